@@ -1,0 +1,90 @@
+// Package stats describes series of timings and says which of them differ. docs/method.md gives the rules.
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+const (
+	// An outlier is further from the median than both of these. The share matters because
+	// the timer ticks in steps, which can make the measured spread zero.
+	outlierSigmas = 5
+	outlierShare  = 0.05
+	// Fewer samples than this say too little about their spread to condemn one.
+	outlierMinSamples = 5
+	// sigmaPerMAD scales a median absolute deviation to a normal standard deviation.
+	sigmaPerMAD = 1.4826
+	// maxGroups bounds how many independent observations a long series is credited with.
+	maxGroups = 20
+)
+
+// Series describes the samples of one block size.
+type Series struct {
+	Samples  int     // outliers included
+	Outliers int     // left out of Mean and CI95
+	Mean     float64 // in the unit of the samples, as are the fields below
+	Median   float64
+	CI95     float64 // half-width of the mean's interval; zero unless HasInterval
+
+	stdErr float64
+	groups int
+}
+
+// HasInterval reports whether there were enough samples to estimate the error of the mean.
+func (s Series) HasInterval() bool { return s.groups > 1 }
+
+// Describe summarises samples given in the order of their rounds, one from each round.
+func Describe(samples []float64) Series {
+	if len(samples) == 0 {
+		return Series{}
+	}
+	median := Median(samples)
+	kept := withoutOutliers(samples, median)
+	means := groupMeans(kept)
+	s := Series{
+		Samples: len(samples), Outliers: len(samples) - len(kept),
+		Mean: stat.Mean(kept, nil), Median: median, groups: len(means),
+	}
+	if s.HasInterval() {
+		s.stdErr = stat.StdErr(stat.StdDev(means, nil), float64(s.groups))
+		s.CI95 = t95(float64(s.groups-1)) * s.stdErr
+	}
+	return s
+}
+
+// Median returns the middle of at least one value.
+func Median(values []float64) float64 {
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func withoutOutliers(samples []float64, median float64) []float64 {
+	if len(samples) < outlierMinSamples {
+		return samples
+	}
+	distances := make([]float64, len(samples))
+	for i, v := range samples {
+		distances[i] = math.Abs(v - median)
+	}
+	limit := max(outlierSigmas*sigmaPerMAD*Median(distances), outlierShare*median)
+	return slices.DeleteFunc(slices.Clone(samples), func(v float64) bool { return math.Abs(v-median) > limit })
+}
+
+// groupMeans averages neighbouring rounds, which share the GPU's temperature and clock,
+// so that slow drift widens the interval instead of being averaged out of sight.
+func groupMeans(samples []float64) []float64 {
+	means := make([]float64, min(len(samples), maxGroups))
+	for g := range means {
+		means[g] = stat.Mean(samples[g*len(samples)/len(means):(g+1)*len(samples)/len(means)], nil)
+	}
+	return means
+}
+
+func t95(degreesOfFreedom float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: degreesOfFreedom}.Quantile(0.975)
+}

@@ -1,0 +1,67 @@
+package stats
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestDescribeMatchesTheTextbookInterval(t *testing.T) {
+	s := Describe([]float64{100, 102, 98, 101, 99})
+	assert.InDelta(t, 100, s.Mean, 1e-9)
+	assert.InDelta(t, 100, s.Median, 1e-9)
+	assert.InDelta(t, 2.7764*math.Sqrt(2.5/5), s.CI95, 1e-3)
+	assert.Zero(t, s.Outliers)
+}
+
+func TestOneSampleHasNoInterval(t *testing.T) {
+	assert.False(t, Describe([]float64{5}).HasInterval())
+	assert.Zero(t, Describe(nil).Samples)
+}
+
+func TestOutliersAreCountedAndLeftOutOfTheMean(t *testing.T) {
+	s := Describe([]float64{100, 101, 99, 100, 900, 100})
+	assert.Equal(t, 6, s.Samples)
+	assert.Equal(t, 1, s.Outliers)
+	assert.InDelta(t, 100, s.Mean, 1e-9)
+
+	assert.Zero(t, Describe([]float64{5, 5, 5, 5, 5.032}).Outliers, "one timer tick is no outlier")
+	assert.Zero(t, Describe([]float64{5, 5, 50}).Outliers, "three samples cannot tell")
+}
+
+func TestIntervalCoversTheTrueMeanOfCorrelatedRounds(t *testing.T) {
+	for _, correlation := range []float64{0, 0.8} {
+		random := rand.New(rand.NewPCG(1, 2))
+		covered := 0
+		for range 1000 {
+			samples, noise := make([]float64, 600), 0.0
+			for i := range samples {
+				noise = correlation*noise + random.NormFloat64()
+				samples[i] = 500 + noise
+			}
+			if s := Describe(samples); math.Abs(s.Mean-500) <= s.CI95 {
+				covered++
+			}
+		}
+		// Treating the correlated samples as independent would cover about half.
+		assert.InDelta(t, 945, covered, 30, "correlation %v", correlation)
+	}
+}
+
+func TestTied(t *testing.T) {
+	fastest := Describe([]float64{100, 100.1, 99.9, 100})
+	margin := Margin(fastest.Mean, 3)
+	assert.True(t, Tied(Describe([]float64{100.8, 100.8, 100.8}), fastest, margin), "too small to matter")
+	assert.True(t, Tied(Describe([]float64{98, 108, 100, 106}), fastest, margin), "not significant")
+	assert.False(t, Tied(Describe([]float64{103, 103.1, 102.9}), fastest, margin))
+	assert.False(t, Tied(Describe([]float64{103}), fastest, margin))
+	assert.InDelta(t, 0.3, Margin(5, 3), 1e-9, "the floor rules short kernels")
+}
+
+func TestSagging(t *testing.T) {
+	assert.False(t, Sagging(1965, 1980))
+	assert.True(t, Sagging(1950, 1980))
+	assert.False(t, Sagging(0, 1980))
+}

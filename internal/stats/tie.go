@@ -1,0 +1,36 @@
+package stats
+
+import "math"
+
+const (
+	marginOfBest  = 0.01
+	marginOfFloor = 0.1
+	// sagShare is more than one step of a GPU's clock (15 MHz) and less than two.
+	sagShare = 0.012
+)
+
+// Margin is the largest difference from the fastest time that is too small to matter:
+// 1% of that time, or a tenth of the timer's floor if that is more.
+func Margin(fastest, floor float64) float64 {
+	return max(marginOfBest*fastest, marginOfFloor*floor)
+}
+
+// Tied reports whether s is within margin of fastest, or not slower by Welch's test at 95%.
+func Tied(s, fastest Series, margin float64) bool {
+	difference := s.Mean - fastest.Mean
+	if difference <= margin {
+		return true
+	}
+	a, b := s.stdErr*s.stdErr, fastest.stdErr*fastest.stdErr
+	if !s.HasInterval() || !fastest.HasInterval() || a+b == 0 {
+		return false
+	}
+	degreesOfFreedom := (a + b) * (a + b) / (a*a/float64(s.groups-1) + b*b/float64(fastest.groups-1))
+	return difference <= t95(degreesOfFreedom)*math.Sqrt(a+b)
+}
+
+// Sagging reports whether a clock reading is too far below the steady clock for a fair sample.
+// A reading of zero was not measured and is no evidence.
+func Sagging(mhz, steadyMHz float64) bool {
+	return mhz > 0 && mhz < (1-sagShare)*steadyMHz
+}
