@@ -1,0 +1,125 @@
+// Package occupancy calculates how many blocks of a kernel fit on one SM, and which resource decides it.
+// It needs no GPU.
+package occupancy
+
+import (
+	"math"
+	"strings"
+)
+
+// WarpSize is the number of threads in a warp on every CUDA GPU.
+const WarpSize = 32
+
+// Resource is something of which an SM has a limited supply.
+type Resource string
+
+// The resources, in the order in which they are reported.
+const (
+	Warps        Resource = "warps"
+	Blocks       Resource = "blocks"
+	Registers    Resource = "registers"
+	SharedMemory Resource = "shared-memory"
+	Barriers     Resource = "barriers"
+)
+
+// Usage is what a kernel asks of an SM. A zero field does not limit it.
+type Usage struct {
+	Registers          int `json:"registers"` // per thread
+	StaticSharedBytes  int `json:"static_shared_bytes"`
+	DynamicSharedBytes int `json:"dynamic_shared_bytes"`
+	Barriers           int `json:"barriers"` // __syncthreads alone uses one
+}
+
+// Result is the theoretical occupancy at one block size.
+type Result struct {
+	BlocksPerSM int        `json:"blocks_per_sm"` // 0 if the size cannot launch
+	Percent     float64    `json:"percent"`       // resident warps, of the most that an SM holds
+	Limiters    []Resource `json:"limiters"`      // each resource that has no room for one more block
+}
+
+// Limiter joins the limiting resources with "+".
+func (r Result) Limiter() string {
+	names := make([]string, len(r.Limiters))
+	for i, resource := range r.Limiters {
+		names[i] = string(resource)
+	}
+	return strings.Join(names, "+")
+}
+
+const unlimited = math.MaxInt
+
+// At calculates the occupancy for blocks of at least one thread. It assumes, as the driver does by default,
+// that the SM gives shared memory all it can, and that the kernel has opted in to more than 48 KB if it needs that.
+func (l Limits) At(usage Usage, block int) Result {
+	warps := ceilDiv(block, WarpSize)
+	room := []struct {
+		resource Resource
+		blocks   int
+	}{
+		{Warps, l.blocksByWarps(block)},
+		{Blocks, l.BlocksPerSM},
+		{Registers, l.blocksByRegisters(usage.Registers, warps)},
+		{SharedMemory, l.blocksByShared(usage.StaticSharedBytes + usage.DynamicSharedBytes)},
+		{Barriers, l.blocksByBarriers(usage.Barriers)},
+	}
+	result := Result{BlocksPerSM: unlimited}
+	for _, r := range room {
+		if r.blocks < result.BlocksPerSM {
+			result = Result{BlocksPerSM: r.blocks}
+		}
+		if r.blocks == result.BlocksPerSM {
+			result.Limiters = append(result.Limiters, r.resource)
+		}
+	}
+	result.Percent = l.Percent(result.BlocksPerSM, block)
+	return result
+}
+
+// Percent is the share of an SM's warps that this many resident blocks take.
+func (l Limits) Percent(blocksPerSM, block int) float64 {
+	return 100 * float64(blocksPerSM*ceilDiv(block, WarpSize)) / float64(l.WarpsPerSM)
+}
+
+func (l Limits) blocksByWarps(block int) int {
+	if block > l.ThreadsPerBlock {
+		return 0
+	}
+	return l.WarpsPerSM / ceilDiv(block, WarpSize)
+}
+
+func (l Limits) blocksByRegisters(perThread, warps int) int {
+	if perThread == 0 {
+		return unlimited
+	}
+	rules := l.rules()
+	perWarp := roundUp(perThread*WarpSize, rules.registerUnit)
+	if perThread > rules.registersPerThread || perWarp*roundUp(warps, rules.launchPartitions) > l.RegistersPerBlock {
+		return 0
+	}
+	// A warp's registers all come from one partition, so each partition's remainder is lost.
+	warpsPerPartition := l.RegistersPerSM / rules.partitions / perWarp
+	return warpsPerPartition * rules.partitions / warps
+}
+
+func (l Limits) blocksByShared(bytes int) int {
+	taken := roundUp(bytes+l.ReservedSharedBytes, l.rules().sharedUnit)
+	switch {
+	case taken == 0:
+		return unlimited
+	case taken > l.SharedBytesPerBlock+l.ReservedSharedBytes:
+		return 0
+	}
+	return l.SharedBytesPerSM / taken
+}
+
+func (l Limits) blocksByBarriers(used int) int {
+	perSlot := l.rules().barriersPerBlockSlot
+	if used == 0 || perSlot == 0 {
+		return unlimited
+	}
+	return perSlot * l.BlocksPerSM / used
+}
+
+func ceilDiv(n, unit int) int { return (n + unit - 1) / unit }
+
+func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
