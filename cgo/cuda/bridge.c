@@ -1,0 +1,49 @@
+#define _GNU_SOURCE
+#include "bridge.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+static void *library;
+
+// A wrapper whose symbol is not bound fails instead of crashing.
+#define DEFINE_WRAPPER(name, parameters, arguments) \
+    static sw_result(*bound_##name) parameters; \
+    sw_result sw_##name parameters { return bound_##name ? bound_##name arguments : SW_CUDA_ERROR_NOT_FOUND; }
+SW_FUNCTIONS(DEFINE_WRAPPER)
+
+const char *sw_open(void) {
+    library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    // dlerror's text belongs to this thread, and Go may read it on another.
+    return library ? NULL : strdup(dlerror());
+}
+
+const char *sw_bind(void) {
+    const char *missing = NULL;
+#define BIND(name, parameters, arguments) \
+    if (!(bound_##name = dlsym(library, #name)) && !missing) missing = #name;
+    SW_FUNCTIONS(BIND)
+    return missing;
+}
+
+const char *sw_path(void) {
+    struct link_map *map;
+    return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "libcuda.so.1";
+}
+
+sw_result sw_load_module(sw_module *module, const char *image, char *log, size_t log_size) {
+    unsigned options[] = {SW_CU_JIT_ERROR_LOG_BUFFER, SW_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log, (void *)log_size};
+    return sw_cuModuleLoadDataEx(module, image, 2, options, values);
+}
+
+// kernelParams is an array of pointers, which cgo forbids to point into Go's memory: both live on the C stack.
+sw_result sw_launch(sw_function function, unsigned grid, unsigned block, unsigned shared, sw_stream stream,
+                    const void *packed, size_t size, const uint32_t *offsets, size_t count) {
+    _Alignas(16) char values[SW_PARAMETER_BYTES];
+    void *parameters[count + 1];
+    if (size) memcpy(values, packed, size);
+    for (size_t i = 0; i < count; i++) parameters[i] = values + offsets[i];
+    return sw_cuLaunchKernel(function, grid, 1, 1, block, 1, 1, shared, stream, count ? parameters : NULL, NULL);
+}

@@ -1,0 +1,23 @@
+// Go cannot call a C function pointer, so each driver symbol gets a wrapper, sw_<symbol>.
+#pragma once
+#include <stdlib.h>
+
+#include "abi.h"
+
+#define SW_DECLARE_WRAPPER(name, parameters, arguments) sw_result sw_##name parameters;
+SW_FUNCTIONS(SW_DECLARE_WRAPPER)
+
+// Opens the driver. Returns NULL, or the loader's message.
+const char *sw_open(void);
+// Looks up every symbol. Returns NULL, or the first that is missing.
+const char *sw_bind(void);
+// The file that sw_open found.
+const char *sw_path(void);
+
+sw_result sw_load_module(sw_module *module, const char *image, char *log, size_t log_size);
+
+// The most parameter bytes that every CUDA 12.0 driver takes.
+enum { SW_PARAMETER_BYTES = 4096 };
+// Launches with `count` arguments, argument i at packed + offsets[i].
+sw_result sw_launch(sw_function function, unsigned grid, unsigned block, unsigned shared, sw_stream stream,
+                    const void *packed, size_t size, const uint32_t *offsets, size_t count);

@@ -1,0 +1,48 @@
+package cuda
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"unsafe"
+)
+
+// Arg is one kernel argument, as the bytes that the kernel receives.
+type Arg []byte
+
+// Uint32 makes a 32-bit integer argument.
+func Uint32(v uint32) Arg { return binary.LittleEndian.AppendUint32(nil, v) }
+
+// Uint64 makes a 64-bit integer argument.
+func Uint64(v uint64) Arg { return binary.LittleEndian.AppendUint64(nil, v) }
+
+// Float32 makes a float argument.
+func Float32(v float32) Arg { return Uint32(math.Float32bits(v)) }
+
+// Arg makes a pointer argument.
+func (a Address) Arg() Arg { return Uint64(uint64(a)) }
+
+// Geometry is the shape of a one-dimensional launch.
+type Geometry struct {
+	Grid, Block        int
+	DynamicSharedBytes int
+}
+
+// Launch queues a kernel. The arguments must match its parameters in number and size.
+func (s Stream) Launch(f Function, g Geometry, args ...Arg) error {
+	packed, offsets := make([]byte, 0, 8*len(args)), make([]C.uint32_t, len(args))
+	for i, arg := range args {
+		packed = append(packed, make([]byte, -len(packed)&7)...) // aligned for any scalar
+		offsets[i] = C.uint32_t(len(packed))
+		packed = append(packed, arg...)
+	}
+	if len(packed) > C.SW_PARAMETER_BYTES {
+		return fmt.Errorf("the kernel's arguments take %d bytes, and the limit is %d. Pass large data in a buffer",
+			len(packed), C.SW_PARAMETER_BYTES)
+	}
+	return check("cuLaunchKernel", C.sw_launch(f.handle, C.uint(g.Grid), C.uint(g.Block), C.uint(g.DynamicSharedBytes), s.handle,
+		unsafe.Pointer(unsafe.SliceData(packed)), C.size_t(len(packed)), unsafe.SliceData(offsets), C.size_t(len(offsets))))
+}

@@ -1,0 +1,16 @@
+// Compiles only if every prototype and constant in abi.h agrees with NVIDIA's cuda.h.
+#include <cuda.h>
+
+#include "abi.h"
+
+#define EXPANDED(name) #name
+
+#define CHECK_FUNCTION(name, parameters, arguments) \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(&name), sw_result(*) parameters), "prototype of " #name); \
+    _Static_assert(sizeof(#name) == sizeof(EXPANDED(name)), "cuda.h has a newer symbol for " #name);
+SW_FUNCTIONS(CHECK_FUNCTION)
+
+#define CHECK_CONSTANT(name, value) _Static_assert(name == value, "value of " #name);
+SW_CONSTANTS(CHECK_CONSTANT)
+
+_Static_assert(sizeof(CUuuid) == 16, "size of CUuuid");

@@ -1,0 +1,86 @@
+package nvml
+
+import gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
+
+// Device is a GPU as NVML sees it. Each query returns nil where NVML has no answer.
+type Device struct {
+	library *Library
+	handle  gonvml.Device
+}
+
+// Name returns the model.
+func (d Device) Name() *string { return optional(d.library, "nvmlDeviceGetName", d.handle.GetName) }
+
+// SMClockMHz returns the SM clock that the driver last set.
+func (d Device) SMClockMHz() *float64 { return d.clock(gonvml.CLOCK_SM) }
+
+// MemoryClockMHz returns the memory clock.
+func (d Device) MemoryClockMHz() *float64 { return d.clock(gonvml.CLOCK_MEM) }
+
+func (d Device) clock(kind gonvml.ClockType) *float64 {
+	return d.number("nvmlDeviceGetClockInfo", 1, func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(kind) })
+}
+
+// PowerWatts returns the power drawn, which recent GPUs average over a second.
+func (d Device) PowerWatts() *float64 {
+	return d.number("nvmlDeviceGetPowerUsage", 1000, d.handle.GetPowerUsage)
+}
+
+// PowerLimitWatts returns the power at which the GPU lowers its clock.
+func (d Device) PowerLimitWatts() *float64 {
+	return d.number("nvmlDeviceGetEnforcedPowerLimit", 1000, d.handle.GetEnforcedPowerLimit)
+}
+
+// TemperatureCelsius returns the temperature of the chip.
+func (d Device) TemperatureCelsius() *float64 {
+	return d.number("nvmlDeviceGetTemperature", 1, func() (uint32, gonvml.Return) {
+		return d.handle.GetTemperature(gonvml.TEMPERATURE_GPU)
+	})
+}
+
+func (d Device) number(symbol string, perUnit float64, query func() (uint32, gonvml.Return)) *float64 {
+	if value := optional(d.library, symbol, query); value != nil {
+		return new(float64(*value) / perUnit)
+	}
+	return nil
+}
+
+var throttleReasons = []struct {
+	bit  uint64
+	name string
+}{
+	{gonvml.ClocksEventReasonApplicationsClocksSetting, "application-clocks"},
+	{gonvml.ClocksEventReasonSwPowerCap, "power-cap"},
+	{gonvml.ClocksThrottleReasonHwSlowdown, "hardware-slowdown"},
+	{gonvml.ClocksEventReasonSyncBoost, "sync-boost"},
+	{gonvml.ClocksEventReasonSwThermalSlowdown, "thermal"},
+	{gonvml.ClocksThrottleReasonHwThermalSlowdown, "hardware-thermal"},
+	{gonvml.ClocksThrottleReasonHwPowerBrakeSlowdown, "power-brake"},
+	{gonvml.ClocksEventReasonDisplayClockSetting, "display-clock"},
+}
+
+// ThrottleReasons names what holds the clock down, idleness aside. The list is empty, not nil, if nothing does.
+func (d Device) ThrottleReasons() []string {
+	bits := optional(d.library, "nvmlDeviceGetCurrentClocksEventReasons", d.handle.GetCurrentClocksEventReasons)
+	if bits == nil { // its name before driver 535
+		bits = optional(d.library, "nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons)
+	}
+	if bits == nil {
+		return nil
+	}
+	names := []string{}
+	for _, reason := range throttleReasons {
+		if *bits&reason.bit != 0 {
+			names = append(names, reason.name)
+		}
+	}
+	return names
+}
+
+// ComputeProcesses counts the processes that hold a CUDA context on the GPU.
+func (d Device) ComputeProcesses() *int {
+	return optional(d.library, "nvmlDeviceGetComputeRunningProcesses_v3", func() (int, gonvml.Return) {
+		processes, status := d.handle.GetComputeRunningProcesses()
+		return len(processes), status
+	})
+}
