@@ -1,0 +1,88 @@
+package kernels
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func resolve(t *testing.T, name string, choices Choices) (*Workload, error) {
+	spec, err := Builtin(name)
+	require.NoError(t, err)
+	return spec.Resolve(choices)
+}
+
+func TestEveryBuiltinHasPortablePTXAndAReference(t *testing.T) {
+	specs, err := Builtins()
+	require.NoError(t, err)
+	require.NotEmpty(t, specs)
+	for _, spec := range specs {
+		w, err := spec.Resolve(Choices{})
+		require.NoError(t, err)
+		assert.Contains(t, w.PTX, ".version 8.0\n.target sm_52\n")
+		assert.Positive(t, w.Tolerance)
+		require.NotEmpty(t, w.Outputs())
+		for _, output := range w.Outputs() {
+			assert.NotNil(t, output.Buffer.Expect, "%s: %s", w.Name, output.Name)
+		}
+	}
+}
+
+func TestProblemSize(t *testing.T) {
+	for _, c := range []struct {
+		kernel     string
+		choices    Choices
+		threads    int64
+		parameters map[string]float64
+	}{
+		{"saxpy", Choices{}, 1 << 26, map[string]float64{"n": 1 << 26, "a": 2}},
+		{"SAXPY", Choices{Threads: 1000, Set: map[string]string{"a": "-0.5"}}, 1000, map[string]float64{"n": 1000, "a": -0.5}},
+		{"saxpy-vec4", Choices{Set: map[string]string{"n": "1001"}}, 251, map[string]float64{"n": 1001, "a": 2}},
+		{"saxpy-vec4", Choices{Threads: 100}, 100, map[string]float64{"n": 400, "a": 2}},
+		{"moveout", Choices{}, 5000 * 5120, map[string]float64{"jobs": 5000, "width": 5120, "fold": 64, "offset": 64}},
+		{"moveout", Choices{Set: map[string]string{"jobs": "8000", "width": "2^13"}}, 8000 * 8192,
+			map[string]float64{"jobs": 8000, "width": 8192, "fold": 64, "offset": 64}},
+		{"moveout", Choices{Threads: 6000}, 6000, map[string]float64{"jobs": 2, "width": 5120, "fold": 64, "offset": 64}},
+	} {
+		w, err := resolve(t, c.kernel, c.choices)
+		require.NoError(t, err)
+		assert.Equal(t, c.threads, w.Threads, "%+v", c)
+		assert.Equal(t, c.parameters, w.Parameters)
+	}
+}
+
+func TestBadChoicesAreNamed(t *testing.T) {
+	for complaint, choices := range map[string]Choices{
+		`no parameter "job"; it has width, jobs`:  {Set: map[string]string{"job": "1"}},
+		"jobs is 0; it must be at least 1":        {Set: map[string]string{"jobs": "0"}},
+		"fold is 5000; it must be at most 1024":   {Set: map[string]string{"fold": "5000"}},
+		`"2.5" is not a count`:                    {Set: map[string]string{"fold": "2.5"}},
+		"give one of them":                        {Threads: 5, Set: map[string]string{"jobs": "1"}},
+		"threads would be 5120000000":             {Set: map[string]string{"jobs": "1000000"}},
+		"(from 1,099,511,627,776 threads); it mu": {Threads: 1 << 40},
+	} {
+		_, err := resolve(t, "moveout", choices)
+		assert.ErrorContains(t, err, complaint)
+	}
+	_, err := resolve(t, "saxpy", Choices{Set: map[string]string{"a": "NaN"}})
+	assert.ErrorContains(t, err, `"NaN" is not a number`)
+}
+
+func TestArgumentsMustMatchThePTX(t *testing.T) {
+	spec, err := Builtin("saxpy")
+	require.NoError(t, err)
+	spec.file.Arguments[0].Type = "i32"
+	_, err = spec.Resolve(Choices{})
+	assert.ErrorContains(t, err, "[8 4 8 8] bytes, and the spec gives [4 4 8 8]")
+}
+
+func TestTheSeedChangesTheInputs(t *testing.T) {
+	first := func(seed uint64) float64 {
+		w, err := resolve(t, "saxpy", Choices{Seed: seed})
+		require.NoError(t, err)
+		value, _ := w.Outputs()[0].Buffer.Expect(0)
+		return value
+	}
+	assert.NotEqual(t, first(1), first(2))
+}
