@@ -1,0 +1,75 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot"
+)
+
+const (
+	axisPadding = 0.025 // of the axis, at each end
+	labelGap    = 0.042 // of the axis: room for four digits
+)
+
+// blockAxis has its ticks at the swept sizes.
+type blockAxis struct {
+	blocks   []int // ascending
+	anchor   int   // always labelled
+	alsoShow int   // kept in range; 0 for none
+}
+
+// logarithmic suits sizes such as 8, 32, 128, 512, which a linear axis would crowd into its corner.
+func (a blockAxis) logarithmic() bool {
+	n := len(a.blocks)
+	return n > 2 && a.blocks[n-1]-a.blocks[n-2] >= 4*(a.blocks[1]-a.blocks[0]) && a.blocks[n-1] >= 16*a.blocks[0]
+}
+
+func (a blockAxis) apply(axis *plot.Axis) {
+	low, high := float64(a.blocks[0]), float64(a.blocks[len(a.blocks)-1])
+	if a.alsoShow > 0 {
+		low, high = min(low, float64(a.alsoShow)), max(high, float64(a.alsoShow))
+	}
+	if a.logarithmic() {
+		pad := math.Pow(high/low, axisPadding)
+		axis.Min, axis.Max, axis.Scale = low/pad, high*pad, plot.LogScale{}
+	} else {
+		pad := max(axisPadding*(high-low), 0.5)
+		axis.Min, axis.Max = low-pad, high+pad
+	}
+	axis.Tick.Marker = plot.ConstantTicks(a.ticks(func(block int) float64 { return axis.Norm(float64(block)) }))
+}
+
+// ticks labels the anchor, then outwards from it every size that has room.
+func (a blockAxis) ticks(position func(block int) float64) []plot.Tick {
+	ticks := make([]plot.Tick, len(a.blocks))
+	start := slices.Index(a.blocks, a.anchor)
+	for _, direction := range []int{-1, 1} {
+		labelled := math.Inf(1)
+		for i := start; i >= 0 && i < len(a.blocks); i += direction {
+			block := a.blocks[i]
+			ticks[i].Value = float64(block)
+			if math.Abs(position(block)-labelled) >= labelGap {
+				ticks[i].Label, labelled = strconv.Itoa(block), position(block)
+			}
+		}
+	}
+	return ticks
+}
+
+// valueTicks marks round values from low to high, about five of them.
+func valueTicks(low, high float64) plot.ConstantTicks {
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/7)))
+	for _, factor := range []float64{2, 2.5, 2} { // 1, 2, 5, 10
+		if (high-low)/step > 7 {
+			step *= factor
+		}
+	}
+	decimals := max(0, int(-math.Floor(math.Log10(step)+1e-9)))
+	var ticks plot.ConstantTicks
+	for n := math.Ceil(low / step); n*step <= high; n++ {
+		ticks = append(ticks, plot.Tick{Value: n * step, Label: strconv.FormatFloat(math.Abs(n*step), 'f', decimals, 64)})
+	}
+	return ticks
+}

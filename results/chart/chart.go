@@ -1,0 +1,98 @@
+// Package chart draws a run, or a bare occupancy curve, as a PNG.
+package chart
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// Sweep draws the time of each block size above its theoretical occupancy.
+func Sweep(w io.Writer, run *results.Run) error {
+	if len(run.Points) == 0 {
+		return errors.New("the run has no points to draw")
+	}
+	summary := run.Summarize()
+	rows := slices.SortedFunc(slices.Values(summary.Rows), func(a, b results.Row) int { return cmp.Compare(a.Block, b.Block) })
+	var blocks []int
+	var curve []occupancyAt
+	for _, row := range rows {
+		blocks = append(blocks, row.Block)
+		curve = append(curve, occupancyAt{row.Block, row.Point.Occupancy})
+	}
+	axis := blockAxis{blocks: blocks, anchor: blocks[0]}
+	if summary.BestBlock != nil {
+		axis.anchor = *summary.BestBlock
+	}
+	if s := summary.Suggested; s != nil && s.Measured != nil {
+		axis.alsoShow = s.Block
+	}
+	details := append([]string{run.Device.Name, words.Workload(run.Kernel)}, words.Conditions(run, summary)...)
+	return figure{
+		title:    finding(run.Kernel.Name, summary),
+		subtitle: strings.Join(append(details, "measured "+run.Started.Format("2006-01-02")), "  ·  "),
+		height:   450, axis: axis,
+		panels: []panel{timePanel(rows, summary), occupancyPanel(curve)},
+	}.writePNG(w)
+}
+
+func finding(kernel string, summary results.Summary) string {
+	best := summary.Best()
+	if best == nil {
+		return kernel + ": no block size has a time"
+	}
+	time, timed := words.Microseconds(best.Measured.MeanUS), 0
+	for _, row := range summary.Rows {
+		if row.Measured != nil {
+			timed++
+		}
+	}
+	others := words.TiedWithBest(summary)
+	switch {
+	case timed == 1:
+		return fmt.Sprintf("%s takes %s at block %d", kernel, time, best.Block)
+	case len(others) == 0:
+		return fmt.Sprintf("%s is fastest at block %d: %s", kernel, best.Block, time)
+	case len(others) <= 3:
+		return fmt.Sprintf("%s is fastest at block %d: %s, tied with %s", kernel, best.Block, time, words.Blocks(others))
+	}
+	return fmt.Sprintf("%s is fastest at block %d: %s, tied with %s", kernel, best.Block, time, count.Of(len(others), "other size"))
+}
+
+// Occupancy draws the calculated occupancy at each block size.
+func Occupancy(w io.Writer, limits occupancy.Limits, usage occupancy.Usage, blocks []int) error {
+	if len(blocks) == 0 {
+		return errors.New("there are no block sizes to draw")
+	}
+	blocks = slices.Sorted(slices.Values(blocks))
+	var curve []occupancyAt
+	var peak float64
+	var atPeak []int
+	for _, block := range blocks {
+		r := limits.At(usage, block)
+		curve = append(curve, occupancyAt{block, r})
+		if r.Percent > peak {
+			peak, atPeak = r.Percent, nil
+		}
+		if r.Percent == peak {
+			atPeak = append(atPeak, block)
+		}
+	}
+	title := fmt.Sprintf("Occupancy on %s peaks at %.0f%%, at block %s", limits.Arch(), peak, words.Blocks(atPeak))
+	if peak == 0 {
+		title = "No block size can launch on " + limits.Arch()
+	}
+	return figure{
+		title: title, subtitle: "Calculated, not measured  ·  " + words.Usage(usage),
+		height: 330, axis: blockAxis{blocks: blocks, anchor: atPeak[0]},
+		panels: []panel{occupancyPanel(curve)},
+	}.writePNG(w)
+}

@@ -1,0 +1,135 @@
+package chart
+
+import (
+	"image/png"
+	"io"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+)
+
+// Lengths are in points.
+const (
+	figureWidth  = 720
+	dotsPerInch  = 160
+	margin       = 16
+	headerHeight = 44
+	legendHeight = 20
+	xLabelHeight = 16
+)
+
+// figure is a title over panels that share an x axis.
+type figure struct {
+	title, subtitle string
+	height          vg.Length
+	axis            blockAxis
+	panels          []panel
+}
+
+// panel is one plot. Its legend is a row above it, where it can cover no data.
+type panel struct {
+	weight   vg.Length // of the figure's height
+	yLabel   string
+	min, max float64
+	ticks    plot.Ticker
+	legend   legend
+	draw     func(c draw.Canvas, at locator)
+}
+
+// locator turns a block size and a value into a place on the canvas.
+type locator func(block int, y float64) vg.Point
+
+// Plot makes a panel a plot.Plotter.
+func (p panel) Plot(c draw.Canvas, plt *plot.Plot) {
+	x, y := plt.Transforms(&c)
+	p.draw(c, func(block int, value float64) vg.Point { return vg.Point{X: x(float64(block)), Y: y(value)} })
+}
+
+type legendEntry struct {
+	glyph draw.GlyphStyle
+	text  string
+}
+
+type legend []legendEntry
+
+// add lists an entry once and returns its glyph.
+func (l *legend) add(g draw.GlyphStyle, text string) draw.GlyphStyle {
+	if !slices.ContainsFunc(*l, func(e legendEntry) bool { return e.text == text }) {
+		*l = append(*l, legendEntry{g, text})
+	}
+	return g
+}
+
+func (l legend) draw(c draw.Canvas, left, right, y vg.Length) {
+	const glyphWidth, gap = 15, 12
+	all := ""
+	for _, e := range l {
+		all += e.text
+	}
+	style := fitted(textStyle(9.5, mutedInk), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
+	style.YAlign = text.YCenter
+	for _, e := range l {
+		c.DrawGlyph(e.glyph, vg.Point{X: left + 6, Y: y})
+		c.FillText(style, vg.Point{X: left + glyphWidth, Y: y + 1}, e.text)
+		left += glyphWidth + style.Width(e.text) + gap
+	}
+}
+
+func (f figure) plotOf(p panel, last bool) *plot.Plot {
+	plt := plot.New()
+	plt.BackgroundColor = nil
+	for _, axis := range []*plot.Axis{&plt.X, &plt.Y} {
+		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = textStyle(10.5, ink).Font, ink
+		axis.Tick.Label.Font, axis.Tick.Label.Color = labelStyle.Font, mutedInk
+		axis.Color, axis.Tick.Color = curveGrey, curveGrey
+		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 4, 4
+	}
+	grid := plotter.NewGrid()
+	grid.Horizontal.Color, grid.Vertical.Color = gridGrey, gridGrey
+	plt.Add(grid, p)
+	plt.Y.Label.Text, plt.Y.Min, plt.Y.Max, plt.Y.Tick.Marker = p.yLabel, p.min, p.max, p.ticks
+	f.axis.apply(&plt.X)
+	if last {
+		plt.X.Label.Text = "block size (threads per block)"
+	}
+	return plt
+}
+
+func (f figure) draw(c draw.Canvas) {
+	c = draw.Crop(c, margin, -margin, margin/2, -margin)
+	width := c.Max.X - c.Min.X
+	c.FillText(fitted(bold(textStyle(17, ink)), f.title, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 14}, f.title)
+	c.FillText(fitted(textStyle(10, mutedInk), f.subtitle, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 31}, f.subtitle)
+
+	var plots [][]*plot.Plot
+	var weights vg.Length
+	for i, p := range f.panels {
+		plots = append(plots, []*plot.Plot{f.plotOf(p, i == len(f.panels)-1)})
+		weights += p.weight
+	}
+	// Align lines up the x axes but makes the rows equally tall, so only its horizontal extents are used.
+	aligned := plot.Align(plots, draw.Tiles{Rows: len(plots), Cols: 1}, c)
+	top := c.Max.Y - headerHeight
+	room := top - c.Min.Y - xLabelHeight
+	for i, p := range f.panels {
+		plt, area := plots[i][0], aligned[i][0]
+		area.Max.Y, area.Min.Y = top-legendHeight, top-room*p.weight/weights
+		if i == len(f.panels)-1 {
+			area.Min.Y = c.Min.Y
+		}
+		plt.Draw(area)
+		p.legend.draw(c, plt.DataCanvas(area).Min.X, c.Max.X, top-legendHeight/2)
+		top = area.Min.Y - 6
+	}
+}
+
+func (f figure) writePNG(w io.Writer) error {
+	canvas := vgimg.NewWith(vgimg.UseWH(figureWidth, f.height), vgimg.UseDPI(dotsPerInch))
+	f.draw(draw.New(canvas))
+	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, canvas.Image())
+}

@@ -1,0 +1,76 @@
+package chart
+
+import (
+	"image/color"
+
+	xfont "golang.org/x/image/font"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// The hues are from the Okabe-Ito palette, which colour-blind readers can tell apart. Shapes differ too.
+var (
+	blue       = color.RGBA{0x00, 0x72, 0xb2, 0xff}
+	vermilion  = color.RGBA{0xd5, 0x5e, 0x00, 0xff}
+	orange     = color.RGBA{0xe6, 0x9f, 0x00, 0xff}
+	green      = color.RGBA{0x00, 0x9e, 0x73, 0xff}
+	purple     = color.RGBA{0xcc, 0x79, 0xa7, 0xff}
+	sky        = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
+	ink        = color.Gray{0x22}
+	mutedInk   = color.Gray{0x5c}
+	curveGrey  = color.Gray{0xa8}
+	gridGrey   = color.Gray{0xe8}
+	labelStyle = textStyle(9.5, ink)
+)
+
+// textStyle names the font itself, so that gonum's package-wide defaults are left to the program that imports this.
+func textStyle(size vg.Length, c color.Color) text.Style {
+	return text.Style{Color: c, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
+}
+
+func bold(style text.Style) text.Style {
+	style.Font.Weight = xfont.WeightBold
+	return style
+}
+
+func centred(style text.Style, y text.YAlignment) text.Style {
+	style.XAlign, style.YAlign = text.XCenter, y
+	return style
+}
+
+// fitted shrinks a style until the text fits the width.
+func fitted(style text.Style, s string, width vg.Length) text.Style {
+	if w := style.Width(s); w > width {
+		style.Font.Size *= width / w
+	}
+	return style
+}
+
+func glyph(shape draw.GlyphDrawer, radius vg.Length, c color.Color) draw.GlyphStyle {
+	return draw.GlyphStyle{Shape: shape, Radius: radius, Color: c}
+}
+
+// diamond is hollow, so that a point beneath it still shows.
+type diamond struct{}
+
+func (diamond) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+	r := style.Radius
+	c.StrokeLines(draw.LineStyle{Color: style.Color, Width: 1.2}, []vg.Point{
+		{X: at.X - r, Y: at.Y}, {X: at.X, Y: at.Y + r}, {X: at.X + r, Y: at.Y}, {X: at.X, Y: at.Y - r}, {X: at.X - r, Y: at.Y},
+	})
+}
+
+// cross is heavier than gonum's, which is too faint for a failure.
+type cross struct{}
+
+func (cross) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+	r, line := style.Radius, draw.LineStyle{Color: style.Color, Width: 1.5}
+	c.StrokeLine2(line, at.X-r, at.Y-r, at.X+r, at.Y+r)
+	c.StrokeLine2(line, at.X-r, at.Y+r, at.X+r, at.Y-r)
+}
+
+// dotRadius keeps neighbouring marks apart when there are many sizes.
+func dotRadius(points int) vg.Length { return min(3, max(0.9, 200/vg.Length(points))) }

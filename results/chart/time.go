@@ -1,0 +1,189 @@
+package chart
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// timeScale is the part of the y axis that holds data.
+type timeScale struct {
+	low, high float64
+	ceiling   float64 // a time above it is drawn off the scale, so that it does not flatten the rest
+}
+
+func newTimeScale(means []float64) timeScale {
+	low := slices.Min(means)
+	s := timeScale{low: low, ceiling: max(1.5*low, low+5*(stats.Median(means)-low))}
+	// At least a tenth of the best time, or noise would look like a shape.
+	s.high = 1.1 * low
+	for _, mean := range means {
+		if mean <= s.ceiling {
+			s.high = max(s.high, mean)
+		}
+	}
+	return s
+}
+
+// at returns the value that lies this share of the way from low to high. Labels go outside 0 to 1.
+func (s timeScale) at(share float64) float64 { return s.low + share*(s.high-s.low) }
+
+const (
+	bottomShare   = -0.24
+	failureShare  = -0.19
+	topShare      = 1.08
+	offScaleShare = 1.12
+	offScaleTop   = 1.3
+)
+
+// place returns where a time is drawn.
+func (s timeScale) place(us float64) float64 {
+	if us > s.ceiling {
+		return s.at(offScaleShare)
+	}
+	return us
+}
+
+// timeCurve is the upper panel's content.
+type timeCurve struct {
+	rows      []results.Row // ascending
+	marks     []draw.GlyphStyle
+	best      *results.Row
+	suggested *results.Row
+	scale     timeScale
+}
+
+var suggestedGlyph = glyph(diamond{}, 5.5, ink)
+
+func timePanel(rows []results.Row, summary results.Summary) panel {
+	t := timeCurve{rows: rows, best: summary.Best(), scale: timeScale{high: 1, ceiling: 1}}
+	var means []float64
+	for _, row := range rows {
+		if row.Measured != nil {
+			means = append(means, row.Measured.MeanUS)
+		}
+	}
+	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
+		t.suggested, means = s, append(means, s.Measured.MeanUS)
+	}
+	p := panel{weight: 1.9, yLabel: "time per launch (µs), lower is better", ticks: plot.ConstantTicks{}}
+	if len(means) > 0 {
+		t.scale = newTimeScale(means)
+		p.ticks = valueTicks(max(0, t.scale.at(bottomShare)), t.scale.at(topShare))
+		p.legend.add(glyph(draw.CircleGlyph{}, 3, blue), "mean, with its 95% interval")
+		p.legend.add(t.mark(&p.legend, *t.best), "best")
+	}
+	p.min, p.max = t.scale.at(bottomShare), t.scale.at(topShare)
+	if len(means) > 0 && slices.Max(means) > t.scale.ceiling {
+		p.max = t.scale.at(offScaleTop)
+	}
+	for _, row := range rows {
+		t.marks = append(t.marks, t.mark(&p.legend, row))
+	}
+	if s := t.suggested; s != nil {
+		p.legend.add(suggestedGlyph, fmt.Sprintf("the driver's suggestion, %d: %s", s.Block, words.Microseconds(s.Measured.MeanUS)))
+	}
+	p.draw = t.draw
+	return p
+}
+
+func (t timeCurve) mark(l *legend, row results.Row) draw.GlyphStyle {
+	switch status := row.Point.Status; {
+	case status.Failed():
+		return l.add(glyph(cross{}, 3, vermilion), "wrong, fault or timeout")
+	case status != results.OK:
+		return l.add(glyph(cross{}, 2.5, mutedInk), "skipped or not run")
+	case row.Block == t.best.Block:
+		return glyph(draw.CircleGlyph{}, 4.8, vermilion)
+	case row.Tied:
+		square := l.add(glyph(draw.BoxGlyph{}, 3.6, orange), "tied with it")
+		square.Radius = 1.2 * dotRadius(len(t.rows))
+		return square
+	case row.Measured.MeanUS > t.scale.ceiling:
+		return l.add(glyph(draw.PyramidGlyph{}, 4, blue), "off the scale")
+	}
+	return glyph(draw.CircleGlyph{}, dotRadius(len(t.rows)), blue)
+}
+
+func (t timeCurve) draw(c draw.Canvas, at locator) {
+	places := make([]vg.Point, len(t.rows))
+	for i, row := range t.rows {
+		if places[i] = at(row.Block, t.scale.at(failureShare)); row.Measured != nil {
+			places[i] = at(row.Block, t.scale.place(row.Measured.MeanUS))
+		}
+	}
+	t.drawLine(c, places)
+	for i, place := range places {
+		c.DrawGlyph(t.marks[i], place)
+	}
+	t.drawIntervals(c, at)
+	t.labelOffScale(c, places)
+	if s := t.suggested; s != nil {
+		c.DrawGlyph(suggestedGlyph, at(s.Block, t.scale.place(s.Measured.MeanUS)))
+	}
+	if t.best != nil {
+		// Under the best time, where no other point can be.
+		style, label := centred(bold(textStyle(10.5, vermilion)), text.YTop), fmt.Sprintf("%d: %s", t.best.Block, words.Microseconds(t.best.Measured.MeanUS))
+		place, half := at(t.best.Block, t.scale.low), style.Width(label)/2+3
+		c.FillText(style, vg.Point{X: min(max(place.X, c.Min.X+half), c.Max.X-half), Y: place.Y - 8}, label)
+	}
+}
+
+// drawLine joins the timed sizes. A stretch is dashed where its slope is not to scale or it passes an untimed size.
+func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
+	previous := -1
+	for i, row := range t.rows {
+		if row.Measured == nil {
+			continue
+		}
+		if previous >= 0 {
+			line := draw.LineStyle{Color: blue, Width: min(1.4, dotRadius(len(t.rows))/2)}
+			if previous < i-1 || max(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) > t.scale.ceiling {
+				line.Dashes = []vg.Length{2, 3}
+			}
+			c.StrokeLines(line, []vg.Point{places[previous], places[i]})
+		}
+		previous = i
+	}
+}
+
+func (t timeCurve) drawIntervals(c draw.Canvas, at locator) {
+	line, half := draw.LineStyle{Color: ink, Width: 0.6}, 1.5*dotRadius(len(t.rows))
+	for _, row := range t.rows {
+		s := row.Measured
+		if s == nil || s.CI95US == nil || s.MeanUS > t.scale.ceiling {
+			continue
+		}
+		ends := []vg.Point{at(row.Block, s.MeanUS-*s.CI95US), at(row.Block, s.MeanUS+*s.CI95US)}
+		c.StrokeLines(line, c.ClipLinesY(ends)...)
+		for _, end := range ends {
+			if c.ContainsY(end.Y) {
+				c.StrokeLine2(line, end.X-half, end.Y, end.X+half, end.Y)
+			}
+		}
+	}
+}
+
+// labelOffScale writes the time above each off-scale mark that has room for it.
+func (t timeCurve) labelOffScale(c draw.Canvas, places []vg.Point) {
+	style := centred(textStyle(8.5, blue), text.YBottom)
+	var free vg.Length
+	for i, row := range t.rows {
+		if row.Measured == nil || row.Measured.MeanUS <= t.scale.ceiling {
+			continue
+		}
+		label := fmt.Sprintf("%.*f", max(words.Decimals(row.Measured.MeanUS)-1, 0), row.Measured.MeanUS)
+		if half := style.Width(label) / 2; places[i].X-half >= free {
+			c.FillText(style, vg.Point{X: places[i].X, Y: places[i].Y + 6}, label)
+			free = places[i].X + half + 2
+		}
+	}
+}

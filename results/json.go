@@ -1,0 +1,113 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// FileName is the record's name inside a result folder.
+const FileName = "result.json"
+
+// WriteJSON writes the record. It adds the Summary for scripts; Load ignores that and trusts the samples.
+func (r *Run) WriteJSON(w io.Writer) error {
+	data, err := json.MarshalIndent(struct {
+		*Run
+		Summary Summary `json:"summary"`
+	}{r, r.Summarize()}, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(joinNumberLines(data))
+	return err
+}
+
+// joinNumberLines puts each array of numbers on one line. In indented JSON, only such an element starts a line with a digit.
+func joinNumberLines(indented []byte) []byte {
+	joined := make([]byte, 0, len(indented))
+	inArray := false
+	for line := range bytes.Lines(indented) {
+		text := bytes.TrimSpace(line)
+		isNumber := text[0] >= '0' && text[0] <= '9'
+		if isNumber || inArray {
+			joined = append(append(joined[:len(joined)-1], text...), '\n')
+		} else {
+			joined = append(joined, line...)
+		}
+		inArray = isNumber
+	}
+	return append(joined, '\n')
+}
+
+// Load reads a result folder or its result.json.
+func Load(path string) (*Run, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, FileName)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; name a folder that sweep wrote, or its %s", err, FileName)
+	}
+	run, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return run, nil
+}
+
+func decode(data []byte) (*Run, error) {
+	var run Run
+	// Unmarshal carries on past a field of another type, so a newer format is still recognised as one.
+	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &run)
+	if run.Format > Format {
+		return nil, fmt.Errorf("has format %d, and this sweep reads up to %d; use a newer sweep", run.Format, Format)
+	}
+	if err == nil {
+		err = run.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not a whole sweep result (%w); copy it again or repeat the sweep", err)
+	}
+	return &run, nil
+}
+
+func (r *Run) validate() error {
+	if r.Format < 1 {
+		return errors.New(`no "format"`)
+	}
+	if len(r.Points) == 0 {
+		return errors.New("no points")
+	}
+	points := r.Points
+	if r.Suggested != nil {
+		points = append(slices.Clip(points), *r.Suggested)
+	}
+	for _, p := range points {
+		if err := p.validate(); err != nil {
+			return fmt.Errorf("block %d %w", p.Block, err)
+		}
+	}
+	return nil
+}
+
+func (p Point) validate() error {
+	// Wider than any real time, and narrow enough that no statistic or axis overflows.
+	const leastUS, mostUS = 1e-3, 1e12
+	times := p.Samples.TimeUS
+	switch {
+	case p.Block < 1:
+		return errors.New("is not a block size")
+	case !slices.Contains([]Status{OK, Skipped, Wrong, Fault, Timeout, NotRun}, p.Status):
+		return fmt.Errorf("has the unknown status %q", p.Status)
+	case p.Status == OK && len(times) == 0:
+		return errors.New("is ok but has no samples")
+	case slices.ContainsFunc(times, func(us float64) bool { return us < leastUS || us > mostUS }):
+		return errors.New("has an impossible time")
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+// Package results is the record of a sweep. Everything measured is in a Run, and every table and chart is
+// computed from a Run alone, so none of them needs a GPU. docs/results.md describes the JSON.
+package results
+
+import (
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+)
+
+// Format is the version of the JSON that this package writes.
+const Format = 1
+
+// Run is one sweep of one kernel on one GPU. A nil field was not measured.
+type Run struct {
+	Format      int       `json:"format"`
+	ToolVersion string    `json:"tool_version"`
+	Started     time.Time `json:"started"`
+	WallSeconds float64   `json:"wall_seconds"` // from Started to the last sample
+	// Partial means that the run stopped early, so points may have few samples or none.
+	Partial bool `json:"partial"`
+
+	Device   Device    `json:"device"`
+	Kernel   Kernel    `json:"kernel"`
+	Settings Settings  `json:"settings"`
+	Timing   Timing    `json:"timing"`
+	Warnings []Warning `json:"warnings"`
+
+	Points []Point `json:"points"` // one for each requested size, in order
+	// Suggested is the size from cuOccupancyMaxPotentialBlockSize. It is a reference mark and never wins.
+	Suggested *Point `json:"suggested"`
+
+	Telemetry []Reading `json:"telemetry"` // empty without NVML
+}
+
+// Device is the GPU and its driver.
+type Device struct {
+	Index         int              `json:"index"` // among the visible GPUs
+	Name          string           `json:"name"`
+	UUID          string           `json:"uuid"`
+	SMs           int              `json:"sms"`
+	MemoryBytes   int64            `json:"memory_bytes"`
+	L2Bytes       int64            `json:"l2_bytes"`
+	PeakGBPerS    *float64         `json:"peak_gb_per_s"` // from the memory's clock and bus width
+	CUDAVersion   string           `json:"cuda_version"`  // the newest that the driver supports
+	DriverVersion *string          `json:"driver_version"`
+	Limits        occupancy.Limits `json:"limits"`
+}
+
+// Kernel is what was launched.
+type Kernel struct {
+	Name       string             `json:"name"`
+	Entry      string             `json:"entry"`
+	SHA256     string             `json:"sha256"` // of the PTX
+	Parameters map[string]float64 `json:"parameters"`
+	Threads    int64              `json:"threads"`
+	Bytes      float64            `json:"bytes"` // the least that a launch moves to and from device memory
+	FLOPs      float64            `json:"flops"`
+
+	Usage        occupancy.Usage `json:"usage"`
+	LocalBytes   int             `json:"local_bytes"` // per thread, spills included
+	LargestBlock int             `json:"largest_block"`
+}
+
+// Cache is the state of the L2 cache when a sample starts.
+type Cache string
+
+// The cache states.
+const (
+	Cold Cache = "cold" // flushed before each sample
+	Warm Cache = "warm" // as the previous launch left it
+)
+
+// Settings are the user's choices.
+type Settings struct {
+	Cache          Cache   `json:"cache"`
+	Repeats        *int    `json:"repeats"` // nil when adaptive
+	Seed           uint64  `json:"seed"`
+	Exact          bool    `json:"exact"`
+	TimeoutSeconds float64 `json:"timeout_seconds"`
+}
+
+// Timing describes the conditions of the samples.
+type Timing struct {
+	Gated         bool     `json:"gated"`         // every sample was queued before the GPU began its batch
+	SteadySMMHz   *float64 `json:"steady_sm_mhz"` // the highest clock that the GPU held
+	RestedSeconds float64  `json:"rested_seconds"`
+	Floor         Samples  `json:"floor"` // an empty kernel of one block, timed like the sizes
+}
+
+// Status is the outcome at one block size.
+type Status string
+
+// The outcomes.
+const (
+	OK      Status = "ok"
+	Skipped Status = "skipped" // cannot launch
+	Wrong   Status = "wrong"   // bad output
+	Fault   Status = "fault"
+	Timeout Status = "timeout"
+	NotRun  Status = "not-run" // the run stopped first
+)
+
+// Failed reports whether the kernel misbehaved.
+func (s Status) Failed() bool { return s == Wrong || s == Fault || s == Timeout }
+
+// Point is one block size.
+type Point struct {
+	Block     int              `json:"block"` // threads per block
+	Grid      int64            `json:"grid"`
+	Status    Status           `json:"status"`
+	Reason    string           `json:"reason"` // empty when OK
+	Occupancy occupancy.Result `json:"occupancy"`
+	Samples   Samples          `json:"samples"` // not empty when OK
+	Retaken   Samples          `json:"retaken"` // set aside because the clock sagged
+}
+
+// Samples are timed launches in the order taken, as columns of equal length.
+type Samples struct {
+	Round  []int     `json:"round,omitempty"`
+	TimeUS []float64 `json:"time_us,omitempty"`
+	// SMMHz is the lower of the clock readings before and after each launch. It is nil if any reading failed.
+	SMMHz []float64 `json:"sm_mhz,omitempty"`
+}
+
+// Reading is what NVML reported at one moment.
+type Reading struct {
+	Seconds            float64  `json:"seconds"` // since Started
+	SMMHz              *float64 `json:"sm_mhz"`
+	MemoryMHz          *float64 `json:"memory_mhz"`
+	PowerWatts         *float64 `json:"power_watts"`
+	PowerLimitWatts    *float64 `json:"power_limit_watts"`
+	TemperatureCelsius *float64 `json:"temperature_celsius"`
+	ThrottleReasons    []string `json:"throttle_reasons"`
+	Processes          *int     `json:"processes"` // with a CUDA context on the GPU, sweep included
+}
+
+// Warning is a caveat on a run. Programs match on the code; the message is for people.
+type Warning struct {
+	Code    WarningCode `json:"code"`
+	Message string      `json:"message"`
+}
+
+// WarningCode names a kind of Warning. The list may grow.
+type WarningCode string
+
+// The kinds of warning.
+const (
+	WarnOccupancy    WarningCode = "occupancy-mismatch"
+	WarnUngated      WarningCode = "ungated"
+	WarnLowClock     WarningCode = "low-clock"
+	WarnSharedGPU    WarningCode = "shared-gpu"
+	WarnNoTelemetry  WarningCode = "no-telemetry"
+	WarnFloor        WarningCode = "timer-floor"
+	WarnSuggested    WarningCode = "suggested-size-failed"
+	WarnUnattributed WarningCode = "unattributed-failure"
+)
+
+// Failed reports whether the kernel misbehaved at a requested size, or no size has a time.
+func (r *Run) Failed() bool {
+	ran := false
+	for _, p := range r.Points {
+		if p.Status.Failed() {
+			return true
+		}
+		ran = ran || p.Status == OK
+	}
+	for _, w := range r.Warnings {
+		if w.Code == WarnUnattributed {
+			return true
+		}
+	}
+	return !ran
+}

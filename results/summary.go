@@ -1,0 +1,135 @@
+package results
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+)
+
+// Summary is what a Run's samples add up to.
+type Summary struct {
+	BestBlock  *int     `json:"best_block"`  // the recommendation; nil if no size has a time
+	TiedBlocks []int    `json:"tied_blocks"` // ascending, the recommendation included
+	FloorUS    *float64 `json:"floor_us"`    // what the timer reads for an empty kernel; not subtracted from any time
+	Rows       []Row    `json:"rows"`        // one for each of Run.Points
+	Suggested  *Row     `json:"suggested"`
+}
+
+// Row is one block size. Measured is nil unless its status is OK.
+type Row struct {
+	Point    *Point `json:"-"`
+	Block    int    `json:"block"`
+	Tied     bool   `json:"tied_with_best"`
+	Measured *Stats `json:"measured"`
+}
+
+// Stats describes the samples of one block size.
+type Stats struct {
+	Samples    int      `json:"samples"`
+	Outliers   int      `json:"outliers"`          // among Samples, left out of the mean
+	LowClock   int      `json:"low_clock_samples"` // among Samples, kept although the clock sagged
+	MeanUS     float64  `json:"mean_us"`
+	MedianUS   float64  `json:"median_us"`
+	CI95US     *float64 `json:"ci95_us"` // half-width; nil for a single sample
+	SMMHz      *float64 `json:"sm_mhz"`  // median
+	GBPerS     float64  `json:"gb_per_s"`
+	GFLOPPerS  float64  `json:"gflop_per_s"`
+	PeakPct    *float64 `json:"peak_bandwidth_pct"`
+	timeSeries stats.Series
+}
+
+// Best returns the recommended row, or nil if no size has a time.
+func (s Summary) Best() *Row {
+	for i, row := range s.Rows {
+		if s.BestBlock != nil && row.Block == *s.BestBlock {
+			return &s.Rows[i]
+		}
+	}
+	return nil
+}
+
+// Summarize computes the statistics, the tied set and the recommendation.
+func (r *Run) Summarize() Summary {
+	summary := Summary{TiedBlocks: []int{}}
+	floor := stats.Describe(r.Timing.Floor.TimeUS)
+	if floor.Samples > 0 {
+		summary.FloorUS = &floor.Mean
+	}
+	var fastest *Stats
+	for i := range r.Points {
+		row := r.row(&r.Points[i])
+		if row.Measured != nil && (fastest == nil || row.Measured.MeanUS < fastest.MeanUS) {
+			fastest = row.Measured
+		}
+		summary.Rows = append(summary.Rows, row)
+	}
+	if r.Suggested != nil {
+		summary.Suggested = new(r.row(r.Suggested))
+	}
+	if fastest == nil {
+		return summary
+	}
+
+	margin := stats.Margin(fastest.MeanUS, floor.Mean)
+	tied := func(row *Row) bool {
+		return row != nil && row.Measured != nil && stats.Tied(row.Measured.timeSeries, fastest.timeSeries, margin)
+	}
+	var candidates []int
+	for i := range summary.Rows {
+		row := &summary.Rows[i]
+		if row.Tied = tied(row); row.Tied {
+			summary.TiedBlocks = append(summary.TiedBlocks, row.Block)
+			if row.Measured.MeanUS-fastest.MeanUS <= candidateShare*margin {
+				candidates = append(candidates, row.Block)
+			}
+		}
+	}
+	if tied(summary.Suggested) {
+		summary.Suggested.Tied = true
+	}
+	slices.Sort(summary.TiedBlocks)
+	summary.BestBlock = new(slices.MinFunc(candidates, byConvention))
+	return summary
+}
+
+// candidateShare keeps the recommendation well inside the margin, so that the next run finds it tied too.
+const candidateShare = 0.25
+
+// byConvention orders equally fast sizes without looking at their times, which noise would reorder:
+// powers of two first, then nearest to 256, then smallest.
+func byConvention(a, b int) int {
+	notPowerOfTwo := func(block int) int { return min(bits.OnesCount(uint(block))-1, 1) }
+	distance := func(block int) float64 { return math.Abs(math.Log2(float64(block) / 256)) }
+	return cmp.Or(cmp.Compare(notPowerOfTwo(a), notPowerOfTwo(b)), cmp.Compare(distance(a), distance(b)), cmp.Compare(a, b))
+}
+
+func (r *Run) row(p *Point) Row {
+	row := Row{Point: p, Block: p.Block}
+	if p.Status != OK {
+		return row
+	}
+	series := stats.Describe(p.Samples.TimeUS)
+	s := &Stats{
+		Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median,
+		GBPerS: r.Kernel.Bytes / series.Mean / 1e3, GFLOPPerS: r.Kernel.FLOPs / series.Mean / 1e3, timeSeries: series,
+	}
+	if series.HasInterval() {
+		s.CI95US = &series.CI95
+	}
+	if peak := r.Device.PeakGBPerS; peak != nil && *peak > 0 {
+		s.PeakPct = new(100 * s.GBPerS / *peak)
+	}
+	if len(p.Samples.SMMHz) > 0 {
+		s.SMMHz = new(stats.Median(p.Samples.SMMHz))
+	}
+	for _, mhz := range p.Samples.SMMHz {
+		if steady := r.Timing.SteadySMMHz; steady != nil && stats.Sagging(mhz, *steady) {
+			s.LowClock++
+		}
+	}
+	row.Measured = s
+	return row
+}
