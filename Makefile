@@ -1,0 +1,71 @@
+# go-nvml binds its symbols on first use, so it dies before main if the toolchain defaults to -z now.
+VERSION = $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS = -s -w -extldflags=-Wl,-z,lazy -X github.com/blocksweep/blocksweep/internal/version.stamped=$(VERSION)
+GOBUILD = -trimpath -ldflags '$(LDFLAGS)'
+# NVML's header marks calls that go-nvml wraps as deprecated.
+export CGO_CFLAGS := $(or $(CGO_CFLAGS),-O2 -g) -Wno-deprecated-declarations
+
+# On a machine without Go, name prebuilt binaries: make test-gpu SWEEP=bin/sweep GPU_TESTS=bin/gpu.test
+ifndef SWEEP
+SWEEP = bin/sweep
+NEED_SWEEP = build
+endif
+ifndef GPU_TESTS
+GPU_TESTS = bin/gpu.test
+NEED_GPU_TESTS = build-gpu-tests
+endif
+
+NVCC ?= nvcc
+PYTHON ?= python3
+CUDA_SOURCES = $(wildcard kernels/*/*.cu) bench/internal/gpu/helpers.cu bench/testdata/planted.cu
+COMPILE_PTX = $(NVCC) -ptx -arch=compute_52 -Wno-deprecated-gpu-targets
+
+.PHONY: build build-gpu-tests run test test-gpu bench lint ptx check-ptx need-cuda-12.0 clean
+
+build:
+	go build $(GOBUILD) -o bin/sweep ./cmd/sweep
+
+build-gpu-tests:
+	go test -c $(GOBUILD) -o bin/gpu.test ./bench
+
+# A GPU that is there but broken must fail the sweep, not bring up a recording.
+run: $(NEED_SWEEP)
+	@cause=$$("$(SWEEP)" devices 2>&1 >/dev/null | grep '^sweep: no GPU found'); \
+	if [ -n "$$cause" ]; then \
+		echo "$$cause" >&2; \
+		printf '\nNothing is measured here. What follows is a recording from another machine.\n\n' >&2; \
+		"$(SWEEP)" report --out results/runs/recorded-saxpy results/examples/saxpy; \
+	else \
+		"$(SWEEP)" --kernel saxpy --from 32 --to 1024 --step 64; \
+	fi
+
+test: $(NEED_SWEEP)
+	SWEEP="$(abspath $(SWEEP))" go test -ldflags=-extldflags=-Wl,-z,lazy ./...
+
+test-gpu: $(NEED_SWEEP) $(NEED_GPU_TESTS)
+	SWEEP="$(abspath $(SWEEP))" SWEEP_REQUIRE_GPU=1 "$(abspath $(GPU_TESTS))" -test.run '^TestGPU' -test.v
+
+bench: $(NEED_SWEEP)
+	$(PYTHON) bench/targets/main.py --sweep "$(SWEEP)" $(BENCH)
+
+lint:
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet ./...
+	golangci-lint run
+
+ptx: need-cuda-12.0
+	@set -e; for source in $(CUDA_SOURCES); do echo "$$source"; $(COMPILE_PTX) -o "$${source%.cu}.ptx" "$$source"; done
+
+check-ptx: need-cuda-12.0
+	@set -e; mkdir -p bin; for source in $(CUDA_SOURCES); do \
+		$(COMPILE_PTX) -o bin/fresh.ptx "$$source"; \
+		diff -I '^//' "$${source%.cu}.ptx" bin/fresh.ptx || { echo "$$source and its PTX differ: run make ptx"; exit 1; }; \
+	done; rm bin/fresh.ptx; echo "the committed PTX matches its source"
+
+# Newer toolkits write PTX that older drivers refuse, and CUDA 13 has dropped compute_52.
+need-cuda-12.0:
+	@$(NVCC) --version 2>/dev/null | grep -q 'release 12\.0,' || \
+		{ echo "this needs nvcc 12.0: set NVCC=/path/to/nvcc (docs/development.md says how to get it)"; exit 1; }
+
+clean:
+	rm -rf bin

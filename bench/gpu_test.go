@@ -1,0 +1,255 @@
+package bench_test
+
+import (
+	_ "embed"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+//go:embed testdata/planted.ptx
+var plantedPTX string
+
+func skipOrFail(t *testing.T, why string) {
+	t.Helper()
+	if os.Getenv("SWEEP_REQUIRE_GPU") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
+var gpuProbe struct {
+	done bool
+	err  error
+}
+
+func needGPU(t *testing.T) {
+	t.Helper()
+	if !gpuProbe.done {
+		_, gpuProbe.err = bench.Devices(t.Context())
+		gpuProbe.done = true
+	}
+	if errors.Is(gpuProbe.err, bench.ErrNoGPU) {
+		skipOrFail(t, gpuProbe.err.Error())
+	}
+	require.NoError(t, gpuProbe.err)
+}
+
+func workload(t *testing.T, name string, set map[string]string) *kernels.Workload {
+	spec, err := kernels.Builtin(name)
+	require.NoError(t, err)
+	w, err := spec.Resolve(kernels.Choices{Set: set, Seed: 7})
+	require.NoError(t, err)
+	return w
+}
+
+func planted(t *testing.T, n string) *kernels.Workload {
+	w := workload(t, "saxpy", map[string]string{"n": n})
+	w.PTX, w.Entry = plantedPTX, "planted"
+	return w
+}
+
+func sweepOnGPU(t *testing.T, plan bench.Plan) *results.Run {
+	needGPU(t)
+	var runner bench.Runner
+	defer runner.Close()
+	run, err := runner.Sweep(t.Context(), plan)
+	require.NoError(t, err)
+	return run
+}
+
+// sweepUnder runs the sweep binary inside one of NVIDIA's tools.
+func sweepUnder(t *testing.T, tool []string, args ...string) (*results.Run, string) {
+	needTool(t, tool[0])
+	if os.Getenv("SWEEP") == "" {
+		skipOrFail(t, "set SWEEP to the sweep binary, as make test-gpu does")
+	}
+	out := t.TempDir()
+	output, err := exec.CommandContext(t.Context(), tool[0], slices.Concat(tool[1:], []string{os.Getenv("SWEEP"), "--out", out}, args)...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	run, err := results.Load(out)
+	require.NoError(t, err)
+	return run, string(output)
+}
+
+func needTool(t *testing.T, name string) {
+	needGPU(t)
+	if _, err := exec.LookPath(name); err != nil {
+		skipOrFail(t, err.Error())
+	}
+}
+
+func assertAllOK(t *testing.T, run *results.Run) {
+	t.Helper()
+	for _, p := range run.Points {
+		assert.Equal(t, results.OK, p.Status, "block %d: %s", p.Block, p.Reason)
+	}
+}
+
+func warned(run *results.Run, code results.WarningCode) bool {
+	return slices.ContainsFunc(run.Warnings, func(w results.Warning) bool { return w.Code == code })
+}
+
+func TestGPUBuiltinsAreRight(t *testing.T) {
+	for name, w := range map[string]*kernels.Workload{
+		"saxpy":             workload(t, "saxpy", nil),
+		"saxpy of one":      workload(t, "saxpy", map[string]string{"n": "1"}),
+		"vec4 with a tail":  workload(t, "saxpy-vec4", map[string]string{"n": "1000003"}),
+		"vec4 all tail":     workload(t, "saxpy-vec4", map[string]string{"n": "3"}),
+		"moveout whole":     workload(t, "moveout", map[string]string{"jobs": "37", "width": "501", "fold": "13"}),
+		"moveout 2000x2048": workload(t, "moveout", map[string]string{"jobs": "2000", "width": "2048"}),
+		"moveout 5000x5120": workload(t, "moveout", nil),
+		"moveout 8000x8192": workload(t, "moveout", map[string]string{"jobs": "8000", "width": "8192"}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: []int{1, 33, 96, 1024}, Repeats: 2})
+			assertAllOK(t, run)
+			assert.True(t, run.Timing.Gated)
+		})
+	}
+}
+
+func TestGPUEverySizeRunsAndMatchesTheCalculator(t *testing.T) {
+	var blocks []int
+	for block := range 1024 {
+		blocks = append(blocks, block+1)
+	}
+	w := workload(t, "moveout", map[string]string{"jobs": "101", "width": "997"})
+	run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: blocks, Repeats: 1})
+	assertAllOK(t, run)
+	assert.False(t, warned(run, results.WarnOccupancy), run.Warnings)
+	table, err := occupancy.Lookup(run.Device.Limits.Arch())
+	require.NoError(t, err)
+	assert.Equal(t, table, run.Device.Limits)
+}
+
+func TestGPUPlantedErrorsAreFound(t *testing.T) {
+	// 96 comes first, and its one missing element is not in the CPU's sample.
+	run := sweepOnGPU(t, bench.Plan{
+		Workload: planted(t, "2^24"), Blocks: []int{96, 32, 64, 160, 128, 192, 256, 1024}, Timeout: 500 * time.Millisecond,
+	})
+	for i, want := range []struct {
+		status results.Status
+		reason string
+	}{
+		{results.Wrong, "y[8388608] was not written"}, {results.OK, ""}, {results.Wrong, "y[5592405] is "},
+		{results.Fault, "CUDA_ERROR_ILLEGAL_ADDRESS"}, {results.OK, ""}, {results.Timeout, "500ms"}, {results.OK, ""},
+		{results.Skipped, "at most 512"},
+	} {
+		p := run.Points[i]
+		assert.Equal(t, want.status, p.Status, "block %d: %s", p.Block, p.Reason)
+		assert.Contains(t, p.Reason, want.reason)
+	}
+	assert.Contains(t, run.Points[0].Reason, "unlike block 32 in 1 element")
+	assert.True(t, run.Failed())
+	assert.Contains(t, []int{32, 128, 256}, *run.Summarize().BestBlock)
+}
+
+func TestGPUIllegalAddressIsAFault(t *testing.T) {
+	run := sweepOnGPU(t, bench.Plan{Workload: planted(t, "1000"), Blocks: []int{160}, Repeats: 1})
+	assert.Equal(t, results.Fault, run.Points[0].Status)
+}
+
+func TestGPUBadPTXShowsTheCompilersLog(t *testing.T) {
+	needGPU(t)
+	var runner bench.Runner
+	defer runner.Close()
+	w := planted(t, "1000")
+	w.PTX += "\nnonsense;\n"
+	_, err := runner.Sweep(t.Context(), bench.Plan{Workload: w, Blocks: []int{32}})
+	require.ErrorContains(t, err, "CUDA_ERROR_INVALID_PTX")
+	assert.ErrorContains(t, err, "nonsense")
+}
+
+func TestGPUSanitizerFindsNothingInTheBuiltins(t *testing.T) {
+	sanitizer := []string{"compute-sanitizer", "--target-processes", "all", "--error-exitcode", "9"}
+	needTool(t, sanitizer[0])
+	output, _ := exec.Command(sanitizer[0], append(sanitizer[1:], os.Args[0], "-test.run", "^TestGPUIllegalAddressIsAFault$")...).CombinedOutput()
+	require.Contains(t, string(output), "Invalid __global__ write", "the sanitizer must see into the worker")
+
+	for _, tool := range []string{"memcheck", "initcheck"} {
+		for _, kernel := range [][]string{
+			{"saxpy", "--set", "n=100003"}, {"saxpy-vec4", "--set", "n=100003"}, {"moveout", "--set", "jobs=37", "--set", "width=501"},
+		} {
+			run, output := sweepUnder(t, append(sanitizer, "--tool", tool),
+				slices.Concat([]string{"--kernel"}, kernel, []string{"--blocks", "1,33,96,1024", "--repeats", "2"})...)
+			assert.Contains(t, output, "ERROR SUMMARY: 0 errors")
+			assertAllOK(t, run)
+		}
+	}
+}
+
+func TestGPUGateUnderAProfiler(t *testing.T) {
+	run, output := sweepUnder(t, []string{"ncu", "--target-processes", "all", "--clock-control", "none", "--metrics", "gpu__time_duration.sum"},
+		"--kernel", "saxpy", "--threads", "2^18", "--blocks", "64,256", "--repeats", "3")
+	assert.Contains(t, output, "gpu__time_duration.sum")
+	assertAllOK(t, run)
+	assert.True(t, warned(run, results.WarnUngated), run.Warnings)
+}
+
+func TestGPUGateUnderDriverSettings(t *testing.T) {
+	for _, c := range []struct {
+		variable, value string
+		gated           bool
+	}{{"CUDA_LAUNCH_BLOCKING", "1", false}, {"CUDA_MODULE_LOADING", "LAZY", true}, {"CUDA_MODULE_LOADING", "EAGER", true}} {
+		t.Run(c.variable+"="+c.value, func(t *testing.T) {
+			t.Setenv(c.variable, c.value)
+			run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "saxpy", nil), Blocks: []int{64, 256}, Repeats: 5})
+			assertAllOK(t, run)
+			assert.Equal(t, c.gated, run.Timing.Gated)
+			assert.Equal(t, !c.gated, warned(run, results.WarnUngated))
+		})
+	}
+}
+
+func TestGPUGateWithManyRepeats(t *testing.T) {
+	const repeats = 100_000
+	run := sweepOnGPU(t, bench.Plan{
+		Workload: workload(t, "saxpy", map[string]string{"n": "2^18"}), Blocks: []int{1024}, Repeats: repeats, Cache: results.Warm,
+	})
+	assert.Equal(t, repeats, len(run.Points[0].Samples.TimeUS))
+	assert.True(t, run.Timing.Gated)
+}
+
+func TestGPUGateWithAKernelOfASecond(t *testing.T) {
+	run := sweepOnGPU(t, bench.Plan{Workload: planted(t, "1000"), Blocks: []int{224, 256}, Repeats: 2})
+	assertAllOK(t, run)
+	assert.True(t, run.Timing.Gated)
+	assert.InEpsilon(t, 1e6, run.Summarize().Rows[0].Measured.MeanUS, 0.01, "the kernel spins for a second by the GPU's own timer")
+}
+
+func TestGPUClockAgreesWithNVML(t *testing.T) {
+	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "saxpy", nil), Blocks: []int{256}, Repeats: 1000})
+	require.NotEmpty(t, run.Telemetry, run.Warnings)
+	last := run.Telemetry[len(run.Telemetry)-1]
+	assert.InEpsilon(t, *last.SMMHz, *run.Timing.SteadySMMHz, 0.03)
+	assert.Positive(t, *last.PowerWatts)
+	assert.Positive(t, *last.TemperatureCelsius)
+}
+
+func TestGPUAnotherProcessIsNoticed(t *testing.T) {
+	needGPU(t)
+	plan := bench.Plan{Workload: workload(t, "saxpy", map[string]string{"n": "2^20"}), Blocks: []int{256}, Repeats: 100}
+	// While the outer sweep waits in its progress call, its worker holds a context.
+	var inner *results.Run
+	outer := bench.Runner{Progress: func(stage string, _ float64) {
+		if stage == "timing" && inner == nil {
+			inner = sweepOnGPU(t, plan)
+		}
+	}}
+	defer outer.Close()
+	_, err := outer.Sweep(t.Context(), plan)
+	require.NoError(t, err)
+	assert.True(t, warned(inner, results.WarnSharedGPU), inner.Warnings)
+}

@@ -1,0 +1,90 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Devices describes every visible GPU without creating a context.
+func Devices() ([]results.Device, error) {
+	_, described, err := listDevices()
+	return described, err
+}
+
+func listDevices() ([]cuda.Device, []results.Device, error) {
+	if err := cuda.Init(); err != nil {
+		return nil, nil, err
+	}
+	devices, err := cuda.Devices()
+	if err != nil {
+		return nil, nil, err
+	}
+	described := make([]results.Device, len(devices))
+	for i, device := range devices {
+		if described[i], err = describe(device, i); err != nil {
+			return nil, nil, err
+		}
+	}
+	return devices, described, nil
+}
+
+// findDevice takes an index, or a UUID or the start of one.
+func findDevice(selector string) (cuda.Device, results.Device, error) {
+	devices, described, err := listDevices()
+	if err != nil {
+		return cuda.Device{}, results.Device{}, err
+	}
+	index, indexErr := strconv.Atoi(selector)
+	prefix := strings.Replace(strings.ToLower(selector), "mig-", "gpu-", 1)
+	var matches []int
+	for i, d := range described {
+		if indexErr == nil && index == i || indexErr != nil && strings.HasPrefix(strings.ToLower(d.UUID), prefix) {
+			matches = append(matches, i)
+		}
+	}
+	if len(matches) != 1 {
+		return cuda.Device{}, results.Device{}, fmt.Errorf("device %q matches %d of the %d visible GPUs; `sweep devices` lists them",
+			selector, len(matches), len(devices))
+	}
+	return devices[matches[0]], described[matches[0]], nil
+}
+
+func describe(device cuda.Device, index int) (results.Device, error) {
+	var failure firstError
+	attribute := func(a cuda.DeviceAttribute) int {
+		value, err := device.Attribute(a)
+		failure.note(err)
+		return value
+	}
+	name, nameErr := device.Name()
+	uuid, uuidErr := device.UUID()
+	memory, memoryErr := device.MemoryBytes()
+	version, versionErr := cuda.DriverVersion()
+	d := results.Device{
+		Index: index, Name: name, UUID: uuid, MemoryBytes: memory, CUDAVersion: version.String(),
+		SMs: attribute(cuda.SMCount), L2Bytes: int64(attribute(cuda.L2Bytes)),
+		Limits: occupancy.Limits{
+			Major:               attribute(cuda.ComputeCapabilityMajor),
+			Minor:               attribute(cuda.ComputeCapabilityMinor),
+			ThreadsPerBlock:     attribute(cuda.MaxThreadsPerBlock),
+			WarpsPerSM:          attribute(cuda.MaxThreadsPerSM) / occupancy.WarpSize,
+			BlocksPerSM:         attribute(cuda.MaxBlocksPerSM),
+			RegistersPerSM:      attribute(cuda.MaxRegistersPerSM),
+			RegistersPerBlock:   attribute(cuda.MaxRegistersPerBlock),
+			SharedBytesPerSM:    attribute(cuda.MaxSharedBytesPerSM),
+			SharedBytesPerBlock: attribute(cuda.MaxSharedBytesOptIn),
+			ReservedSharedBytes: attribute(cuda.ReservedSharedBytes),
+		},
+	}
+	// Memory moves data on both edges of its clock. Some integrated GPUs report no clock.
+	if peak := 2 * float64(attribute(cuda.MemoryClockKHz)) * float64(attribute(cuda.MemoryBusBits)) / 8 / 1e6; peak > 0 {
+		d.PeakGBPerS = &peak
+	}
+	return d, errors.Join(nameErr, uuidErr, memoryErr, versionErr, failure.err)
+}

@@ -1,0 +1,73 @@
+package gpu
+
+import (
+	"os"
+	"time"
+
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+)
+
+const (
+	// GatePatience is hundreds of times what queueing a batch takes.
+	GatePatience = 250 * time.Millisecond
+	// GateTries is more than one because a busy host can be late once.
+	GateTries = 2
+)
+
+// gate holds the stream back until a whole batch is queued, so that no sample waits for the host.
+type gate struct {
+	flag       cuda.Flag
+	ticket     uint32
+	offBecause string // set once the gate has been given up
+}
+
+func newGate() gate {
+	if os.Getenv("CUDA_LAUNCH_BLOCKING") == "1" {
+		return gate{offBecause: "CUDA_LAUNCH_BLOCKING=1 makes each launch wait; unset it"}
+	}
+	flag, err := cuda.NewFlag()
+	if err != nil {
+		return gate{offBecause: err.Error()}
+	}
+	return gate{flag: flag}
+}
+
+// run queues a batch and waits for it. The batch runs again if the gate did not hold.
+func (g *gate) run(stream cuda.Stream, queue func() error) error {
+	for try := 1; ; try++ {
+		valid, err := g.hold(stream, queue)
+		if err == nil {
+			err = stream.Synchronize()
+		}
+		if err != nil || valid {
+			return err
+		}
+		if try == GateTries {
+			g.offBecause = "launches did not return while the GPU was held back; run without a profiler, sanitizer or debugger"
+		}
+	}
+}
+
+// hold reports false if the deadline opened the gate. That happens when a launch waits for the GPU,
+// which waits for the gate; the timer's goroutine needs no driver call to break the circle.
+func (g *gate) hold(stream cuda.Stream, queue func() error) (valid bool, err error) {
+	if g.offBecause != "" {
+		return true, queue()
+	}
+	g.ticket++
+	flag, ticket, forced := g.flag, g.ticket, make(chan struct{})
+	deadline := time.AfterFunc(GatePatience, func() {
+		flag.Set(ticket)
+		close(forced)
+	})
+	if err := stream.WaitFor(flag, ticket); err != nil {
+		g.offBecause = err.Error() // some virtual GPUs lack the call
+	}
+	err = queue()
+	flag.Set(ticket)
+	if deadline.Stop() {
+		return true, err
+	}
+	<-forced // a late store of this ticket must not shut the next gate
+	return false, err
+}

@@ -1,0 +1,148 @@
+// Package gpu does the device work of a sweep. It decides nothing: the parent process says what to check and time.
+// Every call must come from the goroutine that called Open.
+package gpu
+
+import (
+	_ "embed"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+//go:embed helpers.ptx
+var helpersPTX string
+
+// Job is what a Session needs to start.
+type Job struct {
+	Device   string // an index or a UUID
+	Workload *kernels.Workload
+	Cache    results.Cache
+}
+
+// Facts are what the driver says of the device and of the kernel on it.
+type Facts struct {
+	Device         results.Device
+	Usage          occupancy.Usage
+	LocalBytes     int
+	LargestBlock   int
+	SuggestedBlock int
+	BlocksPerSM    []int // indexed by block size, up to LargestBlock
+}
+
+// Session is a workload loaded on a GPU.
+type Session struct {
+	Facts Facts
+
+	job     Job
+	context cuda.Context
+	stream  cuda.Stream
+	module  cuda.Module
+	kernel  cuda.Function
+	helpers struct{ fill, flush, compare, empty, clock cuda.Function }
+
+	args    []cuda.Arg
+	outputs []output
+	report  cuda.Address // compare's findings
+
+	timer timer
+}
+
+// firstError lets a run of driver calls be checked once.
+type firstError struct{ err error }
+
+func (f *firstError) note(err error) {
+	if f.err == nil {
+		f.err = err
+	}
+}
+
+// Open loads the kernel and fills its inputs.
+func Open(job Job) (*Session, error) {
+	device, described, err := findDevice(job.Device)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{job: job, Facts: Facts{Device: described}}
+	if s.context, err = device.Open(); err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{s.load, s.describeKernel, s.allocate, s.fillInputs, s.prepareTimer} {
+		if err := step(); err != nil {
+			_ = s.Close() // the step's error is the one that explains
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Close releases the context, and with it everything that the session made.
+func (s *Session) Close() error { return s.context.Close() }
+
+func (s *Session) load() error {
+	var err error
+	if s.stream, err = cuda.NewStream(); err != nil {
+		return err
+	}
+	if s.module, err = cuda.LoadPTX(s.job.Workload.PTX); err != nil {
+		return fmt.Errorf("loading %s: %w", s.job.Workload.Name, err)
+	}
+	if s.kernel, err = s.module.Function(s.job.Workload.Entry); err != nil {
+		return err
+	}
+	helpers, err := cuda.LoadPTX(helpersPTX)
+	if err != nil {
+		return fmt.Errorf("loading sweep's helper kernels: %w", err)
+	}
+	h := &s.helpers
+	for name, function := range map[string]*cuda.Function{
+		"fill_uniform": &h.fill, "flush_l2": &h.flush, "compare": &h.compare, "empty": &h.empty, "read_clock": &h.clock,
+	} {
+		if *function, err = helpers.Function(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) describeKernel() error {
+	var failure firstError
+	number := func(value int, err error) int {
+		failure.note(err)
+		return value
+	}
+	f := &s.Facts
+	f.Usage = occupancy.Usage{
+		Registers:         number(s.kernel.Attribute(cuda.Registers)),
+		StaticSharedBytes: number(s.kernel.Attribute(cuda.StaticSharedBytes)),
+		Barriers:          s.job.Workload.Barriers,
+	}
+	f.LocalBytes = number(s.kernel.Attribute(cuda.LocalBytes))
+	f.LargestBlock = number(s.kernel.Attribute(cuda.LargestBlock))
+	f.SuggestedBlock = number(s.kernel.SuggestedBlock(0))
+	f.BlocksPerSM = make([]int, f.LargestBlock+1)
+	for block := 1; block <= f.LargestBlock; block++ {
+		f.BlocksPerSM[block] = number(s.kernel.BlocksPerSM(block, 0))
+	}
+	return failure.err
+}
+
+// launch queues the workload's kernel.
+func (s *Session) launch(block int) error {
+	return s.stream.Launch(s.kernel, cuda.Geometry{Grid: int(s.job.Workload.Grid(block)), Block: block}, s.args...)
+}
+
+const helperBlock = 256
+
+// launchOver queues a helper that strides over n elements, on a grid that just fills the GPU.
+func (s *Session) launchOver(helper cuda.Function, n int64, args ...cuda.Arg) error {
+	d := s.Facts.Device
+	resident := int64(d.SMs * d.Limits.WarpsPerSM * occupancy.WarpSize)
+	return s.stream.Launch(helper, helperGeometry(min(n, resident)), args...)
+}
+
+func helperGeometry(threads int64) cuda.Geometry {
+	return cuda.Geometry{Grid: int((threads + helperBlock - 1) / helperBlock), Block: helperBlock}
+}

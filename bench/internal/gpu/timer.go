@@ -1,0 +1,131 @@
+package gpu
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+)
+
+const (
+	// MaxBatch keeps a batch, at five commands a sample, well short of filling the driver's queue.
+	// A full queue would block the host while the gate is still shut.
+	MaxBatch = 48
+	// FloorBlock stands in a batch for an empty kernel of one warp.
+	FloorBlock = 0
+
+	clockBytes = 4
+)
+
+// Batch is the outcome of timing some launches back to back.
+type Batch struct {
+	TimeUS []float64
+	SMMHz  []float64 // one more than TimeUS: before the first launch and after each; 0 if a reading failed
+	// Ungated says why host latency may be in the times. It is empty if the gate held.
+	Ungated string
+}
+
+type timer struct {
+	gate         gate
+	starts, ends [MaxBatch]cuda.Event
+	clocks       cuda.Address
+	flush        cuda.Address // 0 if the cache stays warm
+	kernelHasRun bool
+}
+
+func (t *timer) elapsedUS(slot int) (float64, error) {
+	us, err := t.ends[slot].MicrosecondsSince(t.starts[slot])
+	// Whole nanoseconds: the digits beyond are an artefact of float32 milliseconds.
+	return max(math.Round(us*1e3), 1) / 1e3, err
+}
+
+func (s *Session) prepareTimer() error {
+	t := &s.timer
+	t.gate = newGate()
+	var err error
+	for i := range MaxBatch {
+		if t.starts[i], err = cuda.NewEvent(); err != nil {
+			return err
+		}
+		if t.ends[i], err = cuda.NewEvent(); err != nil {
+			return err
+		}
+	}
+	if t.flush != 0 {
+		if err := s.stream.Fill(t.flush, 0x5a5a5a5a, s.flushBytes()/4); err != nil {
+			return err
+		}
+	}
+	return s.runUngated(FloorBlock)
+}
+
+// runUngated gives the functions of a batch their first launch. That may load code or grow local memory,
+// and both wait for the GPU to be idle, which behind a shut gate it never is.
+func (s *Session) runUngated(block int) error {
+	if err := s.queueBatch([]int{block}); err != nil {
+		return err
+	}
+	return s.stream.Synchronize()
+}
+
+// Time takes one sample at each of up to MaxBatch sizes.
+func (s *Session) Time(blocks []int) (Batch, error) {
+	t := &s.timer
+	if block := slices.Max(blocks); block != FloorBlock && !t.kernelHasRun {
+		if err := s.runUngated(block); err != nil {
+			return Batch{}, err
+		}
+		t.kernelHasRun = true
+	}
+	if err := t.gate.run(s.stream, func() error { return s.queueBatch(blocks) }); err != nil {
+		return Batch{}, err
+	}
+
+	batch := Batch{Ungated: t.gate.offBecause}
+	clocks := make([]byte, clockBytes*(len(blocks)+1))
+	if err := t.clocks.Read(clocks); err != nil {
+		return Batch{}, err
+	}
+	for word := range slices.Chunk(clocks, clockBytes) {
+		batch.SMMHz = append(batch.SMMHz, math.Round(float64(math.Float32frombits(binary.LittleEndian.Uint32(word)))))
+	}
+	for slot := range blocks {
+		us, err := t.elapsedUS(slot)
+		if err != nil {
+			return Batch{}, err
+		}
+		batch.TimeUS = append(batch.TimeUS, us)
+	}
+	return batch, nil
+}
+
+func (s *Session) queueBatch(blocks []int) error {
+	var failure firstError
+	failure.note(s.queueClockReading(0))
+	for slot, block := range blocks {
+		if s.timer.flush != 0 {
+			vectors := s.flushBytes() / 16
+			failure.note(s.launchOver(s.helpers.flush, vectors, s.timer.flush.Arg(), cuda.Uint64(uint64(vectors))))
+		}
+		failure.note(s.queueSample(slot, block))
+		failure.note(s.queueClockReading(slot + 1))
+	}
+	return failure.err
+}
+
+func (s *Session) queueSample(slot, block int) error {
+	var failure firstError
+	failure.note(s.stream.Record(s.timer.starts[slot]))
+	if block == FloorBlock {
+		failure.note(s.stream.Launch(s.helpers.empty, cuda.Geometry{Grid: 1, Block: 32}))
+	} else {
+		failure.note(s.launch(block))
+	}
+	failure.note(s.stream.Record(s.timer.ends[slot]))
+	return failure.err
+}
+
+func (s *Session) queueClockReading(slot int) error {
+	return s.stream.Launch(s.helpers.clock, cuda.Geometry{Grid: 1, Block: 1}, (s.timer.clocks + cuda.Address(slot*clockBytes)).Arg())
+}

@@ -1,0 +1,201 @@
+// Package sampler decides what to time next and when to stop. docs/method.md gives its rules.
+//
+// A round samples each unfinished size once, in a new order, so that drift and the GPU's heat fall on all sizes alike.
+package sampler
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// batchTime bounds how much work one sag of the clock can spoil.
+	batchTime  = 30 * time.Millisecond
+	warmUpTime = 10 * time.Millisecond
+	// Retaking stops when the retaken samples outnumber the kept ones by this many rounds.
+	spareRounds = 10
+)
+
+// Device is the part of worker.Client that sampling uses.
+type Device interface {
+	Time(ctx context.Context, blocks []int) (gpu.Batch, error)
+	Estimate(block int) time.Duration
+}
+
+// Config is how to sample.
+type Config struct {
+	Repeats  int // 0 is adaptive
+	Seed     uint64
+	Progress func(share float64)
+}
+
+// Outcome is what sampling found beside the points' samples.
+type Outcome struct {
+	Timing       results.Timing
+	Ungated      string // why the gate was given up, if it was
+	Unattributed string // a failure in a batch of several sizes that none repeated alone
+}
+
+type sampler struct {
+	Config
+	device Device
+	now    func() time.Time
+	sleep  func(context.Context, time.Duration)
+	random *rand.Rand
+
+	sizes    []*series
+	floor    *series
+	governor governor
+	round    int           // 0 while warming up
+	busy     time.Duration // in batches since the warm-up; rests are not counted
+	alone    bool          // one size a batch, so that a failure names its size
+	outcome  Outcome
+}
+
+// Run times points that have passed their check, and sets their samples and status.
+// After an error, the points and the outcome hold what was measured until then.
+func Run(ctx context.Context, device Device, points []*results.Point, config Config) (Outcome, error) {
+	return newSampler(device, points, config).run(ctx)
+}
+
+func newSampler(device Device, points []*results.Point, config Config) *sampler {
+	s := &sampler{
+		Config: config, device: device, now: time.Now, sleep: sleep, random: rand.New(rand.NewPCG(config.Seed, 0)),
+		floor: &series{point: &results.Point{Block: gpu.FloorBlock}},
+	}
+	for _, p := range points {
+		s.sizes = append(s.sizes, &series{point: p})
+	}
+	return s
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+func (s *sampler) run(ctx context.Context) (Outcome, error) {
+	err := s.rounds(ctx)
+	for _, size := range s.sizes {
+		size.store()
+	}
+	timing := &s.outcome.Timing
+	timing.Gated, timing.Floor = s.outcome.Ungated == "", columns(s.floor.kept)
+	if s.governor.steadyMHz > 0 {
+		timing.SteadySMMHz = new(s.governor.steadyMHz)
+	}
+	return s.outcome, err
+}
+
+func (s *sampler) rounds(ctx context.Context) error {
+	for wanting := s.wanting(); len(wanting) > 0; wanting = s.wanting() {
+		if s.round > 0 || s.busy >= warmUpTime {
+			s.nextRound()
+		}
+		order := append(wanting, s.floor)
+		s.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		for len(order) > 0 && (s.round > 0 || s.busy < warmUpTime) {
+			n := s.batchLength(order)
+			if err := s.take(ctx, order[:n]); err != nil {
+				return err
+			}
+			order = order[n:]
+			if s.round > 0 {
+				s.Progress(s.progress())
+			}
+		}
+	}
+	return nil
+}
+
+func (s *sampler) nextRound() {
+	if s.round == 0 {
+		s.busy = 0
+	}
+	s.round++
+	surplus := 0
+	for _, size := range s.sizes {
+		surplus += len(size.retaken) - len(size.kept) - spareRounds
+	}
+	if surplus > 0 {
+		s.governor.gaveUp = true
+	}
+}
+
+func (s *sampler) batchLength(order []*series) int {
+	if s.alone {
+		return 1
+	}
+	var total time.Duration
+	for n, size := range order {
+		total += s.device.Estimate(size.point.Block)
+		if n == gpu.MaxBatch || n > 0 && total > batchTime {
+			return n
+		}
+	}
+	return len(order)
+}
+
+// take times one batch, files its samples, and rests the GPU if its clock asks for that.
+func (s *sampler) take(ctx context.Context, sizes []*series) error {
+	blocks := make([]int, len(sizes))
+	for i, size := range sizes {
+		blocks[i] = size.point.Block
+	}
+	began := s.now()
+	batch, err := s.device.Time(ctx, blocks)
+	if err != nil {
+		return s.blame(sizes, err)
+	}
+	took := s.now().Sub(began)
+	s.busy += took
+	if batch.Ungated != "" {
+		s.outcome.Ungated = batch.Ungated
+	}
+
+	if s.governor.observe(batch.SMMHz) {
+		// The GPU was still speeding up, so earlier samples may be too slow.
+		for _, size := range s.sizes {
+			size.retake(&s.governor)
+		}
+	}
+	if s.round == 0 {
+		return nil
+	}
+	for i, size := range sizes {
+		x := sample{round: s.round, us: batch.TimeUS[i], mhz: min(batch.SMMHz[i], batch.SMMHz[i+1])}
+		if s.governor.rejects(x.mhz) {
+			size.retaken = append(size.retaken, x)
+		} else {
+			size.kept = append(size.kept, x)
+		}
+	}
+	if rest := s.governor.restAfter(took, batch.SMMHz[len(sizes)]); rest > 0 {
+		s.sleep(ctx, rest)
+		s.outcome.Timing.RestedSeconds += rest.Seconds()
+	}
+	return nil
+}
+
+// blame handles a failed batch. It returns an error only if no size can go on.
+func (s *sampler) blame(sizes []*series, err error) error {
+	failure := worker.KernelFailure(err)
+	switch {
+	case failure == nil, len(sizes) == 1 && sizes[0] == s.floor:
+		return err
+	case len(sizes) > 1:
+		s.alone, s.outcome.Unattributed = true, failure.Message
+	default:
+		size := sizes[0]
+		size.failed, size.point.Status, size.point.Reason = true, failure.Status, failure.Message
+		s.outcome.Unattributed = ""
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package sampler
+
+import (
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+type sample struct {
+	round   int
+	us, mhz float64
+}
+
+// series is the samples of one size, or of the floor.
+type series struct {
+	point   *results.Point
+	kept    []sample
+	retaken []sample
+	failed  bool
+}
+
+// retake sets aside the kept samples that the governor now rejects.
+func (s *series) retake(g *governor) {
+	s.kept = slices.DeleteFunc(s.kept, func(x sample) bool {
+		rejected := g.rejects(x.mhz)
+		if rejected {
+			s.retaken = append(s.retaken, x)
+		}
+		return rejected
+	})
+	slices.SortFunc(s.retaken, func(a, b sample) int { return a.round - b.round })
+}
+
+func columns(samples []sample) results.Samples {
+	var c results.Samples
+	for _, x := range samples {
+		c.Round, c.TimeUS, c.SMMHz = append(c.Round, x.round), append(c.TimeUS, x.us), append(c.SMMHz, x.mhz)
+	}
+	if slices.Contains(c.SMMHz, 0) {
+		c.SMMHz = nil
+	}
+	return c
+}
+
+// store writes the samples into the point. A size that failed keeps none: its times describe a broken kernel.
+func (s *series) store() {
+	if s.failed {
+		return
+	}
+	s.point.Samples, s.point.Retaken = columns(s.kept), columns(s.retaken)
+	if len(s.kept) > 0 {
+		s.point.Status, s.point.Reason = results.OK, ""
+	}
+}

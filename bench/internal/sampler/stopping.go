@@ -1,0 +1,90 @@
+package sampler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+)
+
+const (
+	leastSamples = 5  // whatever the budget
+	usualSamples = 10 // before an interval is believed
+	mostSamples  = 1000
+
+	budgetPerSize = 12 * time.Millisecond
+	leastBudget   = 300 * time.Millisecond
+
+	// Intervals that are tight enough: for a size that may be the best, a share of the tie margin;
+	// for any other, the margin that it would have if it were the best.
+	contenderShareOfMargin = 0.125
+)
+
+// wanting returns the sizes that need another sample.
+func (s *sampler) wanting() []*series {
+	live := slices.DeleteFunc(slices.Clone(s.sizes), func(size *series) bool { return size.failed })
+	if s.Repeats > 0 {
+		return fewerThan(live, s.Repeats)
+	}
+	if s.busy >= s.budget() {
+		return fewerThan(live, leastSamples)
+	}
+	if short := fewerThan(live, usualSamples); len(short) > 0 || len(live) == 0 {
+		return short
+	}
+	return fewerThan(s.uncertain(live), mostSamples)
+}
+
+func (s *sampler) budget() time.Duration {
+	return max(leastBudget, budgetPerSize*time.Duration(len(s.sizes)))
+}
+
+func fewerThan(sizes []*series, n int) []*series {
+	return slices.DeleteFunc(slices.Clone(sizes), func(size *series) bool { return len(size.kept) >= n })
+}
+
+// uncertain returns the sizes whose intervals are still too wide.
+func (s *sampler) uncertain(sizes []*series) []*series {
+	described := make([]stats.Series, len(sizes))
+	fastest := &described[0]
+	for i, size := range sizes {
+		if described[i] = stats.Describe(columns(size.kept).TimeUS); described[i].Mean < fastest.Mean {
+			fastest = &described[i]
+		}
+	}
+	floor := stats.Describe(columns(s.floor.kept).TimeUS).Mean
+	margin := stats.Margin(fastest.Mean, floor)
+
+	var wide []*series
+	for i, d := range described {
+		target := stats.Margin(d.Mean, floor)
+		if mayBeBest := d.Mean-d.CI95 <= fastest.Mean+fastest.CI95+margin; mayBeBest {
+			target = contenderShareOfMargin * margin
+		}
+		if d.CI95 > target {
+			wide = append(wide, sizes[i])
+		}
+	}
+	return wide
+}
+
+// progress estimates the share of the sampling that is done.
+func (s *sampler) progress() float64 {
+	each := s.Repeats
+	if each == 0 {
+		each = leastSamples
+	}
+	done := 0
+	for _, size := range s.sizes {
+		if size.failed {
+			done += each
+		} else {
+			done += min(len(size.kept), each)
+		}
+	}
+	share := float64(done) / float64(each*len(s.sizes))
+	if s.Repeats == 0 {
+		return min(share, float64(s.busy)/float64(s.budget()))
+	}
+	return share
+}

@@ -1,0 +1,114 @@
+// Package telemetry records NVML's view of a GPU in the background, so that a slow NVML never delays a sample.
+package telemetry
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/blocksweep/blocksweep/cgo/nvml"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	firstInterval = 100 * time.Millisecond
+	// A long run is read less often: the interval grows to this share of the time so far.
+	intervalShare = 0.01
+	stopPatience  = 2 * time.Second
+)
+
+// Log is what a Recorder saw.
+type Log struct {
+	Name          *string
+	DriverVersion *string
+	Readings      []results.Reading
+	Err           error // why there are no readings
+}
+
+// Recorder reads one GPU until it is stopped.
+type Recorder struct {
+	stop, done chan struct{}
+	mutex      sync.Mutex
+	log        Log
+}
+
+// Start begins to read the GPU with this UUID. Readings are timed from started.
+func Start(uuid string, started time.Time) *Recorder {
+	r := &Recorder{stop: make(chan struct{}), done: make(chan struct{})}
+	go func() {
+		defer close(r.done)
+		if err := r.record(uuid, started); err != nil {
+			r.update(func(log *Log) { log.Err = err })
+		}
+	}()
+	return r
+}
+
+func (r *Recorder) update(change func(*Log)) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	change(&r.log)
+}
+
+func (r *Recorder) record(uuid string, started time.Time) error {
+	library, err := nvml.Shared()
+	if err != nil {
+		return err
+	}
+	version := library.DriverVersion()
+	r.update(func(log *Log) { log.DriverVersion = version })
+	device, err := library.Device(uuid)
+	if err != nil {
+		return err
+	}
+	name := device.Name()
+	r.update(func(log *Log) { log.Name = name })
+	for {
+		elapsed := time.Since(started)
+		reading := results.Reading{
+			Seconds: elapsed.Round(time.Millisecond).Seconds(),
+			SMMHz:   device.SMClockMHz(), MemoryMHz: device.MemoryClockMHz(),
+			PowerWatts: device.PowerWatts(), PowerLimitWatts: device.PowerLimitWatts(),
+			TemperatureCelsius: device.TemperatureCelsius(), ThrottleReasons: device.ThrottleReasons(),
+			Processes: device.ComputeProcesses(),
+		}
+		r.update(func(log *Log) { log.Readings = append(log.Readings, reading) })
+		select {
+		case <-r.stop:
+			return nil
+		case <-time.After(max(firstInterval, time.Duration(intervalShare*float64(elapsed)))):
+		}
+	}
+}
+
+// Stop ends the recording. If NVML hangs, it returns what was read until then.
+func (r *Recorder) Stop() Log {
+	close(r.stop)
+	select {
+	case <-r.done:
+	case <-time.After(stopPatience):
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	log := r.log
+	log.Readings = slices.Clone(log.Readings)
+	if len(log.Readings) == 0 && log.Err == nil {
+		log.Err = errors.New("NVML did not answer")
+	}
+	return log
+}
+
+// Preload starts NVML in the background, for a Recorder to find ready.
+func Preload() {
+	go nvml.Shared() //nolint:errcheck // the Recorder gets the same error
+}
+
+// Identify adds what only NVML knows to devices that CUDA listed.
+func Identify(devices []results.Device) {
+	if library, err := nvml.Shared(); err == nil {
+		for i := range devices {
+			devices[i].DriverVersion = library.DriverVersion()
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package verify decides which block sizes compute the right output.
+//
+// The first size that matches the CPU reference is kept on the GPU, and every later size is compared with it whole.
+// The CPU may only have seen a sample, so where two sizes differ, the reference is asked about those very elements.
+// That can convict the kept size, and every size that agreed with it.
+package verify
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Device is the part of worker.Client that checking uses.
+type Device interface {
+	Try(ctx context.Context, block int, compare bool) (gpu.Trial, error)
+	Keep(ctx context.Context) error
+	Read(ctx context.Context, output int, kept bool, spans []gpu.Span) ([]byte, error)
+}
+
+// Checker checks the sizes of one workload.
+type Checker struct {
+	device     Device
+	references []*reference
+	computing  sync.WaitGroup
+
+	agreed []*results.Point // right so far, and equal to each other
+	kept   bool             // the worker holds their output
+}
+
+// New starts computing the CPU reference in the background.
+func New(device Device, w *kernels.Workload) *Checker {
+	outputs := w.Outputs()
+	c := &Checker{device: device, references: make([]*reference, len(outputs))}
+	for i, output := range outputs {
+		c.computing.Go(func() { c.references[i] = newReference(output, w.Tolerance, w.Seed) })
+	}
+	return c
+}
+
+// Check launches a size. It sets the status and reason of each point, this or an earlier one, that turns out bad,
+// and leaves the others alone. An error means that no size can go on.
+func (c *Checker) Check(ctx context.Context, p *results.Point) error {
+	c.computing.Wait()
+	for len(c.agreed) > 0 && !c.kept {
+		// The last worker took the kept output with it.
+		first := c.agreed[0]
+		c.agreed = c.agreed[1:]
+		if err := c.blame(first, c.check(ctx, first)); err != nil {
+			return err
+		}
+	}
+	return c.blame(p, c.check(ctx, p))
+}
+
+func (c *Checker) blame(p *results.Point, err error) error {
+	failure := worker.KernelFailure(err)
+	if failure == nil {
+		return err
+	}
+	p.Status, p.Reason = failure.Status, failure.Message
+	c.kept = false
+	return nil
+}
+
+func (c *Checker) check(ctx context.Context, p *results.Point) error {
+	trial, err := c.device.Try(ctx, p.Block, c.kept)
+	if err != nil {
+		return err
+	}
+	var complaint string
+	if len(trial.Differences) > 0 {
+		if complaint, err = c.arbitrate(ctx, p.Block, trial.Differences); err != nil {
+			return err
+		}
+	}
+	if complaint == "" && !c.kept {
+		if complaint, err = c.keepIfRight(ctx); err != nil {
+			return err
+		}
+	}
+	if complaint != "" {
+		p.Status, p.Reason = results.Wrong, complaint
+		return nil
+	}
+	c.agreed = append(c.agreed, p)
+	return nil
+}
+
+func (c *Checker) keepIfRight(ctx context.Context) (complaint string, err error) {
+	for i, r := range c.references {
+		data, err := c.device.Read(ctx, i, false, r.spans)
+		if err != nil {
+			return "", err
+		}
+		if complaint := r.firstComplaint(data); complaint != "" {
+			return complaint, nil
+		}
+	}
+	c.kept = true
+	return "", c.device.Keep(ctx)
+}
+
+// arbitrate returns what is wrong with the size just tried, if anything, and convicts the agreed sizes if they are wrong.
+func (c *Checker) arbitrate(ctx context.Context, block int, differences []gpu.Difference) (string, error) {
+	keptBlock := c.agreed[0].Block
+	var triedComplaint, keptComplaint string
+	for _, d := range differences {
+		r := c.references[d.Output]
+		ends := []gpu.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
+		for _, side := range []struct {
+			kept      bool
+			complaint *string
+			other     int
+		}{{false, &triedComplaint, keptBlock}, {true, &keptComplaint, block}} {
+			data, err := c.device.Read(ctx, d.Output, side.kept, ends)
+			if err != nil {
+				return "", err
+			}
+			for n, end := range ends {
+				if found := r.complaint(end.Start, element(data, n), r.at(end.Start)); found != "" && *side.complaint == "" {
+					*side.complaint = found + extent(d, side.other)
+				}
+			}
+		}
+		// Whichever size is kept next must be right here too.
+		r.add(ends[0])
+		r.add(ends[1])
+	}
+	if keptComplaint != "" {
+		for _, p := range c.agreed {
+			p.Status, p.Reason = results.Wrong, keptComplaint
+		}
+		c.agreed, c.kept = nil, false
+	} else if triedComplaint == "" {
+		d := differences[0]
+		triedComplaint = fmt.Sprintf("%s[%d] is at the edge of the tolerance%s", c.references[d.Output].name, d.First, extent(d, keptBlock))
+	}
+	return triedComplaint, nil
+}
+
+func extent(d gpu.Difference, other int) string {
+	return fmt.Sprintf(" (unlike block %d in %s)", other, count.Of(d.Count, "element"))
+}
+
+func element(data []byte, n int) uint32 {
+	return binary.LittleEndian.Uint32(data[n*kernels.ElementBytes:])
+}

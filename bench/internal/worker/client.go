@@ -1,0 +1,139 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// setupLimit covers driver start-up, which can take many seconds on a cold machine with several GPUs.
+	setupLimit = 2 * time.Minute
+	// callSlack covers a call's work beside its launches, such as resetting outputs and giving up on the gate.
+	callSlack = time.Second + gpu.GateTries*gpu.GatePatience
+)
+
+// Client drives one job. When a call fails the worker is gone, and the next call starts another.
+type Client struct {
+	job     gpu.Job
+	timeout time.Duration
+	process *process
+	took    map[int]time.Duration // each size's trial
+}
+
+// NewClient starts nothing yet. A launch may take as long as timeout.
+func NewClient(job gpu.Job, timeout time.Duration) *Client {
+	return &Client{job: job, timeout: timeout, took: map[int]time.Duration{}}
+}
+
+// Devices lists the visible GPUs from a worker of its own.
+func Devices(ctx context.Context) ([]results.Device, error) {
+	p, r, err := startWith(ctx, devicesRequest{})
+	if err != nil {
+		return nil, err
+	}
+	p.stop()
+	p.wait()
+	return r.Devices, nil
+}
+
+// startWith blames no block size for a failure, since none has been launched.
+func startWith(ctx context.Context, q request) (*process, reply, error) {
+	p, err := start()
+	if err != nil {
+		return nil, reply{}, err
+	}
+	r, err := p.call(ctx, q, setupLimit)
+	if errors.Is(err, errDeadline) {
+		err = fmt.Errorf("the CUDA driver did not start within %v. Check the GPU with nvidia-smi", setupLimit)
+	}
+	if failure := KernelFailure(err); failure != nil {
+		failure.Status = ""
+	}
+	if err != nil {
+		return nil, reply{}, err
+	}
+	return p, r, nil
+}
+
+// Open starts a worker and loads the job.
+func (c *Client) Open(ctx context.Context) (gpu.Facts, error) {
+	p, r, err := startWith(ctx, openRequest{c.job})
+	if c.process = p; err == nil {
+		c.job.Device = r.Facts.Device.UUID // a replacement must use the same GPU
+	}
+	return r.Facts, err
+}
+
+func (c *Client) call(ctx context.Context, q request, expected time.Duration) (reply, error) {
+	if err := ctx.Err(); err != nil {
+		return reply{}, err
+	}
+	if c.process == nil {
+		if _, err := c.Open(ctx); err != nil {
+			return reply{}, err
+		}
+	}
+	r, err := c.process.call(ctx, q, c.timeout+expected+callSlack)
+	if err != nil {
+		c.process = nil
+	}
+	if errors.Is(err, errDeadline) {
+		err = c.timedOut()
+	}
+	return r, err
+}
+
+func (c *Client) timedOut() error {
+	return &Failure{Status: results.Timeout, Message: fmt.Sprintf("a launch did not finish within %v. Raise --timeout if the kernel needs longer", c.timeout)}
+}
+
+// Try is gpu.Session.Try.
+func (c *Client) Try(ctx context.Context, block int, compare bool) (gpu.Trial, error) {
+	r, err := c.call(ctx, tryRequest{block, compare}, 0)
+	c.took[block] = time.Duration(r.Trial.TimeUS * float64(time.Microsecond))
+	if c.took[block] > c.timeout { // it ended inside the slack
+		err = c.timedOut()
+	}
+	return r.Trial, err
+}
+
+// Keep is gpu.Session.Keep.
+func (c *Client) Keep(ctx context.Context) error {
+	_, err := c.call(ctx, keepRequest{}, 0)
+	return err
+}
+
+// Read is gpu.Session.Read.
+func (c *Client) Read(ctx context.Context, output int, kept bool, spans []gpu.Span) ([]byte, error) {
+	r, err := c.call(ctx, readRequest{output, kept, spans}, 0)
+	return r.Data, err
+}
+
+// Estimate returns roughly how long a launch of a size that has been tried takes.
+func (c *Client) Estimate(block int) time.Duration { return c.took[block] }
+
+// Time is gpu.Session.Time.
+func (c *Client) Time(ctx context.Context, blocks []int) (gpu.Batch, error) {
+	var once time.Duration
+	for _, block := range blocks {
+		once += c.took[block]
+	}
+	// At worst a new worker warms up, loses the gate on each try, and runs the batch ungated.
+	r, err := c.call(ctx, timeRequest{blocks}, (gpu.GateTries+2)*once)
+	return r.Batch, err
+}
+
+// Stop asks the worker to exit, and returns a function that waits until it has.
+func (c *Client) Stop() (wait func()) {
+	p := c.process
+	if c.process = nil; p == nil {
+		return func() {}
+	}
+	p.stop()
+	return func() { p.wait() }
+}

@@ -1,0 +1,137 @@
+package worker
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// exitPatience bounds the wait for a worker that is stuck in the kernel driver, where even SIGKILL must wait.
+const exitPatience = 30 * time.Second
+
+var errDeadline = errors.New("the worker missed its deadline")
+
+// process is one child and the pipes to it.
+type process struct {
+	command  *exec.Cmd
+	requests *os.File
+	encoder  *gob.Encoder
+	replies  chan reply // closed when the child's end is
+	exited   chan struct{}
+}
+
+func start() (*process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	childIn, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	replies, childOut, err := os.Pipe()
+	if err != nil {
+		closeAll(childIn, requests)
+		return nil, err
+	}
+	defer closeAll(childIn, childOut)
+
+	command := exec.Command(self)
+	command.Env = append(os.Environ(), workerVariable+"=1")
+	command.ExtraFiles = []*os.File{childIn, childOut}
+	command.Stdout, command.Stderr = os.Stderr, os.Stderr
+	if err := command.Start(); err != nil {
+		closeAll(requests, replies)
+		return nil, fmt.Errorf("starting the worker process: %w", err)
+	}
+	p := &process{command, requests, gob.NewEncoder(requests), make(chan reply, 1), make(chan struct{})}
+	go p.listen(replies)
+	return p, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // pipes hold nothing to flush
+	}
+}
+
+func (p *process) listen(replies *os.File) {
+	decoder := gob.NewDecoder(replies)
+	for {
+		var r reply
+		if decoder.Decode(&r) != nil {
+			break
+		}
+		p.replies <- r
+	}
+	close(p.replies)
+	closeAll(replies)
+	_ = p.command.Wait() // call reads the outcome from ProcessState
+	close(p.exited)
+}
+
+// call sends one request. After any error the process is gone.
+func (p *process) call(ctx context.Context, q request, limit time.Duration) (reply, error) {
+	// A request can outgrow the pipe, and a child that never reads must not hold the parent.
+	_ = p.requests.SetWriteDeadline(time.Now().Add(limit))
+	if err := p.encoder.Encode(&q); err != nil {
+		return reply{}, p.died()
+	}
+	select {
+	case r, ok := <-p.replies:
+		if !ok {
+			return reply{}, p.died()
+		}
+		return p.accept(r)
+	case <-time.After(limit):
+		if len(p.replies) > 0 { // the parent was suspended, and both are due
+			return p.accept(<-p.replies)
+		}
+		p.kill()
+		return reply{}, errDeadline
+	case <-ctx.Done():
+		p.kill()
+		return reply{}, ctx.Err()
+	}
+}
+
+func (p *process) accept(r reply) (reply, error) {
+	if r.Failure != nil {
+		p.stop()
+		p.wait()
+		return reply{}, r.Failure
+	}
+	return r, nil
+}
+
+func (p *process) died() error {
+	how := "it does not exit"
+	if p.kill() {
+		how = p.command.ProcessState.String()
+	}
+	return &Failure{Status: results.Fault, Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
+}
+
+// stop asks the child to close its context and exit.
+func (p *process) stop() { closeAll(p.requests) }
+
+func (p *process) kill() (exited bool) {
+	p.stop()
+	_ = p.command.Process.Kill() // it may have exited already
+	return p.wait()
+}
+
+func (p *process) wait() (exited bool) {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(exitPatience):
+		return false
+	}
+}

@@ -1,0 +1,115 @@
+// Package worker runs package gpu in a child process. A crashed kernel spoils every later CUDA call of its process
+// and a hung one blocks it, so the parent holds the deadline and the results, and replaces the child.
+package worker
+
+import (
+	"encoding/gob"
+	"errors"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// ErrNoGPU matches a Failure that means this machine offers no GPU.
+var ErrNoGPU = cuda.ErrNoGPU
+
+// Failure is an error in the worker, or of the worker.
+type Failure struct {
+	Message string
+	Status  results.Status // what it makes of the size being launched; empty if the environment is to blame
+	NoGPU   bool
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Is matches ErrNoGPU.
+func (f *Failure) Is(target error) bool { return f.NoGPU && target == ErrNoGPU }
+
+// KernelFailure returns err's Failure if the kernel is to blame, so that other sizes can go on. Otherwise it returns nil.
+func KernelFailure(err error) *Failure {
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.Status != "" {
+		return failure
+	}
+	return nil
+}
+
+func failureOf(err error) *Failure {
+	failure := &Failure{Message: err.Error(), NoGPU: errors.Is(err, ErrNoGPU)}
+	if e, ok := errors.AsType[*cuda.Error](err); ok {
+		switch {
+		case e.Fault():
+			failure.Status = results.Fault
+		case e.Timeout():
+			failure.Status = results.Timeout
+		case e.OutOfResources():
+			failure.Status = results.Skipped
+		}
+	}
+	return failure
+}
+
+// A request fills its own field of the reply.
+type request interface {
+	serve(s *server, r *reply) error
+}
+
+type reply struct {
+	Failure *Failure
+	Devices []results.Device
+	Facts   gpu.Facts
+	Trial   gpu.Trial
+	Data    []byte
+	Batch   gpu.Batch
+}
+
+type (
+	devicesRequest struct{}
+	openRequest    struct{ Job gpu.Job }
+	tryRequest     struct {
+		Block   int
+		Compare bool
+	}
+	keepRequest struct{}
+	readRequest struct {
+		Output int
+		Kept   bool
+		Spans  []gpu.Span
+	}
+	timeRequest struct{ Blocks []int }
+)
+
+func registerRequests() {
+	for _, r := range []request{devicesRequest{}, openRequest{}, tryRequest{}, keepRequest{}, readRequest{}, timeRequest{}} {
+		gob.Register(r)
+	}
+}
+
+func (devicesRequest) serve(_ *server, r *reply) (err error) {
+	r.Devices, err = gpu.Devices()
+	return err
+}
+
+func (q openRequest) serve(s *server, r *reply) (err error) {
+	if s.session, err = gpu.Open(q.Job); err == nil {
+		r.Facts = s.session.Facts
+	}
+	return err
+}
+
+func (q tryRequest) serve(s *server, r *reply) (err error) {
+	r.Trial, err = s.session.Try(q.Block, q.Compare)
+	return err
+}
+
+func (keepRequest) serve(s *server, _ *reply) error { return s.session.Keep() }
+
+func (q readRequest) serve(s *server, r *reply) (err error) {
+	r.Data, err = s.session.Read(q.Output, q.Kept, q.Spans)
+	return err
+}
+
+func (q timeRequest) serve(s *server, r *reply) (err error) {
+	r.Batch, err = s.session.Time(q.Blocks)
+	return err
+}

@@ -1,0 +1,120 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/bench/internal/sampler"
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// floorShare is the part of the best time above which the timer's floor gets a warning.
+	floorShare = 0.2
+	// floorShareWanted is where the suggested thread count would bring it.
+	floorShareWanted = 0.05
+)
+
+// warnings lists the caveats on a finished run.
+func warnings(run *results.Run, outcome sampler.Outcome, telemetryErr error) []results.Warning {
+	summary := run.Summarize()
+	all := []results.Warning{
+		{Code: results.WarnUnattributed, Message: around("a batch of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
+		{Code: results.WarnSuggested, Message: suggestedFailed(run)},
+		{Code: results.WarnOccupancy, Message: occupancyMismatch(run)},
+		{Code: results.WarnUngated, Message: around("the times include host latency, because samples could not be queued ahead (", outcome.Ungated, ")")},
+		{Code: results.WarnLowClock, Message: lowClock(run, summary)},
+		{Code: results.WarnSharedGPU, Message: sharedGPU(run)},
+		{Code: results.WarnFloor, Message: floorHides(run, summary)},
+	}
+	if telemetryErr != nil {
+		all = append(all, results.Warning{Code: results.WarnNoTelemetry,
+			Message: fmt.Sprintf("power, temperature and other processes were not recorded (%v); the timings do not need them", telemetryErr)})
+	}
+	return slices.DeleteFunc(all, func(w results.Warning) bool { return w.Message == "" })
+}
+
+func around(before, cause, after string) string {
+	if cause == "" {
+		return ""
+	}
+	return before + cause + after
+}
+
+func suggestedFailed(run *results.Run) string {
+	if p := run.Suggested; p != nil && p.Status.Failed() {
+		return fmt.Sprintf("the driver's suggested size, %d, has the status %s: %s", p.Block, p.Status, p.Reason)
+	}
+	return ""
+}
+
+func occupancyMismatch(run *results.Run) string {
+	first, differing := "", 0
+	for _, p := range run.Points {
+		calculated := run.Device.Limits.At(run.Kernel.Usage, p.Block).BlocksPerSM
+		if p.Block > run.Kernel.LargestBlock || calculated == p.Occupancy.BlocksPerSM {
+			continue
+		}
+		if differing++; first == "" {
+			first = fmt.Sprintf("block %d: %d blocks an SM, not %d", p.Block, p.Occupancy.BlocksPerSM, calculated)
+		}
+	}
+	return around("the driver and sweep's occupancy calculator disagree at "+count.Of(differing, "size")+" (", first,
+		"); the driver's figures are shown, without a limiter")
+}
+
+func lowClock(run *results.Run, summary results.Summary) string {
+	low, total, lowest := 0, 0, math.Inf(1)
+	for _, row := range summary.Rows {
+		if row.Measured == nil {
+			continue
+		}
+		total += row.Measured.Samples
+		if row.Measured.LowClock > 0 {
+			low, lowest = low+row.Measured.LowClock, min(lowest, slices.Min(row.Point.Samples.SMMHz))
+		}
+	}
+	if low == 0 {
+		return ""
+	}
+	var reasons []string
+	for _, reading := range run.Telemetry {
+		reasons = append(reasons, reading.ThrottleReasons...)
+	}
+	slices.Sort(reasons)
+	return fmt.Sprintf("resting did not keep the SM clock at %.0f MHz%s, so %s of %s ran slower, down to %.0f MHz, and were kept. "+
+		"Let the GPU cool, or use fewer threads", *run.Timing.SteadySMMHz,
+		around(" (", strings.Join(slices.Compact(reasons), ", "), ")"), count.Format(int64(low)), count.Of(total, "sample"), lowest)
+}
+
+// sharedGPU counts processes, not their IDs, which in a container belong to another namespace.
+func sharedGPU(run *results.Run) string {
+	most := 0
+	for _, reading := range run.Telemetry {
+		if reading.Processes != nil {
+			most = max(most, *reading.Processes)
+		}
+	}
+	if most < 2 {
+		return ""
+	}
+	return fmt.Sprintf("another process is using this GPU (%d in all, with sweep), which can slow any sample. "+
+		"Find it with nvidia-smi, or choose an idle GPU with --device", most)
+}
+
+func floorHides(run *results.Run, summary results.Summary) string {
+	best := summary.Best()
+	if best == nil || summary.FloorUS == nil || *summary.FloorUS < floorShare*best.Measured.MeanUS {
+		return ""
+	}
+	floor, mean := *summary.FloorUS, best.Measured.MeanUS
+	// Below the floor itself, the kernel's own share of the time is mostly start-up and says little about scaling.
+	growth := floor / floorShareWanted / max(mean-floor, floor/2)
+	threads := max(float64(run.Kernel.Threads), float64(run.Device.SMs*run.Device.Limits.WarpsPerSM*occupancy.WarpSize)) * growth
+	return fmt.Sprintf("the timer reads %.1f µs for an empty kernel, against %.1f µs for the best size, so it hides small differences. "+
+		"Use more threads, such as --threads 2^%.0f", floor, mean, math.Ceil(math.Log2(threads)))
+}

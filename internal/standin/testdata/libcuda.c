@@ -1,0 +1,231 @@
+// A stand-in for the CUDA driver, with two GPUs. Work runs at once, on the CPU; events read a made-up clock.
+//
+// Each variable is a list of KEY:VALUE, separated by commas. A block size is the key unless it says otherwise.
+//   STANDIN_FAIL         symbol:code, that the call returns
+//   STANDIN_TIME         microseconds that a launch takes; otherwise 100 + |block - 256| / 8
+//   STANDIN_WRONG        index of an output element to spoil
+//   STANDIN_LEAVE        index of an output element to leave unwritten
+//   STANDIN_FAULT        which launch of that size, and each later one in the process, hits an illegal address
+//   STANDIN_HANG, STANDIN_CRASH    likewise: it hangs for 20 s, or kills the process
+//   STANDIN_BLOCKS_PER_SM    the occupancy call's answer
+//   STANDIN_SET          version, registers, largest_block, free_bytes: what the driver reports
+//                        blocking:1 makes each launch wait for the stream, as a profiler does
+//                        sag_from, sag_to: the launches of the workload, by number, that run at 1500 MHz, not 2000
+// STANDIN_LOG names a file that gets a line for each launch, gate, event and context.
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "abi.h"
+#include "device.h"
+
+#define DECLARE(name, parameters, arguments) sw_result name parameters;
+SW_FUNCTIONS(DECLARE)
+
+enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, FLOOR_US = 2, HOST_LATENCY_US = 7 };
+
+struct CUevent_st { double us; };
+
+static __thread int has_context;
+static sw_result sticky;
+static double now_us;
+static long launches, launches_of[1025];
+static int hung, gated;
+static volatile uint32_t *gate;
+static uint32_t gate_value;
+
+static double lookup(const char *variable, const char *key, double otherwise) {
+    size_t length = strlen(key);
+    for (const char *at = getenv(variable); at; at = strchr(at, ',')) {
+        at += *at == ',';
+        if (!strncmp(at, key, length) && at[length] == ':') return atof(at + length + 1);
+    }
+    return otherwise;
+}
+
+static double for_block(const char *variable, unsigned block, double otherwise) {
+    char key[16];
+    sprintf(key, "%u", block);
+    return lookup(variable, key, otherwise);
+}
+
+static double setting(const char *key, double otherwise) { return lookup("STANDIN_SET", key, otherwise); }
+
+static void note(const char *format, ...) {
+    static FILE *file;
+    if (!file && !(getenv("STANDIN_LOG") && (file = fopen(getenv("STANDIN_LOG"), "a")))) return;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(file, format, arguments);
+    va_end(arguments);
+    fflush(file);
+}
+
+static double clock_mhz(void) { return launches >= setting("sag_from", 1e18) && launches < setting("sag_to", 1e18) ? 1500 : 2000; }
+static void run_clock(void **p) { *(float *)POINTER(0) = clock_mhz(); }
+
+#define ENTER { sw_result code = lookup("STANDIN_FAIL", __func__, 0); if (code) return code; }
+#define ENTER_CONTEXT ENTER if (!has_context) return INVALID_CONTEXT; if (sticky) return sticky;
+
+sw_result cuDriverGetVersion(int *version) { ENTER *version = setting("version", 12040); return 0; }
+sw_result cuInit(unsigned flags) { ENTER return 0; }
+
+sw_result cuGetErrorName(sw_result code, const char **name) {
+#define NAME(constant, value) if (code == value && !strncmp(#constant, "CUDA_ERROR", 10)) return *name = #constant, 0;
+    SW_CONSTANTS(NAME)
+    return INVALID_VALUE;
+}
+sw_result cuGetErrorString(sw_result code, const char **text) { *text = "as the stand-in was told"; return 0; }
+
+sw_result cuDeviceGetCount(int *count) { ENTER *count = 2; return 0; }
+sw_result cuDeviceGet(int *device, int index) { ENTER *device = index; return 0; }
+sw_result cuDeviceGetName(char *name, int size, int device) { ENTER snprintf(name, size, "Stand-in GPU %d", device); return 0; }
+sw_result cuDeviceGetUuid_v2(sw_uuid uuid, int device) { ENTER memset(uuid, device ? 0xbb : 0xaa, 16); return 0; }
+sw_result cuDeviceTotalMem_v2(size_t *bytes, int device) { ENTER *bytes = 1 << 30; return 0; }
+
+sw_result cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
+    ENTER
+#define ATTRIBUTE(name, answer) if (attribute == SW_CU_DEVICE_ATTRIBUTE_##name) return *value = answer, 0;
+    ATTRIBUTE(MAX_THREADS_PER_BLOCK, 1024)
+    ATTRIBUTE(MAX_REGISTERS_PER_BLOCK, 65536)
+    ATTRIBUTE(MULTIPROCESSOR_COUNT, 2)
+    ATTRIBUTE(MEMORY_CLOCK_RATE, 1000000)
+    ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH, 32)
+    ATTRIBUTE(L2_CACHE_SIZE, 4096)
+    ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR, 2048)
+    ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR, 9)
+    ATTRIBUTE(COMPUTE_CAPABILITY_MINOR, 0)
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10)
+    ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR, 65536)
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10)
+    ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR, 32)
+    ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK, 1024)
+    return INVALID_VALUE;
+}
+
+sw_result cuDevicePrimaryCtxRetain(sw_context *context, int device) {
+    ENTER
+    note("context %d %d\n", device, getpid());
+    *context = malloc(1);
+    return 0;
+}
+sw_result cuDevicePrimaryCtxRelease_v2(int device) { ENTER note("release\n"); return 0; }
+sw_result cuCtxSetCurrent(sw_context context) { ENTER has_context = context != NULL; return 0; }
+
+sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned count, unsigned *options, void **values) {
+    for (unsigned i = 0; i < count; i++)
+        if (options[i] == SW_CU_JIT_ERROR_LOG_BUFFER && lookup("STANDIN_FAIL", __func__, 0)) strcpy(values[i], "ptxas line 7: the stand-in's log");
+    ENTER_CONTEXT
+    *module = (sw_module)strdup(image);
+    return 0;
+}
+sw_result cuModuleUnload(sw_module module) { ENTER_CONTEXT free(module); return 0; }
+
+sw_result cuModuleGetFunction(sw_function *function, sw_module module, const char *name) {
+    ENTER_CONTEXT
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if (!strcmp(functions[i].name, name) && strstr((char *)module, name)) return *function = &functions[i], 0;
+    return SW_CUDA_ERROR_NOT_FOUND;
+}
+
+sw_result cuFuncGetAttribute(int *value, unsigned attribute, sw_function function) {
+    ENTER_CONTEXT
+    *value = attribute == SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? setting("largest_block", 1024)
+           : attribute == SW_CU_FUNC_ATTRIBUTE_NUM_REGS              ? setting("registers", 16) : 0;
+    return 0;
+}
+
+sw_result cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, sw_function function, int block, size_t shared) {
+    ENTER_CONTEXT
+    *blocks = for_block("STANDIN_BLOCKS_PER_SM", block, fmin(32, 64 / ((block + 31) / 32)));
+    return 0;
+}
+
+sw_result cuOccupancyMaxPotentialBlockSize(int *grid, int *block, sw_function function, sw_shared_for_block shared_for, size_t shared, int limit) {
+    ENTER_CONTEXT
+    *grid = 4, *block = setting("largest_block", 1024);
+    return 0;
+}
+
+sw_result cuMemGetInfo_v2(size_t *available, size_t *total) { ENTER_CONTEXT *available = *total = setting("free_bytes", 1 << 30); return 0; }
+sw_result cuMemAlloc_v2(sw_address *address, size_t bytes) { ENTER_CONTEXT *address = (sw_address)memset(malloc(bytes), 0xcd, bytes); return 0; }
+sw_result cuMemFree_v2(sw_address address) { ENTER_CONTEXT free((void *)address); return 0; }
+sw_result cuMemHostAlloc(void **host, size_t bytes, unsigned flags) { ENTER_CONTEXT *host = malloc(bytes); return 0; }
+sw_result cuMemHostGetDevicePointer_v2(sw_address *address, void *host, unsigned flags) { ENTER_CONTEXT *address = (sw_address)host; return 0; }
+sw_result cuMemFreeHost(void *host) { ENTER_CONTEXT free(host); return 0; }
+sw_result cuMemcpyHtoD_v2(sw_address to, const void *from, size_t bytes) { ENTER_CONTEXT memcpy((void *)to, from, bytes); return 0; }
+sw_result cuMemcpyDtoH_v2(void *to, sw_address from, size_t bytes) { ENTER_CONTEXT memcpy(to, (void *)from, bytes); return 0; }
+
+sw_result cuMemcpyDtoDAsync_v2(sw_address to, sw_address from, size_t bytes, sw_stream stream) {
+    ENTER_CONTEXT
+    memcpy((void *)to, (void *)from, bytes);
+    return 0;
+}
+
+sw_result cuMemsetD32Async(sw_address to, unsigned value, size_t words, sw_stream stream) {
+    ENTER_CONTEXT
+    while (words--) ((unsigned *)to)[words] = value;
+    return 0;
+}
+
+static int gate_is_shut(void) { return gated && (int32_t)(*gate - gate_value) < 0; }
+static void wait_for_gate(void) { while (gate_is_shut()) usleep(100); }
+
+sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT *stream = malloc(1); return 0; }
+sw_result cuStreamDestroy_v2(sw_stream stream) { ENTER_CONTEXT free(stream); return 0; }
+
+sw_result cuStreamSynchronize(sw_stream stream) {
+    ENTER_CONTEXT
+    wait_for_gate();
+    gated = 0;
+    for (int i = 0; hung && i < 2000; i++) usleep(10000);
+    return 0;
+}
+
+sw_result cuStreamWaitValue32_v2(sw_stream stream, sw_address address, uint32_t value, unsigned flags) {
+    ENTER_CONTEXT
+    note("gate\n");
+    gate = (uint32_t *)address, gate_value = value, gated = 1;
+    return 0;
+}
+
+sw_result cuEventCreate(sw_event *event, unsigned flags) { ENTER_CONTEXT *event = calloc(1, sizeof **event); return 0; }
+sw_result cuEventDestroy_v2(sw_event event) { ENTER_CONTEXT free(event); return 0; }
+sw_result cuEventRecord(sw_event event, sw_stream stream) { ENTER_CONTEXT note("event\n"); event->us = now_us; return 0; }
+sw_result cuEventElapsedTime(float *ms, sw_event start, sw_event end) { ENTER_CONTEXT *ms = (end->us - start->us) / 1000; return 0; }
+
+static void run_workload(sw_function function, unsigned grid, unsigned block, void **p) {
+    float *output = POINTER(function->output);
+    long wrong = for_block("STANDIN_WRONG", block, -1), left = for_block("STANDIN_LEAVE", block, -1), nth = ++launches_of[block];
+    float before = left < 0 ? 0 : output[left];
+    run_grid(function, grid, block, p);
+    if (wrong >= 0) output[wrong] = isnan(output[wrong]) ? 1 : output[wrong] + 1;
+    if (left >= 0) output[left] = before;
+    if (nth >= for_block("STANDIN_FAULT", block, 1e18)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (nth >= for_block("STANDIN_HANG", block, 1e18)) hung = 1;
+    if (nth >= for_block("STANDIN_CRASH", block, 1e18)) raise(SIGKILL);
+    launches++;
+    now_us += for_block("STANDIN_TIME", block, 100 + fabs(block - 256.0) / 8) * 2000 / clock_mhz();
+}
+
+sw_result cuLaunchKernel(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                         unsigned shared, sw_stream stream, void **parameters, void **extra) {
+    ENTER_CONTEXT
+    if (gx == 0 || bx == 0 || bx > 1024) return INVALID_VALUE;
+    // As with lazy loading, a function's first launch waits for the stream too.
+    static char launched[sizeof functions / sizeof *functions];
+    if (setting("blocking", 0) || !launched[function - functions]) wait_for_gate();
+    launched[function - functions] = 1;
+
+    note("launch %s %u %u\n", function->name, gx, bx);
+    if (!gate_is_shut()) now_us += HOST_LATENCY_US;
+    if (function->output) {
+        run_workload(function, gx, bx, parameters);
+    } else {
+        run_grid(function, gx, bx, parameters);
+        now_us += FLOOR_US;
+    }
+    return 0;
+}

@@ -1,0 +1,37 @@
+// A stand-in for an old NVML: it has the throttle call's former name, and no call for the power limit.
+// STANDIN_NVML is "broken" (init fails), "mig" (UUIDs start with MIG-, and queries are not supported)
+// or "shared" (another process is on the GPU).
+#include <stdlib.h>
+#include <string.h>
+
+enum { NOT_SUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7, DRIVER_NOT_LOADED = 9 };
+
+static int is(const char *mode) { return getenv("STANDIN_NVML") && !strcmp(getenv("STANDIN_NVML"), mode); }
+
+// In the opposite order to the CUDA stand-in's, so that matching by index would read the wrong one.
+static struct gpu { const char *uuid; unsigned celsius; } gpus[] = {
+    {"bbbbbbbb-bbbb-bbbb-bbbb-bbbbbbbbbbbb", 61}, {"aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa", 40},
+};
+
+int nvmlInit_v2(void) { return is("broken") ? DRIVER_NOT_LOADED : 0; }
+const char *nvmlErrorString(int code) { return "as the stand-in was told"; }
+int nvmlSystemGetDriverVersion(char *version, unsigned size) { strcpy(version, "550.0"); return 0; }
+
+int nvmlDeviceGetHandleByUUID(const char *uuid, struct gpu **gpu) {
+    for (int i = 0; i < 2; i++)
+        if (!strncmp(uuid, is("mig") ? "MIG-" : "GPU-", 4) && !strcmp(uuid + 4, gpus[i].uuid)) return *gpu = &gpus[i], 0;
+    return NOT_FOUND;
+}
+
+#define ANSWER(value) { if (is("mig")) return NOT_SUPPORTED; *answer = value; return 0; }
+int nvmlDeviceGetClockInfo(struct gpu *gpu, int kind, unsigned *answer) ANSWER(kind == 1 ? 2000 : 1000)
+int nvmlDeviceGetPowerUsage(struct gpu *gpu, unsigned *answer) ANSWER(123500)
+int nvmlDeviceGetTemperature(struct gpu *gpu, int sensor, unsigned *answer) ANSWER(gpu->celsius)
+int nvmlDeviceGetCurrentClocksThrottleReasons(struct gpu *gpu, unsigned long long *answer) ANSWER(1 | 4)
+
+int nvmlDeviceGetComputeRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *processes) {
+    if (is("mig")) return NOT_SUPPORTED;
+    unsigned room = *count;
+    *count = is("shared") ? 2 : 1;
+    return room < *count ? TOO_SMALL : 0;
+}
