@@ -35,4 +35,6 @@ func (s Stream) Synchronize() error {
 }
 
 // Destroy releases the stream.
-func (s Stream) Destroy() error { return check("cuStreamDestroy_v2", C.sw_cuStreamDestroy_v2(s.handle)) }
+func (s Stream) Destroy() error {
+	return check("cuStreamDestroy_v2", C.sw_cuStreamDestroy_v2(s.handle))
+}

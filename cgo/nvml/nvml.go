@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/NVIDIA/go-nvml/pkg/dl"
 	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -16,10 +17,14 @@ import (
 // Library is an initialised NVML.
 type Library struct{ api gonvml.Interface }
 
-// Open loads and initialises NVML.
-func Open() (*Library, error) {
+// Shared returns the process's NVML, which the first call loads and initialises. It stays open until the process ends.
+func Shared() (*Library, error) { return openOnce() }
+
+var openOnce = sync.OnceValues(open)
+
+func open() (*Library, error) {
 	// Init calls into the library as soon as it has loaded it, before any symbol can be looked up through it.
-	if err := probe("nvmlInit_v2", "nvmlShutdown", "nvmlErrorString", "nvmlDeviceGetHandleByUUID"); err != nil {
+	if err := probe("nvmlInit_v2", "nvmlErrorString", "nvmlDeviceGetHandleByUUID"); err != nil {
 		return nil, err
 	}
 	api := gonvml.New()
@@ -39,14 +44,6 @@ func probe(symbols ...string) error {
 		if err := library.Lookup(symbol); err != nil {
 			return errors.Join(err, library.Close())
 		}
-	}
-	return nil
-}
-
-// Close shuts NVML down. No Device may be used afterwards.
-func (l *Library) Close() error {
-	if status := l.api.Shutdown(); status != gonvml.SUCCESS {
-		return fmt.Errorf("nvmlShutdown: %w", status)
 	}
 	return nil
 }

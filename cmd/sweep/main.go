@@ -1,0 +1,51 @@
+// Command sweep finds the fastest block size for a CUDA kernel on this GPU.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/internal/version"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	app := newApp()
+	if err := app.RunContext(ctx, flagsFirst(app, os.Args)); err != nil {
+		code, message := explain(err)
+		fmt.Fprintln(os.Stderr, "sweep:", message)
+		os.Exit(code)
+	}
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:      "sweep",
+		Usage:     "find the fastest block size for a CUDA kernel",
+		UsageText: "sweep --kernel NAME [options]\nsweep COMMAND [options]",
+		Description: `Checks and times a kernel at many block sizes, with the total thread count fixed.
+Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
+
+  sweep --kernel saxpy --from 32 --to 1024 --step 64
+  sweep --kernel moveout --set jobs=8000 --set width=8192 --blocks 128,256,512
+  sweep occupancy --gpu "Quadro M5000" --registers 40`,
+		Version:  version.String(),
+		Flags:    sweepFlags(),
+		Action:   runSweep,
+		Commands: []*cli.Command{kernelsCommand(), devicesCommand(), reportCommand(), occupancyCommand()},
+
+		DisableSliceFlagSeparator: true,
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {}, // main chooses the exit code
+	}
+	for _, command := range app.Commands {
+		command.OnUsageError, command.HideHelpCommand, command.Before = usageError, true, refuseSweepFlags
+	}
+	return app
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+const occupancyChartName = "occupancy.png"
+
+func occupancyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "occupancy", Usage: "calculate theoretical occupancy (no GPU needed)",
+		Description: "nvcc -Xptxas -v prints a kernel's registers, shared memory and barriers.\n\n" +
+			"  sweep occupancy --gpu sm_90 --registers 40 --blocks 32,64 --csv",
+		Flags: slices.Concat(
+			[]cli.Flag{
+				&cli.StringFlag{Name: "gpu", Usage: "the `GPU`: sm_52, 5.2, or a card such as \"Quadro M5000\""},
+				countFlag("registers", "`N` registers a thread", "not counted"),
+				countFlag("shared", "static shared memory a block, in `BYTES`", "0"),
+				countFlag("dynamic-shared", "dynamic shared memory a block, in `BYTES`", "0"),
+				countFlag("barriers", "`N` barriers a block; __syncthreads uses 1", "0"),
+			},
+			blockFlags(),
+			[]cli.Flag{
+				switchFlag("csv", "print CSV instead of the table, and draw no chart unless --out is given"),
+				&cli.StringFlag{Name: "out", Usage: "write " + occupancyChartName + " into `DIR`", DefaultText: "the current folder"},
+			}),
+		Action: runOccupancy,
+	}
+}
+
+func runOccupancy(c *cli.Context) error {
+	if err := refuseArguments(c); err != nil {
+		return err
+	}
+	if !c.IsSet("gpu") {
+		return usageError(c, errors.New("name a GPU, as in `sweep occupancy --gpu sm_90`"), false)
+	}
+	limits, err := occupancy.Lookup(c.String("gpu"))
+	if err != nil {
+		return err
+	}
+	const mostRegisters, mostShared, mostBarriers = 255, 1 << 30, 16
+	flags := flagReader{c: c}
+	usage := occupancy.Usage{
+		Registers:          int(flags.count("registers", 0, 0, mostRegisters)),
+		StaticSharedBytes:  int(flags.count("shared", 0, 0, mostShared)),
+		DynamicSharedBytes: int(flags.count("dynamic-shared", 0, 0, mostShared)),
+		Barriers:           int(flags.count("barriers", 0, 0, mostBarriers)),
+	}
+	blocks, note := flags.blocks()
+	if flags.err != nil {
+		return flags.err
+	}
+	printNote(note)
+
+	write := report.OccupancyText
+	if c.Bool("csv") {
+		write = report.OccupancyCSV
+	}
+	if err := write(os.Stdout, limits, usage, blocks); err != nil || c.Bool("csv") && !c.IsSet("out") {
+		return environment(err)
+	}
+	dir := cmp.Or(c.String("out"), ".")
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return environment(fmt.Errorf("cannot write the chart: %w; choose another --out", err))
+	}
+	path := filepath.Join(dir, occupancyChartName)
+	if err := writeFile(path, func(w io.Writer) error { return chart.Occupancy(w, limits, usage, blocks) }); err != nil {
+		return environment(err)
+	}
+	fmt.Fprintln(os.Stderr, "Saved", path)
+	return nil
+}

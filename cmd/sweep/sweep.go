@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+func sweepFlags() []cli.Flag {
+	return slices.Concat(
+		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "the `NAME` of the kernel; see sweep kernels"}},
+		blockFlags(),
+		[]cli.Flag{
+			switchFlag("exact", "skip sizes that do not divide the threads"),
+			countFlag("threads", "`N` threads in all", "the kernel's own"),
+			&cli.StringSliceFlag{Name: "set", Usage: "set a kernel's parameter: `NAME=VALUE`"},
+			&cli.StringFlag{Name: "cache", Value: string(results.Cold), Usage: "L2's `STATE` before each sample: cold or warm"},
+			countFlag("repeats", "exactly `N` samples of each size", "adaptive"),
+			countFlag("seed", "seed `N` for the inputs and the order of sizes", "1"),
+			&cli.DurationFlag{Name: "timeout", Value: bench.DefaultTimeout, Usage: "the longest `DURATION` of one launch"},
+			&cli.StringFlag{Name: "device", Usage: "the `GPU`, by index or UUID; see sweep devices", DefaultText: "0"},
+			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<kernel>"},
+			switchFlag("force", "replace a run that the folder already holds"),
+			switchFlag("json", "print result.json instead of the table"),
+		})
+}
+
+func readPlan(c *cli.Context) (plan bench.Plan, note string, err error) {
+	if err := refuseArguments(c); err != nil {
+		return plan, "", err
+	}
+	if !c.IsSet("kernel") {
+		return plan, "", usageError(c, errors.New("name a kernel, as in `sweep --kernel saxpy`"), false)
+	}
+	spec, err := kernels.Builtin(c.String("kernel"))
+	if err != nil {
+		return plan, "", err
+	}
+	flags := flagReader{c: c}
+	plan = bench.Plan{
+		Exact: c.Bool("exact"), Cache: results.Cache(strings.ToLower(c.String("cache"))), Device: c.String("device"),
+		Repeats: int(flags.count("repeats", 0, 1, bench.MaxRepeats)), Timeout: c.Duration("timeout"),
+	}
+	if plan.Timeout <= 0 {
+		flags.fail(fmt.Errorf("--timeout: %v leaves a launch no time; give a duration such as 30s", plan.Timeout))
+	}
+	plan.Blocks, note = flags.blocks()
+	choices := kernels.Choices{
+		Threads: flags.count("threads", 0, 1, count.Max), Seed: uint64(flags.count("seed", 1, 0, count.Max)), Set: map[string]string{},
+	}
+	for _, setting := range c.StringSlice("set") {
+		name, value, found := strings.Cut(setting, "=")
+		if !found {
+			flags.fail(fmt.Errorf("--set: %q has no value; write NAME=VALUE", setting))
+		}
+		choices.Set[strings.TrimSpace(name)] = value
+	}
+	if flags.err != nil {
+		return plan, "", flags.err
+	}
+	if plan.Workload, err = spec.Resolve(choices); err != nil {
+		return plan, "", err
+	}
+	return plan, note, plan.Validate()
+}
+
+func runSweep(c *cli.Context) error {
+	plan, note, err := readPlan(c)
+	if err != nil {
+		return err
+	}
+	out, err := claimRunFolder(c.String("out"), plan.Workload.Name, c.Bool("force"))
+	if err != nil {
+		return err
+	}
+	defer out.release()
+	printNote(note)
+
+	bar := newProgressBar()
+	runner := bench.Runner{Progress: bar.show}
+	defer runner.Close()
+	run, sweepErr := runner.Sweep(c.Context, plan)
+	bar.clear()
+	if run == nil {
+		return environment(sweepErr)
+	}
+
+	// Saving comes first, because a closed stdout ends the process. Printing happens even if saving failed.
+	saveErr := errors.Join(out.writeRecord(run), out.writeViews(run))
+	printErr := printRun(run, c.Bool("json"))
+	if saveErr == nil {
+		fmt.Fprintf(os.Stderr, "Saved %s, %s and %s in %s\n", results.FileName, csvName, chartName, out.path)
+	}
+	if err := errors.Join(sweepErr, saveErr, printErr); err != nil {
+		return environment(err)
+	}
+	return withCode(exitKernelFailed, kernelFailure(run))
+}
+
+func printNote(note string) {
+	if note != "" {
+		fmt.Fprintln(os.Stderr, note)
+	}
+}
+
+func printRun(run *results.Run, asJSON bool) error {
+	if asJSON {
+		return errors.Join(run.WriteJSON(os.Stdout), report.Warnings(os.Stderr, run))
+	}
+	return errors.Join(report.Text(os.Stdout, run), report.Warnings(os.Stderr, run))
+}
+
+func kernelFailure(run *results.Run) error {
+	if !run.Failed() {
+		return nil
+	}
+	failed := slices.DeleteFunc(slices.Clone(run.Points), func(p results.Point) bool { return !p.Status.Failed() })
+	switch first := run.Points[0]; {
+	case len(failed) > 0:
+		return fmt.Errorf("%s failed at %d of %s, first at block %d (%s): %s", run.Kernel.Name, len(failed),
+			count.Of(len(run.Points), "size"), failed[0].Block, failed[0].Status, failed[0].Reason)
+	case run.Summarize().Best() == nil:
+		return fmt.Errorf("every size was skipped (block %d: %s); choose other sizes", first.Block, first.Reason)
+	}
+	return fmt.Errorf("%s failed once, at an unknown size; see the warning above", run.Kernel.Name)
+}
