@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"time"
 
+	"github.com/blocksweep/blocksweep/cgo/spawn"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -19,11 +19,12 @@ var errDeadline = errors.New("the worker missed its deadline")
 
 // process is one child and the pipes to it.
 type process struct {
-	command  *exec.Cmd
+	child    *os.Process
 	requests *os.File
 	encoder  *gob.Encoder
 	replies  chan reply // closed when the child's end is
 	exited   chan struct{}
+	state    *os.ProcessState // set before exited is closed
 }
 
 func start() (*process, error) {
@@ -42,15 +43,14 @@ func start() (*process, error) {
 	}
 	defer closeAll(childIn, childOut)
 
-	command := exec.Command(self)
-	command.Env = append(os.Environ(), workerVariable+"=1")
-	command.ExtraFiles = []*os.File{childIn, childOut}
-	command.Stdout, command.Stderr = os.Stderr, os.Stderr
-	if err := command.Start(); err != nil {
+	// The child's stdout is our stderr, so that a kernel's printf stays out of the results.
+	child, err := spawn.Start(self, append(os.Environ(), workerVariable+"=1"),
+		[]*os.File{os.Stdin, os.Stderr, os.Stderr, requestFD: childIn, replyFD: childOut})
+	if err != nil {
 		closeAll(requests, replies)
 		return nil, fmt.Errorf("starting the worker process: %w", err)
 	}
-	p := &process{command, requests, gob.NewEncoder(requests), make(chan reply, 1), make(chan struct{})}
+	p := &process{child: child, requests: requests, encoder: gob.NewEncoder(requests), replies: make(chan reply, 1), exited: make(chan struct{})}
 	go p.listen(replies)
 	return p, nil
 }
@@ -72,7 +72,7 @@ func (p *process) listen(replies *os.File) {
 	}
 	close(p.replies)
 	closeAll(replies)
-	_ = p.command.Wait() // call reads the outcome from ProcessState
+	p.state, _ = p.child.Wait() // only the wording of a failure needs it
 	close(p.exited)
 }
 
@@ -113,7 +113,7 @@ func (p *process) accept(r reply) (reply, error) {
 func (p *process) died() error {
 	how := "it does not exit"
 	if p.kill() {
-		how = p.command.ProcessState.String()
+		how = p.state.String()
 	}
 	return &Failure{Status: results.Fault, Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
 }
@@ -123,7 +123,7 @@ func (p *process) stop() { closeAll(p.requests) }
 
 func (p *process) kill() (exited bool) {
 	p.stop()
-	_ = p.command.Process.Kill() // it may have exited already
+	_ = p.child.Kill() // it may have exited already
 	return p.wait()
 }
 
