@@ -96,7 +96,7 @@ func (r *Run) Summarize() Summary {
 }
 
 // candidateShare keeps the recommendation well inside the margin, so that the next run finds it tied too.
-const candidateShare = 0.25
+const candidateShare = 0.5
 
 // byConvention orders equally fast sizes without looking at their times, which noise would reorder:
 // powers of two first, then nearest to 256, then smallest.

@@ -5,8 +5,8 @@ import "math"
 const (
 	marginOfBest  = 0.01
 	marginOfFloor = 0.1
-	// sagShare is more than one step of a GPU's clock (15 MHz) and less than two.
-	sagShare = 0.012
+	// sagShare lets a 2 GHz clock drop one step (15 MHz) even if the reading is 0.5% low, but not two steps.
+	sagShare = 0.014
 )
 
 // Margin is the largest difference from the fastest time that is too small to matter:

@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// GatePatience is hundreds of times what queueing a batch takes.
+	// GatePatience is thousands of times what queueing takes.
 	GatePatience = 250 * time.Millisecond
 	// GateTries is more than one because a busy host can be late once.
 	GateTries = 2
 )
 
-// gate holds the stream back until a whole batch is queued, so that no sample waits for the host.
+// gate holds the stream back until its samples are queued, so that none waits for the host.
 type gate struct {
 	flag       cuda.Flag
 	ticket     uint32
@@ -32,7 +32,7 @@ func newGate() gate {
 	return gate{flag: flag}
 }
 
-// run queues a batch and waits for it. The batch runs again if the gate did not hold.
+// run queues work and waits for it. The work runs again if the gate did not hold.
 func (g *gate) run(stream cuda.Stream, queue func() error) error {
 	for try := 1; ; try++ {
 		valid, err := g.hold(stream, queue)

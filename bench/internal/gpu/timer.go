@@ -9,16 +9,18 @@ import (
 )
 
 const (
-	// MaxBatch keeps a batch, at five commands a sample, well short of filling the driver's queue.
-	// A full queue would block the host while the gate is still shut.
+	// MaxBatch is the most samples that one call takes.
 	MaxBatch = 48
+	// samplesPerGate is small because a longer queue slows the events: on an H200, from four samples on,
+	// by up to 1.3 µs depending on a sample's place. Sizes that are sampled in short rounds would look faster.
+	samplesPerGate = 2
 	// FloorBlock stands in a batch for an empty kernel of one warp.
 	FloorBlock = 0
 
 	clockBytes = 4
 )
 
-// Batch is the outcome of timing some launches back to back.
+// Batch is the outcome of timing some launches one after another.
 type Batch struct {
 	TimeUS []float64
 	SMMHz  []float64 // one more than TimeUS: before the first launch and after each; 0 if a reading failed
@@ -63,7 +65,7 @@ func (s *Session) prepareTimer() error {
 // runUngated gives the functions of a batch their first launch. That may load code or grow local memory,
 // and both wait for the GPU to be idle, which behind a shut gate it never is.
 func (s *Session) runUngated(block int) error {
-	if err := s.queueBatch([]int{block}); err != nil {
+	if err := s.queueSamples(0, []int{block}); err != nil {
 		return err
 	}
 	return s.stream.Synchronize()
@@ -78,8 +80,11 @@ func (s *Session) Time(blocks []int) (Batch, error) {
 		}
 		t.kernelHasRun = true
 	}
-	if err := t.gate.run(s.stream, func() error { return s.queueBatch(blocks) }); err != nil {
-		return Batch{}, err
+	for first := 0; first < len(blocks); first += samplesPerGate {
+		group := blocks[first:min(first+samplesPerGate, len(blocks))]
+		if err := t.gate.run(s.stream, func() error { return s.queueSamples(first, group) }); err != nil {
+			return Batch{}, err
+		}
 	}
 
 	batch := Batch{Ungated: t.gate.offBecause}
@@ -100,21 +105,24 @@ func (s *Session) Time(blocks []int) (Batch, error) {
 	return batch, nil
 }
 
-func (s *Session) queueBatch(blocks []int) error {
+// queueSamples queues a flush, a timed launch and a clock reading for each size, in the slots from first on.
+func (s *Session) queueSamples(first int, blocks []int) error {
 	var failure firstError
-	failure.note(s.queueClockReading(0))
-	for slot, block := range blocks {
+	if first == 0 {
+		failure.note(s.queueClockReading(0))
+	}
+	for i, block := range blocks {
 		if s.timer.flush != 0 {
 			vectors := s.flushBytes() / 16
 			failure.note(s.launchOver(s.helpers.flush, vectors, s.timer.flush.Arg(), cuda.Uint64(uint64(vectors))))
 		}
-		failure.note(s.queueSample(slot, block))
-		failure.note(s.queueClockReading(slot + 1))
+		failure.note(s.queueTimedLaunch(first+i, block))
+		failure.note(s.queueClockReading(first + i + 1))
 	}
 	return failure.err
 }
 
-func (s *Session) queueSample(slot, block int) error {
+func (s *Session) queueTimedLaunch(slot, block int) error {
 	var failure firstError
 	failure.note(s.stream.Record(s.timer.starts[slot]))
 	if block == FloorBlock {

@@ -45,7 +45,7 @@ func (s *Session) Try(block int, compare bool) (Trial, error) {
 	if err := s.resetOutputs(); err != nil {
 		return Trial{}, err
 	}
-	if err := s.queueSample(0, block); err != nil {
+	if err := s.queueTimedLaunch(0, block); err != nil {
 		return Trial{}, err
 	}
 	if err := s.stream.Synchronize(); err != nil {

@@ -51,9 +51,10 @@ type sampler struct {
 	sizes    []*series
 	floor    *series
 	governor governor
-	round    int           // 0 while warming up
-	busy     time.Duration // in batches since the warm-up; rests are not counted
-	alone    bool          // one size a batch, so that a failure names its size
+	round    int // 0 while warming up
+	began    time.Time
+	rested   time.Duration
+	alone    bool // one size a batch, so that a failure names its size
 	outcome  Outcome
 }
 
@@ -82,12 +83,14 @@ func sleep(ctx context.Context, d time.Duration) {
 }
 
 func (s *sampler) run(ctx context.Context) (Outcome, error) {
+	s.began = s.now()
 	err := s.rounds(ctx)
 	for _, size := range s.sizes {
 		size.store()
 	}
 	timing := &s.outcome.Timing
 	timing.Gated, timing.Floor = s.outcome.Ungated == "", columns(s.floor.kept)
+	timing.RestedSeconds = s.rested.Round(time.Millisecond).Seconds()
 	if s.governor.steadyMHz > 0 {
 		timing.SteadySMMHz = new(s.governor.steadyMHz)
 	}
@@ -96,12 +99,12 @@ func (s *sampler) run(ctx context.Context) (Outcome, error) {
 
 func (s *sampler) rounds(ctx context.Context) error {
 	for wanting := s.wanting(); len(wanting) > 0; wanting = s.wanting() {
-		if s.round > 0 || s.busy >= warmUpTime {
+		if s.round > 0 || s.spent() >= warmUpTime {
 			s.nextRound()
 		}
 		order := append(wanting, s.floor)
 		s.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-		for len(order) > 0 && (s.round > 0 || s.busy < warmUpTime) {
+		for len(order) > 0 && (s.round > 0 || s.spent() < warmUpTime) {
 			n := s.batchLength(order)
 			if err := s.take(ctx, order[:n]); err != nil {
 				return err
@@ -117,7 +120,7 @@ func (s *sampler) rounds(ctx context.Context) error {
 
 func (s *sampler) nextRound() {
 	if s.round == 0 {
-		s.busy = 0
+		s.began = s.now()
 	}
 	s.round++
 	surplus := 0
@@ -155,7 +158,6 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 		return s.blame(sizes, err)
 	}
 	took := s.now().Sub(began)
-	s.busy += took
 	if batch.Ungated != "" {
 		s.outcome.Ungated = batch.Ungated
 	}
@@ -179,7 +181,7 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 	}
 	if rest := s.governor.restAfter(took, batch.SMMHz[len(sizes)]); rest > 0 {
 		s.sleep(ctx, rest)
-		s.outcome.Timing.RestedSeconds += rest.Seconds()
+		s.rested += rest
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package sampler
 import (
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -17,6 +18,16 @@ type series struct {
 	kept    []sample
 	retaken []sample
 	failed  bool
+
+	described stats.Series // of kept, if their counts agree
+}
+
+// describe is called for every size after every round, though few sizes change in the later ones.
+func (s *series) describe() stats.Series {
+	if s.described.Samples != len(s.kept) {
+		s.described = stats.Describe(columns(s.kept).TimeUS)
+	}
+	return s.described
 }
 
 // retake sets aside the kept samples that the governor now rejects.
@@ -28,6 +39,7 @@ func (s *series) retake(g *governor) {
 		}
 		return rejected
 	})
+	s.described = stats.Series{}
 	slices.SortFunc(s.retaken, func(a, b sample) int { return a.round - b.round })
 }
 

@@ -12,7 +12,7 @@ const (
 	usualSamples = 10 // before an interval is believed
 	mostSamples  = 1000
 
-	budgetPerSize = 12 * time.Millisecond
+	budgetPerSize = 10 * time.Millisecond
 	leastBudget   = 300 * time.Millisecond
 
 	// Intervals that are tight enough: for a size that may be the best, a share of the tie margin;
@@ -26,7 +26,7 @@ func (s *sampler) wanting() []*series {
 	if s.Repeats > 0 {
 		return fewerThan(live, s.Repeats)
 	}
-	if s.busy >= s.budget() {
+	if s.spent() >= s.budget() {
 		return fewerThan(live, leastSamples)
 	}
 	if short := fewerThan(live, usualSamples); len(short) > 0 || len(live) == 0 {
@@ -34,6 +34,9 @@ func (s *sampler) wanting() []*series {
 	}
 	return fewerThan(s.uncertain(live), mostSamples)
 }
+
+// spent is the time since the warm-up began or ended, less the rests.
+func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.rested }
 
 func (s *sampler) budget() time.Duration {
 	return max(leastBudget, budgetPerSize*time.Duration(len(s.sizes)))
@@ -48,11 +51,11 @@ func (s *sampler) uncertain(sizes []*series) []*series {
 	described := make([]stats.Series, len(sizes))
 	fastest := &described[0]
 	for i, size := range sizes {
-		if described[i] = stats.Describe(columns(size.kept).TimeUS); described[i].Mean < fastest.Mean {
+		if described[i] = size.describe(); described[i].Mean < fastest.Mean {
 			fastest = &described[i]
 		}
 	}
-	floor := stats.Describe(columns(s.floor.kept).TimeUS).Mean
+	floor := s.floor.describe().Mean
 	margin := stats.Margin(fastest.Mean, floor)
 
 	var wide []*series
@@ -84,7 +87,7 @@ func (s *sampler) progress() float64 {
 	}
 	share := float64(done) / float64(each*len(s.sizes))
 	if s.Repeats == 0 {
-		return min(share, float64(s.busy)/float64(s.budget()))
+		return min(share, float64(s.spent())/float64(s.budget()))
 	}
 	return share
 }
