@@ -72,9 +72,9 @@ func TestBadChoicesAreNamed(t *testing.T) {
 func TestArgumentsMustMatchThePTX(t *testing.T) {
 	spec, err := Builtin("saxpy")
 	require.NoError(t, err)
-	spec.file.Arguments[0].Type = "i32"
+	spec.file.Arguments[0].Type = "u64"
 	_, err = spec.Resolve(Choices{})
-	assert.ErrorContains(t, err, "[8 4 8 8] bytes, and the spec gives [4 4 8 8]")
+	assert.ErrorContains(t, err, "[4 4 8 8] bytes, and the spec gives [8 4 8 8]")
 }
 
 func TestTheSeedChangesTheInputs(t *testing.T) {

@@ -22,11 +22,15 @@ def inputs(n: int) -> tuple[cupy.ndarray, cupy.ndarray]:
     return x, y
 
 
-def launcher(ptx: str, entry: str, threads: int, x: cupy.ndarray, y: cupy.ndarray) -> Callable[[int], None]:
+def launcher(ptx: str, entry: str, threads: int, n: numpy.integer, x: cupy.ndarray, y: cupy.ndarray) -> Callable[[int], None]:
     """Launches the very PTX that sweep embeds."""
     kernel = cupy.RawModule(path=str(KERNELS / ptx)).get_function(entry)
-    arguments = (numpy.uint64(x.size), numpy.float32(A), x, y)
+    arguments = (n, numpy.float32(A), x, y)
     return lambda block: kernel((-(-threads // block),), (block,), arguments)
+
+
+def saxpy(n: int) -> Callable[[int], None]:
+    return launcher("saxpy/saxpy.ptx", "saxpy", n, numpy.int32(n), *inputs(n))
 
 
 def do_bench_loop(*exponents: int) -> list[float]:
@@ -35,7 +39,7 @@ def do_bench_loop(*exponents: int) -> list[float]:
 
     seconds = []
     for exponent in exponents:
-        launch = launcher("saxpy/saxpy.ptx", "saxpy", 1 << exponent, *inputs(1 << exponent))
+        launch = saxpy(1 << exponent)
         do_bench(lambda: launch(256))
         began = time.perf_counter()
         for block in range(32, 1025, 32):
@@ -47,7 +51,7 @@ def do_bench_loop(*exponents: int) -> list[float]:
 def launches(repeats: int, *cases: int) -> list[float]:
     """Launches saxpy for ncu to watch. The cases are pairs of an exponent and a block size."""
     for exponent, block in zip(cases[::2], cases[1::2]):
-        launch = launcher("saxpy/saxpy.ptx", "saxpy", 1 << exponent, *inputs(1 << exponent))
+        launch = saxpy(1 << exponent)
         for _ in range(repeats):
             launch(block)
         cupy.cuda.Device().synchronize()
@@ -61,7 +65,7 @@ def libraries(exponent: int, block: int) -> list[float]:
     from triton.testing import do_bench
 
     x, y = inputs(1 << exponent)
-    vec4 = launcher("saxpyvec4/saxpy_vec4.ptx", "saxpy_vec4", x.size // 4, x, y)
+    vec4 = launcher("saxpyvec4/saxpy_vec4.ptx", "saxpy_vec4", x.size // 4, numpy.uint64(x.size), x, y)
     torch_x, torch_y = torch.from_dlpack(x), torch.from_dlpack(y)
     rivals = [lambda: vec4(block), lambda: cublas.axpy(A, x, y), lambda: torch_y.add_(torch_x, alpha=A)]
     turns = [[1000 * do_bench(rival, return_mode="median") for rival in rivals] for _ in range(5)]

@@ -6,8 +6,8 @@ static __device__ void spin(unsigned long long nanoseconds) {
     while (now - start < nanoseconds);
 }
 
-extern "C" __global__ void __launch_bounds__(512) planted(unsigned long long n, float a, const float *x, float *y) {
-    unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x;
+extern "C" __global__ void __launch_bounds__(512) planted(int n, float a, const float *x, float *y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= n) return;
     float result = a * x[i] + y[i];
     if (blockDim.x == 64 && i == n / 3) result += 0.001f;           // one wrong element

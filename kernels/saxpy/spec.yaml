@@ -7,7 +7,7 @@ parameters:
   - {name: a, default: 2, real: true, min: -1000, max: 1000, about: the factor}
 threads: n
 arguments:
-  - {name: n, type: u64, value: n}
+  - {name: n, type: i32, value: n}
   - {name: a, type: f32, value: a}
   - {name: x, type: f32, use: in, length: n, uniform: [-1, 1]}
   - {name: y, type: f32, use: in-out, length: n, uniform: [-1, 1]}

@@ -23,7 +23,7 @@ static void atomicMax(unsigned long long *to, unsigned long long value) { if (va
 #define POINTER(i) (*(void **)p[i])
 #define MOVEOUT_ARGUMENTS INT(0), INT(1), INT(2), INT(3), INT(4), INT(5), POINTER(6), POINTER(7), POINTER(8), POINTER(9)
 
-static void run_saxpy(void **p) { saxpy(U64(0), FLOAT(1), POINTER(2), POINTER(3)); }
+static void run_saxpy(void **p) { saxpy(INT(0), FLOAT(1), POINTER(2), POINTER(3)); }
 static void run_saxpy_vec4(void **p) { saxpy_vec4(U64(0), FLOAT(1), POINTER(2), POINTER(3)); }
 static void run_moveout(void **p) { moveout(MOVEOUT_ARGUMENTS); }
 static void run_moveout_shifts(void **p) { moveout_shifts(MOVEOUT_ARGUMENTS); }
