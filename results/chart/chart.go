@@ -39,7 +39,7 @@ func Sweep(w io.Writer, run *results.Run) error {
 	return figure{
 		title:    finding(run.Kernel.Name, summary),
 		subtitle: strings.Join(append(details, "measured "+run.Started.Format("2006-01-02")), "  ·  "),
-		height:   450, axis: axis,
+		height:   468, axis: axis,
 		panels: []panel{timePanel(rows, summary), occupancyPanel(curve)},
 	}.writePNG(w)
 }

@@ -1,7 +1,9 @@
 package chart
 
 import (
+	"cmp"
 	"image/color"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -16,15 +18,26 @@ type occupancyAt struct {
 	occupancy.Result
 }
 
+// limitersByCount puts the commonest first, so that it gets the plainest mark and the exceptions stand out.
+func limitersByCount(curve []occupancyAt) []string {
+	counts := map[string]int{}
+	for _, point := range curve {
+		if point.BlocksPerSM > 0 {
+			counts[point.Limiter()]++
+		}
+	}
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+}
+
 // occupancyPanel draws the curve with a mark for each size that shows what limits it.
 func occupancyPanel(curve []occupancyAt) panel {
-	colours := []color.Color{green, purple, orange, sky, ink}
+	colours := []color.Color{green, purple, ink, sky, orange}
 	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
 	p := panel{
-		weight: 1, yLabel: "theoretical occupancy", min: -6, max: 108,
+		weight: 1, yLabel: "theoretical\noccupancy", min: -6, max: 108,
 		ticks: plot.ConstantTicks{{Value: 0, Label: "0%"}, {Value: 25, Label: "25%"}, {Value: 50, Label: "50%"}, {Value: 75, Label: "75%"}, {Value: 100, Label: "100%"}},
 	}
-	var limiters []string
+	limiters := limitersByCount(curve)
 	marks := make([]draw.GlyphStyle, len(curve))
 	for i, point := range curve {
 		if point.BlocksPerSM == 0 {
@@ -35,10 +48,7 @@ func occupancyPanel(curve []occupancyAt) panel {
 		if len(point.Limiters) == 0 {
 			label = "as the driver reports"
 		}
-		if !slices.Contains(limiters, label) {
-			limiters = append(limiters, label)
-		}
-		n := slices.Index(limiters, label)
+		n := slices.Index(limiters, point.Limiter())
 		marks[i] = p.legend.add(glyph(shapes[n%len(shapes)], 3, colours[n%len(colours)]), label)
 		marks[i].Radius = dotRadius(len(curve))
 	}

@@ -61,7 +61,11 @@ type timeCurve struct {
 	scale     timeScale
 }
 
-var suggestedGlyph = glyph(diamond{}, 5.5, ink)
+var (
+	bestGlyph      = glyph(draw.CircleGlyph{}, 4.8, vermilion)
+	tiedGlyph      = glyph(draw.BoxGlyph{}, 3.6, orange)
+	suggestedGlyph = glyph(diamond{}, 5.5, ink)
+)
 
 func timePanel(rows []results.Row, summary results.Summary) panel {
 	t := timeCurve{rows: rows, best: summary.Best(), scale: timeScale{high: 1, ceiling: 1}}
@@ -74,12 +78,15 @@ func timePanel(rows []results.Row, summary results.Summary) panel {
 	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
 		t.suggested, means = s, append(means, s.Measured.MeanUS)
 	}
-	p := panel{weight: 1.9, yLabel: "time per launch (µs), lower is better", ticks: plot.ConstantTicks{}}
+	p := panel{weight: 1.8, yLabel: "time per launch (µs)\nlower is better", ticks: plot.ConstantTicks{}}
 	if len(means) > 0 {
 		t.scale = newTimeScale(means)
 		p.ticks = valueTicks(max(0, t.scale.at(bottomShare)), t.scale.at(topShare))
 		p.legend.add(glyph(draw.CircleGlyph{}, 3, blue), "mean, with its 95% interval")
-		p.legend.add(t.mark(&p.legend, *t.best), "best")
+		p.legend.add(bestGlyph, "best")
+		if len(summary.TiedBlocks) > 1 {
+			p.legend.add(tiedGlyph, "tied with it")
+		}
 	}
 	p.min, p.max = t.scale.at(bottomShare), t.scale.at(topShare)
 	if len(means) > 0 && slices.Max(means) > t.scale.ceiling {
@@ -102,11 +109,9 @@ func (t timeCurve) mark(l *legend, row results.Row) draw.GlyphStyle {
 	case status != results.OK:
 		return l.add(glyph(cross{}, 2.5, mutedInk), "skipped or not run")
 	case row.Block == t.best.Block:
-		return glyph(draw.CircleGlyph{}, 4.8, vermilion)
+		return bestGlyph
 	case row.Tied:
-		square := l.add(glyph(draw.BoxGlyph{}, 3.6, orange), "tied with it")
-		square.Radius = 1.2 * dotRadius(len(t.rows))
-		return square
+		return glyph(tiedGlyph.Shape, 1.2*dotRadius(len(t.rows)), tiedGlyph.Color)
 	case row.Measured.MeanUS > t.scale.ceiling:
 		return l.add(glyph(draw.PyramidGlyph{}, 4, blue), "off the scale")
 	}
@@ -121,10 +126,10 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 		}
 	}
 	t.drawLine(c, places)
+	t.drawIntervals(c, at)
 	for i, place := range places {
 		c.DrawGlyph(t.marks[i], place)
 	}
-	t.drawIntervals(c, at)
 	t.labelOffScale(c, places)
 	if s := t.suggested; s != nil {
 		c.DrawGlyph(suggestedGlyph, at(s.Block, t.scale.place(s.Measured.MeanUS)))
@@ -144,7 +149,8 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 		if row.Measured == nil {
 			continue
 		}
-		if previous >= 0 {
+		// A level line between two sizes off the scale would say that they are alike.
+		if previous >= 0 && min(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) <= t.scale.ceiling {
 			line := draw.LineStyle{Color: blue, Width: min(1.4, dotRadius(len(t.rows))/2)}
 			if previous < i-1 || max(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) > t.scale.ceiling {
 				line.Dashes = []vg.Length{2, 3}
@@ -156,7 +162,7 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 }
 
 func (t timeCurve) drawIntervals(c draw.Canvas, at locator) {
-	line, half := draw.LineStyle{Color: ink, Width: 0.6}, 1.5*dotRadius(len(t.rows))
+	line, half := draw.LineStyle{Color: ink, Width: 0.6}, 1.7*dotRadius(len(t.rows))
 	for _, row := range t.rows {
 		s := row.Measured
 		if s == nil || s.CI95US == nil || s.MeanUS > t.scale.ceiling {

@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -31,26 +33,26 @@ func Warnings(w io.Writer, run *results.Run) error {
 }
 
 func sizeTable(summary results.Summary) string {
-	t := table{align: "rrrrrrrrrl"}
-	t.add("", "block", "mean µs", "±95%", "median", "vs best", "GB/s", "of peak", "GFLOP/s", "occupancy", "limiter")
+	t := table{align: "lrrrrrrrrrl"}
+	t.add("", "", "block", "mean µs", "±95%", "median", "vs best", "GB/s", "of peak", "GFLOP/s", "occupancy", "limiter")
 	best := summary.Best()
 	for _, row := range summary.Rows {
 		block, s := strconv.Itoa(row.Block), row.Measured
 		if s == nil {
-			t.add(fmt.Sprintf("%s: %s", row.Point.Status, row.Point.Reason), block)
+			t.add(fmt.Sprintf("%s: %s", row.Point.Status, row.Point.Reason), "", block)
 			continue
 		}
 		time := fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
-		versus, mark := fmt.Sprintf("%+.1f%%", percentSlower(s, best.Measured)), ""
+		versus, mark, flag := fmt.Sprintf("%+.1f%%", percentSlower(s, best.Measured)), "", ""
 		if row.Block == best.Block {
-			versus, mark = "best", "◀ best"
+			versus, mark = "", "BEST"
 		} else if row.Tied {
-			mark = "  tied"
+			mark = "tied"
 		}
 		if s.LowClock > 0 {
-			mark = fmt.Sprintf("%-6s  low clock", mark)
+			flag = "low clock"
 		}
-		t.add(mark, block, fmt.Sprintf(time, s.MeanUS), optional(time, s.CI95US), fmt.Sprintf(time, s.MedianUS), versus,
+		t.add(flag, mark, block, fmt.Sprintf(time, s.MeanUS), optional(time, s.CI95US), fmt.Sprintf(time, s.MedianUS), versus,
 			rate(s.GBPerS), optional("%.0f%%", s.PeakPct), rate(s.GFLOPPerS),
 			fmt.Sprintf("%.0f%%", row.Point.Occupancy.Percent), row.Point.Occupancy.Limiter())
 	}
@@ -68,9 +70,12 @@ func findings(summary results.Summary) []string {
 	}
 	lines := []string{line}
 
+	floorUS := *cmp.Or(summary.FloorUS, new(0.0))
 	if s := summary.Suggested; s != nil && s.Measured != nil {
 		verdict := "tied with the best"
-		if slower := percentSlower(s.Measured, best.Measured); slower < -1 {
+		// A size outside the sweep can beat every size in it.
+		margin := stats.Margin(s.Measured.MeanUS, floorUS)
+		if slower := percentSlower(s.Measured, best.Measured); best.Measured.MeanUS-s.Measured.MeanUS > margin {
 			verdict = fmt.Sprintf("%.0f%% faster; add it to the sweep", -slower)
 		} else if !s.Tied {
 			verdict = fmt.Sprintf("%.1f%% slower", slower)
