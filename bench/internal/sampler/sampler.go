@@ -6,6 +6,7 @@ package sampler
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -17,7 +18,7 @@ const (
 	// batchTime bounds how much work one sag of the clock can spoil.
 	batchTime  = 30 * time.Millisecond
 	warmUpTime = 10 * time.Millisecond
-	// Retaking stops when the retaken samples outnumber the kept ones by this many rounds.
+	// Retaking stops when the sagging samples outnumber the kept ones by this many rounds.
 	spareRounds = 10
 )
 
@@ -102,7 +103,7 @@ func (s *sampler) rounds(ctx context.Context) error {
 		if s.round > 0 || s.spent() >= warmUpTime {
 			s.nextRound()
 		}
-		order := append(wanting, s.floor)
+		order := slices.Concat(wanting, []*series{s.floor})
 		s.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		for len(order) > 0 && (s.round > 0 || s.spent() < warmUpTime) {
 			n := s.batchLength(order)
@@ -125,7 +126,7 @@ func (s *sampler) nextRound() {
 	s.round++
 	surplus := 0
 	for _, size := range s.sizes {
-		surplus += len(size.retaken) - len(size.kept) - spareRounds
+		surplus += size.sagged - len(size.kept) - spareRounds
 	}
 	if surplus > 0 {
 		s.governor.gaveUp = true
@@ -175,6 +176,7 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 		x := sample{round: s.round, us: batch.TimeUS[i], mhz: min(batch.SMMHz[i], batch.SMMHz[i+1])}
 		if s.governor.rejects(x.mhz) {
 			size.retaken = append(size.retaken, x)
+			size.sagged++
 		} else {
 			size.kept = append(size.kept, x)
 		}

@@ -17,7 +17,10 @@ type series struct {
 	point   *results.Point
 	kept    []sample
 	retaken []sample
-	failed  bool
+	// sagged counts those of retaken that were low when taken. The rest date from a GPU that was still
+	// speeding up, which ends by itself and is no reason to give up.
+	sagged int
+	failed bool
 
 	described stats.Series // of kept, if their counts agree
 }

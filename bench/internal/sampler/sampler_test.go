@@ -1,0 +1,202 @@
+package sampler
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// fakeGPU keeps its own time, so these tests never wait.
+type fakeGPU struct {
+	us      map[int]float64 // at 2000 MHz
+	noise   float64         // as a share of the time
+	mhz     func(g *fakeGPU) float64
+	fail    func(blocks []int) error
+	random  *rand.Rand
+	elapsed time.Duration
+	heat    time.Duration // work, less rest
+	batches [][]int
+}
+
+func newFake(us map[int]float64) *fakeGPU {
+	us[gpu.FloorBlock] = 2
+	return &fakeGPU{
+		us: us, random: rand.New(rand.NewPCG(1, 2)),
+		mhz: func(*fakeGPU) float64 { return 2000 }, fail: func([]int) error { return nil },
+	}
+}
+
+func (g *fakeGPU) Estimate(block int) time.Duration { return time.Duration(g.us[block] * 1e3) }
+
+func (g *fakeGPU) Time(_ context.Context, blocks []int) (gpu.Batch, error) {
+	g.batches = append(g.batches, blocks)
+	batch := gpu.Batch{SMMHz: []float64{g.mhz(g)}}
+	for _, block := range blocks {
+		us := g.us[block] * (1 + g.noise*g.random.NormFloat64())
+		if mhz := g.mhz(g); mhz > 0 {
+			us *= 2000 / mhz
+		}
+		took := time.Duration((us + 50) * 1e3)
+		g.elapsed, g.heat = g.elapsed+took, g.heat+took
+		batch.TimeUS, batch.SMMHz = append(batch.TimeUS, us), append(batch.SMMHz, g.mhz(g))
+	}
+	return batch, g.fail(blocks)
+}
+
+func (g *fakeGPU) sample(t *testing.T, config Config, blocks ...int) ([]*results.Point, Outcome) {
+	var points []*results.Point
+	for _, block := range blocks {
+		points = append(points, &results.Point{Block: block, Status: results.NotRun})
+	}
+	config.Progress = func(share float64) { require.True(t, share >= 0 && share <= 1, share) }
+	s := newSampler(g, points, config)
+	s.now = func() time.Time { return time.Time{}.Add(g.elapsed) }
+	s.sleep = func(_ context.Context, d time.Duration) { g.elapsed, g.heat = g.elapsed+d, max(0, g.heat-d) }
+	outcome, err := s.run(t.Context())
+	require.NoError(t, err)
+	return points, outcome
+}
+
+func counts(points []*results.Point) (n []int) {
+	for _, p := range points {
+		n = append(n, len(p.Samples.TimeUS))
+	}
+	return n
+}
+
+func TestRoundsAreShuffledByTheSeed(t *testing.T) {
+	orders := func(seed uint64) [][]int {
+		g := newFake(map[int]float64{1: 100, 2: 100, 3: 100})
+		points, _ := g.sample(t, Config{Repeats: 50, Seed: seed}, 1, 2, 3)
+		assert.Equal(t, []int{50, 50, 50}, counts(points))
+		assert.Greater(t, len(g.batches), 50, "the warm-up's rounds are not kept")
+		return g.batches
+	}
+	first := orders(1)
+	assert.Equal(t, first, orders(1))
+	assert.NotEqual(t, first, orders(2))
+	leaders := map[int]bool{}
+	for _, round := range first {
+		assert.ElementsMatch(t, []int{gpu.FloorBlock, 1, 2, 3}, round)
+		leaders[round[0]] = true
+	}
+	assert.Len(t, leaders, 4)
+}
+
+func TestSamplesGoToSizesThatMayBeTheBest(t *testing.T) {
+	g := newFake(map[int]float64{1: 100, 2: 100.5, 3: 150})
+	g.noise = 0.006
+	points, _ := g.sample(t, Config{}, 1, 2, 3)
+	for _, contender := range points[:2] {
+		assert.Greater(t, len(contender.Samples.TimeUS), 3*usualSamples)
+		assert.Less(t, stats.Describe(contender.Samples.TimeUS).CI95, 0.13)
+	}
+	assert.Len(t, points[2].Samples.TimeUS, usualSamples)
+}
+
+func TestTheBudgetEndsSampling(t *testing.T) {
+	noisy := newFake(map[int]float64{1: 500, 2: 500})
+	noisy.noise = 0.1
+	noisy.sample(t, Config{}, 1, 2)
+	assert.InDelta(t, warmUpTime+leastBudget, noisy.elapsed, float64(5*time.Millisecond))
+
+	slow := newFake(map[int]float64{1: 1e6, 2: 1e6})
+	points, _ := slow.sample(t, Config{}, 1, 2)
+	assert.Equal(t, []int{leastSamples, leastSamples}, counts(points))
+	for _, batch := range slow.batches {
+		assert.Len(t, batch, 1, "a long launch has a batch to itself")
+	}
+}
+
+func TestBatchesFitTheWorkersEvents(t *testing.T) {
+	g := newFake(map[int]float64{})
+	var blocks []int
+	for block := 1; block <= 200; block++ {
+		g.us[block], blocks = 5, append(blocks, block)
+	}
+	g.sample(t, Config{Repeats: 2}, blocks...)
+	assert.Len(t, slices.MaxFunc(g.batches, func(a, b []int) int { return len(a) - len(b) }), gpu.MaxBatch)
+}
+
+func TestAPowerCapInventsNoSlowSize(t *testing.T) {
+	g := newFake(map[int]float64{1: 800, 2: 800, 3: 800})
+	g.mhz = func(g *fakeGPU) float64 {
+		if g.heat > 750*time.Millisecond {
+			return 1550
+		}
+		return 2000
+	}
+	points, outcome := g.sample(t, Config{Repeats: 2000}, 1, 2, 3)
+	retaken := 0
+	for _, p := range points {
+		assert.Len(t, p.Samples.TimeUS, 2000)
+		assert.Equal(t, 800.0, slices.Max(p.Samples.TimeUS))
+		retaken += len(p.Retaken.TimeUS)
+	}
+	assert.Positive(t, retaken)
+	assert.Less(t, retaken, 100, "pacing keeps the GPU under the cap")
+	assert.Positive(t, outcome.Timing.RestedSeconds)
+}
+
+func TestSamplesFromBeforeTheClockRoseAreRetaken(t *testing.T) {
+	g := newFake(map[int]float64{1: 100})
+	g.mhz = func(g *fakeGPU) float64 { return min(2000, 1000+g.elapsed.Seconds()*50_000) }
+	points, outcome := g.sample(t, Config{Repeats: 300}, 1)
+	assert.Equal(t, 2000.0, *outcome.Timing.SteadySMMHz)
+	assert.NotEmpty(t, points[0].Retaken.TimeUS)
+	assert.Less(t, slices.Max(points[0].Samples.TimeUS), 101.5)
+}
+
+func TestRetakingIsBounded(t *testing.T) {
+	readings := 0
+	for name, lowNow := range map[string]func() bool{
+		"always low": func() bool { return true },
+		// Each batch ends on a good reading, so no rest is ever taken.
+		"low but for the last reading": func() bool { readings++; return readings%5 != 0 },
+	} {
+		g := newFake(map[int]float64{1: 100})
+		g.mhz = func(g *fakeGPU) float64 {
+			if len(g.batches) > 20 && lowNow() {
+				return 1500
+			}
+			return 2000
+		}
+		points, outcome := g.sample(t, Config{Repeats: 20}, 1)
+		assert.Equal(t, []int{20}, counts(points), name)
+		assert.Equal(t, 1500.0, points[0].Samples.SMMHz[19], name)
+		assert.LessOrEqual(t, len(points[0].Retaken.TimeUS), spareRounds+1, name)
+		assert.Less(t, outcome.Timing.RestedSeconds, 2.0, name)
+	}
+}
+
+func TestAnUnreadableClockIsNotRecordedAsZero(t *testing.T) {
+	g := newFake(map[int]float64{1: 100})
+	g.mhz = func(*fakeGPU) float64 { return 0 }
+	points, outcome := g.sample(t, Config{Repeats: 5}, 1)
+	assert.Equal(t, []int{5}, counts(points))
+	assert.Nil(t, points[0].Samples.SMMHz)
+	assert.Nil(t, outcome.Timing.SteadySMMHz)
+}
+
+func TestAFailureThatNoSizeRepeatsIsStillReported(t *testing.T) {
+	g := newFake(map[int]float64{1: 100, 2: 100})
+	g.fail = func([]int) error {
+		if len(g.batches) == 3 {
+			return &worker.Failure{Status: results.Fault, Message: "once"}
+		}
+		return nil
+	}
+	points, outcome := g.sample(t, Config{Repeats: 5}, 1, 2)
+	assert.Equal(t, []int{5, 5}, counts(points))
+	assert.Equal(t, "once", outcome.Unattributed)
+}
