@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 
@@ -11,6 +12,7 @@ import (
 const (
 	axisPadding = 0.025 // of the axis, at each end
 	labelGap    = 0.042 // of the axis: room for four digits
+	mostTicks   = 128   // more would merge into a bar
 )
 
 // blockAxis has its ticks at the swept sizes.
@@ -41,18 +43,21 @@ func (a blockAxis) apply(axis *plot.Axis) {
 	axis.Tick.Marker = plot.ConstantTicks(a.ticks(func(block int) float64 { return axis.Norm(float64(block)) }))
 }
 
-// ticks labels the anchor, then outwards from it every size that has room.
+// ticks labels the anchor, then every size that has room, the roundest first.
 func (a blockAxis) ticks(position func(block int) float64) []plot.Tick {
-	ticks := make([]plot.Tick, len(a.blocks))
-	start := slices.Index(a.blocks, a.anchor)
-	for _, direction := range []int{-1, 1} {
-		labelled := math.Inf(1)
-		for i := start; i >= 0 && i < len(a.blocks); i += direction {
-			block := a.blocks[i]
-			ticks[i].Value = float64(block)
-			if math.Abs(position(block)-labelled) >= labelGap {
-				ticks[i].Label, labelled = strconv.Itoa(block), position(block)
-			}
+	labelled := []int{a.anchor}
+	roundestFirst := func(x, y int) int { return bits.TrailingZeros(uint(y)) - bits.TrailingZeros(uint(x)) }
+	for _, block := range slices.SortedStableFunc(slices.Values(a.blocks), roundestFirst) {
+		if !slices.ContainsFunc(labelled, func(other int) bool { return math.Abs(position(block)-position(other)) < labelGap }) {
+			labelled = append(labelled, block)
+		}
+	}
+	var ticks []plot.Tick
+	for _, block := range a.blocks {
+		if slices.Contains(labelled, block) {
+			ticks = append(ticks, plot.Tick{Value: float64(block), Label: strconv.Itoa(block)})
+		} else if len(a.blocks) <= mostTicks {
+			ticks = append(ticks, plot.Tick{Value: float64(block)})
 		}
 	}
 	return ticks

@@ -37,7 +37,7 @@ func Sweep(w io.Writer, run *results.Run) error {
 	}
 	details := append([]string{run.Device.Name, words.Workload(run.Kernel)}, words.Conditions(run, summary)...)
 	return figure{
-		title:    finding(run.Kernel.Name, summary),
+		title:    finding(run.Kernel.Name, summary) + failures(run),
 		subtitle: strings.Join(append(details, "measured "+run.Started.Format("2006-01-02")), "  ·  "),
 		height:   468, axis: axis,
 		panels: []panel{timePanel(rows, summary), occupancyPanel(curve)},
@@ -65,6 +65,20 @@ func finding(kernel string, summary results.Summary) string {
 		return fmt.Sprintf("%s is fastest at block %d: %s, tied with %s", kernel, best.Block, time, words.Blocks(others))
 	}
 	return fmt.Sprintf("%s is fastest at block %d: %s, tied with %s", kernel, best.Block, time, count.Of(len(others), "other size"))
+}
+
+// failures is in the title because a nightly chart may be all that anyone looks at.
+func failures(run *results.Run) string {
+	failed := 0
+	for _, p := range run.Points {
+		if p.Status.Failed() {
+			failed++
+		}
+	}
+	if failed == 0 {
+		return ""
+	}
+	return "; " + count.Of(failed, "size") + " failed"
 }
 
 // Occupancy draws the calculated occupancy at each block size.

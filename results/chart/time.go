@@ -105,7 +105,7 @@ func timePanel(rows []results.Row, summary results.Summary) panel {
 func (t timeCurve) mark(l *legend, row results.Row) draw.GlyphStyle {
 	switch status := row.Point.Status; {
 	case status.Failed():
-		return l.add(glyph(cross{}, 3, vermilion), "wrong, fault or timeout")
+		return l.add(glyph(cross{}, 3, vermilion), "failed: no time")
 	case status != results.OK:
 		return l.add(glyph(cross{}, 2.5, mutedInk), "skipped or not run")
 	case row.Block == t.best.Block:
