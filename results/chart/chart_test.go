@@ -1,0 +1,129 @@
+package chart
+
+import (
+	"bytes"
+	"image/color"
+	"image/png"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func recording(t testing.TB) *results.Run {
+	run, err := results.Load("../examples/saxpy")
+	require.NoError(t, err)
+	return run
+}
+
+// colours draws a chart and counts its pixels by colour. With SWEEP_CHARTS set, it keeps the chart in that folder.
+func colours(t *testing.T, draw func(io.Writer) error) map[color.Color]int {
+	var data bytes.Buffer
+	require.NoError(t, draw(&data))
+	if dir := os.Getenv("SWEEP_CHARTS"); dir != "" {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, filepath.Base(t.Name())+".png"), data.Bytes(), 0o600))
+	}
+	picture, err := png.Decode(&data)
+	require.NoError(t, err)
+	counts := map[color.Color]int{}
+	for y := range picture.Bounds().Dy() {
+		for x := range picture.Bounds().Dx() {
+			counts[picture.At(x, y)]++
+		}
+	}
+	return counts
+}
+
+func withSizes(run *results.Run, us func(block int) float64, blocks ...int) {
+	run.Points = nil
+	for _, block := range blocks {
+		run.Points = append(run.Points, results.Point{
+			Block: block, Status: results.OK, Occupancy: run.Device.Limits.At(run.Kernel.Usage, block),
+			Samples: results.Samples{TimeUS: []float64{0.99 * us(block), us(block), 1.01 * us(block)}},
+		})
+	}
+}
+
+func TestAwkwardRunsAreDrawn(t *testing.T) {
+	falling := func(block int) float64 { return 200 + 40000/float64(block) }
+	var every []int
+	for block := range 1024 {
+		every = append(every, block+1)
+	}
+	for name, change := range map[string]func(*results.Run){
+		"recorded":      func(*results.Run) {},
+		"one size":      func(run *results.Run) { run.Points, run.Suggested = run.Points[3:4], nil },
+		"all equal":     func(run *results.Run) { withSizes(run, func(int) float64 { return 5 }, 64, 128, 192) },
+		"powers of two": func(run *results.Run) { withSizes(run, falling, 1024, 1, 4, 16, 64, 256) },
+		"every size":    func(run *results.Run) { withSizes(run, falling, every...) },
+		"failures": func(run *results.Run) {
+			run.Points[3].Status, run.Points[7].Status, run.Points[15].Status = results.Wrong, results.Timeout, results.Skipped
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := recording(t)
+			change(run)
+			counts := colours(t, func(w io.Writer) error { return Sweep(w, run) })
+			const legendMark = 400 // pixels
+			assert.Greater(t, counts[vermilion], 3*legendMark/2, "the best size is marked on the curve")
+			assert.Positive(t, counts[green], "the occupancy curve")
+		})
+	}
+}
+
+func TestARunWithNoTimeMarksNoWinner(t *testing.T) {
+	run := recording(t)
+	for i := range run.Points {
+		run.Points[i].Status = results.NotRun
+	}
+	assert.Zero(t, colours(t, func(w io.Writer) error { return Sweep(w, run) })[vermilion])
+	assert.Equal(t, "saxpy: no block size has a time", finding("saxpy", run.Summarize()))
+}
+
+func TestTheTitleIsTheFinding(t *testing.T) {
+	run := recording(t)
+	withSizes(run, func(block int) float64 { return 100 + float64(block/512*50) }, 128, 256, 512)
+	assert.Equal(t, "k is fastest at block 256: 100.0 µs, tied with 128", finding("k", run.Summarize()))
+	assert.Empty(t, failures(run))
+	run.Points[0].Status, run.Points[1].Status = results.Wrong, results.Skipped
+	assert.Equal(t, "; 1 size failed", failures(run))
+}
+
+func TestOneSlowSizeDoesNotFlattenTheRest(t *testing.T) {
+	scale := newTimeScale([]float64{1268, 237, 238, 282, 341, 277})
+	assert.Greater(t, (scale.place(341)-scale.place(237))/(scale.at(topShare)-scale.at(bottomShare)), 0.5)
+}
+
+func TestTicksAreAtSweptSizesAndTheBestIsLabelled(t *testing.T) {
+	axis := blockAxis{blocks: []int{32, 64, 96, 128, 160}, anchor: 64}
+	var labels []string
+	for _, tick := range axis.ticks(func(block int) float64 { return float64(block) / 1024 }) {
+		assert.True(t, slices.Contains(axis.blocks, int(tick.Value)))
+		labels = append(labels, tick.Label)
+	}
+	assert.Equal(t, []string{"", "64", "", "128", ""}, labels)
+}
+
+func TestOccupancyMarksEachLimiter(t *testing.T) {
+	limits, err := occupancy.Lookup("sm_52")
+	require.NoError(t, err)
+	counts := colours(t, func(w io.Writer) error {
+		return Occupancy(w, limits, occupancy.Usage{Registers: 40, StaticSharedBytes: 8192}, []int{32, 64, 128, 256, 384, 512, 576, 768, 1024, 1056})
+	})
+	assert.Positive(t, counts[green])
+	assert.Positive(t, counts[purple])
+}
+
+func BenchmarkSweep(b *testing.B) {
+	run := recording(b)
+	for b.Loop() {
+		require.NoError(b, Sweep(io.Discard, run))
+	}
+}

@@ -1,0 +1,48 @@
+package results
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestRecordingsSurviveLoadingAndWriting(t *testing.T) {
+	paths, err := filepath.Glob("examples/*/" + FileName)
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		run, err := Load(filepath.Dir(path))
+		require.NoError(t, err)
+		run.Warnings = append(run.Warnings, Warning{Message: "lines\n1,\n2"})
+		var written bytes.Buffer
+		require.NoError(t, run.WriteJSON(&written))
+		again, err := decode(written.Bytes())
+		require.NoError(t, err)
+		assert.Equal(t, run, again)
+		assert.Contains(t, written.String(), `"round": [1,2,3,`)
+	}
+}
+
+func TestDamagedRecordsAreRefused(t *testing.T) {
+	data, err := os.ReadFile("examples/saxpy/" + FileName)
+	require.NoError(t, err)
+	whole := string(data)
+	for _, c := range []struct{ text, message string }{
+		{whole[:len(whole)/2], "not a whole sweep result"},
+		{"", "not a whole sweep result"},
+		{"{}", `no "format"`},
+		{`{"format": 1}`, "no points"},
+		{`{"points": "elsewhere", "format": 2}`, "has format 2, and this sweep reads up to 1"},
+		{strings.Replace(whole, `"status": "ok"`, `"status": "fine"`, 1), `block 32 has the unknown status "fine"`},
+		{`{"format": 1, "points": [{"block": 32, "status": "ok"}]}`, "has no samples"},
+		{`{"format": 1, "points": [{"block": 32, "status": "ok", "samples": {"time_us": [-1]}}]}`, "impossible time"},
+	} {
+		_, err := decode([]byte(c.text))
+		assert.ErrorContains(t, err, c.message)
+	}
+}

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"encoding/csv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func smallRun() *results.Run {
+	full := occupancy.Result{BlocksPerSM: 8, Percent: 100, Limiters: []occupancy.Resource{occupancy.Warps}}
+	timed := func(block int, us ...float64) results.Point {
+		return results.Point{Block: block, Grid: int64(4096 / block), Status: results.OK, Occupancy: full, Samples: results.Samples{TimeUS: us}}
+	}
+	return &results.Run{
+		Device:   results.Device{Name: "Test GPU", PeakGBPerS: new(1000.0)},
+		Kernel:   results.Kernel{Name: "k", Threads: 4096, Bytes: 6e7, FLOPs: 3e6},
+		Settings: results.Settings{Cache: results.Cold},
+		Timing:   results.Timing{Floor: results.Samples{TimeUS: []float64{2}}},
+		Points: []results.Point{
+			timed(64, 150), timed(128, 120, 120), timed(256, 120, 120),
+			{Block: 512, Grid: 8, Status: results.Wrong, Reason: "y[3] is 1, not 2", Occupancy: full},
+		},
+		Suggested: new(timed(1024, 132)),
+	}
+}
+
+func TestText(t *testing.T) {
+	var text strings.Builder
+	require.NoError(t, Text(&text, smallRun()))
+	assert.Equal(t, `k on Test GPU, 4,096 threads
+0 registers, 1 to 2 repeats a size, cold L2
+
+      block  mean µs  ±95%  median  vs best  GB/s  of peak  GFLOP/s  occupancy  limiter
+         64    150.0     -   150.0   +25.0%   400      40%       20       100%  warps
+tied    128    120.0   0.0   120.0    +0.0%   500      50%       25       100%  warps
+BEST    256    120.0   0.0   120.0            500      50%       25       100%  warps
+        512  wrong: y[3] is 1, not 2
+
+Use block 256: 120.0 µs. Tied with it: 128.
+The driver suggests 1024: 132.0 µs, 10.0% slower.
+The timer's floor is 2.00 µs (an empty kernel); it is not subtracted.
+5 samples: 0 outliers left out of the means, 0 retaken for a low clock.
+`, text.String())
+}
+
+func TestCSV(t *testing.T) {
+	var text strings.Builder
+	require.NoError(t, CSV(&text, smallRun()))
+	assert.Equal(t, `kernel,block,grid,threads,status,reason,samples,mean_us,median_us,ci95_us,tied_with_best,`+
+		`blocks_per_sm,occupancy_pct,limiter,achieved_occupancy_pct,sm_mhz,predicted_us,anchor,main_cause,`+
+		`gb_per_s,gflop_per_s,peak_bandwidth_pct,outliers,low_clock_samples
+k,64,64,4096,ok,,1,150,150,,false,8,100,warps,,,,false,unexplained,400,20,40,0,0
+k,128,32,4096,ok,,2,120,120,0,true,8,100,warps,,,,false,none,500,25,50,0,0
+k,256,16,4096,ok,,2,120,120,0,true,8,100,warps,,,,false,none,500,25,50,0,0
+k,512,8,4096,wrong,"y[3] is 1, not 2",,,,,false,8,100,warps,,,,false,,,,,,
+`, text.String())
+}
+
+func TestTextFromARecordStaysText(t *testing.T) {
+	run := smallRun()
+	run.Kernel.Name, run.Warnings = "=cmd(),\"x\"\x1b[2J", []results.Warning{{Message: "\x1b[2J"}}
+	var table, text strings.Builder
+	require.NoError(t, CSV(&table, run))
+	records, err := csv.NewReader(strings.NewReader(table.String())).ReadAll()
+	require.NoError(t, err)
+	assert.Equal(t, "'"+run.Kernel.Name, records[1][0])
+
+	require.NoError(t, Text(&text, run))
+	require.NoError(t, Warnings(&text, run))
+	assert.NotContains(t, text.String(), "\x1b")
+}
