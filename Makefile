@@ -39,8 +39,9 @@ run: $(NEED_SWEEP)
 		"$(SWEEP)" --kernel saxpy --from 32 --to 1024 --step 64; \
 	fi
 
+# Go's test cache cannot see the C and CUDA files that the tests compile.
 test: $(NEED_SWEEP)
-	SWEEP="$(abspath $(SWEEP))" go test -ldflags=-extldflags=-Wl,-z,lazy ./...
+	SWEEP="$(abspath $(SWEEP))" go test -count=1 -ldflags=-extldflags=-Wl,-z,lazy ./...
 
 test-gpu: $(NEED_SWEEP) $(NEED_GPU_TESTS)
 	SWEEP="$(abspath $(SWEEP))" SWEEP_REQUIRE_GPU=1 "$(abspath $(GPU_TESTS))" -test.run '^TestGPU' -test.v

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func TestEachRunGetsANewFolder(t *testing.T) {
+	m := newMachine(t)
+	for range 3 {
+		m.run(list("--kernel saxpy --threads 100 --blocks 32 --repeats 1")...).exits(0)
+	}
+	folders := m.files("results", "runs")
+	assert.Len(t, folders, 3)
+	assert.Regexp(t, `^\d{8}-\d{6}-saxpy$`, folders[0])
+}
+
+func TestAnEarlierRunIsKeptUnlessForced(t *testing.T) {
+	m := newMachine(t)
+	m.sweep("--blocks 32").exits(0)
+	before := m.read("out", results.FileName)
+	m.sweep("--blocks 64").exits(2, "already holds a run", "--force")
+	m.with("STANDIN_FAIL=cuInit:100").sweep("--blocks 64 --force").exits(3)
+	assert.Equal(t, before, m.read("out", results.FileName))
+
+	m.sweep("--blocks 64 --force").exits(0)
+	assert.Equal(t, list("64"), m.column("block"))
+}
+
+func TestAnUnwritableFolderIsFoundBeforeMeasuring(t *testing.T) {
+	m := newMachine(t)
+	require.NoError(t, os.WriteFile(m.path("file"), nil, 0o600))
+	m.sweep("--out file/out").exits(3, "cannot write results", "choose another --out")
+	assert.Empty(t, m.logLines("context"))
+}
+
+func TestTheTableIsPrintedEvenIfAFileCannotBeSaved(t *testing.T) {
+	m := newMachine(t)
+	require.NoError(t, os.MkdirAll(m.path("out", chartName, "inside"), 0o700))
+	assert.Contains(t, m.sweep("--blocks 64").exits(3, "cannot write out/chart.png").stdout, "Use block 64")
+	assert.Equal(t, list("chart.png result.csv result.json"), m.files("out"))
+}
+
+func TestTwoSweepsDoNotShareAFolder(t *testing.T) {
+	m := newMachine(t, "STANDIN_HANG=64:1")
+	first := m.start(saxpy("--blocks 64 --timeout 1h")...)
+	m.awaitLaunches(1)
+	m.sweep("--blocks 32 --force").exits(2, "another sweep is writing into out")
+	require.NoError(t, first.cmd.Process.Signal(syscall.SIGINT))
+	first.wait().exits(130)
+	assert.Equal(t, list("64"), m.column("block"))
+}
