@@ -6,6 +6,7 @@ package bench
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -24,7 +25,7 @@ func Devices(ctx context.Context) ([]results.Device, error) {
 	telemetry.Preload()
 	devices, err := worker.Devices(ctx)
 	if err == nil {
-		telemetry.Identify(devices)
+		telemetry.Identify(ctx, devices)
 	}
 	return devices, err
 }
@@ -67,13 +68,7 @@ func (r *Runner) Sweep(ctx context.Context, plan Plan) (*results.Run, error) {
 	run := newRun(plan, facts, started)
 	recorder := telemetry.Start(facts.Device.UUID, started)
 
-	var outcome sampler.Outcome
-	if err = r.check(ctx, checker, pending(run)); err == nil {
-		outcome, err = sampler.Run(ctx, client, pending(run), sampler.Config{
-			Repeats: plan.Repeats, Seed: plan.Workload.Seed,
-			Progress: func(share float64) { r.report("timing", share) },
-		})
-	}
+	outcome, err := r.measure(ctx, client, checker, plan, run)
 	run.WallSeconds = time.Since(started).Round(time.Millisecond).Seconds()
 	run.Partial, run.Timing = err != nil, outcome.Timing
 
@@ -86,14 +81,27 @@ func (r *Runner) Sweep(ctx context.Context, plan Plan) (*results.Run, error) {
 	return run, err
 }
 
-func (r *Runner) check(ctx context.Context, checker *verify.Checker, points []*results.Point) error {
+// measure checks the run's points, and times those that pass.
+func (r *Runner) measure(ctx context.Context, device sampler.Device, checker *verify.Checker, plan Plan, run *results.Run) (sampler.Outcome, error) {
+	restedMHz, err := sampler.ReadClock(ctx, device)
+	if err != nil {
+		return sampler.Outcome{}, err
+	}
+	points := pending(run)
 	for i, p := range points {
 		r.report("checking", float64(i)/float64(len(points)))
 		if err := checker.Check(ctx, p); err != nil {
-			return err
+			return sampler.Outcome{}, err
 		}
 	}
-	return nil
+	config := sampler.Config{
+		Repeats: plan.Repeats, Seed: plan.Workload.Seed, RestedMHz: restedMHz,
+		Progress: func(share float64) { r.report("timing", share) },
+	}
+	if s := run.Suggested; s != nil && !slices.Contains(plan.Blocks, s.Block) {
+		config.Reference = s.Block
+	}
+	return sampler.Run(ctx, device, pending(run), config)
 }
 
 func (r *Runner) report(stage string, share float64) {

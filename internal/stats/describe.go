@@ -14,8 +14,8 @@ const (
 	// the timer ticks in steps, which can make the measured spread zero.
 	outlierSigmas = 5
 	outlierShare  = 0.05
-	// Fewer samples than this say too little about their spread to condemn one.
-	outlierMinSamples = 5
+	// Far samples that are more common than one in this many are how the kernel behaves, and all stay in.
+	samplesPerOutlier = 5
 	// sigmaPerMAD scales a median absolute deviation to a normal standard deviation.
 	sigmaPerMAD = 1.4826
 	// maxGroups bounds how many independent observations a long series is credited with.
@@ -64,15 +64,16 @@ func Median(values []float64) float64 {
 }
 
 func withoutOutliers(samples []float64, median float64) []float64 {
-	if len(samples) < outlierMinSamples {
-		return samples
-	}
 	distances := make([]float64, len(samples))
 	for i, v := range samples {
 		distances[i] = math.Abs(v - median)
 	}
 	limit := max(outlierSigmas*sigmaPerMAD*Median(distances), outlierShare*median)
-	return slices.DeleteFunc(slices.Clone(samples), func(v float64) bool { return math.Abs(v-median) > limit })
+	kept := slices.DeleteFunc(slices.Clone(samples), func(v float64) bool { return math.Abs(v-median) > limit })
+	if (len(samples)-len(kept))*samplesPerOutlier > len(samples) {
+		return samples
+	}
+	return kept
 }
 
 // groupMeans averages neighbouring rounds, which share the GPU's temperature and clock,

@@ -65,3 +65,9 @@ func TestSagging(t *testing.T) {
 	assert.True(t, Sagging(1950, 1980))
 	assert.False(t, Sagging(0, 1980))
 }
+
+func TestASecondModeIsNotAnOutlier(t *testing.T) {
+	s := Describe([]float64{100, 200, 100, 100, 200, 100, 200, 100, 200, 100})
+	assert.Equal(t, 140.0, s.Mean)
+	assert.Zero(t, s.Outliers)
+}

@@ -4,6 +4,7 @@
 package sampler
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -30,9 +31,13 @@ type Device interface {
 
 // Config is how to sample.
 type Config struct {
-	Repeats  int // 0 is adaptive
-	Seed     uint64
-	Progress func(share float64)
+	Repeats int // 0 is adaptive
+	Seed    uint64
+	// Reference is a block size that is timed but cannot win, or 0.
+	Reference int
+	// RestedMHz comes from ReadClock.
+	RestedMHz []float64
+	Progress  func(share float64)
 }
 
 // Outcome is what sampling found beside the points' samples.
@@ -49,14 +54,22 @@ type sampler struct {
 	sleep  func(context.Context, time.Duration)
 	random *rand.Rand
 
-	sizes    []*series
-	floor    *series
-	governor governor
-	round    int // 0 while warming up
-	began    time.Time
-	rested   time.Duration
-	alone    bool // one size a batch, so that a failure names its size
-	outcome  Outcome
+	sizes      []*series
+	floor      *series
+	governor   governor
+	round      int // 0 while warming up
+	began      time.Time
+	rested     time.Duration
+	alone      bool // one size a batch, so that a failure names its size
+	lostWorker bool // the last batch failed
+	outcome    Outcome
+}
+
+// ReadClock takes enough readings to set the steady clock. Call it before the GPU has work,
+// or a clock that has already sagged would pass for the steady one.
+func ReadClock(ctx context.Context, device Device) ([]float64, error) {
+	batch, err := device.Time(ctx, slices.Repeat([]int{gpu.FloorBlock}, clockWindow-1))
+	return batch.SMMHz, err
 }
 
 // Run times points that have passed their check, and sets their samples and status.
@@ -85,6 +98,7 @@ func sleep(ctx context.Context, d time.Duration) {
 
 func (s *sampler) run(ctx context.Context) (Outcome, error) {
 	s.began = s.now()
+	s.governor.observe(s.RestedMHz)
 	err := s.rounds(ctx)
 	for _, size := range s.sizes {
 		size.store()
@@ -155,10 +169,14 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 	}
 	began := s.now()
 	batch, err := s.device.Time(ctx, blocks)
-	if err != nil {
+	took := s.now().Sub(began)
+	// A failure and the start of the next worker can each outlast the budget, so neither counts.
+	if err != nil || s.lostWorker {
+		s.began, took = s.began.Add(took), 0
+	}
+	if s.lostWorker = err != nil; err != nil {
 		return s.blame(sizes, err)
 	}
-	took := s.now().Sub(began)
 	if batch.Ungated != "" {
 		s.outcome.Ungated = batch.Ungated
 	}
@@ -168,12 +186,13 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 		for _, size := range s.sizes {
 			size.retake(&s.governor)
 		}
+		s.floor.retake(&s.governor)
 	}
 	if s.round == 0 {
 		return nil
 	}
 	for i, size := range sizes {
-		x := sample{round: s.round, us: batch.TimeUS[i], mhz: min(batch.SMMHz[i], batch.SMMHz[i+1])}
+		x := sample{round: s.round, us: batch.TimeUS[i], mhz: lowerReading(batch.SMMHz[i], batch.SMMHz[i+1])}
 		if s.governor.rejects(x.mhz) {
 			size.retaken = append(size.retaken, x)
 			size.sagged++
@@ -187,6 +206,9 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 	}
 	return nil
 }
+
+// lowerReading passes over a reading that failed.
+func lowerReading(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // blame handles a failed batch. It returns an error only if no size can go on.
 func (s *sampler) blame(sizes []*series, err error) error {

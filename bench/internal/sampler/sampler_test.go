@@ -155,6 +155,7 @@ func TestSamplesFromBeforeTheClockRoseAreRetaken(t *testing.T) {
 	assert.Equal(t, 2000.0, *outcome.Timing.SteadySMMHz)
 	assert.NotEmpty(t, points[0].Retaken.TimeUS)
 	assert.Less(t, slices.Max(points[0].Samples.TimeUS), 101.5)
+	assert.Less(t, slices.Max(outcome.Timing.Floor.TimeUS), 2.03)
 }
 
 func TestRetakingIsBounded(t *testing.T) {
@@ -199,4 +200,34 @@ func TestAFailureThatNoSizeRepeatsIsStillReported(t *testing.T) {
 	points, outcome := g.sample(t, Config{Repeats: 5}, 1, 2)
 	assert.Equal(t, []int{5, 5}, counts(points))
 	assert.Equal(t, "once", outcome.Unattributed)
+}
+
+func TestAFasterReferenceDoesNotStarveTheContenders(t *testing.T) {
+	g := newFake(map[int]float64{1: 100, 2: 100.2, 3: 80})
+	g.noise = 0.008
+	points, _ := g.sample(t, Config{Reference: 3}, 1, 2, 3)
+	assert.Greater(t, len(points[0].Samples.TimeUS), 5*usualSamples)
+}
+
+func TestAFailureDoesNotSpendTheOthersBudget(t *testing.T) {
+	g := newFake(map[int]float64{1: 100, 2: 100})
+	g.noise = 0.01
+	restarting := false
+	g.fail = func(blocks []int) error {
+		failing := slices.Contains(blocks, 2) && len(g.batches) > 40
+		if failing || restarting {
+			g.elapsed += time.Second
+		}
+		if restarting = failing; failing {
+			return &worker.Failure{Status: results.Fault}
+		}
+		return nil
+	}
+	points, _ := g.sample(t, Config{}, 1, 2)
+	assert.Equal(t, results.Fault, points[1].Status)
+	assert.Greater(t, len(points[0].Samples.TimeUS), 5*usualSamples)
+}
+
+func TestOneFailedReadingHidesNoLowClock(t *testing.T) {
+	assert.Equal(t, []float64{1500, 1500, 1500}, []float64{lowerReading(0, 1500), lowerReading(1500, 0), lowerReading(2000, 1500)})
 }

@@ -49,11 +49,15 @@ func fewerThan(sizes []*series, n int) []*series {
 // uncertain returns the sizes whose intervals are still too wide.
 func (s *sampler) uncertain(sizes []*series) []*series {
 	described := make([]stats.Series, len(sizes))
-	fastest := &described[0]
+	var fastest *stats.Series
 	for i, size := range sizes {
-		if described[i] = size.describe(); described[i].Mean < fastest.Mean {
+		described[i] = size.describe()
+		if size.point.Block != s.Reference && (fastest == nil || described[i].Mean < fastest.Mean) {
 			fastest = &described[i]
 		}
+	}
+	if fastest == nil {
+		return nil
 	}
 	floor := s.floor.describe().Mean
 	margin := stats.Margin(fastest.Mean, floor)

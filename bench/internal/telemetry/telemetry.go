@@ -2,6 +2,7 @@
 package telemetry
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -15,7 +16,8 @@ const (
 	firstInterval = 100 * time.Millisecond
 	// A long run is read less often: the interval grows to this share of the time so far.
 	intervalShare = 0.01
-	stopPatience  = 2 * time.Second
+	// patience bounds each wait for an NVML that hangs.
+	patience = 2 * time.Second
 )
 
 // Log is what a Recorder saw.
@@ -87,7 +89,7 @@ func (r *Recorder) Stop() Log {
 	close(r.stop)
 	select {
 	case <-r.done:
-	case <-time.After(stopPatience):
+	case <-time.After(patience):
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -105,10 +107,20 @@ func Preload() {
 }
 
 // Identify adds what only NVML knows to devices that CUDA listed.
-func Identify(devices []results.Device) {
-	if library, err := nvml.Shared(); err == nil {
-		for i := range devices {
-			devices[i].DriverVersion = library.DriverVersion()
+func Identify(ctx context.Context, devices []results.Device) {
+	answer := make(chan *string, 1)
+	go func() {
+		defer close(answer)
+		if library, err := nvml.Shared(); err == nil {
+			answer <- library.DriverVersion()
 		}
+	}()
+	select {
+	case version := <-answer:
+		for i := range devices {
+			devices[i].DriverVersion = version
+		}
+	case <-time.After(patience):
+	case <-ctx.Done():
 	}
 }

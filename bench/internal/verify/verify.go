@@ -29,7 +29,7 @@ type Device interface {
 type Checker struct {
 	device     Device
 	references []*reference
-	computing  sync.WaitGroup
+	computed   chan struct{} // closed once references is filled
 
 	agreed []*results.Point // right so far, and equal to each other
 	kept   bool             // the worker holds their output
@@ -38,17 +38,26 @@ type Checker struct {
 // New starts computing the CPU reference in the background.
 func New(device Device, w *kernels.Workload) *Checker {
 	outputs := w.Outputs()
-	c := &Checker{device: device, references: make([]*reference, len(outputs))}
+	c := &Checker{device: device, references: make([]*reference, len(outputs)), computed: make(chan struct{})}
+	var computing sync.WaitGroup
 	for i, output := range outputs {
-		c.computing.Go(func() { c.references[i] = newReference(output, w.Tolerance, w.Seed) })
+		computing.Go(func() { c.references[i] = newReference(output, w.Tolerance, w.Seed) })
 	}
+	go func() {
+		computing.Wait()
+		close(c.computed)
+	}()
 	return c
 }
 
 // Check launches a size. It sets the status and reason of each point, this or an earlier one, that turns out bad,
 // and leaves the others alone. An error means that no size can go on.
 func (c *Checker) Check(ctx context.Context, p *results.Point) error {
-	c.computing.Wait()
+	select {
+	case <-c.computed:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	for len(c.agreed) > 0 && !c.kept {
 		// The last worker took the kept output with it.
 		first := c.agreed[0]
