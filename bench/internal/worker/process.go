@@ -12,8 +12,11 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// exitPatience bounds the wait for a worker that is stuck in the kernel driver, where even SIGKILL must wait.
-const exitPatience = 30 * time.Second
+const (
+	// exitPatience bounds the wait for a worker that is stuck in the kernel driver, where even SIGKILL must wait.
+	exitPatience = 30 * time.Second
+	deadlineTick = 100 * time.Millisecond
+)
 
 var errDeadline = errors.New("the worker missed its deadline")
 
@@ -83,22 +86,24 @@ func (p *process) call(ctx context.Context, q request, limit time.Duration) (rep
 	if err := p.encoder.Encode(&q); err != nil {
 		return reply{}, p.died()
 	}
-	select {
-	case r, ok := <-p.replies:
-		if !ok {
-			return reply{}, p.died()
+	// Counting ticks, not reading a clock, leaves out the time that the job spends suspended.
+	ticker := time.NewTicker(deadlineTick)
+	defer ticker.Stop()
+	for left := limit; left > 0; left -= deadlineTick {
+		select {
+		case r, ok := <-p.replies:
+			if !ok {
+				return reply{}, p.died()
+			}
+			return p.accept(r)
+		case <-ctx.Done():
+			p.kill()
+			return reply{}, ctx.Err()
+		case <-ticker.C:
 		}
-		return p.accept(r)
-	case <-time.After(limit):
-		if len(p.replies) > 0 { // the parent was suspended, and both are due
-			return p.accept(<-p.replies)
-		}
-		p.kill()
-		return reply{}, errDeadline
-	case <-ctx.Done():
-		p.kill()
-		return reply{}, ctx.Err()
 	}
+	p.kill()
+	return reply{}, errDeadline
 }
 
 func (p *process) accept(r reply) (reply, error) {

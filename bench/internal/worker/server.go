@@ -33,7 +33,7 @@ type server struct{ session *gpu.Session }
 func serve(in, out *os.File) {
 	runtime.LockOSThread()
 	// Ctrl-C reaches the whole process group. The parent decides what it means.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 
 	var s server
 	encoder := gob.NewEncoder(out)
