@@ -28,11 +28,25 @@ func (a blockAxis) logarithmic() bool {
 	return n > 2 && a.blocks[n-1]-a.blocks[n-2] >= 4*(a.blocks[1]-a.blocks[0]) && a.blocks[n-1] >= 16*a.blocks[0]
 }
 
-func (a blockAxis) apply(axis *plot.Axis) {
-	low, high := float64(a.blocks[0]), float64(a.blocks[len(a.blocks)-1])
-	if a.alsoShow > 0 {
-		low, high = min(low, float64(a.alsoShow)), max(high, float64(a.alsoShow))
+// includeIfNear stretches the axis to a size that was not swept, unless that would squeeze the swept ones.
+func (a *blockAxis) includeIfNear(block int) {
+	low, high := a.extent()
+	if reach := (high - low) / 4; block >= low-reach && block <= high+reach {
+		a.alsoShow = block
 	}
+}
+
+func (a blockAxis) extent() (low, high int) {
+	low, high = a.blocks[0], a.blocks[len(a.blocks)-1]
+	if a.alsoShow > 0 {
+		return min(low, a.alsoShow), max(high, a.alsoShow)
+	}
+	return low, high
+}
+
+func (a blockAxis) apply(axis *plot.Axis) {
+	first, last := a.extent()
+	low, high := float64(first), float64(last)
 	if a.logarithmic() {
 		pad := math.Pow(high/low, axisPadding)
 		axis.Min, axis.Max, axis.Scale = low/pad, high*pad, plot.LogScale{}

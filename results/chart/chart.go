@@ -33,14 +33,15 @@ func Sweep(w io.Writer, run *results.Run) error {
 		axis.anchor = *summary.BestBlock
 	}
 	if s := summary.Suggested; s != nil && s.Measured != nil {
-		axis.alsoShow = s.Block
+		axis.includeIfNear(s.Block)
 	}
 	details := append([]string{run.Device.Name, words.Workload(run.Kernel)}, words.Conditions(run, summary)...)
 	return figure{
 		title:    finding(run.Kernel.Name, summary) + failures(run),
 		subtitle: strings.Join(append(details, "measured "+run.Started.Format("2006-01-02")), "  ·  "),
+		caution:  caution(run),
 		height:   468, axis: axis,
-		panels: []panel{timePanel(rows, summary), occupancyPanel(curve)},
+		panels: []panel{timePanel(rows, summary, axis), occupancyPanel(curve)},
 	}.writePNG(w)
 }
 
@@ -79,6 +80,28 @@ func failures(run *results.Run) string {
 		return ""
 	}
 	return "; " + count.Of(failed, "size") + " failed"
+}
+
+// cautions are the warnings that bear on the times, in a few words.
+var cautions = map[results.WarningCode]string{
+	results.WarnLowClock:     "some samples ran at a low clock",
+	results.WarnSharedGPU:    "another process was using the GPU",
+	results.WarnUngated:      "the times include host latency",
+	results.WarnFloor:        "the timer's floor hides small differences",
+	results.WarnUnattributed: "a launch failed at an unknown size",
+}
+
+func caution(run *results.Run) string {
+	var parts []string
+	for _, warning := range run.Warnings {
+		if text, ok := cautions[warning.Code]; ok {
+			parts = append(parts, text)
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "Caution: " + strings.Join(parts, "; ")
 }
 
 // Occupancy draws the calculated occupancy at each block size.

@@ -63,6 +63,10 @@ func TestAwkwardRunsAreDrawn(t *testing.T) {
 		"all equal":     func(run *results.Run) { withSizes(run, func(int) float64 { return 5 }, 64, 128, 192) },
 		"powers of two": func(run *results.Run) { withSizes(run, falling, 1024, 1, 4, 16, 64, 256) },
 		"every size":    func(run *results.Run) { withSizes(run, falling, every...) },
+		"narrow, with a caution": func(run *results.Run) {
+			run.Points, run.Warnings = run.Points[2:6], []results.Warning{{Code: results.WarnSharedGPU}, {Code: results.WarnLowClock}}
+		},
+		"slow suggestion": func(run *results.Run) { run.Suggested.Samples.TimeUS = []float64{5000} },
 		"failures": func(run *results.Run) {
 			run.Points[3].Status, run.Points[7].Status, run.Points[15].Status = results.Wrong, results.Timeout, results.Skipped
 		},
@@ -94,6 +98,26 @@ func TestTheTitleIsTheFinding(t *testing.T) {
 	assert.Empty(t, failures(run))
 	run.Points[0].Status, run.Points[1].Status = results.Wrong, results.Skipped
 	assert.Equal(t, "; 1 size failed", failures(run))
+}
+
+func TestWarningsAboutTheTimesAreOnTheChart(t *testing.T) {
+	run := recording(t)
+	draw := func(w io.Writer) error { return Sweep(w, run) }
+	run.Warnings = []results.Warning{{Code: results.WarnNoTelemetry}}
+	plain := colours(t, draw)
+	assert.Empty(t, caution(run))
+	run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnSharedGPU})
+	assert.Equal(t, "Caution: another process was using the GPU", caution(run))
+	assert.Greater(t, len(colours(t, draw)), len(plain), "the shades of one more line of text")
+}
+
+func TestAFarSuggestionDoesNotSqueezeTheSweep(t *testing.T) {
+	for last, want := range map[int]int{992: 1024, 256: 256} {
+		axis := blockAxis{blocks: []int{32, last}}
+		axis.includeIfNear(1024)
+		_, high := axis.extent()
+		assert.Equal(t, want, high)
+	}
 }
 
 func TestOneSlowSizeDoesNotFlattenTheRest(t *testing.T) {

@@ -15,17 +15,19 @@ import (
 
 // Lengths are in points.
 const (
-	figureWidth  = 720
-	dotsPerInch  = 160
-	margin       = 16
-	headerHeight = 44
-	legendHeight = 20
-	xLabelHeight = 16
+	figureWidth   = 720
+	dotsPerInch   = 160
+	margin        = 16
+	headerHeight  = 44
+	cautionHeight = 12
+	legendHeight  = 20
+	xLabelHeight  = 16
 )
 
 // figure is a title over panels that share an x axis.
 type figure struct {
 	title, subtitle string
+	caution         string // a third line, if not empty
 	height          vg.Length
 	axis            blockAxis
 	panels          []panel
@@ -96,6 +98,9 @@ func (f figure) plotOf(p panel, last bool) *plot.Plot {
 	f.axis.apply(&plt.X)
 	if last {
 		plt.X.Label.Text = "block size (threads per block)"
+		if f.axis.logarithmic() {
+			plt.X.Label.Text += ", log scale"
+		}
 	}
 	return plt
 }
@@ -105,6 +110,11 @@ func (f figure) draw(c draw.Canvas) {
 	width := c.Max.X - c.Min.X
 	c.FillText(fitted(bold(textStyle(17, ink)), f.title, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 14}, f.title)
 	c.FillText(fitted(textStyle(10, mutedInk), f.subtitle, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 31}, f.subtitle)
+	top := c.Max.Y - headerHeight
+	if f.caution != "" {
+		c.FillText(fitted(textStyle(10, vermilion), f.caution, width), vg.Point{X: c.Min.X, Y: top - 1}, f.caution)
+		top -= cautionHeight
+	}
 
 	var plots [][]*plot.Plot
 	var weights vg.Length
@@ -114,7 +124,6 @@ func (f figure) draw(c draw.Canvas) {
 	}
 	// Align lines up the x axes but makes the rows equally tall, so only its horizontal extents are used.
 	aligned := plot.Align(plots, draw.Tiles{Rows: len(plots), Cols: 1}, c)
-	top := c.Max.Y - headerHeight
 	room := top - c.Min.Y - xLabelHeight
 	for i, p := range f.panels {
 		plt, area := plots[i][0], aligned[i][0]

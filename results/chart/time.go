@@ -57,17 +57,16 @@ type timeCurve struct {
 	rows      []results.Row // ascending
 	marks     []draw.GlyphStyle
 	best      *results.Row
-	suggested *results.Row
+	suggested *suggestion
 	scale     timeScale
 }
 
 var (
-	bestGlyph      = glyph(draw.CircleGlyph{}, 4.8, vermilion)
-	tiedGlyph      = glyph(draw.BoxGlyph{}, 3.6, orange)
-	suggestedGlyph = glyph(diamond{}, 5.5, ink)
+	bestGlyph = glyph(draw.CircleGlyph{}, 4.8, vermilion)
+	tiedGlyph = glyph(draw.BoxGlyph{}, 3.6, orange)
 )
 
-func timePanel(rows []results.Row, summary results.Summary) panel {
+func timePanel(rows []results.Row, summary results.Summary, axis blockAxis) panel {
 	t := timeCurve{rows: rows, best: summary.Best(), scale: timeScale{high: 1, ceiling: 1}}
 	var means []float64
 	for _, row := range rows {
@@ -76,7 +75,7 @@ func timePanel(rows []results.Row, summary results.Summary) panel {
 		}
 	}
 	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
-		t.suggested, means = s, append(means, s.Measured.MeanUS)
+		t.suggested, means = &suggestion{s, axis.alsoShow == s.Block}, append(means, s.Measured.MeanUS)
 	}
 	p := panel{weight: 1.8, yLabel: "time per launch (µs)\nlower is better", ticks: plot.ConstantTicks{}}
 	if len(means) > 0 {
@@ -95,8 +94,8 @@ func timePanel(rows []results.Row, summary results.Summary) panel {
 	for _, row := range rows {
 		t.marks = append(t.marks, t.mark(&p.legend, row))
 	}
-	if s := t.suggested; s != nil {
-		p.legend.add(suggestedGlyph, fmt.Sprintf("the driver's suggestion, %d: %s", s.Block, words.Microseconds(s.Measured.MeanUS)))
+	if t.suggested != nil {
+		t.suggested.describe(&p.legend, t.scale)
 	}
 	p.draw = t.draw
 	return p
@@ -130,9 +129,9 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 	for i, place := range places {
 		c.DrawGlyph(t.marks[i], place)
 	}
-	t.labelOffScale(c, places)
-	if s := t.suggested; s != nil {
-		c.DrawGlyph(suggestedGlyph, at(s.Block, t.scale.place(s.Measured.MeanUS)))
+	t.labelOffScale(c, at)
+	if t.suggested != nil {
+		t.suggested.draw(c, at, t.scale)
 	}
 	if t.best != nil {
 		// Under the best time, where no other point can be.
@@ -179,17 +178,22 @@ func (t timeCurve) drawIntervals(c draw.Canvas, at locator) {
 }
 
 // labelOffScale writes the time above each off-scale mark that has room for it.
-func (t timeCurve) labelOffScale(c draw.Canvas, places []vg.Point) {
+func (t timeCurve) labelOffScale(c draw.Canvas, at locator) {
 	style := centred(textStyle(8.5, blue), text.YBottom)
 	var free vg.Length
-	for i, row := range t.rows {
+	rows := slices.Clone(t.rows)
+	if s := t.suggested; s != nil && s.onAxis {
+		rows = append(rows, *s.Row)
+	}
+	for _, row := range rows {
 		if row.Measured == nil || row.Measured.MeanUS <= t.scale.ceiling {
 			continue
 		}
+		place := at(row.Block, t.scale.place(row.Measured.MeanUS))
 		label := fmt.Sprintf("%.*f", max(words.Decimals(row.Measured.MeanUS)-1, 0), row.Measured.MeanUS)
-		if half := style.Width(label) / 2; places[i].X-half >= free {
-			c.FillText(style, vg.Point{X: places[i].X, Y: places[i].Y + 6}, label)
-			free = places[i].X + half + 2
+		if half := style.Width(label) / 2; place.X-half >= free {
+			c.FillText(style, vg.Point{X: place.X, Y: place.Y + 7}, label)
+			free = place.X + half + 2
 		}
 	}
 }
