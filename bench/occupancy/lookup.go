@@ -13,7 +13,7 @@ var cards = map[string]string{
 	"sm_21":  "GTX 460, GTX 560, GTX 560 Ti",
 	"sm_30":  "GTX 660, GTX 670, GTX 680, GTX 760, GTX 770, K10, K5000",
 	"sm_32":  "TK1",
-	"sm_35":  "GTX 780, GTX 780 Ti, GTX Titan, K20, K20X, K40, K6000",
+	"sm_35":  "GTX 780, GTX 780 Ti, GTX Titan, K20, K20c, K20m, K20X, K20Xm, K40, K40c, K40m, K6000",
 	"sm_37":  "K80",
 	"sm_50":  "GTX 750, GTX 750 Ti, K620, K2200, M10",
 	"sm_52":  "GTX 960, GTX 970, GTX 980, GTX 980 Ti, GTX Titan X, M4000, M5000, M6000, M40, M60",
@@ -21,13 +21,13 @@ var cards = map[string]string{
 	"sm_60":  "P100, GP100",
 	"sm_61":  "GTX 1050, GTX 1050 Ti, GTX 1060, GTX 1070, GTX 1070 Ti, GTX 1080, GTX 1080 Ti, Titan Xp, P4, P40, P4000, P5000, P6000",
 	"sm_62":  "TX2",
-	"sm_70":  "V100, GV100, Titan V",
+	"sm_70":  "V100, V100S, GV100, Titan V",
 	"sm_72":  "Xavier, AGX Xavier, Xavier NX",
-	"sm_75":  "GTX 1650, GTX 1660, GTX 1660 Ti, RTX 2060, RTX 2070, RTX 2080, RTX 2080 Ti, Titan RTX, T4, RTX 8000",
+	"sm_75":  "GTX 1650, GTX 1660, GTX 1660 Ti, RTX 2060, RTX 2070, RTX 2080, RTX 2080 Ti, Titan RTX, T4, RTX 4000, RTX 5000, RTX 6000, RTX 8000",
 	"sm_80":  "A100, A800, A30",
-	"sm_86":  "RTX 3050, RTX 3060, RTX 3060 Ti, RTX 3070, RTX 3070 Ti, RTX 3080, RTX 3080 Ti, RTX 3090, RTX 3090 Ti, A2, A10, A10G, A16, A40, RTX A4000, RTX A5000, RTX A6000",
+	"sm_86":  "RTX 3050, RTX 3060, RTX 3060 Ti, RTX 3070, RTX 3070 Ti, RTX 3080, RTX 3080 Ti, RTX 3090, RTX 3090 Ti, A2, A10, A10G, A16, A40, RTX A2000, RTX A4000, RTX A4500, RTX A5000, RTX A6000",
 	"sm_87":  "Orin, AGX Orin, Orin NX, Orin Nano",
-	"sm_89":  "RTX 4060, RTX 4060 Ti, RTX 4070, RTX 4070 Ti, RTX 4080, RTX 4090, L4, L40, L40S, RTX 6000 Ada",
+	"sm_89":  "RTX 4050, RTX 4060, RTX 4060 Ti, RTX 4070, RTX 4070 Ti, RTX 4080, RTX 4090, L4, L40, L40S, RTX 4000 Ada, RTX 5000 Ada, RTX 6000 Ada",
 	"sm_90":  "H100, H200, H800, H20, GH200",
 	"sm_100": "B200, GB200",
 	"sm_103": "B300, GB300",
@@ -39,7 +39,7 @@ var cards = map[string]string{
 var (
 	archPattern = regexp.MustCompile(`^(?:sm_?|compute_)?(\d{1,2})\.?(\d)[af]?$`)
 	// Brands, memory sizes and form factors, as nvidia-smi prints them around a model.
-	noisePattern = regexp.MustCompile(`\b(nvidia|geforce|tesla|quadro|jetson|super|generation|sxm\d?|pcie|nvl|hbm\d?e?|\d+gb)\b|[^a-z0-9]`)
+	noisePattern = regexp.MustCompile(`\b(nvidia|geforce|tesla|quadro|jetson|super|generation|laptop|gpu|blackwell|server|workstation|edition|max-q|sxm\d?|pcie|nvl|hbm\d?e?|\d+gb)\b|[^a-z0-9]`)
 )
 
 // Lookup returns the limits of an architecture ("sm_52", "5.2") or a common card ("Quadro M5000").
@@ -60,8 +60,10 @@ func archOf(name string) string {
 		return "sm_" + match[1] + match[2]
 	}
 	wanted := squash(name)
+	// People drop the series, as in "4090".
+	spellings := []string{wanted, "gtx" + wanted, "rtx" + wanted}
 	for arch, models := range cards {
-		if slices.ContainsFunc(strings.Split(models, ","), func(model string) bool { return squash(model) == wanted }) {
+		if slices.ContainsFunc(strings.Split(models, ","), func(model string) bool { return slices.Contains(spellings, squash(model)) }) {
 			return arch
 		}
 	}

@@ -59,6 +59,8 @@ func TestLookup(t *testing.T) {
 		"sm_52": "sm_52", "5.2": "sm_52", "SM52": "sm_52", "sm_90a": "sm_90", "compute_86": "sm_86", "12.0": "sm_120",
 		"GTX 480": "sm_20", "gtx480": "sm_20", "Tesla C2070": "sm_20", "Quadro M5000": "sm_52",
 		"NVIDIA GeForce RTX 4090": "sm_89", "NVIDIA A100-SXM4-80GB": "sm_80", "NVIDIA H100 80GB HBM3": "sm_90",
+		"Tesla K40c": "sm_35", "Quadro RTX 6000": "sm_75", "NVIDIA RTX 6000 Ada Generation": "sm_89", "4090": "sm_89", "A6000": "sm_86",
+		"NVIDIA GeForce RTX 4060 Laptop GPU": "sm_89", "NVIDIA RTX PRO 6000 Blackwell Server Edition": "sm_120",
 	} {
 		limits, err := Lookup(name)
 		require.NoError(t, err)
@@ -74,8 +76,9 @@ func TestEveryCardHasOneArchitecture(t *testing.T) {
 	seen := map[string]bool{}
 	for arch, models := range cards {
 		for model := range strings.SplitSeq(models, ",") {
-			assert.False(t, seen[squash(model)], model)
-			seen[squash(model)] = true
+			bare := strings.TrimPrefix(strings.TrimPrefix(squash(model), "gtx"), "rtx")
+			assert.False(t, seen[bare], model)
+			seen[bare] = true
 			limits, err := Lookup(model)
 			require.NoError(t, err)
 			assert.Equal(t, arch, limits.Arch())
