@@ -51,7 +51,7 @@ func Load(path string) (*Run, error) {
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; name a folder that sweep wrote, or its %s", err, FileName)
+		return nil, fmt.Errorf("%w; name a %s, or the folder that holds it", err, FileName)
 	}
 	run, err := decode(data)
 	if err != nil {
@@ -71,7 +71,7 @@ func decode(data []byte) (*Run, error) {
 		err = run.validate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("not a whole sweep result (%w); copy it again or repeat the sweep", err)
+		return nil, fmt.Errorf("not a whole sweep result (%w); name a %s as sweep wrote it", err, FileName)
 	}
 	return &run, nil
 }
@@ -82,6 +82,16 @@ func (r *Run) validate() error {
 	}
 	if len(r.Points) == 0 {
 		return errors.New("no points")
+	}
+	if r.Started.IsZero() || r.Device.Name == "" || r.Kernel.Name == "" || r.Kernel.Threads < 1 {
+		return errors.New("its date, device, kernel or thread count is missing")
+	}
+	seen := map[int]bool{}
+	for _, p := range r.Points {
+		if seen[p.Block] {
+			return fmt.Errorf("block %d is listed twice", p.Block)
+		}
+		seen[p.Block] = true
 	}
 	points := r.Points
 	if r.Suggested != nil {
@@ -106,6 +116,8 @@ func (p Point) validate() error {
 		return fmt.Errorf("has the unknown status %q", p.Status)
 	case p.Status == OK && len(times) == 0:
 		return errors.New("is ok but has no samples")
+	case len(p.Samples.Round) != len(times), len(p.Samples.SMMHz) != 0 && len(p.Samples.SMMHz) != len(times):
+		return errors.New("has sample arrays of different lengths")
 	case slices.ContainsFunc(times, func(us float64) bool { return us < leastUS || us > mostUS }):
 		return errors.New("has an impossible time")
 	}

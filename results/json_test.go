@@ -39,8 +39,11 @@ func TestDamagedRecordsAreRefused(t *testing.T) {
 		{`{"format": 1}`, "no points"},
 		{`{"points": "elsewhere", "format": 2}`, "has format 2, and this sweep reads up to 1"},
 		{strings.Replace(whole, `"status": "ok"`, `"status": "fine"`, 1), `block 32 has the unknown status "fine"`},
-		{`{"format": 1, "points": [{"block": 32, "status": "ok"}]}`, "has no samples"},
-		{`{"format": 1, "points": [{"block": 32, "status": "ok", "samples": {"time_us": [-1]}}]}`, "impossible time"},
+		{strings.Replace(whole, `"kernel": {`, `"other": {`, 1), "kernel or thread count is missing"},
+		{strings.Replace(whole, `"block": 96`, `"block": 32`, 1), "block 32 is listed twice"},
+		{strings.Replace(whole, `"samples": {`, `"other": {`, 1), "has no samples"},
+		{strings.ReplaceAll(whole, `"time_us": [`, `"time_us": [1,`), "different lengths"},
+		{strings.ReplaceAll(whole, `"time_us": [`, `"time_us": [-`), "impossible time"},
 	} {
 		_, err := decode([]byte(c.text))
 		assert.ErrorContains(t, err, c.message)

@@ -96,7 +96,7 @@ func likelyFix(e *Error) string {
 		return "Check the GPU with nvidia-smi, and dmesg for Xid messages"
 	}
 	if e.Fault() {
-		return "Run the same command under compute-sanitizer to find the place"
+		return "Run the same command under `compute-sanitizer --target-processes all` to find the place"
 	}
 	return ""
 }

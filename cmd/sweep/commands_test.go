@@ -31,12 +31,21 @@ func TestReportRedrawsARunWithoutAGPU(t *testing.T) {
 	assert.Equal(t, record, m.read("out", results.FileName))
 }
 
-func TestReportLeavesAnotherRunAlone(t *testing.T) {
+func TestReportNeverMixesTwoRuns(t *testing.T) {
 	m := newMachine(t)
 	m.sweep("--blocks 64").exits(0)
 	m.sweep("--blocks 32 --out other").exits(0)
-	m.run("report", "--out", "out", "other").exits(2, "already holds a run")
+	assert.Contains(t, m.run("report", "--out", "out", "other").exits(2, "already holds a run").stdout, "Use block 32")
 	assert.Equal(t, list("64"), m.column("block"))
+
+	m.run("report", "--out", "out", "--force", "other").exits(0)
+	assert.Equal(t, list("32"), m.column("block"))
+	assert.Equal(t, m.read("other", results.FileName), m.read("out", results.FileName))
+}
+
+func TestARecordFromAPipeHasNoFolder(t *testing.T) {
+	_, err := folderOf("/dev/stdin")
+	assert.ErrorContains(t, err, "name one with --out")
 }
 
 func TestOccupancyNeedsNoGPU(t *testing.T) {

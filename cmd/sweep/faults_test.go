@@ -13,14 +13,15 @@ func TestWrongSizesAreFoundAndNeverWin(t *testing.T) {
 	// The CPU reference sees only a sample of this many elements, and 150001 is not in it.
 	const large, moveout = "--threads 300000", "--kernel moveout --threads 5120"
 	for name, c := range map[string]struct{ env, flags, statuses, reason string }{
-		"the first":                    {"STANDIN_WRONG=256:17", "", "wrong ok ok", "y[17] is "},
-		"a later one":                  {"STANDIN_WRONG=64:4999", "", "ok wrong ok", "(unlike block 256 in 1 element)"},
-		"all alike":                    {"STANDIN_WRONG=256:0,64:0,128:0", "", "wrong wrong wrong", "the CPU reference gives"},
-		"the last of many":             {"STANDIN_WRONG=256:299999", large, "wrong ok ok", "y[299999] is "},
-		"the first, outside a sample":  {"STANDIN_WRONG=256:150001", large, "wrong ok ok", "(unlike block 64 in 1 element)"},
-		"a majority, outside a sample": {"STANDIN_LEAVE=256:150001,64:150001", large, "wrong wrong ok", "y[150001] was not written"},
-		"left poisoned":                {"STANDIN_LEAVE=64:100", moveout, "ok wrong ok", "power[100] was not written"},
-		"a write into the padding":     {"STANDIN_WRONG=128:0", moveout, "ok ok wrong", "power[0] was written"},
+		"the first":                          {"STANDIN_WRONG=256:17", "", "wrong ok ok", "y[17] is "},
+		"a later one":                        {"STANDIN_WRONG=64:4999", "", "ok wrong ok", "(unlike block 256 in 1 element)"},
+		"all alike":                          {"STANDIN_WRONG=256:0,64:0,128:0", "", "wrong wrong wrong", "the CPU reference gives"},
+		"the last of many":                   {"STANDIN_WRONG=256:299999", large, "wrong ok ok", "y[299999] is "},
+		"the first, outside a sample":        {"STANDIN_WRONG=256:150001", large, "wrong ok ok", "(unlike block 64 in 1 element)"},
+		"a majority, outside a sample":       {"STANDIN_LEAVE=256:150001,64:150001", large, "wrong wrong ok", "y[150001] was not written"},
+		"an error seen once is sought again": {"STANDIN_WRONG=256:150001,64:200001,128:150001,1024:150001", large, "wrong wrong wrong", "y[150001] is "},
+		"left poisoned":                      {"STANDIN_LEAVE=64:100", moveout, "ok wrong ok", "power[100] was not written"},
+		"a write into the padding":           {"STANDIN_WRONG=128:0", moveout, "ok ok wrong", "power[0] was written"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t, c.env)
@@ -49,10 +50,10 @@ func TestOneBadSizeDoesNotSpoilTheOthers(t *testing.T) {
 	} {
 		t.Run(env, func(t *testing.T) {
 			m := newMachine(t, env)
-			m.sweep("--blocks 256,64,128 --repeats 10 --timeout 1s --device 1").exits(1, "first at block 64", want.reason)
+			m.sweep("--blocks 256,64,128 --repeats 10 --timeout 1s").exits(1, "first at block 64", want.reason)
 			assert.Equal(t, []string{"ok", want.status, "ok"}, m.column("status"))
 			assert.Equal(t, []string{"10", "", "10"}, m.column("samples"))
-			assert.Empty(t, m.logLines("context 0"), "a new worker uses the same GPU")
+			assert.True(t, m.record().Timing.Gated)
 			assert.Zero(t, m.workersAlive())
 		})
 	}
@@ -65,12 +66,12 @@ func TestSizesAfterAFaultAreStillComparedWhole(t *testing.T) {
 }
 
 func TestAnInterruptSavesWhatWasMeasured(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			m := newMachine(t)
 			o := m.start(saxpy("--blocks 64,256 --repeats 1000000")...)
 			m.awaitLaunches(3000) // well past the warm-up
-			require.NoError(t, o.cmd.Process.Signal(signal))
+			o.signal(signal)
 			assert.Contains(t, o.wait().exits(130, "interrupted").stdout, "stopped early")
 			assert.True(t, m.record().Partial)
 			assert.Equal(t, list("124 100"), m.column("mean_us"))
@@ -83,10 +84,22 @@ func TestAnInterruptEndsAHungLaunch(t *testing.T) {
 	m := newMachine(t, "STANDIN_HANG=64:1")
 	o := m.start(saxpy("--blocks 64,256 --timeout 1h")...)
 	m.awaitLaunches(1)
-	require.NoError(t, o.cmd.Process.Signal(syscall.SIGINT))
+	o.signal(syscall.SIGINT)
 	o.wait().exits(130)
+	assert.Empty(t, m.logLines("recovered"), "sweep did not wait for the launch")
 	assert.Equal(t, list("not-run not-run"), m.column("status"))
 	assert.Zero(t, m.workersAlive())
+}
+
+func TestASuspendedJobIsNoTimeout(t *testing.T) {
+	m := newMachine(t)
+	o := m.start(saxpy("--threads 2^20 --blocks 64,256 --repeats 150 --timeout 1s")...)
+	m.awaitLaunches(20)
+	o.signal(syscall.SIGSTOP)
+	time.Sleep(3 * time.Second) // beyond the timeout and its slack
+	o.signal(syscall.SIGCONT)
+	o.wait().exits(0)
+	assert.Len(t, m.logLines("context"), 1)
 }
 
 func TestAHungWorkerDoesNotOutliveAKilledParent(t *testing.T) {

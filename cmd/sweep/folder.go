@@ -60,12 +60,14 @@ func claimFolder(path string, force bool) (*folder, error) {
 		f.release()
 		return nil, fmt.Errorf("another sweep is writing into %s; %w", path, errTaken)
 	}
-	if !force && !missing(filepath.Join(path, results.FileName)) {
+	if !force && f.holdsRun() {
 		f.release()
 		return nil, fmt.Errorf("%s already holds a run; %w, or replace it with --force", path, errTaken)
 	}
 	return f, nil
 }
+
+func (f *folder) holdsRun() bool { return !missing(filepath.Join(f.path, results.FileName)) }
 
 func missing(path string) bool {
 	_, err := os.Lstat(path)

@@ -27,6 +27,7 @@ func TestAnEarlierRunIsKeptUnlessForced(t *testing.T) {
 	before := m.read("out", results.FileName)
 	m.sweep("--blocks 64").exits(2, "already holds a run", "--force")
 	m.with("STANDIN_FAIL=cuInit:100").sweep("--blocks 64 --force").exits(3)
+	m.with("STANDIN_FAIL=cuEventElapsedTime:999").sweep("--blocks 64 --force").exits(3, "the earlier run in out is kept")
 	assert.Equal(t, before, m.read("out", results.FileName))
 
 	m.sweep("--blocks 64 --force").exits(0)
@@ -47,12 +48,21 @@ func TestTheTableIsPrintedEvenIfAFileCannotBeSaved(t *testing.T) {
 	assert.Equal(t, list("chart.png result.csv result.json"), m.files("out"))
 }
 
+func TestAnInterruptDoesNotHideAFailedSave(t *testing.T) {
+	m := newMachine(t, "STANDIN_HANG=64:1")
+	o := m.start(saxpy("--blocks 64 --timeout 1h")...)
+	m.awaitLaunches(1)
+	require.NoError(t, os.Remove(m.path("out")))
+	o.signal(syscall.SIGINT)
+	o.wait().exits(3, "cannot write out/result.json")
+}
+
 func TestTwoSweepsDoNotShareAFolder(t *testing.T) {
 	m := newMachine(t, "STANDIN_HANG=64:1")
 	first := m.start(saxpy("--blocks 64 --timeout 1h")...)
 	m.awaitLaunches(1)
 	m.sweep("--blocks 32 --force").exits(2, "another sweep is writing into out")
-	require.NoError(t, first.cmd.Process.Signal(syscall.SIGINT))
+	first.signal(syscall.SIGINT)
 	first.wait().exits(130)
 	assert.Equal(t, list("64"), m.column("block"))
 }

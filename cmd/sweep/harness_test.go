@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -99,7 +100,13 @@ func (m machine) command(program string, args ...string) *exec.Cmd {
 	m.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = m.dir, m.env, new(bytes.Buffer), new(bytes.Buffer)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
+}
+
+// signal reaches the worker too, as a terminal's does.
+func (o outcome) signal(signal syscall.Signal) {
+	require.NoError(o.t, syscall.Kill(-o.cmd.Process.Pid, signal))
 }
 
 func (m machine) start(args ...string) outcome {

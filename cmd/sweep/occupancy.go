@@ -16,7 +16,10 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-const occupancyChartName = "occupancy.png"
+const (
+	occupancyChartName = "occupancy.png"
+	mostStaticShared   = 48 << 10
+)
 
 func occupancyCommand() *cli.Command {
 	return &cli.Command{
@@ -64,6 +67,9 @@ func runOccupancy(c *cli.Context) error {
 		return flags.err
 	}
 	printNote(note)
+	if usage.StaticSharedBytes > mostStaticShared {
+		printNote("note: nvcc allows 48 KB of static shared memory; this assumes that the rest is dynamic")
+	}
 
 	write := report.OccupancyText
 	if c.Bool("csv") {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/urfave/cli/v2"
 
@@ -17,7 +18,7 @@ func reportCommand() *cli.Command {
 		ArgsUsage: "RUN", Description: "RUN is a result folder or its result.json.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "write into `DIR`", DefaultText: "the run's folder"},
-			switchFlag("force", "write even if the folder holds another run"),
+			switchFlag("force", "replace another run that the folder holds"),
 		},
 		Action: runReport,
 	}
@@ -32,31 +33,47 @@ func runReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(record); err == nil && info.IsDir() {
-		record = filepath.Join(record, results.FileName)
-	}
 	path := c.String("out")
 	if path == "" {
-		path = filepath.Dir(record)
+		if path, err = folderOf(record); err != nil {
+			return err
+		}
 	}
-	out, err := claimFolder(path, c.Bool("force") || sameFile(record, filepath.Join(path, results.FileName)))
-	if err != nil {
-		return err
+	// A run that cannot be redrawn, as in a read-only archive, is still printed.
+	saveErr := redraw(run, path, c.Bool("force"))
+	_, err = fmt.Printf("A recording, measured on %s.\n", run.Started.Format("2006-01-02 at 15:04 MST"))
+	err = errors.Join(err, printRun(run, false))
+	if saveErr != nil {
+		return saveErr
 	}
-	defer out.release()
-	if err := out.writeViews(run); err != nil {
-		return environment(err)
-	}
-	if _, err := fmt.Printf("A recording, measured on %s.\n", run.Started.Format("2006-01-02 at 15:04 MST")); err != nil {
-		return environment(err)
-	}
-	err = printRun(run, false)
 	fmt.Fprintf(os.Stderr, "Saved %s and %s in %s\n", csvName, chartName, path)
 	return environment(err)
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+func folderOf(record string) (string, error) {
+	// Lstat, because /dev/stdin is a link that may lead to a plain file.
+	if info, err := os.Lstat(record); err == nil && info.Mode().IsRegular() || filepath.Base(record) == results.FileName {
+		return filepath.Dir(record), nil
+	}
+	if info, err := os.Stat(record); err == nil && info.IsDir() {
+		return record, nil
+	}
+	return "", fmt.Errorf("%s has no folder of its own; name one with --out", record)
+}
+
+// redraw never leaves a folder with one run's record and another's chart.
+func redraw(run *results.Run, path string, force bool) error {
+	held, _ := results.Load(filepath.Join(path, results.FileName)) // one that does not load counts as another run
+	same := reflect.DeepEqual(held, run)
+	out, err := claimFolder(path, force || same)
+	if err != nil {
+		return err
+	}
+	defer out.release()
+	if out.holdsRun() && !same {
+		if err := out.writeRecord(run); err != nil {
+			return environment(err)
+		}
+	}
+	return environment(out.writeViews(run))
 }

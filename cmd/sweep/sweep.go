@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -27,7 +28,7 @@ func sweepFlags() []cli.Flag {
 			&cli.StringFlag{Name: "cache", Value: string(results.Cold), Usage: "L2's `STATE` before each sample: cold or warm"},
 			countFlag("repeats", "exactly `N` samples of each size", "adaptive"),
 			countFlag("seed", "seed `N` for the inputs and the order of sizes", "1"),
-			&cli.DurationFlag{Name: "timeout", Value: bench.DefaultTimeout, Usage: "the longest `DURATION` of one launch"},
+			&cli.StringFlag{Name: "timeout", Value: bench.DefaultTimeout.String(), Usage: "the longest `DURATION` of one launch"},
 			&cli.StringFlag{Name: "device", Usage: "the `GPU`, by index or UUID; see sweep devices", DefaultText: "0"},
 			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<kernel>"},
 			switchFlag("force", "replace a run that the folder already holds"),
@@ -49,10 +50,10 @@ func readPlan(c *cli.Context) (plan bench.Plan, note string, err error) {
 	flags := flagReader{c: c}
 	plan = bench.Plan{
 		Exact: c.Bool("exact"), Cache: results.Cache(strings.ToLower(c.String("cache"))), Device: c.String("device"),
-		Repeats: int(flags.count("repeats", 0, 1, bench.MaxRepeats)), Timeout: c.Duration("timeout"),
+		Repeats: int(flags.count("repeats", 0, 1, bench.MaxRepeats)),
 	}
-	if plan.Timeout <= 0 {
-		flags.fail(fmt.Errorf("--timeout: %v leaves a launch no time; give a duration such as 30s", plan.Timeout))
+	if plan.Timeout, err = time.ParseDuration(c.String("timeout")); err != nil || plan.Timeout <= 0 {
+		flags.fail(fmt.Errorf("--timeout: %q is not a duration above zero; write one with its unit, such as 30s", c.String("timeout")))
 	}
 	plan.Blocks, note = flags.blocks()
 	choices := kernels.Choices{
@@ -95,13 +96,19 @@ func runSweep(c *cli.Context) error {
 		return environment(sweepErr)
 	}
 
+	if sweepErr != nil && out.holdsRun() && run.Summarize().Best() == nil {
+		printNote("note: nothing was timed, so the earlier run in " + out.path + " is kept")
+		return environment(sweepErr)
+	}
+
 	// Saving comes first, because a closed stdout ends the process. Printing happens even if saving failed.
 	saveErr := errors.Join(out.writeRecord(run), out.writeViews(run))
 	printErr := printRun(run, c.Bool("json"))
-	if saveErr == nil {
-		fmt.Fprintf(os.Stderr, "Saved %s, %s and %s in %s\n", results.FileName, csvName, chartName, out.path)
+	if saveErr != nil {
+		return environment(saveErr) // even after an interrupt, whose exit code promises saved points
 	}
-	if err := errors.Join(sweepErr, saveErr, printErr); err != nil {
+	fmt.Fprintf(os.Stderr, "Saved %s, %s and %s in %s\n", results.FileName, csvName, chartName, out.path)
+	if err := errors.Join(sweepErr, printErr); err != nil {
 		return environment(err)
 	}
 	return withCode(exitKernelFailed, kernelFailure(run))

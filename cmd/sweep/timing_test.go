@@ -64,6 +64,10 @@ func TestAClockThatStaysLowIsFlagged(t *testing.T) {
 	assert.Contains(t, o.stdout, "low clock\n")
 }
 
+func TestASagThatBeginsDuringTheChecksIsNoticed(t *testing.T) {
+	newMachine(t, "STANDIN_SET=sag_from:1").sweep("--blocks 256,1024").exits(0, "did not keep the SM clock at 2000 MHz")
+}
+
 func TestAShortKernelGetsAdvice(t *testing.T) {
 	m := newMachine(t, "STANDIN_TIME=128:3.1,256:3.15,512:4")
 	o := m.sweep("--blocks 128,256,512").exits(0, "hides small differences", "--threads 2^18")

@@ -3,7 +3,7 @@ about: y = a*x + y, one element a thread
 ptx: saxpy.ptx
 entry: saxpy
 parameters:
-  - {name: n, default: 2^26, min: 1, from_threads: threads, about: elements}
+  - {name: n, default: 2^26, min: 1, max: 2147483647, from_threads: threads, about: elements}
   - {name: a, default: 2, real: true, min: -1000, max: 1000, about: the factor}
 threads: n
 arguments:

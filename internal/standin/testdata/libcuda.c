@@ -11,7 +11,7 @@
 //   STANDIN_SET          version, registers, largest_block, free_bytes: what the driver reports
 //                        blocking:1 makes each launch wait for the stream, as a profiler does
 //                        sag_from, sag_to: the launches of the workload, by number, that run at 1500 MHz, not 2000
-// STANDIN_LOG names a file that gets a line for each launch, gate, event and context.
+// STANDIN_LOG names a file that gets a line for each launch, gate, event and context, and for the end of a hang.
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -181,6 +181,7 @@ sw_result cuStreamSynchronize(sw_stream stream) {
     wait_for_gate();
     gated = 0;
     for (int i = 0; hung && i < 2000; i++) usleep(10000);
+    if (hung) note("recovered\n");
     return 0;
 }
 
