@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os/signal"
 	"syscall"
 	"testing"
 	"time"
@@ -66,12 +67,15 @@ func TestSizesAfterAFaultAreStillComparedWhole(t *testing.T) {
 }
 
 func TestAnInterruptSavesWhatWasMeasured(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		t.Run(signal.String(), func(t *testing.T) {
+	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(sig.String(), func(t *testing.T) {
+			if sig == syscall.SIGHUP && signal.Ignored(sig) {
+				t.Skip("under nohup, sweep ignores a hang-up too")
+			}
 			m := newMachine(t)
 			o := m.start(saxpy("--blocks 64,256 --repeats 1000000")...)
 			m.awaitLaunches(3000) // well past the warm-up
-			o.signal(signal)
+			o.signal(sig)
 			assert.Contains(t, o.wait().exits(130, "interrupted").stdout, "stopped early")
 			assert.True(t, m.record().Partial)
 			assert.Equal(t, list("124 100"), m.column("mean_us"))
