@@ -1,5 +1,5 @@
-# go-nvml binds its symbols on first use, so it dies before main if the toolchain defaults to -z now.
 VERSION = $(shell git describe --tags --always --dirty 2>/dev/null)
+# go-nvml binds its symbols on first use, so it dies before main if the toolchain defaults to -z now.
 LDFLAGS = -s -w -extldflags=-Wl,-z,lazy -X github.com/blocksweep/blocksweep/internal/version.stamped=$(VERSION)
 GOBUILD = -trimpath -ldflags '$(LDFLAGS)'
 # NVML's header marks calls that go-nvml wraps as deprecated.

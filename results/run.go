@@ -3,6 +3,7 @@
 package results
 
 import (
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
@@ -27,7 +28,7 @@ type Run struct {
 	Warnings []Warning `json:"warnings"`
 
 	Points []Point `json:"points"` // one for each requested size, in order
-	// Suggested is the size from cuOccupancyMaxPotentialBlockSize. It is a reference mark and never wins.
+	// Suggested is the size from cuOccupancyMaxPotentialBlockSize. It can win only as one of Points.
 	Suggested *Point `json:"suggested"`
 
 	Telemetry []Reading `json:"telemetry"` // empty without NVML
@@ -119,7 +120,7 @@ type Point struct {
 type Samples struct {
 	Round  []int     `json:"round,omitempty"`
 	TimeUS []float64 `json:"time_us,omitempty"`
-	// SMMHz is the lower of the clock readings before and after each launch. It is nil if any reading failed.
+	// SMMHz is the lower of the clock readings before and after each launch. It is nil if both failed for any launch.
 	SMMHz []float64 `json:"sm_mhz,omitempty"`
 }
 
@@ -158,17 +159,12 @@ const (
 
 // Failed reports whether the kernel misbehaved at a requested size, or no size has a time.
 func (r *Run) Failed() bool {
-	ran := false
-	for _, p := range r.Points {
-		if p.Status.Failed() {
-			return true
-		}
-		ran = ran || p.Status == OK
-	}
-	for _, w := range r.Warnings {
-		if w.Code == WarnUnattributed {
-			return true
-		}
-	}
-	return !ran
+	ran := slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK })
+	unattributed := slices.ContainsFunc(r.Warnings, func(w Warning) bool { return w.Code == WarnUnattributed })
+	return !ran || unattributed || len(r.FailedPoints()) > 0
+}
+
+// FailedPoints returns the requested sizes at which the kernel misbehaved, in order.
+func (r *Run) FailedPoints() []Point {
+	return slices.DeleteFunc(slices.Clone(r.Points), func(p Point) bool { return !p.Status.Failed() })
 }

@@ -17,7 +17,7 @@ const (
 	exitInterrupted  = 130
 )
 
-// codedError carries an exit code. An error without one came from parsing the command line.
+// codedError carries an exit code. An error without one means bad input.
 type codedError struct {
 	error
 	code int

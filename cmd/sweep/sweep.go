@@ -131,7 +131,7 @@ func kernelFailure(run *results.Run) error {
 	if !run.Failed() {
 		return nil
 	}
-	failed := slices.DeleteFunc(slices.Clone(run.Points), func(p results.Point) bool { return !p.Status.Failed() })
+	failed := run.FailedPoints()
 	switch first := run.Points[0]; {
 	case len(failed) > 0:
 		return fmt.Errorf("%s failed at %d of %s, first at block %d (%s): %s", run.Kernel.Name, len(failed),

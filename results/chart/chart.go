@@ -70,12 +70,7 @@ func finding(kernel string, summary results.Summary) string {
 
 // failures is in the title because a nightly chart may be all that anyone looks at.
 func failures(run *results.Run) string {
-	failed := 0
-	for _, p := range run.Points {
-		if p.Status.Failed() {
-			failed++
-		}
-	}
+	failed := len(run.FailedPoints())
 	if failed == 0 {
 		return ""
 	}

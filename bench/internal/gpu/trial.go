@@ -10,23 +10,15 @@ import (
 // Poison fills an out buffer before a trial. It is a NaN that arithmetic on good values never yields.
 const Poison uint32 = 0x7fc0dead
 
-// Kind is a way in which an element differs from the kept output's. The order is that of compare in helpers.cu.
-type Kind int
-
-// The kinds of difference.
+// compare, in helpers.cu, reports three 64-bit words for each kind of difference.
 const (
-	UnwrittenHere Kind = iota
-	UnwrittenInKept
-	Unequal
-	kinds
+	kinds       = 3
+	reportBytes = kinds * 3 * 8
 )
-
-const reportBytes = int64(kinds) * 3 * 8
 
 // Difference sums up the elements of one output that differ from the kept output's in one way.
 type Difference struct {
 	Output      int // index into Workload.Outputs
-	Kind        Kind
 	Count       int64
 	First, Last int64
 }
@@ -80,9 +72,9 @@ func (s *Session) compare(index int) ([]Difference, error) {
 
 	var differences []Difference
 	for kind := range kinds {
-		word := func(n int) int64 { return int64(binary.LittleEndian.Uint64(report[8*(3*int(kind)+n):])) }
+		word := func(n int) int64 { return int64(binary.LittleEndian.Uint64(report[8*(3*kind+n):])) }
 		if word(0) > 0 {
-			differences = append(differences, Difference{Output: index, Kind: kind, Count: word(0), First: ^word(1), Last: word(2)})
+			differences = append(differences, Difference{Output: index, Count: word(0), First: ^word(1), Last: word(2)})
 		}
 	}
 	return differences, failure.err

@@ -35,7 +35,7 @@ func (s *sampler) wanting() []*series {
 	return fewerThan(s.uncertain(live), mostSamples)
 }
 
-// spent is the time since the warm-up began or ended, less the rests.
+// spent is the time since the warm-up began or ended, less the rests and failures.
 func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.rested }
 
 func (s *sampler) budget() time.Duration {
