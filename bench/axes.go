@@ -6,6 +6,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -24,10 +25,16 @@ func (m *measurement) planPoints(ctx context.Context, suggestedBlock int) error 
 	for _, block := range plan.Blocks {
 		points = append(points, m.newPoint(block))
 	}
-	suggest := plan.Vary == results.VaryBlock && suggestedBlock > 0
-	if suggest && !slices.Contains(plan.Blocks, suggestedBlock) {
-		points = append(points, m.newPoint(suggestedBlock))
+	// The suggestion is for one code and one dimension.
+	suggested, setups := dim.Of(suggestedBlock), m.bound.job.Setups
+	_, suggest := setups[suggested]
+	for _, setup := range setups {
+		suggest = suggest && plan.Vary == results.VaryBlock && !plan.shaped() && setup.Code == setups[suggested].Code
 	}
+	if suggest && !slices.Contains(plan.Blocks, suggested) {
+		points = append(points, m.newPoint(suggested))
+	}
+	m.countThreads(points)
 	if err := m.fit(ctx, points); err != nil {
 		return err
 	}
@@ -48,6 +55,7 @@ func (m *measurement) planPoints(ctx context.Context, suggestedBlock int) error 
 		// The levels follow once the base has been checked. Adding them must not move it.
 		run.Points = slices.Grow(run.Points, base.Occupancy.BlocksPerSM)
 	}
+	m.mismatches = nil // the base is asked about again
 	return m.fit(ctx, run.Points)
 }
 
@@ -87,18 +95,22 @@ func alongGrid(base results.Point, sms int64) []results.Point {
 }
 
 // sizeForGrids gives the plan the workload of its largest grid. That depends on the GPU, so a first worker asks it.
-func sizeForGrids(ctx context.Context, plan Plan) (_ Plan, err error) {
+func (r *Runner) sizeForGrids(ctx context.Context, plan Plan, arch int) (_ Plan, err error) {
 	block := plan.Blocks[0]
-	if plan.Workload, err = plan.Workload.WithThreads(1); err != nil {
-		return plan, err
+	if plan.Workload, err = plan.Workload.WithThreads(int64(block.Count())); err != nil {
+		return plan, inputError{err}
 	}
-	client := worker.NewClient(plan.job(), plan.Timeout)
-	defer func() { client.Stop()() }()
-	facts, err := client.Open(ctx)
+	bound, err := r.bind(ctx, plan, arch)
 	if err != nil {
 		return plan, err
 	}
-	fits, err := client.Fit(ctx, []gpu.Launch{{Block: block, SharedBytes: plan.Workload.SharedBytes(block)}})
+	client := worker.NewClient(bound.job, plan.Timeout)
+	defer func() { client.Stop()() }()
+	facts, err := open(ctx, client, plan.Workload)
+	if err != nil {
+		return plan, err
+	}
+	fits, err := client.Fit(ctx, []gpu.Launch{{Block: block, SharedBytes: bound.launches[block].SharedBytes}})
 	if err != nil {
 		return plan, err
 	}
@@ -106,6 +118,6 @@ func sizeForGrids(ctx context.Context, plan Plan) (_ Plan, err error) {
 		plan.BlocksPerSM = defaultWaves*fits[0].BlocksPerSM + 1
 	}
 	plan.Device = facts.Device.UUID
-	plan.Workload, err = plan.Workload.WithThreads(int64(plan.BlocksPerSM) * int64(facts.Device.SMs) * int64(block))
-	return plan, err
+	plan.Workload, err = plan.Workload.WithThreads(int64(plan.BlocksPerSM) * int64(facts.Device.SMs) * int64(block.Count()))
+	return plan, blameInput(err)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/bench/internal/verify"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/kernels/compile"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -31,7 +33,10 @@ func Devices(ctx context.Context) ([]results.Device, error) {
 type Runner struct {
 	// Progress, if set, is told the current stage and the share of it that is done.
 	Progress func(stage string, share float64)
+	// Compiler compiles .cu files. The default finds nvcc or NVRTC by itself.
+	Compiler *compile.Compiler
 
+	devices       []results.Device // once asked for
 	waitForWorker func()
 }
 
@@ -46,30 +51,28 @@ func (r *Runner) Close() {
 // If ctx ends or the environment fails after the kernel has loaded, Sweep returns the partial run with the error.
 func (r *Runner) Sweep(ctx context.Context, plan Plan) (*results.Run, error) {
 	if err := plan.Validate(); err != nil {
-		return nil, err
+		return nil, inputError{err}
 	}
 	plan = plan.withDefaults()
 	r.Close()
 	started := time.Now()
 	telemetry.Preload()
 	r.report("starting", 0)
-	var err error
-	if plan.Vary == results.VaryGrid {
-		if plan, err = sizeForGrids(ctx, plan); err != nil {
-			return nil, err
-		}
-	}
-	client := worker.NewClient(plan.job(), plan.Timeout)
-	defer func() { r.waitForWorker = client.Stop() }()
-
-	// The CPU reference and NVML get ready while the worker creates its context.
-	m := measurement{plan: plan, client: client, checker: verify.New(client, plan.Workload, plan.Vary), report: r.report}
-	facts, err := client.Open(ctx)
+	plan, bound, err := r.prepare(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
-	run := newRun(plan, facts, started)
-	m.run = run
+	client := worker.NewClient(bound.job, plan.Timeout)
+	defer func() { r.waitForWorker = client.Stop() }()
+
+	// The CPU reference and NVML get ready while the worker creates its context.
+	m := measurement{plan: plan, bound: bound, client: client, checker: verify.New(client, bound.job, plan.Workload, plan.Vary), report: r.report}
+	facts, err := open(ctx, client, plan.Workload)
+	if err != nil {
+		return nil, err
+	}
+	run := newRun(plan, bound, facts, started)
+	m.run, m.staticShared = run, map[dim.Dim]int{}
 	if err := m.planPoints(ctx, facts.SuggestedBlock); err != nil {
 		return nil, err
 	}

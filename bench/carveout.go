@@ -20,7 +20,7 @@ func (m *measurement) pad(ctx context.Context, base *results.Point, levels []int
 	}
 	limits := m.run.Device.Limits
 	const allocationUnit = 256 // the larger of any GPU's
-	perBlock := m.run.Kernel.Usage.StaticSharedBytes + base.SharedBytes + limits.ReservedSharedBytes + (len(levels)+1)*allocationUnit
+	perBlock := m.staticShared[base.BlockDim()] + base.SharedBytes + limits.ReservedSharedBytes + (len(levels)+1)*allocationUnit
 	if percent := 100*levels[0]*perBlock/limits.SharedBytesPerSM + 1; percent < 100 {
 		percent, err := m.leastAlike(ctx, gpu.LaunchOf(base), percent, levels[1])
 		if err != nil {

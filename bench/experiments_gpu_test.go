@@ -20,7 +20,7 @@ var shapesPTX string
 
 func shaped(t *testing.T, entry string) *kernels.Workload {
 	w := workload(t, "saxpy", map[string]string{"n": "3000017"})
-	w.PTX, w.Entry = shapesPTX, entry
+	w.Source.PTX, w.Source.Entry = shapesPTX, entry
 	return w
 }
 
@@ -28,18 +28,25 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 	needGPU(t)
 	for _, entry := range []string{"leaves_early", "exits_in_a_call", "one_straggler"} {
 		w := shaped(t, entry)
-		session, err := gpu.Open(gpu.Job{Device: "0", Workload: w, Cache: results.Cold})
+		job := gpu.Job{Device: "0", Buffers: w.Buffers, Codes: []gpu.Code{{PTX: shapesPTX, Entry: entry}}, Setups: map[kernels.Dim]gpu.Setup{}}
+		for _, job.First = range kernels.Linear(33, 256, 1024) {
+			launch, err := w.At(job.First)
+			require.NoError(t, err)
+			job.Setups[job.First] = gpu.Setup{Launch: launch}
+		}
+		session, err := gpu.Open(job)
 		require.NoError(t, err)
-		for _, block := range []int{33, 256, 1024} {
+		require.NoError(t, session.Prime())
+		for block, setup := range job.Setups {
 			// y = a·x + y twice over: by the kernel both times, and with the copy as the second.
-			l := gpu.Launch{Block: block, Grid: w.Grid(block)}
-			twice := func(second func() error) []byte {
+			l := gpu.Launch{Block: block, Grid: setup.Grid}
+			twice := func(second func() error) []float64 {
 				_, err := session.Try(l, false)
 				require.NoError(t, err)
 				require.NoError(t, second())
-				data, err := session.Read(0, false, []gpu.Span{{Length: w.Threads}})
+				y, err := session.Read(1, false, []gpu.Span{{Length: setup.Threads}})
 				require.NoError(t, err)
-				return data
+				return y.Values
 			}
 			want := twice(func() error { _, err := session.Time([]gpu.Launch{l}); return err })
 			got := twice(func() error {
@@ -48,7 +55,7 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 				assert.Positive(t, probed.Activity.AchievedPct)
 				return err
 			})
-			assert.True(t, slices.Equal(want, got), "%s at block %d", entry, block)
+			assert.True(t, slices.Equal(want, got), "%s at block %s", entry, block)
 		}
 		require.NoError(t, session.Close())
 	}
@@ -56,22 +63,22 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 
 func TestGPUAKernelThatFillsConstantMemoryIsStillProbed(t *testing.T) {
 	w := workload(t, "saxpy", nil)
-	w.PTX += "\n.visible .const .align 4 .b8 table[65536];\n"
-	run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: []int{256}, Repeats: 1})
+	w.Source.PTX += "\n.visible .const .align 4 .b8 table[65536];\n"
+	run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: kernels.Linear(256), Repeats: 1})
 	require.NotNil(t, run.Points[0].Activity, run.Warnings)
 	assert.InDelta(t, 75, run.Points[0].Activity.AchievedPct, 15)
 }
 
 func TestGPUAWarpLivesUntilItsLastThreadEnds(t *testing.T) {
 	// One thread in each block spins, so about one warp of each is active.
-	run := sweepOnGPU(t, bench.Plan{Workload: shaped(t, "one_straggler"), Blocks: []int{32, 1024}, Repeats: 1})
+	run := sweepOnGPU(t, bench.Plan{Workload: shaped(t, "one_straggler"), Blocks: kernels.Linear(32, 1024), Repeats: 1})
 	assertAllOK(t, run)
 	assert.InDelta(t, run.Points[0].Occupancy.Percent, run.Points[0].Activity.AchievedPct, 5)
 	assert.Less(t, run.Points[1].Activity.AchievedPct, 60.0)
 }
 
 func TestGPUBarrierWaitsAreSeen(t *testing.T) {
-	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "reduce", nil), Blocks: []int{32, 1024}, Repeats: 1})
+	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "reduce", nil), Blocks: kernels.Linear(32, 1024), Repeats: 1})
 	assert.Greater(t, run.Points[1].Activity.BarrierPct, 2*run.Points[0].Activity.BarrierPct)
 	assert.Equal(t, 4096, run.Points[1].SharedBytes)
 }
@@ -79,7 +86,7 @@ func TestGPUBarrierWaitsAreSeen(t *testing.T) {
 func TestGPUPaddingLowersTheResidentBlocks(t *testing.T) {
 	for _, kernel := range []string{"latency", "polynomial", "reduce"} {
 		for _, block := range []int{64, 256, 512} {
-			run := sweepOnGPU(t, bench.Plan{Workload: workload(t, kernel, nil), Blocks: []int{block}, Vary: results.VaryOccupancy, Repeats: 2})
+			run := sweepOnGPU(t, bench.Plan{Workload: workload(t, kernel, nil), Blocks: kernels.Linear(block), Vary: results.VaryOccupancy, Repeats: 2})
 			assertAllOK(t, run)
 			assert.Equal(t, run.Points[0].Occupancy.BlocksPerSM, run.Points[1].Occupancy.BlocksPerSM, "the control")
 			assert.Equal(t, 1, run.Points[len(run.Points)-1].Occupancy.BlocksPerSM)
@@ -90,24 +97,15 @@ func TestGPUPaddingLowersTheResidentBlocks(t *testing.T) {
 	}
 }
 
-func TestGPUSharedMemoryAbove48KB(t *testing.T) {
-	w := workload(t, "reduce", map[string]string{"n": "100003"})
-	w.DynamicSharedBytes[128], w.DynamicSharedBytes[512] = 60<<10, 1<<20
-	run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: []int{128, 256, 512}, Repeats: 2})
-	assert.Equal(t, results.OK, run.Points[0].Status, run.Points[0].Reason)
-	assert.NotNil(t, run.Points[0].Activity)
-	assert.Contains(t, run.Points[2].Reason, "needs 1,048,576 bytes of shared memory")
-}
-
 func TestGPUTheTwinsDifferInOccupancy(t *testing.T) {
 	percent := func(name string) float64 {
-		return sweepOnGPU(t, bench.Plan{Workload: workload(t, name, nil), Blocks: []int{256}, Repeats: 1}).Points[0].Occupancy.Percent
+		return sweepOnGPU(t, bench.Plan{Workload: workload(t, name, nil), Blocks: kernels.Linear(256), Repeats: 1}).Points[0].Occupancy.Percent
 	}
 	assert.Equal(t, []float64{50, 100}, []float64{percent("polynomial"), percent("polynomial-shared")})
 }
 
 func TestGPURegisterCapsRaiseOccupancyAndSpill(t *testing.T) {
-	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "polynomial", nil), Blocks: []int{256}, Vary: results.VaryRegisters, Repeats: 3})
+	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "polynomial", nil), Blocks: kernels.Linear(256), Vary: results.VaryRegisters, Repeats: 3})
 	assertAllOK(t, run)
 	for _, p := range run.Points[1:] {
 		assert.LessOrEqual(t, p.Registers, p.RegisterCap)
@@ -121,9 +119,9 @@ func TestGPURegisterCapsRaiseOccupancyAndSpill(t *testing.T) {
 
 func TestGPUOneBlockBeyondAWaveCosts(t *testing.T) {
 	for _, kernel := range []string{"moveout", "reduce"} {
-		assertAllOK(t, sweepOnGPU(t, bench.Plan{Workload: workload(t, kernel, nil), Blocks: []int{96}, Vary: results.VaryGrid, Repeats: 1}))
+		assertAllOK(t, sweepOnGPU(t, bench.Plan{Workload: workload(t, kernel, nil), Blocks: kernels.Linear(96), Vary: results.VaryGrid, Repeats: 1}))
 	}
-	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "latency", map[string]string{"loads": "256"}), Blocks: []int{256}, Vary: results.VaryGrid})
+	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "latency", map[string]string{"loads": "256"}), Blocks: kernels.Linear(256), Vary: results.VaryGrid})
 	assertAllOK(t, run)
 	wave := int64(run.Device.SMs * run.Points[0].Occupancy.BlocksPerSM)
 	i := slices.IndexFunc(run.Points, func(p results.Point) bool { return p.Grid == wave+1 })

@@ -56,7 +56,7 @@ func workload(t *testing.T, name string, set map[string]string) *kernels.Workloa
 
 func planted(t *testing.T, n string) *kernels.Workload {
 	w := workload(t, "saxpy", map[string]string{"n": n})
-	w.PTX, w.Entry = plantedPTX, "planted"
+	w.Source.PTX, w.Source.Entry = plantedPTX, "planted"
 	return w
 }
 
@@ -120,11 +120,12 @@ func TestGPUBuiltinsAreRight(t *testing.T) {
 		"polynomial":               workload(t, "polynomial", nil),
 		"polynomial-shared":        workload(t, "polynomial-shared", nil),
 		"reduce":                   workload(t, "reduce", nil),
+		"stencil, one row":         workload(t, "stencil", map[string]string{"width": "10007", "height": "1"}),
 		"reduce of one":            workload(t, "reduce", map[string]string{"n": "1", "items": "1"}),
 		"reduce, long sums":        workload(t, "reduce", map[string]string{"n": "1031", "items": "1024"}),
 	} {
 		t.Run(name, func(t *testing.T) {
-			run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: []int{1, 33, 96, 1024}, Repeats: 2})
+			run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: kernels.Linear(1, 33, 96, 1024), Repeats: 2})
 			assertAllOK(t, run)
 			assert.True(t, run.Timing.Gated)
 			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchieved) || warned(run, results.WarnOccupancy), run.Warnings)
@@ -138,7 +139,7 @@ func TestGPUEverySizeRunsAndMatchesTheCalculator(t *testing.T) {
 		blocks = append(blocks, block+1)
 	}
 	w := workload(t, "moveout", map[string]string{"jobs": "101", "width": "997"})
-	run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: blocks, Repeats: 1})
+	run := sweepOnGPU(t, bench.Plan{Workload: w, Blocks: kernels.Linear(blocks...), Repeats: 1})
 	assertAllOK(t, run)
 	assert.False(t, warned(run, results.WarnOccupancy), run.Warnings)
 	table, err := occupancy.Lookup(run.Device.Limits.Arch())
@@ -149,7 +150,7 @@ func TestGPUEverySizeRunsAndMatchesTheCalculator(t *testing.T) {
 func TestGPUPlantedErrorsAreFound(t *testing.T) {
 	// 96 comes first, and its one missing element is not in the CPU's sample.
 	run := sweepOnGPU(t, bench.Plan{
-		Workload: planted(t, "2^24"), Blocks: []int{96, 32, 64, 160, 128, 192, 256, 1024}, Timeout: 500 * time.Millisecond,
+		Workload: planted(t, "2^24"), Blocks: kernels.Linear(96, 32, 64, 160, 128, 192, 256, 1024), Timeout: 500 * time.Millisecond,
 	})
 	for i, want := range []struct {
 		status results.Status
@@ -169,7 +170,7 @@ func TestGPUPlantedErrorsAreFound(t *testing.T) {
 }
 
 func TestGPUIllegalAddressIsAFault(t *testing.T) {
-	run := sweepOnGPU(t, bench.Plan{Workload: planted(t, "1000"), Blocks: []int{160}, Repeats: 1})
+	run := sweepOnGPU(t, bench.Plan{Workload: planted(t, "1000"), Blocks: kernels.Linear(160), Repeats: 1})
 	assert.Equal(t, results.Fault, run.Points[0].Status)
 }
 
@@ -178,8 +179,8 @@ func TestGPUBadPTXShowsTheCompilersLog(t *testing.T) {
 	var runner bench.Runner
 	defer runner.Close()
 	w := planted(t, "1000")
-	w.PTX += "\nnonsense;\n"
-	_, err := runner.Sweep(t.Context(), bench.Plan{Workload: w, Blocks: []int{32}})
+	w.Source.PTX += "\nnonsense;\n"
+	_, err := runner.Sweep(t.Context(), bench.Plan{Workload: w, Blocks: kernels.Linear(32)})
 	require.ErrorContains(t, err, "CUDA_ERROR_INVALID_PTX")
 	assert.ErrorContains(t, err, "nonsense")
 }
@@ -194,10 +195,10 @@ func TestGPUSanitizerFindsNothingInTheBuiltins(t *testing.T) {
 		for _, kernel := range [][]string{
 			{"saxpy", "--set", "n=100003"}, {"saxpy-vec4", "--set", "n=100003"}, {"moveout", "--set", "jobs=37", "--set", "width=501"},
 			{"integrate", "--set", "n=10003", "--set", "steps=16"}, {"latency", "--set", "n=10003"}, {"reduce", "--set", "n=10003"},
-			{"polynomial", "--set", "n=10003"}, {"polynomial-shared", "--set", "n=10003"},
+			{"polynomial", "--set", "n=10003"}, {"polynomial-shared", "--set", "n=10003"}, {"stencil", "--set", "width=1", "--set", "height=1"},
 		} {
 			run, output := sweepUnder(t, append(sanitizer, "--tool", tool),
-				slices.Concat([]string{"--kernel"}, kernel, []string{"--blocks", "1,33,96,1024", "--repeats", "2"})...)
+				slices.Concat([]string{"--kernel"}, kernel, []string{"--blocks", "1,33,96,1024", "--repeats", "2", "--no-guards"})...)
 			assert.Contains(t, output, "ERROR SUMMARY: 0 errors")
 			assertAllOK(t, run)
 		}
@@ -219,7 +220,7 @@ func TestGPUGateUnderDriverSettings(t *testing.T) {
 	}{{"CUDA_LAUNCH_BLOCKING", "1", false}, {"CUDA_MODULE_LOADING", "LAZY", true}, {"CUDA_MODULE_LOADING", "EAGER", true}} {
 		t.Run(c.variable+"="+c.value, func(t *testing.T) {
 			t.Setenv(c.variable, c.value)
-			run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "saxpy", nil), Blocks: []int{64, 256}, Repeats: 5})
+			run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "saxpy", nil), Blocks: kernels.Linear(64, 256), Repeats: 5})
 			assertAllOK(t, run)
 			assert.Equal(t, c.gated, run.Timing.Gated)
 			assert.Equal(t, !c.gated, warned(run, results.WarnUngated))
@@ -230,21 +231,21 @@ func TestGPUGateUnderDriverSettings(t *testing.T) {
 func TestGPUGateWithManyRepeats(t *testing.T) {
 	const repeats = 100_000
 	run := sweepOnGPU(t, bench.Plan{
-		Workload: workload(t, "saxpy", map[string]string{"n": "2^18"}), Blocks: []int{1024}, Repeats: repeats, Cache: results.Warm,
+		Workload: workload(t, "saxpy", map[string]string{"n": "2^18"}), Blocks: kernels.Linear(1024), Repeats: repeats, Cache: results.Warm,
 	})
 	assert.Equal(t, repeats, len(run.Points[0].Samples.TimeUS))
 	assert.True(t, run.Timing.Gated)
 }
 
 func TestGPUGateWithAKernelOfASecond(t *testing.T) {
-	run := sweepOnGPU(t, bench.Plan{Workload: planted(t, "1000"), Blocks: []int{224, 256}, Repeats: 2})
+	run := sweepOnGPU(t, bench.Plan{Workload: planted(t, "1000"), Blocks: kernels.Linear(224, 256), Repeats: 2})
 	assertAllOK(t, run)
 	assert.True(t, run.Timing.Gated)
 	assert.InEpsilon(t, 1e6, run.Summarize().Rows[0].Measured.MeanUS, 0.01, "the kernel spins for a second by the GPU's own timer")
 }
 
 func TestGPUClockAgreesWithNVML(t *testing.T) {
-	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "saxpy", nil), Blocks: []int{256}, Repeats: 1000})
+	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "saxpy", nil), Blocks: kernels.Linear(256), Repeats: 1000})
 	require.NotEmpty(t, run.Telemetry, run.Warnings)
 	last := run.Telemetry[len(run.Telemetry)-1]
 	assert.InEpsilon(t, *last.SMMHz, *run.Timing.SteadySMMHz, 0.03)
@@ -254,7 +255,7 @@ func TestGPUClockAgreesWithNVML(t *testing.T) {
 
 func TestGPUAnotherProcessIsNoticed(t *testing.T) {
 	needGPU(t)
-	plan := bench.Plan{Workload: workload(t, "saxpy", map[string]string{"n": "2^20"}), Blocks: []int{256}, Repeats: 100}
+	plan := bench.Plan{Workload: workload(t, "saxpy", map[string]string{"n": "2^20"}), Blocks: kernels.Linear(256), Repeats: 100}
 	// While the outer sweep waits in its progress call, its worker holds a context.
 	var inner *results.Run
 	outer := bench.Runner{Progress: func(stage string, _ float64) {

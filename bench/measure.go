@@ -9,20 +9,24 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/sampler"
 	"github.com/blocksweep/blocksweep/bench/internal/verify"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // measurement is one sweep under way.
 type measurement struct {
 	plan    Plan
+	bound   *binding
 	client  *worker.Client
 	checker *verify.Checker
 	report  func(stage string, share float64)
 
-	run         *results.Run
-	outcome     sampler.Outcome
-	unprobed    string // why the first point that has no Activity has none
-	probeFailed bool
+	run          *results.Run
+	outcome      sampler.Outcome
+	unprobed     string // why the first point that has no Activity has none
+	probeFailed  bool
+	staticShared map[dim.Dim]int // by block, since each may have its own code
+	mismatches   []string        // between the driver's occupancy and the calculator's
 }
 
 // measure checks the run's points, times those that pass beside the experiments, and then runs the instrumented copy.
@@ -31,7 +35,7 @@ func (m *measurement) measure(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := m.check(ctx, m.pending()); err != nil {
+	if err := m.checkSizes(ctx); err != nil {
 		return err
 	}
 	checked := len(m.run.Points)
@@ -56,9 +60,28 @@ func (m *measurement) pending() []*results.Point {
 	return points
 }
 
+// checkSizes leaves the driver's suggestion until the requested sizes have been judged among themselves.
+func (m *measurement) checkSizes(ctx context.Context) error {
+	requested, all := withStatus(results.NotRun, m.run.Points), m.pending()
+	if err := m.check(ctx, requested); err != nil {
+		return err
+	}
+	if err := m.checker.Settle(ctx); err != nil {
+		return err
+	}
+	suggested := all[len(requested):]
+	if len(suggested) > 0 && len(withStatus(results.NotRun, m.run.Points)) == 0 {
+		suggested[0].Status, suggested[0].Reason = results.Skipped, "no requested size is left to compare it with"
+		return nil
+	}
+	return m.check(ctx, suggested)
+}
+
 func (m *measurement) check(ctx context.Context, points []*results.Point) error {
 	// A grid that covers the whole workload must come before those that are compared with it.
-	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(b.Threads, a.Threads) })
+	if m.plan.Vary == results.VaryGrid {
+		slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(b.Threads, a.Threads) })
+	}
 	for i, p := range points {
 		m.report("checking", float64(i)/float64(len(points)))
 		if err := m.checker.Check(ctx, p); err != nil {

@@ -69,6 +69,9 @@ func (m *measurement) sizeToPad(ctx context.Context, points []*results.Point) (*
 		if p.Block%(occupancy.WarpSize*m.run.Device.Limits.Schedulers()) != 0 {
 			distance += 0.75
 		}
+		if m.plan.shaped() { // a row of one or two warps suits most memory layouts
+			distance += math.Abs(math.Log2(float64(p.BlockDim().X)/48)) / 4
+		}
 		return distance
 	}
 	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(awkwardness(a), awkwardness(b)) })

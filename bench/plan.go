@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
@@ -26,9 +24,10 @@ const MaxRepeats = 1_000_000
 const MaxBlocksPerSM = 1024
 
 const (
-	leastCap, mostCap = 16, 255
-	maxTimeout        = 24 * time.Hour
-	maxGrid           = math.MaxInt32 // on every GPU that CUDA 12 supports
+	leastCap, mostCap    = 16, 255
+	maxTimeout           = 24 * time.Hour
+	maxGrid              = math.MaxInt32 // on every GPU that CUDA 12 supports
+	maxGridYZ, maxBlockZ = 65535, 64     // likewise
 )
 
 var devicePattern = regexp.MustCompile(`^(?:\d{1,4}|(?i:GPU|MIG)-[0-9a-fA-F-]{1,36})$`)
@@ -36,18 +35,19 @@ var devicePattern = regexp.MustCompile(`^(?:\d{1,4}|(?i:GPU|MIG)-[0-9a-fA-F-]{1,
 // Plan is one sweep. Only Workload and Blocks are required.
 type Plan struct {
 	Workload *kernels.Workload
-	Blocks   []int        // one size, unless the block is what varies
-	Vary     results.Axis // the block if empty
+	Blocks   []kernels.Dim // one size, unless the block is what varies
+	Vary     results.Axis  // the block if empty
 	// BlocksPerSM is the largest grid when the grid varies; 0 goes just past three waves. The workload's own size is then ignored.
 	BlocksPerSM int
 	// RegisterCaps are tried when the registers vary; if empty, every multiple of 8 from 24, below the kernel's own count.
 	RegisterCaps []int
 
-	Exact   bool          // skip sizes that do not divide the threads
-	Cache   results.Cache // cold if empty
-	Repeats int           // samples of each size; 0 is adaptive
-	Timeout time.Duration // for one launch
-	Device  string        // an index, or a UUID or the start of one; the first GPU if empty
+	NoGuards bool          // leave out the guard zones, so that compute-sanitizer sees each buffer's real ends
+	Exact    bool          // skip sizes that do not divide the threads
+	Cache    results.Cache // cold if empty
+	Repeats  int           // samples of each size; 0 is adaptive
+	Timeout  time.Duration // for one launch
+	Device   string        // an index, or a UUID or the start of one; the first GPU if empty
 }
 
 func (p Plan) withDefaults() Plan {
@@ -56,10 +56,9 @@ func (p Plan) withDefaults() Plan {
 	return p
 }
 
-func (p Plan) job() gpu.Job {
-	// The driver's suggestion, which is not known yet, is at least a warp.
-	smallest := min(slices.Min(p.Blocks), occupancy.WarpSize)
-	return gpu.Job{Device: p.Device, Workload: p.Workload, Cache: p.Cache, LargestGrid: p.Workload.Grid(smallest)}
+// shaped reports whether any block has more than one dimension.
+func (p Plan) shaped() bool {
+	return slices.ContainsFunc(p.Blocks, func(block kernels.Dim) bool { return block.Rank() > 1 })
 }
 
 // Validate finds what is wrong with the plan without loading the driver.
@@ -79,16 +78,19 @@ func (p Plan) Validate() error {
 	case !devicePattern.MatchString(p.Device):
 		return fmt.Errorf("device %q is neither an index nor a UUID that starts with GPU- or MIG-; `sweep devices` lists both", p.Device)
 	}
-	seen := map[int]bool{}
+	seen := map[kernels.Dim]bool{}
 	for _, block := range p.Blocks {
-		switch {
-		case block < 1:
-			return fmt.Errorf("block size %d is below 1", block)
+		if min(block.X, block.Y, block.Z) < 1 {
+			return fmt.Errorf("block size %s is below 1", block)
+		}
+		switch l, err := p.Workload.At(block); {
+		case err != nil:
+			return err
 		case seen[block]:
-			return fmt.Errorf("block size %d is listed twice; list it once and raise the repeats", block)
-		case p.Workload.Grid(block) > maxGrid:
-			return fmt.Errorf("block size %d needs a grid of %s blocks, and a GPU takes %s; use larger blocks or fewer threads",
-				block, count.Format(p.Workload.Grid(block)), count.Format(maxGrid))
+			return fmt.Errorf("block size %s is listed twice; list it once and raise the repeats", block)
+		case l.Grid.X > maxGrid:
+			return fmt.Errorf("block size %s needs a grid of %s blocks, and a GPU takes %s; use larger blocks or fewer threads",
+				block, count.Format(int64(l.Grid.X)), count.Format(maxGrid))
 		}
 		seen[block] = true
 	}
@@ -117,8 +119,9 @@ func (p Plan) validateAxis() error {
 		}
 	}
 	if p.Vary == results.VaryGrid {
-		if _, err := p.Workload.WithThreads(1); err != nil {
-			return fmt.Errorf("varying the grid sets the thread count, so leave the problem's size unset and use --blocks-per-sm (%w)", err)
+		if _, err := p.Workload.WithThreads(int64(p.Blocks[0].Count())); err != nil {
+			return fmt.Errorf("varying the grid sets the thread count, so it needs a spec that takes --threads and has no `grid`; "+
+				"leave the problem's size unset and use --blocks-per-sm (%w)", err)
 		}
 	}
 	return nil

@@ -2,26 +2,28 @@ package bench
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/version"
+	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // newRun is the record before it has points.
-func newRun(plan Plan, facts gpu.Facts, started time.Time) *results.Run {
-	w := plan.Workload
+func newRun(plan Plan, bound *binding, facts gpu.Facts, started time.Time) *results.Run {
+	w, first, code := plan.Workload, bound.launches[bound.job.First], bound.codeAt(bound.job.First)
 	run := &results.Run{
 		Format: results.Format, ToolVersion: version.String(), Started: started.UTC().Truncate(time.Millisecond),
 		Device: facts.Device,
 		Kernel: results.Kernel{
-			Name: w.Name, Entry: w.Entry, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(w.PTX))),
-			Parameters: w.Parameters, Threads: w.Threads, Bytes: w.Bytes, FLOPs: w.FLOPs,
+			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, CheckedAgainst: checkedAgainst(w, bound.job),
+			Parameters: w.Parameters, Threads: first.Threads, Bytes: first.Bytes, FLOPs: first.FLOPs,
 			Usage: facts.Kernel.Usage, LocalBytes: facts.Kernel.LocalBytes, LargestBlock: facts.Kernel.LargestBlock,
 		},
 		Settings: results.Settings{Vary: plan.Vary, Cache: plan.Cache, Seed: w.Seed, Exact: plan.Exact, TimeoutSeconds: plan.Timeout.Seconds()},
@@ -33,21 +35,83 @@ func newRun(plan Plan, facts gpu.Facts, started time.Time) *results.Run {
 	return run
 }
 
+// checkedAgainst names the weakest standard that any output is held to.
+func checkedAgainst(w *kernels.Workload, job gpu.Job) results.Standard {
+	standard := results.Unchecked
+	for i, b := range w.Buffers {
+		switch {
+		case b.Check == kernels.Nothing:
+		case b.Expect != nil:
+			standard = results.CPUReference
+		case !job.Fixed(i):
+			return results.OtherSizes
+		default:
+			standard = results.OwnReference
+		}
+	}
+	return standard
+}
+
 // newPoint is a launch of the whole workload.
-func (m *measurement) newPoint(block int) results.Point {
-	w := m.plan.Workload
-	return results.Point{Block: block, Grid: w.Grid(block), Threads: w.Threads, SharedBytes: w.SharedBytes(block)}
+func (m *measurement) newPoint(block dim.Dim) results.Point {
+	l := m.bound.launches[block]
+	p := results.Point{Block: block.Count(), Grid: int64(l.Grid.Count()), Threads: l.Threads, SharedBytes: l.SharedBytes}
+	if m.plan.shaped() {
+		p.Shape = &block
+	}
+	if l.Grid.X > 0 && l.Grid.Rank() > 1 {
+		p.GridShape = &l.Grid
+	}
+	if k := m.run.Kernel; l.Refused == "" && (l.Bytes != k.Bytes || l.FLOPs != k.FLOPs) {
+		p.Work = &results.Work{Bytes: l.Bytes, FLOPs: l.FLOPs}
+	}
+	return p
+}
+
+// countThreads finds out whether the grids hold the thread count fixed, but for rounding up to whole blocks.
+// The points then share one count, and otherwise each has what it launches.
+func (m *measurement) countThreads(points []results.Point) {
+	var launched []*results.Point
+	needed, shared := int64(0), int64(math.MaxInt64)
+	for i := range points {
+		if p := &points[i]; p.Grid > 0 {
+			launched, needed, shared = append(launched, p), max(needed, fewestThreads(p)), min(shared, p.Threads)
+		}
+	}
+	m.run.Kernel.Threads = 0
+	for _, p := range launched {
+		if p.Threads = shared; shared < needed {
+			p.Threads = p.Grid * int64(p.Block)
+		}
+		m.run.Kernel.Threads = max(m.run.Kernel.Threads, p.Threads)
+	}
+}
+
+// fewestThreads is the smallest problem that would round up to a point's grid.
+func fewestThreads(p *results.Point) int64 {
+	if p.GridShape == nil {
+		return (p.Grid-1)*int64(p.Block) + 1
+	}
+	threads := int64(1)
+	for i, blocks := range p.GridShape.Sides() {
+		threads *= int64((blocks-1)*p.BlockDim().Sides()[i] + 1)
+	}
+	return threads
 }
 
 // fit asks the driver about each point, and marks it as skipped or not run yet.
 func (m *measurement) fit(ctx context.Context, points []results.Point) error {
-	launches := make([]gpu.Launch, len(points))
+	var asked []*results.Point
+	var launches []gpu.Launch
 	for i := range points {
-		launches[i] = gpu.LaunchOf(&points[i])
+		p := &points[i]
+		if p.Status, p.Reason = results.Skipped, m.bound.launches[p.BlockDim()].Refused; p.Reason == "" {
+			asked, launches = append(asked, p), append(launches, gpu.LaunchOf(p))
+		}
 	}
 	fits, err := m.client.Fit(ctx, launches)
 	for i, fit := range fits {
-		m.describe(&points[i], fit)
+		m.describe(asked[i], fit)
 	}
 	return err
 }
@@ -56,8 +120,14 @@ func (m *measurement) describe(p *results.Point, fit gpu.Fit) {
 	limits := m.run.Device.Limits
 	p.Status, p.Registers, p.LocalBytes, p.Occupancy = results.Skipped, fit.Usage.Registers, fit.LocalBytes, limits.At(fit.Usage, p.Block)
 
+	block, required := p.BlockDim(), m.bound.codeAt(p.BlockDim()).RequiredBlock
+	m.staticShared[block] = fit.Usage.StaticSharedBytes
+
 	// The driver has the last word. Where it disagrees, the calculated limiter cannot be trusted either.
 	if o := &p.Occupancy; fit.BlocksPerSM != o.BlocksPerSM {
+		if p.Block <= fit.LargestBlock && !p.Padded() {
+			m.mismatches = append(m.mismatches, fmt.Sprintf("block %s: %d blocks an SM, not %d", p.Label(), fit.BlocksPerSM, o.BlocksPerSM))
+		}
 		o.BlocksPerSM, o.Percent, o.Limiters = fit.BlocksPerSM, limits.Percent(fit.BlocksPerSM, p.Block), nil
 		if p.Padded() { // the calculator assumes the largest carve-out
 			o.Limiters = []occupancy.Resource{occupancy.SharedMemory}
@@ -69,6 +139,12 @@ func (m *measurement) describe(p *results.Point, fit gpu.Fit) {
 		p.Reason = fit.Refused
 	case p.Block > limits.ThreadsPerBlock:
 		p.Reason = fmt.Sprintf("this GPU allows at most %d threads a block", limits.ThreadsPerBlock)
+	case block.Z > maxBlockZ:
+		p.Reason = fmt.Sprintf("a block is at most %d threads deep", maxBlockZ)
+	case max(p.GridDim().Y, p.GridDim().Z) > maxGridYZ:
+		p.Reason = fmt.Sprintf("needs a grid of %s, and a GPU takes %s blocks along y and z", p.GridDim(), count.Format(maxGridYZ))
+	case required.X > 0 && block != required:
+		p.Reason = fmt.Sprintf("the kernel requires a block of %s (.reqntid)", required)
 	case p.Block > fit.LargestBlock && p.Occupancy.Limiters != nil:
 		p.Reason = fmt.Sprintf("%d registers a thread allow at most %d threads a block", p.Registers, fit.LargestBlock)
 	case p.Block > fit.LargestBlock:
@@ -77,18 +153,16 @@ func (m *measurement) describe(p *results.Point, fit gpu.Fit) {
 		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.Format(int64(limits.SharedBytesPerBlock)))
 	case fit.BlocksPerSM == 0:
 		p.Reason = "the driver finds no room for one block on an SM"
-	case m.plan.Exact && p.Threads%int64(p.Block) != 0:
-		p.Reason = "does not divide " + count.Of(p.Threads, "thread")
+	case m.plan.Exact && !m.divides(p):
+		p.Reason = "does not divide " + count.Of(m.bound.launches[block].Threads, "thread")
 	default:
 		p.Status, p.Reason = results.NotRun, "the run stopped before this size was timed"
 	}
 }
 
-// usage is what a point asks of an SM.
-func usage(run *results.Run, p *results.Point) occupancy.Usage {
-	u := run.Kernel.Usage
-	u.Registers, u.DynamicSharedBytes = p.Registers, p.SharedBytes
-	return u
+// divides reports whether a launch has no thread to spare.
+func (m *measurement) divides(p *results.Point) bool {
+	return m.bound.launches[p.BlockDim()].Spare() == 0
 }
 
 // withStatus returns the points that have this status.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -25,11 +26,14 @@ func (m *measurement) warnings(telemetryErr error) []results.Warning {
 	all := []results.Warning{
 		{Code: results.WarnUnattributed, Message: around("a batch of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
 		{Code: results.WarnSuggested, Message: suggestedFailed(run)},
-		{Code: results.WarnOccupancy, Message: occupancyMismatch(run)},
+		{Code: results.WarnOccupancy, Message: m.occupancyMismatch()},
+		{Code: results.WarnNoOutput, Message: m.writesNothing()},
+		{Code: results.WarnNotFinite, Message: m.notFinite()},
+		{Code: results.WarnThreadsVary, Message: threadsVary(run)},
 		{Code: results.WarnUngated, Message: around("the times include host latency, because samples could not be queued ahead (", outcome.Ungated, ")")},
 		{Code: results.WarnLowClock, Message: lowClock(run, summary)},
 		{Code: results.WarnSharedGPU, Message: sharedGPU(run)},
-		{Code: results.WarnFloor, Message: floorHides(run, summary)},
+		{Code: results.WarnFloor, Message: floorHides(run, summary, m.plan.Workload.TakesThreads())},
 		{Code: results.WarnExperiment, Message: experimentFailed(run)},
 		{Code: results.WarnNoAchieved, Message: around("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", m.unprobed, ")")},
 	}
@@ -63,19 +67,50 @@ func experimentFailed(run *results.Run) string {
 	return ""
 }
 
-func occupancyMismatch(run *results.Run) string {
-	first, differing := "", 0
-	for _, p := range run.Points {
-		calculated := run.Device.Limits.At(usage(run, &p), p.Block).BlocksPerSM
-		if p.Block > run.Kernel.LargestBlock || p.Registers == 0 || p.Padded() || calculated == p.Occupancy.BlocksPerSM {
-			continue
+func (m *measurement) occupancyMismatch() string {
+	if len(m.mismatches) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the driver and sweep's occupancy calculator disagree at %s (%s); the driver's figures are shown, without a limiter",
+		count.Of(len(m.mismatches), "size"), m.mismatches[0])
+}
+
+func threadsVary(run *results.Run) string {
+	least, most := run.ThreadRange()
+	if run.Settings.Vary != results.VaryBlock || least == most {
+		return ""
+	}
+	return fmt.Sprintf("the spec's grid does not hold the thread count fixed: it goes from %s to %s. "+
+		"The sizes are compared as ways to do the same work", count.Format(least), count.Format(most))
+}
+
+// writesNothing is about the output that the sizes agree on.
+func (m *measurement) writesNothing() string {
+	var idle []string
+	var written int64
+	for i, survey := range m.checker.Surveys {
+		if b := m.plan.Workload.Buffers[i]; survey.Written == 0 && b.Use == kernels.Out {
+			idle = append(idle, b.Name)
 		}
-		if differing++; first == "" {
-			first = fmt.Sprintf("block %d: %d blocks an SM, not %d", p.Block, p.Occupancy.BlocksPerSM, calculated)
+		written += survey.Written
+	}
+	switch {
+	case m.checker.Surveys != nil && written == 0:
+		return "the kernel writes nothing, so the times may be of no real work. Check its arguments, and which buffers are outputs"
+	case idle != nil:
+		return "the kernel writes nothing to " + strings.Join(idle, ", ") + ". Check its arguments, and which buffers are outputs"
+	}
+	return ""
+}
+
+func (m *measurement) notFinite() string {
+	for i, survey := range m.checker.Surveys {
+		if 2*survey.NotFinite > survey.Written {
+			return fmt.Sprintf("%s of the %s values written to %s are NaN or infinite, so comparing them proves little. Give the kernel inputs that suit it",
+				count.Format(survey.NotFinite), count.Format(survey.Written), m.plan.Workload.Buffers[i].Name)
 		}
 	}
-	return around("the driver and sweep's occupancy calculator disagree at "+count.Of(differing, "size")+" (", first,
-		"); the driver's figures are shown, without a limiter")
+	return ""
 }
 
 func lowClock(run *results.Run, summary results.Summary) string {
@@ -117,7 +152,7 @@ func sharedGPU(run *results.Run) string {
 		"Find it with nvidia-smi, or choose an idle GPU with --device", most)
 }
 
-func floorHides(run *results.Run, summary results.Summary) string {
+func floorHides(run *results.Run, summary results.Summary, resizable bool) string {
 	best := summary.Best()
 	if best == nil || summary.FloorUS == nil || *summary.FloorUS < floorShare*best.Measured.MeanUS {
 		return ""
@@ -127,6 +162,9 @@ func floorHides(run *results.Run, summary results.Summary) string {
 	growth := floor / floorShareWanted / max(mean-floor, floor/2)
 	threads := max(float64(run.Kernel.Threads), float64(run.Device.SMs*run.Device.Limits.WarpsPerSM*occupancy.WarpSize)) * growth
 	advice := fmt.Sprintf("Use more threads, such as --threads 2^%.0f", math.Ceil(math.Log2(threads)))
+	if !resizable {
+		advice = "Use a larger problem"
+	}
 	if run.Settings.Vary == results.VaryGrid {
 		advice = "Give each thread more work, or raise --blocks-per-sm"
 	}

@@ -1,9 +1,8 @@
-// Package kernels says what to run: a Spec describes a kernel and its arguments in terms of parameters,
-// and resolves to a Workload in which every value is a number. It needs no GPU.
 package kernels
 
 import (
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/kernels/integrate"
@@ -15,11 +14,12 @@ import (
 	"github.com/blocksweep/blocksweep/kernels/reduce"
 	"github.com/blocksweep/blocksweep/kernels/saxpy"
 	"github.com/blocksweep/blocksweep/kernels/saxpyvec4"
+	"github.com/blocksweep/blocksweep/kernels/stencil"
 )
 
 var builtins = []reference.Kernel{
 	saxpy.Kernel, saxpyvec4.Kernel, moveout.Kernel, integrate.Kernel, latency.Kernel,
-	polynomial.Kernel, polynomialshared.Kernel, reduce.Kernel,
+	polynomial.Kernel, polynomialshared.Kernel, reduce.Kernel, stencil.Kernel,
 }
 
 // Builtins returns the kernels that ship with sweep.
@@ -27,11 +27,25 @@ func Builtins() ([]*Spec, error) {
 	specs := make([]*Spec, len(builtins))
 	for i, kernel := range builtins {
 		var err error
-		if specs[i], err = readSpec(kernel); err != nil {
+		if specs[i], err = readBuiltin(kernel); err != nil {
 			return nil, fmt.Errorf("reading a built-in kernel: %w", err)
 		}
 	}
 	return specs, nil
+}
+
+func readBuiltin(kernel reference.Kernel) (*Spec, error) {
+	text, err := fs.ReadFile(kernel.Files, "spec.yaml")
+	if err != nil {
+		return nil, err
+	}
+	spec, err := Parse(text, "spec.yaml")
+	if err != nil {
+		return nil, err
+	}
+	ptx, err := fs.ReadFile(kernel.Files, spec.Source.Path)
+	spec.Source.PTX, spec.expect, spec.text, spec.origin = string(ptx), kernel.Expect, "", spec.Name()
+	return spec, err
 }
 
 // Builtin returns a built-in kernel by name, in any letter case.
@@ -46,5 +60,5 @@ func Builtin(name string) (*Spec, error) {
 			return spec, nil
 		}
 	}
-	return nil, fmt.Errorf("unknown kernel %q; choose one of %s", name, strings.Join(names, ", "))
+	return nil, fmt.Errorf("unknown kernel %q; choose one of %s, or name a .cu, .ptx, .cubin, .fatbin or .yaml file", name, strings.Join(names, ", "))
 }

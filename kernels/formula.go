@@ -1,65 +1,123 @@
 package kernels
 
 import (
+	"errors"
 	"fmt"
 	"math"
-	"strconv"
+	"regexp"
+	"slices"
 
-	"github.com/expr-lang/expr"
-
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+	yamlast "github.com/goccy/go-yaml/ast"
 )
 
-// formula is an arithmetic expression over a spec's parameters.
-type formula string
-
-// scope evaluates formulas and keeps the first error, so that a run of them is checked once.
-type scope struct {
-	values map[string]float64
-	err    error
+// formula is an arithmetic expression in a spec. All its numbers are float64, and a condition is 1 or 0.
+type formula struct {
+	word
+	tree ast.Node // nil if the key is absent
 }
 
-func (s *scope) failf(format string, args ...any) {
-	if s.err == nil {
-		s.err = fmt.Errorf(format, args...)
-	}
-}
+func (f formula) given() bool { return f.tree != nil }
 
-func (s *scope) number(what string, f formula) float64 {
-	result, err := expr.Eval(string(f), s.values)
-	switch value := result.(type) {
-	case int:
-		return float64(value)
-	case float64:
-		return value
+// The parser knows no shift, but counts may be written as 1<<26.
+var shiftPattern = regexp.MustCompile(`\b(\d+)\s*<<\s*(\d+)\b`)
+
+func (f *formula) UnmarshalYAML(node yamlast.Node) error {
+	if err := f.word.UnmarshalYAML(node); err != nil {
+		return err
 	}
+	tree, err := parser.Parse(shiftPattern.ReplaceAllString(f.text, "($1*2^$2)"))
 	if err != nil {
-		s.failf("%s = %s: %w", what, f, err)
+		return f.errorf("%q is not a formula such as 4 * n; inside { } or [ ], put one that has a comma in quotes", f.text)
 	}
-	s.failf("%s = %s is not a number", what, f)
+	f.tree = tree.Node
+	return nil
+}
+
+func truth(condition bool) float64 {
+	if condition {
+		return 1
+	}
 	return 0
 }
 
-func (s *scope) whole(what string, f formula, least, most int64) int64 {
-	value := s.number(what, f)
-	if value != math.Trunc(value) || value < float64(least) || value > float64(most) {
-		s.failf("%s would be %s, and must be a whole number from %s to %s; choose a smaller problem",
-			what, strconv.FormatFloat(value, 'f', -1, 64), count.Format(least), count.Format(most))
-	}
-	return int64(value)
+var operators = map[string]func(a, b float64) float64{
+	"+": func(a, b float64) float64 { return a + b }, "-": func(a, b float64) float64 { return a - b },
+	"*": func(a, b float64) float64 { return a * b }, "/": func(a, b float64) float64 { return a / b },
+	"%": math.Mod, "^": math.Pow, "**": math.Pow,
+	"==": func(a, b float64) float64 { return truth(a == b) }, "!=": func(a, b float64) float64 { return truth(a != b) },
+	"<": func(a, b float64) float64 { return truth(a < b) }, "<=": func(a, b float64) float64 { return truth(a <= b) },
+	">": func(a, b float64) float64 { return truth(a > b) }, ">=": func(a, b float64) float64 { return truth(a >= b) },
+	"&&": both, "and": both, "||": either, "or": either,
 }
 
-// byBlock evaluates a count of bytes at every block size that a GPU takes. An empty formula gives nil.
-func (s *scope) byBlock(what string, f formula) []int {
-	const largestBlock = 1024
-	if f == "" {
-		return nil
-	}
-	defer delete(s.values, "block")
-	table := make([]int, largestBlock+1)
-	for block := 1; block <= largestBlock && s.err == nil; block++ {
-		s.values["block"] = float64(block)
-		table[block] = int(s.whole(what, f, 0, math.MaxInt32))
-	}
-	return table
+func both(a, b float64) float64   { return truth(a != 0 && b != 0) }
+func either(a, b float64) float64 { return truth(a != 0 || b != 0) }
+
+var functions = map[string]func(float64) float64{
+	"ceil": math.Ceil, "floor": math.Floor, "round": math.Round, "abs": math.Abs, "sqrt": math.Sqrt, "log2": math.Log2,
+	"power_of_two": func(v float64) float64 {
+		fraction, _ := math.Frexp(v)
+		return truth(v >= 1 && fraction == 0.5)
+	},
 }
+
+var errNotArithmetic = errors.New("only numbers, names, + - * / % ^, comparisons and ?: are allowed")
+
+// evaluate asks lookup for the value of each name.
+func evaluate(node ast.Node, lookup func(name string) (float64, error)) (float64, error) {
+	switch n := node.(type) {
+	case *ast.IntegerNode:
+		return float64(n.Value), nil
+	case *ast.FloatNode:
+		return n.Value, nil
+	case *ast.BoolNode:
+		return truth(n.Value), nil
+	case *ast.IdentifierNode:
+		return lookup(n.Value)
+	case *ast.UnaryNode:
+		v, err := evaluate(n.Node, lookup)
+		return map[string]float64{"-": -v, "+": v, "!": truth(v == 0), "not": truth(v == 0)}[n.Operator], err
+	case *ast.BinaryNode:
+		if operator, ok := operators[n.Operator]; ok {
+			v, err := evaluateAll([]ast.Node{n.Left, n.Right}, lookup)
+			return operator(v[0], v[1]), err
+		}
+	case *ast.ConditionalNode:
+		if v, err := evaluate(n.Cond, lookup); err != nil {
+			return 0, err
+		} else if v != 0 {
+			return evaluate(n.Exp1, lookup)
+		}
+		return evaluate(n.Exp2, lookup)
+	case *ast.BuiltinNode:
+		return call(n.Name, n.Arguments, lookup)
+	case *ast.CallNode:
+		return call(n.Callee.String(), n.Arguments, lookup)
+	}
+	return 0, errNotArithmetic
+}
+
+func evaluateAll(nodes []ast.Node, lookup func(string) (float64, error)) (values []float64, err error) {
+	values = make([]float64, len(nodes))
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		values[i], err = evaluate(nodes[i], lookup)
+	}
+	return values, err
+}
+
+func call(name string, arguments []ast.Node, lookup func(string) (float64, error)) (float64, error) {
+	values, err := evaluateAll(arguments, lookup)
+	switch function, known := functions[name]; {
+	case known && len(values) == 1:
+		return function(values[0]), err
+	case name == "min" && len(values) > 0:
+		return slices.Min(values), err
+	case name == "max" && len(values) > 0:
+		return slices.Max(values), err
+	}
+	return 0, fmt.Errorf("there is no %s of %d values; min and max take several, and ceil, floor, round, abs, sqrt, log2 and power_of_two one", name, len(values))
+}
+
+var threadsItself = formula{word{text: "threads"}, &ast.IdentifierNode{Value: "threads"}}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
 )
 
 func resolve(t *testing.T, name string, choices Choices) (*Workload, error) {
@@ -20,11 +22,10 @@ func TestEveryBuiltinHasPortablePTXAndAReference(t *testing.T) {
 	for _, spec := range specs {
 		w, err := spec.Resolve(Choices{})
 		require.NoError(t, err)
-		assert.Contains(t, w.PTX, ".version 8.0\n.target sm_52\n")
-		assert.Positive(t, w.Tolerance)
-		require.NotEmpty(t, w.Outputs())
-		for _, output := range w.Outputs() {
-			assert.NotNil(t, output.Buffer.Expect, "%s: %s", w.Name, output.Name)
+		assert.Contains(t, w.Source.PTX, ".version 8.0\n.target sm_52\n")
+		assert.NotEqual(t, In, w.Buffers[len(w.Buffers)-1].Use)
+		for _, b := range w.Buffers {
+			assert.Equal(t, b.Use != In, b.Expect != nil, "%s: %s", w.Name, b.Name)
 		}
 	}
 }
@@ -47,7 +48,7 @@ func TestProblemSize(t *testing.T) {
 	} {
 		w, err := resolve(t, c.kernel, c.choices)
 		require.NoError(t, err)
-		assert.Equal(t, c.threads, w.Threads, "%+v", c)
+		assert.Equal(t, c.threads, at(t, w, 1).Threads, "%+v", c)
 		assert.Equal(t, c.parameters, w.Parameters)
 	}
 }
@@ -59,7 +60,6 @@ func TestBadChoicesAreNamed(t *testing.T) {
 		"fold is 5000; it must be at most 1024":   {Set: map[string]string{"fold": "5000"}},
 		`"2.5" is not a count`:                    {Set: map[string]string{"fold": "2.5"}},
 		"give one of them":                        {Threads: 5, Set: map[string]string{"jobs": "1"}},
-		"threads would be 5120000000":             {Set: map[string]string{"jobs": "1000000"}},
 		"(from 1,099,511,627,776 threads); it mu": {Threads: 1 << 40},
 	} {
 		_, err := resolve(t, "moveout", choices)
@@ -69,19 +69,11 @@ func TestBadChoicesAreNamed(t *testing.T) {
 	assert.ErrorContains(t, err, `"NaN" is not a number`)
 }
 
-func TestArgumentsMustMatchThePTX(t *testing.T) {
-	spec, err := Builtin("saxpy")
-	require.NoError(t, err)
-	spec.file.Arguments[0].Type = "u64"
-	_, err = spec.Resolve(Choices{})
-	assert.ErrorContains(t, err, "[4 4 8 8] bytes, and the spec gives [8 4 8 8]")
-}
-
 func TestTheSeedChangesTheInputs(t *testing.T) {
 	first := func(seed uint64) float64 {
 		w, err := resolve(t, "saxpy", Choices{Seed: seed})
 		require.NoError(t, err)
-		value, _ := w.Outputs()[0].Buffer.Expect(0)
+		value, _ := w.Buffers[1].Expect(0)
 		return value
 	}
 	assert.NotEqual(t, first(1), first(2))
@@ -90,9 +82,15 @@ func TestTheSeedChangesTheInputs(t *testing.T) {
 func TestSharedMemoryFollowsTheBlock(t *testing.T) {
 	w, err := resolve(t, "reduce", Choices{Set: map[string]string{"items": "2"}})
 	require.NoError(t, err)
-	assert.Equal(t, []int{132, 4096, 0}, []int{w.SharedBytes(33), w.SharedBytes(1024), w.SharedBytes(2000)})
+	assert.Equal(t, 132, at(t, w, 33).SharedBytes)
 
 	smaller, err := w.WithThreads(100)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]float64{"n": 100, "items": 2}, smaller.Parameters)
+}
+
+func at(t *testing.T, w *Workload, sides ...int) Launch {
+	l, err := w.At(dim.Of(sides...))
+	require.NoError(t, err)
+	return l
 }

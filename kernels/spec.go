@@ -1,17 +1,61 @@
+// Package kernels says what to run. A Spec describes a kernel and its arguments in terms of parameters. It resolves to a Workload,
+// which gives a Launch for each block size. None of this needs a GPU.
 package kernels
 
 import (
-	"io/fs"
+	"cmp"
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/goccy/go-yaml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/kernels/internal/reference"
 )
 
+// Schema is the JSON Schema of a spec, for editors.
+//
+//go:embed spec.schema.json
+var Schema string
+
+// Dim is the shape of a block or a grid. An unused side is 1.
+type Dim = dim.Dim
+
+// Linear returns one-dimensional blocks of these sizes.
+func Linear(sizes ...int) []Dim {
+	blocks := make([]Dim, len(sizes))
+	for i, size := range sizes {
+		blocks[i] = dim.Of(size)
+	}
+	return blocks
+}
+
+// Source says where a kernel's code is, and how to compile it.
+type Source struct {
+	Path  string // a .cu, .ptx, .cubin or .fatbin
+	PTX   string // stands in for the file's content, if not empty
+	Entry string // may be empty if the file has one kernel
+
+	Include []string // folders
+	Defines []string // NAME or NAME=VALUE
+	Options []string // for the compiler
+}
+
 // Spec describes a kernel and its arguments for any values of its parameters.
 type Spec struct {
+	// Source may be changed before Resolve. In its defines and template arguments, the spec's names stand for their values.
+	Source Source
+
 	file   specFile
-	ptx    string
+	text   string // empty for a built-in
+	origin string // for messages
+	dir    string
+	blocks []Dim
 	expect func(reference.Inputs) map[string]reference.Output
 }
 
@@ -21,74 +65,83 @@ type Parameter struct {
 	Default     string // as the spec spells it, such as 2^26
 }
 
-// Name returns the name that selects the kernel.
+// Load reads a spec from a YAML file.
+func Load(path string) (*Spec, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(data, path)
+}
+
+// Parse reads a spec as if it were in this file. The paths in it are relative to that file's folder.
+func Parse(data []byte, path string) (*Spec, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	s := &Spec{text: strings.ReplaceAll(string(decoded), "\r\n", "\n"), origin: path, dir: filepath.Dir(path)}
+	if err == nil {
+		s.file, err = decodeSpec(s.text)
+	}
+	if err == nil {
+		err = s.readBlocks()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	s.file.Name = cmp.Or(s.file.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	s.Source = Source{Path: s.path(s.file.File), Entry: s.file.Entry}
+	for _, folder := range s.file.Include {
+		s.Source.Include = append(s.Source.Include, s.path(folder.text))
+	}
+	for _, define := range s.file.Defines {
+		s.Source.Defines = append(s.Source.Defines, strings.TrimSuffix(define.name.text+"="+define.value.text, "="))
+	}
+	for _, option := range s.file.Options {
+		s.Source.Options = append(s.Source.Options, option.text)
+	}
+	return s, nil
+}
+
+func (s *Spec) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(s.dir, name)
+}
+
+func (s *Spec) readBlocks() error {
+	for _, list := range s.file.Blocks {
+		blocks, err := dim.ParseList(list.text)
+		if err != nil {
+			return list.errorf("blocks: %w", err)
+		}
+		s.blocks = append(s.blocks, blocks...)
+	}
+	if s.blocks != nil {
+		return nil
+	}
+	var err error
+	s.blocks, err = dim.ParseList([]string{"32..1024:32", "8..1024x1..128", "8..64x1..16x1..16"}[s.Rank()-1])
+	s.blocks = slices.DeleteFunc(s.blocks, func(block Dim) bool { return block.Count() < 32 })
+	return err
+}
+
+// Name returns the spec's own name, or else its file's.
 func (s *Spec) Name() string { return s.file.Name }
 
 // About returns one line on what the kernel does.
 func (s *Spec) About() string { return s.file.About }
 
+// Rank returns how many dimensions the spec gives its threads.
+func (s *Spec) Rank() int { return max(len(s.file.Threads), 1) }
+
+// Blocks returns the sizes to sweep unless the user chooses: the spec's own, or else a range that suits its Rank.
+func (s *Spec) Blocks() []Dim { return slices.Clone(s.blocks) }
+
 // Parameters lists what users may set.
 func (s *Spec) Parameters() []Parameter {
 	list := make([]Parameter, len(s.file.Parameters))
 	for i, p := range s.file.Parameters {
-		list[i] = Parameter{Name: p.Name, About: p.About, Default: string(p.Default)}
+		list[i] = Parameter{Name: p.name.text, About: p.value.About, Default: p.value.Default.text}
 	}
 	return list
-}
-
-// specFile is spec.yaml. docs/architecture.md lists its keys.
-type specFile struct {
-	Name       string          `yaml:"name"`
-	About      string          `yaml:"about"`
-	PTX        string          `yaml:"ptx"`
-	Entry      string          `yaml:"entry"`
-	Parameters []specParameter `yaml:"parameters"`
-	Derived    []specValue     `yaml:"derived"`
-	Threads    formula         `yaml:"threads"`
-	Shared     formula         `yaml:"dynamic_shared"` // bytes; may use block
-	Arguments  []specArgument  `yaml:"arguments"`
-	Bytes      formula         `yaml:"bytes"`
-	FLOPs      formula         `yaml:"flops"`
-	Tolerance  formula         `yaml:"tolerance"`
-}
-
-type specParameter struct {
-	Name        string   `yaml:"name"`
-	About       string   `yaml:"about"`
-	Default     formula  `yaml:"default"`
-	FromThreads formula  `yaml:"from_threads"` // takes the default's place when the thread count is given
-	Real        bool     `yaml:"real"`
-	Min         *float64 `yaml:"min"`
-	Max         *float64 `yaml:"max"`
-}
-
-type specValue struct {
-	Name  string  `yaml:"name"`
-	Value formula `yaml:"value"`
-}
-
-// specArgument is a scalar if it has a value, and otherwise a buffer.
-type specArgument struct {
-	Name     string     `yaml:"name"`
-	Type     string     `yaml:"type"`
-	Value    formula    `yaml:"value"`
-	Use      Use        `yaml:"use"`
-	Length   formula    `yaml:"length"`
-	PerBlock bool       `yaml:"per_block"`
-	Uniform  [2]float32 `yaml:"uniform"`
-	MadeBy   string     `yaml:"made_by"`
-}
-
-func readSpec(kernel reference.Kernel) (*Spec, error) {
-	text, err := fs.ReadFile(kernel.Files, "spec.yaml")
-	if err != nil {
-		return nil, err
-	}
-	spec := &Spec{expect: kernel.Expect}
-	if err := yaml.UnmarshalWithOptions(text, &spec.file, yaml.Strict()); err != nil {
-		return nil, err
-	}
-	ptx, err := fs.ReadFile(kernel.Files, spec.file.PTX)
-	spec.ptx = string(ptx)
-	return spec, err
 }

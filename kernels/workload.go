@@ -1,104 +1,171 @@
 package kernels
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
-// ElementBytes is the size of a buffer's element.
-const ElementBytes = 4
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/seeded"
+	"github.com/blocksweep/blocksweep/kernels/internal/reference"
+)
 
-// Workload is a kernel with every argument decided. Only the block size is left open.
+// typicalSMs stands in until the GPU is known, so that a spec can be checked without one.
+const typicalSMs = 128
+
+// Choices are what a user decides about a Spec. The zero value takes every default.
+type Choices struct {
+	Threads int64             // 0 leaves it to the parameters
+	Set     map[string]string // parameters by name: a count such as 2^26, or a decimal number where one is allowed
+	Seed    uint64
+	SMs     int // of the GPU, for a spec that asks; a sweep sets it
+}
+
+// Workload is a kernel with its problem decided. Only the block size is left open.
 type Workload struct {
 	Name       string
-	PTX        string
-	Entry      string
+	Spec       string // the spec's text; empty for a built-in
+	Source     Source
 	Parameters map[string]float64
 	Seed       uint64 // of the random inputs
-	Threads    int64
-	Arguments  []Argument
-	Barriers   int // block barriers that the kernel uses; no driver call reports them
-	// DynamicSharedBytes is indexed by block size. It is empty if the kernel takes none.
-	DynamicSharedBytes []int
-
-	Bytes float64 // the least that one launch moves to and from device memory
-	FLOPs float64
-	// Tolerance bounds an output's error: |got − want| ≤ Tolerance × (1 + |want|).
-	Tolerance float64
+	Buffers    []Buffer
+	Constants  []Constant
+	// Reference, if not nil, computes the right outputs from the same inputs.
+	Reference *Launch
 
 	spec    *Spec
 	choices Choices
+	values  map[string]float64
+	lengths []formula // of the buffers
 }
 
-// Argument is a scalar or a buffer.
-type Argument struct {
-	Name   string
-	Scalar []byte // little-endian; nil for a buffer
-	Buffer *Buffer
+// Constant is a __constant__ or __device__ variable, and its content.
+type Constant struct {
+	Value
+	// Array is true if the variable gets the elements of the Value's buffer, not their address.
+	Array bool
+	Size  int64 // in bytes
 }
 
-// Use says which way a buffer's data flows.
-type Use string
-
-// The uses of a buffer.
-const (
-	In    Use = "in"
-	Out   Use = "out"
-	InOut Use = "in-out"
-)
-
-// Buffer is an array in device memory. Outputs and random inputs hold float32.
-type Buffer struct {
-	Use    Use
-	Length int64 // elements
-	// PerBlock marks an output with one element for each block. Its Length is left to the launch,
-	// and the sum of its elements is checked against Expect(0).
-	PerBlock bool
-
-	// An input is filled on the GPU, either with random values or by another entry of the same PTX,
-	// which is launched with the kernel's own arguments and a thread for each element.
-	Random *Random
-	MadeBy string
-
-	// Expect is an output's CPU reference, for element i after one launch.
-	// Where written is false, the kernel must leave the element alone.
-	Expect func(i int64) (value float64, written bool)
-}
-
-// Bytes returns the buffer's size.
-func (b *Buffer) Bytes() int64 { return b.Length * ElementBytes }
-
-// Random is a seeded uniform distribution.
-type Random struct {
-	Stream    uint64
-	Low, High float32
-}
-
-// Grid returns how many blocks of this size cover the threads.
-func (w *Workload) Grid(block int) int64 { return (w.Threads + int64(block) - 1) / int64(block) }
-
-// SharedBytes returns the dynamic shared memory that a block of this size takes.
-func (w *Workload) SharedBytes(block int) int {
-	if block >= len(w.DynamicSharedBytes) {
-		return 0
+// Resolve works out all that does not depend on the block size. An error names the choice or the line that caused it.
+func (s *Spec) Resolve(choices Choices) (*Workload, error) {
+	choices.SMs = cmp.Or(choices.SMs, typicalSMs)
+	w := &Workload{Name: s.Name(), Spec: s.text, Source: s.Source, Seed: choices.Seed, spec: s, choices: choices}
+	if err := w.resolve(); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.origin, err)
 	}
-	return w.DynamicSharedBytes[block]
+	return w, nil
 }
 
-// WithThreads returns the same workload at another thread count.
+func (w *Workload) resolve() (err error) {
+	if w.values, err = w.spec.parameterValues(w.choices); err != nil {
+		return err
+	}
+	w.Parameters = maps.Clone(w.values)
+	delete(w.Parameters, "threads")
+	delete(w.Parameters, "sms")
+
+	file := w.spec.file
+	sc := w.scope(file.geometry(), nil)
+	w.addBuffers(sc, "", slices.Concat(file.Arguments, file.Constants))
+	e := encoder{scope: sc, next: countBuffers(file.Arguments)}
+	for _, c := range file.Constants {
+		constant := Constant{Value: e.value(c), Array: c.isBuffer()}
+		if constant.Size = int64(len(constant.Bytes)); constant.Array && sc.err == nil {
+			constant.Size = w.length(sc, e.next-1) * int64(constant.Type.Bytes())
+		}
+		w.Constants = append(w.Constants, constant)
+	}
+	if sc.err != nil {
+		return sc.err
+	}
+	if w.spec.expect != nil {
+		w.attachCPUReference(sc)
+	}
+	if file.Reference != nil {
+		w.Reference, err = w.referenceLaunch(*file.Reference)
+	}
+	return err
+}
+
+func (w *Workload) attachCPUReference(sc *scope) {
+	sc.get("threads")
+	for _, d := range w.spec.file.Derived {
+		sc.get(d.name.text)
+	}
+	inputs := reference.Inputs{Parameters: sc.values, Buffers: map[string]func(int64) float64{}}
+	for _, b := range w.Buffers {
+		if f := b.Fill; f.Kind == Uniform {
+			inputs.Buffers[b.Name] = func(i int64) float64 { return float64(seeded.Uniform(f.Stream, i, float32(f.A), float32(f.B))) }
+		}
+	}
+	expected := w.spec.expect(inputs)
+	for i := range w.Buffers {
+		w.Buffers[i].Expect = expected[w.Buffers[i].Name]
+	}
+}
+
+func (w *Workload) referenceLaunch(r specReference) (*Launch, error) {
+	block, g, source := w.spec.UsualBlock(), w.spec.file.geometry(), w.Source
+	if r.Block.text != "" {
+		sides, err := dim.Parse(r.Block.text)
+		if err != nil {
+			return nil, r.Block.errorf("the reference's block: %w", err)
+		}
+		block = dim.Of(sides...)
+	}
+	if len(r.Threads) > 0 || len(r.Grid) > 0 {
+		g.threads, g.grid = r.Threads, r.Grid
+	}
+	if r.Shared.given() {
+		g.shared = r.Shared
+	}
+	if r.File != "" {
+		source.Path, source.Entry = w.spec.path(r.File), ""
+	}
+	source.Entry = cmp.Or(r.Entry, source.Entry)
+	launch, err := w.launch(block, g, source)
+	return &launch, err
+}
+
+// UsualBlock returns the size for when one is needed and none is chosen: 256, 32x8, or what is nearest among Blocks.
+func (s *Spec) UsualBlock() Dim {
+	far := func(a, b int) int { return 1000 * max(a, b) / min(a, b) }
+	return slices.MinFunc(s.blocks, func(a, b Dim) int {
+		return cmp.Or(far(a.Count(), 256)-far(b.Count(), 256), far(a.X, 32)-far(b.X, 32))
+	})
+}
+
+// WithThreads returns the same workload at another thread count, for a grid that is ceil(threads / block).
 func (w *Workload) WithThreads(threads int64) (*Workload, error) {
-	if w.spec == nil {
-		return nil, errors.New("only a workload that was resolved from a spec can change its thread count")
+	if len(w.spec.file.Grid) > 0 {
+		return nil, errors.New("the spec sets its own grid")
 	}
 	choices := w.choices
 	choices.Threads = threads
-	return w.spec.Resolve(choices)
+	return w.again(choices)
 }
 
-// Outputs returns the buffers that the kernel writes, in the order of the arguments.
-func (w *Workload) Outputs() []Argument {
-	var outputs []Argument
-	for _, argument := range w.Arguments {
-		if argument.Buffer != nil && argument.Buffer.Use != In {
-			outputs = append(outputs, argument)
-		}
-	}
-	return outputs
+// TakesThreads reports whether Choices.Threads can size the problem.
+func (w *Workload) TakesThreads() bool { return w.spec.checkThreadsCanBeSet(1) == nil }
+
+// AsksForSMs reports whether the workload may change with WithSMs.
+func (w *Workload) AsksForSMs() bool {
+	return slices.Contains(namePattern.FindAllString(w.Spec+" "+w.Source.Entry+" "+strings.Join(w.Source.Defines, " "), -1), "sms")
+}
+
+// WithSMs returns the same workload for a GPU with this many SMs.
+func (w *Workload) WithSMs(sms int) (*Workload, error) {
+	choices := w.choices
+	choices.SMs = sms
+	return w.again(choices)
+}
+
+func (w *Workload) again(choices Choices) (*Workload, error) {
+	spec := *w.spec
+	spec.Source = w.Source
+	return spec.Resolve(choices)
 }

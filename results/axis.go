@@ -26,9 +26,9 @@ func (a Axis) Name(p *Point) string {
 	case a == VaryGrid:
 		return "a grid of " + count.Format(p.Grid)
 	case p.Padded():
-		return fmt.Sprintf("block %d padded to %s an SM", p.Block, count.Of(p.Occupancy.BlocksPerSM, "block"))
+		return fmt.Sprintf("block %s padded to %s an SM", p.Label(), count.Of(p.Occupancy.BlocksPerSM, "block"))
 	case p.RegisterCap > 0:
 		return fmt.Sprintf("a cap of %d registers", p.RegisterCap)
 	}
-	return fmt.Sprintf("block %d", p.Block)
+	return "block " + p.Label()
 }

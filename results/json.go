@@ -96,12 +96,12 @@ func (r *Run) validate() error {
 	if err := r.Timing.Floor.validate(); err != nil {
 		return fmt.Errorf("its floor %w", err)
 	}
-	seen := map[int]bool{}
+	seen := map[Dim]bool{}
 	for _, p := range r.Points {
-		if seen[p.Block] && r.Settings.Vary == VaryBlock {
-			return fmt.Errorf("block %d is listed twice", p.Block)
+		if seen[p.BlockDim()] && r.Settings.Vary == VaryBlock {
+			return fmt.Errorf("block %s is listed twice", p.Label())
 		}
-		seen[p.Block] = true
+		seen[p.BlockDim()] = true
 	}
 	points := slices.Concat(r.Points, r.Padded)
 	if r.Suggested != nil {
@@ -109,7 +109,7 @@ func (r *Run) validate() error {
 	}
 	for _, p := range points {
 		if err := p.validate(); err != nil {
-			return fmt.Errorf("block %d %w", p.Block, err)
+			return fmt.Errorf("block %s %w", p.Label(), err)
 		}
 	}
 	return nil
@@ -117,7 +117,7 @@ func (r *Run) validate() error {
 
 func (p Point) validate() error {
 	switch {
-	case p.Block < 1:
+	case min(p.BlockDim().X, p.BlockDim().Y, p.BlockDim().Z) < 1 || p.BlockDim().Count() != p.Block:
 		return errors.New("is not a block size")
 	case !slices.Contains([]Status{OK, Skipped, Wrong, Fault, Timeout, NotRun}, p.Status):
 		return fmt.Errorf("has the unknown status %q", p.Status)

@@ -1,6 +1,14 @@
 package results
 
-import "github.com/blocksweep/blocksweep/bench/occupancy"
+import (
+	"strconv"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
+
+// Dim is the shape of a block or a grid. An unused side is 1.
+type Dim = dim.Dim
 
 // Status is the outcome at one block size.
 type Status string
@@ -20,9 +28,12 @@ func (s Status) Failed() bool { return s == Wrong || s == Fault || s == Timeout 
 
 // Point is one way to launch the kernel; in most runs, one block size.
 type Point struct {
-	Block        int   `json:"block"` // threads per block
-	Grid         int64 `json:"grid"`
-	Threads      int64 `json:"threads"`              // that have work; the kernel's, unless the grid is varied
+	Block        int   `json:"block"`           // threads per block
+	Shape        *Dim  `json:"shape,omitempty"` // in a sweep that has 2D or 3D blocks
+	Grid         int64 `json:"grid"`            // blocks; 0 for a size that the spec rules out
+	GridShape    *Dim  `json:"grid_shape,omitempty"`
+	Work         *Work `json:"work,omitempty"`       // if it is not the kernel's
+	Threads      int64 `json:"threads"`              // that have work; the kernel's, unless the grid is varied or the spec sets it
 	SharedBytes  int   `json:"dynamic_shared_bytes"` // the padding included
 	PaddingBytes int   `json:"padding_bytes"`
 	CarveOutPct  int   `json:"carve_out_pct,omitempty"` // of the SM's shared memory, asked for in a padded launch
@@ -38,6 +49,36 @@ type Point struct {
 
 	Empty    Samples   `json:"empty"` // an empty kernel on the same grid
 	Activity *Activity `json:"activity"`
+}
+
+// Work is what one launch does.
+type Work struct {
+	Bytes float64 `json:"bytes"`
+	FLOPs float64 `json:"flops"`
+}
+
+// BlockDim returns the block's sides.
+func (p *Point) BlockDim() Dim {
+	if p.Shape != nil {
+		return *p.Shape
+	}
+	return dim.Of(p.Block)
+}
+
+// GridDim returns the grid's sides.
+func (p *Point) GridDim() Dim {
+	if p.GridShape != nil {
+		return *p.GridShape
+	}
+	return dim.Of(int(p.Grid))
+}
+
+// Label returns the block as people write it: 256, or 32x8.
+func (p *Point) Label() string {
+	if p.Shape != nil {
+		return p.Shape.Text(2)
+	}
+	return strconv.Itoa(p.Block)
 }
 
 // Padded reports whether the point belongs to an occupancy experiment, be it as the control.

@@ -3,6 +3,7 @@
 package results
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -53,18 +54,33 @@ type Device struct {
 
 // Kernel is what was launched.
 type Kernel struct {
-	Name       string             `json:"name"`
-	Entry      string             `json:"entry"`
-	SHA256     string             `json:"sha256"` // of the PTX
-	Parameters map[string]float64 `json:"parameters"`
-	Threads    int64              `json:"threads"`
-	Bytes      float64            `json:"bytes"` // the least that a launch moves to and from device memory
-	FLOPs      float64            `json:"flops"`
+	Name           string             `json:"name"`
+	Entry          string             `json:"entry"`
+	SHA256         string             `json:"sha256"`             // of the PTX, or of a bare cubin
+	Compiler       string             `json:"compiler,omitempty"` // if sweep ran one
+	Spec           string             `json:"spec,omitempty"`     // the YAML, unless it is a built-in's
+	CheckedAgainst Standard           `json:"checked_against,omitempty"`
+	Parameters     map[string]float64 `json:"parameters"`
+	Threads        int64              `json:"threads"` // the most, where the points differ
+	Bytes          float64            `json:"bytes"`   // the least that a launch moves to and from device memory; 0 if the spec does not say
+	FLOPs          float64            `json:"flops"`
 
+	// Where each size has its own code, these and the hash are the first one's.
 	Usage        occupancy.Usage `json:"usage"`
 	LocalBytes   int             `json:"local_bytes"` // per thread, spills included
 	LargestBlock int             `json:"largest_block"`
 }
+
+// Standard is what outputs were checked against.
+type Standard string
+
+// The standards.
+const (
+	CPUReference Standard = "cpu-reference" // a built-in's
+	OwnReference Standard = "reference"     // the spec's expected files or reference kernel
+	OtherSizes   Standard = "other-sizes"
+	Unchecked    Standard = "nothing"
+)
 
 // Cache is the state of the L2 cache when a sample starts.
 type Cache string
@@ -126,7 +142,20 @@ const (
 	WarnUnattributed WarningCode = "unattributed-failure"
 	WarnExperiment   WarningCode = "experiment-failed"
 	WarnNoAchieved   WarningCode = "no-achieved-occupancy"
+	WarnThreadsVary  WarningCode = "threads-vary"
+	WarnNoOutput     WarningCode = "writes-nothing"
+	WarnNotFinite    WarningCode = "not-finite"
 )
+
+// ThreadRange returns the fewest and the most threads that any point has.
+func (r *Run) ThreadRange() (least, most int64) {
+	for _, p := range r.Points {
+		if p.Threads > 0 {
+			least, most = min(cmp.Or(least, p.Threads), p.Threads), max(most, p.Threads)
+		}
+	}
+	return least, most
+}
 
 // Failed reports whether the kernel misbehaved at a requested size, or no size has a time.
 func (r *Run) Failed() bool {

@@ -13,11 +13,12 @@ import (
 
 // Summary is what a Run's samples add up to.
 type Summary struct {
-	BestBlock  *int     `json:"best_block"`  // the recommendation; nil if no size has a time
-	BestRow    *int     `json:"best_row"`    // its place in Rows, which matters where they share a block size
-	TiedBlocks []int    `json:"tied_blocks"` // ascending, the recommendation included
-	FloorUS    *float64 `json:"floor_us"`    // what the timer reads for an empty kernel; not subtracted from any time
-	Rows       []Row    `json:"rows"`        // one for each of Run.Points
+	BestBlock  *int     `json:"best_block"`           // the recommendation; nil if no size has a time
+	BestShape  *Dim     `json:"best_shape,omitempty"` // in a sweep that has 2D or 3D blocks
+	BestRow    *int     `json:"best_row"`             // its place in Rows, which matters where they share a block size
+	TiedBlocks []int    `json:"tied_blocks"`          // ascending, the recommendation included
+	FloorUS    *float64 `json:"floor_us"`             // what the timer reads for an empty kernel; not subtracted from any time
+	Rows       []Row    `json:"rows"`                 // one for each of Run.Points
 	Suggested  *Row     `json:"suggested"`
 }
 
@@ -36,10 +37,10 @@ type Stats struct {
 	LowClock  int      `json:"low_clock_samples"` // among Samples, kept although the clock sagged
 	MeanUS    float64  `json:"mean_us"`
 	MedianUS  float64  `json:"median_us"`
-	CI95US    *float64 `json:"ci95_us"` // half-width; nil for a single sample
-	SMMHz     *float64 `json:"sm_mhz"`  // median
-	GBPerS    float64  `json:"gb_per_s"`
-	GFLOPPerS float64  `json:"gflop_per_s"`
+	CI95US    *float64 `json:"ci95_us"`  // half-width; nil for a single sample
+	SMMHz     *float64 `json:"sm_mhz"`   // median
+	GBPerS    *float64 `json:"gb_per_s"` // nil if the spec does not give the bytes
+	GFLOPPerS *float64 `json:"gflop_per_s"`
 	PeakPct   *float64 `json:"peak_bandwidth_pct"`
 	// VersusBestPct is how much longer than the recommendation it takes for the same work.
 	VersusBestPct float64 `json:"versus_best_pct"`
@@ -99,9 +100,10 @@ func (r *Run) Summarize() Summary {
 	// Among rows of one block size a grid that loads the SMs evenly wins, and then the first: the smallest, or no padding or cap.
 	uneven := func(i int) int64 { return min(r.Points[i].Grid%int64(max(1, r.Device.SMs)), 1) }
 	best := slices.MinFunc(candidates, func(a, b int) int {
-		return cmp.Or(byConvention(r.Points[a].Block, r.Points[b].Block), cmp.Compare(uneven(a), uneven(b)))
+		return cmp.Or(byConvention(r.Points[a].Block, r.Points[b].Block, 256),
+			byConvention(r.Points[a].BlockDim().X, r.Points[b].BlockDim().X, 32), cmp.Compare(uneven(a), uneven(b)))
 	})
-	summary.BestRow, summary.BestBlock = &best, new(r.Points[best].Block)
+	summary.BestRow, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
 	summary.compare(summary.Suggested)
 	for i := range summary.Rows {
 		summary.compare(&summary.Rows[i])
@@ -119,10 +121,10 @@ func (s Summary) compare(row *Row) {
 const candidateShare = 0.5
 
 // byConvention orders equally fast sizes without looking at their times, which noise would reorder:
-// powers of two first, then nearest to 256, then smallest.
-func byConvention(a, b int) int {
+// powers of two first, then nearest to the usual size, then smallest.
+func byConvention(a, b, usual int) int {
 	notPowerOfTwo := func(block int) int { return min(bits.OnesCount(uint(block))-1, 1) }
-	distance := func(block int) float64 { return math.Abs(math.Log2(float64(block) / 256)) }
+	distance := func(block int) float64 { return math.Abs(math.Log2(float64(block) / float64(usual))) }
 	return cmp.Or(cmp.Compare(notPowerOfTwo(a), notPowerOfTwo(b)), cmp.Compare(distance(a), distance(b)), cmp.Compare(a, b))
 }
 
@@ -141,12 +143,18 @@ func (r *Run) row(p *Point) Row {
 		floats.Scale(float64(r.Kernel.Threads)/float64(p.Threads), times)
 		s.scaled = stats.Describe(times)
 	}
-	s.GBPerS, s.GFLOPPerS = r.Kernel.Bytes/s.scaled.Mean/1e3, r.Kernel.FLOPs/s.scaled.Mean/1e3
+	work := cmp.Or(p.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
+	if work.Bytes > 0 {
+		s.GBPerS = new(work.Bytes / s.scaled.Mean / 1e3)
+	}
+	if work.FLOPs > 0 {
+		s.GFLOPPerS = new(work.FLOPs / s.scaled.Mean / 1e3)
+	}
 	if series.HasInterval() {
 		s.CI95US = &series.CI95
 	}
-	if peak := r.Device.PeakGBPerS; peak != nil && *peak > 0 {
-		s.PeakPct = new(100 * s.GBPerS / *peak)
+	if peak := r.Device.PeakGBPerS; peak != nil && *peak > 0 && s.GBPerS != nil {
+		s.PeakPct = new(100 * *s.GBPerS / *peak)
 	}
 	if len(p.Samples.SMMHz) > 0 {
 		s.SMMHz = new(stats.Median(p.Samples.SMMHz))

@@ -96,6 +96,7 @@ typedef size_t (*sw_shared_for_block)(int);
     X(CU_STREAM_DEFAULT, 0) \
     X(CU_STREAM_WAIT_VALUE_GEQ, 0) \
     X(CU_EVENT_DEFAULT, 0) \
+    X(CUDA_ERROR_INVALID_VALUE, 1) \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
     X(CUDA_ERROR_STUB_LIBRARY, 34) \
     X(CUDA_ERROR_DEVICE_UNAVAILABLE, 46) \
@@ -121,6 +122,7 @@ typedef size_t (*sw_shared_for_block)(int);
     X(CUDA_ERROR_SYSTEM_NOT_READY, 802) \
     X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
     X(CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) \
+    X(CUDA_ERROR_INVALID_CLUSTER_SIZE, 912) \
     X(CUDA_ERROR_UNKNOWN, 999)
 
 #define SW_DECLARE_CONSTANT(name, value) SW_##name = value,

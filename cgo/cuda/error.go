@@ -47,8 +47,16 @@ func (e *Error) Fault() bool {
 // Timeout reports whether the display's watchdog ended a kernel. Every later call in this process fails too.
 func (e *Error) Timeout() bool { return e.Code == C.SW_CUDA_ERROR_LAUNCH_TIMEOUT }
 
-// OutOfResources reports whether a launch was refused because its block does not fit on an SM.
-func (e *Error) OutOfResources() bool { return e.Code == C.SW_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES }
+// Refused reports whether a launch did not start, because its shape does not fit on an SM or does not suit the kernel.
+func (e *Error) Refused() bool {
+	return e.Code == C.SW_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || e.Code == C.SW_CUDA_ERROR_INVALID_CLUSTER_SIZE ||
+		e.Code == C.SW_CUDA_ERROR_INVALID_VALUE && e.Call == "cuLaunchKernel"
+}
+
+// BadCode reports whether a module is damaged, or was compiled for another GPU.
+func (e *Error) BadCode() bool {
+	return e.Code == C.SW_CUDA_ERROR_INVALID_PTX || e.Code == C.SW_CUDA_ERROR_INVALID_IMAGE || e.Code == C.SW_CUDA_ERROR_NO_BINARY_FOR_GPU
+}
 
 func check(call string, result C.sw_result) error {
 	if result == 0 {
@@ -76,8 +84,6 @@ func likelyFix(e *Error) string {
 		return "Use fewer threads, or stop the other programs on this GPU"
 	case C.SW_CUDA_ERROR_DEVICE_UNAVAILABLE:
 		return "Another process holds this GPU exclusively. Wait for it, or choose another GPU"
-	case C.SW_CUDA_ERROR_INVALID_PTX, C.SW_CUDA_ERROR_INVALID_IMAGE, C.SW_CUDA_ERROR_NO_BINARY_FOR_GPU:
-		return "Compile the kernel again, for this GPU's architecture or an older one"
 	case C.SW_CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
 		return "Update the driver, or compile with a toolkit no newer than the driver"
 	case C.SW_CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
@@ -94,6 +100,9 @@ func likelyFix(e *Error) string {
 		return "Start nvidia-fabricmanager"
 	case C.SW_CUDA_ERROR_ECC_UNCORRECTABLE, C.SW_CUDA_ERROR_UNKNOWN:
 		return "Check the GPU with nvidia-smi, and dmesg for Xid messages"
+	}
+	if e.BadCode() {
+		return "Compile the kernel again, for this GPU's architecture or an older one"
 	}
 	if e.Fault() {
 		return "Run the same command under `compute-sanitizer --target-processes all` to find the place"

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"math"
 	"unsafe"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
 )
 
 // Arg is one kernel argument, as the bytes that the kernel receives.
@@ -22,14 +24,19 @@ func Uint64(v uint64) Arg { return binary.LittleEndian.AppendUint64(nil, v) }
 // Float32 makes a float argument.
 func Float32(v float32) Arg { return Uint32(math.Float32bits(v)) }
 
+// Float64 makes a double argument.
+func Float64(v float64) Arg { return Uint64(math.Float64bits(v)) }
+
 // Arg makes a pointer argument.
 func (a Address) Arg() Arg { return Uint64(uint64(a)) }
 
-// Geometry is the shape of a one-dimensional launch.
+// Geometry is the shape of a launch.
 type Geometry struct {
-	Grid, Block        int
+	Grid, Block        dim.Dim
 	DynamicSharedBytes int
 }
+
+func cDim(d dim.Dim) C.sw_dim { return C.sw_dim{x: C.uint(d.X), y: C.uint(d.Y), z: C.uint(d.Z)} }
 
 // Launch queues a kernel. The arguments must match its parameters in number and size.
 func (s Stream) Launch(f Function, g Geometry, args ...Arg) error {
@@ -43,6 +50,6 @@ func (s Stream) Launch(f Function, g Geometry, args ...Arg) error {
 		return fmt.Errorf("the kernel's arguments take %d bytes, and the limit is %d. Pass large data in a buffer",
 			len(packed), C.SW_PARAMETER_BYTES)
 	}
-	return check("cuLaunchKernel", C.sw_launch(f.handle, C.uint(g.Grid), C.uint(g.Block), C.uint(g.DynamicSharedBytes), s.handle,
+	return check("cuLaunchKernel", C.sw_launch(f.handle, cDim(g.Grid), cDim(g.Block), C.uint(g.DynamicSharedBytes), s.handle,
 		unsafe.Pointer(unsafe.SliceData(packed)), C.size_t(len(packed)), unsafe.SliceData(offsets), C.size_t(len(offsets))))
 }

@@ -17,9 +17,14 @@ type Module struct{ handle C.sw_module }
 var ptxVersionPattern = regexp.MustCompile(`(?m)^\s*\.version\s+(\d+\.\d+)`)
 
 // LoadPTX compiles PTX for the current device. A failure carries the JIT compiler's log.
-func LoadPTX(ptx string) (Module, error) {
+func LoadPTX(ptx string) (Module, error) { return load(ptx) }
+
+// LoadImage loads a cubin or a fatbin.
+func LoadImage(image []byte) (Module, error) { return load(string(image)) }
+
+func load(content string) (Module, error) {
 	const logSize = 16 << 10
-	image, log := C.CString(ptx), (*C.char)(C.calloc(logSize, 1))
+	image, log := C.CString(content), (*C.char)(C.calloc(logSize, 1))
 	defer C.free(unsafe.Pointer(image))
 	defer C.free(unsafe.Pointer(log))
 
@@ -31,7 +36,7 @@ func LoadPTX(ptx string) (Module, error) {
 	}
 	if result == C.SW_CUDA_ERROR_UNSUPPORTED_PTX_VERSION {
 		driver, versionErr := DriverVersion()
-		if match := ptxVersionPattern.FindStringSubmatch(ptx); match != nil && versionErr == nil {
+		if match := ptxVersionPattern.FindStringSubmatch(content); match != nil && versionErr == nil {
 			err = fmt.Errorf("the PTX is ISA %s and the driver supports CUDA %v: %w", match[1], driver, err)
 		}
 	}

@@ -43,6 +43,7 @@ const withoutGPU = `
 These work without a GPU:
   sweep occupancy --gpu sm_90 --registers 40   calculate occupancy
   sweep report RUN                             redraw a saved run, such as results/examples/saxpy
+  sweep init FILE                              write a spec for your own kernel
   sweep kernels                                list the built-in kernels`
 
 func explain(err error) (code int, message string) {
@@ -53,6 +54,8 @@ func explain(err error) (code int, message string) {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted, "interrupted"
+	case errors.Is(err, bench.ErrInput):
+		code = exitBadInput
 	case errors.Is(err, bench.ErrNoGPU):
 		message += withoutGPU
 	}

@@ -92,7 +92,7 @@ func TestLevelsThatCouldOutlastTheTimeoutAreLeftOut(t *testing.T) {
 func TestASumOverTheBlocksIsChecked(t *testing.T) {
 	const reduce = "--kernel reduce --threads 300 --blocks 32,64,100 --repeats 1"
 	m := newMachine(t, "STANDIN_WRONG=32:9", "STANDIN_LEAVE=100:2")
-	m.sweep(reduce).exits(1, "sums adds up to")
+	m.sweep(reduce).exits(1, "the sum of sums is")
 	assert.Equal(t, list("wrong ok wrong"), m.column("status"))
 	assert.Contains(t, m.column("reason")[2], "unwritten")
 	assert.Equal(t, list("128 256 400"), m.column("dynamic_shared_bytes"))

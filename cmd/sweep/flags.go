@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,11 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/count"
-)
-
-const (
-	largestBlock = 1 << 16 // far beyond any GPU, so that a size too large is skipped with its reason
-	mostBlocks   = 4096
 )
 
 // countFlag is a string, so that it can be written as 2^26.
@@ -68,49 +62,6 @@ func (r *flagReader) list(name string, most int64) (counts []int) {
 	return counts
 }
 
-func blockFlags() []cli.Flag {
-	return []cli.Flag{
-		countFlag("from", "first block `SIZE`", "32"),
-		countFlag("to", "last block `SIZE`", "1024"),
-		countFlag("step", "`THREADS` between sizes", "32"),
-		&cli.StringFlag{Name: "blocks", Usage: "a `LIST` of sizes instead of a range, such as 8,32,128"},
-	}
-}
-
-// blocks returns the sizes, and a note for the user if the range does not end where it was asked to.
-func (r *flagReader) blocks() (blocks []int, note string) {
-	if r.c.IsSet("blocks") {
-		if slices.ContainsFunc([]string{"from", "to", "step"}, r.c.IsSet) {
-			r.fail(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
-		}
-		blocks = r.list("blocks", largestBlock)
-	} else {
-		blocks, note = r.blockRange()
-	}
-	if len(blocks) > mostBlocks {
-		r.fail(fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(blocks), "block size"), count.Format(mostBlocks)))
-	}
-	return blocks, note
-}
-
-func (r *flagReader) blockRange() (blocks []int, note string) {
-	from, to := int(r.count("from", 32, 1, largestBlock)), int(r.count("to", 1024, 1, largestBlock))
-	step := int(r.count("step", 32, 1, largestBlock))
-	if from > to {
-		r.fail(fmt.Errorf("--from %d is above --to %d; the range must go upwards", from, to))
-	}
-	if r.err != nil {
-		return nil, ""
-	}
-	for block := from; block <= to; block += step {
-		blocks = append(blocks, block)
-	}
-	if last := blocks[len(blocks)-1]; last != to {
-		note = fmt.Sprintf("note: %d is not on a step of %d from %d, so the last size is %d", to, step, from, last)
-	}
-	return blocks, note
-}
-
 // refuseArguments catches a mistyped command, or a value that lost its flag.
 func refuseArguments(c *cli.Context) error {
 	if c.Args().Present() {
@@ -155,4 +106,16 @@ func flagsFirst(app *cli.App, args []string) []string {
 		}
 	}
 	return append(flags, rest...)
+}
+
+// splitShortFlags lets -Ifolder and -DNAME=VALUE be written as a compiler takes them.
+func splitShortFlags(args []string) (split []string) {
+	for i, arg := range args {
+		isValue := i > 0 && strings.TrimLeft(args[i-1], "-") == "compiler-option"
+		if len(arg) > 2 && !isValue && arg[2] != '=' && (strings.HasPrefix(arg, "-I") || strings.HasPrefix(arg, "-D")) {
+			split, arg = append(split, arg[:2]), arg[2:]
+		}
+		split = append(split, arg)
+	}
+	return split
 }

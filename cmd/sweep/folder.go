@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -30,12 +31,14 @@ type folder struct {
 	created []string // deepest first
 }
 
+var unfitPattern = regexp.MustCompile(`[^\pL\pN_.-]+`)
+
 // claimRunFolder runs before the measuring, so that no measurement is lost to a bad path.
 func claimRunFolder(path, kernel string, force bool) (*folder, error) {
 	if path != "" {
 		return claimFolder(path, force)
 	}
-	base := filepath.Join("results", "runs", time.Now().Format("20060102-150405")+"-"+kernel)
+	base := filepath.Join("results", "runs", time.Now().Format("20060102-150405")+"-"+unfitPattern.ReplaceAllString(kernel[:min(len(kernel), 64)], "_"))
 	for n, path := 2, base; ; n, path = n+1, fmt.Sprintf("%s-%d", base, n) {
 		if f, err := claimFolder(path, false); !errors.Is(err, errTaken) {
 			return f, err

@@ -21,7 +21,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	app := newApp()
-	if err := app.RunContext(ctx, flagsFirst(app, os.Args)); err != nil {
+	if err := app.RunContext(ctx, flagsFirst(app, splitShortFlags(os.Args))); err != nil {
 		code, message := explain(err)
 		fmt.Fprintln(os.Stderr, "sweep:", message)
 		os.Exit(code)
@@ -32,19 +32,23 @@ func newApp() *cli.App {
 	app := &cli.App{
 		Name:      "sweep",
 		Usage:     "find the fastest block size for a CUDA kernel, and why",
-		UsageText: "sweep --kernel NAME [options]\nsweep COMMAND [options]",
+		UsageText: "sweep --kernel NAME|FILE [options]\nsweep COMMAND [options]",
 		Description: `Checks and times a kernel at many block sizes, with the total thread count fixed,
 and runs experiments that show why the slower sizes are slower.
 Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
 
   sweep --kernel saxpy --from 32 --to 1024 --step 64
+  sweep --kernel add.cu
+  sweep init model.cu --entry 'softmax<float>'
+  sweep --kernel softmax.yaml --set rows=8192
+  sweep --kernel stencil --blocks 16x16,32x8
   sweep --kernel moveout --set jobs=8000 --set width=8192 --blocks 128,256,512
   sweep --kernel latency --vary grid --blocks 256
   sweep occupancy --gpu "Quadro M5000" --registers 40`,
 		Version:  version.String(),
 		Flags:    sweepFlags(),
 		Action:   runSweep,
-		Commands: []*cli.Command{kernelsCommand(), devicesCommand(), reportCommand(), occupancyCommand()},
+		Commands: []*cli.Command{initCommand(), schemaCommand(), kernelsCommand(), devicesCommand(), reportCommand(), occupancyCommand()},
 
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,

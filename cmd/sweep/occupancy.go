@@ -62,7 +62,11 @@ func runOccupancy(c *cli.Context) error {
 		DynamicSharedBytes: int(flags.count("dynamic-shared", 0, 0, mostShared)),
 		Barriers:           int(flags.count("barriers", 0, 0, mostBarriers)),
 	}
-	blocks, note := flags.blocks()
+	shapes, note := flags.blocks()
+	var blocks []int
+	for _, shape := range shapes {
+		blocks = append(blocks, shape.Count())
+	}
 	if flags.err != nil {
 		return flags.err
 	}

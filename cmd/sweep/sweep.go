@@ -18,15 +18,14 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// fixedBlock is the default size when something else varies.
-const fixedBlock = 256
-
 func sweepFlags() []cli.Flag {
 	return slices.Concat(
-		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "the `NAME` of the kernel; see sweep kernels"}},
+		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "a built-in's `NAME` (see sweep kernels), or a .cu, .ptx, .cubin, .fatbin or .yaml file"}},
+		sourceFlags(),
 		blockFlags(),
 		[]cli.Flag{
 			switchFlag("exact", "skip sizes that do not divide the threads"),
+			switchFlag("no-guards", "leave out the guard zones around buffers, for compute-sanitizer"),
 			&cli.StringFlag{Name: "vary", Value: string(results.VaryBlock), Usage: "the `AXIS`: block, or at one block size grid, occupancy or registers"},
 			countFlag("blocks-per-sm", "with --vary grid: up to `N` blocks an SM", "just over three waves"),
 			&cli.StringFlag{Name: "registers", Usage: "with --vary registers: a `LIST` of caps", DefaultText: "24, 32, … below the kernel's own"},
@@ -43,20 +42,17 @@ func sweepFlags() []cli.Flag {
 		})
 }
 
-func readPlan(c *cli.Context) (plan bench.Plan, note string, err error) {
+// readFlags checks all that it can before a compiler runs. The plan has no workload yet, and no blocks unless the flags chose them.
+func readFlags(c *cli.Context) (plan bench.Plan, choices kernels.Choices, note string, err error) {
 	if err := refuseArguments(c); err != nil {
-		return plan, "", err
+		return plan, choices, "", err
 	}
 	if !c.IsSet("kernel") {
-		return plan, "", usageError(c, errors.New("name a kernel, as in `sweep --kernel saxpy`"), false)
-	}
-	spec, err := kernels.Builtin(c.String("kernel"))
-	if err != nil {
-		return plan, "", err
+		return plan, choices, "", usageError(c, errors.New("name a kernel, as in `sweep --kernel saxpy` or `sweep --kernel add.cu`"), false)
 	}
 	flags := flagReader{c: c}
 	plan = bench.Plan{
-		Exact: c.Bool("exact"), Cache: results.Cache(strings.ToLower(c.String("cache"))), Device: c.String("device"),
+		Exact: c.Bool("exact"), NoGuards: c.Bool("no-guards"), Cache: results.Cache(strings.ToLower(c.String("cache"))), Device: c.String("device"),
 		Repeats: int(flags.count("repeats", 0, 1, bench.MaxRepeats)),
 		Vary:    results.Axis(strings.ToLower(c.String("vary"))), BlocksPerSM: int(flags.count("blocks-per-sm", 0, 1, bench.MaxBlocksPerSM)),
 		RegisterCaps: flags.list("registers", math.MaxInt32),
@@ -64,13 +60,13 @@ func readPlan(c *cli.Context) (plan bench.Plan, note string, err error) {
 	if plan.Timeout, err = time.ParseDuration(c.String("timeout")); err != nil || plan.Timeout <= 0 {
 		flags.fail(fmt.Errorf("--timeout: %q is not a duration above zero; write one with its unit, such as 30s", c.String("timeout")))
 	}
-	if plan.Blocks, note = flags.blocks(); plan.Vary != results.VaryBlock && !slices.ContainsFunc([]string{"blocks", "from", "to", "step"}, c.IsSet) {
-		plan.Blocks = []int{fixedBlock}
+	if c.IsSet("blocks") || flags.givesRange() {
+		plan.Blocks, note = flags.blocks()
 	}
 	if plan.Vary == results.VaryGrid && c.IsSet("threads") {
 		flags.fail(errors.New("--vary grid sets the thread count itself; choose its largest grid with --blocks-per-sm, not --threads"))
 	}
-	choices := kernels.Choices{
+	choices = kernels.Choices{
 		Threads: flags.count("threads", 0, 1, count.Max), Seed: uint64(flags.count("seed", 1, 0, count.Max)), Set: map[string]string{},
 	}
 	for _, setting := range c.StringSlice("set") {
@@ -80,18 +76,35 @@ func readPlan(c *cli.Context) (plan bench.Plan, note string, err error) {
 		}
 		choices.Set[strings.TrimSpace(name)] = value
 	}
-	if flags.err != nil {
-		return plan, "", flags.err
+	return plan, choices, note, flags.err
+}
+
+func readPlan(c *cli.Context, runner *bench.Runner) (bench.Plan, []string, error) {
+	plan, choices, note, err := readFlags(c)
+	if err != nil {
+		return plan, nil, err
+	}
+	spec, assumed, err := readSpec(c, runner, plan.Blocks)
+	if err != nil {
+		return plan, nil, err
+	}
+	if plan.Blocks == nil && plan.Vary == results.VaryBlock {
+		plan.Blocks = spec.Blocks()
+	} else if plan.Blocks == nil {
+		plan.Blocks = []kernels.Dim{spec.UsualBlock()}
 	}
 	if plan.Workload, err = spec.Resolve(choices); err != nil {
-		return plan, "", err
+		return plan, nil, err
 	}
-	return plan, note, plan.Validate()
+	return plan, []string{assumed, note}, plan.Validate()
 }
 
 func runSweep(c *cli.Context) error {
-	plan, note, err := readPlan(c)
-	if err != nil {
+	bar := newProgressBar()
+	runner := newRunner(c, bar)
+	defer runner.Close()
+	plan, notes, err := readPlan(c, runner)
+	if bar.clear(); err != nil {
 		return err
 	}
 	out, err := claimRunFolder(c.String("out"), plan.Workload.Name, c.Bool("force"))
@@ -99,11 +112,9 @@ func runSweep(c *cli.Context) error {
 		return err
 	}
 	defer out.release()
-	printNote(note)
-
-	bar := newProgressBar()
-	runner := bench.Runner{Progress: bar.show}
-	defer runner.Close()
+	for _, note := range notes {
+		printNote(note)
+	}
 	run, sweepErr := runner.Sweep(c.Context, plan)
 	bar.clear()
 	if run == nil {
@@ -154,7 +165,7 @@ func kernelFailure(run *results.Run) error {
 		return fmt.Errorf("%s failed at %d of %s, first at %s (%s): %s", run.Kernel.Name, len(failed),
 			count.Of(len(run.Points), noun), run.Settings.Vary.Name(&failed[0]), failed[0].Status, failed[0].Reason)
 	case run.Summarize().Best() == nil:
-		return fmt.Errorf("every size was skipped (block %d: %s); choose other sizes", first.Block, first.Reason)
+		return fmt.Errorf("every size was skipped (block %s: %s); choose other sizes", first.Label(), first.Reason)
 	}
 	return fmt.Errorf("%s failed once, at an unknown size; see the warning above", run.Kernel.Name)
 }

@@ -3,39 +3,122 @@ package ptx
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 )
 
 // Entry describes one kernel.
 type Entry struct {
-	ParameterBytes []int
-	Barriers       int // one more than the highest barrier that the entry's own body names
+	Parameters    []Parameter
+	Barriers      int   // one more than the highest barrier that the entry's own body names
+	RequiredBlock []int // the sides that .reqntid gives
+	// What the body uses: threadIdx or blockIdx beyond x, dynamic shared memory, and constants that have no initial value.
+	Rank           int
+	DynamicShared  bool
+	UnsetConstants []string
+}
+
+// Parameter is one of a kernel's.
+type Parameter struct {
+	Bytes   int
+	Class   byte // of its type: u, s, f, or b for bits
+	Pointer bool // declared as one, or converted to a global address
+}
+
+// Variable is in global or constant memory.
+type Variable struct {
+	Name                  string
+	Bytes                 int
+	Constant, Initialised bool
 }
 
 const barriersPerBlock = 16
 
 var (
-	parameterPattern = regexp.MustCompile(`\.param\b[^,]*?\.[usbf](\d+)\b[^,\[]*(?:\[(\d+)\])?`)
+	parameterPattern = regexp.MustCompile(`\.param\b[^,]*?\.([usbf])(\d+)\b([^,\[]*?)([\w$%]+)\s*(?:\[(\d+)\])?\s*(?:,|$)`)
 	// bar.red has its result before the barrier's number.
-	barrierPattern = regexp.MustCompile(`\b(?:bar|barrier)(?:\.cta)?\.(?:(?:sync|arrive)\S*|red\S*\s+[^,]+,)\s*([%\w]+)`)
+	barrierPattern  = regexp.MustCompile(`\b(?:bar|barrier)(?:\.cta)?\.(?:(?:sync|arrive)\S*|red\S*\s+[^,]+,)\s*([%\w]+)`)
+	requiredPattern = regexp.MustCompile(`\.reqntid\s+([\d\s,]+)`)
+	loadPattern     = regexp.MustCompile(`\bld\.param\S*\s+(%\w+)\s*,\s*\[([\w$%]+)\]`)
+	addressPattern  = regexp.MustCompile(`\bcvta\.to\.global\S*\s+%\w+\s*,\s*(%\w+)`)
+	variablePattern = regexp.MustCompile(`(?m)^\s*(?:\.visible\s+|\.weak\s+)?\.(const|global)\s+(?:\.align\s+\d+\s+)?\.[usbf](\d+)\s+([\w$%]+)\s*(?:\[(\d+)\])?\s*([=;])`)
+	dynamicPattern  = regexp.MustCompile(`\.extern\s+\.shared\b[^;]*?([\w$%]+)\s*\[\s*\]`)
+	indexPattern    = regexp.MustCompile(`%(?:tid|ctaid)\.([yz])\b`)
 )
 
-// ReadEntry finds a kernel by its entry name.
-func ReadEntry(text, name string) (Entry, error) {
-	m := Scan(text)
+// Entry describes a kernel by its entry name.
+func (m Module) Entry(name string) (Entry, error) {
 	kernel, err := m.Kernel(name)
 	if err != nil {
 		return Entry{}, err
 	}
-	var entry Entry
-	for _, match := range parameterPattern.FindAllStringSubmatch(m.At(kernel.Parameters), -1) {
-		entry.ParameterBytes = append(entry.ParameterBytes, numberOr(match[1], 0)/8*numberOr(match[2], 1))
-	}
-	for _, match := range barrierPattern.FindAllStringSubmatch(m.At(kernel.Body), -1) {
+	body := m.At(kernel.Body)
+	entry := Entry{Parameters: parameters(m.At(kernel.Parameters), body), Rank: 1}
+	for _, match := range barrierPattern.FindAllStringSubmatch(body, -1) {
 		// A number held in a register could be any barrier.
 		entry.Barriers = max(entry.Barriers, numberOr(match[1], barriersPerBlock-1)+1)
 	}
+	if match := requiredPattern.FindStringSubmatch(m.At(kernel.Directives)); match != nil {
+		for side := range strings.SplitSeq(match[1], ",") {
+			entry.RequiredBlock = append(entry.RequiredBlock, numberOr(strings.TrimSpace(side), 1))
+		}
+	}
+	for _, match := range indexPattern.FindAllStringSubmatch(body, -1) {
+		entry.Rank = max(entry.Rank, int(match[1][0]-'x')+1)
+	}
+	entry.DynamicShared = slices.ContainsFunc(dynamicPattern.FindAllStringSubmatch(m.Text, -1), func(match []string) bool { return mentions(body, match[1]) > 0 })
+	for _, v := range m.Variables() {
+		if v.Constant && !v.Initialised && mentions(body, v.Name) > 0 {
+			entry.UnsetConstants = append(entry.UnsetConstants, v.Name)
+		}
+	}
 	return entry, nil
+}
+
+func parameters(list, body string) (found []Parameter) {
+	addresses, pointers := map[string]bool{}, map[string]bool{}
+	for _, match := range addressPattern.FindAllStringSubmatch(body, -1) {
+		addresses[match[1]] = true
+	}
+	for _, match := range loadPattern.FindAllStringSubmatch(body, -1) {
+		pointers[match[2]] = pointers[match[2]] || addresses[match[1]]
+	}
+	for _, match := range parameterPattern.FindAllStringSubmatch(list, -1) {
+		found = append(found, Parameter{
+			Bytes: numberOr(match[2], 0) / 8 * numberOr(match[5], 1), Class: match[1][0],
+			Pointer: pointers[match[4]] || strings.Contains(match[3], ".ptr"),
+		})
+	}
+	return found
+}
+
+// Variables lists those that the host can set.
+func (m Module) Variables() (found []Variable) {
+	for _, match := range variablePattern.FindAllStringSubmatch(m.Text, -1) {
+		found = append(found, Variable{
+			Name: match[3], Bytes: numberOr(match[2], 0) / 8 * numberOr(match[4], 1), Constant: match[1] == "const", Initialised: match[5] == "=",
+		})
+	}
+	return found
+}
+
+// mentions counts the places where a name stands whole.
+func mentions(text, name string) (n int) {
+	// A dot counts, so that x is not found in %tid.x.
+	inName := func(i int) bool {
+		return i >= 0 && i < len(text) && (strings.IndexByte("_$%.", text[i]) >= 0 || unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+	}
+	for at := 0; ; at += len(name) {
+		i := strings.Index(text[at:], name)
+		if i < 0 {
+			return n
+		}
+		if at += i; !inName(at-1) && !inName(at+len(name)) {
+			n++
+		}
+	}
 }
 
 func numberOr(text string, fallback int) int {

@@ -16,23 +16,44 @@ const sample = `
 .visible .entry synced() { bar.sync 0; ret; }
 .visible .entry named() { { mov.b32 %r1, 0; } barrier.sync.aligned 2, 64; bar.red.popc.u32 %r1, 5, %p1; }
 .visible .entry computed() { bar.arrive %r1, 64; }
+.extern .shared .align 16 .b8 x[];
+.const .align 4 .b8 w[36];
+.visible .const .align 4 .u32 given = 3;
+.weak .entry tiled(.param .u64 n, .param .u64 p) .reqntid 16, 8 {
+	ld.param.u64 %rd1, [n]; ld.param.u64 %rd2, [p]; cvta.to.global.u64 %rd3, %rd2;
+	mov.u32 %r1, %tid.y; mov.u32 %r2, x; ld.const.f32 %f1, [w+4]; ld.const.u32 %r3, [given]; mov.u64 %rd4, synced;
+}
 `
 
 func TestReadEntry(t *testing.T) {
 	for name, want := range map[string]Entry{
-		"plain":    {ParameterBytes: []int{8, 4, 24}},
-		"synced":   {Barriers: 1},
-		"named":    {Barriers: 6},
-		"computed": {Barriers: 16},
+		"plain":    {Rank: 1, Parameters: []Parameter{{8, 'u', true}, {4, 'f', false}, {24, 'b', false}}},
+		"synced":   {Rank: 1, Barriers: 1},
+		"named":    {Rank: 1, Barriers: 6},
+		"computed": {Rank: 1, Barriers: 16},
+		"tiled": {
+			Rank: 2, Parameters: []Parameter{{8, 'u', false}, {8, 'u', true}}, RequiredBlock: []int{16, 8}, DynamicShared: true, UnsetConstants: []string{"w"},
+		},
 	} {
-		got, err := ReadEntry(sample, name)
+		got, err := Scan(sample).Entry(name)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, name)
 	}
 	for _, name := range []string{"commented", "sync", "p.*"} {
-		_, err := ReadEntry(sample, name)
+		_, err := Scan(sample).Entry(name)
 		assert.ErrorContains(t, err, name)
 	}
+}
+
+func TestOnlyKeepsWhatTheKernelNeeds(t *testing.T) {
+	m := Scan(sample).Only("plain")
+	var names []string
+	for _, f := range m.Functions {
+		names = append(names, f.Name)
+	}
+	assert.Equal(t, []string{"plain", "synced"}, names, "another kernel takes the address of synced")
+	assert.Equal(t, 3, strings.Count(m.Text, ".visible")+strings.Count(m.Text, ".weak"))
+	assert.Equal(t, []Variable{{"w", 36, true, false}, {"given", 4, true, true}}, m.Variables())
 }
 
 func TestScanFindsBodiesAndPassesOverDeclarations(t *testing.T) {

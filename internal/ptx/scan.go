@@ -20,6 +20,7 @@ type Span struct{ Start, End int }
 type Function struct {
 	Name   string
 	Kernel bool
+	start  int // of its .entry or .func
 	// Directives lie between the parameters and the body. Body is without its braces.
 	Parameters, Directives, Body Span
 }
@@ -40,7 +41,7 @@ func Scan(text string) Module {
 	})}
 	for _, at := range functionPattern.FindAllStringSubmatchIndex(m.Text, -1) {
 		m.Functions = append(m.Functions, Function{
-			Name: m.Text[at[4]:at[5]], Kernel: m.Text[at[2]:at[3]] == "entry",
+			Name: m.Text[at[4]:at[5]], Kernel: m.Text[at[2]:at[3]] == "entry", start: at[0],
 			Parameters: Span{max(at[6], 0), max(at[7], 0)}, Directives: Span{at[8], at[9]},
 			Body: Span{at[1], at[1] + closingBrace(m.Text[at[1]:])},
 		})
@@ -59,6 +60,24 @@ func (m Module) Kernel(name string) (Function, error) {
 		}
 	}
 	return Function{}, fmt.Errorf("the PTX has no kernel %q", name)
+}
+
+// Only returns the module without the kernels that nothing refers to, but for one. That spares the compiler their work.
+func (m Module) Only(entry string) Module {
+	var out strings.Builder
+	copied := 0
+	for _, f := range m.Functions {
+		if !f.Kernel || f.Name == entry || f.start < copied || f.Body.End == len(m.Text) || mentions(m.Text, f.Name) > 1 {
+			continue
+		}
+		before := strings.TrimRight(m.Text[copied:f.start], " \t\n")
+		out.WriteString(strings.TrimSuffix(strings.TrimSuffix(before, ".visible"), ".weak") + "\n")
+		copied = f.Body.End + 1
+	}
+	if copied == 0 {
+		return m
+	}
+	return Scan(out.String() + m.Text[copied:])
 }
 
 // closingBrace returns the place of the brace that closes one already open.

@@ -1,10 +1,10 @@
 name: integrate
 about: numerical quadrature, one integral a thread; bound by arithmetic
-ptx: integrate.ptx
+file: integrate.ptx
 entry: integrate
 parameters:
-  - {name: n, default: 2^21, min: 1, max: 2147483647, from_threads: threads, about: integrals}
-  - {name: steps, default: 1024, min: 16, max: 65536, about: points in each}
+  n: {default: 2^21, min: 1, max: 2147483647, from_threads: threads, about: integrals}
+  steps: {default: 1024, min: 16, max: 65536, about: points in each}
 threads: n
 arguments:
   - {name: n, type: i32, value: n}

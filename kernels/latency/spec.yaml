@@ -1,11 +1,11 @@
 name: latency
 about: dependent loads mixed with arithmetic; needs occupancy to hide them
-ptx: latency.ptx
+file: latency.ptx
 entry: latency
 parameters:
-  - {name: n, default: 2^22, min: 1, max: 2147483647, from_threads: threads, about: chains}
-  - {name: loads, default: 16, min: 1, max: 1024, about: loads in each chain}
-  - {name: ratio, default: 16, min: 0, max: 4096, about: multiply-adds after each load}
+  n: {default: 2^22, min: 1, max: 2147483647, from_threads: threads, about: chains}
+  loads: {default: 16, min: 1, max: 1024, about: loads in each chain}
+  ratio: {default: 16, min: 0, max: 4096, about: multiply-adds after each load}
 threads: n
 arguments:
   - {name: n, type: i32, value: n}

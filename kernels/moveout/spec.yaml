@@ -1,15 +1,15 @@
 name: moveout
 about: seismic moveout and stack, one output sample a thread
-ptx: moveout.ptx
+file: moveout.ptx
 entry: moveout
 parameters:
-  - {name: width, default: 5120, min: 1, max: 1000000, about: samples stacked in each job}
-  - {name: jobs, default: 5000, min: 1, max: 2000000, from_threads: ceil(threads / width), about: velocities tried}
-  - {name: fold, default: 64, min: 1, max: 1024, about: traces in the gather}
-  - {name: offset, default: 64, min: 0, max: 1000000, about: first sample stacked}
+  width: {default: 5120, min: 1, max: 1000000, about: samples stacked in each job}
+  jobs: {default: 5000, min: 1, max: 2000000, from_threads: ceil(threads / width), about: velocities tried}
+  fold: {default: 64, min: 1, max: 1024, about: traces in the gather}
+  offset: {default: 64, min: 0, max: 1000000, about: first sample stacked}
 derived:
   # 448 is the largest shift, 414, rounded up so that rows stay aligned.
-  - {name: samples, value: offset + width + 448}
+  samples: offset + width + 448
 threads: jobs * width
 arguments:
   - {name: threads, type: i32, value: threads}

@@ -1,10 +1,10 @@
 name: polynomial-shared
 about: the same with the coefficients in shared memory, at full occupancy
-ptx: polynomial_shared.ptx
+file: polynomial_shared.ptx
 entry: polynomial_shared
 parameters:
-  - {name: n, default: 2^22, min: 1, max: 2147483647, from_threads: threads, about: threads}
-  - {name: items, default: 4, min: 1, max: 1024, about: float4 values a thread}
+  n: {default: 2^22, min: 1, max: 2147483647, from_threads: threads, about: threads}
+  items: {default: 4, min: 1, max: 1024, about: float4 values a thread}
 threads: n
 arguments:
   - {name: n, type: i32, value: n}

@@ -1,10 +1,10 @@
 name: saxpy
 about: y = a*x + y, one element a thread
-ptx: saxpy.ptx
+file: saxpy.ptx
 entry: saxpy
 parameters:
-  - {name: n, default: 2^26, min: 1, max: 2147483647, from_threads: threads, about: elements}
-  - {name: a, default: 2, real: true, min: -1000, max: 1000, about: the factor}
+  n: {default: 2^26, min: 1, max: 2147483647, from_threads: threads, about: elements}
+  a: {default: 2, real: true, min: -1000, max: 1000, about: the factor}
 threads: n
 arguments:
   - {name: n, type: i32, value: n}

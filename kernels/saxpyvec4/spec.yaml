@@ -1,10 +1,10 @@
 name: saxpy-vec4
 about: y = a*x + y, one float4 a thread
-ptx: saxpy_vec4.ptx
+file: saxpy_vec4.ptx
 entry: saxpy_vec4
 parameters:
-  - {name: n, default: 2^26, min: 1, from_threads: 4 * threads, about: elements}
-  - {name: a, default: 2, real: true, min: -1000, max: 1000, about: the factor}
+  n: {default: 2^26, min: 1, from_threads: 4 * threads, about: elements}
+  a: {default: 2, real: true, min: -1000, max: 1000, about: the factor}
 threads: ceil(n / 4)
 arguments:
   - {name: n, type: u64, value: n}

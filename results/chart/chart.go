@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
@@ -49,7 +48,7 @@ func blockFigure(run *results.Run, x explain.Explanation) figure {
 	if s := x.Summary.Suggested; s != nil && s.Measured != nil {
 		axis.includeIfNear(s.Block)
 	}
-	name := func(p point) string { return strconv.Itoa(p.Block) }
+	name := func(p point) string { return p.Point.Label() }
 	return stacked(finding(run.Kernel.Name, x.Summary), axis,
 		slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
 }
@@ -77,13 +76,13 @@ func finding(kernel string, summary results.Summary) string {
 	others := words.TiedWithBest(summary)
 	switch {
 	case timed == 1:
-		return fmt.Sprintf("%s takes %s at block %d", kernel, time, best.Block)
+		return fmt.Sprintf("%s takes %s at block %s", kernel, time, best.Point.Label())
 	case len(others) == 0:
-		return fmt.Sprintf("%s is fastest at block %d: %s", kernel, best.Block, time)
+		return fmt.Sprintf("%s is fastest at block %s: %s", kernel, best.Point.Label(), time)
 	case len(others) <= 3:
-		return fmt.Sprintf("%s is fastest at block %d: %s, tied with %s", kernel, best.Block, time, words.Blocks(others))
+		return fmt.Sprintf("%s is fastest at block %s: %s, tied with %s", kernel, best.Point.Label(), time, words.List(others))
 	}
-	return fmt.Sprintf("%s is fastest at block %d: %s, tied with %s", kernel, best.Block, time, count.Of(len(others), "other size"))
+	return fmt.Sprintf("%s is fastest at block %s: %s, tied with %s", kernel, best.Point.Label(), time, count.Of(len(others), "other size"))
 }
 
 // failures is in the title because a nightly chart may be all that anyone looks at.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
@@ -14,7 +14,7 @@ func (n *narrator) alongBlocks() []string {
 	if len(n.rows) == 1 {
 		return nil
 	}
-	slices.SortFunc(n.rows, func(a, b *Row) int { return a.Block - b.Block })
+	slices.SortFunc(n.rows, func(a, b *Row) int { return dim.Compare(a.Point.BlockDim(), b.Point.BlockDim()) })
 	if !slices.ContainsFunc(n.rows, matters) {
 		return []string{n.noDifference()}
 	}
@@ -64,9 +64,9 @@ func (n *narrator) ranges(chosen func(*Row) bool) string {
 		for last+1 < len(n.rows) && chosen(n.rows[last+1]) {
 			last++
 		}
-		part := strconv.Itoa(n.rows[first].Block)
-		if last-first >= 2 {
-			part, first = part+"–"+strconv.Itoa(n.rows[last].Block), last
+		part := n.rows[first].Point.Label()
+		if last-first >= 2 && n.best.Point.Shape == nil {
+			part, first = part+"–"+n.rows[last].Point.Label(), last
 		}
 		parts = append(parts, part)
 	}

@@ -17,28 +17,28 @@ func share(r *Row) string {
 	if part >= 0.95*loss {
 		amount = "all"
 	}
-	return fmt.Sprintf("%s of block %d's %s loss", amount, r.Block, words.Percent(loss))
+	return fmt.Sprintf("%s of block %s's %s loss", amount, r.Point.Label(), words.Percent(loss))
 }
 
 func cost(r *Row) string { return "Inferred: that accounts for " + share(r) + "." }
 
 func (n *narrator) dispatch(r *Row) string {
-	return fmt.Sprintf("starting the blocks takes longer than running them. Measured: an empty kernel on the grid of block %d takes %s of its %s. "+
+	return fmt.Sprintf("starting the blocks takes longer than running them. Measured: an empty kernel on the grid of block %s takes %s of its %s. "+
 		"Use larger blocks or more work per thread.",
-		r.Block, words.Microseconds(meanUS(r.Point.Empty)), words.Microseconds(r.Measured.MeanUS))
+		r.Point.Label(), words.Microseconds(meanUS(r.Point.Empty)), words.Microseconds(r.Measured.MeanUS))
 }
 
 func (n *narrator) partialWarps(r *Row) string {
-	return fmt.Sprintf("lanes stand empty. Calculated: block %d fills %d of its %d lanes, so the same threads need %.2f times as many warps. %s Use a multiple of %d.",
-		r.Block, r.Block, occupancy.WarpsIn(r.Block)*occupancy.WarpSize, 1/lanesFilled(r.Block), cost(r), occupancy.WarpSize)
+	return fmt.Sprintf("lanes stand empty. Calculated: block %s fills %d of its %d lanes, so the same threads need %.2f times as many warps. %s Use a multiple of %d.",
+		r.Point.Label(), r.Block, occupancy.WarpsIn(r.Block)*occupancy.WarpSize, 1/lanesFilled(r.Block), cost(r), occupancy.WarpSize)
 }
 
 func (n *narrator) occupancy(r *Row) string {
 	o, perSM := r.Point.Occupancy, n.run.Device.Limits.WarpsPerSM*occupancy.WarpSize
-	fit := fmt.Sprintf("at %d an SM holds %s", r.Block, count.Of(o.BlocksPerSM, "block"))
+	fit := fmt.Sprintf("at %s an SM holds %s", r.Point.Label(), count.Of(o.BlocksPerSM, "block"))
 	if i := slices.Index(n.rows, r); i > 0 && n.rows[i-1].Point.Occupancy.Percent > o.Percent {
 		before := n.rows[i-1]
-		fit = fmt.Sprintf("from %d to %d an SM goes from %d blocks to %d", before.Block, r.Block, before.Point.Occupancy.BlocksPerSM, o.BlocksPerSM)
+		fit = fmt.Sprintf("from %s to %s an SM goes from %d blocks to %d", before.Point.Label(), r.Point.Label(), before.Point.Occupancy.BlocksPerSM, o.BlocksPerSM)
 	}
 	return fmt.Sprintf("too few warps are resident to hide latency. Calculated: %s, so %d of %d threads are resident (%.0f%%). %s%s %s",
 		fit, o.BlocksPerSM*r.Block, perSM, o.Percent, n.paddedNear(o.Percent), cost(r), n.moreOccupancy(o.Limiters))
@@ -51,8 +51,8 @@ func (n *narrator) paddedNear(occupancyPct float64) string {
 		return ""
 	}
 	control, nearest := padded[0], nearestLevel(padded[1:], occupancyPct)
-	return fmt.Sprintf("Measured: block %d padded from %.0f%% down to %.0f%% occupancy takes %s. ",
-		control.Block, control.Occupancy.Percent, nearest.Occupancy.Percent, words.Change(meanUS(nearest.Samples)/meanUS(control.Samples)))
+	return fmt.Sprintf("Measured: block %s padded from %.0f%% down to %.0f%% occupancy takes %s. ",
+		control.Label(), control.Occupancy.Percent, nearest.Occupancy.Percent, words.Change(meanUS(nearest.Samples)/meanUS(control.Samples)))
 }
 
 // tooSmall reports whether the SM has run out of room for blocks, with warps to spare.
@@ -61,7 +61,7 @@ func tooSmall(limiters []occupancy.Resource) bool {
 }
 
 func (n *narrator) moreOccupancy(limiters []occupancy.Resource) string {
-	advice := fmt.Sprintf("Use a size that fills the SM better, such as %d.", n.best.Block)
+	advice := fmt.Sprintf("Use a size that fills the SM better, such as %s.", n.best.Point.Label())
 	switch {
 	case tooSmall(limiters):
 		return "The SM can hold no more blocks: use larger ones."
@@ -85,15 +85,16 @@ func (n *narrator) imbalance(r *Row) string {
 	} else if wave := sms * int64(p.Occupancy.BlocksPerSM); p.Grid > wave && p.Grid%wave != 0 {
 		shape += fmt.Sprintf(", and the last of %.0f waves is %.0f%% full", l.fullWaves+1, 100*float64(p.Grid%wave)/float64(wave))
 	}
-	return fmt.Sprintf("the work does not divide evenly. Calculated: block %d makes %s %s. %s Use smaller blocks or more threads.",
-		r.Block, count.Of(p.Grid, "block"), shape, cost(r))
+	return fmt.Sprintf("the work does not divide evenly. Calculated: block %s makes %s %s. %s Use smaller blocks or more threads.",
+		p.Label(), count.Of(p.Grid, "block"), shape, cost(r))
 }
 
 func (n *narrator) drain(r *Row) string {
 	evidence := ""
 	busy, measured := busyShare(r.Point)
 	if bestBusy, alsoMeasured := busyShare(n.best.Point); measured && alsoMeasured {
-		evidence = fmt.Sprintf("Measured: at block %d, %.0f%% of the resident warp slots are at work, against %.0f%% at %d", r.Block, 100*busy, 100*bestBusy, n.best.Block)
+		evidence = fmt.Sprintf("Measured: at block %s, %.0f%% of the resident warp slots are at work, against %.0f%% at %s",
+			r.Point.Label(), 100*busy, 100*bestBusy, n.best.Point.Label())
 		if waiting := r.Point.Activity.BarrierPct; waiting >= 1 {
 			evidence += fmt.Sprintf("; its warps spend %.0f%% of their time at barriers, against %.0f%%", waiting, n.best.Point.Activity.BarrierPct)
 		}
@@ -111,5 +112,5 @@ func (n *narrator) unexplained(r *Row) string {
 	if rest := n.model.trend.at(r.Point) / n.model.drainPart(r.Point); 100*(rest-1) >= r.LossPct[Unexplained]/2 {
 		text += " The anchors show that the block size matters even at equal occupancy, but not why."
 	}
-	return text + fmt.Sprintf(" Compare it with block %d in Nsight Compute.", n.best.Block)
+	return text + fmt.Sprintf(" Compare it with block %s in Nsight Compute.", n.best.Point.Label())
 }

@@ -23,12 +23,16 @@ const (
 	Drain        Cause = "drain"
 	RegisterCap  Cause = "register-cap" // capped code spills, reloads or recomputes values
 	L1Cache      Cause = "l1-cache"     // which padding makes smaller
-	Unexplained  Cause = "unexplained"
+	// MemoryAccess is what the block's shape changes at equal size: which addresses a warp, and a block, touch together.
+	MemoryAccess Cause = "memory-access"
+	// PerThreadWork is what each thread does however little of the problem it gets, where the grid sets the thread count.
+	PerThreadWork Cause = "per-thread-work"
+	Unexplained   Cause = "unexplained"
 )
 
 // Causes lists those that a loss is split among.
 func Causes() []Cause {
-	return []Cause{Dispatch, LaunchCost, PartialWarps, Occupancy, Imbalance, Drain, RegisterCap, L1Cache, Unexplained}
+	return []Cause{Dispatch, LaunchCost, PartialWarps, Occupancy, Imbalance, Drain, RegisterCap, L1Cache, MemoryAccess, PerThreadWork, Unexplained}
 }
 
 // Explanation is a run's summary with its reasons.
@@ -93,7 +97,7 @@ func (n *narrator) applyModel() {
 	best := n.model.predict(n.best.Point)
 	for _, row := range n.rows {
 		p := n.model.predict(row.Point)
-		row.PredictedUS, row.Anchor = &p.us, slices.Contains(n.model.trend.anchors(), row.Point)
+		row.PredictedUS, row.Anchor = &p.us, slices.Contains(n.model.anchors(), row.Point)
 		relative := map[Cause]float64{}
 		for cause, logFactor := range p.logFactors {
 			relative[cause] = logFactor - best.logFactors[cause]

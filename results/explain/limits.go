@@ -24,14 +24,14 @@ func (n *narrator) ceiling() string {
 	s, d := n.best.Measured, n.run.Device
 	var rates []string
 	var bandwidthPct, arithmeticPct float64
-	if s.PeakPct != nil && s.GBPerS > 0 {
+	if s.PeakPct != nil {
 		bandwidthPct = *s.PeakPct
-		rates = append(rates, fmt.Sprintf("%s of the memory's peak bandwidth (%s of %s GB/s)", words.Percent(bandwidthPct), words.Rate(s.GBPerS), words.Rate(*d.PeakGBPerS)))
+		rates = append(rates, fmt.Sprintf("%s of the memory's peak bandwidth (%s of %s GB/s)", words.Percent(bandwidthPct), words.Rate(*s.GBPerS), words.Rate(*d.PeakGBPerS)))
 	}
-	if s.SMMHz != nil && *s.SMMHz > 0 && s.GFLOPPerS > 0 {
+	if s.SMMHz != nil && *s.SMMHz > 0 && s.GFLOPPerS != nil {
 		peak := 2 * float64(d.SMs*d.Limits.FP32Lanes()) * *s.SMMHz / 1e3
-		arithmeticPct = 100 * s.GFLOPPerS / peak
-		rates = append(rates, fmt.Sprintf("%s of the FP32 peak (%s of %s GFLOP/s)", words.Percent(arithmeticPct), words.Rate(s.GFLOPPerS), words.Rate(peak)))
+		arithmeticPct = 100 * *s.GFLOPPerS / peak
+		rates = append(rates, fmt.Sprintf("%s of the FP32 peak (%s of %s GFLOP/s)", words.Percent(arithmeticPct), words.Rate(*s.GFLOPPerS), words.Rate(peak)))
 	}
 	if len(rates) == 0 {
 		return ""
@@ -59,11 +59,7 @@ func (n *narrator) accuracy() string {
 	if n.model == nil || len(n.rows) == 1 {
 		return ""
 	}
-	var anchors []int
-	for _, p := range n.model.trend.anchors() {
-		anchors = append(anchors, p.Block)
-	}
-	text := "The model was given the times at block " + words.Blocks(slices.Sorted(slices.Values(anchors))) + "."
+	text := "The model was given the times at block " + words.List(words.Labels(n.model.anchors())) + "."
 	if n.run.Settings.Vary == results.VaryGrid {
 		text = "The model was given the time of " + results.VaryGrid.Name(n.model.base) + "."
 	}

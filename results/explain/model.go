@@ -53,7 +53,7 @@ func newModel(run *results.Run) *model {
 		padded = []*results.Point{m.base}
 	}
 	m.base = padded[0] // the control stands in if the size that it repeats has failed
-	if i := slices.IndexFunc(points, func(p *results.Point) bool { return p.Block == m.base.Block && p.Grid == m.base.Grid }); i >= 0 {
+	if i := slices.IndexFunc(points, func(p *results.Point) bool { return p.BlockDim() == m.base.BlockDim() && p.Grid == m.base.Grid }); i >= 0 {
 		m.base = points[i]
 	}
 
@@ -72,6 +72,8 @@ func newModel(run *results.Run) *model {
 	m.trend = m.fitTrend(points)
 	return m
 }
+
+func (m *model) anchors() []*results.Point { return m.trend.anchors() }
 
 // kernelUS is the only place where the model reads a time of the kernel.
 func (m *model) kernelUS(p *results.Point) float64 {

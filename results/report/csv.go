@@ -22,8 +22,8 @@ type csvColumn struct {
 var csvColumns = []csvColumn{
 	{"kernel", func(run *results.Run, _ explain.Row) string { return inert(run.Kernel.Name) }},
 	{"block", whole(func(p *results.Point) int { return p.Block })},
-	{"grid", ofPoint(func(p *results.Point) string { return strconv.FormatInt(p.Grid, 10) })},
-	{"threads", ofPoint(func(p *results.Point) string { return strconv.FormatInt(p.Threads, 10) })},
+	{"grid", present(func(row explain.Row) *float64 { return unlessZero(int(row.Point.Grid)) })},
+	{"threads", present(func(row explain.Row) *float64 { return unlessZero(int(row.Point.Threads)) })},
 	{"status", ofPoint(func(p *results.Point) string { return string(p.Status) })},
 	{"reason", ofPoint(func(p *results.Point) string { return inert(p.Reason) })},
 	{"samples", measured(func(s *results.Stats) *float64 { return new(float64(s.Samples)) })},
@@ -39,8 +39,8 @@ var csvColumns = []csvColumn{
 	{"predicted_us", present(func(row explain.Row) *float64 { return row.PredictedUS })},
 	{"anchor", func(_ *results.Run, row explain.Row) string { return strconv.FormatBool(row.Anchor) }},
 	{"main_cause", func(_ *results.Run, row explain.Row) string { return string(row.MainCause) }},
-	{"gb_per_s", measured(func(s *results.Stats) *float64 { return &s.GBPerS })},
-	{"gflop_per_s", measured(func(s *results.Stats) *float64 { return &s.GFLOPPerS })},
+	{"gb_per_s", measured(func(s *results.Stats) *float64 { return s.GBPerS })},
+	{"gflop_per_s", measured(func(s *results.Stats) *float64 { return s.GFLOPPerS })},
 	{"peak_bandwidth_pct", measured(func(s *results.Stats) *float64 { return s.PeakPct })},
 	{"outliers", measured(func(s *results.Stats) *float64 { return new(float64(s.Outliers)) })},
 	{"low_clock_samples", measured(func(s *results.Stats) *float64 { return new(float64(s.LowClock)) })},
@@ -52,7 +52,11 @@ var csvColumns = []csvColumn{
 	{"empty_kernel_us", present(emptyKernel)},
 	{"loss_pct", measured(func(s *results.Stats) *float64 { return &s.VersusBestPct })},
 	lossColumn(explain.Dispatch), lossColumn(explain.LaunchCost), lossColumn(explain.PartialWarps), lossColumn(explain.Occupancy), lossColumn(explain.Imbalance),
-	lossColumn(explain.Drain), lossColumn(explain.RegisterCap), lossColumn(explain.L1Cache), lossColumn(explain.Unexplained),
+	lossColumn(explain.Drain), lossColumn(explain.RegisterCap), lossColumn(explain.L1Cache), lossColumn(explain.MemoryAccess),
+	lossColumn(explain.PerThreadWork), lossColumn(explain.Unexplained),
+	{"block_x", whole(func(p *results.Point) int { return p.BlockDim().X })},
+	{"block_y", whole(func(p *results.Point) int { return p.BlockDim().Y })},
+	{"block_z", whole(func(p *results.Point) int { return p.BlockDim().Z })},
 }
 
 // CSV writes one row for each point, in order. A value that was not measured is empty.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -25,6 +26,10 @@ func statsColumn(title, format string, value func(*results.Stats) *float64) text
 	return textColumn{title, 'r', func(r explain.Row) string { return optional(format, value(r.Measured)) }}
 }
 
+func rateColumn(title string, value func(*results.Stats) *float64) textColumn {
+	return textColumn{title, 'r', func(r explain.Row) string { return words.Rate(*cmp.Or(value(r.Measured), new(0.0))) }}
+}
+
 // layout returns the columns that name a point along the run's axis, and those that describe it.
 func layout(run *results.Run, best *results.Row) (keys, rest []textColumn) {
 	time := "%.1f"
@@ -43,9 +48,13 @@ func layout(run *results.Run, best *results.Row) (keys, rest []textColumn) {
 			}
 			return fmt.Sprintf("%+.1f%%", r.Measured.VersusBestPct)
 		}},
-		{"GB/s", 'r', func(r explain.Row) string { return words.Rate(r.Measured.GBPerS) }},
-		statsColumn("of peak", "%.0f%%", func(s *results.Stats) *float64 { return s.PeakPct }),
-		{"GFLOP/s", 'r', func(r explain.Row) string { return words.Rate(r.Measured.GFLOPPerS) }},
+	}
+	if run.Kernel.Bytes > 0 {
+		rates = append(rates, rateColumn("GB/s", func(s *results.Stats) *float64 { return s.GBPerS }),
+			statsColumn("of peak", "%.0f%%", func(s *results.Stats) *float64 { return s.PeakPct }))
+	}
+	if run.Kernel.FLOPs > 0 {
+		rates = append(rates, rateColumn("GFLOP/s", func(s *results.Stats) *float64 { return s.GFLOPPerS }))
 	}
 	var (
 		theoretical = textColumn{"occupancy", 'r', func(r explain.Row) string { return fmt.Sprintf("%.0f%%", r.Point.Occupancy.Percent) }}
@@ -77,7 +86,7 @@ func layout(run *results.Run, best *results.Row) (keys, rest []textColumn) {
 			pointColumn("local bytes", func(p *results.Point) int { return p.LocalBytes }), theoretical, reached,
 		}, times, rates, []textColumn{cause})
 	}
-	keys = []textColumn{pointColumn("block", func(p *results.Point) int { return p.Block })}
+	keys = []textColumn{{"block", 'r', func(r explain.Row) string { return r.Point.Label() }}}
 	return keys, slices.Concat(times, rates, []textColumn{theoretical, reached, cause, limiter})
 }
 
@@ -96,7 +105,8 @@ func pointTable(run *results.Run, x explain.Explanation) string {
 		t.align, titles = t.align+string(column.align), append(titles, column.title)
 	}
 	t.add("", titles...)
-	for _, row := range x.Rows {
+	rows, folded := foldSkipped(run, x.Rows)
+	for _, row := range rows {
 		columns, cells, note := slices.Concat(keys, rest), []string{""}, ""
 		switch {
 		case row.Measured == nil:
@@ -114,7 +124,27 @@ func pointTable(run *results.Run, x explain.Explanation) string {
 		}
 		t.add(note, cells...)
 	}
-	return t.String()
+	return t.String() + folded
+}
+
+// foldSkipped takes out the sizes that are skipped for a reason that many share, and gives each such reason a line.
+func foldSkipped(run *results.Run, rows []explain.Row) (rest []explain.Row, lines string) {
+	const many = 5
+	byReason := map[string][]*results.Point{}
+	for _, row := range rows {
+		if p := row.Point; p.Status == results.Skipped && words.VariesBlock(run) {
+			byReason[p.Reason] = append(byReason[p.Reason], p)
+		}
+	}
+	for _, row := range rows {
+		switch group := byReason[row.Point.Reason]; {
+		case len(group) < many:
+			rest = append(rest, row)
+		case group[0] == row.Point:
+			lines += fmt.Sprintf("skipped %s: %s\n", words.List(words.Labels(group)), row.Point.Reason)
+		}
+	}
+	return rest, lines
 }
 
 func optional(format string, v *float64) string {

@@ -20,9 +20,23 @@ func Text(w io.Writer, run *results.Run) error {
 	x := explain.Run(run)
 	summary := x.Summary
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
-		strings.Join(append([]string{count.Of(run.Kernel.Usage.Registers, "register")}, words.Conditions(run, summary)...), ", "))
+		strings.Join(append([]string{registers(run)}, words.Conditions(run, summary)...), ", "))
 	_, err := io.WriteString(w, printable(heading+"\n\n"+pointTable(run, x)+"\n"+strings.Join(findings(run, summary), "\n")+"\n"+paragraphs(x.Findings)))
 	return err
+}
+
+// registers gives a range where each size has its own code.
+func registers(run *results.Run) string {
+	least, most := run.Kernel.Usage.Registers, run.Kernel.Usage.Registers
+	for _, p := range run.Points {
+		if words.VariesBlock(run) && p.Registers > 0 {
+			least, most = min(least, p.Registers), max(most, p.Registers)
+		}
+	}
+	if least < most {
+		return fmt.Sprintf("%d to %d registers", least, most)
+	}
+	return count.Of(most, "register")
 }
 
 // Warnings writes a line for each of the run's caveats.
@@ -46,9 +60,9 @@ func recommendation(run *results.Run, summary results.Summary) string {
 	case results.VaryRegisters:
 		return fmt.Sprintf("Fastest with %s: %s.", count.Of(best.Point.Registers, "register"), time)
 	}
-	line := fmt.Sprintf("Use block %d: %s.", best.Block, time)
+	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), time)
 	if others := words.TiedWithBest(summary); len(others) > 0 {
-		line += " Tied with it: " + words.Blocks(others) + "."
+		line += " Tied with it: " + words.List(others) + "."
 	}
 	return line
 }
@@ -74,6 +88,12 @@ func findings(run *results.Run, summary results.Summary) []string {
 	}
 	if summary.FloorUS != nil {
 		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
+	}
+	switch run.Kernel.CheckedAgainst {
+	case results.OtherSizes:
+		lines = append(lines, "Outputs were compared between sizes only, so an error that they all share would not show.")
+	case results.Unchecked:
+		lines = append(lines, "No output was compared.")
 	}
 	var samples, outliers, retaken int
 	for _, row := range summary.Rows {

@@ -1,24 +1,76 @@
 package gpu
 
 import (
+	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// output is a buffer that the kernel writes, with the copies that checking needs.
-type output struct {
-	*kernels.Buffer
-	live   cuda.Address // the kernel's argument
-	kept   cuda.Address // from a size that passed
-	before cuda.Address // an in-out buffer's first content; 0 for an out buffer
+// buffer is an argument's memory, with the copies that checking needs. Lengths count each lane of a vector.
+type buffer struct {
+	kernels.Buffer
+	scalar   element.Scalar
+	capacity int64
+	length   int64 // in the last trial; an input always has its capacity
+
+	live   cuda.Address // the kernel's argument, with a guard zone on each side
+	before cuda.Address // an in-out buffer's first content
+
+	guard       cuda.Address // what the zones hold
+	guardLength int64
+	checksum    uint32 // of an input
+
+	kept       cuda.Address // from a size that passed, a file or the reference kernel
+	keptLength int64
+	keptScale  float64 // the size of a typical element
+	keptValue  Reduced
 }
 
-// copies counts the allocations of a buffer's size that allocate makes.
-var copies = map[kernels.Use]int64{kernels.In: 1, kernels.Out: 2, kernels.InOut: 3}
+func (b *buffer) bytes(length int64) int64 { return length * int64(b.scalar.Bytes()) }
+
+// words rounds up, as every allocation does.
+func (b *buffer) words(length int64) int64 { return (b.bytes(length) + 3) / 4 }
+
+func (b *buffer) at(base cuda.Address, index int64) cuda.Address {
+	return base + cuda.Address(b.bytes(index))
+}
+
+// poison fills an out buffer before a trial. For floats of every width it is a NaN that arithmetic on good values never yields.
+func (b *buffer) poison() uint64 {
+	pattern := uint64(0xa5a5a5a5a5a5a5a5)
+	if b.scalar.Float() {
+		pattern = 0x7ff57ff57ff57ff5
+	}
+	return pattern >> (64 - 8*b.scalar.Bytes())
+}
+
+func (b *buffer) poisonWord() uint32 {
+	return binary.LittleEndian.Uint32(slices.Repeat(binary.LittleEndian.AppendUint64(nil, b.poison())[:b.scalar.Bytes()], 4))
+}
+
+// allocation is memory that is yet to be allocated. Its address is that of what follows the margin.
+type allocation struct {
+	address       *cuda.Address
+	bytes, margin int64
+}
+
+func (b *buffer) allocations() []allocation {
+	size, guard := 4*b.words(b.capacity), b.bytes(b.guardLength)
+	list := []allocation{{&b.live, size + 2*guard, guard}, {&b.guard, guard, 0}}
+	if b.Check != kernels.Nothing {
+		list = append(list, allocation{&b.kept, size, 0})
+	}
+	if b.Use == kernels.InOut {
+		list = append(list, allocation{&b.before, size, 0})
+	}
+	return list
+}
 
 // flushBytes is twice the cache, because L2 does not evict strictly by age.
 func (s *Session) flushBytes() int64 {
@@ -28,100 +80,70 @@ func (s *Session) flushBytes() int64 {
 	return 2 * s.Facts.Device.L2Bytes
 }
 
-func (s *Session) checkFreeMemory() error {
-	needed := s.flushBytes()
-	for _, argument := range s.job.Workload.Arguments {
-		if b := argument.Buffer; b != nil {
-			needed += b.Bytes() * copies[b.Use]
+func (s *Session) allocate() error {
+	var list []allocation
+	for i, described := range s.job.Buffers {
+		b := &buffer{Buffer: described, scalar: described.Type.Scalar, capacity: s.job.longest(i) * int64(described.Type.Lanes)}
+		if b.length = b.capacity; !s.job.NoGuards {
+			b.guardLength = guardBytes(b.bytes(b.capacity)) / b.bytes(1)
 		}
+		s.buffers, list = append(s.buffers, b), append(list, b.allocations()...)
+	}
+	t := &s.timer
+	list = append(list, allocation{&s.report, s.reportBytes(), 0},
+		allocation{&t.clocks, clockBytes * (MaxBatch + 1), 0}, allocation{&t.highestClock, clockBytes, 0}, allocation{&t.flush, s.flushBytes(), 0})
+	list = slices.DeleteFunc(list, func(a allocation) bool { return a.bytes == 0 })
+
+	var needed int64
+	for _, a := range list {
+		needed += a.bytes
 	}
 	free, err := cuda.FreeBytes()
 	if err == nil && needed > free {
 		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and %s is free. "+
-			"Use fewer threads, or stop the other programs on this GPU", s.job.Workload.Name, count.Bytes(needed), count.Bytes(free))
+			"Use fewer threads, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(free))
+	}
+	for i := 0; i < len(list) && err == nil; i++ {
+		*list[i].address, err = cuda.Alloc(list[i].bytes)
+		*list[i].address += cuda.Address(list[i].margin)
 	}
 	return err
 }
 
-func (s *Session) allocate() error {
-	for _, o := range s.job.Workload.Outputs() {
-		if o.Buffer.PerBlock {
-			o.Buffer.Length = s.job.LargestGrid
-		}
-	}
-	if err := s.checkFreeMemory(); err != nil {
-		return err
-	}
+// reset queues what comes before a trial with these lengths: out buffers are poisoned, in-out buffers restored, and guard zones laid.
+func (s *Session) reset(lengths []int64) error {
 	var failure firstError
-	alloc := func(bytes int64) cuda.Address {
-		address, err := cuda.Alloc(bytes)
-		failure.note(err)
-		return address
-	}
-	for _, argument := range s.job.Workload.Arguments {
-		b := argument.Buffer
-		if b == nil {
-			s.args = append(s.args, argument.Scalar)
-			continue
+	for i, b := range s.buffers {
+		if b.Use != kernels.In {
+			b.length = lengths[i] * int64(b.Type.Lanes)
 		}
-		live := alloc(b.Bytes())
-		s.args = append(s.args, live.Arg())
 		switch b.Use {
 		case kernels.Out:
-			s.outputs = append(s.outputs, output{Buffer: b, live: live, kept: alloc(b.Bytes())})
+			failure.note(s.stream.Fill(b.live, b.poisonWord(), b.words(b.capacity)))
 		case kernels.InOut:
-			s.outputs = append(s.outputs, output{Buffer: b, live: live, kept: alloc(b.Bytes()), before: alloc(b.Bytes())})
+			failure.note(s.stream.Copy(b.live, b.before, b.bytes(b.capacity)))
 		}
-	}
-	s.report = alloc(reportBytes)
-	s.timer.clocks, s.timer.highestClock = alloc(clockBytes*(MaxBatch+1)), alloc(clockBytes)
-	if bytes := s.flushBytes(); bytes > 0 {
-		s.timer.flush = alloc(bytes)
+		failure.note(s.layGuards(b))
 	}
 	return failure.err
 }
 
-func (s *Session) fillInputs() error {
-	for i, argument := range s.job.Workload.Arguments {
-		if argument.Buffer == nil || argument.Buffer.Use == kernels.Out {
-			continue
-		}
-		if err := s.fill(argument.Buffer, s.args[i]); err != nil {
-			return fmt.Errorf("filling %s: %w", argument.Name, err)
-		}
-	}
-	for _, o := range s.outputs {
-		if o.before == 0 {
-			continue
-		}
-		if err := s.stream.Copy(o.before, o.live, o.Bytes()); err != nil {
-			return err
-		}
-	}
-	return s.stream.Synchronize()
-}
-
-func (s *Session) fill(b *kernels.Buffer, address cuda.Arg) error {
-	if r := b.Random; r != nil {
-		return s.launchOver(s.helpers.fill, b.Length,
-			address, cuda.Uint64(uint64(b.Length)), cuda.Uint64(r.Stream), cuda.Float32(r.Low), cuda.Float32(r.High))
-	}
-	maker, err := s.kernel.module.Function(b.MadeBy)
-	if err != nil {
-		return err
-	}
-	return s.stream.Launch(maker, helperGeometry(b.Length), s.args...)
-}
-
-// resetOutputs queues the poisoning of out buffers and the restoring of in-out buffers.
-func (s *Session) resetOutputs() error {
+// queueRestore comes before a sample's flush, which then evicts what it wrote.
+func (s *Session) queueRestore() error {
 	var failure firstError
-	for _, o := range s.outputs {
-		if o.before != 0 {
-			failure.note(s.stream.Copy(o.live, o.before, o.Bytes()))
-		} else {
-			failure.note(s.stream.Fill(o.live, Poison, o.Length))
+	for _, b := range s.buffers {
+		if b.Restore {
+			failure.note(s.stream.Copy(b.live, b.before, b.bytes(b.capacity)))
 		}
 	}
 	return failure.err
+}
+
+// bytesOf puts the buffers' addresses into a value.
+func (s *Session) bytesOf(v kernels.Value) []byte {
+	data := slices.Clone(v.Bytes)
+	for _, p := range v.Pointers {
+		copy(data[p.Offset:], s.buffers[p.Buffer].live.Arg())
+	}
+	return data
 }

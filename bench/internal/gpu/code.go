@@ -1,16 +1,19 @@
 package gpu
 
 import (
+	"errors"
+
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // Launch is one way to start the workload's kernel, or the empty kernel in its place.
 type Launch struct {
-	Block       int
-	Grid        int64
+	Block, Grid dim.Dim
 	SharedBytes int // dynamic
 	CarveOutPct int // 0 for the driver's choice
 	RegisterCap int // 0 for none
@@ -19,7 +22,7 @@ type Launch struct {
 
 // LaunchOf returns the launch that a point describes.
 func LaunchOf(p *results.Point) Launch {
-	return Launch{Block: p.Block, Grid: p.Grid, SharedBytes: p.SharedBytes, CarveOutPct: p.CarveOutPct, RegisterCap: p.RegisterCap}
+	return Launch{Block: p.BlockDim(), Grid: p.GridDim(), SharedBytes: p.SharedBytes, CarveOutPct: p.CarveOutPct, RegisterCap: p.RegisterCap}
 }
 
 // Emptied returns the empty kernel in the same geometry.
@@ -29,7 +32,7 @@ func (l Launch) Emptied() Launch {
 }
 
 // Floor is the launch that shows what the timer reads for no work.
-var Floor = Launch{Block: occupancy.WarpSize, Grid: 1, Empty: true}
+var Floor = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
 
 // Fit is what the driver says of a launch.
 type Fit struct {
@@ -41,13 +44,21 @@ type Fit struct {
 	Refused string
 }
 
+var errNoPTX = errors.New("the file holds no PTX; name the .cu or .ptx file, or a fatbin with PTX")
+
 // variant names one compilation.
 type variant struct {
+	code         int // an index into Job.Codes
 	registerCap  int
 	probe, empty bool
 }
 
-func (l Launch) variant() variant { return variant{registerCap: l.RegisterCap, empty: l.Empty} }
+func (s *Session) variantOf(l Launch) variant {
+	if l.Empty {
+		return variant{empty: true}
+	}
+	return variant{code: s.job.Setups[l.Block].Code, registerCap: l.RegisterCap}
+}
 
 // code is a loaded variant.
 type code struct {
@@ -55,6 +66,7 @@ type code struct {
 	function cuda.Function
 	fit      Fit // with no dynamic shared memory, and no BlocksPerSM
 	hasRun   bool
+	unset    []string // Code.Symbols, until the constants have been set
 	// What the function is set to now; 0 while at the driver's default.
 	optedInBytes, carveOutPct int
 }
@@ -68,7 +80,17 @@ func (s *Session) code(v variant) (*code, error) {
 }
 
 func (s *Session) compile(v variant) (*code, error) {
-	w := s.job.Workload
+	w := s.job.Codes[v.code]
+	if v.registerCap == 0 && !v.probe && w.Image != nil {
+		module, err := cuda.LoadImage(w.Image)
+		if err != nil {
+			return nil, err
+		}
+		return s.addCode(v, module, w)
+	}
+	if w.PTX == "" {
+		return nil, errNoPTX
+	}
 	text, err := w.PTX, error(nil)
 	if v.registerCap > 0 {
 		text, err = instrument.CapRegisters(text, w.Entry, v.registerCap)
@@ -86,11 +108,11 @@ func (s *Session) compile(v variant) (*code, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.addCode(v, module, w.Entry)
+	return s.addCode(v, module, w)
 }
 
-func (s *Session) addCode(v variant, module cuda.Module, entry string) (*code, error) {
-	function, err := module.Function(entry)
+func (s *Session) addCode(v variant, module cuda.Module, from Code) (*code, error) {
+	function, err := module.Function(from.Entry)
 	if err != nil {
 		return nil, err
 	}
@@ -100,9 +122,9 @@ func (s *Session) addCode(v variant, module cuda.Module, entry string) (*code, e
 		failure.note(err)
 		return value
 	}
-	c := &code{module: module, function: function, fit: Fit{
+	c := &code{module: module, function: function, unset: from.Symbols, fit: Fit{
 		Usage: occupancy.Usage{
-			Registers: attribute(cuda.Registers), StaticSharedBytes: attribute(cuda.StaticSharedBytes), Barriers: s.job.Workload.Barriers,
+			Registers: attribute(cuda.Registers), StaticSharedBytes: attribute(cuda.StaticSharedBytes), Barriers: from.Barriers,
 		},
 		LocalBytes: attribute(cuda.LocalBytes), LargestBlock: attribute(cuda.LargestBlock),
 	}}
@@ -117,7 +139,7 @@ func (s *Session) addCode(v variant, module cuda.Module, entry string) (*code, e
 func (s *Session) Fit(launches []Launch) ([]Fit, error) {
 	fits := make([]Fit, len(launches))
 	for i, l := range launches {
-		c, err := s.code(l.variant())
+		c, err := s.code(s.variantOf(l))
 		if err != nil {
 			fits[i].Refused = err.Error()
 			continue
@@ -132,17 +154,20 @@ func (s *Session) Fit(launches []Launch) ([]Fit, error) {
 }
 
 // prepare returns a function that queues the launch, so that nothing else need come between two events.
-func (s *Session) prepare(v variant, l Launch) (queue func() error, err error) {
+func (s *Session) prepare(v variant, l Launch, arguments []kernels.Value) (queue func() error, err error) {
 	c, err := s.code(v)
+	if err == nil {
+		err = s.setConstants(c)
+	}
 	if err != nil {
 		return nil, err
 	}
-	args := s.args
-	if l.Empty {
-		args = nil
+	var args []cuda.Arg
+	for i := 0; i < len(arguments) && !l.Empty; i++ {
+		args = append(args, s.bytesOf(arguments[i]))
 	}
 	return func() error {
 		c.hasRun = true
-		return s.stream.Launch(c.function, cuda.Geometry{Grid: int(l.Grid), Block: l.Block, DynamicSharedBytes: l.SharedBytes}, args...)
+		return s.stream.Launch(c.function, cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes}, args...)
 	}, c.configure(l)
 }

@@ -34,25 +34,32 @@ func listDevices() ([]cuda.Device, []results.Device, error) {
 	return devices, described, nil
 }
 
-// findDevice takes an index, or a UUID or the start of one.
 func findDevice(selector string) (cuda.Device, results.Device, error) {
 	devices, described, err := listDevices()
 	if err != nil {
 		return cuda.Device{}, results.Device{}, err
 	}
+	i, err := Choose(described, selector)
+	if err != nil {
+		return cuda.Device{}, results.Device{}, err
+	}
+	return devices[i], described[i], nil
+}
+
+// Choose takes an index, or a UUID or the start of one.
+func Choose(devices []results.Device, selector string) (int, error) {
 	index, indexErr := strconv.Atoi(selector)
 	prefix := strings.Replace(strings.ToLower(selector), "mig-", "gpu-", 1)
 	var matches []int
-	for i, d := range described {
+	for i, d := range devices {
 		if indexErr == nil && index == i || indexErr != nil && strings.HasPrefix(strings.ToLower(d.UUID), prefix) {
 			matches = append(matches, i)
 		}
 	}
 	if len(matches) != 1 {
-		return cuda.Device{}, results.Device{}, fmt.Errorf("device %q matches %d of the %d visible GPUs; `sweep devices` lists them",
-			selector, len(matches), len(devices))
+		return 0, fmt.Errorf("device %q matches %d of the %d visible GPUs; `sweep devices` lists them", selector, len(matches), len(devices))
 	}
-	return devices[matches[0]], described[matches[0]], nil
+	return matches[0], nil
 }
 
 func describe(device cuda.Device, index int) (results.Device, error) {

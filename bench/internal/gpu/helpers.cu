@@ -4,14 +4,65 @@ typedef unsigned long long u64;
 #define FIRST_INDEX ((u64)blockIdx.x * blockDim.x + threadIdx.x)
 #define STRIDE ((u64)gridDim.x * blockDim.x)
 
-// The same values as seeded.Uniform in Go.
-extern "C" __global__ void fill_uniform(float *out, u64 n, u64 stream, float low, float high) {
+// The values of element.Scalar and kernels.FillKind in Go.
+enum { I8 = 1, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64 };
+enum { RAMP = 1, UNIFORM, NORMAL, INDICES };
+
+#define HELPER static __device__ __forceinline__
+
+HELPER u64 load(const void *data, u64 i, int bytes) {
+    if (bytes == 4) return ((const unsigned *)data)[i];
+    if (bytes == 8) return ((const u64 *)data)[i];
+    return bytes == 2 ? ((const unsigned short *)data)[i] : ((const unsigned char *)data)[i];
+}
+
+HELPER void store(void *data, u64 i, int bytes, u64 bits) {
+    if (bytes == 4) ((unsigned *)data)[i] = bits;
+    else if (bytes == 8) ((u64 *)data)[i] = bits;
+    else if (bytes == 2) ((unsigned short *)data)[i] = bits;
+    else ((unsigned char *)data)[i] = bits;
+}
+
+// The 16-bit floats are converted by hand, because the oldest GPUs have no instructions for bf16.
+HELPER double decode(u64 bits, int type, int bytes) {
+    if (type == F32) return __uint_as_float(bits);
+    if (type == F64) return __longlong_as_double(bits);
+    if (type == BF16) return __uint_as_float(bits << 16);
+    if (type == F16) {
+        unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
+        float size = exponent ? __uint_as_float((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13) : fraction / 16777216.f;
+        return bits >> 15 ? -size : size;
+    }
+    int spare = 64 - 8 * bytes;
+    return type % 2 ? (double)((long long)(bits << spare) >> spare) : (double)bits;
+}
+
+HELPER u64 encode(double value, int type) {
+    if (type < F16) return (long long)floor(value);
+    if (type == F64) return __double_as_longlong(value);
+    unsigned bits = __float_as_uint(value), sign = bits >> 31 << 15, size = bits & 0x7fffffff;
+    if (type == F32) return bits;
+    if (type == BF16) return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    if (size >= 0x477ff000) return sign | 0x7c00;
+    if (size < 0x38800000) return sign | (unsigned)rintf(__uint_as_float(size) * 16777216.f);
+    return sign | (((size + 0xfff + (size >> 13 & 1)) >> 13) - (112 << 10));
+}
+
+// Uniform f32 values are the same as those of seeded.Uniform in Go.
+extern "C" __global__ void fill(void *out, u64 n, int type, int bytes, int kind, u64 stream, double a, double b) {
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
         u64 z = stream + (i + 1) * 0x9e3779b97f4a7c15ULL;
         z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;
         z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;
         z ^= z >> 31;
-        out[i] = fmaf(((unsigned)(z >> 41) + 0.5f) / (1 << 23), high - low, low);
+        float unit = ((unsigned)(z >> 41) + 0.5f) / (1 << 23);
+        double value;
+        if (kind == RAMP) value = a + i * b;
+        else if (kind == INDICES) value = a + z % (u64)(b - a);
+        else if (kind == NORMAL) value = a + b * sqrtf(fabsf(2 * __logf(unit))) * __cosf((unsigned)z * (6.2831853f / 4294967296.f));
+        else if (type == F64) value = a + (b - a) * (((z >> 12) + 0.5) / (1ULL << 52));
+        else value = fmaf(unit, (float)b - (float)a, a);
+        store(out, i, bytes, encode(value, type));
     }
 }
 
@@ -27,17 +78,18 @@ extern "C" __global__ void flush_l2(uint4 *data, u64 n) {
 }
 
 // Compares an output with the kept one. `before` is the content before the launch, or null if that was all poison.
-// For each kind of difference, `report` gets the count, the complement of the first index, and the last index;
-// so it starts as zeros. The kinds: unwritten here, unwritten in the kept output, written differently.
-extern "C" __global__ void compare(const unsigned *got, const unsigned *kept, const unsigned *before, u64 n,
-                                   unsigned poison, float tolerance, u64 *report) {
+// A negative tolerance asks for equal bits. For each kind of difference, `report` gets the count, the complement of the
+// first index, and the last index; so it starts as zeros. The kinds: unwritten here, unwritten in the kept output, written differently.
+extern "C" __global__ void compare(const void *got, const void *kept, const void *before, u64 n, int type, int bytes,
+                                   u64 poison, double tolerance, double scale, u64 *report) {
     u64 count[3] = {0, 0, 0}, first[3] = {0, 0, 0}, last[3] = {0, 0, 0};
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
-        unsigned a = got[i], b = kept[i];
+        u64 a = load(got, i, bytes), b = load(kept, i, bytes);
         if (a == b) continue;
-        float x = __uint_as_float(a), y = __uint_as_float(b);
-        if (fabsf(x - y) <= tolerance * (1 + fminf(fabsf(x), fabsf(y)))) continue;
-        unsigned untouched = before ? before[i] : poison;
+        double x = decode(a, type, bytes), y = decode(b, type, bytes);
+        int near = (x != x && y != y) || fabs(x - y) <= tolerance * (scale + fmin(fabs(x), fabs(y)));
+        if (near && tolerance >= 0 && (before || (a != poison && b != poison))) continue;
+        u64 untouched = before ? load(before, i, bytes) : poison;
         int kind = a == untouched ? 0 : b == untouched ? 1 : 2;
         for (int k = 0; k < 3; k++) {  // constant indices keep the arrays in registers
             if (k != kind) continue;
@@ -51,6 +103,28 @@ extern "C" __global__ void compare(const unsigned *got, const unsigned *kept, co
         atomicMax(report + 3 * k + 1, ~first[k]);
         atomicMax(report + 3 * k + 2, last[k]);
     }
+}
+
+// Of the elements that were written, `report` gets the count, how many are NaN or infinite,
+// how many of the rest are not zero, and the sum of those ones' exponents as doubles.
+extern "C" __global__ void survey(const void *got, const void *before, u64 n, int type, int bytes, u64 poison, u64 *report) {
+    u64 sums[4] = {0, 0, 0, 0};
+    for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
+        u64 bits = load(got, i, bytes);
+        if (bits == (before ? load(before, i, bytes) : poison)) continue;
+        unsigned exponent = __double_as_longlong(decode(bits, type, bytes)) >> 52 & 2047;
+        sums[0]++, sums[1] += exponent == 2047;
+        if (exponent % 2047) sums[2]++, sums[3] += exponent;
+    }
+    for (int k = 0; k < 4; k++)
+        if (sums[k]) atomicAdd(report + k, sums[k]);
+}
+
+// A change to any one word changes the sum, since its factor is odd.
+extern "C" __global__ void checksum(const unsigned *words, u64 n, unsigned *report) {
+    unsigned sum = 0;
+    for (u64 i = FIRST_INDEX; i < n; i += STRIDE) sum += (words[i] ^ words[i] >> 15) * (2 * (unsigned)i + 1);
+    atomicAdd(report, sum);
 }
 
 extern "C" __global__ void empty(void) {}

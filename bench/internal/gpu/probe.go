@@ -3,6 +3,7 @@ package gpu
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
@@ -52,12 +53,15 @@ func (s *Session) Probe(l Launch) (Probed, error) {
 	if err != nil {
 		return Probed{}, err
 	}
+	if l.Grid.Count() > math.MaxInt32 {
+		return Probed{Refused: "the instrumented copy counts blocks in 32 bits"}, nil
+	}
 	d := s.Facts.Device
-	sampling := instrument.NewSampling(l.Grid, d.SMs, fits[0].BlocksPerSM, occupancy.WarpsIn(l.Block))
+	sampling := instrument.NewSampling(int64(l.Grid.Count()), d.SMs, fits[0].BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
 	if err := s.records.reserve(sampling.Bytes()); err != nil {
 		return Probed{}, err
 	}
-	launch, err := s.prepare(v, l)
+	launch, err := s.prepare(v, l, s.job.Setups[l.Block].Arguments)
 	if err != nil {
 		return Probed{}, err
 	}
@@ -65,7 +69,7 @@ func (s *Session) Probe(l Launch) (Probed, error) {
 	for _, step := range []func() error{
 		func() error { return constant.Write(sampling.Constant(uint64(s.records.address))) },
 		func() error { return s.stream.Fill(s.records.address, 0, sampling.Bytes()/4) },
-		s.queueFlush, launch, s.stream.Synchronize,
+		s.queueRestore, s.queueFlush, launch, s.stream.Synchronize,
 		func() error { return s.records.address.Read(data) },
 	} {
 		if err := step(); err != nil {
@@ -87,9 +91,11 @@ func (s *Session) Probe(l Launch) (Probed, error) {
 // A copy that needs more registers is held to the original's, and one that needs fewer is padded.
 func (s *Session) matchingCopy(l Launch, original Fit) (variant, Launch, error) {
 	for _, registerCap := range []int{l.RegisterCap, original.Usage.Registers} {
-		v := variant{registerCap: registerCap, probe: true}
+		v := variant{code: s.variantOf(l).code, registerCap: registerCap, probe: true}
 		c, err := s.code(v)
-		if err != nil {
+		if errors.Is(err, errNoPTX) {
+			return v, l, err
+		} else if err != nil {
 			return v, l, fmt.Errorf("the instrumented copy does not compile: %w", err)
 		}
 		padding, err := s.padding(c, l, original.BlocksPerSM)

@@ -5,25 +5,15 @@ package gpu
 import (
 	_ "embed"
 	"fmt"
-	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 //go:embed helpers.ptx
 var helpersPTX string
-
-// Job is what a Session needs to start.
-type Job struct {
-	Device   string // an index or a UUID
-	Workload *kernels.Workload
-	Cache    results.Cache
-	// LargestGrid sizes the outputs that have an element for each block.
-	LargestGrid int64
-}
 
 // Facts are what the driver says of the device and of the kernel on it.
 type Facts struct {
@@ -42,14 +32,13 @@ type Session struct {
 	kernel  *code
 	codes   map[variant]*code
 	refused map[variant]error
-	helpers struct{ fill, flush, compare, clock cuda.Function }
+	helpers struct{ fill, flush, compare, survey, checksum, clock cuda.Function }
 
-	args    []cuda.Arg
-	outputs []output
-	report  cuda.Address // compare's findings
+	buffers []*buffer
+	report  cuda.Address // the helpers' findings
 	records records
 
-	triedBlock, keptBlock int // of the outputs that are live, and kept
+	triedBlock, keptBlock dim.Dim // of the outputs that are live, and kept
 
 	timer timer
 }
@@ -63,7 +52,7 @@ func (f *firstError) note(err error) {
 	}
 }
 
-// Open loads the kernel and fills its inputs.
+// Open loads the kernel and allocates its buffers. Call Prime next.
 func Open(job Job) (*Session, error) {
 	device, described, err := findDevice(job.Device)
 	if err != nil {
@@ -90,8 +79,8 @@ func (s *Session) load() error {
 	if s.stream, err = cuda.NewStream(); err != nil {
 		return err
 	}
-	if s.kernel, err = s.code(variant{}); err != nil {
-		return fmt.Errorf("loading %s: %w", s.job.Workload.Name, err)
+	if s.kernel, err = s.code(variant{code: s.job.Setups[s.job.First].Code}); err != nil {
+		return fmt.Errorf("loading %s: %w", s.job.Name, err)
 	}
 	helpers, err := cuda.LoadPTX(helpersPTX)
 	if err != nil {
@@ -99,22 +88,26 @@ func (s *Session) load() error {
 	}
 	h := &s.helpers
 	for name, function := range map[string]*cuda.Function{
-		"fill_uniform": &h.fill, "flush_l2": &h.flush, "compare": &h.compare, "read_clock": &h.clock,
+		"fill": &h.fill, "flush_l2": &h.flush, "compare": &h.compare, "survey": &h.survey, "checksum": &h.checksum, "read_clock": &h.clock,
 	} {
 		if *function, err = helpers.Function(name); err != nil {
 			return err
 		}
 	}
-	_, err = s.addCode(Floor.variant(), helpers, "empty")
+	_, err = s.addCode(variant{empty: true}, helpers, Code{Entry: "empty"})
 	return err
 }
 
 func (s *Session) describeKernel() (err error) {
 	s.Facts.Kernel = s.kernel.fit
+	table, most := make([]int, dim.LargestBlock+1), 0
+	for block, setup := range s.job.Setups {
+		if block.Rank() == 1 && block.X < len(table) {
+			table[block.X], most = setup.SharedBytes, max(most, setup.SharedBytes)
+		}
+	}
 	// The driver passes over sizes whose shared memory has not been allowed.
-	table := s.job.Workload.DynamicSharedBytes
-	most := min(s.mostDynamicShared(s.kernel), slices.Max(append([]int{0}, table...)))
-	if err := s.kernel.configure(Launch{SharedBytes: most}); err != nil {
+	if err := s.kernel.configure(Launch{SharedBytes: min(most, s.mostDynamicShared(s.kernel))}); err != nil {
 		return err
 	}
 	s.Facts.SuggestedBlock, err = s.kernel.function.SuggestedBlock(table)
@@ -131,5 +124,5 @@ func (s *Session) launchOver(helper cuda.Function, n int64, args ...cuda.Arg) er
 }
 
 func helperGeometry(threads int64) cuda.Geometry {
-	return cuda.Geometry{Grid: int((threads + helperBlock - 1) / helperBlock), Block: helperBlock}
+	return cuda.Geometry{Grid: dim.Of(int((threads + helperBlock - 1) / helperBlock)), Block: dim.Of(helperBlock)}
 }

@@ -29,18 +29,18 @@ func (s *Session) mostDynamicShared(c *code) int {
 }
 
 func (s *Session) blocksPerSM(c *code, l Launch) (int, error) {
-	if l.Block > c.fit.LargestBlock || l.SharedBytes > s.mostDynamicShared(c) {
+	if l.Block.Count() > c.fit.LargestBlock || l.SharedBytes > s.mostDynamicShared(c) {
 		return 0, nil
 	}
 	if err := c.configure(l); err != nil {
 		return 0, err
 	}
-	return c.function.BlocksPerSM(l.Block, l.SharedBytes)
+	return c.function.BlocksPerSM(l.Block.Count(), l.SharedBytes)
 }
 
 // Padding returns, for each count, the least shared memory to add to a launch so that no more blocks stay resident.
 func (s *Session) Padding(l Launch, blocksPerSM []int) ([]int, error) {
-	c, err := s.code(l.variant())
+	c, err := s.code(s.variantOf(l))
 	bytes := make([]int, len(blocksPerSM))
 	for i := 0; i < len(bytes) && err == nil; i++ {
 		bytes[i], err = s.padding(c, l, blocksPerSM[i])

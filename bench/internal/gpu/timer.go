@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/dim"
 )
 
 const (
@@ -76,7 +77,7 @@ func (s *Session) runUngated(l Launch) error {
 func (s *Session) Time(launches []Launch) (Batch, error) {
 	t := &s.timer
 	for _, l := range launches {
-		if c := s.codes[l.variant()]; c != nil && c.hasRun {
+		if c := s.codes[s.variantOf(l)]; c != nil && c.hasRun {
 			continue
 		}
 		if err := s.runUngated(l); err != nil {
@@ -115,6 +116,9 @@ func (s *Session) queueSamples(first int, launches []Launch) error {
 		failure.note(s.queueClockReading(0))
 	}
 	for i, l := range launches {
+		if !l.Empty {
+			failure.note(s.queueRestore())
+		}
 		failure.note(s.queueFlush())
 		failure.note(s.queueTimedLaunch(first+i, l))
 		failure.note(s.queueClockReading(first + i + 1))
@@ -131,7 +135,7 @@ func (s *Session) queueFlush() error {
 }
 
 func (s *Session) queueTimedLaunch(slot int, l Launch) error {
-	launch, err := s.prepare(l.variant(), l)
+	launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Block].Arguments)
 	if err != nil {
 		return err
 	}
@@ -143,5 +147,6 @@ func (s *Session) queueTimedLaunch(slot int, l Launch) error {
 }
 
 func (s *Session) queueClockReading(slot int) error {
-	return s.stream.Launch(s.helpers.clock, cuda.Geometry{Grid: 1, Block: 1}, (s.timer.clocks + cuda.Address(slot*clockBytes)).Arg(), s.timer.highestClock.Arg())
+	return s.stream.Launch(s.helpers.clock, cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)},
+		(s.timer.clocks + cuda.Address(slot*clockBytes)).Arg(), s.timer.highestClock.Arg())
 }

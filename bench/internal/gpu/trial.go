@@ -1,137 +1,134 @@
 package gpu
 
 import (
-	"encoding/binary"
+	"cmp"
 	"math"
-	"slices"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/kernels"
 )
 
-// Poison fills an out buffer before a trial. It is a NaN that arithmetic on good values never yields.
-const Poison uint32 = 0x7fc0dead
-
-// compare, in helpers.cu, reports three 64-bit words for each kind of difference.
-const (
-	kinds       = 3
-	reportBytes = kinds * 3 * 8
-)
-
-// Difference sums up the elements of one output that differ from the kept output's in one way.
-type Difference struct {
-	Output      int  // index into Workload.Outputs
-	Unwritten   bool // the trial left them alone
-	Count       int64
-	First, Last int64
-}
-
 // Trial is the outcome of one launch on fresh outputs.
 type Trial struct {
 	TimeUS      float64 // rough: good for sizing batches, never reported
-	Differences []Difference
-	Sums        []float64 // by output; 0 unless it has an element for each block
+	Trespass    *Trespass
+	Differences []Difference // empty after a Trespass
+	Reductions  []Reduction  // likewise
 }
 
-// Span is a run of elements.
-type Span struct{ Start, Length int64 }
+// Reduction is an output that is checked as one number.
+type Reduction struct {
+	Buffer    int
+	Got, Kept Reduced
+}
 
-// Try launches once on fresh outputs and, if asked, compares them whole with the kept ones.
+// Survey describes what a launch wrote to one buffer.
+type Survey struct{ Written, NotFinite int64 }
+
+// Try launches once on fresh outputs. It compares them whole with those that are Fixed and, if asked, with the other kept ones.
 func (s *Session) Try(l Launch, compare bool) (Trial, error) {
-	if err := s.resetOutputs(); err != nil {
-		return Trial{}, err
-	}
-	if err := s.queueTimedLaunch(0, l); err != nil {
-		return Trial{}, err
-	}
-	if err := s.stream.Synchronize(); err != nil {
-		return Trial{}, err
-	}
 	var trial Trial
-	var err error
-	if trial.TimeUS, err = s.timer.elapsedUS(0); err != nil {
-		return Trial{}, err
-	}
-	s.triedBlock = l.Block
-	trial.Sums = make([]float64, len(s.outputs))
-	for i, o := range s.outputs {
-		var differences []Difference
-		if o.PerBlock {
-			trial.Sums[i], err = s.sum(i, l.Grid)
-		}
-		// An element for each block can be compared only at the same block size.
-		if compare && err == nil && (!o.PerBlock || l.Block == s.keptBlock) {
-			differences, err = s.compare(i)
-		}
-		if err != nil {
+	for _, step := range []func() error{
+		func() error { return s.reset(s.job.Setups[l.Block].Lengths) },
+		func() error { return s.queueTimedLaunch(0, l) },
+		s.stream.Synchronize,
+		func() (err error) { trial.TimeUS, err = s.timer.elapsedUS(0); return err },
+		func() (err error) { trial.Trespass, err = s.findTrespass(); return err },
+	} {
+		if err := step(); err != nil {
 			return Trial{}, err
 		}
-		trial.Differences = append(trial.Differences, differences...)
+	}
+	if s.triedBlock = l.Block; trial.Trespass != nil {
+		if trial.Trespass.inInput && !trial.Trespass.Far {
+			return trial, cmp.Or(s.fillInputs(), s.Prime())
+		}
+		return trial, nil
+	}
+	for i, b := range s.buffers {
+		if b.Check.Reduces() {
+			got, err := s.reduce(b, b.live, b.length)
+			if err != nil {
+				return Trial{}, err
+			}
+			trial.Reductions = append(trial.Reductions, Reduction{i, got, b.keptValue})
+		}
+		// An element for each block can be compared only at the same block size.
+		sameBlock := compare && l.Block == s.keptBlock && !s.job.Fixed(i)
+		if b.Check == kernels.Elements && (compare || s.job.Fixed(i)) || b.Check.Reduces() && sameBlock {
+			differences, err := s.compare(i)
+			if err != nil {
+				return Trial{}, err
+			}
+			trial.Differences = append(trial.Differences, differences...)
+		}
 	}
 	return trial, nil
 }
 
-// sum adds up the start of an output on the host, a piece at a time. An unwritten element makes it NaN.
-func (s *Session) sum(index int, length int64) (float64, error) {
-	const piece = 1 << 18
-	total := 0.0
-	for start := int64(0); start < length; start += piece {
-		data, err := s.Read(index, false, []Span{{start, min(piece, length-start)}})
-		if err != nil {
-			return 0, err
-		}
-		for word := range slices.Chunk(data, kernels.ElementBytes) {
-			total += float64(math.Float32frombits(binary.LittleEndian.Uint32(word)))
+func (s *Session) compare(index int) (differences []Difference, err error) {
+	b := s.buffers[index]
+	tolerance := b.Tolerance
+	if tolerance == 0 && !b.scalar.Float() {
+		tolerance = -1 // a double cannot tell all 64-bit integers apart
+	}
+	slots, err := s.gather(1, func(_ int, slot cuda.Address) error {
+		return s.queueCompare(b, b.live, b.kept, b.before, min(b.length, b.keptLength), tolerance, slot)
+	})
+	for kind := Unwritten; kind < kinds && err == nil; kind++ {
+		if d, found := slots[0].difference(kind); found {
+			first := []Span{{d.First, 1}}
+			got, gotErr := s.Read(index, false, first)
+			kept, keptErr := s.Read(index, true, first)
+			if err = cmp.Or(gotErr, keptErr); err == nil {
+				d.Buffer, d.Got, d.Kept = index, got.Values[0], kept.Values[0]
+				differences = append(differences, d)
+			}
 		}
 	}
-	return total, nil
+	return differences, err
 }
 
-func (s *Session) compare(index int) ([]Difference, error) {
-	o := s.outputs[index]
-	// Two outputs that are each within the tolerance of the truth may be twice that apart.
-	tolerance := float32(2 * s.job.Workload.Tolerance)
-	report := make([]byte, reportBytes)
-	var failure firstError
-	failure.note(s.stream.Fill(s.report, 0, reportBytes/4))
-	failure.note(s.launchOver(s.helpers.compare, o.Length, o.live.Arg(), o.kept.Arg(), o.before.Arg(),
-		cuda.Uint64(uint64(o.Length)), cuda.Uint32(Poison), cuda.Float32(tolerance), s.report.Arg()))
-	failure.note(s.report.Read(report))
-
-	var differences []Difference
-	for kind := range kinds {
-		word := func(n int) int64 { return int64(binary.LittleEndian.Uint64(report[8*(3*kind+n):])) }
-		if word(0) > 0 {
-			differences = append(differences, Difference{Output: index, Unwritten: kind == 0, Count: word(0), First: ^word(1), Last: word(2)})
-		}
-	}
-	return differences, failure.err
-}
-
-// Keep makes the last trial's outputs the ones that later trials are compared with.
-func (s *Session) Keep() error {
+// Keep makes the last trial's outputs the ones that later trials are compared with. It returns a Survey for each buffer.
+func (s *Session) Keep() ([]Survey, error) {
 	s.keptBlock = s.triedBlock
-	for _, o := range s.outputs {
-		if err := s.stream.Copy(o.kept, o.live, o.Bytes()); err != nil {
-			return err
+	surveys := make([]Survey, len(s.buffers))
+	var failure firstError
+	for i, b := range s.buffers {
+		if b.Use == kernels.In {
+			continue
+		}
+		var err error
+		surveys[i], _, err = s.survey(b, b.live, b.length)
+		if failure.note(err); b.kept != 0 && !s.job.Fixed(i) {
+			b.keptLength = b.length
+			failure.note(s.stream.Copy(b.kept, b.live, b.bytes(b.length)))
+			failure.note(s.describeKept(b))
 		}
 	}
-	return nil
+	return surveys, failure.err
 }
 
-// Read returns spans of an output, from the last trial or from the kept copy, end to end.
-func (s *Session) Read(index int, kept bool, spans []Span) ([]byte, error) {
-	base := s.outputs[index].live
-	if kept {
-		base = s.outputs[index].kept
+func (s *Session) describeKept(b *buffer) (err error) {
+	if b.keptScale = 1; !s.job.UnitScale {
+		_, b.keptScale, err = s.survey(b, b.kept, b.keptLength)
 	}
-	var data []byte
-	for _, span := range spans {
-		start := len(data)
-		data = append(data, make([]byte, span.Length*kernels.ElementBytes)...)
-		if err := (base + cuda.Address(span.Start*kernels.ElementBytes)).Read(data[start:]); err != nil {
-			return nil, err
-		}
+	if b.Check.Reduces() && err == nil {
+		b.keptValue, err = s.reduce(b, b.kept, b.keptLength)
 	}
-	return data, nil
+	return err
+}
+
+// survey also returns the typical size of what was written: a geometric mean, which a few huge values do not move.
+func (s *Session) survey(b *buffer, base cuda.Address, length int64) (Survey, float64, error) {
+	slots, err := s.gather(1, func(_ int, slot cuda.Address) error {
+		return s.launchOver(s.helpers.survey, length, base.Arg(), b.before.Arg(), cuda.Uint64(uint64(length)),
+			cuda.Uint32(uint32(b.scalar)), cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(b.poison()), slot.Arg())
+	})
+	words, typical := slots[0], 0.0
+	if words[2] > 0 {
+		const bias = 1023 - 0.5 // a value is on average half a step above its exponent
+		typical = math.Exp2(float64(words[3])/float64(words[2]) - bias)
+	}
+	return Survey{Written: int64(words[0]), NotFinite: int64(words[1])}, typical, err
 }

@@ -43,7 +43,7 @@ func TestEveryWayOutIsStamped(t *testing.T) {
 		exitStamps[f.Name] = strings.Count(m.At(f.Body), "\t mov.u64 %sweep_stored")
 	}
 	// In k: two guarded, the branch to a branch, that branch, the ret, and the end of the body.
-	assert.Equal(t, map[string]int{"returns": 0, "ends": 1, "other": 0, "k": 6}, exitStamps)
+	assert.Equal(t, map[string]int{"returns": 0, "ends": 1, "k": 6}, exitStamps)
 	assert.NotContains(t, text, "bra hop")
 	assert.Contains(t, text, "bra.uni end;")
 	assert.Contains(t, text, "@!p bra $sweep_stamped")

@@ -31,7 +31,7 @@ var (
 
 // CapRegisters returns the PTX with one kernel held to this many registers a thread.
 func CapRegisters(text, entry string, registers int) (string, error) {
-	m := ptx.Scan(text)
+	m := ptx.Scan(text).Only(entry)
 	kernel, err := m.Kernel(entry)
 	if err != nil {
 		return "", err
@@ -42,7 +42,7 @@ func CapRegisters(text, entry string, registers int) (string, error) {
 
 // Probe returns the PTX with one kernel's warps recording the clock at their entry and at every exit.
 func Probe(text, entry string) (string, error) {
-	m := ptx.Scan(text)
+	m := ptx.Scan(text).Only(entry)
 	kernel, err := m.Kernel(entry)
 	if err != nil {
 		return "", err

@@ -30,19 +30,19 @@ type fakeGPU struct {
 }
 
 func newFake(us map[int]float64) *fakeGPU {
-	us[gpu.Floor.Block] = 2
+	us[gpu.Floor.Block.X] = 2
 	return &fakeGPU{
 		us: us, random: rand.New(rand.NewPCG(1, 2)),
 		mhz: func(*fakeGPU) float64 { return 2000 }, fail: func([]int) error { return nil },
 	}
 }
 
-func (g *fakeGPU) Estimate(l gpu.Launch) time.Duration { return time.Duration(g.us[l.Block] * 1e3) }
+func (g *fakeGPU) Estimate(l gpu.Launch) time.Duration { return time.Duration(g.us[l.Block.X] * 1e3) }
 
 func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (gpu.Batch, error) {
 	var blocks []int
 	for _, l := range launches {
-		blocks = append(blocks, l.Block)
+		blocks = append(blocks, l.Block.X)
 	}
 	g.batches = append(g.batches, blocks)
 	batch := gpu.Batch{SMMHz: []float64{g.mhz(g)}}
@@ -94,7 +94,7 @@ func TestRoundsAreShuffledByTheSeed(t *testing.T) {
 	assert.NotEqual(t, first, orders(2))
 	leaders := map[int]bool{}
 	for _, round := range first {
-		assert.ElementsMatch(t, []int{gpu.Floor.Block, 1, 2, 3}, round)
+		assert.ElementsMatch(t, []int{gpu.Floor.Block.X, 1, 2, 3}, round)
 		leaders[round[0]] = true
 	}
 	assert.Len(t, leaders, 4)

@@ -1,13 +1,14 @@
 package verify
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/internal/seeded"
 	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
 )
 
 const (
@@ -23,23 +24,20 @@ type expectation struct {
 	written bool
 }
 
-// reference is the part of one output that the CPU checks.
+// reference is the part of a built-in's output that the CPU checks.
 type reference struct {
-	name      string
-	buffer    *kernels.Buffer
-	tolerance float64
-	spans     []gpu.Span
-	expected  []expectation // the spans' elements, end to end
-	sum       float64       // of an output with an element for each block, which has no spans
+	kernels.Buffer
+	spans    []gpu.Span
+	expected []expectation // the spans' elements, end to end
+	reduced  float64       // of an output that is reduced, which has no spans
 }
 
-func newReference(output kernels.Argument, tolerance float64, seed uint64) *reference {
-	r := &reference{name: output.Name, buffer: output.Buffer, tolerance: tolerance}
-	if r.buffer.PerBlock {
-		r.sum = r.at(0).value
+func newReference(b kernels.Buffer, length int64, seed uint64) *reference {
+	r := &reference{Buffer: b}
+	if b.Check.Reduces() {
+		r.reduced = r.at(0).value
 		return r
 	}
-	length := r.buffer.Length
 	if length <= wholeUpTo {
 		r.add(gpu.Span{Length: length})
 		return r
@@ -61,16 +59,16 @@ func (r *reference) add(span gpu.Span) {
 }
 
 func (r *reference) at(i int64) expectation {
-	value, written := r.buffer.Expect(i)
+	value, written := r.Expect(i)
 	return expectation{value, written}
 }
 
 // firstComplaint checks the elements of r.spans. It returns "" if all are right.
-func (r *reference) firstComplaint(data []byte) string {
+func (r *reference) firstComplaint(e gpu.Elements) string {
 	n := 0
 	for _, span := range r.spans {
 		for i := range span.Length {
-			if complaint := r.complaint(span.Start+i, element(data, n), r.expected[n]); complaint != "" {
+			if complaint := r.complaint(span.Start+i, e.Values[n], e.Untouched[n], r.expected[n]); complaint != "" {
 				return complaint
 			}
 			n++
@@ -79,37 +77,55 @@ func (r *reference) firstComplaint(data []byte) string {
 	return ""
 }
 
-func (r *reference) sumComplaint(got float64) string {
-	switch {
-	case math.IsNaN(got):
-		return "a block left its element of " + r.name + " unwritten, or wrote NaN"
-	case !r.near(got, r.sum):
-		return fmt.Sprintf("%s adds up to %.12g; the CPU reference gives %.12g", r.name, got, r.sum)
-	}
-	return ""
-}
-
 func (r *reference) near(got, want float64) bool {
-	return math.Abs(got-want) <= r.tolerance*(1+math.Abs(want))
+	return math.Abs(got-want) <= r.Tolerance*(1+math.Abs(want))
 }
 
 // complaint says what is wrong with one element, or returns "".
-func (r *reference) complaint(i int64, bits uint32, want expectation) string {
-	got := math.Float32frombits(bits)
-	if want.written && r.near(float64(got), want.value) {
-		return ""
-	}
-	untouched := bits == gpu.Poison
-	if random := r.buffer.Random; random != nil {
-		untouched = got == seeded.Uniform(random.Stream, i, random.Low, random.High)
-	}
+func (r *reference) complaint(i int64, got float64, untouched bool, want expectation) string {
 	switch {
-	case untouched && !want.written:
+	case want.written && r.near(got, want.value), untouched && !want.written:
 		return ""
 	case untouched:
-		return fmt.Sprintf("%s[%d] was not written; the CPU reference gives %.7g", r.name, i, want.value)
+		return fmt.Sprintf("%s[%d] was not written; the CPU reference gives %.7g", r.Name, i, want.value)
 	case !want.written:
-		return fmt.Sprintf("%s[%d] was written (%.7g); the CPU reference leaves it alone", r.name, i, got)
+		return fmt.Sprintf("%s[%d] was written (%.7g); the CPU reference leaves it alone", r.Name, i, got)
 	}
-	return fmt.Sprintf("%s[%d] is %.7g; the CPU reference gives %.7g", r.name, i, got, want.value)
+	return fmt.Sprintf("%s[%d] is %.7g; the CPU reference gives %.7g", r.Name, i, got, want.value)
+}
+
+// arbitrate asks the CPU reference about the elements in which two sizes differ. It returns what is wrong
+// with the size just tried, if anything, and convicts the agreed sizes if they are wrong.
+func (c *Checker) arbitrate(ctx context.Context, tried *results.Point, differences []gpu.Difference) (string, error) {
+	triedName, keptName := c.axis.Name(tried), c.axis.Name(c.agreed[0])
+	var triedComplaint, keptComplaint string
+	for _, d := range differences {
+		r := c.references[d.Buffer]
+		for _, side := range []struct {
+			kept      bool
+			complaint *string
+			other     string
+		}{{false, &triedComplaint, keptName}, {true, &keptComplaint, triedName}} {
+			e, err := c.device.Read(ctx, d.Buffer, side.kept, ends(d))
+			if err != nil {
+				return "", err
+			}
+			for n, end := range ends(d) {
+				if found := r.complaint(end.Start, e.Values[n], e.Untouched[n], r.at(end.Start)); found != "" && *side.complaint == "" {
+					*side.complaint = found + extent(d, side.other)
+				}
+			}
+		}
+		// Whichever size is kept next must be right here too.
+		for _, end := range ends(d) {
+			r.add(end)
+		}
+	}
+	if keptComplaint != "" {
+		c.convictAgreed(keptComplaint)
+	} else if triedComplaint == "" {
+		d := differences[0]
+		triedComplaint = fmt.Sprintf("%s is at the edge of the tolerance%s", c.element(d), extent(d, keptName))
+	}
+	return triedComplaint, nil
 }

@@ -1,15 +1,13 @@
-// Package verify decides which block sizes compute the right output.
+// Package verify decides which block sizes compute the right output. docs/method.md gives its rules.
 //
-// The first size that matches the CPU reference is kept on the GPU, and every later size is compared with it whole.
-// The CPU may only have seen a sample, so where two sizes differ, the reference is asked about those very elements.
-// That can convict the kept size, and every size that agreed with it.
-//
-// A grid that covers only part of the threads must write something, and agree there with the whole one.
+// The first size that passes is kept on the GPU, and every later size is compared with it whole. Where two differ,
+// a built-in's CPU reference decides. Without one, only elements that are left untouched can tell which is wrong.
+// Either may convict the kept size, and every size that agreed with it.
 package verify
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
@@ -24,30 +22,36 @@ import (
 // Device is the part of worker.Client that checking uses.
 type Device interface {
 	Try(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error)
-	Keep(ctx context.Context) error
-	Read(ctx context.Context, output int, kept bool, spans []gpu.Span) ([]byte, error)
+	Keep(ctx context.Context) ([]gpu.Survey, error)
+	Read(ctx context.Context, buffer int, kept bool, spans []gpu.Span) (gpu.Elements, error)
+	Restart()
 }
 
 // Checker checks the sizes of one workload.
 type Checker struct {
+	// Surveys are of the output that was kept last, by buffer; nil until one is.
+	Surveys []gpu.Survey
+
 	device     Device
-	threads    int64
+	job        gpu.Job
 	axis       results.Axis
-	references []*reference
+	references []*reference  // by buffer; nil for one with no CPU reference
 	computed   chan struct{} // closed once references is filled
 
 	agreed  []*results.Point // right so far, and equal to each other
 	kept    bool             // the worker holds their output
 	written int64            // how many elements they write; counted only for smaller grids
+	peers
 }
 
-// New starts computing the CPU reference in the background.
-func New(device Device, w *kernels.Workload, axis results.Axis) *Checker {
-	outputs := w.Outputs()
-	c := &Checker{device: device, threads: w.Threads, axis: axis, references: make([]*reference, len(outputs)), computed: make(chan struct{})}
+// New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
+func New(device Device, job gpu.Job, w *kernels.Workload, axis results.Axis) *Checker {
+	c := &Checker{device: device, job: job, axis: axis, references: make([]*reference, len(w.Buffers)), computed: make(chan struct{})}
 	var computing sync.WaitGroup
-	for i, output := range outputs {
-		computing.Go(func() { c.references[i] = newReference(output, w.Tolerance, w.Seed) })
+	for i, b := range w.Buffers {
+		if b.Expect != nil {
+			computing.Go(func() { c.references[i] = newReference(b, job.Setups[job.First].Lengths[i], w.Seed) })
+		}
 	}
 	go func() {
 		computing.Wait()
@@ -89,140 +93,151 @@ func (c *Checker) blame(p *results.Point, err error) error {
 func (c *Checker) WorkerLost() { c.kept = false }
 
 func (c *Checker) check(ctx context.Context, p *results.Point) error {
-	partial := p.Threads < c.threads
-	if partial && !c.kept {
-		p.Status, p.Reason = results.Skipped, "cannot be checked, because the largest grid failed"
-		return nil
-	}
-	if partial && c.written == 0 {
-		// An empty kernel leaves all of the whole grid's elements unwritten. It goes first, because every trial resets the outputs.
-		nothing, err := c.device.Try(ctx, gpu.LaunchOf(p).Emptied(), true)
-		if err != nil {
-			return err
-		}
-		c.written = unwritten(nothing.Differences)
-	}
-	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), c.kept)
-	if err != nil {
-		return err
-	}
-	var complaint string
+	partial := c.axis == results.VaryGrid && p.GridDim() != c.job.Setups[p.BlockDim()].Grid
+	check := c.checkWhole
 	if partial {
-		complaint = c.checkPart(trial.Differences)
-	} else {
-		complaint = c.checkSums(trial.Sums)
+		check = c.checkPart
 	}
-	// The CPU reference has nothing to say of one block's element, or of those beyond a smaller grid.
-	trial.Differences = slices.DeleteFunc(trial.Differences, func(d gpu.Difference) bool {
-		return c.references[d.Output].buffer.PerBlock || partial && d.Unwritten
-	})
-	if complaint == "" && len(trial.Differences) > 0 {
-		if complaint, err = c.arbitrate(ctx, p, trial.Differences); err != nil {
-			return err
-		}
-	}
-	if complaint == "" && !c.kept {
-		if complaint, err = c.keepIfRight(ctx); err != nil {
-			return err
-		}
-	}
+	complaint, err := check(ctx, p)
 	if complaint != "" {
 		p.Status, p.Reason = results.Wrong, complaint
-		return nil
 	}
-	if !partial {
-		c.agreed = append(c.agreed, p)
-	}
-	return nil
+	return err
 }
 
-// checkPart finds a smaller grid that writes nothing, or whose blocks' own elements differ from the whole grid's.
-func (c *Checker) checkPart(differences []gpu.Difference) (complaint string) {
-	if c.written > 0 && unwritten(differences) == c.written {
-		return "it writes nothing, unlike " + c.axis.Name(c.agreed[0])
+func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (complaint string, err error) {
+	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), c.kept)
+	if err != nil {
+		return "", err
 	}
-	for _, d := range differences {
-		if r := c.references[d.Output]; r.buffer.PerBlock && !d.Unwritten {
-			return fmt.Sprintf("%s[%d] differs%s", r.name, d.First, extent(d, c.axis.Name(c.agreed[0])))
+	if complaint := cmp.Or(c.trespass(p, trial), c.againstTruth(trial)); complaint != "" {
+		return complaint, nil
+	}
+	differences := c.open(trial.Differences)
+	switch {
+	case len(differences) > 0 && c.references[differences[0].Buffer] != nil:
+		complaint, err = c.arbitrate(ctx, p, differences)
+	case c.kept:
+		var disputed bool
+		if complaint, disputed, err = c.judge(ctx, p, trial); disputed {
+			return "", nil
 		}
 	}
-	return ""
+	if complaint == "" && err == nil && !c.kept {
+		complaint, err = c.keepIfRight(ctx, p)
+	}
+	if complaint == "" && err == nil {
+		c.agreed = append(c.agreed, p)
+	}
+	return complaint, err
 }
 
-func unwritten(differences []gpu.Difference) (elements int64) {
+// open returns the differences that are between sizes, element by element.
+func (c *Checker) open(differences []gpu.Difference) []gpu.Difference {
+	return slices.DeleteFunc(slices.Clone(differences), func(d gpu.Difference) bool {
+		return c.job.Fixed(d.Buffer) || c.job.Buffers[d.Buffer].Check.Reduces()
+	})
+}
+
+func (c *Checker) trespass(p *results.Point, trial gpu.Trial) string {
+	t := trial.Trespass
+	if t == nil {
+		return ""
+	}
+	if t.Far {
+		c.device.Restart()
+		c.WorkerLost()
+	}
+	text := "the kernel " + t.Text
+	switch spare := c.job.Setups[p.BlockDim()].Spare(); {
+	case t.PastEnd && spare > 0:
+		return fmt.Sprintf("%s; the grid has %s to spare, so add a bounds check, or use --exact", text, count.Of(spare, "thread"))
+	case t.PastEnd:
+		return text + "; check its indexing, and the buffer's length"
+	}
+	return text
+}
+
+// checkPart is for a grid that covers only part of the threads. It must write something, and agree there with the whole one.
+func (c *Checker) checkPart(ctx context.Context, p *results.Point) (complaint string, err error) {
+	if !c.kept {
+		p.Status, p.Reason = results.Skipped, "cannot be checked, because the largest grid failed"
+		return "", nil
+	}
+	whole := c.axis.Name(c.agreed[0])
+	if c.written == 0 {
+		// An empty kernel leaves all of the whole grid's elements unwritten.
+		nothing, err := c.device.Try(ctx, gpu.LaunchOf(p).Emptied(), true)
+		if err != nil {
+			return "", err
+		}
+		c.written = total(nothing.Differences, gpu.Unwritten)
+	}
+	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), true)
+	if err != nil {
+		return "", err
+	}
+	if complaint := c.trespass(p, trial); complaint != "" {
+		return complaint, nil
+	}
+	if c.written > 0 && total(trial.Differences, gpu.Unwritten) == c.written {
+		return "it writes nothing, unlike " + whole, nil
+	}
+	// What all blocks add to is rightly smaller.
+	differences := slices.DeleteFunc(trial.Differences, func(d gpu.Difference) bool {
+		b := c.job.Buffers[d.Buffer]
+		return d.Kind == gpu.Unwritten || b.Check.Reduces() && b.Use == kernels.InOut
+	})
+	switch {
+	case len(differences) == 0:
+		return "", nil
+	case c.references[differences[0].Buffer] != nil && len(c.open(differences)) == len(differences):
+		return c.arbitrate(ctx, p, differences)
+	}
+	return c.element(differences[0]) + " differs" + extent(differences[0], whole), nil
+}
+
+func (c *Checker) keepIfRight(ctx context.Context, p *results.Point) (complaint string, err error) {
+	for i, r := range c.references {
+		if r == nil {
+			continue
+		}
+		e, err := c.device.Read(ctx, i, false, r.spans)
+		if err != nil {
+			return "", err
+		}
+		if complaint := r.firstComplaint(e); complaint != "" {
+			return complaint, nil
+		}
+	}
+	if complaint, err := c.leavesWitnessed(ctx, p); complaint != "" || err != nil {
+		return complaint, err
+	}
+	if c.Surveys, err = c.device.Keep(ctx); err != nil {
+		return "", err
+	}
+	complaint, err = c.unrepeatable(ctx, p)
+	c.kept = complaint == "" && err == nil
+	return complaint, err
+}
+
+func total(differences []gpu.Difference, kind gpu.Kind) (elements int64) {
 	for _, d := range differences {
-		if d.Unwritten {
+		if d.Kind == kind {
 			elements += d.Count
 		}
 	}
 	return elements
 }
 
-func (c *Checker) checkSums(sums []float64) (complaint string) {
-	for i, r := range c.references {
-		if r.buffer.PerBlock && complaint == "" {
-			complaint = r.sumComplaint(sums[i])
-		}
-	}
-	return complaint
+func (c *Checker) element(d gpu.Difference) string {
+	return gpu.ElementName(c.job.Buffers[d.Buffer], d.First)
 }
 
-func (c *Checker) keepIfRight(ctx context.Context) (complaint string, err error) {
-	for i, r := range c.references {
-		data, err := c.device.Read(ctx, i, false, r.spans)
-		if err != nil {
-			return "", err
-		}
-		if complaint := r.firstComplaint(data); complaint != "" {
-			return complaint, nil
-		}
-	}
-	c.kept = true
-	return "", c.device.Keep(ctx)
-}
-
-// arbitrate returns what is wrong with the size just tried, if anything, and convicts the agreed sizes if they are wrong.
-func (c *Checker) arbitrate(ctx context.Context, tried *results.Point, differences []gpu.Difference) (string, error) {
-	triedName, keptName := c.axis.Name(tried), c.axis.Name(c.agreed[0])
-	var triedComplaint, keptComplaint string
-	for _, d := range differences {
-		r := c.references[d.Output]
-		ends := []gpu.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
-		for _, side := range []struct {
-			kept      bool
-			complaint *string
-			other     string
-		}{{false, &triedComplaint, keptName}, {true, &keptComplaint, triedName}} {
-			data, err := c.device.Read(ctx, d.Output, side.kept, ends)
-			if err != nil {
-				return "", err
-			}
-			for n, end := range ends {
-				if found := r.complaint(end.Start, element(data, n), r.at(end.Start)); found != "" && *side.complaint == "" {
-					*side.complaint = found + extent(d, side.other)
-				}
-			}
-		}
-		// Whichever size is kept next must be right here too.
-		r.add(ends[0])
-		r.add(ends[1])
-	}
-	if keptComplaint != "" {
-		for _, p := range c.agreed {
-			p.Status, p.Reason = results.Wrong, keptComplaint
-		}
-		c.agreed, c.kept = nil, false
-	} else if triedComplaint == "" {
-		d := differences[0]
-		triedComplaint = fmt.Sprintf("%s[%d] is at the edge of the tolerance%s", c.references[d.Output].name, d.First, extent(d, keptName))
-	}
-	return triedComplaint, nil
+func ends(d gpu.Difference) []gpu.Span {
+	return []gpu.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
 }
 
 func extent(d gpu.Difference, other string) string {
 	return fmt.Sprintf(" (unlike %s in %s)", other, count.Of(d.Count, "element"))
-}
-
-func element(data []byte, n int) uint32 {
-	return binary.LittleEndian.Uint32(data[n*kernels.ElementBytes:])
 }

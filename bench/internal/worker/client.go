@@ -65,8 +65,14 @@ func startWith(ctx context.Context, q request) (*process, reply, error) {
 // Open starts a worker and loads the job.
 func (c *Client) Open(ctx context.Context) (gpu.Facts, error) {
 	p, r, err := startWith(ctx, openRequest{c.job})
-	if c.process = p; err == nil {
-		c.job.Device = r.Facts.Device.UUID // a replacement must use the same GPU
+	if c.process = p; err != nil {
+		return r.Facts, err
+	}
+	c.job.Device = r.Facts.Device.UUID // a replacement must use the same GPU
+	_, err = c.call(ctx, primeRequest{}, compileLimit+c.timeout*time.Duration(len(c.job.Makers)))
+	if failure := KernelFailure(err); failure != nil {
+		failure.Message = "a kernel that makes an input or the reference output failed: " + failure.Message
+		failure.Status, failure.Input = "", true
 	}
 	return r.Facts, err
 }
@@ -105,15 +111,15 @@ func (c *Client) Try(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial
 }
 
 // Keep is gpu.Session.Keep.
-func (c *Client) Keep(ctx context.Context) error {
-	_, err := c.call(ctx, keepRequest{}, 0)
-	return err
+func (c *Client) Keep(ctx context.Context) ([]gpu.Survey, error) {
+	r, err := c.call(ctx, keepRequest{}, 0)
+	return r.Surveys, err
 }
 
 // Read is gpu.Session.Read.
-func (c *Client) Read(ctx context.Context, output int, kept bool, spans []gpu.Span) ([]byte, error) {
-	r, err := c.call(ctx, readRequest{output, kept, spans}, 0)
-	return r.Data, err
+func (c *Client) Read(ctx context.Context, buffer int, kept bool, spans []gpu.Span) (gpu.Elements, error) {
+	r, err := c.call(ctx, readRequest{buffer, kept, spans}, 0)
+	return r.Elements, err
 }
 
 // Estimate returns roughly how long a launch takes, or 0 if it has not run.
@@ -152,6 +158,9 @@ func (c *Client) Probe(ctx context.Context, l gpu.Launch) (gpu.Probed, error) {
 	r, err := c.call(ctx, probeRequest{l}, compileLimit+c.took[l])
 	return r.Probed, err
 }
+
+// Restart makes the next call start a new worker, for when this one's memory cannot be trusted.
+func (c *Client) Restart() { c.Stop()() }
 
 // Stop asks the worker to exit, and returns a function that waits until it has.
 func (c *Client) Stop() (wait func()) {

@@ -19,6 +19,7 @@ type Failure struct {
 	Message string
 	Status  results.Status // what it makes of the size being launched; empty if the environment is to blame
 	NoGPU   bool
+	Input   bool // the kernel's code or its spec is to blame, at any size
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -36,13 +37,15 @@ func KernelFailure(err error) *Failure {
 
 func failureOf(err error) *Failure {
 	failure := &Failure{Message: err.Error(), NoGPU: errors.Is(err, ErrNoGPU)}
+	_, failure.Input = errors.AsType[gpu.ReferenceError](err)
 	if e, ok := errors.AsType[*cuda.Error](err); ok {
+		failure.Input = e.BadCode()
 		switch {
 		case e.Fault():
 			failure.Status = results.Fault
 		case e.Timeout():
 			failure.Status = results.Timeout
-		case e.OutOfResources():
+		case e.Refused():
 			failure.Status = results.Skipped
 		}
 	}
@@ -55,15 +58,16 @@ type request interface {
 }
 
 type reply struct {
-	Failure *Failure
-	Devices []results.Device
-	Facts   gpu.Facts
-	Trial   gpu.Trial
-	Data    []byte
-	Batch   gpu.Batch
-	Fits    []gpu.Fit
-	Padding []int
-	Probed  gpu.Probed
+	Failure  *Failure
+	Devices  []results.Device
+	Facts    gpu.Facts
+	Trial    gpu.Trial
+	Elements gpu.Elements
+	Surveys  []gpu.Survey
+	Batch    gpu.Batch
+	Fits     []gpu.Fit
+	Padding  []int
+	Probed   gpu.Probed
 }
 
 type (
@@ -73,9 +77,10 @@ type (
 		Launch  gpu.Launch
 		Compare bool
 	}
-	keepRequest struct{}
-	readRequest struct {
-		Output int
+	primeRequest struct{}
+	keepRequest  struct{}
+	readRequest  struct {
+		Buffer int
 		Kept   bool
 		Spans  []gpu.Span
 	}
@@ -90,7 +95,7 @@ type (
 
 func registerRequests() {
 	for _, r := range []request{
-		devicesRequest{}, openRequest{}, tryRequest{}, keepRequest{}, readRequest{}, timeRequest{},
+		devicesRequest{}, openRequest{}, primeRequest{}, tryRequest{}, keepRequest{}, readRequest{}, timeRequest{},
 		fitRequest{}, paddingRequest{}, probeRequest{},
 	} {
 		gob.Register(r)
@@ -114,10 +119,15 @@ func (q tryRequest) serve(s *server, r *reply) (err error) {
 	return err
 }
 
-func (keepRequest) serve(s *server, _ *reply) error { return s.session.Keep() }
+func (primeRequest) serve(s *server, _ *reply) error { return s.session.Prime() }
+
+func (keepRequest) serve(s *server, r *reply) (err error) {
+	r.Surveys, err = s.session.Keep()
+	return err
+}
 
 func (q readRequest) serve(s *server, r *reply) (err error) {
-	r.Data, err = s.session.Read(q.Output, q.Kept, q.Spans)
+	r.Elements, err = s.session.Read(q.Buffer, q.Kept, q.Spans)
 	return err
 }
 

@@ -4,19 +4,26 @@
 #include <ucontext.h>
 
 #define __global__
+#define __device__
+#define __constant__
+#define __forceinline__ inline
+#define __logf logf
+#define __cosf cosf
 #define __shared__ static
 #define __launch_bounds__(...)
 #define __align__(bytes)
-typedef struct { float x, y, z, w; } float4;
+typedef struct { _Alignas(16) float x; float y, z, w; } float4;
 typedef struct { unsigned x, y, z, w; } uint4;
-static struct { unsigned x; } blockIdx, blockDim, threadIdx, gridDim;
+static struct dim3 { unsigned x, y, z; } blockIdx, blockDim, threadIdx, gridDim;
+static sw_result sticky;
 
-static float __uint_as_float(unsigned bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-static void atomicAdd(unsigned long long *to, unsigned long long value) { *to += value; }
+#define REINTERPRET(name, from, to) static to name(from value) { return (union { from in; to out; }){value}.out; }
+REINTERPRET(__uint_as_float, unsigned, float)
+REINTERPRET(__float_as_uint, float, unsigned)
+REINTERPRET(__longlong_as_double, long long, double)
+REINTERPRET(__double_as_longlong, double, long long)
+#define __trap() (sticky = SW_CUDA_ERROR_LAUNCH_FAILED)
+#define atomicAdd(to, value) (*(to) += (value))
 static void atomicMax(unsigned long long *to, unsigned long long value) { if (value > *to) *to = value; }
 
 static float dynamic_shared[1024];
@@ -28,6 +35,7 @@ static void __syncthreads(void) { swapcontext(&threads[threadIdx.x], &scheduler)
 #define INT(i) (*(int *)p[i])
 #define U64(i) (*(u64 *)p[i])
 #define FLOAT(i) (*(float *)p[i])
+#define DOUBLE(i) (*(double *)p[i])
 #define POINTER(i) (*(void **)p[i])
 #define MOVEOUT_ARGUMENTS INT(0), INT(1), INT(2), INT(3), INT(4), INT(5), POINTER(6), POINTER(7), POINTER(8), POINTER(9)
 
@@ -40,11 +48,22 @@ static void run_latency(void **p) { latency(INT(0), INT(1), INT(2), POINTER(3), 
 static void run_polynomial(void **p) { polynomial(INT(0), INT(1), POINTER(2), POINTER(3), POINTER(4)); }
 static void run_polynomial_shared(void **p) { polynomial_shared(INT(0), INT(1), POINTER(2), POINTER(3), POINTER(4)); }
 static void run_reduce(void **p) { reduce(INT(0), INT(1), POINTER(2), POINTER(3)); }
-static void run_fill(void **p) { fill_uniform(POINTER(0), U64(1), U64(2), FLOAT(3), FLOAT(4)); }
+static void run_stencil(void **p) { stencil(INT(0), INT(1), POINTER(2), POINTER(3)); }
+static void run_by_value(void **p) { by_value(*(struct packed *)p[0], POINTER(1)); }
+static void run_fill(void **p) { fill(POINTER(0), U64(1), INT(2), INT(3), INT(4), U64(5), DOUBLE(6), DOUBLE(7)); }
 static void run_flush(void **p) { flush_l2(POINTER(0), U64(1)); }
-static void run_compare(void **p) { compare(POINTER(0), POINTER(1), POINTER(2), U64(3), INT(4), FLOAT(5), POINTER(6)); }
+static void run_compare(void **p) { compare(POINTER(0), POINTER(1), POINTER(2), U64(3), INT(4), INT(5), U64(6), DOUBLE(7), DOUBLE(8), POINTER(9)); }
+static void run_survey(void **p) { survey(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), U64(5), POINTER(6)); }
+static void run_checksum(void **p) { checksum(POINTER(0), U64(1), POINTER(2)); }
 static void run_empty(void **p) { empty(); }
 static void run_clock(void **p);
+
+#define OWN_KERNELS(X) \
+    X(twice) X(twice_in_strides) X(no_bounds_check) X(before_the_start) X(made_for_256) X(off_at_64) X(unsteady_at_64) \
+    X(changes_its_input_at_64) X(idle) X(root_of_a_negative) X(block_sums) X(only_once) X(copy_bytes)
+#define DEFINE_OWN(name) static void run_##name(void **p) { name(INT(0), POINTER(1), POINTER(2)); }
+#define LIST_OWN(name) {#name, run_##name, 2},
+OWN_KERNELS(DEFINE_OWN)
 
 static struct kernel {
     const char *name;
@@ -55,7 +74,8 @@ static struct kernel {
     {"saxpy", run_saxpy, 3}, {"saxpy_vec4", run_saxpy_vec4, 3}, {"moveout", run_moveout, 9},
     {"integrate", run_integrate, 3}, {"latency", run_latency, 4}, {"polynomial", run_polynomial, 4},
     {"polynomial_shared", run_polynomial_shared, 4, 1}, {"reduce", run_reduce, 3, 1},
-    {"moveout_shifts", run_moveout_shifts}, {"fill_uniform", run_fill}, {"flush_l2", run_flush},
+    {"stencil", run_stencil, 3}, {"by_value", run_by_value, 1}, {"_Z5twiceiPfS_", run_twice, 2}, OWN_KERNELS(LIST_OWN)
+    {"survey", run_survey}, {"checksum", run_checksum}, {"moveout_shifts", run_moveout_shifts}, {"fill", run_fill}, {"flush_l2", run_flush},
     {"compare", run_compare}, {"empty", run_empty}, {"read_clock", run_clock},
 };
 
@@ -79,9 +99,13 @@ static void run_block_in_turns(struct kernel *kernel, void **p) {
             if (!finished[threadIdx.x]) swapcontext(&scheduler, &threads[threadIdx.x]);
 }
 
-static void run_grid(struct kernel *kernel, unsigned grid, unsigned block, void **p) {
-    gridDim.x = grid, blockDim.x = block;
-    for (blockIdx.x = 0; blockIdx.x < grid; blockIdx.x++)
+#define EACH(index, extent) \
+    for (index.z = 0; index.z < extent.z; index.z++) for (index.y = 0; index.y < extent.y; index.y++) for (index.x = 0; index.x < extent.x; index.x++)
+
+// A helper strides, so one thread does all its work, and in the order of memory.
+static void run_grid(struct kernel *kernel, void **p) {
+    if (!kernel->output && kernel->run != run_moveout_shifts) gridDim = blockDim = (struct dim3){1, 1, 1};
+    EACH(blockIdx, gridDim)
         if (kernel->barriers) run_block_in_turns(kernel, p);
-        else for (threadIdx.x = 0; threadIdx.x < block; threadIdx.x++) kernel->run(p);
+        else EACH(threadIdx, blockDim) kernel->run(p);
 }

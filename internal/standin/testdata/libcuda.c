@@ -14,6 +14,7 @@
 //                        sag_from, sag_to: the launches of the workload, by number, that run at 1500 MHz, not 2000
 //                        dispatch_us: the time to start a block; waves:1 makes a launch's time that of one wave
 //                        idle_grid, wrong_grid: launches of this many blocks write nothing, or spoil the first element
+//                        narrow: the factor on the time of a 2D block that is less than a warp wide
 //                        fault_resident: launches with this many blocks an SM hit an illegal address
 //                        ignore_carve_out:1 gives launches all the shared memory, whatever the occupancy call said
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
@@ -36,7 +37,6 @@ enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, SMS = 2, FLOOR_US = 2, HOST_LAT
 struct CUevent_st { double us; };
 
 static __thread int has_context;
-static sw_result sticky;
 static double now_us;
 static long launches, launches_of[1025];
 static int hung, gated;
@@ -175,7 +175,7 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
     float *output = POINTER(function->kernel->output);
     long wrong = for_block("STANDIN_WRONG", block, -1), left = for_block("STANDIN_LEAVE", block, -1), nth = function->carve_out < 0 ? ++launches_of[block] : 0;
     float before = left < 0 ? 0 : output[left];
-    if (grid != setting("idle_grid", 0)) run_grid(function->kernel, grid, block, p);
+    if (grid != setting("idle_grid", 0)) run_grid(function->kernel, p);
     if (grid == setting("wrong_grid", 0)) wrong = 0;
     if (wrong >= 0) output[wrong] = isnan(output[wrong]) ? 1 : output[wrong] + 1;
     if (left >= 0) output[left] = before;
@@ -187,12 +187,15 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
 
     double us = for_block("STANDIN_TIME", block, 100 + fabs(block - 256.0) / 8), resident = granted(function, block, shared);
     us *= setting("waves", 0) ? ceil(grid / (SMS * resident)) : by_warps(block) / resident;
+    if (blockDim.y > 1 && blockDim.x < 32) us *= setting("narrow", 1);
     now_us += fmax(us * (function->spills ? 1.25 : 1) * 2000 / clock_mhz(), FLOOR_US + grid * setting("dispatch_us", 0));
 }
 
 sw_result cuLaunchKernel(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                          unsigned shared, sw_stream stream, void **parameters, void **extra) {
     ENTER_CONTEXT
+    gridDim = (struct dim3){gx, gy, gz}, blockDim = (struct dim3){bx, by, bz};
+    gx *= gy * gz, bx *= by * bz;
     if (gx == 0 || bx == 0 || bx > 1024 || shared > function->allowed_shared) return INVALID_VALUE;
     // As with lazy loading, a function's first launch waits for the stream too.
     if (setting("blocking", 0) || !function->launched) wait_for_gate();
@@ -205,7 +208,7 @@ sw_result cuLaunchKernel(sw_function function, unsigned gx, unsigned gy, unsigne
     } else if (function->kernel->output) {
         run_workload(function, gx, bx, shared, parameters);
     } else {
-        run_grid(function->kernel, gx, bx, parameters);
+        run_grid(function->kernel, parameters);
         now_us += FLOOR_US + (gx > 1) * gx * setting("dispatch_us", 0);
     }
     return 0;

@@ -1,4 +1,5 @@
 // The stand-in's modules, functions and occupancy. Of the PTX it reads only the names, a register cap, and whether it is instrumented.
+// A cubin or fatbin is taken to have every kernel.
 struct CUfunc_st {
     struct kernel *kernel;
     int registers, spills, probe, launched, allowed_shared, carve_out;
@@ -10,15 +11,17 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
     for (unsigned i = 0; i < count; i++)
         if (options[i] == SW_CU_JIT_ERROR_LOG_BUFFER && lookup("STANDIN_FAIL", __func__, 0)) strcpy(values[i], "ptxas line 7: the stand-in's log");
     ENTER_CONTEXT
-    *module = (sw_module)strdup(image);
+    int binary = !strncmp(image, "\177ELF", 4) || !strncmp(image, "\x50\xed\x55\xba", 4);
+    note("load %s\n", binary ? "binary" : "ptx");
+    *module = (sw_module)strdup(binary ? "" : image);
     return strstr(image, "sweep_probe") ? setting("probe_error", 0) : 0;
 }
 sw_result cuModuleUnload(sw_module module) { ENTER_CONTEXT free(module); return 0; }
 
 sw_result cuModuleGetGlobal_v2(sw_address *address, size_t *bytes, sw_module module, const char *name) {
     ENTER_CONTEXT
-    *address = (sw_address)&sweep_probe;
-    return strstr((char *)module, name) ? 0 : SW_CUDA_ERROR_NOT_FOUND;
+    *address = !strcmp(name, "weights") ? (sw_address)weights : !strcmp(name, "stride") ? (sw_address)&stride : (sw_address)&sweep_probe;
+    return !*(char *)module || strstr((char *)module, name) ? 0 : SW_CUDA_ERROR_NOT_FOUND;
 }
 
 sw_result cuModuleGetFunction(sw_function *function, sw_module module, const char *name) {
@@ -27,7 +30,7 @@ sw_result cuModuleGetFunction(sw_function *function, sw_module module, const cha
     int probe = strstr(text, "sweep_probe") != NULL, own = setting("registers", 16), wanted = probe ? setting("probe_registers", own) : own;
     int registers = cap ? fmin(wanted, atoi(cap + strlen(".maxnreg"))) : wanted;
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
-        if (strcmp(kernels[i].name, name) || !strstr(text, name)) continue;
+        if (strcmp(kernels[i].name, name) || (*text && !strstr(text, name))) continue;
         *function = malloc(sizeof **function);
         **function = (struct CUfunc_st){&kernels[i], registers, registers < own, probe, .allowed_shared = 48 << 10, .carve_out = -1};
         return 0;

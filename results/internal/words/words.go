@@ -12,6 +12,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -37,14 +38,17 @@ func Workload(run *results.Run) string {
 		parameters = append(parameters, name+"="+strconv.FormatFloat(k.Parameters[name], 'f', -1, 64))
 	}
 	text := count.Of(k.Threads, "thread")
+	if least, most := run.ThreadRange(); VariesBlock(run) && least < most {
+		text = count.Format(least) + " to " + count.Of(most, "thread")
+	}
 	if len(parameters) > 0 {
 		text += " (" + strings.Join(parameters, ", ") + ")"
 	}
 	switch run.Settings.Vary {
 	case results.VaryGrid:
-		return fmt.Sprintf("block %d, up to %s", run.Points[0].Block, text)
+		return fmt.Sprintf("block %s, up to %s", run.Points[0].Label(), text)
 	case results.VaryOccupancy, results.VaryRegisters:
-		return fmt.Sprintf("block %d, %s", run.Points[0].Block, text)
+		return fmt.Sprintf("block %s, %s", run.Points[0].Label(), text)
 	}
 	return text
 }
@@ -129,8 +133,22 @@ func Blocks(blocks []int) string {
 }
 
 // TiedWithBest returns the tied sizes other than the recommended one.
-func TiedWithBest(summary results.Summary) []int {
-	return slices.DeleteFunc(slices.Clone(summary.TiedBlocks), func(block int) bool { return block == *summary.BestBlock })
+func TiedWithBest(summary results.Summary) []string {
+	var tied []*results.Point
+	for _, row := range summary.Rows {
+		if row.Tied && row.Point != summary.Best().Point {
+			tied = append(tied, row.Point)
+		}
+	}
+	return Labels(tied)
+}
+
+// Labels names the points' blocks, in ascending order.
+func Labels(points []*results.Point) (labels []string) {
+	for _, p := range slices.SortedFunc(slices.Values(points), func(a, b *results.Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) }) {
+		labels = append(labels, p.Label())
+	}
+	return labels
 }
 
 // VariesBlock reports whether the run is the usual sweep.

@@ -1,0 +1,144 @@
+package gpu
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/kernels"
+)
+
+// fillInputs does what needs none of the user's kernels.
+func (s *Session) fillInputs() error {
+	for _, b := range s.buffers {
+		var failure firstError
+		failure.note(s.makeGuard(b))
+		switch b.Fill.Kind {
+		case kernels.FromFile:
+			failure.note(upload(b, b.live, b.Fill.File))
+		case 0, kernels.MadeBy:
+			failure.note(s.stream.Fill(b.live, 0, b.words(b.capacity)))
+		default:
+			failure.note(s.fill(b, b.live, b.capacity, b.Fill))
+		}
+		if b.Expected != nil {
+			b.keptLength = b.Expected.Length * int64(b.Type.Lanes)
+			failure.note(upload(b, b.kept, b.Expected))
+		}
+		if failure.err != nil {
+			return fmt.Errorf("filling %s: %w", b.Name, failure.err)
+		}
+	}
+	return s.stream.Synchronize()
+}
+
+func (s *Session) fill(b *buffer, to cuda.Address, length int64, f kernels.Fill) error {
+	return s.launchOver(s.helpers.fill, length, to.Arg(), cuda.Uint64(uint64(length)), cuda.Uint32(uint32(b.scalar)), cuda.Uint32(uint32(b.scalar.Bytes())),
+		cuda.Uint32(uint32(f.Kind)), cuda.Uint64(f.Stream), cuda.Float64(f.A), cuda.Float64(f.B))
+}
+
+// upload goes a piece at a time, so that a large file takes little of the host's memory.
+func upload(b *buffer, to cuda.Address, from *kernels.DataFile) error {
+	file, err := os.Open(from.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	total := from.Length * int64(b.Type.Bytes())
+	piece := make([]byte, min(total, 16<<20))
+	for done := int64(0); done < total && err == nil; done += int64(len(piece)) {
+		piece = piece[:min(int64(len(piece)), total-done)]
+		if _, err = file.ReadAt(piece, from.Offset+done); err == nil {
+			err = (to + cuda.Address(done)).Write(piece)
+		}
+	}
+	return err
+}
+
+// Prime runs the kernels that make inputs and the reference output, and notes what the buffers hold.
+func (s *Session) Prime() error {
+	var failure firstError
+	for _, b := range s.buffers {
+		if b.Fill.Kind == kernels.MadeBy {
+			g := helperGeometry(b.capacity / int64(b.Type.Lanes))
+			failure.note(s.runOnce(s.job.Makers[b.Fill.Entry], Launch{Block: g.Block, Grid: g.Grid}, s.job.Setups[s.job.First].Arguments))
+		}
+	}
+	for _, b := range s.buffers {
+		if b.before != 0 {
+			failure.note(s.stream.Copy(b.before, b.live, b.bytes(b.capacity)))
+		}
+	}
+	failure.note(s.reset(s.job.Setups[s.job.First].Lengths))
+	failure.note(s.noteChecksums())
+	if failure.err == nil && s.job.Reference != nil {
+		failure.note(s.runReference(*s.job.Reference))
+	}
+	for i, b := range s.buffers {
+		if failure.err == nil && s.job.Fixed(i) {
+			failure.note(s.describeKept(b))
+		}
+	}
+	return failure.err
+}
+
+func (s *Session) runOnce(code int, l Launch, arguments []kernels.Value) error {
+	launch, err := s.prepare(variant{code: code}, l, arguments)
+	if err != nil {
+		return err
+	}
+	if err := launch(); err != nil {
+		return err
+	}
+	return s.stream.Synchronize()
+}
+
+// ReferenceError means that the reference kernel wrote where it must not.
+type ReferenceError struct{ Trespass }
+
+func (e ReferenceError) Error() string {
+	return "the reference kernel " + e.Text + "; give it a block that divides the threads, or a bounds check"
+}
+
+func (s *Session) runReference(r Setup) error {
+	if err := s.reset(r.Lengths); err != nil {
+		return err
+	}
+	if err := s.runOnce(r.Code, Launch{Block: r.Block, Grid: r.Grid, SharedBytes: r.SharedBytes}, r.Arguments); err != nil {
+		return err
+	}
+	trespass, err := s.findTrespass()
+	if trespass != nil {
+		return ReferenceError{*trespass}
+	}
+	for _, b := range s.buffers {
+		if err == nil && b.kept != 0 && b.Expected == nil {
+			b.keptLength, err = b.length, s.stream.Copy(b.kept, b.live, b.bytes(b.length))
+		}
+	}
+	return err
+}
+
+// setConstants is needed for every copy of the code, because each is a module with variables of its own.
+func (s *Session) setConstants(c *code) error {
+	for i, symbol := range c.unset {
+		if symbol == "" {
+			continue
+		}
+		address, err := c.module.Variable(symbol)
+		if err != nil {
+			return err
+		}
+		if constant := s.job.Constants[i]; constant.Array {
+			b := s.buffers[constant.Pointers[0].Buffer]
+			err = s.stream.Copy(address, b.live, b.bytes(b.capacity))
+		} else {
+			err = address.Write(s.bytesOf(constant.Value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	c.unset = nil
+	return nil
+}

@@ -1,0 +1,185 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// peers is what is known of outputs that can be compared only between sizes.
+type peers struct {
+	witnesses []witness
+	disputes  []dispute        // with the agreed sizes
+	again     []*results.Point // that disputed sizes which have since been convicted
+	settled   bool             // the requested sizes have been judged, and no other launch may overturn that
+}
+
+// witness is proof that some elements are to be written.
+type witness struct {
+	gpu.Difference
+	writer string
+}
+
+// dispute is a size that writes the same elements as the agreed ones, with other values.
+type dispute struct {
+	point  *results.Point
+	values difference
+}
+
+// difference is in words, for either side of a dispute.
+type difference struct{ what, got, kept, extent string }
+
+func (d difference) against(other string) string {
+	return fmt.Sprintf("%s is %s, and %s at %s%s", d.what, d.got, d.kept, other, d.extent)
+}
+
+const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics reorder a sum"
+
+// judge compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
+func (c *Checker) judge(ctx context.Context, p *results.Point, trial gpu.Trial) (complaint string, disputed bool, err error) {
+	values, differs := c.firstDifference(trial)
+	if !differs {
+		return "", false, nil
+	}
+	keptName, differences := c.axis.Name(c.agreed[0]), c.open(trial.Differences)
+	if d, found := c.untouched(differences, gpu.Unwritten); found {
+		c.witnesses = append(c.witnesses, witness{d, keptName})
+		complaint = c.witnesses[len(c.witnesses)-1].accuse(c)
+	}
+	if d, found := c.untouched(differences, gpu.Extra); found && !c.settled {
+		c.witnesses = append(c.witnesses, witness{d, c.axis.Name(p)})
+		c.convictAgreed(c.witnesses[len(c.witnesses)-1].accuse(c))
+		return complaint, false, nil
+	}
+	if complaint != "" {
+		return complaint, false, nil
+	}
+	// A size that does not even agree with itself is the wrong one.
+	second, err := c.device.Try(ctx, gpu.LaunchOf(p), true)
+	if err != nil {
+		return "", false, err
+	}
+	if complaint := c.trespass(p, second); complaint != "" {
+		return complaint, false, nil
+	}
+	if again, _ := c.firstDifference(second); again != values {
+		return values.against(keptName) + ", and it changes from launch to launch" + unrepeatableAdvice, false, nil
+	}
+	if c.settled {
+		return values.against(keptName), false, nil
+	}
+	c.disputes = append(c.disputes, dispute{p, values})
+	return "", true, nil
+}
+
+func (c *Checker) firstDifference(trial gpu.Trial) (difference, bool) {
+	for _, r := range trial.Reductions {
+		if b := c.job.Buffers[r.Buffer]; c.betweenSizes(r.Buffer) && !c.alike(r) {
+			return difference{what: fmt.Sprintf("the %s of %s", b.Check, b.Name), got: fmt.Sprintf("%.10g", r.Got.Value), kept: fmt.Sprintf("%.10g", r.Kept.Value)}, true
+		}
+	}
+	differences := c.open(trial.Differences)
+	if len(differences) == 0 {
+		return difference{}, false
+	}
+	d := differences[max(0, slices.IndexFunc(differences, func(d gpu.Difference) bool { return d.Kind == gpu.Changed }))]
+	b := c.job.Buffers[d.Buffer]
+	return difference{c.element(d), show(b, d.Got), show(b, d.Kept), fmt.Sprintf(" (%d differ)", d.Count)}, true
+}
+
+func (c *Checker) betweenSizes(buffer int) bool {
+	return c.job.Buffers[buffer].Check != kernels.Nothing && c.references[buffer] == nil && !c.job.Fixed(buffer)
+}
+
+// untouched finds elements that one side left alone. Among many values that differ, some equal the content
+// before the launch by chance, unless that is a poison which no kernel writes.
+func (c *Checker) untouched(differences []gpu.Difference, kind gpu.Kind) (gpu.Difference, bool) {
+	const byChance = 16
+	for _, d := range differences {
+		b := c.job.Buffers[d.Buffer]
+		own := slices.DeleteFunc(slices.Clone(differences), func(other gpu.Difference) bool { return other.Buffer != d.Buffer })
+		certain := b.Use == kernels.Out && (b.Type.Scalar.Float() || b.Type.Scalar.Bytes() >= 4)
+		if d.Kind == kind && (certain || d.Count*byChance > total(own, gpu.Changed)) {
+			return d, true
+		}
+	}
+	return gpu.Difference{}, false
+}
+
+func (w witness) accuse(c *Checker) string {
+	return fmt.Sprintf("%s was not written%s; look for a size that is fixed in the code, or check the grid", c.element(w.Difference), extent(w.Difference, w.writer))
+}
+
+// leavesWitnessed holds a size that is about to be kept against what earlier sizes were seen to write.
+func (c *Checker) leavesWitnessed(ctx context.Context, p *results.Point) (complaint string, err error) {
+	for _, w := range c.witnesses {
+		if w.Last >= c.job.Setups[p.BlockDim()].Lengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
+			continue
+		}
+		e, err := c.device.Read(ctx, w.Buffer, false, ends(w.Difference))
+		if err != nil {
+			return "", err
+		}
+		if i := slices.Index(e.Untouched, true); i >= 0 {
+			name := gpu.ElementName(c.job.Buffers[w.Buffer], ends(w.Difference)[i].Start)
+			return fmt.Sprintf("%s was not written, unlike at %s; look for a size that is fixed in the code, or check the grid", name, w.writer), nil
+		}
+	}
+	return "", nil
+}
+
+// unrepeatable launches the size that was just kept once more. One that differs from itself is no measure for the others.
+func (c *Checker) unrepeatable(ctx context.Context, p *results.Point) (complaint string, err error) {
+	needed := false
+	for i := range c.job.Buffers {
+		needed = needed || c.betweenSizes(i)
+	}
+	if !needed {
+		return "", nil
+	}
+	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), true)
+	if values, differs := c.firstDifference(trial); differs {
+		return values.against("the launch before") + unrepeatableAdvice, err
+	}
+	return c.trespass(p, trial), err
+}
+
+func (c *Checker) convictAgreed(reason string) {
+	for _, p := range c.agreed {
+		p.Status, p.Reason = results.Wrong, reason
+	}
+	for _, d := range c.disputes {
+		c.again = append(c.again, d.point)
+	}
+	c.agreed, c.kept, c.disputes = nil, false, nil
+}
+
+// Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
+func (c *Checker) Settle(ctx context.Context) error {
+	for len(c.again) > 0 {
+		p := c.again[0]
+		c.again = c.again[1:]
+		if err := c.Check(ctx, p); err != nil {
+			return err
+		}
+	}
+	if c.settled = true; len(c.disputes) == 0 {
+		return nil
+	}
+	const advice = "; nothing tells which is right. Add `expected` or a `reference`, raise `tolerance`, " +
+		"or use `check: sum` or `none` for an output that depends on the size"
+	first, keptName := c.disputes[0], "another size"
+	if len(c.agreed) > 0 {
+		keptName = c.axis.Name(c.agreed[0])
+	}
+	for _, d := range c.disputes {
+		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+advice
+	}
+	first.values.got, first.values.kept, c.disputes = first.values.kept, first.values.got, nil
+	c.convictAgreed(first.values.against(c.axis.Name(first.point)) + advice)
+	return nil
+}

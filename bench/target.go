@@ -1,0 +1,112 @@
+package bench
+
+import (
+	"context"
+	"errors"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/kernels/compile"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// ErrInput matches errors that are due to the plan, the spec or the kernel's file, and not to this machine.
+var ErrInput = errors.New("bad input")
+
+type inputError struct{ error }
+
+func (e inputError) Is(target error) bool { return target == ErrInput }
+func (e inputError) Unwrap() error        { return e.error }
+
+// blameInput is for errors from loading and checking a source.
+func blameInput(err error) error {
+	if err == nil || errors.Is(err, compile.ErrToolkit) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return inputError{err}
+}
+
+func (r *Runner) compiler() *compile.Compiler {
+	if r.Compiler == nil {
+		r.Compiler = &compile.Compiler{}
+	}
+	return r.Compiler
+}
+
+// target asks a worker of its own which GPU a selector means, since code must be compiled before the sweep's worker starts.
+func (r *Runner) target(ctx context.Context, selector string) (results.Device, error) {
+	if r.devices == nil {
+		var err error
+		if r.devices, err = worker.Devices(ctx); err != nil {
+			return results.Device{}, err
+		}
+	}
+	i, err := gpu.Choose(r.devices, selector)
+	if err != nil {
+		return results.Device{}, err
+	}
+	return r.devices[i], nil
+}
+
+func archOf(d results.Device) int {
+	if d.Limits.Major == 0 {
+		return compile.UsualArch
+	}
+	return 10*d.Limits.Major + d.Limits.Minor
+}
+
+// Inspect loads a source's kernel with its parameters' types, for the GPU that a Plan's Device would select.
+// It also works without that GPU.
+func (r *Runner) Inspect(ctx context.Context, source kernels.Source, device string) (*compile.Code, error) {
+	var d results.Device
+	if compile.DependsOnGPU(source) {
+		d, _ = r.target(ctx, Plan{Device: device}.withDefaults().Device)
+	}
+	r.report("compiling", 0)
+	code, err := r.compiler().Inspect(ctx, source, archOf(d))
+	return code, blameInput(err)
+}
+
+// prepare fits the plan to its GPU and binds it. Without that GPU it still finds what is wrong with the input, which comes first.
+func (r *Runner) prepare(ctx context.Context, plan Plan) (Plan, *binding, error) {
+	w := plan.Workload
+	var d results.Device
+	var noDevice, err error
+	if compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.AsksForSMs() {
+		d, noDevice = r.target(ctx, plan.Device)
+	}
+	if noDevice == nil && w.AsksForSMs() {
+		if plan.Workload, err = w.WithSMs(d.SMs); err != nil {
+			return plan, nil, inputError{err}
+		}
+	}
+	if noDevice != nil {
+		// One size that binds spares compiling the rest.
+		one := plan
+		one.Blocks = plan.Blocks[:1]
+		if _, err = r.bind(ctx, one, archOf(d)); errors.Is(err, ErrInput) && len(plan.Blocks) > 1 {
+			_, err = r.bind(ctx, plan, archOf(d))
+		}
+		if errors.Is(err, ErrInput) {
+			return plan, nil, err
+		}
+		return plan, nil, noDevice
+	}
+	if plan.Vary == results.VaryGrid {
+		if plan, err = r.sizeForGrids(ctx, plan, archOf(d)); err != nil {
+			return plan, nil, err
+		}
+	}
+	b, err := r.bind(ctx, plan, archOf(d))
+	return plan, b, err
+}
+
+// open blames the input for a user's code that the driver refuses. A built-in's is known to be good.
+func open(ctx context.Context, client *worker.Client, w *kernels.Workload) (gpu.Facts, error) {
+	facts, err := client.Open(ctx)
+	if failure, ok := errors.AsType[*worker.Failure](err); ok && failure.Input && w.Spec != "" {
+		err = inputError{err}
+	}
+	return facts, err
+}

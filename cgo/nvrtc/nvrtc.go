@@ -1,0 +1,109 @@
+// Package nvrtc is a thin bridge to NVIDIA's run-time compiler. It loads the library at run time, so building needs no toolkit.
+package nvrtc
+
+// #cgo LDFLAGS: -ldl
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+// ErrRejected matches a failure that is due to the source or the options.
+var ErrRejected = errors.New("NVRTC rejected the source")
+
+// Library is a loaded NVRTC. Its methods may be called from several goroutines.
+type Library struct {
+	Path    string
+	Version string
+}
+
+var loaded struct {
+	sync.Mutex
+	library *Library
+}
+
+// Open looks in these folders, and then where the loader does. A process keeps the first library that it finds.
+func Open(folders []string) (*Library, error) {
+	loaded.Lock()
+	defer loaded.Unlock()
+	for _, folder := range append(folders[:len(folders):len(folders)], "") {
+		for _, name := range []string{"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"} {
+			if loaded.library == nil {
+				loaded.library = open(filepath.Join(folder, name))
+			}
+		}
+	}
+	if loaded.library == nil {
+		return nil, errors.New("libnvrtc.so did not load")
+	}
+	return loaded.library, nil
+}
+
+func open(name string) *Library {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	path := C.sw_nvrtc_open(cName)
+	var major, minor C.int
+	if path == nil || C.sw_nvrtcVersion(&major, &minor) != 0 {
+		return nil
+	}
+	return &Library{Path: C.GoString(path), Version: fmt.Sprintf("%d.%d", major, minor)}
+}
+
+// Output is what a compilation makes. After a failure it has only the log.
+type Output struct {
+	PTX   string
+	Cubin []byte // empty for a virtual architecture
+	Log   string
+}
+
+// Compile compiles source text, which messages call name.
+func (*Library) Compile(source, name string, options []string) (Output, error) {
+	var texts []*C.char
+	for _, text := range append([]string{source, name}, options...) {
+		texts = append(texts, C.CString(text))
+		defer C.free(unsafe.Pointer(texts[len(texts)-1]))
+	}
+	var program C.sw_program
+	if code := C.sw_nvrtcCreateProgram(&program, texts[0], texts[1], 0, nil, nil); code != 0 {
+		return Output{}, fmt.Errorf("nvrtcCreateProgram: error %d", code)
+	}
+	defer C.sw_nvrtcDestroyProgram(&program)
+
+	code := C.sw_nvrtcCompileProgram(program, C.int(len(options)), unsafe.SliceData(texts[2:]))
+	log := fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetProgramLogSize(program, n) },
+		func(to *C.char) C.uint { return C.sw_nvrtcGetProgramLog(program, to) })
+	out := Output{Log: strings.TrimRight(string(log), "\x00")}
+	switch code {
+	case 0:
+	case C.SW_NVRTC_ERROR_COMPILATION, C.SW_NVRTC_ERROR_INVALID_OPTION:
+		return out, ErrRejected
+	default:
+		return out, fmt.Errorf("nvrtcCompileProgram: error %d", code)
+	}
+	ptx := fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetPTXSize(program, n) },
+		func(to *C.char) C.uint { return C.sw_nvrtcGetPTX(program, to) })
+	out.PTX = strings.TrimRight(string(ptx), "\x00")
+	out.Cubin = fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetCUBINSize(program, n) },
+		func(to *C.char) C.uint { return C.sw_nvrtcGetCUBIN(program, to) })
+	return out, nil
+}
+
+// fetch returns nil if the program has no such part.
+func fetch(size func(*C.size_t) C.uint, content func(*C.char) C.uint) []byte {
+	var n C.size_t
+	if size(&n) != 0 || n == 0 {
+		return nil
+	}
+	data := make([]byte, n)
+	if content((*C.char)(unsafe.Pointer(&data[0]))) != 0 {
+		return nil
+	}
+	return data
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
+
+func blockFlags() []cli.Flag {
+	return []cli.Flag{
+		countFlag("from", "first block `SIZE`, or shape such as 8x1", "32"),
+		countFlag("to", "last block `SIZE` or shape", "1024"),
+		countFlag("step", "`THREADS` between sizes, or a shape's steps such as 8x2", "32; a shape's sides double"),
+		&cli.StringFlag{Name: "blocks", Usage: "a `LIST` instead of a range: 8,32,128 or 16x16,32x8; a side such as 8..64 doubles"},
+	}
+}
+
+func (r *flagReader) givesRange() bool {
+	return slices.ContainsFunc([]string{"from", "to", "step"}, r.c.IsSet)
+}
+
+// blocks returns the sizes, and a note for the user if the range does not end where it was asked to.
+func (r *flagReader) blocks() (blocks []dim.Dim, note string) {
+	if !r.c.IsSet("blocks") {
+		return r.blockRange()
+	}
+	if r.givesRange() {
+		r.fail(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
+	}
+	blocks, err := dim.ParseList(r.c.String("blocks"))
+	if err != nil {
+		r.fail(fmt.Errorf("--blocks: %w", err))
+	}
+	return blocks, ""
+}
+
+// sides returns nil for a flag that is not set.
+func (r *flagReader) sides(name string) []int {
+	if !r.c.IsSet(name) {
+		return nil
+	}
+	sides, err := dim.Parse(r.c.String(name))
+	if err != nil {
+		r.fail(fmt.Errorf("--%s: %w", name, err))
+	}
+	return sides
+}
+
+func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
+	from, to, step := r.sides("from"), r.sides("to"), r.sides("step")
+	ranges := []dim.Range{{From: 32, To: dim.LargestBlock, Step: 32}}
+	if rank := max(len(from), len(to), len(step)); rank > 1 {
+		if len(from) != rank || len(to) != rank || step != nil && len(step) != rank {
+			r.fail(errors.New("a range of shapes needs --from and --to, with as many sides in each and in --step, as in --from 8x1 --to 128x32"))
+		}
+		ranges = make([]dim.Range, rank)
+	}
+	for i := range ranges {
+		side := &ranges[i]
+		for field, given := range map[*int][]int{&side.From: from, &side.To: to, &side.Step: step} {
+			if i < len(given) {
+				*field = given[i]
+			}
+		}
+		if side.From > side.To {
+			r.fail(fmt.Errorf("--from %d is above --to %d; the range must go upwards", side.From, side.To))
+		}
+	}
+	if r.err != nil {
+		return nil, ""
+	}
+	blocks, err := dim.Expand(ranges...)
+	if err != nil {
+		r.fail(err)
+	} else if only, last := ranges[0], blocks[len(blocks)-1].X; len(ranges) == 1 && last != only.To {
+		note = fmt.Sprintf("note: %d is not on a step of %d from %d, so the last size is %d", only.To, only.Step, only.From, last)
+	}
+	return blocks, note
+}

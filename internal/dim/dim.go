@@ -1,0 +1,54 @@
+// Package dim is the shape of a block or a grid, and the lists of shapes that users type.
+package dim
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// Dim is CUDA's dim3. An unused dimension is 1.
+type Dim struct {
+	X int `json:"x"`
+	Y int `json:"y"`
+	Z int `json:"z"`
+}
+
+// Of takes up to three sides.
+func Of(sides ...int) Dim {
+	all := [3]int{1, 1, 1}
+	copy(all[:], sides)
+	return Dim{all[0], all[1], all[2]}
+}
+
+// Sides returns x, y and z.
+func (d Dim) Sides() [3]int { return [3]int{d.X, d.Y, d.Z} }
+
+// Count returns the threads in a block, or the blocks in a grid.
+func (d Dim) Count() int { return d.X * d.Y * d.Z }
+
+// Rank is 1, 2 or 3: the last side that is not 1.
+func (d Dim) Rank() int {
+	switch {
+	case d.Z != 1:
+		return 3
+	case d.Y != 1:
+		return 2
+	}
+	return 1
+}
+
+func (d Dim) String() string { return d.Text(1) }
+
+// Text prints at least this many sides, as in 256x1.
+func (d Dim) Text(rank int) string {
+	var texts []string
+	sides := d.Sides()
+	for _, side := range sides[:max(rank, d.Rank())] {
+		texts = append(texts, strconv.Itoa(side))
+	}
+	return strings.Join(texts, "x")
+}
+
+// Compare orders shapes by their count, and then narrowest first.
+func Compare(a, b Dim) int { return cmp.Or(a.Count()-b.Count(), a.X-b.X, a.Y-b.Y) }

@@ -1,0 +1,134 @@
+package dim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+)
+
+const (
+	// MostShapes bounds a list.
+	MostShapes = 4096
+	// LongestSide is far beyond any GPU, so that a size too large is skipped with its reason.
+	LongestSide = 1 << 16
+	// LargestBlock is the same on every GPU that CUDA 12 supports.
+	LargestBlock = 1024
+)
+
+// Range is the values of one side. A Step of 0 doubles.
+type Range struct{ From, To, Step int }
+
+func (r Range) values() (values []int) {
+	for v := r.From; v <= r.To; {
+		if values = append(values, v); r.Step == 0 {
+			v *= 2
+		} else {
+			v += r.Step
+		}
+	}
+	return values
+}
+
+// Expand returns every shape of up to three ranges. With several, it leaves out those that no GPU takes,
+// since they would be most of them.
+func Expand(ranges ...Range) ([]Dim, error) {
+	sides := [3][]int{{1}, {1}, {1}}
+	most := LongestSide * LongestSide * LongestSide
+	for i, r := range ranges {
+		if sides[i] = r.values(); len(ranges) > 1 && len(sides[i]) > 1 {
+			most = LargestBlock
+		}
+	}
+	var shapes []Dim
+	for _, x := range sides[0] {
+		for _, y := range sides[1] {
+			if x*y > most {
+				break
+			}
+			for _, z := range sides[2] {
+				if x*y*z > most {
+					break
+				}
+				shapes = append(shapes, Dim{x, y, z})
+			}
+		}
+	}
+	if len(shapes) == 0 {
+		return nil, fmt.Errorf("every shape has more than %d threads; start from a smaller one", LargestBlock)
+	}
+	slices.SortFunc(shapes, Compare)
+	return shapes, checkLength(shapes)
+}
+
+func checkLength(shapes []Dim) error {
+	if len(shapes) > MostShapes {
+		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(shapes), "block size"), count.Format(MostShapes))
+	}
+	return nil
+}
+
+// Parse reads one shape: 256, 16x16 or 8x8x4. It returns as many sides as were written.
+func Parse(text string) ([]int, error) { return eachSide(text, parseSide) }
+
+// ParseList reads shapes that are separated by commas. A side may be a range: 8..64 doubles, and 8..64:8 adds.
+func ParseList(text string) ([]Dim, error) {
+	var shapes []Dim
+	for item := range strings.SplitSeq(text, ",") {
+		ranges, err := eachSide(item, parseRange)
+		if err != nil {
+			return nil, err
+		}
+		more, err := Expand(ranges...)
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", item, err)
+		}
+		shapes = append(shapes, more...)
+		if err := checkLength(shapes); err != nil {
+			return nil, err
+		}
+	}
+	return shapes, nil
+}
+
+func eachSide[T int | Range](text string, parse func(string) (T, error)) ([]T, error) {
+	var sides []T
+	for side := range strings.SplitSeq(strings.NewReplacer("X", "x", "×", "x").Replace(text), "x") {
+		value, err := parse(side)
+		if err != nil {
+			return nil, err
+		}
+		sides = append(sides, value)
+	}
+	if len(sides) > 3 {
+		return nil, fmt.Errorf("%q has %d sides, and a block has at most 3", text, len(sides))
+	}
+	return sides, nil
+}
+
+func parseSide(text string) (int, error) {
+	n, err := count.Parse(text)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a whole number; write sizes as in 32,64 and shapes as in 16x16,32x8", text)
+	}
+	if n < 1 || n > LongestSide {
+		return 0, fmt.Errorf("%s is outside 1 to %s", strings.TrimSpace(text), count.Format(LongestSide))
+	}
+	return int(n), nil
+}
+
+func parseRange(text string) (r Range, err error) {
+	from, rest, isRange := strings.Cut(text, "..")
+	if r.From, err = parseSide(from); err != nil || !isRange {
+		return Range{From: r.From, To: r.From}, err
+	}
+	to, step, hasStep := strings.Cut(rest, ":")
+	if r.To, err = parseSide(to); err == nil && hasStep {
+		r.Step, err = parseSide(step)
+	}
+	if err == nil && r.From > r.To {
+		err = fmt.Errorf("the range %s must go upwards", strings.TrimSpace(text))
+	}
+	return r, err
+}

@@ -1,0 +1,197 @@
+package compile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/ptx"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/kernels/internal/object"
+	"github.com/blocksweep/blocksweep/kernels/internal/signature"
+)
+
+// Code is a kernel that is ready to load.
+type Code struct {
+	Image    []byte // a cubin or a fatbin; nil if the driver is to compile the PTX
+	PTX      string // empty for a bare cubin
+	Entry    string // the symbol
+	Name     string // as the source spells it
+	Compiler string // empty if the file came compiled
+
+	Barriers      int
+	RequiredBlock kernels.Dim // zero if any will do
+	Parameters    []signature.Parameter
+	Typed         bool // the Parameters' types are the compiler's, and not read off the PTX
+	Uses          ptx.Entry
+
+	variables []ptx.Variable
+}
+
+func newCode(o *object.Object, source kernels.Source, declared []signature.Declaration) (*Code, error) {
+	symbol, err := choose(o.Kernels, source, declared)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := o.Entry(symbol)
+	if err != nil {
+		return nil, err
+	}
+	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.Name(symbol), Barriers: entry.Barriers, Uses: entry, variables: o.Variables}
+	if entry.RequiredBlock != nil {
+		c.RequiredBlock = dim.Of(entry.RequiredBlock...)
+	}
+	for _, p := range entry.Parameters {
+		described := signature.Parameter{Bytes: p.Bytes, Pointer: p.Pointer}
+		if !p.Pointer {
+			described.Type, _ = element.Parse(fmt.Sprintf("%s%d", map[byte]string{'u': "i", 's': "i", 'f': "f"}[p.Class], 8*p.Bytes))
+		}
+		c.Parameters = append(c.Parameters, described)
+	}
+	if i := slices.IndexFunc(declared, func(d signature.Declaration) bool {
+		return d.Name == signature.Base(c.Name) && len(d.Parameters) == len(c.Parameters)
+	}); i >= 0 {
+		for n, name := range declared[i].Parameters {
+			c.Parameters[n].Name = name
+		}
+	}
+	if types, ok := signature.Types(symbol); ok {
+		c.setTypes(types)
+	}
+	return c, nil
+}
+
+func (c *Code) setTypes(types []signature.Parameter) {
+	if c.Typed = len(types) == len(c.Parameters); c.Typed {
+		for i, p := range types {
+			p.Name, p.Bytes = c.Parameters[i].Name, c.Parameters[i].Bytes
+			c.Parameters[i] = p
+		}
+	}
+}
+
+// choose finds the one symbol that the source's entry stands for, or that the file has.
+func choose(symbols []string, source kernels.Source, declared []signature.Declaration) (string, error) {
+	// Libraries bring kernels of their own, such as cub::EmptyKernel.
+	own := slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool {
+		name := signature.Name(symbol)
+		return strings.HasPrefix(name, "cub::") || strings.HasPrefix(name, "thrust::")
+	})
+	var templates []string // that nothing instantiates
+	for _, d := range declared {
+		if d.Template && signature.Match(symbols, d.Name) == nil && !slices.Contains(templates, d.Name) {
+			templates = append(templates, d.Name)
+		}
+	}
+	found, problem := own, "has several kernels; choose one with --entry"
+	if source.Entry != "" {
+		found, problem = signature.Match(symbols, source.Entry), fmt.Sprintf("has several kernels named %s; choose one with --entry", source.Entry)
+	}
+	switch base := signature.Base(source.Entry); {
+	case len(found) == 1 && (source.Entry != "" || templates == nil):
+		return found[0], nil
+	case len(found) == 0 && (slices.Contains(templates, base) || source.Entry == "" && len(templates) == 1):
+		return "", fmt.Errorf("%s in %s is a template; give its arguments, as in --entry '%[1]s<float>'", cmp.Or(base, templates[0]), source.Path)
+	case len(symbols)+len(templates) == 0:
+		return "", fmt.Errorf("%s has no kernel; a kernel is a __global__ function", source.Path)
+	case len(found) == 0 && source.Entry != "":
+		found, problem = symbols, fmt.Sprintf("has no kernel %s; choose one of these with --entry", source.Entry)
+	case source.Entry != "":
+		templates = nil
+	}
+	return "", fmt.Errorf("%s %s:%s", source.Path, problem, listKernels(found, templates))
+}
+
+func listKernels(symbols, templates []string) string {
+	const most = 40
+	var lines []string
+	for _, symbol := range symbols {
+		name := signature.Name(symbol)
+		if len(signature.Match(symbols, name)) > 1 {
+			name = signature.Full(symbol)
+		}
+		if lines = append(lines, name); len(lines) == most {
+			break
+		}
+	}
+	if slices.Sort(lines); len(symbols) > most {
+		lines = append(lines, fmt.Sprintf("and %d more", len(symbols)-most))
+	}
+	for _, name := range templates {
+		lines = append(lines, name+"<…>  (a template: give its arguments)")
+	}
+	return "\n  " + strings.Join(lines, "\n  ")
+}
+
+// SHA256 is the hash of the PTX, or of a bare cubin.
+func (c *Code) SHA256() string {
+	if c.PTX == "" {
+		return fmt.Sprintf("%x", sha256.Sum256(c.Image))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.PTX)))
+}
+
+// Accepts checks arguments against the kernel's parameters, because the driver would read wrong ones without complaint.
+func (c *Code) Accepts(arguments []kernels.Value) error {
+	const fix = "; `sweep init` writes a spec that matches the kernel"
+	if len(arguments) != len(c.Parameters) {
+		return fmt.Errorf("%s takes %s, and the spec gives %d%s", signature.Full(c.Entry), count.Of(len(c.Parameters), "argument"), len(arguments), fix)
+	}
+	for i, given := range arguments {
+		if takes, gives := mismatch(c.Parameters[i], given); takes != "" {
+			return fmt.Errorf("argument %d of %s is %s, and the spec's %s is %s%s", i+1, c.Name, takes, given.Name, gives, fix)
+		}
+	}
+	return nil
+}
+
+// mismatch lets a u64 pass for a pointer, which is how a spec writes null, and lets any data lie behind an integer pointer.
+func mismatch(p signature.Parameter, v kernels.Value) (takes, gives string) {
+	want, got := p.Type.Scalar, v.Type.Scalar
+	switch {
+	case p.Bytes != len(v.Bytes):
+		return count.Of(p.Bytes, "byte") + " long", count.Of(len(v.Bytes), "byte")
+	case got == 0:
+	case p.Pointer && !v.IsBuffer() && slices.Max(v.Bytes) != 0:
+		return "a pointer", "a number"
+	case p.Pointer && v.IsBuffer() && want.Float() && want != got:
+		return "a pointer to " + p.Type.String(), "a buffer of " + v.Type.String()
+	case p.Pointer || want == 0:
+	case v.IsBuffer() && (p.CType != "" || want.Float()):
+		return "a number", "a buffer"
+	case !v.IsBuffer() && (want.Float() || got.Float() && p.CType != "") && want != got:
+		return p.Type.String(), v.Type.String()
+	}
+	return "", ""
+}
+
+// Symbol finds a __constant__ or __device__ variable that has room for this many bytes.
+func (c *Code) Symbol(name string, bytes int64) (string, error) {
+	var symbols, names []string
+	for _, v := range c.variables {
+		if symbols = append(symbols, v.Name); !strings.ContainsAny(v.Name, "$.") && v.Name != "sweep_instance" {
+			names = append(names, signature.Name(v.Name))
+		}
+	}
+	found := signature.Match(symbols, name)
+	if len(found) != 1 {
+		return "", fmt.Errorf("the code of %s has no single variable %s; it has %s", c.Name, name, cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	if room := c.variables[slices.Index(symbols, found[0])].Bytes; bytes > int64(room) {
+		return "", fmt.Errorf("the variable %s holds %s, and the spec gives it %s; check its type and length", name, count.Of(room, "byte"), count.Format(bytes))
+	}
+	return found[0], nil
+}
+
+// VariableBytes returns the size of a variable by its symbol.
+func (c *Code) VariableBytes(symbol string) int {
+	if i := slices.IndexFunc(c.variables, func(v ptx.Variable) bool { return v.Name == symbol }); i >= 0 {
+		return c.variables[i].Bytes
+	}
+	return 0
+}

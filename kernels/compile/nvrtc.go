@@ -1,0 +1,72 @@
+package compile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/cgo/nvrtc"
+)
+
+type runtimeCompiler struct {
+	library *nvrtc.Library
+	include []string // the toolkit's
+}
+
+var hostCodePattern = regexp.MustCompile(`host functions are not allowed|"main"|open source file "(?:std\w+\.h|math\.h|assert\.h|string\.h|\w+)"`)
+
+func findNVRTC(toolkits []string) (backend, error) {
+	var folders []string
+	for _, root := range toolkits {
+		folders = append(folders, filepath.Join(root, "lib64"), filepath.Join(root, "lib"))
+	}
+	library, err := nvrtc.Open(folders)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w; put the toolkit in CUDA_HOME, or the library's folder in LD_LIBRARY_PATH", ErrToolkit, err)
+	}
+	r := runtimeCompiler{library: library}
+	path, _ := filepath.EvalSymlinks(library.Path)
+	for _, root := range append([]string{filepath.Dir(filepath.Dir(path))}, toolkits...) {
+		include := filepath.Join(root, "include")
+		if _, err := os.Stat(filepath.Join(include, "cuda_fp16.h")); err == nil {
+			r.include = []string{include, filepath.Join(include, "cccl")}
+			break
+		}
+	}
+	return r, nil
+}
+
+func (r runtimeCompiler) name() string     { return "NVRTC " + r.library.Version }
+func (r runtimeCompiler) identity() string { return fmt.Sprint(r.name(), r.library.Path, r.include) }
+
+func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) {
+	options := slices.Clone(u.options)
+	for _, folder := range slices.Concat(u.include, r.include) {
+		options = append(options, "-I"+folder)
+	}
+	var output nvrtc.Output
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		output, err = r.library.Compile(u.text, "sweep", options)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done(): // NVRTC cannot be stopped, only left behind
+		return artifact{}, ctx.Err()
+	case err := <-done:
+		switch {
+		case errors.Is(err, nvrtc.ErrRejected) && hostCodePattern.MatchString(output.Log):
+			return artifact{}, u.rejected(output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
+		case errors.Is(err, nvrtc.ErrRejected):
+			return artifact{}, u.rejected(output.Log, "")
+		case err != nil:
+			return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
+		}
+	}
+	return artifact{PTX: output.PTX, Cubin: output.Cubin}, nil
+}

@@ -1,0 +1,128 @@
+package draft
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/kernels/compile"
+	"github.com/blocksweep/blocksweep/kernels/internal/signature"
+)
+
+// text lays out the YAML, with its comments.
+type text struct {
+	name      string
+	source    kernels.Source
+	code      *compile.Code
+	integers  []string // that become parameters
+	arguments []argument
+
+	out strings.Builder
+}
+
+var (
+	plainPattern   = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
+	keywordPattern = regexp.MustCompile(`(?i)^(?:null|true|false)$`)
+)
+
+// quoted keeps users' text as text. Go's escapes are YAML's too.
+func quoted(s string) string {
+	if plainPattern.MatchString(s) && !keywordPattern.MatchString(s) {
+		return s
+	}
+	return strconv.Quote(s)
+}
+
+func (t *text) line(format string, args ...any) { fmt.Fprintf(&t.out, format+"\n", args...) }
+
+func (t *text) String() string {
+	t.line("# A spec for %s", strings.Join(strings.Fields(signature.Full(t.code.Entry)), " "))
+	t.line("# Check the lines marked TODO, and the buffers' lengths. `sweep schema` prints a JSON Schema for your editor.")
+	t.line("name: %s", quoted(t.name))
+	t.writeSource()
+	t.writeLaunch()
+	t.writeArguments()
+	t.line("\n# For GB/s and GFLOP/s, and to compare outputs more or less strictly:\n# bytes: 8 * n\n# flops: 2 * n\n# tolerance: 0.0001")
+	return t.out.String()
+}
+
+func (t *text) writeSource() {
+	entry := t.source.Entry
+	if entry == "" {
+		entry = t.code.Name
+	}
+	t.line("file: %s\nentry: %s", quoted(t.source.Path), quoted(entry))
+	for _, list := range []struct {
+		key   string
+		items []string
+	}{{"include", t.source.Include}, {"compiler_options", t.source.Options}} {
+		items := slices.Clone(list.items)
+		for i := range items {
+			items[i] = quoted(items[i])
+		}
+		if len(items) > 0 {
+			t.line("%s: [%s]", list.key, strings.Join(items, ", "))
+		}
+	}
+	if len(t.source.Defines) > 0 {
+		t.line("defines:")
+	}
+	for _, define := range t.source.Defines {
+		name, value, _ := strings.Cut(define, "=")
+		t.line("  %s: %s", quoted(name), quoted(value))
+	}
+}
+
+func (t *text) writeLaunch() {
+	t.line("\n# --set NAME=VALUE changes these. Formulas may use them, and block, block_x, block_y, block_z, grid, threads and sms.")
+	t.line("parameters:\n  n: 2^24")
+	for _, name := range t.integers {
+		t.line("  %s: 1024  # TODO", parameterName(name))
+	}
+	t.line("\n# The threads that have work; the grid is ceil(threads / block).")
+	t.line("# A warp a row is `threads: 32 * rows`, a block a row `grid: rows`, and a grid-stride loop `grid: 8 * sms`.")
+	switch rank := t.code.Uses.Rank; {
+	case rank > 1:
+		t.line("threads: %s  # TODO", []string{"[4096, 4096]", "[256, 256, 256]"}[rank-2])
+	case t.integers != nil:
+		t.line("threads: n  # TODO")
+	default:
+		t.line("threads: n")
+	}
+	if t.code.Uses.DynamicShared {
+		t.line("dynamic_shared: 4 * block  # TODO: bytes a block")
+	}
+	if required := t.code.RequiredBlock; required.X > 0 {
+		t.line("blocks: %s  # the only size that the kernel takes", required)
+	} else {
+		t.line("# constraints: power_of_two(block)")
+	}
+}
+
+func (t *text) writeArguments() {
+	t.line("\n# use: in, out or in-out. Fills: constant, ramp, uniform, normal, indices, from (a .npy or raw file).")
+	t.line("# An output with an element a block takes `length: grid, check: sum`.")
+	if len(t.arguments) > 0 {
+		t.line("arguments:")
+	}
+	for _, a := range t.arguments {
+		todo := ""
+		if a.doubt != "" {
+			todo = "  # TODO: it " + a.doubt
+		}
+		t.line("  - {name: %s, %s}%s", quoted(a.name), a.keys, strings.Replace(todo, "it (", "(", 1))
+	}
+	if len(t.code.Uses.UnsetConstants) > 0 {
+		t.line("constants:")
+	}
+	for _, symbol := range t.code.Uses.UnsetConstants {
+		kind, length := "f32", t.code.VariableBytes(symbol)/4
+		if length == 0 {
+			kind, length = "u8", t.code.VariableBytes(symbol)
+		}
+		t.line("  - {name: %s, type: %s, length: %d, constant: 1}  # TODO", quoted(signature.Name(symbol)), kind, length)
+	}
+}

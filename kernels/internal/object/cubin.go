@@ -1,0 +1,92 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/internal/ptx"
+)
+
+// NVIDIA does not document these. The tests hold them against the PTX of the same kernels.
+const (
+	entryFlag = 0x10 // in a symbol's st_other
+
+	sizedFormat            = 4 // an attribute whose value is a length, followed by that many bytes
+	requiredBlockAttribute = 0x10
+	parameterAttribute     = 0x17
+	wideParameterAttribute = 0x45 // where the parameters take more than 4 KB
+	barriersAttribute      = 0x4c
+	// Before CUDA 13, the count of barriers is in the flags of the code's section.
+	barriersShift, barriersMask = 20, 0x1f
+)
+
+var le = binary.LittleEndian
+
+func readCubin(data []byte) (*Object, error) {
+	// Before CUDA 13 the header holds the toolkit's version where the format's belongs, and debug/elf refuses that.
+	const versionAt = 20
+	patched := bytes.Clone(data)
+	if len(patched) >= versionAt+4 {
+		le.PutUint32(patched[versionAt:], uint32(elf.EV_CURRENT))
+	}
+	file, err := elf.NewFile(bytes.NewReader(patched))
+	if err == nil && file.Machine != elf.EM_CUDA {
+		return nil, errors.New("holds code for a CPU; take its kernels out with cuobjdump -xelf all, or name the .cu file")
+	}
+	var symbols []elf.Symbol
+	if err == nil {
+		symbols, err = file.Symbols()
+	}
+	o := &Object{Image: data, entries: map[string]ptx.Entry{}}
+	for _, symbol := range symbols {
+		switch kind := elf.ST_TYPE(symbol.Info); {
+		case symbol.Section == elf.SHN_UNDEF || err != nil:
+		case kind == elf.STT_OBJECT:
+			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size)})
+		case kind == elf.STT_FUNC && symbol.Other&entryFlag != 0:
+			o.Kernels = append(o.Kernels, symbol.Name)
+			o.entries[symbol.Name], err = cubinEntry(file, symbol.Name)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("is a damaged cubin (%w); compile it again", err)
+	}
+	return o, nil
+}
+
+func cubinEntry(file *elf.File, name string) (ptx.Entry, error) {
+	info, code := file.Section(".nv.info."+name), file.Section(".text."+name)
+	if info == nil || code == nil {
+		return ptx.Entry{}, fmt.Errorf("%s has no code or no attributes", name)
+	}
+	entry := ptx.Entry{Rank: 1, Barriers: int(code.Flags >> barriersShift & barriersMask)}
+	data, err := info.Data()
+	for len(data) >= 4 {
+		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))
+		var payload []byte
+		if data = data[4:]; format == sizedFormat {
+			if value > len(data) {
+				return entry, fmt.Errorf("an attribute of %s is cut short", name)
+			}
+			payload, data = data[:value], data[value:]
+		}
+		switch {
+		case attribute == barriersAttribute:
+			entry.Barriers = value
+		case len(payload) < 12:
+		case attribute == requiredBlockAttribute:
+			entry.RequiredBlock = []int{int(le.Uint32(payload)), int(le.Uint32(payload[4:])), int(le.Uint32(payload[8:]))}
+		case attribute == parameterAttribute, attribute == wideParameterAttribute:
+			ordinal, size := int(le.Uint16(payload[4:])), le.Uint32(payload[8:])>>18
+			if attribute == wideParameterAttribute {
+				size = uint32(le.Uint16(payload[8:]))
+			}
+			entry.Parameters = append(entry.Parameters, make([]ptx.Parameter, max(0, ordinal+1-len(entry.Parameters)))...)
+			entry.Parameters[ordinal].Bytes = int(size)
+		}
+	}
+	return entry, err
+}

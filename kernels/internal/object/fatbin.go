@@ -1,0 +1,107 @@
+package object
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+var fatbinMagic = []byte{0x50, 0xed, 0x55, 0xba}
+
+const (
+	fatbinHeaderBytes, memberHeaderBytes = 16, 64
+	ptxMember, cubinMember               = 1, 2
+	lz4Flag, zstdFlag                    = 0x2000, 0x8000
+	largestMember                        = 1 << 30
+)
+
+var errCutShort = errors.New("is a fatbin that is cut short; compile it again")
+
+// member is one architecture's PTX or cubin.
+type member struct {
+	arch          int
+	flags         uint64
+	data          []byte
+	expandedBytes uint64
+}
+
+// readFatbin leaves the choice of code to the driver. It reads the newest PTX that the GPU can compile, or else a cubin.
+func readFatbin(data []byte, arch int) (*Object, error) {
+	members, err := fatbinMembers(data)
+	if err != nil {
+		return nil, err
+	}
+	var chosen *member
+	for _, kind := range []uint16{ptxMember, cubinMember} {
+		for _, m := range members[kind] {
+			if m.arch <= arch && (chosen == nil || m.arch > chosen.arch) {
+				chosen = &m
+			}
+		}
+		if chosen != nil {
+			break
+		}
+	}
+	// Whether newer code can run is for the driver to say.
+	if all := append(members[cubinMember], members[ptxMember]...); chosen == nil && len(all) > 0 {
+		chosen = &all[0]
+	}
+	if chosen == nil {
+		return nil, errors.New("is a fatbin with neither PTX nor a cubin in it; compile it without -dlto")
+	}
+	content, err := chosen.expand()
+	if err != nil {
+		return nil, fmt.Errorf("is a damaged fatbin (%w); compile it again", err)
+	}
+	o, err := readCubin(content)
+	if err != nil {
+		if o, err = ReadPTX(string(content)); err != nil {
+			return nil, errors.New("is a damaged fatbin; compile it again")
+		}
+	}
+	o.Image = data
+	return o, nil
+}
+
+func fatbinMembers(data []byte) (map[uint16][]member, error) {
+	if len(data) < fatbinHeaderBytes || le.Uint64(data[8:]) > uint64(len(data)-fatbinHeaderBytes) {
+		return nil, errCutShort
+	}
+	members := map[uint16][]member{}
+	for rest := data[fatbinHeaderBytes:][:le.Uint64(data[8:])]; len(rest) > 0; {
+		if len(rest) < memberHeaderBytes {
+			return nil, errCutShort
+		}
+		kind, header, size, compressed := le.Uint16(rest), uint64(le.Uint32(rest[4:])), le.Uint64(rest[8:]), uint64(le.Uint32(rest[16:]))
+		if header < memberHeaderBytes || header > uint64(len(rest)) || size > uint64(len(rest))-header || compressed > size {
+			return nil, errCutShort
+		}
+		m := member{arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), data: rest[header:][:size], expandedBytes: le.Uint64(rest[56:])}
+		if m.flags&(lz4Flag|zstdFlag) != 0 {
+			m.data = m.data[:compressed]
+		}
+		members[kind], rest = append(members[kind], m), rest[header+size:]
+	}
+	return members, nil
+}
+
+func (m member) expand() ([]byte, error) {
+	switch {
+	case m.flags&(lz4Flag|zstdFlag) == 0:
+		return m.data, nil
+	case m.expandedBytes > largestMember:
+		return nil, fmt.Errorf("a part claims %d bytes", m.expandedBytes)
+	case m.flags&lz4Flag != 0:
+		expanded := make([]byte, m.expandedBytes)
+		n, err := lz4.UncompressBlock(m.data, expanded)
+		return expanded[:n], err
+	}
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(largestMember))
+	if err != nil {
+		return nil, err
+	}
+	defer decoder.Close()
+	return decoder.DecodeAll(m.data, nil)
+}

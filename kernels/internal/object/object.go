@@ -1,0 +1,60 @@
+// Package object reads compiled device code: PTX, a cubin, or a fatbin of either. It needs no driver.
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/ptx"
+)
+
+// Object is a file of device code.
+type Object struct {
+	Image     []byte // for the driver; nil if it is to compile the PTX
+	PTX       string // empty for a bare cubin
+	Kernels   []string
+	Variables []ptx.Variable
+
+	module  ptx.Module
+	entries map[string]ptx.Entry // of a cubin
+}
+
+var versionPattern = regexp.MustCompile(`(?m)^\s*\.version\s`)
+
+// Read tells the kind by the content. arch, as in 90, chooses among a fatbin's PTX.
+func Read(data []byte, arch int) (*Object, error) {
+	switch {
+	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
+		return readCubin(data)
+	case bytes.HasPrefix(data, fatbinMagic):
+		return readFatbin(data, arch)
+	}
+	return ReadPTX(string(data))
+}
+
+// ReadPTX reads PTX text.
+func ReadPTX(text string) (*Object, error) {
+	text = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\x00")
+	if !versionPattern.MatchString(text) {
+		return nil, errors.New("is not PTX, a cubin or a fatbin; make one with nvcc -ptx, -cubin or -fatbin, or name the .cu file")
+	}
+	o := &Object{PTX: text, module: ptx.Scan(text)}
+	for _, f := range o.module.Functions {
+		if f.Kernel {
+			o.Kernels = append(o.Kernels, f.Name)
+		}
+	}
+	o.Variables = o.module.Variables()
+	return o, nil
+}
+
+// Entry describes one of Kernels. Of a bare cubin's parameters, only the sizes are known.
+func (o *Object) Entry(name string) (ptx.Entry, error) {
+	if entry, ok := o.entries[name]; ok {
+		return entry, nil
+	}
+	return o.module.Entry(name)
+}

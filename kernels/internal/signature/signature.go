@@ -1,0 +1,111 @@
+// Package signature finds kernels by the names that people give them, and reads their parameters' types and names.
+package signature
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/blocksweep/blocksweep/internal/element"
+)
+
+// Parameter is one of a kernel's. What is not known is zero.
+type Parameter struct {
+	Name    string
+	CType   string       // of the value, or of what a pointer points to
+	Type    element.Type // likewise; zero for a struct or void
+	Bytes   int
+	Pointer bool
+	Const   bool // what it points to is
+}
+
+// Name returns a symbol as it is written in the source, without parameters: ns::softmax<float>.
+func Name(symbol string) string {
+	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams), "(anonymous namespace)::", "")
+}
+
+// Full tells overloads apart: add(int, float*).
+func Full(symbol string) string {
+	return strings.TrimPrefix(strings.ReplaceAll(demangle.Filter(symbol), "(anonymous namespace)::", ""), "void ")
+}
+
+// Base drops the namespace, and the template's and the function's arguments.
+func Base(name string) string {
+	name = withoutArguments(name)
+	return name[strings.LastIndex(name, ":")+1:]
+}
+
+func withoutArguments(name string) string {
+	return strings.TrimSpace(name[:strings.IndexAny(name+"<", "<(")])
+}
+
+// noise is what may differ between two spellings of one name: spaces, and the suffix of 256u.
+var noise = regexp.MustCompile(`\s+|\b(\d+)[uUlL]+\b`)
+
+// Match returns the symbols that a mangled, plain, namespaced or template name stands for. The closest kind of match wins.
+func Match(symbols []string, name string) []string {
+	tidy := func(text string) string { return noise.ReplaceAllString(text, "$1") }
+	want := strings.TrimPrefix(tidy(name), "::")
+	spellings := func(symbol string) []string {
+		return []string{symbol, tidy(Full(symbol)), tidy(Name(symbol)), withoutArguments(Name(symbol))}
+	}
+	for _, matches := range []func(spelling string) bool{
+		func(spelling string) bool { return spelling == want },
+		func(spelling string) bool { return strings.HasSuffix(spelling, "::"+want) },
+	} {
+		found := slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool { return !slices.ContainsFunc(spellings(symbol), matches) })
+		if len(found) > 0 {
+			return found
+		}
+	}
+	return nil
+}
+
+// Types reads a mangled function's parameters. ok is false if the symbol is not mangled.
+func Types(symbol string) (parameters []Parameter, ok bool) { return firstFunction(symbol, false) }
+
+// TypesInTemplate reads those of the function type that is a mangled template's argument.
+func TypesInTemplate(symbol string) (parameters []Parameter, ok bool) {
+	return firstFunction(symbol, true)
+}
+
+func firstFunction(symbol string, inName bool) (parameters []Parameter, ok bool) {
+	tree, _ := demangle.ToAST(symbol) // nil on an error
+	typed, ok := tree.(*demangle.Typed)
+	if !ok {
+		return nil, false
+	}
+	function := typed.Type
+	if template, isTemplate := typed.Name.(*demangle.Template); inName && isTemplate && len(template.Args) == 1 {
+		function = template.Args[0]
+	}
+	list, ok := function.(*demangle.FunctionType)
+	if !ok {
+		return nil, false
+	}
+	for _, argument := range list.Args {
+		if pack, isPack := argument.(*demangle.ExprList); isPack {
+			for _, member := range pack.Exprs {
+				parameters = append(parameters, describe(member))
+			}
+			continue
+		}
+		parameters = append(parameters, describe(argument))
+	}
+	return parameters, true
+}
+
+var qualifiers = regexp.MustCompile(`\s*\b(?:const|volatile|restrict)\b`)
+
+func describe(argument demangle.AST) Parameter {
+	text := demangle.ASTToString(argument)
+	var p Parameter
+	if pointee, _, _ := strings.Cut(text, "*"); strings.HasSuffix(qualifiers.ReplaceAllString(text, ""), "*") {
+		p.Pointer, p.Const = true, strings.HasSuffix(pointee, " const")
+	}
+	p.CType = strings.TrimSuffix(qualifiers.ReplaceAllString(text, ""), "*")
+	p.Type, _ = element.FromC(p.CType)
+	return p
+}

@@ -1,0 +1,82 @@
+package signature
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Declaration is a kernel as the source spells it. The compiler knows the types; only the source has the parameters' names,
+// and the templates that nothing instantiates.
+type Declaration struct {
+	Name       string
+	Template   bool
+	Parameters []string
+}
+
+var (
+	notCode         = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\n]*|(?s:/\*.*?\*/)|(?m:^[ \t]*#(?:\\\r?\n|[^\n])*)`)
+	globalPattern   = regexp.MustCompile(`\b__global__\b`)
+	callPattern     = regexp.MustCompile(`^[^;{(]*?(\w+)\s*(<[^;{(]*>)?\s*\(`)
+	templatePattern = regexp.MustCompile(`\btemplate\s*<\s*[^\s>]`)
+	namePattern     = regexp.MustCompile(`[\s*&](\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$`)
+	typeWords       = regexp.MustCompile(`^(?:int|long|short|char|float|double|const|__restrict(?:__)?)$`)
+)
+
+// Declarations lists the kernels that source text defines. It does not expand macros.
+func Declarations(source string) (found []Declaration) {
+	code := notCode.ReplaceAllString(source, " ")
+	for _, at := range globalPattern.FindAllStringIndex(code, -1) {
+		head := code[strings.LastIndexAny(code[:at[0]], ";{}")+1 : at[0]]
+		for rest := code[at[1]:]; ; {
+			call := callPattern.FindStringSubmatch(rest)
+			if call == nil {
+				break
+			}
+			var parameters []string
+			parameters, rest = splitArguments(rest[len(call[0]):])
+			if strings.HasPrefix(call[1], "__") && strings.HasSuffix(call[1], "__") {
+				continue // __launch_bounds__ and the like
+			}
+			if strings.HasPrefix(strings.TrimSpace(rest), "{") {
+				found = append(found, Declaration{call[1], templatePattern.MatchString(head), parameterNames(parameters)})
+			}
+			break
+		}
+	}
+	return found
+}
+
+// splitArguments reads up to the parenthesis that closes one already open.
+func splitArguments(text string) (arguments []string, rest string) {
+	round, angle, start := 0, 0, 0
+	for i, c := range text {
+		switch {
+		case c == ')' && round == 0:
+			if last := strings.TrimSpace(text[start:i]); last != "" && last != "void" {
+				arguments = append(arguments, last)
+			}
+			return arguments, text[i+1:]
+		case c == ',' && round == 0 && angle <= 0:
+			arguments, start = append(arguments, strings.TrimSpace(text[start:i])), i+1
+		case c == '(':
+			round++
+		case c == ')':
+			round--
+		case c == '<':
+			angle++
+		case c == '>':
+			angle--
+		}
+	}
+	return nil, ""
+}
+
+func parameterNames(parameters []string) []string {
+	names := make([]string, len(parameters))
+	for i, text := range parameters {
+		if match := namePattern.FindStringSubmatch(text); match != nil && !typeWords.MatchString(match[1]) {
+			names[i] = match[1]
+		}
+	}
+	return names
+}

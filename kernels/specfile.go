@@ -1,0 +1,147 @@
+package kernels
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+)
+
+// specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
+type specFile struct {
+	Name  string `yaml:"name"`
+	About string `yaml:"about"`
+
+	File    string        `yaml:"file"`
+	Entry   string        `yaml:"entry"`
+	Include several[word] `yaml:"include"`
+	Defines named[word]   `yaml:"defines"`
+	Options several[word] `yaml:"compiler_options"`
+
+	Parameters named[specParameter] `yaml:"parameters"`
+	Derived    named[formula]       `yaml:"derived"`
+
+	Blocks      several[word]    `yaml:"blocks"`
+	Constraints several[formula] `yaml:"constraints"`
+	Threads     several[formula] `yaml:"threads"`
+	Grid        several[formula] `yaml:"grid"`
+	Shared      formula          `yaml:"dynamic_shared"`
+
+	Arguments []specValue    `yaml:"arguments"`
+	Constants []specValue    `yaml:"constants"`
+	Reference *specReference `yaml:"reference"`
+	Tolerance formula        `yaml:"tolerance"`
+	Bytes     formula        `yaml:"bytes"`
+	FLOPs     formula        `yaml:"flops"`
+}
+
+type specParameter struct {
+	Default     formula `yaml:"default"`
+	About       string  `yaml:"about"`
+	FromThreads formula `yaml:"from_threads"` // takes the default's place when the thread count is given
+	Real        bool    `yaml:"real"`
+	Min         formula `yaml:"min"`
+	Max         formula `yaml:"max"`
+}
+
+// UnmarshalYAML also takes the default alone.
+func (p *specParameter) UnmarshalYAML(node ast.Node) error {
+	if _, ok := node.(ast.MapNode); !ok {
+		return p.Default.UnmarshalYAML(node)
+	}
+	type keys specParameter
+	return yaml.NodeToValue(node, (*keys)(p), yaml.Strict())
+}
+
+// specValue is an argument, a field or a constant: a number or vector if it has a value, a struct if it has fields, or else a buffer.
+type specValue struct {
+	Name   word             `yaml:"name"`
+	Type   word             `yaml:"type"`
+	Value  several[formula] `yaml:"value"`
+	Fields []specValue      `yaml:"fields"`
+
+	Use       word    `yaml:"use"`
+	Length    formula `yaml:"length"`
+	Restore   bool    `yaml:"restore"`
+	Check     word    `yaml:"check"`
+	Expected  word    `yaml:"expected"`
+	Tolerance formula `yaml:"tolerance"`
+
+	Constant several[formula] `yaml:"constant"`
+	Ramp     several[formula] `yaml:"ramp"`
+	Uniform  several[formula] `yaml:"uniform"`
+	Normal   several[formula] `yaml:"normal"`
+	Indices  several[formula] `yaml:"indices"`
+	From     word             `yaml:"from"`
+	MadeBy   word             `yaml:"made_by"`
+}
+
+func (v specValue) isBuffer() bool { return v.Value == nil && v.Fields == nil }
+
+// specReference is a kernel that takes the same arguments and is known to be right.
+type specReference struct {
+	File    string           `yaml:"file"`
+	Entry   string           `yaml:"entry"`
+	Block   word             `yaml:"block"`
+	Threads several[formula] `yaml:"threads"`
+	Grid    several[formula] `yaml:"grid"`
+	Shared  formula          `yaml:"dynamic_shared"`
+}
+
+func decodeSpec(text string) (specFile, error) {
+	var file specFile
+	err := yaml.UnmarshalWithOptions([]byte(text), &file, yaml.Strict())
+	if positioned, ok := errors.AsType[yaml.Error](err); ok {
+		advice := "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from"
+		if strings.Contains(positioned.GetToken().Value, ")") {
+			advice = "inside { } or [ ], put a formula that has a comma in quotes"
+		}
+		return file, fmt.Errorf("line %d: %s; %s", positioned.GetToken().Position.Line, positioned.GetMessage(), advice)
+	}
+	if err != nil {
+		return file, err
+	}
+	return file, file.validate()
+}
+
+// validate finds what is wrong whatever the parameters.
+func (f specFile) validate() error {
+	switch {
+	case f.File == "":
+		return errors.New("it has no `file`; name the kernel's .cu, .ptx, .cubin or .fatbin")
+	case len(f.Threads) == 0 && len(f.Grid) == 0:
+		return errors.New("it has neither `threads` nor `grid`; say how many threads have work, as in `threads: n`")
+	case f.Reference != nil && f.Reference.File == "" && f.Reference.Entry == "" && f.Reference.Block.text == "":
+		return errors.New("its `reference` is empty; give the kernel's `entry`, its `file`, or a `block` at which this kernel is right")
+	}
+	for _, sides := range []several[formula]{f.Threads, f.Grid} {
+		if len(sides) > 3 {
+			return sides[0].errorf("a launch has at most 3 dimensions, not %d", len(sides))
+		}
+	}
+	var names []word
+	for _, p := range f.Parameters {
+		if names = append(names, p.name); !p.value.Default.given() {
+			return p.name.errorf("the parameter %s has no default; write `%[1]s: 1024`", p.name.text)
+		}
+	}
+	for _, d := range f.Derived {
+		if names = append(names, d.name); !d.value.given() {
+			return d.name.errorf("%s has no value", d.name.text)
+		}
+	}
+	for i, name := range names {
+		switch {
+		case namePattern.FindString(name.text) != name.text || name.text == "":
+			return name.errorf("%q cannot be a name; use letters, digits and _", name.text)
+		case slices.Contains(blockNames, name.text) || name.text == "threads" || name.text == "sms":
+			return name.errorf("sweep itself defines %s; choose another name", name.text)
+		case slices.ContainsFunc(names[:i], func(w word) bool { return w.text == name.text }):
+			return name.errorf("%s is defined twice", name.text)
+		}
+	}
+	return nil
+}
