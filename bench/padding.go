@@ -61,7 +61,14 @@ func (m *measurement) planPadding(ctx context.Context) error {
 // sizeToPad prefers a size near 256 with whole warps for every scheduler. It passes over one that is bound by dispatch,
 // whose time would not move with its occupancy.
 func (m *measurement) sizeToPad(ctx context.Context, points []*results.Point) (*results.Point, error) {
-	resident := func(p *results.Point) float64 { return float64(p.Block * p.Occupancy.BlocksPerSM) }
+	fewestThreads, mostThreads := m.run.ThreadRange()
+	resident := func(p *results.Point) float64 {
+		blocks := float64(p.Occupancy.BlocksPerSM)
+		if fewestThreads < mostThreads { // a spec's own grid may leave an SM room
+			blocks = min(blocks, math.Ceil(float64(p.Grid)/float64(m.run.Device.SMs)))
+		}
+		return float64(p.Block) * blocks
+	}
 	most := resident(slices.MaxFunc(points, func(a, b *results.Point) int { return cmp.Compare(resident(a), resident(b)) }))
 	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return resident(p) < nearlyFull*most })
 	awkwardness := func(p *results.Point) float64 {
@@ -81,6 +88,7 @@ func (m *measurement) sizeToPad(ctx context.Context, points []*results.Point) (*
 		if 2*p.Block < 3*passedOver {
 			continue
 		}
+		p = m.goodShape(p, points)
 		l := gpu.LaunchOf(p)
 		batch, err := m.client.Time(ctx, []gpu.Launch{gpu.Floor, l.Emptied()})
 		if err != nil {
@@ -92,6 +100,17 @@ func (m *measurement) sizeToPad(ctx context.Context, points []*results.Point) (*
 		passedOver = p.Block
 	}
 	return points[0], nil
+}
+
+// goodShape swaps a shape for a much faster one of its size. A bad shape saturates the memory at any occupancy, and would hide the curve.
+func (m *measurement) goodShape(p *results.Point, points []*results.Point) *results.Point {
+	const muchFaster = 0.8 // than a single launch's noise could make it
+	for _, other := range points {
+		if other.Block == p.Block && float64(m.client.Estimate(gpu.LaunchOf(other))) < muchFaster*float64(m.client.Estimate(gpu.LaunchOf(p))) {
+			p = other
+		}
+	}
+	return p
 }
 
 // inTime leaves out the levels that could outlast the timeout.

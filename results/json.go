@@ -133,7 +133,7 @@ func (p Point) validate() error {
 
 func (a Activity) possible() bool {
 	shares := []float64{a.AchievedPct, a.BarrierPct, *cmp.Or(a.SteadyPct, new(0.0))}
-	return slices.Min(shares) >= 0 && slices.Max(shares) <= 100
+	return slices.Min(shares) >= 0 && slices.Max(shares) <= 100 && a.SpreadPct >= 0
 }
 
 func (s Samples) validate() error {

@@ -92,6 +92,8 @@ type Activity struct {
 	SteadyPct *float64 `json:"steady_pct"`
 	// BarrierPct is the share of the warps' lives spent waiting at the kernel's barriers.
 	BarrierPct float64 `json:"barrier_pct"`
+	// SpreadPct is the standard deviation of the warps' lives, against their mean.
+	SpreadPct float64 `json:"spread_pct"`
 }
 
 // Samples are timed launches in the order taken, as columns of equal length.

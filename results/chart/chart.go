@@ -30,7 +30,11 @@ func Sweep(w io.Writer, run *results.Run) error {
 	case results.VaryRegisters:
 		f = registersFigure(run, x)
 	default:
-		f = blockFigure(run, x)
+		// The sizes that a spec rules out would only crowd the rest.
+		x.Rows = slices.DeleteFunc(x.Rows, func(r explain.Row) bool { return r.Point.Grid == 0 && r.Measured == nil && x.Summary.Best() != nil })
+		if f = blockFigure(run, x); needsMap(x.Rows) {
+			f = mapFigure(f.title, x)
+		}
 	}
 	if x.Summary.Best() == nil && !words.VariesBlock(run) {
 		f.title = run.Kernel.Name + ": no point has a time"
@@ -49,6 +53,11 @@ func blockFigure(run *results.Run, x explain.Explanation) figure {
 		axis.includeIfNear(s.Block)
 	}
 	name := func(p point) string { return p.Point.Label() }
+	if points[0].Point.Shape != nil {
+		axis.title, axis.tickLabel = "block shape, by threads per block", func(block int) string {
+			return name(points[slices.IndexFunc(points, func(p point) bool { return p.x == block })])
+		}
+	}
 	return stacked(finding(run.Kernel.Name, x.Summary), axis,
 		slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
 }

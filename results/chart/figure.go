@@ -31,6 +31,7 @@ type figure struct {
 	height          vg.Length
 	axis            xAxis
 	panels          []panel
+	body            func(draw.Canvas) // takes the panels' place
 }
 
 // panel is one plot. Its legend is a row above it, where it can cover no data.
@@ -114,6 +115,11 @@ func (f figure) draw(c draw.Canvas) {
 	if f.caution != "" {
 		c.FillText(fitted(textStyle(10, vermilion), f.caution, width), vg.Point{X: c.Min.X, Y: top - 1}, f.caution)
 		top -= cautionHeight
+	}
+	if f.body != nil {
+		c.Max.Y = top
+		f.body(c)
+		return
 	}
 
 	var plots [][]*plot.Plot

@@ -16,7 +16,8 @@ import (
 // A cause has one colour on every chart. Those that share one never meet.
 var causeColours = map[explain.Cause]color.Color{
 	explain.Dispatch: purple, explain.LaunchCost: ink, explain.PartialWarps: blue, explain.Occupancy: green, explain.Imbalance: orange,
-	explain.Drain: sky, explain.RegisterCap: purple, explain.L1Cache: purple, explain.Unexplained: color.Gray{0xc4},
+	explain.Drain: sky, explain.RegisterCap: purple, explain.L1Cache: purple,
+	explain.MemoryAccess: vermilion, explain.L2Cache: yellow, explain.PerThreadWork: ink, explain.Unexplained: color.Gray{0xc4},
 }
 
 // lossPanels stacks each point's loss by cause: upwards, or downwards where it does better than the best.

@@ -21,7 +21,8 @@ const (
 // anchor is a size whose time the model is given.
 type anchor struct {
 	point *results.Point
-	slope float64 // of log(measured / estimated) against log(block / base)
+	ratio float64 // measured / estimated
+	slope float64 // of its logarithm against log(block / base)
 }
 
 // trend is how the block size itself changes the time, beyond what the experiments account for.
@@ -29,12 +30,25 @@ type anchor struct {
 type trend struct {
 	base                      *results.Point
 	smallest, largest, lowest *anchor // lowest has the least occupancy above the base
+	// byAchieved takes the powers' place where the warps are uneven.
+	byAchieved polyline
 }
 
 // fitTrend chooses the anchors by geometry and by the experiments, never by their own times.
 func (m *model) fitTrend(points []*results.Point) trend {
+	t := m.fitPowers(points)
+	for _, a := range []*anchor{{point: m.base, ratio: 1}, t.smallest, t.lowest, t.largest} {
+		if a != nil && m.uneven != nil {
+			t.byAchieved = t.byAchieved.with(achieved(a.point), a.ratio)
+		}
+	}
+	return t
+}
+
+func (m *model) fitPowers(points []*results.Point) trend {
 	var below, above []*results.Point
-	for _, p := range points {
+	// Of the shapes of one size, the one most like the base comes first.
+	for _, p := range slices.SortedStableFunc(slices.Values(points), m.byLikeness) {
 		switch e := m.estimate(p); {
 		case e.dispatchBound || e.emptyUS-m.floorUS > clearOfDispatch*e.imbalance || !usable(p, m.base):
 		case p.Block < m.base.Block:
@@ -44,7 +58,10 @@ func (m *model) fitTrend(points []*results.Point) trend {
 		}
 	}
 	fit := func(p *results.Point) *anchor {
-		return &anchor{p, math.Log(m.kernelUS(p)/m.estimate(p).imbalance) / math.Log(float64(p.Block)/float64(m.base.Block))}
+		// This undoes shapeFactor.
+		us, shape := m.kernelUS(p), m.shapes.byWidth.at(width(p))
+		ratio := max(us/shape, us-max(0, shape-1)*m.kernelUS(m.base)) / m.estimate(p).imbalance
+		return &anchor{p, ratio, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 
@@ -88,6 +105,9 @@ func (t trend) anchors() []*results.Point {
 
 // at is level beyond the outermost anchors.
 func (t trend) at(p *results.Point) float64 {
+	if t.byAchieved != nil {
+		return t.byAchieved.at(achieved(p))
+	}
 	block, slope := p.Block, 0.0
 	switch {
 	case block < t.base.Block && t.smallest != nil:
@@ -107,6 +127,9 @@ func (t trend) at(p *results.Point) float64 {
 func (m *model) drainPart(p *results.Point) float64 {
 	if p.Block <= m.base.Block {
 		return 1
+	}
+	if m.uneven != nil {
+		return max(1, min(m.trend.at(p), achieved(m.base)/achieved(p)))
 	}
 	return max(1, min(m.trend.at(p), m.busy/m.busyAt(p)))
 }

@@ -19,17 +19,22 @@ func (n *narrator) alongBlocks() []string {
 		return []string{n.noDifference()}
 	}
 	var findings []string
+	if u := n.model.uneven; u != nil {
+		findings = append(findings, fmt.Sprintf("Measured: this kernel's warps run for very different times (their standard deviation is %.0f%% of the mean), "+
+			"so the model goes by achieved occupancy instead of waves.", u.spreadPct))
+	}
 	for _, say := range []struct {
 		cause Cause
 		about func(example *Row) string
 	}{
 		{Dispatch, n.dispatch}, {PartialWarps, n.partialWarps}, {Occupancy, n.occupancy},
-		{Imbalance, n.imbalance}, {Drain, n.drain}, {Unexplained, n.unexplained},
+		{Imbalance, n.imbalance}, {Drain, n.drain},
+		{L2Cache, n.l2Cache}, {MemoryAccess, n.memoryAccess}, {PerThreadWork, n.perThreadWork}, {Unexplained, n.unexplained},
 	} {
 		// Blocks too small for full occupancy need other advice than those that fit badly.
 		for _, small := range []bool{true, false} {
 			inGroup := func(r *Row) bool {
-				return r.MainCause == say.cause && matters(r) && small == (say.cause == Occupancy && tooSmall(r.Point.Occupancy.Limiters))
+				return r.MainCause == say.cause && matters(r) && small == (say.cause == Occupancy && (tooSmall(r.Point.Occupancy.Limiters) || n.gridTooSmall(r)))
 			}
 			if group := filter(n.rows, inGroup); len(group) > 0 {
 				findings = append(findings, fmt.Sprintf("%s (%s): %s", n.ranges(inGroup), say.cause, say.about(example(group, say.cause))))

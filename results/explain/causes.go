@@ -35,6 +35,12 @@ func (n *narrator) partialWarps(r *Row) string {
 
 func (n *narrator) occupancy(r *Row) string {
 	o, perSM := r.Point.Occupancy, n.run.Device.Limits.WarpsPerSM*occupancy.WarpSize
+	if n.gridTooSmall(r) {
+		blocks := loadOf(n.run.Device, r.Point).blocks
+		return fmt.Sprintf("too few warps are resident to hide latency. Calculated: the grid gives an SM only %s, so at block %s it has %d of %d threads. %s%s "+
+			"Use larger blocks or a larger grid.", count.Of(blocks, "block"), r.Point.Label(), int(blocks)*r.Block, perSM,
+			n.paddedNear(100*float64(int(blocks)*r.Block)/float64(perSM)), cost(r))
+	}
 	fit := fmt.Sprintf("at %s an SM holds %s", r.Point.Label(), count.Of(o.BlocksPerSM, "block"))
 	if i := slices.Index(n.rows, r); i > 0 && n.rows[i-1].Point.Occupancy.Percent > o.Percent {
 		before := n.rows[i-1]
@@ -42,6 +48,11 @@ func (n *narrator) occupancy(r *Row) string {
 	}
 	return fmt.Sprintf("too few warps are resident to hide latency. Calculated: %s, so %d of %d threads are resident (%.0f%%). %s%s %s",
 		fit, o.BlocksPerSM*r.Block, perSM, o.Percent, n.paddedNear(o.Percent), cost(r), n.moreOccupancy(o.Limiters))
+}
+
+// gridTooSmall reports whether a spec's own grid leaves room on the SMs.
+func (n *narrator) gridTooSmall(r *Row) bool {
+	return n.model.workIsSplit && loadOf(n.run.Device, r.Point).blocks < int64(r.Point.Occupancy.BlocksPerSM)
 }
 
 // paddedNear quotes the level of the occupancy experiment that is nearest to an occupancy, the lower of two as near.
@@ -92,7 +103,9 @@ func (n *narrator) imbalance(r *Row) string {
 func (n *narrator) drain(r *Row) string {
 	evidence := ""
 	busy, measured := busyShare(r.Point)
-	if bestBusy, alsoMeasured := busyShare(n.best.Point); measured && alsoMeasured {
+	if n.model.uneven != nil {
+		evidence = fmt.Sprintf("Measured: block %s achieves an occupancy of %.0f%%, against %.0f%% at %s. ", r.Point.Label(), achieved(r.Point), achieved(n.best.Point), n.best.Point.Label())
+	} else if bestBusy, alsoMeasured := busyShare(n.best.Point); measured && alsoMeasured {
 		evidence = fmt.Sprintf("Measured: at block %s, %.0f%% of the resident warp slots are at work, against %.0f%% at %s",
 			r.Point.Label(), 100*busy, 100*bestBusy, n.best.Point.Label())
 		if waiting := r.Point.Activity.BarrierPct; waiting >= 1 {
@@ -109,7 +122,7 @@ func (n *narrator) drain(r *Row) string {
 
 func (n *narrator) unexplained(r *Row) string {
 	text := "the experiments do not account for " + share(r) + "."
-	if rest := n.model.trend.at(r.Point) / n.model.drainPart(r.Point); 100*(rest-1) >= r.LossPct[Unexplained]/2 {
+	if rest := n.model.trend.at(r.Point) / n.model.namedPart(r.Point); 100*(rest-1) >= r.LossPct[Unexplained]/2 {
 		text += " The anchors show that the block size matters even at equal occupancy, but not why."
 	}
 	return text + fmt.Sprintf(" Compare it with block %s in Nsight Compute.", n.best.Point.Label())

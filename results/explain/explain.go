@@ -23,6 +23,7 @@ const (
 	Drain        Cause = "drain"
 	RegisterCap  Cause = "register-cap" // capped code spills, reloads or recomputes values
 	L1Cache      Cause = "l1-cache"     // which padding makes smaller
+	L2Cache      Cause = "l2-cache"     // which the resident blocks' data outgrows
 	// MemoryAccess is what the block's shape changes at equal size: which addresses a warp, and a block, touch together.
 	MemoryAccess Cause = "memory-access"
 	// PerThreadWork is what each thread does however little of the problem it gets, where the grid sets the thread count.
@@ -32,7 +33,7 @@ const (
 
 // Causes lists those that a loss is split among.
 func Causes() []Cause {
-	return []Cause{Dispatch, LaunchCost, PartialWarps, Occupancy, Imbalance, Drain, RegisterCap, L1Cache, MemoryAccess, PerThreadWork, Unexplained}
+	return []Cause{Dispatch, LaunchCost, PartialWarps, Occupancy, Imbalance, Drain, RegisterCap, L1Cache, L2Cache, MemoryAccess, PerThreadWork, Unexplained}
 }
 
 // Explanation is a run's summary with its reasons.

@@ -25,7 +25,11 @@ type model struct {
 	base    *results.Point // the size that was padded, and the first anchor
 	busy    float64        // at the base
 	curve   curve
+	uneven  *uneven // nil if the warps are alike
+	shapes  shapes
 	trend   trend
+	// workIsSplit means that the grid sets the thread count, so that more threads each have less to do.
+	workIsSplit bool
 }
 
 // meanUS is 0 if nothing was timed.
@@ -44,6 +48,8 @@ func timed(points []results.Point) []*results.Point {
 // newModel needs at least one timed point. With less evidence it blames less.
 func newModel(run *results.Run) *model {
 	m := &model{run: run, floorUS: meanUS(run.Timing.Floor)}
+	least, most := run.ThreadRange()
+	m.workIsSplit = run.Settings.Vary == results.VaryBlock && least < most
 	points, padded := timed(run.Points), timed(run.Padded)
 	// With no padded size to start from, the base is the one least likely to be bound by dispatch.
 	m.base = slices.MaxFunc(points, func(a, b *results.Point) int {
@@ -69,11 +75,13 @@ func newModel(run *results.Run) *model {
 	for i := range m.curve.lifeUS {
 		m.curve.lifeUS[i] *= scale
 	}
+	m.uneven = m.newUneven(points, padded)
+	m.shapes = m.fitShapes(points)
 	m.trend = m.fitTrend(points)
 	return m
 }
 
-func (m *model) anchors() []*results.Point { return m.trend.anchors() }
+func (m *model) anchors() []*results.Point { return append(m.trend.anchors(), m.shapes.points...) }
 
 // kernelUS is the only place where the model reads a time of the kernel.
 func (m *model) kernelUS(p *results.Point) float64 {
@@ -104,9 +112,15 @@ type estimate struct {
 }
 
 func (m *model) estimate(p *results.Point) estimate {
-	d, l := m.run.Device, loadOf(m.run.Device, p)
+	if m.uneven != nil {
+		return m.estimateUneven(p)
+	}
+	d, l, work := m.run.Device, loadOf(m.run.Device, p), 1.0
+	if m.workIsSplit {
+		work = float64(m.base.Threads) / float64(p.Threads) // of a warp, against the base's
+	}
 	e := estimate{emptyUS: meanUS(p.Empty)}
-	e.dispatchBound = e.emptyUS-m.floorUS >= dispatchBinds*m.curve.wavesUS(l, m.busy)
+	e.dispatchBound = e.emptyUS-m.floorUS >= dispatchBinds*work*m.curve.wavesUS(l, m.busy)
 	// Slots that wait for the dispatcher are not draining. Along the grid, the block and so its drain stay the same.
 	busy := m.busy
 	if !e.dispatchBound && p.Block != m.base.Block {
@@ -116,24 +130,26 @@ func (m *model) estimate(p *results.Point) estimate {
 	resident := func(p *results.Point) float64 {
 		return float64(max(1, p.Occupancy.BlocksPerSM) * occupancy.WarpsIn(p.Block))
 	}
-	fullWarps := float64(p.Threads) / occupancy.WarpSize / float64(d.SMs)
-	warps := float64(p.Threads) / float64(p.Block) * float64(occupancy.WarpsIn(p.Block)) / float64(d.SMs)
+	fullWarps := work * float64(p.Threads) / occupancy.WarpSize / float64(d.SMs)
+	warps := work * float64(p.Threads) / float64(p.Block) * float64(occupancy.WarpsIn(p.Block)) / float64(d.SMs)
 	e.ideal = m.curve.steadyUS(fullWarps, resident(m.base)*m.busy)
 	e.partial = m.curve.steadyUS(warps, resident(m.base)*m.busy)
 	held := resident(p)
-	if m.run.Settings.Vary == results.VaryGrid {
+	if m.run.Settings.Vary == results.VaryGrid || m.workIsSplit {
 		held = l.resident // a grid too small to fill an SM lowers its occupancy
 	}
 	e.occupancy = m.curve.steadyUS(warps, held*m.busy)
 	e.drain = m.curve.steadyUS(warps, held*busy)
-	e.imbalance = m.curve.wavesUS(l, busy)
+	e.imbalance = work * m.curve.wavesUS(l, busy)
 	return e
 }
 
 // predict returns a point's time, and by what factor each cause lengthens it.
 func (m *model) predict(p *results.Point) prediction {
 	e := m.estimate(p)
-	unbound := m.floorUS + e.imbalance*m.trend.at(p)
+	trended := e.imbalance * m.trend.at(p)
+	shape := m.shapeFactor(p, trended)
+	unbound := m.floorUS + trended*shape
 	us := max(unbound, e.emptyUS)
 
 	stages := []struct {
@@ -141,10 +157,12 @@ func (m *model) predict(p *results.Point) prediction {
 		us    float64
 	}{
 		{PartialWarps, e.partial}, {Occupancy, e.occupancy}, {Drain, e.drain}, {Imbalance, e.imbalance},
-		{Drain, e.imbalance * m.drainPart(p)},
+		{Drain, e.imbalance * m.drainPart(p)}, {PerThreadWork, e.imbalance * m.drainPart(p) * m.threadPart(p)},
+		{L2Cache, e.imbalance * m.namedPart(p)},
 	}
 	before := m.floorUS + e.ideal
 	logFactors := map[Cause]float64{LaunchCost: math.Log(before / e.ideal), Dispatch: math.Log(us / unbound)}
+	logFactors[MemoryAccess] = math.Log(unbound / (m.floorUS + trended))
 	for _, stage := range stages {
 		logFactors[stage.cause] += math.Log((m.floorUS + stage.us) / before)
 		before = m.floorUS + stage.us

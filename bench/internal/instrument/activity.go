@@ -2,6 +2,7 @@ package instrument
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/results"
@@ -26,12 +27,15 @@ func (s Sampling) Activity(records []byte, warpsPerSM int) (results.Activity, er
 	}
 
 	var active, steady, waited float64 // cycles, over all warps
+	var warps, lives, squares float64
 	for _, b := range blocks {
 		until := sms[b.sm].lastStart
 		for w := range b.warps {
 			// Only the sampled warps spend time on recording, so that part stands for no others.
 			active += b.weight*float64(w.end-b.start) + float64(w.stored-w.end)
 			steady += b.weight*float64(min(w.end, until)-b.start) + float64(min(w.stored, until)-min(w.end, until))
+			life := float64(w.end - w.start)
+			warps, lives, squares = warps+b.weight, lives+b.weight*life, squares+b.weight*life*life
 			waited += b.weight * float64(w.waited)
 		}
 	}
@@ -40,6 +44,9 @@ func (s Sampling) Activity(records []byte, warpsPerSM int) (results.Activity, er
 	}
 	percent := func(warpCycles, cycles float64) float64 { return min(100, 100*warpCycles/cycles/float64(warpsPerSM)) }
 	activity := results.Activity{AchievedPct: percent(active, busy), BarrierPct: min(100, 100*waited/active)}
+	if lives > 0 {
+		activity.SpreadPct = 100 * math.Sqrt(max(0, warps*squares/(lives*lives)-1))
+	}
 	if s.manyWaves && refilling > 0 {
 		activity.SteadyPct = new(percent(steady, refilling))
 	}

@@ -116,6 +116,7 @@ func TestActivityOfTwoWaves(t *testing.T) {
 	a, err := s.Activity(records, 4)
 	require.NoError(t, err)
 	assert.Equal(t, []float64{37.5, 37.5, 25}, []float64{a.AchievedPct, *a.SteadyPct, a.BarrierPct})
+	assert.InDelta(t, 31.4, a.SpreadPct, 0.1, "of 500, 900, 500 and 1000 cycles")
 	assert.Equal(t, 1, s.MostBlocks(records))
 
 	_, err = s.Activity(make([]byte, s.Bytes()), 4)

@@ -1,0 +1,192 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/explain"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+const (
+	mapLeft, mapBottom     = 50, 34 // room for the axes
+	tallestCell, mapHeight = 32, 420
+)
+
+// needsMap is false where one side alone changes, or where no two shapes share a side or a size: a curve shows those better.
+func needsMap(rows []explain.Row) bool {
+	widths, heights, sizes := map[int]bool{}, map[[2]int]bool{}, map[int]bool{}
+	for _, r := range rows {
+		d := r.Point.BlockDim()
+		widths[d.X], heights[[2]int{d.Y, d.Z}], sizes[r.Block] = true, true, true
+	}
+	const fewest = 3 // that make a diagonal
+	n := len(rows)
+	diagonal := n >= fewest && len(widths) == n && len(heights) == n
+	return len(sizes) < n || len(widths) > 1 && len(heights) > 1 && !diagonal
+}
+
+// heatMap has a column for each width, and a row for each height and depth.
+type heatMap struct {
+	rows    []explain.Row
+	best    *results.Row
+	widths  []int
+	heights []results.Dim // with no X
+	deep    bool
+}
+
+// cell is how one shape is drawn.
+type cell struct {
+	fill         color.Color
+	first, under string
+}
+
+func heightOf(p *results.Point) results.Dim { return results.Dim{Y: p.BlockDim().Y, Z: p.BlockDim().Z} }
+
+func mapFigure(title string, x explain.Explanation) figure {
+	m := heatMap{rows: x.Rows, best: x.Summary.Best()}
+	for _, r := range x.Rows {
+		m.widths, m.heights = append(m.widths, r.Point.BlockDim().X), append(m.heights, heightOf(r.Point))
+		m.deep = m.deep || r.Point.BlockDim().Z > 1
+	}
+	slices.Sort(m.widths)
+	slices.SortFunc(m.heights, func(a, b results.Dim) int { return cmp.Or(a.Z-b.Z, a.Y-b.Y) })
+	m.widths, m.heights = slices.Compact(m.widths), slices.Compact(m.heights)
+
+	each := legendHeight + min(tallestCell*vg.Length(len(m.heights)), mapHeight) + mapBottom
+	return figure{title: title, height: 2*each + headerHeight + cautionHeight + 2*margin, body: func(c draw.Canvas) {
+		upper, lower := c, c
+		upper.Min.Y, lower.Max.Y = c.Center().Y, c.Center().Y
+		m.draw(upper, m.timeLegend(), m.timeCell)
+		m.draw(lower, occupancyLegend(), occupancyCell)
+	}}
+}
+
+// shade goes from nearly white to a colour.
+func shade(to color.RGBA, share float64) color.Color {
+	mix := func(v uint8) uint8 { return uint8(250 + (float64(v)-250)*min(max(share, 0), 1)) }
+	return color.RGBA{mix(to.R), mix(to.G), mix(to.B), 0xff}
+}
+
+// lossColour spends most of its range on small losses, so that one very slow shape does not wash out the rest.
+func lossColour(pct float64) color.Color { return shade(blue, math.Sqrt(max(pct, 0)/100)) }
+
+func (m heatMap) timeLegend() (l legend) {
+	l.add(glyph(nil, 0, ink), "time (µs) and main cause; slower than the best by")
+	for _, pct := range []float64{5, 20, 50, 100} {
+		l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
+	}
+	l[len(l)-1].text += " or more"
+	l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "best")
+	if slices.ContainsFunc(m.rows, func(r explain.Row) bool { return r.Tied && r.Point != m.best.Point }) {
+		l.add(glyph(draw.SquareGlyph{}, 6, orange), "tied")
+	}
+	return l
+}
+
+func (m heatMap) timeCell(r explain.Row) cell {
+	if r.Measured == nil {
+		return cell{fill: gridGrey, first: string(r.Point.Status)}
+	}
+	us := r.Measured.MeanUS
+	c := cell{fill: lossColour(r.Measured.VersusBestPct), first: strconv.FormatFloat(us, 'f', max(words.Decimals(us)-1, 0), 64)}
+	if !r.Tied {
+		c.under = string(r.MainCause)
+	}
+	return c
+}
+
+func occupancyLegend() (l legend) {
+	l.add(glyph(nil, 0, ink), "achieved occupancy, and theoretical")
+	for _, pct := range []float64{25, 50, 75, 100} {
+		l.add(glyph(draw.BoxGlyph{}, 6, shade(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
+	}
+	return l
+}
+
+func occupancyCell(r explain.Row) cell {
+	theoretical := r.Point.Occupancy.Percent
+	c := cell{fill: gridGrey, first: "–", under: fmt.Sprintf("of %.0f%%", theoretical)}
+	if a := r.Point.Activity; a != nil {
+		c.fill, c.first = shade(green, a.AchievedPct/100), fmt.Sprintf("%.0f%%", a.AchievedPct)
+	}
+	return c
+}
+
+func (m heatMap) draw(c draw.Canvas, l legend, describe func(explain.Row) cell) {
+	l.draw(c, c.Min.X+mapLeft-15, c.Max.X, c.Max.Y-legendHeight/2)
+	area := draw.Crop(c, mapLeft, 0, mapBottom, -legendHeight).Rectangle
+	size := vg.Point{X: area.Size().X / vg.Length(len(m.widths)), Y: area.Size().Y / vg.Length(len(m.heights))}
+	m.drawAxes(c, area, size)
+	for _, r := range m.rows {
+		column, row := slices.Index(m.widths, r.Point.BlockDim().X), slices.Index(m.heights, heightOf(r.Point))
+		centre := area.Min.Add(vg.Point{X: (vg.Length(column) + 0.5) * size.X, Y: (vg.Length(row) + 0.5) * size.Y})
+		c.FillPolygon(describe(r).fill, corners(centre, size.Scale(0.97)))
+		describe(r).write(c, centre, size, r.Point.Status.Failed())
+		line := draw.LineStyle{Color: orange, Width: min(1.2, size.Y/8)}
+		if r.Tied && r.Point == m.best.Point {
+			line.Color, line.Width = vermilion, 2*line.Width
+		}
+		if r.Tied {
+			c.StrokeLines(line, corners(centre, size.Scale(0.97).Sub(vg.Point{X: line.Width, Y: line.Width})))
+		}
+	}
+}
+
+// corners ends where it starts, and a side later, so that a line through them has no gap.
+func corners(centre, size vg.Point) (path []vg.Point) {
+	for _, sign := range []vg.Point{{X: -1, Y: -1}, {X: 1, Y: -1}, {X: 1, Y: 1}, {X: -1, Y: 1}, {X: -1, Y: -1}, {X: 1, Y: -1}} {
+		path = append(path, vg.Point{X: centre.X + sign.X*size.X/2, Y: centre.Y + sign.Y*size.Y/2})
+	}
+	return path
+}
+
+// write leaves out the text that a small cell has no room for.
+func (x cell) write(c draw.Canvas, centre, size vg.Point, failed bool) {
+	const smallest = 5
+	var colour color.Color = ink
+	if failed {
+		colour = vermilion
+	} else if color.GrayModel.Convert(x.fill).(color.Gray).Y < 0x80 {
+		colour = color.White
+	}
+	first := fitted(centred(textStyle(min(10.5, 0.7*size.Y), colour), text.YCenter), x.first, 0.88*size.X)
+	under := fitted(centred(textStyle(7.5, colour), text.YCenter), x.under, 0.92*size.X)
+	if x.under != "" && under.Font.Size >= smallest && size.Y >= 22 {
+		c.FillText(under, centre.Sub(vg.Point{Y: 5.5}), x.under)
+		centre.Y += 4.5
+	}
+	if first.Font.Size >= smallest {
+		c.FillText(first, centre.Add(vg.Point{Y: 1}), x.first)
+	}
+}
+
+func (m heatMap) drawAxes(c draw.Canvas, area vg.Rectangle, size vg.Point) {
+	ticks := textStyle(9, mutedInk)
+	for i := 0; i < len(m.widths); i += 1 + int(24/size.X) {
+		c.FillText(centred(ticks, text.YTop), vg.Point{X: area.Min.X + (vg.Length(i)+0.5)*size.X, Y: area.Min.Y - 2}, strconv.Itoa(m.widths[i]))
+	}
+	ticks.XAlign, ticks.YAlign = text.XRight, text.YCenter
+	for i := 0; i < len(m.heights); i += 1 + int(9/size.Y) {
+		label := strconv.Itoa(m.heights[i].Y)
+		if m.deep {
+			label += "x" + strconv.Itoa(m.heights[i].Z)
+		}
+		c.FillText(ticks, vg.Point{X: area.Min.X - 4, Y: area.Min.Y + (vg.Length(i)+0.5)*size.Y + 1}, label)
+	}
+	title, side := centred(textStyle(10.5, ink), text.YTop), "height (y)"
+	c.FillText(title, vg.Point{X: (area.Min.X + area.Max.X) / 2, Y: area.Min.Y - 14}, "block width (x)")
+	if title.Rotation = math.Pi / 2; m.deep {
+		side = "height and depth (y, z)"
+	}
+	c.FillText(title, vg.Point{X: c.Min.X, Y: (area.Min.Y + area.Max.Y) / 2}, side)
+}
