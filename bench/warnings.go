@@ -95,7 +95,7 @@ func (m *measurement) writesNothing() string {
 		written += survey.Written
 	}
 	switch {
-	case m.checker.Surveys != nil && written == 0:
+	case written == 0 && len(withStatus(results.OK, m.run.Points)) > 0:
 		return "the kernel writes nothing, so the times may be of no real work. Check its arguments, and which buffers are outputs"
 	case idle != nil:
 		return "the kernel writes nothing to " + strings.Join(idle, ", ") + ". Check its arguments, and which buffers are outputs"

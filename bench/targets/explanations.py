@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from runs import Check, Sweep, ncu
 
@@ -11,16 +12,31 @@ from runs import Check, Sweep, ncu
 UNSEEN = [("saxpy", "23_456_789"), ("saxpy", "150_000_000"), ("integrate", "412_345"), ("integrate", "3_333_333")]
 
 
+def error_check(sweep: Sweep, *command: str) -> Check:
+    run = sweep(*command)
+    median = statistics.median(map(abs, run.error.values()))
+    block, worst = max(run.error.items(), key=lambda pair: abs(pair[1]))
+    return Check(f"{' '.join((Path(command[0]).stem, *command[1:]))} ({run.mean_us[run.best]:.0f} µs)",
+                 f"median {median:.1%}, worst {worst:+.1%} (block {block})", "3%, 10%", median <= 0.03 and abs(worst) <= 0.10)
+
+
 def prediction(sweep: Sweep) -> Iterator[Check]:
-    """The prediction's error over 32 to 1024 in steps of 32, without the anchors"""
+    """The prediction's error over the default sizes, without the anchors"""
     listing = subprocess.run([sweep.binary, "kernels"], check=True, capture_output=True, text=True).stdout
     builtins = [(line.split(":")[0],) for line in listing.splitlines() if not line.startswith(" ")]
     for command in builtins + [(kernel, "--threads", threads) for kernel, threads in UNSEEN]:
-        run = sweep(*command)
-        median = statistics.median(map(abs, run.error.values()))
-        block, worst = max(run.error.items(), key=lambda pair: abs(pair[1]))
-        yield Check(f"{' '.join(command)} ({run.mean_us[run.best]:.0f} µs)", f"median {median:.1%}, worst {worst:+.1%} (block {block})",
-                    "3%, 10%", median <= 0.03 and abs(worst) <= 0.10)
+        yield error_check(sweep, *command)
+
+
+def uneven(sweep: Sweep) -> Iterator[Check]:
+    """The same where warps run for very different times (the specs are in bench/testdata)"""
+    testdata = Path(__file__).parent.parent / "testdata"
+    warps, escape = str(testdata / "uneven_warps.yaml"), str(testdata / "escape_time.yaml")
+    # The model was not shaped on the second size of each.
+    for command in ([warps], [warps, "--threads", "3_456_789"], [escape], [escape, "--set", "width=1920", "--set", "height=1080"]):
+        yield error_check(sweep, *command)
+    one_wave = error_check(sweep, warps, "--threads", "300000")
+    yield Check(one_wave.what + ": little more than one wave, so chance decides", one_wave.measured)
 
 
 def causes(sweep: Sweep) -> Iterator[Check]:

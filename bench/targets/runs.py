@@ -22,7 +22,7 @@ class Run:
     machine: str
     achieved_pct: dict[int, float]
     main_cause: dict[int, str]
-    error: dict[int, float]  # of the prediction, as a share of the mean; anchors left out
+    error: dict[str, float]  # of the prediction, as a share of the mean, by size or shape; anchors left out
     text: str
 
 
@@ -32,6 +32,10 @@ class Check:
     measured: str
     target: str = ""
     met: bool | None = None  # None for a figure that is given for context
+
+
+def label(row: dict[str, str]) -> str:
+    return row["block"] if row["block_x"] == row["block"] else f"{row['block_x']}x{row['block_y']}"
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Sweep:
             if status != 0:
                 raise SystemExit(f"{' '.join(command)} failed:\n{text}")
             record = json.loads(Path(out, "result.json").read_text())
-            rows = {int(row["block"]): row for row in csv.DictReader(Path(out, "result.csv").read_text().splitlines())}
+            table = list(csv.DictReader(Path(out, "result.csv").read_text().splitlines()))
+        rows = {int(row["block"]): row for row in table}
         summary, device = record["summary"], record["device"]
         return Run(
             wall_seconds=wall_seconds,
@@ -63,7 +68,7 @@ class Sweep:
             machine=f"{device['name']}, driver {device['driver_version']}, sweep {record['tool_version']}",
             achieved_pct={block: float(row["achieved_occupancy_pct"]) for block, row in rows.items()},
             main_cause={block: row["main_cause"] for block, row in rows.items()},
-            error={block: float(row["predicted_us"]) / float(row["mean_us"]) - 1 for block, row in rows.items() if row["anchor"] == "false"},
+            error={label(row): float(row["predicted_us"]) / float(row["mean_us"]) - 1 for row in table if row["anchor"] == "false"},
             text=text,
         )
 

@@ -48,7 +48,9 @@ func (s Scalar) Limits() (least, most float64) {
 	switch s {
 	case F16:
 		return -65504, 65504
-	case BF16, F32:
+	case BF16:
+		return -0x1.fep127, 0x1.fep127
+	case F32:
 		return -math.MaxFloat32, math.MaxFloat32
 	case F64:
 		return -math.MaxFloat64, math.MaxFloat64

@@ -19,7 +19,7 @@ var (
 	releasePattern = regexp.MustCompile(`release [\d.]+, V([\d.]+)`)
 	// A virtual architecture leaves the rest of the work to the driver.
 	virtualPattern = regexp.MustCompile(`^(?:--?(?:arch|gpu-architecture)=)?compute_\w+$`)
-	toolkitPattern = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|unsupported gpu architecture|cicc.*not found|ptxas.*not found`)
+	toolkitPattern = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|unsupported gpu architecture|not defined for option 'gpu-architecture'|cicc.*not found|ptxas.*not found`)
 )
 
 func findNVCC(program string, toolkits []string) (backend, error) {

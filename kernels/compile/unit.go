@@ -68,7 +68,7 @@ func newUnit(source kernels.Source, arch int) (unit, error) {
 		return u, err
 	}
 	if strings.ContainsAny(path, "\"\r\n") {
-		return u, fmt.Errorf("C++ cannot include %q, whose path has a quotation mark or a line break; rename it", path)
+		return u, fmt.Errorf("a compiler cannot include %q, whose path has a quotation mark or a line break; rename it", path)
 	}
 	u.text += "#include \"" + path + "\"\n"
 	u.cacheable = !hiddenFilesPattern.MatchString(strings.Join(slices.Concat(u.options, environment()), " "))

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/kernels"
@@ -111,7 +112,7 @@ func (s *Session) findTrespass() (*Trespass, error) {
 			inside = append(inside, Trespass{Text: fmt.Sprintf("changed the input %s; if it is meant to, give it `use: in-out`", b.Name)})
 		}
 	}
-	if all := append(outside, inside...); len(all) > 0 {
+	if all := slices.Concat(outside, inside); len(all) > 0 {
 		all[0].Far, all[0].inInput = far, len(inside) > 0
 		return &all[0], nil
 	}

@@ -29,7 +29,7 @@ type Device interface {
 
 // Checker checks the sizes of one workload.
 type Checker struct {
-	// Surveys are of the output that was kept last, by buffer; nil until one is.
+	// Surveys are of the output that was kept last, by buffer.
 	Surveys []gpu.Survey
 
 	device     Device

@@ -3,6 +3,7 @@ package object
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -45,7 +46,7 @@ func readFatbin(data []byte, arch int) (*Object, error) {
 		}
 	}
 	// Whether newer code can run is for the driver to say.
-	if all := append(members[cubinMember], members[ptxMember]...); chosen == nil && len(all) > 0 {
+	if all := slices.Concat(members[cubinMember], members[ptxMember]); chosen == nil && len(all) > 0 {
 		chosen = &all[0]
 	}
 	if chosen == nil {
