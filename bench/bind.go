@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -204,7 +205,7 @@ func (b *binding) addHelpers(w *kernels.Workload, load func(kernels.Source) (*co
 
 // addCode returns the code's place in the job. Only the kernel that is swept must have every constant.
 func (b *binding) addCode(code *compile.Code, arguments []kernels.Value, swept bool) (int, error) {
-	if err := code.Accepts(arguments); err != nil {
+	if err := code.Accepts(arguments, b.job.Buffers); err != nil {
 		return 0, err
 	}
 	if i := slices.Index(b.codes, code); i >= 0 {
@@ -223,3 +224,19 @@ func (b *binding) addCode(code *compile.Code, arguments []kernels.Value, swept b
 }
 
 func (b *binding) codeAt(block dim.Dim) *compile.Code { return b.codes[b.job.Setups[block].Code] }
+
+// doubts lists what the code seems to need and the spec does not give. A kernel may well run without, and do something else.
+func (b *binding) doubts(plan Plan) (doubts []string) {
+	first := b.job.Setups[b.job.First]
+	code := b.codes[first.Code]
+	if code.Uses.DynamicShared && first.SharedBytes == 0 {
+		doubts = append(doubts, "the kernel uses dynamic shared memory, and the spec gives it no `dynamic_shared`")
+	}
+	for _, name := range code.UnsetConstants(b.job.Codes[first.Code].Symbols) {
+		doubts = append(doubts, "the kernel reads the constant "+name+", which stays zero unless the spec's `constants` set it")
+	}
+	if code.PTX != "" && plan.shaped() && !strings.Contains(code.PTX, "%tid.y") {
+		doubts = append(doubts, "the kernel never reads threadIdx.y, so a block's rows all do the same; use one-dimensional sizes")
+	}
+	return doubts
+}

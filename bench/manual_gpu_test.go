@@ -82,7 +82,7 @@ func TestGPUTheManualsExamples(t *testing.T) {
 		}
 		runs[command] = run
 		assert.NotEmpty(t, explain.Run(run).Findings, output)
-		for _, code := range []results.WarningCode{results.WarnNoAchieved, results.WarnNoOutput, results.WarnNotFinite, results.WarnExperiment, results.WarnOccupancy} {
+		for _, code := range []results.WarningCode{results.WarnNoAchieved, results.WarnNoOutput, results.WarnNotFinite, results.WarnExperiment, results.WarnOccupancy, results.WarnSpec} {
 			assert.False(t, warned(run, code), output)
 		}
 	})

@@ -27,6 +27,7 @@ func (m *measurement) warnings(telemetryErr error) []results.Warning {
 		{Code: results.WarnUnattributed, Message: around("a batch of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
 		{Code: results.WarnSuggested, Message: suggestedFailed(run)},
 		{Code: results.WarnOccupancy, Message: m.occupancyMismatch()},
+		{Code: results.WarnSpec, Message: strings.Join(m.bound.doubts(m.plan), "; ")},
 		{Code: results.WarnNoOutput, Message: m.writesNothing()},
 		{Code: results.WarnNotFinite, Message: m.notFinite()},
 		{Code: results.WarnThreadsVary, Message: threadsVary(run)},

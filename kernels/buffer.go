@@ -70,6 +70,8 @@ func (w *Workload) addBuffers(sc *scope, prefix string, values []specValue) {
 		switch {
 		case v.Name.text == "":
 			sc.failf("argument, field or constant number %d has no `name`", i+1)
+		case slices.ContainsFunc(values[:i], func(other specValue) bool { return other.Name.text == v.Name.text }):
+			sc.fail(v.Name.errorf("%s is listed twice; give each its own name", name))
 		case v.isBuffer():
 			w.Buffers, w.lengths = append(w.Buffers, w.buffer(sc, name, v)), append(w.lengths, v.Length)
 		case !reflect.ValueOf(rest).IsZero() || v.Value != nil && v.Fields != nil:

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 	yamlast "github.com/goccy/go-yaml/ast"
+
+	"github.com/blocksweep/blocksweep/internal/count"
 )
 
 // formula is an arithmetic expression in a spec. All its numbers are float64, and a condition is 1 or 0.
@@ -20,16 +22,24 @@ type formula struct {
 
 func (f formula) given() bool { return f.tree != nil }
 
-// The parser knows no shift, but counts may be written as 1<<26.
-var shiftPattern = regexp.MustCompile(`\b(\d+)\s*<<\s*(\d+)\b`)
-
 func (f *formula) UnmarshalYAML(node yamlast.Node) error {
 	if err := f.word.UnmarshalYAML(node); err != nil {
 		return err
 	}
-	tree, err := parser.Parse(shiftPattern.ReplaceAllString(f.text, "($1*2^$2)"))
-	if err != nil {
-		return f.errorf("%q is not a formula such as 4 * n; inside { } or [ ], put one that has a comma in quotes", f.text)
+	if n, err := count.Parse(f.text); err == nil && !strings.Contains(f.text, "*") { // such as 1<<26
+		f.tree = &ast.IntegerNode{Value: int(n)}
+		return nil
+	}
+	tree, err := parser.Parse(f.text)
+	switch {
+	case strings.Contains(f.text, "//") || strings.Contains(f.text, "/*"): // the parser would take the rest for a comment
+		return f.errorf("%q: there is no // and no /*; write floor(a / b) or ceil(a / b), and start a comment with #", f.text)
+	case strings.Contains(f.text, "<<") || strings.Contains(f.text, ">>"):
+		return f.errorf("%q: a formula has no shifts; multiply or divide by 2^k", f.text)
+	case err != nil && strings.Count(f.text, "(") > strings.Count(f.text, ")"):
+		return f.errorf("%q lacks a ); inside { } or [ ], put a formula that has a comma in quotes", f.text)
+	case err != nil:
+		return f.errorf("%q is not a formula such as 48 * 1024 or block == 32", f.text)
 	}
 	f.tree = tree.Node
 	return nil

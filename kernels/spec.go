@@ -131,6 +131,9 @@ func (s *Spec) Name() string { return s.file.Name }
 // About returns one line on what the kernel does.
 func (s *Spec) About() string { return s.file.About }
 
+// Unfinished reports whether the spec has a line that is marked TODO, as a draft does.
+func (s *Spec) Unfinished() bool { return strings.Contains(s.text, "# TODO") }
+
 // Rank returns how many dimensions the spec gives its threads.
 func (s *Spec) Rank() int { return max(len(s.file.Threads), 1) }
 

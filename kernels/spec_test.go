@@ -98,11 +98,18 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 	}
 	const x = "threads: 8\narguments:\n  - {name: x, "
 	for text, complaint := range map[string]string{
-		"":                                                     "neither `threads` nor `grid`",
-		"thread: 8":                                            `line 2: unknown field "thread"`,
-		"threads: 8 +":                                         `line 2: "8 +" is not a formula`,
-		"threads: m":                                           "line 2: threads = m: m is not defined; the names here are block,",
-		"threads: 10 / 4":                                      "line 2: threads would be 2.5 at block 32, and it must be a whole number",
+		"":                            "neither `threads` nor `grid`",
+		"thread: 8":                   `line 2: unknown field "thread"`,
+		"threads: 8 +":                `line 2: "8 +" is not a formula`,
+		"threads: m":                  "line 2: threads = m: m is not defined; the names here are block,",
+		"threads: 10 / 4":             "line 2: threads would be 2.5 at block 32, and it must be a whole number",
+		"threads: 8 // 2":             "there is no //",
+		"threads: 1 + 1<<4":           "has no shifts",
+		"threads: 1\n---\nthreads: 2": "several documents",
+		"threads: 1\nconstraints: !power_of_two(block)":              "leading !",
+		"threads: 1\nconstraints: block > 1 ? 1 : 0":                 "has a colon in quotes",
+		"threads: 1\nderived:\n\ta: 1":                               "not tabs",
+		x + "type: i8, value: 1}\n  - {name: x, type: i8, value: 1}": "line 5: x is listed twice",
 		"threads: 1 / 0":                                       "must be a finite number",
 		"threads: \"'a'\"":                                     "only numbers, names",
 		"threads: 1..1000000000":                               "only numbers, names",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
 )
 
 // specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
@@ -96,15 +97,27 @@ func decodeSpec(text string) (specFile, error) {
 	err := yaml.UnmarshalWithOptions([]byte(text), &file, yaml.Strict())
 	if positioned, ok := errors.AsType[yaml.Error](err); ok {
 		advice := "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from"
-		if strings.Contains(positioned.GetToken().Value, ")") {
+		switch message := positioned.GetMessage(); {
+		case strings.Contains(message, "\t"):
+			advice = "indent with spaces, not tabs"
+		case strings.Contains(positioned.GetToken().Value, ")"):
 			advice = "inside { } or [ ], put a formula that has a comma in quotes"
+		case strings.Contains(message, "mapping value"):
+			advice = "check the indentation, and put a value that has a colon in quotes"
 		}
 		return file, fmt.Errorf("line %d: %s; %s", positioned.GetToken().Position.Line, positioned.GetMessage(), advice)
 	}
 	if err != nil {
 		return file, err
 	}
+	if parsed, err := parser.ParseBytes([]byte(text), 0); err == nil && len(slices.DeleteFunc(parsed.Docs, isBlank)) > 1 {
+		return file, errors.New("it holds several documents, separated by ---; give each spec a file")
+	}
 	return file, file.validate()
+}
+
+func isBlank(doc *ast.DocumentNode) bool {
+	return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
 }
 
 // validate finds what is wrong whatever the parameters.

@@ -70,7 +70,8 @@ func (w *Workload) resolve() (err error) {
 
 	file := w.spec.file
 	sc := w.scope(file.geometry(), nil)
-	w.addBuffers(sc, "", slices.Concat(file.Arguments, file.Constants))
+	w.addBuffers(sc, "", file.Arguments)
+	w.addBuffers(sc, "", file.Constants)
 	e := encoder{scope: sc, next: countBuffers(file.Arguments)}
 	for _, c := range file.Constants {
 		constant := Constant{Value: e.value(c), Array: c.isBuffer()}

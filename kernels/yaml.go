@@ -26,6 +26,8 @@ func (w *word) UnmarshalYAML(node ast.Node) error {
 		w.text = n.GetToken().Value
 	case *ast.AnchorNode:
 		return w.UnmarshalYAML(n.Value)
+	case *ast.TagNode:
+		return w.errorf("YAML takes a leading ! for a tag; write not, or put the value in quotes")
 	default:
 		return w.errorf("one value belongs here, not a list, a mapping or an alias")
 	}

@@ -144,6 +144,7 @@ const (
 	WarnNoAchieved   WarningCode = "no-achieved-occupancy"
 	WarnThreadsVary  WarningCode = "threads-vary"
 	WarnNoOutput     WarningCode = "writes-nothing"
+	WarnSpec         WarningCode = "doubtful-spec"
 	WarnNotFinite    WarningCode = "not-finite"
 )
 

@@ -12,6 +12,8 @@ typedef struct _nvrtcProgram *sw_program;
       (sw_program *program, const char *source, const char *name, int count, const char *const *headers, const char *const *names), \
       (program, source, name, count, headers, names)) \
     X(nvrtcDestroyProgram, (sw_program *program), (program)) \
+    X(nvrtcAddNameExpression, (sw_program program, const char *expression), (program, expression)) \
+    X(nvrtcGetLoweredName, (sw_program program, const char *expression, const char **symbol), (program, expression, symbol)) \
     X(nvrtcCompileProgram, (sw_program program, int count, const char *const *options), (program, count, options)) \
     X(nvrtcGetProgramLogSize, (sw_program program, size_t *bytes), (program, bytes)) \
     X(nvrtcGetProgramLog, (sw_program program, char *to), (program, to)) \

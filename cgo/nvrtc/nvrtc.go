@@ -58,15 +58,16 @@ func open(name string) *Library {
 
 // Output is what a compilation makes. After a failure it has only the log.
 type Output struct {
-	PTX   string
-	Cubin []byte // empty for a virtual architecture
-	Log   string
+	PTX    string
+	Cubin  []byte // empty for a virtual architecture
+	Symbol string // of the kernel that was asked for
+	Log    string
 }
 
-// Compile compiles source text, which messages call name.
-func (*Library) Compile(source, name string, options []string) (Output, error) {
+// Compile compiles source text, which messages call name. If kernel is not empty, it is instantiated.
+func (*Library) Compile(source, name, kernel string, options []string) (Output, error) {
 	var texts []*C.char
-	for _, text := range append([]string{source, name}, options...) {
+	for _, text := range append([]string{source, name, kernel}, options...) {
 		texts = append(texts, C.CString(text))
 		defer C.free(unsafe.Pointer(texts[len(texts)-1]))
 	}
@@ -75,8 +76,13 @@ func (*Library) Compile(source, name string, options []string) (Output, error) {
 		return Output{}, fmt.Errorf("nvrtcCreateProgram: error %d", code)
 	}
 	defer C.sw_nvrtcDestroyProgram(&program)
+	if kernel != "" {
+		if code := C.sw_nvrtcAddNameExpression(program, texts[2]); code != 0 {
+			return Output{}, fmt.Errorf("nvrtcAddNameExpression: error %d", code)
+		}
+	}
 
-	code := C.sw_nvrtcCompileProgram(program, C.int(len(options)), unsafe.SliceData(texts[2:]))
+	code := C.sw_nvrtcCompileProgram(program, C.int(len(options)), unsafe.SliceData(texts[3:]))
 	log := fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetProgramLogSize(program, n) },
 		func(to *C.char) C.uint { return C.sw_nvrtcGetProgramLog(program, to) })
 	out := Output{Log: strings.TrimRight(string(log), "\x00")}
@@ -86,6 +92,10 @@ func (*Library) Compile(source, name string, options []string) (Output, error) {
 		return out, ErrRejected
 	default:
 		return out, fmt.Errorf("nvrtcCompileProgram: error %d", code)
+	}
+	var symbol *C.char
+	if kernel != "" && C.sw_nvrtcGetLoweredName(program, texts[2], &symbol) == 0 {
+		out.Symbol = C.GoString(symbol)
 	}
 	ptx := fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetPTXSize(program, n) },
 		func(to *C.char) C.uint { return C.sw_nvrtcGetPTX(program, to) })

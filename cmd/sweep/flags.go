@@ -64,6 +64,9 @@ func (r *flagReader) list(name string, most int64) (counts []int) {
 
 // refuseArguments catches a mistyped command, or a value that lost its flag.
 func refuseArguments(c *cli.Context) error {
+	if first := c.Args().First(); hasExtension(first, slices.Concat(codeExtensions, specExtensions)) {
+		return fmt.Errorf("%q is neither a command nor a flag; to sweep it, write --kernel %s", first, shellWord(first))
+	}
 	if c.Args().Present() {
 		return usageError(c, fmt.Errorf("%q is neither a command nor a flag", c.Args().First()), false)
 	}

@@ -48,6 +48,10 @@ func TestAFileWithItsOwnMainNeedsNoSpec(t *testing.T) {
 	assert.NotContains(t, o.stdout, "GB/s")
 	assert.Equal(t, []string{"", ""}, m.column("gb_per_s"))
 	assert.Contains(t, m.logLines("load"), "load binary")
+	m.write("const.cu", "__global__ void k(const float *x) {}").write("k.yaml", "file: const.cu\nthreads: 1\narguments: [{name: y, type: f32, length: 1, use: out}]")
+	m.run("--kernel", "k.yaml").exits(2, "points to const")
+	m.write("k.yaml", "file: const.cu\nthreads: 1\narguments: [{name: y, type: f64, length: 1}]")
+	m.run("--kernel", "k.yaml").exits(2, "is a pointer to f32, and the spec's y is a buffer of f64")
 	assert.Contains(t, m.record().Kernel.Compiler, "nvcc")
 	assert.Contains(t, m.record().Kernel.Spec, "restore: true")
 	assert.FileExists(t, m.path("out", chartName))
@@ -64,6 +68,34 @@ func TestASizeInAMacroIsCompiledForEachSize(t *testing.T) {
 	m.sweep("--kernel twice.cu -DSIZE=block --blocks 96 --force").exits(2, "does not compile")
 }
 
+func TestTheNewestNVRTCInstantiatesAndGivesTypes(t *testing.T) {
+	if os.Getenv("SWEEP_NVCC13") == "" {
+		t.Skip("set SWEEP_NVCC13 to the nvcc of a CUDA 13 toolkit that has NVRTC, as .ci/run does")
+	}
+	// This NVRTC would look in the driver for a cache, which the stand-in lacks.
+	m := newMachine(t, "CUDA_HOME="+filepath.Dir(filepath.Dir(os.Getenv("SWEEP_NVCC13")))).without("libcuda.so.1").write("k.cu", `
+#include <cooperative_groups.h>
+enum Mode { A, B };
+__constant__ int limit;
+template <class T> __global__ void generic(T *x) { x[cooperative_groups::this_thread_block().thread_rank()] = 1; }
+extern "C" __global__ void plain(const double x[][4], Mode mode, void *y) { *(int *)y = x[mode][0] + limit; }`)
+	spec := func(entry string) string {
+		return m.run("init", "k.cu", "--compiler", "nvrtc", "--out", "-", "--entry", entry).exits(0).stdout
+	}
+	assert.Contains(t, spec("generic<short>"), "{name: x, type: i16,")
+	assert.NotContains(t, spec("generic<short>"), "TODO")
+	for _, line := range []string{"{name: x, type: f64, use: in,", "{name: mode, type: i32, value: 0}", "[0, 1]}  # TODO: the type is a guess", "{name: limit, type: i32, value: 1}"} {
+		assert.Contains(t, spec("plain"), line)
+	}
+}
+
+func TestWhatTheCodeSeemsToNeedIsAWarning(t *testing.T) {
+	m := newMachine(t).withPTX()
+	m.sweep("--kernel own.ptx --entry twice --blocks 16x16").exits(0, "never reads threadIdx.y")
+	m.write("k.yaml", "file: own.ptx\nentry: by_value\nthreads: 1\narguments: [{name: p, type: u8x64, value: 0}, {name: y, type: f32, length: 1, use: out}]")
+	m.run("--kernel", "k.yaml", "--blocks", "32").exits(0, "reads the constant weights")
+}
+
 func TestInitWritesASpecThatRuns(t *testing.T) {
 	m := newMachine(t).withPTX()
 	m.without("libcuda.so.1").run("init", "own.ptx", "--entry", "twice", "--out", "specs/a b.yaml").exits(0, "sweep --kernel 'specs/a b.yaml'")
@@ -74,7 +106,7 @@ func TestInitWritesASpecThatRuns(t *testing.T) {
 	m.write("twice.yaml", "mine").run("init", "own.ptx", "--entry", "twice").exits(2, "twice.yaml exists")
 	assert.Equal(t, "mine", string(m.read("twice.yaml")))
 	m.run("init", "own.ptx", "--entry", "by_value").exits(0, "lines marked TODO", "needs its fields listed", "the constant weights has no content")
-	m.without("libcuda.so.1").run("--kernel", "by_value.yaml").exits(3, "no GPU found")
+	m.without("libcuda.so.1").run("--kernel", "by_value.yaml").exits(3, "still has lines marked TODO", "no GPU found")
 }
 
 func TestAGuessedTypeIsSaidToBeOne(t *testing.T) {

@@ -61,8 +61,8 @@ func checkCodeFile(path string) error {
 	return nil
 }
 
-// readSpec takes --kernel for a file if it has a folder or an extension. assumed is a note for the user.
-func readSpec(c *cli.Context, runner *bench.Runner, blocks []kernels.Dim) (spec *kernels.Spec, assumed string, err error) {
+// readSpec takes --kernel for a file if it has a folder or an extension. The note may be empty.
+func readSpec(c *cli.Context, runner *bench.Runner, blocks []kernels.Dim) (spec *kernels.Spec, note string, err error) {
 	switch name := c.String("kernel"); {
 	case !strings.ContainsAny(name, "./"):
 		for _, flag := range sourceFlags() {
@@ -73,14 +73,16 @@ func readSpec(c *cli.Context, runner *bench.Runner, blocks []kernels.Dim) (spec 
 		spec, err = kernels.Builtin(name)
 	case hasExtension(name, specExtensions):
 		if spec, err = kernels.Load(name); err == nil {
-			spec.Source = amended(c, spec.Source)
+			if spec.Source = amended(c, spec.Source); spec.Unfinished() {
+				note = "note: " + name + " still has lines marked TODO"
+			}
 		} else if errors.Is(err, fs.ErrNotExist) {
 			err = checkCodeFile(name)
 		}
 	default:
 		return assume(c, runner, name, blocks)
 	}
-	return spec, "", err
+	return spec, note, err
 }
 
 // inspect compiles at one size, which is all that a signature needs.
@@ -113,7 +115,7 @@ func assume(c *cli.Context, runner *bench.Runner, path string, blocks []kernels.
 	if len(d.Doubts) > 0 {
 		return nil, "", fmt.Errorf("%s needs a spec:\n  %s\nWrite one to fill in with: %s", code.Name, strings.Join(d.Doubts, "\n  "), initCommandLine(c, path))
 	}
-	spec, err := kernels.Parse([]byte(d.YAML), d.Name)
+	spec, err := kernels.Parse([]byte(d.YAML), "the spec that `sweep init` would write")
 	if err != nil {
 		return nil, "", err
 	}

@@ -84,7 +84,7 @@ func readPlan(c *cli.Context, runner *bench.Runner) (bench.Plan, []string, error
 	if err != nil {
 		return plan, nil, err
 	}
-	spec, assumed, err := readSpec(c, runner, plan.Blocks)
+	spec, specNote, err := readSpec(c, runner, plan.Blocks)
 	if err != nil {
 		return plan, nil, err
 	}
@@ -96,7 +96,7 @@ func readPlan(c *cli.Context, runner *bench.Runner) (bench.Plan, []string, error
 	if plan.Workload, err = spec.Resolve(choices); err != nil {
 		return plan, nil, err
 	}
-	return plan, []string{assumed, note}, plan.Validate()
+	return plan, []string{specNote, note}, plan.Validate()
 }
 
 func runSweep(c *cli.Context) error {

@@ -14,10 +14,10 @@ type Entry struct {
 	Parameters    []Parameter
 	Barriers      int   // one more than the highest barrier that the entry's own body names
 	RequiredBlock []int // the sides that .reqntid gives
-	// What the body uses: threadIdx or blockIdx beyond x, dynamic shared memory, and constants that have no initial value.
-	Rank           int
-	DynamicShared  bool
-	UnsetConstants []string
+	// What the body uses: the dimensions of threadIdx and blockIdx, dynamic shared memory, and constants that have no initial value.
+	BlockRank, GridRank int
+	DynamicShared       bool
+	UnsetConstants      []Variable
 }
 
 // Parameter is one of a kernel's.
@@ -31,6 +31,7 @@ type Parameter struct {
 type Variable struct {
 	Name                  string
 	Bytes                 int
+	Class                 byte // as a Parameter's
 	Constant, Initialised bool
 }
 
@@ -43,9 +44,8 @@ var (
 	requiredPattern = regexp.MustCompile(`\.reqntid\s+([\d\s,]+)`)
 	loadPattern     = regexp.MustCompile(`\bld\.param\S*\s+(%\w+)\s*,\s*\[([\w$%]+)\]`)
 	addressPattern  = regexp.MustCompile(`\bcvta\.to\.global\S*\s+%\w+\s*,\s*(%\w+)`)
-	variablePattern = regexp.MustCompile(`(?m)^\s*(?:\.visible\s+|\.weak\s+)?\.(const|global)\s+(?:\.align\s+\d+\s+)?\.[usbf](\d+)\s+([\w$%]+)\s*(?:\[(\d+)\])?\s*([=;])`)
+	variablePattern = regexp.MustCompile(`(?m)^\s*(?:\.visible\s+|\.weak\s+)?\.(const|global)\s+(?:\.align\s+\d+\s+)?\.([usbf])(\d+)\s+([\w$%]+)\s*(?:\[(\d+)\])?\s*([=;])`)
 	dynamicPattern  = regexp.MustCompile(`\.extern\s+\.shared\b[^;]*?([\w$%]+)\s*\[\s*\]`)
-	indexPattern    = regexp.MustCompile(`%(?:tid|ctaid)\.([yz])\b`)
 )
 
 // Entry describes a kernel by its entry name.
@@ -55,7 +55,7 @@ func (m Module) Entry(name string) (Entry, error) {
 		return Entry{}, err
 	}
 	body := m.At(kernel.Body)
-	entry := Entry{Parameters: parameters(m.At(kernel.Parameters), body), Rank: 1}
+	entry := Entry{Parameters: parameters(m.At(kernel.Parameters), body)}
 	for _, match := range barrierPattern.FindAllStringSubmatch(body, -1) {
 		// A number held in a register could be any barrier.
 		entry.Barriers = max(entry.Barriers, numberOr(match[1], barriersPerBlock-1)+1)
@@ -65,16 +65,35 @@ func (m Module) Entry(name string) (Entry, error) {
 			entry.RequiredBlock = append(entry.RequiredBlock, numberOr(strings.TrimSpace(side), 1))
 		}
 	}
-	for _, match := range indexPattern.FindAllStringSubmatch(body, -1) {
-		entry.Rank = max(entry.Rank, int(match[1][0]-'x')+1)
-	}
+	entry.BlockRank, entry.GridRank = ranks(body)
 	entry.DynamicShared = slices.ContainsFunc(dynamicPattern.FindAllStringSubmatch(m.Text, -1), func(match []string) bool { return mentions(body, match[1]) > 0 })
 	for _, v := range m.Variables() {
 		if v.Constant && !v.Initialised && mentions(body, v.Name) > 0 {
-			entry.UnsetConstants = append(entry.UnsetConstants, v.Name)
+			entry.UnsetConstants = append(entry.UnsetConstants, v)
 		}
 	}
 	return entry, nil
+}
+
+// ranks passes over code that only flattens the indices, as the thread_rank of cooperative groups does.
+func ranks(body string) (block, grid int) {
+	uses := func(register string) bool { return strings.Contains(body, register) }
+	block, grid = 1, 1
+	for i, side := range []string{".y", ".z"} {
+		if uses("%tid" + side) {
+			block = i + 2
+		}
+		if uses("%ctaid" + side) {
+			grid = i + 2
+		}
+	}
+	switch {
+	case block == 3 && grid == 3 && uses("%nctaid.y") && !uses("%nctaid.z"):
+		return 1, 1
+	case block == 3 && grid < 3 && uses("%ntid.y"):
+		return 1, grid
+	}
+	return block, grid
 }
 
 func parameters(list, body string) (found []Parameter) {
@@ -98,7 +117,8 @@ func parameters(list, body string) (found []Parameter) {
 func (m Module) Variables() (found []Variable) {
 	for _, match := range variablePattern.FindAllStringSubmatch(m.Text, -1) {
 		found = append(found, Variable{
-			Name: match[3], Bytes: numberOr(match[2], 0) / 8 * numberOr(match[4], 1), Constant: match[1] == "const", Initialised: match[5] == "=",
+			Name: match[4], Bytes: numberOr(match[3], 0) / 8 * numberOr(match[5], 1), Class: match[2][0],
+			Constant: match[1] == "const", Initialised: match[6] == "=",
 		})
 	}
 	return found

@@ -15,7 +15,7 @@ const sample = `
 { { bar.warp.sync -1; } /* bar.sync 9; */ ret; }
 .visible .entry synced() { bar.sync 0; ret; }
 .visible .entry named() { { mov.b32 %r1, 0; } barrier.sync.aligned 2, 64; bar.red.popc.u32 %r1, 5, %p1; }
-.visible .entry computed() { bar.arrive %r1, 64; }
+.visible .entry computed() { mov.u32 %r1, %tid.z; mov.u32 %r2, %ntid.y; bar.arrive %r1, 64; }
 .extern .shared .align 16 .b8 x[];
 .const .align 4 .b8 w[36];
 .visible .const .align 4 .u32 given = 3;
@@ -27,12 +27,12 @@ const sample = `
 
 func TestReadEntry(t *testing.T) {
 	for name, want := range map[string]Entry{
-		"plain":    {Rank: 1, Parameters: []Parameter{{8, 'u', true}, {4, 'f', false}, {24, 'b', false}}},
-		"synced":   {Rank: 1, Barriers: 1},
-		"named":    {Rank: 1, Barriers: 6},
-		"computed": {Rank: 1, Barriers: 16},
+		"plain":    {BlockRank: 1, GridRank: 1, Parameters: []Parameter{{8, 'u', true}, {4, 'f', false}, {24, 'b', false}}},
+		"synced":   {BlockRank: 1, GridRank: 1, Barriers: 1},
+		"named":    {BlockRank: 1, GridRank: 1, Barriers: 6},
+		"computed": {BlockRank: 1, GridRank: 1, Barriers: 16},
 		"tiled": {
-			Rank: 2, Parameters: []Parameter{{8, 'u', false}, {8, 'u', true}}, RequiredBlock: []int{16, 8}, DynamicShared: true, UnsetConstants: []string{"w"},
+			BlockRank: 2, GridRank: 1, Parameters: []Parameter{{8, 'u', false}, {8, 'u', true}}, RequiredBlock: []int{16, 8}, DynamicShared: true, UnsetConstants: []Variable{{"w", 36, 'b', true, false}},
 		},
 	} {
 		got, err := Scan(sample).Entry(name)
@@ -53,7 +53,7 @@ func TestOnlyKeepsWhatTheKernelNeeds(t *testing.T) {
 	}
 	assert.Equal(t, []string{"plain", "synced"}, names, "another kernel takes the address of synced")
 	assert.Equal(t, 3, strings.Count(m.Text, ".visible")+strings.Count(m.Text, ".weak"))
-	assert.Equal(t, []Variable{{"w", 36, true, false}, {"given", 4, true, true}}, m.Variables())
+	assert.Equal(t, []Variable{{"w", 36, 'b', true, false}, {"given", 4, 'u', true, true}}, m.Variables())
 }
 
 func TestScanFindsBodiesAndPassesOverDeclarations(t *testing.T) {

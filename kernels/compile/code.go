@@ -70,62 +70,12 @@ func (c *Code) setTypes(types []signature.Parameter) {
 	if c.Typed = len(types) == len(c.Parameters); c.Typed {
 		for i, p := range types {
 			p.Name, p.Bytes = c.Parameters[i].Name, c.Parameters[i].Bytes
+			if p.Enum = !p.Pointer && p.Type.Lanes == 0 && c.Parameters[i].Type.Lanes > 0; p.Enum {
+				p.Type = c.Parameters[i].Type // the PTX passes a struct as bytes, and an enum as an integer
+			}
 			c.Parameters[i] = p
 		}
 	}
-}
-
-// choose finds the one symbol that the source's entry stands for, or that the file has.
-func choose(symbols []string, source kernels.Source, declared []signature.Declaration) (string, error) {
-	// Libraries bring kernels of their own, such as cub::EmptyKernel.
-	own := slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool {
-		name := signature.Name(symbol)
-		return strings.HasPrefix(name, "cub::") || strings.HasPrefix(name, "thrust::")
-	})
-	var templates []string // that nothing instantiates
-	for _, d := range declared {
-		if d.Template && signature.Match(symbols, d.Name) == nil && !slices.Contains(templates, d.Name) {
-			templates = append(templates, d.Name)
-		}
-	}
-	found, problem := own, "has several kernels; choose one with --entry"
-	if source.Entry != "" {
-		found, problem = signature.Match(symbols, source.Entry), fmt.Sprintf("has several kernels named %s; choose one with --entry", source.Entry)
-	}
-	switch base := signature.Base(source.Entry); {
-	case len(found) == 1 && (source.Entry != "" || templates == nil):
-		return found[0], nil
-	case len(found) == 0 && (slices.Contains(templates, base) || source.Entry == "" && len(templates) == 1):
-		return "", fmt.Errorf("%s in %s is a template; give its arguments, as in --entry '%[1]s<float>'", cmp.Or(base, templates[0]), source.Path)
-	case len(symbols)+len(templates) == 0:
-		return "", fmt.Errorf("%s has no kernel; a kernel is a __global__ function", source.Path)
-	case len(found) == 0 && source.Entry != "":
-		found, problem = symbols, fmt.Sprintf("has no kernel %s; choose one of these with --entry", source.Entry)
-	case source.Entry != "":
-		templates = nil
-	}
-	return "", fmt.Errorf("%s %s:%s", source.Path, problem, listKernels(found, templates))
-}
-
-func listKernels(symbols, templates []string) string {
-	const most = 40
-	var lines []string
-	for _, symbol := range symbols {
-		name := signature.Name(symbol)
-		if len(signature.Match(symbols, name)) > 1 {
-			name = signature.Full(symbol)
-		}
-		if lines = append(lines, name); len(lines) == most {
-			break
-		}
-	}
-	if slices.Sort(lines); len(symbols) > most {
-		lines = append(lines, fmt.Sprintf("and %d more", len(symbols)-most))
-	}
-	for _, name := range templates {
-		lines = append(lines, name+"<…>  (a template: give its arguments)")
-	}
-	return "\n  " + strings.Join(lines, "\n  ")
 }
 
 // SHA256 is the hash of the PTX, or of a bare cubin.
@@ -137,7 +87,7 @@ func (c *Code) SHA256() string {
 }
 
 // Accepts checks arguments against the kernel's parameters, because the driver would read wrong ones without complaint.
-func (c *Code) Accepts(arguments []kernels.Value) error {
+func (c *Code) Accepts(arguments []kernels.Value, buffers []kernels.Buffer) error {
 	const fix = "; `sweep init` writes a spec that matches the kernel"
 	if len(arguments) != len(c.Parameters) {
 		return fmt.Errorf("%s takes %s, and the spec gives %d%s", signature.Full(c.Entry), count.Of(len(c.Parameters), "argument"), len(arguments), fix)
@@ -145,6 +95,9 @@ func (c *Code) Accepts(arguments []kernels.Value) error {
 	for i, given := range arguments {
 		if takes, gives := mismatch(c.Parameters[i], given); takes != "" {
 			return fmt.Errorf("argument %d of %s is %s, and the spec's %s is %s%s", i+1, c.Name, takes, given.Name, gives, fix)
+		}
+		if c.Parameters[i].Const && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == kernels.Out {
+			return fmt.Errorf("argument %d of %s points to const, and the spec's %s is an output; check the arguments' order", i+1, c.Name, given.Name)
 		}
 	}
 	return nil
@@ -188,10 +141,12 @@ func (c *Code) Symbol(name string, bytes int64) (string, error) {
 	return found[0], nil
 }
 
-// VariableBytes returns the size of a variable by its symbol.
-func (c *Code) VariableBytes(symbol string) int {
-	if i := slices.IndexFunc(c.variables, func(v ptx.Variable) bool { return v.Name == symbol }); i >= 0 {
-		return c.variables[i].Bytes
+// UnsetConstants names the constants that the kernel reads and that have no content, apart from these symbols.
+func (c *Code) UnsetConstants(set []string) (names []string) {
+	for _, v := range c.Uses.UnsetConstants {
+		if !slices.Contains(set, v.Name) {
+			names = append(names, signature.Name(v.Name))
+		}
 	}
-	return 0
+	return names
 }

@@ -2,6 +2,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,7 @@ type backend interface {
 type artifact struct {
 	PTX      string
 	Cubin    []byte
+	Instance string // the symbol of the unit's
 	Compiler string
 }
 
@@ -90,7 +92,7 @@ func (c *Compiler) loadCUDA(ctx context.Context, source kernels.Source, arch int
 		return nil, err
 	}
 	if isInstance(source.Entry) {
-		u.addInstance(source.Entry)
+		u.instance = strings.Join(strings.Fields(source.Entry), " ")
 	}
 	made, err := c.compile(ctx, u)
 	if err != nil {
@@ -100,9 +102,7 @@ func (c *Compiler) loadCUDA(ctx context.Context, source kernels.Source, arch int
 	if err != nil {
 		return nil, fmt.Errorf("the output of %s %w", made.Compiler, err)
 	}
-	if o.Image = made.Cubin; isInstance(source.Entry) {
-		source.Entry = instanceIn(made.PTX, source.Entry)
-	}
+	o.Image, source.Entry = made.Cubin, cmp.Or(made.Instance, source.Entry)
 	code, err := newCode(o, source, u.declarations())
 	if err == nil {
 		code.Compiler = made.Compiler
@@ -123,7 +123,7 @@ func (c *Compiler) Inspect(ctx context.Context, source kernels.Source, arch int)
 	u.addSignature(code.Entry)
 	// It fails for a kernel in a namespace, which is then no worse off than its PTX.
 	made, _ := c.compile(ctx, u)
-	if types, ok := signature.TypesInTemplate(signatureIn(made.PTX)); ok {
+	if types, ok := signature.TypesInTemplate(made.Instance); ok {
 		code.setTypes(types)
 	}
 	return code, ctx.Err()

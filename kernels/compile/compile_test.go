@@ -72,9 +72,10 @@ func TestEntriesAndTheirTypes(t *testing.T) {
 			"_Z4twinPi":              "twin(x int*)",
 			"twin(float *)":          "twin(x float*)",
 			"ns::scale<real, 2 * 8>": "ns::scale<double, 16>(in const double*, out double*, n unsigned long)",
-			"":                       "has several kernels; choose one with --entry:\n  ns::inner\n  plain\n  twin(float*)\n  twin(int*)\n  scale<…>",
+			"":                       "has several kernels; choose one with --entry:\n  ns::inner\n  plain\n  twin(float*)\n  twin(int*)\n  scale<class T, int N>",
 			"twin":                   "has several kernels named twin",
-			"scale":                  "is a template; give its arguments, as in --entry 'scale<float>'",
+			"scale":                  "scale<class T, int N> in ",
+			"twin(real *)":           "as it is spelled here:\n  twin(float*)\n  twin(int*)",
 			"commented":              "has no kernel commented; choose one of these",
 			"scale<float>":           "with its namespace and all its template arguments",
 		} {

@@ -18,8 +18,9 @@ type nvcc struct{ path, version string }
 var (
 	releasePattern = regexp.MustCompile(`release [\d.]+, V([\d.]+)`)
 	// A virtual architecture leaves the rest of the work to the driver.
-	virtualPattern = regexp.MustCompile(`^(?:--?(?:arch|gpu-architecture)=)?compute_\w+$`)
-	toolkitPattern = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|unsupported gpu architecture|not defined for option 'gpu-architecture'|cicc.*not found|ptxas.*not found`)
+	virtualPattern  = regexp.MustCompile(`^(?:--?(?:arch|gpu-architecture)=)?compute_\w+$`)
+	instancePattern = regexp.MustCompile(`\bsweep_instance\s*=\s*(?:generic\()?([\w$]+)`)
+	toolkitPattern  = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|unsupported gpu architecture|not defined for option 'gpu-architecture'|cicc.*not found|ptxas.*not found`)
 )
 
 func findNVCC(program string, toolkits []string) (backend, error) {
@@ -52,6 +53,9 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 	source, ptx, cubin := filepath.Join(dir, "sweep.cu"), filepath.Join(dir, "sweep.ptx"), filepath.Join(dir, "sweep.cubin")
 
 	first, realPaths := []string{"-ptx", "-o", ptx, source}, []string{}
+	if u.instance != "" { // taking its address instantiates it, and shows its symbol in the PTX
+		u.text += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + u.instance + ";\n"
+	}
 	err = os.WriteFile(source, []byte(u.text), 0o600)
 	for i, folder := range u.include {
 		link := filepath.Join(dir, fmt.Sprintf("include%d_", i))
@@ -77,6 +81,9 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		}
 	}
 	text, err := os.ReadFile(ptx)
+	if match := instancePattern.FindSubmatch(text); match != nil {
+		made.Instance = string(match[1])
+	}
 	if made.PTX = string(text); err == nil && len(steps) > 1 {
 		made.Cubin, err = os.ReadFile(cubin)
 	}

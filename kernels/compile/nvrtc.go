@@ -52,7 +52,7 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		output, err = r.library.Compile(u.text, "sweep", options)
+		output, err = r.library.Compile(u.text, "sweep", u.instance, options)
 		done <- err
 	}()
 	select {
@@ -68,5 +68,5 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 			return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
 		}
 	}
-	return artifact{PTX: output.PTX, Cubin: output.Cubin}, nil
+	return artifact{PTX: output.PTX, Cubin: output.Cubin, Instance: output.Symbol}, nil
 }

@@ -17,10 +17,11 @@ import (
 // unit is one compilation. The compiler gets a few lines that include the user's file, which itself is never changed.
 // That also keeps paths and defines off nvcc's command line, which it hands to a shell.
 type unit struct {
-	path    string // as the user gave it
-	text    string
-	include []string
-	options []string
+	path     string // as the user gave it
+	text     string
+	instance string // a template to instantiate, if not empty
+	include  []string
+	options  []string
 
 	files     []file // the source, and the headers that it reaches outside the toolkit's and the system's folders
 	cacheable bool   // files is all of them
@@ -37,8 +38,6 @@ var (
 	includePattern = regexp.MustCompile(`(?m)^\x{feff}?[ \t]*#[ \t]*include\w*[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>|\w)`)
 	// These can bring in files that the scan for headers does not see.
 	hiddenFilesPattern = regexp.MustCompile(`(?:^|[\s,=])--?(?:I|isystem|iquote|include|pre-include|system-include|optf|options-file)`)
-	instancePattern    = regexp.MustCompile(`\bsweep_instance\s*=\s*(?:generic\()?([\w$]+)`)
-	signaturePattern   = regexp.MustCompile(`\b_Z15sweep_signature\w+`)
 )
 
 func newUnit(source kernels.Source, arch int) (unit, error) {
@@ -124,7 +123,7 @@ func (u unit) unchanged() bool {
 
 func (u unit) digest(compiler string) string {
 	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%q %q %q %q %q", compiler, u.text, u.include, u.options, environment())
+	_, _ = fmt.Fprintf(hash, "%q %q %q %q %q %q", compiler, u.text, u.instance, u.include, u.options, environment())
 	for _, f := range u.files {
 		_, _ = fmt.Fprintf(hash, "%q %x", f.path, sha256.Sum256(f.content))
 	}
@@ -141,25 +140,11 @@ func (u unit) declarations() (found []signature.Declaration) {
 // isInstance is false for a name with parameters, which picks one of the overloads that the file has already.
 func isInstance(entry string) bool { return strings.HasSuffix(strings.TrimSpace(entry), ">") }
 
-// addInstance makes the compiler instantiate a template, and put its symbol where instanceIn finds it.
-func (u *unit) addInstance(entry string) {
-	u.text += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + strings.Join(strings.Fields(entry), " ") + ";\n"
-}
-
-func instanceIn(ptx, otherwise string) string {
-	if match := instancePattern.FindStringSubmatch(ptx); match != nil {
-		return match[1]
-	}
-	return otherwise
-}
-
-// addSignature makes the compiler mangle a function's type into the symbol that signatureIn finds.
+// addSignature makes the instance a kernel whose symbol has a function's type mangled into it.
 func (u *unit) addSignature(entry string) {
 	u.text += "template <class F> __global__ void sweep_signature() {}\n"
-	u.addInstance("sweep_signature<decltype(" + entry + ")>")
+	u.instance = "sweep_signature<decltype(" + entry + ")>"
 }
-
-func signatureIn(ptx string) string { return signaturePattern.FindString(ptx) }
 
 // rejected adds the likely next step to a compiler's log.
 func (u unit) rejected(log, hint string) error {
@@ -167,8 +152,10 @@ func (u unit) rejected(log, hint string) error {
 	case hint != "":
 	case strings.Contains(log, "No such file") || strings.Contains(log, "open source file"):
 		hint = "Name the header's folder with --include, or under `include` in a spec."
-	case strings.Contains(log, "entry(1)"):
+	case u.instance != "" && (strings.Contains(log, "entry(1)") || strings.Contains(log, "__nv_name_map")):
 		hint = "Give the entry with its namespace and all its template arguments, as in 'ns::reduce<float, 256>'."
+	case slices.ContainsFunc(u.options, func(option string) bool { return strings.Contains(option, " -") }):
+		hint = "Give each compiler option by itself: repeat the flag, or write a list in the spec."
 	case strings.Contains(log, "is undefined"):
 		hint = "A macro is set with --define NAME=VALUE; --define NAME=block gives it each block size."
 	}

@@ -27,6 +27,7 @@ type Draft struct {
 type argument struct {
 	name, keys     string
 	assumed, doubt string
+	guessed        bool // its type
 }
 
 var (
@@ -71,7 +72,7 @@ func New(code *compile.Code, source kernels.Source) Draft {
 }
 
 func isInteger(p signature.Parameter) bool {
-	return !p.Pointer && p.Type.Lanes == 1 && !p.Type.Scalar.Float() && p.Bytes >= 4
+	return !p.Pointer && !p.Enum && p.Type.Lanes == 1 && !p.Type.Scalar.Float() && p.Bytes >= 4
 }
 
 func describe(p signature.Parameter, oneInteger bool) argument {
@@ -86,7 +87,7 @@ func describe(p signature.Parameter, oneInteger bool) argument {
 	case p.Type.Scalar.Float():
 		a.keys, a.assumed = fmt.Sprintf("type: %s, value: 2", p.Type), "is 2"
 	case p.Type.Lanes > 0:
-		a.keys, a.doubt = fmt.Sprintf("type: %s, value: 1", p.Type), "("+cmp.Or(p.CType, p.Type.String())+") has no obvious value"
+		a.keys, a.doubt = fmt.Sprintf("type: %s, value: 0", p.Type), "("+cmp.Or(p.CType, p.Type.String())+") has no obvious value"
 	default:
 		a.keys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: [%s0]}]", strings.Repeat("0, ", max(p.Bytes-1, 0)))
 		a.doubt = fmt.Sprintf("(%s of %d bytes) needs its fields listed", cmp.Or(p.CType, "a struct"), p.Bytes)
@@ -97,8 +98,11 @@ func describe(p signature.Parameter, oneInteger bool) argument {
 func describeBuffer(p signature.Parameter) argument {
 	a, t, guess := argument{name: p.Name}, p.Type, ""
 	if t.Lanes == 0 {
-		if t, guess = f32, " (a guess: the code does not give the type)"; p.CType != "" && p.CType != "void" {
-			a.doubt = "points to " + p.CType + ", which needs a type of the same size, such as f32x3"
+		t, guess, a.guessed = f32, " (a guess: the code does not give the type)", true
+		if strings.HasSuffix(p.CType, "*") {
+			a.doubt = "points to pointers, which a spec cannot make; write a kernel that takes the buffers themselves"
+		} else if p.CType != "" && p.CType != "void" {
+			a.doubt = "points to " + p.CType + ", which needs a type of its size, such as f32x3 for three floats"
 		}
 	}
 	fill, content := "uniform: [0, 1]", "from 0 to 1"
@@ -118,21 +122,21 @@ func describeBuffer(p signature.Parameter) argument {
 }
 
 func launchDoubts(code *compile.Code) (doubts []string) {
-	if code.Uses.Rank > 1 {
-		doubts = append(doubts, fmt.Sprintf("it is indexed in %d dimensions, whose sizes are not known", code.Uses.Rank))
+	if rank := max(code.Uses.BlockRank, code.Uses.GridRank); rank > 1 {
+		doubts = append(doubts, fmt.Sprintf("it is indexed in %d dimensions, whose sizes are not known", rank))
 	}
 	if code.Uses.DynamicShared {
 		doubts = append(doubts, "it uses dynamic shared memory, of a size that is not known")
 	}
-	for _, symbol := range code.Uses.UnsetConstants {
-		doubts = append(doubts, "the constant "+signature.Name(symbol)+" has no content")
+	for _, v := range code.Uses.UnsetConstants {
+		doubts = append(doubts, "the constant "+signature.Name(v.Name)+" has no content")
 	}
 	return doubts
 }
 
 // parameterName steers clear of the names that formulas already have.
 func parameterName(name string) string {
-	reserved := strings.Fields("n block grid threads sms block_x block_y block_z grid_x grid_y grid_z in not and or let if else nil null " +
+	reserved := strings.Fields("block grid threads sms block_x block_y block_z grid_x grid_y grid_z in not and or let if else nil null " +
 		"matches contains startsWith endsWith true false")
 	if slices.Contains(reserved, name) {
 		return name + "_"

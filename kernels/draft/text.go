@@ -40,7 +40,7 @@ func (t *text) line(format string, args ...any) { fmt.Fprintf(&t.out, format+"\n
 
 func (t *text) String() string {
 	t.line("# A spec for %s", strings.Join(strings.Fields(signature.Full(t.code.Entry)), " "))
-	t.line("# Check the lines marked TODO, and the buffers' lengths. `sweep schema` prints a JSON Schema for your editor.")
+	t.line("# Check the lines that are marked, and the buffers' lengths. `sweep schema` prints a JSON Schema for your editor.")
 	t.line("name: %s", quoted(t.name))
 	t.writeSource()
 	t.writeLaunch()
@@ -80,13 +80,19 @@ func (t *text) writeLaunch() {
 	t.line("\n# --set NAME=VALUE changes these. Formulas may use them, and block, block_x, block_y, block_z, grid, threads and sms.")
 	t.line("parameters:\n  n: 2^24")
 	for _, name := range t.integers {
-		t.line("  %s: 1024  # TODO", parameterName(name))
+		if name != "n" {
+			t.line("  %s: 1024  # TODO", parameterName(name))
+		}
 	}
 	t.line("\n# The threads that have work; the grid is ceil(threads / block).")
 	t.line("# A warp a row is `threads: 32 * rows`, a block a row `grid: rows`, and a grid-stride loop `grid: 8 * sms`.")
-	switch rank := t.code.Uses.Rank; {
-	case rank > 1:
-		t.line("threads: %s  # TODO", []string{"[4096, 4096]", "[256, 256, 256]"}[rank-2])
+	switch block, grid := t.code.Uses.BlockRank, t.code.Uses.GridRank; {
+	case block > 1 && grid > 1:
+		t.line("threads: %s  # TODO", []string{"[4096, 4096]", "[256, 256, 256]"}[max(block, grid)-2])
+	case grid > 1:
+		t.line("grid: %s  # TODO: the grid has %d dimensions, and the block one", []string{"[128, 128]", "[32, 32, 16]"}[grid-2], grid)
+	case block > 1 && t.code.RequiredBlock.X == 0:
+		t.line("threads: n  # TODO\nblocks: 32x1..32  # TODO: the block has %d dimensions, and the grid one", block)
 	case t.integers != nil:
 		t.line("threads: n  # TODO")
 	default:
@@ -110,19 +116,27 @@ func (t *text) writeArguments() {
 	}
 	for _, a := range t.arguments {
 		todo := ""
-		if a.doubt != "" {
+		switch {
+		case a.doubt != "":
 			todo = "  # TODO: it " + a.doubt
+		case a.guessed:
+			todo = "  # TODO: the type is a guess"
+		case t.integers != nil && strings.Contains(a.keys, "length:"):
+			todo = "  # TODO: the length"
 		}
 		t.line("  - {name: %s, %s}%s", quoted(a.name), a.keys, strings.Replace(todo, "it (", "(", 1))
 	}
 	if len(t.code.Uses.UnsetConstants) > 0 {
 		t.line("constants:")
 	}
-	for _, symbol := range t.code.Uses.UnsetConstants {
-		kind, length := "f32", t.code.VariableBytes(symbol)/4
-		if length == 0 {
-			kind, length = "u8", t.code.VariableBytes(symbol)
+	for _, v := range t.code.Uses.UnsetConstants {
+		// The PTX gives a scalar's type, and an array or a struct only as bytes.
+		keys := fmt.Sprintf("type: %s%d, value: 1}  # TODO", map[byte]string{'u': "i", 's': "i", 'f': "f"}[v.Class], 8*v.Bytes)
+		if v.Class == 'b' && v.Bytes%4 == 0 {
+			keys = fmt.Sprintf("type: f32, length: %d, constant: 0}  # TODO: the content, and the type, which is a guess", v.Bytes/4)
+		} else if v.Class == 'b' || v.Bytes > 8 {
+			keys = fmt.Sprintf("type: u8, length: %d, constant: 0}  # TODO: the content, and the type, which is a guess", v.Bytes)
 		}
-		t.line("  - {name: %s, type: %s, length: %d, constant: 1}  # TODO", quoted(signature.Name(symbol)), kind, length)
+		t.line("  - {name: %s, %s", quoted(signature.Name(v.Name)), keys)
 	}
 }

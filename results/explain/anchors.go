@@ -30,6 +30,8 @@ type anchor struct {
 type trend struct {
 	base                      *results.Point
 	smallest, largest, lowest *anchor // lowest has the least occupancy above the base
+	// straight means that a time which grows with the block does so as a fixed cost a thread would, and not as a power.
+	straight bool
 	// byAchieved takes the powers' place where the warps are uneven.
 	byAchieved polyline
 }
@@ -65,7 +67,7 @@ func (m *model) fitPowers(points []*results.Point) trend {
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 
-	t := trend{base: m.base}
+	t := trend{base: m.base, straight: m.workIsSplit}
 	if len(below) > 0 {
 		t.smallest = fit(slices.MinFunc(below, byBlock))
 	}
@@ -108,18 +110,27 @@ func (t trend) at(p *results.Point) float64 {
 	if t.byAchieved != nil {
 		return t.byAchieved.at(achieved(p))
 	}
-	block, slope := p.Block, 0.0
 	switch {
-	case block < t.base.Block && t.smallest != nil:
-		block, slope = max(block, t.smallest.point.Block), t.smallest.slope
-	case block > t.base.Block && t.largest != nil:
-		block, slope = min(block, t.largest.point.Block), t.largest.slope
-		if t.lowest != nil {
-			high, low := t.largest.point.Occupancy.Percent, t.lowest.point.Occupancy.Percent
-			slope += (t.lowest.slope - slope) * min(max((high-p.Occupancy.Percent)/(high-low), 0), 1)
-		}
+	case p.Block < t.base.Block && t.smallest != nil:
+		return t.through(t.smallest, max(p.Block, t.smallest.point.Block))
+	case p.Block <= t.base.Block || t.largest == nil:
+		return 1
 	}
-	return math.Pow(float64(block)/float64(t.base.Block), slope)
+	block := min(p.Block, t.largest.point.Block)
+	factor := t.through(t.largest, block)
+	if t.lowest != nil {
+		high, low := t.largest.point.Occupancy.Percent, t.lowest.point.Occupancy.Percent
+		factor *= math.Pow(t.through(t.lowest, block)/factor, min(max((high-p.Occupancy.Percent)/(high-low), 0), 1))
+	}
+	return factor
+}
+
+// through follows the curve from the base through one anchor.
+func (t trend) through(a *anchor, block int) float64 {
+	if t.straight && a.slope > 0 {
+		return 1 + (a.ratio-1)*float64(block-t.base.Block)/float64(a.point.Block-t.base.Block)
+	}
+	return math.Pow(float64(block)/float64(t.base.Block), a.slope)
 }
 
 // drainPart is the part of the trend that is put down to drain. The trend is fitted and could be anything, so it counts only

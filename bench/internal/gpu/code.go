@@ -44,7 +44,7 @@ type Fit struct {
 	Refused string
 }
 
-var errNoPTX = errors.New("the file holds no PTX; name the .cu or .ptx file, or a fatbin with PTX")
+var errNoPTX = errors.New("the file holds no PTX for this GPU; name the .cu or .ptx file, or a fatbin with such PTX")
 
 // variant names one compilation.
 type variant struct {

@@ -62,7 +62,7 @@ func cubinEntry(file *elf.File, name string) (ptx.Entry, error) {
 	if info == nil || code == nil {
 		return ptx.Entry{}, fmt.Errorf("%s has no code or no attributes", name)
 	}
-	entry := ptx.Entry{Rank: 1, Barriers: int(code.Flags >> barriersShift & barriersMask)}
+	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask)}
 	data, err := info.Data()
 	for len(data) >= 4 {
 		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))

@@ -18,6 +18,7 @@ type Parameter struct {
 	Type    element.Type // likewise; zero for a struct or void
 	Bytes   int
 	Pointer bool
+	Enum    bool
 	Const   bool // what it points to is
 }
 
@@ -104,6 +105,9 @@ func describe(argument demangle.AST) Parameter {
 	var p Parameter
 	if pointee, _, _ := strings.Cut(text, "*"); strings.HasSuffix(qualifiers.ReplaceAllString(text, ""), "*") {
 		p.Pointer, p.Const = true, strings.HasSuffix(pointee, " const")
+	}
+	if pointee, _, toArray := strings.Cut(text, " (*"); toArray { // float x[][4]
+		text, p.Pointer, p.Const = pointee, true, strings.HasSuffix(pointee, " const")
 	}
 	p.CType = strings.TrimSuffix(qualifiers.ReplaceAllString(text, ""), "*")
 	p.Type, _ = element.FromC(p.CType)

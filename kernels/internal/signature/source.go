@@ -9,7 +9,7 @@ import (
 // and the templates that nothing instantiates.
 type Declaration struct {
 	Name       string
-	Template   bool
+	Template   string // its parameters, as in <class T, int N>; empty for a plain function
 	Parameters []string
 }
 
@@ -17,7 +17,7 @@ var (
 	notCode         = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\n]*|(?s:/\*.*?\*/)|(?m:^[ \t]*#(?:\\\r?\n|[^\n])*)`)
 	globalPattern   = regexp.MustCompile(`\b__global__\b`)
 	callPattern     = regexp.MustCompile(`^[^;{(]*?(\w+)\s*(<[^;{(]*>)?\s*\(`)
-	templatePattern = regexp.MustCompile(`\btemplate\s*<\s*[^\s>]`)
+	templatePattern = regexp.MustCompile(`(?s)\btemplate\s*(<\s*[^\s>].*>)`)
 	namePattern     = regexp.MustCompile(`[\s*&](\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$`)
 	typeWords       = regexp.MustCompile(`^(?:int|long|short|char|float|double|const|__restrict(?:__)?)$`)
 )
@@ -38,7 +38,11 @@ func Declarations(source string) (found []Declaration) {
 				continue // __launch_bounds__ and the like
 			}
 			if strings.HasPrefix(strings.TrimSpace(rest), "{") {
-				found = append(found, Declaration{call[1], templatePattern.MatchString(head), parameterNames(parameters)})
+				d := Declaration{Name: call[1], Parameters: parameterNames(parameters)}
+				if match := templatePattern.FindStringSubmatch(head); match != nil {
+					d.Template = strings.Join(strings.Fields(match[1]), " ")
+				}
+				found = append(found, d)
 			}
 			break
 		}
