@@ -187,6 +187,9 @@ func (b *binding) addHelpers(w *kernels.Workload, load func(kernels.Source) (*co
 			return fmt.Errorf("the reference kernel: %w", err)
 		}
 		b.job.Reference = &gpu.Setup{Launch: *w.Reference, Code: index}
+		if err := b.checkReferenceCovers(); err != nil {
+			return err
+		}
 	}
 	for _, buffer := range w.Buffers {
 		if buffer.Fill.Kind != kernels.MadeBy {
@@ -199,6 +202,18 @@ func (b *binding) addHelpers(w *kernels.Workload, load func(kernels.Source) (*co
 			return fmt.Errorf("the kernel that makes %s: %w", buffer.Name, err)
 		}
 		b.job.Makers[buffer.Fill.Entry] = index
+	}
+	return nil
+}
+
+// checkReferenceCovers refuses a reference that would leave the end of an output unchecked.
+func (b *binding) checkReferenceCovers() error {
+	for i, buffer := range b.job.Buffers {
+		for block, setup := range b.job.Setups {
+			if buffer.Check == kernels.Elements && buffer.Expected == nil && setup.Lengths[i] > b.job.Reference.Lengths[i] {
+				return fmt.Errorf("%s is longer at block %s than in the reference's launch; give it a fixed length, or `check: sum` if it depends on the size", buffer.Name, block)
+			}
+		}
 	}
 	return nil
 }

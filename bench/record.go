@@ -75,7 +75,7 @@ func (m *measurement) countThreads(points []results.Point) {
 	needed, shared := int64(0), int64(math.MaxInt64)
 	for i := range points {
 		if p := &points[i]; p.Grid > 0 {
-			launched, needed, shared = append(launched, p), max(needed, fewestThreads(p)), min(shared, p.Threads)
+			launched, needed, shared = append(launched, p), max(needed, m.bound.launches[p.BlockDim()].FewestThreads), min(shared, p.Threads)
 		}
 	}
 	m.run.Kernel.Threads = 0
@@ -85,18 +85,6 @@ func (m *measurement) countThreads(points []results.Point) {
 		}
 		m.run.Kernel.Threads = max(m.run.Kernel.Threads, p.Threads)
 	}
-}
-
-// fewestThreads is the smallest problem that would round up to a point's grid.
-func fewestThreads(p *results.Point) int64 {
-	if p.GridShape == nil {
-		return (p.Grid-1)*int64(p.Block) + 1
-	}
-	threads := int64(1)
-	for i, blocks := range p.GridShape.Sides() {
-		threads *= int64((blocks-1)*p.BlockDim().Sides()[i] + 1)
-	}
-	return threads
 }
 
 // fit asks the driver about each point, and marks it as skipped or not run yet.

@@ -90,15 +90,19 @@ func TestGPUSafety(t *testing.T) {
 		"untouched, first and in the majority": {"made_for_256", "32,64,128,512,256", out, "", false, "wrong wrong wrong wrong ok", "was not written", ""},
 		"untouched, in place":                  {"made_for_256", "128,256", inOut, "", false, "wrong ok", "y[128] was not written", ""},
 		"untouched, each in its own way":       {"made_for_256", "128,512,64", out, "", false, "wrong wrong wrong", "y[128] was not written", ""},
-		"nothing tells which is right":         {"off_at_64", "256,128,64", out, "", false, "wrong wrong wrong", "y[12800] is 12930.02, and 12802 at block 256 (1 differ); nothing tells which is right", ""},
+		"nothing tells which is right":         {"off_at_64", "256,128,64", out, "", false, "wrong wrong wrong", "y[12800] is 12930.02, and 12802 at block 256 (1 such element); nothing tells which is right", ""},
 		"within the tolerance":                 {"off_at_64", "256,64", out, "tolerance: 0.02", false, "ok ok", "", ""},
 		"exempt":                               {"off_at_64", "256,64", out + ", check: none", "", false, "ok ok", "", ""},
 		"an expected file":                     {"off_at_64", "64,256", "use: out, expected: twice.bin", "", false, "wrong ok", "y[12800] is 12930.02; twice.bin gives 12802", ""},
 		"an expected file, all wrong alike":    {"no_bounds_check", "64,256", "use: out, expected: twice.bin", "", false, "wrong wrong", "y[0] is 1; twice.bin gives 2", ""},
 		"a reference kernel":                   {"off_at_64", "64,256", out, "reference: {entry: twice_in_strides, grid: 3}", false, "wrong ok", "the reference kernel gives 12802", ""},
 		"a reference size":                     {"off_at_64", "64,128", out, "reference: {block: 256}", false, "wrong ok", "the reference kernel gives 12802", ""},
-		"unsteady, first":                      {"unsteady_at_64", "64,256", out, "", false, "wrong ok", "at the launch before (1 differ); look for a race", ""},
+		"unsteady, first":                      {"unsteady_at_64", "64,256", out, "", false, "wrong ok", "at the launch before (1 such element); look for a race", ""},
 		"unsteady, later":                      {"unsteady_at_64", "256,64", out, "", false, "ok wrong", "changes from launch to launch", ""},
+		"noise is not unsteadiness":            {"noisy_and_off_at_64", "64,128,256", out, "", false, "wrong wrong wrong", "nothing tells which is right", ""},
+		"untouched, seen by the convicted":     {"skips_its_own_size", "64,128,256", out, "", false, "wrong wrong wrong", "y[256] was not written", ""},
+		"a clamp with no bounds check":         {"clamps_with_no_check", "96,256", inOut + ", uniform: [-1, 1]", "", false, "wrong ok", "past the end", ""},
+		"a reference on a small grid":          {"off_at_64", "64,256", "use: out, length: threads", "reference: {entry: twice_in_strides, grid: 3}", false, "wrong ok", "y[12800] is ", ""},
 		"reduced":                              {"block_sums", "64,256,1024", sums, "", false, "ok ok ok", "", ""},
 		"reduced, and one differs":             {"block_sums", "64,96", sums, "", false, "wrong wrong", "the sum of y is", ""},
 		"reduced, against a reference":         {"block_sums", "96,64", sums, "reference: {block: 256}", false, "wrong ok", "the reference kernel gives 163859200", ""},
@@ -133,6 +137,7 @@ func TestGPUAReferenceThatFailsIsBadInput(t *testing.T) {
 	needGPU(t)
 	for reference, complaint := range map[string]string{
 		"{entry: no_bounds_check, block: 96}": "the reference kernel wrote y[25600]",
+		"{block: 256, dynamic_shared: 2^20}":  "the reference kernel does not fit on an SM",
 		"{entry: only_once}":                  "a kernel that makes an input or the reference output failed",
 	} {
 		var runner bench.Runner

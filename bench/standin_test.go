@@ -17,7 +17,7 @@ func TestOnTheStandin(t *testing.T) {
 	require.NoError(t, standin.Build("..", dir))
 	for _, name := range []string{
 		"TestGPUBridgeRoundTrip", "TestGPUSafety", "TestGPUFillsOfEveryType", "TestGPURandomFills", "TestGPUToleranceOfEveryType",
-		"TestGPUStructsAndConstants", "TestGPUAGridOfItsOwn", "TestGPUShapesOfTheStencil",
+		"TestGPUStructsAndConstants", "TestGPUAGridOfItsOwn", "TestGPUShapesOfTheStencil", "TestGPUAReferenceThatFailsIsBadInput",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/kernels/internal/plainfile"
 )
 
 // DataFile is an array on disk, little-endian.
@@ -33,12 +34,9 @@ func (w *Workload) dataFile(sc *scope, name word, t element.Type) *DataFile {
 // inspect reads no more than a header: the data goes from the file to the GPU.
 func inspect(path string, t element.Type) (DataFile, error) {
 	d := DataFile{Path: path}
-	info, err := os.Stat(path)
+	info, err := plainfile.Stat(path)
 	if err != nil {
 		return d, err
-	}
-	if !info.Mode().IsRegular() {
-		return d, fmt.Errorf("%s is not a plain file", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -18,11 +18,13 @@ type Launch struct {
 
 	Grid Dim
 	// Threads is how many have work. Where the spec gives only a grid, that is all of them.
-	Threads     int64
-	SharedBytes int // dynamic
-	Source      Source
-	Arguments   []Value
-	Lengths     []int64 // in elements, for each of Workload.Buffers
+	Threads int64
+	// FewestThreads is the smallest problem that would round up to this grid.
+	FewestThreads int64
+	SharedBytes   int // dynamic
+	Source        Source
+	Arguments     []Value
+	Lengths       []int64 // in elements, for each of Workload.Buffers
 
 	Bytes float64 // the least that it moves to and from device memory; 0 if the spec does not say
 	FLOPs float64 // likewise
@@ -36,13 +38,10 @@ var (
 	blockNames   = []string{"block", "block_x", "block_y", "block_z", "grid", "grid_x", "grid_y", "grid_z"}
 )
 
-// geometry is the part of a spec that a reference kernel may replace.
-type geometry struct {
-	threads, grid several[formula]
-	shared        formula
-}
+// geometry is the part of a spec that decides the grid.
+type geometry struct{ threads, grid several[formula] }
 
-func (f specFile) geometry() geometry { return geometry{f.Threads, f.Grid, f.Shared} }
+func (f specFile) geometry() geometry { return geometry{f.Threads, f.Grid} }
 
 // At works out the launch at one block size.
 func (w *Workload) At(block Dim) (Launch, error) {
@@ -53,27 +52,34 @@ func (w *Workload) At(block Dim) (Launch, error) {
 			return Launch{Block: block, Refused: "the spec requires " + constraint.text}, nil
 		}
 	}
-	launch, err := Launch{}, sc.err
-	if err == nil {
-		launch, err = w.launch(block, file.geometry(), w.Source)
-	}
+	launch, err := w.launch(sc, block, file.Shared, w.Source)
 	if err != nil {
 		return Launch{}, fmt.Errorf("%s: %w", w.spec.origin, err)
 	}
 	return launch, nil
 }
 
-func (w *Workload) launch(block Dim, g geometry, source Source) (Launch, error) {
-	sc, file := w.scope(g, &block), w.spec.file
+func (s *scope) grid() Dim {
+	return dim.Of(int(s.get("grid_x")), int(s.get("grid_y")), int(s.get("grid_z")))
+}
+
+func (w *Workload) launch(sc *scope, block Dim, shared formula, source Source) (Launch, error) {
+	file := w.spec.file
 	l := Launch{
-		Block: block, Threads: int64(sc.get("threads")), Grid: dim.Of(int(sc.get("grid_x")), int(sc.get("grid_y")), int(sc.get("grid_z"))),
-		SharedBytes: int(sc.whole("dynamic_shared", g.shared, 0, math.MaxInt32)), Source: source.substituted(sc),
+		Block: block, Threads: int64(sc.get("threads")), Grid: sc.grid(),
+		SharedBytes: int(sc.whole("dynamic_shared", shared, 0, math.MaxInt32)), Source: source.substituted(sc),
 		Bytes: sc.notNegative("bytes", file.Bytes), FLOPs: sc.notNegative("flops", file.FLOPs),
 	}
 	if launched := sc.get("grid") * sc.get("block"); launched > 2*count.Max {
 		sc.failf("block %s would launch %.3g threads; choose a smaller problem", block, launched)
 	}
 	l.Threads = min(l.Threads, int64(l.Grid.Count())*int64(block.Count()))
+	if l.FewestThreads = int64((l.Grid.X-1)*block.Count() + 1); max(len(file.Threads), len(file.Grid)) > 1 {
+		l.FewestThreads = 1
+		for i, blocks := range l.Grid.Sides() {
+			l.FewestThreads *= int64((blocks-1)*block.Sides()[i] + 1)
+		}
+	}
 	e := encoder{scope: sc}
 	for _, argument := range file.Arguments {
 		l.Arguments = append(l.Arguments, e.value(argument))

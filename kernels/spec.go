@@ -6,7 +6,6 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/kernels/internal/plainfile"
 	"github.com/blocksweep/blocksweep/kernels/internal/reference"
 )
 
@@ -67,7 +67,7 @@ type Parameter struct {
 
 // Load reads a spec from a YAML file.
 func Load(path string) (*Spec, error) {
-	data, err := os.ReadFile(path)
+	data, err := plainfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,11 @@ func Parse(data []byte, path string) (*Spec, error) {
 		s.Source.Include = append(s.Source.Include, s.path(folder.text))
 	}
 	for _, define := range s.file.Defines {
-		s.Source.Defines = append(s.Source.Defines, strings.TrimSuffix(define.name.text+"="+define.value.text, "="))
+		text := define.name.text
+		if define.value.line > 0 { // null is -DNAME, and "" is -DNAME=
+			text += "=" + define.value.text
+		}
+		s.Source.Defines = append(s.Source.Defines, text)
 	}
 	for _, option := range s.file.Options {
 		s.Source.Options = append(s.Source.Options, option.text)

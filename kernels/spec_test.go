@@ -56,9 +56,9 @@ func TestGeometry(t *testing.T) {
 }
 
 func TestNamesStandForTheirValuesInTheSource(t *testing.T) {
-	l, err := launchOf("entry: block::f<float, block_y, n>\ndefines: {n: n, T: block / 32, FLAG: , U: blocks}\nparameters: {n: 3}\nthreads: n", "dir", Choices{}, 16, 4)
+	l, err := launchOf("entry: block::f<float, block_y, n>\ndefines: {n: n, T: block / 32, FLAG: , U: blocks, E: ''}\nparameters: {n: 3}\nthreads: n", "dir", Choices{}, 16, 4)
 	require.NoError(t, err)
-	assert.Equal(t, Source{Path: "dir/k.cu", Entry: "block::f<float, 4, 3>", Defines: []string{"n=3", "T=64 / 32", "FLAG", "U=blocks"}}, l.Source)
+	assert.Equal(t, Source{Path: "dir/k.cu", Entry: "block::f<float, 4, 3>", Defines: []string{"n=3", "T=64 / 32", "FLAG", "U=blocks", "E="}}, l.Source)
 }
 
 func TestAStructIsLaidOutAsInC(t *testing.T) {

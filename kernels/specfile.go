@@ -2,13 +2,10 @@ package kernels
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 )
 
 // specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
@@ -90,34 +87,6 @@ type specReference struct {
 	Threads several[formula] `yaml:"threads"`
 	Grid    several[formula] `yaml:"grid"`
 	Shared  formula          `yaml:"dynamic_shared"`
-}
-
-func decodeSpec(text string) (specFile, error) {
-	var file specFile
-	err := yaml.UnmarshalWithOptions([]byte(text), &file, yaml.Strict())
-	if positioned, ok := errors.AsType[yaml.Error](err); ok {
-		advice := "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from"
-		switch message := positioned.GetMessage(); {
-		case strings.Contains(message, "\t"):
-			advice = "indent with spaces, not tabs"
-		case strings.Contains(positioned.GetToken().Value, ")"):
-			advice = "inside { } or [ ], put a formula that has a comma in quotes"
-		case strings.Contains(message, "mapping value"):
-			advice = "check the indentation, and put a value that has a colon in quotes"
-		}
-		return file, fmt.Errorf("line %d: %s; %s", positioned.GetToken().Position.Line, positioned.GetMessage(), advice)
-	}
-	if err != nil {
-		return file, err
-	}
-	if parsed, err := parser.ParseBytes([]byte(text), 0); err == nil && len(slices.DeleteFunc(parsed.Docs, isBlank)) > 1 {
-		return file, errors.New("it holds several documents, separated by ---; give each spec a file")
-	}
-	return file, file.validate()
-}
-
-func isBlank(doc *ast.DocumentNode) bool {
-	return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
 }
 
 // validate finds what is wrong whatever the parameters.

@@ -110,7 +110,7 @@ func (w *Workload) attachCPUReference(sc *scope) {
 }
 
 func (w *Workload) referenceLaunch(r specReference) (*Launch, error) {
-	block, g, source := w.spec.UsualBlock(), w.spec.file.geometry(), w.Source
+	block, shared, source := w.spec.UsualBlock(), w.spec.file.Shared, w.Source
 	if r.Block.text != "" {
 		sides, err := dim.Parse(r.Block.text)
 		if err != nil {
@@ -118,17 +118,24 @@ func (w *Workload) referenceLaunch(r specReference) (*Launch, error) {
 		}
 		block = dim.Of(sides...)
 	}
+	// It has a grid of its own, but the spec's problem: in its arguments, threads is still the spec's.
+	sc := w.scope(w.spec.file.geometry(), &block)
 	if len(r.Threads) > 0 || len(r.Grid) > 0 {
-		g.threads, g.grid = r.Threads, r.Grid
+		own := w.scope(geometry{r.Threads, r.Grid}, &block)
+		delete(own.values, "threads")
+		for i, blocks := range own.grid().Sides() {
+			sc.values["grid"+sideSuffixes[i]] = float64(blocks)
+		}
+		sc.fail(own.err)
 	}
 	if r.Shared.given() {
-		g.shared = r.Shared
+		shared = r.Shared
 	}
 	if r.File != "" {
 		source.Path, source.Entry = w.spec.path(r.File), ""
 	}
 	source.Entry = cmp.Or(r.Entry, source.Entry)
-	launch, err := w.launch(block, g, source)
+	launch, err := w.launch(sc, block, shared, source)
 	return &launch, err
 }
 

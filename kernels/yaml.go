@@ -1,13 +1,56 @@
 package kernels
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 )
 
-// word is a YAML scalar as it was written, with its line.
+func decodeSpec(text string) (file specFile, err error) {
+	text += "\n" // without it the lexer can lose the last token
+	// The decoder would pass over these without a word.
+	for _, t := range lexer.Tokenize(text) {
+		if t.Type == token.TagType {
+			return file, fmt.Errorf("line %d: YAML takes a leading ! for a tag; write not, or put the value in quotes", t.Position.Line)
+		}
+	}
+	if parsed, err := parser.ParseBytes([]byte(text), 0); err == nil && len(slices.DeleteFunc(parsed.Docs, isBlank)) > 1 {
+		return file, errors.New("it holds several documents, separated by ---; give each spec a file")
+	}
+	err = yaml.UnmarshalWithOptions([]byte(text), &file, yaml.Strict())
+	if positioned, ok := errors.AsType[yaml.Error](err); ok {
+		return file, fmt.Errorf("line %d: %s; %s", positioned.GetToken().Position.Line, positioned.GetMessage(), advise(positioned))
+	}
+	if err != nil {
+		return file, err
+	}
+	return file, file.validate()
+}
+
+func isBlank(doc *ast.DocumentNode) bool {
+	return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
+}
+
+func advise(err yaml.Error) string {
+	switch message := err.GetMessage(); {
+	case strings.Contains(message, "\t"):
+		return "indent with spaces, not tabs"
+	case strings.Contains(err.GetToken().Value, ")"):
+		return "inside { } or [ ], put a formula that has a comma in quotes"
+	case strings.Contains(message, "mapping value"):
+		return "check the indentation, and put a value that has a colon in quotes"
+	}
+	return "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from"
+}
+
+// word is a YAML scalar as it was written, with its line. It is zero if the key is absent or null.
 type word struct {
 	text string
 	line int
@@ -18,6 +61,7 @@ func wordAt(node ast.Node) word { return word{line: node.GetToken().Position.Lin
 func (w *word) UnmarshalYAML(node ast.Node) error {
 	switch *w = wordAt(node); n := node.(type) {
 	case *ast.NullNode:
+		*w = word{}
 	case *ast.StringNode:
 		w.text = n.Value
 	case *ast.LiteralNode:
@@ -26,8 +70,6 @@ func (w *word) UnmarshalYAML(node ast.Node) error {
 		w.text = n.GetToken().Value
 	case *ast.AnchorNode:
 		return w.UnmarshalYAML(n.Value)
-	case *ast.TagNode:
-		return w.errorf("YAML takes a leading ! for a tag; write not, or put the value in quotes")
 	default:
 		return w.errorf("one value belongs here, not a list, a mapping or an alias")
 	}

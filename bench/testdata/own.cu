@@ -31,6 +31,17 @@ extern "C" __global__ void unsteady_at_64(PARAMETERS) {
     if (INDEX < n) y[INDEX] = 2 * x[INDEX] + (blockDim.x == 64 && INDEX == 0 ? ++launches_so_far : 0);
 }
 
+// Every size varies a little, as atomics would make it, and block 64 is also far off.
+extern "C" __global__ void noisy_and_off_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = 2 * x[INDEX] + (INDEX == 0 ? ++launches_so_far * 1e-6f + 10 * (blockDim.x == 64) : 0);
+}
+
+extern "C" __global__ void skips_its_own_size(PARAMETERS) {
+    if (INDEX < n && INDEX != blockDim.x) y[INDEX] = 2 * x[INDEX];
+}
+
+extern "C" __global__ void clamps_with_no_check(PARAMETERS) { y[INDEX] = fmaxf(y[INDEX], 0); }
+
 extern "C" __global__ void changes_its_input_at_64(PARAMETERS) {
     if (INDEX >= n) return;
     y[INDEX] = 2 * x[INDEX];

@@ -12,9 +12,9 @@ import (
 // Entry describes one kernel.
 type Entry struct {
 	Parameters    []Parameter
-	Barriers      int   // one more than the highest barrier that the entry's own body names
+	Barriers      int   // one more than the highest barrier that it names
 	RequiredBlock []int // the sides that .reqntid gives
-	// What the body uses: the dimensions of threadIdx and blockIdx, dynamic shared memory, and constants that have no initial value.
+	// What it and its device functions use: the dimensions of threadIdx and blockIdx, dynamic shared memory, and constants that have no initial value.
 	BlockRank, GridRank int
 	DynamicShared       bool
 	UnsetConstants      []Variable
@@ -56,6 +56,7 @@ func (m Module) Entry(name string) (Entry, error) {
 	}
 	body := m.At(kernel.Body)
 	entry := Entry{Parameters: parameters(m.At(kernel.Parameters), body)}
+	body = m.withCallees(body)
 	for _, match := range barrierPattern.FindAllStringSubmatch(body, -1) {
 		// A number held in a register could be any barrier.
 		entry.Barriers = max(entry.Barriers, numberOr(match[1], barriersPerBlock-1)+1)
@@ -94,6 +95,19 @@ func ranks(body string) (block, grid int) {
 		return 1, grid
 	}
 	return block, grid
+}
+
+// withCallees adds to a body those of the device functions that it reaches.
+func (m Module) withCallees(body string) string {
+	rest := slices.DeleteFunc(slices.Clone(m.Functions), func(f Function) bool { return f.Kernel })
+	for {
+		i := slices.IndexFunc(rest, func(f Function) bool { return mentions(body, f.Name) > 0 })
+		if i < 0 {
+			return body
+		}
+		body += "\n" + m.At(rest[i].Body)
+		rest = slices.Delete(rest, i, i+1)
+	}
 }
 
 func parameters(list, body string) (found []Parameter) {

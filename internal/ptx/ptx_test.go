@@ -19,9 +19,10 @@ const sample = `
 .extern .shared .align 16 .b8 x[];
 .const .align 4 .b8 w[36];
 .visible .const .align 4 .u32 given = 3;
+.func row() { mov.u32 %r1, %tid.y; }
 .weak .entry tiled(.param .u64 n, .param .u64 p) .reqntid 16, 8 {
 	ld.param.u64 %rd1, [n]; ld.param.u64 %rd2, [p]; cvta.to.global.u64 %rd3, %rd2;
-	mov.u32 %r1, %tid.y; mov.u32 %r2, x; ld.const.f32 %f1, [w+4]; ld.const.u32 %r3, [given]; mov.u64 %rd4, synced;
+	call row; mov.u32 %r2, x; ld.const.f32 %f1, [w+4]; ld.const.u32 %r3, [given]; mov.u64 %rd4, synced;
 }
 `
 
@@ -51,7 +52,7 @@ func TestOnlyKeepsWhatTheKernelNeeds(t *testing.T) {
 	for _, f := range m.Functions {
 		names = append(names, f.Name)
 	}
-	assert.Equal(t, []string{"plain", "synced"}, names, "another kernel takes the address of synced")
+	assert.Equal(t, []string{"plain", "synced", "row"}, names, "another kernel takes the address of synced")
 	assert.Equal(t, 3, strings.Count(m.Text, ".visible")+strings.Count(m.Text, ".weak"))
 	assert.Equal(t, []Variable{{"w", 36, 'b', true, false}, {"given", 4, 'u', true, true}}, m.Variables())
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/blocksweep/blocksweep/kernels/internal/signature"
 )
 
+// mostParameterBytes is what every CUDA 12.0 driver takes.
+const mostParameterBytes = 4096
+
 // Code is a kernel that is ready to load.
 type Code struct {
 	Image    []byte // a cubin or a fatbin; nil if the driver is to compile the PTX
@@ -46,7 +49,11 @@ func newCode(o *object.Object, source kernels.Source, declared []signature.Decla
 	if entry.RequiredBlock != nil {
 		c.RequiredBlock = dim.Of(entry.RequiredBlock...)
 	}
+	room := mostParameterBytes
 	for _, p := range entry.Parameters {
+		if room -= p.Bytes; p.Bytes < 0 || room < 0 {
+			return nil, fmt.Errorf("the parameters of %s take more than %s; pass large data in a buffer", c.Name, count.Of(mostParameterBytes, "byte"))
+		}
 		described := signature.Parameter{Bytes: p.Bytes, Pointer: p.Pointer}
 		if !p.Pointer {
 			described.Type, _ = element.Parse(fmt.Sprintf("%s%d", map[byte]string{'u': "i", 's': "i", 'f': "f"}[p.Class], 8*p.Bytes))

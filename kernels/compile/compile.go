@@ -14,6 +14,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/kernels/internal/object"
+	"github.com/blocksweep/blocksweep/kernels/internal/plainfile"
 	"github.com/blocksweep/blocksweep/kernels/internal/signature"
 )
 
@@ -67,7 +68,7 @@ func (c *Compiler) Load(ctx context.Context, source kernels.Source, arch int) (*
 	}
 	data, err := []byte(source.PTX), error(nil)
 	if source.PTX == "" {
-		if data, err = readFile(source.Path); err != nil {
+		if data, err = plainfile.Read(source.Path); err != nil {
 			return nil, err
 		}
 	}
@@ -76,14 +77,6 @@ func (c *Compiler) Load(ctx context.Context, source kernels.Source, arch int) (*
 		return nil, fmt.Errorf("%s %w", source.Path, err)
 	}
 	return newCode(o, source, nil)
-}
-
-// readFile refuses a pipe or a device, which might never end.
-func readFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a plain file", path)
-	}
-	return os.ReadFile(path)
 }
 
 func (c *Compiler) loadCUDA(ctx context.Context, source kernels.Source, arch int) (*Code, error) {

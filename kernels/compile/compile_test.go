@@ -147,10 +147,15 @@ func TestTheCacheGoesByContent(t *testing.T) {
 	check("1111", 1)
 	write(t, dir, "include/inner.h", "#define VALUE 2222")
 	check("2222", 2)
-	write(t, dir, "outer.h", "#define NAME <inner.h>\n#include NAME") // it hides the other, and cannot be followed
-	check("2222", 3)
+	require.NoError(t, os.Symlink(write(t, dir, "far/linked.h", `/* beside the link */ #include "near.h"`), filepath.Join(dir, "outer.h")))
+	write(t, dir, "near.h", "#define VALUE 4444")
+	check("4444", 3)
+	write(t, dir, "near.h", "#define VALUE 5555")
+	check("5555", 4)
+	write(t, dir, "outer.h", "#define NAME <inner.h>\n#include NAME") // it cannot be followed
+	check("2222", 5)
 	write(t, dir, "include/inner.h", "#define VALUE 3333")
-	check("3333", 4)
+	check("3333", 6)
 }
 
 // The layouts of a cubin and a fatbin are not documented, so they are held against the PTX of the same kernels.

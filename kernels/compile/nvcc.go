@@ -18,9 +18,10 @@ type nvcc struct{ path, version string }
 var (
 	releasePattern = regexp.MustCompile(`release [\d.]+, V([\d.]+)`)
 	// A virtual architecture leaves the rest of the work to the driver.
-	virtualPattern  = regexp.MustCompile(`^(?:--?(?:arch|gpu-architecture)=)?compute_\w+$`)
-	instancePattern = regexp.MustCompile(`\bsweep_instance\s*=\s*(?:generic\()?([\w$]+)`)
-	toolkitPattern  = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|unsupported gpu architecture|not defined for option 'gpu-architecture'|cicc.*not found|ptxas.*not found`)
+	virtualPattern     = regexp.MustCompile(`^(?:--?(?:arch|gpu-architecture)=)?compute_\w+$`)
+	instancePattern    = regexp.MustCompile(`\bsweep_instance\s*=\s*(?:generic\()?([\w$]+)`)
+	unknownArchPattern = regexp.MustCompile(`(?i)unsupported gpu architecture|not defined for option 'gpu-architecture'`)
+	toolkitPattern     = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|cicc.*not found|ptxas.*not found`)
 )
 
 func findNVCC(program string, toolkits []string) (backend, error) {
@@ -73,7 +74,7 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		switch log := strings.NewReplacer(append(realPaths, "In file included from "+source+":1:\n", "", source, "sweep", dir+"/", "")...).Replace(string(output)); {
 		case ctx.Err() != nil:
 			return made, ctx.Err()
-		case err != nil && (toolkitPattern.MatchString(log) || strings.TrimSpace(log) == ""):
+		case err != nil && (toolkitPattern.MatchString(log) || unknownArchPattern.MatchString(log) && !u.ownArch || strings.TrimSpace(log) == ""):
 			return made, fmt.Errorf("%w: %s (%w)\n%sIt needs a host compiler that it supports, and must know this GPU. "+
 				"Name another nvcc with --compiler, or an older architecture with --compiler-option=-arch=compute_80", ErrToolkit, n.name(), err, log)
 		case err != nil:

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/kernels/internal/plainfile"
 	"github.com/blocksweep/blocksweep/kernels/internal/signature"
 )
 
@@ -22,6 +23,7 @@ type unit struct {
 	instance string // a template to instantiate, if not empty
 	include  []string
 	options  []string
+	ownArch  bool // the user's options name the architecture
 
 	files     []file // the source, and the headers that it reaches outside the toolkit's and the system's folders
 	cacheable bool   // files is all of them
@@ -35,14 +37,14 @@ type file struct {
 var (
 	definePattern  = regexp.MustCompile(`^[A-Za-z_]\w*(?:\([\w\s,.]*\))?$`)
 	archPattern    = regexp.MustCompile(`^--?(?:arch|gpu-architecture|gencode|generate-code)\b`)
-	includePattern = regexp.MustCompile(`(?m)^\x{feff}?[ \t]*#[ \t]*include\w*[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>|\w)`)
+	includePattern = regexp.MustCompile(`#[ \t]*include(?:_next)?\b[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>|\S)`)
 	// These can bring in files that the scan for headers does not see.
 	hiddenFilesPattern = regexp.MustCompile(`(?:^|[\s,=])--?(?:I|isystem|iquote|include|pre-include|system-include|optf|options-file)`)
 )
 
 func newUnit(source kernels.Source, arch int) (unit, error) {
 	u := unit{path: source.Path, options: source.Options}
-	if !slices.ContainsFunc(u.options, archPattern.MatchString) {
+	if u.ownArch = slices.ContainsFunc(u.options, archPattern.MatchString); !u.ownArch {
 		u.options = append([]string{fmt.Sprintf("-arch=sm_%d", arch)}, u.options...)
 	}
 	for _, folder := range source.Include {
@@ -84,12 +86,11 @@ func environment() (values []string) {
 
 // scan follows every #include, whatever its #if, to every place where it might be found. Too many files only cost a compilation.
 func (u *unit) scan(path string) error {
-	content, err := readFile(path)
+	content, err := plainfile.Read(path)
 	if err != nil {
 		return err
 	}
 	u.files = append(u.files, file{path, content})
-	info, _ := os.Stat(path)
 	for _, match := range includePattern.FindAllSubmatch(content, -1) {
 		name := string(match[1]) + string(match[2])
 		u.cacheable = u.cacheable && name != "" // a macro names the file
@@ -98,9 +99,11 @@ func (u *unit) scan(path string) error {
 			folders = []string{"/"}
 		}
 		for _, folder := range folders {
-			// Links are resolved before .. is, as the compiler does.
-			header, err := filepath.EvalSymlinks(folder + "/" + name)
-			if err == nil && !slices.ContainsFunc(u.files, func(f file) bool { return f.path == header }) && !sameFile(info, header) {
+			// As for the compiler, a folder's links are resolved before .. is, and a header that is a link stays in its folder.
+			within, base := filepath.Split(folder + "/" + name)
+			within, err := filepath.EvalSymlinks(within)
+			header := filepath.Join(within, base)
+			if err == nil && !slices.ContainsFunc(u.files, func(f file) bool { return f.path == header }) {
 				_ = u.scan(header) // the compiler will say so if it needs one that cannot be read
 			}
 		}
@@ -108,15 +111,10 @@ func (u *unit) scan(path string) error {
 	return nil
 }
 
-func sameFile(info os.FileInfo, path string) bool {
-	other, err := os.Stat(path)
-	return err == nil && info != nil && os.SameFile(info, other)
-}
-
 // unchanged is false if a file was edited while the compiler ran.
 func (u unit) unchanged() bool {
 	return !slices.ContainsFunc(u.files, func(f file) bool {
-		now, err := readFile(f.path)
+		now, err := plainfile.Read(f.path)
 		return err != nil || !bytes.Equal(now, f.content)
 	})
 }

@@ -66,6 +66,12 @@ func New(code *compile.Code, source kernels.Source) Draft {
 		t.integers = names
 		d.Doubts = append(d.Doubts, "nothing says how "+strings.Join(names, ", ")+" size the problem")
 	}
+	if code.PTX == "" {
+		d.Assumed = append(d.Assumed, "it is one-dimensional, with no dynamic shared memory or constants to set (a bare cubin does not say)")
+	}
+	if code.PTX == "" && !code.Typed {
+		d.Assumed = append(d.Assumed, "parameters of 8 bytes are pointers, and those of 4 integers (nor does its name)")
+	}
 	d.Doubts = append(d.Doubts, launchDoubts(code)...)
 	d.YAML = t.String()
 	return d

@@ -71,7 +71,10 @@ func (t *text) writeSource() {
 		t.line("defines:")
 	}
 	for _, define := range t.source.Defines {
-		name, value, _ := strings.Cut(define, "=")
+		name, value, hasValue := strings.Cut(define, "=")
+		if !hasValue {
+			value = "1"
+		}
 		t.line("  %s: %s", quoted(name), quoted(value))
 	}
 }

@@ -60,7 +60,7 @@ func (m *model) fitPowers(points []*results.Point) trend {
 		}
 	}
 	fit := func(p *results.Point) *anchor {
-		// This undoes shapeFactor.
+		// This undoes shapeFactor, unless the shape's time at the base is more than this size can hold.
 		us, shape := m.kernelUS(p), m.shapes.byWidth.at(width(p))
 		ratio := max(us/shape, us-max(0, shape-1)*m.kernelUS(m.base)) / m.estimate(p).imbalance
 		return &anchor{p, ratio, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}

@@ -28,7 +28,7 @@ func guardBytes(bufferBytes int64) int64 {
 }
 
 // makeGuard chooses ordinary values that differ from buffer to buffer. With one pattern for all, a copy from
-// one guard zone into another would not show, and with NaNs, nor would an update in place.
+// one guard zone into another would not show; with NaNs an update in place would not, and with one sign, nor would a clamp.
 func (s *Session) makeGuard(b *buffer) error {
 	if b.guardLength == 0 {
 		return nil
@@ -37,7 +37,9 @@ func (s *Session) makeGuard(b *buffer) error {
 	if b.Fill.Kind == kernels.Indices {
 		f = b.Fill // a stray read then finds an index that is safe to follow
 	} else if b.scalar.Float() {
-		f = kernels.Fill{Kind: kernels.Uniform, A: 1, B: 2}
+		f = kernels.Fill{Kind: kernels.Uniform, A: -16, B: 16}
+	} else if least, _ := b.scalar.Limits(); least < 0 && b.Use != kernels.In {
+		f.A = -100
 	}
 	f.Stream = ^b.Fill.Stream
 	return s.fill(b, b.guard, b.guardLength, f)

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -93,23 +94,29 @@ func (s *Session) runOnce(code int, l Launch, arguments []kernels.Value) error {
 	return s.stream.Synchronize()
 }
 
-// ReferenceError means that the reference kernel wrote where it must not.
-type ReferenceError struct{ Trespass }
+// ReferenceError means that the reference kernel cannot launch, or wrote where it must not.
+type ReferenceError string
 
-func (e ReferenceError) Error() string {
-	return "the reference kernel " + e.Text + "; give it a block that divides the threads, or a bounds check"
-}
+func (e ReferenceError) Error() string { return "the reference kernel " + string(e) }
 
 func (s *Session) runReference(r Setup) error {
 	if err := s.reset(r.Lengths); err != nil {
 		return err
 	}
-	if err := s.runOnce(r.Code, Launch{Block: r.Block, Grid: r.Grid, SharedBytes: r.SharedBytes}, r.Arguments); err != nil {
+	l := Launch{Block: r.Block, Grid: r.Grid, SharedBytes: r.SharedBytes}
+	c, err := s.code(variant{code: r.Code})
+	if err != nil {
+		return err
+	}
+	if blocks, err := s.blocksPerSM(c, l); blocks == 0 {
+		return cmp.Or(err, error(ReferenceError(fmt.Sprintf("does not fit on an SM at block %s; give it another `block`, or less `dynamic_shared`", r.Block))))
+	}
+	if err := s.runOnce(r.Code, l, r.Arguments); err != nil {
 		return err
 	}
 	trespass, err := s.findTrespass()
 	if trespass != nil {
-		return ReferenceError{*trespass}
+		return ReferenceError(trespass.Text + "; give it a block that divides the threads, or a bounds check")
 	}
 	for _, b := range s.buffers {
 		if err == nil && b.kept != 0 && b.Expected == nil {

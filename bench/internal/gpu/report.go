@@ -24,6 +24,7 @@ type Difference struct {
 	Count       int64
 	First, Last int64
 	Got, Kept   float64 // at First
+	Typical     float64 // the size of a kept element, against which both were judged
 }
 
 // slot is what one launch of a helper reports: for compare, three words of each kind.

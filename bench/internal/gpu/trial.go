@@ -81,7 +81,7 @@ func (s *Session) compare(index int) (differences []Difference, err error) {
 			got, gotErr := s.Read(index, false, first)
 			kept, keptErr := s.Read(index, true, first)
 			if err = cmp.Or(gotErr, keptErr); err == nil {
-				d.Buffer, d.Got, d.Kept = index, got.Values[0], kept.Values[0]
+				d.Buffer, d.Got, d.Kept, d.Typical = index, got.Values[0], kept.Values[0], b.keptScale
 				differences = append(differences, d)
 			}
 		}

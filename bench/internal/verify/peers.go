@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -15,6 +16,7 @@ type peers struct {
 	witnesses []witness
 	disputes  []dispute        // with the agreed sizes
 	again     []*results.Point // that disputed sizes which have since been convicted
+	leavers   []*results.Point // that left elements untouched, but may be alone in writing others
 	settled   bool             // the requested sizes have been judged, and no other launch may overturn that
 }
 
@@ -30,8 +32,14 @@ type dispute struct {
 	values difference
 }
 
-// difference is in words, for either side of a dispute.
-type difference struct{ what, got, kept, extent string }
+// difference is the first value in dispute, with words for either side.
+type difference struct {
+	what, got, kept, extent string
+
+	buffer int
+	index  int64
+	value  gpu.Reduced // the trial's
+}
 
 func (d difference) against(other string) string {
 	return fmt.Sprintf("%s is %s, and %s at %s%s", d.what, d.got, d.kept, other, d.extent)
@@ -48,26 +56,13 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial gpu.Trial) 
 	keptName, differences := c.axis.Name(c.agreed[0]), c.open(trial.Differences)
 	if d, found := c.untouched(differences, gpu.Unwritten); found {
 		c.witnesses = append(c.witnesses, witness{d, keptName})
-		complaint = c.witnesses[len(c.witnesses)-1].accuse(c)
+		complaint, c.leavers = c.witnesses[len(c.witnesses)-1].accuse(c), append(c.leavers, p)
 	}
-	if d, found := c.untouched(differences, gpu.Extra); found && !c.settled {
-		c.witnesses = append(c.witnesses, witness{d, c.axis.Name(p)})
-		c.convictAgreed(c.witnesses[len(c.witnesses)-1].accuse(c))
+	if c.outwritten(p, differences) || complaint != "" {
 		return complaint, false, nil
 	}
-	if complaint != "" {
-		return complaint, false, nil
-	}
-	// A size that does not even agree with itself is the wrong one.
-	second, err := c.device.Try(ctx, gpu.LaunchOf(p), true)
-	if err != nil {
-		return "", false, err
-	}
-	if complaint := c.trespass(p, second); complaint != "" {
-		return complaint, false, nil
-	}
-	if again, _ := c.firstDifference(second); again != values {
-		return values.against(keptName) + ", and it changes from launch to launch" + unrepeatableAdvice, false, nil
+	if complaint, err := c.unsteady(ctx, p, values); complaint != "" || err != nil {
+		return complaint, false, err
 	}
 	if c.settled {
 		return values.against(keptName), false, nil
@@ -76,10 +71,47 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial gpu.Trial) 
 	return "", true, nil
 }
 
+// outwritten convicts the agreed sizes if this one writes elements that they leave untouched.
+func (c *Checker) outwritten(p *results.Point, differences []gpu.Difference) bool {
+	d, found := c.untouched(differences, gpu.Extra)
+	if !found || c.settled {
+		return false
+	}
+	w := witness{d, c.axis.Name(p)}
+	c.witnesses, c.leavers = append(c.witnesses, w), append(c.leavers, c.agreed[0])
+	c.convictAgreed(w.accuse(c))
+	return true
+}
+
+// unsteady launches a size again. If the value in dispute then moves by more than the tolerance, this size is the wrong one.
+func (c *Checker) unsteady(ctx context.Context, p *results.Point, first difference) (complaint string, err error) {
+	second, err := c.device.Try(ctx, gpu.LaunchOf(p), false)
+	if complaint := c.trespass(p, second); complaint != "" || err != nil {
+		return complaint, err
+	}
+	r := gpu.Reduction{Buffer: first.buffer, Kept: first.value}
+	if i := slices.IndexFunc(second.Reductions, func(r gpu.Reduction) bool { return r.Buffer == first.buffer }); i >= 0 {
+		r.Got = second.Reductions[i].Got
+	} else {
+		e, err := c.device.Read(ctx, first.buffer, false, []gpu.Span{{Start: first.index, Length: 1}})
+		if err != nil {
+			return "", err
+		}
+		r.Got = gpu.Reduced{Value: e.Values[0], Scale: first.value.Scale}
+	}
+	if c.alike(r) {
+		return "", nil
+	}
+	return first.against(c.axis.Name(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
+}
+
 func (c *Checker) firstDifference(trial gpu.Trial) (difference, bool) {
 	for _, r := range trial.Reductions {
 		if b := c.job.Buffers[r.Buffer]; c.betweenSizes(r.Buffer) && !c.alike(r) {
-			return difference{what: fmt.Sprintf("the %s of %s", b.Check, b.Name), got: fmt.Sprintf("%.10g", r.Got.Value), kept: fmt.Sprintf("%.10g", r.Kept.Value)}, true
+			return difference{
+				what: fmt.Sprintf("the %s of %s", b.Check, b.Name), got: fmt.Sprintf("%.10g", r.Got.Value), kept: fmt.Sprintf("%.10g", r.Kept.Value),
+				buffer: r.Buffer, value: r.Got,
+			}, true
 		}
 	}
 	differences := c.open(trial.Differences)
@@ -88,7 +120,10 @@ func (c *Checker) firstDifference(trial gpu.Trial) (difference, bool) {
 	}
 	d := differences[max(0, slices.IndexFunc(differences, func(d gpu.Difference) bool { return d.Kind == gpu.Changed }))]
 	b := c.job.Buffers[d.Buffer]
-	return difference{c.element(d), show(b, d.Got), show(b, d.Kept), fmt.Sprintf(" (%d differ)", d.Count)}, true
+	return difference{
+		what: c.element(d), got: show(b, d.Got), kept: show(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")",
+		buffer: d.Buffer, index: d.First, value: gpu.Reduced{Value: d.Got, Scale: d.Typical},
+	}, true
 }
 
 func (c *Checker) betweenSizes(buffer int) bool {
@@ -126,6 +161,7 @@ func (c *Checker) leavesWitnessed(ctx context.Context, p *results.Point) (compla
 		}
 		if i := slices.Index(e.Untouched, true); i >= 0 {
 			name := gpu.ElementName(c.job.Buffers[w.Buffer], ends(w.Difference)[i].Start)
+			c.leavers = append(c.leavers, p)
 			return fmt.Sprintf("%s was not written, unlike at %s; look for a size that is fixed in the code, or check the grid", name, w.writer), nil
 		}
 	}
@@ -146,40 +182,4 @@ func (c *Checker) unrepeatable(ctx context.Context, p *results.Point) (complaint
 		return values.against("the launch before") + unrepeatableAdvice, err
 	}
 	return c.trespass(p, trial), err
-}
-
-func (c *Checker) convictAgreed(reason string) {
-	for _, p := range c.agreed {
-		p.Status, p.Reason = results.Wrong, reason
-	}
-	for _, d := range c.disputes {
-		c.again = append(c.again, d.point)
-	}
-	c.agreed, c.kept, c.disputes = nil, false, nil
-}
-
-// Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
-func (c *Checker) Settle(ctx context.Context) error {
-	for len(c.again) > 0 {
-		p := c.again[0]
-		c.again = c.again[1:]
-		if err := c.Check(ctx, p); err != nil {
-			return err
-		}
-	}
-	if c.settled = true; len(c.disputes) == 0 {
-		return nil
-	}
-	const advice = "; nothing tells which is right. Add `expected` or a `reference`, raise `tolerance`, " +
-		"or use `check: sum` or `none` for an output that depends on the size"
-	first, keptName := c.disputes[0], "another size"
-	if len(c.agreed) > 0 {
-		keptName = c.axis.Name(c.agreed[0])
-	}
-	for _, d := range c.disputes {
-		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+advice
-	}
-	first.values.got, first.values.kept, c.disputes = first.values.kept, first.values.got, nil
-	c.convictAgreed(first.values.against(c.axis.Name(first.point)) + advice)
-	return nil
 }

@@ -68,15 +68,22 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	if err := c.regainKept(ctx); err != nil {
+		return err
+	}
+	return c.blame(p, c.check(ctx, p))
+}
+
+// regainKept is for when the last worker took the kept output with it.
+func (c *Checker) regainKept(ctx context.Context) error {
 	for len(c.agreed) > 0 && !c.kept {
-		// The last worker took the kept output with it.
 		first := c.agreed[0]
 		c.agreed = c.agreed[1:]
 		if err := c.blame(first, c.check(ctx, first)); err != nil {
 			return err
 		}
 	}
-	return c.blame(p, c.check(ctx, p))
+	return nil
 }
 
 func (c *Checker) blame(p *results.Point, err error) error {

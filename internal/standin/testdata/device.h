@@ -60,7 +60,8 @@ static void run_clock(void **p);
 
 #define OWN_KERNELS(X) \
     X(twice) X(twice_in_strides) X(no_bounds_check) X(before_the_start) X(made_for_256) X(off_at_64) X(unsteady_at_64) \
-    X(changes_its_input_at_64) X(idle) X(root_of_a_negative) X(block_sums) X(only_once) X(copy_bytes)
+    X(changes_its_input_at_64) X(idle) X(root_of_a_negative) X(block_sums) X(only_once) X(copy_bytes) \
+    X(noisy_and_off_at_64) X(skips_its_own_size) X(clamps_with_no_check)
 #define DEFINE_OWN(name) static void run_##name(void **p) { name(INT(0), POINTER(1), POINTER(2)); }
 #define LIST_OWN(name) {#name, run_##name, 2},
 OWN_KERNELS(DEFINE_OWN)

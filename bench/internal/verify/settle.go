@@ -1,0 +1,67 @@
+package verify
+
+import (
+	"context"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func (c *Checker) convictAgreed(reason string) {
+	for _, p := range c.agreed {
+		p.Status, p.Reason = results.Wrong, reason
+	}
+	for _, d := range c.disputes {
+		c.again = append(c.again, d.point)
+	}
+	c.agreed, c.kept, c.disputes = nil, false, nil
+}
+
+// Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
+func (c *Checker) Settle(ctx context.Context) error {
+	for convicted := true; convicted; {
+		for len(c.again) > 0 {
+			p := c.again[0]
+			c.again = c.again[1:]
+			if err := c.Check(ctx, p); err != nil {
+				return err
+			}
+		}
+		var err error
+		if convicted, err = c.hearLeavers(ctx); err != nil {
+			return err
+		}
+	}
+	if c.settled = true; len(c.disputes) == 0 {
+		return nil
+	}
+	const advice = "; nothing tells which is right. Add `expected` or a `reference`, raise `tolerance`, " +
+		"or use `check: sum` or `none` for an output that depends on the size"
+	first, keptName := c.disputes[0], "another size"
+	if len(c.agreed) > 0 {
+		keptName = c.axis.Name(c.agreed[0])
+	}
+	for _, d := range c.disputes {
+		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+advice
+	}
+	first.values.got, first.values.kept, c.disputes = first.values.kept, first.values.got, nil
+	c.convictAgreed(first.values.against(c.axis.Name(first.point)) + advice)
+	return nil
+}
+
+// hearLeavers holds the agreed sizes against those that were convicted, some of them before the agreed ones were kept.
+func (c *Checker) hearLeavers(ctx context.Context) (convicted bool, err error) {
+	for _, p := range c.leavers {
+		if err := c.regainKept(ctx); err != nil || !c.kept {
+			return len(c.again) > 0, err
+		}
+		trial, err := c.device.Try(ctx, gpu.LaunchOf(p), true)
+		if err := c.blame(p, err); err != nil {
+			return false, err
+		}
+		if c.trespass(p, trial) == "" && c.outwritten(p, c.open(trial.Differences)) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
