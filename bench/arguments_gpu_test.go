@@ -130,13 +130,15 @@ func TestGPUAGridOfItsOwn(t *testing.T) {
 }
 
 func TestGPUShapesOfTheStencil(t *testing.T) {
-	blocks, err := dim.ParseList("16x16,32x8,7x5,256x1,1x64,2x2x128")
+	blocks, err := dim.ParseList("16x16,32x8,7x5,256x1,1x64,8x4x3,2x2x128")
 	require.NoError(t, err)
 	run := sweepOnGPU(t, bench.Plan{Workload: workload(t, "stencil", map[string]string{"width": "301", "height": "53"}), Blocks: blocks, Repeats: 2})
 	statuses, reasons := outcomes(run)
-	assert.Equal(t, "ok ok ok ok ok skipped", statuses, reasons)
+	assert.Equal(t, "ok ok ok ok ok ok skipped", statuses, reasons)
 	assert.Contains(t, reasons, "at most 64 threads deep")
 	assert.Equal(t, dim.Of(19, 4), run.Points[0].GridDim())
-	assert.NotNil(t, run.Points[0].Activity)
+	for _, p := range run.Points[:6] {
+		assert.NotNil(t, p.Activity, p.Label())
+	}
 	assert.False(t, warned(run, results.WarnThreadsVary))
 }

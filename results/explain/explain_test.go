@@ -59,7 +59,7 @@ func TestKnownCauses(t *testing.T) {
 }
 
 func TestPredictionsMeetTheirTarget(t *testing.T) {
-	for _, name := range []string{"saxpy", "saxpy-32-sizes", "moveout", "integrate-300000"} {
+	for _, name := range []string{"saxpy", "saxpy-32-sizes", "moveout", "integrate-300000", "uneven-warps"} {
 		var misses []float64
 		x := Run(recording(t, name))
 		for _, row := range x.Rows {
@@ -74,7 +74,7 @@ func TestPredictionsMeetTheirTarget(t *testing.T) {
 }
 
 func TestPredictionsKnowNoTimeButTheAnchorsAndNoName(t *testing.T) {
-	for _, name := range []string{"saxpy-32-sizes", "moveout", "integrate-300000", "latency-grid"} {
+	for _, name := range []string{"saxpy-32-sizes", "moveout", "integrate-300000", "latency-grid", "stencil", "uneven-warps", "softmax"} {
 		before, run := Run(recording(t, name)), recording(t, name)
 		run.Kernel.Name, run.Kernel.Entry, run.Device.Name, run.Suggested = "other", "other", "other", nil
 		for i, row := range before.Rows {
@@ -212,7 +212,7 @@ func TestLossesAddUpWhateverIsMissing(t *testing.T) {
 				}
 			}
 		}
-		x, anchors := Run(run), 0
+		x, anchors := Run(run), map[int]bool{}
 		for _, row := range x.Rows {
 			if row.Measured == nil {
 				require.Empty(t, row.MainCause)
@@ -228,10 +228,10 @@ func TestLossesAddUpWhateverIsMissing(t *testing.T) {
 				require.True(t, *row.PredictedUS > 0 && !math.IsInf(*row.PredictedUS, 0), *row.PredictedUS)
 			}
 			if row.Anchor {
-				anchors++
+				anchors[row.Block] = true
 			}
 		}
-		require.LessOrEqual(t, anchors, 4)
+		require.LessOrEqual(t, len(anchors), 4)
 		require.NotRegexp(t, `NaN|Inf%|%!`, prose(x))
 	})
 }
