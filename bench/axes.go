@@ -26,11 +26,9 @@ func (m *measurement) planPoints(ctx context.Context, suggestedBlock int) error 
 		points = append(points, m.newPoint(block))
 	}
 	// The suggestion is for one code and one dimension.
-	suggested, setups := dim.Of(suggestedBlock), m.bound.job.Setups
-	_, suggest := setups[suggested]
-	for _, setup := range setups {
-		suggest = suggest && plan.Vary == results.VaryBlock && !plan.shaped() && setup.Code == setups[suggested].Code
-	}
+	suggested := dim.Of(suggestedBlock)
+	_, suggest := m.bound.job.Setups[suggested]
+	suggest = suggest && plan.Vary == results.VaryBlock && !plan.shaped() && !run.Kernel.CodePerSize
 	if suggest && !slices.Contains(plan.Blocks, suggested) {
 		points = append(points, m.newPoint(suggested))
 	}

@@ -29,6 +29,9 @@ func newRun(plan Plan, bound *binding, facts gpu.Facts, started time.Time) *resu
 		Settings: results.Settings{Vary: plan.Vary, Cache: plan.Cache, Seed: w.Seed, Exact: plan.Exact, TimeoutSeconds: plan.Timeout.Seconds()},
 		Padded:   []results.Point{}, Warnings: []results.Warning{}, Telemetry: []results.Reading{},
 	}
+	for _, setup := range bound.job.Setups {
+		run.Kernel.CodePerSize = run.Kernel.CodePerSize || bound.codes[setup.Code] != code
+	}
 	if plan.Repeats > 0 {
 		run.Settings.Repeats = new(plan.Repeats)
 	}

@@ -65,7 +65,8 @@ type Kernel struct {
 	Bytes          float64            `json:"bytes"`   // the least that a launch moves to and from device memory; 0 if the spec does not say
 	FLOPs          float64            `json:"flops"`
 
-	// Where each size has its own code, these and the hash are the first one's.
+	// CodePerSize means that the block size is compiled in. The hash and the next three are then the first size's.
+	CodePerSize  bool            `json:"code_per_size,omitempty"`
 	Usage        occupancy.Usage `json:"usage"`
 	LocalBytes   int             `json:"local_bytes"` // per thread, spills included
 	LargestBlock int             `json:"largest_block"`

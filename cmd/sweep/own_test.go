@@ -65,6 +65,7 @@ func TestASizeInAMacroIsCompiledForEachSize(t *testing.T) {
 	assert.Contains(t, m.column("reason")[0], "not this one")
 	assert.Len(t, m.logLines("load binary"), 2)
 	assert.Nil(t, m.record().Suggested)
+	assert.True(t, m.record().Kernel.CodePerSize)
 	m.sweep("--kernel twice.cu -DSIZE=block --blocks 96 --force").exits(2, "does not compile")
 }
 

@@ -125,5 +125,8 @@ func (n *narrator) unexplained(r *Row) string {
 	if rest := n.model.trend.at(r.Point) / n.model.namedPart(r.Point); 100*(rest-1) >= r.LossPct[Unexplained]/2 {
 		text += " The anchors show that the block size matters even at equal occupancy, but not why."
 	}
+	if n.run.Kernel.CodePerSize {
+		text += " Each size is compiled to its own code, which may do another amount of work: a larger tile, for one, loads each value fewer times."
+	}
 	return text + fmt.Sprintf(" Compare it with block %s in Nsight Compute.", n.best.Point.Label())
 }

@@ -41,6 +41,13 @@ func TestAGridOfTheSpecsOwnHasCausesOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestCodeForEachSizeIsOfferedAsAReason(t *testing.T) {
+	run := recording(t, "stencil")
+	assert.NotContains(t, prose(Run(run)), "its own code")
+	run.Kernel.CodePerSize = true
+	assert.Regexp(t, `\(unexplained\).*its own code`, prose(Run(run)))
+}
+
 func TestUnevenWarpsAreSaidToBe(t *testing.T) {
 	const uneven = "warps run for very different times"
 	x := Run(recording(t, "uneven-warps"))
