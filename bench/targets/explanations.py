@@ -24,7 +24,7 @@ def prediction(sweep: Sweep) -> Iterator[Check]:
     """The prediction's error over the default sizes, without the anchors"""
     listing = subprocess.run([sweep.binary, "kernels"], check=True, capture_output=True, text=True).stdout
     builtins = [(line.split(":")[0],) for line in listing.splitlines() if not line.startswith(" ")]
-    for command in builtins + [(kernel, "--threads", threads) for kernel, threads in UNSEEN]:
+    for command in builtins + [(kernel, "--threads", threads) for kernel, threads in UNSEEN] + [("stencil", "--from", "32", "--to", "1024")]:
         yield error_check(sweep, *command)
 
 

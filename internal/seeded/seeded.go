@@ -1,5 +1,5 @@
 // Package seeded gives any element of a random buffer without making the buffer.
-// The GPU's fill_uniform kernel computes the same values, so the CPU reference needs no copy of the inputs.
+// The GPU's fill kernel computes the same values, so the CPU reference needs no copy of the inputs.
 package seeded
 
 import "math"

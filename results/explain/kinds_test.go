@@ -27,6 +27,14 @@ func TestANarrowShapeIsMemoryAccess(t *testing.T) {
 	}
 }
 
+func TestThreadsBeyondTheEdgesAreNoWork(t *testing.T) {
+	run := recording(t, "stencil")
+	before := rowNamed(Run(run), "512x1")
+	before.Point.GridShape.X++
+	before.Point.Grid = int64(before.Point.GridShape.Count())
+	assert.InEpsilon(t, *before.PredictedUS, *rowNamed(Run(run), "512x1").PredictedUS, 0.005)
+}
+
 func TestAGridOfTheSpecsOwnHasCausesOfItsOwn(t *testing.T) {
 	assert.Equal(t, PerThreadWork, rowAt(Run(recording(t, "softmax-short-rows")), 1024).MainCause)
 	assert.Regexp(t, `\(occupancy\).*the grid gives an SM only 8 blocks, so at block 32 it has 256 of 2048 threads`, prose(Run(recording(t, "total"))))

@@ -140,7 +140,7 @@ func (m *model) estimate(p *results.Point) estimate {
 	}
 	e.occupancy = m.curve.steadyUS(warps, held*m.busy)
 	e.drain = m.curve.steadyUS(warps, held*busy)
-	e.imbalance = work * m.curve.wavesUS(l, busy)
+	e.imbalance = work * m.curve.wavesUS(l, busy) * m.inside(p) / m.inside(m.base)
 	return e
 }
 

@@ -26,6 +26,15 @@ func apart(a, b *results.Point) float64 {
 	return math.Abs(math.Log(width(a)/width(b))) + math.Abs(math.Log(depth))/2
 }
 
+// inside is the share of a grid's threads that lie within the problem. The blocks along its edges have less to do,
+// which evens out among the SMs once there are a few waves.
+func (m *model) inside(p *results.Point) float64 {
+	if p.GridShape == nil || loadOf(m.run.Device, p).fullWaves < 2 {
+		return 1
+	}
+	return float64(p.Threads) / float64(p.Grid) / float64(p.Block)
+}
+
 // fitShapes takes one shape of each width: of those that differ in depth, the one most like the base.
 func (m *model) fitShapes(points []*results.Point) (s shapes) {
 	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool {
