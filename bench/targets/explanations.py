@@ -36,7 +36,7 @@ def uneven(sweep: Sweep) -> Iterator[Check]:
     for command in ([warps], [warps, "--threads", "3_456_789"], [escape], [escape, "--set", "width=1920", "--set", "height=1080"]):
         yield error_check(sweep, *command)
     one_wave = error_check(sweep, warps, "--threads", "300000")
-    yield Check(one_wave.what + ": little more than one wave, so chance decides", one_wave.measured)
+    yield Check(one_wave.what + ": little more than one wave, a known limit", one_wave.measured)
 
 
 def causes(sweep: Sweep) -> Iterator[Check]:
