@@ -55,15 +55,7 @@ func (r *Runner) bind(ctx context.Context, plan Plan, arch int) (*binding, error
 	}
 	allowed = append(allowed, b.candidates(plan, allowed)...)
 
-	var sources []kernels.Source
-	for _, l := range allowed {
-		sources = append(sources, l.Source)
-	}
-	if w.Reference != nil {
-		sources = append(sources, w.Reference.Source)
-	}
-	codes := r.loadAll(ctx, sources, arch)
-	if err := b.addSizes(plan, allowed, codes); err != nil {
+	if err := b.addSizes(plan, allowed, r.loadAll(ctx, allowed, arch)); err != nil {
 		return nil, blameInput(err)
 	}
 	return b, blameInput(b.addHelpers(w, func(source kernels.Source) (*compile.Code, error) { return r.compiler().Load(ctx, source, arch) }))
@@ -109,13 +101,13 @@ func (b *binding) candidates(plan Plan, allowed []kernels.Launch) (found []kerne
 	return found
 }
 
-// loadAll compiles the different sources side by side.
-func (r *Runner) loadAll(ctx context.Context, sources []kernels.Source, arch int) map[string]*loaded {
+// loadAll compiles the launches' different sources side by side.
+func (r *Runner) loadAll(ctx context.Context, launches []kernels.Launch, arch int) map[string]*loaded {
 	all := map[string]*loaded{}
 	var distinct []kernels.Source
-	for _, source := range sources {
-		if all[keyOf(source)] == nil {
-			all[keyOf(source)], distinct = &loaded{}, append(distinct, source)
+	for _, l := range launches {
+		if key := keyOf(l.Source); all[key] == nil {
+			all[key], distinct = &loaded{}, append(distinct, l.Source)
 		}
 	}
 	var group errgroup.Group
@@ -226,7 +218,7 @@ func (b *binding) addCode(code *compile.Code, arguments []kernels.Value, swept b
 	if i := slices.Index(b.codes, code); i >= 0 {
 		return i, nil
 	}
-	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Barriers}
+	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Uses.Barriers}
 	for _, constant := range b.job.Constants {
 		symbol, err := code.Symbol(constant.Name, constant.Size)
 		if err != nil && swept {

@@ -59,6 +59,13 @@ func (w *Workload) At(block Dim) (Launch, error) {
 	return launch, nil
 }
 
+func (s *scope) setBlock(block Dim) {
+	s.block, s.values["block"] = block.String(), float64(block.Count())
+	for i, suffix := range sideSuffixes {
+		s.values["block"+suffix] = float64(block.Sides()[i])
+	}
+}
+
 func (s *scope) grid() Dim {
 	return dim.Of(int(s.get("grid_x")), int(s.get("grid_y")), int(s.get("grid_z")))
 }
@@ -111,10 +118,9 @@ func (w *Workload) scope(g geometry, block *Dim) *scope {
 	if block == nil {
 		return sc
 	}
-	sc.block, sc.values["block"] = block.String(), float64(block.Count())
+	sc.setBlock(*block)
 	sc.pending["grid"] = func() float64 { return sc.get("grid_x") * sc.get("grid_y") * sc.get("grid_z") }
 	for i, suffix := range sideSuffixes {
-		sc.values["block"+suffix] = float64(block.Sides()[i])
 		sc.pending["grid"+suffix] = func() float64 {
 			switch {
 			case len(g.grid) > 0:
@@ -144,9 +150,7 @@ func (s Source) substituted(sc *scope) Source {
 
 // At returns the source with this block's size in the place of block, block_x, block_y and block_z, for when there is no spec yet.
 func (s Source) At(block Dim) Source {
-	values := map[string]float64{"block": float64(block.Count())}
-	for i, suffix := range sideSuffixes {
-		values["block"+suffix] = float64(block.Sides()[i])
-	}
-	return s.substituted(newScope(values))
+	sc := newScope(map[string]float64{})
+	sc.setBlock(block)
+	return s.substituted(sc)
 }

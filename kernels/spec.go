@@ -124,7 +124,7 @@ func (s *Spec) readBlocks() error {
 		return nil
 	}
 	var err error
-	s.blocks, err = dim.ParseList([]string{"32..1024:32", "8..1024x1..128", "8..64x1..16x1..16"}[s.Rank()-1])
+	s.blocks, err = dim.ParseList([]string{"32..1024:32", "8..1024x1..128", "8..64x1..16x1..16"}[max(len(s.file.Threads), 1)-1])
 	s.blocks = slices.DeleteFunc(s.blocks, func(block Dim) bool { return block.Count() < 32 })
 	return err
 }
@@ -138,10 +138,7 @@ func (s *Spec) About() string { return s.file.About }
 // Unfinished reports whether the spec has a line that is marked TODO, as a draft does.
 func (s *Spec) Unfinished() bool { return strings.Contains(s.text, "# TODO") }
 
-// Rank returns how many dimensions the spec gives its threads.
-func (s *Spec) Rank() int { return max(len(s.file.Threads), 1) }
-
-// Blocks returns the sizes to sweep unless the user chooses: the spec's own, or else a range that suits its Rank.
+// Blocks returns the sizes to sweep unless the user chooses: the spec's own, or else a range that suits its threads' dimensions.
 func (s *Spec) Blocks() []Dim { return slices.Clone(s.blocks) }
 
 // Parameters lists what users may set.

@@ -35,6 +35,12 @@ type Variable struct {
 	Constant, Initialised bool
 }
 
+// TypeName spells a scalar's type as a spec does. Compilers write every integer as unsigned, so all count as signed.
+// Plain bits give no type's name.
+func TypeName(class byte, bytes int) string {
+	return map[byte]string{'u': "i", 's': "i", 'f': "f"}[class] + strconv.Itoa(8*bytes)
+}
+
 const barriersPerBlock = 16
 
 var (

@@ -27,7 +27,6 @@ type Code struct {
 	Name     string // as the source spells it
 	Compiler string // empty if the file came compiled
 
-	Barriers      int
 	RequiredBlock kernels.Dim // zero if any will do
 	Parameters    []signature.Parameter
 	Typed         bool // the Parameters' types are the compiler's, and not read off the PTX
@@ -45,7 +44,7 @@ func newCode(o *object.Object, source kernels.Source, declared []signature.Decla
 	if err != nil {
 		return nil, err
 	}
-	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.Name(symbol), Barriers: entry.Barriers, Uses: entry, variables: o.Variables}
+	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.Name(symbol), Uses: entry, variables: o.Variables}
 	if entry.RequiredBlock != nil {
 		c.RequiredBlock = dim.Of(entry.RequiredBlock...)
 	}
@@ -56,7 +55,7 @@ func newCode(o *object.Object, source kernels.Source, declared []signature.Decla
 		}
 		described := signature.Parameter{Bytes: p.Bytes, Pointer: p.Pointer}
 		if !p.Pointer {
-			described.Type, _ = element.Parse(fmt.Sprintf("%s%d", map[byte]string{'u': "i", 's': "i", 'f': "f"}[p.Class], 8*p.Bytes))
+			described.Type, _ = element.Parse(ptx.TypeName(p.Class, p.Bytes))
 		}
 		c.Parameters = append(c.Parameters, described)
 	}

@@ -187,7 +187,7 @@ func TestCompiledFilesSayWhatTheirPTXDoes(t *testing.T) {
 			for name, hasPTX := range map[string]bool{"k.cubin": false, "k.fatbin": true, "bare.fatbin": false} {
 				got := load(name)
 				assert.Equal(t, hasPTX, got.PTX != "", name)
-				assert.Equal(t, []int{want.Barriers, want.RequiredBlock.Y}, []int{got.Barriers, got.RequiredBlock.Y}, name)
+				assert.Equal(t, []int{want.Uses.Barriers, want.RequiredBlock.Y}, []int{got.Uses.Barriers, got.RequiredBlock.Y}, name)
 				require.Len(t, got.Parameters, len(want.Parameters))
 				for i, p := range want.Parameters {
 					assert.Equal(t, p.Bytes, got.Parameters[i].Bytes)

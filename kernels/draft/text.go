@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/ptx"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/kernels/compile"
 	"github.com/blocksweep/blocksweep/kernels/internal/signature"
@@ -134,7 +135,7 @@ func (t *text) writeArguments() {
 	}
 	for _, v := range t.code.Uses.UnsetConstants {
 		// The PTX gives a scalar's type, and an array or a struct only as bytes.
-		keys := fmt.Sprintf("type: %s%d, value: 1}  # TODO", map[byte]string{'u': "i", 's': "i", 'f': "f"}[v.Class], 8*v.Bytes)
+		keys := fmt.Sprintf("type: %s, value: 1}  # TODO", ptx.TypeName(v.Class, v.Bytes))
 		if v.Class == 'b' && v.Bytes%4 == 0 {
 			keys = fmt.Sprintf("type: f32, length: %d, constant: 0}  # TODO: the content, and the type, which is a guess", v.Bytes/4)
 		} else if v.Class == 'b' || v.Bytes > 8 {

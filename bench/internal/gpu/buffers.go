@@ -50,6 +50,12 @@ func (b *buffer) poison() uint64 {
 	return pattern >> (64 - 8*b.scalar.Bytes())
 }
 
+// PoisonIsCertain reports whether an untouched element was surely not written. In a narrow integer the poison
+// is a value like any other, and so is an in-out buffer's first content.
+func PoisonIsCertain(b kernels.Buffer) bool {
+	return b.Use == kernels.Out && (b.Type.Scalar.Float() || b.Type.Scalar.Bytes() >= 4)
+}
+
 func (b *buffer) poisonWord() uint32 {
 	return binary.LittleEndian.Uint32(slices.Repeat(binary.LittleEndian.AppendUint64(nil, b.poison())[:b.scalar.Bytes()], 4))
 }

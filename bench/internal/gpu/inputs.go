@@ -77,7 +77,9 @@ func (s *Session) Prime() error {
 	}
 	for i, b := range s.buffers {
 		if failure.err == nil && s.job.Fixed(i) {
-			failure.note(s.describeKept(b))
+			_, typical, err := s.survey(b, b.kept, b.keptLength)
+			failure.note(err)
+			failure.note(s.describeKept(b, typical))
 		}
 	}
 	return failure.err

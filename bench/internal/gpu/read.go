@@ -58,8 +58,7 @@ type Reduced struct {
 func (s *Session) reduce(b *buffer, base cuda.Address, length int64) (Reduced, error) {
 	const piece = 1 << 18
 	r := Reduced{Value: map[kernels.Check]float64{kernels.Min: math.Inf(1), kernels.Max: math.Inf(-1)}[b.Check]}
-	// In a narrow integer the poison is a value like any other.
-	poisoned := b.Use == kernels.Out && (b.scalar.Float() || b.scalar.Bytes() >= 4)
+	poisoned := PoisonIsCertain(b.Buffer)
 	for start := int64(0); start < length; start += piece {
 		e, err := b.read(base, []Span{{start, min(piece, length-start)}})
 		if err != nil {

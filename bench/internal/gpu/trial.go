@@ -98,22 +98,22 @@ func (s *Session) Keep() ([]Survey, error) {
 		if b.Use == kernels.In {
 			continue
 		}
-		var err error
-		surveys[i], _, err = s.survey(b, b.live, b.length)
+		survey, typical, err := s.survey(b, b.live, b.length)
+		surveys[i] = survey
 		if failure.note(err); b.kept != 0 && !s.job.Fixed(i) {
 			b.keptLength = b.length
 			failure.note(s.stream.Copy(b.kept, b.live, b.bytes(b.length)))
-			failure.note(s.describeKept(b))
+			failure.note(s.describeKept(b, typical))
 		}
 	}
 	return surveys, failure.err
 }
 
-func (s *Session) describeKept(b *buffer) (err error) {
-	if b.keptScale = 1; !s.job.UnitScale {
-		_, b.keptScale, err = s.survey(b, b.kept, b.keptLength)
+func (s *Session) describeKept(b *buffer, typical float64) (err error) {
+	if b.keptScale = typical; s.job.UnitScale {
+		b.keptScale = 1
 	}
-	if b.Check.Reduces() && err == nil {
+	if b.Check.Reduces() {
 		b.keptValue, err = s.reduce(b, b.kept, b.keptLength)
 	}
 	return err

@@ -135,10 +135,8 @@ func (c *Checker) betweenSizes(buffer int) bool {
 func (c *Checker) untouched(differences []gpu.Difference, kind gpu.Kind) (gpu.Difference, bool) {
 	const byChance = 16
 	for _, d := range differences {
-		b := c.job.Buffers[d.Buffer]
 		own := slices.DeleteFunc(slices.Clone(differences), func(other gpu.Difference) bool { return other.Buffer != d.Buffer })
-		certain := b.Use == kernels.Out && (b.Type.Scalar.Float() || b.Type.Scalar.Bytes() >= 4)
-		if d.Kind == kind && (certain || d.Count*byChance > total(own, gpu.Changed)) {
+		if d.Kind == kind && (gpu.PoisonIsCertain(c.job.Buffers[d.Buffer]) || d.Count*byChance > total(own, gpu.Changed)) {
 			return d, true
 		}
 	}

@@ -1,0 +1,37 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Error is a compiler's rejection of a source.
+type Error struct {
+	Path string
+	Log  string // with files and lines
+	Hint string
+}
+
+func (e *Error) Error() string {
+	const mostLines = 40
+	lines := strings.Split(strings.TrimSpace(e.Log), "\n")
+	// Warnings can fill the space before the first error.
+	if first := slices.IndexFunc(lines, isErrorLine); len(lines) > mostLines && first > 0 {
+		lines = lines[first:]
+	}
+	if len(lines) > mostLines {
+		lines = append(lines[:mostLines], fmt.Sprintf("(and %d more lines)", len(lines)-mostLines))
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s does not compile:\n%s\n%s", e.Path, strings.Join(lines, "\n"), e.Hint))
+}
+
+// Summary returns the first error, on one line.
+func (e *Error) Summary() string {
+	lines := strings.Split(strings.TrimSpace(e.Log), "\n")
+	return strings.Join(strings.Fields(lines[max(0, slices.IndexFunc(lines, isErrorLine))]), " ")
+}
+
+func isErrorLine(line string) bool {
+	return strings.Contains(line, "error") && strings.Contains(line, ":") || strings.Contains(line, "fatal")
+}
