@@ -6,6 +6,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
@@ -70,7 +71,9 @@ func (r *Runner) Sweep(ctx context.Context, plan Plan) (*results.Run, error) {
 	// The CPU reference and NVML get ready while the worker creates its context.
 	m := measurement{plan: plan, bound: bound, client: client, checker: verify.New(client, bound.job, plan.workload, plan.Vary), report: r.report}
 	facts, err := r.open(ctx, client, plan.workload, bound)
-	if err != nil {
+	if errors.Is(err, ErrNoGPU) {
+		return nil, bound.withWarnings(err, plan)
+	} else if err != nil {
 		return nil, err
 	}
 	run := newRun(plan, bound, facts, started)
@@ -83,6 +86,9 @@ func (r *Runner) Sweep(ctx context.Context, plan Plan) (*results.Run, error) {
 	err = m.measure(ctx)
 	run.WallSeconds = time.Since(started).Round(time.Millisecond).Seconds()
 	run.Partial, run.Timing = err != nil, m.outcome.Timing
+	if run.Timing.Restored = m.restored(); len(withStatus(results.OK, run.Points)) > 0 {
+		run.Outputs = m.checker.Outputs
+	}
 
 	log := recorder.Stop()
 	run.Device.DriverVersion, run.Telemetry = log.DriverVersion, append(run.Telemetry, log.Readings...)

@@ -1,12 +1,12 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +24,9 @@ type binding struct {
 	job      gpu.Job
 	launches map[dim.Dim]workload.Launch // also of those that are Refused
 	codes    []*compile.Code             // as in job.Codes
+	restored []results.Restored          // the buffers
+
+	structDoubts, ineffectiveDefines []string
 }
 
 // loaded is the outcome of loading one source.
@@ -56,6 +59,9 @@ func (r *Runner) bind(ctx context.Context, plan Plan, arch int) (*binding, error
 	allowed = append(allowed, b.candidates(plan, allowed)...)
 
 	if err := b.addSizes(plan, allowed, r.loadAll(ctx, allowed, arch)); err != nil {
+		return nil, blameInput(err)
+	}
+	if err := cmp.Or(b.askCompiler(ctx, r.compiler, w), b.chooseRestored()); err != nil {
 		return nil, blameInput(err)
 	}
 	return b, blameInput(b.addHelpers(w, func(source workload.Source) (*compile.Code, error) { return r.compiler.Load(ctx, source, arch) }))
@@ -218,7 +224,7 @@ func (b *binding) addCode(code *compile.Code, arguments []workload.Value, swept 
 	if i := slices.Index(b.codes, code); i >= 0 {
 		return i, nil
 	}
-	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Uses.Barriers}
+	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Uses.Barriers, Variables: code.Variables()}
 	for _, constant := range b.job.Constants {
 		symbol, err := code.Symbol(constant.Name, constant.Size)
 		if err != nil && swept {
@@ -231,19 +237,3 @@ func (b *binding) addCode(code *compile.Code, arguments []workload.Value, swept 
 }
 
 func (b *binding) codeAt(block dim.Dim) *compile.Code { return b.codes[b.job.Setups[block].Code] }
-
-// doubts lists what the code seems to need and the spec does not give. A kernel may well run without, and do something else.
-func (b *binding) doubts(plan Plan) (doubts []string) {
-	first := b.job.Setups[b.job.First]
-	code := b.codes[first.Code]
-	if code.Uses.DynamicShared && first.SharedBytes == 0 {
-		doubts = append(doubts, "the kernel uses dynamic shared memory, and the spec gives it no `dynamic_shared`")
-	}
-	for _, name := range code.UnsetConstants(b.job.Codes[first.Code].Symbols) {
-		doubts = append(doubts, "the kernel reads the constant "+name+", which stays zero unless the spec's `constants` set it")
-	}
-	if code.PTX != "" && plan.shaped() && !strings.Contains(code.PTX, "%tid.y") {
-		doubts = append(doubts, "the kernel never reads threadIdx.y, so a block's rows all do the same; use one-dimensional sizes")
-	}
-	return doubts
-}

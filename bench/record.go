@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -81,9 +82,12 @@ func (m *measurement) countThreads(points []results.Point) {
 			launched, needed, shared = append(launched, p), max(needed, m.bound.launches[p.BlockDim()].FewestThreads), min(shared, p.Threads)
 		}
 	}
+	// A grid that is the same at every size was not rounded up to anything.
+	fixedGrid := !slices.ContainsFunc(launched, func(p *results.Point) bool { return p.Grid != launched[0].Grid })
+	vary := shared < needed || fixedGrid && slices.ContainsFunc(launched, func(p *results.Point) bool { return p.Threads != shared })
 	m.run.Kernel.Threads = 0
 	for _, p := range launched {
-		if p.Threads = shared; shared < needed {
+		if p.Threads = shared; vary {
 			p.Threads = p.Grid * int64(p.Block)
 		}
 		m.run.Kernel.Threads = max(m.run.Kernel.Threads, p.Threads)

@@ -18,6 +18,7 @@ func TestOnTheStandin(t *testing.T) {
 	for _, name := range []string{
 		"TestGPUBridgeRoundTrip", "TestGPUTheExampleRuns", "TestGPUSafety", "TestGPUFillsOfEveryType", "TestGPURandomFills", "TestGPUToleranceOfEveryType",
 		"TestGPUStructsAndConstants", "TestGPUAGridOfItsOwn", "TestGPUShapesOfTheStencil", "TestGPUAReferenceThatFailsIsBadInput",
+		"TestGPULargeValuesLoosenNoCheck", "TestGPUChecksThatCouldMislead", "TestGPUWhatSteersIsRestored", "TestGPUAFixedGridCountsItsThreads", "TestGPUOutputsAreRecorded",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -67,11 +67,14 @@ func (r *Runner) prepare(ctx context.Context, plan Plan) (Plan, *binding, error)
 		// One size that binds spares compiling the rest.
 		one := plan
 		one.Blocks = plan.Blocks[:1]
-		if _, err = r.bind(ctx, one, compile.Arch(d.Limits)); errors.Is(err, ErrInput) && len(plan.Blocks) > 1 {
-			_, err = r.bind(ctx, plan, compile.Arch(d.Limits))
+		b, err := r.bind(ctx, one, 0)
+		if errors.Is(err, ErrInput) && len(plan.Blocks) > 1 {
+			b, err = r.bind(ctx, plan, 0)
 		}
 		if errors.Is(err, ErrInput) {
 			return plan, nil, err
+		} else if err == nil {
+			noDevice = b.withWarnings(noDevice, plan)
 		}
 		return plan, nil, noDevice
 	}

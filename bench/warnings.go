@@ -8,7 +8,6 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -27,9 +26,12 @@ func (m *measurement) warnings(telemetryErr error) []results.Warning {
 		{Code: results.WarnUnattributed, Message: around("a batch of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
 		{Code: results.WarnSuggested, Message: suggestedFailed(run)},
 		{Code: results.WarnOccupancy, Message: m.occupancyMismatch()},
-		{Code: results.WarnSpec, Message: strings.Join(m.bound.doubts(m.plan), "; ")},
+		{Code: results.WarnSpec, Message: strings.Join(append(m.bound.doubts(m.plan), m.weakChecks()...), "; ")},
+		{Code: results.WarnDefine, Message: strings.Join(m.bound.ineffectiveDefines, ". ")},
+		{Code: results.WarnDebugCode, Message: m.bound.debugCode()},
+		{Code: results.WarnRate, Message: impossibleRate(run, summary)},
 		{Code: results.WarnNoOutput, Message: m.writesNothing()},
-		{Code: results.WarnNotFinite, Message: m.notFinite()},
+		{Code: results.WarnNotFinite, Message: notFinite(run)},
 		{Code: results.WarnThreadsVary, Message: threadsVary(run)},
 		{Code: results.WarnUngated, Message: around("the times include host latency, because samples could not be queued ahead (", outcome.Ungated, ")")},
 		{Code: results.WarnLowClock, Message: lowClock(run, summary)},
@@ -89,14 +91,14 @@ func threadsVary(run *results.Run) string {
 func (m *measurement) writesNothing() string {
 	var idle []string
 	var written int64
-	for i, survey := range m.checker.Surveys {
-		if b := m.plan.workload.Buffers[i]; survey.Written == 0 && b.Use == workload.Out {
-			idle = append(idle, b.Name)
+	for _, o := range m.run.Outputs {
+		if o.Written == 0 && !o.InPlace {
+			idle = append(idle, o.Name)
 		}
-		written += survey.Written
+		written += o.Written
 	}
-	switch {
-	case written == 0 && len(withStatus(results.OK, m.run.Points)) > 0:
+	switch timed := len(withStatus(results.OK, m.run.Points)) > 0; {
+	case written == 0 && timed && len(m.checker.Variables) == 0:
 		return "the kernel writes nothing, so the times may be of no real work. Check its arguments, and which buffers are outputs"
 	case idle != nil:
 		return "the kernel writes nothing to " + strings.Join(idle, ", ") + ". Check its arguments, and which buffers are outputs"
@@ -104,11 +106,11 @@ func (m *measurement) writesNothing() string {
 	return ""
 }
 
-func (m *measurement) notFinite() string {
-	for i, survey := range m.checker.Surveys {
-		if 2*survey.NotFinite > survey.Written {
+func notFinite(run *results.Run) string {
+	for _, o := range run.Outputs {
+		if 2*o.NotFinite > o.Written {
 			return fmt.Sprintf("%s of the %s values written to %s are NaN or infinite, so comparing them proves little. Give the kernel inputs that suit it",
-				count.Format(survey.NotFinite), count.Format(survey.Written), m.plan.workload.Buffers[i].Name)
+				count.Format(o.NotFinite), count.Format(o.Written), o.Name)
 		}
 	}
 	return ""
@@ -170,4 +172,14 @@ func floorHides(run *results.Run, summary results.Summary, resizable bool) strin
 		advice = "Give each thread more work, or raise --blocks-per-sm"
 	}
 	return fmt.Sprintf("the timer reads %.1f µs for an empty kernel, against %.1f µs for the best size, so it hides small differences. %s", floor, mean, advice)
+}
+
+func impossibleRate(run *results.Run, summary results.Summary) string {
+	for _, row := range summary.Rows {
+		if rate := run.ImpossibleRate(row); rate != "" {
+			return fmt.Sprintf("%s would reach %s, which this GPU cannot. Either the timed launches do less work than the spec says, "+
+				"or its `bytes` or `flops` are too high; check those, and any `restore: false`", run.Settings.Vary.Name(row.Point), rate)
+		}
+	}
+	return ""
 }

@@ -35,6 +35,9 @@ type Run struct {
 	// Each series starts with its control, which keeps the resident blocks of the point that it repeats.
 	Padded []Point `json:"padded"`
 
+	// Outputs is nil if no size passed its check, and in records that are older than the field.
+	Outputs []Output `json:"outputs,omitempty"`
+
 	Telemetry []Reading `json:"telemetry"` // empty without NVML
 }
 
@@ -108,6 +111,8 @@ type Timing struct {
 	SteadySMMHz   *float64 `json:"steady_sm_mhz"` // the highest clock that the GPU held
 	RestedSeconds float64  `json:"rested_seconds"`
 	Floor         Samples  `json:"floor"` // an empty kernel of one block, timed like the sizes
+
+	Restored []Restored `json:"restored,omitempty"`
 }
 
 // Reading is what NVML reported at one moment.
@@ -147,6 +152,9 @@ const (
 	WarnNoOutput     WarningCode = "writes-nothing"
 	WarnSpec         WarningCode = "doubtful-spec"
 	WarnNotFinite    WarningCode = "not-finite"
+	WarnDefine       WarningCode = "ineffective-define"
+	WarnDebugCode    WarningCode = "debug-code"
+	WarnRate         WarningCode = "impossible-rate"
 )
 
 // ThreadRange returns the fewest and the most threads that any point has.

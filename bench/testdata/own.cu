@@ -25,15 +25,16 @@ extern "C" __global__ void off_at_64(PARAMETERS) {
     if (INDEX < n) y[INDEX] = 2 * x[INDEX] * (blockDim.x == 64 && INDEX == n / 2 ? 1.01f : 1);
 }
 
-__device__ int launches_so_far;
+// From 1 to 2, and different at each launch, as the outcome of a race is.
+#define CHANCE (1 + clock64() * 7919 % 1000003 * 1e-6f)
 
 extern "C" __global__ void unsteady_at_64(PARAMETERS) {
-    if (INDEX < n) y[INDEX] = 2 * x[INDEX] + (blockDim.x == 64 && INDEX == 0 ? ++launches_so_far : 0);
+    if (INDEX < n) y[INDEX] = 2 * x[INDEX] + (blockDim.x == 64 && INDEX == 0 ? CHANCE : 0);
 }
 
 // Every size varies a little, as atomics would make it, and block 64 is also far off.
 extern "C" __global__ void noisy_and_off_at_64(PARAMETERS) {
-    if (INDEX < n) y[INDEX] = 2 * x[INDEX] + (INDEX == 0 ? ++launches_so_far * 1e-6f + 10 * (blockDim.x == 64) : 0);
+    if (INDEX < n) y[INDEX] = 2 * x[INDEX] + (INDEX == 0 ? CHANCE * 1e-5f + 10 * (blockDim.x == 64) : 0);
 }
 
 extern "C" __global__ void skips_its_own_size(PARAMETERS) {
@@ -54,9 +55,9 @@ extern "C" __global__ void root_of_a_negative(PARAMETERS) {
     if (INDEX < n) y[INDEX] = sqrtf(-x[INDEX]);
 }
 
-// Block 96 loses its last element.
+// Block 96 loses its last element, and block 160 its first sum.
 extern "C" __global__ void block_sums(PARAMETERS) {
-    if (threadIdx.x != 0) return;
+    if (threadIdx.x != 0 || (blockDim.x == 160 && blockIdx.x == 0)) return;
     float sum = 0;
     for (int k = 0; k < blockDim.x - (blockDim.x == 96) && INDEX + k < n; k++) sum += x[INDEX + k];
     y[blockIdx.x] = sum;
@@ -67,6 +68,86 @@ extern "C" __global__ void only_once(PARAMETERS) {
     if (INDEX >= n) return;
     if (y[INDEX] >= 10) __trap();
     y[INDEX] += 10 + x[INDEX];
+}
+
+// All but one element in `stride` hold the mask in weights[0]. Block 64 is 50% off in the others.
+__constant__ float weights[3];
+__constant__ int stride;
+
+extern "C" __global__ void masked(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = INDEX % stride ? weights[0] : (blockDim.x == 64 ? 1.5f : 1) * x[INDEX];
+}
+
+// Each element is a sum that cancels to about zero. Its terms are taken in an order that depends on the size.
+extern "C" __global__ void cancelling(PARAMETERS) {
+    if (INDEX >= n) return;
+    float sum = 0;
+    for (int k = 0; k < 64; k++) {
+        int term = (k + blockDim.x / 32) % 64;
+        sum += x[(INDEX + term) % n] - x[(INDEX + (term + 1) % 64) % n] * 0.999999f;
+    }
+    y[INDEX] = sum;
+}
+
+// The same with terms from the index alone, so that no input can be disturbed.
+extern "C" __global__ void cancelling_by_index(PARAMETERS) {
+    if (INDEX >= n) return;
+    float sum = 0;
+    for (int k = 0; k < 64; k++) {
+        unsigned term = (INDEX * 64 + (k + blockDim.x / 32) % 64) * 2654435761u;
+        sum += (int)((term ^ term >> 15) * 2246822519u) * 1e-9f;
+    }
+    y[INDEX] = sum;
+}
+
+// Any change to x changes y beyond recognition, and that must not excuse block 64.
+extern "C" __global__ void chaotic_and_off_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = 1 + __float_as_uint(x[INDEX]) * 2654435761u * 2e-10f + (blockDim.x == 64) * 0.01f;
+}
+
+// It takes only halves, as its spec gives them.
+extern "C" __global__ void fussy_and_off_at_64(PARAMETERS) {
+    if (INDEX >= n) return;
+    if (2 * x[INDEX] != floorf(2 * x[INDEX])) __trap();
+    y[INDEX] = x[INDEX] * (blockDim.x == 64 ? 1.5f : 1);
+}
+
+extern "C" __global__ void other_infinity_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = INDEX ? x[INDEX] : __uint_as_float(blockDim.x == 64 ? 0xff800000 : 0x7f800000);
+}
+
+extern "C" __global__ void idle_at_64(PARAMETERS) {
+    if (INDEX < n && blockDim.x != 64) y[INDEX] = INDEX % 2 ? 1 : -1;
+}
+
+// The host would zero the counter before each launch. A second launch without that is a fault.
+__device__ int next_element;
+
+extern "C" __global__ void from_a_queue(PARAMETERS) {
+    if (INDEX >= n) return;
+    int i = atomicAdd(&next_element, 1);
+    if (i >= n) __trap();
+    y[i] = 2 * x[i];
+}
+
+extern "C" __global__ void only_counts(PARAMETERS) {
+    if (INDEX < n) atomicAdd(&next_element, 1);
+}
+
+// It leaves the second half of y unwritten, and the order of the first is free.
+extern "C" __global__ void compacts(PARAMETERS) {
+    if (INDEX < n && INDEX % 2) y[atomicAdd(&next_element, 1)] = x[INDEX];
+}
+
+// An element that is no longer the poison has been done, and a launch that finds one is a fault.
+extern "C" __global__ void remembers_in_its_output(PARAMETERS) {
+    if (INDEX >= n) return;
+    if (y[INDEX] == y[INDEX]) __trap();
+    y[INDEX] = x[INDEX];
+}
+
+extern "C" __global__ void adds_in_place(PARAMETERS) {
+    if (INDEX < n && x[INDEX] > 2) y[INDEX] += x[INDEX];
 }
 
 extern "C" __global__ void copy_bytes(int n, const unsigned char *from, unsigned char *to) {
@@ -80,9 +161,6 @@ struct packed {
     const float *x;
     struct { int n; double bias; } inner;
 };
-
-__constant__ float weights[3];
-__constant__ int stride;
 
 extern "C" __global__ void by_value(struct packed p, float *y) {
     if (INDEX < p.inner.n) y[INDEX] = p.flag * p.x[INDEX] * p.factors.w + p.offset + p.inner.bias + weights[INDEX * stride % 3];

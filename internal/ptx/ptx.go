@@ -18,6 +18,7 @@ type Entry struct {
 	BlockRank, GridRank int
 	DynamicShared       bool
 	UnsetConstants      []Variable
+	Debug               bool // compiled with -G, which turns optimisation off
 }
 
 // Parameter is one of a kernel's.
@@ -50,7 +51,8 @@ var (
 	requiredPattern = regexp.MustCompile(`\.reqntid\s+([\d\s,]+)`)
 	loadPattern     = regexp.MustCompile(`\bld\.param\S*\s+(%\w+)\s*,\s*\[([\w$%]+)\]`)
 	addressPattern  = regexp.MustCompile(`\bcvta\.to\.global\S*\s+%\w+\s*,\s*(%\w+)`)
-	variablePattern = regexp.MustCompile(`(?m)^\s*(?:\.visible\s+|\.weak\s+)?\.(const|global)\s+(?:\.align\s+\d+\s+)?\.([usbf])(\d+)\s+([\w$%]+)\s*(?:\[(\d+)\])?\s*([=;])`)
+	variablePattern = regexp.MustCompile(`(?m)^\s*(?:\.visible\s+|\.weak\s+)?\.(const|global)\s+(?:\.(?:align\s+\d+|attribute\([^)]*\)|v\d)\s+)*\.([usbf])(\d+)\s+([\w$%]+)\s*(?:\[(\d*)\])?(?:\[\d+\])*\s*([=;])`)
+	debugPattern    = regexp.MustCompile(`(?m)^\s*\.target\b.*\bdebug\b`)
 	dynamicPattern  = regexp.MustCompile(`\.extern\s+\.shared\b[^;]*?([\w$%]+)\s*\[\s*\]`)
 )
 
@@ -61,8 +63,8 @@ func (m Module) Entry(name string) (Entry, error) {
 		return Entry{}, err
 	}
 	body := m.At(kernel.Body)
-	entry := Entry{Parameters: parameters(m.At(kernel.Parameters), body)}
-	body = m.withCallees(body)
+	entry := Entry{Parameters: parameters(m.At(kernel.Parameters), body), Debug: debugPattern.MatchString(m.Text)}
+	body = strings.Join(m.bodiesFrom(body), "\n")
 	for _, match := range barrierPattern.FindAllStringSubmatch(body, -1) {
 		// A number held in a register could be any barrier.
 		entry.Barriers = max(entry.Barriers, numberOr(match[1], barriersPerBlock-1)+1)
@@ -104,8 +106,8 @@ func ranks(body string) (block, grid int) {
 	return block, grid
 }
 
-// withCallees adds to a body those of the device functions that it reaches.
-func (m Module) withCallees(body string) string {
+// bodiesFrom returns a body, and those of the device functions that it reaches.
+func (m Module) bodiesFrom(body string) []string {
 	unreached := map[string]Span{}
 	for _, f := range m.Functions {
 		if !f.Kernel {
@@ -121,7 +123,7 @@ func (m Module) withCallees(body string) string {
 			}
 		}
 	}
-	return strings.Join(bodies, "\n")
+	return bodies
 }
 
 func parameters(list, body string) (found []Parameter) {

@@ -175,7 +175,7 @@ func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size
 		switch {
 		case p.Value.Line == 0:
 			e.fail(p.Name, p.Name.Text, errors.New("it has no value; give one"))
-		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.glued):
+		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.split):
 			e.fail(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
 		case p.Name.Text == threadsKey:
 			s.Request.Threads = e.count(threadsKey, p.Value, count.Max)

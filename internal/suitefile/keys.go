@@ -1,6 +1,9 @@
 package suitefile
 
 import (
+	"math/bits"
+	"strconv"
+
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
@@ -64,7 +67,8 @@ func (k *kernelKeys) UnmarshalYAML(node ast.Node) error {
 type size struct {
 	values yamlfile.Named[word]
 	bare   bool // one name and its value, with no braces
-	glued  bool // to a short number by a comma, as the 777 of 16,777
+	// split means that it ends a power of two that was written with commas, as in 16,777,216. Other such lists are as good as any.
+	split bool
 }
 
 // threadsKey can be no parameter's name, since a spec may not define it.
@@ -76,9 +80,21 @@ func (s *size) UnmarshalYAML(node ast.Node) error {
 		s.bare = len(mapping.Values) == 1 && mapping.Start.Type != token.MappingStartType
 		return s.values.UnmarshalYAML(node)
 	}
-	if t := node.GetToken(); t.Prev != nil && t.Prev.Prev != nil {
-		s.glued = t.Prev.Type == token.CollectEntryType && t.Origin == t.Value && len(t.Prev.Prev.Value) <= 3 && t.Type == token.IntegerType
-	}
+	s.split = endsPowerOfTwo(node.GetToken())
 	s.values = yamlfile.Named[word]{{Name: word{Text: threadsKey, Line: yamlfile.At(node).Line}}}
 	return s.values[0].Value.UnmarshalYAML(node)
+}
+
+func endsPowerOfTwo(t *token.Token) bool {
+	for digits := t.Value; len(t.Value) == 3 && t.Origin == t.Value && t.Prev != nil && t.Prev.Type == token.CollectEntryType && t.Prev.Prev != nil; {
+		t = t.Prev.Prev
+		digits = t.Value + digits
+		n, err := strconv.ParseUint(digits, 10, 64)
+		if err != nil || len(t.Value) > 3 {
+			return false
+		} else if bits.OnesCount64(n) == 1 {
+			return true
+		}
+	}
+	return false
 }

@@ -93,3 +93,10 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		assert.ErrorContains(t, err, want, text)
 	}
 }
+
+func TestSizesNeedNoSpaceAfterTheirCommas(t *testing.T) {
+	want := ids(t, "kernels: [{kernel: saxpy, sizes: [128, 256, 512, 1000]}]")
+	assert.Len(t, want, 4)
+	assert.Equal(t, want, ids(t, "kernels: [{kernel: saxpy, sizes: [128,256,512,1000]}]"))
+	assert.Equal(t, want, ids(t, `{"kernels":[{"kernel":"saxpy","sizes":[128,256,512,1000]}]}`))
+}

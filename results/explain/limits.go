@@ -22,6 +22,9 @@ const (
 // ceiling says how much is left to gain, by any means.
 func (n *narrator) ceiling() string {
 	s, d := n.best.Measured, n.run.Device
+	if n.run.ImpossibleRate(n.best.Row) != "" {
+		return "No ceiling is given, because the spec's work in that time is more than this GPU can do."
+	}
 	var rates []string
 	var bandwidthPct, arithmeticPct float64
 	if s.PeakPct != nil {
@@ -29,7 +32,7 @@ func (n *narrator) ceiling() string {
 		rates = append(rates, fmt.Sprintf("%s of the memory's peak bandwidth (%s of %s GB/s)", words.Percent(bandwidthPct), words.Rate(*s.GBPerS), words.Rate(*d.PeakGBPerS)))
 	}
 	if s.SMMHz != nil && *s.SMMHz > 0 && s.GFLOPPerS != nil {
-		peak := 2 * float64(d.SMs*d.Limits.FP32Lanes()) * *s.SMMHz / 1e3
+		peak := d.FP32PeakGFLOPPerS(*s.SMMHz)
 		arithmeticPct = 100 * *s.GFLOPPerS / peak
 		rates = append(rates, fmt.Sprintf("%s of the FP32 peak (%s of %s GFLOP/s)", words.Percent(arithmeticPct), words.Rate(*s.GFLOPPerS), words.Rate(peak)))
 	}
@@ -39,7 +42,9 @@ func (n *narrator) ceiling() string {
 	advice := "That leaves room for a change to the kernel's code."
 	switch {
 	case bandwidthPct > 100:
-		advice = "Part of the data comes from the cache, so that peak is no limit here."
+		advice = "Part of the data stays in the cache, so that peak is no limit here."
+	case arithmeticPct > 100:
+		advice = "Only tensor cores or 16-bit arithmetic pass that peak; if the kernel uses neither, check the spec's `flops`."
 	case bandwidthPct >= max(nearPeakPct, arithmeticPct):
 		advice = "Stop tuning the launch: only moving fewer bytes can gain much."
 	case arithmeticPct >= nearPeakPct:

@@ -93,6 +93,7 @@ func findings(run *results.Run, summary results.Summary) []string {
 	if summary.FloorUS != nil {
 		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
 	}
+	lines = append(lines, restored(run)...)
 	switch run.Kernel.CheckedAgainst {
 	case results.OtherSizes:
 		lines = append(lines, "Outputs were compared between sizes only, so an error that they all share would not show.")
@@ -108,6 +109,21 @@ func findings(run *results.Run, summary results.Summary) []string {
 	}
 	return append(lines, fmt.Sprintf("%s: %s left out of the means, %s retaken for a low clock.",
 		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.Format(int64(retaken))))
+}
+
+// restored gives a line for each reason.
+func restored(run *results.Run) (lines []string) {
+	var reasons []string
+	names := map[string][]string{}
+	for _, r := range run.Timing.Restored {
+		if names[r.Reason] = append(names[r.Reason], r.Name); len(names[r.Reason]) == 1 {
+			reasons = append(reasons, r.Reason)
+		}
+	}
+	for _, reason := range reasons {
+		lines = append(lines, fmt.Sprintf("Restored before each sample, outside the timed span: %s (%s).", strings.Join(names[reason], ", "), reason))
+	}
+	return lines
 }
 
 // paragraphs indents each finding's later lines, so that a terminal does not break them inside a word.

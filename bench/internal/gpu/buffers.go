@@ -28,8 +28,8 @@ type buffer struct {
 
 	kept       cuda.Address // from a size that passed, a file or the reference kernel
 	keptLength int64
-	keptScale  float64 // the size of a typical element
 	keptValue  Reduced
+	scales     cuda.Address // a size word for each element, from a size that passed; 0 until they are needed
 }
 
 func (b *buffer) bytes(length int64) int64 { return length * int64(b.scalar.Bytes()) }
@@ -106,8 +106,8 @@ func (s *Session) allocate() error {
 	}
 	free, err := cuda.FreeBytes()
 	if err == nil && needed > free {
-		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and %s is free. "+
-			"Use fewer threads, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(free))
+		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and that is %s more than the %s that is free. "+
+			"Use fewer threads, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free))
 	}
 	for i := 0; i < len(list) && err == nil; i++ {
 		*list[i].address, err = cuda.Alloc(list[i].bytes)
@@ -123,23 +123,28 @@ func (s *Session) reset(lengths []int64) error {
 		if b.Use != workload.In {
 			b.length = lengths[i] * int64(b.Type.Lanes)
 		}
-		switch b.Use {
-		case workload.Out:
-			failure.note(s.stream.Fill(b.live, b.poisonWord(), b.words(b.capacity)))
-		case workload.InOut:
-			failure.note(s.stream.Copy(b.live, b.before, b.bytes(b.capacity)))
-		}
+		failure.note(s.restore(b))
 		failure.note(s.layGuards(b))
 	}
 	return failure.err
+}
+
+func (s *Session) restore(b *buffer) error {
+	switch b.Use {
+	case workload.Out:
+		return s.stream.Fill(b.live, b.poisonWord(), b.words(b.capacity))
+	case workload.InOut:
+		return s.stream.Copy(b.live, b.before, b.bytes(b.capacity))
+	}
+	return nil
 }
 
 // queueRestore comes before a sample's flush, which then evicts what it wrote.
 func (s *Session) queueRestore() error {
 	var failure firstError
 	for _, b := range s.buffers {
-		if b.Restore {
-			failure.note(s.stream.Copy(b.live, b.before, b.bytes(b.capacity)))
+		if b.Restore == workload.Always {
+			failure.note(s.restore(b))
 		}
 	}
 	return failure.err

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
@@ -62,11 +63,13 @@ func (s *Session) variantOf(l Launch) variant {
 
 // code is a loaded variant.
 type code struct {
-	module   cuda.Module
-	function cuda.Function
-	fit      Fit // with no dynamic shared memory, and no BlocksPerSM
-	hasRun   bool
-	unset    []string // Code.Symbols, until the constants have been set
+	module    cuda.Module
+	function  cuda.Function
+	fit       Fit // with no dynamic shared memory, and no BlocksPerSM
+	hasRun    bool
+	from      Code
+	ready     bool // its constants are set, and its variables saved
+	variables []variable
 	// What the function is set to now; 0 while at the driver's default.
 	optedInBytes, carveOutPct int
 }
@@ -122,7 +125,7 @@ func (s *Session) addCode(v variant, module cuda.Module, from Code) (*code, erro
 		failure.note(err)
 		return value
 	}
-	c := &code{module: module, function: function, unset: from.Symbols, fit: Fit{
+	c := &code{module: module, function: function, from: from, fit: Fit{
 		Usage: occupancy.Usage{
 			Registers: attribute(cuda.Registers), StaticSharedBytes: attribute(cuda.StaticSharedBytes), Barriers: from.Barriers,
 		},
@@ -161,11 +164,14 @@ func (s *Session) Fit(launches []Launch) ([]Fit, error) {
 	return fits, nil
 }
 
-// prepare returns a function that queues the launch, so that nothing else need come between two events.
+// prepare restores the module's variables, and returns a function that queues the launch, so that nothing else need come between two events.
 func (s *Session) prepare(v variant, l Launch, arguments []workload.Value) (queue func() error, err error) {
 	c, err := s.code(v)
+	if err == nil && !c.ready {
+		c.ready, err = true, cmp.Or(s.setConstants(c), s.saveVariables(c))
+	}
 	if err == nil {
-		err = s.setConstants(c)
+		err = s.restoreVariables(c)
 	}
 	if err != nil {
 		return nil, err

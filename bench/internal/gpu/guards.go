@@ -15,7 +15,8 @@ type Trespass struct {
 	// Far means that it may have reached other memory, such as the kept outputs.
 	Far bool
 
-	inInput bool
+	inInput bool // it, or another write, changed an input
+	inside  bool // no write was outside the buffers
 }
 
 // guardBytes keeps a large buffer on the boundary of a 2 MiB page, where an allocation of its own would be.
@@ -93,7 +94,7 @@ func (s *Session) findTrespass() (*Trespass, error) {
 		if b.guardLength == 0 {
 			return nil
 		}
-		return s.queueCompare(b, b.zones()[part-zoneSlots], b.guard, b.guard, b.guardLength, -1, slot)
+		return s.queueCompare(b, b.zones()[part-zoneSlots], b.guard, b.guard, b.guardLength, equalBits, slot)
 	})
 	if err != nil {
 		return nil, err
@@ -115,7 +116,7 @@ func (s *Session) findTrespass() (*Trespass, error) {
 		}
 	}
 	if all := slices.Concat(outside, inside); len(all) > 0 {
-		all[0].Far, all[0].inInput = far, len(inside) > 0
+		all[0].Far, all[0].inInput, all[0].inside = far, len(inside) > 0, len(outside) == 0
 		return &all[0], nil
 	}
 	return nil, nil

@@ -48,13 +48,22 @@ HELPER u64 encode(double value, int type) {
     return sign | (((size + 0xfff + (size >> 13 & 1)) >> 13) - (112 << 10));
 }
 
+HELPER u64 random_bits(u64 stream, u64 i) {
+    u64 z = stream + (i + 1) * 0x9e3779b97f4a7c15ULL;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;
+    return z ^ (z >> 31);
+}
+
+// The upper half of a double's size. Such words are in the order of the sizes, and close to their logarithms.
+HELPER unsigned size_word(double value) { return __double_as_longlong(fabs(value)) >> 32; }
+HELPER double size_of(unsigned word) { return __longlong_as_double((long long)word << 32); }
+HELPER int is_finite(double value) { return size_word(value) < 0x7ff00000; }
+
 // Uniform f32 values are the same as those of seeded.Uniform in Go.
 extern "C" __global__ void fill(void *out, u64 n, int type, int bytes, int kind, u64 stream, double a, double b) {
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
-        u64 z = stream + (i + 1) * 0x9e3779b97f4a7c15ULL;
-        z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;
-        z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;
-        z ^= z >> 31;
+        u64 z = random_bits(stream, i);
         float unit = ((unsigned)(z >> 41) + 0.5f) / (1 << 23);
         double value;
         if (kind == RAMP) value = a + i * b;
@@ -78,17 +87,22 @@ extern "C" __global__ void flush_l2(uint4 *data, u64 n) {
 }
 
 // Compares an output with the kept one. `before` is the content before the launch, or null if that was all poison.
-// A negative tolerance asks for equal bits. For each kind of difference, `report` gets the count, the complement of the
-// first index, and the last index; so it starts as zeros. The kinds: unwritten here, unwritten in the kept output, written differently.
+// A negative tolerance asks for equal bits. An element's scale is its size word in `scales`, if given, or `scale` if that is more.
+// For each kind of difference, `report` gets the count, the complement of the first index, and the last index; so it starts as zeros.
+// The kinds: unwritten here, unwritten in the kept output, written differently. Its last word counts the values that differ and yet agree.
 extern "C" __global__ void compare(const void *got, const void *kept, const void *before, u64 n, int type, int bytes,
-                                   u64 poison, double tolerance, double scale, u64 *report) {
-    u64 count[3] = {0, 0, 0}, first[3] = {0, 0, 0}, last[3] = {0, 0, 0};
+                                   u64 poison, double tolerance, double scale, const unsigned *scales, u64 *report) {
+    u64 count[3] = {0, 0, 0}, first[3] = {0, 0, 0}, last[3] = {0, 0, 0}, rounded = 0;
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
         u64 a = load(got, i, bytes), b = load(kept, i, bytes);
         if (a == b) continue;
         double x = decode(a, type, bytes), y = decode(b, type, bytes);
-        int near = (x != x && y != y) || fabs(x - y) <= tolerance * (scale + fmin(fabs(x), fabs(y)));
-        if (near && tolerance >= 0 && (before || (a != poison && b != poison))) continue;
+        double allowed = tolerance * (fmin(fabs(x), fabs(y)) + fmax(scale, scales ? size_of(scales[i]) : 0));
+        int near = (x != x && y != y) || (is_finite(x - y) && fabs(x - y) <= allowed);
+        if (near && tolerance >= 0 && (before || (a != poison && b != poison))) {
+            rounded++;
+            continue;
+        }
         u64 untouched = before ? load(before, i, bytes) : poison;
         int kind = a == untouched ? 0 : b == untouched ? 1 : 2;
         for (int k = 0; k < 3; k++) {  // constant indices keep the arrays in registers
@@ -103,20 +117,40 @@ extern "C" __global__ void compare(const void *got, const void *kept, const void
         atomicMax(report + 3 * k + 1, ~first[k]);
         atomicMax(report + 3 * k + 2, last[k]);
     }
+    if (rounded) atomicAdd(report + 9, rounded);
 }
 
-// Of the elements that were written, `report` gets the count, how many are NaN or infinite,
-// how many of the rest are not zero, and the sum of those ones' exponents as doubles.
+// Gives floats other low bits, so that each keeps its sign and its power of two. Whole numbers stay, since they may be counts or indices.
+extern "C" __global__ void disturb(void *data, u64 n, int type, int bytes, u64 low_bits, u64 stream) {
+    for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
+        u64 bits = load(data, i, bytes);
+        double value = decode(bits, type, bytes);
+        if (is_finite(value) && (value != floor(value) || fabs(value) > 16777216)) store(data, i, bytes, bits ^ (random_bits(stream, i) & low_bits));
+    }
+}
+
+// Raises each size word in `scales` to how far the element has moved, times the gain, but not beyond the word in `limits`, if given.
+extern "C" __global__ void note_movement(const void *got, const void *undisturbed, u64 n, int type, int bytes, double gain,
+                                         const unsigned *limits, unsigned *scales) {
+    for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
+        double moved = gain * (decode(load(got, i, bytes), type, bytes) - decode(load(undisturbed, i, bytes), type, bytes));
+        unsigned word = limits && limits[i] < size_word(moved) ? limits[i] : size_word(moved);
+        if (is_finite(moved) && word > scales[i]) scales[i] = word;
+    }
+}
+
+// Of the elements that were written, `report` gets the count, how many are NaN or infinite, how many of the rest are not zero,
+// the sum of those ones' size words without their last 4 bits, and a checksum.
 extern "C" __global__ void survey(const void *got, const void *before, u64 n, int type, int bytes, u64 poison, u64 *report) {
-    u64 sums[4] = {0, 0, 0, 0};
+    u64 sums[5] = {0, 0, 0, 0, 0};
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
         u64 bits = load(got, i, bytes);
         if (bits == (before ? load(before, i, bytes) : poison)) continue;
-        unsigned exponent = __double_as_longlong(decode(bits, type, bytes)) >> 52 & 2047;
-        sums[0]++, sums[1] += exponent == 2047;
-        if (exponent % 2047) sums[2]++, sums[3] += exponent;
+        double value = decode(bits, type, bytes);
+        sums[0]++, sums[1] += !is_finite(value), sums[4] += random_bits(bits, i);
+        if (is_finite(value) && value != 0) sums[2]++, sums[3] += size_word(value) >> 4;
     }
-    for (int k = 0; k < 4; k++)
+    for (int k = 0; k < 5; k++)
         if (sums[k]) atomicAdd(report + k, sums[k]);
 }
 

@@ -56,6 +56,14 @@ func upload(b *buffer, to cuda.Address, from *workload.DataFile) error {
 	return err
 }
 
+// remakeInputs is for when they have been changed.
+func (s *Session) remakeInputs() error {
+	if err := s.fillInputs(); err != nil {
+		return err
+	}
+	return s.Prime()
+}
+
 // Prime runs the kernels that make inputs and the reference output, and notes what the buffers hold.
 func (s *Session) Prime() error {
 	var failure firstError
@@ -77,9 +85,7 @@ func (s *Session) Prime() error {
 	}
 	for i, b := range s.buffers {
 		if failure.err == nil && s.job.Fixed(i) {
-			_, typical, err := s.survey(b, b.kept, b.keptLength)
-			failure.note(err)
-			failure.note(s.describeKept(b, typical))
+			failure.note(s.describeKept(b))
 		}
 	}
 	return failure.err
@@ -93,7 +99,11 @@ func (s *Session) runOnce(code int, l Launch, arguments []workload.Value) error 
 	if err := launch(); err != nil {
 		return err
 	}
-	return s.stream.Synchronize()
+	if err := s.stream.Synchronize(); err != nil {
+		return err
+	}
+	_, err = s.noteChangedVariables(s.codes[variant{code: code}])
+	return err
 }
 
 // ReferenceError means that the reference kernel cannot launch, or wrote where it must not.
@@ -126,28 +136,4 @@ func (s *Session) runReference(r Setup) error {
 		}
 	}
 	return err
-}
-
-// setConstants is needed for every copy of the code, because each is a module with variables of its own.
-func (s *Session) setConstants(c *code) error {
-	for i, symbol := range c.unset {
-		if symbol == "" {
-			continue
-		}
-		address, err := c.module.Variable(symbol)
-		if err != nil {
-			return err
-		}
-		if constant := s.job.Constants[i]; constant.Array {
-			b := s.buffers[constant.Pointers[0].Buffer]
-			err = s.stream.Copy(address, b.live, b.bytes(b.capacity))
-		} else {
-			err = address.Write(s.bytesOf(constant.Value))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	c.unset = nil
-	return nil
 }

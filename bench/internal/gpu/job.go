@@ -11,11 +11,11 @@ type Job struct {
 	Device   string // an index or a UUID
 	Cache    results.Cache
 	NoGuards bool
-	// UnitScale judges errors against 1, as a CPU reference does, and not against the size of a typical element.
+	// UnitScale judges errors against 1, as a CPU reference does, and not against each element's own scale.
 	UnitScale bool
 
 	Name      string
-	Buffers   []workload.Buffer
+	Buffers   []workload.Buffer // those whose Restore is Always are restored before each sample
 	Constants []workload.Constant
 	Codes     []Code
 	Setups    map[dim.Dim]Setup // by block
@@ -31,12 +31,24 @@ type Code struct {
 	Entry    string
 	Barriers int
 	Symbols  []string // for each of Job.Constants; empty for one that this code lacks
+	// Variables are the symbols of the __device__ variables, which a launch may change.
+	Variables []string
 }
 
 // Setup is a launch, with its code.
 type Setup struct {
 	workload.Launch
 	Code int // an index into Job.Codes
+}
+
+// ElementPerBlock reports whether a buffer's length is the grid's at every size.
+func (j Job) ElementPerBlock(buffer int) bool {
+	for _, setup := range j.Setups {
+		if setup.Lengths[buffer] != int64(setup.Grid.Count()) {
+			return false
+		}
+	}
+	return true
 }
 
 // Fixed reports whether a buffer's right content is known before any size has run.

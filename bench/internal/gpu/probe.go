@@ -51,7 +51,7 @@ func (s *Session) Probe(l Launch) (Probed, error) {
 	} else if err != nil {
 		return Probed{Refused: err.Error()}, nil
 	}
-	constant, err := s.codes[v].module.Variable(instrument.Variable)
+	constant, _, err := s.codes[v].module.Variable(instrument.Variable)
 	if err != nil {
 		return Probed{}, err
 	}

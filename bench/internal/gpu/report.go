@@ -24,11 +24,11 @@ type Difference struct {
 	Count       int64
 	First, Last int64
 	Got, Kept   float64 // at First
-	Typical     float64 // the size of a kept element, against which both were judged
+	Scale       float64 // against which the two were judged, beside their own size
 }
 
-// slot is what one launch of a helper reports: for compare, three words of each kind.
-type slot [3 * kinds]uint64
+// slot is what one launch of a helper reports: for compare, three words of each kind and one more.
+type slot [3*kinds + 1]uint64
 
 const slotBytes = 8 * len(slot{})
 
@@ -37,8 +37,16 @@ func (s slot) difference(kind Kind) (Difference, bool) {
 	return Difference{Kind: kind, Count: int64(words[0]), First: int64(^words[1]), Last: int64(words[2])}, words[0] > 0
 }
 
+// differing counts the elements that compare found to differ, and rounded those that it let pass.
+func (s slot) differing() int64 { return int64(s[3*Unwritten] + s[3*Extra] + s[3*Changed]) }
+func (s slot) rounded() int64   { return int64(s[3*kinds]) }
+
 func (s *Session) reportBytes() int64 {
-	return int64(slotBytes * slotsPerBuffer * max(1, len(s.job.Buffers)))
+	slots := max(1, slotsPerBuffer*len(s.job.Buffers))
+	for _, c := range s.job.Codes {
+		slots = max(slots, len(c.Variables))
+	}
+	return int64(slotBytes * slots)
 }
 
 // gather gives each of n helpers a slot of zeros, and reads them all at once.
@@ -58,9 +66,17 @@ func (s *Session) gather(n int, queue func(i int, slot cuda.Address) error) ([]s
 	return slots, failure.err
 }
 
-// queueCompare asks for equal bits if the tolerance is negative.
-func (s *Session) queueCompare(b *buffer, got, kept, before cuda.Address, length int64, tolerance float64, slot cuda.Address) error {
+// leeway is how far two values may differ.
+type leeway struct {
+	tolerance float64      // negative for equal bits
+	scale     float64      // of every element
+	scales    cuda.Address // a size word for each element, or 0
+}
+
+var equalBits = leeway{tolerance: -1}
+
+func (s *Session) queueCompare(b *buffer, got, kept, before cuda.Address, length int64, l leeway, slot cuda.Address) error {
 	return s.launchOver(s.helpers.compare, length, got.Arg(), kept.Arg(), before.Arg(), cuda.Uint64(uint64(length)),
 		cuda.Uint32(uint32(b.scalar)), cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(b.poison()),
-		cuda.Float64(tolerance), cuda.Float64(b.keptScale), slot.Arg())
+		cuda.Float64(l.tolerance), cuda.Float64(l.scale), l.scales.Arg(), slot.Arg())
 }

@@ -32,11 +32,13 @@ type Session struct {
 	kernel  *code
 	codes   map[variant]*code
 	refused map[variant]error
-	helpers struct{ fill, flush, compare, survey, checksum, clock cuda.Function }
+	helpers struct{ fill, flush, compare, disturb, noteMovement, survey, checksum, clock cuda.Function }
 
 	buffers []*buffer
 	report  cuda.Address // the helpers' findings
 	records records
+
+	changedVariables map[string]bool // by symbol: those that any trial has changed
 
 	triedBlock, keptBlock dim.Dim // of the outputs that are live, and kept
 
@@ -58,7 +60,7 @@ func Open(job Job) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{job: job, Facts: Facts{Device: described}, codes: map[variant]*code{}, refused: map[variant]error{}}
+	s := &Session{job: job, Facts: Facts{Device: described}, codes: map[variant]*code{}, refused: map[variant]error{}, changedVariables: map[string]bool{}}
 	if s.context, err = device.Open(); err != nil {
 		return nil, err
 	}
@@ -88,7 +90,8 @@ func (s *Session) load() error {
 	}
 	h := &s.helpers
 	for name, function := range map[string]*cuda.Function{
-		"fill": &h.fill, "flush_l2": &h.flush, "compare": &h.compare, "survey": &h.survey, "checksum": &h.checksum, "read_clock": &h.clock,
+		"fill": &h.fill, "flush_l2": &h.flush, "compare": &h.compare, "disturb": &h.disturb, "note_movement": &h.noteMovement,
+		"survey": &h.survey, "checksum": &h.checksum, "read_clock": &h.clock,
 	} {
 		if *function, err = helpers.Function(name); err != nil {
 			return err

@@ -116,11 +116,15 @@ func (s *Session) queueSamples(first int, launches []Launch) error {
 		failure.note(s.queueClockReading(0))
 	}
 	for i, l := range launches {
+		launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Block].Arguments)
+		if err != nil {
+			return err
+		}
 		if !l.Empty {
 			failure.note(s.queueRestore())
 		}
 		failure.note(s.queueFlush())
-		failure.note(s.queueTimedLaunch(first+i, l))
+		failure.note(s.queueTimed(first+i, launch))
 		failure.note(s.queueClockReading(first + i + 1))
 	}
 	return failure.err
@@ -134,11 +138,7 @@ func (s *Session) queueFlush() error {
 	return s.launchOver(s.helpers.flush, vectors, s.timer.flush.Arg(), cuda.Uint64(uint64(vectors)))
 }
 
-func (s *Session) queueTimedLaunch(slot int, l Launch) error {
-	launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Block].Arguments)
-	if err != nil {
-		return err
-	}
+func (s *Session) queueTimed(slot int, launch func() error) error {
 	var failure firstError
 	failure.note(s.stream.Record(s.timer.starts[slot]))
 	failure.note(launch())

@@ -8,12 +8,14 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
-// Trial is the outcome of one launch on fresh outputs.
+// Trial is the outcome of one launch on fresh outputs. After a Trespass, the fields that follow it are empty.
 type Trial struct {
 	TimeUS      float64 // rough: good for sizing batches, never reported
 	Trespass    *Trespass
-	Differences []Difference // empty after a Trespass
-	Reductions  []Reduction  // likewise
+	Differences []Difference
+	Reductions  []Reduction
+	Surveys     []Survey // by buffer; nil where a built-in is compared with the kept output
+	Variables   []string // the symbols of the __device__ variables that it changed
 }
 
 // Reduction is an output that is checked as one number.
@@ -23,27 +25,31 @@ type Reduction struct {
 }
 
 // Survey describes what a launch wrote to one buffer.
-type Survey struct{ Written, NotFinite int64 }
+type Survey struct {
+	Written, NotFinite int64
+	Typical            float64 // about the geometric mean of the sizes that are finite and not zero
+	Checksum           uint64
+}
 
 // Try launches once on fresh outputs. It compares them whole with those that are Fixed and, if asked, with the other kept ones.
 func (s *Session) Try(l Launch, compare bool) (Trial, error) {
-	var trial Trial
-	for _, step := range []func() error{
-		func() error { return s.reset(s.job.Setups[l.Block].Lengths) },
-		func() error { return s.queueTimedLaunch(0, l) },
-		s.stream.Synchronize,
-		func() (err error) { trial.TimeUS, err = s.timer.elapsedUS(0); return err },
-		func() (err error) { trial.Trespass, err = s.findTrespass(); return err },
-	} {
-		if err := step(); err != nil {
-			return Trial{}, err
-		}
+	if err := s.reset(s.job.Setups[l.Block].Lengths); err != nil {
+		return Trial{}, err
+	}
+	trial, err := s.launchOnce(l)
+	if err != nil {
+		return Trial{}, err
 	}
 	if s.triedBlock = l.Block; trial.Trespass != nil {
 		if trial.Trespass.inInput && !trial.Trespass.Far {
-			return trial, cmp.Or(s.fillInputs(), s.Prime())
+			return trial, s.remakeInputs()
 		}
 		return trial, nil
+	}
+	if !compare || !s.job.UnitScale {
+		if trial.Surveys, err = s.survey(); err != nil {
+			return Trial{}, err
+		}
 	}
 	for i, b := range s.buffers {
 		if b.Check.Reduces() {
@@ -66,22 +72,50 @@ func (s *Session) Try(l Launch, compare bool) (Trial, error) {
 	return trial, nil
 }
 
+// launchOnce works on the buffers as they are, and looks at what the launch did outside them.
+func (s *Session) launchOnce(l Launch) (trial Trial, err error) {
+	launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Block].Arguments)
+	if err != nil {
+		return trial, err
+	}
+	for _, step := range []func() error{
+		func() error { return s.queueTimed(0, launch) },
+		s.stream.Synchronize,
+		func() (err error) { trial.TimeUS, err = s.timer.elapsedUS(0); return err },
+		func() (err error) { trial.Variables, err = s.noteChangedVariables(s.codes[s.variantOf(l)]); return err },
+		func() (err error) { trial.Trespass, err = s.findTrespass(); return err },
+	} {
+		if err := step(); err != nil {
+			return Trial{}, err
+		}
+	}
+	return trial, nil
+}
+
 func (s *Session) compare(index int) (differences []Difference, err error) {
 	b := s.buffers[index]
-	tolerance := b.Tolerance
-	if tolerance == 0 && !b.scalar.Float() {
-		tolerance = -1 // a double cannot tell all 64-bit integers apart
+	l := leeway{tolerance: b.Tolerance, scales: b.scales}
+	if s.job.UnitScale {
+		l.scale = 1
 	}
-	slots, err := s.gather(1, func(_ int, slot cuda.Address) error {
-		return s.queueCompare(b, b.live, b.kept, b.before, min(b.length, b.keptLength), tolerance, slot)
-	})
+	if b.Tolerance == 0 && !b.scalar.Float() {
+		l = equalBits // a double cannot tell all 64-bit integers apart
+	}
+	found, err := s.compareWithKept(b, l)
+	// Where sums are taken in another order, most values differ a little. One that differs alone gets no such allowance.
+	if changed, _ := found.difference(Changed); err == nil && l.scale == 0 && found.differing() > 0 && found.rounded() >= max(1, changed.Count) {
+		if l.scale, err = b.scaleNearZero(); err == nil {
+			found, err = s.compareWithKept(b, l)
+		}
+	}
 	for kind := Unwritten; kind < kinds && err == nil; kind++ {
-		if d, found := slots[0].difference(kind); found {
+		if d, differs := found.difference(kind); differs {
 			first := []Span{{d.First, 1}}
 			got, gotErr := s.Read(index, false, first)
 			kept, keptErr := s.Read(index, true, first)
-			if err = cmp.Or(gotErr, keptErr); err == nil {
-				d.Buffer, d.Got, d.Kept, d.Typical = index, got.Values[0], kept.Values[0], b.keptScale
+			scale, scaleErr := l.scaleAt(d.First)
+			if err = cmp.Or(gotErr, keptErr, scaleErr); err == nil {
+				d.Buffer, d.Got, d.Kept, d.Scale = index, got.Values[0], kept.Values[0], scale
 				differences = append(differences, d)
 			}
 		}
@@ -89,46 +123,51 @@ func (s *Session) compare(index int) (differences []Difference, err error) {
 	return differences, err
 }
 
-// Keep makes the last trial's outputs the ones that later trials are compared with. It returns a Survey for each buffer.
-func (s *Session) Keep() ([]Survey, error) {
-	s.keptBlock = s.triedBlock
-	surveys := make([]Survey, len(s.buffers))
-	var failure firstError
-	for i, b := range s.buffers {
-		if b.Use == workload.In {
-			continue
-		}
-		survey, typical, err := s.survey(b, b.live, b.length)
-		surveys[i] = survey
-		if failure.note(err); b.kept != 0 && !s.job.Fixed(i) {
-			b.keptLength = b.length
-			failure.note(s.stream.Copy(b.kept, b.live, b.bytes(b.length)))
-			failure.note(s.describeKept(b, typical))
-		}
-	}
-	return surveys, failure.err
+func (s *Session) compareWithKept(b *buffer, l leeway) (slot, error) {
+	slots, err := s.gather(1, func(_ int, slot cuda.Address) error {
+		return s.queueCompare(b, b.live, b.kept, b.before, min(b.length, b.keptLength), l, slot)
+	})
+	return slots[0], err
 }
 
-func (s *Session) describeKept(b *buffer, typical float64) (err error) {
-	if b.keptScale = typical; s.job.UnitScale {
-		b.keptScale = 1
+// Keep makes the last trial's outputs the ones that later trials are compared with.
+func (s *Session) Keep() error {
+	s.keptBlock = s.triedBlock
+	var failure firstError
+	for i, b := range s.buffers {
+		if b.kept != 0 && !s.job.Fixed(i) {
+			b.keptLength = b.length
+			failure.note(s.stream.Copy(b.kept, b.live, b.bytes(b.length)))
+			failure.note(s.describeKept(b))
+			failure.note(free(b.scales)) // they came from a size that has since been convicted
+			b.scales = 0
+		}
 	}
+	return failure.err
+}
+
+func (s *Session) describeKept(b *buffer) (err error) {
 	if b.Check.Reduces() {
 		b.keptValue, err = s.reduce(b, b.kept, b.keptLength)
 	}
 	return err
 }
 
-// survey also returns the typical size of what was written: a geometric mean, which a few huge values do not move.
-func (s *Session) survey(b *buffer, base cuda.Address, length int64) (Survey, float64, error) {
-	slots, err := s.gather(1, func(_ int, slot cuda.Address) error {
-		return s.launchOver(s.helpers.survey, length, base.Arg(), b.before.Arg(), cuda.Uint64(uint64(length)),
+func (s *Session) survey() ([]Survey, error) {
+	slots, err := s.gather(len(s.buffers), func(i int, slot cuda.Address) error {
+		b := s.buffers[i]
+		if b.Use == workload.In {
+			return nil
+		}
+		return s.launchOver(s.helpers.survey, b.length, b.live.Arg(), b.before.Arg(), cuda.Uint64(uint64(b.length)),
 			cuda.Uint32(uint32(b.scalar)), cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(b.poison()), slot.Arg())
 	})
-	words, typical := slots[0], 0.0
-	if words[2] > 0 {
-		const bias = 1023 - 0.5 // a value is on average half a step above its exponent
-		typical = math.Exp2(float64(words[3])/float64(words[2]) - bias)
+	surveys := make([]Survey, len(slots))
+	for i, words := range slots {
+		if surveys[i] = (Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Checksum: words[4]}); words[2] > 0 {
+			const dropped = 32 + 4 // of a double's bits, by survey in helpers.cu
+			surveys[i].Typical = math.Float64frombits(words[3] / words[2] << dropped)
+		}
 	}
-	return Survey{Written: int64(words[0]), NotFinite: int64(words[1])}, typical, err
+	return surveys, err
 }

@@ -122,7 +122,7 @@ func (c *Checker) firstDifference(trial gpu.Trial) (difference, bool) {
 	b := c.job.Buffers[d.Buffer]
 	return difference{
 		what: c.element(d), got: show(b, d.Got), kept: show(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")",
-		buffer: d.Buffer, index: d.First, value: gpu.Reduced{Value: d.Got, Scale: d.Typical},
+		buffer: d.Buffer, index: d.First, value: gpu.Reduced{Value: d.Got, Scale: d.Scale},
 	}, true
 }
 
@@ -166,18 +166,22 @@ func (c *Checker) leavesWitnessed(ctx context.Context, p *results.Point) (compla
 	return "", nil
 }
 
-// unrepeatable launches the size that was just kept once more. One that differs from itself is no measure for the others.
-func (c *Checker) unrepeatable(ctx context.Context, p *results.Point) (complaint string, err error) {
+// repeat launches the size that was just kept once more. One that differs from itself is no measure for the others.
+// A built-in is spared that, and its trial is then empty.
+func (c *Checker) repeat(ctx context.Context, p *results.Point) (trial gpu.Trial, complaint string, err error) {
 	needed := false
-	for i := range c.job.Buffers {
-		needed = needed || c.betweenSizes(i)
+	for i, b := range c.job.Buffers {
+		needed = needed || b.Check != workload.Nothing && c.references[i] == nil
 	}
 	if !needed {
-		return "", nil
+		return trial, "", nil
 	}
-	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), true)
+	trial, err = c.try(ctx, p, true)
 	if values, differs := c.firstDifference(trial); differs {
-		return values.against("the launch before") + unrepeatableAdvice, err
+		return trial, values.against("the launch before") + unrepeatableAdvice, err
 	}
-	return c.trespass(p, trial), err
+	if complaint = c.againstTruth(trial); complaint != "" {
+		return trial, complaint + ", though the launch before was right" + unrepeatableAdvice, err
+	}
+	return trial, c.trespass(p, trial), err
 }

@@ -17,8 +17,8 @@ func (c *Checker) againstTruth(trial gpu.Trial) (complaint string) {
 	for _, r := range trial.Reductions {
 		b, cpu := c.job.Buffers[r.Buffer], c.references[r.Buffer]
 		switch {
-		case r.Got.Unwritten > 0:
-			return fmt.Sprintf("it left %s of %s unwritten; an output with an element a block has `length: grid`", count.Of(r.Got.Unwritten, "element"), b.Name)
+		case r.Got.Unwritten > 0 && c.job.ElementPerBlock(r.Buffer):
+			return fmt.Sprintf("it left %s of %s unwritten, which has one for each block; check which thread writes it", count.Of(r.Got.Unwritten, "element"), b.Name)
 		case cpu != nil && !cpu.near(r.Got.Value, cpu.reduced):
 			return fmt.Sprintf("the %s of %s is %.12g; the CPU reference gives %.12g", b.Check, b.Name, r.Got.Value, cpu.reduced)
 		case c.job.Fixed(r.Buffer) && !c.alike(r):
@@ -40,9 +40,12 @@ func (c *Checker) againstTruth(trial gpu.Trial) (complaint string) {
 }
 
 func (c *Checker) alike(r gpu.Reduction) bool {
-	got, kept := r.Got.Value, r.Kept.Value
+	b, got, kept := c.job.Buffers[r.Buffer], r.Got.Value, r.Kept.Value
+	if b.Check == workload.Sum && b.Tolerance == 0 && !b.Type.Scalar.Float() {
+		return r.Got.Whole == r.Kept.Whole
+	}
 	return got == kept || math.IsNaN(got) && math.IsNaN(kept) ||
-		math.Abs(got-kept) <= c.job.Buffers[r.Buffer].Tolerance*(min(r.Got.Scale, r.Kept.Scale)+min(math.Abs(got), math.Abs(kept)))
+		!math.IsInf(got-kept, 0) && math.Abs(got-kept) <= b.Tolerance*(min(r.Got.Scale, r.Kept.Scale)+min(math.Abs(got), math.Abs(kept)))
 }
 
 func truthOf(b workload.Buffer) string {

@@ -8,6 +8,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -22,15 +23,20 @@ import (
 // Device is the part of worker.Client that checking uses.
 type Device interface {
 	Try(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error)
-	Keep(ctx context.Context) ([]gpu.Survey, error)
+	Retry(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error)
+	Keep(ctx context.Context) error
 	Read(ctx context.Context, buffer int, kept bool, spans []gpu.Span) (gpu.Elements, error)
 	Restart()
 }
 
 // Checker checks the sizes of one workload.
 type Checker struct {
-	// Surveys are of the output that was kept last, by buffer.
-	Surveys []gpu.Survey
+	// Outputs describe what the size that was kept last wrote. It is nil until one is kept.
+	Outputs []results.Output
+	// Hidden counts, by buffer, the terms of a sum that are too small to show in it.
+	Hidden map[int]int64
+	// Variables are the symbols of the __device__ variables that any size changed.
+	Variables []string
 
 	device      Device
 	job         gpu.Job
@@ -43,6 +49,9 @@ type Checker struct {
 	kept    bool             // the worker holds their output
 	written int64            // how many elements they write; counted only for smaller grids
 	peers
+
+	busiest   writer // the first of the sizes that wrote the most
+	noRetries bool   // the kernel has failed on disturbed inputs
 }
 
 // New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
@@ -80,7 +89,15 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 	if err := c.regainKept(ctx); err != nil {
 		return err
 	}
-	return c.blame(p, c.check(ctx, p))
+	return c.checkAndBlame(ctx, p)
+}
+
+func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
+	err := c.check(ctx, p)
+	if errors.Is(err, errStartAgain) {
+		return c.Check(ctx, p)
+	}
+	return c.blame(p, err)
 }
 
 // regainKept is for when the last worker took the kept output with it.
@@ -88,7 +105,7 @@ func (c *Checker) regainKept(ctx context.Context) error {
 	for len(c.agreed) > 0 && !c.kept {
 		first := c.agreed[0]
 		c.agreed = c.agreed[1:]
-		if err := c.blame(first, c.check(ctx, first)); err != nil {
+		if err := c.checkAndBlame(ctx, first); err != nil {
 			return err
 		}
 	}
@@ -122,11 +139,14 @@ func (c *Checker) check(ctx context.Context, p *results.Point) error {
 }
 
 func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (complaint string, err error) {
-	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), c.kept)
+	trial, err := c.try(ctx, p, c.kept)
 	if err != nil {
 		return "", err
 	}
 	if complaint := cmp.Or(c.trespass(p, trial), c.againstTruth(trial)); complaint != "" {
+		return complaint, nil
+	}
+	if complaint := c.idle(p, trial); complaint != "" {
 		return complaint, nil
 	}
 	differences := c.open(trial.Differences)
@@ -140,7 +160,7 @@ func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (complaint s
 		}
 	}
 	if complaint == "" && err == nil && !c.kept {
-		complaint, err = c.keepIfRight(ctx, p)
+		complaint, err = c.keepIfRight(ctx, p, trial)
 	}
 	if complaint == "" && err == nil {
 		c.agreed = append(c.agreed, p)
@@ -213,7 +233,7 @@ func (c *Checker) checkPart(ctx context.Context, p *results.Point) (complaint st
 	return c.element(differences[0]) + " differs" + extent(differences[0], whole), nil
 }
 
-func (c *Checker) keepIfRight(ctx context.Context, p *results.Point) (complaint string, err error) {
+func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial gpu.Trial) (complaint string, err error) {
 	for i, r := range c.references {
 		if r == nil {
 			continue
@@ -229,10 +249,18 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point) (complaint 
 	if complaint, err := c.leavesWitnessed(ctx, p); complaint != "" || err != nil {
 		return complaint, err
 	}
-	if c.Surveys, err = c.device.Keep(ctx); err != nil {
+	if trial.Surveys == nil { // a built-in that has just overturned the kept size
+		if trial, err = c.device.Try(ctx, gpu.LaunchOf(p), false); err != nil || trial.Trespass != nil {
+			return c.trespass(p, trial), err
+		}
+	}
+	if err := c.device.Keep(ctx); err != nil {
 		return "", err
 	}
-	complaint, err = c.unrepeatable(ctx, p)
+	again, complaint, err := c.repeat(ctx, p)
+	if complaint == "" && err == nil {
+		err = c.describeOutputs(ctx, p, trial, again)
+	}
 	c.kept = complaint == "" && err == nil
 	return complaint, err
 }

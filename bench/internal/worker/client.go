@@ -25,6 +25,7 @@ type Client struct {
 	timeout time.Duration
 	process *process
 	took    map[gpu.Launch]time.Duration // each launch's trial or last sample
+	primed  time.Duration                // how long the last Open took
 }
 
 // NewClient starts nothing yet. A launch may take as long as timeout.
@@ -64,6 +65,7 @@ func startWith(ctx context.Context, q request) (*process, reply, error) {
 
 // Open starts a worker and loads the job.
 func (c *Client) Open(ctx context.Context) (gpu.Facts, error) {
+	defer func(started time.Time) { c.primed = time.Since(started) }(time.Now())
 	p, r, err := startWith(ctx, openRequest{c.job})
 	if c.process = p; err != nil {
 		return r.Facts, err
@@ -110,10 +112,17 @@ func (c *Client) Try(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial
 	return r.Trial, err
 }
 
+// Retry is gpu.Session.Retry.
+func (c *Client) Retry(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error) {
+	// It makes the inputs again, and the reference's output.
+	r, err := c.call(ctx, retryRequest{l, compare}, gpu.RetryLaunches*c.took[l]+c.primed)
+	return r.Trial, err
+}
+
 // Keep is gpu.Session.Keep.
-func (c *Client) Keep(ctx context.Context) ([]gpu.Survey, error) {
-	r, err := c.call(ctx, keepRequest{}, 0)
-	return r.Surveys, err
+func (c *Client) Keep(ctx context.Context) error {
+	_, err := c.call(ctx, keepRequest{}, 0)
+	return err
 }
 
 // Read is gpu.Session.Read.

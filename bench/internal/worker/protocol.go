@@ -63,7 +63,6 @@ type reply struct {
 	Facts    gpu.Facts
 	Trial    gpu.Trial
 	Elements gpu.Elements
-	Surveys  []gpu.Survey
 	Batch    gpu.Batch
 	Fits     []gpu.Fit
 	Padding  []int
@@ -77,6 +76,7 @@ type (
 		Launch  gpu.Launch
 		Compare bool
 	}
+	retryRequest tryRequest
 	primeRequest struct{}
 	keepRequest  struct{}
 	readRequest  struct {
@@ -95,7 +95,7 @@ type (
 
 func registerRequests() {
 	for _, r := range []request{
-		devicesRequest{}, openRequest{}, primeRequest{}, tryRequest{}, keepRequest{}, readRequest{}, timeRequest{},
+		devicesRequest{}, openRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{}, readRequest{}, timeRequest{},
 		fitRequest{}, paddingRequest{}, probeRequest{},
 	} {
 		gob.Register(r)
@@ -119,12 +119,14 @@ func (q tryRequest) serve(s *server, r *reply) (err error) {
 	return err
 }
 
-func (primeRequest) serve(s *server, _ *reply) error { return s.session.Prime() }
-
-func (keepRequest) serve(s *server, r *reply) (err error) {
-	r.Surveys, err = s.session.Keep()
+func (q retryRequest) serve(s *server, r *reply) (err error) {
+	r.Trial, err = s.session.Retry(q.Launch, q.Compare)
 	return err
 }
+
+func (primeRequest) serve(s *server, _ *reply) error { return s.session.Prime() }
+
+func (keepRequest) serve(s *server, _ *reply) error { return s.session.Keep() }
 
 func (q readRequest) serve(s *server, r *reply) (err error) {
 	r.Elements, err = s.session.Read(q.Buffer, q.Kept, q.Spans)

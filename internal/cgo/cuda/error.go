@@ -53,6 +53,12 @@ func (e *Error) Refused() bool {
 		e.Code == C.SW_CUDA_ERROR_INVALID_VALUE && e.Call == "cuLaunchKernel"
 }
 
+// OutOfMemory reports whether an allocation failed. The context stays usable.
+func (e *Error) OutOfMemory() bool { return e.Code == C.SW_CUDA_ERROR_OUT_OF_MEMORY }
+
+// NotFound reports whether a module lacks a name.
+func (e *Error) NotFound() bool { return e.Code == C.SW_CUDA_ERROR_NOT_FOUND }
+
 // BadCode reports whether a module is damaged, or was compiled for another GPU.
 func (e *Error) BadCode() bool {
 	return e.Code == C.SW_CUDA_ERROR_INVALID_PTX || e.Code == C.SW_CUDA_ERROR_INVALID_IMAGE || e.Code == C.SW_CUDA_ERROR_NO_BINARY_FOR_GPU

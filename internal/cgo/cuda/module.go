@@ -57,13 +57,14 @@ func (m Module) Function(name string) (Function, error) {
 	return function, nil
 }
 
-// Variable returns the address of a global or constant variable.
-func (m Module) Variable(name string) (Address, error) {
+// Variable returns the address and the size of a global or constant variable.
+func (m Module) Variable(name string) (_ Address, bytes int64, _ error) {
 	cName := C.CString(name)
 	defer C.free(unsafe.Pointer(cName))
 	var address C.sw_address
-	if err := check("cuModuleGetGlobal_v2", C.sw_cuModuleGetGlobal_v2(&address, nil, m.handle, cName)); err != nil {
-		return 0, fmt.Errorf("variable %q: %w", name, err)
+	var size C.size_t
+	if err := check("cuModuleGetGlobal_v2", C.sw_cuModuleGetGlobal_v2(&address, &size, m.handle, cName)); err != nil {
+		return 0, 0, fmt.Errorf("variable %q: %w", name, err)
 	}
-	return Address(address), nil
+	return Address(address), int64(size), nil
 }

@@ -31,7 +31,9 @@ type Code struct {
 	Typed         bool // the Parameters' types are the compiler's, and not read off the PTX
 	Uses          ptx.Entry
 
-	variables []ptx.Variable
+	variables  []ptx.Variable
+	unit       *unit    // nil if the file came compiled
+	overridden []string // the defines that the source gives another value
 }
 
 func newCode(o *object.Object, source workload.Source, declared []signature.Declaration) (*Code, error) {
@@ -144,6 +146,16 @@ func (c *Code) Symbol(name string, bytes int64) (string, error) {
 		return "", fmt.Errorf("the variable %s holds %s, and the spec gives it %s; check its type and length", name, count.Of(room, "byte"), count.Format(bytes))
 	}
 	return found[0], nil
+}
+
+// Variables lists the symbols of the __device__ variables. Those with a $ are the compiler's own, such as printf's formats.
+func (c *Code) Variables() (symbols []string) {
+	for _, v := range c.variables {
+		if !v.Constant && !strings.HasPrefix(v.Name, "$") {
+			symbols = append(symbols, v.Name)
+		}
+	}
+	return symbols
 }
 
 // UnsetConstants names the constants that the kernel reads and that have no content, apart from these symbols.

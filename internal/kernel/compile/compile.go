@@ -20,8 +20,11 @@ import (
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
-// Arch returns a GPU's architecture, such as 90. With no GPU at hand it is 80, which every toolkit since CUDA 11 knows, and which has bf16.
-func Arch(gpu occupancy.Limits) int { return cmp.Or(10*gpu.Major+gpu.Minor, 80) }
+// Arch returns a GPU's architecture, such as 90, or 0 with no GPU at hand.
+func Arch(gpu occupancy.Limits) int { return 10*gpu.Major + gpu.Minor }
+
+// likelyArchs are tried in turn where there is no GPU. Every toolkit since CUDA 11 knows the first, and it has bf16.
+var likelyArchs = []int{80, 90, 100}
 
 // ErrToolkit matches failures that are the machine's and not the source's, such as a missing compiler.
 var ErrToolkit = errors.New("cannot compile here")
@@ -44,10 +47,11 @@ type backend interface {
 }
 
 type artifact struct {
-	PTX      string
-	Cubin    []byte
-	Instance string // the symbol of the unit's
-	Compiler string
+	PTX       string
+	Cubin     []byte
+	Instance  string // the symbol of the unit's
+	Compiler  string
+	Redefined []string // the defines that the source gives another value
 }
 
 // IsCUDA reports whether a file needs compiling.
@@ -60,7 +64,7 @@ func DependsOnGPU(source workload.Source) bool {
 	return source.PTX == "" && !slices.Contains([]string{".ptx", ".cubin"}, strings.ToLower(filepath.Ext(source.Path)))
 }
 
-// Load finds the source's kernel, compiled for an architecture such as 90.
+// Load finds the source's kernel, compiled for an architecture such as 90. For 0 it takes one that the source compiles for.
 func (c *Compiler) Load(ctx context.Context, source workload.Source, arch int) (*Code, error) {
 	if source.PTX == "" && IsCUDA(source.Path) {
 		return c.loadCUDA(ctx, source, arch)
@@ -74,14 +78,32 @@ func (c *Compiler) Load(ctx context.Context, source workload.Source, arch int) (
 			return nil, err
 		}
 	}
-	o, err := object.Read(data, arch)
+	o, err := object.Read(data, cmp.Or(arch, likelyArchs[0]))
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", source.Path, err)
 	}
 	return newCode(o, source, nil)
 }
 
+// loadForAnyGPU returns the newest architecture's complaint, which is not about what the older ones lack.
+func (c *Compiler) loadForAnyGPU(ctx context.Context, source workload.Source) (code *Code, err error) {
+	for _, arch := range likelyArchs {
+		next, nextErr := c.loadCUDA(ctx, source, arch)
+		if err != nil && errors.Is(nextErr, ErrToolkit) {
+			break
+		}
+		code, err = next, nextErr
+		if _, rejected := errors.AsType[*Error](err); !rejected || slices.ContainsFunc(source.Options, archPattern.MatchString) {
+			break
+		}
+	}
+	return code, err
+}
+
 func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch int) (*Code, error) {
+	if arch == 0 {
+		return c.loadForAnyGPU(ctx, source)
+	}
 	u, err := newUnit(source, arch)
 	if err != nil {
 		return nil, err
@@ -100,26 +122,30 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 	o.Image, source.Entry = made.Cubin, cmp.Or(made.Instance, source.Entry)
 	code, err := newCode(o, source, u.declarations())
 	if err == nil {
-		code.Compiler = made.Compiler
+		code.Compiler, code.unit, code.overridden = made.Compiler, &u, made.Redefined
 	}
 	return code, err
 }
 
-// Inspect is Load, but also asks the compiler for the types of an extern "C" kernel, whose name does not carry them.
+// Inspect is Load, but also asks the compiler for the fields of structs, and for the types of an extern "C" kernel, whose name does not carry them.
 func (c *Compiler) Inspect(ctx context.Context, source workload.Source, arch int) (*Code, error) {
 	code, err := c.Load(ctx, source, arch)
-	if err != nil || code.Typed || !IsCUDA(source.Path) {
+	if err != nil || code.unit == nil {
 		return code, err
 	}
-	u, err := newUnit(source, arch)
-	if err != nil {
-		return nil, err
+	if !code.Typed {
+		u := *code.unit
+		u.addSignature(code.Entry)
+		// It fails for a kernel in a namespace, which is then no worse off than its PTX.
+		made, _ := c.compile(ctx, u)
+		if types, ok := signature.TypesInTemplate(made.Instance); ok {
+			code.setTypes(types)
+		}
 	}
-	u.addSignature(code.Entry)
-	// It fails for a kernel in a namespace, which is then no worse off than its PTX.
-	made, _ := c.compile(ctx, u)
-	if types, ok := signature.TypesInTemplate(made.Instance); ok {
-		code.setTypes(types)
+	if slices.ContainsFunc(code.Parameters, isStruct) {
+		for i, fields := range c.layouts(ctx, code).Parameters {
+			code.Parameters[i].Fields = fields
+		}
 	}
 	return code, ctx.Err()
 }

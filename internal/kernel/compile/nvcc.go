@@ -78,6 +78,7 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		case err != nil:
 			return made, u.rejected(log, "")
 		}
+		made.Redefined = append(made.Redefined, redefinedIn(string(output))...)
 	}
 	text, err := os.ReadFile(ptx)
 	if match := instancePattern.FindSubmatch(text); match != nil {

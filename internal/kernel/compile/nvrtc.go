@@ -83,7 +83,7 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 			return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
 		}
 	}
-	return artifact{PTX: output.PTX, Cubin: output.Cubin, Instance: output.Symbol}, nil
+	return artifact{PTX: output.PTX, Cubin: output.Cubin, Instance: output.Symbol, Redefined: redefinedIn(output.Log)}, nil
 }
 
 // untidy is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.

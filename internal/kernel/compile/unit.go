@@ -20,7 +20,7 @@ import (
 // unit is one compilation. The compiler gets a few lines that include the user's file, which itself is never changed.
 // That also keeps paths and defines off nvcc's command line, which it hands to a shell.
 type unit struct {
-	path     string // as the user gave it
+	source   workload.Source
 	text     string
 	instance string // a template to instantiate, if not empty
 	include  []string
@@ -46,7 +46,7 @@ var (
 )
 
 func newUnit(source workload.Source, arch int) (unit, error) {
-	u := unit{path: source.Path, options: source.Options}
+	u := unit{source: source, options: source.Options}
 	if !slices.ContainsFunc(u.options, archPattern.MatchString) {
 		u.arch = arch
 		u.options = append([]string{fmt.Sprintf("-arch=sm_%d", arch)}, u.options...)
@@ -58,7 +58,8 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		}
 		u.include = append(u.include, absolute)
 	}
-	for _, define := range source.Defines {
+	var again string
+	for i, define := range source.Defines {
 		name, value, hasValue := strings.Cut(define, "=")
 		if !definePattern.MatchString(name) || strings.ContainsAny(value, "\r\n") || strings.HasSuffix(value, `\`) {
 			return u, fmt.Errorf("cannot define %q; write NAME or NAME=VALUE, on one line", define)
@@ -66,7 +67,10 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		if !hasValue {
 			value = "1"
 		}
-		u.text += fmt.Sprintf("#undef %s\n#define %s %s\n", signature.Base(name), name, value)
+		u.text += fmt.Sprintf("#undef %s\n#define %s %s\n", defineName(define), name, value)
+		if !slices.ContainsFunc(source.Defines[i+1:], func(later string) bool { return defineName(later) == defineName(define) }) {
+			again += fmt.Sprintf("#line 1 %q\n#define %s %s\n", definedAgain, name, value)
+		}
 	}
 	path, err := filepath.Abs(source.Path)
 	if err != nil {
@@ -75,7 +79,7 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 	if strings.ContainsAny(path, "\"\r\n") {
 		return u, fmt.Errorf("a compiler cannot include %q, whose path has a quotation mark or a line break; rename it", path)
 	}
-	u.text += "#include \"" + path + "\"\n"
+	u.text += "#include \"" + path + "\"\n" + again
 	u.cacheable = !hiddenFilesPattern.MatchString(strings.Join(slices.Concat(u.options, environment()), " "))
 	if err := u.scan(path); err != nil {
 		return u, err
@@ -184,5 +188,5 @@ func (u unit) rejected(log, hint string) error {
 	case strings.Contains(log, "is undefined"):
 		hint = "A macro is set with --define NAME=VALUE; --define NAME=block gives it each block size."
 	}
-	return &Error{Path: u.path, Log: log, Hint: hint}
+	return &Error{Path: u.source.Path, Log: withoutRedefined(log), Hint: hint}
 }

@@ -27,12 +27,14 @@ type Draft struct {
 type argument struct {
 	name, keys     string
 	assumed, doubt string
-	guessed        bool // its type
+	guessed        bool       // its type
+	fields         []argument // of a struct
 }
 
 var (
-	f32          = element.Type{Scalar: element.F32, Lanes: 1}
-	unfitPattern = regexp.MustCompile(`[^\w.-]+`)
+	f32                = element.Type{Scalar: element.F32, Lanes: 1}
+	punctuationPattern = regexp.MustCompile(`\W+`)
+	unfitPattern       = regexp.MustCompile(`[^\w.-]+`)
 )
 
 // New drafts a spec. The source's paths are written as they are, so they must be relative to where the spec will be.
@@ -48,23 +50,19 @@ func New(code *compile.Code, source workload.Source) Draft {
 			}
 		}
 	}
-	integers := slices.DeleteFunc(slices.Clone(parameters), func(p signature.Parameter) bool { return !isInteger(p) })
+	var integers []string
+	for _, p := range parameters {
+		integers = append(integers, integersIn(p)...)
+	}
 	t := text{source: source, code: code, name: d.Name}
 	for _, p := range parameters {
 		a := describe(p, len(integers) == 1)
-		if t.arguments = append(t.arguments, a); a.doubt != "" {
-			d.Doubts = append(d.Doubts, a.name+" "+a.doubt)
-		} else if a.assumed != "" {
-			d.Assumed = append(d.Assumed, a.name+" "+a.assumed)
-		}
+		t.arguments = append(t.arguments, a)
+		d.note("", a)
 	}
 	if len(integers) > 1 {
-		var names []string
-		for _, p := range integers {
-			names = append(names, p.Name)
-		}
-		t.integers = names
-		d.Doubts = append(d.Doubts, "nothing says how "+strings.Join(names, ", ")+" size the problem")
+		t.integers = integers
+		d.Doubts = append(d.Doubts, "nothing says how "+strings.Join(integers, ", ")+" size the problem")
 	}
 	if code.PTX == "" {
 		d.Assumed = append(d.Assumed, "it is one-dimensional, with no dynamic shared memory or constants to set (a bare cubin does not say)")
@@ -77,6 +75,17 @@ func New(code *compile.Code, source workload.Source) Draft {
 	return d
 }
 
+func (d *Draft) note(prefix string, a argument) {
+	if a.doubt != "" {
+		d.Doubts = append(d.Doubts, prefix+a.name+" "+a.doubt)
+	} else if a.assumed != "" {
+		d.Assumed = append(d.Assumed, prefix+a.name+" "+a.assumed)
+	}
+	for _, field := range a.fields {
+		d.note(a.name+".", field)
+	}
+}
+
 func isInteger(p signature.Parameter) bool {
 	return !p.Pointer && !p.Enum && p.Type.Lanes == 1 && !p.Type.Scalar.Float() && p.Bytes >= 4
 }
@@ -86,6 +95,8 @@ func describe(p signature.Parameter, oneInteger bool) argument {
 	switch {
 	case p.Pointer:
 		return describeBuffer(p)
+	case canList(p):
+		a.fields = describeFields(p, oneInteger)
 	case isInteger(p) && oneInteger:
 		a.keys, a.assumed = fmt.Sprintf("type: %s, value: n", p.Type), "is the count of threads"
 	case isInteger(p):
@@ -95,7 +106,7 @@ func describe(p signature.Parameter, oneInteger bool) argument {
 	case p.Type.Lanes > 0:
 		a.keys, a.doubt = fmt.Sprintf("type: %s, value: 0", p.Type), "("+cmp.Or(p.CType, p.Type.String())+") has no obvious value"
 	default:
-		a.keys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: [%s0]}]", strings.Repeat("0, ", max(p.Bytes-1, 0)))
+		a.keys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: %s}]", zeros(p.Bytes))
 		a.doubt = fmt.Sprintf("(%s of %d bytes) needs its fields listed", cmp.Or(p.CType, "a struct"), p.Bytes)
 	}
 	return a
@@ -142,6 +153,7 @@ func launchDoubts(code *compile.Code) (doubts []string) {
 
 // parameterName steers clear of the names that formulas already have.
 func parameterName(name string) string {
+	name = punctuationPattern.ReplaceAllString(name, "_")
 	if workload.Reserved(name) {
 		return name + "_"
 	}

@@ -119,16 +119,7 @@ func (t *text) writeArguments() {
 		t.line("arguments:")
 	}
 	for _, a := range t.arguments {
-		todo := ""
-		switch {
-		case a.doubt != "":
-			todo = "  # TODO: it " + a.doubt
-		case a.guessed:
-			todo = "  # TODO: the type is a guess"
-		case t.integers != nil && strings.Contains(a.keys, "length:"):
-			todo = "  # TODO: the length"
-		}
-		t.line("  - {name: %s, %s}%s", quoted(a.name), a.keys, strings.Replace(todo, "it (", "(", 1))
+		t.writeArgument("  ", a)
 	}
 	if len(t.code.Uses.UnsetConstants) > 0 {
 		t.line("constants:")
@@ -143,4 +134,24 @@ func (t *text) writeArguments() {
 		}
 		t.line("  - {name: %s, %s", quoted(signature.Name(v.Name)), keys)
 	}
+}
+
+func (t *text) writeArgument(indent string, a argument) {
+	if a.fields != nil {
+		t.line("%s- name: %s\n%[1]s  fields:", indent, quoted(a.name))
+		for _, field := range a.fields {
+			t.writeArgument(indent+"    ", field)
+		}
+		return
+	}
+	todo := ""
+	switch {
+	case a.doubt != "":
+		todo = "  # TODO: it " + a.doubt
+	case a.guessed:
+		todo = "  # TODO: the type is a guess"
+	case t.integers != nil && strings.Contains(a.keys, "length:"):
+		todo = "  # TODO: the length"
+	}
+	t.line("%s- {name: %s, %s}%s", indent, quoted(a.name), a.keys, strings.Replace(todo, "it (", "(", 1))
 }

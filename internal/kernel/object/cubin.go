@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
@@ -21,18 +22,24 @@ const (
 	barriersAttribute      = 0x4c
 	// Before CUDA 13, the count of barriers is in the flags of the code's section.
 	barriersShift, barriersMask = 20, 0x1f
+
+	debugSection = ".nv_debug_info_reg_sass" // -G writes it, and -lineinfo does not
 )
 
 var le = binary.LittleEndian
 
-func readCubin(data []byte) (*Object, error) {
+func openCubin(data []byte) (*elf.File, error) {
 	// Before CUDA 13 the header holds the toolkit's version where the format's belongs, and debug/elf refuses that.
 	const versionAt = 20
 	patched := bytes.Clone(data)
 	if len(patched) >= versionAt+4 {
 		le.PutUint32(patched[versionAt:], uint32(elf.EV_CURRENT))
 	}
-	file, err := elf.NewFile(bytes.NewReader(patched))
+	return elf.NewFile(bytes.NewReader(patched))
+}
+
+func readCubin(data []byte) (*Object, error) {
+	file, err := openCubin(data)
 	if err == nil && file.Machine != elf.EM_CUDA {
 		return nil, errors.New("holds code for a CPU; take its kernels out with cuobjdump -xelf all, or name the .cu file")
 	}
@@ -45,7 +52,8 @@ func readCubin(data []byte) (*Object, error) {
 		switch kind := elf.ST_TYPE(symbol.Info); {
 		case symbol.Section == elf.SHN_UNDEF || err != nil:
 		case kind == elf.STT_OBJECT:
-			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size)})
+			constant := int(symbol.Section) < len(file.Sections) && strings.HasPrefix(file.Sections[symbol.Section].Name, ".nv.constant")
+			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size), Constant: constant})
 		case kind == elf.STT_FUNC && symbol.Other&entryFlag != 0:
 			o.Kernels = append(o.Kernels, symbol.Name)
 			o.entries[symbol.Name], err = cubinEntry(file, symbol.Name)
@@ -65,7 +73,7 @@ func cubinEntry(file *elf.File, name string) (ptx.Entry, error) {
 	if info.Flags&elf.SHF_COMPRESSED != 0 { // no compiler writes that, and it could expand without end
 		return ptx.Entry{}, fmt.Errorf("the attributes of %s are compressed", name)
 	}
-	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask)}
+	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(debugSection) != nil}
 	data, err := info.Data()
 	for len(data) >= 4 {
 		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))

@@ -20,11 +20,26 @@ type Parameter struct {
 	Pointer bool
 	Enum    bool
 	Const   bool // what it points to is
+
+	Fields []Field // of a struct, with those of the structs in it
+}
+
+// Field is a number, a vector or a pointer in a struct, or an array of numbers. One with no Type, such as a union, is only bytes.
+type Field struct {
+	Parameter // its Name is a path such as inner.n, and its Bytes are one item's
+	Offset    int
+	Count     int // of items
 }
 
 // Name returns a symbol as it is written in the source, without parameters: ns::softmax<float>.
 func Name(symbol string) string {
 	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams), "(anonymous namespace)::", "")
+}
+
+// Variable returns a variable's own name, without its namespace or the function that it is static in.
+func Variable(symbol string) string {
+	name := demangle.Filter(symbol, demangle.NoTemplateParams)
+	return name[strings.LastIndex(name, ":")+1:]
 }
 
 // Full tells overloads apart: add(int, float*).

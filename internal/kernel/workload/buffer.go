@@ -36,13 +36,23 @@ const (
 // Reduces reports whether the elements become one number first.
 func (c Check) Reduces() bool { return c != Elements && c != Nothing }
 
+// Restore says whether an output gets its first content back before every sample, as it does before every check.
+type Restore int
+
+// The choices.
+const (
+	IfItSteers Restore = iota // the kernel's work
+	Always
+	Never
+)
+
 // Buffer is an array in device memory. Its length is a Launch's.
 type Buffer struct {
 	Name    string
 	Type    element.Type
 	Use     Use
 	Fill    Fill // zero for an Out buffer
-	Restore bool // before every sample, and not only before every check
+	Restore Restore
 
 	Check     Check
 	Tolerance float64   // relative; docs/method.md defines it
@@ -67,6 +77,9 @@ func (w *Workload) addBuffers(sc *scope, prefix string, values []specValue) {
 		name := prefix + v.Name.Text
 		rest := v
 		rest.Name, rest.Type, rest.Value, rest.Fields = word{}, word{}, nil, nil
+		if v.Restore != nil && !*v.Restore {
+			rest.Restore = nil
+		}
 		switch {
 		case v.Name.Text == "":
 			sc.failf("argument, field or constant number %d has no `name`", i+1)
@@ -83,11 +96,14 @@ func (w *Workload) addBuffers(sc *scope, prefix string, values []specValue) {
 
 func (w *Workload) buffer(sc *scope, name string, v specValue) Buffer {
 	b := Buffer{
-		Name: name, Type: v.elementType(sc), Restore: v.Restore,
+		Name: name, Type: v.elementType(sc),
 		Use: oneOf(sc, v.Use, "use", In, Out, InOut), Check: oneOf(sc, v.Check, "check", Elements, Sum, Min, Max, Nothing),
 	}
 	if sc.err != nil {
 		return b
+	}
+	if v.Restore != nil {
+		b.Restore = map[bool]Restore{true: Always, false: Never}[*v.Restore]
 	}
 	b.Tolerance = b.Type.Scalar.Tolerance()
 	if v.Tolerance.given() {
@@ -105,7 +121,7 @@ func (w *Workload) buffer(sc *scope, name string, v specValue) Buffer {
 		sc.fail(v.Name.Errorf("%s needs a `length` if it is a buffer, or a `value` if it is a number", name))
 	case b.Use == In && (v.Check.Text != "" || b.Expected != nil || v.Tolerance.given()):
 		sc.fail(v.Name.Errorf("%s is an input, so it is not checked; add `use: out` or `use: in-out`", name))
-	case b.Restore && b.Use != InOut:
+	case b.Restore == Always && b.Use != InOut:
 		sc.fail(v.Name.Errorf("%s is restored only if it has `use: in-out`", name))
 	case b.Check == Nothing && b.Expected != nil:
 		sc.fail(v.Name.Errorf("%s has both `expected` and `check: none`; remove one", name))

@@ -1,15 +1,11 @@
 package workload
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"codeberg.org/sbinet/npyio/npy"
 
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/element"
@@ -44,13 +40,16 @@ func inspect(path string, t element.Type) (DataFile, error) {
 	}
 	defer func() { _ = file.Close() }() // it was only read
 
+	start, err := io.ReadAll(io.LimitReader(file, npyHeaderBytes))
+	if err != nil {
+		return d, err
+	}
 	bytes := info.Size()
-	var magic [len(npy.Magic)]byte
-	if _, _ = file.ReadAt(magic[:], 0); magic == npy.Magic || strings.EqualFold(filepath.Ext(path), ".npy") {
-		if bytes, err = npyBytes(file, t.Scalar); err != nil {
+	if strings.HasPrefix(string(start), npyMagic) || strings.EqualFold(filepath.Ext(path), ".npy") {
+		if d.Offset, bytes, err = npyData(start, t); err != nil {
 			return d, fmt.Errorf("%s %w", path, err)
 		}
-		if d.Offset, err = file.Seek(0, io.SeekCurrent); err != nil || bytes < 0 || bytes > info.Size()-d.Offset {
+		if bytes > info.Size()-d.Offset {
 			return d, fmt.Errorf("%s is shorter than its header says; save it again", path)
 		}
 	}
@@ -58,39 +57,4 @@ func inspect(path string, t element.Type) (DataFile, error) {
 		return d, fmt.Errorf("%s holds %s of data, which is no whole number of %s elements; check the type", path, count.Of(bytes, "byte"), t)
 	}
 	return d, nil
-}
-
-func npyBytes(file *os.File, scalar element.Scalar) (bytes int64, err error) {
-	errDamaged := errors.New("is not a whole .npy file; write it with numpy.save, or give raw data another extension")
-	defer func() {
-		if recover() != nil { // the library slices a header without looking
-			err = errDamaged
-		}
-	}()
-	// From version 2 on the header's length has four bytes, and the library would allocate whatever they say.
-	var start [12]byte
-	if _, _ = file.ReadAt(start[:], 0); start[6] > 1 && start[10]|start[11] != 0 {
-		return 0, errDamaged
-	}
-	reader, err := npy.NewReader(file)
-	if err != nil {
-		return 0, errDamaged
-	}
-	header := reader.Header.Descr
-	// NumPy has no bf16, so it travels as raw or as 16-bit words.
-	accepted := map[element.Scalar][]string{element.BF16: {"V2", "u2", "i2"}, element.U8: {"u1", "b1"}}[scalar]
-	if accepted == nil {
-		accepted = []string{fmt.Sprintf("%c%d", scalar.String()[0], scalar.Bytes())}
-	}
-	if !slices.Contains(accepted, strings.Trim(header.Type, "'<|=")) {
-		return 0, fmt.Errorf("holds the dtype %s, and the buffer is %s; convert it with astype, or change the type", header.Type, scalar)
-	}
-	if header.Fortran {
-		return 0, errors.New("is in Fortran order; save numpy.ascontiguousarray of it")
-	}
-	size := float64(scalar.Bytes())
-	for _, side := range header.Shape {
-		size *= float64(side)
-	}
-	return int64(min(size, count.Max)), nil
 }

@@ -154,3 +154,9 @@ func SourceAt(s Source, block dim.Dim) Source {
 	sc.setBlock(block)
 	return s.substituted(sc)
 }
+
+// FollowsBlock reports whether a define's value names the block or one of its sides.
+func FollowsBlock(define string) bool {
+	s := Source{Defines: []string{define}}
+	return SourceAt(s, dim.Of(1)).Defines[0] != define
+}

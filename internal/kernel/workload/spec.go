@@ -45,6 +45,8 @@ type Spec struct {
 	dir    string
 	blocks []dim.Dim
 	expect Expect
+
+	namesSMs bool // in the YAML, which a built-in does not keep
 }
 
 // Parameter is a number that users may set.
@@ -67,6 +69,7 @@ var suitePattern = regexp.MustCompile(`(?m)^kernels:`)
 // Parse reads a spec as if it were in this file. The paths in it are relative to that file's folder.
 func Parse(data []byte, path string) (*Spec, error) {
 	s := &Spec{text: plainfile.Text(data), origin: path, dir: filepath.Dir(path)}
+	s.namesSMs = namesSMs(s.text)
 	var err error
 	s.file, err = yamlfile.Decode[specFile](s.text, "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from")
 	if err != nil && suitePattern.MatchString(s.text) {
@@ -99,7 +102,7 @@ func (s *Spec) readBlocks() (err error) {
 		}
 		return nil
 	}
-	s.blocks, err = dim.ParseList([]string{"32..1024:32", "8..1024x1..128", "8..64x1..16x1..16"}[max(len(s.file.Threads), 1)-1])
+	s.blocks, err = dim.ParseList([]string{"32..1024:32", "8..1024x1..128", "8..64x1..32x1..16"}[max(len(s.file.Threads), 1)-1])
 	s.blocks = slices.DeleteFunc(s.blocks, func(block dim.Dim) bool { return block.Count() < 32 })
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"codeberg.org/sbinet/npyio/npy"
 	"github.com/goccy/go-yaml"
@@ -73,7 +74,12 @@ arguments:
       - {name: p, type: f64, length: 2 * block}
       - {name: d, type: bf16, value: 1}`, ".", Choices{}, 32)
 	require.NoError(t, err)
-	assert.Equal(t, Value{Name: "s", Pointers: []Pointer{{16, 1}}, Bytes: slices.Concat(
+	var offsets []int
+	for _, field := range l.Arguments[1].Fields {
+		offsets = append(offsets, field.Offset)
+	}
+	assert.Equal(t, []int{0, 4, 8, 16, 24}, offsets)
+	assert.Equal(t, Value{Name: "s", Fields: l.Arguments[1].Fields, Pointers: []Pointer{{16, 1}}, Bytes: slices.Concat(
 		[]byte{0xff, 0, 0, 0, 0, 0x3c, 0, 0xc0, 1, 0, 2, 0, 3, 0, 0, 0}, make([]byte, 8), []byte{0x80, 0x3f, 0, 0, 0, 0, 0, 0})}, l.Arguments[1])
 	assert.Equal(t, []int64{1, 64}, l.Lengths)
 }
@@ -203,4 +209,23 @@ func TestTheSchemaAndTheManualHaveEveryKey(t *testing.T) {
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(tutorial, -1) {
 		assert.NoError(t, validate(example[1]))
 	}
+}
+
+func TestABuiltinMayAskForTheSMs(t *testing.T) {
+	spec, err := Builtin(fstest.MapFS{"k/spec.yaml": {Data: []byte("file: k.ptx\ngrid: 2 * sms")}, "k/k.ptx": {}}, "k", nil)
+	require.NoError(t, err)
+	w, err := spec.Resolve(Choices{})
+	require.NoError(t, err)
+	require.True(t, w.AsksForSMs())
+	w, err = w.WithSMs(7)
+	require.NoError(t, err)
+	l, err := w.At(dim.Of(32))
+	require.NoError(t, err)
+	assert.Equal(t, 14, l.Grid.X)
+}
+
+func TestTheDefault3DShapesHaveTheFlatSquares(t *testing.T) {
+	spec, err := Parse([]byte("file: k.cu\nthreads: [64, 64, 64]"), "k.yaml")
+	require.NoError(t, err)
+	assert.Subset(t, spec.Blocks(), []dim.Dim{dim.Of(32, 32, 1), dim.Of(16, 16, 1), dim.Of(8, 8, 8)})
 }

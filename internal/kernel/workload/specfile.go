@@ -77,7 +77,7 @@ type specValue struct {
 
 	Use       word    `yaml:"use"`
 	Length    formula `yaml:"length"`
-	Restore   bool    `yaml:"restore"`
+	Restore   *bool   `yaml:"restore"`
 	Check     word    `yaml:"check"`
 	Expected  word    `yaml:"expected"`
 	Tolerance formula `yaml:"tolerance"`

@@ -14,6 +14,13 @@ type Value struct {
 	Type     element.Type // of a number or vector, or of a buffer's elements; zero for a struct
 	Bytes    []byte       // little-endian
 	Pointers []Pointer
+	Fields   []Field // of a struct, with those of the structs in it
+}
+
+// Field is a number, a vector, an array or a buffer in a struct.
+type Field struct {
+	Value
+	Offset int
 }
 
 // Pointer is the place of a buffer's address in a Value.
@@ -72,6 +79,13 @@ func (e *encoder) layOut(v specValue) (value Value, alignment int) {
 		padTo(unit)
 		for _, p := range member.Pointers {
 			value.Pointers = append(value.Pointers, Pointer{len(value.Bytes) + p.Offset, p.Buffer})
+		}
+		if field.Fields == nil {
+			value.Fields = append(value.Fields, Field{member, len(value.Bytes)})
+		}
+		for _, inner := range member.Fields {
+			inner.Name, inner.Offset = member.Name+"."+inner.Name, len(value.Bytes)+inner.Offset
+			value.Fields = append(value.Fields, inner)
 		}
 		value.Bytes, alignment = append(value.Bytes, member.Bytes...), max(alignment, unit)
 	}

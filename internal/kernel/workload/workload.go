@@ -146,7 +146,11 @@ func (w *Workload) TakesThreads() bool { return w.spec.checkThreadsCanBeSet(1) =
 
 // AsksForSMs reports whether the workload may change with WithSMs.
 func (w *Workload) AsksForSMs() bool {
-	return slices.Contains(namePattern.FindAllString(w.Spec+" "+w.Source.Entry+" "+strings.Join(w.Source.Defines, " "), -1), "sms")
+	return w.spec.namesSMs || namesSMs(w.Source.Entry+" "+strings.Join(w.Source.Defines, " "))
+}
+
+func namesSMs(text string) bool {
+	return slices.Contains(namePattern.FindAllString(text, -1), "sms")
 }
 
 // WithSMs returns the same workload for a GPU with this many SMs.

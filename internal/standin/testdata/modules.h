@@ -19,7 +19,12 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
 
 sw_result cuModuleGetGlobal_v2(sw_address *address, size_t *bytes, sw_module module, const char *name) {
     ENTER_CONTEXT
-    *address = !strcmp(name, "weights") ? (sw_address)weights : !strcmp(name, "stride") ? (sw_address)&stride : (sw_address)&sweep_probe;
+    // All modules share one copy of each variable, so a new module's starts afresh here.
+    static sw_module last;
+    if (module != last) last = module, next_element = 0;
+    *address = (sw_address)&sweep_probe, *bytes = 0;
+#define VARIABLE(variable) if (!strcmp(name, #variable)) *address = (sw_address)&variable, *bytes = sizeof variable;
+    VARIABLE(weights) VARIABLE(stride) VARIABLE(next_element)
     return !*(char *)module || strstr((char *)module, name) ? 0 : SW_CUDA_ERROR_NOT_FOUND;
 }
 

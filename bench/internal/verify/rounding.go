@@ -1,0 +1,45 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// errStartAgain means that the worker was lost through no fault of the size being checked.
+var errStartAgain = errors.New("the kernel cannot take disturbed inputs")
+
+// try launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
+func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (gpu.Trial, error) {
+	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), compare)
+	for _, symbol := range trial.Variables {
+		if !slices.Contains(c.Variables, symbol) {
+			c.Variables = append(c.Variables, symbol)
+		}
+	}
+	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {
+		return trial, err
+	}
+	trial, err = c.device.Retry(ctx, gpu.LaunchOf(p), compare)
+	if trial.Trespass == nil && worker.KernelFailure(err) == nil {
+		return trial, err
+	}
+	c.noRetries = true
+	c.device.Restart()
+	c.WorkerLost()
+	return gpu.Trial{}, errStartAgain
+}
+
+func (c *Checker) mayBeRounding(differences []gpu.Difference) (may bool) {
+	for _, d := range differences {
+		if b := c.job.Buffers[d.Buffer]; d.Kind != gpu.Changed && gpu.PoisonIsCertain(b) && !b.Check.Reduces() {
+			return false
+		}
+		may = may || c.job.HasScales(d.Buffer)
+	}
+	return may
+}

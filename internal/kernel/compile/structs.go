@@ -1,0 +1,165 @@
+package compile
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/object"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// layouts compiles the source once more, with -G, since only debug information has a struct's fields.
+// It is empty for code that came compiled, or that does not compile that way.
+func (c *Compiler) layouts(ctx context.Context, code *Code) object.Layouts {
+	if code.unit == nil {
+		return object.Layouts{}
+	}
+	u := *code.unit
+	u.options = append(slices.DeleteFunc(slices.Clone(u.options), optimisesDebugCode), "-G")
+	made, err := c.compile(ctx, u)
+	if err != nil {
+		return object.Layouts{}
+	}
+	l, err := object.ReadLayouts(made.Cubin, code.Entry)
+	if err != nil || len(l.Parameters) != len(code.Parameters) {
+		return object.Layouts{}
+	}
+	return l
+}
+
+func optimisesDebugCode(option string) bool {
+	return slices.Contains([]string{"G", "device-debug", "lineinfo", "generate-line-info", "dopt=on"}, strings.TrimLeft(option, "-"))
+}
+
+func isStruct(p signature.Parameter) bool { return !p.Pointer && p.Type.Lanes == 0 }
+
+// CheckStructs holds the structs among a spec's arguments and constants against the source's. An error is a field that the kernel
+// would misread. A doubt is something that may be meant.
+func (c *Compiler) CheckStructs(ctx context.Context, code *Code, arguments []workload.Value, w *workload.Workload) (doubts []string, err error) {
+	hasFields := func(constant workload.Constant) bool { return constant.Fields != nil }
+	if code.unit == nil || !slices.ContainsFunc(code.Parameters, isStruct) && !slices.ContainsFunc(w.Constants, hasFields) {
+		return nil, nil
+	}
+	l := c.layouts(ctx, code)
+	if l.Variables == nil {
+		return []string{"the spec's structs were not held against the source's, which gives no debug information with -G; check their fields"}, ctx.Err()
+	}
+	values, layouts := slices.Clone(arguments), l.Parameters
+	for _, constant := range w.Constants {
+		if symbol, err := code.Symbol(constant.Name, constant.Size); err == nil && hasFields(constant) {
+			values, layouts = append(values, constant.Value), append(layouts, l.Variables[symbol])
+		}
+	}
+	for i, v := range values {
+		s := structCheck{name: v.Name, declared: layouts[i], given: v.Fields}
+		if s.given == nil {
+			s.given = []workload.Field{{Value: v}}
+		}
+		if err := s.check(w.Buffers); err != nil {
+			return nil, fmt.Errorf("%w; `sweep init` lists the struct's fields", err)
+		}
+		if missing := s.missing(); missing != nil {
+			doubts = append(doubts, fmt.Sprintf("the spec's %s leaves out %s, so the kernel reads zero there", v.Name, strings.Join(missing, ", ")))
+		}
+	}
+	return doubts, nil
+}
+
+// structCheck is one struct, as the source declares it and as the spec gives it.
+type structCheck struct {
+	name     string
+	declared []signature.Field
+	given    []workload.Field
+}
+
+func (s structCheck) check(buffers []workload.Buffer) error {
+	for _, given := range s.given {
+		for _, declared := range s.declared {
+			if !overlap(declared, given) || isBytes(given) || isStruct(declared.Parameter) {
+				continue
+			}
+			takes, gives := fieldMismatch(declared, given)
+			switch {
+			case takes != "":
+				return fmt.Errorf("the field %s of %s, at byte %d, is %s, and the spec's %s there is %s", declared.Name, s.name, declared.Offset, takes, given.Name, gives)
+			case declared.Const && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out:
+				return fmt.Errorf("the field %s of %s points to const, and the spec's %s there is an output", declared.Name, s.name, given.Name)
+			case s.swapped(declared, given):
+				return fmt.Errorf("%s has its field %s at byte %d, and the spec has %s there and %[2]s elsewhere", s.name, declared.Name, declared.Offset, given.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func overlap(declared signature.Field, given workload.Field) bool {
+	return given.Offset < declared.Offset+declared.Count*declared.Bytes && declared.Offset < given.Offset+len(given.Bytes)
+}
+
+// isBytes is true of what stands for any content: zeros, or an array of bytes.
+func isBytes(given workload.Field) bool {
+	return !given.IsBuffer() && (slices.Max(given.Bytes) == 0 || given.Type.Scalar.Bytes() == 1 && len(given.Bytes) > 1)
+}
+
+// fieldMismatch compares one number of each, since a vector or an array may be given as its numbers, and the other way round.
+func fieldMismatch(declared signature.Field, given workload.Field) (takes, gives string) {
+	p, v := declared.Parameter, given.Value
+	if !p.Pointer {
+		p.Bytes = p.Type.Scalar.Bytes()
+	}
+	step := len(v.Bytes)
+	if !v.IsBuffer() {
+		step = v.Type.Scalar.Bytes()
+		v.Bytes = v.Bytes[max(0, declared.Offset-given.Offset)/step*step:][:step]
+	}
+	shift := declared.Offset - given.Offset
+	if shift%p.Bytes != 0 && shift < 0 || shift%step != 0 && shift > 0 {
+		return spellField(p), "a part of " + v.Type.String() + ", which starts at another byte"
+	}
+	if p.Bytes != step && !p.Pointer && !v.IsBuffer() && !p.Type.Scalar.Float() && !v.Type.Scalar.Float() {
+		return "", "" // an integer of another width, with padding beside it
+	}
+	if takes, gives = mismatch(p, v); p.Bytes != step {
+		takes, gives = spellField(p), spellField(signature.Parameter{Pointer: v.IsBuffer(), Type: element.Type{Scalar: v.Type.Scalar, Lanes: 1}})
+	}
+	return takes, gives
+}
+
+func spellField(p signature.Parameter) string {
+	if p.Pointer {
+		return "a pointer"
+	}
+	return p.Type.String()
+}
+
+// swapped is true if both names are in both lists. Other names that differ are only the spec's own.
+func (s structCheck) swapped(declared signature.Field, given workload.Field) bool {
+	return declared.Name != given.Name && declared.Offset == given.Offset &&
+		slices.ContainsFunc(s.given, func(f workload.Field) bool { return f.Name == declared.Name }) &&
+		slices.ContainsFunc(s.declared, func(f signature.Field) bool { return f.Name == given.Name })
+}
+
+func (s structCheck) missing() (names []string) {
+	for _, declared := range s.declared {
+		if !slices.ContainsFunc(s.given, func(given workload.Field) bool { return overlap(declared, given) }) {
+			names = append(names, declared.Name)
+		}
+	}
+	return names
+}
+
+// SwappedArguments names those that the spec has in each other's places, going by the source's names for them.
+func (c *Code) SwappedArguments(arguments []workload.Value) (names []string) {
+	for i, v := range arguments {
+		declared := c.Parameters[i].Name
+		if v.Name != declared && slices.ContainsFunc(arguments, func(other workload.Value) bool { return other.Name == declared }) &&
+			slices.ContainsFunc(c.Parameters, func(p signature.Parameter) bool { return p.Name == v.Name }) {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,70 @@
+package draft
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+)
+
+// mostFields keeps a draft readable, and within a spec's limits.
+const mostFields = 200
+
+// canList reports whether a spec's own layout can put each of a struct's fields in its place, which in a packed one it cannot.
+func canList(p signature.Parameter) bool {
+	return p.Type.Lanes == 0 && len(p.Fields) > 0 && len(p.Fields) <= mostFields &&
+		!slices.ContainsFunc(p.Fields, func(f signature.Field) bool { return f.Offset%alignment(f) != 0 || p.Bytes%alignment(f) != 0 })
+}
+
+func alignment(f signature.Field) int {
+	switch {
+	case f.Pointer:
+		return f.Bytes
+	case f.Type.Lanes == 0:
+		return 1
+	}
+	return f.Type.Alignment()
+}
+
+// integersIn names the numbers that may size the problem.
+func integersIn(p signature.Parameter) (names []string) {
+	if isInteger(p) {
+		return []string{p.Name}
+	}
+	for _, f := range p.Fields {
+		if canList(p) && isInteger(f.Parameter) && f.Count == 1 {
+			names = append(names, p.Name+"."+f.Name)
+		}
+	}
+	return names
+}
+
+// describeFields lists the fields of inner structs with the others, and adds padding wherever a spec would not by itself.
+func describeFields(p signature.Parameter, oneInteger bool) (fields []argument) {
+	end, widest := 0, 1
+	padTo := func(offset, unit int) {
+		if offset-end >= unit {
+			fields = append(fields, argument{name: fmt.Sprint("padding_", end), keys: "type: u8, value: " + zeros(offset-end)})
+		}
+	}
+	for _, f := range p.Fields {
+		padTo(f.Offset, alignment(f))
+		name := cmp.Or(f.Name, fmt.Sprint("bytes_", f.Offset))
+		f.Name = p.Name + "." + name
+		a := describe(f.Parameter, oneInteger)
+		switch {
+		case !f.Pointer && f.Type.Lanes == 0:
+			a = argument{keys: "type: u8, value: " + zeros(f.Bytes), doubt: "is a union or a bit field, so it is given as bytes"}
+		case f.Count > 1:
+			a = argument{keys: fmt.Sprintf("type: %s, value: %s", f.Type, zeros(f.Count*f.Type.Lanes)), doubt: fmt.Sprintf("(%s[%d]) has no obvious values", f.CType, f.Count)}
+		}
+		a.name = name
+		fields, end, widest = append(fields, a), f.Offset+f.Count*f.Bytes, max(widest, alignment(f))
+	}
+	padTo(p.Bytes, widest)
+	return fields
+}
+
+func zeros(n int) string { return "[" + strings.Repeat("0, ", max(n-1, 0)) + "0]" }

@@ -1,0 +1,51 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/internal/element"
+)
+
+const (
+	// cacheSpeedup is more than any GPU's L2 gains over its memory.
+	cacheSpeedup = 16
+	// matrixSpeedup is more than any GPU's tensor cores gain over its FP32 lanes.
+	matrixSpeedup = 256
+)
+
+// FP32PeakGFLOPPerS counts a fused multiply-add as two.
+func (d Device) FP32PeakGFLOPPerS(smMHz float64) float64 {
+	return 2 * float64(d.SMs*d.Limits.FP32Lanes()) * smMHz / 1e3
+}
+
+// ImpossibleRate describes a row's rate if the GPU cannot reach it. Otherwise it returns "".
+func (r *Run) ImpossibleRate(row Row) string {
+	s := row.Measured
+	if s == nil {
+		return ""
+	}
+	if s.PeakPct != nil && *s.PeakPct > r.mostPeakPct(cmp.Or(row.Point.Work, &Work{Bytes: r.Kernel.Bytes}).Bytes) {
+		return fmt.Sprintf("%.0f%% of the memory's peak bandwidth", *s.PeakPct)
+	}
+	if s.GFLOPPerS != nil && s.SMMHz != nil {
+		if peak := r.Device.FP32PeakGFLOPPerS(*s.SMMHz); peak > 0 && *s.GFLOPPerS > matrixSpeedup*peak {
+			return fmt.Sprintf("%.0f times the FP32 peak", *s.GFLOPPerS/peak)
+		}
+	}
+	return ""
+}
+
+// mostPeakPct lets L2 take its size off the traffic. From a cold start it saves only writes, which are still in it when the kernel ends.
+func (r *Run) mostPeakPct(bytes float64) float64 {
+	cached := min(bytes, float64(r.Device.L2Bytes))
+	if r.Settings.Cache == Cold && r.Outputs != nil {
+		var written float64
+		for _, o := range r.Outputs {
+			t, _ := element.Parse(o.Type) // one that is not known has no size
+			written += float64(o.Written) * float64(t.Scalar.Bytes())
+		}
+		cached = min(cached, written)
+	}
+	return 100 * bytes / max(bytes-cached, bytes/cacheSpeedup)
+}
