@@ -93,7 +93,7 @@ func TestGPUMisleadingOutputs(t *testing.T) {
 		"off_beside_a_huge_integer":               "type: u64, use: out, length: grid, check: sum",
 		"rows_of_all_scales":                      floats,
 		"dots_in_bf16":                            "type: bf16, use: out, length: n",
-		"total_of_zero":                           "type: f32, use: in-out, length: 1, constant: 0",
+		"deviations_from_the_mean":                "type: f32, use: out, length: n / 32",
 	} {
 		t.Run(entry, func(t *testing.T) {
 			want, references := "ok ok ok", []string{"reference: {block: 128}", ""}
@@ -108,6 +108,13 @@ func TestGPUMisleadingOutputs(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Nothing tells this from a race, so there is no answer.
+func TestGPUATotalThatIsOnlyRoundingSaysHowToGoOn(t *testing.T) {
+	statuses, reasons := outcomes(sweepOnGPU(t, casePlan(t, misleading("total_of_zero", "type: f32, use: in-out, length: 1, constant: 0", ""))))
+	assert.Equal(t, "wrong wrong wrong", statuses)
+	assert.Contains(t, reasons, "`check: none`")
 }
 
 func TestGPUMisleadingTimes(t *testing.T) {

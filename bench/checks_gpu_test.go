@@ -35,6 +35,9 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 	for name, c := range map[string]struct{ spec, statuses, says string }{
 		"sums that cancel":                   {randomSpec("cancelling", "64,96,256", plainOut, ""), "ok ok ok", ""},
 		"sums that cancel, with a reference": {randomSpec("cancelling", "64,96,256", plainOut, "reference: {block: 128}"), "ok ok ok", ""},
+		"cancelling is no excuse":            {randomSpec("cancelling_and_off_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "y[77] is"},
+		"a race is no rounding":              {randomSpec("small_and_racy_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "the reference kernel gives"},
+		"sums that are clamped":              {randomSpec("clamped_sums", "64,96,256", plainOut, ""), "ok ok ok", ""},
 		"sums of no input that cancel":       {randomSpec("cancelling_by_index", "64,96,256", plainOut, ""), "ok ok ok", ""},
 		"chaos is no excuse":                 {randomSpec("chaotic_and_off_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "the reference kernel gives"},
 		"a fault on disturbed inputs":        {ownSpec("fussy_and_off_at_64", "256,64,32", plainOut, "reference: {block: 128}"), "ok wrong ok", "the reference kernel gives"},

@@ -78,18 +78,43 @@ extern "C" __global__ void masked(PARAMETERS) {
     if (INDEX < n) y[INDEX] = INDEX % stride ? weights[0] : (blockDim.x == 64 ? 1.5f : 1) * x[INDEX];
 }
 
-// Each element is a sum that cancels to about zero. Its terms are taken in an order that depends on the size.
+// Every other element is a sum that cancels whatever the inputs are. Its terms are taken in an order that depends on the size.
+static __device__ float cancelled(int n, const float *x, int terms) {
+    float sum = 0;
+    for (int k = 0; k < terms; k++) {
+        int term = (k + blockDim.x / 32) % terms;
+        sum += x[(INDEX + term) % n] / (term + 3);
+        sum -= x[(INDEX + (term + 3) % terms) % n] / ((term + 3) % terms + 3);
+    }
+    return sum;
+}
+
 extern "C" __global__ void cancelling(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = INDEX % 2 ? x[INDEX] : cancelled(n, x, INDEX % 4 ? 64 : 7);
+}
+
+// The values beside those sums are smaller than their rounding, and one of them is off.
+extern "C" __global__ void cancelling_and_off_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = INDEX % 2 ? 1e-9f * x[INDEX] * (INDEX == 77 && blockDim.x == 64 ? 1.5f : 1) : cancelled(n, x, 64);
+}
+
+// A race moves values as rounding would, and these are smaller than the inputs' rounding.
+extern "C" __global__ void small_and_racy_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = 1e-9f * x[INDEX] * (blockDim.x == 64 ? CHANCE : 1);
+}
+
+// Half the sums are negative, and so are clamped to zero. Each has a scale of its own.
+extern "C" __global__ void clamped_sums(PARAMETERS) {
     if (INDEX >= n) return;
     float sum = 0;
     for (int k = 0; k < 64; k++) {
         int term = (k + blockDim.x / 32) % 64;
-        sum += x[(INDEX + term) % n] - x[(INDEX + (term + 1) % 64) % n] * 0.999999f;
+        sum += (x[(INDEX + term) % n] - 1.5f) * (x[term * 7] - 1.5f);
     }
-    y[INDEX] = sum;
+    y[INDEX] = fmaxf(sum, 0) * (1 << INDEX % 30);
 }
 
-// The same with terms from the index alone, so that no input can be disturbed.
+// Sums of terms from the index alone, so that no input can be disturbed.
 extern "C" __global__ void cancelling_by_index(PARAMETERS) {
     if (INDEX >= n) return;
     float sum = 0;

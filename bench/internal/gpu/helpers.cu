@@ -120,12 +120,16 @@ extern "C" __global__ void compare(const void *got, const void *kept, const void
     if (rounded) atomicAdd(report + 9, rounded);
 }
 
-// Gives floats other low bits, so that each keeps its sign and its power of two. Whole numbers stay, since they may be counts or indices.
-extern "C" __global__ void disturb(void *data, u64 n, int type, int bytes, u64 low_bits, u64 stream) {
+// Moves each float by up to `most` of its last place, within its power of two. The same stream with `mirror` moves it the other way.
+// Whole numbers stay, since they may be counts or indices.
+extern "C" __global__ void disturb(void *data, u64 n, int type, int bytes, u64 fraction_mask, u64 most, u64 stream, int mirror) {
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
-        u64 bits = load(data, i, bytes);
+        u64 bits = load(data, i, bytes), z = random_bits(stream, i), fraction = bits & fraction_mask, step = z & most;
         double value = decode(bits, type, bytes);
-        if (is_finite(value) && (value != floor(value) || fabs(value) > 16777216)) store(data, i, bytes, bits ^ (random_bits(stream, i) & low_bits));
+        if (!is_finite(value) || (value == floor(value) && fabs(value) <= 16777216)) continue;
+        if ((int)(z >> 63) == mirror) fraction = step < fraction ? fraction - step : 0;
+        else fraction = step < fraction_mask - fraction ? fraction + step : fraction_mask;
+        store(data, i, bytes, (bits & ~fraction_mask) | fraction);
     }
 }
 
@@ -137,6 +141,12 @@ extern "C" __global__ void note_movement(const void *got, const void *undisturbe
         unsigned word = limits && limits[i] < size_word(moved) ? limits[i] : size_word(moved);
         if (is_finite(moved) && word > scales[i]) scales[i] = word;
     }
+}
+
+// Raises to `scale` the size words of the elements whose word in `slight` is `ratio` times as large. That may be zero only with `still_too`.
+extern "C" __global__ void widen_scales(const unsigned *slight, u64 n, double ratio, int still_too, double scale, unsigned *scales) {
+    for (u64 i = FIRST_INDEX; i < n; i += STRIDE)
+        if ((slight[i] || still_too) && size_of(slight[i]) >= ratio * size_of(scales[i]) && size_word(scale) > scales[i]) scales[i] = size_word(scale);
 }
 
 // Of the elements that were written, `report` gets the count, how many are NaN or infinite, how many of the rest are not zero,

@@ -19,13 +19,16 @@ import (
 
 const (
 	// disturbances is enough that no element of a large output stays still through all of them by chance.
-	disturbances = 8
-	// RetryLaunches is how many launches Retry makes.
-	RetryLaunches = 2*disturbances + 1
+	// They come in mirrored pairs, so that a sum which is clamped at zero moves in one of each.
+	disturbances = 12
+	// RetryLaunches is the most launches that Retry makes.
+	RetryLaunches = 2*disturbances + 3
 
 	sizeWordBytes = 4
 	// A slight disturbance leaves this many of a fraction's bits alone, and a full one none.
 	steadyBits = 11
+	// The gains turn a movement into a scale. A full disturbance moves an input by up to half its size.
+	slightGain, fullGain = 4 << steadyBits, 2
 )
 
 // HasScales reports whether Retry measures a buffer's scales.
@@ -39,6 +42,7 @@ func isFloatInput(b workload.Buffer) bool { return b.Use != workload.Out && b.Ty
 // movement is the memory in which one output's scales are measured.
 type movement struct {
 	*buffer
+	index        int
 	undisturbed  cuda.Address
 	slight, full cuda.Address // a size word for each element
 }
@@ -55,7 +59,7 @@ func (s *Session) Retry(l Launch, compare bool) (trial Trial, err error) {
 	}()
 	for i, b := range s.buffers {
 		if s.job.HasScales(i) && err == nil {
-			outputs = append(outputs, &movement{buffer: b})
+			outputs = append(outputs, &movement{buffer: b, index: i})
 			err = s.startMovement(outputs[len(outputs)-1])
 		}
 	}
@@ -76,7 +80,9 @@ func (s *Session) Retry(l Launch, compare bool) (trial Trial, err error) {
 		}
 	}
 	swap()
-	trial, err = s.Try(l, compare)
+	if trial, err = s.Try(l, compare); err == nil {
+		trial, err = s.allowResidues(l, compare, trial, outputs)
+	}
 	if slices.ContainsFunc(trial.Differences, func(d Difference) bool { return s.job.HasScales(d.Buffer) }) {
 		swap() // a wrong size's scales say nothing of a right one's
 	}
@@ -108,12 +114,14 @@ func (s *Session) launchDisturbed(l Launch, round int, outputs []*movement) (Tri
 		if !isFloatInput(b.Buffer) {
 			continue
 		}
-		bits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[b.scalar]
+		fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[b.scalar]
+		bits := fractionBits - 1
 		if slight {
-			bits = max(1, bits-steadyBits)
+			bits = max(1, fractionBits-steadyBits)
 		}
 		failure.note(s.launchOver(s.helpers.disturb, b.length, b.live.Arg(), cuda.Uint64(uint64(b.length)), cuda.Uint32(uint32(b.scalar)),
-			cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(1<<bits-1), cuda.Uint64(seeded.Stream(uint64(round), i))))
+			cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(1<<fractionBits-1), cuda.Uint64(1<<bits-1),
+			cuda.Uint64(seeded.Stream(uint64(round/2), i)), cuda.Uint32(uint32(round%2))))
 	}
 	if failure.err != nil {
 		return Trial{}, failure.err
@@ -121,10 +129,9 @@ func (s *Session) launchDisturbed(l Launch, round int, outputs []*movement) (Tri
 	trial, err := s.launchOnce(l)
 	failure.note(err)
 	for _, m := range outputs {
-		// A full disturbance moves an input by up to half its size.
-		gain, limits, scales := 2.0, m.slight, m.full
+		gain, limits, scales := float64(fullGain), m.slight, m.full
 		if slight {
-			gain, limits, scales = 4<<steadyBits, 0, m.slight
+			gain, limits, scales = slightGain, 0, m.slight
 		}
 		failure.note(s.launchOver(s.helpers.noteMovement, m.length, m.live.Arg(), m.undisturbed.Arg(), cuda.Uint64(uint64(m.length)),
 			cuda.Uint32(uint32(m.scalar)), cuda.Uint32(uint32(m.scalar.Bytes())), cuda.Float64(gain), limits.Arg(), scales.Arg()))
@@ -148,16 +155,21 @@ func (l leeway) scaleAt(index int64) (float64, error) {
 	return max(l.scale, math.Float64frombits(uint64(binary.LittleEndian.Uint32(word[:]))<<32)), err
 }
 
-// scaleNearZero is for terms that come from no float input. It reads a sample of the kept output.
+// scaleNearZero is for terms that come from no float input.
 func (b *buffer) scaleNearZero() (float64, error) {
-	const runs, runLength = 64, 1024
-	spans := []Span{{0, b.keptLength}}
-	if b.keptLength > runs*runLength {
-		spans = nil
-		for i := range int64(runs) {
-			spans = append(spans, Span{b.keptLength / runs * i, runLength})
-		}
-	}
-	e, err := b.read(b.kept, spans)
+	e, err := b.sample(b.kept, b.keptLength)
 	return stats.ScaleNearZero(e.Values), err
+}
+
+// sample reads runs of elements from all over a copy of the buffer.
+func (b *buffer) sample(from cuda.Address, length int64) (Elements, error) {
+	const runs, runLength = 64, 1024
+	if length <= runs*runLength {
+		return b.read(from, []Span{{0, length}})
+	}
+	var spans []Span
+	for i := range int64(runs) {
+		spans = append(spans, Span{length / runs * i, runLength})
+	}
+	return b.read(from, spans)
 }

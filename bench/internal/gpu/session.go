@@ -32,7 +32,7 @@ type Session struct {
 	kernel  *code
 	codes   map[variant]*code
 	refused map[variant]error
-	helpers struct{ fill, flush, compare, disturb, noteMovement, survey, checksum, clock cuda.Function }
+	helpers struct{ fill, flush, compare, disturb, noteMovement, widenScales, survey, checksum, clock cuda.Function }
 
 	buffers []*buffer
 	report  cuda.Address // the helpers' findings
@@ -91,7 +91,7 @@ func (s *Session) load() error {
 	h := &s.helpers
 	for name, function := range map[string]*cuda.Function{
 		"fill": &h.fill, "flush_l2": &h.flush, "compare": &h.compare, "disturb": &h.disturb, "note_movement": &h.noteMovement,
-		"survey": &h.survey, "checksum": &h.checksum, "read_clock": &h.clock,
+		"widen_scales": &h.widenScales, "survey": &h.survey, "checksum": &h.checksum, "read_clock": &h.clock,
 	} {
 		if *function, err = helpers.Function(name); err != nil {
 			return err

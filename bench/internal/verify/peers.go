@@ -45,7 +45,7 @@ func (d difference) against(other string) string {
 	return fmt.Sprintf("%s is %s, and %s at %s%s", d.what, d.got, d.kept, other, d.extent)
 }
 
-const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics reorder a sum"
+const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics reorder a sum (`check: none` if it is all rounding)"
 
 // judge compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
 func (c *Checker) judge(ctx context.Context, p *results.Point, trial gpu.Trial) (complaint string, disputed bool, err error) {

@@ -48,7 +48,17 @@ __global__ void dots_in_bf16(int n, const float *x, __nv_bfloat16 *y) {
     if (INDEX < n) y[INDEX] = dot(n, x);
 }
 
-// Each value is added once and taken away once, so the total is only rounding.
+// What is left of a row's deviations from its mean is only rounding. The mean itself lies beside it.
+__global__ void deviations_from_the_mean(PARAMETERS) {
+    if (INDEX >= n / 64) return;
+    const float *row = x + INDEX * 64;
+    float mean = 0, left = 0;
+    for (int k = 0; k < 64; k++) mean += row[(k + blockDim.x / 16) % 64] / 64;
+    for (int k = 0; k < 64; k++) left += row[(k + blockDim.x / 16) % 64] - mean;
+    y[2 * INDEX] = mean, y[2 * INDEX + 1] = left;
+}
+
+// Each value is added once and taken away once, so the total is only rounding, and another at each launch.
 __global__ void total_of_zero(PARAMETERS) {
     if (INDEX < n) atomicAdd(y, x[INDEX] - x[n - 1 - INDEX]);
 }

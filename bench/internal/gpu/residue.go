@@ -1,0 +1,94 @@
+package gpu
+
+import (
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/stats"
+)
+
+// A residue is what is left of terms that cancel whatever the inputs are, such as a row's deviations from its mean.
+// It is all rounding, so a slight disturbance moves it about as far as a full one. Its scale is taken from the inputs.
+
+// residueRatio is reached by an element that a slight disturbance moves a 16th as far as a full one.
+const residueRatio = slightGain / fullGain / 16
+
+// allowResidues follows a trial with the measured scales.
+func (s *Session) allowResidues(l Launch, compare bool, trial Trial, outputs []*movement) (Trial, error) {
+	first := trial
+	// In a short sum, some residues stay still by chance. They count too if most of the differences were residues that moved.
+	for stillToo := range 2 {
+		widened := false
+		for _, m := range outputs {
+			left := trial.differing(m.index)
+			if left == 0 || stillToo == 1 && 2*left > first.differing(m.index) {
+				continue
+			}
+			scale, err := s.residueScale(m)
+			if err == nil && scale > 0 {
+				widened = true
+				err = s.launchOver(s.helpers.widenScales, m.length, m.slight.Arg(), cuda.Uint64(uint64(m.length)),
+					cuda.Float64(residueRatio), cuda.Uint32(uint32(stillToo)), cuda.Float64(scale), m.scales.Arg())
+			}
+			if err != nil {
+				return Trial{}, err
+			}
+		}
+		if !widened {
+			break
+		}
+		var err error
+		if trial, err = s.Try(l, compare); err != nil {
+			return Trial{}, err
+		}
+	}
+	return trial, nil
+}
+
+func (t Trial) differing(buffer int) (count int64) {
+	for _, d := range t.Differences {
+		if d.Buffer == buffer {
+			count += d.Count
+		}
+	}
+	return count
+}
+
+// residueScale is the root of the squares of an element's share of the smallest float input.
+// It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
+func (s *Session) residueScale(m *movement) (float64, error) {
+	changes, err := s.gather(1, func(_ int, slot cuda.Address) error {
+		return s.queueCompare(m.buffer, m.live, m.undisturbed, 0, m.length, equalBits, slot)
+	})
+	if err != nil || changes[0].differing() > 0 || m.scalar.Bytes() < 4 {
+		return 0, err
+	}
+	var scales []float64
+	for _, b := range s.buffers {
+		if !isFloatInput(b.Buffer) {
+			continue
+		}
+		initial := b.live
+		if b.before != 0 {
+			initial = b.before
+		}
+		e, err := b.sample(initial, b.length)
+		if err != nil || b.scalar.Bytes() < 4 {
+			return 0, err
+		}
+		var sizes []float64
+		for _, v := range e.Values {
+			if size := math.Abs(v); size > 0 && size <= math.MaxFloat64 {
+				sizes = append(sizes, size)
+			}
+		}
+		if sizes != nil {
+			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.length)/float64(m.length))))
+		}
+	}
+	if scales == nil {
+		return 0, nil
+	}
+	return slices.Min(scales), nil
+}
