@@ -38,7 +38,7 @@ func (b *binding) chooseRestored() error {
 	for i := range buffers {
 		switch buffer := &buffers[i]; {
 		case buffer.Restore == workload.Always:
-			b.restored = append(b.restored, results.Restored{Name: buffer.Name, Reason: "the spec says so"})
+			b.restored = append(b.restored, results.Restored{Name: buffer.Name, Reason: results.RestoredBySpec})
 		case undecided(*buffer) && reasons[i] != "":
 			buffer.Restore, b.restored = workload.Always, append(b.restored, results.Restored{Name: buffer.Name, Reason: reasons[i]})
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -35,6 +36,7 @@ func (m *measurement) warnings(telemetryErr error) []results.Warning {
 		{Code: results.WarnThreadsVary, Message: threadsVary(run)},
 		{Code: results.WarnUngated, Message: around("the times include host latency, because samples could not be queued ahead (", outcome.Ungated, ")")},
 		{Code: results.WarnLowClock, Message: lowClock(run, summary)},
+		{Code: results.WarnSlowLaunches, Message: slowLaunches(run, summary)},
 		{Code: results.WarnSharedGPU, Message: sharedGPU(run)},
 		{Code: results.WarnFloor, Message: floorHides(run, summary, m.plan.workload.TakesThreads())},
 		{Code: results.WarnExperiment, Message: experimentFailed(run)},
@@ -128,7 +130,7 @@ func lowClock(run *results.Run, summary results.Summary) string {
 		}
 	}
 	if low == 0 {
-		return ""
+		return around("", run.ClockHeldDown(), ", so all the times are long. Let the GPU cool, and check it with nvidia-smi -q -d PERFORMANCE")
 	}
 	var reasons []string
 	for _, reading := range run.Telemetry {
@@ -138,6 +140,19 @@ func lowClock(run *results.Run, summary results.Summary) string {
 	return fmt.Sprintf("resting did not keep the SM clock at %.0f MHz%s, so %s of %s ran slower, down to %.0f MHz, and were kept. "+
 		"Let the GPU cool, or use fewer threads", *run.Timing.SteadySMMHz,
 		around(" (", strings.Join(slices.Compact(reasons), ", "), ")"), count.Format(int64(low)), count.Of(total, "sample"), lowest)
+}
+
+func slowLaunches(run *results.Run, summary results.Summary) string {
+	best := summary.Best()
+	if best == nil {
+		return ""
+	}
+	s := stats.Describe(best.Point.Samples.TimeUS)
+	if s.Outliers <= stats.Strays || !s.OutliersMatter() {
+		return ""
+	}
+	return fmt.Sprintf("%d of the %d launches at %s were left out of its mean as outliers, and with them it is %.1f µs, not %.1f. "+
+		"Look for work that the kernel does only now and then, or another process on the GPU", s.Outliers, s.Samples, run.Settings.Vary.Name(best.Point), s.MeanOfAll, s.Mean)
 }
 
 // sharedGPU counts processes, not their IDs, which in a container belong to another namespace.

@@ -15,6 +15,7 @@ command -v -- "$SWEEP" >/dev/null || { echo "there is no program $SWEEP; set SWE
 : "${STORE:=results/nightly/store}" # the baseline and the history, which outlive the night
 : "${STORE_BRANCH:=sweep-data}"
 : "${ACCEPT:=}" # "all", or kernels separated by commas: tonight becomes their baseline
+: "${STRICT:=}" # 1 or true: what is not shown to be no worse fails the job
 if [ "${1:-}" = all ]; then
     : "${NIGHT:=results/nightly/$(date -u +%Y%m%d-%H%M%S)}"
 fi
@@ -24,8 +25,26 @@ for name in SUITE STORE NIGHT; do
     printf -v "$name" %s "${!name/#\~\//${HOME:-}/}"
 done
 
+red=(--red "$STORE/red.json")
+judging=("${red[@]}")
+case ${STRICT,,} in
+1 | true | yes) judging+=(--strict) ;;
+'' | 0 | false | no) ;;
+*) echo "STRICT is $STRICT; set it to 1, or leave it empty" >&2 && exit 2 ;;
+esac
+
 # summarise copies its input to the job's summary too, where there is one.
 summarise() { tee -a "${GITHUB_STEP_SUMMARY:-/dev/null}"; }
+
+# listed passes on what sweep accept prints, and adds to the summary the lines about what it did not pin.
+listed() {
+    local text
+    text=$(cat)
+    printf '%s\n' "$text"
+    if grep -qE '^(kept|refused) ' <<<"$text"; then
+        { printf '\n### Not pinned\n\n' && sed -nE 's/^(kept|refused) /    &/p' <<<"$text" && echo; } | summarise >/dev/null
+    fi
+}
 
 # explained runs sweep, and puts its last words under a heading in the summary if the input or the machine is to blame.
 explained() {
@@ -44,7 +63,7 @@ run() { explained "Not every sweep could be measured" run --device "$DEVICE" --s
 
 compare() {
     local status=0
-    explained "Nothing was compared" compare -- "$STORE/baseline" "$NIGHT" || status=$?
+    explained "Nothing was compared" compare "${judging[@]}" -- "$STORE/baseline" "$NIGHT" || status=$?
     case $status in 0 | 1 | 4) ;; *) return "$status" ;; esac
     if [ -n "$ACCEPT" ]; then
         printf '## Accepting a new baseline\n\nFirst comes the comparison with the old one, and last what is left.\n\n' | summarise >/dev/null
@@ -58,13 +77,13 @@ compare() {
 }
 
 accept() {
-    local kernels=() flags=(--force) kernel
+    local kernels=() flags=(--force "${red[@]}") kernel
     [ "${ACCEPT,,}" = all ] || IFS=, read -ra kernels <<<"$ACCEPT"
     for kernel in "${kernels[@]}"; do
         flags+=(--kernel "$kernel")
     done
-    explained "Nothing was accepted" accept "${flags[@]}" -- "$NIGHT" "$STORE/baseline" || return
-    "$SWEEP" compare --out "$NIGHT/after-accepting" --format markdown -- "$STORE/baseline" "$NIGHT" |
+    explained "Nothing was accepted" accept "${flags[@]}" -- "$NIGHT" "$STORE/baseline" | listed || return
+    "$SWEEP" compare "${judging[@]}" --out "$NIGHT/after-accepting" --format markdown -- "$STORE/baseline" "$NIGHT" |
         sed '1s/^## /## After accepting. /' | summarise
 }
 
@@ -76,7 +95,7 @@ record() {
         install -D -m 644 -- "$index" "$STORE/history/$(sha256sum <"$index" | cut -c1-16)/suite.json" || return
     done
     if [ -n "$ACCEPT" ]; then accept || status=$?; fi
-    "$SWEEP" accept --only-new -- "$NIGHT" "$STORE/baseline" || status=$?
+    "$SWEEP" accept --only-new "${red[@]}" -- "$NIGHT" "$STORE/baseline" | listed || status=$?
     "$SWEEP" history --out "$NIGHT/history" -- "$STORE/history" || status=$?
     return "$status"
 }

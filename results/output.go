@@ -21,6 +21,9 @@ type Output struct {
 	Reduced *float64   `json:"reduced,omitempty"` // the sum, minimum or maximum, if that is what is checked and it is finite
 }
 
+// RestoredBySpec is the Reason of a buffer that has `restore: true`.
+const RestoredBySpec = "the spec says so"
+
 // Restored is a buffer or a __device__ variable that got its first content back before every sample.
 type Restored struct {
 	Name   string `json:"name"`

@@ -155,6 +155,7 @@ const (
 	WarnDefine       WarningCode = "ineffective-define"
 	WarnDebugCode    WarningCode = "debug-code"
 	WarnRate         WarningCode = "impossible-rate"
+	WarnSlowLaunches WarningCode = "slow-launches"
 )
 
 // ThreadRange returns the fewest and the most threads that any point has.
@@ -170,8 +171,7 @@ func (r *Run) ThreadRange() (least, most int64) {
 // Failed reports whether the kernel misbehaved at a requested size, or no size has a time.
 func (r *Run) Failed() bool {
 	ran := slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK })
-	unattributed := slices.ContainsFunc(r.Warnings, func(w Warning) bool { return w.Code == WarnUnattributed })
-	return !ran || unattributed || len(r.FailedPoints()) > 0
+	return !ran || r.Warned(WarnUnattributed) || len(r.FailedPoints()) > 0
 }
 
 // FailedPoints returns the requested sizes at which the kernel misbehaved, in order.

@@ -20,6 +20,7 @@ env:
   SUITE: .sweep/nightly/suite.yaml # EDIT: your own suite, from the root of your repository
   SWEEP_REPOSITORY: ${{ github.repository }} # EDIT: OWNER/NAME of your copy of sweep
   SWEEP_REF: "" # EDIT: its tag or commit; empty follows its default branch
+  STRICT: "" # EDIT: 1 also fails a night on which a sweep could not be judged
   SWEEP: .sweep/bin/sweep
   NIGHT: .sweep/night-${{ github.run_id }} # so that a runner's leftovers never pass for tonight's
   STORE: .sweep/store

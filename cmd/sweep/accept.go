@@ -24,7 +24,8 @@ func acceptCommand() *cli.Command {
   sweep accept tonight baseline --kernel saxpy`,
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "kernel", Usage: "only the sweeps of this `KERNEL`, or the one with this ID", DefaultText: "all"},
-			switchFlag("only-new", "only what has no baseline for its GPU and problem yet"),
+			switchFlag("only-new", "only what has no baseline for its GPU and problem yet, is not red, and was measured fairly"),
+			&cli.StringFlag{Name: "red", Usage: "keep in `FILE` the list of sweeps that are red and not accepted, for sweep compare --red"},
 			switchFlag("force", "replace the baseline of another suite, or one with damaged records"),
 		},
 		Action: runAccept,
@@ -54,9 +55,18 @@ func runAccept(c *cli.Context) error {
 	if err := checkNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, held.Sweeps)); err != nil {
 		return err
 	}
-	a := compare.Accept(held, suite, c.StringSlice("kernel"), c.Bool("only-new"))
+	red, err := loadRed(c.String("red"))
+	if err != nil {
+		return fmt.Errorf("--red: %w", err)
+	}
+	a := compare.AcceptAfter(red, held, suite, c.StringSlice("kernel"), c.Bool("only-new"))
 	if len(a.Pinned)+len(a.Dropped) > 0 {
 		if err := saveBaseline(out, held, a.Baseline); err != nil {
+			return environment(err)
+		}
+	}
+	if c.String("red") != "" && !slices.Equal(red, a.Red) {
+		if err := saveRed(c.String("red"), a.Red); err != nil {
 			return environment(err)
 		}
 	}
@@ -75,6 +85,9 @@ func describeAcceptance(a compare.Acceptance, path string) string {
 				fmt.Fprintf(&text, "         it has the warning %s; a slow baseline hides regressions\n", warning.Code)
 			}
 		}
+	}
+	for _, s := range a.Kept {
+		fmt.Fprintf(&text, "kept     %s on %q, whose old baseline stays: the same change will show there until a run on that model is accepted\n", s.ID, s.Digest.GPU)
 	}
 	for _, s := range a.Dropped {
 		fmt.Fprintf(&text, "dropped  %s on %q\n", s.ID, s.Digest.GPU)

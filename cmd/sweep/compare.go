@@ -35,7 +35,7 @@ var comparisonFormats = []string{"text", "markdown", "html", "csv", "junit", "js
 func compareCommand() *cli.Command {
 	return &cli.Command{
 		Name: "compare", Usage: "find regressions between two saved runs or suites (no GPU needed)", ArgsUsage: "OLD NEW",
-		Description: `A regression exits 4, and a size or a sweep that no longer runs exits 1.
+		Description: `A regression exits 4, and a size or a sweep that no longer runs or writes its output exits 1.
 If OLD does not exist yet, that is said and the exit code is 0.
 
   sweep compare baseline tonight --threshold 5% --threshold saxpy=8%`,
@@ -52,6 +52,8 @@ func judgeFlags() []cli.Flag {
 		&cli.StringFlag{Name: "card-noise", Usage: "the `PERCENT` by which two cards of one model may differ", DefaultText: "2%"},
 		switchFlag("judge-all", "judge even across models of GPU and problem sizes"),
 		switchFlag("require-baseline", "refuse a baseline that does not exist yet"),
+		switchFlag("strict", "exit 4 for a slowdown that is inconclusive, and 1 for a sweep that was not judged"),
+		&cli.StringFlag{Name: "red", Usage: "keep red the sweeps that sweep accept --red has listed in `FILE`, unless they are shown to be no worse"},
 	}
 }
 
@@ -79,7 +81,7 @@ func (r *flagReader) baseline() *baseline {
 }
 
 func (r *flagReader) baselineAt(path string) *baseline {
-	b := &baseline{path: path, options: compare.Options{JudgeAll: r.c.Bool("judge-all"), Thresholds: map[string]float64{}}}
+	b := &baseline{path: path, options: compare.Options{JudgeAll: r.c.Bool("judge-all"), Strict: r.c.Bool("strict"), Thresholds: map[string]float64{}}}
 	for _, text := range r.c.StringSlice("threshold") {
 		i := strings.LastIndex(text, "=")
 		pct, err := count.ParseThreshold(text[i+1:])
@@ -95,6 +97,8 @@ func (r *flagReader) baselineAt(path string) *baseline {
 		b.options.CardNoisePct = &pct
 	}
 	var err error
+	b.options.Red, err = loadRed(r.c.String("red"))
+	r.check("red", err)
 	switch b.suite, err = results.LoadSuite(path); {
 	case path == "": // most likely a variable that is not set
 		r.fail(errors.New("the baseline's path is empty; name a folder"))
@@ -180,7 +184,7 @@ func (b *baseline) judge(suite *results.Suite, dir string, formats []chart.Forma
 	if saveErr == nil {
 		printNote("Saved the comparison in " + dir)
 	}
-	if code := map[compare.Verdict]int{compare.Failed: exitKernelFailed, compare.Slower: exitRegression}[c.Verdict]; code != 0 {
+	if code := map[compare.Verdict]int{compare.Failed: exitKernelFailed, compare.Slower: exitRegression}[c.Outcome()]; code != 0 {
 		return withCode(code, errors.Join(errors.New(document.Title()), saveErr))
 	}
 	return cmp.Or(saveErr, printErr)

@@ -96,7 +96,7 @@ func TestFlagsGoBeforeBetweenAndAfterArguments(t *testing.T) {
 func TestAProblemTooLargeIsRefusedBeforeAnyAllocation(t *testing.T) {
 	m := newMachine(t, "STANDIN_SET=trace:1")
 	// The CPU would add up this one's reference for hours.
-	m.sweep("--kernel reduce --threads 2^30 --set items=1024").exits(3, "reduce needs 4096.", "GiB of GPU memory", "and 1 GiB is free")
+	m.sweep("--kernel reduce --threads 2^30 --set items=1024").exits(3, "reduce needs 4096.", "GiB of GPU memory", "more than the 1 GiB that is free")
 	assert.NotEmpty(t, m.logLines("call cuMemGetInfo"))
 	assert.Empty(t, m.logLines("call cuMemAlloc"))
 }

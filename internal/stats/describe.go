@@ -24,11 +24,12 @@ const (
 
 // Series describes the samples of one block size.
 type Series struct {
-	Samples  int     // outliers included
-	Outliers int     // left out of Mean and CI95
-	Mean     float64 // in the unit of the samples, as are the fields below
-	Median   float64
-	CI95     float64 // half-width of the mean's interval; zero unless HasInterval
+	Samples   int     // outliers included
+	Outliers  int     // left out of Mean and CI95
+	Mean      float64 // in the unit of the samples, as are the fields below
+	Median    float64
+	MeanOfAll float64 // outliers included
+	CI95      float64 // half-width of the mean's interval; zero unless HasInterval
 
 	stdErr float64
 	groups int
@@ -36,6 +37,9 @@ type Series struct {
 
 // HasInterval reports whether there were enough samples to estimate the error of the mean.
 func (s Series) HasInterval() bool { return s.groups > 1 }
+
+// OutliersMatter reports whether the samples that were left out would raise the mean by more than the usual threshold.
+func (s Series) OutliersMatter() bool { return s.MeanOfAll > s.Mean*(1+UsualThresholdPct/100.0) }
 
 // Describe summarises samples given in the order of their rounds, one from each round.
 func Describe(samples []float64) Series {
@@ -47,7 +51,7 @@ func Describe(samples []float64) Series {
 	means := groupMeans(kept)
 	s := Series{
 		Samples: len(samples), Outliers: len(samples) - len(kept),
-		Mean: stat.Mean(kept, nil), Median: median, groups: len(means),
+		Mean: stat.Mean(kept, nil), Median: median, MeanOfAll: stat.Mean(samples, nil), groups: len(means),
 	}
 	if s.HasInterval() {
 		s.stdErr = stat.StdErr(stat.StdDev(means, nil), float64(s.groups))
@@ -63,12 +67,25 @@ func Median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func withoutOutliers(samples []float64, median float64) []float64 {
+// Strays is how many slow samples are put down to accidents, however slow they are.
+const Strays = 2
+
+// OutlierAbove returns the time beyond which a sample would be an outlier among these.
+func OutlierAbove(samples []float64) float64 {
+	median := Median(samples)
+	return median + outlierDistance(samples, median)
+}
+
+func outlierDistance(samples []float64, median float64) float64 {
 	distances := make([]float64, len(samples))
 	for i, v := range samples {
 		distances[i] = math.Abs(v - median)
 	}
-	limit := max(outlierSigmas*sigmaPerMAD*Median(distances), outlierShare*median)
+	return max(outlierSigmas*sigmaPerMAD*Median(distances), outlierShare*median)
+}
+
+func withoutOutliers(samples []float64, median float64) []float64 {
+	limit := outlierDistance(samples, median)
 	kept := slices.DeleteFunc(slices.Clone(samples), func(v float64) bool { return math.Abs(v-median) > limit })
 	if (len(samples)-len(kept))*samplesPerOutlier > len(samples) {
 		return samples

@@ -13,11 +13,19 @@ type Acceptance struct {
 	Pinned   []results.Sweep
 	Dropped  []results.Sweep // they have left the suite
 	Refused  []results.Sweep // each with its Reason; their earlier baseline stays
+	// Kept are the baseline's runs of the pinned sweeps on other models of GPU, which were not replaced.
+	Kept []results.Sweep
+	Red  []Red // what is red after this
 }
 
 // Accept pins the sweeps that have one of these kernels or IDs, or with no names all of them. It changes neither suite, and a nil baseline starts one.
-// With onlyNew it only adds, and only runs that have a size with no baseline for their GPU and problem.
+// With onlyNew it only adds, and only runs that have a size with no baseline for their GPU and problem, are not red, and were measured fairly.
 func Accept(baseline, suite *results.Suite, names []string, onlyNew bool) Acceptance {
+	return AcceptAfter(nil, baseline, suite, names, onlyNew)
+}
+
+// AcceptAfter is Accept, given the sweeps that were red on earlier nights.
+func AcceptAfter(red []Red, baseline, suite *results.Suite, names []string, onlyNew bool) Acceptance {
 	if baseline == nil {
 		baseline = &results.Suite{
 			Format: results.Format, ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started,
@@ -26,7 +34,8 @@ func Accept(baseline, suite *results.Suite, names []string, onlyNew bool) Accept
 	}
 	next := *baseline
 	next.Name, next.Sweeps = cmp.Or(suite.Name, baseline.Name), slices.Clone(baseline.Sweeps)
-	a := Acceptance{Baseline: &next}
+	tonight := Suites(baseline, suite, Options{Red: red, OwnShards: true})
+	a := Acceptance{Baseline: &next, Red: tonight.Red()}
 	chosen := func(s results.Sweep) bool {
 		return len(names) == 0 || slices.Contains(names, s.Kernel) || slices.Contains(names, s.ID)
 	}
@@ -36,22 +45,31 @@ func Accept(baseline, suite *results.Suite, names []string, onlyNew bool) Accept
 			continue
 		}
 		byHand := suite.Single() != nil && baseline.Name != ""
-		if s.Reason = objection(s, olds, byHand, onlyNew); s.Reason != "" {
+		if s.Reason = objection(s, olds, byHand, onlyNew); s.Reason == "" && onlyNew {
+			s.Reason = a.needsAsking(s, tonight)
+		}
+		if s.Reason != "" {
 			a.Refused = append(a.Refused, s)
 			continue
 		}
 		if suite.Single() != nil && len(olds) > 0 {
 			s.ID, s.Kernel, s.Size, s.Range, s.ThresholdPct = olds[0].ID, olds[0].Kernel, olds[0].Size, olds[0].Range, olds[0].ThresholdPct
 		}
-		a.pin(s, !onlyNew)
+		if a.pin(s, !onlyNew); !onlyNew {
+			a.clear(s.ID)
+		}
 	}
-	if onlyNew || suite.Single() != nil {
+	if onlyNew {
+		return a
+	}
+	if a.noteKept(); suite.Single() != nil {
 		return a
 	}
 	next.Sweeps = slices.DeleteFunc(next.Sweeps, func(old results.Sweep) bool {
 		left := chosen(old) && !slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == old.ID })
 		if left {
 			a.Dropped = append(a.Dropped, old)
+			a.clear(old.ID)
 		}
 		return left
 	})
@@ -65,14 +83,50 @@ func objection(s results.Sweep, olds []*results.Sweep, byHand, onlyNew bool) str
 		return cmp.Or(s.Reason, "it did not run")
 	case s.Run == nil:
 		return notLoaded
-	case onlyNew && shared(s.Run):
-		return "another process was using the GPU, so it is pinned only when asked for"
 	case byHand && len(olds) == 0:
 		return "the baseline's suite has no such sweep on this GPU"
 	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !covered(old.Run, s.Run) }):
 		return "it lacks some of the sizes that the baseline's suite has"
 	}
 	return ""
+}
+
+// needsAsking says why a sweep is not pinned by itself, or is empty.
+func (a *Acceptance) needsAsking(s results.Sweep, tonight *Comparison) string {
+	var own Sweep
+	if i := slices.IndexFunc(tonight.Sweeps, func(t Sweep) bool { return t.ID == s.ID }); i >= 0 {
+		own = tonight.Sweeps[i]
+	}
+	why := unfitAsBaseline(s.Run)
+	switch {
+	case own.Verdict == Failed || own.Verdict == Slower || a.isRed(s.ID):
+		why = "it is red"
+	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.isRed(held.ID) }):
+		why = "its kernel is red in another sweep"
+	case own.MayBeSlower():
+		why = cmp.Or(why, "it may be slower")
+	}
+	if why == "" {
+		return ""
+	}
+	return why + ", so it is pinned only when asked for"
+}
+
+func (a *Acceptance) isRed(id string) bool {
+	return slices.ContainsFunc(a.Red, func(r Red) bool { return r.ID == id })
+}
+
+func (a *Acceptance) clear(id string) {
+	a.Red = slices.DeleteFunc(a.Red, func(r Red) bool { return r.ID == id })
+}
+
+func (a *Acceptance) noteKept() {
+	for _, held := range a.Baseline.Sweeps {
+		same := func(s results.Sweep) bool { return s.ID == held.ID && s.Digest.GPU == held.Digest.GPU }
+		if slices.ContainsFunc(a.Pinned, func(s results.Sweep) bool { return s.ID == held.ID }) && !slices.ContainsFunc(a.Pinned, same) && !slices.ContainsFunc(a.Kept, same) {
+			a.Kept = append(a.Kept, held)
+		}
+	}
 }
 
 func runsOf(sweeps []*results.Sweep) (runs []*results.Run) {

@@ -28,7 +28,7 @@ func cause(size Size) Aspect {
 	case slow.LocalBytes > quick.LocalBytes:
 		return LocalMemory
 	}
-	for _, aspect := range []Aspect{GPU, Problem, Code, Spec, Compiler, Driver, MemoryClock, PowerLimit, SMClock, Card, Version} {
+	for _, aspect := range []Aspect{GPU, Problem, Restoring, Code, Spec, Compiler, Driver, MemoryClock, PowerLimit, SMClock, Card, Version} {
 		if slices.ContainsFunc(size.changes, func(c Change) bool { return c.Aspect == aspect }) {
 			return aspect
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -23,6 +24,8 @@ const (
 	Occupancy    Aspect = "occupancy"
 	Code         Aspect = "code"
 	Spec         Aspect = "spec"
+	Output       Aspect = "output"
+	Restoring    Aspect = "restoring" // of buffers and variables before each sample
 	Problem      Aspect = "problem"
 	Compiler     Aspect = "compiler"
 	GPU          Aspect = "gpu"
@@ -67,6 +70,10 @@ func changes(old, run *results.Run) []Change {
 	a, b := old.Digest(), run.Digest()
 	l.add(Code, words.Hash(a.SHA256), words.Hash(b.SHA256))
 	l.add(Spec, specOf(old), specOf(run))
+	l.addOutputs(old, run)
+	if old.Outputs != nil || restoredByItself(run) { // an older record does not say what its spec restored
+		l.add(Restoring, restored(old), restored(run))
+	}
 	l.add(Problem, a.Problem, b.Problem)
 	l.add(Compiler, old.Kernel.Compiler, run.Kernel.Compiler)
 	l.add(GPU, a.GPU, b.GPU)
@@ -88,6 +95,18 @@ func changes(old, run *results.Run) []Change {
 	}
 	l.add(Version, a.ToolVersion, b.ToolVersion)
 	return l
+}
+
+func restored(run *results.Run) string {
+	var names []string
+	for _, r := range run.Timing.Restored {
+		names = append(names, r.Name)
+	}
+	return cmp.Or(strings.Join(names, ", "), "nothing")
+}
+
+func restoredByItself(run *results.Run) bool {
+	return slices.ContainsFunc(run.Timing.Restored, func(r results.Restored) bool { return r.Reason != results.RestoredBySpec })
 }
 
 // specOf names a spec, with a digest of its text unless it is a built-in's.

@@ -21,6 +21,8 @@ type Options struct {
 	CardNoisePct *float64           // by which two cards of one model may differ
 	JudgeAll     bool               // even across models of GPU and problem sizes
 	OwnShards    bool               // the shards that are not held are for others to compare
+	Strict       bool               // see Comparison.Outcome
+	Red          []Red              // from the last night's Comparison.Red
 }
 
 // Verdict is the outcome for a size, a sweep or all of them.
@@ -28,7 +30,7 @@ type Verdict string
 
 // The verdicts.
 const (
-	Failed       Verdict = "failed" // it misbehaves, or ran before and no longer does
+	Failed       Verdict = "failed" // it misbehaves, or no longer runs or writes as it did
 	Slower       Verdict = "slower"
 	Faster       Verdict = "faster"
 	Inconclusive Verdict = "inconclusive"
@@ -54,18 +56,25 @@ type Comparison struct {
 	Format        int     `json:"format"`
 	Verdict       Verdict `json:"verdict"` // the gravest of the sweeps'
 	HasBaseline   bool    `json:"has_baseline"`
+	Strict        bool    `json:"strict"`
 	MissingShards []int   `json:"missing_shards"`
 	Sweeps        []Sweep `json:"sweeps"` // in the new suite's order, and then those that have left it
 
 	New *results.Suite `json:"-"`
+
+	earlier []Red
 }
 
 // Sweep is one curve against its baseline.
 type Sweep struct {
-	ID           string   `json:"id"`
-	Label        string   `json:"label"`
-	Verdict      Verdict  `json:"verdict"` // the gravest of the sizes'
-	Reason       string   `json:"reason"`  // for people: why it failed or was not judged, or the likely cause of a slowdown
+	ID      string  `json:"id"`
+	Label   string  `json:"label"`
+	Verdict Verdict `json:"verdict"` // the gravest of the sizes'
+	Reason  string  `json:"reason"`  // for people: why it failed or was not judged, or the likely cause of a slowdown
+	// NotJudgedBecause says in a few words why tonight's run does not show that the sweep is no worse. It is empty if it was judged.
+	NotJudgedBecause string `json:"not_judged_because"`
+	// StillRed means that the verdict is an earlier night's; see Red.
+	StillRed     bool     `json:"still_red"`
 	ThresholdPct float64  `json:"threshold_pct"`
 	Changes      []Change `json:"changes"`
 	Sizes        []Size   `json:"sizes"`
@@ -86,14 +95,17 @@ type Size struct {
 	SlowerPct *float64 `json:"slower_above_pct"`
 	FasterPct *float64 `json:"faster_below_pct"`
 	Cause     Aspect   `json:"cause"`  // the likely one; empty unless the size is slower or faster
-	Reason    string   `json:"reason"` // for people: why it failed or is inconclusive
+	Reason    string   `json:"reason"` // for people: why it failed or is inconclusive, or which launches are slow
+	// MayBeSlower marks an Inconclusive size that has slowed by more than the threshold, or whose baseline could hide that it has.
+	MayBeSlower bool `json:"may_be_slower"`
 
 	// Either may be nil.
 	Old *results.Point `json:"-"`
 	New *results.Point `json:"-"`
 
-	oldRun  *results.Run // that has Old
-	changes []Change     // from that run
+	oldRun       *results.Run // that has Old
+	changes      []Change     // from that run
+	slowLaunches string       // if they decided the verdict
 }
 
 // WriteJSON writes the verdicts for scripts.
@@ -113,6 +125,7 @@ func (s Sweep) With(verdict Verdict) []Size {
 // Every sweep fails against a baseline that stopped early.
 func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	c := &Comparison{Format: results.Format, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
+	c.Strict, c.earlier = options.Strict, options.Red
 	sweeps := suite.Here()
 	if !options.OwnShards {
 		sweeps, c.MissingShards = suite.Sweeps, append(c.MissingShards, suite.MissingShards()...)

@@ -45,16 +45,20 @@ func (j judge) sweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
 	} else if s.New == nil {
 		s.Verdict, s.Reason = Failed, notLoaded
 	}
+	s.NotJudgedBecause = s.whyNotJudged()
+	s.carryRed(j.Red)
 	return s
 }
 
 // sizes judges a run against one old one, which may be nil.
 func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Change) {
 	sizes, changed, judged, between := []Size{}, []Change{}, true, conditions{}
+	pairs, lost := pairSizes(old, run), ""
 	if old != nil {
 		changed, judged, between = changes(old, run), j.JudgeAll || unlike(old, run) == "", j.conditions(old, run)
+		lost, between.slowByHabit = lostOutput(old, run), slowByHabit(pairs)
 	}
-	for _, size := range pairSizes(old, run) {
+	for _, size := range pairs {
 		before, now := describe(size.Old), describe(size.New)
 		size.OldUS, size.NewUS = meanOf(before), meanOf(now)
 		if size.oldRun, size.changes = old, changed; size.OldUS != nil && size.NewUS != nil {
@@ -65,6 +69,8 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 			size.Verdict, size.Reason = Failed, fmt.Sprintf("%s: %s", size.New.Status, size.New.Reason)
 		case size.NewUS == nil && size.OldUS == nil:
 			continue
+		case size.NewUS != nil && lost != "":
+			size.Verdict, size.Reason = Failed, lost
 		case !judged:
 			size.Verdict = NotJudged
 		case size.New == nil && run.Settings.Vary != results.VaryBlock:
@@ -104,20 +110,32 @@ func (s *Sweep) conclude() {
 	switch s.Verdict {
 	case Failed:
 		first := s.With(Failed)[0]
-		s.Reason = fmt.Sprintf("%s used to run, and now: %s", first.Name, first.Reason)
+		if s.Reason = first.Reason; first.NewUS == nil {
+			s.Reason = fmt.Sprintf("%s used to run, and now: %s", first.Name, first.Reason)
+		}
 	case Slower:
 		s.Reason = likelyCause(s.With(Slower))
+		if i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.Verdict == Slower && size.slowLaunches != "" }); i >= 0 {
+			s.Reason += fmt.Sprintf(". At %s, %s", s.Sizes[i].Name, s.Sizes[i].slowLaunches)
+		}
 	case Inconclusive:
 		first := s.With(Inconclusive)[0]
+		if i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower }); i >= 0 {
+			first = s.Sizes[i]
+		}
 		s.Reason = fmt.Sprintf("at %s, %s", first.Name, first.Reason)
 	case NotJudged:
 		s.Reason = unlike(s.Old, s.New)
+	case New:
+		if why := unfitAsBaseline(s.New); why != "" {
+			s.Reason = "it has no baseline, and this run does not become one by itself, because " + why
+		}
 	}
 }
 
 // describe has no samples for a point that is absent or has no time.
 func describe(p *results.Point) stats.Series {
-	if p == nil || p.Status != results.OK {
+	if !timed(p) {
 		return stats.Series{}
 	}
 	return stats.Describe(p.Samples.TimeUS)
@@ -137,22 +155,19 @@ type conditions struct {
 	sameModel              bool
 	card                   float64 // a share; 0 on the same card
 	oldShared, newShared   bool    // with another process
+	slowByHabit            bool    // in the new run
 }
 
 func (j judge) conditions(old, run *results.Run) conditions {
 	c := conditions{
 		chance: falseAlarm / float64(j.tests), sameModel: old.Device.Name == run.Device.Name,
 		oldFloorUS: stats.Describe(old.Timing.Floor.TimeUS).Mean, newFloorUS: stats.Describe(run.Timing.Floor.TimeUS).Mean,
-		oldShared: shared(old), newShared: shared(run),
+		oldShared: old.Warned(results.WarnSharedGPU), newShared: run.Warned(results.WarnSharedGPU),
 	}
 	if c.sameModel && old.Device.UUID != run.Device.UUID {
 		c.card = *cmp.Or(j.CardNoisePct, new(float64(defaultCardNoisePct))) / 100
 	}
 	return c
-}
-
-func shared(run *results.Run) bool {
-	return slices.ContainsFunc(run.Warnings, func(w results.Warning) bool { return w.Code == results.WarnSharedGPU })
 }
 
 // clockShift is the change in time that the SM clock alone could make, as a share.
@@ -170,8 +185,9 @@ func (c conditions) clockShift(size *Size) float64 {
 // judge asks that a change pass both the threshold and the noise, after all that the conditions could account for is taken off.
 func (c conditions) judge(size *Size, before, now stats.Series, threshold float64) {
 	size.Verdict = Inconclusive
+	change := now.Mean/before.Mean - 1
 	if !before.HasInterval() || !now.HasInterval() {
-		size.Reason = "one sample shows no noise; take more repeats"
+		size.Reason, size.MayBeSlower = "one sample shows no noise; take more repeats", change > threshold
 		return
 	}
 	sampling, floor := stats.Noise(before, now, betweenRuns, c.chance), stats.Margin(0, max(c.oldFloorUS, c.newFloorUS))/before.Mean
@@ -180,9 +196,9 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 	slower, faster := least+max(clock, 0)+max(floorShift, 0), -least+min(clock, 0)+min(floorShift, 0)
 	size.SlowerPct, size.FasterPct = new(100*slower), new(100*faster)
 
-	switch change := now.Mean/before.Mean - 1; {
+	switch {
 	case change > slower && c.newShared && !c.oldShared, change < faster && c.oldShared && !c.newShared:
-		size.Reason = "another process was using the GPU in one of the runs"
+		size.Reason = sharedReason
 	case change > slower:
 		size.Verdict = Slower
 	case change < faster:
@@ -203,4 +219,11 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 	default:
 		size.Reason = "the timer's floor moved, which could account for the change"
 	}
+	size.MayBeSlower = size.Verdict == Inconclusive && change > threshold
+	// At the baseline's clock, tonight's kernel might have taken this much longer.
+	if hidden := (1+change)/(1+min(clock, 0)) - 1; size.Verdict != Slower && !size.MayBeSlower && clock < 0 && hidden > least {
+		size.Verdict, size.MayBeSlower = Inconclusive, true
+		size.Reason = "the baseline's SM clock was lower, which could hide a slowdown of " + words.Percent(100*hidden) + "; accept a run at this clock"
+	}
+	c.judgeSlowLaunches(size, slower-least+max(threshold, floor)+c.card)
 }

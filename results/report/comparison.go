@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -33,7 +34,7 @@ func Comparison(c *compare.Comparison) *Document {
 	for i, s := range c.Sweeps {
 		cells, note := []string{s.Label, string(s.Verdict)}, s.Reason
 		most := headline.Extreme(s)
-		if most != nil && s.Verdict != compare.NotJudged && s.Verdict != compare.Failed {
+		if most != nil && s.Verdict != compare.NotJudged && s.Verdict != compare.Failed && !s.StillRed {
 			cells = append(cells, fmt.Sprintf("%d of %d", len(s.With(s.Verdict)), len(s.Sizes)), words.Signed(*most.ChangePct), "")
 			if len(s.Changes) > 0 {
 				cells[len(cells)-1] = headline.Changes(s.Changes)
@@ -44,7 +45,7 @@ func Comparison(c *compare.Comparison) *Document {
 				note = strings.TrimSuffix("no baseline yet at "+count.Of(n, "size")+"; "+note, "; ")
 			}
 		}
-		own := &section{id: sectionID(i), title: s.Label + ": " + headline.Sweep(s), notable: verdictTones[s.Verdict] == bad && most != nil, parts: sweepParts(s)}
+		own := &section{id: sectionID(i), title: s.Label + ": " + headline.Sweep(s), notable: verdictTones[s.Verdict] == bad && most != nil || s.OutputChanged(), parts: sweepParts(s)}
 		t.add(note, cells...)
 		sections, t.last().section, t.last().tone = append(sections, own.part()), own.id, verdictTones[s.Verdict]
 	}
@@ -59,13 +60,30 @@ func Comparison(c *compare.Comparison) *Document {
 func advice(c *compare.Comparison) []part {
 	var texts []string
 	switch {
+	case slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.New && s.Reason != "" }):
+		texts = append(texts, "Until there is a baseline, no slowdown can show. Remove the cause, or pin these results as they are with sweep accept, "+
+			"or with the nightly workflow's input accept.")
 	case !c.HasBaseline:
 		texts = append(texts, "A first night has nothing to be compared with. sweep accept pins these results as the baseline.")
 	case slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return acceptable(c.New, s) }):
 		texts = append(texts, "If a slowdown or a removal is intended, pin these results with sweep accept, or with the nightly workflow's input accept.")
 	}
 	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.NotJudged }) {
-		texts = append(texts, "Other models of GPU and other problem sizes are judged only with --judge-all.")
+		texts = append(texts, "Other models of GPU and other problem sizes are judged only with --judge-all. "+
+			"If one is still not judged on its second night, pin it with sweep accept.")
+	}
+	var faster []string
+	for _, s := range c.Sweeps {
+		if s.Verdict == compare.Faster {
+			faster = append(faster, s.ID)
+		}
+	}
+	if faster != nil {
+		texts = append(texts, "The baseline has not moved, so losing this gain again would pass as the same. To keep it, pin these results with sweep accept, "+
+			"or with the nightly workflow's input accept, for: "+words.List(faster)+".")
+	}
+	if c.Strict && c.Outcome() != "" && c.Outcome() != c.Verdict {
+		texts = append(texts, "With --strict, a sweep that is not shown to be no worse fails the job.")
 	}
 	return paragraphParts(texts...)
 }
@@ -77,8 +95,12 @@ func acceptable(suite *results.Suite, s compare.Sweep) bool {
 }
 
 func sweepParts(s compare.Sweep) (parts []part) {
-	if label := map[compare.Verdict]string{compare.Failed: "Failed", compare.Slower: "Likely cause", compare.Inconclusive: "Inconclusive", compare.NotJudged: "Not judged"}; s.Reason != "" {
-		parts = paragraphParts(label[s.Verdict] + ": " + s.Reason + ".")
+	label := map[compare.Verdict]string{compare.Failed: "Failed", compare.Slower: "Likely cause", compare.Inconclusive: "Inconclusive"}[s.Verdict]
+	if s.StillRed {
+		label = "Still red"
+	}
+	if s.Reason != "" {
+		parts = paragraphParts(cmp.Or(label, "Not judged") + ": " + s.Reason + ".")
 	}
 	if !s.HasCurves() {
 		return parts
@@ -92,7 +114,9 @@ func sweepParts(s compare.Sweep) (parts []part) {
 	for _, size := range s.Sizes {
 		note, occupancy := size.Reason, "-"
 		if size.Cause != "" {
-			note = "cause: " + string(size.Cause)
+			note = strings.TrimSuffix("cause: "+string(size.Cause)+"; "+note, "; ")
+		} else if note == s.Reason {
+			note = "" // it is above the table
 		}
 		if size.Old != nil && size.New != nil {
 			if occupancy = fmt.Sprintf("%.0f%%", size.New.Occupancy.Percent); size.Old.Occupancy.Percent != size.New.Occupancy.Percent {

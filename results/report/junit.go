@@ -121,17 +121,18 @@ func rowCase(axis results.Axis, row results.Row) junitCase {
 	return c
 }
 
-// ComparisonJUnit is like JUnit. A slower size fails, and one with no clear verdict is skipped.
+// ComparisonJUnit is like JUnit. A slower size fails, and one with no clear verdict is skipped unless it fails a strict comparison.
 func ComparisonJUnit(w io.Writer, c *compare.Comparison) error {
 	file := junitFile{Name: cmp.Or(c.New.Name, "sweep")}
 	for _, s := range c.Sweeps {
 		var cases []junitCase
 		for _, size := range sizesOrWhole(s) {
 			one := junitCase{Name: cmp.Or(size.Name, wholeSweep), Seconds: seconds(size.NewUS)}
-			switch message := string(size.Verdict) + ": " + headline.Size(size); size.Verdict {
-			case compare.Failed, compare.Slower:
+			tooLittle := c.Strict && (size.MayBeSlower || s.NotJudgedBecause != "" && !s.MayBeSlower())
+			switch message := string(size.Verdict) + ": " + headline.Size(size); {
+			case size.Verdict == compare.Failed || size.Verdict == compare.Slower || tooLittle:
 				one.Failure = &junitOutcome{string(size.Verdict), message, s.Reason}
-			case compare.Inconclusive, compare.NotJudged:
+			case size.Verdict == compare.Inconclusive || size.Verdict == compare.NotJudged:
 				one.Skipped = &junitOutcome{Message: message}
 			default:
 				one.Output = message

@@ -100,6 +100,19 @@ func TestRoundsAreShuffledByTheSeed(t *testing.T) {
 	assert.Len(t, leaders, 4)
 }
 
+func TestOutliersThatWouldMoveTheMeanGetMoreSamples(t *testing.T) {
+	g := newFake(map[int]float64{1: 100, 2: 100})
+	g.fail = func([]int) error {
+		if g.us[1] = 100; len(g.batches)%6 == 0 {
+			g.us[1] = 500
+		}
+		return nil
+	}
+	points, _ := g.sample(t, Config{}, 1, 2)
+	assert.GreaterOrEqual(t, len(points[0].Samples.TimeUS), doubtSamples)
+	assert.Less(t, len(points[0].Samples.TimeUS), 2*doubtSamples)
+}
+
 func TestSamplesGoToSizesThatMayBeTheBest(t *testing.T) {
 	g := newFake(map[int]float64{1: 100, 2: 100.5, 3: 150})
 	g.noise = 0.006

@@ -12,6 +12,8 @@ const (
 	leastSamples = 5  // whatever the budget
 	usualSamples = 10 // before an interval is believed
 	mostSamples  = 1000
+	// doubtSamples is enough to tell launches that are slow now and then from a stray one.
+	doubtSamples = 50
 
 	// longExperiment is where one sample is steady enough for the explanation.
 	longExperiment = 10 * time.Millisecond
@@ -75,7 +77,7 @@ func fewerThan(sizes []*series, n int) []*series {
 	return slices.DeleteFunc(slices.Clone(sizes), func(size *series) bool { return len(size.kept) >= n })
 }
 
-// uncertain returns the sizes whose intervals are still too wide.
+// uncertain returns the sizes whose intervals are still too wide, or whose outliers may be no accident.
 func (s *sampler) uncertain(sizes []*series) []*series {
 	described := make([]stats.Series, len(sizes))
 	var fastest *stats.Series
@@ -96,7 +98,7 @@ func (s *sampler) uncertain(sizes []*series) []*series {
 				target = contenderShareOfMargin * margin
 			}
 		}
-		if d.CI95 > target {
+		if d.CI95 > target || d.OutliersMatter() && d.Samples < doubtSamples {
 			wide = append(wide, sizes[i])
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // Extreme returns the size whose time changed most, among those that decided the verdict. It is nil if none has two times.
 func Extreme(s compare.Sweep) *compare.Size {
 	sizes := s.Sizes
-	if s.Verdict == compare.Slower || s.Verdict == compare.Faster {
+	if !s.StillRed && (s.Verdict == compare.Slower || s.Verdict == compare.Faster) {
 		sizes = s.With(s.Verdict)
 	}
 	var most *compare.Size
@@ -30,6 +30,9 @@ func Extreme(s compare.Sweep) *compare.Size {
 // Sweep is the verdict in a few words.
 func Sweep(s compare.Sweep) string {
 	share := fmt.Sprintf("%d of %s", len(s.With(s.Verdict)), count.Of(len(s.Sizes), "size"))
+	if s.StillRed {
+		return "still " + string(s.Verdict) + ", until that is accepted"
+	}
 	switch s.Verdict {
 	case compare.Slower, compare.Faster:
 		most := Extreme(s)
@@ -82,6 +85,8 @@ func Comparison(c *compare.Comparison) string {
 	if len(c.Sweeps) == 1 {
 		counted = c.Sweeps[0].Label + ", " + Sweep(c.Sweeps[0])
 	}
+	counted += notJudged(c) + otherValues(c)
+	unpinned := func(s compare.Sweep) bool { return s.Verdict == compare.New && s.Reason != "" }
 	switch {
 	case len(c.Sweeps) == 0:
 		return "There are no sweeps here, so nothing was compared"
@@ -89,20 +94,66 @@ func Comparison(c *compare.Comparison) string {
 		return "Failure: " + counted
 	case c.Verdict == compare.Slower:
 		return "Regression: " + counted
+	case c.Verdict == compare.New && slices.ContainsFunc(c.Sweeps, unpinned):
+		return "Nothing is being judged: " + counted
 	case !c.HasBaseline:
-		return "No baseline yet, so nothing was compared"
+		return "No baseline yet, so nothing was compared" + notJudged(c)
 	case c.Verdict == compare.NotJudged || c.Verdict == compare.New:
 		return "Nothing was judged: " + counted
-	case !slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return len(s.With(compare.Same))+len(s.With(compare.Faster)) > 0 }):
+	case slices.ContainsFunc(c.Sweeps, compare.Sweep.MayBeSlower), !slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return len(s.With(compare.Same))+len(s.With(compare.Faster)) > 0 }):
 		return "Inconclusive: " + counted
 	}
 	return "No regression: " + counted
+}
+
+// notJudged counts the sweeps that were not, by their reasons. It gives the most common ones.
+func notJudged(c *compare.Comparison) string {
+	const mostReasons = 3
+	var reasons []string
+	tally, total := map[string]int{}, 0
+	for _, s := range c.Sweeps {
+		if why := s.NotJudgedBecause; why != "" {
+			if tally[why], total = tally[why]+1, total+1; tally[why] == 1 {
+				reasons = append(reasons, why)
+			}
+		}
+	}
+	if total == 0 {
+		return ""
+	}
+	slices.SortStableFunc(reasons, func(a, b string) int { return tally[b] - tally[a] })
+	for i := 0; i < len(reasons) && len(reasons) > 1; i++ {
+		reasons[i] = fmt.Sprintf("%d: %s", tally[reasons[i]], reasons[i])
+	}
+	if len(reasons) > mostReasons {
+		reasons = append(reasons[:mostReasons], "and others")
+	}
+	if !slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.NotJudgedBecause != "" && s.Verdict != compare.NotJudged }) {
+		return ". Not judged: " + strings.Join(reasons, "; ") // the verdicts have counted them
+	}
+	return fmt.Sprintf(". %s not judged (%s)", count.Of(total, "sweep"), strings.Join(reasons, "; "))
+}
+
+func otherValues(c *compare.Comparison) string {
+	changed := 0
+	for _, s := range c.Sweeps {
+		if s.Verdict != compare.Failed && s.OutputChanged() {
+			changed++
+		}
+	}
+	if changed == 0 {
+		return ""
+	}
+	return ". The output's values changed in " + count.Of(changed, "sweep")
 }
 
 // Changes lists them in one short line: those with short values in full, and the rest by name.
 func Changes(changes []compare.Change) string {
 	var parts []string
 	for _, c := range changes {
+		if slices.Contains(parts, string(c.Aspect)) {
+			continue
+		}
 		if parts = append(parts, string(c.Aspect)); slices.Contains([]compare.Aspect{compare.Registers, compare.Occupancy, compare.Driver, compare.SMClock}, c.Aspect) {
 			parts[len(parts)-1] += " " + c.Old + " → " + c.New
 		}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/compare"
+)
+
+// redFile is what --red names. It is apart from the baseline, which only accepting changes.
+type redFile struct {
+	Format int           `json:"format"`
+	Red    []compare.Red `json:"red"`
+}
+
+// loadRed takes a file that does not exist yet as an empty list.
+func loadRed(path string) ([]compare.Red, error) {
+	if path == "" || missing(path) {
+		return nil, nil
+	}
+	data, err := plainfile.Read(path, limit.RecordBytes)
+	if err != nil {
+		return nil, err
+	}
+	var file redFile
+	if json.Unmarshal(plainfile.UTF8(data), &file) != nil || file.Red == nil || file.Format > results.Format {
+		return nil, fmt.Errorf("%s is no list of red sweeps that this sweep can read; name another file, or delete it to start the list afresh", path)
+	}
+	return file.Red, nil
+}
+
+func saveRed(path string, red []compare.Red) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return writeFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(redFile{results.Format, red}) })
+}

@@ -1,0 +1,59 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// Red is a sweep that was worse than its baseline on an earlier night. It stays red until it is accepted, or is judged to be no worse.
+// Otherwise an edit to its problem, or a night on a busy GPU, would turn it green.
+type Red struct {
+	ID      string    `json:"id"`
+	GPU     string    `json:"gpu"`
+	Verdict Verdict   `json:"verdict"` // Slower or Failed
+	Since   time.Time `json:"since"`
+}
+
+// carryRed applies to a sweep that tonight's run cannot clear.
+func (s *Sweep) carryRed(earlier []Red) {
+	i := slices.IndexFunc(earlier, func(r Red) bool { return r.ID == s.ID })
+	if i < 0 || s.Verdict == Failed || s.Verdict == Slower || s.NotJudgedBecause == "" {
+		return
+	}
+	s.Verdict, s.StillRed = Slower, true
+	if earlier[i].Verdict == Failed {
+		s.Verdict = Failed
+	}
+	why := s.NotJudgedBecause
+	if s.Reason != "" {
+		why = s.Reason
+	}
+	s.Reason = fmt.Sprintf("it has been red since %s, nobody has accepted that, and tonight's run cannot clear it (%s)", words.Date(earlier[i].Since), why)
+}
+
+// Red returns the sweeps that are red after this comparison, for Options.Red on the next night.
+func (c *Comparison) Red() []Red {
+	red := append([]Red{}, c.earlier...)
+	for _, s := range c.Sweeps {
+		if s.New == nil || s.StillRed {
+			continue
+		}
+		here := func(r Red) bool { return r.ID == s.ID && r.GPU == s.New.Device.Name }
+		// A kernel that is wrong fails every night by itself, whatever the baseline.
+		worse := len(s.With(Slower)) > 0 || s.Verdict == Failed && !s.New.Failed() && !s.New.Partial
+		switch {
+		case worse && !slices.ContainsFunc(red, here):
+			verdict := Failed
+			if len(s.With(Slower)) > 0 {
+				verdict = Slower
+			}
+			red = append(red, Red{ID: s.ID, GPU: s.New.Device.Name, Verdict: verdict, Since: s.New.Started})
+		case !worse && s.Verdict != Failed && s.NotJudgedBecause == "":
+			red = slices.DeleteFunc(red, here)
+		}
+	}
+	return red
+}

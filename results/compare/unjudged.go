@@ -1,0 +1,99 @@
+package compare
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const sharedReason = "another process was using the GPU in one of the runs"
+
+// unfitAsBaseline says why a run must not become a baseline unless someone asks for that, or is empty.
+func unfitAsBaseline(run *results.Run) string {
+	var written, notFinite int64
+	for _, o := range run.Outputs {
+		written, notFinite = written+o.Written, notFinite+o.NotFinite
+	}
+	switch {
+	case run.Warned(results.WarnSharedGPU):
+		return "another process was using the GPU"
+	case run.Warned(results.WarnLowClock) || run.ClockHeldDown() != "":
+		return "the SM clock was low"
+	case run.Warned(results.WarnNoOutput) && written == 0:
+		return "the kernel writes nothing"
+	case written > 0 && notFinite == written:
+		return "the kernel writes only NaN or infinities"
+	}
+	return ""
+}
+
+// whyNotJudged is empty for a sweep that is red, or is known to be no worse.
+func (s *Sweep) whyNotJudged() string {
+	noWorse := func(size Size) bool {
+		return size.Verdict == Same || size.Verdict == Faster || size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct
+	}
+	switch {
+	case s.Verdict == Failed || s.Verdict == Slower:
+		return ""
+	case s.Verdict == New || s.Verdict == NotJudged:
+		why := "another problem"
+		if s.Verdict == New {
+			why = "no baseline"
+		} else if s.Old.Device.Name != s.New.Device.Name {
+			why = "another model of GPU"
+		} else if s.slowerForItsThreads() {
+			why += ", which is slower for its threads than the old one"
+		}
+		if unfit := unfitAsBaseline(s.New); unfit != "" {
+			why += ", and none is pinned because " + unfit
+		}
+		return why
+	case !s.MayBeSlower() && slices.ContainsFunc(s.Sizes, noWorse):
+		return ""
+	}
+	i := max(slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower }), 0)
+	if !s.Sizes[i].MayBeSlower {
+		return "too noisy or too short to tell"
+	}
+	if s.Sizes[i].slowLaunches != "" && s.Sizes[i].Reason != sharedReason {
+		return "it may be slower, since some launches were slow"
+	}
+	return "it may be slower, but " + firstClause(s.Sizes[i].Reason)
+}
+
+// slowerForItsThreads reports whether a sweep of another problem has slowed by more than its threads have grown.
+// An edit and a regression may have come on the same night.
+func (s *Sweep) slowerForItsThreads() bool {
+	growth := max(1, float64(s.New.Kernel.Threads)/float64(s.Old.Kernel.Threads))
+	return s.Old.Settings.Vary == s.New.Settings.Vary && slices.ContainsFunc(s.Sizes, func(size Size) bool {
+		return size.ChangePct != nil && *size.NewUS > *size.OldUS*growth*(1+s.ThresholdPct/100)
+	})
+}
+
+// firstClause leaves out a reason's advice.
+func firstClause(reason string) string {
+	clause, _, _ := strings.Cut(reason, ";")
+	return clause
+}
+
+// MayBeSlower reports whether any size looks slower, although its verdict is Inconclusive.
+func (s Sweep) MayBeSlower() bool {
+	return slices.ContainsFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower })
+}
+
+// Outcome is what a job should report: Failed, Slower, or "" for a pass.
+// If the comparison is Strict, a slowdown that is inconclusive counts as Slower, and any other sweep that was not judged as Failed.
+func (c *Comparison) Outcome() Verdict {
+	switch {
+	case c.Verdict == Failed || c.Verdict == Slower:
+		return c.Verdict
+	case !c.Strict:
+		return ""
+	case slices.ContainsFunc(c.Sweeps, Sweep.MayBeSlower):
+		return Slower
+	case slices.ContainsFunc(c.Sweeps, func(s Sweep) bool { return s.NotJudgedBecause != "" }):
+		return Failed
+	}
+	return ""
+}
