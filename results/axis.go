@@ -32,3 +32,14 @@ func (a Axis) Name(p *Point) string {
 	}
 	return "block " + p.Label()
 }
+
+// BestName is Name, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
+func (a Axis) BestName(p *Point) string {
+	switch {
+	case a == VaryRegisters && p.RegisterCap == 0:
+		return "no register cap"
+	case a == VaryOccupancy && !p.Padded():
+		return "block " + p.Label() + " with no padding"
+	}
+	return a.Name(p)
+}

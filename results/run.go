@@ -21,6 +21,8 @@ type Run struct {
 	WallSeconds float64   `json:"wall_seconds"` // from Started to the last sample
 	// Partial means that the run stopped early, so points may have few samples or none.
 	Partial bool `json:"partial"`
+	// Fingerprint is that of the Sweep, in a run that a suite asked for.
+	Fingerprint string `json:"fingerprint,omitempty"`
 
 	Device   Device    `json:"device"`
 	Kernel   Kernel    `json:"kernel"`

@@ -59,6 +59,7 @@ func judgeFlags() []cli.Flag {
 
 // baseline is what results are held against. A nil one means that no comparison was asked for.
 type baseline struct {
+	pageDir string // the results' folder, if its page is to link to the comparison
 	path    string
 	suite   *results.Suite // nil on a first night
 	options compare.Options
@@ -165,6 +166,10 @@ func runCompare(c *cli.Context) error {
 	if own == "" && c.String("out") == "" {
 		return noFolder(c.Args().Tail())
 	}
+	// A record that is named by its file may lie beside another's page.
+	if !c.IsSet("out") && sameFolder(own, c.Args().Get(1)) {
+		against.pageDir = own
+	}
 	return against.judge(suite, cmp.Or(c.String("out"), filepath.Join(own, comparisonFolder)), formats, os.Stdout, format)
 }
 
@@ -177,6 +182,9 @@ func (b *baseline) judge(suite *results.Suite, dir string, formats []chart.Forma
 		view{"junit", file{junitName, func(w io.Writer) error { return report.ComparisonJUnit(w, c) }}},
 		view{"json", file{"", c.WriteJSON}})
 	saveErr := saveComparison(dir, c, append(comparisonCharts(c, formats), filesOf(views)...))
+	if page := filepath.Join(b.pageDir, pageName); saveErr == nil && b.pageDir != "" && !missing(page) {
+		saveErr = environment(writeFile(page, documentIn(b.pageDir, suite).HTML))
+	}
 	printErr := environment(show(w, views, format))
 	if !c.HasBaseline {
 		printNote("note: there is no baseline at " + b.path + " yet" + plainfile.Hint(b.path))

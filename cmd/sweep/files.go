@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -43,17 +43,13 @@ func replaceFile(path string, render func(io.Writer) error, makeWay func() error
 			err = fmt.Errorf("cannot write %s: %w", path, err)
 		}
 	}()
-	var content bytes.Buffer
-	if err := render(&content); err != nil {
-		return err
-	}
 	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = pending.Cleanup() }() // the error before it is the one that explains
-	_, err = pending.Write(content.Bytes())
-	if err = cmp.Or(err, pending.Sync()); err != nil {
+	content := bufio.NewWriterSize(pending, 1<<16)
+	if err = cmp.Or(render(content), content.Flush(), pending.Sync()); err != nil {
 		return err
 	}
 	if err := makeWay(); err != nil {

@@ -51,7 +51,7 @@ func runReport(c *cli.Context) error {
 	}
 	var saveErr error
 	// An export to stdout leaves the folder alone.
-	if format == "text" || c.IsSet("out") || c.IsSet("chart") {
+	if !c.IsSet("format") || c.IsSet("out") || c.IsSet("chart") {
 		own, path := folderOf(suite, c.Args().Slice()), c.String("out")
 		if path = cmp.Or(path, own); path == "" {
 			return noFolder(c.Args().Slice())

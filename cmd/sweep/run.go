@@ -129,7 +129,7 @@ func (b *baseline) afterRun(c *cli.Context, suite *results.Suite, dir string, fo
 		w = os.Stderr
 	}
 	_, _ = fmt.Fprintln(w) // the next write reports a failure
-	b.options.OwnShards = true
+	b.options.OwnShards, b.pageDir = true, dir
 	return b.judge(suite, filepath.Join(dir, comparisonFolder), formats, w, "text")
 }
 

@@ -28,8 +28,8 @@ func (m machine) withGo() machine {
 func TestTheTarballRunsFromAnywhere(t *testing.T) {
 	m := newMachine(t)
 	m.withGo().exec("make", "-C", root, "dist", "SWEEP="+binary, "DIST="+m.path("é dist")).exits(0)
-	m.exec("sh", "-ec", `cd "é dist"; sha256sum -c SHA256SUMS; tar -xzf sweep-*.tar.gz -C ..`).exits(0)
-	unpacked, err := filepath.Glob(m.path("sweep-*-linux-*"))
+	m.exec("sh", "-ec", `mkdir "it's  here"; cd "é dist"; sha256sum -c SHA256SUMS; tar -xzf sweep-*.tar.gz -C ../it*`).exits(0)
+	unpacked, err := filepath.Glob(m.path("it's  here", "sweep-*-linux-*"))
 	require.NoError(t, err)
 	require.Len(t, unpacked, 1)
 	m.exec(unpacked[0]+"/bin/sweep", saxpy("--from 32 --to 1024 --step 64")...).exits(0)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/csv"
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -128,6 +129,46 @@ func TestResumeGoesOnWhereAKillStopped(t *testing.T) {
 			assert.Len(t, m.logLines("launch saxpy"), launches)
 		})
 	}
+}
+
+func TestALongSuitesIndexIsSavedLessOftenAndAKillLosesNothing(t *testing.T) {
+	m := newMachine(t)
+	suite := "repeats: 2\ntimeout: 1h\nkernels:\n- {kernel: saxpy, sizes: 1000, blocks: 64}\n- {kernel: integrate, sizes: 100, blocks: 96}\n"
+	for i := range 2 * mostIndexSaves {
+		suite += fmt.Sprintf("- {kernel: saxpy, sizes: %d, blocks: 96}\n", 2000+i)
+	}
+	m.write("suite.yaml", suite)
+	for _, says := range []string{"[1/202]", "1 of 202 sweeps kept"} {
+		launches := len(m.logLines("launch integrate"))
+		o := m.with("STANDIN_HANG=96:1").start(list("run suite.yaml --out out --resume")...)
+		require.Eventually(t, func() bool { return len(m.logLines("launch integrate")) > launches }, time.Minute, 5*time.Millisecond)
+		o.signal(syscall.SIGKILL)
+		assert.Contains(t, o.wait().stderr, says)
+		assert.Equal(t, launches > 0, m.states("out")[0] == "ok", "the index names it once it has been resumed")
+	}
+}
+
+func TestAPageLinksToItsComparison(t *testing.T) {
+	const link = `href="comparison/report.html"`
+	m := suiteMachine(t)
+	m.do(night).exits(0)
+	assert.Contains(t, string(m.read("out", pageName)), link)
+	m.do("run suite.yaml --out out --force").exits(0)
+	m.do("compare out out --out elsewhere").exits(0)
+	assert.NotContains(t, string(m.read("out", pageName)), link)
+	for _, command := range []string{"compare out out", "report out"} {
+		m.do(command).exits(0)
+		assert.Contains(t, string(m.read("out", pageName)), link)
+		assert.FileExists(t, m.path("out", comparisonFolder, pageName))
+	}
+}
+
+func TestAReportWithAFormatWritesNoFile(t *testing.T) {
+	m := newMachine(t)
+	m.sweep("--blocks 64").exits(0)
+	require.NoError(t, removeFiles(m.path("out"), drawnNames))
+	assert.Contains(t, m.do("report out --format text").exits(0).stdout, "Use block 64")
+	assert.Equal(t, list(results.FileName), m.files("out"))
 }
 
 func TestResumeRunsAgainWhatWasEditedOrLost(t *testing.T) {

@@ -18,14 +18,18 @@ import (
 	"github.com/blocksweep/blocksweep/results/chart"
 )
 
-// suiteRun is one shard of a suite under way. Its index is saved after every sweep, and names only records that are whole.
+// mostIndexSaves bounds the cost of a long suite's index, which is written whole. resume finds the records that it does not name yet.
+const mostIndexSaves = 100
+
+// suiteRun is one shard of a suite under way. Its index is saved as it goes, and names only records that are whole.
 type suiteRun struct {
 	index   *results.Suite
 	jobs    []*job
 	out     *folder
 	formats []chart.Format
 
-	mutex sync.Mutex // guards the index while the lanes run
+	mutex   sync.Mutex // guards the index while the lanes run
+	unsaved int        // sweeps that have ended since it was saved
 }
 
 // earlier returns the suite that the folder holds, or nil.
@@ -61,14 +65,16 @@ func (s *suiteRun) resume(earlier *results.Suite) {
 	s.index.Started = earlier.Started
 	kept := 0
 	for _, j := range s.jobs {
-		i := slices.IndexFunc(earlier.Sweeps, func(old results.Sweep) bool { return old.ID == j.sweep.ID && old.Digest != nil })
+		i := slices.IndexFunc(earlier.Sweeps, func(old results.Sweep) bool { return old.ID == j.sweep.ID })
 		if i < 0 || j.err != nil {
 			continue
 		}
+		named := earlier.Sweeps[i].Digest != nil
 		switch run, err := results.Load(filepath.Join(s.out.path, j.sweep.Folder, results.FileName)); {
-		case earlier.Sweeps[i].Fingerprint != j.sweep.Fingerprint:
+		case named && earlier.Sweeps[i].Fingerprint != j.sweep.Fingerprint:
 			printNote("note: " + j.sweep.Label() + " has been edited, so it runs again")
-		case err == nil && !run.Partial:
+		case err != nil || run.Partial:
+		case named || run.Fingerprint == j.sweep.Fingerprint && !run.Started.Before(earlier.Started):
 			j.take(run, nil)
 			kept++
 		}
@@ -109,7 +115,16 @@ func (s *suiteRun) measure(ctx context.Context, lanes []lane) error {
 			return nil
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	if s.unsaved > 0 {
+		err = cmp.Or(err, s.saveIndex())
+	}
+	return err
+}
+
+func (s *suiteRun) saveIndex() error {
+	s.unsaved = 0
+	return writeFile(s.out.record(), s.index.WriteJSON)
 }
 
 // reload reads the runs again, for the reports that cover them all.
@@ -127,6 +142,7 @@ func (s *suiteRun) sweep(ctx context.Context, l lane, j *job) error {
 	run, sweepErr := l.runner.Sweep(ctx, j.plan)
 	dir := filepath.Join(s.out.path, j.sweep.Folder)
 	if removeLeftovers(dir); run != nil {
+		run.Fingerprint = j.sweep.Fingerprint
 		if err := cmp.Or(makeFolder(dir), saveRun(dir, run, s.formats)); err != nil {
 			return err
 		}
@@ -140,8 +156,10 @@ func (s *suiteRun) sweep(ctx context.Context, l lane, j *job) error {
 			ended++
 		}
 	}
-	if err := writeFile(s.out.record(), s.index.WriteJSON); err != nil {
-		return err
+	if s.unsaved++; s.unsaved*mostIndexSaves >= len(s.index.Sweeps) {
+		if err := s.saveIndex(); err != nil {
+			return err
+		}
 	}
 	printNote(fmt.Sprintf("[%d/%d] GPU %d: %s: %s", ended, len(s.jobs), l.device.Index, j.sweep.Label(), j.sweep.State))
 	return nil

@@ -67,7 +67,16 @@ func (r *flagReader) format(formats []string) string {
 
 var suiteFormats = []string{"text", "markdown", "html", "csv", "junit", "benchstat", "github-benchmark", "json"}
 
-func suiteViews(suite *results.Suite) []view {
+// documentIn is the report that belongs in a folder, whose page links to the comparison there.
+func documentIn(dir string, suite *results.Suite) *report.Document {
+	d := report.Suite(suite)
+	if !missing(filepath.Join(dir, comparisonFolder, pageName)) {
+		d.LinkComparison(comparisonFolder + "/" + pageName)
+	}
+	return d
+}
+
+func suiteViews(d *report.Document, suite *results.Suite) []view {
 	of := func(format, name string, write func(io.Writer, *results.Suite) error) view {
 		return view{format, file{name, func(w io.Writer) error { return write(w, suite) }}}
 	}
@@ -75,7 +84,7 @@ func suiteViews(suite *results.Suite) []view {
 	if run := suite.Single(); run != nil {
 		record = run.WriteJSON
 	}
-	return append(documentViews(report.Suite(suite)), view{"json", file{"", record}}, of("csv", csvName, report.SuiteCSV), of("junit", junitName, report.JUnit),
+	return append(documentViews(d), view{"json", file{"", record}}, of("csv", csvName, report.SuiteCSV), of("junit", junitName, report.JUnit),
 		of("benchstat", benchstatName, report.Benchstat), of("github-benchmark", actionName, report.GitHubBenchmark))
 }
 
@@ -83,7 +92,7 @@ func printView(format string, suite *results.Suite) error {
 	if run := suite.Single(); run != nil && format == "text" {
 		return errors.Join(report.Text(os.Stdout, run), report.Warnings(os.Stderr, run))
 	}
-	return show(os.Stdout, suiteViews(suite), format)
+	return show(os.Stdout, suiteViews(report.Suite(suite), suite), format)
 }
 
 // drawnNames are the files that drawRun may write.
@@ -105,7 +114,7 @@ func saveRun(dir string, run *results.Run, formats []chart.Format) error {
 func drawRun(dir string, run *results.Run, formats []chart.Format) error {
 	return writeFiles(dir, append(
 		chartFiles("chart", withHeld(formats, dir, "chart"), func(w io.Writer, format chart.Format) error { return chart.Sweep(w, format, run) }),
-		file{pageName, func(w io.Writer) error { return report.Suite(results.SuiteOf(run)).HTML(w) }},
+		file{pageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }},
 		file{csvName, func(w io.Writer) error { return report.CSV(w, run) }}))
 }
 
@@ -116,7 +125,7 @@ func removeRun(dir string) error {
 // drawSuite writes the files that cover all the sweeps.
 func drawSuite(dir string, suite *results.Suite, formats []chart.Format) error {
 	overview := func(w io.Writer, format chart.Format) error { return chart.Overview(w, format, suite) }
-	return writeFiles(dir, append(chartFiles("overview", withHeld(formats, dir, "overview"), overview), filesOf(suiteViews(suite))...))
+	return writeFiles(dir, append(chartFiles("overview", withHeld(formats, dir, "overview"), overview), filesOf(suiteViews(documentIn(dir, suite), suite))...))
 }
 
 // suiteFiles names what saving a suite would replace.

@@ -108,6 +108,9 @@ var cautions = map[results.WarningCode]string{
 	results.WarnUngated:      "the times include host latency",
 	results.WarnFloor:        "the timer's floor hides small differences",
 	results.WarnUnattributed: "a launch failed at an unknown size",
+	results.WarnDebugCode:    "this is debug code",
+	results.WarnRate:         "a rate is beyond what the GPU can reach",
+	results.WarnSlowLaunches: "slow launches were left out",
 }
 
 func caution(run *results.Run) string {

@@ -6,6 +6,7 @@ import (
 	"html"
 	"image/png"
 	"io"
+	"strconv"
 	"strings"
 
 	"golang.org/x/image/font/sfnt"
@@ -33,16 +34,30 @@ const (
 // Formats lists every Format.
 func Formats() []Format { return []Format{PNG, SVG, PDF} }
 
-const (
-	dotsPerInch = 160
-	// tallestPNG lowers the resolution of a very tall figure, in pixels. Viewers refuse much more.
-	tallestPNG = 30_000
-)
+const dotsPerInch = 160
+
+// drawable writes what the embedded font lacks, such as Chinese, as escapes. An SVG's reader has fonts of its own.
+func (f Format) drawable(text string) string {
+	if f == SVG {
+		return text
+	}
+	face := labelStyle.Handler.Cache().Lookup(labelStyle.Font, labelStyle.Font.Size)
+	var out strings.Builder
+	for _, r := range text {
+		if index, _ := face.Face.GlyphIndex(nil, r); index == 0 {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
 
 func (f figure) write(w io.Writer, format Format) error {
+	f.title, f.subtitle = format.drawable(f.title), format.drawable(f.subtitle)
 	switch format {
 	case PNG:
-		canvas := vgimg.NewWith(vgimg.UseWH(figureWidth, f.height), vgimg.UseDPI(min(dotsPerInch, max(1, int(tallestPNG*vg.Inch/f.height)))))
+		canvas := vgimg.NewWith(vgimg.UseWH(figureWidth, f.height), vgimg.UseDPI(dotsPerInch))
 		f.draw(draw.New(canvas))
 		return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, canvas.Image())
 	case SVG:

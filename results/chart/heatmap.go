@@ -66,7 +66,7 @@ func mapFigure(title string, x explain.Explanation) figure {
 	return figure{title: title, height: 2*each + headerHeight + cautionHeight + 2*margin, body: func(c draw.Canvas) []spot {
 		upper, lower := c, c
 		upper.Min.Y, lower.Max.Y = c.Center().Y, c.Center().Y
-		return append(m.draw(upper, m.timeLegend(), m.timeCell), m.draw(lower, occupancyLegend(), occupancyCell)...)
+		return append(m.draw(upper, m.timeLegend, m.timeCell), m.draw(lower, occupancyLegend, occupancyCell)...)
 	}}
 }
 
@@ -79,8 +79,12 @@ func shade(to color.RGBA, share float64) color.Color {
 // lossColour spends most of its range on small losses, so that one very slow shape does not wash out the rest.
 func lossColour(pct float64) color.Color { return shade(blue, math.Sqrt(max(pct, 0)/100)) }
 
-func (m heatMap) timeLegend() (l legend) {
-	l.add(glyph(nil, 0, ink), "time (µs) and main cause; slower than the best by")
+func (m heatMap) timeLegend(causes bool) (l legend) {
+	what := "time (µs)"
+	if causes {
+		what += " and main cause"
+	}
+	l.add(glyph(nil, 0, ink), what+"; slower than the best by")
 	for _, pct := range []float64{5, 20, 50, 100} {
 		l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
 	}
@@ -104,8 +108,11 @@ func (m heatMap) timeCell(r explain.Row) cell {
 	return c
 }
 
-func occupancyLegend() (l legend) {
-	l.add(glyph(nil, 0, ink), "achieved occupancy, and theoretical")
+func occupancyLegend(theoretical bool) (l legend) {
+	l.add(glyph(nil, 0, ink), "achieved occupancy")
+	if theoretical {
+		l[0].text += ", and theoretical"
+	}
 	for _, pct := range []float64{25, 50, 75, 100} {
 		l.add(glyph(draw.BoxGlyph{}, 6, shade(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
 	}
@@ -121,8 +128,9 @@ func occupancyCell(r explain.Row) cell {
 	return c
 }
 
-func (m heatMap) draw(c draw.Canvas, l legend, describe func(explain.Row) cell) (spots []spot) {
-	l.draw(c, c.Min.X+mapLeft-15, c.Max.X, c.Max.Y-legendHeight/2)
+// draw tells legendOf whether any cell had room for its second text.
+func (m heatMap) draw(c draw.Canvas, legendOf func(second bool) legend, describe func(explain.Row) cell) (spots []spot) {
+	second := false
 	area := draw.Crop(c, mapLeft, 0, mapBottom, -legendHeight).Rectangle
 	size := vg.Point{X: area.Size().X / vg.Length(len(m.widths)), Y: area.Size().Y / vg.Length(len(m.heights))}
 	m.drawAxes(c, area, size)
@@ -131,7 +139,7 @@ func (m heatMap) draw(c draw.Canvas, l legend, describe func(explain.Row) cell) 
 		centre := area.Min.Add(vg.Point{X: (vg.Length(column) + 0.5) * size.X, Y: (vg.Length(row) + 0.5) * size.Y})
 		spots = append(spots, spot{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, describeRow(results.VaryBlock, r)})
 		c.FillPolygon(describe(r).fill, corners(centre, size.Scale(0.97)))
-		describe(r).write(c, centre, size, r.Point.Status.Failed())
+		second = describe(r).write(c, centre, size, r.Point.Status.Failed()) || second
 		line := draw.LineStyle{Color: orange, Width: min(1.2, size.Y/8)}
 		if r.Tied && r.Point == m.best.Point {
 			line.Color, line.Width = vermilion, 2*line.Width
@@ -140,6 +148,7 @@ func (m heatMap) draw(c draw.Canvas, l legend, describe func(explain.Row) cell) 
 			c.StrokeLines(line, corners(centre, size.Scale(0.97).Sub(vg.Point{X: line.Width, Y: line.Width})))
 		}
 	}
+	legendOf(second).draw(c, c.Min.X+mapLeft-15, c.Max.X, c.Max.Y-legendHeight/2)
 	return spots
 }
 
@@ -151,8 +160,8 @@ func corners(centre, size vg.Point) (path []vg.Point) {
 	return path
 }
 
-// write leaves out the text that a small cell has no room for.
-func (x cell) write(c draw.Canvas, centre, size vg.Point, failed bool) {
+// write puts the second text beside the first in a low cell, and leaves out what there is no room for.
+func (x cell) write(c draw.Canvas, centre, size vg.Point, failed bool) (wroteBoth bool) {
 	const smallest = 5
 	var colour color.Color = ink
 	if failed {
@@ -162,13 +171,19 @@ func (x cell) write(c draw.Canvas, centre, size vg.Point, failed bool) {
 	}
 	first := fitted(centred(textStyle(min(10.5, 0.7*size.Y), colour), text.YCenter), x.first, 0.88*size.X)
 	under := fitted(centred(textStyle(7.5, colour), text.YCenter), x.under, 0.92*size.X)
-	if x.under != "" && under.Font.Size >= smallest && size.Y >= 22 {
+	both := x.first + "  " + x.under
+	beside := fitted(centred(textStyle(min(9, 0.7*size.Y), colour), text.YCenter), both, 0.92*size.X)
+	switch {
+	case x.under != "" && under.Font.Size >= smallest && size.Y >= 22:
 		c.FillText(under, centre.Sub(vg.Point{Y: 5.5}), x.under)
-		centre.Y += 4.5
+		centre.Y, wroteBoth = centre.Y+4.5, true
+	case x.under != "" && beside.Font.Size >= smallest:
+		first, x.first, wroteBoth = beside, both, true
 	}
 	if first.Font.Size >= smallest {
 		c.FillText(first, centre.Add(vg.Point{Y: 1}), x.first)
 	}
+	return wroteBoth
 }
 
 func (m heatMap) drawAxes(c draw.Canvas, area vg.Rectangle, size vg.Point) {

@@ -29,12 +29,15 @@ func History(w io.Writer, format Format, trends []history.Trend) error {
 		return errors.New("there are no trends to draw")
 	}
 	first, last := headline.Span(trends)
-	tiles := make([]tile, len(trends))
-	for i, trend := range trends {
+	shown, leftOut := chooseTiles(format, trends, "sweeps", func(t history.Trend) bool {
+		return len(t.Levels) > 1 || len(t.Nights) > 0 && !t.Nights[len(t.Nights)-1].Timed()
+	})
+	tiles := make([]tile, len(shown))
+	for i, trend := range shown {
 		tiles[i] = trendTile(trend, first, last)
 	}
-	f := tiled(tiles, 110)
-	f.title = headline.Trends(trends)
+	f := tiled(format, tiles, 110)
+	f.title, f.caution = headline.Trends(trends), leftOut
 	f.subtitle = fmt.Sprintf("Each run's fastest time  ·  %s to %s", words.Date(first), words.Date(last))
 	return f.write(w, format)
 }

@@ -34,14 +34,18 @@ func Overview(w io.Writer, format Format, suite *results.Suite) error {
 		}
 		groups[title] = append(groups[title], s)
 	}
+	order, leftOut := chooseTiles(format, order, "kernels", func(title string) bool {
+		return slices.ContainsFunc(groups[title], func(s results.Sweep) bool { return s.State != results.Finished })
+	})
 	var tiles []tile
 	for _, title := range order {
 		tiles = append(tiles, overviewTile(title, groups[title]))
 	}
-	f := tiled(tiles, 140)
+	f := tiled(format, tiles, 140)
 	f.title, f.subtitle = words.SuiteFinding(suite), strings.Join(words.SuiteDetails(suite), "  ·  ")
+	f.caution = leftOut
 	if missing := words.MissingShards(suite.MissingShards(), suite.Shards); missing != "" {
-		f.caution = "Not here: " + missing
+		f.caution = strings.TrimSuffix("Not here: "+missing+". "+leftOut, ". ")
 	}
 	return f.write(w, format)
 }
@@ -75,7 +79,7 @@ func overviewTile(title string, sweeps []results.Sweep) tile {
 		for _, row := range curve.rows {
 			high = max(high, min(row.Measured.VersusBestPct, mostLossPct))
 		}
-		text := fmt.Sprintf("%s: %s, %s", name, s.Digest.Best, words.Microseconds(summary.Best().Measured.MeanUS))
+		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(summary.Best().Point), words.Microseconds(summary.Best().Measured.MeanUS))
 		if s.State != results.Finished {
 			text += " (" + string(s.State) + ")"
 		}

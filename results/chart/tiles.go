@@ -1,16 +1,21 @@
 package chart
 
 import (
+	"fmt"
 	"slices"
 
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/internal/count"
 )
 
 const (
 	tileGap, tileTitleHeight, tileLineHeight = 14, 16, 12
 	tileColumns                              = 2
+	// A PNG or a PDF is one picture, which must stay sharp and open in a viewer. An SVG has no such limits.
+	mostTiles, mostTileLines = 40, 16
 )
 
 // tile is a small plot with its own axis, under a title and a list that says what its marks are.
@@ -20,8 +25,34 @@ type tile struct {
 	panel panel
 }
 
+// chooseTiles returns as many as the format has room for, the notable ones first, and words for the reader if that is not all.
+func chooseTiles[T any](format Format, all []T, plural string, notable func(T) bool) (shown []T, leftOut string) {
+	if format == SVG || len(all) <= mostTiles {
+		return all, ""
+	}
+	for _, wanted := range []bool{true, false} {
+		for _, one := range all {
+			if notable(one) == wanted && len(shown) < mostTiles {
+				shown = append(shown, one)
+			}
+		}
+	}
+	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", mostTiles, count.Format(int64(len(all))), plural)
+}
+
+func (t *tile) fit(format Format) {
+	t.title = format.drawable(t.title)
+	if l := t.panel.legend; format != SVG && len(l) > mostTileLines {
+		t.panel.legend = l[:mostTileLines-1]
+		t.panel.legend.add(glyph(nil, 0, ink), "and "+count.Of(len(l)-mostTileLines+1, "more line")+" in the HTML page")
+	}
+}
+
 // tiled lays tiles out in rows, each with this much room for its plots.
-func tiled(tiles []tile, plotHeight vg.Length) figure {
+func tiled(format Format, tiles []tile, plotHeight vg.Length) figure {
+	for i := range tiles {
+		tiles[i].fit(format)
+	}
 	rows := slices.Collect(slices.Chunk(tiles, tileColumns))
 	heights := make([]vg.Length, len(rows))
 	f := figure{height: headerHeight + cautionHeight + 1.5*margin}

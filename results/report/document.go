@@ -12,7 +12,12 @@ type Document struct {
 	title   string
 	details []string
 	parts   []part
+
+	comparison string
 }
+
+// LinkComparison gives the HTML page a link to the page of a comparison, at a relative URL.
+func (d *Document) LinkComparison(url string) { d.comparison = url }
 
 // part has one of its fields set.
 type part struct {

@@ -23,6 +23,7 @@ var (
 
 type htmlPage struct {
 	Title, Details, Policy string
+	Comparison             string
 	Style                  template.CSS
 	Script                 template.JS
 	Parts                  []htmlPart
@@ -32,11 +33,20 @@ type htmlPart struct {
 	Paragraph string
 	Items     []string
 	Rows      []htmlRow // the first is the header
-	Chart     template.HTML
+	Chart     htmlChart
 
 	ID, Title string // of a section
 	Open      bool
 	Parts     []htmlPart
+}
+
+// htmlChart is drawn only as the page reaches it, so that a long suite's charts are never all in memory.
+type htmlChart func(svg io.Writer) error
+
+func (c htmlChart) SVG() (template.HTML, error) {
+	var svg strings.Builder
+	err := c(&svg)
+	return template.HTML(svg.String()), err // package chart has escaped its text
 }
 
 type htmlRow struct {
@@ -55,37 +65,24 @@ func (d *Document) HTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	parts, err := htmlParts(d.parts)
-	if err != nil {
-		return err
-	}
 	// Should some text ever escape its quoting, it still cannot run or fetch anything.
 	sum := sha256.Sum256([]byte(pageScript))
 	policy := fmt.Sprintf("default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(sum[:]))
-	return page.Execute(w, htmlPage{d.title, strings.Join(d.details, " · "), policy, template.CSS(pageStyle), template.JS(pageScript), parts})
+	return page.Execute(w, htmlPage{d.title, strings.Join(d.details, " · "), policy, d.comparison, template.CSS(pageStyle), template.JS(pageScript), htmlParts(d.parts)})
 }
 
-func htmlParts(parts []part) ([]htmlPart, error) {
+func htmlParts(parts []part) []htmlPart {
 	views := make([]htmlPart, len(parts))
 	for i, p := range parts {
-		view := htmlPart{Paragraph: p.paragraph, Items: p.items}
-		var err error
-		switch s := p.section; {
-		case p.table != nil:
-			view.Rows = htmlRows(p.table)
-		case p.chart != nil:
-			var svg strings.Builder
-			err = p.chart(&svg)
-			view.Chart = template.HTML(svg.String()) // package chart has escaped its text
-		case s != nil:
-			view.ID, view.Title, view.Open = s.id, s.title, s.notable
-			view.Parts, err = htmlParts(s.parts)
+		views[i] = htmlPart{Paragraph: p.paragraph, Items: p.items, Chart: p.chart}
+		if p.table != nil {
+			views[i].Rows = htmlRows(p.table)
 		}
-		if views[i] = view; err != nil {
-			return nil, err
+		if s := p.section; s != nil {
+			views[i].ID, views[i].Title, views[i].Open, views[i].Parts = s.id, s.title, s.notable, htmlParts(s.parts)
 		}
 	}
-	return views, nil
+	return views
 }
 
 func htmlRows(t *table) (rows []htmlRow) {

@@ -87,3 +87,12 @@ func TestTextFromARecordStaysText(t *testing.T) {
 	require.NoError(t, Warnings(&text, run))
 	assert.NotContains(t, text.String(), "\x1b")
 }
+
+func TestTheBestOfARegisterSweepIsNoBlockSize(t *testing.T) {
+	suite := suiteOf(t, "polynomial-registers")
+	run := suite.Sweeps[0].Run
+	run.Points, run.Padded = run.Points[:1], nil
+	require.Zero(t, run.Points[0].RegisterCap)
+	assert.Contains(t, written(t, Suite(suite).Text), "no register cap")
+	assert.Equal(t, "no register cap", run.Digest().Best)
+}

@@ -65,7 +65,7 @@ func addSweepRow(t *table, s results.Sweep) {
 	if s.Run != nil {
 		summary := s.Run.Summarize()
 		if best := summary.Best(); best != nil {
-			cells = append(cells, s.Digest.Best, timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
+			cells = append(cells, s.Run.Settings.Vary.BestName(best.Point), timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
 				fmt.Sprintf("%.0f%%", best.Point.Occupancy.Percent), fmt.Sprintf("%d: %s", s.Run.Device.Index, s.Run.Device.Name))
 		}
 		for _, warning := range s.Run.Warnings {
