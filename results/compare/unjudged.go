@@ -38,11 +38,12 @@ func (s *Sweep) whyNotJudged() string {
 		return ""
 	case s.Verdict == New || s.Verdict == NotJudged:
 		why := "another problem"
-		if s.Verdict == New {
+		switch {
+		case s.Verdict == New:
 			why = "no baseline"
-		} else if s.Old.Device.Name != s.New.Device.Name {
+		case s.Old.Device.Name != s.New.Device.Name:
 			why = "another model of GPU"
-		} else if s.slowerForItsThreads() {
+		case s.slowerForItsThreads():
 			why += ", which is slower for its threads than the old one"
 		}
 		if unfit := unfitAsBaseline(s.New); unfit != "" {
