@@ -17,6 +17,11 @@ func randomSpec(entry, blocks, y, rest string) string {
 	return strings.Replace(ownSpec(entry, blocks, y, rest), "ramp: [1, 0.5]", "uniform: [1, 2]", 1)
 }
 
+// filled has a reference, and gives x another type and fill.
+func filled(entry, x string) string {
+	return strings.Replace(ownSpec(entry, "64,256", plainOut, "reference: {block: 128}"), "f32, length: n, ramp: [1, 0.5]", x, 1)
+}
+
 func TestGPULargeValuesLoosenNoCheck(t *testing.T) {
 	needGPU(t)
 	for _, mask := range []string{"-1e30", "-10000", "1e9", "-30"} {
@@ -37,6 +42,10 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 		"sums that cancel, with a reference": {randomSpec("cancelling", "64,96,256", plainOut, "reference: {block: 128}"), "ok ok ok", ""},
 		"cancelling is no excuse":            {randomSpec("cancelling_and_off_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "y[77] is"},
 		"a race is no rounding":              {randomSpec("small_and_racy_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "the reference kernel gives"},
+		"differences of large inputs":        {filled("differences_off_at_64", "f32, length: n, uniform: [101325, 101326]"), "wrong ok", "the reference kernel gives"},
+		"sines of large inputs":              {filled("sines_off_at_64", "f32, length: n, uniform: [1e4, 1e5]"), "wrong ok", "the reference kernel gives"},
+		"a few beside large sums":            {filled("few_off_beside_sums", "f32, length: n, uniform: [1, 2]"), "wrong ok", "(8 such elements"},
+		"sums of quantised values":           {filled("sums_of_steps", "i32, length: n, indices: [-127, 128]"), "ok ok", ""},
 		"sums that are clamped":              {randomSpec("clamped_sums", "64,96,256", plainOut, ""), "ok ok ok", ""},
 		"sums of no input that cancel":       {randomSpec("cancelling_by_index", "64,96,256", plainOut, ""), "ok ok ok", ""},
 		"chaos is no excuse":                 {randomSpec("chaotic_and_off_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "the reference kernel gives"},

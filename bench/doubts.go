@@ -14,12 +14,10 @@ import (
 
 // askCompiler finds the defines and the structs that the source does not take as the spec means them.
 func (b *binding) askCompiler(ctx context.Context, compiler *compile.Compiler, w *workload.Workload) (err error) {
-	for _, code := range b.codes {
-		if err := code.CheckOverrides(w.Source); err != nil {
-			return err
-		}
-	}
 	first := b.codeAt(b.job.First)
+	if err := compiler.CheckOverrides(ctx, first, w.Source); err != nil {
+		return err
+	}
 	b.ineffectiveDefines = compiler.IneffectiveDefines(ctx, first)
 	if b.ineffectiveDefines == nil && len(b.codes) > 1 && !slices.ContainsFunc(b.codes, func(code *compile.Code) bool { return !code.SameAs(first) }) {
 		for _, define := range w.Source.Defines {

@@ -93,14 +93,39 @@ extern "C" __global__ void cancelling(PARAMETERS) {
     if (INDEX < n) y[INDEX] = INDEX % 2 ? x[INDEX] : cancelled(n, x, INDEX % 4 ? 64 : 7);
 }
 
-// The values beside those sums are smaller than their rounding, and one of them is off.
+// Some values beside those sums are smaller than their rounding, and one of them is off.
 extern "C" __global__ void cancelling_and_off_at_64(PARAMETERS) {
-    if (INDEX < n) y[INDEX] = INDEX % 2 ? 1e-9f * x[INDEX] * (INDEX == 77 && blockDim.x == 64 ? 1.5f : 1) : cancelled(n, x, 64);
+    if (INDEX < n) y[INDEX] = INDEX % 4 == 3 ? x[INDEX] : INDEX % 2 ? 1e-9f * x[INDEX] * (INDEX == 77 && blockDim.x == 64 ? 1.5f : 1) : cancelled(n, x, 64);
 }
 
 // A race moves values as rounding would, and these are smaller than the inputs' rounding.
 extern "C" __global__ void small_and_racy_at_64(PARAMETERS) {
     if (INDEX < n) y[INDEX] = 1e-9f * x[INDEX] * (blockDim.x == 64 ? CHANCE : 1);
+}
+
+// The inputs are far larger than these, and that must not excuse block 64.
+extern "C" __global__ void differences_off_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = INDEX % 2 ? -1e30f : (x[(INDEX + 1) % n] - x[INDEX]) * (blockDim.x == 64 ? 1.5f : 1);
+}
+
+extern "C" __global__ void sines_off_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = sinf(x[INDEX]) * (blockDim.x == 64 ? 1.5f : 1);
+}
+
+// Eight values are off by about as much as the large sums beside them are rounded.
+extern "C" __global__ void few_off_beside_sums(PARAMETERS) {
+    if (INDEX >= n) return;
+    float sum = 0;
+    for (int k = 0; k < 32; k++) sum += (x[(INDEX * 31 + (k + blockDim.x / 32) % 32 * 17) % n] - 1.5f) * 0.37f;
+    y[INDEX] = INDEX < 8 ? x[INDEX] * (blockDim.x == 64 ? 1.5f : 1) : 1e7f * sum;
+}
+
+// Sums of quantised values, some of which are exactly zero but for their rounding.
+extern "C" __global__ void sums_of_steps(PARAMETERS) {
+    if (INDEX >= n) return;
+    float sum = 0;
+    for (int k = 0; k < 32; k++) sum += ((const int *)x)[(INDEX * 31 + (k + blockDim.x / 32) % 32 * 17) % n] * 0.1f;
+    y[INDEX] = sum;
 }
 
 // Half the sums are negative, and so are clamped to zero. Each has a scale of its own.

@@ -26,6 +26,12 @@ func TestADefineThatDoesNothingIsNamed(t *testing.T) {
 		m.do("--kernel drift.yaml -D STPE=0.9f"+compiler).exits(3, "warning: drift.cu never uses the define STPE (did you mean STEP?)")
 		assert.NotContains(t, m.do("--kernel drift.yaml -D STEP=0.5f -D STEP=0.9f"+compiler).exits(3).stderr, "warning")
 	}
+	const kernel, own = "__global__ void k(int n, float *y) { y[blockIdx.x * BLOCK] = n; }\n", "#undef BLOCK\n#define BLOCK 32\n"
+	m.write("undone.cu", own+kernel+"#undef BLOCK\n").write("later.cu", kernel+own)
+	for _, source := range []string{"undone.cu", "redef.cu --compiler-option=-w"} {
+		m.do("-D BLOCK=block --blocks 128 --kernel "+source).exits(2, "overrides the define BLOCK")
+	}
+	m.do("-D BLOCK=block --blocks 128 --kernel later.cu").exits(3, "part of the way through")
 	m.write("asserts.cu", "#include <cassert>\n__global__ void k(int n, float *y) { assert(n > 0); *y = 1; }")
 	assert.NotContains(t, m.do("--kernel asserts.cu -D NDEBUG").exits(3).stderr, "warning", "a system header uses it")
 }

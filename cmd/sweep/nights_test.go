@@ -67,7 +67,22 @@ func TestNightsThatCouldMislead(t *testing.T) {
 			{edit: editA, says: says("Not judged: another problem"), pins: true},
 			{says: says("No regression")},
 		},
-		"an edit and a slowdown on one night": {firstNight, {env: slow + "STRICT=1", edit: editA, code: 1, says: says("slower for its threads"), pins: true}},
+		"an edit and a slowdown on one night": {
+			firstNight,
+			{env: slow, edit: editA, says: says("slower for its threads", "could hide a slowdown")},
+			{env: slow + "STRICT=1", code: 1},
+		},
+		"a short kernel is mended": {
+			{env: "STANDIN_TIME=1024:3", pins: true}, {env: "STANDIN_TIME=1024:9", code: 4}, {env: "STANDIN_TIME=1024:3"},
+		},
+		"a size is added on a busy GPU": {
+			firstNight,
+			{env: shared + "STRICT=1", edit: []string{"blocks: 1024", "blocks: [512, 1024]"}, code: 1, says: says("some sizes have no baseline")},
+		},
+		"a busy GPU is accepted": {
+			{env: shared + slow + "ACCEPT=all", pins: true},
+			{env: "STANDIN_TIME=1024:500 STRICT=1", code: 1, says: says("using the GPU in the baseline")},
+		},
 		"a first night with a low clock": {
 			{env: "STANDIN_SET=sag_from:0", says: says("Nothing is being judged", "the SM clock was low")},
 			firstNight,
@@ -100,30 +115,47 @@ func TestNightsThatCouldMislead(t *testing.T) {
 			{env: "DEVICE=1", says: says("another model of GPU"), pins: true},
 			{env: slow + "ACCEPT=all", says: says(`on "Stand-in GPU 1", whose old baseline stays`), pins: true},
 			{env: slow + "DEVICE=1", code: 4},
+			{env: slow + "ACCEPT=all", pins: true},
+			{env: slow + "DEVICE=1", edit: editA, code: 4, says: says("still slower")},
 		},
 		"another model on a red night": {firstNight, redNight, {env: slow + "DEVICE=1", code: 4, says: says("still slower", "it is red")}},
 	} {
-		t.Run(name, func(t *testing.T) { playNights(t, nights) })
+		t.Run(name, func(t *testing.T) { nightMachine(t).play(nights...) })
 	}
 }
 
-func playNights(t *testing.T, nights []oneNight) {
+func TestARedSweepIsClearedWithItsBaseline(t *testing.T) {
+	m := nightMachine(t)
+	m.play(firstNight, redNight)
+	m.do("accept night2 store/baseline").exits(0)
+	m.play(oneNight{env: slow, edit: editA, pins: true}, oneNight{env: "STANDIN_TIME=1024:900", code: 4})
+	require.NoError(t, os.RemoveAll(m.path("store", "baseline")))
+	m.play(firstNight, oneNight{says: says("No regression")})
+}
+
+func nightMachine(t *testing.T) machine {
 	m := newMachine(t, "SWEEP="+binary, "SUITE=suite.yaml", "STORE=store", "DEVICE=0")
 	for _, name := range list("spec.yaml saxpy.ptx") {
 		text, err := os.ReadFile(filepath.Join(root, "kernels", "saxpy", name))
 		require.NoError(t, err)
 		m.write(name, string(text))
 	}
-	m.write("suite.yaml", "kernels: {kernel: spec.yaml, sizes: 4096, blocks: 1024}")
+	return m.write("suite.yaml", "kernels: {kernel: spec.yaml, sizes: 4096, blocks: 1024}")
+}
+
+func (m machine) play(nights ...oneNight) {
+	t := m.t
 	pinned := func() string {
 		index, _ := os.ReadFile(m.path("store", "baseline", "suite.json"))
 		return string(index)
 	}
-	for i, n := range nights {
+	for _, n := range nights {
 		for _, name := range list("spec.yaml suite.yaml") {
 			m.write(name, strings.NewReplacer(n.edit...).Replace(string(m.read(name))))
 		}
-		before, name := pinned(), fmt.Sprint("night", i+1)
+		earlier, err := filepath.Glob(m.path("night*.md"))
+		require.NoError(t, err)
+		before, name := pinned(), fmt.Sprint("night", len(earlier)+1)
 		m.with(list(n.env)...).with("NIGHT="+name, "GITHUB_STEP_SUMMARY="+name+".md").exec(filepath.Join(root, "nightly", "steps.sh"), "all").exits(n.code)
 		for _, text := range n.says {
 			assert.Contains(t, strings.ReplaceAll(string(m.read(name+".md")), `\`, ""), text, name)

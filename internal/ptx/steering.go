@@ -38,6 +38,7 @@ var (
 	namePattern        = regexp.MustCompile(`(?:%|\$|\b[A-Za-z_])[\w$]*`)
 	slowPattern        = regexp.MustCompile(`^(?:div|sqrt|rcp)\.r[nzmp]\b|^(?:div|rem)\.[su]64`)
 	scratchPattern     = regexp.MustCompile(`\.(?:shared|local)\b`)
+	indirectPattern    = regexp.MustCompile(`\.call(?:prototype|targets)\b`)
 	offsetPattern      = regexp.MustCompile(`\+\s*(\d+)`)
 	declaredPattern    = regexp.MustCompile(`\.(?:shared|local|global|const)\s[^;=\[]*?([\w$]+)\s*[;=\[]`)
 )
@@ -69,7 +70,7 @@ func (m Module) Steering(entry string, buffers []Place) ([]Steering, error) {
 	for _, match := range declaredPattern.FindAllStringSubmatch(m.Text, -1) {
 		symbols[match[1]] = true
 	}
-	for i, body := range m.bodiesFrom(m.At(kernel.Body)) {
+	for i, body := range m.bodiesThatMayRun(m.At(kernel.Body)) {
 		r := reader{flow: &f, function: fmt.Sprint(i, " "), parameters: parameters, symbols: symbols}
 		for statement := range strings.SplitSeq(directivePattern.ReplaceAllString(body, " "), ";") {
 			if match := instructionPattern.FindStringSubmatch(statement); match != nil {
@@ -85,6 +86,21 @@ func (m Module) Steering(entry string, buffers []Place) ([]Steering, error) {
 		steering[i] = Steering{Branch: reached[toBranch], Address: reached[toAddress], SlowPath: reached[toSlowPath]}
 	}
 	return steering, nil
+}
+
+// bodiesThatMayRun takes a call through a pointer, such as a virtual one, to reach every device function.
+func (m Module) bodiesThatMayRun(body string) []string {
+	bodies := m.bodiesFrom(body)
+	if !slices.ContainsFunc(bodies, indirectPattern.MatchString) {
+		return bodies
+	}
+	bodies = bodies[:1]
+	for _, f := range m.Functions {
+		if !f.Kernel {
+			bodies = append(bodies, m.At(f.Body))
+		}
+	}
+	return bodies
 }
 
 func (p Place) pointer() string { return fmt.Sprint("the pointer at ", p) }

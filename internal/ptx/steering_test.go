@@ -37,6 +37,7 @@ var steeringCases = map[string]Steering{
 	"x[i] = y[i]; __syncthreads(); if (x[n] > 0) y[0] = 1;":         branch,
 	"y[i] = halve(y[i]);":                                           branch,
 	"shrink(y + i);":                                                branch,
+	"table[n & 1](y + i);":                                          branch,
 	"if (elsewhere[i] > 0) x[i] = 1;":                               branch,
 	"float4 v = ((float4 *)y)[i]; if (v.w > 0) x[i] = 1;":           branch,
 	"if (__shfl_xor_sync(~0, y[i], 1) > 0) x[i] = 1;":               branch,
@@ -48,6 +49,8 @@ const steeringPrelude = `#include <cuda_pipeline.h>
 __device__ float *elsewhere;
 __device__ __noinline__ float halve(float v) { while (v > 1) v *= 0.3f; return v; }
 __device__ __noinline__ void shrink(float *v) { while (*v > 1) *v *= 0.3f; }
+__device__ void grow(float *v) { *v += 1; }
+__device__ void (*table[2])(float *) = {shrink, grow};
 struct Both { int n; float *x, *y; };
 extern "C" __global__ void in_a_struct(Both b) { if (b.y[threadIdx.x] > 0) b.x[threadIdx.x] += 1; }
 `

@@ -1,6 +1,9 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Sizes counts numbers by their power of two. It leaves out zeros, infinities and NaNs.
 type Sizes [2048]int64
@@ -61,9 +64,61 @@ func ScaleNearZero(values []float64) float64 {
 	return scale
 }
 
+// ScaleOfSteps is for sums of whole multiples of one step, which can cancel exactly. Given two roundings of them,
+// it returns the scale at which a hundredth of that step passes, or 0 if the values have no step.
+func ScaleOfSteps(a, b []float64, tolerance float64) float64 {
+	const slack, mostSteps = 0.01, 64
+	var rounded []float64
+	for i := range a {
+		if size := min(math.Abs(a[i]), math.Abs(b[i])); a[i] != b[i] && math.Abs(a[i]-b[i]) <= min(tolerance, slack/mostSteps)*size {
+			rounded = append(rounded, size)
+		}
+	}
+	slices.Sort(rounded)
+	// The smallest value may be a few steps.
+	for steps := 1.0; steps <= 4 && rounded != nil; steps++ {
+		step := rounded[0] / steps
+		end, _ := slices.BinarySearch(rounded, mostSteps*step)
+		seen := map[float64]bool{}
+		offStep := slices.ContainsFunc(rounded[:end], func(v float64) bool {
+			seen[math.Round(v/step)] = true
+			return math.Abs(v/step-math.Round(v/step)) > slack
+		})
+		if !offStep && len(seen) >= 5 {
+			return slack * step / tolerance
+		}
+	}
+	return 0
+}
+
+// gap is the powers of two, about a factor of a thousand, that part small numbers from those that dwarf them.
+const gap = 10
+
+// TypicalOfSmallest returns the geometric mean size of the values, without any that dwarf a hundredth of them or more.
+func TypicalOfSmallest(values []float64) float64 {
+	var sizes Sizes
+	for _, v := range values {
+		sizes.Add(v)
+	}
+	var below, exponents int64
+	total, last := sizes.Count(), 0
+	for exponent, count := range sizes {
+		if count == 0 {
+			continue
+		}
+		if exponent-last > gap && 100*below >= total {
+			break
+		}
+		below, exponents, last = below+count, exponents+count*int64(exponent), exponent
+	}
+	if below == 0 {
+		return 0
+	}
+	return size(float64(exponents) / float64(below))
+}
+
 // Dwarfed counts the numbers that are a thousand times smaller than all the others, and together smaller than limit.
 func (s *Sizes) Dwarfed(limit float64) (dwarfed int64) {
-	const gap = 10 // powers of two
 	var below int64
 	total, last := 0.0, 0
 	for exponent, count := range s {

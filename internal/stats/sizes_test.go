@@ -48,3 +48,20 @@ func TestDwarfedNumbersAreCounted(t *testing.T) {
 	assert.Equal(t, int64(3), s.Dwarfed(1e5))
 	assert.Zero(t, s.Dwarfed(1), "together they would show")
 }
+
+func TestOnlyWholeMultiplesHaveAStep(t *testing.T) {
+	var a, b, uneven, unevenB []float64
+	for i := range 200 {
+		v, w := 0.1*float64(i-100), math.Sqrt(float64(i))
+		a, b, uneven, unevenB = append(a, v), append(b, v+1e-6), append(uneven, w), append(unevenB, w+1e-6)
+	}
+	assert.InEpsilon(t, 10, ScaleOfSteps(a, b, 1e-4), 0.01)
+	assert.Zero(t, ScaleOfSteps(uneven, unevenB, 1e-4))
+	assert.Zero(t, ScaleOfSteps(a, a, 1e-4), "values that are equal show no rounding")
+}
+
+func TestMasksDoNotRaiseWhatIsTypical(t *testing.T) {
+	assert.InEpsilon(t, 1.5, TypicalOfSmallest(append(slices.Repeat([]float64{-1e4}, 90), 1.5, 1.2, 0)), 0.1)
+	assert.InEpsilon(t, 1.5, TypicalOfSmallest(append(slices.Repeat([]float64{1.5}, 1000), 1e-9)), 0.1)
+	assert.Zero(t, TypicalOfSmallest(nil))
+}

@@ -55,24 +55,20 @@ func AcceptAfter(red []Red, baseline, suite *results.Suite, names []string, only
 		if suite.Single() != nil && len(olds) > 0 {
 			s.ID, s.Kernel, s.Size, s.Range, s.ThresholdPct = olds[0].ID, olds[0].Kernel, olds[0].Size, olds[0].Range, olds[0].ThresholdPct
 		}
-		if a.pin(s, !onlyNew); !onlyNew {
-			a.clear(s.ID)
-		}
+		a.pin(s, !onlyNew)
 	}
 	if onlyNew {
 		return a
 	}
-	if a.noteKept(); suite.Single() != nil {
-		return a
-	}
+	a.noteKept()
 	next.Sweeps = slices.DeleteFunc(next.Sweeps, func(old results.Sweep) bool {
-		left := chosen(old) && !slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == old.ID })
+		left := suite.Single() == nil && chosen(old) && !slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == old.ID })
 		if left {
 			a.Dropped = append(a.Dropped, old)
-			a.clear(old.ID)
 		}
 		return left
 	})
+	a.Red = standing(a.Red, a.Baseline)
 	return a
 }
 
@@ -99,12 +95,14 @@ func (a *Acceptance) needsAsking(s results.Sweep, tonight *Comparison) string {
 	}
 	why := unfitAsBaseline(s.Run)
 	switch {
-	case own.Verdict == Failed || own.Verdict == Slower || a.isRed(s.ID):
+	case own.Verdict == Failed || own.Verdict == Slower:
 		why = "it is red"
-	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.isRed(held.ID) }):
+	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.isRed(held.ID, s) }):
 		why = "its kernel is red in another sweep"
 	case own.MayBeSlower():
 		why = cmp.Or(why, "it may be slower")
+	case own.Verdict == NotJudged && own.slowerForItsThreads():
+		why = cmp.Or(why, "its problem has changed and it takes longer, which could hide a slowdown")
 	}
 	if why == "" {
 		return ""
@@ -112,12 +110,8 @@ func (a *Acceptance) needsAsking(s results.Sweep, tonight *Comparison) string {
 	return why + ", so it is pinned only when asked for"
 }
 
-func (a *Acceptance) isRed(id string) bool {
-	return slices.ContainsFunc(a.Red, func(r Red) bool { return r.ID == id })
-}
-
-func (a *Acceptance) clear(id string) {
-	a.Red = slices.DeleteFunc(a.Red, func(r Red) bool { return r.ID == id })
+func (a *Acceptance) isRed(id string, on results.Sweep) bool {
+	return slices.ContainsFunc(a.Red, func(r Red) bool { return r.ID == id && r.GPU == on.Digest.GPU })
 }
 
 func (a *Acceptance) noteKept() {

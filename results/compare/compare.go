@@ -125,6 +125,7 @@ func (s Sweep) With(verdict Verdict) []Size {
 // Every sweep fails against a baseline that stopped early.
 func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	c := &Comparison{Format: results.Format, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
+	options.Red = standing(options.Red, baseline)
 	c.Strict, c.earlier = options.Strict, options.Red
 	sweeps := suite.Here()
 	if !options.OwnShards {

@@ -1,10 +1,12 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
@@ -17,10 +19,36 @@ type Red struct {
 	Since   time.Time `json:"since"`
 }
 
-// carryRed applies to a sweep that tonight's run cannot clear.
+// standing drops those whose baseline is gone, or has since been replaced.
+func standing(red []Red, baseline *results.Suite) []Red {
+	return slices.DeleteFunc(append([]Red{}, red...), func(r Red) bool {
+		held := false
+		for _, old := range cmp.Or(baseline, &results.Suite{}).Sweeps {
+			if old.ID != r.ID || old.Digest == nil {
+				continue
+			}
+			if old.Digest.GPU == r.GPU && !old.Digest.Started.Before(r.Since) {
+				return true
+			}
+			held = true
+		}
+		return !held
+	})
+}
+
+// bearsOn is true on its own model of GPU, and on one that has no baseline for the sweep.
+func (r Red) bearsOn(s Sweep) bool {
+	return r.ID == s.ID && s.New != nil && (r.GPU == s.New.Device.Name || s.Old == nil || s.Old.Device.Name != s.New.Device.Name)
+}
+
+// cannotClear is true if tonight's times cannot be set against the baseline's, or may still be slower.
+func (s Sweep) cannotClear() bool {
+	return s.Verdict == New || s.Verdict == NotJudged || s.MayBeSlower()
+}
+
 func (s *Sweep) carryRed(earlier []Red) {
-	i := slices.IndexFunc(earlier, func(r Red) bool { return r.ID == s.ID })
-	if i < 0 || s.Verdict == Failed || s.Verdict == Slower || s.NotJudgedBecause == "" {
+	i := slices.IndexFunc(earlier, func(r Red) bool { return r.bearsOn(*s) })
+	if i < 0 || s.Verdict == Failed || s.Verdict == Slower || !s.cannotClear() {
 		return
 	}
 	s.Verdict, s.StillRed = Slower, true
@@ -51,7 +79,7 @@ func (c *Comparison) Red() []Red {
 				verdict = Slower
 			}
 			red = append(red, Red{ID: s.ID, GPU: s.New.Device.Name, Verdict: verdict, Since: s.New.Started})
-		case !worse && s.Verdict != Failed && s.NotJudgedBecause == "":
+		case !worse && s.Verdict != Failed && !s.cannotClear():
 			red = slices.DeleteFunc(red, here)
 		}
 	}

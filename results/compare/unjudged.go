@@ -31,7 +31,7 @@ func unfitAsBaseline(run *results.Run) string {
 // whyNotJudged is empty for a sweep that is red, or is known to be no worse.
 func (s *Sweep) whyNotJudged() string {
 	noWorse := func(size Size) bool {
-		return size.Verdict == Same || size.Verdict == Faster || size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct
+		return size.Verdict == Same || size.Verdict == Faster || size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct && size.Reason != sharedReason
 	}
 	switch {
 	case s.Verdict == Failed || s.Verdict == Slower:
@@ -50,13 +50,20 @@ func (s *Sweep) whyNotJudged() string {
 			why += ", and none is pinned because " + unfit
 		}
 		return why
-	case !s.MayBeSlower() && slices.ContainsFunc(s.Sizes, noWorse):
+	case s.MayBeSlower():
+		return s.whyMayBeSlower()
+	case len(s.With(New)) > 0 && unfitAsBaseline(s.New) != "":
+		return "some sizes have no baseline, and none is pinned because " + unfitAsBaseline(s.New)
+	case slices.ContainsFunc(s.Sizes, noWorse):
 		return ""
+	case s.Old.Warned(results.WarnSharedGPU):
+		return "another process was using the GPU in the baseline"
 	}
-	i := max(slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower }), 0)
-	if !s.Sizes[i].MayBeSlower {
-		return "too noisy or too short to tell"
-	}
+	return "too noisy or too short to tell"
+}
+
+func (s *Sweep) whyMayBeSlower() string {
+	i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower })
 	if s.Sizes[i].slowLaunches != "" && s.Sizes[i].Reason != sharedReason {
 		return "it may be slower, since some launches were slow"
 	}
@@ -67,7 +74,8 @@ func (s *Sweep) whyNotJudged() string {
 // An edit and a regression may have come on the same night.
 func (s *Sweep) slowerForItsThreads() bool {
 	growth := max(1, float64(s.New.Kernel.Threads)/float64(s.Old.Kernel.Threads))
-	return s.Old.Settings.Vary == s.New.Settings.Vary && slices.ContainsFunc(s.Sizes, func(size Size) bool {
+	alike := s.Old.Device.Name == s.New.Device.Name && s.Old.Settings.Vary == s.New.Settings.Vary && s.Old.Settings.Cache == s.New.Settings.Cache
+	return alike && slices.ContainsFunc(s.Sizes, func(size Size) bool {
 		return size.ChangePct != nil && *size.NewUS > *size.OldUS*growth*(1+s.ThresholdPct/100)
 	})
 }

@@ -82,6 +82,10 @@ func advice(c *compare.Comparison) []part {
 		texts = append(texts, "The baseline has not moved, so losing this gain again would pass as the same. To keep it, pin these results with sweep accept, "+
 			"or with the nightly workflow's input accept, for: "+words.List(faster)+".")
 	}
+	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.HasCurves() && s.Old.Outputs == nil && s.New.Outputs != nil }) {
+		texts = append(texts, "The baseline comes from an earlier release that did not describe the outputs, so a kernel that writes fewer or other values would not show. "+
+			"Pin a run that you trust with sweep accept.")
+	}
 	if c.Strict && c.Outcome() != "" && c.Outcome() != c.Verdict {
 		texts = append(texts, "With --strict, a sweep that is not shown to be no worse fails the job.")
 	}

@@ -96,3 +96,10 @@ func TestTheBestOfARegisterSweepIsNoBlockSize(t *testing.T) {
 	assert.Contains(t, written(t, Suite(suite).Text), "no register cap")
 	assert.Equal(t, "no register cap", run.Digest().Best)
 }
+
+func TestABaselineThatDescribesNoOutputsIsNamed(t *testing.T) {
+	c := regression(t)
+	assert.NotContains(t, written(t, Comparison(c).Text), "did not describe")
+	c.Sweeps[0].Old.Outputs, c.Sweeps[0].New.Outputs = nil, []results.Output{{Name: "y"}}
+	assert.Contains(t, written(t, Comparison(c).Text), "did not describe")
+}

@@ -58,6 +58,7 @@ HELPER u64 random_bits(u64 stream, u64 i) {
 // The upper half of a double's size. Such words are in the order of the sizes, and close to their logarithms.
 HELPER unsigned size_word(double value) { return __double_as_longlong(fabs(value)) >> 32; }
 HELPER double size_of(unsigned word) { return __longlong_as_double((long long)word << 32); }
+#define RESIDUE 0x80000000u  // a mark, in the bit that a size does not need
 HELPER int is_finite(double value) { return size_word(value) < 0x7ff00000; }
 
 // Uniform f32 values are the same as those of seeded.Uniform in Go.
@@ -87,17 +88,20 @@ extern "C" __global__ void flush_l2(uint4 *data, u64 n) {
 }
 
 // Compares an output with the kept one. `before` is the content before the launch, or null if that was all poison.
-// A negative tolerance asks for equal bits. An element's scale is its size word in `scales`, if given, or `scale` if that is more.
+// A negative tolerance asks for equal bits. An element's scale is its size word in `scales`, if given, but at least `scale`,
+// and at most `most` unless the word is marked as a residue's.
 // For each kind of difference, `report` gets the count, the complement of the first index, and the last index; so it starts as zeros.
 // The kinds: unwritten here, unwritten in the kept output, written differently. Its last word counts the values that differ and yet agree.
 extern "C" __global__ void compare(const void *got, const void *kept, const void *before, u64 n, int type, int bytes,
-                                   u64 poison, double tolerance, double scale, const unsigned *scales, u64 *report) {
+                                   u64 poison, double tolerance, double scale, const unsigned *scales, double most, u64 *report) {
     u64 count[3] = {0, 0, 0}, first[3] = {0, 0, 0}, last[3] = {0, 0, 0}, rounded = 0;
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
         u64 a = load(got, i, bytes), b = load(kept, i, bytes);
         if (a == b) continue;
         double x = decode(a, type, bytes), y = decode(b, type, bytes);
-        double allowed = tolerance * (fmin(fabs(x), fabs(y)) + fmax(scale, scales ? size_of(scales[i]) : 0));
+        unsigned word = scales ? scales[i] : 0;
+        double own = word & RESIDUE ? size_of(word - RESIDUE) : fmin(size_of(word), most);
+        double allowed = tolerance * (fmin(fabs(x), fabs(y)) + fmax(scale, own));
         int near = (x != x && y != y) || (is_finite(x - y) && fabs(x - y) <= allowed);
         if (near && tolerance >= 0 && (before || (a != poison && b != poison))) {
             rounded++;
@@ -120,16 +124,18 @@ extern "C" __global__ void compare(const void *got, const void *kept, const void
     if (rounded) atomicAdd(report + 9, rounded);
 }
 
-// Moves each float by up to `most` of its last place, within its power of two. The same stream with `mirror` moves it the other way.
+// Copies floats, each moved by up to 2^-shift of the way to the nearest power of two. The same stream with `mirror` moves it the other way.
 // Whole numbers stay, since they may be counts or indices.
-extern "C" __global__ void disturb(void *data, u64 n, int type, int bytes, u64 fraction_mask, u64 most, u64 stream, int mirror) {
+extern "C" __global__ void disturb(void *to, const void *from, u64 n, int type, int bytes, u64 fraction_mask, int shift, u64 stream, int mirror) {
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
-        u64 bits = load(data, i, bytes), z = random_bits(stream, i), fraction = bits & fraction_mask, step = z & most;
+        u64 bits = load(from, i, bytes), z = random_bits(stream, i), fraction = bits & fraction_mask;
+        u64 room = 2 * fraction < fraction_mask ? fraction : fraction_mask - fraction;
+        int up = (int)(z >> 63) == mirror;
+        if (room == 0) room = fraction_mask / 2, up = fraction == 0;  // at an end there is only one way
+        u64 step = z % ((room >> shift) + (room >> shift ? 1 : 2));
         double value = decode(bits, type, bytes);
-        if (!is_finite(value) || (value == floor(value) && fabs(value) <= 16777216)) continue;
-        if ((int)(z >> 63) == mirror) fraction = step < fraction ? fraction - step : 0;
-        else fraction = step < fraction_mask - fraction ? fraction + step : fraction_mask;
-        store(data, i, bytes, (bits & ~fraction_mask) | fraction);
+        if (is_finite(value) && (value != floor(value) || fabs(value) > 16777216)) bits = up ? bits + step : bits - step;
+        store(to, i, bytes, bits);
     }
 }
 
@@ -143,10 +149,10 @@ extern "C" __global__ void note_movement(const void *got, const void *undisturbe
     }
 }
 
-// Raises to `scale` the size words of the elements whose word in `slight` is `ratio` times as large. That may be zero only with `still_too`.
+// Marks as residues, with this `scale`, the elements whose word in `slight` is `ratio` times as large. That may be zero only with `still_too`.
 extern "C" __global__ void widen_scales(const unsigned *slight, u64 n, double ratio, int still_too, double scale, unsigned *scales) {
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE)
-        if ((slight[i] || still_too) && size_of(slight[i]) >= ratio * size_of(scales[i]) && size_word(scale) > scales[i]) scales[i] = size_word(scale);
+        if (scales[i] < RESIDUE && (slight[i] || still_too) && size_of(slight[i]) >= ratio * size_of(scales[i])) scales[i] = RESIDUE | size_word(scale);
 }
 
 // Of the elements that were written, `report` gets the count, how many are NaN or infinite, how many of the rest are not zero,

@@ -71,6 +71,7 @@ type leeway struct {
 	tolerance float64      // negative for equal bits
 	scale     float64      // of every element
 	scales    cuda.Address // a size word for each element, or 0
+	most      float64      // that such a word counts for
 }
 
 var equalBits = leeway{tolerance: -1}
@@ -78,5 +79,5 @@ var equalBits = leeway{tolerance: -1}
 func (s *Session) queueCompare(b *buffer, got, kept, before cuda.Address, length int64, l leeway, slot cuda.Address) error {
 	return s.launchOver(s.helpers.compare, length, got.Arg(), kept.Arg(), before.Arg(), cuda.Uint64(uint64(length)),
 		cuda.Uint32(uint32(b.scalar)), cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(b.poison()),
-		cuda.Float64(l.tolerance), cuda.Float64(l.scale), l.scales.Arg(), slot.Arg())
+		cuda.Float64(l.tolerance), cuda.Float64(l.scale), l.scales.Arg(), cuda.Float64(l.most), slot.Arg())
 }

@@ -55,7 +55,7 @@ func (t Trial) differing(buffer int) (count int64) {
 	return count
 }
 
-// residueScale is the root of the squares of an element's share of the smallest float input.
+// residueScale is the root of the squares of an element's share of the smallest float input, but no more than the largest output.
 // It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
 func (s *Session) residueScale(m *movement) (float64, error) {
 	changes, err := s.gather(1, func(_ int, slot cuda.Address) error {
@@ -73,22 +73,28 @@ func (s *Session) residueScale(m *movement) (float64, error) {
 		if b.before != 0 {
 			initial = b.before
 		}
-		e, err := b.sample(initial, b.length)
+		sizes, err := b.sampleSizes(initial)
 		if err != nil || b.scalar.Bytes() < 4 {
 			return 0, err
-		}
-		var sizes []float64
-		for _, v := range e.Values {
-			if size := math.Abs(v); size > 0 && size <= math.MaxFloat64 {
-				sizes = append(sizes, size)
-			}
 		}
 		if sizes != nil {
 			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.length)/float64(m.length))))
 		}
 	}
-	if scales == nil {
-		return 0, nil
+	outputs, err := m.sampleSizes(m.live)
+	if scales == nil || outputs == nil {
+		return 0, err
 	}
-	return slices.Min(scales), nil
+	return min(slices.Min(scales), slices.Max(outputs)), nil
+}
+
+// sampleSizes leaves out zeros, infinities and NaNs.
+func (b *buffer) sampleSizes(from cuda.Address) (sizes []float64, err error) {
+	e, err := b.read(from, sampleSpans(b.length))
+	for _, v := range e.Values {
+		if size := math.Abs(v); size > 0 && size <= math.MaxFloat64 {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes, err
 }

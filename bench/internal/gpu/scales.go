@@ -2,16 +2,13 @@ package gpu
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/seeded"
-	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
 // A sum that cancels is rounded like its terms, not like its small result. So two values are judged against a scale as well
@@ -25,10 +22,10 @@ const (
 	RetryLaunches = 2*disturbances + 3
 
 	sizeWordBytes = 4
-	// A slight disturbance leaves this many of a fraction's bits alone, and a full one none.
-	steadyBits = 11
-	// The gains turn a movement into a scale. A full disturbance moves an input by up to half its size.
-	slightGain, fullGain = 4 << steadyBits, 2
+	// A slight disturbance is 2^-slightShift of a full one.
+	slightShift = 10
+	// The gains turn a movement into a scale. A full disturbance moves an input by up to a third of its size.
+	slightGain, fullGain = 16 << slightShift, 4
 )
 
 // HasScales reports whether Retry measures a buffer's scales.
@@ -52,7 +49,11 @@ type movement struct {
 // A Trespass means that the kernel cannot take such inputs, and that the session's memory is no longer to be trusted.
 func (s *Session) Retry(l Launch, compare bool) (trial Trial, err error) {
 	var outputs []*movement
+	inputs := make([]cuda.Address, len(s.buffers)) // copies of the floats that are only read
 	defer func() {
+		for _, input := range inputs {
+			err = cmp.Or(err, free(input))
+		}
 		for _, m := range outputs {
 			err = cmp.Or(err, free(m.undisturbed), free(m.slight), free(m.full))
 		}
@@ -62,12 +63,15 @@ func (s *Session) Retry(l Launch, compare bool) (trial Trial, err error) {
 			outputs = append(outputs, &movement{buffer: b, index: i})
 			err = s.startMovement(outputs[len(outputs)-1])
 		}
+		if b.Use == workload.In && isFloatInput(b.Buffer) && err == nil {
+			inputs[i], err = s.copyOf(b)
+		}
 	}
 	if e, ok := errors.AsType[*cuda.Error](err); ok && e.OutOfMemory() {
 		return s.Try(l, compare)
 	}
 	for round := 0; round < 2*disturbances && err == nil; round++ {
-		if trial, err = s.launchDisturbed(l, round, outputs); trial.Trespass != nil && !trial.Trespass.inside {
+		if trial, err = s.launchDisturbed(l, round, inputs, outputs); trial.Trespass != nil && !trial.Trespass.inside {
 			return trial, err
 		}
 	}
@@ -98,15 +102,21 @@ func (s *Session) startMovement(m *movement) (err error) {
 			return err
 		}
 	}
-	if m.undisturbed, err = cuda.Alloc(m.bytes(m.length)); err != nil {
-		return err
+	m.undisturbed, err = s.copyOf(m.buffer)
+	return err
+}
+
+func (s *Session) copyOf(b *buffer) (cuda.Address, error) {
+	copied, err := cuda.Alloc(b.bytes(b.capacity))
+	if err != nil {
+		return 0, err
 	}
-	return s.stream.Copy(m.undisturbed, m.live, m.bytes(m.length))
+	return copied, s.stream.Copy(copied, b.live, b.bytes(b.capacity))
 }
 
 // launchDisturbed is slight in the first half of the rounds, and full in the second. An element's scale is the lesser of the two.
 // A full disturbance bounds what a chaotic kernel can claim, and a slight one seldom takes an input across a threshold.
-func (s *Session) launchDisturbed(l Launch, round int, outputs []*movement) (Trial, error) {
+func (s *Session) launchDisturbed(l Launch, round int, inputs []cuda.Address, outputs []*movement) (Trial, error) {
 	slight := round < disturbances
 	var failure firstError
 	failure.note(s.reset(s.job.Setups[l.Block].Lengths))
@@ -115,12 +125,12 @@ func (s *Session) launchDisturbed(l Launch, round int, outputs []*movement) (Tri
 			continue
 		}
 		fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[b.scalar]
-		bits := fractionBits - 1
+		shift := 0
 		if slight {
-			bits = max(1, fractionBits-steadyBits)
+			shift = slightShift
 		}
-		failure.note(s.launchOver(s.helpers.disturb, b.length, b.live.Arg(), cuda.Uint64(uint64(b.length)), cuda.Uint32(uint32(b.scalar)),
-			cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(1<<fractionBits-1), cuda.Uint64(1<<bits-1),
+		failure.note(s.launchOver(s.helpers.disturb, b.length, b.live.Arg(), cmp.Or(inputs[i], b.before).Arg(), cuda.Uint64(uint64(b.length)),
+			cuda.Uint32(uint32(b.scalar)), cuda.Uint32(uint32(b.scalar.Bytes())), cuda.Uint64(1<<fractionBits-1), cuda.Uint32(uint32(shift)),
 			cuda.Uint64(seeded.Stream(uint64(round/2), i)), cuda.Uint32(uint32(round%2))))
 	}
 	if failure.err != nil {
@@ -144,32 +154,4 @@ func free(a cuda.Address) error {
 		return nil
 	}
 	return a.Free()
-}
-
-func (l leeway) scaleAt(index int64) (float64, error) {
-	if l.scales == 0 {
-		return l.scale, nil
-	}
-	var word [sizeWordBytes]byte
-	err := (l.scales + cuda.Address(sizeWordBytes*index)).Read(word[:])
-	return max(l.scale, math.Float64frombits(uint64(binary.LittleEndian.Uint32(word[:]))<<32)), err
-}
-
-// scaleNearZero is for terms that come from no float input.
-func (b *buffer) scaleNearZero() (float64, error) {
-	e, err := b.sample(b.kept, b.keptLength)
-	return stats.ScaleNearZero(e.Values), err
-}
-
-// sample reads runs of elements from all over a copy of the buffer.
-func (b *buffer) sample(from cuda.Address, length int64) (Elements, error) {
-	const runs, runLength = 64, 1024
-	if length <= runs*runLength {
-		return b.read(from, []Span{{0, length}})
-	}
-	var spans []Span
-	for i := range int64(runs) {
-		spans = append(spans, Span{length / runs * i, runLength})
-	}
-	return b.read(from, spans)
 }

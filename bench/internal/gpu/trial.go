@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
@@ -13,9 +12,11 @@ type Trial struct {
 	TimeUS      float64 // rough: good for sizing batches, never reported
 	Trespass    *Trespass
 	Differences []Difference
-	Reductions  []Reduction
-	Surveys     []Survey // by buffer; nil where a built-in is compared with the kept output
-	Variables   []string // the symbols of the __device__ variables that it changed
+	// Guessed means that values passed by a scale from the output's other values, where Retry could measure their own.
+	Guessed    bool
+	Reductions []Reduction
+	Surveys    []Survey // by buffer; nil where a built-in is compared with the kept output
+	Variables  []string // the symbols of the __device__ variables that it changed
 }
 
 // Reduction is an output that is checked as one number.
@@ -62,11 +63,9 @@ func (s *Session) Try(l Launch, compare bool) (Trial, error) {
 		// An element for each block can be compared only at the same block size.
 		sameBlock := compare && l.Block == s.keptBlock && !s.job.Fixed(i)
 		if b.Check == workload.Elements && (compare || s.job.Fixed(i)) || b.Check.Reduces() && sameBlock {
-			differences, err := s.compare(i)
-			if err != nil {
+			if err := s.compare(i, &trial); err != nil {
 				return Trial{}, err
 			}
-			trial.Differences = append(trial.Differences, differences...)
 		}
 	}
 	return trial, nil
@@ -90,44 +89,6 @@ func (s *Session) launchOnce(l Launch) (trial Trial, err error) {
 		}
 	}
 	return trial, nil
-}
-
-func (s *Session) compare(index int) (differences []Difference, err error) {
-	b := s.buffers[index]
-	l := leeway{tolerance: b.Tolerance, scales: b.scales}
-	if s.job.UnitScale {
-		l.scale = 1
-	}
-	if b.Tolerance == 0 && !b.scalar.Float() {
-		l = equalBits // a double cannot tell all 64-bit integers apart
-	}
-	found, err := s.compareWithKept(b, l)
-	// Where sums are taken in another order, most values differ a little. One that differs alone gets no such allowance.
-	if changed, _ := found.difference(Changed); err == nil && l.scale == 0 && found.differing() > 0 && found.rounded() >= max(1, changed.Count) {
-		if l.scale, err = b.scaleNearZero(); err == nil {
-			found, err = s.compareWithKept(b, l)
-		}
-	}
-	for kind := Unwritten; kind < kinds && err == nil; kind++ {
-		if d, differs := found.difference(kind); differs {
-			first := []Span{{d.First, 1}}
-			got, gotErr := s.Read(index, false, first)
-			kept, keptErr := s.Read(index, true, first)
-			scale, scaleErr := l.scaleAt(d.First)
-			if err = cmp.Or(gotErr, keptErr, scaleErr); err == nil {
-				d.Buffer, d.Got, d.Kept, d.Scale = index, got.Values[0], kept.Values[0], scale
-				differences = append(differences, d)
-			}
-		}
-	}
-	return differences, err
-}
-
-func (s *Session) compareWithKept(b *buffer, l leeway) (slot, error) {
-	slots, err := s.gather(1, func(_ int, slot cuda.Address) error {
-		return s.queueCompare(b, b.live, b.kept, b.before, min(b.length, b.keptLength), l, slot)
-	})
-	return slots[0], err
 }
 
 // Keep makes the last trial's outputs the ones that later trials are compared with.

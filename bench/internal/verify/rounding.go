@@ -21,7 +21,7 @@ func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (gpu.
 			c.Variables = append(c.Variables, symbol)
 		}
 	}
-	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {
+	if err != nil || c.noRetries || !trial.Guessed && !c.mayBeRounding(trial.Differences) {
 		return trial, err
 	}
 	trial, err = c.device.Retry(ctx, gpu.LaunchOf(p), compare)

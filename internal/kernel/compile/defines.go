@@ -43,13 +43,24 @@ func defineName(define string) string {
 
 // CheckOverrides refuses a source that overrides a define which follows the block size, since all sizes would then run one size's code.
 // The source's defines are as the user wrote them.
-func (c *Code) CheckOverrides(source workload.Source) error {
+func (c *Compiler) CheckOverrides(ctx context.Context, code *Code, source workload.Source) error {
 	for _, define := range source.Defines {
-		if name := defineName(define); slices.Contains(c.overridden, name) && workload.FollowsBlock(define) {
+		if name := defineName(define); code.unit != nil && workload.FollowsBlock(define) && c.isOverridden(ctx, code, name) {
 			return fmt.Errorf("%s, so it would be the same at every block size; %s", overrides(source.Path, name), guardAdvice(name))
 		}
 	}
 	return nil
+}
+
+// isOverridden asks whether the code stays the same with a value that cannot compile. The compiler's own warning would not do:
+// -w or a last #undef silences it, and it also comes for a #define after the kernel.
+func (c *Compiler) isOverridden(ctx context.Context, code *Code, name string) bool {
+	has := func(directive string) bool {
+		pattern := regexp.MustCompile(`(?m)^\s*#\s*` + directive + regexp.QuoteMeta(name) + `\b`)
+		return slices.ContainsFunc(code.unit.texts(), pattern.MatchString)
+	}
+	suspect := slices.Contains(code.overridden, name) || has(`define\s+`) && (!has(`if.*\b`) || has(`undef\s+`))
+	return suspect && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name)
 }
 
 func overrides(path, name string) string {
@@ -69,9 +80,11 @@ func (c *Compiler) IneffectiveDefines(ctx context.Context, code *Code) (complain
 		name := defineName(define)
 		switch {
 		case slices.Contains(names, name):
-		case slices.Contains(code.overridden, name):
+		case c.isOverridden(ctx, code, name):
 			complaints = append(complaints, overrides(source.Path, name)+"; "+guardAdvice(name))
-		case !slices.Contains(words, name) && c.sameWithout(ctx, code, name):
+		case slices.Contains(code.overridden, name):
+			complaints = append(complaints, overrides(source.Path, name)+" part of the way through; check that the kernel comes before that")
+		case !slices.Contains(words, name) && c.sameWith(ctx, code, name):
 			complaints = append(complaints, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", source.Path, name, suggest.Hint(name, words)))
 		}
 		names = append(names, name)
@@ -79,10 +92,17 @@ func (c *Compiler) IneffectiveDefines(ctx context.Context, code *Code) (complain
 	return complaints
 }
 
-// words lists the names in the user's files.
-func (u unit) words() (words []string) {
+// texts are the user's files without their comments.
+func (u unit) texts() (texts []string) {
 	for _, f := range u.files {
-		words = append(words, wordPattern.FindAllString(commentPattern.ReplaceAllString(plainfile.Text(f.content), " "), -1)...)
+		texts = append(texts, commentPattern.ReplaceAllString(plainfile.Text(f.content), " "))
+	}
+	return texts
+}
+
+func (u unit) words() (words []string) {
+	for _, text := range u.texts() {
+		words = append(words, wordPattern.FindAllString(text, -1)...)
 	}
 	slices.Sort(words)
 	return slices.Compact(words)
@@ -91,12 +111,13 @@ func (u unit) words() (words []string) {
 // pathHashPattern matches what nvcc puts into the names of static things, which changes with its temporary folder.
 var pathHashPattern = regexp.MustCompile(`(?:INTERNAL|GLOBAL__N_)_\w+|sweep\d+`)
 
-// sameWithout asks the compiler, because a define may be meant for the toolkit's headers, or for another define.
-func (c *Compiler) sameWithout(ctx context.Context, code *Code, name string) bool {
+// sameWith compiles with others in a define's place, or with none. A define may be meant for the toolkit's headers, or for another define.
+func (c *Compiler) sameWith(ctx context.Context, code *Code, name string, others ...string) bool {
 	source := code.unit.source
 	source.Defines = slices.DeleteFunc(slices.Clone(source.Defines), func(define string) bool { return defineName(define) == name })
-	without, err := c.loadCUDA(ctx, source, code.unit.arch)
-	return err == nil && code.SameAs(without)
+	source.Defines = append(source.Defines, others...)
+	changed, err := c.loadCUDA(ctx, source, code.unit.arch)
+	return err == nil && code.SameAs(changed)
 }
 
 // SameAs reports whether two compilations of one source made the same code.

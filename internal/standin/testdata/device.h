@@ -53,8 +53,8 @@ static void run_stencil(void **p) { stencil(INT(0), INT(1), POINTER(2), POINTER(
 static void run_by_value(void **p) { by_value(*(struct packed *)p[0], POINTER(1)); }
 static void run_fill(void **p) { fill(POINTER(0), U64(1), INT(2), INT(3), INT(4), U64(5), DOUBLE(6), DOUBLE(7)); }
 static void run_flush(void **p) { flush_l2(POINTER(0), U64(1)); }
-static void run_compare(void **p) { compare(POINTER(0), POINTER(1), POINTER(2), U64(3), INT(4), INT(5), U64(6), DOUBLE(7), DOUBLE(8), POINTER(9), POINTER(10)); }
-static void run_disturb(void **p) { disturb(POINTER(0), U64(1), INT(2), INT(3), U64(4), U64(5), U64(6), INT(7)); }
+static void run_compare(void **p) { compare(POINTER(0), POINTER(1), POINTER(2), U64(3), INT(4), INT(5), U64(6), DOUBLE(7), DOUBLE(8), POINTER(9), DOUBLE(10), POINTER(11)); }
+static void run_disturb(void **p) { disturb(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), U64(5), INT(6), U64(7), INT(8)); }
 static void run_widen_scales(void **p) { widen_scales(POINTER(0), U64(1), DOUBLE(2), INT(3), DOUBLE(4), POINTER(5)); }
 static void run_note_movement(void **p) { note_movement(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), DOUBLE(5), POINTER(6), POINTER(7)); }
 static void run_survey(void **p) { survey(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), U64(5), POINTER(6)); }
@@ -67,7 +67,8 @@ static void run_clock(void **p);
     X(changes_its_input_at_64) X(idle) X(root_of_a_negative) X(block_sums) X(only_once) X(copy_bytes) \
     X(noisy_and_off_at_64) X(skips_its_own_size) X(clamps_with_no_check) X(masked) X(cancelling) X(cancelling_by_index) \
     X(chaotic_and_off_at_64) X(fussy_and_off_at_64) X(other_infinity_at_64) X(idle_at_64) X(from_a_queue) X(only_counts) X(compacts) \
-    X(remembers_in_its_output) X(adds_in_place) X(cancelling_and_off_at_64) X(clamped_sums) X(small_and_racy_at_64)
+    X(remembers_in_its_output) X(adds_in_place) X(cancelling_and_off_at_64) X(clamped_sums) X(small_and_racy_at_64) \
+    X(differences_off_at_64) X(sines_off_at_64) X(few_off_beside_sums) X(sums_of_steps)
 #define DEFINE_OWN(name) static void run_##name(void **p) { name(INT(0), POINTER(1), POINTER(2)); }
 #define LIST_OWN(name) {#name, run_##name, 2},
 OWN_KERNELS(DEFINE_OWN)
