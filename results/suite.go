@@ -174,7 +174,7 @@ func (r *Run) Digest() *Digest {
 	}
 	if best := summary.Best(); best != nil {
 		fastest := summary.fastest
-		d.Best, d.FastestUS = r.Settings.Vary.BestName(best.Point), new(fastest.scaled.Mean)
+		d.Best, d.FastestUS = r.Settings.Vary.Name(best.Point), new(fastest.scaled.Mean)
 		if fastest.scaled.HasInterval() {
 			d.CI95US = new(fastest.scaled.CI95)
 		}

@@ -90,7 +90,7 @@ func changes(old, run *results.Run) []Change {
 	l.addLevel(MemoryClock, "MHz", highest(old, memoryMHz), highest(run, memoryMHz))
 	l.addLevel(PowerLimit, "W", highest(old, watts), highest(run, watts))
 	// Noise moves the recommendation within the tied set.
-	if !slices.ContainsFunc(run.Summarize().Rows, func(r results.Row) bool { return r.Tied && run.Settings.Vary.BestName(r.Point) == a.Best }) {
+	if !slices.ContainsFunc(run.Summarize().Rows, func(r results.Row) bool { return r.Tied && run.Settings.Vary.Name(r.Point) == a.Best }) {
 		l.add(BestSize, a.Best, b.Best)
 	}
 	l.add(Version, a.ToolVersion, b.ToolVersion)

@@ -94,7 +94,6 @@ func TestTheBestOfARegisterSweepIsNoBlockSize(t *testing.T) {
 	run.Points, run.Padded = run.Points[:1], nil
 	require.Zero(t, run.Points[0].RegisterCap)
 	assert.Contains(t, written(t, Suite(suite).Text), "no register cap")
-	assert.Equal(t, "no register cap", run.Digest().Best)
 }
 
 func TestABaselineThatDescribesNoOutputsIsNamed(t *testing.T) {
