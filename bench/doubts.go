@@ -15,10 +15,9 @@ import (
 // askCompiler finds the defines and the structs that the source does not take as the spec means them.
 func (b *binding) askCompiler(ctx context.Context, compiler *compile.Compiler, w *workload.Workload) (err error) {
 	first := b.codeAt(b.job.First)
-	if err := compiler.CheckOverrides(ctx, first, w.Source); err != nil {
+	if b.ineffectiveDefines, err = compiler.CheckDefines(ctx, first, w.Source.Defines); err != nil {
 		return err
 	}
-	b.ineffectiveDefines = compiler.IneffectiveDefines(ctx, first)
 	if b.ineffectiveDefines == nil && len(b.codes) > 1 && !slices.ContainsFunc(b.codes, func(code *compile.Code) bool { return !code.SameAs(first) }) {
 		for _, define := range w.Source.Defines {
 			if workload.FollowsBlock(define) {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
@@ -36,7 +35,7 @@ func loadRed(path string) ([]compare.Red, error) {
 }
 
 func saveRed(path string, red []compare.Red) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
 	return writeFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(redFile{results.Format, red}) })

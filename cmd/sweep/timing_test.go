@@ -77,16 +77,8 @@ func TestAShortKernelGetsAdvice(t *testing.T) {
 func TestARateBeyondTheHardwareIsAWarningAndNoExplanation(t *testing.T) {
 	m := newMachine(t).withPTX()
 	for bytes, impossible := range map[string]bool{"8 * n": false, "2^20 * n": true} {
-		m.write("spec.yaml", `file: own.ptx
-entry: twice
-parameters: {n: 5000}
-threads: n
-arguments:
-  - {name: n, type: i32, value: n}
-  - {name: x, type: f32, length: n}
-  - {name: y, type: f32, length: n, use: out}
-bytes: `+bytes)
-		o := m.do("--kernel spec.yaml --blocks 64,256 --out out --force").exits(0)
+		m.write("spec.yaml", twiceSpec+"bytes: "+bytes)
+		o := m.do("--kernel spec.yaml --set n=5000 --blocks 64,256 --out out --force").exits(0)
 		assert.Equal(t, impossible, m.record().Warned(results.WarnRate), o.stderr)
 		assert.NotContains(t, o.prose(), "the cache")
 	}

@@ -149,7 +149,8 @@ extern "C" __global__ void note_movement(const void *got, const void *undisturbe
     }
 }
 
-// Marks as residues, with this `scale`, the elements whose word in `slight` is `ratio` times as large. That may be zero only with `still_too`.
+// Marks an element as a residue, and gives it `scale`, if its word in `slight` is at least `ratio` times its word in `scales`.
+// One that no slight disturbance moved is marked only with `still_too`.
 extern "C" __global__ void widen_scales(const unsigned *slight, u64 n, double ratio, int still_too, double scale, unsigned *scales) {
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE)
         if (scales[i] < RESIDUE && (slight[i] || still_too) && size_of(slight[i]) >= ratio * size_of(scales[i])) scales[i] = RESIDUE | size_word(scale);

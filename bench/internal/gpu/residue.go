@@ -55,7 +55,8 @@ func (t Trial) differing(buffer int) (count int64) {
 	return count
 }
 
-// residueScale is the root of the squares of an element's share of the smallest float input, but no more than the largest output.
+// residueScale estimates how large a residue's terms are: a float input's median, times the root of how many of its elements
+// go to each output. It takes the least of these, and no more than the largest output.
 // It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
 func (s *Session) residueScale(m *movement) (float64, error) {
 	changes, err := s.gather(1, func(_ int, slot cuda.Address) error {

@@ -14,7 +14,7 @@ import (
 )
 
 // definedAgain is the file name under which a unit repeats its defines after the source.
-// A compiler warns there exactly if the source has given one of them another value.
+// A compiler warns there if the source has left one of them with another value.
 const definedAgain = "sweep-defines"
 
 var (
@@ -41,23 +41,41 @@ func defineName(define string) string {
 	return signature.Base(name)
 }
 
-// CheckOverrides refuses a source that overrides a define which follows the block size, since all sizes would then run one size's code.
-// The source's defines are as the user wrote them.
-func (c *Compiler) CheckOverrides(ctx context.Context, code *Code, source workload.Source) error {
-	for _, define := range source.Defines {
-		if name := defineName(define); code.unit != nil && workload.FollowsBlock(define) && c.isOverridden(ctx, code, name) {
-			return fmt.Errorf("%s, so it would be the same at every block size; %s", overrides(source.Path, name), guardAdvice(name))
-		}
+// CheckDefines describes the defines that the source overrides, or never uses. written has them before their formulas became numbers.
+// Overriding one that follows the block size is an error, since all sizes would then run one size's code.
+func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []string) (complaints []string, err error) {
+	if code.unit == nil || len(written) == 0 {
+		return nil, nil
 	}
-	return nil
+	path, texts := code.unit.source.Path, code.unit.texts()
+	words := wordsIn(texts)
+	var names []string
+	for _, define := range written {
+		name := defineName(define)
+		followsBlock := func(other string) bool { return defineName(other) == name && workload.FollowsBlock(other) }
+		switch {
+		case slices.Contains(names, name):
+		case c.isOverridden(ctx, code, texts, name):
+			if slices.ContainsFunc(written, followsBlock) {
+				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrides(path, name), guardAdvice(name))
+			}
+			complaints = append(complaints, overrides(path, name)+"; "+guardAdvice(name))
+		case slices.Contains(code.overridden, name):
+			complaints = append(complaints, overrides(path, name)+" part of the way through; check that the kernel comes before that")
+		case !slices.Contains(words, name) && c.sameWith(ctx, code, name):
+			complaints = append(complaints, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", path, name, suggest.Hint(name, words)))
+		}
+		names = append(names, name)
+	}
+	return complaints, nil
 }
 
 // isOverridden asks whether the code stays the same with a value that cannot compile. The compiler's own warning would not do:
 // -w or a last #undef silences it, and it also comes for a #define after the kernel.
-func (c *Compiler) isOverridden(ctx context.Context, code *Code, name string) bool {
+func (c *Compiler) isOverridden(ctx context.Context, code *Code, texts []string, name string) bool {
 	has := func(directive string) bool {
 		pattern := regexp.MustCompile(`(?m)^\s*#\s*` + directive + regexp.QuoteMeta(name) + `\b`)
-		return slices.ContainsFunc(code.unit.texts(), pattern.MatchString)
+		return slices.ContainsFunc(texts, pattern.MatchString)
 	}
 	suspect := slices.Contains(code.overridden, name) || has(`define\s+`) && (!has(`if.*\b`) || has(`undef\s+`))
 	return suspect && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name)
@@ -69,29 +87,6 @@ func overrides(path, name string) string {
 
 func guardAdvice(name string) string { return "put that between #ifndef " + name + " and #endif" }
 
-// IneffectiveDefines describes the defines that the source overrides, or never uses.
-func (c *Compiler) IneffectiveDefines(ctx context.Context, code *Code) (complaints []string) {
-	if code.unit == nil || len(code.unit.source.Defines) == 0 {
-		return nil
-	}
-	source, words := code.unit.source, code.unit.words()
-	var names []string
-	for _, define := range source.Defines {
-		name := defineName(define)
-		switch {
-		case slices.Contains(names, name):
-		case c.isOverridden(ctx, code, name):
-			complaints = append(complaints, overrides(source.Path, name)+"; "+guardAdvice(name))
-		case slices.Contains(code.overridden, name):
-			complaints = append(complaints, overrides(source.Path, name)+" part of the way through; check that the kernel comes before that")
-		case !slices.Contains(words, name) && c.sameWith(ctx, code, name):
-			complaints = append(complaints, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", source.Path, name, suggest.Hint(name, words)))
-		}
-		names = append(names, name)
-	}
-	return complaints
-}
-
 // texts are the user's files without their comments.
 func (u unit) texts() (texts []string) {
 	for _, f := range u.files {
@@ -100,8 +95,8 @@ func (u unit) texts() (texts []string) {
 	return texts
 }
 
-func (u unit) words() (words []string) {
-	for _, text := range u.texts() {
+func wordsIn(texts []string) (words []string) {
+	for _, text := range texts {
 		words = append(words, wordPattern.FindAllString(text, -1)...)
 	}
 	slices.Sort(words)
