@@ -43,7 +43,7 @@ linters:
           files: ["$all", "!$test", "!${base-path}/bench/internal/**", "!${base-path}/internal/kernel/compile/**"]
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/internal/cgo/, desc: only bench's worker and telemetry and the compiler call the bridges}
+            - {pkg: github.com/blocksweep/blocksweep/cgo/, desc: only bench's worker and telemetry and the compiler call the bridges}
         product:
           files: ["$all", "!$test"]
           list-mode: lax

@@ -30,7 +30,7 @@ func shaped(t *testing.T, entry string) *kernels.Spec {
 func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 	needGPU(t)
 	for _, entry := range []string{"leaves_early", "exits_in_a_call", "one_straggler"} {
-		w, err := (*workload.Spec)(shaped(t, entry)).Resolve(workload.Choices{Threads: shapedThreads})
+		w, err := (*workload.Kernel)(shaped(t, entry)).Resolve(workload.Choices{Threads: shapedThreads})
 		require.NoError(t, err)
 		job := gpu.Job{Device: "0", Buffers: w.Buffers, Codes: []gpu.Code{{PTX: shapesPTX, Entry: entry}}, Setups: map[kernels.Dim]gpu.Setup{}}
 		for _, job.First = range kernels.Linear(33, 256, 1024) {

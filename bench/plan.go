@@ -69,11 +69,11 @@ func (p Plan) resolve() (_ Plan, err error) {
 	}
 	p.Cache, p.Timeout, p.Device = cmp.Or(p.Cache, results.Cold), cmp.Or(p.Timeout, defaultTimeout), cmp.Or(p.Device, firstDevice)
 	p.Seed = cmp.Or(p.Seed, 1)
-	spec := (*workload.Spec)(p.Kernel)
+	spec := (*workload.Kernel)(p.Kernel)
 	if p.Vary = cmp.Or(p.Vary, results.VaryBlock); len(p.Blocks) == 0 && p.Vary == results.VaryBlock {
-		p.Blocks = spec.Blocks()
+		p.Blocks = spec.Description().Blocks
 	} else if len(p.Blocks) == 0 {
-		p.Blocks = []kernels.Dim{spec.UsualBlock()}
+		p.Blocks = []kernels.Dim{spec.Description().UsualBlock}
 	}
 	if p.workload, err = spec.Resolve(workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed}); err == nil {
 		err = p.validate()

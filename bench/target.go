@@ -55,10 +55,10 @@ func (r *Runner) prepare(ctx context.Context, plan Plan) (Plan, *binding, error)
 	w := plan.workload
 	var d results.Device
 	var noDevice, err error
-	if compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.AsksForSMs() {
+	if compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.WithSMs != nil {
 		d, noDevice = r.Device(ctx, plan.Device)
 	}
-	if noDevice == nil && w.AsksForSMs() {
+	if noDevice == nil && w.WithSMs != nil {
 		if plan.workload, err = w.WithSMs(d.SMs); err != nil {
 			return plan, nil, inputError{err}
 		}
@@ -90,7 +90,7 @@ func (r *Runner) prepare(ctx context.Context, plan Plan) (Plan, *binding, error)
 // open blames the input for a user's code that the driver refuses. A built-in's is known to be good.
 func (r *Runner) open(ctx context.Context, client *worker.Client, w *workload.Workload, bound *binding) (gpu.Facts, error) {
 	facts, err := client.Open(ctx)
-	if failure, ok := errors.AsType[*worker.Failure](err); !ok || !failure.Input || w.Spec == "" {
+	if failure, ok := errors.AsType[*worker.Failure](err); !ok || !failure.Input || w.KnownGood {
 		return facts, err
 	}
 	// A driver loads the cubins of any toolkit up to its own major version.

@@ -38,7 +38,7 @@ func (m *measurement) warnings(telemetryErr error) []results.Warning {
 		{Code: results.WarnLowClock, Message: lowClock(run, summary)},
 		{Code: results.WarnSlowLaunches, Message: slowLaunches(run, summary)},
 		{Code: results.WarnSharedGPU, Message: sharedGPU(run)},
-		{Code: results.WarnFloor, Message: floorHides(run, summary, m.plan.workload.TakesThreads())},
+		{Code: results.WarnFloor, Message: floorHides(run, summary, m.plan.workload.TakesThreads)},
 		{Code: results.WarnExperiment, Message: experimentFailed(run)},
 		{Code: results.WarnNoAchieved, Message: around("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", m.unprobed, ")")},
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/suggest"
 	"github.com/blocksweep/blocksweep/kernels/internal/reference"
@@ -35,18 +36,19 @@ type Source = workload.Source
 type Parameter = workload.Parameter
 
 // Spec describes a kernel and its arguments for any values of its parameters. Its field Source may be changed before a sweep.
-type Spec workload.Spec // not an alias, so that the methods that only bench needs stay out of sight
+type Spec workload.Kernel // not an alias, so that the methods that only bench needs stay out of sight
 
 // Load reads a spec from a YAML file. Sweeping it compiles and runs the code that it names.
-func Load(path string) (*Spec, error) {
-	spec, err := workload.Load(path)
-	return (*Spec)(spec), err
-}
+func Load(path string) (*Spec, error) { return public(spec.Load(path)) }
 
 // Parse reads a spec as if it were in this file. The paths in it are relative to that file's folder.
-func Parse(data []byte, path string) (*Spec, error) {
-	spec, err := workload.Parse(data, path)
-	return (*Spec)(spec), err
+func Parse(data []byte, path string) (*Spec, error) { return public(spec.Parse(data, path)) }
+
+func public(s *spec.Spec, err error) (*Spec, error) {
+	if err != nil {
+		return nil, err
+	}
+	return (*Spec)(s.Kernel()), nil
 }
 
 // Builtins names the kernels that ship with sweep.
@@ -61,8 +63,7 @@ func Builtins() (names []string) {
 func Builtin(name string) (*Spec, error) {
 	for _, b := range reference.Builtins {
 		if strings.EqualFold(b.Name, name) {
-			spec, err := workload.Builtin(files, b.Name, b.Expect)
-			return (*Spec)(spec), err
+			return public(spec.Builtin(files, b.Name, b.Expect))
 		}
 	}
 	return nil, fmt.Errorf("unknown kernel %q%s; choose one of %s, or name a .cu, .ptx, .cubin, .fatbin or .yaml file",
@@ -70,10 +71,10 @@ func Builtin(name string) (*Spec, error) {
 }
 
 // Name returns the spec's own name, or else its file's.
-func (s *Spec) Name() string { return (*workload.Spec)(s).Name() }
+func (s *Spec) Name() string { return (*workload.Kernel)(s).Description().Name }
 
 // About returns one line on what the kernel does.
-func (s *Spec) About() string { return (*workload.Spec)(s).About() }
+func (s *Spec) About() string { return (*workload.Kernel)(s).Description().About }
 
 // Parameters lists what a sweep may set.
-func (s *Spec) Parameters() []Parameter { return (*workload.Spec)(s).Parameters() }
+func (s *Spec) Parameters() []Parameter { return (*workload.Kernel)(s).Description().Parameters }

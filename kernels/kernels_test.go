@@ -14,7 +14,7 @@ import (
 func resolve(t *testing.T, name string, choices workload.Choices) (*workload.Workload, error) {
 	spec, err := Builtin(name)
 	require.NoError(t, err)
-	return (*workload.Spec)(spec).Resolve(choices)
+	return (*workload.Kernel)(spec).Resolve(choices)
 }
 
 func TestEveryBuiltinHasPortablePTXAndAReference(t *testing.T) {
@@ -101,7 +101,7 @@ func TestAnotherFileTakesABuiltinsPlace(t *testing.T) {
 	spec, err := Builtin("saxpy")
 	require.NoError(t, err)
 	spec.Source.Path = "mine.cu"
-	w, err := (*workload.Spec)(spec).Resolve(workload.Choices{})
+	w, err := (*workload.Kernel)(spec).Resolve(workload.Choices{})
 	require.NoError(t, err)
 	assert.Equal(t, Source{Path: "mine.cu", Entry: spec.Source.Entry}, w.Source)
 }

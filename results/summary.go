@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -162,7 +163,7 @@ func (r *Run) row(p *Point) Row {
 		s.SMMHz = new(stats.Median(p.Samples.SMMHz))
 	}
 	for _, mhz := range p.Samples.SMMHz {
-		if steady := r.Timing.SteadySMMHz; steady != nil && stats.Sagging(mhz, *steady) {
+		if steady := r.Timing.SteadySMMHz; steady != nil && smclock.Sagging(mhz, *steady) {
 			s.LowClock++
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/slug"
 	"github.com/blocksweep/blocksweep/internal/suggest"
@@ -85,7 +85,7 @@ func (r *flagReader) baselineAt(path string) *baseline {
 	b := &baseline{path: path, options: compare.Options{JudgeAll: r.c.Bool("judge-all"), Strict: r.c.Bool("strict"), Thresholds: map[string]float64{}}}
 	for _, text := range r.c.StringSlice("threshold") {
 		i := strings.LastIndex(text, "=")
-		pct, err := count.ParseThreshold(text[i+1:])
+		pct, err := parse.Threshold(text[i+1:])
 		if r.check("threshold", err); i < 0 {
 			b.options.ThresholdPct = pct
 		} else {
@@ -93,7 +93,7 @@ func (r *flagReader) baselineAt(path string) *baseline {
 		}
 	}
 	if r.c.IsSet("card-noise") {
-		pct, err := count.ParsePercent(r.c.String("card-noise"))
+		pct, err := parse.Percent(r.c.String("card-noise"))
 		r.check("card-noise", err)
 		b.options.CardNoisePct = &pct
 	}

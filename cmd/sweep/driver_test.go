@@ -32,7 +32,7 @@ func driverCalls(m machine, flags string) (calls []string) {
 func TestEachDriverCallFailsInTurn(t *testing.T) {
 	const flags = "--kernel polynomial --threads 64 --vary registers --registers 24 --repeats 1"
 	calls := driverCalls(newMachine(t), flags)
-	abi, err := os.ReadFile(filepath.Join(root, "internal", "cgo", "cuda", "abi.h"))
+	abi, err := os.ReadFile(filepath.Join(root, "cgo", "cuda", "abi.h"))
 	require.NoError(t, err)
 	for _, symbol := range regexp.MustCompile(`X\((cu\w+),`).FindAllStringSubmatch(string(abi), -1) {
 		// These are called only after a failure, or when the copy's records outgrow their buffer.

@@ -19,7 +19,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 	"github.com/blocksweep/blocksweep/results/chart"
 )
 
@@ -154,6 +154,6 @@ func withHeld(formats []chart.Format, dir, stem string) []chart.Format {
 
 func printNote(note string) {
 	if note != "" {
-		fmt.Fprintln(os.Stderr, slug.Printable(note))
+		fmt.Fprintln(os.Stderr, printable.Text(note))
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/parse"
 )
 
 // countFlag is a string, so that it can be written as 2^26.
@@ -39,7 +39,7 @@ func (r *flagReader) count(name string, least, most int64) int64 {
 }
 
 func (r *flagReader) parse(name, text string, least, most int64) int64 {
-	n, err := count.ParseWithin(text, least, most)
+	n, err := parse.CountWithin(text, least, most)
 	r.check(name, err)
 	return n
 }
@@ -56,7 +56,7 @@ func (r *flagReader) list(name string, most int64) (counts []int) {
 		return nil
 	}
 	for text := range strings.SplitSeq(r.c.String(name), ",") {
-		if _, err := count.Parse(text); err != nil {
+		if _, err := parse.Count(text); err != nil {
 			r.fail(fmt.Errorf("--%s: %q is not a whole number; separate the values with commas, as in 32,64", name, text))
 		}
 		counts = append(counts, int(r.parse(name, text, 1, most)))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/slug"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/history"
@@ -38,7 +38,7 @@ func runHistory(c *cli.Context) error {
 	format, formats, threshold := flags.format(historyFormats), flags.charts(), 0.0
 	if c.IsSet("threshold") {
 		var err error
-		threshold, err = count.ParseThreshold(c.String("threshold"))
+		threshold, err = parse.Threshold(c.String("threshold"))
 		flags.check("threshold", err)
 	}
 	if flags.err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/kernels"
 )
 
@@ -68,7 +68,7 @@ func schemaCommand() *cli.Command {
 			if err := refuseArguments(c); err != nil {
 				return err
 			}
-			_, err := io.WriteString(os.Stdout, workload.Schema)
+			_, err := io.WriteString(os.Stdout, spec.Schema)
 			return environment(err)
 		},
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
@@ -181,7 +182,7 @@ func TestASpecAndASuiteOfFormat1MeanTheSame(t *testing.T) {
 	}
 	assert.Equal(t, ids, regexp.MustCompile(`(?m)^\S+`).FindAllString(m.do("run suite.yaml --list").exits(0).stdout, -1)[1:], "baselines go by the IDs")
 
-	spec, err := workload.Load(m.path("spec.yaml"))
+	spec, err := spec.Load(m.path("spec.yaml"))
 	require.NoError(t, err)
 	w, err := spec.Resolve(workload.Choices{Threads: 5000})
 	require.NoError(t, err)

@@ -66,7 +66,7 @@ func (p planner) spec(r suitefile.Request) (spec *kernels.Spec, note string, err
 		spec, err = kernels.Builtin(name)
 	case hasExtension(name, specExtensions):
 		if spec, err = kernels.Load(name); err == nil {
-			if spec.Source = amended(r, spec.Source); (*workload.Spec)(spec).Unfinished() {
+			if spec.Source = amended(r, spec.Source); strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
 				note = "note: " + name + " still has lines marked TODO"
 			}
 		}

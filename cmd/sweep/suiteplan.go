@@ -94,7 +94,7 @@ func fingerprint(r suitefile.Request, plan bench.Plan, compiler string) string {
 	if r.Kernel = filepath.Base(r.Kernel); source.PTX != "" {
 		compiler = ""
 	}
-	sum := sha256.Sum256(fmt.Appendf(code, "\x00%#v\x00%s\x00%s", r, compiler, (*workload.Spec)(plan.Kernel).Text()))
+	sum := sha256.Sum256(fmt.Appendf(code, "\x00%#v\x00%s\x00%s", r, compiler, (*workload.Kernel)(plan.Kernel).Description().Spec))
 	return fmt.Sprintf("%x", sum[:8])
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/suitefile"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/report"
@@ -31,11 +31,11 @@ func (r *flagReader) request() (request suitefile.Request, note string) {
 	request = sourceRequest(c, c.String("kernel"))
 	request.Exact, request.Cache, request.Vary = c.Bool("exact"), strings.ToLower(c.String("cache")), strings.ToLower(c.String("vary"))
 	request.Repeats, request.BlocksPerSM = int(r.count("repeats", 1, limit.Repeats)), int(r.count("blocks-per-sm", 1, limit.BlocksPerSM))
-	request.Threads, request.Seed = r.count("threads", 1, count.Max), uint64(r.count("seed", 1, count.Max))
+	request.Threads, request.Seed = r.count("threads", 1, limit.Count), uint64(r.count("seed", 1, limit.Count))
 	request.RegisterCaps, request.Set = r.list("registers", math.MaxInt32), map[string]string{}
 	if c.IsSet("timeout") {
 		var err error
-		request.Timeout, err = count.ParseDuration(c.String("timeout"))
+		request.Timeout, err = parse.Duration(c.String("timeout"))
 		r.check("timeout", err)
 	}
 	if c.IsSet("blocks") || r.givesRange() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/parse"
 )
 
 const (
@@ -88,10 +89,10 @@ func ParseList(text string) ([]Dim, error) {
 	return shapes, nil
 }
 
-func eachSide[T int | Range](text string, parse func(string) (T, error)) ([]T, error) {
+func eachSide[T int | Range](text string, read func(string) (T, error)) ([]T, error) {
 	var sides []T
 	for side := range strings.SplitSeq(strings.NewReplacer("X", "x", "×", "x").Replace(text), "x") {
-		value, err := parse(side)
+		value, err := read(side)
 		if err != nil {
 			return nil, err
 		}
@@ -104,8 +105,8 @@ func eachSide[T int | Range](text string, parse func(string) (T, error)) ([]T, e
 }
 
 func parseSide(text string) (int, error) {
-	n, err := count.Parse(text)
-	if errors.Is(err, count.ErrSyntax) {
+	n, err := parse.Count(text)
+	if errors.Is(err, parse.ErrSyntax) {
 		return 0, fmt.Errorf("%q is not a whole number; write sizes as in 32,64 and shapes as in 16x16,32x8", text)
 	}
 	if n < 1 || n > LongestSide {

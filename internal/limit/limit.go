@@ -2,6 +2,9 @@
 // They may rise in a later release, and never fall.
 package limit
 
+// Count is the largest count. Every whole number up to it is exact in a float64, and so in JSON.
+const Count = 1 << 53
+
 // Files, in bytes.
 const (
 	YAMLBytes   = 256 << 10

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/count"
@@ -71,17 +70,9 @@ func ReadStream(path string, most int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// In pieces, so that what turns out too large has not been copied again and again.
-	var pieces [][]byte
-	for total := int64(0); max(total, info.Size()) <= most; {
-		piece := make([]byte, max(info.Size()+1-total, min(total, 4<<20), 4096))
-		n, err := io.ReadFull(file, piece)
-		pieces, total = append(pieces, piece[:n]), total+int64(n)
-		switch ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); {
-		case ended && total <= most:
-			return slices.Concat(pieces...), nil
-		case err != nil && !ended:
-			return nil, err
+	if info.Size() <= most {
+		if data, err := io.ReadAll(io.LimitReader(file, most+1)); err != nil || int64(len(data)) <= most {
+			return data, err
 		}
 	}
 	return nil, fmt.Errorf("%s is larger than the limit of %s for such a file; check that it is the one you meant", path, count.Bytes(most))

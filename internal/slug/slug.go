@@ -1,4 +1,4 @@
-// Package slug makes users' text fit for a file's name, or for a terminal.
+// Package slug makes users' text fit for a file's name.
 package slug
 
 import (

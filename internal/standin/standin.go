@@ -33,7 +33,7 @@ func Build(root, dir string) error {
 	}
 	for _, name := range []string{"libcuda", "libnvidia-ml"} {
 		output, err := exec.Command("gcc", "-shared", "-fPIC", "-O2", "-fno-strict-aliasing", "-Wall", "-Werror", "-Wno-unknown-pragmas",
-			"-I", dir, "-I", filepath.Join(root, "internal", "cgo", "cuda"), "-o", filepath.Join(dir, name+".so.1"),
+			"-I", dir, "-I", filepath.Join(root, "cgo", "cuda"), "-o", filepath.Join(dir, name+".so.1"),
 			filepath.Join(root, "internal", "standin", "testdata", name+".c"), "-lm").CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("building the stand-in %s: %w\n%s", name, err, output)

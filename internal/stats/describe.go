@@ -16,8 +16,8 @@ const (
 	outlierShare  = 0.05
 	// Far samples that are more common than one in this many are how the kernel behaves, and all stay in.
 	samplesPerOutlier = 5
-	// sigmaPerMAD scales a median absolute deviation to a normal standard deviation.
-	sigmaPerMAD = 1.4826
+	// SigmaPerMAD scales a median absolute deviation to a normal standard deviation.
+	SigmaPerMAD = 1.4826
 	// maxGroups bounds how many independent observations a long series is credited with.
 	maxGroups = 20
 )
@@ -81,7 +81,7 @@ func outlierDistance(samples []float64, median float64) float64 {
 	for i, v := range samples {
 		distances[i] = math.Abs(v - median)
 	}
-	return max(outlierSigmas*sigmaPerMAD*Median(distances), outlierShare*median)
+	return max(outlierSigmas*SigmaPerMAD*Median(distances), outlierShare*median)
 }
 
 func withoutOutliers(samples []float64, median float64) []float64 {

@@ -60,12 +60,6 @@ func TestTied(t *testing.T) {
 	assert.InDelta(t, 0.3, Margin(5, 3), 1e-9, "the floor rules short kernels")
 }
 
-func TestSagging(t *testing.T) {
-	assert.False(t, Sagging(1965, 1980))
-	assert.True(t, Sagging(1950, 1980))
-	assert.False(t, Sagging(0, 1980))
-}
-
 func TestASecondModeIsNotAnOutlier(t *testing.T) {
 	s := Describe([]float64{100, 200, 100, 100, 200, 100, 200, 100, 200, 100})
 	assert.Equal(t, 140.0, s.Mean)

@@ -9,8 +9,6 @@ import (
 const (
 	marginOfBest  = 0.01
 	marginOfFloor = 0.1
-	// sagShare lets a 2 GHz clock drop one step (15 MHz) even if the reading is 0.5% low, but not two steps.
-	sagShare = 0.014
 )
 
 // UsualThresholdPct is the smallest change between runs that matters, unless the user says otherwise.
@@ -35,15 +33,6 @@ func Tied(s, fastest Series, margin float64) bool {
 	degreesOfFreedom := (a + b) * (a + b) / (a*a/float64(s.groups-1) + b*b/float64(fastest.groups-1))
 	return difference <= t95(degreesOfFreedom)*math.Sqrt(a+b)
 }
-
-// Sagging reports whether a clock reading is too far below the steady clock for a fair sample.
-// A reading of zero was not measured and is no evidence.
-func Sagging(mhz, steadyMHz float64) bool {
-	return mhz > 0 && mhz < (1-sagShare)*steadyMHz
-}
-
-// Apart reports whether either of two clock readings is Sagging against the other.
-func Apart(a, b float64) bool { return Sagging(min(a, b), max(a, b)) }
 
 // Noise returns the share by which the means of two runs of the same code may differ, with this chance of more.
 // betweenRuns is a run's own standard deviation, as a share, which its samples cannot show. Both series need an interval.

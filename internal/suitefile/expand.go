@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/slug"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
@@ -42,7 +43,7 @@ func (e *expander) expand(k kernelKeys, defaults settingKeys) {
 	common.Name = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
 	if threshold := cmp.Or(k.Settings.Threshold, defaults.Threshold); threshold.Line > 0 {
 		var err error
-		common.ThresholdPct, err = count.ParseThreshold(threshold.Text)
+		common.ThresholdPct, err = parse.Threshold(threshold.Text)
 		e.fail(threshold, "threshold", err)
 	}
 	if len(k.Sizes) == 0 {
@@ -98,7 +99,7 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) Request {
 		Kernel: k.Kernel.Text, Entry: k.Entry.Text,
 		Vary: strings.ToLower(k.Vary.Text), Cache: strings.ToLower(cmp.Or(own.Cache, defaults.Cache).Text),
 		Repeats:     int(e.count("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
-		Seed:        uint64(e.count("seed", cmp.Or(own.Seed, defaults.Seed), count.Max)),
+		Seed:        uint64(e.count("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
 		BlocksPerSM: int(e.count("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
 		Exact:       *cmp.Or(own.Exact, defaults.Exact, new(false)),
 	}
@@ -116,7 +117,7 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) Request {
 	}
 	if timeout := cmp.Or(own.Timeout, defaults.Timeout); timeout.Line > 0 {
 		var err error
-		r.Timeout, err = count.ParseDuration(timeout.Text)
+		r.Timeout, err = parse.Duration(timeout.Text)
 		e.fail(timeout, "timeout", err)
 	}
 	return r
@@ -127,7 +128,7 @@ func (e *expander) count(key string, value word, most int64) int64 {
 	if value.Line == 0 {
 		return 0
 	}
-	n, err := count.ParseWithin(value.Text, 1, most)
+	n, err := parse.CountWithin(value.Text, 1, most)
 	e.fail(value, key, err)
 	return n
 }
@@ -178,7 +179,7 @@ func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size
 		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.split):
 			e.fail(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
 		case p.Name.Text == threadsKey:
-			s.Request.Threads = e.count(threadsKey, p.Value, count.Max)
+			s.Request.Threads = e.count(threadsKey, p.Value, limit.Count)
 		default:
 			s.Request.Set[p.Name.Text] = p.Value.Text
 		}
@@ -197,7 +198,7 @@ func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size
 
 // canonical gives 2^26 and 67_108_864 one spelling.
 func canonical(text string) string {
-	if n, err := count.Parse(text); err == nil {
+	if n, err := parse.Count(text); err == nil {
 		return count.Short(n)
 	}
 	if value, err := strconv.ParseFloat(text, 64); err == nil {

@@ -62,7 +62,7 @@ func Load(path string) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	suite, err := parse(data, path)
+	suite, err := parseSuite(data, path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -71,7 +71,7 @@ func Load(path string) (*Suite, error) {
 
 var specPattern = regexp.MustCompile(`(?m)^file:`)
 
-func parse(data []byte, path string) (*Suite, error) {
+func parseSuite(data []byte, path string) (*Suite, error) {
 	text := plainfile.Text(data)
 	file, err := yamlfile.Decode[suiteKeys](text, keysHelp)
 	if err != nil && specPattern.MatchString(text) {

@@ -14,7 +14,7 @@ import (
 )
 
 func ids(t *testing.T, text string) (list []string) {
-	suite, err := parse([]byte(text), "perf/suite.yaml")
+	suite, err := parseSuite([]byte(text), "perf/suite.yaml")
 	require.NoError(t, err)
 	for _, s := range suite.Sweeps {
 		list = append(list, s.ID)
@@ -46,7 +46,7 @@ func TestIDsArePlainNames(t *testing.T) {
 }
 
 func TestAKernelsKeysOverrideTheSuites(t *testing.T) {
-	suite, err := parse([]byte(`
+	suite, err := parseSuite([]byte(`
 blocks: [64, 128]
 threshold: 4
 repeats: 7
@@ -89,7 +89,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"timeout: 5\nkernels: saxpy":                                 "with its unit",
 		"repeats: 0\nkernels: saxpy":                                 "0 is outside 1 to",
 	} {
-		_, err := parse([]byte(text), "suite.yaml")
+		_, err := parseSuite([]byte(text), "suite.yaml")
 		assert.ErrorContains(t, err, want, text)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 )
 
 // Format is a kind of picture, and its file's extension.
@@ -92,7 +92,7 @@ func (f figure) writeSVG(w io.Writer) error {
 		fmt.Fprintf(&out, `<rect class="spot" x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill-opacity="0"><title>%s</title></rect>`+"\n",
 			s.Min.X, f.height-s.Max.Y, s.Size().X, s.Size().Y, html.EscapeString(s.text))
 	}
-	_, err := io.WriteString(w, slug.Printable(strings.ReplaceAll(out.String(), "\t", " "))+"</svg>\n")
+	_, err := io.WriteString(w, printable.Text(strings.ReplaceAll(out.String(), "\t", " "))+"</svg>\n")
 	return err
 }
 

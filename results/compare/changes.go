@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -59,7 +60,7 @@ func (l *changeList) add(aspect Aspect, before, now string) {
 
 // addLevel passes over a reading's own jitter.
 func (l *changeList) addLevel(aspect Aspect, unit string, before, now float64) {
-	if stats.Apart(before, now) {
+	if smclock.Apart(before, now) {
 		l.add(aspect, fmt.Sprintf("%.0f %s", before, unit), fmt.Sprintf("%.0f %s", now, unit))
 	}
 }

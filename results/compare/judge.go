@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -176,7 +177,7 @@ func (c conditions) clockShift(size *Size) float64 {
 		return 0
 	}
 	before, now := stats.Median(size.Old.Samples.SMMHz), stats.Median(size.New.Samples.SMMHz)
-	if !stats.Apart(before, now) {
+	if !smclock.Apart(before, now) {
 		return 0
 	}
 	return before/now - 1

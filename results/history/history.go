@@ -138,7 +138,7 @@ func (h *History) gather(sweeps []results.Sweep, thresholdPct float64) {
 	}
 	for i := range h.Trends {
 		t := &h.Trends[i]
-		if t.Levels = levels(t.Nights, thresholds[i]/100); problems[key{gpu: t.GPU, id: t.ID}] > 1 {
+		if t.Levels = findLevels(t.Nights, thresholds[i]/100); problems[key{gpu: t.GPU, id: t.ID}] > 1 {
 			t.Label += " (" + t.Nights[0].Problem + ")"
 		}
 	}

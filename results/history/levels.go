@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/blocksweep/blocksweep/internal/levels"
+	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -19,7 +21,7 @@ type Level struct {
 	Changes     []compare.Change // between that level's last night and this one's first
 }
 
-func levels(nights []Night, threshold float64) (found []Level) {
+func findLevels(nights []Night, threshold float64) (found []Level) {
 	var places []int
 	var times, floors []float64
 	for i, night := range nights {
@@ -31,7 +33,7 @@ func levels(nights []Night, threshold float64) (found []Level) {
 		return nil
 	}
 	threshold = max(threshold, stats.Margin(0, stats.Median(floors))/stats.Median(times))
-	bounds := stats.Levels(times, math.Log1p(threshold))
+	bounds := levels.Find(times, math.Log1p(threshold))
 	for i, end := range bounds[1:] {
 		level := Level{First: places[bounds[i]], Last: places[end-1], MedianUS: stats.Median(times[bounds[i]:end])}
 		if i > 0 {
@@ -52,7 +54,7 @@ func changes(a, b Night) []compare.Change {
 		{Aspect: compare.BestSize, Old: a.Best, New: b.Best},
 		{Aspect: compare.Version, Old: a.ToolVersion, New: b.ToolVersion},
 	}
-	if a.SMMHz != nil && b.SMMHz != nil && stats.Apart(*a.SMMHz, *b.SMMHz) {
+	if a.SMMHz != nil && b.SMMHz != nil && smclock.Apart(*a.SMMHz, *b.SMMHz) {
 		all = append(all, compare.Change{Aspect: compare.SMClock, Old: words.Rate(*a.SMMHz) + " MHz", New: words.Rate(*b.SMMHz) + " MHz"})
 	}
 	return slices.DeleteFunc(all, func(c compare.Change) bool { return c.Old == c.New })

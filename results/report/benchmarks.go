@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/indented"
 )
@@ -22,7 +22,7 @@ func Benchstat(w io.Writer, suite *results.Suite) error {
 		// Nothing else goes here, because benchstat compares only results whose configurations are equal.
 		if gpu != s.Digest.GPU {
 			gpu = s.Digest.GPU
-			_, _ = fmt.Fprintf(out, "gpu: %s\n", slug.Printable(strings.Join(strings.Fields(gpu), " "))) // Flush reports it
+			_, _ = fmt.Fprintf(out, "gpu: %s\n", printable.Text(strings.Join(strings.Fields(gpu), " "))) // Flush reports it
 		}
 		name := "BenchmarkSweep/kernel=" + namePart(s.Kernel)
 		for _, setting := range strings.Fields(s.Size) {
@@ -41,7 +41,7 @@ func Benchstat(w io.Writer, suite *results.Suite) error {
 }
 
 func namePart(text string) string {
-	return slug.Printable(strings.Join(strings.Fields(strings.ReplaceAll(text, "/", " ")), "_"))
+	return printable.Text(strings.Join(strings.Fields(strings.ReplaceAll(text, "/", " ")), "_"))
 }
 
 func pointKey(axis results.Axis, p *results.Point) string {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -99,7 +99,7 @@ func TestPagesInChromium(t *testing.T) {
 		p.open(d, phone)
 		p.keep(name + "-phone")
 		assert.Equal(t, 390, ask[int](p, "document.documentElement.scrollWidth"), name)
-		assert.Equal(t, slug.Printable(d.title), ask[string](p, `document.querySelector("h1").textContent`), name)
+		assert.Equal(t, printable.Text(d.title), ask[string](p, `document.querySelector("h1").textContent`), name)
 		assert.Equal(t, 1, ask[int](p, "document.scripts.length"), name)
 		assert.Zero(t, ask[int](p, `document.querySelectorAll('[src], [href]:not([href^="#"], [href^="data:"])').length`), name)
 

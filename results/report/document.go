@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 )
 
 // Document is a report that can be written for a terminal, as Markdown or as HTML.
@@ -47,12 +47,12 @@ func paragraphParts(texts ...string) (parts []part) {
 }
 
 // Title is the finding in one line. Its wording may change, as may all text for people.
-func (d *Document) Title() string { return slug.Printable(d.title) }
+func (d *Document) Title() string { return printable.Text(d.title) }
 
 // Text writes the document for a terminal.
 func (d *Document) Text(w io.Writer) error {
 	heading := strings.TrimSpace(d.title + "\n" + strings.Join(d.details, ", "))
-	_, err := io.WriteString(w, slug.Printable(heading+"\n"+partsText(d.parts)))
+	_, err := io.WriteString(w, printable.Text(heading+"\n"+partsText(d.parts)))
 	return err
 }
 

@@ -9,7 +9,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 )
 
 var (
@@ -61,7 +61,7 @@ type htmlCell struct {
 
 // HTML writes the document as one page that needs no other file.
 func (d *Document) HTML(w io.Writer) error {
-	page, err := template.New("page").Funcs(template.FuncMap{"text": slug.Printable}).Parse(pageTemplate)
+	page, err := template.New("page").Funcs(template.FuncMap{"text": printable.Text}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 )
 
 // mostMarkdownBytes leaves room under the 1 MiB at which GitHub drops a step's summary.
@@ -19,7 +19,7 @@ var (
 
 // literal keeps text from being read as markup, and on one line.
 func literal(text string) string {
-	text = markupPattern.ReplaceAllString(slug.Printable(strings.Join(strings.Fields(text), " ")), `\$0`)
+	text = markupPattern.ReplaceAllString(printable.Text(strings.Join(strings.Fields(text), " ")), `\$0`)
 	text = autolinkPattern.ReplaceAllStringFunc(text, func(start string) string { return start[:len(start)-1] + `\` + start[len(start)-1:] })
 	return listMarkerPattern.ReplaceAllString(text, `$1\$2$3`)
 }

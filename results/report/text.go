@@ -10,7 +10,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/printable"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
@@ -25,7 +25,7 @@ func Text(w io.Writer, run *results.Run) error {
 		strings.Join(append([]string{registers(run)}, words.Conditions(run, summary)...), ", "))
 	t, folded := pointTable(run, x)
 	lines := slices.Concat(folded, []string{""}, findings(run, summary))
-	_, err := io.WriteString(w, slug.Printable(heading+"\n\n"+t.String()+strings.Join(lines, "\n")+"\n"+paragraphs(x.Findings)))
+	_, err := io.WriteString(w, printable.Text(heading+"\n\n"+t.String()+strings.Join(lines, "\n")+"\n"+paragraphs(x.Findings)))
 	return err
 }
 
@@ -46,7 +46,7 @@ func registers(run *results.Run) string {
 // Warnings writes a line for each of the run's caveats.
 func Warnings(w io.Writer, run *results.Run) error {
 	for _, warning := range run.Warnings {
-		if _, err := fmt.Fprintln(w, "warning:", slug.Printable(warning.Message)); err != nil {
+		if _, err := fmt.Fprintln(w, "warning:", printable.Text(warning.Message)); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/magnitude"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -57,7 +58,7 @@ func (s *Session) compareByScales(b *buffer, found slot) (slot, leeway, error) {
 	}
 	kept, err := b.read(b.kept, spans)
 	if !reordered { // so a difference of large inputs is not excused by their size
-		l.most = stats.TypicalOfSmallest(kept.Values)
+		l.most = magnitude.TypicalOfSmallest(kept.Values)
 	}
 	if err == nil && b.scales != 0 {
 		found, err = s.compareWithKept(b, l)
@@ -84,7 +85,7 @@ func guessScale(got, kept []float64, scales []elementScale, tolerance float64) f
 			values = append(values, v)
 		}
 	}
-	guess := max(stats.ScaleNearZero(values), stats.ScaleOfSteps(got, kept, tolerance))
+	guess := max(magnitude.ScaleNearZero(values), magnitude.ScaleOfSteps(got, kept, tolerance))
 	var nearZero []float64
 	for i, v := range kept {
 		if v != got[i] && math.Abs(v) < guess/4 {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
 

@@ -4,7 +4,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
 
 const (

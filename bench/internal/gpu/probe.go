@@ -7,7 +7,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
 

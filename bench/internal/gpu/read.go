@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/internal/magnitude"
 )
 
 // Span is a run of elements. It counts lanes.
@@ -70,7 +70,7 @@ func (s *Session) reduce(b *buffer, base cuda.Address, length int64) (r Reduced,
 	const piece = 1 << 18
 	r.Value = map[workload.Check]float64{workload.Min: math.Inf(1), workload.Max: math.Inf(-1)}[b.Check]
 	poisoned, wide := PoisonIsCertain(b.Buffer), b.scalar.Bytes() == 8
-	var sizes stats.Sizes
+	var sizes magnitude.Histogram
 	add := func(data []byte, untouched bool) {
 		switch v := b.scalar.Value(data); {
 		case poisoned && untouched:

@@ -3,7 +3,7 @@ package gpu
 import (
 	"encoding/binary"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
 
 // Kind is a way in which an element differs from the kept one. compare, in helpers.cu, has the same order.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 

@@ -3,6 +3,7 @@ package sampler
 import (
 	"time"
 
+	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -41,7 +42,7 @@ func (g *governor) observe(readings []float64) (raised bool) {
 }
 
 // rejects reports whether a sample at this clock must be retaken.
-func (g *governor) rejects(mhz float64) bool { return !g.gaveUp && stats.Sagging(mhz, g.steadyMHz) }
+func (g *governor) rejects(mhz float64) bool { return !g.gaveUp && smclock.Sagging(mhz, g.steadyMHz) }
 
 // restAfter returns how long to idle after a batch that kept the GPU busy and ended at this clock.
 func (g *governor) restAfter(busy time.Duration, lastMHz float64) time.Duration {

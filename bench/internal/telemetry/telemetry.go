@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/nvml"
+	"github.com/blocksweep/blocksweep/cgo/nvml"
 	"github.com/blocksweep/blocksweep/results"
 )
 

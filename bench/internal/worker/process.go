@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/spawn"
+	"github.com/blocksweep/blocksweep/cgo/spawn"
 	"github.com/blocksweep/blocksweep/results"
 )
 

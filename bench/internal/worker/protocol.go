@@ -7,7 +7,7 @@ import (
 	"errors"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/internal/cgo/cuda"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
 

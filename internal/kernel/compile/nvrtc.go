@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/cgo/nvrtc"
+	"github.com/blocksweep/blocksweep/cgo/nvrtc"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 

@@ -12,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
@@ -154,7 +155,7 @@ func launchDoubts(code *compile.Code) (doubts []string) {
 // parameterName steers clear of the names that formulas already have.
 func parameterName(name string) string {
 	name = punctuationPattern.ReplaceAllString(name, "_")
-	if workload.Reserved(name) {
+	if spec.Reserved(name) {
 		return name + "_"
 	}
 	return name

@@ -20,8 +20,10 @@
 //                        ignore_carve_out:1 gives launches all the shared memory, whatever the occupancy call said
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
 //                        probe_fault:1 makes it hit an illegal address
+//                        stack_bytes: the stack that a launch of the workload leaves each thread with
+//                        crash_linking:1 kills the process while it compiles on another thread
 //                        trace:1 logs every call
-// STANDIN_LOG names a file that gets a line for each launch, gate, event and context, and for the end of a hang.
+// STANDIN_LOG names a file that gets a line for each launch, gate, event, context, module and allocation, and for the end of a hang.
 #define _GNU_SOURCE
 #include <signal.h>
 #include <stdarg.h>
@@ -42,7 +44,7 @@ struct CUevent_st { double us; };
 static __thread int has_context;
 static double now_us;
 static long launches, launches_of[1025];
-static int hung, gated;
+static int hung, gated, stack_bytes = 1024;
 static volatile uint32_t *gate;
 static uint32_t gate_value;
 
@@ -64,7 +66,7 @@ static double for_block(const char *variable, unsigned block, double otherwise) 
 static double setting(const char *key, double otherwise) { return lookup("STANDIN_SET", key, otherwise); }
 
 static void note(const char *format, ...) {
-    static FILE *file;
+    static FILE *file; // opened by the first call, before there are other threads
     if (!file && !(getenv("STANDIN_LOG") && (file = fopen(getenv("STANDIN_LOG"), "a")))) return;
     va_list arguments;
     va_start(arguments, format);
@@ -91,7 +93,7 @@ void cuMemAlloc(void) { abort(); }
 void cuMemGetInfo(void) { abort(); }
 void cuDeviceTotalMem(void) { abort(); }
 
-#define ENTER { static long calls; sw_result code = enter(__func__, ++calls); if (code) return code; }
+#define ENTER { static _Atomic long calls; sw_result code = enter(__func__, ++calls); if (code) return code; }
 #define ENTER_CONTEXT ENTER if (!has_context) return INVALID_CONTEXT; if (sticky) return sticky;
 
 sw_result cuDriverGetVersion(int *version) { ENTER *version = setting("version", 12040); return 0; }
@@ -139,11 +141,13 @@ sw_result cuDevicePrimaryCtxRetain(sw_context *context, int device) {
 sw_result cuDevicePrimaryCtxRelease_v2(int device) { ENTER note("release\n"); return 0; }
 sw_result cuCtxSetCurrent(sw_context context) { ENTER has_context = context != NULL; return 0; }
 
+sw_result cuCtxGetLimit(size_t *value, unsigned limit) { ENTER_CONTEXT *value = stack_bytes; return 0; }
+
 #include "modules.h"
 
 sw_result cuMemGetInfo_v2(size_t *available, size_t *total) { ENTER_CONTEXT *available = *total = setting("free_bytes", 1 << 30); return 0; }
-sw_result cuMemAlloc_v2(sw_address *address, size_t bytes) { ENTER_CONTEXT *address = (sw_address)memset(malloc(bytes), 0xcd, bytes); return 0; }
-sw_result cuMemFree_v2(sw_address address) { ENTER_CONTEXT free((void *)address); return 0; }
+sw_result cuMemAlloc_v2(sw_address *address, size_t bytes) { ENTER_CONTEXT note("allocate\n"); *address = (sw_address)memset(malloc(bytes), 0xcd, bytes); return 0; }
+sw_result cuMemFree_v2(sw_address address) { ENTER_CONTEXT note("free\n"); free((void *)address); return 0; }
 sw_result cuMemHostAlloc(void **host, size_t bytes, unsigned flags) { ENTER_CONTEXT *host = malloc(bytes); return 0; }
 sw_result cuMemHostGetDevicePointer_v2(sw_address *address, void *host, unsigned flags) { ENTER_CONTEXT *address = (sw_address)host; return 0; }
 sw_result cuMemFreeHost(void *host) { ENTER_CONTEXT free(host); return 0; }
@@ -200,6 +204,7 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
     if (nth >= for_block("STANDIN_CRASH", block, 1e18)) raise(SIGKILL);
     if (granted(function, block, shared) == setting("fault_resident", 0)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
     launches++;
+    stack_bytes = setting("stack_bytes", stack_bytes);
 
     double us = for_block("STANDIN_TIME", block, 100 + fabs(block - 256.0) / 8), resident = granted(function, block, shared);
     us *= setting("waves", 0) ? ceil(grid / (SMS * resident)) : by_warps(block) / resident;

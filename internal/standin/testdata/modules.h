@@ -17,11 +17,34 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
     return strstr(image, "sweep_probe") ? setting("probe_error", 0) : 0;
 }
 
+static sw_module owner_of_variables;
+
+sw_result cuModuleUnload(sw_module module) {
+    ENTER_CONTEXT
+    note("unload\n");
+    if (module == owner_of_variables) owner_of_variables = NULL;
+    free(module);
+    return 0;
+}
+
+// What it links stays PTX.
+struct CUlinkState_st { char *text; };
+sw_result cuLinkCreate_v2(unsigned count, unsigned *options, void **values, sw_link *link) { ENTER_CONTEXT *link = calloc(1, sizeof **link); return 0; }
+sw_result cuLinkComplete(sw_link link, void **cubin, size_t *bytes) { ENTER_CONTEXT *cubin = link->text, *bytes = strlen(link->text); return 0; }
+sw_result cuLinkDestroy(sw_link link) { ENTER_CONTEXT free(link->text), free(link); return 0; }
+
+sw_result cuLinkAddData_v2(sw_link link, unsigned type, void *data, size_t bytes, const char *name, unsigned count, unsigned *options, void **values) {
+    ENTER_CONTEXT
+    note("link\n");
+    if (setting("crash_linking", 0)) raise(SIGKILL);
+    link->text = strdup(data);
+    return strstr(data, "sweep_probe") ? setting("probe_error", 0) : 0;
+}
+
 sw_result cuModuleGetGlobal_v2(sw_address *address, size_t *bytes, sw_module module, const char *name) {
     ENTER_CONTEXT
     // All modules share one copy of each variable, so a new module's starts afresh here.
-    static sw_module last;
-    if (module != last) last = module, next_element = 0;
+    if (module != owner_of_variables) owner_of_variables = module, next_element = 0;
     *address = (sw_address)&sweep_probe, *bytes = 0;
 #define VARIABLE(variable) if (!strcmp(name, #variable)) *address = (sw_address)&variable, *bytes = sizeof variable;
     VARIABLE(weights) VARIABLE(stride) VARIABLE(next_element)

@@ -3,16 +3,16 @@ package reference
 import (
 	"math"
 
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 )
 
-func moveout(in workload.Inputs) map[string]workload.Output {
+func moveout(in spec.Inputs) map[string]spec.Output {
 	whole := func(name string) int64 { return int64(in.Parameters[name]) }
 	threads, jobs, width := whole("threads"), whole("jobs"), whole("width")
 	offset, samples, fold := whole("offset"), whole("samples"), whole("fold")
 	traces := in.Buffers["traces"]
 
-	sumOf := func(term func(v float64) float64) workload.Output {
+	sumOf := func(term func(v float64) float64) spec.Output {
 		return func(i int64) (float64, bool) {
 			j, t := i/samples, i%samples
 			if t < offset || t >= offset+width || j*width+t-offset >= threads {
@@ -25,7 +25,7 @@ func moveout(in workload.Inputs) map[string]workload.Output {
 			return sum, true
 		}
 	}
-	return map[string]workload.Output{
+	return map[string]spec.Output{
 		"stack": sumOf(func(v float64) float64 { return v }),
 		"power": sumOf(func(v float64) float64 { return v * v }),
 	}

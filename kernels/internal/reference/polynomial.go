@@ -1,14 +1,14 @@
 package reference
 
-import "github.com/blocksweep/blocksweep/internal/kernel/workload"
+import "github.com/blocksweep/blocksweep/internal/kernel/spec"
 
-func polynomial(in workload.Inputs) map[string]workload.Output {
+func polynomial(in spec.Inputs) map[string]spec.Output {
 	var coefficients [44]float64
 	for k := range coefficients {
 		coefficients[k] = in.Buffers["coefficients"](int64(k))
 	}
 	x := in.Buffers["x"]
-	return map[string]workload.Output{"y": func(i int64) (float64, bool) {
+	return map[string]spec.Output{"y": func(i int64) (float64, bool) {
 		v, p := x(i), 0.0
 		for _, c := range coefficients {
 			p = p*v + c

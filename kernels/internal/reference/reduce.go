@@ -6,13 +6,13 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 )
 
-func reduce(in workload.Inputs) map[string]workload.Output {
+func reduce(in spec.Inputs) map[string]spec.Output {
 	length, x := int64(in.Parameters["n"]*in.Parameters["items"]), in.Buffers["x"]
 	// A sum cannot be sampled, so every core takes a part.
-	return map[string]workload.Output{"sums": func(int64) (float64, bool) {
+	return map[string]spec.Output{"sums": func(int64) (float64, bool) {
 		sums := make([]float64, runtime.GOMAXPROCS(0))
 		var adding sync.WaitGroup
 		for part := range sums {

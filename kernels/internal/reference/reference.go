@@ -1,12 +1,12 @@
 // Package reference computes on the CPU what each built-in kernel must write.
 package reference
 
-import "github.com/blocksweep/blocksweep/internal/kernel/workload"
+import "github.com/blocksweep/blocksweep/internal/kernel/spec"
 
 // Builtin is a kernel that ships with sweep. Its folder in kernels has its name.
 type Builtin struct {
 	Name   string
-	Expect workload.Expect
+	Expect spec.Expect
 }
 
 // Builtins are in the order that `sweep kernels` lists them.

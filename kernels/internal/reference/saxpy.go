@@ -1,10 +1,10 @@
 package reference
 
-import "github.com/blocksweep/blocksweep/internal/kernel/workload"
+import "github.com/blocksweep/blocksweep/internal/kernel/spec"
 
-func saxpy(in workload.Inputs) map[string]workload.Output {
+func saxpy(in spec.Inputs) map[string]spec.Output {
 	a, x, y := float64(float32(in.Parameters["a"])), in.Buffers["x"], in.Buffers["y"]
-	return map[string]workload.Output{
+	return map[string]spec.Output{
 		"y": func(i int64) (float64, bool) { return a*x(i) + y(i), true },
 	}
 }

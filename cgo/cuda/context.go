@@ -1,0 +1,42 @@
+package cuda
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"runtime"
+)
+
+// Context is a device's primary context, current on the thread that opened it.
+type Context struct {
+	device Device
+	handle C.sw_context
+}
+
+// Open makes the device's primary context current, and locks the goroutine to its thread until Close.
+func (d Device) Open() (Context, error) {
+	var handle C.sw_context
+	if err := check("cuDevicePrimaryCtxRetain", C.sw_cuDevicePrimaryCtxRetain(&handle, d.handle)); err != nil {
+		return Context{}, err
+	}
+	runtime.LockOSThread()
+	context := Context{d, handle}
+	if err := check("cuCtxSetCurrent", C.sw_cuCtxSetCurrent(handle)); err != nil {
+		return Context{}, errors.Join(err, context.Close())
+	}
+	return context, nil
+}
+
+// Close releases the context. The last release frees every module, allocation, stream and event in it.
+func (c Context) Close() error {
+	defer runtime.UnlockOSThread()
+	return check("cuDevicePrimaryCtxRelease_v2", C.sw_cuDevicePrimaryCtxRelease_v2(c.device.handle))
+}
+
+// StackBytes returns the stack that each thread gets. The driver raises it for a kernel that needs more, and never lowers it.
+func StackBytes() (int64, error) {
+	var bytes C.size_t
+	err := check("cuCtxGetLimit", C.sw_cuCtxGetLimit(&bytes, C.SW_CU_LIMIT_STACK_SIZE))
+	return int64(bytes), err
+}

@@ -1,0 +1,73 @@
+package cuda
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unsafe"
+)
+
+// Module is loaded device code.
+type Module struct{ handle C.sw_module }
+
+var ptxVersionPattern = regexp.MustCompile(`(?m)^\s*\.version\s+(\d+\.\d+)`)
+
+// LoadPTX compiles PTX for the current device. A failure carries the JIT compiler's log.
+func LoadPTX(ptx string) (Module, error) { return load(ptx) }
+
+// LoadImage loads a cubin or a fatbin.
+func LoadImage(image []byte) (Module, error) { return load(string(image)) }
+
+func load(content string) (Module, error) {
+	const logSize = 16 << 10
+	image, log := C.CString(content), (*C.char)(C.calloc(logSize, 1))
+	defer C.free(unsafe.Pointer(image))
+	defer C.free(unsafe.Pointer(log))
+
+	var module Module
+	result := C.sw_load_module(&module.handle, image, log, logSize-1)
+	err := check("cuModuleLoadDataEx", result)
+	if err == nil {
+		return module, nil
+	}
+	if result == C.SW_CUDA_ERROR_UNSUPPORTED_PTX_VERSION {
+		driver, versionErr := DriverVersion()
+		if match := ptxVersionPattern.FindStringSubmatch(content); match != nil && versionErr == nil {
+			err = fmt.Errorf("the PTX is ISA %s and the driver supports CUDA %v: %w", match[1], driver, err)
+		}
+	}
+	if text := strings.TrimSpace(C.GoString(log)); text != "" {
+		err = errors.Join(err, errors.New(text))
+	}
+	return Module{}, err
+}
+
+// Unload frees the module's code and variables. Its Functions must not be used again.
+func (m Module) Unload() error { return check("cuModuleUnload", C.sw_cuModuleUnload(m.handle)) }
+
+// Function returns the kernel with this entry name.
+func (m Module) Function(name string) (Function, error) {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	var function Function
+	if err := check("cuModuleGetFunction", C.sw_cuModuleGetFunction(&function.handle, m.handle, cName)); err != nil {
+		return Function{}, fmt.Errorf("kernel %q: %w", name, err)
+	}
+	return function, nil
+}
+
+// Variable returns the address and the size of a global or constant variable.
+func (m Module) Variable(name string) (_ Address, bytes int64, _ error) {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	var address C.sw_address
+	var size C.size_t
+	if err := check("cuModuleGetGlobal_v2", C.sw_cuModuleGetGlobal_v2(&address, &size, m.handle, cName)); err != nil {
+		return 0, 0, fmt.Errorf("variable %q: %w", name, err)
+	}
+	return Address(address), int64(size), nil
+}

@@ -1,0 +1,115 @@
+package spec
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/seeded"
+)
+
+func countBuffers(values []specValue) (n int) {
+	for _, v := range values {
+		if n += countBuffers(v.Fields); v.isBuffer() {
+			n++
+		}
+	}
+	return n
+}
+
+// addBuffers also checks the keys of the values that are no buffers.
+func (w *problem) addBuffers(sc *scope, prefix string, values []specValue) {
+	for i, v := range values {
+		name := prefix + v.Name.Text
+		rest := v
+		rest.Name, rest.Type, rest.Value, rest.Fields = word{}, word{}, nil, nil
+		if v.Restore != nil && !*v.Restore {
+			rest.Restore = nil
+		}
+		switch {
+		case v.Name.Text == "":
+			sc.failf("argument, field or constant number %d has no `name`", i+1)
+		case slices.ContainsFunc(values[:i], func(other specValue) bool { return other.Name.Text == v.Name.Text }):
+			sc.fail(v.Name.Errorf("%s is listed twice; give each its own name", name))
+		case v.isBuffer():
+			w.Buffers, w.lengths = append(w.Buffers, w.buffer(sc, name, v)), append(w.lengths, v.Length)
+		case !reflect.ValueOf(rest).IsZero() || v.Value != nil && v.Fields != nil:
+			sc.fail(v.Name.Errorf("%s mixes keys: a number has a `value`, a struct has `fields`, and only a buffer has the others", name))
+		}
+		w.addBuffers(sc, name+".", v.Fields)
+	}
+}
+
+func (w *problem) buffer(sc *scope, name string, v specValue) workload.Buffer {
+	b := workload.Buffer{
+		Name: name, Type: v.elementType(sc),
+		Use: oneOf(sc, v.Use, "use", workload.In, workload.Out, workload.InOut), Check: oneOf(sc, v.Check, "check", workload.Elements, workload.Sum, workload.Min, workload.Max, workload.Nothing),
+	}
+	if sc.err != nil {
+		return b
+	}
+	if v.Restore != nil {
+		b.Restore = map[bool]workload.Restore{true: workload.Always, false: workload.Never}[*v.Restore]
+	}
+	b.Tolerance = b.Type.Scalar.Tolerance()
+	if v.Tolerance.given() {
+		b.Tolerance = sc.notNegative("tolerance", v.Tolerance)
+	} else if all := w.spec.file.Tolerance; all.given() && b.Type.Scalar.Float() {
+		b.Tolerance = sc.notNegative("tolerance", all)
+	}
+	b.Fill = w.fill(sc, b, v)
+	b.Fill.Stream = seeded.Stream(w.Seed, len(w.Buffers))
+	if v.Expected.Text != "" {
+		b.Expected = w.dataFile(sc, v.Expected, b.Type)
+	}
+	switch {
+	case !v.Length.given() && b.Fill.File == nil && b.Expected == nil:
+		sc.fail(v.Name.Errorf("%s needs a `length` if it is a buffer, or a `value` if it is a number", name))
+	case b.Use == workload.In && (v.Check.Text != "" || b.Expected != nil || v.Tolerance.given()):
+		sc.fail(v.Name.Errorf("%s is an input, so it is not checked; add `use: out` or `use: in-out`", name))
+	case b.Restore == workload.Always && b.Use != workload.InOut:
+		sc.fail(v.Name.Errorf("%s is restored only if it has `use: in-out`", name))
+	case b.Check == workload.Nothing && b.Expected != nil:
+		sc.fail(v.Name.Errorf("%s has both `expected` and `check: none`; remove one", name))
+	}
+	if b.Use == workload.In {
+		b.Check = workload.Nothing
+	}
+	return b
+}
+
+// oneOf returns the first choice for a key that is absent.
+func oneOf[T ~string](sc *scope, w word, key string, choices ...T) T {
+	chosen := cmp.Or(T(strings.ToLower(w.Text)), choices[0])
+	if !slices.Contains(choices, chosen) {
+		sc.fail(w.Errorf("%s is %q; choose one of %v", key, w.Text, choices))
+	}
+	return chosen
+}
+
+// length is that of the buffer's file, unless the spec gives one.
+func (w *problem) length(sc *scope, index int) int64 {
+	b, f := w.Buffers[index], w.lengths[index]
+	files := []*workload.DataFile{b.Fill.File}
+	if !b.Check.Reduces() || !f.given() {
+		files = append(files, b.Expected)
+	}
+	var length int64
+	if f.given() {
+		length = sc.whole("the length of "+b.Name, f, 1, limit.Count/int64(b.Type.Bytes()))
+	}
+	for _, file := range files {
+		if file == nil {
+			continue
+		}
+		if length = cmp.Or(length, file.Length); length != file.Length {
+			sc.failf("%s has %s, and %s holds %s; make them agree, or leave `length` out",
+				b.Name, count.Of(length, "element"), file.Path, count.Format(file.Length))
+		}
+	}
+	return length
+}

@@ -1,0 +1,54 @@
+package spec
+
+import (
+	"io/fs"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/seeded"
+)
+
+// Expect is a CPU reference. It returns each output buffer by name, computed in float64.
+type Expect func(Inputs) map[string]Output
+
+// Inputs are the values before the launch.
+type Inputs struct {
+	Parameters map[string]float64               // derived ones and "threads" too
+	Buffers    map[string]func(i int64) float64 // the randomly filled ones
+}
+
+// Output gives one element after one launch. It works an element at a time so that checking a sample
+// of a large buffer costs no memory. Where written is false, the kernel must leave the element alone.
+type Output func(i int64) (value float64, written bool)
+
+// Builtin reads the spec.yaml in a folder, and the PTX that it names.
+func Builtin(files fs.FS, folder string, expect Expect) (*Spec, error) {
+	name := folder + "/spec.yaml"
+	text, err := fs.ReadFile(files, name)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := Parse(text, name)
+	if err != nil {
+		return nil, err
+	}
+	ptx, err := fs.ReadFile(files, spec.Source.Path)
+	spec.Source.PTX, spec.expect, spec.text, spec.origin = string(ptx), expect, "", spec.Name()
+	return spec, err
+}
+
+func (w *problem) attachCPUReference(sc *scope) {
+	sc.get("threads")
+	for _, d := range w.spec.file.Derived {
+		sc.get(d.Name.Text)
+	}
+	inputs := Inputs{Parameters: sc.values, Buffers: map[string]func(int64) float64{}}
+	for _, b := range w.Buffers {
+		if f := b.Fill; f.Kind == workload.Uniform {
+			inputs.Buffers[b.Name] = func(i int64) float64 { return float64(seeded.Uniform(f.Stream, i, float32(f.A), float32(f.B))) }
+		}
+	}
+	expected := w.spec.expect(inputs)
+	for i := range w.Buffers {
+		w.Buffers[i].Expect = expected[w.Buffers[i].Name]
+	}
+}

@@ -1,0 +1,54 @@
+package spec
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+)
+
+func (w *problem) dataFile(sc *scope, name word, t element.Type) *workload.DataFile {
+	file, err := inspect(w.spec.path(name.Text), t)
+	if err != nil {
+		sc.fail(name.Errorf("%w", err))
+	}
+	return &file
+}
+
+// inspect reads no more than a header: the data goes from the file to the GPU.
+func inspect(path string, t element.Type) (workload.DataFile, error) {
+	d := workload.DataFile{Path: path}
+	info, err := plainfile.Stat(path)
+	if err != nil {
+		return d, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return d, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+
+	start, err := io.ReadAll(io.LimitReader(file, npyHeaderBytes))
+	if err != nil {
+		return d, err
+	}
+	bytes := info.Size()
+	if strings.HasPrefix(string(start), npyMagic) || strings.EqualFold(filepath.Ext(path), ".npy") {
+		if d.Offset, bytes, err = npyData(start, t); err != nil {
+			return d, fmt.Errorf("%s %w", path, err)
+		}
+		if bytes > info.Size()-d.Offset {
+			return d, fmt.Errorf("%s is shorter than its header says; save it again", path)
+		}
+	}
+	if d.Length = bytes / int64(t.Bytes()); bytes == 0 || bytes%int64(t.Bytes()) != 0 {
+		return d, fmt.Errorf("%s holds %s of data, which is no whole number of %s elements; check the type", path, count.Of(bytes, "byte"), t)
+	}
+	return d, nil
+}

@@ -1,0 +1,68 @@
+package spec
+
+import "github.com/blocksweep/blocksweep/internal/kernel/workload"
+
+func (w *problem) fill(sc *scope, b workload.Buffer, v specValue) workload.Fill {
+	var fills []workload.Fill
+	for _, key := range []struct {
+		name, form string
+		kind       workload.FillKind
+		values     several[formula]
+		length     int
+	}{
+		{"constant", "one number", workload.Ramp, v.Constant, 1}, {"ramp", "[start, step]", workload.Ramp, v.Ramp, 2},
+		{"uniform", "[low, high]", workload.Uniform, v.Uniform, 2}, {"normal", "[mean, standard deviation]", workload.Normal, v.Normal, 2},
+		{"indices", "[first, end]", workload.Indices, v.Indices, 2},
+	} {
+		if key.values == nil {
+			continue
+		}
+		if len(key.values) != key.length {
+			sc.fail(v.Name.Errorf("%s: `%s` takes %s", b.Name, key.name, key.form))
+			return workload.Fill{}
+		}
+		fills = append(fills, numericFill(sc, b, key.name, key.kind, key.values))
+	}
+	if v.From.Text != "" {
+		fills = append(fills, workload.Fill{Kind: workload.FromFile, File: w.dataFile(sc, v.From, b.Type)})
+	}
+	if v.MadeBy.Text != "" {
+		fills = append(fills, workload.Fill{Kind: workload.MadeBy, Entry: v.MadeBy.Text})
+	}
+	switch {
+	case len(fills) > 1:
+		sc.fail(v.Name.Errorf("%s is filled in %d ways; keep one", b.Name, len(fills)))
+	case len(fills) == 1 && b.Use == workload.Out:
+		sc.fail(v.Name.Errorf("%s is an output, so it is not filled; if the kernel reads it or adds to it, write `use: in-out`", b.Name))
+	case len(fills) == 1:
+		return fills[0]
+	case b.Use == workload.Out:
+	case b.Type.Scalar.Float():
+		return workload.Fill{Kind: workload.Uniform, B: 1}
+	case v.Length.given():
+		sc.fail(v.Name.Errorf("%s holds integers, which may be indices, so say how to fill it: `indices: [0, n]`, `constant`, `ramp` or `from`", b.Name))
+	}
+	return workload.Fill{}
+}
+
+func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKind, values several[formula]) workload.Fill {
+	what, scalar := "`"+key+"` of "+b.Name, b.Type.Scalar
+	if (kind == workload.Uniform || kind == workload.Normal) && !scalar.Float() {
+		sc.fail(values[0].Errorf("%s holds integers, so fill it with `indices: [first, end]`", b.Name))
+	}
+	f := workload.Fill{Kind: kind, A: sc.typed(what, values[0], scalar)}
+	if len(values) == 1 {
+		return f
+	}
+	f.B = sc.number(what, values[1])
+	switch last := f.B - truth(kind == workload.Indices); {
+	case kind == workload.Normal && f.B < 0:
+		sc.reject("the standard deviation of "+b.Name, values[1], f.B, "it cannot be negative")
+	case kind == workload.Normal, kind == workload.Ramp:
+	case last < f.A:
+		sc.reject("the end of "+what, values[1], f.B, "it must be above the start")
+	case scalar.Check(last) != nil:
+		sc.reject("the end of "+what, values[1], f.B, scalar.Check(last).Error())
+	}
+	return f
+}

@@ -1,0 +1,143 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+	yamlast "github.com/goccy/go-yaml/ast"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/internal/suggest"
+)
+
+// formula is an arithmetic expression in a spec. All its numbers are float64, and a condition is 1 or 0.
+type formula struct {
+	word
+	tree  ast.Node // nil if the key is absent
+	terms int
+}
+
+func (f formula) given() bool { return f.tree != nil }
+
+func (f *formula) UnmarshalYAML(node yamlast.Node) error {
+	if err := f.word.UnmarshalYAML(node); err != nil {
+		return err
+	}
+	if len(f.Text) > limit.FormulaLength {
+		return f.Errorf("a formula is longer than the limit of %s; name its parts under `derived`", count.Of(limit.FormulaLength, "character"))
+	}
+	if n, err := parse.Count(f.Text); err == nil && !strings.Contains(f.Text, "*") { // such as 1<<26
+		f.tree, f.terms = &ast.IntegerNode{Value: int(n)}, 1
+		return nil
+	}
+	tree, err := parser.Parse(f.Text)
+	switch {
+	case strings.Contains(f.Text, "//") || strings.Contains(f.Text, "/*"): // the parser would take the rest for a comment
+		return f.Errorf("%q: there is no // and no /*; write floor(a / b) or ceil(a / b), and start a comment with #", f.Text)
+	case strings.Contains(f.Text, "<<") || strings.Contains(f.Text, ">>"):
+		return f.Errorf("%q: a formula has no shifts; multiply or divide by 2^k", f.Text)
+	case err != nil && strings.Count(f.Text, "(") > strings.Count(f.Text, ")"):
+		return f.Errorf("%q lacks a ); inside { } or [ ], put a formula that has a comma in quotes", f.Text)
+	case err != nil:
+		return f.Errorf("%q is not a formula such as 48 * 1024 or block == 32", f.Text)
+	}
+	f.tree = tree.Node
+	ast.Find(f.tree, func(ast.Node) bool { f.terms++; return false })
+	return nil
+}
+
+func truth(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+var operators = map[string]func(a, b float64) float64{
+	"+": func(a, b float64) float64 { return a + b }, "-": func(a, b float64) float64 { return a - b },
+	"*": func(a, b float64) float64 { return a * b }, "/": func(a, b float64) float64 { return a / b },
+	"%": math.Mod, "^": math.Pow, "**": math.Pow,
+	"==": func(a, b float64) float64 { return truth(a == b) }, "!=": func(a, b float64) float64 { return truth(a != b) },
+	"<": func(a, b float64) float64 { return truth(a < b) }, "<=": func(a, b float64) float64 { return truth(a <= b) },
+	">": func(a, b float64) float64 { return truth(a > b) }, ">=": func(a, b float64) float64 { return truth(a >= b) },
+	"&&": both, "and": both, "||": either, "or": either,
+}
+
+func both(a, b float64) float64   { return truth(a != 0 && b != 0) }
+func either(a, b float64) float64 { return truth(a != 0 || b != 0) }
+
+var functions = map[string]func(float64) float64{
+	"ceil": math.Ceil, "floor": math.Floor, "round": math.Round, "abs": math.Abs, "sqrt": math.Sqrt, "log2": math.Log2,
+	"power_of_two": func(v float64) float64 {
+		fraction, _ := math.Frexp(v)
+		return truth(v >= 1 && fraction == 0.5)
+	},
+}
+
+var errNotArithmetic = errors.New("only numbers, names, + - * / % ^, comparisons and ?: are allowed")
+
+// evaluate asks lookup for the value of each name.
+func evaluate(node ast.Node, lookup func(name string) (float64, error)) (float64, error) {
+	switch n := node.(type) {
+	case *ast.IntegerNode:
+		return float64(n.Value), nil
+	case *ast.FloatNode:
+		return n.Value, nil
+	case *ast.BoolNode:
+		return truth(n.Value), nil
+	case *ast.IdentifierNode:
+		return lookup(n.Value)
+	case *ast.UnaryNode:
+		v, err := evaluate(n.Node, lookup)
+		return map[string]float64{"-": -v, "+": v, "!": truth(v == 0), "not": truth(v == 0)}[n.Operator], err
+	case *ast.BinaryNode:
+		if operator, ok := operators[n.Operator]; ok {
+			v, err := evaluateAll([]ast.Node{n.Left, n.Right}, lookup)
+			return operator(v[0], v[1]), err
+		}
+	case *ast.ConditionalNode:
+		if v, err := evaluate(n.Cond, lookup); err != nil {
+			return 0, err
+		} else if v != 0 {
+			return evaluate(n.Exp1, lookup)
+		}
+		return evaluate(n.Exp2, lookup)
+	case *ast.BuiltinNode:
+		return call(n.Name, n.Arguments, lookup)
+	case *ast.CallNode:
+		return call(n.Callee.String(), n.Arguments, lookup)
+	}
+	return 0, errNotArithmetic
+}
+
+func evaluateAll(nodes []ast.Node, lookup func(string) (float64, error)) (values []float64, err error) {
+	values = make([]float64, len(nodes))
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		values[i], err = evaluate(nodes[i], lookup)
+	}
+	return values, err
+}
+
+func call(name string, arguments []ast.Node, lookup func(string) (float64, error)) (float64, error) {
+	values, err := evaluateAll(arguments, lookup)
+	switch function, known := functions[name]; {
+	case known && len(values) == 1:
+		return function(values[0]), err
+	case name == "min" && len(values) > 0:
+		return slices.Min(values), err
+	case name == "max" && len(values) > 0:
+		return slices.Max(values), err
+	}
+	return 0, fmt.Errorf("there is no %s%s of %d values; min and max take several, and ceil, floor, round, abs, sqrt, log2 and power_of_two one",
+		name, suggest.Hint(name, append(slices.Sorted(maps.Keys(functions)), "min", "max")), len(values))
+}
+
+var threadsItself = formula{word: word{Text: "threads"}, tree: &ast.IdentifierNode{Value: "threads"}}

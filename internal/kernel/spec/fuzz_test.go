@@ -1,0 +1,36 @@
+package spec
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/mutants"
+)
+
+func FuzzSpec(f *testing.F) {
+	mutants.Add(f, 100, slices.Concat(mutants.Files(f, "../../../kernels/*/spec.yaml"), mutants.Files(f, "../../../testdata/format-1/spec.yaml"))...)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		spec, err := Parse(data, "../../../testdata/format-1/k.yaml")
+		var w *workload.Workload
+		if err == nil {
+			w, err = spec.Resolve(workload.Choices{})
+		}
+		var l workload.Launch
+		if err == nil {
+			l, err = w.At(spec.UsualBlock())
+		}
+		if err != nil {
+			assert.ErrorContains(t, err, "k.yaml: ")
+		} else if l.Refused == "" {
+			assert.True(t, l.Threads > 0 && l.Spare() >= 0 && l.SharedBytes >= 0, "%+v", l)
+			require.Len(t, l.Lengths, len(w.Buffers))
+			for i, length := range l.Lengths {
+				assert.Positive(t, length*int64(w.Buffers[i].Type.Bytes()))
+			}
+		}
+	})
+}

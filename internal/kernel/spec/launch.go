@@ -1,0 +1,110 @@
+package spec
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+)
+
+var (
+	sideSuffixes = []string{"_x", "_y", "_z"}
+	blockNames   = []string{"block", "block_x", "block_y", "block_z", "grid", "grid_x", "grid_y", "grid_z"}
+)
+
+// geometry is the part of a spec that decides the grid.
+type geometry struct{ threads, grid several[formula] }
+
+func (f specFile) geometry() geometry { return geometry{f.Threads, f.Grid} }
+
+func (w *problem) at(block dim.Dim) (workload.Launch, error) {
+	file := w.spec.file
+	sc := w.scope(file.geometry(), &block)
+	for _, constraint := range file.Constraints {
+		if sc.number("the constraint", constraint) == 0 && sc.err == nil {
+			return workload.Launch{Block: block, Refused: "the spec requires " + constraint.Text}, nil
+		}
+	}
+	launch, err := w.launch(sc, block, file.Shared, w.Source)
+	if err != nil {
+		return workload.Launch{}, fmt.Errorf("%s: %w", w.spec.origin, err)
+	}
+	return launch, nil
+}
+
+func (s *scope) setBlock(block dim.Dim) {
+	s.block, s.values["block"] = block.String(), float64(block.Count())
+	for i, suffix := range sideSuffixes {
+		s.values["block"+suffix] = float64(block.Sides()[i])
+	}
+}
+
+func (s *scope) grid() dim.Dim {
+	return dim.Of(int(s.get("grid_x")), int(s.get("grid_y")), int(s.get("grid_z")))
+}
+
+func (w *problem) launch(sc *scope, block dim.Dim, shared formula, source workload.Source) (workload.Launch, error) {
+	file := w.spec.file
+	l := workload.Launch{
+		Block: block, Threads: int64(sc.get("threads")), Grid: sc.grid(),
+		SharedBytes: int(sc.whole("dynamic_shared", shared, 0, math.MaxInt32)), Source: source.Substitute(sc.spell),
+		Bytes: sc.notNegative("bytes", file.Bytes), FLOPs: sc.notNegative("flops", file.FLOPs),
+	}
+	if launched := sc.get("grid") * sc.get("block"); launched > 2*limit.Count {
+		sc.failf("block %s would launch %.3g threads; choose a smaller problem", block, launched)
+	}
+	l.Threads = min(l.Threads, int64(l.Grid.Count())*int64(block.Count()))
+	if l.FewestThreads = int64((l.Grid.X-1)*block.Count() + 1); max(len(file.Threads), len(file.Grid)) > 1 {
+		l.FewestThreads = 1
+		for i, blocks := range l.Grid.Sides() {
+			l.FewestThreads *= int64((blocks-1)*block.Sides()[i] + 1)
+		}
+	}
+	e := encoder{scope: sc}
+	for _, argument := range file.Arguments {
+		l.Arguments = append(l.Arguments, e.value(argument))
+	}
+	for i := range w.Buffers {
+		l.Lengths = append(l.Lengths, w.length(sc, i))
+	}
+	return l, sc.err
+}
+
+// scope holds the names that formulas may use. With no block, that leaves out those of the launch.
+func (w *problem) scope(g geometry, block *dim.Dim) *scope {
+	sc := newScope(w.values)
+	for _, d := range w.spec.file.Derived {
+		sc.pending[d.Name.Text] = func() float64 { return sc.number(d.Name.Text, d.Value) }
+	}
+	side := func(what string, sides several[formula], i int) float64 {
+		if i >= len(sides) {
+			return 1
+		}
+		return float64(sc.whole(what, sides[i], 1, limit.Count))
+	}
+	sc.pending["threads"] = func() float64 {
+		if len(g.threads) == 0 {
+			return sc.get("grid") * sc.get("block")
+		}
+		return side("threads", g.threads, 0) * side("threads", g.threads, 1) * side("threads", g.threads, 2)
+	}
+	if block == nil {
+		return sc
+	}
+	sc.setBlock(*block)
+	sc.pending["grid"] = func() float64 { return sc.get("grid_x") * sc.get("grid_y") * sc.get("grid_z") }
+	for i, suffix := range sideSuffixes {
+		sc.pending["grid"+suffix] = func() float64 {
+			switch {
+			case len(g.grid) > 0:
+				return side("grid", g.grid, i)
+			case len(g.threads) == 1 && i == 0:
+				return math.Ceil(sc.get("threads") / sc.get("block"))
+			}
+			return math.Ceil(side("threads", g.threads, i) / sc.get("block"+suffix))
+		}
+	}
+	return sc
+}

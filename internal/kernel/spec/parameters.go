@@ -1,0 +1,110 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/yamlfile"
+)
+
+func (s *Spec) parameterValues(choices workload.Choices) (map[string]float64, error) {
+	var names []string
+	for _, p := range s.file.Parameters {
+		names = append(names, p.Name.Text)
+	}
+	for _, name := range slices.Sorted(maps.Keys(choices.Set)) {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("there is no parameter %q%s; it has %s", name, suggest.Hint(name, names), orNone(names))
+		}
+	}
+	sc := newScope(map[string]float64{"sms": float64(choices.SMs)})
+	if choices.Threads != 0 {
+		if err := s.checkThreadsCanBeSet(choices.Threads); err != nil {
+			return nil, fmt.Errorf("%w; its parameters are %s", err, orNone(names))
+		}
+		sc.values["threads"] = float64(choices.Threads)
+	}
+	for _, p := range s.file.Parameters {
+		if p.Name.Text == s.threadsFormula().Text && !p.Value.FromThreads.given() && choices.Threads > 0 {
+			p.Value.FromThreads = threadsItself
+		}
+		sc.pending[p.Name.Text] = func() float64 { return p.Value.value(p.Name.Text, sc, choices) }
+	}
+	for _, name := range names {
+		sc.get(name)
+	}
+	return sc.values, sc.err
+}
+
+func orNone(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}
+
+// threadsFormula is absent unless the spec gives its threads as one number.
+func (s *Spec) threadsFormula() formula {
+	if len(s.file.Threads) != 1 {
+		return formula{}
+	}
+	return s.file.Threads[0]
+}
+
+// checkThreadsCanBeSet refuses where the buffers would not follow the new count.
+func (s *Spec) checkThreadsCanBeSet(threads int64) error {
+	f := s.threadsFormula()
+	follows := func(p yamlfile.Pair[specParameter]) bool { return p.Value.FromThreads.given() || p.Name.Text == f.Text }
+	switch {
+	case threads < 0:
+		return fmt.Errorf("the thread count %d is negative", threads)
+	case !f.given() || namePattern.MatchString(f.Text) && !slices.ContainsFunc(s.file.Parameters, follows):
+		return errors.New("the spec does not say how a thread count sizes its problem, so set a parameter instead, as with --set")
+	}
+	return nil
+}
+
+func (p specParameter) value(name string, sc *scope, choices workload.Choices) float64 {
+	text, set := choices.Set[name]
+	followsThreads := choices.Threads > 0 && p.FromThreads.given()
+	value, origin := sc.number(name, p.Default), ""
+	switch {
+	case set && followsThreads:
+		sc.failf("the thread count and the parameter %s both set the problem's size; give one of them", name)
+	case set:
+		value = parseSetting(sc, name, text, p.Real || value < 0 || value != math.Trunc(value) || strings.Contains(p.Default.Text, "."))
+	case followsThreads:
+		value, origin = sc.number(name, p.FromThreads), " (from "+count.Of(choices.Threads, "thread")+")"
+	}
+	if least := sc.number("min", p.Min); p.Min.given() && value < least {
+		sc.failf("parameter %s is %.15g%s; it must be at least %.15g", name, value, origin, least)
+	}
+	if most := sc.number("max", p.Max); p.Max.given() && value > most {
+		sc.failf("parameter %s is %.15g%s; it must be at most %.15g", name, value, origin, most)
+	}
+	return value
+}
+
+func parseSetting(sc *scope, name, text string, anyNumber bool) float64 {
+	n, err := parse.Count(text)
+	if err == nil {
+		return float64(n)
+	}
+	if !anyNumber {
+		sc.failf("parameter %s: %w", name, err)
+	}
+	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		sc.failf("parameter %s: %q is not a number such as 2 or -0.5", name, text)
+	}
+	return value
+}

@@ -1,0 +1,146 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// typicalSMs stands in until the GPU is known, so that a spec can be checked without one.
+const typicalSMs = 128
+
+// problem is a Workload with the formulas that give its launches.
+type problem struct {
+	*workload.Workload
+	spec    *Spec
+	choices workload.Choices
+	values  map[string]float64
+	lengths []formula // of the buffers
+}
+
+// Kernel returns the spec as the rest of sweep sees it.
+func (s *Spec) Kernel() *workload.Kernel {
+	description := workload.Description{
+		Name: s.Name(), About: s.file.About, Spec: s.text, Parameters: s.Parameters(), Blocks: s.blocks, UsualBlock: s.UsualBlock(),
+	}
+	return workload.NewKernel(s.Source, description, s.produce)
+}
+
+// Resolve is the Kernel's, with the spec's own Source.
+func (s *Spec) Resolve(choices workload.Choices) (*workload.Workload, error) {
+	return s.produce(s.Source, choices)
+}
+
+func (s *Spec) produce(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
+	choices.SMs = cmp.Or(choices.SMs, typicalSMs)
+	if s.expect != nil && source.Path != s.Source.Path {
+		source.PTX = "" // a program has put its own file in a built-in's place
+	}
+	w := &problem{spec: s, choices: choices, Workload: &workload.Workload{
+		Name: s.Name(), Spec: s.text, Source: source, Seed: choices.Seed,
+		KnownGood: s.expect != nil && source.PTX == s.Source.PTX, TakesThreads: s.checkThreadsCanBeSet(1) == nil,
+	}}
+	w.At, w.WithThreads = w.at, w.withThreads
+	if s.namesSMs || namesSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
+		w.WithSMs = w.withSMs
+	}
+	if err := w.resolve(); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.origin, err)
+	}
+	return w.Workload, nil
+}
+
+func (w *problem) withThreads(threads int64) (*workload.Workload, error) {
+	if len(w.spec.file.Grid) > 0 {
+		return nil, errors.New("the spec sets its own grid")
+	}
+	choices := w.choices
+	choices.Threads = threads
+	return w.spec.produce(w.Source, choices)
+}
+
+func (w *problem) withSMs(sms int) (*workload.Workload, error) {
+	choices := w.choices
+	choices.SMs = sms
+	return w.spec.produce(w.Source, choices)
+}
+
+func (w *problem) resolve() (err error) {
+	if w.values, err = w.spec.parameterValues(w.choices); err != nil {
+		return err
+	}
+	w.Parameters = maps.Clone(w.values)
+	delete(w.Parameters, "threads")
+	delete(w.Parameters, "sms")
+
+	file := w.spec.file
+	sc := w.scope(file.geometry(), nil)
+	w.addBuffers(sc, "", file.Arguments)
+	w.addBuffers(sc, "", file.Constants)
+	e := encoder{scope: sc, next: countBuffers(file.Arguments)}
+	for _, c := range file.Constants {
+		constant := workload.Constant{Value: e.value(c), Array: c.isBuffer()}
+		if constant.Size = int64(len(constant.Bytes)); constant.Array && sc.err == nil {
+			constant.Size = w.length(sc, e.next-1) * int64(constant.Type.Bytes())
+		}
+		w.Constants = append(w.Constants, constant)
+	}
+	if sc.err != nil {
+		return sc.err
+	}
+	if w.spec.expect != nil {
+		w.attachCPUReference(sc)
+	}
+	if file.Reference != nil {
+		w.Reference, err = w.referenceLaunch(*file.Reference)
+	}
+	return err
+}
+
+func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
+	block, shared, source := w.spec.UsualBlock(), w.spec.file.Shared, w.Source
+	if r.Block.Text != "" {
+		sides, err := dim.Parse(r.Block.Text)
+		if err != nil {
+			return nil, r.Block.Errorf("the reference's block: %w", err)
+		}
+		block = dim.Of(sides...)
+	}
+	// It has a grid of its own, but the spec's problem: in its arguments, threads is still the spec's.
+	sc := w.scope(w.spec.file.geometry(), &block)
+	if len(r.Threads) > 0 || len(r.Grid) > 0 {
+		own := w.scope(geometry{r.Threads, r.Grid}, &block)
+		delete(own.values, "threads")
+		for i, blocks := range own.grid().Sides() {
+			sc.values["grid"+sideSuffixes[i]] = float64(blocks)
+		}
+		sc.fail(own.err)
+	}
+	if r.Shared.given() {
+		shared = r.Shared
+	}
+	if r.File != "" {
+		source.Path, source.Entry = w.spec.path(r.File), ""
+	}
+	source.Entry = cmp.Or(r.Entry, source.Entry)
+	launch, err := w.launch(sc, block, shared, source)
+	return &launch, err
+}
+
+// UsualBlock returns the size for when one is needed and none is chosen: 256, 32x8, or what is nearest among Blocks.
+func (s *Spec) UsualBlock() dim.Dim {
+	far := func(a, b int) int { return 1000 * max(a, b) / min(a, b) }
+	return slices.MinFunc(s.blocks, func(a, b dim.Dim) int {
+		return cmp.Or(far(a.Count(), 256)-far(b.Count(), 256), far(a.X, 32)-far(b.X, 32))
+	})
+}
+
+func namesSMs(text string) bool {
+	return slices.Contains(namePattern.FindAllString(text, -1), "sms")
+}

@@ -1,0 +1,122 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/suggest"
+)
+
+// scope evaluates formulas and keeps the first error, so that a run of them is checked once.
+// A name is worked out when it is first used, so a spec's keys may refer to each other in any order.
+type scope struct {
+	values  map[string]float64
+	pending map[string]func() float64 // nil while it is being worked out
+	block   string                    // for messages; empty where nothing may depend on the block
+	err     error
+}
+
+func newScope(values map[string]float64) *scope {
+	return &scope{values: maps.Clone(values), pending: map[string]func() float64{}}
+}
+
+func (s *scope) fail(err error) { s.err = cmp.Or(s.err, err) }
+
+func (s *scope) failf(format string, args ...any) { s.fail(fmt.Errorf(format, args...)) }
+
+func (s *scope) knows(name string) bool {
+	_, isValue := s.values[name]
+	_, isPending := s.pending[name]
+	return isValue || isPending
+}
+
+func (s *scope) lookup(name string) (float64, error) {
+	if value, ok := s.values[name]; ok {
+		return value, nil
+	}
+	compute, ok := s.pending[name]
+	switch {
+	case !ok && s.err != nil:
+		return 0, s.err // only the first is reported, and a hint takes time
+	case !ok && slices.Contains(blockNames, name):
+		return 0, fmt.Errorf("this cannot depend on %s, because it is set once for all sizes", name)
+	case !ok:
+		known := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(s.values)), maps.Keys(s.pending)))))
+		return 0, fmt.Errorf("%s is not defined%s; the names here are %s", name, suggest.Hint(name, known), strings.Join(known, ", "))
+	case compute == nil:
+		return 0, fmt.Errorf("%s depends on itself", name)
+	}
+	s.pending[name] = nil
+	s.values[name] = compute()
+	return s.values[name], nil
+}
+
+func (s *scope) get(name string) float64 {
+	value, err := s.lookup(name)
+	s.fail(err)
+	return value
+}
+
+// number returns 0 for a formula that is absent.
+func (s *scope) number(what string, f formula) float64 {
+	if !f.given() {
+		return 0
+	}
+	value, err := evaluate(f.tree, s.lookup)
+	if err != nil {
+		s.fail(f.Errorf("%s = %s: %w", what, f.Text, err))
+	} else if math.IsNaN(value) || math.IsInf(value, 0) {
+		s.reject(what, f, value, "it must be a finite number")
+	}
+	return value
+}
+
+func (s *scope) reject(what string, f formula, value float64, rule string) {
+	at := ""
+	if s.block != "" {
+		at = " at block " + s.block
+	}
+	s.fail(f.Errorf("%s would be %s%s, and %s", what, plain(value), at, rule))
+}
+
+func (s *scope) whole(what string, f formula, least, most int64) int64 {
+	value := s.number(what, f)
+	if value != math.Trunc(value) {
+		s.reject(what, f, value, "it must be a whole number; round it with ceil or floor, or add a constraint")
+	} else if value < float64(least) || value > float64(most) {
+		s.reject(what, f, value, fmt.Sprintf("it must be from %s to %s; choose another problem size", count.Format(least), count.Format(most)))
+	}
+	return int64(value)
+}
+
+func (s *scope) notNegative(what string, f formula) float64 {
+	value := s.number(what, f)
+	if value < 0 {
+		s.reject(what, f, value, "it cannot be negative")
+	}
+	return value
+}
+
+var namePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
+
+// spell returns the number that a name in C++ text stands for, or else the name.
+func (s *scope) spell(name string) string {
+	if !s.knows(name) {
+		return name
+	}
+	return plain(s.get(name))
+}
+
+func plain(v float64) string {
+	if math.Abs(v) > 1e21 {
+		return strconv.FormatFloat(v, 'g', -1, 64)
+	}
+	return strconv.FormatFloat(v, 'f', -1, 64)
+}

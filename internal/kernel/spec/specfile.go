@@ -1,0 +1,191 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/yamlfile"
+)
+
+type (
+	word                                    = yamlfile.Word
+	several[T word | formula]               = yamlfile.Several[T]
+	named[T word | formula | specParameter] = yamlfile.Named[T]
+)
+
+// specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
+type specFile struct {
+	Name  string `yaml:"name"`
+	About string `yaml:"about"`
+
+	File    string        `yaml:"file"`
+	Entry   string        `yaml:"entry"`
+	Include several[word] `yaml:"include"`
+	Defines named[word]   `yaml:"defines"`
+	Options several[word] `yaml:"compiler_options"`
+
+	Parameters named[specParameter] `yaml:"parameters"`
+	Derived    named[formula]       `yaml:"derived"`
+
+	Blocks      several[word]    `yaml:"blocks"`
+	Constraints several[formula] `yaml:"constraints"`
+	Threads     several[formula] `yaml:"threads"`
+	Grid        several[formula] `yaml:"grid"`
+	Shared      formula          `yaml:"dynamic_shared"`
+
+	Arguments []specValue    `yaml:"arguments"`
+	Constants []specValue    `yaml:"constants"`
+	Reference *specReference `yaml:"reference"`
+	Tolerance formula        `yaml:"tolerance"`
+	Bytes     formula        `yaml:"bytes"`
+	FLOPs     formula        `yaml:"flops"`
+}
+
+type specParameter struct {
+	Default     formula `yaml:"default"`
+	About       string  `yaml:"about"`
+	FromThreads formula `yaml:"from_threads"` // takes the default's place when the thread count is given
+	Real        bool    `yaml:"real"`
+	Min         formula `yaml:"min"`
+	Max         formula `yaml:"max"`
+}
+
+// UnmarshalYAML also takes the default alone.
+func (p *specParameter) UnmarshalYAML(node ast.Node) error {
+	if _, ok := node.(ast.MapNode); !ok {
+		return p.Default.UnmarshalYAML(node)
+	}
+	type keys specParameter
+	return yaml.NodeToValue(node, (*keys)(p))
+}
+
+// specValue is an argument, a field or a constant: a number or vector if it has a value, a struct if it has fields, or else a buffer.
+type specValue struct {
+	Name   word             `yaml:"name"`
+	Type   word             `yaml:"type"`
+	Value  several[formula] `yaml:"value"`
+	Fields []specValue      `yaml:"fields"`
+
+	Use       word    `yaml:"use"`
+	Length    formula `yaml:"length"`
+	Restore   *bool   `yaml:"restore"`
+	Check     word    `yaml:"check"`
+	Expected  word    `yaml:"expected"`
+	Tolerance formula `yaml:"tolerance"`
+
+	Constant several[formula] `yaml:"constant"`
+	Ramp     several[formula] `yaml:"ramp"`
+	Uniform  several[formula] `yaml:"uniform"`
+	Normal   several[formula] `yaml:"normal"`
+	Indices  several[formula] `yaml:"indices"`
+	From     word             `yaml:"from"`
+	MadeBy   word             `yaml:"made_by"`
+}
+
+func (v specValue) isBuffer() bool { return v.Value == nil && v.Fields == nil }
+
+// specReference is a kernel that takes the same arguments and is known to be right.
+type specReference struct {
+	File    string           `yaml:"file"`
+	Entry   string           `yaml:"entry"`
+	Block   word             `yaml:"block"`
+	Threads several[formula] `yaml:"threads"`
+	Grid    several[formula] `yaml:"grid"`
+	Shared  formula          `yaml:"dynamic_shared"`
+}
+
+// validate finds what is wrong whatever the parameters.
+func (f specFile) validate() error {
+	switch {
+	case f.File == "":
+		return errors.New("it has no `file`; name the kernel's .cu, .ptx, .cubin or .fatbin")
+	case len(f.Threads) == 0 && len(f.Grid) == 0:
+		return errors.New("it has neither `threads` nor `grid`; say how many threads have work, as in `threads: n`")
+	case f.Reference != nil && f.Reference.File == "" && f.Reference.Entry == "" && f.Reference.Block.Text == "":
+		return errors.New("its `reference` is empty; give the kernel's `entry`, its `file`, or a `block` at which this kernel is right")
+	}
+	for _, sides := range []several[formula]{f.Threads, f.Grid} {
+		if len(sides) > 3 {
+			return sides[0].Errorf("a launch has at most 3 dimensions, not %d", len(sides))
+		}
+	}
+	return cmp.Or(f.checkCost(), f.checkNames())
+}
+
+func (f specFile) checkCost() error {
+	terms, values := tally(reflect.ValueOf(f))
+	switch {
+	case terms > limit.Terms:
+		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.Format(limit.Terms))
+	case values > limit.Names:
+		return fmt.Errorf("it has more than the limit of %s arguments, fields and constants; pass them in a buffer", count.Format(limit.Names))
+	case len(f.Parameters)+len(f.Derived) > limit.Names:
+		return fmt.Errorf("it has more than the limit of %s parameters and derived names; use fewer", count.Format(limit.Names))
+	}
+	return nil
+}
+
+// tally goes by reflection, so that a new key cannot escape the limits.
+func tally(v reflect.Value) (terms, values int) {
+	add := func(part reflect.Value) {
+		moreTerms, moreValues := tally(part)
+		terms, values = terms+moreTerms, values+moreValues
+	}
+	switch v = reflect.Indirect(v); {
+	case v.Kind() == reflect.Slice:
+		for _, item := range v.Seq2() {
+			add(item)
+		}
+	case v.Kind() != reflect.Struct:
+	case v.Type() == reflect.TypeFor[formula]():
+		terms = v.Interface().(formula).terms
+	default:
+		if v.Type() == reflect.TypeFor[specValue]() {
+			values++
+		}
+		for _, field := range v.Fields() {
+			add(field)
+		}
+	}
+	return terms, values
+}
+
+func (f specFile) checkNames() error {
+	var names []word
+	for _, p := range f.Parameters {
+		if names = append(names, p.Name); !p.Value.Default.given() {
+			return p.Name.Errorf("the parameter %s has no default; write `%[1]s: 1024`", p.Name.Text)
+		}
+	}
+	for _, d := range f.Derived {
+		if names = append(names, d.Name); !d.Value.given() {
+			return d.Name.Errorf("%s has no value", d.Name.Text)
+		}
+	}
+	for i, name := range names {
+		switch {
+		case namePattern.FindString(name.Text) != name.Text || name.Text == "":
+			return name.Errorf("%q cannot be a name; use letters, digits and _", name.Text)
+		case Reserved(name.Text):
+			return name.Errorf("sweep itself defines %s; choose another name", name.Text)
+		case slices.ContainsFunc(names[:i], func(w word) bool { return w.Text == name.Text }):
+			return name.Errorf("%s is defined twice", name.Text)
+		}
+	}
+	return nil
+}
+
+// Reserved reports whether formulas have a meaning for a name already.
+func Reserved(name string) bool {
+	return slices.Contains(blockNames, name) ||
+		slices.Contains(strings.Fields("threads sms in not and or let if else nil null matches contains startsWith endsWith true false"), name)
+}

@@ -1,0 +1,89 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+const pointerBytes = 8
+
+// encoder must meet the values in the order of Workload.Buffers.
+type encoder struct {
+	*scope
+	next int
+}
+
+func (e *encoder) value(v specValue) workload.Value {
+	value, _ := e.aligned(v)
+	return value
+}
+
+func (e *encoder) aligned(v specValue) (value workload.Value, alignment int) {
+	if v.Fields != nil {
+		return e.layOut(v)
+	}
+	value = workload.Value{Name: v.Name.Text, Type: v.elementType(e.scope)}
+	if v.isBuffer() {
+		value.Bytes, value.Pointers = make([]byte, pointerBytes), []workload.Pointer{{Buffer: e.next}}
+		e.next++
+		return value, pointerBytes
+	}
+	if e.err != nil {
+		return value, 1
+	}
+	// One number fills a vector, and more than fit make an array.
+	formulas := v.Value
+	if len(formulas) == 1 {
+		formulas = slices.Repeat(formulas, value.Type.Lanes)
+	}
+	if len(formulas) == 0 || len(formulas)%value.Type.Lanes != 0 {
+		e.fail(v.Name.Errorf("%s has %d numbers, and a %s takes %d", value.Name, len(formulas), value.Type, value.Type.Lanes))
+	}
+	for _, f := range formulas {
+		value.Bytes = value.Type.Scalar.Append(value.Bytes, e.typed(value.Name, f, value.Type.Scalar))
+	}
+	return value, value.Type.Alignment()
+}
+
+// layOut places a struct's fields as C does.
+func (e *encoder) layOut(v specValue) (value workload.Value, alignment int) {
+	value, alignment = workload.Value{Name: v.Name.Text}, 1
+	padTo := func(unit int) { value.Bytes = append(value.Bytes, make([]byte, -len(value.Bytes)&(unit-1))...) }
+	for _, field := range v.Fields {
+		member, unit := e.aligned(field)
+		padTo(unit)
+		for _, p := range member.Pointers {
+			value.Pointers = append(value.Pointers, workload.Pointer{Offset: len(value.Bytes) + p.Offset, Buffer: p.Buffer})
+		}
+		if field.Fields == nil {
+			value.Fields = append(value.Fields, workload.Field{Value: member, Offset: len(value.Bytes)})
+		}
+		for _, inner := range member.Fields {
+			inner.Name, inner.Offset = member.Name+"."+inner.Name, len(value.Bytes)+inner.Offset
+			value.Fields = append(value.Fields, inner)
+		}
+		value.Bytes, alignment = append(value.Bytes, member.Bytes...), max(alignment, unit)
+	}
+	padTo(alignment)
+	return value, alignment
+}
+
+func (s *scope) typed(what string, f formula, scalar element.Scalar) float64 {
+	value := s.number(what, f)
+	if err := scalar.Check(value); err != nil {
+		s.reject(what, f, value, err.Error())
+	}
+	return value
+}
+
+func (v specValue) elementType(sc *scope) element.Type {
+	t, err := element.Parse(v.Type.Text)
+	if v.Type.Text == "" {
+		sc.fail(v.Name.Errorf("%s has no `type`, such as f32 or i32", v.Name.Text))
+	} else if err != nil {
+		sc.fail(v.Type.Errorf("%s: %w", v.Name.Text, err))
+	}
+	return t
+}

@@ -1,0 +1,57 @@
+package workload
+
+import (
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
+
+// Kernel produces a Workload for any Choices.
+type Kernel struct {
+	// Source may be changed before a sweep. In its defines and template arguments, the spec's names stand for their values.
+	Source Source
+
+	description Description
+	produce     Producer
+}
+
+// Producer works out all that does not depend on the block size.
+type Producer func(Source, Choices) (*Workload, error)
+
+// Description is what is known of a Kernel before anything is chosen.
+type Description struct {
+	Name, About string
+	Spec        string // the user's text; may be empty
+	Parameters  []Parameter
+	Blocks      []dim.Dim // to sweep unless the user chooses
+	UsualBlock  dim.Dim   // for when one size is needed and none is chosen
+}
+
+// Parameter is a number that users may set.
+type Parameter struct {
+	Name, About string
+	Default     string // as the spec spells it, such as 2^26
+}
+
+// Choices are what a user decides about a Kernel. The zero value takes every default.
+type Choices struct {
+	Threads int64             // 0 leaves it to the parameters
+	Set     map[string]string // parameters by name: a count such as 2^26, or a decimal number where one is allowed
+	Seed    uint64
+	SMs     int // of the GPU, for a spec that asks; a sweep sets it
+}
+
+// NewKernel keeps all but the Source private, since kernels.Spec shows a Kernel's fields to every program.
+func NewKernel(source Source, description Description, produce Producer) *Kernel {
+	return &Kernel{source, description, produce}
+}
+
+// Description returns a copy.
+func (k *Kernel) Description() Description {
+	d := k.description
+	d.Parameters, d.Blocks = slices.Clone(d.Parameters), slices.Clone(d.Blocks)
+	return d
+}
+
+// Resolve decides the problem. An error names the choice or the line that caused it.
+func (k *Kernel) Resolve(choices Choices) (*Workload, error) { return k.produce(k.Source, choices) }

@@ -1,0 +1,54 @@
+package workload
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
+
+// Source says where a kernel's code is, and how to compile it.
+type Source struct {
+	Path  string // a .cu, .ptx, .cubin or .fatbin
+	PTX   string // stands in for the file's content, if not empty
+	Entry string // may be empty if the file has one kernel
+
+	Include []string // folders
+	Defines []string // NAME or NAME=VALUE
+	Options []string // for the compiler
+}
+
+var namePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
+
+// Substitute replaces each name in the defines' values and in the entry's template arguments.
+func (s Source) Substitute(replace func(name string) string) Source {
+	after := func(text, separator string) string {
+		if before, rest, found := strings.Cut(text, separator); found {
+			return before + separator + namePattern.ReplaceAllStringFunc(rest, replace)
+		}
+		return text
+	}
+	s.Entry, s.Defines = after(s.Entry, "<"), slices.Clone(s.Defines)
+	for i, define := range s.Defines {
+		s.Defines[i] = after(define, "=")
+	}
+	return s
+}
+
+// SourceAt puts this block's size in the place of block, block_x, block_y and block_z.
+func SourceAt(s Source, block dim.Dim) Source {
+	sizes := map[string]int{"block": block.Count(), "block_x": block.X, "block_y": block.Y, "block_z": block.Z}
+	return s.Substitute(func(name string) string {
+		if size, ok := sizes[name]; ok {
+			return strconv.Itoa(size)
+		}
+		return name
+	})
+}
+
+// FollowsBlock reports whether a define's value names the block or one of its sides.
+func FollowsBlock(define string) bool {
+	return SourceAt(Source{Defines: []string{define}}, dim.Of(1)).Defines[0] != define
+}

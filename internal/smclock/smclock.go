@@ -1,0 +1,14 @@
+// Package smclock says when two readings of the SM clock differ enough to matter.
+package smclock
+
+// sagShare lets a 2 GHz clock drop one step (15 MHz) even if the reading is 0.5% low, but not two steps.
+const sagShare = 0.014
+
+// Sagging reports whether a clock reading is too far below the steady clock for a fair sample.
+// A reading of zero was not measured and is no evidence.
+func Sagging(mhz, steadyMHz float64) bool {
+	return mhz > 0 && mhz < (1-sagShare)*steadyMHz
+}
+
+// Apart reports whether either of two clock readings is Sagging against the other.
+func Apart(a, b float64) bool { return Sagging(min(a, b), max(a, b)) }
