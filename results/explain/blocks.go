@@ -19,9 +19,9 @@ func (n *narrator) alongBlocks() []string {
 		return []string{n.noDifference()}
 	}
 	var findings []string
-	if u := n.model.uneven; u != nil {
+	if spreadPct, uneven := n.model.UnevenWarps(); uneven {
 		findings = append(findings, fmt.Sprintf("Measured: this kernel's warps run for very different times (their standard deviation is %.0f%% of the mean), "+
-			"so the model goes by achieved occupancy instead of waves.", u.spreadPct))
+			"so the model goes by achieved occupancy instead of waves.", spreadPct))
 	}
 	for _, say := range []struct {
 		cause Cause

@@ -1,11 +1,11 @@
 // Package explain says why each point of a run is slower than the best, from the experiments in its record.
-// docs/explanations.md sets out the model.
+// docs/explanations.md sets out the model behind it.
 package explain
 
 import (
-	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -15,25 +15,28 @@ type Cause string
 // The causes.
 const (
 	None         Cause = "none" // tied with the best
-	Dispatch     Cause = "dispatch"
-	LaunchCost   Cause = "launch-cost" // the fixed time of any launch, which weighs more on a smaller grid
-	PartialWarps Cause = "partial-warps"
-	Occupancy    Cause = "occupancy"
-	Imbalance    Cause = "imbalance"
-	Drain        Cause = "drain"
-	RegisterCap  Cause = "register-cap" // capped code spills, reloads or recomputes values
-	L1Cache      Cause = "l1-cache"     // which padding makes smaller
-	L2Cache      Cause = "l2-cache"     // which the resident blocks' data outgrows
+	Dispatch           = Cause(model.Dispatch)
+	LaunchCost         = Cause(model.LaunchCost) // the fixed time of any launch, which weighs more on a smaller grid
+	PartialWarps       = Cause(model.PartialWarps)
+	Occupancy          = Cause(model.Occupancy)
+	Imbalance          = Cause(model.Imbalance)
+	Drain              = Cause(model.Drain)
+	RegisterCap        = Cause(model.RegisterCap) // capped code spills, reloads or recomputes values
+	L1Cache            = Cause(model.L1Cache)     // which padding makes smaller
+	L2Cache            = Cause(model.L2Cache)     // which the resident blocks' data outgrows
 	// MemoryAccess is what the block's shape changes at equal size: which addresses a warp, and a block, touch together.
-	MemoryAccess Cause = "memory-access"
+	MemoryAccess = Cause(model.MemoryAccess)
 	// PerThreadWork is what each thread does however little of the problem it gets, where the grid sets the thread count.
-	PerThreadWork Cause = "per-thread-work"
-	Unexplained   Cause = "unexplained"
+	PerThreadWork = Cause(model.PerThreadWork)
+	Unexplained   = Cause(model.Unexplained)
 )
 
 // Causes lists those that a loss is split among.
-func Causes() []Cause {
-	return []Cause{Dispatch, LaunchCost, PartialWarps, Occupancy, Imbalance, Drain, RegisterCap, L1Cache, L2Cache, MemoryAccess, PerThreadWork, Unexplained}
+func Causes() (causes []Cause) {
+	for _, cause := range model.Causes() {
+		causes = append(causes, Cause(cause))
+	}
+	return causes
 }
 
 // Explanation is a run's summary with its reasons.
@@ -90,52 +93,24 @@ type narrator struct {
 	run   *results.Run
 	rows  []*Row
 	best  *Row
-	model *model // nil on the axes that need none
+	model *model.Model // nil on the axes that need none
 }
 
 func (n *narrator) applyModel() {
-	n.model = newModel(n.run)
-	best := n.model.predict(n.best.Point)
+	n.model = model.New(n.run)
 	for _, row := range n.rows {
-		p := n.model.predict(row.Point)
-		row.PredictedUS, row.Anchor = &p.us, slices.Contains(n.model.anchors(), row.Point)
-		relative := map[Cause]float64{}
-		for cause, logFactor := range p.logFactors {
-			relative[cause] = logFactor - best.logFactors[cause]
-		}
-		// With few waves, fewer resident blocks can just as well fill the last wave better. Only the balance is a loss.
-		if a, b := relative[Occupancy], relative[Imbalance]; a*b < 0 {
-			relative[Occupancy], relative[Imbalance] = a+b, 0
-			if math.Abs(b) > math.Abs(a) {
-				relative[Occupancy], relative[Imbalance] = 0, a+b
-			}
-		}
-		// While dispatch is the limit, curing any other cause gains nothing.
-		if p.dispatchBound && row != n.best && n.run.Settings.Vary != results.VaryGrid {
-			relative = map[Cause]float64{Dispatch: max(0, math.Log(meanUS(row.Point.Empty)/n.best.Measured.MeanUS))}
-		}
-		row.split(relative)
+		us, factors := n.model.Against(row.Point, n.best.Point)
+		row.PredictedUS, row.Anchor = &us, slices.Contains(n.model.Anchors(), row.Point)
+		row.split(factors)
 	}
 }
 
-// split turns factors against the best, as logarithms, into parts of the loss. Factors multiply and parts must add,
-// so each gets its logarithm's share of their product's excess, whatever their order. The rest is unexplained.
-func (r *Row) split(logFactors map[Cause]float64) {
-	total := 0.0
-	for _, cause := range Causes() {
-		total += logFactors[cause]
+// split sets the parts of the loss and the main cause, from the factors against the best.
+func (r *Row) split(factors model.Factors) {
+	r.LossPct, r.MainCause = map[Cause]float64{}, Unexplained
+	for cause, pct := range factors.Split(r.Measured.VersusBestPct) {
+		r.LossPct[Cause(cause)] = pct
 	}
-	perLog := 100.0
-	if total != 0 {
-		perLog *= math.Expm1(total) / total
-	}
-	r.LossPct = map[Cause]float64{}
-	for cause, logFactor := range logFactors {
-		r.LossPct[cause] = perLog * logFactor
-	}
-	r.LossPct[Unexplained] = r.Measured.VersusBestPct - perLog*total
-
-	r.MainCause = Unexplained
 	for _, cause := range Causes() {
 		if r.LossPct[cause] > r.LossPct[r.MainCause] {
 			r.MainCause = cause

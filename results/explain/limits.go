@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -49,11 +50,11 @@ func (n *narrator) ceiling() string {
 		advice = "Stop tuning the launch: only moving fewer bytes can gain much."
 	case arithmeticPct >= nearPeakPct:
 		advice = "Stop tuning the launch: only less arithmetic can gain much."
-	case meanUS(n.run.Timing.Floor) > s.MeanUS/2:
+	case model.MeanUS(n.run.Timing.Floor) > s.MeanUS/2:
 		advice = "The launch's fixed cost is most of its time."
-	case meanUS(n.best.Point.Empty) > clearOfDispatch*s.MeanUS:
+	case model.MeanUS(n.best.Point.Empty) > model.ClearOfDispatch*s.MeanUS:
 		advice = "It is itself bound by dispatch: try larger blocks."
-	case lanesFilled(n.best.Block) < nearlyAsFull:
+	case model.LanesFilled(n.best.Block) < model.NearlyAsFull:
 		advice = "It leaves lanes empty: try a multiple of 32."
 	}
 	return fmt.Sprintf("Ceiling: the best reaches %s. %s", strings.Join(rates, " and "), advice)
@@ -64,9 +65,9 @@ func (n *narrator) accuracy() string {
 	if n.model == nil || len(n.rows) == 1 {
 		return ""
 	}
-	text := "The model was given the times at block " + words.List(words.Labels(n.model.anchors())) + "."
+	text := "The model was given the times at block " + words.List(words.Labels(n.model.Anchors())) + "."
 	if n.run.Settings.Vary == results.VaryGrid {
-		text = "The model was given the time of " + results.VaryGrid.Name(n.model.base) + "."
+		text = "The model was given the time of " + results.VaryGrid.Name(n.model.Base) + "."
 	}
 	miss := func(r *Row) float64 { return 100 * math.Abs(*r.PredictedUS/r.Measured.MeanUS-1) }
 	if others := filter(n.rows, func(r *Row) bool { return !r.Anchor }); len(others) > 0 {
@@ -78,7 +79,7 @@ func (n *narrator) accuracy() string {
 		text += fmt.Sprintf(" Elsewhere its error is %s at the median and %s at worst (%s).",
 			words.Percent(stats.Median(misses)), words.Percent(miss(worst)), n.run.Settings.Vary.Name(worst.Point))
 	}
-	if len(timed(n.run.Padded)) < 2 {
+	if len(model.Timed(n.run.Padded)) < 2 {
 		text += " It had no occupancy experiment, so it blames occupancy for nothing."
 	}
 	if slices.ContainsFunc(n.rows, func(r *Row) bool { return r.Point.Activity == nil }) {

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// alongOccupancy needs no model: against the control, every difference is the occupancy's.
 func (n *narrator) alongOccupancy() []string {
 	levels := filter(n.rows, func(r *Row) bool { return r.Point.Padded() })
 	plain := n.rows[0]
@@ -24,22 +24,14 @@ func (n *narrator) alongOccupancy() []string {
 		return []string{"Too few levels have a time to draw the kernel's curve against occupancy."}
 	}
 	control := levels[0]
-	factors := func(r *Row) (occupancy, l1 float64) {
-		if !r.Point.Padded() {
-			return 0, 0
-		}
-		return math.Log(r.Measured.MeanUS / control.Measured.MeanUS), math.Log(control.Measured.MeanUS / plain.Measured.MeanUS)
-	}
-	bestOccupancy, bestL1 := factors(n.best)
 	for _, r := range n.rows {
-		occupancy, l1 := factors(r)
-		r.split(map[Cause]float64{Occupancy: occupancy - bestOccupancy, L1Cache: l1 - bestL1})
+		r.split(model.OfPadding(r.Point, n.best.Point, plain.Point, control.Point))
 	}
 	ratio := control.Measured.MeanUS / plain.Measured.MeanUS
 	text := "Measured: the control, padded without losing a block, takes " + words.Change(ratio)
 	curve, advice := curveFinding(levels)
-	if l := loadOf(n.run.Device, plain.Point); l.blocks < int64(plain.Point.Occupancy.BlocksPerSM) {
-		advice = fmt.Sprintf("But this grid puts at most %s on an SM, so the levels above that remove nothing. Use more threads.", count.Of(l.blocks, "block"))
+	if l := model.LoadOf(n.run.Device, plain.Point); l.Blocks < int64(plain.Point.Occupancy.BlocksPerSM) {
+		advice = fmt.Sprintf("But this grid puts at most %s on an SM, so the levels above that remove nothing. Use more threads.", count.Of(l.Blocks, "block"))
 	}
 	if 100*math.Abs(ratio-1) <= negligiblePct {
 		return []string{text + ", so padding itself does little and the curve shows occupancy alone.", curve + " " + advice}
@@ -51,7 +43,7 @@ func (n *narrator) alongOccupancy() []string {
 // curveFinding compares the levels with the control.
 func curveFinding(levels []*Row) (finding, advice string) {
 	control := levels[0]
-	versusControl := func(p *results.Point) float64 { return meanUS(p.Samples) / control.Measured.MeanUS }
+	versusControl := func(p *results.Point) float64 { return model.MeanUS(p.Samples) / control.Measured.MeanUS }
 	var lower []*results.Point
 	for _, r := range levels[1:] {
 		lower = append(lower, r.Point)

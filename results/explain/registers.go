@@ -5,31 +5,16 @@ import (
 	"math"
 
 	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
 // mostCapsTold keeps the text short. The table has every cap.
 const mostCapsTold = 8
 
-// alongRegisters parts the two things that a cap does. Padding its code back down to the lowest occupancy
-// shows what its own occupancy gains, and the rest of the difference is the code's.
 func (n *narrator) alongRegisters() []string {
-	lowest := n.rows[0].Point.Occupancy.BlocksPerSM
 	for _, r := range n.rows {
-		lowest = min(lowest, r.Point.Occupancy.BlocksPerSM)
-	}
-	// The factors are logarithms, and nil where an experiment is missing.
-	factors := func(r, against *Row) map[Cause]float64 {
-		gain, known := n.occupancyFactor(r.Point, lowest)
-		otherGain, otherKnown := n.occupancyFactor(against.Point, lowest)
-		if !known || !otherKnown {
-			return nil
-		}
-		return map[Cause]float64{Occupancy: gain - otherGain, RegisterCap: math.Log(r.Measured.MeanUS/against.Measured.MeanUS) - (gain - otherGain)}
-	}
-	for _, r := range n.rows {
-		r.split(factors(r, n.best))
+		r.split(model.OfCap(n.run, r.Point, n.best.Point))
 	}
 
 	first := n.rows[0]
@@ -42,7 +27,7 @@ func (n *narrator) alongRegisters() []string {
 	}
 	for i, r := range n.rows[1:] {
 		if i < mostCapsTold || r == n.best {
-			findings = append(findings, n.capFinding(r, factors(r, first)))
+			findings = append(findings, n.capFinding(r, model.OfCap(n.run, r.Point, first.Point)))
 		}
 	}
 	switch best := n.best.Point.RegisterCap; {
@@ -55,22 +40,7 @@ func (n *narrator) alongRegisters() []string {
 	return append(findings, "No cap that was timed is faster. Leave the registers to the compiler.")
 }
 
-// occupancyFactor is the logarithm of a point's time against that of its own code with fewer resident blocks.
-func (n *narrator) occupancyFactor(p *results.Point, blocksPerSM int) (logFactor float64, known bool) {
-	if p.Occupancy.BlocksPerSM == blocksPerSM {
-		return 0, true
-	}
-	us := map[int]float64{}
-	for _, padded := range timed(n.run.Padded) {
-		if padded.RegisterCap == p.RegisterCap {
-			us[padded.Occupancy.BlocksPerSM] = meanUS(padded.Samples)
-		}
-	}
-	control, lowered := us[p.Occupancy.BlocksPerSM], us[blocksPerSM]
-	return math.Log(control / lowered), control > 0 && lowered > 0
-}
-
-func (n *narrator) capFinding(r *Row, logFactors map[Cause]float64) string {
+func (n *narrator) capFinding(r *Row, logFactors model.Factors) string {
 	first, kernel := n.rows[0], n.run.Kernel
 	p, other := r.Point, first.Point
 	spills := "reloads or recomputes what does not fit"
@@ -88,5 +58,5 @@ func (n *narrator) capFinding(r *Row, logFactors map[Cause]float64) string {
 		return text
 	}
 	return fmt.Sprintf("%s Measured: padded back to %.0f%% it takes %s, so the added occupancy saves %s.",
-		text, other.Occupancy.Percent, words.Change(math.Exp(logFactors[RegisterCap])), words.Percent(-100*math.Expm1(logFactors[Occupancy])))
+		text, other.Occupancy.Percent, words.Change(math.Exp(logFactors[model.RegisterCap])), words.Percent(-100*math.Expm1(logFactors[model.Occupancy])))
 }

@@ -1,4 +1,4 @@
-package explain
+package model
 
 import (
 	"cmp"
@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// clearOfDispatch is the most that an anchor's empty kernel may take of its expected time.
-	clearOfDispatch = 0.9
-	// nearlyAsFull is the share of its lanes that a block must fill for the empty ones not to matter.
-	nearlyAsFull = 0.9
+	// ClearOfDispatch is the most that an anchor's empty kernel may take of its expected time.
+	ClearOfDispatch = 0.9
+	// NearlyAsFull is the share of its lanes that a block must fill for the empty ones not to matter.
+	NearlyAsFull = 0.9
 	// leastOccupancyGap, in points, is how far apart the two upper anchors must be to give a slope each.
 	leastOccupancyGap = 5
 )
@@ -37,37 +37,37 @@ type trend struct {
 }
 
 // fitTrend chooses the anchors by geometry and by the experiments, never by their own times.
-func (m *model) fitTrend(points []*results.Point) trend {
+func (m *Model) fitTrend(points []*results.Point) trend {
 	t := m.fitPowers(points)
-	for _, a := range []*anchor{{point: m.base, ratio: 1}, t.smallest, t.lowest, t.largest} {
+	for _, a := range []*anchor{{point: m.Base, ratio: 1}, t.smallest, t.lowest, t.largest} {
 		if a != nil && m.uneven != nil {
-			t.byAchieved = t.byAchieved.with(achieved(a.point), a.ratio)
+			t.byAchieved = t.byAchieved.with(AchievedPct(a.point), a.ratio)
 		}
 	}
 	return t
 }
 
-func (m *model) fitPowers(points []*results.Point) trend {
+func (m *Model) fitPowers(points []*results.Point) trend {
 	var below, above []*results.Point
 	// Of the shapes of one size, the one most like the base comes first.
 	for _, p := range slices.SortedStableFunc(slices.Values(points), m.byLikeness) {
 		switch e := m.estimate(p); {
-		case e.dispatchBound || e.emptyUS-m.floorUS > clearOfDispatch*e.imbalance || !usable(p, m.base):
-		case p.Block < m.base.Block:
+		case e.dispatchBound || e.emptyUS-m.floorUS > ClearOfDispatch*e.imbalance || !usable(p, m.Base):
+		case p.Block < m.Base.Block:
 			below = append(below, p)
-		case p.Block > m.base.Block:
+		case p.Block > m.Base.Block:
 			above = append(above, p)
 		}
 	}
 	fit := func(p *results.Point) *anchor {
 		// This undoes shapeFactor, unless the shape's time at the base is more than this size can hold.
-		us, shape := m.kernelUS(p), m.shapes.byWidth.at(width(p))
-		ratio := max(us/shape, us-max(0, shape-1)*m.kernelUS(m.base)) / m.estimate(p).imbalance
-		return &anchor{p, ratio, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
+		us, shape := m.kernelUS(p), m.shapes.byWidth.at(Width(p))
+		ratio := max(us/shape, us-max(0, shape-1)*m.kernelUS(m.Base)) / m.estimate(p).imbalance
+		return &anchor{p, ratio, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.Base.Block))}
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 
-	t := trend{base: m.base, straight: m.workIsSplit}
+	t := trend{base: m.Base, straight: m.WorkIsSplit}
 	if len(below) > 0 {
 		t.smallest = fit(slices.MinFunc(below, byBlock))
 	}
@@ -88,10 +88,11 @@ func (m *model) fitPowers(points []*results.Point) trend {
 // usable leaves out sizes whose own faults would pass for a trend: one warp, which the limit on blocks holds back,
 // and a block that leaves many more lanes empty than the base does.
 func usable(p, base *results.Point) bool {
-	return p.Block > occupancy.WarpSize && lanesFilled(p.Block) >= nearlyAsFull*lanesFilled(base.Block)
+	return p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyAsFull*LanesFilled(base.Block)
 }
 
-func lanesFilled(block int) float64 {
+// LanesFilled is the share of its warps' lanes that a block uses.
+func LanesFilled(block int) float64 {
 	return float64(block) / float64(occupancy.WarpsIn(block)*occupancy.WarpSize)
 }
 
@@ -108,7 +109,7 @@ func (t trend) anchors() []*results.Point {
 // at is level beyond the outermost anchors.
 func (t trend) at(p *results.Point) float64 {
 	if t.byAchieved != nil {
-		return t.byAchieved.at(achieved(p))
+		return t.byAchieved.at(AchievedPct(p))
 	}
 	switch {
 	case p.Block < t.base.Block && t.smallest != nil:
@@ -133,14 +134,14 @@ func (t trend) through(a *anchor, block int) float64 {
 	return math.Pow(float64(block)/float64(t.base.Block), a.slope)
 }
 
-// drainPart is the part of the trend that is put down to drain. The trend is fitted and could be anything, so it counts only
+// DrainPart is the part of the trend that is put down to drain. The trend is fitted and could be anything, so it counts only
 // where the instrumented copy saw fewer warps at work than at the base, and at most by that ratio.
-func (m *model) drainPart(p *results.Point) float64 {
-	if p.Block <= m.base.Block {
+func (m *Model) DrainPart(p *results.Point) float64 {
+	if p.Block <= m.Base.Block {
 		return 1
 	}
 	if m.uneven != nil {
-		return max(1, min(m.trend.at(p), achieved(m.base)/achieved(p)))
+		return max(1, min(m.trend.at(p), AchievedPct(m.Base)/AchievedPct(p)))
 	}
 	return max(1, min(m.trend.at(p), m.busy/m.busyAt(p)))
 }

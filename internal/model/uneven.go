@@ -1,4 +1,4 @@
-package explain
+package model
 
 import (
 	"cmp"
@@ -44,10 +44,11 @@ type uneven struct {
 	padded    polyline // time against achieved occupancy
 }
 
-func achieved(p *results.Point) float64 { return max(p.Activity.AchievedPct, leastBusy) }
+// AchievedPct is the achieved occupancy of a point that has an Activity. It is never zero.
+func AchievedPct(p *results.Point) float64 { return max(p.Activity.AchievedPct, leastBusy) }
 
 // newUneven returns nil if the warps are alike, or if the evidence is not complete.
-func (m *model) newUneven(points, padded []*results.Point) *uneven {
+func (m *Model) newUneven(points, padded []*results.Point) *uneven {
 	unseen := func(p *results.Point) bool { return p.Activity == nil }
 	if m.run.Settings.Vary != results.VaryBlock || len(padded) < 2 || slices.ContainsFunc(points, unseen) || slices.ContainsFunc(padded, unseen) {
 		return nil
@@ -58,23 +59,31 @@ func (m *model) newUneven(points, padded []*results.Point) *uneven {
 		return nil
 	}
 	for _, p := range padded {
-		u.padded = u.padded.with(achieved(p), m.kernelUS(p))
+		u.padded = u.padded.with(AchievedPct(p), m.kernelUS(p))
 	}
 	return u
 }
 
 // estimateUneven gives occupancy as much of a drop in achieved occupancy as the drop in resident warps accounts for, and drain the rest.
-func (m *model) estimateUneven(p *results.Point) estimate {
-	e := estimate{emptyUS: meanUS(p.Empty), ideal: m.kernelUS(m.base) * lanesFilled(m.base.Block)}
-	e.partial = e.ideal / lanesFilled(p.Block)
+func (m *Model) estimateUneven(p *results.Point) estimate {
+	e := estimate{emptyUS: MeanUS(p.Empty), ideal: m.kernelUS(m.Base) * LanesFilled(m.Base.Block)}
+	e.partial = e.ideal / LanesFilled(p.Block)
 	at := func(pct float64) float64 {
-		return e.partial * m.uneven.padded.at(pct) / m.uneven.padded.at(achieved(m.base))
+		return e.partial * m.uneven.padded.at(pct) / m.uneven.padded.at(AchievedPct(m.Base))
 	}
-	fewer := achieved(m.base) * min(1, p.Occupancy.Percent/m.base.Occupancy.Percent)
-	e.occupancy, e.drain = at(max(fewer, min(achieved(p), achieved(m.base)))), at(achieved(p))
+	fewer := AchievedPct(m.Base) * min(1, p.Occupancy.Percent/m.Base.Occupancy.Percent)
+	e.occupancy, e.drain = at(max(fewer, min(AchievedPct(p), AchievedPct(m.Base)))), at(AchievedPct(p))
 	// Achieved occupancy is of the SMs that get a block.
 	used := func(p *results.Point) float64 { return float64(min(p.Grid, int64(m.run.Device.SMs))) }
-	e.imbalance = e.drain * used(m.base) / used(p)
+	e.imbalance = e.drain * used(m.Base) / used(p)
 	e.dispatchBound = e.emptyUS-m.floorUS >= dispatchBinds*e.imbalance
 	return e
+}
+
+// UnevenWarps returns the spread of the warps' lives, if it is so large that the model goes by achieved occupancy.
+func (m *Model) UnevenWarps() (spreadPct float64, uneven bool) {
+	if m.uneven == nil {
+		return 0, false
+	}
+	return m.uneven.spreadPct, true
 }

@@ -1,4 +1,4 @@
-package explain
+package model
 
 import (
 	"slices"
@@ -7,20 +7,21 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// load is what the busiest SM gets: some full waves, and then a last one.
-type load struct {
-	blocks    int64
-	fullWaves float64
+// Load is what the busiest SM gets: some full waves, and then a last one.
+type Load struct {
+	Blocks    int64
+	FullWaves float64
 	resident  float64 // warps in a full wave
 	last      float64 // warps, rounded up so that the busiest scheduler's share is every scheduler's
 }
 
-func loadOf(d results.Device, p *results.Point) load {
+// LoadOf deals a grid out among the SMs.
+func LoadOf(d results.Device, p *results.Point) Load {
 	blocks, warps := ceilDiv(p.Grid, int64(d.SMs)), int64(occupancy.WarpsIn(p.Block))
 	perWave, schedulers := max(1, min(int64(p.Occupancy.BlocksPerSM), blocks)), int64(d.Limits.Schedulers())
 	fullWaves := (blocks - 1) / perWave
 	all := ceilDiv(blocks*warps, schedulers) * schedulers
-	return load{blocks, float64(fullWaves), float64(perWave * warps), float64(all - fullWaves*perWave*warps)}
+	return Load{blocks, float64(fullWaves), float64(perWave * warps), float64(all - fullWaves*perWave*warps)}
 }
 
 func ceilDiv(n, unit int64) int64 { return (n + unit - 1) / unit }
@@ -50,18 +51,18 @@ func (c curve) life(warps float64) float64 {
 func (c curve) steadyUS(warps, working float64) float64 { return warps / working * c.life(working) }
 
 // wavesUS is the time of a load in which this share of the resident warps is at work.
-func (c curve) wavesUS(l load, busy float64) float64 {
-	return c.steadyUS(l.fullWaves*l.resident, l.resident*busy) + c.steadyUS(l.last, l.last*busy)
+func (c curve) wavesUS(l Load, busy float64) float64 {
+	return c.steadyUS(l.FullWaves*l.resident, l.resident*busy) + c.steadyUS(l.last, l.last*busy)
 }
 
 // extend adds the point that makes wavesUS give a measured time. Points must come from the lowest occupancy up,
 // since a launch's last wave runs at a lower one than the rest.
-func (c *curve) extend(l load, busy, us float64) {
+func (c *curve) extend(l Load, busy, us float64) {
 	n := len(c.warps)
 	if n > 0 && l.resident*busy <= c.warps[n-1] {
 		return
 	}
-	c.warps, c.lifeUS = append(c.warps, l.resident*busy), append(c.lifeUS, us*busy/(l.fullWaves+1))
+	c.warps, c.lifeUS = append(c.warps, l.resident*busy), append(c.lifeUS, us*busy/(l.FullWaves+1))
 	const rounds = 20 // the time is nearly proportional to the new point, so this converges fast
 	for range rounds {
 		c.lifeUS[n] *= us / c.wavesUS(l, busy)
