@@ -119,12 +119,14 @@ func (r *Run) validate() error {
 	if err := r.Timing.Floor.validate(); err != nil {
 		return fmt.Errorf("its floor %w", err)
 	}
-	seen := map[Dim]bool{}
+	seen := map[Configuration]bool{}
 	for _, p := range r.Points {
-		if seen[p.BlockDim()] && r.Settings.Vary == VaryBlock {
-			return fmt.Errorf("block %s is listed twice", p.Label())
+		// The driver may keep as many blocks resident with two amounts of padding.
+		c := p.Configuration(r.Settings.Vary)
+		if seen[c] && !p.Padded() {
+			return fmt.Errorf("%s is listed twice", r.Settings.Vary.Name(&p))
 		}
-		seen[p.BlockDim()] = true
+		seen[c] = true
 	}
 	points := slices.Concat(r.Points, r.Padded)
 	if r.Suggested != nil {

@@ -3,9 +3,7 @@ package results
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -105,7 +103,7 @@ func (s *Suite) Single() *Run {
 
 // SuiteOf returns a suite of one, whose size is the run's parameters.
 func SuiteOf(run *Run) *Suite {
-	sweep := Sweep{Kernel: run.Kernel.Name, Size: run.problem(), Shard: 1}
+	sweep := Sweep{Kernel: run.Kernel.Name, Size: run.Problem().String(), Shard: 1}
 	sweep.ID = slug.Of(sweep.Label())
 	sweep.SetRun(run)
 	return &Suite{Format: Format, ToolVersion: run.ToolVersion, Started: run.Started, Shards: 1, Held: []int{1}, Sweeps: []Sweep{sweep}, single: true}
@@ -144,33 +142,13 @@ func (r *Run) Failure() string {
 	return r.Kernel.Name + " failed once, at an unknown size; see the run's warning"
 }
 
-func (r *Run) problem() string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(r.Kernel.Parameters)) {
-		value := r.Kernel.Parameters[name]
-		if parts = append(parts, name+"="+strconv.FormatFloat(value, 'g', -1, 64)); value == float64(int64(value)) {
-			parts[len(parts)-1] = name + "=" + count.Short(int64(value))
-		}
-	}
-	if len(parts) == 0 {
-		parts = append(parts, "threads="+count.Short(r.Kernel.Threads))
-	}
-	if r.Settings.Vary != VaryBlock {
-		parts = append(parts, "vary="+string(r.Settings.Vary), "block="+r.Points[0].Label())
-	}
-	if r.Settings.Cache == Warm {
-		parts = append(parts, "cache=warm")
-	}
-	return strings.Join(parts, " ")
-}
-
 // Digest sums the run up.
 func (r *Run) Digest() *Digest {
 	summary := r.Summarize()
 	d := &Digest{
 		Started: r.Started, ToolVersion: r.ToolVersion, GPU: r.Device.Name, UUID: r.Device.UUID,
 		Driver:  *cmp.Or(r.Device.DriverVersion, new("CUDA "+r.Device.CUDAVersion)),
-		Problem: r.problem(), SHA256: r.Kernel.SHA256, Registers: r.Kernel.Usage.Registers, FloorUS: summary.FloorUS, SMMHz: r.Timing.SteadySMMHz,
+		Problem: r.Problem().String(), SHA256: r.Kernel.SHA256, Registers: r.Kernel.Usage.Registers, FloorUS: summary.FloorUS, SMMHz: r.Timing.SteadySMMHz,
 	}
 	if best := summary.Best(); best != nil {
 		fastest := summary.fastest

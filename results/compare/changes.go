@@ -91,11 +91,18 @@ func changes(old, run *results.Run) []Change {
 	l.addLevel(MemoryClock, "MHz", highest(old, memoryMHz), highest(run, memoryMHz))
 	l.addLevel(PowerLimit, "W", highest(old, watts), highest(run, watts))
 	// Noise moves the recommendation within the tied set.
-	if !slices.ContainsFunc(run.Summarize().Rows, func(r results.Row) bool { return r.Tied && run.Settings.Vary.Name(r.Point) == a.Best }) {
+	if !bestIsStillTied(old, run) {
 		l.add(BestSize, a.Best, b.Best)
 	}
 	l.add(Version, a.ToolVersion, b.ToolVersion)
 	return l
+}
+
+func bestIsStillTied(old, run *results.Run) bool {
+	best := old.Summarize().Best()
+	return best != nil && slices.ContainsFunc(run.Summarize().Rows, func(r results.Row) bool {
+		return r.Tied && r.Point.Configuration(run.Settings.Vary) == best.Point.Configuration(old.Settings.Vary)
+	})
 }
 
 func restored(run *results.Run) string {

@@ -103,9 +103,10 @@ type Size struct {
 	Old *results.Point `json:"-"`
 	New *results.Point `json:"-"`
 
-	oldRun       *results.Run // that has Old
-	changes      []Change     // from that run
-	slowLaunches string       // if they decided the verdict
+	configuration results.Configuration
+	oldRun        *results.Run // that has Old
+	changes       []Change     // from that run
+	slowLaunches  string       // if they decided the verdict
 }
 
 // WriteJSON writes the verdicts for scripts.

@@ -94,7 +94,7 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 // fillIn takes the verdicts of the sizes that were pinned later than the rest.
 func (s *Sweep) fillIn(more []Size) {
 	for _, size := range more {
-		switch i := slices.IndexFunc(s.Sizes, func(own Size) bool { return own.Name == size.Name }); {
+		switch i := slices.IndexFunc(s.Sizes, func(own Size) bool { return own.configuration == size.configuration }); {
 		case size.OldUS == nil:
 		case i < 0:
 			s.Sizes = append(s.Sizes, size)

@@ -3,10 +3,7 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
-	"strconv"
 
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -59,7 +56,7 @@ func related(baseline, suite *results.Suite, old, sweep results.Sweep) bool {
 }
 
 func sameSizes(old, run *results.Run) bool {
-	return slices.EqualFunc(old.Points, run.Points, func(a, b results.Point) bool { return a.BlockDim() == b.BlockDim() })
+	return slices.EqualFunc(old.Points, run.Points, func(a, b results.Point) bool { return a.Base() == b.Base() })
 }
 
 // unlike says why two runs are not judged unless that is asked for. It is empty if they are alike.
@@ -70,65 +67,18 @@ func unlike(old, run *results.Run) string {
 	return otherProblem(old, run)
 }
 
-func otherProblem(old, run *results.Run) string {
-	differs := func(what, now, before string) string {
-		return fmt.Sprintf("%s is %s, and in the baseline %s", what, now, before)
-	}
-	switch a, b := old.Settings, run.Settings; {
-	case a.Vary != b.Vary:
-		return differs("the axis", string(b.Vary), string(a.Vary))
-	case a.Cache != b.Cache:
-		return differs("the cache", string(b.Cache), string(a.Cache))
-	case b.Vary != results.VaryBlock && old.Points[0].BlockDim() != run.Points[0].BlockDim():
-		return differs("the block", run.Points[0].Label(), old.Points[0].Label())
-	}
-	shared := false
-	for _, name := range slices.Sorted(maps.Keys(run.Kernel.Parameters)) {
-		before, both := old.Kernel.Parameters[name]
-		if shared = shared || both; both && before != run.Kernel.Parameters[name] && !followsGrid(old, run, name) {
-			return differs(name, number(run.Kernel.Parameters[name]), number(before))
-		}
-	}
-	// A kernel may gain a parameter, but another kernel with other parameters is another problem.
-	if old.Kernel.Name != run.Kernel.Name && !slices.Equal(slices.Sorted(maps.Keys(old.Kernel.Parameters)), slices.Sorted(maps.Keys(run.Kernel.Parameters))) {
-		return differs("the kernel", run.Kernel.Name, old.Kernel.Name)
-	}
-	// An edited spec may give the same problem to fewer threads.
-	if shared && (old.Kernel.Spec != run.Kernel.Spec || old.Kernel.Name != run.Kernel.Name) {
-		return ""
-	}
-	for _, size := range pairSizes(old, run) {
-		// The grid, since a point's thread count is rounded up to suit the sweep's other sizes.
-		if a, b := size.Old, size.New; a != nil && b != nil && a.Grid > 0 && b.Grid > 0 && a.Grid != b.Grid {
-			return differs("the thread count", number(float64(b.Threads)), number(float64(a.Threads)))
-		}
-	}
-	return ""
-}
-
-// followsGrid reports whether a parameter only grew with the largest grid, along which each grid is paired with its like.
-func followsGrid(old, run *results.Run, parameter string) bool {
-	const rounding = 0.05
-	grown := run.Kernel.Parameters[parameter] / old.Kernel.Parameters[parameter] * float64(old.Kernel.Threads) / float64(run.Kernel.Threads)
-	return run.Settings.Vary == results.VaryGrid && old.Kernel.Threads != run.Kernel.Threads && math.Abs(grown-1) < rounding
-}
-
-func number(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+func otherProblem(old, run *results.Run) string { return run.Problem().DifferenceFrom(old.Problem()) }
 
 // pairSizes lists the run's points in order, and then those that only the baseline has. old may be nil.
 func pairSizes(old, run *results.Run) []Size {
 	var sizes []Size
-	places := map[string]int{}
+	places := map[results.Configuration]int{}
 	place := func(run *results.Run, p *results.Point) *Size {
-		key := *p
-		if key.BlockDim().Rank() == 1 {
-			key.Shape = nil // 256x1 is 256
+		key := p.Configuration(run.Settings.Vary)
+		if _, known := places[key]; !known {
+			places[key], sizes = len(sizes), append(sizes, Size{Name: run.Settings.Vary.Name(p), configuration: key})
 		}
-		name := run.Settings.Vary.Name(&key)
-		if _, known := places[name]; !known {
-			places[name], sizes = len(sizes), append(sizes, Size{Name: run.Settings.Vary.Name(p)})
-		}
-		return &sizes[places[name]]
+		return &sizes[places[key]]
 	}
 	for i := range run.Points {
 		place(run, &run.Points[i]).New = &run.Points[i]

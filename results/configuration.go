@@ -1,0 +1,24 @@
+package results
+
+// Configuration identifies a point within its run, and pairs it with the same point of another run. Compare two with ==.
+type Configuration struct {
+	Block       Dim
+	Grid        int64 // blocks, where the grid varies; otherwise 0, and the kernel's problem decides it
+	PaddedTo    int   // blocks an SM that unused shared memory leaves; 0 with no padding
+	RegisterCap int   // 0 for none
+}
+
+// Base returns the configuration whose code and arguments a point runs: its own, with no chosen grid, padding or cap.
+func (p *Point) Base() Configuration { return Configuration{Block: p.BlockDim()} }
+
+// Configuration returns the identity of a point in a run along this axis.
+func (p *Point) Configuration(axis Axis) Configuration {
+	c := p.Base()
+	if c.RegisterCap = p.RegisterCap; axis == VaryGrid {
+		c.Grid = p.Grid
+	}
+	if p.Padded() {
+		c.PaddedTo = max(1, p.Occupancy.BlocksPerSM)
+	}
+	return c
+}
