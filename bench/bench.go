@@ -5,26 +5,31 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"time"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
-	"github.com/blocksweep/blocksweep/bench/internal/verify"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
-	"github.com/blocksweep/blocksweep/internal/dim"
-	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // ErrNoGPU matches errors that mean this machine offers no GPU, as opposed to one that is broken or busy.
 var ErrNoGPU = worker.ErrNoGPU
 
+// ErrInput matches errors that are due to the plan, the spec or the kernel's file, and not to this machine.
+var ErrInput = blame.ErrInput
+
 // Devices lists the visible GPUs.
 func Devices(ctx context.Context) ([]results.Device, error) {
 	telemetry.Preload()
-	devices, err := worker.Devices(ctx)
-	if err == nil {
+	var r Runner
+	devices, err := r.client.Devices(ctx)
+	if r.Close(); err == nil {
 		telemetry.Identify(ctx, devices)
 	}
 	return devices, err
@@ -37,65 +42,79 @@ type Runner struct {
 	// Compiler is for .cu files: the path of an nvcc, or "nvrtc". If it is empty, nvcc is used where there is one.
 	Compiler string
 
-	devices       []results.Device  // once asked for
-	compiler      *compile.Compiler // of the sweep under way, so that a long suite does not gather code
-	waitForWorker func()
+	client worker.Client
 }
 
-// Close waits until the last sweep's worker has left the GPU. Sweep does not, so that results can be written meanwhile.
+// Close waits until the worker has left the GPU. Sweep does not, so that results can be written meanwhile.
 func (r *Runner) Close() {
-	if r.waitForWorker != nil {
-		r.waitForWorker()
+	r.client.Stop()
+	r.client.Wait()
+}
+
+// Device returns the GPU that a Plan's Device selects.
+func (r *Runner) Device(ctx context.Context, selector string) (results.Device, error) {
+	selector = cmp.Or(selector, firstDevice)
+	if err := checkSelector(selector); err != nil {
+		return results.Device{}, blameInput(err)
 	}
+	devices, err := r.client.Devices(ctx)
+	if err != nil {
+		return results.Device{}, err
+	}
+	i, err := gpu.Choose(devices, selector)
+	if err != nil {
+		return results.Device{}, err
+	}
+	return devices[i], nil
 }
 
 // Sweep runs a plan. A kernel that misbehaves is no error: see the points' status and Run.Failed.
 // If ctx ends or the environment fails after the kernel has loaded, Sweep returns the partial run with the error.
-func (r *Runner) Sweep(ctx context.Context, plan Plan) (*results.Run, error) {
-	plan, err := plan.resolve()
-	if err != nil {
-		return nil, err
+func (r *Runner) Sweep(ctx context.Context, plan Plan) (run *results.Run, err error) {
+	for run, err = range r.Sweeps(ctx, []Plan{plan}) {
+		break
 	}
-	r.Close()
-	r.compiler = &compile.Compiler{Program: r.Compiler}
-	started := time.Now()
-	telemetry.Preload()
-	r.report("starting", 0)
-	plan, bound, err := r.prepare(ctx, plan)
-	if err != nil {
-		return nil, err
-	}
-	client := worker.NewClient(bound.job, plan.Timeout)
-	defer func() { r.waitForWorker = client.Stop() }()
+	return run, err
+}
 
-	// The CPU reference and NVML get ready while the worker creates its context.
-	m := measurement{plan: plan, bound: bound, client: client, checker: verify.New(client, bound.job, plan.workload, plan.Vary), report: r.report}
-	facts, err := r.open(ctx, client, plan.workload, bound)
-	if errors.Is(err, ErrNoGPU) {
-		return nil, bound.withWarnings(err, plan)
+// Sweeps yields what Sweep would return for each plan, in order. It is faster than Sweep in a loop: one worker and its context
+// serve them all while they stay healthy, and later plans compile while the GPU works. It stops after the sweep in which ctx ends.
+func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Run, error] {
+	return func(yield func(*results.Run, error) bool) {
+		telemetry.Preload()
+		q := newQueue(ctx, r, plans)
+		defer q.close()
+		defer r.client.Stop()
+		steadyMHz := map[string]float64{} // by GPU
+		for i := range plans {
+			run, err := r.sweep(ctx, q, steadyMHz)
+			if i == len(plans)-1 || ctx.Err() != nil {
+				r.client.Stop() // it leaves while the results are written
+			}
+			if r.client.Finish(ctx); !yield(run, err) || ctx.Err() != nil {
+				return
+			}
+		}
+	}
+}
+
+func (r *Runner) sweep(ctx context.Context, q *queue, steadyMHz map[string]float64) (*results.Run, error) {
+	started := time.Now()
+	r.report("starting", 0)
+	s, err := q.next()
+	if err != nil {
+		return nil, err
+	}
+	if s.device, err = r.Device(ctx, s.plan.Device); errors.Is(err, ErrNoGPU) {
+		return nil, s.bound.withWarnings(err)
 	} else if err != nil {
 		return nil, err
 	}
-	run := newRun(plan, bound, facts, started)
-	m.run, m.staticShared = run, map[dim.Dim]int{}
-	if err := m.planPoints(ctx, facts.SuggestedBlock); err != nil {
-		return nil, err
+	s.report, s.waitForQuiet, s.earlierMHz = r.report, q.wait, steadyMHz[s.device.UUID]
+	run, err := s.run(ctx, started)
+	if run != nil && run.Timing.SteadySMMHz != nil {
+		steadyMHz[s.device.UUID] = *run.Timing.SteadySMMHz
 	}
-	recorder := telemetry.Start(facts.Device.UUID, started)
-
-	err = m.measure(ctx)
-	run.WallSeconds = time.Since(started).Round(time.Millisecond).Seconds()
-	run.Partial, run.Timing = err != nil, m.outcome.Timing
-	if run.Timing.Restored = m.restored(); len(withStatus(results.OK, run.Points)) > 0 {
-		run.Outputs = m.checker.Outputs
-	}
-
-	log := recorder.Stop()
-	run.Device.DriverVersion, run.Telemetry = log.DriverVersion, append(run.Telemetry, log.Readings...)
-	if log.Name != nil {
-		run.Device.Name = *log.Name
-	}
-	run.Warnings = m.warnings(log.Err)
 	return run, err
 }
 

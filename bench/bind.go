@@ -12,25 +12,36 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/occupancy"
-	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// binding is a plan's workload at each block size, compiled and checked against its code.
+// toolchain is what turns a source into code for one GPU.
+type toolchain struct {
+	compiler *compile.Compiler
+	arch     int // 0 with no GPU at hand
+	progress func(share float64)
+}
+
+// binding is a plan's workload in each configuration so far, compiled and checked against its code.
 type binding struct {
+	toolchain
+	plan     resolvedPlan
 	job      gpu.Job
-	launches map[dim.Dim]workload.Launch // also of those that are Refused
-	codes    []*compile.Code             // as in job.Codes
-	restored []results.Restored          // the buffers
+	launches map[results.Configuration]workload.Launch // by base; also those that are Refused
+	compiled map[string]*compiled                      // by keyOf their source
+	codes    []*compile.Code                           // as in job.Codes
+
+	suggestable []results.Configuration // sizes that were not asked for, and that the driver may suggest
+	steers      []string                // by buffer: why it is restored, though the spec does not say so
 
 	structDoubts, ineffectiveDefines []string
 }
 
-// loaded is the outcome of loading one source.
-type loaded struct {
+// compiled is the outcome of loading one source.
+type compiled struct {
 	code *compile.Code
 	err  error
 }
@@ -39,39 +50,52 @@ func keyOf(source workload.Source) string {
 	return fmt.Sprintf("%q %q %q", source.Path, source.Entry, source.Defines) // the rest is the same throughout a workload
 }
 
-// bind needs the GPU only for its architecture.
-func (r *Runner) bind(ctx context.Context, plan Plan, arch int) (*binding, error) {
-	w := plan.workload
-	b := &binding{launches: map[dim.Dim]workload.Launch{}, job: newJob(plan)}
-	var allowed []workload.Launch
-	for _, block := range plan.Blocks {
-		l, err := w.At(block)
-		if err != nil {
-			return nil, inputError{err}
-		}
-		if b.launches[block] = l; l.Refused == "" {
-			allowed = append(allowed, l)
-		}
+// bind starts with the block sizes that were asked for. It needs no GPU.
+func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error) {
+	b := &binding{
+		toolchain: t, plan: plan, job: newJob(plan), steers: make([]string, len(plan.workload.Buffers)),
+		launches: map[results.Configuration]workload.Launch{}, compiled: map[string]*compiled{},
 	}
-	if len(allowed) == 0 {
-		return nil, inputError{fmt.Errorf("no block size is left, because %s; choose other sizes", b.launches[plan.Blocks[0]].Refused)}
+	configurations := plan.choices().Configurations()
+	added, rejection, err := b.addSetups(ctx, configurations)
+	switch {
+	case err != nil:
+		return nil, blameInput(err)
+	case len(added) == 0:
+		return nil, blameInput(cmp.Or(rejection, fmt.Errorf("no block size is left, because %s; choose other sizes", b.launches[configurations[0]].Refused)))
 	}
-	allowed = append(allowed, b.candidates(plan, allowed)...)
-
-	if err := b.addSizes(plan, allowed, r.loadAll(ctx, allowed, arch)); err != nil {
+	b.job.First = added[0]
+	if err := cmp.Or(b.askCompiler(ctx), b.chooseRestored(added)); err != nil {
 		return nil, blameInput(err)
 	}
-	if err := cmp.Or(b.askCompiler(ctx, r.compiler, w), b.chooseRestored()); err != nil {
+	if err := b.addHelpers(ctx); err != nil {
 		return nil, blameInput(err)
 	}
-	return b, blameInput(b.addHelpers(w, func(source workload.Source) (*compile.Code, error) { return r.compiler.Load(ctx, source, arch) }))
+	b.surveyOtherSizes()
+	return b, blameInput(b.checkReferenceCovers(added))
 }
 
-func newJob(plan Plan) gpu.Job {
+// add binds the configurations that are new. If the buffers have changed, in length or in being restored, the worker needs the whole job again.
+func (b *binding) add(ctx context.Context, configurations []results.Configuration) (more gpu.Addition, buffersChanged bool, err error) {
+	codes, capacities, steers := len(b.job.Codes), b.job.Capacities(), slices.Clone(b.steers)
+	added, _, err := b.addSetups(ctx, configurations)
+	if err == nil {
+		err = cmp.Or(b.chooseRestored(added), b.checkReferenceCovers(added))
+	}
+	more = gpu.Addition{Codes: b.job.Codes[codes:], Setups: map[results.Configuration]gpu.Setup{}}
+	for _, c := range added {
+		more.Setups[c] = b.job.Setups[c]
+		b.noteLengths(b.launches[c])
+	}
+	return more, !slices.Equal(capacities, b.job.Capacities()) || !slices.Equal(steers, b.steers), blameInput(err)
+}
+
+func newJob(plan resolvedPlan) gpu.Job {
 	w := plan.workload
 	job := gpu.Job{
-		Device: plan.Device, Cache: plan.Cache, NoGuards: plan.NoGuards, Name: w.Name,
-		Buffers: slices.Clone(w.Buffers), Constants: w.Constants, Setups: map[dim.Dim]gpu.Setup{}, Makers: map[string]int{},
+		Rules: check.Rules{Buffers: slices.Clone(w.Buffers), HasReference: w.Reference != nil},
+		Cache: plan.Cache, NoGuards: plan.NoGuards, Name: w.Name, Constants: w.Constants,
+		Setups: map[results.Configuration]gpu.Setup{}, Makers: map[string]int{},
 	}
 	for i, b := range job.Buffers {
 		if b.Expect != nil {
@@ -82,98 +106,78 @@ func newJob(plan Plan) gpu.Job {
 	return job
 }
 
-// candidates are the other sizes that the driver might suggest. It is asked only once the buffers exist,
-// so a size is left out if it needs other code or much more memory.
-func (b *binding) candidates(plan Plan, allowed []workload.Launch) (found []workload.Launch) {
-	if plan.Vary != results.VaryBlock || plan.shaped() {
-		return nil
-	}
-	bytes := func(l workload.Launch) (total int64) {
-		for i, length := range l.Lengths {
-			total += length * int64(plan.workload.Buffers[i].Type.Bytes())
-		}
-		return total
-	}
-	const slack = 64 << 20
-	for size := occupancy.WarpSize; size <= dim.LargestBlock; size += occupancy.WarpSize {
-		if _, requested := b.launches[dim.Of(size)]; requested {
+// addSetups returns the bases that are new and can launch, and the compiler's complaint about the first that it rejects.
+func (b *binding) addSetups(ctx context.Context, configurations []results.Configuration) (added []results.Configuration, rejection, err error) {
+	var allowed []results.Configuration
+	for _, c := range configurations {
+		c = baseOf(c)
+		if _, known := b.launches[c]; known {
 			continue
 		}
-		l, err := plan.workload.At(dim.Of(size))
-		if err == nil && l.Refused == "" && l.Grid.X <= maxGrid && keyOf(l.Source) == keyOf(allowed[0].Source) && bytes(l) <= bytes(allowed[0])+slack {
-			b.launches[l.Block], found = l, append(found, l)
+		if b.launches[c], err = b.plan.workload.At(c.Block); err != nil {
+			return nil, nil, err
+		}
+		if b.launches[c].Refused == "" {
+			allowed = append(allowed, c)
 		}
 	}
-	return found
+	b.compileAll(ctx, allowed)
+	for _, c := range allowed {
+		l := b.launches[c]
+		made := b.compiled[keyOf(l.Source)]
+		if e, ok := errors.AsType[*compile.Error](made.err); ok {
+			l.Refused, rejection = "does not compile: "+e.Summary(), cmp.Or(rejection, made.err)
+			b.launches[c] = l
+			continue
+		}
+		if made.err != nil {
+			return nil, nil, made.err
+		}
+		if use := b.plan.axis.NeedsPTXTo; use != "" && made.code.PTX == "" {
+			return nil, nil, fmt.Errorf("%s holds no PTX, so it cannot %s; name the .cu or .ptx file", l.Source.Path, use)
+		}
+		index, err := b.addCode(made.code, l.Arguments, true)
+		if err != nil {
+			return nil, nil, err
+		}
+		l.Source.PTX = "" // the worker has it in the code
+		b.job.Setups[c], added = gpu.Setup{Launch: l, Code: index}, append(added, c)
+	}
+	return added, rejection, nil
 }
 
-// loadAll compiles the launches' different sources side by side.
-func (r *Runner) loadAll(ctx context.Context, launches []workload.Launch, arch int) map[string]*loaded {
-	all := map[string]*loaded{}
-	var distinct []workload.Source
-	for _, l := range launches {
-		if key := keyOf(l.Source); all[key] == nil {
-			all[key], distinct = &loaded{}, append(distinct, l.Source)
+// compileAll compiles the different sources side by side.
+func (b *binding) compileAll(ctx context.Context, configurations []results.Configuration) {
+	var sources []workload.Source
+	for _, c := range configurations {
+		if source := b.launches[c].Source; b.compiled[keyOf(source)] == nil {
+			b.compiled[keyOf(source)], sources = &compiled{}, append(sources, source)
 		}
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var reporting sync.Mutex
 	done := 0
-	for _, source := range distinct {
+	for _, source := range sources {
 		group.Go(func() error {
-			l := all[keyOf(source)]
-			l.code, l.err = r.compiler.Load(ctx, source, arch)
+			made := b.compiled[keyOf(source)]
+			made.code, made.err = b.compiler.Load(ctx, source, b.arch)
 			reporting.Lock()
 			defer reporting.Unlock()
 			if done++; compile.IsCUDA(source.Path) {
-				r.report("compiling", float64(done)/float64(len(distinct)))
+				b.progress(float64(done) / float64(len(sources)))
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // each has its own error
-	return all
-}
-
-// addSizes skips a size that does not compile, as long as another does.
-func (b *binding) addSizes(plan Plan, launches []workload.Launch, codes map[string]*loaded) error {
-	var firstRejection error
-	for _, l := range launches {
-		c := codes[keyOf(l.Source)]
-		if rejection, ok := errors.AsType[*compile.Error](c.err); ok {
-			if l.Refused = "does not compile: " + rejection.Summary(); firstRejection == nil {
-				firstRejection = c.err
-			}
-			b.launches[l.Block] = l
-			continue
-		}
-		if c.err != nil {
-			return c.err
-		}
-		if plan.Vary == results.VaryRegisters && c.code.PTX == "" {
-			return fmt.Errorf("%s holds no PTX, so it cannot be compiled under register caps; name the .cu or .ptx file", l.Source.Path)
-		}
-		index, err := b.addCode(c.code, l.Arguments, true)
-		if err != nil {
-			return err
-		}
-		if len(b.job.Setups) == 0 {
-			b.job.First = l.Block
-		}
-		l.Source.PTX = "" // the worker has it in the code
-		b.job.Setups[l.Block] = gpu.Setup{Launch: l, Code: index}
-	}
-	if len(b.job.Setups) == 0 {
-		return firstRejection
-	}
-	return nil
 }
 
 // addHelpers adds the reference kernel and those that make inputs.
-func (b *binding) addHelpers(w *workload.Workload, load func(workload.Source) (*compile.Code, error)) error {
+func (b *binding) addHelpers(ctx context.Context) error {
+	w := b.plan.workload
 	add := func(l workload.Launch) (int, error) {
-		code, err := load(l.Source)
+		code, err := b.compiler.Load(ctx, l.Source, b.arch)
 		if err != nil {
 			return 0, err
 		}
@@ -185,9 +189,6 @@ func (b *binding) addHelpers(w *workload.Workload, load func(workload.Source) (*
 			return fmt.Errorf("the reference kernel: %w", err)
 		}
 		b.job.Reference = &gpu.Setup{Launch: *w.Reference, Code: index}
-		if err := b.checkReferenceCovers(); err != nil {
-			return err
-		}
 	}
 	for _, buffer := range w.Buffers {
 		if buffer.Fill.Kind != workload.MadeBy {
@@ -200,18 +201,6 @@ func (b *binding) addHelpers(w *workload.Workload, load func(workload.Source) (*
 			return fmt.Errorf("the kernel that makes %s: %w", buffer.Name, err)
 		}
 		b.job.Makers[buffer.Fill.Entry] = index
-	}
-	return nil
-}
-
-// checkReferenceCovers refuses a reference that would leave the end of an output unchecked.
-func (b *binding) checkReferenceCovers() error {
-	for i, buffer := range b.job.Buffers {
-		for block, setup := range b.job.Setups {
-			if buffer.Check == workload.Elements && buffer.Expected == nil && setup.Lengths[i] > b.job.Reference.Lengths[i] {
-				return fmt.Errorf("%s is longer at block %s than in the reference's launch; give it a fixed length, or `check: sum` if it depends on the size", buffer.Name, block)
-			}
-		}
 	}
 	return nil
 }
@@ -236,4 +225,35 @@ func (b *binding) addCode(code *compile.Code, arguments []workload.Value, swept 
 	return len(b.codes) - 1, nil
 }
 
-func (b *binding) codeAt(block dim.Dim) *compile.Code { return b.codes[b.job.Setups[block].Code] }
+// checkReferenceCovers refuses a reference that would leave the end of an output unchecked.
+func (b *binding) checkReferenceCovers(configurations []results.Configuration) error {
+	for _, c := range configurations {
+		if name := b.beyondReference(b.launches[c]); name != "" {
+			return fmt.Errorf("%s is longer at block %s than in the reference's launch; give it a fixed length, or `check: sum` if it depends on the size", name, c.Block)
+		}
+	}
+	return nil
+}
+
+func (b *binding) beyondReference(l workload.Launch) (bufferName string) {
+	for i, buffer := range b.job.Buffers {
+		if b.job.Reference != nil && buffer.Check == workload.Elements && buffer.Expected == nil && l.Lengths[i] > b.job.Reference.Lengths[i] {
+			return buffer.Name
+		}
+	}
+	return ""
+}
+
+func (b *binding) codeOf(base results.Configuration) *compile.Code {
+	return b.codes[b.job.Setups[base].Code]
+}
+
+// codePerSize reports whether the block size is compiled in.
+func (b *binding) codePerSize() bool {
+	for _, setup := range b.job.Setups {
+		if setup.Code != b.job.Setups[b.job.First].Code {
+			return true
+		}
+	}
+	return false
+}

@@ -13,9 +13,9 @@ import (
 )
 
 // askCompiler finds the defines and the structs that the source does not take as the spec means them.
-func (b *binding) askCompiler(ctx context.Context, compiler *compile.Compiler, w *workload.Workload) (err error) {
-	first := b.codeAt(b.job.First)
-	if b.ineffectiveDefines, err = compiler.CheckDefines(ctx, first, w.Source.Defines); err != nil {
+func (b *binding) askCompiler(ctx context.Context) (err error) {
+	w, first := b.plan.workload, b.codeOf(b.job.First)
+	if b.ineffectiveDefines, err = b.compiler.CheckDefines(ctx, first, w.Source.Defines); err != nil {
 		return err
 	}
 	if b.ineffectiveDefines == nil && len(b.codes) > 1 && !slices.ContainsFunc(b.codes, func(code *compile.Code) bool { return !code.SameAs(first) }) {
@@ -26,12 +26,12 @@ func (b *binding) askCompiler(ctx context.Context, compiler *compile.Compiler, w
 			}
 		}
 	}
-	b.structDoubts, err = compiler.CheckStructs(ctx, first, b.job.Setups[b.job.First].Arguments, w)
+	b.structDoubts, err = b.compiler.CheckStructs(ctx, first, b.job.Setups[b.job.First].Arguments, w)
 	return err
 }
 
 // doubts lists what the code seems to need and the spec does not give. A kernel may well run without, and do something else.
-func (b *binding) doubts(plan Plan) (doubts []string) {
+func (b *binding) doubts() (doubts []string) {
 	first := b.job.Setups[b.job.First]
 	code := b.codes[first.Code]
 	if code.Uses.DynamicShared && first.SharedBytes == 0 {
@@ -40,7 +40,7 @@ func (b *binding) doubts(plan Plan) (doubts []string) {
 	for _, name := range code.UnsetConstants(b.job.Codes[first.Code].Symbols) {
 		doubts = append(doubts, "the kernel reads the constant "+name+", which stays zero unless the spec's `constants` set it")
 	}
-	if code.PTX != "" && plan.shaped() && !strings.Contains(code.PTX, "%tid.y") {
+	if code.PTX != "" && b.plan.shaped() && !strings.Contains(code.PTX, "%tid.y") {
 		doubts = append(doubts, "the kernel never reads threadIdx.y, so a block's rows all do the same; use one-dimensional sizes")
 	}
 	if swapped := code.SwappedArguments(first.Arguments); swapped != nil {
@@ -50,22 +50,22 @@ func (b *binding) doubts(plan Plan) (doubts []string) {
 }
 
 // weakChecks lists what a pass does not prove.
-func (m *measurement) weakChecks() (doubts []string) {
-	for i, b := range m.bound.job.Buffers {
-		if hidden := m.checker.Hidden[i]; hidden > 0 {
+func (s *sweep) weakChecks(run *results.Run) (doubts []string) {
+	for i, b := range s.bound.job.Buffers {
+		if hidden := s.checker.Hidden[i]; hidden > 0 {
 			doubts = append(doubts, fmt.Sprintf("the sum of %s cannot show an error in %s of it, beside others that are far larger; "+
 				"give the large ones a buffer of their own, or check each element", b.Name, count.Of(hidden, "element")))
 		}
 	}
-	wrote := slices.ContainsFunc(m.run.Outputs, func(o results.Output) bool { return o.Written > 0 })
-	if !wrote && len(m.checker.Variables) > 0 && len(withStatus(results.OK, m.run.Points)) > 0 {
+	wrote := slices.ContainsFunc(run.Outputs, func(o results.Output) bool { return o.Written > 0 })
+	if !wrote && len(s.checker.Variables) > 0 && len(timed(s.points)) > 0 {
 		doubts = append(doubts, "the kernel writes only to __device__ variables, which are not compared between sizes; write its result to a buffer")
 	}
 	return doubts
 }
 
 func (b *binding) debugCode() string {
-	if !b.codeAt(b.job.First).Uses.Debug {
+	if !b.codeOf(b.job.First).Uses.Debug {
 		return ""
 	}
 	return "the kernel is debug code (-G), which is not optimised, so neither its times nor its best size hold for a release build. " +
@@ -73,8 +73,8 @@ func (b *binding) debugCode() string {
 }
 
 // withWarnings adds to an error what the compiler showed, since there will be no record to hold it.
-func (b *binding) withWarnings(err error, plan Plan) error {
-	for _, warning := range slices.Concat(b.ineffectiveDefines, b.doubts(plan), []string{b.debugCode()}) {
+func (b *binding) withWarnings(err error) error {
+	for _, warning := range slices.Concat(b.ineffectiveDefines, b.doubts(), []string{b.debugCode()}) {
 		if warning != "" {
 			err = fmt.Errorf("%w\nwarning: %s", err, warning)
 		}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
@@ -32,23 +34,25 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 	for _, entry := range []string{"leaves_early", "exits_in_a_call", "one_straggler"} {
 		w, err := (*workload.Kernel)(shaped(t, entry)).Resolve(workload.Choices{Threads: shapedThreads})
 		require.NoError(t, err)
-		job := gpu.Job{Device: "0", Buffers: w.Buffers, Codes: []gpu.Code{{PTX: shapesPTX, Entry: entry}}, Setups: map[kernels.Dim]gpu.Setup{}}
-		for _, job.First = range kernels.Linear(33, 256, 1024) {
-			launch, err := w.At(job.First)
+		job := gpu.Job{Rules: check.Rules{Buffers: w.Buffers}, Codes: []gpu.Code{{PTX: shapesPTX, Entry: entry}}, Setups: map[results.Configuration]gpu.Setup{}}
+		for _, job.First.Block = range kernels.Linear(33, 256, 1024) {
+			launch, err := w.At(job.First.Block)
 			require.NoError(t, err)
 			job.Setups[job.First] = gpu.Setup{Launch: launch}
 		}
-		session, err := gpu.Open(job)
+		context, err := gpu.Connect("0")
+		require.NoError(t, err)
+		session, err := context.Open(job, &memory.Arena{})
 		require.NoError(t, err)
 		require.NoError(t, session.Prime())
-		for block, setup := range job.Setups {
+		for key, setup := range job.Setups {
 			// y = a·x + y twice over: by the kernel both times, and with the copy as the second.
-			l := gpu.Launch{Block: block, Grid: setup.Grid}
+			l := gpu.Launch{Setup: key, Block: key.Block, Grid: setup.Grid}
 			twice := func(second func() error) []float64 {
 				_, err := session.Try(l, false)
 				require.NoError(t, err)
 				require.NoError(t, second())
-				y, err := session.Read(1, false, []gpu.Span{{Length: setup.Threads}})
+				y, err := session.Read(1, false, []memory.Span{{Length: setup.Threads}})
 				require.NoError(t, err)
 				return y.Values
 			}
@@ -59,9 +63,9 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 				assert.Positive(t, probed.Activity.AchievedPct)
 				return err
 			})
-			assert.True(t, slices.Equal(want, got), "%s at block %s", entry, block)
+			assert.True(t, slices.Equal(want, got), "%s at block %s", entry, key.Block)
 		}
-		require.NoError(t, session.Close())
+		require.NoError(t, context.Close())
 	}
 }
 

@@ -1,137 +1,91 @@
 package bench
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-const (
-	// curveLevels is how many points a sweep takes on the kernel's curve of time against occupancy.
-	curveLevels = 8
-	// A size may be the one that is padded if it keeps this share of the most threads resident that any size does,
-	// and its empty kernel takes less than this share of its time.
-	nearlyFull, mostDispatch = 0.9, 0.8
-)
-
-// planPadding lays out the occupancy experiment, once the checks have shown which points are right.
-func (m *measurement) planPadding(ctx context.Context) error {
-	run, points := m.run, withStatus(results.NotRun, m.run.Points)
-	if m.plan.Vary == results.VaryOccupancy && len(points) == 1 {
-		series, err := m.pad(ctx, points[0], everyLevel(*points[0]))
-		run.Points = append(run.Points, series...)
-		return err
+// pad repeats a point with unused shared memory that leaves each of these counts of blocks resident.
+// The first count is the point's own: that is the control, padded as far as it can be without losing a block.
+//
+// Shared memory comes out of L1, and a kernel that needs its L1 would slow down for that reason too.
+// So the series first asks for a small carve-out. The driver may grant more than it reports, and then more blocks fit:
+// unless the instrumented copy sees that they do not, the series takes the largest, which leaves no such room.
+func (s *sweep) pad(ctx context.Context, base *results.Point, levels []int) ([]*results.Point, error) {
+	if levels = s.inTime(base, levels); len(levels) < 2 {
+		return nil, nil
 	}
-	if len(points) < 2 {
-		return nil // there is no loss to explain
-	}
-	add := func(base *results.Point, levels []int) error {
-		series, err := m.pad(ctx, base, levels)
-		run.Padded = append(run.Padded, series...)
-		return err
-	}
-	switch m.plan.Vary {
-	case results.VaryBlock:
-		base, err := m.sizeToPad(ctx, points)
-		if err != nil {
-			return err
-		}
-		return add(base, spreadLevels(*base))
-	case results.VaryGrid:
-		base := points[len(points)-1]
-		return add(base, spreadLevels(*base))
-	case results.VaryRegisters:
-		// Each cap is padded back down to the lowest occupancy, where only the code differs.
-		fewest := slices.MinFunc(points, func(a, b *results.Point) int { return a.Occupancy.BlocksPerSM - b.Occupancy.BlocksPerSM })
-		for _, p := range points {
-			if err := add(p, slices.Compact([]int{p.Occupancy.BlocksPerSM, fewest.Occupancy.BlocksPerSM})); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// sizeToPad prefers a size near 256 with whole warps for every scheduler. It passes over one that is bound by dispatch,
-// whose time would not move with its occupancy.
-func (m *measurement) sizeToPad(ctx context.Context, points []*results.Point) (*results.Point, error) {
-	fewestThreads, mostThreads := m.run.ThreadRange()
-	resident := func(p *results.Point) float64 {
-		blocks := float64(p.Occupancy.BlocksPerSM)
-		if fewestThreads < mostThreads { // a spec's own grid may leave an SM room
-			blocks = min(blocks, math.Ceil(float64(p.Grid)/float64(m.run.Device.SMs)))
-		}
-		return float64(p.Block) * blocks
-	}
-	most := resident(slices.MaxFunc(points, func(a, b *results.Point) int { return cmp.Compare(resident(a), resident(b)) }))
-	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return resident(p) < nearlyFull*most })
-	awkwardness := func(p *results.Point) float64 {
-		distance := math.Abs(math.Log2(float64(p.Block) / 256))
-		if p.Block%(occupancy.WarpSize*m.run.Device.Limits.Schedulers()) != 0 {
-			distance += 0.75
-		}
-		if m.plan.shaped() { // a row of one or two warps suits most memory layouts
-			distance += math.Abs(math.Log2(float64(p.BlockDim().X)/48)) / 4
-		}
-		return distance
-	}
-	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(awkwardness(a), awkwardness(b)) })
-
-	passedOver := 0
-	for _, p := range points {
-		if 2*p.Block < 3*passedOver {
-			continue
-		}
-		p = m.goodShape(p, points)
-		l := gpu.LaunchOf(p)
-		batch, err := m.client.Time(ctx, []gpu.Launch{gpu.Floor, l.Emptied()})
+	limits := s.device.Limits
+	const allocationUnit = 256 // the larger of any GPU's
+	perBlock := s.fits[base].staticSharedBytes + base.SharedBytes + limits.ReservedSharedBytes + (len(levels)+1)*allocationUnit
+	if percent := 100*levels[0]*perBlock/limits.SharedBytesPerSM + 1; percent < 100 {
+		percent, err := s.smallestEquivalentCarveout(ctx, gpu.LaunchOf(base), percent, levels[1])
 		if err != nil {
 			return nil, err
 		}
-		if dispatch := batch.TimeUS[1] - batch.TimeUS[0]; dispatch < mostDispatch*float64(m.client.Estimate(l))/float64(time.Microsecond) {
-			return p, nil
+		series, err := s.padUnder(ctx, *base, levels, percent)
+		if err != nil {
+			return nil, err
 		}
-		passedOver = p.Block
+		if kept, err := s.keepsItsLevels(ctx, series); kept || err != nil {
+			return series, err
+		}
 	}
-	return points[0], nil
+	return s.padUnder(ctx, *base, levels, 100)
 }
 
-// goodShape swaps a shape for a much faster one of its size. A bad shape saturates the memory at any occupancy, and would hide the curve.
-func (m *measurement) goodShape(p *results.Point, points []*results.Point) *results.Point {
-	const muchFaster = 0.8 // than a single launch's noise could make it
-	for _, other := range points {
-		if other.Block == p.Block && float64(m.client.Estimate(gpu.LaunchOf(other))) < muchFaster*float64(m.client.Estimate(gpu.LaunchOf(p))) {
-			p = other
+// smallestEquivalentCarveout lowers a request for a carve-out while the driver still rounds it up to the same size.
+// Launches keep to that size more often when they ask for less.
+func (s *sweep) smallestEquivalentCarveout(ctx context.Context, l gpu.Launch, percent, blocksPerSM int) (int, error) {
+	var first []int
+	for l.CarveOutPct = percent; l.CarveOutPct > 0; l.CarveOutPct-- {
+		padding, err := s.client.Padding(ctx, l, []int{blocksPerSM})
+		if err != nil {
+			return 0, err
+		}
+		if first == nil {
+			first = padding
+		} else if padding[0] != first[0] {
+			break
 		}
 	}
-	return p
+	return l.CarveOutPct + 1, nil
+}
+
+// keepsItsLevels reports whether the instrumented copy sees no more resident blocks than each point is padded to.
+func (s *sweep) keepsItsLevels(ctx context.Context, series []*results.Point) (bool, error) {
+	for _, p := range untimed(series) {
+		if seen, err := s.probe(ctx, p); seen == 0 || seen > p.Occupancy.BlocksPerSM {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (s *sweep) padUnder(ctx context.Context, base results.Point, levels []int, carveOutPct int) ([]*results.Point, error) {
+	base.CarveOutPct = carveOutPct
+	paddings, err := s.client.Padding(ctx, gpu.LaunchOf(&base), slices.Concat([]int{levels[0] - 1}, levels[1:]))
+	if err != nil {
+		return nil, err
+	}
+	paddings[0] = max(0, paddings[0]-1)
+	var points []*results.Point
+	for _, bytes := range slices.Compact(paddings) {
+		p := base
+		p.PaddingBytes, p.SharedBytes = bytes, p.SharedBytes+bytes
+		points = append(points, &p)
+	}
+	return points, s.fit(ctx, points)
 }
 
 // inTime leaves out the levels that could outlast the timeout.
-func (m *measurement) inTime(base *results.Point, levels []int) []int {
-	alone := m.client.Estimate(gpu.LaunchOf(base)) * time.Duration(base.Occupancy.BlocksPerSM)
+func (s *sweep) inTime(base *results.Point, levels []int) []int {
+	alone := s.client.Estimate(gpu.LaunchOf(base)) * time.Duration(base.Occupancy.BlocksPerSM)
 	return slices.DeleteFunc(levels, func(blocks int) bool {
-		return blocks < base.Occupancy.BlocksPerSM && alone/time.Duration(blocks) > m.plan.Timeout/2
+		return blocks < base.Occupancy.BlocksPerSM && alone/time.Duration(blocks) > s.plan.Timeout/2
 	})
-}
-
-// everyLevel counts down from the base's resident blocks to one.
-func everyLevel(base results.Point) (levels []int) {
-	for blocks := base.Occupancy.BlocksPerSM; blocks > 0; blocks-- {
-		levels = append(levels, blocks)
-	}
-	return levels
-}
-
-func spreadLevels(base results.Point) (levels []int) {
-	for step := curveLevels; step > 0; step-- {
-		levels = append(levels, max(1, (base.Occupancy.BlocksPerSM*step+curveLevels/2)/curveLevels))
-	}
-	return slices.Compact(levels)
 }

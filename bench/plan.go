@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/blocksweep/blocksweep/bench/internal/strategy"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -23,7 +24,6 @@ const (
 )
 
 const (
-	leastCap, mostCap    = 16, 255
 	maxTimeout           = 24 * time.Hour
 	maxGrid              = math.MaxInt32 // on every GPU that CUDA 12 supports
 	maxGridYZ, maxBlockZ = 65535, 64     // likewise
@@ -58,39 +58,54 @@ type Plan struct {
 	Repeats  int           // samples of each size; 0 is adaptive
 	Timeout  time.Duration // for one launch; 10 s if 0
 	Device   string        // an index, or a UUID or the start of one; the first GPU if empty
-
-	workload *workload.Workload // the kernel with the choices above, once resolved
 }
 
-// resolve fills in the defaults, works out the workload, and checks both.
-func (p Plan) resolve() (_ Plan, err error) {
+// resolvedPlan has its defaults filled in, and has been checked.
+type resolvedPlan struct {
+	Plan
+	axis     strategy.Axis
+	workload *workload.Workload
+}
+
+// Check finds what is wrong with the plan without loading the driver or a compiler. It returns the plan with its defaults filled in.
+func (p Plan) Check() (Plan, error) {
+	resolved, err := p.resolve()
+	return resolved.Plan, err
+}
+
+func (p Plan) resolve() (r resolvedPlan, err error) {
 	if p.Kernel == nil || p.Kernel.Name() == "" {
-		return p, inputError{errors.New("the plan has no kernel; take one from kernels.Builtin or kernels.Load")}
+		return resolvedPlan{Plan: p}, blameInput(errors.New("the plan has no kernel; take one from kernels.Builtin or kernels.Load"))
 	}
 	p.Cache, p.Timeout, p.Device = cmp.Or(p.Cache, results.Cold), cmp.Or(p.Timeout, defaultTimeout), cmp.Or(p.Device, firstDevice)
-	p.Seed = cmp.Or(p.Seed, 1)
-	spec := (*workload.Kernel)(p.Kernel)
-	if p.Vary = cmp.Or(p.Vary, results.VaryBlock); len(p.Blocks) == 0 && p.Vary == results.VaryBlock {
-		p.Blocks = spec.Description().Blocks
+	p.Seed, p.Vary = cmp.Or(p.Seed, 1), cmp.Or(p.Vary, results.VaryBlock)
+	kernel := (*workload.Kernel)(p.Kernel)
+	if len(p.Blocks) == 0 && strategy.TakesOneBlock(p.Vary) {
+		p.Blocks = []kernels.Dim{kernel.Description().UsualBlock}
 	} else if len(p.Blocks) == 0 {
-		p.Blocks = []kernels.Dim{spec.Description().UsualBlock}
+		p.Blocks = kernel.Description().Blocks
 	}
-	if p.workload, err = spec.Resolve(workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed}); err == nil {
+	r.Plan = p
+	w, err := kernel.Resolve(workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed})
+	if err == nil {
 		err = p.validate()
 	}
-	return p, blameInput(err)
+	if err == nil {
+		r.axis, r.workload, err = strategy.Choose(p.Vary, p.choices(), w)
+	}
+	if err == nil {
+		err = p.validateSizes(w)
+	}
+	return r, blameInput(err)
+}
+
+func (p Plan) choices() strategy.Choices {
+	return strategy.Choices{Blocks: p.Blocks, BlocksPerSM: p.BlocksPerSM, RegisterCaps: p.RegisterCaps}
 }
 
 // shaped reports whether any block has more than one dimension.
 func (p Plan) shaped() bool {
 	return slices.ContainsFunc(p.Blocks, func(block kernels.Dim) bool { return block.Rank() > 1 })
-}
-
-// Check finds what is wrong with the plan without loading the driver or a compiler. It returns the plan with its defaults filled in.
-func (p Plan) Check() (Plan, error) {
-	p, err := p.resolve()
-	p.workload = nil
-	return p, err
 }
 
 func (p Plan) validate() error {
@@ -107,15 +122,12 @@ func (p Plan) validate() error {
 	case p.Timeout < 0 || p.Timeout > maxTimeout:
 		return fmt.Errorf("timeout %v is outside 0 to %v", p.Timeout, maxTimeout)
 	}
-	if err := checkSelector(p.Device); err != nil {
-		return err
-	}
-	return cmp.Or(p.validateAxis(), p.validateSizes())
+	return checkSelector(p.Device)
 }
 
-// mostPoints allows for the other axes, whose points only the GPU decides.
+// mostPoints allows for the axes whose points only the GPU decides.
 func (p Plan) mostPoints() int {
-	if p.Vary == results.VaryBlock {
+	if !strategy.TakesOneBlock(p.Vary) {
 		return len(p.Blocks)
 	}
 	const usual = 128 // above three waves of the smallest blocks, with the steps at their ends
@@ -123,13 +135,13 @@ func (p Plan) mostPoints() int {
 }
 
 // validateSizes lets a grid be too tall at some shapes, since a range of them has flat ones.
-func (p Plan) validateSizes() error {
+func (p Plan) validateSizes(w *workload.Workload) error {
 	seen, launches, tooTall := map[kernels.Dim]bool{}, 0, []error{}
 	for _, block := range p.Blocks {
 		if min(block.X, block.Y, block.Z) < 1 || max(block.X, block.Y, block.Z) > dim.LongestSide {
 			return fmt.Errorf("block size %s has a side outside 1 to %s; an unused side is 1", block, count.Format(dim.LongestSide))
 		}
-		l, err := p.workload.At(block)
+		l, err := w.At(block)
 		switch {
 		case err != nil:
 			return err
@@ -157,34 +169,4 @@ func gridTooTall(grid kernels.Dim) string {
 		return ""
 	}
 	return fmt.Sprintf("needs a grid of %s, and a GPU takes %s blocks along y and z", grid, count.Format(maxGridYZ))
-}
-
-func (p Plan) validateAxis() error {
-	switch {
-	case !slices.Contains(results.Axes(), p.Vary):
-		return fmt.Errorf("cannot vary %q; choose block, grid, occupancy or registers", p.Vary)
-	case p.Vary != results.VaryBlock && len(p.Blocks) > 1:
-		return fmt.Errorf("varying the %s takes one block size, not %d; give one, as in --blocks 256", p.Vary, len(p.Blocks))
-	case p.BlocksPerSM != 0 && p.Vary != results.VaryGrid:
-		return errors.New("a count of blocks an SM applies only when the grid varies; add --vary grid")
-	case p.BlocksPerSM < 0 || p.BlocksPerSM > limit.BlocksPerSM:
-		return fmt.Errorf("%d blocks an SM is outside 1 to %s", p.BlocksPerSM, count.Format(limit.BlocksPerSM))
-	case len(p.RegisterCaps) > 0 && p.Vary != results.VaryRegisters:
-		return errors.New("register caps apply only when the registers vary; add --vary registers")
-	}
-	for i, registers := range p.RegisterCaps {
-		if registers < leastCap || registers > mostCap {
-			return fmt.Errorf("a cap of %d registers is outside %d to %d", registers, leastCap, mostCap)
-		}
-		if slices.Contains(p.RegisterCaps[:i], registers) {
-			return fmt.Errorf("the cap of %d registers is listed twice; list it once and raise the repeats", registers)
-		}
-	}
-	if p.Vary == results.VaryGrid {
-		if _, err := p.workload.WithThreads(int64(p.Blocks[0].Count())); err != nil {
-			return fmt.Errorf("varying the grid sets the thread count, so it needs a spec that takes --threads and has no `grid`; "+
-				"leave the problem's size unset and use --blocks-per-sm (%w)", err)
-		}
-	}
-	return nil
 }

@@ -2,8 +2,10 @@ package bench
 
 import (
 	"cmp"
-	"maps"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/internal/dim"
@@ -15,32 +17,36 @@ import (
 
 // chooseRestored decides which outputs get their first content back before every sample, so that a sample does the work that was checked.
 // It reads the code and not the times, which would miss a slow drift and could decide otherwise each night.
-func (b *binding) chooseRestored() error {
-	buffers, reasons := b.job.Buffers, make([]string, len(b.job.Buffers))
+func (b *binding) chooseRestored(added []results.Configuration) error {
 	undecided := func(buffer workload.Buffer) bool {
 		return buffer.Use != workload.In && buffer.Restore == workload.IfItSteers
 	}
-	read := map[int]bool{}
-	for _, block := range slices.SortedFunc(maps.Keys(b.job.Setups), dim.Compare) {
-		setup := b.job.Setups[block]
-		if read[setup.Code] || !slices.ContainsFunc(buffers, undecided) {
-			continue
-		}
-		read[setup.Code] = true
-		found, err := b.whyEachSteers(setup)
-		if err != nil {
-			return err
-		}
-		for i := range reasons {
-			reasons[i] = cmp.Or(reasons[i], found[i])
+	if !slices.ContainsFunc(b.job.Buffers, undecided) {
+		return nil
+	}
+	var setups []gpu.Setup // one for each code
+	for _, c := range slices.SortedFunc(slices.Values(added), func(x, y results.Configuration) int { return dim.Compare(x.Block, y.Block) }) {
+		if setup := b.job.Setups[c]; !slices.ContainsFunc(setups, func(other gpu.Setup) bool { return other.Code == setup.Code }) {
+			setups = append(setups, setup)
 		}
 	}
-	for i := range buffers {
-		switch buffer := &buffers[i]; {
-		case buffer.Restore == workload.Always:
-			b.restored = append(b.restored, results.Restored{Name: buffer.Name, Reason: results.RestoredBySpec})
-		case undecided(*buffer) && reasons[i] != "":
-			buffer.Restore, b.restored = workload.Always, append(b.restored, results.Restored{Name: buffer.Name, Reason: reasons[i]})
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	reasons := make([][]string, len(setups))
+	for i, setup := range setups {
+		group.Go(func() (err error) {
+			reasons[i], err = b.whyEachSteers(setup)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, found := range reasons {
+		for i, reason := range found {
+			if buffer := &b.job.Buffers[i]; undecided(*buffer) && reason != "" {
+				buffer.Restore, b.steers[i] = workload.Always, reason
+			}
 		}
 	}
 	return nil
@@ -82,9 +88,14 @@ func (b *binding) whyEachSteers(setup gpu.Setup) ([]string, error) {
 }
 
 // restored lists the buffers, and the variables that the checks saw change.
-func (m *measurement) restored() []results.Restored {
-	all := slices.Clone(m.bound.restored)
-	for _, symbol := range m.checker.Variables {
+func (s *sweep) restored() []results.Restored {
+	var all []results.Restored
+	for i, buffer := range s.bound.job.Buffers {
+		if buffer.Restore == workload.Always {
+			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(s.bound.steers[i], results.RestoredBySpec)})
+		}
+	}
+	for _, symbol := range s.checker.Variables {
 		r := results.Restored{Name: signature.Variable(symbol), Reason: "a __device__ variable that the kernel changes"}
 		if !slices.Contains(all, r) {
 			all = append(all, r)

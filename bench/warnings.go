@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -20,27 +21,26 @@ const (
 )
 
 // warnings lists the caveats on a finished run.
-func (m *measurement) warnings(telemetryErr error) []results.Warning {
-	run, outcome := m.run, m.outcome
-	summary := run.Summarize()
+func (s *sweep) warnings(run *results.Run, telemetryErr error) []results.Warning {
+	outcome, summary := s.outcome, run.Summarize()
 	all := []results.Warning{
 		{Code: results.WarnUnattributed, Message: around("a batch of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
 		{Code: results.WarnSuggested, Message: suggestedFailed(run)},
-		{Code: results.WarnOccupancy, Message: m.occupancyMismatch()},
-		{Code: results.WarnSpec, Message: strings.Join(append(m.bound.doubts(m.plan), m.weakChecks()...), "; ")},
-		{Code: results.WarnDefine, Message: strings.Join(m.bound.ineffectiveDefines, ". ")},
-		{Code: results.WarnDebugCode, Message: m.bound.debugCode()},
+		{Code: results.WarnOccupancy, Message: s.occupancyMismatch()},
+		{Code: results.WarnSpec, Message: strings.Join(append(s.bound.doubts(), s.weakChecks(run)...), "; ")},
+		{Code: results.WarnDefine, Message: strings.Join(s.bound.ineffectiveDefines, ". ")},
+		{Code: results.WarnDebugCode, Message: s.bound.debugCode()},
 		{Code: results.WarnRate, Message: impossibleRate(run, summary)},
-		{Code: results.WarnNoOutput, Message: m.writesNothing()},
+		{Code: results.WarnNoOutput, Message: s.writesNothing(run)},
 		{Code: results.WarnNotFinite, Message: notFinite(run)},
 		{Code: results.WarnThreadsVary, Message: threadsVary(run)},
 		{Code: results.WarnUngated, Message: around("the times include host latency, because samples could not be queued ahead (", outcome.Ungated, ")")},
 		{Code: results.WarnLowClock, Message: lowClock(run, summary)},
 		{Code: results.WarnSlowLaunches, Message: slowLaunches(run, summary)},
 		{Code: results.WarnSharedGPU, Message: sharedGPU(run)},
-		{Code: results.WarnFloor, Message: floorHides(run, summary, m.plan.workload.TakesThreads)},
+		{Code: results.WarnFloor, Message: s.floorHides(run, summary)},
 		{Code: results.WarnExperiment, Message: experimentFailed(run)},
-		{Code: results.WarnNoAchieved, Message: around("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", m.unprobed, ")")},
+		{Code: results.WarnNoAchieved, Message: around("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", s.unprobed, ")")},
 	}
 	if telemetryErr != nil {
 		all = append(all, results.Warning{Code: results.WarnNoTelemetry,
@@ -72,17 +72,23 @@ func experimentFailed(run *results.Run) string {
 	return ""
 }
 
-func (m *measurement) occupancyMismatch() string {
-	if len(m.mismatches) == 0 {
+func (s *sweep) occupancyMismatch() string {
+	var mismatches []string
+	for _, p := range slices.Concat(s.points, s.suggestedAlone()) {
+		if mismatch := s.fits[p].mismatch; mismatch != "" {
+			mismatches = append(mismatches, mismatch)
+		}
+	}
+	if len(mismatches) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("the driver and sweep's occupancy calculator disagree at %s (%s); the driver's figures are shown, without a limiter",
-		count.Of(len(m.mismatches), "size"), m.mismatches[0])
+		count.Of(len(mismatches), "size"), mismatches[0])
 }
 
 func threadsVary(run *results.Run) string {
 	least, most := run.ThreadRange()
-	if run.Settings.Vary != results.VaryBlock || least == most {
+	if least == most || run.Points[0].Configuration(run.Settings.Vary).Grid > 0 {
 		return ""
 	}
 	return fmt.Sprintf("the spec's grid does not hold the thread count fixed: it goes from %s to %s. "+
@@ -90,17 +96,17 @@ func threadsVary(run *results.Run) string {
 }
 
 // writesNothing is about the output that the sizes agree on.
-func (m *measurement) writesNothing() string {
+func (s *sweep) writesNothing(run *results.Run) string {
 	var idle []string
 	var written int64
-	for _, o := range m.run.Outputs {
+	for _, o := range run.Outputs {
 		if o.Written == 0 && !o.InPlace {
 			idle = append(idle, o.Name)
 		}
 		written += o.Written
 	}
-	switch timed := len(withStatus(results.OK, m.run.Points)) > 0; {
-	case written == 0 && timed && len(m.checker.Variables) == 0:
+	switch {
+	case written == 0 && len(timed(s.points)) > 0 && len(s.checker.Variables) == 0:
 		return "the kernel writes nothing, so the times may be of no real work. Check its arguments, and which buffers are outputs"
 	case idle != nil:
 		return "the kernel writes nothing to " + strings.Join(idle, ", ") + ". Check its arguments, and which buffers are outputs"
@@ -110,7 +116,7 @@ func (m *measurement) writesNothing() string {
 
 func notFinite(run *results.Run) string {
 	for _, o := range run.Outputs {
-		if 2*o.NotFinite > o.Written {
+		if o.MostlyNotFinite() {
 			return fmt.Sprintf("%s of the %s values written to %s are NaN or infinite, so comparing them proves little. Give the kernel inputs that suit it",
 				count.Format(o.NotFinite), count.Format(o.Written), o.Name)
 		}
@@ -170,7 +176,7 @@ func sharedGPU(run *results.Run) string {
 		"Find it with nvidia-smi, or choose an idle GPU with --device", most)
 }
 
-func floorHides(run *results.Run, summary results.Summary, resizable bool) string {
+func (s *sweep) floorHides(run *results.Run, summary results.Summary) string {
 	best := summary.Best()
 	if best == nil || summary.FloorUS == nil || *summary.FloorUS < floorShare*best.Measured.MeanUS {
 		return ""
@@ -180,13 +186,10 @@ func floorHides(run *results.Run, summary results.Summary, resizable bool) strin
 	growth := floor / floorShareWanted / max(mean-floor, floor/2)
 	threads := max(float64(run.Kernel.Threads), float64(run.Device.SMs*run.Device.Limits.WarpsPerSM*occupancy.WarpSize)) * growth
 	advice := fmt.Sprintf("Use more threads, such as --threads 2^%.0f", math.Ceil(math.Log2(threads)))
-	if !resizable {
+	if !s.plan.workload.TakesThreads {
 		advice = "Use a larger problem"
 	}
-	if run.Settings.Vary == results.VaryGrid {
-		advice = "Give each thread more work, or raise --blocks-per-sm"
-	}
-	return fmt.Sprintf("the timer reads %.1f µs for an empty kernel, against %.1f µs for the best size, so it hides small differences. %s", floor, mean, advice)
+	return fmt.Sprintf("the timer reads %.1f µs for an empty kernel, against %.1f µs for the best size, so it hides small differences. %s", floor, mean, cmp.Or(s.plan.axis.FloorAdvice, advice))
 }
 
 func impossibleRate(run *results.Run, summary results.Summary) string {

@@ -21,6 +21,9 @@ type Output struct {
 	Reduced *float64   `json:"reduced,omitempty"` // the sum, minimum or maximum, if that is what is checked and it is finite
 }
 
+// MostlyNotFinite reports whether so many values are NaN or infinite that comparing them proves little.
+func (o Output) MostlyNotFinite() bool { return 2*o.NotFinite > o.Written }
+
 // RestoredBySpec is the Reason of a buffer that has `restore: true`.
 const RestoredBySpec = "the spec says so"
 

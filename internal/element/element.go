@@ -12,7 +12,7 @@ import (
 	"github.com/x448/float16"
 )
 
-// Scalar is one number's type. helpers.cu in bench/internal/gpu has the same values.
+// Scalar is one number's type. bench/internal/gpu/helpers/helpers.cu has the same values.
 type Scalar int
 
 // The scalars. Zero is none.

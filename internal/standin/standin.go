@@ -21,7 +21,7 @@ func Build(root, dir string) error {
 		return err
 	}
 	var kernels strings.Builder
-	for _, source := range append(sources, filepath.Join(root, "bench", "internal", "gpu", "helpers.cu"), filepath.Join(root, "bench", "testdata", "own.cu")) {
+	for _, source := range append(sources, filepath.Join(root, "bench", "internal", "gpu", "helpers", "helpers.cu"), filepath.Join(root, "bench", "testdata", "own.cu")) {
 		text, err := os.ReadFile(source)
 		if err != nil {
 			return err

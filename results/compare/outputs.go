@@ -57,13 +57,12 @@ func (p outputPair) lost(sameInputs bool) string {
 	if t, _ := element.Parse(now.Type); !now.InPlace && now.Check == "elements" && (t.Scalar.Float() || t.Scalar.Bytes() >= 4) {
 		slack = 0 // no kernel writes their poison
 	}
-	mostly := func(o results.Output) bool { return 2*o.NotFinite > o.Written }
 	switch {
 	case now.Written == 0 && old.Written > 0:
 		return fmt.Sprintf("the kernel has stopped writing %s, of which it wrote %s in the baseline", now.Name, count.Of(old.Written, "value"))
 	case alike && now.Written < old.Written-slack:
 		return fmt.Sprintf("the kernel writes only %s of %s, and wrote %s in the baseline", count.Of(now.Written, "value"), now.Name, count.Format(old.Written))
-	case alike && now.NotFinite > old.NotFinite, mostly(now) && !mostly(old), now.Check != "none" && now.NotFinite > 0 && old.NotFinite == 0:
+	case alike && now.NotFinite > old.NotFinite, now.MostlyNotFinite() && !old.MostlyNotFinite(), now.Check != "none" && now.NotFinite > 0 && old.NotFinite == 0:
 		return fmt.Sprintf("%s now has %s that are NaN or infinite, and had %s in the baseline", now.Name, count.Of(now.NotFinite, "value"), count.Format(old.NotFinite))
 	}
 	return ""

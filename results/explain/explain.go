@@ -32,7 +32,8 @@ const (
 )
 
 // Causes lists those that a loss is split among.
-func Causes() (causes []Cause) {
+func Causes() []Cause {
+	var causes []Cause
 	for _, cause := range model.Causes() {
 		causes = append(causes, Cause(cause))
 	}

@@ -4,36 +4,11 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/dim"
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/results"
 )
-
-// Launch is one way to start the workload's kernel, or the empty kernel in its place.
-type Launch struct {
-	Block, Grid dim.Dim
-	SharedBytes int // dynamic
-	CarveOutPct int // 0 for the driver's choice
-	RegisterCap int // 0 for none
-	Empty       bool
-}
-
-// LaunchOf returns the launch that a point describes.
-func LaunchOf(p *results.Point) Launch {
-	return Launch{Block: p.BlockDim(), Grid: p.GridDim(), SharedBytes: p.SharedBytes, CarveOutPct: p.CarveOutPct, RegisterCap: p.RegisterCap}
-}
-
-// Emptied returns the empty kernel in the same geometry.
-func (l Launch) Emptied() Launch {
-	l.RegisterCap, l.Empty = 0, true
-	return l
-}
-
-// Floor is the launch that shows what the timer reads for no work.
-var Floor = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
 
 // Fit is what the driver says of a launch.
 type Fit struct {
@@ -58,7 +33,7 @@ func (s *Session) variantOf(l Launch) variant {
 	if l.Empty {
 		return variant{empty: true}
 	}
-	return variant{code: s.job.Setups[l.Block].Code, registerCap: l.RegisterCap}
+	return variant{code: s.job.Setups[l.Setup].Code, registerCap: l.RegisterCap}
 }
 
 // code is a loaded variant.
@@ -68,8 +43,7 @@ type code struct {
 	fit       Fit // with no dynamic shared memory, and no BlocksPerSM
 	hasRun    bool
 	from      Code
-	ready     bool // its constants are set, and its variables saved
-	variables []variable
+	variables *memory.Variables // nil until its constants are set
 	// What the function is set to now; 0 while at the driver's default.
 	optedInBytes, carveOutPct int
 }
@@ -77,41 +51,53 @@ type code struct {
 // code loads a variant on first use. One that does not compile is not tried again for every point.
 func (s *Session) code(v variant) (*code, error) {
 	if s.codes[v] == nil && s.refused[v] == nil {
-		_, s.refused[v] = s.compile(v)
+		_, s.refused[v] = s.loadVariant(v)
 	}
 	return s.codes[v], s.refused[v]
 }
 
-func (s *Session) compile(v variant) (*code, error) {
-	w := s.job.Codes[v.code]
-	if v.registerCap == 0 && !v.probe && w.Image != nil {
-		module, err := cuda.LoadImage(w.Image)
-		if err != nil {
-			return nil, err
-		}
-		return s.addCode(v, module, w)
-	}
-	if w.PTX == "" {
-		return nil, errNoPTX
-	}
-	text, err := w.PTX, error(nil)
-	if v.registerCap > 0 {
-		text, err = instrument.CapRegisters(text, w.Entry, v.registerCap)
-	}
-	if v.probe && err == nil {
-		text, err = instrument.Probe(text, w.Entry)
-	}
+func (s *Session) loadVariant(v variant) (*code, error) {
+	from := s.job.Codes[v.code]
+	module, err := s.loadModule(v, from)
 	if err != nil {
 		return nil, err
+	}
+	s.modules = append(s.modules, module)
+	return s.addCode(v, module, from)
+}
+
+func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
+	if v.registerCap == 0 && !v.probe && from.Image != nil {
+		return cuda.LoadImage(from.Image)
+	}
+	if cubin := s.copies.take(v); cubin != nil {
+		if module, err := cuda.LoadImage(cubin); err == nil || driversFault(err) {
+			return module, err
+		}
+	}
+	text, err := v.rewrite(from)
+	if err != nil {
+		return cuda.Module{}, err
 	}
 	module, err := cuda.LoadPTX(text)
 	if err != nil && v.probe && !driversFault(err) {
-		module, err = cuda.LoadPTX(instrument.InGlobalMemory(text))
+		return cuda.LoadPTX(instrument.InGlobalMemory(text))
 	}
-	if err != nil {
-		return nil, err
+	return module, err
+}
+
+// rewrite returns the variant's PTX.
+func (v variant) rewrite(from Code) (text string, err error) {
+	if text = from.PTX; text == "" {
+		return "", errNoPTX
 	}
-	return s.addCode(v, module, w)
+	if v.registerCap > 0 {
+		text, err = instrument.CapRegisters(text, from.Entry, v.registerCap)
+	}
+	if v.probe && err == nil {
+		text, err = instrument.Probe(text, from.Entry)
+	}
+	return text, err
 }
 
 func (s *Session) addCode(v variant, module cuda.Module, from Code) (*code, error) {
@@ -119,10 +105,9 @@ func (s *Session) addCode(v variant, module cuda.Module, from Code) (*code, erro
 	if err != nil {
 		return nil, err
 	}
-	var failure firstError
 	attribute := func(a cuda.FunctionAttribute) int {
-		value, err := function.Attribute(a)
-		failure.note(err)
+		value, attributeErr := function.Attribute(a)
+		err = cmp.Or(err, attributeErr)
 		return value
 	}
 	c := &code{module: module, function: function, from: from, fit: Fit{
@@ -131,8 +116,8 @@ func (s *Session) addCode(v variant, module cuda.Module, from Code) (*code, erro
 		},
 		LocalBytes: attribute(cuda.LocalBytes), LargestBlock: attribute(cuda.LargestBlock),
 	}}
-	if failure.err != nil {
-		return nil, failure.err
+	if err != nil {
+		return nil, err
 	}
 	s.codes[v] = c
 	return c, nil
@@ -162,26 +147,4 @@ func (s *Session) Fit(launches []Launch) ([]Fit, error) {
 		}
 	}
 	return fits, nil
-}
-
-// prepare restores the module's variables, and returns a function that queues the launch, so that nothing else need come between two events.
-func (s *Session) prepare(v variant, l Launch, arguments []workload.Value) (queue func() error, err error) {
-	c, err := s.code(v)
-	if err == nil && !c.ready {
-		c.ready, err = true, cmp.Or(s.setConstants(c), s.saveVariables(c))
-	}
-	if err == nil {
-		err = s.restoreVariables(c)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var args []cuda.Arg
-	for i := 0; i < len(arguments) && !l.Empty; i++ {
-		args = append(args, s.bytesOf(arguments[i]))
-	}
-	return func() error {
-		c.hasRun = true
-		return s.stream.Launch(c.function, cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes}, args...)
-	}, c.configure(l)
 }

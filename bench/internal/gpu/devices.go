@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -63,10 +64,10 @@ func Choose(devices []results.Device, selector string) (int, error) {
 }
 
 func describe(device cuda.Device, index int) (results.Device, error) {
-	var failure firstError
+	var attributeErr error
 	attribute := func(a cuda.DeviceAttribute) int {
 		value, err := device.Attribute(a)
-		failure.note(err)
+		attributeErr = cmp.Or(attributeErr, err)
 		return value
 	}
 	name, nameErr := device.Name()
@@ -93,5 +94,5 @@ func describe(device cuda.Device, index int) (results.Device, error) {
 	if peak := 2 * float64(attribute(cuda.MemoryClockKHz)) * float64(attribute(cuda.MemoryBusBits)) / 8 / 1e6; peak > 0 {
 		d.PeakGBPerS = &peak
 	}
-	return d, errors.Join(nameErr, uuidErr, memoryErr, versionErr, failure.err)
+	return d, errors.Join(nameErr, uuidErr, memoryErr, versionErr, attributeErr)
 }

@@ -1,27 +1,31 @@
 package gpu
 
 import (
-	"github.com/blocksweep/blocksweep/internal/dim"
+	"maps"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Job is what a Session needs to start: a workload, worked out and compiled for every block size that may be launched.
+// Job is what a Session needs: a workload, worked out and compiled for the configurations that have been proposed so far.
 type Job struct {
-	Device   string // an index or a UUID
-	Cache    results.Cache
-	NoGuards bool
-	// UnitScale judges errors against 1, as a CPU reference does, and not against each element's own scale.
-	UnitScale bool
+	check.Rules // the buffers whose Restore is Always are restored before each sample
+	Cache       results.Cache
+	NoGuards    bool
 
 	Name      string
-	Buffers   []workload.Buffer // those whose Restore is Always are restored before each sample
 	Constants []workload.Constant
 	Codes     []Code
-	Setups    map[dim.Dim]Setup // by block
-	First     dim.Dim           // the block whose code Facts describes, and whose arguments the Makers get
+	Setups    map[results.Configuration]Setup // by Point.Base
+	First     results.Configuration           // whose code Facts describes, and whose arguments the Makers get
 	Reference *Setup
 	Makers    map[string]int // from a Fill's Entry to an index into Codes
+
+	// SharedBytesByBlock is the dynamic shared memory at each 1D size, for the driver's suggestion.
+	SharedBytesByBlock []int
+	// ElementPerBlock says of each buffer whether its length is the grid's at every size.
+	ElementPerBlock []bool
 }
 
 // Code is a kernel in a form that the driver loads.
@@ -41,32 +45,31 @@ type Setup struct {
 	Code int // an index into Job.Codes
 }
 
-// ElementPerBlock reports whether a buffer's length is the grid's at every size.
-func (j Job) ElementPerBlock(buffer int) bool {
-	for _, setup := range j.Setups {
-		if setup.Lengths[buffer] != int64(setup.Grid.Count()) {
-			return false
+// Addition is more configurations for a Job, and the code that is new with them.
+type Addition struct {
+	Codes  []Code
+	Setups map[results.Configuration]Setup
+}
+
+// Add puts the codes after the job's own.
+func (j *Job) Add(more Addition) {
+	j.Codes = append(j.Codes, more.Codes...)
+	maps.Copy(j.Setups, more.Setups)
+}
+
+// Capacities returns the most elements that any launch gives each buffer.
+func (j *Job) Capacities() []int64 {
+	capacities := make([]int64, len(j.Buffers))
+	for i, b := range j.Buffers {
+		for _, setup := range j.Setups {
+			capacities[i] = max(capacities[i], setup.Lengths[i])
+		}
+		if j.Reference != nil {
+			capacities[i] = max(capacities[i], j.Reference.Lengths[i])
+		}
+		if b.Expected != nil {
+			capacities[i] = max(capacities[i], b.Expected.Length)
 		}
 	}
-	return true
-}
-
-// Fixed reports whether a buffer's right content is known before any size has run.
-func (j Job) Fixed(buffer int) bool {
-	b := j.Buffers[buffer]
-	return b.Check != workload.Nothing && (b.Expected != nil || j.Reference != nil)
-}
-
-// longest returns the most elements that any launch gives a buffer.
-func (j Job) longest(buffer int) (length int64) {
-	for _, setup := range j.Setups {
-		length = max(length, setup.Lengths[buffer])
-	}
-	if j.Reference != nil {
-		length = max(length, j.Reference.Lengths[buffer])
-	}
-	if expected := j.Buffers[buffer].Expected; expected != nil {
-		length = max(length, expected.Length)
-	}
-	return length
+	return capacities
 }

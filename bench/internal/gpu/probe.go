@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
@@ -18,24 +19,22 @@ type Probed struct {
 	Refused    string // why there is no Activity
 }
 
-// records is the device memory that the instrumented copy writes.
+// records is the device memory that the instrumented copy writes, and the host's copy of it.
 type records struct {
 	address cuda.Address
-	bytes   int64
+	host    []byte
 }
 
-func (r *records) reserve(bytes int64) (err error) {
-	if bytes <= r.bytes {
+func (r *records) reserve(arena *memory.Arena, bytes int64) (err error) {
+	if bytes <= int64(len(r.host)) {
 		return nil
 	}
-	if r.address != 0 {
-		if err := r.address.Free(); err != nil {
-			return err
-		}
+	if err := arena.Free(r.address); err != nil {
+		return err
 	}
 	const unit = 2 << 20 // what the driver takes anyway
-	r.bytes = (bytes + unit - 1) / unit * unit
-	r.address, err = cuda.Alloc(r.bytes)
+	r.host = make([]byte, (bytes+unit-1)/unit*unit)
+	r.address, err = arena.Alloc(int64(len(r.host)))
 	return err
 }
 
@@ -60,18 +59,18 @@ func (s *Session) Probe(l Launch) (Probed, error) {
 	}
 	d := s.Facts.Device
 	sampling := instrument.NewSampling(int64(l.Grid.Count()), d.SMs, fits[0].BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
-	if err := s.records.reserve(sampling.Bytes()); err != nil {
+	if err := s.records.reserve(&s.memory.Arena, sampling.Bytes()); err != nil {
 		return Probed{}, err
 	}
-	launch, err := s.prepare(v, l, s.job.Setups[l.Block].Arguments)
+	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Arguments)
 	if err != nil {
 		return Probed{}, err
 	}
-	data := make([]byte, sampling.Bytes())
+	data, stream := s.records.host[:sampling.Bytes()], s.context.kernels.Stream
 	for _, step := range []func() error{
 		func() error { return constant.Write(sampling.Constant(uint64(s.records.address))) },
-		func() error { return s.stream.Fill(s.records.address, 0, sampling.Bytes()/4) },
-		s.queueRestore, s.queueFlush, launch, s.stream.Synchronize,
+		func() error { return stream.Fill(s.records.address, 0, sampling.Bytes()/4) },
+		s.memory.QueueRestore, s.context.timer.QueueFlush, launch, stream.Synchronize,
 		func() error { return s.records.address.Read(data) },
 	} {
 		if err := step(); err != nil {

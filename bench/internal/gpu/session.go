@@ -1,19 +1,18 @@
-// Package gpu does the device work of a sweep. It decides nothing: the parent process says what to check and time.
-// Every call must come from the goroutine that called Open.
 package gpu
 
 import (
-	_ "embed"
+	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 
-	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/results"
 )
-
-//go:embed helpers.ptx
-var helpersPTX string
 
 // Facts are what the driver says of the device and of the kernel on it.
 type Facts struct {
@@ -22,110 +21,91 @@ type Facts struct {
 	SuggestedBlock int
 }
 
-// Session is a workload loaded on a GPU.
+// Session is a Job loaded on a GPU.
 type Session struct {
 	Facts Facts
 
+	context *Context
 	job     Job
-	context cuda.Context
-	stream  cuda.Stream
-	kernel  *code
+	memory  *memory.Set
+	checker *check.Checker
+
+	modules []cuda.Module
 	codes   map[variant]*code
 	refused map[variant]error
-	helpers struct{ fill, flush, compare, disturb, noteMovement, widenScales, survey, checksum, clock cuda.Function }
-
-	buffers []*buffer
-	report  cuda.Address // the helpers' findings
+	copies  copies
 	records records
-
-	changedVariables map[string]bool // by symbol: those that any trial has changed
-
-	triedBlock, keptBlock dim.Dim // of the outputs that are live, and kept
-
-	timer timer
 }
 
-// firstError lets a run of driver calls be checked once.
-type firstError struct{ err error }
-
-func (f *firstError) note(err error) {
-	if f.err == nil {
-		f.err = err
-	}
-}
-
-// Open loads the kernel and allocates its buffers. Call Prime next.
-func Open(job Job) (*Session, error) {
-	device, described, err := findDevice(job.Device)
-	if err != nil {
-		return nil, err
-	}
-	s := &Session{job: job, Facts: Facts{Device: described}, codes: map[variant]*code{}, refused: map[variant]error{}, changedVariables: map[string]bool{}}
-	if s.context, err = device.Open(); err != nil {
-		return nil, err
-	}
-	for _, step := range []func() error{s.load, s.describeKernel, s.allocate, s.fillInputs, s.prepareTimer} {
+// Open loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
+func (c *Context) Open(job Job, space memory.Space) (*Session, error) {
+	s := &Session{Facts: Facts{Device: c.Device}, context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}}
+	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
+	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
+	for _, step := range []func() error{s.load, s.allocate, s.fillInputs} {
 		if err := step(); err != nil {
-			_ = s.Close() // the step's error is the one that explains
 			return nil, err
 		}
 	}
-	return s, nil
+	return s, c.timer.WarmUp(s.sample(Floor))
 }
-
-// Close releases the context, and with it everything that the session made.
-func (s *Session) Close() error { return s.context.Close() }
 
 func (s *Session) load() error {
-	var err error
-	if s.stream, err = cuda.NewStream(); err != nil {
-		return err
-	}
-	if s.kernel, err = s.code(variant{code: s.job.Setups[s.job.First].Code}); err != nil {
+	kernel, err := s.code(variant{code: s.job.Setups[s.job.First].Code})
+	if err != nil {
 		return fmt.Errorf("loading %s: %w", s.job.Name, err)
 	}
-	helpers, err := cuda.LoadPTX(helpersPTX)
-	if err != nil {
-		return fmt.Errorf("loading sweep's helper kernels: %w", err)
-	}
-	h := &s.helpers
-	for name, function := range map[string]*cuda.Function{
-		"fill": &h.fill, "flush_l2": &h.flush, "compare": &h.compare, "disturb": &h.disturb, "note_movement": &h.noteMovement,
-		"widen_scales": &h.widenScales, "survey": &h.survey, "checksum": &h.checksum, "read_clock": &h.clock,
-	} {
-		if *function, err = helpers.Function(name); err != nil {
-			return err
-		}
-	}
-	_, err = s.addCode(variant{empty: true}, helpers, Code{Entry: "empty"})
-	return err
-}
-
-func (s *Session) describeKernel() (err error) {
-	s.Facts.Kernel = s.kernel.fit
-	table, most := make([]int, dim.LargestBlock+1), 0
-	for block, setup := range s.job.Setups {
-		if block.Rank() == 1 && block.X < len(table) {
-			table[block.X], most = setup.SharedBytes, max(most, setup.SharedBytes)
-		}
-	}
-	// The driver passes over sizes whose shared memory has not been allowed.
-	if err := s.kernel.configure(Launch{SharedBytes: min(most, s.mostDynamicShared(s.kernel))}); err != nil {
+	if _, err := s.addCode(variant{empty: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
 		return err
 	}
-	s.Facts.SuggestedBlock, err = s.kernel.function.SuggestedBlock(table)
+	s.Facts.Kernel = kernel.fit
+	// The driver passes over sizes whose shared memory has not been allowed.
+	most := slices.Max(append([]int{0}, s.job.SharedBytesByBlock...))
+	if err := kernel.configure(Launch{SharedBytes: min(most, s.mostDynamicShared(kernel))}); err != nil {
+		return err
+	}
+	s.Facts.SuggestedBlock, err = kernel.function.SuggestedBlock(s.job.SharedBytesByBlock)
 	return err
 }
 
-const helperBlock = 256
-
-// launchOver queues a helper that strides over n elements, on a grid that just fills the GPU.
-func (s *Session) launchOver(helper cuda.Function, n int64, args ...cuda.Arg) error {
-	d := s.Facts.Device
-	resident := int64(d.SMs * d.Limits.WarpsPerSM * occupancy.WarpSize)
-	return s.stream.Launch(helper, helperGeometry(min(n, resident)), args...)
+func (s *Session) allocate() error {
+	flushBytes := clock.FlushBytes(s.Facts.Device, s.job.Cache)
+	needed := s.memory.NeededBytes() + s.checker.NeededBytes() + flushBytes
+	free, err := cuda.FreeBytes()
+	if err == nil && needed > free {
+		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and that is %s more than the %s that is free. "+
+			"Use fewer threads, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free))
+	}
+	for _, step := range []func() error{s.memory.Allocate, s.checker.Allocate} {
+		if err == nil {
+			err = step()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	flush, err := s.memory.Arena.Alloc(flushBytes)
+	if err != nil {
+		return err
+	}
+	return s.context.timer.Begin(flush, flushBytes)
 }
 
-func helperGeometry(threads int64) cuda.Geometry {
-	return cuda.Geometry{Grid: dim.Of(int((threads + helperBlock - 1) / helperBlock)), Block: dim.Of(helperBlock)}
+// Add takes more configurations, which must fit the buffers as they are.
+func (s *Session) Add(more Addition) { s.job.Add(more) }
+
+// Device code that calls the driver's own functions, such as malloc, keeps state that outlives its module.
+var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
+
+// Close frees the session's memory and modules. It reports whether that surely leaves the Context as it was before.
+func (s *Session) Close() (clean bool, err error) {
+	// The empty kernel's module stays, so its function must be as it was.
+	err = cmp.Or(s.WaitForCopies(), s.codes[variant{empty: true}].configure(Launch{}), s.memory.Release())
+	for _, module := range s.modules {
+		err = cmp.Or(err, module.Unload())
+	}
+	stackBytes, stackErr := cuda.StackBytes()
+	mayKeepState := slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
+	// With no guard zones, a stray write would not have been seen.
+	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards, cmp.Or(err, stackErr)
 }

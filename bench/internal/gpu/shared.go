@@ -1,6 +1,9 @@
 package gpu
 
-import "sort"
+import (
+	"cmp"
+	"sort"
+)
 
 // sharedWithoutOptIn is static and dynamic shared memory together.
 const sharedWithoutOptIn = 48 << 10
@@ -8,19 +11,19 @@ const sharedWithoutOptIn = 48 << 10
 // configure sets the function up for one launch's shared memory, and back again for the next,
 // so that padding one launch leaves the others as they were.
 func (c *code) configure(l Launch) error {
-	var failure firstError
+	var err error
 	byDefault, optIn := sharedWithoutOptIn-c.fit.Usage.StaticSharedBytes, l.SharedBytes
 	if optIn <= byDefault {
 		optIn = 0
 	}
 	if optIn != c.optedInBytes {
-		failure.note(c.function.AllowDynamicShared(max(optIn, byDefault)))
+		err = c.function.AllowDynamicShared(max(optIn, byDefault))
 	}
 	if l.CarveOutPct != c.carveOutPct {
-		failure.note(c.function.PreferCarveOut(l.CarveOutPct))
+		err = cmp.Or(err, c.function.PreferCarveOut(l.CarveOutPct))
 	}
 	c.optedInBytes, c.carveOutPct = optIn, l.CarveOutPct
-	return failure.err
+	return err
 }
 
 // mostDynamicShared is what a block may take beside the code's static shared memory.
@@ -50,13 +53,13 @@ func (s *Session) Padding(l Launch, blocksPerSM []int) ([]int, error) {
 
 // padding asks the driver, because only it knows the sizes to which it rounds a carve-out.
 func (s *Session) padding(c *code, l Launch, blocksPerSM int) (int, error) {
-	var failure firstError
+	var firstErr error
 	bytes := sort.Search(s.mostDynamicShared(c)-l.SharedBytes, func(bytes int) bool {
 		padded := l
 		padded.SharedBytes += bytes
 		blocks, err := s.blocksPerSM(c, padded)
-		failure.note(err)
+		firstErr = cmp.Or(firstErr, err)
 		return blocks <= blocksPerSM
 	})
-	return bytes, failure.err
+	return bytes, firstErr
 }

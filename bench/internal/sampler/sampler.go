@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -25,7 +26,7 @@ const (
 
 // Device is the part of worker.Client that sampling uses.
 type Device interface {
-	Time(ctx context.Context, launches []gpu.Launch) (gpu.Batch, error)
+	Time(ctx context.Context, launches []gpu.Launch) (clock.Batch, error)
 	Estimate(l gpu.Launch) time.Duration
 }
 
@@ -62,6 +63,15 @@ type Outcome struct {
 	Unattributed string // a failure in a batch of several sizes that none repeated alone
 }
 
+// Add takes in the outcome of sampling more launches.
+func (o *Outcome) Add(later Outcome) {
+	o.Ungated, o.Unattributed = cmp.Or(o.Ungated, later.Ungated), cmp.Or(o.Unattributed, later.Unattributed)
+	o.Timing.Gated, o.Timing.SteadySMMHz = o.Ungated == "", cmp.Or(o.Timing.SteadySMMHz, later.Timing.SteadySMMHz)
+	if o.Timing.RestedSeconds += later.Timing.RestedSeconds; len(later.Timing.Floor.TimeUS) > len(o.Timing.Floor.TimeUS) {
+		o.Timing.Floor = later.Timing.Floor
+	}
+}
+
 type sampler struct {
 	Config
 	device Device
@@ -78,13 +88,6 @@ type sampler struct {
 	alone      bool // one size a batch, so that a failure names its size
 	lostWorker bool // the last batch failed
 	outcome    Outcome
-}
-
-// ReadClock takes enough readings to set the steady clock. Call it before the GPU has work,
-// or a clock that has already sagged would pass for the steady one.
-func ReadClock(ctx context.Context, device Device) ([]float64, error) {
-	batch, err := device.Time(ctx, slices.Repeat([]gpu.Launch{gpu.Floor}, clockWindow-1))
-	return batch.SMMHz, err
 }
 
 // Run times launches that have passed their check, and sets their samples and status.
@@ -172,7 +175,7 @@ func (s *sampler) batchLength(order []*series) int {
 	var total time.Duration
 	for n, size := range order {
 		total += s.device.Estimate(size.Launch)
-		if n == gpu.MaxBatch || n > 0 && total > batchTime {
+		if n == clock.MaxBatch || n > 0 && total > batchTime {
 			return n
 		}
 	}

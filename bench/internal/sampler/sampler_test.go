@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -39,13 +40,13 @@ func newFake(us map[int]float64) *fakeGPU {
 
 func (g *fakeGPU) Estimate(l gpu.Launch) time.Duration { return time.Duration(g.us[l.Block.X] * 1e3) }
 
-func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (gpu.Batch, error) {
+func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (clock.Batch, error) {
 	var blocks []int
 	for _, l := range launches {
 		blocks = append(blocks, l.Block.X)
 	}
 	g.batches = append(g.batches, blocks)
-	batch := gpu.Batch{SMMHz: []float64{g.mhz(g)}}
+	batch := clock.Batch{SMMHz: []float64{g.mhz(g)}}
 	for _, block := range blocks {
 		us := g.us[block] * (1 + g.noise*g.random.NormFloat64())
 		if mhz := g.mhz(g); mhz > 0 {
@@ -145,7 +146,7 @@ func TestBatchesFitTheWorkersEvents(t *testing.T) {
 		g.us[block], blocks = 5, append(blocks, block)
 	}
 	g.sample(t, Config{Repeats: 2}, blocks...)
-	assert.Len(t, slices.MaxFunc(g.batches, func(a, b []int) int { return len(a) - len(b) }), gpu.MaxBatch)
+	assert.Len(t, slices.MaxFunc(g.batches, func(a, b []int) int { return len(a) - len(b) }), clock.MaxBatch)
 }
 
 func TestAPowerCapInventsNoSlowSize(t *testing.T) {

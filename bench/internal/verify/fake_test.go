@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -15,9 +18,9 @@ var poison = math.NaN()
 
 // behaviour is what a kernel does at one block size.
 type behaviour struct {
-	output   func(launch int) []float64
-	faults   bool
-	trespass *gpu.Trespass
+	output       func(launch int) []float64
+	faults       bool
+	illegalWrite *memory.IllegalWrite
 }
 
 // fakeDevice has one output buffer, the job's last. Like the real one it forgets what was kept when its worker goes.
@@ -50,18 +53,18 @@ func (d *fakeDevice) against() []float64 {
 	return d.kept
 }
 
-func (d *fakeDevice) Try(_ context.Context, l gpu.Launch, compare bool) (gpu.Trial, error) {
+func (d *fakeDevice) Try(_ context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
 	b := d.sizes[l.Block.X]
 	if b.faults {
-		return gpu.Trial{}, d.fault()
+		return check.Trial{}, d.fault()
 	}
 	d.launches++
-	if d.live = b.output(d.launches); b.trespass != nil {
-		return gpu.Trial{Trespass: b.trespass}, nil
+	if d.live = b.output(d.launches); b.illegalWrite != nil {
+		return check.Trial{IllegalWrite: b.illegalWrite}, nil
 	}
-	var trial gpu.Trial
+	var trial check.Trial
 	if !compare || !d.job.UnitScale {
-		trial.Surveys = make([]gpu.Survey, len(d.job.Buffers))
+		trial.Surveys = make([]check.Survey, len(d.job.Buffers))
 		trial.Surveys[d.output()].Written = int64(len(slices.DeleteFunc(slices.Clone(d.live), math.IsNaN)))
 	}
 	if compare || d.job.Fixed(d.output()) {
@@ -70,11 +73,11 @@ func (d *fakeDevice) Try(_ context.Context, l gpu.Launch, compare bool) (gpu.Tri
 	return trial, nil
 }
 
-func (d *fakeDevice) differences(kept []float64) []gpu.Difference {
+func (d *fakeDevice) differences(kept []float64) []check.Difference {
 	if kept == nil {
 		panic("compared with an output that the worker does not hold")
 	}
-	found := make([]gpu.Difference, 3)
+	found := make([]check.Difference, 3)
 	for i, got := range d.live {
 		scale := 0.0
 		if d.job.UnitScale {
@@ -82,27 +85,27 @@ func (d *fakeDevice) differences(kept []float64) []gpu.Difference {
 		} else if d.measured {
 			scale = d.scales[i]
 		}
-		kind := gpu.Changed
+		kind := helpers.Changed
 		switch allowed := d.job.Buffers[d.output()].Tolerance * (scale + min(math.Abs(got), math.Abs(kept[i]))); {
 		case math.IsNaN(got) && math.IsNaN(kept[i]), math.Abs(got-kept[i]) <= allowed:
 			continue
 		case math.IsNaN(got):
-			kind = gpu.Unwritten
+			kind = helpers.Unwritten
 		case math.IsNaN(kept[i]):
-			kind = gpu.Extra
+			kind = helpers.Extra
 		}
 		if found[kind].Count == 0 {
-			found[kind] = gpu.Difference{Buffer: d.output(), Kind: kind, First: int64(i), Got: got, Kept: kept[i], Scale: scale}
+			found[kind] = check.Difference{Buffer: d.output(), Kind: kind, First: int64(i), Got: got, Kept: kept[i], Scale: scale}
 		}
 		found[kind].Count++
 		found[kind].Last = int64(i)
 	}
-	return slices.DeleteFunc(found, func(d gpu.Difference) bool { return d.Count == 0 })
+	return slices.DeleteFunc(found, func(d check.Difference) bool { return d.Count == 0 })
 }
 
-func (d *fakeDevice) Retry(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error) {
+func (d *fakeDevice) Retry(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
 	if d.retries++; d.fussy {
-		return gpu.Trial{}, d.fault()
+		return check.Trial{}, d.fault()
 	}
 	before := d.measured
 	d.measured = true
@@ -118,7 +121,7 @@ func (d *fakeDevice) Keep(context.Context) error {
 	return nil
 }
 
-func (d *fakeDevice) Read(_ context.Context, _ int, kept bool, spans []gpu.Span) (e gpu.Elements, _ error) {
+func (d *fakeDevice) Read(_ context.Context, _ int, kept bool, spans []memory.Span) (e memory.Elements, _ error) {
 	from := d.live
 	if kept {
 		from = d.against()

@@ -3,7 +3,7 @@ package verify
 import (
 	"slices"
 
-	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -24,26 +24,26 @@ type writer struct {
 
 // idle convicts the sizes that write nothing where another does. That needs no comparison of values,
 // so it holds for outputs that are not checked, and for a sum that is rightly zero.
-func (c *Checker) idle(p *results.Point, trial gpu.Trial) (complaint string) {
+func (c *Checker) idle(p *results.Point, trial check.Trial) (complaint string) {
 	if c.job.UnitScale {
 		return "" // the CPU reference says more
 	}
 	own := writer{name: c.axis.Name(p)}
-	if slices.ContainsFunc(trial.Surveys, func(s gpu.Survey) bool { return s.Written > 0 }) {
+	if slices.ContainsFunc(trial.Surveys, func(s check.Survey) bool { return s.Written > 0 }) {
 		own.writes = writesBuffers
 	} else if len(trial.Variables) > 0 {
 		own.writes = writesVariables
 	}
 	if own.writes > c.busiest.writes && !c.settled {
 		c.busiest = own
-		c.convictAgreed(c.busiest.accuseIdle())
+		c.failAgreed(c.busiest.idleReason())
 	}
 	if own.writes < c.busiest.writes {
-		return c.busiest.accuseIdle()
+		return c.busiest.idleReason()
 	}
 	return ""
 }
 
-func (w writer) accuseIdle() string {
+func (w writer) idleReason() string {
 	return "it writes nothing, unlike " + w.name + "; look for a size that is fixed in the code, or check the grid"
 }

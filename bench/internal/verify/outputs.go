@@ -7,7 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -16,7 +17,7 @@ import (
 const sampledElements = 16
 
 // describeOutputs is for the record. The second trial, which may be empty, is of the same launch as the first.
-func (c *Checker) describeOutputs(ctx context.Context, p *results.Point, first, second gpu.Trial) error {
+func (c *Checker) describeOutputs(ctx context.Context, p *results.Point, first, second check.Trial) error {
 	c.Outputs, c.Hidden = []results.Output{}, map[int]int64{}
 	for i, b := range c.job.Buffers {
 		if b.Use == workload.In {
@@ -25,7 +26,7 @@ func (c *Checker) describeOutputs(ctx context.Context, p *results.Point, first, 
 		survey := first.Surveys[i]
 		o := results.Output{
 			Name: b.Name, Type: b.Type.String(), Check: string(b.Check), Tolerance: b.Tolerance, Block: p.Label(),
-			Elements: c.job.Setups[p.BlockDim()].Lengths[i] * int64(b.Type.Lanes), InPlace: b.Use == workload.InOut,
+			Elements: c.job.Setups[p.Base()].Lengths[i] * int64(b.Type.Lanes), InPlace: b.Use == workload.InOut,
 			Written: survey.Written, NotFinite: survey.NotFinite,
 		}
 		if b.Check == workload.Elements {
@@ -41,7 +42,7 @@ func (c *Checker) describeOutputs(ctx context.Context, p *results.Point, first, 
 				o.Sample = append(o.Sample, finite(v))
 			}
 		}
-		if n := slices.IndexFunc(first.Reductions, func(r gpu.Reduction) bool { return r.Buffer == i }); n >= 0 {
+		if n := slices.IndexFunc(first.Reductions, func(r check.Reduction) bool { return r.Buffer == i }); n >= 0 {
 			reduced := first.Reductions[n].Got
 			o.Reduced, c.Hidden[i] = finite(reduced.Value), reduced.Hidden
 			if finite(reduced.Scale) != nil {
@@ -54,11 +55,11 @@ func (c *Checker) describeOutputs(ctx context.Context, p *results.Point, first, 
 }
 
 // sampleOf must stay as it is, since stored records hold the values at these places.
-func sampleOf(length int64) (spans []gpu.Span) {
+func sampleOf(length int64) (spans []memory.Span) {
 	count := min(length, sampledElements)
 	random := rand.NewPCG(0, 0)
 	for i := range count {
-		spans = append(spans, gpu.Span{Start: length/count*i + int64(random.Uint64()%uint64(length/count)), Length: 1})
+		spans = append(spans, memory.Span{Start: length/count*i + int64(random.Uint64()%uint64(length/count)), Length: 1})
 	}
 	return spans
 }

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
@@ -13,16 +16,16 @@ import (
 
 // peers is what is known of outputs that can be compared only between sizes.
 type peers struct {
-	witnesses []witness
-	disputes  []dispute        // with the agreed sizes
-	again     []*results.Point // that disputed sizes which have since been convicted
-	leavers   []*results.Point // that left elements untouched, but may be alone in writing others
-	settled   bool             // the requested sizes have been judged, and no other launch may overturn that
+	knownWrites []knownWrite
+	disputes    []dispute        // with the agreed sizes
+	again       []*results.Point // that disputed sizes which have since been convicted
+	incomplete  []*results.Point // that left elements untouched, but may be alone in writing others
+	settled     bool             // the requested sizes have been judged, and no other launch may overturn that
 }
 
-// witness is proof that some elements are to be written.
-type witness struct {
-	gpu.Difference
+// knownWrite is proof that some elements are to be written.
+type knownWrite struct {
+	check.Difference
 	writer string
 }
 
@@ -38,7 +41,7 @@ type difference struct {
 
 	buffer int
 	index  int64
-	value  gpu.Reduced // the trial's
+	value  check.Reduced // the trial's
 }
 
 func (d difference) against(other string) string {
@@ -48,17 +51,17 @@ func (d difference) against(other string) string {
 const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics reorder a sum (`check: none` if it is all rounding)"
 
 // judge compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
-func (c *Checker) judge(ctx context.Context, p *results.Point, trial gpu.Trial) (complaint string, disputed bool, err error) {
+func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial) (complaint string, disputed bool, err error) {
 	values, differs := c.firstDifference(trial)
 	if !differs {
 		return "", false, nil
 	}
 	keptName, differences := c.axis.Name(c.agreed[0]), c.open(trial.Differences)
-	if d, found := c.untouched(differences, gpu.Unwritten); found {
-		c.witnesses = append(c.witnesses, witness{d, keptName})
-		complaint, c.leavers = c.witnesses[len(c.witnesses)-1].accuse(c), append(c.leavers, p)
+	if d, found := c.untouched(differences, helpers.Unwritten); found {
+		c.knownWrites = append(c.knownWrites, knownWrite{d, keptName})
+		complaint, c.incomplete = c.knownWrites[len(c.knownWrites)-1].reason(c), append(c.incomplete, p)
 	}
-	if c.outwritten(p, differences) || complaint != "" {
+	if c.writesMore(p, differences) || complaint != "" {
 		return complaint, false, nil
 	}
 	if complaint, err := c.unsteady(ctx, p, values); complaint != "" || err != nil {
@@ -71,33 +74,33 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial gpu.Trial) 
 	return "", true, nil
 }
 
-// outwritten convicts the agreed sizes if this one writes elements that they leave untouched.
-func (c *Checker) outwritten(p *results.Point, differences []gpu.Difference) bool {
-	d, found := c.untouched(differences, gpu.Extra)
+// writesMore convicts the agreed sizes if this one writes elements that they leave untouched.
+func (c *Checker) writesMore(p *results.Point, differences []check.Difference) bool {
+	d, found := c.untouched(differences, helpers.Extra)
 	if !found || c.settled {
 		return false
 	}
-	w := witness{d, c.axis.Name(p)}
-	c.witnesses, c.leavers = append(c.witnesses, w), append(c.leavers, c.agreed[0])
-	c.convictAgreed(w.accuse(c))
+	w := knownWrite{d, c.axis.Name(p)}
+	c.knownWrites, c.incomplete = append(c.knownWrites, w), append(c.incomplete, c.agreed[0])
+	c.failAgreed(w.reason(c))
 	return true
 }
 
 // unsteady launches a size again. If the value in dispute then moves by more than the tolerance, this size is the wrong one.
 func (c *Checker) unsteady(ctx context.Context, p *results.Point, first difference) (complaint string, err error) {
 	second, err := c.device.Try(ctx, gpu.LaunchOf(p), false)
-	if complaint := c.trespass(p, second); complaint != "" || err != nil {
+	if complaint := c.illegalWrite(p, second); complaint != "" || err != nil {
 		return complaint, err
 	}
-	r := gpu.Reduction{Buffer: first.buffer, Kept: first.value}
-	if i := slices.IndexFunc(second.Reductions, func(r gpu.Reduction) bool { return r.Buffer == first.buffer }); i >= 0 {
+	r := check.Reduction{Buffer: first.buffer, Kept: first.value}
+	if i := slices.IndexFunc(second.Reductions, func(r check.Reduction) bool { return r.Buffer == first.buffer }); i >= 0 {
 		r.Got = second.Reductions[i].Got
 	} else {
-		e, err := c.device.Read(ctx, first.buffer, false, []gpu.Span{{Start: first.index, Length: 1}})
+		e, err := c.device.Read(ctx, first.buffer, false, []memory.Span{{Start: first.index, Length: 1}})
 		if err != nil {
 			return "", err
 		}
-		r.Got = gpu.Reduced{Value: e.Values[0], Scale: first.value.Scale}
+		r.Got = check.Reduced{Value: e.Values[0], Scale: first.value.Scale}
 	}
 	if c.alike(r) {
 		return "", nil
@@ -105,7 +108,7 @@ func (c *Checker) unsteady(ctx context.Context, p *results.Point, first differen
 	return first.against(c.axis.Name(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
 }
 
-func (c *Checker) firstDifference(trial gpu.Trial) (difference, bool) {
+func (c *Checker) firstDifference(trial check.Trial) (difference, bool) {
 	for _, r := range trial.Reductions {
 		if b := c.job.Buffers[r.Buffer]; c.betweenSizes(r.Buffer) && !c.alike(r) {
 			return difference{
@@ -118,11 +121,11 @@ func (c *Checker) firstDifference(trial gpu.Trial) (difference, bool) {
 	if len(differences) == 0 {
 		return difference{}, false
 	}
-	d := differences[max(0, slices.IndexFunc(differences, func(d gpu.Difference) bool { return d.Kind == gpu.Changed }))]
+	d := differences[max(0, slices.IndexFunc(differences, func(d check.Difference) bool { return d.Kind == helpers.Changed }))]
 	b := c.job.Buffers[d.Buffer]
 	return difference{
 		what: c.element(d), got: show(b, d.Got), kept: show(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")",
-		buffer: d.Buffer, index: d.First, value: gpu.Reduced{Value: d.Got, Scale: d.Scale},
+		buffer: d.Buffer, index: d.First, value: check.Reduced{Value: d.Got, Scale: d.Scale},
 	}, true
 }
 
@@ -132,25 +135,25 @@ func (c *Checker) betweenSizes(buffer int) bool {
 
 // untouched finds elements that one side left alone. Among many values that differ, some equal the content
 // before the launch by chance, unless that is a poison which no kernel writes.
-func (c *Checker) untouched(differences []gpu.Difference, kind gpu.Kind) (gpu.Difference, bool) {
+func (c *Checker) untouched(differences []check.Difference, kind helpers.Kind) (check.Difference, bool) {
 	const byChance = 16
 	for _, d := range differences {
-		own := slices.DeleteFunc(slices.Clone(differences), func(other gpu.Difference) bool { return other.Buffer != d.Buffer })
-		if d.Kind == kind && (gpu.PoisonIsCertain(c.job.Buffers[d.Buffer]) || d.Count*byChance > total(own, gpu.Changed)) {
+		own := slices.DeleteFunc(slices.Clone(differences), func(other check.Difference) bool { return other.Buffer != d.Buffer })
+		if d.Kind == kind && (memory.PoisonIsCertain(c.job.Buffers[d.Buffer]) || d.Count*byChance > total(own, helpers.Changed)) {
 			return d, true
 		}
 	}
-	return gpu.Difference{}, false
+	return check.Difference{}, false
 }
 
-func (w witness) accuse(c *Checker) string {
+func (w knownWrite) reason(c *Checker) string {
 	return fmt.Sprintf("%s was not written%s; look for a size that is fixed in the code, or check the grid", c.element(w.Difference), extent(w.Difference, w.writer))
 }
 
-// leavesWitnessed holds a size that is about to be kept against what earlier sizes were seen to write.
-func (c *Checker) leavesWitnessed(ctx context.Context, p *results.Point) (complaint string, err error) {
-	for _, w := range c.witnesses {
-		if w.Last >= c.job.Setups[p.BlockDim()].Lengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
+// missesKnownWrites holds a size that is about to be kept against what earlier sizes were seen to write.
+func (c *Checker) missesKnownWrites(ctx context.Context, p *results.Point) (complaint string, err error) {
+	for _, w := range c.knownWrites {
+		if w.Last >= c.job.Setups[p.Base()].Lengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
 			continue
 		}
 		e, err := c.device.Read(ctx, w.Buffer, false, ends(w.Difference))
@@ -158,8 +161,8 @@ func (c *Checker) leavesWitnessed(ctx context.Context, p *results.Point) (compla
 			return "", err
 		}
 		if i := slices.Index(e.Untouched, true); i >= 0 {
-			name := gpu.ElementName(c.job.Buffers[w.Buffer], ends(w.Difference)[i].Start)
-			c.leavers = append(c.leavers, p)
+			name := memory.ElementName(c.job.Buffers[w.Buffer], ends(w.Difference)[i].Start)
+			c.incomplete = append(c.incomplete, p)
 			return fmt.Sprintf("%s was not written, unlike at %s; look for a size that is fixed in the code, or check the grid", name, w.writer), nil
 		}
 	}
@@ -168,7 +171,7 @@ func (c *Checker) leavesWitnessed(ctx context.Context, p *results.Point) (compla
 
 // repeat launches the size that was just kept once more. One that differs from itself is no measure for the others.
 // A built-in is spared that, and its trial is then empty.
-func (c *Checker) repeat(ctx context.Context, p *results.Point) (trial gpu.Trial, complaint string, err error) {
+func (c *Checker) repeat(ctx context.Context, p *results.Point) (trial check.Trial, complaint string, err error) {
 	needed := false
 	for i, b := range c.job.Buffers {
 		needed = needed || b.Check != workload.Nothing && c.references[i] == nil
@@ -183,5 +186,5 @@ func (c *Checker) repeat(ctx context.Context, p *results.Point) (trial gpu.Trial
 	if complaint = c.againstTruth(trial); complaint != "" {
 		return trial, complaint + ", though the launch before was right" + unrepeatableAdvice, err
 	}
-	return trial, c.trespass(p, trial), err
+	return trial, c.illegalWrite(p, trial), err
 }

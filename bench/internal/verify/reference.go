@@ -6,7 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -27,7 +28,7 @@ type expectation struct {
 // reference is the part of a built-in's output that the CPU checks.
 type reference struct {
 	workload.Buffer
-	spans    []gpu.Span
+	spans    []memory.Span
 	expected []expectation // the spans' elements, end to end
 	reduced  float64       // of an output that is reduced, which has no spans
 }
@@ -39,19 +40,19 @@ func newReference(b workload.Buffer, length int64, seed uint64) *reference {
 		return r
 	}
 	if length <= wholeUpTo {
-		r.add(gpu.Span{Length: length})
+		r.add(memory.Span{Length: length})
 		return r
 	}
-	r.add(gpu.Span{Length: endLength})
-	r.add(gpu.Span{Start: length - endLength, Length: endLength})
+	r.add(memory.Span{Length: endLength})
+	r.add(memory.Span{Start: length - endLength, Length: endLength})
 	random := rand.New(rand.NewPCG(seed, uint64(length)))
 	for range sampleSpans {
-		r.add(gpu.Span{Start: random.Int64N(length - spanLength), Length: spanLength})
+		r.add(memory.Span{Start: random.Int64N(length - spanLength), Length: spanLength})
 	}
 	return r
 }
 
-func (r *reference) add(span gpu.Span) {
+func (r *reference) add(span memory.Span) {
 	r.spans = append(r.spans, span)
 	for i := range span.Length {
 		r.expected = append(r.expected, r.at(span.Start+i))
@@ -64,7 +65,7 @@ func (r *reference) at(i int64) expectation {
 }
 
 // firstComplaint checks the elements of r.spans. It returns "" if all are right.
-func (r *reference) firstComplaint(e gpu.Elements) string {
+func (r *reference) firstComplaint(e memory.Elements) string {
 	n := 0
 	for _, span := range r.spans {
 		for i := range span.Length {
@@ -96,7 +97,7 @@ func (r *reference) complaint(i int64, got float64, untouched bool, want expecta
 
 // arbitrate asks the CPU reference about the elements in which two sizes differ. It returns what is wrong
 // with the size just tried, if anything, and convicts the agreed sizes if they are wrong.
-func (c *Checker) arbitrate(ctx context.Context, tried *results.Point, differences []gpu.Difference) (string, error) {
+func (c *Checker) arbitrate(ctx context.Context, tried *results.Point, differences []check.Difference) (string, error) {
 	triedName, keptName := c.axis.Name(tried), c.axis.Name(c.agreed[0])
 	var triedComplaint, keptComplaint string
 	for _, d := range differences {
@@ -122,7 +123,7 @@ func (c *Checker) arbitrate(ctx context.Context, tried *results.Point, differenc
 		}
 	}
 	if keptComplaint != "" {
-		c.convictAgreed(keptComplaint)
+		c.failAgreed(keptComplaint)
 	} else if triedComplaint == "" {
 		d := differences[0]
 		triedComplaint = fmt.Sprintf("%s is at the edge of the tolerance%s", c.element(d), extent(d, keptName))

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -14,7 +17,7 @@ import (
 var errStartAgain = errors.New("the kernel cannot take disturbed inputs")
 
 // try launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
-func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (gpu.Trial, error) {
+func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (check.Trial, error) {
 	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), compare)
 	for _, symbol := range trial.Variables {
 		if !slices.Contains(c.Variables, symbol) {
@@ -25,18 +28,17 @@ func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (gpu.
 		return trial, err
 	}
 	trial, err = c.device.Retry(ctx, gpu.LaunchOf(p), compare)
-	if trial.Trespass == nil && worker.KernelFailure(err) == nil {
+	if trial.IllegalWrite == nil && worker.KernelFailure(err) == nil {
 		return trial, err
 	}
 	c.noRetries = true
 	c.device.Restart()
-	c.WorkerLost()
-	return gpu.Trial{}, errStartAgain
+	return check.Trial{}, errStartAgain
 }
 
-func (c *Checker) mayBeRounding(differences []gpu.Difference) (may bool) {
+func (c *Checker) mayBeRounding(differences []check.Difference) (may bool) {
 	for _, d := range differences {
-		if b := c.job.Buffers[d.Buffer]; d.Kind != gpu.Changed && gpu.PoisonIsCertain(b) && !b.Check.Reduces() {
+		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.Changed && memory.PoisonIsCertain(b) && !b.Check.Reduces() {
 			return false
 		}
 		may = may || c.job.HasScales(d.Buffer)

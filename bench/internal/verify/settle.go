@@ -7,7 +7,7 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func (c *Checker) convictAgreed(reason string) {
+func (c *Checker) failAgreed(reason string) {
 	for _, p := range c.agreed {
 		p.Status, p.Reason = results.Wrong, reason
 	}
@@ -19,7 +19,7 @@ func (c *Checker) convictAgreed(reason string) {
 
 // Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
 func (c *Checker) Settle(ctx context.Context) error {
-	for convicted := true; convicted; {
+	for failed := true; failed; {
 		for len(c.again) > 0 {
 			p := c.again[0]
 			c.again = c.again[1:]
@@ -28,7 +28,7 @@ func (c *Checker) Settle(ctx context.Context) error {
 			}
 		}
 		var err error
-		if convicted, err = c.hearLeavers(ctx); err != nil {
+		if failed, err = c.retryIncomplete(ctx); err != nil {
 			return err
 		}
 	}
@@ -45,13 +45,13 @@ func (c *Checker) Settle(ctx context.Context) error {
 		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+advice
 	}
 	first.values.got, first.values.kept, c.disputes = first.values.kept, first.values.got, nil
-	c.convictAgreed(first.values.against(c.axis.Name(first.point)) + advice)
+	c.failAgreed(first.values.against(c.axis.Name(first.point)) + advice)
 	return nil
 }
 
-// hearLeavers holds the agreed sizes against those that were convicted, some of them before the agreed ones were kept.
-func (c *Checker) hearLeavers(ctx context.Context) (convicted bool, err error) {
-	for _, p := range c.leavers {
+// retryIncomplete holds the agreed sizes against those that were convicted, some of them before the agreed ones were kept.
+func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) {
+	for _, p := range c.incomplete {
 		if err := c.regainKept(ctx); err != nil || !c.kept {
 			return len(c.again) > 0, err
 		}
@@ -59,7 +59,7 @@ func (c *Checker) hearLeavers(ctx context.Context) (convicted bool, err error) {
 		if err := c.blame(p, err); err != nil {
 			return false, err
 		}
-		if c.trespass(p, trial) == "" && c.outwritten(p, c.open(trial.Differences)) {
+		if c.illegalWrite(p, trial) == "" && c.writesMore(p, c.open(trial.Differences)) {
 			return true, nil
 		}
 	}

@@ -6,18 +6,19 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
 // againstTruth finds what is wrong with a trial without looking at any other size.
-func (c *Checker) againstTruth(trial gpu.Trial) (complaint string) {
+func (c *Checker) againstTruth(trial check.Trial) (complaint string) {
 	for _, r := range trial.Reductions {
 		b, cpu := c.job.Buffers[r.Buffer], c.references[r.Buffer]
 		switch {
-		case r.Got.Unwritten > 0 && c.job.ElementPerBlock(r.Buffer):
+		case r.Got.Unwritten > 0 && c.job.ElementPerBlock[r.Buffer]:
 			return fmt.Sprintf("it left %s of %s unwritten, which has one for each block; check which thread writes it", count.Of(r.Got.Unwritten, "element"), b.Name)
 		case cpu != nil && !cpu.near(r.Got.Value, cpu.reduced):
 			return fmt.Sprintf("the %s of %s is %.12g; the CPU reference gives %.12g", b.Check, b.Name, r.Got.Value, cpu.reduced)
@@ -28,9 +29,9 @@ func (c *Checker) againstTruth(trial gpu.Trial) (complaint string) {
 	for _, d := range trial.Differences {
 		if b := c.job.Buffers[d.Buffer]; c.job.Fixed(d.Buffer) {
 			got, want := "is "+show(b, d.Got), "gives "+show(b, d.Kept)
-			if d.Kind == gpu.Unwritten {
+			if d.Kind == helpers.Unwritten {
 				got = "was not written"
-			} else if d.Kind == gpu.Extra && b.Use == workload.Out {
+			} else if d.Kind == helpers.Extra && b.Use == workload.Out {
 				want = "leaves it alone"
 			}
 			return fmt.Sprintf("%s %s; %s %s (%s in all)", c.element(d), got, truthOf(b), want, count.Of(d.Count, "such element"))
@@ -39,7 +40,7 @@ func (c *Checker) againstTruth(trial gpu.Trial) (complaint string) {
 	return ""
 }
 
-func (c *Checker) alike(r gpu.Reduction) bool {
+func (c *Checker) alike(r check.Reduction) bool {
 	b, got, kept := c.job.Buffers[r.Buffer], r.Got.Value, r.Kept.Value
 	if b.Check == workload.Sum && b.Tolerance == 0 && !b.Type.Scalar.Float() {
 		return r.Got.Whole == r.Kept.Whole

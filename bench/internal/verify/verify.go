@@ -14,6 +14,9 @@ import (
 	"sync"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -22,10 +25,10 @@ import (
 
 // Device is the part of worker.Client that checking uses.
 type Device interface {
-	Try(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error)
-	Retry(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error)
+	Try(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error)
+	Retry(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error)
 	Keep(ctx context.Context) error
-	Read(ctx context.Context, buffer int, kept bool, spans []gpu.Span) (gpu.Elements, error)
+	Read(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error)
 	Restart()
 }
 
@@ -39,8 +42,8 @@ type Checker struct {
 	Variables []string
 
 	device      Device
-	job         gpu.Job
-	axis        results.Axis
+	job         *gpu.Job
+	axis        results.Axis  // only for naming points
 	references  []*reference  // by buffer; nil for one with no CPU reference
 	computed    chan struct{} // closed once references is filled
 	computeRest func()
@@ -55,13 +58,14 @@ type Checker struct {
 }
 
 // New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
-func New(device Device, job gpu.Job, w *workload.Workload, axis results.Axis) *Checker {
+func New(device Device, job *gpu.Job, w *workload.Workload, axis results.Axis) *Checker {
 	c := &Checker{device: device, job: job, axis: axis, references: make([]*reference, len(w.Buffers)), computed: make(chan struct{})}
 	var computing sync.WaitGroup
+	lengths := job.Setups[job.First].Lengths
 	compute := func(reduced bool) {
 		for i, b := range w.Buffers {
 			if b.Expect != nil && b.Check.Reduces() == reduced {
-				computing.Go(func() { c.references[i] = newReference(b, job.Setups[job.First].Lengths[i], w.Seed) })
+				computing.Go(func() { c.references[i] = newReference(b, lengths[i], w.Seed) })
 			}
 		}
 	}
@@ -94,7 +98,8 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 
 func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
 	err := c.check(ctx, p)
-	if errors.Is(err, errStartAgain) {
+	if errors.Is(err, errStartAgain) || errors.Is(err, worker.ErrDiedCompiling) {
+		c.WorkerLost()
 		return c.Check(ctx, p)
 	}
 	return c.blame(p, err)
@@ -126,12 +131,11 @@ func (c *Checker) blame(p *results.Point, err error) error {
 func (c *Checker) WorkerLost() { c.kept = false }
 
 func (c *Checker) check(ctx context.Context, p *results.Point) error {
-	partial := c.axis == results.VaryGrid && p.GridDim() != c.job.Setups[p.BlockDim()].Grid
-	check := c.checkWhole
-	if partial {
-		check = c.checkPart
+	launch := c.checkWhole
+	if p.GridDim() != c.job.Setups[p.Base()].Grid {
+		launch = c.checkPart
 	}
-	complaint, err := check(ctx, p)
+	complaint, err := launch(ctx, p)
 	if complaint != "" {
 		p.Status, p.Reason = results.Wrong, complaint
 	}
@@ -143,7 +147,7 @@ func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (complaint s
 	if err != nil {
 		return "", err
 	}
-	if complaint := cmp.Or(c.trespass(p, trial), c.againstTruth(trial)); complaint != "" {
+	if complaint := cmp.Or(c.illegalWrite(p, trial), c.againstTruth(trial)); complaint != "" {
 		return complaint, nil
 	}
 	if complaint := c.idle(p, trial); complaint != "" {
@@ -169,14 +173,14 @@ func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (complaint s
 }
 
 // open returns the differences that are between sizes, element by element.
-func (c *Checker) open(differences []gpu.Difference) []gpu.Difference {
-	return slices.DeleteFunc(slices.Clone(differences), func(d gpu.Difference) bool {
+func (c *Checker) open(differences []check.Difference) []check.Difference {
+	return slices.DeleteFunc(slices.Clone(differences), func(d check.Difference) bool {
 		return c.job.Fixed(d.Buffer) || c.job.Buffers[d.Buffer].Check.Reduces()
 	})
 }
 
-func (c *Checker) trespass(p *results.Point, trial gpu.Trial) string {
-	t := trial.Trespass
+func (c *Checker) illegalWrite(p *results.Point, trial check.Trial) string {
+	t := trial.IllegalWrite
 	if t == nil {
 		return ""
 	}
@@ -185,7 +189,7 @@ func (c *Checker) trespass(p *results.Point, trial gpu.Trial) string {
 		c.WorkerLost()
 	}
 	text := "the kernel " + t.Text
-	switch spare := c.job.Setups[p.BlockDim()].Spare(); {
+	switch spare := c.job.Setups[p.Base()].Spare(); {
 	case t.PastEnd && spare > 0:
 		return fmt.Sprintf("%s; the grid has %s to spare, so add a bounds check, or use --exact", text, count.Of(spare, "thread"))
 	case t.PastEnd:
@@ -207,22 +211,22 @@ func (c *Checker) checkPart(ctx context.Context, p *results.Point) (complaint st
 		if err != nil {
 			return "", err
 		}
-		c.written = total(nothing.Differences, gpu.Unwritten)
+		c.written = total(nothing.Differences, helpers.Unwritten)
 	}
 	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), true)
 	if err != nil {
 		return "", err
 	}
-	if complaint := c.trespass(p, trial); complaint != "" {
+	if complaint := c.illegalWrite(p, trial); complaint != "" {
 		return complaint, nil
 	}
-	if c.written > 0 && total(trial.Differences, gpu.Unwritten) == c.written {
+	if c.written > 0 && total(trial.Differences, helpers.Unwritten) == c.written {
 		return "it writes nothing, unlike " + whole, nil
 	}
 	// What all blocks add to is rightly smaller.
-	differences := slices.DeleteFunc(trial.Differences, func(d gpu.Difference) bool {
+	differences := slices.DeleteFunc(trial.Differences, func(d check.Difference) bool {
 		b := c.job.Buffers[d.Buffer]
-		return d.Kind == gpu.Unwritten || b.Check.Reduces() && b.Use == workload.InOut
+		return d.Kind == helpers.Unwritten || b.Check.Reduces() && b.Use == workload.InOut
 	})
 	switch {
 	case len(differences) == 0:
@@ -233,7 +237,7 @@ func (c *Checker) checkPart(ctx context.Context, p *results.Point) (complaint st
 	return c.element(differences[0]) + " differs" + extent(differences[0], whole), nil
 }
 
-func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial gpu.Trial) (complaint string, err error) {
+func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check.Trial) (complaint string, err error) {
 	for i, r := range c.references {
 		if r == nil {
 			continue
@@ -246,12 +250,12 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial gpu.T
 			return complaint, nil
 		}
 	}
-	if complaint, err := c.leavesWitnessed(ctx, p); complaint != "" || err != nil {
+	if complaint, err := c.missesKnownWrites(ctx, p); complaint != "" || err != nil {
 		return complaint, err
 	}
 	if trial.Surveys == nil { // a built-in that has just overturned the kept size
-		if trial, err = c.device.Try(ctx, gpu.LaunchOf(p), false); err != nil || trial.Trespass != nil {
-			return c.trespass(p, trial), err
+		if trial, err = c.device.Try(ctx, gpu.LaunchOf(p), false); err != nil || trial.IllegalWrite != nil {
+			return c.illegalWrite(p, trial), err
 		}
 	}
 	if err := c.device.Keep(ctx); err != nil {
@@ -265,7 +269,7 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial gpu.T
 	return complaint, err
 }
 
-func total(differences []gpu.Difference, kind gpu.Kind) (elements int64) {
+func total(differences []check.Difference, kind helpers.Kind) (elements int64) {
 	for _, d := range differences {
 		if d.Kind == kind {
 			elements += d.Count
@@ -274,14 +278,14 @@ func total(differences []gpu.Difference, kind gpu.Kind) (elements int64) {
 	return elements
 }
 
-func (c *Checker) element(d gpu.Difference) string {
-	return gpu.ElementName(c.job.Buffers[d.Buffer], d.First)
+func (c *Checker) element(d check.Difference) string {
+	return memory.ElementName(c.job.Buffers[d.Buffer], d.First)
 }
 
-func ends(d gpu.Difference) []gpu.Span {
-	return []gpu.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
+func ends(d check.Difference) []memory.Span {
+	return []memory.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
 }
 
-func extent(d gpu.Difference, other string) string {
+func extent(d check.Difference, other string) string {
 	return fmt.Sprintf(" (unlike %s in %s)", other, count.Of(d.Count, "element"))
 }

@@ -12,6 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -65,12 +67,12 @@ func drawSweep(t *rapid.T, standard results.Standard, length int, flaws []flaw) 
 	d.truth, d.scales = drawTruth(t, length, !d.fussy)
 	y := workload.Buffer{Name: "y", Type: f32, Use: workload.Out, Check: workload.Elements, Tolerance: tolerance}
 	d.job = gpu.Job{
-		Buffers: []workload.Buffer{{Name: "x", Type: f32, Use: workload.In, Check: workload.Nothing}, y},
-		Setups:  map[dim.Dim]gpu.Setup{}, First: dim.Of(32),
+		Rules:  check.Rules{Buffers: []workload.Buffer{{Name: "x", Type: f32, Use: workload.In, Check: workload.Nothing}, y}},
+		Setups: map[results.Configuration]gpu.Setup{}, First: results.Configuration{Block: dim.Of(32)},
 	}
 	switch standard {
 	case results.OwnReference:
-		d.job.Reference = &gpu.Setup{}
+		d.job.HasReference = true
 	case results.CPUReference:
 		d.job.UnitScale, d.job.Buffers[1].Tolerance = true, 2*tolerance
 		d.job.Buffers[1].Expect = func(i int64) (float64, bool) { return d.truth[i], true }
@@ -82,7 +84,7 @@ func drawSweep(t *rapid.T, standard results.Standard, length int, flaws []flaw) 
 	for i, f := range s.flaws {
 		block := 32 * (i + 1)
 		d.sizes[block] = plant(d, f, block, rapid.SampledFrom(places).Draw(t, "place"), rapid.Float64Range(10, 1e6).Draw(t, "times the tolerance"))
-		d.job.Setups[dim.Of(block)] = gpu.Setup{Launch: workload.Launch{Block: dim.Of(block), Grid: dim.Of(1), Threads: int64(block), Lengths: []int64{1, int64(length)}}}
+		d.job.Setups[results.Configuration{Block: dim.Of(block)}] = gpu.Setup{Launch: workload.Launch{Block: dim.Of(block), Grid: dim.Of(1), Threads: int64(block), Lengths: []int64{1, int64(length)}}}
 		s.points = append(s.points, &results.Point{Block: block, Grid: 1, Status: results.NotRun})
 	}
 	return s
@@ -111,7 +113,7 @@ func plant(d *fakeDevice, f flaw, block, place int, times float64) behaviour {
 		return values
 	}}
 	if f == strays || f == straysFar {
-		b.trespass = &gpu.Trespass{Text: "wrote past the end", PastEnd: true, Far: f == straysFar}
+		b.illegalWrite = &memory.IllegalWrite{Text: "wrote past the end", PastEnd: true, Far: f == straysFar}
 	}
 	return b
 }
@@ -119,7 +121,7 @@ func plant(d *fakeDevice, f flaw, block, place int, times float64) behaviour {
 func (s sweep) check(t *rapid.T) *Checker {
 	w := &workload.Workload{Buffers: slices.Clone(s.device.job.Buffers), Seed: 1}
 	w.Buffers[1].Tolerance = tolerance
-	c := New(s.device, s.device.job, w, results.VaryBlock)
+	c := New(s.device, &s.device.job, w, results.VaryBlock)
 	for _, p := range s.points {
 		require.NoError(t, c.Check(context.Background(), p))
 	}

@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -16,61 +21,113 @@ const (
 	// compileLimit covers compiling a copy of the kernel.
 	compileLimit = 10 * time.Second
 	// callSlack covers a call's work beside its launches, such as resetting outputs and giving up on the gate.
-	callSlack = time.Second + gpu.GateTries*gpu.GatePatience
+	callSlack = time.Second + clock.GateTries*clock.GatePatience
 )
 
-// Client drives one job. When a call fails the worker is gone, and the next call starts another.
+// Client drives one worker through one job after another. When a call fails the worker is gone, and the next call starts another.
+// The zero value is ready.
 type Client struct {
-	job     gpu.Job
-	timeout time.Duration
-	process *process
-	took    map[gpu.Launch]time.Duration // each launch's trial or last sample
-	primed  time.Duration                // how long the last Open took
+	process      *process
+	leaving      *process // the last one that was asked to exit
+	surroundings string   // that process and devices were started in
+	devices      []results.Device
+	connectedTo  string // the UUID of the process's context
+
+	// These are the current job's.
+	job       *gpu.Job
+	device    string
+	timeout   time.Duration
+	took      map[gpu.Launch]time.Duration // each launch's trial or last sample
+	primed    time.Duration                // how long the last loading took
+	loaded    bool                         // into process
+	compiling bool                         // process is compiling instrumented copies
 }
 
-// NewClient starts nothing yet. A launch may take as long as timeout.
-func NewClient(job gpu.Job, timeout time.Duration) *Client {
-	return &Client{job: job, timeout: timeout, took: map[gpu.Launch]time.Duration{}}
+// surroundings is what a worker takes over from this process when it starts.
+func surroundings() string {
+	folder, _ := os.Getwd() // one that is gone differs from the one before
+	return folder + "\x00" + strings.Join(os.Environ(), "\x00")
 }
 
-// Devices lists the visible GPUs from a worker of its own.
-func Devices(ctx context.Context) ([]results.Device, error) {
-	p, r, err := startWith(ctx, devicesRequest{})
-	if err != nil {
-		return nil, err
+// Devices lists the visible GPUs. The worker that it asks has no context yet, and stays for the first job.
+func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
+	if now := surroundings(); now != c.surroundings {
+		c.Stop()
+		c.surroundings, c.devices = now, nil
 	}
-	p.stop()
-	p.wait()
-	return r.Devices, nil
+	if c.devices == nil {
+		r, err := c.setUp(ctx, devicesRequest{})
+		if err != nil {
+			return nil, err
+		}
+		c.devices = r.Devices
+	}
+	return c.devices, nil
 }
 
-// startWith blames no block size for a failure, since none has been launched.
-func startWith(ctx context.Context, q request) (*process, reply, error) {
-	p, err := start()
-	if err != nil {
-		return nil, reply{}, err
+// setUp starts a worker if there is none. It blames no block size for a failure, since none has been launched.
+func (c *Client) setUp(ctx context.Context, q request) (r reply, err error) {
+	if c.process == nil {
+		c.Wait()
+		if c.process, err = start(); err != nil {
+			return reply{}, err
+		}
 	}
-	r, err := p.call(ctx, q, setupLimit)
+	r, err = c.send(ctx, q, setupLimit)
 	if errors.Is(err, errDeadline) {
 		err = fmt.Errorf("the CUDA driver did not start within %v. Check the GPU with nvidia-smi", setupLimit)
 	}
 	if failure := KernelFailure(err); failure != nil {
 		failure.Status = ""
 	}
-	if err != nil {
-		return nil, reply{}, err
-	}
-	return p, r, nil
+	return r, err
 }
 
-// Open starts a worker and loads the job.
-func (c *Client) Open(ctx context.Context) (gpu.Facts, error) {
-	defer func(started time.Time) { c.primed = time.Since(started) }(time.Now())
-	p, r, err := startWith(ctx, openRequest{c.job})
-	if c.process = p; err != nil {
-		return r.Facts, err
+func (c *Client) send(ctx context.Context, q request, limit time.Duration) (reply, error) {
+	r, err := c.process.call(ctx, q, limit)
+	if err != nil {
+		c.forgetProcess()
 	}
-	c.job.Device = r.Facts.Device.UUID // a replacement must use the same GPU
+	return r, err
+}
+
+func (c *Client) forgetProcess() {
+	c.process, c.connectedTo, c.loaded, c.compiling = nil, "", false, false
+}
+
+// Connect gives the worker a context on a GPU, unless it has one there.
+func (c *Client) Connect(ctx context.Context, uuid string) error {
+	if c.connectedTo == uuid {
+		return nil
+	}
+	if c.connectedTo != "" {
+		c.Stop()
+	}
+	_, err := c.setUp(ctx, connectRequest{uuid})
+	if err == nil {
+		c.connectedTo = uuid
+	}
+	return err
+}
+
+// Open loads a job in the place of any other. A launch may take as long as timeout.
+// A new worker gets the job as it is then, so tell Add of whatever is added to it.
+func (c *Client) Open(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.Facts, error) {
+	c.Finish(ctx)
+	c.job, c.device, c.timeout, c.took = job, uuid, timeout, map[gpu.Launch]time.Duration{}
+	return c.load(ctx)
+}
+
+func (c *Client) load(ctx context.Context) (gpu.Facts, error) {
+	defer func(started time.Time) { c.primed = time.Since(started) }(time.Now())
+	if err := c.Connect(ctx, c.device); err != nil {
+		return gpu.Facts{}, err
+	}
+	r, err := c.setUp(ctx, openRequest{*c.job})
+	if err != nil {
+		return gpu.Facts{}, err
+	}
+	c.loaded = true
 	_, err = c.call(ctx, primeRequest{}, compileLimit+c.timeout*time.Duration(len(c.job.Makers)))
 	if failure := KernelFailure(err); failure != nil {
 		failure.Message = "a kernel that makes an input or the reference output failed: " + failure.Message
@@ -79,20 +136,39 @@ func (c *Client) Open(ctx context.Context) (gpu.Facts, error) {
 	return r.Facts, err
 }
 
+// Finish unloads the job, which the next call for it loads again. The worker stays only if nothing of the job is left in it.
+func (c *Client) Finish(ctx context.Context) {
+	if !c.loaded {
+		return
+	}
+	c.loaded = false
+	if r, _ := c.send(ctx, closeRequest{}, compileLimit); !r.Clean { // after a failure, too, the next job gets a new worker
+		c.Stop()
+	}
+}
+
+// Add is gpu.Session.Add.
+func (c *Client) Add(ctx context.Context, more gpu.Addition) (err error) {
+	if c.loaded {
+		_, err = c.call(ctx, addRequest{more}, 0)
+	}
+	return err
+}
+
 func (c *Client) call(ctx context.Context, q request, expected time.Duration) (reply, error) {
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
 	}
-	if c.process == nil {
-		if _, err := c.Open(ctx); err != nil {
+	if !c.loaded {
+		if _, err := c.load(ctx); err != nil {
 			return reply{}, err
 		}
 	}
-	r, err := c.process.call(ctx, q, c.timeout+expected+callSlack)
-	if err != nil {
-		c.process = nil
-	}
-	if errors.Is(err, errDeadline) {
+	compiling := c.compiling
+	r, err := c.send(ctx, q, c.timeout+expected+callSlack)
+	if failure := KernelFailure(err); failure != nil && failure.died && compiling {
+		err = ErrDiedCompiling
+	} else if errors.Is(err, errDeadline) {
 		err = c.timedOut()
 	}
 	return r, err
@@ -103,7 +179,7 @@ func (c *Client) timedOut() error {
 }
 
 // Try is gpu.Session.Try.
-func (c *Client) Try(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error) {
+func (c *Client) Try(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
 	r, err := c.call(ctx, tryRequest{l, compare}, 0)
 	c.took[l] = microseconds(r.Trial.TimeUS)
 	if c.took[l] > c.timeout { // it ended inside the slack
@@ -113,9 +189,9 @@ func (c *Client) Try(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial
 }
 
 // Retry is gpu.Session.Retry.
-func (c *Client) Retry(ctx context.Context, l gpu.Launch, compare bool) (gpu.Trial, error) {
+func (c *Client) Retry(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
 	// It makes the inputs again, and the reference's output.
-	r, err := c.call(ctx, retryRequest{l, compare}, gpu.RetryLaunches*c.took[l]+c.primed)
+	r, err := c.call(ctx, retryRequest{l, compare}, check.RetryLaunches*c.took[l]+c.primed)
 	return r.Trial, err
 }
 
@@ -126,7 +202,7 @@ func (c *Client) Keep(ctx context.Context) error {
 }
 
 // Read is gpu.Session.Read.
-func (c *Client) Read(ctx context.Context, buffer int, kept bool, spans []gpu.Span) (gpu.Elements, error) {
+func (c *Client) Read(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
 	r, err := c.call(ctx, readRequest{buffer, kept, spans}, 0)
 	return r.Elements, err
 }
@@ -135,13 +211,13 @@ func (c *Client) Read(ctx context.Context, buffer int, kept bool, spans []gpu.Sp
 func (c *Client) Estimate(l gpu.Launch) time.Duration { return c.took[l] }
 
 // Time is gpu.Session.Time.
-func (c *Client) Time(ctx context.Context, launches []gpu.Launch) (gpu.Batch, error) {
+func (c *Client) Time(ctx context.Context, launches []gpu.Launch) (clock.Batch, error) {
 	var once time.Duration
 	for _, l := range launches {
 		once += c.took[l]
 	}
 	// At worst a new worker warms up, loses the gate on each try, and runs the batch ungated.
-	r, err := c.call(ctx, timeRequest{launches}, (gpu.GateTries+2)*once)
+	r, err := c.call(ctx, timeRequest{launches}, (clock.GateTries+2)*once)
 	for i, us := range r.Batch.TimeUS {
 		c.took[launches[i]] = microseconds(us)
 	}
@@ -168,15 +244,42 @@ func (c *Client) Probe(ctx context.Context, l gpu.Launch) (gpu.Probed, error) {
 	return r.Probed, err
 }
 
-// Restart makes the next call start a new worker, for when this one's memory cannot be trusted.
-func (c *Client) Restart() { c.Stop()() }
+// StartCopies is gpu.Session.StartCopies. Until WaitForCopies, any call may fail with ErrDiedCompiling.
+func (c *Client) StartCopies(ctx context.Context, launches []gpu.Launch) error {
+	r, err := c.call(ctx, startCopiesRequest{launches}, 0)
+	c.compiling = r.Compiling
+	return err
+}
 
-// Stop asks the worker to exit, and returns a function that waits until it has.
-func (c *Client) Stop() (wait func()) {
-	p := c.process
-	if c.process = nil; p == nil {
-		return func() {}
+// WaitForCopies is gpu.Session.WaitForCopies.
+func (c *Client) WaitForCopies(ctx context.Context) error {
+	if !c.compiling {
+		return nil
 	}
-	p.stop()
-	return func() { p.wait() }
+	c.compiling = false
+	_, err := c.call(ctx, waitForCopiesRequest{}, setupLimit)
+	return err
+}
+
+// Restart makes the next call start a new worker, for when this one's memory cannot be trusted.
+func (c *Client) Restart() {
+	c.Stop()
+	c.Wait()
+}
+
+// Stop asks the worker to exit.
+func (c *Client) Stop() {
+	if c.process != nil {
+		c.process.stop()
+		c.leaving = c.process
+		c.forgetProcess()
+	}
+}
+
+// Wait returns once a worker that was stopped has left the GPU.
+func (c *Client) Wait() {
+	if c.leaving != nil {
+		c.leaving.wait()
+		c.leaving = nil
+	}
 }

@@ -47,7 +47,7 @@ func start() (*process, error) {
 	defer closeAll(childIn, childOut)
 
 	// The child's stdout is our stderr, so that a kernel's printf stays out of the results.
-	child, err := spawn.Start(self, append(os.Environ(), workerVariable+"=1"),
+	child, err := spawn.Start(self, environment(),
 		[]*os.File{os.Stdin, os.Stderr, os.Stderr, requestFD: childIn, replyFD: childOut})
 	if err != nil {
 		closeAll(requests, replies)
@@ -56,6 +56,16 @@ func start() (*process, error) {
 	p := &process{child: child, requests: requests, encoder: gob.NewEncoder(requests), replies: make(chan reply, 1), exited: make(chan struct{})}
 	go p.listen(replies)
 	return p, nil
+}
+
+func environment() []string {
+	variables := append(os.Environ(), workerVariable+"=1")
+	// One stream needs one queue to the GPU. The driver's usual eight double the time to create a context and to release it.
+	const queues = "CUDA_DEVICE_MAX_CONNECTIONS"
+	if os.Getenv(queues) == "" {
+		variables = append(variables, queues+"=1")
+	}
+	return variables
 }
 
 func closeAll(files ...*os.File) {
@@ -120,7 +130,7 @@ func (p *process) died() error {
 	if p.kill() {
 		how = p.state.String()
 	}
-	return &Failure{Status: results.Fault, Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
+	return &Failure{died: true, Status: results.Fault, Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
 }
 
 // stop asks the child to close its context and exit.

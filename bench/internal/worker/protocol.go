@@ -7,6 +7,9 @@ import (
 	"errors"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -14,12 +17,17 @@ import (
 // ErrNoGPU matches a Failure that means this machine offers no GPU.
 var ErrNoGPU = cuda.ErrNoGPU
 
+// ErrDiedCompiling means that the worker crashed while the driver compiled on other threads. The launch may not be to blame, so try it again.
+var ErrDiedCompiling = errors.New("the worker process died while the driver compiled")
+
 // Failure is an error in the worker, or of the worker.
 type Failure struct {
 	Message string
 	Status  results.Status // what it makes of the size being launched; empty if the environment is to blame
 	NoGPU   bool
 	Input   bool // the kernel's code or its spec is to blame, at any size
+
+	died bool // the process did, with no reply
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -61,17 +69,22 @@ type reply struct {
 	Failure  *Failure
 	Devices  []results.Device
 	Facts    gpu.Facts
-	Trial    gpu.Trial
-	Elements gpu.Elements
-	Batch    gpu.Batch
+	Trial    check.Trial
+	Elements memory.Elements
+	Batch    clock.Batch
 	Fits     []gpu.Fit
 	Padding  []int
 	Probed   gpu.Probed
+
+	Clean, Compiling bool
 }
 
 type (
 	devicesRequest struct{}
+	connectRequest struct{ UUID string }
 	openRequest    struct{ Job gpu.Job }
+	addRequest     struct{ More gpu.Addition }
+	closeRequest   struct{}
 	tryRequest     struct {
 		Launch  gpu.Launch
 		Compare bool
@@ -82,7 +95,7 @@ type (
 	readRequest  struct {
 		Buffer int
 		Kept   bool
-		Spans  []gpu.Span
+		Spans  []memory.Span
 	}
 	timeRequest    struct{ Launches []gpu.Launch }
 	fitRequest     struct{ Launches []gpu.Launch }
@@ -90,13 +103,15 @@ type (
 		Launch      gpu.Launch
 		BlocksPerSM []int
 	}
-	probeRequest struct{ Launch gpu.Launch }
+	probeRequest         struct{ Launch gpu.Launch }
+	startCopiesRequest   struct{ Launches []gpu.Launch }
+	waitForCopiesRequest struct{}
 )
 
 func registerRequests() {
 	for _, r := range []request{
-		devicesRequest{}, openRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{}, readRequest{}, timeRequest{},
-		fitRequest{}, paddingRequest{}, probeRequest{},
+		devicesRequest{}, connectRequest{}, openRequest{}, addRequest{}, closeRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{},
+		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, probeRequest{}, startCopiesRequest{}, waitForCopiesRequest{},
 	} {
 		gob.Register(r)
 	}
@@ -107,12 +122,35 @@ func (devicesRequest) serve(_ *server, r *reply) (err error) {
 	return err
 }
 
+func (q connectRequest) serve(s *server, _ *reply) (err error) {
+	s.context, err = gpu.Connect(q.UUID)
+	return err
+}
+
 func (q openRequest) serve(s *server, r *reply) (err error) {
-	if s.session, err = gpu.Open(q.Job); err == nil {
+	if s.session, err = s.context.Open(q.Job, &memory.Arena{}); err == nil {
 		r.Facts = s.session.Facts
 	}
 	return err
 }
+
+func (q addRequest) serve(s *server, _ *reply) error {
+	s.session.Add(q.More)
+	return nil
+}
+
+func (closeRequest) serve(s *server, r *reply) (err error) {
+	r.Clean, err = s.session.Close()
+	s.session = nil
+	return err
+}
+
+func (q startCopiesRequest) serve(s *server, r *reply) error {
+	r.Compiling = s.session.StartCopies(q.Launches)
+	return nil
+}
+
+func (waitForCopiesRequest) serve(s *server, _ *reply) error { return s.session.WaitForCopies() }
 
 func (q tryRequest) serve(s *server, r *reply) (err error) {
 	r.Trial, err = s.session.Try(q.Launch, q.Compare)

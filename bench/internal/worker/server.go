@@ -28,7 +28,10 @@ func init() {
 	}
 }
 
-type server struct{ session *gpu.Session }
+type server struct {
+	context *gpu.Context
+	session *gpu.Session
+}
 
 func serve(in, out *os.File) {
 	runtime.LockOSThread()
@@ -46,8 +49,12 @@ func serve(in, out *os.File) {
 			break
 		}
 	}
+	// Nobody is left to tell of an error.
 	if s.session != nil {
-		_ = s.session.Close() // nobody is left to tell
+		_ = s.session.WaitForCopies()
+	}
+	if s.context != nil {
+		_ = s.context.Close()
 	}
 }
 

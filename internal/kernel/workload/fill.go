@@ -1,6 +1,6 @@
 package workload
 
-// FillKind is a way to fill an input. helpers.cu in bench/internal/gpu has the same values.
+// FillKind is a way to fill an input. bench/internal/gpu/helpers/helpers.cu has the same values.
 type FillKind int
 
 // The kinds, with what they make of A and B.

@@ -1,9 +1,10 @@
-package gpu
+package check
 
 import (
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
@@ -15,7 +16,7 @@ import (
 const residueRatio = slightGain / fullGain / 16
 
 // allowResidues follows a trial with the measured scales.
-func (s *Session) allowResidues(l Launch, compare bool, trial Trial, outputs []*movement) (Trial, error) {
+func (c *Checker) allowResidues(l Launch, compare bool, trial Trial, outputs []*movement) (Trial, error) {
 	first := trial
 	// In a short sum, some residues stay still by chance. They count too if most of the differences were residues that moved.
 	for stillToo := range 2 {
@@ -25,10 +26,10 @@ func (s *Session) allowResidues(l Launch, compare bool, trial Trial, outputs []*
 			if left == 0 || stillToo == 1 && 2*left > first.differing(m.index) {
 				continue
 			}
-			scale, err := s.residueScale(m)
+			scale, err := c.residueScale(m)
 			if err == nil && scale > 0 {
 				widened = true
-				err = s.launchOver(s.helpers.widenScales, m.length, m.slight.Arg(), cuda.Uint64(uint64(m.length)),
+				err = c.kernels.LaunchOver(c.kernels.WidenScales, m.Length, m.slight.Arg(), cuda.Uint64(uint64(m.Length)),
 					cuda.Float64(residueRatio), cuda.Uint32(uint32(stillToo)), cuda.Float64(scale), m.scales.Arg())
 			}
 			if err != nil {
@@ -39,7 +40,7 @@ func (s *Session) allowResidues(l Launch, compare bool, trial Trial, outputs []*
 			break
 		}
 		var err error
-		if trial, err = s.Try(l, compare); err != nil {
+		if trial, err = c.Try(l, compare); err != nil {
 			return Trial{}, err
 		}
 	}
@@ -58,31 +59,29 @@ func (t Trial) differing(buffer int) (count int64) {
 // residueScale estimates how large a residue's terms are: a float input's median, times the root of how many of its elements
 // go to each output. It takes the least of these, and no more than the largest output.
 // It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
-func (s *Session) residueScale(m *movement) (float64, error) {
-	changes, err := s.gather(1, func(_ int, slot cuda.Address) error {
-		return s.queueCompare(m.buffer, m.live, m.undisturbed, 0, m.length, equalBits, slot)
-	})
-	if err != nil || changes[0].differing() > 0 || m.scalar.Bytes() < 4 {
+func (c *Checker) residueScale(m *movement) (float64, error) {
+	changes, err := c.kernels.Compare(helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}, helpers.EqualBits)
+	if err != nil || changes.Differing() > 0 || m.Scalar.Bytes() < 4 {
 		return 0, err
 	}
 	var scales []float64
-	for _, b := range s.buffers {
-		if !isFloatInput(b.Buffer) {
+	for _, b := range c.buffers {
+		if !isFloatInput(b.Buffer.Buffer) {
 			continue
 		}
-		initial := b.live
-		if b.before != 0 {
-			initial = b.before
+		initial := b.Live
+		if b.Initial != 0 {
+			initial = b.Initial
 		}
 		sizes, err := b.sampleSizes(initial)
-		if err != nil || b.scalar.Bytes() < 4 {
+		if err != nil || b.Scalar.Bytes() < 4 {
 			return 0, err
 		}
 		if sizes != nil {
-			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.length)/float64(m.length))))
+			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.Length)/float64(m.Length))))
 		}
 	}
-	outputs, err := m.sampleSizes(m.live)
+	outputs, err := m.sampleSizes(m.Live)
 	if scales == nil || outputs == nil {
 		return 0, err
 	}
@@ -91,7 +90,7 @@ func (s *Session) residueScale(m *movement) (float64, error) {
 
 // sampleSizes leaves out zeros, infinities and NaNs.
 func (b *buffer) sampleSizes(from cuda.Address) (sizes []float64, err error) {
-	e, err := b.read(from, sampleSpans(b.length))
+	e, err := b.Read(from, sampleSpans(b.Length))
 	for _, v := range e.Values {
 		if size := math.Abs(v); size > 0 && size <= math.MaxFloat64 {
 			sizes = append(sizes, size)

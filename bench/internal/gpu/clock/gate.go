@@ -1,4 +1,4 @@
-package gpu
+package clock
 
 import (
 	"os"

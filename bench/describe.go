@@ -1,0 +1,159 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// fitNotes is what the driver said of a point, beyond what the record holds.
+type fitNotes struct {
+	staticSharedBytes int
+	mismatch          string // between the driver's occupancy and the calculator's
+}
+
+// baseOf is results.Point.Base for a configuration.
+func baseOf(c results.Configuration) results.Configuration {
+	c.Grid, c.PaddedTo, c.RegisterCap = 0, 0, 0
+	return c
+}
+
+func (s *sweep) Describe(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
+	if err := s.bindMore(ctx, configurations); err != nil {
+		return nil, err
+	}
+	var points, fresh []*results.Point
+	for _, c := range configurations {
+		if s.described[c] == nil {
+			s.described[c] = s.newPoint(c)
+			fresh = append(fresh, s.described[c])
+		}
+		points = append(points, s.described[c])
+	}
+	return points, s.fit(ctx, fresh)
+}
+
+// bindMore gives the worker the configurations that it lacks.
+func (s *sweep) bindMore(ctx context.Context, configurations []results.Configuration) error {
+	more, buffersChanged, err := s.bound.add(ctx, configurations)
+	switch {
+	case err != nil || len(more.Setups) == 0:
+		return err
+	case buffersChanged:
+		s.client.Finish(ctx) // so the next call loads the whole job again
+		s.checker.WorkerLost()
+		return nil
+	}
+	return s.client.Add(ctx, more)
+}
+
+func (s *sweep) newPoint(c results.Configuration) *results.Point {
+	l, first := s.bound.launches[baseOf(c)], s.bound.launches[s.bound.job.First]
+	p := &results.Point{Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), Threads: l.Threads, SharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap}
+	if s.plan.shaped() || c.Block.Rank() > 1 {
+		p.Shape = &c.Block
+	}
+	if l.Grid.X > 0 && l.Grid.Rank() > 1 {
+		p.GridShape = &l.Grid
+	}
+	if l.Refused == "" && (l.Bytes != first.Bytes || l.FLOPs != first.FLOPs) {
+		p.Work = &results.Work{Bytes: l.Bytes, FLOPs: l.FLOPs}
+	}
+	return p
+}
+
+// countThreads finds out whether the workload's grids hold the thread count fixed, but for rounding up to whole blocks.
+// The points then share one count, and otherwise each has what it launches. It returns the most that a whole grid has.
+func (s *sweep) countThreads() (most int64) {
+	points := slices.DeleteFunc(slices.Concat(s.points, s.suggestedAlone()), func(p *results.Point) bool { return p.Grid == 0 })
+	whole := func(p *results.Point) workload.Launch { return s.bound.launches[p.Base()] }
+	needed, shared := int64(0), int64(math.MaxInt64)
+	for _, p := range points {
+		needed, shared = max(needed, whole(p).FewestThreads), min(shared, whole(p).Threads)
+	}
+	// A grid that is the same at every size was not rounded up to anything.
+	fixedGrid := !slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).Grid.Count() != whole(points[0]).Grid.Count() })
+	vary := shared < needed || fixedGrid && slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).Threads != shared })
+	for _, p := range slices.Concat(points, s.padded) {
+		if p.Threads = shared; vary {
+			p.Threads = int64(whole(p).Grid.Count()) * int64(p.Block)
+		}
+		most = max(most, p.Threads)
+		if grid := p.Configuration(s.plan.Vary).Grid; grid > 0 {
+			p.Threads = grid * int64(p.Block)
+		}
+	}
+	return most
+}
+
+// fit asks the driver about each point, and marks it as skipped or not run yet.
+func (s *sweep) fit(ctx context.Context, points []*results.Point) error {
+	var asked []*results.Point
+	var launches []gpu.Launch
+	for _, p := range points {
+		if p.Status, p.Reason = results.Skipped, s.bound.launches[p.Base()].Refused; p.Reason == "" {
+			asked, launches = append(asked, p), append(launches, gpu.LaunchOf(p))
+		}
+	}
+	if len(asked) == 0 {
+		return nil
+	}
+	fits, err := s.client.Fit(ctx, launches)
+	for i, fit := range fits {
+		s.applyFit(asked[i], fit)
+	}
+	return err
+}
+
+func (s *sweep) applyFit(p *results.Point, fit gpu.Fit) {
+	limits := s.device.Limits
+	p.Status, p.Registers, p.LocalBytes, p.Occupancy = results.Skipped, fit.Usage.Registers, fit.LocalBytes, limits.At(fit.Usage, p.Block)
+
+	block, required := p.BlockDim(), s.bound.codeOf(p.Base()).RequiredBlock
+	notes := fitNotes{staticSharedBytes: fit.Usage.StaticSharedBytes}
+
+	// The driver has the last word. Where it disagrees, the calculated limiter cannot be trusted either.
+	if o := &p.Occupancy; fit.BlocksPerSM != o.BlocksPerSM {
+		if p.Block <= fit.LargestBlock && !p.Padded() {
+			notes.mismatch = fmt.Sprintf("block %s: %d blocks an SM, not %d", p.Label(), fit.BlocksPerSM, o.BlocksPerSM)
+		}
+		o.BlocksPerSM, o.Percent, o.Limiters = fit.BlocksPerSM, limits.Percent(fit.BlocksPerSM, p.Block), nil
+		if p.Padded() { // the calculator assumes the largest carve-out
+			o.Limiters = []occupancy.Resource{occupancy.SharedMemory}
+		}
+	}
+	s.fits[p] = notes
+
+	switch shared := fit.Usage.StaticSharedBytes + p.SharedBytes; {
+	case fit.Refused != "":
+		p.Reason = fit.Refused
+	case p.Block > limits.ThreadsPerBlock:
+		p.Reason = fmt.Sprintf("this GPU allows at most %d threads a block", limits.ThreadsPerBlock)
+	case block.Z > maxBlockZ:
+		p.Reason = fmt.Sprintf("a block is at most %d threads deep", maxBlockZ)
+	case gridTooTall(p.GridDim()) != "":
+		p.Reason = gridTooTall(p.GridDim())
+	case required.X > 0 && block != required:
+		p.Reason = fmt.Sprintf("the kernel requires a block of %s (.reqntid)", required)
+	case p.Block > fit.LargestBlock && p.Occupancy.Limiters != nil:
+		p.Reason = fmt.Sprintf("%d registers a thread allow at most %d threads a block", p.Registers, fit.LargestBlock)
+	case p.Block > fit.LargestBlock:
+		p.Reason = fmt.Sprintf("the kernel's launch bounds allow at most %d threads a block", fit.LargestBlock)
+	case shared > limits.SharedBytesPerBlock:
+		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.Format(int64(limits.SharedBytesPerBlock)))
+	case fit.BlocksPerSM == 0:
+		p.Reason = "the driver finds no room for one block on an SM"
+	case s.plan.Exact && s.bound.launches[p.Base()].Spare() > 0:
+		p.Reason = "does not divide " + count.Of(s.bound.launches[p.Base()].Threads, "thread")
+	default:
+		p.Status, p.Reason = results.NotRun, "the run stopped before this size was timed"
+	}
+}

@@ -1,0 +1,234 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/sampler"
+	"github.com/blocksweep/blocksweep/bench/internal/strategy"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// evaluated is what the record is made of.
+type evaluated struct {
+	points, padded []*results.Point
+	suggested      *results.Point // may be among points too
+
+	restedMHz   []float64
+	outcome     sampler.Outcome
+	unprobed    string // why the first point that has no Activity has none
+	probeFailed bool
+}
+
+// suggestedAlone holds the driver's suggestion, if there is one and it was not asked for.
+func (e *evaluated) suggestedAlone() []*results.Point {
+	if e.suggested == nil || slices.Contains(e.points, e.suggested) {
+		return nil
+	}
+	return []*results.Point{e.suggested}
+}
+
+// batch is the points of one call to Evaluate, by what each is for.
+type batch struct {
+	requested []*results.Point
+	suggested []*results.Point // none if it is among the requested
+	padded    []*results.Point
+	onCurve   map[*results.Point]bool
+}
+
+// Evaluate is the one way in which any axis checks and times a configuration.
+func (s *sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, experiments strategy.Experiments) error {
+	b, err := s.accept(ctx, proposals)
+	if err != nil {
+		return err
+	}
+	for _, phase := range []func(context.Context, *batch) error{
+		s.readRestedClock, s.checkProposals,
+		func(ctx context.Context, b *batch) error { return s.addExperiments(ctx, b, experiments) },
+		s.time, s.probeAll,
+	} {
+		if err := phase(ctx, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// accept describes the proposals and gives them their places in the record. It passes over those that have one.
+func (s *sweep) accept(ctx context.Context, proposals []strategy.Proposal) (*batch, error) {
+	configurations := make([]results.Configuration, len(proposals))
+	for i, proposal := range proposals {
+		configurations[i] = proposal.Configuration
+	}
+	points, err := s.Describe(ctx, configurations...)
+	if err != nil {
+		return nil, err
+	}
+	b := &batch{onCurve: map[*results.Point]bool{}}
+	for i, p := range points {
+		if proposals[i].Role == strategy.Suggested {
+			s.suggested = p
+		} else if !slices.Contains(s.points, p) {
+			s.points, b.requested, b.onCurve[p] = append(s.points, p), append(b.requested, p), proposals[i].Role == strategy.OnCurve
+		}
+	}
+	if slices.Contains(points, s.suggested) {
+		b.suggested = s.suggestedAlone()
+	}
+	s.countThreads()
+	return b, nil
+}
+
+func (s *sweep) readRestedClock(ctx context.Context, _ *batch) error {
+	if s.restedMHz != nil {
+		return nil
+	}
+	readings, err := sampler.ReadClock(ctx, s.client, s.earlierMHz)
+	// With no gate, a busy host would be in the times.
+	if s.restedMHz = readings.SMMHz; readings.Ungated != "" {
+		s.waitForQuiet()
+	}
+	return err
+}
+
+// checkProposals leaves the driver's suggestion until the requested sizes have been judged among themselves.
+func (s *sweep) checkProposals(ctx context.Context, b *batch) error {
+	if err := s.checkWhileCompiling(ctx, untimed(b.requested)); err != nil {
+		return err
+	}
+	if err := s.checker.Settle(ctx); err != nil {
+		return err
+	}
+	suggested := untimed(b.suggested)
+	if len(suggested) > 0 && len(untimed(s.points))+len(timed(s.points)) == 0 {
+		suggested[0].Status, suggested[0].Reason = results.Skipped, "no requested size is left to compare it with"
+		return nil
+	}
+	return s.check(ctx, suggested)
+}
+
+// checkWhileCompiling has the instrumented copies compiled meanwhile. A failure in that costs only the time.
+func (s *sweep) checkWhileCompiling(ctx context.Context, points []*results.Point) error {
+	var launches []gpu.Launch
+	for _, p := range points {
+		launches = append(launches, gpu.LaunchOf(p))
+	}
+	if err := s.client.StartCopies(ctx, launches); err != nil && worker.KernelFailure(err) == nil {
+		return err
+	}
+	if err := s.check(ctx, points); err != nil {
+		return err
+	}
+	err := s.client.WaitForCopies(ctx)
+	if worker.KernelFailure(err) != nil {
+		s.checker.WorkerLost()
+		return nil
+	}
+	return err
+}
+
+func (s *sweep) check(ctx context.Context, points []*results.Point) error {
+	// A grid that covers the whole workload must come before those that are compared with it.
+	chosenGrid := func(p *results.Point) int64 { return p.Configuration(s.plan.Vary).Grid }
+	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(chosenGrid(b), chosenGrid(a)) })
+	for i, p := range points {
+		s.report("checking", float64(i)/float64(len(points)))
+		if err := s.checker.Check(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sweep) addExperiments(ctx context.Context, b *batch, experiments strategy.Experiments) error {
+	if experiments == nil {
+		return nil
+	}
+	wanted, err := experiments(ctx, s, untimed(b.requested))
+	var added []*results.Point
+	for i := 0; i < len(wanted) && err == nil; i++ {
+		var series []*results.Point
+		series, err = s.pad(ctx, wanted[i].Base, wanted[i].BlocksPerSM)
+		if added = append(added, series...); wanted[i].AsPoints {
+			s.points, b.requested = append(s.points, series...), append(b.requested, series...)
+		} else {
+			s.padded, b.padded = append(s.padded, series...), append(b.padded, series...)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.check(ctx, untimed(added))
+}
+
+func (s *sweep) time(ctx context.Context, b *batch) error {
+	requested := untimed(b.requested)
+	var subjects []sampler.Subject
+	for i, p := range slices.Concat(requested, untimed(b.suggested)) {
+		role := sampler.Contender
+		if i >= len(requested) || b.onCurve[p] {
+			role = sampler.Reference
+		}
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: role})
+	}
+	if len(subjects) == 0 {
+		return nil
+	}
+	empties := make([]results.Point, len(requested))
+	for i, p := range requested {
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p).Emptied(), Point: &empties[i], Role: sampler.Experiment})
+	}
+	for _, p := range untimed(b.padded) {
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
+	}
+	outcome, err := sampler.Run(ctx, s.client, subjects, sampler.Config{
+		Repeats: s.plan.Repeats, Seed: s.plan.workload.Seed, RestedMHz: s.restedMHz,
+		Progress: func(share float64) { s.report("timing", share) },
+	})
+	s.outcome.Add(outcome)
+	for i, p := range requested {
+		p.Empty = empties[i].Samples
+	}
+	return err
+}
+
+// probeAll comes last, so that a copy that misbehaves at some size can cost no timing.
+func (s *sweep) probeAll(ctx context.Context, b *batch) error {
+	points := slices.DeleteFunc(timed(slices.Concat(b.requested, b.padded)), func(p *results.Point) bool { return p.Activity != nil })
+	for i, p := range points {
+		s.report("probing", float64(i)/float64(len(points)))
+		if _, err := s.probe(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probe sets a point's Activity if it can. It returns gpu.Probed.MostBlocks, or 0.
+func (s *sweep) probe(ctx context.Context, p *results.Point) (mostBlocks int, err error) {
+	if s.probeFailed {
+		return 0, nil // each further try could cost a new worker and a timeout
+	}
+	probed, err := s.client.Probe(ctx, gpu.LaunchOf(p))
+	if failure := worker.KernelFailure(err); failure != nil {
+		s.checker.WorkerLost()
+		s.probeFailed, s.unprobed = true, "the instrumented copy failed at "+s.plan.Vary.Name(p)+": "+failure.Message
+		return 0, nil
+	}
+	if s.unprobed = cmp.Or(s.unprobed, probed.Refused); err == nil && probed.Refused == "" {
+		p.Activity = &probed.Activity
+	}
+	return probed.MostBlocks, err
+}
+
+// untimed returns the points that have neither been ruled out nor timed.
+func untimed(points []*results.Point) []*results.Point { return withStatus(results.NotRun, points) }
+
+func timed(points []*results.Point) []*results.Point { return withStatus(results.OK, points) }
+
+func withStatus(status results.Status, points []*results.Point) []*results.Point {
+	return slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return p.Status != status })
+}

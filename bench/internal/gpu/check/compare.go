@@ -1,0 +1,146 @@
+package check
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/magnitude"
+	"github.com/blocksweep/blocksweep/internal/stats"
+)
+
+// Difference sums up the elements of one output that differ from the kept output's in one way. Indices count lanes.
+type Difference struct {
+	Buffer      int
+	Kind        helpers.Kind
+	Count       int64
+	First, Last int64
+	Got, Kept   float64 // at First
+	Scale       float64 // against which the two were judged, beside their own size
+}
+
+// compare adds to a trial how one output differs from the kept one.
+func (c *Checker) compare(index int, trial *Trial) error {
+	b := c.buffers[index]
+	t := helpers.Tolerance{Relative: b.Tolerance}
+	if c.rules.UnitScale {
+		t.Scale = 1
+	}
+	if b.Tolerance == 0 && !b.Scalar.Float() {
+		t = helpers.EqualBits // a double cannot tell all 64-bit integers apart
+	}
+	found, err := c.compareWithKept(b, t)
+	if err == nil && found.Differing() > 0 && t.Scale == 0 && t.Relative > 0 {
+		found, t, err = c.compareByScales(b, found)
+		trial.Guessed = trial.Guessed || t.Scale > 0 && b.scales == 0 && c.rules.HasScales(index)
+	}
+	for kind := helpers.Unwritten; kind < helpers.Kinds && err == nil; kind++ {
+		d := Difference{Buffer: index, Kind: kind}
+		if d.Count, d.First, d.Last = found.Differences(kind); d.Count > 0 {
+			first := []memory.Span{{Start: d.First, Length: 1}}
+			got, gotErr := c.Read(index, false, first)
+			kept, keptErr := c.Read(index, true, first)
+			scales, scaleErr := readScales(t, first)
+			if err = cmp.Or(gotErr, keptErr, scaleErr); err == nil {
+				d.Got, d.Kept, d.Scale = got.Values[0], kept.Values[0], max(t.Scale, scales[0].size)
+				trial.Differences = append(trial.Differences, d)
+			}
+		}
+	}
+	return err
+}
+
+func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.Slot, error) {
+	return c.kernels.Compare(helpers.Arrays{Got: b.Live, Kept: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.Length, b.keptLength)}, t)
+}
+
+// compareByScales follows a comparison that found differences with no scale.
+func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (helpers.Slot, helpers.Tolerance, error) {
+	// Where sums are taken in another order, most of the values that differ agree by their own size.
+	changed, _, _ := found.Differences(helpers.Changed)
+	reordered := found.Rounded() >= max(1, changed)
+	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
+	if !reordered && b.scales == 0 {
+		return found, t, nil
+	}
+	kept, err := b.Read(b.kept, spans)
+	if !reordered { // so a difference of large inputs is not excused by their size
+		t.MaxScale = magnitude.TypicalOfSmallest(kept.Values)
+	}
+	if err == nil && b.scales != 0 {
+		found, err = c.compareWithKept(b, t)
+	}
+	if err != nil || !reordered || found.Differing() == 0 {
+		return found, t, err
+	}
+	got, gotErr := b.Read(b.Live, spans)
+	scales, err := readScales(t, spans)
+	if err = cmp.Or(gotErr, err); err != nil {
+		return found, t, err
+	}
+	if t.Scale = guessScale(got.Values, kept.Values, scales, b.Tolerance); t.Scale > 0 {
+		found, err = c.compareWithKept(b, t)
+	}
+	return found, t, err
+}
+
+// guessScale is for sums whose terms come from no float input. It is 0 if the measured scales already account for the sums.
+func guessScale(got, kept []float64, scales []elementScale, tolerance float64) float64 {
+	var values []float64
+	for i, v := range kept {
+		if !scales[i].residue {
+			values = append(values, v)
+		}
+	}
+	guess := max(magnitude.ScaleNearZero(values), magnitude.ScaleOfSteps(got, kept, tolerance))
+	var nearZero []float64
+	for i, v := range kept {
+		if v != got[i] && math.Abs(v) < guess/4 {
+			nearZero = append(nearZero, scales[i].size)
+		}
+	}
+	if nearZero != nil && stats.Median(nearZero) >= guess/4 {
+		return 0
+	}
+	return guess
+}
+
+// elementScale is a size word, as compare in helpers.cu takes it.
+type elementScale struct {
+	size    float64
+	residue bool
+}
+
+func readScales(t helpers.Tolerance, spans []memory.Span) (scales []elementScale, err error) {
+	const residueMark = 1 << 31
+	for _, span := range spans {
+		data := make([]byte, sizeWordBytes*span.Length)
+		if t.Scales != 0 {
+			err = cmp.Or(err, (t.Scales + cuda.Address(sizeWordBytes*span.Start)).Read(data))
+		}
+		for i := range span.Length {
+			word := binary.LittleEndian.Uint32(data[sizeWordBytes*i:])
+			scale := elementScale{math.Float64frombits(uint64(word&^residueMark) << 32), word&residueMark != 0}
+			if !scale.residue {
+				scale.size = min(scale.size, t.MaxScale)
+			}
+			scales = append(scales, scale)
+		}
+	}
+	return scales, err
+}
+
+// sampleSpans are runs of elements from all over a buffer.
+func sampleSpans(length int64) (spans []memory.Span) {
+	const runs, runLength = 64, 1024
+	if length <= runs*runLength {
+		return []memory.Span{{Length: length}}
+	}
+	for i := range int64(runs) {
+		spans = append(spans, memory.Span{Start: length / runs * i, Length: runLength})
+	}
+	return spans
+}

@@ -1,0 +1,60 @@
+package check
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/magnitude"
+)
+
+// Reduced is an output as one number.
+type Reduced struct {
+	Value float64
+	// Scale is the size against which its rounding is judged: for a sum, the root of the sum of squares.
+	Scale float64
+	// Whole is a sum of integers in 64 bits, where no large term hides a small one.
+	Whole uint64
+	// Unwritten counts the elements of an out buffer that still hold the poison. Value leaves them out.
+	Unwritten int64
+	// Hidden counts the terms of a sum of floats that are too small, beside the others, for an error in them to show.
+	Hidden int64
+}
+
+// reduce works on the host, a piece at a time.
+func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) {
+	const piece = 1 << 18
+	r.Value = map[workload.Check]float64{workload.Min: math.Inf(1), workload.Max: math.Inf(-1)}[b.Check]
+	poisoned, wide := memory.PoisonIsCertain(b.Buffer.Buffer), b.Scalar.Bytes() == 8
+	var sizes magnitude.Histogram
+	add := func(data []byte, untouched bool) {
+		switch v := b.Scalar.Value(data); {
+		case poisoned && untouched:
+			r.Unwritten++
+		case b.Check == workload.Min:
+			r.Value = min(r.Value, v)
+		case b.Check == workload.Max:
+			r.Value = max(r.Value, v)
+		default:
+			r.Value, r.Scale = r.Value+v, r.Scale+v*v
+			switch {
+			case b.Scalar.Float():
+				sizes.Add(v)
+			case wide:
+				r.Whole += binary.LittleEndian.Uint64(data)
+			default:
+				r.Whole += uint64(int64(v))
+			}
+		}
+	}
+	for start := int64(0); start < length && err == nil; start += piece {
+		err = b.EachElement(base, memory.Span{Start: start, Length: min(piece, length-start)}, add)
+	}
+	r.Scale = math.Sqrt(r.Scale)
+	if r.Hidden = sizes.Dwarfed(b.Tolerance * (r.Scale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
+		r.Hidden = sizes.Count()
+	}
+	return r, err
+}

@@ -1,0 +1,30 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// Rules say what each buffer is held to.
+type Rules struct {
+	Buffers []workload.Buffer
+	// UnitScale judges errors against 1, as a CPU reference does, and not against each element's own scale.
+	UnitScale bool
+	// HasReference means that a reference kernel gives the right outputs.
+	HasReference bool
+}
+
+// Fixed reports whether a buffer's right content is known before any size has run.
+func (r Rules) Fixed(buffer int) bool {
+	b := r.Buffers[buffer]
+	return b.Check != workload.Nothing && (b.Expected != nil || r.HasReference)
+}
+
+// HasScales reports whether Retry measures a buffer's scales.
+func (r Rules) HasScales(buffer int) bool {
+	b := r.Buffers[buffer]
+	return b.Check == workload.Elements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, isFloatInput)
+}
+
+func isFloatInput(b workload.Buffer) bool { return b.Use != workload.Out && b.Type.Scalar.Float() }

@@ -1,0 +1,140 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/seeded"
+)
+
+// A sum that cancels is rounded like its terms, not like its small result. So two values are judged against a scale as well
+// as against their own size. Large values elsewhere in the output must not set that scale. docs/method.md gives the rules.
+
+const (
+	// disturbances is enough that no element of a large output stays still through all of them by chance.
+	// They come in mirrored pairs, so that a sum which is clamped at zero moves in one of each.
+	disturbances = 12
+	// RetryLaunches is the most launches that Retry makes.
+	RetryLaunches = 2*disturbances + 3
+
+	sizeWordBytes = 4
+	// A slight disturbance is 2^-slightShift of a full one.
+	slightShift = 10
+	// The gains turn a movement into a scale. A full disturbance moves an input by up to a third of its size.
+	slightGain, fullGain = 16 << slightShift, 4
+)
+
+// movement is the memory in which one output's scales are measured.
+type movement struct {
+	*buffer
+	index        int
+	undisturbed  cuda.Address
+	slight, full cuda.Address // a size word for each element
+}
+
+// Retry follows a Try of the same launch whose differences may be rounding. It measures how far each element moves
+// when the float inputs do, and tries again with that as the element's scale. The scales stay if the launch then passes.
+// An IllegalWrite means that the kernel cannot take such inputs, and that the session's memory is no longer to be trusted.
+func (c *Checker) Retry(l Launch, compare bool) (trial Trial, err error) {
+	var outputs []*movement
+	inputs := make([]cuda.Address, len(c.buffers)) // copies of the floats that are only read
+	defer func() {
+		for _, input := range inputs {
+			err = cmp.Or(err, c.set.Arena.Free(input))
+		}
+		for _, m := range outputs {
+			err = cmp.Or(err, c.set.Arena.Free(m.undisturbed), c.set.Arena.Free(m.slight), c.set.Arena.Free(m.full))
+		}
+	}()
+	for i, b := range c.buffers {
+		if c.rules.HasScales(i) && err == nil {
+			outputs = append(outputs, &movement{buffer: b, index: i})
+			err = c.startMovement(outputs[len(outputs)-1])
+		}
+		if b.Use == workload.In && isFloatInput(b.Buffer.Buffer) && err == nil {
+			inputs[i], err = c.copyOf(b)
+		}
+	}
+	if e, ok := errors.AsType[*cuda.Error](err); ok && e.OutOfMemory() {
+		return c.Try(l, compare)
+	}
+	for round := 0; round < 2*disturbances && err == nil; round++ {
+		if trial, err = c.launchDisturbed(l, round, inputs, outputs); trial.IllegalWrite != nil && !trial.IllegalWrite.OnlyInputs {
+			return trial, err
+		}
+	}
+	if err = cmp.Or(err, c.remakeInputs()); err != nil {
+		return Trial{}, err
+	}
+	swap := func() {
+		for _, m := range outputs {
+			m.scales, m.full = m.full, m.scales
+		}
+	}
+	swap()
+	if trial, err = c.Try(l, compare); err == nil {
+		trial, err = c.allowResidues(l, compare, trial, outputs)
+	}
+	if slices.ContainsFunc(trial.Differences, func(d Difference) bool { return c.rules.HasScales(d.Buffer) }) {
+		swap() // a wrong size's scales say nothing of a right one's
+	}
+	return trial, err
+}
+
+func (c *Checker) startMovement(m *movement) (err error) {
+	for _, words := range []*cuda.Address{&m.slight, &m.full} {
+		if *words, err = c.set.Arena.Alloc(sizeWordBytes * m.Capacity); err != nil {
+			return err
+		}
+		if err := c.kernels.Stream.Fill(*words, 0, m.Capacity); err != nil {
+			return err
+		}
+	}
+	m.undisturbed, err = c.copyOf(m.buffer)
+	return err
+}
+
+func (c *Checker) copyOf(b *buffer) (cuda.Address, error) {
+	copied, err := c.set.Arena.Alloc(b.Bytes(b.Capacity))
+	if err != nil {
+		return 0, err
+	}
+	return copied, c.kernels.Stream.Copy(copied, b.Live, b.Bytes(b.Capacity))
+}
+
+// launchDisturbed is slight in the first half of the rounds, and full in the second. An element's scale is the lesser of the two.
+// A full disturbance bounds what a chaotic kernel can claim, and a slight one seldom takes an input across a threshold.
+func (c *Checker) launchDisturbed(l Launch, round int, inputs []cuda.Address, outputs []*movement) (Trial, error) {
+	slight := round < disturbances
+	err := c.set.Reset(l.Lengths)
+	for i, b := range c.buffers {
+		if !isFloatInput(b.Buffer.Buffer) {
+			continue
+		}
+		fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[b.Scalar]
+		shift := 0
+		if slight {
+			shift = slightShift
+		}
+		err = cmp.Or(err, c.kernels.LaunchOver(c.kernels.Disturb, b.Length, b.Live.Arg(), cmp.Or(inputs[i], b.Initial).Arg(), cuda.Uint64(uint64(b.Length)),
+			cuda.Uint32(uint32(b.Scalar)), cuda.Uint32(uint32(b.Scalar.Bytes())), cuda.Uint64(1<<fractionBits-1), cuda.Uint32(uint32(shift)),
+			cuda.Uint64(seeded.Stream(uint64(round/2), i)), cuda.Uint32(uint32(round%2))))
+	}
+	if err != nil {
+		return Trial{}, err
+	}
+	trial, err := c.launchOnce(l)
+	for _, m := range outputs {
+		gain, limits, scales := float64(fullGain), m.slight, m.full
+		if slight {
+			gain, limits, scales = slightGain, 0, m.slight
+		}
+		err = cmp.Or(err, c.kernels.LaunchOver(c.kernels.NoteMovement, m.Length, m.Live.Arg(), m.undisturbed.Arg(), cuda.Uint64(uint64(m.Length)),
+			cuda.Uint32(uint32(m.Scalar)), cuda.Uint32(uint32(m.Scalar.Bytes())), cuda.Float64(gain), limits.Arg(), scales.Arg()))
+	}
+	return trial, err
+}

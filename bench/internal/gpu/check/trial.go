@@ -1,0 +1,118 @@
+package check
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// Trial is the outcome of one launch on fresh outputs. After an IllegalWrite, the fields that follow it are empty.
+type Trial struct {
+	TimeUS       float64 // rough: good for sizing batches, never reported
+	IllegalWrite *memory.IllegalWrite
+	Differences  []Difference
+	// Guessed means that values passed by a scale from the output's other values, where Retry could measure their own.
+	Guessed    bool
+	Reductions []Reduction
+	Surveys    []Survey // by buffer; nil where a built-in is compared with the kept output
+	Variables  []string // the symbols of the __device__ variables that it changed
+}
+
+// Reduction is an output that is checked as one number.
+type Reduction struct {
+	Buffer    int
+	Got, Kept Reduced
+}
+
+// Survey describes what a launch wrote to one buffer.
+type Survey struct {
+	Written, NotFinite int64
+	Typical            float64 // about the geometric mean of the sizes that are finite and not zero
+	Checksum           uint64
+}
+
+// Try launches once on fresh outputs. It compares them whole with those that are Fixed and, if asked, with the other kept ones.
+func (c *Checker) Try(l Launch, compare bool) (Trial, error) {
+	if err := c.set.Reset(l.Lengths); err != nil {
+		return Trial{}, err
+	}
+	trial, err := c.launchOnce(l)
+	if err != nil {
+		return Trial{}, err
+	}
+	if c.tried = l.Setup; trial.IllegalWrite != nil {
+		if trial.IllegalWrite.ChangedInput && !trial.IllegalWrite.Far {
+			return trial, c.remakeInputs()
+		}
+		return trial, nil
+	}
+	if !compare || !c.rules.UnitScale {
+		if trial.Surveys, err = c.survey(); err != nil {
+			return Trial{}, err
+		}
+	}
+	for i, b := range c.buffers {
+		if b.Check.Reduces() {
+			got, err := b.reduce(b.Live, b.Length)
+			if err != nil {
+				return Trial{}, err
+			}
+			trial.Reductions = append(trial.Reductions, Reduction{i, got, b.keptValue})
+		}
+		// An element for each block can be compared only at the same block size.
+		sameSetup := compare && l.Setup == c.kept && !c.rules.Fixed(i)
+		if b.Check == workload.Elements && (compare || c.rules.Fixed(i)) || b.Check.Reduces() && sameSetup {
+			if err := c.compare(i, &trial); err != nil {
+				return Trial{}, err
+			}
+		}
+	}
+	return trial, nil
+}
+
+// launchOnce works on the buffers as they are, and looks at what the launch did outside them.
+func (c *Checker) launchOnce(l Launch) (trial Trial, err error) {
+	if trial.TimeUS, trial.Variables, err = l.Run(); err == nil {
+		trial.IllegalWrite, err = c.set.FindIllegalWrite()
+	}
+	return trial, err
+}
+
+// Keep makes the last trial's outputs the ones that later trials are compared with.
+func (c *Checker) Keep() error {
+	c.kept = c.tried
+	var err error
+	for i, b := range c.buffers {
+		if b.kept != 0 && !c.rules.Fixed(i) {
+			b.keptLength = b.Length
+			err = cmp.Or(err, c.kernels.Stream.Copy(b.kept, b.Live, b.Bytes(b.Length)))
+			err = cmp.Or(err, b.reduceKept())
+			err = cmp.Or(err, c.set.Arena.Free(b.scales)) // they came from a size that has since been convicted
+			b.scales = 0
+		}
+	}
+	return err
+}
+
+func (c *Checker) survey() ([]Survey, error) {
+	slots, err := c.kernels.Gather(len(c.buffers), func(i int, slot cuda.Address) error {
+		b := c.buffers[i]
+		if b.Use == workload.In {
+			return nil
+		}
+		return c.kernels.LaunchOver(c.kernels.Survey, b.Length, b.Live.Arg(), b.Initial.Arg(), cuda.Uint64(uint64(b.Length)),
+			cuda.Uint32(uint32(b.Scalar)), cuda.Uint32(uint32(b.Scalar.Bytes())), cuda.Uint64(helpers.Poison(b.Scalar)), slot.Arg())
+	})
+	surveys := make([]Survey, len(slots))
+	for i, words := range slots {
+		if surveys[i] = (Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Checksum: words[4]}); words[2] > 0 {
+			const dropped = 32 + 4 // of a double's bits, by survey in helpers.cu
+			surveys[i].Typical = math.Float64frombits(words[3] / words[2] << dropped)
+		}
+	}
+	return surveys, err
+}

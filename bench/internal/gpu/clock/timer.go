@@ -1,0 +1,172 @@
+// Package clock times single launches with events behind a gate, flushes L2 before each, and reads the SM clock after.
+// It knows nothing of what a launch does.
+package clock
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// MaxBatch is the most samples that one call takes.
+	MaxBatch = 48
+	// samplesPerGate is small because a longer queue slows the events: on an H200, from four samples on,
+	// by up to 1.3 µs depending on a sample's place. Sizes that are sampled in short rounds would look faster.
+	samplesPerGate = 2
+
+	clockBytes = 4
+)
+
+// Batch is the outcome of timing some launches one after another.
+type Batch struct {
+	TimeUS []float64
+	SMMHz  []float64 // one more than TimeUS: before the first launch and after each; 0 if a reading failed
+	// Ungated says why host latency may be in the times. It is empty if the gate held.
+	Ungated string
+}
+
+// Sample queues all that must come before a launch, and returns a function that queues the launch itself,
+// so that nothing else comes between its two events.
+type Sample func() (launch func() error, err error)
+
+// Timer is made once for a context.
+type Timer struct {
+	kernels      *helpers.Kernels
+	starts, ends [MaxBatch]cuda.Event
+	clocks       cuda.Address
+	highestClock cuda.Address
+	freshGate    gate
+
+	// These are one sweep's.
+	gate       gate
+	flush      cuda.Address
+	flushBytes int64
+}
+
+// New needs a current context.
+func New(kernels *helpers.Kernels) (t *Timer, err error) {
+	t = &Timer{kernels: kernels, freshGate: newGate()}
+	for i := range MaxBatch {
+		if t.starts[i], err = cuda.NewEvent(); err != nil {
+			return nil, err
+		}
+		if t.ends[i], err = cuda.NewEvent(); err != nil {
+			return nil, err
+		}
+	}
+	t.clocks, err = cuda.Alloc(clockBytes * (MaxBatch + 2))
+	t.highestClock = t.clocks + clockBytes*(MaxBatch+1)
+	return t, err
+}
+
+// FlushBytes is twice the cache, because L2 does not evict strictly by age.
+func FlushBytes(device results.Device, cache results.Cache) int64 {
+	if cache == results.Warm {
+		return 0
+	}
+	return 2 * device.L2Bytes
+}
+
+// Begin forgets the sweep before. Each sample then reads this memory first; with no bytes, the cache stays warm.
+func (t *Timer) Begin(flush cuda.Address, flushBytes int64) error {
+	t.gate.flag, t.gate.offBecause = t.freshGate.flag, t.freshGate.offBecause // the tickets go on rising
+	if t.flush, t.flushBytes = flush, flushBytes; flushBytes > 0 {
+		if err := t.kernels.Stream.Fill(flush, 0x5a5a5a5a, flushBytes/4); err != nil {
+			return err
+		}
+	}
+	return t.kernels.Stream.Fill(t.highestClock, 0, 1)
+}
+
+func (t *Timer) elapsedUS(slot int) (float64, error) {
+	us, err := t.ends[slot].MicrosecondsSince(t.starts[slot])
+	// Whole nanoseconds: the digits beyond are an artefact of float32 milliseconds.
+	return max(math.Round(us*1e3), 1) / 1e3, err
+}
+
+// Once runs a launch with no gate and no flush, so its time is rough.
+func (t *Timer) Once(launch func() error) (us float64, err error) {
+	if err := t.queueTimed(0, launch); err != nil {
+		return 0, err
+	}
+	if err := t.kernels.Stream.Synchronize(); err != nil {
+		return 0, err
+	}
+	return t.elapsedUS(0)
+}
+
+// WarmUp gives the functions of a sample their first launch. That may load code or grow local memory,
+// and both wait for the GPU to be idle, which behind a shut gate it never is.
+func (t *Timer) WarmUp(sample Sample) error {
+	if err := t.queueSamples(0, []Sample{sample}); err != nil {
+		return err
+	}
+	return t.kernels.Stream.Synchronize()
+}
+
+// Time takes up to MaxBatch samples, whose kernels have all been launched before.
+func (t *Timer) Time(samples []Sample) (Batch, error) {
+	for first := 0; first < len(samples); first += samplesPerGate {
+		group := samples[first:min(first+samplesPerGate, len(samples))]
+		if err := t.gate.run(t.kernels.Stream, func() error { return t.queueSamples(first, group) }); err != nil {
+			return Batch{}, err
+		}
+	}
+
+	batch := Batch{Ungated: t.gate.offBecause}
+	clocks := make([]byte, clockBytes*(len(samples)+1))
+	if err := t.clocks.Read(clocks); err != nil {
+		return Batch{}, err
+	}
+	for word := range slices.Chunk(clocks, clockBytes) {
+		batch.SMMHz = append(batch.SMMHz, math.Round(float64(math.Float32frombits(binary.LittleEndian.Uint32(word)))))
+	}
+	for slot := range samples {
+		us, err := t.elapsedUS(slot)
+		if err != nil {
+			return Batch{}, err
+		}
+		batch.TimeUS = append(batch.TimeUS, us)
+	}
+	return batch, nil
+}
+
+// queueSamples queues a flush, a timed launch and a clock reading for each, in the slots from first on.
+func (t *Timer) queueSamples(first int, samples []Sample) (err error) {
+	if first == 0 {
+		err = t.queueClockReading(0)
+	}
+	for i, sample := range samples {
+		launch, prepareErr := sample()
+		if prepareErr != nil {
+			return prepareErr
+		}
+		err = cmp.Or(err, t.QueueFlush(), t.queueTimed(first+i, launch), t.queueClockReading(first+i+1))
+	}
+	return err
+}
+
+// QueueFlush does nothing if the cache stays warm.
+func (t *Timer) QueueFlush() error {
+	if t.flushBytes == 0 {
+		return nil
+	}
+	vectors := t.flushBytes / 16
+	return t.kernels.LaunchOver(t.kernels.Flush, vectors, t.flush.Arg(), cuda.Uint64(uint64(vectors)))
+}
+
+func (t *Timer) queueTimed(slot int, launch func() error) error {
+	return cmp.Or(t.kernels.Stream.Record(t.starts[slot]), launch(), t.kernels.Stream.Record(t.ends[slot]))
+}
+
+func (t *Timer) queueClockReading(slot int) error {
+	return t.kernels.Stream.Launch(t.kernels.ReadClock, cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)},
+		(t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
+}

@@ -1,0 +1,46 @@
+// Package gpu does the device work of a sweep. It decides nothing: the parent process says what to check and time.
+// Every call must come from the goroutine that called Connect.
+package gpu
+
+import (
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Context is a GPU that is ready for one Session after another.
+type Context struct {
+	Device results.Device
+
+	cuda       cuda.Context
+	kernels    *helpers.Kernels
+	timer      *clock.Timer
+	stackBytes int64
+}
+
+// Connect takes an index, or a UUID or the start of one.
+func Connect(selector string) (*Context, error) {
+	device, described, err := findDevice(selector)
+	if err != nil {
+		return nil, err
+	}
+	c := &Context{Device: described}
+	if c.cuda, err = device.Open(); err != nil {
+		return nil, err
+	}
+	if c.kernels, err = helpers.Load(described); err == nil {
+		c.timer, err = clock.New(c.kernels)
+	}
+	if err == nil {
+		c.stackBytes, err = cuda.StackBytes()
+	}
+	if err != nil {
+		_ = c.Close() // the error before it is the one that explains
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close releases the context, and with it all that any session has left.
+func (c *Context) Close() error { return c.cuda.Close() }

@@ -1,0 +1,69 @@
+package helpers
+
+import (
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/element"
+)
+
+// Kind is a way in which an element differs from the kept one. compare, in helpers.cu, has the same order.
+type Kind int
+
+// The kinds.
+const (
+	Unwritten Kind = iota // the trial left it alone
+	Extra                 // only the trial wrote it
+	Changed               // both wrote it
+	Kinds
+)
+
+// Tolerance is how far two values may differ.
+type Tolerance struct {
+	Relative float64      // negative for equal bits
+	Scale    float64      // of every element
+	Scales   cuda.Address // a size word for each element, or 0
+	MaxScale float64      // that such a word counts for
+}
+
+// EqualBits allows no difference.
+var EqualBits = Tolerance{Relative: -1}
+
+// Arrays are what is compared. An element counts as not written if it equals Before's, or where that is 0 the poison.
+type Arrays struct {
+	Got, Kept, Before cuda.Address
+	Scalar            element.Scalar
+	Length            int64
+}
+
+// Poison fills an out buffer before a trial. For floats of every width it is a NaN that arithmetic on good values never yields.
+func Poison(scalar element.Scalar) uint64 {
+	pattern := uint64(0xa5a5a5a5a5a5a5a5)
+	if scalar.Float() {
+		pattern = 0x7ff57ff57ff57ff5
+	}
+	return pattern >> (64 - 8*scalar.Bytes())
+}
+
+// QueueCompare reports into a Slot.
+func (k *Kernels) QueueCompare(a Arrays, t Tolerance, slot cuda.Address) error {
+	return k.LaunchOver(k.compare, a.Length, a.Got.Arg(), a.Kept.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
+		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(Poison(a.Scalar)),
+		cuda.Float64(t.Relative), cuda.Float64(t.Scale), t.Scales.Arg(), cuda.Float64(t.MaxScale), slot.Arg())
+}
+
+// Compare is QueueCompare, and waits for the report.
+func (k *Kernels) Compare(a Arrays, t Tolerance) (Slot, error) {
+	slots, err := k.Gather(1, func(_ int, slot cuda.Address) error { return k.QueueCompare(a, t, slot) })
+	return slots[0], err
+}
+
+// Differences returns how many elements differ in one way, and the first and the last of them.
+func (s Slot) Differences(kind Kind) (count, first, last int64) {
+	words := s[3*kind:]
+	return int64(words[0]), int64(^words[1]), int64(words[2])
+}
+
+// Differing counts the elements that differ in any way.
+func (s Slot) Differing() int64 { return int64(s[3*Unwritten] + s[3*Extra] + s[3*Changed]) }
+
+// Rounded counts the elements that are not equal, but within the tolerance.
+func (s Slot) Rounded() int64 { return int64(s[3*Kinds]) }

@@ -1,0 +1,59 @@
+// Package helpers has sweep's own kernels, which fill, compare and flush on the GPU, and the stream that all work goes through.
+package helpers
+
+import (
+	_ "embed"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+//go:embed helpers.ptx
+var ptx string
+
+// Kernels are loaded once for a context. They keep nothing from one launch to the next.
+type Kernels struct {
+	Stream cuda.Stream
+	Module cuda.Module // which also has the kernel "empty"
+
+	Fill, Flush, Disturb, NoteMovement, WidenScales, Survey, Checksum, ReadClock cuda.Function
+
+	compare         cuda.Function
+	residentThreads int64
+	report          cuda.Address
+}
+
+// Load needs a current context on the device.
+func Load(device results.Device) (k *Kernels, err error) {
+	k = &Kernels{residentThreads: int64(device.SMs * device.Limits.WarpsPerSM * occupancy.WarpSize)}
+	if k.Stream, err = cuda.NewStream(); err != nil {
+		return nil, err
+	}
+	if k.Module, err = cuda.LoadPTX(ptx); err != nil {
+		return nil, fmt.Errorf("loading sweep's helper kernels: %w", err)
+	}
+	for name, function := range map[string]*cuda.Function{
+		"fill": &k.Fill, "flush_l2": &k.Flush, "compare": &k.compare, "disturb": &k.Disturb, "note_movement": &k.NoteMovement,
+		"widen_scales": &k.WidenScales, "survey": &k.Survey, "checksum": &k.Checksum, "read_clock": &k.ReadClock,
+	} {
+		if *function, err = k.Module.Function(name); err != nil {
+			return nil, err
+		}
+	}
+	k.report, err = cuda.Alloc(int64(reportSlots * slotBytes))
+	return k, err
+}
+
+// LaunchOver queues a helper that strides over n elements, on a grid that just fills the GPU.
+func (k *Kernels) LaunchOver(helper cuda.Function, n int64, args ...cuda.Arg) error {
+	return k.Stream.Launch(helper, Geometry(min(n, k.residentThreads)), args...)
+}
+
+// Geometry gives this many threads blocks of 256.
+func Geometry(threads int64) cuda.Geometry {
+	const block = 256
+	return cuda.Geometry{Grid: dim.Of(int((threads + block - 1) / block)), Block: dim.Of(block)}
+}

@@ -1,0 +1,32 @@
+package helpers
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+)
+
+// Slot is what one launch of a helper reports: for compare, three words of each Kind and one more.
+type Slot [3*Kinds + 1]uint64
+
+const (
+	slotBytes   = 8 * len(Slot{})
+	reportSlots = 256
+)
+
+// Gather gives each of n helpers a slot of zeros, and reads many at once.
+func (k *Kernels) Gather(n int, queue func(i int, slot cuda.Address) error) (slots []Slot, err error) {
+	slots = make([]Slot, n)
+	for first := 0; first < n; first += reportSlots {
+		part := slots[first:min(first+reportSlots, n)]
+		data := make([]byte, len(part)*slotBytes)
+		err = cmp.Or(err, k.Stream.Fill(k.report, 0, int64(len(data)/4)))
+		for i := range part {
+			err = cmp.Or(err, queue(first+i, k.report+cuda.Address(i*slotBytes)))
+		}
+		err = cmp.Or(err, k.report.Read(data))
+		_, _ = binary.Decode(data, binary.LittleEndian, part) // the sizes match
+	}
+	return slots, err
+}

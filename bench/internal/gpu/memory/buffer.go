@@ -1,0 +1,68 @@
+package memory
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// Buffer is an argument's memory. Lengths count each lane of a vector.
+type Buffer struct {
+	workload.Buffer
+	Scalar   element.Scalar
+	Capacity int64
+	Length   int64 // in the last trial; an input always has its capacity
+
+	Live    cuda.Address // the kernel's argument, with a guard zone on each side
+	Initial cuda.Address // an in-out buffer's first content
+
+	guard       cuda.Address // what the zones hold
+	guardLength int64
+	checksum    uint32 // of an input
+}
+
+// Bytes returns the size of this many elements.
+func (b *Buffer) Bytes(length int64) int64 { return length * int64(b.Scalar.Bytes()) }
+
+// AllocatedBytes is the capacity, rounded up to whole words.
+func (b *Buffer) AllocatedBytes() int64 { return 4 * b.words() }
+
+func (b *Buffer) words() int64 { return (b.Bytes(b.Capacity) + 3) / 4 }
+
+func (b *Buffer) at(base cuda.Address, index int64) cuda.Address {
+	return base + cuda.Address(b.Bytes(index))
+}
+
+// poison returns one element's bytes.
+func (b *Buffer) poison() []byte {
+	return binary.LittleEndian.AppendUint64(nil, helpers.Poison(b.Scalar))[:b.Scalar.Bytes()]
+}
+
+// PoisonIsCertain reports whether an untouched element was surely not written. In a narrow integer the poison
+// is a value like any other, and so is an in-out buffer's first content.
+func PoisonIsCertain(b workload.Buffer) bool {
+	return b.Use == workload.Out && (b.Type.Scalar.Float() || b.Type.Scalar.Bytes() >= 4)
+}
+
+func (b *Buffer) span(first, last int64) string {
+	if first == last {
+		return ElementName(b.Buffer, first)
+	}
+	return ElementName(b.Buffer, first) + " to " + ElementName(b.Buffer, last)
+}
+
+func (b *Buffer) extent() string { return fmt.Sprintf("its %d elements", b.Length/int64(b.Type.Lanes)) }
+
+// ElementName spells an index that counts lanes: y[5], or y[1][2] in a buffer of vectors.
+func ElementName(b workload.Buffer, index int64) string {
+	lanes := int64(b.Type.Lanes)
+	if lanes == 1 {
+		return fmt.Sprintf("%s[%d]", b.Name, index)
+	}
+	lane := (index%lanes + lanes) % lanes
+	return fmt.Sprintf("%s[%d][%d]", b.Name, (index-lane)/lanes, lane)
+}

@@ -1,0 +1,126 @@
+package memory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// IllegalWrite is a write to memory that is not an output's.
+type IllegalWrite struct {
+	Text    string // completes "the kernel …"
+	PastEnd bool
+	// Far means that it may have reached other memory, such as the kept outputs.
+	Far bool
+
+	ChangedInput bool // it, or another write
+	OnlyInputs   bool // no write was outside the buffers
+}
+
+// guardBytes keeps a large buffer on the boundary of a 2 MiB page, where an allocation of its own would be.
+func guardBytes(bufferBytes int64) int64 {
+	const small, page, most = 256 << 10, 2 << 20, 32 << 20
+	if bufferBytes < page {
+		return small
+	}
+	return min((bufferBytes/32+page-1)/page*page, most)
+}
+
+// makeGuard chooses ordinary values that differ from buffer to buffer. With one pattern for all, a copy from
+// one guard zone into another would not show; with NaNs an update in place would not, and with one sign, nor would a clamp.
+func (s *Set) makeGuard(b *Buffer) error {
+	if b.guardLength == 0 {
+		return nil
+	}
+	f := workload.Fill{Kind: workload.Indices, A: 1, B: 100}
+	if b.Fill.Kind == workload.Indices {
+		f = b.Fill // a stray read then finds an index that is safe to follow
+	} else if b.Scalar.Float() {
+		f = workload.Fill{Kind: workload.Uniform, A: -16, B: 16}
+	} else if least, _ := b.Scalar.Limits(); least < 0 && b.Use != workload.In {
+		f.A = -100
+	}
+	f.Stream = ^b.Fill.Stream
+	return s.fill(b, b.guard, b.guardLength, f)
+}
+
+func (b *Buffer) zones() []cuda.Address {
+	if b.guardLength == 0 {
+		return nil
+	}
+	return []cuda.Address{b.at(b.Live, -b.guardLength), b.at(b.Live, b.Length)}
+}
+
+func (s *Set) layGuards(b *Buffer) error {
+	var err error
+	for _, zone := range b.zones() {
+		err = cmp.Or(err, s.kernels.Stream.Copy(zone, b.guard, b.Bytes(b.guardLength)))
+	}
+	return err
+}
+
+// A buffer's slots in the report.
+const (
+	checksumSlot   = iota
+	zoneSlots      // two of them
+	slotsPerBuffer = 3
+)
+
+func (s *Set) queueChecksum(b *Buffer, slot cuda.Address) error {
+	if b.Use != workload.In {
+		return nil
+	}
+	words := b.words()
+	return s.kernels.LaunchOver(s.kernels.Checksum, words, b.Live.Arg(), cuda.Uint64(uint64(words)), slot.Arg())
+}
+
+func (s *Set) noteChecksums() error {
+	slots, err := s.kernels.Gather(len(s.Buffers), func(i int, slot cuda.Address) error { return s.queueChecksum(s.Buffers[i], slot) })
+	for i, slot := range slots {
+		s.Buffers[i].checksum = uint32(slot[0])
+	}
+	return err
+}
+
+// FindIllegalWrite looks at every guard zone and every input. It returns the first write that it finds, or nil.
+func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
+	slots, err := s.kernels.Gather(slotsPerBuffer*len(s.Buffers), func(n int, slot cuda.Address) error {
+		b, part := s.Buffers[n/slotsPerBuffer], n%slotsPerBuffer
+		if part == checksumSlot {
+			return s.queueChecksum(b, slot)
+		}
+		if b.guardLength == 0 {
+			return nil
+		}
+		zone := helpers.Arrays{Got: b.zones()[part-zoneSlots], Kept: b.guard, Before: b.guard, Scalar: b.Scalar, Length: b.guardLength}
+		return s.kernels.QueueCompare(zone, helpers.EqualBits, slot)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var outside, inside []IllegalWrite
+	far := false
+	for i, b := range s.Buffers {
+		own := slots[i*slotsPerBuffer:]
+		if count, first, last := own[zoneSlots+1].Differences(helpers.Extra); count > 0 {
+			far = far || last >= b.guardLength/2
+			outside = append(outside, IllegalWrite{PastEnd: true, Text: fmt.Sprintf("wrote %s, past the end of %s", b.span(b.Length+first, b.Length+last), b.extent())})
+		}
+		if count, first, last := own[zoneSlots].Differences(helpers.Extra); count > 0 {
+			far = far || first < b.guardLength/2
+			outside = append(outside, IllegalWrite{Text: fmt.Sprintf("wrote %s, before the start of the buffer", b.span(first-b.guardLength, last-b.guardLength))})
+		}
+		if b.Use == workload.In && uint32(own[checksumSlot][0]) != b.checksum {
+			inside = append(inside, IllegalWrite{Text: fmt.Sprintf("changed the input %s; if it is meant to, give it `use: in-out`", b.Name)})
+		}
+	}
+	if all := slices.Concat(outside, inside); len(all) > 0 {
+		all[0].Far, all[0].ChangedInput, all[0].OnlyInputs = far, len(inside) > 0, len(outside) == 0
+		return &all[0], nil
+	}
+	return nil, nil
+}

@@ -1,0 +1,116 @@
+// Package memory holds a workload's buffers and a module's variables on the GPU. It fills them, puts them back
+// as they were, and finds writes outside them. It does not judge outputs.
+package memory
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// Set is a workload's buffers.
+type Set struct {
+	Buffers []*Buffer
+	// Arena has every copy and all scratch memory of the session.
+	Arena Arena
+
+	space            Space
+	kernels          *helpers.Kernels
+	changedVariables map[string]bool // by symbol
+}
+
+// New allocates nothing yet. capacities are in elements.
+func New(kernels *helpers.Kernels, space Space, buffers []workload.Buffer, capacities []int64, guards bool) *Set {
+	s := &Set{space: space, kernels: kernels, changedVariables: map[string]bool{}}
+	for i, described := range buffers {
+		b := &Buffer{Buffer: described, Scalar: described.Type.Scalar, Capacity: capacities[i] * int64(described.Type.Lanes)}
+		if b.Length = b.Capacity; guards {
+			b.guardLength = guardBytes(b.Bytes(b.Capacity)) / b.Bytes(1)
+		}
+		s.Buffers = append(s.Buffers, b)
+	}
+	return s
+}
+
+// NeededBytes is what Allocate takes.
+func (s *Set) NeededBytes() (bytes int64) {
+	for _, b := range s.Buffers {
+		if bytes += b.AllocatedBytes() + 3*b.Bytes(b.guardLength); b.Use == workload.InOut {
+			bytes += b.AllocatedBytes()
+		}
+	}
+	return bytes
+}
+
+// Allocate places the buffers, and makes room for what their guard zones and the in-out ones start with.
+func (s *Set) Allocate() error {
+	for i, b := range s.Buffers {
+		address, margin, err := s.space.Place(i, b.AllocatedBytes(), b.Bytes(b.guardLength))
+		if b.Live, b.guardLength = address, margin/b.Bytes(1); err == nil {
+			b.guard, err = s.Arena.Alloc(b.Bytes(b.guardLength))
+		}
+		if err == nil && b.Use == workload.InOut {
+			b.Initial, err = s.Arena.Alloc(b.AllocatedBytes())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Release frees the buffers and the Arena.
+func (s *Set) Release() error { return cmp.Or(s.Arena.Release(), s.space.Release()) }
+
+// SaveInitial follows the filling. It notes what the buffers hold now, and resets them for these lengths.
+func (s *Set) SaveInitial(lengths []int64) (err error) {
+	for _, b := range s.Buffers {
+		if b.Initial != 0 {
+			err = cmp.Or(err, s.kernels.Stream.Copy(b.Initial, b.Live, b.Bytes(b.Capacity)))
+		}
+	}
+	return cmp.Or(err, s.Reset(lengths), s.noteChecksums())
+}
+
+// Reset queues what comes before a trial with these lengths: out buffers are poisoned, in-out buffers restored, and guard zones laid.
+func (s *Set) Reset(lengths []int64) (err error) {
+	for i, b := range s.Buffers {
+		if b.Use != workload.In {
+			b.Length = lengths[i] * int64(b.Type.Lanes)
+		}
+		err = cmp.Or(err, s.restore(b), s.layGuards(b))
+	}
+	return err
+}
+
+func (s *Set) restore(b *Buffer) error {
+	switch b.Use {
+	case workload.Out:
+		return s.kernels.Stream.Fill(b.Live, binary.LittleEndian.Uint32(slices.Repeat(b.poison(), 4)), b.words())
+	case workload.InOut:
+		return s.kernels.Stream.Copy(b.Live, b.Initial, b.Bytes(b.Capacity))
+	}
+	return nil
+}
+
+// QueueRestore comes before a sample's flush, which then evicts what it wrote.
+func (s *Set) QueueRestore() (err error) {
+	for _, b := range s.Buffers {
+		if b.Restore == workload.Always {
+			err = cmp.Or(err, s.restore(b))
+		}
+	}
+	return err
+}
+
+// Encode puts the buffers' addresses into a value.
+func (s *Set) Encode(v workload.Value) []byte {
+	data := slices.Clone(v.Bytes)
+	for _, p := range v.Pointers {
+		copy(data[p.Offset:], s.Buffers[p.Buffer].Live.Arg())
+	}
+	return data
+}

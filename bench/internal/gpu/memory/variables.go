@@ -1,0 +1,97 @@
+package memory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// Variables are the __device__ variables of one module, with copies of what they held before the first launch.
+type Variables struct {
+	set  *Set
+	list []variable
+}
+
+type variable struct {
+	symbol         string
+	address, saved cuda.Address
+	bytes          int64
+}
+
+// SetConstants is needed for every copy of the code, because each is a module with variables of its own.
+// A constant whose symbol is empty is left out.
+func (s *Set) SetConstants(module cuda.Module, symbols []string, constants []workload.Constant) error {
+	for i, symbol := range symbols {
+		if symbol == "" {
+			continue
+		}
+		address, _, err := module.Variable(symbol)
+		if err != nil {
+			return err
+		}
+		if constant := constants[i]; constant.Array {
+			b := s.Buffers[constant.Pointers[0].Buffer]
+			err = s.kernels.Stream.Copy(address, b.Live, b.Bytes(b.Capacity))
+		} else {
+			err = address.Write(s.Encode(constant.Value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SaveVariables copies them as they are now.
+func (s *Set) SaveVariables(module cuda.Module, symbols []string) (*Variables, error) {
+	saved := &Variables{set: s}
+	for _, symbol := range symbols {
+		v := variable{symbol: symbol}
+		var err error
+		v.address, v.bytes, err = module.Variable(symbol)
+		if e, ok := errors.AsType[*cuda.Error](err); ok && e.NotFound() || err == nil && v.bytes == 0 {
+			continue // the driver's compiler drops one that nothing uses
+		}
+		if err == nil {
+			v.saved, err = s.Arena.Alloc(v.bytes)
+		}
+		if err == nil {
+			err = s.kernels.Stream.Copy(v.saved, v.address, v.bytes)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("saving the variable %s: %w", symbol, err)
+		}
+		saved.list = append(saved.list, v)
+	}
+	return saved, nil
+}
+
+// QueueRestore leaves alone those that no launch of any module has changed, such as a large table.
+func (vs *Variables) QueueRestore() (err error) {
+	for _, v := range vs.list {
+		if vs.set.changedVariables[v.symbol] {
+			err = cmp.Or(err, vs.set.kernels.Stream.Copy(v.address, v.saved, v.bytes))
+		}
+	}
+	return err
+}
+
+// NoteChanged returns the symbols of those that the last launch changed.
+func (vs *Variables) NoteChanged() (changed []string, err error) {
+	kernels := vs.set.kernels
+	slots, err := kernels.Gather(len(vs.list), func(i int, slot cuda.Address) error {
+		v := vs.list[i]
+		return kernels.QueueCompare(helpers.Arrays{Got: v.address, Kept: v.saved, Before: v.saved, Scalar: element.U8, Length: v.bytes}, helpers.EqualBits, slot)
+	})
+	for i, slot := range slots {
+		if symbol := vs.list[i].symbol; slot.Differing() > 0 {
+			vs.set.changedVariables[symbol], changed = true, append(changed, symbol)
+		}
+	}
+	return changed, err
+}

@@ -1,0 +1,26 @@
+package sampler
+
+import (
+	"context"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/internal/smclock"
+	"github.com/blocksweep/blocksweep/internal/stats"
+)
+
+// restsBetweenSweeps come to 375 ms, which is about what a new worker's start would give the GPU.
+const restsBetweenSweeps = 4
+
+// ReadClock takes enough readings to set the steady clock. Call it before the GPU has work, or a clock that has already sagged
+// would pass for the steady one. For the same reason it lets the GPU get back to earlierMHz, that of the sweep before, or 0.
+func ReadClock(ctx context.Context, device Device, earlierMHz float64) (clock.Batch, error) {
+	for rests := 0; ; rests++ {
+		batch, err := device.Time(ctx, slices.Repeat([]gpu.Launch{gpu.Floor}, clockWindow-1))
+		if err != nil || rests == restsBetweenSweeps || !smclock.Sagging(stats.Median(batch.SMMHz), earlierMHz) {
+			return batch, err
+		}
+		sleep(ctx, firstRest<<rests)
+	}
+}

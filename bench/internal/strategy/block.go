@@ -1,0 +1,93 @@
+package strategy
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func init() { Register(Axis{Name: results.VaryBlock, Sweep: sweepBlocks}) }
+
+// A size may be the one that is padded if it keeps this share of the most threads resident that any size does,
+// and its empty kernel takes less than this share of its time.
+const nearlyFull, mostDispatch = 0.9, 0.8
+
+func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
+	proposals := propose(Contender, c.Configurations()...)
+	if suggested, ok := e.Suggestion(); ok {
+		proposals = append(proposals, Proposal{suggested, Suggested})
+	}
+	return e.Evaluate(ctx, proposals, toExplainLosses(func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
+		all, err := e.Describe(ctx, c.Configurations()...)
+		if err != nil {
+			return nil, err
+		}
+		base, err := sizeToPad(ctx, e, passed, threadsVary(all))
+		if err != nil {
+			return nil, err
+		}
+		return occupancyCurve(base), nil
+	}))
+}
+
+func threadsVary(points []*results.Point) bool {
+	launched := slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return p.Threads == 0 })
+	return slices.ContainsFunc(launched, func(p *results.Point) bool { return p.Threads != launched[0].Threads })
+}
+
+// sizeToPad prefers a size near 256 with whole warps for every scheduler. It passes over one that is bound by dispatch,
+// whose time would not move with its occupancy.
+func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVary bool) (*results.Point, error) {
+	resident := func(p *results.Point) float64 {
+		blocks := float64(p.Occupancy.BlocksPerSM)
+		if threadsVary { // a spec's own grid may leave an SM room
+			blocks = min(blocks, math.Ceil(float64(p.Grid)/float64(e.Device().SMs)))
+		}
+		return float64(p.Block) * blocks
+	}
+	most := resident(slices.MaxFunc(points, func(a, b *results.Point) int { return cmp.Compare(resident(a), resident(b)) }))
+	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return resident(p) < nearlyFull*most })
+	awkwardness := func(p *results.Point) float64 {
+		distance := math.Abs(math.Log2(float64(p.Block) / 256))
+		if p.Block%(occupancy.WarpSize*e.Device().Limits.Schedulers()) != 0 {
+			distance += 0.75
+		}
+		if p.Shape != nil { // a row of one or two warps suits most memory layouts
+			distance += math.Abs(math.Log2(float64(p.BlockDim().X)/48)) / 4
+		}
+		return distance
+	}
+	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(awkwardness(a), awkwardness(b)) })
+
+	passedOver := 0
+	for _, p := range points {
+		if 2*p.Block < 3*passedOver {
+			continue
+		}
+		p = goodShape(e, p, points)
+		dispatch, err := e.DispatchUS(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		if dispatch < mostDispatch*e.RoughUS(p) {
+			return p, nil
+		}
+		passedOver = p.Block
+	}
+	return points[0], nil
+}
+
+// goodShape swaps a shape for a much faster one of its size. A bad shape saturates the memory at any occupancy, and would hide the curve.
+func goodShape(e Engine, p *results.Point, points []*results.Point) *results.Point {
+	const muchFaster = 0.8 // than a single launch's noise could make it
+	for _, other := range points {
+		if other.Block == p.Block && e.RoughUS(other) < muchFaster*e.RoughUS(p) {
+			p = other
+		}
+	}
+	return p
+}

@@ -1,0 +1,23 @@
+package strategy
+
+import (
+	"context"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func init() { Register(Axis{Name: results.VaryOccupancy, Sweep: sweepOccupancy, OneBlock: true}) }
+
+// sweepOccupancy pads the one size down to every count of resident blocks.
+func sweepOccupancy(ctx context.Context, e Engine, c Choices) error {
+	return e.Evaluate(ctx, propose(Contender, c.Configurations()...), func(_ context.Context, _ Engine, passed []*results.Point) ([]Padding, error) {
+		if len(passed) == 0 {
+			return nil, nil
+		}
+		series := Padding{Base: passed[0], AsPoints: true}
+		for blocks := series.Base.Occupancy.BlocksPerSM; blocks > 0; blocks-- {
+			series.BlocksPerSM = append(series.BlocksPerSM, blocks)
+		}
+		return []Padding{series}, nil
+	})
+}

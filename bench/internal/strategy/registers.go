@@ -1,0 +1,68 @@
+package strategy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func init() {
+	Register(Axis{
+		Name: results.VaryRegisters, Sweep: sweepRegisters, OneBlock: true, Check: checkCaps, NeedsPTXTo: "be compiled under register caps",
+		RefuseOwnChoices: func(c Choices) error {
+			if len(c.RegisterCaps) > 0 {
+				return errors.New("register caps apply only when the registers vary; add --vary registers")
+			}
+			return nil
+		},
+	})
+}
+
+const (
+	leastCap, mostCap = 16, 255
+	// firstCap is the fewest registers that the compiler accepts for recent GPUs.
+	firstCap, capStep = 24, 8
+)
+
+func checkCaps(c Choices, w *workload.Workload) (*workload.Workload, error) {
+	for i, registers := range c.RegisterCaps {
+		if registers < leastCap || registers > mostCap {
+			return nil, fmt.Errorf("a cap of %d registers is outside %d to %d", registers, leastCap, mostCap)
+		}
+		if slices.Contains(c.RegisterCaps[:i], registers) {
+			return nil, fmt.Errorf("the cap of %d registers is listed twice; list it once and raise the repeats", registers)
+		}
+	}
+	return w, nil
+}
+
+// sweepRegisters goes on if the block is too large for the kernel's own registers, since it may fit under a cap.
+func sweepRegisters(ctx context.Context, e Engine, c Choices) error {
+	configurations, caps := c.Configurations(), c.RegisterCaps
+	uncapped, err := e.Describe(ctx, configurations...)
+	if err != nil {
+		return err
+	}
+	if len(caps) == 0 {
+		for registers := (uncapped[0].Registers - 1) / capStep * capStep; registers >= firstCap; registers -= capStep {
+			caps = append(caps, registers)
+		}
+	}
+	for _, registers := range caps {
+		configurations = append(configurations, results.Configuration{Block: c.Blocks[0], RegisterCap: registers})
+	}
+	return e.Evaluate(ctx, propose(Contender, configurations...), toExplainLosses(padToLowest))
+}
+
+// padToLowest pads each cap back down to the lowest occupancy, where only the code differs.
+func padToLowest(_ context.Context, _ Engine, passed []*results.Point) (series []Padding, _ error) {
+	lowest := slices.MinFunc(passed, func(a, b *results.Point) int { return a.Occupancy.BlocksPerSM - b.Occupancy.BlocksPerSM })
+	for _, p := range passed {
+		series = append(series, Padding{Base: p, BlocksPerSM: slices.Compact([]int{p.Occupancy.BlocksPerSM, lowest.Occupancy.BlocksPerSM})})
+	}
+	return series, nil
+}

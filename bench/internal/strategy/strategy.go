@@ -1,0 +1,141 @@
+// Package strategy has a file for each axis of a sweep. An axis proposes configurations and experiments,
+// and an Engine checks and times them. A new axis is one more file here, which calls Register.
+package strategy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Choices are what the user has asked of the axes.
+type Choices struct {
+	Blocks       []dim.Dim
+	BlocksPerSM  int
+	RegisterCaps []int
+}
+
+// Axis is one kind of sweep. Only Name and Sweep are required.
+type Axis struct {
+	Name results.Axis
+	// Sweep calls Engine.Evaluate, once or more.
+	Sweep func(ctx context.Context, e Engine, c Choices) error
+
+	// OneBlock means that it keeps one block size, and that only the GPU decides how many points there are.
+	OneBlock bool
+	// Check needs no GPU. It returns the workload to start with.
+	Check func(c Choices, w *workload.Workload) (*workload.Workload, error)
+	// RefuseOwnChoices is called when another axis is swept.
+	RefuseOwnChoices func(c Choices) error
+	// NeedsPTXTo completes "it holds no PTX, so it cannot …".
+	NeedsPTXTo string
+	// FloorAdvice takes the usual advice's place when the kernel is too short for the timer.
+	FloorAdvice string
+}
+
+// Engine is a sweep under way.
+type Engine interface {
+	Device() results.Device
+	// Describe compiles configurations and asks the driver about them, with no launch. It gives the same point for one each time.
+	Describe(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error)
+	// Suggestion returns the block size that the driver picks for the highest occupancy, if it can be compared with the others.
+	Suggestion() (c results.Configuration, ok bool)
+	// SetThreads resizes the problem. It must come before Evaluate, and forgets what has been described.
+	SetThreads(ctx context.Context, threads int64) error
+
+	// Evaluate checks the proposals, and times those that pass beside the experiments, which may be nil. All go into the record.
+	Evaluate(ctx context.Context, proposals []Proposal, experiments Experiments) error
+
+	// RoughUS is the time of a point's check or last sample.
+	RoughUS(p *results.Point) float64
+	// DispatchUS times the start of a point's blocks once, with an empty kernel.
+	DispatchUS(ctx context.Context, p *results.Point) (float64, error)
+}
+
+// Proposal is a configuration to evaluate.
+type Proposal struct {
+	results.Configuration
+	Role Role
+}
+
+// Role is what a Proposal is for.
+type Role int
+
+// The roles.
+const (
+	Contender Role = iota // may be the fastest, so it is sampled until that is clear
+	OnCurve               // is a point of the run, but a short time is no win
+	Suggested             // is the driver's suggestion, and is judged by the others
+)
+
+// Experiments chooses what to pad, once the checks have shown which of the proposed points are right.
+type Experiments func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error)
+
+// Padding repeats a point with unused shared memory.
+type Padding struct {
+	Base *results.Point
+	// BlocksPerSM are the resident blocks to leave, from the base's own down.
+	BlocksPerSM []int
+	// AsPoints puts the series among the run's points, and not among its experiments.
+	AsPoints bool
+}
+
+var axes []Axis
+
+// Register is for an init function.
+func Register(axis Axis) { axes = append(axes, axis) }
+
+// Choose finds an axis, and checks the choices against it. It returns the workload to start with.
+func Choose(name results.Axis, c Choices, w *workload.Workload) (Axis, *workload.Workload, error) {
+	i := slices.IndexFunc(axes, func(a Axis) bool { return a.Name == name })
+	if i < 0 {
+		var names []string
+		for _, a := range axes {
+			names = append(names, string(a.Name))
+		}
+		return Axis{}, nil, fmt.Errorf("cannot vary %q; choose %s or %s", name, strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
+	}
+	axis := axes[i]
+	if axis.OneBlock && len(c.Blocks) > 1 {
+		return axis, nil, fmt.Errorf("varying the %s takes one block size, not %d; give one, as in --blocks 256", name, len(c.Blocks))
+	}
+	for _, other := range axes {
+		if other.Name != name && other.RefuseOwnChoices != nil {
+			if err := other.RefuseOwnChoices(c); err != nil {
+				return axis, nil, err
+			}
+		}
+	}
+	if axis.Check == nil {
+		return axis, w, nil
+	}
+	w, err := axis.Check(c, w)
+	return axis, w, err
+}
+
+// TakesOneBlock is false for a name that is no axis.
+func TakesOneBlock(name results.Axis) bool {
+	return slices.ContainsFunc(axes, func(a Axis) bool { return a.Name == name && a.OneBlock })
+}
+
+// Configurations returns the block sizes that were asked for.
+func (c Choices) Configurations() []results.Configuration {
+	configurations := make([]results.Configuration, len(c.Blocks))
+	for i, block := range c.Blocks {
+		configurations[i].Block = block
+	}
+	return configurations
+}
+
+func propose(role Role, configurations ...results.Configuration) []Proposal {
+	proposals := make([]Proposal, len(configurations))
+	for i, c := range configurations {
+		proposals[i] = Proposal{c, role}
+	}
+	return proposals
+}
