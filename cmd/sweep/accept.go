@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/compare"
 )
@@ -41,39 +41,37 @@ func runAccept(c *cli.Context) error {
 		return err
 	}
 	path := c.Args().Get(1)
-	out, err := claimFolder(path, suiteKind, true)
-	if errors.Is(err, errTaken) {
-		return fmt.Errorf("%s is in use, or holds results that are no baseline; name another folder", path)
-	} else if err != nil {
-		return err
-	}
-	defer out.release()
-	held, err := loadBaseline(path, suite, c.Bool("force"))
+	pinned, err := store.OpenBaseline(path, suite, c.Bool("force"))
 	if err != nil {
 		return err
 	}
+	defer pinned.Release()
+	for _, s := range pinned.Damaged {
+		printNote("note: the baseline's record of " + s.Label() + " is damaged, so it is left out")
+	}
+	held := pinned.Held
 	if err := checkNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, held.Sweeps)); err != nil {
 		return err
 	}
-	red, err := loadRed(c.String("red"))
+	red, err := store.LoadRed(c.String("red"))
 	if err != nil {
 		return fmt.Errorf("--red: %w", err)
 	}
 	a := compare.AcceptAfter(red, held, suite, c.StringSlice("kernel"), c.Bool("only-new"))
 	if len(a.Pinned)+len(a.Dropped) > 0 {
-		if err := saveBaseline(out, held, a.Baseline); err != nil {
+		if err := pinned.Replace(a.Baseline); err != nil {
 			return environment(err)
 		}
 	}
 	if c.String("red") != "" && !slices.Equal(red, a.Red) {
-		if err := saveRed(c.String("red"), a.Red); err != nil {
+		if err := store.SaveRed(c.String("red"), a.Red); err != nil {
 			return environment(err)
 		}
 	}
 	if _, err := fmt.Fprint(os.Stdout, describeAcceptance(a, path)); err != nil || len(a.Refused) == 0 || c.Bool("only-new") {
 		return environment(err)
 	}
-	return withCode(exitKernelFailed, fmt.Errorf("%s could not be accepted; see above", count.Of(len(a.Refused), "sweep")))
+	return kernelFailed(fmt.Errorf("%s could not be accepted; see above", count.Of(len(a.Refused), "sweep")))
 }
 
 func describeAcceptance(a compare.Acceptance, path string) string {
@@ -97,64 +95,4 @@ func describeAcceptance(a compare.Acceptance, path string) string {
 	}
 	fmt.Fprintf(&text, "Pinned %s; the baseline in %s has %d.\n", count.Of(len(a.Pinned), "sweep"), path, len(a.Baseline.Sweeps))
 	return text.String()
-}
-
-// loadBaseline refuses a night's results, so that swapping the arguments loses nothing.
-func loadBaseline(path string, suite *results.Suite, force bool) (*results.Suite, error) {
-	held, err := results.LoadSuite(path)
-	if err != nil && force {
-		held, err = salvage(path, err)
-	}
-	switch {
-	case errors.Is(err, results.ErrNoResults), err == nil && held.Baseline && len(held.Sweeps) == 0:
-		return compare.Accept(nil, &results.Suite{ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started}, nil, false).Baseline, nil
-	case err != nil:
-		return nil, fmt.Errorf("the baseline: %w. To start it afresh, name a new or empty folder", err)
-	case !held.Baseline || !suiteKind.heldIn(path):
-		return nil, fmt.Errorf("%s holds results, and is no baseline; the results come first and the baseline second, in a folder of its own", path)
-	case held.Name != suite.Name && suite.Single() == nil && !force && !shareASweep(held, suite):
-		return nil, fmt.Errorf("%s is the baseline of %q, which has no sweep of %q; give each suite its own folder, or replace it with --force", path, held.Name, suite.Name)
-	}
-	return held, nil
-}
-
-// salvage loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
-func salvage(path string, cause error) (*results.Suite, error) {
-	held, err := results.LoadIndex(filepath.Join(path, results.SuiteFileName))
-	if err != nil || !held.Baseline {
-		return nil, cause
-	}
-	var whole []results.Sweep
-	for _, s := range held.Sweeps {
-		if s.Run, err = results.Load(filepath.Join(path, s.Folder, results.FileName)); err != nil {
-			printNote("note: the baseline's record of " + s.Label() + " is damaged, so it is left out")
-		} else {
-			whole = append(whole, s)
-		}
-	}
-	held.Sweeps = whole
-	return held, nil
-}
-
-func shareASweep(a, b *results.Suite) bool {
-	return slices.ContainsFunc(a.Sweeps, func(one results.Sweep) bool {
-		return slices.ContainsFunc(b.Sweeps, func(other results.Sweep) bool { return one.ID == other.ID })
-	})
-}
-
-// saveBaseline writes new records into new folders and switches the index last, so that a kill leaves one baseline or the other.
-func saveBaseline(out *folder, held, next *results.Suite) error {
-	if !out.holdsRecord() {
-		if err := writeFile(out.record(), held.WriteJSON); err != nil {
-			return err
-		}
-	}
-	for i := range next.Sweeps {
-		if !hasRun(held, next.Sweeps[i]) {
-			if err := saveRecord(out.path, &next.Sweeps[i]); err != nil {
-				return err
-			}
-		}
-	}
-	return replaceSuite(out, held, next, func(old results.Sweep) bool { return hasRun(next, old) })
 }

@@ -18,7 +18,7 @@ func (m machine) taking(us float64) machine { return m.with(fmt.Sprintf("STANDIN
 
 func (m machine) verdicts(dir string) (verdicts []string) {
 	var c compare.Comparison
-	require.NoError(m.t, json.Unmarshal(m.read(dir, comparisonFolder, comparisonKind.record), &c))
+	require.NoError(m.t, json.Unmarshal(m.read(dir, comparisonFolder, "comparison.json"), &c))
 	for _, s := range c.Sweeps {
 		verdicts = append(verdicts, string(s.Verdict))
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/count"
 )
 
-var errInput, errNoGPU = bench.ErrInput, bench.ErrNoGPU
+var errNoGPU = bench.ErrNoGPU
 
 func deviceLines(c *cli.Context) ([]string, error) {
 	devices, err := bench.Devices(c.Context)

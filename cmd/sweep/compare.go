@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,22 +11,18 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/suggest"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/report"
-)
-
-const (
-	comparisonFolder = "comparison"
-	comparisonStem   = "compare"
-	comparisonCSV    = "comparison.csv"
 )
 
 var comparisonFormats = []string{"text", "markdown", "html", "csv", "junit", "json"}
@@ -40,7 +35,7 @@ If OLD does not exist yet, that is said and the exit code is 0.
 
   sweep compare baseline tonight --threshold 5% --threshold saxpy=8%`,
 		Flags: append(judgeFlags(),
-			&cli.StringFlag{Name: "out", Usage: "write the charts and reports into `DIR`", DefaultText: "NEW/" + comparisonFolder},
+			&cli.StringFlag{Name: "out", Usage: "write the charts and reports into `DIR`", DefaultText: "NEW/" + store.ComparisonFolder},
 			formatFlag(comparisonFormats), chartFlag()),
 		Action: runCompare,
 	}
@@ -68,7 +63,7 @@ type baseline struct {
 // baseline loads --baseline before anything is measured, so that a damaged one costs no time.
 func (r *flagReader) baseline() *baseline {
 	if r.c.IsSet("baseline") {
-		if sameFolder(r.c.String("baseline"), r.c.String("out")) {
+		if store.SameFolder(r.c.String("baseline"), r.c.String("out")) {
 			r.fail(errors.New("--out and --baseline are one folder, so the baseline would be replaced; choose another --out"))
 		}
 		return r.baselineAt(r.c.String("baseline"))
@@ -98,25 +93,11 @@ func (r *flagReader) baselineAt(path string) *baseline {
 		b.options.CardNoisePct = &pct
 	}
 	var err error
-	b.options.Red, err = loadRed(r.c.String("red"))
+	b.options.Red, err = store.LoadRed(r.c.String("red"))
 	r.check("red", err)
-	switch b.suite, err = results.LoadSuite(path); {
-	case path == "": // most likely a variable that is not set
-		r.fail(errors.New("the baseline's path is empty; name a folder"))
-	case err != nil && (!errors.Is(err, results.ErrNoResults) || r.c.Bool("require-baseline")):
-		r.fail(fmt.Errorf("the baseline: %w", err))
-	case err == nil && b.suite.MissingShards() != nil:
-		r.fail(fmt.Errorf("the baseline %s lacks some of its shards; name the folder that holds them all, or pin what it has with `sweep accept`", path))
-	case err == nil && slices.ContainsFunc(b.suite.Sweeps, stoppedEarly):
-		r.fail(fmt.Errorf("the baseline %s stopped early, so it could hide a regression; measure it again, or pin the sweeps that finished with `sweep accept`", path))
-	case err == nil && len(b.suite.Sweeps) == 0 && r.c.Bool("require-baseline"):
-		r.fail(fmt.Errorf("the baseline %s holds no runs; pin some with `sweep accept`", path))
-	}
+	b.suite, err = store.ReadBaseline(path, r.c.Bool("require-baseline"))
+	r.fail(err)
 	return b
-}
-
-func stoppedEarly(s results.Sweep) bool {
-	return s.State == results.Stopped || s.State == results.Pending
 }
 
 func (b *baseline) checkNames(sweeps []results.Sweep) error {
@@ -157,99 +138,43 @@ func runCompare(c *cli.Context) error {
 		return err
 	}
 	if suite.Baseline && (against.suite == nil || !against.suite.Baseline) {
-		return fmt.Errorf("%s is a baseline, so it comes first: sweep compare %s %s", c.Args().Get(1), shellWord(c.Args().Get(1)), shellWord(against.path))
+		return fmt.Errorf("%s is a baseline, so it comes first: sweep compare %s %s", c.Args().Get(1), shellescape.Quote(c.Args().Get(1)), shellescape.Quote(against.path))
 	}
 	if err := against.checkNames(suite.Sweeps); err != nil {
 		return err
 	}
-	own := folderOf(suite, c.Args().Tail())
+	own := store.FolderOf(suite, c.Args().Tail())
 	if own == "" && c.String("out") == "" {
 		return noFolder(c.Args().Tail())
 	}
 	// A record that is named by its file may lie beside another's page.
-	if !c.IsSet("out") && sameFolder(own, c.Args().Get(1)) {
+	if !c.IsSet("out") && store.SameFolder(own, c.Args().Get(1)) {
 		against.pageDir = own
 	}
-	return against.judge(suite, cmp.Or(c.String("out"), filepath.Join(own, comparisonFolder)), formats, os.Stdout, format)
+	return against.judge(suite, cmp.Or(c.String("out"), filepath.Join(own, store.ComparisonFolder)), formats, os.Stdout, format)
 }
 
 // judge saves and prints a comparison. Its verdict decides the exit code even if it cannot be saved.
 func (b *baseline) judge(suite *results.Suite, dir string, formats []chart.Format, w io.Writer, format string) error {
 	c := compare.Suites(b.suite, suite, b.options)
 	document := report.Comparison(c)
-	views := append(documentViews(document),
-		view{"csv", file{comparisonCSV, func(w io.Writer) error { return report.ComparisonCSV(w, c) }}},
-		view{"junit", file{junitName, func(w io.Writer) error { return report.ComparisonJUnit(w, c) }}},
-		view{"json", file{"", c.WriteJSON}})
-	saveErr := saveComparison(dir, c, append(comparisonCharts(c, formats), filesOf(views)...))
-	if page := filepath.Join(b.pageDir, pageName); saveErr == nil && b.pageDir != "" && !missing(page) {
-		saveErr = environment(writeFile(page, documentIn(b.pageDir, suite).HTML))
+	views := store.ComparisonViews(document, c)
+	saveErr := store.SaveComparison(dir, c, views, formats)
+	if saveErr == nil && b.pageDir != "" {
+		saveErr = store.LinkComparison(b.pageDir, suite)
 	}
-	printErr := environment(show(w, views, format))
+	printErr := environment(store.Show(w, views, format))
 	if !c.HasBaseline {
 		printNote("note: there is no baseline at " + b.path + " yet" + plainfile.Hint(b.path))
 	}
 	if saveErr == nil {
 		printNote("Saved the comparison in " + dir)
 	}
-	if code := map[compare.Verdict]int{compare.Failed: exitKernelFailed, compare.Slower: exitRegression}[c.Outcome()]; code != 0 {
-		return withCode(code, errors.Join(errors.New(document.Title()), saveErr))
+	switch verdict := errors.Join(errors.New(document.Title()), saveErr); c.Outcome() {
+	case compare.Failed:
+		return kernelFailed(verdict)
+	case compare.Slower:
+		return regression{verdict}
 	}
 	return cmp.Or(saveErr, printErr)
-}
-
-func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []file) {
-	for _, s := range c.Sweeps {
-		stem := comparisonStem
-		if c.New.Single() == nil {
-			stem += "-" + s.ID
-		}
-		if s.HasCurves() {
-			files = append(files, chartFiles(stem, formats, func(w io.Writer, format chart.Format) error { return chart.Comparison(w, format, s) })...)
-		}
-	}
-	return files
-}
-
-func saveComparison(dir string, c *compare.Comparison, files []file) error {
-	out, err := claimFolder(dir, comparisonKind, true)
-	if err != nil {
-		return err
-	}
-	defer out.release()
-	var names []string
-	for _, f := range files {
-		names = append(names, f.name)
-	}
-	if err := out.refuseStrays(names); err != nil {
-		return err
-	}
-	// The record comes first, since it accounts for the other files.
-	if err := replaceFile(out.record(), c.WriteJSON, func() error { return removeFiles(dir, drawnForComparison(dir)) }); err != nil {
-		return environment(err)
-	}
-	return environment(writeFiles(dir, files))
-}
-
-// drawnForComparison names the files that may have been made from the comparison in a folder.
-func drawnForComparison(dir string) []string {
-	names := []string{pageName, summaryName, junitName, comparisonCSV}
-	var earlier compare.Comparison
-	if data, err := os.ReadFile(filepath.Join(dir, comparisonKind.record)); err != nil || json.Unmarshal(data, &earlier) != nil {
-		return names
-	}
-	for _, format := range chart.Formats() {
-		names = append(names, comparisonStem+"."+string(format))
-		for _, s := range earlier.Sweeps {
-			names = append(names, comparisonStem+"-"+slug.Of(s.ID)+"."+string(format))
-		}
-	}
-	return names
-}
-
-func removeComparison(dir string) error {
-	if !comparisonKind.heldIn(dir) {
-		return nil
-	}
-	return removeFolder(dir, append(drawnForComparison(dir), comparisonKind.record))
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/internal/store"
 )
 
 // driverCalls returns SYMBOL:N for a small sweep: the first call of each run of three, or with SWEEP_EVERY_CALL all of them.
@@ -35,8 +37,8 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 	abi, err := os.ReadFile(filepath.Join(root, "cgo", "cuda", "abi.h"))
 	require.NoError(t, err)
 	for _, symbol := range regexp.MustCompile(`X\((cu\w+),`).FindAllStringSubmatch(string(abi), -1) {
-		// These are called only after a failure, or when the copy's records outgrow their buffer.
-		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2"), symbol[1]) {
+		// These are called only after a failure, or between sweeps, where TestAWorkerThatCannotUnloadIsReplaced fails them.
+		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuModuleUnload"), symbol[1]) {
 			assert.Contains(t, calls, symbol[1]+":1")
 		}
 	}
@@ -63,7 +65,7 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 				o.exits(0, "the times include host latency", symbol)
 			default:
 				o.exits(3, symbol+": CUDA_ERROR_UNKNOWN", "nvidia-smi")
-				assert.True(t, missing(o.path("out")) || o.record().Partial)
+				assert.True(t, store.Missing(o.path("out")) || o.Record().Partial)
 			}
 		})
 		// A kernel's fault shows in whichever call next waits for the GPU.
@@ -103,7 +105,7 @@ func TestAFaultThatIsNewerThanCUDA12IsTheKernels(t *testing.T) {
 func TestADriverWhoseProcessListOverrunsIsNotAsked(t *testing.T) {
 	m := newMachine(t, "STANDIN_NVML=535")
 	m.sweep("--blocks 64").exits(0)
-	assert.Nil(t, m.record().Telemetry[0].Processes)
+	assert.Nil(t, m.Record().Telemetry[0].Processes)
 }
 
 func TestAToolkitNewerThanTheDriverIsTheMachinesFault(t *testing.T) {

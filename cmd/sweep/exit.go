@@ -1,11 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/internal/blame"
 )
 
 const (
@@ -16,22 +17,11 @@ const (
 	exitInterrupted  = 130
 )
 
-// codedError carries an exit code. An error without one means bad input.
-type codedError struct {
-	error
-	code int
-}
+// regression is the error for results that are slower than their baseline.
+type regression struct{ error }
 
-func (e codedError) Unwrap() error { return e.error }
-
-func withCode(code int, err error) error {
-	if err == nil {
-		return nil
-	}
-	return codedError{err, code}
-}
-
-func environment(err error) error { return withCode(exitEnvironment, err) }
+func environment(err error) error  { return blame.On(blame.Machine, err) }
+func kernelFailed(err error) error { return blame.On(blame.Kernel, err) }
 
 func usageError(c *cli.Context, err error) error {
 	return fmt.Errorf("%w; see `%s --help`", err, c.Command.HelpName)
@@ -48,17 +38,14 @@ These work without a GPU:
   sweep kernels                                list the built-in kernels`
 
 func explain(err error) (code int, message string) {
-	code, message = exitBadInput, err.Error()
-	if coded, ok := errors.AsType[codedError](err); ok {
-		code = coded.code
-	}
-	switch {
-	case errors.Is(err, context.Canceled):
+	party, message := blame.Of(err), err.Error()
+	switch _, slower := errors.AsType[regression](err); {
+	case party == blame.Interrupt:
 		return exitInterrupted, "interrupted"
-	case errors.Is(err, errInput):
-		code = exitBadInput
-	case errors.Is(err, errNoGPU):
+	case slower:
+		return exitRegression, message
+	case errors.Is(err, errNoGPU) && !errors.Is(err, blame.ErrInput):
 		message += withoutGPU
 	}
-	return code, message
+	return map[blame.Party]int{blame.Input: exitBadInput, blame.Machine: exitEnvironment, blame.Kernel: exitKernelFailed}[party], message
 }

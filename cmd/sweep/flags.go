@@ -3,14 +3,19 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/blocksweep/blocksweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/kernels"
 )
 
 // countFlag is a string, so that it can be written as 2^26.
@@ -64,20 +69,28 @@ func (r *flagReader) list(name string, most int64) (counts []int) {
 	return counts
 }
 
-var (
-	specExtensions = []string{".yaml", ".yml"}
-	codeExtensions = []string{".cu", ".cuh", ".ptx", ".cubin", ".fatbin"}
-)
-
-func hasExtension(path string, extensions []string) bool {
-	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
+// refuseArguments catches a mistyped command, or a value that lost its flag.
+func refuseArguments(c *cli.Context) error {
+	first, hint := c.Args().First(), ""
+	if !c.Args().Present() {
+		return nil
+	}
+	if c.Command.Name == c.App.Name {
+		if plainfile.HasExtension(first, slices.Concat(plainfile.CodeExtensions, plainfile.SpecExtensions)) || slices.Contains(kernels.Builtins(), strings.ToLower(first)) {
+			return fmt.Errorf("%q is neither a command nor a flag; to sweep it, write --kernel %s", first, shellescape.Quote(first))
+		}
+		hint = suggest.Hint(first, append(cmdline.CommandNames(c.App), "--version"))
+	}
+	if first != "" && unicode.IsDigit(rune(first[0])) {
+		hint = " (a list has commas and no spaces)"
+	}
+	return usageError(c, fmt.Errorf("%q is neither a command nor a flag%s", first, hint))
 }
 
-var shellWordPattern = regexp.MustCompile(`^[\w./=:,+-]+$`)
-
-func shellWord(text string) string {
-	if shellWordPattern.MatchString(text) {
-		return text
+// refuseSweepFlags catches `sweep --out DIR report RUN`, where the flag would be silently ignored.
+func refuseSweepFlags(c *cli.Context) error {
+	if names := c.Lineage()[1].LocalFlagNames(); len(names) > 0 {
+		return usageError(c, fmt.Errorf("--%s stands before %q; a command's flags go after it", names[0], c.Command.Name))
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return nil
 }

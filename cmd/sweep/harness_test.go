@@ -25,6 +25,11 @@ import (
 // These tests drive the real binary and the real bridge against the stand-in driver.
 var root, binary, standinDir string
 
+const (
+	csvName, chartName, pageName, summaryName, junitName = "result.csv", "chart.png", "report.html", "summary.md", "junit.xml"
+	benchstatName, actionName, comparisonFolder          = "benchstat.txt", "github-benchmark.json", "comparison"
+)
+
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "sweep-test")
 	if err == nil {
@@ -142,7 +147,7 @@ func (o outcome) exits(code int, inStderr ...string) outcome {
 	return o
 }
 
-func (m machine) record() *results.Run {
+func (m machine) Record() *results.Run {
 	run, err := results.Load(m.path("out"))
 	require.NoError(m.t, err)
 	return run
@@ -169,7 +174,7 @@ func (m machine) column(name string) []string {
 
 func (m machine) warnings() []results.WarningCode {
 	codes := []results.WarningCode{}
-	for _, warning := range m.record().Warnings {
+	for _, warning := range m.Record().Warnings {
 		codes = append(codes, warning.Code)
 	}
 	return codes

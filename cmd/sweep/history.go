@@ -3,16 +3,13 @@ package main
 import (
 	"cmp"
 	"errors"
-	"io"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/parse"
-	"github.com/blocksweep/blocksweep/internal/slug"
-	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results/history"
-	"github.com/blocksweep/blocksweep/results/report"
 )
 
 var historyFormats = []string{"text", "markdown", "html", "csv"}
@@ -51,14 +48,6 @@ func runHistory(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	d := report.History(h)
-	views := []view{
-		{"text", file{"", d.Text}}, {"markdown", file{"", d.Markdown}}, {"html", file{"history.html", d.HTML}},
-		{"csv", file{"history.csv", func(w io.Writer) error { return report.HistoryCSV(w, h) }}},
-	}
-	var files []file
-	for _, trends := range h.ByGPU() {
-		files = append(files, chartFiles("history-"+slug.Of(trends[0].GPU), formats, func(w io.Writer, f chart.Format) error { return chart.History(w, f, trends) })...)
-	}
-	return cmp.Or(saveAndSay(cmp.Or(c.String("out"), c.Args().First()), append(files, filesOf(views)...)), environment(show(os.Stdout, views, format)))
+	views, charts := store.HistoryViews(h), store.HistoryCharts(h, formats)
+	return cmp.Or(saveAndSay(cmp.Or(c.String("out"), c.Args().First()), append(charts, store.FilesOf(views)...)), environment(store.Show(os.Stdout, views, format)))
 }

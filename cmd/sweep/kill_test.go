@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/report"
@@ -26,7 +27,7 @@ import (
 func (m machine) assertWhole(dir string) {
 	m.t.Helper()
 	require.NoError(m.t, filepath.WalkDir(m.path(dir), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || leftoverPattern.MatchString(entry.Name()) {
+		if err != nil || entry.IsDir() || store.LeftoverPattern.MatchString(entry.Name()) {
 			return err
 		}
 		data, err := os.ReadFile(path)
@@ -50,7 +51,7 @@ func (m machine) assertWhole(dir string) {
 }
 
 func (m machine) finished(dir string) (ids []string) {
-	if !suiteKind.heldIn(m.path(dir)) {
+	if !store.SuiteKind.HeldIn(m.path(dir)) {
 		return nil
 	}
 	for _, s := range m.suite(dir).Sweeps {
@@ -92,7 +93,7 @@ func TestAHundredKills(t *testing.T) {
 			return strings.Join(saxpy(fmt.Sprint("--force --repeats 30 --blocks 256,", i+1)), " ")
 		}
 		m.killAtRandom(40, step, func(int) {
-			assert.False(t, m.record().Partial)
+			assert.False(t, m.Record().Partial)
 			m.assertWhole("out")
 		})
 		m.do(step(0)).exits(0)
@@ -108,7 +109,7 @@ func TestAHundredKills(t *testing.T) {
 			}
 			return "run suite.yaml --out out --resume"
 		}, func(int) {
-			if after := m.finished("out"); assert.Subset(t, after, before) && suiteKind.heldIn(m.path("out")) {
+			if after := m.finished("out"); assert.Subset(t, after, before) && store.SuiteKind.HeldIn(m.path("out")) {
 				m.assertWhole("out")
 				if len(after) < 3 {
 					m.do("compare out out --out compared").exits(2, "stopped early")
@@ -228,7 +229,7 @@ func TestAnIndexAloneIsDrawnButPassesNoComparison(t *testing.T) {
 func TestAnInterruptedSuiteKeepsWhatItMeasured(t *testing.T) {
 	m := newMachine(t).write("suite.yaml", "blocks: 64\nkernels: [{kernel: saxpy, sizes: 1, repeats: 1}, {kernel: saxpy, sizes: 2, repeats: 1000000}, {kernel: saxpy, sizes: 3}]")
 	o := m.start(list("run suite.yaml --out out")...)
-	require.Eventually(t, func() bool { return len(m.logLines("context")) == 2 }, time.Minute, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return len(m.logLines("unload")) > 0 }, time.Minute, 5*time.Millisecond)
 	m.awaitLaunches(len(m.logLines("launch saxpy")) + 3000)
 	o.signal(syscall.SIGTERM)
 	o.wait().exits(130, "--resume")

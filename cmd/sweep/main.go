@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/blocksweep/blocksweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/internal/version"
 )
 
@@ -20,7 +21,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	app := newApp()
-	args, err := tidy(app, os.Args)
+	args, err := cmdline.Tidy(app, os.Args)
 	if err == nil {
 		err = app.RunContext(ctx, args)
 	}

@@ -10,10 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
 
+	"github.com/blocksweep/blocksweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/internal/manual"
 )
 
@@ -106,7 +109,7 @@ func (r reader) script(block manual.Block) string {
 		case strings.Contains(run, "nightly"):
 			run = "export SWEEP=$(command -v sweep); " + run + " && sleep 1" // a night's folder is named by the second
 		}
-		script += fmt.Sprintf("{ %s; } >\"$LOG\" 2>&1; check $? %s %s\n", run, want, shellWord(command))
+		script += fmt.Sprintf("{ %s; } >\"$LOG\" 2>&1; check $? %s %s\n", run, want, shellescape.Quote(command))
 	}
 	return script
 }
@@ -123,7 +126,7 @@ func helpExamples() (blocks []manual.Block) {
 
 func TestEveryCommandHasAnExampleInItsHelp(t *testing.T) {
 	m := newMachine(t)
-	for _, name := range append(commandNames(newApp()), "") {
+	for _, name := range append(cmdline.CommandNames(newApp()), "") {
 		assert.Contains(t, m.do(name+" --help").exits(0).stdout, "     sweep "+name)
 	}
 }

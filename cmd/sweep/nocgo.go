@@ -8,10 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-var (
-	errInput error // nothing is measured, so nothing matches it
-	errNoGPU = errors.New("this sweep was built with CGO_ENABLED=0, so it reaches no GPU and no compiler; to measure, build it on Linux with gcc")
-)
+var errNoGPU = errors.New("this sweep was built with CGO_ENABLED=0, so it reaches no GPU and no compiler; to measure, build it on Linux with gcc")
 
 func runSweep(c *cli.Context) error {
 	if err := refuseArguments(c); err != nil {

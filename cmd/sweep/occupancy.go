@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/report"
 )
@@ -81,6 +82,6 @@ func runOccupancy(c *cli.Context) error {
 		return printTable()
 	}
 	// Saving comes first, because a closed stdout ends the process.
-	charts := chartFiles("occupancy", formats, func(w io.Writer, format chart.Format) error { return chart.Occupancy(w, format, limits, usage, blocks) })
+	charts := store.ChartFiles("occupancy", formats, func(w io.Writer, format chart.Format) error { return chart.Occupancy(w, format, limits, usage, blocks) })
 	return cmp.Or(saveAndSay(cmp.Or(c.String("out"), "."), charts), printTable())
 }

@@ -8,15 +8,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/suite"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 )
@@ -49,78 +52,79 @@ func runSuite(c *cli.Context) error {
 	if flags.err != nil {
 		return flags.err
 	}
-	device, everyGPU := c.String("device"), strings.EqualFold(c.String("device"), allDevices)
+	options := suite.Options{Shard: shard, Shards: shards, Device: c.String("device"), Note: printNote}
+	everyGPU := strings.EqualFold(options.Device, allDevices)
 	if everyGPU {
-		device = ""
+		options.Device = ""
 	}
-	p := planner{c.Context, &bench.Runner{Compiler: c.String("compiler")}, device}
-	s, err := planSuite(p, c.Args().First(), shard, shards)
+	planner := newPlanner(c, nil)
+	defer planner.Runner.Close()
+	s, err := suite.Plan(c.Context, planner, c.Args().First(), options)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Err(), against.checkNames(s.index.Sweeps)); err != nil {
+	if err := cmp.Or(c.Err(), against.checkNames(s.Index.Sweeps)); err != nil {
 		return err
 	}
 	if c.Bool("list") {
-		return cmp.Or(printColumns(s.lines()), s.firstError())
+		return cmp.Or(printColumns(suiteLines(s)), s.Err())
 	}
-	if s.out, err = claimRunFolder(c.String("out"), s.index.Name, suiteKind, c.Bool("force") || c.Bool("resume")); errors.Is(err, errHeld) {
+	out, err := store.ClaimForMeasuring(c.String("out"), s.Index.Name, store.SuiteKind, c.Bool("force") || c.Bool("resume"))
+	if errors.Is(err, store.ErrHeld) {
 		return fmt.Errorf("%w, or continue it with --resume", err)
 	} else if err != nil {
 		return err
 	}
-	defer s.out.release()
-	lanes, err := s.start(c, p, everyGPU)
+	defer out.Release()
+	gpus, err := s.Start(out, formats, c.Bool("force"), c.Bool("resume"), func() ([]results.Device, error) {
+		if everyGPU {
+			return bench.Devices(c.Context)
+		}
+		gpu, err := planner.Runner.Device(c.Context, options.Device)
+		return []results.Device{gpu}, err
+	})
 	if err != nil {
 		return err
 	}
-	s.formats = formats
-	saveErr := s.measure(c.Context, lanes)
-	if err := s.reload(); err != nil {
-		return environment(cmp.Or(saveErr, err))
-	}
-	return s.finish(c, cmp.Or(saveErr, drawSuite(s.out.path, s.index, formats)), against)
+	return measureSuite(c, s, gpus, out.Path, func() error { return against.afterRun(c, s.Index, out.Path, formats) })
 }
 
-// start changes the folder only once it is known that something can be measured.
-func (s *suiteRun) start(c *cli.Context, p planner, everyGPU bool) ([]lane, error) {
-	earlier, err := s.earlier(c.Bool("resume"))
-	if err == nil && !c.Bool("force") {
-		err = s.out.refuseStrays(suiteFiles(s.index))
+func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir string, compare func() error) error {
+	saveErr := s.Measure(c.Context, gpus)
+	document, err := s.Report()
+	if saveErr = cmp.Or(saveErr, err); document == nil {
+		return environment(saveErr)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if earlier != nil && len(s.jobs) > 0 && !slices.ContainsFunc(s.jobs, func(j *job) bool { return j.err == nil }) {
-		printNote("note: no sweep can run, so the earlier suite in " + s.out.path + " is kept")
-		return nil, s.firstError()
-	}
-	lanes, err := findLanes(p, everyGPU)
-	if err != nil {
-		return nil, cmp.Or(s.firstError(), environment(err))
-	}
-	return lanes, environment(s.begin(earlier, c.Bool("resume")))
-}
-
-func (s *suiteRun) finish(c *cli.Context, saveErr error, against *baseline) error {
-	format := "text"
+	write := document.Text
 	if c.Bool("json") {
-		format = "json"
+		write = s.Index.WriteJSON
 	}
-	printErr := printView(format, s.index)
+	printErr := write(os.Stdout)
 	if saveErr != nil {
 		return environment(saveErr)
 	}
-	printNote(fmt.Sprintf("Saved %s, overview.png, %s and a folder for each sweep in %s", results.SuiteFileName, pageName, s.out.path))
+	printNote(fmt.Sprintf("Saved %s, overview.png, %s and a folder for each sweep in %s", results.SuiteFileName, store.PageName, dir))
 	if err := c.Err(); err != nil {
-		printNote("To go on, run the same command with --resume --out " + shellWord(s.out.path))
+		printNote("To go on, run the same command with --resume --out " + shellescape.Quote(dir))
 		return err
 	}
-	return cmp.Or(s.firstError(), against.afterRun(c, s.index, s.out.path, s.formats), environment(printErr))
+	return cmp.Or(s.Err(), compare(), environment(printErr))
+}
+
+func suiteLines(s *suite.Suite) []string {
+	lines := []string{"sweep\tshard\tcount of block sizes\tthreshold"}
+	for _, j := range s.Jobs {
+		threshold := "default"
+		if j.Sweep.ThresholdPct > 0 {
+			threshold = fmt.Sprintf("%g%%", j.Sweep.ThresholdPct)
+		}
+		lines = append(lines, fmt.Sprintf("%s\t%d/%d\t%d\t%s", j.Sweep.ID, j.Sweep.Shard, s.Index.Shards, len(j.Plan.Blocks), threshold))
+	}
+	return lines
 }
 
 // afterRun compares what was just measured, if that was asked for. With --json, stdout holds only the record.
-func (b *baseline) afterRun(c *cli.Context, suite *results.Suite, dir string, formats []chart.Format) error {
+func (b *baseline) afterRun(c *cli.Context, measured *results.Suite, dir string, formats []chart.Format) error {
 	if b == nil {
 		return nil
 	}
@@ -130,23 +134,5 @@ func (b *baseline) afterRun(c *cli.Context, suite *results.Suite, dir string, fo
 	}
 	_, _ = fmt.Fprintln(w) // the next write reports a failure
 	b.options.OwnShards, b.pageDir = true, dir
-	return b.judge(suite, filepath.Join(dir, comparisonFolder), formats, w, "text")
-}
-
-// lane is one GPU, which runs its sweeps one after another.
-type lane struct {
-	device results.Device
-	runner *bench.Runner
-}
-
-func findLanes(p planner, everyGPU bool) (lanes []lane, err error) {
-	if !everyGPU {
-		device, err := p.runner.Device(p.ctx, p.device)
-		return []lane{{device, p.runner}}, err
-	}
-	devices, err := bench.Devices(p.ctx)
-	for _, device := range devices {
-		lanes = append(lanes, lane{device, &bench.Runner{Compiler: p.runner.Compiler}})
-	}
-	return lanes, err
+	return b.judge(measured, filepath.Join(dir, store.ComparisonFolder), formats, w, "text")
 }

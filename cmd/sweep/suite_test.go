@@ -50,7 +50,7 @@ func TestASuiteWritesEverySweepAndItsOverview(t *testing.T) {
 	m := suiteMachine(t)
 	o := m.do("run suite.yaml --out out --chart svg,PDF").exits(0, "[3/3] GPU 0: integrate threads=100: ok")
 	assert.Regexp(t, `(?m)^saxpy threads=2000 +ok +block 256 +100\.0 `, o.stdout)
-	assert.ElementsMatch(t, append(list("suite.json "+small1+" "+small2+" "+small3), suiteFileNames...), m.files("out"))
+	assert.ElementsMatch(t, append(list("suite.json "+small1+" "+small2+" "+small3), list("overview.png overview.svg overview.pdf report.html summary.md result.csv junit.xml benchstat.txt github-benchmark.json")...), m.files("out"))
 	assert.Equal(t, list("chart.pdf chart.png chart.svg report.html result.csv result.json"), m.files("out", small2))
 	assert.EqualValues(t, 2000, m.suite("out").Sweeps[1].Run.Kernel.Threads)
 	records, err := csv.NewReader(strings.NewReader(string(m.read("out", csvName)))).ReadAll()
@@ -134,7 +134,7 @@ func TestResumeGoesOnWhereAKillStopped(t *testing.T) {
 func TestALongSuitesIndexIsSavedLessOftenAndAKillLosesNothing(t *testing.T) {
 	m := newMachine(t)
 	suite := "repeats: 2\ntimeout: 1h\nkernels:\n- {kernel: saxpy, sizes: 1000, blocks: 64}\n- {kernel: integrate, sizes: 100, blocks: 96}\n"
-	for i := range 2 * mostIndexSaves {
+	for i := range 200 {
 		suite += fmt.Sprintf("- {kernel: saxpy, sizes: %d, blocks: 96}\n", 2000+i)
 	}
 	m.write("suite.yaml", suite)
@@ -166,7 +166,9 @@ func TestAPageLinksToItsComparison(t *testing.T) {
 func TestAReportWithAFormatWritesNoFile(t *testing.T) {
 	m := newMachine(t)
 	m.sweep("--blocks 64").exits(0)
-	require.NoError(t, removeFiles(m.path("out"), drawnNames))
+	for _, name := range []string{csvName, pageName, chartName} {
+		require.NoError(t, os.Remove(m.path("out", name)))
+	}
 	assert.Contains(t, m.do("report out --format text").exits(0).stdout, "Use block 64")
 	assert.Equal(t, list(results.FileName), m.files("out"))
 }
@@ -190,7 +192,7 @@ func TestAllDevicesShareTheSweepsAndNoCurve(t *testing.T) {
 	}
 	assert.Equal(t, []int{0, 1, 0}, gpus)
 	contexts = []int{len(m.logLines("context 0")), len(m.logLines("context 1"))}
-	assert.Greater(t, contexts[0], 2, "the worker that faulted was replaced")
+	assert.Equal(t, 2, contexts[0], "one worker served both sweeps until it faulted, and was replaced")
 	assert.Equal(t, 1, contexts[1], "on its own GPU")
 }
 

@@ -1,6 +1,7 @@
 package plainfile
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 )
@@ -15,3 +16,14 @@ func From(dir, name string) string {
 
 // Stem returns a file's name without its folder and its extension.
 func Stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+// RelativeTo returns a relative path as it is seen from a folder. An absolute one stays as it is.
+func RelativeTo(folder, path string) string {
+	from, fromErr := filepath.Abs(folder)
+	to, toErr := filepath.Abs(path)
+	relative, err := filepath.Rel(from, to)
+	if filepath.IsAbs(path) || cmp.Or(fromErr, toErr, err) != nil {
+		return path
+	}
+	return relative
+}

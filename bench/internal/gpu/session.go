@@ -8,6 +8,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/count"
@@ -70,7 +71,7 @@ func (s *Session) load() error {
 
 func (s *Session) allocate() error {
 	flushBytes := clock.FlushBytes(s.Facts.Device, s.job.Cache)
-	needed := s.memory.NeededBytes() + s.checker.NeededBytes() + flushBytes
+	needed := s.memory.NeededBytes() + s.checker.NeededBytes() + helpers.ReportBytes + clock.ReadingsBytes + flushBytes
 	free, err := cuda.FreeBytes()
 	if err == nil && needed > free {
 		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and that is %s more than the %s that is free. "+
@@ -81,14 +82,18 @@ func (s *Session) allocate() error {
 			err = step()
 		}
 	}
+	alloc := func(bytes int64) (address cuda.Address) {
+		if err == nil {
+			address, err = s.memory.Arena.Alloc(bytes)
+		}
+		return address
+	}
+	report, readings, flush := alloc(helpers.ReportBytes), alloc(clock.ReadingsBytes), alloc(flushBytes)
 	if err != nil {
 		return err
 	}
-	flush, err := s.memory.Arena.Alloc(flushBytes)
-	if err != nil {
-		return err
-	}
-	return s.context.timer.Begin(flush, flushBytes)
+	s.context.kernels.Begin(report)
+	return s.context.timer.Begin(readings, flush, flushBytes)
 }
 
 // Add takes more configurations, which must fit the buffers as they are.

@@ -22,6 +22,8 @@ const (
 	samplesPerGate = 2
 
 	clockBytes = 4
+	// ReadingsBytes is the size of the memory that Begin takes for the SM clock.
+	ReadingsBytes = clockBytes * (MaxBatch + 2)
 )
 
 // Batch is the outcome of timing some launches one after another.
@@ -40,14 +42,13 @@ type Sample func() (launch func() error, err error)
 type Timer struct {
 	kernels      *helpers.Kernels
 	starts, ends [MaxBatch]cuda.Event
-	clocks       cuda.Address
-	highestClock cuda.Address
 	freshGate    gate
 
 	// These are one sweep's.
-	gate       gate
-	flush      cuda.Address
-	flushBytes int64
+	gate                 gate
+	clocks, highestClock cuda.Address
+	flush                cuda.Address
+	flushBytes           int64
 }
 
 // New needs a current context.
@@ -61,9 +62,7 @@ func New(kernels *helpers.Kernels) (t *Timer, err error) {
 			return nil, err
 		}
 	}
-	t.clocks, err = cuda.Alloc(clockBytes * (MaxBatch + 2))
-	t.highestClock = t.clocks + clockBytes*(MaxBatch+1)
-	return t, err
+	return t, nil
 }
 
 // FlushBytes is twice the cache, because L2 does not evict strictly by age.
@@ -74,8 +73,9 @@ func FlushBytes(device results.Device, cache results.Cache) int64 {
 	return 2 * device.L2Bytes
 }
 
-// Begin forgets the sweep before. Each sample then reads this memory first; with no bytes, the cache stays warm.
-func (t *Timer) Begin(flush cuda.Address, flushBytes int64) error {
+// Begin forgets the sweep before. Each sample then reads the flush memory first; with no bytes, the cache stays warm.
+func (t *Timer) Begin(readings, flush cuda.Address, flushBytes int64) error {
+	t.highestClock, t.clocks = readings, readings+clockBytes
 	t.gate.flag, t.gate.offBecause = t.freshGate.flag, t.freshGate.offBecause // the tickets go on rising
 	if t.flush, t.flushBytes = flush, flushBytes; flushBytes > 0 {
 		if err := t.kernels.Stream.Fill(flush, 0x5a5a5a5a, flushBytes/4); err != nil {

@@ -23,7 +23,7 @@ type Kernels struct {
 
 	compare         cuda.Function
 	residentThreads int64
-	report          cuda.Address
+	report          cuda.Address // the current sweep's
 }
 
 // Load needs a current context on the device.
@@ -43,8 +43,7 @@ func Load(device results.Device) (k *Kernels, err error) {
 			return nil, err
 		}
 	}
-	k.report, err = cuda.Alloc(int64(reportSlots * slotBytes))
-	return k, err
+	return k, nil
 }
 
 // LaunchOver queues a helper that strides over n elements, on a grid that just fills the GPU.

@@ -13,7 +13,12 @@ type Slot [3*Kinds + 1]uint64
 const (
 	slotBytes   = 8 * len(Slot{})
 	reportSlots = 256
+	// ReportBytes is the size of the memory that Begin takes.
+	ReportBytes = int64(reportSlots * slotBytes)
 )
+
+// Begin gives the helpers memory to report in, for one sweep.
+func (k *Kernels) Begin(report cuda.Address) { k.report = report }
 
 // Gather gives each of n helpers a slot of zeros, and reads many at once.
 func (k *Kernels) Gather(n int, queue func(i int, slot cuda.Address) error) (slots []Slot, err error) {

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"strings"
-	"time"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/request"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
 )
 
@@ -31,30 +30,8 @@ type Sweep struct {
 	Name, Size, Range string
 	Line              int
 	ThresholdPct      float64 // 0 if the suite gives none
-	Request           Request
+	Request           request.Request
 }
-
-// Request is what to measure, as flags or a suite give it. A zero field takes its default.
-type Request struct {
-	Kernel                    string // a built-in's name, or a path
-	Entry                     string
-	Include, Defines, Options []string
-
-	Threads int64
-	Set     map[string]string
-	Seed    uint64
-
-	Blocks       []dim.Dim
-	Vary, Cache  string
-	BlocksPerSM  int
-	RegisterCaps []int
-	Repeats      int
-	Exact        bool
-	Timeout      time.Duration
-}
-
-// Builtin reports whether the kernel has neither a folder nor an extension.
-func (r Request) Builtin() bool { return !strings.ContainsAny(r.Kernel, "./") }
 
 // Load reads a suite. The paths in it are relative to its folder.
 func Load(path string) (*Suite, error) {

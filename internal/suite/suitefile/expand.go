@@ -10,13 +10,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/request"
 	"github.com/blocksweep/blocksweep/internal/slug"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
+	"github.com/blocksweep/blocksweep/results"
 )
 
 // expander keeps the first error, so that a run of keys is checked once.
@@ -56,7 +59,7 @@ func (e *expander) expand(k kernelKeys, defaults settingKeys) {
 	for _, problem := range k.Sizes {
 		for _, r := range ranges {
 			s := common
-			s.Range, s.Request.Blocks = r.Name.Text, r.Value
+			s.Range, s.Request.Plan.Blocks = r.Name.Text, r.Value
 			e.setProblem(&s, k.Set, problem)
 			if e.add(s, k.Kernel); e.err != nil {
 				return
@@ -93,16 +96,15 @@ func (e *expander) add(s Sweep, at word) {
 	e.sweeps, e.lines[strings.ToLower(s.ID)] = append(e.sweeps, s), s.Line
 }
 
-func (e *expander) request(k kernelKeys, defaults settingKeys) Request {
+func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 	own := k.Settings
-	r := Request{
-		Kernel: k.Kernel.Text, Entry: k.Entry.Text,
-		Vary: strings.ToLower(k.Vary.Text), Cache: strings.ToLower(cmp.Or(own.Cache, defaults.Cache).Text),
+	r := request.Request{Kernel: k.Kernel.Text, Entry: k.Entry.Text, Plan: bench.Plan{
+		Vary: results.Axis(strings.ToLower(k.Vary.Text)), Cache: results.Cache(strings.ToLower(cmp.Or(own.Cache, defaults.Cache).Text)),
 		Repeats:     int(e.count("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
 		Seed:        uint64(e.count("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
 		BlocksPerSM: int(e.count("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
 		Exact:       *cmp.Or(own.Exact, defaults.Exact, new(false)),
-	}
+	}}
 	if r.Builtin() {
 		r.Kernel = strings.ToLower(r.Kernel)
 	} else {
@@ -113,11 +115,11 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) Request {
 	}
 	r.Defines, r.Options = yamlfile.Defines(k.Defines), yamlfile.Texts(k.Options)
 	for _, registers := range k.Registers {
-		r.RegisterCaps = append(r.RegisterCaps, int(e.count("registers", registers, math.MaxInt32)))
+		r.Plan.RegisterCaps = append(r.Plan.RegisterCaps, int(e.count("registers", registers, math.MaxInt32)))
 	}
 	if timeout := cmp.Or(own.Timeout, defaults.Timeout); timeout.Line > 0 {
 		var err error
-		r.Timeout, err = parse.Duration(timeout.Text)
+		r.Plan.Timeout, err = parse.Duration(timeout.Text)
 		e.fail(timeout, "timeout", err)
 	}
 	return r
@@ -171,7 +173,7 @@ func (e *expander) blocks(list words) []dim.Dim {
 }
 
 func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size) {
-	s.Request.Set = map[string]string{}
+	s.Request.Plan.Set = map[string]string{}
 	for _, p := range slices.Concat(fixed, problem.values) {
 		switch {
 		case p.Value.Line == 0:
@@ -179,12 +181,12 @@ func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size
 		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.split):
 			e.fail(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
 		case p.Name.Text == threadsKey:
-			s.Request.Threads = e.count(threadsKey, p.Value, limit.Count)
+			s.Request.Plan.Threads = e.count(threadsKey, p.Value, limit.Count)
 		default:
-			s.Request.Set[p.Name.Text] = p.Value.Text
+			s.Request.Plan.Set[p.Name.Text] = p.Value.Text
 		}
 	}
-	if s.Request.Vary == "grid" && s.Request.Threads != 0 {
+	if s.Request.Plan.Vary == results.VaryGrid && s.Request.Plan.Threads != 0 {
 		e.fail(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
 	}
 	labels := map[string]string{}

@@ -1,4 +1,5 @@
-package main
+// Package cmdline adds what the flag parser lacks: forgiving arguments, static completion scripts and a progress bar.
+package cmdline
 
 import (
 	"errors"
@@ -7,17 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/suggest"
-	"github.com/blocksweep/blocksweep/kernels"
 )
 
-// tidy does what the parser cannot. It moves a command's flags ahead of its arguments, splits -Ifolder and -DNAME
+// Tidy does what the parser cannot. It moves a command's flags ahead of its arguments, splits -Ifolder and -DNAME
 // as a compiler does, and refuses a mistyped flag or one that has lost its value.
-func tidy(app *cli.App, args []string) ([]string, error) {
+func Tidy(app *cli.App, args []string) ([]string, error) {
 	start, known, help := 1, append(slices.Clone(app.Flags), cli.VersionFlag), app.Name
 	if len(args) > 1 && app.Command(args[1]) != nil {
 		start, known, help = 2, app.Command(args[1]).Flags, help+" "+args[1]
@@ -117,33 +116,8 @@ func unknownFlag(app *cli.App, known []cli.Flag, arg string) string {
 	return "unknown flag " + typed
 }
 
-// refuseArguments catches a mistyped command, or a value that lost its flag.
-func refuseArguments(c *cli.Context) error {
-	first, hint := c.Args().First(), ""
-	if !c.Args().Present() {
-		return nil
-	}
-	if c.Command.Name == c.App.Name {
-		if hasExtension(first, slices.Concat(codeExtensions, specExtensions)) || slices.Contains(kernels.Builtins(), strings.ToLower(first)) {
-			return fmt.Errorf("%q is neither a command nor a flag; to sweep it, write --kernel %s", first, shellWord(first))
-		}
-		hint = suggest.Hint(first, append(commandNames(c.App), "--version"))
-	}
-	if first != "" && unicode.IsDigit(rune(first[0])) {
-		hint = " (a list has commas and no spaces)"
-	}
-	return usageError(c, fmt.Errorf("%q is neither a command nor a flag%s", first, hint))
-}
-
-// refuseSweepFlags catches `sweep --out DIR report RUN`, where the flag would be silently ignored.
-func refuseSweepFlags(c *cli.Context) error {
-	if names := c.Lineage()[1].LocalFlagNames(); len(names) > 0 {
-		return usageError(c, fmt.Errorf("--%s stands before %q; a command's flags go after it", names[0], c.Command.Name))
-	}
-	return nil
-}
-
-func commandNames(app *cli.App) (names []string) {
+// CommandNames lists the subcommands.
+func CommandNames(app *cli.App) (names []string) {
 	for _, command := range app.Commands {
 		names = append(names, command.Name)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func FuzzSuite(f *testing.F) {
-	mutants.Add(f, 300, slices.Concat(mutants.Files(f, "../../nightly/suite.yaml"), mutants.Files(f, "../../testdata/format-1/suite.yaml"))...)
+	mutants.Add(f, 300, slices.Concat(mutants.Files(f, "../../../nightly/suite.yaml"), mutants.Files(f, "../../../testdata/format-1/suite.yaml"))...)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		suite, err := parseSuite(data, "s.yaml")
 		if err != nil {

@@ -1,6 +1,4 @@
-//go:build cgo
-
-package main
+package request
 
 import (
 	"cmp"
@@ -10,97 +8,84 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/draft"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/suitefile"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func newRunner(c *cli.Context, bar *progressBar) *bench.Runner {
-	return &bench.Runner{Progress: bar.show, Compiler: c.String("compiler")}
+// Planner may have to compile, and to ask for the GPU.
+type Planner struct{ Runner *bench.Runner }
+
+// Plan returns a plan that has been checked, and a note for the user, which may be empty.
+func (p Planner) Plan(ctx context.Context, r Request) (plan bench.Plan, note string, err error) {
+	if r.Plan.Kernel, note, err = p.spec(ctx, r); err != nil {
+		return plan, "", err
+	}
+	plan, err = r.Plan.Check()
+	return plan, note, err
 }
 
 func checkCodeFile(path string) error {
 	if _, err := plainfile.Stat(path); err != nil {
 		return err
 	}
-	if !hasExtension(path, codeExtensions) {
-		return fmt.Errorf("%s is no kernel's file, going by its name; sweep takes %s", path, strings.Join(codeExtensions, ", "))
+	if !plainfile.HasExtension(path, plainfile.CodeExtensions) {
+		return fmt.Errorf("%s is no kernel's file, going by its name; sweep takes %s", path, strings.Join(plainfile.CodeExtensions, ", "))
 	}
 	return nil
 }
 
-// planner turns what flags or a suite ask for into plans.
-type planner struct {
-	ctx    context.Context
-	runner *bench.Runner
-	device string
-}
-
-// plan also returns a note for the user, which may be empty.
-func (p planner) plan(r suitefile.Request) (plan bench.Plan, note string, err error) {
-	spec, note, err := p.spec(r)
-	if err != nil {
-		return plan, "", err
-	}
-	plan, err = bench.Plan{
-		Kernel: spec, Threads: r.Threads, Set: r.Set, Seed: r.Seed,
-		Blocks: r.Blocks, Vary: results.Axis(r.Vary), BlocksPerSM: r.BlocksPerSM, RegisterCaps: r.RegisterCaps,
-		Exact: r.Exact, Cache: results.Cache(r.Cache), Repeats: r.Repeats, Timeout: r.Timeout, Device: p.device,
-	}.Check()
-	return plan, note, err
-}
-
-func (p planner) spec(r suitefile.Request) (spec *kernels.Spec, note string, err error) {
+func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note string, err error) {
 	switch name := r.Kernel; {
 	case r.Builtin() && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0:
 		err = fmt.Errorf("an entry, include folders, defines and compiler options are for a kernel in a file, and %s is no file; leave them out", name)
 	case r.Builtin():
 		spec, err = kernels.Builtin(name)
-	case hasExtension(name, specExtensions):
+	case plainfile.HasExtension(name, plainfile.SpecExtensions):
 		if spec, err = kernels.Load(name); err == nil {
 			if spec.Source = amended(r, spec.Source); strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
 				note = "note: " + name + " still has lines marked TODO"
 			}
 		}
 	default:
-		return p.assume(r)
+		return p.assume(ctx, r)
 	}
 	return spec, note, err
 }
 
 // amended puts the request's include folders before the source's own, and its defines after, so that both win.
-func amended(r suitefile.Request, s workload.Source) workload.Source {
+func amended(r Request, s workload.Source) workload.Source {
 	s.Entry = cmp.Or(r.Entry, s.Entry)
 	s.Include, s.Defines, s.Options = slices.Concat(r.Include, s.Include), slices.Concat(s.Defines, r.Defines), slices.Concat(s.Options, r.Options)
 	return s
 }
 
-// inspect compiles at one size, which is all that a signature needs.
-func (p planner) inspect(r suitefile.Request) (*compile.Code, workload.Source, error) {
+// Inspect compiles at one size, which is all that a signature needs.
+func (p Planner) Inspect(ctx context.Context, r Request) (*compile.Code, workload.Source, error) {
 	source := amended(r, workload.Source{Path: r.Kernel})
 	if err := checkCodeFile(r.Kernel); err != nil {
 		return nil, source, err
 	}
 	var gpu results.Device
 	if compile.DependsOnGPU(source) {
-		gpu, _ = p.runner.Device(p.ctx, p.device) // a signature can be read without one
+		gpu, _ = p.Runner.Device(ctx, r.Plan.Device) // a signature can be read without one
 	}
-	if p.runner.Progress != nil {
-		p.runner.Progress("compiling", 0)
+	if p.Runner.Progress != nil {
+		p.Runner.Progress("compiling", 0)
 	}
-	compiler := compile.Compiler{Program: p.runner.Compiler}
+	compiler := compile.Compiler{Program: p.Runner.Compiler}
 	var firstErr error
 	// A tile's side, which init cannot know of, may be too large at the usual size.
-	for _, block := range append(slices.Clone(r.Blocks[:min(1, len(r.Blocks))]), dim.Of(256), dim.Of(16, 16)) {
-		code, err := compiler.Inspect(p.ctx, workload.SourceAt(source, block), compile.Arch(gpu.Limits))
+	for _, block := range append(slices.Clone(r.Plan.Blocks[:min(1, len(r.Plan.Blocks))]), dim.Of(256), dim.Of(16, 16)) {
+		code, err := compiler.Inspect(ctx, workload.SourceAt(source, block), compile.Arch(gpu.Limits))
 		if err == nil {
 			return code, source, nil
 		}
@@ -109,14 +94,14 @@ func (p planner) inspect(r suitefile.Request) (*compile.Code, workload.Source, e
 		}
 	}
 	if errors.Is(firstErr, compile.ErrToolkit) {
-		firstErr = environment(firstErr)
+		firstErr = blame.On(blame.Machine, firstErr)
 	}
 	return nil, source, firstErr
 }
 
 // assume sweeps a file with the spec that init would write, if that has no gaps.
-func (p planner) assume(r suitefile.Request) (*kernels.Spec, string, error) {
-	code, source, err := p.inspect(r)
+func (p Planner) assume(ctx context.Context, r Request) (*kernels.Spec, string, error) {
+	code, source, err := p.Inspect(ctx, r)
 	if err != nil {
 		return nil, "", err
 	}
@@ -133,12 +118,12 @@ func (p planner) assume(r suitefile.Request) (*kernels.Spec, string, error) {
 }
 
 // initCommandLine can be pasted into a shell.
-func (p planner) initCommandLine(r suitefile.Request) string {
-	line := "sweep init " + shellWord(r.Kernel)
+func (p Planner) initCommandLine(r Request) string {
+	line := "sweep init " + shellescape.Quote(r.Kernel)
 	add := func(flag string, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				line += " --" + flag + " " + shellWord(value)
+				line += " --" + flag + " " + shellescape.Quote(value)
 			}
 		}
 	}
@@ -146,6 +131,6 @@ func (p planner) initCommandLine(r suitefile.Request) string {
 	add("include", r.Include...)
 	add("define", r.Defines...)
 	add("compiler-option", r.Options...)
-	add("compiler", p.runner.Compiler)
+	add("compiler", p.Runner.Compiler)
 	return line
 }

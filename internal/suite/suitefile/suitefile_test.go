@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/request"
 )
 
 func ids(t *testing.T, text string) (list []string) {
@@ -28,7 +30,7 @@ func TestTheManualsSuitesMultiplyOut(t *testing.T) {
 			"moveout_jobs-5000_width-5120_coarse moveout_jobs-5000_width-5120_small",
 		"nightly": "add_threads-2p24 add_threads-2p26 softmax_rows-4096 softmax_rows-32768",
 	} {
-		text, err := os.ReadFile("../../docs/" + page + ".md")
+		text, err := os.ReadFile("../../../docs/" + page + ".md")
 		require.NoError(t, err)
 		assert.Equal(t, strings.Fields(want), ids(t, regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(text))[1]))
 	}
@@ -40,7 +42,7 @@ func TestAnIDOutlivesOtherSpellingsAndEdits(t *testing.T) {
 }
 
 func TestIDsArePlainNames(t *testing.T) {
-	for _, id := range ids(t, `kernels: [{kernel: saxpy, name: "../../$(x) <b>"}, {kernel: saxpy, name: "-rf"}, {kernel: saxpy, name: "//"}, {kernel: saxpy, name: `+strings.Repeat("é", 300)+`}]`) {
+	for _, id := range ids(t, `kernels: [{kernel: saxpy, name: "../../../$(x) <b>"}, {kernel: saxpy, name: "-rf"}, {kernel: saxpy, name: "//"}, {kernel: saxpy, name: `+strings.Repeat("é", 300)+`}]`) {
 		assert.Regexp(t, `^[\pL\d][\pL\d_.-]{0,99}$`, id)
 	}
 }
@@ -60,17 +62,17 @@ kernels:
 `), "perf/suite.yaml")
 	require.NoError(t, err)
 	assert.Equal(t, "suite", suite.Name)
-	assert.Equal(t, Sweep{ID: "saxpy", Name: "saxpy", Line: 8, ThresholdPct: 4, Request: Request{
-		Kernel: "saxpy", Set: map[string]string{}, Blocks: []dim.Dim{dim.Of(64), dim.Of(128)}, Repeats: 7, Exact: true, Timeout: time.Minute,
+	assert.Equal(t, Sweep{ID: "saxpy", Name: "saxpy", Line: 8, ThresholdPct: 4, Request: request.Request{
+		Kernel: "saxpy", Plan: bench.Plan{Set: map[string]string{}, Blocks: []dim.Dim{dim.Of(64), dim.Of(128)}, Repeats: 7, Exact: true, Timeout: time.Minute},
 	}}, suite.Sweeps[0])
-	assert.Equal(t, Sweep{ID: "add_n-3", Name: "add", Size: "n=3", Line: 9, ThresholdPct: 0.5, Request: Request{
+	assert.Equal(t, Sweep{ID: "add_n-3", Name: "add", Size: "n=3", Line: 9, ThresholdPct: 0.5, Request: request.Request{
 		Kernel: "perf/k.cu", Entry: "add", Include: []string{"perf/inc"}, Defines: []string{"A=1", "B"}, Options: []string{"-G"},
-		Seed: 9, Set: map[string]string{"a": "1", "n": "3"}, Blocks: []dim.Dim{dim.Of(32)}, Cache: "warm", Repeats: 7, Timeout: time.Minute,
+		Plan: bench.Plan{Seed: 9, Set: map[string]string{"a": "1", "n": "3"}, Blocks: []dim.Dim{dim.Of(32)}, Cache: "warm", Repeats: 7, Timeout: time.Minute},
 	}}, suite.Sweeps[1])
 	capped := suite.Sweeps[2]
 	assert.Equal(t, "k_registers", capped.ID)
-	assert.Nil(t, capped.Request.Blocks)
-	assert.Equal(t, []int{32, 40}, capped.Request.RegisterCaps)
+	assert.Nil(t, capped.Request.Plan.Blocks)
+	assert.Equal(t, []int{32, 40}, capped.Request.Plan.RegisterCaps)
 }
 
 func TestMistakesNameTheirLine(t *testing.T) {

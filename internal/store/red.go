@@ -1,4 +1,4 @@
-package main
+package store
 
 import (
 	"encoding/json"
@@ -18,9 +18,9 @@ type redFile struct {
 	Red    []compare.Red `json:"red"`
 }
 
-// loadRed takes a file that does not exist yet as an empty list.
-func loadRed(path string) ([]compare.Red, error) {
-	if path == "" || missing(path) {
+// LoadRed takes a file that does not exist yet as an empty list.
+func LoadRed(path string) ([]compare.Red, error) {
+	if path == "" || Missing(path) {
 		return nil, nil
 	}
 	data, err := plainfile.Read(path, limit.RecordBytes)
@@ -34,9 +34,10 @@ func loadRed(path string) ([]compare.Red, error) {
 	return file.Red, nil
 }
 
-func saveRed(path string, red []compare.Red) error {
-	if err := makeFolder(filepath.Dir(path)); err != nil {
+// SaveRed replaces the list.
+func SaveRed(path string, red []compare.Red) error {
+	if err := MakeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return writeFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(redFile{results.Format, red}) })
+	return WriteFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(redFile{results.Format, red}) })
 }

@@ -1,4 +1,4 @@
-package main
+package cmdline
 
 import (
 	"fmt"
@@ -11,19 +11,20 @@ import (
 
 const progressSteps = 1000
 
-// progressBar draws on stderr if that is a terminal, and otherwise does nothing.
-type progressBar struct {
+// ProgressBar draws on stderr if that is a terminal, and otherwise does nothing.
+type ProgressBar struct {
 	terminal bool
 	bar      *progressbar.ProgressBar // nil while nothing is drawn
 	stage    string
 }
 
-func newProgressBar() *progressBar {
-	return &progressBar{terminal: term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"}
+// NewProgressBar draws nothing yet.
+func NewProgressBar() *ProgressBar {
+	return &ProgressBar{terminal: term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
-// show and clear drop write errors: a bar that cannot be drawn is no reason to stop measuring.
-func (p *progressBar) show(stage string, share float64) {
+// Show and Clear drop write errors: a bar that cannot be drawn is no reason to stop measuring.
+func (p *ProgressBar) Show(stage string, share float64) {
 	if !p.terminal {
 		return
 	}
@@ -39,7 +40,8 @@ func (p *progressBar) show(stage string, share float64) {
 	_ = p.bar.Set(min(int(share*progressSteps), progressSteps-1)) // a full bar would not draw again
 }
 
-func (p *progressBar) clear() {
+// Clear takes the bar away until the next Show.
+func (p *ProgressBar) Clear() {
 	if p.bar != nil {
 		_ = p.bar.Finish()
 	}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/internal/printable"
+	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+func chartFlag() cli.Flag {
+	return &cli.StringFlag{Name: "chart", Usage: "also draw the charts in these `FORMATS`: svg, pdf or svg,pdf"}
+}
+
+// charts always has PNG.
+func (r *flagReader) charts() []chart.Format {
+	formats := []chart.Format{chart.PNG}
+	for name := range strings.FieldsFuncSeq(strings.ToLower(r.c.String("chart")), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if !slices.Contains(chart.Formats(), chart.Format(name)) {
+			r.fail(fmt.Errorf("--chart: %q is no format; choose svg, pdf or svg,pdf", name))
+		} else if !slices.Contains(formats, chart.Format(name)) {
+			formats = append(formats, chart.Format(name))
+		}
+	}
+	return formats
+}
+
+// saveAndSay is for a few files that belong to no record, so their folder needs no lock.
+func saveAndSay(dir string, files []store.File) error {
+	if err := store.MakeFolder(dir); err != nil {
+		return err
+	}
+	if err := store.WriteFiles(dir, files); err != nil {
+		return environment(err)
+	}
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, filepath.Join(dir, f.Name))
+	}
+	printNote("Saved " + strings.Join(paths, ", "))
+	return nil
+}
+
+func printNote(note string) {
+	if note != "" {
+		fmt.Fprintln(os.Stderr, printable.Text(note))
+	}
+}
+
+func formatFlag(formats []string) cli.Flag {
+	return &cli.StringFlag{Name: "format", Value: "text", Usage: "print as `FORMAT`: " + strings.Join(formats, ", ")}
+}
+
+func (r *flagReader) format(formats []string) string {
+	format := strings.ToLower(r.c.String("format"))
+	if !slices.Contains(formats, format) {
+		r.fail(fmt.Errorf("--format: %q is no format here; choose one of %s", r.c.String("format"), strings.Join(formats, ", ")))
+	}
+	return format
+}
+
+var suiteFormats = []string{"text", "markdown", "html", "csv", "junit", "benchstat", "github-benchmark", "json"}
+
+func printView(format string, suite *results.Suite) error {
+	if run := suite.Single(); run != nil && format == "text" {
+		return errors.Join(report.Text(os.Stdout, run), report.Warnings(os.Stderr, run))
+	}
+	return store.Show(os.Stdout, store.SuiteViews(report.Suite(suite), suite), format)
+}

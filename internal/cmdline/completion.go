@@ -1,0 +1,90 @@
+package cmdline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/urfave/cli/v2"
+)
+
+// The scripts are static. The library's own would run the command line to complete it, which after a -- starts a sweep.
+const bashCompletion = `_sweep() {
+    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]} command=${COMP_WORDS[1]} flags= words=
+    case $command in
+%s    *) command= flags='%s' ;;
+    esac
+    case $command:$previous in
+%s    *) if [[ $word == -* ]]; then words=$flags; elif ((COMP_CWORD == 1)); then words='%s'; fi ;;
+    esac
+    COMPREPLY=($(compgen -W "$words" -- "$word"))
+}
+complete -o default -F _sweep sweep
+`
+
+// Shells are those that CompletionScript knows.
+var Shells = []string{"bash", "zsh", "fish"}
+
+// Choice is the words that may follow a flag of a command, or the command itself.
+type Choice struct {
+	Command, After string
+	Words          []string
+}
+
+func flagNames(flags []cli.Flag) []string {
+	names := []string{"--help"}
+	for _, flag := range flags {
+		names = append(names, "--"+flag.Names()[0])
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// CompletionScript completes the commands, their flags, and the choices.
+func CompletionScript(app *cli.App, shell string, list []Choice) string {
+	switch shell {
+	case "zsh":
+		return "autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\n" + bashScript(app, list)
+	case "fish":
+		return fishScript(app, list)
+	}
+	return bashScript(app, list)
+}
+
+func bashScript(app *cli.App, list []Choice) string {
+	var flags, values strings.Builder
+	commands := CommandNames(app)
+	for _, command := range app.Commands {
+		fmt.Fprintf(&flags, "    %s) flags='%s' ;;\n", command.Name, strings.Join(flagNames(command.Flags), " "))
+	}
+	for _, c := range list {
+		fmt.Fprintf(&values, "    %s:%s) words='%s' ;;\n", c.Command, c.After, strings.Join(c.Words, " "))
+	}
+	return fmt.Sprintf(bashCompletion, &flags, strings.Join(flagNames(app.Flags), " "), &values, strings.Join(commands, " "))
+}
+
+func fishScript(app *cli.App, list []Choice) string {
+	var script strings.Builder
+	commands := CommandNames(app)
+	for _, command := range app.Commands {
+		fmt.Fprintf(&script, "complete -c sweep -n 'test (count (commandline -opc)) = 1' -f -a %s -d %s\n", command.Name, shellescape.Quote(command.Usage))
+	}
+	for _, command := range append([]*cli.Command{{Flags: app.Flags}}, app.Commands...) {
+		condition := "__fish_seen_subcommand_from " + command.Name
+		if command.Name == "" {
+			condition = "not " + condition + strings.Join(commands, " ")
+		}
+		for _, flag := range flagNames(command.Flags) {
+			fmt.Fprintf(&script, "complete -c sweep -n '%s' -l %s\n", condition, flag[2:])
+		}
+		for _, c := range list {
+			if flag, isFlag := strings.CutPrefix(c.After, "--"); c.Command == command.Name && isFlag {
+				fmt.Fprintf(&script, "complete -c sweep -n '%s' -l %s -r -a '%s'\n", condition, flag, strings.Join(c.Words, " "))
+			} else if c.Command == command.Name {
+				fmt.Fprintf(&script, "complete -c sweep -n '%s' -f -a '%s'\n", condition, strings.Join(c.Words, " "))
+			}
+		}
+	}
+	return script.String()
+}

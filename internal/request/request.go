@@ -1,0 +1,20 @@
+// Package request turns what flags or a suite ask for into a plan: it finds the kernel, and gives a file with no spec one.
+package request
+
+import (
+	"strings"
+
+	"github.com/blocksweep/blocksweep/bench"
+)
+
+// Request is what to measure. A zero field takes its default.
+type Request struct {
+	Kernel                    string // a built-in's name, or a path
+	Entry                     string
+	Include, Defines, Options []string
+	// Plan has all but the kernel.
+	Plan bench.Plan
+}
+
+// Builtin reports whether the kernel has neither a folder nor an extension.
+func (r Request) Builtin() bool { return !strings.ContainsAny(r.Kernel, "./") }

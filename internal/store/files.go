@@ -1,0 +1,132 @@
+package store
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/results/chart"
+)
+
+// File is one to be written. A View that is only printed has no Name.
+type File struct {
+	Name   string
+	Render func(io.Writer) error
+}
+
+// WriteFile replaces a file whole or not at all.
+func WriteFile(path string, render func(io.Writer) error) error {
+	return replaceFile(path, render, func() error { return nil })
+}
+
+// replaceFile calls makeWay once the new content is on the disk, and before it takes the old one's place.
+func replaceFile(path string, render func(io.Writer) error, makeWay func() error) (err error) {
+	defer func() {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok { // whose path is the temporary file's
+			err = fmt.Errorf("cannot write %s: %w; check the disk and the folder, or choose another", path, cause.Err)
+		} else if err != nil {
+			err = fmt.Errorf("cannot write %s: %w", path, err)
+		}
+	}()
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = pending.Cleanup() }() // the error before it is the one that explains
+	content := bufio.NewWriterSize(pending, 1<<16)
+	if err = cmp.Or(render(content), content.Flush(), pending.Sync()); err != nil {
+		return err
+	}
+	if err := makeWay(); err != nil {
+		return err
+	}
+	return pending.CloseAtomicallyReplace()
+}
+
+// LeftoverPattern matches the temporary files of a sweep that was killed while it wrote.
+var LeftoverPattern = regexp.MustCompile(`^\.(?:probe\d+|(?:result|suite|chart|overview|report|summary|junit|benchstat|github-benchmark|compar.*)\.[a-z]{2,4}\d{12,})$`)
+
+// RemoveLeftovers is for a folder that no other sweep can be writing into.
+func RemoveLeftovers(dir string) {
+	entries, _ := os.ReadDir(dir) // a leftover does no harm
+	for _, entry := range entries {
+		if LeftoverPattern.MatchString(entry.Name()) {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// WriteFiles renders them side by side, and writes all that it can.
+func WriteFiles(dir string, files []File) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range files {
+		group.Go(func() error { return WriteFile(filepath.Join(dir, f.Name), f.Render) })
+	}
+	return group.Wait()
+}
+
+// MakeFolder makes its parents too.
+func MakeFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return unwritable(err)
+	}
+	return nil
+}
+
+func removeFiles(dir string, names []string) (err error) {
+	for _, name := range names {
+		if info, statErr := os.Lstat(filepath.Join(dir, name)); statErr == nil && !info.IsDir() {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+		}
+	}
+	return err
+}
+
+// removeFolder takes away what an earlier run wrote, and then the folder if nothing else is in it.
+func removeFolder(dir string, names []string) error {
+	err := removeFiles(dir, names)
+	RemoveLeftovers(dir)
+	_ = syscall.Rmdir(dir) // refuses one that holds anything
+	return err
+}
+
+// ChartFiles has one for each format.
+func ChartFiles(stem string, formats []chart.Format, draw func(io.Writer, chart.Format) error) (files []File) {
+	for _, format := range formats {
+		files = append(files, File{stem + "." + string(format), func(w io.Writer) error { return draw(w, format) }})
+	}
+	return files
+}
+
+// withExistingFormats adds the formats that a folder has a chart in already, so that none is left stale.
+func withExistingFormats(formats []chart.Format, dir, stem string) []chart.Format {
+	return slices.DeleteFunc(chart.Formats(), func(f chart.Format) bool {
+		return !slices.Contains(formats, f) && Missing(filepath.Join(dir, stem+"."+string(f)))
+	})
+}
+
+// SameFolder is false if either does not exist.
+func SameFolder(a, b string) bool {
+	one, oneErr := os.Stat(a)
+	other, otherErr := os.Stat(b)
+	return oneErr == nil && otherErr == nil && os.SameFile(one, other)
+}
+
+// Missing is false for a link that leads nowhere.
+func Missing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"cmp"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+// drawnNames are the files that drawRun may write.
+var drawnNames = []string{CSVName, PageName, ChartName, "chart.svg", "chart.pdf"}
+
+// SaveRun writes the record, and then draws it.
+func SaveRun(dir string, run *results.Run, formats []chart.Format) error {
+	draw, err := SaveRecord(dir, run, formats)
+	if err != nil {
+		return err
+	}
+	return draw()
+}
+
+// SaveRecord takes away what was drawn from an earlier run before it replaces that, so that no kill or full disk leaves the two mixed.
+// It returns the rest of SaveRun.
+func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
+	formats = withExistingFormats(formats, dir, "chart")
+	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error {
+		return cmp.Or(removeFiles(dir, drawnNames), removeComparison(filepath.Join(dir, ComparisonFolder)))
+	})
+	return func() error { return drawRun(dir, run, formats) }, err
+}
+
+// drawnFiles are computed from the record.
+func drawnFiles(dir string, run *results.Run, formats []chart.Format) []File {
+	return append(
+		ChartFiles("chart", withExistingFormats(formats, dir, "chart"), func(w io.Writer, format chart.Format) error { return chart.Sweep(w, format, run) }),
+		File{PageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }},
+		File{CSVName, func(w io.Writer) error { return report.CSV(w, run) }})
+}
+
+func drawRun(dir string, run *results.Run, formats []chart.Format) error {
+	return WriteFiles(dir, drawnFiles(dir, run, formats))
+}
+
+// FinishDrawing writes the files that a kill has left missing beside a record.
+func FinishDrawing(dir string, run *results.Run, formats []chart.Format) error {
+	return WriteFiles(dir, slices.DeleteFunc(drawnFiles(dir, run, formats), func(f File) bool { return !Missing(filepath.Join(dir, f.Name)) }))
+}
+
+func removeRun(dir string) error {
+	return removeFolder(dir, append(slices.Clone(drawnNames), results.FileName))
+}

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"cmp"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+// suiteFileNames are the files that DrawSuite may write.
+var suiteFileNames = []string{"overview.png", "overview.svg", "overview.pdf", PageName, summaryName, CSVName, junitName, benchstatName, actionName}
+
+// DrawSuite writes the files that cover all the sweeps. It returns their report.
+func DrawSuite(dir string, suite *results.Suite, formats []chart.Format) (*report.Document, error) {
+	overview := func(w io.Writer, format chart.Format) error { return chart.Overview(w, format, suite) }
+	var charts errgroup.Group
+	charts.Go(func() error {
+		return WriteFiles(dir, ChartFiles("overview", withExistingFormats(formats, dir, "overview"), overview))
+	})
+	d := documentIn(dir, suite)
+	return d, cmp.Or(WriteFiles(dir, FilesOf(SuiteViews(d, suite))), charts.Wait())
+}
+
+// SuiteFiles names what saving a suite would replace.
+func SuiteFiles(suite *results.Suite) []string {
+	names := slices.Clone(suiteFileNames)
+	for _, s := range suite.Here() {
+		names = append(names, filepath.Join(s.Folder, results.FileName))
+	}
+	return names
+}
+
+// ReplaceSuite takes away an earlier suite's reports, switches the index, and then takes away the runs that are not kept.
+// So wherever it stops, the index names only whole records, and no report is of another.
+func ReplaceSuite(out *Folder, earlier, next *results.Suite, kept func(results.Sweep) bool) error {
+	err := replaceFile(out.Record(), next.WriteJSON, func() error {
+		return cmp.Or(removeFiles(out.Path, suiteFileNames), removeComparison(filepath.Join(out.Path, ComparisonFolder)))
+	})
+	for _, s := range earlier.Sweeps {
+		if err == nil && !kept(s) {
+			err = removeRun(filepath.Join(out.Path, s.Folder))
+		}
+	}
+	return err
+}
+
+func hasRun(suite *results.Suite, old results.Sweep) bool {
+	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool {
+		return s.Folder == old.Folder && s.Digest != nil && old.Digest != nil && s.Digest.Started.Equal(old.Digest.Started)
+	})
+}
+
+// copyRun writes a sweep's run into its folder under a suite's, and sets its Dir.
+func copyRun(dir string, s *results.Sweep) error {
+	s.Dir = filepath.Join(dir, s.Folder)
+	if err := MakeFolder(s.Dir); err != nil {
+		return err
+	}
+	return WriteFile(filepath.Join(s.Dir, results.FileName), s.Run.WriteJSON)
+}
+
+// FolderFor names a sweep's folder. It steps aside for the suite's own files. No ID ends in an underscore.
+func FolderFor(id string) string {
+	lower := strings.ToLower(id)
+	if lower == ComparisonFolder || slices.Contains(suiteFileNames, lower) || lower == results.SuiteFileName || lower == results.FileName {
+		return id + "_"
+	}
+	return id
+}

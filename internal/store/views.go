@@ -1,0 +1,68 @@
+package store
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+// The files beside a record.
+const (
+	CSVName     = "result.csv"
+	ChartName   = "chart.png"
+	PageName    = "report.html"
+	summaryName = "summary.md"
+	junitName   = "junit.xml"
+
+	benchstatName, actionName = "benchstat.txt", "github-benchmark.json"
+)
+
+// View is one form of a report: what --format calls it, and its file, if it has one.
+type View struct {
+	format string
+	File
+}
+
+func documentViews(d *report.Document) []View {
+	return []View{{"text", File{"", d.Text}}, {"markdown", File{summaryName, d.Markdown}}, {"html", File{PageName, d.HTML}}}
+}
+
+// FilesOf leaves out the views that are only printed.
+func FilesOf(views []View) (files []File) {
+	for _, v := range views {
+		if v.Name != "" {
+			files = append(files, v.File)
+		}
+	}
+	return files
+}
+
+// Show writes the view that has this format.
+func Show(w io.Writer, views []View, format string) error {
+	return views[slices.IndexFunc(views, func(v View) bool { return v.format == format })].Render(w)
+}
+
+// documentIn is the report that belongs in a folder, whose page links to the comparison there.
+func documentIn(dir string, suite *results.Suite) *report.Document {
+	d := report.Suite(suite)
+	if !Missing(filepath.Join(dir, ComparisonFolder, PageName)) {
+		d.LinkComparison(ComparisonFolder + "/" + PageName)
+	}
+	return d
+}
+
+// SuiteViews are the forms of a suite's report, or a single run's.
+func SuiteViews(d *report.Document, suite *results.Suite) []View {
+	of := func(format, name string, write func(io.Writer, *results.Suite) error) View {
+		return View{format, File{name, func(w io.Writer) error { return write(w, suite) }}}
+	}
+	record := suite.WriteJSON
+	if run := suite.Single(); run != nil {
+		record = run.WriteJSON
+	}
+	return append(documentViews(d), View{"json", File{"", record}}, of("csv", CSVName, report.SuiteCSV), of("junit", junitName, report.JUnit),
+		of("benchstat", benchstatName, report.Benchstat), of("github-benchmark", actionName, report.GitHubBenchmark))
+}
