@@ -59,7 +59,7 @@ dist: $(NEED_SWEEP)
 	@set -e; stage=$$(mktemp -d); trap 'rm -rf "$$stage"' EXIT; \
 	$(MAKE) --no-print-directory install SWEEP="$(SWEEP)" DESTDIR= PREFIX="$$stage/$(RELEASE)" >/dev/null; \
 	tar -c README.md docs nightly .github/workflows/nightly.yml kernels/*/*.cu kernels/*/spec.yaml results/examples testdata \
-		$$(find bench kernels results -name example_test.go) | tar -x -C "$$stage/$(RELEASE)"; \
+		$$(find bench cgo kernels results -name example_test.go) | tar -x -C "$$stage/$(RELEASE)"; \
 	mkdir -p "$(DIST)"; tar -czf "$(DIST)/$(RELEASE).tar.gz" --owner=0 --group=0 -C "$$stage" "$(RELEASE)"; \
 	cd "$(DIST)"; sha256sum sweep-*.tar.gz >SHA256SUMS; echo "made $(DIST)/$(RELEASE).tar.gz and $(DIST)/SHA256SUMS"
 
@@ -96,6 +96,8 @@ lint:
 	CGO_ENABLED=0 GOOS=darwin golangci-lint run --tests=false --disable=unused,unparam ./cmd/sweep
 	actionlint
 	shellcheck .ci/run nightly/*.sh nightly/*.sbatch
+	ruff check
+	mypy
 
 ptx: need-cuda-12.0
 	@set -e; for source in $(CUDA_SOURCES); do echo "$$source"; $(COMPILE_PTX) -o "$${source%.cu}.ptx" "$$source"; done

@@ -195,35 +195,6 @@ func (s *sweep) time(ctx context.Context, b *batch) error {
 	return err
 }
 
-// probeAll comes last, so that a copy that misbehaves at some size can cost no timing.
-func (s *sweep) probeAll(ctx context.Context, b *batch) error {
-	points := slices.DeleteFunc(timed(slices.Concat(b.requested, b.padded)), func(p *results.Point) bool { return p.Activity != nil })
-	for i, p := range points {
-		s.report("probing", float64(i)/float64(len(points)))
-		if _, err := s.probe(ctx, p); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// probe sets a point's Activity if it can. It returns gpu.Probed.MostBlocks, or 0.
-func (s *sweep) probe(ctx context.Context, p *results.Point) (mostBlocks int, err error) {
-	if s.probeFailed {
-		return 0, nil // each further try could cost a new worker and a timeout
-	}
-	probed, err := s.client.Probe(ctx, gpu.LaunchOf(p))
-	if failure := worker.KernelFailure(err); failure != nil {
-		s.checker.WorkerLost()
-		s.probeFailed, s.unprobed = true, "the instrumented copy failed at "+s.plan.Vary.Name(p)+": "+failure.Message
-		return 0, nil
-	}
-	if s.unprobed = cmp.Or(s.unprobed, probed.Refused); err == nil && probed.Refused == "" {
-		p.Activity = &probed.Activity
-	}
-	return probed.MostBlocks, err
-}
-
 // untimed returns the points that have neither been ruled out nor timed.
 func untimed(points []*results.Point) []*results.Point { return withStatus(results.NotRun, points) }
 

@@ -58,7 +58,8 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 			}
 			want := twice(func() error { _, err := session.Time([]gpu.Launch{l}); return err })
 			got := twice(func() error {
-				probed, err := session.Probe(l)
+				err := session.StartProbe(l)
+				probed := session.FinishProbes()[0]
 				assert.Empty(t, probed.Refused)
 				assert.Positive(t, probed.Activity.AchievedPct)
 				return err

@@ -58,8 +58,10 @@ func (s *sweep) smallestEquivalentCarveout(ctx context.Context, l gpu.Launch, pe
 
 // keepsItsLevels reports whether the instrumented copy sees no more resident blocks than each point is padded to.
 func (s *sweep) keepsItsLevels(ctx context.Context, series []*results.Point) (bool, error) {
-	for _, p := range untimed(series) {
-		if seen, err := s.probe(ctx, p); seen == 0 || seen > p.Occupancy.BlocksPerSM {
+	points := untimed(series)
+	all, err := s.probe(ctx, points, func(float64) {})
+	for i, p := range points {
+		if i >= len(all) || all[i].MostBlocks == 0 || all[i].MostBlocks > p.Occupancy.BlocksPerSM {
 			return false, err
 		}
 	}

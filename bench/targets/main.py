@@ -16,6 +16,7 @@ from explanations import achieved, causes, prediction, uneven
 from endurance import memory
 from nights import nightly, regressions, unchanged
 from runs import Check, Sweep, ncu
+from suites import places, suites
 
 PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
 EXPONENTS = (18, 22, 26)
@@ -32,7 +33,8 @@ def speed(sweep: Sweep) -> Iterator[Check]:
         walls = [sweep("saxpy", "--threads", f"2^{exponent}").wall_seconds for _ in range(5)]
         ours = statistics.median(walls)
         measured = f"{ours:.2f} s ({min(walls):.2f} to {max(walls):.2f}) against {theirs:.2f} s: {ours / theirs:.2f}×"
-        yield Check(f"2^{exponent} threads", measured, "≤ 0.5×", ours <= 0.5 * theirs)
+        target = 0.17 if exponent == 26 else 0.5
+        yield Check(f"2^{exponent} threads", measured, f"≤ {target}×", ours <= target * theirs)
 
 
 def ncu_durations_us(cases: list[tuple[int, int]], repeats: int = 15) -> list[float]:
@@ -98,13 +100,14 @@ def scaling(sweep: Sweep) -> Iterator[Check]:
 
 def main() -> int:
     sections = {section.__name__: section for section in (
-        speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, nightly, unchanged, regressions, memory)}
+        speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, suites, places, nightly, unchanged, regressions, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", default="bin/sweep", help="the binary to measure")
+    parser.add_argument("--earlier", help="the first release's binary, to measure suites beside")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     options = parser.parse_args()
 
-    sweep = Sweep(options.sweep)
+    sweep = Sweep(options.sweep, options.earlier)
     first = sweep("saxpy")
     print(f"{first.machine}. The first run, which may have to compile the PTX, took {first.wall_seconds:.2f} s.", flush=True)
     missed = 0

@@ -41,6 +41,7 @@ def label(row: dict[str, str]) -> str:
 @dataclass(frozen=True)
 class Sweep:
     binary: str
+    earlier: str | None = None  # the first release's binary
 
     def __call__(self, kernel: str, *flags: str) -> Run:
         with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:

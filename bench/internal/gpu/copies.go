@@ -15,7 +15,7 @@ type copies struct {
 }
 
 // StartCopies begins to compile the instrumented copies of these launches on all cores. It reports whether it did:
-// a single copy is left to Probe, since it gains little.
+// a single copy is left to StartProbe, since it gains little.
 func (s *Session) StartCopies(launches []Launch) bool {
 	wanted := map[variant]Code{}
 	for _, l := range launches {
@@ -43,7 +43,7 @@ func (s *Session) StartCopies(launches []Launch) bool {
 			if c.cubins[v] = cubin; driversFault(err) {
 				return err
 			}
-			return nil // Probe tries such a copy again, and gives the reason
+			return nil // StartProbe tries such a copy again, and gives the reason
 		})
 	}
 	return true

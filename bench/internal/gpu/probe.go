@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
@@ -19,73 +20,113 @@ type Probed struct {
 	Refused    string // why there is no Activity
 }
 
-// records is the device memory that the instrumented copy writes, and the host's copy of it.
-type records struct {
-	address cuda.Address
-	host    []byte
+// readers is how many launches' records are summed up at once, while the GPU runs the next.
+const readers = 4
+
+// probes are the launches of instrumented copies since the last FinishProbes.
+type probes struct {
+	results []*Probed
+	reading sync.WaitGroup
+
+	records      cuda.Address // that a copy writes
+	recordsBytes int64
+	hostBuffers  chan []byte // those that no reader is using
 }
 
-func (r *records) reserve(arena *memory.Arena, bytes int64) (err error) {
-	if bytes <= int64(len(r.host)) {
-		return nil
+// reserve makes room on the device, and waits for a buffer on the host.
+func (p *probes) reserve(arena *memory.Arena, bytes int64) (host []byte, err error) {
+	if p.hostBuffers == nil {
+		p.hostBuffers = make(chan []byte, readers)
+		for range readers {
+			p.hostBuffers <- nil
+		}
 	}
-	if err := arena.Free(r.address); err != nil {
-		return err
+	if bytes > p.recordsBytes {
+		const unit = 2 << 20 // what the driver takes anyway
+		p.recordsBytes = (bytes + unit - 1) / unit * unit
+		if err = arena.Free(p.records); err == nil {
+			p.records, err = arena.Alloc(p.recordsBytes)
+		}
 	}
-	const unit = 2 << 20 // what the driver takes anyway
-	r.host = make([]byte, (bytes+unit-1)/unit*unit)
-	r.address, err = arena.Alloc(int64(len(r.host)))
-	return err
+	if host = <-p.hostBuffers; int64(cap(host)) < bytes {
+		host = make([]byte, p.recordsBytes)
+	}
+	return host[:bytes], err
 }
 
-// Probe runs the instrumented copy once, after a flush as a sample would.
-func (s *Session) Probe(l Launch) (Probed, error) {
+// StartProbe runs the instrumented copy once, after a flush as a sample would. Another thread sums up its records.
+func (s *Session) StartProbe(l Launch) error {
+	p, probed := &s.probes, &Probed{}
+	p.results = append(p.results, probed)
 	fits, err := s.Fit([]Launch{l})
 	if err != nil {
-		return Probed{}, err
+		return err
 	}
 	v, l, err := s.matchingCopy(l, fits[0])
-	if driversFault(err) {
-		return Probed{}, err
-	} else if err != nil {
-		return Probed{Refused: err.Error()}, nil
-	}
-	constant, _, err := s.codes[v].module.Variable(instrument.Variable)
-	if err != nil {
-		return Probed{}, err
-	}
-	if l.Grid.Count() > math.MaxInt32 {
-		return Probed{Refused: "the instrumented copy counts blocks in 32 bits"}, nil
+	switch {
+	case driversFault(err):
+		return err
+	case err != nil:
+		probed.Refused = err.Error()
+		return nil
+	case l.Grid.Count() > math.MaxInt32:
+		probed.Refused = "the instrumented copy counts blocks in 32 bits"
+		return nil
 	}
 	d := s.Facts.Device
 	sampling := instrument.NewSampling(int64(l.Grid.Count()), d.SMs, fits[0].BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
-	if err := s.records.reserve(&s.memory.Arena, sampling.Bytes()); err != nil {
-		return Probed{}, err
+	records, err := s.record(v, l, sampling)
+	if err != nil {
+		return err
+	}
+	p.reading.Go(func() {
+		defer func() { p.hostBuffers <- records }()
+		var err error
+		if probed.Activity, err = sampling.Activity(records, d.Limits.WarpsPerSM); err != nil {
+			probed.Refused = err.Error()
+		} else if l.CarveOutPct > 0 {
+			probed.MostBlocks = sampling.MostBlocks(records)
+		}
+	})
+	return nil
+}
+
+// record launches a copy, and returns what its warps stored.
+func (s *Session) record(v variant, l Launch, sampling instrument.Sampling) ([]byte, error) {
+	constant, _, err := s.codes[v].module.Variable(instrument.Variable)
+	if err != nil {
+		return nil, err
+	}
+	p, stream := &s.probes, s.context.kernels.Stream
+	data, err := p.reserve(&s.memory.Arena, sampling.Bytes())
+	if err != nil {
+		return nil, err
 	}
 	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Arguments)
 	if err != nil {
-		return Probed{}, err
+		return nil, err
 	}
-	data, stream := s.records.host[:sampling.Bytes()], s.context.kernels.Stream
 	for _, step := range []func() error{
-		func() error { return constant.Write(sampling.Constant(uint64(s.records.address))) },
-		func() error { return stream.Fill(s.records.address, 0, sampling.Bytes()/4) },
+		func() error { return constant.Write(sampling.Constant(uint64(p.records))) },
+		func() error { return stream.Fill(p.records, 0, sampling.Bytes()/4) },
 		s.memory.QueueRestore, s.context.timer.QueueFlush, launch, stream.Synchronize,
-		func() error { return s.records.address.Read(data) },
+		func() error { return p.records.Read(data) },
 	} {
 		if err := step(); err != nil {
-			return Probed{}, err
+			return nil, err
 		}
 	}
-	activity, err := sampling.Activity(data, d.Limits.WarpsPerSM)
-	if err != nil {
-		return Probed{Refused: err.Error()}, nil
+	return data, nil
+}
+
+// FinishProbes returns an outcome for each StartProbe since it was last called.
+func (s *Session) FinishProbes() (all []Probed) {
+	s.probes.reading.Wait()
+	for _, probed := range s.probes.results {
+		all = append(all, *probed)
 	}
-	probed := Probed{Activity: activity}
-	if l.CarveOutPct > 0 {
-		probed.MostBlocks = sampling.MostBlocks(data)
-	}
-	return probed, nil
+	s.probes.results = nil
+	return all
 }
 
 // matchingCopy finds an instrumented launch with the original's resident blocks.

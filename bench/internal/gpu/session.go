@@ -35,7 +35,7 @@ type Session struct {
 	codes   map[variant]*code
 	refused map[variant]error
 	copies  copies
-	records records
+	probes  probes
 }
 
 // Open loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.

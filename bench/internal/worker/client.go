@@ -238,9 +238,15 @@ func (c *Client) Padding(ctx context.Context, l gpu.Launch, blocksPerSM []int) (
 	return r.Padding, err
 }
 
-// Probe is gpu.Session.Probe.
-func (c *Client) Probe(ctx context.Context, l gpu.Launch) (gpu.Probed, error) {
-	r, err := c.call(ctx, probeRequest{l}, compileLimit+c.took[l])
+// StartProbe is gpu.Session.StartProbe. If it fails, the outcomes of those before it are lost too.
+func (c *Client) StartProbe(ctx context.Context, l gpu.Launch) error {
+	_, err := c.call(ctx, startProbeRequest{l}, compileLimit+c.took[l])
+	return err
+}
+
+// FinishProbes is gpu.Session.FinishProbes.
+func (c *Client) FinishProbes(ctx context.Context) ([]gpu.Probed, error) {
+	r, err := c.call(ctx, finishProbesRequest{}, compileLimit)
 	return r.Probed, err
 }
 

@@ -74,7 +74,7 @@ type reply struct {
 	Batch    clock.Batch
 	Fits     []gpu.Fit
 	Padding  []int
-	Probed   gpu.Probed
+	Probed   []gpu.Probed
 
 	Clean, Compiling bool
 }
@@ -103,15 +103,17 @@ type (
 		Launch      gpu.Launch
 		BlocksPerSM []int
 	}
-	probeRequest         struct{ Launch gpu.Launch }
+	startProbeRequest    struct{ Launch gpu.Launch }
 	startCopiesRequest   struct{ Launches []gpu.Launch }
 	waitForCopiesRequest struct{}
+	finishProbesRequest  struct{}
 )
 
 func registerRequests() {
 	for _, r := range []request{
 		devicesRequest{}, connectRequest{}, openRequest{}, addRequest{}, closeRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{},
-		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, probeRequest{}, startCopiesRequest{}, waitForCopiesRequest{},
+		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, startProbeRequest{}, finishProbesRequest{},
+		startCopiesRequest{}, waitForCopiesRequest{},
 	} {
 		gob.Register(r)
 	}
@@ -186,7 +188,9 @@ func (q paddingRequest) serve(s *server, r *reply) (err error) {
 	return err
 }
 
-func (q probeRequest) serve(s *server, r *reply) (err error) {
-	r.Probed, err = s.session.Probe(q.Launch)
-	return err
+func (q startProbeRequest) serve(s *server, _ *reply) error { return s.session.StartProbe(q.Launch) }
+
+func (finishProbesRequest) serve(s *server, r *reply) error {
+	r.Probed = s.session.FinishProbes()
+	return nil
 }

@@ -180,7 +180,11 @@ func (c *Compiler) throughCache(ctx context.Context, u unit, key string) (artifa
 	if made, ok := readCache(key); ok && u.cacheable {
 		return made, nil
 	}
+	if err := cores.Acquire(ctx, 1); err != nil {
+		return artifact{}, err
+	}
 	made, err := c.backend.compile(ctx, u)
+	cores.Release(1)
 	if err != nil {
 		return made, err
 	}

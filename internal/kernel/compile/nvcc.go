@@ -94,9 +94,13 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 }
 
 // run gives nvcc a process group, so that an interrupt ends the programs that it starts too.
-func (n nvcc) run(ctx context.Context, dir string, arguments []string) ([]byte, error) {
+func (n nvcc) run(ctx context.Context, dir string, arguments []string) (output []byte, err error) {
 	cmd := exec.CommandContext(ctx, n.path, arguments...)
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "TMPDIR="+dir), &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	return cmd.CombinedOutput()
+	err = <-inBackground(func() (err error) {
+		output, err = cmd.CombinedOutput()
+		return err
+	})
+	return output, err
 }

@@ -62,12 +62,10 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 		cleaned[source.path] = plainfile.Text(source.content)
 	}
 	var output nvrtc.Output
-	done := make(chan error, 1)
-	go func() {
-		var err error
+	done := inBackground(func() (err error) {
 		output, err = r.library.Compile(nvrtc.Input{Source: u.text, Name: "sweep", Kernel: u.instance, Headers: cleaned, Options: options})
-		done <- err
-	}()
+		return err
+	})
 	select {
 	case <-ctx.Done(): // NVRTC cannot be stopped, only left behind
 		return artifact{}, ctx.Err()

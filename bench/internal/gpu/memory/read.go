@@ -17,6 +17,11 @@ type Elements struct {
 
 // Read returns spans of the buffer, or of a copy of it at base, end to end.
 func (b *Buffer) Read(base cuda.Address, spans []Span) (e Elements, err error) {
+	var total int64
+	for _, span := range spans {
+		total += span.Length
+	}
+	e = Elements{Values: make([]float64, 0, total), Untouched: make([]bool, 0, total)}
 	for _, span := range spans {
 		if err := b.EachElement(base, span, func(data []byte, untouched bool) {
 			e.Values, e.Untouched = append(e.Values, b.Scalar.Value(data)), append(e.Untouched, untouched)

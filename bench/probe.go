@@ -1,0 +1,52 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// probeAll comes last, so that a copy that misbehaves at some size can cost no timing.
+func (s *sweep) probeAll(ctx context.Context, b *batch) error {
+	points := slices.DeleteFunc(timed(slices.Concat(b.requested, b.padded)), func(p *results.Point) bool { return p.Activity != nil })
+	_, err := s.probe(ctx, points, func(share float64) { s.report("probing", share) })
+	return err
+}
+
+// probe runs the instrumented copy of each point, and sets its Activity if it can. It stops at a copy that fails.
+func (s *sweep) probe(ctx context.Context, points []*results.Point, progress func(share float64)) ([]gpu.Probed, error) {
+	if s.probeFailed || len(points) == 0 {
+		return nil, nil // each further try could cost a new worker and a timeout
+	}
+	for i, p := range points {
+		progress(float64(i) / float64(len(points)))
+		err := s.client.StartProbe(ctx, gpu.LaunchOf(p))
+		if failure := worker.KernelFailure(err); failure != nil {
+			probed, err := s.probe(ctx, points[:i], progress) // their outcomes went with the worker
+			s.giveUpProbing(p, failure)
+			return probed, err
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	all, err := s.client.FinishProbes(ctx)
+	if failure := worker.KernelFailure(err); failure != nil {
+		s.giveUpProbing(points[len(points)-1], failure)
+		return nil, nil
+	}
+	for i, probed := range all {
+		if s.unprobed = cmp.Or(s.unprobed, probed.Refused); probed.Refused == "" {
+			points[i].Activity = &probed.Activity
+		}
+	}
+	return all, err
+}
+
+func (s *sweep) giveUpProbing(p *results.Point, failure *worker.Failure) {
+	s.checker.WorkerLost()
+	s.probeFailed, s.unprobed = true, "the instrumented copy failed at "+s.plan.Vary.Name(p)+": "+failure.Message
+}
