@@ -87,7 +87,7 @@ func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Ru
 		defer r.client.Stop()
 		steadyMHz := map[string]float64{} // by GPU
 		for i := range plans {
-			run, err := r.sweep(ctx, q, steadyMHz)
+			run, err := r.sweep(q, steadyMHz)
 			if i == len(plans)-1 || ctx.Err() != nil {
 				r.client.Stop() // it leaves while the results are written
 			}
@@ -98,8 +98,8 @@ func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Ru
 	}
 }
 
-func (r *Runner) sweep(ctx context.Context, q *queue, steadyMHz map[string]float64) (*results.Run, error) {
-	started := time.Now()
+func (r *Runner) sweep(q *queue, steadyMHz map[string]float64) (*results.Run, error) {
+	ctx, started := q.ctx, time.Now()
 	r.report("starting", 0)
 	s, err := q.next()
 	if err != nil {
@@ -110,7 +110,7 @@ func (r *Runner) sweep(ctx context.Context, q *queue, steadyMHz map[string]float
 	} else if err != nil {
 		return nil, err
 	}
-	s.report, s.waitForQuiet, s.earlierMHz = r.report, q.wait, steadyMHz[s.device.UUID]
+	s.report, s.waitForQuiet, s.earlierMHz = r.report, q.background.Wait, steadyMHz[s.device.UUID]
 	run, err := s.run(ctx, started)
 	if run != nil && run.Timing.SteadySMMHz != nil {
 		steadyMHz[s.device.UUID] = *run.Timing.SteadySMMHz

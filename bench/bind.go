@@ -23,6 +23,8 @@ type toolchain struct {
 	compiler *compile.Compiler
 	arch     int // 0 with no GPU at hand
 	progress func(share float64)
+	// background has all work that goes on beside the GPU's.
+	background *sync.WaitGroup
 }
 
 // binding is a plan's workload in each configuration so far, compiled and checked against its code.
@@ -33,6 +35,7 @@ type binding struct {
 	launches map[results.Configuration]workload.Launch // by base; also those that are Refused
 	compiled map[string]*compiled                      // by keyOf their source
 	codes    []*compile.Code                           // as in job.Codes
+	copies   map[*compile.Code]*assembly
 
 	suggestable []results.Configuration // sizes that were not asked for, and that the driver may suggest
 	steers      []string                // by buffer: why it is restored, though the spec does not say so
@@ -54,7 +57,7 @@ func keyOf(source workload.Source) string {
 func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error) {
 	b := &binding{
 		toolchain: t, plan: plan, job: newJob(plan), steers: make([]string, len(plan.workload.Buffers)),
-		launches: map[results.Configuration]workload.Launch{}, compiled: map[string]*compiled{},
+		launches: map[results.Configuration]workload.Launch{}, compiled: map[string]*compiled{}, copies: map[*compile.Code]*assembly{},
 	}
 	configurations := plan.choices().Configurations()
 	added, rejection, err := b.addSetups(ctx, configurations)
@@ -140,6 +143,7 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 		if err != nil {
 			return nil, nil, err
 		}
+		b.startCopy(ctx, made.code)
 		l.Source.PTX = "" // the worker has it in the code
 		b.job.Setups[c], added = gpu.Setup{Launch: l, Code: index}, append(added, c)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/sampler"
 	"github.com/blocksweep/blocksweep/bench/internal/strategy"
-	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -96,7 +95,7 @@ func (s *sweep) readRestedClock(ctx context.Context, _ *batch) error {
 
 // checkProposals leaves the driver's suggestion until the requested sizes have been judged among themselves.
 func (s *sweep) checkProposals(ctx context.Context, b *batch) error {
-	if err := s.checkWhileCompiling(ctx, untimed(b.requested)); err != nil {
+	if err := s.check(ctx, untimed(b.requested)); err != nil {
 		return err
 	}
 	if err := s.checker.Settle(ctx); err != nil {
@@ -108,26 +107,6 @@ func (s *sweep) checkProposals(ctx context.Context, b *batch) error {
 		return nil
 	}
 	return s.check(ctx, suggested)
-}
-
-// checkWhileCompiling has the instrumented copies compiled meanwhile. A failure in that costs only the time.
-func (s *sweep) checkWhileCompiling(ctx context.Context, points []*results.Point) error {
-	var launches []gpu.Launch
-	for _, p := range points {
-		launches = append(launches, gpu.LaunchOf(p))
-	}
-	if err := s.client.StartCopies(ctx, launches); err != nil && worker.KernelFailure(err) == nil {
-		return err
-	}
-	if err := s.check(ctx, points); err != nil {
-		return err
-	}
-	err := s.client.WaitForCopies(ctx)
-	if worker.KernelFailure(err) != nil {
-		s.checker.WorkerLost()
-		return nil
-	}
-	return err
 }
 
 func (s *sweep) check(ctx context.Context, points []*results.Point) error {

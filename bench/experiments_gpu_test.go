@@ -58,7 +58,7 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 			}
 			want := twice(func() error { _, err := session.Time([]gpu.Launch{l}); return err })
 			got := twice(func() error {
-				err := session.StartProbe(l)
+				err := session.StartProbe(l, nil)
 				probed := session.FinishProbes()[0]
 				assert.Empty(t, probed.Refused)
 				assert.Positive(t, probed.Activity.AchievedPct)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/blocksweep/blocksweep/internal/blame"
@@ -21,10 +22,11 @@ type queue struct {
 	cancel func()
 	runner *Runner
 
-	plans    []Plan
-	started  int // of plans
-	ahead    []*preparation
-	compiler *compile.Compiler
+	plans      []Plan
+	started    int // of plans
+	ahead      []*preparation
+	compiler   *compile.Compiler
+	background sync.WaitGroup
 }
 
 // preparation is a sweep that may still be compiling. The first two fields are set before done is closed.
@@ -59,16 +61,9 @@ func (q *queue) next() (*sweep, error) {
 	return p.sweep, p.err
 }
 
-// wait returns once nothing is being prepared.
-func (q *queue) wait() {
-	for _, p := range q.ahead {
-		<-p.done
-	}
-}
-
 func (q *queue) close() {
 	q.cancel()
-	q.wait()
+	q.background.Wait()
 }
 
 // prepare asks for the GPU only if the code or the problem depends on it.
@@ -92,15 +87,15 @@ func (q *queue) prepare(plan Plan, current bool) *preparation {
 		if p.current.Load() {
 			q.runner.report("compiling", share)
 		}
-	}}
-	go func() {
+	}, &q.background}
+	q.background.Go(func() {
 		defer close(p.done)
 		if noDevice != nil {
 			p.err = inputErrorOr(q.ctx, resolved, t, noDevice)
 		} else {
 			p.sweep, p.err = newSweep(q.ctx, resolved, t, &q.runner.client, device.SMs)
 		}
-	}()
+	})
 	return p
 }
 

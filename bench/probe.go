@@ -4,11 +4,53 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/results"
 )
+
+// assembleLimit is far above what ptxas takes. Beyond it the driver gets its turn, under the worker's deadline.
+const assembleLimit = time.Minute
+
+// assembly is an instrumented copy that is being assembled while the GPU works.
+type assembly struct {
+	done  chan struct{}
+	cubin []byte // nil if that failed, and the driver is to try and give the reason
+}
+
+// startCopy is needed because the driver compiles one copy at a time, on the thread that feeds the GPU.
+// Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
+func (b *binding) startCopy(ctx context.Context, code *compile.Code) {
+	if b.copies[code] != nil || b.arch == 0 || !b.compiler.CanAssemble(code) {
+		return
+	}
+	a := &assembly{done: make(chan struct{})}
+	b.copies[code] = a
+	b.background.Go(func() {
+		defer close(a.done)
+		ctx, cancel := context.WithTimeout(ctx, assembleLimit)
+		defer cancel()
+		if text, err := instrument.Probe(code.PTX, code.Entry); err == nil {
+			a.cubin, _ = b.compiler.Assemble(ctx, code, text)
+		}
+	})
+}
+
+// copyOf waits for a configuration's instrumented cubin. It is nil if there is none.
+func (b *binding) copyOf(ctx context.Context, base results.Configuration) []byte {
+	if a := b.copies[b.codeOf(base)]; a != nil {
+		select {
+		case <-a.done:
+			return a.cubin
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
 
 // probeAll comes last, so that a copy that misbehaves at some size can cost no timing.
 func (s *sweep) probeAll(ctx context.Context, b *batch) error {
@@ -24,7 +66,7 @@ func (s *sweep) probe(ctx context.Context, points []*results.Point, progress fun
 	}
 	for i, p := range points {
 		progress(float64(i) / float64(len(points)))
-		err := s.client.StartProbe(ctx, gpu.LaunchOf(p))
+		err := s.client.StartProbe(ctx, gpu.LaunchOf(p), s.bound.copyOf(ctx, p.Base()))
 		if failure := worker.KernelFailure(err); failure != nil {
 			probed, err := s.probe(ctx, points[:i], progress) // their outcomes went with the worker
 			s.giveUpProbing(p, failure)

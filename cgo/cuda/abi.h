@@ -10,7 +10,6 @@ typedef unsigned long long sw_address;
 typedef struct CUctx_st *sw_context;
 typedef struct CUmod_st *sw_module;
 typedef struct CUfunc_st *sw_function;
-typedef struct CUlinkState_st *sw_link;
 typedef struct CUstream_st *sw_stream;
 typedef struct CUevent_st *sw_event;
 typedef struct CUuuid_st *sw_uuid;
@@ -35,12 +34,6 @@ typedef size_t (*sw_shared_for_block)(int);
     X(cuModuleLoadDataEx, (sw_module *module, const void *image, unsigned count, unsigned *options, void **values), \
       (module, image, count, options, values)) \
     X(cuModuleUnload, (sw_module module), (module)) \
-    X(cuLinkCreate_v2, (unsigned count, unsigned *options, void **values, sw_link *link), (count, options, values, link)) \
-    X(cuLinkAddData_v2, \
-      (sw_link link, unsigned type, void *data, size_t bytes, const char *name, unsigned count, unsigned *options, void **values), \
-      (link, type, data, bytes, name, count, options, values)) \
-    X(cuLinkComplete, (sw_link link, void **cubin, size_t *bytes), (link, cubin, bytes)) \
-    X(cuLinkDestroy, (sw_link link), (link)) \
     X(cuModuleGetFunction, (sw_function *function, sw_module module, const char *name), (function, module, name)) \
     X(cuModuleGetGlobal_v2, (sw_address *address, size_t *bytes, sw_module module, const char *name), \
       (address, bytes, module, name)) \
@@ -97,7 +90,6 @@ typedef size_t (*sw_shared_for_block)(int);
     X(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9) \
     X(CU_SHAREDMEM_CARVEOUT_DEFAULT, -1) \
     X(CU_LIMIT_STACK_SIZE, 0) \
-    X(CU_JIT_INPUT_PTX, 1) \
     X(CU_JIT_ERROR_LOG_BUFFER, 5) \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \

@@ -9,10 +9,7 @@ import (
 )
 
 // Context is a device's primary context, current on the thread that opened it.
-type Context struct {
-	device Device
-	handle C.sw_context
-}
+type Context struct{ device Device }
 
 // Open makes the device's primary context current, and locks the goroutine to its thread until Close.
 func (d Device) Open() (Context, error) {
@@ -21,7 +18,7 @@ func (d Device) Open() (Context, error) {
 		return Context{}, err
 	}
 	runtime.LockOSThread()
-	context := Context{d, handle}
+	context := Context{d}
 	if err := check("cuCtxSetCurrent", C.sw_cuCtxSetCurrent(handle)); err != nil {
 		return Context{}, errors.Join(err, context.Close())
 	}

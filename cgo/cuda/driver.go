@@ -1,7 +1,7 @@
 // Package cuda is a thin bridge to the CUDA driver API. It loads the driver at run time, so building needs no toolkit.
 //
 // Call Init first. A context belongs to an OS thread: Device.Open locks the calling goroutine to its thread,
-// and every later call must come from that goroutine, but for Context.CompilePTX and Flag.Set.
+// and every later call must come from that goroutine.
 //
 // It has only the calls that sweep uses. A failed call returns an *Error, which names the likely next step.
 package cuda

@@ -65,7 +65,7 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 				o.exits(0, "the times include host latency", symbol)
 			default:
 				o.exits(3, symbol+": CUDA_ERROR_UNKNOWN", "nvidia-smi")
-				assert.True(t, store.Missing(o.path("out")) || o.Record().Partial)
+				assert.True(t, store.Missing(o.path("out")) || o.record().Partial)
 			}
 		})
 		// A kernel's fault shows in whichever call next waits for the GPU.
@@ -105,7 +105,7 @@ func TestAFaultThatIsNewerThanCUDA12IsTheKernels(t *testing.T) {
 func TestADriverWhoseProcessListOverrunsIsNotAsked(t *testing.T) {
 	m := newMachine(t, "STANDIN_NVML=535")
 	m.sweep("--blocks 64").exits(0)
-	assert.Nil(t, m.Record().Telemetry[0].Processes)
+	assert.Nil(t, m.record().Telemetry[0].Processes)
 }
 
 func TestAToolkitNewerThanTheDriverIsTheMachinesFault(t *testing.T) {

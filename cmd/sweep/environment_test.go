@@ -47,7 +47,7 @@ func TestTelemetryFollowsTheGPUsUUID(t *testing.T) {
 	m := newMachine(t)
 	for device, celsius := range map[string]float64{"0": 40, "1": 61, "GPU-bbbb": 61, "gpu-AA": 40} {
 		m.sweep("--force --blocks 64 --device " + device).exits(0)
-		reading := m.Record().Telemetry[0]
+		reading := m.record().Telemetry[0]
 		assert.Equal(t, celsius, *reading.TemperatureCelsius, device)
 		assert.Equal(t, 123.5, *reading.PowerWatts)
 		assert.Equal(t, list("power-cap"), reading.ThrottleReasons)
@@ -61,7 +61,7 @@ func TestTheSweepRunsWithoutNVML(t *testing.T) {
 	for _, m := range []machine{m.without("libnvidia-ml.so.1"), m.with("STANDIN_NVML=broken")} {
 		m.sweep("--force --blocks 64").exits(0, "the timings do not need them")
 		assert.Equal(t, []results.WarningCode{results.WarnNoTelemetry}, m.warnings())
-		assert.Nil(t, m.Record().Device.DriverVersion)
+		assert.Nil(t, m.record().Device.DriverVersion)
 		assert.Equal(t, list("2000"), m.column("sm_mhz"), "the clock comes from the device")
 	}
 }
@@ -69,7 +69,7 @@ func TestTheSweepRunsWithoutNVML(t *testing.T) {
 func TestUnsupportedReadingsAreNullNotZero(t *testing.T) {
 	m := newMachine(t, "STANDIN_NVML=mig")
 	m.sweep("--blocks 64").exits(0)
-	readings := m.Record().Telemetry
+	readings := m.record().Telemetry
 	require.NotEmpty(t, readings)
 	assert.Equal(t, results.Reading{Seconds: readings[0].Seconds}, readings[0])
 }

@@ -29,7 +29,7 @@ func TestASweepGathersItsEvidence(t *testing.T) {
 	assert.Equal(t, "162", m.column("predicted_us")[0])
 	assert.Contains(t, o.prose(), "an empty kernel on the grid of block 64 takes 162.0 µs of its 162.0 µs")
 
-	run := m.Record()
+	run := m.record()
 	assert.Equal(t, []int{8, 7, 6, 5, 4, 3, 2, 1}, residentBlocks(run.Padded))
 	assert.Equal(t, []float64{200, 200}, run.Padded[4].Samples.TimeUS)
 	assert.Less(t, run.Padded[0].CarveOutPct, 20, "most of L1 is left")
@@ -41,13 +41,13 @@ func TestASweepGathersItsEvidence(t *testing.T) {
 func TestASizeBoundByDispatchIsNotTheOneThatIsPadded(t *testing.T) {
 	m := newMachine(t, "STANDIN_SET=dispatch_us:1")
 	m.sweep(tenWaves + "--blocks 128,256,512,1024").exits(0)
-	assert.Equal(t, 512, m.Record().Padded[0].Block)
+	assert.Equal(t, 512, m.record().Padded[0].Block)
 }
 
 func TestACarveOutThatDoesNotHoldIsGivenUp(t *testing.T) {
 	m := newMachine(t, "STANDIN_SET=ignore_carve_out:1")
 	m.sweep(tenWaves + "--blocks 256,1024").exits(0)
-	padded := m.Record().Padded
+	padded := m.record().Padded
 	assert.Equal(t, 100, padded[0].CarveOutPct)
 	assert.Greater(t, padded[7].PaddingBytes, 48<<10, "which takes an opt-in")
 	assert.Equal(t, 800.0, padded[7].Samples.TimeUS[0])
@@ -58,7 +58,7 @@ func TestTheCopyKeepsTheKernelsResidentBlocks(t *testing.T) {
 		t.Run(registers, func(t *testing.T) {
 			m := newMachine(t, "STANDIN_SET="+registers)
 			m.sweep(tenWaves + "--blocks 256").exits(0)
-			assert.InDelta(t, 45, m.Record().Points[0].Activity.AchievedPct, 0.5)
+			assert.InDelta(t, 45, m.record().Points[0].Activity.AchievedPct, 0.5)
 		})
 	}
 }
@@ -72,7 +72,7 @@ func TestACopyThatFailsCostsOnlyTheAchievedOccupancy(t *testing.T) {
 			assert.Equal(t, []string{"", ""}, m.column("achieved_occupancy_pct"))
 			assert.NotContains(t, m.column("predicted_us"), "")
 			assert.Equal(t, []results.WarningCode{results.WarnNoAchieved}, m.warnings())
-			assert.Equal(t, 100, m.Record().Padded[0].CarveOutPct, "a small one could not be checked")
+			assert.Equal(t, 100, m.record().Padded[0].CarveOutPct, "a small one could not be checked")
 		})
 	}
 }
@@ -86,7 +86,7 @@ func TestAPaddedLaunchThatFaultsIsOnlyAWarning(t *testing.T) {
 func TestLevelsThatCouldOutlastTheTimeoutAreLeftOut(t *testing.T) {
 	m := newMachine(t, "STANDIN_TIME=256:200000")
 	m.sweep(tenWaves + "--blocks 256,1024 --timeout 1s").exits(0)
-	assert.Equal(t, []int{8, 7, 6, 5, 4}, residentBlocks(m.Record().Padded))
+	assert.Equal(t, []int{8, 7, 6, 5, 4}, residentBlocks(m.record().Padded))
 }
 
 func TestASumOverTheBlocksIsChecked(t *testing.T) {
@@ -165,5 +165,5 @@ func TestVaryingTheRegisters(t *testing.T) {
 
 	o = m.with("STANDIN_SET=registers:16").sweep("--vary registers --force").exits(0)
 	assert.Contains(t, o.prose(), "no cap to try")
-	require.Len(t, m.Record().Points, 1)
+	require.Len(t, m.record().Points, 1)
 }

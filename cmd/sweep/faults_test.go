@@ -54,7 +54,7 @@ func TestOneBadSizeDoesNotSpoilTheOthers(t *testing.T) {
 			m.sweep("--blocks 256,64,128 --repeats 10 --timeout 1s").exits(1, "first at block 64", want.reason)
 			assert.Equal(t, []string{"ok", want.status, "ok"}, m.column("status"))
 			assert.Equal(t, []string{"10", "", "10"}, m.column("samples"))
-			assert.True(t, m.Record().Timing.Gated)
+			assert.True(t, m.record().Timing.Gated)
 			assert.Zero(t, m.workersAlive())
 		})
 	}
@@ -77,7 +77,7 @@ func TestAnInterruptSavesWhatWasMeasured(t *testing.T) {
 			m.awaitLaunches(3000) // well past the warm-up
 			o.signal(sig)
 			assert.Contains(t, o.wait().exits(130, "interrupted").stdout, "stopped early")
-			assert.True(t, m.Record().Partial)
+			assert.True(t, m.record().Partial)
 			assert.Equal(t, list("124 100"), m.column("mean_us"))
 			assert.Zero(t, m.workersAlive())
 		})

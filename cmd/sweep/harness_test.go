@@ -147,7 +147,7 @@ func (o outcome) exits(code int, inStderr ...string) outcome {
 	return o
 }
 
-func (m machine) Record() *results.Run {
+func (m machine) record() *results.Run {
 	run, err := results.Load(m.path("out"))
 	require.NoError(m.t, err)
 	return run
@@ -174,7 +174,7 @@ func (m machine) column(name string) []string {
 
 func (m machine) warnings() []results.WarningCode {
 	codes := []results.WarningCode{}
-	for _, warning := range m.Record().Warnings {
+	for _, warning := range m.record().Warnings {
 		codes = append(codes, warning.Code)
 	}
 	return codes

@@ -93,7 +93,7 @@ func TestAHundredKills(t *testing.T) {
 			return strings.Join(saxpy(fmt.Sprint("--force --repeats 30 --blocks 256,", i+1)), " ")
 		}
 		m.killAtRandom(40, step, func(int) {
-			assert.False(t, m.Record().Partial)
+			assert.False(t, m.record().Partial)
 			m.assertWhole("out")
 		})
 		m.do(step(0)).exits(0)

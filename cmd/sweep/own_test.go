@@ -52,8 +52,8 @@ func TestAFileWithItsOwnMainNeedsNoSpec(t *testing.T) {
 	m.run("--kernel", "k.yaml").exits(2, "points to const")
 	m.write("k.yaml", "file: const.cu\nthreads: 1\narguments: [{name: y, type: f64, length: 1}]")
 	m.run("--kernel", "k.yaml").exits(2, "is a pointer to f32, and the spec's y is a buffer of f64")
-	assert.Contains(t, m.Record().Kernel.Compiler, "nvcc")
-	assert.Contains(t, m.Record().Kernel.Spec, "restore: true")
+	assert.Contains(t, m.record().Kernel.Compiler, "nvcc")
+	assert.Contains(t, m.record().Kernel.Spec, "restore: true")
 	assert.FileExists(t, m.path("out", chartName))
 }
 
@@ -64,8 +64,8 @@ func TestASizeInAMacroIsCompiledForEachSize(t *testing.T) {
 	assert.Equal(t, list("skipped ok ok"), m.column("status"))
 	assert.Contains(t, m.column("reason")[0], "not this one")
 	assert.Len(t, m.logLines("load binary"), 2)
-	assert.Nil(t, m.Record().Suggested)
-	assert.True(t, m.Record().Kernel.CodePerSize)
+	assert.Nil(t, m.record().Suggested)
+	assert.True(t, m.record().Kernel.CodePerSize)
 	m.sweep("--kernel twice.cu -DSIZE=block --blocks 96 --force").exits(2, "does not compile")
 }
 
@@ -116,7 +116,7 @@ func TestAGuessedTypeIsSaidToBeOne(t *testing.T) {
 	m.sweep("--kernel own.ptx --entry no_bounds_check --blocks 100,96").exits(1, "arg2 has one f32 a thread (a guess", "use --exact")
 	assert.Equal(t, list("ok wrong"), m.column("status"))
 	m.sweep("--kernel own.ptx --entry off_at_64 --blocks 64,256 --force").exits(1, "nothing tells which is right")
-	assert.Nil(t, m.Record().Summarize().Best())
+	assert.Nil(t, m.record().Summarize().Best())
 }
 
 func TestBadFilesAreRefusedBeforeTheDriver(t *testing.T) {
@@ -162,7 +162,7 @@ func TestShapesGetTheirColumnsAndTheirCause(t *testing.T) {
 	assert.Equal(t, list("memory-access none"), m.column("main_cause")[6:8])
 	assert.Contains(t, o.prose(), "Use block 32x8")
 	assert.Contains(t, o.prose(), "16x16 takes 50% longer than 32x8")
-	assert.Equal(t, &results.Dim{X: 32, Y: 8, Z: 1}, m.Record().Summarize().BestShape)
+	assert.Equal(t, &results.Dim{X: 32, Y: 8, Z: 1}, m.record().Summarize().BestShape)
 }
 
 func TestASpecsNameStaysText(t *testing.T) {

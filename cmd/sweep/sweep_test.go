@@ -30,7 +30,7 @@ func TestTheMainCommand(t *testing.T) {
 	_, err := png.Decode(bytes.NewReader(m.read("out", chartName)))
 	require.NoError(t, err)
 
-	run := m.Record()
+	run := m.record()
 	assert.Equal(t, "Stand-in GPU 0", run.Device.Name)
 	assert.Equal(t, "550.0", *run.Device.DriverVersion)
 	assert.Len(t, run.Kernel.SHA256, 64)
@@ -87,7 +87,7 @@ func TestJSONOnStdoutIsTheRecord(t *testing.T) {
 	m := newMachine(t)
 	o := m.sweep("--blocks 64 --json --seed 9 --cache WARM").exits(0)
 	assert.Equal(t, string(m.read("out", results.FileName)), o.stdout)
-	assert.Equal(t, results.Settings{Vary: results.VaryBlock, Cache: results.Warm, Seed: 9, TimeoutSeconds: 10}, m.Record().Settings)
+	assert.Equal(t, results.Settings{Vary: results.VaryBlock, Cache: results.Warm, Seed: 9, TimeoutSeconds: 10}, m.record().Settings)
 }
 
 func TestProgressIsDrawnOnATerminal(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"html"
-	"image/png"
+	"image"
 	"io"
 	"strconv"
 	"strings"
@@ -59,7 +59,7 @@ func (f figure) write(w io.Writer, format Format) error {
 	case PNG:
 		canvas := vgimg.NewWith(vgimg.UseWH(figureWidth, f.height), vgimg.UseDPI(dotsPerInch))
 		f.draw(draw.New(canvas))
-		return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, canvas.Image())
+		return writePNG(w, canvas.Image().(*image.RGBA))
 	case SVG:
 		return f.writeSVG(w)
 	case PDF:

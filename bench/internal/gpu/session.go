@@ -34,13 +34,13 @@ type Session struct {
 	modules []cuda.Module
 	codes   map[variant]*code
 	refused map[variant]error
-	copies  copies
+	copies  map[variant][]byte // instrumented cubins that the parent has assembled
 	probes  probes
 }
 
 // Open loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
 func (c *Context) Open(job Job, space memory.Space) (*Session, error) {
-	s := &Session{Facts: Facts{Device: c.Device}, context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}}
+	s := &Session{Facts: Facts{Device: c.Device}, context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, copies: map[variant][]byte{}}
 	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	for _, step := range []func() error{s.load, s.allocate, s.fillInputs} {
@@ -105,7 +105,7 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 // Close frees the session's memory and modules. It reports whether that surely leaves the Context as it was before.
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
-	err = cmp.Or(s.WaitForCopies(), s.codes[variant{empty: true}].configure(Launch{}), s.memory.Release())
+	err = cmp.Or(s.codes[variant{empty: true}].configure(Launch{}), s.memory.Release())
 	for _, module := range s.modules {
 		err = cmp.Or(err, module.Unload())
 	}

@@ -33,6 +33,7 @@ func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (chec
 	}
 	c.noRetries = true
 	c.device.Restart()
+	c.WorkerLost()
 	return check.Trial{}, errStartAgain
 }
 

@@ -98,8 +98,7 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 
 func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
 	err := c.check(ctx, p)
-	if errors.Is(err, errStartAgain) || errors.Is(err, worker.ErrDiedCompiling) {
-		c.WorkerLost()
+	if errors.Is(err, errStartAgain) {
 		return c.Check(ctx, p)
 	}
 	return c.blame(p, err)

@@ -34,13 +34,12 @@ type Client struct {
 	connectedTo  string // the UUID of the process's context
 
 	// These are the current job's.
-	job       *gpu.Job
-	device    string
-	timeout   time.Duration
-	took      map[gpu.Launch]time.Duration // each launch's trial or last sample
-	primed    time.Duration                // how long the last loading took
-	loaded    bool                         // into process
-	compiling bool                         // process is compiling instrumented copies
+	job     *gpu.Job
+	device  string
+	timeout time.Duration
+	took    map[gpu.Launch]time.Duration // each launch's trial or last sample
+	primed  time.Duration                // how long the last loading took
+	loaded  bool                         // into process
 }
 
 // surroundings is what a worker takes over from this process when it starts.
@@ -92,7 +91,7 @@ func (c *Client) send(ctx context.Context, q request, limit time.Duration) (repl
 }
 
 func (c *Client) forgetProcess() {
-	c.process, c.connectedTo, c.loaded, c.compiling = nil, "", false, false
+	c.process, c.connectedTo, c.loaded = nil, "", false
 }
 
 // Connect gives the worker a context on a GPU, unless it has one there.
@@ -164,11 +163,8 @@ func (c *Client) call(ctx context.Context, q request, expected time.Duration) (r
 			return reply{}, err
 		}
 	}
-	compiling := c.compiling
 	r, err := c.send(ctx, q, c.timeout+expected+callSlack)
-	if failure := KernelFailure(err); failure != nil && failure.died && compiling {
-		err = ErrDiedCompiling
-	} else if errors.Is(err, errDeadline) {
+	if errors.Is(err, errDeadline) {
 		err = c.timedOut()
 	}
 	return r, err
@@ -239,8 +235,8 @@ func (c *Client) Padding(ctx context.Context, l gpu.Launch, blocksPerSM []int) (
 }
 
 // StartProbe is gpu.Session.StartProbe. If it fails, the outcomes of those before it are lost too.
-func (c *Client) StartProbe(ctx context.Context, l gpu.Launch) error {
-	_, err := c.call(ctx, startProbeRequest{l}, compileLimit+c.took[l])
+func (c *Client) StartProbe(ctx context.Context, l gpu.Launch, cubin []byte) error {
+	_, err := c.call(ctx, startProbeRequest{l, cubin}, compileLimit+c.took[l])
 	return err
 }
 
@@ -248,23 +244,6 @@ func (c *Client) StartProbe(ctx context.Context, l gpu.Launch) error {
 func (c *Client) FinishProbes(ctx context.Context) ([]gpu.Probed, error) {
 	r, err := c.call(ctx, finishProbesRequest{}, compileLimit)
 	return r.Probed, err
-}
-
-// StartCopies is gpu.Session.StartCopies. Until WaitForCopies, any call may fail with ErrDiedCompiling.
-func (c *Client) StartCopies(ctx context.Context, launches []gpu.Launch) error {
-	r, err := c.call(ctx, startCopiesRequest{launches}, 0)
-	c.compiling = r.Compiling
-	return err
-}
-
-// WaitForCopies is gpu.Session.WaitForCopies.
-func (c *Client) WaitForCopies(ctx context.Context) error {
-	if !c.compiling {
-		return nil
-	}
-	c.compiling = false
-	_, err := c.call(ctx, waitForCopiesRequest{}, setupLimit)
-	return err
 }
 
 // Restart makes the next call start a new worker, for when this one's memory cannot be trusted.

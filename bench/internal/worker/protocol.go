@@ -17,17 +17,12 @@ import (
 // ErrNoGPU matches a Failure that means this machine offers no GPU.
 var ErrNoGPU = cuda.ErrNoGPU
 
-// ErrDiedCompiling means that the worker crashed while the driver compiled on other threads. The launch may not be to blame, so try it again.
-var ErrDiedCompiling = errors.New("the worker process died while the driver compiled")
-
 // Failure is an error in the worker, or of the worker.
 type Failure struct {
 	Message string
 	Status  results.Status // what it makes of the size being launched; empty if the environment is to blame
 	NoGPU   bool
 	Input   bool // the kernel's code or its spec is to blame, at any size
-
-	died bool // the process did, with no reply
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -75,8 +70,7 @@ type reply struct {
 	Fits     []gpu.Fit
 	Padding  []int
 	Probed   []gpu.Probed
-
-	Clean, Compiling bool
+	Clean    bool
 }
 
 type (
@@ -103,17 +97,17 @@ type (
 		Launch      gpu.Launch
 		BlocksPerSM []int
 	}
-	startProbeRequest    struct{ Launch gpu.Launch }
-	startCopiesRequest   struct{ Launches []gpu.Launch }
-	waitForCopiesRequest struct{}
-	finishProbesRequest  struct{}
+	startProbeRequest struct {
+		Launch gpu.Launch
+		Cubin  []byte
+	}
+	finishProbesRequest struct{}
 )
 
 func registerRequests() {
 	for _, r := range []request{
 		devicesRequest{}, connectRequest{}, openRequest{}, addRequest{}, closeRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{},
 		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, startProbeRequest{}, finishProbesRequest{},
-		startCopiesRequest{}, waitForCopiesRequest{},
 	} {
 		gob.Register(r)
 	}
@@ -146,13 +140,6 @@ func (closeRequest) serve(s *server, r *reply) (err error) {
 	s.session = nil
 	return err
 }
-
-func (q startCopiesRequest) serve(s *server, r *reply) error {
-	r.Compiling = s.session.StartCopies(q.Launches)
-	return nil
-}
-
-func (waitForCopiesRequest) serve(s *server, _ *reply) error { return s.session.WaitForCopies() }
 
 func (q tryRequest) serve(s *server, r *reply) (err error) {
 	r.Trial, err = s.session.Try(q.Launch, q.Compare)
@@ -188,7 +175,9 @@ func (q paddingRequest) serve(s *server, r *reply) (err error) {
 	return err
 }
 
-func (q startProbeRequest) serve(s *server, _ *reply) error { return s.session.StartProbe(q.Launch) }
+func (q startProbeRequest) serve(s *server, _ *reply) error {
+	return s.session.StartProbe(q.Launch, q.Cubin)
+}
 
 func (finishProbesRequest) serve(s *server, r *reply) error {
 	r.Probed = s.session.FinishProbes()

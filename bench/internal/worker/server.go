@@ -49,12 +49,8 @@ func serve(in, out *os.File) {
 			break
 		}
 	}
-	// Nobody is left to tell of an error.
-	if s.session != nil {
-		_ = s.session.WaitForCopies()
-	}
 	if s.context != nil {
-		_ = s.context.Close()
+		_ = s.context.Close() // nobody is left to tell
 	}
 }
 

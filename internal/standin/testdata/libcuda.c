@@ -21,10 +21,10 @@
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
 //                        probe_fault:1 makes it hit an illegal address
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
-//                        crash_linking:1 kills the process while it compiles on another thread
 //                        trace:1 logs every call
 // STANDIN_LOG names a file that gets a line for each launch, gate, event, context, module and allocation, and for the end of a hang.
 #define _GNU_SOURCE
+#include <elf.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -66,7 +66,7 @@ static double for_block(const char *variable, unsigned block, double otherwise) 
 static double setting(const char *key, double otherwise) { return lookup("STANDIN_SET", key, otherwise); }
 
 static void note(const char *format, ...) {
-    static FILE *file; // opened by the first call, before there are other threads
+    static FILE *file;
     if (!file && !(getenv("STANDIN_LOG") && (file = fopen(getenv("STANDIN_LOG"), "a")))) return;
     va_list arguments;
     va_start(arguments, format);
@@ -93,7 +93,7 @@ void cuMemAlloc(void) { abort(); }
 void cuMemGetInfo(void) { abort(); }
 void cuDeviceTotalMem(void) { abort(); }
 
-#define ENTER { static _Atomic long calls; sw_result code = enter(__func__, ++calls); if (code) return code; }
+#define ENTER { static long calls; sw_result code = enter(__func__, ++calls); if (code) return code; }
 #define ENTER_CONTEXT ENTER if (!has_context) return INVALID_CONTEXT; if (sticky) return sticky;
 
 sw_result cuDriverGetVersion(int *version) { ENTER *version = setting("version", 12040); return 0; }

@@ -5,6 +5,9 @@ struct CUfunc_st {
     int registers, spills, probe, launched, allowed_shared, carve_out;
 };
 
+#define ASSEMBLED_COPY "sweep_probe in a cubin"
+static int is_binary(const char *text) { return !*text || !strcmp(text, ASSEMBLED_COPY); }
+
 static struct { u64 records; unsigned edge, middle, shift, mask, unrecorded, warps; } sweep_probe;
 
 sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned count, unsigned *options, void **values) {
@@ -12,8 +15,11 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
         if (options[i] == SW_CU_JIT_ERROR_LOG_BUFFER && lookup("STANDIN_FAIL", __func__, 0)) strcpy(values[i], "ptxas line 7: the stand-in's log");
     ENTER_CONTEXT
     int binary = !strncmp(image, "\177ELF", 4) || !strncmp(image, "\x50\xed\x55\xba", 4);
-    note("load %s\n", binary ? "binary" : "ptx");
-    *module = (sw_module)strdup(binary ? "" : image);
+    // A cubin's names lie before its section headers.
+    int copy = !strncmp(image, "\177ELF", 4) && memmem(image, ((Elf64_Ehdr *)image)->e_shoff, "sweep_probe", 11);
+    note("load %s\n", copy ? "assembled copy" : binary ? "binary" : "ptx");
+    *module = (sw_module)strdup(copy ? ASSEMBLED_COPY : binary ? "" : image);
+    if (copy) return setting("probe_error", 0);
     return strstr(image, "sweep_probe") ? setting("probe_error", 0) : 0;
 }
 
@@ -27,20 +33,6 @@ sw_result cuModuleUnload(sw_module module) {
     return 0;
 }
 
-// What it links stays PTX.
-struct CUlinkState_st { char *text; };
-sw_result cuLinkCreate_v2(unsigned count, unsigned *options, void **values, sw_link *link) { ENTER_CONTEXT *link = calloc(1, sizeof **link); return 0; }
-sw_result cuLinkComplete(sw_link link, void **cubin, size_t *bytes) { ENTER_CONTEXT *cubin = link->text, *bytes = strlen(link->text); return 0; }
-sw_result cuLinkDestroy(sw_link link) { ENTER_CONTEXT free(link->text), free(link); return 0; }
-
-sw_result cuLinkAddData_v2(sw_link link, unsigned type, void *data, size_t bytes, const char *name, unsigned count, unsigned *options, void **values) {
-    ENTER_CONTEXT
-    note("link\n");
-    if (setting("crash_linking", 0)) raise(SIGKILL);
-    link->text = strdup(data);
-    return strstr(data, "sweep_probe") ? setting("probe_error", 0) : 0;
-}
-
 sw_result cuModuleGetGlobal_v2(sw_address *address, size_t *bytes, sw_module module, const char *name) {
     ENTER_CONTEXT
     // All modules share one copy of each variable, so a new module's starts afresh here.
@@ -48,7 +40,7 @@ sw_result cuModuleGetGlobal_v2(sw_address *address, size_t *bytes, sw_module mod
     *address = (sw_address)&sweep_probe, *bytes = 0;
 #define VARIABLE(variable) if (!strcmp(name, #variable)) *address = (sw_address)&variable, *bytes = sizeof variable;
     VARIABLE(weights) VARIABLE(stride) VARIABLE(next_element)
-    return !*(char *)module || strstr((char *)module, name) ? 0 : SW_CUDA_ERROR_NOT_FOUND;
+    return is_binary((char *)module) || strstr((char *)module, name) ? 0 : SW_CUDA_ERROR_NOT_FOUND;
 }
 
 sw_result cuModuleGetFunction(sw_function *function, sw_module module, const char *name) {
@@ -57,7 +49,7 @@ sw_result cuModuleGetFunction(sw_function *function, sw_module module, const cha
     int probe = strstr(text, "sweep_probe") != NULL, own = setting("registers", 16), wanted = probe ? setting("probe_registers", own) : own;
     int registers = cap ? fmin(wanted, atoi(cap + strlen(".maxnreg"))) : wanted;
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
-        if (strcmp(kernels[i].name, name) || (*text && !strstr(text, name))) continue;
+        if (strcmp(kernels[i].name, name) || (!is_binary(text) && !strstr(text, name))) continue;
         *function = malloc(sizeof **function);
         **function = (struct CUfunc_st){&kernels[i], registers, registers < own, probe, .allowed_shared = 48 << 10, .carve_out = -1};
         return 0;

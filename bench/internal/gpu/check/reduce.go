@@ -50,7 +50,7 @@ func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) 
 		}
 	}
 	for start := int64(0); start < length && err == nil; start += piece {
-		err = b.EachElement(base, memory.Span{Start: start, Length: min(piece, length-start)}, add)
+		err = b.EachElement(base, []memory.Span{{Start: start, Length: min(piece, length-start)}}, add)
 	}
 	r.Scale = math.Sqrt(r.Scale)
 	if r.Hidden = sizes.Dwarfed(b.Tolerance * (r.Scale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {

@@ -20,6 +20,7 @@ type Buffer struct {
 	Live    cuda.Address // the kernel's argument, with a guard zone on each side
 	Initial cuda.Address // an in-out buffer's first content
 
+	set         *Set
 	guard       cuda.Address // what the zones hold
 	guardLength int64
 	checksum    uint32 // of an input

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
@@ -15,33 +16,55 @@ type Elements struct {
 	Untouched []bool // still as it was before the launch
 }
 
+// stagingBytes holds the samples that checking takes of a buffer of doubles.
+const stagingBytes = 512 << 10
+
 // Read returns spans of the buffer, or of a copy of it at base, end to end.
-func (b *Buffer) Read(base cuda.Address, spans []Span) (e Elements, err error) {
-	var total int64
-	for _, span := range spans {
-		total += span.Length
-	}
-	e = Elements{Values: make([]float64, 0, total), Untouched: make([]bool, 0, total)}
-	for _, span := range spans {
-		if err := b.EachElement(base, span, func(data []byte, untouched bool) {
-			e.Values, e.Untouched = append(e.Values, b.Scalar.Value(data)), append(e.Untouched, untouched)
-		}); err != nil {
-			return Elements{}, err
-		}
-	}
-	return e, nil
+func (b *Buffer) Read(base cuda.Address, spans []Span) (Elements, error) {
+	total := totalLength(spans)
+	e := Elements{Values: make([]float64, 0, total), Untouched: make([]bool, 0, total)}
+	err := b.EachElement(base, spans, func(data []byte, untouched bool) {
+		e.Values, e.Untouched = append(e.Values, b.Scalar.Value(data)), append(e.Untouched, untouched)
+	})
+	return e, err
 }
 
-// EachElement is Read for one span, and keeps no value.
-func (b *Buffer) EachElement(base cuda.Address, span Span, visit func(data []byte, untouched bool)) error {
-	size := b.Scalar.Bytes()
-	data, before := make([]byte, b.Bytes(span.Length)), bytes.Repeat(b.poison(), int(span.Length))
-	err := b.at(base, span.Start).Read(data)
-	if err == nil && b.Initial != 0 {
-		err = b.at(b.Initial, span.Start).Read(before)
+// EachElement is Read, and keeps no value.
+func (b *Buffer) EachElement(base cuda.Address, spans []Span, visit func(data []byte, untouched bool)) error {
+	data, err := b.download(base, spans)
+	var before []byte
+	if b.Initial == 0 {
+		before = bytes.Repeat(b.poison(), int(totalLength(spans)))
+	} else if err == nil {
+		before, err = b.download(b.Initial, spans)
 	}
-	for at := 0; at < len(data) && err == nil; at += size {
+	for at, size := 0, b.Scalar.Bytes(); at < len(data) && err == nil; at += size {
 		visit(data[at:at+size], bytes.Equal(data[at:at+size], before[at:at+size]))
 	}
 	return err
+}
+
+// download puts many short spans together on the GPU first, since every copy to the host costs a wait.
+func (b *Buffer) download(base cuda.Address, spans []Span) (data []byte, err error) {
+	data = make([]byte, b.Bytes(totalLength(spans)))
+	staged, done := len(spans) > 1 && len(data) <= stagingBytes, int64(0)
+	for _, span := range spans {
+		if from, size := b.at(base, span.Start), b.Bytes(span.Length); staged {
+			err = cmp.Or(err, b.set.kernels.Stream.Copy(b.set.staging+cuda.Address(done), from, size))
+		} else {
+			err = cmp.Or(err, from.Read(data[done:done+size]))
+		}
+		done += b.Bytes(span.Length)
+	}
+	if staged {
+		err = cmp.Or(err, b.set.staging.Read(data))
+	}
+	return data, err
+}
+
+func totalLength(spans []Span) (total int64) {
+	for _, span := range spans {
+		total += span.Length
+	}
+	return total
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
@@ -19,6 +20,7 @@ type Set struct {
 
 	space            Space
 	kernels          *helpers.Kernels
+	staging          cuda.Address
 	changedVariables map[string]bool // by symbol
 }
 
@@ -26,7 +28,7 @@ type Set struct {
 func New(kernels *helpers.Kernels, space Space, buffers []workload.Buffer, capacities []int64, guards bool) *Set {
 	s := &Set{space: space, kernels: kernels, changedVariables: map[string]bool{}}
 	for i, described := range buffers {
-		b := &Buffer{Buffer: described, Scalar: described.Type.Scalar, Capacity: capacities[i] * int64(described.Type.Lanes)}
+		b := &Buffer{set: s, Buffer: described, Scalar: described.Type.Scalar, Capacity: capacities[i] * int64(described.Type.Lanes)}
 		if b.Length = b.Capacity; guards {
 			b.guardLength = guardBytes(b.Bytes(b.Capacity)) / b.Bytes(1)
 		}
@@ -36,7 +38,8 @@ func New(kernels *helpers.Kernels, space Space, buffers []workload.Buffer, capac
 }
 
 // NeededBytes is what Allocate takes.
-func (s *Set) NeededBytes() (bytes int64) {
+func (s *Set) NeededBytes() int64 {
+	bytes := int64(stagingBytes)
 	for _, b := range s.Buffers {
 		if bytes += b.AllocatedBytes() + 3*b.Bytes(b.guardLength); b.Use == workload.InOut {
 			bytes += b.AllocatedBytes()
@@ -59,7 +62,9 @@ func (s *Set) Allocate() error {
 			return err
 		}
 	}
-	return nil
+	var err error
+	s.staging, err = s.Arena.Alloc(stagingBytes)
+	return err
 }
 
 // Release frees the buffers and the Arena.
