@@ -19,6 +19,8 @@ func TestOnTheStandin(t *testing.T) {
 		"TestGPUBridgeRoundTrip", "TestGPUTheExampleRuns", "TestGPUSafety", "TestGPUFillsOfEveryType", "TestGPURandomFills", "TestGPUToleranceOfEveryType",
 		"TestGPUStructsAndConstants", "TestGPUAGridOfItsOwn", "TestGPUShapesOfTheStencil", "TestGPUAReferenceThatFailsIsBadInput",
 		"TestGPULargeValuesLoosenNoCheck", "TestGPUChecksThatCouldMislead", "TestGPUWhatSteersIsRestored", "TestGPUAFixedGridCountsItsThreads", "TestGPUOutputsAreRecorded",
+		"TestGPUASharedWorkerGivesWhatANewOneDoes", "TestGPUSweepsGoOnAfterABadPlanAndStopWhenAsked", "TestGPUANewAxisOverAWorkloadWithNoSpec",
+		"TestGPUBuffersAtFixedAddressesAndNoMemoryLeft",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

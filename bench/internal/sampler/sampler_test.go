@@ -278,3 +278,20 @@ func TestExperimentsTakeFewSamplesBesideTheSizes(t *testing.T) {
 		assert.Equal(t, points[0].Samples.Round[:2], points[1].Samples.Round[:2])
 	}
 }
+
+func TestAClockThatTheSweepBeforeLeftLowIsWaitedFor(t *testing.T) {
+	for _, c := range []struct {
+		earlierMHz          float64
+		lowBatches, batches int
+		steadyMHz           float64
+	}{{2000, 2, 3, 2000}, {2000, 99, 1 + restsBetweenSweeps, 1500}, {0, 2, 1, 1500}, {2000, 0, 1, 2000}} {
+		g := newFake(map[int]float64{})
+		g.mhz = func(g *fakeGPU) float64 {
+			return map[bool]float64{true: 1500, false: 2000}[len(g.batches) <= c.lowBatches]
+		}
+		batch, err := ReadClock(t.Context(), g, c.earlierMHz)
+		require.NoError(t, err)
+		assert.Len(t, g.batches, c.batches)
+		assert.Equal(t, c.steadyMHz, batch.SMMHz[0])
+	}
+}

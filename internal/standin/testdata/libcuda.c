@@ -19,7 +19,7 @@
 //                        fault_resident: launches with this many blocks an SM hit an illegal address
 //                        ignore_carve_out:1 gives launches all the shared memory, whatever the occupancy call said
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
-//                        probe_fault:1 makes it hit an illegal address
+//                        probe_fault:1 makes it hit an illegal address, and probe_fault_at only at this block size
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
 //                        trace:1 logs every call
 // STANDIN_LOG names a file that gets a line for each launch, gate, event, context, module and allocation, and for the end of a hang.

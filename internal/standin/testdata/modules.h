@@ -111,5 +111,5 @@ static void run_probe(sw_function function, unsigned grid, unsigned block, unsig
             record->end = record->stored = record->start + 900;
         }
     }
-    if (setting("probe_fault", 0)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (setting("probe_fault", 0) || block == setting("probe_fault_at", 0)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
 }
