@@ -10,40 +10,96 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/internal/**", "${base-path}/bench/occupancy/**", "!${base-path}/internal/kernel/**", "!$test"]
+          files:
+            - "${base-path}/internal/**"
+            - "${base-path}/cgo/**"
+            - "${base-path}/bench/occupancy/**"
+            - "!${base-path}/internal/kernel/**"
+            - "!${base-path}/internal/model/**"
+            - "!${base-path}/internal/request/**"
+            - "!${base-path}/internal/store/**"
+            - "!${base-path}/internal/suite/**"
+            - "!$test"
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/bench, desc: a leaf imports only leaves}
-            - {pkg: github.com/blocksweep/blocksweep/internal/kernel/, desc: a leaf imports only leaves}
-            - {pkg: github.com/blocksweep/blocksweep/kernels, desc: a leaf imports only leaves}
-            - {pkg: github.com/blocksweep/blocksweep/results, desc: a leaf imports only leaves}
+            - {pkg: github.com/blocksweep/blocksweep/bench, desc: "a leaf imports only leaves"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/kernel/, desc: "a leaf imports only leaves"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/model, desc: "a leaf imports only leaves"}
+            - {pkg: github.com/blocksweep/blocksweep/kernels, desc: "a leaf imports only leaves"}
+            - {pkg: github.com/blocksweep/blocksweep/results, desc: "a leaf imports only leaves"}
         kernels:
           files: ["${base-path}/kernels/**", "${base-path}/internal/kernel/**"]
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/bench, desc: what to run knows nothing of measuring}
-            - {pkg: github.com/blocksweep/blocksweep/results, desc: what to run knows nothing of results}
+            - {pkg: github.com/blocksweep/blocksweep/bench, desc: "what to run knows nothing of measuring"}
+            - {pkg: github.com/blocksweep/blocksweep/results, desc: "what to run knows nothing of results"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/model, desc: "what to run knows nothing of results"}
           allow:
             - github.com/blocksweep/blocksweep/bench/occupancy
+        workload:
+          files: ["${base-path}/bench/**", "${base-path}/internal/kernel/workload/**", "${base-path}/internal/kernel/compile/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/blocksweep/blocksweep/internal/kernel/spec, desc: "a workload is plain data, wherever it came from"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/yamlfile, desc: "a workload is plain data, wherever it came from"}
         bench:
           files: ["${base-path}/bench/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/results/, desc: "bench fills the record, and reads no meaning into it"}
-        results:
-          files: ["${base-path}/results/**"]
+            - {pkg: github.com/blocksweep/blocksweep/internal/model, desc: "bench fills the record, and reads no meaning into it"}
+        strategy:
+          files: ["${base-path}/bench/internal/strategy/**"]
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/bench, desc: results are computed from the record alone}
-            - {pkg: github.com/blocksweep/blocksweep/internal/kernel/, desc: results are computed from the record alone}
-            - {pkg: github.com/blocksweep/blocksweep/kernels, desc: results are computed from the record alone}
+            - {pkg: github.com/blocksweep/blocksweep/bench/internal/, desc: "an axis reaches the GPU only through the Engine"}
+            - {pkg: github.com/blocksweep/blocksweep/cgo/, desc: "an axis reaches the GPU only through the Engine"}
+        memory:
+          files: ["${base-path}/bench/internal/gpu/memory/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/blocksweep/blocksweep/bench/internal/gpu/check, desc: "memory neither judges nor times"}
+            - {pkg: github.com/blocksweep/blocksweep/bench/internal/gpu/clock, desc: "memory neither judges nor times"}
+        check:
+          files: ["${base-path}/bench/internal/gpu/check/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/blocksweep/blocksweep/bench/internal/gpu/clock, desc: "checking does not depend on how a launch is timed"}
+        clock:
+          files: ["${base-path}/bench/internal/gpu/clock/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/blocksweep/blocksweep/bench/internal/gpu/memory, desc: "the clock knows nothing of what a launch does"}
+            - {pkg: github.com/blocksweep/blocksweep/bench/internal/gpu/check, desc: "the clock knows nothing of what a launch does"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/kernel/, desc: "the clock knows nothing of what a launch does"}
+        results:
+          files: ["${base-path}/results/**", "${base-path}/internal/model/**", "${base-path}/internal/store/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/blocksweep/blocksweep/bench, desc: "results are computed and stored from the record alone"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/kernel/, desc: "results are computed and stored from the record alone"}
+            - {pkg: github.com/blocksweep/blocksweep/kernels, desc: "results are computed and stored from the record alone"}
           allow:
             - github.com/blocksweep/blocksweep/bench/occupancy
+        model:
+          files: ["${base-path}/internal/model/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/blocksweep/blocksweep/results/, desc: "the model has no prose"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/count, desc: "the model has no prose"}
+        commands:
+          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/internal/request/**", "!${base-path}/internal/suite/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/blocksweep/blocksweep/internal/cmdline, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/request, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/store, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/suite, desc: "these serve the command, and no library depends on them"}
         driver:
           files: ["$all", "!$test", "!${base-path}/bench/internal/**", "!${base-path}/internal/kernel/compile/**"]
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/cgo/, desc: only bench's worker and telemetry and the compiler call the bridges}
+            - {pkg: github.com/blocksweep/blocksweep/cgo/, desc: "only bench's worker and telemetry and the compiler call the bridges"}
         product:
           files: ["$all", "!$test"]
           list-mode: lax
