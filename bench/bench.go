@@ -51,7 +51,7 @@ func (r *Runner) Close() {
 	r.client.Wait()
 }
 
-// Device returns the GPU that a Plan's Device selects.
+// Device returns the GPU that a Plan's Device selects. The worker that it asks holds no context, and stays for the next sweep or until Close.
 func (r *Runner) Device(ctx context.Context, selector string) (results.Device, error) {
 	selector = cmp.Or(selector, firstDevice)
 	if err := checkSelector(selector); err != nil {
@@ -91,7 +91,7 @@ func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Ru
 			if i == len(plans)-1 || ctx.Err() != nil {
 				r.client.Stop() // it leaves while the results are written
 			}
-			if r.client.Finish(ctx); !yield(run, err) || ctx.Err() != nil {
+			if r.client.Unload(ctx); !yield(run, err) || ctx.Err() != nil {
 				return
 			}
 		}

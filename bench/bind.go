@@ -30,15 +30,15 @@ type toolchain struct {
 // binding is a plan's workload in each configuration so far, compiled and checked against its code.
 type binding struct {
 	toolchain
-	plan     resolvedPlan
-	job      gpu.Job
-	launches map[results.Configuration]workload.Launch // by base; also those that are Refused
-	compiled map[string]*compiled                      // by keyOf their source
-	codes    []*compile.Code                           // as in job.Codes
-	copies   map[*compile.Code]*assembly
+	plan         resolvedPlan
+	job          gpu.Job
+	launches     map[results.Configuration]workload.Launch // by base; also those that are Refused
+	compiled     map[string]*compiled                      // by keyOf their source
+	codes        []*compile.Code                           // as in job.Codes
+	instrumented map[*compile.Code]*assembly
 
-	suggestable []results.Configuration // sizes that were not asked for, and that the driver may suggest
-	steers      []string                // by buffer: why it is restored, though the spec does not say so
+	suggestable    []results.Configuration // sizes that were not asked for, and that the driver may suggest
+	restoreReasons []string                // by buffer: why it is restored, though the spec does not say so
 
 	structDoubts, ineffectiveDefines []string
 }
@@ -56,8 +56,8 @@ func keyOf(source workload.Source) string {
 // bind starts with the block sizes that were asked for. It needs no GPU.
 func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error) {
 	b := &binding{
-		toolchain: t, plan: plan, job: newJob(plan), steers: make([]string, len(plan.workload.Buffers)),
-		launches: map[results.Configuration]workload.Launch{}, compiled: map[string]*compiled{}, copies: map[*compile.Code]*assembly{},
+		toolchain: t, plan: plan, job: newJob(plan), restoreReasons: make([]string, len(plan.workload.Buffers)),
+		launches: map[results.Configuration]workload.Launch{}, compiled: map[string]*compiled{}, instrumented: map[*compile.Code]*assembly{},
 	}
 	configurations := plan.choices().Configurations()
 	added, rejection, err := b.addSetups(ctx, configurations)
@@ -80,7 +80,7 @@ func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error)
 
 // add binds the configurations that are new. If the buffers have changed, in length or in being restored, the worker needs the whole job again.
 func (b *binding) add(ctx context.Context, configurations []results.Configuration) (more gpu.Addition, buffersChanged bool, err error) {
-	codes, capacities, steers := len(b.job.Codes), b.job.Capacities(), slices.Clone(b.steers)
+	codes, capacities, reasons := len(b.job.Codes), b.job.Capacities(), slices.Clone(b.restoreReasons)
 	added, _, err := b.addSetups(ctx, configurations)
 	if err == nil {
 		err = cmp.Or(b.chooseRestored(added), b.checkReferenceCovers(added))
@@ -90,7 +90,7 @@ func (b *binding) add(ctx context.Context, configurations []results.Configuratio
 		more.Setups[c] = b.job.Setups[c]
 		b.noteLengths(b.launches[c])
 	}
-	return more, !slices.Equal(capacities, b.job.Capacities()) || !slices.Equal(steers, b.steers), blameInput(err)
+	return more, !slices.Equal(capacities, b.job.Capacities()) || !slices.Equal(reasons, b.restoreReasons), blameInput(err)
 }
 
 func newJob(plan resolvedPlan) gpu.Job {
@@ -113,7 +113,7 @@ func newJob(plan resolvedPlan) gpu.Job {
 func (b *binding) addSetups(ctx context.Context, configurations []results.Configuration) (added []results.Configuration, rejection, err error) {
 	var allowed []results.Configuration
 	for _, c := range configurations {
-		c = baseOf(c)
+		c = c.Base()
 		if _, known := b.launches[c]; known {
 			continue
 		}
@@ -136,14 +136,14 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 		if made.err != nil {
 			return nil, nil, made.err
 		}
-		if use := b.plan.axis.NeedsPTXTo; use != "" && made.code.PTX == "" {
-			return nil, nil, fmt.Errorf("%s holds no PTX, so it cannot %s; name the .cu or .ptx file", l.Source.Path, use)
+		if use := b.plan.axis.NeedsPTXFor; use != "" && made.code.PTX == "" {
+			return nil, nil, fmt.Errorf("%s holds no PTX, so it cannot be %s; name the .cu or .ptx file", l.Source.Path, use)
 		}
 		index, err := b.addCode(made.code, l.Arguments, true)
 		if err != nil {
 			return nil, nil, err
 		}
-		b.startCopy(ctx, made.code)
+		b.startInstrumenting(ctx, made.code)
 		l.Source.PTX = "" // the worker has it in the code
 		b.job.Setups[c], added = gpu.Setup{Launch: l, Code: index}, append(added, c)
 	}

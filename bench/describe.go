@@ -20,12 +20,6 @@ type fitNotes struct {
 	mismatch          string // between the driver's occupancy and the calculator's
 }
 
-// baseOf is results.Point.Base for a configuration.
-func baseOf(c results.Configuration) results.Configuration {
-	c.Grid, c.PaddedTo, c.RegisterCap = 0, 0, 0
-	return c
-}
-
 func (s *sweep) Describe(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
 	if err := s.bindMore(ctx, configurations); err != nil {
 		return nil, err
@@ -48,7 +42,7 @@ func (s *sweep) bindMore(ctx context.Context, configurations []results.Configura
 	case err != nil || len(more.Setups) == 0:
 		return err
 	case buffersChanged:
-		s.client.Finish(ctx) // so the next call loads the whole job again
+		s.client.Unload(ctx) // so the next call loads the whole job again
 		s.checker.WorkerLost()
 		return nil
 	}
@@ -56,7 +50,7 @@ func (s *sweep) bindMore(ctx context.Context, configurations []results.Configura
 }
 
 func (s *sweep) newPoint(c results.Configuration) *results.Point {
-	l, first := s.bound.launches[baseOf(c)], s.bound.launches[s.bound.job.First]
+	l, first := s.bound.launches[c.Base()], s.bound.launches[s.bound.job.First]
 	p := &results.Point{Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), Threads: l.Threads, SharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap}
 	if s.plan.shaped() || c.Block.Rank() > 1 {
 		p.Shape = &c.Block
@@ -70,9 +64,9 @@ func (s *sweep) newPoint(c results.Configuration) *results.Point {
 	return p
 }
 
-// countThreads finds out whether the workload's grids hold the thread count fixed, but for rounding up to whole blocks.
+// setThreadCounts finds out whether the workload's grids hold the thread count fixed, but for rounding up to whole blocks.
 // The points then share one count, and otherwise each has what it launches. It returns the most that a whole grid has.
-func (s *sweep) countThreads() (most int64) {
+func (s *sweep) setThreadCounts() (most int64) {
 	points := slices.DeleteFunc(slices.Concat(s.points, s.suggestedAlone()), func(p *results.Point) bool { return p.Grid == 0 })
 	whole := func(p *results.Point) workload.Launch { return s.bound.launches[p.Base()] }
 	needed, shared := int64(0), int64(math.MaxInt64)

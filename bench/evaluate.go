@@ -15,6 +15,7 @@ import (
 type evaluated struct {
 	points, padded []*results.Point
 	suggested      *results.Point // may be among points too
+	threads        int64          // the most that a whole grid has
 
 	restedMHz   []float64
 	outcome     sampler.Outcome
@@ -77,7 +78,7 @@ func (s *sweep) accept(ctx context.Context, proposals []strategy.Proposal) (*bat
 	if slices.Contains(points, s.suggested) {
 		b.suggested = s.suggestedAlone()
 	}
-	s.countThreads()
+	s.threads = s.setThreadCounts()
 	return b, nil
 }
 

@@ -42,7 +42,7 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 		}
 		context, err := gpu.Connect("0")
 		require.NoError(t, err)
-		session, err := context.Open(job, &memory.Arena{})
+		session, err := context.Load(job, &memory.Arena{})
 		require.NoError(t, err)
 		require.NoError(t, session.Prime())
 		for key, setup := range job.Setups {

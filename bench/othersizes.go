@@ -14,6 +14,7 @@ import (
 func (b *binding) surveyOtherSizes() {
 	b.job.SharedBytesByBlock = make([]int, dim.LargestBlock+1)
 	b.job.ElementPerBlock = slices.Repeat([]bool{true}, len(b.job.Buffers))
+	b.job.RoomFor = make([]int64, len(b.job.Buffers))
 	note := func(l workload.Launch) {
 		if b.noteLengths(l); l.Block.Rank() == 1 && l.Block.X <= dim.LargestBlock {
 			b.job.SharedBytesByBlock[l.Block.X] = l.SharedBytes
@@ -22,7 +23,10 @@ func (b *binding) surveyOtherSizes() {
 	for _, setup := range b.job.Setups {
 		note(setup.Launch)
 	}
-	for size := occupancy.WarpSize; size <= dim.LargestBlock && !b.plan.shaped(); size += occupancy.WarpSize {
+	if b.plan.shaped() || b.plan.axis.OneBlock {
+		return
+	}
+	for size := occupancy.WarpSize; size <= dim.LargestBlock; size += occupancy.WarpSize {
 		c := results.Configuration{Block: dim.Of(size)}
 		if _, requested := b.launches[c]; requested {
 			continue
@@ -36,6 +40,7 @@ func (b *binding) surveyOtherSizes() {
 
 func (b *binding) noteLengths(l workload.Launch) {
 	for i, length := range l.Lengths {
+		b.job.RoomFor[i] = max(b.job.RoomFor[i], length)
 		b.job.ElementPerBlock[i] = b.job.ElementPerBlock[i] && length == int64(l.Grid.Count())
 	}
 }

@@ -66,7 +66,7 @@ func (q *queue) close() {
 	q.background.Wait()
 }
 
-// prepare asks for the GPU only if the code or the problem depends on it.
+// prepare starts no worker unless the code or the problem depends on the GPU, so most bad input is refused without one.
 func (q *queue) prepare(plan Plan, current bool) *preparation {
 	p := &preparation{done: make(chan struct{})}
 	p.current.Store(current)
@@ -88,12 +88,16 @@ func (q *queue) prepare(plan Plan, current bool) *preparation {
 			q.runner.report("compiling", share)
 		}
 	}, &q.background}
+	ctx := q.ctx
+	if !current {
+		ctx = compile.AtLowPriority(ctx)
+	}
 	q.background.Go(func() {
 		defer close(p.done)
 		if noDevice != nil {
-			p.err = inputErrorOr(q.ctx, resolved, t, noDevice)
+			p.err = inputErrorOr(ctx, resolved, t, noDevice)
 		} else {
-			p.sweep, p.err = newSweep(q.ctx, resolved, t, &q.runner.client, device.SMs)
+			p.sweep, p.err = newSweep(ctx, resolved, t, &q.runner.client, device.SMs)
 		}
 	})
 	return p

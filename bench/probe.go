@@ -4,53 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
-	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/results"
 )
-
-// assembleLimit is far above what ptxas takes. Beyond it the driver gets its turn, under the worker's deadline.
-const assembleLimit = time.Minute
-
-// assembly is an instrumented copy that is being assembled while the GPU works.
-type assembly struct {
-	done  chan struct{}
-	cubin []byte // nil if that failed, and the driver is to try and give the reason
-}
-
-// startCopy is needed because the driver compiles one copy at a time, on the thread that feeds the GPU.
-// Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
-func (b *binding) startCopy(ctx context.Context, code *compile.Code) {
-	if b.copies[code] != nil || b.arch == 0 || !b.compiler.CanAssemble(code) {
-		return
-	}
-	a := &assembly{done: make(chan struct{})}
-	b.copies[code] = a
-	b.background.Go(func() {
-		defer close(a.done)
-		ctx, cancel := context.WithTimeout(ctx, assembleLimit)
-		defer cancel()
-		if text, err := instrument.Probe(code.PTX, code.Entry); err == nil {
-			a.cubin, _ = b.compiler.Assemble(ctx, code, text)
-		}
-	})
-}
-
-// copyOf waits for a configuration's instrumented cubin. It is nil if there is none.
-func (b *binding) copyOf(ctx context.Context, base results.Configuration) []byte {
-	if a := b.copies[b.codeOf(base)]; a != nil {
-		select {
-		case <-a.done:
-			return a.cubin
-		case <-ctx.Done():
-		}
-	}
-	return nil
-}
 
 // probeAll comes last, so that a copy that misbehaves at some size can cost no timing.
 func (s *sweep) probeAll(ctx context.Context, b *batch) error {
@@ -59,16 +17,34 @@ func (s *sweep) probeAll(ctx context.Context, b *batch) error {
 	return err
 }
 
+// probeGroupUS bounds the GPU's work whose outcomes an interrupt can lose.
+const probeGroupUS = 30_000
+
 // probe runs the instrumented copy of each point, and sets its Activity if it can. It stops at a copy that fails.
-func (s *sweep) probe(ctx context.Context, points []*results.Point, progress func(share float64)) ([]gpu.Probed, error) {
-	if s.probeFailed || len(points) == 0 {
-		return nil, nil // each further try could cost a new worker and a timeout
+func (s *sweep) probe(ctx context.Context, points []*results.Point, progress func(share float64)) (all []gpu.Probed, err error) {
+	// After a failure, each further try could cost a new worker and a timeout.
+	for len(all) < len(points) && !s.probeFailed && err == nil {
+		progress(float64(len(all)) / float64(len(points)))
+		end := len(all)
+		for us := 0.0; end < len(points) && us < probeGroupUS; end++ {
+			us += max(s.RoughUS(points[end]), 1000) // the host's part
+		}
+		var group []gpu.Probed
+		group, err = s.probeGroup(ctx, points[len(all):end])
+		all = append(all, group...)
+	}
+	return all, err
+}
+
+// probeGroup lets the worker sum up one launch's records while the next runs.
+func (s *sweep) probeGroup(ctx context.Context, points []*results.Point) ([]gpu.Probed, error) {
+	if len(points) == 0 {
+		return nil, nil
 	}
 	for i, p := range points {
-		progress(float64(i) / float64(len(points)))
-		err := s.client.StartProbe(ctx, gpu.LaunchOf(p), s.bound.copyOf(ctx, p.Base()))
+		err := s.client.StartProbe(ctx, gpu.LaunchOf(p), s.bound.instrumentedCubin(ctx, p.Base()))
 		if failure := worker.KernelFailure(err); failure != nil {
-			probed, err := s.probe(ctx, points[:i], progress) // their outcomes went with the worker
+			probed, err := s.probeGroup(ctx, points[:i]) // their outcomes went with the worker
 			s.giveUpProbing(p, failure)
 			return probed, err
 		} else if err != nil {

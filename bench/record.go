@@ -18,12 +18,12 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		Device: s.facts.Device,
 		Kernel: results.Kernel{
 			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),
-			Parameters: w.Parameters, Threads: s.countThreads(), Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(),
+			Parameters: w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(),
 			Usage: s.facts.Kernel.Usage, LocalBytes: s.facts.Kernel.LocalBytes, LargestBlock: s.facts.Kernel.LargestBlock,
 		},
 		Settings: results.Settings{Vary: s.plan.Vary, Cache: s.plan.Cache, Seed: w.Seed, Exact: s.plan.Exact, TimeoutSeconds: s.plan.Timeout.Seconds()},
 		Timing:   s.outcome.Timing,
-		Points:   copies(s.points), Suggested: s.suggested, Padded: copies(s.padded),
+		Points:   values(s.points), Suggested: s.suggested, Padded: values(s.padded),
 		Telemetry: append([]results.Reading{}, log.Readings...),
 	}
 	if i := slices.Index(s.points, s.suggested); i >= 0 {
@@ -41,12 +41,12 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 	return run
 }
 
-func copies(points []*results.Point) []results.Point {
-	values := make([]results.Point, len(points))
+func values(points []*results.Point) []results.Point {
+	copied := make([]results.Point, len(points))
 	for i, p := range points {
-		values[i] = *p
+		copied[i] = *p
 	}
-	return values
+	return copied
 }
 
 // checkedAgainst names the weakest standard that any output is held to.

@@ -45,7 +45,7 @@ func (b *binding) chooseRestored(added []results.Configuration) error {
 	for _, found := range reasons {
 		for i, reason := range found {
 			if buffer := &b.job.Buffers[i]; undecided(*buffer) && reason != "" {
-				buffer.Restore, b.steers[i] = workload.Always, reason
+				buffer.Restore, b.restoreReasons[i] = workload.Always, reason
 			}
 		}
 	}
@@ -92,7 +92,7 @@ func (s *sweep) restored() []results.Restored {
 	var all []results.Restored
 	for i, buffer := range s.bound.job.Buffers {
 		if buffer.Restore == workload.Always {
-			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(s.bound.steers[i], results.RestoredBySpec)})
+			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(s.bound.restoreReasons[i], results.RestoredBySpec)})
 		}
 	}
 	for _, symbol := range s.checker.Variables {

@@ -52,7 +52,7 @@ func byHand(t *testing.T) *workload.Workload {
 
 // This is all that a new axis takes. It doubles the block, in a round of its own each time, until a size is wrong.
 func init() {
-	strategy.Register(strategy.Axis{Name: "doubling", Sweep: func(ctx context.Context, e strategy.Engine, c strategy.Choices) error {
+	strategy.Register(strategy.Axis{Name: "doubling", OneBlock: true, Sweep: func(ctx context.Context, e strategy.Engine, c strategy.Choices) error {
 		for next := c.Configurations()[0]; ; next.Block.X *= 2 {
 			if err := e.Evaluate(ctx, []strategy.Proposal{{Configuration: next}}, nil); err != nil {
 				return err
@@ -104,7 +104,7 @@ func TestGPUBuffersAtFixedAddressesAndNoMemoryLeft(t *testing.T) {
 	start, err := cuda.Alloc(8192)
 	require.NoError(t, err)
 	freeAfter := func(space memory.Space) int64 {
-		session, err := device.Open(job, space)
+		session, err := device.Load(job, space)
 		require.NoError(t, err)
 		require.NoError(t, session.Prime())
 		trial, err := session.Try(gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}, false)

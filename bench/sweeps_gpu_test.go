@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -122,4 +123,30 @@ func TestGPUSweepsGoOnAfterABadPlanAndStopWhenAsked(t *testing.T) {
 	assert.ErrorIs(t, errs[1], bench.ErrInput)
 	assert.NoError(t, errs[2])
 	assert.Empty(t, children())
+}
+
+func TestGPUAWorkerThatDiesBetweenSweepsCostsNone(t *testing.T) {
+	needGPU(t)
+	plan := bench.Plan{Kernel: builtin(t, "saxpy"), Threads: 5000, Blocks: kernels.Linear(64), Repeats: 1}
+	var runner bench.Runner
+	defer runner.Close()
+	kill := func() {
+		workers := children()
+		require.Len(t, workers, 1)
+		id, err := strconv.Atoi(workers[0])
+		require.NoError(t, err)
+		require.NoError(t, syscall.Kill(id, syscall.SIGKILL))
+	}
+	_, err := runner.Device(t.Context(), "")
+	require.NoError(t, err)
+	kill()
+	swept := 0
+	for run, err := range runner.Sweeps(t.Context(), []bench.Plan{plan, plan}) {
+		require.NoError(t, err)
+		assertAllOK(t, run)
+		if swept++; swept == 1 {
+			kill()
+		}
+	}
+	assert.Equal(t, 2, swept)
 }

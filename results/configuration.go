@@ -8,13 +8,19 @@ type Configuration struct {
 	RegisterCap int   // 0 for none
 }
 
-// Base returns the configuration whose code and arguments a point runs: its own, with no chosen grid, padding or cap.
-func (p *Point) Base() Configuration { return Configuration{Block: p.BlockDim()} }
+// Base returns the configuration whose code and arguments this one runs: the same, with no chosen grid, padding or cap.
+func (c Configuration) Base() Configuration {
+	c.Grid, c.PaddedTo, c.RegisterCap = 0, 0, 0
+	return c
+}
+
+// Base is that of the point's Configuration, along any axis.
+func (p *Point) Base() Configuration { return p.Configuration(VaryBlock).Base() }
 
 // Configuration returns the identity of a point in a run along this axis.
 func (p *Point) Configuration(axis Axis) Configuration {
-	c := p.Base()
-	if c.RegisterCap = p.RegisterCap; axis == VaryGrid {
+	c := Configuration{Block: p.BlockDim(), RegisterCap: p.RegisterCap}
+	if axis == VaryGrid {
 		c.Grid = p.Grid
 	}
 	if p.Padded() {

@@ -70,7 +70,7 @@ func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
 	if v.registerCap == 0 && !v.probe && from.Image != nil {
 		return cuda.LoadImage(from.Image)
 	}
-	if cubin := s.copies[v]; cubin != nil {
+	if cubin := s.instrumented[v]; cubin != nil {
 		if module, err := cuda.LoadImage(cubin); err == nil || driversFault(err) {
 			return module, err
 		}

@@ -24,6 +24,8 @@ type Job struct {
 
 	// SharedBytesByBlock is the dynamic shared memory at each 1D size, for the driver's suggestion.
 	SharedBytesByBlock []int
+	// RoomFor is the least capacity of each buffer, so that the size that the driver suggests fits. It may be nil.
+	RoomFor []int64
 	// ElementPerBlock says of each buffer whether its length is the grid's at every size.
 	ElementPerBlock []bool
 }
@@ -60,6 +62,7 @@ func (j *Job) Add(more Addition) {
 // Capacities returns the most elements that any launch gives each buffer.
 func (j *Job) Capacities() []int64 {
 	capacities := make([]int64, len(j.Buffers))
+	copy(capacities, j.RoomFor)
 	for i, b := range j.Buffers {
 		for _, setup := range j.Setups {
 			capacities[i] = max(capacities[i], setup.Lengths[i])

@@ -57,7 +57,7 @@ func (p *probes) reserve(arena *memory.Arena, bytes int64) (host []byte, err err
 // StartProbe runs the instrumented copy once, after a flush as a sample would. Another thread sums up its records.
 // cubin is the copy with no register cap. If it is nil, the driver compiles that.
 func (s *Session) StartProbe(l Launch, cubin []byte) error {
-	s.copies[variant{code: s.variantOf(l).code, probe: true}] = cubin
+	s.instrumented[variant{code: s.variantOf(l).code, probe: true}] = cubin
 	p, probed := &s.probes, &Probed{}
 	p.results = append(p.results, probed)
 	fits, err := s.Fit([]Launch{l})

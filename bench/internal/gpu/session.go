@@ -31,16 +31,16 @@ type Session struct {
 	memory  *memory.Set
 	checker *check.Checker
 
-	modules []cuda.Module
-	codes   map[variant]*code
-	refused map[variant]error
-	copies  map[variant][]byte // instrumented cubins that the parent has assembled
-	probes  probes
+	modules      []cuda.Module
+	codes        map[variant]*code
+	refused      map[variant]error
+	instrumented map[variant][]byte // cubins that the parent has assembled
+	probes       probes
 }
 
-// Open loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
-func (c *Context) Open(job Job, space memory.Space) (*Session, error) {
-	s := &Session{Facts: Facts{Device: c.Device}, context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, copies: map[variant][]byte{}}
+// Load loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
+func (c *Context) Load(job Job, space memory.Space) (*Session, error) {
+	s := &Session{Facts: Facts{Device: c.Device}, context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, instrumented: map[variant][]byte{}}
 	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	for _, step := range []func() error{s.load, s.allocate, s.fillInputs} {

@@ -21,7 +21,7 @@ func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
 	if suggested, ok := e.Suggestion(); ok {
 		proposals = append(proposals, Proposal{suggested, Suggested})
 	}
-	return e.Evaluate(ctx, proposals, toExplainLosses(func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
+	return e.Evaluate(ctx, proposals, ifSeveralPass(func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
 		all, err := e.Describe(ctx, c.Configurations()...)
 		if err != nil {
 			return nil, err

@@ -16,7 +16,7 @@ import (
 func init() {
 	Register(Axis{
 		Name: results.VaryGrid, Sweep: sweepGrids, OneBlock: true, Check: checkGrids, FloorAdvice: "Give each thread more work, or raise --blocks-per-sm",
-		RefuseOwnChoices: func(c Choices) error {
+		CheckWhenUnused: func(c Choices) error {
 			if c.BlocksPerSM != 0 {
 				return errors.New("a count of blocks an SM applies only when the grid varies; add --vary grid")
 			}
@@ -65,7 +65,7 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 	for _, grid := range gridsUpTo(described[0], sms) {
 		proposals = append(proposals, Proposal{results.Configuration{Block: whole.Block, Grid: grid}, OnCurve})
 	}
-	return e.Evaluate(ctx, proposals, toExplainLosses(func(_ context.Context, _ Engine, passed []*results.Point) ([]Padding, error) {
+	return e.Evaluate(ctx, proposals, ifSeveralPass(func(_ context.Context, _ Engine, passed []*results.Point) ([]Padding, error) {
 		return occupancyCurve(passed[len(passed)-1]), nil
 	}))
 }

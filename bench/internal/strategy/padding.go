@@ -19,8 +19,8 @@ func occupancyCurve(base *results.Point) []Padding {
 	return []Padding{{Base: base, BlocksPerSM: slices.Compact(levels)}}
 }
 
-// toExplainLosses leaves out experiments where fewer than two points are right, since there is no loss then.
-func toExplainLosses(experiments Experiments) Experiments {
+// ifSeveralPass leaves out experiments where fewer than two points are right, since there is no loss then.
+func ifSeveralPass(experiments Experiments) Experiments {
 	return func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
 		if len(passed) < 2 {
 			return nil, nil

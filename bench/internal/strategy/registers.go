@@ -12,8 +12,8 @@ import (
 
 func init() {
 	Register(Axis{
-		Name: results.VaryRegisters, Sweep: sweepRegisters, OneBlock: true, Check: checkCaps, NeedsPTXTo: "be compiled under register caps",
-		RefuseOwnChoices: func(c Choices) error {
+		Name: results.VaryRegisters, Sweep: sweepRegisters, OneBlock: true, Check: checkCaps, NeedsPTXFor: "compiled under register caps",
+		CheckWhenUnused: func(c Choices) error {
 			if len(c.RegisterCaps) > 0 {
 				return errors.New("register caps apply only when the registers vary; add --vary registers")
 			}
@@ -55,7 +55,7 @@ func sweepRegisters(ctx context.Context, e Engine, c Choices) error {
 	for _, registers := range caps {
 		configurations = append(configurations, results.Configuration{Block: c.Blocks[0], RegisterCap: registers})
 	}
-	return e.Evaluate(ctx, propose(Contender, configurations...), toExplainLosses(padToLowest))
+	return e.Evaluate(ctx, propose(Contender, configurations...), ifSeveralPass(padToLowest))
 }
 
 // padToLowest pads each cap back down to the lowest occupancy, where only the code differs.

@@ -1,5 +1,6 @@
 // Package strategy has a file for each axis of a sweep. An axis proposes configurations and experiments,
-// and an Engine checks and times them. A new axis is one more file here, which calls Register.
+// and an Engine checks and times them. To measure along a new axis takes one more file here, which calls Register.
+// To store and show its runs, package results must know it too.
 package strategy
 
 import (
@@ -30,10 +31,10 @@ type Axis struct {
 	OneBlock bool
 	// Check needs no GPU. It returns the workload to start with.
 	Check func(c Choices, w *workload.Workload) (*workload.Workload, error)
-	// RefuseOwnChoices is called when another axis is swept.
-	RefuseOwnChoices func(c Choices) error
-	// NeedsPTXTo completes "it holds no PTX, so it cannot …".
-	NeedsPTXTo string
+	// CheckWhenUnused refuses this axis's own choices when another axis is swept.
+	CheckWhenUnused func(c Choices) error
+	// NeedsPTXFor completes "it holds no PTX, so it cannot be …".
+	NeedsPTXFor string
 	// FloorAdvice takes the usual advice's place when the kernel is too short for the timer.
 	FloorAdvice string
 }
@@ -105,8 +106,8 @@ func Choose(name results.Axis, c Choices, w *workload.Workload) (Axis, *workload
 		return axis, nil, fmt.Errorf("varying the %s takes one block size, not %d; give one, as in --blocks 256", name, len(c.Blocks))
 	}
 	for _, other := range axes {
-		if other.Name != name && other.RefuseOwnChoices != nil {
-			if err := other.RefuseOwnChoices(c); err != nil {
+		if other.Name != name && other.CheckWhenUnused != nil {
+			if err := other.CheckWhenUnused(c); err != nil {
 				return axis, nil, err
 			}
 		}

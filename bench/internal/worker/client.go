@@ -27,11 +27,11 @@ const (
 // Client drives one worker through one job after another. When a call fails the worker is gone, and the next call starts another.
 // The zero value is ready.
 type Client struct {
-	process      *process
-	leaving      *process // the last one that was asked to exit
-	surroundings string   // that process and devices were started in
-	devices      []results.Device
-	connectedTo  string // the UUID of the process's context
+	process     *process
+	leaving     *process // the last one that was asked to exit
+	inherited   string   // what process inherited, and devices were listed under
+	devices     []results.Device
+	connectedTo string // the UUID of the process's context
 
 	// These are the current job's.
 	job     *gpu.Job
@@ -42,17 +42,17 @@ type Client struct {
 	loaded  bool                         // into process
 }
 
-// surroundings is what a worker takes over from this process when it starts.
-func surroundings() string {
+// inherited is the folder and the environment that a new worker would get.
+func inherited() string {
 	folder, _ := os.Getwd() // one that is gone differs from the one before
 	return folder + "\x00" + strings.Join(os.Environ(), "\x00")
 }
 
 // Devices lists the visible GPUs. The worker that it asks has no context yet, and stays for the first job.
 func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
-	if now := surroundings(); now != c.surroundings {
+	if now := inherited(); now != c.inherited {
 		c.Stop()
-		c.surroundings, c.devices = now, nil
+		c.inherited, c.devices = now, nil
 	}
 	if c.devices == nil {
 		r, err := c.setUp(ctx, devicesRequest{})
@@ -112,9 +112,14 @@ func (c *Client) Connect(ctx context.Context, uuid string) error {
 // Open loads a job in the place of any other. A launch may take as long as timeout.
 // A new worker gets the job as it is then, so tell Add of whatever is added to it.
 func (c *Client) Open(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.Facts, error) {
-	c.Finish(ctx)
+	c.Unload(ctx)
 	c.job, c.device, c.timeout, c.took = job, uuid, timeout, map[gpu.Launch]time.Duration{}
-	return c.load(ctx)
+	idled := c.process != nil
+	facts, err := c.load(ctx)
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.died && idled { // most likely before this job
+		return c.load(ctx)
+	}
+	return facts, err
 }
 
 func (c *Client) load(ctx context.Context) (gpu.Facts, error) {
@@ -135,8 +140,8 @@ func (c *Client) load(ctx context.Context) (gpu.Facts, error) {
 	return r.Facts, err
 }
 
-// Finish unloads the job, which the next call for it loads again. The worker stays only if nothing of the job is left in it.
-func (c *Client) Finish(ctx context.Context) {
+// Unload unloads the job, which the next call for it loads again. The worker stays only if nothing of the job is left in it.
+func (c *Client) Unload(ctx context.Context) {
 	if !c.loaded {
 		return
 	}

@@ -130,7 +130,7 @@ func (p *process) died() error {
 	if p.kill() {
 		how = p.state.String()
 	}
-	return &Failure{Status: results.Fault, Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
+	return &Failure{died: true, Status: results.Fault, Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
 }
 
 // stop asks the child to close its context and exit.

@@ -23,6 +23,8 @@ type Failure struct {
 	Status  results.Status // what it makes of the size being launched; empty if the environment is to blame
 	NoGPU   bool
 	Input   bool // the kernel's code or its spec is to blame, at any size
+
+	died bool // the process did, with no reply
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -124,7 +126,7 @@ func (q connectRequest) serve(s *server, _ *reply) (err error) {
 }
 
 func (q openRequest) serve(s *server, r *reply) (err error) {
-	if s.session, err = s.context.Open(q.Job, &memory.Arena{}); err == nil {
+	if s.session, err = s.context.Load(q.Job, &memory.Arena{}); err == nil {
 		r.Facts = s.session.Facts
 	}
 	return err

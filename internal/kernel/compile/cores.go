@@ -1,29 +1,35 @@
 package compile
 
 import (
+	"context"
 	"runtime"
 	"syscall"
 
 	"golang.org/x/sync/semaphore"
 )
 
-// cores serves compilations in the order in which they were asked for, so the sweep that is next in a suite comes first.
+// cores bounds the compilations of all Compilers together, since a suite prepares many sweeps at once.
 var cores = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
-// inBackground runs a compiler at a low priority, so that it takes no time from the worker that is feeding the GPU.
-// A priority cannot be raised again, so the work gets a thread that ends with it. The programs that it starts inherit the priority.
-func inBackground(work func() error) <-chan error {
+type lowPriority struct{}
+
+// AtLowPriority is for compiling while the GPU works, so that the compiler gives way to the worker that feeds it.
+func AtLowPriority(ctx context.Context) context.Context {
+	return context.WithValue(ctx, lowPriority{}, true)
+}
+
+// onOwnThread runs a compiler on a thread that ends with it, because a priority cannot be raised again.
+// The programs that it starts inherit the priority.
+func onOwnThread(ctx context.Context, work func() error) <-chan error {
+	const niceness = 5 // which leaves it a quarter of a core that something else wants
 	done := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
-		// The call answers 20 less the nice value. If either fails, the compiler only competes on equal terms.
-		if priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil {
-			_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, 20-priority+lowerBy)
+		// The call answers 20 less the nice value. If either call fails, the compiler only competes on equal terms.
+		if priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil && ctx.Value(lowPriority{}) != nil {
+			_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, 20-priority+niceness)
 		}
 		done <- work()
 	}()
 	return done
 }
-
-// lowerBy leaves a compiler about a tenth of a core that something else wants.
-const lowerBy = 10

@@ -98,7 +98,7 @@ func (n nvcc) run(ctx context.Context, dir string, arguments []string) (output [
 	cmd := exec.CommandContext(ctx, n.path, arguments...)
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "TMPDIR="+dir), &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err = <-inBackground(func() (err error) {
+	err = <-onOwnThread(ctx, func() (err error) {
 		output, err = cmd.CombinedOutput()
 		return err
 	})

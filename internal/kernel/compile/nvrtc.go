@@ -62,7 +62,7 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 		cleaned[source.path] = plainfile.Text(source.content)
 	}
 	var output nvrtc.Output
-	done := inBackground(func() (err error) {
+	done := onOwnThread(ctx, func() (err error) {
 		output, err = r.library.Compile(nvrtc.Input{Source: u.text, Name: "sweep", Kernel: u.instance, Headers: cleaned, Options: options})
 		return err
 	})
