@@ -27,7 +27,7 @@ func (s *sweep) probe(ctx context.Context, points []*results.Point, progress fun
 		progress(float64(len(all)) / float64(len(points)))
 		end := len(all)
 		for us := 0.0; end < len(points) && us < probeGroupUS; end++ {
-			us += max(s.RoughUS(points[end]), 1000) // the host's part
+			us += s.RoughUS(points[end]) + 300 // for the host's part
 		}
 		var group []gpu.Probed
 		group, err = s.probeGroup(ctx, points[len(all):end])

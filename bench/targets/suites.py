@@ -1,6 +1,7 @@
-"""Whole suites against their targets: their speed beside an earlier sweep's, and that sharing a worker moves no mean."""
+"""Whole suites against their targets: their speed beside the first release's, and that sharing a worker moves no mean."""
 
 import json
+import math
 import statistics
 import tempfile
 import time
@@ -61,6 +62,13 @@ def describe(means: Means, others: Means) -> tuple[str, bool]:
     return text, within == len(changes)
 
 
+def surely_moved(point: Point, ours: Sequence[Night], theirs: Sequence[Night]) -> bool:
+    """A kernel of a few microseconds varies by more than 1% from one process to the next."""
+    now, before = ([night.means_us[point] for night in nights] for nights in (ours, theirs))
+    error = math.sqrt(statistics.variance(now) / len(now) + statistics.variance(before) / len(before))
+    return abs(statistics.mean(now) - statistics.mean(before)) > 0.01 * statistics.mean(before) + 2 * error
+
+
 def beside_earlier(name: str, suite: Path, binaries: tuple[str, str], runs: int, target: float) -> Iterator[Check]:
     turns = [[run_suite(binary, suite) for binary in binaries] for _ in range(runs)]
     ours, theirs = [turn[0] for turn in turns], [turn[1] for turn in turns]
@@ -68,9 +76,10 @@ def beside_earlier(name: str, suite: Path, binaries: tuple[str, str], runs: int,
     yield Check(f"{name}, {runs} runs of each", f"{now:.2f} against {before:.2f} s: {now / before:.2f}×", f"≤ {target}×", now <= target * before)
     samples = [round(statistics.mean(night.samples for night in nights)) for nights in (ours, theirs)]
     yield Check("its samples", f"{samples[0]:,} against {samples[1]:,}")
-    text, met = describe(average(ours), average(theirs))
-    yield Check("its means, averaged over the runs", text, "all", met)
-    yield Check("the earlier sweep's against its own other runs", describe(average(theirs[::2]), average(theirs[1::2]))[0])
+    yield Check("its means, averaged over the runs", describe(average(ours), average(theirs))[0])
+    yield Check("half the first release's runs against its others", describe(average(theirs[::2]), average(theirs[1::2]))[0])
+    moved = sum(surely_moved(point, ours, theirs) for point in theirs[0].means_us)
+    yield Check("means beyond 1% by more than two standard errors", str(moved), "0", moved == 0)
 
 
 def suites(sweep: Sweep) -> Iterator[Check]:

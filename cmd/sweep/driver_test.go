@@ -16,9 +16,9 @@ import (
 	"github.com/blocksweep/blocksweep/internal/store"
 )
 
-// driverCalls returns SYMBOL:N for a small sweep: the first call of each run of three, or with SWEEP_EVERY_CALL all of them.
+// driverCalls returns SYMBOL:N for a small sweep, with registers enough to need padding: the first call of each run of three, or with SWEEP_EVERY_CALL all of them.
 func driverCalls(m machine, flags string) (calls []string) {
-	m.with("STANDIN_SET=trace:1").sweep(flags).exits(0)
+	m.with("STANDIN_SET=registers:64,trace:1").sweep(flags).exits(0)
 	var symbols []string
 	seen := map[string]bool{}
 	for _, line := range m.logLines("call") {
@@ -45,7 +45,7 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 	for _, call := range calls {
 		symbol, _, _ := strings.Cut(call, ":")
 		fail := func(t *testing.T, code string) outcome {
-			m := newMachine(t, "STANDIN_FAIL_ONCE="+call, "STANDIN_SET=code:"+code)
+			m := newMachine(t, "STANDIN_FAIL_ONCE="+call, "STANDIN_SET=registers:64,code:"+code)
 			o := m.sweep(flags)
 			assert.NotContains(t, o.stderr, "goroutine")
 			assert.Zero(t, m.workersAlive())

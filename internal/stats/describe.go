@@ -4,6 +4,7 @@ package stats
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -55,7 +56,7 @@ func Describe(samples []float64) Series {
 	}
 	if s.HasInterval() {
 		s.stdErr = stat.StdErr(stat.StdDev(means, nil), float64(s.groups))
-		s.CI95 = t95(float64(s.groups-1)) * s.stdErr
+		s.CI95 = t95ByGroups()[s.groups] * s.stdErr
 	}
 	return s
 }
@@ -102,6 +103,14 @@ func groupMeans(samples []float64) []float64 {
 	}
 	return means
 }
+
+// t95ByGroups spares a root search each time a size is described, which the sampler does between batches.
+var t95ByGroups = sync.OnceValue(func() (table [maxGroups + 1]float64) {
+	for groups := 2; groups <= maxGroups; groups++ {
+		table[groups] = t95(float64(groups - 1))
+	}
+	return table
+})
 
 func t95(degreesOfFreedom float64) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: degreesOfFreedom}.Quantile(0.975)

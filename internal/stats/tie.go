@@ -30,6 +30,10 @@ func Tied(s, fastest Series, margin float64) bool {
 	if !s.HasInterval() || !fastest.HasInterval() || a+b == 0 {
 		return false
 	}
+	// Welch's degrees of freedom are at least the smaller series' own, so most sizes need no more than the table.
+	if difference > t95ByGroups()[min(s.groups, fastest.groups)]*math.Sqrt(a+b) {
+		return false
+	}
 	degreesOfFreedom := (a + b) * (a + b) / (a*a/float64(s.groups-1) + b*b/float64(fastest.groups-1))
 	return difference <= t95(degreesOfFreedom)*math.Sqrt(a+b)
 }

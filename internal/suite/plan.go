@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/count"
@@ -29,6 +31,7 @@ type Suite struct {
 	note    func(string)
 	out     *store.Folder
 	formats []chart.Format
+	drawing errgroup.Group
 
 	mutex   sync.Mutex // guards the index while the GPUs run
 	unsaved int        // sweeps that have ended since it was saved

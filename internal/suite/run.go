@@ -21,13 +21,12 @@ import (
 const mostIndexSaves = 100
 
 // Measure deals the sweeps out in turn and not by who is free, so that each meets the same card every night.
-// It returns only an error in saving, which stops every GPU.
+// It returns only an error in saving, which stops every GPU. Call Report next, since the last runs are still being drawn.
 func (s *Suite) Measure(ctx context.Context, gpus []results.Device) error {
 	group, ctx := errgroup.WithContext(ctx)
-	// Half the cores are left to the workers and the compiler.
-	drawing := make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
+	s.drawing.SetLimit(max(1, runtime.GOMAXPROCS(0)/2)) // the rest are for the workers and the compiler
 	for first, gpu := range gpus {
-		l := lane{Suite: s, gpu: gpu, runner: s.planner.Runner, group: group, drawing: drawing}
+		l := lane{Suite: s, gpu: gpu, runner: s.planner.Runner}
 		if first > 0 {
 			l.runner = &bench.Runner{Compiler: s.planner.Runner.Compiler}
 			defer l.runner.Close()
@@ -49,11 +48,9 @@ func (s *Suite) Measure(ctx context.Context, gpus []results.Device) error {
 // lane is one GPU, which runs its sweeps one after another.
 type lane struct {
 	*Suite
-	gpu     results.Device
-	runner  *bench.Runner
-	jobs    []*Job
-	group   *errgroup.Group
-	drawing chan struct{} // holds a value for each run that is being drawn
+	gpu    results.Device
+	runner *bench.Runner
+	jobs   []*Job
 }
 
 // measure saves each record at once, and draws it while the next sweep runs.
@@ -74,11 +71,7 @@ func (l *lane) measure(ctx context.Context) error {
 		case !run.Timing.Gated: // a busy host would be in the next sweep's times
 			err = draw()
 		default:
-			l.drawing <- struct{}{}
-			l.group.Go(func() error {
-				defer func() { <-l.drawing }()
-				return draw()
-			})
+			l.drawing.Go(draw)
 		}
 		if err != nil {
 			return err
@@ -143,7 +136,8 @@ func (s *Suite) saveIndex() error {
 }
 
 // Report reads the runs into the Index again, and writes the files that cover them all. It returns no report if a run cannot be read.
-func (s *Suite) Report() (*report.Document, error) {
+func (s *Suite) Report() (_ *report.Document, err error) {
+	defer func() { err = cmp.Or(s.drawing.Wait(), err) }()
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, j := range s.Jobs {

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/blocksweep/blocksweep/internal/printable"
 )
@@ -33,20 +35,45 @@ type htmlPart struct {
 	Paragraph string
 	Items     []string
 	Rows      []htmlRow // the first is the header
-	Chart     htmlChart
+	Chart     *htmlChart
 
 	ID, Title string // of a section
 	Open      bool
 	Parts     []htmlPart
 }
 
-// htmlChart is drawn only as the page reaches it, so that a long suite's charts are never all in memory.
-type htmlChart func(svg io.Writer) error
+// chartQueue draws a page's charts a few ahead of where it is being written, on all cores. A long suite's are never all in memory.
+type chartQueue struct {
+	charts  []func() (template.HTML, error)
+	started int
+}
 
-func (c htmlChart) SVG() (template.HTML, error) {
-	var svg strings.Builder
-	err := c(&svg)
-	return template.HTML(svg.String()), err // package chart has escaped its text
+type htmlChart struct {
+	queue *chartQueue
+	index int
+}
+
+// add returns nil for a part with no chart.
+func (q *chartQueue) add(draw func(svg io.Writer) error) *htmlChart {
+	if draw == nil {
+		return nil
+	}
+	q.charts = append(q.charts, sync.OnceValues(func() (template.HTML, error) {
+		var svg strings.Builder
+		err := draw(&svg)
+		return template.HTML(svg.String()), err // package chart has escaped its text
+	}))
+	return &htmlChart{q, len(q.charts) - 1}
+}
+
+// SVG is called once for each chart, in order.
+func (c *htmlChart) SVG() (template.HTML, error) {
+	q := c.queue
+	for ; q.started < min(len(q.charts), c.index+runtime.GOMAXPROCS(0)); q.started++ {
+		go q.charts[q.started]() //nolint:errcheck // its own call of SVG gets the same error
+	}
+	defer func() { q.charts[c.index] = nil }()
+	return q.charts[c.index]()
 }
 
 type htmlRow struct {
@@ -68,18 +95,18 @@ func (d *Document) HTML(w io.Writer) error {
 	// Should some text ever escape its quoting, it still cannot run or fetch anything.
 	sum := sha256.Sum256([]byte(pageScript))
 	policy := fmt.Sprintf("default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(sum[:]))
-	return page.Execute(w, htmlPage{d.title, strings.Join(d.details, " · "), policy, d.comparison, template.CSS(pageStyle), template.JS(pageScript), htmlParts(d.parts)})
+	return page.Execute(w, htmlPage{d.title, strings.Join(d.details, " · "), policy, d.comparison, template.CSS(pageStyle), template.JS(pageScript), htmlParts(d.parts, &chartQueue{})})
 }
 
-func htmlParts(parts []part) []htmlPart {
+func htmlParts(parts []part, charts *chartQueue) []htmlPart {
 	views := make([]htmlPart, len(parts))
 	for i, p := range parts {
-		views[i] = htmlPart{Paragraph: p.paragraph, Items: p.items, Chart: p.chart}
+		views[i] = htmlPart{Paragraph: p.paragraph, Items: p.items, Chart: charts.add(p.chart)}
 		if p.table != nil {
 			views[i].Rows = htmlRows(p.table)
 		}
 		if s := p.section; s != nil {
-			views[i].ID, views[i].Title, views[i].Open, views[i].Parts = s.id, s.title, s.notable, htmlParts(s.parts)
+			views[i].ID, views[i].Title, views[i].Open, views[i].Parts = s.id, s.title, s.notable, htmlParts(s.parts, charts)
 		}
 	}
 	return views

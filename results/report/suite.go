@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -25,17 +28,24 @@ func Suite(suite *results.Suite) *Document {
 	t.add("", "sweep", "status", "best", "mean µs", "ties", "occupancy", "GPU")
 	var sections []part
 	var remarks []string
+	var explaining errgroup.Group
+	explaining.SetLimit(runtime.GOMAXPROCS(0))
 	for i, s := range suite.Here() {
 		addSweepRow(t, s)
 		if s.Reason != "" {
 			remarks = append(remarks, s.Label()+": "+s.Reason)
 		}
 		if s.Run != nil {
-			details, parts := runParts(s.Run)
-			own := &section{id: sectionID(i), title: s.Label(), parts: append(paragraphParts(s.Run.Device.Name+" · "+strings.Join(details, " · ")), parts...)}
+			own := &section{id: sectionID(i), title: s.Label()}
 			sections, t.last().section = append(sections, own.part()), own.id
+			explaining.Go(func() error {
+				details, parts := runParts(s.Run)
+				own.parts = append(paragraphParts(s.Run.Device.Name+" · "+strings.Join(details, " · ")), parts...)
+				return nil
+			})
 		}
 	}
+	_ = explaining.Wait() // none fails
 	d.parts = slices.Concat(paragraphParts(elsewhere(suite)), []part{
 		{table: t}, {items: remarks}, {chart: func(w io.Writer) error { return chart.Overview(w, chart.SVG, suite) }},
 	}, sections)

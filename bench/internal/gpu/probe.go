@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
@@ -21,37 +24,30 @@ type Probed struct {
 }
 
 // readers is how many launches' records are summed up at once, while the GPU runs the next.
-const readers = 4
+const readers = 8
+
+// hostRecords are used again, because the first write to new memory takes longer than the copy.
+var hostRecords = sync.Pool{New: func() any { return new([]byte) }}
 
 // probes are the launches of instrumented copies since the last FinishProbes.
 type probes struct {
 	results []*Probed
-	reading sync.WaitGroup
+	reading errgroup.Group
 
 	records      cuda.Address // that a copy writes
 	recordsBytes int64
-	hostBuffers  chan []byte // those that no reader is using
 }
 
-// reserve makes room on the device, and waits for a buffer on the host.
-func (p *probes) reserve(arena *memory.Arena, bytes int64) (host []byte, err error) {
-	if p.hostBuffers == nil {
-		p.hostBuffers = make(chan []byte, readers)
-		for range readers {
-			p.hostBuffers <- nil
-		}
+func (p *probes) reserve(arena *memory.Arena, bytes int64) (err error) {
+	if bytes <= p.recordsBytes {
+		return nil
 	}
-	if bytes > p.recordsBytes {
-		const unit = 2 << 20 // what the driver takes anyway
-		p.recordsBytes = (bytes + unit - 1) / unit * unit
-		if err = arena.Free(p.records); err == nil {
-			p.records, err = arena.Alloc(p.recordsBytes)
-		}
+	const unit = 2 << 20 // what the driver takes anyway
+	p.recordsBytes = (bytes + unit - 1) / unit * unit
+	if err = arena.Free(p.records); err == nil {
+		p.records, err = arena.Alloc(p.recordsBytes)
 	}
-	if host = <-p.hostBuffers; int64(cap(host)) < bytes {
-		host = make([]byte, p.recordsBytes)
-	}
-	return host[:bytes], err
+	return err
 }
 
 // StartProbe runs the instrumented copy once, after a flush as a sample would. Another thread sums up its records.
@@ -77,36 +73,36 @@ func (s *Session) StartProbe(l Launch, cubin []byte) error {
 	}
 	d := s.Facts.Device
 	sampling := instrument.NewSampling(int64(l.Grid.Count()), d.SMs, fits[0].BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
-	records, err := s.record(v, l, sampling)
-	if err != nil {
+	host := hostRecords.Get().(*[]byte)
+	*host = slices.Grow((*host)[:0], int(sampling.Bytes()))[:sampling.Bytes()]
+	if err := s.record(v, l, sampling, *host); err != nil {
 		return err
 	}
-	p.reading.Go(func() {
-		defer func() { p.hostBuffers <- records }()
-		var err error
-		if probed.Activity, err = sampling.Activity(records, d.Limits.WarpsPerSM); err != nil {
+	p.reading.Go(func() (err error) {
+		defer hostRecords.Put(host)
+		if probed.Activity, err = sampling.Activity(*host, d.Limits.WarpsPerSM); err != nil {
 			probed.Refused = err.Error()
 		} else if l.CarveOutPct > 0 {
-			probed.MostBlocks = sampling.MostBlocks(records)
+			probed.MostBlocks = sampling.MostBlocks(*host)
 		}
+		return nil
 	})
 	return nil
 }
 
-// record launches a copy, and returns what its warps stored.
-func (s *Session) record(v variant, l Launch, sampling instrument.Sampling) ([]byte, error) {
+// record launches a copy, and reads what its warps stored into data.
+func (s *Session) record(v variant, l Launch, sampling instrument.Sampling, data []byte) error {
 	constant, _, err := s.codes[v].module.Variable(instrument.Variable)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p, stream := &s.probes, s.context.kernels.Stream
-	data, err := p.reserve(&s.memory.Arena, sampling.Bytes())
-	if err != nil {
-		return nil, err
+	if err := p.reserve(&s.memory.Arena, sampling.Bytes()); err != nil {
+		return err
 	}
 	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Arguments)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, step := range []func() error{
 		func() error { return constant.Write(sampling.Constant(uint64(p.records))) },
@@ -115,15 +111,15 @@ func (s *Session) record(v variant, l Launch, sampling instrument.Sampling) ([]b
 		func() error { return p.records.Read(data) },
 	} {
 		if err := step(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return data, nil
+	return nil
 }
 
 // FinishProbes returns an outcome for each StartProbe since it was last called.
 func (s *Session) FinishProbes() (all []Probed) {
-	s.probes.reading.Wait()
+	_ = s.probes.reading.Wait() // each has its own reason
 	for _, probed := range s.probes.results {
 		all = append(all, *probed)
 	}
@@ -141,6 +137,9 @@ func (s *Session) matchingCopy(l Launch, original Fit) (variant, Launch, error) 
 			return v, l, err
 		} else if err != nil {
 			return v, l, fmt.Errorf("the instrumented copy does not compile: %w", err)
+		}
+		if blocks, err := s.blocksPerSM(c, l); err != nil || blocks == original.BlocksPerSM {
+			return v, l, err
 		}
 		padding, err := s.padding(c, l, original.BlocksPerSM)
 		if err != nil {

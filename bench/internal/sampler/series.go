@@ -28,7 +28,11 @@ type series struct {
 // describe is called for every size after every round, though few sizes change in the later ones.
 func (s *series) describe() stats.Series {
 	if s.described.Samples != len(s.kept) {
-		s.described = stats.Describe(columns(s.kept).TimeUS)
+		times := make([]float64, len(s.kept))
+		for i, x := range s.kept {
+			times[i] = x.us
+		}
+		s.described = stats.Describe(times)
 	}
 	return s.described
 }

@@ -22,7 +22,7 @@ type writer struct {
 	name   string
 }
 
-// idle convicts the sizes that write nothing where another does. That needs no comparison of values,
+// idle fails the sizes that write nothing where another does. That needs no comparison of values,
 // so it holds for outputs that are not checked, and for a sum that is rightly zero.
 func (c *Checker) idle(p *results.Point, trial check.Trial) (complaint string) {
 	if c.job.UnitScale {

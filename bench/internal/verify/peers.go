@@ -18,7 +18,7 @@ import (
 type peers struct {
 	knownWrites []knownWrite
 	disputes    []dispute        // with the agreed sizes
-	again       []*results.Point // that disputed sizes which have since been convicted
+	again       []*results.Point // that disputed sizes which have since been found wrong
 	incomplete  []*results.Point // that left elements untouched, but may be alone in writing others
 	settled     bool             // the requested sizes have been judged, and no other launch may overturn that
 }
@@ -74,7 +74,7 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 	return "", true, nil
 }
 
-// writesMore convicts the agreed sizes if this one writes elements that they leave untouched.
+// writesMore fails the agreed sizes if this one writes elements that they leave untouched.
 func (c *Checker) writesMore(p *results.Point, differences []check.Difference) bool {
 	d, found := c.untouched(differences, helpers.Extra)
 	if !found || c.settled {

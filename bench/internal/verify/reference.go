@@ -96,7 +96,7 @@ func (r *reference) complaint(i int64, got float64, untouched bool, want expecta
 }
 
 // arbitrate asks the CPU reference about the elements in which two sizes differ. It returns what is wrong
-// with the size just tried, if anything, and convicts the agreed sizes if they are wrong.
+// with the size just tried, if anything, and fails the agreed sizes if they are wrong.
 func (c *Checker) arbitrate(ctx context.Context, tried *results.Point, differences []check.Difference) (string, error) {
 	triedName, keptName := c.axis.Name(tried), c.axis.Name(c.agreed[0])
 	var triedComplaint, keptComplaint string

@@ -49,7 +49,7 @@ func (c *Checker) Settle(ctx context.Context) error {
 	return nil
 }
 
-// retryIncomplete holds the agreed sizes against those that were convicted, some of them before the agreed ones were kept.
+// retryIncomplete holds the agreed sizes against those that were found wrong, some of them before the agreed ones were kept.
 func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) {
 	for _, p := range c.incomplete {
 		if err := c.regainKept(ctx); err != nil || !c.kept {

@@ -2,7 +2,7 @@
 //
 // The first size that passes is kept on the GPU, and every later size is compared with it whole. Where two differ,
 // a built-in's CPU reference decides. Without one, only elements that are left untouched can tell which is wrong.
-// Either may convict the kept size, and every size that agreed with it.
+// Either may fail the kept size, and every size that agreed with it.
 package verify
 
 import (

@@ -29,7 +29,7 @@ const (
 type Client struct {
 	process     *process
 	leaving     *process // the last one that was asked to exit
-	inherited   string   // what process inherited, and devices were listed under
+	inherited   string   // when devices were listed
 	devices     []results.Device
 	connectedTo string // the UUID of the process's context
 

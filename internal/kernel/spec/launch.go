@@ -49,7 +49,7 @@ func (w *problem) launch(sc *scope, block dim.Dim, shared formula, source worklo
 	file := w.spec.file
 	l := workload.Launch{
 		Block: block, Threads: int64(sc.get("threads")), Grid: sc.grid(),
-		SharedBytes: int(sc.whole("dynamic_shared", shared, 0, math.MaxInt32)), Source: source.Substitute(sc.spell),
+		SharedBytes: int(sc.whole("dynamic_shared", shared, 0, math.MaxInt32)), Source: workload.Substitute(source, sc.spell),
 		Bytes: sc.notNegative("bytes", file.Bytes), FLOPs: sc.notNegative("flops", file.FLOPs),
 	}
 	if launched := sc.get("grid") * sc.get("block"); launched > 2*limit.Count {

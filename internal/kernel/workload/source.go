@@ -23,7 +23,7 @@ type Source struct {
 var namePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
 
 // Substitute replaces each name in the defines' values and in the entry's template arguments.
-func (s Source) Substitute(replace func(name string) string) Source {
+func Substitute(s Source, replace func(name string) string) Source {
 	after := func(text, separator string) string {
 		if before, rest, found := strings.Cut(text, separator); found {
 			return before + separator + namePattern.ReplaceAllStringFunc(rest, replace)
@@ -40,7 +40,7 @@ func (s Source) Substitute(replace func(name string) string) Source {
 // SourceAt puts this block's size in the place of block, block_x, block_y and block_z.
 func SourceAt(s Source, block dim.Dim) Source {
 	sizes := map[string]int{"block": block.Count(), "block_x": block.X, "block_y": block.Y, "block_z": block.Z}
-	return s.Substitute(func(name string) string {
+	return Substitute(s, func(name string) string {
 		if size, ok := sizes[name]; ok {
 			return strconv.Itoa(size)
 		}

@@ -91,7 +91,7 @@ func (c *Checker) Keep() error {
 			b.keptLength = b.Length
 			err = cmp.Or(err, c.kernels.Stream.Copy(b.kept, b.Live, b.Bytes(b.Length)))
 			err = cmp.Or(err, b.reduceKept())
-			err = cmp.Or(err, c.set.Arena.Free(b.scales)) // they came from a size that has since been convicted
+			err = cmp.Or(err, c.set.Arena.Free(b.scales)) // they came from a size that has since been found wrong
 			b.scales = 0
 		}
 	}
