@@ -65,8 +65,8 @@ func (s *sweep) newPoint(c results.Configuration) *results.Point {
 }
 
 // setThreadCounts finds out whether the workload's grids hold the thread count fixed, but for rounding up to whole blocks.
-// The points then share one count, and otherwise each has what it launches. It returns the most that a whole grid has.
-func (s *sweep) setThreadCounts() (most int64) {
+// The points then share one count, and otherwise each has what it launches.
+func (s *sweep) setThreadCounts() {
 	points := slices.DeleteFunc(slices.Concat(s.points, s.suggestedAlone()), func(p *results.Point) bool { return p.Grid == 0 })
 	whole := func(p *results.Point) workload.Launch { return s.bound.launches[p.Base()] }
 	needed, shared := int64(0), int64(math.MaxInt64)
@@ -76,16 +76,16 @@ func (s *sweep) setThreadCounts() (most int64) {
 	// A grid that is the same at every size was not rounded up to anything.
 	fixedGrid := !slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).Grid.Count() != whole(points[0]).Grid.Count() })
 	vary := shared < needed || fixedGrid && slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).Threads != shared })
+	s.threads = 0
 	for _, p := range slices.Concat(points, s.padded) {
 		if p.Threads = shared; vary {
 			p.Threads = int64(whole(p).Grid.Count()) * int64(p.Block)
 		}
-		most = max(most, p.Threads)
+		s.threads = max(s.threads, p.Threads)
 		if grid := p.Configuration(s.plan.Vary).Grid; grid > 0 {
 			p.Threads = grid * int64(p.Block)
 		}
 	}
-	return most
 }
 
 // fit asks the driver about each point, and marks it as skipped or not run yet.

@@ -78,7 +78,7 @@ func (s *sweep) accept(ctx context.Context, proposals []strategy.Proposal) (*bat
 	if slices.Contains(points, s.suggested) {
 		b.suggested = s.suggestedAlone()
 	}
-	s.threads = s.setThreadCounts()
+	s.setThreadCounts()
 	return b, nil
 }
 

@@ -15,7 +15,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 	w, first, code := s.plan.workload, s.bound.launches[s.bound.job.First], s.bound.codeOf(s.bound.job.First)
 	run := &results.Run{
 		Format: results.Format, ToolVersion: version.String(), Started: started.UTC().Truncate(time.Millisecond),
-		Device: s.facts.Device,
+		Device: s.device,
 		Kernel: results.Kernel{
 			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),
 			Parameters: w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(),

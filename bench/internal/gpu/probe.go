@@ -71,7 +71,7 @@ func (s *Session) StartProbe(l Launch, cubin []byte) error {
 		probed.Refused = "the instrumented copy counts blocks in 32 bits"
 		return nil
 	}
-	d := s.Facts.Device
+	d := s.context.Device
 	sampling := instrument.NewSampling(int64(l.Grid.Count()), d.SMs, fits[0].BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
 	host := hostRecords.Get().(*[]byte)
 	*host = slices.Grow((*host)[:0], int(sampling.Bytes()))[:sampling.Bytes()]

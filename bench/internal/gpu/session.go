@@ -12,12 +12,10 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/results"
 )
 
-// Facts are what the driver says of the device and of the kernel on it.
+// Facts are what the driver says of the kernel on this device.
 type Facts struct {
-	Device         results.Device
 	Kernel         Fit // with no dynamic shared memory, and no BlocksPerSM
 	SuggestedBlock int
 }
@@ -40,7 +38,7 @@ type Session struct {
 
 // Load loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
 func (c *Context) Load(job Job, space memory.Space) (*Session, error) {
-	s := &Session{Facts: Facts{Device: c.Device}, context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, instrumented: map[variant][]byte{}}
+	s := &Session{context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, instrumented: map[variant][]byte{}}
 	s.probes.reading.SetLimit(readers)
 	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
@@ -71,7 +69,7 @@ func (s *Session) load() error {
 }
 
 func (s *Session) allocate() error {
-	flushBytes := clock.FlushBytes(s.Facts.Device, s.job.Cache)
+	flushBytes := clock.FlushBytes(s.context.Device, s.job.Cache)
 	needed := s.memory.NeededBytes() + s.checker.NeededBytes() + helpers.ReportBytes + clock.ReadingsBytes + flushBytes
 	free, err := cuda.FreeBytes()
 	if err == nil && needed > free {

@@ -28,7 +28,7 @@ func (c *code) configure(l Launch) error {
 
 // mostDynamicShared is what a block may take beside the code's static shared memory.
 func (s *Session) mostDynamicShared(c *code) int {
-	return s.Facts.Device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
+	return s.context.Device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
 }
 
 func (s *Session) blocksPerSM(c *code, l Launch) (int, error) {

@@ -17,7 +17,7 @@ func FuzzSpec(f *testing.F) {
 		spec, err := Parse(data, "../../../testdata/format-1/k.yaml")
 		var w *workload.Workload
 		if err == nil {
-			w, err = spec.Resolve(workload.Choices{})
+			w, err = spec.Kernel().Resolve(workload.Choices{})
 		}
 		var l workload.Launch
 		if err == nil {

@@ -67,7 +67,7 @@ func (s *Spec) checkThreadsCanBeSet(threads int64) error {
 	switch {
 	case threads < 0:
 		return fmt.Errorf("the thread count %d is negative", threads)
-	case !f.given() || namePattern.MatchString(f.Text) && !slices.ContainsFunc(s.file.Parameters, follows):
+	case !f.given() || workload.NamePattern.MatchString(f.Text) && !slices.ContainsFunc(s.file.Parameters, follows):
 		return errors.New("the spec does not say how a thread count sizes its problem, so set a parameter instead, as with --set")
 	}
 	return nil

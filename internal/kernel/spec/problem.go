@@ -32,11 +32,6 @@ func (s *Spec) Kernel() *workload.Kernel {
 	return workload.NewKernel(s.Source, description, s.produce)
 }
 
-// Resolve is the Kernel's, with the spec's own Source.
-func (s *Spec) Resolve(choices workload.Choices) (*workload.Workload, error) {
-	return s.produce(s.Source, choices)
-}
-
 func (s *Spec) produce(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
 	choices.SMs = cmp.Or(choices.SMs, typicalSMs)
 	if s.expect != nil && source.Path != s.Source.Path {
@@ -142,5 +137,5 @@ func (s *Spec) UsualBlock() dim.Dim {
 }
 
 func namesSMs(text string) bool {
-	return slices.Contains(namePattern.FindAllString(text, -1), "sms")
+	return slices.Contains(workload.NamePattern.FindAllString(text, -1), "sms")
 }

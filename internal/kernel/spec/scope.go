@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,8 +102,6 @@ func (s *scope) notNegative(what string, f formula) float64 {
 	}
 	return value
 }
-
-var namePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
 
 // spell returns the number that a name in C++ text stands for, or else the name.
 func (s *scope) spell(name string) string {

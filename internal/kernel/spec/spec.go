@@ -93,9 +93,6 @@ func (s *Spec) readBlocks() (err error) {
 // Name returns the spec's own name, or else its file's.
 func (s *Spec) Name() string { return s.file.Name }
 
-// Blocks returns the sizes to sweep unless the user chooses: the spec's own, or else a range that suits its threads' dimensions.
-func (s *Spec) Blocks() []dim.Dim { return slices.Clone(s.blocks) }
-
 // Parameters lists what users may set.
 func (s *Spec) Parameters() []workload.Parameter {
 	list := make([]workload.Parameter, len(s.file.Parameters))

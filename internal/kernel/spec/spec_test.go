@@ -28,7 +28,7 @@ func launchOf(text, dir string, choices workload.Choices, sides ...int) (workloa
 	if err != nil {
 		return workload.Launch{}, err
 	}
-	w, err := spec.Resolve(choices)
+	w, err := spec.Kernel().Resolve(choices)
 	if err != nil {
 		return workload.Launch{}, err
 	}
@@ -215,7 +215,7 @@ func TestTheSchemaAndTheManualHaveEveryKey(t *testing.T) {
 func TestABuiltinMayAskForTheSMs(t *testing.T) {
 	spec, err := Builtin(fstest.MapFS{"k/spec.yaml": {Data: []byte("file: k.ptx\ngrid: 2 * sms")}, "k/k.ptx": {}}, "k", nil)
 	require.NoError(t, err)
-	w, err := spec.Resolve(workload.Choices{})
+	w, err := spec.Kernel().Resolve(workload.Choices{})
 	require.NoError(t, err)
 	require.NotNil(t, w.WithSMs)
 	w, err = w.WithSMs(7)
@@ -228,5 +228,5 @@ func TestABuiltinMayAskForTheSMs(t *testing.T) {
 func TestTheDefault3DShapesHaveTheFlatSquares(t *testing.T) {
 	spec, err := Parse([]byte("file: k.cu\nthreads: [64, 64, 64]"), "k.yaml")
 	require.NoError(t, err)
-	assert.Subset(t, spec.Blocks(), []dim.Dim{dim.Of(32, 32, 1), dim.Of(16, 16, 1), dim.Of(8, 8, 8)})
+	assert.Subset(t, spec.Kernel().Description().Blocks, []dim.Dim{dim.Of(32, 32, 1), dim.Of(16, 16, 1), dim.Of(8, 8, 8)})
 }

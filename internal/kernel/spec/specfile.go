@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
 )
@@ -173,7 +174,7 @@ func (f specFile) checkNames() error {
 	}
 	for i, name := range names {
 		switch {
-		case namePattern.FindString(name.Text) != name.Text || name.Text == "":
+		case workload.NamePattern.FindString(name.Text) != name.Text || name.Text == "":
 			return name.Errorf("%q cannot be a name; use letters, digits and _", name.Text)
 		case Reserved(name.Text):
 			return name.Errorf("sweep itself defines %s; choose another name", name.Text)

@@ -20,13 +20,14 @@ type Source struct {
 	Options []string // for the compiler
 }
 
-var namePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
+// NamePattern matches a name, in a formula as in C++.
+var NamePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
 
 // Substitute replaces each name in the defines' values and in the entry's template arguments.
 func Substitute(s Source, replace func(name string) string) Source {
 	after := func(text, separator string) string {
 		if before, rest, found := strings.Cut(text, separator); found {
-			return before + separator + namePattern.ReplaceAllStringFunc(rest, replace)
+			return before + separator + NamePattern.ReplaceAllStringFunc(rest, replace)
 		}
 		return text
 	}
