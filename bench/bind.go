@@ -45,8 +45,9 @@ type binding struct {
 
 // compiled is the outcome of loading one source.
 type compiled struct {
-	code *compile.Code
-	err  error
+	code   *compile.Code
+	steers []string // from whyEachSteers
+	err    error
 }
 
 func keyOf(source workload.Source) string {
@@ -68,7 +69,8 @@ func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error)
 		return nil, blameInput(cmp.Or(rejection, fmt.Errorf("no block size is left, because %s; choose other sizes", b.launches[configurations[0]].Refused)))
 	}
 	b.job.First = added[0]
-	if err := cmp.Or(b.askCompiler(ctx), b.chooseRestored(added)); err != nil {
+	b.chooseRestored(added)
+	if err := b.askCompiler(ctx); err != nil {
 		return nil, blameInput(err)
 	}
 	if err := b.addHelpers(ctx); err != nil {
@@ -83,7 +85,8 @@ func (b *binding) add(ctx context.Context, configurations []results.Configuratio
 	codes, capacities, reasons := len(b.job.Codes), b.job.Capacities(), slices.Clone(b.restoreReasons)
 	added, _, err := b.addSetups(ctx, configurations)
 	if err == nil {
-		err = cmp.Or(b.chooseRestored(added), b.checkReferenceCovers(added))
+		b.chooseRestored(added)
+		err = b.checkReferenceCovers(added)
 	}
 	more = gpu.Addition{Codes: b.job.Codes[codes:], Setups: map[results.Configuration]gpu.Setup{}}
 	for _, c := range added {
@@ -149,29 +152,31 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 	return added, rejection, nil
 }
 
-// compileAll compiles the different sources side by side.
+// compileAll compiles the different sources side by side. It reads each code at once, while slower ones still compile.
 func (b *binding) compileAll(ctx context.Context, configurations []results.Configuration) {
-	var sources []workload.Source
+	var launches []workload.Launch // one for each new source
 	for _, c := range configurations {
-		if source := b.launches[c].Source; b.compiled[keyOf(source)] == nil {
-			b.compiled[keyOf(source)], sources = &compiled{}, append(sources, source)
+		if l := b.launches[c]; b.compiled[keyOf(l.Source)] == nil {
+			b.compiled[keyOf(l.Source)], launches = &compiled{}, append(launches, l)
 		}
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var mutex sync.Mutex
 	done := 0
-	for _, source := range sources {
+	for _, l := range launches {
 		group.Go(func() error {
-			made := b.compiled[keyOf(source)]
-			made.code, made.err = b.compiler.Load(ctx, source, b.arch)
+			made := b.compiled[keyOf(l.Source)]
+			if made.code, made.err = b.compiler.Load(ctx, l.Source, b.arch); made.err == nil {
+				made.steers, made.err = whyEachSteers(made.code, l.Arguments, b.job.Buffers)
+			}
 			mutex.Lock()
 			defer mutex.Unlock()
 			if made.err == nil {
 				b.startInstrumenting(ctx, made.code) // on the core that is now free
 			}
-			if done++; compile.IsCUDA(source.Path) {
-				b.progress(float64(done) / float64(len(sources)))
+			if done++; compile.IsCUDA(l.Source.Path) {
+				b.progress(float64(done) / float64(len(launches)))
 			}
 			return nil
 		})

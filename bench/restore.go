@@ -2,13 +2,10 @@ package bench
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/ptx"
@@ -17,44 +14,26 @@ import (
 
 // chooseRestored decides which outputs get their first content back before every sample, so that a sample does the work that was checked.
 // It reads the code and not the times, which would miss a slow drift and could decide otherwise each night.
-func (b *binding) chooseRestored(added []results.Configuration) error {
-	undecided := func(buffer workload.Buffer) bool {
-		return buffer.Use != workload.In && buffer.Restore == workload.IfItSteers
-	}
-	if !slices.ContainsFunc(b.job.Buffers, undecided) {
-		return nil
-	}
-	var setups []gpu.Setup // one for each code
+func (b *binding) chooseRestored(added []results.Configuration) {
 	for _, c := range slices.SortedFunc(slices.Values(added), func(x, y results.Configuration) int { return dim.Compare(x.Block, y.Block) }) {
-		if setup := b.job.Setups[c]; !slices.ContainsFunc(setups, func(other gpu.Setup) bool { return other.Code == setup.Code }) {
-			setups = append(setups, setup)
-		}
-	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	reasons := make([][]string, len(setups))
-	for i, setup := range setups {
-		group.Go(func() (err error) {
-			reasons[i], err = b.whyEachSteers(setup)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for _, found := range reasons {
-		for i, reason := range found {
+		for i, reason := range b.compiled[keyOf(b.launches[c].Source)].steers {
 			if buffer := &b.job.Buffers[i]; undecided(*buffer) && reason != "" {
 				buffer.Restore, b.restoreReasons[i] = workload.Always, reason
 			}
 		}
 	}
-	return nil
+}
+
+func undecided(buffer workload.Buffer) bool {
+	return buffer.Use != workload.In && buffer.Restore == workload.IfItSteers
 }
 
 // whyEachSteers returns a reason for each buffer, which is empty if the time cannot depend on its content.
-func (b *binding) whyEachSteers(setup gpu.Setup) ([]string, error) {
-	buffers, code := b.job.Buffers, b.codes[setup.Code]
+// It returns none if the spec leaves nothing to decide.
+func whyEachSteers(code *compile.Code, arguments []workload.Value, buffers []workload.Buffer) ([]string, error) {
+	if !slices.ContainsFunc(buffers, undecided) {
+		return nil, nil
+	}
 	reasons := make([]string, len(buffers))
 	if code.PTX == "" {
 		for i, buffer := range buffers {
@@ -68,7 +47,7 @@ func (b *binding) whyEachSteers(setup gpu.Setup) ([]string, error) {
 	for i := range places {
 		places[i] = ptx.Place{Parameter: -1, Offset: i} // unless found below, its address is in a constant
 	}
-	for parameter, argument := range setup.Arguments {
+	for parameter, argument := range arguments {
 		for _, p := range argument.Pointers {
 			places[p.Buffer] = ptx.Place{Parameter: parameter, Offset: p.Offset}
 		}

@@ -117,5 +117,8 @@ func (c *Compiler) sameWith(ctx context.Context, code *Code, name string, others
 
 // SameAs reports whether two compilations of one source made the same code.
 func (c *Code) SameAs(other *Code) bool {
-	return pathHashPattern.ReplaceAllString(c.PTX, "") == pathHashPattern.ReplaceAllString(other.PTX, "")
+	// By the line, since the pattern is slow and most lines are equal.
+	return slices.EqualFunc(strings.Split(c.PTX, "\n"), strings.Split(other.PTX, "\n"), func(a, b string) bool {
+		return a == b || pathHashPattern.ReplaceAllString(a, "") == pathHashPattern.ReplaceAllString(b, "")
+	})
 }
