@@ -46,7 +46,7 @@ type binding struct {
 // compiled is the outcome of loading one source.
 type compiled struct {
 	code   *compile.Code
-	steers []string // from whyEachSteers
+	steers []string // by buffer: why the kernel's time may depend on its content
 	err    error
 }
 
@@ -152,7 +152,7 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 	return added, rejection, nil
 }
 
-// compileAll compiles the different sources side by side. It reads each code at once, while slower ones still compile.
+// compileAll compiles the different sources side by side. Each one's PTX is searched as soon as it is ready, while the rest still compile.
 func (b *binding) compileAll(ctx context.Context, configurations []results.Configuration) {
 	var launches []workload.Launch // one for each new source
 	for _, c := range configurations {
