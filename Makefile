@@ -24,6 +24,12 @@ FUZZTIME = 1m
 CUDA_SOURCES = $(wildcard kernels/*/*.cu) bench/internal/gpu/helpers/helpers.cu $(wildcard bench/testdata/*.cu)
 COMPILE_PTX = $(NVCC) -ptx -arch=compute_50 -Wno-deprecated-gpu-targets
 
+# The library that `sweep profile` loads into a program is embedded in the binary; cgo/preload knows it by this hash.
+ifeq ($(or $(CGO_ENABLED),$(shell go env CGO_ENABLED 2>/dev/null)),1)
+PRELOAD_DIR = cgo/preload/library
+PRELOAD := $(PRELOAD_DIR)/$(firstword $(shell cat $(sort $(wildcard $(PRELOAD_DIR)/*.[cht]*)) | sha256sum)).so
+endif
+
 PREFIX ?= /usr/local
 # Some shells leave the ~ of PREFIX=~/.local alone.
 ifneq ($(filter ~/%,$(firstword $(PREFIX))),)
@@ -34,8 +40,12 @@ RELEASE = sweep-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 .PHONY: build build-gpu-tests install uninstall dist run test fuzz test-gpu bench lint ptx check-ptx need-cuda-12.0 clean
 
-build:
+build: $(PRELOAD)
 	go build $(GOBUILD) -o "$(BIN)/sweep" ./cmd/sweep
+
+cgo/preload/library/%.so:
+	rm -f $(@D)/*.so
+	$(CC) @$(@D)/compile_flags.txt -shared -s -Wl,-Bsymbolic -o $@ $(@D)/*.c -ldl
 
 build-gpu-tests:
 	go test -c $(GOBUILD) -o "$(BIN)/gpu.test" ./bench
@@ -97,6 +107,7 @@ lint:
 	go vet ./...
 	golangci-lint run
 	CGO_ENABLED=0 GOOS=darwin golangci-lint run --tests=false --disable=unused,unparam ./cmd/sweep
+	clang-tidy --quiet cgo/preload/library/*.c
 	actionlint
 	shellcheck .ci/run nightly/*.sh nightly/*.sbatch
 	ruff check
@@ -117,6 +128,6 @@ need-cuda-12.0:
 		{ echo "this needs nvcc 12.0: set NVCC=/path/to/nvcc (docs/development.md says how to get it)"; exit 1; }
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist cgo/preload/library/*.so
 
 -include nightly/nightly.mk

@@ -61,11 +61,14 @@ func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error)
 		launches: map[results.Configuration]workload.Launch{}, compiled: map[string]*compiled{}, instrumented: map[*compile.Code]*assembly{},
 	}
 	configurations := plan.choices().Configurations()
+	if snapshot := plan.workload.Snapshot; snapshot != nil { // whose own launch is the measure of the others
+		configurations = slices.Insert(configurations, 0, results.Configuration{Block: snapshot.Launch.Block})
+	}
 	added, rejection, err := b.addSetups(ctx, configurations)
 	switch {
 	case err != nil:
 		return nil, blameInput(err)
-	case len(added) == 0:
+	case len(added) == 0, plan.workload.Snapshot != nil && added[0] != configurations[0]:
 		return nil, blameInput(cmp.Or(rejection, fmt.Errorf("no block size is left, because %s; choose other sizes", b.launches[configurations[0]].Refused)))
 	}
 	b.job.First = added[0]
@@ -100,7 +103,7 @@ func newJob(plan resolvedPlan) gpu.Job {
 	w := plan.workload
 	job := gpu.Job{
 		Rules: check.Rules{Buffers: slices.Clone(w.Buffers), HasReference: w.Reference != nil},
-		Cache: plan.Cache, NoGuards: plan.NoGuards, Name: w.Name, Constants: w.Constants,
+		Cache: plan.Cache, NoGuards: plan.NoGuards, Name: w.Name, Constants: w.Constants, Snapshot: w.Snapshot,
 		Setups: map[results.Configuration]gpu.Setup{}, Makers: map[string]int{},
 	}
 	for i, b := range job.Buffers {
@@ -218,13 +221,21 @@ func (b *binding) addHelpers(ctx context.Context) error {
 
 // addCode returns the code's place in the job. Only the kernel that is swept must have every constant.
 func (b *binding) addCode(code *compile.Code, arguments []workload.Value, swept bool) (int, error) {
-	if err := code.Accepts(arguments, b.job.Buffers); err != nil {
+	if err := code.Accepts(arguments, b.job.Buffers); err != nil && b.job.Snapshot != nil {
+		return 0, fmt.Errorf("the parameters of %s are not those that were captured, in number or in size; undo that edit, or profile the program again", code.Name)
+	} else if err != nil {
 		return 0, err
 	}
 	if i := slices.Index(b.codes, code); i >= 0 {
 		return i, nil
 	}
 	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Uses.Barriers, Variables: code.Variables()}
+	if snapshot := b.job.Snapshot; snapshot != nil {
+		added.Variables = nil // the snapshot restores them
+		for _, region := range snapshot.Regions {
+			added.Regions = append(added.Regions, code.SameVariable(region.Symbol))
+		}
+	}
 	for _, constant := range b.job.Constants {
 		symbol, err := code.Symbol(constant.Name, constant.Size)
 		if err != nil && swept {

@@ -26,12 +26,18 @@ func (b *binding) askCompiler(ctx context.Context) (err error) {
 			}
 		}
 	}
+	if w.Snapshot != nil {
+		return nil // its structs are the program's own bytes
+	}
 	b.structDoubts, err = b.compiler.CheckStructs(ctx, first, b.job.Setups[b.job.First].Arguments, w)
 	return err
 }
 
 // doubts lists what the code seems to need and the spec does not give. A kernel may well run without, and do something else.
 func (b *binding) doubts() (doubts []string) {
+	if b.job.Snapshot != nil {
+		return nil
+	}
 	first := b.job.Setups[b.job.First]
 	code := b.codes[first.Code]
 	if code.Uses.DynamicShared && first.SharedBytes == 0 {

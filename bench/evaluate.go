@@ -111,6 +111,9 @@ func (s *sweep) checkProposals(ctx context.Context, b *batch) error {
 }
 
 func (s *sweep) check(ctx context.Context, points []*results.Point) error {
+	if s.replayed != nil {
+		return s.checkReplays(ctx, points)
+	}
 	// A grid that covers the whole workload must come before those that are compared with it.
 	chosenGrid := func(p *results.Point) int64 { return p.Configuration(s.plan.Vary).Grid }
 	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(chosenGrid(b), chosenGrid(a)) })

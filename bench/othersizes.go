@@ -23,7 +23,7 @@ func (b *binding) surveyOtherSizes() {
 	for _, setup := range b.job.Setups {
 		note(setup.Launch)
 	}
-	if b.plan.shaped() || b.plan.axis.OneBlock {
+	if b.plan.shaped() || b.plan.axis.OneBlock || b.job.Snapshot != nil {
 		return
 	}
 	for size := occupancy.WarpSize; size <= dim.LargestBlock; size += occupancy.WarpSize {

@@ -46,7 +46,9 @@ type Plan struct {
 	Seed    uint64            // of the inputs and the order of the sizes; 1 if 0
 
 	Blocks []kernels.Dim // one size, unless the block is what varies; the kernel's own if empty
-	Vary   results.Axis  // the block if empty
+	// Current is the size in use. It is always measured, and the gain is stated against it. If it is zero, the kernel may name one.
+	Current kernels.Dim
+	Vary    results.Axis // the block if empty
 	// BlocksPerSM is the largest grid when the grid varies; 0 goes just past three waves. The kernel's own size is then ignored.
 	BlocksPerSM int
 	// RegisterCaps are tried when the registers vary; if empty, every multiple of 8 from 24, below the kernel's own count.
@@ -54,7 +56,7 @@ type Plan struct {
 
 	NoGuards bool          // leave out the guard zones, so that compute-sanitizer sees each buffer's real ends
 	Exact    bool          // skip sizes that do not divide the threads
-	Cache    results.Cache // cold if empty
+	Cache    results.Cache // if empty, cold, or for a capture the state that matched its program
 	Repeats  int           // samples of each size; 0 is adaptive
 	Timeout  time.Duration // for one launch; 10 s if 0
 	Device   string        // an index, or a UUID or the start of one; the first GPU if empty
@@ -77,16 +79,16 @@ func (p Plan) resolve() (r resolvedPlan, err error) {
 	if p.Kernel == nil || p.Kernel.Name() == "" {
 		return resolvedPlan{Plan: p}, blameInput(errors.New("the plan has no kernel; take one from kernels.Builtin or kernels.Load"))
 	}
+	kernel := (*workload.Kernel)(p.Kernel)
+	description := kernel.Description()
+	if p.Cache == "" && description.WarmCache {
+		p.Cache = results.Warm
+	}
 	p.Cache, p.Timeout, p.Device = cmp.Or(p.Cache, results.Cold), cmp.Or(p.Timeout, defaultTimeout), cmp.Or(p.Device, firstDevice)
 	p.Seed, p.Vary = cmp.Or(p.Seed, 1), cmp.Or(p.Vary, results.VaryBlock)
-	kernel := (*workload.Kernel)(p.Kernel)
-	if len(p.Blocks) == 0 && strategy.TakesOneBlock(p.Vary) {
-		p.Blocks = []kernels.Dim{kernel.Description().UsualBlock}
-	} else if len(p.Blocks) == 0 {
-		p.Blocks = kernel.Description().Blocks
-	}
+	p.chooseBlocks(description)
 	r.Plan = p
-	w, err := kernel.Resolve(workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed})
+	w, err := kernel.Resolve(workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed, OwnSizes: !slices.Equal(p.Blocks, description.Blocks)})
 	if err == nil {
 		err = p.validate()
 	}
@@ -97,6 +99,26 @@ func (p Plan) resolve() (r resolvedPlan, err error) {
 		err = p.validateSizes(w)
 	}
 	return r, blameInput(err)
+}
+
+// chooseBlocks gives the same again for a plan that it has been through.
+func (p *Plan) chooseBlocks(description workload.Description) {
+	none := kernels.Dim{}
+	if p.Current = cmp.Or(p.Current, description.Current); strategy.TakesOneBlock(p.Vary) {
+		if len(p.Blocks) == 0 {
+			p.Blocks = []kernels.Dim{cmp.Or(p.Current, description.UsualBlock)}
+		}
+		p.Current = none
+	} else if len(p.Blocks) == 0 {
+		p.Blocks = description.Blocks
+	}
+	if p.Current != none && !slices.Contains(p.Blocks, p.Current) {
+		at := slices.IndexFunc(p.Blocks, func(block kernels.Dim) bool { return dim.Compare(block, p.Current) > 0 })
+		if at < 0 {
+			at = len(p.Blocks)
+		}
+		p.Blocks = slices.Insert(slices.Clone(p.Blocks), at, p.Current)
+	}
 }
 
 func (p Plan) choices() strategy.Choices {

@@ -79,7 +79,7 @@ func (q *queue) prepare(plan Plan, current bool) *preparation {
 	var device results.Device
 	var noDevice error
 	if w := resolved.workload; compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.WithSMs != nil {
-		if device, noDevice = q.findDevice(resolved, current); compile.IsCUDA(w.Source.Path) {
+		if device, noDevice = q.findDevice(resolved, current); compile.IsCUDA(w.Source.Path) && w.Snapshot == nil { // whose context must wait for its addresses
 			p.compilesFor = device.UUID
 		}
 	}

@@ -29,6 +29,12 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 	if i := slices.Index(s.points, s.suggested); i >= 0 {
 		run.Suggested = &run.Points[i]
 	}
+	if s.replayed != nil {
+		run.Replay, run.Kernel.CheckedAgainst = &s.replayed.Replay, results.ProgramResult
+	}
+	if s.plan.Current != (results.Dim{}) {
+		run.Settings.Current = new(s.plan.Current)
+	}
 	if s.plan.Repeats > 0 {
 		run.Settings.Repeats = new(s.plan.Repeats)
 	}

@@ -19,10 +19,11 @@ import (
 
 // sweep is one plan under way. It is the strategy.Engine of the plan's axis.
 type sweep struct {
-	plan    resolvedPlan
-	bound   *binding
-	client  *worker.Client
-	checker *verify.Checker
+	plan     resolvedPlan
+	bound    *binding
+	client   *worker.Client
+	checker  *verify.Checker
+	replayed *replayed // takes the checker's place for a snapshot; otherwise nil
 
 	// The Runner sets these once it is this sweep's turn.
 	device       results.Device
@@ -61,7 +62,10 @@ func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error
 		return nil, err
 	}
 	recorder := telemetry.Start(s.device.UUID, started)
-	err := s.plan.axis.Sweep(ctx, s, s.plan.choices())
+	err := s.learn(ctx)
+	if err == nil {
+		err = s.plan.axis.Sweep(ctx, s, s.plan.choices())
+	}
 	wall := time.Since(started)
 	log := recorder.Stop()
 	if len(s.points) == 0 {

@@ -88,7 +88,7 @@ func (s *sweep) occupancyMismatch() string {
 
 func threadsVary(run *results.Run) string {
 	least, most := run.ThreadRange()
-	if least == most || run.Points[0].Configuration(run.Settings.Vary).Grid > 0 {
+	if least == most || run.Replay != nil || run.Points[0].Configuration(run.Settings.Vary).Grid > 0 {
 		return ""
 	}
 	return fmt.Sprintf("the spec's grid does not hold the thread count fixed: it goes from %s to %s. "+
@@ -106,7 +106,7 @@ func (s *sweep) writesNothing(run *results.Run) string {
 		written += o.Written
 	}
 	switch {
-	case written == 0 && len(timed(s.points)) > 0 && len(s.checker.Variables) == 0:
+	case written == 0 && len(timed(s.points)) > 0 && len(s.checker.Variables) == 0 && run.Replay == nil:
 		return "the kernel writes nothing, so the times may be of no real work. Check its arguments, and which buffers are outputs"
 	case idle != nil:
 		return "the kernel writes nothing to " + strings.Join(idle, ", ") + ". Check its arguments, and which buffers are outputs"

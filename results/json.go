@@ -81,7 +81,7 @@ func decode(data []byte) (*Run, error) {
 }
 
 // unmarshal carries on past a field of another type, so that a newer format is still recognised as one.
-func unmarshal[T Run | Suite](data []byte, record *T) error {
+func unmarshal[T Run | Suite | Profile](data []byte, record *T) error {
 	data = plainfile.UTF8(data)
 	if bytes.Count(data, []byte("{")) > limit.RecordObjects || bytes.Count(data, []byte(",")) > limit.RecordValues {
 		return fmt.Errorf("it has more than the limit of %s or %s", count.Of(limit.RecordObjects, "object"), count.Of(limit.RecordValues, "value"))

@@ -40,6 +40,9 @@ type Run struct {
 	// Outputs is nil if no size passed its check, and in records that are older than the field.
 	Outputs []Output `json:"outputs,omitempty"`
 
+	// Replay is nil unless the kernel is a capture.
+	Replay *Replay `json:"replay,omitempty"`
+
 	Telemetry []Reading `json:"telemetry"` // empty without NVML
 }
 
@@ -82,10 +85,11 @@ type Standard string
 
 // The standards.
 const (
-	CPUReference Standard = "cpu-reference" // a built-in's
-	OwnReference Standard = "reference"     // the spec's expected files or reference kernel
-	OtherSizes   Standard = "other-sizes"
-	Unchecked    Standard = "nothing"
+	CPUReference  Standard = "cpu-reference" // a built-in's
+	OwnReference  Standard = "reference"     // the spec's expected files or reference kernel
+	ProgramResult Standard = "program"       // what a captured launch left in memory
+	OtherSizes    Standard = "other-sizes"
+	Unchecked     Standard = "nothing"
 )
 
 // Cache is the state of the L2 cache when a sample starts.
@@ -105,6 +109,7 @@ type Settings struct {
 	Seed           uint64  `json:"seed"`
 	Exact          bool    `json:"exact"`
 	TimeoutSeconds float64 `json:"timeout_seconds"`
+	Current        *Dim    `json:"current,omitempty"` // the block in use, which is among the points
 }
 
 // Timing describes the conditions of the samples.

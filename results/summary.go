@@ -21,6 +21,10 @@ type Summary struct {
 	FloorUS    *float64 `json:"floor_us"`             // what the timer reads for an empty kernel; not subtracted from any time
 	Rows       []Row    `json:"rows"`                 // one for each of Run.Points
 	Suggested  *Row     `json:"suggested"`
+	// CurrentRow is the place in Rows of the block in use, if one was named.
+	CurrentRow *int `json:"current_row,omitempty"`
+	// GainPct is the share of its time that the recommendation saves: 0 if the two are tied, and nil if it has no time.
+	GainPct *float64 `json:"gain_pct,omitempty"`
 
 	fastest *Stats // the lowest mean; nil if no size has a time
 }
@@ -59,6 +63,14 @@ func (s Summary) Best() *Row {
 	return &s.Rows[*s.BestRow]
 }
 
+// Current returns the row of the block in use, or nil if none was named.
+func (s Summary) Current() *Row {
+	if s.CurrentRow == nil {
+		return nil
+	}
+	return &s.Rows[*s.CurrentRow]
+}
+
 // Summarize computes the statistics, the tied set and the recommendation.
 func (r *Run) Summarize() Summary {
 	summary := Summary{TiedBlocks: []int{}}
@@ -71,6 +83,9 @@ func (r *Run) Summarize() Summary {
 		row := r.row(&r.Points[i])
 		if row.Measured != nil && (fastest == nil || row.Measured.scaled.Mean < fastest.scaled.Mean) {
 			fastest = row.Measured
+		}
+		if current := r.Settings.Current; current != nil && r.Settings.Vary == VaryBlock && row.Point.BlockDim() == *current {
+			summary.CurrentRow = &i
 		}
 		summary.Rows = append(summary.Rows, row)
 	}
@@ -106,6 +121,12 @@ func (r *Run) Summarize() Summary {
 		return cmp.Or(byConvention(r.Points[a].Block, r.Points[b].Block, 256),
 			byConvention(r.Points[a].BlockDim().X, r.Points[b].BlockDim().X, 32), cmp.Compare(uneven(a), uneven(b)))
 	})
+	if current := summary.Current(); current != nil && current.Measured != nil {
+		if current.Tied { // no change is worth making
+			best = *summary.CurrentRow
+		}
+		summary.GainPct = new(100 * (1 - summary.Rows[best].Measured.MeanUS/current.Measured.MeanUS))
+	}
 	summary.BestRow, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
 	summary.compare(summary.Suggested)
 	for i := range summary.Rows {

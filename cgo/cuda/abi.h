@@ -15,6 +15,16 @@ typedef struct CUevent_st *sw_event;
 typedef struct CUuuid_st *sw_uuid;
 typedef size_t (*sw_shared_for_block)(int);
 
+// The driver's structs, which its prototypes name by NVIDIA's tags.
+struct CUmemAllocationProp_st;
+struct CUmemAccessDesc_st;
+struct CUlaunchConfig_st;
+typedef struct { unsigned x, y, z; } sw_dim;
+typedef struct { unsigned type, handle_types, location_type; int device; void *reserved[2]; } sw_allocation;
+typedef struct { unsigned location_type; int device; unsigned flags; } sw_access;
+typedef struct { unsigned id; _Alignas(8) union { char bytes[64]; int cooperative; sw_dim cluster; } value; } sw_attribute;
+typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attribute *attributes; unsigned count; } sw_config;
+
 // X(symbol, parameters, arguments)
 #define SW_FUNCTIONS(X) \
     X(cuDriverGetVersion, (int *version), (version)) \
@@ -31,6 +41,7 @@ typedef size_t (*sw_shared_for_block)(int);
     X(cuDevicePrimaryCtxRelease_v2, (int device), (device)) \
     X(cuCtxSetCurrent, (sw_context context), (context)) \
     X(cuCtxGetLimit, (size_t *value, unsigned limit), (value, limit)) \
+    X(cuCtxSetLimit, (unsigned limit, size_t value), (limit, value)) \
     X(cuModuleLoadDataEx, (sw_module *module, const void *image, unsigned count, unsigned *options, void **values), \
       (module, image, count, options, values)) \
     X(cuModuleUnload, (sw_module module), (module)) \
@@ -47,6 +58,14 @@ typedef size_t (*sw_shared_for_block)(int);
     X(cuMemGetInfo_v2, (size_t *available, size_t *total), (available, total)) \
     X(cuMemAlloc_v2, (sw_address *address, size_t bytes), (address, bytes)) \
     X(cuMemFree_v2, (sw_address address), (address)) \
+    X(cuMemAddressReserve, (sw_address *address, size_t bytes, size_t alignment, sw_address wanted, unsigned long long flags), \
+      (address, bytes, alignment, wanted, flags)) \
+    X(cuMemCreate, (unsigned long long *memory, size_t bytes, const struct CUmemAllocationProp_st *kind, unsigned long long flags), \
+      (memory, bytes, kind, flags)) \
+    X(cuMemMap, (sw_address address, size_t bytes, size_t offset, unsigned long long memory, unsigned long long flags), \
+      (address, bytes, offset, memory, flags)) \
+    X(cuMemSetAccess, (sw_address address, size_t bytes, const struct CUmemAccessDesc_st *access, size_t count), \
+      (address, bytes, access, count)) \
     X(cuMemHostAlloc, (void **host, size_t bytes, unsigned flags), (host, bytes, flags)) \
     X(cuMemHostGetDevicePointer_v2, (sw_address *address, void *host, unsigned flags), (address, host, flags)) \
     X(cuMemFreeHost, (void *host), (host)) \
@@ -61,6 +80,8 @@ typedef size_t (*sw_shared_for_block)(int);
     X(cuEventCreate, (sw_event *event, unsigned flags), (event, flags)) \
     X(cuEventRecord, (sw_event event, sw_stream stream), (event, stream)) \
     X(cuEventElapsedTime, (float *ms, sw_event start, sw_event end), (ms, start, end)) \
+    X(cuLaunchKernelEx, (const struct CUlaunchConfig_st *config, sw_function function, void **parameters, void **extra), \
+      (config, function, parameters, extra)) \
     X(cuLaunchKernel, \
       (sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, \
        unsigned shared, sw_stream stream, void **parameters, void **extra), \
@@ -88,6 +109,12 @@ typedef size_t (*sw_shared_for_block)(int);
     X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9) \
+    X(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14) \
+    X(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
+    X(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
+    X(CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
+    X(CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+    X(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
     X(CU_SHAREDMEM_CARVEOUT_DEFAULT, -1) \
     X(CU_LIMIT_STACK_SIZE, 0) \
     X(CU_JIT_ERROR_LOG_BUFFER, 5) \

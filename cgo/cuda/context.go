@@ -37,3 +37,8 @@ func StackBytes() (int64, error) {
 	err := check("cuCtxGetLimit", C.sw_cuCtxGetLimit(&bytes, C.SW_CU_LIMIT_STACK_SIZE))
 	return int64(bytes), err
 }
+
+// SetStackBytes sets the stack that each thread gets.
+func SetStackBytes(bytes int64) error {
+	return check("cuCtxSetLimit", C.sw_cuCtxSetLimit(C.SW_CU_LIMIT_STACK_SIZE, C.size_t(bytes)))
+}

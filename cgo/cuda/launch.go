@@ -35,6 +35,8 @@ type Dim = dim.Dim
 type Geometry struct {
 	Grid, Block        Dim
 	DynamicSharedBytes int
+	Cluster            Dim // in blocks; zero for none
+	Cooperative        bool
 }
 
 func cDim(d Dim) C.sw_dim { return C.sw_dim{x: C.uint(d.X), y: C.uint(d.Y), z: C.uint(d.Z)} }
@@ -52,6 +54,10 @@ func (s Stream) Launch(f Function, g Geometry, args ...Arg) error {
 	if bytes > limit.ParameterBytes {
 		return fmt.Errorf("the kernel's arguments take %d bytes, and the limit is %d. Pass large data in a buffer", bytes, limit.ParameterBytes)
 	}
-	return check("cuLaunchKernel", C.sw_launch(f.handle, cDim(g.Grid), cDim(g.Block), C.uint(g.DynamicSharedBytes), s.handle,
+	var cooperative C.int
+	if g.Cooperative {
+		cooperative = 1
+	}
+	return check("cuLaunchKernel", C.sw_launch(f.handle, cDim(g.Grid), cDim(g.Block), C.uint(g.DynamicSharedBytes), cDim(g.Cluster), cooperative, s.handle,
 		unsafe.Pointer(unsafe.SliceData(packed)), C.size_t(len(packed)), unsafe.SliceData(offsets), C.size_t(len(offsets))))
 }

@@ -29,6 +29,27 @@ func Alloc(bytes int64) (Address, error) {
 // Free releases memory from Alloc.
 func (a Address) Free() error { return check("cuMemFree_v2", C.sw_cuMemFree_v2(C.sw_address(a))) }
 
+// Reserve asks for a range of addresses, and returns the one that it gets, which may lie elsewhere. It needs no context.
+func (a Address) Reserve(bytes int64) (Address, error) {
+	var got C.sw_address
+	err := check("cuMemAddressReserve", C.sw_cuMemAddressReserve(&got, C.size_t(bytes), 0, C.sw_address(a), 0))
+	return Address(got), err
+}
+
+// Map puts new memory of the device behind reserved addresses, in whole pages of 2 MiB. It stays until the process ends.
+func (d Device) Map(at Address, bytes int64) error {
+	kind := C.sw_allocation{_type: C.SW_CU_MEM_ALLOCATION_TYPE_PINNED, location_type: C.SW_CU_MEM_LOCATION_TYPE_DEVICE, device: d.handle}
+	access := C.sw_access{location_type: C.SW_CU_MEM_LOCATION_TYPE_DEVICE, device: d.handle, flags: C.SW_CU_MEM_ACCESS_FLAGS_PROT_READWRITE}
+	var memory C.ulonglong
+	if err := check("cuMemCreate", C.sw_cuMemCreate(&memory, C.size_t(bytes), (*C.struct_CUmemAllocationProp_st)(unsafe.Pointer(&kind)), 0)); err != nil {
+		return err
+	}
+	if err := check("cuMemMap", C.sw_cuMemMap(C.sw_address(at), C.size_t(bytes), 0, memory, 0)); err != nil {
+		return err
+	}
+	return check("cuMemSetAccess", C.sw_cuMemSetAccess(C.sw_address(at), C.size_t(bytes), (*C.struct_CUmemAccessDesc_st)(unsafe.Pointer(&access)), 1))
+}
+
 // Read copies from the device, after all queued work has finished.
 func (a Address) Read(to []byte) error {
 	return check("cuMemcpyDtoH_v2", C.sw_cuMemcpyDtoH_v2(unsafe.Pointer(unsafe.SliceData(to)), C.sw_address(a), C.size_t(len(to))))

@@ -41,6 +41,7 @@ func newApp() *cli.App {
 and runs experiments that show why the slower sizes are slower.
 Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
 
+  sweep profile -- ./app input.dat
   sweep --kernel saxpy --from 32 --to 1024 --step 64
   sweep --kernel add.cu
   sweep init model.cu --entry 'softmax<float>'
@@ -54,7 +55,7 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
 		Flags:   sweepFlags(),
 		Action:  runSweep,
 		Commands: []*cli.Command{
-			initCommand(), runCommand(), reportCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
+			profileCommand(), initCommand(), runCommand(), reportCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
 			kernelsCommand(), devicesCommand(), schemaCommand(), completionCommand(),
 		},
 

@@ -12,10 +12,12 @@ import (
 
 func sweepFlags() []cli.Flag {
 	return slices.Concat(
-		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "a built-in's `NAME` (see sweep kernels), or a .cu, .ptx, .cubin, .fatbin or .yaml file"}},
+		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "a built-in's `NAME` (see sweep kernels), a .cu, .ptx, .cubin, .fatbin or .yaml file, or a capture's folder"}},
 		sourceFlags(),
 		blockFlags(),
 		[]cli.Flag{
+			countFlag("current", "the block `SIZE` in use: it is measured and marked, and the gain over it is the headline", "none; a capture's own"),
+			&cli.StringFlag{Name: "source", Usage: "with a capture: compile this `FILE` in the place of its code"},
 			switchFlag("exact", "skip sizes that do not divide the threads"),
 			switchFlag("no-guards", "leave out the guard zones around buffers, for compute-sanitizer"),
 			&cli.StringFlag{Name: "vary", Value: string(results.VaryBlock), Usage: "the `AXIS`: block, or at one block size grid, occupancy or registers"},
@@ -52,6 +54,30 @@ func compilerFlag() cli.Flag {
 
 func baselineFlag() cli.Flag {
 	return &cli.StringFlag{Name: "baseline", Usage: "compare with the results in `DIR`; a regression exits 4"}
+}
+
+const defaultTop, defaultMaxBytes = 10, 8 << 30
+
+func profileCommand() *cli.Command {
+	return &cli.Command{
+		Name: "profile", Usage: "rank an unmodified program's kernels, and find the launches worth changing", ArgsUsage: "-- PROGRAM [ARGUMENTS...]",
+		Description: `Runs the program once to time its kernels, and again to save a launch of each that matters.
+Those are replayed at other block sizes, and checked against the program's own result.
+
+  sweep profile -- ./app input.dat
+  sweep profile --confirm --duration 30s -- python3 train.py`,
+		Flags: []cli.Flag{
+			switchFlag("confirm", "run the program once more, with the faster launches in place"),
+			countFlag("top", "sweep at most `N` kernels", "10"),
+			&cli.StringFlag{Name: "match", Usage: "sweep the kernels whose names match `REGEX`, whatever their share", DefaultText: "those with 1% of the time"},
+			&cli.StringFlag{Name: "duration", Usage: "stop each run of the program after `DURATION`", DefaultText: "it runs to its end"},
+			countFlag("max-bytes", "save at most `N` bytes of GPU memory for a kernel", "2^33"),
+			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<program>"},
+			switchFlag("force", "replace a profile that the folder already holds"),
+			chartFlag(),
+		},
+		Action: runProfile,
+	}
 }
 
 func initCommand() *cli.Command {

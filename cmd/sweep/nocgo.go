@@ -18,5 +18,6 @@ func runSweep(c *cli.Context) error {
 }
 
 func runSuite(*cli.Context) error                { return environment(errNoGPU) }
+func runProfile(*cli.Context) error              { return environment(errNoGPU) }
 func runInit(*cli.Context) error                 { return environment(errNoGPU) }
 func deviceLines(*cli.Context) ([]string, error) { return nil, errNoGPU }

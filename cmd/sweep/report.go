@@ -4,19 +4,23 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
 )
 
 func reportCommand() *cli.Command {
 	return &cli.Command{
-		Name: "report", Usage: "print a saved run or suite, merge shards, and write the charts and reports again (no GPU needed)", ArgsUsage: "RESULTS...",
-		Description: `RESULTS is a run's or a suite's folder, a folder of shards, or several shards.
+		Name: "report", Usage: "print a saved run, suite or profile, merge shards, and write the charts and reports again (no GPU needed)", ArgsUsage: "RESULTS...",
+		Description: `RESULTS is a run's, a suite's or a profile's folder, a folder of shards, or several shards.
 
   sweep report results/runs/20270104-020000-saxpy --chart svg,pdf
   sweep report shard-1 shard-2 --out merged
@@ -39,6 +43,9 @@ func runReport(c *cli.Context) error {
 	if flags.err != nil {
 		return flags.err
 	}
+	if dir := store.ProfileFolder(c.Args().First()); dir != "" {
+		return reportProfile(c, dir, format, formats)
+	}
 	suite, err := results.LoadSuite(c.Args().Slice()...)
 	if err != nil {
 		return err
@@ -58,10 +65,28 @@ func runReport(c *cli.Context) error {
 			defer printNote("Saved the charts and reports in " + path)
 		}
 	}
-	if format == "text" {
-		_, err = fmt.Printf("A recording, measured on %s.\n", suite.Started.Format("2006-01-02 at 15:04 MST"))
+	return cmp.Or(saveErr, environment(errors.Join(sayRecording(format, suite.Started), printView(format, suite))), missingShards(suite))
+}
+
+func reportProfile(c *cli.Context, dir, format string, formats []chart.Format) error {
+	if c.NArg() > 1 || c.IsSet("out") || !slices.Contains([]string{"text", "markdown", "html", "csv", "json"}, format) {
+		return fmt.Errorf("%s is a profile, which is reported alone, in its own folder, and as text, markdown, html, csv or json", dir)
 	}
-	return cmp.Or(saveErr, environment(errors.Join(err, printView(format, suite))), missingShards(suite))
+	p, err := results.LoadProfile(dir)
+	if err != nil {
+		return err
+	}
+	if !c.IsSet("format") || c.IsSet("chart") {
+		err = store.RedrawProfile(dir, p, formats)
+	}
+	return cmp.Or(err, environment(errors.Join(sayRecording(format, p.Started), store.Show(os.Stdout, store.ProfileViews(p), format))))
+}
+
+func sayRecording(format string, measured time.Time) (err error) {
+	if format == "text" {
+		_, err = fmt.Printf("A recording, measured on %s.\n", measured.Format("2006-01-02 at 15:04 MST"))
+	}
+	return err
 }
 
 func missingShards(suite *results.Suite) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/request"
@@ -24,7 +25,7 @@ import (
 
 func sourceRequest(c *cli.Context, kernel string) request.Request {
 	return request.Request{
-		Kernel: kernel, Entry: c.String("entry"), Include: c.StringSlice("include"), Defines: c.StringSlice("define"), Options: c.StringSlice("compiler-option"),
+		Kernel: kernel, Source: c.String("source"), Entry: c.String("entry"), Include: c.StringSlice("include"), Defines: c.StringSlice("define"), Options: c.StringSlice("compiler-option"),
 	}
 }
 
@@ -47,6 +48,12 @@ func (r *flagReader) request() (asked request.Request, note string) {
 		var err error
 		plan.Timeout, err = parse.Duration(c.String("timeout"))
 		r.check("timeout", err)
+	}
+	if !c.IsSet("cache") { // the kernel may have its own
+		plan.Cache = ""
+	}
+	if sides := r.sides("current"); sides != nil {
+		plan.Current = dim.Of(sides...)
 	}
 	if c.IsSet("blocks") || r.givesRange() {
 		plan.Blocks, note = r.blocks()

@@ -33,6 +33,8 @@ func Tidy(app *cli.App, args []string) ([]string, error) {
 			return slices.Concat(flags, rest, args[i+1:]), nil
 		case !isFlag(arg) && start == 1: // a mistyped command, whose flags are not these
 			return append(flags, args[i:]...), nil
+		case !isFlag(arg) && args[1] == "profile": // a program, whose flags are its own
+			return slices.Concat(flags, rest, args[i:]), nil
 		case !isFlag(arg):
 			rest = append(rest, arg)
 		case flag == nil && (arg[1] == 'I' || arg[1] == 'D') && flagNamed(known, arg[:2]) != nil:

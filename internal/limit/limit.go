@@ -46,6 +46,13 @@ const (
 	Shards     = 10_000
 )
 
+// A profile, and each of its captures.
+const (
+	Captures      = 1000
+	Allocations   = 10_000
+	ManifestBytes = 64 << 20
+)
+
 // A record. An object of two bytes can take hundreds once it is loaded.
 const (
 	RecordObjects = 400_000

@@ -14,11 +14,12 @@ type Entry struct {
 	Parameters    []Parameter
 	Barriers      int   // one more than the highest barrier that it names
 	RequiredBlock []int // the sides that .reqntid gives
-	// What it and its device functions use: the dimensions of threadIdx and blockIdx, dynamic shared memory, and constants that have no initial value.
-	BlockRank, GridRank int
-	DynamicShared       bool
-	UnsetConstants      []Variable
-	Debug               bool // compiled with -G, which turns optimisation off
+	// What it and its device functions use: the dimensions of threadIdx and blockIdx, blockDim and gridDim, dynamic shared memory, and constants that have no initial value.
+	BlockRank, GridRank         int
+	ReadsBlockDim, ReadsGridDim bool
+	DynamicShared               bool
+	UnsetConstants              []Variable
+	Debug                       bool // compiled with -G, which turns optimisation off
 }
 
 // Parameter is one of a kernel's.
@@ -75,6 +76,7 @@ func (m Module) Entry(name string) (Entry, error) {
 		}
 	}
 	entry.BlockRank, entry.GridRank = ranks(body)
+	entry.ReadsBlockDim, entry.ReadsGridDim = strings.Contains(body, "%ntid"), strings.Contains(body, "%nctaid")
 	mentions := mentionsIn(body)
 	entry.DynamicShared = slices.ContainsFunc(dynamicPattern.FindAllStringSubmatch(m.Text, -1), func(match []string) bool { return mentions[match[1]] > 0 })
 	for _, v := range m.Variables() {

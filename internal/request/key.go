@@ -40,6 +40,10 @@ func (p Planner) Key(r Request, kernel *kernels.Spec) Key {
 	for i, folder := range r.Include {
 		r.Include[i] = plainfile.RelativeTo(filepath.Dir(r.Kernel), folder)
 	}
+	if r.Source != "" {
+		r.Source = filepath.Base(r.Source)
+	}
+	code = append(code, (*workload.Kernel)(kernel).Description().Identity...)
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
 	hash := func(asked string) string {

@@ -11,10 +11,11 @@ import (
 type Request struct {
 	Kernel                    string // a built-in's name, or a path
 	Entry                     string
+	Source                    string // to compile in the place of a capture's code
 	Include, Defines, Options []string
 	// Plan has all but the kernel.
 	Plan bench.Plan
 }
 
-// Builtin reports whether the kernel has neither a folder nor an extension.
+// Builtin reports whether the kernel has neither a folder nor an extension. A capture in the current folder is ./NAME.
 func (r Request) Builtin() bool { return !strings.ContainsAny(r.Kernel, "./") }

@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/draft"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -45,10 +46,16 @@ func checkCodeFile(path string) error {
 
 func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note string, err error) {
 	switch name := r.Kernel; {
+	case !r.Builtin() && capture.IsFolder(name):
+		spec, err = captured(r)
+	case r.Source != "":
+		err = fmt.Errorf("a source is compiled in the place of a capture's code, and %s is no capture; name the file as the kernel instead", name)
 	case r.Builtin() && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0:
 		err = fmt.Errorf("an entry, include folders, defines and compiler options are for a kernel in a file, and %s is no file; leave them out", name)
 	case r.Builtin():
-		spec, err = kernels.Builtin(name)
+		if spec, err = kernels.Builtin(name); err != nil && capture.IsFolder(name) {
+			err = fmt.Errorf("there is no built-in kernel %s; for the folder of that name, write ./%[1]s", name)
+		}
 	case plainfile.HasExtension(name, plainfile.SpecExtensions):
 		if spec, err = kernels.Load(name); err == nil {
 			if spec.Source = amended(r, spec.Source); strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
@@ -59,6 +66,24 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 		return p.assume(ctx, r)
 	}
 	return spec, note, err
+}
+
+func captured(r Request) (*kernels.Spec, error) {
+	if r.Source == "" && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0 {
+		return nil, fmt.Errorf("the code in the capture %s is compiled already; name the kernel's file with --source, or leave out the compiler's flags", r.Kernel)
+	}
+	if r.Source != "" {
+		if err := checkCodeFile(r.Source); err != nil {
+			return nil, err
+		}
+	}
+	c, err := capture.Load(r.Kernel)
+	if err != nil {
+		return nil, err
+	}
+	kernel := c.Kernel(r.Source, false)
+	kernel.Source = amended(r, kernel.Source)
+	return (*kernels.Spec)(kernel), nil
 }
 
 // amended puts the request's include folders before the source's own, and its defines after, so that both win.

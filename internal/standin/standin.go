@@ -21,7 +21,8 @@ func Build(root, dir string) error {
 		return err
 	}
 	var kernels strings.Builder
-	for _, source := range append(sources, filepath.Join(root, "bench", "internal", "gpu", "helpers", "helpers.cu"), filepath.Join(root, "bench", "testdata", "own.cu")) {
+	for _, source := range append(sources, filepath.Join(root, "bench", "internal", "gpu", "helpers", "helpers.cu"), filepath.Join(root, "bench", "testdata", "own.cu"),
+		filepath.Join(root, "bench", "testdata", "captured.cu")) {
 		text, err := os.ReadFile(source)
 		if err != nil {
 			return err
@@ -32,7 +33,7 @@ func Build(root, dir string) error {
 		return err
 	}
 	for _, name := range []string{"libcuda", "libnvidia-ml"} {
-		output, err := exec.Command("gcc", "-shared", "-fPIC", "-O2", "-fno-strict-aliasing", "-Wall", "-Werror", "-Wno-unknown-pragmas",
+		output, err := exec.Command("gcc", "-shared", "-fPIC", "-O2", "-fno-strict-aliasing", "-Wall", "-Werror", "-Wno-unknown-pragmas", "-Wl,-Bsymbolic",
 			"-I", dir, "-I", filepath.Join(root, "cgo", "cuda"), "-o", filepath.Join(dir, name+".so.1"),
 			filepath.Join(root, "internal", "standin", "testdata", name+".c"), "-lm").CombinedOutput()
 		if err != nil {

@@ -1,4 +1,4 @@
-// Package store keeps results in folders: runs, suites, comparisons and baselines. It locks a folder while it writes,
+// Package store keeps results in folders: runs, suites, profiles, comparisons and baselines. It locks a folder while it writes,
 // and replaces files in an order that leaves each folder whole wherever the process is killed.
 package store
 
@@ -23,6 +23,7 @@ type Kind struct{ noun, record string }
 var (
 	RunKind        = Kind{"run", results.FileName}
 	SuiteKind      = Kind{"suite", results.SuiteFileName}
+	ProfileKind    = Kind{"profile", results.ProfileFileName}
 	comparisonKind = Kind{"comparison", "comparison.json"}
 )
 
@@ -97,7 +98,7 @@ func (f *Folder) replaced() bool {
 }
 
 func (f *Folder) checkFree(force bool) error {
-	for _, other := range []Kind{RunKind, SuiteKind, comparisonKind} {
+	for _, other := range []Kind{RunKind, SuiteKind, ProfileKind, comparisonKind} {
 		if other != f.kind && other.HeldIn(f.Path) {
 			return fmt.Errorf("%s holds a %s, and cannot hold a %s too; %w", f.Path, other.noun, f.kind.noun, errTaken)
 		}

@@ -74,6 +74,9 @@ func finding(kernel string, summary results.Summary) string {
 	if best == nil {
 		return kernel + ": no block size has a time"
 	}
+	if gain := words.Gain(summary); gain != "" {
+		return kernel + ": " + gain
+	}
 	time, timed := words.Microseconds(best.Measured.MeanUS), 0
 	for _, row := range summary.Rows {
 		if row.Measured != nil {

@@ -39,6 +39,7 @@ func needsMap(rows []explain.Row) bool {
 type heatMap struct {
 	rows    []explain.Row
 	best    *results.Row
+	current *results.Row // nil if none was named
 	widths  []int
 	heights []results.Dim // with no X
 	deep    bool
@@ -53,7 +54,7 @@ type cell struct {
 func heightOf(p *results.Point) results.Dim { return results.Dim{Y: p.BlockDim().Y, Z: p.BlockDim().Z} }
 
 func mapFigure(title string, x explain.Explanation) figure {
-	m := heatMap{rows: x.Rows, best: x.Summary.Best()}
+	m := heatMap{rows: x.Rows, best: x.Summary.Best(), current: x.Summary.Current()}
 	for _, r := range x.Rows {
 		m.widths, m.heights = append(m.widths, r.Point.BlockDim().X), append(m.heights, heightOf(r.Point))
 		m.deep = m.deep || r.Point.BlockDim().Z > 1
@@ -92,6 +93,9 @@ func (m heatMap) timeLegend(causes bool) (l legend) {
 	l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "best")
 	if slices.ContainsFunc(m.rows, func(r explain.Row) bool { return r.Tied && r.Point != m.best.Point }) {
 		l.add(glyph(draw.SquareGlyph{}, 6, orange), "tied")
+	}
+	if m.current != nil {
+		l.add(glyph(dashes{}, 6, ink), "in use")
 	}
 	return l
 }
@@ -146,6 +150,9 @@ func (m heatMap) draw(c draw.Canvas, legendOf func(second bool) legend, describe
 		}
 		if r.Tied {
 			c.StrokeLines(line, corners(centre, size.Scale(0.97).Sub(vg.Point{X: line.Width, Y: line.Width})))
+		}
+		if m.current != nil && r.Point == m.current.Point {
+			c.StrokeLines(dashed(ink), corners(centre, size))
 		}
 	}
 	legendOf(second).draw(c, c.Min.X+mapLeft-15, c.Max.X, c.Max.Y-legendHeight/2)

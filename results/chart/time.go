@@ -57,21 +57,23 @@ type timeCurve struct {
 	rows      []point // ascending
 	marks     []draw.GlyphStyle
 	best      *point
+	current   *results.Row // nil if none was named
 	bestLabel string
 	suggested *suggestion
 	scale     timeScale
 }
 
 var (
-	bestGlyph = glyph(draw.CircleGlyph{}, 4.8, vermilion)
-	tiedGlyph = glyph(draw.BoxGlyph{}, 3.6, orange)
+	bestGlyph    = glyph(draw.CircleGlyph{}, 4.8, vermilion)
+	tiedGlyph    = glyph(draw.BoxGlyph{}, 3.6, orange)
+	currentGlyph = glyph(draw.SquareGlyph{}, 8, green)
 	// A ring round a dot shows at a glance that the prediction is right.
 	predictedGlyph = glyph(draw.RingGlyph{}, 5, mutedInk)
 )
 
 // timePanel labels the best point with its name.
 func timePanel(rows []point, summary results.Summary, axis xAxis, name func(point) string) panel {
-	t := timeCurve{rows: rows, best: bestOf(rows, summary), scale: timeScale{high: 1, ceiling: 1}}
+	t := timeCurve{rows: rows, best: bestOf(rows, summary), current: summary.Current(), scale: timeScale{high: 1, ceiling: 1}}
 	if t.best != nil {
 		t.bestLabel = name(*t.best) + ": " + words.Microseconds(t.best.Measured.MeanUS)
 	}
@@ -103,6 +105,9 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 	}
 	for _, row := range rows {
 		t.marks = append(t.marks, t.mark(&p.legend, row))
+	}
+	if t.current != nil {
+		p.legend.add(currentGlyph, "in use")
 	}
 	if t.suggested != nil {
 		t.suggested.describe(&p.legend, t.scale)
@@ -138,7 +143,9 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 	t.drawIntervals(c, at)
 	t.drawPredictions(c, at)
 	for i, place := range places {
-		c.DrawGlyph(t.marks[i], place)
+		if c.DrawGlyph(t.marks[i], place); t.current != nil && t.rows[i].Point == t.current.Point {
+			c.DrawGlyph(currentGlyph, place)
+		}
 	}
 	t.labelOffScale(c, at)
 	if t.suggested != nil {

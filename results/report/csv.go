@@ -57,6 +57,9 @@ var csvColumns = []csvColumn{
 	{"block_x", whole(func(p *results.Point) int { return p.BlockDim().X })},
 	{"block_y", whole(func(p *results.Point) int { return p.BlockDim().Y })},
 	{"block_z", whole(func(p *results.Point) int { return p.BlockDim().Z })},
+	{"current", func(run *results.Run, row explain.Row) string {
+		return strconv.FormatBool(run.Settings.Current != nil && *run.Settings.Current == row.Point.BlockDim())
+	}},
 }
 
 // CSV writes one row for each point, in order. A value that was not measured is empty.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
@@ -119,6 +120,9 @@ func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 		}
 		if row.Measured != nil && row.Measured.LowClock > 0 {
 			note = "low clock"
+		}
+		if current := x.Summary.Current(); current != nil && row.Point == current.Point {
+			cells[0] = strings.TrimSpace(cells[0] + " in use")
 		}
 		for _, column := range columns {
 			cells = append(cells, column.cell(row))

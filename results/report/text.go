@@ -65,6 +65,11 @@ func recommendation(run *results.Run, summary results.Summary) string {
 		return fmt.Sprintf("Fastest with %s: %s.", count.Of(best.Point.Registers, "register"), time)
 	}
 	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), time)
+	if gain := words.Gain(summary); gain != "" {
+		line = strings.ToUpper(gain[:1]) + gain[1:] + "."
+	} else if current := summary.Current(); current != nil {
+		line += fmt.Sprintf(" Block %s, which is in use, has no time.", current.Point.Label())
+	}
 	if others := words.TiedWithBest(summary); len(others) > 0 {
 		line += " Tied with it: " + words.List(others) + "."
 	}
@@ -93,8 +98,10 @@ func findings(run *results.Run, summary results.Summary) []string {
 	if summary.FloorUS != nil {
 		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
 	}
-	lines = append(lines, restored(run)...)
+	lines = slices.Concat(lines, restored(run), replayed(run))
 	switch run.Kernel.CheckedAgainst {
+	case results.ProgramResult:
+		lines = append(lines, "Each size was checked against the program's own result, on this input only and on a scrambled copy of it.")
 	case results.OtherSizes:
 		lines = append(lines, "Outputs were compared between sizes only, so an error that they all share would not show.")
 	case results.Unchecked:

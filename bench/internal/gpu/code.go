@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
@@ -44,6 +45,7 @@ type code struct {
 	hasRun    bool
 	from      Code
 	variables *memory.Variables // nil until its constants are set
+	replayed  *replay.Variables // likewise, and nil with no snapshot
 	// What the function is set to now; 0 while at the driver's default.
 	optedInBytes, carveOutPct int
 }

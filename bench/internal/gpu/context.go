@@ -5,6 +5,7 @@ package gpu
 import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
@@ -14,6 +15,7 @@ import (
 type Context struct {
 	Device results.Device
 
+	device     cuda.Device
 	cuda       cuda.Context
 	kernels    *helpers.Kernels
 	timer      *clock.Timer
@@ -22,13 +24,16 @@ type Context struct {
 	spareRecords chan *instrument.Records
 }
 
-// Connect takes an index, or a UUID or the start of one.
-func Connect(selector string) (*Context, error) {
+// Connect takes an index, or a UUID or the start of one. It first reserves the addresses of a snapshot, if given any.
+func Connect(selector string, addresses ...replay.Span) (*Context, error) {
 	device, described, err := findDevice(selector)
+	if err == nil {
+		err = replay.Reserve(addresses)
+	}
 	if err != nil {
 		return nil, err
 	}
-	c := &Context{Device: described, spareRecords: makeRecords(described)}
+	c := &Context{Device: described, device: device, spareRecords: makeRecords(described)}
 	if c.cuda, err = device.Open(); err != nil {
 		return nil, err
 	}

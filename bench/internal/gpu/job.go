@@ -16,6 +16,7 @@ type Job struct {
 
 	Name      string
 	Constants []workload.Constant
+	Snapshot  *workload.Snapshot // nil unless the workload has one
 	Codes     []Code
 	Setups    map[results.Configuration]Setup // by Point.Base
 	First     results.Configuration           // whose code Facts describes, and whose arguments the Makers get
@@ -37,6 +38,8 @@ type Code struct {
 	Entry    string
 	Barriers int
 	Symbols  []string // for each of Job.Constants; empty for one that this code lacks
+	// Regions has a symbol for each of the Snapshot's; empty for an allocation, or a variable that this code lacks.
+	Regions []string
 	// Variables are the symbols of the __device__ variables, which a launch may change.
 	Variables []string
 }

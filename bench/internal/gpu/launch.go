@@ -42,6 +42,9 @@ func (s *Session) prepare(v variant, l Launch, arguments []workload.Value) (queu
 		if err = s.memory.SetConstants(c.module, c.from.Symbols, s.job.Constants); err == nil {
 			c.variables, err = s.memory.SaveVariables(c.module, c.from.Variables)
 		}
+		if err == nil && s.replay != nil {
+			c.replayed, err = s.replay.FindVariables(c.module, c.from.Regions)
+		}
 	}
 	if err == nil {
 		err = c.variables.QueueRestore()
@@ -53,9 +56,13 @@ func (s *Session) prepare(v variant, l Launch, arguments []workload.Value) (queu
 	for i := 0; i < len(arguments) && !l.Empty; i++ {
 		args = append(args, s.memory.Encode(arguments[i]))
 	}
+	geometry := cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes}
+	if snapshot := s.job.Snapshot; snapshot != nil && !l.Empty {
+		geometry.Cluster, geometry.Cooperative = snapshot.Attributes.Cluster, snapshot.Attributes.Cooperative
+	}
 	return func() error {
 		c.hasRun = true
-		return s.context.kernels.Stream.Launch(c.function, cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes}, args...)
+		return s.context.kernels.Stream.Launch(c.function, geometry, args...)
 	}, c.configure(l)
 }
 
@@ -100,7 +107,7 @@ func (s *Session) sample(l Launch) clock.Sample {
 	return func() (func() error, error) {
 		launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Setup].Arguments)
 		if err == nil && !l.Empty {
-			err = s.memory.QueueRestore()
+			err = s.queueRestore(s.variantOf(l))
 		}
 		return launch, err
 	}

@@ -116,7 +116,8 @@ func (s *Session) record(v variant, l Launch, sampling instrument.Sampling, data
 	for _, step := range []func() error{
 		func() error { return constant.Write(sampling.Constant(uint64(p.records))) },
 		func() error { return stream.Fill(p.records, 0, sampling.Bytes()/4) },
-		s.memory.QueueRestore, s.context.timer.QueueFlush, launch, stream.Synchronize,
+		func() error { return s.queueRestore(v) },
+		s.context.timer.QueueFlush, launch, stream.Synchronize,
 		func() error { return p.records.Read(data) },
 	} {
 		if err := step(); err != nil {

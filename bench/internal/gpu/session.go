@@ -10,6 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/count"
 )
@@ -28,6 +29,7 @@ type Session struct {
 	job     Job
 	memory  *memory.Set
 	checker *check.Checker
+	replay  *replay.Memory // nil unless the job has a snapshot
 
 	modules      []cuda.Module
 	codes        map[variant]*code
@@ -41,7 +43,10 @@ func (c *Context) Load(job Job, space memory.Space) (*Session, error) {
 	s := &Session{context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, instrumented: map[variant][]byte{}}
 	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
-	for _, step := range []func() error{s.load, s.allocate, s.fillInputs} {
+	if job.Snapshot != nil {
+		s.replay = replay.New(job.Snapshot, job.Setups[job.First].Arguments, c.kernels, &s.memory.Arena)
+	}
+	for _, step := range []func() error{s.load, s.allocate, s.fillInputs, s.loadSnapshot} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -57,7 +62,9 @@ func (s *Session) load() error {
 	if _, err := s.addCode(variant{empty: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
 		return err
 	}
-	s.Facts.Kernel = kernel.fit
+	if s.Facts.Kernel = kernel.fit; s.replay != nil {
+		return nil // a size that nobody asked for could cost a fault
+	}
 	// The driver passes over sizes whose shared memory has not been allowed.
 	most := slices.Max(append([]int{0}, s.job.SharedBytesByBlock...))
 	if err := kernel.configure(Launch{SharedBytes: min(most, s.mostDynamicShared(kernel))}); err != nil {
@@ -70,10 +77,14 @@ func (s *Session) load() error {
 func (s *Session) allocate() error {
 	flushBytes := clock.FlushBytes(s.context.Device, s.job.Cache)
 	needed := s.memory.NeededBytes() + s.checker.NeededBytes() + helpers.ReportBytes + clock.ReadingsBytes + flushBytes
+	smaller := "Use fewer threads"
+	if s.replay != nil {
+		needed, smaller = needed+s.replay.NeededBytes(), "Profile a smaller problem"
+	}
 	free, err := cuda.FreeBytes()
 	if err == nil && needed > free {
 		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and that is %s more than the %s that is free. "+
-			"Use fewer threads, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free))
+			"%s, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free), smaller)
 	}
 	for _, step := range []func() error{s.memory.Allocate, s.checker.Allocate} {
 		if err == nil {
@@ -109,6 +120,6 @@ func (s *Session) Close() (clean bool, err error) {
 	}
 	stackBytes, stackErr := cuda.StackBytes()
 	mayKeepState := slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
-	// With no guard zones, a stray write would not have been seen.
-	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards, cmp.Or(err, stackErr)
+	// With no guard zones, a stray write would not have been seen. A snapshot's pages stay mapped.
+	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards && s.replay == nil, cmp.Or(err, stackErr)
 }

@@ -102,7 +102,7 @@ func (c *Client) Connect(ctx context.Context, uuid string) error {
 	if c.connectedTo != "" {
 		c.Stop()
 	}
-	_, err := c.setUp(ctx, connectRequest{uuid})
+	_, err := c.setUp(ctx, connectRequest{UUID: uuid})
 	if err == nil {
 		c.connectedTo = uuid
 	}
@@ -124,7 +124,7 @@ func (c *Client) Open(ctx context.Context, uuid string, job *gpu.Job, timeout ti
 
 func (c *Client) load(ctx context.Context) (gpu.Facts, error) {
 	defer func(started time.Time) { c.primed = time.Since(started) }(time.Now())
-	if err := c.Connect(ctx, c.device); err != nil {
+	if err := c.connectForJob(ctx); err != nil {
 		return gpu.Facts{}, err
 	}
 	r, err := c.setUp(ctx, openRequest{*c.job})

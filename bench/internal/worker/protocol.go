@@ -10,6 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -19,10 +20,11 @@ var ErrNoGPU = cuda.ErrNoGPU
 
 // Failure is an error in the worker, or of the worker.
 type Failure struct {
-	Message string
-	Status  results.Status // what it makes of the size being launched; empty if the environment is to blame
-	NoGPU   bool
-	Input   bool // the kernel's code or its spec is to blame, at any size
+	Message      string
+	Status       results.Status // what it makes of the size being launched; empty if the environment is to blame
+	NoGPU        bool
+	AddressTaken bool // this process cannot have a snapshot's addresses
+	Input        bool // the kernel's code or its spec is to blame, at any size
 
 	died bool // the process did, with no reply
 }
@@ -41,7 +43,7 @@ func KernelFailure(err error) *Failure {
 }
 
 func failureOf(err error) *Failure {
-	failure := &Failure{Message: err.Error(), NoGPU: errors.Is(err, ErrNoGPU)}
+	failure := &Failure{Message: err.Error(), NoGPU: errors.Is(err, ErrNoGPU), AddressTaken: errors.Is(err, replay.ErrAddressTaken)}
 	_, failure.Input = errors.AsType[gpu.ReferenceError](err)
 	if e, ok := errors.AsType[*cuda.Error](err); ok {
 		failure.Input = e.BadCode()
@@ -73,15 +75,22 @@ type reply struct {
 	Padding  []int
 	Probed   []gpu.Probed
 	Clean    bool
+
+	Calibration replay.Calibration
+	Replayed    replay.Trial
+	Usable      bool
 }
 
 type (
 	devicesRequest struct{}
-	connectRequest struct{ UUID string }
-	openRequest    struct{ Job gpu.Job }
-	addRequest     struct{ More gpu.Addition }
-	closeRequest   struct{}
-	tryRequest     struct {
+	connectRequest struct {
+		UUID      string
+		Addresses []replay.Span
+	}
+	openRequest  struct{ Job gpu.Job }
+	addRequest   struct{ More gpu.Addition }
+	closeRequest struct{}
+	tryRequest   struct {
 		Launch  gpu.Launch
 		Compare bool
 	}
@@ -110,6 +119,7 @@ func registerRequests() {
 	for _, r := range []request{
 		devicesRequest{}, connectRequest{}, openRequest{}, addRequest{}, closeRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{},
 		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, startProbeRequest{}, finishProbesRequest{},
+		calibrateRequest{}, secondInputRequest{}, replayRequest{}, cacheRequest{},
 	} {
 		gob.Register(r)
 	}
@@ -121,7 +131,7 @@ func (devicesRequest) serve(_ *server, r *reply) (err error) {
 }
 
 func (q connectRequest) serve(s *server, _ *reply) (err error) {
-	s.context, err = gpu.Connect(q.UUID)
+	s.context, err = gpu.Connect(q.UUID, q.Addresses...)
 	return err
 }
 

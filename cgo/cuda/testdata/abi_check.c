@@ -19,3 +19,10 @@ SW_LATER_CONSTANTS(CHECK_CONSTANT)
 #endif
 
 _Static_assert(sizeof(CUuuid) == 16, "size of CUuuid");
+
+#define SAME_FIELD(ours, our_field, theirs, their_field) \
+    _Static_assert(sizeof(ours) == sizeof(theirs) && offsetof(ours, our_field) == offsetof(theirs, their_field), #theirs "." #their_field)
+SAME_FIELD(sw_allocation, device, CUmemAllocationProp, location.id);
+SAME_FIELD(sw_access, flags, CUmemAccessDesc, flags);
+SAME_FIELD(sw_attribute, value, CUlaunchAttribute, value);
+SAME_FIELD(sw_config, count, CUlaunchConfig, numAttrs);

@@ -148,6 +148,18 @@ func (c *Code) Symbol(name string, bytes int64) (string, error) {
 	return found[0], nil
 }
 
+// SameVariable returns this code's symbol for a variable of another compilation of its source, or "" if it has none.
+// A static variable's symbol differs between them.
+func (c *Code) SameVariable(symbol string) string {
+	if c.unit == nil || symbol == "" || slices.ContainsFunc(c.variables, func(v ptx.Variable) bool { return v.Name == symbol }) {
+		return symbol
+	}
+	if i := slices.IndexFunc(c.variables, func(v ptx.Variable) bool { return signature.Variable(v.Name) == signature.Variable(symbol) }); i >= 0 {
+		return c.variables[i].Name
+	}
+	return ""
+}
+
 // Variables lists the symbols of the __device__ variables. Those with a $ are the compiler's own, such as printf's formats.
 func (c *Code) Variables() (symbols []string) {
 	for _, v := range c.variables {

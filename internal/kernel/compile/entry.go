@@ -12,6 +12,9 @@ import (
 
 // choose finds the one symbol that the source's entry stands for, or that the file has.
 func choose(symbols []string, source workload.Source, declared []signature.Declaration) (string, error) {
+	if strings.HasPrefix(source.Entry, "_Z") && slices.Contains(symbols, source.Entry) { // which spares demangling a library's thousands
+		return source.Entry, nil
+	}
 	// Libraries bring kernels of their own, such as cub::EmptyKernel.
 	own := slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool {
 		name := signature.Name(symbol)

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
 var fatbinMagic = []byte{0x50, 0xed, 0x55, 0xba}
@@ -26,7 +28,7 @@ var errCutShort = errors.New("is a fatbin that is cut short; compile it again")
 type member struct {
 	arch          int
 	flags         uint64
-	data          []byte
+	whole, data   []byte // with its header, and without
 	expandedBytes uint64
 }
 
@@ -68,6 +70,44 @@ func readFatbin(data []byte, arch int) (*Object, error) {
 	return o, nil
 }
 
+// ForGPU returns an image without the code for other architectures, and the variables of the code that the driver loads from it.
+func ForGPU(image []byte, arch int) ([]byte, []ptx.Variable, error) {
+	loaded := image
+	if bytes.HasPrefix(image, fatbinMagic) {
+		members, err := fatbinMembers(image)
+		if err != nil {
+			return nil, nil, err
+		}
+		cubins := slices.DeleteFunc(members[cubinMember], func(m member) bool { return m.arch > arch || m.arch/10 != arch/10 })
+		kept := slices.Concat(newest(cubins), newest(slices.DeleteFunc(members[ptxMember], func(m member) bool { return m.arch > arch })))
+		if len(kept) == 0 {
+			return nil, nil, errors.New("has neither PTX nor a cubin for this GPU; compile it without -dlto")
+		}
+		image = slices.Clone(image[:fatbinHeaderBytes])
+		for _, m := range kept {
+			image = append(image, m.whole...)
+		}
+		le.PutUint64(image[8:], uint64(len(image)-fatbinHeaderBytes))
+		if loaded, err = kept[0].expand(); err != nil {
+			return nil, nil, fmt.Errorf("cannot be expanded (%w); compile it with --no-compress", err)
+		}
+	}
+	o, err := Read(loaded, arch)
+	if err != nil {
+		return nil, nil, err
+	}
+	return image, o.Variables, nil
+}
+
+// newest keeps several where one is for sm_90 and another for sm_90a.
+func newest(members []member) []member {
+	arch := 0
+	for _, m := range members {
+		arch = max(arch, m.arch)
+	}
+	return slices.DeleteFunc(members, func(m member) bool { return m.arch < arch })
+}
+
 func fatbinMembers(data []byte) (map[uint16][]member, error) {
 	if len(data) < fatbinHeaderBytes || le.Uint64(data[8:]) > uint64(len(data)-fatbinHeaderBytes) {
 		return nil, errCutShort
@@ -81,7 +121,7 @@ func fatbinMembers(data []byte) (map[uint16][]member, error) {
 		if header < memberHeaderBytes || header > uint64(len(rest)) || size > uint64(len(rest))-header || compressed > size {
 			return nil, errCutShort
 		}
-		m := member{arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), data: rest[header:][:size], expandedBytes: le.Uint64(rest[56:])}
+		m := member{arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), whole: rest[:header+size], data: rest[header:][:size], expandedBytes: le.Uint64(rest[56:])}
 		if m.flags&(lz4Flag|zstdFlag) != 0 {
 			m.data = m.data[:compressed]
 		}

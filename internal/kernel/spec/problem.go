@@ -27,7 +27,7 @@ type problem struct {
 // Kernel returns the spec as the rest of sweep sees it.
 func (s *Spec) Kernel() *workload.Kernel {
 	description := workload.Description{
-		Name: s.Name(), About: s.file.About, Spec: s.text, Parameters: s.Parameters(), Blocks: s.blocks, UsualBlock: s.UsualBlock(),
+		Name: s.Name(), About: s.file.About, Spec: s.text, Parameters: s.Parameters(), Blocks: s.blocks, UsualBlock: s.UsualBlock(), Current: s.current,
 	}
 	return workload.NewKernel(s.Source, description, s.produce)
 }

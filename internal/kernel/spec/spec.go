@@ -28,12 +28,13 @@ var Schema string
 type Spec struct {
 	Source workload.Source
 
-	file   specFile
-	text   string // empty for a built-in
-	origin string // for messages
-	dir    string
-	blocks []dim.Dim
-	expect Expect
+	file    specFile
+	text    string // empty for a built-in
+	origin  string // for messages
+	dir     string
+	blocks  []dim.Dim
+	current dim.Dim
+	expect  Expect
 
 	namesSMs bool // in the YAML, which a built-in does not keep
 }
@@ -79,6 +80,13 @@ func Parse(data []byte, path string) (*Spec, error) {
 func (s *Spec) path(name string) string { return plainfile.From(s.dir, name) }
 
 func (s *Spec) readBlocks() (err error) {
+	if current := s.file.Current; current.Line > 0 {
+		sides, err := dim.Parse(current.Text)
+		if err != nil {
+			return current.Errorf("current: %w", err)
+		}
+		s.current = dim.Of(sides...)
+	}
 	if len(s.file.Blocks) > 0 {
 		if s.blocks, err = dim.ParseList(strings.Join(yamlfile.Texts(s.file.Blocks), ",")); err != nil {
 			return s.file.Blocks[0].Errorf("blocks: %w", err)

@@ -37,6 +37,7 @@ type specFile struct {
 	Parameters named[specParameter] `yaml:"parameters"`
 	Derived    named[formula]       `yaml:"derived"`
 
+	Current     word             `yaml:"current"`
 	Blocks      several[word]    `yaml:"blocks"`
 	Constraints several[formula] `yaml:"constraints"`
 	Threads     several[formula] `yaml:"threads"`

@@ -25,6 +25,9 @@ type Description struct {
 	Parameters  []Parameter
 	Blocks      []dim.Dim // to sweep unless the user chooses
 	UsualBlock  dim.Dim   // for when one size is needed and none is chosen
+	Current     dim.Dim   // the size in use; zero if none is known
+	Identity    string    // changes with any data that is neither in the code nor in the spec
+	WarmCache   bool      // unless the user chooses
 }
 
 // Parameter is a number that users may set.
@@ -39,6 +42,8 @@ type Choices struct {
 	Set     map[string]string // parameters by name: a count such as 2^26, or a decimal number where one is allowed
 	Seed    uint64
 	SMs     int // of the GPU, for a spec that asks; a sweep sets it
+	// OwnSizes means that the user has chosen the block sizes.
+	OwnSizes bool
 }
 
 // NewKernel keeps all but the Source private, since kernels.Spec shows a Kernel's fields to every program.

@@ -15,6 +15,8 @@ type Workload struct {
 	Constants  []Constant
 	// Reference, if not nil, computes the right outputs from the same inputs.
 	Reference *Launch
+	// Snapshot, if not nil, is the memory that the kernel works on, and there are no Buffers.
+	Snapshot *Snapshot
 	// KnownGood means that the code is sound, so a driver that refuses it is itself at fault.
 	KnownGood bool
 	// TakesThreads means that Choices.Threads can size the problem.

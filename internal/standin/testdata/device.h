@@ -59,6 +59,8 @@ static void run_widen_scales(void **p) { widen_scales(POINTER(0), U64(1), DOUBLE
 static void run_note_movement(void **p) { note_movement(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), DOUBLE(5), POINTER(6), POINTER(7)); }
 static void run_survey(void **p) { survey(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), U64(5), POINTER(6)); }
 static void run_checksum(void **p) { checksum(POINTER(0), U64(1), POINTER(2)); }
+static void run_digest(void **p) { digest(POINTER(0), U64(1), POINTER(2)); }
+static void run_scramble(void **p) { scramble(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), INT(5), U64(6), U64(7), U64(8)); }
 static void run_empty(void **p) { empty(); }
 static void run_clock(void **p);
 
@@ -68,10 +70,12 @@ static void run_clock(void **p);
     X(noisy_and_off_at_64) X(skips_its_own_size) X(clamps_with_no_check) X(masked) X(cancelling) X(cancelling_by_index) \
     X(chaotic_and_off_at_64) X(fussy_and_off_at_64) X(other_infinity_at_64) X(idle_at_64) X(from_a_queue) X(only_counts) X(compacts) \
     X(remembers_in_its_output) X(adds_in_place) X(cancelling_and_off_at_64) X(clamped_sums) X(small_and_racy_at_64) \
-    X(differences_off_at_64) X(sines_off_at_64) X(few_off_beside_sums) X(sums_of_steps)
+    X(differences_off_at_64) X(sines_off_at_64) X(few_off_beside_sums) X(sums_of_steps) \
+    X(scale) X(scale_in_strides) X(scale_a_row_a_block) X(scale_a_tile) X(scale_for_256) X(scale_unchecked) X(fill_for_256) X(fill_with_ones) \
+    X(add_for_256) X(through_pointers) X(with_variables) X(sum_of_all) X(by_the_clock) X(traps_above_256) X(does_nothing)
 #define DEFINE_OWN(name) static void run_##name(void **p) { name(INT(0), POINTER(1), POINTER(2)); }
 #define LIST_OWN(name) {#name, run_##name, 2},
-OWN_KERNELS(DEFINE_OWN)
+OWN_KERNELS(DEFINE_OWN) DEFINE_OWN(reverse_in_shared)
 
 static struct kernel {
     const char *name;
@@ -82,10 +86,10 @@ static struct kernel {
     {"saxpy", run_saxpy, 3}, {"saxpy_vec4", run_saxpy_vec4, 3}, {"moveout", run_moveout, 9},
     {"integrate", run_integrate, 3}, {"latency", run_latency, 4}, {"polynomial", run_polynomial, 4},
     {"polynomial_shared", run_polynomial_shared, 4, 1}, {"reduce", run_reduce, 3, 1},
-    {"stencil", run_stencil, 3}, {"by_value", run_by_value, 1}, {"_Z5twiceiPfS_", run_twice, 2}, OWN_KERNELS(LIST_OWN)
+    {"stencil", run_stencil, 3}, {"by_value", run_by_value, 1}, {"_Z5twiceiPfS_", run_twice, 2}, {"reverse_in_shared", run_reverse_in_shared, 2, 1}, OWN_KERNELS(LIST_OWN)
     {"survey", run_survey}, {"checksum", run_checksum}, {"moveout_shifts", run_moveout_shifts}, {"fill", run_fill}, {"flush_l2", run_flush},
     {"compare", run_compare}, {"disturb", run_disturb}, {"note_movement", run_note_movement}, {"widen_scales", run_widen_scales},
-    {"empty", run_empty}, {"read_clock", run_clock},
+    {"digest", run_digest}, {"scramble", run_scramble}, {"empty", run_empty}, {"read_clock", run_clock},
 };
 
 static void (*body)(void **);

@@ -21,6 +21,7 @@
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
 //                        probe_fault:1 makes it hit an illegal address, and probe_fault_at only at this block size
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
+//                        taken:1 puts every reservation elsewhere than it is asked for
 //                        trace:1 logs every call
 // STANDIN_AWAIT names a file that cuInit waits for, up to a minute.
 // STANDIN_LOG names a file that gets a line for each launch, gate, event, context, module and allocation, and for the end of a hang.
@@ -40,9 +41,10 @@ SW_FUNCTIONS(DECLARE)
 
 enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, SMS = 2, FLOOR_US = 2, HOST_LATENCY_US = 7 };
 
+struct CUctx_st { int device; };
 struct CUevent_st { double us; };
 
-static __thread int has_context;
+static __thread sw_context current;
 static double now_us;
 static long launches, launches_of[1025];
 static int hung, gated, stack_bytes = 1024;
@@ -95,7 +97,7 @@ void cuMemGetInfo(void) { abort(); }
 void cuDeviceTotalMem(void) { abort(); }
 
 #define ENTER { static long calls; sw_result code = enter(__func__, ++calls); if (code) return code; }
-#define ENTER_CONTEXT ENTER if (!has_context) return INVALID_CONTEXT; if (sticky) return sticky;
+#define ENTER_CONTEXT ENTER if (!current) return INVALID_CONTEXT; if (sticky) return sticky;
 
 sw_result cuDriverGetVersion(int *version) { ENTER *version = setting("version", 12040); return 0; }
 sw_result cuInit(unsigned flags) {
@@ -142,22 +144,25 @@ sw_result cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
 sw_result cuDevicePrimaryCtxRetain(sw_context *context, int device) {
     ENTER
     note("context %d %d\n", device, getpid());
-    *context = malloc(1);
+    static struct CUctx_st contexts[] = {{0}, {1}};
+    *context = &contexts[device];
     return 0;
 }
 sw_result cuDevicePrimaryCtxRelease_v2(int device) { ENTER note("release\n"); return 0; }
-sw_result cuCtxSetCurrent(sw_context context) { ENTER has_context = context != NULL; return 0; }
+sw_result cuCtxSetCurrent(sw_context context) { ENTER current = context; return 0; }
 
 sw_result cuCtxGetLimit(size_t *value, unsigned limit) { ENTER_CONTEXT *value = stack_bytes; return 0; }
+
+sw_result cuCtxSetLimit(unsigned limit, size_t value) { ENTER_CONTEXT stack_bytes = value; return 0; }
 
 #include "modules.h"
 
 sw_result cuMemGetInfo_v2(size_t *available, size_t *total) { ENTER_CONTEXT *available = *total = setting("free_bytes", 1 << 30); return 0; }
-sw_result cuMemAlloc_v2(sw_address *address, size_t bytes) { ENTER_CONTEXT note("allocate\n"); *address = (sw_address)memset(malloc(bytes), 0xcd, bytes); return 0; }
-sw_result cuMemFree_v2(sw_address address) { ENTER_CONTEXT note("free\n"); free((void *)address); return 0; }
-sw_result cuMemHostAlloc(void **host, size_t bytes, unsigned flags) { ENTER_CONTEXT *host = malloc(bytes); return 0; }
+#include "memory.h"
+
+sw_result cuMemHostAlloc(void **host, size_t bytes, unsigned flags) { ENTER_CONTEXT *host = (void *)allocate(bytes, HOST_MEMORY); return 0; }
 sw_result cuMemHostGetDevicePointer_v2(sw_address *address, void *host, unsigned flags) { ENTER_CONTEXT *address = (sw_address)host; return 0; }
-sw_result cuMemFreeHost(void *host) { ENTER_CONTEXT free(host); return 0; }
+sw_result cuMemFreeHost(void *host) { ENTER_CONTEXT release((sw_address)host); return 0; }
 sw_result cuMemcpyHtoD_v2(sw_address to, const void *from, size_t bytes) { ENTER_CONTEXT memcpy((void *)to, from, bytes); return 0; }
 sw_result cuMemcpyDtoH_v2(void *to, sw_address from, size_t bytes) { ENTER_CONTEXT memcpy(to, (void *)from, bytes); return 0; }
 
@@ -196,7 +201,7 @@ sw_result cuStreamWaitValue32_v2(sw_stream stream, sw_address address, uint32_t 
 
 sw_result cuEventCreate(sw_event *event, unsigned flags) { ENTER_CONTEXT *event = calloc(1, sizeof **event); return 0; }
 sw_result cuEventRecord(sw_event event, sw_stream stream) { ENTER_CONTEXT note("event\n"); event->us = now_us; return 0; }
-sw_result cuEventElapsedTime(float *ms, sw_event start, sw_event end) { ENTER_CONTEXT *ms = (end->us - start->us) / 1000; return 0; }
+sw_result cuEventElapsedTime(float *ms, sw_event start, sw_event end) { ENTER *ms = (end->us - start->us) / 1000; return 0; }
 
 static void run_workload(sw_function function, unsigned grid, unsigned block, unsigned shared, void **p) {
     float *output = POINTER(function->kernel->output);
@@ -219,14 +224,13 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
     now_us += fmax(us * (function->spills ? 1.25 : 1) * 2000 / clock_mhz(), FLOOR_US + grid * setting("dispatch_us", 0));
 }
 
-sw_result cuLaunchKernel(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
-                         unsigned shared, sw_stream stream, void **parameters, void **extra) {
-    ENTER_CONTEXT
+static sw_result launch(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                        unsigned shared, void **parameters) {
     gridDim = (struct dim3){gx, gy, gz}, blockDim = (struct dim3){bx, by, bz};
     gx *= gy * gz, bx *= by * bz;
     if (gx == 0 || bx == 0 || bx > 1024 || shared > function->allowed_shared) return INVALID_VALUE;
     // Go's collector may move or free what is in its own memory.
-    if (parameters && (labs((char *)parameters - (char *)&gx) > 1 << 20 || labs((char *)parameters[0] - (char *)&gx) > 1 << 20)) note("parameters off the C stack\n");
+    if (parameters && !getenv("SWEEP_PROFILE_FOLDER") && (labs((char *)parameters - (char *)&gx) > 1 << 20 || labs((char *)parameters[0] - (char *)&gx) > 1 << 20)) note("parameters off the C stack\n");
     // As with lazy loading, a function's first launch waits for the stream too.
     if (setting("blocking", 0) || !function->launched) wait_for_gate();
     function->launched = 1;
@@ -243,3 +247,5 @@ sw_result cuLaunchKernel(sw_function function, unsigned gx, unsigned gy, unsigne
     }
     return 0;
 }
+
+#include "programs.h"

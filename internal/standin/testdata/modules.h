@@ -2,6 +2,7 @@
 // A cubin or fatbin is taken to have every kernel.
 struct CUfunc_st {
     struct kernel *kernel;
+    sw_module module;
     int registers, spills, probe, launched, allowed_shared, carve_out;
 };
 
@@ -39,7 +40,7 @@ sw_result cuModuleGetGlobal_v2(sw_address *address, size_t *bytes, sw_module mod
     if (module != owner_of_variables) owner_of_variables = module, next_element = 0;
     *address = (sw_address)&sweep_probe, *bytes = 0;
 #define VARIABLE(variable) if (!strcmp(name, #variable)) *address = (sw_address)&variable, *bytes = sizeof variable;
-    VARIABLE(weights) VARIABLE(stride) VARIABLE(next_element)
+    VARIABLE(weights) VARIABLE(stride) VARIABLE(next_element) VARIABLE(factor) VARIABLE(launches_so_far)
     return is_binary((char *)module) || strstr((char *)module, name) ? 0 : SW_CUDA_ERROR_NOT_FOUND;
 }
 
@@ -51,7 +52,7 @@ sw_result cuModuleGetFunction(sw_function *function, sw_module module, const cha
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
         if (strcmp(kernels[i].name, name) || (!is_binary(text) && !strstr(text, name))) continue;
         *function = malloc(sizeof **function);
-        **function = (struct CUfunc_st){&kernels[i], registers, registers < own, probe, .allowed_shared = 48 << 10, .carve_out = -1};
+        **function = (struct CUfunc_st){&kernels[i], module, registers, registers < own, probe, .allowed_shared = 48 << 10, .carve_out = -1};
         return 0;
     }
     return SW_CUDA_ERROR_NOT_FOUND;

@@ -110,6 +110,14 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 	} else {
 		r.Kernel = plainfile.From(e.dir, r.Kernel)
 	}
+	if k.Source.Text != "" {
+		r.Source = plainfile.From(e.dir, k.Source.Text)
+	}
+	if k.Current.Line > 0 {
+		sides, err := dim.Parse(k.Current.Text)
+		r.Plan.Current = dim.Of(sides...)
+		e.fail(k.Current, "current", err)
+	}
 	for _, folder := range k.Include {
 		r.Include = append(r.Include, plainfile.From(e.dir, folder.Text))
 	}

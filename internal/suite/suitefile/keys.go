@@ -39,6 +39,8 @@ type kernelKeys struct {
 	Kernel word `yaml:"kernel"`
 	Name   word `yaml:"name"`
 
+	Source  word                 `yaml:"source"`
+	Current word                 `yaml:"current"`
 	Entry   word                 `yaml:"entry"`
 	Include words                `yaml:"include"`
 	Defines yamlfile.Named[word] `yaml:"defines"`

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
@@ -104,15 +103,11 @@ func (c *Checker) survey() ([]Survey, error) {
 		if b.Use == workload.In {
 			return nil
 		}
-		return c.kernels.LaunchOver(c.kernels.Survey, b.Length, b.Live.Arg(), b.Initial.Arg(), cuda.Uint64(uint64(b.Length)),
-			cuda.Uint32(uint32(b.Scalar)), cuda.Uint32(uint32(b.Scalar.Bytes())), cuda.Uint64(helpers.Poison(b.Scalar)), slot.Arg())
+		return c.kernels.QueueSurvey(helpers.Arrays{Got: b.Live, Before: b.Initial, Scalar: b.Scalar, Length: b.Length}, slot)
 	})
 	surveys := make([]Survey, len(slots))
 	for i, words := range slots {
-		if surveys[i] = (Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Checksum: words[4]}); words[2] > 0 {
-			const dropped = 32 + 4 // of a double's bits, by survey in helpers.cu
-			surveys[i].Typical = math.Float64frombits(words[3] / words[2] << dropped)
-		}
+		surveys[i] = Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Typical: words.Typical(), Checksum: words[4]}
 	}
 	return surveys, err
 }

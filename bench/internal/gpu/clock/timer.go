@@ -85,6 +85,9 @@ func (t *Timer) Begin(readings, flush cuda.Address, flushBytes int64) error {
 	return t.kernels.Stream.Fill(t.highestClock, 0, 1)
 }
 
+// FlushOnly reads no more than this much of the flush memory from now on, which is at most what Begin was given.
+func (t *Timer) FlushOnly(bytes int64) { t.flushBytes = bytes }
+
 func (t *Timer) elapsedUS(slot int) (float64, error) {
 	us, err := t.ends[slot].MicrosecondsSince(t.starts[slot])
 	// Whole nanoseconds: the digits beyond are an artefact of float32 milliseconds.

@@ -1,6 +1,8 @@
 package helpers
 
 import (
+	"math"
+
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/element"
 )
@@ -67,3 +69,15 @@ func (s Slot) Differing() int64 { return int64(s[3*Unwritten] + s[3*Extra] + s[3
 
 // Rounded counts the elements that are not equal, but within the tolerance.
 func (s Slot) Rounded() int64 { return int64(s[3*Kinds]) }
+
+// QueueSurvey describes the elements of Got that were written.
+func (k *Kernels) QueueSurvey(a Arrays, slot cuda.Address) error {
+	return k.LaunchOver(k.survey, a.Length, a.Got.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
+		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(Poison(a.Scalar)), slot.Arg())
+}
+
+// Typical is, for a survey, about the geometric mean of the sizes that are finite and not zero. It is 0 if there are none.
+func (s Slot) Typical() float64 {
+	const dropped = 32 + 4 // of a double's bits, by survey in helpers.cu
+	return math.Float64frombits(s[3] / max(s[2], 1) << dropped)
+}

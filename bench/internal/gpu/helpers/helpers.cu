@@ -178,6 +178,39 @@ extern "C" __global__ void checksum(const unsigned *words, u64 n, unsigned *repo
     atomicAdd(report, sum);
 }
 
+// `report` gets two sums over the 32-bit halves of the words: one that depends on their places, and one that does not.
+extern "C" __global__ void digest(const u64 *words, u64 n, u64 *report) {
+    u64 placed = 0, unplaced = 0;
+    for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
+        u64 word = words[i];
+        placed += random_bits(word, i), unplaced += random_bits((unsigned)word, 0) + random_bits(word >> 32, 0);
+    }
+    atomicAdd(report, placed);
+    atomicAdd(report + 1, unplaced);
+}
+
+// Copies words with other values, of a kind that a kernel is likely to survive. Addresses between `low` and `high` stay.
+// A float shrinks by up to half, or from zero becomes a fraction, and with `signs` one in eight changes its sign.
+// With no type, a word's last two bits change, which moves an index of 32 or 64 bits by at most three.
+extern "C" __global__ void scramble(u64 *to, const u64 *from, u64 n, int type, int bytes, int signs, u64 stream, u64 low, u64 high) {
+    for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
+        u64 word = from[i], z = random_bits(stream, i);
+        if (word >= low && word <= high) {
+        } else if (!type) {
+            word ^= n <= 8 ? 1 + z % 3 : z & 3;
+        } else {
+            for (int shift = 0; shift < 64; shift += 8 * bytes, z >>= 16) {
+                u64 mask = ~0ULL >> (64 - 8 * bytes);
+                double value = decode(word >> shift & mask, type, bytes), share = 0.5 + (z & 0x1fff) / 16384.0;
+                if (value != 0 && !(fabs(value) > 1e-37 && is_finite(value))) continue;  // most likely an integer
+                value = (value == 0 ? 0.75 : value) * (signs && (z >> 13 & 7) == 0 ? -share : share);
+                word = (word & ~(mask << shift)) | encode(value, type) << shift;
+            }
+        }
+        to[i] = word;
+    }
+}
+
 extern "C" __global__ void empty(void) {}
 
 #ifdef __CUDACC__

@@ -19,9 +19,9 @@ type Kernels struct {
 	Stream cuda.Stream
 	Module cuda.Module // which also has the kernel "empty"
 
-	Fill, Flush, Disturb, NoteMovement, WidenScales, Survey, Checksum, ReadClock cuda.Function
+	Fill, Flush, Disturb, NoteMovement, WidenScales, Checksum, Digest, Scramble, ReadClock cuda.Function
 
-	compare         cuda.Function
+	compare, survey cuda.Function
 	residentThreads int64
 	report          cuda.Address // the current sweep's
 }
@@ -37,7 +37,7 @@ func Load(device results.Device) (k *Kernels, err error) {
 	}
 	for name, function := range map[string]*cuda.Function{
 		"fill": &k.Fill, "flush_l2": &k.Flush, "compare": &k.compare, "disturb": &k.Disturb, "note_movement": &k.NoteMovement,
-		"widen_scales": &k.WidenScales, "survey": &k.Survey, "checksum": &k.Checksum, "read_clock": &k.ReadClock,
+		"widen_scales": &k.WidenScales, "survey": &k.survey, "checksum": &k.Checksum, "digest": &k.Digest, "scramble": &k.Scramble, "read_clock": &k.ReadClock,
 	} {
 		if *function, err = k.Module.Function(name); err != nil {
 			return nil, err

@@ -33,18 +33,22 @@ func (s *Set) fill(b *Buffer, to cuda.Address, length int64, f workload.Fill) er
 		cuda.Uint32(uint32(f.Kind)), cuda.Uint64(f.Stream), cuda.Float64(f.A), cuda.Float64(f.B))
 }
 
-// Upload copies a file of the buffer's elements. It goes a piece at a time, so that a large file takes little of the host's memory.
+// Upload copies a file of the buffer's elements.
 func (b *Buffer) Upload(to cuda.Address, from *workload.DataFile) error {
-	file, err := os.Open(from.Path)
+	return Upload(to, from.Path, from.Offset, from.Length*int64(b.Type.Bytes()))
+}
+
+// Upload copies a part of a file. It goes a piece at a time, so that a large file takes little of the host's memory.
+func Upload(to cuda.Address, path string, offset, bytes int64) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	total := from.Length * int64(b.Type.Bytes())
-	piece := make([]byte, min(total, 16<<20))
-	for done := int64(0); done < total && err == nil; done += int64(len(piece)) {
-		piece = piece[:min(int64(len(piece)), total-done)]
-		if _, err = file.ReadAt(piece, from.Offset+done); err == nil {
+	piece := make([]byte, min(bytes, 4<<20))
+	for done := int64(0); done < bytes && err == nil; done += int64(len(piece)) {
+		piece = piece[:min(int64(len(piece)), bytes-done)]
+		if _, err = file.ReadAt(piece, offset+done); err == nil {
 			err = (to + cuda.Address(done)).Write(piece)
 		}
 	}

@@ -1,0 +1,261 @@
+// Package replay holds a snapshot on the GPU, at its own addresses, and compares what a launch leaves there with what the
+// program's launch left. docs/profile.md gives the rules.
+package replay
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// Memory is a snapshot on the GPU.
+type Memory struct {
+	snapshot *workload.Snapshot
+	kernels  *helpers.Kernels
+	arena    *memory.Arena
+	pieces   []*piece // the snapshot's regions in their order, and then the gaps
+
+	secondLevel Level // of the second input that the pieces hold; 0 for none
+}
+
+// piece is a region, or a gap between allocations. It is whole words.
+type piece struct {
+	workload.Region
+	name string
+	gap  bool
+	// live is where the kernel finds it. A variable lies in each module, and is copied there from here and back.
+	live  Span
+	stale bool // it may differ from its first content outside the region's changes
+
+	own, second contents // on the program's input, and on the scrambled one
+}
+
+// contents are a piece before and after the right launch. For one that the launch leaves alone, they are the same.
+type contents struct{ before, after copyOnGPU }
+
+type copyOnGPU struct {
+	at cuda.Address // 0 if only the digest is kept
+	digest
+}
+
+type digest struct{ placed, unplaced uint64 }
+
+func (c contents) written() bool { return c.before.digest != c.after.digest }
+
+// New allocates nothing yet. The arguments give the allocations their names.
+func New(s *workload.Snapshot, arguments []workload.Value, kernels *helpers.Kernels, arena *memory.Arena) *Memory {
+	m := &Memory{snapshot: s, kernels: kernels, arena: arena}
+	for _, r := range s.Regions {
+		m.pieces = append(m.pieces, &piece{Region: r, name: nameOf(r, arguments), live: spanOf(r).roundedOut(8), stale: true})
+	}
+	allocations := slices.DeleteFunc(slices.Clone(m.pieces), func(p *piece) bool { return p.Symbol != "" })
+	for _, span := range mapped(s) {
+		for ; len(allocations) > 0 && allocations[0].live.Start < span.End; allocations = allocations[1:] {
+			m.addGap(Span{span.Start, allocations[0].live.Start})
+			span.Start = allocations[0].live.End
+		}
+		m.addGap(span)
+	}
+	return m
+}
+
+func (m *Memory) addGap(span Span) {
+	if span.Start < span.End {
+		m.pieces = append(m.pieces, &piece{name: "memory outside its allocations", gap: true, live: span, stale: true})
+	}
+}
+
+func nameOf(r workload.Region, arguments []workload.Value) string {
+	if r.Symbol != "" {
+		return "the variable " + signature.Variable(r.Symbol)
+	}
+	for i, argument := range arguments {
+		for word := range slices.Chunk(argument.Bytes, 8) {
+			if len(word) == 8 && binary.LittleEndian.Uint64(word)-r.Address < uint64(r.Bytes) {
+				return fmt.Sprint("the memory of argument ", i+1)
+			}
+		}
+	}
+	return "memory that it reaches through a pointer"
+}
+
+// NeededBytes is what Load takes, and the second input for what the program's launch changed.
+func (m *Memory) NeededBytes() (total int64) {
+	for _, p := range m.pieces {
+		if total += 2 * p.live.bytes(); p.Changes != nil {
+			total += 3 * p.live.bytes()
+		}
+	}
+	return total
+}
+
+// Load maps the allocations, whose addresses have been reserved, and reads the files.
+func (m *Memory) Load(device cuda.Device) error {
+	for _, span := range mapped(m.snapshot) {
+		if err := device.Map(span.Start, span.bytes()); err != nil {
+			return err
+		}
+	}
+	// One allocation serves all, since each costs the driver about 0.1 ms.
+	var total int64
+	take := func(p *piece) cuda.Address {
+		total += (p.live.bytes() + 255) &^ 255
+		return cuda.Address(total - (p.live.bytes()+255)&^255)
+	}
+	places := make([][3]cuda.Address, len(m.pieces))
+	for i, p := range m.pieces {
+		if places[i][0] = take(p); p.Changes != nil {
+			places[i][1] = take(p)
+		}
+		if p.Symbol != "" {
+			places[i][2] = take(p)
+		}
+	}
+	base, err := m.arena.Alloc(total)
+	if err == nil && total > 0 {
+		err = m.kernels.Stream.Fill(base, 0, total/4)
+	}
+	for i, p := range m.pieces {
+		if p.own.before.at, p.own.after.at = base+places[i][0], base+places[i][0]; p.Changes != nil {
+			p.own.after.at = base + places[i][1]
+		}
+		if p.Symbol != "" {
+			p.live = Span{base + places[i][2], base + places[i][2] + p.live.End}
+		}
+		if err == nil && !p.gap {
+			err = m.upload(p)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	befores, beforeErr := m.digests(func(p *piece) cuda.Address { return p.own.before.at })
+	afters, afterErr := m.digests(func(p *piece) cuda.Address { return p.own.after.at })
+	for i, p := range m.pieces {
+		p.own.before.digest, p.own.after.digest = befores[i], afters[i]
+	}
+	return cmp.Or(beforeErr, afterErr)
+}
+
+func (m *Memory) upload(p *piece) error {
+	start := cuda.Address(p.Address % 8)
+	err := memory.Upload(p.own.before.at+start, m.snapshot.Before, p.Offset, p.Bytes)
+	if p.Changes != nil {
+		err = cmp.Or(err, m.copy(p, p.own.after.at, p.own.before.at))
+	}
+	for _, change := range p.Changes {
+		err = cmp.Or(err, memory.Upload(p.own.after.at+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes))
+	}
+	return err
+}
+
+func (m *Memory) copy(p *piece, to, from cuda.Address) error {
+	return m.kernels.Stream.Copy(to, from, p.live.bytes())
+}
+
+func (m *Memory) digests(at func(*piece) cuda.Address) ([]digest, error) {
+	slots, err := m.kernels.Gather(len(m.pieces), func(i int, slot cuda.Address) error {
+		words := m.pieces[i].live.bytes() / 8
+		// Every thread ends with two atomics, so each takes many words.
+		return m.kernels.LaunchOver(m.kernels.Digest, words/64+1, at(m.pieces[i]).Arg(), cuda.Uint64(uint64(words)), slot.Arg())
+	})
+	digests := make([]digest, len(slots))
+	for i, slot := range slots {
+		digests[i] = digest{slot[0], slot[1]}
+	}
+	return digests, err
+}
+
+// Variables are where one module has the snapshot's.
+type Variables struct {
+	places map[*piece]Span
+	fresh  bool // those that the launch does not change have their first content
+}
+
+// FindVariables takes a symbol for each of the snapshot's regions. It is empty for an allocation, or if the code lacks the variable.
+func (m *Memory) FindVariables(module cuda.Module, symbols []string) (*Variables, error) {
+	v := &Variables{places: map[*piece]Span{}}
+	for i, symbol := range symbols {
+		if symbol == "" {
+			continue
+		}
+		at, size, err := module.Variable(symbol)
+		if e, ok := errors.AsType[*cuda.Error](err); ok && e.NotFound() || err == nil && size == 0 {
+			continue // the driver's compiler drops one that nothing uses
+		} else if err != nil {
+			return nil, err
+		}
+		v.places[m.pieces[i]] = Span{at, at + cuda.Address(min(size, m.pieces[i].Bytes))}
+	}
+	return v, nil
+}
+
+// QueueRestore puts the program's input back before a launch that is not checked. It writes as little as it can, to leave the cache alone.
+func (m *Memory) QueueRestore(v *Variables) (err error) {
+	stream := m.kernels.Stream
+	for _, p := range m.pieces {
+		switch place, inModule := v.places[p]; {
+		case inModule && (!v.fresh || p.Changes != nil):
+			err = cmp.Or(err, stream.Copy(place.Start, p.own.before.at, place.bytes()))
+		case p.Symbol != "":
+		case p.stale:
+			err, p.stale = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.at)), false
+		case p.Changes != nil:
+			first, last := cuda.Address(p.Changes[0].At)+cuda.Address(p.Address%8), p.Changes[len(p.Changes)-1]
+			err = cmp.Or(err, stream.Copy(p.live.Start+first, p.own.before.at+first, last.At+last.Bytes-p.Changes[0].At))
+		}
+	}
+	v.fresh = true
+	return err
+}
+
+// Launch is one way to run the kernel.
+type Launch struct {
+	Variables *Variables
+	// Run launches once and waits. It returns a rough time.
+	Run func() (us float64, err error)
+}
+
+// launch runs on what the pieces hold, and returns what they hold afterwards.
+func (m *Memory) launch(l Launch) (us float64, digests []digest, err error) {
+	l.Variables.fresh = false
+	for p, place := range l.Variables.places {
+		err = cmp.Or(err, m.kernels.Stream.Copy(place.Start, p.live.Start, place.bytes()))
+	}
+	if err == nil {
+		us, err = l.Run()
+	}
+	for p, place := range l.Variables.places {
+		if err == nil {
+			err = m.kernels.Stream.Copy(p.live.Start, place.Start, place.bytes())
+		}
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	digests, err = m.digests(func(p *piece) cuda.Address { return p.live.Start })
+	for i, p := range m.pieces {
+		p.stale = digests[i] != p.own.before.digest
+	}
+	return us, digests, err
+}
+
+func (m *Memory) launchOnOwnInput(l Launch) (us float64, digests []digest, err error) {
+	for _, p := range m.pieces {
+		if p.stale || p.Changes != nil {
+			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.at))
+		}
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	return m.launch(l)
+}

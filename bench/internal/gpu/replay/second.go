@@ -1,0 +1,111 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/element"
+)
+
+// An output that was right before the launch shows nothing of the threads that write it. So each size is also
+// launched on a second input, with other values in the memory, and compared there with the program's own size.
+
+// Level is how much of the memory the second input changes. A kernel that cannot take one may take the next.
+type Level int
+
+// The levels.
+const (
+	Everything  Level = iota + 1
+	KeepIndices       // integers that the code declares const stay, and so does the sign of every float
+	OnlyOutputs       // what the program's launch changed, and the gaps
+	Levels      = OnlyOutputs
+)
+
+func (m *Memory) scramble(level Level) (err error) {
+	var low, high cuda.Address
+	if spans := mapped(m.snapshot); spans != nil {
+		low, high = spans[0].Start, spans[len(spans)-1].End
+	} else {
+		low = 1
+	}
+	for i, p := range m.pieces {
+		float, signs := p.Float, uint32(0)
+		if p.gap && level < OnlyOutputs { // so that an update in place shows there
+			float = element.F32
+		}
+		if level == Everything && !p.ReadOnly {
+			signs = 1
+		}
+		// Constants are mostly sizes and strides.
+		if p.Symbol != "" && p.ReadOnly || level == KeepIndices && p.ReadOnly && float == 0 || level == OnlyOutputs && p.Changes == nil && !p.gap {
+			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.at))
+			continue
+		}
+		words := p.live.bytes() / 8
+		err = cmp.Or(err, m.kernels.LaunchOver(m.kernels.Scramble, words, p.live.Start.Arg(), p.own.before.at.Arg(), cuda.Uint64(uint64(words)),
+			cuda.Uint32(uint32(float)), cuda.Uint32(uint32(float.Bytes())), cuda.Uint32(signs), cuda.Uint64(uint64(i)<<40), low.Arg(), high.Arg()))
+	}
+	return err
+}
+
+// MakeSecond keeps what the program's own size makes of the second input. It reports whether that can be held against other sizes:
+// it must write wherever the program's launch did, write something, and come out the same again.
+func (m *Memory) MakeSecond(own Launch, rules Rules) (usable bool, err error) {
+	m.secondLevel = 0
+	if err := m.scramble(rules.Level); err != nil {
+		return false, err
+	}
+	befores, err := m.digests(func(p *piece) cuda.Address { return p.live.Start })
+	if err != nil {
+		return false, err
+	}
+	_, afters, err := m.launch(own)
+	for i := 0; i < len(m.pieces) && err == nil; i++ {
+		p := m.pieces[i]
+		err = cmp.Or(m.arena.Free(p.second.before.at), m.arena.Free(p.second.after.at))
+		if p.second = (contents{copyOnGPU{digest: befores[i]}, copyOnGPU{digest: afters[i]}}); p.second.written() && err == nil {
+			p.second.after.at, err = m.keep(p)
+		}
+	}
+	if err == nil {
+		err = m.scramble(rules.Level)
+	}
+	for _, p := range m.pieces {
+		if p.stale = true; p.second.written() && err == nil {
+			p.second.before.at, err = m.keep(p)
+		}
+	}
+	wrote := slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.second.written() && !p.gap })
+	if err != nil || !wrote || slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
+		return false, err
+	}
+	m.secondLevel = rules.Level
+	trial, err := m.TrySecond(own, own, rules)
+	return trial.Complaint == "", err
+}
+
+func (m *Memory) keep(p *piece) (cuda.Address, error) {
+	at, err := m.arena.Alloc(p.live.bytes())
+	if err != nil {
+		return 0, err
+	}
+	return at, m.copy(p, at, p.live.Start)
+}
+
+// TrySecond is Try on the second input, which a new worker first makes again.
+func (m *Memory) TrySecond(l, own Launch, rules Rules) (trial Trial, err error) {
+	if m.secondLevel != rules.Level {
+		if usable, err := m.MakeSecond(own, rules); err != nil || !usable {
+			return Trial{Complaint: "cannot be compared, since the program's own size varies"}, err
+		}
+	}
+	if err := m.scramble(rules.Level); err != nil {
+		return trial, err
+	}
+	var digests []digest
+	if trial.TimeUS, digests, err = m.launch(l); err == nil {
+		trial.Complaint, err = m.firstComplaint(digests, rules, func(p *piece) contents { return p.second })
+	}
+	return trial, err
+}

@@ -1,0 +1,86 @@
+package gpu
+
+import (
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// These are for a Job that has a Snapshot.
+
+func (s *Session) loadSnapshot() error {
+	if s.replay == nil {
+		return nil
+	}
+	if stack := s.job.Snapshot.Attributes.StackBytes; stack > s.context.stackBytes {
+		if err := cuda.SetStackBytes(stack); err != nil {
+			return err
+		}
+	}
+	return s.replay.Load(s.context.device)
+}
+
+// OwnLaunch is the program's.
+func (j *Job) OwnLaunch() Launch {
+	own := j.Snapshot.Launch
+	return Launch{Setup: results.Configuration{Block: own.Block}, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
+}
+
+func (s *Session) replayOf(l Launch) (replay.Launch, error) {
+	v := s.variantOf(l)
+	if _, err := s.prepare(v, l, nil); err != nil { // which finds the module's variables
+		return replay.Launch{}, err
+	}
+	return replay.Launch{Variables: s.codes[v].replayed, Run: func() (float64, error) {
+		us, _, err := s.runOnce(v, l, s.job.Setups[l.Setup].Arguments)
+		return us, err
+	}}, nil
+}
+
+// Calibrate is replay.Memory.Calibrate.
+func (s *Session) Calibrate() (replay.Calibration, error) {
+	own, err := s.replayOf(s.job.OwnLaunch())
+	if err != nil {
+		return replay.Calibration{}, err
+	}
+	return s.replay.Calibrate(own, s.context.timer.QueueFlush)
+}
+
+// MakeSecondInput is replay.Memory.MakeSecond.
+func (s *Session) MakeSecondInput(rules replay.Rules) (usable bool, err error) {
+	own, err := s.replayOf(s.job.OwnLaunch())
+	if err != nil {
+		return false, err
+	}
+	return s.replay.MakeSecond(own, rules)
+}
+
+// Replay tries a launch on the program's input, or on the second.
+func (s *Session) Replay(l Launch, rules replay.Rules, second bool) (replay.Trial, error) {
+	own, err := s.replayOf(s.job.OwnLaunch())
+	if err != nil {
+		return replay.Trial{}, err
+	}
+	tried, err := s.replayOf(l)
+	switch {
+	case err != nil:
+		return replay.Trial{}, err
+	case second:
+		return s.replay.TrySecond(tried, own, rules)
+	}
+	return s.replay.Try(tried, rules)
+}
+
+// UseCache is for a Job that was loaded with a cold one.
+func (s *Session) UseCache(cache results.Cache) {
+	s.context.timer.FlushOnly(clock.FlushBytes(s.context.Device, cache))
+}
+
+// queueRestore gives a launch that is not checked the input that the checked one had.
+func (s *Session) queueRestore(v variant) error {
+	if s.replay != nil {
+		return s.replay.QueueRestore(s.codes[v].replayed)
+	}
+	return s.memory.QueueRestore()
+}

@@ -1,0 +1,119 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// ReplayDevice is the part of worker.Client that a Replayer uses.
+type ReplayDevice interface {
+	Calibrate(ctx context.Context) (replay.Calibration, error)
+	MakeSecondInput(ctx context.Context, rules replay.Rules) (usable bool, err error)
+	Replay(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (replay.Trial, error)
+}
+
+// Replayer checks launches against a snapshot. docs/profile.md gives its rules.
+type Replayer struct {
+	device   ReplayDevice
+	job      *gpu.Job
+	rules    replay.Rules
+	verdicts map[gpu.Launch]Verdict
+}
+
+// Verdict is on one launch. Its Status is empty if the launch is right.
+type Verdict struct {
+	Status results.Status
+	Reason string
+	TimeUS float64 // rough
+	// Costly means that it took a worker with it.
+	Costly bool
+}
+
+// Right reports whether the launch does the program's work.
+func (v Verdict) Right() bool { return v.Status == "" }
+
+// NewReplayer is for a job that has a snapshot. Call Calibrate first.
+func NewReplayer(device ReplayDevice, job *gpu.Job) *Replayer {
+	return &Replayer{device: device, job: job, verdicts: map[gpu.Launch]Verdict{}}
+}
+
+// Calibrate replays the program's own launch.
+func (r *Replayer) Calibrate(ctx context.Context) (results.ReplayResult, Verdict, error) {
+	c, err := r.device.Calibrate(ctx)
+	v := Verdict{TimeUS: c.TimeUS}
+	if failure := worker.KernelFailure(err); failure != nil {
+		c.Result, v, err = results.ReplayFails, Verdict{Status: failure.Status, Reason: "the replay fails: " + failure.Message}, nil
+	} else if c.Result == results.ReplayVaries {
+		v.Status, v.Reason = results.Skipped, "it varies by itself: at the program's own size it "+c.Complaint+", so no other size can be checked; "+
+			"write a spec that says what to compare"
+	} else if c.Result == results.ReplayDiffers {
+		v.Status, v.Reason = results.Wrong, "the replay does not give the program's result: it "+c.Complaint
+	}
+	r.rules, r.verdicts[r.job.OwnLaunch()] = c.Rules, v
+	return c.Result, v, err
+}
+
+// NoSecondInput is the reason of every launch but the program's, where none can be made.
+const NoSecondInput = "the kernel writes nothing, fails or varies on every other input that was tried, so nothing shows that another size does all of its work"
+
+// Judge launches on the program's input, and if that is right on the second. An error means that no size can go on.
+func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
+	if v, known := r.verdicts[l]; known {
+		return v, nil
+	}
+	v, err := r.try(ctx, l, false)
+	own := r.job.OwnLaunch()
+	if err == nil && v.Right() && (l.Block != own.Block || l.Grid != own.Grid) {
+		timeUS := v.TimeUS
+		v, err = r.onSecondInput(ctx, l)
+		v.TimeUS = timeUS
+	}
+	if err == nil {
+		r.verdicts[l] = v
+	}
+	return v, err
+}
+
+// RoughUS launches once on the program's input. It returns 0 if that is wrong.
+func (r *Replayer) RoughUS(ctx context.Context, l gpu.Launch) (float64, error) {
+	v, err := r.try(ctx, l, false)
+	if !v.Right() {
+		r.verdicts[l] = v
+		return 0, err
+	}
+	return v.TimeUS, err
+}
+
+func (r *Replayer) try(ctx context.Context, l gpu.Launch, second bool) (Verdict, error) {
+	trial, err := r.device.Replay(ctx, l, r.rules, second)
+	switch failure := worker.KernelFailure(err); {
+	case failure != nil:
+		return Verdict{Status: failure.Status, Reason: failure.Message, Costly: true}, nil
+	case trial.Complaint == "":
+		return Verdict{TimeUS: trial.TimeUS}, err
+	case second:
+		return Verdict{Status: results.Wrong, Reason: fmt.Sprintf("on a second input it %s, unlike block %s", trial.Complaint, r.job.Snapshot.Launch.Block)}, nil
+	}
+	return Verdict{Status: results.Wrong, Reason: "it " + trial.Complaint + ", unlike the program's launch"}, nil
+}
+
+func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, error) {
+	for chosen := r.rules.Level != 0; !chosen; {
+		var err error
+		if r.rules.Level++; r.rules.Level > replay.Levels {
+			break
+		}
+		if chosen, err = r.device.MakeSecondInput(ctx, r.rules); err != nil && worker.KernelFailure(err) == nil {
+			return Verdict{}, err
+		}
+	}
+	if r.rules.Level > replay.Levels {
+		return Verdict{Status: results.Skipped, Reason: NoSecondInput}, nil
+	}
+	return r.try(ctx, l, true)
+}

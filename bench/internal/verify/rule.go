@@ -1,0 +1,178 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Hints are what a kernel's PTX says. With no PTX, they are zero.
+type Hints struct{ HasPTX, ReadsGridDim bool }
+
+// ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
+type ruleSearch struct {
+	*Replayer
+	ctx    context.Context
+	own    workload.Geometry
+	hints  Hints
+	blocks []dim.Dim
+
+	unprovable string // why a size that gives the program's result does not count
+	err        error  // after which nothing passes
+}
+
+// FindRule finds by trial how the grid and the shared memory follow the block. blocks are the other sizes that can launch.
+// If none is shown to do the same work, it returns the reason.
+func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints Hints) (rule workload.Rule, reason string, err error) {
+	s := &ruleSearch{Replayer: r, ctx: ctx, own: r.job.Snapshot.Launch, hints: hints, blocks: blocks}
+	for _, probe := range s.probes() {
+		if rule = s.ruleAt(probe); rule.Grid != "" || s.unprovable != "" {
+			break
+		}
+	}
+	if rule.Grid == "" {
+		reason = cmp.Or(s.unprovable, "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed")
+	}
+	return rule, reason, s.err
+}
+
+// probes are the sizes that are likeliest to work: for each side the nearest that divides it, and then the nearest multiple.
+func (s *ruleSearch) probes() (probes []dim.Dim) {
+	own := s.own.Block
+	byDistance := slices.SortedFunc(slices.Values(s.blocks), func(a, b dim.Dim) int { return cmp.Compare(distance(a, own), distance(b, own)) })
+	add := func(suits func(dim.Dim) bool) {
+		if i := slices.IndexFunc(byDistance, suits); i >= 0 {
+			probes = append(probes, byDistance[i])
+		}
+	}
+	for side := own.Rank() - 1; side >= 0; side-- {
+		add(func(block dim.Dim) bool {
+			sides := block.Sides()
+			sides[side] = own.Sides()[side]
+			return sides == own.Sides() && divides(block, own)
+		})
+	}
+	if probes == nil {
+		add(func(block dim.Dim) bool { return block.Count() < own.Count() })
+	}
+	add(func(block dim.Dim) bool { return divides(own, block) })
+	if probes == nil {
+		add(func(dim.Dim) bool { return true })
+	}
+	return probes
+}
+
+func divides(a, b dim.Dim) bool { return b.X%a.X == 0 && b.Y%a.Y == 0 && b.Z%a.Z == 0 }
+
+func distance(a, b dim.Dim) (sum float64) {
+	for i, side := range a.Sides() {
+		sum += math.Abs(math.Log2(float64(side) / float64(b.Sides()[i])))
+	}
+	return sum
+}
+
+func (s *ruleSearch) launch(g workload.Geometry) gpu.Launch {
+	return gpu.Launch{Setup: results.Configuration{Block: g.Block}, Block: g.Block, Grid: g.Grid, SharedBytes: g.SharedBytes}
+}
+
+func (s *ruleSearch) judge(g workload.Geometry) (v Verdict) {
+	if s.err == nil {
+		v, s.err = s.Judge(s.ctx, s.launch(g))
+	}
+	if s.err != nil {
+		return Verdict{Status: results.NotRun}
+	}
+	if v.Reason == NoSecondInput {
+		s.unprovable = v.Reason
+	}
+	return v
+}
+
+func (s *ruleSearch) ruleAt(probe dim.Dim) workload.Rule {
+	smaller := probe.Count() < s.own.Block.Count()
+	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
+	passes := func(grid workload.GridRule) bool {
+		return s.unprovable == "" && s.judge(workload.Rule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, probe)).Right()
+	}
+	withThreads := func() workload.GridRule {
+		rules := []workload.GridRule{workload.ThreadsFixed}
+		if s.own.Block.Rank() > 1 && s.own.Grid.Rank() == 1 {
+			rules = append(rules, workload.TotalFixed)
+		}
+		if i := slices.IndexFunc(rules, passes); i >= 0 {
+			return rules[i]
+		}
+		return ""
+	}
+	var grid workload.GridRule
+	switch {
+	case smaller && passes(workload.GridFixed):
+		grid = s.whereFewerThreadsPass(probe, withThreads)
+	case smaller:
+		grid = withThreads()
+	default:
+		// More threads than a guarded kernel needs prove little, so that comes last, and only where nothing smaller could be tried.
+		if grid = withThreads(); grid == "" && !slices.ContainsFunc(s.blocks, func(b dim.Dim) bool { return b.Count() < s.own.Block.Count() }) && passes(workload.GridFixed) {
+			grid = workload.GridFixed
+		}
+	}
+	rule := workload.Rule{Grid: grid, SharedGrows: true}
+	rule.SharedGrows = grid != "" && s.own.SharedBytes > 0 && s.judge(rule.Apply(s.own, probe)).Right()
+	return rule
+}
+
+// whereFewerThreadsPass tells blocks that loop over their own work from a kernel that strides over the grid,
+// and both from one whose missing threads leave no trace. It takes blocks away to see.
+func (s *ruleSearch) whereFewerThreadsPass(probe dim.Dim, withThreads func() workload.GridRule) workload.GridRule {
+	fewer, sides := s.own, s.own.Grid.Sides()
+	side := slices.Index(sides[:], slices.Max(sides[:]))
+	for i := range sides {
+		if probe.Sides()[i] < s.own.Block.Sides()[i] && sides[i] > 1 {
+			side = i
+		}
+	}
+	sides[side] = max(1, sides[side]*probe.Count()/s.own.Block.Count())
+	if fewer.Grid = dim.Of(sides[:]...); fewer == s.own {
+		return workload.GridFixed
+	}
+	const clearlyFaster = 0.75
+	switch v := s.judge(fewer); {
+	case !v.Right():
+		return workload.GridFixed
+	case !s.hints.HasPTX && v.TimeUS < clearlyFaster*s.judge(s.own).TimeUS:
+		s.unprovable = "a part of its grid gives the same result in less time, so nothing shows that another size does all of its work"
+		return ""
+	}
+	threads := withThreads()
+	if s.hints.ReadsGridDim && (threads == "" || s.gridFixedIsFaster(threads)) {
+		return workload.GridFixed
+	}
+	return threads
+}
+
+// gridFixedIsFaster goes by single launches at the powers of two, which is enough to see a gain that matters.
+func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
+	fastest := func(grid workload.GridRule) float64 {
+		least := math.Inf(1)
+		for _, block := range s.blocks {
+			if bits.OnesCount(uint(block.Count())) != 1 || s.err != nil {
+				continue
+			}
+			var us float64
+			if us, s.err = s.RoughUS(s.ctx, s.launch(workload.Rule{Grid: grid, SharedGrows: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
+				break
+			}
+			least = min(least, us)
+		}
+		return least
+	}
+	const margin = 0.97
+	return fastest(workload.GridFixed) < margin*min(fastest(threads), s.judge(s.own).TimeUS)
+}

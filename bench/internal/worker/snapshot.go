@@ -1,0 +1,95 @@
+package worker
+
+import (
+	"context"
+	"errors"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// addressTries is ample, since about one process in thirty has something of its own at a program's addresses.
+const addressTries = 5
+
+// connectForJob gives a snapshot a worker that has no context yet.
+func (c *Client) connectForJob(ctx context.Context) (err error) {
+	if c.job.Snapshot == nil {
+		return c.Connect(ctx, c.device)
+	}
+	if c.connectedTo != "" {
+		c.Stop()
+	}
+	for range addressTries {
+		_, err = c.setUp(ctx, connectRequest{c.device, replay.Reservations(c.job.Snapshot)})
+		if failure, ok := errors.AsType[*Failure](err); !ok || !failure.AddressTaken {
+			break
+		}
+	}
+	if err == nil {
+		c.connectedTo = c.device
+	}
+	return err
+}
+
+type (
+	calibrateRequest   struct{}
+	secondInputRequest struct{ Rules replay.Rules }
+	replayRequest      struct {
+		Launch gpu.Launch
+		Rules  replay.Rules
+		Second bool
+	}
+	cacheRequest struct{ Cache results.Cache }
+)
+
+// Calibrate is gpu.Session.Calibrate.
+func (c *Client) Calibrate(ctx context.Context) (replay.Calibration, error) {
+	r, err := c.call(ctx, calibrateRequest{}, replay.Replays*microseconds(c.job.Snapshot.ProgramUS))
+	c.took[c.job.OwnLaunch()] = microseconds(r.Calibration.TimeUS)
+	return r.Calibration, err
+}
+
+func (calibrateRequest) serve(s *server, r *reply) (err error) {
+	r.Calibration, err = s.session.Calibrate()
+	return err
+}
+
+// MakeSecondInput is gpu.Session.MakeSecondInput.
+func (c *Client) MakeSecondInput(ctx context.Context, rules replay.Rules) (usable bool, err error) {
+	r, err := c.call(ctx, secondInputRequest{rules}, c.took[c.job.OwnLaunch()])
+	return r.Usable, err
+}
+
+func (q secondInputRequest) serve(s *server, r *reply) (err error) {
+	r.Usable, err = s.session.MakeSecondInput(q.Rules)
+	return err
+}
+
+// Replay is gpu.Session.Replay.
+func (c *Client) Replay(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (replay.Trial, error) {
+	r, err := c.call(ctx, replayRequest{l, rules, second}, 2*c.took[c.job.OwnLaunch()]) // a new worker makes the second input again
+	if !second {
+		c.took[l] = microseconds(r.Replayed.TimeUS)
+	}
+	if microseconds(r.Replayed.TimeUS) > c.timeout { // it ended inside the slack
+		err = c.timedOut()
+	}
+	return r.Replayed, err
+}
+
+func (q replayRequest) serve(s *server, r *reply) (err error) {
+	r.Replayed, err = s.session.Replay(q.Launch, q.Rules, q.Second)
+	return err
+}
+
+// UseCache is gpu.Session.UseCache. A new worker has the job's.
+func (c *Client) UseCache(ctx context.Context, cache results.Cache) error {
+	_, err := c.call(ctx, cacheRequest{cache}, 0)
+	return err
+}
+
+func (q cacheRequest) serve(s *server, _ *reply) error {
+	s.session.UseCache(q.Cache)
+	return nil
+}

@@ -1,0 +1,180 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/verify"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// replayed is the part of a sweep that is only for a snapshot.
+type replayed struct {
+	*verify.Replayer
+	results.Replay
+	faulted []direction
+}
+
+// learn comes before any axis. It replays the program's launch, and finds the launch rule and the cache state.
+func (s *sweep) learn(ctx context.Context) error {
+	snapshot := s.plan.workload.Snapshot
+	if snapshot == nil {
+		return nil
+	}
+	s.report("replaying", 0)
+	r := &replayed{Replayer: verify.NewReplayer(s.client, &s.bound.job), Replay: results.Replay{ProgramUS: snapshot.ProgramUS}}
+	s.replayed = r
+	result, own, err := r.Calibrate(ctx)
+	if r.Result, r.Reason = result, own.Reason; err != nil {
+		return err
+	}
+	rule := snapshot.Rule
+	switch {
+	case !own.Right() && result != results.ReplayVaries && snapshot.Missing != "":
+		r.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; give it memory from cudaMalloc, or write a spec with `sweep init` (%s)", snapshot.Missing, own.Reason)
+	case own.Right() && rule.Grid == "" && len(s.bound.job.Setups) > 1:
+		rule, r.Reason, err = s.findRule(ctx)
+	}
+	r.GridRule, r.SharedGrows = string(rule.Grid), rule.SharedGrows
+	if s.bound.applyRule(rule, r.Reason); err == nil && own.Right() && snapshot.MatchCache {
+		err = s.matchCache(ctx)
+	}
+	return err
+}
+
+func (s *sweep) findRule(ctx context.Context) (rule workload.Rule, reason string, err error) {
+	snapshot, code := s.plan.workload.Snapshot, s.bound.codeOf(s.bound.job.First)
+	switch {
+	case snapshot.Attributes.Cooperative || snapshot.Attributes.Cluster.X > 0:
+		return rule, "its blocks work together, in a cooperative launch or in clusters, so no other size is tried", nil
+	case s.bound.codePerSize():
+	case code.RequiredBlock.X > 0:
+		return rule, "its code requires a block of " + code.RequiredBlock.String(), nil
+	case code.PTX != "" && !code.Uses.ReadsBlockDim:
+		return rule, "its code never reads blockDim, so the size is compiled in", nil
+	}
+	var launches []gpu.Launch
+	for _, c := range s.plan.choices().Configurations() {
+		if _, bound := s.bound.job.Setups[c]; bound && c != s.bound.job.First {
+			launches = append(launches, gpu.Launch{Setup: c, Block: c.Block, SharedBytes: snapshot.Launch.SharedBytes})
+		}
+	}
+	fits, err := s.client.Fit(ctx, launches)
+	var blocks []dim.Dim
+	for i, fit := range fits {
+		if fit.BlocksPerSM > 0 {
+			blocks = append(blocks, launches[i].Block)
+		}
+	}
+	if err != nil || blocks == nil {
+		return rule, "no other size can launch", err
+	}
+	rule, reason, err = s.replayed.FindRule(ctx, blocks, verify.Hints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim})
+	if !snapshot.Guessed && reason != "" && reason != verify.NoSecondInput { // sizes that the user chose get their own verdicts
+		return workload.Rule{Grid: workload.ThreadsFixed}, "", err
+	}
+	return rule, reason, err
+}
+
+// applyRule gives each size its grid. With a reason, it rules out all but the program's own. The worker needs to know neither.
+func (b *binding) applyRule(rule workload.Rule, reason string) {
+	for c, setup := range b.job.Setups {
+		setup.Launch = rule.Launch(b.job.Snapshot.Launch, setup.Launch)
+		if b.job.Setups[c], b.launches[c] = setup, setup.Launch; reason != "" && c != b.job.First {
+			b.launches[c] = workload.Launch{Block: c.Block, Refused: reason}
+		}
+	}
+}
+
+// matchCache keeps the cold cache unless the warm one comes clearly nearer to the launch's time in the program.
+func (s *sweep) matchCache(ctx context.Context) error {
+	const samples, clearly = 5, 0.01
+	r, own := s.replayed, s.bound.job.OwnLaunch()
+	median := func(cache results.Cache) (*float64, error) {
+		if err := s.client.UseCache(ctx, cache); err != nil {
+			return nil, err
+		}
+		batch, err := s.client.Time(ctx, slices.Repeat([]gpu.Launch{own}, samples))
+		if err != nil {
+			return nil, err
+		}
+		return new(stats.Median(batch.TimeUS)), nil
+	}
+	var err error
+	if r.ColdUS, err = median(results.Cold); err != nil {
+		return err
+	}
+	if r.WarmUS, err = median(results.Warm); err != nil {
+		return err
+	}
+	if math.Abs(*r.WarmUS-r.ProgramUS)+clearly*r.ProgramUS < math.Abs(*r.ColdUS-r.ProgramUS) {
+		s.plan.Cache, s.bound.job.Cache = results.Warm, results.Warm
+	}
+	return s.client.UseCache(ctx, s.plan.Cache)
+}
+
+// direction is how a size differs from the program's. Sizes of one direction tend to fault alike.
+type direction struct {
+	larger     [3]bool
+	hasSpare   bool
+	moreInside bool // threads in a block
+}
+
+func (s *sweep) directionOf(p *results.Point) direction {
+	own := s.plan.workload.Snapshot.Launch.Block
+	d := direction{hasSpare: s.bound.launches[p.Base()].Spare() > 0, moreInside: p.Block > own.Count()}
+	for i, side := range p.BlockDim().Sides() {
+		d.larger[i] = side > own.Sides()[i]
+	}
+	return d
+}
+
+// mostFaults bounds what the sizes that nobody chose can cost, since each fault takes a new worker.
+const mostFaults = 3
+
+// checkReplays takes the safest sizes first. One that nobody chose is only skipped if it fails, and then so are its like.
+func (s *sweep) checkReplays(ctx context.Context, points []*results.Point) error {
+	r, snapshot := s.replayed, s.plan.workload.Snapshot
+	risk := func(p *results.Point) float64 {
+		risk := math.Abs(math.Log2(float64(p.Block) / float64(snapshot.Launch.Block.Count())))
+		if d := s.directionOf(p); d.hasSpare {
+			risk += 200
+		} else if d.moreInside {
+			risk += 100
+		}
+		return risk
+	}
+	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(risk(a), risk(b)) })
+	for i, p := range points {
+		s.report("checking", float64(i)/float64(len(points)))
+		d, guessed := s.directionOf(p), snapshot.Guessed && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
+		exact := d
+		exact.hasSpare = false
+		if guessed && (len(r.faulted) == mostFaults || slices.Contains(r.faulted, d) || slices.Contains(r.faulted, exact)) {
+			p.Status, p.Reason = results.Skipped, "not tried, since a size like it faults"
+			continue
+		}
+		v, err := r.Judge(ctx, gpu.LaunchOf(p))
+		switch {
+		case err != nil:
+			return err
+		case v.Right():
+		case !guessed:
+			p.Status, p.Reason = v.Status, v.Reason
+		case v.Costly:
+			p.Status, p.Reason, r.faulted = results.Skipped, "it faults, or does not end", append(r.faulted, d)
+		case v.Status == results.Wrong:
+			p.Status, p.Reason = results.Skipped, "it does other work than the program's launch"
+		default:
+			p.Status, p.Reason = results.Skipped, v.Reason
+		}
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+// Kernels for program.c to launch under sweep profile. Each is written for a block of 256, or of 16x16.
+#define KERNEL(name) extern "C" __global__ void name(int n, float *x, float *y)
+#define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
+// It reads blockDim, so only a trial shows that the size is fixed.
+#define THREAD_OF_256 (blockIdx.x * 256 + threadIdx.x % blockDim.x)
+
+KERNEL(scale) {
+    if (THREAD < n) y[THREAD] = 2 * x[THREAD];
+}
+
+KERNEL(scale_in_strides) {
+    for (int i = THREAD; i < n; i += gridDim.x * blockDim.x) y[i] = 2 * x[i];
+}
+
+KERNEL(scale_a_row_a_block) {
+    for (int i = threadIdx.x; i < 256; i += blockDim.x) y[blockIdx.x * 256 + i] = 2 * x[blockIdx.x * 256 + i];
+}
+
+KERNEL(scale_a_tile) {
+    int column = THREAD, row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (column < 64 && row < n / 64) y[row * 64 + column] = 2 * x[row * 64 + column];
+}
+
+KERNEL(scale_for_256) {
+    if (blockIdx.x * 256 + threadIdx.x < n) y[blockIdx.x * 256 + threadIdx.x] = 2 * x[blockIdx.x * 256 + threadIdx.x];
+}
+
+KERNEL(scale_unchecked) { y[THREAD] = 2 * x[THREAD]; }
+
+// These two write what the program has put there already.
+KERNEL(fill_with_ones) {
+    if (THREAD < n) y[THREAD] = 1;
+}
+
+KERNEL(fill_for_256) {
+    if (THREAD_OF_256 < n) y[THREAD_OF_256] = 1;
+}
+
+// The program's x is zero but for its start, so a size that leaves out the rest gives the same result.
+KERNEL(add_for_256) {
+    if (THREAD_OF_256 < n) y[THREAD_OF_256] += x[THREAD_OF_256];
+}
+
+KERNEL(through_pointers) {
+    if (THREAD < n) y[THREAD] = 2 * (**(float ***)x)[THREAD];
+}
+
+__constant__ float factor;
+__device__ int launches_so_far;
+
+KERNEL(with_variables) {
+    if (THREAD < n) y[THREAD] = factor * x[THREAD];
+    if (THREAD == 0) launches_so_far++;
+}
+
+KERNEL(sum_of_all) {
+    int i = threadIdx.x * gridDim.x + blockIdx.x;
+    if (i < n && blockDim.x) atomicAdd(y, x[i] / (1 + blockDim.x / 2048));
+}
+
+KERNEL(reverse_in_shared) {
+    extern __shared__ float partial[];
+    int other = blockDim.x - 1 - threadIdx.x, i = blockIdx.x * blockDim.x + other;
+    partial[other] = i < n ? x[i] : 0;
+    __syncthreads();
+    if (THREAD < n) y[THREAD] = 2 * partial[threadIdx.x];
+}
+
+KERNEL(by_the_clock) {
+    if (THREAD < n) ((int *)y)[THREAD] = clock64();
+}
+
+KERNEL(traps_above_256) {
+    if (blockDim.x > 256) __trap();
+    if (THREAD < n) y[THREAD] = 2 * x[THREAD];
+}
+
+KERNEL(does_nothing) {
+    if (THREAD == n + 5000) y[0] = 0;
+}

@@ -1,0 +1,197 @@
+// The part of the CUDA driver's binary interface that the library calls or takes over, so that building needs no toolkit.
+// ../testdata/abi_check.c holds it against NVIDIA's cuda.h.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+typedef unsigned int result;
+typedef unsigned long long address;
+
+struct dim3 {
+    unsigned x, y, z;
+};
+
+struct launch_attribute {
+    unsigned id;
+    _Alignas(8) union {
+        char bytes[64];
+        int cooperative;
+        struct dim3 cluster;
+    } value;
+};
+
+struct launch_config {
+    struct dim3 grid, block;
+    unsigned shared;
+    void *stream;
+    struct launch_attribute *attributes;
+    unsigned attribute_count;
+};
+
+struct kernel_node {
+    void *function;
+    struct dim3 grid, block;
+    unsigned shared;
+    void **parameters, **extra;
+    void *kernel, *context;
+};
+
+// X(name, value); the library spells each without the prefix CU_.
+#define CONSTANTS(X) \
+    X(LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
+    X(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
+    X(LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1) \
+    X(FUNC_ATTRIBUTE_NUM_REGS, 4) \
+    X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+    X(LIMIT_STACK_SIZE, 0) \
+    X(POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+    X(POINTER_ATTRIBUTE_IS_MANAGED, 8) \
+    X(POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+    X(POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
+    X(POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
+    X(MEMORYTYPE_HOST, 1) \
+    X(MEMORYTYPE_DEVICE, 2) \
+    X(MEMHOSTALLOC_DEVICEMAP, 2) \
+    X(EVENT_DISABLE_TIMING, 2) \
+    X(STREAM_WAIT_VALUE_GEQ, 0) \
+    X(STREAM_CAPTURE_MODE_RELAXED, 2) \
+    X(GRAPH_NODE_TYPE_KERNEL, 0) \
+    X(GRAPH_NODE_TYPE_MEMCPY, 1) \
+    X(GRAPH_NODE_TYPE_MEMSET, 2) \
+    X(GRAPH_NODE_TYPE_HOST, 3) \
+    X(GRAPH_NODE_TYPE_GRAPH, 4) \
+    X(GRAPH_NODE_TYPE_EMPTY, 5) \
+    X(GRAPH_NODE_TYPE_WAIT_EVENT, 6) \
+    X(GRAPH_NODE_TYPE_EVENT_RECORD, 7)
+
+#define DECLARE_CONSTANT(name, value) name = (value),
+enum { CONSTANTS(DECLARE_CONSTANT) ERROR_NOT_FOUND = 500, ERROR_NOT_READY = 600 };
+enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
+
+#define GEOMETRY unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared
+
+// X(symbol, parameters): the calls that the library takes over. It defines a function of each name.
+#define HOOKS(X) \
+    X(cuGetProcAddress, (const char *symbol, void **function, int version, uint64_t flags)) \
+    X(cuGetProcAddress_v2, (const char *symbol, void **function, int version, uint64_t flags, unsigned *status)) \
+    X(cuLaunchKernel, (void *function, GEOMETRY, void *stream, void **parameters, void **extra)) \
+    X(cuLaunchKernel_ptsz, (void *function, GEOMETRY, void *stream, void **parameters, void **extra)) \
+    X(cuLaunchCooperativeKernel, (void *function, GEOMETRY, void *stream, void **parameters)) \
+    X(cuLaunchCooperativeKernel_ptsz, (void *function, GEOMETRY, void *stream, void **parameters)) \
+    X(cuLaunchKernelEx, (const struct launch_config *config, void *function, void **parameters, void **extra)) \
+    X(cuLaunchKernelEx_ptsz, (const struct launch_config *config, void *function, void **parameters, void **extra)) \
+    X(cuModuleLoad, (void **module, const char *path)) \
+    X(cuModuleLoadData, (void **module, const void *image)) \
+    X(cuModuleLoadFatBinary, (void **module, const void *image)) \
+    X(cuModuleLoadDataEx, (void **module, const void *image, unsigned count, void *options, void **values)) \
+    X(cuLibraryLoadData, (void **library, const void *image, void *jit, void **jit_values, unsigned jit_count, void *options, \
+                          void **values, unsigned count)) \
+    X(cuLibraryLoadFromFile, (void **library, const char *path, void *jit, void **jit_values, unsigned jit_count, void *options, \
+                              void **values, unsigned count)) \
+    X(cuModuleGetFunction, (void **function, void *module, const char *name)) \
+    X(cuLibraryGetKernel, (void **kernel, void *library, const char *name)) \
+    X(cuLibraryGetModule, (void **module, void *library)) \
+    X(cuKernelGetFunction, (void **function, void *kernel)) \
+    X(cuTexObjectCreate, (void *texture, const void *resource, const void *description, const void *view)) \
+    X(cuSurfObjectCreate, (void *surface, const void *resource)) \
+    X(cuStreamBeginCapture_v2, (void *stream, unsigned mode)) \
+    X(cuStreamBeginCapture_v2_ptsz, (void *stream, unsigned mode)) \
+    X(cuStreamEndCapture, (void *stream, void **graph)) \
+    X(cuStreamEndCapture_ptsz, (void *stream, void **graph)) \
+    X(cuCtxDestroy_v2, (void *context)) \
+    X(cuDevicePrimaryCtxRelease, (int device)) \
+    X(cuDevicePrimaryCtxRelease_v2, (int device)) \
+    X(cuDevicePrimaryCtxReset, (int device)) \
+    X(cuDevicePrimaryCtxReset_v2, (int device)) \
+    X(cuGraphInstantiate, (void **exec, void *graph, void **failed, char *log, size_t log_bytes)) \
+    X(cuGraphInstantiate_v2, (void **exec, void *graph, void **failed, char *log, size_t log_bytes)) \
+    X(cuGraphInstantiateWithFlags, (void **exec, void *graph, unsigned long long flags)) \
+    X(cuGraphInstantiateWithParams, (void **exec, void *graph, uint64_t *flags_first)) \
+    X(cuGraphInstantiateWithParams_ptsz, (void **exec, void *graph, uint64_t *flags_first)) \
+    X(cuGraphLaunch, (void *exec, void *stream)) \
+    X(cuGraphLaunch_ptsz, (void *exec, void *stream)) \
+    X(cuGraphExecDestroy, (void *exec)) \
+    X(cuGraphExecUpdate, (void *exec, void *graph, void **failed, unsigned *outcome)) \
+    X(cuGraphExecUpdate_v2, (void *exec, void *graph, void *outcome)) \
+    X(cuGraphExecKernelNodeSetParams_v2, (void *exec, void *node, const struct kernel_node *parameters)) \
+    X(cuGraphExecMemcpyNodeSetParams, (void *exec, void *node, const void *parameters, void *context)) \
+    X(cuGraphExecMemsetNodeSetParams, (void *exec, void *node, const void *parameters, void *context)) \
+    X(cuGraphNodeSetEnabled, (void *exec, void *node, unsigned enabled)) \
+    X(cuGraphExecKernelNodeSetParams, (void *exec, void *node, void *value)) \
+    X(cuGraphExecHostNodeSetParams, (void *exec, void *node, void *value)) \
+    X(cuGraphExecChildGraphNodeSetParams, (void *exec, void *node, void *value)) \
+    X(cuGraphExecEventRecordNodeSetEvent, (void *exec, void *node, void *value)) \
+    X(cuGraphExecEventWaitNodeSetEvent, (void *exec, void *node, void *value)) \
+    X(cuGraphExecNodeSetParams, (void *exec, void *node, void *value))
+
+// The calls that it only makes.
+#define CALLS(X) \
+    X(cuCtxGetCurrent, (void **context)) \
+    X(cuCtxGetDevice, (int *device)) \
+    X(cuCtxGetLimit, (size_t *value, unsigned limit)) \
+    X(cuCtxSynchronize, (void)) \
+    X(cuDevicePrimaryCtxGetState, (int device, unsigned *flags, int *active)) \
+    X(cuDeviceGetUuid_v2, (void *uuid, int device)) \
+    X(cuFuncGetAttribute, (int *value, unsigned attribute, void *function)) \
+    X(cuFuncSetAttribute, (void *function, unsigned attribute, int value)) \
+    X(cuFuncGetModule, (void **module, void *function)) \
+    X(cuModuleGetGlobal_v2, (address *at, size_t *bytes, void *module, const char *name)) \
+    X(cuPointerGetAttributes, (unsigned count, unsigned *attributes, void **values, address at)) \
+    X(cuMemGetAddressRange_v2, (address *start, size_t *bytes, address at)) \
+    X(cuMemcpyDtoH_v2, (void *to, address from, size_t bytes)) \
+    X(cuMemHostAlloc, (void **host, size_t bytes, unsigned flags)) \
+    X(cuMemHostGetDevicePointer_v2, (address *at, void *host, unsigned flags)) \
+    X(cuEventCreate, (void **event, unsigned flags)) \
+    X(cuEventDestroy_v2, (void *event)) \
+    X(cuEventRecord, (void *event, void *stream)) \
+    X(cuEventQuery, (void *event)) \
+    X(cuEventElapsedTime, (float *ms, void *start, void *end)) \
+    X(cuStreamIsCapturing, (void *stream, unsigned *status)) \
+    X(cuStreamWaitEvent, (void *stream, void *event, unsigned flags)) \
+    X(cuStreamWaitValue32_v2, (void *stream, address at, uint32_t value, unsigned flags)) \
+    X(cuThreadExchangeStreamCaptureMode, (unsigned *mode)) \
+    X(cuGraphCreate, (void **graph, unsigned flags)) \
+    X(cuGraphClone, (void **clone, void *graph)) \
+    X(cuGraphDestroy, (void *graph)) \
+    X(cuGraphGetNodes, (void *graph, void **nodes, size_t *count)) \
+    X(cuGraphGetEdges, (void *graph, void **from, void **to, size_t *count)) \
+    X(cuGraphNodeGetType, (void *node, unsigned *type)) \
+    X(cuGraphNodeFindInClone, (void **found, void *node, void *clone)) \
+    X(cuGraphChildGraphNodeGetGraph, (void *node, void **graph)) \
+    X(cuGraphKernelNodeGetParams_v2, (void *node, struct kernel_node *parameters)) \
+    X(cuGraphKernelNodeSetParams_v2, (void *node, const struct kernel_node *parameters)) \
+    X(cuGraphKernelNodeGetAttribute, (void *node, unsigned attribute, void *value)) \
+    X(cuGraphMemcpyNodeGetParams, (void *node, void *parameters)) \
+    X(cuGraphMemsetNodeGetParams, (void *node, void *parameters)) \
+    X(cuGraphHostNodeGetParams, (void *node, void *parameters)) \
+    X(cuGraphEventRecordNodeGetEvent, (void *node, void **event)) \
+    X(cuGraphEventWaitNodeGetEvent, (void *node, void **event)) \
+    X(cuGraphAddMemcpyNode, (void **node, void *graph, void **after, size_t count, const void *parameters, void *context)) \
+    X(cuGraphAddMemsetNode, (void **node, void *graph, void **after, size_t count, const void *parameters, void *context)) \
+    X(cuGraphAddHostNode, (void **node, void *graph, void **after, size_t count, const void *parameters)) \
+    X(cuGraphAddEventRecordNode, (void **node, void *graph, void **after, size_t count, void *event)) \
+    X(cuGraphAddEventWaitNode, (void **node, void *graph, void **after, size_t count, void *event)) \
+    /* These are newer than CUDA 12.0. */ \
+    X(cuGraphGetEdges_v2, (void *graph, void **from, void **to, uint64_t *data, size_t *count)) \
+    X(cuFuncGetName, (const char **name, void *function)) \
+    X(cuKernelGetName, (const char **name, void *kernel)) \
+    X(cuKernelGetLibrary, (void **library, void *kernel)) \
+    X(cuFuncGetParamInfo, (void *function, size_t index, size_t *offset, size_t *bytes))
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a name and a parameter list cannot be put in parentheses
+#define DECLARE_POINTER(name, parameters) result(*name) parameters;
+#define DECLARE_HOOK(name, parameters) __attribute__((visibility("default"))) result name parameters;
+// NOLINTEND(bugprone-macro-parentheses)
+
+HOOKS(DECLARE_HOOK)
+
+struct driver {
+    HOOKS(DECLARE_POINTER)
+    CALLS(DECLARE_POINTER)
+};
+
+// Returns the driver's own functions. One that it lacks is NULL.
+const struct driver *real_driver(void);
+
+// Calls the driver, or fails if it is too old to have the function.
+#define REAL(name, ...) (real_driver()->name ? real_driver()->name(__VA_ARGS__) : (result)ERROR_NOT_FOUND)

@@ -1,0 +1,225 @@
+// Times a launch with two events. A gate holds the stream until all three are queued, or an idle GPU would time the host.
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "preload.h"
+
+enum { PENDING = 4096, TICK_US = 5000, LOCK_PATIENCE_NS = 100 * 1000 * 1000, DRAIN_TICKS = 2000 };
+
+struct pending {
+    void *start, *end;
+    struct tally *tally;
+    struct sample sample;
+    uint64_t weight;
+    bool late;
+};
+
+struct timer {
+    struct timer *next;
+    void *context;
+    int device;
+    volatile uint32_t *flag;
+    address flag_address;
+    uint32_t ticket;
+    uint64_t queued, read;
+    struct pending ring[PENDING];
+};
+
+static struct timer *timers;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pid_t owner;
+static bool exiting;
+
+// No driver call is made under gate_lock, so the gate can be opened while the driver blocks.
+static pthread_mutex_t gate_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct timer *gated;
+static unsigned ticks_shut;
+
+static void shut_gate(struct timer *timer) {
+    pthread_mutex_lock(&gate_lock);
+    gated = timer, ticks_shut = 0, timer->ticket++;
+    pthread_mutex_unlock(&gate_lock);
+}
+
+// Opens it if it has been shut for this many ticks. It is false if the gate was not shut.
+static bool open_gate(unsigned after_ticks) {
+    pthread_mutex_lock(&gate_lock);
+    bool was_shut = gated != NULL;
+    if (was_shut && ticks_shut++ >= after_ticks) *gated->flag = gated->ticket, gated = NULL;
+    pthread_mutex_unlock(&gate_lock);
+    return was_shut;
+}
+
+// A launch can wait for the GPU, which waits for the gate: when local memory must grow, or the queue is full.
+static void *open_stuck_gates(void *unused) {
+    for (;; usleep(TICK_US)) open_gate(1);
+    return unused;
+}
+
+// Some calls are forbidden in every thread while one captures a stream, unless the thread says that it takes care.
+static unsigned swap_capture_mode(unsigned mode) {
+    (void)REAL(cuThreadExchangeStreamCaptureMode, &mode);
+    return mode;
+}
+
+// Reads the samples that have ended, and reports whether any is left.
+static bool read_samples(struct timer *timer) {
+    unsigned mode = swap_capture_mode(STREAM_CAPTURE_MODE_RELAXED);
+    for (; timer->read < timer->queued; timer->read++) {
+        struct pending *p = &timer->ring[timer->read % PENDING];
+        float ms = 0;
+        result status = REAL(cuEventQuery, p->end);
+        if (status == ERROR_NOT_READY) break;
+        if (status || REAL(cuEventElapsedTime, &ms, p->start, p->end)) continue;
+        p->sample.us = 1000.0 * ms;
+        add_sample(p->tally, p->sample, p->weight, p->late);
+    }
+    swap_capture_mode(mode);
+    return timer->read < timer->queued;
+}
+
+// The wait is bounded, since a program may end with a kernel that does not.
+static void drain(struct timer *timer) {
+    for (int tick = 0; read_samples(timer) && tick < DRAIN_TICKS; tick++) usleep(TICK_US);
+}
+
+// With this thread, a program that is killed loses only its last moments.
+static void *keep_reading(void *unused) {
+    for (;; usleep(4 * TICK_US)) {
+        pthread_mutex_lock(&lock);
+        for (struct timer *timer = timers; timer && !exiting; timer = timer->next)
+            if (timer->read < timer->queued) read_samples(timer);
+        pthread_mutex_unlock(&lock);
+    }
+    return unused;
+}
+
+static bool lock_soon(void) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_nsec += LOCK_PATIENCE_NS;
+    deadline.tv_sec += deadline.tv_nsec / 1000000000;
+    deadline.tv_nsec %= 1000000000;
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
+}
+
+// It is registered after the CUDA runtime's own, so it runs while the contexts live.
+static void drain_at_exit(void) {
+    if (getpid() != owner || !lock_soon()) return;
+    for (struct timer *timer = timers; timer; timer = timer->next) drain(timer);
+    exiting = true;
+    pthread_mutex_unlock(&lock);
+}
+
+// The threads take no signal, so the program's handlers run where it expects them.
+static bool start_threads(void) {
+    sigset_t all, before;
+    pthread_t opener, reader;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = !pthread_create(&opener, NULL, open_stuck_gates, NULL) && !pthread_create(&reader, NULL, keep_reading, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started && !atexit(drain_at_exit)) owner = getpid();
+    return owner != 0;
+}
+
+static struct timer *current_timer(void) {
+    void *context = NULL, *flag = NULL;
+    if (exiting || REAL(cuCtxGetCurrent, &context) || !context || (!owner && !start_threads())) return NULL;
+    struct timer *timer = timers;
+    while (timer && timer->context != context) timer = timer->next;
+    if (timer) return timer;
+    timer = calloc(1, sizeof *timer);
+    if (!timer) return NULL;
+    timer->next = timers, timer->context = context, timers = timer;
+    unsigned mode = swap_capture_mode(STREAM_CAPTURE_MODE_RELAXED);
+    (void)REAL(cuCtxGetDevice, &timer->device);
+    if (!REAL(cuMemHostAlloc, &flag, sizeof *timer->flag, MEMHOSTALLOC_DEVICEMAP) && !REAL(cuMemHostGetDevicePointer_v2, &timer->flag_address, flag, 0))
+        timer->flag = flag, *timer->flag = 0;
+    swap_capture_mode(mode);
+    return timer;
+}
+
+static struct pending *next_pending(struct timer *timer) {
+    if (timer->read == timer->queued) timer->read = timer->queued = 0;  // which reuses the first events
+    if (timer->queued - timer->read == PENDING) return NULL;
+    struct pending *p = &timer->ring[timer->queued % PENDING];
+    if ((!p->start && REAL(cuEventCreate, &p->start, 0)) || (!p->end && REAL(cuEventCreate, &p->end, 0))) return NULL;
+    return p;
+}
+
+static result issue_between_events(const struct launch *launch, struct timer *timer, struct pending *p) {
+    void *stream = launch->config.stream;
+    if (timer->flag) {
+        shut_gate(timer);
+        (void)REAL(cuStreamWaitValue32_v2, stream, timer->flag_address, timer->ticket, STREAM_WAIT_VALUE_GEQ);  // some virtual GPUs lack it
+    }
+    bool started = !REAL(cuEventRecord, p->start, stream);
+    result status = issue(launch);
+    if (started && !status && !REAL(cuEventRecord, p->end, stream)) timer->queued++;
+    p->late = false;
+    if (timer->flag && !open_gate(0)) {
+        unsigned mode = swap_capture_mode(STREAM_CAPTURE_MODE_RELAXED);
+        p->late = !REAL(cuEventQuery, p->start);
+        swap_capture_mode(mode);
+    }
+    return status;
+}
+
+result issue_timed(const struct launch *launch, struct tally *tally, uint64_t ordinal, uint64_t weight) {
+    if (!weight || !lock_soon()) return issue(launch);
+    struct timer *timer = current_timer();
+    struct pending *p = timer ? next_pending(timer) : NULL;
+    if (!p) {
+        pthread_mutex_unlock(&lock);
+        return issue(launch);
+    }
+    p->tally = tally, p->weight = weight;
+    p->sample = (struct sample){.ordinal = ordinal, .grid = launch->config.grid, .shared = launch->config.shared};
+    result status = issue_between_events(launch, timer, p);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+// A context takes its events with it. A device of -1 names none.
+static void forget_timers(const void *context, int device) {
+    for (struct timer **place = &timers; *place;) {
+        struct timer *timer = *place;
+        if (timer->context == context || timer->device == device) *place = timer->next, free(timer);
+        else place = &timer->next;
+    }
+}
+
+result cuCtxDestroy_v2(void *context) {
+    pthread_mutex_lock(&lock);
+    for (struct timer *timer = timers; timer && !exiting; timer = timer->next)
+        if (timer->context == context) drain(timer);
+    forget_timers(context, -1);
+    pthread_mutex_unlock(&lock);
+    return REAL(cuCtxDestroy_v2, context);
+}
+
+// A release ends the primary context only if it is the last, so it must not wait for the GPU.
+static result end_primary_context(result (*call)(int), int device, bool reset) {
+    unsigned flags = 0;
+    int active = 0;
+    if (!call) return ERROR_NOT_FOUND;
+    if (getpid() != owner) return call(device);
+    pthread_mutex_lock(&lock);
+    for (struct timer *timer = timers; timer && !exiting; timer = timer->next) {
+        if (reset && timer->device == device) drain(timer);
+        else read_samples(timer);
+    }
+    result status = call(device);
+    if (reset || REAL(cuDevicePrimaryCtxGetState, device, &flags, &active) || !active) forget_timers(NULL, device);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+result cuDevicePrimaryCtxRelease(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxRelease, device, false); }
+result cuDevicePrimaryCtxRelease_v2(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxRelease_v2, device, false); }
+result cuDevicePrimaryCtxReset(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxReset, device, true); }
+result cuDevicePrimaryCtxReset_v2(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxReset_v2, device, true); }

@@ -1,0 +1,80 @@
+//go:build cgo
+
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/internal/profile"
+	"github.com/blocksweep/blocksweep/internal/store"
+)
+
+func (r *flagReader) profile() profile.Options {
+	c := r.c
+	o := profile.Options{
+		Command: c.Args().Slice(), Confirm: c.Bool("confirm"), Formats: r.charts(),
+		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTop)), MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
+	}
+	var err error
+	if c.IsSet("match") {
+		o.Match, err = regexp.Compile(c.String("match"))
+		r.check("match", err)
+	}
+	if c.IsSet("duration") {
+		o.Duration, err = parse.Duration(c.String("duration"))
+		r.check("duration", err)
+	}
+	if !c.Args().Present() {
+		r.fail(usageError(c, errors.New("name a program after --, as in `sweep profile -- ./app input.dat`")))
+	} else if _, err := exec.LookPath(o.Command[0]); err != nil {
+		r.fail(fmt.Errorf("cannot run %s: %w; check its path, and write ./NAME for a program in this folder", o.Command[0], errors.Unwrap(err)))
+	}
+	return o
+}
+
+func runProfile(c *cli.Context) (err error) {
+	flags := flagReader{c: c}
+	o := flags.profile()
+	if flags.err != nil {
+		return flags.err
+	}
+	if o.Out, err = store.ClaimForMeasuring(c.String("out"), filepath.Base(o.Command[0]), store.ProfileKind, c.Bool("force")); err != nil {
+		return err
+	}
+	defer o.Out.Release()
+	if err := o.Out.RefuseStrays(append(store.ProfileNames, store.CapturesFolder)); err != nil && !c.Bool("force") {
+		return fmt.Errorf("%w, or replace it with --force", err)
+	}
+	bar := cmdline.NewProgressBar()
+	o.Note = func(note string) {
+		bar.Clear()
+		printNote(note)
+	}
+	runner := &bench.Runner{Progress: bar.Show}
+	defer runner.Close()
+	record, err := profile.Run(c.Context, runner, o)
+	if bar.Clear(); record == nil {
+		return err
+	}
+	_, _ = fmt.Println() // the next write reports a failure
+	printErr := store.Show(os.Stdout, store.ProfileViews(record), "text")
+	if o.Out.HoldsRecord() {
+		printNote("Saved profile.json, profile.csv, profile.png, report.html and a folder for each replayed kernel in " + o.Out.Path)
+	}
+	if record.Capturing != nil {
+		printNote(filepath.Join(o.Out.Path, store.CapturesFolder) + " holds the program's data and code; keep it out of what you share")
+	}
+	return cmp.Or(err, environment(printErr))
+}

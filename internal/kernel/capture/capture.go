@@ -1,0 +1,183 @@
+// Package capture saves one launch of a running program in a folder, and produces workloads from it.
+// docs/profile.md describes the folder.
+package capture
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+)
+
+// Format is the version of the folder that this package writes.
+const Format = 1
+
+// The files of a capture. The manifest is written last.
+const (
+	ManifestName          = "capture.json"
+	codeName              = "code.bin"
+	beforeName, afterName = "before.bin", "after.bin"
+)
+
+// Capture is a saved launch.
+type Capture struct {
+	Dir string `json:"-"`
+
+	Symbol     string              `json:"symbol"`
+	Launch     workload.Geometry   `json:"launch"`
+	Attributes workload.Attributes `json:"attributes"`
+	Arguments  [][]byte            `json:"arguments"`
+	Regions    []workload.Region   `json:"regions"`
+	Missing    string              `json:"missing,omitempty"`
+	ProgramUS  float64             `json:"program_us"`
+	Files      map[string]fileSum  `json:"files"`
+
+	// Found is nil until the launch has been swept.
+	Found *Findings `json:"found,omitempty"`
+}
+
+// Findings are what the first sweep learned, so that every later one measures the same.
+type Findings struct {
+	Rule      workload.Rule `json:"rule"`
+	Blocks    []dim.Dim     `json:"blocks"` // that gave the program's result
+	WarmCache bool          `json:"warm_cache"`
+}
+
+type fileSum struct {
+	Bytes int64  `json:"bytes"`
+	CRC   uint32 `json:"crc32c"`
+}
+
+// manifest keeps the capture as text, so that its checksum does not depend on this release's fields.
+type manifest struct {
+	Format  int             `json:"format"`
+	CRC     uint32          `json:"crc32c"`
+	Capture json.RawMessage `json:"capture"`
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// IsFolder reports whether a path names a capture, whole or not, or its manifest.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (info.IsDir() || info.Name() == ManifestName)
+}
+
+// Save replaces the manifest.
+func (c *Capture) Save() error {
+	text, err := json.Marshal(c)
+	if err == nil {
+		text, err = json.MarshalIndent(manifest{Format, crc32.Checksum(text, castagnoli), text}, "", "  ")
+	}
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(c.Dir, ManifestName), append(text, '\n'), 0o600, renameio.WithTempDir(c.Dir))
+}
+
+// Load reads a capture, and checks every byte of it.
+func Load(path string) (*Capture, error) {
+	c := &Capture{Dir: path}
+	if filepath.Base(path) == ManifestName {
+		c.Dir = filepath.Dir(path)
+	}
+	data, err := plainfile.Read(filepath.Join(c.Dir, ManifestName), limit.ManifestBytes)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%s is a folder with no %s; name a kernel's file, or one of the folders in `captures` that `sweep profile` writes", path, ManifestName)
+	} else if err != nil {
+		return nil, err
+	}
+	var m manifest
+	if err = json.Unmarshal(plainfile.UTF8(data), &m); m.Format > Format {
+		return nil, fmt.Errorf("the capture %s has format %d, and this sweep reads up to %d; use a newer sweep", c.Dir, m.Format, Format)
+	}
+	if err == nil {
+		err = c.decode(m)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the capture %s is damaged (%w); copy the whole folder again, or make a new one with `sweep profile`", c.Dir, err)
+	}
+	return c, nil
+}
+
+func (c *Capture) decode(m manifest) error {
+	var text bytes.Buffer
+	if m.Format < 1 || json.Compact(&text, m.Capture) != nil || crc32.Checksum(text.Bytes(), castagnoli) != m.CRC {
+		return errors.New(ManifestName + " does not match its checksum")
+	}
+	if err := json.Unmarshal(m.Capture, c); err != nil {
+		return err
+	}
+	if !c.possible() {
+		return errors.New(ManifestName + " describes no possible launch")
+	}
+	for _, name := range []string{codeName, beforeName, afterName} {
+		if err := c.checkFile(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Capture) possible() bool {
+	within := func(at, bytes, room int64) bool { return at >= 0 && bytes > 0 && bytes <= room-at }
+	fits := func(d dim.Dim, most int) bool { return min(d.X, d.Y, d.Z) >= 1 && max(d.X, d.Y, d.Z) <= most }
+	var end uint64
+	for _, r := range c.Regions {
+		if !within(r.Offset, r.Bytes, c.Files[beforeName].Bytes) || r.Float != 0 && (!r.Float.Float() || r.Float > element.F64) ||
+			slices.ContainsFunc(r.Changes, func(d workload.Change) bool {
+				return !within(d.At, d.Bytes, r.Bytes) || !within(d.Offset, d.Bytes, c.Files[afterName].Bytes)
+			}) {
+			return false
+		}
+		if r.Symbol == "" {
+			if r.Address < max(end, 1) || r.Address > highestAddress {
+				return false
+			}
+			end = r.Address + uint64(r.Bytes)
+		}
+	}
+	return c.Symbol != "" && fits(c.Launch.Block, dim.LargestBlock) && fits(c.Launch.Grid, 1<<31-1) && c.Launch.SharedBytes >= 0
+}
+
+func (c *Capture) checkFile(name string) error {
+	path := filepath.Join(c.Dir, name)
+	info, err := plainfile.Stat(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return errors.New(name + " is missing")
+	} else if err != nil {
+		return err
+	} else if want := c.Files[name].Bytes; info.Size() != want {
+		return fmt.Errorf("%s has %d bytes, not %d", name, info.Size(), want)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	sum := crc32.New(castagnoli)
+	if _, err = io.Copy(sum, file); err == nil && sum.Sum32() != c.Files[name].CRC {
+		return errors.New(name + " does not match its checksum")
+	}
+	return err
+}
+
+// Remove takes away a capture's files, and then its folder if nothing else is in it.
+func Remove(dir string) {
+	for _, name := range []string{ManifestName, codeName, beforeName, afterName, ""} {
+		_ = os.Remove(filepath.Join(dir, name)) // whoever needs the name reports what is left
+	}
+}

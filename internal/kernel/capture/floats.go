@@ -1,0 +1,48 @@
+package capture
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/blocksweep/blocksweep/internal/element"
+)
+
+// floatVotes guesses from samples whether memory holds floats. Integers and pointers, read as floats, are tiny or wild.
+type floatVotes struct{ words, singles, doubles, shortDoubles int }
+
+func (v *floatVotes) add(data []byte) {
+	const samples = 64
+	ordinary := func(x float64) bool { return x == 0 || math.Abs(x) > 1e-18 && math.Abs(x) < 1e12 }
+	// An odd stride meets every field of an array of structs.
+	for at, stride := 0, 8*(len(data)/8/samples|1); at+4 <= len(data); at += stride {
+		var padded [8]byte
+		copy(padded[:], data[at:])
+		word := binary.LittleEndian.Uint64(padded[:])
+		if word == 0 {
+			continue
+		}
+		v.words++
+		low, high := math.Float32frombits(uint32(word)), math.Float32frombits(uint32(word>>32))
+		if ordinary(float64(low)) && ordinary(float64(high)) {
+			v.singles++
+		}
+		if size := math.Abs(math.Float64frombits(word)); size > 1e-60 && size < 1e60 {
+			v.doubles++
+			if uint32(word)<<3 == 0 { // a whole number, or a float that was widened
+				v.shortDoubles++
+			}
+		}
+	}
+}
+
+// result is zero for integers, and for memory that is all zeros.
+func (v *floatVotes) result() element.Scalar {
+	most := func(votes int) bool { return v.words > 0 && 10*votes >= 9*v.words }
+	switch {
+	case most(v.singles) && !most(v.shortDoubles):
+		return element.F32
+	case most(v.doubles):
+		return element.F64
+	}
+	return 0
+}

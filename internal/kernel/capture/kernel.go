@@ -1,0 +1,76 @@
+package capture
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// longKernelUS is where fewer sizes are tried, since each takes about ten launches.
+const longKernelUS = 2000
+
+// Kernel returns the capture as the rest of sweep sees it. With a source file, the code is compiled from that.
+// With matchCache, the sweep chooses the cache state.
+func (c *Capture) Kernel(sourcePath string, matchCache bool) *workload.Kernel {
+	name, _ := filepath.Abs(c.Dir) // if it fails, so did reading the capture
+	description := workload.Description{Name: filepath.Base(name), Blocks: c.sizesToTry(), UsualBlock: c.Launch.Block, Current: c.Launch.Block}
+	description.Identity = fmt.Sprint(c.Files, c.Launch, c.Arguments, c.Found)
+	snapshot := workload.Snapshot{
+		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, Before: filepath.Join(c.Dir, beforeName), After: filepath.Join(c.Dir, afterName),
+		Guessed: true, ProgramUS: c.ProgramUS, MatchCache: matchCache, Missing: c.Missing,
+	}
+	if c.Found != nil {
+		description.WarmCache = c.Found.WarmCache
+	}
+	if c.Found != nil && sourcePath == "" { // other code may take other sizes
+		description.Blocks, snapshot.Rule, snapshot.Guessed = c.Found.Blocks, c.Found.Rule, false
+	}
+	source := workload.Source{Path: filepath.Join(c.Dir, codeName), Entry: c.Symbol}
+	if sourcePath != "" { // whose symbols may differ; a template is instantiated by its name alone
+		if source = (workload.Source{Path: sourcePath, Entry: signature.Name(c.Symbol)}); !strings.HasSuffix(source.Entry, ">") {
+			source.Entry = signature.Full(c.Symbol)
+		}
+	}
+	return workload.NewKernel(source, description, func(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
+		if choices.Threads != 0 || len(choices.Set) > 0 {
+			return nil, fmt.Errorf("%s is a capture, whose problem is the program's own; leave out the thread count and the parameters, or profile another run", c.Dir)
+		}
+		own := snapshot
+		own.Guessed = own.Guessed && !choices.OwnSizes
+		return c.workload(description.Name, source, &own, choices.Seed), nil
+	})
+}
+
+func (c *Capture) workload(name string, source workload.Source, snapshot *workload.Snapshot, seed uint64) *workload.Workload {
+	arguments := make([]workload.Value, len(c.Arguments))
+	for i, data := range c.Arguments {
+		arguments[i] = workload.Value{Name: fmt.Sprint("argument ", i+1), Bytes: data}
+	}
+	return &workload.Workload{
+		Name: name, Source: source, Seed: seed, Snapshot: snapshot, Parameters: map[string]float64{},
+		At: func(block dim.Dim) (workload.Launch, error) {
+			return snapshot.Rule.Launch(c.Launch, workload.Launch{Block: block, Source: workload.SourceAt(source, block), Arguments: arguments}), nil
+		},
+		WithThreads: func(int64) (*workload.Workload, error) {
+			return nil, errors.New("a capture has the program's own problem")
+		},
+	}
+}
+
+func (c *Capture) sizesToTry() []dim.Dim {
+	list := []string{"32..1024:32", "8..1024x1..128", "8..128x1..32x1..8"}[c.Launch.Block.Rank()-1]
+	if c.Launch.Block.Rank() == 1 && c.ProgramUS > longKernelUS {
+		list = "32..1024,96..768"
+	}
+	blocks, _ := dim.ParseList(list) // the lists are well formed
+	blocks = slices.DeleteFunc(blocks, func(block dim.Dim) bool { return block.Count() < 32 })
+	blocks = append(blocks, c.Launch.Block)
+	slices.SortFunc(blocks, dim.Compare)
+	return slices.Compact(blocks)
+}

@@ -1,0 +1,311 @@
+package capture
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/object"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+)
+
+// Paused is a program that waits at a launch, with an idle GPU.
+type Paused interface {
+	Code() ([]byte, error)
+	Arguments() ([][]byte, error)
+	// AddressSpace lists, ascending, what the process has mapped or reserved. That includes the GPU's memory.
+	AddressSpace() ([]Span, error)
+	// Variable returns an empty span for one that the driver has dropped.
+	Variable(symbol string) (Span, error)
+	Allocation(address uint64) (Allocation, error)
+	// Read gives device memory to visit, in pieces whose length is a power of two, but for the last.
+	Read(span Span, visit func(piece []byte) error) error
+	// Launch makes the launch, and waits for it.
+	Launch() error
+}
+
+// Allocation is what lies at an address. Its span is empty if that is nothing of CUDA's.
+type Allocation struct {
+	Span
+	// Foreign names memory that cannot be replayed, such as "managed memory". It is empty for the GPU's own.
+	Foreign string
+}
+
+// Room is the most memory that a capture may hold, by each of its limits. The disk's is asked for.
+type Room struct {
+	AllowedBytes, GPUBytes int64
+}
+
+// copiesOnGPU are the live memory and its first content, and for what is written two results to compare with.
+const copiesOnGPU = 3
+
+// Take saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
+// arch is the GPU's, as in 90. After an error the folder is gone, and the launch may or may not have been made.
+func (c *Capture) Take(p Paused, arch int, room Room) error {
+	if err := os.Mkdir(c.Dir, 0o700); err != nil {
+		return err
+	}
+	code := createDataFile(c.Dir, codeName)
+	t := &taker{Capture: c, program: p, room: room, before: createDataFile(c.Dir, beforeName), after: createDataFile(c.Dir, afterName), seed: maphash.MakeSeed()}
+	err := t.take(code, arch)
+	if err = cmp.Or(err, code.close(), t.before.close(), t.after.close()); err == nil {
+		c.Files = map[string]fileSum{codeName: code.fileSum, beforeName: t.before.fileSum, afterName: t.after.fileSum}
+		err = c.Save()
+	}
+	if err != nil {
+		Remove(c.Dir)
+	}
+	return err
+}
+
+type taker struct {
+	*Capture
+	program       Paused
+	room          Room
+	before, after *dataFile
+	seed          maphash.Seed
+
+	mapped, known spans
+	regions       []*region
+	totalBytes    int64
+	diskBytes     int64
+}
+
+type region struct {
+	workload.Region
+	span          Span
+	hashes        []uint64 // of each chunk before the launch
+	held, written floatVotes
+}
+
+func (t *taker) take(code *dataFile, arch int) error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(t.Dir, &disk); err != nil {
+		return err
+	}
+	t.diskBytes = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between systems
+	var err error
+	if t.Arguments, err = t.program.Arguments(); err != nil {
+		return err
+	}
+	if t.mapped, err = t.program.AddressSpace(); err != nil {
+		return err
+	}
+	if err := cmp.Or(t.followArguments(), t.saveCode(code, arch)); err != nil {
+		return err
+	}
+	for i := 0; i < len(t.regions); i++ { // which grows as pointers are found
+		if err := t.saveBefore(t.regions[i]); err != nil {
+			return err
+		}
+	}
+	if err := t.program.Launch(); err != nil {
+		return fmt.Errorf("the launch failed in the program itself (%w); find the cause with compute-sanitizer", err)
+	}
+	for _, r := range t.regions {
+		if err := t.saveChanges(r); err != nil {
+			return err
+		}
+	}
+	t.describeRegions()
+	return nil
+}
+
+func (t *taker) followArguments() error {
+	for i, argument := range t.Arguments {
+		for _, address := range pointersIn(argument, t.mapped) {
+			foreign, err := t.follow(address)
+			if err != nil {
+				return err
+			}
+			// In a struct it may be a field that the kernel never uses, or padding. The replay will show.
+			if foreign != "" && len(argument) == 8 {
+				return fmt.Errorf("argument %d points to %s; give the kernel memory from cudaMalloc, or write a spec with `sweep init`", i+1, foreign)
+			}
+		}
+	}
+	return nil
+}
+
+// follow adds the allocation at an address, if there is one and it is new.
+func (t *taker) follow(address uint64) (foreign string, err error) {
+	if t.known.hold(address) {
+		return "", nil
+	}
+	a, err := t.program.Allocation(address)
+	if err != nil || a.Span == (Span{}) && a.Foreign == "" {
+		return "", err
+	}
+	if a.Foreign != "" {
+		t.Missing = a.Foreign
+		return a.Foreign, nil
+	}
+	t.known.add(a.Span)
+	return "", t.add(&region{span: a.Span, Region: workload.Region{Address: a.Start}})
+}
+
+func (t *taker) add(r *region) error {
+	r.Bytes = int64(r.span.End - r.span.Start)
+	t.regions, t.totalBytes = append(t.regions, r), t.totalBytes+r.Bytes
+	reaches := "it reaches at least " + count.Bytes(t.totalBytes)
+	switch {
+	case len(t.regions) > limit.Allocations:
+		return fmt.Errorf("it reaches more than the limit of %s; profile a smaller problem", count.Of(limit.Allocations, "allocation"))
+	case t.totalBytes > t.room.AllowedBytes:
+		return fmt.Errorf("%s, and the limit is %s; raise --max-bytes, or profile a smaller problem", reaches, count.Bytes(t.room.AllowedBytes))
+	case copiesOnGPU*t.totalBytes > t.room.GPUBytes:
+		return fmt.Errorf("%s, and the GPU has no room for the %d copies that checking takes; profile a smaller problem", reaches, copiesOnGPU)
+	case 2*t.totalBytes > t.diskBytes:
+		return fmt.Errorf("%s, to be saved before and after, and the disk has %s free; choose another with --out", reaches, count.Bytes(t.diskBytes))
+	}
+	return nil
+}
+
+func (t *taker) saveCode(file *dataFile, arch int) error {
+	image, err := t.program.Code()
+	if err != nil {
+		return err
+	}
+	image, variables, err := object.ForGPU(image, arch)
+	if err == nil && len(image) > limit.CodeBytes {
+		err = errors.New("is larger than the limit of " + count.Bytes(limit.CodeBytes) + "; move the kernel into a file of its own")
+	}
+	if err != nil {
+		return fmt.Errorf("its code %w", err)
+	}
+	file.append(image)
+	for _, v := range variables {
+		// Strings and tables of virtual functions are the compiler's, and hold addresses that a new module has its own of.
+		if strings.ContainsAny(v.Name, "$.") || strings.HasPrefix(v.Name, "_ZTV") || strings.HasPrefix(v.Name, "__unnamed_") {
+			continue
+		}
+		if err := t.addVariable(v.Name, v.Constant); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *taker) addVariable(symbol string, constant bool) error {
+	span, err := t.program.Variable(symbol)
+	if err != nil || span.End == span.Start {
+		return err
+	}
+	a, err := t.program.Allocation(span.Start)
+	if err != nil || a.Foreign != "" {
+		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.Variable(symbol), a.Foreign))
+	}
+	return t.add(&region{span: span, Region: workload.Region{Symbol: symbol, ReadOnly: constant}})
+}
+
+// saveBefore writes each piece while it is searched. The pointers are followed afterwards, when the program is free to answer.
+func (t *taker) saveBefore(r *region) error {
+	r.Offset = t.before.Bytes
+	unknown := map[uint64]bool{} // to the 256 bytes that allocations are aligned to
+	err := t.program.Read(r.span, func(piece []byte) error {
+		var writing sync.WaitGroup
+		defer writing.Wait()
+		writing.Go(func() {
+			for chunk := range slices.Chunk(piece, chunkBytes) {
+				t.before.append(chunk)
+			}
+		})
+		for chunk := range slices.Chunk(piece, chunkBytes) {
+			r.hashes = append(r.hashes, maphash.Bytes(t.seed, chunk))
+			r.held.add(chunk)
+			for _, address := range pointersIn(chunk, t.mapped) {
+				if !t.known.hold(address) && len(unknown) < mostUnknown {
+					unknown[address&^255] = true
+				}
+			}
+		}
+		return nil
+	})
+	for address := range unknown {
+		if err == nil {
+			_, err = t.follow(address)
+		}
+	}
+	if len(unknown) == mostUnknown && err == nil {
+		err = t.searchAgain(r)
+	}
+	return cmp.Or(err, t.before.err)
+}
+
+// mostUnknown bounds the host's memory for an array of pointers.
+const mostUnknown = 1 << 14
+
+// searchAgain follows each pointer of a region as it is met. Most are known by now.
+func (t *taker) searchAgain(r *region) error {
+	chunk, refused := make([]byte, chunkBytes), 0
+	for at := int64(0); at < r.Bytes && refused < mostUnknown; at += chunkBytes {
+		n, _ := t.before.file.ReadAt(chunk[:min(chunkBytes, r.Bytes-at)], r.Offset+at) // zeros at the end are not written yet
+		for _, address := range pointersIn(chunk[:n], t.mapped) {
+			if _, err := t.follow(address); err != nil {
+				return err
+			}
+			if !t.known.hold(address) { // so these are the host's pointers, or no pointers at all
+				refused++
+			}
+		}
+	}
+	return nil
+}
+
+func (t *taker) saveChanges(r *region) error {
+	var at int64
+	return t.program.Read(r.span, func(piece []byte) error {
+		for chunk := range slices.Chunk(piece, chunkBytes) {
+			if maphash.Bytes(t.seed, chunk) != r.hashes[at/chunkBytes] {
+				r.written.add(chunk)
+				offset, last := t.after.append(chunk), len(r.Changes)-1
+				if last < 0 || r.Changes[last].At+r.Changes[last].Bytes != at {
+					r.Changes, last = append(r.Changes, workload.Change{At: at, Offset: offset}), last+1
+				}
+				r.Changes[last].Bytes += int64(len(chunk))
+			}
+			at += int64(len(chunk))
+		}
+		return t.after.err
+	})
+}
+
+// describeRegions takes a region's type from the kernel's signature where it can, and otherwise from its content.
+func (t *taker) describeRegions() {
+	parameters, _ := signature.Types(t.Symbol)
+	for _, r := range t.regions {
+		if r.Float = r.held.result(); r.written.words > 0 {
+			r.Float = r.written.result()
+		}
+		var declared []signature.Parameter
+		for i, argument := range t.Arguments {
+			if len(parameters) == len(t.Arguments) && parameters[i].Pointer && len(argument) == 8 && (spans{r.span}).hold(binary.LittleEndian.Uint64(argument)) {
+				declared = append(declared, parameters[i])
+			}
+		}
+		if declared != nil {
+			r.ReadOnly = r.Changes == nil && !slices.ContainsFunc(declared, func(p signature.Parameter) bool { return !p.Const })
+			// Bytes and void stand for anything, and a pool holds arrays of several types.
+			scalar := declared[0].Type.Scalar
+			if scalar.Bytes() > 1 && !slices.ContainsFunc(declared, func(p signature.Parameter) bool { return p.Type.Scalar != scalar }) {
+				if r.Float = 0; scalar.Float() {
+					r.Float = scalar
+				}
+			}
+		}
+		t.Regions = append(t.Regions, r.Region)
+	}
+	slices.SortFunc(t.Regions, func(a, b workload.Region) int {
+		return cmp.Or(cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Address, b.Address))
+	})
+}

@@ -1,0 +1,65 @@
+package workload
+
+import "github.com/blocksweep/blocksweep/internal/dim"
+
+// Geometry is what stands between <<< and >>>.
+type Geometry struct {
+	Grid        dim.Dim `json:"grid"`
+	Block       dim.Dim `json:"block"`
+	SharedBytes int     `json:"dynamic_shared_bytes"`
+}
+
+// GridRule says how the grid follows the block.
+type GridRule string
+
+// The ways.
+const (
+	ThreadsFixed GridRule = "threads" // along each side
+	// TotalFixed is for a row of blocks that have several rows themselves, such as one for each warp.
+	TotalFixed GridRule = "total-threads"
+	GridFixed  GridRule = "grid"
+)
+
+// Rule gives a known launch another block. The zero value is for one that is not known.
+type Rule struct {
+	Grid        GridRule `json:"grid"`
+	SharedGrows bool     `json:"shared_grows"`
+}
+
+// Apply returns the launch at another block.
+func (r Rule) Apply(from Geometry, block dim.Dim) Geometry {
+	to, threads := Geometry{Grid: from.Grid, Block: block, SharedBytes: from.SharedBytes}, from.Block.Count()
+	switch r.Grid {
+	case TotalFixed:
+		to.Grid.X = ceilDiv(from.Grid.X*threads, block.Count())
+	case GridFixed:
+	default:
+		to.Grid = dim.Of(ceilDiv(from.Grid.X*from.Block.X, block.X), ceilDiv(from.Grid.Y*from.Block.Y, block.Y), ceilDiv(from.Grid.Z*from.Block.Z, block.Z))
+	}
+	if !r.SharedGrows {
+		return to
+	}
+	if each := from.SharedBytes / threads; each > 0 { // the rest is a halo or a header
+		to.SharedBytes = each*block.Count() + from.SharedBytes%threads
+	} else { // a word for each warp, say
+		to.SharedBytes = 4 * ceilDiv(from.SharedBytes*block.Count(), 4*threads)
+	}
+	// A GPU hands out shared memory in units, so no trial shows that a few bytes are too few.
+	const surelyNoticed = 1024
+	to.SharedBytes = max(to.SharedBytes, min(from.SharedBytes, surelyNoticed))
+	return to
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// Launch returns a launch with its block's geometry under the rule.
+func (r Rule) Launch(from Geometry, l Launch) Launch {
+	g := r.Apply(from, l.Block)
+	l.Grid, l.SharedBytes = g.Grid, g.SharedBytes
+	l.Threads, l.FewestThreads = int64(from.Grid.Count())*int64(from.Block.Count()), 1
+	if r.Grid == GridFixed {
+		l.Threads = int64(g.Grid.Count()) * int64(g.Block.Count())
+		l.FewestThreads = l.Threads
+	}
+	return l
+}

@@ -1,0 +1,53 @@
+package workload
+
+import (
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/element"
+)
+
+// Snapshot is the GPU's memory before and after one launch that is known to be right.
+// Its data may hold pointers, so each allocation must lie at its own address.
+type Snapshot struct {
+	Launch     Geometry
+	Attributes Attributes
+	Regions    []Region // the allocations by address, and then the variables
+	// Before and After are the files that the regions' offsets are in.
+	Before, After string
+
+	// Rule is found by trial if it is zero.
+	Rule Rule
+	// Guessed means that nobody has chosen the sizes, so one that fails is only no use.
+	Guessed bool
+	// ProgramUS is the launch's time where it was made. With MatchCache, the sweep takes the cache state that comes nearer to it.
+	ProgramUS  float64
+	MatchCache bool
+	// Missing names what the launch may use and the snapshot lacks, such as "textures". It explains a replay that fails.
+	Missing string
+}
+
+// Attributes are the rest of how a kernel is launched.
+type Attributes struct {
+	Cluster     dim.Dim `json:"cluster,omitzero"`
+	Cooperative bool    `json:"cooperative,omitempty"`
+	StackBytes  int64   `json:"stack_bytes"` // of each thread
+}
+
+// Region is an allocation, or a __device__ or __constant__ variable.
+type Region struct {
+	Address uint64 `json:"address,omitempty"`
+	Symbol  string `json:"symbol,omitempty"`
+	Bytes   int64  `json:"bytes"`
+	Offset  int64  `json:"offset"` // in Before
+	// Float is the type that its content seems to have. Zero means integers, or unknown.
+	Float element.Scalar `json:"float,omitempty"`
+	// ReadOnly means that the code declares it const.
+	ReadOnly bool     `json:"read_only,omitempty"`
+	Changes  []Change `json:"changes,omitempty"`
+}
+
+// Change is a part of a region that holds all that the launch changed there.
+type Change struct {
+	At     int64 `json:"at"` // in the region
+	Bytes  int64 `json:"bytes"`
+	Offset int64 `json:"offset"` // in After
+}

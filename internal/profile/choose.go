@@ -1,0 +1,70 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const leastSharePct = 1
+
+const stoppedFirst = "sweep was stopped before it got to this kernel"
+
+// choose lists the kernels, and picks those to capture. The groups are in the order of their time.
+func (p *profiler) choose(groups []*program.Group) {
+	largest, index, names := map[string]*program.Group{}, map[string]int{}, map[string]int{}
+	var kernels []results.ProgramKernel
+	for _, g := range groups {
+		if largest[g.Symbol] == nil {
+			largest[g.Symbol], index[g.Symbol] = g, len(kernels)
+			kernels = append(kernels, results.ProgramKernel{Name: signature.Name(g.Symbol), Symbol: g.Symbol, AlikeUS: g.TotalUS, Current: launchIn(g)})
+			names[kernels[len(kernels)-1].Name]++
+		}
+		k := &kernels[index[g.Symbol]]
+		k.Launches, k.TotalUS = k.Launches+g.Launches, k.TotalUS+g.TotalUS
+	}
+	slices.SortStableFunc(kernels, func(a, b results.ProgramKernel) int { return cmp.Compare(b.TotalUS, a.TotalUS) })
+	p.record.Kernels = kernels
+	for i := range kernels {
+		k := &kernels[i]
+		if names[k.Name] > 1 { // overloads
+			k.Name = signature.Full(k.Symbol)
+		}
+		if k.Status, k.Reason = p.whyNot(k); k.Reason == "" {
+			k.Status, k.Reason = results.NotReplayed, stoppedFirst
+			p.chosen = append(p.chosen, &kernel{ProgramKernel: k, group: largest[k.Symbol]})
+		}
+	}
+	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {
+		p.record.Warnings = append(p.record.Warnings, "no kernel's name matches --match; profile.csv lists them all")
+	}
+}
+
+func launchIn(g *program.Group) results.TimedLaunch {
+	l := results.TimedLaunch{Grid: g.Typical.Grid, Block: g.Typical.Block, SharedBytes: g.Typical.SharedBytes}
+	if g.TypicalUS > 0 {
+		l.US = new(g.TypicalUS)
+	}
+	return l
+}
+
+func (p *profiler) whyNot(k *results.ProgramKernel) (results.KernelStatus, string) {
+	switch {
+	case p.Match != nil && !p.Match.MatchString(k.Name):
+		return results.Minor, "its name does not match --match"
+	case k.Current.US == nil:
+		return results.NotReplayed, "no launch of it was seen to end; find out whether it faults, with compute-sanitizer"
+	case p.Match == nil && p.record.SharePct(k.TotalUS) < leastSharePct:
+		return results.Minor, fmt.Sprintf("it has less than %d%% of the time; name it with --match", leastSharePct)
+	case strings.HasPrefix(k.Name, "nccl"):
+		return results.NotReplayed, "it is NCCL's, and waits for other GPUs; tune it with NCCL's own variables"
+	case len(p.chosen) == p.Top:
+		return results.Minor, "it is beyond --top"
+	}
+	return "", ""
+}

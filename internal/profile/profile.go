@@ -1,0 +1,187 @@
+// Package profile takes a program through its stages: it ranks the kernels, captures and sweeps those that matter,
+// and runs the program again with the best launches in place.
+package profile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/version"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+)
+
+// Options are what the user has asked for.
+type Options struct {
+	Command  []string
+	Top      int
+	Match    *regexp.Regexp // nil to go by the kernels' shares
+	Confirm  bool
+	Duration time.Duration // of one run; 0 for no limit
+	MaxBytes int64         // of one capture
+
+	Out     *store.Folder
+	Formats []chart.Format
+	// Note is given what the user should know, a line at a time.
+	Note func(string)
+}
+
+type profiler struct {
+	Options
+	runner  *bench.Runner
+	program *program.Program
+	record  *results.Profile
+	chosen  []*kernel
+	runs    int
+}
+
+// kernel is one that is chosen, as it goes through the stages.
+type kernel struct {
+	*results.ProgramKernel
+	group   *program.Group
+	name    string           // of its folders
+	capture *capture.Capture // nil until it is saved, and again if it does not replay
+	uuid    string           // of its GPU
+}
+
+// Run saves the profile as it goes. It returns nil if the program launched nothing, and otherwise what it has, with any error.
+func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile, error) {
+	if _, err := runner.Device(ctx, ""); err != nil {
+		return nil, blame.On(blame.Machine, err)
+	}
+	running, err := program.New(ctx, o.Command, o.Duration)
+	if err != nil {
+		return nil, blame.On(blame.Machine, err)
+	}
+	defer running.Close()
+	p := &profiler{Options: o, runner: runner, program: running, record: &results.Profile{
+		Format: results.Format, ToolVersion: version.String(), Started: time.Now().UTC().Truncate(time.Millisecond), Command: o.Command, Warnings: []string{},
+	}}
+	p.announce()
+	if err := p.rank(ctx); err != nil {
+		return nil, err
+	}
+	err = p.replaceEarlier()
+	for _, stage := range []func(context.Context) error{p.capture, p.sweep, p.confirm} {
+		if err = cmp.Or(err, store.SaveProfile(o.Out.Path, p.record), ctx.Err()); err == nil {
+			err = stage(ctx)
+		}
+	}
+	err = cmp.Or(store.SaveProfile(o.Out.Path, p.record), store.DrawProfile(o.Out.Path, p.record, o.Formats), err, ctx.Err())
+	return p.record, cmp.Or(blame.On(blame.Machine, err), p.failure())
+}
+
+func (p *profiler) announce() {
+	text := "sweep will run the program twice: to time its kernels, and to save their launches."
+	if p.Confirm {
+		text = "sweep will run the program up to 3 times: to time its kernels, to save their launches, and with any faster launches in place."
+	}
+	if p.Duration > 0 {
+		text += fmt.Sprintf(" Each run is stopped after %v.", p.Duration)
+	} else {
+		text += " If it does not end by itself, press Ctrl-C and add --duration 30s."
+	}
+	p.Note(text)
+}
+
+func (p *profiler) startRun(purpose string) {
+	p.runs++
+	p.Note(fmt.Sprintf("sweep: run %d, %s", p.runs, purpose))
+}
+
+func runOf(o program.Outcome, timed bool) *results.ProgramRun {
+	run := &results.ProgramRun{WallSeconds: float64(int(1000*o.Seconds)) / 1000, Failure: o.Failure, Stopped: o.Stopped}
+	if timed {
+		run.KernelUS = new(0.0)
+		for _, g := range o.Groups {
+			*run.KernelUS += g.TotalUS
+		}
+	}
+	return run
+}
+
+func (p *profiler) rank(ctx context.Context) error {
+	p.startRun("timing the kernels")
+	outcome, err := p.program.Time(nil)
+	switch {
+	case errors.Is(err, program.ErrCannotStart):
+		return fmt.Errorf("%w; check the command", err)
+	case err != nil:
+		return blame.On(blame.Machine, err)
+	case len(outcome.Groups) == 0:
+		return cmp.Or(ctx.Err(), launchedNothing(outcome))
+	}
+	p.record.Ranking = *runOf(outcome, true)
+	if outcome.Lost > 0 {
+		p.record.Warnings = append(p.record.Warnings, "the program has more different launches than sweep has room for, so "+count.Format(outcome.Lost)+" are left out")
+	}
+	if outcome.UntimedGraphs > 0 {
+		p.record.Warnings = append(p.record.Warnings, untimedGraphs(outcome))
+	}
+	p.choose(outcome.Groups)
+	return nil
+}
+
+func untimedGraphs(o program.Outcome) string {
+	return "the kernels of " + count.Of(o.UntimedGraphs, "graph run") + " are left out, since such a graph allocates memory, has conditions, " +
+		"spans GPUs or is edited in place; profile the program without its graphs"
+}
+
+func launchedNothing(o program.Outcome) error {
+	switch {
+	case o.UntimedGraphs > 0:
+		return errors.New("nothing was timed: " + untimedGraphs(o))
+	case o.Failure != "":
+		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s) before it launched a kernel; run it by itself to see why", o.Failure))
+	case o.Stopped:
+		return errors.New("the program launched no kernel before it was stopped; raise --duration")
+	}
+	return errors.New("the program launched no kernel; check that this command uses the GPU. " +
+		"sweep does not see into a container, sudo or another machine, or a process that drops LD_PRELOAD; run sweep there")
+}
+
+// replaceEarlier waits until there is something to put in the earlier profile's place.
+func (p *profiler) replaceEarlier() (err error) {
+	// One that does not load leaves its runs, whose names are then not taken.
+	if earlier, _ := results.LoadProfile(p.Out.Path); earlier != nil {
+		err = cmp.Or(store.SaveProfile(p.Out.Path, p.record), store.RemoveProfileRuns(p.Out.Path, earlier))
+	}
+	captures := filepath.Join(p.Out.Path, store.CapturesFolder)
+	entries, _ := os.ReadDir(captures) // there may be none
+	for _, entry := range entries {
+		if entry.IsDir() {
+			capture.Remove(filepath.Join(captures, entry.Name()))
+		}
+	}
+	return err
+}
+
+// failure is the program's own.
+func (p *profiler) failure() error {
+	r := p.record
+	for _, run := range []struct {
+		*results.ProgramRun
+		text string
+	}{
+		{&r.Ranking, "the program failed (%s), so the profile covers what it did until then"},
+		{r.Capturing, "the program failed (%s) in its second run, though not in its first; check that it can run twice"},
+		{r.Confirmation, "the program failed (%s) with the faster launches in place, though not without them; do not make these changes"},
+	} {
+		if run.ProgramRun != nil && run.Failure != "" {
+			return blame.On(blame.Kernel, fmt.Errorf(run.text, run.Failure))
+		}
+	}
+	return nil
+}

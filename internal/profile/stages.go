@@ -1,0 +1,181 @@
+package profile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func (p *profiler) capture(ctx context.Context) error {
+	if len(p.chosen) == 0 {
+		return nil
+	}
+	folder, err := store.MakeCapturesFolder(p.Out.Path)
+	if err != nil {
+		return err
+	}
+	var groups []*program.Group
+	for _, k := range p.chosen {
+		groups, k.name = append(groups, k.group), p.freeName(k.Name)
+	}
+	p.startRun("saving a launch of " + count.Of(len(groups), "kernel"))
+	var locating errgroup.Group // reading debug information need not hold the program
+	outcome, err := p.program.Pause(groups, func(g *program.Group, paused *program.Paused) {
+		k, origin := p.chosen[slices.Index(groups, g)], paused.Origin()
+		locating.Go(func() error {
+			k.Owner, k.Site = origin.Owner(k.Symbol), origin.Site(k.Symbol)
+			return nil
+		})
+		if err := p.take(ctx, k, paused, filepath.Join(folder, k.name)); err != nil {
+			k.Reason = err.Error()
+		}
+	})
+	_ = locating.Wait() // none fails
+	p.record.Capturing = runOf(outcome, false)
+	for _, k := range p.chosen {
+		if k.capture == nil && k.Reason == stoppedFirst && ctx.Err() == nil {
+			k.Reason = "the second run did not make the launch that was chosen from the first; make the program repeat itself, as with a fixed seed"
+		}
+	}
+	return err
+}
+
+// freeName is a folder's that nothing has, even where a file system ignores the letters' case.
+func (p *profiler) freeName(kernelName string) string {
+	stem := strings.ReplaceAll(slug.Of(signature.Base(kernelName)), ".", "_")
+	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
+		if store.Missing(filepath.Join(p.Out.Path, name)) && store.Missing(filepath.Join(p.Out.Path, store.CapturesFolder, name)) &&
+			!slices.ContainsFunc(p.chosen, func(k *kernel) bool { return strings.EqualFold(k.name, name) }) {
+			return name
+		}
+	}
+}
+
+func (p *profiler) take(ctx context.Context, k *kernel, paused *program.Paused, dir string) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	device, err := p.runner.Device(ctx, paused.UUID)
+	if err != nil {
+		return fmt.Errorf("it runs on a GPU that sweep cannot use (%w); give sweep the program's CUDA_VISIBLE_DEVICES", err)
+	}
+	c := &capture.Capture{Dir: dir, Symbol: k.Symbol, Launch: paused.Geometry, Attributes: paused.Attributes, ProgramUS: k.group.TypicalUS}
+	if paused.MadeTextures {
+		c.Missing = "textures or surfaces"
+	}
+	if err := c.Take(paused, compile.Arch(device.Limits), capture.Room{AllowedBytes: p.MaxBytes, GPUBytes: device.MemoryBytes}); err != nil {
+		return err
+	}
+	k.capture, k.uuid = c, device.UUID
+	return nil
+}
+
+// slowestSize is how many times the program's own time a launch may take before it counts as hung.
+const slowestSize = 100
+
+func (p *profiler) sweep(ctx context.Context) error {
+	captured := slices.DeleteFunc(slices.Clone(p.chosen), func(k *kernel) bool { return k.capture == nil })
+	var plans []bench.Plan
+	for _, k := range captured {
+		timeout := time.Duration(slowestSize*k.capture.ProgramUS) * time.Microsecond
+		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.uuid, Timeout: min(max(timeout, time.Second), time.Hour)})
+	}
+	if len(plans) > 0 {
+		p.Note("sweep: replaying " + count.Of(len(plans), "kernel") + " at other block sizes")
+	}
+	var saving errgroup.Group
+	for run, err := range p.runner.Sweeps(ctx, plans) {
+		k := captured[0]
+		if captured = captured[1:]; ctx.Err() != nil {
+			break
+		}
+		if k.conclude(run, err); k.Run == nil {
+			capture.Remove(k.capture.Dir)
+			continue
+		}
+		dir := filepath.Join(p.Out.Path, k.Folder)
+		saving.Go(func() error {
+			return cmp.Or(store.MakeFolder(dir), store.SaveRun(dir, run, p.Formats), k.capture.Save())
+		})
+	}
+	return saving.Wait()
+}
+
+// conclude gives the kernel its status. It keeps the run if the program's own launch has a time.
+func (k *kernel) conclude(run *results.Run, err error) {
+	if err != nil {
+		k.Reason = err.Error()
+		return
+	}
+	summary := run.Summarize()
+	current := summary.Current()
+	if k.Replay = run.Replay.Result; current.Measured == nil {
+		k.Reason = current.Point.Reason
+		if !k.Replay.Reproduced() {
+			k.Reason = run.Replay.Reason
+		}
+		return
+	}
+	found := &capture.Findings{
+		Rule: workload.Rule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
+	}
+	for _, row := range summary.Rows {
+		if row.Measured != nil {
+			found.Blocks = append(found.Blocks, row.Point.BlockDim())
+		}
+	}
+	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.name, found, results.Swept, ""
+	if k.Current, k.Best = launchOf(current), new(launchOf(summary.Best())); len(found.Blocks) == 1 {
+		k.Status, k.Reason = results.Fixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
+	}
+}
+
+func launchOf(row *results.Row) results.TimedLaunch {
+	return results.TimedLaunch{Grid: row.Point.GridDim(), Block: row.Point.BlockDim(), SharedBytes: row.Point.SharedBytes, US: &row.Measured.MeanUS}
+}
+
+func (p *profiler) confirm(ctx context.Context) error {
+	faster := slices.DeleteFunc(slices.Clone(p.chosen), func(k *kernel) bool { return k.SavedUS() == 0 })
+	if !p.Confirm || len(faster) == 0 {
+		return nil
+	}
+	var replacements []program.Replacement
+	for _, k := range faster {
+		best := workload.Geometry{Grid: k.Best.Grid, Block: k.Best.Block, SharedBytes: k.Best.SharedBytes}
+		replacements = append(replacements, program.Replacement{Group: k.group, With: best, Rule: k.capture.Found.Rule})
+	}
+	p.runner.Close() // the program may need all of the GPU's memory
+	p.startRun("with the faster launch of " + count.Of(len(faster), "kernel") + " in place")
+	outcome, err := p.program.Time(replacements)
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	p.record.Confirmation = runOf(outcome, true)
+	for _, k := range faster {
+		k.Confirmed = &results.Confirmed{}
+		for _, g := range outcome.Groups {
+			if c := k.Confirmed; g.Symbol == k.Symbol {
+				c.Launches, c.Replaced, c.TotalUS = c.Launches+g.Launches, c.Replaced+g.Replaced, c.TotalUS+g.TotalUS
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+package program
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+)
+
+// Pause runs the program, and holds it once at each group's typical launch while visit runs. One that is not reached gets no visit.
+func (p *Program) Pause(groups []*Group, visit func(*Group, *Paused)) (Outcome, error) {
+	orders := make([]order, len(groups))
+	for i, g := range groups {
+		orders[i] = order{Key: g.key, Ordinal: g.ordinal, Action: pauseAction, Grid: toDim3(g.Typical.Grid)}
+	}
+	r, err := p.newRun(orders)
+	if err != nil {
+		return Outcome{}, err
+	}
+	window, err := mapWindow(filepath.Join(r.folder, "window"))
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer func() { _ = syscall.Munmap(window) }() // it is whole, so that cannot fail
+	listener, err := net.ListenUnix("unixpacket", &net.UnixAddr{Name: filepath.Join(r.folder, "socket")})
+	if err != nil {
+		return Outcome{}, err
+	}
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		r.serve(listener, window, slices.Clone(groups), visit)
+	}()
+	outcome, err := r.finish()
+	_ = listener.Close() // which only ends the serving
+	<-served
+	return outcome, err
+}
+
+func mapWindow(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()                              // the mapping stays
+	if _, err := file.Write(make([]byte, windowBytes)); err != nil { // a full disk would otherwise kill the program
+		return nil, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
+	}
+	return syscall.Mmap(int(file.Fd()), 0, windowBytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+}
+
+// serve takes one process at a time, since they share the window. Any other waits.
+func (r *run) serve(listener *net.UnixListener, window []byte, wanted []*Group, visit func(*Group, *Paused)) {
+	for {
+		connection, err := listener.AcceptUnix()
+		if err != nil {
+			return
+		}
+		began, p := time.Now(), &Paused{connection: connection, window: window}
+		r.paused.Store(true)
+		if p.describe() == nil {
+			if i := slices.IndexFunc(wanted, func(g *Group) bool { return g.key == p.described.Key }); i >= 0 {
+				visit(wanted[i], p)
+				wanted = slices.Delete(wanted, i, i+1)
+			}
+		}
+		_ = connection.Close() // which lets the program go on
+		r.pausedFor.Add(int64(time.Since(began)))
+		r.paused.Store(false)
+		r.enough.Store(len(wanted) == 0)
+	}
+}
+
+// Paused is a program that waits at a launch. It is a capture.Paused.
+type Paused struct {
+	Geometry     workload.Geometry
+	Attributes   workload.Attributes
+	UUID         string // of the GPU
+	MadeTextures bool   // at any time so far
+
+	connection *net.UnixConn
+	window     []byte
+	pid        int
+	described  description
+}
+
+var errGone = errors.New("the program ended while the launch was being saved; run it again, with a longer --duration if you gave one")
+
+func (p *Paused) send(r request) error {
+	if _, err := p.connection.Write(encode(r)); err != nil {
+		return errGone
+	}
+	return nil
+}
+
+// driverError is a CUresult.
+type driverError uint64
+
+func (e driverError) Error() string { return fmt.Sprintf("CUDA error %d", uint64(e)) }
+
+func (p *Paused) receive() (a answer, err error) {
+	if binary.Read(p.connection, binary.NativeEndian, &a) != nil {
+		return a, errGone
+	}
+	if a.Status != 0 {
+		return a, driverError(a.Status)
+	}
+	return a, nil
+}
+
+func (p *Paused) ask(r request) (answer, error) {
+	if err := p.send(r); err != nil {
+		return answer{}, err
+	}
+	return p.receive()
+}
+
+func (p *Paused) describe() error {
+	socket, err := p.connection.SyscallConn()
+	if err != nil {
+		return err
+	}
+	_ = socket.Control(func(fd uintptr) { // with no process, its address space cannot be read, and that says so
+		if peer, err := syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
+			p.pid = int(peer.Pid)
+		}
+	})
+	if _, err := p.ask(request{Verb: describe}); err != nil {
+		return err
+	}
+	d := &p.described
+	_, err = binary.Decode(p.window, binary.NativeEndian, d)
+	p.Geometry = workload.Geometry{Grid: d.Grid.dim(), Block: d.Block.dim(), SharedBytes: int(d.Shared)}
+	p.Attributes = workload.Attributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes)}
+	if d.Cluster.dim().Count() > 1 {
+		p.Attributes.Cluster = d.Cluster.dim()
+	}
+	p.UUID = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", d.UUID[:4], d.UUID[4:6], d.UUID[6:8], d.UUID[8:10], d.UUID[10:])
+	p.MadeTextures = d.MadeTextures != 0
+	return err
+}
+
+// Code returns the image that the kernel was loaded from.
+func (p *Paused) Code() (image []byte, err error) {
+	size := p.described.CodeBytes
+	if size == 0 {
+		return nil, errors.New("its code was loaded in a way that sweep does not see, as by a CUDA runtime before 12.0; build it with a newer toolkit, or write a spec with `sweep init`")
+	}
+	if size > 16*limit.CodeBytes {
+		return nil, errors.New("its code is part of a fatbin that is too large to read; compile it for this GPU alone")
+	}
+	for at := uint64(0); at < size && err == nil; at += windowBytes {
+		var a answer
+		a, err = p.ask(request{Verb: readCode, At: at, Bytes: min(windowBytes, size-at)})
+		image = append(image, p.window[:a.Bytes]...)
+	}
+	return image, err
+}
+
+// Arguments returns the bytes of each.
+func (p *Paused) Arguments() (arguments [][]byte, err error) {
+	if p.described.KnowsParameters == 0 {
+		return nil, errors.New("this driver does not tell a kernel's parameters; install driver 550 or newer, or write a spec with `sweep init`")
+	}
+	for {
+		a, err := p.ask(request{Verb: readArgument, At: uint64(len(arguments))})
+		if errors.Is(err, errGone) {
+			return nil, err
+		} else if err != nil { // there is no such parameter
+			return arguments, nil
+		}
+		arguments = append(arguments, slices.Clone(p.window[:a.Bytes]))
+	}
+}
+
+// Variable finds one of the module's.
+func (p *Paused) Variable(symbol string) (capture.Span, error) {
+	copy(p.window, symbol+"\x00")
+	a, err := p.ask(request{Verb: findVariable})
+	if errors.Is(err, errGone) {
+		return capture.Span{}, err
+	}
+	return capture.Span{Start: a.At, End: a.At + a.Bytes}, nil
+}
+
+// Allocation finds the one that holds an address.
+func (p *Paused) Allocation(address uint64) (capture.Allocation, error) {
+	a, err := p.ask(request{Verb: findAllocation, At: address})
+	return capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, Foreign: foreignMemory[a.Kind]}, err
+}
+
+// Read has the program fill one half of the window while visit has the other.
+func (p *Paused) Read(span capture.Span, visit func(piece []byte) error) error {
+	const half = windowBytes / 2
+	piece := func(at uint64) request {
+		return request{Verb: readMemory, At: at, Bytes: min(half, span.End-at), WindowAt: (at - span.Start) % windowBytes}
+	}
+	_, err := p.ask(piece(span.Start))
+	for at := span.Start; at < span.End && err == nil; at += half {
+		r, more := piece(at), at+half < span.End
+		if more {
+			err = p.send(piece(at + half))
+		}
+		if err = cmp.Or(err, visit(p.window[r.WindowAt:][:r.Bytes])); more {
+			_, receiveErr := p.receive()
+			err = cmp.Or(err, receiveErr)
+		}
+	}
+	if _, refused := errors.AsType[driverError](err); refused {
+		return fmt.Errorf("some of its memory cannot be read (%w); write a spec with `sweep init`", err)
+	}
+	return err
+}
+
+// Launch makes the launch, and waits for it.
+func (p *Paused) Launch() error {
+	_, err := p.ask(request{Verb: launch})
+	return err
+}

@@ -1,0 +1,94 @@
+// What a profiled program, and the library in it, need beyond sweep's own calls. Its kernels take an int and two pointers.
+// A graph is a chain of kernels, made by capturing a stream.
+#include <dlfcn.h>
+#include <pthread.h>
+
+struct node { sw_function function; sw_dim grid, block; unsigned shared; void **parameters, **extra, *kernel, *context, *pointers[3]; u64 values[3]; };
+struct graph { size_t count; struct node nodes[8]; };
+static __thread struct graph *capturing;
+
+static void set_node(struct node *node, const struct node *from) {
+    struct node copy = {from->function, from->grid, from->block, from->shared, node->pointers};
+    for (int i = 0; i < 3; i++) memcpy(&copy.values[i], from->parameters[i], i ? 8 : 4), copy.pointers[i] = &node->values[i];
+    *node = copy;
+}
+
+sw_result cuLaunchKernel(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                         unsigned shared, sw_stream stream, void **parameters, void **extra) {
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    ENTER_CONTEXT
+    if (capturing) return set_node(&capturing->nodes[capturing->count++], &(struct node){function, {gx, gy, gz}, {bx, by, bz}, shared, parameters}), 0;
+    pthread_mutex_lock(&one_at_a_time);
+    sw_result result = launch(function, gx, gy, gz, bx, by, bz, shared, parameters);
+    pthread_mutex_unlock(&one_at_a_time);
+    return result;
+}
+
+sw_result cuLaunchKernelEx(const struct CUlaunchConfig_st *config, sw_function function, void **parameters, void **extra) {
+    const sw_config *c = (const void *)config;
+    for (unsigned i = 0; i < c->count; i++) note("attribute %u %d\n", c->attributes[i].id, c->attributes[i].value.cooperative);
+    return cuLaunchKernel(function, c->grid.x, c->grid.y, c->grid.z, c->block.x, c->block.y, c->block.z, c->shared, c->stream, parameters, extra);
+}
+
+// The library passes this one on as cuLaunchKernel.
+sw_result cuLaunchKernel_ptsz(void) { abort(); }
+
+sw_result cuGetProcAddress_v2(const char *symbol, void **function, int version, u64 flags, unsigned *status) {
+    Dl_info self;
+    dladdr(cuInit, &self);
+    void *library = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD), *(*find)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.34");
+    char name[128];
+    const char *suffixes[] = {flags == 2 ? "_ptsz" : "_v2", "_v2", ""};
+    *function = NULL;
+    for (int i = 0; i < 3 && !*function; i++) sprintf(name, "%s%s", symbol, suffixes[i]), *function = find(library, name);
+    return *function ? 0 : SW_CUDA_ERROR_NOT_FOUND;
+}
+
+sw_result cuCtxGetCurrent(sw_context *context) { *context = current; return 0; }
+sw_result cuCtxGetDevice(int *device) { ENTER_CONTEXT *device = current->device; return 0; }
+sw_result cuCtxSynchronize(void) { ENTER_CONTEXT return 0; }
+sw_result cuEventQuery(sw_event event) { return sticky; }
+sw_result cuModuleLoadData(sw_module *module, const void *image) { return cuModuleLoadDataEx(module, image, 0, NULL, NULL); }
+sw_result cuFuncGetModule(sw_module *module, sw_function function) { *module = function->module; return 0; }
+
+sw_result cuFuncGetParamInfo(sw_function function, size_t index, size_t *offset, size_t *bytes) {
+    *offset = 8 * index, *bytes = index ? 8 : 4;
+    return index < 3 ? 0 : INVALID_VALUE;
+}
+
+sw_result cuStreamIsCapturing(sw_stream stream, unsigned *status) { *status = capturing != NULL; return 0; }
+sw_result cuStreamBeginCapture_v2(sw_stream stream, unsigned mode) { capturing = calloc(1, sizeof *capturing); return 0; }
+sw_result cuStreamEndCapture(sw_stream stream, struct graph **graph) { *graph = capturing, capturing = NULL; return 0; }
+
+sw_result cuGraphClone(struct graph **clone, struct graph *graph) {
+    *clone = calloc(1, sizeof **clone);
+    for (; (*clone)->count < graph->count; ++(*clone)->count) set_node(&(*clone)->nodes[(*clone)->count], &graph->nodes[(*clone)->count]);
+    return 0;
+}
+
+sw_result cuGraphInstantiateWithFlags(struct graph **exec, struct graph *graph, u64 flags) { return cuGraphClone(exec, graph); }
+sw_result cuGraphDestroy(struct graph *graph) { free(graph); return 0; }
+sw_result cuGraphNodeGetType(struct node *node, unsigned *type) { *type = 0; return 0; }
+sw_result cuGraphKernelNodeGetParams_v2(struct node *node, void *parameters) { memcpy(parameters, node, offsetof(struct node, pointers)); return 0; }
+sw_result cuGraphNodeSetEnabled(struct graph *exec, struct node *node, unsigned enabled) { return 0; }
+
+// Last first, so that only the edges tell the order.
+sw_result cuGraphGetNodes(struct graph *graph, struct node **nodes, size_t *count) {
+    for (size_t i = 0; nodes && i < graph->count; i++) nodes[i] = &graph->nodes[graph->count - 1 - i];
+    *count = graph->count;
+    return 0;
+}
+
+sw_result cuGraphGetEdges(struct graph *graph, struct node **from, struct node **to, size_t *count) {
+    for (size_t i = 1; from && i < graph->count; i++) from[i - 1] = &graph->nodes[i - 1], to[i - 1] = &graph->nodes[i];
+    *count = graph->count - 1;
+    return 0;
+}
+
+sw_result cuGraphLaunch(struct graph *exec, sw_stream stream) {
+    sw_result result = 0;
+    note("graph\n");
+    for (struct node *n = exec->nodes; n < exec->nodes + exec->count && !result; n++)
+        result = cuLaunchKernel(n->function, n->grid.x, n->grid.y, n->grid.z, n->block.x, n->block.y, n->block.z, n->shared, stream, n->parameters, NULL);
+    return result;
+}

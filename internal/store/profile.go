@@ -1,0 +1,85 @@
+package store
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+// CapturesFolder is inside a profile's.
+const CapturesFolder = "captures"
+
+const profileCSVName = "profile.csv"
+
+// ProfileNames are the files that are drawn from a profile.
+var ProfileNames = []string{profileCSVName, PageName, "profile.png", "profile.svg", "profile.pdf"}
+
+// ProfileFolder takes a profile's folder or its record. It is empty for anything else.
+func ProfileFolder(path string) string {
+	if filepath.Base(path) == results.ProfileFileName {
+		return filepath.Dir(path)
+	} else if _, err := os.Stat(filepath.Join(path, results.ProfileFileName)); err == nil {
+		return path
+	}
+	return ""
+}
+
+// ProfileViews are the forms of a profile's report.
+func ProfileViews(p *results.Profile) []View {
+	d := report.Profile(p)
+	return []View{
+		{"text", File{"", d.Text}}, {"markdown", File{"", d.Markdown}}, {"html", File{PageName, d.HTML}}, {"json", File{"", p.WriteJSON}},
+		{"csv", File{profileCSVName, func(w io.Writer) error { return report.ProfileCSV(w, p) }}},
+	}
+}
+
+// SaveProfile replaces the record, and takes away what was drawn from the one before.
+func SaveProfile(dir string, p *results.Profile) error {
+	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeFiles(dir, ProfileNames) })
+}
+
+// DrawProfile writes the table, the chart and the page.
+func DrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
+	return WriteFiles(dir, append(FilesOf(ProfileViews(p)),
+		ChartFiles("profile", withExistingFormats(formats, dir, "profile"), func(w io.Writer, format chart.Format) error { return chart.Profile(w, format, p) })...))
+}
+
+// RedrawProfile draws a saved profile and its runs again, where they are.
+func RedrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
+	out, err := claimFolder(dir, ProfileKind, true)
+	if err != nil {
+		return err
+	}
+	defer out.Release()
+	for _, k := range p.Kernels {
+		if k.Run != nil {
+			err = cmp.Or(err, drawRun(filepath.Join(dir, k.Folder), k.Run, formats))
+		}
+	}
+	return blame.On(blame.Machine, cmp.Or(err, DrawProfile(dir, p, formats)))
+}
+
+// RemoveProfileRuns takes away the runs of an earlier profile.
+func RemoveProfileRuns(dir string, earlier *results.Profile) (err error) {
+	for _, k := range earlier.Kernels {
+		if k.Folder != "" {
+			err = cmp.Or(err, removeRun(filepath.Join(dir, k.Folder)))
+		}
+	}
+	return err
+}
+
+// MakeCapturesFolder makes one that only its owner can read, and that git leaves out.
+func MakeCapturesFolder(dir string) (string, error) {
+	path := filepath.Join(dir, CapturesFolder)
+	if err := cmp.Or(os.MkdirAll(path, 0o700), os.Chmod(path, 0o700), os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o600)); err != nil {
+		return "", unwritable(err)
+	}
+	return path, nil
+}

@@ -1,0 +1,92 @@
+package chart
+
+import (
+	"fmt"
+	"image/color"
+	"io"
+	"strings"
+
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// shareBar is one kernel's part of a program's GPU time.
+type shareBar struct {
+	name, outcome      string
+	sharePct, savedPct float64
+	swept              bool
+}
+
+// Profile draws each kernel's share of a program's GPU time, and the part of it that the best launch saves.
+func Profile(w io.Writer, format Format, p *results.Profile) error {
+	const rowHeight, mostRows = 24, 40
+	listed, rest, restUS := words.Listed(p)
+	var bars []shareBar
+	for _, k := range listed[:min(len(listed), mostRows)] {
+		bars = append(bars, shareBar{format.drawable(words.KernelName(k)), outcomeOf(k), p.SharePct(k.TotalUS), p.SharePct(k.SavedUS()), k.Status == results.Swept})
+	}
+	if rest != "" {
+		bars = append(bars, shareBar{name: rest, sharePct: p.SharePct(restUS)})
+	}
+	f := figure{title: words.ProfileFinding(p), subtitle: strings.Join(words.ProfileDetails(p), "  ·  "), height: vg.Length(rowHeight*len(bars) + 104)}
+	if p.Ranking.Failure != "" {
+		f.caution, f.height = "Caution: the program failed ("+p.Ranking.Failure+")", f.height+cautionHeight
+	}
+	f.body = func(c draw.Canvas) []spot {
+		drawShares(c, bars, rowHeight)
+		return nil
+	}
+	return f.write(w, format)
+}
+
+func outcomeOf(k *results.ProgramKernel) string {
+	switch {
+	case k.SavedUS() > 0:
+		return fmt.Sprintf("block %s → %s saves %s of it", k.Current.Block, k.Best.Block, words.Percent(*k.GainPct()))
+	case k.Status == results.Swept:
+		return fmt.Sprintf("block %s is fastest", k.Current.Block)
+	case k.Status == results.Fixed:
+		return fmt.Sprintf("fixed at block %s", k.Current.Block)
+	}
+	return string(k.Status)
+}
+
+func drawShares(c draw.Canvas, bars []shareBar, rowHeight vg.Length) {
+	const gap, outcomeWidth = 8, 235
+	style := textStyle(10.5, ink)
+	style.YAlign = text.YCenter
+	var nameWidth vg.Length
+	mostPct := 1.0
+	for _, b := range bars {
+		nameWidth, mostPct = max(nameWidth, min(style.Width(b.name), figureWidth/3)), max(mostPct, b.sharePct)
+	}
+	left := c.Min.X + nameWidth + gap
+	at := func(pct float64) vg.Length { return left + (c.Max.X-outcomeWidth-left)*vg.Length(pct/mostPct) }
+	var l legend
+	for i, b := range bars {
+		y := c.Max.Y - legendHeight - 4 - rowHeight*(vg.Length(i)+0.5)
+		fill := func(from, to float64, colour color.Color, meaning string) {
+			l.add(glyph(draw.BoxGlyph{}, 5, colour), meaning)
+			bar(c, vg.Point{X: (at(from) + at(to)) / 2, Y: y - rowHeight/3}, vg.Point{Y: y + rowHeight/3}, at(to)-at(from), colour)
+		}
+		if b.swept {
+			fill(0, b.sharePct-b.savedPct, blue, "share of the GPU time, at the best size")
+		} else {
+			fill(0, b.sharePct, curveGrey, "share of the GPU time, not swept")
+		}
+		outcome := style
+		if b.savedPct > 0 {
+			fill(b.sharePct-b.savedPct, b.sharePct, orange, "saved")
+			outcome = bold(style)
+		}
+		name, label := fitted(style, b.name, nameWidth), strings.TrimSuffix(words.Percent(b.sharePct)+":  "+b.outcome, ":  ")
+		name.XAlign = text.XRight
+		c.FillText(name, vg.Point{X: left - gap, Y: y + 1}, b.name)
+		c.FillText(fitted(outcome, label, c.Max.X-at(b.sharePct)-gap), vg.Point{X: at(b.sharePct) + gap, Y: y + 1}, label)
+	}
+	l.draw(c, left, c.Max.X, c.Max.Y-legendHeight/2)
+}

@@ -1,0 +1,115 @@
+package words
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Duration prints a time that may be anything from microseconds to hours.
+func Duration(us float64) string {
+	switch {
+	case us >= 1e6:
+		return fmt.Sprintf("%.*f s", Decimals(us/1e6), us/1e6)
+	case us >= 1e3:
+		return fmt.Sprintf("%.*f ms", Decimals(us/1e3), us/1e3)
+	}
+	return Microseconds(us)
+}
+
+// Shortened cuts a text to this many characters.
+func Shortened(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+// KernelName fits a table. A long one is cut to its folder's name, which no other kernel has, or loses its namespaces.
+func KernelName(k *results.ProgramKernel) string {
+	const most = 44
+	switch name := k.Name; {
+	case len(name) <= most:
+		return name
+	case k.Folder != "" && len(k.Folder) <= most:
+		return k.Folder
+	default:
+		return Shortened(name[strings.LastIndex(name[:strings.IndexAny(name+"<", "<(")], ":")+1:], most)
+	}
+}
+
+// Listed splits a profile's kernels into those that get a row, and sums up the rest, which is empty if there is none.
+func Listed(p *results.Profile) (listed []*results.ProgramKernel, rest string, restUS float64) {
+	const leastRows = 8
+	left := 0
+	for i := range p.Kernels {
+		if k := &p.Kernels[i]; i < leastRows || k.Folder != "" || k.Status != results.Minor && k.TotalUS > 0 {
+			listed = append(listed, k)
+		} else {
+			left, restUS = left+1, restUS+k.TotalUS
+		}
+	}
+	if left > 0 {
+		rest = count.Of(left, "other kernel")
+	}
+	return listed, rest, restUS
+}
+
+// ProfileFinding is a profile in one line.
+func ProfileFinding(p *results.Profile) string {
+	faster, swept, program := 0, 0, filepath.Base(p.Command[0])
+	for i := range p.Kernels {
+		if p.Kernels[i].SavedUS() > 0 {
+			faster++
+		}
+		if p.Kernels[i].Status == results.Swept {
+			swept++
+		}
+	}
+	switch {
+	case ConfirmationFailed(p):
+		return program + " fails with the faster launches in place"
+	case faster > 0:
+		return fmt.Sprintf("%s: a new block size for %s saves %s of its GPU time", program, count.Of(faster, "kernel"), Percent(p.GainPct()))
+	case swept > 0:
+		return program + ": no other block size is faster"
+	}
+	return program + ": no kernel could be run at another block size"
+}
+
+// ConfirmationFailed reports whether the program failed with the faster launches, and not in that way without them.
+func ConfirmationFailed(p *results.Profile) bool {
+	return p.Confirmation != nil && p.Confirmation.Failure != "" && p.Confirmation.Failure != p.Ranking.Failure
+}
+
+// ProfileDetails go under the finding.
+func ProfileDetails(p *results.Profile) []string {
+	details := []string{Shortened(strings.Join(p.Command, " "), 60)}
+	for _, k := range p.Kernels {
+		if k.Run != nil {
+			details = append(details, k.Run.Device.Name)
+			break
+		}
+	}
+	details = append(details, Duration(*p.Ranking.KernelUS)+" in "+count.Of(len(p.Kernels), "kernel"))
+	if p.Ranking.Stopped {
+		details = append(details, fmt.Sprintf("stopped after %.1f s", p.Ranking.WallSeconds))
+	}
+	return append(details, "measured "+Date(p.Started))
+}
+
+// Gain says what a run's recommendation saves against the block in use. It is empty if none was named, or it has no time.
+func Gain(summary results.Summary) string {
+	current, best := summary.Current(), summary.Best()
+	switch {
+	case summary.GainPct == nil:
+		return ""
+	case current == best:
+		return fmt.Sprintf("no size is faster than block %s, which is in use: %s", best.Point.Label(), Microseconds(best.Measured.MeanUS))
+	}
+	return fmt.Sprintf("block %s saves %s against block %s, which is in use: %s, not %s",
+		best.Point.Label(), Percent(*summary.GainPct), current.Point.Label(), Microseconds(best.Measured.MeanUS), Microseconds(current.Measured.MeanUS))
+}

@@ -1,0 +1,161 @@
+package results
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/results/internal/indented"
+)
+
+// ProfileFileName is the record's name inside a profile's folder.
+const ProfileFileName = "profile.json"
+
+// Profile is a program's kernels, and the launches that would make them faster. It holds none of the program's data.
+type Profile struct {
+	Format      int       `json:"format"`
+	ToolVersion string    `json:"tool_version"`
+	Started     time.Time `json:"started"`
+	Command     []string  `json:"command"`
+
+	// Ranking is the first run of the program. The others are nil if they were not made.
+	Ranking      ProgramRun  `json:"ranking"`
+	Capturing    *ProgramRun `json:"capturing"`
+	Confirmation *ProgramRun `json:"confirmation"`
+
+	Kernels  []ProgramKernel `json:"kernels"` // by their time, longest first
+	Warnings []string        `json:"warnings"`
+}
+
+// ProgramRun is one run of a profiled program.
+type ProgramRun struct {
+	WallSeconds float64  `json:"wall_seconds"`
+	KernelUS    *float64 `json:"kernel_us"`         // of all its kernels; nil for the run that captures
+	Failure     string   `json:"failure,omitempty"` // such as "exit status 3"
+	Stopped     bool     `json:"stopped"`           // by sweep, once its time was up
+}
+
+// KernelStatus is what became of a program's kernel.
+type KernelStatus string
+
+// The statuses.
+const (
+	Swept       KernelStatus = "swept"
+	Fixed       KernelStatus = "fixed" // no other size is shown to give the same output
+	NotReplayed KernelStatus = "not-replayed"
+	Minor       KernelStatus = "minor" // too small a share, or not asked for
+)
+
+// ProgramKernel is one of a program's kernels.
+type ProgramKernel struct {
+	Name     string  `json:"name"` // demangled
+	Symbol   string  `json:"symbol"`
+	Launches int64   `json:"launches"`
+	TotalUS  float64 `json:"total_us"`
+
+	Status KernelStatus `json:"status"`
+	Reason string       `json:"reason"`           // empty when Swept
+	Replay ReplayResult `json:"replay,omitempty"` // empty if none was tried
+	Owner  string       `json:"owner,omitempty"`  // a library, such as PyTorch; empty for the program's own, or one that was not captured
+	Site   string       `json:"site,omitempty"`   // FILE:LINE of the launch
+
+	// Current is the launch that stands for most of the time. Its time is a replay's if there is a Run, and otherwise the program's.
+	Current TimedLaunch `json:"current"`
+	// AlikeUS is the part of TotalUS in launches with that block, and a grid within a factor of two. A gain is counted only for them.
+	AlikeUS float64      `json:"alike_us"`
+	Best    *TimedLaunch `json:"best"` // Current again if nothing is faster; nil with no Run
+
+	Confirmed *Confirmed `json:"confirmed,omitempty"`
+
+	// Folder names its run's folder, and its capture in `captures`. It is empty if it has neither.
+	Folder string `json:"folder,omitempty"`
+	Run    *Run   `json:"-"`
+}
+
+// TimedLaunch is a launch's geometry, and how long one takes.
+type TimedLaunch struct {
+	Grid        Dim      `json:"grid"`
+	Block       Dim      `json:"block"`
+	SharedBytes int      `json:"dynamic_shared_bytes"`
+	US          *float64 `json:"us"`
+}
+
+// Confirmed is a kernel in the run that had the best launches in place.
+type Confirmed struct {
+	Launches int64   `json:"launches"`
+	Replaced int64   `json:"replaced"` // among Launches
+	TotalUS  float64 `json:"total_us"`
+}
+
+// GainPct returns the share of the current launch's time that the best one saves, or nil with no Best.
+func (k *ProgramKernel) GainPct() *float64 {
+	if k.Best == nil {
+		return nil
+	}
+	return new(100 * (1 - *k.Best.US / *k.Current.US))
+}
+
+// SavedUS is what the best launch would save over the whole run.
+func (k *ProgramKernel) SavedUS() float64 { return *cmp.Or(k.GainPct(), new(0.0)) / 100 * k.AlikeUS }
+
+// SharePct returns a time as a share of all the program's kernels'.
+func (p *Profile) SharePct(us float64) float64 {
+	if us == 0 {
+		return 0
+	}
+	return 100 * us / *p.Ranking.KernelUS
+}
+
+// GainPct is the share of the kernels' time that all the best launches would save.
+func (p *Profile) GainPct() (pct float64) {
+	for i := range p.Kernels {
+		pct += p.SharePct(p.Kernels[i].SavedUS())
+	}
+	return pct
+}
+
+// WriteJSON writes the record, without the runs.
+func (p *Profile) WriteJSON(w io.Writer) error { return indented.Write(w, p) }
+
+// LoadProfile reads a profile's folder, with its runs.
+func LoadProfile(dir string) (*Profile, error) {
+	path := filepath.Join(dir, ProfileFileName)
+	data, err := plainfile.Read(path, limit.RecordBytes)
+	if err != nil {
+		return nil, err
+	}
+	var p Profile
+	if err = unmarshal(data, &p); p.Format > Format {
+		return nil, fmt.Errorf("%s: %w", path, newerFormat(p.Format))
+	}
+	if err = cmp.Or(err, p.validate()); err != nil {
+		return nil, fmt.Errorf("%s: not a whole profile (%w); name a folder as sweep wrote it", path, err)
+	}
+	for i := 0; i < len(p.Kernels) && err == nil; i++ {
+		if k := &p.Kernels[i]; k.Best != nil {
+			k.Run, err = Load(filepath.Join(dir, k.Folder))
+		}
+	}
+	return &p, err
+}
+
+func (p *Profile) validate() error {
+	if p.Format < 1 || len(p.Command) == 0 || len(p.Kernels) == 0 || p.Ranking.KernelUS == nil || p.Confirmation != nil && p.Confirmation.KernelUS == nil {
+		return errors.New("its format, command, kernels or time is missing")
+	}
+	timed := func(l TimedLaunch) bool { return l.US != nil && possibleTime(*l.US) }
+	for _, k := range p.Kernels {
+		// The folder names files that are written and removed.
+		if k.Folder != "" && k.Folder != slug.Of(k.Folder) || k.Best != nil && (k.Folder == "" || !timed(*k.Best) || !timed(k.Current)) ||
+			k.TotalUS < 0 || k.TotalUS > 2**p.Ranking.KernelUS || k.AlikeUS < 0 || k.AlikeUS > 2*k.TotalUS {
+			return fmt.Errorf("%s has an impossible folder or time", k.Name)
+		}
+	}
+	return nil
+}

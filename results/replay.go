@@ -1,0 +1,33 @@
+package results
+
+// Replay is what a sweep of a captured launch found out by trial.
+type Replay struct {
+	Result ReplayResult `json:"result"`
+	// Reason says why no other size was tried, or none was found to do the same work. Otherwise it is empty.
+	Reason string `json:"reason,omitempty"`
+
+	// GridRule is what stays fixed as the block changes: "threads" along each side, "total-threads", or the "grid".
+	// It is empty with a Reason.
+	GridRule    string `json:"grid_rule,omitempty"`
+	SharedGrows bool   `json:"shared_grows,omitempty"` // with the block
+
+	// ProgramUS is the launch's time inside the program. The other two are nil unless they chose the cache state.
+	ProgramUS float64  `json:"program_us"`
+	ColdUS    *float64 `json:"cold_us,omitempty"`
+	WarmUS    *float64 `json:"warm_us,omitempty"`
+}
+
+// ReplayResult is how launches at the program's own size compare with the program's launch. The list may grow.
+type ReplayResult string
+
+// The results.
+const (
+	ReplayIdentical  ReplayResult = "identical"
+	ReplayEquivalent ReplayResult = "equivalent" // but for rounding, or the order of a list
+	ReplayVaries     ReplayResult = "varies"     // from one replay to the next
+	ReplayDiffers    ReplayResult = "differs"
+	ReplayFails      ReplayResult = "fails" // with a fault or a timeout, or cannot launch
+)
+
+// Reproduced reports whether the replay gave the program's result.
+func (r ReplayResult) Reproduced() bool { return r == ReplayIdentical || r == ReplayEquivalent }
