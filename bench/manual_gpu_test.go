@@ -23,6 +23,15 @@ type shell struct {
 	env       []string
 }
 
+func repository(t *testing.T) string {
+	root, err := filepath.Abs(".") // where make test-gpu runs
+	require.NoError(t, err)
+	if filepath.Base(root) == "bench" {
+		return filepath.Dir(root)
+	}
+	return root
+}
+
 func newShell(t *testing.T) shell {
 	nvcc, err := exec.LookPath(cmp.Or(os.Getenv("NVCC"), "nvcc"))
 	if err != nil || os.Getenv("SWEEP") == "" {
@@ -30,12 +39,7 @@ func newShell(t *testing.T) shell {
 	}
 	bin := t.TempDir()
 	require.NoError(t, os.Symlink(os.Getenv("SWEEP"), filepath.Join(bin, "sweep")))
-	root, err := filepath.Abs(".") // where make test-gpu runs
-	require.NoError(t, err)
-	if filepath.Base(root) == "bench" {
-		root = filepath.Dir(root)
-	}
-	return shell{t, root, t.TempDir(), append(os.Environ(), "PATH="+bin+":"+filepath.Dir(nvcc)+":"+os.Getenv("PATH"),
+	return shell{t, repository(t), t.TempDir(), append(os.Environ(), "PATH="+bin+":"+filepath.Dir(nvcc)+":"+os.Getenv("PATH"),
 		"XDG_CACHE_HOME="+t.TempDir(), "CUDA_HOME="+filepath.Dir(filepath.Dir(nvcc)))}
 }
 

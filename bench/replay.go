@@ -9,7 +9,9 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/verify"
+	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -39,6 +41,9 @@ func (s *sweep) learn(ctx context.Context) error {
 	switch {
 	case !own.Right() && result != results.ReplayVaries && snapshot.Missing != "":
 		r.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; give it memory from cudaMalloc, or write a spec with `sweep init` (%s)", snapshot.Missing, own.Reason)
+	case !own.Right() && result != results.ReplayVaries && !compile.IsCUDA(s.plan.workload.Source.Path):
+		r.Reason = "it may use memory that sweep cannot find, such as a kernel's malloc, or depend on the time or on uninitialised data; " +
+			"write a spec with `sweep init` (" + own.Reason + ")"
 	case own.Right() && rule.Grid == "" && len(s.bound.job.Setups) > 1:
 		rule, r.Reason, err = s.findRule(ctx)
 	}
@@ -87,10 +92,20 @@ func (s *sweep) findRule(ctx context.Context) (rule workload.Rule, reason string
 func (b *binding) applyRule(rule workload.Rule, reason string) {
 	for c, setup := range b.job.Setups {
 		setup.Launch = rule.Launch(b.job.Snapshot.Launch, setup.Launch)
-		if b.job.Setups[c], b.launches[c] = setup, setup.Launch; reason != "" && c != b.job.First {
+		b.job.Setups[c], b.launches[c] = setup, setup.Launch
+		switch {
+		case c == b.job.First:
+		case reason != "":
 			b.launches[c] = workload.Launch{Block: c.Block, Refused: reason}
+		case b.job.Snapshot.Guessed && rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, b.job.Snapshot.Launch):
+			b.launches[c] = workload.Launch{Block: c.Block, Refused: "a side of it is far longer than the problem's"}
 		}
 	}
+}
+
+// mostlyIdle reports whether a block only adds whole warps with no work to a smaller one.
+func mostlyIdle(block dim.Dim, own workload.Geometry) bool {
+	return block.X >= 2*max(own.Grid.X*own.Block.X, occupancy.WarpSize) || block.Y >= 2*own.Grid.Y*own.Block.Y || block.Z >= 2*own.Grid.Z*own.Block.Z
 }
 
 // matchCache keeps the cold cache unless the warm one comes clearly nearer to the launch's time in the program.

@@ -16,6 +16,7 @@ from driver import start_and_stop_seconds
 from explanations import achieved, causes, prediction, uneven
 from endurance import memory
 from nights import nightly, regressions, unchanged
+from profiles import profiles
 from runs import Check, Sweep, ncu
 from suites import places, suites
 
@@ -103,7 +104,8 @@ def scaling(sweep: Sweep) -> Iterator[Check]:
 
 def main() -> int:
     sections = {section.__name__: section for section in (
-        speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, suites, places, nightly, unchanged, regressions, memory)}
+        speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, suites, places, nightly, unchanged, regressions, memory,
+        profiles)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", default="bin/sweep", help="the binary to measure")
     parser.add_argument("--earlier", help="the first release's binary, to measure suites beside")

@@ -77,6 +77,10 @@ func (p *profiler) take(ctx context.Context, k *kernel, paused *program.Paused, 
 	if err != nil {
 		return fmt.Errorf("it runs on a GPU that sweep cannot use (%w); give sweep the program's CUDA_VISIBLE_DEVICES", err)
 	}
+	// No work that is queued can take much longer than the whole first run did.
+	if err := paused.WaitUntilIdle(5*time.Second + time.Duration(p.record.Ranking.WallSeconds*float64(time.Second))); err != nil {
+		return err
+	}
 	c := &capture.Capture{Dir: dir, Symbol: k.Symbol, Launch: paused.Geometry, Attributes: paused.Attributes, ProgramUS: k.group.TypicalUS}
 	if paused.MadeTextures {
 		c.Missing = "textures or surfaces"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
 // mapping is a line of /proc/PID/maps.
@@ -95,21 +96,25 @@ var owners = []struct {
 
 // Owner names the library that a kernel belongs to, or that compiled it. It is empty for the program's own.
 func (o Origin) Owner(symbol string) string {
-	for name, namespace := range map[string]string{"CUB": "cub::", "Thrust": "thrust::", "CUTLASS": "cutlass::"} {
-		if strings.HasPrefix(signature.Name(symbol), namespace) && ownerOf(o.code.path) == "" {
-			return name
-		}
+	files := []place{o.code}
+	if o.code.path == "" { // code that is made or unpacked at run time belongs to whoever loaded or launched it
+		files = []place{o.loader, o.launcher()}
 	}
-	if o.code.path != "" && !strings.HasSuffix(o.code.path, " (deleted)") {
-		return ownerOf(o.code.path)
-	}
-	// Code that was made or unpacked at run time belongs to whoever launched or loaded it.
-	for _, p := range slices.Concat(o.callers[:min(len(o.callers), 2)], []place{o.loader}) {
-		if owner := ownerOf(p.path); owner != "" && (!o.inGraph || p == o.loader) {
+	for _, file := range files {
+		if owner := ownerOf(file.path); owner != "" {
 			return owner
 		}
 	}
-	return ""
+	namespace, _, _ := strings.Cut(signature.Name(symbol), "::")
+	return map[string]string{"cub": "CUB", "thrust": "Thrust", "cutlass": "CUTLASS"}[namespace]
+}
+
+// launcher is the first caller beyond the shared CUDA runtime.
+func (o Origin) launcher() place {
+	if i := slices.IndexFunc(o.callers, func(p place) bool { return !strings.HasPrefix(filepath.Base(p.path), "libcudart") }); i >= 0 {
+		return o.callers[i]
+	}
+	return place{}
 }
 
 func ownerOf(path string) string {
@@ -124,14 +129,11 @@ func ownerOf(path string) string {
 // Site returns the file and line of the launch, as FILE:LINE. It is empty if the caller has no debug information,
 // and for a graph, which is launched from elsewhere than where it is made.
 func (o Origin) Site(symbol string) string {
-	if o.inGraph {
+	path := o.launcher().path
+	if o.inGraph || ownerOf(path) != "" {
 		return ""
 	}
-	i := slices.IndexFunc(o.callers, func(p place) bool { return !strings.HasPrefix(filepath.Base(p.path), "libcudart") })
-	if i < 0 || ownerOf(o.callers[i].path) != "" {
-		return ""
-	}
-	return siteIn(o.callers[i].path, o.callers, signature.Base(signature.Name(symbol)))
+	return siteIn(path, o.callers, signature.Base(signature.Name(symbol)))
 }
 
 // generatedPattern matches the files between a <<< >>> and the driver: the toolkit's headers, and nvcc's stubs.
@@ -174,11 +176,18 @@ func framesAt(data *dwarf.Data, address uint64) (frames []frame) {
 	if err != nil {
 		return nil
 	}
-	var at dwarf.LineEntry
 	lines, err := data.LineReader(unit)
-	if lines == nil || err != nil || lines.SeekPC(address, &at) != nil {
+	if lines == nil || err != nil {
 		return nil
 	}
+	// LineReader.SeekPC takes the sequences to be in the order of their addresses, and gcc puts main's last.
+	var at, next dwarf.LineEntry
+	for at.File == nil || at.EndSequence || address < at.Address || address >= next.Address {
+		if at = next; lines.Next(&next) != nil {
+			return nil
+		}
+	}
+	folder, _ := unit.Val(dwarf.AttrCompDir).(string)
 	for entry, err := reader.Next(); err == nil && entry != nil && entry.Tag != dwarf.TagCompileUnit; entry, err = reader.Next() {
 		if entry.Tag != dwarf.TagSubprogram && entry.Tag != dwarf.TagInlinedSubroutine {
 			continue
@@ -190,9 +199,9 @@ func framesAt(data *dwarf.Data, address uint64) (frames []frame) {
 		file, _ := entry.Val(dwarf.AttrCallFile).(int64)
 		line, _ := entry.Val(dwarf.AttrCallLine).(int64)
 		if files := lines.Files(); len(frames) > 0 && int(file) < len(files) && files[file] != nil {
-			frames[0].file, frames[0].line = files[file].Name, int(line)
+			frames[0].file, frames[0].line = plainfile.From(folder, files[file].Name), int(line)
 		}
-		frames = slices.Insert(frames, 0, frame{functionName(data, entry), at.File.Name, at.Line})
+		frames = slices.Insert(frames, 0, frame{functionName(data, entry), plainfile.From(folder, at.File.Name), at.Line})
 	}
 	return frames
 }

@@ -150,6 +150,19 @@ func (p *Paused) describe() error {
 	return err
 }
 
+// WaitUntilIdle must come before the GPU's memory is read.
+func (p *Paused) WaitUntilIdle(patience time.Duration) error {
+	const notReady = driverError(600)
+	_, err := p.ask(request{Verb: waitUntilIdle, At: uint64(patience.Seconds())})
+	switch {
+	case errors.Is(err, notReady):
+		return errors.New("the GPU does not become idle before it, as when another kernel waits for the host; write a spec with `sweep init`")
+	case err != nil && !errors.Is(err, errGone):
+		return fmt.Errorf("the program's work before it failed (%w); find the cause with compute-sanitizer", err)
+	}
+	return err
+}
+
 // Code returns the image that the kernel was loaded from.
 func (p *Paused) Code() (image []byte, err error) {
 	size := p.described.CodeBytes

@@ -45,6 +45,7 @@ type verb uint64
 
 const (
 	describe verb = iota + 1
+	waitUntilIdle
 	readCode
 	readArgument
 	findVariable

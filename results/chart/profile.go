@@ -76,7 +76,7 @@ func drawShares(c draw.Canvas, bars []shareBar, rowHeight vg.Length) {
 		if b.swept {
 			fill(0, b.sharePct-b.savedPct, blue, "share of the GPU time, at the best size")
 		} else {
-			fill(0, b.sharePct, curveGrey, "share of the GPU time, not swept")
+			fill(0, b.sharePct, curveGrey, "share of the GPU time, at the current size")
 		}
 		outcome := style
 		if b.savedPct > 0 {

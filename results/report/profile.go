@@ -27,7 +27,7 @@ func Profile(p *results.Profile) *Document {
 	for i, k := range listed {
 		addKernelRow(t, p, k)
 		if k.Status == results.Fixed || k.Status == results.NotReplayed {
-			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), whose(k), k.Status, k.Reason, fixedAdvice(k)))
+			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), whose(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, fixedAdvice(k)))
 		}
 		if k.Status == results.Swept && k.Run != nil {
 			t.last().section = sectionID(i)
@@ -118,7 +118,7 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 // change is the edit to make, and where.
 func change(k *results.ProgramKernel) (lines []string) {
 	if k.SavedUS() == 0 {
-		return []string{"Keep " + chevrons(k.Current) + ": no other size is faster."}
+		return []string{strings.TrimSuffix("Keep "+chevrons(k.Current)+": no other size is faster for it"+whose(k), ",") + "."}
 	}
 	lines = append(lines, "Change "+chevrons(k.Current), "    to "+chevrons(*k.Best))
 	switch {

@@ -72,6 +72,15 @@ func (s *Session) Replay(l Launch, rules replay.Rules, second bool) (replay.Tria
 	return s.replay.Try(tried, rules)
 }
 
+// Strays is replay.Memory.Strays.
+func (s *Session) Strays(l Launch) (bool, error) {
+	tried, err := s.replayOf(l)
+	if err != nil {
+		return false, err
+	}
+	return s.replay.Strays(tried)
+}
+
 // UseCache is for a Job that was loaded with a cold one.
 func (s *Session) UseCache(cache results.Cache) {
 	s.context.timer.FlushOnly(clock.FlushBytes(s.context.Device, cache))

@@ -14,6 +14,7 @@ import (
 type ReplayDevice interface {
 	Calibrate(ctx context.Context) (replay.Calibration, error)
 	MakeSecondInput(ctx context.Context, rules replay.Rules) (usable bool, err error)
+	Strays(ctx context.Context, l gpu.Launch) (bool, error)
 	Replay(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (replay.Trial, error)
 }
 

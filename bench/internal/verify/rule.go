@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
@@ -99,7 +100,8 @@ func (s *ruleSearch) ruleAt(probe dim.Dim) workload.Rule {
 	smaller := probe.Count() < s.own.Block.Count()
 	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
 	passes := func(grid workload.GridRule) bool {
-		return s.unprovable == "" && s.judge(workload.Rule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, probe)).Right()
+		g := workload.Rule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, probe)
+		return s.unprovable == "" && !s.strays(g) && s.judge(g).Right()
 	}
 	withThreads := func() workload.GridRule {
 		rules := []workload.GridRule{workload.ThreadsFixed}
@@ -131,30 +133,58 @@ func (s *ruleSearch) ruleAt(probe dim.Dim) workload.Rule {
 // whereFewerThreadsPass tells blocks that loop over their own work from a kernel that strides over the grid,
 // and both from one whose missing threads leave no trace. It takes blocks away to see.
 func (s *ruleSearch) whereFewerThreadsPass(probe dim.Dim, withThreads func() workload.GridRule) workload.GridRule {
-	fewer, sides := s.own, s.own.Grid.Sides()
+	sides := s.own.Grid.Sides()
 	side := slices.Index(sides[:], slices.Max(sides[:]))
 	for i := range sides {
 		if probe.Sides()[i] < s.own.Block.Sides()[i] && sides[i] > 1 {
 			side = i
 		}
 	}
-	sides[side] = max(1, sides[side]*probe.Count()/s.own.Block.Count())
-	if fewer.Grid = dim.Of(sides[:]...); fewer == s.own {
+	with := func(blocks int) workload.Geometry {
+		fewer, changed := s.own, sides
+		changed[side] = max(1, blocks)
+		fewer.Grid = dim.Of(changed[:]...)
+		return fewer
+	}
+	if fewer := with(sides[side] * probe.Count() / s.own.Block.Count()); fewer == s.own || !s.judge(fewer).Right() {
 		return workload.GridFixed
 	}
-	const clearlyFaster = 0.75
-	switch v := s.judge(fewer); {
-	case !v.Right():
-		return workload.GridFixed
-	case !s.hints.HasPTX && v.TimeUS < clearlyFaster*s.judge(s.own).TimeUS:
-		s.unprovable = "a part of its grid gives the same result in less time, so nothing shows that another size does all of its work"
+	if !s.hints.HasPTX && !s.strides(sides[side], with) {
+		s.unprovable = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
 		return ""
 	}
 	threads := withThreads()
-	if s.hints.ReadsGridDim && (threads == "" || s.gridFixedIsFaster(threads)) {
+	if strides := s.hints.ReadsGridDim || !s.hints.HasPTX; strides && (threads == "" || s.gridFixedIsFaster(threads)) {
 		return workload.GridFixed
 	}
 	return threads
+}
+
+// strides reports whether a few blocks do the work of all: they are right, and take longer. It takes them away in steps,
+// since one block alone could outlast the timeout.
+func (s *ruleSearch) strides(blocks int, with func(blocks int) workload.Geometry) bool {
+	const step, clearly = 16, 1.5
+	for us := math.SmallestNonzeroFloat64; blocks > 1 && us > 0 && s.err == nil; {
+		blocks /= step
+		if us, s.err = s.RoughUS(s.ctx, s.launch(with(blocks))); us > clearly*s.judge(s.own).TimeUS {
+			return true
+		}
+	}
+	return false
+}
+
+// strays launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.
+func (s *ruleSearch) strays(g workload.Geometry) (strays bool) {
+	few := g
+	few.Grid = dim.Of(min(g.Grid.X, s.own.Grid.X+1), min(g.Grid.Y, s.own.Grid.Y+1), min(g.Grid.Z, s.own.Grid.Z+1))
+	if few == g || s.err != nil {
+		return false
+	}
+	strays, err := s.device.Strays(s.ctx, s.launch(few))
+	if worker.KernelFailure(err) == nil {
+		s.err = err
+	}
+	return strays || err != nil
 }
 
 // gridFixedIsFaster goes by single launches at the powers of two, which is enough to see a gain that matters.

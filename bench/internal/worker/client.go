@@ -84,6 +84,9 @@ func (c *Client) setUp(ctx context.Context, q request) (r reply, err error) {
 
 func (c *Client) send(ctx context.Context, q request, limit time.Duration) (reply, error) {
 	r, err := c.process.call(ctx, q, limit)
+	if failure, ok := errors.AsType[*Failure](err); ok && !failure.died {
+		c.leaving = c.process
+	}
 	if err != nil {
 		c.forgetProcess()
 	}

@@ -90,7 +90,7 @@ func (p *process) listen(replies *os.File) {
 	close(p.exited)
 }
 
-// call sends one request. After any error the process is gone.
+// call sends one request. After any error the process is gone, or leaving.
 func (p *process) call(ctx context.Context, q request, limit time.Duration) (reply, error) {
 	// A request can outgrow the pipe, and a child that never reads must not hold the parent.
 	_ = p.requests.SetWriteDeadline(time.Now().Add(limit))
@@ -120,7 +120,6 @@ func (p *process) call(ctx context.Context, q request, limit time.Duration) (rep
 func (p *process) accept(r reply) (reply, error) {
 	if r.Failure != nil {
 		p.stop()
-		p.wait()
 		return reply{}, r.Failure
 	}
 	return r, nil

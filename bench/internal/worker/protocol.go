@@ -78,6 +78,7 @@ type reply struct {
 
 	Calibration replay.Calibration
 	Replayed    replay.Trial
+	Strays      bool
 	Usable      bool
 }
 
@@ -119,7 +120,7 @@ func registerRequests() {
 	for _, r := range []request{
 		devicesRequest{}, connectRequest{}, openRequest{}, addRequest{}, closeRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{},
 		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, startProbeRequest{}, finishProbesRequest{},
-		calibrateRequest{}, secondInputRequest{}, replayRequest{}, cacheRequest{},
+		calibrateRequest{}, secondInputRequest{}, replayRequest{}, straysRequest{}, cacheRequest{},
 	} {
 		gob.Register(r)
 	}

@@ -21,6 +21,9 @@ func (c *Client) connectForJob(ctx context.Context) (err error) {
 		c.Stop()
 	}
 	for range addressTries {
+		if err := c.startWhileOneLeaves(ctx); err != nil {
+			return err
+		}
 		_, err = c.setUp(ctx, connectRequest{c.device, replay.Reservations(c.job.Snapshot)})
 		if failure, ok := errors.AsType[*Failure](err); !ok || !failure.AddressTaken {
 			break
@@ -32,6 +35,18 @@ func (c *Client) connectForJob(ctx context.Context) (err error) {
 	return err
 }
 
+// startWhileOneLeaves hides the driver's start, which takes no GPU memory. A replay may need a new worker several times.
+func (c *Client) startWhileOneLeaves(ctx context.Context) error {
+	leaving := c.leaving
+	if leaving == nil || c.process != nil {
+		return nil
+	}
+	defer leaving.wait()
+	c.leaving = nil
+	_, err := c.setUp(ctx, devicesRequest{})
+	return err
+}
+
 type (
 	calibrateRequest   struct{}
 	secondInputRequest struct{ Rules replay.Rules }
@@ -40,7 +55,8 @@ type (
 		Rules  replay.Rules
 		Second bool
 	}
-	cacheRequest struct{ Cache results.Cache }
+	straysRequest struct{ Launch gpu.Launch }
+	cacheRequest  struct{ Cache results.Cache }
 )
 
 // Calibrate is gpu.Session.Calibrate.
@@ -80,6 +96,17 @@ func (c *Client) Replay(ctx context.Context, l gpu.Launch, rules replay.Rules, s
 
 func (q replayRequest) serve(s *server, r *reply) (err error) {
 	r.Replayed, err = s.session.Replay(q.Launch, q.Rules, q.Second)
+	return err
+}
+
+// Strays is gpu.Session.Strays.
+func (c *Client) Strays(ctx context.Context, l gpu.Launch) (bool, error) {
+	r, err := c.call(ctx, straysRequest{l}, 0)
+	return r.Strays, err
+}
+
+func (q straysRequest) serve(s *server, r *reply) (err error) {
+	r.Strays, err = s.session.Strays(q.Launch)
 	return err
 }
 

@@ -96,6 +96,8 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
     X(cuSurfObjectCreate, (void *surface, const void *resource)) \
     X(cuStreamBeginCapture_v2, (void *stream, unsigned mode)) \
     X(cuStreamBeginCapture_v2_ptsz, (void *stream, unsigned mode)) \
+    X(cuStreamBeginCaptureToGraph, (void *stream, void *graph, const void *after, const void *edges, size_t count, unsigned mode)) \
+    X(cuStreamBeginCaptureToGraph_ptsz, (void *stream, void *graph, const void *after, const void *edges, size_t count, unsigned mode)) \
     X(cuStreamEndCapture, (void *stream, void **graph)) \
     X(cuStreamEndCapture_ptsz, (void *stream, void **graph)) \
     X(cuCtxDestroy_v2, (void *context)) \
@@ -127,6 +129,7 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
 // The calls that it only makes.
 #define CALLS(X) \
     X(cuCtxGetCurrent, (void **context)) \
+    X(cuCtxSetCurrent, (void *context)) \
     X(cuCtxGetDevice, (int *device)) \
     X(cuCtxGetLimit, (size_t *value, unsigned limit)) \
     X(cuCtxSynchronize, (void)) \

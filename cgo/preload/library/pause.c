@@ -1,11 +1,13 @@
 // Holds the program at one launch, and lets sweep read its code, its arguments and the GPU's memory before and after.
 #include <errno.h>
 #include <execinfo.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "preload.h"
@@ -28,6 +30,15 @@ static result ended(result status) {
 
 result cuStreamBeginCapture_v2(void *stream, unsigned mode) { return began(REAL(cuStreamBeginCapture_v2, stream, mode)); }
 result cuStreamBeginCapture_v2_ptsz(void *stream, unsigned mode) { return began(REAL(cuStreamBeginCapture_v2_ptsz, stream, mode)); }
+
+result cuStreamBeginCaptureToGraph(void *stream, void *graph, const void *after, const void *edges, size_t count, unsigned mode) {
+    return began(REAL(cuStreamBeginCaptureToGraph, stream, graph, after, edges, count, mode));
+}
+
+result cuStreamBeginCaptureToGraph_ptsz(void *stream, void *graph, const void *after, const void *edges, size_t count, unsigned mode) {
+    return began(REAL(cuStreamBeginCaptureToGraph_ptsz, stream, graph, after, edges, count, mode));
+}
+
 result cuStreamEndCapture(void *stream, void **graph) { return ended(REAL(cuStreamEndCapture, stream, graph)); }
 result cuStreamEndCapture_ptsz(void *stream, void **graph) { return ended(REAL(cuStreamEndCapture_ptsz, stream, graph)); }
 
@@ -52,6 +63,22 @@ struct pause {
     result status;  // of the launch
 };
 
+static void *synchronize(void *context) {
+    result status = REAL(cuCtxSetCurrent, context);
+    return (void *)(uintptr_t)(status ? status : REAL(cuCtxSynchronize));
+}
+
+// A kernel may be waiting for the very thread that pauses, so another thread waits, and can be left behind.
+static result wait_until_idle(uint64_t seconds) {
+    void *context = NULL, *status = NULL;
+    pthread_t waiter;
+    struct timespec deadline = {.tv_sec = time(NULL) + (time_t)seconds};
+    if (REAL(cuCtxGetCurrent, &context) || pthread_create(&waiter, NULL, synchronize, context)) return ERROR_NOT_FOUND;
+    if (!pthread_timedjoin_np(waiter, &status, &deadline)) return (result)(uintptr_t)status;
+    pthread_detach(waiter);
+    return ERROR_NOT_READY;
+}
+
 static struct answer describe(const struct pause *p) {
     const struct launch_config *c = &p->launch->config;
     const struct image *image = p->kernel->image;
@@ -68,8 +95,7 @@ static struct answer describe(const struct pause *p) {
     for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count; i++) d.frames[i] = (uintptr_t)frames[i];
     int device = 0;
     size_t stack_bytes = 0;
-    result status = REAL(cuCtxSynchronize);
-    if (!status) status = REAL(cuCtxGetDevice, &device);
+    result status = REAL(cuCtxGetDevice, &device);
     if (!status) status = REAL(cuDeviceGetUuid_v2, d.uuid, device);
     if (!status) status = REAL(cuCtxGetLimit, &stack_bytes, LIMIT_STACK_SIZE);
     d.stack_bytes = stack_bytes;
@@ -123,6 +149,8 @@ static struct answer serve(struct pause *p, struct request r) {
     switch (r.verb) {
     case DESCRIBE:
         return describe(p);
+    case WAIT_UNTIL_IDLE:
+        return (struct answer){.status = wait_until_idle(r.at)};
     case READ_CODE:
         memcpy(p->window, p->kernel->image->data + r.at, r.bytes);
         return (struct answer){.bytes = r.bytes};

@@ -43,7 +43,7 @@ struct order {
 
 // At a launch that is to pause, the library connects to "socket", and answers requests until sweep hangs up.
 // Their data goes through the file "window", which both map.
-enum verb { DESCRIBE = 1, READ_CODE, READ_ARGUMENT, FIND_VARIABLE, FIND_ALLOCATION, READ_MEMORY, LAUNCH };
+enum verb { DESCRIBE = 1, WAIT_UNTIL_IDLE, READ_CODE, READ_ARGUMENT, FIND_VARIABLE, FIND_ALLOCATION, READ_MEMORY, LAUNCH };
 
 struct request {
     uint64_t verb, at, bytes, window_at;

@@ -9,10 +9,10 @@
 
 #include "preload.h"
 
-// A sample costs about 10 µs, so there is one for about this much of a row's time on the GPU.
-static const double US_PER_SAMPLE = 1000;
+// A sample costs up to some tens of microseconds, so there is one for about this much of a row's time on the GPU.
+static const double US_PER_SAMPLE = 5000;
 // Until a row has many launches, about one in this many so far lies between two samples.
-enum { EARLY_SHARE = 8, LONGEST_GAP = 256, SLOTS = 2 * MOST_ROWS };
+enum { EARLY_SHARE = 8, LONGEST_GAP = 512, SLOTS = 2 * MOST_ROWS };
 
 static struct table *table;
 static struct tally tallies[MOST_ROWS];

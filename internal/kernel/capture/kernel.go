@@ -70,7 +70,10 @@ func (c *Capture) sizesToTry() []dim.Dim {
 	}
 	blocks, _ := dim.ParseList(list) // the lists are well formed
 	blocks = slices.DeleteFunc(blocks, func(block dim.Dim) bool { return block.Count() < 32 })
-	blocks = append(blocks, c.Launch.Block)
+	own := c.Launch.Block
+	if blocks = append(blocks, own); own.Count() <= 32 && own.X%2 == 0 { // a smaller block is the safest way to find the rule
+		blocks = append(blocks, dim.Of(own.X/2, own.Y, own.Z))
+	}
 	slices.SortFunc(blocks, dim.Compare)
 	return slices.Compact(blocks)
 }

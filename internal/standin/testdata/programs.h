@@ -30,8 +30,11 @@ sw_result cuLaunchKernelEx(const struct CUlaunchConfig_st *config, sw_function f
     return cuLaunchKernel(function, c->grid.x, c->grid.y, c->grid.z, c->block.x, c->block.y, c->block.z, c->shared, c->stream, parameters, extra);
 }
 
-// The library passes this one on as cuLaunchKernel.
-sw_result cuLaunchKernel_ptsz(void) { abort(); }
+sw_result cuLaunchKernel_ptsz(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                              unsigned shared, sw_stream stream, void **parameters, void **extra) {
+    note("per-thread stream\n");
+    return cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, parameters, extra);
+}
 
 sw_result cuGetProcAddress_v2(const char *symbol, void **function, int version, u64 flags, unsigned *status) {
     Dl_info self;

@@ -45,11 +45,31 @@ func Upload(to cuda.Address, path string, offset, bytes int64) error {
 		return err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	piece := make([]byte, min(bytes, 4<<20))
-	for done := int64(0); done < bytes && err == nil; done += int64(len(piece)) {
-		piece = piece[:min(int64(len(piece)), bytes-done)]
-		if _, err = file.ReadAt(piece, offset+done); err == nil {
-			err = (to + cuda.Address(done)).Write(piece)
+	// Reading is slower than copying to the GPU, so several threads read ahead, each into a buffer of its own.
+	const pieceBytes, readers = 4 << 20, 6
+	var buffers [readers][]byte
+	var read [readers]chan error
+	pieces := int((bytes + pieceBytes - 1) / pieceBytes)
+	start := func(piece int) {
+		slot, at := piece%readers, int64(piece)*pieceBytes
+		if buffers[slot] == nil {
+			buffers[slot], read[slot] = make([]byte, min(pieceBytes, bytes-at)), make(chan error, 1)
+		}
+		buffers[slot] = buffers[slot][:min(pieceBytes, bytes-at)]
+		go func() {
+			_, err := file.ReadAt(buffers[slot], offset+at)
+			read[slot] <- err
+		}()
+	}
+	for piece := range min(pieces, readers) {
+		start(piece)
+	}
+	for piece := 0; piece < pieces && err == nil; piece++ {
+		if err = <-read[piece%readers]; err == nil {
+			err = (to + cuda.Address(piece)*pieceBytes).Write(buffers[piece%readers])
+		}
+		if piece+readers < pieces {
+			start(piece + readers)
 		}
 	}
 	return err

@@ -22,25 +22,35 @@ const (
 	Levels      = OnlyOutputs
 )
 
+// onlyGaps is no second input, since it leaves all that a right launch reads.
+const onlyGaps = Levels + 1
+
+func (l Level) leaves(p *piece) bool {
+	switch {
+	case p.gap:
+		return false
+	case l == KeepIndices && p.ReadOnly && p.Float == 0, l == OnlyOutputs && p.Changes == nil, l == onlyGaps:
+		return true
+	}
+	return p.Symbol != "" && p.ReadOnly // constants are mostly sizes and strides
+}
+
 func (m *Memory) scramble(level Level) (err error) {
-	var low, high cuda.Address
+	low, high := cuda.Address(1), cuda.Address(0)
 	if spans := mapped(m.snapshot); spans != nil {
 		low, high = spans[0].Start, spans[len(spans)-1].End
-	} else {
-		low = 1
 	}
 	for i, p := range m.pieces {
+		if level.leaves(p) {
+			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.at))
+			continue
+		}
 		float, signs := p.Float, uint32(0)
-		if p.gap && level < OnlyOutputs { // so that an update in place shows there
+		if p.gap && level != OnlyOutputs { // so that an update in place shows there
 			float = element.F32
 		}
 		if level == Everything && !p.ReadOnly {
 			signs = 1
-		}
-		// Constants are mostly sizes and strides.
-		if p.Symbol != "" && p.ReadOnly || level == KeepIndices && p.ReadOnly && float == 0 || level == OnlyOutputs && p.Changes == nil && !p.gap {
-			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.at))
-			continue
 		}
 		words := p.live.bytes() / 8
 		err = cmp.Or(err, m.kernels.LaunchOver(m.kernels.Scramble, words, p.live.Start.Arg(), p.own.before.at.Arg(), cuda.Uint64(uint64(words)),
@@ -49,18 +59,33 @@ func (m *Memory) scramble(level Level) (err error) {
 	return err
 }
 
+// launchScrambled returns the pieces' digests before and after.
+func (m *Memory) launchScrambled(l Launch, level Level) (befores, afters []digest, err error) {
+	if err = m.scramble(level); err == nil {
+		befores, err = m.digests(func(p *piece) cuda.Address { return p.live.Start })
+	}
+	if err == nil {
+		_, afters, err = m.launch(l)
+	}
+	return befores, afters, err
+}
+
+// Strays reports whether a launch writes outside the allocations.
+func (m *Memory) Strays(l Launch) (bool, error) {
+	befores, afters, err := m.launchScrambled(l, onlyGaps)
+	for i := len(m.snapshot.Regions); i < len(m.pieces) && err == nil; i++ {
+		if befores[i] != afters[i] {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
 // MakeSecond keeps what the program's own size makes of the second input. It reports whether that can be held against other sizes:
 // it must write wherever the program's launch did, write something, and come out the same again.
 func (m *Memory) MakeSecond(own Launch, rules Rules) (usable bool, err error) {
 	m.secondLevel = 0
-	if err := m.scramble(rules.Level); err != nil {
-		return false, err
-	}
-	befores, err := m.digests(func(p *piece) cuda.Address { return p.live.Start })
-	if err != nil {
-		return false, err
-	}
-	_, afters, err := m.launch(own)
+	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
 		err = cmp.Or(m.arena.Free(p.second.before.at), m.arena.Free(p.second.after.at))

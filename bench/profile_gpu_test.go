@@ -1,0 +1,122 @@
+package bench_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// command runs a program that must exit with this code, and returns what it printed.
+func command(t *testing.T, code int, program string, args ...string) string {
+	t.Helper()
+	if program == "sweep" {
+		if program = os.Getenv("SWEEP"); program == "" {
+			skipOrFail(t, "set SWEEP to the sweep binary, as make test-gpu does")
+		}
+	}
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	output, _ := cmd.CombinedOutput()
+	require.Equal(t, code, cmd.ProcessState.ExitCode(), "%s", output)
+	return string(output)
+}
+
+func profileOnGPU(t *testing.T, program ...string) (p *results.Profile, out, output string) {
+	out = t.TempDir()
+	output = command(t, 0, "sweep", append([]string{"profile", "--confirm", "--out", out, "--"}, program...)...)
+	p, err := results.LoadProfile(out)
+	require.NoError(t, err)
+	return p, out, output
+}
+
+func TestGPUProfileOfTheRuntime(t *testing.T) {
+	needTool(t, "nvcc")
+	source := filepath.Join(repository(t), "bench", "testdata", "cases", "application.cu")
+	build := func(flags ...string) string {
+		path := filepath.Join(t.TempDir(), "application")
+		command(t, 0, "nvcc", append(flags, "-O3", "-g", "-arch=native", "-o", path, source)...)
+		return path
+	}
+	static := build()
+	text, err := os.ReadFile(source)
+	require.NoError(t, err)
+	line := 1 + slices.IndexFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.HasSuffix(line, "the launch to find") })
+	nvcc, _ := exec.LookPath("nvcc")
+	shared := build("--cudart=shared", "--default-stream=per-thread", "-Xlinker", "-rpath="+filepath.Join(filepath.Dir(nvcc), "..", "lib64"))
+
+	for name, c := range map[string]struct {
+		program  []string
+		launches []int64
+	}{
+		"the static runtime": {[]string{static, "plain"}, []int64{20}}, "the shared runtime and a stream for each thread": {[]string{shared, "plain"}, []int64{20}},
+		"a graph": {[]string{static, "graph"}, []int64{80, 40}}, "a pool": {[]string{static, "pool"}, []int64{20}}, "threads": {[]string{static, "threads"}, []int64{40}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, _, output := profileOnGPU(t, c.program...)
+			assert.Equal(t, 3, strings.Count(output, "PASS"))
+			require.Len(t, p.Kernels, len(c.launches))
+			for i, k := range p.Kernels {
+				require.Equal(t, results.Swept, k.Status, k.Reason)
+				assert.Equal(t, []int64{c.launches[i], c.launches[i]}, []int64{k.Launches, k.Confirmed.Replaced})
+				assert.Greater(t, *k.GainPct(), 30.0)
+				assert.Less(t, k.Confirmed.TotalUS, 0.7*k.TotalUS)
+			}
+			if c.program[1] == "plain" {
+				assert.Equal(t, source+":"+strconv.Itoa(line), p.Kernels[0].Site)
+			}
+		})
+	}
+	t.Run("sums and lists in another order", func(t *testing.T) {
+		p, _, _ := profileOnGPU(t, static, "orders")
+		require.Len(t, p.Kernels, 3)
+		for _, k := range p.Kernels[1:] {
+			assert.Equal(t, []string{"swept", "equivalent"}, []string{string(k.Status), string(k.Replay)}, k.Name+k.Reason)
+		}
+	})
+	t.Run("a texture", func(t *testing.T) {
+		p, _, _ := profileOnGPU(t, static, "texture")
+		assert.Equal(t, results.NotReplayed, p.Kernels[0].Status)
+		assert.Contains(t, p.Kernels[0].Reason, "textures")
+	})
+	t.Run("a macro, and an edit", func(t *testing.T) {
+		p, out, _ := profileOnGPU(t, static, "macro")
+		assert.Equal(t, results.Fixed, p.Kernels[0].Status)
+		again := []string{"--kernel", filepath.Join(out, "captures", "by_macro"), "--source", source, "--force", "--out", t.TempDir(), "--blocks", "256"}
+		assert.Regexp(t, `Block 256 saves \d\d% against block 32`, command(t, 0, "sweep", append(again, "-DBLOCK=block")...))
+		assert.Contains(t, command(t, 1, "sweep", append(again, "-DBLOCK=block", "-DFACTOR=3")...), "does not give the program's result")
+	})
+}
+
+// The stand-in runs the same kernels in cmd/sweep's tests.
+func TestGPUProfileFindsEachRule(t *testing.T) {
+	needTool(t, "gcc")
+	data, program := filepath.Join(repository(t), "bench", "testdata"), filepath.Join(t.TempDir(), "program")
+	command(t, 0, "gcc", "-pthread", "-I", filepath.Join(repository(t), "cgo", "cuda"), "-o", program, filepath.Join(data, "program.c"), "-ldl")
+	want := map[string]string{
+		"scale_a_row_a_block": "swept grid", "scale_a_tile": "swept threads", "scale_for_256": "fixed", "fill_for_256": "fixed", "add_for_256": "fixed",
+		"through_pointers": "swept threads", "with_variables": "swept threads", "traps_above_256": "swept threads", "by_the_clock": "not-replayed",
+		"scale_unchecked": "swept threads",
+	}
+	args := []string{program, filepath.Join(data, "captured.ptx"), "fill_for_256"}
+	for name := range want {
+		if name != "fill_for_256" && name != "by_the_clock" {
+			args = append(args, name)
+		}
+	}
+	p, _, _ := profileOnGPU(t, append(args, "by_the_clock")...)
+	got := map[string]string{}
+	for _, k := range p.Kernels {
+		if got[k.Name] = string(k.Status); k.Status == results.Swept {
+			got[k.Name] += " " + k.Run.Replay.GridRule
+		}
+	}
+	assert.Equal(t, want, got)
+}

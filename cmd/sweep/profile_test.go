@@ -1,0 +1,271 @@
+package main
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+var buildProgram = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("gcc", "-g", "-O2", "-pthread", "-I", filepath.Join(root, "cgo", "cuda"), "-o", filepath.Join(standinDir, "program"),
+		filepath.Join(root, "bench", "testdata", "program.c"), "-ldl").CombinedOutput()
+})
+
+// withProgram has bench/testdata/program.c as ./app, on a GPU where a block of 64 takes half the time of 256.
+func withProgram(t *testing.T, env ...string) machine {
+	m := newMachine(t, append([]string{"STANDIN_TIME=64:50", "TMPDIR=" + shortTempDir(t)}, env...)...)
+	output, err := buildProgram()
+	require.NoError(t, err, "%s", output)
+	m.write("app", fmt.Sprintf("#!/bin/sh\nexec %s/program %s/bench/testdata/captured.ptx \"$@\"\n", standinDir, root))
+	require.NoError(t, os.Chmod(m.path("app"), 0o700))
+	return m
+}
+
+// shortTempDir fits a socket's address, and must be left empty.
+func shortTempDir(t *testing.T) string {
+	dir, err := os.MkdirTemp(standinDir, "")
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.Remove(dir)) })
+	return dir
+}
+
+func (m machine) profile(flags, words string) outcome {
+	return m.do("profile --out out " + flags + " -- ./app " + words)
+}
+
+// kernels reads out/profile.csv, by the kernels' names and then by column.
+func (m machine) kernels() map[string]map[string]string {
+	records, err := csv.NewReader(strings.NewReader(string(m.read("out", "profile.csv")))).ReadAll()
+	require.NoError(m.t, err)
+	rows := map[string]map[string]string{}
+	for _, record := range records[1:] {
+		rows[record[0]] = map[string]string{}
+		for i, column := range records[0] {
+			rows[record[0]][column] = record[i]
+		}
+	}
+	return rows
+}
+
+func (m machine) cells(kernel, columns string) string {
+	row := m.kernels()[kernel]
+	require.NotNil(m.t, row, kernel)
+	var cells []string
+	for _, column := range list(columns) {
+		require.Contains(m.t, row, column)
+		cells = append(cells, row[column])
+	}
+	return strings.Join(cells, " ")
+}
+
+func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
+	m := withProgram(t)
+	o := m.profile("--confirm", "scale:300 scale_for_256:100 does_nothing:2").exits(0, "up to 3 times", "keep it out of what you share")
+	assert.Equal(t, "300 swept threads 256 100 64 50 50 16 64", m.cells("scale", "launches status rule current_block current_us best_block best_us gain_pct current_grid best_grid"))
+	assert.Regexp(t, `^74\.6\d* 37\.3`, m.cells("scale", "share_pct program_gain_pct"))
+	assert.Equal(t, "fixed 256 0", m.cells("scale_for_256", "status best_block gain_pct"))
+	assert.Equal(t, "2 minor  ", m.cells("does_nothing", "launches status best_block gain_pct"))
+	assert.Equal(t, strings.Repeat(m.exec("./app", list("scale scale_for_256")...).stdout, 3), o.stdout[:strings.Index(o.stdout, "\n\n")+1])
+
+	source, err := os.ReadFile(filepath.Join(root, "bench", "testdata", "program.c"))
+	require.NoError(t, err)
+	line := 1 + slices.IndexFunc(strings.Split(string(source), "\n"), func(line string) bool { return strings.Contains(line, ": plain(function") })
+	for _, text := range []string{
+		"app: a new block size for 1 kernel saves 37% of its GPU time", fmt.Sprintf("Change <<<16, 256>>> to <<<64, 64>>> at %s/bench/testdata/program.c:%d ", root, line),
+		"37% less time", "with 300 of its 300 replaced", "32 (occupancy): too few warps", "Timed with a cold L2", "this input only", "never reads blockDim",
+	} {
+		assert.Contains(t, o.prose(), text)
+	}
+	assert.Equal(t, list("captures profile.csv profile.json profile.png report.html scale scale_for_256"), m.files("out"))
+	assert.Equal(t, list("chart.png report.html result.csv result.json"), m.files("out", "scale"))
+
+	require.NoError(t, os.Remove(m.path("out", "profile.png")))
+	again := m.without("libcuda.so.1").do("report out").exits(0)
+	assert.Contains(t, again.stdout, "A recording")
+	assert.Contains(t, o.stdout, again.stdout[strings.Index(again.stdout, "\n"):])
+	assert.FileExists(t, m.path("out", "profile.png"))
+	m.do("report out --format junit").exits(2, "is a profile")
+}
+
+func TestAProfileFindsTheLaunchRule(t *testing.T) {
+	for kernel, want := range map[string]string{
+		"scale_in_strides": "swept threads 64", "scale_a_row_a_block": "swept grid 64", "scale_a_tile": "swept threads 32x2", "scale_unchecked": "swept threads 64",
+		"reverse_in_shared": "swept threads+shared 64", "through_pointers": "swept threads 64", "with_variables": "swept threads 64", "sum_of_all": "swept threads 64",
+		"traps_above_256": "swept threads 64",
+		// The output of these is right before the launch, in all or in part.
+		"fill_with_ones": "swept threads 64", "fill_for_256": "fixed  256", "add_for_256": "fixed  256", "does_nothing": "fixed  256",
+	} {
+		t.Run(kernel, func(t *testing.T) {
+			m := withProgram(t)
+			o := m.profile("--confirm", kernel+":3").exits(0)
+			assert.Equal(t, want, m.cells(kernel, "status rule best_block"))
+			sums := slices.DeleteFunc(strings.Split(o.stdout, "\n"), func(line string) bool { return !strings.HasPrefix(line, "sum ") })
+			assert.Len(t, slices.Compact(sums), 1, "every run has the same result")
+			assert.LessOrEqual(t, len(m.logLines("reserve")), 3, "workers")
+			if kernel == "scale_unchecked" {
+				run, err := results.Load(m.path("out", kernel))
+				require.NoError(t, err)
+				for _, p := range run.Points {
+					assert.Equal(t, 4096%p.Block == 0, p.Status == results.OK, "block %d writes past the end unless it divides the threads", p.Block)
+				}
+			}
+		})
+	}
+}
+
+func TestAProfileSeesEveryWayToLaunch(t *testing.T) {
+	for words, launches := range map[string]string{
+		"ex scale:40": "40", "ptsz scale:40": "40", "threads scale:20": "40", "gpu1 scale:40": "40", "graph fill_with_ones scale": "100",
+	} {
+		t.Run(words, func(t *testing.T) {
+			m := withProgram(t)
+			o := m.profile("--confirm", words).exits(0)
+			assert.Equal(t, launches+" swept 64", m.cells("scale", "launches status best_block"))
+			assert.Contains(t, o.prose(), "with "+launches+" of its "+launches+" replaced")
+			assert.Equal(t, 3, strings.Count(o.stdout, m.exec("./app", list(words)...).stdout))
+			assert.Equal(t, strings.Contains(words, "gpu1"), strings.Contains(o.stdout, "Stand-in GPU 1"))
+		})
+	}
+	t.Run("child processes", func(t *testing.T) {
+		m := withProgram(t)
+		m.run("profile", "--out", "out", "sh", "-c", "./app scale:10 & ./app scale:10 fill_with_ones:5; wait").exits(0)
+		assert.Equal(t, "20 swept 5 swept", m.cells("scale", "launches status")+" "+m.cells("fill_with_ones", "launches status"))
+	})
+	t.Run("few of many launches are timed", func(t *testing.T) {
+		m := withProgram(t)
+		m.profile("--match none", "scale:5000 graph fill_with_ones does_nothing").exits(0)
+		assert.Equal(t, "5000", m.cells("scale", "launches"))
+		assert.Regexp(t, `^50000\d`, m.cells("scale", "total_us"))
+		assert.Less(t, len(m.logLines("gate")), 250)
+		assert.Greater(t, len(m.logLines("graph")), 70)
+	})
+}
+
+func TestWhatCannotBeReplayedSaysWhy(t *testing.T) {
+	for name, c := range map[string]struct{ env, flags, words, status, reason string }{
+		"managed":     {"", "", "managed scale", "not-replayed", "argument 2 points to managed memory; give the kernel memory from cudaMalloc"},
+		"pinned":      {"", "", "pinned scale", "not-replayed", "argument 2 points to pinned host memory"},
+		"too large":   {"", "--max-bytes 20000", "scale", "not-replayed", "reaches at least 32 KiB, and the limit is 19.5 KiB; raise --max-bytes"},
+		"no room":     {"STANDIN_SET=free_bytes:1000000", "", "scale", "not-replayed", "Profile a smaller problem"},
+		"addresses":   {"STANDIN_SET=taken:1", "", "scale", "not-replayed", "does not give the program's addresses"},
+		"varies":      {"", "", "by_the_clock", "not-replayed", "it varies by itself"},
+		"cooperative": {"", "", "cooperative scale", "fixed", "its blocks work together"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := withProgram(t, c.env)
+			kernel := c.words[strings.LastIndex(c.words, " ")+1:]
+			assert.Contains(t, m.profile(c.flags, c.words).exits(0).prose(), c.reason)
+			assert.Equal(t, c.status, m.cells(kernel, "status"))
+			assert.Equal(t, c.status == "fixed", slices.Contains(m.files("out", "captures"), kernel), "no data is left that is of no use")
+			if name == "cooperative" {
+				assert.Greater(t, len(m.logLines("attribute 2 1")), 2, "the replays are cooperative too")
+			}
+		})
+	}
+	t.Run("the rest goes on", func(t *testing.T) {
+		m := withProgram(t)
+		o := m.profile("", "scale:9 by_the_clock edited scale_a_tile does_nothing").exits(0)
+		assert.Equal(t, "swept", m.cells("scale", "status"))
+		assert.Contains(t, o.prose(), "the kernels of 100 graph runs are left out")
+	})
+}
+
+func TestTopAndMatchChooseTheKernels(t *testing.T) {
+	m, words := withProgram(t), "scale:200 fill_with_ones:50 scale_a_tile"
+	statuses := func() string {
+		return m.cells("scale", "status") + " " + m.cells("fill_with_ones", "status") + " " + m.cells("scale_a_tile", "status")
+	}
+	m.profile("--top 1", words).exits(0)
+	assert.Equal(t, "swept minor minor", statuses())
+	m.profile("--match tile", words).exits(2, "already holds a profile", "--force")
+	m.profile("--match tile --force", words).exits(0)
+	assert.Equal(t, "minor minor swept", statuses())
+	assert.Equal(t, list(".gitignore scale_a_tile"), m.files("out", "captures"))
+	assert.NoDirExists(t, m.path("out", "scale"))
+	assert.Contains(t, m.profile("--match none --force", words).exits(0).stdout, "no kernel's name matches")
+}
+
+func TestAProfileRefusesBadInputBeforeItRunsAnything(t *testing.T) {
+	m := withProgram(t)
+	for command, message := range map[string]string{
+		"profile": "name a program after --", "profile -- app": "write ./NAME", "profile -- ./missing": "cannot run ./missing", "profile --match ( -- ./app": "--match",
+		"profile --top 0 -- ./app": "--top", "profile --duration soon -- ./app": "--duration", "profile --blocks 32 -- ./app": "is a flag of",
+	} {
+		assert.Empty(t, m.do(command).exits(2, message).stdout)
+	}
+	assert.Empty(t, m.without("libcuda.so.1").profile("", "scale").exits(3, "no GPU found").stdout)
+	m.with("TMPDIR="+m.write("a b/file", "").path("a b")).profile("", "scale").exits(3, "set TMPDIR")
+	m.profile("", "").exits(2, "launched no kernel")
+	m.profile("", "exit:7").exits(1, "failed (exit status 7) before it launched a kernel")
+	assert.NoDirExists(t, m.path("out"))
+}
+
+func TestAProgramThatFailsKeepsItsProfile(t *testing.T) {
+	for words, how := range map[string]string{"scale:5 exit:3": "exit status 3", "scale:5 abort": "signal: aborted"} {
+		t.Run(words, func(t *testing.T) {
+			m := withProgram(t)
+			assert.Contains(t, m.profile("", words).exits(1, "the program failed ("+how).stdout, "Warning: the program failed")
+			assert.Equal(t, "5 swept", m.cells("scale", "launches status"))
+		})
+	}
+	t.Run("with the faster launches", func(t *testing.T) {
+		m := withProgram(t)
+		o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "./app scale; echo >>runs; [ $(wc -l <runs) -lt 3 ]").exits(1, "do not make these changes")
+		assert.Contains(t, o.stdout, "sh fails with the faster launches in place")
+	})
+}
+
+func TestEveryRunGetsTheSameInput(t *testing.T) {
+	text := strings.Repeat("a line of input\n", 20_000)
+	for name, open := range map[string]func(m machine) io.Reader{
+		"a pipe": func(machine) io.Reader { return strings.NewReader(text) },
+		"a file": func(m machine) io.Reader {
+			file, err := os.Open(m.write("input", text).path("input"))
+			require.NoError(m.t, err)
+			return file
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := withProgram(t)
+			cmd := m.command(binary, list("profile --confirm --out out -- ./app echo scale")...)
+			cmd.Stdin = open(m)
+			require.NoError(t, cmd.Start())
+			assert.Equal(t, 3, strings.Count(outcome{machine: m, cmd: cmd}.wait().exits(0).stdout, text+"sum "))
+		})
+	}
+}
+
+func TestAProgramThatNeverEndsCanBeStopped(t *testing.T) {
+	t.Run("by --duration", func(t *testing.T) {
+		m := withProgram(t)
+		o := m.run("profile", "--duration", "5s", "--out", "out", "--", "sh", "-c", "./app scale:5 forever; true").exits(0, "stopped after 5s")
+		assert.Contains(t, o.stdout, "stopped after 5.")
+		assert.Equal(t, "5 swept", m.cells("scale", "launches status"))
+		assert.Zero(t, m.workersAlive())
+	})
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			m := withProgram(t)
+			o := m.start(list("profile --out out -- ./app scale:5 forever")...)
+			require.Eventually(t, func() bool { return len(m.logLines("launch scale")) == 5 }, time.Minute, 5*time.Millisecond)
+			require.NoError(t, o.cmd.Process.Signal(signal)) // to sweep alone, which passes it on
+			o.wait().exits(130)
+			assert.Equal(t, "5 not-replayed", m.cells("scale", "launches status"))
+			assert.Zero(t, m.workersAlive())
+		})
+	}
+}
