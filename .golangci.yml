@@ -16,6 +16,8 @@ linters:
             - "${base-path}/bench/occupancy/**"
             - "!${base-path}/internal/kernel/**"
             - "!${base-path}/internal/model/**"
+            - "!${base-path}/internal/profile/**"
+            - "!${base-path}/internal/program/**"
             - "!${base-path}/internal/request/**"
             - "!${base-path}/internal/store/**"
             - "!${base-path}/internal/suite/**"
@@ -41,6 +43,7 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/internal/kernel/spec, desc: "a workload is plain data, wherever it came from"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/kernel/capture, desc: "a workload is plain data, wherever it came from"}
             - {pkg: github.com/blocksweep/blocksweep/internal/yamlfile, desc: "a workload is plain data, wherever it came from"}
         bench:
           files: ["${base-path}/bench/**", "!$test"]
@@ -88,18 +91,20 @@ linters:
             - {pkg: github.com/blocksweep/blocksweep/results/, desc: "the model has no prose"}
             - {pkg: github.com/blocksweep/blocksweep/internal/count, desc: "the model has no prose"}
         commands:
-          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/internal/request/**", "!${base-path}/internal/suite/**", "!$test"]
+          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/internal/profile/**", "!${base-path}/internal/request/**", "!${base-path}/internal/suite/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/internal/cmdline, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/profile, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/program, desc: "these serve the command, and no library depends on them"}
             - {pkg: github.com/blocksweep/blocksweep/internal/request, desc: "these serve the command, and no library depends on them"}
             - {pkg: github.com/blocksweep/blocksweep/internal/store, desc: "these serve the command, and no library depends on them"}
             - {pkg: github.com/blocksweep/blocksweep/internal/suite, desc: "these serve the command, and no library depends on them"}
         driver:
-          files: ["$all", "!$test", "!${base-path}/bench/internal/**", "!${base-path}/internal/kernel/compile/**"]
+          files: ["$all", "!$test", "!${base-path}/bench/internal/**", "!${base-path}/internal/kernel/compile/**", "!${base-path}/internal/program/**"]
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/cgo/, desc: "only bench's worker and telemetry and the compiler call the bridges"}
+            - {pkg: github.com/blocksweep/blocksweep/cgo/, desc: "only bench's worker and telemetry, the compiler and what runs a program call the bridges"}
         product:
           files: ["$all", "!$test"]
           list-mode: lax

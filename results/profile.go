@@ -37,6 +37,7 @@ type Profile struct {
 type ProgramRun struct {
 	WallSeconds float64  `json:"wall_seconds"`
 	KernelUS    *float64 `json:"kernel_us"`         // of all its kernels; nil for the run that captures
+	Launches    int64    `json:"launches"`          // of all its kernels; 0 for the run that captures
 	Failure     string   `json:"failure,omitempty"` // such as "exit status 3"
 	Stopped     bool     `json:"stopped"`           // by sweep, once its time was up
 }

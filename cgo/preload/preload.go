@@ -17,10 +17,12 @@ import (
 //go:embed library
 var files embed.FS
 
+const libraryName = "libsweep.so"
+
 // Install writes the library into an empty folder, and returns its path. A binary that make did not build
 // holds only the sources, and compiles them with cc.
 func Install(ctx context.Context, dir string) (path string, err error) {
-	path = filepath.Join(dir, "libsweep.so")
+	path = filepath.Join(dir, libraryName)
 	sources, _ := fs.Glob(files, "library/*.[cht]*") // the pattern is well formed
 	hash := sha256.New()
 	for _, name := range sources {
@@ -30,15 +32,19 @@ func Install(ctx context.Context, dir string) (path string, err error) {
 	if built, err := files.ReadFile(fmt.Sprintf("library/%x.so", hash.Sum(nil))); err == nil {
 		return path, os.WriteFile(path, built, 0o600)
 	}
+	return path, compile(ctx, dir)
+}
+
+func compile(ctx context.Context, dir string) error {
 	if err := os.CopyFS(dir, files); err != nil {
-		return "", err
+		return err
 	}
 	// A warning that only a newer compiler knows is no reason to refuse a user.
-	cmd := exec.CommandContext(ctx, "sh", "-c", "cc @compile_flags.txt -Wno-error -shared -Wl,-Bsymbolic -o ../libsweep.so *.c -ldl")
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "cc @compile_flags.txt -Wno-error -shared -Wl,-Bsymbolic -o ../"+libraryName+" *.c -ldl")
 	cmd.Dir = filepath.Join(dir, "library")
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("this sweep was built without make, so it needs cc for the library that it loads into a program (%w)\n%s"+
+		return fmt.Errorf("this sweep was built without make, so it needs cc for the library that it loads into a program (%w)\n%s"+
 			"Install gcc, or build sweep with `make install`", err, output)
 	}
-	return path, nil
+	return nil
 }

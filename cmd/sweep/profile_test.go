@@ -37,7 +37,7 @@ func withProgram(t *testing.T, env ...string) machine {
 
 // shortTempDir fits a socket's address, and must be left empty.
 func shortTempDir(t *testing.T) string {
-	dir, err := os.MkdirTemp(standinDir, "")
+	dir, err := os.MkdirTemp(standinDir, "") //nolint:usetesting // t.TempDir is too long
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.Remove(dir)) })
 	return dir
@@ -95,8 +95,9 @@ func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 
 	require.NoError(t, os.Remove(m.path("out", "profile.png")))
 	again := m.without("libcuda.so.1").do("report out").exits(0)
-	assert.Contains(t, again.stdout, "A recording")
-	assert.Contains(t, o.stdout, again.stdout[strings.Index(again.stdout, "\n"):])
+	heading, report, _ := strings.Cut(again.stdout, "\n")
+	assert.Contains(t, heading, "A recording")
+	assert.Equal(t, o.stdout[strings.Index(o.stdout, "\n\n")+2:], report)
 	assert.FileExists(t, m.path("out", "profile.png"))
 	m.do("report out --format junit").exits(2, "is a profile")
 }
@@ -108,6 +109,8 @@ func TestAProfileFindsTheLaunchRule(t *testing.T) {
 		"traps_above_256": "swept threads 64",
 		// The output of these is right before the launch, in all or in part.
 		"fill_with_ones": "swept threads 64", "fill_for_256": "fixed  256", "add_for_256": "fixed  256", "does_nothing": "fixed  256",
+		// With the grid fixed, these would give the same result from a part of their work.
+		"finds_in_last_block": "swept threads 64", "finds_in_a_2d_grid": "swept threads 64",
 	} {
 		t.Run(kernel, func(t *testing.T) {
 			m := withProgram(t)
@@ -267,5 +270,33 @@ func TestAProgramThatNeverEndsCanBeStopped(t *testing.T) {
 			assert.Equal(t, "5 not-replayed", m.cells("scale", "launches status"))
 			assert.Zero(t, m.workersAlive())
 		})
+	}
+	t.Run("and an earlier profile stays", func(t *testing.T) {
+		m := withProgram(t)
+		m.profile("", "fill_with_ones").exits(0)
+		o := m.start(list("profile --force --out out -- ./app scale:5 forever")...)
+		require.Eventually(t, func() bool { return len(m.logLines("launch scale")) == 5 }, time.Minute, 5*time.Millisecond)
+		require.NoError(t, o.cmd.Process.Signal(syscall.SIGINT))
+		o.wait().exits(130, "the earlier profile in out stays")
+		assert.Equal(t, "swept", m.cells("fill_with_ones", "status"))
+		assert.DirExists(t, m.path("out", "captures", "fill_with_ones"))
+	})
+}
+
+func TestOnlyTheCapturedCodeIsReplaced(t *testing.T) {
+	m := withProgram(t)
+	ptx, err := os.ReadFile(filepath.Join(root, "bench", "testdata", "captured.ptx"))
+	require.NoError(t, err)
+	m.write("other.ptx", strings.Replace(string(ptx), "add.f32", "sub.f32", 1))
+	o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "./app scale:30; "+standinDir+"/program other.ptx scale:10").exits(0)
+	assert.Contains(t, o.prose(), "with 30 of its 40 replaced", "the other has the same name and size")
+}
+
+func TestAThirdRunThatDiffersGivesNoTotal(t *testing.T) {
+	for third, warning := range map[string]string{"scale:10": "launches numbered 10, not 30", "fill_with_ones:30": "it confirms nothing"} {
+		m := withProgram(t)
+		o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "echo >>runs; [ $(wc -l <runs) = 3 ] && exec ./app "+third+"; ./app scale:30").exits(0)
+		assert.Contains(t, o.prose(), warning)
+		assert.NotContains(t, o.prose(), "the program's kernels took")
 	}
 }

@@ -56,7 +56,7 @@ type kernel struct {
 	uuid    string           // of its GPU
 }
 
-// Run saves the profile as it goes. It returns nil if the program launched nothing, and otherwise what it has, with any error.
+// Run saves the profile as it goes. It returns nil if it has saved nothing, and otherwise what it has, with any error.
 func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile, error) {
 	if _, err := runner.Device(ctx, ""); err != nil {
 		return nil, blame.On(blame.Machine, err)
@@ -72,6 +72,10 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 	p.announce()
 	if err := p.rank(ctx); err != nil {
 		return nil, err
+	}
+	if ctx.Err() != nil && o.Out.HoldsRecord() {
+		p.Note("sweep: stopped in the first run, so the earlier profile in " + o.Out.Path + " stays")
+		return nil, ctx.Err()
 	}
 	err = p.replaceEarlier()
 	for _, stage := range []func(context.Context) error{p.capture, p.sweep, p.confirm} {
@@ -106,7 +110,7 @@ func runOf(o program.Outcome, timed bool) *results.ProgramRun {
 	if timed {
 		run.KernelUS = new(0.0)
 		for _, g := range o.Groups {
-			*run.KernelUS += g.TotalUS
+			*run.KernelUS, run.Launches = *run.KernelUS+g.TotalUS, run.Launches+g.Launches
 		}
 	}
 	return run
@@ -144,12 +148,13 @@ func launchedNothing(o program.Outcome) error {
 	case o.UntimedGraphs > 0:
 		return errors.New("nothing was timed: " + untimedGraphs(o))
 	case o.Failure != "":
-		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s) before it launched a kernel; run it by itself to see why", o.Failure))
+		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s) before it launched a kernel; run it by itself to see why. "+
+			"If it works then, it may have a global variable with the name of a driver call, as with cuew; build it with -fvisibility=hidden", o.Failure))
 	case o.Stopped:
 		return errors.New("the program launched no kernel before it was stopped; raise --duration")
 	}
 	return errors.New("the program launched no kernel; check that this command uses the GPU. " +
-		"sweep does not see into a container, sudo or another machine, or a process that drops LD_PRELOAD; run sweep there")
+		"TMPDIR needs 20 MiB free for each process. sweep does not see into a container, sudo or another machine, or a process that drops LD_PRELOAD; run sweep there")
 }
 
 // replaceEarlier waits until there is something to put in the earlier profile's place.

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -13,7 +14,8 @@ type input struct {
 
 	kept      *os.File // nil unless it is a pipe
 	keptBytes atomic.Int64
-	reading   sync.Mutex // of stdin, where a run that has ended may still be waiting
+	lost      atomic.Bool // some of it could not be kept
+	reading   sync.Mutex  // of stdin, where a run that has ended may still be waiting
 }
 
 func newInput(dir string) (*input, error) {
@@ -31,6 +33,9 @@ func newInput(dir string) (*input, error) {
 
 // fromStart returns the stdin of one run, and what to call after it.
 func (in *input) fromStart() (stdin *os.File, release func(), err error) {
+	if in.lost.Load() {
+		return nil, nil, errors.New("the program cannot be run again, since there was no room to keep its input; set TMPDIR to a folder with room, or give it a file with <")
+	}
 	if in.start >= 0 {
 		_, err = os.Stdin.Seek(in.start, io.SeekStart)
 	}
@@ -50,7 +55,7 @@ func (in *input) fromStart() (stdin *os.File, release func(), err error) {
 
 // ReadAt is only for a SectionReader that goes from the start, and unlike others may return fewer bytes with no error.
 func (in *input) ReadAt(data []byte, offset int64) (int, error) {
-	if offset == in.keptBytes.Load() {
+	if offset >= in.keptBytes.Load() {
 		in.reading.Lock()
 		defer in.reading.Unlock()
 	}
@@ -58,9 +63,10 @@ func (in *input) ReadAt(data []byte, offset int64) (int, error) {
 		return in.kept.ReadAt(data[:min(int64(len(data)), kept-offset)], offset)
 	}
 	n, err := os.Stdin.Read(data)
-	if _, err := in.kept.WriteAt(data[:n], offset); err != nil {
-		return 0, err
+	if _, keepErr := in.kept.WriteAt(data[:n], offset); keepErr != nil || in.lost.Load() {
+		in.lost.Store(true) // this run still gets all of it
+	} else {
+		in.keptBytes.Add(int64(n))
 	}
-	in.keptBytes.Add(int64(n))
 	return n, err
 }

@@ -92,6 +92,8 @@ type Paused struct {
 	window     []byte
 	pid        int
 	described  description
+
+	patienceSeconds uint64
 }
 
 var errGone = errors.New("the program ended while the launch was being saved; run it again, with a longer --duration if you gave one")
@@ -105,6 +107,8 @@ func (p *Paused) send(r request) error {
 
 // driverError is a CUresult.
 type driverError uint64
+
+const notReady = driverError(600)
 
 func (e driverError) Error() string { return fmt.Sprintf("CUDA error %d", uint64(e)) }
 
@@ -150,10 +154,10 @@ func (p *Paused) describe() error {
 	return err
 }
 
-// WaitUntilIdle must come before the GPU's memory is read.
+// WaitUntilIdle must come before the GPU's memory is read. Launch waits as long.
 func (p *Paused) WaitUntilIdle(patience time.Duration) error {
-	const notReady = driverError(600)
-	_, err := p.ask(request{Verb: waitUntilIdle, At: uint64(patience.Seconds())})
+	p.patienceSeconds = uint64(patience.Seconds())
+	_, err := p.ask(request{Verb: waitUntilIdle, At: p.patienceSeconds})
 	switch {
 	case errors.Is(err, notReady):
 		return errors.New("the GPU does not become idle before it, as when another kernel waits for the host; write a spec with `sweep init`")
@@ -237,6 +241,12 @@ func (p *Paused) Read(span capture.Span, visit func(piece []byte) error) error {
 
 // Launch makes the launch, and waits for it.
 func (p *Paused) Launch() error {
-	_, err := p.ask(request{Verb: launch})
+	_, err := p.ask(request{Verb: launch, At: p.patienceSeconds})
+	switch {
+	case errors.Is(err, notReady):
+		return errors.New("it does not end by itself, as when it waits for the host or another kernel; write a spec with `sweep init`")
+	case err != nil && !errors.Is(err, errGone):
+		return fmt.Errorf("the launch failed in the program itself (%w); find the cause with compute-sanitizer", err)
+	}
 	return err
 }

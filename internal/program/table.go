@@ -80,7 +80,7 @@ func (l *Launches) addTable(path string, groups map[uint64]*Group) error {
 	defer func() { _ = file.Close() }() // it was only read
 	var header tableHeader
 	if binary.Read(file, binary.NativeEndian, &header) != nil {
-		return nil // the process was killed as it made the file
+		return nil // the process was killed as it made the file, or the disk is full
 	}
 	rows := make([]row, min(header.Rows, mostRows))
 	if err := binary.Read(file, binary.NativeEndian, rows); err != nil {

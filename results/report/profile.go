@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,11 @@ func confirmation(p *results.Profile) string {
 		return "With the faster launches in place the program failed (" + c.Failure + "). Do not make these changes."
 	case c.Stopped || p.Ranking.Stopped:
 		return "The runs were stopped part-way, so only each kernel's time a launch is compared, below."
+	case !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Confirmed != nil && k.Confirmed.Replaced > 0 }):
+		return "Warning: the last run made none of the launches that were to be replaced, so it confirms nothing; make the program repeat itself, as with a fixed seed."
+	case math.Abs(float64(c.Launches-p.Ranking.Launches)) > 0.01*float64(p.Ranking.Launches):
+		return fmt.Sprintf("Warning: with the faster launches in place the program's launches numbered %s, not %s, so only each kernel's time a launch is compared, below. "+
+			"If that number never varies otherwise, the changes alter what the program does.", count.Format(c.Launches), count.Format(p.Ranking.Launches))
 	default:
 		return fmt.Sprintf("Run again with the faster launches in place, the program's kernels took %s, not %s: %s.",
 			words.Duration(*c.KernelUS), words.Duration(*p.Ranking.KernelUS), words.Change(*c.KernelUS / *p.Ranking.KernelUS))
@@ -148,6 +154,9 @@ func expectation(p *results.Profile, k *results.ProgramKernel) string {
 		return ""
 	}
 	text := fmt.Sprintf("That saves %s of this launch's time, and %s of the program's GPU time.", words.Percent(*k.GainPct()), words.Percent(p.SharePct(k.SavedUS())))
+	if k.Current.SharedBytes > 0 {
+		text += " Work out the shared memory for the new block as the program does, since no trial shows that a few bytes are too few."
+	}
 	if share := 100 * k.AlikeUS / k.TotalUS; share < 95 {
 		text += fmt.Sprintf(" Launches like it take %s of the kernel's time; the others have another block or a grid of another size, and were not tried.", words.Percent(share))
 	}

@@ -48,10 +48,10 @@ func (s *Session) Calibrate() (replay.Calibration, error) {
 }
 
 // MakeSecondInput is replay.Memory.MakeSecond.
-func (s *Session) MakeSecondInput(rules replay.Rules) (usable bool, err error) {
+func (s *Session) MakeSecondInput(rules replay.Rules) (written int64, err error) {
 	own, err := s.replayOf(s.job.OwnLaunch())
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	return s.replay.MakeSecond(own, rules)
 }

@@ -13,7 +13,7 @@ import (
 // ReplayDevice is the part of worker.Client that a Replayer uses.
 type ReplayDevice interface {
 	Calibrate(ctx context.Context) (replay.Calibration, error)
-	MakeSecondInput(ctx context.Context, rules replay.Rules) (usable bool, err error)
+	MakeSecondInput(ctx context.Context, rules replay.Rules) (written int64, err error)
 	Strays(ctx context.Context, l gpu.Launch) (bool, error)
 	Replay(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (replay.Trial, error)
 }
@@ -24,6 +24,8 @@ type Replayer struct {
 	job      *gpu.Job
 	rules    replay.Rules
 	verdicts map[gpu.Launch]Verdict
+	// wordsWritten is by the program's own size, on the second input.
+	wordsWritten int64
 }
 
 // Verdict is on one launch. Its Status is empty if the launch is right.
@@ -104,12 +106,12 @@ func (r *Replayer) try(ctx context.Context, l gpu.Launch, second bool) (Verdict,
 }
 
 func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, error) {
-	for chosen := r.rules.Level != 0; !chosen; {
+	for r.wordsWritten == 0 {
 		var err error
 		if r.rules.Level++; r.rules.Level > replay.Levels {
 			break
 		}
-		if chosen, err = r.device.MakeSecondInput(ctx, r.rules); err != nil && worker.KernelFailure(err) == nil {
+		if r.wordsWritten, err = r.device.MakeSecondInput(ctx, r.rules); err != nil && worker.KernelFailure(err) == nil {
 			return Verdict{}, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -147,17 +148,32 @@ func (s *ruleSearch) whereFewerThreadsPass(probe dim.Dim, withThreads func() wor
 		return fewer
 	}
 	if fewer := with(sides[side] * probe.Count() / s.own.Block.Count()); fewer == s.own || !s.judge(fewer).Right() {
+		if !s.missingThreadsWouldShow() {
+			return withThreads()
+		}
 		return workload.GridFixed
 	}
-	if !s.hints.HasPTX && !s.strides(sides[side], with) {
+	strides := (s.hints.ReadsGridDim || !s.hints.HasPTX) && s.strides(sides[side], with)
+	if !strides && !s.hints.HasPTX {
 		s.unprovable = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
 		return ""
 	}
 	threads := withThreads()
-	if strides := s.hints.ReadsGridDim || !s.hints.HasPTX; strides && (threads == "" || s.gridFixedIsFaster(threads)) {
+	if strides && (threads == "" || s.gridFixedIsFaster(threads)) {
 		return workload.GridFixed
 	}
 	return threads
+}
+
+// missingThreadsWouldShow is false for a kernel that seldom writes, such as a search. It wants about a value for each thread,
+// or one for each block where the inputs were scrambled too.
+func (s *ruleSearch) missingThreadsWouldShow() bool {
+	const valuesPerWord = 4 // at most
+	needed := int64(s.own.Grid.Count())
+	if s.rules.Level == replay.OnlyOutputs {
+		needed *= int64(s.own.Block.Count())
+	}
+	return valuesPerWord*s.wordsWritten >= needed
 }
 
 // strides reports whether a few blocks do the work of all: they are right, and take longer. It takes them away in steps,

@@ -79,7 +79,7 @@ type reply struct {
 	Calibration replay.Calibration
 	Replayed    replay.Trial
 	Strays      bool
-	Usable      bool
+	Written     int64
 }
 
 type (

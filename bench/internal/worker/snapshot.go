@@ -72,13 +72,13 @@ func (calibrateRequest) serve(s *server, r *reply) (err error) {
 }
 
 // MakeSecondInput is gpu.Session.MakeSecondInput.
-func (c *Client) MakeSecondInput(ctx context.Context, rules replay.Rules) (usable bool, err error) {
+func (c *Client) MakeSecondInput(ctx context.Context, rules replay.Rules) (written int64, err error) {
 	r, err := c.call(ctx, secondInputRequest{rules}, c.took[c.job.OwnLaunch()])
-	return r.Usable, err
+	return r.Written, err
 }
 
 func (q secondInputRequest) serve(s *server, r *reply) (err error) {
-	r.Usable, err = s.session.MakeSecondInput(q.Rules)
+	r.Written, err = s.session.MakeSecondInput(q.Rules)
 	return err
 }
 

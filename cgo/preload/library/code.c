@@ -16,7 +16,7 @@ struct known {
     struct kernel kernel;
 };
 
-enum { BUCKETS = 1 << 12 };
+enum { BUCKETS = 1 << 12, HASHED_END_BYTES = 1 << 20 };
 static const uint32_t WRAPPER_MAGIC = 0x466243b1, FATBIN_MAGIC = 0xba55ed50;
 
 // A kernel is also kept under its name's hash, for a graph's nodes, whose handles the program never asked for.
@@ -63,6 +63,25 @@ static size_t image_bytes(const char *data) {
     return strlen(data);
 }
 
+// Of a cubin only what reaches the GPU counts, since the rest can name temporary files. Of a large fatbin, only the ends.
+static uint64_t hash_content(const char *data, size_t bytes) {
+    if (strncmp(data, ELFMAG, SELFMAG) != 0) {
+        size_t end_bytes = bytes > HASHED_END_BYTES ? HASHED_END_BYTES : bytes;
+        return hash(hash(bytes, data, end_bytes), data + bytes - end_bytes, end_bytes);
+    }
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)data;
+    const Elf64_Shdr *sections = (const Elf64_Shdr *)(data + header->e_shoff);
+    uint64_t sum = 1;
+    for (size_t i = 0; i < header->e_shnum; i++)
+        if (sections[i].sh_type == SHT_PROGBITS && sections[i].sh_flags & SHF_ALLOC) sum = hash(sum, data + sections[i].sh_offset, sections[i].sh_size);
+    return sum;
+}
+
+uint64_t image_hash(struct image *image) {
+    if (!image->content_hash) image->content_hash = hash_content(image->origin, image->bytes) | 1;
+    return image->content_hash;
+}
+
 static result loaded(result status, void *const *handle, const char *data, const void *loader) {
     struct image *image = status ? NULL : calloc(1, sizeof *image);
     if (!image) return status;
@@ -70,10 +89,11 @@ static result loaded(result status, void *const *handle, const char *data, const
     if (from_nvcc) data = ((const char *const *)data)[1];
     *image = (struct image){.bytes = image_bytes(data), .origin = data, .loader = loader};
     Dl_info file;
-    if (pausing_run() && from_nvcc && dladdr(data, &file)) {  // a constant, which may be large
+    if (from_nvcc && dladdr(data, &file)) {  // a constant, which may be large and never used
         image->data = data;
-    } else if (pausing_run()) {  // the program may free it, or load the next through it
-        char *copy = malloc(image->bytes);
+    } else {  // the program may free it, or load the next through it
+        image_hash(image);
+        char *copy = pausing_run() ? malloc(image->bytes) : NULL;
         image->data = copy ? memcpy(copy, data, image->bytes) : NULL;
     }
     remember(*handle, (struct kernel){.image = image});
@@ -115,7 +135,7 @@ result cuLibraryLoadFromFile(void **library, const char *path, void *jit, void *
     return loaded_file(REAL(cuLibraryLoadFromFile, library, path, jit, jit_values, jit_count, options, values, count), library, path, CALLER);
 }
 
-static struct kernel named(const char *name, const struct image *image, bool context_free) {
+static struct kernel named(const char *name, struct image *image, bool context_free) {
     return (struct kernel){name, hash(1, name, strlen(name)), image, context_free};
 }
 

@@ -1,5 +1,5 @@
 // The part of the CUDA driver's binary interface that the library calls or takes over, so that building needs no toolkit.
-// ../testdata/abi_check.c holds it against NVIDIA's cuda.h.
+// ../testdata/abi_check.cpp holds it against NVIDIA's cuda.h.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>

@@ -39,6 +39,14 @@ static bool regrid(unsigned *grid, unsigned block, unsigned new_block) {
     return (uint64_t)*grid * new_block == threads;
 }
 
+// Raises the kernel's limit of dynamic shared memory, if that is lower.
+static void allow_shared(void *handle, const struct kernel *kernel, unsigned bytes) {
+    void *function = loaded_function(handle, kernel);
+    int allowed = 0;
+    if (!REAL(cuFuncGetAttribute, &allowed, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function) && allowed < (int)bytes)
+        (void)REAL(cuFuncSetAttribute, function, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)bytes);
+}
+
 static bool replace(struct launch *launch, const struct kernel *kernel, const struct order *order) {
     struct launch_config c = launch->config;
     if (c.shared != order->shared) return false;
@@ -48,12 +56,7 @@ static bool replace(struct launch *launch, const struct kernel *kernel, const st
                !regrid(&c.grid.z, c.block.z, order->new_block.z)) {
         return false;
     }
-    if (order->new_shared > c.shared) {
-        void *function = loaded_function(launch->handle, kernel);
-        int allowed = 0;
-        if (!REAL(cuFuncGetAttribute, &allowed, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function) && allowed < (int)order->new_shared)
-            (void)REAL(cuFuncSetAttribute, function, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)order->new_shared);
-    }
+    if (order->new_shared > c.shared) allow_shared(launch->handle, kernel, order->new_shared);
     c.block = order->new_block, c.shared = order->new_shared;
     launch->config = c;
     return true;
@@ -61,10 +64,11 @@ static bool replace(struct launch *launch, const struct kernel *kernel, const st
 
 static result pause_or_issue(const struct launch *launch, const struct kernel *kernel, struct tally *tally, uint64_t ordinal) {
     const struct order *order = tally->order;
-    bool pauses = order && ordinal >= order->ordinal && same(launch->config.grid, order->grid) && can_pause() &&
-                  !__atomic_exchange_n(&tally->paused, true, __ATOMIC_RELAXED);
-    if (pauses) pthread_rwlock_wrlock(&launching);
+    bool due = order && ordinal >= order->ordinal && same(launch->config.grid, order->grid) && !tally->paused && can_pause();
+    if (due) pthread_rwlock_wrlock(&launching);
     else begin_launch();
+    bool pauses = due && !tally->paused && can_pause();  // another thread may have come first
+    if (pauses) tally->paused = true;
     result status = pauses ? issue_paused(launch, kernel, order->key) : issue(launch);
     end_launch();
     return status;
@@ -84,6 +88,8 @@ static result time_or_issue(const struct launch *launch, const struct kernel *ke
 result watch(const struct launch *launch) {
     if (!launch->handle || !runs_now(launch->config.stream)) return issue(launch);
     struct kernel kernel = kernel_of(launch->handle);
+    // The program may have lowered the limit since it made the graph, which does not bind the graph.
+    if (launch->in_graph && launch->config.shared) allow_shared(launch->handle, &kernel, launch->config.shared);
     struct tally *tally = tally_of(&kernel, &launch->config);
     if (!tally) return issue(launch);
     uint64_t ordinal = count_launch(tally);

@@ -17,8 +17,15 @@ static atomic_bool made_textures;
 
 bool can_pause(void) { return open_captures <= 0; }
 
+// A paused launch ends first, and a later one sees the count.
+static void beginning(void) {
+    begin_launch();
+    open_captures++;
+    end_launch();
+}
+
 static result began(result status) {
-    if (!status) open_captures++;
+    if (status) open_captures--;
     return status;
 }
 
@@ -28,15 +35,17 @@ static result ended(result status) {
     return status;
 }
 
-result cuStreamBeginCapture_v2(void *stream, unsigned mode) { return began(REAL(cuStreamBeginCapture_v2, stream, mode)); }
-result cuStreamBeginCapture_v2_ptsz(void *stream, unsigned mode) { return began(REAL(cuStreamBeginCapture_v2_ptsz, stream, mode)); }
+#define BEGIN(...) (beginning(), began(REAL(__VA_ARGS__)))
+
+result cuStreamBeginCapture_v2(void *stream, unsigned mode) { return BEGIN(cuStreamBeginCapture_v2, stream, mode); }
+result cuStreamBeginCapture_v2_ptsz(void *stream, unsigned mode) { return BEGIN(cuStreamBeginCapture_v2_ptsz, stream, mode); }
 
 result cuStreamBeginCaptureToGraph(void *stream, void *graph, const void *after, const void *edges, size_t count, unsigned mode) {
-    return began(REAL(cuStreamBeginCaptureToGraph, stream, graph, after, edges, count, mode));
+    return BEGIN(cuStreamBeginCaptureToGraph, stream, graph, after, edges, count, mode);
 }
 
 result cuStreamBeginCaptureToGraph_ptsz(void *stream, void *graph, const void *after, const void *edges, size_t count, unsigned mode) {
-    return began(REAL(cuStreamBeginCaptureToGraph_ptsz, stream, graph, after, edges, count, mode));
+    return BEGIN(cuStreamBeginCaptureToGraph_ptsz, stream, graph, after, edges, count, mode);
 }
 
 result cuStreamEndCapture(void *stream, void **graph) { return ended(REAL(cuStreamEndCapture, stream, graph)); }
@@ -164,7 +173,7 @@ static struct answer serve(struct pause *p, struct request r) {
         return (struct answer){.status = REAL(cuMemcpyDtoH_v2, p->window + r.window_at, r.at, r.bytes), .bytes = r.bytes};
     case LAUNCH:
         p->issued = true, p->status = issue(p->launch);
-        return (struct answer){.status = p->status ? p->status : REAL(cuCtxSynchronize)};
+        return (struct answer){.status = p->status ? p->status : wait_until_idle(r.at)};
     default:
         return (struct answer){.status = ERROR_NOT_FOUND};
     }

@@ -16,18 +16,21 @@ uint64_t hash(uint64_t so_far, const void *data, size_t bytes);
 // code.c
 
 struct image {
-    const char *data;  // NULL unless a launch may pause
+    const char *data;  // may be NULL unless a launch may pause
     size_t bytes;
     const void *origin, *loader;  // where the program had it, and the code that loaded it
+    _Atomic uint64_t content_hash;  // 0 until image_hash has worked it out
 };
 
 struct kernel {
     const char *name;
     uint64_t name_hash;
-    const struct image *image;  // NULL if it was loaded in a way that the library does not see
-    bool context_free;          // its handle is a CUkernel, not a CUfunction
+    struct image *image;  // NULL if it was loaded in a way that the library does not see
+    bool context_free;    // its handle is a CUkernel, not a CUfunction
 };
 
+// It is the same in every process and run.
+uint64_t image_hash(struct image *image);
 struct kernel kernel_of(void *handle);
 // Returns the CUfunction in the current context, with its code loaded.
 void *loaded_function(void *handle, const struct kernel *kernel);
@@ -39,7 +42,7 @@ struct tally {
     struct row *row;
     const struct order *order;  // NULL for none
     uint64_t next_sample, last_sample;
-    bool paused;
+    _Atomic bool paused;
 };
 
 // Returns NULL if the table is full, or sweep did not start this process.

@@ -39,7 +39,8 @@ static void make_table(void) {
     char path[PATH_MAX];
     int file = path_in_folder(path, sizeof path, "table-XXXXXX") ? mkostemp(path, O_CLOEXEC) : -1;
     if (file < 0) return;
-    void *data = ftruncate(file, sizeof *table) ? MAP_FAILED : mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    // With holes in the file, a full disk would kill the program.
+    void *data = posix_fallocate(file, 0, sizeof *table) ? MAP_FAILED : mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     table = data == MAP_FAILED ? NULL : data;
     pausing_run();
@@ -53,10 +54,10 @@ static bool has_table(void) {
 
 static uint64_t octave(uint64_t n) { return n ? 64 - (uint64_t)__builtin_clzll(n) : 0; }
 
-// The image's size tells apart kernels of one name, such as Triton's for different constants.
+// The image tells apart kernels of one name, such as Triton's for different constants.
 static uint64_t key_of(const struct kernel *kernel, const struct launch_config *config) {
     const struct dim3 grid = config->grid, block = config->block;
-    const uint64_t parts[] = {kernel->image ? kernel->image->bytes : 0, block.x | (uint64_t)block.y << 16 | (uint64_t)block.z << 32,
+    const uint64_t parts[] = {kernel->image ? image_hash(kernel->image) : 0, block.x | (uint64_t)block.y << 16 | (uint64_t)block.z << 32,
                               octave((uint64_t)grid.x * grid.y * grid.z) | octave(config->shared) << 8};
     return hash(kernel->name_hash, parts, sizeof parts);
 }

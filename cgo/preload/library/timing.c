@@ -7,7 +7,7 @@
 
 #include "preload.h"
 
-enum { PENDING = 4096, TICK_US = 5000, LOCK_PATIENCE_NS = 100 * 1000 * 1000, DRAIN_TICKS = 2000 };
+enum { PENDING = 4096, TICK_US = 5000, LOCK_PATIENCE_NS = 100 * 1000 * 1000, DRAIN_TICKS = 2000, TEARDOWN_TRIES = 120 };
 
 struct pending {
     void *start, *end;
@@ -31,7 +31,7 @@ struct timer {
 static struct timer *timers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t owner;
-static bool exiting;
+static _Atomic bool exiting;
 
 // No driver call is made under gate_lock, so the gate can be opened while the driver blocks.
 static pthread_mutex_t gate_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -99,7 +99,7 @@ static void *keep_reading(void *unused) {
 
 static bool lock_soon(void) {
     struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
+    (void)clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_nsec += LOCK_PATIENCE_NS;
     deadline.tv_sec += deadline.tv_nsec / 1000000000;
     deadline.tv_nsec %= 1000000000;
@@ -108,10 +108,10 @@ static bool lock_soon(void) {
 
 // It is registered after the CUDA runtime's own, so it runs while the contexts live.
 static void drain_at_exit(void) {
-    if (getpid() != owner || !lock_soon()) return;
-    for (struct timer *timer = timers; timer; timer = timer->next) drain(timer);
+    bool locked = getpid() == owner && lock_soon();
+    for (struct timer *timer = locked && !exiting ? timers : NULL; timer; timer = timer->next) drain(timer);
     exiting = true;
-    pthread_mutex_unlock(&lock);
+    if (locked) pthread_mutex_unlock(&lock);
 }
 
 // The threads take no signal, so the program's handlers run where it expects them.
@@ -193,8 +193,16 @@ static void forget_timers(const void *context, int device) {
     }
 }
 
+// A signal's handler may end a context while its own thread holds the lock. The timers are then given up.
+static bool lock_for_teardown(void) {
+    for (int tries = 0; tries < TEARDOWN_TRIES && !exiting; tries++)
+        if (lock_soon()) return true;
+    exiting = true;
+    return false;
+}
+
 result cuCtxDestroy_v2(void *context) {
-    pthread_mutex_lock(&lock);
+    if (!lock_for_teardown()) return REAL(cuCtxDestroy_v2, context);
     for (struct timer *timer = timers; timer && !exiting; timer = timer->next)
         if (timer->context == context) drain(timer);
     forget_timers(context, -1);
@@ -207,8 +215,7 @@ static result end_primary_context(result (*call)(int), int device, bool reset) {
     unsigned flags = 0;
     int active = 0;
     if (!call) return ERROR_NOT_FOUND;
-    if (getpid() != owner) return call(device);
-    pthread_mutex_lock(&lock);
+    if (getpid() != owner || !lock_for_teardown()) return call(device);
     for (struct timer *timer = timers; timer && !exiting; timer = timer->next) {
         if (reset && timer->device == device) drain(timer);
         else read_samples(timer);

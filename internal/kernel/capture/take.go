@@ -104,13 +104,13 @@ func (t *taker) take(code *dataFile, arch int) error {
 	if err := cmp.Or(t.followArguments(), t.saveCode(code, arch)); err != nil {
 		return err
 	}
-	for i := 0; i < len(t.regions); i++ { // which grows as pointers are found
+	for i := 0; i < len(t.regions); i++ { //nolint:intrange // it grows as pointers are found
 		if err := t.saveBefore(t.regions[i]); err != nil {
 			return err
 		}
 	}
 	if err := t.program.Launch(); err != nil {
-		return fmt.Errorf("the launch failed in the program itself (%w); find the cause with compute-sanitizer", err)
+		return err
 	}
 	for _, r := range t.regions {
 		if err := t.saveChanges(r); err != nil {

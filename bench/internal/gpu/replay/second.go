@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/element"
 )
@@ -81,9 +82,9 @@ func (m *Memory) Strays(l Launch) (bool, error) {
 	return false, err
 }
 
-// MakeSecond keeps what the program's own size makes of the second input. It reports whether that can be held against other sizes:
-// it must write wherever the program's launch did, write something, and come out the same again.
-func (m *Memory) MakeSecond(own Launch, rules Rules) (usable bool, err error) {
+// MakeSecond keeps what the program's own size makes of the second input. It returns how many 32-bit words that changes, or 0 if it
+// cannot be held against other sizes: it must write wherever the program's launch did, and come out the same again.
+func (m *Memory) MakeSecond(own Launch, rules Rules) (written int64, err error) {
 	m.secondLevel = 0
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
@@ -100,14 +101,20 @@ func (m *Memory) MakeSecond(own Launch, rules Rules) (usable bool, err error) {
 		if p.stale = true; p.second.written() && err == nil {
 			p.second.before.at, err = m.keep(p)
 		}
+		if p.second.written() && !p.gap && err == nil {
+			var changes helpers.Slot
+			changes, err = m.kernels.Compare(helpers.Arrays{Got: p.second.after.at, Kept: p.second.before.at, Scalar: element.U32, Length: p.live.bytes() / 4}, helpers.EqualBits)
+			written += changes.Differing()
+		}
 	}
-	wrote := slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.second.written() && !p.gap })
-	if err != nil || !wrote || slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
-		return false, err
+	if err != nil || written == 0 || slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
+		return 0, err
 	}
 	m.secondLevel = rules.Level
-	trial, err := m.TrySecond(own, own, rules)
-	return trial.Complaint == "", err
+	if trial, err := m.TrySecond(own, own, rules); err != nil || trial.Complaint != "" {
+		return 0, err
+	}
+	return written, nil
 }
 
 func (m *Memory) keep(p *piece) (cuda.Address, error) {
@@ -121,7 +128,7 @@ func (m *Memory) keep(p *piece) (cuda.Address, error) {
 // TrySecond is Try on the second input, which a new worker first makes again.
 func (m *Memory) TrySecond(l, own Launch, rules Rules) (trial Trial, err error) {
 	if m.secondLevel != rules.Level {
-		if usable, err := m.MakeSecond(own, rules); err != nil || !usable {
+		if written, err := m.MakeSecond(own, rules); err != nil || written == 0 {
 			return Trial{Complaint: "cannot be compared, since the program's own size varies"}, err
 		}
 	}
