@@ -43,12 +43,12 @@ KERNEL(add_for_256) {
 
 // These two are searches that seldom write, so a launch that leaves threads out gives the same result.
 KERNEL(finds_in_last_block) {
-    if (THREAD < n && blockIdx.x == 15 && threadIdx.x == 0 || x[THREAD % n] > 100) y[0] = 7;
+    if ((THREAD < n && blockIdx.x == 15 && threadIdx.x == 0) || x[THREAD % n] > 100) y[0] = 7;
 }
 
 KERNEL(finds_in_a_2d_grid) {
     int i = blockIdx.y * gridDim.x * blockDim.x + THREAD;
-    if (i == 0 || i < n && x[i] > 100) y[i] = 7;
+    if (i == 0 || (i < n && x[i] > 100)) y[i] = 7;
 }
 
 KERNEL(through_pointers) {

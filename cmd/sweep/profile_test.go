@@ -294,9 +294,11 @@ func TestOnlyTheCapturedCodeIsReplaced(t *testing.T) {
 
 func TestAThirdRunThatDiffersGivesNoTotal(t *testing.T) {
 	for third, warning := range map[string]string{"scale:10": "launches numbered 10, not 30", "fill_with_ones:30": "it confirms nothing"} {
-		m := withProgram(t)
-		o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "echo >>runs; [ $(wc -l <runs) = 3 ] && exec ./app "+third+"; ./app scale:30").exits(0)
-		assert.Contains(t, o.prose(), warning)
-		assert.NotContains(t, o.prose(), "the program's kernels took")
+		t.Run(third, func(t *testing.T) {
+			m := withProgram(t)
+			o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "echo >>runs; [ $(wc -l <runs) = 3 ] && exec ./app "+third+"; ./app scale:30").exits(0)
+			assert.Contains(t, o.prose(), warning)
+			assert.NotContains(t, o.prose(), "the program's kernels took")
+		})
 	}
 }
