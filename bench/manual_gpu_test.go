@@ -64,6 +64,7 @@ func (s shell) follow(each func(command string)) {
 	for name, text := range files {
 		require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, filepath.Base(name)), []byte(text), 0o600))
 	}
+	require.NoError(s.t, os.CopyFS(filepath.Join(s.dir, "captures"), os.DirFS(filepath.Join(s.root, "testdata", "format-1", "profile", "captures"))))
 	seen := map[string]bool{}
 	for _, block := range blocks {
 		for _, command := range block.Commands {

@@ -51,7 +51,7 @@ class Profiler:
 def overhead(profile: Profiler) -> Iterator[Check]:
     for job, how in (("queued", "queued ahead"), ("waited", "each waited for"), ("graph", "in a graph of 20")):
         pairs = [(launch([profile.program, job, "20000"]).seconds, profile(NO_KERNEL, job, 20000).seconds) for _ in range(5)]
-        alone, ranked = (statistics.median(times) for times in zip(*pairs))
+        alone, ranked = (statistics.median(times) for times in zip(*pairs, strict=True))
         yield Check(f"20,000 launches of 20 µs, {how}", f"{ranked:.3f} against {alone:.3f} s: {ranked / alone - 1:+.1%}", "≤ 5%", ranked <= 1.05 * alone)
     few, many = (profile(NO_KERNEL, "short", count) for count in (1000, 1_000_000))
     yield Check("peak memory, a million launches against a thousand",

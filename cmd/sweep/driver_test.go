@@ -31,6 +31,18 @@ func driverCalls(m machine, flags string) (calls []string) {
 	return calls
 }
 
+// replayCalls are made for a capture only.
+const replayCalls = "cuCtxSetLimit cuMemAddressReserve cuMemCreate cuMemMap cuMemSetAccess cuLaunchKernelEx"
+
+func TestEachCallOfAReplayFailsInTurn(t *testing.T) {
+	m := withProgram(t)
+	m.with("STANDIN_SET=stack_bytes:65536").do("profile --out profile -- ./app does_nothing cooperative scale").exits(0)
+	for _, symbol := range list(replayCalls) {
+		m.with("STANDIN_FAIL="+symbol+":999").do("--force --out out --kernel profile/captures/scale").exits(3, strings.TrimSuffix(symbol, "Ex")+": CUDA_ERROR_UNKNOWN")
+		assert.Zero(t, m.workersAlive())
+	}
+}
+
 func TestEachDriverCallFailsInTurn(t *testing.T) {
 	const flags = "--kernel polynomial --threads 64 --vary registers --registers 24 --repeats 1"
 	calls := driverCalls(newMachine(t), flags)
@@ -38,7 +50,7 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 	require.NoError(t, err)
 	for _, symbol := range regexp.MustCompile(`X\((cu\w+),`).FindAllStringSubmatch(string(abi), -1) {
 		// These are called only after a failure, or between sweeps, where TestAWorkerThatCannotUnloadIsReplaced fails them.
-		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuModuleUnload"), symbol[1]) {
+		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuModuleUnload "+replayCalls), symbol[1]) {
 			assert.Contains(t, calls, symbol[1]+":1")
 		}
 	}

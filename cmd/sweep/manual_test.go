@@ -60,7 +60,7 @@ func newReader(t *testing.T, files map[string]string) reader {
 	m = m.with("PATH="+m.path("bin")+":"+toolkit+"/bin:"+os.Getenv("PATH"), "CUDA_HOME="+toolkit, "REAL="+binary, "SMALL="+m.path("small.yaml"), "STANDIN="+standinDir,
 		"GIT_CONFIG_GLOBAL=/dev/null")
 	m.exec("bash", "-ec", `mkdir clone saved; tar -C "$0" -c --exclude=./{.git,.tools,bin,dist,results/runs,results/nightly} --exclude-vcs-ignores . | tar -C clone -x
-cd clone; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm copy; mkdir .tools; ln -s "$CUDA_HOME" .tools/cuda12
+cd clone; cp -r testdata/format-1/profile/captures .; cp /bin/true app; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm copy; mkdir .tools; ln -s "$CUDA_HOME" .tools/cuda12
 cd ../saved; sweep run ../clone/nightly/suite.yaml --out tonight; sweep accept tonight baseline
 for i in 1 2; do sweep run ../clone/nightly/suite.yaml --shard $i/2 --out shard-$i; done
 mkdir -p results/runs; cp -r ../clone/results/examples/saxpy results/runs/20270104-020000-saxpy`, root).exits(0)

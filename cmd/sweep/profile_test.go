@@ -302,3 +302,10 @@ func TestAThirdRunThatDiffersGivesNoTotal(t *testing.T) {
 		})
 	}
 }
+
+func TestAGainThatTheThirdRunLacksIsNotTheHeadline(t *testing.T) {
+	m := withProgram(t)
+	o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "echo >>runs; [ $(wc -l <runs) = 3 ] && export STANDIN_TIME=64:150; ./app scale:30").exits(0)
+	assert.Contains(t, o.stdout, "sh: the last run does not confirm 1 of the replays' 1 gain")
+	assert.Contains(t, o.prose(), "50% longer. So do not make this change.")
+}

@@ -103,10 +103,14 @@ func interfaceLines(t *testing.T) []string {
 		}
 	}
 	m := machine{t: t, dir: t.TempDir()}.write("run/result.json", string(example(t, "saxpy")))
-	for _, command := range []string{"report run --format csv", "compare run run --format csv", "history run --format csv", "occupancy --gpu sm_90 --csv"} {
+	require.NoError(t, os.CopyFS(m.path("profile"), os.DirFS(filepath.Join(root, "testdata", "format-1", "profile"))))
+	for file, command := range map[string]string{
+		"report": "report run --format csv", "compare": "compare run run --format csv", "history": "history run --format csv", "occupancy": "occupancy --gpu sm_90 --csv",
+		"profile": "report profile --format csv",
+	} {
 		header, _, _ := strings.Cut(m.do(command).exits(0).stdout, "\n")
 		for i, column := range strings.Split(header, ",") {
-			lines = append(lines, fmt.Sprintf("csv %s %02d %s", list(command)[0], i+1, column))
+			lines = append(lines, fmt.Sprintf("csv %s %02d %s", file, i+1, column))
 		}
 	}
 	return lines
@@ -159,8 +163,8 @@ func format1(t *testing.T) machine {
 func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	m := format1(t)
 	records, _ := filepath.Glob(m.path("*", "*", results.FileName))
-	require.Len(t, records, 6)
-	for _, path := range append(records, m.path("night", results.SuiteFileName), m.path("baseline", results.SuiteFileName)) {
+	require.Len(t, records, 7)
+	for _, path := range append(records, m.path("night", results.SuiteFileName), m.path("baseline", results.SuiteFileName), m.path("profile", results.ProfileFileName)) {
 		var stored, written any
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -170,6 +174,7 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	}
 	m.do("report night").exits(0)
 	m.do("history .").exits(0)
+	m.with("LD_LIBRARY_PATH=" + standinDir).do("--kernel profile/captures/scale --out replayed").exits(0)
 	assert.Contains(t, m.do("compare baseline night").exits(0).stdout, "No regression: 1 same, 4 new")
 	m.do("accept night baseline").exits(0)
 }

@@ -36,6 +36,11 @@ func TestTheTarballRunsFromAnywhere(t *testing.T) {
 	assert.Regexp(t, `^sweep version \S+\n$`, m.exec(unpacked[0]+"/bin/sweep", "--version").exits(0).stdout)
 	assert.FileExists(t, unpacked[0]+"/docs/nightly.md")
 
+	// make has put the preloaded library into the binary, so this needs no compiler.
+	if os.Getenv("SWEEP") != "" {
+		m.with("PATH=").exec(unpacked[0]+"/bin/sweep", list("profile -- /bin/true")...).exits(2, "launched no kernel")
+	}
+
 	m.write("suite.yaml", smallSuite)
 	m.exec("make", "-f", unpacked[0]+"/share/sweep/nightly.mk", "nightly", "SUITE=suite.yaml").exits(0, "no baseline")
 }
@@ -62,7 +67,7 @@ func TestABuildWithoutCgoReadsResults(t *testing.T) {
 	m.exec(laptop, "compare", examples+"/hoard-before", examples+"/hoard-after", "--out", "compared").exits(4)
 	m.exec(laptop, "accept", examples+"/saxpy", "pinned").exits(0)
 	m.exec(laptop, "history", examples, "--out", "trends").exits(0)
-	for _, command := range []string{"--kernel saxpy", "run suite.yaml", "devices", "init k.cu"} {
+	for _, command := range []string{"--kernel saxpy", "run suite.yaml", "devices", "init k.cu", "profile -- true"} {
 		m.exec(laptop, list(command)...).exits(3, "CGO_ENABLED=0")
 	}
 	assert.Equal(t, m.do("run --help").stdout, m.exec(laptop, "run", "--help").stdout)

@@ -31,7 +31,7 @@ func TestReadEntry(t *testing.T) {
 		"plain":    {BlockRank: 1, GridRank: 1, Parameters: []Parameter{{8, 'u', true}, {4, 'f', false}, {24, 'b', false}}},
 		"synced":   {BlockRank: 1, GridRank: 1, Barriers: 1},
 		"named":    {BlockRank: 1, GridRank: 1, Barriers: 6},
-		"computed": {BlockRank: 1, GridRank: 1, Barriers: 16},
+		"computed": {BlockRank: 1, GridRank: 1, Barriers: 16, ReadsBlockDim: true},
 		"tiled": {
 			BlockRank: 2, GridRank: 1, Parameters: []Parameter{{8, 'u', false}, {8, 'u', true}}, RequiredBlock: []int{16, 8}, DynamicShared: true, UnsetConstants: []Variable{{"w", 36, 'b', true, false}},
 		},

@@ -29,6 +29,8 @@ func TestEveryChoiceButTheGPUChangesTheKey(t *testing.T) {
 			value.Set(reflect.ValueOf(map[string]string{"n": "1"}))
 		case reflect.Pointer:
 			value.Set(reflect.New(field.Type.Elem()))
+		case reflect.Struct:
+			value.Field(0).SetInt(1)
 		default:
 			value.Set(reflect.ValueOf(1).Convert(field.Type))
 		}

@@ -165,6 +165,9 @@ func expectation(p *results.Profile, k *results.ProgramKernel) string {
 		text += fmt.Sprintf(" In the program, with %s of its %s replaced, the mean launch took %s, not %s: %s.",
 			count.Format(c.Replaced), count.Format(c.Launches), words.Duration(after), words.Duration(before), words.Change(after/before))
 	}
+	if words.NoFasterInProgram(k) {
+		text += " So do not make this change. If the GPU was busy with other work, profile again on an idle one."
+	}
 	return text
 }
 

@@ -26,6 +26,8 @@ sw_result cuLaunchKernel(sw_function function, unsigned gx, unsigned gy, unsigne
 
 sw_result cuLaunchKernelEx(const struct CUlaunchConfig_st *config, sw_function function, void **parameters, void **extra) {
     const sw_config *c = (const void *)config;
+    sw_result failure = lookup("STANDIN_FAIL", __func__, 0);
+    if (failure) return failure;
     for (unsigned i = 0; i < c->count; i++) note("attribute %u %d\n", c->attributes[i].id, c->attributes[i].value.cooperative);
     return cuLaunchKernel(function, c->grid.x, c->grid.y, c->grid.z, c->block.x, c->block.y, c->block.z, c->shared, c->stream, parameters, extra);
 }

@@ -60,10 +60,13 @@ func Listed(p *results.Profile) (listed []*results.ProgramKernel, rest string, r
 
 // ProfileFinding is a profile in one line.
 func ProfileFinding(p *results.Profile) string {
-	faster, swept, program := 0, 0, filepath.Base(p.Command[0])
+	faster, refuted, swept, program := 0, 0, 0, filepath.Base(p.Command[0])
 	for i := range p.Kernels {
 		if p.Kernels[i].SavedUS() > 0 {
 			faster++
+		}
+		if NoFasterInProgram(&p.Kernels[i]) {
+			refuted++
 		}
 		if p.Kernels[i].Status == results.Swept {
 			swept++
@@ -72,12 +75,20 @@ func ProfileFinding(p *results.Profile) string {
 	switch {
 	case ConfirmationFailed(p):
 		return program + " fails with the faster launches in place"
+	case refuted > 0:
+		return fmt.Sprintf("%s: the last run does not confirm %d of the replays' %s", program, refuted, count.Of(faster, "gain"))
 	case faster > 0:
 		return fmt.Sprintf("%s: a new block size for %s saves %s of its GPU time", program, count.Of(faster, "kernel"), Percent(p.GainPct()))
 	case swept > 0:
 		return program + ": no other block size is faster"
 	}
 	return program + ": no kernel could be run at another block size"
+}
+
+// NoFasterInProgram reports whether a kernel's faster launch was put in place, and its mean time did not fall.
+func NoFasterInProgram(k *results.ProgramKernel) bool {
+	c := k.Confirmed
+	return k.SavedUS() > 0 && c != nil && c.Replaced > 0 && c.TotalUS*float64(k.Launches) >= k.TotalUS*float64(c.Launches)
 }
 
 // ConfirmationFailed reports whether the program failed with the faster launches, and not in that way without them.
