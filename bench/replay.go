@@ -81,7 +81,7 @@ func (s *sweep) findRule(ctx context.Context) (rule workload.Rule, reason string
 	if err != nil || blocks == nil {
 		return rule, "no other size can launch", err
 	}
-	rule, reason, err = s.replayed.FindRule(ctx, blocks, verify.Hints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim})
+	rule, reason, err = s.replayed.FindRule(ctx, blocks, verify.Hints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim, ReadsBlockIdx: code.Uses.ReadsBlockIdx})
 	if !snapshot.Guessed && reason != "" && reason != verify.NoSecondInput { // sizes that the user chose get their own verdicts
 		return workload.Rule{Grid: workload.ThreadsFixed}, "", err
 	}

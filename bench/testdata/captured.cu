@@ -16,6 +16,10 @@ KERNEL(scale_a_row_a_block) {
     for (int i = threadIdx.x; i < 256; i += blockDim.x) y[blockIdx.x * 256 + i] = 2 * x[blockIdx.x * 256 + i];
 }
 
+KERNEL(scale_in_one_block) {
+    for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = 2 * x[i];
+}
+
 KERNEL(scale_a_tile) {
     int column = THREAD, row = blockIdx.y * blockDim.y + threadIdx.y;
     if (column < 64 && row < n / 64) y[row * 64 + column] = 2 * x[row * 64 + column];

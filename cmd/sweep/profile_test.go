@@ -309,3 +309,10 @@ func TestAGainThatTheThirdRunLacksIsNotTheHeadline(t *testing.T) {
 	assert.Contains(t, o.stdout, "sh: the last run does not confirm 1 of the replays' 1 gain")
 	assert.Contains(t, o.prose(), "50% longer. So do not make this change.")
 }
+
+func TestTheOnlyBlockLoopsOrHasThreadsToSpare(t *testing.T) {
+	m := withProgram(t)
+	m.profile("", "small scale:3 scale_in_one_block:3").exits(0)
+	assert.Equal(t, "threads 64 4", m.cells("scale", "rule best_block best_grid"))
+	assert.Equal(t, "grid 64 1", m.cells("scale_in_one_block", "rule best_block best_grid"))
+}

@@ -14,9 +14,10 @@ type Entry struct {
 	Parameters    []Parameter
 	Barriers      int   // one more than the highest barrier that it names
 	RequiredBlock []int // the sides that .reqntid gives
-	// What it and its device functions use: the dimensions of threadIdx and blockIdx, blockDim and gridDim, dynamic shared memory, and constants that have no initial value.
+	// What it and its device functions use: the dimensions of threadIdx and blockIdx, blockDim, gridDim and blockIdx at all, dynamic shared memory, and constants that have no initial value.
 	BlockRank, GridRank         int
 	ReadsBlockDim, ReadsGridDim bool
+	ReadsBlockIdx               bool
 	DynamicShared               bool
 	UnsetConstants              []Variable
 	Debug                       bool // compiled with -G, which turns optimisation off
@@ -77,6 +78,7 @@ func (m Module) Entry(name string) (Entry, error) {
 	}
 	entry.BlockRank, entry.GridRank = ranks(body)
 	entry.ReadsBlockDim, entry.ReadsGridDim = strings.Contains(body, "%ntid"), strings.Contains(body, "%nctaid")
+	entry.ReadsBlockIdx = strings.Contains(body, "%ctaid")
 	mentions := mentionsIn(body)
 	entry.DynamicShared = slices.ContainsFunc(dynamicPattern.FindAllStringSubmatch(m.Text, -1), func(match []string) bool { return mentions[match[1]] > 0 })
 	for _, v := range m.Variables() {

@@ -16,7 +16,7 @@ import (
 )
 
 // Hints are what a kernel's PTX says. With no PTX, they are zero.
-type Hints struct{ HasPTX, ReadsGridDim bool }
+type Hints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
 
 // ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
 type ruleSearch struct {
@@ -151,6 +151,9 @@ func (s *ruleSearch) whereFewerThreadsPass(probe dim.Dim, withThreads func() wor
 		if !s.missingThreadsWouldShow() {
 			return withThreads()
 		}
+		if fewer == s.own {
+			return s.ofTheOnlyBlock(withThreads)
+		}
 		return workload.GridFixed
 	}
 	strides := (s.hints.ReadsGridDim || !s.hints.HasPTX) && s.strides(sides[side], with)
@@ -163,6 +166,20 @@ func (s *ruleSearch) whereFewerThreadsPass(probe dim.Dim, withThreads func() wor
 		return workload.GridFixed
 	}
 	return threads
+}
+
+// ofTheOnlyBlock tells a block that loops over its work from one with threads to spare, which a larger problem would need.
+// More blocks of a kernel that ignores blockIdx would race for the same work, and could pass by luck.
+func (s *ruleSearch) ofTheOnlyBlock(withThreads func() workload.GridRule) workload.GridRule {
+	if s.hints.HasPTX && !s.hints.ReadsBlockIdx {
+		return workload.GridFixed
+	}
+	threads := withThreads()
+	if threads != "" && !s.hints.HasPTX {
+		s.unprovable = "its one block gives the same result with fewer threads and with more blocks, and with no PTX nothing shows which is safe"
+		return ""
+	}
+	return cmp.Or(threads, workload.GridFixed)
 }
 
 // missingThreadsWouldShow is false for a kernel that seldom writes, such as a search. It wants about a value for each thread,
