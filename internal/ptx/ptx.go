@@ -14,13 +14,12 @@ type Entry struct {
 	Parameters    []Parameter
 	Barriers      int   // one more than the highest barrier that it names
 	RequiredBlock []int // the sides that .reqntid gives
-	// What it and its device functions use: the dimensions of threadIdx and blockIdx, blockDim, gridDim and blockIdx at all, dynamic shared memory, and constants that have no initial value.
-	BlockRank, GridRank         int
-	ReadsBlockDim, ReadsGridDim bool
-	ReadsBlockIdx               bool
-	DynamicShared               bool
-	UnsetConstants              []Variable
-	Debug                       bool // compiled with -G, which turns optimisation off
+	// What it and its device functions use: the dimensions of threadIdx and blockIdx, which built-in variables, dynamic shared memory, and constants that have no initial value.
+	BlockRank, GridRank                        int
+	ReadsBlockDim, ReadsGridDim, ReadsBlockIdx bool
+	DynamicShared                              bool
+	UnsetConstants                             []Variable
+	Debug                                      bool // compiled with -G, which turns optimisation off
 }
 
 // Parameter is one of a kernel's.
