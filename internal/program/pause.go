@@ -157,12 +157,17 @@ func (p *Paused) describe() error {
 // WaitUntilIdle must come before the GPU's memory is read. Launch waits as long.
 func (p *Paused) WaitUntilIdle(patience time.Duration) error {
 	p.patienceSeconds = uint64(patience.Seconds())
-	_, err := p.ask(request{Verb: waitUntilIdle, At: p.patienceSeconds})
+	return p.waitForGPU(waitUntilIdle, "the GPU does not become idle before it, as when another kernel waits for the host", "the program's work before it failed")
+}
+
+// waitForGPU asks for something that ends when the GPU is idle, and gives the cause if that never comes or the work fails.
+func (p *Paused) waitForGPU(what verb, ifBusy, ifFailed string) error {
+	_, err := p.ask(request{Verb: what, At: p.patienceSeconds})
 	switch {
 	case errors.Is(err, notReady):
-		return errors.New("the GPU does not become idle before it, as when another kernel waits for the host; write a spec with `sweep init`")
+		return errors.New(ifBusy + "; write a spec with `sweep init`")
 	case err != nil && !errors.Is(err, errGone):
-		return fmt.Errorf("the program's work before it failed (%w); find the cause with compute-sanitizer", err)
+		return fmt.Errorf("%s (%w); find the cause with compute-sanitizer", ifFailed, err)
 	}
 	return err
 }
@@ -241,12 +246,5 @@ func (p *Paused) Read(span capture.Span, visit func(piece []byte) error) error {
 
 // Launch makes the launch, and waits for it.
 func (p *Paused) Launch() error {
-	_, err := p.ask(request{Verb: launch, At: p.patienceSeconds})
-	switch {
-	case errors.Is(err, notReady):
-		return errors.New("it does not end by itself, as when it waits for the host or another kernel; write a spec with `sweep init`")
-	case err != nil && !errors.Is(err, errGone):
-		return fmt.Errorf("the launch failed in the program itself (%w); find the cause with compute-sanitizer", err)
-	}
-	return err
+	return p.waitForGPU(launch, "it does not end by itself, as when it waits for the host or another kernel", "the launch failed in the program itself")
 }
