@@ -50,6 +50,7 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 	require.NoError(t, err)
 	for _, symbol := range regexp.MustCompile(`X\((cu\w+),`).FindAllStringSubmatch(string(abi), -1) {
 		// These are called only after a failure, or between sweeps, where TestAWorkerThatCannotUnloadIsReplaced fails them.
+		// The test above fails a replay's.
 		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuModuleUnload "+replayCalls), symbol[1]) {
 			assert.Contains(t, calls, symbol[1]+":1")
 		}
