@@ -293,7 +293,7 @@ func TestOnlyTheCapturedCodeIsReplaced(t *testing.T) {
 }
 
 func TestAThirdRunThatDiffersGivesNoTotal(t *testing.T) {
-	for third, warning := range map[string]string{"scale:10": "launches numbered 10, not 30", "fill_with_ones:30": "it confirms nothing"} {
+	for third, warning := range map[string]string{"scale:10": "number of launches was 10, not 30", "fill_with_ones:30": "it confirms nothing"} {
 		t.Run(third, func(t *testing.T) {
 			m := withProgram(t)
 			o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "echo >>runs; [ $(wc -l <runs) = 3 ] && exec ./app "+third+"; ./app scale:30").exits(0)
@@ -306,8 +306,17 @@ func TestAThirdRunThatDiffersGivesNoTotal(t *testing.T) {
 func TestAGainThatTheThirdRunLacksIsNotTheHeadline(t *testing.T) {
 	m := withProgram(t)
 	o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "echo >>runs; [ $(wc -l <runs) = 3 ] && export STANDIN_TIME=64:150; ./app scale:30").exits(0)
-	assert.Contains(t, o.stdout, "sh: the last run does not confirm 1 of the replays' 1 gain")
+	assert.Contains(t, o.stdout, "sh: the gain found for 1 kernel did not show in the program")
 	assert.Contains(t, o.prose(), "50% longer. So do not make this change.")
+}
+
+func TestASharedGPUIsNamedUnderTheHeadline(t *testing.T) {
+	for nvml, shared := range map[string]bool{"shared": true, "idle": false} {
+		t.Run(nvml, func(t *testing.T) {
+			o := withProgram(t, "STANDIN_NVML="+nvml).profile("", "scale:3").exits(0)
+			assert.Equal(t, shared, strings.Contains(o.prose(), "in 1 kernel, another process was using the GPU"), o.stdout)
+		})
+	}
 }
 
 func TestTheOnlyBlockLoopsOrHasThreadsToSpare(t *testing.T) {

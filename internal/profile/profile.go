@@ -154,7 +154,8 @@ func launchedNothing(o program.Outcome) error {
 		return errors.New("the program launched no kernel before it was stopped; raise --duration")
 	}
 	return errors.New("the program launched no kernel; check that this command uses the GPU. " +
-		"TMPDIR needs 20 MiB free for each process. sweep does not see into a container, sudo or another machine, or a process that drops LD_PRELOAD; run sweep there")
+		"sweep does not see into a container, sudo or another machine, or a process that drops LD_PRELOAD; run sweep there. " +
+		"A full disk hides launches too: each process needs 20 MiB in TMPDIR")
 }
 
 // replaceEarlier waits until there is something to put in the earlier profile's place.

@@ -92,11 +92,11 @@ func confirmation(p *results.Profile) string {
 	case words.ConfirmationFailed(p):
 		return "With the faster launches in place the program failed (" + c.Failure + "). Do not make these changes."
 	case c.Stopped || p.Ranking.Stopped:
-		return "The runs were stopped part-way, so only each kernel's time a launch is compared, below."
+		return "The runs were stopped part-way, so their totals are not compared; each kernel's mean time is, below."
 	case !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Confirmed != nil && k.Confirmed.Replaced > 0 }):
 		return "Warning: the last run made none of the launches that were to be replaced, so it confirms nothing; make the program repeat itself, as with a fixed seed."
 	case math.Abs(float64(c.Launches-p.Ranking.Launches)) > 0.01*float64(p.Ranking.Launches):
-		return fmt.Sprintf("Warning: with the faster launches in place the program's launches numbered %s, not %s, so only each kernel's time a launch is compared, below. "+
+		return fmt.Sprintf("Warning: with the faster launches in place the number of launches was %s, not %s, so the totals are not compared; each kernel's mean time is, below. "+
 			"If that number never varies otherwise, the changes alter what the program does.", count.Format(c.Launches), count.Format(p.Ranking.Launches))
 	default:
 		return fmt.Sprintf("Run again with the faster launches in place, the program's kernels took %s, not %s: %s.",

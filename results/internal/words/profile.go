@@ -3,6 +3,7 @@ package words
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/count"
@@ -76,7 +77,7 @@ func ProfileFinding(p *results.Profile) string {
 	case ConfirmationFailed(p):
 		return program + " fails with the faster launches in place"
 	case refuted > 0:
-		return fmt.Sprintf("%s: the last run does not confirm %d of the replays' %s", program, refuted, count.Of(faster, "gain"))
+		return fmt.Sprintf("%s: the gain found for %s did not show in the program", program, count.Of(refuted, "kernel"))
 	case faster > 0:
 		return fmt.Sprintf("%s: a new block size for %s saves %s of its GPU time", program, count.Of(faster, "kernel"), Percent(p.GainPct()))
 	case swept > 0:
@@ -108,6 +109,9 @@ func ProfileDetails(p *results.Profile) []string {
 	details = append(details, Duration(*p.Ranking.KernelUS)+" in "+count.Of(len(p.Kernels), "kernel"))
 	if p.Ranking.Stopped {
 		details = append(details, fmt.Sprintf("stopped after %.1f s", p.Ranking.WallSeconds))
+	}
+	if slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Run != nil && k.Run.Warned(results.WarnSharedGPU) }) {
+		details = append(details, "another process was using the GPU")
 	}
 	return append(details, "measured "+Date(p.Started))
 }
