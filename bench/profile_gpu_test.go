@@ -119,4 +119,10 @@ func TestGPUProfileFindsEachRule(t *testing.T) {
 		}
 	}
 	assert.Equal(t, want, got)
+
+	p, _, _ = profileOnGPU(t, args[0], args[1], "first_of_row:200:32:128")
+	assert.Equal(t, 1, p.Kernels[0].Run.Replay.CheckedArguments)
+	for _, point := range p.Kernels[0].Run.Points {
+		assert.Equal(t, point.Block%128 != 0, point.Status == results.Skipped, "block %d, and rows of 128: %s", point.Block, point.Reason)
+	}
 }

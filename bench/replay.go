@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -133,63 +132,4 @@ func (s *sweep) matchCache(ctx context.Context) error {
 		s.plan.Cache, s.bound.job.Cache = results.Warm, results.Warm
 	}
 	return s.client.UseCache(ctx, s.plan.Cache)
-}
-
-// direction is how a size differs from the program's. Sizes of one direction tend to fault alike.
-type direction struct {
-	larger     [3]bool
-	hasSpare   bool
-	moreInside bool // threads in a block
-}
-
-func (s *sweep) directionOf(p *results.Point) direction {
-	own := s.plan.workload.Snapshot.Launch.Block
-	d := direction{hasSpare: s.bound.launches[p.Base()].Spare() > 0, moreInside: p.Block > own.Count()}
-	for i, side := range p.BlockDim().Sides() {
-		d.larger[i] = side > own.Sides()[i]
-	}
-	return d
-}
-
-// mostFaults bounds what the sizes that nobody chose can cost, since each fault takes a new worker.
-const mostFaults = 3
-
-// checkReplays takes the safest sizes first. One that nobody chose is only skipped if it fails, and then so are its like.
-func (s *sweep) checkReplays(ctx context.Context, points []*results.Point) error {
-	r, snapshot := s.replayed, s.plan.workload.Snapshot
-	risk := func(p *results.Point) float64 {
-		risk := math.Abs(math.Log2(float64(p.Block) / float64(snapshot.Launch.Block.Count())))
-		if d := s.directionOf(p); d.hasSpare {
-			risk += 200
-		} else if d.moreInside {
-			risk += 100
-		}
-		return risk
-	}
-	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(risk(a), risk(b)) })
-	for i, p := range points {
-		s.report("checking", float64(i)/float64(len(points)))
-		d, guessed := s.directionOf(p), snapshot.Guessed && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
-		exact := d
-		exact.hasSpare = false
-		if guessed && (len(r.faulted) == mostFaults || slices.Contains(r.faulted, d) || slices.Contains(r.faulted, exact)) {
-			p.Status, p.Reason = results.Skipped, "not tried, since a size like it faults"
-			continue
-		}
-		v, err := r.Judge(ctx, gpu.LaunchOf(p))
-		switch {
-		case err != nil:
-			return err
-		case v.Right():
-		case !guessed:
-			p.Status, p.Reason = v.Status, v.Reason
-		case v.Costly:
-			p.Status, p.Reason, r.faulted = results.Skipped, "it faults, or does not end", append(r.faulted, d)
-		case v.Status == results.Wrong:
-			p.Status, p.Reason = results.Skipped, "it does other work than the program's launch"
-		default:
-			p.Status, p.Reason = results.Skipped, v.Reason
-		}
-	}
-	return nil
 }

@@ -11,6 +11,11 @@ type Replay struct {
 	GridRule    string `json:"grid_rule,omitempty"`
 	SharedGrows bool   `json:"shared_grows,omitempty"` // with the block
 
+	// These count the sets of arguments from the program's other launches: those that the sizes were also checked with,
+	// and those that do not work on this launch's memory.
+	CheckedArguments   int `json:"checked_arguments,omitempty"`
+	UncheckedArguments int `json:"unchecked_arguments,omitempty"`
+
 	// ProgramUS is the launch's time inside the program. The other two are nil unless they chose the cache state.
 	ProgramUS float64  `json:"program_us"`
 	ColdUS    *float64 `json:"cold_us,omitempty"`

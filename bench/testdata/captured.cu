@@ -55,6 +55,11 @@ KERNEL(finds_in_a_2d_grid) {
     if (i == 0 || (i < n && x[i] > 100)) y[i] = 7;
 }
 
+// Each row of n elements must lie within a block.
+KERNEL(first_of_row) {
+    if (THREAD < 4096) y[THREAD] = x[THREAD - threadIdx.x % n];
+}
+
 KERNEL(through_pointers) {
     if (THREAD < n) y[THREAD] = 2 * (**(float ***)x)[THREAD];
 }

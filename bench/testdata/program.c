@@ -1,6 +1,7 @@
 // A program to profile, on a GPU or on the stand-in. It finds the driver as the CUDA runtime does.
 //
-// The first argument is captured.ptx. Each other is a kernel to launch, as NAME or NAME:COUNT, or a word that changes what follows:
+// The first argument is captured.ptx. Each other is a kernel to launch, as NAME, NAME:COUNT or NAME:COUNT:N:LAST_N,
+// or a word that changes what follows:
 //   gpu1, managed, pinned   where the buffers lie; these come first
 //   ex, cooperative, ptsz   the call that launches; threads launches from two
 //   small                   one block, for 32 elements
@@ -54,9 +55,9 @@ static sw_address upload(const void *data, size_t bytes) {
 
 static void *launch(void *text) {
     char name[64];
-    int count = 1, n = N;
+    int count = 1, n = N, last_n = -1;
     void *function;
-    sscanf(text, "%63[^:]:%d", name, &count);
+    sscanf(text, "%63[^:]:%d:%d:%d", name, &count, &n, &last_n);
     CALL(cuCtxSetCurrent, context);
     CALL(cuModuleGetFunction, &function, module, name);
     sw_attribute cooperative = {SW_CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1}};
@@ -67,9 +68,11 @@ static void *launch(void *text) {
     void *parameters[] = {&n, strcmp(name, "through_pointers") ? &x : &outer, &y};
     unsigned (*plain)() = find("cuLaunchKernel", given("ptsz") ? PER_THREAD_STREAM : 0), (*extended)() = find("cuLaunchKernelEx", 0);
     int is_extended = given("ex") || given("cooperative");
-    while (count--)
+    while (count--) {
+        if (!count && last_n >= 0) n = last_n;
         check(name, is_extended ? extended(&c, function, parameters, NULL)
                                 : plain(function, c.grid.x, c.grid.y, 1, c.block.x, c.block.y, 1, c.shared, stream, parameters, NULL));
+    }
     return NULL;
 }
 

@@ -310,6 +310,36 @@ func TestAGainThatTheThirdRunLacksIsNotTheHeadline(t *testing.T) {
 	assert.Contains(t, o.prose(), "50% longer. So do not make this change.")
 }
 
+func TestASizeMustSuitTheArgumentsOfOtherLaunches(t *testing.T) {
+	for words, want := range map[string]struct{ result, says string }{
+		"first_of_row:9:32:32":                         {"swept 64", "follows the block. Timed"},
+		"first_of_row:9:32:128":                        {"swept 128", "also checked with 1 other set of arguments"},
+		"graph first_of_row:1:32 first_of_row:1:128":   {"swept 128", "also checked with 1 other set of arguments"},
+		"first_of_row:9:32:128 first_of_row:2:8:64":    {"swept 128", "also checked with 2 other sets of arguments"},
+		"first_of_row:9:32:128 first_of_row:1:500:500": {"fixed 256", "no other size gives the program's result"},
+	} {
+		t.Run(words, func(t *testing.T) {
+			m := withProgram(t, "STANDIN_TIME=64:50,128:70")
+			o := m.profile("--confirm", words).exits(0)
+			assert.Equal(t, want.result, m.cells("first_of_row", "status best_block"))
+			assert.Contains(t, o.prose(), want.says)
+			sums := slices.DeleteFunc(strings.Split(o.stdout, "\n"), func(line string) bool { return !strings.HasPrefix(line, "sum ") })
+			assert.Len(t, slices.Compact(sums), 1, "every run has the same result")
+		})
+	}
+	t.Run("of another process, and in a later sweep", func(t *testing.T) {
+		m := withProgram(t, "STANDIN_TIME=64:50,128:70")
+		m.run("profile", "--out", "out", "--", "sh", "-c", "./app first_of_row:9:32; ./app first_of_row:9:128").exits(0)
+		assert.Equal(t, "128", m.cells("first_of_row", "best_block"))
+		o := m.do("--kernel out/captures/first_of_row --blocks 64,128 --out again").exits(1)
+		assert.Contains(t, o.prose(), "with the arguments of another launch it changes")
+	})
+	t.Run("that cannot be tried", func(t *testing.T) {
+		o := withProgram(t).profile("", "scale:9:4096:0").exits(0)
+		assert.Contains(t, o.prose(), "1 other set of the program's arguments could not be tried")
+	})
+}
+
 func TestASharedGPUIsNamedUnderTheHeadline(t *testing.T) {
 	for nvml, shared := range map[string]bool{"shared": true, "idle": false} {
 		t.Run(nvml, func(t *testing.T) {

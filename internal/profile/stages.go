@@ -51,7 +51,9 @@ func (p *profiler) capture(ctx context.Context) error {
 	_ = locating.Wait() // none fails
 	p.record.Capturing = runOf(outcome, false)
 	for _, k := range p.chosen {
-		if k.capture == nil && k.Reason == stoppedFirst && ctx.Err() == nil {
+		if k.capture != nil {
+			k.capture.AddOtherArguments(k.group.ExtremeArguments)
+		} else if k.Reason == stoppedFirst && ctx.Err() == nil {
 			k.Reason = "the second run did not make the launch that was chosen from the first; make the program repeat itself, as with a fixed seed"
 		}
 	}

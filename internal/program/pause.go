@@ -21,7 +21,7 @@ import (
 func (p *Program) Pause(groups []*Group, visit func(*Group, *Paused)) (Outcome, error) {
 	orders := make([]order, len(groups))
 	for i, g := range groups {
-		orders[i] = order{Key: g.key, Ordinal: g.ordinal, Action: pauseAction, Grid: toDim3(g.Typical.Grid)}
+		orders[i] = order{Key: g.key, Ordinal: g.ordinal, Action: pauseAction, Grid: toDim3(g.Typical.Grid), Shared: uint32(g.Typical.SharedBytes)}
 	}
 	r, err := p.newRun(orders)
 	if err != nil {
@@ -44,7 +44,7 @@ func (p *Program) Pause(groups []*Group, visit func(*Group, *Paused)) (Outcome, 
 	outcome, err := r.finish()
 	_ = listener.Close() // which only ends the serving
 	<-served
-	return outcome, err
+	return outcome, cmp.Or(err, readArguments(r.folder, groups))
 }
 
 func mapWindow(path string) ([]byte, error) {
@@ -77,7 +77,6 @@ func (r *run) serve(listener *net.UnixListener, window []byte, wanted []*Group, 
 		_ = connection.Close() // which lets the program go on
 		r.pausedFor.Add(int64(time.Since(began)))
 		r.paused.Store(false)
-		r.enough.Store(len(wanted) == 0)
 	}
 }
 

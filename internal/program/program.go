@@ -79,7 +79,6 @@ type run struct {
 	// pausedFor does not count towards the duration.
 	pausedFor atomic.Int64
 	paused    atomic.Bool
-	enough    atomic.Bool // nothing more is wanted of this run
 }
 
 func (p *Program) newRun(orders []order) (*run, error) {
@@ -172,7 +171,7 @@ func (r *run) supervise(cmd *exec.Cmd, signals <-chan os.Signal) (stopped bool) 
 				_ = cmd.Process.Signal(s) // it may have ended
 			}
 		case <-tick.C:
-			due := r.enough.Load() || !r.paused.Load() && time.Since(started)-time.Duration(r.pausedFor.Load()) > r.duration
+			due := !r.paused.Load() && time.Since(started)-time.Duration(r.pausedFor.Load()) > r.duration
 			if r.duration > 0 && due && !stopped {
 				stopped, kill = true, time.After(stopGrace)
 				r.signalAll(cmd, syscall.SIGTERM)

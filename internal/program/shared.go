@@ -32,6 +32,19 @@ type row struct {
 
 type tableHeader struct{ Rows, LostLaunches, UntimedGraphLaunches uint64 }
 
+const argumentBytes, mostRanges = 4096, 64
+
+type argumentRange struct {
+	Word            uint64
+	Least, Greatest [argumentBytes]byte
+}
+
+type argumentRanges struct {
+	Key, Count uint64
+	First      [argumentBytes]byte
+	Ranges     [mostRanges]argumentRange
+}
+
 const pauseAction, replaceAction = 1, 2
 
 type order struct {

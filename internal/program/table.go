@@ -29,6 +29,8 @@ type Group struct {
 	// Typical is the first of the sampled launches that took about the group's mean time.
 	Typical   workload.Geometry
 	TypicalUS float64
+	// ExtremeArguments are of the launches with Typical's geometry, packed as the library has them. Pause finds them.
+	ExtremeArguments [][]byte
 
 	key, ordinal uint64
 	samples      []sample

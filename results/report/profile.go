@@ -41,7 +41,7 @@ func Profile(p *results.Profile) *Document {
 	d.parts = slices.Concat([]part{{table: t}, {chart: func(w io.Writer) error { return chart.Profile(w, chart.SVG, p) }}},
 		paragraphParts(slices.Concat(profileWarnings(p), []string{confirmation(p)}, remarks)...), sections)
 	if p.GainPct() > 0 {
-		d.parts = append(d.parts, paragraphParts("Each size was checked on one launch of this input only, and on a scrambled copy of it. "+
+		d.parts = append(d.parts, paragraphParts("Each size was checked on this input only: on one launch's memory, and on a scrambled copy of it. "+
 			"Another problem size may need a bounds check, or have another best size.")...)
 	}
 	return d
@@ -184,6 +184,12 @@ func replayed(run *results.Run) (lines []string) {
 		lines = append(lines, rule+", and shared memory grows with it.")
 	} else if rule != "" {
 		lines = append(lines, rule+".")
+	}
+	if r.CheckedArguments > 0 {
+		lines = append(lines, "The sizes were also checked with "+count.Of(r.CheckedArguments, "other set")+" of arguments that the program passes.")
+	}
+	if r.UncheckedArguments > 0 {
+		lines = append(lines, "On the saved memory, "+count.Of(r.UncheckedArguments, "other set")+" of the program's arguments could not be tried, so check the program's results after a change.")
 	}
 	if r.ColdUS != nil && r.WarmUS != nil {
 		lines = append(lines, fmt.Sprintf("Timed with a %s L2: the launch takes %s in the program, %s cold and %s warm.",

@@ -27,20 +27,24 @@ func (j *Job) OwnLaunch() Launch {
 	return Launch{Setup: results.Configuration{Block: own.Block}, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
 }
 
-func (s *Session) replayOf(l Launch) (replay.Launch, error) {
-	v := s.variantOf(l)
+// replayOf takes other as replay.Input does.
+func (s *Session) replayOf(l Launch, other int) (replay.Launch, error) {
+	v, arguments := s.variantOf(l), s.job.Setups[l.Setup].Arguments
+	if other > 0 {
+		arguments = s.job.Snapshot.OtherArguments[other-1]
+	}
 	if _, err := s.prepare(v, l, nil); err != nil { // which finds the module's variables
 		return replay.Launch{}, err
 	}
 	return replay.Launch{Variables: s.codes[v].replayed, Run: func() (float64, error) {
-		us, _, err := s.runOnce(v, l, s.job.Setups[l.Setup].Arguments)
+		us, _, err := s.runOnce(v, l, arguments)
 		return us, err
 	}}, nil
 }
 
 // Calibrate is replay.Memory.Calibrate.
 func (s *Session) Calibrate() (replay.Calibration, error) {
-	own, err := s.replayOf(s.job.OwnLaunch())
+	own, err := s.replayOf(s.job.OwnLaunch(), 0)
 	if err != nil {
 		return replay.Calibration{}, err
 	}
@@ -49,7 +53,7 @@ func (s *Session) Calibrate() (replay.Calibration, error) {
 
 // MakeSecondInput is replay.Memory.MakeSecond.
 func (s *Session) MakeSecondInput(rules replay.Rules) (written int64, err error) {
-	own, err := s.replayOf(s.job.OwnLaunch())
+	own, err := s.replayOf(s.job.OwnLaunch(), rules.Other)
 	if err != nil {
 		return 0, err
 	}
@@ -58,11 +62,11 @@ func (s *Session) MakeSecondInput(rules replay.Rules) (written int64, err error)
 
 // Replay tries a launch on the program's input, or on the second.
 func (s *Session) Replay(l Launch, rules replay.Rules, second bool) (replay.Trial, error) {
-	own, err := s.replayOf(s.job.OwnLaunch())
+	own, err := s.replayOf(s.job.OwnLaunch(), rules.Other)
 	if err != nil {
 		return replay.Trial{}, err
 	}
-	tried, err := s.replayOf(l)
+	tried, err := s.replayOf(l, rules.Other)
 	switch {
 	case err != nil:
 		return replay.Trial{}, err
@@ -74,7 +78,7 @@ func (s *Session) Replay(l Launch, rules replay.Rules, second bool) (replay.Tria
 
 // Strays is replay.Memory.Strays.
 func (s *Session) Strays(l Launch) (bool, error) {
-	tried, err := s.replayOf(l)
+	tried, err := s.replayOf(l, 0)
 	if err != nil {
 		return false, err
 	}

@@ -69,7 +69,7 @@ func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 	if v, known := r.verdicts[l]; known {
 		return v, nil
 	}
-	v, err := r.try(ctx, l, false)
+	v, err := r.try(ctx, l, r.rules, false)
 	own := r.job.OwnLaunch()
 	if err == nil && v.Right() && (l.Block != own.Block || l.Grid != own.Grid) {
 		timeUS := v.TimeUS
@@ -84,7 +84,7 @@ func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 
 // RoughUS launches once on the program's input. It returns 0 if that is wrong.
 func (r *Replayer) RoughUS(ctx context.Context, l gpu.Launch) (float64, error) {
-	v, err := r.try(ctx, l, false)
+	v, err := r.try(ctx, l, r.rules, false)
 	if !v.Right() {
 		r.verdicts[l] = v
 		return 0, err
@@ -92,13 +92,15 @@ func (r *Replayer) RoughUS(ctx context.Context, l gpu.Launch) (float64, error) {
 	return v.TimeUS, err
 }
 
-func (r *Replayer) try(ctx context.Context, l gpu.Launch, second bool) (Verdict, error) {
-	trial, err := r.device.Replay(ctx, l, r.rules, second)
+func (r *Replayer) try(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (Verdict, error) {
+	trial, err := r.device.Replay(ctx, l, rules, second)
 	switch failure := worker.KernelFailure(err); {
 	case failure != nil:
 		return Verdict{Status: failure.Status, Reason: failure.Message, Costly: true}, nil
 	case trial.Complaint == "":
 		return Verdict{TimeUS: trial.TimeUS}, err
+	case rules.Other > 0:
+		return Verdict{Status: results.Wrong, Reason: fmt.Sprintf("with the arguments of another launch it %s, unlike block %s", trial.Complaint, r.job.Snapshot.Launch.Block)}, nil
 	case second:
 		return Verdict{Status: results.Wrong, Reason: fmt.Sprintf("on a second input it %s, unlike block %s", trial.Complaint, r.job.Snapshot.Launch.Block)}, nil
 	}
@@ -118,5 +120,22 @@ func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, er
 	if r.rules.Level > replay.Levels {
 		return Verdict{Status: results.Skipped, Reason: NoSecondInput}, nil
 	}
-	return r.try(ctx, l, true)
+	return r.try(ctx, l, r.rules, true)
+}
+
+// JudgeFunc is like Replayer.Judge.
+type JudgeFunc func(ctx context.Context, l gpu.Launch) (Verdict, error)
+
+// WithOtherArguments returns a judge for one of the snapshot's sets, from 1, and for launches that Judge has passed. It runs them on the
+// second input. It is nil if the program's own size writes nothing, fails or varies there, as it may on another launch's memory.
+func (r *Replayer) WithOtherArguments(ctx context.Context, other int) (JudgeFunc, error) {
+	rules := r.rules
+	rules.Other = other
+	written, err := r.device.MakeSecondInput(ctx, rules)
+	if err != nil && worker.KernelFailure(err) == nil {
+		return nil, err
+	} else if err != nil || written == 0 {
+		return nil, nil //nolint:nilerr,nilnil // such a set is of no use, and no failure of the sweep
+	}
+	return func(ctx context.Context, l gpu.Launch) (Verdict, error) { return r.try(ctx, l, rules, true) }, nil
 }

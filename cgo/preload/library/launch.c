@@ -64,7 +64,9 @@ static bool replace(struct launch *launch, const struct kernel *kernel, const st
 
 static result pause_or_issue(const struct launch *launch, const struct kernel *kernel, struct tally *tally, uint64_t ordinal) {
     const struct order *order = tally->order;
-    bool due = order && ordinal >= order->ordinal && same(launch->config.grid, order->grid) && !tally->paused && can_pause();
+    bool alike = order && same(launch->config.grid, order->grid);
+    if (alike && launch->config.shared == order->shared) note_arguments(tally, launch, kernel);
+    bool due = alike && ordinal >= order->ordinal && !tally->paused && can_pause();
     if (due) pthread_rwlock_wrlock(&launching);
     else begin_launch();
     bool pauses = due && !tally->paused && can_pause();  // another thread may have come first

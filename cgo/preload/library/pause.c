@@ -114,12 +114,8 @@ static struct answer describe(const struct pause *p) {
 
 // It fails after the last one.
 static struct answer read_argument(const struct pause *p, size_t index) {
-    size_t offset = 0, bytes = 0;
-    result status = REAL(cuFuncGetParamInfo, p->function, index, &offset, &bytes);
-    if (status) return (struct answer){.status = status};
-    const char *value = p->launch->parameters ? p->launch->parameters[index] : NULL;
-    for (void **option = p->launch->extra; !value && option && *option; option += 2)
-        if ((uintptr_t)option[0] == LAUNCH_PARAM_BUFFER_POINTER_AS_INT) value = (const char *)option[1] + offset;
+    size_t bytes = 0;
+    const char *value = argument_of(p->launch, p->function, index, &bytes);
     if (value) memcpy(p->window, value, bytes);
     return (struct answer){.status = value ? 0 : ERROR_NOT_FOUND, .bytes = bytes};
 }

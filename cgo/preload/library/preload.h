@@ -43,7 +43,11 @@ struct tally {
     const struct order *order;  // NULL for none
     uint64_t next_sample, last_sample;
     _Atomic bool paused;
+    struct argument_ranges *ranges;  // NULL until note_arguments
 };
+
+// Makes a file of zeros in sweep's folder, from a name that ends in XXXXXX, and maps it. It returns NULL if it cannot.
+void *map_new_file(const char *name, size_t bytes);
 
 // Returns NULL if the table is full, or sweep did not start this process.
 struct tally *tally_of(const struct kernel *kernel, const struct launch_config *config);
@@ -79,6 +83,12 @@ void *per_thread(void *stream);
 // Between these, no launch pauses.
 void begin_launch(void);
 void end_launch(void);
+
+// arguments.c
+
+// Returns NULL after the last one, or if the driver does not tell.
+const char *argument_of(const struct launch *launch, void *function, size_t index, size_t *bytes);
+void note_arguments(struct tally *tally, const struct launch *launch, const struct kernel *kernel);
 
 // timing.c
 

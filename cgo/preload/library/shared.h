@@ -30,6 +30,26 @@ struct table {
     char names[NAME_BYTES];
 };
 
+enum { ARGUMENT_WORDS = 1024, MOST_RANGES = 64 };
+
+// Each argument starts at a multiple of 8 bytes. What does not fit is left out.
+struct arguments {
+    int32_t words[ARGUMENT_WORDS];
+};
+
+// The launches in which one word was least and greatest.
+struct range {
+    uint64_t word;
+    struct arguments least, greatest;
+};
+
+// Each process maps a file "arguments-*" for each row that is to pause, with a range for each word that has varied.
+struct argument_ranges {
+    uint64_t key, count;
+    struct arguments first;
+    struct range ranges[MOST_RANGES];
+};
+
 enum action { PAUSE = 1, REPLACE };
 
 // The file "orders" says what to do at the launches of some rows.

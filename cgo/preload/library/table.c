@@ -35,14 +35,18 @@ bool pausing_run(void) {
     return order_count > 0 && orders[0].action == PAUSE;
 }
 
-static void make_table(void) {
+void *map_new_file(const char *name, size_t bytes) {
     char path[PATH_MAX];
-    int file = path_in_folder(path, sizeof path, "table-XXXXXX") ? mkostemp(path, O_CLOEXEC) : -1;
-    if (file < 0) return;
+    int file = path_in_folder(path, sizeof path, name) ? mkostemp(path, O_CLOEXEC) : -1;
+    if (file < 0) return NULL;
     // With holes in the file, a full disk would kill the program.
-    void *data = posix_fallocate(file, 0, sizeof *table) ? MAP_FAILED : mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *data = posix_fallocate(file, 0, (off_t)bytes) ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
-    table = data == MAP_FAILED ? NULL : data;
+    return data == MAP_FAILED ? NULL : data;
+}
+
+static void make_table(void) {
+    table = map_new_file("table-XXXXXX", sizeof *table);
     pausing_run();
 }
 

@@ -45,6 +45,8 @@ type Capture struct {
 	ProgramUS  float64             `json:"program_us"`
 	Files      map[string]fileSum  `json:"files"`
 
+	// OtherArguments are those of some other launches with the same geometry, but with this one's pointers.
+	OtherArguments [][][]byte `json:"other_arguments,omitempty"`
 	// Found is nil until the launch has been swept.
 	Found *Findings `json:"found,omitempty"`
 }
@@ -148,6 +150,11 @@ func (c *Capture) possible() bool {
 				return false
 			}
 			end = r.Address + uint64(r.Bytes)
+		}
+	}
+	for _, other := range c.OtherArguments {
+		if !slices.EqualFunc(other, c.Arguments, func(a, b []byte) bool { return len(a) == len(b) }) {
+			return false
 		}
 	}
 	return c.Symbol != "" && fits(c.Launch.Block, dim.LargestBlock) && fits(c.Launch.Grid, 1<<31-1) && c.Launch.SharedBytes >= 0

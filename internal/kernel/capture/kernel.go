@@ -25,6 +25,9 @@ func (c *Capture) Kernel(sourcePath string, matchCache bool) *workload.Kernel {
 		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, Before: filepath.Join(c.Dir, beforeName), After: filepath.Join(c.Dir, afterName),
 		Guessed: true, ProgramUS: c.ProgramUS, MatchCache: matchCache, Missing: c.Missing,
 	}
+	for _, other := range c.OtherArguments {
+		snapshot.OtherArguments = append(snapshot.OtherArguments, valuesOf(other))
+	}
 	if c.Found != nil {
 		description.WarmCache = c.Found.WarmCache
 	}
@@ -48,10 +51,7 @@ func (c *Capture) Kernel(sourcePath string, matchCache bool) *workload.Kernel {
 }
 
 func (c *Capture) workload(name string, source workload.Source, snapshot *workload.Snapshot, seed uint64) *workload.Workload {
-	arguments := make([]workload.Value, len(c.Arguments))
-	for i, data := range c.Arguments {
-		arguments[i] = workload.Value{Name: fmt.Sprint("argument ", i+1), Bytes: data}
-	}
+	arguments := valuesOf(c.Arguments)
 	return &workload.Workload{
 		Name: name, Source: source, Seed: seed, Snapshot: snapshot, Parameters: map[string]float64{},
 		At: func(block dim.Dim) (workload.Launch, error) {

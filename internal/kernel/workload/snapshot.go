@@ -13,6 +13,8 @@ type Snapshot struct {
 	Regions    []Region // the allocations by address, and then the variables
 	// Before and After are the files that the regions' offsets are in.
 	Before, After string
+	// OtherArguments are sets that the kernel is also launched with, and that a size must suit too.
+	OtherArguments [][]Value
 
 	// Rule is found by trial if it is zero.
 	Rule Rule

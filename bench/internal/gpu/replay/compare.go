@@ -13,8 +13,8 @@ import (
 type Rules struct {
 	// Slack says, by piece, how it may differ beyond the usual rounding. Most have no entry.
 	Slack map[int]Slack
-	// Level is that of the second input; 0 until one is chosen.
-	Level Level
+	// Input is the second. Its Level is 0 until one is chosen.
+	Input
 }
 
 // Slack is how a piece varies from one launch of the program's own size to the next.

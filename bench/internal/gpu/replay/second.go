@@ -23,6 +23,13 @@ const (
 	Levels      = OnlyOutputs
 )
 
+// Input is one that the program's result says nothing of.
+type Input struct {
+	Level Level
+	// Other is which of the snapshot's other arguments go with it, from 1. With 0, the launch's own do.
+	Other int
+}
+
 // onlyGaps is no second input, since it leaves all that a right launch reads.
 const onlyGaps = Levels + 1
 
@@ -83,9 +90,9 @@ func (m *Memory) Strays(l Launch) (bool, error) {
 }
 
 // MakeSecond keeps what the program's own size makes of the second input. It returns how many 32-bit words that changes, or 0 if it
-// cannot be held against other sizes: it must write wherever the program's launch did, and come out the same again.
+// cannot be held against other sizes: it must come out the same again, and with the same arguments write wherever the program's launch did.
 func (m *Memory) MakeSecond(own Launch, rules Rules) (written int64, err error) {
-	m.secondLevel = 0
+	m.second = Input{}
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
@@ -107,10 +114,10 @@ func (m *Memory) MakeSecond(own Launch, rules Rules) (written int64, err error) 
 			written += changes.Differing()
 		}
 	}
-	if err != nil || written == 0 || slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
+	if err != nil || written == 0 || rules.Other == 0 && slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
 		return 0, err
 	}
-	m.secondLevel = rules.Level
+	m.second = rules.Input
 	if trial, err := m.TrySecond(own, own, rules); err != nil || trial.Complaint != "" {
 		return 0, err
 	}
@@ -127,7 +134,7 @@ func (m *Memory) keep(p *piece) (cuda.Address, error) {
 
 // TrySecond is Try on the second input, which a new worker first makes again.
 func (m *Memory) TrySecond(l, own Launch, rules Rules) (trial Trial, err error) {
-	if m.secondLevel != rules.Level {
+	if m.second != rules.Input {
 		if written, err := m.MakeSecond(own, rules); err != nil || written == 0 {
 			return Trial{Complaint: "cannot be compared, since the program's own size varies"}, err
 		}

@@ -1,0 +1,52 @@
+package capture
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
+
+// mostOtherArguments bounds the checks, since each set costs a launch of every size.
+const mostOtherArguments = 8
+
+// AddOtherArguments keeps the first few sets that differ from the launch's own. In each, an argument starts at a multiple of 8 bytes.
+func (c *Capture) AddOtherArguments(packed [][]byte) {
+	for _, data := range packed {
+		other := c.unpack(data)
+		same := func(known [][]byte) bool { return slices.EqualFunc(known, other, bytes.Equal) }
+		if len(c.OtherArguments) < mostOtherArguments && !same(c.Arguments) && !slices.ContainsFunc(c.OtherArguments, same) {
+			c.OtherArguments = append(c.OtherArguments, other)
+		}
+	}
+}
+
+// unpack leaves the launch's own pointers in place, since no other memory was saved, and its own bytes where the data ends.
+func (c *Capture) unpack(data []byte) (arguments [][]byte) {
+	for _, own := range c.Arguments {
+		argument := slices.Clone(own)
+		for word := range slices.Chunk(argument, 8) {
+			if len(word) < 8 || !c.holds(binary.LittleEndian.Uint64(word)) {
+				copy(word, data)
+			}
+			data = data[min(8, len(data)):]
+		}
+		arguments = append(arguments, argument)
+	}
+	return arguments
+}
+
+// holds also counts an allocation's end, which an iterator may point to.
+func (c *Capture) holds(address uint64) bool {
+	return slices.ContainsFunc(c.Regions, func(r workload.Region) bool { return r.Symbol == "" && address-r.Address <= uint64(r.Bytes) })
+}
+
+func valuesOf(arguments [][]byte) []workload.Value {
+	values := make([]workload.Value, len(arguments))
+	for i, data := range arguments {
+		values[i] = workload.Value{Name: fmt.Sprint("argument ", i+1), Bytes: data}
+	}
+	return values
+}
