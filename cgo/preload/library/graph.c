@@ -131,7 +131,7 @@ NOT_FOLLOWED(cuGraphExecEventRecordNodeSetEvent)
 NOT_FOLLOWED(cuGraphExecEventWaitNodeSetEvent)
 NOT_FOLLOWED(cuGraphExecNodeSetParams)
 
-// Finds each kernel's row, and reports whether one of them has an order that is still to be carried out.
+// Finds each kernel's row, and reports whether one of them has an order. One that has paused still has its arguments noted.
 static bool find_tallies(struct graph *graph) {
     bool ordered = false;
     for (size_t i = 0; i < graph->steps.count; i++) {
@@ -142,7 +142,7 @@ static bool find_tallies(struct graph *graph) {
             struct kernel kernel = kernel_of(launch.handle);
             step->tally = tally_of(&kernel, &launch.config);
         }
-        ordered = ordered || (step->tally && step->tally->order && !step->tally->paused);
+        ordered = ordered || (step->tally && step->tally->order);
     }
     return ordered;
 }
