@@ -72,6 +72,11 @@ func (m machine) cells(kernel, columns string) string {
 	return strings.Join(cells, " ")
 }
 
+// distinctSums are the results that the program printed, without repeats.
+func distinctSums(o outcome) []string {
+	return slices.Compact(slices.DeleteFunc(strings.Split(o.stdout, "\n"), func(line string) bool { return !strings.HasPrefix(line, "sum ") }))
+}
+
 func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 	m := withProgram(t)
 	o := m.profile("--confirm", "scale:300 scale_for_256:100 does_nothing:2").exits(0, "up to 3 times", "keep it out of what you share")
@@ -116,8 +121,7 @@ func TestAProfileFindsTheLaunchRule(t *testing.T) {
 			m := withProgram(t)
 			o := m.profile("--confirm", kernel+":3").exits(0)
 			assert.Equal(t, want, m.cells(kernel, "status rule best_block"))
-			sums := slices.DeleteFunc(strings.Split(o.stdout, "\n"), func(line string) bool { return !strings.HasPrefix(line, "sum ") })
-			assert.Len(t, slices.Compact(sums), 1, "every run has the same result")
+			assert.Len(t, distinctSums(o), 1, "every run has the same result")
 			assert.LessOrEqual(t, len(m.logLines("reserve")), 3, "workers")
 			if kernel == "scale_unchecked" {
 				run, err := results.Load(m.path("out", kernel))
@@ -323,8 +327,7 @@ func TestASizeMustSuitTheArgumentsOfOtherLaunches(t *testing.T) {
 			o := m.profile("--confirm", words).exits(0)
 			assert.Equal(t, want.result, m.cells("first_of_row", "status best_block"))
 			assert.Contains(t, o.prose(), want.says)
-			sums := slices.DeleteFunc(strings.Split(o.stdout, "\n"), func(line string) bool { return !strings.HasPrefix(line, "sum ") })
-			assert.Len(t, slices.Compact(sums), 1, "every run has the same result")
+			assert.Len(t, distinctSums(o), 1, "every run has the same result")
 		})
 	}
 	t.Run("of another process, and in a later sweep", func(t *testing.T) {

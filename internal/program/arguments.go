@@ -1,33 +1,29 @@
 package program
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 )
 
-// readArguments gives each group the extremes that the run's processes saw.
+// readArguments sets each group's ExtremeArguments, from all the processes of a run.
 func readArguments(folder string, groups []*Group) error {
-	entries, err := os.ReadDir(folder)
-	for _, entry := range entries {
-		if isRanges, _ := filepath.Match("arguments-*", entry.Name()); !isRanges {
-			continue
-		}
-		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
+	return eachFile(folder, "arguments-", func(path string) error {
+		data, err := os.ReadFile(path)
 		if err != nil {
 			return fmt.Errorf("reading the program's arguments: %w", err)
 		}
 		var all argumentRanges
-		if _, err := binary.Decode(data, binary.NativeEndian, &all); err != nil {
-			continue // the process was killed as it made the file, or the disk is full
+		if binary.Read(bytes.NewReader(data), binary.NativeEndian, &all) != nil {
+			return nil // the process was killed as it made the file, or the disk is full
 		}
 		if i := slices.IndexFunc(groups, func(g *Group) bool { return g.key == all.Key }); i >= 0 {
 			groups[i].ExtremeArguments = append(groups[i].ExtremeArguments, all.extremes()...)
 		}
-	}
-	return err
+		return nil
+	})
 }
 
 // extremes puts the greatest first, since a larger problem is the likelier to need a larger block.
@@ -36,6 +32,6 @@ func (a *argumentRanges) extremes() [][]byte {
 	for i := range min(a.Count, mostRanges) {
 		greatest, least = append(greatest, slices.Clone(a.Ranges[i].Greatest[:])), append(least, slices.Clone(a.Ranges[i].Least[:]))
 	}
-	// In another process nothing may vary, and yet differ from the saved launch.
+	// A process whose arguments never change has no ranges, but they can still differ from the saved launch's.
 	return slices.Concat(greatest, least, [][]byte{slices.Clone(a.First[:])})
 }

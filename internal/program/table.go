@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
@@ -59,14 +60,20 @@ func (r Replacement) order() order {
 	return o
 }
 
-func readTables(folder string) (l Launches, err error) {
+// eachFile reads the files that a run's processes left under one prefix, and stops at the first error.
+func eachFile(folder, prefix string, read func(path string) error) error {
 	entries, err := os.ReadDir(folder)
-	groups := map[uint64]*Group{}
 	for _, entry := range entries {
-		if isTable, _ := filepath.Match("table-*", entry.Name()); isTable && err == nil {
-			err = l.addTable(filepath.Join(folder, entry.Name()), groups)
+		if strings.HasPrefix(entry.Name(), prefix) && err == nil {
+			err = read(filepath.Join(folder, entry.Name()))
 		}
 	}
+	return err
+}
+
+func readTables(folder string) (l Launches, err error) {
+	groups := map[uint64]*Group{}
+	err = eachFile(folder, "table-", func(path string) error { return l.addTable(path, groups) })
 	for _, g := range l.Groups {
 		g.chooseTypical()
 	}

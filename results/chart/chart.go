@@ -107,7 +107,7 @@ func failures(run *results.Run) string {
 // cautions are the warnings that bear on the times, in a few words.
 var cautions = map[results.WarningCode]string{
 	results.WarnLowClock:     "some samples ran at a low clock",
-	results.WarnSharedGPU:    "another process was using the GPU",
+	results.WarnSharedGPU:    words.SharedGPU,
 	results.WarnUngated:      "the times include host latency",
 	results.WarnFloor:        "the timer's floor hides small differences",
 	results.WarnUnattributed: "a launch failed at an unknown size",

@@ -27,7 +27,7 @@ func (j *Job) OwnLaunch() Launch {
 	return Launch{Setup: results.Configuration{Block: own.Block}, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
 }
 
-// replayOf takes other as replay.Input does.
+// replayOf passes the saved arguments if other is 0, and otherwise that set of Snapshot.OtherArguments, counted from 1.
 func (s *Session) replayOf(l Launch, other int) (replay.Launch, error) {
 	v, arguments := s.variantOf(l), s.job.Setups[l.Setup].Arguments
 	if other > 0 {

@@ -24,7 +24,7 @@ type Replayer struct {
 	job      *gpu.Job
 	rules    replay.Rules
 	verdicts map[gpu.Launch]Verdict
-	// wordsWritten is by the program's own size, on the second input.
+	// wordsWritten counts the 32-bit words that the program's own size changes on the second input.
 	wordsWritten int64
 }
 
@@ -123,11 +123,12 @@ func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, er
 	return r.try(ctx, l, r.rules, true)
 }
 
-// JudgeFunc is like Replayer.Judge.
+// JudgeFunc gives the verdict on a launch. An error means that no size can go on.
 type JudgeFunc func(ctx context.Context, l gpu.Launch) (Verdict, error)
 
-// WithOtherArguments returns a judge for one of the snapshot's sets, from 1, and for launches that Judge has passed. It runs them on the
-// second input. It is nil if the program's own size writes nothing, fails or varies there, as it may on another launch's memory.
+// WithOtherArguments returns a judge that launches on the second input with one set of Snapshot.OtherArguments, counted from 1.
+// Use it only on launches that Judge has passed. The judge is nil if the program's own size writes nothing, fails or varies
+// with that set, as it may, since the memory is another launch's.
 func (r *Replayer) WithOtherArguments(ctx context.Context, other int) (JudgeFunc, error) {
 	rules := r.rules
 	rules.Other = other

@@ -97,6 +97,9 @@ func ConfirmationFailed(p *results.Profile) bool {
 	return p.Confirmation != nil && p.Confirmation.Failure != "" && p.Confirmation.Failure != p.Ranking.Failure
 }
 
+// SharedGPU is the short form of results.WarnSharedGPU, for the line under a title.
+const SharedGPU = "another process was using the GPU"
+
 // ProfileDetails go under the finding.
 func ProfileDetails(p *results.Profile) []string {
 	details := []string{Shortened(strings.Join(p.Command, " "), 60)}
@@ -111,7 +114,7 @@ func ProfileDetails(p *results.Profile) []string {
 		details = append(details, fmt.Sprintf("stopped after %.1f s", p.Ranking.WallSeconds))
 	}
 	if slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Run != nil && k.Run.Warned(results.WarnSharedGPU) }) {
-		details = append(details, "another process was using the GPU")
+		details = append(details, SharedGPU)
 	}
 	return append(details, "measured "+Date(p.Started))
 }

@@ -13,7 +13,7 @@ import (
 type Rules struct {
 	// Slack says, by piece, how it may differ beyond the usual rounding. Most have no entry.
 	Slack map[int]Slack
-	// Input is the second. Its Level is 0 until one is chosen.
+	// Input is the second input. Its Level is 0 until one is chosen.
 	Input
 }
 

@@ -23,7 +23,7 @@ type Memory struct {
 	arena    *memory.Arena
 	pieces   []*piece // the snapshot's regions in their order, and then the gaps
 
-	second Input // that the pieces hold; zero for none
+	second Input // the second input that the pieces hold; zero for none
 }
 
 // piece is a region, or a gap between allocations. It is whole words.

@@ -23,10 +23,10 @@ const (
 	Levels      = OnlyOutputs
 )
 
-// Input is one that the program's result says nothing of.
+// Input picks a second input: how much memory is scrambled, and which arguments are passed.
 type Input struct {
 	Level Level
-	// Other is which of the snapshot's other arguments go with it, from 1. With 0, the launch's own do.
+	// Other is 0 for the saved launch's arguments, and n for the nth of Snapshot.OtherArguments.
 	Other int
 }
 
