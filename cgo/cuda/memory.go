@@ -60,6 +60,23 @@ func (a Address) Write(from []byte) error {
 	return check("cuMemcpyHtoD_v2", C.sw_cuMemcpyHtoD_v2(C.sw_address(a), unsafe.Pointer(unsafe.SliceData(from)), C.size_t(len(from))))
 }
 
+// Pinned is page-locked host memory, which Write copies several times faster than any other.
+type Pinned []byte
+
+// AllocPinned allocates page-locked host memory.
+func AllocPinned(bytes int) (Pinned, error) {
+	var host unsafe.Pointer
+	if err := check("cuMemHostAlloc", C.sw_cuMemHostAlloc(&host, C.size_t(bytes), 0)); err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*byte)(host), bytes), nil
+}
+
+// Free releases memory from AllocPinned.
+func (p Pinned) Free() error {
+	return check("cuMemFreeHost", C.sw_cuMemFreeHost(unsafe.Pointer(unsafe.SliceData(p))))
+}
+
 // Flag is a word of host memory that the device can see.
 type Flag struct {
 	host   *atomic.Uint32

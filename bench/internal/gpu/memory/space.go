@@ -17,7 +17,10 @@ type Space interface {
 }
 
 // Arena allocates device memory and remembers it, so that none is left for the next sweep. The zero value is ready.
-type Arena struct{ allocated []cuda.Address }
+type Arena struct {
+	allocated []cuda.Address
+	pinned    cuda.Pinned // Upload's
+}
 
 // Alloc returns 0 for no bytes.
 func (a *Arena) Alloc(bytes int64) (cuda.Address, error) {
@@ -53,6 +56,9 @@ func (a *Arena) Release() (err error) {
 	for _, address := range a.allocated {
 		err = cmp.Or(err, address.Free())
 	}
-	a.allocated = nil
+	if a.pinned != nil {
+		err = cmp.Or(err, a.pinned.Free())
+	}
+	a.allocated, a.pinned = nil, nil
 	return err
 }

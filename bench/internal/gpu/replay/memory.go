@@ -147,12 +147,12 @@ func (m *Memory) Load(device cuda.Device) error {
 
 func (m *Memory) upload(p *piece) error {
 	start := cuda.Address(p.Address % 8)
-	err := memory.Upload(p.own.before.at+start, m.snapshot.Before, p.Offset, p.Bytes)
+	err := m.arena.Upload(p.own.before.at+start, m.snapshot.Before, p.Offset, p.Bytes)
 	if p.Changes != nil {
 		err = cmp.Or(err, m.copy(p, p.own.after.at, p.own.before.at))
 	}
 	for _, change := range p.Changes {
-		err = cmp.Or(err, memory.Upload(p.own.after.at+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes))
+		err = cmp.Or(err, m.arena.Upload(p.own.after.at+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes))
 	}
 	return err
 }
