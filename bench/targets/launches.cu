@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <string>
 
+const int WIDTH = 8192, HEIGHT = 10176;  // three such arrays of floats are 1 GB
+
 template <int MICROSECONDS>
 __global__ void wait(int *out) {
     unsigned long long start, now;
@@ -29,13 +31,20 @@ __global__ void rows(const float *x, const float *y, float *z) {
     z[i] = row[blockDim.x - 1 - threadIdx.x];
 }
 
+// It is swept, but traps if either side of the block is too long, so it takes the most faults that a sweep allows.
+__global__ void tiles(const float *x, const float *y, float *z) {
+    if (blockDim.x > 32 || blockDim.y > 8) __trap();
+    size_t i = (blockIdx.y * (size_t)blockDim.y + threadIdx.y) * WIDTH + blockIdx.x * blockDim.x + threadIdx.x;
+    z[i] = x[i] + 2 * y[i];
+}
+
 __global__ void ramp(int n, float *x) {
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) x[i] = 1 + i % 1001 * 0.37f;
 }
 
 int main(int, char **argv) {
     std::string job = argv[1];
-    const int count = atoi(argv[2]), n = job == "triad" || job == "rows" ? 1000000000 / 12 / 256 * 256 : 256, perGraph = 20;
+    const int count = atoi(argv[2]), n = job == "triad" || job == "rows" || job == "tiles" ? WIDTH * HEIGHT : 256, perGraph = 20;
     float *x, *y, *z;
     cudaStream_t stream;
     cudaStreamCreate(&stream);
@@ -57,6 +66,7 @@ int main(int, char **argv) {
         if (job == "short") wait<0><<<1 + i % 1000, 32, 0, stream>>>((int *)z);
         if (job == "triad") triad<<<n / 256, 256, 0, stream>>>(n, x, y, z);
         if (job == "rows") rows<<<n / 256, 256, 0, stream>>>(x, y, z);
+        if (job == "tiles") tiles<<<dim3(WIDTH / 32, HEIGHT / 8), dim3(32, 8), 0, stream>>>(x, y, z);
     }
     cudaError_t error = cudaDeviceSynchronize();
     rusage usage;

@@ -70,7 +70,7 @@ def shares(profile: Profiler) -> Iterator[Check]:
 
 
 def replaying(profile: Profiler) -> Iterator[Check]:
-    for job, what in (("triad", "that is swept"), ("rows", "that faults at other sizes")):
+    for job, what in (("triad", "that is swept"), ("rows", "that faults at every larger size"), ("tiles", "that is swept, and faults three times")):
         wall_seconds = profile(job, job, 3).wall_seconds
         record = json.loads((profile.out / "profile.json").read_text())
         run = json.loads((profile.out / job / "result.json").read_text())
