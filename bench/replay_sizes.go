@@ -30,6 +30,8 @@ func (s *sweep) directionOf(p *results.Point) direction {
 // mostFaults bounds what the sizes that nobody chose can cost, since each fault takes a new worker.
 const mostFaults = 3
 
+const onlyTheSavedLaunch = "the saved launch, but not another of the program's, whose arguments differ"
+
 // checkReplays takes the safest sizes first. One that nobody chose is only skipped if it fails, and then so are its like.
 func (s *sweep) checkReplays(ctx context.Context, points []*results.Point) error {
 	r, snapshot := s.replayed, s.plan.workload.Snapshot
@@ -56,7 +58,10 @@ func (s *sweep) checkReplays(ctx context.Context, points []*results.Point) error
 			continue
 		}
 		r.CheckedArguments++
-		passed, err = s.judgeReplays(ctx, passed, judge, new([]direction), "it suits the saved launch, but not another of the program's, whose arguments differ")
+		passed, err = s.judgeReplays(ctx, passed, judge, new([]direction), "it suits "+onlyTheSavedLaunch)
+	}
+	if len(passed) == 0 && err == nil && snapshot.Guessed && len(timed(s.points)) == 0 {
+		r.Reason = "other sizes suit " + onlyTheSavedLaunch
 	}
 	return err
 }

@@ -102,8 +102,19 @@ func (k *ProgramKernel) GainPct() *float64 {
 	return new(100 * (1 - *k.Best.US / *k.Current.US))
 }
 
-// SavedUS is what the best launch would save over the whole run.
-func (k *ProgramKernel) SavedUS() float64 { return *cmp.Or(k.GainPct(), new(0.0)) / 100 * k.AlikeUS }
+// NoFasterInProgram reports whether the best launch was put in place, and the kernel's mean time did not fall.
+func (k *ProgramKernel) NoFasterInProgram() bool {
+	c := k.Confirmed
+	return k.Best != nil && c != nil && c.Replaced > 0 && c.TotalUS*float64(k.Launches) >= k.TotalUS*float64(c.Launches)
+}
+
+// SavedUS is what the best launch would save over the whole run. That is nothing if it was no faster in the program.
+func (k *ProgramKernel) SavedUS() float64 {
+	if k.Best == nil || k.NoFasterInProgram() {
+		return 0
+	}
+	return *k.GainPct() / 100 * k.AlikeUS
+}
 
 // SharePct returns a time as a share of all the program's kernels'.
 func (p *Profile) SharePct(us float64) float64 {

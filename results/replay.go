@@ -7,7 +7,7 @@ type Replay struct {
 	Reason string `json:"reason,omitempty"`
 
 	// GridRule is what stays fixed as the block changes: "threads" along each side, "total-threads", or the "grid".
-	// It is empty with a Reason.
+	// It is empty if no rule holds.
 	GridRule    string `json:"grid_rule,omitempty"`
 	SharedGrows bool   `json:"shared_grows,omitempty"` // with the block
 

@@ -311,7 +311,10 @@ func TestAGainThatTheThirdRunLacksIsNotTheHeadline(t *testing.T) {
 	m := withProgram(t)
 	o := m.run("profile", "--confirm", "--out", "out", "--", "sh", "-c", "echo >>runs; [ $(wc -l <runs) = 3 ] && export STANDIN_TIME=64:150; ./app scale:30").exits(0)
 	assert.Contains(t, o.stdout, "sh: the gain found for 1 kernel did not show in the program")
-	assert.Contains(t, o.prose(), "50% longer. So do not make this change.")
+	assert.Regexp(t, `not confirmed +0\.0%`, o.stdout)
+	assert.Regexp(t, `Keep <<<\d+, 256>>>\. Block 64 saves \S+ only in a replay\. In the program, .* 50% longer\.`, o.prose())
+	assert.NotContains(t, o.stdout, "Change")
+	assert.Contains(t, string(m.read("out/report.html")), "block 64 is no faster in the program", "the chart")
 }
 
 func TestASizeMustSuitTheArgumentsOfOtherLaunches(t *testing.T) {
@@ -320,7 +323,7 @@ func TestASizeMustSuitTheArgumentsOfOtherLaunches(t *testing.T) {
 		"first_of_row:9:32:128":                        {"swept 128", "also checked with 1 other set of arguments"},
 		"graph first_of_row:1:32 first_of_row:1:128":   {"swept 128", "also checked with 1 other set of arguments"},
 		"first_of_row:9:32:128 first_of_row:2:8:64":    {"swept 128", "also checked with 2 other sets of arguments"},
-		"first_of_row:9:32:128 first_of_row:1:500:500": {"fixed 256", "no other size gives the program's result"},
+		"first_of_row:9:32:128 first_of_row:1:500:500": {"fixed 256", "but not another of the program's, whose arguments differ"},
 	} {
 		t.Run(words, func(t *testing.T) {
 			m := withProgram(t, "STANDIN_TIME=64:50,128:70")

@@ -47,6 +47,8 @@ func outcomeOf(k *results.ProgramKernel) string {
 	switch {
 	case k.SavedUS() > 0:
 		return fmt.Sprintf("block %s → %s saves %s of it", k.Current.Block, k.Best.Block, words.Percent(*k.GainPct()))
+	case k.NoFasterInProgram():
+		return fmt.Sprintf("block %s is no faster in the program", k.Best.Block)
 	case k.Status == results.Swept:
 		return fmt.Sprintf("block %s is fastest", k.Current.Block)
 	case k.Status == results.Fixed:

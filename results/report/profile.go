@@ -50,7 +50,11 @@ func Profile(p *results.Profile) *Document {
 func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) {
 	cells := []string{words.KernelName(k), words.Percent(p.SharePct(k.TotalUS)), count.Format(k.Launches), string(k.Status), k.Current.Block.String(), timeCell(k.Current.US)}
 	if k.Status == results.Swept && k.Best != nil {
-		cells = append(cells, k.Best.Block.String(), timeCell(k.Best.US), words.Percent(*k.GainPct()), words.Percent(p.SharePct(k.SavedUS())))
+		gain := words.Percent(*k.GainPct())
+		if k.NoFasterInProgram() {
+			gain = "not confirmed"
+		}
+		cells = append(cells, k.Best.Block.String(), timeCell(k.Best.US), gain, words.Percent(p.SharePct(k.SavedUS())))
 	}
 	if t.add("", cells...); k.SavedUS() > 0 {
 		t.last().tone = good
@@ -123,6 +127,9 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 
 // change is the edit to make, and where.
 func change(k *results.ProgramKernel) (lines []string) {
+	if k.NoFasterInProgram() {
+		return []string{"Keep " + chevrons(k.Current) + "."}
+	}
 	if k.SavedUS() == 0 {
 		return []string{strings.TrimSuffix("Keep "+chevrons(k.Current)+": no other size is faster for it"+whose(k), ",") + "."}
 	}
@@ -150,6 +157,9 @@ func chevrons(l results.TimedLaunch) string {
 }
 
 func expectation(p *results.Profile, k *results.ProgramKernel) string {
+	if k.NoFasterInProgram() {
+		return fmt.Sprintf("Block %s saves %s only in a replay.%s If the GPU was busy with other work, profile again on an idle one.", k.Best.Block, words.Percent(*k.GainPct()), inProgram(k))
+	}
 	if k.SavedUS() == 0 {
 		return ""
 	}
@@ -160,15 +170,18 @@ func expectation(p *results.Profile, k *results.ProgramKernel) string {
 	if share := 100 * k.AlikeUS / k.TotalUS; share < 95 {
 		text += fmt.Sprintf(" Launches like it take %s of the kernel's time; the others have another block or a grid of another size, and were not tried.", words.Percent(share))
 	}
-	if c := k.Confirmed; c != nil && c.Launches > 0 && c.TotalUS > 0 {
-		before, after := k.TotalUS/float64(k.Launches), c.TotalUS/float64(c.Launches)
-		text += fmt.Sprintf(" In the program, with %s of its %s replaced, the mean launch took %s, not %s: %s.",
-			count.Format(c.Replaced), count.Format(c.Launches), words.Duration(after), words.Duration(before), words.Change(after/before))
+	return text + inProgram(k)
+}
+
+// inProgram is a sentence to append, or empty with no third run.
+func inProgram(k *results.ProgramKernel) string {
+	c := k.Confirmed
+	if c == nil || c.Launches == 0 || c.TotalUS == 0 {
+		return ""
 	}
-	if words.NoFasterInProgram(k) {
-		text += " So do not make this change. If the GPU was busy with other work, profile again on an idle one."
-	}
-	return text
+	before, after := k.TotalUS/float64(k.Launches), c.TotalUS/float64(c.Launches)
+	return fmt.Sprintf(" In the program, with %s of its %s replaced, the mean launch took %s, not %s: %s.",
+		count.Format(c.Replaced), count.Format(c.Launches), words.Duration(after), words.Duration(before), words.Change(after/before))
 }
 
 // replayed says how a capture was checked, launched and timed.

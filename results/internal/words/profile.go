@@ -66,7 +66,7 @@ func ProfileFinding(p *results.Profile) string {
 		if p.Kernels[i].SavedUS() > 0 {
 			faster++
 		}
-		if NoFasterInProgram(&p.Kernels[i]) {
+		if p.Kernels[i].NoFasterInProgram() {
 			refuted++
 		}
 		if p.Kernels[i].Status == results.Swept {
@@ -84,12 +84,6 @@ func ProfileFinding(p *results.Profile) string {
 		return program + ": no other block size is faster"
 	}
 	return program + ": no kernel could be run at another block size"
-}
-
-// NoFasterInProgram reports whether a kernel's faster launch was put in place, and its mean time did not fall.
-func NoFasterInProgram(k *results.ProgramKernel) bool {
-	c := k.Confirmed
-	return k.SavedUS() > 0 && c != nil && c.Replaced > 0 && c.TotalUS*float64(k.Launches) >= k.TotalUS*float64(c.Launches)
 }
 
 // ConfirmationFailed reports whether the program failed with the faster launches, and not in that way without them.
