@@ -27,7 +27,7 @@ func (s *sweep) directionOf(p *results.Point) direction {
 	return d
 }
 
-// mostFaults bounds what the sizes that nobody chose can cost, since each fault takes a new worker.
+// mostFaults bounds what the sizes that nobody chose can cost with one set of arguments, since each fault takes a new worker.
 const mostFaults = 3
 
 const onlyTheSavedLaunch = "the saved launch, but not another of the program's, whose arguments differ"

@@ -31,7 +31,7 @@ __global__ void rows(const float *x, const float *y, float *z) {
     z[i] = row[blockDim.x - 1 - threadIdx.x];
 }
 
-// It is swept, but traps if either side of the block is too long, so it takes the most faults that a sweep allows.
+// It is swept, but traps if either side of the block is too long, so it takes the most faults that one set of arguments may.
 __global__ void tiles(const float *x, const float *y, float *z) {
     if (blockDim.x > 32 || blockDim.y > 8) __trap();
     size_t i = (blockIdx.y * (size_t)blockDim.y + threadIdx.y) * WIDTH + blockIdx.x * blockDim.x + threadIdx.x;
