@@ -56,7 +56,7 @@ jobs:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
       - name: Upload the shard
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: ${{ env.NIGHT }}
@@ -88,7 +88,7 @@ jobs:
           cache-dependency-path: .sweep/go.sum
       - name: Build
         run: make -C .sweep build CGO_ENABLED=0
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           merge-multiple: true
@@ -107,7 +107,7 @@ jobs:
         run: make -f .sweep/nightly/nightly.mk nightly-push
       - name: Upload the charts and reports
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: charts
           path: ${{ env.NIGHT }}
