@@ -59,6 +59,12 @@ func TestJUnitCountsSizes(t *testing.T) {
 	assert.Contains(t, file.Suites[1].Cases[7].Failure.Text, "registers rose")
 }
 
+func TestJUnitHasOnlyTheAttributesThatJenkinsAllows(t *testing.T) {
+	text := written(t, of(JUnit, hostileSuite(t)))
+	assert.Regexp(t, `<testsuites name="[^"]*" tests="\d+" failures="\d+" errors="\d+">`, text)
+	assert.Regexp(t, `<testsuite name=.* skipped="\d+">`, text)
+}
+
 func TestGitHubBenchmarkHasEachFinishedSweep(t *testing.T) {
 	var entries []map[string]any
 	require.NoError(t, json.Unmarshal([]byte(written(t, of(GitHubBenchmark, suiteOf(t, "saxpy")))), &entries))

@@ -16,7 +16,6 @@ type junitCounts struct {
 	Tests    int `xml:"tests,attr"`
 	Failures int `xml:"failures,attr"`
 	Errors   int `xml:"errors,attr"`
-	Skipped  int `xml:"skipped,attr"`
 }
 
 type junitFile struct {
@@ -29,7 +28,8 @@ type junitFile struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Skipped int         `xml:"skipped,attr"` // Jenkins's schema has no such count for the whole file
+	Cases   []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
@@ -61,9 +61,10 @@ func (f *junitFile) add(label string, cases []junitCase) {
 				counts.Failures++
 			case c.Error != nil:
 				counts.Errors++
-			case c.Skipped != nil:
-				counts.Skipped++
 			}
+		}
+		if c.Skipped != nil {
+			suite.Skipped++
 		}
 	}
 	f.Suites = append(f.Suites, suite)
