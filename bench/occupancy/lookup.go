@@ -29,19 +29,19 @@ var cards = map[string]string{
 	"sm_80":  "A100, A800, A30",
 	"sm_86":  "RTX 3050, RTX 3060, RTX 3060 Ti, RTX 3070, RTX 3070 Ti, RTX 3080, RTX 3080 Ti, RTX 3090, RTX 3090 Ti, A2, A10, A10G, A16, A40, RTX A2000, RTX A4000, RTX A4500, RTX A5000, RTX A6000",
 	"sm_87":  "Orin, AGX Orin, Orin NX, Orin Nano",
-	"sm_89":  "RTX 4050, RTX 4060, RTX 4060 Ti, RTX 4070, RTX 4070 Ti, RTX 4080, RTX 4090, L4, L40, L40S, RTX 4000 Ada, RTX 5000 Ada, RTX 6000 Ada",
+	"sm_89":  "RTX 4050, RTX 4060, RTX 4060 Ti, RTX 4070, RTX 4070 Ti, RTX 4080, RTX 4090, L4, L40, L40S, RTX 2000 Ada, RTX 4000 Ada, RTX 4500 Ada, RTX 5000 Ada, RTX 6000 Ada",
 	"sm_90":  "H100, H200, H800, H20, GH200",
 	"sm_100": "B200, GB200",
 	"sm_103": "B300, GB300",
 	"sm_110": "Thor, AGX Thor",
-	"sm_120": "RTX 5060, RTX 5060 Ti, RTX 5070, RTX 5070 Ti, RTX 5080, RTX 5090, RTX PRO 6000",
+	"sm_120": "RTX 5050, RTX 5060, RTX 5060 Ti, RTX 5070, RTX 5070 Ti, RTX 5080, RTX 5090, RTX PRO 2000, RTX PRO 4000, RTX PRO 4500, RTX PRO 5000, RTX PRO 6000",
 	"sm_121": "GB10, DGX Spark",
 }
 
 var (
 	archPattern = regexp.MustCompile(`^(?:sm_?|compute_)?(\d{1,2})\.?(\d)[af]?$`)
 	// Brands, memory sizes and form factors, as nvidia-smi prints them around a model.
-	noisePattern = regexp.MustCompile(`\b(nvidia|geforce|tesla|quadro|jetson|super|generation|laptop|gpu|blackwell|server|workstation|edition|max-q|sxm\d?|pcie|nvl|hbm\d?e?|\d+gb)\b|[^a-z0-9]`)
+	noisePattern = regexp.MustCompile(`\b(nvidia|geforce|tesla|quadro|jetson|super|generation|laptop|gpu|blackwell|server|workstation|edition|max-q|sff|sxm\d?|pcie|nvl|hbm\d?e?|\d+gb)\b|[^a-z0-9]`)
 )
 
 // Lookup returns the limits of an architecture ("sm_52", "5.2") or a common card ("Quadro M5000").
@@ -68,7 +68,15 @@ func archOf(name string) string {
 	wanted := squash(name)
 	// People drop the series, as in "4090".
 	spellings := []string{wanted, "gtx" + wanted, "rtx" + wanted}
+	// Workstation cards of several generations share a number, and people drop the PRO that tells Blackwell's from Turing's.
+	blackwell := strings.Contains(strings.ToLower(name), "blackwell")
+	if blackwell {
+		spellings = append(spellings, "rtxpro"+strings.TrimPrefix(wanted, "rtx"))
+	}
 	for arch, models := range cards {
+		if blackwell && len(arch) < len("sm_100") {
+			continue
+		}
 		if slices.ContainsFunc(strings.Split(models, ","), func(model string) bool { return slices.Contains(spellings, squash(model)) }) {
 			return arch
 		}

@@ -64,12 +64,13 @@ func TestLookup(t *testing.T) {
 		"NVIDIA GeForce RTX 4090": "sm_89", "NVIDIA A100-SXM4-80GB": "sm_80", "NVIDIA H100 80GB HBM3": "sm_90",
 		"Tesla K40c": "sm_35", "Quadro RTX 6000": "sm_75", "NVIDIA RTX 6000 Ada Generation": "sm_89", "4090": "sm_89", "A6000": "sm_86",
 		"NVIDIA GeForce RTX 4060 Laptop GPU": "sm_89", "NVIDIA RTX PRO 6000 Blackwell Server Edition": "sm_120",
+		"RTX 6000 Blackwell": "sm_120", "RTX 4000 Blackwell": "sm_120", "RTX 5090 Blackwell": "sm_120", "B200 Blackwell": "sm_100", "RTX 4000 SFF Ada": "sm_89",
 	} {
 		limits, err := Lookup(name)
 		require.NoError(t, err)
 		assert.Equal(t, want, limits.Arch(), name)
 	}
-	for _, name := range []string{"", "sm_13", "Tesla", "Radeon", "4.0"} {
+	for _, name := range []string{"", "sm_13", "Tesla", "Radeon", "4.0", "RTX 8000 Blackwell"} {
 		_, err := Lookup(name)
 		assert.ErrorContains(t, err, "sm_90", name)
 	}
