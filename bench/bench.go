@@ -15,6 +15,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -113,7 +114,9 @@ func (r *Runner) sweep(q *queue, steadyMHz map[string]float64) (*results.Run, er
 	s.report, s.waitForQuiet, s.earlierMHz = r.report, q.background.Wait, steadyMHz[s.device.UUID]
 	run, err := s.run(ctx, started)
 	if run != nil && run.Timing.SteadySMMHz != nil {
-		steadyMHz[s.device.UUID] = *run.Timing.SteadySMMHz
+		if steadyMHz[s.device.UUID] = *run.Timing.SteadySMMHz; run.Timing.ClockWanders {
+			steadyMHz[s.device.UUID] *= 1 - smclock.WanderShare
+		}
 	}
 	return run, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
@@ -104,6 +105,7 @@ func newJob(plan resolvedPlan) gpu.Job {
 	job := gpu.Job{
 		Rules: check.Rules{Buffers: slices.Clone(w.Buffers), HasReference: w.Reference != nil},
 		Cache: plan.Cache, NoGuards: plan.NoGuards, Name: w.Name, Constants: w.Constants, Snapshot: w.Snapshot,
+		StackBytes: w.StackBytes, HeapBytes: w.HeapBytes,
 		Setups: map[results.Configuration]gpu.Setup{}, Makers: map[string]int{},
 	}
 	for i, b := range job.Buffers {
@@ -144,6 +146,12 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 		}
 		if use := b.plan.axis.NeedsPTXFor; use != "" && made.code.PTX == "" {
 			return nil, nil, fmt.Errorf("%s holds no PTX, so it cannot be %s; name the .cu or .ptx file", l.Source.Path, use)
+		}
+		if l, err = b.completed(l, made.code); err != nil {
+			return nil, nil, err
+		}
+		if b.launches[c] = l; l.Refused != "" { // a constraint on the grid
+			continue
 		}
 		index, err := b.addCode(made.code, l.Arguments, true)
 		if err != nil {
@@ -198,11 +206,18 @@ func (b *binding) addHelpers(ctx context.Context) error {
 		return b.addCode(code, l.Arguments, false)
 	}
 	if w.Reference != nil {
-		index, err := add(*w.Reference)
+		var r gpu.Setup
+		var err error
+		if r.Code, err = add(*w.Reference); err == nil {
+			r.Launch, err = asCodeTells(*w.Reference, b.codes[r.Code])
+		}
+		if err == nil && r.Cluster.X > 0 && !dim.Divides(r.Cluster, r.Grid) {
+			err = fmt.Errorf("its grid of %s is not a whole number of clusters of %s blocks; give it another `block` or `grid`", r.Grid, r.Cluster)
+		}
 		if err != nil {
 			return fmt.Errorf("the reference kernel: %w", err)
 		}
-		b.job.Reference = &gpu.Setup{Launch: *w.Reference, Code: index}
+		b.job.Reference = &r
 	}
 	for _, buffer := range w.Buffers {
 		if buffer.Fill.Kind != workload.MadeBy {
@@ -229,7 +244,7 @@ func (b *binding) addCode(code *compile.Code, arguments []workload.Value, swept 
 	if i := slices.Index(b.codes, code); i >= 0 {
 		return i, nil
 	}
-	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Uses.Barriers, Variables: code.Variables()}
+	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Uses.Barriers, Needs: code.Uses.Needs, Variables: code.Variables()}
 	if snapshot := b.job.Snapshot; snapshot != nil {
 		added.Variables = nil // the snapshot restores them
 		for _, region := range snapshot.Regions {

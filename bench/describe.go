@@ -58,6 +58,9 @@ func (s *sweep) newPoint(c results.Configuration) *results.Point {
 	if l.Grid.X > 0 && l.Grid.Rank() > 1 {
 		p.GridShape = &l.Grid
 	}
+	if l.Cluster.X > 0 {
+		p.Cluster = &l.Cluster
+	}
 	if l.Refused == "" && (l.Bytes != first.Bytes || l.FLOPs != first.FLOPs) {
 		p.Work = &results.Work{Bytes: l.Bytes, FLOPs: l.FLOPs}
 	}
@@ -145,8 +148,12 @@ func (s *sweep) applyFit(p *results.Point, fit gpu.Fit) {
 		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.Format(int64(limits.SharedBytesPerBlock)))
 	case fit.BlocksPerSM == 0:
 		p.Reason = "the driver finds no room for one block on an SM"
+	case s.whyKindRefuses(p) != "":
+		p.Reason = s.whyKindRefuses(p)
 	case s.plan.Exact && s.bound.launches[p.Base()].Spare() > 0:
-		p.Reason = "does not divide " + count.Of(s.bound.launches[p.Base()].Threads, "thread")
+		if p.Reason = "does not divide " + count.Of(s.bound.launches[p.Base()].Threads, "thread"); p.Cluster != nil {
+			p.Reason += " into whole clusters"
+		}
 	default:
 		p.Status, p.Reason = results.NotRun, "the run stopped before this size was timed"
 	}

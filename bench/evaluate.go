@@ -19,7 +19,8 @@ type evaluated struct {
 
 	restedMHz   []float64
 	outcome     sampler.Outcome
-	unprobed    string // why the first point that has no Activity has none
+	batches     *batches // nil until they are planned
+	unprobed    string   // why the first point that has no Activity has none
 	probeFailed bool
 }
 
@@ -31,8 +32,8 @@ func (e *evaluated) suggestedAlone() []*results.Point {
 	return []*results.Point{e.suggested}
 }
 
-// batch is the points of one call to Evaluate, by what each is for.
-type batch struct {
+// evaluation is the points of one call to Evaluate, by what each is for.
+type evaluation struct {
 	requested []*results.Point
 	suggested []*results.Point // none if it is among the requested
 	padded    []*results.Point
@@ -41,16 +42,16 @@ type batch struct {
 
 // Evaluate is the one way in which any axis checks and times a configuration.
 func (s *sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, experiments strategy.Experiments) error {
-	b, err := s.accept(ctx, proposals)
+	e, err := s.accept(ctx, proposals)
 	if err != nil {
 		return err
 	}
-	for _, phase := range []func(context.Context, *batch) error{
+	for _, phase := range []func(context.Context, *evaluation) error{
 		s.readRestedClock, s.checkProposals,
-		func(ctx context.Context, b *batch) error { return s.addExperiments(ctx, b, experiments) },
-		s.time, s.probeAll,
+		func(ctx context.Context, e *evaluation) error { return s.addExperiments(ctx, e, experiments) },
+		s.planBatches, s.time, s.probeAll,
 	} {
-		if err := phase(ctx, b); err != nil {
+		if err := phase(ctx, e); err != nil {
 			return err
 		}
 	}
@@ -58,7 +59,7 @@ func (s *sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, exp
 }
 
 // accept describes the proposals and gives them their places in the record. It passes over those that have one.
-func (s *sweep) accept(ctx context.Context, proposals []strategy.Proposal) (*batch, error) {
+func (s *sweep) accept(ctx context.Context, proposals []strategy.Proposal) (*evaluation, error) {
 	configurations := make([]results.Configuration, len(proposals))
 	for i, proposal := range proposals {
 		configurations[i] = proposal.Configuration
@@ -67,22 +68,22 @@ func (s *sweep) accept(ctx context.Context, proposals []strategy.Proposal) (*bat
 	if err != nil {
 		return nil, err
 	}
-	b := &batch{onCurve: map[*results.Point]bool{}}
+	e := &evaluation{onCurve: map[*results.Point]bool{}}
 	for i, p := range points {
 		if proposals[i].Role == strategy.Suggested {
 			s.suggested = p
 		} else if !slices.Contains(s.points, p) {
-			s.points, b.requested, b.onCurve[p] = append(s.points, p), append(b.requested, p), proposals[i].Role == strategy.OnCurve
+			s.points, e.requested, e.onCurve[p] = append(s.points, p), append(e.requested, p), proposals[i].Role == strategy.OnCurve
 		}
 	}
 	if slices.Contains(points, s.suggested) {
-		b.suggested = s.suggestedAlone()
+		e.suggested = s.suggestedAlone()
 	}
 	s.setThreadCounts()
-	return b, nil
+	return e, nil
 }
 
-func (s *sweep) readRestedClock(ctx context.Context, _ *batch) error {
+func (s *sweep) readRestedClock(ctx context.Context, _ *evaluation) error {
 	if s.restedMHz != nil {
 		return nil
 	}
@@ -95,14 +96,14 @@ func (s *sweep) readRestedClock(ctx context.Context, _ *batch) error {
 }
 
 // checkProposals leaves the driver's suggestion until the requested sizes have been judged among themselves.
-func (s *sweep) checkProposals(ctx context.Context, b *batch) error {
-	if err := s.check(ctx, untimed(b.requested)); err != nil {
+func (s *sweep) checkProposals(ctx context.Context, e *evaluation) error {
+	if err := s.check(ctx, untimed(e.requested)); err != nil {
 		return err
 	}
 	if err := s.checker.Settle(ctx); err != nil {
 		return err
 	}
-	suggested := untimed(b.suggested)
+	suggested := untimed(e.suggested)
 	if len(suggested) > 0 && len(untimed(s.points))+len(timed(s.points)) == 0 {
 		suggested[0].Status, suggested[0].Reason = results.Skipped, "no requested size is left to compare it with"
 		return nil
@@ -126,19 +127,19 @@ func (s *sweep) check(ctx context.Context, points []*results.Point) error {
 	return nil
 }
 
-func (s *sweep) addExperiments(ctx context.Context, b *batch, experiments strategy.Experiments) error {
+func (s *sweep) addExperiments(ctx context.Context, e *evaluation, experiments strategy.Experiments) error {
 	if experiments == nil {
 		return nil
 	}
-	wanted, err := experiments(ctx, s, untimed(b.requested))
+	wanted, err := experiments(ctx, s, untimed(e.requested))
 	var added []*results.Point
 	for i := 0; i < len(wanted) && err == nil; i++ {
 		var series []*results.Point
 		series, err = s.pad(ctx, wanted[i].Base, wanted[i].BlocksPerSM)
 		if added = append(added, series...); wanted[i].AsPoints {
-			s.points, b.requested = append(s.points, series...), append(b.requested, series...)
+			s.points, e.requested = append(s.points, series...), append(e.requested, series...)
 		} else {
-			s.padded, b.padded = append(s.padded, series...), append(b.padded, series...)
+			s.padded, e.padded = append(s.padded, series...), append(e.padded, series...)
 		}
 	}
 	if err != nil {
@@ -147,12 +148,12 @@ func (s *sweep) addExperiments(ctx context.Context, b *batch, experiments strate
 	return s.check(ctx, untimed(added))
 }
 
-func (s *sweep) time(ctx context.Context, b *batch) error {
-	requested := untimed(b.requested)
+func (s *sweep) time(ctx context.Context, e *evaluation) error {
+	requested := untimed(e.requested)
 	var subjects []sampler.Subject
-	for i, p := range slices.Concat(requested, untimed(b.suggested)) {
+	for i, p := range slices.Concat(requested, untimed(e.suggested)) {
 		role := sampler.Contender
-		if i >= len(requested) || b.onCurve[p] {
+		if i >= len(requested) || e.onCurve[p] {
 			role = sampler.Reference
 		}
 		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: role})
@@ -164,11 +165,11 @@ func (s *sweep) time(ctx context.Context, b *batch) error {
 	for i, p := range requested {
 		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p).Emptied(), Point: &empties[i], Role: sampler.Experiment})
 	}
-	for _, p := range untimed(b.padded) {
+	for _, p := range untimed(e.padded) {
 		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
 	}
 	outcome, err := sampler.Run(ctx, s.client, subjects, sampler.Config{
-		Repeats: s.plan.Repeats, Seed: s.plan.workload.Seed, RestedMHz: s.restedMHz,
+		Repeats: s.plan.Repeats, Seed: s.plan.workload.Seed, RestedMHz: s.restedMHz, BatchLaunches: s.batchLaunches(), TickUS: s.facts.Timer.TickUS,
 		Progress: func(share float64) { s.report("timing", share) },
 	})
 	s.outcome.Add(outcome)

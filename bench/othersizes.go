@@ -31,7 +31,11 @@ func (b *binding) surveyOtherSizes() {
 		if _, requested := b.launches[c]; requested {
 			continue
 		}
-		if l, err := b.plan.workload.At(c.Block); err == nil && b.costsLittleMore(l) {
+		l, err := b.plan.workload.At(c.Block)
+		if err == nil {
+			l, err = b.completed(l, b.codeOf(b.job.First))
+		}
+		if err == nil && b.costsLittleMore(l) {
 			b.suggestable = append(b.suggestable, c)
 			note(l)
 		}

@@ -81,7 +81,9 @@ func (s *sweep) padUnder(ctx context.Context, base results.Point, levels []int, 
 		p.PaddingBytes, p.SharedBytes = bytes, p.SharedBytes+bytes
 		points = append(points, &p)
 	}
-	return points, s.fit(ctx, points)
+	err = s.fit(ctx, points)
+	// Before Volta a block may take only 48 KB, so the lowest levels cannot be reached.
+	return slices.CompactFunc(points, func(a, b *results.Point) bool { return a.Occupancy.BlocksPerSM == b.Occupancy.BlocksPerSM }), err
 }
 
 // inTime leaves out the levels that could outlast the timeout.

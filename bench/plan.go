@@ -57,9 +57,12 @@ type Plan struct {
 	NoGuards bool          // leave out the guard zones, so that compute-sanitizer sees each buffer's real ends
 	Exact    bool          // skip sizes that do not divide the threads
 	Cache    results.Cache // if empty, cold, or for a capture the state that matched its program
-	Repeats  int           // samples of each size; 0 is adaptive
-	Timeout  time.Duration // for one launch; 10 s if 0
-	Device   string        // an index, or a UUID or the start of one; the first GPU if empty
+	// Timing is single if empty, or for a capture what its profile chose. Where batches cannot be used, single launches are timed, with a warning.
+	Timing  results.TimingMode
+	Energy  bool          // also measure each size's joules, which takes about half a second a size
+	Repeats int           // samples of each size; 0 is adaptive
+	Timeout time.Duration // for one launch; 10 s if 0
+	Device  string        // an index, or a UUID or the start of one; the first GPU if empty
 }
 
 // resolvedPlan has its defaults filled in, and has been checked.
@@ -84,6 +87,10 @@ func (p Plan) resolve() (r resolvedPlan, err error) {
 	if p.Cache == "" && description.WarmCache {
 		p.Cache = results.Warm
 	}
+	if p.Timing == "" && description.Batched {
+		p.Timing = results.Batch
+	}
+	p.Timing = cmp.Or(p.Timing, results.Single)
 	p.Cache, p.Timeout, p.Device = cmp.Or(p.Cache, results.Cold), cmp.Or(p.Timeout, defaultTimeout), cmp.Or(p.Device, firstDevice)
 	p.Seed, p.Vary = cmp.Or(p.Seed, 1), cmp.Or(p.Vary, results.VaryBlock)
 	p.chooseBlocks(description)
@@ -134,6 +141,8 @@ func (p Plan) validate() error {
 	switch {
 	case p.Cache != results.Cold && p.Cache != results.Warm:
 		return fmt.Errorf("cache %q is neither cold nor warm", p.Cache)
+	case p.Timing != results.Single && p.Timing != results.Batch:
+		return fmt.Errorf("timing %q is neither single nor batch", p.Timing)
 	case p.Repeats < 0 || p.Repeats > limit.Repeats:
 		return fmt.Errorf("%d repeats is outside 1 to %s", p.Repeats, count.Format(limit.Repeats))
 	case len(p.Blocks) > limit.Sizes:

@@ -81,6 +81,24 @@ func TestGPUProfileOfTheRuntime(t *testing.T) {
 			assert.Equal(t, []string{"swept", "equivalent"}, []string{string(k.Status), string(k.Replay)}, k.Name+k.Reason)
 		}
 	})
+	t.Run("a cooperative launch, clusters and a heap", func(t *testing.T) {
+		for job, kept := range map[string]func(*results.Run) bool{
+			"cooperative": func(run *results.Run) bool { return run.Kernel.Cooperative },
+			"clusters":    func(run *results.Run) bool { return run.Points[0].Cluster.X == 2 },
+			"heap":        func(run *results.Run) bool { return run.Kernel.HeapBytes == 256<<20 },
+		} {
+			p, _, output := profileOnGPU(t, static, job)
+			require.Equal(t, results.Swept, p.Kernels[0].Status, output)
+			assert.True(t, kept(p.Kernels[0].Run), job)
+			assert.NotContains(t, output, "FAIL")
+		}
+	})
+	t.Run("a short kernel", func(t *testing.T) {
+		p, _, output := profileOnGPU(t, static, "short")
+		k := p.Kernels[0]
+		assert.Equal(t, results.Batch, k.Run.TimingMode(), output)
+		assert.InEpsilon(t, k.TotalUS-k.Confirmed.TotalUS, k.SavedUS(), 0.25, output)
+	})
 	t.Run("a texture", func(t *testing.T) {
 		p, _, _ := profileOnGPU(t, static, "texture")
 		assert.Equal(t, results.NotReplayed, p.Kernels[0].Status)

@@ -20,11 +20,16 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),
 			Parameters: w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(),
 			Usage: s.facts.Kernel.Usage, LocalBytes: s.facts.Kernel.LocalBytes, LargestBlock: s.facts.Kernel.LargestBlock,
+			Cooperative: first.IsCooperative(), StackBytes: s.facts.StackBytes, HeapBytes: s.facts.HeapBytes,
 		},
-		Settings: results.Settings{Vary: s.plan.Vary, Cache: s.plan.Cache, Seed: w.Seed, Exact: s.plan.Exact, TimeoutSeconds: s.plan.Timeout.Seconds()},
+		Settings: results.Settings{Vary: s.plan.Vary, Cache: s.plan.Cache, Seed: w.Seed, Exact: s.plan.Exact, TimeoutSeconds: s.plan.Timeout.Seconds(), Energy: s.plan.Energy},
 		Timing:   s.outcome.Timing,
 		Points:   values(s.points), Suggested: s.suggested, Padded: values(s.padded),
 		Telemetry: append([]results.Reading{}, log.Readings...),
+	}
+	run.Timing.Mode, run.Timing.TickUS, run.Timing.SamplesPerGate = results.Single, s.facts.Timer.TickUS, s.facts.Timer.SamplesPerGate
+	if run.Timing.BatchLaunches = s.batchLaunches(); run.Timing.BatchLaunches > 0 {
+		run.Timing.Mode = results.Batch
 	}
 	if i := slices.Index(s.points, s.suggested); i >= 0 {
 		run.Suggested = &run.Points[i]

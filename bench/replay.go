@@ -47,7 +47,7 @@ func (s *sweep) learn(ctx context.Context) error {
 		rule, r.Reason, err = s.findRule(ctx)
 	}
 	r.GridRule, r.SharedGrows = string(rule.Grid), rule.SharedGrows
-	if s.bound.applyRule(rule, r.Reason); err == nil && own.Right() && snapshot.MatchCache {
+	if s.bound.applyRule(rule, r.Reason); err == nil && own.Right() && snapshot.MatchProgram {
 		err = s.matchCache(ctx)
 	}
 	return err
@@ -56,8 +56,6 @@ func (s *sweep) learn(ctx context.Context) error {
 func (s *sweep) findRule(ctx context.Context) (rule workload.Rule, reason string, err error) {
 	snapshot, code := s.plan.workload.Snapshot, s.bound.codeOf(s.bound.job.First)
 	switch {
-	case snapshot.Attributes.Cooperative || snapshot.Attributes.Cluster.X > 0:
-		return rule, "its blocks work together, in a cooperative launch or in clusters, so no other size is tried", nil
 	case s.bound.codePerSize():
 	case code.RequiredBlock.X > 0:
 		return rule, "its code requires a block of " + code.RequiredBlock.String(), nil
@@ -115,11 +113,11 @@ func (s *sweep) matchCache(ctx context.Context) error {
 		if err := s.client.UseCache(ctx, cache); err != nil {
 			return nil, err
 		}
-		batch, err := s.client.Time(ctx, slices.Repeat([]gpu.Launch{own}, samples))
+		group, err := s.client.Time(ctx, slices.Repeat([]gpu.Launch{own}, samples))
 		if err != nil {
 			return nil, err
 		}
-		return new(stats.Median(batch.TimeUS)), nil
+		return new(stats.Median(group.TimeUS)), nil
 	}
 	var err error
 	if r.ColdUS, err = median(results.Cold); err != nil {

@@ -35,6 +35,7 @@ type sweep struct {
 	described map[results.Configuration]*results.Point
 	fits      map[*results.Point]fitNotes
 	evaluated
+	noEnergy string // why the first point that has no Energy has none
 }
 
 // newSweep does all that needs no worker.
@@ -67,7 +68,11 @@ func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error
 		err = s.plan.axis.Sweep(ctx, s, s.plan.choices())
 	}
 	wall := time.Since(started)
-	log := recorder.Stop()
+	log := recorder.Stop() // its readings are to describe the timed samples
+	if err == nil && s.plan.Energy {
+		s.noEnergy, err = s.measureEnergy(ctx)
+		wall = time.Since(started)
+	}
 	if len(s.points) == 0 {
 		return nil, err
 	}
@@ -122,9 +127,9 @@ func (s *sweep) RoughUS(p *results.Point) float64 {
 }
 
 func (s *sweep) DispatchUS(ctx context.Context, p *results.Point) (float64, error) {
-	batch, err := s.client.Time(ctx, []gpu.Launch{gpu.Floor, gpu.LaunchOf(p).Emptied()})
+	group, err := s.client.Time(ctx, []gpu.Launch{gpu.Floor, gpu.LaunchOf(p).Emptied()})
 	if err != nil {
 		return 0, err
 	}
-	return batch.TimeUS[1] - batch.TimeUS[0], nil
+	return group.TimeUS[1] - group.TimeUS[0], nil
 }

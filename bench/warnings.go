@@ -24,10 +24,10 @@ const (
 func (s *sweep) warnings(run *results.Run, telemetryErr error) []results.Warning {
 	outcome, summary := s.outcome, run.Summarize()
 	all := []results.Warning{
-		{Code: results.WarnUnattributed, Message: around("a batch of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
+		{Code: results.WarnUnattributed, Message: around("a group of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
 		{Code: results.WarnSuggested, Message: suggestedFailed(run)},
 		{Code: results.WarnOccupancy, Message: s.occupancyMismatch()},
-		{Code: results.WarnSpec, Message: strings.Join(append(s.bound.doubts(), s.weakChecks(run)...), "; ")},
+		{Code: results.WarnSpec, Message: strings.Join(slices.Concat(s.bound.doubts(), s.weakChecks(run), s.faultHints()), "; ")},
 		{Code: results.WarnDefine, Message: strings.Join(s.bound.ineffectiveDefines, ". ")},
 		{Code: results.WarnDebugCode, Message: s.bound.debugCode()},
 		{Code: results.WarnRate, Message: impossibleRate(run, summary)},
@@ -39,6 +39,8 @@ func (s *sweep) warnings(run *results.Run, telemetryErr error) []results.Warning
 		{Code: results.WarnSlowLaunches, Message: slowLaunches(run, summary)},
 		{Code: results.WarnSharedGPU, Message: sharedGPU(run)},
 		{Code: results.WarnFloor, Message: s.floorHides(run, summary)},
+		{Code: results.WarnNoBatch, Message: s.notBatched()},
+		{Code: results.WarnNoEnergy, Message: around("energy is left empty where it could not be measured: ", s.noEnergy, "")},
 		{Code: results.WarnExperiment, Message: experimentFailed(run)},
 		{Code: results.WarnNoAchieved, Message: around("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", s.unprobed, ")")},
 	}
@@ -153,7 +155,7 @@ func slowLaunches(run *results.Run, summary results.Summary) string {
 	if best == nil {
 		return ""
 	}
-	s := stats.Describe(best.Point.Samples.TimeUS)
+	s := stats.Describe(best.Point.Samples.TimeUS, best.Point.Samples.TickUS)
 	if s.Outliers <= stats.Strays || !s.OutliersMatter() {
 		return ""
 	}
@@ -163,22 +165,24 @@ func slowLaunches(run *results.Run, summary results.Summary) string {
 
 // sharedGPU counts processes, not their IDs, which in a container belong to another namespace.
 func sharedGPU(run *results.Run) string {
-	most := 0
+	computing, drawing := 0, 0
 	for _, reading := range run.Telemetry {
-		if reading.Processes != nil {
-			most = max(most, *reading.Processes)
-		}
+		computing, drawing = max(computing, *cmp.Or(reading.Processes, new(0))), max(drawing, *cmp.Or(reading.GraphicsProcesses, new(0)))
 	}
-	if most < 2 {
-		return ""
+	switch {
+	case computing > 1:
+		return fmt.Sprintf("another process is using this GPU (%d in all, with sweep), which can slow any sample. "+
+			"Find it with nvidia-smi, or choose an idle GPU with --device", computing)
+	case drawing > 0:
+		return fmt.Sprintf("this GPU also draws a desktop or other graphics (%s), which can slow any sample. "+
+			"Close what nvidia-smi lists with the type G, or choose another GPU with --device", count.Of(drawing, "program"))
 	}
-	return fmt.Sprintf("another process is using this GPU (%d in all, with sweep), which can slow any sample. "+
-		"Find it with nvidia-smi, or choose an idle GPU with --device", most)
+	return ""
 }
 
 func (s *sweep) floorHides(run *results.Run, summary results.Summary) string {
 	best := summary.Best()
-	if best == nil || summary.FloorUS == nil || *summary.FloorUS < floorShare*best.Measured.MeanUS {
+	if best == nil || run.TimingMode() == results.Batch || summary.FloorUS == nil || *summary.FloorUS < floorShare*best.Measured.MeanUS {
 		return ""
 	}
 	floor, mean := *summary.FloorUS, best.Measured.MeanUS
@@ -189,7 +193,17 @@ func (s *sweep) floorHides(run *results.Run, summary results.Summary) string {
 	if !s.plan.workload.TakesThreads {
 		advice = "Use a larger problem"
 	}
-	return fmt.Sprintf("the timer reads %.1f µs for an empty kernel, against %.1f µs for the best size, so it hides small differences. %s", floor, mean, cmp.Or(s.plan.axis.FloorAdvice, advice))
+	if advice = cmp.Or(s.plan.axis.FloorAdvice, advice); s.batches == nil || s.batches.Refused == "" {
+		advice = "Use --timing batch. Or " + strings.ToLower(advice[:1]) + advice[1:]
+	}
+	return fmt.Sprintf("the timer reads %.1f µs for an empty kernel, against %.1f µs for the best size, so it hides small differences. %s", floor, mean, advice)
+}
+
+func (s *sweep) notBatched() string {
+	if s.batches == nil || s.plan.Timing != results.Batch && !s.matchesProgram() {
+		return ""
+	}
+	return around("single launches were timed, not batches, because ", s.batches.Refused, "")
 }
 
 func impossibleRate(run *results.Run, summary results.Summary) string {

@@ -2,7 +2,9 @@
 name: nightly
 threshold: 3%
 kernels:
-  - {kernel: saxpy, sizes: [{n: 2^22}, {n: 2^24}, {n: 2^26}]}
+  # Those with batch timing take under 20 µs on an H200, where single launches hide a change of 3%.
+  - {kernel: saxpy, sizes: [{n: 2^22}], timing: batch}
+  - {kernel: saxpy, sizes: [{n: 2^24}, {n: 2^26}]}
   - {kernel: saxpy-vec4, sizes: [{n: 2^24}, {n: 2^26}]}
   - kernel: moveout
     sizes:
@@ -13,5 +15,6 @@ kernels:
   - {kernel: latency, sizes: [{n: 2^20}, {n: 2^22}]}
   - {kernel: polynomial, sizes: [{n: 2^20}, {n: 2^22}]}
   - {kernel: polynomial-shared, sizes: [{n: 2^20}, {n: 2^22}]}
-  - {kernel: reduce, sizes: [{n: 2^20}, {n: 2^22}]}
+  - {kernel: reduce, sizes: [{n: 2^20}], timing: batch}
+  - {kernel: reduce, sizes: [{n: 2^22}]}
   - {kernel: stencil, sizes: [{width: 4096, height: 4096}, {width: 8192, height: 8192}]}

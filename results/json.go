@@ -113,6 +113,9 @@ func (r *Run) validate() error {
 	if !slices.Contains(Axes(), r.Settings.Vary) {
 		return fmt.Errorf("it varies %q, which is no axis", r.Settings.Vary)
 	}
+	if mode := r.TimingMode(); mode != Single && mode != Batch {
+		return fmt.Errorf("its timing is %q, which is neither single nor batch", mode)
+	}
 	if r.Device.SMs < 1 || r.Device.Limits.WarpsPerSM < 1 {
 		return errors.New("its GPU has no SMs or no warps")
 	}
@@ -152,6 +155,8 @@ func (p Point) validate() error {
 		return errors.New("is ok but has no grid, threads or resident blocks")
 	case p.Activity != nil && !p.Activity.possible():
 		return errors.New("has an impossible achieved occupancy")
+	case p.Energy != nil && !p.Energy.possible():
+		return errors.New("has an impossible energy")
 	}
 	return cmp.Or(p.Samples.validate(), p.Empty.validate())
 }
@@ -161,6 +166,10 @@ func (a Activity) possible() bool {
 	return slices.Min(shares) >= 0 && slices.Max(shares) <= 100 && a.SpreadPct >= 0
 }
 
+func (e Energy) possible() bool {
+	return min(e.Joules, e.Watts) >= 1e-12 && max(e.Joules, e.Watts) <= 1e12
+}
+
 // possibleTime is wider than any real time, and narrow enough that no statistic or axis overflows.
 func possibleTime(us float64) bool { return us >= 1e-3 && us <= 1e12 }
 
@@ -168,7 +177,7 @@ func (s Samples) validate() error {
 	switch times := s.TimeUS; {
 	case len(s.Round) != len(times), len(s.SMMHz) != 0 && len(s.SMMHz) != len(times):
 		return errors.New("has sample arrays of different lengths")
-	case slices.ContainsFunc(times, func(us float64) bool { return !possibleTime(us) }):
+	case slices.ContainsFunc(times, func(us float64) bool { return !possibleTime(us) }), s.TickUS < 0 || s.TickUS > 1e6:
 		return errors.New("has an impossible time")
 	}
 	return nil

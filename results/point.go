@@ -5,6 +5,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
 // Dim is the shape of a block or a grid. An unused side is 1.
@@ -32,6 +33,7 @@ type Point struct {
 	Shape        *Dim  `json:"shape,omitempty"` // in a sweep that has 2D or 3D blocks
 	Grid         int64 `json:"grid"`            // blocks; 0 for a size that the spec rules out
 	GridShape    *Dim  `json:"grid_shape,omitempty"`
+	Cluster      *Dim  `json:"cluster,omitempty"`    // in blocks
 	Work         *Work `json:"work,omitempty"`       // if it is not the kernel's
 	Threads      int64 `json:"threads"`              // that have work; the kernel's, unless the grid is varied or the spec sets it
 	SharedBytes  int   `json:"dynamic_shared_bytes"` // the padding included
@@ -49,6 +51,14 @@ type Point struct {
 
 	Empty    Samples   `json:"empty"` // an empty kernel on the same grid
 	Activity *Activity `json:"activity"`
+	Energy   *Energy   `json:"energy,omitempty"`
+}
+
+// Energy is what the whole GPU uses while it runs one launch after another.
+type Energy struct {
+	Joules  float64 `json:"joules"` // of one launch
+	Watts   float64 `json:"watts"`
+	Seconds float64 `json:"seconds"` // the length of that run
 }
 
 // Work is what one launch does.
@@ -102,4 +112,8 @@ type Samples struct {
 	TimeUS []float64 `json:"time_us,omitempty"`
 	// SMMHz is the lower of the clock readings before and after each launch. It is nil if both failed for any launch.
 	SMMHz []float64 `json:"sm_mhz,omitempty"`
+	// TickUS is the step in which TimeUS moves: the timer's tick, divided among a batch's launches.
+	TickUS float64 `json:"tick_us,omitempty"`
 }
+
+func (s Samples) describe() stats.Series { return stats.Describe(s.TimeUS, s.TickUS) }

@@ -15,6 +15,7 @@ import (
 type Problem struct {
 	vary       Axis
 	cache      Cache
+	timing     TimingMode
 	block      string // empty where it varies
 	parameters map[string]float64
 	threads    int64
@@ -27,7 +28,7 @@ type Problem struct {
 // Problem returns the run's.
 func (r *Run) Problem() Problem {
 	p := Problem{
-		vary: r.Settings.Vary, cache: r.Settings.Cache, parameters: r.Kernel.Parameters, threads: r.Kernel.Threads,
+		vary: r.Settings.Vary, cache: r.Settings.Cache, timing: r.TimingMode(), parameters: r.Kernel.Parameters, threads: r.Kernel.Threads,
 		kernel: r.Kernel.Name, spec: r.Kernel.Spec, points: r.Points,
 	}
 	if p.vary != VaryBlock {
@@ -58,6 +59,9 @@ func (p Problem) String() string {
 	if p.cache == Warm {
 		parts = append(parts, "cache=warm")
 	}
+	if p.timing == Batch {
+		parts = append(parts, "timing=batch")
+	}
 	return strings.Join(parts, " ")
 }
 
@@ -67,6 +71,8 @@ func (p Problem) DifferenceFrom(old Problem) string {
 		return fmt.Sprintf("%s is %s, and in the baseline %s", what, now, before)
 	}
 	switch {
+	case p.timing != old.timing:
+		return differs("the timing", string(p.timing), string(old.timing))
 	case p.vary != old.vary:
 		return differs("the axis", string(p.vary), string(old.vary))
 	case p.cache != old.cache:

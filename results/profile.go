@@ -113,7 +113,12 @@ func (k *ProgramKernel) SavedUS() float64 {
 	if k.Best == nil || k.NoFasterInProgram() {
 		return 0
 	}
-	return *k.GainPct() / 100 * k.AlikeUS
+	savedUS := *k.GainPct() / 100 * k.AlikeUS
+	// The program's times include a cost of each launch that a batch hides, and that no block size saves.
+	if run := k.Run; run != nil && run.Replay != nil && run.TimingMode() == Batch {
+		savedUS *= min(1, *k.Current.US/run.Replay.ProgramUS)
+	}
+	return savedUS
 }
 
 // SharePct returns a time as a share of all the program's kernels'.

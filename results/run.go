@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
 // Format is the version of the JSON that this package writes.
@@ -54,8 +55,9 @@ type Device struct {
 	SMs           int              `json:"sms"`
 	MemoryBytes   int64            `json:"memory_bytes"`
 	L2Bytes       int64            `json:"l2_bytes"`
-	PeakGBPerS    *float64         `json:"peak_gb_per_s"` // from the memory's clock and bus width
-	CUDAVersion   string           `json:"cuda_version"`  // the newest that the driver supports
+	PeakGBPerS    *float64         `json:"peak_gb_per_s"`        // from the memory's clock and bus width
+	Integrated    bool             `json:"integrated,omitempty"` // it shares the host's memory
+	CUDAVersion   string           `json:"cuda_version"`         // the newest that the driver supports
 	DriverVersion *string          `json:"driver_version"`
 	Limits        occupancy.Limits `json:"limits"`
 }
@@ -78,6 +80,11 @@ type Kernel struct {
 	Usage        occupancy.Usage `json:"usage"`
 	LocalBytes   int             `json:"local_bytes"` // per thread, spills included
 	LargestBlock int             `json:"largest_block"`
+
+	Cooperative bool `json:"cooperative,omitempty"`
+	// StackBytes is each thread's, and HeapBytes is for malloc. They are 0 where the driver's default holds.
+	StackBytes int64 `json:"stack_bytes,omitempty"`
+	HeapBytes  int64 `json:"heap_bytes,omitempty"`
 }
 
 // Standard is what outputs were checked against.
@@ -101,6 +108,15 @@ const (
 	Warm Cache = "warm" // as the previous launch left it
 )
 
+// TimingMode is how a sample is taken. Times of different modes are never compared.
+type TimingMode string
+
+// The modes.
+const (
+	Single TimingMode = "single" // one launch between two events
+	Batch  TimingMode = "batch"  // launches back to back in a graph, as the time of one
+)
+
 // Settings are the user's choices.
 type Settings struct {
 	Vary           Axis    `json:"vary"`
@@ -110,16 +126,34 @@ type Settings struct {
 	Exact          bool    `json:"exact"`
 	TimeoutSeconds float64 `json:"timeout_seconds"`
 	Current        *Dim    `json:"current,omitempty"` // the block in use, which is among the points
+	Energy         bool    `json:"energy,omitempty"`  // it was asked for
 }
 
 // Timing describes the conditions of the samples.
 type Timing struct {
-	Gated         bool     `json:"gated"`         // every sample was queued before the GPU began its batch
+	Gated         bool     `json:"gated"`         // every sample was queued before the GPU began it
 	SteadySMMHz   *float64 `json:"steady_sm_mhz"` // the highest clock that the GPU held
 	RestedSeconds float64  `json:"rested_seconds"`
 	Floor         Samples  `json:"floor"` // an empty kernel of one block, timed like the sizes
 
+	// Mode is how the times were taken, which may not be what was asked for. It is empty in older records, which are Single.
+	Mode          TimingMode `json:"mode,omitempty"`
+	BatchLaunches int        `json:"batch_launches,omitempty"`
+	// TickUS is the step in which the GPU's events move. It is 0 in older records, as is SamplesPerGate.
+	TickUS         float64 `json:"tick_us,omitempty"`
+	SamplesPerGate int     `json:"samples_per_gate,omitempty"`
+	// ClockWanders means that the SM clock fell by a few percent, and rests did not cure that. Such samples were kept.
+	ClockWanders bool `json:"clock_wanders,omitempty"`
+
 	Restored []Restored `json:"restored,omitempty"`
+}
+
+// TimingMode returns how the run's times were taken.
+func (r *Run) TimingMode() TimingMode { return cmp.Or(r.Timing.Mode, Single) }
+
+// ResolutionUS is the smallest difference that the timer's floor lets the run show.
+func (r *Run) ResolutionUS() float64 {
+	return stats.Resolution(r.Timing.Floor.describe().Mean, r.TimingMode() == Batch)
 }
 
 // Reading is what NVML reported at one moment.
@@ -131,7 +165,8 @@ type Reading struct {
 	PowerLimitWatts    *float64 `json:"power_limit_watts"`
 	TemperatureCelsius *float64 `json:"temperature_celsius"`
 	ThrottleReasons    []string `json:"throttle_reasons"`
-	Processes          *int     `json:"processes"` // with a CUDA context on the GPU, sweep included
+	Processes          *int     `json:"processes"`                    // with a CUDA context on the GPU, sweep included
+	GraphicsProcesses  *int     `json:"graphics_processes,omitempty"` // such as a desktop's
 }
 
 // Warning is a caveat on a run. Programs match on the code; the message is for people.
@@ -163,6 +198,8 @@ const (
 	WarnDebugCode    WarningCode = "debug-code"
 	WarnRate         WarningCode = "impossible-rate"
 	WarnSlowLaunches WarningCode = "slow-launches"
+	WarnNoBatch      WarningCode = "no-batch"
+	WarnNoEnergy     WarningCode = "no-energy"
 )
 
 // ThreadRange returns the fewest and the most threads that any point has.

@@ -76,6 +76,7 @@ type Digest struct {
 	CI95US    *float64 `json:"ci95_us"`
 	FloorUS   *float64 `json:"floor_us"`
 	SMMHz     *float64 `json:"sm_mhz"`
+	Batched   bool     `json:"batched,omitempty"`
 }
 
 // Label names the sweep for people.
@@ -149,6 +150,7 @@ func (r *Run) Digest() *Digest {
 		Started: r.Started, ToolVersion: r.ToolVersion, GPU: r.Device.Name, UUID: r.Device.UUID,
 		Driver:  *cmp.Or(r.Device.DriverVersion, new("CUDA "+r.Device.CUDAVersion)),
 		Problem: r.Problem().String(), SHA256: r.Kernel.SHA256, Registers: r.Kernel.Usage.Registers, FloorUS: summary.FloorUS, SMMHz: r.Timing.SteadySMMHz,
+		Batched: r.TimingMode() == Batch,
 	}
 	if best := summary.Best(); best != nil {
 		fastest := summary.fastest

@@ -25,6 +25,8 @@ type Summary struct {
 	CurrentRow *int `json:"current_row,omitempty"`
 	// GainPct is the share of its time that the recommendation saves: 0 if the two are tied, and nil if it has no time.
 	GainPct *float64 `json:"gain_pct,omitempty"`
+	// FrugalRow is the place in Rows of the least energy for the same work, if that was measured.
+	FrugalRow *int `json:"frugal_row,omitempty"`
 
 	fastest *Stats // the lowest mean; nil if no size has a time
 }
@@ -71,10 +73,18 @@ func (s Summary) Current() *Row {
 	return &s.Rows[*s.CurrentRow]
 }
 
+// Frugal returns the row that takes the least energy, or nil if none was measured.
+func (s Summary) Frugal() *Row {
+	if s.FrugalRow == nil {
+		return nil
+	}
+	return &s.Rows[*s.FrugalRow]
+}
+
 // Summarize computes the statistics, the tied set and the recommendation.
 func (r *Run) Summarize() Summary {
 	summary := Summary{TiedBlocks: []int{}}
-	floor := stats.Describe(r.Timing.Floor.TimeUS)
+	floor := r.Timing.Floor.describe()
 	if floor.Samples > 0 {
 		summary.FloorUS = &floor.Mean
 	}
@@ -96,7 +106,7 @@ func (r *Run) Summarize() Summary {
 		return summary
 	}
 
-	margin := stats.Margin(fastest.scaled.Mean, floor.Mean)
+	margin := stats.Margin(fastest.scaled.Mean, r.ResolutionUS())
 	tied := func(row *Row) bool {
 		return row != nil && row.Measured != nil && stats.Tied(row.Measured.scaled, fastest.scaled, margin)
 	}
@@ -105,7 +115,7 @@ func (r *Run) Summarize() Summary {
 		row := &summary.Rows[i]
 		if row.Tied = tied(row); row.Tied {
 			summary.TiedBlocks = append(summary.TiedBlocks, row.Block)
-			if row.Measured.scaled.Mean-fastest.scaled.Mean <= candidateShare*margin {
+			if row.Measured.scaled.Mean-fastest.scaled.Mean <= candidateShare*max(margin, stats.TickMargin(row.Measured.scaled, fastest.scaled)) {
 				candidates = append(candidates, i)
 			}
 		}
@@ -128,11 +138,30 @@ func (r *Run) Summarize() Summary {
 		summary.GainPct = new(100 * (1 - summary.Rows[best].Measured.MeanUS/current.Measured.MeanUS))
 	}
 	summary.BestRow, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
+	summary.FrugalRow = r.mostFrugal()
 	summary.compare(summary.Suggested)
 	for i := range summary.Rows {
 		summary.compare(&summary.Rows[i])
 	}
 	return summary
+}
+
+// toWholeWork scales a point's cost to all of the kernel's threads, where the grid varies.
+func (r *Run) toWholeWork(p *Point) float64 {
+	if r.Settings.Vary != VaryGrid {
+		return 1
+	}
+	return float64(r.Kernel.Threads) / float64(p.Threads)
+}
+
+func (r *Run) mostFrugal() (place *int) {
+	least := math.Inf(1)
+	for i := range r.Points {
+		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*r.toWholeWork(p) < least {
+			place, least = &i, p.Energy.Joules*r.toWholeWork(p)
+		}
+	}
+	return place
 }
 
 func (s Summary) compare(row *Row) {
@@ -157,15 +186,15 @@ func (r *Run) row(p *Point) Row {
 	if p.Status != OK {
 		return row
 	}
-	series := stats.Describe(p.Samples.TimeUS)
+	series := p.Samples.describe()
 	s := &Stats{
 		Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median,
 		scaled: series,
 	}
 	if r.Settings.Vary == VaryGrid {
 		times := slices.Clone(p.Samples.TimeUS)
-		floats.Scale(float64(r.Kernel.Threads)/float64(p.Threads), times)
-		s.scaled = stats.Describe(times)
+		floats.Scale(r.toWholeWork(p), times)
+		s.scaled = stats.Describe(times, r.toWholeWork(p)*p.Samples.TickUS)
 	}
 	work := cmp.Or(p.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
 	if work.Bytes > 0 {
@@ -184,7 +213,7 @@ func (r *Run) row(p *Point) Row {
 		s.SMMHz = new(stats.Median(p.Samples.SMMHz))
 	}
 	for _, mhz := range p.Samples.SMMHz {
-		if steady := r.Timing.SteadySMMHz; steady != nil && smclock.Sagging(mhz, *steady) {
+		if steady := r.Timing.SteadySMMHz; steady != nil && smclock.TooLow(mhz, *steady, r.Timing.ClockWanders) {
 			s.LowClock++
 		}
 	}

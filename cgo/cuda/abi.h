@@ -12,6 +12,8 @@ typedef struct CUmod_st *sw_module;
 typedef struct CUfunc_st *sw_function;
 typedef struct CUstream_st *sw_stream;
 typedef struct CUevent_st *sw_event;
+typedef struct CUgraph_st *sw_graph;
+typedef struct CUgraphExec_st *sw_executable;
 typedef struct CUuuid_st *sw_uuid;
 typedef size_t (*sw_shared_for_block)(int);
 
@@ -79,7 +81,14 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
       (stream, address, value, flags)) \
     X(cuEventCreate, (sw_event *event, unsigned flags), (event, flags)) \
     X(cuEventRecord, (sw_event event, sw_stream stream), (event, stream)) \
+    X(cuEventSynchronize, (sw_event event), (event)) \
     X(cuEventElapsedTime, (float *ms, sw_event start, sw_event end), (ms, start, end)) \
+    X(cuStreamBeginCapture_v2, (sw_stream stream, unsigned mode), (stream, mode)) \
+    X(cuStreamEndCapture, (sw_stream stream, sw_graph *graph), (stream, graph)) \
+    X(cuGraphInstantiateWithFlags, (sw_executable *executable, sw_graph graph, unsigned long long flags), (executable, graph, flags)) \
+    X(cuGraphDestroy, (sw_graph graph), (graph)) \
+    X(cuGraphLaunch, (sw_executable executable, sw_stream stream), (executable, stream)) \
+    X(cuGraphExecDestroy, (sw_executable executable), (executable)) \
     X(cuLaunchKernelEx, (const struct CUlaunchConfig_st *config, sw_function function, void **parameters, void **extra), \
       (config, function, parameters, extra)) \
     X(cuLaunchKernel, \
@@ -92,6 +101,7 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
     X(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 12) \
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+    X(CU_DEVICE_ATTRIBUTE_INTEGRATED, 18) \
     X(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36) \
     X(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37) \
     X(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38) \
@@ -117,11 +127,13 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
     X(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
     X(CU_SHAREDMEM_CARVEOUT_DEFAULT, -1) \
     X(CU_LIMIT_STACK_SIZE, 0) \
+    X(CU_LIMIT_MALLOC_HEAP_SIZE, 2) \
     X(CU_JIT_ERROR_LOG_BUFFER, 5) \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
     X(CU_STREAM_DEFAULT, 0) \
     X(CU_STREAM_WAIT_VALUE_GEQ, 0) \
+    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
     X(CU_EVENT_DEFAULT, 0) \
     X(CUDA_ERROR_INVALID_VALUE, 1) \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
@@ -146,6 +158,7 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
     X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717) \
     X(CUDA_ERROR_INVALID_PC, 718) \
     X(CUDA_ERROR_LAUNCH_FAILED, 719) \
+    X(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, 720) \
     X(CUDA_ERROR_SYSTEM_NOT_READY, 802) \
     X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
     X(CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) \

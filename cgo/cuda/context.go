@@ -42,3 +42,8 @@ func StackBytes() (int64, error) {
 func SetStackBytes(bytes int64) error {
 	return check("cuCtxSetLimit", C.sw_cuCtxSetLimit(C.SW_CU_LIMIT_STACK_SIZE, C.size_t(bytes)))
 }
+
+// SetHeapBytes sets the memory that kernels' malloc draws on. It must come before any kernel that calls malloc.
+func SetHeapBytes(bytes int64) error {
+	return check("cuCtxSetLimit", C.sw_cuCtxSetLimit(C.SW_CU_LIMIT_MALLOC_HEAP_SIZE, C.size_t(bytes)))
+}

@@ -19,6 +19,7 @@ const (
 	MaxThreadsPerBlock     DeviceAttribute = C.SW_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 	MaxRegistersPerBlock   DeviceAttribute = C.SW_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK
 	SMCount                DeviceAttribute = C.SW_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+	Integrated             DeviceAttribute = C.SW_CU_DEVICE_ATTRIBUTE_INTEGRATED
 	MemoryClockKHz         DeviceAttribute = C.SW_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE
 	MemoryBusBits          DeviceAttribute = C.SW_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH
 	L2Bytes                DeviceAttribute = C.SW_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE

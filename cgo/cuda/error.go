@@ -50,7 +50,7 @@ func (e *Error) Timeout() bool { return e.Code == C.SW_CUDA_ERROR_LAUNCH_TIMEOUT
 // Refused reports whether a launch did not start, because its shape does not fit on an SM or does not suit the kernel.
 func (e *Error) Refused() bool {
 	return e.Code == C.SW_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || e.Code == C.SW_CUDA_ERROR_INVALID_CLUSTER_SIZE ||
-		e.Code == C.SW_CUDA_ERROR_INVALID_VALUE && e.Call == "cuLaunchKernel"
+		e.Code == C.SW_CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE || e.Code == C.SW_CUDA_ERROR_INVALID_VALUE && e.Call == "cuLaunchKernel"
 }
 
 // OutOfMemory reports whether an allocation failed. The context stays usable.

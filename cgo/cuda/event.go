@@ -18,6 +18,11 @@ func (s Stream) Record(e Event) error {
 	return check("cuEventRecord", C.sw_cuEventRecord(e.handle, s.handle))
 }
 
+// Synchronize blocks until the device has reached the event.
+func (e Event) Synchronize() error {
+	return check("cuEventSynchronize", C.sw_cuEventSynchronize(e.handle))
+}
+
 // MicrosecondsSince returns the time from start to e. The device must have reached both.
 func (e Event) MicrosecondsSince(start Event) (float64, error) {
 	var ms C.float

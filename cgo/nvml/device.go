@@ -35,6 +35,14 @@ func (d Device) PowerLimitWatts() *float64 {
 	return d.number("nvmlDeviceGetEnforcedPowerLimit", 1000, d.handle.GetEnforcedPowerLimit)
 }
 
+// EnergyJoules returns the energy used since the driver was loaded. The counter moves in steps, and GPUs before Volta have none.
+func (d Device) EnergyJoules() *float64 {
+	if millijoules := optional(d.library, "nvmlDeviceGetTotalEnergyConsumption", d.handle.GetTotalEnergyConsumption); millijoules != nil {
+		return new(float64(*millijoules) / 1000)
+	}
+	return nil
+}
+
 // TemperatureCelsius returns the temperature of the chip.
 func (d Device) TemperatureCelsius() *float64 {
 	return d.number("nvmlDeviceGetTemperature", 1, func() (uint32, gonvml.Return) {
@@ -85,15 +93,24 @@ func (d Device) ThrottleReasons() []string {
 
 // ComputeProcesses counts the processes that hold a CUDA context on the GPU.
 func (d Device) ComputeProcesses() *int {
+	return d.processes("nvmlDeviceGetComputeRunningProcesses", d.handle.GetComputeRunningProcesses)
+}
+
+// GraphicsProcesses counts the processes that draw with the GPU, such as a desktop's.
+func (d Device) GraphicsProcesses() *int {
+	return d.processes("nvmlDeviceGetGraphicsRunningProcesses", d.handle.GetGraphicsRunningProcesses)
+}
+
+func (d Device) processes(call string, list func() ([]gonvml.ProcessInfo, gonvml.Return)) *int {
 	if version := d.library.DriverVersion(); version != nil && overrunsPattern.MatchString(*version) {
 		return nil
 	}
-	symbol := "nvmlDeviceGetComputeRunningProcesses_v3"
+	symbol := call + "_v3"
 	if !d.library.has(symbol) { // as in driver 535.98; go-nvml then calls this one
-		symbol = "nvmlDeviceGetComputeRunningProcesses_v2"
+		symbol = call + "_v2"
 	}
 	return optional(d.library, symbol, func() (int, gonvml.Return) {
-		processes, status := d.handle.GetComputeRunningProcesses()
+		processes, status := list()
 		return len(processes), status
 	})
 }

@@ -1,4 +1,4 @@
-// Package nvml reads a GPU's clocks, power and temperature. It never changes a setting.
+// Package nvml reads a GPU's clocks, power, energy and temperature. It never changes a setting.
 //
 // go-nvml binds its symbols lazily, and calling one that the library lacks ends the process.
 // So every call here is made only after its symbol has been found.

@@ -43,6 +43,18 @@ func TestEachCallOfAReplayFailsInTurn(t *testing.T) {
 	}
 }
 
+// batchCalls are made for batches and for energy only.
+const batchCalls = "cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphDestroy cuGraphLaunch cuEventSynchronize"
+
+func TestEachCallOfABatchFailsInTurn(t *testing.T) {
+	m := newMachine(t)
+	for _, symbol := range list(batchCalls) {
+		m.with("STANDIN_FAIL="+symbol+":999").sweep("--force --blocks 256 --timing batch --energy").exits(3, symbol+": CUDA_ERROR_UNKNOWN")
+		assert.True(t, m.record().Partial)
+		assert.Zero(t, m.workersAlive())
+	}
+}
+
 func TestEachDriverCallFailsInTurn(t *testing.T) {
 	const flags = "--kernel polynomial --threads 64 --vary registers --registers 24 --repeats 1"
 	calls := driverCalls(newMachine(t), flags)
@@ -50,8 +62,8 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 	require.NoError(t, err)
 	for _, symbol := range regexp.MustCompile(`X\((cu\w+),`).FindAllStringSubmatch(string(abi), -1) {
 		// These are called only after a failure, or between sweeps, where TestAWorkerThatCannotUnloadIsReplaced fails them.
-		// The test above fails a replay's.
-		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuModuleUnload "+replayCalls), symbol[1]) {
+		// The tests above fail a replay's and a batch's.
+		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuModuleUnload cuGraphExecDestroy "+replayCalls+" "+batchCalls), symbol[1]) {
 			assert.Contains(t, calls, symbol[1]+":1")
 		}
 	}

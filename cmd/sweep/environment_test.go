@@ -51,7 +51,7 @@ func TestTelemetryFollowsTheGPUsUUID(t *testing.T) {
 		assert.Equal(t, celsius, *reading.TemperatureCelsius, device)
 		assert.Equal(t, 123.5, *reading.PowerWatts)
 		assert.Equal(t, list("power-cap"), reading.ThrottleReasons)
-		assert.Nil(t, reading.PowerLimitWatts, "this NVML lacks the call")
+		assert.Nil(t, reading.PowerLimitWatts, "this NVML does not tell it")
 	}
 	m.sweep("--force --device 2").exits(3, "matches 0 of the 2 visible GPUs")
 }

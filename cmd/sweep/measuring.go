@@ -26,6 +26,8 @@ func sweepFlags() []cli.Flag {
 			countFlag("threads", "`N` threads in all", "the kernel's own"),
 			&cli.StringSliceFlag{Name: "set", Usage: "set a kernel's parameter: `NAME=VALUE`"},
 			&cli.StringFlag{Name: "cache", Value: string(results.Cold), Usage: "L2's `STATE` before each sample: cold or warm"},
+			&cli.StringFlag{Name: "timing", Usage: "the `MODE`: single launches, or for a short kernel batch, back to back in a graph", DefaultText: "single"},
+			switchFlag("energy", "also measure the joules of a launch and the watts, in a sustained run of each size"),
 			countFlag("repeats", "exactly `N` samples of each size", "adaptive"),
 			countFlag("seed", "seed `N` for the inputs and the order of sizes", "1"),
 			&cli.StringFlag{Name: "timeout", Usage: "the longest `DURATION` of one launch", DefaultText: "10s"},

@@ -164,23 +164,19 @@ func TestAProfileSeesEveryWayToLaunch(t *testing.T) {
 
 func TestWhatCannotBeReplayedSaysWhy(t *testing.T) {
 	for name, c := range map[string]struct{ env, flags, words, status, reason string }{
-		"managed":     {"", "", "managed scale", "not-replayed", "argument 2 points to managed memory; give the kernel memory from cudaMalloc"},
-		"pinned":      {"", "", "pinned scale", "not-replayed", "argument 2 points to pinned host memory"},
-		"too large":   {"", "--max-bytes 20000", "scale", "not-replayed", "reaches at least 32 KiB, and the limit is 19.5 KiB; raise --max-bytes"},
-		"no room":     {"STANDIN_SET=free_bytes:1000000", "", "scale", "not-replayed", "Profile a smaller problem"},
-		"addresses":   {"STANDIN_SET=taken:1", "", "scale", "not-replayed", "does not give the program's addresses"},
-		"varies":      {"", "", "by_the_clock", "not-replayed", "it varies by itself"},
-		"cooperative": {"", "", "cooperative scale", "fixed", "its blocks work together"},
+		"managed":   {"", "", "managed scale", "not-replayed", "argument 2 points to managed memory; give the kernel memory from cudaMalloc"},
+		"pinned":    {"", "", "pinned scale", "not-replayed", "argument 2 points to pinned host memory"},
+		"too large": {"", "--max-bytes 20000", "scale", "not-replayed", "reaches at least 32 KiB, and the limit is 19.5 KiB; raise --max-bytes"},
+		"no room":   {"STANDIN_SET=free_bytes:1000000", "", "scale", "not-replayed", "Profile a smaller problem"},
+		"addresses": {"STANDIN_SET=taken:1", "", "scale", "not-replayed", "does not give the program's addresses"},
+		"varies":    {"", "", "by_the_clock", "not-replayed", "it varies by itself"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := withProgram(t, c.env)
 			kernel := c.words[strings.LastIndex(c.words, " ")+1:]
 			assert.Contains(t, m.profile(c.flags, c.words).exits(0).prose(), c.reason)
 			assert.Equal(t, c.status, m.cells(kernel, "status"))
-			assert.Equal(t, c.status == "fixed", slices.Contains(m.files("out", "captures"), kernel), "no data is left that is of no use")
-			if name == "cooperative" {
-				assert.Greater(t, len(m.logLines("attribute 2 1")), 2, "the replays are cooperative too")
-			}
+			assert.NotContains(t, m.files("out", "captures"), kernel, "no data is left that is of no use")
 		})
 	}
 	t.Run("the rest goes on", func(t *testing.T) {

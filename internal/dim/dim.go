@@ -52,3 +52,8 @@ func (d Dim) Text(rank int) string {
 
 // Compare orders shapes by their count, and then narrowest first.
 func Compare(a, b Dim) int { return cmp.Or(a.Count()-b.Count(), a.X-b.X, a.Y-b.Y) }
+
+// Divides reports whether each side of whole is a multiple of part's.
+func Divides(part, whole Dim) bool {
+	return whole.X%part.X == 0 && whole.Y%part.Y == 0 && whole.Z%part.Z == 0
+}

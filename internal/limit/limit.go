@@ -31,6 +31,12 @@ const (
 // ParameterBytes is CUDA's own limit for a kernel. Before CUDA 12.1 and Volta it is 4,096, which the compiler holds to.
 const ParameterBytes = 32_764
 
+// A launch. The stack's limit is CUDA's own, and no GPU comes near the cluster's.
+const (
+	StackBytes  = 512 << 10
+	ClusterSide = 1024
+)
+
 // A sweep.
 const (
 	Sizes       = 4096

@@ -35,7 +35,7 @@ type Model struct {
 }
 
 // MeanUS is 0 if nothing was timed.
-func MeanUS(s results.Samples) float64 { return stats.Describe(s.TimeUS).Mean }
+func MeanUS(s results.Samples) float64 { return stats.Describe(s.TimeUS, s.TickUS).Mean }
 
 // Timed returns the points that have a time.
 func Timed(points []results.Point) []*results.Point {

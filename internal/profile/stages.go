@@ -142,6 +142,7 @@ func (k *kernel) conclude(run *results.Run, err error) {
 	}
 	found := &capture.Findings{
 		Rule: workload.Rule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
+		Batched: run.TimingMode() == results.Batch,
 	}
 	for _, row := range summary.Rows {
 		if row.Measured != nil {

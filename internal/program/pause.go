@@ -144,7 +144,7 @@ func (p *Paused) describe() error {
 	d := &p.described
 	_, err = binary.Decode(p.window, binary.NativeEndian, d)
 	p.Geometry = workload.Geometry{Grid: d.Grid.dim(), Block: d.Block.dim(), SharedBytes: int(d.Shared)}
-	p.Attributes = workload.Attributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes)}
+	p.Attributes = workload.Attributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes), HeapBytes: int64(d.HeapBytes)}
 	if d.Cluster.dim().Count() > 1 {
 		p.Attributes.Cluster = d.Cluster.dim()
 	}

@@ -78,11 +78,11 @@ var foreignMemory = [...]string{2: "pinned host memory", "managed memory", "anot
 type answer struct{ Status, At, Bytes, Kind uint64 }
 
 type description struct {
-	Key, CodeBytes, StackBytes uint64
-	CodeAddress, LoaderAddress uint64
-	Frames                     [mostFrames]uint64
-	UUID                       [16]byte
-	Grid, Block, Cluster       dim3
+	Key, CodeBytes, StackBytes, HeapBytes uint64
+	CodeAddress, LoaderAddress            uint64
+	Frames                                [mostFrames]uint64
+	UUID                                  [16]byte
+	Grid, Block, Cluster                  dim3
 
 	Shared, Cooperative, InGraph, MadeTextures, KnowsParameters uint32
 }

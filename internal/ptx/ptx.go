@@ -20,6 +20,7 @@ type Entry struct {
 	DynamicShared                              bool
 	UnsetConstants                             []Variable
 	Debug                                      bool // compiled with -G, which turns optimisation off
+	Needs
 }
 
 // Parameter is one of a kernel's.
@@ -49,6 +50,8 @@ var (
 	parameterPattern = regexp.MustCompile(`\.param\b[^,]*?\.([usbf])(\d+)\b([^,\[]*?)([\w$%]+)\s*(?:\[(\d+)\])?\s*(?:,|$)`)
 	// bar.red has its result before the barrier's number.
 	barrierPattern  = regexp.MustCompile(`\b(?:bar|barrier)(?:\.cta)?\.(?:(?:sync|arrive)\S*|red\S*\s+[^,]+,)\s*([%\w]+)`)
+	specialPattern  = regexp.MustCompile(`\bmov\.u32\s+(%\w+),\s*%(\w+\.[xyz])`)
+	productPattern  = regexp.MustCompile(`\b(?:mul|mad)[.\w]*\s+%\w+,\s*(%\w+),\s*(%\w+)`)
 	requiredPattern = regexp.MustCompile(`\.reqntid\s+([\d\s,]+)`)
 	loadPattern     = regexp.MustCompile(`\bld\.param\S*\s+(%\w+)\s*,\s*\[([\w$%]+)\]`)
 	addressPattern  = regexp.MustCompile(`\bcvta\.to\.global\S*\s+%\w+\s*,\s*(%\w+)`)
@@ -66,16 +69,13 @@ func (m Module) Entry(name string) (Entry, error) {
 	body := m.At(kernel.Body)
 	entry := Entry{Parameters: parameters(m.At(kernel.Parameters), body), Debug: debugPattern.MatchString(m.Text)}
 	body = strings.Join(m.bodiesFrom(body), "\n")
+	entry.Needs = m.needs(kernel)
 	for _, match := range barrierPattern.FindAllStringSubmatch(body, -1) {
 		// A number held in a register could be any barrier.
 		entry.Barriers = max(entry.Barriers, numberOr(match[1], barriersPerBlock-1)+1)
 	}
-	if match := requiredPattern.FindStringSubmatch(m.At(kernel.Directives)); match != nil {
-		for side := range strings.SplitSeq(match[1], ",") {
-			entry.RequiredBlock = append(entry.RequiredBlock, numberOr(strings.TrimSpace(side), 1))
-		}
-	}
-	entry.BlockRank, entry.GridRank = ranks(body)
+	entry.RequiredBlock = sides(requiredPattern, m.At(kernel.Directives))
+	entry.BlockRank, entry.GridRank = ranks(body, entry.SyncsGrid)
 	entry.ReadsBlockDim, entry.ReadsGridDim = strings.Contains(body, "%ntid"), strings.Contains(body, "%nctaid")
 	entry.ReadsBlockIdx = strings.Contains(body, "%ctaid")
 	mentions := mentionsIn(body)
@@ -88,8 +88,18 @@ func (m Module) Entry(name string) (Entry, error) {
 	return entry, nil
 }
 
+// sides returns a directive's numbers, or nil if it is absent.
+func sides(directive *regexp.Regexp, text string) (found []int) {
+	if match := directive.FindStringSubmatch(text); match != nil {
+		for side := range strings.SplitSeq(match[1], ",") {
+			found = append(found, numberOr(strings.TrimSpace(side), 1))
+		}
+	}
+	return found
+}
+
 // ranks passes over code that only flattens the indices, as the thread_rank of cooperative groups does.
-func ranks(body string) (block, grid int) {
+func ranks(body string, syncsGrid bool) (block, grid int) {
 	uses := func(register string) bool { return strings.Contains(body, register) }
 	block, grid = 1, 1
 	for i, side := range []string{".y", ".z"} {
@@ -101,12 +111,29 @@ func ranks(body string) (block, grid int) {
 		}
 	}
 	switch {
-	case block == 3 && grid == 3 && uses("%nctaid.y") && !uses("%nctaid.z"):
+	// grid.sync() reads every index, so only a product such as blockIdx.y * blockDim.y tells.
+	case syncsGrid && multipliesAlong(body, "z"):
+		return 3, 3
+	case syncsGrid && multipliesAlong(body, "y"):
+		return 2, 2
+	case syncsGrid, block == 3 && grid == 3 && uses("%nctaid.y") && !uses("%nctaid.z"):
 		return 1, 1
 	case block == 3 && grid < 3 && uses("%ntid.y"):
 		return 1, grid
 	}
 	return block, grid
+}
+
+// multipliesAlong reports whether the code multiplies blockIdx by blockDim along a side.
+func multipliesAlong(body, side string) bool {
+	holds := map[string]string{}
+	for _, match := range specialPattern.FindAllStringSubmatch(body, -1) {
+		holds[match[1]] = match[2]
+	}
+	return slices.ContainsFunc(productPattern.FindAllStringSubmatch(body, -1), func(match []string) bool {
+		a, b := holds[match[1]], holds[match[2]]
+		return min(a, b) == "ctaid."+side && max(a, b) == "ntid."+side
+	})
 }
 
 // bodiesFrom returns a body, and those of the device functions that it reaches.

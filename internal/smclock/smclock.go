@@ -4,6 +4,14 @@ package smclock
 // sagShare lets a 2 GHz clock drop one step (15 MHz) even if the reading is 0.5% low, but not two steps.
 const sagShare = 0.014
 
+// WanderShare is how far a boost clock moves with no cause that a rest would cure.
+const WanderShare = 0.05
+
+// TooLow is Sagging, but lets a clock that wanders be as low as WanderShare.
+func TooLow(mhz, steadyMHz float64, wanders bool) bool {
+	return Sagging(mhz, steadyMHz) && (!wanders || mhz < (1-WanderShare)*steadyMHz)
+}
+
 // Sagging reports whether a clock reading is too far below the steady clock for a fair sample.
 // A reading of zero was not measured and is no evidence.
 func Sagging(mhz, steadyMHz float64) bool {

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// An outlier is further from the median than both of these. The share matters because
-	// the timer ticks in steps, which can make the measured spread zero.
+	// An outlier is further from the median than all of these. The last two matter because the measured spread can be zero.
 	outlierSigmas = 5
 	outlierShare  = 0.05
+	outlierTicks  = 1.5
 	// Far samples that are more common than one in this many are how the kernel behaves, and all stay in.
 	samplesPerOutlier = 5
 	// SigmaPerMAD scales a median absolute deviation to a normal standard deviation.
@@ -32,8 +32,9 @@ type Series struct {
 	MeanOfAll float64 // outliers included
 	CI95      float64 // half-width of the mean's interval; zero unless HasInterval
 
-	stdErr float64
-	groups int
+	stdErr  float64
+	tickErr float64 // the standard error that the timer's tick can cause; stdErr is no less
+	groups  int
 }
 
 // HasInterval reports whether there were enough samples to estimate the error of the mean.
@@ -42,20 +43,21 @@ func (s Series) HasInterval() bool { return s.groups > 1 }
 // OutliersMatter reports whether the samples that were left out would raise the mean by more than the usual threshold.
 func (s Series) OutliersMatter() bool { return s.MeanOfAll > s.Mean*(1+UsualThresholdPct/100.0) }
 
-// Describe summarises samples given in the order of their rounds, one from each round.
-func Describe(samples []float64) Series {
+// Describe summarises samples given in the order of their rounds, one from each round. tick is the step in which they move, or 0.
+func Describe(samples []float64, tick float64) Series {
 	if len(samples) == 0 {
 		return Series{}
 	}
 	median := Median(samples)
-	kept := withoutOutliers(samples, median)
+	kept := withoutOutliers(samples, median, tick)
 	means := groupMeans(kept)
 	s := Series{
 		Samples: len(samples), Outliers: len(samples) - len(kept),
 		Mean: stat.Mean(kept, nil), Median: median, MeanOfAll: stat.Mean(samples, nil), groups: len(means),
 	}
-	if s.HasInterval() {
-		s.stdErr = stat.StdErr(stat.StdDev(means, nil), float64(s.groups))
+	// A time is read as the tick below it or the one above, by chance. That spreads it by up to half a tick, even if these samples are all equal.
+	if s.tickErr = stat.StdErr(tick/2, float64(len(kept))); s.HasInterval() {
+		s.stdErr = max(s.tickErr, stat.StdErr(stat.StdDev(means, nil), float64(s.groups)))
 		s.CI95 = t95ByGroups()[s.groups] * s.stdErr
 	}
 	return s
@@ -72,21 +74,21 @@ func Median(values []float64) float64 {
 const Strays = 2
 
 // OutlierAbove returns the time beyond which a sample would be an outlier among these.
-func OutlierAbove(samples []float64) float64 {
+func OutlierAbove(samples []float64, tick float64) float64 {
 	median := Median(samples)
-	return median + outlierDistance(samples, median)
+	return median + outlierDistance(samples, median, tick)
 }
 
-func outlierDistance(samples []float64, median float64) float64 {
+func outlierDistance(samples []float64, median, tick float64) float64 {
 	distances := make([]float64, len(samples))
 	for i, v := range samples {
 		distances[i] = math.Abs(v - median)
 	}
-	return max(outlierSigmas*SigmaPerMAD*Median(distances), outlierShare*median)
+	return max(outlierSigmas*SigmaPerMAD*Median(distances), outlierShare*median, outlierTicks*tick)
 }
 
-func withoutOutliers(samples []float64, median float64) []float64 {
-	limit := outlierDistance(samples, median)
+func withoutOutliers(samples []float64, median, tick float64) []float64 {
+	limit := outlierDistance(samples, median, tick)
 	kept := slices.DeleteFunc(slices.Clone(samples), func(v float64) bool { return math.Abs(v-median) > limit })
 	if (len(samples)-len(kept))*samplesPerOutlier > len(samples) {
 		return samples
@@ -104,7 +106,7 @@ func groupMeans(samples []float64) []float64 {
 	return means
 }
 
-// t95ByGroups spares a root search each time a size is described, which the sampler does between batches.
+// t95ByGroups spares a root search each time a size is described, which the sampler does between groups of samples.
 var t95ByGroups = sync.OnceValue(func() (table [maxGroups + 1]float64) {
 	for groups := 2; groups <= maxGroups; groups++ {
 		table[groups] = t95(float64(groups - 1))

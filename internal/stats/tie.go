@@ -7,23 +7,34 @@ import (
 )
 
 const (
-	marginOfBest  = 0.01
-	marginOfFloor = 0.1
+	marginOfBest = 0.01
+	// These are shares of an empty kernel's time. Alone it is mostly the events' own, and in a batch the GPU's.
+	resolutionAlone, resolutionInBatch = 0.1, 0.02
+	// tickSigmas is this high because the lowest of many equal means lies far below the highest.
+	tickSigmas = 4.5
 )
 
 // UsualThresholdPct is the smallest change between runs that matters, unless the user says otherwise.
 const UsualThresholdPct = 3
 
-// Margin is the largest difference from the fastest time that is too small to matter:
-// 1% of that time, or a tenth of the timer's floor if that is more.
-func Margin(fastest, floor float64) float64 {
-	return max(marginOfBest*fastest, marginOfFloor*floor)
+// Resolution is the smallest difference that means anything, given an empty kernel's time.
+func Resolution(floor float64, inBatch bool) float64 {
+	if inBatch {
+		return resolutionInBatch * floor
+	}
+	return resolutionAlone * floor
 }
 
-// Tied reports whether s is within margin of fastest, or not slower by Welch's test at 95%.
+// Margin is the largest difference from the fastest time that is too small to matter: 1% of that time, or the Resolution if that is more.
+func Margin(fastest, resolution float64) float64 { return max(marginOfBest*fastest, resolution) }
+
+// TickMargin is the difference that the timer's tick alone can make between the means of two equal sizes.
+func TickMargin(a, b Series) float64 { return tickSigmas * math.Hypot(a.tickErr, b.tickErr) }
+
+// Tied reports whether s is within margin or the TickMargin of fastest, or not slower by Welch's test at 95%.
 func Tied(s, fastest Series, margin float64) bool {
 	difference := s.Mean - fastest.Mean
-	if difference <= margin {
+	if difference <= max(margin, TickMargin(s, fastest)) {
 		return true
 	}
 	a, b := s.stdErr*s.stdErr, fastest.stdErr*fastest.stdErr

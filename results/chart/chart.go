@@ -57,7 +57,7 @@ func blockFigure(run *results.Run, x explain.Explanation) figure {
 		}
 	}
 	return stacked(finding(run.Kernel.Name, x.Summary), axis,
-		slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
+		slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary), lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
 }
 
 // stacked gives a figure the height that its panels need.

@@ -40,7 +40,7 @@ func gridFigure(run *results.Run, x explain.Explanation) figure {
 	throughput.weight = 1.8
 	time := fromZero("time per\nlaunch (µs)", points, best, boundaries, func(p point) float64 { return p.Measured.MeanUS })
 	time.legend = nil
-	return stacked(title, axis, []panel{throughput, time})
+	return stacked(title, axis, append([]panel{throughput, time}, energyPanels(points, x.Summary)...))
 }
 
 // fromZero draws a value of each timed point on an axis that starts at 0, with a line at each boundary.

@@ -45,6 +45,12 @@ type heatMap struct {
 	deep    bool
 }
 
+// layer is one of the figure's maps. Its legend is told whether any cell had room for its second text.
+type layer struct {
+	legend func(second bool) legend
+	cell   func(explain.Row) cell
+}
+
 // cell is how one shape is drawn.
 type cell struct {
 	fill         color.Color
@@ -64,10 +70,18 @@ func mapFigure(title string, x explain.Explanation) figure {
 	m.widths, m.heights = slices.Compact(m.widths), slices.Compact(m.heights)
 
 	each := legendHeight + min(tallestCell*vg.Length(len(m.heights)), mapHeight) + mapBottom
-	return figure{title: title, height: 2*each + headerHeight + cautionHeight + 2*margin, body: func(c draw.Canvas) []spot {
-		upper, lower := c, c
-		upper.Min.Y, lower.Max.Y = c.Center().Y, c.Center().Y
-		return append(m.draw(upper, m.timeLegend, m.timeCell), m.draw(lower, occupancyLegend, occupancyCell)...)
+	layers := []layer{{m.timeLegend, m.timeCell}, {occupancyLegend, occupancyCell}}
+	if frugal := x.Summary.Frugal(); frugal != nil {
+		layers = slices.Insert(layers, 1, energyLayer(frugal.Point))
+	}
+	n := vg.Length(len(layers))
+	return figure{title: title, height: n*each + headerHeight + cautionHeight + 2*margin, body: func(c draw.Canvas) (spots []spot) {
+		height := c.Size().Y / n
+		for _, l := range layers {
+			c.Min.Y = c.Max.Y - height
+			spots, c.Max.Y = append(spots, m.draw(c, l)...), c.Min.Y
+		}
+		return spots
 	}}
 }
 
@@ -132,8 +146,7 @@ func occupancyCell(r explain.Row) cell {
 	return c
 }
 
-// draw tells legendOf whether any cell had room for its second text.
-func (m heatMap) draw(c draw.Canvas, legendOf func(second bool) legend, describe func(explain.Row) cell) (spots []spot) {
+func (m heatMap) draw(c draw.Canvas, l layer) (spots []spot) {
 	second := false
 	area := draw.Crop(c, mapLeft, 0, mapBottom, -legendHeight).Rectangle
 	size := vg.Point{X: area.Size().X / vg.Length(len(m.widths)), Y: area.Size().Y / vg.Length(len(m.heights))}
@@ -142,8 +155,8 @@ func (m heatMap) draw(c draw.Canvas, legendOf func(second bool) legend, describe
 		column, row := slices.Index(m.widths, r.Point.BlockDim().X), slices.Index(m.heights, heightOf(r.Point))
 		centre := area.Min.Add(vg.Point{X: (vg.Length(column) + 0.5) * size.X, Y: (vg.Length(row) + 0.5) * size.Y})
 		spots = append(spots, spot{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, describeRow(results.VaryBlock, r)})
-		c.FillPolygon(describe(r).fill, corners(centre, size.Scale(0.97)))
-		second = describe(r).write(c, centre, size, r.Point.Status.Failed()) || second
+		c.FillPolygon(l.cell(r).fill, corners(centre, size.Scale(0.97)))
+		second = l.cell(r).write(c, centre, size, r.Point.Status.Failed()) || second
 		line := draw.LineStyle{Color: orange, Width: min(1.2, size.Y/8)}
 		if r.Tied && r.Point == m.best.Point {
 			line.Color, line.Width = vermilion, 2*line.Width
@@ -155,7 +168,7 @@ func (m heatMap) draw(c draw.Canvas, legendOf func(second bool) legend, describe
 			c.StrokeLines(dashed(ink), corners(centre, size))
 		}
 	}
-	legendOf(second).draw(c, c.Min.X+mapLeft-15, c.Max.X, c.Max.Y-legendHeight/2)
+	l.legend(second).draw(c, c.Min.X+mapLeft-15, c.Max.X, c.Max.Y-legendHeight/2)
 	return spots
 }
 

@@ -43,7 +43,7 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 		title = fmt.Sprintf("%s, padded, takes %s at %s occupancy than at %s",
 			run.Kernel.Name, words.Change(half.Measured.MeanUS/control.Measured.MeanUS), axis.tickLabel(half.x), axis.tickLabel(control.x))
 	}
-	return stacked(title, axis, []panel{time, occupancyPanel(occupancyOf(levels))})
+	return stacked(title, axis, slices.Concat([]panel{time}, energyPanels(all, x.Summary), []panel{occupancyPanel(occupancyOf(levels))}))
 }
 
 func registersFigure(run *results.Run, x explain.Explanation) figure {
@@ -59,7 +59,7 @@ func registersFigure(run *results.Run, x explain.Explanation) figure {
 	if best := bestOf(points, x.Summary); best != nil {
 		title = fmt.Sprintf("%s is fastest with %s (%s): %s", run.Kernel.Name, count.Of(best.Point.Registers, "register"), name(*best), words.Microseconds(best.Measured.MeanUS))
 	}
-	return stacked(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, lossPanels(points),
+	return stacked(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary), lossPanels(points),
 		[]panel{occupancyPanel(occupancyOf(points)), spillsPanel(points, run.Kernel.LocalBytes)}))
 }
 

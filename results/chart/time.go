@@ -64,9 +64,10 @@ type timeCurve struct {
 }
 
 var (
-	bestGlyph    = glyph(draw.CircleGlyph{}, 4.8, vermilion)
-	tiedGlyph    = glyph(draw.BoxGlyph{}, 3.6, orange)
-	currentGlyph = glyph(draw.SquareGlyph{}, 8, green)
+	bestGlyph     = glyph(draw.CircleGlyph{}, 4.8, vermilion)
+	tiedGlyph     = glyph(draw.BoxGlyph{}, 3.6, orange)
+	offScaleGlyph = glyph(draw.PyramidGlyph{}, 4, blue)
+	currentGlyph  = glyph(draw.SquareGlyph{}, 8, green)
 	// A ring round a dot shows at a glance that the prediction is right.
 	predictedGlyph = glyph(draw.RingGlyph{}, 5, mutedInk)
 )
@@ -127,7 +128,7 @@ func (t timeCurve) mark(l *legend, row point) draw.GlyphStyle {
 	case row.Tied:
 		return glyph(tiedGlyph.Shape, 1.2*dotRadius(len(t.rows)), tiedGlyph.Color)
 	case row.Measured.MeanUS > t.scale.ceiling:
-		return l.add(glyph(draw.PyramidGlyph{}, 4, blue), "off the scale")
+		return l.add(offScaleGlyph, "off the scale")
 	}
 	return glyph(draw.CircleGlyph{}, dotRadius(len(t.rows)), blue)
 }
@@ -153,9 +154,7 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 	}
 	if t.best != nil {
 		// Under the best time, where no other point can be.
-		style, label := centred(bold(textStyle(10.5, vermilion)), text.YTop), t.bestLabel
-		place, half := at(t.best.x, t.scale.low), style.Width(label)/2+3
-		c.FillText(style, vg.Point{X: min(max(place.X, c.Min.X+half), c.Max.X-half), Y: place.Y - 8}, label)
+		labelBelow(c, at(t.best.x, t.scale.low), bold(textStyle(10.5, vermilion)), t.bestLabel)
 	}
 }
 

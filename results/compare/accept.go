@@ -101,6 +101,8 @@ func (a *Acceptance) needsAsking(s results.Sweep, tonight *Comparison) string {
 		why = "its kernel is red in another sweep"
 	case own.MayBeSlower():
 		why = cmp.Or(why, "it may be slower")
+	case own.Verdict == NotJudged && own.timingChangedByItself():
+		why = cmp.Or(why, "it could not be timed as its baseline was, which could hide a slowdown")
 	case own.Verdict == NotJudged && own.slowerForItsThreads():
 		why = cmp.Or(why, "its problem has changed and it takes longer, which could hide a slowdown")
 	}

@@ -157,7 +157,7 @@ func clockOf(run *results.Run) float64 {
 	for _, p := range run.Points {
 		readings = append(readings, p.Samples.SMMHz...)
 	}
-	return stats.Describe(readings).Median
+	return stats.Describe(readings, 0).Median
 }
 
 func highest(run *results.Run, value func(results.Reading) *float64) (most float64) {

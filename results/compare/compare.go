@@ -114,8 +114,10 @@ func (c *Comparison) WriteJSON(w io.Writer) error {
 	return indented.Write(w, c)
 }
 
-// HasCurves reports whether there are two runs to draw.
-func (s Sweep) HasCurves() bool { return s.Old != nil && s.New != nil && len(s.Sizes) > 0 }
+// HasCurves reports whether there are two runs to draw, timed in the same way.
+func (s Sweep) HasCurves() bool {
+	return s.Old != nil && s.New != nil && len(s.Sizes) > 0 && s.Old.TimingMode() == s.New.TimingMode()
+}
 
 // With returns the sizes that have this verdict.
 func (s Sweep) With(verdict Verdict) []Size {

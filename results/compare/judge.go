@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -55,12 +58,14 @@ func (j judge) sweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
 func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Change) {
 	sizes, changed, judged, between := []Size{}, []Change{}, true, conditions{}
 	pairs, lost := pairSizes(old, run), ""
-	if old != nil {
+	if old != nil && old.TimingMode() != run.TimingMode() { // not even when all is to be judged
+		changed, judged, pairs, lost = changes(old, run), false, pairSizes(nil, run), lostOutput(old, run)
+	} else if old != nil {
 		changed, judged, between = changes(old, run), j.JudgeAll || unlike(old, run) == "", j.conditions(old, run)
 		lost, between.slowByHabit = lostOutput(old, run), slowByHabit(pairs)
 	}
 	for _, size := range pairs {
-		before, now := describe(size.Old), describe(size.New)
+		before, now := describe(size.Old, size.tickUS()), describe(size.New, size.tickUS())
 		size.OldUS, size.NewUS = meanOf(before), meanOf(now)
 		if size.oldRun, size.changes = old, changed; size.OldUS != nil && size.NewUS != nil {
 			size.ChangePct = new(100 * (now.Mean/before.Mean - 1))
@@ -134,12 +139,17 @@ func (s *Sweep) conclude() {
 	}
 }
 
+// tickUS is the coarser of the two points', since an older record gives none.
+func (s *Size) tickUS() float64 {
+	return max(cmp.Or(s.Old, &results.Point{}).Samples.TickUS, cmp.Or(s.New, &results.Point{}).Samples.TickUS)
+}
+
 // describe has no samples for a point that is absent or has no time.
-func describe(p *results.Point) stats.Series {
+func describe(p *results.Point, tickUS float64) stats.Series {
 	if !timed(p) {
 		return stats.Series{}
 	}
-	return stats.Describe(p.Samples.TimeUS)
+	return stats.Describe(p.Samples.TimeUS, tickUS)
 }
 
 func meanOf(series stats.Series) *float64 {
@@ -151,19 +161,25 @@ func meanOf(series stats.Series) *float64 {
 
 // conditions is what could make two runs of the same code differ.
 type conditions struct {
-	chance                 float64 // of a false alarm at one size
-	oldFloorUS, newFloorUS float64
-	sameModel              bool
-	card                   float64 // a share; 0 on the same card
-	oldShared, newShared   bool    // with another process
-	slowByHabit            bool    // in the new run
+	chance                    float64 // of a false alarm at one size
+	floorRiseUS, resolutionUS float64
+	floorAdvice               string
+	clockWanders              bool // in either run
+	sameModel                 bool
+	card                      float64 // a share; 0 on the same card
+	oldShared, newShared      bool    // with another process
+	slowByHabit               bool    // in the new run
 }
 
 func (j judge) conditions(old, run *results.Run) conditions {
 	c := conditions{
 		chance: falseAlarm / float64(j.tests), sameModel: old.Device.Name == run.Device.Name,
-		oldFloorUS: stats.Describe(old.Timing.Floor.TimeUS).Mean, newFloorUS: stats.Describe(run.Timing.Floor.TimeUS).Mean,
+		floorRiseUS: model.MeanUS(run.Timing.Floor) - model.MeanUS(old.Timing.Floor), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
+		floorAdvice: "use a larger problem", clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
 		oldShared: old.Warned(results.WarnSharedGPU), newShared: run.Warned(results.WarnSharedGPU),
+	}
+	if run.TimingMode() == results.Single {
+		c.floorAdvice = "use batch timing, or a larger problem"
 	}
 	if c.sameModel && old.Device.UUID != run.Device.UUID {
 		c.card = *cmp.Or(j.CardNoisePct, new(float64(defaultCardNoisePct))) / 100
@@ -175,6 +191,9 @@ func (j judge) conditions(old, run *results.Run) conditions {
 func (c conditions) clockShift(size *Size) float64 {
 	if !c.sameModel || len(size.Old.Samples.SMMHz) == 0 || len(size.New.Samples.SMMHz) == 0 {
 		return 0
+	}
+	if c.clockWanders { // so no one reading is the usual one, and a small difference is no jitter
+		return stat.Mean(size.Old.Samples.SMMHz, nil)/stat.Mean(size.New.Samples.SMMHz, nil) - 1
 	}
 	before, now := stats.Median(size.Old.Samples.SMMHz), stats.Median(size.New.Samples.SMMHz)
 	if !smclock.Apart(before, now) {
@@ -191,8 +210,8 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 		size.Reason, size.MayBeSlower = "one sample shows no noise; take more repeats", change > threshold
 		return
 	}
-	sampling, floor := stats.Noise(before, now, betweenRuns, c.chance), stats.Margin(0, max(c.oldFloorUS, c.newFloorUS))/before.Mean
-	noise, clock, floorShift := math.Hypot(sampling, floor), c.clockShift(size), (c.newFloorUS-c.oldFloorUS)/before.Mean
+	sampling, floor := stats.Noise(before, now, betweenRuns, c.chance), c.resolutionUS/before.Mean
+	noise, clock, floorShift := math.Hypot(sampling, floor), c.clockShift(size), c.floorRiseUS/before.Mean
 	least := max(threshold, noise) + c.card
 	slower, faster := least+max(clock, 0)+max(floorShift, 0), -least+min(clock, 0)+min(floorShift, 0)
 	size.SlowerPct, size.FasterPct = new(100*slower), new(100*faster)
@@ -208,7 +227,7 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 	case math.Abs(change)+math.Hypot(stats.Noise(before, now, betweenRuns, falseCalm), floor) <= threshold:
 		size.Verdict = Same
 	case noise > threshold && floor > sampling:
-		size.Reason = "the timer's floor hides a change below " + words.Percent(100*noise) + "; use a larger problem"
+		size.Reason = "the timer's floor hides a change below " + words.Percent(100*noise) + "; " + c.floorAdvice
 	case noise > threshold:
 		size.Reason = "noise hides a change below " + words.Percent(100*noise) + "; take more repeats"
 	case math.Abs(change) <= threshold:

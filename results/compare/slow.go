@@ -29,7 +29,7 @@ type slowLaunches struct {
 
 func findSlowLaunches(size Size) slowLaunches {
 	s := slowLaunches{old: slices.Sorted(slices.Values(size.Old.Samples.TimeUS)), now: slices.Sorted(slices.Values(size.New.Samples.TimeUS))}
-	cutoff := max(stats.OutlierAbove(s.old), slowFactor*s.now[len(s.now)/4])
+	cutoff := max(stats.OutlierAbove(s.old, size.tickUS()), slowFactor*s.now[len(s.now)/4])
 	above := func(sorted []float64) int {
 		i, _ := slices.BinarySearch(sorted, math.Nextafter(cutoff, math.Inf(1)))
 		return len(sorted) - i

@@ -43,6 +43,8 @@ func (s *Sweep) whyNotJudged() string {
 			why = "no baseline"
 		case s.Old.Device.Name != s.New.Device.Name:
 			why = "another model of GPU"
+		case s.Old.TimingMode() != s.New.TimingMode():
+			why = "another kind of timing"
 		case s.slowerForItsThreads():
 			why += ", which is slower for its threads than the old one"
 		}
@@ -78,6 +80,11 @@ func (s *Sweep) slowerForItsThreads() bool {
 	return alike && slices.ContainsFunc(s.Sizes, func(size Size) bool {
 		return size.ChangePct != nil && *size.NewUS > *size.OldUS*growth*(1+s.ThresholdPct/100)
 	})
+}
+
+// timingChangedByItself reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
+func (s *Sweep) timingChangedByItself() bool {
+	return s.Old.Device.Name == s.New.Device.Name && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.Warned(results.WarnNoBatch) || s.New.Warned(results.WarnNoBatch))
 }
 
 // firstClause leaves out a reason's advice.

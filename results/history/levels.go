@@ -23,16 +23,17 @@ type Level struct {
 
 func findLevels(nights []Night, threshold float64) (found []Level) {
 	var places []int
-	var times, floors []float64
+	var times, resolutions []float64
 	for i, night := range nights {
 		if night.Timed() {
-			places, times, floors = append(places, i), append(times, *night.FastestUS), append(floors, *cmp.Or(night.FloorUS, new(0.0)))
+			places, times = append(places, i), append(times, *night.FastestUS)
+			resolutions = append(resolutions, stats.Resolution(*cmp.Or(night.FloorUS, new(0.0)), night.Batched))
 		}
 	}
 	if len(times) == 0 {
 		return nil
 	}
-	threshold = max(threshold, stats.Margin(0, stats.Median(floors))/stats.Median(times))
+	threshold = max(threshold, stats.Median(resolutions)/stats.Median(times))
 	bounds := levels.Find(times, math.Log1p(threshold))
 	for i, end := range bounds[1:] {
 		level := Level{First: places[bounds[i]], Last: places[end-1], MedianUS: stats.Median(times[bounds[i]:end])}

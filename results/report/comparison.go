@@ -69,7 +69,7 @@ func advice(c *compare.Comparison) []part {
 		texts = append(texts, "If a slowdown or a removal is intended, pin these results with sweep accept, or with the nightly workflow's input accept.")
 	}
 	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.NotJudged }) {
-		texts = append(texts, "Other models of GPU and other problem sizes are judged only with --judge-all. "+
+		texts = append(texts, "Other models of GPU and other problem sizes are judged only with --judge-all, and another kind of timing never. "+
 			"If one is still not judged on its second night, pin it with sweep accept.")
 	}
 	var faster []string

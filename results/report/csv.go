@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
@@ -60,6 +60,9 @@ var csvColumns = []csvColumn{
 	{"current", func(run *results.Run, row explain.Row) string {
 		return strconv.FormatBool(run.Settings.Current != nil && *run.Settings.Current == row.Point.BlockDim())
 	}},
+	{"timing", func(run *results.Run, _ explain.Row) string { return string(run.TimingMode()) }},
+	{"joules", present(joules)},
+	{"watts", present(watts)},
 }
 
 // CSV writes one row for each point, in order. A value that was not measured is empty.
@@ -137,11 +140,25 @@ func achieved(row explain.Row) *float64 {
 	return &row.Point.Activity.AchievedPct
 }
 
+func joules(row explain.Row) *float64 {
+	if row.Point.Energy == nil {
+		return nil
+	}
+	return &row.Point.Energy.Joules
+}
+
+func watts(row explain.Row) *float64 {
+	if row.Point.Energy == nil {
+		return nil
+	}
+	return &row.Point.Energy.Watts
+}
+
 func emptyKernel(row explain.Row) *float64 {
 	if len(row.Point.Empty.TimeUS) == 0 {
 		return nil
 	}
-	return new(stats.Describe(row.Point.Empty.TimeUS).Mean)
+	return new(model.MeanUS(row.Point.Empty))
 }
 
 func registerCap(row explain.Row) *float64 { return unlessZero(row.Point.RegisterCap) }

@@ -32,10 +32,13 @@ func rateColumn(title string, value func(*results.Stats) *float64) textColumn {
 }
 
 // layout returns the columns that name a point along the run's axis, and those that describe it.
-func layout(run *results.Run, best *results.Row) (keys, rest []textColumn) {
-	time := "%.1f"
+func layout(run *results.Run, summary results.Summary) (keys, rest []textColumn) {
+	best, time := summary.Best(), "%.1f"
 	if best != nil {
 		time = fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
+		if run.TimingMode() == results.Batch && best.Measured.MeanUS < 10 {
+			time = "%.3f"
+		}
 	}
 	times := []textColumn{
 		statsColumn("mean µs", time, func(s *results.Stats) *float64 { return &s.MeanUS }),
@@ -56,6 +59,15 @@ func layout(run *results.Run, best *results.Row) (keys, rest []textColumn) {
 	}
 	if run.Kernel.FLOPs > 0 {
 		rates = append(rates, rateColumn("GFLOP/s", func(s *results.Stats) *float64 { return s.GFLOPPerS }))
+	}
+	if frugal := summary.Frugal(); frugal != nil {
+		unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
+		rates = append(rates, textColumn{unit, 'r', func(r explain.Row) string {
+			if r.Point.Energy == nil {
+				return "-"
+			}
+			return fmt.Sprintf("%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*r.Point.Energy.Joules)
+		}}, textColumn{"W", 'r', func(r explain.Row) string { return optional("%.0f", watts(r)) }})
 	}
 	var (
 		theoretical = textColumn{"occupancy", 'r', func(r explain.Row) string { return fmt.Sprintf("%.0f%%", r.Point.Occupancy.Percent) }}
@@ -101,7 +113,7 @@ func mainCause(r explain.Row) string {
 // pointTable also returns a line for each group of sizes that it leaves out.
 func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 	best := x.Summary.Best()
-	keys, rest := layout(run, best)
+	keys, rest := layout(run, x.Summary)
 	t, titles := table{align: "l"}, []string{""}
 	for _, column := range slices.Concat(keys, rest) {
 		t.align, titles = t.align+string(column.align), append(titles, column.title)

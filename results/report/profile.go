@@ -214,12 +214,12 @@ func replayed(run *results.Run) (lines []string) {
 // ProfileCSV writes a row for each kernel. Columns may be added at the end.
 func ProfileCSV(w io.Writer, p *results.Profile) error {
 	records := [][]string{strings.Fields("kernel launches share_pct status reason rule current_block current_us best_block best_us gain_pct " +
-		"program_gain_pct total_us current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us")}
+		"program_gain_pct total_us current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us timing")}
 	for i := range p.Kernels {
 		k := &p.Kernels[i]
-		var rule, cache, bestBlock, bestGrid, bestShared, programGain, confirmed string
+		var rule, cache, timing, bestBlock, bestGrid, bestShared, programGain, confirmed string
 		if k.Run != nil && k.Run.Replay != nil {
-			if rule, cache = k.Run.Replay.GridRule, string(k.Run.Settings.Cache); k.Run.Replay.SharedGrows {
+			if rule, cache, timing = k.Run.Replay.GridRule, string(k.Run.Settings.Cache), string(k.Run.TimingMode()); k.Run.Replay.SharedGrows {
 				rule += "+shared"
 			}
 		}
@@ -233,7 +233,7 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 			inert(k.Name), strconv.FormatInt(k.Launches, 10), exact(p.SharePct(k.TotalUS)), inert(string(k.Status)), inert(k.Reason), inert(rule),
 			k.Current.Block.String(), exactOrEmpty(k.Current.US), bestBlock, exactOrEmpty(cmp.Or(k.Best, &results.TimedLaunch{}).US), exactOrEmpty(k.GainPct()),
 			programGain, exact(k.TotalUS), k.Current.Grid.String(), bestGrid, strconv.Itoa(k.Current.SharedBytes), bestShared,
-			inert(cache), inert(string(k.Replay)), inert(k.Owner), inert(k.Site), k.Folder, confirmed,
+			inert(cache), inert(string(k.Replay)), inert(k.Owner), inert(k.Site), k.Folder, confirmed, timing,
 		})
 	}
 	return csv.NewWriter(w).WriteAll(records)

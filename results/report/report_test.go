@@ -66,11 +66,11 @@ func TestCSV(t *testing.T) {
 		`blocks_per_sm,occupancy_pct,limiter,achieved_occupancy_pct,sm_mhz,predicted_us,anchor,main_cause,`+
 		`gb_per_s,gflop_per_s,peak_bandwidth_pct,outliers,low_clock_samples,registers,register_cap,local_bytes,dynamic_shared_bytes,padding_bytes,`+
 		`empty_kernel_us,loss_pct,loss_dispatch_pct,loss_launch_cost_pct,loss_partial_warps_pct,loss_occupancy_pct,loss_imbalance_pct,loss_drain_pct,`+
-		`loss_register_cap_pct,loss_l1_cache_pct,loss_l2_cache_pct,loss_memory_access_pct,loss_per_thread_work_pct,loss_unexplained_pct,block_x,block_y,block_z,current
-k,64,64,4096,ok,,1,150,150,,false,8,100,warps,27,,147,false,dispatch,400,20,40,0,0,,,0,0,0,147,25,22.5,0,0,0,0,0,0,0,0,0,0,2.5,64,1,1,false
-k,128,32,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,128,1,1,false
-k,256,16,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,256,1,1,false
-k,512,8,4096,wrong,"y[3] is 1, not 2",,,,,false,8,100,warps,,,,false,,,,,,,,,0,0,0,,,,,,,,,,,,,,,512,1,1,false
+		`loss_register_cap_pct,loss_l1_cache_pct,loss_l2_cache_pct,loss_memory_access_pct,loss_per_thread_work_pct,loss_unexplained_pct,block_x,block_y,block_z,current,timing,joules,watts
+k,64,64,4096,ok,,1,150,150,,false,8,100,warps,27,,147,false,dispatch,400,20,40,0,0,,,0,0,0,147,25,22.5,0,0,0,0,0,0,0,0,0,0,2.5,64,1,1,false,single,,
+k,128,32,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,128,1,1,false,single,,
+k,256,16,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,256,1,1,false,single,,
+k,512,8,4096,wrong,"y[3] is 1, not 2",,,,,false,8,100,warps,,,,false,,,,,,,,,0,0,0,,,,,,,,,,,,,,,512,1,1,false,single,,
 `, text.String())
 }
 

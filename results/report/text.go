@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -83,11 +82,13 @@ func findings(run *results.Run, summary results.Summary) []string {
 	}
 	lines := []string{recommendation(run, summary)}
 
-	floorUS := *cmp.Or(summary.FloorUS, new(0.0))
+	if frugal := words.Frugal(run, summary); frugal != "" {
+		lines = append(lines, frugal)
+	}
 	if s := summary.Suggested; s != nil && s.Measured != nil {
 		verdict := "tied with the best"
 		// A size outside the sweep can beat every size in it.
-		margin := stats.Margin(s.Measured.MeanUS, floorUS)
+		margin := stats.Margin(s.Measured.MeanUS, run.ResolutionUS())
 		if slower := s.Measured.VersusBestPct; best.Measured.MeanUS-s.Measured.MeanUS > margin {
 			verdict = fmt.Sprintf("%.0f%% faster; add it to the sweep", -slower)
 		} else if !s.Tied {
@@ -95,10 +96,7 @@ func findings(run *results.Run, summary results.Summary) []string {
 		}
 		lines = append(lines, fmt.Sprintf("The driver suggests %d: %s, %s.", s.Block, words.Microseconds(s.Measured.MeanUS), verdict))
 	}
-	if summary.FloorUS != nil {
-		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
-	}
-	lines = slices.Concat(lines, restored(run), replayed(run))
+	lines = slices.Concat(lines, timer(run, summary), launched(run, best.Point), restored(run), replayed(run))
 	switch run.Kernel.CheckedAgainst {
 	case results.ProgramResult:
 		lines = append(lines, "Each size was checked against the program's own result, on this input only and on a scrambled copy of it.")
@@ -116,6 +114,49 @@ func findings(run *results.Run, summary results.Summary) []string {
 	}
 	return append(lines, fmt.Sprintf("%s: %s left out of the means, %s retaken for a low clock.",
 		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.Format(int64(retaken))))
+}
+
+// notableTickUS is where the tick starts to widen the ties.
+const notableTickUS = 0.1
+
+func timer(run *results.Run, summary results.Summary) (lines []string) {
+	switch {
+	case summary.FloorUS == nil:
+	case run.TimingMode() == results.Batch:
+		lines = append(lines, fmt.Sprintf("Each time is that of one launch among %d, back to back in a graph. An empty kernel takes %s there; it is not subtracted.",
+			run.Timing.BatchLaunches, words.Microseconds(*summary.FloorUS)))
+	default:
+		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
+	}
+	if run.Timing.Floor.TickUS >= notableTickUS {
+		lines = append(lines, fmt.Sprintf("This GPU's timer ticks every %s, which the intervals and the ties allow for.", words.Microseconds(run.Timing.TickUS)))
+	}
+	if run.Timing.ClockWanders {
+		lines = append(lines, "The SM clock wandered by a few percent, and rests did not steady it. The sizes took turns, so that falls on all alike.")
+	}
+	return lines
+}
+
+// launched says what a program must ask for too, to launch the kernel as it was measured.
+func launched(run *results.Run, best *results.Point) []string {
+	var how []string
+	k := run.Kernel
+	if k.Cooperative {
+		how = append(how, "cooperatively")
+	}
+	if cluster := best.Cluster; cluster != nil {
+		how = append(how, fmt.Sprintf("in clusters of %s blocks", cluster))
+	}
+	if k.StackBytes > 0 {
+		how = append(how, "with a stack of "+count.Bytes(k.StackBytes)+" a thread")
+	}
+	if k.HeapBytes > 0 {
+		how = append(how, "with a heap of "+count.Bytes(k.HeapBytes))
+	}
+	if how == nil {
+		return nil
+	}
+	return []string{"Launched " + strings.Join(how, ", ") + "."}
 }
 
 // restored gives a line for each reason.

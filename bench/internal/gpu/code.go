@@ -70,7 +70,10 @@ func (s *Session) loadVariant(v variant) (*code, error) {
 
 func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
 	if v.registerCap == 0 && !v.probe && from.Image != nil {
-		return cuda.LoadImage(from.Image)
+		// A cubin runs only on GPUs of its own major version, and its PTX on any later one.
+		if module, err := cuda.LoadImage(from.Image); err == nil || from.PTX == "" || driversFault(err) {
+			return module, err
+		}
 	}
 	if cubin := s.instrumented[v]; cubin != nil {
 		if module, err := cuda.LoadImage(cubin); err == nil || driversFault(err) {

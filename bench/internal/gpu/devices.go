@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -76,7 +78,7 @@ func describe(device cuda.Device, index int) (results.Device, error) {
 	version, versionErr := cuda.DriverVersion()
 	d := results.Device{
 		Index: index, Name: name, UUID: uuid, MemoryBytes: memory, CUDAVersion: version.String(),
-		SMs: attribute(cuda.SMCount), L2Bytes: int64(attribute(cuda.L2Bytes)),
+		SMs: attribute(cuda.SMCount), L2Bytes: int64(attribute(cuda.L2Bytes)), Integrated: attribute(cuda.Integrated) != 0,
 		Limits: occupancy.Limits{
 			Major:               attribute(cuda.ComputeCapabilityMajor),
 			Minor:               attribute(cuda.ComputeCapabilityMinor),
@@ -90,9 +92,25 @@ func describe(device cuda.Device, index int) (results.Device, error) {
 			ReservedSharedBytes: attribute(cuda.ReservedSharedBytes),
 		},
 	}
-	// Memory moves data on both edges of its clock. Some integrated GPUs report no clock.
-	if peak := 2 * float64(attribute(cuda.MemoryClockKHz)) * float64(attribute(cuda.MemoryBusBits)) / 8 / 1e6; peak > 0 {
+	// Memory moves data on both edges of its clock. An integrated GPU reports no clock, or one that is not its memory's.
+	if peak := 2 * float64(attribute(cuda.MemoryClockKHz)) * float64(attribute(cuda.MemoryBusBits)) / 8 / 1e6; peak > 0 && !d.Integrated {
 		d.PeakGBPerS = &peak
 	}
 	return d, errors.Join(nameErr, uuidErr, memoryErr, versionErr, attributeErr)
+}
+
+var availablePattern = regexp.MustCompile(`MemAvailable:\s*(\d+) kB`)
+
+// freeBytes counts the page cache too on an integrated GPU, since Linux gives that up on demand and the driver leaves it out.
+func (c *Context) freeBytes() (int64, error) {
+	free, err := cuda.FreeBytes()
+	if !c.Device.Integrated {
+		return free, err
+	}
+	text, _ := os.ReadFile("/proc/meminfo") // without it, the driver's figure stands
+	if match := availablePattern.FindSubmatch(text); match != nil {
+		kib, _ := strconv.ParseInt(string(match[1]), 10, 64)
+		free = max(free, min(kib<<10, c.Device.MemoryBytes))
+	}
+	return free, err
 }

@@ -29,7 +29,7 @@ func (s *Session) Prime() error {
 			continue
 		}
 		g := helpers.Geometry(b.Capacity / int64(b.Type.Lanes))
-		if _, _, err := s.runOnce(variant{code: s.job.Makers[b.Fill.Entry]}, Launch{Block: g.Block, Grid: g.Grid}, first.Arguments); err != nil {
+		if _, _, err := s.runOnce(variant{code: s.job.Makers[b.Fill.Entry]}, Launch{Block: g.Block, Grid: g.Grid}, workload.Launch{Arguments: first.Arguments}); err != nil {
 			return err
 		}
 	}
@@ -60,7 +60,7 @@ func (s *Session) runReference(r Setup) error {
 	if blocks, err := s.blocksPerSM(c, l); blocks == 0 {
 		return cmp.Or(err, error(ReferenceError(fmt.Sprintf("does not fit on an SM at block %s; give it another `block`, or less `dynamic_shared`", r.Block))))
 	}
-	if _, _, err := s.runOnce(v, l, r.Arguments); err != nil {
+	if _, _, err := s.runOnce(v, l, r.Launch); err != nil {
 		return err
 	}
 	write, err := s.memory.FindIllegalWrite()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/ptx"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -13,6 +14,8 @@ type Job struct {
 	check.Rules // the buffers whose Restore is Always are restored before each sample
 	Cache       results.Cache
 	NoGuards    bool
+	// StackBytes and HeapBytes are 0 where the code is to tell.
+	StackBytes, HeapBytes int64
 
 	Name      string
 	Constants []workload.Constant
@@ -22,6 +25,9 @@ type Job struct {
 	First     results.Configuration           // whose code Facts describes, and whose arguments the Makers get
 	Reference *Setup
 	Makers    map[string]int // from a Fill's Entry to an index into Codes
+
+	// Copied is set once batches are wanted.
+	Copied []Copied
 
 	// SharedBytesByBlock is the dynamic shared memory at each 1D size, for the driver's suggestion.
 	SharedBytesByBlock []int
@@ -37,6 +43,7 @@ type Code struct {
 	PTX      string
 	Entry    string
 	Barriers int
+	Needs    ptx.Needs
 	Symbols  []string // for each of Job.Constants; empty for one that this code lacks
 	// Regions has a symbol for each of the Snapshot's; empty for an allocation, or a variable that this code lacks.
 	Regions []string

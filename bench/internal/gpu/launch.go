@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"time"
+
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
@@ -19,6 +21,7 @@ type Launch struct {
 	CarveOutPct int // 0 for the driver's choice
 	RegisterCap int // 0 for none
 	Empty       bool
+	Batch       int // launches back to back in a sample; 0 for a single one
 }
 
 // LaunchOf returns the launch that a point describes.
@@ -32,11 +35,38 @@ func (l Launch) Emptied() Launch {
 	return l
 }
 
+// InBatch returns the launch as a batch of this many, or for 0 alone.
+func (l Launch) InBatch(launches int) Launch {
+	l.Batch = launches
+	return l
+}
+
 // Floor is the launch that shows what the timer reads for no work.
 var Floor = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
 
-// prepare restores the module's variables, and returns a function that queues the launch.
-func (s *Session) prepare(v variant, l Launch, arguments []workload.Value) (queue func() error, err error) {
+// prepared is a launch that is ready to be queued.
+type prepared struct {
+	stream   cuda.Stream
+	code     *code
+	geometry cuda.Geometry
+	args     []cuda.Arg
+}
+
+func (p prepared) queue() error {
+	p.code.hasRun = true
+	return p.stream.Launch(p.code.function, p.geometry, p.args...)
+}
+
+// on returns the launch with its pointers into one of the copies.
+func (p prepared) on(copies *memory.Copies, nth int) prepared {
+	if p.args != nil {
+		p.args = copies.Redirect(p.args, nth)
+	}
+	return p
+}
+
+// prepare restores the module's variables. setup gives the launch its arguments and its kind.
+func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (prepared, error) {
 	c, err := s.code(v)
 	if err == nil && c.variables == nil {
 		if err = s.memory.SetConstants(c.module, c.from.Symbols, s.job.Constants); err == nil {
@@ -50,27 +80,27 @@ func (s *Session) prepare(v variant, l Launch, arguments []workload.Value) (queu
 		err = c.variables.QueueRestore()
 	}
 	if err != nil {
-		return nil, err
+		return prepared{}, err
+	}
+	if l.Empty {
+		setup = workload.Launch{}
 	}
 	var args []cuda.Arg
-	for i := 0; i < len(arguments) && !l.Empty; i++ {
-		args = append(args, s.memory.Encode(arguments[i]))
+	for _, argument := range setup.Arguments {
+		args = append(args, s.memory.Encode(argument))
 	}
-	geometry := cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes}
-	if snapshot := s.job.Snapshot; snapshot != nil && !l.Empty {
-		geometry.Cluster, geometry.Cooperative = snapshot.Attributes.Cluster, snapshot.Attributes.Cooperative
+	geometry := cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes, Cluster: setup.Cluster, Cooperative: setup.IsCooperative()}
+	if cluster := setup.Cluster; c.from.Needs.GridCountsClusters && cluster.X > 0 {
+		geometry.Grid, geometry.Cluster = dim.Of(l.Grid.X/cluster.X, l.Grid.Y/cluster.Y, l.Grid.Z/cluster.Z), dim.Dim{}
 	}
-	return func() error {
-		c.hasRun = true
-		return s.context.kernels.Stream.Launch(c.function, geometry, args...)
-	}, c.configure(l)
+	return prepared{s.context.kernels.Stream, c, geometry, args}, c.configure(l)
 }
 
 // runOnce waits for the launch. It returns a rough time, and the variables that changed.
-func (s *Session) runOnce(v variant, l Launch, arguments []workload.Value) (us float64, changed []string, err error) {
-	launch, err := s.prepare(v, l, arguments)
+func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float64, changed []string, err error) {
+	launch, err := s.prepare(v, l, setup)
 	if err == nil {
-		us, err = s.context.timer.Once(launch)
+		us, err = s.context.timer.Once(launch.queue)
 	}
 	if err == nil {
 		changed, err = s.codes[v].variables.NoteChanged()
@@ -81,7 +111,7 @@ func (s *Session) runOnce(v variant, l Launch, arguments []workload.Value) (us f
 func (s *Session) trial(l Launch) check.Launch {
 	setup := s.job.Setups[l.Setup]
 	return check.Launch{Setup: l.Setup, Lengths: setup.Lengths, Run: func() (float64, []string, error) {
-		return s.runOnce(s.variantOf(l), l, setup.Arguments)
+		return s.runOnce(s.variantOf(l), l, setup.Launch)
 	}}
 }
 
@@ -105,25 +135,53 @@ func (s *Session) Read(buffer int, kept bool, spans []memory.Span) (memory.Eleme
 
 func (s *Session) sample(l Launch) clock.Sample {
 	return func() (func() error, error) {
-		launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Setup].Arguments)
+		if l.Batch > 0 {
+			return s.batchSample(l)
+		}
+		launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Setup].Launch)
 		if err == nil && !l.Empty {
 			err = s.queueRestore(s.variantOf(l))
 		}
-		return launch, err
+		return launch.queue, err
 	}
 }
 
-// Time takes one sample of each of up to clock.MaxBatch launches.
-func (s *Session) Time(launches []Launch) (clock.Batch, error) {
-	samples := make([]clock.Sample, len(launches))
-	for i, l := range launches {
-		samples[i] = s.sample(l)
-		if c := s.codes[s.variantOf(l)]; c != nil && c.hasRun {
-			continue
-		}
-		if err := s.context.timer.WarmUp(samples[i]); err != nil {
-			return clock.Batch{}, err
+// warmUp takes a sample unless its function, or its graph, has run before.
+func (s *Session) warmUp(l Launch) error {
+	_, hasGraph := s.graphs[l]
+	if c := s.codes[s.variantOf(l)]; hasGraph || l.Batch == 0 && c != nil && c.hasRun {
+		return nil
+	}
+	return s.context.timer.WarmUp(s.sample(l))
+}
+
+// Time takes one sample of each of up to clock.MaxGroup launches. A batch's time is that of all its launches.
+func (s *Session) Time(launches []Launch) (clock.Group, error) {
+	if len(s.graphs) > mostGraphs {
+		if err := s.destroyGraphs(); err != nil {
+			return clock.Group{}, err
 		}
 	}
+	samples := make([]clock.Sample, len(launches))
+	for i, l := range launches {
+		if err := s.warmUp(l); err != nil {
+			return clock.Group{}, err
+		}
+		samples[i] = s.sample(l)
+	}
 	return s.context.timer.Time(samples)
+}
+
+// Sustain is clock.Timer.Sustain. With withoutKernel, only what surrounds the launch is run.
+func (s *Session) Sustain(l Launch, duration time.Duration, withoutKernel bool) (clock.Sustained, error) {
+	if err := s.warmUp(l); err != nil {
+		return clock.Sustained{}, err
+	}
+	sample := s.sample(l)
+	return s.context.timer.Sustain(func() (launch func() error, err error) {
+		if launch, err = sample(); withoutKernel {
+			launch = func() error { return nil }
+		}
+		return launch, err
+	}, duration)
 }

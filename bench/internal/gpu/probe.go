@@ -109,7 +109,7 @@ func (s *Session) record(v variant, l Launch, sampling instrument.Sampling, data
 	if err := p.reserve(&s.memory.Arena, sampling.Bytes()); err != nil {
 		return err
 	}
-	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Arguments)
+	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (s *Session) record(v variant, l Launch, sampling instrument.Sampling, data
 		func() error { return constant.Write(sampling.Constant(uint64(p.records))) },
 		func() error { return stream.Fill(p.records, 0, sampling.Bytes()/4) },
 		func() error { return s.queueRestore(v) },
-		s.context.timer.QueueFlush, launch, stream.Synchronize,
+		s.context.timer.QueueFlush, launch.queue, stream.Synchronize,
 		func() error { return p.records.Read(data) },
 	} {
 		if err := step(); err != nil {

@@ -19,6 +19,9 @@ import (
 type Facts struct {
 	Kernel         Fit // with no dynamic shared memory, and no BlocksPerSM
 	SuggestedBlock int
+	Timer          clock.Traits
+	// StackBytes and HeapBytes are 0 unless they were set.
+	StackBytes, HeapBytes int64
 }
 
 // Session is a Job loaded on a GPU.
@@ -36,22 +39,28 @@ type Session struct {
 	refused      map[variant]error
 	instrumented map[variant][]byte // cubins that the parent has assembled
 	probes       probes
+	graphs       map[Launch]cuda.Graph
+	copies       *memory.Copies // nil until the first batch
 }
 
 // Load loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
 func (c *Context) Load(job Job, space memory.Space) (*Session, error) {
-	s := &Session{context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, instrumented: map[variant][]byte{}}
+	s := &Session{context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, instrumented: map[variant][]byte{}, graphs: map[Launch]cuda.Graph{}}
 	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	if job.Snapshot != nil {
 		s.replay = replay.New(job.Snapshot, job.Setups[job.First].Arguments, c.kernels, &s.memory.Arena)
 	}
-	for _, step := range []func() error{s.load, s.allocate, s.fillInputs, s.loadSnapshot} {
+	for _, step := range []func() error{s.setLimits, s.load, s.allocate, s.fillInputs, s.loadSnapshot} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	return s, c.timer.WarmUp(s.sample(Floor))
+	err := s.warmUp(Floor)
+	if err == nil {
+		s.Facts.Timer, err = c.timer.Calibrate()
+	}
+	return s, err
 }
 
 func (s *Session) load() error {
@@ -81,7 +90,7 @@ func (s *Session) allocate() error {
 	if s.replay != nil {
 		needed, smaller = needed+s.replay.NeededBytes(), "Profile a smaller problem"
 	}
-	free, err := cuda.FreeBytes()
+	free, err := s.context.freeBytes()
 	if err == nil && needed > free {
 		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and that is %s more than the %s that is free. "+
 			"%s, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free), smaller)
@@ -114,12 +123,12 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 // Close frees the session's memory and modules. It reports whether that surely leaves the Context as it was before.
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
-	err = cmp.Or(s.codes[variant{empty: true}].configure(Launch{}), s.memory.Release())
+	err = cmp.Or(s.destroyGraphs(), s.codes[variant{empty: true}].configure(Launch{}), s.memory.Release())
 	for _, module := range s.modules {
 		err = cmp.Or(err, module.Unload())
 	}
 	stackBytes, stackErr := cuda.StackBytes()
-	mayKeepState := slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
+	mayKeepState := s.Facts.HeapBytes > 0 || slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
 	// With no guard zones, a stray write would not have been seen. A snapshot's pages stay mapped.
 	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards && s.replay == nil, cmp.Or(err, stackErr)
 }

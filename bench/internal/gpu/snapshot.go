@@ -3,7 +3,6 @@ package gpu
 import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
-	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -12,11 +11,6 @@ import (
 func (s *Session) loadSnapshot() error {
 	if s.replay == nil {
 		return nil
-	}
-	if stack := s.job.Snapshot.Attributes.StackBytes; stack > s.context.stackBytes {
-		if err := cuda.SetStackBytes(stack); err != nil {
-			return err
-		}
 	}
 	return s.replay.Load(s.context.device)
 }
@@ -29,15 +23,15 @@ func (j *Job) OwnLaunch() Launch {
 
 // replayOf passes the saved arguments if other is 0, and otherwise that set of Snapshot.OtherArguments, counted from 1.
 func (s *Session) replayOf(l Launch, other int) (replay.Launch, error) {
-	v, arguments := s.variantOf(l), s.job.Setups[l.Setup].Arguments
+	v, setup := s.variantOf(l), s.job.Setups[l.Setup].Launch
 	if other > 0 {
-		arguments = s.job.Snapshot.OtherArguments[other-1]
+		setup.Arguments = s.job.Snapshot.OtherArguments[other-1]
 	}
-	if _, err := s.prepare(v, l, nil); err != nil { // which finds the module's variables
+	if _, err := s.prepare(v, l, setup); err != nil { // which finds the module's variables
 		return replay.Launch{}, err
 	}
 	return replay.Launch{Variables: s.codes[v].replayed, Run: func() (float64, error) {
-		us, _, err := s.runOnce(v, l, arguments)
+		us, _, err := s.runOnce(v, l, setup)
 		return us, err
 	}}, nil
 }
@@ -87,6 +81,7 @@ func (s *Session) Strays(l Launch) (bool, error) {
 
 // UseCache is for a Job that was loaded with a cold one.
 func (s *Session) UseCache(cache results.Cache) {
+	s.job.Cache = cache
 	s.context.timer.FlushOnly(clock.FlushBytes(s.context.Device, cache))
 }
 

@@ -146,6 +146,20 @@ func TestAStarvedBlockCountsFromWhenItHadRoom(t *testing.T) {
 	assert.InDelta(t, 100-100.0*launchCycles/200_000, a.AchievedPct, 1e-9)
 }
 
+// Another GPU may start a block sooner than launchCycles, or later.
+func TestTheTimeToStartABlockMovesAchievedOccupancyLittle(t *testing.T) {
+	const life, blocks = 30_000, 20
+	for start, points := range map[int64]float64{300: 0, launchCycles: 0, 2 * launchCycles: 5} {
+		var warps []record
+		for i := range int64(blocks) {
+			warps = append(warps, record{start: 1 + i*(life+start), end: 1 + i*(life+start) + life})
+		}
+		a, err := NewSampling(blocks, 1, 1, 1).Activity(encode(warps...), 1)
+		require.NoError(t, err)
+		assert.InDelta(t, 100.0*blocks*life/float64(warps[blocks-1].end-1), a.AchievedPct, points+1e-9, start)
+	}
+}
+
 func TestSampledBlocksStandForTheWholeGrid(t *testing.T) {
 	for _, grid := range []int64{1, 1056, 5000, 123_457, 1<<31 - 1} {
 		s := NewSampling(grid, 132, 8, 8)

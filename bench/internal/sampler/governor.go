@@ -13,7 +13,9 @@ const (
 	// Rests double from firstRest while the clock stays low: 1.6 s in all.
 	firstRest = 25 * time.Millisecond
 	maxRests  = 6
-	// Each sag adds paceStep to the share of its running time that the GPU idles after every batch.
+	// A clock that is only a little low after this many, 175 ms, is not low because of the load.
+	wanderRests = 3
+	// Each sag adds paceStep to the share of its running time that the GPU idles after every group.
 	paceStep = 0.2
 	maxPace  = 2
 )
@@ -24,10 +26,12 @@ type governor struct {
 	window    []float64
 	rests     int // in a row, without the clock coming back
 	pace      float64
+	lowMHz    float64 // the last reading that was rejected
+	wanders   bool    // so only a deeper sag counts
 	gaveUp    bool
 }
 
-// observe takes a batch's readings and reports whether they raised the steady clock.
+// observe takes a group's readings and reports whether they raised the steady clock.
 func (g *governor) observe(readings []float64) (raised bool) {
 	for _, mhz := range readings {
 		if g.window = append(g.window, mhz); len(g.window) < clockWindow {
@@ -42,18 +46,38 @@ func (g *governor) observe(readings []float64) (raised bool) {
 }
 
 // rejects reports whether a sample at this clock must be retaken.
-func (g *governor) rejects(mhz float64) bool { return !g.gaveUp && smclock.Sagging(mhz, g.steadyMHz) }
+func (g *governor) rejects(mhz float64) bool {
+	return !g.gaveUp && smclock.TooLow(mhz, g.steadyMHz, g.wanders)
+}
 
-// restAfter returns how long to idle after a batch that kept the GPU busy and ended at this clock.
+func (g *governor) noteLow(mhz float64) { g.lowMHz = mhz }
+
+func (g *governor) mayWander() bool {
+	return !g.wanders && !smclock.TooLow(g.lowMHz, g.steadyMHz, true)
+}
+
+// relent is for when resting does not help. It accepts a clock that wanders, and beyond that any.
+func (g *governor) relent() {
+	if g.mayWander() {
+		g.wanders, g.rests, g.pace = true, 0, 0
+	} else {
+		g.gaveUp = true
+	}
+}
+
+// restAfter returns how long to idle after a group that kept the GPU busy and ended at this clock.
 func (g *governor) restAfter(busy time.Duration, lastMHz float64) time.Duration {
+	if g.rejects(lastMHz) {
+		g.noteLow(lastMHz)
+	}
 	switch {
 	case g.gaveUp:
 		return 0
 	case !g.rejects(lastMHz):
 		g.rests = 0
 		return time.Duration(g.pace * float64(busy))
-	case g.rests == maxRests:
-		g.gaveUp = true
+	case g.rests == maxRests, g.rests >= wanderRests && g.mayWander():
+		g.relent()
 		return 0
 	case g.rests == 0:
 		g.pace = min(g.pace+paceStep, maxPace)

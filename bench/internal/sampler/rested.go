@@ -15,11 +15,11 @@ const restsBetweenSweeps = 4
 
 // ReadClock takes enough readings to set the steady clock. Call it before the GPU has work, or a clock that has already sagged
 // would pass for the steady one. For the same reason it lets the GPU get back to earlierMHz, that of the sweep before, or 0.
-func ReadClock(ctx context.Context, device Device, earlierMHz float64) (clock.Batch, error) {
+func ReadClock(ctx context.Context, device Device, earlierMHz float64) (clock.Group, error) {
 	for rests := 0; ; rests++ {
-		batch, err := device.Time(ctx, slices.Repeat([]gpu.Launch{gpu.Floor}, clockWindow-1))
-		if err != nil || rests == restsBetweenSweeps || !smclock.Sagging(stats.Median(batch.SMMHz), earlierMHz) {
-			return batch, err
+		group, err := device.Time(ctx, slices.Repeat([]gpu.Launch{gpu.Floor}, clockWindow-1))
+		if err != nil || rests == restsBetweenSweeps || !smclock.Sagging(stats.Median(group.SMMHz), earlierMHz) {
+			return group, err
 		}
 		sleep(ctx, firstRest<<rests)
 	}

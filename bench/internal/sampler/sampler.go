@@ -6,6 +6,7 @@ package sampler
 import (
 	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -17,8 +18,8 @@ import (
 )
 
 const (
-	// batchTime bounds how much work one sag of the clock can spoil.
-	batchTime  = 30 * time.Millisecond
+	// groupTime bounds how much work one sag of the clock can spoil.
+	groupTime  = 30 * time.Millisecond
 	warmUpTime = 10 * time.Millisecond
 	// Retaking stops when the sagging samples outnumber the kept ones by this many rounds.
 	spareRounds = 10
@@ -26,7 +27,7 @@ const (
 
 // Device is the part of worker.Client that sampling uses.
 type Device interface {
-	Time(ctx context.Context, launches []gpu.Launch) (clock.Batch, error)
+	Time(ctx context.Context, launches []gpu.Launch) (clock.Group, error)
 	Estimate(l gpu.Launch) time.Duration
 }
 
@@ -51,6 +52,9 @@ type Subject struct {
 type Config struct {
 	Repeats int // 0 is adaptive
 	Seed    uint64
+	// BatchLaunches is how many launches a sample has back to back; 0 for a single one.
+	BatchLaunches int
+	TickUS        float64 // the timer's
 	// RestedMHz comes from ReadClock.
 	RestedMHz []float64
 	Progress  func(share float64)
@@ -60,13 +64,14 @@ type Config struct {
 type Outcome struct {
 	Timing       results.Timing
 	Ungated      string // why the gate was given up, if it was
-	Unattributed string // a failure in a batch of several sizes that none repeated alone
+	Unattributed string // a failure in a group of several sizes that none repeated alone
 }
 
 // Add takes in the outcome of sampling more launches.
 func (o *Outcome) Add(later Outcome) {
 	o.Ungated, o.Unattributed = cmp.Or(o.Ungated, later.Ungated), cmp.Or(o.Unattributed, later.Unattributed)
 	o.Timing.Gated, o.Timing.SteadySMMHz = o.Ungated == "", cmp.Or(o.Timing.SteadySMMHz, later.Timing.SteadySMMHz)
+	o.Timing.ClockWanders = o.Timing.ClockWanders || later.Timing.ClockWanders
 	if o.Timing.RestedSeconds += later.Timing.RestedSeconds; len(later.Timing.Floor.TimeUS) > len(o.Timing.Floor.TimeUS) {
 		o.Timing.Floor = later.Timing.Floor
 	}
@@ -85,8 +90,8 @@ type sampler struct {
 	round      int // 0 while warming up
 	began      time.Time
 	rested     time.Duration
-	alone      bool // one size a batch, so that a failure names its size
-	lostWorker bool // the last batch failed
+	alone      bool // one size a group, so that a failure names its size
+	lostWorker bool // the last group failed
 	outcome    Outcome
 }
 
@@ -99,12 +104,21 @@ func Run(ctx context.Context, device Device, subjects []Subject, config Config) 
 func newSampler(device Device, subjects []Subject, config Config) *sampler {
 	s := &sampler{
 		Config: config, device: device, now: time.Now, sleep: sleep, random: rand.New(rand.NewPCG(config.Seed, 0)),
-		floor: &series{Subject: Subject{Launch: gpu.Floor}},
 	}
+	newSeries := func(subject Subject) *series {
+		subject.Launch = subject.Launch.InBatch(config.BatchLaunches)
+		return &series{Subject: subject, tickUS: s.perLaunch(config.TickUS)}
+	}
+	s.floor = newSeries(Subject{Launch: gpu.Floor})
 	for _, subject := range subjects {
-		s.sizes = append(s.sizes, &series{Subject: subject})
+		s.sizes = append(s.sizes, newSeries(subject))
 	}
 	return s
+}
+
+func (s *sampler) perLaunch(us float64) float64 {
+	const places = 1e6 // beyond them, the record would only grow
+	return math.Round(places*us/float64(max(1, s.BatchLaunches))) / places
 }
 
 func sleep(ctx context.Context, d time.Duration) {
@@ -122,7 +136,8 @@ func (s *sampler) run(ctx context.Context) (Outcome, error) {
 		size.store()
 	}
 	timing := &s.outcome.Timing
-	timing.Gated, timing.Floor = s.outcome.Ungated == "", columns(s.floor.kept)
+	timing.Gated, timing.Floor = s.outcome.Ungated == "", s.floor.columns(s.floor.kept)
+	timing.ClockWanders = s.governor.wanders
 	timing.RestedSeconds = s.rested.Round(time.Millisecond).Seconds()
 	if s.governor.steadyMHz > 0 {
 		timing.SteadySMMHz = new(s.governor.steadyMHz)
@@ -141,7 +156,7 @@ func (s *sampler) rounds(ctx context.Context) error {
 		order := slices.Concat(wanting, []*series{s.floor})
 		s.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		for len(order) > 0 && (s.round > 0 || s.spent() < warmUpTime) {
-			n := s.batchLength(order)
+			n := s.groupLength(order)
 			if err := s.take(ctx, order[:n]); err != nil {
 				return err
 			}
@@ -164,32 +179,35 @@ func (s *sampler) nextRound() {
 		surplus += size.sagged - len(size.kept) - spareRounds
 	}
 	if surplus > 0 {
-		s.governor.gaveUp = true
+		s.governor.relent()
+		for _, size := range s.sizes {
+			size.sagged = 0
+		}
 	}
 }
 
-func (s *sampler) batchLength(order []*series) int {
+func (s *sampler) groupLength(order []*series) int {
 	if s.alone {
 		return 1
 	}
 	var total time.Duration
 	for n, size := range order {
 		total += s.device.Estimate(size.Launch)
-		if n == clock.MaxBatch || n > 0 && total > batchTime {
+		if n == clock.MaxGroup || n > 0 && total > groupTime {
 			return n
 		}
 	}
 	return len(order)
 }
 
-// take times one batch, files its samples, and rests the GPU if its clock asks for that.
+// take times one group, files its samples, and rests the GPU if its clock asks for that.
 func (s *sampler) take(ctx context.Context, sizes []*series) error {
 	launches := make([]gpu.Launch, len(sizes))
 	for i, size := range sizes {
 		launches[i] = size.Launch
 	}
 	began := s.now()
-	batch, err := s.device.Time(ctx, launches)
+	group, err := s.device.Time(ctx, launches)
 	took := s.now().Sub(began)
 	// A failure and the start of the next worker can each outlast the budget, so neither counts.
 	if err != nil || s.lostWorker {
@@ -198,11 +216,11 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 	if s.lostWorker = err != nil; err != nil {
 		return s.blame(sizes, err)
 	}
-	if batch.Ungated != "" {
-		s.outcome.Ungated = batch.Ungated
+	if group.Ungated != "" {
+		s.outcome.Ungated = group.Ungated
 	}
 
-	if s.governor.observe(batch.SMMHz) {
+	if s.governor.observe(group.SMMHz) {
 		// The GPU was still speeding up, so earlier samples may be too slow.
 		for _, size := range s.sizes {
 			size.retake(&s.governor)
@@ -213,18 +231,19 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 		return nil
 	}
 	for i, size := range sizes {
-		x := sample{round: s.round, us: batch.TimeUS[i], mhz: lowerReading(batch.SMMHz[i], batch.SMMHz[i+1])}
+		x := sample{round: s.round, us: s.perLaunch(group.TimeUS[i]), mhz: lowerReading(group.SMMHz[i], group.SMMHz[i+1])}
 		if size.Role == Experiment {
-			s.began = s.began.Add(time.Duration(x.us * float64(time.Microsecond))) // the budget is the sizes'
+			s.began = s.began.Add(time.Duration(group.TimeUS[i] * float64(time.Microsecond))) // the budget is the sizes'
 		}
 		if s.governor.rejects(x.mhz) {
 			size.retaken = append(size.retaken, x)
 			size.sagged++
+			s.governor.noteLow(x.mhz)
 		} else {
 			size.kept = append(size.kept, x)
 		}
 	}
-	if rest := s.governor.restAfter(took, batch.SMMHz[len(sizes)]); rest > 0 {
+	if rest := s.governor.restAfter(took, group.SMMHz[len(sizes)]); rest > 0 {
 		s.sleep(ctx, rest)
 		s.rested += rest
 	}
@@ -234,7 +253,7 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 // lowerReading passes over a reading that failed.
 func lowerReading(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
-// blame handles a failed batch. It returns an error only if no size can go on.
+// blame handles a failed group. It returns an error only if no size can go on.
 func (s *sampler) blame(sizes []*series, err error) error {
 	failure := worker.KernelFailure(err)
 	switch {

@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -22,6 +23,7 @@ type fakeGPU struct {
 	us      map[int]float64 // at 2000 MHz
 	roles   map[int]Role
 	noise   float64 // as a share of the time
+	tickUS  float64
 	mhz     func(g *fakeGPU) float64
 	fail    func(blocks []int) error
 	random  *rand.Rand
@@ -40,23 +42,26 @@ func newFake(us map[int]float64) *fakeGPU {
 
 func (g *fakeGPU) Estimate(l gpu.Launch) time.Duration { return time.Duration(g.us[l.Block.X] * 1e3) }
 
-func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (clock.Batch, error) {
+func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (clock.Group, error) {
 	var blocks []int
 	for _, l := range launches {
 		blocks = append(blocks, l.Block.X)
 	}
 	g.batches = append(g.batches, blocks)
-	batch := clock.Batch{SMMHz: []float64{g.mhz(g)}}
+	group := clock.Group{SMMHz: []float64{g.mhz(g)}}
 	for _, block := range blocks {
 		us := g.us[block] * (1 + g.noise*g.random.NormFloat64())
 		if mhz := g.mhz(g); mhz > 0 {
 			us *= 2000 / mhz
 		}
+		if g.tickUS > 0 {
+			us = g.tickUS * math.Floor(us/g.tickUS+g.random.Float64())
+		}
 		took := time.Duration((us + 50) * 1e3)
 		g.elapsed, g.heat = g.elapsed+took, g.heat+took
-		batch.TimeUS, batch.SMMHz = append(batch.TimeUS, us), append(batch.SMMHz, g.mhz(g))
+		group.TimeUS, group.SMMHz = append(group.TimeUS, us), append(group.SMMHz, g.mhz(g))
 	}
-	return batch, g.fail(blocks)
+	return group, g.fail(blocks)
 }
 
 func (g *fakeGPU) sample(t *testing.T, config Config, blocks ...int) ([]*results.Point, Outcome) {
@@ -120,7 +125,7 @@ func TestSamplesGoToSizesThatMayBeTheBest(t *testing.T) {
 	points, _ := g.sample(t, Config{}, 1, 2, 3)
 	for _, contender := range points[:2] {
 		assert.Greater(t, len(contender.Samples.TimeUS), 3*usualSamples)
-		assert.Less(t, stats.Describe(contender.Samples.TimeUS).CI95, 0.13)
+		assert.Less(t, stats.Describe(contender.Samples.TimeUS, 0).CI95, 0.13)
 	}
 	assert.Len(t, points[2].Samples.TimeUS, usualSamples)
 }
@@ -134,8 +139,8 @@ func TestTheBudgetEndsSampling(t *testing.T) {
 	slow := newFake(map[int]float64{1: 1e6, 2: 1e6})
 	points, _ := slow.sample(t, Config{}, 1, 2)
 	assert.Equal(t, []int{leastSamples, leastSamples}, counts(points))
-	for _, batch := range slow.batches {
-		assert.Len(t, batch, 1, "a long launch has a batch to itself")
+	for _, group := range slow.batches {
+		assert.Len(t, group, 1, "a long launch has a group to itself")
 	}
 }
 
@@ -146,7 +151,7 @@ func TestBatchesFitTheWorkersEvents(t *testing.T) {
 		g.us[block], blocks = 5, append(blocks, block)
 	}
 	g.sample(t, Config{Repeats: 2}, blocks...)
-	assert.Len(t, slices.MaxFunc(g.batches, func(a, b []int) int { return len(a) - len(b) }), clock.MaxBatch)
+	assert.Len(t, slices.MaxFunc(g.batches, func(a, b []int) int { return len(a) - len(b) }), clock.MaxGroup)
 }
 
 func TestAPowerCapInventsNoSlowSize(t *testing.T) {
@@ -183,7 +188,7 @@ func TestRetakingIsBounded(t *testing.T) {
 	readings := 0
 	for name, lowNow := range map[string]func() bool{
 		"always low": func() bool { return true },
-		// Each batch ends on a good reading, so no rest is ever taken.
+		// Each group ends on a good reading, so no rest is ever taken.
 		"low but for the last reading": func() bool { readings++; return readings%5 != 0 },
 	} {
 		g := newFake(map[int]float64{1: 100})
@@ -289,9 +294,9 @@ func TestAClockThatTheSweepBeforeLeftLowIsWaitedFor(t *testing.T) {
 		g.mhz = func(g *fakeGPU) float64 {
 			return map[bool]float64{true: 1500, false: 2000}[len(g.batches) <= c.lowBatches]
 		}
-		batch, err := ReadClock(t.Context(), g, c.earlierMHz)
+		group, err := ReadClock(t.Context(), g, c.earlierMHz)
 		require.NoError(t, err)
 		assert.Len(t, g.batches, c.batches)
-		assert.Equal(t, c.steadyMHz, batch.SMMHz[0])
+		assert.Equal(t, c.steadyMHz, group.SMMHz[0])
 	}
 }

@@ -21,6 +21,7 @@ type series struct {
 	// speeding up, which ends by itself and is no reason to give up.
 	sagged int
 	failed bool
+	tickUS float64 // of its samples
 
 	described stats.Series // of kept, if their counts agree
 }
@@ -32,7 +33,7 @@ func (s *series) describe() stats.Series {
 		for i, x := range s.kept {
 			times[i] = x.us
 		}
-		s.described = stats.Describe(times)
+		s.described = stats.Describe(times, s.tickUS)
 	}
 	return s.described
 }
@@ -50,8 +51,11 @@ func (s *series) retake(g *governor) {
 	slices.SortFunc(s.retaken, func(a, b sample) int { return a.round - b.round })
 }
 
-func columns(samples []sample) results.Samples {
+func (s *series) columns(samples []sample) results.Samples {
 	var c results.Samples
+	if len(samples) > 0 {
+		c.TickUS = s.tickUS
+	}
 	for _, x := range samples {
 		c.Round, c.TimeUS, c.SMMHz = append(c.Round, x.round), append(c.TimeUS, x.us), append(c.SMMHz, x.mhz)
 	}
@@ -66,7 +70,7 @@ func (s *series) store() {
 	if s.failed {
 		return
 	}
-	s.Point.Samples, s.Point.Retaken = columns(s.kept), columns(s.retaken)
+	s.Point.Samples, s.Point.Retaken = s.columns(s.kept), s.columns(s.retaken)
 	if len(s.kept) > 0 {
 		s.Point.Status, s.Point.Reason = results.OK, ""
 	}

@@ -20,6 +20,8 @@ const (
 
 	budgetPerSize = 10 * time.Millisecond
 	leastBudget   = 300 * time.Millisecond
+	// batchBudgets is how many of those a sweep of batches gets, whose samples are long and whose graphs take time to make.
+	batchBudgets = 3
 
 	// Intervals that are tight enough: for a size that may be the best, a share of the tie margin;
 	// for any other, the margin that it would have if it were the best.
@@ -65,7 +67,11 @@ func (s *sampler) unfinished(live []*series) []*series {
 func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.rested }
 
 func (s *sampler) budget() time.Duration {
-	return max(leastBudget, budgetPerSize*time.Duration(len(s.results())))
+	budget := max(leastBudget, budgetPerSize*time.Duration(len(s.results())))
+	if s.BatchLaunches > 0 {
+		return batchBudgets * budget
+	}
+	return budget
 }
 
 // results returns the series that are no experiments.
@@ -87,13 +93,13 @@ func (s *sampler) uncertain(sizes []*series) []*series {
 			fastest = &described[i]
 		}
 	}
-	floor := s.floor.describe().Mean
+	resolution := stats.Resolution(s.floor.describe().Mean, s.BatchLaunches > 0)
 
 	var wide []*series
 	for i, d := range described {
-		target := stats.Margin(d.Mean, floor)
+		target := stats.Margin(d.Mean, resolution)
 		if fastest != nil {
-			margin := stats.Margin(fastest.Mean, floor)
+			margin := stats.Margin(fastest.Mean, resolution)
 			if mayBeBest := d.Mean-d.CI95 <= fastest.Mean+fastest.CI95+margin; mayBeBest {
 				target = contenderShareOfMargin * margin
 			}

@@ -51,6 +51,9 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 		return err
 	}
 	blocksPerSM := cmp.Or(c.BlocksPerSM, defaultWaves*described[0].Occupancy.BlocksPerSM+1)
+	if c.BlocksPerSM == 0 && e.Cooperative() {
+		blocksPerSM = max(1, described[0].Occupancy.BlocksPerSM)
+	}
 	if err := e.SetThreads(ctx, int64(blocksPerSM)*sms*int64(whole.Block.Count())); err != nil {
 		return err
 	}
@@ -70,7 +73,7 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 	}))
 }
 
-// gridsUpTo returns, ascending: half the SMs, each multiple of them, and the neighbours of whole waves.
+// gridsUpTo returns, ascending: half the SMs, each multiple of them, and the neighbours of whole waves, all in whole clusters.
 func gridsUpTo(largest *results.Point, sms int64) []int64 {
 	grids := []int64{max(1, sms/2)}
 	for grid := sms; grid <= largest.Grid; grid += sms {
@@ -80,6 +83,12 @@ func gridsUpTo(largest *results.Point, sms int64) []int64 {
 	for boundary := wave; boundary <= steppedWaves*wave; boundary += wave {
 		for grid := max(1, boundary-stepsAtBoundary); grid <= min(largest.Grid, boundary+stepsAtBoundary); grid++ {
 			grids = append(grids, grid)
+		}
+	}
+	if largest.Cluster != nil {
+		each := int64(largest.Cluster.X)
+		for i, grid := range grids {
+			grids[i] = (grid + each - 1) / each * each
 		}
 	}
 	slices.Sort(grids)

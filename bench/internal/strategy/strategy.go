@@ -46,6 +46,8 @@ type Engine interface {
 	Describe(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error)
 	// Suggestion returns the block size that the driver picks for the highest occupancy, if it can be compared with the others.
 	Suggestion() (c results.Configuration, ok bool)
+	// Cooperative reports whether the kernel's whole grid must be resident.
+	Cooperative() bool
 	// SetThreads resizes the problem. It must come before Evaluate, and forgets what has been described.
 	SetThreads(ctx context.Context, threads int64) error
 

@@ -73,7 +73,7 @@ func (r *Recorder) record(uuid string, started time.Time) error {
 			SMMHz:   device.SMClockMHz(), MemoryMHz: device.MemoryClockMHz(),
 			PowerWatts: device.PowerWatts(), PowerLimitWatts: device.PowerLimitWatts(),
 			TemperatureCelsius: device.TemperatureCelsius(), ThrottleReasons: device.ThrottleReasons(),
-			Processes: device.ComputeProcesses(),
+			Processes: device.ComputeProcesses(), GraphicsProcesses: device.GraphicsProcesses(),
 		}
 		r.update(func(log *Log) { log.Readings = append(log.Readings, reading) })
 		select {
@@ -120,7 +120,7 @@ func LikelyArch(ctx context.Context) *int {
 }
 
 // ask returns nil if NVML is missing or hangs.
-func ask[T string | int](ctx context.Context, query func(*nvml.Library) *T) *T {
+func ask[T string | int | float64](ctx context.Context, query func(*nvml.Library) *T) *T {
 	answer := make(chan *T, 1)
 	go func() {
 		defer close(answer)

@@ -14,6 +14,7 @@ import (
 type ReplayDevice interface {
 	Calibrate(ctx context.Context) (replay.Calibration, error)
 	MakeSecondInput(ctx context.Context, rules replay.Rules) (written int64, err error)
+	TryOnCopies(ctx context.Context, launches int, rules replay.Rules) (replay.Trial, error)
 	Strays(ctx context.Context, l gpu.Launch) (bool, error)
 	Replay(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (replay.Trial, error)
 }
@@ -59,6 +60,15 @@ func (r *Replayer) Calibrate(ctx context.Context) (results.ReplayResult, Verdict
 	}
 	r.rules, r.verdicts[r.job.OwnLaunch()] = c.Rules, v
 	return c.Result, v, err
+}
+
+// RightOnCopies reports whether the program's launch gives its result on the copies that a batch of this many takes.
+func (r *Replayer) RightOnCopies(ctx context.Context, launches int) (bool, error) {
+	trial, err := r.device.TryOnCopies(ctx, launches, r.rules)
+	if worker.KernelFailure(err) != nil {
+		return false, nil
+	}
+	return trial.Complaint == "", err
 }
 
 // NoSecondInput is the reason of every launch but the program's, where none can be made.

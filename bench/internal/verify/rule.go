@@ -21,10 +21,11 @@ type Hints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
 // ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
 type ruleSearch struct {
 	*Replayer
-	ctx    context.Context
-	own    workload.Geometry
-	hints  Hints
-	blocks []dim.Dim
+	ctx     context.Context
+	own     workload.Geometry
+	cluster dim.Dim // the least by which a grid can change
+	hints   Hints
+	blocks  []dim.Dim
 
 	unprovable string // why a size that gives the program's result does not count
 	err        error  // after which nothing passes
@@ -34,6 +35,7 @@ type ruleSearch struct {
 // If none is shown to do the same work, it returns the reason.
 func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints Hints) (rule workload.Rule, reason string, err error) {
 	s := &ruleSearch{Replayer: r, ctx: ctx, own: r.job.Snapshot.Launch, hints: hints, blocks: blocks}
+	s.cluster = cmp.Or(r.job.Setups[r.job.First].Cluster, dim.Of(1))
 	for _, probe := range s.probes() {
 		if rule = s.ruleAt(probe); rule.Grid != "" || s.unprovable != "" {
 			break
@@ -58,20 +60,18 @@ func (s *ruleSearch) probes() (probes []dim.Dim) {
 		add(func(block dim.Dim) bool {
 			sides := block.Sides()
 			sides[side] = own.Sides()[side]
-			return sides == own.Sides() && divides(block, own)
+			return sides == own.Sides() && dim.Divides(block, own)
 		})
 	}
 	if probes == nil {
 		add(func(block dim.Dim) bool { return block.Count() < own.Count() })
 	}
-	add(func(block dim.Dim) bool { return divides(own, block) })
+	add(func(block dim.Dim) bool { return dim.Divides(own, block) })
 	if probes == nil {
 		add(func(dim.Dim) bool { return true })
 	}
 	return probes
 }
-
-func divides(a, b dim.Dim) bool { return b.X%a.X == 0 && b.Y%a.Y == 0 && b.Z%a.Z == 0 }
 
 func distance(a, b dim.Dim) (sum float64) {
 	for i, side := range a.Sides() {
@@ -143,7 +143,8 @@ func (s *ruleSearch) whereFewerThreadsPass(probe dim.Dim, withThreads func() wor
 	}
 	with := func(blocks int) workload.Geometry {
 		fewer, changed := s.own, sides
-		changed[side] = max(1, blocks)
+		cluster := s.cluster.Sides()[side]
+		changed[side] = max(1, blocks/cluster) * cluster
 		fewer.Grid = dim.Of(changed[:]...)
 		return fewer
 	}
@@ -209,7 +210,7 @@ func (s *ruleSearch) strides(blocks int, with func(blocks int) workload.Geometry
 // strays launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.
 func (s *ruleSearch) strays(g workload.Geometry) (strays bool) {
 	few := g
-	few.Grid = dim.Of(min(g.Grid.X, s.own.Grid.X+1), min(g.Grid.Y, s.own.Grid.Y+1), min(g.Grid.Z, s.own.Grid.Z+1))
+	few.Grid = dim.Of(min(g.Grid.X, s.own.Grid.X+s.cluster.X), min(g.Grid.Y, s.own.Grid.Y+s.cluster.Y), min(g.Grid.Z, s.own.Grid.Z+s.cluster.Z))
 	if few == g || s.err != nil {
 		return false
 	}

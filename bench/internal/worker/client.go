@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -211,21 +212,36 @@ func (c *Client) Read(ctx context.Context, buffer int, kept bool, spans []memory
 	return r.Elements, err
 }
 
-// Estimate returns roughly how long a launch takes, or 0 if it has not run.
-func (c *Client) Estimate(l gpu.Launch) time.Duration { return c.took[l] }
+// Estimate returns roughly how long a launch or its batch takes, or 0 if it has not run.
+func (c *Client) Estimate(l gpu.Launch) time.Duration {
+	return cmp.Or(c.took[l], c.took[l.InBatch(0)]*time.Duration(l.Batch))
+}
 
 // Time is gpu.Session.Time.
-func (c *Client) Time(ctx context.Context, launches []gpu.Launch) (clock.Batch, error) {
+func (c *Client) Time(ctx context.Context, launches []gpu.Launch) (clock.Group, error) {
 	var once time.Duration
 	for _, l := range launches {
-		once += c.took[l]
+		once += c.Estimate(l)
 	}
-	// At worst a new worker warms up, loses the gate on each try, and runs the batch ungated.
+	// At worst a new worker warms up, loses the gate on each try, and runs the group ungated.
 	r, err := c.call(ctx, timeRequest{launches}, (clock.GateTries+2)*once)
-	for i, us := range r.Batch.TimeUS {
+	for i, us := range r.Group.TimeUS {
 		c.took[launches[i]] = microseconds(us)
 	}
-	return r.Batch, err
+	return r.Group, err
+}
+
+// SizeBatch is gpu.Session.SizeBatch.
+func (c *Client) SizeBatch(ctx context.Context, copied []gpu.Copied, wanted int) (gpu.BatchSize, error) {
+	c.job.Copied = copied // for a new worker
+	r, err := c.call(ctx, sizeBatchRequest{copied, wanted}, 0)
+	return r.BatchSize, err
+}
+
+// Sustain is gpu.Session.Sustain.
+func (c *Client) Sustain(ctx context.Context, l gpu.Launch, duration time.Duration, withoutKernel bool) (clock.Sustained, error) {
+	r, err := c.call(ctx, sustainRequest{l, duration, withoutKernel}, duration+2*c.Estimate(l))
+	return r.Sustained, err
 }
 
 func microseconds(us float64) time.Duration { return time.Duration(us * float64(time.Microsecond)) }

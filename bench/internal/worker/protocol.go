@@ -5,6 +5,7 @@ package worker
 import (
 	"encoding/gob"
 	"errors"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
@@ -65,16 +66,18 @@ type request interface {
 }
 
 type reply struct {
-	Failure  *Failure
-	Devices  []results.Device
-	Facts    gpu.Facts
-	Trial    check.Trial
-	Elements memory.Elements
-	Batch    clock.Batch
-	Fits     []gpu.Fit
-	Padding  []int
-	Probed   []gpu.Probed
-	Clean    bool
+	Failure   *Failure
+	Devices   []results.Device
+	Facts     gpu.Facts
+	Trial     check.Trial
+	Elements  memory.Elements
+	Group     clock.Group
+	Fits      []gpu.Fit
+	Padding   []int
+	Probed    []gpu.Probed
+	Clean     bool
+	BatchSize gpu.BatchSize
+	Sustained clock.Sustained
 
 	Calibration replay.Calibration
 	Replayed    replay.Trial
@@ -114,13 +117,23 @@ type (
 		Cubin  []byte
 	}
 	finishProbesRequest struct{}
+	sizeBatchRequest    struct {
+		Copied []gpu.Copied
+		Wanted int
+	}
+	sustainRequest struct {
+		Launch        gpu.Launch
+		Duration      time.Duration
+		WithoutKernel bool
+	}
 )
 
 func registerRequests() {
 	for _, r := range []request{
 		devicesRequest{}, connectRequest{}, openRequest{}, addRequest{}, closeRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{},
 		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, startProbeRequest{}, finishProbesRequest{},
-		calibrateRequest{}, secondInputRequest{}, replayRequest{}, straysRequest{}, cacheRequest{},
+		calibrateRequest{}, secondInputRequest{}, replayRequest{}, straysRequest{}, cacheRequest{}, copiesRequest{},
+		sizeBatchRequest{}, sustainRequest{},
 	} {
 		gob.Register(r)
 	}
@@ -174,7 +187,17 @@ func (q readRequest) serve(s *server, r *reply) (err error) {
 }
 
 func (q timeRequest) serve(s *server, r *reply) (err error) {
-	r.Batch, err = s.session.Time(q.Launches)
+	r.Group, err = s.session.Time(q.Launches)
+	return err
+}
+
+func (q sizeBatchRequest) serve(s *server, r *reply) (err error) {
+	r.BatchSize, err = s.session.SizeBatch(q.Copied, q.Wanted)
+	return err
+}
+
+func (q sustainRequest) serve(s *server, r *reply) (err error) {
+	r.Sustained, err = s.session.Sustain(q.Launch, q.Duration, q.WithoutKernel)
 	return err
 }
 

@@ -55,6 +55,10 @@ type (
 		Rules  replay.Rules
 		Second bool
 	}
+	copiesRequest struct {
+		Launches int
+		Rules    replay.Rules
+	}
 	straysRequest struct{ Launch gpu.Launch }
 	cacheRequest  struct{ Cache results.Cache }
 )
@@ -96,6 +100,17 @@ func (c *Client) Replay(ctx context.Context, l gpu.Launch, rules replay.Rules, s
 
 func (q replayRequest) serve(s *server, r *reply) (err error) {
 	r.Replayed, err = s.session.Replay(q.Launch, q.Rules, q.Second)
+	return err
+}
+
+// TryOnCopies is gpu.Session.TryOnCopies.
+func (c *Client) TryOnCopies(ctx context.Context, launches int, rules replay.Rules) (replay.Trial, error) {
+	r, err := c.call(ctx, copiesRequest{launches, rules}, 0)
+	return r.Replayed, err
+}
+
+func (q copiesRequest) serve(s *server, r *reply) (err error) {
+	r.Replayed, err = s.session.TryOnCopies(q.Launches, q.Rules)
 	return err
 }
 

@@ -1,4 +1,6 @@
 // A program on the CUDA runtime, to profile. Its argument says what it does. It checks its own result, and prints PASS.
+#include <cooperative_groups.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -51,6 +53,29 @@ __global__ void append(int n, int *count, int *list) {
 __global__ void from_texture(int n, cudaTextureObject_t x, float *y) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) y[i] = 2 * tex1Dfetch<float>(x, i);
+}
+
+// Its second step reads what another block wrote in the first.
+__global__ void in_two_steps(int n, const float *x, float *between, float *y) {
+    int first = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * blockDim.x;
+    for (int i = first; i < n; i += stride) between[n - 1 - i] = x[i];
+    cooperative_groups::this_grid().sync();
+    for (int i = first; i < n; i += stride) y[i] = 2 * between[n - 1 - i];
+}
+
+__global__ void in_clusters(int n, const float *x, float *y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+#if __CUDA_ARCH__ >= 900
+    if (i < n) y[i] = cooperative_groups::this_cluster().num_blocks() * x[i];
+#endif
+}
+
+// Together its threads hold more than the default heap.
+__global__ void on_the_heap(int n, const float *x, float *y) {
+    volatile float *own = (float *)malloc(4096);
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) *own = x[i], y[i] = 2 * *own;
+    __syncthreads();
+    free((void *)own);
 }
 
 static void check(cudaError_t error) {
@@ -107,6 +132,23 @@ int main(int, char **argv) {
     } else if (job == "macro") {
         check(cudaMemcpyToSymbol(offset, &(added = 5), sizeof added));
         by_macro<<<N / BLOCK, BLOCK>>>(N, x, y);
+    } else if (job == "cooperative") {
+        int n = N;
+        void *arguments[] = {&n, &x, &spare, &y};
+        check(cudaLaunchCooperativeKernel((void *)in_two_steps, 64, 128, arguments));
+    } else if (job == "clusters") {
+        cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
+        cluster.val.clusterDim = {2, 1, 1};
+        cudaLaunchConfig_t config = {N / 32, 32, 0, nullptr, &cluster, 1};
+        check(cudaLaunchKernelEx(&config, in_clusters, N, (const float *)x, y));
+    } else if (job == "heap") {
+        check(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 256 << 20));
+        on_the_heap<<<32, 256>>>(N, x, y);
+    } else if (job == "short") {
+        const int part = 1 << 18;
+        for (int i = 0; i < 1000; i++) twice<<<part / 32, 32>>>(part, x, y);
+        for (int i = 0; i < N; i++) host[i] *= 2;
+        check(cudaMemcpy(y + part, host.data() + part, (N - part) * sizeof *y, cudaMemcpyHostToDevice));
     } else if (job == "threads") {
         auto half = [&](int part) {
             for (int i = 0; i < 20; i++) twice<<<N / 64, 32, 0, streams[part]>>>(N / 2, x + part * N / 2, y + part * N / 2);

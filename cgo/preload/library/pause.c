@@ -103,11 +103,12 @@ static struct answer describe(const struct pause *p) {
     void *frames[MOST_FRAMES];
     for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count; i++) d.frames[i] = (uintptr_t)frames[i];
     int device = 0;
-    size_t stack_bytes = 0;
+    size_t stack_bytes = 0, heap_bytes = 0;
     result status = REAL(cuCtxGetDevice, &device);
     if (!status) status = REAL(cuDeviceGetUuid_v2, d.uuid, device);
     if (!status) status = REAL(cuCtxGetLimit, &stack_bytes, LIMIT_STACK_SIZE);
-    d.stack_bytes = stack_bytes;
+    if (!status) status = REAL(cuCtxGetLimit, &heap_bytes, LIMIT_MALLOC_HEAP_SIZE);
+    d.stack_bytes = stack_bytes, d.heap_bytes = heap_bytes;
     memcpy(p->window, &d, sizeof d);
     return (struct answer){.status = status, .bytes = sizeof d};
 }

@@ -76,7 +76,7 @@ struct answer {
 };
 
 struct description {
-    uint64_t key, code_bytes, stack_bytes;
+    uint64_t key, code_bytes, stack_bytes, heap_bytes;
     uint64_t code_address, loader_address;  // in the process, to tell whose kernel it is
     uint64_t frames[MOST_FRAMES];           // return addresses; 0 after the last
     uint8_t uuid[16];

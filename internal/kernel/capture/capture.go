@@ -56,6 +56,7 @@ type Findings struct {
 	Rule      workload.Rule `json:"rule"`
 	Blocks    []dim.Dim     `json:"blocks"` // that gave the program's result
 	WarmCache bool          `json:"warm_cache"`
+	Batched   bool          `json:"batched,omitempty"`
 }
 
 type fileSum struct {
@@ -156,6 +157,9 @@ func (c *Capture) possible() bool {
 		if !slices.EqualFunc(other, c.Arguments, func(a, b []byte) bool { return len(a) == len(b) }) {
 			return false
 		}
+	}
+	if cluster := c.Attributes.Cluster; cluster != (dim.Dim{}) && !fits(cluster, limit.ClusterSide) {
+		return false
 	}
 	return c.Symbol != "" && fits(c.Launch.Block, dim.LargestBlock) && fits(c.Launch.Grid, 1<<31-1) && c.Launch.SharedBytes >= 0
 }

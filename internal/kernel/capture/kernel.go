@@ -16,20 +16,20 @@ import (
 const longKernelUS = 2000
 
 // Kernel returns the capture as the rest of sweep sees it. With a source file, the code is compiled from that.
-// With matchCache, the sweep chooses the cache state.
-func (c *Capture) Kernel(sourcePath string, matchCache bool) *workload.Kernel {
+// With matchProgram, the sweep chooses the cache state and the timing.
+func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel {
 	name, _ := filepath.Abs(c.Dir) // if it fails, so did reading the capture
 	description := workload.Description{Name: filepath.Base(name), Blocks: c.sizesToTry(), UsualBlock: c.Launch.Block, Current: c.Launch.Block}
 	description.Identity = fmt.Sprint(c.Files, c.Launch, c.Arguments, c.Found)
 	snapshot := workload.Snapshot{
 		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, Before: filepath.Join(c.Dir, beforeName), After: filepath.Join(c.Dir, afterName),
-		Guessed: true, ProgramUS: c.ProgramUS, MatchCache: matchCache, Missing: c.Missing,
+		Guessed: true, ProgramUS: c.ProgramUS, MatchProgram: matchProgram, Missing: c.Missing,
 	}
 	for _, other := range c.OtherArguments {
 		snapshot.OtherArguments = append(snapshot.OtherArguments, valuesOf(other))
 	}
 	if c.Found != nil {
-		description.WarmCache = c.Found.WarmCache
+		description.WarmCache, description.Batched = c.Found.WarmCache, c.Found.Batched
 	}
 	if c.Found != nil && sourcePath == "" { // other code may take other sizes
 		description.Blocks, snapshot.Rule, snapshot.Guessed = c.Found.Blocks, c.Found.Rule, false
@@ -54,8 +54,11 @@ func (c *Capture) workload(name string, source workload.Source, snapshot *worklo
 	arguments := valuesOf(c.Arguments)
 	return &workload.Workload{
 		Name: name, Source: source, Seed: seed, Snapshot: snapshot, Parameters: map[string]float64{},
+		StackBytes: c.Attributes.StackBytes, HeapBytes: c.Attributes.HeapBytes,
 		At: func(block dim.Dim) (workload.Launch, error) {
-			return snapshot.Rule.Launch(c.Launch, workload.Launch{Block: block, Source: workload.SourceAt(source, block), Arguments: arguments}), nil
+			return snapshot.Rule.Launch(c.Launch, workload.Launch{
+				Block: block, Cluster: c.Attributes.Cluster, Cooperative: new(c.Attributes.Cooperative), Source: workload.SourceAt(source, block), Arguments: arguments,
+			}), nil
 		},
 		WithThreads: func(int64) (*workload.Workload, error) {
 			return nil, errors.New("a capture has the program's own problem")

@@ -26,10 +26,11 @@ type Code struct {
 	Name     string // as the source spells it
 	Compiler string // empty if the file came compiled
 
-	RequiredBlock dim.Dim // zero if any will do
-	Parameters    []signature.Parameter
-	Typed         bool // the Parameters' types are the compiler's, and not read off the PTX
-	Uses          ptx.Entry
+	RequiredBlock   dim.Dim // zero if any will do
+	RequiredCluster dim.Dim // likewise
+	Parameters      []signature.Parameter
+	Typed           bool // the Parameters' types are the compiler's, and not read off the PTX
+	Uses            ptx.Entry
 
 	variables  []ptx.Variable
 	unit       *unit    // nil if the file came compiled
@@ -48,6 +49,12 @@ func newCode(o *object.Object, source workload.Source, declared []signature.Decl
 	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.Name(symbol), Uses: entry, variables: o.Variables}
 	if entry.RequiredBlock != nil {
 		c.RequiredBlock = dim.Of(entry.RequiredBlock...)
+	}
+	if entry.Cluster != nil {
+		if len(entry.Cluster) > 3 || slices.Min(entry.Cluster) < 1 || slices.Max(entry.Cluster) > limit.ClusterSide {
+			return nil, fmt.Errorf("%s asks for an impossible cluster, %v; compile it again", c.Name, entry.Cluster)
+		}
+		c.RequiredCluster = dim.Of(entry.Cluster...)
 	}
 	room := limit.ParameterBytes
 	for _, p := range entry.Parameters {

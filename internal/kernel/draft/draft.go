@@ -146,10 +146,17 @@ func launchDoubts(code *compile.Code) (doubts []string) {
 	if code.Uses.DynamicShared {
 		doubts = append(doubts, "it uses dynamic shared memory, of a size that is not known")
 	}
+	if lacksCluster(code) {
+		doubts = append(doubts, "it runs in clusters, of a size that is not known")
+	}
 	for _, v := range code.Uses.UnsetConstants {
 		doubts = append(doubts, "the constant "+signature.Name(v.Name)+" has no content")
 	}
 	return doubts
+}
+
+func lacksCluster(code *compile.Code) bool {
+	return code.Uses.InClusters && code.RequiredCluster.X == 0
 }
 
 // parameterName steers clear of the names that formulas already have.

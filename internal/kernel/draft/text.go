@@ -82,7 +82,11 @@ func (t *text) writeSource() {
 
 func (t *text) writeLaunch() {
 	t.line("\n# --set NAME=VALUE changes these. Formulas may use them, and block, block_x, block_y, block_z, grid, threads and sms.")
-	t.line("parameters:\n  n: 2^24")
+	if t.code.Uses.SyncsGrid {
+		t.line("parameters:\n  n: 512 * sms  # the kernel calls grid.sync(), so its whole grid must be resident")
+	} else {
+		t.line("parameters:\n  n: 2^24")
+	}
 	for _, name := range t.integers {
 		if name != "n" {
 			t.line("  %s: 1024  # TODO", parameterName(name))
@@ -104,6 +108,9 @@ func (t *text) writeLaunch() {
 	}
 	if t.code.Uses.DynamicShared {
 		t.line("dynamic_shared: 4 * block  # TODO: bytes a block")
+	}
+	if lacksCluster(t.code) {
+		t.line("cluster: 2  # TODO: blocks a cluster")
 	}
 	if required := t.code.RequiredBlock; required.X > 0 {
 		t.line("blocks: %s  # the only size that the kernel takes", required)

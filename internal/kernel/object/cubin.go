@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/ptx"
@@ -15,11 +16,12 @@ import (
 const (
 	entryFlag = 0x10 // in a symbol's st_other
 
-	sizedFormat            = 4 // an attribute whose value is a length, followed by that many bytes
-	requiredBlockAttribute = 0x10
-	parameterAttribute     = 0x17
-	wideParameterAttribute = 0x45 // where the parameters take more than 4 KB
-	barriersAttribute      = 0x4c
+	sizedFormat                                                        = 4 // an attribute whose value is a length, followed by that many bytes
+	requiredBlockAttribute                                             = 0x10
+	parameterAttribute                                                 = 0x17
+	clusterAttribute, inClustersAttribute, gridCountsClustersAttribute = 0x3d, 0x3e, 0x5b
+	wideParameterAttribute                                             = 0x45 // where the parameters take more than 4 KB
+	barriersAttribute                                                  = 0x4c
 	// Before CUDA 13, the count of barriers is in the flags of the code's section.
 	barriersShift, barriersMask = 20, 0x1f
 
@@ -48,6 +50,7 @@ func readCubin(data []byte) (*Object, error) {
 		symbols, err = file.Symbols()
 	}
 	o := &Object{Image: data, entries: map[string]ptx.Entry{}}
+	allocates := slices.ContainsFunc(symbols, func(symbol elf.Symbol) bool { return ptx.IsAllocator(symbol.Name) })
 	for _, symbol := range symbols {
 		switch kind := elf.ST_TYPE(symbol.Info); {
 		case symbol.Section == elf.SHN_UNDEF || err != nil:
@@ -56,7 +59,7 @@ func readCubin(data []byte) (*Object, error) {
 			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size), Constant: constant})
 		case kind == elf.STT_FUNC && symbol.Other&entryFlag != 0:
 			o.Kernels = append(o.Kernels, symbol.Name)
-			o.entries[symbol.Name], err = cubinEntry(file, symbol.Name)
+			o.entries[symbol.Name], err = cubinEntry(file, symbol.Name, allocates)
 		}
 	}
 	if err != nil {
@@ -65,7 +68,7 @@ func readCubin(data []byte) (*Object, error) {
 	return o, nil
 }
 
-func cubinEntry(file *elf.File, name string) (ptx.Entry, error) {
+func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) {
 	info, code := file.Section(".nv.info."+name), file.Section(".text."+name)
 	if info == nil || code == nil {
 		return ptx.Entry{}, fmt.Errorf("%s has no code or no attributes", name)
@@ -73,7 +76,7 @@ func cubinEntry(file *elf.File, name string) (ptx.Entry, error) {
 	if info.Flags&elf.SHF_COMPRESSED != 0 { // no compiler writes that, and it could expand without end
 		return ptx.Entry{}, fmt.Errorf("the attributes of %s are compressed", name)
 	}
-	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(debugSection) != nil}
+	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(debugSection) != nil, Needs: ptx.Needs{Allocates: allocates}}
 	data, err := info.Data()
 	for len(data) >= 4 {
 		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))
@@ -87,9 +90,15 @@ func cubinEntry(file *elf.File, name string) (ptx.Entry, error) {
 		switch {
 		case attribute == barriersAttribute:
 			entry.Barriers = value
+		case attribute == inClustersAttribute:
+			entry.InClusters = true
+		case attribute == gridCountsClustersAttribute:
+			entry.GridCountsClusters = true
 		case len(payload) < 12:
+		case attribute == clusterAttribute:
+			entry.Cluster = sides(payload)
 		case attribute == requiredBlockAttribute:
-			entry.RequiredBlock = []int{int(le.Uint32(payload)), int(le.Uint32(payload[4:])), int(le.Uint32(payload[8:]))}
+			entry.RequiredBlock = sides(payload)
 		case attribute == parameterAttribute, attribute == wideParameterAttribute:
 			ordinal, size := int(le.Uint16(payload[4:])), le.Uint32(payload[8:])>>18
 			if attribute == wideParameterAttribute {
@@ -100,4 +109,8 @@ func cubinEntry(file *elf.File, name string) (ptx.Entry, error) {
 		}
 	}
 	return entry, err
+}
+
+func sides(payload []byte) []int {
+	return []int{int(le.Uint32(payload)), int(le.Uint32(payload[4:])), int(le.Uint32(payload[8:]))}
 }

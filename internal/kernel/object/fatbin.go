@@ -20,16 +20,30 @@ const (
 	fatbinHeaderBytes, memberHeaderBytes = 16, 64
 	ptxMember, cubinMember               = 1, 2
 	lz4Flag, zstdFlag                    = 0x2000, 0x8000
+	// These mark code for one architecture alone, as for sm_90a, and for one family, as for sm_100f.
+	archOnlyFlag, familyOnlyFlag = 0x100000, 0x200000
 )
 
 var errCutShort = errors.New("is a fatbin that is cut short; compile it again")
 
 // member is one architecture's PTX or cubin.
 type member struct {
+	kind          uint16
 	arch          int
 	flags         uint64
 	whole, data   []byte // with its header, and without
 	expandedBytes uint64
+}
+
+// runsOn is true of PTX for any older GPU, and of a cubin for an older one of the same major version.
+func (m member) runsOn(arch int) bool {
+	switch {
+	case m.flags&archOnlyFlag != 0:
+		return m.arch == arch
+	case m.flags&familyOnlyFlag != 0, m.kind == cubinMember:
+		return m.arch <= arch && m.arch/10 == arch/10
+	}
+	return m.arch <= arch
 }
 
 // readFatbin leaves the choice of code to the driver. It reads the newest PTX that the GPU can compile, or else a cubin.
@@ -38,25 +52,12 @@ func readFatbin(data []byte, arch int) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	var chosen *member
-	for _, kind := range []uint16{ptxMember, cubinMember} {
-		for _, m := range members[kind] {
-			if m.arch <= arch && (chosen == nil || m.arch > chosen.arch) {
-				chosen = &m
-			}
-		}
-		if chosen != nil {
-			break
-		}
-	}
-	// Whether newer code can run is for the driver to say.
-	if all := slices.Concat(members[cubinMember], members[ptxMember]); chosen == nil && len(all) > 0 {
-		chosen = &all[0]
-	}
-	if chosen == nil {
+	// Whether other code can run is for the driver to say.
+	choices := slices.Concat(newestFor(arch, members[ptxMember]), newestFor(arch, members[cubinMember]), members[cubinMember], members[ptxMember])
+	if len(choices) == 0 {
 		return nil, errors.New("is a fatbin with neither PTX nor a cubin in it; compile it without -dlto")
 	}
-	content, err := chosen.expand()
+	content, err := choices[0].expand()
 	if err != nil {
 		return nil, fmt.Errorf("is a damaged fatbin (%w); compile it again", err)
 	}
@@ -78,8 +79,7 @@ func ForGPU(image []byte, arch int) ([]byte, []ptx.Variable, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		cubins := slices.DeleteFunc(members[cubinMember], func(m member) bool { return m.arch > arch || m.arch/10 != arch/10 })
-		kept := slices.Concat(newest(cubins), newest(slices.DeleteFunc(members[ptxMember], func(m member) bool { return m.arch > arch })))
+		kept := slices.Concat(newestFor(arch, members[cubinMember]), newestFor(arch, members[ptxMember]))
 		if len(kept) == 0 {
 			return nil, nil, errors.New("has neither PTX nor a cubin for this GPU; compile it without -dlto")
 		}
@@ -99,13 +99,13 @@ func ForGPU(image []byte, arch int) ([]byte, []ptx.Variable, error) {
 	return image, o.Variables, nil
 }
 
-// newest keeps several where one is for sm_90 and another for sm_90a.
-func newest(members []member) []member {
-	arch := 0
+// newestFor returns the newest that run on an architecture. That is several where one is for sm_90 and another for sm_90a.
+func newestFor(arch int, members []member) []member {
+	members, newest := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return !m.runsOn(arch) }), 0
 	for _, m := range members {
-		arch = max(arch, m.arch)
+		newest = max(newest, m.arch)
 	}
-	return slices.DeleteFunc(members, func(m member) bool { return m.arch < arch })
+	return slices.DeleteFunc(members, func(m member) bool { return m.arch < newest })
 }
 
 func fatbinMembers(data []byte) (map[uint16][]member, error) {
@@ -121,7 +121,7 @@ func fatbinMembers(data []byte) (map[uint16][]member, error) {
 		if header < memberHeaderBytes || header > uint64(len(rest)) || size > uint64(len(rest))-header || compressed > size {
 			return nil, errCutShort
 		}
-		m := member{arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), whole: rest[:header+size], data: rest[header:][:size], expandedBytes: le.Uint64(rest[56:])}
+		m := member{kind: kind, arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), whole: rest[:header+size], data: rest[header:][:size], expandedBytes: le.Uint64(rest[56:])}
 		if m.flags&(lz4Flag|zstdFlag) != 0 {
 			m.data = m.data[:compressed]
 		}

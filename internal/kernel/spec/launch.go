@@ -15,22 +15,43 @@ var (
 )
 
 // geometry is the part of a spec that decides the grid.
-type geometry struct{ threads, grid several[formula] }
+type geometry struct {
+	threads, grid, cluster several[formula]
+	codesCluster           dim.Dim // zero unless the code fixes one
+}
 
-func (f specFile) geometry() geometry { return geometry{f.Threads, f.Grid} }
+func (f specFile) geometry() geometry {
+	return geometry{threads: f.Threads, grid: f.Grid, cluster: f.Cluster}
+}
 
-func (w *problem) at(block dim.Dim) (workload.Launch, error) {
-	file := w.spec.file
-	sc := w.scope(file.geometry(), &block)
+// clusterIn is zero for none.
+func (g geometry) clusterIn(sc *scope) dim.Dim {
+	if len(g.cluster) == 0 {
+		return g.codesCluster
+	}
+	var sides []int
+	for _, side := range g.cluster {
+		sides = append(sides, int(sc.whole("cluster", side, 1, limit.ClusterSide)))
+	}
+	return dim.Of(sides...)
+}
+
+func (w *problem) at(block dim.Dim) (workload.Launch, error) { return w.inClusters(block, dim.Dim{}) }
+
+func (w *problem) inClusters(block, cluster dim.Dim) (workload.Launch, error) {
+	file, g := w.spec.file, w.spec.file.geometry()
+	g.codesCluster = cluster
+	sc := w.scope(g, &block)
 	for _, constraint := range file.Constraints {
 		if sc.number("the constraint", constraint) == 0 && sc.err == nil {
 			return workload.Launch{Block: block, Refused: "the spec requires " + constraint.Text}, nil
 		}
 	}
-	launch, err := w.launch(sc, block, file.Shared, w.Source)
+	launch, err := w.launch(sc, block, g.clusterIn(sc), file.Shared, w.Source)
 	if err != nil {
 		return workload.Launch{}, fmt.Errorf("%s: %w", w.spec.origin, err)
 	}
+	launch.Cooperative = file.Cooperative
 	return launch, nil
 }
 
@@ -45,10 +66,10 @@ func (s *scope) grid() dim.Dim {
 	return dim.Of(int(s.get("grid_x")), int(s.get("grid_y")), int(s.get("grid_z")))
 }
 
-func (w *problem) launch(sc *scope, block dim.Dim, shared formula, source workload.Source) (workload.Launch, error) {
+func (w *problem) launch(sc *scope, block, cluster dim.Dim, shared formula, source workload.Source) (workload.Launch, error) {
 	file := w.spec.file
 	l := workload.Launch{
-		Block: block, Threads: int64(sc.get("threads")), Grid: sc.grid(),
+		Block: block, Threads: int64(sc.get("threads")), Grid: sc.grid(), Cluster: cluster,
 		SharedBytes: int(sc.whole("dynamic_shared", shared, 0, math.MaxInt32)), Source: workload.Substitute(source, sc.spell),
 		Bytes: sc.notNegative("bytes", file.Bytes), FLOPs: sc.notNegative("flops", file.FLOPs),
 	}
@@ -56,10 +77,10 @@ func (w *problem) launch(sc *scope, block dim.Dim, shared formula, source worklo
 		sc.failf("block %s would launch %.3g threads; choose a smaller problem", block, launched)
 	}
 	l.Threads = min(l.Threads, int64(l.Grid.Count())*int64(block.Count()))
-	if l.FewestThreads = int64((l.Grid.X-1)*block.Count() + 1); max(len(file.Threads), len(file.Grid)) > 1 {
+	if l.FewestThreads = int64(max(0, l.Grid.X-max(1, cluster.X))*block.Count() + 1); max(len(file.Threads), len(file.Grid)) > 1 {
 		l.FewestThreads = 1
 		for i, blocks := range l.Grid.Sides() {
-			l.FewestThreads *= int64((blocks-1)*block.Sides()[i] + 1)
+			l.FewestThreads *= int64(max(0, blocks-max(1, cluster.Sides()[i]))*block.Sides()[i] + 1)
 		}
 	}
 	e := encoder{scope: sc}
@@ -97,13 +118,17 @@ func (w *problem) scope(g geometry, block *dim.Dim) *scope {
 	sc.pending["grid"] = func() float64 { return sc.get("grid_x") * sc.get("grid_y") * sc.get("grid_z") }
 	for i, suffix := range sideSuffixes {
 		sc.pending["grid"+suffix] = func() float64 {
-			switch {
-			case len(g.grid) > 0:
+			if len(g.grid) > 0 {
 				return side("grid", g.grid, i)
-			case len(g.threads) == 1 && i == 0:
-				return math.Ceil(sc.get("threads") / sc.get("block"))
 			}
-			return math.Ceil(side("threads", g.threads, i) / sc.get("block"+suffix))
+			blocks, cluster := side("threads", g.threads, i)/sc.get("block"+suffix), float64(max(1, g.clusterIn(sc).Sides()[i]))
+			if i >= len(g.threads) && cluster > 1 { // its blocks would all do the same work
+				sc.failf("a cluster of %s has more sides than `threads`; give `threads` as many, or give a `grid`", g.clusterIn(sc))
+			}
+			if len(g.threads) == 1 && i == 0 {
+				blocks = sc.get("threads") / sc.get("block")
+			}
+			return cluster * math.Ceil(math.Ceil(blocks)/cluster)
 		}
 	}
 	return sc

@@ -10,6 +10,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
 )
 
 // typicalSMs stands in until the GPU is known, so that a spec can be checked without one.
@@ -41,7 +42,7 @@ func (s *Spec) produce(source workload.Source, choices workload.Choices) (*workl
 		Name: s.Name(), Spec: s.text, Source: source, Seed: choices.Seed,
 		KnownGood: s.expect != nil && source.PTX == s.Source.PTX, TakesThreads: s.checkThreadsCanBeSet(1) == nil,
 	}}
-	w.At, w.WithThreads = w.at, w.withThreads
+	w.At, w.InClusters, w.WithThreads = w.at, w.inClusters, w.withThreads
 	if s.namesSMs || namesSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
 		w.WithSMs = w.withSMs
 	}
@@ -76,6 +77,12 @@ func (w *problem) resolve() (err error) {
 
 	file := w.spec.file
 	sc := w.scope(file.geometry(), nil)
+	if file.Stack.given() {
+		w.StackBytes = sc.whole("stack", file.Stack, 1, limit.StackBytes)
+	}
+	if file.Heap.given() {
+		w.HeapBytes = sc.whole("heap", file.Heap, 1, limit.Count)
+	}
 	w.addBuffers(sc, "", file.Arguments)
 	w.addBuffers(sc, "", file.Constants)
 	e := encoder{scope: sc, next: countBuffers(file.Arguments)}
@@ -108,9 +115,13 @@ func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 		block = dim.Of(sides...)
 	}
 	// It has a grid of its own, but the spec's problem: in its arguments, threads is still the spec's.
-	sc := w.scope(w.spec.file.geometry(), &block)
+	g, cooperative := w.spec.file.geometry(), w.spec.file.Cooperative
+	if r.File != "" || r.Entry != "" { // another kernel, which is launched as its own code tells
+		g.cluster, cooperative = nil, nil
+	}
+	sc := w.scope(g, &block)
 	if len(r.Threads) > 0 || len(r.Grid) > 0 {
-		own := w.scope(geometry{r.Threads, r.Grid}, &block)
+		own := w.scope(geometry{threads: r.Threads, grid: r.Grid, cluster: g.cluster}, &block)
 		delete(own.values, "threads")
 		for i, blocks := range own.grid().Sides() {
 			sc.values["grid"+sideSuffixes[i]] = float64(blocks)
@@ -124,7 +135,8 @@ func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 		source.Path, source.Entry = w.spec.path(r.File), ""
 	}
 	source.Entry = cmp.Or(r.Entry, source.Entry)
-	launch, err := w.launch(sc, block, shared, source)
+	launch, err := w.launch(sc, block, g.clusterIn(sc), shared, source)
+	launch.Cooperative = cooperative
 	return &launch, err
 }
 

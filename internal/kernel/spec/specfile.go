@@ -43,6 +43,10 @@ type specFile struct {
 	Threads     several[formula] `yaml:"threads"`
 	Grid        several[formula] `yaml:"grid"`
 	Shared      formula          `yaml:"dynamic_shared"`
+	Cluster     several[formula] `yaml:"cluster"`
+	Cooperative *bool            `yaml:"cooperative"`
+	Stack       formula          `yaml:"stack"`
+	Heap        formula          `yaml:"heap"`
 
 	Arguments []specValue    `yaml:"arguments"`
 	Constants []specValue    `yaml:"constants"`
@@ -115,7 +119,7 @@ func (f specFile) validate() error {
 	case f.Reference != nil && f.Reference.File == "" && f.Reference.Entry == "" && f.Reference.Block.Text == "":
 		return errors.New("its `reference` is empty; give the kernel's `entry`, its `file`, or a `block` at which this kernel is right")
 	}
-	for _, sides := range []several[formula]{f.Threads, f.Grid} {
+	for _, sides := range []several[formula]{f.Threads, f.Grid, f.Cluster} {
 		if len(sides) > 3 {
 			return sides[0].Errorf("a launch has at most 3 dimensions, not %d", len(sides))
 		}

@@ -28,6 +28,7 @@ type Description struct {
 	Current     dim.Dim   // the size in use; zero if none is known
 	Identity    string    // changes with any data that is neither in the code nor in the spec
 	WarmCache   bool      // unless the user chooses
+	Batched     bool      // likewise
 }
 
 // Parameter is a number that users may set.

@@ -8,7 +8,10 @@ type Launch struct {
 	// Refused names the constraint that rules the size out. The other fields are then zero.
 	Refused string
 
-	Grid dim.Dim
+	Grid    dim.Dim // in blocks
+	Cluster dim.Dim // likewise; zero for none
+	// Cooperative is nil where the code is to tell.
+	Cooperative *bool
 	// Threads is how many have work. Where the spec gives only a grid, that is all of them.
 	Threads int64
 	// FewestThreads is the smallest problem that would round up to this grid.
@@ -24,3 +27,6 @@ type Launch struct {
 
 // Spare returns how many threads are launched beyond those that have work.
 func (l Launch) Spare() int64 { return int64(l.Grid.Count())*int64(l.Block.Count()) - l.Threads }
+
+// IsCooperative is false until the spec or the code says otherwise.
+func (l Launch) IsCooperative() bool { return l.Cooperative != nil && *l.Cooperative }

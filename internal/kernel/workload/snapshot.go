@@ -20,9 +20,10 @@ type Snapshot struct {
 	Rule Rule
 	// Guessed means that nobody has chosen the sizes, so one that fails is only no use.
 	Guessed bool
-	// ProgramUS is the launch's time where it was made. With MatchCache, the sweep takes the cache state that comes nearer to it.
-	ProgramUS  float64
-	MatchCache bool
+	// ProgramUS is the launch's time where it was made. With MatchProgram, the sweep takes the cache state that comes nearer to it,
+	// and times a short kernel in batches.
+	ProgramUS    float64
+	MatchProgram bool
 	// Missing names what the launch may use and the snapshot lacks, such as "textures". It explains a replay that fails.
 	Missing string
 }
@@ -31,7 +32,8 @@ type Snapshot struct {
 type Attributes struct {
 	Cluster     dim.Dim `json:"cluster,omitzero"`
 	Cooperative bool    `json:"cooperative,omitempty"`
-	StackBytes  int64   `json:"stack_bytes"` // of each thread
+	StackBytes  int64   `json:"stack_bytes"`          // of each thread
+	HeapBytes   int64   `json:"heap_bytes,omitempty"` // for malloc
 }
 
 // Region is an allocation, or a __device__ or __constant__ variable.

@@ -17,6 +17,8 @@ type Workload struct {
 	Reference *Launch
 	// Snapshot, if not nil, is the memory that the kernel works on, and there are no Buffers.
 	Snapshot *Snapshot
+	// StackBytes is each thread's, and HeapBytes is for malloc. Each is 0 where the code is to tell.
+	StackBytes, HeapBytes int64
 	// KnownGood means that the code is sound, so a driver that refuses it is itself at fault.
 	KnownGood bool
 	// TakesThreads means that Choices.Threads can size the problem.
@@ -24,6 +26,8 @@ type Workload struct {
 
 	// At works out the launch at one block size.
 	At func(block dim.Dim) (Launch, error)
+	// InClusters is At for code that fixes its cluster: it rounds the grid up to whole clusters. It is nil if no grid may change.
+	InClusters func(block, cluster dim.Dim) (Launch, error)
 	// WithThreads returns the same workload at another thread count, with a grid of ceil(threads / block), or says why it cannot.
 	WithThreads func(threads int64) (*Workload, error)
 	// WithSMs returns the same workload for a GPU with this many SMs. It is nil if they make no difference.

@@ -62,7 +62,7 @@ static void run_checksum(void **p) { checksum(POINTER(0), U64(1), POINTER(2)); }
 static void run_digest(void **p) { digest(POINTER(0), U64(1), POINTER(2)); }
 static void run_scramble(void **p) { scramble(POINTER(0), POINTER(1), U64(2), INT(3), INT(4), INT(5), U64(6), U64(7), U64(8)); }
 static void run_empty(void **p) { empty(); }
-static void run_clock(void **p);
+static void run_clock(void **p), run_spin(void **p);
 
 #define OWN_KERNELS(X) \
     X(twice) X(twice_in_strides) X(no_bounds_check) X(before_the_start) X(made_for_256) X(off_at_64) X(unsteady_at_64) \
@@ -90,7 +90,7 @@ static struct kernel {
     {"stencil", run_stencil, 3}, {"by_value", run_by_value, 1}, {"_Z5twiceiPfS_", run_twice, 2}, {"reverse_in_shared", run_reverse_in_shared, 2, 1}, OWN_KERNELS(LIST_OWN)
     {"survey", run_survey}, {"checksum", run_checksum}, {"moveout_shifts", run_moveout_shifts}, {"fill", run_fill}, {"flush_l2", run_flush},
     {"compare", run_compare}, {"disturb", run_disturb}, {"note_movement", run_note_movement}, {"widen_scales", run_widen_scales},
-    {"digest", run_digest}, {"scramble", run_scramble}, {"empty", run_empty}, {"read_clock", run_clock},
+    {"digest", run_digest}, {"scramble", run_scramble}, {"empty", run_empty}, {"read_clock", run_clock}, {"spin", run_spin},
 };
 
 static void (*body)(void **);

@@ -10,7 +10,7 @@
 //   STANDIN_FAULT        which unpadded launch of that size, and each later one in the process, hits an illegal address
 //   STANDIN_HANG, STANDIN_CRASH    likewise: it hangs for 20 s, or kills the process
 //   STANDIN_BLOCKS_PER_SM    the occupancy call's answer
-//   STANDIN_SET          version, registers, largest_block, free_bytes: what the driver reports
+//   STANDIN_SET          version, registers, largest_block, free_bytes, l2_bytes, integrated: what the driver reports
 //                        blocking:1 makes each launch wait for the stream, as a profiler does
 //                        sag_from, sag_to: the launches of the workload, by number, that run at 1500 MHz, not 2000
 //                        dispatch_us: the time to start a block; waves:1 makes a launch's time that of one wave
@@ -22,7 +22,14 @@
 //                        probe_fault:1 makes it hit an illegal address, and probe_fault_at only at this block size
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
 //                        taken:1 puts every reservation elsewhere than it is asked for
+//                        tick: the step of the events, in microseconds. Each pair meets it at a random phase,
+//                        or with locked_phase:1 at the one that follows from a clock reading's ending on a tick
+//                        second_us: how much longer the second sample behind a gate takes
+//                        wander:1 moves the clock between 1925 and 2000 MHz as time passes; preempt_every: one launch in so many waits 300 us
+//                        cubin_error: what loading a cubin returns
 //                        trace:1 logs every call
+//   STANDIN_WATTS        the power drawn, for the stand-in NVML's energy counter; otherwise 200, and 50 with no workload
+// STANDIN_GPU is pascal, geforce or integrated, for the limits and habits in gpus.h. Otherwise they are Hopper's.
 // STANDIN_AWAIT names a file that cuInit waits for, up to a minute.
 // STANDIN_LOG names a file that gets a line for each launch, gate, event, context, module and allocation, and for the end of a hang.
 #define _GNU_SOURCE
@@ -35,30 +42,34 @@
 
 #include "abi.h"
 #include "device.h"
+#include "gpus.h"
 
 #define DECLARE(name, parameters, arguments) sw_result name parameters;
 SW_FUNCTIONS(DECLARE)
 
-enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, SMS = 2, FLOOR_US = 2, HOST_LATENCY_US = 7 };
+enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, SMS = 2, FLOOR_US = 2, EVENTS_US = 1, HOST_LATENCY_US = 7 };
 
 struct CUctx_st { int device; };
-struct CUevent_st { double us; };
+struct CUevent_st { double us, since_reading_us; };
 
 static __thread sw_context current;
-static double now_us;
+static double now_us, reading_us;
 static long launches, launches_of[1025];
-static int hung, gated, stack_bytes = 1024;
+static int hung, gated, events_behind_gate;
+static size_t limits[] = {[SW_CU_LIMIT_STACK_SIZE] = 1024, [SW_CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20};
 static volatile uint32_t *gate;
 static uint32_t gate_value;
 
-static double lookup(const char *variable, const char *key, double otherwise) {
+static double find(const char *list, const char *key, double otherwise) {
     size_t length = strlen(key);
-    for (const char *at = getenv(variable); at; at = strchr(at, ',')) {
+    for (const char *at = list; at; at = strchr(at, ',')) {
         at += *at == ',';
         if (!strncmp(at, key, length) && at[length] == ':') return atof(at + length + 1);
     }
     return otherwise;
 }
+
+static double lookup(const char *variable, const char *key, double otherwise) { return find(getenv(variable), key, otherwise); }
 
 static double for_block(const char *variable, unsigned block, double otherwise) {
     char key[16];
@@ -66,7 +77,7 @@ static double for_block(const char *variable, unsigned block, double otherwise) 
     return lookup(variable, key, otherwise);
 }
 
-static double setting(const char *key, double otherwise) { return lookup("STANDIN_SET", key, otherwise); }
+static double setting(const char *key, double otherwise) { return lookup("STANDIN_SET", key, find(this_gpu()->habits, key, otherwise)); }
 
 static void note(const char *format, ...) {
     static FILE *file;
@@ -78,8 +89,20 @@ static void note(const char *format, ...) {
     fflush(file);
 }
 
-static double clock_mhz(void) { return launches >= setting("sag_from", 1e18) && launches < setting("sag_to", 1e18) ? 1500 : 2000; }
-static void run_clock(void **p) { *(float *)POINTER(0) = clock_mhz(); }
+static double clock_mhz(void) {
+    if (launches >= setting("sag_from", 1e18) && launches < setting("sag_to", 1e18)) return 1500;
+    double s = wall_seconds();
+    return setting("wander", 0) ? 2000 - 15 * round(2.5 + 1.5 * sin(s / 0.37) + sin(s / 0.031)) : 2000;
+}
+
+static void run_clock(void **p) { *(float *)POINTER(0) = clock_mhz(), reading_us = now_us; }
+static void run_spin(void **p) { now_us += U64(0) / clock_mhz(); }
+
+static double random_share(void) {
+    static int seeded;
+    if (!seeded++) srand48(wall_seconds() * 1e9);
+    return drand48();
+}
 
 static sw_result enter(const char *symbol, long nth) {
     static pid_t thread;
@@ -117,7 +140,7 @@ sw_result cuGetErrorString(sw_result code, const char **text) { *text = "as the 
 
 sw_result cuDeviceGetCount(int *count) { ENTER *count = 2; return 0; }
 sw_result cuDeviceGet(int *device, int index) { ENTER *device = index; return 0; }
-sw_result cuDeviceGetName(char *name, int size, int device) { ENTER snprintf(name, size, "Stand-in GPU %d", device); return 0; }
+sw_result cuDeviceGetName(char *name, int size, int device) { ENTER snprintf(name, size, "Stand-in %s %d", this_gpu()->name, device); return 0; }
 sw_result cuDeviceGetUuid_v2(sw_uuid uuid, int device) { ENTER memset(uuid, device ? 0xbb : 0xaa, 16); return 0; }
 sw_result cuDeviceTotalMem_v2(size_t *bytes, int device) { ENTER *bytes = 1 << 30; return 0; }
 
@@ -127,17 +150,18 @@ sw_result cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     ATTRIBUTE(MAX_THREADS_PER_BLOCK, 1024)
     ATTRIBUTE(MAX_REGISTERS_PER_BLOCK, 65536)
     ATTRIBUTE(MULTIPROCESSOR_COUNT, SMS)
+    ATTRIBUTE(INTEGRATED, setting("integrated", 0))
     ATTRIBUTE(MEMORY_CLOCK_RATE, 1000000)
     ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH, 32)
-    ATTRIBUTE(L2_CACHE_SIZE, 4096)
-    ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR, 2048)
-    ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR, 9)
-    ATTRIBUTE(COMPUTE_CAPABILITY_MINOR, 0)
-    ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10)
+    ATTRIBUTE(L2_CACHE_SIZE, setting("l2_bytes", 4096))
+    ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR, 32 * this_gpu()->warps)
+    ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR, this_gpu()->arch / 10)
+    ATTRIBUTE(COMPUTE_CAPABILITY_MINOR, this_gpu()->arch % 10)
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, this_gpu()->shared_kb << 10)
     ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR, 65536)
-    ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10)
-    ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR, 32)
-    ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK, 1024)
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, this_gpu()->block_shared_kb << 10)
+    ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR, this_gpu()->blocks)
+    ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK, this_gpu()->reserved_bytes)
     return INVALID_VALUE;
 }
 
@@ -151,9 +175,9 @@ sw_result cuDevicePrimaryCtxRetain(sw_context *context, int device) {
 sw_result cuDevicePrimaryCtxRelease_v2(int device) { ENTER note("release\n"); return 0; }
 sw_result cuCtxSetCurrent(sw_context context) { ENTER current = context; return 0; }
 
-sw_result cuCtxGetLimit(size_t *value, unsigned limit) { ENTER_CONTEXT *value = stack_bytes; return 0; }
+sw_result cuCtxGetLimit(size_t *value, unsigned limit) { ENTER_CONTEXT *value = limits[limit]; return 0; }
 
-sw_result cuCtxSetLimit(unsigned limit, size_t value) { ENTER_CONTEXT stack_bytes = value; return 0; }
+sw_result cuCtxSetLimit(unsigned limit, size_t value) { ENTER_CONTEXT note("limit %u %zu\n", limit, value); limits[limit] = value; return 0; }
 
 #include "modules.h"
 
@@ -179,6 +203,9 @@ sw_result cuMemsetD32Async(sw_address to, unsigned value, size_t words, sw_strea
 }
 
 static int gate_is_shut(void) { return gated && (int32_t)(*gate - gate_value) < 0; }
+// A sustained run queues its work ahead.
+static int queued_ahead;
+static double host_latency_us(void) { return gate_is_shut() || queued_ahead ? 0 : HOST_LATENCY_US; }
 static void wait_for_gate(void) { while (gate_is_shut()) usleep(100); }
 
 sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT *stream = malloc(1); return 0; }
@@ -186,7 +213,7 @@ sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT *str
 sw_result cuStreamSynchronize(sw_stream stream) {
     ENTER_CONTEXT
     wait_for_gate();
-    gated = 0;
+    gated = queued_ahead = 0;
     for (int i = 0; hung && i < 2000; i++) usleep(10000);
     if (hung) note("recovered\n");
     return 0;
@@ -195,13 +222,40 @@ sw_result cuStreamSynchronize(sw_stream stream) {
 sw_result cuStreamWaitValue32_v2(sw_stream stream, sw_address address, uint32_t value, unsigned flags) {
     ENTER_CONTEXT
     note("gate\n");
-    gate = (uint32_t *)address, gate_value = value, gated = 1;
+    gate = (uint32_t *)address, gate_value = value, gated = 1, events_behind_gate = 0;
     return 0;
 }
 
 sw_result cuEventCreate(sw_event *event, unsigned flags) { ENTER_CONTEXT *event = calloc(1, sizeof **event); return 0; }
-sw_result cuEventRecord(sw_event event, sw_stream stream) { ENTER_CONTEXT note("event\n"); event->us = now_us; return 0; }
-sw_result cuEventElapsedTime(float *ms, sw_event start, sw_event end) { ENTER *ms = (end->us - start->us) / 1000; return 0; }
+
+sw_result cuEventRecord(sw_event event, sw_stream stream) {
+    ENTER_CONTEXT
+    note("event\n");
+    if (gated && ++events_behind_gate == 4) now_us += setting("second_us", 0);
+    *event = (struct CUevent_st){now_us, now_us - reading_us};
+    return 0;
+}
+
+sw_result cuEventElapsedTime(float *ms, sw_event start, sw_event end) {
+    ENTER
+    double us = end->us - start->us, tick = setting("tick", 0);
+    if (tick) us = tick * floor((us + (setting("locked_phase", 0) ? fmod(start->since_reading_us, tick) : tick * random_share())) / tick);
+    *ms = us / 1000;
+    return 0;
+}
+
+// Only a sustained run waits for an event. The GPU then draws the mean power of the work since the last wait.
+static double microjoules, power_since_us;
+
+sw_result cuEventSynchronize(sw_event event) {
+    ENTER_CONTEXT
+    if (now_us > power_since_us) *power() = IDLE_WATTS + microjoules / (now_us - power_since_us);
+    microjoules = 0, power_since_us = now_us, queued_ahead = 1;
+    usleep(200);
+    return 0;
+}
+
+static int in_graph;
 
 static void run_workload(sw_function function, unsigned grid, unsigned block, unsigned shared, void **p) {
     float *output = POINTER(function->kernel->output);
@@ -216,12 +270,14 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
     if (nth >= for_block("STANDIN_CRASH", block, 1e18)) raise(SIGKILL);
     if (granted(function, block, shared) == setting("fault_resident", 0)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
     launches++;
-    stack_bytes = setting("stack_bytes", stack_bytes);
+    limits[SW_CU_LIMIT_STACK_SIZE] = setting("stack_bytes", limits[SW_CU_LIMIT_STACK_SIZE]);
 
     double us = for_block("STANDIN_TIME", block, 100 + fabs(block - 256.0) / 8), resident = granted(function, block, shared);
     us *= setting("waves", 0) ? ceil(grid / (SMS * resident)) : by_warps(block) / resident;
     if (blockDim.y > 1 && blockDim.x < 32) us *= setting("narrow", 1);
-    now_us += fmax(us * (function->spills ? 1.25 : 1) * 2000 / clock_mhz(), FLOOR_US + grid * setting("dispatch_us", 0));
+    us = fmax(us * (function->spills ? 1.25 : 1) * 2000 / clock_mhz(), FLOOR_US + grid * setting("dispatch_us", 0));
+    microjoules += (for_block("STANDIN_WATTS", block, 200) - IDLE_WATTS) * (us - in_graph * EVENTS_US);
+    now_us += us + (random_share() * setting("preempt_every", 1e18) < 1 ? 300 : 0);
 }
 
 static sw_result launch(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
@@ -230,13 +286,13 @@ static sw_result launch(sw_function function, unsigned gx, unsigned gy, unsigned
     gx *= gy * gz, bx *= by * bz;
     if (gx == 0 || bx == 0 || bx > 1024 || shared > function->allowed_shared) return INVALID_VALUE;
     // Go's collector may move or free what is in its own memory.
-    if (parameters && !getenv("SWEEP_PROFILE_FOLDER") && (labs((char *)parameters - (char *)&gx) > 1 << 20 || labs((char *)parameters[0] - (char *)&gx) > 1 << 20)) note("parameters off the C stack\n");
+    if (parameters && !in_graph && !getenv("SWEEP_PROFILE_FOLDER") && (labs((char *)parameters - (char *)&gx) > 1 << 20 || labs((char *)parameters[0] - (char *)&gx) > 1 << 20)) note("parameters off the C stack\n");
     // As with lazy loading, a function's first launch waits for the stream too.
     if (setting("blocking", 0) || !function->launched) wait_for_gate();
     function->launched = 1;
 
     note("%s %s %u %u\n", function->probe ? "probe" : "launch", function->kernel->name, gx, bx);
-    if (!gate_is_shut()) now_us += HOST_LATENCY_US;
+    now_us += in_graph ? -EVENTS_US : host_latency_us();
     if (function->probe) {
         run_probe(function, gx, bx, shared);
     } else if (function->kernel->output) {

@@ -1,9 +1,9 @@
-// A stand-in for an old NVML: it has the throttle call's former name, and no call for the power limit.
+// A stand-in for an old NVML: it has the throttle call's former name.
 // STANDIN_NVML is "broken" (init fails), "mig" (UUIDs start with MIG-, and queries are not supported)
-// "shared" (another process is on the GPU) or "535" (a driver whose list of processes overruns its buffer).
+// "shared" (another process is on the GPU), "535" (a driver whose list of processes overruns its buffer),
+// "headless" (a GeForce draws no desktop), "stuck" (the energy counter never moves) or "capped" (it tells a power limit, of 300 W).
 // STANDIN_NVML_MAJOR is the compute capability, which is otherwise not supported.
-#include <stdlib.h>
-#include <string.h>
+#include "gpus.h"
 
 enum { NOT_SUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7, DRIVER_NOT_LOADED = 9 };
 
@@ -14,7 +14,7 @@ static struct gpu { const char *uuid; unsigned celsius; } gpus[] = {
     {"bbbbbbbb-bbbb-bbbb-bbbb-bbbbbbbbbbbb", 61}, {"aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa", 40},
 };
 
-int nvmlInit_v2(void) { return is("broken") ? DRIVER_NOT_LOADED : 0; }
+int nvmlInit_v2(void) { return is("broken") || !strcmp(this_gpu()->name, "integrated") ? DRIVER_NOT_LOADED : 0; }
 const char *nvmlErrorString(int code) { return "as the stand-in was told"; }
 int nvmlSystemGetDriverVersion(char *version, unsigned size) { strcpy(version, is("535") ? "535.86.10" : "550.0"); return 0; }
 
@@ -34,13 +34,30 @@ int nvmlDeviceGetCudaComputeCapability(struct gpu *gpu, int *major, int *minor) 
 #define ANSWER(value) { if (is("mig")) return NOT_SUPPORTED; *answer = value; return 0; }
 int nvmlDeviceGetClockInfo(struct gpu *gpu, int kind, unsigned *answer) ANSWER(kind == 1 ? 2000 : 1000)
 int nvmlDeviceGetPowerUsage(struct gpu *gpu, unsigned *answer) ANSWER(123500)
+int nvmlDeviceGetEnforcedPowerLimit(struct gpu *gpu, unsigned *answer) { return is("capped") ? *answer = 300000, 0 : NOT_SUPPORTED; }
 int nvmlDeviceGetTemperature(struct gpu *gpu, int sensor, unsigned *answer) ANSWER(gpu->celsius)
 int nvmlDeviceGetCurrentClocksThrottleReasons(struct gpu *gpu, unsigned long long *answer) ANSWER(1 | 4)
 
-int nvmlDeviceGetComputeRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *processes) {
+// The counter moves every 100 ms, to what had been used by then.
+int nvmlDeviceGetTotalEnergyConsumption(struct gpu *gpu, unsigned long long *answer) {
+    static double joules = 1000, shown, since;
+    double now = wall_seconds(), step = (long)(10 * now) / 10.0, watts = *power() ?: IDLE_WATTS;
+    if (this_gpu()->arch < 70) return NOT_SUPPORTED;
+    if (since && since < step && !is("stuck")) shown = joules + watts * (step - since);
+    joules += since ? watts * (now - since) : 0, since = now;
+    ANSWER(1000 * shown)
+}
+
+static int list_processes(unsigned *count, unsigned running) {
     if (is("mig")) return NOT_SUPPORTED;
     if (is("535")) abort();
     unsigned room = *count;
-    *count = is("shared") ? 2 : 1;
+    *count = running;
     return room < *count ? TOO_SMALL : 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *processes) { return list_processes(count, is("shared") ? 2 : 1); }
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *processes) {
+    return list_processes(count, !strcmp(this_gpu()->name, "geforce") && !is("headless") ? 2 : 0);
 }

@@ -19,6 +19,7 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
     // A cubin's names lie before its section headers.
     int copy = !strncmp(image, "\177ELF", 4) && memmem(image, ((Elf64_Ehdr *)image)->e_shoff, "sweep_probe", 11);
     note("load %s\n", copy ? "assembled copy" : binary ? "binary" : "ptx");
+    if (binary && setting("cubin_error", 0)) return setting("cubin_error", 0);
     *module = (sw_module)strdup(copy ? ASSEMBLED_COPY : binary ? "" : image);
     if (copy) return setting("probe_error", 0);
     return strstr(image, "sweep_probe") ? setting("probe_error", 0) : 0;
@@ -68,17 +69,18 @@ sw_result cuFuncGetAttribute(int *value, unsigned attribute, sw_function functio
 
 sw_result cuFuncSetAttribute(sw_function function, unsigned attribute, int value) {
     ENTER_CONTEXT
-    if (attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= 227 << 10) return function->allowed_shared = value, 0;
+    if (attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= this_gpu()->block_shared_kb << 10) return function->allowed_shared = value, 0;
     if (attribute == SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value <= 100) return function->carve_out = value, 0;
     return INVALID_VALUE;
 }
 
-static int by_warps(int block) { return for_block("STANDIN_BLOCKS_PER_SM", block, fmin(32, 64 / ((block + 31) / 32))); }
+static int by_warps(int block) { return for_block("STANDIN_BLOCKS_PER_SM", block, fmin(this_gpu()->blocks, this_gpu()->warps / ((block + 31) / 32))); }
 
-// A carve-out is rounded up to 32 KB, and to one block's needs.
+// A carve-out is rounded up to 32 KB, and to one block's needs. Pascal has none.
 static int fitting(sw_function function, int block, int shared, int carve_out) {
-    int taken = (shared + 1024 + 127) / 128 * 128, all = 228 << 10;
-    int room = carve_out < 0 ? all : fmin(all, ceil(fmax(all * carve_out / 100, taken) / 32768) * 32768);
+    int pascal = this_gpu()->arch < 70, unit = pascal ? 256 : 128, all = this_gpu()->shared_kb << 10;
+    int taken = fmax(1, (shared + this_gpu()->reserved_bytes + unit - 1) / unit * unit);
+    int room = carve_out < 0 || pascal ? all : fmin(all, ceil(fmax(all * carve_out / 100, taken) / 32768) * 32768);
     int by_registers = 16384 / ((function->registers + 7) / 8 * 256) * 4 / ((block + 31) / 32);
     return shared > function->allowed_shared ? 0 : fmin(by_warps(block), fmin(by_registers, room / taken));
 }

@@ -1,15 +1,21 @@
-// What a profiled program, and the library in it, need beyond sweep's own calls. Its kernels take an int and two pointers.
+// Graphs, and what a profiled program and the library in it need beyond sweep's own calls. Its kernels take an int and two pointers.
 // A graph is a chain of kernels, made by capturing a stream.
 #include <dlfcn.h>
 #include <pthread.h>
 
-struct node { sw_function function; sw_dim grid, block; unsigned shared; void **parameters, **extra, *kernel, *context, *pointers[3]; u64 values[3]; };
-struct graph { size_t count; struct node nodes[8]; };
+struct node { sw_function function; sw_dim grid, block; unsigned shared; void **parameters, **extra, *kernel, *context, *pointers[10]; u64 values[32]; };
+#define graph CUgraph_st
+struct graph { size_t count; struct node nodes[256]; };
 static __thread struct graph *capturing;
 
 static void set_node(struct node *node, const struct node *from) {
     struct node copy = {from->function, from->grid, from->block, from->shared, node->pointers};
-    for (int i = 0; i < 3; i++) memcpy(&copy.values[i], from->parameters[i], i ? 8 : 4), copy.pointers[i] = &node->values[i];
+    int last = from->function->kernel->output, words = from->function->kernel->run == run_by_value ? sizeof(struct packed) / 8 + 1 : 1;
+    for (int i = 0; last && i <= last; i++) {
+        int at = i ? words + i - 1 : 0;
+        memcpy(&copy.values[at], from->parameters[i], i ? 8 : words > 1 ? sizeof(struct packed) : from->function->kernel->run == run_saxpy_vec4 ? 8 : 4);
+        copy.pointers[i] = &node->values[at];
+    }
     *node = copy;
 }
 
@@ -62,8 +68,8 @@ sw_result cuFuncGetParamInfo(sw_function function, size_t index, size_t *offset,
 }
 
 sw_result cuStreamIsCapturing(sw_stream stream, unsigned *status) { *status = capturing != NULL; return 0; }
-sw_result cuStreamBeginCapture_v2(sw_stream stream, unsigned mode) { capturing = calloc(1, sizeof *capturing); return 0; }
-sw_result cuStreamEndCapture(sw_stream stream, struct graph **graph) { *graph = capturing, capturing = NULL; return 0; }
+sw_result cuStreamBeginCapture_v2(sw_stream stream, unsigned mode) { ENTER capturing = calloc(1, sizeof *capturing); return 0; }
+sw_result cuStreamEndCapture(sw_stream stream, struct graph **graph) { *graph = capturing, capturing = NULL; ENTER return 0; }
 
 sw_result cuGraphClone(struct graph **clone, struct graph *graph) {
     *clone = calloc(1, sizeof **clone);
@@ -71,8 +77,9 @@ sw_result cuGraphClone(struct graph **clone, struct graph *graph) {
     return 0;
 }
 
-sw_result cuGraphInstantiateWithFlags(struct graph **exec, struct graph *graph, u64 flags) { return cuGraphClone(exec, graph); }
-sw_result cuGraphDestroy(struct graph *graph) { free(graph); return 0; }
+sw_result cuGraphInstantiateWithFlags(sw_executable *exec, struct graph *graph, u64 flags) { ENTER note("instantiate\n"); return cuGraphClone((struct graph **)exec, graph); }
+sw_result cuGraphExecDestroy(sw_executable exec) { note("destroy\n"); free(exec); return 0; }
+sw_result cuGraphDestroy(struct graph *graph) { ENTER free(graph); return 0; }
 sw_result cuGraphNodeGetType(struct node *node, unsigned *type) { *type = 0; return 0; }
 sw_result cuGraphKernelNodeGetParams_v2(struct node *node, void *parameters) { memcpy(parameters, node, offsetof(struct node, pointers)); return 0; }
 sw_result cuGraphNodeSetEnabled(struct graph *exec, struct node *node, unsigned enabled) { return 0; }
@@ -90,10 +97,16 @@ sw_result cuGraphGetEdges(struct graph *graph, struct node **from, struct node *
     return 0;
 }
 
-sw_result cuGraphLaunch(struct graph *exec, sw_stream stream) {
+// Its launches share the cost of the events around them.
+sw_result cuGraphLaunch(sw_executable executable, sw_stream stream) {
+    struct graph *exec = (struct graph *)executable;
     sw_result result = 0;
+    ENTER_CONTEXT
     note("graph\n");
+    in_graph = !getenv("SWEEP_PROFILE_FOLDER");
+    if (in_graph) now_us += EVENTS_US + host_latency_us();
     for (struct node *n = exec->nodes; n < exec->nodes + exec->count && !result; n++)
         result = cuLaunchKernel(n->function, n->grid.x, n->grid.y, n->grid.z, n->block.x, n->block.y, n->block.z, n->shared, stream, n->parameters, NULL);
-    return result;
+    in_graph = 0;
+    return result == sticky ? 0 : result;  // a fault shows when the stream is waited for
 }

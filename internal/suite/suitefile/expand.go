@@ -104,6 +104,8 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 		Seed:        uint64(e.count("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
 		BlocksPerSM: int(e.count("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
 		Exact:       *cmp.Or(own.Exact, defaults.Exact, new(false)),
+		Timing:      results.TimingMode(strings.ToLower(cmp.Or(own.Timing, defaults.Timing).Text)),
+		Energy:      *cmp.Or(own.Energy, defaults.Energy, new(false)),
 	}}
 	if r.Builtin() {
 		r.Kernel = strings.ToLower(r.Kernel)

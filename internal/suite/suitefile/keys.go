@@ -29,6 +29,8 @@ type settingKeys struct {
 	Ranges    yamlfile.Named[words] `yaml:"ranges"`
 	Threshold word                  `yaml:"threshold"`
 	Cache     word                  `yaml:"cache"`
+	Timing    word                  `yaml:"timing"`
+	Energy    *bool                 `yaml:"energy"`
 	Repeats   word                  `yaml:"repeats"`
 	Seed      word                  `yaml:"seed"`
 	Timeout   word                  `yaml:"timeout"`

@@ -75,6 +75,9 @@ func Conditions(run *results.Run, summary results.Summary) []string {
 		parts = append(parts, text)
 	}
 	parts = append(parts, string(run.Settings.Cache)+" L2")
+	if run.TimingMode() == results.Batch {
+		parts = append(parts, fmt.Sprintf("batches of %d", run.Timing.BatchLaunches))
+	}
 	if run.Partial {
 		parts = append(parts, "stopped early")
 	}

@@ -11,7 +11,7 @@ import (
 
 // Trial is the outcome of one launch on fresh outputs. After an IllegalWrite, the fields that follow it are empty.
 type Trial struct {
-	TimeUS       float64 // rough: good for sizing batches, never reported
+	TimeUS       float64 // rough: good for sizing groups, never reported
 	IllegalWrite *memory.IllegalWrite
 	Differences  []Difference
 	// Guessed means that values passed by a scale from the output's other values, where Retry could measure their own.

@@ -1,4 +1,4 @@
-// Package clock times single launches with events behind a gate, flushes L2 before each, and reads the SM clock after.
+// Package clock times launches, or batches of them, with events behind a gate, flushes L2 before each, and reads the SM clock after.
 // It knows nothing of what a launch does.
 package clock
 
@@ -15,19 +15,16 @@ import (
 )
 
 const (
-	// MaxBatch is the most samples that one call takes.
-	MaxBatch = 48
-	// samplesPerGate is small because a longer queue slows the events: on an H200, from four samples on,
-	// by up to 1.3 µs depending on a sample's place. Sizes that are sampled in short rounds would look faster.
-	samplesPerGate = 2
+	// MaxGroup is the most samples that one call takes.
+	MaxGroup = 48
 
 	clockBytes = 4
 	// ReadingsBytes is the size of the memory that Begin takes for the SM clock.
-	ReadingsBytes = clockBytes * (MaxBatch + 2)
+	ReadingsBytes = clockBytes * (MaxGroup + 2)
 )
 
-// Batch is the outcome of timing some launches one after another.
-type Batch struct {
+// Group is the outcome of timing some launches one after another.
+type Group struct {
 	TimeUS []float64
 	SMMHz  []float64 // one more than TimeUS: before the first launch and after each; 0 if a reading failed
 	// Ungated says why host latency may be in the times. It is empty if the gate held.
@@ -41,8 +38,9 @@ type Sample func() (launch func() error, err error)
 // Timer is made once for a context.
 type Timer struct {
 	kernels      *helpers.Kernels
-	starts, ends [MaxBatch]cuda.Event
+	starts, ends [MaxGroup]cuda.Event
 	freshGate    gate
+	traits       Traits // zero until Calibrate
 
 	// These are one sweep's.
 	gate                 gate
@@ -54,7 +52,7 @@ type Timer struct {
 // New needs a current context.
 func New(kernels *helpers.Kernels) (t *Timer, err error) {
 	t = &Timer{kernels: kernels, freshGate: newGate()}
-	for i := range MaxBatch {
+	for i := range MaxGroup {
 		if t.starts[i], err = cuda.NewEvent(); err != nil {
 			return nil, err
 		}
@@ -114,31 +112,31 @@ func (t *Timer) WarmUp(sample Sample) error {
 	return t.kernels.Stream.Synchronize()
 }
 
-// Time takes up to MaxBatch samples, whose kernels have all been launched before.
-func (t *Timer) Time(samples []Sample) (Batch, error) {
-	for first := 0; first < len(samples); first += samplesPerGate {
-		group := samples[first:min(first+samplesPerGate, len(samples))]
-		if err := t.gate.run(t.kernels.Stream, func() error { return t.queueSamples(first, group) }); err != nil {
-			return Batch{}, err
+// Time takes up to MaxGroup samples, whose kernels have all been launched before.
+func (t *Timer) Time(samples []Sample) (Group, error) {
+	for first := 0; first < len(samples); first += t.traits.SamplesPerGate {
+		gated := samples[first:min(first+t.traits.SamplesPerGate, len(samples))]
+		if err := t.gate.run(t.kernels.Stream, func() error { return t.queueSamples(first, gated) }); err != nil {
+			return Group{}, err
 		}
 	}
 
-	batch := Batch{Ungated: t.gate.offBecause}
+	group := Group{Ungated: t.gate.offBecause}
 	clocks := make([]byte, clockBytes*(len(samples)+1))
 	if err := t.clocks.Read(clocks); err != nil {
-		return Batch{}, err
+		return Group{}, err
 	}
 	for word := range slices.Chunk(clocks, clockBytes) {
-		batch.SMMHz = append(batch.SMMHz, math.Round(float64(math.Float32frombits(binary.LittleEndian.Uint32(word)))))
+		group.SMMHz = append(group.SMMHz, math.Round(float64(math.Float32frombits(binary.LittleEndian.Uint32(word)))))
 	}
 	for slot := range samples {
 		us, err := t.elapsedUS(slot)
 		if err != nil {
-			return Batch{}, err
+			return Group{}, err
 		}
-		batch.TimeUS = append(batch.TimeUS, us)
+		group.TimeUS = append(group.TimeUS, us)
 	}
-	return batch, nil
+	return group, nil
 }
 
 // queueSamples queues a flush, a timed launch and a clock reading for each, in the slots from first on.
@@ -151,7 +149,7 @@ func (t *Timer) queueSamples(first int, samples []Sample) (err error) {
 		if prepareErr != nil {
 			return prepareErr
 		}
-		err = cmp.Or(err, t.QueueFlush(), t.queueTimed(first+i, launch), t.queueClockReading(first+i+1))
+		err = cmp.Or(err, t.QueueFlush(), t.queueRandomPhase(), t.queueTimed(first+i, launch), t.queueClockReading(first+i+1))
 	}
 	return err
 }
@@ -169,7 +167,8 @@ func (t *Timer) queueTimed(slot int, launch func() error) error {
 	return cmp.Or(t.kernels.Stream.Record(t.starts[slot]), launch(), t.kernels.Stream.Record(t.ends[slot]))
 }
 
+var oneThread = cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)}
+
 func (t *Timer) queueClockReading(slot int) error {
-	return t.kernels.Stream.Launch(t.kernels.ReadClock, cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)},
-		(t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
+	return t.kernels.Stream.Launch(t.kernels.ReadClock, oneThread, (t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
 }

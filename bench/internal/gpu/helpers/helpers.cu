@@ -214,6 +214,10 @@ extern "C" __global__ void scramble(u64 *to, const u64 *from, u64 n, int type, i
 extern "C" __global__ void empty(void) {}
 
 #ifdef __CUDACC__
+extern "C" __global__ void spin(long long cycles) {
+    for (long long end = clock64() + cycles; clock64() < end;) {}
+}
+
 static __device__ u64 nanoseconds() {
     u64 now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");

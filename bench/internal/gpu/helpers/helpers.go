@@ -19,7 +19,7 @@ type Kernels struct {
 	Stream cuda.Stream
 	Module cuda.Module // which also has the kernel "empty"
 
-	Fill, Flush, Disturb, NoteMovement, WidenScales, Checksum, Digest, Scramble, ReadClock cuda.Function
+	Fill, Flush, Disturb, NoteMovement, WidenScales, Checksum, Digest, Scramble, ReadClock, Spin cuda.Function
 
 	compare, survey cuda.Function
 	residentThreads int64
@@ -38,6 +38,7 @@ func Load(device results.Device) (k *Kernels, err error) {
 	for name, function := range map[string]*cuda.Function{
 		"fill": &k.Fill, "flush_l2": &k.Flush, "compare": &k.compare, "disturb": &k.Disturb, "note_movement": &k.NoteMovement,
 		"widen_scales": &k.WidenScales, "survey": &k.survey, "checksum": &k.Checksum, "digest": &k.Digest, "scramble": &k.Scramble, "read_clock": &k.ReadClock,
+		"spin": &k.Spin,
 	} {
 		if *function, err = k.Module.Function(name); err != nil {
 			return nil, err

@@ -25,7 +25,7 @@ type Slack struct {
 
 // Trial is the outcome of one launch.
 type Trial struct {
-	TimeUS float64 // rough: good for sizing batches, never reported
+	TimeUS float64 // rough: good for sizing groups, never reported
 	// Complaint completes "it …". It is empty if the launch is right. It holds none of the user's data.
 	Complaint string
 }

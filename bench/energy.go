@@ -1,0 +1,113 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// Each size runs for sustainTime. The counter is read from its first step after settleTime, in which the power reaches its level.
+	sustainTime = 440 * time.Millisecond
+	settleTime  = 30 * time.Millisecond
+	// leastWindow is long against the few milliseconds by which a step is seen late.
+	leastWindow = 150 * time.Millisecond
+	// A counter with slower steps gets runs that double, up to longestSustain.
+	longestSustain = 8 * sustainTime
+	// Above this share of its power limit a GPU swings its clock down and up, and a run must be long enough to hold a whole swing.
+	nearLimit    = 0.9
+	swingingTime = 3 * sustainTime
+
+	// These are shares of a run's time that the launches take. Above the first, what surrounds them is too little to be measured apart.
+	// Below the second, it is too much to be taken off.
+	nearlyAll, tooLittle = 0.95, 0.25
+)
+
+// energyRun measures one point after another.
+type energyRun struct {
+	*sweep
+	meter       *telemetry.Meter
+	duration    time.Duration
+	atLimit     bool    // the latest run was, so the next starts in a swing
+	aroundWatts float64 // of flushing and restoring alone; 0 until it is needed
+}
+
+// measureEnergy gives each timed point its Energy. It returns why the first that has none has none.
+func (s *sweep) measureEnergy(ctx context.Context) (whyNot string, _ error) {
+	points := timed(s.points)
+	if len(points) == 0 {
+		return "", nil
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	meter, err := telemetry.StartMeter(ctx, s.device.UUID)
+	if err != nil {
+		return err.Error(), ctx.Err()
+	}
+	e := energyRun{sweep: s, meter: meter, duration: sustainTime}
+	// The GPU warms as it goes, and that must not pass for a trend along the sizes.
+	for done, i := range rand.New(rand.NewPCG(s.plan.Seed, 0)).Perm(len(points)) {
+		s.report("measuring energy", float64(done)/float64(len(points)))
+		why, err := e.measure(ctx, points[i])
+		if failure := worker.KernelFailure(err); failure != nil {
+			points[i].Status, points[i].Reason = failure.Status, "in its sustained run: "+failure.Message
+			continue
+		}
+		if whyNot = cmp.Or(whyNot, why); err != nil || e.duration > longestSustain {
+			return whyNot, err
+		}
+	}
+	return whyNot, nil
+}
+
+func (e *energyRun) measure(ctx context.Context, p *results.Point) (whyNot string, err error) {
+	l := gpu.LaunchOf(p).InBatch(e.batches.Launches)
+	swinging := e.atLimit
+	run, watts, err := e.sustain(ctx, l, false)
+	if err == nil && e.atLimit && !swinging {
+		run, watts, err = e.sustain(ctx, l, false)
+	}
+	share := run.TimedUS / run.SpanUS
+	if watts > 0 && share >= tooLittle && share < nearlyAll && e.aroundWatts == 0 {
+		_, e.aroundWatts, err = e.sustain(ctx, l, true)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case e.duration > longestSustain:
+		return fmt.Sprintf("NVML's energy counter did not rise twice in %v", longestSustain), nil
+	case share < nearlyAll:
+		watts = (watts - (1-share)*e.aroundWatts) / share
+	}
+	if share < tooLittle || watts <= 0 {
+		return fmt.Sprintf("at %s the kernel has only %.0f%% of a sustained run, beside flushing and restoring; use a larger problem or a warm cache", e.plan.Vary.Name(p), 100*share), nil
+	}
+	p.Energy = &results.Energy{Watts: watts, Joules: watts * run.TimedUS / 1e6 / float64(run.Samples*max(1, l.Batch)), Seconds: run.Ended.Sub(run.Began).Seconds()}
+	return "", nil
+}
+
+// sustain returns no watts if the counter does not rise.
+func (e *energyRun) sustain(ctx context.Context, l gpu.Launch, withoutKernel bool) (run clock.Sustained, watts float64, err error) {
+	for ; e.duration <= longestSustain; e.duration *= 2 {
+		duration := e.duration
+		if e.atLimit {
+			duration = max(duration, swingingTime)
+		}
+		if run, err = e.client.Sustain(ctx, l, duration, withoutKernel); err != nil {
+			return run, 0, err
+		}
+		if watts = e.meter.Watts(run.Began.Add(settleTime), run.Ended, leastWindow); watts > 0 {
+			e.atLimit = e.meter.LimitWatts != nil && watts > nearLimit**e.meter.LimitWatts
+			return run, watts, nil
+		}
+	}
+	return run, 0, nil
+}

@@ -1,0 +1,46 @@
+package clock
+
+import (
+	"cmp"
+	"time"
+)
+
+// Sustained is a stretch in which the GPU ran one sample after another.
+type Sustained struct {
+	Began, Ended time.Time
+	Samples      int
+	// TimedUS is the part of SpanUS that lay between the samples' events. The rest went to flushing and restoring.
+	TimedUS, SpanUS float64
+}
+
+// queuedAhead keeps the GPU at work while the host reads a sample's events.
+const queuedAhead = 3
+
+// Sustain repeats a sample with no gate and no pause, for about this long. Its kernels must have been launched before.
+func (t *Timer) Sustain(sample Sample, duration time.Duration) (Sustained, error) {
+	origin, queued, s := t.starts[queuedAhead], 0, Sustained{Began: time.Now()}
+	err := t.kernels.Stream.Record(origin)
+	for err == nil {
+		// Only one is queued until its length is known, so that a long kernel runs no more often than it must.
+		ahead, elapsed := queued-s.Samples, time.Since(s.Began)
+		if ahead == 0 && (queued == 0 || elapsed < duration) || s.Samples > 0 && ahead < queuedAhead && elapsed*time.Duration(queued) < duration*time.Duration(s.Samples) {
+			var launch func() error
+			if launch, err = sample(); err == nil {
+				err = cmp.Or(t.QueueFlush(), t.queueTimed(queued%queuedAhead, launch))
+			}
+			queued++
+			continue
+		}
+		if ahead == 0 {
+			s.Ended = time.Now()
+			s.SpanUS, err = t.ends[(queued-1)%queuedAhead].MicrosecondsSince(origin)
+			break
+		}
+		var us float64
+		if err = t.ends[s.Samples%queuedAhead].Synchronize(); err == nil {
+			us, err = t.elapsedUS(s.Samples % queuedAhead)
+		}
+		s.Samples, s.TimedUS = s.Samples+1, s.TimedUS+us
+	}
+	return s, err
+}

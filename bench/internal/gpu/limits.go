@@ -1,0 +1,57 @@
+package gpu
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/count"
+)
+
+// Code shows that it needs a stack or a heap, but not how large. So it gets this much for each thread that can be resident,
+// or a share of the GPU's memory if that is less.
+const (
+	ampleStackBytes, ampleHeapBytes = 16 << 10, 1 << 10
+	shareOfMemory                   = 8
+)
+
+// What a new context has.
+const defaultStackBytes, defaultHeapBytes = 1 << 10, 8 << 20
+
+// setLimits comes before the code is loaded, since the heap cannot change afterwards.
+func (s *Session) setLimits() error {
+	d, stack, heap := s.context.Device, s.job.StackBytes, s.job.HeapBytes
+	threads := int64(d.SMs * d.Limits.WarpsPerSM * occupancy.WarpSize)
+	each := d.MemoryBytes / shareOfMemory / threads >> 10 << 10
+	for _, code := range s.job.Codes {
+		if code.Needs.UnboundedStack {
+			stack = cmp.Or(stack, max(defaultStackBytes, min(ampleStackBytes, each)))
+		}
+		if code.Needs.Allocates {
+			heap = cmp.Or(heap, max(defaultHeapBytes, threads*min(ampleHeapBytes, each)))
+		}
+	}
+	if s.job.Snapshot != nil { // which holds them whether or not its program set them
+		stack, heap = unless(defaultStackBytes, s.job.StackBytes), unless(defaultHeapBytes, s.job.HeapBytes)
+	}
+	if s.Facts.StackBytes, s.Facts.HeapBytes = stack, heap; stack > 0 {
+		if err := cuda.SetStackBytes(stack); err != nil {
+			return fmt.Errorf("a stack of %s for each of %s takes %s; lower `stack` (%w)",
+				count.Bytes(stack), count.Of(threads, "resident thread"), count.Bytes(stack*threads), err)
+		}
+	}
+	if heap > 0 {
+		if err := cuda.SetHeapBytes(heap); err != nil {
+			return fmt.Errorf("the driver refuses a heap of %s; lower `heap` (%w)", count.Bytes(heap), err)
+		}
+	}
+	return nil
+}
+
+func unless(usual, bytes int64) int64 {
+	if bytes == usual {
+		return 0
+	}
+	return bytes
+}

@@ -1,0 +1,83 @@
+package chart
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/explain"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+var frugalGlyph = glyph(draw.PyramidGlyph{}, 5.5, green)
+
+// energyPanels is one panel, or none if no energy was measured.
+func energyPanels(points []point, summary results.Summary) []panel {
+	frugal := summary.Frugal()
+	if frugal == nil {
+		return nil
+	}
+	points = slices.DeleteFunc(timedOnly(points), func(p point) bool { return p.Point.Energy == nil })
+	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
+	values, watts := make([]float64, len(points)), make([]float64, len(points))
+	for i, p := range points {
+		values[i], watts[i] = perJoule*p.Point.Energy.Joules, p.Point.Energy.Watts
+	}
+	scale := newTimeScale(values)
+	const below = -0.4 // room for the label
+	p := panel{weight: 1, yLabel: "energy per\nlaunch (" + unit + ")", min: scale.at(below), max: scale.at(offScaleTop)}
+	p.ticks = valueTicks(max(0, p.min), scale.at(topShare))
+	dot := glyph(draw.CircleGlyph{}, dotRadius(len(points)), blue)
+	p.legend.add(glyph(dot.Shape, 3, blue), fmt.Sprintf("the whole GPU, at %.0f to %.0f W", slices.Min(watts), slices.Max(watts)))
+	p.legend.add(frugalGlyph, "most frugal")
+	if slices.Max(values) > scale.ceiling {
+		p.legend.add(offScaleGlyph, "off the scale")
+	}
+	p.draw = func(c draw.Canvas, at locator) {
+		var line []vg.Point
+		for i, point := range points {
+			place, mark := at(point.x, scale.place(values[i])), offScaleGlyph
+			if values[i] <= scale.ceiling {
+				line, mark = append(line, place), dot
+			}
+			c.DrawGlyph(mark, place)
+		}
+		c.StrokeLines(draw.LineStyle{Color: blue, Width: 1.2}, line)
+		i := slices.IndexFunc(points, func(p point) bool { return p.Point == frugal.Point })
+		c.DrawGlyph(frugalGlyph, at(points[i].x, scale.place(values[i])))
+		labelBelow(c, at(points[i].x, scale.low), bold(textStyle(9.5, green)), fmt.Sprintf("%s at %.0f W", words.Joules(frugal.Point.Energy.Joules), watts[i]))
+	}
+	return []panel{p}
+}
+
+// energyLayer is the heat map's.
+func energyLayer(frugal *results.Point) layer {
+	unit, perJoule := words.EnergyUnit(frugal.Energy.Joules)
+	return layer{
+		legend: func(bool) (l legend) {
+			l.add(glyph(nil, 0, ink), fmt.Sprintf("energy per launch (%s); more than at %s, the most frugal, by", unit, frugal.Label()))
+			for _, pct := range []float64{5, 20, 50, 100} {
+				l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
+			}
+			return l
+		},
+		cell: func(r explain.Row) cell {
+			e := r.Point.Energy
+			if e == nil {
+				return cell{fill: gridGrey, first: "–"}
+			}
+			value := perJoule * e.Joules
+			return cell{lossColour(100 * (e.Joules/frugal.Energy.Joules - 1)), fmt.Sprintf("%.*f", max(words.Decimals(value)-1, 0), value), fmt.Sprintf("%.0f W", e.Watts)}
+		},
+	}
+}
+
+// labelBelow keeps a label inside the panel's sides.
+func labelBelow(c draw.Canvas, place vg.Point, style text.Style, label string) {
+	half := style.Width(label)/2 + 3
+	c.FillText(centred(style, text.YTop), vg.Point{X: min(max(place.X, c.Min.X+half), c.Max.X-half), Y: place.Y - 8}, label)
+}
