@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from batches import batches, energy, short_regressions
 from driver import start_and_stop_seconds
 from explanations import achieved, causes, prediction, uneven
 from endurance import memory
@@ -105,7 +106,7 @@ def scaling(sweep: Sweep) -> Iterator[Check]:
 def main() -> int:
     sections = {section.__name__: section for section in (
         speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, suites, places, nightly, unchanged, regressions, memory,
-        profiles)}
+        profiles, batches, short_regressions, energy)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", default="bin/sweep", help="the binary to measure")
     parser.add_argument("--earlier", help="the first release's binary, to measure suites beside")

@@ -15,6 +15,7 @@ class Run:
     wall_seconds: float  # from starting the process to its exit, the worker's exit included
     peak_rss_mib: float  # of the larger of sweep and its worker
     mean_us: dict[int, float]
+    joules: dict[int, float]  # empty without --energy
     best: int
     tied: set[int]
     retaken: int
@@ -62,6 +63,7 @@ class Sweep:
             wall_seconds=wall_seconds,
             peak_rss_mib=usage.ru_maxrss / 1024,
             mean_us={row["block"]: row["measured"]["mean_us"] for row in summary["rows"]},
+            joules={block: float(row["joules"]) for block, row in rows.items() if row["joules"]},
             best=summary["best_block"],
             tied=set(summary["tied_blocks"]),
             retaken=sum(len(point["retaken"].get("time_us", [])) for point in record["points"]),
