@@ -69,5 +69,7 @@ func TestABaselineThatDescribesNoOutputsStillShowsALostOne(t *testing.T) {
 		assert.Empty(t, old.Outputs)
 		run.Warnings = append(run.Warnings, results.Warning{Code: code, Message: "so it says"})
 		assert.Equal(t, lost, runs(old, run, Options{}).Verdict == Failed, code)
+		run.Timing.Mode = results.Batch
+		assert.Equal(t, lost, runs(old, run, Options{}).Verdict == Failed, "%s, with another kind of timing", code)
 	}
 }
