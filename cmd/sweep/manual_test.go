@@ -96,6 +96,8 @@ func (r reader) script(block manual.Block) string {
 			run = "make -n " + run[5:] // .ci/run calls the first three, and this test is part of the first
 		case block.Inline && strings.HasPrefix(run, "sweep") && synopsisPattern.MatchString(run):
 			run = strings.NewReplacer("[", "", "]", "").Replace(run) + " --help"
+		case strings.Contains(run, "-benchtime 200x"):
+			run = strings.Replace(run, "200x", "1x", 1) // in full it takes twelve minutes
 		case run == "make uninstall":
 			run = "make install DESTDIR=$HOME && " + run + " DESTDIR=$HOME"
 		case strings.HasSuffix(run, "fish | source"):
