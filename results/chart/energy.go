@@ -60,9 +60,7 @@ func energyLayer(frugal *results.Point) layer {
 	return layer{
 		legend: func(bool) (l legend) {
 			l.add(glyph(nil, 0, ink), fmt.Sprintf("energy per launch (%s); more than at %s, the most frugal, by", unit, frugal.Label()))
-			for _, pct := range []float64{5, 20, 50, 100} {
-				l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
-			}
+			l.addLossColours()
 			return l
 		},
 		cell: func(r explain.Row) cell {

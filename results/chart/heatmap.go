@@ -94,15 +94,19 @@ func shade(to color.RGBA, share float64) color.Color {
 // lossColour spends most of its range on small losses, so that one very slow shape does not wash out the rest.
 func lossColour(pct float64) color.Color { return shade(blue, math.Sqrt(max(pct, 0)/100)) }
 
+func (l *legend) addLossColours() {
+	for _, pct := range []float64{5, 20, 50, 100} {
+		l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
+	}
+}
+
 func (m heatMap) timeLegend(causes bool) (l legend) {
 	what := "time (µs)"
 	if causes {
 		what += " and main cause"
 	}
 	l.add(glyph(nil, 0, ink), what+"; slower than the best by")
-	for _, pct := range []float64{5, 20, 50, 100} {
-		l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
-	}
+	l.addLossColours()
 	l[len(l)-1].text += " or more"
 	l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "best")
 	if slices.ContainsFunc(m.rows, func(r explain.Row) bool { return r.Tied && r.Point != m.best.Point }) {
