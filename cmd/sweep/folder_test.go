@@ -27,6 +27,7 @@ func TestAnEarlierRunIsKeptUnlessForced(t *testing.T) {
 	before := m.read("out", results.FileName)
 	m.sweep("--blocks 64").exits(2, "already holds a run", "--force")
 	m.with("STANDIN_FAIL=cuInit:100").sweep("--blocks 64 --force").exits(3)
+	// The first 48 readings find the timer's tick.
 	m.with("STANDIN_FAIL_ONCE=cuEventElapsedTime:49").sweep("--blocks 64 --force").exits(3, "the earlier run in out is kept")
 	assert.Equal(t, before, m.read("out", results.FileName))
 

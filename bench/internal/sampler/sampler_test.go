@@ -29,7 +29,7 @@ type fakeGPU struct {
 	random  *rand.Rand
 	elapsed time.Duration
 	heat    time.Duration // work, less rest
-	batches [][]int
+	groups  [][]int
 }
 
 func newFake(us map[int]float64) *fakeGPU {
@@ -47,7 +47,7 @@ func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (clock.Group, e
 	for _, l := range launches {
 		blocks = append(blocks, l.Block.X)
 	}
-	g.batches = append(g.batches, blocks)
+	g.groups = append(g.groups, blocks)
 	group := clock.Group{SMMHz: []float64{g.mhz(g)}}
 	for _, block := range blocks {
 		us := g.us[block] * (1 + g.noise*g.random.NormFloat64())
@@ -92,8 +92,8 @@ func TestRoundsAreShuffledByTheSeed(t *testing.T) {
 		g := newFake(map[int]float64{1: 100, 2: 100, 3: 100})
 		points, _ := g.sample(t, Config{Repeats: 50, Seed: seed}, 1, 2, 3)
 		assert.Equal(t, []int{50, 50, 50}, counts(points))
-		assert.Greater(t, len(g.batches), 50, "the warm-up's rounds are not kept")
-		return g.batches
+		assert.Greater(t, len(g.groups), 50, "the warm-up's rounds are not kept")
+		return g.groups
 	}
 	first := orders(1)
 	assert.Equal(t, first, orders(1))
@@ -109,7 +109,7 @@ func TestRoundsAreShuffledByTheSeed(t *testing.T) {
 func TestOutliersThatWouldMoveTheMeanGetMoreSamples(t *testing.T) {
 	g := newFake(map[int]float64{1: 100, 2: 100})
 	g.fail = func([]int) error {
-		if g.us[1] = 100; len(g.batches)%6 == 0 {
+		if g.us[1] = 100; len(g.groups)%6 == 0 {
 			g.us[1] = 500
 		}
 		return nil
@@ -139,19 +139,19 @@ func TestTheBudgetEndsSampling(t *testing.T) {
 	slow := newFake(map[int]float64{1: 1e6, 2: 1e6})
 	points, _ := slow.sample(t, Config{}, 1, 2)
 	assert.Equal(t, []int{leastSamples, leastSamples}, counts(points))
-	for _, group := range slow.batches {
+	for _, group := range slow.groups {
 		assert.Len(t, group, 1, "a long launch has a group to itself")
 	}
 }
 
-func TestBatchesFitTheWorkersEvents(t *testing.T) {
+func TestGroupsFitTheWorkersEvents(t *testing.T) {
 	g := newFake(map[int]float64{})
 	var blocks []int
 	for block := 1; block <= 200; block++ {
 		g.us[block], blocks = 5, append(blocks, block)
 	}
 	g.sample(t, Config{Repeats: 2}, blocks...)
-	assert.Len(t, slices.MaxFunc(g.batches, func(a, b []int) int { return len(a) - len(b) }), clock.MaxGroup)
+	assert.Len(t, slices.MaxFunc(g.groups, func(a, b []int) int { return len(a) - len(b) }), clock.MaxGroup)
 }
 
 func TestAPowerCapInventsNoSlowSize(t *testing.T) {
@@ -193,7 +193,7 @@ func TestRetakingIsBounded(t *testing.T) {
 	} {
 		g := newFake(map[int]float64{1: 100})
 		g.mhz = func(g *fakeGPU) float64 {
-			if len(g.batches) > 20 && lowNow() {
+			if len(g.groups) > 20 && lowNow() {
 				return 1500
 			}
 			return 2000
@@ -218,7 +218,7 @@ func TestAnUnreadableClockIsNotRecordedAsZero(t *testing.T) {
 func TestAFailureThatNoSizeRepeatsIsStillReported(t *testing.T) {
 	g := newFake(map[int]float64{1: 100, 2: 100})
 	g.fail = func([]int) error {
-		if len(g.batches) == 3 {
+		if len(g.groups) == 3 {
 			return &worker.Failure{Status: results.Fault, Message: "once"}
 		}
 		return nil
@@ -256,7 +256,7 @@ func TestAFailureDoesNotSpendTheOthersBudget(t *testing.T) {
 	g.noise = 0.01
 	restarting := false
 	g.fail = func(blocks []int) error {
-		failing := slices.Contains(blocks, 2) && len(g.batches) > 40
+		failing := slices.Contains(blocks, 2) && len(g.groups) > 40
 		if failing || restarting {
 			g.elapsed += time.Second
 		}
@@ -286,17 +286,17 @@ func TestExperimentsTakeFewSamplesBesideTheSizes(t *testing.T) {
 
 func TestAClockThatTheSweepBeforeLeftLowIsWaitedFor(t *testing.T) {
 	for _, c := range []struct {
-		earlierMHz          float64
-		lowBatches, batches int
-		steadyMHz           float64
+		earlierMHz        float64
+		lowGroups, groups int
+		steadyMHz         float64
 	}{{2000, 2, 3, 2000}, {2000, 99, 1 + restsBetweenSweeps, 1500}, {0, 2, 1, 1500}, {2000, 0, 1, 2000}} {
 		g := newFake(map[int]float64{})
 		g.mhz = func(g *fakeGPU) float64 {
-			return map[bool]float64{true: 1500, false: 2000}[len(g.batches) <= c.lowBatches]
+			return map[bool]float64{true: 1500, false: 2000}[len(g.groups) <= c.lowGroups]
 		}
 		group, err := ReadClock(t.Context(), g, c.earlierMHz)
 		require.NoError(t, err)
-		assert.Len(t, g.batches, c.batches)
+		assert.Len(t, g.groups, c.groups)
 		assert.Equal(t, c.steadyMHz, group.SMMHz[0])
 	}
 }

@@ -1,7 +1,7 @@
 // A stand-in for an old NVML: it has the throttle call's former name.
 // STANDIN_NVML is "broken" (init fails), "mig" (UUIDs start with MIG-, and queries are not supported)
 // "shared" (another process is on the GPU), "535" (a driver whose list of processes overruns its buffer),
-// "headless" (a GeForce draws no desktop), "stuck" (the energy counter never moves) or "capped" (it tells a power limit, of 300 W).
+// "stuck" (the energy counter never moves) or "capped" (it tells a power limit, of 300 W).
 // STANDIN_NVML_MAJOR is the compute capability, which is otherwise not supported.
 #include "gpus.h"
 
@@ -59,5 +59,5 @@ static int list_processes(unsigned *count, unsigned running) {
 int nvmlDeviceGetComputeRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *processes) { return list_processes(count, is("shared") ? 2 : 1); }
 
 int nvmlDeviceGetGraphicsRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *processes) {
-    return list_processes(count, !strcmp(this_gpu()->name, "geforce") && !is("headless") ? 2 : 0);
+    return list_processes(count, !strcmp(this_gpu()->name, "geforce") ? 2 : 0);
 }
