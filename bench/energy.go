@@ -36,7 +36,7 @@ type energyRun struct {
 	*sweep
 	meter       *telemetry.Meter
 	duration    time.Duration
-	atLimit     bool    // the latest run was, so the next starts in a swing
+	atLimit     bool    // the last run was near the power limit, so the clock is still swinging when the next starts
 	aroundWatts float64 // of flushing and restoring alone; 0 until it is needed
 }
 

@@ -68,7 +68,7 @@ func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error
 		err = s.plan.axis.Sweep(ctx, s, s.plan.choices())
 	}
 	wall := time.Since(started)
-	log := recorder.Stop() // its readings are to describe the timed samples
+	log := recorder.Stop() // before the energy runs, whose power and clocks are not the samples'
 	if err == nil && s.plan.Energy {
 		s.noEnergy, err = s.measureEnergy(ctx)
 		wall = time.Since(started)
