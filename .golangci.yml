@@ -57,6 +57,8 @@ linters:
           deny:
             - {pkg: github.com/blocksweep/blocksweep/bench/internal/, desc: "an axis reaches the GPU only through the Engine"}
             - {pkg: github.com/blocksweep/blocksweep/cgo/, desc: "an axis reaches the GPU only through the Engine"}
+          allow:
+            - github.com/blocksweep/blocksweep/bench/internal/strategy
         memory:
           files: ["${base-path}/bench/internal/gpu/memory/**"]
           list-mode: lax

@@ -38,7 +38,7 @@ endif
 DIST ?= dist
 RELEASE = sweep-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build build-gpu-tests install uninstall dist run test fuzz test-gpu bench lint ptx check-ptx need-cuda-12.0 clean
+.PHONY: build build-gpu-tests install uninstall dist run test fuzz test-gpu bench bench-search lint ptx check-ptx need-cuda-12.0 clean
 
 build: $(PRELOAD)
 	go build $(GOBUILD) -o "$(BIN)/sweep" ./cmd/sweep
@@ -98,6 +98,9 @@ test-gpu: $(NEED_SWEEP) $(NEED_GPU_TESTS)
 
 bench: $(NEED_SWEEP)
 	$(PYTHON) bench/targets/main.py --sweep "$(SWEEP)" $(BENCH)
+
+bench-search:
+	@go run ./bench/internal/strategy/search/score $(SEARCH) "$(SPACES)"
 
 # golangci-lint's cache holds absolute paths. Shared, it repeats another checkout's findings, and
 # misses their nolint comments once that checkout is gone.

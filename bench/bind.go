@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
+	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
@@ -26,6 +24,9 @@ type toolchain struct {
 	progress func(share float64)
 	// background has all work that goes on beside the GPU's.
 	background *sync.WaitGroup
+	// ahead means that the GPU still has other plans to run first.
+	ahead    bool
+	compiled map[string]*compiled // by keyOf their launch
 }
 
 // binding is a plan's workload in each configuration so far, compiled and checked against its code.
@@ -34,7 +35,6 @@ type binding struct {
 	plan         resolvedPlan
 	job          gpu.Job
 	launches     map[results.Configuration]workload.Launch // by base; also those that are Refused
-	compiled     map[string]*compiled                      // by keyOf their source
 	codes        []*compile.Code                           // as in job.Codes
 	instrumented map[*compile.Code]*assembly
 
@@ -42,34 +42,25 @@ type binding struct {
 	restoreReasons []string                // by buffer: why it is restored, though the spec does not say so
 
 	structDoubts, ineffectiveDefines []string
-}
 
-// compiled is the outcome of loading one source.
-type compiled struct {
-	code   *compile.Code
-	steers []string // by buffer: why the kernel's time may depend on its content
-	err    error
-}
-
-func keyOf(source workload.Source) string {
-	return fmt.Sprintf("%q %q %q", source.Path, source.Entry, source.Defines) // the rest is the same throughout a workload
+	replay replayGrids // for a snapshot
 }
 
 // bind starts with the block sizes that were asked for. It needs no GPU.
 func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error) {
 	b := &binding{
 		toolchain: t, plan: plan, job: newJob(plan), restoreReasons: make([]string, len(plan.workload.Buffers)),
-		launches: map[results.Configuration]workload.Launch{}, compiled: map[string]*compiled{}, instrumented: map[*compile.Code]*assembly{},
+		launches: map[results.Configuration]workload.Launch{}, instrumented: map[*compile.Code]*assembly{},
 	}
-	configurations := plan.choices().Configurations()
-	if snapshot := plan.workload.Snapshot; snapshot != nil { // whose own launch is the measure of the others
-		configurations = slices.Insert(configurations, 0, results.Configuration{Block: snapshot.Launch.Block})
-	}
+	configurations := plan.firstConfigurations()
 	added, rejection, err := b.addSetups(ctx, configurations)
 	switch {
 	case err != nil:
 		return nil, blameInput(err)
-	case len(added) == 0, plan.workload.Snapshot != nil && added[0] != configurations[0]:
+	case plan.tuned && rejection == nil && len(added) == 0:
+		return nil, blameInput(fmt.Errorf("the untuned kernel (%s) can run at no block size, because %s; choose other sizes, or give the values in use with --set or -D",
+			cmp.Or(configurations[0].Tuned.String(), "as it is"), b.launches[configurations[0]].Refused))
+	case len(added) == 0, added[0].Tuned != configurations[0].Tuned, plan.workload.Snapshot != nil && added[0] != configurations[0]:
 		return nil, blameInput(cmp.Or(rejection, fmt.Errorf("no block size is left, because %s; choose other sizes", b.launches[configurations[0]].Refused)))
 	}
 	b.job.First = added[0]
@@ -125,7 +116,7 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 		if _, known := b.launches[c]; known {
 			continue
 		}
-		if b.launches[c], err = b.plan.workload.At(c.Block); err != nil {
+		if b.launches[c], err = b.launchAt(c); err != nil && !b.skipsFor(c, err) {
 			return nil, nil, err
 		}
 		if b.launches[c].Refused == "" {
@@ -134,65 +125,68 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 	}
 	b.compileAll(ctx, allowed)
 	for _, c := range allowed {
-		l := b.launches[c]
-		made := b.compiled[keyOf(l.Source)]
-		if e, ok := errors.AsType[*compile.Error](made.err); ok {
-			l.Refused, rejection = "does not compile: "+e.Summary(), cmp.Or(rejection, made.err)
+		err := b.addSetup(c)
+		if e, ok := errors.AsType[*compile.Error](err); ok {
+			l := b.launches[c]
+			l.Refused, rejection = notCompiled+e.Summary(), cmp.Or(rejection, err)
 			b.launches[c] = l
-			continue
-		}
-		if made.err != nil {
-			return nil, nil, made.err
-		}
-		if use := b.plan.axis.NeedsPTXFor; use != "" && made.code.PTX == "" {
-			return nil, nil, fmt.Errorf("%s holds no PTX, so it cannot be %s; name the .cu or .ptx file", l.Source.Path, use)
-		}
-		if l, err = b.completed(l, made.code); err != nil {
+		} else if err != nil && !b.skipsFor(c, err) {
 			return nil, nil, err
 		}
-		if b.launches[c] = l; l.Refused != "" { // a constraint on the grid
-			continue
+		if b.launches[c].Refused == "" {
+			added = append(added, c)
 		}
-		index, err := b.addCode(made.code, l.Arguments, true)
-		if err != nil {
-			return nil, nil, err
-		}
-		l.Source.PTX = "" // the worker has it in the code
-		b.job.Setups[c], added = gpu.Setup{Launch: l, Code: index}, append(added, c)
 	}
 	return added, rejection, nil
 }
 
-// compileAll compiles the different sources side by side. Each one's PTX is searched as soon as it is ready, while the rest still compile.
-func (b *binding) compileAll(ctx context.Context, configurations []results.Configuration) {
-	var launches []workload.Launch // one for each new source
-	for _, c := range configurations {
-		if l := b.launches[c]; b.compiled[keyOf(l.Source)] == nil {
-			b.compiled[keyOf(l.Source)], launches = &compiled{}, append(launches, l)
+const notCompiled = "does not compile: "
+
+// skipsFor rules out a configuration whose tuned values the spec or the code cannot take, since other values may do.
+func (b *binding) skipsFor(c results.Configuration, err error) bool {
+	skips := c.Tuned != b.plan.tuning().Untuned && errors.Is(blameInput(err), ErrInput)
+	if skips {
+		b.launches[c] = workload.Launch{Block: c.Block, Refused: strings.Join(strings.Fields(err.Error()), " ")}
+	}
+	return skips
+}
+
+func (b *binding) launchAt(c results.Configuration) (workload.Launch, error) {
+	l, err := b.plan.launchAt(c, dim.Dim{})
+	if err == nil && b.replay.known {
+		l = b.replayLaunch(c, l)
+	}
+	return l, err
+}
+
+// addSetup follows compileAll.
+func (b *binding) addSetup(c results.Configuration) error {
+	l := b.launches[c]
+	made, isTuned := b.compiled[keyOf(l)], c.Tuned != b.plan.tuning().Untuned
+	if made.err != nil {
+		return made.err
+	}
+	if use := b.plan.axis.NeedsPTXFor; use != "" && made.code.PTX == "" {
+		return fmt.Errorf("%s holds no PTX, so it cannot be %s; name the .cu or .ptx file", l.Source.Path, use)
+	}
+	l, err := b.completed(c, l, made.code)
+	if err != nil {
+		return err
+	}
+	if b.launches[c] = l; l.Refused != "" { // a constraint on the grid
+		return nil
+	}
+	if isTuned {
+		if err := b.checkReferenceCovers([]results.Configuration{c}); err != nil {
+			return err
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	var mutex sync.Mutex
-	done := 0
-	for _, l := range launches {
-		group.Go(func() error {
-			made := b.compiled[keyOf(l.Source)]
-			if made.code, made.err = b.compiler.Load(ctx, l.Source, b.arch); made.err == nil {
-				made.steers, made.err = whyEachSteers(made.code, l.Arguments, b.job.Buffers)
-			}
-			mutex.Lock()
-			defer mutex.Unlock()
-			if made.err == nil {
-				b.startInstrumenting(ctx, made.code) // on the core that is now free
-			}
-			if done++; compile.IsCUDA(l.Source.Path) {
-				b.progress(float64(done) / float64(len(launches)))
-			}
-			return nil
-		})
+	index, err := b.addCode(made.code, l.Arguments, !isTuned)
+	if err == nil {
+		l.Source.PTX = "" // the worker has it in the code
+		b.job.Setups[c] = gpu.Setup{Launch: l, Code: index}
 	}
-	_ = group.Wait() // each has its own error
+	return err
 }
 
 // addHelpers adds the reference kernel and those that make inputs.
@@ -234,7 +228,7 @@ func (b *binding) addHelpers(ctx context.Context) error {
 	return nil
 }
 
-// addCode returns the code's place in the job. Only the kernel that is swept must have every constant.
+// addCode returns the code's place in the job. Only the untuned kernel that is swept must have every constant.
 func (b *binding) addCode(code *compile.Code, arguments []workload.Value, swept bool) (int, error) {
 	if err := code.Accepts(arguments, b.job.Buffers); err != nil && b.job.Snapshot != nil {
 		return 0, fmt.Errorf("the parameters of %s are not those that were captured, in number or in size; undo that edit, or profile the program again", code.Name)
@@ -285,10 +279,10 @@ func (b *binding) codeOf(base results.Configuration) *compile.Code {
 	return b.codes[b.job.Setups[base].Code]
 }
 
-// codePerSize reports whether the block size is compiled in.
-func (b *binding) codePerSize() bool {
-	for _, setup := range b.job.Setups {
-		if setup.Code != b.job.Setups[b.job.First].Code {
+// codePerSize reports whether the block size is compiled in, going by the configurations with the same values as this one.
+func (b *binding) codePerSize(at results.Configuration) bool {
+	for c, setup := range b.job.Setups {
+		if c.Tuned == at.Tuned && setup.Code != b.job.Setups[at].Code {
 			return true
 		}
 	}

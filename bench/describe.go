@@ -16,8 +16,8 @@ import (
 
 // fitNotes is what the driver said of a point, beyond what the record holds.
 type fitNotes struct {
-	staticSharedBytes int
-	mismatch          string // between the driver's occupancy and the calculator's
+	gpu.Fit
+	mismatch string // between the driver's occupancy and the calculator's
 }
 
 func (s *sweep) Describe(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
@@ -51,7 +51,7 @@ func (s *sweep) bindMore(ctx context.Context, configurations []results.Configura
 
 func (s *sweep) newPoint(c results.Configuration) *results.Point {
 	l, first := s.bound.launches[c.Base()], s.bound.launches[s.bound.job.First]
-	p := &results.Point{Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), Threads: l.Threads, SharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap}
+	p := &results.Point{Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), Threads: l.Threads, SharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap, Tuned: c.Tuned}
 	if s.plan.shaped() || c.Block.Rank() > 1 {
 		p.Shape = &c.Block
 	}
@@ -68,9 +68,9 @@ func (s *sweep) newPoint(c results.Configuration) *results.Point {
 }
 
 // setThreadCounts finds out whether the workload's grids hold the thread count fixed, but for rounding up to whole blocks.
-// The points then share one count, and otherwise each has what it launches.
-func (s *sweep) setThreadCounts() {
-	points := slices.DeleteFunc(slices.Concat(s.points, s.suggestedAlone()), func(p *results.Point) bool { return p.Grid == 0 })
+// The points then share one count, and otherwise each has what it launches. Of a tuned sweep it takes those with these values.
+func (s *sweep) setThreadCounts(values results.Values) {
+	points := slices.DeleteFunc(slices.Concat(s.points, s.suggestedAlone()), func(p *results.Point) bool { return p.Grid == 0 || p.Tuned != values })
 	whole := func(p *results.Point) workload.Launch { return s.bound.launches[p.Base()] }
 	needed, shared := int64(0), int64(math.MaxInt64)
 	for _, p := range points {
@@ -115,7 +115,7 @@ func (s *sweep) applyFit(p *results.Point, fit gpu.Fit) {
 	p.Status, p.Registers, p.LocalBytes, p.Occupancy = results.Skipped, fit.Usage.Registers, fit.LocalBytes, limits.At(fit.Usage, p.Block)
 
 	block, required := p.BlockDim(), s.bound.codeOf(p.Base()).RequiredBlock
-	notes := fitNotes{staticSharedBytes: fit.Usage.StaticSharedBytes}
+	notes := fitNotes{Fit: fit}
 
 	// The driver has the last word. Where it disagrees, the calculated limiter cannot be trusted either.
 	if o := &p.Occupancy; fit.BlocksPerSM != o.BlocksPerSM {

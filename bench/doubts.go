@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,10 +16,20 @@ import (
 // askCompiler finds the defines and the structs that the source does not take as the spec means them.
 func (b *binding) askCompiler(ctx context.Context) (err error) {
 	w, first := b.plan.workload, b.codeOf(b.job.First)
-	if b.ineffectiveDefines, err = b.compiler.CheckDefines(ctx, first, w.Source.Defines); err != nil {
+	tuned := b.plan.tuning()
+	for _, name := range tuned.Names {
+		if name.Kind == workload.Define {
+			err = cmp.Or(err, b.compiler.CheckTuned(ctx, first, name))
+		}
+	}
+	if err != nil {
 		return err
 	}
-	if b.ineffectiveDefines == nil && len(b.codes) > 1 && !slices.ContainsFunc(b.codes, func(code *compile.Code) bool { return !code.SameAs(first) }) {
+	written := slices.DeleteFunc(slices.Clone(w.Source.Defines), func(define string) bool { return tuned.Has(strings.Split(define, "=")[0]) })
+	if b.ineffectiveDefines, err = b.compiler.CheckDefines(ctx, first, written); err != nil {
+		return err
+	}
+	if b.ineffectiveDefines == nil && !b.plan.tuned && len(b.codes) > 1 && !slices.ContainsFunc(b.codes, func(code *compile.Code) bool { return !code.SameAs(first) }) {
 		for _, define := range w.Source.Defines {
 			if workload.FollowsBlock(define) {
 				b.ineffectiveDefines = append(b.ineffectiveDefines, fmt.Sprintf("the define %s gives the same code at every block size, "+

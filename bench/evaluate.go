@@ -37,7 +37,12 @@ type evaluation struct {
 	requested []*results.Point
 	suggested []*results.Point // none if it is among the requested
 	padded    []*results.Point
-	onCurve   map[*results.Point]bool
+	roles     map[*results.Point]strategy.Role // of the requested
+}
+
+// explained leaves out the rivals.
+func (e *evaluation) explained() []*results.Point {
+	return slices.DeleteFunc(slices.Clone(e.requested), func(p *results.Point) bool { return e.roles[p] == strategy.Rival })
 }
 
 // Evaluate is the one way in which any axis checks and times a configuration.
@@ -68,18 +73,18 @@ func (s *sweep) accept(ctx context.Context, proposals []strategy.Proposal) (*eva
 	if err != nil {
 		return nil, err
 	}
-	e := &evaluation{onCurve: map[*results.Point]bool{}}
+	e := &evaluation{roles: map[*results.Point]strategy.Role{}}
 	for i, p := range points {
 		if proposals[i].Role == strategy.Suggested {
 			s.suggested = p
 		} else if !slices.Contains(s.points, p) {
-			s.points, e.requested, e.onCurve[p] = append(s.points, p), append(e.requested, p), proposals[i].Role == strategy.OnCurve
+			s.points, e.requested, e.roles[p] = append(s.points, p), append(e.requested, p), proposals[i].Role
 		}
 	}
 	if slices.Contains(points, s.suggested) {
 		e.suggested = s.suggestedAlone()
 	}
-	s.setThreadCounts()
+	s.setThreadCounts(proposals[0].Tuned)
 	return e, nil
 }
 
@@ -131,7 +136,7 @@ func (s *sweep) addExperiments(ctx context.Context, e *evaluation, experiments s
 	if experiments == nil {
 		return nil
 	}
-	wanted, err := experiments(ctx, s, untimed(e.requested))
+	wanted, err := experiments(ctx, s, untimed(e.explained()))
 	var added []*results.Point
 	for i := 0; i < len(wanted) && err == nil; i++ {
 		var series []*results.Point
@@ -153,7 +158,7 @@ func (s *sweep) time(ctx context.Context, e *evaluation) error {
 	var subjects []sampler.Subject
 	for i, p := range slices.Concat(requested, untimed(e.suggested)) {
 		role := sampler.Contender
-		if i >= len(requested) || e.onCurve[p] {
+		if i >= len(requested) || e.roles[p] == strategy.OnCurve {
 			role = sampler.Reference
 		}
 		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: role})
@@ -161,22 +166,27 @@ func (s *sweep) time(ctx context.Context, e *evaluation) error {
 	if len(subjects) == 0 {
 		return nil
 	}
-	empties := make([]results.Point, len(requested))
-	for i, p := range requested {
+	explained := untimed(e.explained())
+	empties := make([]results.Point, len(explained))
+	for i, p := range explained {
 		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p).Emptied(), Point: &empties[i], Role: sampler.Experiment})
 	}
 	for _, p := range untimed(e.padded) {
 		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
 	}
-	outcome, err := sampler.Run(ctx, s.client, subjects, sampler.Config{
-		Repeats: s.plan.Repeats, Seed: s.plan.workload.Seed, RestedMHz: s.restedMHz, BatchLaunches: s.batchLaunches(), TickUS: s.facts.Timer.TickUS,
-		Progress: func(share float64) { s.report("timing", share) },
-	})
+	outcome, err := sampler.Run(ctx, s.client, subjects, s.sampling())
 	s.outcome.Add(outcome)
-	for i, p := range requested {
+	for i, p := range explained {
 		p.Empty = empties[i].Samples
 	}
 	return err
+}
+
+func (s *sweep) sampling() sampler.Config {
+	return sampler.Config{
+		Repeats: s.plan.Repeats, Seed: s.plan.workload.Seed, RestedMHz: s.restedMHz, BatchLaunches: s.batchLaunches(), TickUS: s.facts.Timer.TickUS,
+		Progress: func(share float64) { s.report("timing", share) },
+	}
 }
 
 // untimed returns the points that have neither been ruled out nor timed.

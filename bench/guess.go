@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
@@ -14,10 +15,10 @@ import (
 // findDevice compiles for the likely GPU while the driver starts, if the plan is the one that the GPU will wait for.
 // A sweep gets that code only by asking the compiler for the same source and architecture, so a wrong guess changes no result.
 func (q *queue) findDevice(plan resolvedPlan, current bool) (results.Device, error) {
-	if !current || !compile.IsCUDA(plan.workload.Source.Path) || plan.workload.WithSMs != nil {
+	if !current || !workload.IsCUDA(plan.workload.Source.Path) || plan.workload.WithSMs != nil {
 		return q.runner.Device(q.ctx, plan.Device)
 	}
-	ctx, giveUp := context.WithCancel(q.ctx)
+	ctx, giveUp := context.WithCancel(plan.withCompileTimeout(q.ctx))
 	compiler, likelyArch := q.compiler, sync.OnceValue(func() *int { return telemetry.LikelyArch(ctx) })
 	for _, source := range firstSources(plan, runtime.GOMAXPROCS(0)) {
 		q.background.Go(func() {
@@ -39,9 +40,9 @@ func (q *queue) findDevice(plan resolvedPlan, current bool) (results.Device, err
 // firstSources returns up to n different ones, by their keys.
 func firstSources(plan resolvedPlan, n int) map[string]workload.Source {
 	sources := map[string]workload.Source{}
-	for _, c := range plan.choices().Configurations() {
-		if l, err := plan.workload.At(c.Block); err == nil && l.Refused == "" {
-			sources[keyOf(l.Source)] = l.Source
+	for _, c := range plan.firstConfigurations() {
+		if l, err := plan.launchAt(c, dim.Dim{}); err == nil && l.Refused == "" {
+			sources[keyOf(l)] = l.Source
 		}
 		if len(sources) == n {
 			break

@@ -21,7 +21,7 @@ type assembly struct {
 // startInstrumenting is needed because the driver compiles one copy at a time, on the thread that feeds the GPU.
 // Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
 func (b *binding) startInstrumenting(ctx context.Context, code *compile.Code) {
-	if b.arch == 0 || !b.compiler.CanAssemble(code) {
+	if b.arch == 0 || b.instrumented[code] != nil || !b.compiler.CanAssemble(code) {
 		return
 	}
 	a := &assembly{done: make(chan struct{})}

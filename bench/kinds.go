@@ -29,12 +29,12 @@ func asCodeTells(l workload.Launch, code *compile.Code) (workload.Launch, error)
 }
 
 // completed is asCodeTells for the kernel that is swept, whose grid grows to whole clusters.
-func (b *binding) completed(l workload.Launch, code *compile.Code) (_ workload.Launch, err error) {
+func (b *binding) completed(c results.Configuration, l workload.Launch, code *compile.Code) (_ workload.Launch, err error) {
 	switch w := b.plan.workload; {
 	case w.Snapshot != nil && code.Uses.GridCountsClusters:
 		return l, nil // its grid is already what the driver takes
 	case w.InClusters != nil && code.RequiredCluster.X > 0:
-		if l, err = w.InClusters(l.Block, code.RequiredCluster); err != nil {
+		if l, err = b.plan.launchAt(c, code.RequiredCluster); err != nil {
 			return l, err
 		}
 	}

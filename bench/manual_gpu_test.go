@@ -49,7 +49,11 @@ func (s shell) run(command string) (code int, output string, run *results.Run) {
 	cmd := exec.CommandContext(s.t.Context(), "sh", "-c", command)
 	cmd.Dir, cmd.Env = s.dir, s.env
 	text, _ := cmd.CombinedOutput()
-	if charts, _ := filepath.Glob(filepath.Join(s.dir, "results/runs/*/chart.png")); charts != nil {
+	folder := "results/runs/*"
+	if _, out, found := strings.Cut(command, "--out "); found {
+		folder = strings.Fields(out)[0]
+	}
+	if charts, _ := filepath.Glob(filepath.Join(s.dir, folder, "chart.png")); charts != nil {
 		var err error
 		run, err = results.Load(filepath.Dir(charts[0]))
 		require.NoError(s.t, err)
@@ -104,6 +108,14 @@ func TestGPUTheManualsExamples(t *testing.T) {
 	for _, p := range runs["sweep --kernel negate.cu  # exits 1"].Points {
 		assert.Equal(t, 1<<24%p.Block != 0, strings.Contains(p.Reason, "--exact"), p.Block)
 	}
+
+	assert.Greater(t, *runs["sweep --kernel blur.yaml"].Summarize().GainPct, 20.0)
+	assert.True(t, runs["sweep --kernel blur.json"].Tuning.Whole())
+	assert.Equal(t, 30, runs["sweep --kernel blur.yaml --tune TILE=1..40:1 --budget 60 --out tuned --resume"].Tuning.Resumed)
+	assert.Equal(t, "entry=copy4", runs["sweep --kernel copy.yaml"].Summarize().Best().Point.Tuned.String())
+	ragged := runs["sweep --kernel copy.yaml --set n=16_777_219  # exits 1"]
+	assert.Equal(t, "entry=copy", ragged.Summarize().Best().Point.Tuned.String())
+	assert.Len(t, ragged.FailedPoints(), 5)
 
 	code, output, run := s.run("nvcc -cubin -arch=native add.cu && sweep --kernel add.cubin")
 	require.Zero(t, code, output)

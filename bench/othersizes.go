@@ -27,13 +27,13 @@ func (b *binding) surveyOtherSizes() {
 		return
 	}
 	for size := occupancy.WarpSize; size <= dim.LargestBlock; size += occupancy.WarpSize {
-		c := results.Configuration{Block: dim.Of(size)}
+		c := results.Configuration{Block: dim.Of(size), Tuned: b.job.First.Tuned}
 		if _, requested := b.launches[c]; requested {
 			continue
 		}
 		l, err := b.plan.workload.At(c.Block)
 		if err == nil {
-			l, err = b.completed(l, b.codeOf(b.job.First))
+			l, err = b.completed(c, l, b.codeOf(b.job.First))
 		}
 		if err == nil && b.costsLittleMore(l) {
 			b.suggestable = append(b.suggestable, c)
@@ -59,5 +59,5 @@ func (b *binding) costsLittleMore(l workload.Launch) bool {
 		return total
 	}
 	first := b.launches[b.job.First]
-	return l.Refused == "" && l.Grid.X <= maxGrid && keyOf(l.Source) == keyOf(first.Source) && bytes(l) <= bytes(first)+slack && b.beyondReference(l) == ""
+	return l.Refused == "" && l.Grid.X <= maxGrid && keyOf(l) == keyOf(first) && bytes(l) <= bytes(first)+slack && b.beyondReference(l) == ""
 }

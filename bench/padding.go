@@ -21,7 +21,7 @@ func (s *sweep) pad(ctx context.Context, base *results.Point, levels []int) ([]*
 	}
 	limits := s.device.Limits
 	const allocationUnit = 256 // the larger of any GPU's
-	perBlock := s.fits[base].staticSharedBytes + base.SharedBytes + limits.ReservedSharedBytes + (len(levels)+1)*allocationUnit
+	perBlock := s.fits[base].Usage.StaticSharedBytes + base.SharedBytes + limits.ReservedSharedBytes + (len(levels)+1)*allocationUnit
 	if percent := 100*levels[0]*perBlock/limits.SharedBytesPerSM + 1; percent < 100 {
 		percent, err := s.smallestEquivalentCarveout(ctx, gpu.LaunchOf(base), percent, levels[1])
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -38,6 +39,12 @@ func checkSelector(device string) error {
 	return nil
 }
 
+// Tuned is a Name, and the Values to try for it.
+type Tuned = tuning.Axis
+
+// Budget bounds a tuned sweep, either by its Configurations or by its Time.
+type Budget = tuning.Budget
+
 // Plan is one sweep. Only the Kernel is required.
 type Plan struct {
 	Kernel  *kernels.Spec
@@ -53,6 +60,19 @@ type Plan struct {
 	BlocksPerSM int
 	// RegisterCaps are tried when the registers vary; if empty, every multiple of 8 from 24, below the kernel's own count.
 	RegisterCaps []int
+
+	// Tune multiplies the block sizes with these names' values. It adds to the kernel's own, and replaces those of the same name.
+	Tune   []Tuned
+	Budget Budget // if zero, the kernel's own, or else a minute
+	// CompileTimeout is for each configuration of a tuned sweep; a minute if 0.
+	CompileTimeout time.Duration
+	// Favourites are tried first, and are among the finalists, if they are in the space.
+	Favourites []results.Configuration
+	// Save, if set, gets a tuned sweep's record so far, a few times a second at most.
+	Save func(partial *results.Run) error
+	// Resume is such a record, or a whole one, to go on from. One of another kernel, problem or GPU is an error, unless MayStartAfresh.
+	Resume         *results.Run
+	MayStartAfresh bool
 
 	NoGuards bool          // leave out the guard zones, so that compute-sanitizer sees each buffer's real ends
 	Exact    bool          // skip sizes that do not divide the threads
@@ -70,6 +90,17 @@ type resolvedPlan struct {
 	Plan
 	axis     strategy.Axis
 	workload *workload.Workload
+	chosen   workload.Choices
+	tuned    bool
+}
+
+// Tuned reports whether the plan or its kernel has names to tune, or a budget.
+func (p Plan) Tuned() bool {
+	if p.Kernel == nil || cmp.Or(p.Vary, results.VaryBlock) != results.VaryBlock {
+		return false
+	}
+	description := (*workload.Kernel)(p.Kernel).Description()
+	return len(p.Tune)+len(description.Tune) > 0 || cmp.Or(p.Budget, description.Budget) != Budget{}
 }
 
 // Check finds what is wrong with the plan without loading the driver or a compiler. It returns the plan with its defaults filled in.
@@ -95,7 +126,11 @@ func (p Plan) resolve() (r resolvedPlan, err error) {
 	p.Seed, p.Vary = cmp.Or(p.Seed, 1), cmp.Or(p.Vary, results.VaryBlock)
 	p.chooseBlocks(description)
 	r.Plan = p
-	w, err := kernel.Resolve(workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed, OwnSizes: !slices.Equal(p.Blocks, description.Blocks)})
+	r.chosen = workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed, OwnSizes: !slices.Equal(p.Blocks, description.Blocks)}
+	if err := r.resolveTuning(description); err != nil {
+		return r, blameInput(err)
+	}
+	w, err := kernel.Resolve(r.chosen)
 	if err == nil {
 		err = p.validate()
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -79,7 +80,7 @@ func (q *queue) prepare(plan Plan, current bool) *preparation {
 	var device results.Device
 	var noDevice error
 	if w := resolved.workload; compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.WithSMs != nil {
-		if device, noDevice = q.findDevice(resolved, current); compile.IsCUDA(w.Source.Path) && w.Snapshot == nil { // whose context must wait for its addresses
+		if device, noDevice = q.findDevice(resolved, current); workload.IsCUDA(w.Source.Path) && w.Snapshot == nil { // whose context must wait for its addresses
 			p.compilesFor = device.UUID
 		}
 	}
@@ -87,8 +88,8 @@ func (q *queue) prepare(plan Plan, current bool) *preparation {
 		if p.current.Load() {
 			q.runner.report("compiling", share)
 		}
-	}, &q.background}
-	ctx := q.ctx
+	}, &q.background, !current, map[string]*compiled{}}
+	ctx := resolved.withCompileTimeout(q.ctx)
 	if !current {
 		ctx = compile.AtLowPriority(ctx)
 	}
@@ -109,14 +110,14 @@ func inputErrorOr(ctx context.Context, plan resolvedPlan, t toolchain, noDevice 
 	one := plan
 	one.Blocks = plan.Blocks[:1]
 	b, err := bind(ctx, one, t)
-	if errors.Is(err, ErrInput) && len(plan.Blocks) > 1 {
-		b, err = bind(ctx, plan, t)
+	if errors.Is(err, ErrInput) && (len(plan.Blocks) > 1 || plan.tuned) {
+		b, err = bindOrAssume(ctx, plan, t)
 	}
 	switch {
 	case errors.Is(err, ErrInput):
 		return err
 	case err == nil:
-		b.plan = plan
+		b.plan.Blocks = plan.Blocks
 		return b.withWarnings(noDevice)
 	}
 	return noDevice

@@ -15,7 +15,7 @@ func (s *sweep) probeAll(ctx context.Context, e *evaluation) error {
 	if s.replayed != nil && s.replayed.Reason != "" {
 		return nil // there is no loss to explain, and a library's PTX is slow to compile
 	}
-	points := slices.DeleteFunc(timed(slices.Concat(e.requested, e.padded)), func(p *results.Point) bool { return p.Activity != nil })
+	points := slices.DeleteFunc(timed(slices.Concat(e.explained(), e.padded)), func(p *results.Point) bool { return p.Activity != nil })
 	_, err := s.probe(ctx, points, func(share float64) { s.report("probing", share) })
 	return err
 }

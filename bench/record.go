@@ -18,7 +18,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		Device: s.device,
 		Kernel: results.Kernel{
 			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),
-			Parameters: w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(),
+			Parameters: w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(s.bound.job.First),
 			Usage: s.facts.Kernel.Usage, LocalBytes: s.facts.Kernel.LocalBytes, LargestBlock: s.facts.Kernel.LargestBlock,
 			Cooperative: first.IsCooperative(), StackBytes: s.facts.StackBytes, HeapBytes: s.facts.HeapBytes,
 		},
@@ -35,7 +35,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		run.Suggested = &run.Points[i]
 	}
 	if s.replayed != nil {
-		run.Replay, run.Kernel.CheckedAgainst = &s.replayed.Replay, results.ProgramResult
+		run.Replay, run.Kernel.CheckedAgainst = new(s.replayed.Replay), results.ProgramResult
 	}
 	if s.plan.Current != (results.Dim{}) {
 		run.Settings.Current = new(s.plan.Current)

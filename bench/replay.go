@@ -8,9 +8,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/verify"
-	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
-	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -40,7 +38,7 @@ func (s *sweep) learn(ctx context.Context) error {
 	switch {
 	case !own.Right() && result != results.ReplayVaries && snapshot.Missing != "":
 		r.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; give it memory from cudaMalloc, or write a spec with `sweep init` (%s)", snapshot.Missing, own.Reason)
-	case !own.Right() && result != results.ReplayVaries && !compile.IsCUDA(s.plan.workload.Source.Path):
+	case !own.Right() && result != results.ReplayVaries && !workload.IsCUDA(s.plan.workload.Source.Path):
 		r.Reason = "it may use memory that sweep cannot find, such as a kernel's malloc, or depend on the time or on uninitialised data; " +
 			"write a spec with `sweep init` (" + own.Reason + ")"
 	case own.Right() && rule.Grid == "" && len(s.bound.job.Setups) > 1:
@@ -50,20 +48,23 @@ func (s *sweep) learn(ctx context.Context) error {
 	if s.bound.applyRule(rule, r.Reason); err == nil && own.Right() && snapshot.MatchProgram {
 		err = s.matchCache(ctx)
 	}
+	if err == nil && own.Right() {
+		err = s.learnTiles(ctx)
+	}
 	return err
 }
 
 func (s *sweep) findRule(ctx context.Context) (rule workload.Rule, reason string, err error) {
 	snapshot, code := s.plan.workload.Snapshot, s.bound.codeOf(s.bound.job.First)
 	switch {
-	case s.bound.codePerSize():
+	case s.bound.codePerSize(s.bound.job.First):
 	case code.RequiredBlock.X > 0:
 		return rule, "its code requires a block of " + code.RequiredBlock.String(), nil
 	case code.PTX != "" && !code.Uses.ReadsBlockDim:
 		return rule, "its code never reads blockDim, so the size is compiled in", nil
 	}
 	var launches []gpu.Launch
-	for _, c := range s.plan.choices().Configurations() {
+	for _, c := range untunedAt(s.bound.job.First.Tuned, s.plan.Blocks) {
 		if _, bound := s.bound.job.Setups[c]; bound && c != s.bound.job.First {
 			launches = append(launches, gpu.Launch{Setup: c, Block: c.Block, SharedBytes: snapshot.Launch.SharedBytes})
 		}
@@ -83,26 +84,6 @@ func (s *sweep) findRule(ctx context.Context) (rule workload.Rule, reason string
 		return workload.Rule{Grid: workload.ThreadsFixed}, "", err
 	}
 	return rule, reason, err
-}
-
-// applyRule gives each size its grid. With a reason, it rules out all but the program's own. The worker needs to know neither.
-func (b *binding) applyRule(rule workload.Rule, reason string) {
-	for c, setup := range b.job.Setups {
-		setup.Launch = rule.Launch(b.job.Snapshot.Launch, setup.Launch)
-		b.job.Setups[c], b.launches[c] = setup, setup.Launch
-		switch {
-		case c == b.job.First:
-		case reason != "":
-			b.launches[c] = workload.Launch{Block: c.Block, Refused: reason}
-		case b.job.Snapshot.Guessed && rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, b.job.Snapshot.Launch):
-			b.launches[c] = workload.Launch{Block: c.Block, Refused: "a side of it is far longer than the problem's"}
-		}
-	}
-}
-
-// mostlyIdle reports whether a block only adds whole warps with no work to a smaller one.
-func mostlyIdle(block dim.Dim, own workload.Geometry) bool {
-	return block.X >= 2*max(own.Grid.X*own.Block.X, occupancy.WarpSize) || block.Y >= 2*own.Grid.Y*own.Block.Y || block.Z >= 2*own.Grid.Z*own.Block.Z
 }
 
 // matchCache keeps the cold cache unless the warm one comes clearly nearer to the launch's time in the program.

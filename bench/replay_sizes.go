@@ -46,7 +46,7 @@ func (s *sweep) checkReplays(ctx context.Context, points []*results.Point) error
 	}
 	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(risk(a), risk(b)) })
 	passed, err := s.judgeReplays(ctx, points, r.Judge, &r.faulted, "it does other work than the program's launch")
-	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.BlockDim() == snapshot.Launch.Block || p.Padded() })
+	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.Base() == s.bound.job.First || p.Padded() })
 	if len(passed) == 0 {
 		return err
 	}
@@ -60,7 +60,7 @@ func (s *sweep) checkReplays(ctx context.Context, points []*results.Point) error
 		r.CheckedArguments++
 		passed, err = s.judgeReplays(ctx, passed, judge, new([]direction), "it suits "+onlyTheSavedLaunch)
 	}
-	if len(passed) == 0 && err == nil && snapshot.Guessed && len(timed(s.points)) == 0 {
+	if len(passed) == 0 && err == nil && snapshot.Guessed && len(timed(s.points)) == 0 && !s.plan.tuned {
 		r.Reason = "other sizes suit " + onlyTheSavedLaunch
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 // It reads the code and not the times, which would miss a slow drift and could decide otherwise each night.
 func (b *binding) chooseRestored(added []results.Configuration) {
 	for _, c := range slices.SortedFunc(slices.Values(added), func(x, y results.Configuration) int { return dim.Compare(x.Block, y.Block) }) {
-		for i, reason := range b.compiled[keyOf(b.launches[c].Source)].steers {
+		for i, reason := range b.compiled[keyOf(b.launches[c])].steers {
 			if buffer := &b.job.Buffers[i]; undecided(*buffer) && reason != "" {
 				buffer.Restore, b.restoreReasons[i] = workload.Always, reason
 			}

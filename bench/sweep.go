@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/bench/internal/verify"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
@@ -23,7 +24,10 @@ type sweep struct {
 	bound    *binding
 	client   *worker.Client
 	checker  *verify.Checker
-	replayed *replayed // takes the checker's place for a snapshot; otherwise nil
+	replayed *replayed   // takes the checker's place for a snapshot; otherwise nil
+	tuner    *tune.Tuner // nil unless the plan is tuned
+	// stopHeadStart ends the compiling that began before the tuner did.
+	stopHeadStart func()
 
 	// The Runner sets these once it is this sweep's turn.
 	device       results.Device
@@ -44,13 +48,20 @@ func newSweep(ctx context.Context, plan resolvedPlan, t toolchain, client *worke
 		if plan.workload, err = plan.workload.WithSMs(sms); err != nil {
 			return nil, blameInput(err)
 		}
+		plan.chosen.SMs = sms
 	}
 	s := &sweep{plan: plan, client: client}
+	if plan.tuned {
+		if err := s.prepareTuning(ctx, t); err != nil {
+			return nil, err
+		}
+	}
 	return s, s.bind(ctx, t)
 }
 
 func (s *sweep) bind(ctx context.Context, t toolchain) (err error) {
-	if s.bound, err = bind(ctx, s.plan, t); err == nil {
+	if s.bound, err = bindOrAssume(ctx, s.plan, t); err == nil {
+		s.plan = s.bound.plan
 		s.checker = verify.New(s.client, &s.bound.job, s.plan.workload, s.plan.Vary)
 		s.described, s.fits = map[results.Configuration]*results.Point{}, map[*results.Point]fitNotes{}
 	}
@@ -59,12 +70,18 @@ func (s *sweep) bind(ctx context.Context, t toolchain) (err error) {
 
 // run returns no record if it fails before the first point is proposed.
 func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error) {
-	if err := s.open(ctx); err != nil {
+	ctx = s.plan.withCompileTimeout(ctx)
+	tuned, err := s.startTuning(started)
+	if err == nil {
+		err = s.open(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	recorder := telemetry.Start(s.device.UUID, started)
-	err := s.learn(ctx)
-	if err == nil {
+	if err = s.learn(ctx); err == nil && tuned != nil {
+		err = tuned.run(ctx)
+	} else if err == nil {
 		err = s.plan.axis.Sweep(ctx, s, s.plan.choices())
 	}
 	wall := time.Since(started)
@@ -73,12 +90,15 @@ func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error
 		s.noEnergy, err = s.measureEnergy(ctx)
 		wall = time.Since(started)
 	}
-	if len(s.points) == 0 {
-		return nil, err
-	}
 	run := s.record(started, log)
 	run.WallSeconds, run.Partial = wall.Round(time.Millisecond).Seconds(), err != nil
-	run.Warnings = s.warnings(run, log.Err)
+	if tuned != nil {
+		tuned.addTo(run)
+	}
+	if len(run.Points) == 0 {
+		return nil, err
+	}
+	run.Warnings = s.warnings(run.Curve(), log.Err)
 	return run, err
 }
 
@@ -119,7 +139,7 @@ func (s *sweep) SetThreads(ctx context.Context, threads int64) (err error) {
 func (s *sweep) Suggestion() (results.Configuration, bool) {
 	c := results.Configuration{Block: dim.Of(s.facts.SuggestedBlock)}
 	_, bound := s.bound.job.Setups[c]
-	return c, (bound || slices.Contains(s.bound.suggestable, c)) && !s.plan.shaped() && !s.bound.codePerSize()
+	return c, (bound || slices.Contains(s.bound.suggestable, c)) && !s.plan.shaped() && !s.bound.codePerSize(s.bound.job.First)
 }
 
 func (s *sweep) RoughUS(p *results.Point) float64 {

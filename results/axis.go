@@ -27,6 +27,8 @@ func (a Axis) Name(p *Point) string {
 		return "a grid of " + count.Format(p.Grid)
 	case p.Padded():
 		return fmt.Sprintf("block %s padded to %s an SM", p.Label(), count.Of(p.Occupancy.BlocksPerSM, "block"))
+	case !p.Tuned.IsZero():
+		return "block " + p.Label() + " with " + p.Tuned.String()
 	case p.RegisterCap > 0:
 		return fmt.Sprintf("a cap of %d registers", p.RegisterCap)
 	}

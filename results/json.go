@@ -19,12 +19,17 @@ import (
 // FileName is the record's name inside a result folder.
 const FileName = "result.json"
 
-// WriteJSON writes the record. It adds the Summary for scripts; Load ignores that and trusts the samples.
+// WriteJSON writes the record. It adds the Summary and the Effects for scripts; Load ignores those and trusts the samples.
 func (r *Run) WriteJSON(w io.Writer) error {
+	var effects []Effect
+	if !r.Partial { // which is saved often
+		effects = r.Effects()
+	}
 	data, err := json.MarshalIndent(struct {
 		*Run
-		Summary Summary `json:"summary"`
-	}{r, r.Summarize()}, "", "  ")
+		Summary Summary  `json:"summary"`
+		Effects []Effect `json:"effects,omitempty"`
+	}{r, r.Summarize(), effects}, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -140,7 +145,7 @@ func (r *Run) validate() error {
 			return fmt.Errorf("block %s %w", p.Label(), err)
 		}
 	}
-	return nil
+	return r.validateTuning()
 }
 
 func (p Point) validate() error {

@@ -43,6 +43,12 @@ type Point struct {
 	Registers    int   `json:"registers"`
 	LocalBytes   int   `json:"local_bytes"` // per thread, spills included
 
+	// These are for a tuned run. A Screened point was timed by itself, with few samples, and cannot win.
+	Tuned    Values `json:"tuned,omitzero"`
+	Screened bool   `json:"screened,omitempty"`
+	Trial    *Trial `json:"trial,omitempty"`
+	Build    *Build `json:"build,omitempty"`
+
 	Status    Status           `json:"status"`
 	Reason    string           `json:"reason"` // empty when OK
 	Occupancy occupancy.Result `json:"occupancy"`

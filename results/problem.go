@@ -19,6 +19,7 @@ type Problem struct {
 	block      string // empty where it varies
 	parameters map[string]float64
 	threads    int64
+	tuned      bool
 
 	// These tell an edit that keeps the problem from one that does not.
 	kernel, spec string
@@ -29,7 +30,7 @@ type Problem struct {
 func (r *Run) Problem() Problem {
 	p := Problem{
 		vary: r.Settings.Vary, cache: r.Settings.Cache, timing: r.TimingMode(), parameters: r.Kernel.Parameters, threads: r.Kernel.Threads,
-		kernel: r.Kernel.Name, spec: r.Kernel.Spec, points: r.Points,
+		kernel: r.Kernel.Name, spec: r.Kernel.Spec, points: r.Points, tuned: r.Tuning != nil,
 	}
 	if p.vary != VaryBlock {
 		p.block = r.Points[0].Label()
@@ -62,6 +63,9 @@ func (p Problem) String() string {
 	if p.timing == Batch {
 		parts = append(parts, "timing=batch")
 	}
+	if p.tuned {
+		parts = append(parts, "tuned")
+	}
 	return strings.Join(parts, " ")
 }
 
@@ -73,6 +77,10 @@ func (p Problem) DifferenceFrom(old Problem) string {
 	switch {
 	case p.timing != old.timing:
 		return differs("the timing", string(p.timing), string(old.timing))
+	case p.tuned && !old.tuned:
+		return differs("the kernel", "tuned", "untuned")
+	case p.tuned != old.tuned:
+		return differs("the kernel", "untuned", "tuned")
 	case p.vary != old.vary:
 		return differs("the axis", string(p.vary), string(old.vary))
 	case p.cache != old.cache:

@@ -44,7 +44,12 @@ type Run struct {
 	// Replay is nil unless the kernel is a capture.
 	Replay *Replay `json:"replay,omitempty"`
 
+	// Tuning is nil unless names were tuned together with the block size.
+	Tuning *Tuning `json:"tuning,omitempty"`
+
 	Telemetry []Reading `json:"telemetry"` // empty without NVML
+
+	ofTuning bool // it is a tuned run's Curve
 }
 
 // Device is the GPU and its driver.
@@ -96,6 +101,7 @@ const (
 	OwnReference  Standard = "reference"     // the spec's expected files or reference kernel
 	ProgramResult Standard = "program"       // what a captured launch left in memory
 	OtherSizes    Standard = "other-sizes"
+	UntunedKernel Standard = "untuned"
 	Unchecked     Standard = "nothing"
 )
 

@@ -130,6 +130,8 @@ func (r *Run) Failure() string {
 	failed, noun := r.FailedPoints(), "size"
 	if r.Settings.Vary != VaryBlock {
 		noun = "point"
+	} else if r.Tuning != nil {
+		noun = "configuration"
 	}
 	switch first := r.Points[0]; {
 	case !r.Failed():
@@ -137,6 +139,8 @@ func (r *Run) Failure() string {
 	case len(failed) > 0:
 		return fmt.Sprintf("%s failed at %d of %s, first at %s (%s): %s", r.Kernel.Name, len(failed),
 			count.Of(len(r.Points), noun), r.Settings.Vary.Name(&failed[0]), failed[0].Status, failed[0].Reason)
+	case r.Summarize().Best() == nil && r.Tuning != nil:
+		return fmt.Sprintf("no configuration has a time (%s: %s)", r.Settings.Vary.Name(&first), first.Reason)
 	case r.Summarize().Best() == nil:
 		return fmt.Sprintf("every size was skipped (block %s: %s); choose other sizes", first.Label(), first.Reason)
 	}

@@ -89,12 +89,16 @@ func (r *Run) Summarize() Summary {
 		summary.FloorUS = &floor.Mean
 	}
 	var fastest *Stats
+	screenedCount := r.screenedCount()
+	mayWin := func(row *Row) bool {
+		return row != nil && row.Measured != nil && (screenedCount || !row.Point.Screened)
+	}
 	for i := range r.Points {
 		row := r.row(&r.Points[i])
-		if row.Measured != nil && (fastest == nil || row.Measured.scaled.Mean < fastest.scaled.Mean) {
+		if mayWin(&row) && (fastest == nil || row.Measured.scaled.Mean < fastest.scaled.Mean) {
 			fastest = row.Measured
 		}
-		if current := r.Settings.Current; current != nil && r.Settings.Vary == VaryBlock && row.Point.BlockDim() == *current {
+		if r.isCurrent(row.Point) {
 			summary.CurrentRow = &i
 		}
 		summary.Rows = append(summary.Rows, row)
@@ -108,7 +112,7 @@ func (r *Run) Summarize() Summary {
 
 	margin := stats.Margin(fastest.scaled.Mean, r.ResolutionUS())
 	tied := func(row *Row) bool {
-		return row != nil && row.Measured != nil && stats.Tied(row.Measured.scaled, fastest.scaled, margin)
+		return mayWin(row) && stats.Tied(row.Measured.scaled, fastest.scaled, margin)
 	}
 	var candidates []int
 	for i := range summary.Rows {
@@ -131,6 +135,9 @@ func (r *Run) Summarize() Summary {
 		return cmp.Or(byConvention(r.Points[a].Block, r.Points[b].Block, 256),
 			byConvention(r.Points[a].BlockDim().X, r.Points[b].BlockDim().X, 32), cmp.Compare(uneven(a), uneven(b)))
 	})
+	if r.Tuning != nil || r.ofTuning {
+		best = r.fastestOnCurve(summary.Rows, candidates)
+	}
 	if current := summary.Current(); current != nil && current.Measured != nil {
 		if current.Tied { // no change is worth making
 			best = *summary.CurrentRow

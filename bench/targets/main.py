@@ -20,6 +20,7 @@ from nights import nightly, regressions, unchanged
 from profiles import profiles
 from runs import Check, Sweep, ncu
 from suites import places, suites
+from tuners import searches, whole_spaces
 
 PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
 EXPONENTS = (18, 22, 26)
@@ -106,14 +107,16 @@ def scaling(sweep: Sweep) -> Iterator[Check]:
 def main() -> int:
     sections = {section.__name__: section for section in (
         speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, suites, places, nightly, unchanged, regressions, memory,
-        profiles, batches, short_regressions, energy)}
+        profiles, batches, short_regressions, energy, whole_spaces, searches)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", default="bin/sweep", help="the binary to measure")
     parser.add_argument("--earlier", help="the first release's binary, to measure suites beside")
+    parser.add_argument("--whole-spaces", nargs="+", default=[], metavar="T1", help="tuning problems to measure whole beside Kernel Tuner, as FILE or FILE:ITERATIONS")
+    parser.add_argument("--large-spaces", nargs="+", default=[], metavar="T1", help="and those to search")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     options = parser.parse_args()
 
-    sweep = Sweep(options.sweep, options.earlier)
+    sweep = Sweep(options.sweep, options.earlier, tuple(options.whole_spaces), tuple(options.large_spaces))
     first = sweep("saxpy")
     print(f"{first.machine}. The first run, which may have to compile the PTX, took {first.wall_seconds:.2f} s.", flush=True)
     missed = 0

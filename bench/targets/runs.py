@@ -43,6 +43,8 @@ def label(row: dict[str, str]) -> str:
 class Sweep:
     binary: str
     earlier: str | None = None  # the first release's binary
+    whole_spaces: tuple[str, ...] = ()  # T1 files, to tune beside Kernel Tuner
+    large_spaces: tuple[str, ...] = ()
 
     def __call__(self, kernel: str, *flags: str) -> Run:
         with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"al.essio.dev/pkg/shellescape"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/cmdline"
@@ -53,6 +53,16 @@ func (r *flagReader) check(name string, err error) {
 	if err != nil {
 		r.fail(fmt.Errorf("--%s: %w", name, err))
 	}
+}
+
+// duration returns 0 for a flag that is not set.
+func (r *flagReader) duration(name string) time.Duration {
+	if !r.c.IsSet(name) {
+		return 0
+	}
+	d, err := parse.Duration(r.c.String(name))
+	r.check(name, err)
+	return d
 }
 
 // list reads counts that are separated by commas.

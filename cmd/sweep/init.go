@@ -12,14 +12,34 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/internal/kernel/draft"
+	"github.com/blocksweep/blocksweep/internal/kernel/t1"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/store"
 )
+
+// draftSpec writes paths as seen from a folder, so that the spec keeps working when it is moved with its sources.
+func draftSpec(c *cli.Context, folder string) (draft.Draft, error) {
+	if path := c.Args().First(); t1.Is(path) {
+		text, err := t1.Spec(path, folder)
+		return draft.Draft{Name: plainfile.Stem(path), YAML: string(text)}, err
+	}
+	bar := cmdline.NewProgressBar()
+	planner := newPlanner(c, bar.Show)
+	defer planner.Runner.Close()
+	code, source, err := planner.Inspect(c.Context, sourceRequest(c, c.Args().First()))
+	if bar.Clear(); err != nil {
+		return draft.Draft{}, err
+	}
+	source.Path = plainfile.RelativeTo(folder, source.Path)
+	for i := range source.Include {
+		source.Include[i] = plainfile.RelativeTo(folder, source.Include[i])
+	}
+	return draft.New(code, source), nil
+}
 
 func runInit(c *cli.Context) error {
 	if c.NArg() != 1 {
@@ -28,20 +48,11 @@ func runInit(c *cli.Context) error {
 	if out := c.String("out"); c.IsSet("out") && out != "-" && !plainfile.HasExtension(out, plainfile.SpecExtensions) {
 		return fmt.Errorf("--out: %q is not the name of a spec; end it in .yaml", out)
 	}
-	bar := cmdline.NewProgressBar()
-	planner := newPlanner(c, bar.Show)
-	defer planner.Runner.Close()
-	code, source, err := planner.Inspect(c.Context, sourceRequest(c, c.Args().First()))
-	if bar.Clear(); err != nil {
+	folder := filepath.Dir(c.String("out"))
+	d, err := draftSpec(c, folder)
+	if err != nil {
 		return err
 	}
-	folder := filepath.Dir(c.String("out"))
-	// The spec then keeps working when it is moved with its sources.
-	source.Path = plainfile.RelativeTo(folder, source.Path)
-	for i := range source.Include {
-		source.Include[i] = plainfile.RelativeTo(folder, source.Include[i])
-	}
-	d := draft.New(code, source)
 	path := cmp.Or(c.String("out"), d.Name+".yaml")
 	if path == "-" {
 		_, err := io.WriteString(os.Stdout, d.YAML)

@@ -46,6 +46,7 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
   sweep --kernel add.cu
   sweep init model.cu --entry 'softmax<float>'
   sweep --kernel softmax.yaml --set rows=8192
+  sweep --kernel blur.yaml --tune TILE=1,2,4 --tune registers=32,none --budget 30s
   sweep --kernel stencil --blocks 16x16,32x8
   sweep --kernel moveout --set jobs=8000 --set width=8192 --blocks 128,256,512
   sweep --kernel latency --vary grid --blocks 256

@@ -12,12 +12,16 @@ import (
 
 func sweepFlags() []cli.Flag {
 	return slices.Concat(
-		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "a built-in's `NAME` (see sweep kernels), a .cu, .ptx, .cubin, .fatbin or .yaml file, or a capture's folder"}},
+		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "a built-in's `NAME` (see sweep kernels), a .cu, .ptx, .cubin, .fatbin, .yaml or T1 .json file, or a capture's folder"}},
 		sourceFlags(),
 		blockFlags(),
 		[]cli.Flag{
 			countFlag("current", "the block `SIZE` in use: it is measured and marked, and the gain over it is the headline", "none; a capture's own"),
 			&cli.StringFlag{Name: "source", Usage: "with a capture: compile this `FILE` in the place of its code"},
+			&cli.StringSliceFlag{Name: "tune", Usage: "also try these values of a parameter, a define, a template argument, registers or entry: `NAME=1,2,4`"},
+			&cli.StringFlag{Name: "budget", Usage: "with tuning: at most `N` configurations, or a time such as 90s; a larger space is searched", DefaultText: "60s"},
+			&cli.StringFlag{Name: "compile-timeout", Usage: "with tuning: the longest `DURATION` of one compilation", DefaultText: "60s"},
+			switchFlag("resume", "with tuning: go on from what --out already holds"),
 			switchFlag("exact", "skip sizes that do not divide the threads"),
 			switchFlag("no-guards", "leave out the guard zones around buffers, for compute-sanitizer"),
 			&cli.StringFlag{Name: "vary", Value: string(results.VaryBlock), Usage: "the `AXIS`: block, or at one block size grid, occupancy or registers"},
@@ -85,7 +89,7 @@ Those are replayed at other block sizes, and checked against the program's own r
 func initCommand() *cli.Command {
 	return &cli.Command{
 		Name: "init", Usage: "write a commented spec from a kernel's signature (no GPU needed)",
-		ArgsUsage: "FILE", Description: "FILE is a .cu, .ptx, .cubin or .fatbin.\n\n  sweep init model.cu --entry 'softmax<float>'",
+		ArgsUsage: "FILE", Description: "FILE is a .cu, .ptx, .cubin or .fatbin, or a T1 .json to convert.\n\n  sweep init model.cu --entry 'softmax<float>'",
 		Flags: append(sourceFlags(),
 			&cli.StringFlag{Name: "out", Usage: "write the spec to `FILE`, or with - print it", DefaultText: "<kernel>.yaml"},
 			switchFlag("force", "replace a file that exists")),

@@ -86,6 +86,11 @@ func runSuite(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, j := range s.Jobs {
+		if j.Plan.Tuned() {
+			j.Plan.Favourites = against.winners(j.Plan.Kernel.Name())
+		}
+	}
 	return measureSuite(c, s, gpus, out.Path, func() error { return against.afterRun(c, s.Index, out.Path, formats) })
 }
 

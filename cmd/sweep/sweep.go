@@ -16,7 +16,6 @@ import (
 	"github.com/blocksweep/blocksweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/parse"
 	"github.com/blocksweep/blocksweep/internal/request"
 	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results"
@@ -45,11 +44,8 @@ func (r *flagReader) request() (asked request.Request, note string) {
 		Threads: r.count("threads", 1, limit.Count), Seed: uint64(r.count("seed", 1, limit.Count)), RegisterCaps: r.list("registers", math.MaxInt32),
 	}
 	plan := &asked.Plan
-	if c.IsSet("timeout") {
-		var err error
-		plan.Timeout, err = parse.Duration(c.String("timeout"))
-		r.check("timeout", err)
-	}
+	plan.Timeout = r.duration("timeout")
+	r.tuning(plan)
 	if !c.IsSet("cache") { // the kernel may have its own
 		plan.Cache = ""
 	}
@@ -103,12 +99,17 @@ func runSweep(c *cli.Context) error {
 	if err := against.checkNames([]results.Sweep{{Kernel: plan.Kernel.Name()}}); err != nil {
 		return err
 	}
-	out, err := store.ClaimForMeasuring(c.String("out"), plan.Kernel.Name(), store.RunKind, c.Bool("force"))
-	if err != nil {
+	out, err := store.ClaimForMeasuring(c.String("out"), plan.Kernel.Name(), store.RunKind, c.Bool("force") || c.Bool("resume"))
+	if errors.Is(err, store.ErrHeld) && plan.Tuned() {
+		return fmt.Errorf("%w, or continue it with --resume", err)
+	} else if err != nil {
 		return err
 	}
 	defer out.Release()
 	if err := out.CheckForRun(c.Bool("force")); err != nil {
+		return err
+	}
+	if err := readyTuning(c, &plan, out, against); err != nil {
 		return err
 	}
 	printNote(specNote)
@@ -129,7 +130,7 @@ func runSweep(c *cli.Context) error {
 	if saveErr != nil {
 		return environment(saveErr) // even after an interrupt, whose exit code promises saved points
 	}
-	printNote(fmt.Sprintf("Saved %s, %s, %s and %s in %s", results.FileName, store.CSVName, store.ChartName, store.PageName, out.Path))
+	printNote(fmt.Sprintf("Saved %s and %s in %s", strings.Join(store.RunNames(run), ", "), store.PageName, out.Path))
 	if err := errors.Join(sweepErr, printErr); err != nil {
 		return environment(err)
 	}

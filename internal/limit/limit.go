@@ -35,6 +35,8 @@ const ParameterBytes = 32_764
 const (
 	StackBytes  = 512 << 10
 	ClusterSide = 1024
+	// A register cap is from LeastRegisters to Registers.
+	LeastRegisters, Registers = 16, 255
 )
 
 // A sweep.
@@ -43,6 +45,14 @@ const (
 	Repeats     = 1_000_000
 	Samples     = 4_000_000 // sizes times repeats
 	BlocksPerSM = 1024
+)
+
+// A tuned sweep.
+const (
+	TunedNames     = 32
+	TunedValues    = 1024   // of one name
+	Combinations   = 1e18   // of the values and the blocks' sides, before any constraint
+	Configurations = 30_000 // that are tried
 )
 
 // A suite.

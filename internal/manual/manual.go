@@ -3,6 +3,7 @@
 package manual
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,14 +18,14 @@ type Block struct {
 }
 
 var (
-	fencePattern    = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
+	fencePattern    = regexp.MustCompile("(?s)```(\\w+)(?: (\\S+))?\n(.*?)```")
 	indentedPattern = regexp.MustCompile(`(?m)(?:^    \S.*\n)+`)
 	inlinePattern   = regexp.MustCompile("`((?:sweep|make|go) [^`]+)`")
 	// Blocks of output, formulas and drawings start otherwise.
 	commandPattern = regexp.MustCompile(`^(?:[a-z][\w*/.-]* (?:-|\w+=|[a-z.]\S*(?: [^=]|$))|\w+=)`)
 )
 
-// Read returns the example files, which name themselves in their first line, and the commands. root is the repository.
+// Read returns the example files, which name themselves in their first line or after their fence, and the commands. root is the repository.
 func Read(root string) (files map[string]string, blocks []Block, err error) {
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md")) // the pattern is well formed
 	files = map[string]string{}
@@ -44,9 +45,9 @@ func Read(root string) (files map[string]string, blocks []Block, err error) {
 		}
 		for _, fence := range fencePattern.FindAllStringSubmatch(string(data), -1) {
 			if fence[1] == "sh" {
-				add(fence[2], false)
+				add(fence[3], false)
 			} else {
-				files[strings.Fields(fence[2])[1]] = fence[2]
+				files[cmp.Or(fence[2], append(strings.Fields(fence[3]), "")[1])] = fence[3]
 			}
 		}
 		prose := fencePattern.ReplaceAllString(string(data), "")

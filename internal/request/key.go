@@ -44,6 +44,9 @@ func (p Planner) Key(r Request, kernel *kernels.Spec) Key {
 		r.Source = filepath.Base(r.Source)
 	}
 	code = append(code, (*workload.Kernel)(kernel).Description().Identity...)
+	if r.Plan.Kernel = kernel; !r.Plan.Tuned() {
+		r.IfTuned = IfTuned{}
+	}
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
 	hash := func(asked string) string {

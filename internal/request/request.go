@@ -3,6 +3,7 @@ package request
 
 import (
 	"strings"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench"
 )
@@ -14,7 +15,14 @@ type Request struct {
 	Source                    string // to compile in the place of a capture's code
 	Include, Defines, Options []string
 	// Plan has all but the kernel.
-	Plan bench.Plan
+	Plan    bench.Plan
+	IfTuned IfTuned
+}
+
+// IfTuned has what a suite gives all its kernels. It does not make a sweep a tuned one.
+type IfTuned struct {
+	Budget         bench.Budget
+	CompileTimeout time.Duration
 }
 
 // Builtin reports whether the kernel has neither a folder nor an extension. A capture in the current folder is ./NAME.

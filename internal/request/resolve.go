@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/draft"
+	"github.com/blocksweep/blocksweep/internal/kernel/t1"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/kernels"
@@ -29,6 +31,9 @@ type Planner struct{ Runner *bench.Runner }
 func (p Planner) Plan(ctx context.Context, r Request) (plan bench.Plan, note string, err error) {
 	if r.Plan.Kernel, note, err = p.spec(ctx, r); err != nil {
 		return plan, "", err
+	}
+	if r.Plan.Tuned() {
+		r.Plan.Budget, r.Plan.CompileTimeout = cmp.Or(r.Plan.Budget, r.IfTuned.Budget), cmp.Or(r.Plan.CompileTimeout, r.IfTuned.CompileTimeout)
 	}
 	plan, err = r.Plan.Check()
 	return plan, note, err
@@ -61,6 +66,14 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 			if spec.Source = amended(r, spec.Source); strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
 				note = "note: " + name + " still has lines marked TODO"
 			}
+		}
+	case t1.Is(name):
+		var text []byte
+		if text, err = t1.Spec(name, filepath.Dir(name)); err != nil {
+			break
+		}
+		if spec, err = kernels.Parse(text, name); err == nil {
+			spec.Source = amended(r, spec.Source)
 		}
 	default:
 		return p.assume(ctx, r)
@@ -109,19 +122,34 @@ func (p Planner) Inspect(ctx context.Context, r Request) (*compile.Code, workloa
 	compiler := compile.Compiler{Program: p.Runner.Compiler}
 	var firstErr error
 	// A tile's side, which init cannot know of, may be too large at the usual size.
-	for _, block := range append(slices.Clone(r.Plan.Blocks[:min(1, len(r.Plan.Blocks))]), dim.Of(256), dim.Of(16, 16)) {
-		code, err := compiler.Inspect(ctx, workload.SourceAt(source, block), compile.Arch(gpu.Limits))
-		if err == nil {
-			return code, source, nil
-		}
-		if firstErr = cmp.Or(firstErr, err); !strings.Contains(source.Entry+strings.Join(source.Defines, " "), "block") {
-			break
+	blocks := append(slices.Clone(r.Plan.Blocks[:min(1, len(r.Plan.Blocks))]), dim.Of(256), dim.Of(16, 16))
+	if !strings.Contains(source.Entry+strings.Join(source.Defines, " "), "block") {
+		blocks = blocks[:1]
+	}
+	for _, tried := range untunedSources(source, r.Plan.Tune) {
+		firstErr = nil
+		for _, block := range blocks {
+			code, err := compiler.Inspect(ctx, workload.SourceAt(tried, block), compile.Arch(gpu.Limits))
+			if err == nil {
+				return code, source, nil
+			}
+			firstErr = cmp.Or(firstErr, err)
 		}
 	}
 	if errors.Is(firstErr, compile.ErrToolkit) {
 		firstErr = blame.On(blame.Machine, firstErr)
 	}
 	return nil, source, firstErr
+}
+
+// untunedSources are the source as it is, and then with the first of each tuned name's values, which it may not compile without.
+func untunedSources(source workload.Source, tune []bench.Tuned) []workload.Source {
+	t, err := workload.NewTuning(source, workload.Choices{Tune: tune, Assume: map[string]string{}}, workload.Known{})
+	if err != nil || len(tune) == 0 { // the plan's check reports the error
+		return []workload.Source{source}
+	}
+	assumed, _ := t.Apply(source, t.Untuned.Map())
+	return []workload.Source{source, assumed}
 }
 
 // assume sweeps a file with the spec that init would write, if that has no gaps.

@@ -12,7 +12,15 @@ import (
 )
 
 // drawnNames are the files that drawRun may write.
-var drawnNames = []string{CSVName, PageName, ChartName, "chart.svg", "chart.pdf"}
+var drawnNames = []string{CSVName, PageName, ChartName, "chart.svg", "chart.pdf", t4Name, "curve.png", "curve.svg", "curve.pdf"}
+
+// RunNames are the files of a run to tell the user of, but for its page.
+func RunNames(run *results.Run) []string {
+	if run.Tuning != nil {
+		return []string{results.FileName, CSVName, t4Name, ChartName, "curve.png"}
+	}
+	return []string{results.FileName, CSVName, ChartName}
+}
 
 // SaveRun writes the record, and then draws it.
 func SaveRun(dir string, run *results.Run, formats []chart.Format) error {
@@ -33,10 +41,27 @@ func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func
 	return func() error { return drawRun(dir, run, formats) }, err
 }
 
+// SavePartial keeps what a tuned sweep has measured so far. An earlier run stays until something has been timed.
+func SavePartial(dir string, run *results.Run) error {
+	if !slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.Status == results.OK }) {
+		return nil
+	}
+	err := MakeFolder(dir)
+	if err == nil {
+		_, err = SaveRecord(dir, run, nil)
+	}
+	return err
+}
+
 // drawnFiles are computed from the record.
 func drawnFiles(dir string, run *results.Run, formats []chart.Format) []File {
-	return append(
-		ChartFiles("chart", withExistingFormats(formats, dir, "chart"), func(w io.Writer, format chart.Format) error { return chart.Sweep(w, format, run) }),
+	formats = withExistingFormats(formats, dir, "chart")
+	files := ChartFiles("chart", formats, func(w io.Writer, format chart.Format) error { return chart.Sweep(w, format, run) })
+	if run.Tuning != nil {
+		files = append(files, File{t4Name, func(w io.Writer) error { return report.T4(w, run) }})
+		files = append(files, ChartFiles("curve", formats, func(w io.Writer, format chart.Format) error { return chart.Curve(w, format, run) })...)
+	}
+	return append(files,
 		File{PageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }},
 		File{CSVName, func(w io.Writer) error { return report.CSV(w, run) }})
 }

@@ -16,6 +16,7 @@ const (
 	PageName    = "report.html"
 	summaryName = "summary.md"
 	junitName   = "junit.xml"
+	t4Name      = "t4.json"
 
 	benchstatName, actionName = "benchstat.txt", "github-benchmark.json"
 )

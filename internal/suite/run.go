@@ -59,6 +59,10 @@ func (l *lane) measure(ctx context.Context) error {
 	for i, j := range l.jobs {
 		plans[i] = j.Plan
 		plans[i].Device = l.gpu.UUID
+		plans[i].Save = func(partial *results.Run) error {
+			partial.Fingerprint = j.key.Text
+			return store.SavePartial(l.folderOf(j), partial)
+		}
 	}
 	jobs := l.jobs
 	for run, sweepErr := range l.runner.Sweeps(ctx, plans) {

@@ -61,7 +61,7 @@ func (s *Suite) earlier(resume bool) (*results.Suite, error) {
 	return held, nil
 }
 
-// resume keeps the sweeps that ran to their end, failed or not, as they are still asked for.
+// resume keeps the sweeps that ran to their end, failed or not, as they are still asked for. A tuned one that did not goes on from its points.
 func (s *Suite) resume(earlier *results.Suite) error {
 	s.Index.Started = earlier.Started
 	kept := 0
@@ -74,7 +74,11 @@ func (s *Suite) resume(earlier *results.Suite) error {
 		switch run, err := results.Load(filepath.Join(s.folderOf(j), results.FileName)); {
 		case named && !j.key.Matches(earlier.Sweeps[i].Fingerprint):
 			s.note("note: " + j.Sweep.Label() + " has been edited, so it runs again")
-		case err != nil || run.Partial:
+		case err != nil:
+		case run.Partial:
+			if run.Tuning != nil && j.key.Matches(run.Fingerprint) && !run.Started.Before(earlier.Started) {
+				j.Plan.Resume, j.Plan.MayStartAfresh = run, true
+			}
 		case named || j.key.Matches(run.Fingerprint) && !run.Started.Before(earlier.Started):
 			if err := store.FinishDrawing(s.folderOf(j), run, s.formats); err != nil {
 				return err

@@ -5,6 +5,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
 // Word is a YAML scalar as it was written, with its line. It is zero if the key is absent or null.
@@ -100,4 +102,16 @@ func Defines(macros Named[Word]) (defines []string) {
 		}
 	}
 	return defines
+}
+
+// Tune reads the names to tune, as a spec and a suite give them.
+func Tune(names Named[Several[Word]]) (axes []tuning.Axis, _ error) {
+	for _, name := range names {
+		axis, err := tuning.ParseAxis(name.Name.Text, Texts(name.Value)...)
+		if err != nil {
+			return nil, name.Name.Errorf("tune: %w", err)
+		}
+		axes = append(axes, axis)
+	}
+	return axes, nil
 }

@@ -16,8 +16,21 @@ import (
 )
 
 // Sweep draws a run along its axis. For block sizes that is the time, the loss by cause, and the occupancy.
+// For a tuned run it is how much each name matters, and the times at each of its values.
 func Sweep(w io.Writer, format Format, run *results.Run) error {
-	if len(run.Points) == 0 {
+	if len(run.Points) > 0 && run.Tuning != nil {
+		return tunedFigure(format, run).write(w, format)
+	}
+	return Curve(w, format, run)
+}
+
+// Curve is Sweep, but of a tuned run it draws the block sizes at the winning values.
+func Curve(w io.Writer, format Format, run *results.Run) error {
+	var details []string
+	if run.Tuning != nil && !run.Tuning.CurveValues.IsZero() {
+		details = append(details, run.Tuning.CurveValues.String())
+	}
+	if run = run.Curve(); len(run.Points) == 0 {
 		return errors.New("the run has no points to draw")
 	}
 	x := explain.Run(run)
@@ -39,7 +52,7 @@ func Sweep(w io.Writer, format Format, run *results.Run) error {
 	if x.Summary.Best() == nil && !words.VariesBlock(run) {
 		f.title = run.Kernel.Name + ": no point has a time"
 	}
-	details := append([]string{run.Device.Name, words.Workload(run)}, words.Conditions(run, x.Summary)...)
+	details = slices.Concat(details, []string{run.Device.Name, words.Workload(run)}, words.Conditions(run, x.Summary))
 	f.title, f.caution = f.title+failures(run), caution(run)
 	f.subtitle = strings.Join(append(details, "measured "+words.Date(run.Started)), "  ·  ")
 	return f.write(w, format)
@@ -100,6 +113,9 @@ func failures(run *results.Run) string {
 	failed := len(run.FailedPoints())
 	if failed == 0 {
 		return ""
+	}
+	if run.Tuning != nil {
+		return "; " + count.Format(int64(failed)) + " failed"
 	}
 	return "; " + count.Of(failed, "size") + " failed"
 }

@@ -73,7 +73,18 @@ func pairedAlong(s compare.Sweep) ([]pairedSize, xAxis) {
 	slices.SortStableFunc(sizes, func(a, b pairedSize) int {
 		return cmp.Or(a.x-b.x, dim.Compare(a.point().BlockDim(), b.point().BlockDim()))
 	})
-	if vary == results.VaryBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
+	if s.New.Tuning != nil {
+		for i, size := range s.Sizes {
+			sizes[i] = pairedSize{i + 1, size}
+		}
+		axis.title, axis.linear, axis.crowding = "the two winners, and then the blocks of the configurations that both runs timed at the end", true, 1.2
+		axis.tickLabel = func(x int) string {
+			if sizes[x-1].Name == compare.Winner {
+				return "winner"
+			}
+			return sizes[x-1].point().Label()
+		}
+	} else if vary == results.VaryBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
 		for i := range sizes {
 			sizes[i].x = i + 1
 		}

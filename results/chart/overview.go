@@ -69,7 +69,10 @@ func overviewTile(title string, sweeps []results.Sweep) tile {
 			t.panel.legend.add(glyph(cross{}, 3, vermilion), fmt.Sprintf("%s: no time (%s)", name, s.State))
 			continue
 		}
-		axis, summary := s.Run.Settings.Vary, s.Run.Summarize()
+		axis, best, summary := s.Run.Settings.Vary, s.Run.Summarize().Best(), s.Run.Curve().Summarize()
+		if summary.Best() == nil { // all of a tuned run's curve failed at the end
+			summary = s.Run.Summarize()
+		}
 		curve := lossCurve{name, axis, glyph(seriesShapes[i%len(seriesShapes)], 3, seriesColours[i%len(seriesColours)]), map[int]results.Row{}, placeAlong(axis, summary.Best().Point)}
 		for _, row := range summary.Rows {
 			if x := placeAlong(axis, row.Point); row.Measured != nil && (curve.rows[x].Measured == nil || row.Measured.MeanUS < curve.rows[x].Measured.MeanUS) {
@@ -79,7 +82,7 @@ func overviewTile(title string, sweeps []results.Sweep) tile {
 		for _, row := range curve.rows {
 			high = max(high, min(row.Measured.VersusBestPct, mostLossPct))
 		}
-		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(summary.Best().Point), words.Microseconds(summary.Best().Measured.MeanUS))
+		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(best.Point), words.Microseconds(best.Measured.MeanUS))
 		if s.State != results.Finished {
 			text += " (" + string(s.State) + ")"
 		}

@@ -140,6 +140,9 @@ func covered(run *results.Run, others ...*results.Run) bool {
 			timed[size.New] = timed[size.New] || size.Old != nil && size.Old.Status == results.OK
 		}
 	}
+	if run.Tuning != nil {
+		return timed[winnerOf(run)]
+	}
 	for i, p := range run.Points {
 		if p.Status == results.OK && !timed[&run.Points[i]] {
 			return false

@@ -19,6 +19,7 @@ func cause(size Size) Aspect {
 		quick, slow = slow, quick
 	}
 	switch fewer, limiters := slow.Occupancy.BlocksPerSM < quick.Occupancy.BlocksPerSM, slow.Occupancy.Limiters; {
+	case size.isOtherWinner(): // whose resources would differ anyway
 	case fewer && slow.Registers > quick.Registers && slices.Contains(limiters, occupancy.Registers):
 		return Registers
 	case fewer && slices.Contains(limiters, occupancy.SharedMemory):

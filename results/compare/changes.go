@@ -129,7 +129,9 @@ func specOf(run *results.Run) string {
 // addResources shows each at the size nearest the baseline's best among those where it differs.
 func (l *changeList) addResources(old, run *results.Run) {
 	best := cmp.Or(old.Summarize().Best(), &results.Row{}).Block
-	sizes := slices.DeleteFunc(pairSizes(old, run), func(s Size) bool { return s.Old == nil || s.New == nil || s.Old.Registers == 0 || s.New.Registers == 0 })
+	sizes := slices.DeleteFunc(pairSizes(old, run), func(s Size) bool {
+		return s.Old == nil || s.New == nil || s.isOtherWinner() || s.Old.Registers == 0 || s.New.Registers == 0
+	})
 	distance := func(s Size) int { return max(s.New.Block-best, best-s.New.Block) }
 	slices.SortStableFunc(sizes, func(a, b Size) int { return distance(a) - distance(b) })
 	add := func(aspect Aspect, perSize bool, value func(*results.Run, *results.Point) string) {

@@ -136,8 +136,10 @@ func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	}
 	j := judge{Options: options}
 	for _, sweep := range sweeps {
-		if sweep.Run != nil {
-			j.tests += len(sweep.Run.Points)
+		for _, p := range cmp.Or(sweep.Run, &results.Run{}).Points {
+			if !p.Screened {
+				j.tests++
+			}
 		}
 	}
 	flaw := flawOf(baseline)

@@ -87,6 +87,7 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 			size.Verdict = New
 		default:
 			between.judge(&size, before, now, thresholdPct/100)
+			size.allowForSearch(run)
 		}
 		if size.Verdict == Slower || size.Verdict == Faster {
 			size.Cause = cause(size)
@@ -173,7 +174,7 @@ type conditions struct {
 
 func (j judge) conditions(old, run *results.Run) conditions {
 	c := conditions{
-		chance: falseAlarm / float64(j.tests), sameModel: old.Device.Name == run.Device.Name,
+		chance: falseAlarm / float64(max(1, j.tests)), sameModel: old.Device.Name == run.Device.Name,
 		floorRiseUS: model.MeanUS(run.Timing.Floor) - model.MeanUS(old.Timing.Floor), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
 		floorAdvice: "use a larger problem", clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
 		oldShared: old.Warned(results.WarnSharedGPU), newShared: run.Warned(results.WarnSharedGPU),

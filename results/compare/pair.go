@@ -71,6 +71,9 @@ func otherProblem(old, run *results.Run) string { return run.Problem().Differenc
 
 // pairSizes lists the run's points in order, and then those that only the baseline has. old may be nil.
 func pairSizes(old, run *results.Run) []Size {
+	if run.Tuning != nil || old != nil && old.Tuning != nil {
+		return pairTuned(old, run)
+	}
 	var sizes []Size
 	places := map[results.Configuration]int{}
 	place := func(run *results.Run, p *results.Point) *Size {

@@ -48,7 +48,7 @@ type Explanation struct {
 	Findings []string
 }
 
-// Row is one point. The fields of its own are zero unless the point has a time.
+// Row is one point. The fields of its own are zero unless the point has a time, and in a tuned run is on the curve.
 type Row struct {
 	results.Row
 	PredictedUS *float64 // nil where the occupancy or the registers vary, since there the points are the experiment
@@ -65,6 +65,9 @@ func Run(run *results.Run) Explanation {
 		x.Rows = append(x.Rows, Row{Row: row})
 	}
 	if x.Summary.Best() == nil {
+		return x
+	} else if run.Tuning != nil {
+		x.takeFromCurve(run)
 		return x
 	}
 	n := narrator{run: run, best: &x.Rows[*x.Summary.BestRow]}
@@ -87,6 +90,27 @@ func Run(run *results.Run) Explanation {
 	}
 	x.Findings = slices.DeleteFunc(append(x.Findings, n.ceiling(), n.accuracy()), func(s string) bool { return s == "" })
 	return x
+}
+
+// takeFromCurve explains the block sizes at the winning values. No other point of a tuned run has experiments.
+func (x *Explanation) takeFromCurve(run *results.Run) {
+	best, curve := x.Summary.Best().Point, Run(run.Curve())
+	if best.Screened || curve.Summary.Best() == nil {
+		return
+	}
+	if x.Findings = curve.Findings; best.Tuned != run.Tuning.CurveValues || best.BlockDim() != curve.Summary.Best().Point.BlockDim() {
+		return // the losses are against another point
+	}
+	byBlock := map[results.Dim]Row{}
+	for _, row := range curve.Rows {
+		byBlock[row.Point.BlockDim()] = row
+	}
+	for i, row := range x.Rows {
+		if explained, ok := byBlock[row.Point.BlockDim()]; ok && row.Point.Tuned == best.Tuned {
+			explained.Row = row.Row
+			x.Rows[i] = explained
+		}
+	}
 }
 
 // narrator fills in the rows that have a time, and words the findings.

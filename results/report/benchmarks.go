@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/count"
@@ -32,7 +34,7 @@ func Benchstat(w io.Writer, suite *results.Suite) error {
 			name += "/range=" + namePart(s.Range)
 		}
 		for _, p := range s.Run.Points {
-			for i := 0; p.Status == results.OK && i < len(p.Samples.TimeUS); i++ {
+			for i := 0; p.Status == results.OK && !p.Screened && i < len(p.Samples.TimeUS); i++ {
 				_, _ = fmt.Fprintf(out, "%s/%s 1 %.1f ns/op\n", name, pointKey(s.Run.Settings.Vary, &p), 1000*p.Samples.TimeUS[i])
 			}
 		}
@@ -53,7 +55,11 @@ func pointKey(axis results.Axis, p *results.Point) string {
 	case results.VaryRegisters:
 		return fmt.Sprintf("cap=%d", p.RegisterCap)
 	}
-	return "block=" + p.Label()
+	key, values := "block="+p.Label(), p.Tuned.Map()
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		key += "/" + namePart(name+"="+values[name])
+	}
+	return key
 }
 
 type actionEntry struct {

@@ -5,10 +5,12 @@ import (
 	"encoding/csv"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
@@ -58,7 +60,8 @@ var csvColumns = []csvColumn{
 	{"block_y", whole(func(p *results.Point) int { return p.BlockDim().Y })},
 	{"block_z", whole(func(p *results.Point) int { return p.BlockDim().Z })},
 	{"current", func(run *results.Run, row explain.Row) string {
-		return strconv.FormatBool(run.Settings.Current != nil && *run.Settings.Current == row.Point.BlockDim())
+		isUntuned := run.Tuning == nil || run.Tuning.Untuned == row.Point.Tuned
+		return strconv.FormatBool(isUntuned && run.Settings.Current != nil && *run.Settings.Current == row.Point.BlockDim())
 	}},
 	{"timing", func(run *results.Run, _ explain.Row) string { return string(run.TimingMode()) }},
 	{"joules", present(joules)},
@@ -67,7 +70,8 @@ var csvColumns = []csvColumn{
 
 // CSV writes one row for each point, in order. A value that was not measured is empty.
 func CSV(w io.Writer, run *results.Run) error {
-	return csv.NewWriter(w).WriteAll(append([][]string{csvHeader()}, csvRows(run)...))
+	columns := columnsFor(results.SuiteOf(run))
+	return csv.NewWriter(w).WriteAll(append([][]string{csvHeader(columns)}, csvRows(columns, run)...))
 }
 
 // SuiteCSV writes the rows of every run, each after its sweep's ID and its GPU. For a single run it is CSV.
@@ -75,10 +79,11 @@ func SuiteCSV(w io.Writer, suite *results.Suite) error {
 	if run := suite.Single(); run != nil {
 		return CSV(w, run)
 	}
-	records := [][]string{append([]string{"sweep", "gpu"}, csvHeader()...)}
+	columns := columnsFor(suite)
+	records := [][]string{append([]string{"sweep", "gpu"}, csvHeader(columns)...)}
 	for _, s := range suite.Sweeps {
 		if s.Run != nil {
-			for _, row := range csvRows(s.Run) {
+			for _, row := range csvRows(columns, s.Run) {
 				records = append(records, append([]string{inert(s.ID), inert(s.Run.Device.Name)}, row...))
 			}
 		}
@@ -86,17 +91,43 @@ func SuiteCSV(w io.Writer, suite *results.Suite) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-func csvHeader() (header []string) {
-	for _, column := range csvColumns {
+// columnsFor adds those of the tuned runs, if there are any.
+func columnsFor(suite *results.Suite) []csvColumn {
+	columns := slices.Clone(csvColumns)
+	add := func(column csvColumn) {
+		if !slices.ContainsFunc(columns, func(other csvColumn) bool { return other.name == column.name }) {
+			columns = append(columns, column)
+		}
+	}
+	for _, s := range suite.Sweeps {
+		if s.Run == nil || s.Run.Tuning == nil {
+			continue
+		}
+		add(csvColumn{"screened", ofPoint(func(p *results.Point) string { return strconv.FormatBool(p.Screened) })})
+		for _, name := range s.Run.Tuning.Names {
+			add(csvColumn{"tune_" + name.Name, ofPoint(func(p *results.Point) string {
+				value := p.Tuned.Map()[name.Name]
+				if math.IsNaN(tuning.Number(value)) {
+					return inert(value)
+				}
+				return value
+			})})
+		}
+	}
+	return columns
+}
+
+func csvHeader(columns []csvColumn) (header []string) {
+	for _, column := range columns {
 		header = append(header, column.name)
 	}
 	return header
 }
 
-func csvRows(run *results.Run) (records [][]string) {
+func csvRows(columns []csvColumn, run *results.Run) (records [][]string) {
 	for _, row := range explain.Run(run).Rows {
 		var record []string
-		for _, column := range csvColumns {
+		for _, column := range columns {
 			record = append(record, column.cell(run, row))
 		}
 		records = append(records, record)
@@ -172,7 +203,7 @@ func unlessZero(n int) *float64 {
 
 func lossColumn(cause explain.Cause) csvColumn {
 	return csvColumn{"loss_" + strings.ReplaceAll(string(cause), "-", "_") + "_pct", present(func(row explain.Row) *float64 {
-		if row.Measured == nil {
+		if row.Measured == nil || row.LossPct == nil && row.Point.Trial != nil {
 			return nil
 		}
 		const places = 1e6                                           // beyond them lies only the rounding of logarithms

@@ -92,7 +92,9 @@ func JUnit(w io.Writer, suite *results.Suite) error {
 		var cases []junitCase
 		if s.Run != nil {
 			for _, row := range s.Run.Summarize().Rows {
-				cases = append(cases, rowCase(s.Run.Settings.Vary, row))
+				if !row.Point.Screened || row.Point.Status.Failed() { // a search tries others each night
+					cases = append(cases, rowCase(s.Run.Settings.Vary, row))
+				}
 			}
 		}
 		whole := &junitOutcome{string(s.State), s.Reason, s.Reason}

@@ -95,16 +95,21 @@ func timeCell(us *float64) string {
 }
 
 func runParts(run *results.Run) (details []string, parts []part) {
-	x := explain.Run(run)
-	details = slices.Concat([]string{words.Workload(run), registers(run)}, words.Conditions(run, x.Summary), []string{"measured " + words.Date(run.Started)})
-	lines := findings(run, x.Summary)
 	var warnings []string
 	for _, warning := range run.Warnings {
 		warnings = append(warnings, "Warning: "+warning.Message)
 	}
-	t, folded := pointTable(run, x)
-	digest := run.Digest()
+	digest, measured := run.Digest(), "measured "+words.Date(run.Started)
 	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.Hash(digest.SHA256), digest.UUID, digest.Driver, digest.ToolVersion)
+	if run.Tuning != nil {
+		const rows = 20
+		details, parts = tunedParts(run, rows)
+		return append(details, measured), slices.Concat(paragraphParts(run.Failure()), []part{{items: warnings}}, parts, paragraphParts(origin))
+	}
+	x := explain.Run(run)
+	details = slices.Concat([]string{words.Workload(run), registers(run)}, words.Conditions(run, x.Summary), []string{measured})
+	lines := findings(run, x.Summary)
+	t, folded := pointTable(run, x)
 	return details, slices.Concat(
 		paragraphParts(run.Failure(), lines[0]),
 		[]part{{items: warnings}, {chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, run) }}},

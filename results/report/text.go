@@ -18,6 +18,11 @@ import (
 
 // Text writes the table, the recommendation and the explanation for a terminal.
 func Text(w io.Writer, run *results.Run) error {
+	if run.Tuning != nil {
+		const rows = 8
+		details, parts := tunedParts(run, rows)
+		return (&Document{title: run.Kernel.Name + " on " + run.Device.Name, details: details, parts: parts}).Text(w)
+	}
 	x := explain.Run(run)
 	summary := x.Summary
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
@@ -102,6 +107,8 @@ func findings(run *results.Run, summary results.Summary) []string {
 		lines = append(lines, "Each size was checked against the program's own result, on this input only and on a scrambled copy of it.")
 	case results.OtherSizes:
 		lines = append(lines, "Outputs were compared between sizes only, so an error that they all share would not show.")
+	case results.UntunedKernel:
+		lines = append(lines, "Each configuration was checked against the untuned kernel, so an error that it has too would not show.")
 	case results.Unchecked:
 		lines = append(lines, "No output was compared.")
 	}

@@ -18,7 +18,7 @@ func (s *Session) loadSnapshot() error {
 // OwnLaunch is the program's.
 func (j *Job) OwnLaunch() Launch {
 	own := j.Snapshot.Launch
-	return Launch{Setup: results.Configuration{Block: own.Block}, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
+	return Launch{Setup: j.First, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
 }
 
 // replayOf passes the saved arguments if other is 0, and otherwise that set of Snapshot.OtherArguments, counted from 1.

@@ -21,8 +21,17 @@ func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
 	if suggested, ok := e.Suggestion(); ok {
 		proposals = append(proposals, Proposal{suggested, Suggested})
 	}
-	return e.Evaluate(ctx, proposals, ifSeveralPass(func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
-		all, err := e.Describe(ctx, c.Configurations()...)
+	return e.Evaluate(ctx, proposals, padOneOf(c.Configurations()))
+}
+
+// SweepBeside is a sweep over block sizes that is timed in turns with some rivals, which it does not explain.
+func SweepBeside(ctx context.Context, e Engine, sizes, rivals []results.Configuration) error {
+	return e.Evaluate(ctx, append(propose(Contender, sizes...), propose(Rival, rivals...)...), padOneOf(sizes))
+}
+
+func padOneOf(sizes []results.Configuration) Experiments {
+	return ifSeveralPass(func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
+		all, err := e.Describe(ctx, sizes...)
 		if err != nil {
 			return nil, err
 		}
@@ -31,7 +40,7 @@ func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
 			return nil, err
 		}
 		return occupancyCurve(base), nil
-	}))
+	})
 }
 
 func threadsVary(points []*results.Point) bool {

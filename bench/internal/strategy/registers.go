@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -22,16 +23,13 @@ func init() {
 	})
 }
 
-const (
-	leastCap, mostCap = 16, 255
-	// firstCap is the fewest registers that the compiler accepts for recent GPUs.
-	firstCap, capStep = 24, 8
-)
+// firstCap is the fewest registers that the compiler accepts for recent GPUs.
+const firstCap, capStep = 24, 8
 
 func checkCaps(c Choices, w *workload.Workload) (*workload.Workload, error) {
 	for i, registers := range c.RegisterCaps {
-		if registers < leastCap || registers > mostCap {
-			return nil, fmt.Errorf("a cap of %d registers is outside %d to %d", registers, leastCap, mostCap)
+		if registers < limit.LeastRegisters || registers > limit.Registers {
+			return nil, fmt.Errorf("a cap of %d registers is outside %d to %d", registers, limit.LeastRegisters, limit.Registers)
 		}
 		if slices.Contains(c.RegisterCaps[:i], registers) {
 			return nil, fmt.Errorf("the cap of %d registers is listed twice; list it once and raise the repeats", registers)

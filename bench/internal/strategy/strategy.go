@@ -74,6 +74,7 @@ const (
 	Contender Role = iota // may be the fastest, so it is sampled until that is clear
 	OnCurve               // is a point of the run, but a short time is no win
 	Suggested             // is the driver's suggestion, and is judged by the others
+	Rival                 // is a Contender with no part in the experiments
 )
 
 // Experiments chooses what to pad, once the checks have shown which of the proposed points are right.

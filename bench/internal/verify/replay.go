@@ -81,7 +81,7 @@ func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 	}
 	v, err := r.try(ctx, l, r.rules, false)
 	own := r.job.OwnLaunch()
-	if err == nil && v.Right() && (l.Block != own.Block || l.Grid != own.Grid) {
+	if err == nil && v.Right() && (l.Setup != own.Setup || l.Grid != own.Grid) {
 		timeUS := v.TimeUS
 		v, err = r.onSecondInput(ctx, l)
 		v.TimeUS = timeUS

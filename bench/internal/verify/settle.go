@@ -19,6 +19,9 @@ func (c *Checker) failAgreed(reason string) {
 
 // Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
 func (c *Checker) Settle(ctx context.Context) error {
+	if c.pinned {
+		return nil
+	}
 	for failed := true; failed; {
 		for len(c.again) > 0 {
 			p := c.again[0]

@@ -55,6 +55,7 @@ type Checker struct {
 
 	busiest   writer // the first of the sizes that wrote the most
 	noRetries bool   // the kernel has failed on disturbed inputs
+	pinned    bool   // see Pin
 }
 
 // New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
@@ -93,7 +94,26 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 	if err := c.regainKept(ctx); err != nil {
 		return err
 	}
+	if c.pinned && !c.kept && c.ComparesSizes() {
+		return errors.New("the untuned kernel failed when it was launched again, so nothing is left to check against; look for a race, or add a `reference`")
+	}
 	return c.checkAndBlame(ctx, p)
+}
+
+// Pin follows Settle. It makes the points that have agreed so far the measure of all later ones, which do not join them.
+func (c *Checker) Pin() { c.pinned = true }
+
+// Agreed returns the points that may be launched again, to bring the kept output back.
+func (c *Checker) Agreed() []*results.Point { return c.agreed }
+
+// ComparesSizes reports whether some output has nothing to be checked against but other launches.
+func (c *Checker) ComparesSizes() bool {
+	for i, b := range c.job.Buffers {
+		if b.Expect == nil && b.Check != workload.Nothing && !c.job.Fixed(i) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
@@ -162,10 +182,11 @@ func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (complaint s
 			return "", nil
 		}
 	}
+	joins := !c.kept || !c.pinned
 	if complaint == "" && err == nil && !c.kept {
 		complaint, err = c.keepIfRight(ctx, p, trial)
 	}
-	if complaint == "" && err == nil {
+	if complaint == "" && err == nil && joins {
 		c.agreed = append(c.agreed, p)
 	}
 	return complaint, err

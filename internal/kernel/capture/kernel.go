@@ -10,6 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
 // longKernelUS is where fewer sizes are tried, since each takes about ten launches.
@@ -46,24 +47,36 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 		}
 		own := snapshot
 		own.Guessed = own.Guessed && !choices.OwnSizes
-		return c.workload(description.Name, source, &own, choices.Seed), nil
+		return c.workload(description.Name, source, &own, choices)
 	})
 }
 
-func (c *Capture) workload(name string, source workload.Source, snapshot *workload.Snapshot, seed uint64) *workload.Workload {
+func (c *Capture) workload(name string, source workload.Source, snapshot *workload.Snapshot, choices workload.Choices) (*workload.Workload, error) {
+	tuned, err := workload.NewTuning(source, choices, workload.Known{})
+	if err != nil {
+		return nil, err
+	}
 	arguments := valuesOf(c.Arguments)
-	return &workload.Workload{
-		Name: name, Source: source, Seed: seed, Snapshot: snapshot, Parameters: map[string]float64{},
+	tuned.Allows = func(map[string]string, dim.Dim) bool { return true }
+	tuned.At = func(values tuning.Values, block, _ dim.Dim) (workload.Launch, error) {
+		source, registerCap := tuned.Apply(source, values.Map())
+		return snapshot.Rule.Launch(c.Launch, workload.Launch{
+			Block: block, Cluster: c.Attributes.Cluster, Cooperative: new(c.Attributes.Cooperative), Arguments: arguments,
+			Source: workload.SourceAt(source, block), RegisterCap: registerCap,
+		}), nil
+	}
+	w := &workload.Workload{
+		Name: name, Source: source, Seed: choices.Seed, Snapshot: snapshot, Parameters: map[string]float64{},
 		StackBytes: c.Attributes.StackBytes, HeapBytes: c.Attributes.HeapBytes,
-		At: func(block dim.Dim) (workload.Launch, error) {
-			return snapshot.Rule.Launch(c.Launch, workload.Launch{
-				Block: block, Cluster: c.Attributes.Cluster, Cooperative: new(c.Attributes.Cooperative), Source: workload.SourceAt(source, block), Arguments: arguments,
-			}), nil
-		},
+		At: func(block dim.Dim) (workload.Launch, error) { return tuned.At(tuned.Untuned, block, dim.Dim{}) },
 		WithThreads: func(int64) (*workload.Workload, error) {
 			return nil, errors.New("a capture has the program's own problem")
 		},
 	}
+	if len(tuned.Names) > 0 {
+		w.Tuning = tuned
+	}
+	return w, nil
 }
 
 func (c *Capture) sizesToTry() []dim.Dim {

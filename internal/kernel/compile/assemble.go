@@ -1,11 +1,13 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -41,12 +43,16 @@ func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte
 	if err := os.WriteFile(source, []byte(ptx), 0o600); err != nil {
 		return nil, err
 	}
-	if _, err := n.run(ctx, dir, slices.Concat(code.unit.options, []string{"-cubin", "-o", output, source})); err != nil {
-		return nil, err
-	}
-	cubin, err := os.ReadFile(output)
+	made, err := withinDeadline(ctx, *code.unit, func(ctx context.Context) (made artifact, err error) {
+		log, err := n.run(ctx, dir, slices.Concat(code.unit.options, []string{"-cubin", "-o", output, source}))
+		if err != nil {
+			return made, cmp.Or(ctx.Err(), error(&Error{Path: code.unit.source.Path, Log: strings.ReplaceAll(string(log), dir+"/", "")}))
+		}
+		made.Cubin, err = os.ReadFile(output)
+		return made, err
+	})
 	if err == nil && code.unit.cacheable {
-		writeCache(key, artifact{Cubin: cubin})
+		writeCache(key, made)
 	}
-	return cubin, err
+	return made.Cubin, err
 }

@@ -3,15 +3,21 @@ package compile
 import (
 	"bytes"
 	"encoding/gob"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/renameio/v2"
 )
 
-// keptUnused is how long an entry stays without being used.
-const keptUnused = 30 * 24 * time.Hour
+const (
+	// keptUnused is how long an entry stays without being used.
+	keptUnused = 30 * 24 * time.Hour
+	mostBytes  = 2 << 30
+)
 
 // The cache only saves time, so none of its failures is reported.
 
@@ -38,10 +44,29 @@ func writeCache(key string, made artifact) {
 		return
 	}
 	_ = renameio.WriteFile(path, data.Bytes(), 0o600, renameio.WithTempDir(folder))
+	if written := writtenBytes.Add(int64(data.Len())); written == int64(data.Len()) || written > mostBytes/8 {
+		writtenBytes.Store(1)
+		trimCache(folder)
+	}
+}
+
+// writtenBytes is 0 until this process has trimmed the cache, and then counts from the last time.
+var writtenBytes atomic.Int64
+
+// trimCache removes what has not been used for long, and then the oldest of what is too much.
+func trimCache(folder string) {
 	entries, _ := os.ReadDir(folder)
+	var files []fs.FileInfo
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".code" && time.Since(info.ModTime()) > keptUnused {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".code" {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	var bytes int64
+	for _, file := range files {
+		if bytes += file.Size(); bytes > mostBytes || time.Since(file.ModTime()) > keptUnused {
+			_ = os.Remove(filepath.Join(folder, file.Name()))
 		}
 	}
 }

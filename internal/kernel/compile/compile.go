@@ -54,11 +54,6 @@ type artifact struct {
 	Redefined []string // the defines that the source gives another value
 }
 
-// IsCUDA reports whether a file needs compiling.
-func IsCUDA(path string) bool {
-	return slices.Contains([]string{".cu", ".cuh"}, strings.ToLower(filepath.Ext(path)))
-}
-
 // DependsOnGPU reports whether Load looks at its arch.
 func DependsOnGPU(source workload.Source) bool {
 	return source.PTX == "" && !slices.Contains([]string{".ptx", ".cubin"}, strings.ToLower(filepath.Ext(source.Path)))
@@ -66,7 +61,7 @@ func DependsOnGPU(source workload.Source) bool {
 
 // Load finds the source's kernel, compiled for an architecture such as 90. For 0 it takes one that the source compiles for.
 func (c *Compiler) Load(ctx context.Context, source workload.Source, arch int) (*Code, error) {
-	if source.PTX == "" && IsCUDA(source.Path) {
+	if source.PTX == "" && workload.IsCUDA(source.Path) {
 		return c.loadCUDA(ctx, source, arch)
 	}
 	if len(source.Include)+len(source.Defines)+len(source.Options) > 0 {
@@ -173,7 +168,17 @@ func (c *Compiler) compile(ctx context.Context, u unit) (artifact, error) {
 		delete(c.units, key) // the cause may pass, as an interrupt does
 		c.mutex.Unlock()
 	}
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil { // it was another caller that gave up
+		return c.compile(ctx, u)
+	}
 	return made, err
+}
+
+// Forget frees the code that has been compiled so far.
+func (c *Compiler) Forget() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	clear(c.units)
 }
 
 func (c *Compiler) throughCache(ctx context.Context, u unit, key string) (artifact, error) {
@@ -183,7 +188,7 @@ func (c *Compiler) throughCache(ctx context.Context, u unit, key string) (artifa
 	if err := cores.Acquire(ctx, 1); err != nil {
 		return artifact{}, err
 	}
-	made, err := c.backend.compile(ctx, u)
+	made, err := withinDeadline(ctx, u, func(ctx context.Context) (artifact, error) { return c.backend.compile(ctx, u) })
 	cores.Release(1)
 	if err != nil {
 		return made, err

@@ -54,7 +54,7 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 		name := defineName(define)
 		followsBlock := func(other string) bool { return defineName(other) == name && workload.FollowsBlock(other) }
 		switch {
-		case slices.Contains(names, name):
+		case slices.Contains(names, name), define == workload.KernelTunerDefine:
 		case c.isOverridden(ctx, code, texts, name):
 			if slices.ContainsFunc(written, followsBlock) {
 				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrides(path, name), guardAdvice(name))

@@ -67,6 +67,10 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		if !hasValue {
 			value = "1"
 		}
+		if isUnrollFactor(source, name) {
+			u.text += fmt.Sprintf("constexpr int %s = %s;\n", name, value)
+			continue
+		}
 		u.text += fmt.Sprintf("#undef %s\n#define %s %s\n", defineName(define), name, value)
 		if !slices.ContainsFunc(source.Defines[i+1:], func(later string) bool { return defineName(later) == defineName(define) }) {
 			again += fmt.Sprintf("#line 1 %q\n#define %s %s\n", definedAgain, name, value)
@@ -88,6 +92,11 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		return u, errors.New(inUTF16(source.Path))
 	}
 	return u, nil
+}
+
+// isUnrollFactor follows Kernel Tuner, whose kernels have such names in #pragma unroll, where nvcc expands no macro.
+func isUnrollFactor(source workload.Source, name string) bool {
+	return strings.Contains(name, "loop_unroll_factor") && slices.Contains(source.Defines, workload.KernelTunerDefine)
 }
 
 func inUTF16(path string) string {
@@ -139,6 +148,18 @@ func (u unit) unchanged() bool {
 		now, err := plainfile.Read(f.path, limit.SourceBytes)
 		return err != nil || !bytes.Equal(now, f.content)
 	})
+}
+
+// SourceDigest changes with the content of any file that the code was made from, even where an #if left that out.
+func (c *Code) SourceDigest() string {
+	if c.unit == nil {
+		return c.SHA256()
+	}
+	hash := sha256.New()
+	for _, f := range c.unit.files {
+		_, _ = fmt.Fprintf(hash, "%x", sha256.Sum256(f.content))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 func (u unit) digest(compiler string) string {

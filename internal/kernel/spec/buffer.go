@@ -61,8 +61,9 @@ func (w *problem) buffer(sc *scope, name string, v specValue) workload.Buffer {
 	} else if all := w.spec.file.Tolerance; all.given() && b.Type.Scalar.Float() {
 		b.Tolerance = sc.notNegative("tolerance", all)
 	}
-	b.Fill = w.fill(sc, b, v)
-	b.Fill.Stream = seeded.Stream(w.Seed, len(w.Buffers))
+	if b.Fill = w.fill(sc, b, v); v.CopyOf.Text == "" {
+		b.Fill.Stream = seeded.Stream(w.Seed, len(w.Buffers))
+	}
 	if v.Expected.Text != "" {
 		b.Expected = w.dataFile(sc, v.Expected, b.Type)
 	}

@@ -29,6 +29,9 @@ func (w *problem) fill(sc *scope, b workload.Buffer, v specValue) workload.Fill 
 	if v.MadeBy.Text != "" {
 		fills = append(fills, workload.Fill{Kind: workload.MadeBy, Entry: v.MadeBy.Text})
 	}
+	if v.CopyOf.Text != "" {
+		fills = append(fills, w.copiedFill(sc, b, v.CopyOf))
+	}
 	switch {
 	case len(fills) > 1:
 		sc.fail(v.Name.Errorf("%s is filled in %d ways; keep one", b.Name, len(fills)))
@@ -42,6 +45,16 @@ func (w *problem) fill(sc *scope, b workload.Buffer, v specValue) workload.Fill 
 	case v.Length.given():
 		sc.fail(v.Name.Errorf("%s holds integers, which may be indices, so say how to fill it: `indices: [0, n]`, `constant`, `ramp` or `from`", b.Name))
 	}
+	return workload.Fill{}
+}
+
+func (w *problem) copiedFill(sc *scope, b workload.Buffer, of word) workload.Fill {
+	for _, other := range w.Buffers {
+		if other.Name == of.Text && other.Type == b.Type && other.Use != workload.Out && other.Fill.Kind != workload.MadeBy {
+			return other.Fill
+		}
+	}
+	sc.fail(of.Errorf("%s cannot be a copy of %s; name an earlier input of the same type that no kernel makes", b.Name, of.Text))
 	return workload.Fill{}
 }
 

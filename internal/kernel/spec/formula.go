@@ -84,8 +84,7 @@ var functions = map[string]func(float64) float64{
 
 var errNotArithmetic = errors.New("only numbers, names, + - * / % ^, comparisons and ?: are allowed")
 
-// evaluate asks lookup for the value of each name.
-func evaluate(node ast.Node, lookup func(name string) (float64, error)) (float64, error) {
+func evaluate(node ast.Node, names *scope) (float64, error) {
 	switch n := node.(type) {
 	case *ast.IntegerNode:
 		return float64(n.Value), nil
@@ -94,40 +93,60 @@ func evaluate(node ast.Node, lookup func(name string) (float64, error)) (float64
 	case *ast.BoolNode:
 		return truth(n.Value), nil
 	case *ast.IdentifierNode:
-		return lookup(n.Value)
+		return names.lookup(n.Value)
 	case *ast.UnaryNode:
-		v, err := evaluate(n.Node, lookup)
+		v, err := evaluate(n.Node, names)
 		return map[string]float64{"-": -v, "+": v, "!": truth(v == 0), "not": truth(v == 0)}[n.Operator], err
 	case *ast.BinaryNode:
 		if operator, ok := operators[n.Operator]; ok {
-			v, err := evaluateAll([]ast.Node{n.Left, n.Right}, lookup)
-			return operator(v[0], v[1]), err
+			return operate(n, operator, names)
 		}
 	case *ast.ConditionalNode:
-		if v, err := evaluate(n.Cond, lookup); err != nil {
+		if v, err := evaluate(n.Cond, names); err != nil {
 			return 0, err
 		} else if v != 0 {
-			return evaluate(n.Exp1, lookup)
+			return evaluate(n.Exp1, names)
 		}
-		return evaluate(n.Exp2, lookup)
+		return evaluate(n.Exp2, names)
 	case *ast.BuiltinNode:
-		return call(n.Name, n.Arguments, lookup)
+		return call(n.Name, n.Arguments, names)
 	case *ast.CallNode:
-		return call(n.Callee.String(), n.Arguments, lookup)
+		return call(n.Callee.String(), n.Arguments, names)
 	}
 	return 0, errNotArithmetic
 }
 
-func evaluateAll(nodes []ast.Node, lookup func(string) (float64, error)) (values []float64, err error) {
+// operate also compares a name with a word in quotes.
+func operate(n *ast.BinaryNode, operator func(a, b float64) float64, names *scope) (float64, error) {
+	for _, sides := range [][2]ast.Node{{n.Left, n.Right}, {n.Right, n.Left}} {
+		name, isName := sides[0].(*ast.IdentifierNode)
+		if quoted, isWord := sides[1].(*ast.StringNode); isName && isWord && (n.Operator == "==" || n.Operator == "!=") {
+			word, err := names.word(name.Value)
+			return operator(truth(word == quoted.Value), 1), err
+		}
+	}
+	left, err := evaluate(n.Left, names)
+	if err != nil {
+		return 0, err
+	}
+	// What follows may hold only where the first part lets it be reached, as in registers == 'none' or registers > 32.
+	if logical := slices.Contains([]string{"and", "&&", "or", "||"}, n.Operator); logical && operator(left, 0) == operator(left, 1) {
+		return operator(left, 0), nil
+	}
+	right, err := evaluate(n.Right, names)
+	return operator(left, right), err
+}
+
+func evaluateAll(nodes []ast.Node, names *scope) (values []float64, err error) {
 	values = make([]float64, len(nodes))
 	for i := 0; i < len(nodes) && err == nil; i++ {
-		values[i], err = evaluate(nodes[i], lookup)
+		values[i], err = evaluate(nodes[i], names)
 	}
 	return values, err
 }
 
-func call(name string, arguments []ast.Node, lookup func(string) (float64, error)) (float64, error) {
-	values, err := evaluateAll(arguments, lookup)
+func call(name string, arguments []ast.Node, names *scope) (float64, error) {
+	values, err := evaluateAll(arguments, names)
 	switch function, known := functions[name]; {
 	case known && len(values) == 1:
 		return function(values[0]), err

@@ -39,19 +39,35 @@ func (g geometry) clusterIn(sc *scope) dim.Dim {
 func (w *problem) at(block dim.Dim) (workload.Launch, error) { return w.inClusters(block, dim.Dim{}) }
 
 func (w *problem) inClusters(block, cluster dim.Dim) (workload.Launch, error) {
-	file, g := w.spec.file, w.spec.file.geometry()
-	g.codesCluster = cluster
-	sc := w.scope(g, &block)
-	for _, constraint := range file.Constraints {
+	return w.launchAt(w.untuned, block, cluster)
+}
+
+// brokenConstraint is empty if all hold. It is also empty after an error, which the scope keeps.
+func (w *problem) brokenConstraint(sc *scope) string {
+	for _, constraint := range w.spec.file.Constraints {
 		if sc.number("the constraint", constraint) == 0 && sc.err == nil {
-			return workload.Launch{Block: block, Refused: "the spec requires " + constraint.Text}, nil
+			return constraint.Text
 		}
 	}
-	launch, err := w.launch(sc, block, g.clusterIn(sc), file.Shared, w.Source)
+	return ""
+}
+
+func (w *problem) launchAt(tuned map[string]string, block, cluster dim.Dim) (workload.Launch, error) {
+	file, g := w.spec.file, w.spec.file.geometry()
+	g.codesCluster = cluster
+	sc := w.scope(g, &block, tuned)
+	if broken := w.brokenConstraint(sc); broken != "" {
+		return workload.Launch{Block: block, Refused: "the spec requires " + broken}, nil
+	}
+	source, registerCap := w.Source, 0
+	if w.Tuning != nil {
+		source, registerCap = w.Tuning.Apply(source, tuned)
+	}
+	launch, err := w.launch(sc, block, g.clusterIn(sc), file.Shared, source)
 	if err != nil {
 		return workload.Launch{}, fmt.Errorf("%s: %w", w.spec.origin, err)
 	}
-	launch.Cooperative = file.Cooperative
+	launch.Cooperative, launch.RegisterCap = file.Cooperative, registerCap
 	return launch, nil
 }
 
@@ -93,8 +109,8 @@ func (w *problem) launch(sc *scope, block, cluster dim.Dim, shared formula, sour
 	return l, sc.err
 }
 
-// scope holds the names that formulas may use. With no block, that leaves out those of the launch.
-func (w *problem) scope(g geometry, block *dim.Dim) *scope {
+// scope holds the names that formulas may use. With no block, that leaves out those of the launch and those that are tuned.
+func (w *problem) scope(g geometry, block *dim.Dim, tuned map[string]string) *scope {
 	sc := newScope(w.values)
 	for _, d := range w.spec.file.Derived {
 		sc.pending[d.Name.Text] = func() float64 { return sc.number(d.Name.Text, d.Value) }
@@ -112,8 +128,10 @@ func (w *problem) scope(g geometry, block *dim.Dim) *scope {
 		return side("threads", g.threads, 0) * side("threads", g.threads, 1) * side("threads", g.threads, 2)
 	}
 	if block == nil {
+		sc.varying = w.varying
 		return sc
 	}
+	w.setTuned(sc, tuned)
 	sc.setBlock(*block)
 	sc.pending["grid"] = func() float64 { return sc.get("grid_x") * sc.get("grid_y") * sc.get("grid_z") }
 	for i, suffix := range sideSuffixes {

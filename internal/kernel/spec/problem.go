@@ -23,12 +23,16 @@ type problem struct {
 	choices workload.Choices
 	values  map[string]float64
 	lengths []formula // of the buffers
+
+	untuned map[string]string // the tuned names' values in use
+	varying []string          // the tuned names, and the parameters that follow them
 }
 
 // Kernel returns the spec as the rest of sweep sees it.
 func (s *Spec) Kernel() *workload.Kernel {
 	description := workload.Description{
 		Name: s.Name(), About: s.file.About, Spec: s.text, Parameters: s.Parameters(), Blocks: s.blocks, UsualBlock: s.UsualBlock(), Current: s.current,
+		Tune: s.tune, Budget: s.budget,
 	}
 	return workload.NewKernel(s.Source, description, s.produce)
 }
@@ -75,8 +79,12 @@ func (w *problem) resolve() (err error) {
 	delete(w.Parameters, "threads")
 	delete(w.Parameters, "sms")
 
+	if err := w.resolveTuning(); err != nil {
+		return err
+	}
+
 	file := w.spec.file
-	sc := w.scope(file.geometry(), nil)
+	sc := w.scope(file.geometry(), nil, nil)
 	if file.Stack.given() {
 		w.StackBytes = sc.whole("stack", file.Stack, 1, limit.StackBytes)
 	}
@@ -107,6 +115,9 @@ func (w *problem) resolve() (err error) {
 
 func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 	block, shared, source := w.spec.UsualBlock(), w.spec.file.Shared, w.Source
+	if w.Tuning != nil {
+		source, _ = w.Tuning.Apply(source, w.untuned)
+	}
 	if r.Block.Text != "" {
 		sides, err := dim.Parse(r.Block.Text)
 		if err != nil {
@@ -119,9 +130,9 @@ func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 	if r.File != "" || r.Entry != "" { // another kernel, which is launched as its own code tells
 		g.cluster, cooperative = nil, nil
 	}
-	sc := w.scope(g, &block)
+	sc := w.scope(g, &block, w.untuned)
 	if len(r.Threads) > 0 || len(r.Grid) > 0 {
-		own := w.scope(geometry{threads: r.Threads, grid: r.Grid, cluster: g.cluster}, &block)
+		own := w.scope(geometry{threads: r.Threads, grid: r.Grid, cluster: g.cluster}, &block, w.untuned)
 		delete(own.values, "threads")
 		for i, blocks := range own.grid().Sides() {
 			sc.values["grid"+sideSuffixes[i]] = float64(blocks)

@@ -18,12 +18,14 @@ import (
 type scope struct {
 	values  map[string]float64
 	pending map[string]func() float64 // nil while it is being worked out
+	words   map[string]string         // the tuned values that are no numbers
+	varying []string                  // names that may not be used here
 	block   string                    // for messages; empty where nothing may depend on the block
 	err     error
 }
 
 func newScope(values map[string]float64) *scope {
-	return &scope{values: maps.Clone(values), pending: map[string]func() float64{}}
+	return &scope{values: maps.Clone(values), pending: map[string]func() float64{}, words: map[string]string{}}
 }
 
 func (s *scope) fail(err error) { s.err = cmp.Or(s.err, err) }
@@ -36,12 +38,26 @@ func (s *scope) knows(name string) bool {
 	return isValue || isPending
 }
 
+// word returns a name's value as text, to be compared with a word in quotes.
+func (s *scope) word(name string) (string, error) {
+	if word, ok := s.words[name]; ok {
+		return word, nil
+	}
+	value, err := s.lookup(name)
+	return plain(value), err
+}
+
 func (s *scope) lookup(name string) (float64, error) {
+	if slices.Contains(s.varying, name) {
+		return 0, fmt.Errorf("this cannot depend on %s, which is tuned, because it is set once for all configurations", name)
+	}
 	if value, ok := s.values[name]; ok {
 		return value, nil
 	}
 	compute, ok := s.pending[name]
-	switch {
+	switch word, isWord := s.words[name]; {
+	case !ok && isWord:
+		return 0, fmt.Errorf("%s is the word %q, which can only be compared, as in %[1]s == '%[2]s'", name, word)
 	case !ok && s.err != nil:
 		return 0, s.err // only the first is reported, and a hint takes time
 	case !ok && slices.Contains(blockNames, name):
@@ -68,7 +84,7 @@ func (s *scope) number(what string, f formula) float64 {
 	if !f.given() {
 		return 0
 	}
-	value, err := evaluate(f.tree, s.lookup)
+	value, err := evaluate(f.tree, s)
 	if err != nil {
 		s.fail(f.Errorf("%s = %s: %w", what, f.Text, err))
 	} else if math.IsNaN(value) || math.IsInf(value, 0) {

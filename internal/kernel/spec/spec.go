@@ -16,6 +16,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
 )
 
@@ -34,6 +35,8 @@ type Spec struct {
 	dir     string
 	blocks  []dim.Dim
 	current dim.Dim
+	tune    []tuning.Axis
+	budget  tuning.Budget
 	expect  Expect
 
 	namesSMs bool // in the YAML, which a built-in does not keep
@@ -63,7 +66,7 @@ func Parse(data []byte, path string) (*Spec, error) {
 		err = s.file.validate()
 	}
 	if err == nil {
-		err = s.readBlocks()
+		err = cmp.Or(s.readBlocks(), s.readTuning())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

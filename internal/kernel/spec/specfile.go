@@ -18,9 +18,9 @@ import (
 )
 
 type (
-	word                                    = yamlfile.Word
-	several[T word | formula]               = yamlfile.Several[T]
-	named[T word | formula | specParameter] = yamlfile.Named[T]
+	word                                                    = yamlfile.Word
+	several[T word | formula]                               = yamlfile.Several[T]
+	named[T word | formula | specParameter | several[word]] = yamlfile.Named[T]
 )
 
 // specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
@@ -36,6 +36,9 @@ type specFile struct {
 
 	Parameters named[specParameter] `yaml:"parameters"`
 	Derived    named[formula]       `yaml:"derived"`
+
+	Tune   named[several[word]] `yaml:"tune"`
+	Budget word                 `yaml:"budget"`
 
 	Current     word             `yaml:"current"`
 	Blocks      several[word]    `yaml:"blocks"`
@@ -95,6 +98,7 @@ type specValue struct {
 	Indices  several[formula] `yaml:"indices"`
 	From     word             `yaml:"from"`
 	MadeBy   word             `yaml:"made_by"`
+	CopyOf   word             `yaml:"copy_of"`
 }
 
 func (v specValue) isBuffer() bool { return v.Value == nil && v.Fields == nil }
@@ -128,7 +132,8 @@ func (f specFile) validate() error {
 }
 
 func (f specFile) checkCost() error {
-	terms, values := tally(reflect.ValueOf(f))
+	terms, values := 0, 0
+	eachPart(reflect.ValueOf(f), func(f formula) { terms += f.terms }, func() { values++ })
 	switch {
 	case terms > limit.Terms:
 		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.Format(limit.Terms))
@@ -140,29 +145,24 @@ func (f specFile) checkCost() error {
 	return nil
 }
 
-// tally goes by reflection, so that a new key cannot escape the limits.
-func tally(v reflect.Value) (terms, values int) {
-	add := func(part reflect.Value) {
-		moreTerms, moreValues := tally(part)
-		terms, values = terms+moreTerms, values+moreValues
-	}
+// eachPart goes by reflection, so that a new key cannot escape the limits.
+func eachPart(v reflect.Value, onFormula func(formula), onValue func()) {
 	switch v = reflect.Indirect(v); {
 	case v.Kind() == reflect.Slice:
 		for _, item := range v.Seq2() {
-			add(item)
+			eachPart(item, onFormula, onValue)
 		}
 	case v.Kind() != reflect.Struct:
 	case v.Type() == reflect.TypeFor[formula]():
-		terms = v.Interface().(formula).terms
+		onFormula(v.Interface().(formula))
 	default:
 		if v.Type() == reflect.TypeFor[specValue]() {
-			values++
+			onValue()
 		}
 		for _, field := range v.Fields() {
-			add(field)
+			eachPart(field, onFormula, onValue)
 		}
 	}
-	return terms, values
 }
 
 func (f specFile) checkNames() error {

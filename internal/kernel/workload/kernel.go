@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
 // Kernel produces a Workload for any Choices.
@@ -29,6 +30,8 @@ type Description struct {
 	Identity    string    // changes with any data that is neither in the code nor in the spec
 	WarmCache   bool      // unless the user chooses
 	Batched     bool      // likewise
+	Tune        []tuning.Axis
+	Budget      tuning.Budget
 }
 
 // Parameter is a number that users may set.
@@ -45,6 +48,12 @@ type Choices struct {
 	SMs     int // of the GPU, for a spec that asks; a sweep sets it
 	// OwnSizes means that the user has chosen the block sizes.
 	OwnSizes bool
+
+	Tune []tuning.Axis // the kernel's own among them
+	// SourceDefaults are the values that the source gives its macros.
+	SourceDefaults map[string]string
+	// Assume has values for the tuned names that have none in use.
+	Assume map[string]string
 }
 
 // NewKernel keeps all but the Source private, since kernels.Spec shows a Kernel's fields to every program.

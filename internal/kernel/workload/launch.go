@@ -18,6 +18,7 @@ type Launch struct {
 	FewestThreads int64
 	SharedBytes   int // dynamic
 	Source        Source
+	RegisterCap   int // a tuned one; 0 for none
 	Arguments     []Value
 	Lengths       []int64 // in elements, for each of Workload.Buffers
 

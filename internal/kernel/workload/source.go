@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
 // Source says where a kernel's code is, and how to compile it.
@@ -19,6 +20,12 @@ type Source struct {
 	Defines []string // NAME or NAME=VALUE
 	Options []string // for the compiler
 }
+
+// KernelTunerDefine tells a source that it is compiled by Kernel Tuner's conventions.
+const KernelTunerDefine = "kernel_tuner=1"
+
+// IsCUDA reports whether a file needs compiling.
+func IsCUDA(path string) bool { return plainfile.HasExtension(path, []string{".cu", ".cuh"}) }
 
 // NamePattern matches a name, in a formula as in C++.
 var NamePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)

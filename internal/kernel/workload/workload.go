@@ -24,7 +24,10 @@ type Workload struct {
 	// TakesThreads means that Choices.Threads can size the problem.
 	TakesThreads bool
 
-	// At works out the launch at one block size.
+	// Tuning is nil if no name is tuned.
+	Tuning *Tuning
+
+	// At works out the launch at one block size, with any tuned names at their values in use.
 	At func(block dim.Dim) (Launch, error)
 	// InClusters is At for code that fixes its cluster: it rounds the grid up to whole clusters. It is nil if no grid may change.
 	InClusters func(block, cluster dim.Dim) (Launch, error)

@@ -64,6 +64,14 @@ static void run_scramble(void **p) { scramble(POINTER(0), POINTER(1), U64(2), IN
 static void run_empty(void **p) { empty(); }
 static void run_clock(void **p), run_spin(void **p);
 
+// What a tuned kernel was compiled with: it names variables such as standin_tile_4. Each cost adds a tenth to its time.
+// The flaw 1 makes it wrong and twice as fast, and 2 makes it hit an illegal address.
+static struct marks { int tile, cost, flaw; } marks;
+
+static void tiled(int n, const float *x, float *y) {
+    for (int i = INDEX * marks.tile; i < n && i < (INDEX + 1) * marks.tile; i++) y[i] = 2 * x[i] + (marks.flaw == 1 && i == n / 2);
+}
+
 #define OWN_KERNELS(X) \
     X(twice) X(twice_in_strides) X(no_bounds_check) X(before_the_start) X(made_for_256) X(off_at_64) X(unsteady_at_64) \
     X(changes_its_input_at_64) X(idle) X(root_of_a_negative) X(block_sums) X(only_once) X(copy_bytes) \
@@ -73,7 +81,7 @@ static void run_clock(void **p), run_spin(void **p);
     X(differences_off_at_64) X(sines_off_at_64) X(few_off_beside_sums) X(sums_of_steps) \
     X(scale) X(scale_in_strides) X(scale_a_row_a_block) X(scale_a_tile) X(scale_for_256) X(scale_unchecked) X(fill_for_256) X(fill_with_ones) \
     X(add_for_256) X(scale_in_one_block) X(finds_in_last_block) X(finds_in_a_2d_grid) X(first_of_row) \
-    X(through_pointers) X(with_variables) X(sum_of_all) X(by_the_clock) X(traps_above_256) X(does_nothing)
+    X(through_pointers) X(with_variables) X(sum_of_all) X(by_the_clock) X(traps_above_256) X(does_nothing) X(tiled)
 #define DEFINE_OWN(name) static void run_##name(void **p) { name(INT(0), POINTER(1), POINTER(2)); }
 #define LIST_OWN(name) {#name, run_##name, 2},
 OWN_KERNELS(DEFINE_OWN) DEFINE_OWN(reverse_in_shared)

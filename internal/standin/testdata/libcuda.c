@@ -260,6 +260,8 @@ static int in_graph;
 static void run_workload(sw_function function, unsigned grid, unsigned block, unsigned shared, void **p) {
     float *output = POINTER(function->kernel->output);
     long wrong = for_block("STANDIN_WRONG", block, -1), left = for_block("STANDIN_LEAVE", block, -1), nth = function->carve_out < 0 ? ++launches_of[block] : 0;
+    memcpy(&marks, strchr((char *)function->module, 0) + 1, sizeof marks);
+    if (marks.flaw == 2) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
     float before = left < 0 ? 0 : output[left];
     if (grid != setting("idle_grid", 0)) run_grid(function->kernel, p);
     if (grid == setting("wrong_grid", 0)) wrong = 0;
@@ -274,6 +276,8 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
 
     double us = for_block("STANDIN_TIME", block, 100 + fabs(block - 256.0) / 8), resident = granted(function, block, shared);
     us *= setting("waves", 0) ? ceil(grid / (SMS * resident)) : by_warps(block) / resident;
+    // A tile is fastest with 512 elements a block, and otherwise the larger the better.
+    if (marks.tile) us *= (1 + fabs(log2(marks.tile * block / 512.0)) / 2) * (1 + 1.0 / marks.tile) * (1 + marks.cost / 10.0) / (marks.flaw ? 2 : 1);
     if (blockDim.y > 1 && blockDim.x < 32) us *= setting("narrow", 1);
     us = fmax(us * (function->spills ? 1.25 : 1) * 2000 / clock_mhz(), FLOOR_US + grid * setting("dispatch_us", 0));
     microjoules += (for_block("STANDIN_WATTS", block, 200) - IDLE_WATTS) * (us - in_graph * EVENTS_US);

@@ -1,5 +1,5 @@
 // The stand-in's modules, functions and occupancy. Of the PTX it reads only the names, a register cap, and whether it is instrumented.
-// A cubin or fatbin is taken to have every kernel.
+// A cubin or fatbin is taken to have every kernel. Any code may have the marks of the kernel `tiled` among its names.
 struct CUfunc_st {
     struct kernel *kernel;
     sw_module module;
@@ -11,6 +11,11 @@ static int is_binary(const char *text) { return !*text || !strcmp(text, ASSEMBLE
 
 static struct { u64 records; unsigned edge, middle, shift, mask, unrecorded, warps; } sweep_probe;
 
+static int mark(const char *image, size_t bytes, const char *prefix) {
+    const char *at = memmem(image, bytes, prefix, strlen(prefix));
+    return at ? atoi(at + strlen(prefix)) : 0;
+}
+
 sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned count, unsigned *options, void **values) {
     for (unsigned i = 0; i < count; i++)
         if (options[i] == SW_CU_JIT_ERROR_LOG_BUFFER && lookup("STANDIN_FAIL", __func__, 0)) strcpy(values[i], "ptxas line 7: the stand-in's log");
@@ -20,7 +25,11 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
     int copy = !strncmp(image, "\177ELF", 4) && memmem(image, ((Elf64_Ehdr *)image)->e_shoff, "sweep_probe", 11);
     note("load %s\n", copy ? "assembled copy" : binary ? "binary" : "ptx");
     if (binary && setting("cubin_error", 0)) return setting("cubin_error", 0);
-    *module = (sw_module)strdup(copy ? ASSEMBLED_COPY : binary ? "" : image);
+    const char *text = copy ? ASSEMBLED_COPY : binary ? "" : image;
+    size_t named = !binary ? strlen(image) : !strncmp(image, "\177ELF", 4) ? ((Elf64_Ehdr *)image)->e_shoff : 0;
+    *module = (sw_module)strcpy(malloc(strlen(text) + 1 + sizeof marks), text);
+    struct marks own = {mark(image, named, "standin_tile_"), mark(image, named, "standin_cost_"), mark(image, named, "standin_flaw_")};
+    memcpy((char *)*module + strlen(text) + 1, &own, sizeof own);
     if (copy) return setting("probe_error", 0);
     return strstr(image, "sweep_probe") ? setting("probe_error", 0) : 0;
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/count"
@@ -18,6 +19,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/request"
 	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -127,12 +129,32 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 	for _, registers := range k.Registers {
 		r.Plan.RegisterCaps = append(r.Plan.RegisterCaps, int(e.count("registers", registers, math.MaxInt32)))
 	}
-	if timeout := cmp.Or(own.Timeout, defaults.Timeout); timeout.Line > 0 {
-		var err error
-		r.Plan.Timeout, err = parse.Duration(timeout.Text)
-		e.fail(timeout, "timeout", err)
-	}
+	r.Plan.Timeout = e.duration("timeout", cmp.Or(own.Timeout, defaults.Timeout))
+	var err error
+	r.Plan.Tune, err = yamlfile.Tune(k.Tune)
+	e.err = cmp.Or(e.err, err)
+	r.Plan.Budget, r.Plan.CompileTimeout = e.budget(own.Budget), e.duration("compile_timeout", own.CompileTimeout)
+	r.IfTuned = request.IfTuned{Budget: e.budget(defaults.Budget), CompileTimeout: e.duration("compile_timeout", defaults.CompileTimeout)}
 	return r
+}
+
+// duration returns 0 for a key that is absent.
+func (e *expander) duration(key string, value word) time.Duration {
+	if value.Line == 0 {
+		return 0
+	}
+	d, err := parse.Duration(value.Text)
+	e.fail(value, key, err)
+	return d
+}
+
+func (e *expander) budget(value word) tuning.Budget {
+	if value.Line == 0 {
+		return tuning.Budget{}
+	}
+	b, err := tuning.ParseBudget(value.Text)
+	e.fail(value, "budget", err)
+	return b
 }
 
 // count returns 0 for a key that is absent.

@@ -35,6 +35,9 @@ type settingKeys struct {
 	Seed      word                  `yaml:"seed"`
 	Timeout   word                  `yaml:"timeout"`
 	Exact     *bool                 `yaml:"exact"`
+
+	Budget         word `yaml:"budget"`
+	CompileTimeout word `yaml:"compile_timeout"`
 }
 
 type kernelKeys struct {
@@ -50,6 +53,7 @@ type kernelKeys struct {
 
 	Set   yamlfile.Named[word]   `yaml:"set"`
 	Sizes yamlfile.Several[size] `yaml:"sizes"`
+	Tune  yamlfile.Named[words]  `yaml:"tune"`
 
 	Vary        word        `yaml:"vary"`
 	BlocksPerSM word        `yaml:"blocks_per_sm"`

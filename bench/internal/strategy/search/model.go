@@ -1,0 +1,175 @@
+package search
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// The model is a Gaussian process. Two combinations are expected to be as alike in speed as they are near,
+// and each parameter adds to their distance in three ways, whose weights are learned from the times.
+const (
+	byOrder     = iota // how far apart its two values stand in the sorted list
+	byIdentity         // whether they differ at all
+	byAlignment        // how often 2 divides each, since a GPU is built of powers of two
+	ways
+)
+
+var usualWeights = [ways]float64{byOrder: 0.2, byIdentity: 0.04, byAlignment: 0.12}
+
+const (
+	// weightSpread is how far the logarithm of a weight is expected to stray from the usual one's.
+	weightSpread = 1.2
+	noise        = 0.001 // a share of the speeds' variance
+)
+
+// feature is what the model knows of one value.
+type feature struct{ order, alignment float64 }
+
+func featuresOf(values []float64) []feature {
+	features := make([]feature, len(values))
+	if slices.ContainsFunc(values, math.IsNaN) {
+		return features
+	}
+	sorted, mostTwos := slices.Sorted(slices.Values(values)), 1.0
+	for i, v := range values {
+		rank, _ := slices.BinarySearch(sorted, v)
+		features[i].order = float64(rank) / float64(max(1, len(values)-1))
+		if v == math.Trunc(v) && v != 0 {
+			features[i].alignment = float64(bits.TrailingZeros64(uint64(int64(v))))
+		}
+		mostTwos = max(mostTwos, features[i].alignment)
+	}
+	for i := range features {
+		features[i].alignment /= mostTwos
+	}
+	return features
+}
+
+type model struct {
+	features [][]feature // by parameter and place
+	weights  [][ways]float64
+
+	known  [][]int
+	factor [][]float64 // the rows of the Cholesky factor of their covariance
+	solved []float64   // the factor's inverse times their speeds
+	pull   []float64   // the covariance's inverse times their speeds
+	scale  float64     // the speeds' variance, as the model sees it
+}
+
+func newModel(space Space) *model {
+	m := &model{}
+	for _, values := range space.Values {
+		m.features, m.weights = append(m.features, featuresOf(values)), append(m.weights, usualWeights)
+	}
+	return m
+}
+
+func (m *model) apart(parameter, a, b int) (d [ways]float64) {
+	if a != b {
+		x, y := m.features[parameter][a], m.features[parameter][b]
+		d = [ways]float64{byOrder: math.Abs(x.order - y.order), byIdentity: 1, byAlignment: math.Abs(x.alignment - y.alignment)}
+	}
+	return d
+}
+
+// covariances returns a function that gives those of a combination with each of the others.
+// It keeps each value's distances, since many combinations share them.
+func (m *model) covariances(others [][]int) func(places []int) []float64 {
+	distances := make([][][]float64, len(m.features))
+	for p := range distances {
+		distances[p] = make([][]float64, len(m.features[p]))
+	}
+	return func(places []int) []float64 {
+		row := make([]float64, len(others))
+		for p, place := range places {
+			if distances[p][place] == nil {
+				distances[p][place] = make([]float64, len(others))
+				for i, other := range others {
+					d := m.apart(p, place, other[p])
+					distances[p][place][i] = floats.Dot(d[:], m.weights[p][:])
+				}
+			}
+			floats.Add(row, distances[p][place])
+		}
+		for i, distance := range row {
+			near := 1 / (1 + distance/2)
+			row[i] = near * near
+		}
+		return row
+	}
+}
+
+// forward multiplies by the factor's inverse, in place.
+func (m *model) forward(v []float64) []float64 {
+	for i := range v {
+		v[i] = (v[i] - floats.Dot(m.factor[i][:i], v[:i])) / m.factor[i][i]
+	}
+	return v
+}
+
+// fit takes the speeds of the first combinations. The rest are under way, and are taken to come out as predicted.
+func (m *model) fit(known [][]int, speeds []float64) {
+	m.known, m.factor = known, make([][]float64, len(known))
+	covariances := m.covariances(known)
+	for i, places := range known {
+		row := covariances(places)[:i+1]
+		m.forward(row[:i])
+		row[i] = math.Sqrt(max(1+noise-floats.Dot(row[:i], row[:i]), noise))
+		m.factor[i] = row
+	}
+	m.solved = m.forward(slices.Clone(speeds))
+	m.scale, m.pull = floats.Dot(m.solved, m.solved)/float64(len(speeds)), slices.Clone(m.solved)
+	for i := range slices.Backward(m.pull) {
+		m.pull[i] /= m.factor[i][i]
+		floats.AddScaled(m.pull[:i], -m.pull[i], m.factor[i][:i])
+	}
+}
+
+// deviation uses up a combination's covariances.
+func (m *model) deviation(covariances []float64) float64 {
+	v := m.forward(covariances)
+	return math.Sqrt(m.scale * max(1-floats.Dot(v, v), 0))
+}
+
+// learn takes steps towards the weights under which the speeds are most likely.
+func (m *model) learn(known [][]int, speeds []float64, steps int) {
+	const longestStep = 0.4 // in a weight's logarithm
+	for step := range steps {
+		m.fit(known, speeds)
+		for p, slopes := range m.slopes() {
+			for way, slope := range slopes {
+				slope -= math.Log(m.weights[p][way]/usualWeights[way]) / (weightSpread * weightSpread)
+				m.weights[p][way] *= math.Exp(longestStep * math.Tanh(slope) * float64(steps-step) / float64(steps))
+			}
+		}
+	}
+}
+
+// slopes returns those of the log-likelihood along each weight's logarithm.
+func (m *model) slopes() [][ways]float64 {
+	n := len(m.known)
+	factor := mat.NewTriDense(n, mat.Lower, nil)
+	for i, row := range m.factor {
+		copy(factor.RawTriangular().Data[i*n:], row)
+	}
+	var cholesky mat.Cholesky
+	var inverse mat.SymDense
+	cholesky.SetFromU(factor.TTri())
+	_ = cholesky.InverseTo(&inverse) // the noise keeps it far from singular
+	slopes, covariances := make([][ways]float64, len(m.weights)), m.covariances(m.known)
+	for i, a := range m.known {
+		for j, covariance := range covariances(a)[:i] {
+			change := (inverse.At(i, j) - m.pull[i]*m.pull[j]/m.scale) * covariance * math.Sqrt(covariance)
+			for p, place := range a {
+				for way, d := range m.apart(p, place, m.known[j][p]) {
+					slopes[p][way] += change * d * m.weights[p][way]
+				}
+			}
+		}
+	}
+	return slopes
+}

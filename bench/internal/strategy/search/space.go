@@ -1,0 +1,87 @@
+package search
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+const (
+	// listedUpTo is the most combinations that are each put to the constraints. A larger space is only sampled.
+	listedUpTo = 1 << 20
+	sizeDraws  = 1 << 17
+	// drawTries bounds the search for one allowed combination in a space that is not listed.
+	drawTries = 1 << 17
+)
+
+// Index numbers a combination of values. The last parameter changes fastest.
+type Index int64
+
+// Space is every combination of the parameters' values that is allowed.
+type Space struct {
+	// Values has each parameter's, as numbers. A word is NaN. The lengths' product must fit an Index.
+	Values [][]float64
+	// Allowed takes the place of each parameter's value. It is called from several goroutines at once.
+	Allowed func(places []int) bool
+}
+
+// Places returns where each of a combination's values stands in its list.
+func (s Space) Places(i Index) []int {
+	places := make([]int, len(s.Values))
+	for p, values := range slices.Backward(s.Values) {
+		places[p], i = int(i)%len(values), i/Index(len(values))
+	}
+	return places
+}
+
+// Index is the inverse of Places.
+func (s Space) Index(places []int) (i Index) {
+	for p, values := range s.Values {
+		i = i*Index(len(values)) + Index(places[p])
+	}
+	return i
+}
+
+func (s Space) combinations() int64 {
+	n := int64(1)
+	for _, values := range s.Values {
+		n *= int64(len(values))
+	}
+	return n
+}
+
+// survey returns the allowed combinations in a random order, and how many there are.
+// Of a large space it returns only a sample, and an estimate.
+func (s Space) survey(random *rand.Rand) (allowed []Index, size int64, whole bool) {
+	all := s.combinations()
+	whole = all <= listedUpTo
+	drawn := make([]Index, min(all, listedUpTo))
+	if !whole {
+		drawn = drawn[:sizeDraws]
+	}
+	for i := range drawn {
+		if drawn[i] = Index(i); !whole {
+			drawn[i] = Index(random.Int64N(all))
+		}
+	}
+	const refused = -1
+	var group sync.WaitGroup
+	for part := range slices.Chunk(drawn, len(drawn)/runtime.GOMAXPROCS(0)+1) {
+		group.Go(func() {
+			for i, combination := range part {
+				if !s.Allowed(s.Places(combination)) {
+					part[i] = refused
+				}
+			}
+		})
+	}
+	group.Wait()
+	tried := len(drawn)
+	allowed = slices.DeleteFunc(drawn, func(i Index) bool { return i == refused })
+	random.Shuffle(len(allowed), func(i, j int) { allowed[i], allowed[j] = allowed[j], allowed[i] })
+	if size = int64(len(allowed)); !whole {
+		size = int64(float64(all) * float64(len(allowed)) / float64(tried))
+	}
+	return allowed, size, whole
+}

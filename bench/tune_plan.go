@@ -1,0 +1,141 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const defaultCompileTimeout = time.Minute
+
+// resolveTuning comes before the workload is resolved. Along another axis, a spec's tuned names keep their values in use.
+func (r *resolvedPlan) resolveTuning(description workload.Description) (err error) {
+	budget := cmp.Or(r.Budget, description.Budget, Budget{Time: tuning.DefaultTime})
+	switch r.tuned = r.Tuned(); {
+	case !r.tuned && (len(r.Tune) > 0 || r.Budget != Budget{}):
+		return fmt.Errorf("names are tuned together with the block size, so the %s cannot vary too; leave out --vary", r.Vary)
+	case !r.tuned && r.CompileTimeout != 0:
+		return errors.New("a compile timeout applies only to a tuned sweep; add --tune, or leave it out")
+	case !r.tuned && r.Resume != nil:
+		return errors.New("only a tuned sweep can be resumed; leave out --resume")
+	case budget.Time < 0 || budget.Configurations < 0 || budget.Configurations > limit.Configurations || budget.Time > 0 && budget.Configurations > 0:
+		return fmt.Errorf("a budget is either a time, or from 1 to %s", count.Of(limit.Configurations, "configuration"))
+	case r.CompileTimeout < 0:
+		return fmt.Errorf("the compile timeout %v is negative", r.CompileTimeout)
+	case r.tuned:
+		r.Budget, r.CompileTimeout = budget, cmp.Or(r.CompileTimeout, defaultCompileTimeout)
+	}
+	if r.chosen.Tune, err = tuning.Merge(description.Tune, r.Tune); err != nil || len(r.chosen.Tune) == 0 {
+		return err
+	}
+	r.chosen.SourceDefaults = compile.ReadMacros(r.Kernel.Source).Defaults
+	return tune.Space{Blocks: r.Blocks, Names: r.chosen.Tune}.Check()
+}
+
+// tuning is empty where only the block size is tuned, or nothing.
+func (r resolvedPlan) tuning() *workload.Tuning {
+	if !r.tuned || r.workload.Tuning == nil {
+		return &workload.Tuning{}
+	}
+	return r.workload.Tuning
+}
+
+// launchAt takes the cluster that the code fixes, or zero.
+func (r resolvedPlan) launchAt(c results.Configuration, cluster dim.Dim) (workload.Launch, error) {
+	if at := r.tuning().At; at != nil {
+		return at(c.Tuned, c.Block, cluster)
+	} else if cluster.X > 0 {
+		return r.workload.InClusters(c.Block, cluster)
+	}
+	return r.workload.At(c.Block)
+}
+
+func (r resolvedPlan) space() tune.Space {
+	s := tune.Space{Blocks: r.Blocks, Names: r.chosen.Tune, Allows: r.tuning().Allows}
+	if s.Allows == nil {
+		s.Allows = func(_ map[string]string, block dim.Dim) bool {
+			l, _ := r.workload.At(block) // the plan's check has reported an error
+			return l.Refused == ""
+		}
+	}
+	return s
+}
+
+// assuming gives these values to the tuned names that have none in use.
+func (r resolvedPlan) assuming(values map[string]string) (_ resolvedPlan, err error) {
+	r.chosen.Assume = values
+	r.workload, err = (*workload.Kernel)(r.Kernel).Resolve(r.chosen)
+	return r, blameInput(err)
+}
+
+// firstConfigurations are bound before the GPU is needed. A capture's own launch comes first, since it is the measure of the others.
+func (r resolvedPlan) firstConfigurations() []results.Configuration {
+	if r.tuned && r.workload.Snapshot == nil {
+		return r.witnesses()
+	}
+	blocks := r.Blocks
+	if snapshot := r.workload.Snapshot; snapshot != nil {
+		blocks = slices.Concat([]dim.Dim{snapshot.Launch.Block}, blocks)
+	}
+	return untunedAt(r.tuning().Untuned, blocks)
+}
+
+func untunedAt(untuned tuning.Values, blocks []dim.Dim) (configurations []results.Configuration) {
+	for _, block := range blocks {
+		configurations = append(configurations, results.Configuration{Block: block, Tuned: untuned})
+	}
+	return configurations
+}
+
+// witnesses are the launches that a tuned sweep takes its right output from. The one in use needs no other.
+// Where its size or its values are only assumed, others must agree with it.
+func (r resolvedPlan) witnesses() []results.Configuration {
+	t, allows := r.tuning(), r.space().Allows
+	values, usual := t.Untuned.Map(), cmp.Or(r.Current, (*workload.Kernel)(r.Kernel).Description().UsualBlock)
+	blocks := slices.DeleteFunc(slices.Clone(r.Blocks), func(block dim.Dim) bool { return !allows(values, block) })
+	if len(blocks) == 0 {
+		return untunedAt(t.Untuned, []dim.Dim{usual}) // for its reason
+	}
+	far := func(a, b int) float64 { return math.Abs(math.Log2(float64(a) / float64(b))) }
+	distance := func(b dim.Dim) float64 {
+		return 2*far(b.Count(), usual.Count()) + far(b.X, usual.X) + far(b.Z, usual.Z)
+	}
+	slices.SortStableFunc(blocks, func(a, b dim.Dim) int { return cmp.Compare(distance(a), distance(b)) })
+	chosen := []dim.Dim{blocks[0]}
+	for _, side := range []int{-1, 1} {
+		if i := slices.IndexFunc(blocks, func(b dim.Dim) bool { return dim.Compare(b, blocks[0])*side > 0 }); i >= 0 && blocks[0] != r.Current {
+			chosen = append(chosen, blocks[i])
+		}
+	}
+	witnesses := untunedAt(t.Untuned, chosen)
+	for _, name := range t.Names {
+		for _, value := range name.Values {
+			other := t.Untuned.Map()
+			if other[name.Name] = value; slices.Contains(t.Assumed, name.Name) && value != values[name.Name] && allows(other, blocks[0]) {
+				witnesses = append(witnesses, results.Configuration{Block: blocks[0], Tuned: tuning.Of(other)})
+				break
+			}
+		}
+	}
+	return witnesses
+}
+
+func (r resolvedPlan) withCompileTimeout(ctx context.Context) context.Context {
+	if !r.tuned {
+		return ctx
+	}
+	return compile.WithDeadline(ctx, r.CompileTimeout)
+}

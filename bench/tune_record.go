@@ -1,0 +1,173 @@
+package bench
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Note saves as often as it can while that takes no more than a twentieth of the time.
+func (t *tunedSweep) Note() error {
+	const leastGap, share = 200 * time.Millisecond, 20
+	t.report(t.progress(), t.tuner.Share())
+	if t.plan.Save == nil || t.savedPoints == len(t.tuner.Points) || time.Now().Before(t.nextSave) {
+		return nil
+	}
+	began := time.Now()
+	run := t.record(t.started, telemetry.Log{})
+	run.WallSeconds, run.Partial, run.Warnings = seconds(time.Since(t.started)), true, []results.Warning{}
+	t.addTo(run)
+	err := t.plan.Save(run)
+	t.savedPoints, t.nextSave = len(t.tuner.Points), time.Now().Add(max(leastGap, share*time.Since(began)))
+	return err
+}
+
+func (t *tunedSweep) progress() string {
+	size, estimated := t.tuner.Size()
+	text := fmt.Sprintf("tuning: %s of %s", count.Format(int64(t.tuner.Tried)), count.Format(size))
+	if estimated {
+		text = fmt.Sprintf("tuning: %s of about %.1e", count.Format(int64(t.tuner.Tried)), float64(size))
+	}
+	if best := t.tuner.Best(); best != nil {
+		text += fmt.Sprintf(", best so far %.5g µs at %s", t.tuner.BestUS(), results.VaryBlock.Name(best))
+	}
+	return text
+}
+
+// buildOf has what the tuning and the block size have put into a launch's source.
+func (t *tunedSweep) buildOf(l workload.Launch) *results.Build {
+	written, tuned := t.plan.workload.Source, t.plan.tuning()
+	b := &results.Build{RegisterCap: l.RegisterCap}
+	if l.Source.Entry != written.Entry || tuned.Has(tuning.Entry) {
+		b.Entry = l.Source.Entry
+	}
+	for _, define := range l.Source.Defines {
+		if !slices.Contains(written.Defines, define) || tuned.Has(strings.Split(define, "=")[0]) {
+			b.Defines = append(b.Defines, define)
+		}
+	}
+	return b
+}
+
+// addTo puts the screened points into a record that has only those of the last timing.
+func (t *tunedSweep) addTo(run *results.Run) {
+	timedLast := map[results.Configuration]results.Point{}
+	for _, p := range run.Points {
+		timedLast[p.Base()] = p
+	}
+	run.Points = values(t.tuner.Points)
+	for i, first := range run.Points {
+		if p, ok := timedLast[first.Base()]; ok && p.Status != results.NotRun {
+			p.Trial, p.Build = first.Trial, first.Build
+			run.Points[i] = p
+		}
+	}
+	if len(run.Points) == 0 {
+		return
+	}
+	if run.Kernel.CheckedAgainst == results.OtherSizes {
+		run.Kernel.CheckedAgainst = results.UntunedKernel
+	}
+	run.Kernel.Threads = t.bound.launches[t.bound.job.First].Threads
+	run.Tuning = t.tuningRecord()
+	run.Tuning.CurveValues, run.Tuning.CurveKernel = t.curveOf(run.Kernel)
+}
+
+func (t *tunedSweep) tuningRecord() *results.Tuning {
+	r := &results.Tuning{
+		Names: []results.TunedName{}, Blocks: len(t.plan.Blocks), Tried: t.tuner.Tried, Resumed: t.resumed, Identity: t.identity,
+		BudgetConfigurations: t.plan.Budget.Configurations, BudgetSeconds: t.plan.Budget.Time.Seconds(), SpentSeconds: seconds(t.spent()),
+		UntunedBlock: t.untuned.Block, Untuned: t.untuned.Tuned, Assumed: t.plan.tuning().Assumed,
+	}
+	r.Size, r.Estimated = t.tuner.Size()
+	for _, name := range t.plan.tuning().Names {
+		r.Names = append(r.Names, results.TunedName{Name: name.Name, Kind: string(name.Kind), Values: name.Values})
+	}
+	for _, define := range t.plan.workload.Source.Defines {
+		name, value, _ := strings.Cut(define, "=")
+		if side := slices.Index([]string{"block_x", "block_y", "block_z"}, value); side >= 0 {
+			r.BlockNames[side] = name
+		} else if value == "block" && !t.plan.shaped() {
+			r.BlockNames[0] = name
+		}
+	}
+	return r
+}
+
+// curveOf describes the code at the winning values. Before those have been timed, it has only the untuned kernel's to go by.
+func (t *tunedSweep) curveOf(k results.Kernel) (results.Values, results.Kernel) {
+	k.Spec = ""
+	i := slices.IndexFunc(t.points, func(p *results.Point) bool { return p.Tuned == *t.tuner.Curve && p.Status == results.OK })
+	if i < 0 {
+		return cmp.Or(t.tuner.Best(), t.tuner.Points[0]).Tuned, k
+	}
+	p := t.points[i]
+	code, fit := t.bound.codeOf(p.Base()), t.fits[p]
+	k.Entry, k.SHA256, k.Threads, k.CodePerSize = code.Name, code.SHA256(), t.threads, t.bound.codePerSize(p.Base())
+	k.Usage, k.LocalBytes, k.LargestBlock = fit.Usage, fit.LocalBytes, fit.LargestBlock
+	k.Usage.DynamicSharedBytes = 0
+	return p.Tuned, k
+}
+
+// identify leaves out the lists of values and the budget, so that a search can be widened and made longer.
+func (t *tunedSweep) identify() string {
+	w, code, plan := t.plan.workload, t.bound.codeOf(t.bound.job.First), t.plan
+	var names []string
+	for _, name := range plan.tuning().Names {
+		names = append(names, name.Name)
+	}
+	slices.Sort(names)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{
+		code.SourceDigest(), code.Compiler, w.Spec, (*workload.Kernel)(plan.Kernel).Description().Identity, t.device.Name,
+		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names, plan.tuning().Untuned),
+		fmt.Sprint(plan.Threads, plan.Seed, plan.Cache, plan.Timing, plan.Exact, plan.NoGuards),
+	}))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// resume takes over an earlier run's points, as screened ones.
+func (t *tunedSweep) resume() error {
+	earlier := t.plan.Resume
+	if earlier == nil {
+		return nil
+	}
+	if err := t.checkResumable(earlier); err != nil && t.plan.MayStartAfresh {
+		return nil
+	} else if err != nil {
+		return blameInput(fmt.Errorf("%w; to start again, give --force in the place of --resume, or another --out", err))
+	}
+	t.earlier = time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
+	for _, p := range earlier.Points {
+		if p.Trial != nil && p.Status != results.NotRun {
+			p.Screened, p.Empty, p.Activity, p.Energy = true, results.Samples{}, nil, nil
+			t.tuner.Add(&p, 0)
+			t.resumed++
+		}
+	}
+	return nil
+}
+
+func (t *tunedSweep) checkResumable(earlier *results.Run) error {
+	switch {
+	case earlier.Tuning == nil:
+		return errors.New("the run to resume was not tuned")
+	case earlier.Tuning.Identity != t.identity:
+		return errors.New("the run to resume had another source, spec, compiler, problem, seed or model of GPU, or tuned other names")
+	}
+	for _, p := range earlier.Points {
+		if p.Trial != nil && p.Tuned != earlier.Tuning.Untuned && !t.tuner.Has(p.Base()) {
+			return fmt.Errorf("the run to resume has %s, which is no longer in the space", results.VaryBlock.Name(&p))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+//go:build cgo
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func (r *flagReader) tuning(plan *bench.Plan) {
+	for _, text := range r.c.StringSlice("tune") {
+		name, values, _ := strings.Cut(text, "=")
+		axis, err := tuning.ParseAxis(name, values)
+		r.check("tune", err)
+		plan.Tune = append(plan.Tune, axis)
+	}
+	if r.c.IsSet("budget") {
+		var err error
+		plan.Budget, err = tuning.ParseBudget(r.c.String("budget"))
+		r.check("budget", err)
+	}
+	plan.CompileTimeout = r.duration("compile-timeout")
+	if r.c.Bool("resume") && (r.c.String("out") == "" || r.c.Bool("force")) {
+		r.fail(errors.New("--resume continues the run in the folder that --out names; give --out, and not --force"))
+	}
+}
+
+// readyTuning lets a tuned sweep save as it goes, and start from what is known.
+func readyTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against *baseline) (err error) {
+	if c.Bool("resume") && !plan.Tuned() {
+		return errors.New("only a tuned sweep can be resumed; add --tune, or leave out --resume")
+	}
+	if c.Bool("resume") && out.HoldsRecord() {
+		if plan.Resume, err = results.Load(out.Record()); err != nil {
+			return fmt.Errorf("%w, or start again with --force", err)
+		}
+	}
+	plan.Save = func(partial *results.Run) error { return store.SavePartial(out.Path, partial) }
+	plan.Favourites = against.winners(plan.Kernel.Name())
+	return nil
+}
+
+// winners are those of a kernel's tuned sweeps, which a search then does not have to find again. The baseline may be nil.
+func (b *baseline) winners(kernel string) (winners []results.Configuration) {
+	if b == nil || b.suite == nil {
+		return nil
+	}
+	for _, s := range b.suite.Sweeps {
+		if s.Run == nil || s.Run.Tuning == nil || s.Run.Kernel.Name != kernel {
+			continue
+		}
+		if best := s.Run.Summarize().Best(); best != nil {
+			winners = append(winners, best.Point.Base())
+		}
+	}
+	return winners
+}

@@ -1,0 +1,28 @@
+package compile
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+type deadline struct{}
+
+// WithDeadline bounds each compilation under the context. Its wait for a core does not count.
+func WithDeadline(ctx context.Context, each time.Duration) context.Context {
+	return context.WithValue(ctx, deadline{}, each)
+}
+
+func withinDeadline(ctx context.Context, u unit, compile func(context.Context) (artifact, error)) (artifact, error) {
+	each, bounded := ctx.Value(deadline{}).(time.Duration)
+	if !bounded {
+		return compile(ctx)
+	}
+	own, cancel := context.WithTimeout(ctx, each)
+	defer cancel()
+	made, err := compile(own)
+	if err != nil && own.Err() != nil && ctx.Err() == nil {
+		err = &Error{Path: u.source.Path, Log: fmt.Sprintf("the compiler did not finish within %v; raise --compile-timeout", each)}
+	}
+	return made, err
+}

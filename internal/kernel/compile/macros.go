@@ -1,0 +1,63 @@
+package compile
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/suggest"
+)
+
+// Macros is what a source's own text says of them. It is empty for a file that cannot be read, which Load reports.
+type Macros struct {
+	Words []string // every name in the source and its headers
+	// Defaults are the values of those that it defines just once, as a single word or number.
+	Defaults map[string]string
+}
+
+var macroPattern = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)$`)
+var oneWordPattern = regexp.MustCompile(`^[ \t]+(-?[\w.]+)\s*$`)
+
+// ReadMacros runs no compiler.
+func ReadMacros(source workload.Source) Macros {
+	m, seen := Macros{Defaults: map[string]string{}}, map[string]bool{}
+	if !workload.IsCUDA(source.Path) {
+		return m
+	}
+	u, _ := newUnit(source, 0)
+	texts := u.texts()
+	for _, match := range macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		if value := oneWordPattern.FindStringSubmatch(match[2]); value != nil && !seen[match[1]] {
+			m.Defaults[match[1]] = value[1]
+		} else {
+			delete(m.Defaults, match[1])
+		}
+		seen[match[1]] = true
+	}
+	m.Words = wordsIn(texts)
+	return m
+}
+
+// CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.
+func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tuned) error {
+	if code.unit == nil {
+		return nil
+	}
+	path, texts, name := code.unit.source.Path, code.unit.texts(), tuned.Name
+	if c.isOverridden(ctx, code, texts, name) {
+		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrides(path, name), guardAdvice(name))
+	}
+	words := wordsIn(texts)
+	if tuned.InFormulas || slices.Contains(words, name) {
+		return nil
+	}
+	for _, value := range []string{tuned.Values[0], tuned.Values[len(tuned.Values)-1]} {
+		if !c.sameWith(ctx, code, name, name+"="+value) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s is no parameter, and %s never uses it%s; correct its name, or do not tune it", name, path, suggest.Hint(name, words))
+}

@@ -1,0 +1,149 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/internal/yamlfile"
+)
+
+func (s *Spec) readTuning() (err error) {
+	if budget := s.file.Budget; budget.Line > 0 {
+		if s.budget, err = tuning.ParseBudget(budget.Text); err != nil {
+			return budget.Errorf("budget: %w", err)
+		}
+	}
+	s.tune, err = yamlfile.Tune(s.file.Tune)
+	return err
+}
+
+// namesIn lists those that the formulas in a part of a spec use.
+func namesIn[T specFile | specParameter](part T) (names []string) {
+	eachPart(reflect.ValueOf(part), func(f formula) {
+		if f.given() {
+			ast.Find(f.tree, func(node ast.Node) bool {
+				if name, ok := node.(*ast.IdentifierNode); ok {
+					names = append(names, name.Value)
+				}
+				return false
+			})
+		}
+	}, func() {})
+	return names
+}
+
+// resolveTuning follows the parameters' values, and comes before all that is set once.
+func (w *problem) resolveTuning() (err error) {
+	if len(w.choices.Tune) == 0 {
+		return nil
+	}
+	known := workload.Known{Parameters: map[string]string{}, InFormulas: namesIn(w.spec.file)}
+	for name, value := range w.Parameters {
+		known.Parameters[name] = plain(value)
+	}
+	if w.Tuning, err = workload.NewTuning(w.Source, w.choices, known); err != nil {
+		return err
+	}
+	w.Tuning.At, w.Tuning.Allows, w.untuned = w.tunedAt, w.allows, w.Tuning.Untuned.Map()
+	for _, n := range w.Tuning.Names {
+		if err := w.checkTuned(n); err != nil {
+			return err
+		}
+		w.varying = append(w.varying, n.Name)
+	}
+	for range w.spec.file.Parameters { // a chain of them may stand in any order
+		for _, p := range w.spec.file.Parameters {
+			_, set := w.choices.Set[p.Name.Text]
+			if !set && !w.varies(p.Name.Text) && slices.ContainsFunc(namesIn(specParameter{Default: p.Value.Default, FromThreads: p.Value.FromThreads}), w.varies) {
+				w.varying = append(w.varying, p.Name.Text)
+			}
+		}
+		if len(w.varying) == len(w.Tuning.Names) {
+			break
+		}
+	}
+	maps.DeleteFunc(w.Parameters, func(name string, _ float64) bool { return w.varies(name) }) // they are not the problem's
+	return nil
+}
+
+func (w *problem) varies(name string) bool { return slices.Contains(w.varying, name) }
+
+func (w *problem) checkTuned(n workload.Tuned) error {
+	switch {
+	case w.spec.expect != nil && n.Kind != workload.RegisterCap:
+		return fmt.Errorf("of a built-in only the registers can be tuned, not %s; its parameters are changed with --set", n.Name)
+	case slices.ContainsFunc(w.spec.file.Derived, func(d yamlfile.Pair[formula]) bool { return d.Name.Text == n.Name }) || Reserved(n.Name):
+		return fmt.Errorf("%s follows from other names, so it cannot be tuned; tune one of those", n.Name)
+	case n.Kind != workload.SpecParameter:
+		return nil
+	}
+	for _, value := range n.Values {
+		if _, err := w.parametersWith(map[string]string{n.Name: value}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *problem) parametersWith(values map[string]string) (map[string]float64, error) {
+	choices := w.choices
+	choices.Set = map[string]string{}
+	maps.Copy(choices.Set, w.choices.Set)
+	for _, n := range w.Tuning.Names {
+		if value, given := values[n.Name]; given && n.Kind == workload.SpecParameter {
+			choices.Set[n.Name] = value
+		}
+	}
+	return w.spec.parameterValues(choices)
+}
+
+// setTuned gives a scope the tuned names' values, and those of the parameters that follow them.
+func (w *problem) setTuned(sc *scope, values map[string]string) {
+	if _, taken := w.values[tuning.Entry]; !taken {
+		sc.words[tuning.Entry] = w.Source.Entry
+	}
+	if w.Tuning == nil {
+		return
+	}
+	if len(w.varying) > len(w.Tuning.Names) {
+		parameters, err := w.parametersWith(values)
+		maps.Copy(sc.values, parameters)
+		sc.fail(err)
+	}
+	for name, value := range values {
+		if number := tuning.Number(value); math.IsNaN(number) {
+			sc.words[name] = value
+		} else {
+			sc.values[name] = number
+		}
+	}
+}
+
+func (w *problem) allows(values map[string]string, block dim.Dim) bool {
+	return len(w.spec.file.Constraints) == 0 || w.brokenConstraint(w.scope(w.spec.file.geometry(), &block, values)) == ""
+}
+
+// tunedAt refuses values that leave less to compute, since only what two outputs have in common can be compared.
+func (w *problem) tunedAt(values tuning.Values, block, cluster dim.Dim) (workload.Launch, error) {
+	l, err := w.launchAt(values.Map(), block, cluster)
+	if err != nil || l.Refused != "" || values == w.Tuning.Untuned {
+		return l, err
+	}
+	untuned := w.scope(w.spec.file.geometry(), &block, w.untuned)
+	for i, b := range w.Buffers {
+		if length := w.length(untuned, i); b.Check == workload.Elements && untuned.err == nil && l.Lengths[i] < length {
+			return workload.Launch{Block: block, Refused: fmt.Sprintf("%s has %s, and untuned %s, so this is a smaller problem; give it a fixed length",
+				b.Name, count.Of(l.Lengths[i], "element"), count.Format(length))}, nil
+		}
+	}
+	return l, nil
+}

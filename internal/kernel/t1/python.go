@@ -1,0 +1,218 @@
+package t1
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/limit"
+)
+
+// A T1 file holds Python expressions. This file parses the part of Python that they use, and nothing is ever run.
+
+// node is an operator, a call or a list with its operands, or with none a number, a name or a quoted word.
+type node struct {
+	kind     kind
+	text     string
+	operands []node
+}
+
+type kind int
+
+const (
+	number kind = iota
+	name
+	word
+	operator // one operand or two
+	choice   // the condition, and the two outcomes
+	call
+	list
+	element       // the list, and the place
+	comprehension // the value, the list and perhaps a condition; the text is the variable
+)
+
+var (
+	tokenPattern = regexp.MustCompile(`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\w+|'[^'\\]*'|"[^"\\]*"|\*\*|//|<<|>>|[<>=!]=|&&|\|\||\S`)
+	namePattern  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+	comparisons = []string{"==", "!=", "<", "<=", ">", ">=", "in", "not in"}
+	// levels are the operators that bind more tightly than a comparison, the loosest first.
+	levels = [][]string{{"<<", ">>"}, {"+", "-"}, {"*", "/", "//", "%"}}
+)
+
+type parser struct {
+	tokens []string
+	err    error
+}
+
+func parsePython(text string) (node, error) {
+	if len(text) > 8*limit.FormulaLength {
+		return node{}, fmt.Errorf("it is longer than the limit of %d characters", 8*limit.FormulaLength)
+	}
+	p := parser{tokens: tokenPattern.FindAllString(text, -1)}
+	n := p.expression()
+	if len(p.tokens) > 0 {
+		p.fail()
+	}
+	return n, p.err
+}
+
+func (p *parser) fail() {
+	if len(p.tokens) == 0 {
+		p.err = cmp.Or(p.err, errors.New("it ends too soon"))
+	} else {
+		p.err, p.tokens = cmp.Or(p.err, fmt.Errorf("sweep does not understand the %s in it", p.tokens[0])), nil
+	}
+}
+
+// take returns the next tokens if they are one of these, and otherwise "".
+func (p *parser) take(choices ...string) string {
+	for _, choice := range choices {
+		if words := strings.Fields(choice); slices.Equal(words, p.tokens[:min(len(words), len(p.tokens))]) {
+			p.tokens = p.tokens[len(words):]
+			return choice
+		}
+	}
+	return ""
+}
+
+func (p *parser) expect(token string) {
+	if p.take(token) == "" {
+		p.fail()
+	}
+}
+
+func apply(op string, operands ...node) node { return node{operator, op, operands} }
+
+func (p *parser) expression() node {
+	n := p.disjunction()
+	if p.take("if") == "" {
+		return n
+	}
+	condition := p.disjunction()
+	p.expect("else")
+	return node{choice, "", []node{condition, n, p.expression()}}
+}
+
+func (p *parser) disjunction() node {
+	n := p.conjunction()
+	for p.take("or", "||") != "" {
+		n = apply("or", n, p.conjunction())
+	}
+	return n
+}
+
+func (p *parser) conjunction() node {
+	n := p.comparison()
+	for p.take("and", "&&") != "" {
+		n = apply("and", n, p.comparison())
+	}
+	return n
+}
+
+// comparison reads a < b < c as a < b and b < c.
+func (p *parser) comparison() node {
+	if p.take("not") != "" {
+		return apply("not", p.comparison())
+	}
+	left := p.arithmetic(0)
+	n := left
+	for first, op := true, p.take(comparisons...); op != ""; first, op = false, p.take(comparisons...) {
+		right := p.arithmetic(0)
+		if first {
+			n = apply(op, left, right)
+		} else {
+			n = apply("and", n, apply(op, left, right))
+		}
+		left = right
+	}
+	return n
+}
+
+func (p *parser) arithmetic(level int) node {
+	if level == len(levels) {
+		return p.signed()
+	}
+	n := p.arithmetic(level + 1)
+	for op := p.take(levels[level]...); op != ""; op = p.take(levels[level]...) {
+		n = apply(op, n, p.arithmetic(level+1))
+	}
+	return n
+}
+
+func (p *parser) signed() node {
+	if sign := p.take("-", "+"); sign != "" {
+		return apply(sign, p.signed())
+	}
+	n := p.atom()
+	for p.take("[") != "" {
+		n = node{element, "", []node{n, p.expression()}}
+		p.expect("]")
+	}
+	if p.take("**") != "" {
+		return apply("**", n, p.signed())
+	}
+	return n
+}
+
+func (p *parser) atom() node {
+	if p.take("[") != "" {
+		return p.items("]")
+	}
+	if p.take("(") != "" {
+		n := p.items(")")
+		if n.kind == list && len(n.operands) == 1 {
+			return n.operands[0]
+		}
+		return n
+	}
+	token := strings.Join(p.tokens[:min(1, len(p.tokens))], "")
+	switch {
+	case strings.IndexAny(token, `'"`) == 0 && len(token) > 1:
+		return node{kind: word, text: p.pop()[1 : len(token)-1]}
+	case strings.IndexAny(token, "0123456789.") == 0 && token != ".":
+		return node{kind: number, text: p.pop()}
+	case p.take("True", "true") != "":
+		return node{kind: number, text: "1"}
+	case p.take("False", "false") != "":
+		return node{kind: number, text: "0"}
+	case !namePattern.MatchString(token):
+		p.fail()
+		return node{}
+	}
+	if p.pop(); p.take("(") == "" {
+		return node{kind: name, text: token}
+	}
+	arguments := p.items(")")
+	if arguments.kind == comprehension {
+		return node{call, token, []node{arguments}}
+	}
+	return node{call, token, arguments.operands}
+}
+
+func (p *parser) pop() (token string) {
+	token, p.tokens = p.tokens[0], p.tokens[1:]
+	return token
+}
+
+// items reads a list or a comprehension, up to its closing bracket.
+func (p *parser) items(closing string) node {
+	n := node{kind: list}
+	for p.err == nil && p.take(closing) == "" {
+		if n.operands = append(n.operands, p.expression()); len(n.operands) == 1 && p.take("for") != "" {
+			n.kind, n.text = comprehension, p.arithmetic(0).text
+			p.expect("in")
+			if n.operands = append(n.operands, p.disjunction()); p.take("if") != "" {
+				n.operands = append(n.operands, p.disjunction())
+			}
+		}
+		if n.kind == comprehension || p.take(",") == "" {
+			p.expect(closing)
+			break
+		}
+	}
+	return n
+}

@@ -1,0 +1,215 @@
+package t1
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+)
+
+var sideNames = [3]string{"x", "y", "z"}
+
+func (c *converter) localSizes() [3]python {
+	local := c.KernelSpecification.LocalSize
+	return [3]python{cmp.Or(local.X, "1"), cmp.Or(local.Y, "1"), cmp.Or(local.Z, "1")}
+}
+
+// sideOf returns the first side of the block that a parameter is, or -1.
+func (c *converter) sideOf(parameter string) int {
+	sizes := c.localSizes()
+	return slices.IndexFunc(sizes[:], func(size python) bool { return strings.TrimSpace(string(size)) == parameter })
+}
+
+func (c *converter) readParameters() error {
+	if size := c.KernelSpecification.ProblemSize; size != "" {
+		if err := c.read("the ProblemSize", size, func(n node) { c.lists[problemSize] = c.values(n, nil) }); err != nil {
+			return err
+		}
+	}
+	c.defaults = map[string]string{}
+	for _, p := range c.ConfigurationSpace.TuningParameters {
+		var values []string
+		if err := c.read("the Values of "+p.Name, p.Values, func(n node) { values = c.values(n, nil) }); err != nil {
+			return err
+		}
+		if err := (tuning.Axis{Name: p.Name, Values: values}).Check(); err != nil {
+			return err
+		}
+		given := strings.NewReplacer("true", "1", "false", "0").Replace(strings.Trim(string(p.Default), "[] \n"))
+		isDefault := func(value string) bool {
+			return value == string(p.Default) || tuning.Number(value) == tuning.Number(given)
+		}
+		if i := slices.IndexFunc(values, isDefault); i >= 0 || len(values) == 1 {
+			c.defaults[p.Name] = values[max(i, 0)]
+		}
+		c.lists[p.Name] = values
+	}
+	if !c.defaultsAreAllowed() {
+		maps.DeleteFunc(c.defaults, func(name, _ string) bool { return len(c.lists[name]) > 1 })
+	}
+	for _, p := range c.ConfigurationSpace.TuningParameters {
+		c.addParameter(p.Name, c.lists[p.Name])
+	}
+	for _, side := range sideNames {
+		c.define("grid_size_"+side, "grid_"+side)
+	}
+	unrolls := slices.ContainsFunc(c.words, func(word string) bool { return strings.Contains(word, "loop_unroll_factor") })
+	if name, value, _ := strings.Cut(workload.KernelTunerDefine, "="); unrolls || slices.Contains(c.words, name) {
+		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
+	}
+	return nil
+}
+
+// defaultsAreAllowed passes over a condition that it cannot work out.
+func (c *converter) defaultsAreAllowed() bool {
+	for _, condition := range c.ConfigurationSpace.Conditions {
+		e := evaluator{lists: c.lists}
+		if n, err := parsePython(string(condition.Expression)); err == nil && e.number(n, c.defaults) == 0 && e.err == nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *converter) addParameter(name string, values []string) {
+	derive := func(formula string) { c.spec.Derived = append(c.spec.Derived, yaml.MapItem{Key: name, Value: formula}) }
+	switch side := c.sideOf(name); {
+	case side >= 0:
+		derive("block_" + sideNames[side])
+		c.define(name, "block_"+sideNames[side])
+	case len(values) == 1 && !math.IsNaN(tuning.Number(values[0])):
+		derive(values[0])
+		c.define(name, values[0])
+	default:
+		c.spec.Tune = append(c.spec.Tune, yaml.MapItem{Key: name, Value: strings.Join(values, ", ")})
+		inUse := cmp.Or(c.defaults[name], values[0])
+		if !slices.Contains(c.words, name) && !math.IsNaN(tuning.Number(inUse)) {
+			c.spec.Parameters = append(c.spec.Parameters, yaml.MapItem{Key: name, Value: inUse})
+		} else if c.defaults[name] != "" {
+			c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: inUse})
+		}
+	}
+}
+
+// readBlocks takes a side that is a formula of parameters too. It gets every length that the formula can give, and a constraint.
+func (c *converter) readBlocks() error {
+	var lengths [3][]int
+	var current []int
+	for side, size := range c.localSizes() {
+		err := c.read("the LocalSize", size, func(n node) {
+			lengths[side] = c.outcomes(n)
+			if n.kind != number && (n.kind != name || c.sideOf(n.text) != side) {
+				c.spec.Constraints = append(c.spec.Constraints, c.formula(apply("==", node{kind: number, text: "block_" + sideNames[side]}, n)))
+			}
+			if !slices.ContainsFunc(namesIn(n), func(name string) bool { return c.defaults[name] == "" }) {
+				current = append(current, int(c.number(n, c.defaults)))
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	var blocks []string
+	for _, x := range lengths[0] {
+		for _, y := range lengths[1] {
+			for i := 0; i < len(lengths[2]) && x*y*lengths[2][i] <= dim.LargestBlock && len(blocks) <= limit.Sizes; i++ {
+				blocks = append(blocks, dim.Of(x, y, lengths[2][i]).String())
+			}
+		}
+	}
+	if len(blocks) == 0 {
+		return errors.New("its LocalSize gives no block of 1 to 1,024 threads")
+	}
+	if c.spec.Blocks = strings.Join(blocks, ", "); len(current) == len(lengths) && slices.Contains(blocks, dim.Of(current...).String()) {
+		c.spec.Current = dim.Of(current...).String()
+	}
+	return nil
+}
+
+func namesIn(n node) (names []string) {
+	if n.kind == name && n.text != problemSize {
+		names = append(names, n.text)
+	}
+	for _, operand := range n.operands {
+		names = append(names, namesIn(operand)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// outcomes returns the lengths of a side that an expression gives over its parameters' values, ascending.
+func (c *converter) outcomes(n node) (lengths []int) {
+	values := map[string]string{}
+	var each func(names []string)
+	each = func(names []string) {
+		if len(names) == 0 {
+			if v := c.number(n, values); v >= 1 && v <= dim.LargestBlock && v == math.Trunc(v) && !slices.Contains(lengths, int(v)) {
+				lengths = append(lengths, int(v))
+			}
+			return
+		}
+		if c.lists[names[0]] == nil {
+			c.fail(names[0] + " is no parameter")
+		}
+		for i := 0; i < len(c.lists[names[0]]) && c.err == nil; i++ {
+			values[names[0]] = c.lists[names[0]][i]
+			each(names[1:])
+		}
+	}
+	each(namesIn(n))
+	slices.Sort(lengths)
+	return lengths
+}
+
+func (c *converter) readConditions() error {
+	for _, condition := range c.ConfigurationSpace.Conditions {
+		formula, err := c.formulaOf("a condition", condition.Expression)
+		if err != nil {
+			return err
+		}
+		c.spec.Constraints = append(c.spec.Constraints, formula)
+	}
+	return nil
+}
+
+// readGrid goes by the ProblemSize, as Kernel Tuner does, and with none by the GlobalSize.
+func (c *converter) readGrid() (err error) {
+	k, problem := c.KernelSpecification, c.lists[problemSize]
+	for side, divisors := range [3][]python{k.GridDivX, k.GridDivY, k.GridDivZ} {
+		size := cmp.Or([3]python{k.GlobalSize.X, k.GlobalSize.Y, k.GlobalSize.Z}[side], "1")
+		switch {
+		case problem == nil && k.GlobalSizeType != "OpenCL": // it counts blocks
+			divisors = nil
+		case problem == nil || len(divisors) == 0:
+			divisors = []python{c.localSizes()[side]}
+		}
+		if problem != nil {
+			size = python(append(slices.Clone(problem), "1", "1")[side])
+		}
+		for _, divisor := range divisors {
+			size = "(" + size + ") / (" + divisor + ")"
+		}
+		formula, err := c.formulaOf(fmt.Sprint("the grid's ", sideNames[side]), "ceil("+size+")")
+		if err != nil {
+			return err
+		}
+		c.spec.Grid = append(c.spec.Grid, formula)
+	}
+	for len(c.spec.Grid) > 1 && slices.Contains([]string{"ceil(1)", "ceil(1 / 1)"}, c.spec.Grid[len(c.spec.Grid)-1]) {
+		c.spec.Grid = c.spec.Grid[:len(c.spec.Grid)-1]
+	}
+	if k.SharedMemory != "" && k.SharedMemory != "0" {
+		c.spec.Shared, err = c.formulaOf("the SharedMemory", k.SharedMemory)
+	}
+	return err
+}

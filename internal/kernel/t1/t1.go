@@ -1,0 +1,175 @@
+// Package t1 turns a tuning problem in the Auto-Tuning Association's T1 format into a spec. docs/tuning.md says what it takes.
+package t1
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+)
+
+const problemSize = "ProblemSize"
+
+// file has the schema's keys that matter here, and those that Kernel Tuner adds.
+type file struct {
+	ConfigurationSpace struct {
+		TuningParameters []struct {
+			Name            string
+			Values, Default python
+		}
+		Conditions []struct{ Expression python }
+	}
+	Budget []struct {
+		Type        string
+		BudgetValue float64
+	}
+	KernelSpecification struct {
+		Language, KernelName, KernelFile, GlobalSizeType string
+		CompilerOptions                                  []string
+		SharedMemory, ProblemSize                        python
+		GlobalSize, LocalSize                            struct{ X, Y, Z python }
+		GridDivX, GridDivY, GridDivZ                     []python
+		Arguments, ReferenceArguments                    []argument
+	}
+}
+
+// python is an expression. A number or a list may stand in JSON itself.
+type python string
+
+func (p *python) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || data[0] == 'n' {
+		return json.Unmarshal(data, (*string)(p))
+	}
+	*p = python(data)
+	return nil
+}
+
+// Is reports whether a path is taken for a T1 file.
+func Is(path string) bool { return plainfile.HasExtension(path, []string{".json"}) }
+
+// Spec returns the YAML of a spec whose paths are relative to a folder.
+func Spec(path, folder string) ([]byte, error) {
+	data, err := plainfile.Read(path, limit.YAMLBytes)
+	if err != nil {
+		return nil, err
+	}
+	c := converter{evaluator: evaluator{lists: map[string][]string{}}, dir: filepath.Dir(path), folder: folder}
+	text := plainfile.Text(data)
+	if err := json.Unmarshal([]byte(text), &c.file); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", plainfile.LineAt(text, int(syntax.Offset)), err)
+		}
+		return nil, fmt.Errorf("%s: %w; a .json kernel is a tuning problem in the T1 format", path, err)
+	}
+	for _, step := range []func() error{c.readCode, c.readParameters, c.readBlocks, c.readConditions, c.readGrid, c.readArguments, c.readBudget} {
+		if err := step(); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return yaml.MarshalWithOptions(c.spec, yaml.IndentSequence(true))
+}
+
+// specKeys are those of a spec that a T1 file can fill.
+type specKeys struct {
+	File        string          `yaml:"file"`
+	Entry       string          `yaml:"entry"`
+	Options     []string        `yaml:"compiler_options,omitempty,flow"`
+	Defines     yaml.MapSlice   `yaml:"defines,omitempty"`
+	Parameters  yaml.MapSlice   `yaml:"parameters,omitempty"`
+	Derived     yaml.MapSlice   `yaml:"derived,omitempty"`
+	Tune        yaml.MapSlice   `yaml:"tune,omitempty"`
+	Budget      string          `yaml:"budget,omitempty"`
+	Current     string          `yaml:"current,omitempty"`
+	Blocks      string          `yaml:"blocks"`
+	Constraints []string        `yaml:"constraints,omitempty"`
+	Grid        []string        `yaml:"grid"`
+	Shared      string          `yaml:"dynamic_shared,omitempty"`
+	Arguments   []specValueKeys `yaml:"arguments"`
+	Constants   []specValueKeys `yaml:"constants,omitempty"`
+}
+
+type converter struct {
+	file
+	evaluator
+	dir, folder string
+	words       []string          // of the source
+	defaults    map[string]string // by parameter, for those that have one among their values
+	spec        specKeys
+}
+
+// read parses an expression, and hands it on.
+func (c *converter) read(what string, text python, use func(node)) error {
+	n, err := parsePython(string(text))
+	if err == nil {
+		use(n)
+	}
+	if err = cmp.Or(err, c.err); err != nil {
+		return fmt.Errorf("%s is %q, and %w; write it more plainly", what, text, err)
+	}
+	return nil
+}
+
+func (c *converter) formulaOf(what string, text python) (formula string, err error) {
+	err = c.read(what, text, func(n node) { formula = c.formula(n) })
+	return formula, err
+}
+
+// find looks where Kernel Tuner does: beside the T1 file, in the folder above it, and in the current one.
+func (c *converter) find(name string) string {
+	for _, dir := range []string{c.dir, filepath.Join(c.dir, ".."), "."} {
+		if _, err := os.Stat(plainfile.From(dir, name)); err == nil {
+			return plainfile.From(dir, name)
+		}
+	}
+	return plainfile.From(c.dir, name)
+}
+
+func (c *converter) readCode() error {
+	k := c.KernelSpecification
+	switch {
+	case k.KernelFile == "" || k.KernelName == "":
+		return errors.New("it has no KernelSpecification with a KernelFile and a KernelName; a .json kernel is a tuning problem in the T1 format")
+	case !strings.EqualFold(k.Language, "CUDA"):
+		return fmt.Errorf("its Language is %q, and sweep runs only CUDA", k.Language)
+	case !workload.IsCUDA(k.KernelFile):
+		return fmt.Errorf("its KernelFile is %s; name a .cu file", k.KernelFile)
+	}
+	path := c.find(k.KernelFile)
+	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RelativeTo(c.folder, path), k.KernelName, k.CompilerOptions
+	c.words = compile.ReadMacros(workload.Source{Path: path}).Words
+	_, err := plainfile.Stat(path)
+	return err
+}
+
+// define leaves out what the source never names, which could only cost compilations.
+func (c *converter) define(name, value string) {
+	if slices.Contains(c.words, name) {
+		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
+	}
+}
+
+func (c *converter) readBudget() error {
+	for _, b := range c.Budget[:min(1, len(c.Budget))] {
+		switch b.Type {
+		case "ConfigurationCount":
+			c.spec.Budget = spell(min(b.BudgetValue, limit.Configurations))
+		case "TuningDuration":
+			c.spec.Budget = strconv.FormatFloat(b.BudgetValue, 'f', -1, 64) + "s"
+		default:
+			return fmt.Errorf("its Budget is a %s; give a ConfigurationCount or a TuningDuration", b.Type)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package t1
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+)
+
+// mostSteps bounds the work on one file's lists.
+const mostSteps = 1 << 20
+
+// evaluator works out the expressions that do not depend on a configuration. It keeps the first error.
+type evaluator struct {
+	lists map[string][]string // ProblemSize, and each parameter's values
+	steps int
+	err   error
+}
+
+func (e *evaluator) fail(why string) { e.err = cmp.Or(e.err, errors.New(why)) }
+
+func (e *evaluator) step() {
+	if e.steps++; e.steps > mostSteps {
+		e.fail("it takes too long to work out")
+	}
+}
+
+// values returns a list's items as C would spell them, or one value alone.
+func (e *evaluator) values(n node, variables map[string]string) (values []string) {
+	switch e.step(); {
+	case e.err != nil:
+		return []string{"0"}
+	case n.kind == list:
+		for _, item := range n.operands {
+			values = append(values, e.value(item, variables))
+		}
+	case n.kind == comprehension:
+		inner := map[string]string{}
+		maps.Copy(inner, variables)
+		for _, inner[n.text] = range e.values(n.operands[1], variables) {
+			if len(n.operands) == 2 || e.number(n.operands[2], inner) != 0 {
+				values = append(values, e.value(n.operands[0], inner))
+			}
+		}
+	case n.kind == call && n.text == "range" && len(n.operands) > 0 && len(n.operands) <= 3:
+		return e.rangeOf(n.operands, variables)
+	case n.kind == call && n.text == "list" && len(n.operands) == 1:
+		return e.values(n.operands[0], variables)
+	case n.kind == name && variables[n.text] == "" && e.lists[n.text] != nil:
+		return e.lists[n.text]
+	case n.kind == operator && n.text == "+" && len(n.operands) == 2 && isList(n):
+		return slices.Concat(e.values(n.operands[0], variables), e.values(n.operands[1], variables))
+	default:
+		return []string{e.value(n, variables)}
+	}
+	return values
+}
+
+func isList(n node) bool {
+	return n.kind == list || n.kind == comprehension || n.kind == call && n.text == "list" || n.kind == operator && n.text == "+" && isList(n.operands[0])
+}
+
+func (e *evaluator) rangeOf(arguments []node, variables map[string]string) (values []string) {
+	ends := []float64{0, 0, 1}
+	for i, argument := range arguments {
+		ends[i] = e.number(argument, variables)
+	}
+	if len(arguments) == 1 {
+		ends[0], ends[1] = 0, ends[0]
+	}
+	if !((ends[1]-ends[0])/ends[2] <= 64*limit.TunedValues) {
+		e.fail("its range is too long")
+		return nil
+	}
+	for i := 0.0; i < (ends[1]-ends[0])/ends[2]; i++ {
+		values, e.steps = append(values, spell(ends[0]+i*ends[2])), e.steps+1
+	}
+	return values
+}
+
+func spell(v float64) string { return strconv.FormatFloat(v+0, 'f', -1, 64) } // adding zero turns −0 into 0
+
+func (e *evaluator) value(n node, variables map[string]string) string {
+	switch {
+	case n.kind == number || n.kind == word:
+		return n.text
+	case n.kind == name && variables[n.text] != "":
+		return variables[n.text]
+	case n.kind == name && len(e.lists[n.text]) == 1:
+		return e.lists[n.text][0]
+	case n.kind == name:
+		e.fail(n.text + " has no single value here")
+		return "0"
+	case n.kind == choice && e.number(n.operands[0], variables) != 0:
+		return e.value(n.operands[1], variables)
+	case n.kind == choice:
+		return e.value(n.operands[2], variables)
+	case n.kind == element:
+		if items, i := e.values(n.operands[0], variables), e.number(n.operands[1], variables); i >= 0 && i < float64(len(items)) {
+			return items[int(i)]
+		}
+		e.fail(n.operands[0].text + " has no such element")
+		return "0"
+	}
+	return spell(e.compute(n, variables))
+}
+
+func (e *evaluator) number(n node, variables map[string]string) float64 {
+	text := e.value(n, variables)
+	if e.step(); math.IsNaN(tuning.Number(text)) {
+		e.fail(text + " is no number")
+	}
+	return tuning.Number(text)
+}
+
+func truth(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (e *evaluator) compute(n node, variables map[string]string) float64 {
+	var v []float64
+	for _, operand := range n.operands {
+		for _, text := range e.values(operand, variables) {
+			v = append(v, e.number(node{kind: number, text: text}, nil))
+		}
+	}
+	outcomes := map[string]float64{}
+	if len(v) > 0 && n.kind == call {
+		outcomes = map[string]float64{"min": slices.Min(v), "max": slices.Max(v), "int": math.Trunc(v[0]), "float": v[0], "abs": math.Abs(v[0])}
+	}
+	switch {
+	case n.kind != operator || len(v) != len(n.operands):
+	case len(v) == 1:
+		outcomes = map[string]float64{"-": -v[0], "+": v[0], "not": truth(v[0] == 0)}
+	default:
+		a, b := v[0], v[1]
+		outcomes = map[string]float64{
+			"+": a + b, "-": a - b, "*": a * b, "/": a / b, "//": math.Floor(a / b), "%": a - b*math.Floor(a/b), "**": math.Pow(a, b),
+			"<<": a * math.Exp2(b), ">>": math.Floor(a / math.Exp2(b)), "and": truth(a != 0 && b != 0), "or": truth(a != 0 || b != 0),
+			"==": truth(a == b), "!=": truth(a != b), "<": truth(a < b), "<=": truth(a <= b), ">": truth(a > b), ">=": truth(a >= b),
+		}
+	}
+	outcome, known := outcomes[n.text]
+	if !known {
+		e.fail("sweep does not understand the " + cmp.Or(n.text, "list") + " in it")
+	}
+	return outcome
+}

@@ -1,0 +1,172 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+)
+
+// Kind is what a tuned name changes.
+type Kind string
+
+// The kinds.
+const (
+	SpecParameter Kind = "parameter"
+	Define        Kind = "define"
+	// Placeholder stands in the template arguments, in a define's value or in formulas, and is no macro itself.
+	Placeholder Kind = "placeholder"
+	RegisterCap Kind = "registers"
+	Variant     Kind = "entry"
+)
+
+// Tuned is a name with its values.
+type Tuned struct {
+	tuning.Axis
+	Kind       Kind
+	InFormulas bool
+}
+
+// Tuning is the part of a Workload that depends on tuned names.
+type Tuning struct {
+	Names []Tuned
+	// Untuned has the values in use, at which Workload.At launches. It lacks a macro that is left to the source.
+	Untuned tuning.Values
+	// Assumed are the names whose value in use is not known, so that one of their values stands in for it.
+	Assumed []string
+
+	// At is Workload.At with other values. The cluster is zero unless the code fixes one.
+	At func(values tuning.Values, block, cluster dim.Dim) (Launch, error)
+	// Allows is false where At would refuse by a constraint, and is much quicker. Several goroutines may call it at once.
+	Allows func(values map[string]string, block dim.Dim) bool
+}
+
+// Known is what a producer knows of the names that may be tuned.
+type Known struct {
+	Parameters map[string]string // with the values in use
+	InFormulas []string
+}
+
+// NewTuning finds out what each tuned name changes, and its value in use. The producer sets the functions.
+func NewTuning(source Source, choices Choices, known Known) (*Tuning, error) {
+	t, untuned := &Tuning{}, map[string]string{}
+	for _, axis := range choices.Tune {
+		name := Tuned{Axis: axis, InFormulas: slices.Contains(known.InFormulas, axis.Name)}
+		value, err := name.classify(source, choices, known)
+		if err != nil {
+			return nil, err
+		}
+		if value == "" && (choices.Assume != nil || name.Kind == Placeholder || name.InFormulas) {
+			value, t.Assumed = cmp.Or(choices.Assume[axis.Name], axis.Values[0]), append(t.Assumed, axis.Name)
+		}
+		if t.Names = append(t.Names, name); value != "" {
+			untuned[axis.Name] = value
+		}
+	}
+	t.Untuned = tuning.Of(untuned)
+	return t, nil
+}
+
+// classify sets the Kind, and returns the value in use if that is known.
+func (n *Tuned) classify(source Source, choices Choices, known Known) (inUse string, err error) {
+	defined, isDefined := source.defined(n.Name)
+	switch value, isParameter := known.Parameters[n.Name]; {
+	case isParameter:
+		n.Kind = SpecParameter
+		return value, nil
+	case n.Name == tuning.Registers:
+		n.Kind = RegisterCap
+		return tuning.NoCap, checkCaps(n.Values)
+	case n.Name == tuning.Entry:
+		n.Kind = Variant
+		return source.Entry, nil
+	case FollowsBlock("_=" + n.Name):
+		return "", fmt.Errorf("%s is tuned already; choose its sizes with --blocks, or `blocks` in a spec", n.Name)
+	case isDefined && FollowsBlock("_="+defined):
+		return "", fmt.Errorf("%s follows the block size, which is tuned already; choose its sizes with --blocks", n.Name)
+	case isDefined:
+		for _, other := range NamePattern.FindAllString(defined, -1) {
+			if _, follows := known.Parameters[other]; follows {
+				return "", fmt.Errorf("the define %s follows the spec's %s; tune that instead", n.Name, other)
+			}
+		}
+		n.Kind = Define
+		return defined, nil
+	case source.mentions(n.Name, choices.Tune), n.InFormulas && !IsCUDA(source.Path):
+		n.Kind = Placeholder
+		return "", nil
+	case !IsCUDA(source.Path):
+		return "", fmt.Errorf("%s is no parameter, and the code is compiled already, so it takes no define; "+
+			"name the .cu file (for a capture with --source), or tune registers or entry", n.Name)
+	}
+	n.Kind = Define
+	return choices.SourceDefaults[n.Name], nil
+}
+
+func checkCaps(values []string) error {
+	for _, value := range values {
+		if n, err := strconv.Atoi(value); value != tuning.NoCap && (err != nil || n < limit.LeastRegisters || n > limit.Registers) {
+			return fmt.Errorf("registers cannot be %s; a cap is from %d to %d, or %s", value, limit.LeastRegisters, limit.Registers, tuning.NoCap)
+		}
+	}
+	return nil
+}
+
+// defined returns the value of the last define of a name.
+func (s Source) defined(name string) (value string, found bool) {
+	for _, define := range slices.Backward(s.Defines) {
+		if own, value, hasValue := strings.Cut(define, "="); own == name && hasValue {
+			return value, true
+		} else if own == name {
+			return "1", true
+		}
+	}
+	return "", false
+}
+
+// mentions reports whether a name stands in a define's value, or in the template arguments of the entry or of a variant.
+func (s Source) mentions(name string, axes []tuning.Axis) (found bool) {
+	entries := []string{s.Entry}
+	if i := slices.IndexFunc(axes, func(a tuning.Axis) bool { return a.Name == tuning.Entry }); i >= 0 {
+		entries = append(entries, axes[i].Values...)
+	}
+	for _, s.Entry = range entries {
+		Substitute(s, func(word string) string {
+			found = found || word == name
+			return word
+		})
+	}
+	return found
+}
+
+// Apply returns the source and the register cap under these values. The producer puts in a spec's parameters.
+func (t *Tuning) Apply(source Source, values map[string]string) (_ Source, registerCap int) {
+	words := map[string]string{}
+	source.Defines = slices.Clone(source.Defines)
+	for _, n := range t.Names {
+		switch value := values[n.Name]; {
+		case value == "" || n.Kind == SpecParameter:
+		case n.Kind == Variant:
+			source.Entry = value
+		case n.Kind == RegisterCap:
+			registerCap, _ = strconv.Atoi(value) // 0 for none
+		case n.Kind == Define:
+			source.Defines = slices.DeleteFunc(source.Defines, func(define string) bool { return strings.HasPrefix(define+"=", n.Name+"=") })
+			source.Defines = append(source.Defines, n.Name+"="+value)
+			fallthrough
+		default:
+			words[n.Name] = value
+		}
+	}
+	return Substitute(source, func(name string) string { return cmp.Or(words[name], name) }), registerCap
+}
+
+// Has reports whether a name is tuned.
+func (t *Tuning) Has(name string) bool {
+	return slices.ContainsFunc(t.Names, func(n Tuned) bool { return n.Name == name })
+}

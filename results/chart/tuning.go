@@ -1,0 +1,256 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+const (
+	mostFactors                = 7 // with the ranking, four rows of tiles
+	effectRow, tunedPlotHeight = 15, 125
+	longestLabel               = 28
+)
+
+var (
+	winnerGlyph  = glyph(draw.CircleGlyph{}, 4, vermilion)
+	untunedGlyph = glyph(diamond{}, 5, ink)
+	bestAtGlyph  = glyph(draw.CircleGlyph{}, 2.4, blue)
+	failedGlyph  = glyph(cross{}, 3, vermilion)
+)
+
+// tuned is a run's configurations, with each time as the logarithm of its ratio to the best's.
+type tuned struct {
+	run     *results.Run
+	summary results.Summary
+	ranked  []int   // the places of the rows that have a time, the fastest first
+	top     float64 // of every panel
+}
+
+func (t tuned) height(row int) float64 {
+	return math.Log(t.summary.Rows[row].Measured.MeanUS / t.summary.Best().Measured.MeanUS)
+}
+
+func tunedFigure(format Format, run *results.Run) figure {
+	t := tuned{run: run, summary: run.Summarize()}
+	f := figure{height: headerHeight + cautionHeight + 1.5*margin, body: func(draw.Canvas) []spot { return nil }}
+	if best := t.summary.Best(); best != nil {
+		f = t.figure(format)
+	}
+	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary)+failures(run), caution(run)
+	details := []string{run.Device.Name, words.Coverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
+	if run.Partial {
+		details = append(details, "stopped early")
+	}
+	f.subtitle = strings.Join(details, "  ·  ")
+	return f
+}
+
+func (t tuned) figure(format Format) figure {
+	for i, row := range t.summary.Rows {
+		if row.Measured != nil {
+			t.ranked = append(t.ranked, i)
+		}
+	}
+	slices.SortStableFunc(t.ranked, func(a, b int) int { return cmp.Compare(t.height(a), t.height(b)) })
+	// The slowest few must not flatten the rest.
+	t.top = max(math.Log(1.1), min(t.height(t.ranked[len(t.ranked)-1]), max(math.Log(4), t.height(t.ranked[len(t.ranked)*3/4]))))
+	if current := t.summary.Current(); current != nil && current.Measured != nil {
+		t.top = max(t.top, t.height(*t.summary.CurrentRow))
+	}
+	alone, together := words.Effects(t.run)
+	tiles, factors := []tile{t.rankingTile()}, t.run.Factors()
+	for _, e := range alone[:min(len(alone), mostFactors)] {
+		tiles = append(tiles, t.factorTile(format, factors[slices.IndexFunc(factors, func(f results.Factor) bool { return f.Name == e.Names[0] })]))
+	}
+	f := tiled(format, tiles, tunedPlotHeight)
+	drawTiles, answer := f.body, format.drawable("Best: "+results.VaryBlock.Name(t.summary.Best().Point))
+	above := 2*legendHeight + tileTitleHeight + effectRow*vg.Length(max(len(alone), len(together), 1)) + tileGap
+	f.height += above
+	f.body = func(c draw.Canvas) []spot {
+		c.FillText(fitted(bold(textStyle(12, vermilion)), answer, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 10}, answer)
+		left := c
+		left.Max.Y, left.Max.X = c.Max.Y-legendHeight, c.Center().X-tileGap/2
+		right := left
+		right.Min.X, right.Max.X = c.Center().X+tileGap/2, c.Max.X
+		largest := slices.MaxFunc(slices.Concat(alone, together, []results.Effect{{Pct: 1}}), func(a, b results.Effect) int { return cmp.Compare(a.Pct, b.Pct) }).Pct
+		drawEffects(left, "Changing only this moves the time by", alone, largest, blue)
+		drawEffects(right, "Changing one moves the other's effect by", together, largest, orange)
+		c.Max.Y -= above
+		t.legend().draw(c, c.Min.X, c.Max.X, c.Max.Y+legendHeight*0.7)
+		return drawTiles(c)
+	}
+	return f
+}
+
+func (t tuned) legend() (l legend) {
+	l.add(winnerGlyph, "the best")
+	if current := t.summary.Current(); current != nil && current.Measured != nil {
+		l.add(untunedGlyph, words.Untuned(t.run))
+	}
+	l.add(glyph(draw.CircleGlyph{}, 2, curveGrey), "a configuration")
+	l.add(bestAtGlyph, "the fastest with this value")
+	if t.height(t.ranked[len(t.ranked)-1]) > t.top {
+		l.add(glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
+	}
+	if len(t.run.FailedPoints()) > 0 {
+		l.add(failedGlyph, "wrong or failed")
+	}
+	return l
+}
+
+func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest float64, fill color.Color) {
+	const nameWidth, valueWidth = 130, 40
+	c.FillText(bold(textStyle(11.5, ink)), vg.Point{X: c.Min.X, Y: c.Max.Y - 11}, title)
+	style := labelStyle
+	style.YAlign = text.YCenter
+	y := c.Max.Y - tileTitleHeight - effectRow/2
+	if len(effects) == 0 {
+		c.FillText(style, vg.Point{X: c.Min.X, Y: y}, "none was seen to reach 5%")
+	}
+	for _, e := range effects {
+		name, value := words.EffectName(e), words.Percent(e.Pct)
+		if e.Comparisons == 0 {
+			value = "not compared"
+		}
+		from := c.Min.X + nameWidth
+		to := from + (c.Size().X-nameWidth-valueWidth)*vg.Length(e.Pct/largest)
+		c.FillText(fitted(style, name, nameWidth-6), vg.Point{X: c.Min.X, Y: y + 1}, name)
+		c.FillPolygon(fill, []vg.Point{{X: from, Y: y - 5}, {X: to, Y: y - 5}, {X: to, Y: y + 5}, {X: from, Y: y + 5}})
+		c.FillText(style, vg.Point{X: to + 4, Y: y + 1}, value)
+		y -= effectRow
+	}
+}
+
+// panel has ticks at round ratios, on a log scale.
+func (t tuned) panel() panel {
+	var ticks plot.ConstantTicks
+	for _, ratio := range []float64{1, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4} {
+		if at := math.Log(ratio); at <= t.top*1.01 && (ratio == 1 || at-ticks[len(ticks)-1].Value > t.top/7) {
+			ticks = append(ticks, plot.Tick{Value: at, Label: fmt.Sprintf("%g×", ratio)})
+		}
+	}
+	return panel{yLabel: "time ÷ the best's", min: -0.08 * t.top, max: 1.12 * t.top, ticks: ticks}
+}
+
+// cloud draws a mark only once for each small square, so that thousands of configurations make a small file.
+type cloud struct {
+	draw.Canvas
+	radius vg.Length
+	drawn  map[[2]int]bool
+}
+
+func (t tuned) newCloud(c draw.Canvas) cloud {
+	return cloud{c, max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.ranked)))))), map[[2]int]bool{}}
+}
+
+func (c cloud) add(at vg.Point, offScale bool) {
+	mark := glyph(draw.CircleGlyph{}, c.radius, curveGrey)
+	if offScale {
+		mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)
+	}
+	if square := [2]int{int(at.X / mark.Radius / 1.5), int(at.Y / mark.Radius / 1.5)}; !c.drawn[square] {
+		c.drawn[square] = true
+		c.DrawGlyph(mark, at)
+	}
+}
+
+// markBestAndUntuned passes over one whose place is 0.
+func (t tuned) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(row int) int) {
+	if row := t.summary.CurrentRow; row != nil && t.summary.Rows[*row].Measured != nil && placeOf(*row) > 0 {
+		c.DrawGlyph(untunedGlyph, at(placeOf(*row), t.height(*row)))
+	}
+	if row := *t.summary.BestRow; placeOf(row) > 0 {
+		c.DrawGlyph(winnerGlyph, at(placeOf(row), 0))
+	}
+}
+
+func (t tuned) describe(row int) string {
+	r := t.summary.Rows[row]
+	return fmt.Sprintf("%s: %s (%s)", results.VaryBlock.Name(r.Point), words.Microseconds(r.Measured.MeanUS), words.Signed(r.Measured.VersusBestPct))
+}
+
+func (t tuned) rankingTile() tile {
+	n := len(t.ranked)
+	ranking := tile{title: count.Of(n, "configuration") + " with a time, the fastest first", panel: t.panel()}
+	ranking.axis = xAxis{linear: true, anchor: 1, tickAt: []int{1}, hover: func(rank int) string { return t.describe(t.ranked[rank-1]) }}
+	for rank := range n {
+		ranking.axis.values = append(ranking.axis.values, rank+1)
+	}
+	for _, tick := range valueTicks(0, float64(max(n, 7))) {
+		if rank := int(tick.Value); rank > 1 && rank <= n {
+			ranking.axis.tickAt = append(ranking.axis.tickAt, rank)
+		}
+	}
+	ranking.panel.draw = func(c draw.Canvas, at locator) {
+		marks := t.newCloud(c)
+		for rank, row := range t.ranked {
+			marks.add(at(rank+1, min(t.height(row), t.top)), t.height(row) > t.top)
+		}
+		t.markBestAndUntuned(c, at, func(row int) int { return slices.Index(t.ranked, row) + 1 })
+	}
+	return ranking
+}
+
+func (t tuned) factorTile(format Format, f results.Factor) tile {
+	own, fastest := tile{title: f.Name, panel: t.panel()}, map[int]int{}
+	for _, row := range slices.Backward(t.ranked) {
+		fastest[f.Places[row]+1] = row
+	}
+	label := func(place int) string {
+		value := []rune(f.Values[place-1])
+		if len(value) > longestLabel {
+			value = append(value[:longestLabel-1], '…')
+		}
+		return format.drawable(string(value))
+	}
+	own.axis = xAxis{linear: true, anchor: max(1, f.Places[*t.summary.BestRow]+1), span: &[2]int{1, len(f.Values)}, tickLabel: label}
+	for place := 1; place <= len(f.Values); place++ {
+		own.axis.values = append(own.axis.values, place)
+		own.axis.crowding = max(own.axis.crowding, float64(labelStyle.Width(label(place)+"  ")/labelStyle.Width("10240")))
+	}
+	own.axis.hover = func(place int) string {
+		if row, timed := fastest[place]; timed {
+			return "fastest at " + t.describe(row)
+		}
+		return f.Name + "=" + f.Values[place-1] + ": no time"
+	}
+	own.panel.draw = func(c draw.Canvas, at locator) {
+		marks, width := t.newCloud(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.ranked)/len(f.Values)))))
+		for row, place := range f.Places {
+			aside := vg.Point{X: width * vg.Length(math.Mod(float64(row)*math.Phi, 1)-0.5)}
+			if r := t.summary.Rows[row]; place >= 0 && r.Measured != nil {
+				marks.add(at(place+1, min(t.height(row), t.top)).Add(aside), t.height(row) > t.top)
+			}
+		}
+		failedAt := map[int]bool{-1: true}
+		for row, place := range f.Places {
+			if t.run.Points[row].Status.Failed() && !failedAt[place] {
+				failedAt[place] = true
+				c.DrawGlyph(failedGlyph, at(place+1, 1.07*t.top))
+			}
+		}
+		var line []vg.Point
+		for _, place := range own.axis.values {
+			if row, timed := fastest[place]; timed {
+				line = append(line, at(place, min(t.height(row), t.top)))
+				c.DrawGlyph(glyph(bestAtGlyph.Shape, min(bestAtGlyph.Radius, dotRadius(2*len(f.Values))), blue), line[len(line)-1])
+			}
+		}
+		c.StrokeLines(draw.LineStyle{Color: blue, Width: 0.8}, line)
+		t.markBestAndUntuned(c, at, func(row int) int { return f.Places[row] + 1 })
+	}
+	return own
+}

@@ -1,0 +1,61 @@
+package compare
+
+import "github.com/blocksweep/blocksweep/results"
+
+// Winner names the Size that pairs the winners of two tuned runs, which may be different configurations.
+const Winner = "the winner"
+
+// pairTuned pairs the winners, and then the configurations that both runs timed at the end. A search tries others each time,
+// so one that is missing from either run means nothing. old may be nil.
+func pairTuned(old, run *results.Run) []Size {
+	winners := Size{Name: Winner, Old: winnerOf(old), New: winnerOf(run)}
+	if winners.New == nil {
+		winners.New = &run.Points[0] // for its status
+	}
+	sizes := []Size{winners}
+	if old == nil {
+		return sizes
+	}
+	tonight := map[results.Configuration]*results.Point{}
+	for i := range run.Points {
+		tonight[run.Points[i].Base()] = &run.Points[i]
+	}
+	for i := range old.Points {
+		before, now := &old.Points[i], tonight[old.Points[i].Base()]
+		isPaired := before == winners.Old && now == winners.New
+		// The baseline's winner may be in the user's code by now, so it counts even with few samples.
+		if now != nil && timed(before) && !before.Screened && !isPaired && (!now.Screened || !timed(now) || before == winners.Old) {
+			sizes = append(sizes, Size{Name: results.VaryBlock.Name(now), Old: before, New: now, configuration: now.Base()})
+		}
+	}
+	return sizes
+}
+
+func winnerOf(run *results.Run) *results.Point {
+	if run == nil {
+		return nil
+	}
+	if best := run.Summarize().Best(); best != nil {
+		return best.Point
+	}
+	return nil
+}
+
+// isOtherWinner reports whether the pair is of two configurations.
+func (s *Size) isOtherWinner() bool {
+	return s.Old != nil && s.New != nil && s.Old.Base() != s.New.Base()
+}
+
+// allowForSearch does not blame the kernel for a search that had less luck.
+func (s *Size) allowForSearch(run *results.Run) {
+	if s.Verdict != Slower || !s.isOtherWinner() || run.Tuning == nil || run.Tuning.Whole() {
+		return
+	}
+	for i := range run.Points {
+		if run.Points[i].Base() == s.Old.Base() {
+			return
+		}
+	}
+	s.Verdict, s.MayBeSlower = Inconclusive, true
+	s.Reason = "the search did not try the baseline's winner; raise the budget, or give --baseline to the run itself, which then starts from it"
+}

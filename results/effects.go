@@ -1,0 +1,152 @@
+package results
+
+import (
+	"cmp"
+	"hash/maphash"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
+
+// BlockName stands for the block size among the tuned names.
+const BlockName = "block"
+
+// Effect is how much one name matters, or how much two interact. It comes from configurations that differ in nothing else.
+type Effect struct {
+	Names []string `json:"names"`
+	// Pct is the geometric mean of how much longer the slower of two takes. For two names, it is how much a change of one moves that of the other.
+	// It is 0 with no Comparisons.
+	Pct         float64 `json:"pct"`
+	Comparisons int     `json:"comparisons"`
+}
+
+// Factor is the block size or a tuned name, as it varies over a run's points.
+type Factor struct {
+	Name   string
+	Values []string
+	// Places has each point's place in Values, or -1 for a value outside the space.
+	Places []int
+}
+
+// Factors returns those of a tuned run that have several values.
+func (r *Run) Factors() []Factor {
+	if r.Tuning == nil {
+		return nil
+	}
+	blocks := map[Dim]string{}
+	for i := range r.Points {
+		blocks[r.Points[i].BlockDim()] = r.Points[i].Label()
+	}
+	factors := []Factor{{Name: BlockName}}
+	for _, block := range slices.SortedFunc(maps.Keys(blocks), dim.Compare) {
+		factors[0].Values = append(factors[0].Values, blocks[block])
+	}
+	for _, name := range r.Tuning.Names {
+		factors = append(factors, Factor{Name: name.Name, Values: name.Values})
+	}
+	for i := range r.Points {
+		values := r.Points[i].Tuned.Map()
+		values[BlockName] = blocks[r.Points[i].BlockDim()]
+		for n, f := range factors {
+			factors[n].Places = append(f.Places, slices.Index(f.Values, values[f.Name]))
+		}
+	}
+	return slices.DeleteFunc(factors, func(f Factor) bool { return len(f.Values) < 2 })
+}
+
+// Effects has one for each Factor, and then one for each pair that could be compared. Both kinds go from the largest down.
+func (r *Run) Effects() []Effect {
+	factors, logs := r.Factors(), map[int]float64{}
+	for i, p := range r.Points {
+		if p.Status == OK && !slices.ContainsFunc(factors, func(f Factor) bool { return f.Places[i] < 0 }) {
+			logs[i] = math.Log(p.Samples.describe().Mean)
+		}
+	}
+	timed := slices.Sorted(maps.Keys(logs))
+	var effects []Effect
+	for a, one := range factors {
+		var alone differences
+		for _, group := range alikeBut(timed, factors, a, a) {
+			var times []float64
+			for _, i := range group {
+				times = append(times, logs[i])
+			}
+			alone.add(times)
+		}
+		effects = append(effects, alone.effect(one.Name))
+		for b, other := range factors[:a] {
+			var together differences
+			for _, group := range alikeBut(timed, factors, a, b) {
+				together.addCrossed(group, logs, one, other)
+			}
+			if together.count > 0 {
+				effects = append(effects, together.effect(other.Name, one.Name))
+			}
+		}
+	}
+	slices.SortStableFunc(effects, func(a, b Effect) int { return cmp.Or(len(a.Names)-len(b.Names), cmp.Compare(b.Pct, a.Pct)) })
+	return effects
+}
+
+// alikeBut groups the points that differ in no factor but these two.
+func alikeBut(points []int, factors []Factor, a, b int) (groups [][]int) {
+	seed, places := maphash.MakeSeed(), map[uint64]int{}
+	for _, i := range points {
+		var key uint64
+		for n, f := range factors {
+			if n != a && n != b {
+				key += maphash.Comparable(seed, [2]int{n, f.Places[i]})
+			}
+		}
+		if _, known := places[key]; !known {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], i)
+	}
+	return groups
+}
+
+// differences sums those between all pairs within each of some lists.
+type differences struct {
+	sum   float64
+	count int
+}
+
+func (d *differences) add(list []float64) {
+	slices.Sort(list)
+	for i, v := range list {
+		d.sum, d.count = d.sum+v*float64(2*i-len(list)+1), d.count+i
+	}
+}
+
+// addCrossed takes each change of one factor, and adds how its effect differs along the other.
+func (d *differences) addCrossed(group []int, logs map[int]float64, one, other Factor) {
+	if len(one.Values) > len(other.Values) { // the sum is the same, and this way quicker
+		one, other = other, one
+	}
+	rows := map[int]map[int]float64{}
+	for _, i := range group {
+		if rows[one.Places[i]] == nil {
+			rows[one.Places[i]] = map[int]float64{}
+		}
+		rows[one.Places[i]][other.Places[i]] = logs[i]
+	}
+	places := slices.Sorted(maps.Keys(rows))
+	for n, to := range places {
+		for _, from := range places[:n] {
+			var changes []float64
+			for column, before := range rows[from] {
+				if after, timed := rows[to][column]; timed {
+					changes = append(changes, after-before)
+				}
+			}
+			d.add(changes)
+		}
+	}
+}
+
+func (d differences) effect(names ...string) Effect {
+	return Effect{Names: names, Pct: 100 * math.Expm1(d.sum/float64(max(1, d.count))), Comparisons: d.count}
+}

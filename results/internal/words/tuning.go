@@ -1,0 +1,76 @@
+package words
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Untuned names what a tuned run's gain is stated against.
+func Untuned(run *results.Run) string {
+	if run.Settings.Current != nil && len(run.Tuning.Assumed) == 0 {
+		return "the one in use"
+	}
+	return "the untuned kernel"
+}
+
+// TunedFinding is the answer in one line. A search's winner is only the best that was found.
+func TunedFinding(run *results.Run, summary results.Summary) string {
+	best := summary.Best()
+	if best == nil {
+		return "no configuration has a time"
+	}
+	among := "best of all " + count.Of(run.Tuning.Tried, "configuration")
+	if !run.Tuning.Whole() {
+		among = "best of " + count.Format(int64(run.Tuning.Tried)) + " tried"
+	}
+	switch time := Microseconds(best.Measured.MeanUS); {
+	case best == summary.Current():
+		return fmt.Sprintf("%s is tied for the %s: %s", Untuned(run), among, time)
+	case summary.GainPct == nil:
+		return fmt.Sprintf("the %s takes %s", among, time)
+	default:
+		return fmt.Sprintf("the %s takes %s, %s less than %s", among, time, Percent(*summary.GainPct), Untuned(run))
+	}
+}
+
+// Coverage says how much of the space was tried.
+func Coverage(t *results.Tuning) string {
+	if t.Whole() {
+		return "the whole space of " + count.Of(t.Size, "configuration")
+	}
+	size, share := count.Format(t.Size), 100*float64(t.Tried)/float64(max(1, t.Size))
+	if t.Estimated {
+		size = fmt.Sprintf("about %.1e", float64(t.Size))
+	}
+	pct := Percent(min(share, 99))
+	if share < 0.1 {
+		pct = "under 0.1%"
+	}
+	return fmt.Sprintf("%s of %s configurations (%s)", count.Format(int64(t.Tried)), size, pct)
+}
+
+// Budget prints a tuned run's.
+func Budget(t *results.Tuning) string {
+	if t.BudgetConfigurations > 0 {
+		return count.Of(t.BudgetConfigurations, "configuration")
+	}
+	return fmt.Sprintf("%g s", t.BudgetSeconds)
+}
+
+// Effects returns each name's, and the few interactions that are large and rest on enough comparisons.
+func Effects(run *results.Run) (alone, together []results.Effect) {
+	const notablePct, fewestComparisons, most = 5, 4, 5
+	all := run.Effects()
+	alone = slices.DeleteFunc(slices.Clone(all), func(e results.Effect) bool { return len(e.Names) > 1 })
+	together = slices.DeleteFunc(all[len(alone):], func(e results.Effect) bool {
+		return e.Pct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.Whole()
+	})
+	return alone, together[:min(len(together), most)]
+}
+
+// EffectName joins an interaction's two.
+func EffectName(e results.Effect) string { return strings.Join(e.Names, " × ") }

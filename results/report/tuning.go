@@ -1,0 +1,228 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/explain"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// tunedParts report on a tuned run, the answer first. The table has up to this many of the fastest configurations.
+func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
+	summary := run.Summarize()
+	details = []string{words.Workload(run), string(run.Settings.Cache) + " L2"}
+	if run.TimingMode() == results.Batch {
+		details = append(details, fmt.Sprintf("batches of %d", run.Timing.BatchLaunches))
+	}
+	if run.Partial {
+		details = append(details, "stopped early")
+	}
+	parts = append(paragraphParts(tunedAnswer(run, summary)), part{items: howToUse(run, summary)})
+	parts = append(parts, paragraphParts(coverage(run))...)
+	parts = append(parts, part{items: casualties(run)}, part{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, run) }})
+	if summary.Best() == nil {
+		return details, parts
+	}
+	return details, slices.Concat(parts, []part{{table: configurationTable(run, summary, rows)}}, effectParts(run), curveParts(run, summary))
+}
+
+func tunedAnswer(run *results.Run, summary results.Summary) string {
+	best, current, name := summary.Best(), summary.Current(), results.VaryBlock.Name
+	if best == nil {
+		return "No configuration has a time, so none is recommended."
+	}
+	time := words.Microseconds(best.Measured.MeanUS)
+	text := fmt.Sprintf("Use %s: %s", name(best.Point), time)
+	switch {
+	case best.Point.Screened:
+		return fmt.Sprintf("The fastest so far is %s: %s. It has few samples, and was not timed beside the others.", name(best.Point), time)
+	case current == best:
+		text = fmt.Sprintf("Keep %s, %s: %s. Nothing that was tried is faster.", words.Untuned(run), name(best.Point), time)
+	case summary.GainPct != nil:
+		text += fmt.Sprintf(". That saves %s against %s (%s: %s).", words.Percent(*summary.GainPct), words.Untuned(run), name(current.Point), words.Microseconds(current.Measured.MeanUS))
+	case current != nil:
+		text += fmt.Sprintf(". There is no gain to state, since %s has no time (%s: %s).", words.Untuned(run), name(current.Point), current.Point.Status)
+	}
+	if tied := len(words.TiedWithBest(summary)); tied > 0 {
+		text += " " + count.Of(tied, "other") + map[bool]string{true: " is", false: " are"}[tied == 1] + " tied with it."
+	}
+	if assumed := run.Tuning.Assumed; len(assumed) > 0 {
+		text += " Nothing says which value of " + strings.Join(assumed, ", ") + " is in use, so one was assumed."
+	}
+	return text
+}
+
+// howToUse has what to paste.
+func howToUse(run *results.Run, summary results.Summary) (lines []string) {
+	best := summary.Best()
+	if best == nil || best.Point.Screened {
+		return nil
+	}
+	p, build := best.Point, cmp.Or(best.Point.Build, &results.Build{})
+	var flags []string
+	for _, define := range build.Defines {
+		flags = append(flags, shellescape.Quote("-D"+define))
+	}
+	if flags != nil {
+		lines = append(lines, "compile with  "+strings.Join(flags, " "))
+	}
+	if build.RegisterCap > 0 {
+		lines = append(lines, fmt.Sprintf("declare with  __maxnreg__(%d), in the place of any __launch_bounds__; or with none, compile with -maxrregcount=%[1]d", build.RegisterCap))
+	}
+	sides := func(d results.Dim) string {
+		if d.Rank() == 1 {
+			return d.String()
+		}
+		return "dim3(" + strings.ReplaceAll(d.String(), "x", ", ") + ")"
+	}
+	launch := sides(p.GridDim()) + ", " + sides(p.BlockDim())
+	if p.SharedBytes > 0 {
+		launch += ", " + strconv.Itoa(p.SharedBytes)
+	}
+	return append(lines, fmt.Sprintf("launch as     %s<<<%s>>>", cmp.Or(build.Entry, run.Kernel.Entry), launch))
+}
+
+func coverage(run *results.Run) string {
+	t := run.Tuning
+	text := fmt.Sprintf("Tried %s in %.1f s", words.Coverage(t), t.SpentSeconds)
+	if t.Resumed > 0 {
+		text += fmt.Sprintf(", %s of them before it was resumed", count.Format(int64(t.Resumed)))
+	}
+	switch {
+	case run.Partial:
+		return text + ". It stopped early; go on with --resume."
+	case t.Whole() || run.Summarize().Best() == nil:
+		return text + "."
+	}
+	return fmt.Sprintf("%s, under a budget of %s. This was a search, so a faster one may exist; to go on, give --resume and a larger --budget.", text, words.Budget(t))
+}
+
+var numberPattern = regexp.MustCompile(`\b(?:0x[0-9a-f]+|[\d.,]+(?:e[-+]?\d+)?)\b|-`)
+
+// casualties gives a line to each kind of failure and each kind of reason to skip, with its first example.
+func casualties(run *results.Run) (lines []string) {
+	const most = 6
+	var kinds []string
+	byKind := map[string][]*results.Point{}
+	for _, failed := range []bool{true, false} {
+		for i := range run.Points {
+			if p := &run.Points[i]; p.Status != results.OK && p.Status.Failed() == failed {
+				kind := string(p.Status) + numberPattern.ReplaceAllString(p.Reason, "")
+				if byKind[kind] = append(byKind[kind], p); len(byKind[kind]) == 1 {
+					kinds = append(kinds, kind)
+				}
+			}
+		}
+	}
+	for _, kind := range kinds[:min(len(kinds), most)] {
+		first, others := byKind[kind][0], ""
+		if n := len(byKind[kind]) - 1; n > 0 {
+			others = ", and " + count.Format(int64(n)) + " more like it"
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, results.VaryBlock.Name(first), others, first.Reason))
+	}
+	if len(kinds) > most {
+		lines = append(lines, "and others; result.csv has each with its reason")
+	}
+	return lines
+}
+
+// configurationTable has those that were timed together first, and always the ties and the untuned kernel.
+func configurationTable(run *results.Run, summary results.Summary, most int) *table {
+	rows := slices.DeleteFunc(slices.Clone(summary.Rows), func(r results.Row) bool { return r.Measured == nil })
+	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(a.Measured.MeanUS, b.Measured.MeanUS) })
+	best, current := summary.Best(), cmp.Or(summary.Current(), &results.Row{})
+	t, titles := &table{align: "lr"}, []string{"", results.BlockName}
+	for _, name := range run.Tuning.Names {
+		t.align, titles = t.align+"r", append(titles, name.Name)
+	}
+	t.align += "rrrrr"
+	t.add("", append(titles, "mean µs", "±95%", "vs best", "registers used", "occupancy")...)
+	format := fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
+	for i, row := range rows {
+		if i >= most && !(row.Tied && i < 4*most) && row.Point != current.Point && row.Point != best.Point {
+			continue
+		}
+		mark, versus, note := "", words.Signed(row.Measured.VersusBestPct), ""
+		switch {
+		case row.Point == best.Point:
+			mark, versus = "BEST", ""
+		case row.Tied:
+			mark = "tied"
+		}
+		if row.Point == current.Point {
+			mark = strings.TrimSpace(mark + " untuned")
+		}
+		if row.Point.Screened {
+			note = "screened, " + count.Of(row.Measured.Samples, "sample")
+		}
+		cells, values := []string{mark, row.Point.Label()}, row.Point.Tuned.Map()
+		for _, name := range run.Tuning.Names {
+			cells = append(cells, cmp.Or(values[name.Name], "-"))
+		}
+		t.add(note, append(cells, optional(format, &row.Measured.MeanUS), optional(format, row.Measured.CI95US), versus,
+			strconv.Itoa(row.Point.Registers), fmt.Sprintf("%.0f%%", row.Point.Occupancy.Percent))...)
+		if row.Tied {
+			t.last().tone = good
+		}
+	}
+	return t
+}
+
+func effectParts(run *results.Run) []part {
+	alone, together := words.Effects(run)
+	if len(alone) < 2 {
+		return nil
+	}
+	t := &table{align: "lrr"}
+	t.add("", "changing only", "moves the time by", "comparisons")
+	for _, e := range alone {
+		if e.Comparisons == 0 {
+			t.add("no two configurations differ in it alone", e.Names[0], "-", "0")
+		} else {
+			t.add("", e.Names[0], words.Percent(e.Pct), count.Format(int64(e.Comparisons)))
+		}
+	}
+	var pairs []string
+	for _, e := range together {
+		pairs = append(pairs, fmt.Sprintf("%s (%s)", words.EffectName(e), words.Percent(e.Pct)))
+	}
+	text := "These interact, so that a change of one moves the other's effect by: " + strings.Join(pairs, ", ") + "."
+	if pairs == nil && run.Tuning.Whole() {
+		text = "No two of them interact by 5% or more."
+	} else if pairs == nil {
+		text = "The search shows no two of them to interact, but it compared few."
+	}
+	if !run.Tuning.Whole() {
+		text += " These figures hold where the search looked, which is mostly among the fast."
+	}
+	return append([]part{{table: t}}, paragraphParts(text)...)
+}
+
+func curveParts(run *results.Run, summary results.Summary) []part {
+	curve := run.Curve()
+	x := explain.Run(curve)
+	if summary.Best().Point.Screened || x.Summary.Best() == nil {
+		return nil
+	}
+	title := "The block sizes"
+	if values := run.Tuning.CurveValues; !values.IsZero() {
+		title += " with " + values.String()
+	}
+	t, folded := pointTable(curve, x)
+	return []part{(&section{title: title, notable: true, parts: slices.Concat(
+		[]part{{chart: func(w io.Writer) error { return chart.Curve(w, chart.SVG, run) }}, {table: t}},
+		paragraphParts(x.Findings...), []part{{items: append(folded, findings(curve, x.Summary)[1:]...)}},
+	)}).part()}
+}

@@ -1,0 +1,148 @@
+package results
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+)
+
+// Values are those of the tuned names in one configuration. Compare two with ==; Map returns them by name.
+type Values = tuning.Values
+
+// Tuning is what a tuned run has beside its points, which are the configurations that were tried, in that order.
+type Tuning struct {
+	Names []TunedName `json:"names"`
+	// BlockNames are what the source calls a block's sides; empty for a side that no define follows.
+	BlockNames [3]string `json:"block_names"`
+	Blocks     int       `json:"blocks"` // how many sizes the space has
+
+	// Size counts the configurations that the constraints allow. It is from a sample if Estimated.
+	Size      int64 `json:"size"`
+	Estimated bool  `json:"size_estimated,omitempty"`
+	// Tried counts those among them that have a point. The untuned kernel may be outside the space.
+	Tried int `json:"tried"`
+
+	// One of the two budgets is set. SpentSeconds includes the runs that this one resumed.
+	BudgetConfigurations int     `json:"budget_configurations,omitempty"`
+	BudgetSeconds        float64 `json:"budget_seconds,omitempty"`
+	SpentSeconds         float64 `json:"spent_seconds"`
+	Resumed              int     `json:"resumed,omitempty"` // the points that came from those runs
+
+	// The gain is stated against the untuned kernel, at the size in use or else at a usual one.
+	UntunedBlock Dim    `json:"untuned_block"`
+	Untuned      Values `json:"untuned"`
+	// Assumed are the names whose value in use is not known, so that one of their values stands in for it.
+	Assumed []string `json:"assumed,omitempty"`
+
+	// CurveValues are those at which the block sizes are explained, and CurveKernel is the code there.
+	CurveValues Values `json:"curve_values"`
+	CurveKernel Kernel `json:"curve_kernel"`
+
+	// Identity covers all that the times depend on, so that resuming notices an edit.
+	Identity string `json:"identity"`
+}
+
+// TunedName is a name, with the values that the space has for it.
+type TunedName struct {
+	Name   string   `json:"name"`
+	Kind   string   `json:"kind"` // parameter, define, placeholder, registers or entry
+	Values []string `json:"values"`
+}
+
+// Trial is how a configuration of a tuned run was first tried.
+type Trial struct {
+	// EndSeconds is when it ended, on the clock of Tuning.SpentSeconds.
+	EndSeconds float64 `json:"end_seconds"`
+	// Compiling goes on beside other configurations' trials.
+	CompileSeconds float64 `json:"compile_seconds"`
+	CheckSeconds   float64 `json:"check_seconds"`
+	TimingSeconds  float64 `json:"timing_seconds"`
+	Uncompiled     bool    `json:"uncompiled,omitempty"` // the compiler rejected it, or did not finish
+}
+
+// Build is how to compile a configuration.
+type Build struct {
+	Entry   string   `json:"entry,omitempty"`   // with its template arguments, if those or the variant can differ
+	Defines []string `json:"defines,omitempty"` // those that can differ, as NAME=VALUE
+	// RegisterCap is 0 for none.
+	RegisterCap int `json:"register_cap,omitempty"`
+}
+
+// Whole reports whether every configuration was tried.
+func (t *Tuning) Whole() bool { return !t.Estimated && int64(t.Tried) >= t.Size }
+
+// Curve returns a tuned run as a plain one over the block sizes, at the winning values. Any other run is its own curve.
+func (r *Run) Curve() *Run {
+	if r.Tuning == nil {
+		return r
+	}
+	curve := *r
+	curve.Tuning, curve.Kernel, curve.Points, curve.ofTuning = nil, r.Tuning.CurveKernel, nil, true
+	screenedCount := r.screenedCount()
+	for _, p := range r.Points {
+		if p.Tuned == r.Tuning.CurveValues && (p.Status != OK || !p.Screened || screenedCount) {
+			p.Tuned, p.Screened = Values{}, false
+			curve.Points = append(curve.Points, p)
+		}
+	}
+	slices.SortFunc(curve.Points, func(a, b Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) })
+	curve.Padded = slices.Clone(r.Padded)
+	for i := range curve.Padded {
+		curve.Padded[i].Tuned = Values{}
+	}
+	if r.Tuning.CurveValues != r.Tuning.Untuned {
+		curve.Settings.Current = nil
+	}
+	return &curve
+}
+
+// screenedCount reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.
+func (r *Run) screenedCount() bool {
+	return r.Partial && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !p.Screened })
+}
+
+// isCurrent reports whether the gain is stated against a point.
+func (r *Run) isCurrent(p *Point) bool {
+	if t := r.Tuning; t != nil {
+		return p.BlockDim() == t.UntunedBlock && p.Tuned == t.Untuned
+	}
+	return r.Settings.Current != nil && r.Settings.Vary == VaryBlock && p.BlockDim() == *r.Settings.Current
+}
+
+// fastestOnCurve chooses among the rows that are nearly the fastest, where there is no convention to go by.
+func (r *Run) fastestOnCurve(rows []Row, candidates []int) int {
+	offCurve := func(i int) int {
+		if r.Tuning != nil && r.Points[i].Tuned != r.Tuning.CurveValues {
+			return 1
+		}
+		return 0
+	}
+	return slices.MinFunc(candidates, func(a, b int) int {
+		return cmp.Or(offCurve(a)-offCurve(b), cmp.Compare(rows[a].Measured.MeanUS, rows[b].Measured.MeanUS))
+	})
+}
+
+func (r *Run) validateTuning() error {
+	t := r.Tuning
+	switch {
+	case t == nil && slices.ContainsFunc(r.Points, func(p Point) bool { return p.Screened || !p.Tuned.IsZero() }):
+		return errors.New(`it has tuned points, and no "tuning"`)
+	case t == nil:
+		return nil
+	case r.Settings.Vary != VaryBlock || len(t.Names) > limit.TunedNames || len(r.Points) > 2*limit.Configurations || t.Tried < 0 || t.Size < 0:
+		return errors.New("its tuning has an impossible space")
+	case t.CurveKernel.Threads < 1 || !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Tuned == t.CurveValues }):
+		return errors.New("its tuning has no curve")
+	}
+	for _, n := range t.Names {
+		if err := (tuning.Axis{Name: n.Name, Values: n.Values}).Check(); err != nil {
+			return fmt.Errorf("its tuning: %w", err)
+		}
+	}
+	return nil
+}
