@@ -46,6 +46,8 @@ type binding struct {
 	replay replayGrids // for a snapshot
 }
 
+var errNoUntunedSize = errors.New("no block size is left for the untuned kernel")
+
 // bind starts with the block sizes that were asked for. It needs no GPU.
 func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error) {
 	b := &binding{
@@ -58,8 +60,8 @@ func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error)
 	case err != nil:
 		return nil, blameInput(err)
 	case plan.tuned && rejection == nil && len(added) == 0:
-		return nil, blameInput(fmt.Errorf("the untuned kernel (%s) can run at no block size, because %s; choose other sizes, or give the values in use with --set or -D",
-			cmp.Or(configurations[0].Tuned.String(), "as it is"), b.launches[configurations[0]].Refused))
+		return nil, blameInput(fmt.Errorf("%w (%s), because %s; choose other sizes, or give the values in use with --set or -D",
+			errNoUntunedSize, cmp.Or(configurations[0].Tuned.String(), "as it is"), b.launches[configurations[0]].Refused))
 	case len(added) == 0, added[0].Tuned != configurations[0].Tuned, plan.workload.Snapshot != nil && added[0] != configurations[0]:
 		return nil, blameInput(cmp.Or(rejection, fmt.Errorf("no block size is left, because %s; choose other sizes", b.launches[configurations[0]].Refused)))
 	}

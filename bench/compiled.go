@@ -92,7 +92,7 @@ func (b *binding) compileAll(ctx context.Context, configurations []results.Confi
 			mutex.Lock()
 			defer mutex.Unlock()
 			if made.err == nil && !b.plan.tuned {
-				b.startInstrumenting(ctx, made.code) // on the core that is now free
+				b.startInstrumenting(ctx, made.code, 0) // on the core that is now free
 			}
 			if done++; isNew && workload.IsCUDA(launches[key].Source.Path) {
 				b.progress(float64(done) / float64(len(keys)))

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -20,7 +21,7 @@ type assembly struct {
 
 // startInstrumenting is needed because the driver compiles one copy at a time, on the thread that feeds the GPU.
 // Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
-func (b *binding) startInstrumenting(ctx context.Context, code *compile.Code) {
+func (b *binding) startInstrumenting(ctx context.Context, code *compile.Code, registerCap int) {
 	if b.arch == 0 || b.instrumented[code] != nil || !b.compiler.CanAssemble(code) {
 		return
 	}
@@ -30,7 +31,12 @@ func (b *binding) startInstrumenting(ctx context.Context, code *compile.Code) {
 		defer close(a.done)
 		ctx, cancel := context.WithTimeout(compile.AtLowPriority(ctx), assembleLimit)
 		defer cancel()
-		if text, err := instrument.Probe(code.PTX, code.Entry); err == nil {
+		text := code.PTX
+		if registerCap > 0 {
+			capped, _ := instrument.CapRegisters(text, code.Entry, registerCap) // what takes no cap goes without
+			text = cmp.Or(capped, text)
+		}
+		if text, err := instrument.Probe(text, code.Entry); err == nil {
 			a.cubin, _ = b.compiler.Assemble(ctx, code, text)
 		}
 	})

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -39,13 +39,15 @@ type tunedSweep struct {
 func (s *sweep) prepareTuning(ctx context.Context, t toolchain) error {
 	cores := runtime.GOMAXPROCS(0)
 	s.tuner = tune.New(s.plan.space(), tune.Options{Budget: s.plan.Budget, Seed: s.plan.Seed, Cores: cores, Favourites: s.plan.Favourites})
-	if len(s.tuner.First(1)) == 0 {
+	if _, found := s.tuner.Any(); !found {
 		return blameInput(errors.New("no combination of the block sizes and the tuned values was found that meets the constraints; choose others"))
 	}
 	ctx, s.stopHeadStart = context.WithCancel(compile.AtLowPriority(ctx))
-	n := min(cores-len(s.plan.firstConfigurations()), cmp.Or(s.plan.Budget.Configurations, cores))
-	for _, c := range s.tuner.First(n) {
-		if l, err := s.plan.launchAt(c, dim.Dim{}); err == nil && s.plan.Resume == nil && !t.ahead {
+	if s.plan.Resume != nil || t.ahead {
+		return nil
+	}
+	for _, c := range s.tuner.Opening(cores - len(firstSources(s.plan, cores))) {
+		if l, err := s.plan.launchAt(c, dim.Dim{}); err == nil {
 			compileIt := t.compilerOf(l, s.plan.workload.Buffers)
 			t.background.Go(func() { compileIt(ctx) })
 		}
@@ -61,7 +63,7 @@ func bindOrAssume(ctx context.Context, plan resolvedPlan, t toolchain) (*binding
 		return b, err
 	}
 	assumptions := []map[string]string{{}}
-	for _, c := range tune.New(plan.space(), tune.Options{Seed: plan.Seed}).First(1) { // in case the first values break a constraint
+	if c, found := tune.New(plan.space(), tune.Options{Seed: plan.Seed}).Any(); found { // in case the first values break a constraint
 		assumptions = append(assumptions, c.Tuned.Map())
 	}
 	for i, values := range assumptions {
@@ -69,7 +71,7 @@ func bindOrAssume(ctx context.Context, plan resolvedPlan, t toolchain) (*binding
 		if assumeErr != nil {
 			return nil, assumeErr
 		}
-		if assumed.tuning().Untuned == tuned.Untuned {
+		if assumed.tuning().Untuned == tuned.Untuned || i > 0 && !errors.Is(err, errNoUntunedSize) {
 			continue
 		}
 		b, assumeErr = bind(ctx, assumed, t)
@@ -241,15 +243,29 @@ func (t *tunedSweep) Evaluate(ctx context.Context, proposals []strategy.Proposal
 	for _, p := range proposals {
 		configurations = append(configurations, p.Configuration)
 	}
-	if err := t.bindMore(ctx, configurations); err != nil {
+	points, err := t.Describe(ctx, configurations...)
+	if err != nil {
 		return err
 	}
-	for _, p := range proposals {
-		if _, bound := t.bound.job.Setups[p.Configuration]; bound && p.Role != strategy.Rival {
-			t.bound.startInstrumenting(ctx, t.bound.codeOf(p.Configuration))
+	for i, p := range points {
+		if p.Status == results.NotRun && proposals[i].Role != strategy.Rival {
+			t.bound.startInstrumenting(ctx, t.bound.codeOf(p.Base()), t.copysCap(p))
 		}
 	}
 	return t.sweep.Evaluate(ctx, proposals, experiments)
+}
+
+// copysCap is the most registers that keep a point's resident blocks. Without it the driver would compile
+// many of the copies again, one after another. It is 0 where one copy serves all the sizes.
+func (t *tunedSweep) copysCap(p *results.Point) int {
+	if !t.bound.codePerSize(p.Base()) {
+		return 0
+	}
+	usage := t.fits[p].Usage
+	for usage.Registers++; usage.Registers <= limit.Registers && t.device.Limits.At(usage, p.Block).BlocksPerSM >= p.Occupancy.BlocksPerSM; {
+		usage.Registers++
+	}
+	return max(usage.Registers-1, limit.LeastRegisters)
 }
 
 func (t *tunedSweep) KeepOnly(ctx context.Context, configurations []results.Configuration) {

@@ -114,13 +114,17 @@ func (r resolvedPlan) witnesses() []results.Configuration {
 		return 2*far(b.Count(), usual.Count()) + far(b.X, usual.X) + far(b.Z, usual.Z)
 	}
 	slices.SortStableFunc(blocks, func(a, b dim.Dim) int { return cmp.Compare(distance(a), distance(b)) })
-	chosen := []dim.Dim{blocks[0]}
-	for _, side := range []int{-1, 1} {
-		if i := slices.IndexFunc(blocks, func(b dim.Dim) bool { return dim.Compare(b, blocks[0])*side > 0 }); i >= 0 && blocks[0] != r.Current {
-			chosen = append(chosen, blocks[i])
-		}
+	witnesses := untunedAt(t.Untuned, blocks)
+	codeOf := func(c results.Configuration) string {
+		l, _ := r.launchAt(c, dim.Dim{}) // the plan's check has reported an error
+		return keyOf(l)
 	}
-	witnesses := untunedAt(t.Untuned, chosen)
+	const mostCompiled = 3
+	if blocks[0] == r.Current {
+		witnesses = witnesses[:1]
+	} else if own := codeOf(witnesses[0]); slices.ContainsFunc(witnesses, func(c results.Configuration) bool { return codeOf(c) != own }) {
+		witnesses = witnesses[:min(len(witnesses), mostCompiled)]
+	}
 	for _, name := range t.Names {
 		for _, value := range name.Values {
 			other := t.Untuned.Map()

@@ -93,7 +93,7 @@ func (t *tunedSweep) tuningRecord() *results.Tuning {
 	for _, name := range t.plan.tuning().Names {
 		r.Names = append(r.Names, results.TunedName{Name: name.Name, Kind: string(name.Kind), Values: name.Values})
 	}
-	for _, define := range t.plan.workload.Source.Defines {
+	for _, define := range slices.Concat(t.plan.workload.Derived, t.plan.workload.Source.Defines) {
 		name, value, _ := strings.Cut(define, "=")
 		if side := slices.Index([]string{"block_x", "block_y", "block_z"}, value); side >= 0 {
 			r.BlockNames[side] = name

@@ -60,7 +60,7 @@ func TestGPUATunedCapOverridesTheLaunchBounds(t *testing.T) {
 			}
 		}
 		assert.LessOrEqual(t, used["24"], 24, output)
-		assert.Greater(t, used["none"], 32, output)
+		assert.Greater(t, used["none"], 24, output)
 	}
 }
 

@@ -58,9 +58,13 @@ func (r *Run) Factors() []Factor {
 
 // Effects has one for each Factor, and then one for each pair that could be compared. Both kinds go from the largest down.
 func (r *Run) Effects() []Effect {
+	if r.Tuning == nil {
+		return nil
+	}
 	factors, logs := r.Factors(), map[int]float64{}
 	for i, p := range r.Points {
-		if p.Status == OK && !slices.ContainsFunc(factors, func(f Factor) bool { return f.Places[i] < 0 }) {
+		values := p.Tuned.Map()
+		if p.Status == OK && !slices.ContainsFunc(r.Tuning.Names, func(n TunedName) bool { return !slices.Contains(n.Values, values[n.Name]) }) {
 			logs[i] = math.Log(p.Samples.describe().Mean)
 		}
 	}

@@ -17,7 +17,7 @@ type Values = tuning.Values
 // Tuning is what a tuned run has beside its points, which are the configurations that were tried, in that order.
 type Tuning struct {
 	Names []TunedName `json:"names"`
-	// BlockNames are what the source calls a block's sides; empty for a side that no define follows.
+	// BlockNames are what the source or the spec calls a block's sides; empty for a side with no name.
 	BlockNames [3]string `json:"block_names"`
 	Blocks     int       `json:"blocks"` // how many sizes the space has
 

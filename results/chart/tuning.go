@@ -21,7 +21,8 @@ import (
 const (
 	mostFactors                = 7 // with the ranking, four rows of tiles
 	effectRow, tunedPlotHeight = 15, 125
-	longestLabel               = 28
+	// The values along an axis share labelRoom characters, and each gets at least a shortLabel.
+	labelRoom, shortLabel = 50, 10
 )
 
 var (
@@ -88,8 +89,8 @@ func (t tuned) figure(format Format) figure {
 		largest := slices.MaxFunc(slices.Concat(alone, together, []results.Effect{{Pct: 1}}), func(a, b results.Effect) int { return cmp.Compare(a.Pct, b.Pct) }).Pct
 		drawEffects(left, "Changing only this moves the time by", alone, largest, blue)
 		drawEffects(right, "Changing one moves the other's effect by", together, largest, orange)
+		t.legend().draw(c, c.Min.X, c.Max.X, c.Max.Y-above+legendHeight*0.7)
 		c.Max.Y -= above
-		t.legend().draw(c, c.Min.X, c.Max.X, c.Max.Y+legendHeight*0.7)
 		return drawTiles(c)
 	}
 	return f
@@ -161,7 +162,8 @@ func (c cloud) add(at vg.Point, offScale bool) {
 	if offScale {
 		mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)
 	}
-	if square := [2]int{int(at.X / mark.Radius / 1.5), int(at.Y / mark.Radius / 1.5)}; !c.drawn[square] {
+	side := max(1.5*mark.Radius, 1.8)
+	if square := [2]int{int(at.X / side), int(at.Y / side)}; !c.drawn[square] {
 		c.drawn[square] = true
 		c.DrawGlyph(mark, at)
 	}
@@ -211,8 +213,8 @@ func (t tuned) factorTile(format Format, f results.Factor) tile {
 	}
 	label := func(place int) string {
 		value := []rune(f.Values[place-1])
-		if len(value) > longestLabel {
-			value = append(value[:longestLabel-1], '…')
+		if half := max(shortLabel, labelRoom/len(f.Values)) / 2; len(value) > 2*half { // variants tend to differ at either end
+			value = slices.Concat(value[:half], []rune{'…'}, value[len(value)-half+1:])
 		}
 		return format.drawable(string(value))
 	}

@@ -199,10 +199,8 @@ func effectParts(run *results.Run) []part {
 		pairs = append(pairs, fmt.Sprintf("%s (%s)", words.EffectName(e), words.Percent(e.Pct)))
 	}
 	text := "These interact, so that a change of one moves the other's effect by: " + strings.Join(pairs, ", ") + "."
-	if pairs == nil && run.Tuning.Whole() {
-		text = "No two of them interact by 5% or more."
-	} else if pairs == nil {
-		text = "The search shows no two of them to interact, but it compared few."
+	if pairs == nil {
+		text = "No two of them were seen to interact by 5% or more."
 	}
 	if !run.Tuning.Whole() {
 		text += " These figures hold where the search looked, which is mostly among the fast."

@@ -47,7 +47,8 @@ func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tu
 		return nil
 	}
 	path, texts, name := code.unit.source.Path, code.unit.texts(), tuned.Name
-	if c.isOverridden(ctx, code, texts, name) {
+	definitions := slices.DeleteFunc(macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1), func(match []string) bool { return match[1] != name })
+	if c.isOverridden(ctx, code, texts, name) || len(definitions) > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
 		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrides(path, name), guardAdvice(name))
 	}
 	words := wordsIn(texts)

@@ -84,6 +84,9 @@ func (w *problem) resolve() (err error) {
 	}
 
 	file := w.spec.file
+	for _, d := range file.Derived {
+		w.Derived = append(w.Derived, d.Name.Text+"="+d.Value.Text)
+	}
 	sc := w.scope(file.geometry(), nil, nil)
 	if file.Stack.given() {
 		w.StackBytes = sc.whole("stack", file.Stack, 1, limit.StackBytes)

@@ -3,7 +3,6 @@ package t1
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -183,30 +182,41 @@ func (c *converter) readConditions() error {
 }
 
 // readGrid goes by the ProblemSize, as Kernel Tuner does, and with none by the GlobalSize.
+// Where every side is divided by the block's, what is left of it is the threads that have work.
 func (c *converter) readGrid() (err error) {
-	k, problem := c.KernelSpecification, c.lists[problemSize]
+	k, problem, hasThreads := c.KernelSpecification, c.lists[problemSize], true
 	for side, divisors := range [3][]python{k.GridDivX, k.GridDivY, k.GridDivZ} {
-		size := cmp.Or([3]python{k.GlobalSize.X, k.GlobalSize.Y, k.GlobalSize.Z}[side], "1")
+		size, local := cmp.Or([3]python{k.GlobalSize.X, k.GlobalSize.Y, k.GlobalSize.Z}[side], "1"), c.localSizes()[side]
 		switch {
 		case problem == nil && k.GlobalSizeType != "OpenCL": // it counts blocks
 			divisors = nil
 		case problem == nil || len(divisors) == 0:
-			divisors = []python{c.localSizes()[side]}
+			divisors = []python{local}
 		}
 		if problem != nil {
 			size = python(append(slices.Clone(problem), "1", "1")[side])
 		}
-		for _, divisor := range divisors {
-			size = "(" + size + ") / (" + divisor + ")"
+		own := slices.Index(divisors, local)
+		for i, divisor := range divisors {
+			if i != own {
+				size = "(" + size + ") / (" + divisor + ")"
+			}
 		}
-		formula, err := c.formulaOf(fmt.Sprint("the grid's ", sideNames[side]), "ceil("+size+")")
-		if err != nil {
+		threads, threadsErr := c.formulaOf("the grid's "+sideNames[side], "ceil("+size+")")
+		if hasThreads = hasThreads && (own >= 0 || local == "1"); own >= 0 {
+			size = "(" + size + ") / (" + local + ")"
+		}
+		blocks, blocksErr := c.formulaOf("the grid's "+sideNames[side], "ceil("+size+")")
+		if err = cmp.Or(threadsErr, blocksErr); err != nil {
 			return err
 		}
-		c.spec.Grid = append(c.spec.Grid, formula)
+		c.spec.Threads, c.spec.Grid = append(c.spec.Threads, threads), append(c.spec.Grid, blocks)
 	}
-	for len(c.spec.Grid) > 1 && slices.Contains([]string{"ceil(1)", "ceil(1 / 1)"}, c.spec.Grid[len(c.spec.Grid)-1]) {
-		c.spec.Grid = c.spec.Grid[:len(c.spec.Grid)-1]
+	for last := 2; last > 0 && c.spec.Threads[last] == "ceil(1)" && c.localSizes()[last] == "1"; last-- {
+		c.spec.Threads, c.spec.Grid = c.spec.Threads[:last], c.spec.Grid[:last]
+	}
+	if !hasThreads {
+		c.spec.Threads = nil
 	}
 	if k.SharedMemory != "" && k.SharedMemory != "0" {
 		c.spec.Shared, err = c.formulaOf("the SharedMemory", k.SharedMemory)

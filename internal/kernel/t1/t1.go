@@ -94,6 +94,7 @@ type specKeys struct {
 	Current     string          `yaml:"current,omitempty"`
 	Blocks      string          `yaml:"blocks"`
 	Constraints []string        `yaml:"constraints,omitempty"`
+	Threads     []string        `yaml:"threads,omitempty"`
 	Grid        []string        `yaml:"grid"`
 	Shared      string          `yaml:"dynamic_shared,omitempty"`
 	Arguments   []specValueKeys `yaml:"arguments"`

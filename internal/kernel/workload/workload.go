@@ -10,7 +10,8 @@ type Workload struct {
 	Spec       string // text for the record; may be empty
 	Source     Source
 	Parameters map[string]float64
-	Seed       uint64 // of the random inputs
+	Derived    []string // a spec's, as NAME=FORMULA
+	Seed       uint64   // of the random inputs
 	Buffers    []Buffer
 	Constants  []Constant
 	// Reference, if not nil, computes the right outputs from the same inputs.

@@ -2,6 +2,7 @@ package tune
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/strategy/search"
@@ -21,10 +22,17 @@ type compileCost struct {
 	log    float64
 }
 
+// newCompileCosts starts from the guess that a larger count means more code.
 func newCompileCosts(space search.Space) *compileCosts {
-	c := &compileCosts{space: space}
-	for _, values := range space.Values {
+	const guess, growth = 300 * time.Millisecond, 0.3
+	c := &compileCosts{space: space, usual: math.Log(float64(guess))}
+	for p, values := range space.Values {
 		c.factors = append(c.factors, make([]float64, len(values)))
+		for place, v := range values {
+			if least := slices.Min(values); least >= 1 { // and so none is a word
+				c.factors[p][place] = growth * math.Log(v/least)
+			}
+		}
 	}
 	return c
 }
@@ -38,9 +46,6 @@ func (c *compileCosts) logOf(places []int) float64 {
 }
 
 func (c *compileCosts) of(i search.Index) time.Duration {
-	if len(c.seen) == 0 {
-		return 0
-	}
 	return time.Duration(math.Exp(c.logOf(c.space.Places(i))))
 }
 
@@ -49,7 +54,7 @@ func (c *compileCosts) note(i search.Index, took time.Duration) {
 	const latest, step, instant = 256, 0.3, 10 * time.Millisecond
 	cost := compileCost{c.space.Places(i), math.Log(float64(max(took, instant)))}
 	if len(c.seen) == 0 {
-		c.usual = cost.log
+		c.usual += cost.log - c.logOf(cost.places)
 	}
 	c.seen = append(c.seen[max(0, len(c.seen)-latest):], cost)
 	for _, seen := range c.seen {

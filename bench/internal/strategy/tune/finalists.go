@@ -78,7 +78,11 @@ func (t *Tuner) finalists() []results.Configuration {
 func (t *Tuner) race(ctx context.Context, finalists []results.Configuration) ([]results.Configuration, error) {
 	isFar := func(c results.Configuration) bool { return stats.Median(t.byKey[c].Samples.TimeUS) > 2*t.BestUS() }
 	racing := slices.DeleteFunc(slices.Clone(finalists), isFar)
-	if !slices.ContainsFunc(racing, func(c results.Configuration) bool { return c.Tuned != racing[0].Tuned }) {
+	// The race only chooses the values for the curve. All the finalists are timed again with that.
+	const clearLead = 1.03
+	if !slices.ContainsFunc(t.ranking, func(s screened) bool {
+		return s.Tuned != finalists[0].Tuned && s.restedUS < clearLead*t.BestUS() && slices.Contains(racing, s.Configuration)
+	}) {
 		return finalists, nil
 	}
 	points, err := t.engine.Race(ctx, racing)

@@ -10,13 +10,16 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// curveShare is the most of a budget that is kept for the block sizes that the search has not tried at the winning values.
-const curveShare = 0.2
+const (
+	// curveShare is the most of a budget that is kept for the block sizes that the search has not tried at the winning values.
+	curveShare = 0.2
+	// mostCompared bounds the configurations among which the slowest to compile is looked for.
+	mostCompared = 512
+)
 
 // searchPhase lasts until only what the end needs is left of the budget.
 func (t *Tuner) searchPhase() phase {
-	fitsCount := t.searcher.Listed && t.searcher.Size <= int64(t.mostTried())
-	favourites := slices.Clone(t.Favourites)
+	fitsCount, first := t.fitsCount(), slices.Concat(t.Favourites, t.opening)
 	return phase{
 		inOrder: t.Budget.Configurations > 0 && !fitsCount,
 		over:    func() bool { return t.Budget.Time > 0 && len(t.ranking) > 0 && t.leftToSearch() <= 0 || t.isTimeUp() },
@@ -25,18 +28,37 @@ func (t *Tuner) searchPhase() phase {
 			if kept := int(curveShare * float64(t.mostTried())); left <= 0 || !fitsCount && left <= kept && left <= len(t.missingAtBest()) {
 				return 0, false
 			}
-			if i, ok := t.takeFirstOpen(&favourites); ok {
+			if i, ok := t.takeFirstOpen(&first); ok {
 				return i, true
 			}
-			if i, ok := t.takeSlowestToCompile(fitsCount); ok {
+			if i, ok := t.takeSlowestToCompile(); ok {
 				return i, true
 			}
 			timeLeft := t.leftToSearch()
 			return t.searcher.Next(func(i search.Index) bool {
-				return t.Budget.Time == 0 || len(t.ranking) == 0 || t.costs.of(i) < timeLeft
+				return t.Budget.Time == 0 || len(t.ranking) == 0 || t.screens == 0 || t.costs.of(i) < timeLeft
 			})
 		},
 	}
+}
+
+func (t *Tuner) fitsCount() bool { return t.searcher.Listed && t.searcher.Size <= int64(t.mostTried()) }
+
+// Opening chooses up to n configurations to try first, so that they can compile before the GPU is ready.
+// In a small space some are those that may compile the longest, which would otherwise keep all the rest waiting at the end.
+func (t *Tuner) Opening(n int) []results.Configuration {
+	const small = 8 // configurations for each core
+	list := t.searcher.Left(max(n, small*t.Cores))
+	if t.fitsCount() && t.searcher.Size <= int64(small*t.Cores) {
+		slowest := slices.SortedStableFunc(slices.Values(list), func(a, b search.Index) int { return cmp.Compare(t.costs.of(b), t.costs.of(a)) })[:min(len(list), t.Cores/4)]
+		list = append(slowest, slices.DeleteFunc(list, func(i search.Index) bool { return slices.Contains(slowest, i) })...)
+	} else if t.Budget.Configurations > 0 {
+		n = min(n, search.Ahead(0), t.Budget.Configurations)
+	}
+	for _, i := range list[:max(0, min(n, len(list)))] {
+		t.opening = append(t.opening, t.space.configuration(i))
+	}
+	return t.opening
 }
 
 func (t *Tuner) isTimeUp() bool { return t.Budget.Time > 0 && t.Spent() >= t.Budget.Time }
@@ -53,10 +75,10 @@ func (t *Tuner) takeFirstOpen(list *[]results.Configuration) (search.Index, bool
 }
 
 // takeSlowestToCompile is for a space that will surely be measured whole, where all that matters is that the cores finish together.
-func (t *Tuner) takeSlowestToCompile(fitsCount bool) (search.Index, bool) {
-	const surely, mostCompared = 0.7, 512
+func (t *Tuner) takeSlowestToCompile() (search.Index, bool) {
+	const surely = 0.7
 	left := t.searcher.Left(mostCompared)
-	if !fitsCount || len(left) == 0 || t.screens == 0 {
+	if !t.fitsCount() || len(left) == 0 || t.screens == 0 {
 		return 0, false
 	}
 	if t.Budget.Time > 0 && (len(left) == mostCompared || float64(t.timeToScreen(left)) > surely*float64(t.leftToSearch())) {

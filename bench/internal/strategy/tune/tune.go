@@ -60,6 +60,7 @@ type Tuner struct {
 	searcher *search.Searcher
 	costs    *compileCosts
 	untuned  results.Configuration
+	opening  []results.Configuration
 
 	byKey   map[results.Configuration]*results.Point
 	ranking []screened    // the fastest first
@@ -89,12 +90,12 @@ func (t *Tuner) Size() (size int64, estimated bool) {
 	return max(t.searcher.Size, int64(t.Tried)), !t.searcher.Listed
 }
 
-// First returns up to n configurations of the space. They are the first that a new search tries.
-func (t *Tuner) First(n int) (first []results.Configuration) {
-	for _, i := range t.searcher.Left(n) {
-		first = append(first, t.space.configuration(i))
+// Any returns a configuration of the space. It is false if none is found.
+func (t *Tuner) Any() (results.Configuration, bool) {
+	if left := t.searcher.Left(1); len(left) > 0 {
+		return t.space.configuration(left[0]), true
 	}
-	return first
+	return results.Configuration{}, false
 }
 
 // Has reports whether a configuration is in the space.

@@ -1,0 +1,106 @@
+package search
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+)
+
+func anyAtAll(Index) bool { return true }
+
+func counting(n int) (values []float64) {
+	for v := range n {
+		values = append(values, float64(v+1))
+	}
+	return values
+}
+
+// madeUp has a smooth part, a rough one for each value, pairs that interact, words, a constraint and a region that fails.
+func madeUp(seed uint64) (Space, func([]int) float64) {
+	random := rand.New(rand.NewPCG(seed, 7))
+	space := Space{Values: [][]float64{counting(12), counting(8), counting(6), counting(4), {math.NaN(), math.NaN(), math.NaN()}, {0, 1}}}
+	space.Allowed = func(p []int) bool { return (p[0]+1)*(p[1]+1) <= 64 }
+	var own, crossed [6][12]float64
+	for p, values := range space.Values {
+		centre := random.Float64()
+		for v := range values {
+			own[p][v], crossed[p][v] = math.Pow(float64(v)/float64(len(values))-centre, 2)+0.1*random.Float64(), random.Float64()-0.5
+		}
+	}
+	return space, func(places []int) float64 {
+		if places[2] == 5 && places[3] > 1 {
+			return math.Inf(1)
+		}
+		log := 0.0
+		for p, v := range places {
+			log += own[p][v] + 0.5*crossed[p][v]*crossed[(p+2)%6][places[(p+2)%6]]
+		}
+		return math.Exp(log)
+	}
+}
+
+func explore(s *Searcher, n int, time func([]int) float64) (order []Index, best float64) {
+	best = math.Inf(1)
+	for len(order) < n {
+		i, ok := s.Next(anyAtAll)
+		if !ok {
+			break
+		}
+		s.Tell(i, time(s.Places(i)))
+		order, best = append(order, i), min(best, time(s.Places(i)))
+	}
+	return order, best
+}
+
+func TestTheSearchBeatsChanceOnMadeUpSpaces(t *testing.T) {
+	var searched, drawn []float64
+	for seed := range uint64(12) {
+		space, time := madeUp(seed)
+		var times []float64
+		for _, i := range New(space, seed).Left(math.MaxInt) {
+			times = append(times, time(space.Places(i)))
+		}
+		_, best := explore(New(space, seed), 80, time)
+		searched, drawn = append(searched, slices.Min(times)/best), append(drawn, slices.Min(times)/slices.Min(times[:80]))
+	}
+	t.Log(searched, drawn)
+	assert.Greater(t, stats.Median(searched), 0.98)
+	assert.Less(t, stats.Median(drawn), 0.9)
+}
+
+func TestEachAllowedCombinationComesOnceAndBySeed(t *testing.T) {
+	space := Space{Values: [][]float64{counting(20), counting(20)}, Allowed: func(p []int) bool { return p[0] != p[1] }}
+	for name, time := range map[string]func([]int) float64{
+		"a slope": func(p []int) float64 { return float64(1 + p[0] + p[1]) }, "all alike": func([]int) float64 { return 1 }, "all fail": func([]int) float64 { return math.Inf(1) },
+	} {
+		s := New(space, 1)
+		order, _ := explore(s, 1000, time)
+		assert.EqualValues(t, 380, s.Size)
+		assert.Len(t, slices.Compact(slices.Sorted(slices.Values(order))), 380, name)
+		assert.Len(t, order, 380, name)
+		again, _ := explore(New(space, 1), 30, time)
+		other, _ := explore(New(space, 2), 30, time)
+		assert.Equal(t, order[:30], again)
+		assert.NotEqual(t, again, other)
+	}
+}
+
+func TestAHugeSpaceIsNotListed(t *testing.T) {
+	var asked atomic.Int64
+	s := New(Space{Values: slices.Repeat([][]float64{counting(10)}, 12), Allowed: func(p []int) bool { asked.Add(1); return p[0] < p[1] }}, 1)
+	assert.False(t, s.Listed)
+	assert.InEpsilon(t, 0.45e12, s.Size, 0.02)
+	order, best := explore(s, 150, func(p []int) float64 {
+		return 10 + math.Abs(float64(p[0]-2)) + math.Abs(float64(p[5]-7)) + math.Abs(float64(p[11]-3))
+	})
+	require.Len(t, order, 150)
+	assert.InDelta(t, 10, best, 0)
+	assert.Less(t, asked.Load(), int64(300_000))
+}
