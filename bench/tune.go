@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,8 +13,10 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/sampler"
 	"github.com/blocksweep/blocksweep/bench/internal/strategy"
 	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -29,7 +30,9 @@ type tunedSweep struct {
 	resumed  int
 	identity string
 	untuned  results.Configuration
-	restores string // what a batch had to restore when it was planned
+	// unconfirmed are the assumed names for which no other value has been compared yet.
+	unconfirmed []string
+	restores    string // what a batch had to restore when it was planned
 
 	savedPoints int
 	nextSave    time.Time
@@ -37,8 +40,11 @@ type tunedSweep struct {
 
 // prepareTuning starts compiling the search's first configurations, beside the untuned kernel and the driver's start.
 func (s *sweep) prepareTuning(ctx context.Context, t toolchain) error {
-	cores := runtime.GOMAXPROCS(0)
-	s.tuner = tune.New(s.plan.space(), tune.Options{Budget: s.plan.Budget, Seed: s.plan.Seed, Cores: cores, Favourites: s.plan.Favourites})
+	cores, energyTime := runtime.GOMAXPROCS(0), time.Duration(0)
+	if s.plan.Energy {
+		energyTime = sustainTime
+	}
+	s.tuner = tune.New(s.plan.space(), tune.Options{Budget: s.plan.Budget, Seed: s.plan.Seed, Cores: cores, Favourites: s.plan.Favourites, Repeats: s.plan.Repeats, Afterwards: energyTime})
 	if _, found := s.tuner.Any(); !found {
 		return blameInput(errors.New("no combination of the block sizes and the tuned values was found that meets the constraints; choose others"))
 	}
@@ -53,35 +59,6 @@ func (s *sweep) prepareTuning(ctx context.Context, t toolchain) error {
 		}
 	}
 	return nil
-}
-
-// bindOrAssume gives the tuned names that have no value in use one of theirs, if the kernel cannot do without.
-func bindOrAssume(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error) {
-	b, err := bind(ctx, plan, t)
-	tuned := plan.tuning()
-	if !errors.Is(err, ErrInput) || len(tuned.Untuned.Map())-len(tuned.Assumed) == len(tuned.Names) {
-		return b, err
-	}
-	assumptions := []map[string]string{{}}
-	if c, found := tune.New(plan.space(), tune.Options{Seed: plan.Seed}).Any(); found { // in case the first values break a constraint
-		assumptions = append(assumptions, c.Tuned.Map())
-	}
-	for i, values := range assumptions {
-		assumed, assumeErr := plan.assuming(values)
-		if assumeErr != nil {
-			return nil, assumeErr
-		}
-		if assumed.tuning().Untuned == tuned.Untuned || i > 0 && !errors.Is(err, errNoUntunedSize) {
-			continue
-		}
-		b, assumeErr = bind(ctx, assumed, t)
-		if !errors.Is(assumeErr, ErrInput) {
-			return b, assumeErr
-		} else if i == 0 {
-			err = assumeErr
-		}
-	}
-	return nil, err
 }
 
 // startTuning returns nil for a plan that is not tuned.
@@ -107,46 +84,25 @@ func (t *tunedSweep) run(ctx context.Context) error {
 	return t.tuner.Run(ctx, t, t.untuned)
 }
 
-// checkUntuned settles what the right output is. It is false if nothing can be trusted to give that.
-func (t *tunedSweep) checkUntuned(ctx context.Context) (trusted bool, _ error) {
-	configurations := []results.Configuration{t.untuned}
-	if t.replayed == nil {
-		configurations = t.plan.witnesses()
-	}
-	witnesses, err := t.describeAfresh(ctx, configurations...)
-	if err == nil {
-		err = t.checkProposals(ctx, &evaluation{requested: witnesses})
-	}
-	if err != nil {
-		return false, err
-	}
-	t.checker.Pin()
-	right := slices.IndexFunc(witnesses, func(p *results.Point) bool { return p.Status == results.NotRun && p.Tuned == t.untuned.Tuned })
-	if t.untuned = configurations[max(0, right)]; t.plan.Current.X > 0 {
-		t.untuned.Block = t.plan.Current
-	}
-	if len(untimed(witnesses)) == 0 && (t.replayed != nil || t.checker.ComparesSizes()) {
-		for _, p := range witnesses {
-			if p.Status == results.Wrong && len(witnesses) > 1 {
-				p.Reason += ". Or say which launch is in use, and so right, with --current and --set or -D"
-			}
-			t.tuner.Add(p, 0)
-		}
-		return false, nil
-	}
-	p, err := t.Screen(ctx, t.untuned, math.Inf(1))
-	if err == nil {
-		t.tuner.Add(p, t.SteadyMHz())
-	}
-	return true, err
-}
-
 // describeAfresh is Describe for points that the sweep's own record is not to have.
 func (t *tunedSweep) describeAfresh(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
 	points, err := t.Describe(ctx, configurations...)
 	clear(t.described)
 	clear(t.fits)
 	return points, err
+}
+
+// describeIfItFits skips a configuration whose longer buffers the GPU has no room for.
+func (t *tunedSweep) describeIfItFits(ctx context.Context, c results.Configuration) ([]*results.Point, error) {
+	job := &t.bound.job
+	before := job.Capacities()
+	points, err := t.describeAfresh(ctx, c)
+	if failure, ok := errors.AsType[*worker.Failure](err); !ok || failure.Status != "" || slices.Equal(before, job.Capacities()) {
+		return points, err
+	}
+	delete(job.Setups, c)
+	job.RoomFor, t.bound.launches[c] = before, workload.Launch{Block: c.Block, Refused: err.Error()}
+	return t.describeAfresh(ctx, c)
 }
 
 func (t *tunedSweep) Compiler(c results.Configuration) func(context.Context) {
@@ -167,9 +123,12 @@ func (t *tunedSweep) Screen(ctx context.Context, c results.Configuration, bestUS
 	defer func() { t.report = report }()
 
 	began := time.Now()
-	points, err := t.describeAfresh(ctx, c)
+	points, err := t.describeIfItFits(ctx, c)
 	if err == nil {
 		err = t.check(ctx, untimed(points))
+	}
+	if err == nil {
+		err = t.weighDissent(points[0])
 	}
 	if err == nil && len(untimed(points)) > 0 {
 		err = t.replanBatches(ctx, points)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -41,7 +40,11 @@ func (r *resolvedPlan) resolveTuning(description workload.Description) (err erro
 	if r.chosen.Tune, err = tuning.Merge(description.Tune, r.Tune); err != nil || len(r.chosen.Tune) == 0 {
 		return err
 	}
-	r.chosen.SourceDefaults = compile.ReadMacros(r.Kernel.Source).Defaults
+	var names []string
+	for _, axis := range r.chosen.Tune {
+		names = append(names, axis.Name)
+	}
+	r.chosen.SourceDefaults = compile.ReadMacros(r.Kernel.Source, names...).Defaults
 	return tune.Space{Blocks: r.Blocks, Names: r.chosen.Tune}.Check()
 }
 
@@ -84,7 +87,7 @@ func (r resolvedPlan) assuming(values map[string]string) (_ resolvedPlan, err er
 // firstConfigurations are bound before the GPU is needed. A capture's own launch comes first, since it is the measure of the others.
 func (r resolvedPlan) firstConfigurations() []results.Configuration {
 	if r.tuned && r.workload.Snapshot == nil {
-		return r.witnesses()
+		return r.witnesses().first()
 	}
 	blocks := r.Blocks
 	if snapshot := r.workload.Snapshot; snapshot != nil {
@@ -98,43 +101,6 @@ func untunedAt(untuned tuning.Values, blocks []dim.Dim) (configurations []result
 		configurations = append(configurations, results.Configuration{Block: block, Tuned: untuned})
 	}
 	return configurations
-}
-
-// witnesses are the launches that a tuned sweep takes its right output from. The one in use needs no other.
-// Where its size or its values are only assumed, others must agree with it.
-func (r resolvedPlan) witnesses() []results.Configuration {
-	t, allows := r.tuning(), r.space().Allows
-	values, usual := t.Untuned.Map(), cmp.Or(r.Current, (*workload.Kernel)(r.Kernel).Description().UsualBlock)
-	blocks := slices.DeleteFunc(slices.Clone(r.Blocks), func(block dim.Dim) bool { return !allows(values, block) })
-	if len(blocks) == 0 {
-		return untunedAt(t.Untuned, []dim.Dim{usual}) // for its reason
-	}
-	far := func(a, b int) float64 { return math.Abs(math.Log2(float64(a) / float64(b))) }
-	distance := func(b dim.Dim) float64 {
-		return 2*far(b.Count(), usual.Count()) + far(b.X, usual.X) + far(b.Z, usual.Z)
-	}
-	slices.SortStableFunc(blocks, func(a, b dim.Dim) int { return cmp.Compare(distance(a), distance(b)) })
-	witnesses := untunedAt(t.Untuned, blocks)
-	codeOf := func(c results.Configuration) string {
-		l, _ := r.launchAt(c, dim.Dim{}) // the plan's check has reported an error
-		return keyOf(l)
-	}
-	const mostCompiled = 3
-	if blocks[0] == r.Current {
-		witnesses = witnesses[:1]
-	} else if own := codeOf(witnesses[0]); slices.ContainsFunc(witnesses, func(c results.Configuration) bool { return codeOf(c) != own }) {
-		witnesses = witnesses[:min(len(witnesses), mostCompiled)]
-	}
-	for _, name := range t.Names {
-		for _, value := range name.Values {
-			other := t.Untuned.Map()
-			if other[name.Name] = value; slices.Contains(t.Assumed, name.Name) && value != values[name.Name] && allows(other, blocks[0]) {
-				witnesses = append(witnesses, results.Configuration{Block: blocks[0], Tuned: tuning.Of(other)})
-				break
-			}
-		}
-	}
-	return witnesses
 }
 
 func (r resolvedPlan) withCompileTimeout(ctx context.Context) context.Context {

@@ -5,12 +5,15 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
@@ -44,7 +47,6 @@ func (t *tunedSweep) progress() string {
 	return text
 }
 
-// buildOf has what the tuning and the block size have put into a launch's source.
 func (t *tunedSweep) buildOf(l workload.Launch) *results.Build {
 	written, tuned := t.plan.workload.Source, t.plan.tuning()
 	b := &results.Build{RegisterCap: l.RegisterCap}
@@ -52,7 +54,9 @@ func (t *tunedSweep) buildOf(l workload.Launch) *results.Build {
 		b.Entry = l.Source.Entry
 	}
 	for _, define := range l.Source.Defines {
-		if !slices.Contains(written.Defines, define) || tuned.Has(strings.Split(define, "=")[0]) {
+		if workload.IsConstexpr(l.Source, define) {
+			b.Constexprs = append(b.Constexprs, define)
+		} else {
 			b.Defines = append(b.Defines, define)
 		}
 	}
@@ -85,7 +89,8 @@ func (t *tunedSweep) addTo(run *results.Run) {
 
 func (t *tunedSweep) tuningRecord() *results.Tuning {
 	r := &results.Tuning{
-		Names: []results.TunedName{}, Blocks: len(t.plan.Blocks), Tried: t.tuner.Tried, Resumed: t.resumed, Identity: t.identity,
+		Names: []results.TunedName{}, Constants: map[string]string{}, CompileTimeoutSeconds: t.plan.CompileTimeout.Seconds(),
+		Blocks: len(t.plan.Blocks), Tried: t.tuner.Tried, Resumed: t.resumed, Identity: t.identity,
 		BudgetConfigurations: t.plan.Budget.Configurations, BudgetSeconds: t.plan.Budget.Time.Seconds(), SpentSeconds: seconds(t.spent()),
 		UntunedBlock: t.untuned.Block, Untuned: t.untuned.Tuned, Assumed: t.plan.tuning().Assumed,
 	}
@@ -99,6 +104,11 @@ func (t *tunedSweep) tuningRecord() *results.Tuning {
 			r.BlockNames[side] = name
 		} else if value == "block" && !t.plan.shaped() {
 			r.BlockNames[0] = name
+		}
+	}
+	for _, derived := range t.plan.workload.Derived {
+		if name, value, _ := strings.Cut(derived, "="); !math.IsNaN(tuning.Number(value)) {
+			r.Constants[name] = value
 		}
 	}
 	return r
@@ -122,14 +132,24 @@ func (t *tunedSweep) curveOf(k results.Kernel) (results.Values, results.Kernel) 
 // identify leaves out the lists of values and the budget, so that a search can be widened and made longer.
 func (t *tunedSweep) identify() string {
 	w, code, plan := t.plan.workload, t.bound.codeOf(t.bound.job.First), t.plan
-	var names []string
+	var names, files []string
+	if reference := t.bound.job.Reference; reference != nil {
+		files = append(files, t.bound.codes[reference.Code].SourceDigest())
+	}
+	for _, b := range w.Buffers {
+		for _, file := range []*workload.DataFile{b.Fill.File, b.Expected} {
+			if info, err := os.Stat(cmp.Or(file, &workload.DataFile{}).Path); err == nil { // a data file may be too large to read twice
+				files = append(files, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
+			}
+		}
+	}
 	for _, name := range plan.tuning().Names {
 		names = append(names, name.Name)
 	}
 	slices.Sort(names)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{
 		code.SourceDigest(), code.Compiler, w.Spec, (*workload.Kernel)(plan.Kernel).Description().Identity, t.device.Name,
-		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names, plan.tuning().Untuned),
+		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names, files, plan.tuning().Untuned),
 		fmt.Sprint(plan.Threads, plan.Seed, plan.Cache, plan.Timing, plan.Exact, plan.NoGuards),
 	}))
 	return fmt.Sprintf("%x", sum[:8])
@@ -148,7 +168,9 @@ func (t *tunedSweep) resume() error {
 	}
 	t.earlier = time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
 	for _, p := range earlier.Points {
-		if p.Trial != nil && p.Status != results.NotRun {
+		hasMoreTime := p.Status == results.Timeout && t.plan.Timeout.Seconds() > earlier.Settings.TimeoutSeconds ||
+			strings.Contains(p.Reason, compile.PastDeadline) && t.plan.CompileTimeout.Seconds() > earlier.Tuning.CompileTimeoutSeconds
+		if p.Trial != nil && p.Status != results.NotRun && !hasMoreTime {
 			p.Screened, p.Empty, p.Activity, p.Energy = true, results.Samples{}, nil, nil
 			t.tuner.Add(&p, 0)
 			t.resumed++
@@ -162,12 +184,17 @@ func (t *tunedSweep) checkResumable(earlier *results.Run) error {
 	case earlier.Tuning == nil:
 		return errors.New("the run to resume was not tuned")
 	case earlier.Tuning.Identity != t.identity:
-		return errors.New("the run to resume had another source, spec, compiler, problem, seed or model of GPU, or tuned other names")
+		return errors.New("the run to resume had another source, spec, data file, compiler, problem, seed or model of GPU, or tuned other names")
 	}
 	for _, p := range earlier.Points {
-		if p.Trial != nil && p.Tuned != earlier.Tuning.Untuned && !t.tuner.Has(p.Base()) {
+		if p.Trial != nil && !t.tuner.Has(p.Base()) && !t.mayBeUntuned(p.Base(), earlier.Tuning) {
 			return fmt.Errorf("the run to resume has %s, which is no longer in the space", results.VaryBlock.Name(&p))
 		}
 	}
 	return nil
+}
+
+// mayBeUntuned is false for a size that this sweep leaves out, which must not come back as its winner.
+func (t *tunedSweep) mayBeUntuned(c results.Configuration, earlier *results.Tuning) bool {
+	return c.Tuned == earlier.Untuned && slices.Contains(t.plan.Blocks, c.Block)
 }

@@ -50,7 +50,7 @@ func (r *Run) Factors() []Factor {
 		values := r.Points[i].Tuned.Map()
 		values[BlockName] = blocks[r.Points[i].BlockDim()]
 		for n, f := range factors {
-			factors[n].Places = append(f.Places, slices.Index(f.Values, values[f.Name]))
+			factors[n].Places = append(factors[n].Places, slices.Index(f.Values, values[f.Name]))
 		}
 	}
 	return slices.DeleteFunc(factors, func(f Factor) bool { return len(f.Values) < 2 })

@@ -51,7 +51,7 @@ func (p Problem) String() string {
 		}
 		parts = append(parts, name+"="+text)
 	}
-	if len(parts) == 0 {
+	if len(parts) == 0 && !p.tuned { // whose threads follow the values in use
 		parts = append(parts, "threads="+count.Short(p.threads))
 	}
 	if p.block != "" {

@@ -221,7 +221,7 @@ func (r *Run) ThreadRange() (least, most int64) {
 // Failed reports whether the kernel misbehaved at a requested size, or no size has a time.
 func (r *Run) Failed() bool {
 	ran := slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK })
-	return !ran || r.Warned(WarnUnattributed) || len(r.FailedPoints()) > 0
+	return !ran || r.onlyUntunedRan() || r.Warned(WarnUnattributed) || len(r.FailedPoints()) > 0
 }
 
 // FailedPoints returns the requested sizes at which the kernel misbehaved, in order.

@@ -139,6 +139,9 @@ func (r *Run) Failure() string {
 	case len(failed) > 0:
 		return fmt.Sprintf("%s failed at %d of %s, first at %s (%s): %s", r.Kernel.Name, len(failed),
 			count.Of(len(r.Points), noun), r.Settings.Vary.Name(&failed[0]), failed[0].Status, failed[0].Reason)
+	case r.onlyUntunedRan():
+		last := r.Points[len(r.Points)-1]
+		return fmt.Sprintf("every configuration that was tried was skipped (%s: %s); check the values, and that a tuned define is a macro in the source", r.Settings.Vary.Name(&last), last.Reason)
 	case r.Summarize().Best() == nil && r.Tuning != nil:
 		return fmt.Sprintf("no configuration has a time (%s: %s)", r.Settings.Vary.Name(&first), first.Reason)
 	case r.Summarize().Best() == nil:

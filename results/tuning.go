@@ -19,7 +19,9 @@ type Tuning struct {
 	Names []TunedName `json:"names"`
 	// BlockNames are what the source or the spec calls a block's sides; empty for a side with no name.
 	BlockNames [3]string `json:"block_names"`
-	Blocks     int       `json:"blocks"` // how many sizes the space has
+	// Constants are the spec's derived names that are plain numbers, as a T1 file's parameters with one value become.
+	Constants map[string]string `json:"constants,omitempty"`
+	Blocks    int               `json:"blocks"` // how many sizes the space has
 
 	// Size counts the configurations that the constraints allow. It is from a sample if Estimated.
 	Size      int64 `json:"size"`
@@ -32,6 +34,8 @@ type Tuning struct {
 	BudgetSeconds        float64 `json:"budget_seconds,omitempty"`
 	SpentSeconds         float64 `json:"spent_seconds"`
 	Resumed              int     `json:"resumed,omitempty"` // the points that came from those runs
+
+	CompileTimeoutSeconds float64 `json:"compile_timeout_seconds"`
 
 	// The gain is stated against the untuned kernel, at the size in use or else at a usual one.
 	UntunedBlock Dim    `json:"untuned_block"`
@@ -68,7 +72,9 @@ type Trial struct {
 // Build is how to compile a configuration.
 type Build struct {
 	Entry   string   `json:"entry,omitempty"`   // with its template arguments, if those or the variant can differ
-	Defines []string `json:"defines,omitempty"` // those that can differ, as NAME=VALUE
+	Defines []string `json:"defines,omitempty"` // as NAME=VALUE
+	// Constexprs are Kernel Tuner's factors for #pragma unroll, likewise.
+	Constexprs []string `json:"constexprs,omitempty"`
 	// RegisterCap is 0 for none.
 	RegisterCap int `json:"register_cap,omitempty"`
 }
@@ -99,6 +105,12 @@ func (r *Run) Curve() *Run {
 		curve.Settings.Current = nil
 	}
 	return &curve
+}
+
+// onlyUntunedRan reports whether nothing in a tuned run's space has a time, though the untuned kernel outside it has.
+func (r *Run) onlyUntunedRan() bool {
+	t := r.Tuning
+	return t != nil && t.Tried > 0 && t.Tried < len(r.Points) && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !r.isCurrent(&p) })
 }
 
 // screenedCount reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.

@@ -43,8 +43,8 @@ const tiledArguments = `arguments:
 const tiledSpec = "file: tiled.cu\nparameters: {n: 4096}\nthreads: ceil(n / TILE)\nblocks: 32..512\ntune: {TILE: 1..8}\n" + tiledArguments
 
 // withTiled compiles with NVRTC, which is the quicker for so little.
-func withTiled(t *testing.T, env ...string) machine {
-	m := newMachine(t, env...).withNVCC().write("tiled.cu", tiledSource).write("tiled.yaml", tiledSpec)
+func withTiled(t *testing.T) machine {
+	m := newMachine(t).withNVCC().write("tiled.cu", tiledSource).write("tiled.yaml", tiledSpec)
 	return m.with("CUDA_HOME=" + filepath.Dir(filepath.Dir(os.Getenv("NVCC"))))
 }
 
@@ -66,8 +66,8 @@ func (m machine) tried() (names []string) {
 }
 
 // withFreeParameters has a space of 5 × 20 × 20 that needs no compiler.
-func withFreeParameters(t *testing.T, env ...string) machine {
-	return newMachine(t, env...).withPTX().write("free.yaml", "file: own.ptx\nentry: twice_in_strides\nparameters: {n: 4096, a: 1, b: 1}\n"+
+func withFreeParameters(t *testing.T) machine {
+	return newMachine(t).withPTX().write("free.yaml", "file: own.ptx\nentry: twice_in_strides\nparameters: {n: 4096, a: 1, b: 1}\n"+
 		"grid: a + b\nblocks: 32..512\ntune: {a: '1..20:1', b: '1..20:1'}\n"+tiledArguments)
 }
 
@@ -141,6 +141,10 @@ func TestAnUntunedKernelThatIsOnlyAssumedMustAgreeWithOthers(t *testing.T) {
 	o := m.tune("--tune FLAW=1,0").exits(1, "nothing tells which is right", "--current")
 	assert.Nil(t, m.record().Summarize().Best(), "the first value is the wrong one")
 	assert.Contains(t, o.prose(), "No configuration has a time")
+	m.tune("--force --tune FLAW=1,2,0").exits(1, "nothing tells which is right")
+	assert.Nil(t, m.record().Summarize().Best(), "a value that faults confirms nothing")
+	m.write("apart.yaml", tiledSpec+"constraints: FLAW == 1 or TILE > 1\n").do("--out out --force --kernel apart.yaml --tune FLAW=1,0").exits(1, "nothing tells which is right")
+	assert.Nil(t, m.record().Summarize().Best(), "nor does one that cannot run beside it")
 
 	m.tune("--force --tune FLAW=1,0 -D FLAW=0 --tune TILE=8").exits(1)
 	assert.Equal(t, "block 64 with FLAW=0 TILE=8", m.winner())
@@ -224,7 +228,7 @@ func TestAStoppedTuningResumes(t *testing.T) {
 			require.True(t, stopped.Partial)
 			assert.Contains(t, m.do("report out").prose(), "The fastest so far is")
 			m.do("--kernel free.yaml --out out").exits(2, "--resume")
-			for _, other := range []string{"--set n=2048", "--seed 3", "--tune a=19,20 --tune b=20", "--tune registers=32"} {
+			for _, other := range []string{"--set n=2048", "--seed 3", "--tune a=19,20 --tune b=20", "--blocks 32", "--tune registers=32"} {
 				m.do("--kernel free.yaml --out out --resume "+other).exits(2, "the run to resume", "--force")
 			}
 			require.Equal(t, kept, m.tried(), "nothing is lost")
@@ -246,18 +250,25 @@ func TestACompilerThatHangsHasADeadline(t *testing.T) {
 	o := m.tune("--compiler ./nvcc --compile-timeout 15s --budget 100 --tune TILE=1,4").exits(0)
 	assert.Contains(t, o.prose(), "and 4 more like it: does not compile: the compiler did not finish within 15s")
 	assert.Contains(t, string(m.read("out", "t4.json")), `"invalidity": "compile"`)
+
+	m.write("nvcc", "#!/bin/sh\nexec "+os.Getenv("NVCC")+" \"$@\"\n")
+	m.tune("--compiler ./nvcc --compile-timeout 5m --budget 100 --tune TILE=1,4 --resume").exits(0)
+	assert.Equal(t, "block 128 with TILE=4", m.winner())
 }
 
 func TestTuningThatCannotWorkIsRefusedWithNoGPU(t *testing.T) {
 	m := withTiled(t).withPTX().without("libcuda.so.1")
 	m.write("fixed.cu", "#define TILE 2\n"+tiledSource).write("fixed.yaml", strings.Replace(tiledSpec, "tiled.cu", "fixed.cu", 1))
 	m.write("filled.yaml", strings.Replace(tiledSpec, "{name: x,", "{name: x, constant: TILE,", 1)).write("never.yaml", tiledSpec+"constraints: TILE > 8\n")
+	m.write("unused.yaml", strings.Replace(tiledSpec, "n: 4096", "n: 4096, COST: 1", 1))
+	m.write("bare.cu", strings.Replace(tiledSource, "#define TILE 1", "", 1)).write("bare.yaml", strings.Replace(tiledSpec, "tiled.cu", "bare.cu", 1))
 	m.write("follows.yaml", tiledSpec+"defines: {COST: n, FLAW: block}\nderived: {d: n}\n")
 	for flags, message := range map[string]string{
 		"--tune COST": "COST lacks a value", "--tune 1x=2": `"1x" cannot be tuned`, "--tune COST=1,1": "the value 1 twice", "--tune COST=1..3": "1..3:1",
 		"--tune COST=1 --tune COST=2": "tuned twice", "--tune COST=1..5000:1": "limit of 1,024 values", "--tune CSOT=1,2": "never uses it (did you mean COST?)",
 		"--tune block=32,64": "--blocks", "--tune registers=8": "from 16 to 255", "--tune n=1.5": "parameter n", "--budget soon": "200 or 90s", "--budget 0": "outside 1 to 30,000",
 		"--tune COST=1 --vary registers": "leave out --vary", "--resume --force": "not --force",
+		"--kernel unused.yaml --tune COST=1,2": "nothing uses the parameter COST", "--kernel bare.yaml --tune TILE=3,4": "the value of TILE is only assumed",
 		"--kernel fixed.yaml": "overrides the define TILE", "--kernel filled.yaml": "cannot depend on TILE, which is tuned", "--kernel never.yaml": "the spec requires TILE > 8",
 		"--kernel follows.yaml --tune COST=1": "tune that instead", "--kernel follows.yaml --tune FLAW=1": "follows the block size", "--kernel follows.yaml --tune d=1": "follows from other names",
 		"--kernel saxpy --tune n=1,2": "only the registers", "--kernel saxpy --resume": "only a tuned sweep", "--kernel saxpy --compile-timeout 1s": "only to a tuned sweep",
@@ -276,6 +287,31 @@ func TestTuningMustLeaveTheProblemAlone(t *testing.T) {
 	o := m.do("--kernel own.yaml --out out --tune half=512,2048").exits(0)
 	assert.Equal(t, "block 256 with half=2048", m.winner())
 	assert.Contains(t, o.prose(), "y has 1,024 elements, and untuned 4,096, so this is a smaller problem")
+}
+
+func TestTheGainIsAgainstWhatTheSourceReallyCompilesTo(t *testing.T) {
+	m := withTiled(t).write("tiled.cu", "#ifdef DEBUG\n#define CHECKS 1\n#endif\n#if CHECKS\n#define COST 9\n#endif\n"+tiledSource)
+	for _, flags := range []string{"--tune TILE=8 -D TILE=8 --tune CHECKS=0,1", "--compiler-option=-DTILE=8"} {
+		assert.Contains(t, m.tune("--force --current 64 "+flags).exits(0).prose(), "Keep the one in use")
+	}
+	m.write("tiled.cu", "constexpr int UNROLL = 4;\n"+tiledSource)
+	m.tune("--force --tune UNROLL=1,2 --tune TILE=1").exits(1, "every configuration that was tried was skipped", "is a macro")
+}
+
+func TestAConfigurationThatDoesNotFitInMemoryIsSkipped(t *testing.T) {
+	m := withFreeParameters(t)
+	m.write("free.yaml", strings.Replace(string(m.read("free.yaml")), "x, type: f32, length: n", "x, type: f32, length: n * a", 1))
+	o := m.do("--kernel free.yaml --out out --tune a=1,100000,2 --tune b=1").exits(0)
+	assert.Contains(t, o.prose(), "and 4 more like it: free needs")
+	assert.True(t, m.record().Tuning.Whole())
+}
+
+func TestResumingNoticesAnotherDataFile(t *testing.T) {
+	m := withFreeParameters(t).write("x.bin", strings.Repeat("abcd", 4096))
+	m.write("free.yaml", strings.Replace(string(m.read("free.yaml")), "{name: x,", "{name: x, from: x.bin,", 1))
+	m.do("--kernel free.yaml --out out --budget 5").exits(0)
+	m.do("--kernel free.yaml --out out --budget 6 --resume").exits(0)
+	m.write("x.bin", strings.Repeat("dcba", 4096)).do("--kernel free.yaml --out out --budget 7 --resume").exits(2, "data file")
 }
 
 func TestASpecThatTunesCanVaryAnotherAxis(t *testing.T) {
@@ -352,10 +388,11 @@ func TestAT1FileIsAKernel(t *testing.T) {
       {"Type": "float", "MemoryType": "Vector", "FillType": "Constant", "FillValue": 0, "Size": 4096}]}}`)
 	m.do("--kernel problem.json --out out").exits(0)
 	direct := m.tried()
-	assert.Len(t, direct, 14)
+	assert.Len(t, direct, 7)
 	assert.Contains(t, m.winner(), "block 64 with TILE=8")
 	assert.Empty(t, m.warnings())
 	assert.Contains(t, string(m.read("out", "t4.json")), `"WG": 64`)
+	assert.Contains(t, string(m.read("out", "t4.json")), `"unused": 0`)
 
 	m.do("init problem.json --out specs/converted.yaml").exits(0)
 	m.do("--kernel specs/converted.yaml --out out --force").exits(0)

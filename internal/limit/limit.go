@@ -36,7 +36,8 @@ const (
 	StackBytes  = 512 << 10
 	ClusterSide = 1024
 	// A register cap is from LeastRegisters to Registers.
-	LeastRegisters, Registers = 16, 255
+	LeastRegisters = 16
+	Registers      = 255
 )
 
 // A sweep.

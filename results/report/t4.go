@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"time"
 
 	"github.com/blocksweep/blocksweep/internal/stats"
@@ -94,7 +95,9 @@ func t4Configuration(t *results.Tuning, p results.Point, rank int) map[string]js
 			configuration[cmp.Or(t.BlockNames[side], "block_size_"+"xyz"[side:side+1])] = numberOrText(exact(float64(length)))
 		}
 	}
-	for name, value := range p.Tuned.Map() {
+	values := p.Tuned.Map()
+	maps.Copy(values, t.Constants)
+	for name, value := range values {
 		configuration[name] = numberOrText(value)
 	}
 	return configuration

@@ -77,6 +77,9 @@ func howToUse(run *results.Run, summary results.Summary) (lines []string) {
 	if flags != nil {
 		lines = append(lines, "compile with  "+strings.Join(flags, " "))
 	}
+	for _, constant := range build.Constexprs {
+		lines = append(lines, "declare       constexpr int "+strings.Replace(constant, "=", " = ", 1)+";")
+	}
 	if build.RegisterCap > 0 {
 		lines = append(lines, fmt.Sprintf("declare with  __maxnreg__(%d), in the place of any __launch_bounds__; or with none, compile with -maxrregcount=%[1]d", build.RegisterCap))
 	}
@@ -90,7 +93,7 @@ func howToUse(run *results.Run, summary results.Summary) (lines []string) {
 	if p.SharedBytes > 0 {
 		launch += ", " + strconv.Itoa(p.SharedBytes)
 	}
-	return append(lines, fmt.Sprintf("launch as     %s<<<%s>>>", cmp.Or(build.Entry, run.Kernel.Entry), launch))
+	return slices.Concat(lines, []string{fmt.Sprintf("launch as     %s<<<%s>>>", cmp.Or(build.Entry, run.Kernel.Entry), launch)}, launched(run, p))
 }
 
 func coverage(run *results.Run) string {
@@ -151,7 +154,7 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 	t.add("", append(titles, "mean µs", "±95%", "vs best", "registers used", "occupancy")...)
 	format := fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
 	for i, row := range rows {
-		if i >= most && !(row.Tied && i < 4*most) && row.Point != current.Point && row.Point != best.Point {
+		if shown := i < most || row.Tied && i < 4*most || row.Point == current.Point || row.Point == best.Point; !shown {
 			continue
 		}
 		mark, versus, note := "", words.Signed(row.Measured.VersusBestPct), ""

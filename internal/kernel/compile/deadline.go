@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// PastDeadline starts the log of a compilation that was ended.
+const PastDeadline = "the compiler did not finish within"
+
 type deadline struct{}
 
 // WithDeadline bounds each compilation under the context. Its wait for a core does not count.
@@ -22,7 +25,7 @@ func withinDeadline(ctx context.Context, u unit, compile func(context.Context) (
 	defer cancel()
 	made, err := compile(own)
 	if err != nil && own.Err() != nil && ctx.Err() == nil {
-		err = &Error{Path: u.source.Path, Log: fmt.Sprintf("the compiler did not finish within %v; raise --compile-timeout", each)}
+		err = &Error{Path: u.source.Path, Log: fmt.Sprintf("%s %v; raise --compile-timeout", PastDeadline, each)}
 	}
 	return made, err
 }

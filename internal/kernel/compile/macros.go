@@ -14,28 +14,31 @@ import (
 // Macros is what a source's own text says of them. It is empty for a file that cannot be read, which Load reports.
 type Macros struct {
 	Words []string // every name in the source and its headers
-	// Defaults are the values of those that it defines just once, as a single word or number.
+	// Defaults are the values of those that it defines just once, as a single word or number, under their own #ifndef.
 	Defaults map[string]string
 }
 
-var macroPattern = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)$`)
-var oneWordPattern = regexp.MustCompile(`^[ \t]+(-?[\w.]+)\s*$`)
+var (
+	macroPattern   = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)`)
+	defaultPattern = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
+)
 
-// ReadMacros runs no compiler.
-func ReadMacros(source workload.Source) Macros {
-	m, seen := Macros{Defaults: map[string]string{}}, map[string]bool{}
+func timesDefined(texts []string, name string) int {
+	return len(slices.DeleteFunc(macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1), func(match []string) bool { return match[1] != name }))
+}
+
+// ReadMacros runs no compiler. It looks for the defaults of these names.
+func ReadMacros(source workload.Source, names ...string) Macros {
+	m := Macros{Defaults: map[string]string{}}
 	if !workload.IsCUDA(source.Path) {
 		return m
 	}
 	u, _ := newUnit(source, 0)
 	texts := u.texts()
-	for _, match := range macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
-		if value := oneWordPattern.FindStringSubmatch(match[2]); value != nil && !seen[match[1]] {
-			m.Defaults[match[1]] = value[1]
-		} else {
-			delete(m.Defaults, match[1])
+	for _, match := range defaultPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		if slices.Contains(names, match[1]) && match[1] == match[2] && timesDefined(texts, match[1]) == 1 {
+			m.Defaults[match[1]] = match[3]
 		}
-		seen[match[1]] = true
 	}
 	m.Words = wordsIn(texts)
 	return m
@@ -47,8 +50,7 @@ func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tu
 		return nil
 	}
 	path, texts, name := code.unit.source.Path, code.unit.texts(), tuned.Name
-	definitions := slices.DeleteFunc(macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1), func(match []string) bool { return match[1] != name })
-	if c.isOverridden(ctx, code, texts, name) || len(definitions) > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
+	if c.isOverridden(ctx, code, texts, name) || timesDefined(texts, name) > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
 		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrides(path, name), guardAdvice(name))
 	}
 	words := wordsIn(texts)

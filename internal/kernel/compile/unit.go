@@ -67,7 +67,7 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		if !hasValue {
 			value = "1"
 		}
-		if isUnrollFactor(source, name) {
+		if workload.IsConstexpr(source, define) {
 			u.text += fmt.Sprintf("constexpr int %s = %s;\n", name, value)
 			continue
 		}
@@ -92,11 +92,6 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		return u, errors.New(inUTF16(source.Path))
 	}
 	return u, nil
-}
-
-// isUnrollFactor follows Kernel Tuner, whose kernels have such names in #pragma unroll, where nvcc expands no macro.
-func isUnrollFactor(source workload.Source, name string) bool {
-	return strings.Contains(name, "loop_unroll_factor") && slices.Contains(source.Defines, workload.KernelTunerDefine)
 }
 
 func inUTF16(path string) string {

@@ -51,6 +51,10 @@ func (c *converter) readParameters() error {
 		if i := slices.IndexFunc(values, isDefault); i >= 0 || len(values) == 1 {
 			c.defaults[p.Name] = values[max(i, 0)]
 		}
+		if !slices.Contains(c.words, p.Name) && c.mentions[p.Name] == 1 { // it can make no difference
+			c.defaults[p.Name] = cmp.Or(c.defaults[p.Name], values[0])
+			values = []string{c.defaults[p.Name]}
+		}
 		c.lists[p.Name] = values
 	}
 	if !c.defaultsAreAllowed() {

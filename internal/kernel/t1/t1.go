@@ -73,6 +73,10 @@ func Spec(path, folder string) ([]byte, error) {
 		}
 		return nil, fmt.Errorf("%s: %w; a .json kernel is a tuning problem in the T1 format", path, err)
 	}
+	c.mentions = map[string]int{}
+	for _, word := range workload.NamePattern.FindAllString(text, -1) {
+		c.mentions[word]++
+	}
 	for _, step := range []func() error{c.readCode, c.readParameters, c.readBlocks, c.readConditions, c.readGrid, c.readArguments, c.readBudget} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
@@ -106,6 +110,7 @@ type converter struct {
 	evaluator
 	dir, folder string
 	words       []string          // of the source
+	mentions    map[string]int    // how often the file has each word
 	defaults    map[string]string // by parameter, for those that have one among their values
 	spec        specKeys
 }

@@ -24,6 +24,12 @@ type Source struct {
 // KernelTunerDefine tells a source that it is compiled by Kernel Tuner's conventions.
 const KernelTunerDefine = "kernel_tuner=1"
 
+// IsConstexpr follows Kernel Tuner, whose kernels have such a define in #pragma unroll, where nvcc expands no macro.
+func IsConstexpr(s Source, define string) bool {
+	name, _, _ := strings.Cut(define, "=")
+	return strings.Contains(name, "loop_unroll_factor") && slices.Contains(s.Defines, KernelTunerDefine)
+}
+
 // IsCUDA reports whether a file needs compiling.
 func IsCUDA(path string) bool { return plainfile.HasExtension(path, []string{".cu", ".cuh"}) }
 

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,6 +77,8 @@ func NewTuning(source Source, choices Choices, known Known) (*Tuning, error) {
 func (n *Tuned) classify(source Source, choices Choices, known Known) (inUse string, err error) {
 	defined, isDefined := source.defined(n.Name)
 	switch value, isParameter := known.Parameters[n.Name]; {
+	case isParameter && !n.InFormulas && !source.mentions(n.Name, choices.Tune):
+		return "", fmt.Errorf("nothing uses the parameter %s, so tuning it would change nothing; to make it a macro, add `%[1]s: %[1]s` under `defines`", n.Name)
 	case isParameter:
 		n.Kind = SpecParameter
 		return value, nil
@@ -117,9 +120,15 @@ func checkCaps(values []string) error {
 	return nil
 }
 
-// defined returns the value of the last define of a name.
+var defineOptionPattern = regexp.MustCompile(`(?:^|\s)(?:-D|--define-macro)[\s=]*(\S+)`)
+
+// defined returns the value of the last define of a name, be it among the compiler's options.
 func (s Source) defined(name string) (value string, found bool) {
-	for _, define := range slices.Backward(s.Defines) {
+	var defines []string
+	for _, match := range defineOptionPattern.FindAllStringSubmatch(strings.Join(s.Options, " "), -1) {
+		defines = append(defines, strings.Split(match[1], ",")...)
+	}
+	for _, define := range slices.Backward(append(defines, s.Defines...)) {
 		if own, value, hasValue := strings.Cut(define, "="); own == name && hasValue {
 			return value, true
 		} else if own == name {

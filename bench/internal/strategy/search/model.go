@@ -18,11 +18,11 @@ const (
 	ways
 )
 
-var usualWeights = [ways]float64{byOrder: 0.2, byIdentity: 0.04, byAlignment: 0.12}
+var usualWeights = [ways]float64{byOrder: 0.2, byIdentity: 0.04, byAlignment: 0.25}
 
 const (
 	// weightSpread is how far the logarithm of a weight is expected to stray from the usual one's.
-	weightSpread = 1.2
+	weightSpread = 0.8
 	noise        = 0.001 // a share of the speeds' variance
 )
 

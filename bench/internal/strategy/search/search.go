@@ -26,9 +26,11 @@ const (
 	// The model's cost grows with the cube of the times that it takes in, so beyond these counts it gets a selection.
 	mostFitted, mostLearned = 200, 120
 	// Each choice is among this many changes of fast combinations, and this many from anywhere.
-	nearby, anywhere = 400, 200
-	// doubt widens the model's deviations, since its weights are only a guess.
-	doubt = 1.2
+	nearby, anywhere = 400, 300
+	// doubt widens the model's deviations, since its weights are only a guess, and fast regions can be narrow.
+	doubt = 3.5
+	// oddPenalty lowers the expected speed for each count that is no power of two. It fades as the times come in.
+	oddPenalty = 0.3
 )
 
 // Searcher proposes each allowed combination at most once. The same seed and the same times give the same proposals.
@@ -151,9 +153,9 @@ func (s *Searcher) changesOfTheFastest() (changes []Index) {
 	return changes
 }
 
-// speed goes by the rank, so that no spread of the times suits the model better than another. The cube sets the fast apart, and lumps the slow.
+// speed goes by the rank, so that no spread of the times suits the model better than another. The square sets the fast apart, and lumps the slow.
 func (s *Searcher) speed(time float64) float64 {
-	return math.Pow(1-float64(s.rankOf(time))/float64(len(s.timed)), 3)
+	return math.Pow(1-float64(s.rankOf(time))/float64(len(s.timed)), 2)
 }
 
 func (s *Searcher) rankOf(time float64) int {
@@ -195,8 +197,9 @@ func (s *Searcher) mostPromising(candidates []Index) Index {
 	}
 	predictions, covariances := make([]prediction, len(candidates)), s.model.covariances(known)
 	for n, i := range candidates {
-		row := covariances(s.Places(i))
-		predictions[n] = prediction{i, row, floats.Dot(row[:len(speeds)], s.model.pull)}
+		places := s.Places(i)
+		row := covariances(places)
+		predictions[n] = prediction{i, row, floats.Dot(row[:len(speeds)], s.model.pull) - oddPenalty*s.oddCounts(places)/float64(len(s.timed))}
 	}
 	// A deviation is the costly part, so with many times only the likelier candidates get one.
 	const affordable = 8e6
@@ -210,4 +213,13 @@ func (s *Searcher) mostPromising(candidates []Index) Index {
 		}
 	}
 	return best
+}
+
+func (s *Searcher) oddCounts(places []int) (n float64) {
+	for p, place := range places {
+		if fraction, _ := math.Frexp(s.Values[p][place]); s.Values[p][place] > 1 && fraction != 0.5 {
+			n++
+		}
+	}
+	return n
 }

@@ -26,7 +26,7 @@ const (
 func (t *Tuner) timeToTime(configurations []results.Configuration) time.Duration {
 	total := leastTiming
 	for _, c := range configurations {
-		total += timingEach + time.Duration(launchesEach*stats.Median(t.byKey[c].Samples.TimeUS)*float64(time.Microsecond))
+		total += timingEach + t.Afterwards + time.Duration(float64(max(launchesEach, t.Repeats))*stats.Median(t.byKey[c].Samples.TimeUS)*float64(time.Microsecond))
 	}
 	return total
 }

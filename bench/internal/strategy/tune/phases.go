@@ -51,7 +51,7 @@ func (t *Tuner) Opening(n int) []results.Configuration {
 	list := t.searcher.Left(max(n, small*t.Cores))
 	if t.fitsCount() && t.searcher.Size <= int64(small*t.Cores) {
 		slowest := slices.SortedStableFunc(slices.Values(list), func(a, b search.Index) int { return cmp.Compare(t.costs.of(b), t.costs.of(a)) })[:min(len(list), t.Cores/4)]
-		list = append(slowest, slices.DeleteFunc(list, func(i search.Index) bool { return slices.Contains(slowest, i) })...)
+		list = slices.Concat(slowest, slices.DeleteFunc(list, func(i search.Index) bool { return slices.Contains(slowest, i) }))
 	} else if t.Budget.Configurations > 0 {
 		n = min(n, search.Ahead(0), t.Budget.Configurations)
 	}

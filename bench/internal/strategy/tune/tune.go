@@ -39,6 +39,9 @@ type Options struct {
 	Budget tuning.Budget // one of its fields is set
 	Seed   uint64
 	Cores  int
+	// Repeats are the samples that each point gets at the end, or 0. Afterwards is what it takes beyond those.
+	Repeats    int
+	Afterwards time.Duration
 	// Spent is how much of a budget of time has gone.
 	Spent func() time.Duration
 	// Favourites are tried first, and are among the finalists.
@@ -150,6 +153,15 @@ func (t *Tuner) Add(p *results.Point, steadyMHz float64) {
 		t.searcher.Tell(i, s.us)
 		t.Tried++
 	}
+}
+
+// Distrust makes every point that has a time a wrong one.
+func (t *Tuner) Distrust(reason string) {
+	for _, s := range t.ranking {
+		p := t.byKey[s.Configuration]
+		p.Status, p.Reason, p.Samples = results.Wrong, reason, results.Samples{}
+	}
+	t.ranking = nil
 }
 
 // Run follows the Add of the untuned kernel's point. It ends with one call of Evaluate, unless nothing has a time.
