@@ -81,7 +81,10 @@ func (t *tunedSweep) run(ctx context.Context) error {
 	if trusted, err := t.checkUntuned(ctx); !trusted || err != nil {
 		return err
 	}
-	return t.tuner.Run(ctx, t, t.untuned)
+	if err := t.tuner.Run(ctx, t, t.untuned); !errors.Is(err, errDistrusted) { // of which the points tell
+		return err
+	}
+	return nil
 }
 
 // describeAfresh is Describe for points that the sweep's own record is not to have.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
-	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -170,6 +169,8 @@ func (t *tunedSweep) checkUntuned(ctx context.Context) (trusted bool, _ error) {
 	return true, err
 }
 
+var errDistrusted = errors.New("the untuned kernel is in doubt")
+
 // weighDissent ends the tuning if the first other value of an assumed name that can be compared gives another output.
 func (t *tunedSweep) weighDissent(p *results.Point) error {
 	values, untuned := p.Tuned.Map(), t.untuned.Tuned.Map()
@@ -179,7 +180,7 @@ func (t *tunedSweep) weighDissent(p *results.Point) error {
 	} else if p.Status == results.Wrong && slices.ContainsFunc(t.unconfirmed, differs) {
 		reason := fmt.Sprintf("%s disagrees (%s), and nothing tells which is right; %s", results.VaryBlock.Name(p), p.Reason, sayWhichIsInUse)
 		t.tuner.Distrust(reason)
-		return blame.On(blame.Kernel, errors.New(reason))
+		return errDistrusted
 	}
 	return nil
 }

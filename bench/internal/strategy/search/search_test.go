@@ -70,7 +70,6 @@ func TestTheSearchBeatsChanceOnMadeUpSpaces(t *testing.T) {
 		_, best := explore(New(space, seed), 80, time)
 		searched, drawn = append(searched, slices.Min(times)/best), append(drawn, slices.Min(times)/slices.Min(times[:80]))
 	}
-	t.Log(searched, drawn)
 	assert.Greater(t, stats.Median(searched), 0.98)
 	assert.Less(t, stats.Median(drawn), 0.9)
 }
