@@ -52,10 +52,11 @@ func (s *sweep) planBatches(ctx context.Context, e *evaluation) error {
 	if s.batches = (&batches{short: us < shortFloors*floorUS}); err != nil || !asked && !s.batches.short {
 		return err
 	}
-	copied, refused := s.buffersToCopy()
+	toCopy := s.buffersToCopy
 	if s.replayed != nil {
-		copied, refused = s.regionsToCopy()
+		toCopy = s.regionsToCopy
 	}
+	copied, refused := toCopy()
 	if s.batches.Refused = refused; refused != "" {
 		return nil
 	}

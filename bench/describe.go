@@ -129,7 +129,7 @@ func (s *sweep) applyFit(p *results.Point, fit gpu.Fit) {
 	}
 	s.fits[p] = notes
 
-	switch shared := fit.Usage.StaticSharedBytes + p.SharedBytes; {
+	switch shared, byKind := fit.Usage.StaticSharedBytes+p.SharedBytes, s.whyKindRefuses(p); {
 	case fit.Refused != "":
 		p.Reason = fit.Refused
 	case p.Block > limits.ThreadsPerBlock:
@@ -148,8 +148,8 @@ func (s *sweep) applyFit(p *results.Point, fit gpu.Fit) {
 		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.Format(int64(limits.SharedBytesPerBlock)))
 	case fit.BlocksPerSM == 0:
 		p.Reason = "the driver finds no room for one block on an SM"
-	case s.whyKindRefuses(p) != "":
-		p.Reason = s.whyKindRefuses(p)
+	case byKind != "":
+		p.Reason = byKind
 	case s.plan.Exact && s.bound.launches[p.Base()].Spare() > 0:
 		if p.Reason = "does not divide " + count.Of(s.bound.launches[p.Base()].Threads, "thread"); p.Cluster != nil {
 			p.Reason += " into whole clusters"

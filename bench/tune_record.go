@@ -90,7 +90,7 @@ func (t *tunedSweep) addTo(run *results.Run) {
 func (t *tunedSweep) tuningRecord() *results.Tuning {
 	r := &results.Tuning{
 		Names: []results.TunedName{}, Constants: map[string]string{}, CompileTimeoutSeconds: t.plan.CompileTimeout.Seconds(),
-		Blocks: len(t.plan.Blocks), Tried: t.tuner.Tried, Resumed: t.resumed, Identity: t.identity,
+		Tried: t.tuner.Tried, Resumed: t.resumed, Identity: t.identity,
 		BudgetConfigurations: t.plan.Budget.Configurations, BudgetSeconds: t.plan.Budget.Time.Seconds(), SpentSeconds: seconds(t.spent()),
 		UntunedBlock: t.untuned.Block, Untuned: t.untuned.Tuned, Assumed: t.plan.tuning().Assumed,
 	}

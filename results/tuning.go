@@ -21,7 +21,6 @@ type Tuning struct {
 	BlockNames [3]string `json:"block_names"`
 	// Constants are the spec's derived names that are plain numbers, as a T1 file's parameters with one value become.
 	Constants map[string]string `json:"constants,omitempty"`
-	Blocks    int               `json:"blocks"` // how many sizes the space has
 
 	// Size counts the configurations that the constraints allow. It is from a sample if Estimated.
 	Size      int64 `json:"size"`

@@ -53,7 +53,7 @@ func TestBadInputExitsBeforeTheDriverIsLoaded(t *testing.T) {
 		"--Kernel=saxpy":                                    "(did you mean --kernel?)",
 		"—kernel saxpy":                                     "(did you mean --kernel?)",
 		"--kernel saxpy --out --force":                      "--out needs a value",
-		"--kernel saxpy --resume":                           "--resume is a flag of `sweep run`",
+		"--kernel saxpy --list":                             "--list is a flag of `sweep run`",
 		"--kernel moveout --set Jobs=1":                     "(did you mean jobs?)",
 		"--kernel saxpy --from -32":                         `--from: "-32"`,
 		"--kernel saxpy --to 99999999999999999999":          "99999999999999999999 is outside",

@@ -47,7 +47,7 @@ func Read(root string) (files map[string]string, blocks []Block, err error) {
 			if fence[1] == "sh" {
 				add(fence[3], false)
 			} else {
-				files[cmp.Or(fence[2], append(strings.Fields(fence[3]), "")[1])] = fence[3]
+				files[cmp.Or(fence[2], strings.Fields(fence[3])[1])] = fence[3]
 			}
 		}
 		prose := fencePattern.ReplaceAllString(string(data), "")

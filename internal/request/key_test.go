@@ -29,6 +29,8 @@ func TestEveryChoiceButTheGPUChangesTheKey(t *testing.T) {
 			value.Set(reflect.ValueOf(map[string]string{"n": "1"}))
 		case reflect.Pointer:
 			value.Set(reflect.New(field.Type.Elem()))
+		case reflect.Func: // a suite sets it after it has the key
+			continue
 		case reflect.Struct:
 			value.Field(0).SetInt(1)
 		default:

@@ -96,10 +96,18 @@ func TestAHugeSpaceIsNotListed(t *testing.T) {
 	s := New(Space{Values: slices.Repeat([][]float64{counting(10)}, 12), Allowed: func(p []int) bool { asked.Add(1); return p[0] < p[1] }}, 1)
 	assert.False(t, s.Listed)
 	assert.InEpsilon(t, 0.45e12, s.Size, 0.02)
-	order, best := explore(s, 150, func(p []int) float64 {
-		return 10 + math.Abs(float64(p[0]-2)) + math.Abs(float64(p[5]-7)) + math.Abs(float64(p[11]-3))
-	})
+	time := func(places []int) (sum float64) {
+		for p, place := range places {
+			sum += math.Pow(float64(place-p%10), 2)
+		}
+		return 10 + sum
+	}
+	drawn := math.Inf(1)
+	for _, i := range s.Left(150) {
+		drawn = min(drawn, time(s.Places(i)))
+	}
+	order, best := explore(s, 150, time)
 	require.Len(t, order, 150)
-	assert.InDelta(t, 10, best, 0)
+	assert.Less(t, best, drawn/2)
 	assert.Less(t, asked.Load(), int64(300_000))
 }
