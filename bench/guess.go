@@ -18,7 +18,7 @@ func (q *queue) findDevice(plan resolvedPlan, current bool) (results.Device, err
 	if !current || !workload.IsCUDA(plan.workload.Source.Path) || plan.workload.WithSMs != nil {
 		return q.runner.Device(q.ctx, plan.Device)
 	}
-	ctx, giveUp := context.WithCancel(plan.withCompileTimeout(q.ctx))
+	ctx, giveUp := context.WithCancel(plan.compilerContext(q.ctx))
 	compiler, likelyArch := q.compiler, sync.OnceValue(func() *int { return telemetry.LikelyArch(ctx) })
 	for _, source := range firstSources(plan, runtime.GOMAXPROCS(0)) {
 		q.background.Go(func() {

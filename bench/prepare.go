@@ -89,7 +89,7 @@ func (q *queue) prepare(plan Plan, current bool) *preparation {
 			q.runner.report("compiling", share)
 		}
 	}, &q.background, !current, map[string]*compiled{}}
-	ctx := resolved.withCompileTimeout(q.ctx)
+	ctx := resolved.compilerContext(q.ctx)
 	if !current {
 		ctx = compile.AtLowPriority(ctx)
 	}

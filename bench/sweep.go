@@ -70,7 +70,7 @@ func (s *sweep) bind(ctx context.Context, t toolchain) (err error) {
 
 // run returns no record if it fails before the first point is proposed.
 func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error) {
-	ctx = s.plan.withCompileTimeout(ctx)
+	ctx = s.plan.compilerContext(ctx)
 	tuned, err := s.startTuning(started)
 	if err == nil {
 		err = s.open(ctx)

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,7 +155,7 @@ func (t *tunedSweep) Screen(ctx context.Context, c results.Configuration, bestUS
 		Uncompiled: strings.HasPrefix(l.Refused, notCompiled),
 	}
 	if made := t.bound.compiled[keyOf(l)]; made != nil {
-		p.Trial.CompileSeconds = seconds(made.took)
+		p.Trial.CompileSeconds, p.Build.Target = seconds(made.took), cmp.Or(made.code, &compile.Code{}).Target
 	}
 	return p, nil
 }

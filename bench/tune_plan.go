@@ -103,9 +103,9 @@ func untunedAt(untuned tuning.Values, blocks []dim.Dim) (configurations []result
 	return configurations
 }
 
-func (r resolvedPlan) withCompileTimeout(ctx context.Context) context.Context {
+func (r resolvedPlan) compilerContext(ctx context.Context) context.Context {
 	if !r.tuned {
 		return ctx
 	}
-	return compile.WithDeadline(ctx, r.CompileTimeout)
+	return compile.ForTuning(ctx, r.CompileTimeout)
 }

@@ -87,3 +87,16 @@ func TestGPUACaptureIsTunedFromItsSource(t *testing.T) {
 	run, output = tuneOnGPU(t, 0, capture, "--tune registers=16,none")
 	assert.True(t, run.Tuning.Whole(), output)
 }
+
+func TestGPUTuningReachesBeyond48KBOfStaticSharedMemory(t *testing.T) {
+	run, output := tuneOnGPU(t, 0, tunedCase(t, ".yaml"), "--tune SHARED=16384 --tune TILE=2 --blocks 128,256")
+	for _, p := range run.Points[1:] {
+		if p.Status == results.Skipped && strings.Contains(p.Reason, "too much shared data") {
+			t.Skip("this GPU or toolkit does not allow it")
+		}
+		assert.Equal(t, results.OK, p.Status, output)
+		assert.Contains(t, p.Build.Target, "-arch=sm_")
+		assert.Less(t, p.Occupancy.BlocksPerSM, 4)
+	}
+	assert.False(t, warned(run, results.WarnOccupancy), output)
+}

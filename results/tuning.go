@@ -74,6 +74,8 @@ type Build struct {
 	Defines []string `json:"defines,omitempty"` // as NAME=VALUE
 	// Constexprs are Kernel Tuner's factors for #pragma unroll, likewise.
 	Constexprs []string `json:"constexprs,omitempty"`
+	// Target is an option such as -arch=sm_90a, if the code needs one.
+	Target string `json:"target,omitempty"`
 	// RegisterCap is 0 for none.
 	RegisterCap int `json:"register_cap,omitempty"`
 }

@@ -5,6 +5,7 @@ The arguments are the file, the strategy, its seconds (0 for no limit) and the l
 
 import json
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -12,11 +13,21 @@ from kernel_tuner import tune_kernel_T1
 
 if __name__ == "__main__":
     path, strategy, seconds, iterations = Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]), int(sys.argv[4])
-    names = [parameter["Name"] for parameter in json.loads(path.read_text())["ConfigurationSpace"]["TuningParameters"]]
-    began = time.perf_counter()
-    results, _ = tune_kernel_T1(path, device=0, iterations=iterations, output_T4=False, strategy=strategy,
-                                strategy_options={"time_limit": seconds} if seconds else {})
-    took = time.perf_counter() - began
+    problem = json.loads(path.read_text())
+    names = [parameter["Name"] for parameter in problem["ConfigurationSpace"]["TuningParameters"]]
+    # Of T1's arrays, Kernel Tuner reads only those of floats, and it knows a symbol only as an argument.
+    for argument in problem["KernelSpecification"]["Arguments"]:
+        if argument["MemoryType"] == "Symbol":
+            argument |= {"MemoryType": "Vector", "MemType": "Constant"}
+        if argument["MemoryType"] == "Vector" and argument["Type"] == "int32":
+            argument["Type"] = "float"
+    with tempfile.NamedTemporaryFile("w", suffix=".json", dir=path.parent) as file:
+        json.dump(problem, file)
+        file.flush()
+        began = time.perf_counter()
+        results, _ = tune_kernel_T1(Path(file.name), device=0, iterations=iterations, output_T4=False, strategy=strategy,
+                                    strategy_options={"time_limit": seconds} if seconds else {})
+        took = time.perf_counter() - began
     # A search lists a configuration again each time that it looks it up.
     times = {json.dumps({name: result[name] for name in names}): result.get("time") for result in results}
     timed = {configuration: 1000 * ms for configuration, ms in times.items() if isinstance(ms, float)}

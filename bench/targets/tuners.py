@@ -76,6 +76,7 @@ def time_of(wanted: Configuration, tuning: Tuning) -> float:
 
 def timed_again(sweep: Sweep, problem: Problem, what: str, our: Tuning, their: Tuning) -> Check:
     """Times the two winners alone, in turns, as nvcc compiles them."""
+    print(f"{what}: {our.winner} against {their.winner}", file=sys.stderr)
     if all(their.winner.get(name, value) == value for name, value in our.winner.items()):
         return Check(what, "the same configuration", "no slower", True)
     narrowed = json.loads(problem.path.read_text())

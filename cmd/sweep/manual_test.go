@@ -98,6 +98,8 @@ func (r reader) script(block manual.Block) string {
 			run = strings.NewReplacer("[", "", "]", "").Replace(run) + " --help"
 		case strings.Contains(run, "-benchtime 200x"):
 			run = strings.Replace(run, "200x", "1x", 1) // in full it takes twelve minutes
+		case strings.HasPrefix(run, "make bench-search"):
+			run = `mkdir DIR && printf 'a,time_ms\n1,2\n2,1\n' >DIR/s.csv && ` + run + " | grep -x 'mean 1.000 1.000 1.000'"
 		case run == "make uninstall":
 			run = "make install DESTDIR=$HOME && " + run + " DESTDIR=$HOME"
 		case strings.HasSuffix(run, "fish | source"):

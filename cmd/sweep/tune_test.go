@@ -306,6 +306,17 @@ func TestAConfigurationThatDoesNotFitInMemoryIsSkipped(t *testing.T) {
 	assert.True(t, m.record().Tuning.Whole())
 }
 
+func TestLargeStaticSharedMemoryTakesTheGPUsOwnTarget(t *testing.T) {
+	if os.Getenv("SWEEP_NVCC13") == "" {
+		t.Skip("set SWEEP_NVCC13 to an nvcc of CUDA 13, as .ci/run does")
+	}
+	m := withTiled(t).write("tiled.cu", strings.Replace(tiledSource, "{ y[", "{ __shared__ float s[TILE * 2048]; s[threadIdx.x] = *x; __syncthreads(); *y = s[n]; y[", 1))
+	o := m.tune("--tune TILE=1,8,64 --tune registers=32 --blocks 64 --compiler " + os.Getenv("SWEEP_NVCC13")).exits(0)
+	assert.Contains(t, o.prose(), "compile with -arch=sm_90a -DTILE=8")
+	assert.Contains(t, o.prose(), "skipped: block 64 with TILE=64 registers=32: does not compile")
+	m.do("--kernel tiled.yaml --vary occupancy -D TILE=8 --compiler "+os.Getenv("SWEEP_NVCC13")).exits(2, "too much shared data")
+}
+
 func TestResumingNoticesAnotherDataFile(t *testing.T) {
 	m := withFreeParameters(t).write("x.bin", strings.Repeat("abcd", 4096))
 	m.write("free.yaml", strings.Replace(string(m.read("free.yaml")), "{name: x,", "{name: x, from: x.bin,", 1))

@@ -19,7 +19,7 @@ import (
 func recording(t require.TestingT, name string) *results.Run {
 	run, err := results.Load(filepath.Join("../examples", name))
 	require.NoError(t, err)
-	return run
+	return run.Curve()
 }
 
 func recordings(t *testing.T) (names []string) {

@@ -70,11 +70,11 @@ func howToUse(run *results.Run, summary results.Summary) (lines []string) {
 		return nil
 	}
 	p, build := best.Point, cmp.Or(best.Point.Build, &results.Build{})
-	var flags []string
+	flags := strings.Fields(build.Target)
 	for _, define := range build.Defines {
 		flags = append(flags, shellescape.Quote("-D"+define))
 	}
-	if flags != nil {
+	if len(flags) > 0 {
 		lines = append(lines, "compile with  "+strings.Join(flags, " "))
 	}
 	for _, constant := range build.Constexprs {

@@ -12,6 +12,10 @@ template <int STEPS> __device__ float iterate(float v) {
 }
 
 __global__ void __launch_bounds__(512) tuned(int n, const float *x, float *y) {
+#ifdef SHARED
+    __shared__ volatile float room[SHARED];
+    room[SHARED - 1 - threadIdx.x] = n;
+#endif
     float held[TILE];
     int first = blockIdx.x * blockDim.x * TILE + threadIdx.x;
     for (int t = 0; t < TILE; t++) held[t] = x[min(first + t * blockDim.x, n - 1)];

@@ -25,6 +25,7 @@ type Code struct {
 	Entry    string // the symbol
 	Name     string // as the source spells it
 	Compiler string // empty if the file came compiled
+	Target   string // an option such as -arch=sm_90a, if the code needed one
 
 	RequiredBlock   dim.Dim // zero if any will do
 	RequiredCluster dim.Dim // likewise

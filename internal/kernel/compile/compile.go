@@ -51,6 +51,7 @@ type artifact struct {
 	Cubin     []byte
 	Instance  string // the symbol of the unit's
 	Compiler  string
+	Target    string   // the option that took the place of the unit's architecture, if any
 	Redefined []string // the defines that the source gives another value
 }
 
@@ -103,7 +104,7 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 	if err != nil {
 		return nil, err
 	}
-	if isInstance(source.Entry) {
+	if u.tuned = ctx.Value(forTuning{}) != nil; isInstance(source.Entry) {
 		u.instance = strings.Join(strings.Fields(source.Entry), " ")
 	}
 	made, err := c.compile(ctx, u)
@@ -114,10 +115,13 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 	if err != nil {
 		return nil, fmt.Errorf("the output of %s %w", made.Compiler, err)
 	}
+	if made.Target != "" {
+		u.options = slices.Concat([]string{made.Target}, u.options[1:])
+	}
 	o.Image, source.Entry = made.Cubin, cmp.Or(made.Instance, source.Entry)
 	code, err := newCode(o, source, u.declarations())
 	if err == nil {
-		code.Compiler, code.unit, code.overridden = made.Compiler, &u, made.Redefined
+		code.Compiler, code.Target, code.unit, code.overridden = made.Compiler, made.Target, &u, made.Redefined
 	}
 	return code, err
 }

@@ -70,6 +70,11 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		return made, fmt.Errorf("%w: %w", ErrToolkit, err)
 	}
 	output, err := n.run(ctx, dir, slices.Concat(u.options, step))
+	if target := u.ownTarget(output); err != nil && target != "" {
+		if _, again := n.run(ctx, dir, slices.Concat([]string{target}, u.options[1:], []string{"-cubin", "-o", cubin, ptx})); again == nil {
+			made.Target, err = target, nil
+		}
+	}
 	switch log := strings.NewReplacer(append(realPaths, "In file included from "+source+":1:\n", "", source, "sweep", dir+"/", "")...).Replace(string(output)); {
 	case ctx.Err() != nil:
 		return made, ctx.Err()

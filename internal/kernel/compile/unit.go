@@ -25,7 +25,8 @@ type unit struct {
 	instance string // a template to instantiate, if not empty
 	include  []string
 	options  []string
-	arch     int // the GPU's; 0 if the user's options name one
+	arch     int  // the GPU's; 0 if the user's options name one, and otherwise the first option names it
+	tuned    bool // see ForTuning
 
 	files     []file // the source, and the headers that it reaches outside the toolkit's and the system's folders
 	cacheable bool   // files is all of them
@@ -160,6 +161,9 @@ func (c *Code) SourceDigest() string {
 func (u unit) digest(compiler string) string {
 	hash := sha256.New()
 	_, _ = fmt.Fprintf(hash, "%q %q %q %q %q %q", compiler, u.text, u.instance, u.include, u.options, environment())
+	if u.tuned {
+		_, _ = fmt.Fprint(hash, "tuned")
+	}
 	for _, f := range u.files {
 		_, _ = fmt.Fprintf(hash, "%q %x", f.path, sha256.Sum256(f.content))
 	}
