@@ -9,9 +9,27 @@ import tempfile
 import time
 from pathlib import Path
 
+from cuda.bindings import driver
 from kernel_tuner import tune_kernel_T1
 
+FAILED_MS = 1e20  # and above
+
+
+def notice_failed_launches() -> None:
+    """Version 1.4 misses a launch that the driver refuses, times nothing instead, and calls that the fastest."""
+    launch = driver.cuLaunchKernel
+
+    def checked(*arguments: object) -> object:
+        (status,) = launch(*arguments)
+        if status != driver.CUresult.CUDA_SUCCESS:
+            raise RuntimeError("too many resources requested for launch")  # which it skips
+        return status
+
+    driver.cuLaunchKernel = checked
+
+
 if __name__ == "__main__":
+    notice_failed_launches()
     path, strategy, seconds, iterations = Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]), int(sys.argv[4])
     problem = json.loads(path.read_text())
     names = [parameter["Name"] for parameter in problem["ConfigurationSpace"]["TuningParameters"]]
@@ -30,5 +48,5 @@ if __name__ == "__main__":
         took = time.perf_counter() - began
     # A search lists a configuration again each time that it looks it up.
     times = {json.dumps({name: result[name] for name in names}): result.get("time") for result in results}
-    timed = {configuration: 1000 * ms for configuration, ms in times.items() if isinstance(ms, float)}
+    timed = {configuration: 1000 * ms for configuration, ms in times.items() if isinstance(ms, float) and ms < FAILED_MS}
     print(json.dumps({"seconds": took, "tried": len(times), "us": timed}))

@@ -4,6 +4,7 @@ Each run starts with empty compiler caches. Kernel Tuner's time leaves out Pytho
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -65,22 +66,22 @@ def ours(sweep: Sweep, problem: Problem, *flags: str) -> Tuning:
             raise SystemExit(process.stderr)
         record, results = json.loads(Path(out, "result.json").read_text()), json.loads(Path(out, "t4.json").read_text())["results"]
     us = {json.dumps(r["configuration"]): 1000 * r["measurements"][0]["value"] for r in results if r["correctness"]}
-    return Tuning(seconds, record["tuning"]["tried"], us, results[record["summary"]["best_row"]]["configuration"],
-                  sum(r["invalidity"] == "correctness" for r in results))
+    best = record["summary"]["best_row"]
+    return Tuning(seconds, record["tuning"]["tried"], us, {} if best is None else results[best]["configuration"], sum(r["invalidity"] == "correctness" for r in results))
 
 
 def time_of(wanted: Configuration, tuning: Tuning) -> float:
-    """sweep leaves the parameters that have one value out of a configuration."""
-    return next(us for text, us in tuning.us.items() if all(wanted.get(name, value) == value for name, value in json.loads(text).items()))
+    """It is NaN for a configuration with no time."""
+    return next((us for text, us in tuning.us.items() if json.loads(text) == wanted), math.nan)
 
 
 def timed_again(sweep: Sweep, problem: Problem, what: str, our: Tuning, their: Tuning) -> Check:
     """Times the two winners alone, in turns, as nvcc compiles them."""
-    print(f"{what}: {our.winner} against {their.winner}", file=sys.stderr)
-    if all(their.winner.get(name, value) == value for name, value in our.winner.items()):
+    print(f"{our.winner} at {time_of(our.winner, our):.1f} µs, against {their.winner} at {time_of(their.winner, their):.1f} µs", file=sys.stderr)
+    if our.winner == their.winner:
         return Check(what, "the same configuration", "no slower", True)
     narrowed = json.loads(problem.path.read_text())
-    either = " or ".join(" and ".join(f"{name} == {winner[name]!r}" for name in our.winner if name in their.winner) for winner in (our.winner, their.winner))
+    either = " or ".join(" and ".join(f"{name} == {winner[name]!r}" for name in winner) for winner in (our.winner, their.winner))
     narrowed["ConfigurationSpace"]["Conditions"] = [{"Expression": either, "Parameters": []}]
     for parameter in narrowed["ConfigurationSpace"]["TuningParameters"]:
         parameter["Default"] = their.winner[parameter["Name"]]  # which makes it a finalist, however slow
@@ -95,10 +96,12 @@ def timed_again(sweep: Sweep, problem: Problem, what: str, our: Tuning, their: T
 def whole_spaces(sweep: Sweep) -> Iterator[Check]:
     """Whole spaces beside Kernel Tuner (sweep checks each configuration, and Kernel Tuner none)"""
     for problem in map(Problem.named, sweep.whole_spaces):
-        our, their = ours(sweep, problem, "--budget", "30000"), theirs(problem)
-        ratio = our.tried / our.seconds / (their.tried / their.seconds)
-        yield Check(f"{problem.path.stem}: configurations a second", f"{our} ({our.wrong} wrong) against {their}: {ratio:.1f}×", "≥ 8×", ratio >= 8)
-        yield timed_again(sweep, problem, f"{problem.path.stem}: the winners, timed again", our, their)
+        their = theirs(problem)
+        for compiler in ("nvrtc", "nvcc"):
+            our = ours(sweep, problem, "--compiler", compiler)
+            ratio = our.tried / our.seconds / (their.tried / their.seconds)
+            yield Check(f"{problem.path.stem}, {compiler}: configurations a second", f"{our} ({our.wrong} wrong) against {their}: {ratio:.1f}×", "≥ 8×", ratio >= 8)
+        yield timed_again(sweep, problem, f"{problem.path.stem}, nvcc: the winners, timed again", our, their)
 
 
 def searches(sweep: Sweep) -> Iterator[Check]:

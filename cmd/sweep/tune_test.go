@@ -213,6 +213,16 @@ func TestALargerSpaceIsSearchedWithinItsBudgetAndBySeed(t *testing.T) {
 	assert.Len(t, m.tried(), 1)
 }
 
+func TestLongLaunchesAreScreenedWithFewSamples(t *testing.T) {
+	m := withFreeParameters(t).with("STANDIN_TIME=256:2000,128:2100,64:2400")
+	m.do("--kernel free.yaml --out out --blocks 64,128,256 --tune a=1..20:1 --tune b=1").exits(0)
+	for _, p := range m.record().Points {
+		if p.Screened {
+			assert.Len(t, p.Samples.TimeUS, map[int]int{64: 1, 128: 2, 256: 2}[p.Block])
+		}
+	}
+}
+
 func TestAStoppedTuningResumes(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"interrupt": syscall.SIGINT, "kill": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {

@@ -193,7 +193,8 @@ func TestEveryRecordingIsTheSameAsItself(t *testing.T) {
 		s := runs(load(t, path), load(t, path), Options{})
 		assert.Contains(t, []Verdict{Same, Inconclusive}, s.Verdict, path)
 		assert.Empty(t, s.Changes, path)
-		assert.Len(t, s.Sizes, len(s.New.Points)-countSkipped(s.New), path)
+		screened := slices.DeleteFunc(slices.Clone(s.New.Points), func(p results.Point) bool { return !p.Screened })
+		assert.Len(t, s.Sizes, len(s.New.Points)-countSkipped(s.New)-len(screened), path)
 		assert.Equal(t, Slower, runs(load(t, path), scaled(load(t, path), 1.3), Options{}).Verdict, path)
 	}
 }

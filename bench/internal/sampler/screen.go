@@ -10,21 +10,20 @@ import (
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
-// dropFactors say how much slower than the best a launch must be to get no more samples, after its first and after its second.
-var dropFactors = []float64{1.5, 1.1}
+// A launch gets no more samples once it is this much slower than the best: after its first, and after its second.
+const farFactor, nearFactor = 1.5, 1.1
 
 // Screen times one launch by itself, and stops as soon as it is clearly slower than the best so far. It sets the samples and the status.
 // It takes no rests, and gives a sample at a low clock the benefit of the doubt.
 func Screen(ctx context.Context, device Device, subject Subject, config Config, bestUS float64) error {
-	const longLaunch, longSamples = 10 * time.Millisecond, 2
 	s := newSampler(device, []Subject{subject}, config)
 	size, steadyMHz := s.sizes[0], stats.Median(config.RestedMHz)
 	defer size.store()
-	wanted, fastest := leastSamples, 0.0
-	for len(size.kept) < wanted {
+	fastest := 0.0
+	for len(size.kept) < leastSamples {
 		launches := []gpu.Launch{size.Launch}
-		if len(size.kept) >= len(dropFactors) {
-			launches = slices.Repeat(launches, wanted-len(size.kept))
+		if len(size.kept) >= 2 {
+			launches = slices.Repeat(launches, leastSamples-len(size.kept))
 		}
 		group, err := device.Time(ctx, launches)
 		if err != nil {
@@ -39,11 +38,10 @@ func Screen(ctx context.Context, device Device, subject Subject, config Config, 
 				fastest = us
 			}
 		}
-		if n := len(size.kept); n <= len(dropFactors) && fastest > dropFactors[n-1]*bestUS {
+		// A long launch is steady by itself, so one sample of it counts as two, and two are enough.
+		isLong, isFirst := device.Estimate(size.Launch) >= time.Millisecond, len(size.kept) == 1
+		if fastest > farFactor*bestUS || fastest > nearFactor*bestUS && (isLong || !isFirst) || isLong && !isFirst {
 			break
-		}
-		if device.Estimate(size.Launch) > longLaunch {
-			wanted = longSamples
 		}
 	}
 	return nil

@@ -111,3 +111,15 @@ func TestAHugeSpaceIsNotListed(t *testing.T) {
 	assert.Less(t, best, drawn/2)
 	assert.Less(t, asked.Load(), int64(300_000))
 }
+
+// BenchmarkALongSearch is the search's own time for an evaluation, once the model takes in as many times as it can.
+func BenchmarkALongSearch(b *testing.B) {
+	s := New(Space{Values: slices.Repeat([][]float64{counting(8)}, 12), Allowed: func([]int) bool { return true }}, 1)
+	time := func(places []int) float64 {
+		return 1 + float64(places[0]*places[1]+places[2]) + float64(s.Index(places)%97)/97
+	}
+	explore(s, 1000, time)
+	for b.Loop() {
+		explore(s, 1, time)
+	}
+}
