@@ -75,7 +75,11 @@ func pairedAlong(s compare.Sweep) ([]pairedSize, xAxis) {
 	})
 	if s.New.Tuning != nil {
 		for i, size := range s.Sizes {
-			sizes[i] = pairedSize{i + 1, size}
+			sizes[i].Size = size
+		}
+		slices.SortStableFunc(sizes[1:], func(a, b pairedSize) int { return cmp.Compare(*cmp.Or(a.OldUS, new(0.0)), *cmp.Or(b.OldUS, new(0.0))) })
+		for i := range sizes {
+			sizes[i].x = i + 1
 		}
 		axis.title, axis.linear, axis.crowding = "the two winners, and then the blocks of the configurations that both runs timed at the end", true, 1.2
 		axis.tickLabel = func(x int) string {
