@@ -15,6 +15,8 @@ linters:
             - "${base-path}/cgo/**"
             - "${base-path}/bench/occupancy/**"
             - "!${base-path}/internal/kernel/**"
+            - "!${base-path}/internal/launchfile/**"
+            - "!${base-path}/internal/madeup/**"
             - "!${base-path}/internal/model/**"
             - "!${base-path}/internal/profile/**"
             - "!${base-path}/internal/program/**"
@@ -112,6 +114,7 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/internal/manual, desc: only for tests}
+            - {pkg: github.com/blocksweep/blocksweep/internal/madeup, desc: only for tests}
             - {pkg: github.com/blocksweep/blocksweep/internal/mutants, desc: only for tests}
             - {pkg: github.com/blocksweep/blocksweep/internal/standin, desc: the product has no simulated timings}
 issues:

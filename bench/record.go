@@ -2,11 +2,13 @@ package bench
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/internal/version"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -17,8 +19,9 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		Format: results.Format, ToolVersion: version.String(), Started: started.UTC().Truncate(time.Millisecond),
 		Device: s.device,
 		Kernel: results.Kernel{
-			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),
-			Parameters: w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(s.bound.job.First),
+			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, Written: written(w.Source), Macros: code.OwnMacros(),
+			CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),
+			Parameters:     w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(s.bound.job.First),
 			Usage: s.facts.Kernel.Usage, LocalBytes: s.facts.Kernel.LocalBytes, LargestBlock: s.facts.Kernel.LargestBlock,
 			Cooperative: first.IsCooperative(), StackBytes: s.facts.StackBytes, HeapBytes: s.facts.HeapBytes,
 		},
@@ -50,6 +53,32 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		run.Device.Name = *log.Name
 	}
 	return run
+}
+
+// written is nil for a source that is compiled as it stands.
+func written(source workload.Source) *results.Build {
+	b := &results.Build{Defines: source.Defines}
+	if strings.Contains(source.Entry, "<") {
+		b.Entry = source.Entry
+	} else if len(b.Defines) == 0 {
+		return nil
+	}
+	return b
+}
+
+func (s *sweep) buildOf(l workload.Launch) *results.Build {
+	b := &results.Build{RegisterCap: l.RegisterCap}
+	if l.Source.Entry != s.plan.workload.Source.Entry || s.plan.tuning().Has(tuning.Entry) {
+		b.Entry = l.Source.Entry
+	}
+	for _, define := range l.Source.Defines {
+		if workload.IsConstexpr(l.Source, define) {
+			b.Constexprs = append(b.Constexprs, define)
+		} else {
+			b.Defines = append(b.Defines, define)
+		}
+	}
+	return b
 }
 
 func values(points []*results.Point) []results.Point {

@@ -47,22 +47,6 @@ func (t *tunedSweep) progress() string {
 	return text
 }
 
-func (t *tunedSweep) buildOf(l workload.Launch) *results.Build {
-	written, tuned := t.plan.workload.Source, t.plan.tuning()
-	b := &results.Build{RegisterCap: l.RegisterCap}
-	if l.Source.Entry != written.Entry || tuned.Has(tuning.Entry) {
-		b.Entry = l.Source.Entry
-	}
-	for _, define := range l.Source.Defines {
-		if workload.IsConstexpr(l.Source, define) {
-			b.Constexprs = append(b.Constexprs, define)
-		} else {
-			b.Defines = append(b.Defines, define)
-		}
-	}
-	return b
-}
-
 // addTo puts the screened points into a record that has only those of the last timing.
 func (t *tunedSweep) addTo(run *results.Run) {
 	timedLast := map[results.Configuration]results.Point{}
@@ -116,7 +100,7 @@ func (t *tunedSweep) tuningRecord() *results.Tuning {
 
 // curveOf describes the code at the winning values. Before those have been timed, it has only the untuned kernel's to go by.
 func (t *tunedSweep) curveOf(k results.Kernel) (results.Values, results.Kernel) {
-	k.Spec = ""
+	k.Spec, k.Written, k.Macros = "", nil, nil
 	i := slices.IndexFunc(t.points, func(p *results.Point) bool { return p.Tuned == *t.tuner.Curve && p.Status == results.OK })
 	if i < 0 {
 		return cmp.Or(t.tuner.Best(), t.tuner.Points[0]).Tuned, k

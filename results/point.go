@@ -47,7 +47,9 @@ type Point struct {
 	Tuned    Values `json:"tuned,omitzero"`
 	Screened bool   `json:"screened,omitempty"`
 	Trial    *Trial `json:"trial,omitempty"`
-	Build    *Build `json:"build,omitempty"`
+
+	// Build is nil in a run that is neither tuned nor has Kernel.Written.
+	Build *Build `json:"build,omitempty"`
 
 	Status    Status           `json:"status"`
 	Reason    string           `json:"reason"` // empty when OK

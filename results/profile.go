@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
@@ -77,6 +78,39 @@ type ProgramKernel struct {
 	// Folder names its run's folder, and its capture in `captures`. It is empty if it has neither.
 	Folder string `json:"folder,omitempty"`
 	Run    *Run   `json:"-"`
+
+	// OtherSizes are the other problem sizes at which its launches with that block were replayed. Best is then a block that slows none of them.
+	OtherSizes []ProblemSize `json:"other_sizes,omitempty"`
+}
+
+// ProblemSize is a kernel's launches with one block, and with grids within a factor of two. Its fields are like a ProgramKernel's.
+type ProblemSize struct {
+	AlikeUS float64     `json:"alike_us"`
+	Current TimedLaunch `json:"current"`
+	Best    TimedLaunch `json:"best"`
+	Folder  string      `json:"folder"`
+	Run     *Run        `json:"-"`
+}
+
+// Sizes lists the problem sizes that were replayed, the kernel's own first.
+func (k *ProgramKernel) Sizes() []ProblemSize {
+	if k.Best == nil {
+		return nil
+	}
+	return append([]ProblemSize{{k.AlikeUS, k.Current, *k.Best, k.Folder, k.Run}}, k.OtherSizes...)
+}
+
+// GainPct returns the share of the current launch's time that the best one saves.
+func (s ProblemSize) GainPct() float64 { return 100 * (1 - *s.Best.US / *s.Current.US) }
+
+// SavedUS is what the best launch would save over all the launches of this size.
+func (s ProblemSize) SavedUS() float64 {
+	savedUS := s.GainPct() / 100 * s.AlikeUS
+	// The program's times include a cost of each launch that a batch hides, and that no block size saves.
+	if run := s.Run; run != nil && run.Replay != nil && run.TimingMode() == Batch {
+		savedUS *= min(1, *s.Current.US/run.Replay.ProgramUS)
+	}
+	return savedUS
 }
 
 // TimedLaunch is a launch's geometry, and how long one takes.
@@ -99,7 +133,7 @@ func (k *ProgramKernel) GainPct() *float64 {
 	if k.Best == nil {
 		return nil
 	}
-	return new(100 * (1 - *k.Best.US / *k.Current.US))
+	return new(k.Sizes()[0].GainPct())
 }
 
 // NoFasterInProgram reports whether the best launch was put in place, and the kernel's mean time did not fall.
@@ -109,14 +143,12 @@ func (k *ProgramKernel) NoFasterInProgram() bool {
 }
 
 // SavedUS is what the best launch would save over the whole run. That is nothing if it was no faster in the program.
-func (k *ProgramKernel) SavedUS() float64 {
-	if k.Best == nil || k.NoFasterInProgram() {
+func (k *ProgramKernel) SavedUS() (savedUS float64) {
+	if k.NoFasterInProgram() {
 		return 0
 	}
-	savedUS := *k.GainPct() / 100 * k.AlikeUS
-	// The program's times include a cost of each launch that a batch hides, and that no block size saves.
-	if run := k.Run; run != nil && run.Replay != nil && run.TimingMode() == Batch {
-		savedUS *= min(1, *k.Current.US/run.Replay.ProgramUS)
+	for _, size := range k.Sizes() {
+		savedUS += size.SavedUS()
 	}
 	return savedUS
 }
@@ -154,9 +186,18 @@ func LoadProfile(dir string) (*Profile, error) {
 	if err = cmp.Or(err, p.validate()); err != nil {
 		return nil, fmt.Errorf("%s: not a whole profile (%w); name a folder as sweep wrote it", path, err)
 	}
-	for i := 0; i < len(p.Kernels) && err == nil; i++ {
+	load := func(folder string) (run *Run) {
+		if err == nil {
+			run, err = Load(filepath.Join(dir, folder))
+		}
+		return run
+	}
+	for i := range p.Kernels {
 		if k := &p.Kernels[i]; k.Best != nil {
-			k.Run, err = Load(filepath.Join(dir, k.Folder))
+			k.Run = load(k.Folder)
+			for j := range k.OtherSizes {
+				k.OtherSizes[j].Run = load(k.OtherSizes[j].Folder)
+			}
 		}
 	}
 	return &p, err
@@ -168,8 +209,11 @@ func (p *Profile) validate() error {
 	}
 	timed := func(l TimedLaunch) bool { return l.US != nil && possibleTime(*l.US) }
 	for _, k := range p.Kernels {
-		// The folder names files that are written and removed.
-		if k.Folder != "" && k.Folder != slug.Of(k.Folder) || k.Best != nil && (k.Folder == "" || !timed(*k.Best) || !timed(k.Current)) ||
+		// A folder names files that are written and removed.
+		impossible := func(s ProblemSize) bool {
+			return s.Folder != slug.Of(s.Folder) || !timed(s.Best) || !timed(s.Current) || s.AlikeUS < 0 || s.AlikeUS > 2*k.TotalUS
+		}
+		if k.Folder != "" && k.Folder != slug.Of(k.Folder) || slices.ContainsFunc(k.Sizes(), impossible) ||
 			k.TotalUS < 0 || k.TotalUS > 2**p.Ranking.KernelUS || k.AlikeUS < 0 || k.AlikeUS > 2*k.TotalUS {
 			return fmt.Errorf("%s has an impossible folder or time", k.Name)
 		}

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from batches import batches, energy, short_regressions
+from choices import choices, many_sweeps
 from driver import start_and_stop_seconds
 from explanations import achieved, causes, prediction, uneven
 from endurance import memory
@@ -107,16 +108,17 @@ def scaling(sweep: Sweep) -> Iterator[Check]:
 def main() -> int:
     sections = {section.__name__: section for section in (
         speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, suites, places, nightly, unchanged, regressions, memory,
-        profiles, batches, short_regressions, energy, whole_spaces, searches)}
+        profiles, batches, short_regressions, energy, whole_spaces, searches, choices, many_sweeps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", default="bin/sweep", help="the binary to measure")
     parser.add_argument("--earlier", help="the first release's binary, to measure suites beside")
     parser.add_argument("--whole-spaces", nargs="+", default=[], metavar="T1", help="tuning problems to measure whole beside Kernel Tuner, as FILE or FILE:ITERATIONS")
     parser.add_argument("--large-spaces", nargs="+", default=[], metavar="T1", help="and those to search")
+    parser.add_argument("--choices", metavar="DIR", help="kernels to launch through a header; choices.py says what the folder holds")
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     options = parser.parse_args()
 
-    sweep = Sweep(options.sweep, options.earlier, tuple(options.whole_spaces), tuple(options.large_spaces))
+    sweep = Sweep(options.sweep, options.earlier, tuple(options.whole_spaces), tuple(options.large_spaces), options.choices)
     first = sweep("saxpy")
     print(f"{first.machine}. The first run, which may have to compile the PTX, took {first.wall_seconds:.2f} s.", flush=True)
     missed = 0

@@ -45,6 +45,7 @@ class Sweep:
     earlier: str | None = None  # the first release's binary
     whole_spaces: tuple[str, ...] = ()  # T1 files, to tune beside Kernel Tuner
     large_spaces: tuple[str, ...] = ()
+    choices: str | None = None  # a folder of kernels, to launch through a header
 
     def __call__(self, kernel: str, *flags: str) -> Run:
         with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:

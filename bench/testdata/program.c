@@ -5,6 +5,7 @@
 //   gpu1, managed, pinned   where the buffers lie; these come first
 //   ex, cooperative, ptsz   the call that launches; threads launches from two
 //   small                   one block, for 32 elements
+//   fitted                  as many blocks as N needs
 //   graph, edited           the next two kernels are one graph, which "edited" changes in a way that sweep cannot follow
 //   echo, exit:N, abort, forever   copy stdin; end in two ways; wait for a signal
 // It ends by printing a sum of the output.
@@ -63,6 +64,7 @@ static void *launch(void *text) {
     sw_attribute cooperative = {SW_CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1}};
     sw_config c = {{N / 256, 1, 1}, {256, 1, 1}, 0, stream, &cooperative, given("cooperative")};
     if (!strcmp(name, "scale_a_tile")) c.grid = (sw_dim){4, 4, 1}, c.block = (sw_dim){16, 16, 1};
+    if (given("fitted")) c.grid.x = (n + 255) / 256;
     if (given("small")) c.grid.x = 1, n = 32;
     if (!strcmp(name, "reverse_in_shared")) c.shared = 256 * sizeof(float);
     void *parameters[] = {&n, strcmp(name, "through_pointers") ? &x : &outer, &y};
@@ -129,7 +131,7 @@ int main(int argc, char **argv) {
             puts("waiting"), fflush(stdout), pause();
         } else if (!strcmp(*word, "graph") || !strcmp(*word, "edited")) {
             launch_graph(word + 1, **word == 'e'), word += 2;
-        } else if (strstr(" gpu1 managed pinned ex cooperative ptsz threads small ", *word)) {
+        } else if (strstr(" gpu1 managed pinned ex cooperative ptsz threads small fitted ", *word)) {
         } else if (given("threads")) {
             pthread_create(&other, NULL, launch, *word), launch(*word), pthread_join(other, NULL);
         } else {

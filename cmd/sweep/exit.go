@@ -32,6 +32,7 @@ const withoutGPU = `
 These work without a GPU:
   sweep occupancy --gpu sm_90 --registers 40   calculate occupancy
   sweep report RUN                             redraw a saved run, such as results/examples/saxpy
+  sweep choose RESULTS                         choose what to launch over many problems
   sweep compare OLD NEW                        find regressions between saved runs
   sweep history DIR                            draw trends over many of them
   sweep init FILE                              write a spec for a kernel of your own

@@ -51,12 +51,13 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
   sweep --kernel moveout --set jobs=8000 --set width=8192 --blocks 128,256,512
   sweep --kernel latency --vary grid --blocks 256
   sweep run nightly/suite.yaml --baseline baseline
+  sweep choose --format header tonight >launch.h
   sweep occupancy --gpu "Quadro M5000" --registers 40`,
 		Version: version.String(),
 		Flags:   sweepFlags(),
 		Action:  runSweep,
 		Commands: []*cli.Command{
-			profileCommand(), initCommand(), runCommand(), reportCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
+			profileCommand(), initCommand(), runCommand(), reportCommand(), chooseCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
 			kernelsCommand(), devicesCommand(), schemaCommand(), completionCommand(),
 		},
 

@@ -62,7 +62,7 @@ func baselineFlag() cli.Flag {
 	return &cli.StringFlag{Name: "baseline", Usage: "compare with the results in `DIR`; a regression exits 4"}
 }
 
-const defaultTop, defaultMaxBytes = 10, 8 << 30
+const defaultTop, defaultSizes, defaultMaxBytes = 10, 4, 8 << 30
 
 func profileCommand() *cli.Command {
 	return &cli.Command{
@@ -75,9 +75,10 @@ Those are replayed at other block sizes, and checked against the program's own r
 		Flags: []cli.Flag{
 			switchFlag("confirm", "run the program once more, with the faster launches in place"),
 			countFlag("top", "sweep at most `N` kernels", "10"),
+			countFlag("sizes", "replay a kernel at up to `N` of its problem sizes", "4"),
 			&cli.StringFlag{Name: "match", Usage: "sweep the kernels whose names match `REGEX`, whatever their share", DefaultText: "those with 1% of the time"},
 			&cli.StringFlag{Name: "duration", Usage: "stop each run of the program after `DURATION`", DefaultText: "it runs to its end"},
-			countFlag("max-bytes", "save at most `N` bytes of GPU memory for a kernel", "2^33"),
+			countFlag("max-bytes", "save at most `N` bytes of GPU memory for a launch", "2^33"),
 			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<program>"},
 			switchFlag("force", "replace a profile that the folder already holds"),
 			chartFlag(),

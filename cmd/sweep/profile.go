@@ -25,7 +25,8 @@ func (r *flagReader) profile() profile.Options {
 	c := r.c
 	o := profile.Options{
 		Command: c.Args().Slice(), Confirm: c.Bool("confirm"), Formats: r.charts(),
-		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTop)), MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
+		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTop)), Sizes: int(cmp.Or(r.count("sizes", 1, limit.ProblemSizes), defaultSizes)),
+		MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
 	}
 	var err error
 	if c.IsSet("match") {

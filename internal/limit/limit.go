@@ -66,9 +66,13 @@ const (
 // A profile, and each of its captures.
 const (
 	Captures      = 1000
+	ProblemSizes  = 64 // of one kernel
 	Allocations   = 10_000
 	ManifestBytes = 64 << 20
 )
+
+// HeaderTerms bounds one formula of a launch in a header, with every name in it written out.
+const HeaderTerms = 2000
 
 // A record. An object of two bytes can take hundreds once it is loaded.
 const (

@@ -37,7 +37,8 @@ func (p *profiler) choose(groups []*program.Group) {
 		}
 		if k.Status, k.Reason = p.whyNot(k); k.Reason == "" {
 			k.Status, k.Reason = results.NotReplayed, stoppedFirst
-			p.chosen = append(p.chosen, &kernel{ProgramKernel: k, group: largest[k.Symbol]})
+			own := &kernel{ProgramKernel: k, group: largest[k.Symbol]}
+			own.others, p.chosen = p.otherSizes(own, groups), append(p.chosen, own)
 		}
 	}
 	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {

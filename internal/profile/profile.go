@@ -27,6 +27,7 @@ import (
 type Options struct {
 	Command  []string
 	Top      int
+	Sizes    int            // the most problem sizes to replay for a kernel
 	Match    *regexp.Regexp // nil to go by the kernels' shares
 	Confirm  bool
 	Duration time.Duration // of one run; 0 for no limit
@@ -54,6 +55,10 @@ type kernel struct {
 	name    string           // of its folders
 	capture *capture.Capture // nil until it is saved, and again if it does not replay
 	uuid    string           // of its GPU
+
+	// others are its other problem sizes, each with this one as its main. Their ProgramKernel is not in the record.
+	others []*kernel
+	main   *kernel
 }
 
 // Run saves the profile as it goes. It returns nil if it has saved nothing, and otherwise what it has, with any error.

@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -33,13 +34,26 @@ func (p *profiler) capture(ctx context.Context) error {
 		return err
 	}
 	var groups []*program.Group
+	all := p.withOtherSizes()
 	for _, k := range p.chosen {
-		groups, k.name = append(groups, k.group), p.freeName(k.Name)
+		k.name = p.freeName(signature.Base(k.Name))
 	}
-	p.startRun("saving a launch of " + count.Of(len(groups), "kernel"))
+	for _, k := range p.chosen {
+		for _, other := range k.others {
+			other.name = p.freeName(k.name + "-grid-" + other.group.Typical.Grid.String())
+		}
+	}
+	for _, k := range all {
+		groups = append(groups, k.group)
+	}
+	if len(all) == len(p.chosen) {
+		p.startRun("saving a launch of " + count.Of(len(all), "kernel"))
+	} else {
+		p.startRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.chosen), "kernel")))
+	}
 	var locating errgroup.Group // reading debug information need not hold the program
 	outcome, err := p.program.Pause(groups, func(g *program.Group, paused *program.Paused) {
-		k, origin := p.chosen[slices.Index(groups, g)], paused.Origin()
+		k, origin := all[slices.Index(groups, g)], paused.Origin()
 		locating.Go(func() error {
 			k.Owner, k.Site = origin.Owner(k.Symbol), origin.Site(k.Symbol)
 			return nil
@@ -50,7 +64,7 @@ func (p *profiler) capture(ctx context.Context) error {
 	})
 	_ = locating.Wait() // none fails
 	p.record.Capturing = runOf(outcome, false)
-	for _, k := range p.chosen {
+	for _, k := range all {
 		if k.capture != nil {
 			k.capture.AddOtherArguments(k.group.ExtremeArguments)
 		} else if k.Reason == stoppedFirst && ctx.Err() == nil {
@@ -60,12 +74,20 @@ func (p *profiler) capture(ctx context.Context) error {
 	return err
 }
 
+func (p *profiler) withOtherSizes() []*kernel {
+	all := slices.Clone(p.chosen)
+	for _, k := range p.chosen {
+		all = append(all, k.others...)
+	}
+	return all
+}
+
 // freeName is a folder's that nothing has, even where a file system ignores the letters' case.
-func (p *profiler) freeName(kernelName string) string {
-	stem := strings.ReplaceAll(slug.Of(signature.Base(kernelName)), ".", "_")
+func (p *profiler) freeName(wanted string) string {
+	stem := strings.ReplaceAll(slug.Of(wanted), ".", "_")
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
 		if store.Missing(filepath.Join(p.Out.Path, name)) && store.Missing(filepath.Join(p.Out.Path, store.CapturesFolder, name)) &&
-			!slices.ContainsFunc(p.chosen, func(k *kernel) bool { return strings.EqualFold(k.name, name) }) {
+			!slices.ContainsFunc(p.withOtherSizes(), func(k *kernel) bool { return strings.EqualFold(k.name, name) }) {
 			return name
 		}
 	}
@@ -99,19 +121,35 @@ const slowestSize = 100
 
 func (p *profiler) sweep(ctx context.Context) error {
 	captured := slices.DeleteFunc(slices.Clone(p.chosen), func(k *kernel) bool { return k.capture == nil })
+	if len(captured) > 0 {
+		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
+	}
+	err := p.replay(ctx, captured)
+	others := p.followingSwept()
+	if err == nil && ctx.Err() == nil && len(others) > 0 {
+		p.Note("sweep: replaying them at " + count.Of(len(others), "other problem size"))
+		err = p.replay(ctx, others)
+	}
+	for _, k := range p.chosen {
+		k.chooseOverSizes()
+	}
+	return err
+}
+
+func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 	var plans []bench.Plan
 	for _, k := range captured {
 		timeout := time.Duration(slowestSize*k.capture.ProgramUS) * time.Microsecond
 		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.uuid, Timeout: min(max(timeout, time.Second), time.Hour)})
-	}
-	if len(plans) > 0 {
-		p.Note("sweep: replaying " + count.Of(len(plans), "kernel") + " at other block sizes")
 	}
 	var saving errgroup.Group
 	for run, err := range p.runner.Sweeps(ctx, plans) {
 		k := captured[0]
 		if captured = captured[1:]; ctx.Err() != nil {
 			break
+		}
+		if err == nil && k.main != nil && run.Kernel.SHA256 != k.main.Run.Kernel.SHA256 {
+			err = errors.New("it is another kernel of the same name")
 		}
 		if k.conclude(run, err); k.Run == nil {
 			capture.Remove(k.capture.Dir)
@@ -166,8 +204,11 @@ func (p *profiler) confirm(ctx context.Context) error {
 	}
 	var replacements []program.Replacement
 	for _, k := range faster {
-		best := workload.Geometry{Grid: k.Best.Grid, Block: k.Best.Block, SharedBytes: k.Best.SharedBytes}
-		replacements = append(replacements, program.Replacement{Group: k.group, With: best, Rule: k.capture.Found.Rule})
+		captured := append([]*kernel{k}, k.others...)
+		for i, size := range k.Sizes() {
+			best := workload.Geometry{Grid: size.Best.Grid, Block: size.Best.Block, SharedBytes: size.Best.SharedBytes}
+			replacements = append(replacements, program.Replacement{Group: captured[i].group, With: best, Rule: k.capture.Found.Rule})
+		}
 	}
 	p.runner.Close() // the program may need all of the GPU's memory
 	p.startRun("with the faster launch of " + count.Of(len(faster), "kernel") + " in place")

@@ -51,8 +51,12 @@ func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []Fi
 
 // SaveComparison replaces any earlier one in the folder.
 func SaveComparison(dir string, c *compare.Comparison, views []View, formats []chart.Format) error {
-	files := append(comparisonCharts(c, formats), FilesOf(views)...)
-	out, err := claimFolder(dir, comparisonKind, true)
+	return saveDrawn(dir, comparisonKind, c.WriteJSON, append(comparisonCharts(c, formats), FilesOf(views)...), drawnForComparison)
+}
+
+// saveDrawn is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
+func saveDrawn(dir string, k Kind, record func(io.Writer) error, files []File, drawn func(dir string) []string) error {
+	out, err := claimFolder(dir, k, true)
 	if err != nil {
 		return err
 	}
@@ -65,7 +69,7 @@ func SaveComparison(dir string, c *compare.Comparison, views []View, formats []c
 		return err
 	}
 	// The record comes first, since it accounts for the other files.
-	if err := replaceFile(out.Record(), c.WriteJSON, func() error { return removeFiles(dir, drawnForComparison(dir)) }); err != nil {
+	if err := replaceFile(out.Record(), record, func() error { return removeFiles(dir, drawn(dir)) }); err != nil {
 		return blame.On(blame.Machine, err)
 	}
 	return blame.On(blame.Machine, WriteFiles(dir, files))
@@ -85,11 +89,4 @@ func drawnForComparison(dir string) []string {
 		}
 	}
 	return names
-}
-
-func removeComparison(dir string) error {
-	if !comparisonKind.HeldIn(dir) {
-		return nil
-	}
-	return removeFolder(dir, append(drawnForComparison(dir), comparisonKind.record))
 }

@@ -56,7 +56,7 @@ func replaceFile(path string, render func(io.Writer) error, makeWay func() error
 }
 
 // LeftoverPattern matches the temporary files of a sweep that was killed while it wrote.
-var LeftoverPattern = regexp.MustCompile(`^\.(?:probe\d+|(?:result|suite|profile|chart|curve|t4|overview|report|summary|junit|benchstat|github-benchmark|compar.*)\.[a-z]{2,4}\d{12,})$`)
+var LeftoverPattern = regexp.MustCompile(`^\.(?:probe\d+|(?:result|suite|profile|chart|curve|t4|overview|report|summary|junit|benchstat|github-benchmark|launch|compar.*|choice.*)\.[a-z]{1,4}\d{12,})$`)
 
 // RemoveLeftovers is for a folder that no other sweep can be writing into.
 func RemoveLeftovers(dir string) {

@@ -1,4 +1,4 @@
-// Package store keeps results in folders: runs, suites, profiles, comparisons and baselines. It locks a folder while it writes,
+// Package store keeps results in folders: runs, suites, profiles, comparisons, choices and baselines. It locks a folder while it writes,
 // and replaces files in an order that leaves each folder whole wherever the process is killed.
 package store
 
@@ -25,6 +25,7 @@ var (
 	SuiteKind      = Kind{"suite", results.SuiteFileName}
 	ProfileKind    = Kind{"profile", results.ProfileFileName}
 	comparisonKind = Kind{"comparison", "comparison.json"}
+	choiceKind     = Kind{"choice", "choice.json"}
 )
 
 // HeldIn reports whether a folder has a record of this kind.
@@ -98,7 +99,7 @@ func (f *Folder) replaced() bool {
 }
 
 func (f *Folder) checkFree(force bool) error {
-	for _, other := range []Kind{RunKind, SuiteKind, ProfileKind, comparisonKind} {
+	for _, other := range []Kind{RunKind, SuiteKind, ProfileKind, comparisonKind, choiceKind} {
 		if other != f.kind && other.HeldIn(f.Path) {
 			return fmt.Errorf("%s holds a %s, and cannot hold a %s too; %w", f.Path, other.noun, f.kind.noun, errTaken)
 		}

@@ -41,7 +41,7 @@ func ProfileViews(p *results.Profile) []View {
 
 // SaveProfile replaces the record, and takes away what was drawn from the one before.
 func SaveProfile(dir string, p *results.Profile) error {
-	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeFiles(dir, ProfileNames) })
+	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return cmp.Or(removeFiles(dir, ProfileNames), removeConclusions(dir)) })
 }
 
 // DrawProfile writes the table, the chart and the page.
@@ -58,8 +58,8 @@ func RedrawProfile(dir string, p *results.Profile, formats []chart.Format) error
 	}
 	defer out.Release()
 	for _, k := range p.Kernels {
-		if k.Run != nil {
-			err = cmp.Or(err, drawRun(filepath.Join(dir, k.Folder), k.Run, formats))
+		for _, size := range k.Sizes() {
+			err = cmp.Or(err, drawRun(filepath.Join(dir, size.Folder), size.Run, formats))
 		}
 	}
 	return blame.On(blame.Machine, cmp.Or(err, DrawProfile(dir, p, formats)))
@@ -70,6 +70,9 @@ func RemoveProfileRuns(dir string, earlier *results.Profile) (err error) {
 	for _, k := range earlier.Kernels {
 		if k.Folder != "" {
 			err = cmp.Or(err, removeRun(filepath.Join(dir, k.Folder)))
+		}
+		for _, size := range k.OtherSizes {
+			err = cmp.Or(err, removeRun(filepath.Join(dir, size.Folder)))
 		}
 	}
 	return err

@@ -36,7 +36,7 @@ func SaveRun(dir string, run *results.Run, formats []chart.Format) error {
 func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
 	formats = withExistingFormats(formats, dir, "chart")
 	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error {
-		return cmp.Or(removeFiles(dir, drawnNames), removeComparison(filepath.Join(dir, ComparisonFolder)))
+		return cmp.Or(removeFiles(dir, drawnNames), removeConclusions(dir))
 	})
 	return func() error { return drawRun(dir, run, formats) }, err
 }

@@ -41,7 +41,7 @@ func SuiteFiles(suite *results.Suite) []string {
 // So wherever it stops, the index names only whole records, and no report is of another.
 func ReplaceSuite(out *Folder, earlier, next *results.Suite, kept func(results.Sweep) bool) error {
 	err := replaceFile(out.Record(), next.WriteJSON, func() error {
-		return cmp.Or(removeFiles(out.Path, suiteFileNames), removeComparison(filepath.Join(out.Path, ComparisonFolder)))
+		return cmp.Or(removeFiles(out.Path, suiteFileNames), removeConclusions(out.Path))
 	})
 	for _, s := range earlier.Sweeps {
 		if err == nil && !kept(s) {
@@ -69,7 +69,7 @@ func copyRun(dir string, s *results.Sweep) error {
 // FolderFor names a sweep's folder. It steps aside for the suite's own files. No ID ends in an underscore.
 func FolderFor(id string) string {
 	lower := strings.ToLower(id)
-	if lower == ComparisonFolder || slices.Contains(suiteFileNames, lower) || lower == results.SuiteFileName || lower == results.FileName {
+	if lower == ComparisonFolder || lower == ChoiceFolder || slices.Contains(suiteFileNames, lower) || lower == results.SuiteFileName || lower == results.FileName {
 		return id + "_"
 	}
 	return id

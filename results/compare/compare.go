@@ -11,8 +11,6 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/indented"
 )
 
-const defaultCardNoisePct = 2
-
 // Options are the user's choices. The zero value takes every default: a threshold of 3%, and 2% between cards.
 type Options struct {
 	// ThresholdPct is the smallest change that matters. It overrides the suite's, and Thresholds overrides it.

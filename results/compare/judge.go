@@ -183,7 +183,7 @@ func (j judge) conditions(old, run *results.Run) conditions {
 		c.floorAdvice = "use batch timing, or a larger problem"
 	}
 	if c.sameModel && old.Device.UUID != run.Device.UUID {
-		c.card = *cmp.Or(j.CardNoisePct, new(float64(defaultCardNoisePct))) / 100
+		c.card = *cmp.Or(j.CardNoisePct, new(float64(stats.CardNoisePct))) / 100
 	}
 	return c
 }

@@ -2,12 +2,12 @@ package compare
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/outputs"
 )
 
 // byChance is the share of elements that may look unwritten because their new value happens to be their old one.
@@ -84,48 +84,8 @@ func (l *changeList) addOutputs(old, run *results.Run) {
 		}
 	}
 	for _, p := range pairOutputs(old, run) {
-		if before, now := p.change(); now != "" {
+		if before, now := outputs.Change(p.old, p.now); now != "" {
 			l.add(Output, p.now.Name+before, now)
 		}
 	}
-}
-
-func (p outputPair) change() (before, after string) {
-	old, now := p.old, p.now
-	tolerance := max(old.Tolerance, now.Tolerance)
-	differ := func(a, b *float64, scale float64) bool {
-		return (a == nil) != (b == nil) || a != nil && math.Abs(*a-*b) > tolerance*(scale+min(math.Abs(*a), math.Abs(*b)))
-	}
-	switch {
-	case old.Check != now.Check || old.Type != now.Type:
-		return fmt.Sprintf(", %s with `check: %s`", old.Type, old.Check), fmt.Sprintf("%s with `check: %s`", now.Type, now.Check)
-	case old.Reduced != nil && now.Reduced != nil && differ(old.Reduced, now.Reduced, min(old.Typical, now.Typical)):
-		return fmt.Sprintf(" with the %s %.7g", old.Check, *old.Reduced), fmt.Sprintf("other values, with the %s %.7g", now.Check, *now.Reduced)
-	case now.Check != "elements" || old.Elements != now.Elements || len(old.Sample) != len(now.Sample), old.Checksum != "" && old.Checksum == now.Checksum:
-		return "", ""
-	}
-	// One sampled value may be a sum that cancels.
-	var changed []int
-	for i := range now.Sample {
-		if differ(old.Sample[i], now.Sample[i], 0) {
-			changed = append(changed, i)
-		}
-	}
-	const typicalStep = 1e-4 // it is worked out from 16 bits of each value
-	switch {
-	case len(changed) > len(now.Sample)/8:
-		return " with a value such as " + spell(old.Sample[changed[0]]), "other values, such as " + spell(now.Sample[changed[0]]) + " there"
-	case differ(&old.Typical, &now.Typical, 0) && math.Abs(now.Typical-old.Typical) > typicalStep*old.Typical:
-		return fmt.Sprintf(" with values of about %.5g", old.Typical), fmt.Sprintf("other values, of about %.5g", now.Typical)
-	case old.Checksum != "" && now.Checksum != "" && old.Block == now.Block:
-		return "", "other values in a few elements, or only in their rounding"
-	}
-	return "", ""
-}
-
-func spell(v *float64) string {
-	if v == nil {
-		return "NaN or infinity"
-	}
-	return fmt.Sprintf("%.7g", *v)
 }

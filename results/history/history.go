@@ -4,17 +4,16 @@ package history
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/stored"
 )
 
 // History is all that a folder holds.
@@ -57,7 +56,8 @@ func Load(dir string, thresholdPct float64) (*History, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return h, fmt.Errorf("%s is no folder; name the one that holds the nights' results", dir)
 	}
-	paths := h.find(dir)
+	paths, unreadable := stored.Under(dir, results.SuiteFileName)
+	h.Unreadable = unreadable
 	suites, errs := make([]*results.Suite, len(paths)), make([]error, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -80,27 +80,6 @@ func Load(dir string, thresholdPct float64) (*History, error) {
 		return h, fmt.Errorf("there is no readable run or suite under %s; name the folder that holds the nights' results", dir)
 	}
 	return h, nil
-}
-
-// find stops at a suite's index, which speaks for the runs beneath it. It follows no links below dir, which could form a loop.
-func (h *History) find(dir string) (paths []string) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		h.Unreadable = append(h.Unreadable, err)
-	}
-	for _, name := range []string{results.SuiteFileName, results.FileName} {
-		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name }) {
-			if paths = append(paths, filepath.Join(dir, name)); name == results.SuiteFileName {
-				return paths
-			}
-		}
-	}
-	for _, entry := range entries {
-		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-			paths = append(paths, h.find(filepath.Join(dir, entry.Name()))...)
-		}
-	}
-	return paths
 }
 
 func read(path string) (*results.Suite, error) {

@@ -59,6 +59,9 @@ func Comparison(c *compare.Comparison) *Document {
 
 func advice(c *compare.Comparison) []part {
 	var texts []string
+	if s := c.Sweeps; len(s) == 1 && s[0].Old != nil && s[0].New != nil && (s[0].Old.Kernel.Name != s[0].New.Kernel.Name || s[0].Old.Kernel.Entry != s[0].New.Kernel.Entry) {
+		texts = append(texts, "These are two kernels, held against each other size by size. To compare them best against best, give the same two folders to sweep choose.")
+	}
 	switch {
 	case slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.New && s.Reason != "" }):
 		texts = append(texts, "Until there is a baseline, no slowdown can show. Remove the cause, or pin these results as they are with sweep accept, "+

@@ -41,7 +41,7 @@ func Profile(p *results.Profile) *Document {
 	d.parts = slices.Concat([]part{{table: t}, {chart: func(w io.Writer) error { return chart.Profile(w, chart.SVG, p) }}},
 		paragraphParts(slices.Concat(profileWarnings(p), []string{confirmation(p)}, remarks)...), sections)
 	if p.GainPct() > 0 {
-		d.parts = append(d.parts, paragraphParts("Each size was checked on this input only: on one launch's memory, and on a scrambled copy of it. "+
+		d.parts = append(d.parts, paragraphParts("Each size was checked on this input only: on each replayed launch's memory, and on a scrambled copy of it. "+
 			"Another problem size may need a bounds check, or have another best size.")...)
 	}
 	return d
@@ -121,7 +121,7 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 	every := &section{id: id + "-sizes", title: "Every size", parts: []part{{table: points}, {items: folded}}}
 	return &section{id: id, title: words.Shortened(k.Name, 200), notable: true, parts: slices.Concat(
 		[]part{{items: change(k)}},
-		paragraphParts(slices.Concat([]string{expectation(p, k), strings.Join(replayed(k.Run), " ")}, warnings)...),
+		paragraphParts(expectation(p, k)), sizeParts(k), paragraphParts(append([]string{strings.Join(replayed(k.Run), " ")}, warnings...)...),
 		[]part{{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, k.Run) }}}, paragraphParts(x.Findings...), []part{every.part()})}
 }
 
@@ -129,6 +129,9 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 func change(k *results.ProgramKernel) (lines []string) {
 	if k.NoFasterInProgram() {
 		return []string{"Keep " + chevrons(k.Current) + "."}
+	}
+	if k.SavedUS() == 0 && len(k.OtherSizes) > 0 {
+		return []string{"Keep block " + k.Current.Block.String() + "."}
 	}
 	if k.SavedUS() == 0 {
 		return []string{strings.TrimSuffix("Keep "+chevrons(k.Current)+": no other size is faster for it"+whose(k), ",") + "."}
@@ -164,11 +167,18 @@ func expectation(p *results.Profile, k *results.ProgramKernel) string {
 		return ""
 	}
 	text := fmt.Sprintf("That saves %s of this launch's time, and %s of the program's GPU time.", words.Percent(*k.GainPct()), words.Percent(p.SharePct(k.SavedUS())))
+	if len(k.OtherSizes) > 0 {
+		text = fmt.Sprintf("That saves %s of this launch's time, and with the kernel's other sizes %s of the program's GPU time.", words.Percent(*k.GainPct()), words.Percent(p.SharePct(k.SavedUS())))
+	}
 	if k.Current.SharedBytes > 0 {
 		text += " Work out the shared memory for the new block as the program does, since no trial shows that a few bytes are too few."
 	}
-	if share := 100 * k.AlikeUS / k.TotalUS; share < 95 {
-		text += fmt.Sprintf(" Launches like it take %s of the kernel's time; the others have another block or a grid of another size, and were not tried.", words.Percent(share))
+	share := 0.0
+	for _, size := range k.Sizes() {
+		share += 100 * size.AlikeUS / k.TotalUS
+	}
+	if share < 95 {
+		text += fmt.Sprintf(" Launches like those replayed take %s of the kernel's time; the others have another block or a grid of another size, and were not tried.", words.Percent(share))
 	}
 	return text + inProgram(k)
 }
@@ -214,7 +224,7 @@ func replayed(run *results.Run) (lines []string) {
 // ProfileCSV writes a row for each kernel. Columns may be added at the end.
 func ProfileCSV(w io.Writer, p *results.Profile) error {
 	records := [][]string{strings.Fields("kernel launches share_pct status reason rule current_block current_us best_block best_us gain_pct " +
-		"program_gain_pct total_us current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us timing")}
+		"program_gain_pct total_us current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us timing problem_sizes")}
 	for i := range p.Kernels {
 		k := &p.Kernels[i]
 		var rule, cache, timing, bestBlock, bestGrid, bestShared, programGain, confirmed string
@@ -233,7 +243,7 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 			inert(k.Name), strconv.FormatInt(k.Launches, 10), exact(p.SharePct(k.TotalUS)), inert(string(k.Status)), inert(k.Reason), inert(rule),
 			k.Current.Block.String(), exactOrEmpty(k.Current.US), bestBlock, exactOrEmpty(cmp.Or(k.Best, &results.TimedLaunch{}).US), exactOrEmpty(k.GainPct()),
 			programGain, exact(k.TotalUS), k.Current.Grid.String(), bestGrid, strconv.Itoa(k.Current.SharedBytes), bestShared,
-			inert(cache), inert(string(k.Replay)), inert(k.Owner), inert(k.Site), k.Folder, confirmed, timing,
+			inert(cache), inert(string(k.Replay)), inert(k.Owner), inert(k.Site), k.Folder, confirmed, timing, strconv.Itoa(len(k.Sizes())),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(records)

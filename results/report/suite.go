@@ -48,7 +48,7 @@ func Suite(suite *results.Suite) *Document {
 	_ = explaining.Wait() // none fails
 	d.parts = slices.Concat(paragraphParts(elsewhere(suite)), []part{
 		{table: t}, {items: remarks}, {chart: func(w io.Writer) error { return chart.Overview(w, chart.SVG, suite) }},
-	}, sections)
+	}, sections, suiteChoice(suite))
 	return d
 }
 

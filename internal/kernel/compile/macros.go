@@ -44,6 +44,16 @@ func ReadMacros(source workload.Source, names ...string) Macros {
 	return m
 }
 
+// OwnMacros lists those that the kernel's file itself defines, without its headers'.
+func (c *Code) OwnMacros() (names []string) {
+	if c.unit != nil {
+		for _, match := range macroPattern.FindAllStringSubmatch(c.unit.texts()[0], -1) {
+			names = append(names, match[1])
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
 // CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.
 func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tuned) error {
 	if code.unit == nil {

@@ -32,6 +32,7 @@ func Builtin(files fs.FS, folder string, expect Expect) (*Spec, error) {
 		return nil, err
 	}
 	ptx, err := fs.ReadFile(files, spec.Source.Path)
+	spec.builtinText = spec.text
 	spec.Source.PTX, spec.expect, spec.text, spec.origin = string(ptx), expect, "", spec.Name()
 	return spec, err
 }

@@ -116,21 +116,32 @@ func evaluate(node ast.Node, names *scope) (float64, error) {
 	return 0, errNotArithmetic
 }
 
-// operate also compares a name with a word in quotes.
-func operate(n *ast.BinaryNode, operator func(a, b float64) float64, names *scope) (float64, error) {
+// wordComparison is false unless a name is compared with a word in quotes.
+func wordComparison(n *ast.BinaryNode) (name, quoted string, ok bool) {
 	for _, sides := range [][2]ast.Node{{n.Left, n.Right}, {n.Right, n.Left}} {
 		name, isName := sides[0].(*ast.IdentifierNode)
 		if quoted, isWord := sides[1].(*ast.StringNode); isName && isWord && (n.Operator == "==" || n.Operator == "!=") {
-			word, err := names.word(name.Value)
-			return operator(truth(word == quoted.Value), 1), err
+			return name.Value, quoted.Value, true
 		}
+	}
+	return "", "", false
+}
+
+// decides reports whether what follows is not reached, and so need not hold, as in registers == 'none' or registers > 32.
+func decides(operator string, left float64) bool {
+	return slices.Contains([]string{"and", "&&", "or", "||"}, operator) && operators[operator](left, 0) == operators[operator](left, 1)
+}
+
+func operate(n *ast.BinaryNode, operator func(a, b float64) float64, names *scope) (float64, error) {
+	if name, quoted, ok := wordComparison(n); ok {
+		word, err := names.word(name)
+		return operator(truth(word == quoted), 1), err
 	}
 	left, err := evaluate(n.Left, names)
 	if err != nil {
 		return 0, err
 	}
-	// What follows may hold only where the first part lets it be reached, as in registers == 'none' or registers > 32.
-	if logical := slices.Contains([]string{"and", "&&", "or", "||"}, n.Operator); logical && operator(left, 0) == operator(left, 1) {
+	if decides(n.Operator, left) {
 		return operator(left, 0), nil
 	}
 	right, err := evaluate(n.Right, names)

@@ -31,7 +31,7 @@ type problem struct {
 // Kernel returns the spec as the rest of sweep sees it.
 func (s *Spec) Kernel() *workload.Kernel {
 	description := workload.Description{
-		Name: s.Name(), About: s.file.About, Spec: s.text, Parameters: s.Parameters(), Blocks: s.blocks, UsualBlock: s.UsualBlock(), Current: s.current,
+		Name: s.Name(), About: s.file.About, Spec: s.text, BuiltinSpec: s.builtinText, Parameters: s.Parameters(), Blocks: s.blocks, UsualBlock: s.UsualBlock(), Current: s.current,
 		Tune: s.tune, Budget: s.budget,
 	}
 	return workload.NewKernel(s.Source, description, s.produce)

@@ -39,7 +39,8 @@ type Spec struct {
 	budget  tuning.Budget
 	expect  Expect
 
-	namesSMs bool // in the YAML, which a built-in does not keep
+	builtinText string
+	namesSMs    bool // in the YAML, which a built-in does not keep
 }
 
 // Load reads a spec from a YAML file.

@@ -23,6 +23,7 @@ type Producer func(Source, Choices) (*Workload, error)
 type Description struct {
 	Name, About string
 	Spec        string // the user's text; may be empty
+	BuiltinSpec string // a built-in's, which records leave out
 	Parameters  []Parameter
 	Blocks      []dim.Dim // to sweep unless the user chooses
 	UsualBlock  dim.Dim   // for when one size is needed and none is chosen

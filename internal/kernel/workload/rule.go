@@ -26,6 +26,9 @@ type Rule struct {
 	SharedGrows bool     `json:"shared_grows"`
 }
 
+// SurelyNoticedBytes is the least shared memory that a rule shrinks to. A GPU hands it out in units, so no trial shows that a few bytes are too few.
+const SurelyNoticedBytes = 1024
+
 // Apply returns the launch at another block.
 func (r Rule) Apply(from Geometry, block dim.Dim) Geometry {
 	to, threads := Geometry{Grid: from.Grid, Block: block, SharedBytes: from.SharedBytes}, from.Block.Count()
@@ -44,9 +47,7 @@ func (r Rule) Apply(from Geometry, block dim.Dim) Geometry {
 	} else { // a word for each warp, say
 		to.SharedBytes = 4 * ceilDiv(from.SharedBytes*block.Count(), 4*threads)
 	}
-	// A GPU hands out shared memory in units, so no trial shows that a few bytes are too few.
-	const surelyNoticed = 1024
-	to.SharedBytes = max(to.SharedBytes, min(from.SharedBytes, surelyNoticed))
+	to.SharedBytes = max(to.SharedBytes, min(from.SharedBytes, SurelyNoticedBytes))
 	return to
 }
 

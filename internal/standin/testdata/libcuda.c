@@ -5,6 +5,7 @@
 //   STANDIN_FAIL_ONCE    symbol:n, whose nth call in a process returns STANDIN_SET's code, and with 700 every later call too
 //   STANDIN_TIME         microseconds that a launch takes; otherwise 100 + |block - 256| / 8. Fewer resident blocks
 //                        lengthen it in proportion, and a register cap by a quarter
+//   STANDIN_SMALL_TIME   the same, for launches of at most STANDIN_SET's small_threads
 //   STANDIN_WRONG        index of an output element to spoil
 //   STANDIN_LEAVE        index of an output element to leave unwritten
 //   STANDIN_FAULT        which unpadded launch of that size, and each later one in the process, hits an illegal address
@@ -275,6 +276,7 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
     limits[SW_CU_LIMIT_STACK_SIZE] = setting("stack_bytes", limits[SW_CU_LIMIT_STACK_SIZE]);
 
     double us = for_block("STANDIN_TIME", block, 100 + fabs(block - 256.0) / 8), resident = granted(function, block, shared);
+    if ((double)grid * block <= setting("small_threads", 0)) us = for_block("STANDIN_SMALL_TIME", block, us);
     us *= setting("waves", 0) ? ceil(grid / (SMS * resident)) : by_warps(block) / resident;
     // A tile is fastest with 512 elements a block, and otherwise the larger the better.
     if (marks.tile) us *= (1 + fabs(log2(marks.tile * block / 512.0)) / 2) * (1 + 1.0 / marks.tile) * (1 + marks.cost / 10.0) / (marks.flaw ? 2 : 1);

@@ -57,17 +57,40 @@ func (e *expander) expand(k kernelKeys, defaults settingKeys) {
 	if names := strayNames(k.Sizes); names != "" {
 		e.fail(k.Sizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
 	}
-	ranges := e.ranges(k, defaults)
+	caches := e.caches(k.Settings.Cache, defaults.Cache)
+	ranges := e.ranges(k, defaults, len(caches))
 	for _, problem := range k.Sizes {
 		for _, r := range ranges {
-			s := common
-			s.Range, s.Request.Plan.Blocks = r.Name.Text, r.Value
-			e.setProblem(&s, k.Set, problem)
-			if e.add(s, k.Kernel); e.err != nil {
-				return
+			for _, cache := range caches {
+				s := common
+				s.Range, s.Request.Plan.Blocks, s.Request.Plan.Cache = r.Name.Text, r.Value, cache
+				if len(caches) > 1 && cache == results.Warm { // the cold one keeps its ID, and so its baseline
+					s.Range = strings.TrimSpace(s.Range + " " + string(cache))
+				}
+				e.setProblem(&s, k.Set, problem)
+				if e.add(s, k.Kernel); e.err != nil {
+					return
+				}
 			}
 		}
 	}
+}
+
+// caches returns at least one, which is empty if the suite leaves it to the kernel.
+func (e *expander) caches(own, defaults words) (caches []results.Cache) {
+	if len(own) == 0 {
+		own = defaults
+	}
+	if len(own) == 0 {
+		return []results.Cache{""}
+	}
+	for _, w := range own {
+		caches = append(caches, results.Cache(strings.ToLower(w.Text)))
+	}
+	if len(own) > 1 && !slices.Equal(slices.Sorted(slices.Values(caches)), []results.Cache{results.Cold, results.Warm}) {
+		e.fail(own[0], "cache", errors.New("a list must have each state once; write cold, warm or [cold, warm]"))
+	}
+	return caches
 }
 
 // strayNames catches [jobs: 20, width: 64], which YAML reads as two mappings.
@@ -101,7 +124,7 @@ func (e *expander) add(s Sweep, at word) {
 func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 	own := k.Settings
 	r := request.Request{Kernel: k.Kernel.Text, Entry: k.Entry.Text, Plan: bench.Plan{
-		Vary: results.Axis(strings.ToLower(k.Vary.Text)), Cache: results.Cache(strings.ToLower(cmp.Or(own.Cache, defaults.Cache).Text)),
+		Vary:        results.Axis(strings.ToLower(k.Vary.Text)),
 		Repeats:     int(e.count("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
 		Seed:        uint64(e.count("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
 		BlocksPerSM: int(e.count("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
@@ -168,7 +191,7 @@ func (e *expander) count(key string, value word, most int64) int64 {
 }
 
 // ranges returns at least one, whose blocks are nil if the suite leaves them to the kernel.
-func (e *expander) ranges(k kernelKeys, defaults settingKeys) (ranges yamlfile.Named[[]dim.Dim]) {
+func (e *expander) ranges(k kernelKeys, defaults settingKeys, sweepsEach int) (ranges yamlfile.Named[[]dim.Dim]) {
 	keys, axis := k.Settings, strings.ToLower(k.Vary.Text)
 	if axis == "block" {
 		axis = ""
@@ -186,7 +209,7 @@ func (e *expander) ranges(k kernelKeys, defaults settingKeys) (ranges yamlfile.N
 		var blocks []dim.Dim
 		if len(r.Value) > 0 && e.err == nil {
 			blocks = e.blocks(r.Value)
-			if e.sizes += len(blocks) * len(k.Sizes); e.sizes > limit.SuiteSizes {
+			if e.sizes += len(blocks) * len(k.Sizes) * sweepsEach; e.sizes > limit.SuiteSizes {
 				e.fail(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteSizes, "block size")))
 			}
 		}

@@ -28,7 +28,7 @@ type settingKeys struct {
 	Blocks    words                 `yaml:"blocks"`
 	Ranges    yamlfile.Named[words] `yaml:"ranges"`
 	Threshold word                  `yaml:"threshold"`
-	Cache     word                  `yaml:"cache"`
+	Cache     words                 `yaml:"cache"`
 	Timing    word                  `yaml:"timing"`
 	Energy    *bool                 `yaml:"energy"`
 	Repeats   word                  `yaml:"repeats"`

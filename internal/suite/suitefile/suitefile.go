@@ -1,4 +1,4 @@
-// Package suitefile reads a suite, and multiplies its kernels, problem sizes and ranges out into sweeps.
+// Package suitefile reads a suite, and multiplies its kernels, problem sizes, ranges and cache states out into sweeps.
 package suitefile
 
 import (

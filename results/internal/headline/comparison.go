@@ -1,4 +1,4 @@
-// Package headline words comparisons and trends, for both the charts and the reports.
+// Package headline words comparisons, trends and choices, for both the charts and the reports.
 package headline
 
 import (

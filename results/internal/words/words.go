@@ -118,6 +118,14 @@ func Rate(v float64) string {
 	return fmt.Sprintf("%.0f", v)
 }
 
+// Number spells a parameter's value for people: 2^26, 5000 or 0.5.
+func Number(value float64) string {
+	if math.Abs(value) < 1<<62 && value == math.Trunc(value) {
+		return count.Short(int64(value))
+	}
+	return strconv.FormatFloat(value, 'g', -1, 64)
+}
+
 // List joins names, and cuts a long list short.
 func List(names []string) string {
 	const most = 12

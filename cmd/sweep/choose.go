@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/launchfile"
+	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+)
+
+var choiceFormats = []string{"text", "header", "json", "markdown", "html"}
+
+func chooseCommand() *cli.Command {
+	return &cli.Command{
+		Name: "choose", Usage: "choose what to launch over many problems and GPUs, and write it as a header (no GPU needed)", ArgsUsage: "RESULTS...",
+		Description: `RESULTS are runs, suites, shards or profiles, or folders that hold them. For each kernel it gives the configuration
+whose worst loss is least, and if that is too much, a table by GPU and problem. Two kernels are compared best against best.
+
+  sweep choose tonight
+  sweep choose --format header tonight >launch.h`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "within", Usage: "make a table if one configuration loses more than this `PERCENT` somewhere", DefaultText: "3%"},
+			&cli.StringSliceFlag{Name: "kernel", Usage: "choose only for the kernel of this `NAME`; may be repeated"},
+			&cli.StringFlag{Name: "current", Usage: "state the gain against this `BLOCK`, such as 256 or 16x16", DefaultText: "each run's own"},
+			&cli.StringFlag{Name: "out", Usage: "write the charts, the header and the reports into `DIR`", DefaultText: "the last RESULTS/" + store.ChoiceFolder},
+			formatFlag(choiceFormats), chartFlag(),
+		},
+		Action: runChoose,
+	}
+}
+
+func (r *flagReader) choice() choose.Options {
+	o := choose.Options{Kernels: r.c.StringSlice("kernel")}
+	if r.c.IsSet("within") {
+		pct, err := parse.Percent(r.c.String("within"))
+		r.check("within", err)
+		o.WithinPct = &pct
+	}
+	if r.c.IsSet("current") {
+		sides, err := dim.Parse(r.c.String("current"))
+		r.check("current", err)
+		o.Current = dim.Of(sides...)
+	}
+	return o
+}
+
+func runChoose(c *cli.Context) error {
+	if c.NArg() == 0 {
+		return usageError(c, errors.New("name some results, as in `sweep choose tonight`"))
+	}
+	flags := flagReader{c: c}
+	format, formats, options := flags.format(choiceFormats), flags.charts(), flags.choice()
+	if flags.err != nil {
+		return flags.err
+	}
+	a, err := choose.Load(options, c.Args().Slice()...)
+	if err == nil {
+		err = checkChoosable(a, options)
+	}
+	if err != nil {
+		return err
+	}
+	file := launchfile.New(a)
+	views := store.ChoiceViews(a, file.Header, file.JSON)
+	printErr := environment(store.Show(os.Stdout, views, format))
+	if format == "header" || format == "json" { // which nobody reads as they read the text
+		for _, warning := range slices.Concat(a.LeftOut, kernelWarnings(a), file.Warnings()) {
+			printNote("warning: " + warning)
+		}
+	}
+	var saveErr error
+	// An export to stdout leaves the folder alone.
+	if dir := choiceFolder(c); dir != "" && (!c.IsSet("format") || c.IsSet("out") || c.IsSet("chart")) {
+		if saveErr = store.SaveChoice(dir, a, views, formats); saveErr == nil {
+			printNote("Saved launch.h, choice.json, report.html and the charts in " + dir)
+		} else if !c.IsSet("out") && !c.IsSet("chart") { // as in a read-only archive
+			printNote("warning: no chart is saved: " + saveErr.Error())
+			saveErr = nil
+		}
+	}
+	return cmp.Or(saveErr, printErr, incomplete(a))
+}
+
+func checkChoosable(a *choose.Answer, options choose.Options) error {
+	if len(a.Kernels) == 0 {
+		return fmt.Errorf("there is no sweep of block sizes to choose from; measure some, or name other results. %s", strings.Join(a.LeftOut, " "))
+	}
+	hasCurrent := func(k *choose.Kernel) bool {
+		return slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil })
+	}
+	if options.Current != (results.Dim{}) && !slices.ContainsFunc(a.Kernels, hasCurrent) {
+		return fmt.Errorf("--current: no sweep has block %s; name one that was measured", options.Current)
+	}
+	return nil
+}
+
+func kernelWarnings(a *choose.Answer) (warnings []string) {
+	for _, k := range a.Kernels {
+		for _, warning := range k.Warnings {
+			warnings = append(warnings, k.Name+": "+warning)
+		}
+	}
+	return warnings
+}
+
+// choiceFolder is empty if the last results are a file, and no other folder is named.
+func choiceFolder(c *cli.Context) string {
+	last := c.Args().Get(c.NArg() - 1)
+	if info, err := os.Stat(last); c.String("out") != "" || err != nil || !info.IsDir() {
+		return c.String("out")
+	}
+	return filepath.Join(last, store.ChoiceFolder)
+}
+
+func incomplete(a *choose.Answer) error {
+	if a.Incomplete {
+		return kernelFailed(errors.New("a shard is missing, so the answer covers only the rest; run what is missing, or name its folder too"))
+	}
+	if i := slices.IndexFunc(a.Kernels, func(k *choose.Kernel) bool { return len(k.Table) == 0 }); i >= 0 {
+		return kernelFailed(fmt.Errorf("nothing can be chosen for %s, since no configuration has a time; see its sweeps' reports", a.Kernels[i].Name))
+	}
+	return nil
+}

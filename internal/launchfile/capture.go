@@ -1,0 +1,71 @@
+package launchfile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+)
+
+// captureSpec writes a capture's launch rule as a spec. It follows workload.Rule.Apply.
+func (k *kernel) captureSpec() string {
+	own, rule := *cmp.Or(k.run.Settings.Current, &results.Dim{}), workload.GridRule(k.run.Replay.GridRule)
+	var parameters, grid []string
+	parameter := func(name string, otherwise int) string {
+		if !slices.Contains(k.Parameters, name) {
+			return fmt.Sprint(otherwise)
+		}
+		parameters = append(parameters, name+": 1")
+		return name
+	}
+	for i, side := range []string{"_x", "_y", "_z"} {
+		name, from, to := "threads"+side, own.Sides()[i], "block"+side
+		if rule == workload.TotalFixed && i == 0 {
+			from, to = own.Count(), "block"
+		} else if rule == workload.TotalFixed || rule == workload.GridFixed {
+			name, from, to = "blocks"+side, 1, "1"
+		}
+		length := parameter(name, 1)
+		for _, tile := range k.tilesAlong(i) {
+			length = fmt.Sprintf("ceil(%s / %d * %s / %s) * %[2]d", length, from, k.run.Tuning.Untuned.Map()[tile], tile)
+		}
+		grid = append(grid, fmt.Sprintf("%q", fmt.Sprintf("ceil(%s / %s)", length, to)))
+	}
+	shared := parameter("shared_bytes", 0)
+	if k.run.Replay.SharedGrows {
+		shared = fmt.Sprintf("max(%[1]s >= %[2]d ? floor(%[1]s / %[2]d) * block + %[1]s %% %[2]d : 4 * ceil(%[1]s * block / (4 * %[2]d)), min(%[1]s, %[3]d))",
+			shared, own.Count(), workload.SurelyNoticedBytes)
+	}
+	return fmt.Sprintf("file: capture\nparameters: {%s}\ngrid: [%s]\ndynamic_shared: %q\n", strings.Join(parameters, ", "), strings.Join(grid, ", "), shared)
+}
+
+// tilesAlong finds the tuned names that shorten a side of the grid as they grow, from the launches that differ in one name alone.
+func (k *kernel) tilesAlong(side int) (tiles []string) {
+	for _, name := range cmp.Or(k.run.Tuning, &results.Tuning{}).Names {
+		if tuning.Number(k.run.Tuning.Untuned.Map()[name.Name]) >= 1 && slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return changesGrid(p, name.Name, side) }) {
+			tiles = append(tiles, name.Name)
+		}
+	}
+	return tiles
+}
+
+func changesGrid(p *choose.Problem, name string, side int) bool {
+	seen := map[choose.Configuration]int{}
+	for c := range p.Outcomes {
+		o, others := p.Timed(c), c.Tuned.Map()
+		if delete(others, name); o == nil {
+			continue
+		}
+		c.Tuned = tuning.Of(others)
+		if blocks, known := seen[c]; known && blocks != o.Grid.Sides()[side] {
+			return true
+		}
+		seen[c] = o.Grid.Sides()[side]
+	}
+	return false
+}

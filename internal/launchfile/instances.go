@@ -1,0 +1,155 @@
+package launchfile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/tuning"
+)
+
+// This file writes the two ways to get at code whose block size or tuned values are compiled in.
+
+// macroArguments is false if a value is unknown, or is no plain piece of C++.
+func (h *header) macroArguments(l *launch) (string, bool) {
+	arguments := []string{fmt.Sprint(l.Shape.X), fmt.Sprint(l.Shape.Y), fmt.Sprint(l.Shape.Z)}
+	for _, n := range h.tunedNames() {
+		value := l.Tuned.Map()[n.Name]
+		switch {
+		case value == "" || !isCode(value):
+			return "", false
+		case n.Name == tuning.Registers && value == tuning.NoCap:
+			value = "0"
+		case strings.Contains(value, ","):
+			value = "SWEEP_WHOLE(" + value + ")"
+		}
+		arguments = append(arguments, value)
+	}
+	return strings.Join(arguments, ", "), true
+}
+
+// writeDispatch is for templates, which the program instantiates in a macro of its own.
+func (h *header) writeDispatch() {
+	names := []string{"block_x", "block_y", "block_z"}
+	for _, n := range h.tunedNames() {
+		names = append(names, n.Name)
+	}
+	var each, cases []string
+	for i, l := range h.launches {
+		arguments, ok := h.macroArguments(l)
+		if !ok {
+			h.comment("There is no " + h.macro + "_DISPATCH, since a value is left to the source or is no plain C++: " + l.String() + ".")
+			return
+		}
+		each, cases = append(each, "CALL("+arguments+")"), append(cases, fmt.Sprintf("case %d: { CALL(%s); } break;", i, arguments))
+	}
+	h.comment(fmt.Sprintf("These give a macro of yours, CALL(%s), the values as constants: of every configuration, and of a launch's.", strings.Join(names, ", ")))
+	h.linef("#define %s_EACH(CALL) %s", h.macro, strings.Join(each, " "))
+	h.linef("#define %s_DISPATCH(launch, CALL) \\\n    do { switch ((launch).config) { \\\n    %s \\\n    default: break; } } while (0)\n", h.macro, strings.Join(cases, " \\\n    "))
+}
+
+// whyNoInstances is empty if the header knows how each launch was compiled.
+func (h *header) whyNoInstances() string {
+	for _, l := range h.launches {
+		switch {
+		case h.noGrid != nil:
+			return "the grid is not known"
+		case l.build == nil:
+			return "the problem is compiled in, or the records are too old to say how it was compiled"
+		case !isCode(l.build.Entry) || slices.ContainsFunc(slices.Concat(l.build.Defines, l.build.Constexprs), func(s string) bool {
+			name, value, _ := strings.Cut(s, "=")
+			return !wordPattern.MatchString(name) || !isCode(value)
+		}):
+			return "its entry or a define is no plain C++"
+		}
+	}
+	return ""
+}
+
+// copyOf returns the lines before and after one inclusion of the source.
+func copyOf(l *launch) (before, after string) {
+	define := func(name, value string) {
+		macro, _, _ := strings.Cut(name, "(")
+		before += fmt.Sprintf("#pragma push_macro(%q)\n#undef %[1]s\n%s\n", macro, strings.TrimSpace("#define "+name+" "+value))
+		after = fmt.Sprintf("#undef %s\n#pragma pop_macro(%[1]q)\n", macro) + after
+	}
+	for _, setting := range l.build.Defines {
+		name, value, hasValue := strings.Cut(setting, "=")
+		if !hasValue {
+			value = "1"
+		}
+		define(name, value)
+	}
+	for _, setting := range l.build.Constexprs {
+		before += "constexpr int " + strings.Replace(setting, "=", " = ", 1) + ";\n"
+	}
+	if l.build.RegisterCap > 0 {
+		before += "#ifndef __maxnreg__\n#error \"a register cap needs CUDA 12.4 or newer\"\n#endif\n"
+		define("__global__", fmt.Sprintf("__location__(global) __maxnreg__(%d)", l.build.RegisterCap))
+		define("__launch_bounds__(...)", "")
+	}
+	return before, after
+}
+
+// writeInstances is for macros, which take a copy of the source for each set of values.
+func (h *header) writeInstances() {
+	if why := h.whyNoInstances(); why != "" {
+		h.comment("There is no " + h.stem + "_run, since " + why + ".")
+		h.linef("")
+		return
+	}
+	copies := slices.CompactFunc(slices.SortedStableFunc(slices.Values(h.launches), func(a, b *launch) int { return cmp.Compare(lines(a), lines(b)) }),
+		func(a, b *launch) bool { return lines(a) == lines(b) })
+	namespace := func(l *launch) string {
+		return fmt.Sprintf("%s_%d_copy", h.stem, slices.IndexFunc(copies, func(c *launch) bool { return lines(c) == lines(l) }))
+	}
+	// The linker sees no namespace around an extern "C" kernel, so each copy's gets a name of its own.
+	var plainNames, targets, each []string
+	for _, l := range h.launches {
+		plainNames, targets = append(plainNames, l.build.Entry), append(targets, l.build.Target)
+	}
+	for _, n := range h.tunedNames() {
+		if n.Name == tuning.Entry {
+			plainNames = append(plainNames, n.Values...)
+		}
+	}
+	plainNames = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(plainNames))), func(name string) bool { return !wordPattern.MatchString(name) })
+
+	target := slices.Max(targets)
+	if target != "" {
+		target = "It needs " + target + "."
+	}
+	h.comment(strings.TrimSpace(fmt.Sprintf("With %s_SOURCE defined as the kernel's file, this compiles it as it was measured, and %s_run launches it. "+
+		"Include that file's own headers first, and give nvcc the spec's compiler options. %s", h.macro, h.stem, target)))
+	h.linef("#if defined(%s_SOURCE) && defined(__CUDACC__)", h.macro)
+	for _, l := range copies {
+		before, after := copyOf(l)
+		for _, name := range plainNames {
+			before, after = before+fmt.Sprintf("#define %s %s_%[1]s\n", name, namespace(l)), "#undef "+name+"\n"+after
+		}
+		for _, name := range h.run.Kernel.Macros {
+			if len(copies) > 1 && wordPattern.MatchString(name) && !strings.Contains(before, fmt.Sprintf("push_macro(%q)", name)) {
+				before, after = fmt.Sprintf("#pragma push_macro(%q)\n", name)+before, after+fmt.Sprintf("#undef %s\n#pragma pop_macro(%[1]q)\n", name)
+			}
+		}
+		h.linef("namespace %s {\n%s#include %s_SOURCE\n%s}\n", namespace(l), before, h.macro, after)
+		each = append(each, "CALL("+namespace(l)+")")
+	}
+	h.linef("/* Each copy has variables of its own, such as __constant__ ones. This gives CALL their namespaces. */\n#define %s_COPIES(CALL) %s\n", h.macro, strings.Join(each, " "))
+	h.linef("template <class... Arguments>\nstatic inline cudaError_t %s_run(const %[1]s_launch_t &launch, cudaStream_t stream, Arguments... arguments) {\n    switch (launch.config) {", h.stem)
+	cluster := map[bool]string{true: "launch.cluster", false: "dim3()"}[h.hasCluster()]
+	for i, l := range h.launches {
+		entry := l.build.Entry
+		if slices.Contains(plainNames, entry) {
+			entry = namespace(l) + "_" + entry
+		}
+		h.linef("    case %d: {\n        using namespace %s;\n        return sweep_run(%[2]s::%s, launch, %s, %t, stream, arguments...);\n    }", i, namespace(l), entry, cluster, h.run.Kernel.Cooperative)
+	}
+	h.linef("    default:\n        return cudaErrorInvalidConfiguration;\n    }\n}\n#endif\n")
+}
+
+func lines(l *launch) string {
+	before, _ := copyOf(l)
+	return before
+}

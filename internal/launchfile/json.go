@@ -1,0 +1,76 @@
+package launchfile
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+)
+
+type answerJSON struct {
+	// Overall repeats that of the only kernel. It is nil with several.
+	Overall *choose.Choice `json:"overall"`
+	*choose.Answer
+	Kernels []kernelJSON `json:"kernels"`
+}
+
+type kernelJSON struct {
+	*choose.Kernel
+	Table       []rowJSON    `json:"table"`
+	Launches    []launchJSON `json:"launches"`
+	Cooperative bool         `json:"cooperative"`
+	// Function and Arguments are those of the header.
+	Function  string   `json:"function"`
+	Arguments []string `json:"arguments"`
+}
+
+type rowJSON struct {
+	choose.Row
+	Launch int `json:"launch"`
+}
+
+// launchJSON has its formulas in Python. They are nil if they are not known.
+type launchJSON struct {
+	choose.Configuration
+	Build       *results.Build `json:"build"`
+	Grid        []string       `json:"grid"`
+	Cluster     []string       `json:"cluster"`
+	SharedBytes *string        `json:"dynamic_shared_bytes"`
+	Requires    []string       `json:"requires"`
+	Spare       bool           `json:"spare"`
+}
+
+func inPython(terms ...spec.Term) []string {
+	texts := []string{}
+	for _, t := range terms {
+		texts = append(texts, python.spell(t))
+	}
+	return texts
+}
+
+// JSON writes the whole answer.
+func (f *File) JSON(w io.Writer) error {
+	all, functions := answerJSON{Answer: f.answer, Kernels: []kernelJSON{}}, f.functionNames()
+	for i, k := range f.kernels {
+		own := kernelJSON{Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, Function: functions[i], Arguments: k.arguments}
+		for _, row := range k.Table {
+			own.Table = append(own.Table, rowJSON{row, k.number(row.Configuration)})
+		}
+		for _, l := range k.launches {
+			launch := launchJSON{Configuration: l.Configuration, Build: l.build, Spare: l.isSpare, Requires: []string{}}
+			if k.noGrid == nil {
+				launch.Grid, launch.Cluster, launch.SharedBytes, launch.Requires = inPython(l.Grid[:]...), inPython(l.Cluster[:]...), new(python.spell(l.SharedBytes)), inPython(l.Requires...)
+			}
+			own.Launches = append(own.Launches, launch)
+		}
+		all.Kernels = append(all.Kernels, own)
+	}
+	if len(f.kernels) == 1 {
+		all.Overall = f.kernels[0].Overall
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(all)
+}

@@ -1,0 +1,217 @@
+// Package launchfile writes an answer for a program's build, as a C header or as JSON. It adds what the answer lacks:
+// each chosen configuration's grid and shared memory, as formulas that hold for any problem.
+package launchfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+)
+
+// File is an answer, ready to be written.
+type File struct {
+	answer  *choose.Answer
+	kernels []*kernel
+}
+
+type kernel struct {
+	*choose.Kernel
+	// run is the newest.
+	run *results.Run
+	// arguments are the problem's parameters, in the spec's order.
+	arguments []string
+	launches  []*launch
+	// noGrid is why the launches have no formulas; nil if they have.
+	noGrid error
+}
+
+// launch is a configuration that a program may be given.
+type launch struct {
+	choose.Configuration
+	spec.Formulas
+	// build is nil if it is not known, or follows the problem.
+	build *results.Build
+	// isSpare means that it may stand in for a configuration whose constraints a problem breaks.
+	isSpare bool
+}
+
+// New checks every formula against the launches that were measured.
+func New(a *choose.Answer) *File {
+	f := &File{answer: a}
+	for _, chosen := range a.Kernels {
+		k := &kernel{Kernel: chosen, arguments: chosen.Parameters, run: &results.Run{}}
+		if f.kernels = append(f.kernels, k); len(k.Table) == 0 {
+			continue
+		}
+		for _, p := range k.Problems {
+			if p.Run.Started.After(k.run.Started) {
+				k.run = p.Run
+			}
+		}
+		for _, c := range k.Chosen() {
+			k.add(c)
+		}
+		if k.noGrid = k.findFormulas(); k.noGrid == nil && k.hasConstraints() {
+			k.addCurrent()
+		}
+	}
+	return f
+}
+
+// Warnings name the kernels whose grid is left to the program.
+func (f *File) Warnings() (warnings []string) {
+	for _, k := range f.kernels {
+		if k.noGrid != nil {
+			warnings = append(warnings, fmt.Sprintf("%s gets no grid or shared memory, so work those out in the program: %v", k.Name, k.noGrid))
+		}
+	}
+	return warnings
+}
+
+func (k *kernel) add(c choose.Configuration) {
+	failed := slices.ContainsFunc(k.Excluded, func(e choose.Exclusion) bool { return e.Failed && e.Configuration == c })
+	k.launches = append(k.launches, &launch{Configuration: c, build: k.commonBuild(c), isSpare: !failed})
+}
+
+func (k *kernel) number(c choose.Configuration) int {
+	return slices.IndexFunc(k.launches, func(l *launch) bool { return l.Configuration == c })
+}
+
+func (k *kernel) hasConstraints() bool {
+	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Requires) > 0 })
+}
+
+// addCurrent adds the configuration in use as the last resort, since the program's problems suit that.
+func (k *kernel) addCurrent() {
+	i := slices.IndexFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil && p.Current.Status == results.OK })
+	if i < 0 || k.number(k.Problems[i].Current.Configuration) >= 0 {
+		return
+	}
+	k.add(k.Problems[i].Current.Configuration)
+	if last := len(k.launches) - 1; !k.launches[last].isSpare || k.findFormulas() != nil {
+		k.launches = k.launches[:last]
+		k.noGrid = k.findFormulas()
+	}
+}
+
+// commonBuild is nil if the problems were compiled differently, or an older record does not say how.
+func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
+	for _, p := range k.Problems {
+		o := p.Timed(c)
+		if o == nil {
+			continue
+		}
+		own := *cmp.Or(o.Build, &results.Build{})
+		own.Entry, own.Target = cmp.Or(own.Entry, p.Run.Kernel.Entry), cmp.Or(cmp.Or(common, &own).Target, own.Target)
+		if o.Build == nil && predatesBuilds(p.Run) || common != nil && (own.Entry != common.Entry || !slices.Equal(own.Defines, common.Defines) || !slices.Equal(own.Constexprs, common.Constexprs)) {
+			return nil
+		}
+		common = &own
+	}
+	return common
+}
+
+// predatesBuilds reports whether a run with no Build was compiled with defines or template arguments all the same.
+func predatesBuilds(run *results.Run) bool {
+	s, err := spec.Parse([]byte(run.Kernel.Spec), "")
+	return run.Kernel.CodePerSize || err == nil && len(s.Source.Defines) > 0
+}
+
+func (k *kernel) specText() string {
+	if k.run.Replay != nil {
+		return k.captureSpec()
+	} else if k.run.Kernel.Spec != "" {
+		return k.run.Kernel.Spec
+	}
+	for _, name := range kernels.Builtins() {
+		if builtin, err := kernels.Builtin(name); err == nil && builtin.Source.Entry == k.run.Kernel.Entry {
+			return (*workload.Kernel)(builtin).Description().BuiltinSpec
+		}
+	}
+	return ""
+}
+
+const threadsName = "threads"
+
+func (k *kernel) findFormulas() error {
+	text := k.specText()
+	if text == "" {
+		return errors.New("its records have no spec")
+	}
+	s, err := spec.Parse([]byte(text), "its spec")
+	if err != nil {
+		return err
+	}
+	k.arguments = nil
+	for _, p := range s.Parameters() {
+		if slices.Contains(k.Parameters, p.Name) {
+			k.arguments = append(k.arguments, p.Name)
+		}
+	}
+	for _, name := range k.Parameters {
+		if !slices.Contains(k.arguments, name) {
+			k.arguments = append(k.arguments, name)
+		}
+	}
+	// Where a thread count was asked for, it may be less than the spec's parameters give.
+	if err = k.setFormulas(s, k.arguments); err != nil && !slices.Contains(k.arguments, threadsName) {
+		if more := append(slices.Clone(k.arguments), threadsName); k.setFormulas(s, more) == nil {
+			k.arguments, err = more, nil
+		}
+	}
+	return err
+}
+
+func (k *kernel) setFormulas(s *spec.Spec, open []string) (err error) {
+	for _, l := range k.launches {
+		c := spec.Configuration{Block: l.Shape, Entry: cmp.Or(s.Source.Entry, k.run.Kernel.Entry), Tuned: l.Tuned.Map(), Exact: k.run.Settings.Exact}
+		for _, p := range k.Problems {
+			if o := p.Timed(l.Configuration); o != nil && o.Cluster != nil {
+				c.Cluster = *o.Cluster
+			}
+		}
+		if l.Formulas, err = s.Formulas(c, open); err != nil {
+			return err
+		}
+		if s.CompilesProblemIn(c, open, k.writtenSource()) {
+			l.build = nil
+		}
+		for _, p := range k.Problems {
+			if err := l.check(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (k *kernel) writtenSource() workload.Source {
+	written := cmp.Or(k.run.Kernel.Written, &results.Build{})
+	return workload.Source{Entry: written.Entry, Defines: written.Defines}
+}
+
+func (l *launch) check(p *choose.Problem) error {
+	o := p.Timed(l.Configuration)
+	if o == nil {
+		return nil
+	}
+	values := map[string]float64{"sms": float64(p.SMs), threadsName: float64(p.Run.Kernel.Threads)}
+	maps.Copy(values, p.Parameters)
+	whole := func(t spec.Term) int { return int(math.Ceil(t.Value(values))) }
+	grid, cluster := dim.Of(whole(l.Grid[0]), whole(l.Grid[1]), whole(l.Grid[2])), dim.Of(whole(l.Cluster[0]), whole(l.Cluster[1]), whole(l.Cluster[2]))
+	if grid != o.Grid || whole(l.SharedBytes) != o.SharedBytes || cluster != *cmp.Or(o.Cluster, new(dim.Of(1))) ||
+		slices.ContainsFunc(l.Requires, func(t spec.Term) bool { return t.Value(values) == 0 }) {
+		return fmt.Errorf("the newest run's spec does not give the launch that was measured for %s on %s; measure every problem with one spec", l.Configuration, p.Label)
+	}
+	return nil
+}

@@ -1,0 +1,195 @@
+package chart
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+	"github.com/blocksweep/blocksweep/results/internal/headline"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+const (
+	mostLossRows, mostLossColumns      = 48, 24
+	lossRowHeight, problemLineHeight   = 14, 10
+	mostProblemLines, worstColumnWidth = 5, 48
+)
+
+// lossMap has a row for each configuration, and a column for each problem.
+type lossMap struct {
+	*choose.Kernel
+	format   Format
+	rows     []choose.Configuration
+	problems []*choose.Problem
+	labels   [][]string // the lines under each problem
+}
+
+// Choice draws each configuration's loss on each problem, with what was chosen marked.
+func Choice(w io.Writer, format Format, k *choose.Kernel) error {
+	if len(k.Problems) == 0 {
+		return errors.New("the kernel has no problem with a time to draw")
+	}
+	m := lossMap{Kernel: k, format: format, problems: shownProblems(k)}
+	rows, all := m.shownRows()
+	m.rows = rows
+	lines := 0
+	for _, p := range m.problems {
+		m.labels = append(m.labels, problemLines(p, len(k.GPUs) > 1))
+		lines = max(lines, len(m.labels[len(m.labels)-1]))
+	}
+	details := headline.ChoiceDetails(k)
+	if len(rows) < all {
+		details = append(details, fmt.Sprintf("the best %d of %s", len(rows), count.Of(all, "configuration")))
+	}
+	if len(m.problems) < len(k.Problems) {
+		details = append(details, fmt.Sprintf("%d of %s", len(m.problems), count.Of(len(k.Problems), "problem")))
+	}
+	return figure{
+		title: headline.Choice(k), subtitle: strings.Join(details, "  ·  "), body: m.draw,
+		height: headerHeight + legendHeight + 2*margin + lossRowHeight*vg.Length(len(rows)) + problemLineHeight*vg.Length(lines),
+	}.write(w, format)
+}
+
+// shownProblems takes an even spread of too many, and the one on which the overall configuration does worst.
+func shownProblems(k *choose.Kernel) (shown []*choose.Problem) {
+	n := len(k.Problems)
+	for i, p := range k.Problems {
+		if n <= mostLossColumns || i == 0 || i*(mostLossColumns-2)/(n-1) != (i-1)*(mostLossColumns-2)/(n-1) || k.Overall != nil && i == *k.Overall.WorstProblem {
+			shown = append(shown, p)
+		}
+	}
+	return shown
+}
+
+// shownRows keeps, of too many, those that are chosen, in use or fastest somewhere, and then those that lose least.
+func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
+	rank := map[choose.Configuration]float64{}
+	for _, c := range m.Configurations {
+		if rating := m.Rate(c); rating.WorstProblem != nil {
+			rows, rank[c] = append(rows, c), rating.WorstLossPct
+		}
+	}
+	for _, e := range m.Excluded {
+		if _, timed := rank[e.Configuration]; !timed && e.Status.Failed() {
+			rows = append(rows, e.Configuration)
+		}
+		rank[e.Configuration] += 1e6
+	}
+	for _, p := range m.problems {
+		if rank[p.Fastest.Configuration] = -1; p.Current != nil {
+			rank[p.Current.Configuration] = -2
+		}
+	}
+	for _, c := range m.Chosen() {
+		rank[c] = -3
+	}
+	if m.Overall != nil {
+		rank[m.Overall.Configuration] = -4
+	}
+	best := slices.SortedStableFunc(slices.Values(rows), func(a, b choose.Configuration) int { return cmp.Compare(rank[a], rank[b]) })
+	best, all = best[:min(len(best), mostLossRows)], len(rows)
+	return slices.DeleteFunc(rows, func(c choose.Configuration) bool { return !slices.Contains(best, c) }), all
+}
+
+func problemLines(p *choose.Problem, namesGPU bool) (lines []string) {
+	rest := p.Label
+	if namesGPU {
+		lines, rest = []string{words.Shortened(strings.TrimPrefix(p.GPU, "NVIDIA "), 14)}, strings.TrimPrefix(rest, p.GPU)
+	}
+	if lines = append(lines, strings.Fields(rest)...); len(lines) > mostProblemLines {
+		lines = append(lines[:mostProblemLines-1], "…")
+	}
+	return lines
+}
+
+func lossCell(pct float64) cell {
+	if pct < 9.95 {
+		return cell{fill: lossColour(pct), first: fmt.Sprintf("%.1f", pct)}
+	}
+	return cell{fill: lossColour(pct), first: fmt.Sprintf("%.0f", pct)}
+}
+
+func (m lossMap) draw(c draw.Canvas) (spots []spot) {
+	style, left := textStyle(9, ink), vg.Length(0)
+	for _, row := range m.rows {
+		left = max(left, bold(style).Width(m.format.drawable(row.String())))
+	}
+	left = c.Min.X + min(left, figureWidth/3) + 6
+	var l legend
+	l.add(glyph(nil, 0, ink), "% slower than the problem's fastest")
+	l.addLossColours()
+	l[len(l)-1].text += " or more"
+
+	top, right := c.Max.Y-legendHeight-2, c.Max.X-worstColumnWidth
+	size := vg.Point{X: (right - 6 - left) / vg.Length(len(m.problems)), Y: lossRowHeight}
+	for i, row := range m.rows {
+		y, name, own := top-size.Y*(vg.Length(i)+0.5), m.format.drawable(row.String()), style
+		for j, p := range m.problems {
+			centre := vg.Point{X: left + size.X*(vg.Length(j)+0.5), Y: y}
+			spots = append(spots, spot{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, m.drawCell(c, &l, centre, size, row, p)})
+		}
+		worst, centre, worstSize := cell{fill: gridGrey, first: "–"}, vg.Point{X: right + worstColumnWidth/2, Y: y}, vg.Point{X: worstColumnWidth, Y: size.Y}
+		if !slices.ContainsFunc(m.Excluded, func(e choose.Exclusion) bool { return e.Configuration == row }) {
+			worst = lossCell(m.Rate(row).WorstLossPct)
+		}
+		c.FillPolygon(worst.fill, corners(centre, worstSize.Sub(vg.Point{Y: 1})))
+		worst.write(c, centre, worstSize, false)
+		if m.Overall != nil && row == m.Overall.Configuration {
+			own = bold(textStyle(9, vermilion))
+			c.StrokeLines(draw.LineStyle{Color: l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "least worst loss").Color, Width: 1.8}, corners(centre, worstSize.Sub(vg.Point{Y: 1})))
+		}
+		own = fitted(own, name, left-c.Min.X-6)
+		own.XAlign, own.YAlign = text.XRight, text.YCenter
+		c.FillText(own, vg.Point{X: left - 5, Y: y + 1}, name)
+	}
+	m.drawLabels(c, vg.Point{X: left, Y: top - size.Y*vg.Length(len(m.rows)) - 2}, size.X)
+	l.draw(c, c.Min.X-15, c.Max.X, c.Max.Y-legendHeight/2)
+	return spots
+}
+
+// drawCell returns its text for the pointer.
+func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row choose.Configuration, p *choose.Problem) string {
+	o := cmp.Or(p.Outcomes[row], &choose.Outcome{Status: results.NotRun, Reason: "it was not tried"})
+	own, says := cell{fill: gridGrey, first: string(o.Status)}, fmt.Sprintf("%s: %s", o.Status, o.Reason)
+	if o.Status == results.OK {
+		own, says = lossCell(o.LossPct), words.Microseconds(o.US)+", "+words.Signed(o.LossPct)
+	} else if o.Status == results.NotRun {
+		own.first = "–"
+	}
+	inner := size.Sub(vg.Point{X: 1, Y: 1})
+	c.FillPolygon(own.fill, corners(centre, inner))
+	own.write(c, centre, size, o.Status.Failed())
+	if o == p.Chosen {
+		meaning := map[bool]string{true: "the table's", false: "chosen"}[headline.NeedsTable(m.Kernel)]
+		c.StrokeLines(draw.LineStyle{Color: l.add(glyph(draw.SquareGlyph{}, 6, orange), meaning).Color, Width: 1.8}, corners(centre, inner.Sub(vg.Point{X: 1, Y: 1})))
+	}
+	if o == p.Current {
+		c.StrokeLines(dashed(l.add(glyph(dashes{}, 6, ink), "in use").Color), corners(centre, size))
+	}
+	return headline.Configuration(row) + "\n" + p.Label + "\n" + says
+}
+
+func (m lossMap) drawLabels(c draw.Canvas, from vg.Point, width vg.Length) {
+	style := centred(textStyle(8.5, mutedInk), text.YTop)
+	c.FillText(centred(bold(textStyle(9, ink)), text.YTop), vg.Point{X: c.Max.X - worstColumnWidth/2, Y: from.Y}, "worst")
+	for _, lines := range m.labels {
+		for _, line := range lines {
+			style = fitted(style, m.format.drawable(line), 0.94*width)
+		}
+	}
+	for i, lines := range m.labels {
+		for j, line := range lines {
+			c.FillText(style, vg.Point{X: from.X + width*(vg.Length(i)+0.5), Y: from.Y - problemLineHeight*vg.Length(j)}, m.format.drawable(line))
+		}
+	}
+}

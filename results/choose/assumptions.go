@@ -1,0 +1,44 @@
+package choose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// assume says what the table takes for granted where nothing was measured.
+func (k *Kernel) assume() {
+	if k.Assumptions = []string{}; len(k.Table) == 0 {
+		return
+	}
+	var spans, fixed []string
+	for _, name := range k.Parameters {
+		values := make([]float64, len(k.Problems))
+		for i, p := range k.Problems {
+			values[i] = p.Parameters[name]
+		}
+		if least, most := slices.Min(values), slices.Max(values); least < most {
+			spans = append(spans, fmt.Sprintf("%s from %s to %s", name, words.Number(least), words.Number(most)))
+		} else {
+			fixed = append(fixed, name+"="+words.Number(least))
+		}
+	}
+	ranged := slices.DeleteFunc(slices.Clone(k.Table), func(r Row) bool { return r.Exact() })
+	measured := "Measured and checked only at " + strings.Join(slices.Concat(spans, fixed), ", ") + "."
+	switch {
+	case len(ranged) == 0:
+		k.Assumptions = append(k.Assumptions, measured+" Any other problem or GPU gets no launch.")
+		return
+	case slices.ContainsFunc(ranged, func(r Row) bool { return len(r.When) > 0 }):
+		measured += " Between two measured problems, the configuration is assumed to change about halfway, by ratio. Beyond them, the nearest row is assumed to hold."
+	default:
+		measured += " The same configuration is assumed to hold between the measured problems and beyond them."
+	}
+	other := "is assumed to behave like "
+	if slices.ContainsFunc(ranged, func(r Row) bool { return r.GPUs != nil }) {
+		other = "takes the first row that names none, and is not assumed to behave like "
+	}
+	k.Assumptions = append(k.Assumptions, measured, "Any other model of GPU "+other+strings.Join(k.GPUs, " or ")+".")
+}

@@ -1,0 +1,25 @@
+package choose
+
+import "fmt"
+
+// CacheLoss is a winner that loses when only the state of the cache changes.
+type CacheLoss struct {
+	Configuration
+	// WinsOn and LosesOn are places in Kernel.Problems.
+	WinsOn  int     `json:"wins_on"`
+	LosesOn int     `json:"loses_on"`
+	LossPct float64 `json:"loss_pct"`
+}
+
+func (k *Kernel) compareCaches(withinPct float64) {
+	k.Caches = []CacheLoss{}
+	for _, pair := range groupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters, p.Timing) }) {
+		for _, own := range pair {
+			for _, other := range pair {
+				if o := other.Timed(own.winner.Configuration); other.Cache != own.Cache && o != nil && !o.Within(withinPct) {
+					k.Caches = append(k.Caches, CacheLoss{o.Configuration, own.index, other.index, o.LossPct})
+				}
+			}
+		}
+	}
+}

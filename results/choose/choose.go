@@ -1,0 +1,145 @@
+// Package choose gives one answer for a kernel over many problems and GPUs: the configuration whose worst loss is least,
+// and where that loses too much, the smallest table that does not. docs/choosing.md gives the rules.
+package choose
+
+import (
+	"cmp"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Options are the user's choices. The zero value takes every default.
+type Options struct {
+	// WithinPct is the loss above which a table is made; nil for 3%.
+	WithinPct *float64
+	// Current is the block in use; zero to take each run's own.
+	Current results.Dim
+	// Kernels are the names of those to choose for; nil for all.
+	Kernels []string
+}
+
+// Answer is what to launch, for each kernel of some results.
+type Answer struct {
+	Format    int       `json:"format"`
+	WithinPct float64   `json:"within_pct"`
+	Kernels   []*Kernel `json:"kernels"` // in the order that the results first have them
+	Variants  []Variant `json:"variants"`
+	// LeftOut says, for people, which sweeps and shards count for nothing, and why.
+	LeftOut []string `json:"left_out"`
+	// Incomplete means that a suite lacks a shard.
+	Incomplete bool `json:"incomplete"`
+}
+
+// Kernel is the answer for one kernel.
+type Kernel struct {
+	// Name is the sweeps', with what tells it from another kernel of that name.
+	Name       string   `json:"name"`
+	Parameters []string `json:"parameters"` // in alphabetical order
+	GPUs       []string `json:"gpus"`
+
+	// Overall is nil if no configuration has a time on every problem.
+	Overall *Choice `json:"overall"`
+	// AsGood are the others whose worst loss is within the noise of Overall's, the best first.
+	AsGood []Configuration `json:"as_good"`
+	// Table says what to launch: the first row that applies. It has one row, with no condition, if one configuration is enough.
+	Table []Row `json:"table"`
+	// Smallest is false if the search for a table with fewer rows was cut short.
+	Smallest bool `json:"smallest"`
+
+	Problems []*Problem  `json:"problems"`
+	Excluded []Exclusion `json:"excluded"` // the configurations that cannot be Overall
+	Caches   []CacheLoss `json:"caches"`
+	// These two are for people.
+	Warnings    []string `json:"warnings"`
+	Assumptions []string `json:"assumptions"`
+
+	// Configurations are all that any problem has.
+	Configurations []Configuration `json:"-"`
+
+	// failed has the first problem on which a configuration misbehaved.
+	failed map[Configuration]*Problem
+}
+
+// Configuration is a block and the values of any tuned names. Compare two with ==.
+type Configuration struct {
+	Block int            `json:"block"` // threads per block
+	Shape results.Dim    `json:"shape"`
+	Tuned results.Values `json:"tuned"`
+}
+
+func configurationOf(block results.Dim, tuned results.Values) Configuration {
+	return Configuration{Block: block.Count(), Shape: block, Tuned: tuned}
+}
+
+// String is for people: 32x4 TILE=16.
+func (c Configuration) String() string {
+	return strings.TrimSpace(c.Shape.String() + " " + c.Tuned.String())
+}
+
+// Choice is a configuration, and how it does on some problems. A loss is how much longer it takes than a problem's fastest.
+type Choice struct {
+	Configuration
+	WorstLossPct float64 `json:"worst_loss_pct"`
+	MeanLossPct  float64 `json:"mean_loss_pct"`
+	WorstProblem *int    `json:"worst_problem"` // its place in Kernel.Problems; nil for a row that has none
+	// A gain is the share of the current configuration's time that is saved, on the problems where that has one.
+	// GainPct is their mean. All three are nil if there is none.
+	GainPct      *float64 `json:"gain_pct"`
+	LeastGainPct *float64 `json:"least_gain_pct"`
+	MostGainPct  *float64 `json:"most_gain_pct"`
+}
+
+// Suites answers for results that are loaded. results.SuiteOf makes a run into one.
+func Suites(options Options, suites ...*results.Suite) *Answer {
+	var sources []source
+	for _, suite := range suites {
+		for _, s := range suite.Here() {
+			if s.Run != nil {
+				sources = append(sources, reduce(s.Kernel, s.Run, options))
+			}
+		}
+	}
+	return answer(sources, options, suites)
+}
+
+// Profile answers for the kernels of a program, over the problem sizes that were replayed.
+func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
+	var sources []source
+	for _, k := range kernels {
+		for _, size := range k.Sizes() {
+			sources = append(sources, reduce(k.Name, size.Run, options))
+		}
+	}
+	return answer(sources, options, nil)
+}
+
+func answer(sources []source, options Options, suites []*results.Suite) *Answer {
+	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.UsualThresholdPct))), LeftOut: []string{}}
+	a.noteUnmeasured(suites, options)
+	a.Kernels = a.gather(sources, options)
+	inParallel(len(a.Kernels), func(i int) {
+		k := a.Kernels[i]
+		k.chooseOverall()
+		k.makeTable(a.WithinPct)
+		k.compareCaches(a.WithinPct)
+		k.assume()
+	})
+	a.Variants = variants(a.Kernels, len(suites) != 1 || len(options.Kernels) > 0)
+	return a
+}
+
+func inParallel(n int, do func(i int)) {
+	var group sync.WaitGroup
+	for first, cores := 0, runtime.GOMAXPROCS(0); first < cores; first++ {
+		group.Go(func() {
+			for i := first; i < n; i += cores {
+				do(i)
+			}
+		})
+	}
+	group.Wait()
+}

@@ -1,0 +1,293 @@
+package choose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// This file sorts runs into kernels, and each kernel's into problems.
+
+// groupBy keeps the order in which the keys first come.
+func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	places := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, known := places[k]; !known {
+			places[k], groups = len(groups), append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], item)
+	}
+	return groups
+}
+
+func (o Options) wants(kernel string) bool {
+	return o.Kernels == nil || slices.Contains(o.Kernels, kernel)
+}
+
+func (a *Answer) gather(all []source, options Options) []*Kernel {
+	var sources []*source
+	var otherAxes []string
+	for i := range all {
+		switch s := &all[i]; {
+		case !options.wants(s.name) && !options.wants(s.kernelName()):
+		case s.run.Settings.Vary != results.VaryBlock:
+			otherAxes = append(otherAxes, s.name+" along the "+string(s.run.Settings.Vary))
+		default:
+			sources = append(sources, s)
+		}
+	}
+	if otherAxes != nil {
+		a.LeftOut = append(a.LeftOut, "The sweeps that keep one block size are left out: "+words.List(slices.Compact(otherAxes))+".")
+	}
+	var groups [][]*source
+	kernels := []*Kernel{}
+	for _, named := range groupBy(sources, (*source).kernelName) {
+		alike := groupBy(named, (*source).identity)
+		for _, group := range alike {
+			kernels = append(kernels, &Kernel{Name: group[0].kernelName() + difference(group[0], alike), Warnings: []string{}})
+		}
+		groups = append(groups, alike...)
+	}
+	inParallel(len(kernels), func(i int) { kernels[i].setProblems(groups[i]) })
+	return kernels
+}
+
+// kernelName is a capture's entry, since the captures of one kernel have folders of different names.
+func (s *source) kernelName() string {
+	if s.run.Replay != nil {
+		return s.run.Kernel.Entry
+	}
+	return s.name
+}
+
+// identity is what must be the same among a kernel's runs, in words: its entry, defines, tuned names, parameters and captured launch.
+type identity [5]string
+
+var numberPattern = regexp.MustCompile(`\b\d+\b`)
+
+func (s *source) identity() identity {
+	k := s.run.Kernel
+	written, entry, tuned, captured := cmp.Or(k.Written, &results.Build{}), k.Entry, "untuned", ""
+	if k.Written == nil && k.CodePerSize { // an older record, which has only its first size's
+		entry = numberPattern.ReplaceAllString(entry, "N")
+	}
+	if t := s.run.Tuning; t != nil {
+		var names []string
+		for _, n := range t.Names {
+			names = append(names, n.Name)
+		}
+		tuned = "tuned by " + strings.Join(slices.Sorted(slices.Values(names)), ", ")
+		if slices.Contains(names, tuning.Entry) {
+			entry, written = "", &results.Build{Defines: written.Defines}
+		}
+	}
+	if r := s.run.Replay; r != nil {
+		captured = fmt.Sprintf("from block %s with the rule %s", *cmp.Or(s.run.Settings.Current, &results.Dim{}), cmp.Or(r.GridRule, "none"))
+		if r.SharedGrows {
+			captured += "+shared"
+		}
+	}
+	return identity{
+		cmp.Or(written.Entry, entry), cmp.Or(strings.Join(written.Defines, " "), "no defines"), tuned,
+		"of " + strings.Join(slices.Sorted(maps.Keys(s.parameters)), ", "), captured,
+	}
+}
+
+// difference tells a kernel from the others of its name. It is empty if there are none.
+func difference(s *source, alike [][]*source) string {
+	var parts []string
+	for i, own := range s.identity() {
+		if own != "" && slices.ContainsFunc(alike, func(other []*source) bool { return other[0].identity()[i] != own }) {
+			parts = append(parts, own)
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return " (" + strings.Join(parts, "; ") + ")"
+}
+
+func (s *source) problemKey() string {
+	return fmt.Sprint(s.run.Device.Name, "\n", s.parameters, s.run.Settings.Cache, s.run.TimingMode())
+}
+
+func (k *Kernel) setProblems(sources []*source) {
+	slices.SortStableFunc(sources, func(a, b *source) int { return b.run.Started.Compare(a.run.Started) })
+	settleParameters(sources)
+	k.Parameters, k.GPUs, k.failed = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
+	outdated := 0
+	var problems []*Problem
+	for _, group := range groupBy(sources, problemOrCapture) {
+		kept := slices.DeleteFunc(slices.Clone(group), func(s *source) bool { return otherCode(s, group[0]) })
+		problems, outdated = append(problems, merge(kept)), outdated+len(group)-len(kept)
+	}
+	slices.SortStableFunc(problems, k.compareProblems)
+	all := map[Configuration]bool{}
+	for i, label := range labelsOf(problems) {
+		p := problems[i]
+		p.Label = label
+		for c, o := range p.Outcomes {
+			if all[c] = true; o.failed {
+				k.failed[c] = cmp.Or(k.failed[c], p)
+			}
+		}
+	}
+	k.Configurations = slices.SortedFunc(maps.Keys(all), compareConfigurations)
+	k.warn(problems, outdated)
+	k.Problems = slices.DeleteFunc(problems, func(p *Problem) bool { return p.Fastest == nil })
+	for i, p := range k.Problems {
+		if p.index = i; !slices.Contains(k.GPUs, p.GPU) {
+			k.GPUs = append(k.GPUs, p.GPU)
+		}
+	}
+}
+
+// problemOrCapture keeps apart two captures whose launches are alike, since their data is not.
+func problemOrCapture(s *source) string {
+	if s.run.Replay != nil {
+		return s.problemKey() + s.run.Kernel.Name
+	}
+	return s.problemKey()
+}
+
+// settleParameters leaves out those of captures that say nothing, and adds the thread count where only that tells two problems apart.
+func settleParameters(sources []*source) {
+	byThreads := false
+	for _, group := range groupBy(sources, (*source).problemKey) {
+		byThreads = byThreads || group[0].run.Replay == nil && slices.ContainsFunc(group[1:], func(s *source) bool { return otherThreads(s, group[0]) })
+	}
+	unused := func(name string, _ float64) bool {
+		plain := 1.0
+		if name == sharedName {
+			plain = 0
+		}
+		return sources[0].run.Replay != nil && !strings.HasSuffix(name, "_x") &&
+			!slices.ContainsFunc(sources, func(s *source) bool { return s.parameters[name] != plain })
+	}
+	kept := maps.Clone(sources[0].parameters)
+	maps.DeleteFunc(kept, unused)
+	for _, s := range sources {
+		own := map[string]float64{}
+		for name := range kept {
+			own[name] = s.parameters[name]
+		}
+		if s.parameters = own; byThreads {
+			own[threadsName] = float64(s.run.Kernel.Threads)
+		}
+	}
+}
+
+// otherThreads goes by the grids, since the thread count of a spec that gives only a grid follows the sizes that were swept.
+func otherThreads(a, b *source) bool {
+	if a.run.Kernel.Threads == b.run.Kernel.Threads || a.run.Kernel.Spec != b.run.Kernel.Spec {
+		return false
+	}
+	grids := map[Configuration]results.Dim{}
+	for _, o := range a.outcomes {
+		grids[o.Configuration] = o.Grid
+	}
+	return slices.ContainsFunc(b.outcomes, func(o Outcome) bool {
+		return o.Grid.X > 0 && grids[o.Configuration].X > 0 && o.Grid != grids[o.Configuration]
+	})
+}
+
+// otherCode is false where the hashes cannot tell, since each is only of a run's first configuration.
+func otherCode(a, b *source) bool {
+	oneCode := func(s *source) bool { return !s.run.Kernel.CodePerSize && s.run.Tuning == nil && len(s.outcomes) > 1 }
+	return a.run.Kernel.SHA256 != b.run.Kernel.SHA256 && (oneCode(a) || oneCode(b) || a.outcomes[0].Configuration == b.outcomes[0].Configuration)
+}
+
+func (k *Kernel) compareProblems(a, b *Problem) int {
+	order := cmp.Compare(a.GPU, b.GPU)
+	for _, name := range k.Parameters {
+		order = cmp.Or(order, cmp.Compare(a.Parameters[name], b.Parameters[name]))
+	}
+	return cmp.Or(order, cmp.Compare(a.Cache, b.Cache), cmp.Compare(b.Timing, a.Timing))
+}
+
+func compareConfigurations(a, b Configuration) int {
+	if order := dim.Compare(a.Shape, b.Shape); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.Tuned.String(), b.Tuned.String())
+}
+
+// doubts are the warnings of a run that could make its times mislead.
+var doubts = []results.WarningCode{
+	results.WarnSharedGPU, results.WarnLowClock, results.WarnUngated, results.WarnNoOutput, results.WarnNotFinite, results.WarnDebugCode,
+	results.WarnRate, results.WarnUnattributed,
+}
+
+func (k *Kernel) warn(problems []*Problem, outdated int) {
+	about := func(text string, applies func(*Problem) bool) {
+		var labels []string
+		for _, p := range problems {
+			if applies(p) {
+				labels = append(labels, p.Label)
+			}
+		}
+		if labels != nil {
+			k.Warnings = append(k.Warnings, text+": "+words.List(labels)+".")
+		}
+	}
+	about("Left out, since nothing has a time there", func(p *Problem) bool { return p.Fastest == nil })
+	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.Run.Partial })
+	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return p.Run.Tuning != nil && !p.Run.Tuning.Whole() })
+	for _, code := range doubts {
+		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.Warned(code) })
+	}
+	if outdated > 0 {
+		k.Warnings = append(k.Warnings, "Left out, since a newer run of the same problem has other code: "+count.Of(outdated, "run")+".")
+	}
+	// Code that takes defines or template arguments may differ with the problem, and any code with the GPU.
+	newest := map[string]*results.Run{}
+	for _, p := range problems {
+		if other := newest[p.GPU]; other == nil || p.Run.Started.After(other.Started) {
+			newest[p.GPU] = p.Run
+		}
+	}
+	about("Measured with other code than the newest run; measure again", func(p *Problem) bool {
+		return p.Run.Kernel.SHA256 != newest[p.GPU].Kernel.SHA256 && p.Run.Kernel.Written == nil && !p.Run.Kernel.CodePerSize && p.Run.Tuning == nil
+	})
+}
+
+// noteUnmeasured names the sweeps that have no run, and the shards that none of the suites holds.
+func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
+	var sweeps []string
+	for _, shards := range groupBy(suites, func(s *results.Suite) string { return fmt.Sprint(s.Name, "\n", s.Shards) }) {
+		held := make([]int, shards[0].Shards)
+		for _, suite := range shards {
+			for _, shard := range suite.Held {
+				held[shard-1]++
+			}
+			for _, s := range suite.Here() {
+				if s.Digest == nil && options.wants(s.Kernel) {
+					sweeps = append(sweeps, fmt.Sprintf("%s (%s)", s.Label(), words.Shortened(strings.Join(strings.Fields(s.Reason), " "), 100)))
+				}
+			}
+		}
+		// With several nights, a shard is missing from one of them if it comes less often than another.
+		var missing []int
+		for i, most := 0, slices.Max(held); i < len(held); i++ {
+			if held[i] < most {
+				missing = append(missing, i+1)
+			}
+		}
+		if missing != nil {
+			a.Incomplete, a.LeftOut = true, append(a.LeftOut, fmt.Sprintf("%s lacks %s.", shards[0].Name, words.MissingShards(missing, len(held))))
+		}
+	}
+	if sweeps != nil {
+		a.LeftOut = append(a.LeftOut, "Not measured: "+words.List(sweeps)+".")
+	}
+}

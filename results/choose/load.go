@@ -1,0 +1,122 @@
+package choose
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/stored"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// record is a run that has yet to be read.
+type record struct {
+	kernel string // empty to take the run's own name
+	path   string
+}
+
+// Load answers for the runs, suites, shards, baselines and profiles at these paths, or at any depth under them.
+// It holds few runs in memory at a time.
+func Load(options Options, paths ...string) (*Answer, error) {
+	var records []record
+	var suites []*results.Suite
+	seen := map[string]bool{}
+	for _, path := range paths {
+		files, err := filesAt(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if absolute, _ := filepath.Abs(file); !seen[absolute] { // if it fails, so does reading
+				more, suite, err := recordsIn(file)
+				if err != nil {
+					return nil, err
+				}
+				if records, seen[absolute] = append(records, more...), true; suite != nil {
+					suites = append(suites, suite)
+				}
+			}
+		}
+	}
+	sources, errs := make([]source, len(records)), make([]error, len(records))
+	inParallel(len(records), func(i int) {
+		run, err := results.Load(records[i].path)
+		if errs[i] = err; err == nil {
+			sources[i] = reduce(cmp.Or(records[i].kernel, run.Kernel.Name), run, options)
+		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	if err := checkNames(options.Kernels, sources); err != nil {
+		return nil, err
+	}
+	return answer(sources, options, suites), nil
+}
+
+func filesAt(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w at %s%s: no such file or directory; name the folder of a run, a suite or a profile", results.ErrNoResults, path, plainfile.Hint(path))
+	case err != nil || !info.IsDir():
+		return []string{path}, err
+	}
+	files, unreadable := stored.Under(path, results.SuiteFileName, results.ProfileFileName)
+	if files == nil && unreadable == nil {
+		return nil, fmt.Errorf("%w in %s; name the folder of a run, a suite or a profile, or one that holds such folders", results.ErrNoResults, path)
+	}
+	return files, cmp.Or(unreadable...)
+}
+
+// recordsIn also returns the index, if the file is a suite's.
+func recordsIn(file string) (records []record, _ *results.Suite, _ error) {
+	dir := filepath.Dir(file)
+	switch filepath.Base(file) {
+	case results.SuiteFileName:
+		suite, err := results.LoadIndex(file)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, s := range suite.Here() {
+			if s.Digest != nil {
+				records = append(records, record{s.Kernel, filepath.Join(dir, s.Folder, results.FileName)})
+			}
+		}
+		return records, suite, nil
+	case results.ProfileFileName:
+		profile, err := results.LoadProfile(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, k := range profile.Kernels {
+			for _, size := range k.Sizes() {
+				records = append(records, record{k.Name, filepath.Join(dir, size.Folder, results.FileName)})
+			}
+		}
+		return records, nil, nil
+	}
+	return []record{{path: file}}, nil, nil
+}
+
+// checkNames catches a mistyped kernel, which would otherwise get no answer and no word of it.
+func checkNames(wanted []string, sources []source) error {
+	var known []string
+	for i := range sources {
+		known = append(known, sources[i].name, sources[i].kernelName())
+	}
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	for _, name := range wanted {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("there is no kernel %q%s; the kernels are %s", name, suggest.Hint(name, known), cmp.Or(words.List(known), "none"))
+		}
+	}
+	return nil
+}

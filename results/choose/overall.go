@@ -1,0 +1,122 @@
+package choose
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Exclusion says why a configuration cannot be the one for all the problems.
+type Exclusion struct {
+	Configuration
+	// Failed means that it misbehaved somewhere. A table then has it only for the very problems on which it was right.
+	Failed bool `json:"failed"`
+	// Missing counts the problems on which it has no time.
+	Missing int `json:"missing"`
+	// The next three are of the first problem on which it failed, or else has no time. One that never tried it has the status not-run.
+	Problem string         `json:"problem"` // its label
+	Status  results.Status `json:"status"`
+	Reason  string         `json:"reason"`
+	// MayBeBetter means that it did not fail, and that where it has a time it loses less than the one that was chosen.
+	MayBeBetter bool `json:"may_be_better"`
+}
+
+// score is how a configuration does on some problems.
+type score struct {
+	Configuration
+	timed          int
+	worst, lossSum float64
+}
+
+// byScore puts first what has a time on more problems, and then what loses least at worst.
+func byScore(a, b score) int {
+	if order := cmp.Or(b.timed-a.timed, cmp.Compare(a.worst, b.worst), cmp.Compare(a.lossSum, b.lossSum)); order != 0 {
+		return order
+	}
+	return compareConfigurations(a.Configuration, b.Configuration)
+}
+
+// scoresOn has every configuration with a time on any of the problems, the best first.
+func scoresOn(problems []*Problem) (scores []score) {
+	places := map[Configuration]int{}
+	for _, p := range problems {
+		for c, o := range p.Outcomes {
+			if o.Status != results.OK {
+				continue
+			}
+			i, known := places[c]
+			if !known {
+				i, places[c], scores = len(scores), len(scores), append(scores, score{Configuration: c})
+			}
+			s := &scores[i]
+			s.timed, s.worst, s.lossSum = s.timed+1, max(s.worst, o.LossPct), s.lossSum+o.LossPct
+		}
+	}
+	slices.SortFunc(scores, byScore)
+	return scores
+}
+
+// withoutFailed changes its argument.
+func (k *Kernel) withoutFailed(scores []score) []score {
+	return slices.DeleteFunc(scores, func(s score) bool { return k.failed[s.Configuration] != nil })
+}
+
+// Rate says how a configuration does on those of the kernel's problems where it has a time.
+func (k *Kernel) Rate(c Configuration) Choice { return rate(c, k.Problems) }
+
+func rate(c Configuration, problems []*Problem) Choice {
+	choice, timed := Choice{Configuration: c}, 0.0
+	var gains []float64
+	for _, p := range problems {
+		o := p.Timed(c)
+		if o == nil {
+			continue
+		}
+		if timed++; choice.WorstProblem == nil || o.LossPct > choice.WorstLossPct {
+			choice.WorstLossPct, choice.WorstProblem = o.LossPct, &p.index
+		}
+		choice.MeanLossPct += (o.LossPct - choice.MeanLossPct) / timed
+		if p.Current != nil && p.Current.Status == results.OK {
+			gains = append(gains, 100*(1-o.US/p.Current.US))
+		}
+	}
+	if gains != nil {
+		choice.GainPct, choice.LeastGainPct, choice.MostGainPct = new(stat.Mean(gains, nil)), new(slices.Min(gains)), new(slices.Max(gains))
+	}
+	return choice
+}
+
+func (k *Kernel) chooseOverall() {
+	scores := k.withoutFailed(scoresOn(k.Problems))
+	byConfiguration := map[Configuration]score{}
+	k.AsGood = []Configuration{}
+	for i, s := range scores {
+		if everywhere := s.timed == len(k.Problems); everywhere && i == 0 {
+			k.Overall = new(k.Rate(s.Configuration))
+		} else if everywhere && s.worst <= scores[0].worst+nearly {
+			k.AsGood = append(k.AsGood, s.Configuration)
+		}
+		byConfiguration[s.Configuration] = s
+	}
+	k.Excluded = []Exclusion{}
+	for _, c := range k.Configurations {
+		s, where := byConfiguration[c], k.failed[c]
+		if where == nil && s.timed == len(k.Problems) {
+			continue
+		}
+		e := Exclusion{Configuration: c, Failed: where != nil, Missing: len(k.Problems) - s.timed, Status: results.NotRun, Reason: "it was not tried"}
+		if e.Failed {
+			e.Missing = len(slices.DeleteFunc(slices.Clone(k.Problems), func(p *Problem) bool { return p.Timed(c) != nil }))
+		} else {
+			where = k.Problems[slices.IndexFunc(k.Problems, func(p *Problem) bool { return p.Timed(c) == nil })]
+			e.MayBeBetter = s.timed > 0 && (k.Overall == nil || s.worst < k.Overall.WorstLossPct)
+		}
+		if e.Problem = where.Label; where.Outcomes[c] != nil {
+			e.Status, e.Reason = where.Outcomes[c].Status, where.Outcomes[c].Reason
+		}
+		k.Excluded = append(k.Excluded, e)
+	}
+}

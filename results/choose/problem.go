@@ -1,0 +1,224 @@
+package choose
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// Problem is a kernel's work on one model of GPU, with one state of the cache and one way of timing.
+type Problem struct {
+	// Label has, for people, only what differs among the kernel's problems.
+	Label      string             `json:"label"`
+	GPU        string             `json:"gpu"`
+	SMs        int                `json:"sms"`
+	Parameters map[string]float64 `json:"parameters"`
+	Cache      results.Cache      `json:"cache"`
+	Timing     results.TimingMode `json:"timing"`
+
+	Fastest *Outcome `json:"fastest"`
+	Current *Outcome `json:"current"` // nil if none is known
+	// Row is the place in Kernel.Table of the one that applies, and Chosen is how its configuration does here.
+	Row    int      `json:"row"`
+	Chosen *Outcome `json:"chosen"`
+
+	// ResolutionUS is the smallest difference that the timer could show.
+	ResolutionUS float64 `json:"resolution_us"`
+
+	// Outcomes has every configuration that was tried here.
+	Outcomes map[Configuration]*Outcome `json:"-"`
+	// Run is the newest of the problem's, without its points.
+	Run *results.Run `json:"-"`
+
+	index  int
+	winner *Outcome // what the run with the fastest time recommends
+}
+
+// Outcome is how one configuration does on one problem.
+type Outcome struct {
+	Configuration
+	Status results.Status `json:"status"`
+	Reason string         `json:"reason,omitempty"`
+	// The rest is zero unless the status is OK.
+	US      float64 `json:"us"`
+	LossPct float64 `json:"loss_pct"`
+	// Tied means that its loss is within the noise.
+	Tied bool `json:"tied"`
+	// Screened means that a tuning timed it by itself, with a few samples.
+	Screened    bool           `json:"screened,omitempty"`
+	Grid        results.Dim    `json:"grid"`
+	SharedBytes int            `json:"dynamic_shared_bytes"`
+	Cluster     *results.Dim   `json:"cluster,omitempty"`
+	Build       *results.Build `json:"build,omitempty"`
+
+	failed bool
+	ci95US float64
+}
+
+// Timed returns how a configuration does here, or nil if it has no time.
+func (p *Problem) Timed(c Configuration) *Outcome {
+	if o := p.Outcomes[c]; o != nil && o.Status == results.OK {
+		return o
+	}
+	return nil
+}
+
+// Within reports whether the loss is at most this, or is within the noise.
+func (o *Outcome) Within(pct float64) bool { return o.LossPct <= pct || o.Tied }
+
+// source is what is kept of a run, so that thousands fit in memory.
+type source struct {
+	name       string
+	run        *results.Run // without its points
+	parameters map[string]float64
+	outcomes   []Outcome
+	// These point into outcomes, and may be nil. current may be among no run's.
+	fastest, winner *Outcome
+	current         Configuration
+	resolutionUS    float64
+}
+
+func reduce(name string, run *results.Run, options Options) source {
+	bare, summary := *run, run.Summarize()
+	bare.Points, bare.Suggested, bare.Padded, bare.Telemetry, bare.Timing.Floor = nil, nil, nil, nil, results.Samples{}
+	s := source{name: name, run: &bare, parameters: run.Kernel.Parameters, outcomes: make([]Outcome, len(run.Points)), resolutionUS: run.ResolutionUS()}
+	for i, row := range summary.Rows {
+		p, o := row.Point, &s.outcomes[i]
+		*o = Outcome{Configuration: configurationOf(p.BlockDim(), p.Tuned), Status: p.Status, Reason: p.Reason}
+		// A profile guesses at its sizes, so there one that differs or faults is only skipped.
+		o.failed = p.Status.Failed() || p.Status == results.Skipped && run.Replay != nil && p.Occupancy.BlocksPerSM > 0 && p.Grid > 0
+		if row.Measured == nil {
+			continue
+		}
+		o.US, o.ci95US, o.Tied, o.Screened = row.Measured.MeanUS, *cmp.Or(row.Measured.CI95US, new(0.0)), row.Tied, p.Screened
+		o.Grid, o.SharedBytes, o.Cluster, o.Build = p.GridDim(), p.SharedBytes, p.Cluster, p.Build
+		if s.fastest == nil || byTime(o, s.fastest) < 0 {
+			s.fastest = o
+		}
+	}
+	if summary.BestRow != nil {
+		s.winner = &s.outcomes[*summary.BestRow]
+	}
+	if current := summary.Current(); current != nil {
+		s.current = s.outcomes[*summary.CurrentRow].Configuration
+		if run.Replay != nil {
+			s.parameters = capturedParameters(run.Replay, current.Point)
+		}
+	}
+	if options.Current.X > 0 {
+		s.current = configurationOf(options.Current, s.current.Tuned)
+	}
+	if len(s.parameters) == 0 {
+		s.parameters = map[string]float64{threadsName: float64(run.Kernel.Threads)}
+	}
+	return s
+}
+
+// byTime puts the screened last, whose few samples cannot show that they are the fastest.
+func byTime(a, b *Outcome) int {
+	if a.Screened != b.Screened {
+		return map[bool]int{true: 1, false: -1}[a.Screened]
+	}
+	return cmp.Compare(a.US, b.US)
+}
+
+const threadsName, sharedName = "threads", "shared_bytes"
+
+// capturedParameters describe the program's own launch by what its rule keeps fixed.
+func capturedParameters(replay *results.Replay, own *results.Point) map[string]float64 {
+	grid, block := own.GridDim().Sides(), own.BlockDim().Sides()
+	parameters := map[string]float64{sharedName: float64(own.SharedBytes)}
+	for i, side := range []string{"_x", "_y", "_z"} {
+		switch {
+		case replay.GridRule == "total-threads" && i == 0:
+			parameters[threadsName+side] = float64(grid[i] * own.Block)
+		case replay.GridRule == "total-threads", replay.GridRule == "grid":
+			parameters["blocks"+side] = float64(grid[i])
+		default:
+			parameters[threadsName+side] = float64(grid[i] * block[i])
+		}
+	}
+	return parameters
+}
+
+// merge takes a problem's runs, the newest first. A configuration keeps its newest time, unless it failed in any of them.
+func merge(sources []*source) *Problem {
+	newest := sources[0].run
+	p := &Problem{
+		GPU: newest.Device.Name, SMs: newest.Device.SMs, Parameters: sources[0].parameters, Cache: newest.Settings.Cache, Timing: newest.TimingMode(),
+		Outcomes: make(map[Configuration]*Outcome, len(sources[0].outcomes)), Run: newest,
+	}
+	from, current := map[*Outcome]*source{}, Configuration{}
+	for _, s := range sources {
+		current = cmp.Or(current, s.current)
+		for i := range s.outcomes {
+			o, kept := &s.outcomes[i], p.Outcomes[s.outcomes[i].Configuration]
+			if kept == nil || !kept.failed && (o.failed || o.Status == results.OK && (kept.Status != results.OK || kept.Screened && !o.Screened)) {
+				p.Outcomes[o.Configuration], from[o] = o, s
+			}
+		}
+	}
+	for _, s := range sources {
+		for i := range s.outcomes {
+			if o := &s.outcomes[i]; p.Timed(o.Configuration) == o && (p.Fastest == nil || byTime(o, p.Fastest) < 0) {
+				p.Fastest = o
+			}
+		}
+	}
+	if p.Current = p.Outcomes[current]; p.Fastest == nil {
+		return p
+	}
+	p.ResolutionUS = from[p.Fastest].resolutionUS
+	margin := stats.Margin(p.Fastest.US, p.ResolutionUS)
+	for _, o := range p.Outcomes {
+		if o.Status == results.OK {
+			o.LossPct = max(0, 100*(o.US/p.Fastest.US-1))
+			// A run's own ties are with its own fastest.
+			o.Tied = o.US-p.Fastest.US <= margin || o.Tied && from[o].fastest.US-p.Fastest.US <= margin
+		}
+	}
+	p.winner = cmp.Or(p.Timed(cmp.Or(from[p.Fastest].winner, p.Fastest).Configuration), p.Fastest)
+	return p
+}
+
+// aspects are all that tell a problem from another, in the order that labels have them.
+func (p *Problem) aspects() []string {
+	all := []string{p.GPU}
+	for _, name := range slices.Sorted(maps.Keys(p.Parameters)) {
+		all = append(all, name+"="+words.Number(p.Parameters[name]))
+	}
+	return append(all, string(p.Cache), string(p.Timing))
+}
+
+// labelsOf leaves out what all the problems have in common, unless that is everything. They must have the same parameters' names.
+func labelsOf(problems []*Problem) []string {
+	all, first := make([][]string, len(problems)), problems[0].aspects()
+	varies := make([]bool, len(first))
+	for i, p := range problems {
+		all[i] = p.aspects()
+		for j := range first {
+			varies[j] = varies[j] || all[i][j] != first[j]
+		}
+	}
+	if !slices.Contains(varies, true) {
+		for j := range len(problems[0].Parameters) {
+			varies[1+j] = true
+		}
+	}
+	labels := make([]string, len(problems))
+	for i := range all {
+		var shown []string
+		for j, aspect := range all[i] {
+			if varies[j] {
+				shown = append(shown, aspect)
+			}
+		}
+		labels[i] = strings.Join(shown, " ")
+	}
+	return labels
+}

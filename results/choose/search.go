@@ -1,0 +1,286 @@
+package choose
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// This file finds the tree of conditions with the fewest leaves, such that one configuration is good for all the places of each leaf.
+
+const (
+	gpuAxis = 0
+	// The search ends after it has looked at each place this often, or at mostWork in all. It counts work and not time, so that an answer repeats.
+	workPerPlace, mostWork = 20_000, 10_000_000
+	// mostGroupedGPUs bounds the models of GPU for which every grouping is tried.
+	mostGroupedGPUs = 10
+)
+
+// node is a leaf, or a condition that sends the places for which it holds to the left.
+type node struct {
+	cut
+	left, right *node
+	leaves      int
+
+	configuration int // of a leaf, once it is settled
+}
+
+// cut holds for some GPUs, or for a parameter up to a threshold.
+type cut struct {
+	axis      int
+	threshold float64
+	gpus      []float64
+}
+
+func (c cut) holds(p *place) bool {
+	if c.axis == gpuAxis {
+		return slices.Contains(c.gpus, p.at[gpuAxis])
+	}
+	return p.at[c.axis] <= c.threshold
+}
+
+func (c cut) split(places []*place) (left, right []*place) {
+	for _, p := range places {
+		if c.holds(p) {
+			left = append(left, p)
+		} else {
+			right = append(right, p)
+		}
+	}
+	return left, right
+}
+
+func (n *node) isLeaf() bool { return n.left == nil }
+
+func joined(c cut, left, right *node) *node {
+	return &node{cut: c, left: left, right: right, leaves: left.leaves + right.leaves}
+}
+
+// goodForAll lists the configurations that all the places have.
+func goodForAll(places []*place) []int {
+	common := slices.Clone(places[0].good)
+	for i := 1; i < len(places) && len(common) > 0; i++ {
+		common = keepGood(common, places[i])
+	}
+	return common
+}
+
+func keepGood(configurations []int, p *place) []int {
+	return slices.DeleteFunc(configurations, func(c int) bool { _, good := slices.BinarySearch(p.good, c); return !good })
+}
+
+func sortedAlong(axis int, places []*place) []*place {
+	return slices.SortedStableFunc(slices.Values(places), func(a, b *place) int { return cmp.Compare(a.at[axis], b.at[axis]) })
+}
+
+func valuesAlong(axis int, places []*place) []float64 {
+	values := make([]float64, len(places))
+	for i, p := range places {
+		values[i] = p.at[axis]
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// axesOf lists those along which the places differ. It leaves out a parameter that only grows with an earlier one.
+func axesOf(places []*place) (axes []int) {
+	for axis := range places[0].at {
+		follows := func(earlier int) bool {
+			if earlier == gpuAxis {
+				return false
+			}
+			sorted := sortedAlong(earlier, places)
+			for i := 1; i < len(sorted); i++ {
+				if a, b := sorted[i-1].at, sorted[i].at; a[axis] > b[axis] || a[earlier] == b[earlier] && a[axis] != b[axis] {
+					return false
+				}
+			}
+			return true
+		}
+		if slices.ContainsFunc(places, func(p *place) bool { return p.at[axis] != places[0].at[axis] }) && !slices.ContainsFunc(axes, follows) {
+			axes = append(axes, axis)
+		}
+	}
+	return axes
+}
+
+// alongOneAxis makes each leaf as long as it can be, which no other way beats. No two of the places may share a value.
+func alongOneAxis(axis int, places []*place) *node {
+	var ends []float64
+	sorted := sortedAlong(axis, places)
+	common := slices.Clone(sorted[0].good)
+	for i, p := range sorted[1:] {
+		if common = keepGood(common, p); len(common) == 0 {
+			ends, common = append(ends, sorted[i].at[axis]), slices.Clone(p.good)
+		}
+	}
+	var balanced func(ends []float64) *node
+	balanced = func(ends []float64) *node {
+		if len(ends) == 0 {
+			return &node{leaves: 1}
+		}
+		middle := len(ends) / 2
+		return joined(cut{axis: axis, threshold: ends[middle]}, balanced(ends[:middle]), balanced(ends[middle+1:]))
+	}
+	return balanced(ends)
+}
+
+// obvious returns the smallest tree where that takes no search, and otherwise the axes to search along.
+func obvious(places []*place) (*node, []int) {
+	if len(goodForAll(places)) > 0 {
+		return &node{leaves: 1}, nil
+	}
+	axes := axesOf(places)
+	if len(axes) == 1 && axes[0] != gpuAxis {
+		return alongOneAxis(axes[0], places), nil
+	}
+	return nil, axes
+}
+
+// unserved returns, for each start of a list, how many of its places the most widely good configuration leaves out.
+func unserved(places []*place) []int {
+	counts, most, left := map[int]int{}, 0, make([]int, len(places))
+	for i, p := range places {
+		for _, c := range p.good {
+			counts[c]++
+			most = max(most, counts[c])
+		}
+		left[i] = i + 1 - most
+	}
+	return left
+}
+
+// quickTree cuts where the fewest places are then unserved. Deep down it cuts in the middle, which bounds its time.
+func quickTree(places []*place, depth int) *node {
+	const deep = 24
+	tree, axes := obvious(places)
+	if tree != nil {
+		return tree
+	}
+	var best cut
+	least := [2]int{len(places) + 1}
+	for _, axis := range axes {
+		sorted := sortedAlong(axis, places)
+		backward := slices.Clone(sorted)
+		slices.Reverse(backward)
+		before, after := unserved(sorted), unserved(backward)
+		for i := 1; i < len(sorted); i++ {
+			cost := [2]int{before[i-1] + after[len(sorted)-1-i], max(i, len(sorted)-i)}
+			if depth > deep {
+				cost[0] = 0
+			}
+			if sorted[i-1].at[axis] != sorted[i].at[axis] && slices.Compare(cost[:], least[:]) < 0 {
+				if least, best = cost, (cut{axis: axis, threshold: sorted[i-1].at[axis]}); axis == gpuAxis {
+					best.gpus = valuesAlong(axis, sorted[:i])
+				}
+			}
+		}
+	}
+	left, right := best.split(places)
+	return joined(best, quickTree(left, depth+1), quickTree(right, depth+1))
+}
+
+// leastLeaves counts places that have no configuration in common, since each needs a leaf of its own.
+func leastLeaves(places []*place) (leaves int) {
+	taken := map[int]bool{}
+	for _, p := range places {
+		if !slices.ContainsFunc(p.good, func(c int) bool { return taken[c] }) {
+			leaves++
+			for _, c := range p.good {
+				taken[c] = true
+			}
+		}
+	}
+	return leaves
+}
+
+type search struct {
+	known    map[uint64]*findings // by the sum of the places' keys
+	workLeft int
+	cutShort bool
+}
+
+type findings struct {
+	tree  *node // the smallest; nil until it is found
+	least int   // the leaves that any tree needs
+	axes  []int
+}
+
+// smallestTree is false if a smaller one may exist.
+func smallestTree(places []*place) (tree *node, smallest bool) {
+	s := search{known: map[uint64]*findings{}, workLeft: min(workPerPlace*len(places), mostWork)}
+	tree = quickTree(places, 0)
+	return cmp.Or(s.smallest(places, tree.leaves-1), tree), !s.cutShort
+}
+
+// smallest returns nil if every tree has more than this many leaves.
+func (s *search) smallest(places []*place, most int) *node {
+	var key uint64
+	for _, p := range places {
+		key += p.key
+	}
+	f := s.known[key]
+	if s.workLeft -= len(places); f == nil {
+		const newSet = 8 // times the work of one that is known
+		f, s.workLeft = &findings{}, s.workLeft-newSet*len(places)
+		if f.tree, f.axes = obvious(places); f.tree == nil {
+			f.least = max(2, leastLeaves(places))
+		}
+		s.known[key] = f
+	}
+	if f.tree == nil && f.least <= most {
+		allowed := most
+		for _, axis := range f.axes {
+			if tree := s.smallestAlong(axis, places, f.least, allowed); tree != nil {
+				f.tree, allowed = tree, tree.leaves-1
+			}
+		}
+		f.least = most + 1
+	}
+	if f.tree == nil || f.tree.leaves > most {
+		return nil
+	}
+	return f.tree
+}
+
+// smallestAlong is smallest, among the trees whose first cut is along one axis.
+func (s *search) smallestAlong(axis int, places []*place, least, most int) (best *node) {
+	for _, c := range s.cutsAlong(axis, places) {
+		if s.cutShort = s.cutShort || s.workLeft < 0 && most >= least; s.workLeft < 0 || most < least {
+			break
+		}
+		before, after := c.split(places)
+		left := s.smallest(before, most-1)
+		if left == nil && axis != gpuAxis {
+			break // a later threshold only adds places
+		} else if left == nil {
+			continue
+		}
+		if right := s.smallest(after, most-left.leaves); right != nil {
+			best = joined(c, left, right)
+			most = best.leaves - 1
+		}
+	}
+	return best
+}
+
+func (s *search) cutsAlong(axis int, places []*place) (cuts []cut) {
+	values := valuesAlong(axis, places)
+	switch {
+	case axis != gpuAxis:
+		for _, value := range values[:len(values)-1] {
+			cuts = append(cuts, cut{axis: axis, threshold: value})
+		}
+	case len(values) > mostGroupedGPUs:
+		s.cutShort = true
+	default:
+		for set := uint(1); set < 1<<len(values)-1; set += 2 { // the first GPU is always on the left
+			var c cut
+			for rest := set; rest != 0; rest &= rest - 1 {
+				c.gpus = append(c.gpus, values[bits.TrailingZeros(rest)])
+			}
+			cuts = append(cuts, c)
+		}
+	}
+	return cuts
+}

@@ -1,0 +1,168 @@
+package choose
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/seeded"
+)
+
+// Row is a configuration, where it applies, and how it does on the measured problems there.
+type Row struct {
+	GPUs []string         `json:"gpus"` // nil for any
+	When map[string]Range `json:"when"` // by parameter; every one must hold
+	Choice
+	Problems int `json:"problems"`
+}
+
+// Range is a condition on a parameter. A nil bound is none.
+type Range struct {
+	Above  *float64 `json:"above,omitempty"`
+	AtMost *float64 `json:"at_most,omitempty"`
+	// Equals is for a configuration that failed on another problem, and so is trusted on no problem that was not measured.
+	Equals *float64 `json:"equals,omitempty"`
+}
+
+// Exact reports whether the row is for one measured problem alone.
+func (r *Row) Exact() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.When)), func(bounds Range) bool { return bounds.Equals != nil })
+}
+
+// RowFor returns the place in the Table of the first row that applies, or -1.
+func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
+	return slices.IndexFunc(k.Table, func(r Row) bool {
+		for name, b := range r.When {
+			if v := parameters[name]; b.Above != nil && v <= *b.Above || b.AtMost != nil && v > *b.AtMost || b.Equals != nil && v != *b.Equals {
+				return false
+			}
+		}
+		return r.GPUs == nil || slices.Contains(r.GPUs, gpu)
+	})
+}
+
+// place is the problems that a table cannot tell apart: they differ only in the cache or the timing.
+type place struct {
+	at       []float64 // the GPU's number, and then the parameters
+	problems []*Problem
+	// good are the configurations that will do, as ascending places in Kernel.Configurations, and losses has each one's worst.
+	good   []int
+	losses []float64
+	key    uint64 // the sum of them names a set of places
+}
+
+func (p *place) lossOf(configuration int) float64 {
+	if i, found := slices.BinarySearch(p.good, configuration); found {
+		return p.losses[i]
+	}
+	return math.Inf(1)
+}
+
+// nearly is the difference between two losses, in percentage points, that is put down to noise.
+const nearly = 1
+
+// goodAmong keeps the scores that are within the loss allowed on each problem. If none is, it keeps those that come nearest.
+func goodAmong(scores []score, problems []*Problem, withinPct float64) (good []score, within bool) {
+	for _, s := range scores {
+		if s.timed == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.Timed(s.Configuration).Within(withinPct) }) {
+			good = append(good, s)
+		}
+	}
+	if good != nil {
+		return good, true
+	}
+	return slices.DeleteFunc(slices.Clone(scores), func(s score) bool { return s.timed < scores[0].timed || s.worst > scores[0].worst+nearly }), false
+}
+
+// placesAndExactRows gives a row of its own to a place where only a configuration that failed elsewhere will do.
+func (k *Kernel) placesAndExactRows(withinPct float64) (places []*place, exact []Row) {
+	numbers := map[Configuration]int{}
+	for i, c := range k.Configurations {
+		numbers[c] = i
+	}
+	for _, problems := range groupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters) }) {
+		first, all := problems[0], scoresOn(problems)
+		good, within := goodAmong(k.withoutFailed(slices.Clone(all)), problems, withinPct)
+		if others, do := goodAmong(all, problems, withinPct); !within && others[0].timed == len(problems) && (do || len(good) == 0) {
+			row := Row{GPUs: []string{first.GPU}, When: map[string]Range{}, Choice: Choice{Configuration: others[0].Configuration}}
+			for name, value := range first.Parameters {
+				row.When[name] = Range{Equals: &value}
+			}
+			exact = append(exact, row)
+			continue
+		} else if len(good) == 0 {
+			continue
+		}
+		p := &place{at: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, key: seeded.Stream(0, len(places))}
+		for _, name := range k.Parameters {
+			p.at = append(p.at, first.Parameters[name])
+		}
+		slices.SortFunc(good, func(a, b score) int { return numbers[a.Configuration] - numbers[b.Configuration] })
+		for _, s := range good {
+			p.good, p.losses = append(p.good, numbers[s.Configuration]), append(p.losses, s.worst)
+		}
+		places = append(places, p)
+	}
+	return places, exact
+}
+
+func (k *Kernel) makeTable(withinPct float64) {
+	places, rows := k.placesAndExactRows(withinPct)
+	k.Table, k.Smallest = append([]Row{}, rows...), true
+	if trusted := k.withoutFailed(scoresOn(k.Problems)); len(trusted) > 0 {
+		fallback := Row{When: map[string]Range{}, Choice: Choice{Configuration: trusted[0].Configuration}}
+		number := slices.Index(k.Configurations, fallback.Configuration)
+		if slices.ContainsFunc(places, func(p *place) bool { return math.IsInf(p.lossOf(number), 1) }) {
+			var tree *node
+			tree, k.Smallest = smallestTree(places)
+			k.addRows(settled(tree, places), Row{When: map[string]Range{}})
+		}
+		// That is the only row if it will do everywhere, and otherwise for a GPU that was not measured.
+		if len(k.Table) == len(rows) || slices.ContainsFunc(k.Table[len(rows):], func(r Row) bool { return r.GPUs != nil }) {
+			k.Table = append(k.Table, fallback)
+		}
+	}
+	served := make([][]*Problem, len(k.Table))
+	for _, p := range k.Problems {
+		if p.Row = k.RowFor(p.GPU, p.Parameters); p.Row >= 0 {
+			p.Chosen, served[p.Row] = p.Timed(k.Table[p.Row].Configuration), append(served[p.Row], p)
+		}
+	}
+	for i := range k.Table {
+		k.Table[i].Choice, k.Table[i].Problems = rate(k.Table[i].Configuration, served[i]), len(served[i])
+	}
+}
+
+// addRows adds one for each leaf, with the conditions on the way to it.
+func (k *Kernel) addRows(n *node, so Row) {
+	if n.isLeaf() {
+		so.Configuration = k.Configurations[n.configuration]
+		k.Table = append(k.Table, so)
+		return
+	}
+	for _, child := range []*node{n.left, n.right} {
+		row := Row{GPUs: so.GPUs, When: maps.Clone(so.When)}
+		if n.axis == gpuAxis {
+			row.GPUs = nil
+			for i, gpu := range k.GPUs {
+				if slices.Contains(n.gpus, float64(i)) == (child == n.left) && (so.GPUs == nil || slices.Contains(so.GPUs, gpu)) {
+					row.GPUs = append(row.GPUs, gpu)
+				}
+			}
+		} else if name := k.Parameters[n.axis-1]; child == n.left {
+			row.When[name] = Range{Above: so.When[name].Above, AtMost: &n.threshold}
+		} else {
+			row.When[name] = Range{Above: &n.threshold, AtMost: so.When[name].AtMost}
+		}
+		k.addRows(child, row)
+	}
+}
+
+// Chosen lists the table's configurations, each once.
+func (k *Kernel) Chosen() (chosen []Configuration) {
+	for _, same := range groupBy(k.Table, func(r Row) Configuration { return r.Configuration }) {
+		chosen = append(chosen, same[0].Configuration)
+	}
+	return chosen
+}

@@ -1,0 +1,114 @@
+package choose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/outputs"
+)
+
+// Variant holds a kernel against the fastest kernel for the same problem, each at its own best configuration.
+type Variant struct {
+	Problem string `json:"problem"` // for people
+	Faster  Entry  `json:"faster"`
+	Slower  Entry  `json:"slower"`
+	// GainPct is the share of the slower one's time that the faster one saves.
+	GainPct float64 `json:"gain_pct"`
+	Tied    bool    `json:"tied"`
+	// SameOutput is nil if the records cannot tell.
+	SameOutput *bool `json:"same_output"`
+}
+
+// Entry is one side of a Variant.
+type Entry struct {
+	Kernel  string `json:"kernel"`
+	Problem int    `json:"problem"` // its place in that kernel's
+	Configuration
+	US float64 `json:"us"`
+}
+
+type rival struct {
+	kernel *Kernel
+	*Problem
+}
+
+func (r rival) entry() Entry {
+	return Entry{r.kernel.Name, r.index, r.Fastest.Configuration, r.Fastest.US}
+}
+
+// variants takes kernels for variants if they share a problem and compute the same there. If the user has picked just two, they are anyway.
+func variants(kernels []*Kernel, picked bool) []Variant {
+	var all []rival
+	for _, k := range kernels {
+		for _, p := range k.Problems {
+			all = append(all, rival{k, p})
+		}
+	}
+	var pairs [][2]rival
+	for _, rivals := range groupBy(all, func(r rival) string { return fmt.Sprint(r.GPU, "\n", r.Parameters, r.Cache, r.Timing) }) {
+		slices.SortStableFunc(rivals, func(a, b rival) int { return cmp.Compare(a.Fastest.US, b.Fastest.US) })
+		var fastest []rival // of each set of variants
+		for _, r := range rivals {
+			i := slices.IndexFunc(fastest, func(f rival) bool {
+				return f.kernel != r.kernel && (picked && len(kernels) == 2 || alike(f.Run, r.Run))
+			})
+			if i < 0 {
+				fastest = append(fastest, r)
+			} else {
+				pairs = append(pairs, [2]rival{fastest[i], r})
+			}
+		}
+	}
+	found := make([]Variant, len(pairs))
+	for _, same := range groupBy(indexes(len(pairs)), func(i int) string { return fmt.Sprint(slices.Sorted(maps.Keys(pairs[i][0].Parameters))) }) {
+		var problems []*Problem
+		for _, i := range same {
+			problems = append(problems, pairs[i][0].Problem)
+		}
+		for j, label := range labelsOf(problems) {
+			faster, slower := pairs[same[j]][0], pairs[same[j]][1]
+			found[same[j]] = Variant{
+				Problem: label, Faster: faster.entry(), Slower: slower.entry(), GainPct: 100 * (1 - faster.Fastest.US/slower.Fastest.US),
+				Tied: tiedAcrossRuns(faster.Problem, slower.Problem), SameOutput: sameOutput(faster.Run, slower.Run),
+			}
+		}
+	}
+	return found
+}
+
+func indexes(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+// tiedAcrossRuns allows for both means' intervals, and for the difference between two cards of one model.
+func tiedAcrossRuns(faster, slower *Problem) bool {
+	noise := max(stats.Margin(faster.Fastest.US, max(faster.ResolutionUS, slower.ResolutionUS)), math.Hypot(faster.Fastest.ci95US, slower.Fastest.ci95US))
+	if faster.Run.Device.UUID != slower.Run.Device.UUID {
+		noise += stats.CardNoisePct / 100.0 * faster.Fastest.US
+	}
+	return slower.Fastest.US-faster.Fastest.US <= noise
+}
+
+// alike goes by the outputs, or where those cannot tell, by the bytes and the arithmetic that the specs state.
+func alike(a, b *results.Run) bool {
+	if same := sameOutput(a, b); same != nil {
+		return *same
+	}
+	return a.Kernel.Bytes+a.Kernel.FLOPs > 0 && a.Kernel.Bytes == b.Kernel.Bytes && a.Kernel.FLOPs == b.Kernel.FLOPs
+}
+
+func sameOutput(a, b *results.Run) *bool {
+	if len(a.Outputs) == 0 || len(b.Outputs) == 0 || a.Settings.Seed != b.Settings.Seed {
+		return nil
+	}
+	return new(slices.EqualFunc(a.Outputs, b.Outputs, func(x, y results.Output) bool { return x.Written > 0 && outputs.Agree(x, y) }))
+}

@@ -1,0 +1,57 @@
+// Package outputs tells from two runs' records whether a buffer holds the same values in both.
+package outputs
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const slightly = "other values in a few elements, or only in their rounding"
+
+// Agree reports whether two buffers hold the same values, but for rounding.
+func Agree(a, b results.Output) bool {
+	_, change := Change(a, b)
+	return (change == "" || change == slightly) && (a.Check != "elements" || a.Elements == b.Elements)
+}
+
+// Change says how a buffer was and how it is now, to follow its name. Both are empty if nothing shows a change.
+func Change(old, now results.Output) (before, after string) {
+	tolerance := max(old.Tolerance, now.Tolerance)
+	differ := func(a, b *float64, scale float64) bool {
+		return (a == nil) != (b == nil) || a != nil && math.Abs(*a-*b) > tolerance*(scale+min(math.Abs(*a), math.Abs(*b)))
+	}
+	switch {
+	case old.Check != now.Check || old.Type != now.Type:
+		return fmt.Sprintf(", %s with `check: %s`", old.Type, old.Check), fmt.Sprintf("%s with `check: %s`", now.Type, now.Check)
+	case old.Reduced != nil && now.Reduced != nil && differ(old.Reduced, now.Reduced, min(old.Typical, now.Typical)):
+		return fmt.Sprintf(" with the %s %.7g", old.Check, *old.Reduced), fmt.Sprintf("other values, with the %s %.7g", now.Check, *now.Reduced)
+	case now.Check != "elements" || old.Elements != now.Elements || len(old.Sample) != len(now.Sample), old.Checksum != "" && old.Checksum == now.Checksum:
+		return "", ""
+	}
+	// One sampled value may be a sum that cancels.
+	var changed []int
+	for i := range now.Sample {
+		if differ(old.Sample[i], now.Sample[i], 0) {
+			changed = append(changed, i)
+		}
+	}
+	const typicalStep = 1e-4 // it is worked out from 16 bits of each value
+	switch {
+	case len(changed) > len(now.Sample)/8:
+		return " with a value such as " + spell(old.Sample[changed[0]]), "other values, such as " + spell(now.Sample[changed[0]]) + " there"
+	case differ(&old.Typical, &now.Typical, 0) && math.Abs(now.Typical-old.Typical) > typicalStep*old.Typical:
+		return fmt.Sprintf(" with values of about %.5g", old.Typical), fmt.Sprintf("other values, of about %.5g", now.Typical)
+	case old.Checksum != "" && now.Checksum != "" && old.Block == now.Block:
+		return "", slightly
+	}
+	return "", ""
+}
+
+func spell(v *float64) string {
+	if v == nil {
+		return "NaN or infinity"
+	}
+	return fmt.Sprintf("%.7g", *v)
+}

@@ -1,0 +1,287 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/choose"
+	"github.com/blocksweep/blocksweep/results/internal/headline"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// A list has at most mostListed lines, and the JSON the rest.
+const mostListed, mostChoiceCharts = 40, 40
+
+// Choice reports what to launch for each kernel, and which of its variants is faster.
+func Choice(a *choose.Answer) *Document {
+	d := &Document{title: "What to launch for " + count.Of(len(a.Kernels), "kernel"), details: headline.ChoiceDetails(a.Kernels...), parts: paragraphParts(a.LeftOut...)}
+	if len(a.Kernels) == 1 {
+		d.title, d.parts = headline.Choice(a.Kernels[0]), append(d.parts, choiceParts(a.Kernels[0], a.WithinPct, true, true)...)
+		return d
+	}
+	if len(a.Kernels) == 2 && len(a.Variants) > 0 {
+		d.title = variantsFinding(a.Variants)
+	}
+	d.parts = slices.Concat(d.parts, variantParts(a), choiceSections(a.Kernels, a.WithinPct, true))
+	return d
+}
+
+// suiteChoice leaves out the kernels that have one problem, whose best the suite's table has already.
+func suiteChoice(suite *results.Suite) []part {
+	a := choose.Suites(choose.Options{}, suite)
+	several := slices.DeleteFunc(slices.Clone(a.Kernels), func(k *choose.Kernel) bool { return len(k.Problems) < 2 })
+	return append(variantParts(a), choiceSections(several, a.WithinPct, false)...)
+}
+
+func choiceSections(kernels []*choose.Kernel, withinPct float64, withProblems bool) (sections []part) {
+	for i, k := range kernels {
+		own := &section{id: fmt.Sprint("choice-", i+1), title: headline.Choice(k), notable: true, parts: choiceParts(k, withinPct, withProblems, i < mostChoiceCharts)}
+		sections = append(sections, own.part())
+	}
+	return sections
+}
+
+func choiceParts(k *choose.Kernel, withinPct float64, withProblems, withChart bool) []part {
+	if len(k.Table) == 0 {
+		return append(paragraphParts(k.Warnings...), part{items: exclusions(k)})
+	}
+	parts := slices.Concat(paragraphParts(overallAnswer(k, withinPct)), tableParts(k, withinPct), []part{{items: cacheLosses(k)}})
+	if withChart {
+		parts = append(parts, part{chart: func(w io.Writer) error { return chart.Choice(w, chart.SVG, k) }})
+	}
+	if withProblems {
+		parts = append(parts, problemParts(k)...)
+	}
+	return slices.Concat(parts, []part{{items: exclusions(k)}}, paragraphParts(append(slices.Clone(k.Warnings), strings.Join(k.Assumptions, " "))...))
+}
+
+func overallAnswer(k *choose.Kernel, withinPct float64) string {
+	o := k.Overall
+	if o == nil {
+		return "No configuration is right and has a time on every problem, so none is chosen for all of them."
+	}
+	name, worst := headline.Configuration(o.Configuration), k.Problems[*o.WorstProblem]
+	text := "Use " + name + "."
+	if headline.NeedsTable(k) {
+		text = "If one configuration must do, use " + name + "."
+	}
+	if len(k.Problems) > 1 && o.WorstLossPct == 0 {
+		text += " It is the fastest on every problem."
+	} else if len(k.Problems) > 1 {
+		text += fmt.Sprintf(" Against each problem's fastest it loses %s on average, and %s at worst, on %s.", words.Percent(o.MeanLossPct), words.Percent(o.WorstLossPct), worst.Label)
+	}
+	if o.WorstLossPct > withinPct && worst.Timed(o.Configuration).Tied {
+		text += " That is within the noise there."
+	}
+	return text + gainOverCurrent(k, *o) + equallyGood(k)
+}
+
+// gainOverCurrent is a sentence to append, or empty with no configuration in use.
+func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
+	var names []string
+	known, differs := 0, false
+	for _, p := range k.Problems {
+		if o := p.Timed(c.Configuration); o != nil && p.Current != nil && p.Current.Status == results.OK {
+			names, known, differs = append(names, headline.Configuration(p.Current.Configuration)), known+1, differs || p.Current != o
+		}
+	}
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); known == 0 {
+		return ""
+	} else if !differs {
+		return " It is in use already."
+	}
+	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(names[:min(3, len(names))], " or "), words.Change(1-*c.GainPct/100))
+	if known > 1 {
+		text += fmt.Sprintf(" on average: from %s to %s", words.Change(1-*c.MostGainPct/100), words.Change(1-*c.LeastGainPct/100))
+	}
+	if known < len(k.Problems) {
+		text += ", on the " + count.Of(known, "problem") + " where that has a time"
+	}
+	return text + "."
+}
+
+// equallyGood names the others whose worst loss only noise tells from the chosen one's.
+func equallyGood(k *choose.Kernel) string {
+	const most = 4
+	var names []string
+	for _, c := range k.AsGood {
+		if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil && p.Current.Configuration == c }) {
+			return fmt.Sprintf(" At worst, %s does as well, within the noise.", headline.Configuration(c))
+		}
+		names = append(names, c.String())
+	}
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	if names == nil {
+		return ""
+	}
+	return " At worst, these do as well, within the noise: " + strings.Join(names, ", ") + "."
+}
+
+func tableParts(k *choose.Kernel, withinPct float64) []part {
+	var beyond []string
+	noisy := false
+	for _, p := range k.Problems {
+		if p.Chosen == nil || !p.Chosen.Within(withinPct) {
+			beyond = append(beyond, p.Label)
+		} else if p.Chosen.LossPct > withinPct {
+			noisy = true
+		}
+	}
+	var after []string
+	if beyond != nil {
+		after = append(after, fmt.Sprintf("No table stays within %g%% on %s, since it cannot tell such a problem from one with another cache state or timing.", withinPct, words.List(beyond)))
+	}
+	if !headline.NeedsTable(k) {
+		return paragraphParts(after...)
+	}
+	text := "This is the smallest table that "
+	if !k.Smallest {
+		text = "This is the smallest table found, in a search that was cut short, that "
+	}
+	switch {
+	case beyond != nil:
+		text += "comes as near as any"
+	case noisy:
+		text += fmt.Sprintf("stays within %g%%, or within the noise where that is more", withinPct)
+	default:
+		text += fmt.Sprintf("stays within %g%%", withinPct)
+	}
+	if slices.ContainsFunc(k.Table, func(r choose.Row) bool { return r.Exact() }) {
+		after = append(after, "A row with = has a configuration that failed on another problem, so it is used only where it was checked.")
+	}
+	return slices.Concat(paragraphParts(text+". The first row that applies counts."), []part{{table: choiceTable(k)}}, paragraphParts(after...))
+}
+
+func choiceTable(k *choose.Kernel) *table {
+	t := &table{align: "lllrrr"}
+	t.add("", "GPU", "problem", "use", "measured", "worst loss", "gain")
+	for _, row := range k.Table[:min(len(k.Table), mostListed)] {
+		worst, gain := "-", "-"
+		if row.Problems > 0 {
+			worst = words.Percent(row.WorstLossPct)
+		}
+		if row.GainPct != nil {
+			gain = words.Percent(*row.GainPct)
+		}
+		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(conditions(row), "any"), row.Configuration.String(), count.Format(int64(row.Problems)), worst, gain)
+	}
+	addRest(t, len(k.Table))
+	return t
+}
+
+func addRest(t *table, rows int) {
+	if rows > mostListed {
+		t.add("and " + count.Format(int64(rows-mostListed)) + " more; --format json has them all")
+	}
+}
+
+func conditions(row choose.Row) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(row.When)) {
+		switch b := row.When[name]; {
+		case b.Equals != nil:
+			parts = append(parts, name+" = "+words.Number(*b.Equals))
+		case b.Above == nil:
+			parts = append(parts, name+" <= "+words.Number(*b.AtMost))
+		case b.AtMost == nil:
+			parts = append(parts, name+" > "+words.Number(*b.Above))
+		default:
+			parts = append(parts, words.Number(*b.Above)+" < "+name+" <= "+words.Number(*b.AtMost))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func problemParts(k *choose.Kernel) []part {
+	type column struct {
+		title string
+		of    func(*choose.Problem) *choose.Outcome
+	}
+	var columns []column
+	if k.Overall != nil {
+		columns = append(columns, column{k.Overall.String(), func(p *choose.Problem) *choose.Outcome { return p.Timed(k.Overall.Configuration) }})
+	}
+	if headline.NeedsTable(k) {
+		columns = append(columns, column{"the table", func(p *choose.Problem) *choose.Outcome { return p.Chosen }})
+	}
+	if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil }) {
+		columns = append(columns, column{"in use", func(p *choose.Problem) *choose.Outcome { return p.Current }})
+	}
+	t, titles, screened := &table{align: "llr" + strings.Repeat("r", len(columns))}, []string{"problem", "fastest", "µs"}, ""
+	for _, c := range columns {
+		titles = append(titles, c.title)
+	}
+	t.add("", titles...)
+	for _, p := range k.Problems[:min(len(k.Problems), mostListed)] {
+		cells := []string{p.Label, p.Fastest.String(), timeCell(&p.Fastest.US)}
+		for _, c := range columns {
+			switch o := c.of(p); {
+			case o == nil:
+				cells = append(cells, "-")
+			case o.Status != results.OK:
+				cells = append(cells, string(o.Status))
+			case o.Screened:
+				cells, screened = append(cells, "~"+words.Signed(o.LossPct)), "~ marks a time that a tuning took from a few samples."
+			default:
+				cells = append(cells, words.Signed(o.LossPct))
+			}
+		}
+		t.add("", cells...)
+	}
+	addRest(t, len(k.Problems))
+	return append([]part{{table: t}}, paragraphParts(screened)...)
+}
+
+func cacheLosses(k *choose.Kernel) (lines []string) {
+	for _, c := range k.Caches[:min(len(k.Caches), mostListed)] {
+		wins, loses := k.Problems[c.WinsOn], k.Problems[c.LosesOn]
+		lines = append(lines, fmt.Sprintf("The %s winner, %s, loses %s with a %s cache, where %s is the fastest (%s).",
+			wins.Cache, headline.Configuration(c.Configuration), words.Percent(c.LossPct), loses.Cache, headline.Configuration(loses.Fastest.Configuration), loses.Label))
+	}
+	return lines
+}
+
+// exclusions gives a line to each problem and status that rules configurations out, with its first example.
+func exclusions(k *choose.Kernel) (lines []string) {
+	const most = 6
+	var kinds [][]choose.Exclusion
+	for _, e := range k.Excluded {
+		if e.Missing >= len(k.Problems) && !e.Status.Failed() && len(k.Table) > 0 { // it runs nowhere, so nothing is missing
+			continue
+		}
+		i := slices.IndexFunc(kinds, func(kind []choose.Exclusion) bool { return kind[0].Problem == e.Problem && kind[0].Status == e.Status })
+		if i < 0 {
+			i, kinds = len(kinds), append(kinds, nil)
+		}
+		kinds[i] = append(kinds[i], e)
+	}
+	rank := func(e choose.Exclusion) int { return slices.Index([]bool{e.Failed, e.MayBeBetter, true}, true) }
+	for _, kind := range kinds {
+		slices.SortStableFunc(kind, func(a, b choose.Exclusion) int { return rank(a) - rank(b) })
+	}
+	slices.SortStableFunc(kinds, func(a, b []choose.Exclusion) int { return rank(a[0]) - rank(b[0]) })
+	for _, kind := range kinds[:min(len(kinds), most)] {
+		e, others := kind[0], ""
+		if len(kind) > 1 {
+			others = " and " + count.Format(int64(len(kind)-1)) + " more"
+		}
+		line := fmt.Sprintf("Not chosen for all: %s%s, %s on %s: %s.", headline.Configuration(e.Configuration), others, e.Status, e.Problem, words.Shortened(e.Reason, 160))
+		if e.MayBeBetter && e.Status == results.NotRun {
+			line += " It may be better; measure it there."
+		}
+		lines = append(lines, line)
+	}
+	if len(kinds) > most {
+		lines = append(lines, "and others; --format json has each with its reason")
+	}
+	return lines
+}

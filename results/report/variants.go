@@ -1,0 +1,73 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results/choose"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// variantsFinding sums up the problems of one pair of kernels.
+func variantsFinding(pair []choose.Variant) string {
+	names := []string{pair[0].Faster.Kernel, pair[0].Slower.Kernel}
+	gains := map[string][]float64{}
+	for _, v := range pair {
+		if !v.Tied {
+			gains[v.Faster.Kernel] = append(gains[v.Faster.Kernel], v.GainPct)
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return len(gains[b]) - len(gains[a]) })
+	span := func(name string) string {
+		return strings.Join(slices.Compact([]string{words.Percent(slices.Min(gains[name])), words.Percent(slices.Max(gains[name]))}), " to ")
+	}
+	if len(gains) == 0 {
+		return fmt.Sprintf("%s and %s are tied on %s", names[0], names[1], count.Of(len(pair), "problem"))
+	}
+	text := fmt.Sprintf("%s is faster than %s on %d of %s, where it saves %s", names[0], names[1], len(gains[names[0]]), count.Of(len(pair), "problem"), span(names[0]))
+	if len(gains) > 1 {
+		text += fmt.Sprintf("; %s is faster on %d, where it saves %s", names[1], len(gains[names[1]]), span(names[1]))
+	}
+	return text
+}
+
+func variantParts(a *choose.Answer) (sections []part) {
+	var pairs [][2]string
+	byPair := map[[2]string][]choose.Variant{}
+	for _, v := range a.Variants {
+		pair := [2]string{min(v.Faster.Kernel, v.Slower.Kernel), max(v.Faster.Kernel, v.Slower.Kernel)}
+		if byPair[pair] = append(byPair[pair], v); len(byPair[pair]) == 1 {
+			pairs = append(pairs, pair)
+		}
+	}
+	for i, pair := range pairs[:min(len(pairs), mostListed)] {
+		own := &section{id: fmt.Sprint("variants-", i+1), title: "Best against best: " + variantsFinding(byPair[pair]), notable: true, parts: pairParts(pair, byPair[pair])}
+		sections = append(sections, own.part())
+	}
+	return sections
+}
+
+func pairParts(names [2]string, pair []choose.Variant) []part {
+	t := &table{align: "llrlrlr"}
+	t.add("", "problem", names[0], "µs", names[1], "µs", "faster", "saves")
+	for _, v := range pair[:min(len(pair), mostListed)] {
+		first, second, faster := v.Faster, v.Slower, v.Faster.Kernel
+		if first.Kernel != names[0] {
+			first, second = second, first
+		}
+		if v.Tied {
+			faster = "tied"
+		}
+		t.add("", v.Problem, first.String(), timeCell(&first.US), second.String(), timeCell(&second.US), faster, words.Percent(v.GainPct))
+	}
+	addRest(t, len(pair))
+	caution := ""
+	if slices.ContainsFunc(pair, func(v choose.Variant) bool { return v.SameOutput != nil && !*v.SameOutput }) {
+		caution = "Warning: their outputs differ, so they may not do the same work."
+	} else if slices.ContainsFunc(pair, func(v choose.Variant) bool { return v.SameOutput == nil }) {
+		caution = "The records do not show whether they compute the same."
+	}
+	return append([]part{{table: t}}, paragraphParts(caution)...)
+}
