@@ -18,7 +18,7 @@ func TestGPUAProgramLaunchesThroughTheHeader(t *testing.T) {
 	require.NoError(t, os.WriteFile(suite, fmt.Appendf(nil, "cache: [cold, warm]\nkernels: [{kernel: %q, blocks: [64, 256], sizes: [{n: 2^15}, {n: 2^23}]}]\n", spec), 0o600))
 	assert.Contains(t, command(t, 0, "sweep", "run", suite, "--out", night), "over 4 problems")
 	command(t, 0, "sweep", "choose", night)
-	command(t, 0, "nvcc", "-arch=native", "-Werror", "all-warnings", "-I", filepath.Join(night, "choice"), "-o", program, filepath.Join(filepath.Dir(spec), "chosen.cu"))
+	command(t, 0, "nvcc", "-arch=native", "-Werror", "all-warnings", "-I", filepath.Join(night, "choice"), "-I", filepath.Dir(spec), "-o", program, filepath.Join(filepath.Dir(spec), "chosen.cu"))
 	output := command(t, 0, program, "32768", "8388608", "1", "100003", "20000001")
 
 	answer, err := choose.Load(choose.Options{}, night)

@@ -1,16 +1,18 @@
 """What a program loses by launching through a header of `sweep choose`, and how long choosing takes.
 
 The folder that --choices names holds:
-  measured.yaml, left-out.yaml   two suites of the same kernels, at different problem sizes
+  measured.yaml                  the suite that the header is made from
+  all.yaml                       the same kernels at those problem sizes and at others, with a cold cache and single launches
   NAME_main.cu                   for each kernel, a program that includes HEADER and through_header.cuh
   measured/                      gets this GPU's results; put another GPU's there to make one header from both
 
-"The best" is each problem's fastest configuration in a second, separate run of the suites. The same program times it, through a header made from that sweep alone.
+"The best" is each problem's fastest configuration in a run of all.yaml. The same program times it, through a header made from that sweep alone.
 """
 
 import json
 import math
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -31,7 +33,8 @@ ROUNDS = 2
 class Problem:
     kernel: str
     arguments: str  # as the program takes them
-    folder: Path  # of its second run
+    id: str
+    folder: Path
     fastest: str
 
 
@@ -48,14 +51,16 @@ def problems_of(sweep: Sweep, suite: Path, out: Path) -> list[Problem]:
     for own in json.loads(Path(out, "suite.json").read_text())["sweeps"]:
         kernel = json.loads(run(sweep.binary, "choose", "--format", "json", out / own["folder"]))["kernels"][0]
         values = kernel["problems"][0]["parameters"]
-        problems.append(Problem(own["kernel"], ",".join(str(values[name]) for name in kernel["arguments"]), out / own["folder"], json.dumps(kernel["launches"][0])))
+        arguments = ",".join(str(values[name]) for name in kernel["arguments"])
+        problems.append(Problem(own["kernel"], arguments, own["id"], out / own["folder"], json.dumps(kernel["launches"][0])))
     return problems
 
 
 def build(sweep: Sweep, kernel: str, results: Path, program: Path) -> Path:
     header = program.with_suffix(".h")
     header.write_text(run(sweep.binary, "choose", "--format", "header", "--kernel", kernel, results))
-    run("nvcc", "-O2", "-arch=native", f'-DHEADER="{header}"', "-I", Path(__file__).parent, "-o", program, Path(str(sweep.choices), kernel + "_main.cu"))
+    folder = Path(str(sweep.choices))
+    run("nvcc", "-O2", "-arch=native", f'-DHEADER="{header}"', "-I", Path(__file__).parent, "-I", folder, "-o", program, folder / f"{kernel}_main.cu")
     return program
 
 
@@ -102,7 +107,9 @@ def choices(sweep: Sweep) -> Iterator[Check]:
         headers[" and ".join(gpus)] = folder / "measured"
     with tempfile.TemporaryDirectory() as temporary, ThreadPoolExecutor(os.cpu_count()) as pool:
         out = Path(temporary)
-        measured, left_out = (problems_of(sweep, folder / f"{name}.yaml", out / name) for name in ("measured", "left-out"))
+        ids = {own["id"] for own in json.loads(Path(headers["this GPU's results"], "suite.json").read_text())["sweeps"]}
+        every = problems_of(sweep, folder / "all.yaml", out / "all")
+        measured, left_out = [p for p in every if p.id in ids], [p for p in every if p.id not in ids]
         kernels = list(dict.fromkeys(p.kernel for p in measured))
         ours = {(k, name): pool.submit(build, sweep, k, results, out / f"{k}-{i}") for k in kernels for i, (name, results) in enumerate(headers.items())}
         examples = {(p.kernel, p.fastest): p for p in measured + left_out}
@@ -110,8 +117,8 @@ def choices(sweep: Sweep) -> Iterator[Check]:
         pool.shutdown()
         for kernel in kernels:
             problems, count = [p for p in measured + left_out if p.kernel == kernel], sum(p.kernel == kernel for p in measured)
-            losses = losses_pct({name: ours[kernel, name].result() for name in headers}, {key[1]: made.result() for key, made in best.items() if key[0] == kernel}, problems)
-            for name, pct in losses.items():
+            own_best = {key[1]: made.result() for key, made in best.items() if key[0] == kernel}
+            for name, pct in losses_pct({name: ours[kernel, name].result() for name in headers}, own_best, problems).items():
                 worst, median = max(pct[:count]), statistics.median(pct[count:])
                 yield Check(f"{kernel}, from {name}", table_of(sweep, kernel, headers[name]))
                 yield Check(f"worst of {count} measured sizes", f"{worst:.1f}%", "≤ 3%", worst <= 3)
@@ -131,22 +138,26 @@ def many_sweeps(sweep: Sweep) -> Iterator[Check]:
             exported = time.perf_counter()
             run(sweep.binary, "choose", out / "many")
             header, charts = exported - began, time.perf_counter() - exported
-            yield Check(f"{kernels} × {sides[0] * sides[1]:,} problems in two parameters", f"{header:.1f} s; with the charts and the page {charts:.1f} s ({os.cpu_count()} cores)",
-                        "≤ 5 s", header <= 5)
+            measured = f"{header:.1f} s; with the charts and the page {charts:.1f} s ({os.cpu_count()} cores)"
+            yield Check(f"{kernels} × {sides[0] * sides[1]:,} problems in two parameters", measured, "≤ 5 s", header <= 5)
             shutil.rmtree(out / "many")
 
 
 def write_sweeps(text: str, out: Path, kernels: int, sides: tuple[int, int]) -> None:
     """The best block grows with both parameters, so that every kernel needs a table."""
+    # Only the lines that change are written anew, so that the files stay as sweep lays them out.
+    head, *points = re.split(r'(?<=\n {6}"samples": \{)', text.replace('"name": "saxpy"', '"name": "NAME"'))
     record = json.loads(text)
-    times = [point["samples"]["time_us"] for point in record["points"]]
     for x in range(sides[0]):
         for y in range(sides[1]):
-            record["kernel"] |= {"name": "NAME", "parameters": {"n": 2**22 - x, "a": y}}
-            for point, own in zip(record["points"], times, strict=True):
-                factor = 1 + abs(math.log2(point["block"] / 64) - 2 * x / sides[0] - 2 * y / sides[1]) / 8
-                point["samples"]["time_us"] = [round(100 * factor * us / statistics.mean(own), 3) for us in own]
-            changed = json.dumps(record, indent=2)
+            changed = re.sub(r'"parameters": \{[^}]*', f'"parameters": {{"a": {y}, "n": {2**22 - x}', head)
+            for i, part in enumerate(points):
+                if i < len(record["points"]):
+                    point = record["points"][i]
+                    times = point["samples"]["time_us"]
+                    factor = 100 * len(times) / sum(times) * (1 + abs(math.log2(point["block"] / 64) - 2 * x / sides[0] - 2 * y / sides[1]) / 8)
+                    part = re.sub(r'"time_us": \[[^]]*', '"time_us": [' + ",".join(f"{factor * us:.3f}" for us in times), part, count=1)
+                changed += part
             for kernel in range(kernels):
                 Path(out, f"{kernel}-{x}-{y}").mkdir(parents=True)
                 Path(out, f"{kernel}-{x}-{y}", "result.json").write_text(changed.replace('"NAME"', f'"k{kernel}"'))

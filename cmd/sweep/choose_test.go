@@ -34,7 +34,7 @@ func TestASuiteLeadsToAHeader(t *testing.T) {
 	m = m.without("libcuda.so.1")
 	o := m.do("choose night").exits(0, "Saved launch.h")
 	for _, text := range []string{
-		"saxpy: block 128 loses 10% at worst over 3 problems; a table of 2 rows loses 0.0%", "any n <= 4100 64 2 0.0% 50% any n > 4100 256 1 0.0% 0.0%",
+		"saxpy: block 128 loses 10% at worst over 3 problems; a table of 2 rows loses 0.0%", "any n <= 5,100 64 2 0.0% 50% any n > 5,100 256 1 0.0% 0.0%",
 		"Against block 256, which is in use, it takes 27% less time on average: from 45% less time to 10% longer", "n from 1024 to 8192", "Any other model of GPU",
 	} {
 		assert.Contains(t, o.prose(), text)

@@ -32,7 +32,7 @@ func (k *Kernel) assume() {
 		k.Assumptions = append(k.Assumptions, measured+" Any other problem or GPU gets no launch.")
 		return
 	case slices.ContainsFunc(ranged, func(r Row) bool { return len(r.When) > 0 }):
-		measured += " Between two measured problems, the configuration is assumed to change about halfway, by ratio. Beyond them, the nearest row is assumed to hold."
+		measured += " Between two measured problems, the losses are assumed to change evenly, and a threshold lies where they cross. Beyond them, the nearest row is assumed to hold."
 	default:
 		measured += " The same configuration is assumed to hold between the measured problems and beyond them."
 	}

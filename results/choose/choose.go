@@ -62,6 +62,8 @@ type Kernel struct {
 
 	// failed has the first problem on which a configuration misbehaved.
 	failed map[Configuration]*Problem
+	// axes are the parameters, in the order in which a table prefers them.
+	axes []string
 }
 
 // Configuration is a block and the values of any tuned names. Compare two with ==.

@@ -155,6 +155,20 @@ func TestAThresholdLiesWhereTheTimesCross(t *testing.T) {
 	assert.InDelta(t, 3200, *k.Table[0].When["n"].AtMost, 0, "between 1,600 and 6,400")
 }
 
+func TestAThresholdIsNearerToTheProblemWithTheSmallerLead(t *testing.T) {
+	k := only(choose.Options{}, at(100, map[int]float64{32: 100, 64: 109}), at(100_000, map[int]float64{32: 119, 64: 100}))
+	assert.InDelta(t, 1000, *k.Table[0].When["n"].AtMost, 0, "a third of the way")
+}
+
+func TestATableGoesByTheParameterThatTheLossesFollow(t *testing.T) {
+	var problems []madeup.Problem
+	// Either parameter parts the winners, but only along the width does the loss of 96 fall evenly.
+	for i, n := range []int{20, 10, 30, 50, 40, 60} {
+		problems = append(problems, madeup.Problem{GPU: "A", N: n, Width: 1 + i, US: map[int]float64{32: 100 + float64(i/3*50), 64: 150 - float64(i/3*50), 96: 300 - 30*float64(i)}})
+	}
+	assert.Equal(t, map[string]choose.Range{"width": {AtMost: new(3.0)}}, only(choose.Options{}, madeup.Runs(problems)...).Table[0].When)
+}
+
 func TestRowsShareAConfiguration(t *testing.T) {
 	k := only(choose.Options{}, at(1, map[int]float64{32: 100, 64: 102, 96: 200, 128: 200}), at(2, map[int]float64{32: 200, 64: 200, 96: 100, 128: 200}),
 		at(3, map[int]float64{32: 200, 64: 102, 96: 200, 128: 100}))

@@ -243,6 +243,9 @@ func (k *Kernel) warn(problems []*Problem, outdated int) {
 	about("Left out, since nothing has a time there", func(p *Problem) bool { return p.Fastest == nil })
 	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.Run.Partial })
 	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return p.Run.Tuning != nil && !p.Run.Tuning.Whole() })
+	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
+		return p.Run.Warned(results.WarnFloor) && p.Timing == results.Single
+	})
 	for _, code := range doubts {
 		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.Warned(code) })
 	}

@@ -206,11 +206,11 @@ type findings struct {
 	axes  []int
 }
 
-// smallestTree is false if a smaller one may exist.
+// smallestTree is false if a smaller one may exist. Of equally small ones it takes that which cuts along the earlier axes.
 func smallestTree(places []*place) (tree *node, smallest bool) {
 	s := search{known: map[uint64]*findings{}, workLeft: min(workPerPlace*len(places), mostWork)}
 	tree = quickTree(places, 0)
-	return cmp.Or(s.smallest(places, tree.leaves-1), tree), !s.cutShort
+	return cmp.Or(s.smallest(places, tree.leaves), tree), !s.cutShort
 }
 
 // smallest returns nil if every tree has more than this many leaves.

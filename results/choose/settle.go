@@ -6,11 +6,13 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // This file turns a tree with few leaves into one that loses little: it gives each leaf its configuration, and each threshold its place.
 
-func settled(tree *node, places []*place) *node {
+func (k *Kernel) settled(tree *node, places []*place) *node {
 	const rounds = 2 // since moving a threshold can change which configuration is best
 	tree = pruned(tree, places)
 	for range rounds {
@@ -19,10 +21,11 @@ func settled(tree *node, places []*place) *node {
 		tree = pruned(tree, places)
 	}
 	assign(tree, places)
+	k.placeThresholds(tree, places)
 	return tree
 }
 
-// pruned returns a copy without the cuts that are not needed, and with each threshold between its two neighbours.
+// pruned returns a copy without the cuts that are not needed.
 func pruned(n *node, places []*place) *node {
 	if n.isLeaf() || len(goodForAll(places)) > 0 {
 		return &node{leaves: 1}
@@ -34,24 +37,59 @@ func pruned(n *node, places []*place) *node {
 		return pruned(n.right, right)
 	case right == nil:
 		return pruned(n.left, left)
-	case c.axis != gpuAxis:
-		c.threshold = between(slices.Max(valuesAlong(c.axis, left)), valuesAlong(c.axis, right)[0])
 	}
 	return joined(c, pruned(n.left, left), pruned(n.right, right))
 }
 
-// between returns a round number from low up to high, without high. It is near their geometric mean, since times go by ratios.
-func between(low, high float64) float64 {
-	middle := low/2 + high/2
+// placeThresholds puts each between its two measured neighbours, where straight lines through the two sides' losses cross.
+func (k *Kernel) placeThresholds(n *node, places []*place) {
+	if n.isLeaf() {
+		return
+	}
+	left, right := n.split(places)
+	k.placeThresholds(n.left, left)
+	k.placeThresholds(n.right, right)
+	if n.axis == gpuAxis {
+		return
+	}
+	// lead is how much better one side's configuration is than the other's, at a value. It is NaN if that was not measured.
+	lead := func(own, other *node, places []*place, value float64) float64 {
+		var leads []float64
+		for _, p := range places {
+			for _, problem := range p.problems {
+				ours, theirs := problem.Timed(k.Configurations[own.leafOf(p).configuration]), problem.Timed(k.Configurations[other.leafOf(p).configuration])
+				if p.at[n.axis] == value && ours != nil && theirs != nil {
+					leads = append(leads, max(0, theirs.LossPct-ours.LossPct)+nearly)
+				}
+			}
+		}
+		return floats.Sum(leads) / float64(len(leads))
+	}
+	low, high := slices.Max(valuesAlong(n.axis, left)), valuesAlong(n.axis, right)[0]
+	below, above := lead(n.left, n.right, left, low), lead(n.right, n.left, right, high)
+	switch { // a configuration stays near the problems on which it ran
+	case math.IsNaN(below) && math.IsNaN(above):
+		below, above = 1, 1
+	case math.IsNaN(below):
+		below, above = 9, 1
+	case math.IsNaN(above):
+		below, above = 1, 9
+	}
+	n.threshold = between(low, high, below/(below+above))
+}
+
+// between returns a round number that is this share of the way from low to high, and below high. It goes by ratios, as times do.
+func between(low, high, share float64) float64 {
+	middle := low*(1-share) + high*share
 	if low > 0 {
-		middle = math.Sqrt(low) * math.Sqrt(high)
+		middle = math.Pow(low, 1-share) * math.Pow(high, share)
 	}
 	if low == math.Trunc(low) && high == math.Trunc(high) {
 		middle = math.Floor(middle)
 	}
 	for digits := 2; digits <= 17; digits++ {
 		// It is a number that FormatFloat wrote.
-		if round, _ := strconv.ParseFloat(strconv.FormatFloat(middle, 'g', digits, 64), 64); round >= low && round < high && math.Abs(round-middle) <= (high-low)/4 {
+		if round, _ := strconv.ParseFloat(strconv.FormatFloat(middle, 'g', digits, 64), 64); round >= low && round < high && math.Abs(round-middle) <= (high-low)/10 {
 			return round
 		}
 	}
@@ -106,7 +144,7 @@ func assign(tree *node, places []*place) {
 	}
 }
 
-// moveThresholds puts each where the places that either side would serve lose least, which is where the two sides' times cross.
+// moveThresholds gives the places that either side would serve to the one with which they lose less.
 func moveThresholds(n *node, places []*place) {
 	if n.isLeaf() || len(places) == 0 {
 		return

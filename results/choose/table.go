@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -44,7 +45,7 @@ func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
 
 // place is the problems that a table cannot tell apart: they differ only in the cache or the timing.
 type place struct {
-	at       []float64 // the GPU's number, and then the parameters
+	at       []float64 // the GPU's number, and then the parameters in the order of Kernel.axes
 	problems []*Problem
 	// good are the configurations that will do, as ascending places in Kernel.Configurations, and losses has each one's worst.
 	good   []int
@@ -95,7 +96,7 @@ func (k *Kernel) placesAndExactRows(withinPct float64) (places []*place, exact [
 			continue
 		}
 		p := &place{at: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, key: seeded.Stream(0, len(places))}
-		for _, name := range k.Parameters {
+		for _, name := range k.axes {
 			p.at = append(p.at, first.Parameters[name])
 		}
 		slices.SortFunc(good, func(a, b score) int { return numbers[a.Configuration] - numbers[b.Configuration] })
@@ -107,7 +108,28 @@ func (k *Kernel) placesAndExactRows(withinPct float64) (places []*place, exact [
 	return places, exact
 }
 
+// orderAxes puts first the parameters along which the losses change least from one problem to the next.
+// Several parameters may give equally small tables, and such a one is the likeliest to be the cause.
+func (k *Kernel) orderAxes() {
+	roughness := map[string]float64{}
+	for _, name := range k.Parameters {
+		sorted := slices.SortedStableFunc(slices.Values(k.Problems), func(a, b *Problem) int {
+			return cmp.Or(cmp.Compare(a.GPU, b.GPU), cmp.Compare(a.Cache, b.Cache), cmp.Compare(a.Parameters[name], b.Parameters[name]))
+		})
+		for i := 1; i < len(sorted) && len(k.Parameters) > 1; i++ {
+			for c := range sorted[i].Outcomes {
+				if a, b := sorted[i-1].Timed(c), sorted[i].Timed(c); a != nil && b != nil {
+					// Whole numbers add up to the same in any order.
+					roughness[name] += math.Round(1000 * math.Abs(math.Log((100+a.LossPct)/(100+b.LossPct))))
+				}
+			}
+		}
+	}
+	k.axes = slices.SortedStableFunc(slices.Values(k.Parameters), func(a, b string) int { return cmp.Compare(roughness[a], roughness[b]) })
+}
+
 func (k *Kernel) makeTable(withinPct float64) {
+	k.orderAxes()
 	places, rows := k.placesAndExactRows(withinPct)
 	k.Table, k.Smallest = append([]Row{}, rows...), true
 	if trusted := k.withoutFailed(scoresOn(k.Problems)); len(trusted) > 0 {
@@ -116,7 +138,7 @@ func (k *Kernel) makeTable(withinPct float64) {
 		if slices.ContainsFunc(places, func(p *place) bool { return math.IsInf(p.lossOf(number), 1) }) {
 			var tree *node
 			tree, k.Smallest = smallestTree(places)
-			k.addRows(settled(tree, places), Row{When: map[string]Range{}})
+			k.addRows(k.settled(tree, places), Row{When: map[string]Range{}})
 		}
 		// That is the only row if it will do everywhere, and otherwise for a GPU that was not measured.
 		if len(k.Table) == len(rows) || slices.ContainsFunc(k.Table[len(rows):], func(r Row) bool { return r.GPUs != nil }) {
@@ -150,7 +172,7 @@ func (k *Kernel) addRows(n *node, so Row) {
 					row.GPUs = append(row.GPUs, gpu)
 				}
 			}
-		} else if name := k.Parameters[n.axis-1]; child == n.left {
+		} else if name := k.axes[n.axis-1]; child == n.left {
 			row.When[name] = Range{Above: so.When[name].Above, AtMost: &n.threshold}
 		} else {
 			row.When[name] = Range{Above: &n.threshold, AtMost: so.When[name].AtMost}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -52,7 +53,11 @@ func choiceParts(k *choose.Kernel, withinPct float64, withProblems, withChart bo
 	if len(k.Table) == 0 {
 		return append(paragraphParts(k.Warnings...), part{items: exclusions(k)})
 	}
-	parts := slices.Concat(paragraphParts(overallAnswer(k, withinPct)), tableParts(k, withinPct), []part{{items: cacheLosses(k)}})
+	parts := slices.Concat(paragraphParts(overallAnswer(k, withinPct)), tableParts(k, withinPct))
+	if headline.NeedsTable(k) { // which is then the answer
+		parts = append(parts[1:], parts[0])
+	}
+	parts = append(parts, part{items: cacheLosses(k)})
 	if withChart {
 		parts = append(parts, part{chart: func(w io.Writer) error { return chart.Choice(w, chart.SVG, k) }})
 	}
@@ -143,9 +148,9 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 	if !headline.NeedsTable(k) {
 		return paragraphParts(after...)
 	}
-	text := "This is the smallest table that "
+	text := "Use this table, the smallest that "
 	if !k.Smallest {
-		text = "This is the smallest table found, in a search that was cut short, that "
+		text = "Use this table. The search for a smaller one was cut short. It "
 	}
 	switch {
 	case beyond != nil:
@@ -180,25 +185,31 @@ func choiceTable(k *choose.Kernel) *table {
 
 func addRest(t *table, rows int) {
 	if rows > mostListed {
-		t.add("and " + count.Format(int64(rows-mostListed)) + " more; --format json has them all")
+		t.add("and " + count.Format(int64(rows-mostListed)) + " more; --format json has them all", "")
 	}
 }
 
 func conditions(row choose.Row) string {
+	number := func(v float64) string {
+		if v == math.Trunc(v) && math.Abs(v) < 1e15 {
+			return count.Format(int64(v))
+		}
+		return words.Number(v)
+	}
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(row.When)) {
 		switch b := row.When[name]; {
 		case b.Equals != nil:
-			parts = append(parts, name+" = "+words.Number(*b.Equals))
+			parts = append(parts, name+" = "+number(*b.Equals))
 		case b.Above == nil:
-			parts = append(parts, name+" <= "+words.Number(*b.AtMost))
+			parts = append(parts, name+" <= "+number(*b.AtMost))
 		case b.AtMost == nil:
-			parts = append(parts, name+" > "+words.Number(*b.Above))
+			parts = append(parts, name+" > "+number(*b.Above))
 		default:
-			parts = append(parts, words.Number(*b.Above)+" < "+name+" <= "+words.Number(*b.AtMost))
+			parts = append(parts, number(*b.Above)+" < "+name+" <= "+number(*b.AtMost))
 		}
 	}
-	return strings.Join(parts, ", ")
+	return strings.Join(parts, " and ")
 }
 
 func problemParts(k *choose.Kernel) []part {

@@ -1,0 +1,3 @@
+package choose
+import "testing"
+func TestX(t *testing.T){ Load(Options{},"/tmp/many1") }
