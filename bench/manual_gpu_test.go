@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,6 +79,29 @@ func (s shell) follow(each func(command string)) {
 			}
 		}
 	}
+}
+
+func TestGPUTheWalkthrough(t *testing.T) {
+	needGPU(t)
+	s := newShell(t)
+	s.follow(func(string) {})
+	_, blocks, err := manual.Read(s.root)
+	require.NoError(t, err)
+	for _, block := range slices.DeleteFunc(blocks, func(b manual.Block) bool { return b.Page != "walkthrough.md" || b.Inline }) {
+		for _, command := range block.Commands {
+			code, output, _ := s.run(command)
+			require.Zero(t, code, output)
+			t.Log(output[:min(len(output), 2500)])
+		}
+	}
+	kernelUS := func(folder string) float64 {
+		p, err := results.LoadProfile(filepath.Join(s.dir, folder))
+		require.NoError(t, err)
+		return *p.Ranking.KernelUS
+	}
+	assert.Less(t, kernelUS("after"), 0.8*kernelUS("profile"))
+	code, output, _ := s.run(`test "$(./app)" = "$(./faster)"`)
+	assert.Zero(t, code, output)
 }
 
 func TestGPUTheManualsExamples(t *testing.T) {

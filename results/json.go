@@ -3,6 +3,7 @@ package results
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	json "github.com/go-json-experiment/json/v1" // encoding/json, but it reads twice as fast
+	fastjson "github.com/goccy/go-json" // it reads seven times as fast
 
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
@@ -86,17 +87,17 @@ func decode(data []byte) (*Run, error) {
 	return &run, nil
 }
 
-// unmarshal carries on past a field of another type, so that a newer format is still recognised as one.
+// unmarshal keeps what it has read before an error. The format comes first, so a newer one is still recognised.
 func unmarshal[T Run | Suite | Profile](data []byte, record *T) error {
 	data = plainfile.UTF8(data)
 	if bytes.Count(data, []byte("{")) > limit.RecordObjects || bytes.Count(data, []byte(",")) > limit.RecordValues {
 		return fmt.Errorf("it has more than the limit of %s or %s", count.Of(limit.RecordObjects, "object"), count.Of(limit.RecordValues, "value"))
 	}
-	err := json.Unmarshal(data, record)
-	at := func(offset int64) int { return plainfile.LineAt(string(data[:offset]), int(offset)) }
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	err := fastjson.Unmarshal(data, record)
+	at := func(offset int64) int { return plainfile.LineAt(string(data), min(int(offset), len(data))) }
+	if syntax, ok := errors.AsType[*fastjson.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: %w", at(syntax.Offset), err)
-	} else if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	} else if misfit, ok := errors.AsType[*fastjson.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("line %d: %s does not fit %s", at(misfit.Offset), misfit.Value, cmp.Or(misfit.Field, "here"))
 	}
 	return err

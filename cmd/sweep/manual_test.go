@@ -60,7 +60,7 @@ func newReader(t *testing.T, files map[string]string) reader {
 	m = m.with("PATH="+m.path("bin")+":"+toolkit+"/bin:"+os.Getenv("PATH"), "CUDA_HOME="+toolkit, "REAL="+binary, "SMALL="+m.path("small.yaml"), "STANDIN="+standinDir,
 		"GIT_CONFIG_GLOBAL=/dev/null")
 	m.exec("bash", "-ec", `mkdir clone saved; tar -C "$0" -c --exclude=./{.git,.tools,bin,dist,results/runs,results/nightly} --exclude-vcs-ignores . | tar -C clone -x
-cd clone; cp -r testdata/format-1/profile/captures .; cp /bin/true app; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm copy; mkdir .tools; ln -s "$CUDA_HOME" .tools/cuda12
+cd clone; cp -r testdata/format-1/profile/captures .; cp /bin/true app; cp app faster; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm copy; mkdir .tools; ln -s "$CUDA_HOME" .tools/cuda12
 cd ../saved; sweep run ../clone/nightly/suite.yaml --out tonight; sweep accept tonight baseline
 for i in 1 2; do sweep run ../clone/nightly/suite.yaml --shard $i/2 --out shard-$i; done
 mkdir -p results/runs; cp -r ../clone/results/examples/saxpy results/runs/20270104-020000-saxpy`, root).exits(0)
@@ -106,6 +106,10 @@ func (r reader) script(block manual.Block) string {
 			run = strings.TrimSuffix(run, " | source") // TestCompletion gives it to fish
 		case strings.HasPrefix(run, "sweep init"):
 			run = "mv softmax.yaml kept; " + run + " && mv kept softmax.yaml"
+		case strings.HasSuffix(run, "faster.cu"):
+			run = "test -f faster.cu" // its header takes a GPU; make test-gpu compiles it
+		case strings.HasPrefix(run, "sweep choose") && strings.Contains(run, " sizes"):
+			run = fmt.Sprintf("cp -r %s/tonight sizes; %s", r.saved, run)
 		case strings.HasPrefix(run, "sha256sum"):
 			run = "make dist && cd dist && " + run
 		case strings.HasPrefix(run, "make test-gpu"), strings.HasPrefix(run, "make bench"):

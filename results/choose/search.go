@@ -2,6 +2,7 @@ package choose
 
 import (
 	"cmp"
+	"iter"
 	"math/bits"
 	"slices"
 )
@@ -70,7 +71,9 @@ func keepGood(configurations []int, p *place) []int {
 }
 
 func sortedAlong(axis int, places []*place) []*place {
-	return slices.SortedStableFunc(slices.Values(places), func(a, b *place) int { return cmp.Compare(a.at[axis], b.at[axis]) })
+	sorted := slices.Clone(places)
+	slices.SortFunc(sorted, func(a, b *place) int { return cmp.Compare(a.at[axis], b.at[axis]) })
+	return sorted
 }
 
 func valuesAlong(axis int, places []*place) []float64 {
@@ -245,18 +248,17 @@ func (s *search) smallest(places []*place, most int) *node {
 
 // smallestAlong is smallest, among the trees whose first cut is along one axis.
 func (s *search) smallestAlong(axis int, places []*place, least, most int) (best *node) {
-	for _, c := range s.cutsAlong(axis, places) {
+	for c, sides := range s.cutsAlong(axis, places) {
 		if s.cutShort = s.cutShort || s.workLeft < 0 && most >= least; s.workLeft < 0 || most < least {
 			break
 		}
-		before, after := c.split(places)
-		left := s.smallest(before, most-1)
+		left := s.smallest(sides[0], most-1)
 		if left == nil && axis != gpuAxis {
 			break // a later threshold only adds places
 		} else if left == nil {
 			continue
 		}
-		if right := s.smallest(after, most-left.leaves); right != nil {
+		if right := s.smallest(sides[1], most-left.leaves); right != nil {
 			best = joined(c, left, right)
 			most = best.leaves - 1
 		}
@@ -264,23 +266,31 @@ func (s *search) smallestAlong(axis int, places []*place, least, most int) (best
 	return best
 }
 
-func (s *search) cutsAlong(axis int, places []*place) (cuts []cut) {
-	values := valuesAlong(axis, places)
-	switch {
-	case axis != gpuAxis:
-		for _, value := range values[:len(values)-1] {
-			cuts = append(cuts, cut{axis: axis, threshold: value})
+// cutsAlong yields each with the places on its two sides.
+func (s *search) cutsAlong(axis int, places []*place) iter.Seq2[cut, [2][]*place] {
+	return func(yield func(cut, [2][]*place) bool) {
+		if axis != gpuAxis {
+			sorted := sortedAlong(axis, places)
+			for i := 1; i < len(sorted); i++ {
+				if low := sorted[i-1].at[axis]; low < sorted[i].at[axis] && !yield(cut{axis: axis, threshold: low}, [2][]*place{sorted[:i], sorted[i:]}) {
+					return
+				}
+			}
+			return
 		}
-	case len(values) > mostGroupedGPUs:
-		s.cutShort = true
-	default:
-		for set := uint(1); set < 1<<len(values)-1; set += 2 { // the first GPU is always on the left
+		gpus := valuesAlong(axis, places)
+		if len(gpus) > mostGroupedGPUs {
+			s.cutShort = true
+			return
+		}
+		for set := uint(1); set < 1<<len(gpus)-1; set += 2 { // the first GPU is always on the left
 			var c cut
 			for rest := set; rest != 0; rest &= rest - 1 {
-				c.gpus = append(c.gpus, values[bits.TrailingZeros(rest)])
+				c.gpus = append(c.gpus, gpus[bits.TrailingZeros(rest)])
 			}
-			cuts = append(cuts, c)
+			if left, right := c.split(places); !yield(c, [2][]*place{left, right}) {
+				return
+			}
 		}
 	}
-	return cuts
 }

@@ -89,7 +89,7 @@ func TestPagesInChromium(t *testing.T) {
 
 	p.open(suite, desk)
 	p.keep("suite")
-	assert.Zero(t, ask[int](p, `document.querySelectorAll("details[open]").length`))
+	assert.Equal(t, "choice-1", ask[string](p, `[...document.querySelectorAll("details[open]")].map(d => d.id).join()`), "only the answer starts open")
 	p.do(chromedp.MouseClickXY(p.centre(`document.querySelectorAll("tbody a")[3]`)))
 	require.Eventually(t, func() bool { return ask[bool](p, `document.querySelectorAll("details")[3].open`) }, time.Minute, 10*time.Millisecond)
 

@@ -1,3 +1,0 @@
-package choose
-import "testing"
-func TestX(t *testing.T){ Load(Options{},"/tmp/many1") }
