@@ -64,7 +64,7 @@ func (s *sweep) newPoint(c results.Configuration) *results.Point {
 	if l.Refused == "" && (l.Bytes != first.Bytes || l.FLOPs != first.FLOPs) {
 		p.Work = &results.Work{Bytes: l.Bytes, FLOPs: l.FLOPs}
 	}
-	if l.Refused == "" && written(s.plan.workload.Source) != nil {
+	if w := written(s.plan.workload.Source); l.Refused == "" && (w.Entry != "" || w.Defines != nil) {
 		p.Build = s.buildOf(l)
 	}
 	return p

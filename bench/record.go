@@ -19,7 +19,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		Format: results.Format, ToolVersion: version.String(), Started: started.UTC().Truncate(time.Millisecond),
 		Device: s.device,
 		Kernel: results.Kernel{
-			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, Written: written(w.Source), Macros: code.OwnMacros(),
+			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, Written: written(w.Source), ExternC: code.Entry == code.Name,
 			CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),
 			Parameters:     w.Parameters, Threads: s.threads, Bytes: first.Bytes, FLOPs: first.FLOPs, CodePerSize: s.bound.codePerSize(s.bound.job.First),
 			Usage: s.facts.Kernel.Usage, LocalBytes: s.facts.Kernel.LocalBytes, LargestBlock: s.facts.Kernel.LargestBlock,
@@ -30,6 +30,13 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		Points:   values(s.points), Suggested: s.suggested, Padded: values(s.padded),
 		Telemetry: append([]results.Reading{}, log.Readings...),
 	}
+	var tunedDefines []string
+	for _, name := range s.plan.tuning().Names {
+		if name.Kind == workload.Define {
+			tunedDefines = append(tunedDefines, name.Name)
+		}
+	}
+	run.Kernel.Macros, run.Kernel.MacrosInHeaders = code.OwnMacros(tunedDefines)
 	run.Timing.Mode, run.Timing.TickUS, run.Timing.SamplesPerGate = results.Single, s.facts.Timer.TickUS, s.facts.Timer.SamplesPerGate
 	if run.Timing.BatchLaunches = s.batchLaunches(); run.Timing.BatchLaunches > 0 {
 		run.Timing.Mode = results.Batch
@@ -55,13 +62,10 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 	return run
 }
 
-// written is nil for a source that is compiled as it stands.
 func written(source workload.Source) *results.Build {
 	b := &results.Build{Defines: source.Defines}
 	if strings.Contains(source.Entry, "<") {
 		b.Entry = source.Entry
-	} else if len(b.Defines) == 0 {
-		return nil
 	}
 	return b
 }

@@ -100,7 +100,7 @@ func (t *tunedSweep) tuningRecord() *results.Tuning {
 
 // curveOf describes the code at the winning values. Before those have been timed, it has only the untuned kernel's to go by.
 func (t *tunedSweep) curveOf(k results.Kernel) (results.Values, results.Kernel) {
-	k.Spec, k.Written, k.Macros = "", nil, nil
+	k.Spec, k.Written, k.Macros, k.MacrosInHeaders = "", nil, nil, nil
 	i := slices.IndexFunc(t.points, func(p *results.Point) bool { return p.Tuned == *t.tuner.Curve && p.Status == results.OK })
 	if i < 0 {
 		return cmp.Or(t.tuner.Best(), t.tuner.Points[0]).Tuned, k

@@ -48,7 +48,7 @@ type Point struct {
 	Screened bool   `json:"screened,omitempty"`
 	Trial    *Trial `json:"trial,omitempty"`
 
-	// Build is nil in a run that is neither tuned nor has Kernel.Written.
+	// Build is nil in a run that has no tuned names, defines or template arguments, and in older records.
 	Build *Build `json:"build,omitempty"`
 
 	Status    Status           `json:"status"`

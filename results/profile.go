@@ -143,10 +143,11 @@ func (k *ProgramKernel) NoFasterInProgram() bool {
 }
 
 // SavedUS is what the best launch would save over the whole run. That is nothing if it was no faster in the program.
-func (k *ProgramKernel) SavedUS() (savedUS float64) {
+func (k *ProgramKernel) SavedUS() float64 {
 	if k.NoFasterInProgram() {
 		return 0
 	}
+	savedUS := 0.0
 	for _, size := range k.Sizes() {
 		savedUS += size.SavedUS()
 	}

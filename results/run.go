@@ -80,10 +80,13 @@ type Kernel struct {
 	Bytes          float64            `json:"bytes"`   // the least that a launch moves to and from device memory; 0 if the spec does not say
 	FLOPs          float64            `json:"flops"`
 
-	// Written has the defines, and an entry with template arguments, before any name in them is replaced by its value. It is nil with neither.
+	// Written has the defines, and an entry with template arguments, before any name in them is replaced by its value. It is nil in older records.
 	Written *Build `json:"written,omitempty"`
-	// Macros are those that the file itself defines, which must not pass from one copy of it to the next.
-	Macros []string `json:"macros,omitempty"`
+	// The next three are for compiling several copies of the file. Macros are those that it defines itself,
+	// and MacrosInHeaders are those of them and of the defines that its headers use.
+	Macros          []string `json:"macros,omitempty"`
+	MacrosInHeaders []string `json:"macros_in_headers,omitempty"`
+	ExternC         bool     `json:"extern_c,omitempty"`
 
 	// CodePerSize means that the block size is compiled in. The hash and the next three are then the first size's.
 	CodePerSize  bool            `json:"code_per_size,omitempty"`

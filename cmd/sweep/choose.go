@@ -127,8 +127,9 @@ func incomplete(a *choose.Answer) error {
 	if a.Incomplete {
 		return kernelFailed(errors.New("a shard is missing, so the answer covers only the rest; run what is missing, or name its folder too"))
 	}
-	if i := slices.IndexFunc(a.Kernels, func(k *choose.Kernel) bool { return len(k.Table) == 0 }); i >= 0 {
-		return kernelFailed(fmt.Errorf("nothing can be chosen for %s, since no configuration has a time; see its sweeps' reports", a.Kernels[i].Name))
+	if i := slices.IndexFunc(a.Kernels, func(k *choose.Kernel) bool { return len(k.Unanswered) > 0 }); i >= 0 {
+		k := a.Kernels[i]
+		return kernelFailed(fmt.Errorf("nothing can be chosen for %s on %s, where no configuration has a time; see that sweep's report", k.Name, k.Unanswered[0]))
 	}
 	return nil
 }

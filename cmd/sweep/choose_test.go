@@ -35,12 +35,12 @@ func TestASuiteLeadsToAHeader(t *testing.T) {
 	o := m.do("choose night").exits(0, "Saved launch.h")
 	for _, text := range []string{
 		"saxpy: block 128 loses 10% at worst over 3 problems; a table of 2 rows loses 0.0%", "any n <= 5,100 64 2 0.0% 50% any n > 5,100 256 1 0.0% 0.0%",
-		"Against block 256, which is in use, it takes 27% less time on average: from 45% less time to 10% longer", "n from 1024 to 8192", "Any other model of GPU",
+		"Against block 256, which is in use, it takes 27% less time on average: 45% less time at best, and 10% longer at worst", "n from 1024 to 8192", "Any other model of GPU",
 	} {
 		assert.Contains(t, o.prose(), text)
 		assert.Contains(t, suite.prose(), text)
 	}
-	assert.True(t, strings.HasSuffix(suite.prose(), o.prose()[strings.Index(o.prose(), "Measured and checked"):]), "the suite's report ends with the answer")
+	assert.Regexp(t, `Any other model of GPU is assumed to behave like [\w -]+\.$`, suite.prose(), "the suite's report ends with the answer")
 	assert.Contains(t, string(m.read("night", summaryName)), "a table of 2 rows")
 	assert.Equal(t, list("choice.json choice.png launch.h report.html summary.md"), m.files("night", "choice"))
 	assert.Equal(t, string(m.read("night", "choice", "launch.h")), m.do("choose --format header night").exits(0).stdout)
@@ -104,10 +104,11 @@ func TestAWrongSizeIsNotChosen(t *testing.T) {
 	m.do("--kernel saxpy --threads 1024 --blocks 64,128,256 --out runs/small").exits(0)
 	m.with("STANDIN_WRONG=128:5").do("--kernel saxpy --threads 8192 --blocks 64,128,256 --out runs/large").exits(1)
 	assert.Equal(t, 64, m.chosen("runs").Overall.Block)
-	assert.Contains(t, m.do("choose runs").exits(0).prose(), "Not chosen for all: block 128, wrong on n=8192")
+	assert.Contains(t, m.do("choose runs").exits(0).prose(), "since it was wrong on n=8192: block 128")
 
 	m.with("STANDIN_WRONG=128:5").do("--kernel saxpy --threads 8192 --blocks 128 --out none").exits(1)
 	m.do("choose none").exits(1, "nothing can be chosen for saxpy")
+	assert.Contains(t, m.do("choose runs/small none").exits(1, "saxpy on n=8192").prose(), "neither chosen nor checked for them: n=8192")
 }
 
 func TestASuiteListsBothCacheStates(t *testing.T) {
@@ -141,6 +142,12 @@ func TestVariantsAreComparedBestAgainstBest(t *testing.T) {
 	m.write("suite.yaml", "blocks: [64, 256]\nkernels: [{kernel: saxpy, sizes: {n: 4096}}, {kernel: saxpy-vec4, sizes: {n: 4096}}, {kernel: polynomial, sizes: {n: 4096}}]\n")
 	assert.Contains(t, m.do("run suite.yaml --out night").exits(0).prose(), "Best against best: saxpy and saxpy-vec4 are tied on 1 problem")
 	assert.Len(t, m.chosen("night").Variants, 1)
+
+	m.write("two.yaml", "blocks: [64]\nkernels: [{kernel: polynomial, set: {n: 64, items: 4}}, {kernel: reduce, set: {n: 64, items: 4}}]\n")
+	m.do("run two.yaml --shard 1/2 --out two/1").exits(0)
+	m.do("run two.yaml --shard 2/2 --out two/2").exits(0)
+	assert.Empty(t, m.chosen("two").Variants, "they only share their parameters")
+	assert.Contains(t, m.do("choose two --kernel polynomial --kernel reduce").exits(0).prose(), "their outputs differ")
 }
 
 func TestTunedSweepsAreChosenFrom(t *testing.T) {
@@ -153,6 +160,19 @@ int launch(sweep_gpu gpu, float *x) { return sweep_tiled_run(sweep_tiled_launch(
 `).write("launch.h", m.do("choose night --format header").exits(0).stdout)
 	m.exec(os.Getenv("SWEEP_NVCC13"), list("-ptx -Werror all-warnings main.cu")...).exits(0)
 	assert.Contains(t, string(m.read("main.ptx")), "standin_tile_8")
+
+	// A program would include this header once, before the tile is set.
+	m.write("tile.cuh", "#pragma once\n__device__ int tile = TILE;\n").write("tiled.cu", tiledSource+`#include "tile.cuh"`)
+	m.tune("--tune TILE=8 --blocks 64").exits(0)
+	header := m.do("choose out --format header").exits(0).stdout
+	assert.Contains(t, header, "There is no sweep_tiled_run, since the source's headers use TILE")
+	assert.NotContains(t, header, "#include SWEEP_TILED_SOURCE")
+}
+
+func TestAProfileNamesASizeThatItLost(t *testing.T) {
+	m := withProgram(t)
+	m.write("app", strings.Replace(string(m.read("app")), "exec ", "[ -e ran ] || set -- \"$@\" scale:40:1024; touch ran; exec ", 1))
+	assert.Contains(t, m.profile("", "fitted scale:100").exits(0).prose(), "scale was not replayed on its grid of 4, so a new block may slow it or be wrong there: the second run did not make")
 }
 
 func TestAProfilesAdviceSlowsNoOtherSize(t *testing.T) {

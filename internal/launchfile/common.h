@@ -51,15 +51,15 @@ static inline double sweep_whole_power(double x, double exponent) {
     return exponent < 0 ? 1 / power : power;
 }
 
-/* Each returns 0 if CUDA would refuse the launch. */
+/* Each returns 0 for a value beyond its limit. */
 static inline int sweep_set_dim(sweep_dim *dim, double x, double y, double z) {
     if (!(x > 0 && y > 0 && z > 0 && x <= 2147483647.0 && y <= 65535 && z <= 65535)) return 0;
     dim->x = (unsigned)sweep_ceil(x), dim->y = (unsigned)sweep_ceil(y), dim->z = (unsigned)sweep_ceil(z);
     return 1;
 }
 
-static inline int sweep_set_bytes(unsigned *bytes, double value) {
-    if (!(value >= 0 && value <= 2147483647.0)) return 0;
+static inline int sweep_set_bytes(unsigned *bytes, double value, double most) {
+    if (!(value >= 0 && value <= most)) return 0;
     *bytes = (unsigned)sweep_ceil(value);
     return 1;
 }

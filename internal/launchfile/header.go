@@ -40,7 +40,7 @@ func (f *File) functionNames() []string {
 func (f *File) Header(w io.Writer) error {
 	var body strings.Builder
 	for i, function := range f.functionNames() {
-		h := &header{Builder: &body, kernel: f.kernels[i], stem: strings.TrimSuffix(function, "_launch")}
+		h := &header{out: &body, kernel: f.kernels[i], stem: strings.TrimSuffix(function, "_launch")}
 		if len(h.Table) == 0 {
 			h.comment(h.Name + " has no function, since nothing has a time.")
 			continue
@@ -60,29 +60,32 @@ func (f *File) Header(w io.Writer) error {
 
 // header is one kernel's part. A name of the user's always gets a prefix, since it may be a macro or a keyword.
 type header struct {
-	*strings.Builder
+	out *strings.Builder
 	*kernel
 	stem, macro string
 	parameters  []string // the arguments' names in C
 }
 
-func (h *header) linef(format string, args ...any) { fmt.Fprintf(h, format+"\n", args...) }
+func (h *header) linef(format string, args ...any) { fmt.Fprintf(h.out, format+"\n", args...) }
 
 func (h *header) comment(paragraphs ...string) {
 	const width = 130
 	start := "/* "
 	for _, paragraph := range paragraphs {
 		for line := range strings.SplitSeq(wordwrap.WrapString(commented(paragraph), width), "\n") {
-			h.WriteString(start + line)
+			h.out.WriteString(start + line)
 			start = "\n   "
 		}
 	}
-	h.WriteString(" */\n")
+	h.out.WriteString(" */\n")
 }
 
 func (h *header) finding() string {
-	worst := slices.MaxFunc(h.Table, func(a, b choose.Row) int { return cmp.Compare(a.WorstLossPct, b.WorstLossPct) }).WorstLossPct
-	text := fmt.Sprintf("%s: at most %.1f%% slower than the fastest configuration, on %s.", h.Name, worst, count.Of(len(h.Problems), "measured problem"))
+	worst, problems := 0.0, 0
+	for _, row := range h.Table {
+		worst, problems = max(worst, row.WorstLossPct), problems+row.Problems
+	}
+	text := fmt.Sprintf("%s: at most %.1f%% slower than the fastest configuration, on %s.", h.Name, worst, count.Of(problems, "measured problem"))
 	if h.run.Kernel.Cooperative {
 		text += " Its launch is cooperative."
 	}
@@ -176,6 +179,17 @@ func (h *header) parameterList() string {
 func (h *header) writeConfigure() {
 	h.linef("/* Returns 0 if the configuration does not suit the problem. */")
 	h.linef("static inline int %s_configure(%[1]s_launch_t *launch, int config, %s) {", h.stem, h.parameterList())
+	if h.noGrid == nil {
+		room := h.sharedRoom()
+		least := slices.Min(slices.Collect(maps.Values(room)))
+		h.out.WriteString("    const double room = ")
+		for _, gpu := range h.GPUs {
+			if room[gpu] > least {
+				fmt.Fprintf(h.out, "!strcmp(gpu->name, %s) ? %d : ", quoted(gpu), room[gpu])
+			}
+		}
+		h.linef("%d; /* for dynamic shared memory */", least)
+	}
 	h.linef("    (void)gpu, (void)%s;\n    switch (launch->config = config) {", strings.Join(h.parameters, ", (void)"))
 	for i, l := range h.launches {
 		h.linef("    case %d:", i)
@@ -188,7 +202,7 @@ func (h *header) writeConfigure() {
 			for _, condition := range l.Requires {
 				steps = append(steps, "("+h.spell(condition)+") != 0")
 			}
-			steps = append(steps, "sweep_set_dim(&launch->grid, "+h.spell(l.Grid[:]...)+")", "sweep_set_bytes(&launch->shared_bytes, "+h.spell(l.SharedBytes)+")")
+			steps = append(steps, "sweep_set_dim(&launch->grid, "+h.spell(l.Grid[:]...)+")", "sweep_set_bytes(&launch->shared_bytes, "+h.spell(l.SharedBytes)+", room)")
 		}
 		if h.hasCluster() {
 			steps = append(steps, "sweep_set_dim(&launch->cluster, "+h.spell(l.Cluster[:]...)+")")
@@ -222,16 +236,17 @@ func (h *header) writeLaunch() {
 	call := func(config string) string {
 		return fmt.Sprintf("%s_configure(&launch, %s, gpu, %s)", h.stem, config, strings.Join(h.parameters, ", "))
 	}
-	h.linef("static inline %s_launch_t %[1]s_launch(%s) {\n    %[1]s_launch_t launch;\n    int config =", h.stem, h.parameterList())
+	h.linef("static inline %s_launch_t %[1]s_launch(%s) {\n    %[1]s_launch_t launch;", h.stem, h.parameterList())
+	h.out.WriteString("    int config = ")
 	otherwise := "-1"
 	for _, row := range h.Table {
 		if condition := h.condition(row); condition != "" {
-			h.linef("        %s ? %d :", condition, h.number(row.Configuration))
+			fmt.Fprintf(h.out, "%s ? %d :\n                 ", condition, h.number(row.Configuration))
 		} else {
 			otherwise = fmt.Sprint(h.number(row.Configuration))
 		}
 	}
-	h.linef("        %s;\n    if (%s) return launch;", otherwise, call("config"))
+	h.linef("%s;\n    if (%s) return launch;", otherwise, call("config"))
 	for i, l := range h.launches {
 		if l.isSpare && h.noGrid == nil && len(h.launches) > 1 {
 			h.linef("    if (%s) return launch;", call(fmt.Sprint(i)))

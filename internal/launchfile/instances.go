@@ -55,6 +55,8 @@ func (h *header) whyNoInstances() string {
 		switch {
 		case h.noGrid != nil:
 			return "the grid is not known"
+		case len(h.run.Kernel.MacrosInHeaders) > 0:
+			return "the source's headers use " + strings.Join(h.run.Kernel.MacrosInHeaders, ", ") + ", and a header is read only once"
 		case l.build == nil:
 			return "the problem is compiled in, or the records are too old to say how it was compiled"
 		case !isCode(l.build.Entry) || slices.ContainsFunc(slices.Concat(l.build.Defines, l.build.Constexprs), func(s string) bool {
@@ -96,7 +98,7 @@ func copyOf(l *launch) (before, after string) {
 func (h *header) writeInstances() {
 	if why := h.whyNoInstances(); why != "" {
 		h.comment("There is no " + h.stem + "_run, since " + why + ".")
-		h.linef("")
+		h.linef("#ifdef %s_SOURCE\n#error \"this kernel cannot be compiled through the header; the comment above says why\"\n#endif\n", h.macro)
 		return
 	}
 	copies := slices.CompactFunc(slices.SortedStableFunc(slices.Values(h.launches), func(a, b *launch) int { return cmp.Compare(lines(a), lines(b)) }),
@@ -114,7 +116,9 @@ func (h *header) writeInstances() {
 			plainNames = append(plainNames, n.Values...)
 		}
 	}
-	plainNames = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(plainNames))), func(name string) bool { return !wordPattern.MatchString(name) })
+	plainNames = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(plainNames))), func(name string) bool {
+		return !wordPattern.MatchString(name) || !h.run.Kernel.ExternC || len(copies) == 1
+	})
 
 	target := slices.Max(targets)
 	if target != "" {

@@ -21,6 +21,8 @@ type kernelJSON struct {
 	Table       []rowJSON    `json:"table"`
 	Launches    []launchJSON `json:"launches"`
 	Cooperative bool         `json:"cooperative"`
+	// SharedRoom is by GPU. Any other is given the least of them.
+	SharedRoom map[string]int `json:"most_dynamic_shared_bytes"`
 	// Function and Arguments are those of the header.
 	Function  string   `json:"function"`
 	Arguments []string `json:"arguments"`
@@ -54,7 +56,10 @@ func inPython(terms ...spec.Term) []string {
 func (f *File) JSON(w io.Writer) error {
 	all, functions := answerJSON{Answer: f.answer, Kernels: []kernelJSON{}}, f.functionNames()
 	for i, k := range f.kernels {
-		own := kernelJSON{Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, Function: functions[i], Arguments: k.arguments}
+		own := kernelJSON{
+			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, SharedRoom: k.sharedRoom(),
+			Function: functions[i], Arguments: k.arguments,
+		}
 		for _, row := range k.Table {
 			own.Table = append(own.Table, rowJSON{row, k.number(row.Configuration)})
 		}

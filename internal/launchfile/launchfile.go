@@ -88,7 +88,20 @@ func (k *kernel) number(c choose.Configuration) int {
 }
 
 func (k *kernel) hasConstraints() bool {
-	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Requires) > 0 })
+	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Requires) > 0 || !l.SharedBytes.IsNumber() })
+}
+
+// sharedRoom is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
+func (k *kernel) sharedRoom() map[string]int {
+	room := map[string]int{}
+	for _, p := range k.Problems {
+		static := max(p.Run.Kernel.Usage.StaticSharedBytes, cmp.Or(p.Run.Tuning, &results.Tuning{}).CurveKernel.Usage.StaticSharedBytes)
+		room[p.GPU] = max(room[p.GPU], p.Run.Device.Limits.SharedBytesPerBlock-static)
+		for _, l := range k.launches {
+			room[p.GPU] = max(room[p.GPU], cmp.Or(p.Timed(l.Configuration), &choose.Outcome{}).SharedBytes)
+		}
+	}
+	return room
 }
 
 // addCurrent adds the configuration in use as the last resort, since the program's problems suit that.
@@ -113,18 +126,13 @@ func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
 		}
 		own := *cmp.Or(o.Build, &results.Build{})
 		own.Entry, own.Target = cmp.Or(own.Entry, p.Run.Kernel.Entry), cmp.Or(cmp.Or(common, &own).Target, own.Target)
-		if o.Build == nil && predatesBuilds(p.Run) || common != nil && (own.Entry != common.Entry || !slices.Equal(own.Defines, common.Defines) || !slices.Equal(own.Constexprs, common.Constexprs)) {
+		differs := common != nil && (own.Entry != common.Entry || !slices.Equal(own.Defines, common.Defines) || !slices.Equal(own.Constexprs, common.Constexprs))
+		if differs || p.Run.Kernel.Written == nil {
 			return nil
 		}
 		common = &own
 	}
 	return common
-}
-
-// predatesBuilds reports whether a run with no Build was compiled with defines or template arguments all the same.
-func predatesBuilds(run *results.Run) bool {
-	s, err := spec.Parse([]byte(run.Kernel.Spec), "")
-	return run.Kernel.CodePerSize || err == nil && len(s.Source.Defines) > 0
 }
 
 func (k *kernel) specText() string {

@@ -229,6 +229,16 @@ func TestAProblemThatBreaksAConstraintGetsTheBlockInUse(t *testing.T) {
 	assert.Equal(t, want, b.fromHeader("gcc -o main main.c", queries), "and with no math library")
 }
 
+func TestAProblemWhoseSharedMemoryDoesNotFitGetsAnotherBlock(t *testing.T) {
+	run := madeup.Problem{GPU: "A", N: 4096, Width: 1, US: map[int]float64{32: 200, 256: 100}}.Run()
+	larger := madeup.Problem{GPU: "B", N: 4096, Width: 1, US: map[int]float64{32: 200, 256: 100}}.Run()
+	run.Settings.Current, run.Kernel.Usage.StaticSharedBytes, larger.Device.Limits.SharedBytesPerBlock = new(dim.Of(32)), 536, 1<<20
+	b, queries := newBuild(t, run, larger), "0 A 2 63976 1\n0 A 2 63977 1\n0 A 2 65000 1\n0 B 2 65000 1\n0 C 2 65000 1\n"
+	const want = "256 1 1 250 1 1 65000\n32 1 1 2000 1 1 64105\n0 0 0 0 0 0 0\n256 1 1 254 1 1 66024\n0 0 0 0 0 0 0\n"
+	assert.Equal(t, want, b.fromJSON(queries))
+	assert.Equal(t, want, b.fromHeader("gcc -o main main.c", queries))
+}
+
 func TestAGridThatTheSpecDoesNotGiveIsLeftOut(t *testing.T) {
 	run := madeup.Problem{GPU: "A", N: 4096, Width: 1, US: map[int]float64{32: 200}}.Run()
 	run.Points[0].Grid++
@@ -265,6 +275,7 @@ func tunedRuns(names []results.TunedName, winners []results.Point) (runs []*resu
 		run := madeup.Problem{GPU: "A", N: 100 << (4 * i), Width: 1, US: map[int]float64{64: 100}}.Run()
 		first := run.Points[0]
 		run.Points, run.Tuning, run.Kernel.Macros = nil, &results.Tuning{Names: names}, []string{"TILE", "WIDE"}
+		run.Kernel.ExternC = true
 		for j, winner := range winners {
 			p := first
 			if p.Tuned, p.Build = winner.Tuned, winner.Build; i != j {

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
@@ -22,7 +23,7 @@ func (p *profiler) otherSizes(k *kernel, groups []*program.Group) (others []*ker
 	picked := []*program.Group{k.group}
 	for _, g := range slices.Concat([]*program.Group{slices.MaxFunc(alike, byGrid), slices.MinFunc(alike, byGrid)}, alike) {
 		if len(picked) < p.Sizes && !slices.Contains(picked, g) {
-			picked, others = append(picked, g), append(others, &kernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol}, group: g, main: k})
+			picked, others = append(picked, g), append(others, &kernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol, Reason: stoppedFirst}, group: g, main: k})
 		}
 	}
 	return others
@@ -44,9 +45,19 @@ func (p *profiler) followingSwept() (others []*kernel) {
 	return others
 }
 
+// dropUnreplayed warns of the sizes that the advice does not cover after all.
+func (p *profiler) dropUnreplayed(k *kernel) {
+	for _, other := range k.others {
+		if other.Run == nil && k.Status == results.Swept {
+			p.record.Warnings = append(p.record.Warnings, fmt.Sprintf("%s was not replayed on its grid of %s, so a new block may slow it or be wrong there: %s",
+				k.Name, other.group.Typical.Grid, other.Reason))
+		}
+	}
+	k.others = slices.DeleteFunc(k.others, func(other *kernel) bool { return other.Run == nil })
+}
+
 // chooseOverSizes replaces the kernel's best launch by one for all its sizes.
 func (k *kernel) chooseOverSizes() {
-	k.others = slices.DeleteFunc(k.others, func(other *kernel) bool { return other.Run == nil })
 	if len(k.others) == 0 {
 		return
 	}

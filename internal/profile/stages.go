@@ -131,6 +131,7 @@ func (p *profiler) sweep(ctx context.Context) error {
 		err = p.replay(ctx, others)
 	}
 	for _, k := range p.chosen {
+		p.dropUnreplayed(k)
 		k.chooseOverSizes()
 	}
 	return err

@@ -161,9 +161,10 @@ func (m lossMap) draw(c draw.Canvas) (spots []spot) {
 func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row choose.Configuration, p *choose.Problem) string {
 	o := cmp.Or(p.Outcomes[row], &choose.Outcome{Status: results.NotRun, Reason: "it was not tried"})
 	own, says := cell{fill: gridGrey, first: string(o.Status)}, fmt.Sprintf("%s: %s", o.Status, o.Reason)
-	if o.Status == results.OK {
+	switch o.Status {
+	case results.OK:
 		own, says = lossCell(o.LossPct), words.Microseconds(o.US)+", "+words.Signed(o.LossPct)
-	} else if o.Status == results.NotRun {
+	case results.NotRun:
 		own.first = "–"
 	}
 	inner := size.Sub(vg.Point{X: 1, Y: 1})

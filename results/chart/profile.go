@@ -45,6 +45,8 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 
 func outcomeOf(k *results.ProgramKernel) string {
 	switch {
+	case k.SavedUS() > 0 && len(k.OtherSizes) > 0:
+		return fmt.Sprintf("block %s → %s saves %s of it, over its sizes", k.Current.Block, k.Best.Block, words.Percent(100*k.SavedUS()/k.TotalUS))
 	case k.SavedUS() > 0:
 		return fmt.Sprintf("block %s → %s saves %s of it", k.Current.Block, k.Best.Block, words.Percent(*k.GainPct()))
 	case k.NoFasterInProgram():

@@ -5,6 +5,7 @@ package choose
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -52,7 +53,9 @@ type Kernel struct {
 
 	Problems []*Problem  `json:"problems"`
 	Excluded []Exclusion `json:"excluded"` // the configurations that cannot be Overall
-	Caches   []CacheLoss `json:"caches"`
+	// Unanswered are the labels of the problems on which nothing has a time. They are not among Problems.
+	Unanswered []string    `json:"unanswered"`
+	Caches     []CacheLoss `json:"caches"`
 	// These two are for people.
 	Warnings    []string `json:"warnings"`
 	Assumptions []string `json:"assumptions"`
@@ -130,8 +133,12 @@ func answer(sources []source, options Options, suites []*results.Suite) *Answer 
 		k.compareCaches(a.WithinPct)
 		k.assume()
 	})
-	a.Variants = variants(a.Kernels, len(suites) != 1 || len(options.Kernels) > 0)
+	a.Variants = variants(a.Kernels, len(options.Kernels) > 0 || !slices.ContainsFunc(suites, listsSeveral))
 	return a
+}
+
+func listsSeveral(suite *results.Suite) bool {
+	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.Kernel != suite.Sweeps[0].Kernel })
 }
 
 func inParallel(n int, do func(i int)) {

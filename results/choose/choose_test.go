@@ -199,6 +199,30 @@ func TestOtherCodeOfOneNameIsAnotherKernel(t *testing.T) {
 	assert.InDelta(t, 50, answer.Variants[0].GainPct, 1e-9)
 }
 
+func TestEveryTwoVariantsMeetOnEveryProblem(t *testing.T) {
+	var runs []*results.Run
+	for i, times := range [][]float64{{50, 90, 90}, {100, 50, 50}, {60, 60, 60}} {
+		for n, us := range times {
+			run := at(n+1, map[int]float64{32: us})
+			run.Kernel.Name, run.Kernel.Bytes = "ABC"[i:i+1], 8
+			runs = append(runs, run)
+		}
+	}
+	wins := map[string]int{}
+	for _, v := range madeup.Choose(choose.Options{}, runs...).Variants {
+		wins[v.Faster.Kernel+v.Slower.Kernel]++
+	}
+	assert.Equal(t, map[string]int{"AB": 1, "BA": 2, "AC": 1, "CA": 2, "BC": 2, "CB": 1}, wins)
+}
+
+func TestCacheStatesWithNoBlockInCommonAreNamed(t *testing.T) {
+	cold, warm := at(1, map[int]float64{32: 100}), at(1, map[int]float64{64: 100})
+	warm.Settings.Cache = results.Warm
+	k := only(choose.Options{}, cold, warm)
+	assert.Equal(t, 1, k.Table[0].Problems)
+	assert.Contains(t, k.Warnings[0], "sweep the same blocks in both: warm")
+}
+
 func TestAHardTableEndsAndSaysSo(t *testing.T) {
 	var problems []madeup.Problem
 	for i := range 900 {

@@ -159,7 +159,9 @@ func merge(sources []*source) *Problem {
 		for i := range s.outcomes {
 			o, kept := &s.outcomes[i], p.Outcomes[s.outcomes[i].Configuration]
 			if kept == nil || !kept.failed && (o.failed || o.Status == results.OK && (kept.Status != results.OK || kept.Screened && !o.Screened)) {
-				p.Outcomes[o.Configuration], from[o] = o, s
+				if p.Outcomes[o.Configuration], from[o] = o, s; kept != nil && o.failed {
+					o.Reason = "in an older run of the same code, " + o.Reason
+				}
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/seeded"
+	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
 // Row is a configuration, where it applies, and how it does on the measured problems there.
@@ -145,11 +146,21 @@ func (k *Kernel) makeTable(withinPct float64) {
 			k.Table = append(k.Table, fallback)
 		}
 	}
+	var untried []string
 	served := make([][]*Problem, len(k.Table))
 	for _, p := range k.Problems {
 		if p.Row = k.RowFor(p.GPU, p.Parameters); p.Row >= 0 {
-			p.Chosen, served[p.Row] = p.Timed(k.Table[p.Row].Configuration), append(served[p.Row], p)
+			p.Chosen = p.Timed(k.Table[p.Row].Configuration)
 		}
+		if p.Chosen != nil {
+			served[p.Row] = append(served[p.Row], p)
+		} else {
+			untried = append(untried, p.Label)
+		}
+	}
+	if untried != nil {
+		k.Warnings = append(k.Warnings, "Nothing is chosen for these, since they share no configuration with the same problem in another cache state or timing; "+
+			"sweep the same blocks in both: "+words.List(untried)+".")
 	}
 	for i := range k.Table {
 		k.Table[i].Choice, k.Table[i].Problems = rate(k.Table[i].Configuration, served[i]), len(served[i])

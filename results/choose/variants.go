@@ -1,7 +1,6 @@
 package choose
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -12,7 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/outputs"
 )
 
-// Variant holds a kernel against the fastest kernel for the same problem, each at its own best configuration.
+// Variant holds two kernels against each other on one problem, each at its own best configuration.
 type Variant struct {
 	Problem string `json:"problem"` // for people
 	Faster  Entry  `json:"faster"`
@@ -51,17 +50,18 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 	}
 	var pairs [][2]rival
 	for _, rivals := range groupBy(all, func(r rival) string { return fmt.Sprint(r.GPU, "\n", r.Parameters, r.Cache, r.Timing) }) {
-		slices.SortStableFunc(rivals, func(a, b rival) int { return cmp.Compare(a.Fastest.US, b.Fastest.US) })
-		var fastest []rival // of each set of variants
+		var sets [][]rival
 		for _, r := range rivals {
-			i := slices.IndexFunc(fastest, func(f rival) bool {
-				return f.kernel != r.kernel && (picked && len(kernels) == 2 || alike(f.Run, r.Run))
+			i := slices.IndexFunc(sets, func(set []rival) bool {
+				return r.Run.Replay == nil && (picked && len(kernels) == 2 || alike(set[0].Run, r.Run))
 			})
 			if i < 0 {
-				fastest = append(fastest, r)
-			} else {
-				pairs = append(pairs, [2]rival{fastest[i], r})
+				i, sets = len(sets), append(sets, nil)
 			}
+			sets[i] = append(sets[i], r)
+		}
+		for _, set := range sets {
+			pairs = append(pairs, pairsIn(set)...)
 		}
 	}
 	found := make([]Variant, len(pairs))
@@ -79,6 +79,21 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 		}
 	}
 	return found
+}
+
+// pairsIn puts the faster of each first. Among many variants, it holds each only against the first.
+func pairsIn(set []rival) (pairs [][2]rival) {
+	const many = 8
+	for i := 0; i < len(set) && (i == 0 || len(set) <= many); i++ {
+		for _, other := range set[i+1:] {
+			if other.Fastest.US < set[i].Fastest.US {
+				pairs = append(pairs, [2]rival{other, set[i]})
+			} else {
+				pairs = append(pairs, [2]rival{set[i], other})
+			}
+		}
+	}
+	return pairs
 }
 
 func indexes(n int) []int {

@@ -27,7 +27,7 @@ func Choice(a *choose.Answer) *Document {
 		d.title, d.parts = headline.Choice(a.Kernels[0]), append(d.parts, choiceParts(a.Kernels[0], a.WithinPct, true, true)...)
 		return d
 	}
-	if len(a.Kernels) == 2 && len(a.Variants) > 0 {
+	if len(a.Kernels) == 2 && len(a.Variants) > 0 && !slices.ContainsFunc(a.Variants, outputsDiffer) {
 		d.title = variantsFinding(a.Variants)
 	}
 	d.parts = slices.Concat(d.parts, variantParts(a), choiceSections(a.Kernels, a.WithinPct, true))
@@ -78,8 +78,8 @@ func overallAnswer(k *choose.Kernel, withinPct float64) string {
 		text = "If one configuration must do, use " + name + "."
 	}
 	if len(k.Problems) > 1 && o.WorstLossPct == 0 {
-		text += " It is the fastest on every problem."
-	} else if len(k.Problems) > 1 {
+		text += " It is the fastest on all " + count.Of(len(k.Problems), "problem") + " that have a time."
+	} else if o.WorstLossPct > 0 {
 		text += fmt.Sprintf(" Against each problem's fastest it loses %s on average, and %s at worst, on %s.", words.Percent(o.MeanLossPct), words.Percent(o.WorstLossPct), worst.Label)
 	}
 	if o.WorstLossPct > withinPct && worst.Timed(o.Configuration).Tied {
@@ -103,8 +103,8 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 		return " It is in use already."
 	}
 	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(names[:min(3, len(names))], " or "), words.Change(1-*c.GainPct/100))
-	if known > 1 {
-		text += fmt.Sprintf(" on average: from %s to %s", words.Change(1-*c.MostGainPct/100), words.Change(1-*c.LeastGainPct/100))
+	if best, worst := words.Change(1-*c.MostGainPct/100), words.Change(1-*c.LeastGainPct/100); best != worst {
+		text += fmt.Sprintf(" on average: %s at best, and %s at worst", best, worst)
 	}
 	if known < len(k.Problems) {
 		text += ", on the " + count.Of(known, "problem") + " where that has a time"
@@ -118,7 +118,7 @@ func equallyGood(k *choose.Kernel) string {
 	var names []string
 	for _, c := range k.AsGood {
 		if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil && p.Current.Configuration == c }) {
-			return fmt.Sprintf(" At worst, %s does as well, within the noise.", headline.Configuration(c))
+			return fmt.Sprintf(" The worst loss of %s is the same, within the noise.", headline.Configuration(c))
 		}
 		names = append(names, c.String())
 	}
@@ -128,16 +128,18 @@ func equallyGood(k *choose.Kernel) string {
 	if names == nil {
 		return ""
 	}
-	return " At worst, these do as well, within the noise: " + strings.Join(names, ", ") + "."
+	return " These have the same worst loss, within the noise: " + strings.Join(names, ", ") + "."
 }
 
 func tableParts(k *choose.Kernel, withinPct float64) []part {
 	var beyond []string
 	noisy := false
 	for _, p := range k.Problems {
-		if p.Chosen == nil || !p.Chosen.Within(withinPct) {
+		switch {
+		case p.Chosen == nil: // a warning has it
+		case !p.Chosen.Within(withinPct):
 			beyond = append(beyond, p.Label)
-		} else if p.Chosen.LossPct > withinPct {
+		case p.Chosen.LossPct > withinPct:
 			noisy = true
 		}
 	}
@@ -148,17 +150,15 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 	if !headline.NeedsTable(k) {
 		return paragraphParts(after...)
 	}
-	text := "Use this table, the smallest that "
+	text := fmt.Sprintf("Use this table, the smallest that stays within %g%%", withinPct)
 	if !k.Smallest {
-		text = "Use this table. The search for a smaller one was cut short. It "
+		text = fmt.Sprintf("Use this table, the smallest found before the search was cut short. It stays within %g%%", withinPct)
 	}
-	switch {
-	case beyond != nil:
-		text += "comes as near as any"
-	case noisy:
-		text += fmt.Sprintf("stays within %g%%, or within the noise where that is more", withinPct)
-	default:
-		text += fmt.Sprintf("stays within %g%%", withinPct)
+	if noisy {
+		text += " or within the noise"
+	}
+	if beyond != nil {
+		text += " wherever a table can"
 	}
 	if slices.ContainsFunc(k.Table, func(r choose.Row) bool { return r.Exact() }) {
 		after = append(after, "A row with = has a configuration that failed on another problem, so it is used only where it was checked.")
@@ -177,7 +177,7 @@ func choiceTable(k *choose.Kernel) *table {
 		if row.GainPct != nil {
 			gain = words.Percent(*row.GainPct)
 		}
-		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(conditions(row), "any"), row.Configuration.String(), count.Format(int64(row.Problems)), worst, gain)
+		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(conditions(row), "any"), row.String(), count.Format(int64(row.Problems)), worst, gain)
 	}
 	addRest(t, len(k.Table))
 	return t
@@ -185,7 +185,7 @@ func choiceTable(k *choose.Kernel) *table {
 
 func addRest(t *table, rows int) {
 	if rows > mostListed {
-		t.add("and " + count.Format(int64(rows-mostListed)) + " more; --format json has them all", "")
+		t.add("and "+count.Format(int64(rows-mostListed))+" more; --format json has them all", "")
 	}
 }
 
@@ -210,89 +210,4 @@ func conditions(row choose.Row) string {
 		}
 	}
 	return strings.Join(parts, " and ")
-}
-
-func problemParts(k *choose.Kernel) []part {
-	type column struct {
-		title string
-		of    func(*choose.Problem) *choose.Outcome
-	}
-	var columns []column
-	if k.Overall != nil {
-		columns = append(columns, column{k.Overall.String(), func(p *choose.Problem) *choose.Outcome { return p.Timed(k.Overall.Configuration) }})
-	}
-	if headline.NeedsTable(k) {
-		columns = append(columns, column{"the table", func(p *choose.Problem) *choose.Outcome { return p.Chosen }})
-	}
-	if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil }) {
-		columns = append(columns, column{"in use", func(p *choose.Problem) *choose.Outcome { return p.Current }})
-	}
-	t, titles, screened := &table{align: "llr" + strings.Repeat("r", len(columns))}, []string{"problem", "fastest", "µs"}, ""
-	for _, c := range columns {
-		titles = append(titles, c.title)
-	}
-	t.add("", titles...)
-	for _, p := range k.Problems[:min(len(k.Problems), mostListed)] {
-		cells := []string{p.Label, p.Fastest.String(), timeCell(&p.Fastest.US)}
-		for _, c := range columns {
-			switch o := c.of(p); {
-			case o == nil:
-				cells = append(cells, "-")
-			case o.Status != results.OK:
-				cells = append(cells, string(o.Status))
-			case o.Screened:
-				cells, screened = append(cells, "~"+words.Signed(o.LossPct)), "~ marks a time that a tuning took from a few samples."
-			default:
-				cells = append(cells, words.Signed(o.LossPct))
-			}
-		}
-		t.add("", cells...)
-	}
-	addRest(t, len(k.Problems))
-	return append([]part{{table: t}}, paragraphParts(screened)...)
-}
-
-func cacheLosses(k *choose.Kernel) (lines []string) {
-	for _, c := range k.Caches[:min(len(k.Caches), mostListed)] {
-		wins, loses := k.Problems[c.WinsOn], k.Problems[c.LosesOn]
-		lines = append(lines, fmt.Sprintf("The %s winner, %s, loses %s with a %s cache, where %s is the fastest (%s).",
-			wins.Cache, headline.Configuration(c.Configuration), words.Percent(c.LossPct), loses.Cache, headline.Configuration(loses.Fastest.Configuration), loses.Label))
-	}
-	return lines
-}
-
-// exclusions gives a line to each problem and status that rules configurations out, with its first example.
-func exclusions(k *choose.Kernel) (lines []string) {
-	const most = 6
-	var kinds [][]choose.Exclusion
-	for _, e := range k.Excluded {
-		if e.Missing >= len(k.Problems) && !e.Status.Failed() && len(k.Table) > 0 { // it runs nowhere, so nothing is missing
-			continue
-		}
-		i := slices.IndexFunc(kinds, func(kind []choose.Exclusion) bool { return kind[0].Problem == e.Problem && kind[0].Status == e.Status })
-		if i < 0 {
-			i, kinds = len(kinds), append(kinds, nil)
-		}
-		kinds[i] = append(kinds[i], e)
-	}
-	rank := func(e choose.Exclusion) int { return slices.Index([]bool{e.Failed, e.MayBeBetter, true}, true) }
-	for _, kind := range kinds {
-		slices.SortStableFunc(kind, func(a, b choose.Exclusion) int { return rank(a) - rank(b) })
-	}
-	slices.SortStableFunc(kinds, func(a, b []choose.Exclusion) int { return rank(a[0]) - rank(b[0]) })
-	for _, kind := range kinds[:min(len(kinds), most)] {
-		e, others := kind[0], ""
-		if len(kind) > 1 {
-			others = " and " + count.Format(int64(len(kind)-1)) + " more"
-		}
-		line := fmt.Sprintf("Not chosen for all: %s%s, %s on %s: %s.", headline.Configuration(e.Configuration), others, e.Status, e.Problem, words.Shortened(e.Reason, 160))
-		if e.MayBeBetter && e.Status == results.NotRun {
-			line += " It may be better; measure it there."
-		}
-		lines = append(lines, line)
-	}
-	if len(kinds) > most {
-		lines = append(lines, "and others; --format json has each with its reason")
-	}
-	return lines
 }

@@ -168,7 +168,7 @@ func expectation(p *results.Profile, k *results.ProgramKernel) string {
 	}
 	text := fmt.Sprintf("That saves %s of this launch's time, and %s of the program's GPU time.", words.Percent(*k.GainPct()), words.Percent(p.SharePct(k.SavedUS())))
 	if len(k.OtherSizes) > 0 {
-		text = fmt.Sprintf("That saves %s of this launch's time, and with the kernel's other sizes %s of the program's GPU time.", words.Percent(*k.GainPct()), words.Percent(p.SharePct(k.SavedUS())))
+		text = fmt.Sprintf("With the same change at the kernel's other sizes, that saves %s of the program's GPU time.", words.Percent(p.SharePct(k.SavedUS())))
 	}
 	if k.Current.SharedBytes > 0 {
 		text += " Work out the shared memory for the new block as the program does, since no trial shows that a few bytes are too few."

@@ -38,6 +38,11 @@ func sizeParts(k *results.ProgramKernel) []part {
 		text += fmt.Sprintf(" A block for each size would save %s of the kernel's time, not %s; `sweep choose` on this profile's folder writes that table.", words.Percent(ownPct), words.Percent(pct))
 	}
 	return append(paragraphParts(text), part{table: t}, part{chart: func(w io.Writer) error {
-		return chart.Choice(w, chart.SVG, choose.Profile(choose.Options{}, k).Kernels[0])
+		for _, chosen := range choose.Profile(choose.Options{}, k).Kernels {
+			if err := chart.Choice(w, chart.SVG, chosen); err != nil {
+				return err
+			}
+		}
+		return nil
 	}})
 }

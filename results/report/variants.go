@@ -49,6 +49,8 @@ func variantParts(a *choose.Answer) (sections []part) {
 	return sections
 }
 
+func outputsDiffer(v choose.Variant) bool { return v.SameOutput != nil && !*v.SameOutput }
+
 func pairParts(names [2]string, pair []choose.Variant) []part {
 	t := &table{align: "llrlrlr"}
 	t.add("", "problem", names[0], "µs", names[1], "µs", "faster", "saves")
@@ -64,7 +66,7 @@ func pairParts(names [2]string, pair []choose.Variant) []part {
 	}
 	addRest(t, len(pair))
 	caution := ""
-	if slices.ContainsFunc(pair, func(v choose.Variant) bool { return v.SameOutput != nil && !*v.SameOutput }) {
+	if slices.ContainsFunc(pair, outputsDiffer) {
 		caution = "Warning: their outputs differ, so they may not do the same work."
 	} else if slices.ContainsFunc(pair, func(v choose.Variant) bool { return v.SameOutput == nil }) {
 		caution = "The records do not show whether they compute the same."

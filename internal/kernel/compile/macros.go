@@ -44,14 +44,24 @@ func ReadMacros(source workload.Source, names ...string) Macros {
 	return m
 }
 
-// OwnMacros lists those that the kernel's file itself defines, without its headers'.
-func (c *Code) OwnMacros() (names []string) {
-	if c.unit != nil {
-		for _, match := range macroPattern.FindAllStringSubmatch(c.unit.texts()[0], -1) {
-			names = append(names, match[1])
-		}
+// OwnMacros lists those that the kernel's file itself defines. inHeaders are those of them, of the defines and of these names that its headers use.
+func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
+	if c.unit == nil {
+		return nil, nil
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	texts := c.unit.texts()
+	for _, match := range macroPattern.FindAllStringSubmatch(texts[0], -1) {
+		own = append(own, match[1])
+	}
+	own = slices.Compact(slices.Sorted(slices.Values(own)))
+	names = slices.Concat(names, own)
+	for _, define := range c.unit.source.Defines {
+		names = append(names, defineName(define))
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return own, slices.DeleteFunc(wordsIn(texts[1:]), func(word string) bool { return !slices.Contains(names, word) })
 }
 
 // CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.

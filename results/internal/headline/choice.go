@@ -39,8 +39,8 @@ func Choice(k *choose.Kernel) string {
 		return k.Name + ": nothing has a time"
 	case k.Overall == nil:
 		return k.Name + ": no one configuration suits every problem; " + table + " at worst"
-	case len(k.Problems) == 1:
-		return fmt.Sprintf("%s: %s is the fastest on the only problem", k.Name, Configuration(k.Overall.Configuration))
+	case len(k.Problems) == 1 && k.Overall.WorstLossPct == 0:
+		return fmt.Sprintf("%s: %s is the fastest on the only problem with a time", k.Name, Configuration(k.Overall.Configuration))
 	}
 	text := fmt.Sprintf("%s: %s loses %s at worst over %s", k.Name, Configuration(k.Overall.Configuration), words.Percent(k.Overall.WorstLossPct), count.Of(len(k.Problems), "problem"))
 	if len(k.Table) > 1 {

@@ -1,0 +1,84 @@
+package choose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// doubts are the warnings of a run that could make its times mislead.
+var doubts = []results.WarningCode{
+	results.WarnSharedGPU, results.WarnLowClock, results.WarnUngated, results.WarnNoOutput, results.WarnNotFinite, results.WarnDebugCode,
+	results.WarnRate, results.WarnUnattributed,
+}
+
+func (k *Kernel) warn(problems []*Problem, outdated int) {
+	about := func(text string, applies func(*Problem) bool) {
+		var labels []string
+		for _, p := range problems {
+			if applies(p) {
+				labels = append(labels, p.Label)
+			}
+		}
+		if labels != nil {
+			k.Warnings = append(k.Warnings, text+": "+words.List(labels)+".")
+		}
+	}
+	about("Nothing has a time on these problems, so the answer is neither chosen nor checked for them", func(p *Problem) bool { return p.Fastest == nil })
+	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.Run.Partial })
+	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return p.Run.Tuning != nil && !p.Run.Tuning.Whole() })
+	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
+		return p.Run.Warned(results.WarnFloor) && p.Timing == results.Single
+	})
+	for _, code := range doubts {
+		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.Warned(code) })
+	}
+	if outdated > 0 {
+		k.Warnings = append(k.Warnings, "Left out, since a newer run of the same problem has other code: "+count.Of(outdated, "run")+".")
+	}
+	// Code that takes defines or template arguments may differ with the problem, and any code with the GPU.
+	newest := map[string]*results.Run{}
+	for _, p := range problems {
+		if other := newest[p.GPU]; other == nil || p.Run.Started.After(other.Started) {
+			newest[p.GPU] = p.Run
+		}
+	}
+	about("Measured with other code than the newest run; measure again", func(p *Problem) bool {
+		return p.Run.Kernel.SHA256 != newest[p.GPU].Kernel.SHA256 && p.Fastest != nil && p.Fastest.Build == nil && !p.Run.Kernel.CodePerSize
+	})
+}
+
+// noteUnmeasured names the sweeps that have no run, and the shards that none of the suites holds.
+func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
+	var sweeps []string
+	for _, shards := range groupBy(suites, func(s *results.Suite) string { return fmt.Sprint(s.Name, "\n", s.Shards) }) {
+		held := make([]int, shards[0].Shards)
+		for _, suite := range shards {
+			for _, shard := range suite.Held {
+				held[shard-1]++
+			}
+			for _, s := range suite.Here() {
+				if s.Digest == nil && options.wants(s.Kernel) {
+					sweeps = append(sweeps, fmt.Sprintf("%s (%s)", s.Label(), words.Shortened(strings.Join(strings.Fields(s.Reason), " "), 100)))
+				}
+			}
+		}
+		// With several nights, a shard is missing from one of them if it comes less often than another.
+		var missing []int
+		for i, most := 0, slices.Max(held); i < len(held); i++ {
+			if held[i] < most {
+				missing = append(missing, i+1)
+			}
+		}
+		if missing != nil {
+			a.Incomplete, a.LeftOut = true, append(a.LeftOut, fmt.Sprintf("%s lacks %s.", shards[0].Name, words.MissingShards(missing, len(held))))
+		}
+	}
+	if sweeps != nil {
+		a.LeftOut = append(a.LeftOut, "Not measured: "+words.List(sweeps)+".")
+	}
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+	"github.com/blocksweep/blocksweep/results/internal/headline"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// This file has what a choice rests on: the loss on each problem, the cache states, and what was ruled out.
+
+func problemParts(k *choose.Kernel) []part {
+	type column struct {
+		title string
+		of    func(*choose.Problem) *choose.Outcome
+	}
+	var columns []column
+	if k.Overall != nil {
+		columns = append(columns, column{k.Overall.String(), func(p *choose.Problem) *choose.Outcome { return p.Timed(k.Overall.Configuration) }})
+	}
+	if headline.NeedsTable(k) {
+		columns = append(columns, column{"the table", func(p *choose.Problem) *choose.Outcome { return p.Chosen }})
+	}
+	if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil }) {
+		columns = append(columns, column{"in use", func(p *choose.Problem) *choose.Outcome { return p.Current }})
+	}
+	t, titles, screened := &table{align: "llr" + strings.Repeat("r", len(columns))}, []string{"problem", "fastest", "µs"}, ""
+	for _, c := range columns {
+		titles = append(titles, c.title)
+	}
+	t.add("", titles...)
+	for _, p := range k.Problems[:min(len(k.Problems), mostListed)] {
+		cells := []string{p.Label, p.Fastest.String(), timeCell(&p.Fastest.US)}
+		for _, c := range columns {
+			switch o := c.of(p); {
+			case o == nil:
+				cells = append(cells, "-")
+			case o.Status != results.OK:
+				cells = append(cells, string(o.Status))
+			case o.Screened:
+				cells, screened = append(cells, "~"+words.Signed(o.LossPct)), "~ marks a time that a tuning took from a few samples."
+			default:
+				cells = append(cells, words.Signed(o.LossPct))
+			}
+		}
+		t.add("", cells...)
+	}
+	addRest(t, len(k.Problems))
+	return append([]part{{table: t}}, paragraphParts(screened)...)
+}
+
+func cacheLosses(k *choose.Kernel) (lines []string) {
+	for _, c := range k.Caches[:min(len(k.Caches), mostListed)] {
+		wins, loses := k.Problems[c.WinsOn], k.Problems[c.LosesOn]
+		lines = append(lines, fmt.Sprintf("The %s winner, %s, loses %s with a %s cache, where %s is the fastest (%s).",
+			wins.Cache, headline.Configuration(c.Configuration), words.Percent(c.LossPct), loses.Cache, headline.Configuration(loses.Fastest.Configuration), loses.Label))
+	}
+	return lines
+}
+
+var happened = map[results.Status]string{
+	results.Wrong: "it was wrong", results.Fault: "it faulted", results.Timeout: "it timed out", results.Skipped: "it was skipped", results.NotRun: "it was not measured",
+}
+
+// exclusions gives a line to each problem and status that rules configurations out, with its first example.
+func exclusions(k *choose.Kernel) (lines []string) {
+	const most = 6
+	var kinds [][]choose.Exclusion
+	for _, e := range k.Excluded {
+		if e.Missing >= len(k.Problems) && !e.Status.Failed() && len(k.Table) > 0 { // it runs nowhere, so nothing is missing
+			continue
+		}
+		i := slices.IndexFunc(kinds, func(kind []choose.Exclusion) bool { return kind[0].Problem == e.Problem && kind[0].Status == e.Status })
+		if i < 0 {
+			i, kinds = len(kinds), append(kinds, nil)
+		}
+		kinds[i] = append(kinds[i], e)
+	}
+	rank := func(e choose.Exclusion) int { return slices.Index([]bool{e.Failed, e.MayBeBetter, true}, true) }
+	for _, kind := range kinds {
+		slices.SortStableFunc(kind, func(a, b choose.Exclusion) int { return rank(a) - rank(b) })
+	}
+	slices.SortStableFunc(kinds, func(a, b []choose.Exclusion) int { return rank(a[0]) - rank(b[0]) })
+	for _, kind := range kinds[:min(len(kinds), most)] {
+		e, others := kind[0], ""
+		if len(kind) > 1 {
+			others = " and " + count.Format(int64(len(kind)-1)) + " more"
+		}
+		line := fmt.Sprintf("Ruled out as the one configuration, since %s on %s: %s%s", happened[e.Status], e.Problem, headline.Configuration(e.Configuration), others)
+		switch {
+		case e.Status != results.NotRun:
+			line += " (" + words.Shortened(e.Reason, 160) + ")"
+		case e.MayBeBetter:
+			line += ". It loses less where it was measured, so measure it there too"
+		}
+		line += "."
+		lines = append(lines, line)
+	}
+	if len(kinds) > most {
+		lines = append(lines, "and others; --format json has each with its reason")
+	}
+	return lines
+}
