@@ -184,6 +184,7 @@ func TestAProfilesAdviceSlowsNoOtherSize(t *testing.T) {
 			assert.Equal(t, want, m.cells("scale", "best_block gain_pct problem_sizes"))
 			assert.Len(t, distinctSums(o), 1)
 			assert.Equal(t, small != "", strings.Contains(o.prose(), "A block for each size would save"), o.stdout)
+			assert.Equal(t, small != "", strings.Contains(o.prose(), "Block 64 would save 33% of the kernel's time in all, but <<<4, 256>>> would take 10% longer"), o.stdout)
 			assert.Equal(t, want != "256 0 2", strings.Contains(o.prose(), "with 140 of its 140 replaced"), o.stdout)
 			_, again, _ := strings.Cut(m.do("report out").exits(0).stdout, "\n")
 			assert.True(t, strings.HasSuffix(o.stdout, again))

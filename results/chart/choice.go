@@ -181,16 +181,16 @@ func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row c
 }
 
 func (m lossMap) drawLabels(c draw.Canvas, from vg.Point, width vg.Length) {
-	style := centred(textStyle(8.5, mutedInk), text.YTop)
 	c.FillText(centred(bold(textStyle(9, ink)), text.YTop), vg.Point{X: c.Max.X - worstColumnWidth/2, Y: from.Y}, "worst")
+	styles := slices.Repeat([]text.Style{centred(textStyle(8.5, mutedInk), text.YTop)}, mostProblemLines)
 	for _, lines := range m.labels {
-		for _, line := range lines {
-			style = fitted(style, m.format.drawable(line), 0.94*width)
+		for j, line := range lines {
+			styles[j] = fitted(styles[j], m.format.drawable(line), 0.9*width)
 		}
 	}
 	for i, lines := range m.labels {
 		for j, line := range lines {
-			c.FillText(style, vg.Point{X: from.X + width*(vg.Length(i)+0.5), Y: from.Y - problemLineHeight*vg.Length(j)}, m.format.drawable(line))
+			c.FillText(styles[j], vg.Point{X: from.X + width*(vg.Length(i)+0.5), Y: from.Y - problemLineHeight*vg.Length(j)}, m.format.drawable(line))
 		}
 	}
 }

@@ -2,9 +2,9 @@ package choose
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -64,18 +64,18 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 			pairs = append(pairs, pairsIn(set)...)
 		}
 	}
-	found := make([]Variant, len(pairs))
-	for _, same := range groupBy(indexes(len(pairs)), func(i int) string { return fmt.Sprint(slices.Sorted(maps.Keys(pairs[i][0].Parameters))) }) {
+	found := []Variant{}
+	for _, same := range groupBy(pairs, func(pair [2]rival) string { return strings.Join(pair[0].kernel.Parameters, " ") }) {
 		var problems []*Problem
-		for _, i := range same {
-			problems = append(problems, pairs[i][0].Problem)
+		for _, pair := range same {
+			problems = append(problems, pair[0].Problem)
 		}
-		for j, label := range labelsOf(problems) {
-			faster, slower := pairs[same[j]][0], pairs[same[j]][1]
-			found[same[j]] = Variant{
+		for i, label := range labelsOf(problems) {
+			faster, slower := same[i][0], same[i][1]
+			found = append(found, Variant{
 				Problem: label, Faster: faster.entry(), Slower: slower.entry(), GainPct: 100 * (1 - faster.Fastest.US/slower.Fastest.US),
 				Tied: tiedAcrossRuns(faster.Problem, slower.Problem), SameOutput: sameOutput(faster.Run, slower.Run),
-			}
+			})
 		}
 	}
 	return found
@@ -94,14 +94,6 @@ func pairsIn(set []rival) (pairs [][2]rival) {
 		}
 	}
 	return pairs
-}
-
-func indexes(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
 }
 
 // tiedAcrossRuns allows for both means' intervals, and for the difference between two cards of one model.

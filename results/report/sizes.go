@@ -12,6 +12,33 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
+// worthSaying is the least that another course must add to the gain, in percentage points of the kernel's time.
+const worthSaying = 3
+
+// tradeOff is a sentence to append, about a block that would save more in all but slows some size. It may be empty.
+func tradeOff(k *results.ProgramKernel) (text string) {
+	sizes, mostUS := k.Sizes(), k.SavedUS()+worthSaying/100.0*k.TotalUS
+	savedUS, timed, slowest := map[results.Dim]float64{}, map[results.Dim]int{}, map[results.Dim]results.ProblemSize{}
+	for _, s := range sizes {
+		for _, row := range s.Run.Summarize().Rows {
+			if block := row.Point.BlockDim(); row.Measured != nil {
+				s.Best.US = &row.Measured.MeanUS
+				if timed[block] == 0 || s.GainPct() < slowest[block].GainPct() {
+					slowest[block] = s
+				}
+				savedUS[block], timed[block] = savedUS[block]+s.SavedUS(), timed[block]+1
+			}
+		}
+	}
+	for _, p := range k.Run.Points {
+		if block := p.BlockDim(); timed[block] == len(sizes) && savedUS[block] > mostUS && slowest[block].GainPct() < 0 {
+			mostUS, text = savedUS[block], fmt.Sprintf(" Block %s would save %s of the kernel's time in all, but %s would take %s.",
+				block, words.Percent(100*savedUS[block]/k.TotalUS), chevrons(slowest[block].Current), words.Change(1-slowest[block].GainPct()/100))
+		}
+	}
+	return text
+}
+
 // sizeParts are for a profiled kernel that was replayed at several problem sizes.
 func sizeParts(k *results.ProgramKernel) []part {
 	if len(k.OtherSizes) == 0 {
@@ -33,8 +60,8 @@ func sizeParts(k *results.ProgramKernel) []part {
 	if k.Best.Block == k.Current.Block {
 		text = fmt.Sprintf("It was replayed at %s. No other block is faster at one without being slower or wrong at another.", count.Of(len(sizes), "problem size"))
 	}
-	const worthATable = 3 // percentage points
-	if ownPct, pct := 100*eachOwnUS/k.TotalUS, 100*k.SavedUS()/k.TotalUS; ownPct > pct+worthATable && !k.NoFasterInProgram() {
+	text += tradeOff(k)
+	if ownPct, pct := 100*eachOwnUS/k.TotalUS, 100*k.SavedUS()/k.TotalUS; ownPct > pct+worthSaying && !k.NoFasterInProgram() {
 		text += fmt.Sprintf(" A block for each size would save %s of the kernel's time, not %s; `sweep choose` on this profile's folder writes that table.", words.Percent(ownPct), words.Percent(pct))
 	}
 	return append(paragraphParts(text), part{table: t}, part{chart: func(w io.Writer) error {

@@ -97,7 +97,7 @@ func Usage(u occupancy.Usage) string {
 // Percent keeps a decimal below 10%.
 func Percent(pct float64) string {
 	if math.Abs(pct) < 9.95 {
-		return fmt.Sprintf("%.1f%%", pct)
+		return strings.Replace(fmt.Sprintf("%.1f%%", pct), "-0.0", "0.0", 1)
 	}
 	return fmt.Sprintf("%.0f%%", pct)
 }
