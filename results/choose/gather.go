@@ -220,5 +220,11 @@ func compareConfigurations(a, b Configuration) int {
 	if order := dim.Compare(a.Shape, b.Shape); order != 0 {
 		return order
 	}
-	return cmp.Compare(a.Tuned.String(), b.Tuned.String())
+	x, y := a.Tuned.Map(), b.Tuned.Map()
+	for _, name := range slices.Sorted(maps.Keys(x)) {
+		if order := cmp.Or(cmp.Compare(tuning.Number(x[name]), tuning.Number(y[name])), cmp.Compare(x[name], y[name])); order != 0 {
+			return order
+		}
+	}
+	return len(x) - len(y)
 }
