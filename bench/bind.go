@@ -42,6 +42,7 @@ type binding struct {
 	restoreReasons []string                // by buffer: why it is restored, though the spec does not say so
 
 	structDoubts, ineffectiveDefines []string
+	macros, macrosInHeaders          []string // for the record
 
 	replay replayGrids // for a snapshot
 }
@@ -66,6 +67,7 @@ func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error)
 		return nil, blameInput(cmp.Or(rejection, fmt.Errorf("no block size is left, because %s; choose other sizes", b.launches[configurations[0]].Refused)))
 	}
 	b.job.First = added[0]
+	b.readMacros()
 	b.chooseRestored(added)
 	if err := b.askCompiler(ctx); err != nil {
 		return nil, blameInput(err)

@@ -30,13 +30,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		Points:   values(s.points), Suggested: s.suggested, Padded: values(s.padded),
 		Telemetry: append([]results.Reading{}, log.Readings...),
 	}
-	var tunedDefines []string
-	for _, name := range s.plan.tuning().Names {
-		if name.Kind == workload.Define {
-			tunedDefines = append(tunedDefines, name.Name)
-		}
-	}
-	run.Kernel.Macros, run.Kernel.MacrosInHeaders = code.OwnMacros(tunedDefines)
+	run.Kernel.Macros, run.Kernel.MacrosInHeaders = s.bound.macros, s.bound.macrosInHeaders
 	run.Timing.Mode, run.Timing.TickUS, run.Timing.SamplesPerGate = results.Single, s.facts.Timer.TickUS, s.facts.Timer.SamplesPerGate
 	if run.Timing.BatchLaunches = s.batchLaunches(); run.Timing.BatchLaunches > 0 {
 		run.Timing.Mode = results.Batch
@@ -60,6 +54,17 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		run.Device.Name = *log.Name
 	}
 	return run
+}
+
+// readMacros is done once, since a tuning makes its record again and again.
+func (b *binding) readMacros() {
+	var tunedDefines []string
+	for _, name := range b.plan.tuning().Names {
+		if name.Kind == workload.Define {
+			tunedDefines = append(tunedDefines, name.Name)
+		}
+	}
+	b.macros, b.macrosInHeaders = b.codeOf(b.job.First).OwnMacros(tunedDefines)
 }
 
 func written(source workload.Source) *results.Build {

@@ -23,24 +23,11 @@ import (
 //go:embed common.h
 var common string
 
-// functionNames end in _launch, which none of common.h's names does.
-func (f *File) functionNames() []string {
-	var names []string
-	for _, k := range f.kernels {
-		names = append(names, k.Name)
-	}
-	names = identifiers("sweep_", names)
-	for i := range names {
-		names[i] += "_launch"
-	}
-	return names
-}
-
 // Header writes a function for each kernel, in the C that is also C++ and CUDA.
 func (f *File) Header(w io.Writer) error {
 	var body strings.Builder
-	for i, function := range f.functionNames() {
-		h := &header{out: &body, kernel: f.kernels[i], stem: strings.TrimSuffix(function, "_launch")}
+	for _, k := range f.kernels {
+		h := &header{out: &body, kernel: k}
 		if len(h.Table) == 0 {
 			h.comment(h.Name + " has no function, since nothing has a time.")
 			continue
@@ -62,8 +49,8 @@ func (f *File) Header(w io.Writer) error {
 type header struct {
 	out *strings.Builder
 	*kernel
-	stem, macro string
-	parameters  []string // the arguments' names in C
+	macro      string   // the stem in capitals
+	parameters []string // the arguments' names in C
 }
 
 func (h *header) linef(format string, args ...any) { fmt.Fprintf(h.out, format+"\n", args...) }

@@ -3,6 +3,7 @@ package launchfile
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -69,8 +70,11 @@ func (h *header) whyNoInstances() string {
 	return ""
 }
 
-// copyOf returns the lines before and after one inclusion of the source.
-func copyOf(l *launch) (before, after string) {
+// inclusion is the lines before and after one copy of the source.
+type inclusion struct{ before, after string }
+
+func inclusionOf(l *launch) inclusion {
+	var before, after string
 	define := func(name, value string) {
 		macro, _, _ := strings.Cut(name, "(")
 		before += fmt.Sprintf("#pragma push_macro(%q)\n#undef %[1]s\n%s\n", macro, strings.TrimSpace("#define "+name+" "+value))
@@ -91,7 +95,7 @@ func copyOf(l *launch) (before, after string) {
 		define("__global__", fmt.Sprintf("__location__(global) __maxnreg__(%d)", l.build.RegisterCap))
 		define("__launch_bounds__(...)", "")
 	}
-	return before, after
+	return inclusion{before, after}
 }
 
 // writeInstances is for macros, which take a copy of the source for each set of values.
@@ -101,11 +105,13 @@ func (h *header) writeInstances() {
 		h.linef("#ifdef %s_SOURCE\n#error \"this kernel cannot be compiled through the header; the comment above says why\"\n#endif\n", h.macro)
 		return
 	}
-	copies := slices.CompactFunc(slices.SortedStableFunc(slices.Values(h.launches), func(a, b *launch) int { return cmp.Compare(lines(a), lines(b)) }),
-		func(a, b *launch) bool { return lines(a) == lines(b) })
-	namespace := func(l *launch) string {
-		return fmt.Sprintf("%s_%d_copy", h.stem, slices.IndexFunc(copies, func(c *launch) bool { return lines(c) == lines(l) }))
+	// Launches that are compiled alike share a copy.
+	needs := map[*launch]inclusion{}
+	for _, l := range h.launches {
+		needs[l] = inclusionOf(l)
 	}
+	copies := slices.Compact(slices.SortedFunc(maps.Values(needs), func(a, b inclusion) int { return cmp.Compare(a.before, b.before) }))
+	namespace := func(c inclusion) string { return fmt.Sprintf("%s_%d_copy", h.stem, slices.Index(copies, c)) }
 	// The linker sees no namespace around an extern "C" kernel, so each copy's gets a name of its own.
 	var plainNames, targets, each []string
 	for _, l := range h.launches {
@@ -127,18 +133,18 @@ func (h *header) writeInstances() {
 	h.comment(strings.TrimSpace(fmt.Sprintf("With %s_SOURCE defined as the kernel's file, this compiles it as it was measured, and %s_run launches it. "+
 		"Include that file's own headers first, and give nvcc the spec's compiler options. %s", h.macro, h.stem, target)))
 	h.linef("#if defined(%s_SOURCE) && defined(__CUDACC__)", h.macro)
-	for _, l := range copies {
-		before, after := copyOf(l)
+	for _, c := range copies {
+		before, after := c.before, c.after
 		for _, name := range plainNames {
-			before, after = before+fmt.Sprintf("#define %s %s_%[1]s\n", name, namespace(l)), "#undef "+name+"\n"+after
+			before, after = before+fmt.Sprintf("#define %s %s_%[1]s\n", name, namespace(c)), "#undef "+name+"\n"+after
 		}
 		for _, name := range h.run.Kernel.Macros {
 			if len(copies) > 1 && wordPattern.MatchString(name) && !strings.Contains(before, fmt.Sprintf("push_macro(%q)", name)) {
 				before, after = fmt.Sprintf("#pragma push_macro(%q)\n", name)+before, after+fmt.Sprintf("#undef %s\n#pragma pop_macro(%[1]q)\n", name)
 			}
 		}
-		h.linef("namespace %s {\n%s#include %s_SOURCE\n%s}\n", namespace(l), before, h.macro, after)
-		each = append(each, "CALL("+namespace(l)+")")
+		h.linef("namespace %s {\n%s#include %s_SOURCE\n%s}\n", namespace(c), before, h.macro, after)
+		each = append(each, "CALL("+namespace(c)+")")
 	}
 	h.linef("/* Each copy has variables of its own, such as __constant__ ones. This gives CALL their namespaces. */\n#define %s_COPIES(CALL) %s\n", h.macro, strings.Join(each, " "))
 	h.linef("template <class... Arguments>\nstatic inline cudaError_t %s_run(const %[1]s_launch_t &launch, cudaStream_t stream, Arguments... arguments) {\n    switch (launch.config) {", h.stem)
@@ -146,14 +152,9 @@ func (h *header) writeInstances() {
 	for i, l := range h.launches {
 		entry := l.build.Entry
 		if slices.Contains(plainNames, entry) {
-			entry = namespace(l) + "_" + entry
+			entry = namespace(needs[l]) + "_" + entry
 		}
-		h.linef("    case %d: {\n        using namespace %s;\n        return sweep_run(%[2]s::%s, launch, %s, %t, stream, arguments...);\n    }", i, namespace(l), entry, cluster, h.run.Kernel.Cooperative)
+		h.linef("    case %d: {\n        using namespace %s;\n        return sweep_run(%[2]s::%s, launch, %s, %t, stream, arguments...);\n    }", i, namespace(needs[l]), entry, cluster, h.run.Kernel.Cooperative)
 	}
 	h.linef("    default:\n        return cudaErrorInvalidConfiguration;\n    }\n}\n#endif\n")
-}
-
-func lines(l *launch) string {
-	before, _ := copyOf(l)
-	return before
 }

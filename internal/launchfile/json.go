@@ -54,11 +54,11 @@ func inPython(terms ...spec.Term) []string {
 
 // JSON writes the whole answer.
 func (f *File) JSON(w io.Writer) error {
-	all, functions := answerJSON{Answer: f.answer, Kernels: []kernelJSON{}}, f.functionNames()
-	for i, k := range f.kernels {
+	all := answerJSON{Answer: f.answer, Kernels: []kernelJSON{}}
+	for _, k := range f.kernels {
 		own := kernelJSON{
 			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, SharedRoom: k.sharedRoom(),
-			Function: functions[i], Arguments: k.arguments,
+			Function: k.stem + "_launch", Arguments: k.arguments,
 		}
 		for _, row := range k.Table {
 			own.Table = append(own.Table, rowJSON{row, k.number(row.Configuration)})

@@ -26,6 +26,8 @@ type File struct {
 
 type kernel struct {
 	*choose.Kernel
+	// stem starts its names in C. Each adds a suffix that none of common.h's has.
+	stem string
 	// run is the newest.
 	run *results.Run
 	// arguments are the problem's parameters, in the spec's order.
@@ -48,8 +50,13 @@ type launch struct {
 // New checks every formula against the launches that were measured.
 func New(a *choose.Answer) *File {
 	f := &File{answer: a}
-	for _, chosen := range a.Kernels {
-		k := &kernel{Kernel: chosen, arguments: chosen.Parameters, run: &results.Run{}}
+	var names []string
+	for _, k := range a.Kernels {
+		names = append(names, k.Name)
+	}
+	for i, stem := range identifiers("sweep_", names) {
+		chosen := a.Kernels[i]
+		k := &kernel{Kernel: chosen, stem: stem, arguments: chosen.Parameters, run: &results.Run{}}
 		if f.kernels = append(f.kernels, k); len(k.Table) == 0 {
 			continue
 		}

@@ -128,8 +128,9 @@ func answer(sources []source, options Options, suites []*results.Suite) *Answer 
 	a.Kernels = a.gather(sources, options)
 	inParallel(len(a.Kernels), func(i int) {
 		k := a.Kernels[i]
-		k.chooseOverall()
-		k.makeTable(a.WithinPct)
+		trusted := k.withoutFailed(scoresOn(k.Problems))
+		k.chooseOverall(trusted)
+		k.makeTable(trusted, a.WithinPct)
 		k.compareCaches(a.WithinPct)
 		k.assume()
 	})

@@ -16,10 +16,14 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// record is a run that has yet to be read.
+// record is a run that may have yet to be read.
 type record struct {
 	kernel string // empty to take the run's own name
-	path   string
+	load   func() (*results.Run, error)
+}
+
+func recordAt(kernel, path string) record {
+	return record{kernel, func() (*results.Run, error) { return results.Load(path) }}
 }
 
 // Load answers for the runs, suites, shards, baselines and profiles at these paths, or at any depth under them.
@@ -47,7 +51,7 @@ func Load(options Options, paths ...string) (*Answer, error) {
 	}
 	sources, errs := make([]source, len(records)), make([]error, len(records))
 	inParallel(len(records), func(i int) {
-		run, err := results.Load(records[i].path)
+		run, err := records[i].load()
 		if errs[i] = err; err == nil {
 			sources[i] = reduce(cmp.Or(records[i].kernel, run.Kernel.Name), run, options)
 		}
@@ -87,7 +91,7 @@ func recordsIn(file string) (records []record, _ *results.Suite, _ error) {
 		}
 		for _, s := range suite.Here() {
 			if s.Digest != nil {
-				records = append(records, record{s.Kernel, filepath.Join(dir, s.Folder, results.FileName)})
+				records = append(records, recordAt(s.Kernel, filepath.Join(dir, s.Folder, results.FileName)))
 			}
 		}
 		return records, suite, nil
@@ -98,12 +102,12 @@ func recordsIn(file string) (records []record, _ *results.Suite, _ error) {
 		}
 		for _, k := range profile.Kernels {
 			for _, size := range k.Sizes() {
-				records = append(records, record{k.Name, filepath.Join(dir, size.Folder, results.FileName)})
+				records = append(records, record{k.Name, func() (*results.Run, error) { return size.Run, nil }})
 			}
 		}
 		return records, nil, nil
 	}
-	return []record{{path: file}}, nil, nil
+	return []record{recordAt("", file)}, nil, nil
 }
 
 // checkNames catches a mistyped kernel, which would otherwise get no answer and no word of it.

@@ -89,8 +89,7 @@ func rate(c Configuration, problems []*Problem) Choice {
 	return choice
 }
 
-func (k *Kernel) chooseOverall() {
-	scores := k.withoutFailed(scoresOn(k.Problems))
+func (k *Kernel) chooseOverall(scores []score) {
 	byConfiguration := map[Configuration]score{}
 	k.AsGood = []Configuration{}
 	for i, s := range scores {

@@ -73,13 +73,12 @@ func (o *Outcome) Within(pct float64) bool { return o.LossPct <= pct || o.Tied }
 
 // source is what is kept of a run, so that thousands fit in memory.
 type source struct {
-	name       string
-	run        *results.Run // without its points
-	parameters map[string]float64
-	outcomes   []Outcome
-	// These point into outcomes, and may be nil. current may be among no run's.
-	fastest, winner *Outcome
-	current         Configuration
+	name            string
+	run             *results.Run // without its points
+	parameters      map[string]float64
+	outcomes        []Outcome
+	fastest, winner *Outcome      // among outcomes; nil if none has a time
+	current         Configuration // the one in use, which this run may not have tried
 	resolutionUS    float64
 }
 

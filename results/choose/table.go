@@ -86,7 +86,7 @@ func (k *Kernel) placesAndExactRows(withinPct float64) (places []*place, exact [
 	for _, problems := range groupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters) }) {
 		first, all := problems[0], scoresOn(problems)
 		good, within := goodAmong(k.withoutFailed(slices.Clone(all)), problems, withinPct)
-		if others, do := goodAmong(all, problems, withinPct); !within && others[0].timed == len(problems) && (do || len(good) == 0) {
+		if others, othersWithin := goodAmong(all, problems, withinPct); !within && others[0].timed == len(problems) && (othersWithin || len(good) == 0) {
 			row := Row{GPUs: []string{first.GPU}, When: map[string]Range{}, Choice: Choice{Configuration: others[0].Configuration}}
 			for name, value := range first.Parameters {
 				row.When[name] = Range{Equals: &value}
@@ -129,11 +129,11 @@ func (k *Kernel) orderAxes() {
 	k.axes = slices.SortedStableFunc(slices.Values(k.Parameters), func(a, b string) int { return cmp.Compare(roughness[a], roughness[b]) })
 }
 
-func (k *Kernel) makeTable(withinPct float64) {
+func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 	k.orderAxes()
 	places, rows := k.placesAndExactRows(withinPct)
 	k.Table, k.Smallest = append([]Row{}, rows...), true
-	if trusted := k.withoutFailed(scoresOn(k.Problems)); len(trusted) > 0 {
+	if len(trusted) > 0 {
 		fallback := Row{When: map[string]Range{}, Choice: Choice{Configuration: trusted[0].Configuration}}
 		number := slices.Index(k.Configurations, fallback.Configuration)
 		if slices.ContainsFunc(places, func(p *place) bool { return math.IsInf(p.lossOf(number), 1) }) {
@@ -168,25 +168,25 @@ func (k *Kernel) makeTable(withinPct float64) {
 }
 
 // addRows adds one for each leaf, with the conditions on the way to it.
-func (k *Kernel) addRows(n *node, so Row) {
+func (k *Kernel) addRows(n *node, parent Row) {
 	if n.isLeaf() {
-		so.Configuration = k.Configurations[n.configuration]
-		k.Table = append(k.Table, so)
+		parent.Configuration = k.Configurations[n.configuration]
+		k.Table = append(k.Table, parent)
 		return
 	}
 	for _, child := range []*node{n.left, n.right} {
-		row := Row{GPUs: so.GPUs, When: maps.Clone(so.When)}
+		row := Row{GPUs: parent.GPUs, When: maps.Clone(parent.When)}
 		if n.axis == gpuAxis {
 			row.GPUs = nil
 			for i, gpu := range k.GPUs {
-				if slices.Contains(n.gpus, float64(i)) == (child == n.left) && (so.GPUs == nil || slices.Contains(so.GPUs, gpu)) {
+				if slices.Contains(n.gpus, float64(i)) == (child == n.left) && (parent.GPUs == nil || slices.Contains(parent.GPUs, gpu)) {
 					row.GPUs = append(row.GPUs, gpu)
 				}
 			}
 		} else if name := k.axes[n.axis-1]; child == n.left {
-			row.When[name] = Range{Above: so.When[name].Above, AtMost: &n.threshold}
+			row.When[name] = Range{Above: parent.When[name].Above, AtMost: &n.threshold}
 		} else {
-			row.When[name] = Range{Above: &n.threshold, AtMost: so.When[name].AtMost}
+			row.When[name] = Range{Above: &n.threshold, AtMost: parent.When[name].AtMost}
 		}
 		k.addRows(child, row)
 	}

@@ -97,7 +97,7 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 			names, known, differs = append(names, headline.Configuration(p.Current.Configuration)), known+1, differs || p.Current != o
 		}
 	}
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); known == 0 {
+	if names = words.Distinct(names); known == 0 {
 		return ""
 	} else if !differs {
 		return " It is in use already."

@@ -90,10 +90,13 @@ func guardAdvice(name string) string { return "put that between #ifndef " + name
 // texts are the user's files without their comments.
 func (u unit) texts() (texts []string) {
 	for _, f := range u.files {
-		texts = append(texts, commentPattern.ReplaceAllString(plainfile.Text(f.content), " "))
+		texts = append(texts, f.text())
 	}
 	return texts
 }
+
+// text leaves out the comments.
+func (f file) text() string { return commentPattern.ReplaceAllString(plainfile.Text(f.content), " ") }
 
 func wordsIn(texts []string) (words []string) {
 	for _, text := range texts {

@@ -49,8 +49,7 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if c.unit == nil {
 		return nil, nil
 	}
-	texts := c.unit.texts()
-	for _, match := range macroPattern.FindAllStringSubmatch(texts[0], -1) {
+	for _, match := range macroPattern.FindAllStringSubmatch(c.unit.files[0].text(), -1) {
 		own = append(own, match[1])
 	}
 	own = slices.Compact(slices.Sorted(slices.Values(own)))
@@ -61,7 +60,7 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return own, slices.DeleteFunc(wordsIn(texts[1:]), func(word string) bool { return !slices.Contains(names, word) })
+	return own, slices.DeleteFunc(wordsIn(c.unit.texts()[1:]), func(word string) bool { return !slices.Contains(names, word) })
 }
 
 // CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.

@@ -2,8 +2,6 @@ package headline
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/results/choose"
@@ -23,8 +21,8 @@ func NeedsTable(k *choose.Kernel) bool {
 	return len(k.Table) > 1 || len(k.Table) == 1 && (k.Overall == nil || k.Table[0].Configuration != k.Overall.Configuration)
 }
 
-// TableLossPct is the most that the table loses on any problem.
-func TableLossPct(k *choose.Kernel) (worst float64) {
+// tableLossPct is the most that the table loses on any problem.
+func tableLossPct(k *choose.Kernel) (worst float64) {
 	for _, row := range k.Table {
 		worst = max(worst, row.WorstLossPct)
 	}
@@ -33,7 +31,7 @@ func TableLossPct(k *choose.Kernel) (worst float64) {
 
 // Choice is a kernel's answer in one line.
 func Choice(k *choose.Kernel) string {
-	table := fmt.Sprintf("a table of %s loses %s", count.Of(len(k.Table), "row"), words.Percent(TableLossPct(k)))
+	table := fmt.Sprintf("a table of %s loses %s", count.Of(len(k.Table), "row"), words.Percent(tableLossPct(k)))
 	switch {
 	case len(k.Table) == 0:
 		return k.Name + ": nothing has a time"
@@ -61,8 +59,5 @@ func ChoiceDetails(kernels ...*choose.Kernel) []string {
 	if days == nil {
 		return nil
 	}
-	return []string{
-		words.List(slices.Compact(slices.Sorted(slices.Values(gpus)))),
-		"measured " + strings.Join(slices.Compact([]string{slices.Min(days), slices.Max(days)}), " to "),
-	}
+	return []string{words.List(words.Distinct(gpus)), words.Measured(days)}
 }

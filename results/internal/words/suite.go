@@ -38,14 +38,20 @@ func SuiteDetails(s *results.Suite) []string {
 	if models == nil {
 		return []string{"started " + Date(s.Started)}
 	}
-	details := []string{List(distinct(models))}
-	if n := len(distinct(cards)); n > 1 {
+	details := []string{List(Distinct(models))}
+	if n := len(Distinct(cards)); n > 1 {
 		details = append(details, count.Of(n, "card"))
 	}
-	return append(details, "measured "+strings.Join(slices.Compact([]string{slices.Min(days), slices.Max(days)}), " to "))
+	return append(details, Measured(days))
 }
 
-func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+// Measured gives the first and the last of at least one Date.
+func Measured(days []string) string {
+	return "measured " + strings.Join(slices.Compact([]string{slices.Min(days), slices.Max(days)}), " to ")
+}
+
+// Distinct sorts texts, and has each once.
+func Distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
 // MissingShards names shards as in "shards 2, 3 of 4". It is empty for none.
 func MissingShards(missing []int, shards int) string {
