@@ -45,7 +45,7 @@ func (h *header) writeDispatch() {
 		}
 		each, cases = append(each, "CALL("+arguments+")"), append(cases, fmt.Sprintf("case %d: { CALL(%s); } break;", i, arguments))
 	}
-	h.comment(fmt.Sprintf("These give a macro of yours, CALL(%s), the values as constants: of every configuration, and of a launch's.", strings.Join(names, ", ")))
+	h.comment(fmt.Sprintf("For templates, write a macro CALL(%s). _EACH calls it for every configuration, and _DISPATCH for the one that a launch has.", strings.Join(names, ", ")))
 	h.linef("#define %s_EACH(CALL) %s", h.macro, strings.Join(each, " "))
 	h.linef("#define %s_DISPATCH(launch, CALL) \\\n    do { switch ((launch).config) { \\\n    %s \\\n    default: break; } } while (0)\n", h.macro, strings.Join(cases, " \\\n    "))
 }
