@@ -2,7 +2,6 @@
 package plainfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -72,9 +71,8 @@ func ReadStream(path string, most int64) ([]byte, error) {
 		return nil, err
 	}
 	if info.Size() <= most {
-		data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-		if read, err := data.ReadFrom(io.LimitReader(file, most+1)); err != nil || read <= most {
-			return data.Bytes(), err
+		if data, err := io.ReadAll(io.LimitReader(file, most+1)); err != nil || int64(len(data)) <= most {
+			return data, err
 		}
 	}
 	return nil, fmt.Errorf("%s is larger than the limit of %s for such a file; check that it is the one you meant", path, count.Bytes(most))
