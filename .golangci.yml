@@ -48,7 +48,8 @@ linters:
             - {pkg: github.com/blocksweep/blocksweep/internal/kernel/capture, desc: "a workload is plain data, wherever it came from"}
             - {pkg: github.com/blocksweep/blocksweep/internal/yamlfile, desc: "a workload is plain data, wherever it came from"}
         bench:
-          files: ["${base-path}/bench/**", "!$test"]
+          # Only the model can say which sizes are worth their hardware counters.
+          files: ["${base-path}/bench/**", "!${base-path}/bench/counters.go", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/results/, desc: "bench fills the record, and reads no meaning into it"}

@@ -32,11 +32,11 @@ type toolchain struct {
 // binding is a plan's workload in each configuration so far, compiled and checked against its code.
 type binding struct {
 	toolchain
-	plan         resolvedPlan
-	job          gpu.Job
-	launches     map[results.Configuration]workload.Launch // by base; also those that are Refused
-	codes        []*compile.Code                           // as in job.Codes
-	instrumented map[*compile.Code]*assembly
+	plan     resolvedPlan
+	job      gpu.Job
+	launches map[results.Configuration]workload.Launch // by base; also those that are Refused
+	codes    []*compile.Code                           // as in job.Codes
+	copies   map[copyOf]*assembly
 
 	suggestable    []results.Configuration // sizes that were not asked for, and that the driver may suggest
 	restoreReasons []string                // by buffer: why it is restored, though the spec does not say so
@@ -53,7 +53,7 @@ var errNoUntunedSize = errors.New("no block size is left for the untuned kernel"
 func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error) {
 	b := &binding{
 		toolchain: t, plan: plan, job: newJob(plan), restoreReasons: make([]string, len(plan.workload.Buffers)),
-		launches: map[results.Configuration]workload.Launch{}, instrumented: map[*compile.Code]*assembly{},
+		launches: map[results.Configuration]workload.Launch{}, copies: map[copyOf]*assembly{},
 	}
 	configurations := plan.firstConfigurations()
 	added, rejection, err := b.addSetups(ctx, configurations)

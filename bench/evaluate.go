@@ -21,6 +21,7 @@ type evaluated struct {
 	outcome     sampler.Outcome
 	batches     *batches // nil until they are planned
 	unprobed    string   // why the first point that has no Activity has none
+	uncounted   string   // likewise for Counts
 	probeFailed bool
 }
 
@@ -52,9 +53,9 @@ func (s *sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, exp
 		return err
 	}
 	for _, phase := range []func(context.Context, *evaluation) error{
-		s.readRestedClock, s.checkProposals,
+		s.startCountingCopies, s.readRestedClock, s.checkProposals,
 		func(ctx context.Context, e *evaluation) error { return s.addExperiments(ctx, e, experiments) },
-		s.planBatches, s.time, s.probeAll,
+		s.planBatches, s.time, s.probeAll, s.countAll,
 	} {
 		if err := phase(ctx, e); err != nil {
 			return err

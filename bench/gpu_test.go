@@ -127,7 +127,7 @@ func TestGPUBuiltinsAreRight(t *testing.T) {
 			run := sweepOnGPU(t, plan)
 			assertAllOK(t, run)
 			assert.True(t, run.Timing.Gated)
-			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchieved) || warned(run, results.WarnOccupancy), run.Warnings)
+			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchieved) || warned(run, results.WarnNoCounts) || warned(run, results.WarnOccupancy), run.Warnings)
 		})
 	}
 }

@@ -42,6 +42,7 @@ func TestGPUEveryKindOfLaunchNeedsNoSpec(t *testing.T) {
 			assert.Equal(t, timing, run.TimingMode(), output)
 			assert.EqualValues(t, run.Outputs[0].Elements, run.Outputs[0].Written, line)
 			assert.NotNil(t, run.Points[0].Activity, output)
+			assert.NotNil(t, run.Points[0].Counts, output)
 		}
 	}
 }

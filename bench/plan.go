@@ -78,11 +78,12 @@ type Plan struct {
 	Exact    bool          // skip sizes that do not divide the threads
 	Cache    results.Cache // if empty, cold, or for a capture the state that matched its program
 	// Timing is single if empty, or for a capture what its profile chose. Where batches cannot be used, single launches are timed, with a warning.
-	Timing  results.TimingMode
-	Energy  bool          // also measure each size's joules, in a sustained run after the timing
-	Repeats int           // samples of each size; 0 is adaptive
-	Timeout time.Duration // for one launch; 10 s if 0
-	Device  string        // an index, or a UUID or the start of one; the first GPU if empty
+	Timing   results.TimingMode
+	Energy   bool          // also measure each size's joules, in a sustained run after the timing
+	Counters bool          // also read the hardware counters of a few sizes, where Nsight Compute is installed and permitted
+	Repeats  int           // samples of each size; 0 is adaptive
+	Timeout  time.Duration // for one launch; 10 s if 0
+	Device   string        // an index, or a UUID or the start of one; the first GPU if empty
 }
 
 // resolvedPlan has its defaults filled in, and has been checked.

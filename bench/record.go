@@ -25,7 +25,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 			Usage: s.facts.Kernel.Usage, LocalBytes: s.facts.Kernel.LocalBytes, LargestBlock: s.facts.Kernel.LargestBlock,
 			Cooperative: first.IsCooperative(), StackBytes: s.facts.StackBytes, HeapBytes: s.facts.HeapBytes,
 		},
-		Settings: results.Settings{Vary: s.plan.Vary, Cache: s.plan.Cache, Seed: w.Seed, Exact: s.plan.Exact, TimeoutSeconds: s.plan.Timeout.Seconds(), Energy: s.plan.Energy},
+		Settings: results.Settings{Vary: s.plan.Vary, Cache: s.plan.Cache, Seed: w.Seed, Exact: s.plan.Exact, TimeoutSeconds: s.plan.Timeout.Seconds(), Energy: s.plan.Energy, Counters: s.plan.Counters},
 		Timing:   s.outcome.Timing,
 		Points:   values(s.points), Suggested: s.suggested, Padded: values(s.padded),
 		Telemetry: append([]results.Reading{}, log.Readings...),

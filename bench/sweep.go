@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,8 @@ type sweep struct {
 	described map[results.Configuration]*results.Point
 	fits      map[*results.Point]fitNotes
 	evaluated
-	noEnergy string // why the first point that has no Energy has none
+	noCounters string
+	noEnergy   string // why the first point that has no Energy has none
 }
 
 // newSweep does all that needs no worker.
@@ -97,6 +99,14 @@ func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error
 	}
 	if len(run.Points) == 0 {
 		return nil, err
+	}
+	if err == nil {
+		var noCeilings string
+		noCeilings, err = s.addCeilings(ctx, run)
+		s.uncounted, run.Partial = cmp.Or(s.uncounted, noCeilings), err != nil
+	}
+	if err == nil && s.plan.Counters {
+		s.noCounters = s.addCounters(ctx, run)
 	}
 	run.Warnings = s.warnings(run.Curve(), log.Err)
 	return run, err

@@ -155,7 +155,7 @@ func (t *tunedSweep) resume() error {
 		hasMoreTime := p.Status == results.Timeout && t.plan.Timeout.Seconds() > earlier.Settings.TimeoutSeconds ||
 			strings.Contains(p.Reason, compile.PastDeadline) && t.plan.CompileTimeout.Seconds() > earlier.Tuning.CompileTimeoutSeconds
 		if p.Trial != nil && p.Status != results.NotRun && !hasMoreTime {
-			p.Screened, p.Empty, p.Activity, p.Energy = true, results.Samples{}, nil, nil
+			p.Screened, p.Empty, p.Activity, p.Counts, p.Counters, p.Energy = true, results.Samples{}, nil, nil, nil, nil
 			t.tuner.Add(&p, 0)
 			t.resumed++
 		}

@@ -43,6 +43,8 @@ func (s *sweep) warnings(run *results.Run, telemetryErr error) []results.Warning
 		{Code: results.WarnNoEnergy, Message: around("energy is left empty where it could not be measured: ", s.noEnergy, "")},
 		{Code: results.WarnExperiment, Message: experimentFailed(run)},
 		{Code: results.WarnNoAchieved, Message: around("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", s.unprobed, ")")},
+		{Code: results.WarnNoCounts, Message: around("the explanation lacks counts of the kernel's work, and may name no bound (", s.uncounted, "); --counters needs none")},
+		{Code: results.WarnNoCounters, Message: around("no hardware counters were read: ", s.noCounters, "")},
 	}
 	if telemetryErr != nil {
 		all = append(all, results.Warning{Code: results.WarnNoTelemetry,

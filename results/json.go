@@ -129,6 +129,9 @@ func (r *Run) validate() error {
 	if err := r.Timing.Floor.validate(); err != nil {
 		return fmt.Errorf("its floor %w", err)
 	}
+	if r.Ceilings != nil && !r.Ceilings.Whole() {
+		return errors.New("its ceilings are impossible")
+	}
 	seen := map[Configuration]bool{}
 	for _, p := range r.Points {
 		// The driver may keep as many blocks resident with two amounts of padding.
@@ -162,6 +165,8 @@ func (p Point) validate() error {
 		return errors.New("is ok but has no grid, threads or resident blocks")
 	case p.Activity != nil && !p.Activity.possible():
 		return errors.New("has an impossible achieved occupancy")
+	case p.Counts != nil && !p.Counts.possible(), p.Counters != nil && !p.Counters.possible():
+		return errors.New("has impossible counts")
 	case p.Energy != nil && !p.Energy.possible():
 		return errors.New("has an impossible energy")
 	}

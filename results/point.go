@@ -59,6 +59,8 @@ type Point struct {
 
 	Empty    Samples   `json:"empty"` // an empty kernel on the same grid
 	Activity *Activity `json:"activity"`
+	Counts   *Counts   `json:"counts,omitempty"`
+	Counters *Counters `json:"counters,omitempty"`
 	Energy   *Energy   `json:"energy,omitempty"`
 }
 

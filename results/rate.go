@@ -25,10 +25,12 @@ func (r *Run) ImpossibleRate(row Row) string {
 	if s == nil {
 		return ""
 	}
-	if s.PeakPct != nil && *s.PeakPct > r.mostPeakPct(cmp.Or(row.Point.Work, &Work{Bytes: r.Kernel.Bytes}).Bytes) {
+	// A rate from the counts is no claim of the spec's.
+	work := cmp.Or(row.Point.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
+	if work.Bytes > 0 && s.PeakPct != nil && *s.PeakPct > r.mostPeakPct(work.Bytes) {
 		return fmt.Sprintf("%.0f%% of the memory's peak bandwidth", *s.PeakPct)
 	}
-	if s.GFLOPPerS != nil && s.SMMHz != nil {
+	if work.FLOPs > 0 && s.GFLOPPerS != nil && s.SMMHz != nil {
 		if peak := r.Device.FP32PeakGFLOPPerS(*s.SMMHz); peak > 0 && *s.GFLOPPerS > matrixSpeedup*peak {
 			return fmt.Sprintf("%.0f times the FP32 peak", *s.GFLOPPerS/peak)
 		}

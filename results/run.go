@@ -41,6 +41,9 @@ type Run struct {
 	// Outputs is nil if no size passed its check, and in records that are older than the field.
 	Outputs []Output `json:"outputs,omitempty"`
 
+	// Ceilings is nil if no point has Counts, and in older records.
+	Ceilings *Ceilings `json:"ceilings,omitempty"`
+
 	// Replay is nil unless the kernel is a capture.
 	Replay *Replay `json:"replay,omitempty"`
 
@@ -139,8 +142,9 @@ type Settings struct {
 	Seed           uint64  `json:"seed"`
 	Exact          bool    `json:"exact"`
 	TimeoutSeconds float64 `json:"timeout_seconds"`
-	Current        *Dim    `json:"current,omitempty"` // the block in use, which is among the points
-	Energy         bool    `json:"energy,omitempty"`  // it was asked for
+	Current        *Dim    `json:"current,omitempty"`  // the block in use, which is among the points
+	Energy         bool    `json:"energy,omitempty"`   // it was asked for
+	Counters       bool    `json:"counters,omitempty"` // likewise
 }
 
 // Timing describes the conditions of the samples.
@@ -214,6 +218,8 @@ const (
 	WarnSlowLaunches WarningCode = "slow-launches"
 	WarnNoBatch      WarningCode = "no-batch"
 	WarnNoEnergy     WarningCode = "no-energy"
+	WarnNoCounts     WarningCode = "no-counts"
+	WarnNoCounters   WarningCode = "no-counters"
 )
 
 // ThreadRange returns the fewest and the most threads that any point has.

@@ -48,7 +48,7 @@ type Stats struct {
 	MedianUS  float64  `json:"median_us"`
 	CI95US    *float64 `json:"ci95_us"`  // half-width; nil for a single sample
 	SMMHz     *float64 `json:"sm_mhz"`   // median
-	GBPerS    *float64 `json:"gb_per_s"` // nil if the spec does not give the bytes
+	GBPerS    *float64 `json:"gb_per_s"` // from the spec's bytes, or else from the counts; nil with neither
 	GFLOPPerS *float64 `json:"gflop_per_s"`
 	PeakPct   *float64 `json:"peak_bandwidth_pct"`
 	// VersusBestPct is how much longer than the recommendation it takes for the same work.
@@ -209,6 +209,12 @@ func (r *Run) row(p *Point) Row {
 	}
 	if work.FLOPs > 0 {
 		s.GFLOPPerS = new(work.FLOPs / s.scaled.Mean / 1e3)
+	}
+	if c := p.Counts; c != nil && c.Uncounted == "" && r.Settings.Vary == VaryBlock {
+		s.GBPerS = cmp.Or(s.GBPerS, new(float64(c.DRAMSectors())*SectorBytes/series.Mean/1e3))
+		if c.FLOPs > 0 {
+			s.GFLOPPerS = cmp.Or(s.GFLOPPerS, new(float64(c.FLOPs)/series.Mean/1e3))
+		}
 	}
 	if series.HasInterval() {
 		s.CI95US = &series.CI95

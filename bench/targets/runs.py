@@ -46,6 +46,7 @@ class Sweep:
     whole_spaces: tuple[str, ...] = ()  # T1 files, to tune beside Kernel Tuner
     large_spaces: tuple[str, ...] = ()
     choices: str | None = None  # a folder of kernels, to launch through a header
+    others: str | None = None  # a folder of kernels, to explain
 
     def __call__(self, kernel: str, *flags: str) -> Run:
         with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:

@@ -12,7 +12,7 @@ package spawn
 #include <unistd.h>
 
 // The child's descriptor i is a copy of fds[i]. Returns 0 or an errno.
-static int spawn_with(pid_t *pid, char *path, char **env, const int *fds, int count) {
+static int spawn_with(pid_t *pid, char **argv, char **env, const int *fds, int count) {
 	posix_spawn_file_actions_t actions;
 	int copies[count], made = 0, failure = posix_spawn_file_actions_init(&actions);
 	if (failure) return failure;
@@ -21,8 +21,7 @@ static int spawn_with(pid_t *pid, char *path, char **env, const int *fds, int co
 		copies[made] = fcntl(fds[made], F_DUPFD_CLOEXEC, count);
 		failure = copies[made] < 0 ? errno : posix_spawn_file_actions_adddup2(&actions, copies[made], made);
 	}
-	char *argv[] = {path, NULL};
-	if (!failure) failure = posix_spawn(pid, path, &actions, NULL, argv, env);
+	if (!failure) failure = posix_spawn(pid, argv[0], &actions, NULL, argv, env);
 	while (made--) close(copies[made]);
 	posix_spawn_file_actions_destroy(&actions);
 	return failure;
@@ -39,12 +38,14 @@ import (
 
 // Start runs a program without arguments. files become its descriptors 0, 1, 2 and so on; there must be at least one.
 func Start(path string, env []string, files []*os.File) (*os.Process, error) {
-	cPath, cEnv := C.CString(path), make([]*C.char, len(env)+1)
-	for i, variable := range env {
-		cEnv[i] = C.CString(variable)
-	}
+	return StartCommand([]string{path}, env, files)
+}
+
+// StartCommand is Start for a program's path followed by its arguments.
+func StartCommand(command, env []string, files []*os.File) (*os.Process, error) {
+	cCommand, cEnv := cStrings(command), cStrings(env)
 	defer func() {
-		for _, text := range append(cEnv, cPath) {
+		for _, text := range append(cEnv, cCommand...) {
 			C.free(unsafe.Pointer(text))
 		}
 	}()
@@ -53,10 +54,19 @@ func Start(path string, env []string, files []*os.File) (*os.Process, error) {
 		fds[i] = C.int(file.Fd())
 	}
 	var pid C.pid_t
-	failure := C.spawn_with(&pid, cPath, &cEnv[0], &fds[0], C.int(len(fds)))
+	failure := C.spawn_with(&pid, &cCommand[0], &cEnv[0], &fds[0], C.int(len(fds)))
 	runtime.KeepAlive(files)
 	if failure != 0 {
-		return nil, &os.PathError{Op: "posix_spawn", Path: path, Err: syscall.Errno(failure)}
+		return nil, &os.PathError{Op: "posix_spawn", Path: command[0], Err: syscall.Errno(failure)}
 	}
 	return os.FindProcess(int(pid))
+}
+
+// cStrings ends the list with a null pointer.
+func cStrings(texts []string) []*C.char {
+	list := make([]*C.char, len(texts)+1)
+	for i, text := range texts {
+		list[i] = C.CString(text)
+	}
+	return list
 }

@@ -39,7 +39,7 @@ func (r *flagReader) request() (asked request.Request, note string) {
 	asked.Plan = bench.Plan{
 		Exact: c.Bool("exact"), NoGuards: c.Bool("no-guards"), Device: c.String("device"), Set: map[string]string{},
 		Cache: results.Cache(strings.ToLower(c.String("cache"))), Vary: results.Axis(strings.ToLower(c.String("vary"))),
-		Timing: results.TimingMode(strings.ToLower(c.String("timing"))), Energy: c.Bool("energy"),
+		Timing: results.TimingMode(strings.ToLower(c.String("timing"))), Energy: c.Bool("energy"), Counters: c.Bool("counters"),
 		Repeats: int(r.count("repeats", 1, limit.Repeats)), BlocksPerSM: int(r.count("blocks-per-sm", 1, limit.BlocksPerSM)),
 		Threads: r.count("threads", 1, limit.Count), Seed: uint64(r.count("seed", 1, limit.Count)), RegisterCaps: r.list("registers", math.MaxInt32),
 	}

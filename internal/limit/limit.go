@@ -2,6 +2,8 @@
 // They may rise in a later release, and never fall.
 package limit
 
+import "time"
+
 // Count is the largest count. Every whole number up to it is exact in a float64, and so in JSON.
 const Count = 1 << 53
 
@@ -47,6 +49,9 @@ const (
 	Samples     = 4_000_000 // sizes times repeats
 	BlocksPerSM = 1024
 )
+
+// CountedLaunch is the longest that the best launch may take for its work to be counted.
+const CountedLaunch = 20 * time.Millisecond
 
 // A tuned sweep.
 const (

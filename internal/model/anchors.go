@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -21,8 +22,7 @@ const (
 // anchor is a size whose time the model is given.
 type anchor struct {
 	point *results.Point
-	ratio float64 // measured / estimated
-	slope float64 // of its logarithm against log(block / base)
+	slope float64 // of log(measured / expected) against log(block / base)
 }
 
 // trend is how the block size itself changes the time, beyond what the experiments account for.
@@ -30,29 +30,16 @@ type anchor struct {
 type trend struct {
 	base                      *results.Point
 	smallest, largest, lowest *anchor // lowest has the least occupancy above the base
-	// straight means that a time which grows with the block does so as a fixed cost a thread would, and not as a power.
-	straight bool
-	// byAchieved takes the powers' place where the warps are uneven.
-	byAchieved polyline
 }
 
 // fitTrend chooses the anchors by geometry and by the experiments, never by their own times.
 func (m *Model) fitTrend(points []*results.Point) trend {
-	t := m.fitPowers(points)
-	for _, a := range []*anchor{{point: m.Base, ratio: 1}, t.smallest, t.lowest, t.largest} {
-		if a != nil && m.uneven != nil {
-			t.byAchieved = t.byAchieved.with(AchievedPct(a.point), a.ratio)
-		}
-	}
-	return t
-}
-
-func (m *Model) fitPowers(points []*results.Point) trend {
+	expectedUS := func(p *results.Point) float64 { return m.shapedUS(p, m.unshapedUS(p), m.shapes) }
 	var below, above []*results.Point
 	// Of the shapes of one size, the one most like the base comes first.
 	for _, p := range slices.SortedStableFunc(slices.Values(points), m.byLikeness) {
-		switch e := m.estimate(p); {
-		case e.dispatchBound || e.emptyUS-m.floorUS > ClearOfDispatch*e.imbalance || !usable(p, m.Base):
+		switch {
+		case !usable(p, m.Base) || m.emptyUS(p) > ClearOfDispatch*expectedUS(p):
 		case p.Block < m.Base.Block:
 			below = append(below, p)
 		case p.Block > m.Base.Block:
@@ -60,14 +47,12 @@ func (m *Model) fitPowers(points []*results.Point) trend {
 		}
 	}
 	fit := func(p *results.Point) *anchor {
-		// This undoes shapeFactor, unless the shape's time at the base is more than this size can hold.
-		us, shape := m.kernelUS(p), m.shapes.byWidth.at(Width(p))
-		ratio := max(us/shape, us-max(0, shape-1)*m.kernelUS(m.Base)) / m.estimate(p).imbalance
-		return &anchor{p, ratio, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.Base.Block))}
+		ratio := m.undispatchedUS(p) / expectedUS(p)
+		return &anchor{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.Base.Block))}
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 
-	t := trend{base: m.Base, straight: m.WorkIsSplit}
+	t := trend{base: m.Base}
 	if len(below) > 0 {
 		t.smallest = fit(slices.MinFunc(below, byBlock))
 	}
@@ -86,9 +71,10 @@ func (m *Model) fitPowers(points []*results.Point) trend {
 }
 
 // usable leaves out sizes whose own faults would pass for a trend: one warp, which the limit on blocks holds back,
-// and a block that leaves many more lanes empty than the base does.
+// a block that leaves many more lanes empty than the base does, and a shape that is far from the base's.
 func usable(p, base *results.Point) bool {
-	return p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyAsFull*LanesFilled(base.Block)
+	const alike = 1.1
+	return (p.Shape == nil || dim.Unlikeness(p.BlockDim(), base.BlockDim()) < alike) && p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyAsFull*LanesFilled(base.Block)
 }
 
 // LanesFilled is the share of its warps' lanes that a block uses.
@@ -108,9 +94,6 @@ func (t trend) anchors() []*results.Point {
 
 // at is level beyond the outermost anchors.
 func (t trend) at(p *results.Point) float64 {
-	if t.byAchieved != nil {
-		return t.byAchieved.at(AchievedPct(p))
-	}
 	switch {
 	case p.Block < t.base.Block && t.smallest != nil:
 		return t.through(t.smallest, max(p.Block, t.smallest.point.Block))
@@ -126,22 +109,16 @@ func (t trend) at(p *results.Point) float64 {
 	return factor
 }
 
-// through follows the curve from the base through one anchor.
+// through follows the power of the block size from the base through one anchor.
 func (t trend) through(a *anchor, block int) float64 {
-	if t.straight && a.slope > 0 {
-		return 1 + (a.ratio-1)*float64(block-t.base.Block)/float64(a.point.Block-t.base.Block)
-	}
 	return math.Pow(float64(block)/float64(t.base.Block), a.slope)
 }
 
-// DrainPart is the part of the trend that is put down to drain. The trend is fitted and could be anything, so it counts only
-// where the instrumented copy saw fewer warps at work than at the base, and at most by that ratio.
-func (m *Model) DrainPart(p *results.Point) float64 {
-	if p.Block <= m.Base.Block {
-		return 1
-	}
-	if m.uneven != nil {
-		return max(1, min(m.trend.at(p), AchievedPct(m.Base)/AchievedPct(p)))
-	}
-	return max(1, min(m.trend.at(p), m.busy/m.busyAt(p)))
+// undispatchedUS is an anchor's time, without what the starting of its blocks adds.
+func (m *Model) undispatchedUS(p *results.Point) float64 {
+	us := m.kernelUS(p)
+	return us * math.Pow(max(1-math.Pow(m.emptyUS(p)/us, dispatchKnee), math.Pow(0.5, dispatchKnee)), 1.0/dispatchKnee)
 }
+
+// Trend is the factor by which the anchors show a size to be slower than the experiments say. No cause is put down to it.
+func (m *Model) Trend(p *results.Point) float64 { return m.trend.at(p) }

@@ -22,12 +22,18 @@ const (
 	L2Cache       Cause = "l2-cache"
 	MemoryAccess  Cause = "memory-access"
 	PerThreadWork Cause = "per-thread-work"
+	ExtraWork     Cause = "extra-work"
+	IdleThreads   Cause = "idle-threads"
+	Contention    Cause = "contention"
 	Unexplained   Cause = "unexplained"
 )
 
 // Causes lists them in a fixed order, so that sums over them do not vary in their last bits.
 func Causes() []Cause {
-	return []Cause{Dispatch, LaunchCost, PartialWarps, Occupancy, Imbalance, Drain, RegisterCap, L1Cache, L2Cache, MemoryAccess, PerThreadWork, Unexplained}
+	return []Cause{
+		Dispatch, LaunchCost, PartialWarps, Occupancy, Imbalance, Drain, RegisterCap, L1Cache, L2Cache, MemoryAccess, PerThreadWork,
+		ExtraWork, IdleThreads, Contention, Unexplained,
+	}
 }
 
 // Factors are the logarithms of the factors by which causes lengthen a time.
@@ -52,23 +58,102 @@ func (f Factors) Split(lossPct float64) map[Cause]float64 {
 	return parts
 }
 
-// Against predicts a point's time, and its factors against the best point.
-func (m *Model) Against(point, best *results.Point) (us float64, factors Factors) {
-	p, ofBest := m.predict(point), m.predict(best)
-	// While dispatch is the limit, curing any other cause gains nothing.
-	if p.dispatchBound && point != best && m.run.Settings.Vary != results.VaryGrid {
-		return p.us, Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/MeanUS(best.Samples)))}
-	}
-	factors = Factors{}
-	for cause, logFactor := range p.logFactors {
-		factors[cause] = logFactor - ofBest.logFactors[cause]
-	}
-	// With few waves, fewer resident blocks can just as well fill the last wave better. Only the balance is a loss.
-	if a, b := factors[Occupancy], factors[Imbalance]; a*b < 0 {
-		factors[Occupancy], factors[Imbalance] = a+b, 0
-		if math.Abs(b) > math.Abs(a) {
-			factors[Occupancy], factors[Imbalance] = 0, a+b
+// MainCause is the largest part.
+func MainCause(parts map[Cause]float64) Cause {
+	main := Unexplained
+	for _, cause := range Causes() {
+		if parts[cause] > parts[main] {
+			main = cause
 		}
 	}
-	return p.us, factors
+	return main
+}
+
+const (
+	// MostMissed is the error of a prediction beyond which the model does not hold at that size.
+	MostMissed = 0.2
+	// Parts cancel if those below zero come to largePart, and to cancelling of those above. Both are in logarithms.
+	largePart, cancelling = 0.1, 0.6
+)
+
+// Verdict is the model's account of one point.
+type Verdict struct {
+	US      float64 // predicted
+	Factors Factors // against the best; empty if one of the next two holds
+	// Missed means that the prediction is far off, and Cancels that the causes are much larger than the loss and pull both ways.
+	Missed, Cancels bool
+}
+
+// Against predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
+func (m *Model) Against(point, best *results.Point) Verdict {
+	p := m.predict(point)
+	v := Verdict{US: p.us, Missed: math.Abs(p.us/MeanUS(point.Samples)-1) > MostMissed}
+	if v.Missed || point == best {
+		return v
+	}
+	factors := m.factors(p, point, best)
+	var up, down float64
+	for _, cause := range Causes() {
+		if factors[cause] > 0 && !m.supports(cause, point, best) {
+			delete(factors, cause)
+		}
+		up, down = up+max(factors[cause], 0), down+max(-factors[cause], 0)
+	}
+	loss := math.Log(MeanUS(point.Samples) / m.equalWork(point) / (MeanUS(best.Samples) / m.equalWork(best)))
+	down += max(up-down-loss, 0) // what the causes overshoot by
+	if v.Cancels = down > largePart && down > cancelling*up; !v.Cancels {
+		v.Factors = factors
+	}
+	return v
+}
+
+func (m *Model) factors(p prediction, point, best *results.Point) Factors {
+	// While dispatch is the limit, curing any other cause gains nothing.
+	if p.dispatchBound && m.run.Settings.Vary != results.VaryGrid {
+		return Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/MeanUS(best.Samples)))}
+	}
+	factors, ofBest := Factors{}, m.predict(best).logFactors
+	for _, cause := range Causes() {
+		factors[cause] = p.logFactors[cause] - ofBest[cause]
+	}
+	m.takeContention(factors, point, best)
+	factors.capByDispatch()
+	// These are two sides of one change, such as fewer resident blocks that fill the last wave better. Only the balance is a loss.
+	for _, pair := range [][2]Cause{{Occupancy, Imbalance}, {IdleThreads, Imbalance}, {IdleThreads, ExtraWork}, {MemoryAccess, L2Cache}, {Occupancy, Drain}} {
+		if a, b := factors[pair[0]], factors[pair[1]]; a*b < 0 {
+			factors[pair[0]], factors[pair[1]] = a+b, 0
+			if math.Abs(b) > math.Abs(a) {
+				factors[pair[0]], factors[pair[1]] = 0, a+b
+			}
+		}
+	}
+	return factors
+}
+
+// takeContention gives contention what the padding shows the point's further warps to cost.
+// The counts may put the same down to a cache, since that is how warps mostly hinder each other.
+func (m *Model) takeContention(factors Factors, point, best *results.Point) {
+	cost := math.Log(m.paddedUS.at(m.Resident(point)) / m.paddedUS.at(m.Resident(best)))
+	if m.Resident(point) <= m.Resident(best) || cost <= 0 {
+		return
+	}
+	factors[Contention], factors[MemoryAccess] = cost, max(0, factors[Occupancy]+factors[MemoryAccess]-cost)
+	factors[Occupancy] = 0
+}
+
+// capByDispatch shrinks the causes by what they cannot gain at the best, whose blocks start no faster.
+func (f Factors) capByDispatch() {
+	up, held := 0.0, -f[Dispatch]
+	for _, cause := range Causes() {
+		up += max(f[cause], 0)
+	}
+	if held <= 0 || up <= held {
+		return
+	}
+	for cause := range f {
+		if f[cause] > 0 {
+			f[cause] *= 1 - held/up
+		}
+	}
+	f[Dispatch] = 0
 }

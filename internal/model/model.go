@@ -1,5 +1,5 @@
-// Package model predicts the times of a run from its experiments, and splits each loss among causes. It has no prose.
-// docs/explanations.md sets it out.
+// Package model predicts the times of a run from its experiments, splits each loss among causes, and finds what bounds a launch.
+// It has no prose. docs/explanations.md sets it out.
 package model
 
 import (
@@ -16,8 +16,10 @@ const (
 	// leastKernelUS keeps a kernel that the timer cannot tell from its floor from taking no time.
 	leastKernelUS = 0.01
 	leastBusy     = 0.01
-	// dispatchBinds is the share of a size's expected time from which its empty kernel counts as the limit.
-	dispatchBinds = 0.97
+	// idleSlotCost is the exponent of the share of slots that hold a warp. It is below 1, since the fewer warps each live shorter.
+	idleSlotCost = 0.9
+	// waitsForDispatch is the share of a size's expected time from which its idle slots may be the dispatcher's doing.
+	waitsForDispatch = 0.85
 )
 
 // Model predicts times along the block size or the grid. It reads the samples of no point but the anchors and the padded ones.
@@ -25,13 +27,20 @@ type Model struct {
 	run     *results.Run
 	floorUS float64
 	Base    *results.Point // the size that was padded, and the first anchor
-	busy    float64        // at the base
-	curve   curve
-	uneven  *uneven // nil if the warps are alike
-	shapes  shapes
-	trend   trend
+	// Counted means that every size's work was counted. Otherwise it is taken to be the same at all of them.
+	Counted bool
 	// WorkIsSplit means that the grid sets the thread count, so that more threads each have less to do.
 	WorkIsSplit bool
+
+	assumed        demand  // of the base, unless Counted
+	busy           float64 // at the base
+	fitted         fitted
+	byResident     polyline // what the fit leaves of the padded times
+	paddedUS       polyline // by resident warps
+	latencyByBlock polyline
+	spreadPct      float64 // of the warps' lives; 0 if they are alike
+	shapes         shapes
+	trend          trend
 }
 
 // MeanUS is 0 if nothing was timed.
@@ -50,38 +59,45 @@ func Timed(points []results.Point) []*results.Point {
 
 // New needs at least one timed point. With less evidence it blames less.
 func New(run *results.Run) *Model {
-	m := &Model{run: run, floorUS: MeanUS(run.Timing.Floor)}
+	m := &Model{run: run, floorUS: MeanUS(run.Timing.Floor), busy: 1}
 	least, most := run.ThreadRange()
 	m.WorkIsSplit = run.Settings.Vary == results.VaryBlock && least < most
-	points, padded := Timed(run.Points), Timed(run.Padded)
-	// With no padded size to start from, the base is the one least likely to be bound by dispatch.
-	m.Base = slices.MaxFunc(points, func(a, b *results.Point) int {
-		return cmp.Or(cmp.Compare(a.Threads, b.Threads), cmp.Compare(a.Occupancy.Percent, b.Occupancy.Percent), a.Block-b.Block)
-	})
-	if len(padded) == 0 {
-		padded = []*results.Point{m.Base}
+	points, series := Timed(run.Points), Series(run)
+	if len(series) == 0 {
+		// With no padded size to start from, the base is the one least likely to be bound by dispatch.
+		series = append(series, []*results.Point{slices.MaxFunc(points, func(a, b *results.Point) int {
+			return cmp.Or(cmp.Compare(a.Threads, b.Threads), cmp.Compare(a.Occupancy.Percent, b.Occupancy.Percent), a.Block-b.Block)
+		})})
 	}
+	padded := series[0]
 	m.Base = padded[0] // the control stands in if the size that it repeats has failed
-	if i := slices.IndexFunc(points, func(p *results.Point) bool { return p.BlockDim() == m.Base.BlockDim() && p.Grid == m.Base.Grid }); i >= 0 {
+	if i := slices.IndexFunc(points, func(p *results.Point) bool { return sameLaunch(p, m.Base) }); i >= 0 {
 		m.Base = points[i]
 	}
-
-	m.busy = 1
+	// Where the warps differ widely, a sample of blocks says less of the work than the grid does.
+	m.spreadPct = m.unevenSpread(points, padded)
+	m.Counted = (m.spreadPct == 0 || m.WorkIsSplit) && run.Ceilings.Whole() && !slices.ContainsFunc(slices.Concat(points, Timed(run.Padded)), func(p *results.Point) bool {
+		return p.Counts == nil || p.Counts.Instructions <= 0
+	})
 	for _, p := range slices.Backward(append([]*results.Point{m.Base}, padded...)) {
 		m.busy = m.busyAt(p)
 	}
-	for _, p := range slices.Backward(padded) {
-		m.curve.extend(LoadOf(run.Device, p), m.busyAt(p), m.kernelUS(p))
-	}
-	// The control shows what padding itself costs, and this takes it out.
-	scale := m.kernelUS(m.Base) / m.curve.wavesUS(LoadOf(run.Device, m.Base), m.busy)
-	for i := range m.curve.lifeUS {
-		m.curve.lifeUS[i] *= scale
-	}
-	m.uneven = m.newUneven(points, padded)
-	m.shapes = m.fitShapes(points)
+	m.assumed = m.assume(padded)
+	m.fitCurve(padded)
+	m.fitEnds(series[1:])
+	m.fitShapes(points)
 	m.trend = m.fitTrend(points)
 	return m
+}
+
+// assume gives the fit a start where nothing was counted. With one level it takes the kernel to be saturated, so that occupancy is blamed for nothing.
+func (m *Model) assume(padded []*results.Point) demand {
+	const saturated = 0.8
+	d, lowest := demand{schedulers: saturated * m.kernelUS(m.Base)}, padded[len(padded)-1]
+	if load := LoadOf(m.run.Device, lowest); load.Resident < LoadOf(m.run.Device, m.Base).Resident {
+		d.latency = saturated * m.kernelUS(lowest) / (load.FullWaves + 1) * m.busyAt(lowest) * warpsOf(lowest)
+	}
+	return d
 }
 
 // Anchors returns the points whose times the model was given.
@@ -91,6 +107,8 @@ func (m *Model) Anchors() []*results.Point { return append(m.trend.anchors(), m.
 func (m *Model) kernelUS(p *results.Point) float64 {
 	return max(MeanUS(p.Samples)-m.floorUS, leastKernelUS)
 }
+
+func (m *Model) emptyUS(p *results.Point) float64 { return max(MeanUS(p.Empty)-m.floorUS, 0) }
 
 // BusyShare is the share of the resident warps that is at work while the SM is being refilled: running, and not at a barrier.
 func BusyShare(p *results.Point) (share float64, measured bool) {
@@ -102,80 +120,68 @@ func BusyShare(p *results.Point) (share float64, measured bool) {
 }
 
 func (m *Model) busyAt(p *results.Point) float64 {
-	if share, measured := BusyShare(p); measured {
-		return share
+	a := p.Activity
+	if a == nil || a.SteadyPct == nil && !m.Counted {
+		return m.busy
 	}
-	return m.busy
+	running, held := max(1-a.BarrierPct/100, leastBusy), 1.0
+	if a.SteadyPct != nil {
+		held = *a.SteadyPct / p.Occupancy.Percent
+	} else if c := p.Counts; c.LongestInstructions > 0 { // a single wave lasts as long as its longest warps
+		held = float64(c.Instructions) / float64(occupancy.WarpsIn(p.Block)) / float64(c.LongestInstructions) / running
+	}
+	return math.Pow(min(max(held, leastBusy), 1), idleSlotCost) * running
 }
 
-// estimate is a size's time as each cause is added to the one before, without the timer's floor.
-type estimate struct {
-	ideal, partial, occupancy, drain, imbalance float64
-	emptyUS                                     float64 // with the floor
-	dispatchBound                               bool
+// WorkingShare is the share of a point's warps that have anything to do.
+func WorkingShare(p *results.Point) float64 {
+	share := float64(p.Threads) / float64(p.Grid) / float64(p.Block)
+	if c := p.Counts; c != nil && c.WorkingWarps > 0 {
+		share = float64(c.WorkingWarps) / warpsOf(p)
+	}
+	return min(max(share, leastBusy), 1)
 }
 
-func (m *Model) estimate(p *results.Point) estimate {
-	if m.uneven != nil {
-		return m.estimateUneven(p)
+// equalWork is the factor on the base's demand if a point does the same work, or along the grid the same for each thread.
+func (m *Model) equalWork(p *results.Point) float64 {
+	if m.run.Settings.Vary == results.VaryGrid {
+		return float64(p.Threads) / float64(m.Base.Threads)
 	}
-	d, l, work := m.run.Device, LoadOf(m.run.Device, p), 1.0
-	if m.WorkIsSplit {
-		work = float64(m.Base.Threads) / float64(p.Threads) // of a warp, against the base's
+	return 1
+}
+
+func (m *Model) demandAt(p *results.Point) demand {
+	if m.Counted {
+		return demandOf(m.run, p.Counts, warpsOf(p))
 	}
-	e := estimate{emptyUS: MeanUS(p.Empty)}
-	e.dispatchBound = e.emptyUS-m.floorUS >= dispatchBinds*work*m.curve.wavesUS(l, m.busy)
+	factor := m.equalWork(p) * LanesFilled(m.Base.Block) / LanesFilled(p.Block)
+	// Blocks beyond the problem's edge have less to do, which evens out among the SMs only over a few waves.
+	if !m.WorkIsSplit && (p.GridShape == nil || LoadOf(m.run.Device, p).FullWaves < 2) {
+		factor = warpsOf(p) / warpsOf(m.Base)
+	}
+	return m.assumed.times(factor)
+}
+
+// launchOf describes a point by its own counts, geometry and busy share.
+func (m *Model) launchOf(p *results.Point) launch {
+	l := launch{
+		demand: m.demandAt(p), fitted: m.fitted, sms: float64(m.run.Device.SMs), warps: warpsOf(p), warpsPerBlock: float64(occupancy.WarpsIn(p.Block)),
+		startUS: startCycles / smMHz(m.run), busy: m.busyAt(p),
+	}
+	if l.demand.latency == 0 {
+		l.startUS = 0
+	}
+	l.resident = min(float64(max(1, p.Occupancy.BlocksPerSM))*l.warpsPerBlock, l.warps/l.sms)
+	l.fitted.latency *= m.latencyByBlock.at(float64(p.Block))
+	if p.Padded() {
+		return l
+	}
 	// Slots that wait for the dispatcher are not draining. Along the grid, the block and so its drain stay the same.
-	busy := m.busy
-	if !e.dispatchBound && p.Block != m.Base.Block {
-		busy = m.busyAt(p)
+	like := l
+	if like.busy = m.busy; p.BlockDim() == m.Base.BlockDim() {
+		return like
+	} else if m.emptyUS(p) > waitsForDispatch*like.wavesUS(LoadOf(m.run.Device, p)) {
+		l.busy = max(l.busy, m.busy*math.Pow(WorkingShare(p)/WorkingShare(m.Base), idleSlotCost))
 	}
-
-	resident := func(p *results.Point) float64 {
-		return float64(max(1, p.Occupancy.BlocksPerSM) * occupancy.WarpsIn(p.Block))
-	}
-	fullWarps := work * float64(p.Threads) / occupancy.WarpSize / float64(d.SMs)
-	warps := work * float64(p.Threads) / float64(p.Block) * float64(occupancy.WarpsIn(p.Block)) / float64(d.SMs)
-	e.ideal = m.curve.steadyUS(fullWarps, resident(m.Base)*m.busy)
-	e.partial = m.curve.steadyUS(warps, resident(m.Base)*m.busy)
-	held := resident(p)
-	if m.run.Settings.Vary == results.VaryGrid || m.WorkIsSplit {
-		held = l.resident // a grid too small to fill an SM lowers its occupancy
-	}
-	e.occupancy = m.curve.steadyUS(warps, held*m.busy)
-	e.drain = m.curve.steadyUS(warps, held*busy)
-	e.imbalance = work * m.curve.wavesUS(l, busy) * m.inside(p) / m.inside(m.Base)
-	return e
-}
-
-// predict returns a point's time, and by what factor each cause lengthens it.
-func (m *Model) predict(p *results.Point) prediction {
-	e := m.estimate(p)
-	trended := e.imbalance * m.trend.at(p)
-	shape := m.shapeFactor(p, trended)
-	unbound := m.floorUS + trended*shape
-	us := max(unbound, e.emptyUS)
-
-	stages := []struct {
-		cause Cause
-		us    float64
-	}{
-		{PartialWarps, e.partial}, {Occupancy, e.occupancy}, {Drain, e.drain}, {Imbalance, e.imbalance},
-		{Drain, e.imbalance * m.DrainPart(p)}, {PerThreadWork, e.imbalance * m.DrainPart(p) * m.threadPart(p)},
-		{L2Cache, e.imbalance * m.namedPart(p)},
-	}
-	before := m.floorUS + e.ideal
-	logFactors := Factors{LaunchCost: math.Log(before / e.ideal), Dispatch: math.Log(us / unbound)}
-	logFactors[MemoryAccess] = math.Log(unbound / (m.floorUS + trended))
-	for _, stage := range stages {
-		logFactors[stage.cause] += math.Log((m.floorUS + stage.us) / before)
-		before = m.floorUS + stage.us
-	}
-	return prediction{us, logFactors, e.dispatchBound || us > unbound}
-}
-
-type prediction struct {
-	us            float64
-	logFactors    Factors
-	dispatchBound bool
+	return l
 }

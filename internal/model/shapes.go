@@ -5,66 +5,82 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// shapes is what a block's width does to the time. The shapes of the base's size are a controlled experiment:
+// shapes is what a block's width and depth do to the time, beyond what the counts show. The shapes of the base's size are a controlled experiment:
 // they have its warps and its occupancy, and differ in which elements a warp and a block work on together.
 type shapes struct {
-	points  []*results.Point // without the base
-	byWidth polyline         // time against the base's
+	points []*results.Point // without the base
+	// A width that is much slower saturates some unit, whatever the occupancy. So that is a factor on the demand, and only the rest one on the time.
+	demandByWidth, byWidth, byDepth polyline
 }
 
-// Width is the block's x side.
-func Width(p *results.Point) float64 { return float64(p.BlockDim().X) }
+func width(p *results.Point) float64 { return float64(p.BlockDim().X) }
 
-// ShapeDistance is how unlike two shapes are, whatever their sizes.
-func ShapeDistance(a, b *results.Point) float64 {
-	depth := float64(a.BlockDim().Z) / float64(b.BlockDim().Z)
-	return math.Abs(math.Log(Width(a)/Width(b))) + math.Abs(math.Log(depth))/2
-}
+func depth(p *results.Point) float64 { return float64(p.BlockDim().Z) }
 
-// inside is the share of a grid's threads that lie within the problem. The blocks along its edges have less to do,
-// which evens out among the SMs once there are a few waves.
-func (m *Model) inside(p *results.Point) float64 {
-	if p.GridShape == nil || LoadOf(m.run.Device, p).FullWaves < 2 {
-		return 1
-	}
-	return float64(p.Threads) / float64(p.Grid) / float64(p.Block)
-}
-
-// fitShapes takes one shape of each width: of those that differ in depth, the one most like the base.
-func (m *Model) fitShapes(points []*results.Point) (s shapes) {
+// fitShapes takes a shape of each depth at the base's width, and then the one of each width that is most like the base.
+func (m *Model) fitShapes(points []*results.Point) {
 	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool {
-		return p.Shape == nil || p.Block != m.Base.Block || Width(p) == Width(m.Base)
+		return p.Shape == nil || p.Block != m.Base.Block || p.BlockDim() == m.Base.BlockDim()
 	})
 	slices.SortStableFunc(points, m.byLikeness)
+	s := shapes{demandByWidth: polyline{{width(m.Base), 1}}, byWidth: polyline{{width(m.Base), 1}}, byDepth: polyline{{depth(m.Base), 1}}}
 	for _, p := range points {
-		if !slices.ContainsFunc(s.points, func(q *results.Point) bool { return Width(q) == Width(p) }) {
-			s.points, s.byWidth = append(s.points, p), s.byWidth.with(Width(p), m.kernelUS(p)/m.estimate(p).imbalance)
+		if width(p) == width(m.Base) {
+			s.points, s.byDepth = append(s.points, p), s.byDepth.with(depth(p), m.undispatchedUS(p)/m.unshapedUS(p))
 		}
 	}
-	if s.points != nil {
-		s.byWidth = s.byWidth.with(Width(m.Base), 1)
+	for _, p := range points {
+		if width(p) == width(m.Base) || slices.ContainsFunc(s.points, func(q *results.Point) bool { return width(q) == width(p) }) {
+			continue
+		}
+		us, unshaped := m.undispatchedUS(p), m.unshapedUS(p)
+		with := func(demand float64) float64 {
+			return m.shapedUS(p, unshaped, shapes{demandByWidth: polyline{{width(p), demand}}, byDepth: s.byDepth})
+		}
+		demand := 1.0
+		if us > sameWork*with(1) {
+			demand = math.Exp(root(0, 3, func(x float64) float64 { return with(math.Exp(x)) - us }))
+		}
+		s.points, s.demandByWidth, s.byWidth = append(s.points, p), s.demandByWidth.with(width(p), demand), s.byWidth.with(width(p), us/with(demand))
 	}
-	return s
+	m.shapes = s
 }
 
-// shapeFactor lengthens a time that is expected without it. A slow shape adds the same time at every size,
-// because the traffic that it adds does not depend on the occupancy.
-func (m *Model) shapeFactor(p *results.Point, us float64) float64 {
-	factor := m.shapes.byWidth.at(Width(p))
-	if factor <= 1 || p.Block == m.Base.Block {
-		return factor
+// shapedUS adds what the experiment found to a time that is expected without it.
+func (m *Model) shapedUS(p *results.Point, us float64, s shapes) float64 {
+	if p.Shape == nil {
+		return us
 	}
-	return 1 + (factor-1)*m.kernelUS(m.Base)/us
+	l, load := m.launchOf(p), LoadOf(m.run.Device, p)
+	before := l.wavesUS(load)
+	l.fitted.demand *= s.demandByWidth.at(width(p))
+	slower := l.wavesUS(load) / before
+	// A saturated unit hides what the depth does.
+	return us * slower * s.byWidth.at(width(p)) * math.Pow(s.byDepth.at(depth(p)), math.Pow(slower, -4))
+}
+
+// causeOfShape names none where the shapes execute different amounts, since more than the addresses then differs between them.
+func (m *Model) causeOfShape(p *results.Point) Cause {
+	if p.Shape == nil || m.run.Kernel.CodePerSize && !m.Counted {
+		return Unexplained
+	}
+	if nearest := m.NearestShape(p); m.Counted && differ(float64(nearest.Counts.Instructions), float64(m.Base.Counts.Instructions)) {
+		return Unexplained
+	}
+	return MemoryAccess
 }
 
 func (m *Model) byLikeness(a, b *results.Point) int {
-	return cmp.Compare(ShapeDistance(a, m.Base), ShapeDistance(b, m.Base))
+	return cmp.Compare(dim.Unlikeness(a.BlockDim(), m.Base.BlockDim()), dim.Unlikeness(b.BlockDim(), m.Base.BlockDim()))
 }
 
-// Shapes returns the base, and the other shapes of its size whose times the model was given.
-func (m *Model) Shapes() []*results.Point {
-	return append([]*results.Point{m.Base}, m.shapes.points...)
+// NearestShape returns the shape in the experiment, the base among them, that is most like a point's.
+func (m *Model) NearestShape(p *results.Point) *results.Point {
+	return slices.MinFunc(append([]*results.Point{m.Base}, m.shapes.points...), func(a, b *results.Point) int {
+		return cmp.Compare(dim.Unlikeness(a.BlockDim(), p.BlockDim()), dim.Unlikeness(b.BlockDim(), p.BlockDim()))
+	})
 }

@@ -33,7 +33,7 @@ func Add(f *testing.F, each int, samples ...[]byte) {
 }
 
 // Files reads those that match a pattern.
-func Files(f *testing.F, pattern string) (samples [][]byte) {
+func Files(f testing.TB, pattern string) (samples [][]byte) {
 	paths, err := filepath.Glob(pattern)
 	require.NoError(f, err)
 	require.NotEmpty(f, paths, pattern)

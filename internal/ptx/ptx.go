@@ -78,7 +78,7 @@ func (m Module) Entry(name string) (Entry, error) {
 	entry.BlockRank, entry.GridRank = ranks(body, entry.SyncsGrid)
 	entry.ReadsBlockDim, entry.ReadsGridDim = strings.Contains(body, "%ntid"), strings.Contains(body, "%nctaid")
 	entry.ReadsBlockIdx = strings.Contains(body, "%ctaid")
-	mentions := mentionsIn(body)
+	mentions := MentionsIn(body)
 	entry.DynamicShared = slices.ContainsFunc(dynamicPattern.FindAllStringSubmatch(m.Text, -1), func(match []string) bool { return mentions[match[1]] > 0 })
 	for _, v := range m.Variables() {
 		if v.Constant && !v.Initialised && mentions[v.Name] > 0 {
@@ -146,7 +146,7 @@ func (m Module) bodiesFrom(body string) []string {
 	}
 	bodies := []string{body}
 	for i := 0; i < len(bodies) && len(unreached) > 0; i++ {
-		for name := range mentionsIn(bodies[i]) {
+		for name := range MentionsIn(bodies[i]) {
 			if callee, ok := unreached[name]; ok {
 				bodies = append(bodies, m.At(callee))
 				delete(unreached, name)
@@ -184,8 +184,8 @@ func (m Module) Variables() (found []Variable) {
 	return found
 }
 
-// mentionsIn counts the places where each name stands whole. A dot counts as part of one, so that x is not found in %tid.x.
-func mentionsIn(text string) map[string]int {
+// MentionsIn counts the places where each name stands whole. A dot counts as part of one, so that x is not found in %tid.x.
+func MentionsIn(text string) map[string]int {
 	mentions := map[string]int{}
 	for name := range strings.FieldsFuncSeq(text, func(r rune) bool {
 		return !strings.ContainsRune("_$%.", r) && !unicode.IsLetter(r) && !unicode.IsDigit(r)

@@ -70,7 +70,7 @@ func (m Module) Kernel(name string) (Function, error) {
 // Only returns the module without the kernels that nothing refers to, but for one. That spares the compiler their work.
 func (m Module) Only(entry string) Module {
 	var out strings.Builder
-	copied, mentions := 0, mentionsIn(m.Text)
+	copied, mentions := 0, MentionsIn(m.Text)
 	for _, f := range m.Functions {
 		if !f.Kernel || f.Name == entry || f.Body.End == len(m.Text) || mentions[f.Name] > 1 {
 			continue

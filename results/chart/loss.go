@@ -17,7 +17,8 @@ import (
 var causeColours = map[explain.Cause]color.Color{
 	explain.Dispatch: purple, explain.LaunchCost: ink, explain.PartialWarps: blue, explain.Occupancy: green, explain.Imbalance: orange,
 	explain.Drain: sky, explain.RegisterCap: purple, explain.L1Cache: purple,
-	explain.MemoryAccess: vermilion, explain.L2Cache: yellow, explain.PerThreadWork: brown, explain.Unexplained: color.Gray{0xc4},
+	explain.MemoryAccess: vermilion, explain.L2Cache: yellow, explain.ExtraWork: brown, explain.IdleThreads: mutedInk, explain.Contention: darkGreen,
+	explain.Unexplained: color.Gray{0xc4},
 }
 
 // lossPanels stacks each point's loss by cause: upwards, or downwards where it does better than the best.

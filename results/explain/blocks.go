@@ -4,69 +4,112 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// alongBlocks gives a paragraph to each main cause, with its costliest size as the example.
-func (n *narrator) alongBlocks() []string {
+// briefCauses is how many causes the short text gives, and briefSizes how many sizes or ranges it lists for each.
+const briefCauses, briefSizes = 3, 4
+
+// group is sizes that one account covers.
+type group struct {
+	cause Cause
+	rows  []*Row
+	about func(example *Row) account
+}
+
+// groups sorts the sizes that lose by their main cause.
+func (n *narrator) groups() (groups []group) {
+	add := func(cause Cause, about func(*Row) account, also func(*Row) bool) {
+		if rows := filter(n.rows, func(r *Row) bool { return r.MainCause == cause && matters(r) && also(r) }); len(rows) > 0 {
+			groups = append(groups, group{cause, rows, about})
+		}
+	}
+	all := func(*Row) bool { return true }
+	// Blocks too small for full occupancy need other advice than those that fit badly.
+	small := func(r *Row) bool { return tooSmall(r.Point.Occupancy.Limiters) || n.gridTooSmall(r) }
+	add(Dispatch, n.dispatch, all)
+	add(PartialWarps, n.partialWarps, all)
+	add(IdleThreads, n.idleThreads, all)
+	add(ExtraWork, n.extraWork, all)
+	add(MemoryAccess, n.memoryAccess, all)
+	add(L2Cache, n.l2Cache, all)
+	add(Occupancy, n.occupancy, small)
+	add(Occupancy, n.occupancy, func(r *Row) bool { return !small(r) })
+	add(Contention, n.contention, all)
+	add(Imbalance, n.imbalance, all)
+	add(Drain, n.drain, all)
+	add(Unexplained, n.missed, func(r *Row) bool { return n.verdicts[r].Missed })
+	add(Unexplained, n.cancels, func(r *Row) bool { return n.verdicts[r].Cancels })
+	add(Unexplained, n.unexplained, func(r *Row) bool { return !n.verdicts[r].Missed && !n.verdicts[r].Cancels })
+	return groups
+}
+
+// alongBlocks gives a paragraph to each main cause, and a line to the few that matter most.
+func (n *narrator) alongBlocks() (findings, brief []string) {
 	if len(n.rows) == 1 {
-		return nil
+		return nil, nil
 	}
 	slices.SortFunc(n.rows, func(a, b *Row) int { return dim.Compare(a.Point.BlockDim(), b.Point.BlockDim()) })
 	if !slices.ContainsFunc(n.rows, matters) {
-		return []string{n.noDifference()}
+		return []string{n.noDifference()}, []string{n.noDifference()}
 	}
-	var findings []string
 	if spreadPct, uneven := n.model.UnevenWarps(); uneven {
 		findings = append(findings, fmt.Sprintf("Measured: this kernel's warps run for very different times (their standard deviation is %.0f%% of the mean), "+
-			"so the model goes by achieved occupancy instead of waves.", spreadPct))
+			"so single launches vary, and the model is less sure.", spreadPct))
 	}
-	for _, say := range []struct {
-		cause Cause
-		about func(example *Row) string
-	}{
-		{Dispatch, n.dispatch}, {PartialWarps, n.partialWarps}, {Occupancy, n.occupancy},
-		{Imbalance, n.imbalance}, {Drain, n.drain},
-		{L2Cache, n.l2Cache}, {MemoryAccess, n.memoryAccess}, {PerThreadWork, n.perThreadWork}, {Unexplained, n.unexplained},
-	} {
-		// Blocks too small for full occupancy need other advice than those that fit badly.
-		for _, small := range []bool{true, false} {
-			inGroup := func(r *Row) bool {
-				return r.MainCause == say.cause && matters(r) && small == (say.cause == Occupancy && (tooSmall(r.Point.Occupancy.Limiters) || n.gridTooSmall(r)))
-			}
-			if group := filter(n.rows, inGroup); len(group) > 0 {
-				findings = append(findings, fmt.Sprintf("%s (%s): %s", n.ranges(inGroup), say.cause, say.about(example(group, say.cause))))
-			}
+	groups := n.groups()
+	for _, g := range groups {
+		a := g.about(n.example(g))
+		findings = append(findings, sentences(fmt.Sprintf("%s (%s): %s.", words.List(n.ranges(g.rows)), g.cause, a.what), a.evidence, a.more, a.advice))
+	}
+	if small := filter(n.rows, func(r *Row) bool { return !r.Tied && !matters(r) }); len(small) > 0 {
+		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", words.List(n.ranges(small)), negligiblePct))
+	}
+
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(n.weight(b), n.weight(a)) })
+	for _, g := range groups[:min(len(groups), briefCauses)] {
+		a, sizes := g.about(n.example(g)), n.ranges(g.rows)
+		list := words.List(sizes)
+		if len(sizes) > briefSizes {
+			list = words.List(sizes[:briefSizes-1]) + " and others"
 		}
+		_, evidence, _ := strings.Cut(a.evidence, ": ") // without its label
+		brief = append(brief, fmt.Sprintf("%s, up to %s slower (%s): %s", list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, evidence))
 	}
-	if small := func(r *Row) bool { return !r.Tied && !matters(r) }; slices.ContainsFunc(n.rows, small) {
-		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", n.ranges(small), negligiblePct))
-	}
-	return findings
+	return findings, brief
 }
 
-// example prefers, for dispatch and drain, a size whose occupancy alone would promise speed.
-func example(group []*Row, cause Cause) *Row {
-	return slices.MaxFunc(group, func(a, b *Row) int {
-		costlier := cmp.Compare(a.LossPct[cause], b.LossPct[cause])
-		if cause == Dispatch || cause == Drain {
-			return cmp.Or(cmp.Compare(a.Point.Occupancy.Percent, b.Point.Occupancy.Percent), costlier)
-		}
-		return costlier
-	})
+// weight puts the cause of the size in use first, and then those that lose most.
+func (n *narrator) weight(g group) (total float64) {
+	const first = 1e12
+	if slices.Contains(g.rows, n.current) {
+		return first
+	}
+	for _, r := range g.rows {
+		total += r.Measured.VersusBestPct
+	}
+	return total
 }
 
-// ranges lists the chosen sizes, three or more neighbours as "32–160".
-func (n *narrator) ranges(chosen func(*Row) bool) string {
-	var parts []string
+// example is the size in use, or else the one that loses most to the cause.
+func (n *narrator) example(g group) *Row {
+	if slices.Contains(g.rows, n.current) {
+		return n.current
+	}
+	return slices.MaxFunc(g.rows, func(a, b *Row) int { return cmp.Compare(a.LossPct[g.cause], b.LossPct[g.cause]) })
+}
+
+// ranges lists some sizes, three or more neighbours as "32–160".
+func (n *narrator) ranges(chosen []*Row) (parts []string) {
 	for first := 0; first < len(n.rows); first++ {
-		if !chosen(n.rows[first]) {
+		if !slices.Contains(chosen, n.rows[first]) {
 			continue
 		}
 		last := first
-		for last+1 < len(n.rows) && chosen(n.rows[last+1]) {
+		for last+1 < len(n.rows) && slices.Contains(chosen, n.rows[last+1]) {
 			last++
 		}
 		part := n.rows[first].Point.Label()
@@ -75,7 +118,7 @@ func (n *narrator) ranges(chosen func(*Row) bool) string {
 		}
 		parts = append(parts, part)
 	}
-	return words.List(parts)
+	return parts
 }
 
 // noDifference is for a run in which no size is known to lose much.

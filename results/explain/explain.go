@@ -24,10 +24,13 @@ const (
 	RegisterCap        = Cause(model.RegisterCap) // capped code spills, reloads or recomputes values
 	L1Cache            = Cause(model.L1Cache)     // which padding makes smaller
 	L2Cache            = Cause(model.L2Cache)     // which the resident blocks' data outgrows
-	// MemoryAccess is what the block's shape changes at equal size: which addresses a warp, and a block, touch together.
+	// MemoryAccess is which addresses a warp, and a block, touch together.
 	MemoryAccess = Cause(model.MemoryAccess)
-	// PerThreadWork is what each thread does however little of the problem it gets, where the grid sets the thread count.
+	// PerThreadWork is given no part of a loss. Where it can be counted, such work is ExtraWork.
 	PerThreadWork = Cause(model.PerThreadWork)
+	ExtraWork     = Cause(model.ExtraWork)   // more is executed for the same result
+	IdleThreads   = Cause(model.IdleThreads) // beyond the problem's edge
+	Contention    = Cause(model.Contention)  // fewer resident warps are faster
 	Unexplained   = Cause(model.Unexplained)
 )
 
@@ -46,6 +49,8 @@ type Explanation struct {
 	Rows    []Row // one for each of Run.Points
 	// Findings are paragraphs for people, and their wording may change.
 	Findings []string
+	// Brief is the few of them that matter most, in a line or two each.
+	Brief []string
 }
 
 // Row is one point. The fields of its own are zero unless the point has a time, and in a tuned run is on the curve.
@@ -54,6 +59,7 @@ type Row struct {
 	PredictedUS *float64 // nil where the occupancy or the registers vary, since there the points are the experiment
 	Anchor      bool     // its time was given to the model
 	MainCause   Cause
+	BoundBy     results.Unit // empty if it is not known
 	// LossPct adds up to Measured.VersusBestPct. A part is negative where the point does better than the best.
 	LossPct map[Cause]float64
 }
@@ -73,8 +79,11 @@ func Run(run *results.Run) Explanation {
 	n := narrator{run: run, best: &x.Rows[*x.Summary.BestRow]}
 	for i := range x.Rows {
 		if x.Rows[i].Measured != nil {
-			n.rows = append(n.rows, &x.Rows[i])
+			n.rows, x.Rows[i].BoundBy = append(n.rows, &x.Rows[i]), model.BoundOf(run, x.Rows[i].Point).Unit
 		}
+	}
+	if current := x.Summary.CurrentRow; current != nil {
+		n.current = &x.Rows[*current]
 	}
 	switch run.Settings.Vary {
 	case results.VaryOccupancy:
@@ -86,9 +95,14 @@ func Run(run *results.Run) Explanation {
 		x.Findings = n.alongGrid()
 	default:
 		n.applyModel()
-		x.Findings = n.alongBlocks()
+		x.Findings, x.Brief = n.alongBlocks()
 	}
-	x.Findings = slices.DeleteFunc(append(x.Findings, n.ceiling(), n.accuracy()), func(s string) bool { return s == "" })
+	if run.Settings.Vary != results.VaryBlock {
+		x.Brief = slices.Clone(x.Findings) // these are few, and are the answer
+	}
+	counters := n.counters()
+	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{n.bound()}, counters, []string{n.accuracy()}))
+	x.Brief = withoutEmpty(slices.Concat(x.Brief, []string{n.tooShort(), n.bound()}, counters[:min(len(counters), 2)]))
 	return x
 }
 
@@ -98,7 +112,7 @@ func (x *Explanation) takeFromCurve(run *results.Run) {
 	if best.Screened || curve.Summary.Best() == nil {
 		return
 	}
-	if x.Findings = curve.Findings; best.Tuned != run.Tuning.CurveValues || best.BlockDim() != curve.Summary.Best().Point.BlockDim() {
+	if x.Findings, x.Brief = curve.Findings, curve.Brief; best.Tuned != run.Tuning.CurveValues || best.BlockDim() != curve.Summary.Best().Point.BlockDim() {
 		return // the losses are against another point
 	}
 	byBlock := map[results.Dim]Row{}
@@ -115,31 +129,29 @@ func (x *Explanation) takeFromCurve(run *results.Run) {
 
 // narrator fills in the rows that have a time, and words the findings.
 type narrator struct {
-	run   *results.Run
-	rows  []*Row
-	best  *Row
-	model *model.Model // nil on the axes that need none
+	run      *results.Run
+	rows     []*Row
+	best     *Row
+	current  *Row         // nil unless the size in use is named
+	model    *model.Model // nil on the axes that need none
+	verdicts map[*Row]model.Verdict
 }
 
 func (n *narrator) applyModel() {
-	n.model = model.New(n.run)
+	n.model, n.verdicts = model.New(n.run), map[*Row]model.Verdict{}
 	for _, row := range n.rows {
-		us, factors := n.model.Against(row.Point, n.best.Point)
-		row.PredictedUS, row.Anchor = &us, slices.Contains(n.model.Anchors(), row.Point)
-		row.split(factors)
+		v := n.model.Against(row.Point, n.best.Point)
+		n.verdicts[row], row.PredictedUS, row.Anchor = v, &v.US, slices.Contains(n.model.Anchors(), row.Point)
+		row.split(v.Factors)
 	}
 }
 
 // split sets the parts of the loss and the main cause, from the factors against the best.
 func (r *Row) split(factors model.Factors) {
-	r.LossPct, r.MainCause = map[Cause]float64{}, Unexplained
-	for cause, pct := range factors.Split(r.Measured.VersusBestPct) {
+	parts := factors.Split(r.Measured.VersusBestPct)
+	r.LossPct, r.MainCause = map[Cause]float64{}, Cause(model.MainCause(parts))
+	for cause, pct := range parts {
 		r.LossPct[Cause(cause)] = pct
-	}
-	for _, cause := range Causes() {
-		if r.LossPct[cause] > r.LossPct[r.MainCause] {
-			r.MainCause = cause
-		}
 	}
 	if r.Tied {
 		r.MainCause = None

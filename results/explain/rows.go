@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// negligiblePct is a loss too small for a paragraph of its own: about what two cards of one model differ by.
-const negligiblePct = 3
+const negligiblePct = model.NegligiblePct
 
 func matters(r *Row) bool { return !r.Tied && r.Measured.VersusBestPct > negligiblePct }
 
@@ -25,3 +26,9 @@ func nearestLevel(levels []*results.Point, occupancyPct float64) *results.Point 
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a.Occupancy.Percent, b.Occupancy.Percent))
 	})
 }
+
+func withoutEmpty(texts []string) []string {
+	return slices.DeleteFunc(texts, func(s string) bool { return s == "" })
+}
+
+func sentences(texts ...string) string { return strings.Join(withoutEmpty(texts), " ") }

@@ -66,6 +66,8 @@ var csvColumns = []csvColumn{
 	{"timing", func(run *results.Run, _ explain.Row) string { return string(run.TimingMode()) }},
 	{"joules", present(joules)},
 	{"watts", present(watts)},
+	lossColumn(explain.ExtraWork), lossColumn(explain.IdleThreads), lossColumn(explain.Contention),
+	{"bound_by", func(_ *results.Run, row explain.Row) string { return inert(string(row.BoundBy)) }},
 }
 
 // CSV writes one row for each point, in order. A value that was not measured is empty.

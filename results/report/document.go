@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/printable"
+	"github.com/blocksweep/blocksweep/results/explain"
 )
 
 // Document is a report that can be written for a terminal, as Markdown or as HTML.
@@ -19,13 +20,15 @@ type Document struct {
 // LinkComparison gives the HTML page a link to the page of a comparison, at a relative URL.
 func (d *Document) LinkComparison(url string) { d.comparison = url }
 
-// part has one of its fields set.
+// part has one of its first five fields set.
 type part struct {
 	paragraph string
 	items     []string
 	table     *table
 	chart     func(svg io.Writer) error // HTML only
 	section   *section
+	// A paragraph of an explanation is for the page, or for the terminal and Markdown, which are shorter.
+	full, brief bool
 }
 
 // section is one sweep among many.
@@ -46,6 +49,17 @@ func paragraphParts(texts ...string) (parts []part) {
 	return parts
 }
 
+// explanationParts gives each form its own length of an explanation.
+func explanationParts(x explain.Explanation) (parts []part) {
+	for _, text := range x.Brief {
+		parts = append(parts, part{paragraph: text, brief: true})
+	}
+	for _, text := range x.Findings {
+		parts = append(parts, part{paragraph: text, full: true})
+	}
+	return parts
+}
+
 // Title is the finding in one line. Its wording may change, as may all text for people.
 func (d *Document) Title() string { return printable.Text(d.title) }
 
@@ -60,6 +74,7 @@ func partsText(parts []part) string {
 	var text strings.Builder
 	for _, p := range parts {
 		switch {
+		case p.full:
 		case p.paragraph != "":
 			text.WriteString(paragraphs([]string{p.paragraph}))
 		case len(p.items) > 0:

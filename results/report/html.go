@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -99,6 +100,7 @@ func (d *Document) HTML(w io.Writer) error {
 }
 
 func htmlParts(parts []part, charts *chartQueue) []htmlPart {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.brief })
 	views := make([]htmlPart, len(parts))
 	for i, p := range parts {
 		views[i] = htmlPart{Paragraph: p.paragraph, Items: p.items, Chart: charts.add(p.chart)}

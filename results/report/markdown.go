@@ -40,6 +40,7 @@ func (d *Document) Markdown(w io.Writer) error {
 func writeMarkdown(out *strings.Builder, parts []part) {
 	for _, p := range parts {
 		switch {
+		case p.full:
 		case p.paragraph != "":
 			out.WriteString(literal(p.paragraph) + "\n\n")
 		case len(p.items) > 0:

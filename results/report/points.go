@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,7 +27,12 @@ func statsColumn(title, format string, value func(*results.Stats) *float64) text
 }
 
 func rateColumn(title string, value func(*results.Stats) *float64) textColumn {
-	return textColumn{title, 'r', func(r explain.Row) string { return words.Rate(*cmp.Or(value(r.Measured), new(0.0))) }}
+	return textColumn{title, 'r', func(r explain.Row) string {
+		if rate := value(r.Measured); rate != nil {
+			return words.Rate(*rate)
+		}
+		return "-"
+	}}
 }
 
 // layout returns the columns that name a point along the run's axis, and those that describe it.
@@ -53,11 +57,11 @@ func layout(run *results.Run, summary results.Summary) (keys, rest []textColumn)
 			return fmt.Sprintf("%+.1f%%", r.Measured.VersusBestPct)
 		}},
 	}
-	if run.Kernel.Bytes > 0 {
+	if run.Kernel.Bytes > 0 || best != nil && best.Measured.GBPerS != nil {
 		rates = append(rates, rateColumn("GB/s", func(s *results.Stats) *float64 { return s.GBPerS }),
 			statsColumn("of peak", "%.0f%%", func(s *results.Stats) *float64 { return s.PeakPct }))
 	}
-	if run.Kernel.FLOPs > 0 {
+	if run.Kernel.FLOPs > 0 || best != nil && best.Measured.GFLOPPerS != nil {
 		rates = append(rates, rateColumn("GFLOP/s", func(s *results.Stats) *float64 { return s.GFLOPPerS }))
 	}
 	if frugal := summary.Frugal(); frugal != nil {

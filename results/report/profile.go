@@ -114,7 +114,7 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 	var warnings []string
 	for _, warning := range k.Run.Warnings {
 		// Those are about the explanation of a run, and its own report has them.
-		if !slices.Contains([]results.WarningCode{results.WarnNoTelemetry, results.WarnNoAchieved}, warning.Code) {
+		if !slices.Contains([]results.WarningCode{results.WarnNoTelemetry, results.WarnNoAchieved, results.WarnNoCounts}, warning.Code) {
 			warnings = append(warnings, "Warning: "+warning.Message+".")
 		}
 	}
@@ -122,7 +122,7 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 	return &section{id: id, title: words.Shortened(k.Name, 200), notable: true, parts: slices.Concat(
 		[]part{{items: change(k)}},
 		paragraphParts(expectation(p, k)), sizeParts(k), paragraphParts(append([]string{strings.Join(replayed(k.Run), " ")}, warnings...)...),
-		[]part{{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, k.Run) }}}, paragraphParts(x.Findings...), []part{every.part()})}
+		[]part{{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, k.Run) }}}, explanationParts(x), []part{every.part()})}
 }
 
 // change is the edit to make, and where.

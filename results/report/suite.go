@@ -113,5 +113,5 @@ func runParts(run *results.Run) (details []string, parts []part) {
 	return details, slices.Concat(
 		paragraphParts(run.Failure(), lines[0]),
 		[]part{{items: warnings}, {chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, run) }}},
-		paragraphParts(x.Findings...), []part{{table: t}, {items: slices.Concat(folded, lines[1:], []string{origin})}})
+		explanationParts(x), []part{{table: t}, {items: slices.Concat(folded, lines[1:], sampling(run, x.Summary), []string{origin})}})
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// Text writes the table, the recommendation and the explanation for a terminal.
+// Text writes the recommendation, the main causes and the table for a terminal.
 func Text(w io.Writer, run *results.Run) error {
 	if run.Tuning != nil {
 		const rows = 8
@@ -28,8 +28,12 @@ func Text(w io.Writer, run *results.Run) error {
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
 		strings.Join(append([]string{registers(run)}, words.Conditions(run, summary)...), ", "))
 	t, folded := pointTable(run, x)
-	lines := slices.Concat(folded, []string{""}, findings(run, summary))
-	_, err := io.WriteString(w, printable.Text(heading+"\n\n"+t.String()+strings.Join(lines, "\n")+"\n"+paragraphs(x.Findings)))
+	lines := findings(run, summary)
+	text := heading + "\n" + paragraphs(append(lines[:1:1], x.Brief...)) + "\n" + t.String()
+	if notes := slices.Concat(folded, lines[1:]); len(notes) > 0 {
+		text += "\n" + strings.Join(notes, "\n") + "\n"
+	}
+	_, err := io.WriteString(w, printable.Text(text))
 	return err
 }
 
@@ -112,6 +116,17 @@ func findings(run *results.Run, summary results.Summary) []string {
 	case results.Unchecked:
 		lines = append(lines, "No output was compared.")
 	}
+	return lines
+}
+
+// sampling is for a page. The terminal leaves it out.
+func sampling(run *results.Run, summary results.Summary) (lines []string) {
+	if summary.Best() == nil {
+		return nil
+	}
+	if summary.FloorUS != nil && run.TimingMode() == results.Single {
+		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
+	}
 	var samples, outliers, retaken int
 	for _, row := range summary.Rows {
 		if row.Measured != nil {
@@ -127,13 +142,9 @@ func findings(run *results.Run, summary results.Summary) []string {
 const notableTickUS = 0.1
 
 func timer(run *results.Run, summary results.Summary) (lines []string) {
-	switch {
-	case summary.FloorUS == nil:
-	case run.TimingMode() == results.Batch:
+	if summary.FloorUS != nil && run.TimingMode() == results.Batch {
 		lines = append(lines, fmt.Sprintf("Each time is that of one launch among %d, back to back in a graph. An empty kernel takes %s there; it is not subtracted.",
 			run.Timing.BatchLaunches, words.Microseconds(*summary.FloorUS)))
-	default:
-		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
 	}
 	if run.Timing.Floor.TickUS >= notableTickUS {
 		lines = append(lines, fmt.Sprintf("This GPU's timer ticks every %s, which the intervals and the ties allow for.", words.Microseconds(run.Timing.TickUS)))

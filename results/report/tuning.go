@@ -224,6 +224,6 @@ func curveParts(run *results.Run, summary results.Summary) []part {
 	t, folded := pointTable(curve, x)
 	return []part{(&section{title: title, notable: true, parts: slices.Concat(
 		[]part{{chart: func(w io.Writer) error { return chart.Curve(w, chart.SVG, run) }}, {table: t}},
-		paragraphParts(x.Findings...), []part{{items: append(folded, findings(curve, x.Summary)[1:]...)}},
+		explanationParts(x), []part{{items: append(folded, findings(curve, x.Summary)[1:]...)}},
 	)}).part()}
 }

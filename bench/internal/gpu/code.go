@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/bench/internal/instrument"
@@ -25,9 +26,9 @@ var errNoPTX = errors.New("the file holds no PTX for this GPU; name the .cu or .
 
 // variant names one compilation.
 type variant struct {
-	code         int // an index into Job.Codes
-	registerCap  int
-	probe, empty bool
+	code                   int // an index into Job.Codes
+	registerCap            int
+	probe, counting, empty bool
 }
 
 func (s *Session) variantOf(l Launch) variant {
@@ -43,6 +44,7 @@ type code struct {
 	function  cuda.Function
 	fit       Fit // with no dynamic shared memory, and no BlocksPerSM
 	hasRun    bool
+	uncounted *string // of a counting copy; nil until it has run
 	from      Code
 	variables *memory.Variables // nil until its constants are set
 	replayed  *replay.Variables // likewise, and nil with no snapshot
@@ -95,6 +97,9 @@ func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
 func (v variant) rewrite(from Code) (text string, err error) {
 	if text = from.PTX; text == "" {
 		return "", errNoPTX
+	}
+	if v.counting {
+		return counting.Rewrite(text, from.Entry, v.registerCap)
 	}
 	if v.registerCap > 0 {
 		text, err = instrument.CapRegisters(text, from.Entry, v.registerCap)

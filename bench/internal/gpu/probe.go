@@ -148,16 +148,7 @@ func (s *Session) matchingCopy(l Launch, original Fit) (variant, Launch, error) 
 		} else if err != nil {
 			return v, l, fmt.Errorf("the instrumented copy does not compile: %w", err)
 		}
-		if blocks, err := s.blocksPerSM(c, l); err != nil || blocks == original.BlocksPerSM {
-			return v, l, err
-		}
-		padding, err := s.padding(c, l, original.BlocksPerSM)
-		if err != nil {
-			return v, l, err
-		}
-		padded := l
-		padded.SharedBytes += padding
-		if blocks, err := s.blocksPerSM(c, padded); err != nil || blocks == original.BlocksPerSM {
+		if padded, matches, err := s.withBlocksPerSM(c, l, original.BlocksPerSM); matches || err != nil {
 			return v, padded, err
 		}
 	}

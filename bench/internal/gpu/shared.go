@@ -63,3 +63,17 @@ func (s *Session) padding(c *code, l Launch, blocksPerSM int) (int, error) {
 	})
 	return bytes, firstErr
 }
+
+// withBlocksPerSM pads the launch of a copy that would keep more blocks resident than its original.
+func (s *Session) withBlocksPerSM(c *code, l Launch, wanted int) (_ Launch, matches bool, _ error) {
+	if blocks, err := s.blocksPerSM(c, l); err != nil || blocks <= wanted {
+		return l, blocks == wanted, err
+	}
+	padding, err := s.padding(c, l, wanted)
+	if err != nil {
+		return l, false, err
+	}
+	l.SharedBytes += padding
+	blocks, err := s.blocksPerSM(c, l)
+	return l, blocks == wanted, err
+}

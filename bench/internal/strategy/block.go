@@ -39,7 +39,8 @@ func padOneOf(sizes []results.Configuration) Experiments {
 		if err != nil {
 			return nil, err
 		}
-		return occupancyCurve(base), nil
+		ends, err := halveTheEnds(ctx, e, base, passed)
+		return append(occupancyCurve(base), ends...), err
 	})
 }
 

@@ -1,9 +1,12 @@
 package strategy
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -17,6 +20,37 @@ func occupancyCurve(base *results.Point) []Padding {
 		levels = append(levels, max(1, (base.Occupancy.BlocksPerSM*step+curveLevels/2)/curveLevels))
 	}
 	return []Padding{{Base: base, BlocksPerSM: slices.Compact(levels)}}
+}
+
+// halveTheEnds pads the largest size and the smallest to half their resident blocks. With less to contend with,
+// their times show how long such blocks take by themselves, which the base's padding cannot.
+func halveTheEnds(ctx context.Context, e Engine, base *results.Point, points []*results.Point) ([]Padding, error) {
+	baseDispatchUS, err := e.DispatchUS(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	resident := func(p *results.Point) int {
+		sms := int64(e.Device().SMs)
+		return int(min(int64(p.Occupancy.BlocksPerSM), (p.Grid+sms-1)/sms))
+	}
+	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool {
+		dispatchUS := baseDispatchUS * float64(p.Grid) / float64(base.Grid)
+		return resident(p) < 2 || p.Block <= occupancy.WarpSize || dispatchUS > mostDispatch*e.RoughUS(p)
+	})
+	if len(points) == 0 {
+		return nil, nil
+	}
+	slices.SortStableFunc(points, func(a, b *results.Point) int {
+		return cmp.Compare(dim.Unlikeness(a.BlockDim(), base.BlockDim()), dim.Unlikeness(b.BlockDim(), base.BlockDim()))
+	})
+	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
+	var ends []Padding
+	for _, p := range []*results.Point{slices.MaxFunc(points, byBlock), slices.MinFunc(points, byBlock)} {
+		if p.Block >= 2*base.Block || 2*p.Block <= base.Block {
+			ends = append(ends, Padding{Base: p, BlocksPerSM: []int{p.Occupancy.BlocksPerSM, resident(p) / 2}})
+		}
+	}
+	return slices.CompactFunc(ends, func(a, b Padding) bool { return a.Base == b.Base }), nil
 }
 
 // ifSeveralPass leaves out experiments where fewer than two points are right, since there is no loss then.

@@ -28,6 +28,9 @@ const (
 // Client drives one worker through one job after another. When a call fails the worker is gone, and the next call starts another.
 // The zero value is ready.
 type Client struct {
+	// Profiler, if set, is the command that the worker runs under.
+	Profiler []string
+
 	process     *process
 	leaving     *process // the last one that was asked to exit
 	inherited   string   // when devices were listed
@@ -69,7 +72,7 @@ func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
 func (c *Client) setUp(ctx context.Context, q request) (r reply, err error) {
 	if c.process == nil {
 		c.Wait()
-		if c.process, err = start(); err != nil {
+		if c.process, err = start(c.Profiler); err != nil {
 			return reply{}, err
 		}
 	}

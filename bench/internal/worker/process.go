@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/spawn"
@@ -30,7 +31,7 @@ type process struct {
 	state    *os.ProcessState // set before exited is closed
 }
 
-func start() (*process, error) {
+func start(profiler []string) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func start() (*process, error) {
 	defer closeAll(childIn, childOut)
 
 	// The child's stdout is our stderr, so that a kernel's printf stays out of the results.
-	child, err := spawn.Start(self, environment(),
+	child, err := spawn.StartCommand(append(slices.Clone(profiler), self), environment(),
 		[]*os.File{os.Stdin, os.Stderr, os.Stderr, requestFD: childIn, replyFD: childOut})
 	if err != nil {
 		closeAll(requests, replies)

@@ -75,6 +75,8 @@ type reply struct {
 	Fits      []gpu.Fit
 	Padding   []int
 	Probed    []gpu.Probed
+	Counted   gpu.Counted
+	Ceilings  results.Ceilings
 	Clean     bool
 	BatchSize gpu.BatchSize
 	Sustained clock.Sustained
@@ -133,7 +135,7 @@ func registerRequests() {
 		devicesRequest{}, connectRequest{}, openRequest{}, addRequest{}, closeRequest{}, primeRequest{}, tryRequest{}, retryRequest{}, keepRequest{},
 		readRequest{}, timeRequest{}, fitRequest{}, paddingRequest{}, startProbeRequest{}, finishProbesRequest{},
 		calibrateRequest{}, secondInputRequest{}, replayRequest{}, straysRequest{}, cacheRequest{}, copiesRequest{},
-		sizeBatchRequest{}, sustainRequest{},
+		sizeBatchRequest{}, sustainRequest{}, countRequest{}, ceilingsRequest{}, launchRequest{},
 	} {
 		gob.Register(r)
 	}

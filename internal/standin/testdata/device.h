@@ -99,6 +99,8 @@ static struct kernel {
     {"survey", run_survey}, {"checksum", run_checksum}, {"moveout_shifts", run_moveout_shifts}, {"fill", run_fill}, {"flush_l2", run_flush},
     {"compare", run_compare}, {"disturb", run_disturb}, {"note_movement", run_note_movement}, {"widen_scales", run_widen_scales},
     {"digest", run_digest}, {"scramble", run_scramble}, {"empty", run_empty}, {"read_clock", run_clock}, {"spin", run_spin},
+    {"ceiling_fp32"}, {"ceiling_fp64"}, {"ceiling_integer"}, {"ceiling_special"}, {"ceiling_wavefronts"}, {"ceiling_reads"}, {"ceiling_requests"}, {"ceiling_writes"},
+    {"ceiling_atomics"}, {"ceiling_hottest"},
 };
 
 static void (*body)(void **);

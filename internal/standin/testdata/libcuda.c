@@ -21,6 +21,8 @@
 //                        ignore_carve_out:1 gives launches all the shared memory, whatever the occupancy call said
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
 //                        probe_fault:1 makes it hit an illegal address, and probe_fault_at only at this block size
+//                        counting_error, counting_fault_at: likewise for the counting copy
+//                        ceiling_us: the time of one round of a kernel that measures a ceiling
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
 //                        taken:1 puts every reservation elsewhere than it is asked for
 //                        tick: the step of the events, in microseconds. Each pair meets it at a random phase,
@@ -297,10 +299,14 @@ static sw_result launch(sw_function function, unsigned gx, unsigned gy, unsigned
     if (setting("blocking", 0) || !function->launched) wait_for_gate();
     function->launched = 1;
 
-    note("%s %s %u %u\n", function->probe ? "probe" : "launch", function->kernel->name, gx, bx);
+    note("%s %s %u %u\n", function->probe ? "probe" : function->counting ? "count" : "launch", function->kernel->name, gx, bx);
     now_us += in_graph ? -EVENTS_US : host_latency_us();
     if (function->probe) {
         run_probe(function, gx, bx, shared);
+    } else if (function->counting) {
+        run_counting(gx, bx);
+    } else if (!strncmp(function->kernel->name, "ceiling_", 8)) {
+        now_us += *(unsigned *)parameters[2] * setting("ceiling_us", 1);
     } else if (function->kernel->output) {
         run_workload(function, gx, bx, shared, parameters);
     } else {

@@ -3,13 +3,15 @@
 struct CUfunc_st {
     struct kernel *kernel;
     sw_module module;
-    int registers, spills, probe, launched, allowed_shared, carve_out;
+    int registers, spills, probe, counting, launched, allowed_shared, carve_out;
 };
 
 #define ASSEMBLED_COPY "sweep_probe in a cubin"
-static int is_binary(const char *text) { return !*text || !strcmp(text, ASSEMBLED_COPY); }
+#define ASSEMBLED_COUNTING "sweep_counting in a cubin"
+static int is_binary(const char *text) { return !*text || !strcmp(text, ASSEMBLED_COPY) || !strcmp(text, ASSEMBLED_COUNTING); }
 
 static struct { u64 records; unsigned edge, middle, shift, mask, unrecorded, warps; } sweep_probe;
+static struct { unsigned stride, first, simulated_below, sms, *tallies, *hot, *cache_tallies; u64 caches[4]; } sweep_counting;
 
 static int mark(const char *image, size_t bytes, const char *prefix) {
     const char *at = memmem(image, bytes, prefix, strlen(prefix));
@@ -23,13 +25,15 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
     int binary = !strncmp(image, "\177ELF", 4) || !strncmp(image, "\x50\xed\x55\xba", 4);
     // A cubin's names lie before its section headers.
     int copy = !strncmp(image, "\177ELF", 4) && memmem(image, ((Elf64_Ehdr *)image)->e_shoff, "sweep_probe", 11);
-    note("load %s\n", copy ? "assembled copy" : binary ? "binary" : "ptx");
+    int counting = !strncmp(image, "\177ELF", 4) && memmem(image, ((Elf64_Ehdr *)image)->e_shoff, "sweep_counting", 14);
+    note("load %s\n", counting ? "assembled counting" : copy ? "assembled copy" : binary ? "binary" : "ptx");
     if (binary && setting("cubin_error", 0)) return setting("cubin_error", 0);
-    const char *text = copy ? ASSEMBLED_COPY : binary ? "" : image;
+    const char *text = counting ? ASSEMBLED_COUNTING : copy ? ASSEMBLED_COPY : binary ? "" : image;
     size_t named = !binary ? strlen(image) : !strncmp(image, "\177ELF", 4) ? ((Elf64_Ehdr *)image)->e_shoff : 0;
     *module = (sw_module)strcpy(malloc(strlen(text) + 1 + sizeof marks), text);
     struct marks own = {mark(image, named, "standin_tile_"), mark(image, named, "standin_cost_"), mark(image, named, "standin_flaw_")};
     memcpy((char *)*module + strlen(text) + 1, &own, sizeof own);
+    if (counting || strstr(image, "sweep_counting")) return setting("counting_error", 0);
     if (copy) return setting("probe_error", 0);
     return strstr(image, "sweep_probe") ? setting("probe_error", 0) : 0;
 }
@@ -50,7 +54,7 @@ sw_result cuModuleGetGlobal_v2(sw_address *address, size_t *bytes, sw_module mod
     if (module != owner_of_variables) owner_of_variables = module, next_element = 0;
     *address = (sw_address)&sweep_probe, *bytes = 0;
 #define VARIABLE(variable) if (!strcmp(name, #variable)) *address = (sw_address)&variable, *bytes = sizeof variable;
-    VARIABLE(weights) VARIABLE(stride) VARIABLE(next_element) VARIABLE(factor) VARIABLE(launches_so_far)
+    VARIABLE(weights) VARIABLE(stride) VARIABLE(next_element) VARIABLE(factor) VARIABLE(launches_so_far) VARIABLE(sweep_counting)
     return is_binary((char *)module) || strstr((char *)module, name) ? 0 : SW_CUDA_ERROR_NOT_FOUND;
 }
 
@@ -62,7 +66,7 @@ sw_result cuModuleGetFunction(sw_function *function, sw_module module, const cha
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
         if (strcmp(kernels[i].name, name) || (!is_binary(text) && !strstr(text, name))) continue;
         *function = malloc(sizeof **function);
-        **function = (struct CUfunc_st){&kernels[i], module, registers, registers < own, probe, .allowed_shared = 48 << 10, .carve_out = -1};
+        **function = (struct CUfunc_st){&kernels[i], module, registers, registers < own, probe, strstr(text, "sweep_counting") != NULL, .allowed_shared = 48 << 10, .carve_out = -1};
         return 0;
     }
     return SW_CUDA_ERROR_NOT_FOUND;
@@ -124,4 +128,14 @@ static void run_probe(sw_function function, unsigned grid, unsigned block, unsig
         }
     }
     if (setting("probe_fault", 0) || block == setting("probe_fault_at", 0)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+// Each warp does what one of SAXPY does, and nothing hits in a cache. The tallies are in the order of count.cu.
+static void run_counting(unsigned grid, unsigned block) {
+    const unsigned each[20] = {12, 1, 0, 1, 0, 1, 0, 0, 64, 12 * 32, 3, 3, 12, 3, 4, 3}, warps = (block + 31) / 32, sampled_sectors = grid * warps * 4 / 64;
+    unsigned *tallies = sweep_counting.tallies, *first_sm = sweep_counting.cache_tallies + 8;
+    if (sweep_counting.simulated_below) first_sm[1] = first_sm[2] = 2 * sampled_sectors, first_sm[3] = sampled_sectors;
+    for (unsigned b = sweep_counting.first; b < grid && !sweep_counting.simulated_below; b += sweep_counting.stride)
+        for (unsigned warp = 0; warp < warps; warp++, tallies += 20) memcpy(tallies, each, sizeof each);
+    if (block == setting("counting_fault_at", 0)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
 }

@@ -131,6 +131,7 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 		Exact:       *cmp.Or(own.Exact, defaults.Exact, new(false)),
 		Timing:      results.TimingMode(strings.ToLower(cmp.Or(own.Timing, defaults.Timing).Text)),
 		Energy:      *cmp.Or(own.Energy, defaults.Energy, new(false)),
+		Counters:    *cmp.Or(own.Counters, defaults.Counters, new(false)),
 	}}
 	if r.Builtin() {
 		r.Kernel = strings.ToLower(r.Kernel)

@@ -31,6 +31,7 @@ type settingKeys struct {
 	Cache     words                 `yaml:"cache"`
 	Timing    word                  `yaml:"timing"`
 	Energy    *bool                 `yaml:"energy"`
+	Counters  *bool                 `yaml:"counters"`
 	Repeats   word                  `yaml:"repeats"`
 	Seed      word                  `yaml:"seed"`
 	Timeout   word                  `yaml:"timeout"`

@@ -1,0 +1,69 @@
+package bench
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/ceilings"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// ceilingsKept bounds the harm of a measurement that something disturbed.
+const ceilingsKept = 7 * 24 * time.Hour
+
+// ceilingsPath names a file for this GPU, its driver and the kernels that measure it.
+func ceilingsPath(d results.Device) (string, error) {
+	root, err := os.UserCacheDir()
+	d.Index = 0
+	described, _ := json.Marshal(d) // plain data
+	return filepath.Join(root, "sweep", fmt.Sprintf("ceilings-%.8x.json", sha256.Sum256(append(described, ceilings.PTX...)))), err
+}
+
+func readCeilings(path string) *results.Ceilings {
+	var c results.Ceilings
+	info, err := os.Stat(path)
+	if err != nil || time.Since(info.ModTime()) > ceilingsKept {
+		return nil
+	}
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &c) != nil || !c.Whole() {
+		return nil
+	}
+	return &c
+}
+
+// addCeilings takes those of an earlier run, or measures them. It returns why there are none.
+func (s *sweep) addCeilings(ctx context.Context, run *results.Run) (whyNot string, err error) {
+	if !slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.Counts != nil }) {
+		return "", nil
+	}
+	path, noCache := ceilingsPath(run.Device)
+	if run.Ceilings = readCeilings(path); run.Ceilings != nil {
+		return "", nil
+	}
+	s.report("measuring the GPU", 0)
+	measured, err := s.client.Ceilings(ctx)
+	switch failure := worker.KernelFailure(err); {
+	case failure != nil:
+		return "the GPU's ceilings could not be measured: " + failure.Message, nil
+	case err != nil:
+		return "", err
+	case !measured.Whole():
+		return "too little GPU memory is free to measure its ceilings", nil
+	}
+	run.Ceilings = &measured
+	// Keeping them only saves time, so a failure to is not reported.
+	if data, _ := json.Marshal(measured); noCache == nil && run.Timing.Gated && sharedGPU(run) == "" && run.ClockHeldDown() == "" {
+		_ = os.MkdirAll(filepath.Dir(path), 0o700)
+		_ = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+	}
+	return "", nil
+}

@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/counting"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// canCount is false where there is no loss to explain, or the GPU is too old.
+func (s *sweep) canCount() bool {
+	l := s.device.Limits
+	return 10*l.Major+l.Minor >= counting.LeastArch && (s.replayed == nil || s.replayed.Reason == "")
+}
+
+// startCountingCopies needs the registers, so it waits until the driver has described the points.
+func (s *sweep) startCountingCopies(ctx context.Context, e *evaluation) error {
+	for _, p := range untimed(e.explained()) {
+		if s.canCount() && s.plan.Vary == results.VaryBlock {
+			s.bound.startCounting(ctx, s.bound.codeOf(p.Base()), counting.Registers(p.Registers))
+		}
+	}
+	return nil
+}
+
+// countAll runs the counting copy. Along the other axes the model needs no counts, so only the bound of the best does.
+func (s *sweep) countAll(ctx context.Context, e *evaluation) error {
+	points := timed(slices.Concat(e.explained(), e.padded))
+	if !s.canCount() || s.probeFailed || len(points) == 0 {
+		return nil
+	}
+	if s.plan.Vary != results.VaryBlock {
+		summary := (&results.Run{Settings: results.Settings{Vary: s.plan.Vary}, Points: values(s.points)}).Summarize()
+		points = []*results.Point{s.points[*summary.BestRow]}
+	}
+	if s.tooLongToCount(points) {
+		s.uncounted = fmt.Sprintf("the fastest launch takes over %v, and the counting copy is many times slower", limit.CountedLaunch)
+		return nil
+	}
+	for i, p := range points {
+		s.report("counting", float64(i)/float64(len(points)))
+		counted, err := s.client.Count(ctx, gpu.LaunchOf(p), s.bound.countingCubin(ctx, p.Base(), counting.Registers(p.Registers)))
+		if failure := worker.KernelFailure(err); failure != nil {
+			// Each further try could cost a new worker and a timeout.
+			s.checker.WorkerLost()
+			s.uncounted = "the counting copy failed at " + s.plan.Vary.Name(p) + ": " + failure.Message
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if s.uncounted = cmp.Or(s.uncounted, counted.Refused); counted.Refused == "" {
+			p.Counts = &counted.Counts
+		}
+	}
+	return nil
+}
+
+func (s *sweep) tooLongToCount(points []*results.Point) bool {
+	return !slices.ContainsFunc(points, func(p *results.Point) bool { return s.RoughUS(p) <= float64(limit.CountedLaunch/time.Microsecond) })
+}

@@ -1,0 +1,198 @@
+package counting
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/big"
+	"math/bits"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// A warp's tallies, as in count.cu.
+const (
+	instructions = iota
+	fp32
+	fp64
+	integer
+	special
+	roundTrips
+	barriers
+	sharedWavefronts
+	flops
+	laneInstructions
+	accesses
+	requests
+	sectors
+	lines
+	writtenSectors
+	l1Wavefronts
+	sharedConflicts
+	atomicSectors
+	localLines
+	localSectors
+	tallies
+)
+
+// An SM's tallies of the simulated caches. The first set is L2's, which has only a clock.
+const (
+	_ = iota
+	l1Misses
+	dramReads
+	dramWrites
+	l2Requests
+	waits
+	l2Waits
+	dramWaits
+	cacheTallies
+)
+
+const (
+	hotSlots = 1 << 12
+	// The blocks that count are at least this many, and have at least this many warps.
+	leastBlocks, leastWarps = 200, 2048
+	// One line in lineSample is simulated, in caches that are smaller by as much.
+	lineSample = 64
+	lineBytes  = 128
+	// spareEntries keeps lines from meeting in the table that stands for a cache.
+	spareEntries = 16
+)
+
+// Plan says which blocks of a launch count, how large the simulated caches are, and where all that lies in one allocation.
+type Plan struct {
+	grid, stride     int64
+	warpsPerBlock    int
+	sms              int
+	l1Lines, l2Lines int64
+}
+
+// NewPlan takes the shared memory that the resident blocks need, or that the launch asks to be set aside.
+func NewPlan(d results.Device, grid int64, block, sharedBytesPerSM int) Plan {
+	p := Plan{grid: grid, warpsPerBlock: occupancy.WarpsIn(block), sms: d.SMs}
+	// A prime stride that does not divide the grid meets every column, and falls in step with no power of two.
+	if p.stride = grid / int64(max(leastBlocks, leastWarps/p.warpsPerBlock)); p.stride < 2 {
+		p.stride = 1
+	}
+	for p.stride > 1 && (grid%p.stride == 0 || !big.NewInt(p.stride).ProbablyPrime(0)) {
+		p.stride++
+	}
+	p.l1Lines = int64(l1Bytes(d.Limits, sharedBytesPerSM)) / lineBytes / lineSample
+	p.l2Lines = max(1, l2Bytes(d)/lineBytes/lineSample)
+	return p
+}
+
+// l1Bytes is what the carve-out leaves of an SM's memory. Carve-outs double up to 64 KB, and then grow by 32.
+func l1Bytes(l occupancy.Limits, sharedBytes int) int {
+	const step, least = 32 << 10, 8 << 10
+	carveOut := (sharedBytes + step - 1) / step * step
+	if sharedBytes < step {
+		carveOut = max(least, 1<<bits.Len(uint(max(sharedBytes, 1)-1)))
+	}
+	return max((l.SharedBytesPerSM/step+1)*step-carveOut, least)
+}
+
+// l2Bytes allows for the largest GPUs' L2 being two halves, each of which keeps a copy of what its SMs read from the other.
+func l2Bytes(d results.Device) int64 {
+	if l := d.Limits; l.Major == 8 && l.Minor == 0 || l.Major == 9 || l.Major == 10 {
+		return d.L2Bytes * 6 / 10
+	}
+	return d.L2Bytes
+}
+
+func (p Plan) first() int64 { return p.stride / 2 }
+
+func (p Plan) blocks() int64 { return (p.grid - p.first() + p.stride - 1) / p.stride }
+
+func indexBits(lines int64) int { return bits.Len64(uint64(spareEntries*lines - 1)) }
+
+// The allocation holds the warps' tallies, the atomics by sector, the caches' tallies, and then the caches.
+func (p Plan) hotAt() int64 { return 4 * tallies * p.blocks() * int64(p.warpsPerBlock) }
+
+func (p Plan) cacheTalliesAt() int64 { return p.hotAt() + 4*hotSlots }
+
+// TallyBytes is the part that Counts reads.
+func (p Plan) TallyBytes() int64 { return p.cacheTalliesAt() + 4*cacheTallies*int64(p.sms+1) }
+
+func (p Plan) l2At() int64 { return p.TallyBytes() + int64(p.sms)*8<<indexBits(p.l1Lines) }
+
+// Bytes is the size of the allocation, which must start as zeros.
+func (p Plan) Bytes() int64 { return p.l2At() + 8<<indexBits(p.l2Lines) }
+
+// Warm returns the part to clear again so that only L2 remembers a simulated launch.
+func (p Plan) Warm() (offset, bytes int64) {
+	offset = p.cacheTalliesAt() + 4*cacheTallies
+	return offset, p.l2At() - offset
+}
+
+// Variable returns the content of Variable for an allocation at this device address. A launch either counts or simulates,
+// since the blocks that count run so slowly that they would lose their lines.
+func (p Plan) Variable(at uint64, simulate bool) (data []byte) {
+	le := binary.LittleEndian
+	first, below := p.first(), int64(0)
+	if simulate {
+		first, below = p.stride, 1<<32/lineSample
+	}
+	for _, word := range []int64{p.stride, first, below, int64(p.sms)} {
+		data = le.AppendUint32(data, uint32(word))
+	}
+	for _, offset := range []int64{0, p.hotAt(), p.cacheTalliesAt()} {
+		data = le.AppendUint64(data, at+uint64(offset))
+	}
+	for _, cache := range [][2]int64{{p.TallyBytes(), p.l1Lines}, {p.l2At(), p.l2Lines}} {
+		data = le.AppendUint32(le.AppendUint32(le.AppendUint64(data, at+uint64(cache[0])), uint32(indexBits(cache[1]))), uint32(cache[1]))
+	}
+	return data
+}
+
+// Counts scales the tallies up to the whole grid.
+func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
+	word := func(data []byte, i int) int64 { return int64(binary.LittleEndian.Uint32(data[4*i:])) }
+	var sum [tallies]int64
+	var working, longestInstructions, longestTrips int64
+	for block := range slices.Chunk(data[:p.hotAt()], 4*tallies*p.warpsPerBlock) {
+		var mostInstructions, mostTrips int64
+		for warp := range slices.Chunk(block, 4*tallies) {
+			for i := range sum {
+				sum[i] += word(warp, i)
+			}
+			working += min(1, word(warp, accesses))
+			mostInstructions, mostTrips = max(mostInstructions, word(warp, instructions)), max(mostTrips, word(warp, roundTrips))
+		}
+		longestInstructions, longestTrips = longestInstructions+mostInstructions, longestTrips+mostTrips
+	}
+	if sum[instructions] == 0 {
+		return results.Counts{}, errors.New("no warp counted anything")
+	}
+	var hottest, allAtomics int64
+	for i := range hotSlots {
+		n := word(data[p.hotAt():], i)
+		hottest, allAtomics = max(hottest, n), allAtomics+n
+	}
+	var cache [cacheTallies]int64
+	for sm := range slices.Chunk(data[p.cacheTalliesAt()+4*cacheTallies:p.TallyBytes()], 4*cacheTallies) {
+		for i := range cache {
+			cache[i] += lineSample * word(sm, i)
+		}
+	}
+	// A cold L2 has room for some of what is written, which reaches memory only after the launch.
+	if state == results.Cold {
+		cache[dramWrites] = max(0, cache[dramWrites]-p.l2Lines*lineSample*lineBytes/results.SectorBytes/2)
+	}
+	all := func(n int64) int64 { return int64(math.Round(float64(n) * float64(p.grid) / float64(p.blocks()))) }
+	tripsTo := func(level int) int64 {
+		return all(int64(float64(sum[roundTrips]) * float64(cache[level]) / float64(max(1, cache[waits]))))
+	}
+	return results.Counts{
+		L2RoundTrips: tripsTo(l2Waits), DRAMRoundTrips: tripsTo(dramWaits),
+		Instructions: all(sum[instructions]), FP32: all(sum[fp32]), FP64: all(sum[fp64]), Integer: all(sum[integer]), Special: all(sum[special]),
+		LaneInstructions: all(sum[laneInstructions]), FLOPs: all(sum[flops]), RoundTrips: all(sum[roundTrips]), Barriers: all(sum[barriers]),
+		WorkingWarps: all(working), LongestInstructions: all(longestInstructions), LongestRoundTrips: all(longestTrips),
+		Requests: all(sum[requests]), Sectors: all(sum[sectors]), Lines: all(sum[lines]), WrittenSectors: all(sum[writtenSectors]),
+		L1Wavefronts: all(sum[l1Wavefronts]), SharedWavefronts: all(sum[sharedWavefronts]), SharedConflicts: all(sum[sharedConflicts]),
+		AtomicSectors: all(sum[atomicSectors]), HottestAtomics: all(hottest - allAtomics/hotSlots), // many sectors share a slot
+		LocalSectors: all(sum[localSectors]), L2Requests: cache[l2Requests] + all(sum[localLines]), L1Misses: cache[l1Misses], DRAMReads: cache[dramReads], DRAMWrites: cache[dramWrites],
+	}, nil
+}

@@ -1,0 +1,112 @@
+// Package ceilings measures the most that each unit of a GPU can do, with small kernels of its own.
+package ceilings
+
+import (
+	"cmp"
+	_ "embed"
+	"math"
+	"math/bits"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// PTX holds the kernels.
+//
+//go:embed ceilings.ptx
+var PTX string
+
+const (
+	chains = 8 // as in ceilings.cu
+	// A launch of leastUS hides its own start and end, and is over before the GPU's power limit acts.
+	leastUS = 300
+	tries   = 3
+)
+
+// load is a kernel, the elements that it goes round, and the units of work in one operation of a warp.
+type load struct {
+	kernel   string
+	elements int64
+	work     float64
+	rate     *float64
+}
+
+func powerOfTwoBelow(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
+
+// Measure takes a timer that has begun a sweep. It returns zeros if too little memory is free.
+func Measure(d results.Device, stream cuda.Stream, timer *clock.Timer) (c results.Ceilings, err error) {
+	const least = 1 << 10
+	inL2, beyondL2 := powerOfTwoBelow(max(d.L2Bytes/6, least)), powerOfTwoBelow(max(16*d.L2Bytes, least))
+	if free, err := cuda.FreeBytes(); err != nil || free < 2*beyondL2 {
+		return c, err
+	}
+	module, err := cuda.LoadPTX(PTX)
+	if err != nil {
+		return c, err
+	}
+	defer func() { err = cmp.Or(err, module.Unload()) }()
+	data, err := cuda.Alloc(beyondL2)
+	if err != nil {
+		return c, err
+	}
+	defer func() { err = cmp.Or(err, data.Free()) }()
+	if err := stream.Fill(data, 0x3f5a5a5a, beyondL2/4); err != nil {
+		return c, err
+	}
+	m := meter{stream, timer, module, data, int64(d.SMs * d.Limits.WarpsPerSM), &c}
+	const sectorsOfVectors, sectorsOfFloats, warpsPerBlock = 16, 4, 8
+	for _, l := range []load{
+		{"reads", beyondL2 / 16, sectorsOfVectors, &c.DRAMSectors}, {"reads", inL2 / 16, sectorsOfVectors, &c.L2Sectors},
+		{"requests", inL2 / 4, occupancy.WarpSize, &c.L2Requests}, {"writes", inL2 / 4, 1 + sectorsOfFloats, &c.L2Packets},
+		{"atomics", inL2 / 4, sectorsOfFloats, &c.AtomicSectors}, {"hottest", 1, 1.0 / warpsPerBlock, &c.HottestAtomics},
+		{"wavefronts", 1, 2, &c.Wavefronts}, {"special", 1, 1, &c.Special}, {"integer", 1, 1, &c.Integer}, {"fp64", 1, 1, &c.FP64}, {"fp32", 1, 1, &c.FP32},
+	} {
+		if err := m.measure(l); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
+type meter struct {
+	stream   cuda.Stream
+	timer    *clock.Timer
+	module   cuda.Module
+	data     cuda.Address
+	warps    int64 // that fill the GPU
+	ceilings *results.Ceilings
+}
+
+// measure lengthens the launch until it is long enough, and keeps the best of a few.
+func (m meter) measure(l load) error {
+	function, err := m.module.Function("ceiling_" + l.kernel)
+	if err != nil {
+		return err
+	}
+	geometry, rounds := helpers.Geometry(m.warps*occupancy.WarpSize), 2.0
+	launch := func() error {
+		return m.stream.Launch(function, geometry, m.data.Arg(), cuda.Uint32(uint32(l.elements)), cuda.Uint32(uint32(rounds)))
+	}
+	sample := func() (func() error, error) { return launch, nil }
+	if err := m.timer.WarmUp(sample); err != nil {
+		return err
+	}
+	for taken := 0; taken < tries; {
+		group, err := m.timer.Time([]clock.Sample{sample})
+		if err != nil {
+			return err
+		}
+		us := group.TimeUS[0]
+		if us < leastUS && rounds < math.MaxUint16 {
+			rounds *= math.Ceil(1.2 * leastUS / us)
+			continue
+		}
+		*l.rate = max(*l.rate, math.Round(float64(m.warps)*rounds*chains*l.work/us))
+		m.ceilings.SMMHz = max(m.ceilings.SMMHz, group.SMMHz[0])
+		taken++
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// BusyPct is how busy a unit must be to count as the bound. Below it the warps mostly wait.
+	BusyPct = 60
+	// NearCeilingPct is where little is left to gain.
+	NearCeilingPct = 80
+)
+
+// Bound is what limits a launch.
+type Bound struct {
+	Unit results.Unit // empty if that is not known
+	// Busiest is the unit that is nearest to its ceiling, and Pct how near. Unit is the same, unless it is dispatch or latency.
+	Busiest results.Unit
+	Pct     float64
+	// Part tells the parts of a unit apart: L1 or L2 of the caches, and the pipe of the arithmetic. It may be empty.
+	Part Part
+	// FromCounters means that Pct is of the peak that Nsight Compute gives.
+	FromCounters bool
+}
+
+// Part is one of a unit's.
+type Part string
+
+// The parts.
+const (
+	L1      Part = "L1"
+	L2      Part = "L2"
+	Issue   Part = "issue"
+	Integer Part = "integer"
+	Special Part = "special"
+	FP64    Part = "FP64"
+)
+
+// BoundOf needs a point that has a time.
+func BoundOf(run *results.Run, p *results.Point) (b Bound) {
+	floorUS := MeanUS(run.Timing.Floor)
+	us := max(MeanUS(p.Samples)-floorUS, leastKernelUS)
+	switch {
+	case p.Counters != nil && len(p.Counters.BusyPct) > 0:
+		busy := p.Counters.BusyPct
+		b.Busiest = slices.MaxFunc(slices.Sorted(maps.Keys(busy)), func(a, b results.Unit) int { return cmp.Compare(busy[a], busy[b]) })
+		b.Pct, b.FromCounters = busy[b.Busiest], true
+	case p.Counts != nil && run.Ceilings.Whole():
+		b = busiest(run, p, us)
+	}
+	// Work that was not counted could keep any unit busy.
+	whole := b.FromCounters || b.Busiest != "" && p.Counts.Uncounted == ""
+	switch {
+	case b.Pct >= NearCeilingPct:
+		b.Unit = b.Busiest
+	case MeanUS(p.Empty) > ClearOfDispatch*MeanUS(p.Samples), floorUS > us:
+		b.Unit = results.UnitDispatch
+	case whole && b.Pct >= BusyPct:
+		b.Unit = b.Busiest
+	case whole:
+		b.Unit = results.UnitLatency
+	}
+	return b
+}
+
+// busiest goes by the busiest SM, for the units that each SM has.
+func busiest(run *results.Run, p *results.Point, us float64) Bound {
+	c, busy := p.Counts, busyOf(run, p.Counts)
+	uneven := float64(LoadOf(run.Device, p).Blocks) * float64(run.Device.SMs) / float64(p.Grid)
+	l1 := Bound{Busiest: results.UnitCache, Part: L1}
+	if c.SharedWavefronts > c.L1Wavefronts {
+		l1 = Bound{Busiest: results.UnitSharedMemory}
+	}
+	l1.Pct = busy.wavefronts * uneven
+	arithmetic := func(part Part, us float64) Bound {
+		return Bound{Busiest: results.UnitArithmetic, Part: part, Pct: us * uneven}
+	}
+	b := slices.MaxFunc([]Bound{
+		{Busiest: results.UnitDRAM, Pct: busy.dram}, {Busiest: results.UnitCache, Part: L2, Pct: max(busy.l2, busy.port*uneven)}, l1,
+		{Busiest: results.UnitAtomics, Pct: busy.atomics},
+		arithmetic(Issue, busy.issue), arithmetic(Integer, busy.integer), arithmetic(Special, busy.special), arithmetic(FP64, busy.fp64),
+	}, func(a, b Bound) int { return cmp.Compare(a.Pct, b.Pct) })
+	b.Pct = min(100, 100*b.Pct/us) // the counts are estimates
+	return b
+}

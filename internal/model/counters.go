@@ -1,0 +1,45 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// NegligiblePct is a loss too small to explain: about what two cards of one model differ by.
+const NegligiblePct = 3
+
+// WorthCounters returns the points whose hardware counters would tell most: the best, the two worst explained,
+// and for each main cause the size that loses most to it.
+func WorthCounters(run *results.Run) []*results.Point {
+	summary := run.Summarize()
+	if summary.Best() == nil {
+		return nil
+	}
+	best := summary.Best().Point
+	if run.Settings.Vary != results.VaryBlock {
+		return []*results.Point{best}
+	}
+	m, parts := New(run), map[*results.Point]map[Cause]float64{}
+	var slower []*results.Point
+	for _, row := range summary.Rows {
+		if row.Measured != nil && !row.Tied && row.Measured.VersusBestPct > NegligiblePct {
+			slower, parts[row.Point] = append(slower, row.Point), m.Against(row.Point, best).Factors.Split(row.Measured.VersusBestPct)
+		}
+	}
+	points := []*results.Point{best}
+	for _, cause := range Causes() {
+		group, most := slices.DeleteFunc(slices.Clone(slower), func(p *results.Point) bool { return MainCause(parts[p]) != cause }), 1
+		if cause == Unexplained {
+			group, most = slices.DeleteFunc(slices.Clone(slower), func(p *results.Point) bool { return parts[p][cause] <= NegligiblePct }), 2
+		}
+		slices.SortStableFunc(group, func(a, b *results.Point) int { return cmp.Compare(parts[b][cause], parts[a][cause]) })
+		for _, p := range group[:min(len(group), most)] {
+			if !slices.Contains(points, p) {
+				points = append(points, p)
+			}
+		}
+	}
+	return points
+}

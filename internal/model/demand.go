@@ -1,0 +1,107 @@
+package model
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// What a warp's life is made of when nothing else runs, in cycles. Only their proportions matter, since the padding sets their scale.
+const (
+	warpCycles        = 400 // to start and to end
+	instructionCycles = 5
+	tripCycles        = 128
+	l2TripCycles      = 140 // more, for a round trip that misses L1
+	dramTripCycles    = 600 // more again
+	wavefrontCycles   = 2
+	l2RequestCycles   = 14
+	// startCycles is for each warp of the block, since they start one after another.
+	startCycles = 8
+)
+
+// A block's warps start together, so they ask for a unit together, and wait for this share of the block's whole demand.
+// Round trips with no barrier between them put the warps out of step.
+const smBurst, memoryBurst = 0.55, 0.25
+
+// demand is what a launch asks of the GPU, in µs.
+type demand struct {
+	// How long each kind of unit would be busy if the work were spread evenly: the schedulers and their pipes, the rest of an SM, L2 and memory.
+	schedulers, sm, l2, dram float64
+	// latency adds up the warps' lives with nothing else running.
+	latency float64
+	// freeTrips is a warp's round trips between barriers.
+	freeTrips float64
+}
+
+func (d demand) times(factor float64) demand {
+	return demand{d.schedulers * factor, d.sm * factor, d.l2 * factor, d.dram * factor, d.latency * factor, d.freeTrips}
+}
+
+// burst is the part of the demand that warps wait for because they are in one block.
+func (d demand) burst() float64 {
+	return max(smBurst*max(d.schedulers, d.sm), memoryBurst*max(d.l2, d.dram)/math.Sqrt(max(1, d.freeTrips)))
+}
+
+// busyUS is how long some counts keep each unit busy, at its ceiling.
+type busyUS struct {
+	issue, integer, special, fp64 float64
+	wavefronts, port              float64 // an SM's L1 and shared memory, and its link to L2
+	l2, atomics, dram             float64
+}
+
+func smMHz(run *results.Run) float64 {
+	const usual = 1500
+	if steady := run.Timing.SteadySMMHz; steady != nil && *steady > 0 {
+		return *steady
+	}
+	return usual
+}
+
+func busyOf(run *results.Run, c *results.Counts) busyUS {
+	top := run.Ceilings
+	clock := smMHz(run) / cmp.Or(top.SMMHz, smMHz(run))
+	at := func(count int64, ceiling float64) float64 { return float64(count) / ceiling }
+	return busyUS{
+		// Every scheduler can start a multiply-add in each cycle, except where the SM has only half the lanes for it.
+		issue: max(at(c.FP32, top.FP32*clock),
+			at(c.Instructions, top.FP32*clock*float64(run.Device.Limits.Schedulers()*occupancy.WarpSize)/float64(run.Device.Limits.FP32Lanes()))),
+		integer: at(c.Integer, top.Integer*clock), special: at(c.Special, top.Special*clock), fp64: at(c.FP64, top.FP64*clock),
+		wavefronts: at(c.L1Wavefronts+c.SharedWavefronts, top.Wavefronts*clock),
+		port:       at(max(c.L2Sectors()/2, c.L2Packets()), top.Wavefronts*clock), // two sectors in a cycle, and one packet out
+		l2:         max(at(c.L2Sectors(), top.L2Sectors), at(c.L2Requests, top.L2Requests), at(c.L2Packets(), top.L2Packets)),
+		atomics:    max(at(c.AtomicSectors, top.AtomicSectors), at(c.HottestAtomics, top.HottestAtomics)),
+		dram:       at(c.DRAMSectors(), top.DRAMSectors),
+	}
+}
+
+func demandOf(run *results.Run, c *results.Counts, warps float64) demand {
+	b := busyOf(run, c)
+	cycles := instructionCycles*c.Instructions + tripCycles*c.RoundTrips + l2TripCycles*c.L2RoundTrips + dramTripCycles*c.DRAMRoundTrips +
+		wavefrontCycles*(c.L1Wavefronts+c.SharedWavefronts) + l2RequestCycles*c.L2Requests
+	return demand{
+		schedulers: max(b.issue, b.integer, b.special, b.fp64), sm: max(b.wavefronts, b.port), l2: max(b.l2, b.atomics), dram: b.dram,
+		latency: (warpCycles*warps + float64(cycles)) / smMHz(run), freeTrips: float64(c.RoundTrips) / (warps + float64(c.Barriers)),
+	}
+}
+
+// executedAs returns what a point executes, with memory that behaves as it does at the base.
+func executedAs(c, base *results.Counts) *results.Counts {
+	like := func(n, of, ofBase int64) int64 { return int64(float64(n) * float64(of) / float64(max(1, ofBase))) }
+	mixed := *base
+	mixed.Instructions, mixed.FP32, mixed.FP64, mixed.Integer, mixed.Special = c.Instructions, c.FP32, c.FP64, c.Integer, c.Special
+	mixed.Barriers, mixed.AtomicSectors, mixed.HottestAtomics = c.Barriers, c.AtomicSectors, c.HottestAtomics
+	mixed.RoundTrips = c.RoundTrips
+	mixed.L2RoundTrips, mixed.DRAMRoundTrips = like(base.L2RoundTrips, c.RoundTrips, base.RoundTrips), like(base.DRAMRoundTrips, c.RoundTrips, base.RoundTrips)
+	mixed.L1Wavefronts = like(base.L1Wavefronts, c.Requests, base.Requests)
+	mixed.SharedWavefronts = like(base.SharedWavefronts, c.SharedWavefronts-c.SharedConflicts, base.SharedWavefronts-base.SharedConflicts)
+	return &mixed
+}
+
+// withDRAMOf returns a point's counts, with the traffic to memory of others.
+func withDRAMOf(c, other *results.Counts) *results.Counts {
+	mixed := *c
+	mixed.DRAMReads, mixed.DRAMWrites, mixed.DRAMRoundTrips = other.DRAMReads, other.DRAMWrites, min(other.DRAMRoundTrips, c.L2RoundTrips)
+	return &mixed
+}

@@ -1,0 +1,94 @@
+package model
+
+import (
+	"math"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// The sharper a knee, the more the larger of two times hides the smaller. These are the exponents of such knees.
+const (
+	unitsKnee    = 4.2
+	dispatchKnee = 14
+)
+
+// lastWaveShare is the part of its latency that a last wave adds, since it starts while the one before is still ending.
+const lastWaveShare = 0.85
+
+// Load is what the busiest SM gets: some full waves, and then a last one.
+type Load struct {
+	Blocks    int64
+	FullWaves float64
+	perWave   float64 // blocks
+	Resident  float64 // warps in a full wave
+	last      float64 // warps, rounded up so that the busiest scheduler's share is every scheduler's
+}
+
+// LoadOf deals a grid out among the SMs.
+func LoadOf(d results.Device, p *results.Point) Load {
+	blocks, warps := max(1, ceilDiv(p.Grid, int64(d.SMs))), int64(occupancy.WarpsIn(p.Block))
+	perWave, schedulers := max(1, min(int64(p.Occupancy.BlocksPerSM), blocks)), int64(d.Limits.Schedulers())
+	fullWaves := (blocks - 1) / perWave
+	all := ceilDiv(blocks*warps, schedulers) * schedulers
+	return Load{blocks, float64(fullWaves), float64(perWave), float64(perWave * warps), float64(all - fullWaves*perWave*warps)}
+}
+
+func ceilDiv(n, unit int64) int64 { return (n + unit - 1) / unit }
+
+func warpsOf(p *results.Point) float64 { return float64(p.Grid) * float64(occupancy.WarpsIn(p.Block)) }
+
+// knee is the largest of some times, and more where others come near it.
+func knee(exponent float64, times ...float64) float64 {
+	largest, sum := 0.0, 0.0
+	for _, t := range times {
+		largest = max(largest, t)
+	}
+	if largest == 0 {
+		return 0
+	}
+	for _, t := range times {
+		sum += math.Pow(t/largest, exponent)
+	}
+	return largest * math.Pow(sum, 1/exponent)
+}
+
+// fitted is what the experiments say of a kernel: by how much its latency and its demand differ from the counts', and the knee between the two.
+type fitted struct{ latency, demand, knee float64 }
+
+// launch is all that a time is worked out from.
+type launch struct {
+	demand
+	fitted
+	sms, warps    float64
+	warpsPerBlock float64
+	startUS       float64 // for each warp of a block
+	resident      float64 // warps on an SM
+	busy          float64 // the share of them at work
+}
+
+// slotUS is how long a warp holds its slot when no unit is saturated.
+func (l launch) slotUS() float64 {
+	life := l.fitted.latency * (l.demand.latency/l.warps + l.startUS*l.warpsPerBlock)
+	return (life + l.fitted.demand*l.burst()*l.sms*l.warpsPerBlock/l.warps) / l.busy
+}
+
+// steadyUS is the time with the work spread evenly, and as many warps resident throughout (Little's law).
+func (l launch) steadyUS() float64 {
+	return knee(l.knee, l.slotUS()*l.warps/l.sms/l.resident, l.fitted.demand*knee(unitsKnee, l.schedulers, l.sm, l.l2, l.dram))
+}
+
+// wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so they see a last wave as thin as it is.
+func (l launch) wavesUS(load Load) float64 {
+	grid := l.warps / l.warpsPerBlock
+	wave := func(slotUS, warps, blocks, allBlocks float64) float64 {
+		return knee(l.knee, slotUS, l.fitted.demand*knee(unitsKnee,
+			l.schedulers*warps*l.sms/l.warps, l.sm*blocks*l.sms/grid, l.l2*allBlocks/grid, l.dram*allBlocks/grid))
+	}
+	slotUS, done := l.slotUS(), load.FullWaves*load.perWave
+	if done == 0 {
+		return wave(slotUS, load.last, load.perWave, grid)
+	}
+	return load.FullWaves*wave(slotUS, load.Resident, load.perWave, load.perWave*l.sms) +
+		wave(lastWaveShare*slotUS, load.last, float64(load.Blocks)-done, grid-done*l.sms)
+}

@@ -1,0 +1,103 @@
+package model
+
+import (
+	"math"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// sameWork is how much two sizes' counts may differ while they still count as doing the same.
+const sameWork = 1.1
+
+// stage is a size's time, without the timer's floor, once a cause has been added to those before it.
+type stage struct {
+	cause Cause
+	us    float64
+}
+
+// stages goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
+func (m *Model) stages(p *results.Point) (all []stage) {
+	own, l := m.launchOf(p), m.launchOf(m.Base)
+	load, residual := LoadOf(m.run.Device, p), m.byResident.at(LoadOf(m.run.Device, m.Base).Resident)
+	add := func(cause Cause) { all = append(all, stage{cause, l.steadyUS() * residual}) }
+	grow := func(factor float64) { l.demand, l.warps = l.times(factor), l.warps*factor }
+
+	grow(m.equalWork(p))
+	add("")
+
+	shared := l
+	grow(LanesFilled(m.Base.Block) / LanesFilled(p.Block))
+	l.l2, l.dram = shared.l2, shared.dram // the same bytes, in more requests
+	add(PartialWarps)
+
+	// Warps with nothing to do hold their slots until their block ends.
+	working := WorkingShare(p) / WorkingShare(m.Base)
+	l.busy = min(max(l.busy*math.Pow(working, idleSlotCost), min(l.busy, own.busy)), max(l.busy, own.busy))
+	if m.Counted {
+		l.demand.latency += warpCycles / smMHz(m.run) * l.warps * (1/working - 1)
+		l.warps /= working
+	}
+	add(IdleThreads)
+
+	// What the experiment at an end adds belongs to the work if that differs, and otherwise to the block's starting and ending together.
+	if l.warps = own.warps; m.Counted {
+		base := m.Base.Counts
+		executed := executedAs(p.Counts, base)
+		if l.demand = demandOf(m.run, executed, l.warps); differ(own.demand.latency, m.demandAt(m.Base).latency) {
+			l.fitted.latency = own.fitted.latency
+		}
+		add(ExtraWork)
+		l.demand = demandOf(m.run, withDRAMOf(p.Counts, executed), l.warps)
+		add(MemoryAccess)
+		l.demand = own.demand
+		add(m.causeOfDRAM(p))
+	} else {
+		l.demand = own.demand
+		add(Imbalance) // the threads that round the grid up to whole blocks
+	}
+
+	l.resident, residual = own.resident, m.byResident.at(load.Resident)
+	add(Occupancy)
+	l = own
+	add(Drain)
+	return append(all, stage{Imbalance, own.wavesUS(load) * residual})
+}
+
+func differ(a, b float64) bool { return max(a, b) > sameWork*min(a, b) }
+
+// causeOfDRAM tells data that leaves L2 before its next use from a shape that fetches more of it.
+func (m *Model) causeOfDRAM(p *results.Point) Cause {
+	if p.Shape == nil && differ(float64(p.Counts.DRAMSectors()), float64(m.Base.Counts.DRAMSectors())) {
+		return L2Cache
+	}
+	return MemoryAccess
+}
+
+// unshapedUS is the time that the counts, the padding and the geometry give.
+func (m *Model) unshapedUS(p *results.Point) float64 {
+	all := m.stages(p)
+	return all[len(all)-1].us
+}
+
+type prediction struct {
+	us            float64
+	logFactors    Factors
+	dispatchBound bool
+}
+
+// dispatchBinds is the share of a size's expected time from which its empty kernel counts as the limit.
+const dispatchBinds = 0.97
+
+// predict returns a point's time, and by what factor each cause lengthens it. The trend is in the time, and in no factor.
+func (m *Model) predict(p *results.Point) prediction {
+	all := m.stages(p)
+	shaped, empty := m.shapedUS(p, all[len(all)-1].us, m.shapes), m.emptyUS(p)
+	all = append(all, stage{m.causeOfShape(p), shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
+	logFactors := Factors{LaunchCost: math.Log((m.floorUS + all[0].us) / all[0].us)}
+	for i, s := range all[1:] {
+		logFactors[s.cause] += math.Log((m.floorUS + s.us) / (m.floorUS + all[i].us))
+	}
+	delete(logFactors, Unexplained)
+	trended := shaped * m.trend.at(p)
+	return prediction{m.floorUS + knee(dispatchKnee, trended, empty), logFactors, empty >= dispatchBinds*trended}
+}

@@ -1,0 +1,143 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// notablyMore is beyond the error of sampling blocks and lines.
+const notablyMore = 1.02
+
+// nearDispatch is the share of a time from which the empty kernel has a part in it.
+const nearDispatch = 0.7
+
+// Evidence is a quantity that a cause rests on, at a point and at the best.
+type Evidence struct {
+	Quantity    Quantity
+	Own, OfBest float64
+}
+
+// Ratio is how many times as much the point has.
+func (e Evidence) Ratio() float64 { return e.Own / max(e.OfBest, 1) }
+
+// Quantity names a field of results.Counts, or a sum of some.
+type Quantity int
+
+// The quantities.
+const (
+	Instructions Quantity = iota
+	RoundTrips
+	SharedAccesses
+	Requests
+	Atomics
+	Lines
+	Wavefronts
+	L2Requests
+	L2Sectors
+	DRAMSectors
+)
+
+func (q Quantity) of(c *results.Counts) float64 {
+	return float64([]int64{
+		c.Instructions, c.RoundTrips, c.SharedWavefronts - c.SharedConflicts, c.Requests, c.AtomicSectors,
+		c.Lines, c.L1Wavefronts + c.SharedWavefronts, c.L2Requests, c.L2Sectors(), c.DRAMSectors(),
+	}[q])
+}
+
+// counted is what Nsight Compute read, or 0 if it has no such counter.
+func (q Quantity) counted(c *results.Counters) float64 {
+	return float64(map[Quantity]int64{Instructions: c.Instructions, L2Sectors: c.L2Sectors, DRAMSectors: c.DRAMSectors}[q])
+}
+
+var quantities = map[Cause][]Quantity{
+	ExtraWork:    {Instructions, RoundTrips, SharedAccesses, Requests, Atomics},
+	MemoryAccess: {Lines, Wavefronts, L2Requests, L2Sectors},
+	L2Cache:      {DRAMSectors},
+}
+
+// Counts returns the quantities behind a cause of which a point has notably more than the best, in the order of the list above.
+// Where both have hardware counters, those take the place of the counts.
+func Counts(cause Cause, p, best *results.Point) (more []Evidence) {
+	if p.Counts == nil || best.Counts == nil {
+		return nil
+	}
+	for _, q := range quantities[cause] {
+		e := Evidence{q, q.of(p.Counts), q.of(best.Counts)}
+		if p.Counters != nil && best.Counters != nil && q.counted(p.Counters) > 0 {
+			e = Evidence{q, q.counted(p.Counters), q.counted(best.Counters)}
+		}
+		if e.Ratio() > notablyMore {
+			more = append(more, e)
+		}
+	}
+	return more
+}
+
+// Padding returns the two levels of the base's padding that are nearest to the resident warps of two points.
+// They are one level if the padding cannot tell the two apart, and nil if there is none.
+func (m *Model) Padding(p, best *results.Point) (near, nearBest *results.Point) {
+	series := Series(m.run)
+	if len(series) == 0 || len(series[0]) < 2 {
+		return nil, nil
+	}
+	more, fewer := p, best
+	if m.Resident(p) < m.Resident(best) {
+		more, fewer = best, p
+	}
+	// The levels enclose the two, so that the trend between them is not lost in rounding.
+	levels := series[0]
+	upper := max(0, slices.IndexFunc(levels, func(l *results.Point) bool { return m.Resident(l) < m.Resident(more) })-1)
+	lower := slices.IndexFunc(levels, func(l *results.Point) bool { return m.Resident(l) <= m.Resident(fewer) })
+	if lower < 0 {
+		lower = len(levels) - 1
+	}
+	// A level at which less data leaves L2 changes two things at once.
+	if m.Counted && differ(float64(levels[upper].Counts.DRAMSectors()), float64(levels[lower].Counts.DRAMSectors())) && more == best {
+		return nil, nil
+	}
+	if more == p {
+		return levels[upper], levels[lower]
+	}
+	return levels[lower], levels[upper]
+}
+
+// Resident is the warps that the busiest SM holds in a full wave.
+func (m *Model) Resident(p *results.Point) float64 { return LoadOf(m.run.Device, p).Resident }
+
+// supports reports whether the record has, beside the point's own time, a difference from the best that could slow it in this way.
+func (m *Model) supports(cause Cause, p, best *results.Point) bool {
+	near, nearBest := m.Padding(p, best)
+	paddingAgrees := near != nearBest && MeanUS(near.Samples) > MeanUS(nearBest.Samples)
+	switch cause {
+	case Dispatch:
+		return MeanUS(p.Empty) > nearDispatch*MeanUS(p.Samples)
+	case PartialWarps:
+		return LanesFilled(p.Block) < LanesFilled(best.Block)
+	case IdleThreads:
+		return WorkingShare(p)*notablyMore < WorkingShare(best)
+	case ExtraWork, L2Cache:
+		return Counts(cause, p, best) != nil
+	case MemoryAccess:
+		if m.Counted {
+			return Counts(cause, p, best) != nil
+		}
+		slow, fast := m.NearestShape(p), m.NearestShape(best)
+		return MeanUS(slow.Samples) > MeanUS(fast.Samples)
+	case Occupancy:
+		return m.Resident(p) < m.Resident(best) && (paddingAgrees || near == nearBest)
+	case Contention:
+		return m.Resident(p) > m.Resident(best) && paddingAgrees
+	case Imbalance:
+		l := LoadOf(m.run.Device, p)
+		return (l.FullWaves+1)*max(l.Resident, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
+	case Drain:
+		// The best's slots may stand idle for want of blocks instead.
+		const fuller = 0.05
+		busy, _ := BusyShare(p)
+		bestBusy, measured := BusyShare(best)
+		contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatch*MeanUS(best.Samples)
+		return p.Block > best.Block && p.Activity != nil && best.Activity != nil && !contradicted
+	}
+	return true
+}

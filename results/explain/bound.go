@@ -1,0 +1,127 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// unitName is the part's, where the unit has several.
+func unitName(b model.Bound) string {
+	return cmp.Or(map[model.Part]string{
+		model.L1: "L1", model.L2: "L2", model.Issue: "instruction issue", model.Integer: "the integer pipe",
+		model.Special: "the special-function unit", model.FP64: "the FP64 pipe",
+	}[b.Part], map[results.Unit]string{
+		results.UnitDRAM: "memory", results.UnitCache: "the caches", results.UnitSharedMemory: "shared memory",
+		results.UnitArithmetic: "arithmetic", results.UnitAtomics: "atomics",
+	}[b.Busiest], string(b.Busiest))
+}
+
+// relief says what would ask less of the busiest unit.
+func relief(b model.Bound, c *results.Counts) string {
+	c = cmp.Or(c, &results.Counts{})
+	const scatteredLines = 4 // a request of 16 bytes a lane has this many
+	switch {
+	case b.Busiest == results.UnitDRAM:
+		return "move fewer bytes"
+	case b.Busiest == results.UnitCache && c.Lines > scatteredLines*c.Requests:
+		return fmt.Sprintf("make a warp touch neighbouring addresses (a request now touches %.0f lines)", float64(c.Lines)/float64(c.Requests))
+	case b.Busiest == results.UnitCache && c.LocalSectors > c.Sectors:
+		return "keep arrays out of local memory"
+	case b.Busiest == results.UnitCache:
+		return "keep what is read again in registers or shared memory"
+	case b.Busiest == results.UnitSharedMemory && 4*c.SharedConflicts > c.SharedWavefronts:
+		return fmt.Sprintf("remove the bank conflicts, which are %.0f%% of its passes", 100*float64(c.SharedConflicts)/float64(c.SharedWavefronts))
+	case b.Busiest == results.UnitSharedMemory:
+		return "keep what is read again in registers"
+	case b.Busiest == results.UnitAtomics:
+		return "combine values in a warp or a block first"
+	case b.Part == model.Special:
+		return "use fewer divisions, roots and conversions"
+	case b.Part == model.FP64:
+		return "use fewer operations on doubles"
+	case 4*c.LaneInstructions < 3*32*c.Instructions:
+		return fmt.Sprintf("keep a warp's lanes together (on average %.0f of 32 are active)", float64(c.LaneInstructions)/float64(c.Instructions))
+	}
+	return "execute fewer instructions"
+}
+
+// bound says what limits the best launch, and what to try next.
+func (n *narrator) bound() string {
+	p := n.best.Point
+	b := model.BoundOf(n.run, p)
+	ceiling := "this GPU's measured ceiling"
+	if b.FromCounters {
+		ceiling = "its peak, by Nsight Compute"
+	}
+	busiest := fmt.Sprintf("%s, at %.0f%% of %s", unitName(b), b.Pct, ceiling)
+	switch floorUS := model.MeanUS(n.run.Timing.Floor); {
+	case b.Unit == "":
+		return n.specsRates()
+	case b.Unit == results.UnitDispatch && floorUS > n.best.Measured.MeanUS/2:
+		return fmt.Sprintf("Bound by dispatch: any launch takes %s here, which is most of its time. Give one launch more to do.", words.Microseconds(floorUS))
+	case b.Unit == results.UnitDispatch:
+		return fmt.Sprintf("Bound by dispatch: an empty kernel on the best's own grid takes %s of its %s. Use fewer blocks, with more work for each.",
+			words.Microseconds(model.MeanUS(p.Empty)), words.Microseconds(n.best.Measured.MeanUS))
+	case b.Unit == results.UnitLatency:
+		return fmt.Sprintf("Bound by latency: the busiest unit is %s. %s", busiest, n.lessWaiting())
+	case b.Pct >= model.NearCeilingPct:
+		return fmt.Sprintf("Bound by %s. Only less work for it can gain much: %s.", busiest, relief(b, p.Counts))
+	case b.Unit == results.UnitDRAM:
+		return fmt.Sprintf("Bound mostly by %s. To gain more, keep more loads in flight, as with float4, or %s.", busiest, relief(b, p.Counts))
+	}
+	return fmt.Sprintf("Bound mostly by %s. To gain more, %s.", busiest, relief(b, p.Counts))
+}
+
+func (n *narrator) lessWaiting() string {
+	p := n.best.Point
+	switch {
+	case model.LanesFilled(p.Block) < model.NearlyAsFull:
+		return "It leaves lanes empty: try a multiple of 32."
+	case n.run.Device.Limits.WarpsPerSM > 2*int(model.LoadOf(n.run.Device, p).Resident) && n.gridTooSmall(n.best):
+		return "The grid leaves most of the GPU empty: split the work among more threads."
+	}
+	return "To gain more, give each thread loads or sums that do not wait for each other."
+}
+
+// specsRates is all that can be said with no counts, or with part of the work missing from them.
+func (n *narrator) specsRates() string {
+	if n.run.ImpossibleRate(n.best.Row) != "" {
+		return "No ceiling is given, because the spec's work in that time is more than this GPU can do."
+	}
+	s, d := n.best.Measured, n.run.Device
+	var rates []string
+	var bandwidthPct, arithmeticPct float64
+	if s.PeakPct != nil {
+		bandwidthPct = *s.PeakPct
+		rates = append(rates, fmt.Sprintf("%s of the memory's peak bandwidth (%s of %s GB/s)", words.Percent(bandwidthPct), words.Rate(*s.GBPerS), words.Rate(*d.PeakGBPerS)))
+	}
+	if s.SMMHz != nil && *s.SMMHz > 0 && s.GFLOPPerS != nil {
+		peak := d.FP32PeakGFLOPPerS(*s.SMMHz)
+		arithmeticPct = 100 * *s.GFLOPPerS / peak
+		rates = append(rates, fmt.Sprintf("%s of the FP32 peak (%s of %s GFLOP/s)", words.Percent(arithmeticPct), words.Rate(*s.GFLOPPerS), words.Rate(peak)))
+	}
+	advice := "The other units' work was not counted, so the bound is not known; --counters can find it."
+	if c := n.best.Point.Counts; c != nil && c.Uncounted != "" {
+		advice = fmt.Sprintf("The work of the kernel's %s instructions cannot be counted, so the bound is not known; --counters can find it.", c.Uncounted)
+	} else if len(rates) == 0 {
+		return ""
+	}
+	switch {
+	case len(rates) == 0:
+		return advice
+	case bandwidthPct > 100:
+		advice = "Part of the data stays in the cache, so that peak is no limit here."
+	case arithmeticPct > 100:
+		advice = "Only tensor cores or 16-bit arithmetic pass that peak; if the kernel uses neither, check the spec's `flops`."
+	case bandwidthPct >= max(model.NearCeilingPct, arithmeticPct):
+		advice = "No launch can gain much: move fewer bytes."
+	case arithmeticPct >= model.NearCeilingPct:
+		advice = "No launch can gain much: do less arithmetic."
+	}
+	return fmt.Sprintf("The best reaches %s. %s", strings.Join(rates, " and "), advice)
+}

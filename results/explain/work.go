@@ -1,0 +1,96 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/internal/words"
+)
+
+// These causes rest on what the counting copy saw.
+
+var quantityNames = map[model.Quantity]string{
+	model.Instructions: "instructions", model.RoundTrips: "waits for memory", model.SharedAccesses: "accesses to shared memory",
+	model.Requests: "requests to global memory", model.Atomics: "atomics", model.Lines: "cache lines in its requests",
+	model.Wavefronts: "passes through L1 and shared memory", model.L2Requests: "requests to L2", model.L2Sectors: "traffic with L2", model.DRAMSectors: "traffic with memory",
+}
+
+// counted quotes the two quantities behind a cause that differ most from the best's. It is empty if none does.
+func (n *narrator) counted(cause model.Cause, r *Row) string {
+	more := model.Counts(cause, r.Point, n.best.Point)
+	slices.SortStableFunc(more, func(a, b model.Evidence) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
+	var parts []string
+	for _, e := range more[:min(len(more), 2)] {
+		switch name := quantityNames[e.Quantity]; {
+		case e.OfBest == 0:
+			parts = append(parts, name+" that are not needed")
+		case e.Ratio() < 2:
+			parts = append(parts, fmt.Sprintf("%.0f%% more %s", 100*(e.Ratio()-1), name))
+		default:
+			parts = append(parts, fmt.Sprintf("%.1f times the %s", e.Ratio(), name))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return fmt.Sprintf("Counted: against %s, block %s has %s.", n.best.Point.Label(), r.Point.Label(), strings.Join(parts, " and "))
+}
+
+func (n *narrator) extraWork(r *Row) account {
+	what := "this size executes more for the same result, as with a tile's halo, a block's reduction or a loop's last pass"
+	return account{what, n.counted(model.ExtraWork, r), cost(r), n.towardsBest(r)}
+}
+
+func (n *narrator) idleThreads(r *Row) account {
+	label, do := "Calculated", "have no element of the problem"
+	if r.Point.Counts != nil {
+		label, do = "Counted", "touch no memory"
+	}
+	return account{
+		"threads beyond the problem's edge hold their slots and do nothing",
+		fmt.Sprintf("%s: at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
+			label, r.Point.Label(), 100*(1-model.WorkingShare(r.Point)), do, 100*(1-model.WorkingShare(n.best.Point)), n.best.Point.Label()),
+		cost(r), fmt.Sprintf("Use a block that fits the problem, such as %s.", n.best.Point.Label()),
+	}
+}
+
+func (n *narrator) l2Cache(r *Row) account {
+	resident := func(p *results.Point) string {
+		return count.Format(min(p.Grid, int64(n.run.Device.SMs*p.Occupancy.BlocksPerSM)))
+	}
+	return account{
+		"what is read again has left L2 by then", n.counted(model.L2Cache, r),
+		fmt.Sprintf("Calculated: %s blocks share L2's %s at once, against %s. %s", resident(r.Point), count.Bytes(n.run.Device.L2Bytes), resident(n.best.Point), cost(r)),
+		n.towardsBest(r) + " Keeping a block's data in registers or shared memory may gain more.",
+	}
+}
+
+// memoryAccess also quotes the experiment's shapes that are most like this one and the best.
+func (n *narrator) memoryAccess(r *Row) account {
+	a := account{"the block decides which addresses are touched together", n.counted(model.MemoryAccess, r), cost(r), n.towardsBest(r)}
+	if slow, fast := n.model.NearestShape(r.Point), n.model.NearestShape(n.best.Point); model.MeanUS(slow.Samples) > model.MeanUS(fast.Samples) {
+		experiment := fmt.Sprintf("Measured: with as many threads, %s takes %s than %s.",
+			slow.Label(), words.Change(model.MeanUS(slow.Samples)/model.MeanUS(fast.Samples)), fast.Label())
+		if a.evidence == "" {
+			a.evidence = experiment
+		} else {
+			a.more = sentences(experiment, a.more)
+		}
+	}
+	switch own, best := r.Point.BlockDim(), n.best.Point.BlockDim(); {
+	case r.Point.Shape == nil:
+	case own.X < best.X:
+		a.advice = "Make the block wider."
+	case own.X > best.X && best.X < occupancy.WarpSize/2:
+		a.advice = "Make the block narrower. If threadIdx.x steps through rows, swapping the indices may gain more."
+	default:
+		a.advice = fmt.Sprintf("Use a shape like %s.", n.best.Point.Label())
+	}
+	return a
+}
