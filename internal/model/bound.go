@@ -13,6 +13,8 @@ const (
 	BusyPct = 60
 	// NearCeilingPct is where little is left to gain.
 	NearCeilingPct = 80
+	// undercountedPct is how low the counts may put a unit that is saturated, since they estimate the machine's instructions from the PTX.
+	undercountedPct = 40
 )
 
 // Bound is what limits a launch.
@@ -59,12 +61,30 @@ func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 		b.Unit = b.Busiest
 	case MeanUS(p.Empty) > ClearOfDispatch*MeanUS(p.Samples), floorUS > us:
 		b.Unit = results.UnitDispatch
-	case whole && b.Pct >= BusyPct:
+	case !whole:
+	case b.Pct >= BusyPct:
 		b.Unit = b.Busiest
-	case whole:
+	case !hasWarpsToSpare(run, p):
 		b.Unit = results.UnitLatency
+	case b.Pct >= undercountedPct:
+		b.Unit = b.Busiest
 	}
 	return b
+}
+
+// hasWarpsToSpare reports whether the padding shows that half of a point's resident warps would be nearly as fast.
+// Waiting cannot be its bound then.
+func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
+	const aboutHalf, nearlyAsFast = 0.55, 1.3
+	series := Series(run)
+	if len(series) == 0 || run.Settings.Vary != results.VaryBlock {
+		return false
+	}
+	control := series[0][0]
+	return slices.ContainsFunc(series[0], func(level *results.Point) bool {
+		return LoadOf(run.Device, level).Resident <= aboutHalf*LoadOf(run.Device, p).Resident &&
+			max(MeanUS(level.Samples), MeanUS(p.Samples)) < nearlyAsFast*min(MeanUS(control.Samples), MeanUS(p.Samples))
+	})
 }
 
 // busiest goes by the busiest SM, for the units that each SM has.

@@ -14,9 +14,9 @@ const (
 	instructionCycles = 5
 	tripCycles        = 128
 	l2TripCycles      = 140 // more, for a round trip that misses L1
-	dramTripCycles    = 600 // more again
+	dramTripCycles    = 900 // more again
 	wavefrontCycles   = 2
-	l2RequestCycles   = 14
+	l2RequestCycles   = 28
 	// startCycles is for each warp of the block, since they start one after another.
 	startCycles = 8
 )
@@ -39,8 +39,8 @@ func (d demand) times(factor float64) demand {
 	return demand{d.schedulers * factor, d.sm * factor, d.l2 * factor, d.dram * factor, d.latency * factor, d.freeTrips}
 }
 
-// burst is the part of the demand that warps wait for because they are in one block.
-func (d demand) burst() float64 {
+// burstUS is the part of the demand that warps wait for because they are in one block.
+func (d demand) burstUS() float64 {
 	return max(smBurst*max(d.schedulers, d.sm), memoryBurst*max(d.l2, d.dram)/math.Sqrt(max(1, d.freeTrips)))
 }
 

@@ -9,15 +9,14 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// expected is where the fit starts, and where it stays if the padding does not tell.
-var expected = fitted{latency: 1, demand: 1.1, knee: 7.5}
+// Where the fit starts, and where it stays if the padding does not tell. The other factors start at 1.
+const expectedDemand, expectedKnee = 1.1, 4
 
 // These weigh a factor of e away from what is expected against as large an error at one level.
-const (
-	latencyPull, demandPull, kneePull = 0.01, 0.04, 0.04
-	// endPull is stronger, since an end has a single level.
-	endPull = 0.54
-)
+const latencyPull, demandPull, burstPull, kneePull = 0.01, 0.08, 0.05, 0.04
+
+// endWeight is below 1, since the model fits worst at the smallest size and the largest.
+const endWeight = 0.6
 
 // Series splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
 func Series(run *results.Run) (all [][]*results.Point) {
@@ -33,38 +32,68 @@ func Series(run *results.Run) (all [][]*results.Point) {
 
 func sameLaunch(a, b *results.Point) bool { return a.BlockDim() == b.BlockDim() && a.Grid == b.Grid }
 
-// fitCurve makes the model meet the base's time at each level of its padding: by least squares, and then by a factor for what is left.
-func (m *Model) fitCurve(padded []*results.Point) {
-	levels, launches, times := []*results.Point{m.Base}, []launch{m.launchOf(m.Base)}, []float64{m.kernelUS(m.Base)}
-	for _, p := range padded[1:] {
-		if LoadOf(m.run.Device, p).Resident < LoadOf(m.run.Device, levels[len(levels)-1]).Resident {
+// level is a launch whose time the fit is given.
+type level struct {
+	launch
+	load        Load
+	us, emptyUS float64
+	weight      float64
+}
+
+// missed is the logarithm of a level's expected time against its own.
+func (l level) missed(f fitted) float64 {
+	l.fitted = f
+	return math.Log(knee(dispatchKnee, l.wavesUS(l.load), l.emptyUS) / l.us)
+}
+
+// levels returns the base's, from the highest down, and those of the smallest size and the largest with half their blocks resident.
+func (m *Model) levels(series [][]*results.Point) (base, ends []level) {
+	at := func(p *results.Point, us, emptyUS, weight float64) level {
+		return level{m.launchOf(p), LoadOf(m.run.Device, p), us, emptyUS, weight}
+	}
+	base = []level{at(m.Base, m.kernelUS(m.Base), m.emptyUS(m.Base), 1)}
+	for _, p := range series[0][1:] {
+		if m.Resident(p) < base[len(base)-1].load.Resident {
 			// The control shows what padding itself costs, and this takes it out.
-			levels, launches, times = append(levels, p), append(launches, m.launchOf(p)), append(times, m.kernelUS(p)*times[0]/m.kernelUS(padded[0]))
+			base = append(base, at(p, m.kernelUS(p)*base[0].us/m.kernelUS(series[0][0]), base[0].emptyUS, 1))
 		}
 	}
-	emptyUS := m.emptyUS(m.Base)
-	missed := func(f fitted, level int) float64 {
-		l := launches[level]
-		l.fitted = f
-		return math.Log(knee(dispatchKnee, l.wavesUS(LoadOf(m.run.Device, levels[level])), emptyUS) / times[level])
+	for _, end := range series[1:] {
+		// The control is left alone, since it has nearly the size's own time. Uneven warps give each level a tail of its own.
+		if p := end[len(end)-1]; len(end) > 1 && p.Block != m.Base.Block && m.spreadPct == 0 {
+			ends = append(ends, at(p, m.kernelUS(p), 0, endWeight))
+		}
 	}
+	return base, ends
+}
+
+// fitPadding makes the model meet the padded times: by least squares, and then by a factor for what is left at each occupancy.
+func (m *Model) fitPadding(series [][]*results.Point) {
+	base, ends := m.levels(series)
 	from := func(x []float64) fitted {
-		return fitted{expected.latency * math.Exp(x[0]), expected.demand * math.Exp(x[1]), min(max(expected.knee*math.Exp(x[2]), 1), 20)}
+		demand := expectedDemand * math.Exp(x[1])
+		return fitted{math.Exp(x[0]), demand, demand * math.Exp(x[2]), min(max(expectedKnee*math.Exp(x[3]), 1), 20)}
 	}
 	pull := demandPull
 	if !m.Counted { // the demand is a guess
 		pull = latencyPull
 	}
-	m.fitted = from(leastSquares(3, func(x []float64) []float64 {
-		errors := []float64{latencyPull * x[0], pull * x[1], kneePull * x[2]}
-		for level := range levels {
-			errors = append(errors, tempered(missed(from(x), level)))
+	m.fitted = from(leastSquares(4, func(x []float64) []float64 {
+		errors := []float64{latencyPull * x[0], pull * x[1], burstPull * x[2], kneePull * x[3]}
+		for _, l := range slices.Concat(base, ends) {
+			errors = append(errors, l.weight*tempered(l.missed(from(x))))
 		}
 		return errors
 	}))
-	for level, p := range levels {
-		m.paddedUS = m.paddedUS.with(LoadOf(m.run.Device, p).Resident, times[level])
-		m.byResident = m.byResident.with(LoadOf(m.run.Device, p).Resident, math.Exp(-missed(m.fitted, level)))
+	for _, l := range base {
+		m.paddedUS = m.paddedUS.with(l.load.Resident, l.us)
+		m.byResident = m.byResident.with(l.load.Resident, math.Exp(-l.missed(m.fitted)))
+	}
+	// Where the grid has few blocks, only the smallest size gets down to a few warps.
+	for _, l := range ends {
+		if l.load.Resident < m.byResident[0].x {
+			m.byResident = m.byResident.with(l.load.Resident, math.Exp(-l.missed(m.fitted)))
+		}
 	}
 }
 
@@ -72,24 +101,6 @@ func (m *Model) fitCurve(padded []*results.Point) {
 func tempered(e float64) float64 {
 	const usual = 0.033
 	return e / math.Pow(1+e*e/(usual*usual), 0.25)
-}
-
-// fitEnds scales the latency at the smallest size and the largest, to meet their times with half the blocks resident.
-func (m *Model) fitEnds(ends [][]*results.Point) {
-	byBlock := polyline{}.with(float64(m.Base.Block), 1)
-	for _, series := range ends {
-		// The control is left alone, since it has nearly the size's own time.
-		p := series[len(series)-1]
-		if len(series) < 2 || p.Block == m.Base.Block {
-			continue
-		}
-		l, load := m.launchOf(p), LoadOf(m.run.Device, p)
-		byBlock = byBlock.with(float64(p.Block), math.Exp(root(-1, 1, func(x float64) float64 {
-			l.fitted.latency = m.fitted.latency * math.Exp(x)
-			return math.Log(l.wavesUS(load)*m.byResident.at(load.Resident)/m.kernelUS(p)) + endPull*x
-		})))
-	}
-	m.latencyByBlock = byBlock
 }
 
 // root finds where a rising function is zero, or the end that is nearest to that.

@@ -32,15 +32,14 @@ type Model struct {
 	// WorkIsSplit means that the grid sets the thread count, so that more threads each have less to do.
 	WorkIsSplit bool
 
-	assumed        demand  // of the base, unless Counted
-	busy           float64 // at the base
-	fitted         fitted
-	byResident     polyline // what the fit leaves of the padded times
-	paddedUS       polyline // by resident warps
-	latencyByBlock polyline
-	spreadPct      float64 // of the warps' lives; 0 if they are alike
-	shapes         shapes
-	trend          trend
+	assumed    demand  // of the base, unless Counted
+	busy       float64 // at the base
+	fitted     fitted
+	byResident polyline // what the fit leaves of the padded times
+	paddedUS   polyline // by resident warps
+	spreadPct  float64  // of the warps' lives; 0 if they are alike
+	shapes     shapes
+	trend      trend
 }
 
 // MeanUS is 0 if nothing was timed.
@@ -83,8 +82,7 @@ func New(run *results.Run) *Model {
 		m.busy = m.busyAt(p)
 	}
 	m.assumed = m.assume(padded)
-	m.fitCurve(padded)
-	m.fitEnds(series[1:])
+	m.fitPadding(series)
 	m.fitShapes(points)
 	m.trend = m.fitTrend(points)
 	return m
@@ -172,7 +170,6 @@ func (m *Model) launchOf(p *results.Point) launch {
 		l.startUS = 0
 	}
 	l.resident = min(float64(max(1, p.Occupancy.BlocksPerSM))*l.warpsPerBlock, l.warps/l.sms)
-	l.fitted.latency *= m.latencyByBlock.at(float64(p.Block))
 	if p.Padded() {
 		return l
 	}

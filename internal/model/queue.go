@@ -13,8 +13,12 @@ const (
 	dispatchKnee = 14
 )
 
-// lastWaveShare is the part of its latency that a last wave adds, since it starts while the one before is still ending.
-const lastWaveShare = 0.85
+const (
+	// lastWaveShare is the part of its latency that a last wave adds, since it starts while the one before is still ending.
+	lastWaveShare = 0.85
+	// waveOverlap is how far the time lies from that of waves in turn, towards that of waves that share the units.
+	waveOverlap = 0.4
+)
 
 // Load is what the busiest SM gets: some full waves, and then a last one.
 type Load struct {
@@ -53,8 +57,9 @@ func knee(exponent float64, times ...float64) float64 {
 	return largest * math.Pow(sum, 1/exponent)
 }
 
-// fitted is what the experiments say of a kernel: by how much its latency and its demand differ from the counts', and the knee between the two.
-type fitted struct{ latency, demand, knee float64 }
+// fitted is what the experiments say of a kernel: by how much its latency, its demand and a block's burst differ from the counts',
+// and the knee between latency and demand.
+type fitted struct{ latency, demand, burst, knee float64 }
 
 // launch is all that a time is worked out from.
 type launch struct {
@@ -67,15 +72,16 @@ type launch struct {
 	busy          float64 // the share of them at work
 }
 
-// slotUS is how long a warp holds its slot when no unit is saturated.
-func (l launch) slotUS() float64 {
+// slotUS is how long a warp holds its slot when no unit is saturated, on an SM whose share of the grid is this many blocks.
+func (l launch) slotUS(blocks float64) float64 {
 	life := l.fitted.latency * (l.demand.latency/l.warps + l.startUS*l.warpsPerBlock)
-	return (life + l.fitted.demand*l.burst()*l.sms*l.warpsPerBlock/l.warps) / l.busy
+	return (life + l.burst*l.burstUS()/blocks) / l.busy
 }
 
 // steadyUS is the time with the work spread evenly, and as many warps resident throughout (Little's law).
 func (l launch) steadyUS() float64 {
-	return knee(l.knee, l.slotUS()*l.warps/l.sms/l.resident, l.fitted.demand*knee(unitsKnee, l.schedulers, l.sm, l.l2, l.dram))
+	blocks := max(1, l.warps/l.warpsPerBlock/l.sms) // that some SMs get none is imbalance
+	return knee(l.knee, l.slotUS(blocks)*l.warps/l.sms/l.resident, l.fitted.demand*knee(unitsKnee, l.schedulers, l.sm, l.l2, l.dram))
 }
 
 // wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so they see a last wave as thin as it is.
@@ -85,10 +91,12 @@ func (l launch) wavesUS(load Load) float64 {
 		return knee(l.knee, slotUS, l.fitted.demand*knee(unitsKnee,
 			l.schedulers*warps*l.sms/l.warps, l.sm*blocks*l.sms/grid, l.l2*allBlocks/grid, l.dram*allBlocks/grid))
 	}
-	slotUS, done := l.slotUS(), load.FullWaves*load.perWave
+	slotUS, done := l.slotUS(grid/l.sms), load.FullWaves*load.perWave
 	if done == 0 {
 		return wave(slotUS, load.last, load.perWave, grid)
 	}
-	return load.FullWaves*wave(slotUS, load.Resident, load.perWave, load.perWave*l.sms) +
+	inTurn := load.FullWaves*wave(slotUS, load.Resident, load.perWave, load.perWave*l.sms) +
 		wave(lastWaveShare*slotUS, load.last, float64(load.Blocks)-done, grid-done*l.sms)
+	together := wave((load.FullWaves+lastWaveShare)*slotUS, load.FullWaves*load.Resident+load.last, float64(load.Blocks), grid)
+	return inTurn + waveOverlap*(together-inTurn)
 }

@@ -39,13 +39,9 @@ func (m *Model) stages(p *results.Point) (all []stage) {
 	}
 	add(IdleThreads)
 
-	// What the experiment at an end adds belongs to the work if that differs, and otherwise to the block's starting and ending together.
 	if l.warps = own.warps; m.Counted {
-		base := m.Base.Counts
-		executed := executedAs(p.Counts, base)
-		if l.demand = demandOf(m.run, executed, l.warps); differ(own.demand.latency, m.demandAt(m.Base).latency) {
-			l.fitted.latency = own.fitted.latency
-		}
+		executed := executedAs(p.Counts, m.Base.Counts)
+		l.demand = demandOf(m.run, executed, l.warps)
 		add(ExtraWork)
 		l.demand = demandOf(m.run, withDRAMOf(p.Counts, executed), l.warps)
 		add(MemoryAccess)
