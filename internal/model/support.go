@@ -132,12 +132,7 @@ func (m *Model) supports(cause Cause, p, best *results.Point) bool {
 		l := LoadOf(m.run.Device, p)
 		return (l.FullWaves+1)*max(l.Resident, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
 	case Drain:
-		// The best's slots may stand idle for want of blocks instead.
-		const fuller = 0.05
-		busy, _ := BusyShare(p)
-		bestBusy, measured := BusyShare(best)
-		contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatch*MeanUS(best.Samples)
-		return p.Block > best.Block && p.Activity != nil && best.Activity != nil && !contradicted
+		return m.supportsDrain(p, best)
 	}
 	return true
 }

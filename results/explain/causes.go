@@ -8,6 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
@@ -134,20 +135,23 @@ func (n *narrator) imbalance(r *Row) account {
 func (n *narrator) drain(r *Row) account {
 	p, best := r.Point, n.best.Point
 	a := account{what: "a block's warps start together, and their slots stand idle until its last one ends", more: cost(r), advice: n.towardsBest(r)}
-	busy, measured := model.BusyShare(p)
-	bestBusy, alsoMeasured := model.BusyShare(best)
-	_, uneven := n.model.UnevenWarps()
-	switch {
-	case uneven && model.AchievedPct(p) < model.AchievedPct(best)-1:
-		a.evidence = fmt.Sprintf("Measured: block %s achieves an occupancy of %.0f%%, against %.0f%% at %s.", p.Label(), model.AchievedPct(p), model.AchievedPct(best), best.Label())
-	case measured && alsoMeasured && busy < bestBusy-0.01:
+	switch n.model.SignOfDrain(p, best) {
+	case model.LowerAchieved:
+		kept := func(p *results.Point) float64 {
+			return min(100, model.AchievedPct(p)*float64(n.run.Device.Limits.WarpsPerSM)/n.model.Resident(p))
+		}
+		a.evidence = fmt.Sprintf("Measured: on average block %s keeps %.0f%% of its warp slots filled, against %.0f%% at %s.", p.Label(), kept(p), kept(best), best.Label())
+	case model.FewerAtWork:
+		busy, _ := model.BusyShare(p)
+		bestBusy, _ := model.BusyShare(best)
 		a.evidence = fmt.Sprintf("Measured: at block %s, %.0f%% of the resident warp slots are at work, against %.0f%% at %s.", p.Label(), 100*busy, 100*bestBusy, best.Label())
 		if p.Activity.BarrierPct >= best.Activity.BarrierPct+1 {
 			a.more = fmt.Sprintf("Its warps spend %.0f%% of their time at barriers, against %.0f%%. %s", p.Activity.BarrierPct, best.Activity.BarrierPct, a.more)
 		}
 	default:
-		a.evidence = fmt.Sprintf("Calculated: at block %s, %d warps start at once and wait for the same units, against %d at %s.",
-			p.Label(), occupancy.WarpsIn(p.Block), occupancy.WarpsIn(best.Block), best.Label())
+		large, small := n.model.PaddedAlike(p, best)
+		a.evidence = fmt.Sprintf("Measured: with both padded to about %.0f%% occupancy, block %s takes %s than block %s.",
+			large.Occupancy.Percent, large.Label(), words.Change(model.MeanUS(large.Samples)/model.MeanUS(small.Samples)), small.Label())
 	}
 	return a
 }

@@ -2,7 +2,6 @@
 package ceilings
 
 import (
-	"cmp"
 	_ "embed"
 	"math"
 	"math/bits"
@@ -47,12 +46,13 @@ func Measure(d results.Device, stream cuda.Stream, timer *clock.Timer) (c result
 	if err != nil {
 		return c, err
 	}
-	defer func() { err = cmp.Or(err, module.Unload()) }()
+	// The sweep's times are taken by now, and a failure to tidy up must not cost them.
+	defer func() { _ = module.Unload() }()
 	data, err := cuda.Alloc(beyondL2)
 	if err != nil {
 		return c, err
 	}
-	defer func() { err = cmp.Or(err, data.Free()) }()
+	defer func() { _ = data.Free() }()
 	if err := stream.Fill(data, 0x3f5a5a5a, beyondL2/4); err != nil {
 		return c, err
 	}

@@ -1,0 +1,68 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// DrainSign is a measurement that shows a larger block to use its slots worse.
+type DrainSign int
+
+// The signs, from the most direct.
+const (
+	NoSign DrainSign = iota
+	LowerAchieved
+	FewerAtWork
+	SlowerWhenPadded
+)
+
+// SignOfDrain needs an Activity at both points.
+func (m *Model) SignOfDrain(p, best *results.Point) DrainSign {
+	const fewer = 0.01
+	busy, measured := BusyShare(p)
+	bestBusy, alsoMeasured := BusyShare(best)
+	inOneWave := !measured || !alsoMeasured
+	large, _ := m.PaddedAlike(p, best)
+	switch {
+	case (m.spreadPct > 0 || inOneWave) && AchievedPct(p)/m.Resident(p) < (1-fewer)*AchievedPct(best)/m.Resident(best):
+		return LowerAchieved
+	case !inOneWave && busy < bestBusy-fewer:
+		return FewerAtWork
+	case large != nil:
+		return SlowerWhenPadded
+	}
+	return NoSign
+}
+
+// PaddedAlike returns two padded sizes with the same work and as many resident warps, of which the larger is the slower.
+// They span part of the way from the best to the point. Both are nil if there is no such pair.
+func (m *Model) PaddedAlike(p, best *results.Point) (large, small *results.Point) {
+	var levels []*results.Point
+	for _, series := range Series(m.run) {
+		levels = append(levels, series[1:]...) // a control has nearly its size's own time
+	}
+	for _, large := range levels {
+		i := slices.IndexFunc(levels, func(small *results.Point) bool {
+			return small.Block < min(large.Block, p.Block) && large.Block > best.Block &&
+				m.Resident(large) >= m.Resident(small) && !differ(m.Resident(large), m.Resident(small)) &&
+				!differ(m.demandAt(large).latency, m.demandAt(small).latency) && MeanUS(large.Samples) > notablyMore*MeanUS(small.Samples)
+		})
+		if i >= 0 {
+			return large, levels[i]
+		}
+	}
+	return nil, nil
+}
+
+func (m *Model) supportsDrain(p, best *results.Point) bool {
+	if p.Block <= best.Block || p.Activity == nil || best.Activity == nil {
+		return false
+	}
+	// The best's slots may stand idle for want of blocks instead.
+	const fuller = 0.05
+	busy, _ := BusyShare(p)
+	bestBusy, measured := BusyShare(best)
+	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatch*MeanUS(best.Samples)
+	return !contradicted && m.SignOfDrain(p, best) != NoSign
+}
