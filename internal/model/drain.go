@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/results"
@@ -53,6 +54,17 @@ func (m *Model) PaddedAlike(p, best *results.Point) (large, small *results.Point
 		}
 	}
 	return nil, nil
+}
+
+// mostDrain bounds its factor where nothing was counted and no other size was padded.
+// What a block's size costs is then assumed, and only the busy share was measured.
+func (m *Model) mostDrain(p, best *results.Point) float64 {
+	if m.Counted || len(Series(m.run)) > 1 || p.Activity == nil || best.Activity == nil || m.SignOfDrain(p, best) != FewerAtWork {
+		return math.Inf(1)
+	}
+	busy, _ := BusyShare(p)
+	bestBusy, _ := BusyShare(best)
+	return 2 * math.Log(bestBusy/busy) // the idle slots, and as much again for warps that start together
 }
 
 func (m *Model) supportsDrain(p, best *results.Point) bool {

@@ -116,6 +116,7 @@ func (m *Model) factors(p prediction, point, best *results.Point) Factors {
 	for _, cause := range Causes() {
 		factors[cause] = p.logFactors[cause] - ofBest[cause]
 	}
+	factors[Drain] = min(factors[Drain], m.mostDrain(point, best))
 	m.takeContention(factors, point, best)
 	factors.capByDispatch()
 	// These are two sides of one change, such as fewer resident blocks that fill the last wave better. Only the balance is a loss.

@@ -63,12 +63,43 @@ func (m *Model) shapedUS(p *results.Point, us float64, s shapes) float64 {
 	return us * slower * s.byWidth.at(width(p)) * math.Pow(s.byDepth.at(depth(p)), math.Pow(slower, -4))
 }
 
+// witnesses returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
+// They show what its shape does without its own time. Both are nil for other points, and if there is no such pair.
+func (m *Model) witnesses(p *results.Point) (like, likeBase *results.Point) {
+	if !slices.Contains(m.shapes.points, p) {
+		return nil, nil
+	}
+	points := slices.DeleteFunc(Timed(m.run.Points), func(q *results.Point) bool {
+		return q.Block == p.Block || m.emptyUS(q) > ClearOfDispatch*m.kernelUS(q)
+	})
+	away := func(q *results.Point) float64 { return math.Abs(math.Log(float64(q.Block) / float64(p.Block))) }
+	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(away(a), away(b)) })
+	alike := func(a, b *results.Point) bool { return width(a) == width(b) && depth(a) == depth(b) }
+	for _, q := range points {
+		if i := slices.IndexFunc(points, func(r *results.Point) bool { return r.Block == q.Block && alike(r, m.Base) }); i >= 0 && alike(q, p) {
+			return q, points[i]
+		}
+	}
+	return nil, nil
+}
+
+// witnessedUS is shapedUS as far as other points' times show it.
+func (m *Model) witnessedUS(p *results.Point, us float64) float64 {
+	if !slices.Contains(m.shapes.points, p) {
+		return m.shapedUS(p, us, m.shapes)
+	}
+	if like, likeBase := m.witnesses(p); like != nil {
+		return us * (m.undispatchedUS(like) / m.unshapedUS(like)) / (m.undispatchedUS(likeBase) / m.unshapedUS(likeBase))
+	}
+	return us
+}
+
 // causeOfShape names none where the shapes execute different amounts, since more than the addresses then differs between them.
 func (m *Model) causeOfShape(p *results.Point) Cause {
 	if p.Shape == nil || m.run.Kernel.CodePerSize && !m.Counted {
 		return Unexplained
 	}
-	if nearest := m.NearestShape(p); m.Counted && differ(float64(nearest.Counts.Instructions), float64(m.Base.Counts.Instructions)) {
+	if nearest := m.nearestShape(p); m.Counted && differ(float64(nearest.Counts.Instructions), float64(m.Base.Counts.Instructions)) {
 		return Unexplained
 	}
 	return MemoryAccess
@@ -78,8 +109,19 @@ func (m *Model) byLikeness(a, b *results.Point) int {
 	return cmp.Compare(dim.Unlikeness(a.BlockDim(), m.Base.BlockDim()), dim.Unlikeness(b.BlockDim(), m.Base.BlockDim()))
 }
 
-// NearestShape returns the shape in the experiment, the base among them, that is most like a point's.
-func (m *Model) NearestShape(p *results.Point) *results.Point {
+// ShapeEvidence returns two shapes of one size that differ as a point and the best do. Neither is the point, or else both are nil.
+func (m *Model) ShapeEvidence(p, best *results.Point) (like, likeBest *results.Point) {
+	if like, likeBest = m.nearestShape(p), m.nearestShape(best); like != p {
+		return like, likeBest
+	} else if p == m.Base {
+		likeBest, like = m.witnesses(likeBest)
+		return like, likeBest
+	}
+	return m.witnesses(p)
+}
+
+// nearestShape returns the shape in the experiment, the base among them, that is most like a point's.
+func (m *Model) nearestShape(p *results.Point) *results.Point {
 	return slices.MinFunc(append([]*results.Point{m.Base}, m.shapes.points...), func(a, b *results.Point) int {
 		return cmp.Compare(dim.Unlikeness(a.BlockDim(), p.BlockDim()), dim.Unlikeness(b.BlockDim(), p.BlockDim()))
 	})

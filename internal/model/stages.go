@@ -88,7 +88,7 @@ const dispatchBinds = 0.97
 func (m *Model) predict(p *results.Point) prediction {
 	all := m.stages(p)
 	shaped, empty := m.shapedUS(p, all[len(all)-1].us, m.shapes), m.emptyUS(p)
-	all = append(all, stage{m.causeOfShape(p), shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
+	all = append(all, stage{m.causeOfShape(p), m.witnessedUS(p, all[len(all)-1].us)}, stage{Unexplained, shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
 	logFactors := Factors{LaunchCost: math.Log((m.floorUS + all[0].us) / all[0].us)}
 	for i, s := range all[1:] {
 		logFactors[s.cause] += math.Log((m.floorUS + s.us) / (m.floorUS + all[i].us))
