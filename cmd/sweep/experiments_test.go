@@ -26,11 +26,11 @@ func TestASweepGathersItsEvidence(t *testing.T) {
 	assert.Equal(t, list("162 42 12"), m.column("empty_kernel_us"))
 	assert.Equal(t, list("dispatch none unexplained"), m.column("main_cause"))
 	assert.Equal(t, list("false true true"), m.column("anchor"))
-	assert.Equal(t, "162", m.column("predicted_us")[0])
+	assert.Regexp(t, `^162(\.0|$)`, m.column("predicted_us")[0])
 	assert.Contains(t, o.prose(), "an empty kernel on the grid of block 64 takes 162.0 µs of its 162.0 µs")
 
 	run := m.record()
-	assert.Equal(t, []int{8, 7, 6, 5, 4, 3, 2, 1}, residentBlocks(run.Padded))
+	assert.Equal(t, []int{8, 7, 6, 5, 4, 3, 2, 1, 2, 1}, residentBlocks(run.Padded), "the base, and then the largest size halved")
 	assert.Equal(t, []float64{200, 200}, run.Padded[4].Samples.TimeUS)
 	assert.Less(t, run.Padded[0].CarveOutPct, 20, "most of L1 is left")
 	assert.Equal(t, []float64{196, 196}, run.Points[2].Samples.TimeUS, "padding does not outlast its own launches")
@@ -86,7 +86,7 @@ func TestAPaddedLaunchThatFaultsIsOnlyAWarning(t *testing.T) {
 func TestLevelsThatCouldOutlastTheTimeoutAreLeftOut(t *testing.T) {
 	m := newMachine(t, "STANDIN_TIME=256:200000")
 	m.sweep(tenWaves + "--blocks 256,1024 --timeout 1s").exits(0)
-	assert.Equal(t, []int{8, 7, 6, 5, 4}, residentBlocks(m.record().Padded))
+	assert.Equal(t, []int{8, 7, 6, 5, 4, 2, 1}, residentBlocks(m.record().Padded))
 }
 
 func TestASumOverTheBlocksIsChecked(t *testing.T) {

@@ -71,7 +71,7 @@ func TestTwoSweepsDoNotShareAFolder(t *testing.T) {
 func TestATildeIsTheHome(t *testing.T) {
 	m := newMachine(t)
 	m.with("HOME=" + m.path("home")).sweep("--blocks 64 --out=~/runs").exits(0)
-	assert.Equal(t, list("runs"), m.files("home"))
+	assert.Equal(t, list(".cache runs"), m.files("home"))
 }
 
 func TestASuitesRunIsNotReplacedFromOutside(t *testing.T) {

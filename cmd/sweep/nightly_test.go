@@ -108,7 +108,7 @@ func TestANightThatIsNotNewIsNeitherComparedNorPinned(t *testing.T) {
 	m.exec(steps, "all").exits(0)
 	require.NoError(t, os.RemoveAll(m.path("store")))
 	assert.Empty(t, m.exec(steps, "all").exits(2, "NIGHT must be new").stdout)
-	assert.Equal(t, list("night suite.yaml"), m.files())
+	assert.Equal(t, list(".cache night suite.yaml"), m.files())
 }
 
 func TestTheSlurmScriptRunsItsShard(t *testing.T) {

@@ -45,8 +45,7 @@ func TestAFileWithItsOwnMainNeedsNoSpec(t *testing.T) {
 	o := m.sweep("--kernel twice.cu --blocks 64,256").exits(0, "n is the count of threads", "x has one f32 a thread", "To change that: sweep init twice.cu\n")
 	assert.Contains(t, o.prose(), "Use block 256")
 	assert.Contains(t, o.prose(), "compared between sizes only")
-	assert.NotContains(t, o.stdout, "GB/s")
-	assert.Equal(t, []string{"", ""}, m.column("gb_per_s"))
+	assert.NotContains(t, m.column("gb_per_s"), "", "the counts give the rates")
 	assert.Contains(t, m.logLines("load"), "load binary")
 	m.write("const.cu", "__global__ void k(const float *x) {}").write("k.yaml", "file: const.cu\nthreads: 1\narguments: [{name: y, type: f32, length: 1, use: out}]")
 	m.run("--kernel", "k.yaml").exits(2, "points to const")
@@ -155,7 +154,7 @@ func TestBadFilesAreRefusedBeforeTheDriver(t *testing.T) {
 }
 
 func TestShapesGetTheirColumnsAndTheirCause(t *testing.T) {
-	m := newMachine(t, "STANDIN_SET=narrow:1.5")
+	m := newMachine(t, "STANDIN_SET=narrow:1.5,counting_error:218") // the stand-in counts every shape alike
 	o := m.run(list("--kernel stencil --set width=128 --set height=64 --from 8x4 --to 32x16 --out out --repeats 3")...).exits(0)
 	assert.Equal(t, list("8 8 16 8 16 32 16 32 32"), m.column("block_x"))
 	assert.Equal(t, list("32 64 64 128 128 128 256 256 512"), m.column("block"))

@@ -91,7 +91,7 @@ func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 	line := 1 + slices.IndexFunc(strings.Split(string(source), "\n"), func(line string) bool { return strings.Contains(line, ": plain(function") })
 	for _, text := range []string{
 		"app: a new block size for 1 kernel saves 37% of its GPU time", fmt.Sprintf("Change <<<16, 256>>> to <<<64, 64>>> at %s/bench/testdata/program.c:%d ", root, line),
-		"37% less time", "with 300 of its 300 replaced", "32 (occupancy): too few warps", "Timed with a cold L2", "this input only", "never reads blockDim",
+		"37% less time", "with 300 of its 300 replaced", "block 256's 100% loss", "Timed with a cold L2", "this input only", "never reads blockDim",
 	} {
 		assert.Contains(t, o.prose(), text)
 	}

@@ -46,13 +46,13 @@ func TestTheGateFallsBackAndSaysSo(t *testing.T) {
 
 func TestSamplesFromASaggingClockAreRetaken(t *testing.T) {
 	m := newMachine(t, "STANDIN_SET=sag_from:2000,sag_to:2006")
-	o := m.sweep("--blocks 256,1024 --repeats 2000").exits(0)
+	m.sweep("--blocks 256,1024 --repeats 2000").exits(0)
 	run := m.record()
 	assert.Equal(t, 100.0, slices.Max(run.Points[0].Samples.TimeUS))
 	assert.Contains(t, run.Points[0].Retaken.TimeUS, 133.333)
 	assert.Equal(t, list("2000 2000"), m.column("samples"))
 	assert.Positive(t, run.Timing.RestedSeconds)
-	assert.Regexp(t, `, [1-9]\d* retaken for a low clock`, o.stdout)
+	assert.Regexp(t, `, [1-9]\d* retaken for a low clock`, string(m.read("out", pageName)))
 	assert.Empty(t, m.warnings())
 }
 

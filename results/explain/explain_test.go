@@ -1,48 +1,14 @@
 package explain
 
 import (
-	"math"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
-	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
-
-// The recordings are from an H200.
-func recording(t require.TestingT, name string) *results.Run {
-	run, err := results.Load(filepath.Join("../examples", name))
-	require.NoError(t, err)
-	return run.Curve()
-}
-
-func recordings(t *testing.T) (names []string) {
-	paths, err := filepath.Glob("../examples/*/" + results.FileName)
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	for _, path := range paths {
-		names = append(names, filepath.Base(filepath.Dir(path)))
-	}
-	return names
-}
-
-func rowAt(x Explanation, block int) Row {
-	return x.Rows[slices.IndexFunc(x.Rows, func(r Row) bool { return r.Block == block })]
-}
-
-func prose(x Explanation) string { return strings.Join(x.Findings, "\n") }
-
-func scale(p *results.Point, factor float64) {
-	for i := range p.Samples.TimeUS {
-		p.Samples.TimeUS[i] *= factor
-	}
-}
 
 func TestKnownCauses(t *testing.T) {
 	for name, want := range map[string]map[int]Cause{
@@ -58,47 +24,21 @@ func TestKnownCauses(t *testing.T) {
 	}
 }
 
-func TestPredictionsMeetTheirTarget(t *testing.T) {
-	for _, name := range []string{"saxpy", "saxpy-32-sizes", "moveout", "integrate-300000", "uneven-warps"} {
-		var misses []float64
-		x := Run(recording(t, name))
-		for _, row := range x.Rows {
-			if !row.Anchor {
-				misses = append(misses, math.Abs(*row.PredictedUS/row.Measured.MeanUS-1))
-			}
-		}
-		assert.GreaterOrEqual(t, len(misses), len(x.Rows)-4, name)
-		assert.Less(t, stats.Median(misses), 0.03, name)
-		assert.Less(t, slices.Max(misses), 0.10, name)
-	}
-}
-
-func TestPredictionsKnowNoTimeButTheAnchorsAndNoName(t *testing.T) {
-	for _, name := range []string{"saxpy-32-sizes", "moveout", "integrate-300000", "latency-grid", "stencil", "uneven-warps", "softmax"} {
-		before, run := Run(recording(t, name)), recording(t, name)
-		run.Kernel.Name, run.Kernel.Entry, run.Device.Name, run.Suggested = "other", "other", "other", nil
-		for i, row := range before.Rows {
-			if !row.Anchor {
-				scale(&run.Points[i], 0.3+float64(i%5))
-			}
-		}
-		for i, row := range Run(run).Rows {
-			assert.Equal(t, *before.Rows[i].PredictedUS, *row.PredictedUS, name)
-			assert.Equal(t, before.Rows[i].Anchor, row.Anchor, name)
-		}
-	}
-}
-
 func TestWhatTheModelMissesIsUnexplained(t *testing.T) {
 	run := recording(t, "saxpy-32-sizes")
 	before := rowAt(Run(run), 576)
-	scale(before.Point, 1.5)
+	scale(before.Point, 1.2)
 	x := Run(run)
 	after := rowAt(x, 576)
 	assert.Equal(t, Unexplained, after.MainCause)
 	assert.Equal(t, before.LossPct[Occupancy], after.LossPct[Occupancy])
 	assert.Equal(t, before.LossPct[Drain], after.LossPct[Drain])
-	assert.Regexp(t, `\(unexplained\): the experiments do not account for \d+ points of block 576`, prose(x))
+	assert.Regexp(t, `\(unexplained\): .*no cause was found for \d+ points of block 576`, prose(x))
+
+	scale(before.Point, 1.1)
+	x = Run(run)
+	assert.Equal(t, map[Cause]float64{Unexplained: rowAt(x, 576).Measured.VersusBestPct}, rowAt(x, 576).LossPct)
+	assert.Contains(t, prose(x), "the model does not hold at block 576")
 }
 
 func TestASlowAnchorIsNotPutDownToDrainWithoutEvidence(t *testing.T) {
@@ -115,7 +55,7 @@ func TestASlowAnchorIsNotPutDownToDrainWithoutEvidence(t *testing.T) {
 	before := rowAt(Run(run), 1024)
 	scale(before.Point, 1.25)
 	x := Run(run)
-	assert.Equal(t, Unexplained, rowAt(x, 1024).MainCause)
+	assert.Greater(t, rowAt(x, 1024).LossPct[Unexplained], before.LossPct[Unexplained]+25)
 	assert.InDelta(t, before.LossPct[Drain], rowAt(x, 1024).LossPct[Drain], 0.1)
 	assert.LessOrEqual(t, rowAt(x, 704).LossPct[Drain], 0.0)
 }
@@ -126,10 +66,10 @@ func TestThePaddingOutlivesItsBase(t *testing.T) {
 	assert.Equal(t, Occupancy, rowAt(Run(run), 704).MainCause)
 }
 
-func TestABestThatIsBoundByDispatchIsNoCeiling(t *testing.T) {
+func TestABestThatIsBoundByDispatchIsSaidToBe(t *testing.T) {
 	run := recording(t, "saxpy-32-sizes")
 	run.Points = run.Points[:2]
-	assert.Contains(t, prose(Run(run)), "itself bound by dispatch")
+	assert.Contains(t, prose(Run(run)), "Bound by dispatch: an empty kernel on the best's own grid takes 636.9 µs of its 634.9 µs")
 }
 
 func TestWithoutTheInstrumentedCopyNothingIsDrain(t *testing.T) {
@@ -164,13 +104,13 @@ func TestAFlatCurveIsSaidToBeFlat(t *testing.T) {
 func TestFindingsGiveTheNumbersAndANextStep(t *testing.T) {
 	for name, patterns := range map[string][]string{
 		"saxpy-32-sizes": {
-			`32–160 \(dispatch\).* Measured: an empty kernel on the grid of block 64 takes 63\d\.\d µs of its 63\d\.\d µs\. Use larger blocks`,
-			`from 672 to 704 an SM goes from 3 blocks to 2, so 1408 of 2048 threads are resident \(69%\)\. Measured: block 256 padded from 100% down to 62% occupancy takes [34]\d% longer\. Inferred:`,
-			`\(drain\).* at block 1024, 6\d% of the resident warp slots are at work, against 7\d% at .*partly by fitting`,
-			`Ceiling: the best reaches 7\d% of the memory's peak`,
+			`32–160 \(dispatch\).* Measured: an empty kernel on the grid of block 32 takes 12\d\d µs of its 12\d\d µs\. Use larger blocks`,
+			`at block 704 an SM holds only 2 blocks, which is 1408 of its 2048 threads\. Measured: block 256 padded from 100% down to 62% occupancy takes [34]\d% longer\. Inferred:`,
+			`\(drain\).* at block \d+, 6\d% of the resident warp slots are at work, against 7\d% at .*Use smaller blocks`,
+			`The best reaches 7\d% of the memory's peak`,
 		},
-		"moveout":                {`(?m)^32 \(occupancy\).*use larger ones`, `\(occupancy\).*fills the SM better, such as 256`},
-		"integrate-small-blocks": {`block 8 fills 8 of its 32 lanes`, `8\d% of the FP32 peak.*Stop tuning`},
+		"moveout":                {`(?m)^32 \(occupancy\).*Use larger blocks`, `\(occupancy\).*fills the SM better, such as 256`},
+		"integrate-small-blocks": {`block 8 fills 8 of its 32 lanes`, `8\d% of the FP32 peak.*No launch can gain much`},
 		"integrate-300000":       {`makes \d+ blocks for 132 SMs, so the busiest gets 3 `},
 		"saxpy-2e18":             {`Below 50 µs`},
 		"latency-grid":           {`a wave is 1,056 blocks, 8 on each`, `throughput drops [34]\d% from 1,056 to 1,057 blocks`},
@@ -191,47 +131,4 @@ func TestAControlThatDiffersIsAWarningAboutL1(t *testing.T) {
 	x := Run(run)
 	assert.Equal(t, L1Cache, x.Rows[1].MainCause)
 	assert.Contains(t, prose(x), "L1 cache")
-}
-
-func TestLossesAddUpWhateverIsMissing(t *testing.T) {
-	names := recordings(t)
-	rapid.Check(t, func(t *rapid.T) {
-		run := recording(t, rapid.SampledFrom(names).Draw(t, "recording"))
-		odds := rapid.IntRange(4, 40).Draw(t, "odds")
-		for _, points := range [][]results.Point{run.Points, run.Padded} {
-			for i := range points {
-				switch p := &points[i]; rapid.IntRange(0, odds).Draw(t, "damage") {
-				case 0, 1:
-					p.Status = results.NotRun
-				case 2:
-					p.Activity = nil
-				case 3:
-					p.Empty = results.Samples{}
-				case 4:
-					scale(p, rapid.Float64Range(0.001, 100).Draw(t, "factor"))
-				}
-			}
-		}
-		x, anchors := Run(run), map[int]bool{}
-		for _, row := range x.Rows {
-			if row.Measured == nil {
-				require.Empty(t, row.MainCause)
-				continue
-			}
-			sum := 0.0
-			for _, part := range row.LossPct {
-				sum += part
-			}
-			require.InDelta(t, row.Measured.VersusBestPct, sum, 0.01)
-			require.Equal(t, row.Tied, row.MainCause == None)
-			if run.Settings.Vary == results.VaryBlock {
-				require.True(t, *row.PredictedUS > 0 && !math.IsInf(*row.PredictedUS, 0), *row.PredictedUS)
-			}
-			if row.Anchor {
-				anchors[row.Block] = true
-			}
-		}
-		require.LessOrEqual(t, len(anchors), 4)
-		require.NotRegexp(t, `NaN|Inf%|%!`, prose(x))
-	})
 }

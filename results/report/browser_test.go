@@ -82,7 +82,7 @@ func TestPagesInChromium(t *testing.T) {
 	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
 	assert.Regexp(t, "(?s)^block 96\n"+words.Microseconds(run.Summarize().Rows[1].Measured.MeanUS)+".*dispatch$", p.tip())
 	assert.Equal(t, len(run.Points), ask[int](p, `document.querySelectorAll("tbody tr").length`))
-	assert.Contains(t, ask[string](p, "document.body.innerText"), "starting the blocks takes longer")
+	assert.Contains(t, ask[string](p, "document.body.innerText"), "starting the blocks takes about as long")
 	p.keep("run")
 	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, 1, 1))
 	assert.Empty(t, p.tip())

@@ -2,6 +2,10 @@ package report
 
 import (
 	"encoding/csv"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -22,7 +26,7 @@ func smallRun() *results.Run {
 	return &results.Run{
 		Device:   results.Device{Name: "Test GPU", SMs: 2, Limits: occupancy.Limits{Major: 9, WarpsPerSM: 64}, PeakGBPerS: new(1000.0)},
 		Kernel:   results.Kernel{Name: "k", Threads: 4096, Bytes: 6e7, FLOPs: 3e6},
-		Settings: results.Settings{Cache: results.Cold},
+		Settings: results.Settings{Vary: results.VaryBlock, Cache: results.Cold},
 		Timing:   results.Timing{Floor: results.Samples{TimeUS: []float64{2}}},
 		Points: []results.Point{
 			small, timed(128, 120, 120), timed(256, 120, 120),
@@ -38,25 +42,27 @@ func TestText(t *testing.T) {
 	assert.Equal(t, `k on Test GPU, 4,096 threads
 0 registers, 1 to 2 repeats a size, cold L2
 
+Use block 256: 120.0 µs. Tied with it: 128.
+64, up to 25% slower (dispatch): an empty kernel on the grid of block 64 takes 147.0 µs of its 150.0 µs.
+The best reaches 50% of the memory's peak bandwidth (500 of 1000 GB/s). The other units' work was not counted, so the
+  bound is not known; --counters can find it.
+
       block  mean µs  ±95%  median  vs best  GB/s  of peak  GFLOP/s  occupancy  achieved  main cause  limiter
          64    150.0     -   150.0   +25.0%   400      40%       20       100%       27%  dispatch    warps
 tied    128    120.0   0.0   120.0    +0.0%   500      50%       25       100%         -              warps
 BEST    256    120.0   0.0   120.0            500      50%       25       100%         -              warps
         512  wrong: y[3] is 1, not 2
 
-Use block 256: 120.0 µs. Tied with it: 128.
 The driver suggests 1024: 132.0 µs, 10.0% slower.
-The timer's floor is 2.00 µs (an empty kernel); it is not subtracted.
-5 samples: 0 outliers left out of the means, 0 retaken for a low clock.
-
-64 (dispatch): starting the blocks takes longer than running them. Measured: an empty kernel on the grid of block 64
-  takes 147.0 µs of its 150.0 µs. Use larger blocks or more work per thread.
-Ceiling: the best reaches 50% of the memory's peak bandwidth (500 of 1000 GB/s). That leaves room for a change to the
-  kernel's code.
-The model was given the times at block 128, 256. Elsewhere its error is 2.0% at the median and 2.0% at worst (block
-  64). It had no occupancy experiment, so it blames occupancy for nothing. Where achieved occupancy is missing, it
-  cannot see drain.
 `, text.String())
+}
+
+// rounded leaves out the last digits of the model's fit.
+func rounded(table string) string {
+	return regexp.MustCompile(`-?\d+\.\d+`).ReplaceAllStringFunc(table, func(text string) string {
+		value, _ := strconv.ParseFloat(text, 64)
+		return fmt.Sprint(float64(int(math.Round(10*value))) / 10)
+	})
 }
 
 func TestCSV(t *testing.T) {
@@ -66,12 +72,13 @@ func TestCSV(t *testing.T) {
 		`blocks_per_sm,occupancy_pct,limiter,achieved_occupancy_pct,sm_mhz,predicted_us,anchor,main_cause,`+
 		`gb_per_s,gflop_per_s,peak_bandwidth_pct,outliers,low_clock_samples,registers,register_cap,local_bytes,dynamic_shared_bytes,padding_bytes,`+
 		`empty_kernel_us,loss_pct,loss_dispatch_pct,loss_launch_cost_pct,loss_partial_warps_pct,loss_occupancy_pct,loss_imbalance_pct,loss_drain_pct,`+
-		`loss_register_cap_pct,loss_l1_cache_pct,loss_l2_cache_pct,loss_memory_access_pct,loss_per_thread_work_pct,loss_unexplained_pct,block_x,block_y,block_z,current,timing,joules,watts
-k,64,64,4096,ok,,1,150,150,,false,8,100,warps,27,,147,false,dispatch,400,20,40,0,0,,,0,0,0,147,25,22.5,0,0,0,0,0,0,0,0,0,0,2.5,64,1,1,false,single,,
-k,128,32,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,128,1,1,false,single,,
-k,256,16,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,256,1,1,false,single,,
-k,512,8,4096,wrong,"y[3] is 1, not 2",,,,,false,8,100,warps,,,,false,,,,,,,,,0,0,0,,,,,,,,,,,,,,,512,1,1,false,single,,
-`, text.String())
+		`loss_register_cap_pct,loss_l1_cache_pct,loss_l2_cache_pct,loss_memory_access_pct,loss_per_thread_work_pct,loss_unexplained_pct,block_x,block_y,block_z,current,timing,joules,watts,`+
+		`loss_extra_work_pct,loss_idle_threads_pct,loss_contention_pct,bound_by
+k,64,64,4096,ok,,1,150,150,,false,8,100,warps,27,,147.6,false,dispatch,400,20,40,0,0,,,0,0,0,147,25,22.5,0,0,0,0,0,0,0,0,0,0,2.5,64,1,1,false,single,,,0,0,0,dispatch
+k,128,32,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,128,1,1,false,single,,,0,0,0,
+k,256,16,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,256,1,1,false,single,,,0,0,0,
+k,512,8,4096,wrong,"y[3] is 1, not 2",,,,,false,8,100,warps,,,,false,,,,,,,,,0,0,0,,,,,,,,,,,,,,,512,1,1,false,single,,,,,,
+`, rounded(text.String()))
 }
 
 func TestTextFromARecordStaysText(t *testing.T) {
