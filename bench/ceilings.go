@@ -13,7 +13,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/ceilings"
-	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -41,23 +40,20 @@ func readCeilings(path string) *results.Ceilings {
 }
 
 // addCeilings takes those of an earlier run, or measures them. It returns why there are none.
-func (s *sweep) addCeilings(ctx context.Context, run *results.Run) (whyNot string, err error) {
+func (s *sweep) addCeilings(ctx context.Context, run *results.Run) (whyNot string) {
 	if !slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.Counts != nil }) {
-		return "", nil
+		return ""
 	}
 	path, noCache := ceilingsPath(run.Device)
 	if run.Ceilings = readCeilings(path); run.Ceilings != nil {
-		return "", nil
+		return ""
 	}
 	s.report("measuring the GPU", 0)
 	measured, err := s.client.Ceilings(ctx)
-	switch failure := worker.KernelFailure(err); {
-	case failure != nil:
-		return "the GPU's ceilings could not be measured: " + failure.Message, nil
-	case err != nil:
-		return "", err
-	case !measured.Whole():
-		return "too little GPU memory is free to measure its ceilings", nil
+	if err != nil {
+		return "the GPU's ceilings could not be measured: " + err.Error()
+	} else if !measured.Whole() {
+		return "too little GPU memory is free to measure its ceilings"
 	}
 	run.Ceilings = &measured
 	// Keeping them only saves time, so a failure to is not reported.
@@ -65,5 +61,5 @@ func (s *sweep) addCeilings(ctx context.Context, run *results.Run) (whyNot strin
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
 		_ = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 	}
-	return "", nil
+	return ""
 }

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,7 +75,7 @@ func (s *sweep) profile(ctx context.Context, points []*results.Point, cache resu
 	if complaint := nsight.Complaint(string(log)); complaint != "" {
 		return nil, errors.New(complaint)
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("under %s: %w", ncu, err)
 	}
 	return nsight.Read(string(log), len(points))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -37,8 +37,11 @@ func (s *sweep) countAll(ctx context.Context, e *evaluation) error {
 		return nil
 	}
 	if s.plan.Vary != results.VaryBlock {
-		summary := (&results.Run{Settings: results.Settings{Vary: s.plan.Vary}, Points: values(s.points)}).Summarize()
-		points = []*results.Point{s.points[*summary.BestRow]}
+		best := s.record(time.Time{}, telemetry.Log{}).Summarize().BestRow
+		if best == nil {
+			return nil
+		}
+		points = []*results.Point{s.points[*best]}
 	}
 	if s.tooLongToCount(points) {
 		s.uncounted = fmt.Sprintf("the fastest launch takes over %v, and the counting copy is many times slower", limit.CountedLaunch)
@@ -47,13 +50,11 @@ func (s *sweep) countAll(ctx context.Context, e *evaluation) error {
 	for i, p := range points {
 		s.report("counting", float64(i)/float64(len(points)))
 		counted, err := s.client.Count(ctx, gpu.LaunchOf(p), s.bound.countingCubin(ctx, p.Base(), counting.Registers(p.Registers)))
-		if failure := worker.KernelFailure(err); failure != nil {
-			// Each further try could cost a new worker and a timeout.
+		if err != nil {
+			// The times stand without it, and each further try could cost a new worker and a timeout.
 			s.checker.WorkerLost()
-			s.uncounted = "the counting copy failed at " + s.plan.Vary.Name(p) + ": " + failure.Message
-			return nil
-		} else if err != nil {
-			return err
+			s.uncounted = fmt.Sprintf("the counting copy failed at %s: %v", s.plan.Vary.Name(p), err)
+			return ctx.Err()
 		}
 		if s.uncounted = cmp.Or(s.uncounted, counted.Refused); counted.Refused == "" {
 			p.Counts = &counted.Counts

@@ -101,12 +101,14 @@ func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error
 		return nil, err
 	}
 	if err == nil {
-		var noCeilings string
-		noCeilings, err = s.addCeilings(ctx, run)
-		s.uncounted, run.Partial = cmp.Or(s.uncounted, noCeilings), err != nil
-	}
-	if err == nil && s.plan.Counters {
-		s.noCounters = s.addCounters(ctx, run)
+		// The times stand without these two, so only an interrupt is an error.
+		s.uncounted = cmp.Or(s.uncounted, s.addCeilings(ctx, run))
+		if s.plan.Counters && ctx.Err() == nil {
+			s.noCounters = s.addCounters(ctx, run)
+		}
+		if s.uncounted+s.noCounters != "" && ctx.Err() != nil {
+			run.Partial, err = true, ctx.Err()
+		}
 	}
 	run.Warnings = s.warnings(run.Curve(), log.Err)
 	return run, err

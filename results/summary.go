@@ -210,7 +210,7 @@ func (r *Run) row(p *Point) Row {
 	if work.FLOPs > 0 {
 		s.GFLOPPerS = new(work.FLOPs / s.scaled.Mean / 1e3)
 	}
-	if c := p.Counts; c != nil && c.Uncounted == "" && r.Settings.Vary == VaryBlock {
+	if c := p.Counts; c != nil && r.Settings.Vary == VaryBlock && r.givesRates(c, series.Mean) {
 		s.GBPerS = cmp.Or(s.GBPerS, new(float64(c.DRAMSectors())*SectorBytes/series.Mean/1e3))
 		if c.FLOPs > 0 {
 			s.GFLOPPerS = cmp.Or(s.GFLOPPerS, new(float64(c.FLOPs)/series.Mean/1e3))

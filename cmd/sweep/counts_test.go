@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -27,7 +28,7 @@ func TestEverySizeAndEveryPaddedLevelIsCounted(t *testing.T) {
 }
 
 func TestACountingCopyThatFailsCostsNoTime(t *testing.T) {
-	for setting, cause := range map[string]string{"counting_error:218": "does not compile", "counting_fault_at:1024": "failed at block 1024"} {
+	for setting, cause := range map[string]string{"counting_error:218": "does not compile", "counting_fault_at:1024": "failed at block 1024", "counting_error:2": "OUT_OF_MEMORY"} {
 		t.Run(setting, func(t *testing.T) {
 			m := newMachine(t, "STANDIN_SET="+setting)
 			m.sweep(twoSizes).exits(0, cause)
@@ -36,6 +37,14 @@ func TestACountingCopyThatFailsCostsNoTime(t *testing.T) {
 			assert.Contains(t, string(m.read("out", pageName)), "It takes every size to do the same work")
 		})
 	}
+}
+
+func TestAlongTheGridTheBestIsCounted(t *testing.T) {
+	m := newMachine(t)
+	m.do("--kernel saxpy --vary grid --blocks 256 --repeats 2 --out out").exits(0)
+	best := m.record().Summarize().Best().Point
+	assert.Greater(t, best.Grid, int64(2))
+	assert.NotNil(t, best.Counts)
 }
 
 func TestALongLaunchIsNotCounted(t *testing.T) {
@@ -100,6 +109,15 @@ func TestCountersAreFoldedIn(t *testing.T) {
 	assert.NotNil(t, m.suite("night").Sweeps[0].Run.Points[0].Counters)
 }
 
+func TestAnInterruptUnderNsightComputeKeepsTheTimes(t *testing.T) {
+	m := newMachine(t, "LC_ALL=de_DE.UTF-8").withNCU(`echo $LC_ALL >locale; exec sleep 30`)
+	o := m.start(saxpy(twoSizes + " --counters")...)
+	require.Eventually(t, func() bool { text, _ := os.ReadFile(m.path("locale")); return string(text) == "C\n" }, time.Minute, 10*time.Millisecond)
+	o.signal(syscall.SIGINT)
+	o.wait().exits(130)
+	assert.Equal(t, list("100 196"), m.column("mean_us"))
+}
+
 func TestWithoutCountersTheSweepGoesOn(t *testing.T) {
 	for cause, script := range map[string]string{
 		"only administrators": `echo "==ERROR== ERR_NVGPUCTRPERM - no permission" >"$log"; "$@"`,
@@ -114,7 +132,8 @@ func TestWithoutCountersTheSweepGoesOn(t *testing.T) {
 			} else if _, err := os.Stat("/usr/local/cuda/bin/ncu"); err == nil {
 				t.Skip("this machine has Nsight Compute")
 			} else {
-				m = m.with("PATH=")
+				m = m.withNCU("exit 1").with("PATH=")
+				require.NoError(t, os.Rename(m.path("tools"), m.path("bin")), "the current folder is no toolkit")
 			}
 			m.sweep(twoSizes+" --counters").exits(0, cause)
 			assert.Equal(t, list("100 196"), m.column("mean_us"))

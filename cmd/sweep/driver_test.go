@@ -84,8 +84,11 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 		}
 		t.Run(call, func(t *testing.T) {
 			switch o := fail(t, "999"); {
-			case symbol == "cuDevicePrimaryCtxRelease_v2", call == "cuDriverGetVersion:1":
+			case symbol == "cuDevicePrimaryCtxRelease_v2", call == "cuDriverGetVersion:1", symbol == "cuModuleUnload", symbol == "cuMemFree_v2":
 				o.exits(0)
+			case len(o.logLines("probe")) > 0 && strings.Contains(o.stderr, "lacks counts"):
+				o.exits(0, symbol+": CUDA_ERROR_UNKNOWN")
+				assert.NotContains(t, o.column("mean_us"), "")
 			case slices.Contains(list("cuMemHostAlloc cuMemHostGetDevicePointer_v2 cuStreamWaitValue32_v2"), symbol):
 				o.exits(0, "the times include host latency", symbol)
 			default:

@@ -15,6 +15,8 @@ const (
 	NearCeilingPct = 80
 	// undercountedPct is how low the counts may put a unit that is saturated, since they estimate the machine's instructions from the PTX.
 	undercountedPct = 40
+	// overcountedPct is beyond any such error. The copy then did other work than the kernel, as a loop that polls would.
+	overcountedPct = 150
 )
 
 // Bound is what limits a launch.
@@ -104,6 +106,9 @@ func busiest(run *results.Run, p *results.Point, us float64) Bound {
 		{Busiest: results.UnitAtomics, Pct: busy.atomics},
 		arithmetic(Issue, busy.issue), arithmetic(Integer, busy.integer), arithmetic(Special, busy.special), arithmetic(FP64, busy.fp64),
 	}, func(a, b Bound) int { return cmp.Compare(a.Pct, b.Pct) })
-	b.Pct = min(100, 100*b.Pct/us) // the counts are estimates
+	if b.Pct *= 100 / us; b.Pct > overcountedPct {
+		return Bound{}
+	}
+	b.Pct = min(100, b.Pct)
 	return b
 }

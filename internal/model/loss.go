@@ -80,7 +80,7 @@ const (
 type Verdict struct {
 	US      float64 // predicted
 	Factors Factors // against the best; empty if one of the next two holds
-	// Missed means that the prediction is far off, and Cancels that the causes are much larger than the loss and pull both ways.
+	// Missed means that the prediction is far off, and Cancels that the causes are large, and pull against each other or the loss.
 	Missed, Cancels bool
 }
 

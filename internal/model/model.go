@@ -134,7 +134,7 @@ func (m *Model) busyAt(p *results.Point) float64 {
 // WorkingShare is the share of a point's warps that have anything to do.
 func WorkingShare(p *results.Point) float64 {
 	share := float64(p.Threads) / float64(p.Grid) / float64(p.Block)
-	if c := p.Counts; c != nil && c.WorkingWarps > 0 {
+	if c := p.Counts; c != nil && c.WorkingWarps > 0 && c.Uncounted == "" {
 		share = float64(c.WorkingWarps) / warpsOf(p)
 	}
 	return min(max(share, leastBusy), 1)

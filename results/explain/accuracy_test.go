@@ -20,31 +20,41 @@ import (
 // accuracyPct is what the model reaches on each recording, those that it misses too: the median error, the worst, and the unexplained share of the loss.
 // Lower a figure when the model gains.
 var accuracyPct = map[string][3]float64{
-	"blur":                     {3.6, 6.6, 32.3},
-	"hoard-after":              {0.8, 3.2, 0.3},
-	"hoard-before":             {1.0, 2.9, 0.5},
-	"integrate-300000":         {0.2, 1.5, 0.1},
-	"integrate-grid":           {0.8, 21.4, 0.2},
-	"integrate-small-blocks":   {0.1, 0.3, 0.0},
-	"latency-grid":             {3.0, 6.9, 0.8},
-	"moveout":                  {0.4, 5.2, 40.6},
-	"saxpy":                    {1.4, 4.1, 8.4},
-	"saxpy-2e18":               {9.0, 12.5, 28.5},
-	"saxpy-32-sizes":           {1.2, 3.1, 9.6},
-	"softmax":                  {8.7, 23.8, 50.4},
-	"softmax-short-rows":       {5.5, 15.2, 92.5},
-	"stencil":                  {0.7, 7.4, 6.7},
-	"total":                    {2.0, 4.7, 17.1},
-	"uneven-warps":             {1.3, 4.9, 17.2},
-	"latency_grid":             {0.8, 0.8, 0.0},
-	"saxpy_threads-2p24_usual": {0.2, 0.2, 17.5},
+	"blur":                              {3.60, 6.61, 32.28},
+	"hoard-after":                       {0.83, 3.19, 0.27},
+	"hoard-before":                      {1.01, 2.92, 0.53},
+	"integrate-300000":                  {0.15, 1.50, 0.09},
+	"integrate-grid":                    {0.84, 21.36, 0.16},
+	"integrate-small-blocks":            {0.11, 0.25, 0.00},
+	"latency-grid":                      {3.02, 6.93, 0.77},
+	"latency_grid":                      {0.85, 0.85, 0.00},
+	"moveout":                           {0.37, 5.16, 40.58},
+	"saxpy":                             {1.35, 4.06, 8.38},
+	"saxpy, counted":                    {0.64, 2.88, 6.80},
+	"saxpy-2e18":                        {9.04, 12.54, 28.50},
+	"saxpy-2e18, counted":               {8.98, 12.49, 30.68},
+	"saxpy-32-sizes":                    {1.19, 3.07, 9.61},
+	"saxpy-32-sizes, counted":           {0.79, 2.22, 7.92},
+	"saxpy_threads-2p24_usual":          {0.24, 0.24, 17.49},
+	"saxpy_threads-2p24_usual, counted": {0.01, 0.01, 17.49},
+	"softmax":                           {8.74, 23.76, 50.41},
+	"softmax-short-rows":                {5.50, 15.16, 92.46},
+	"stencil":                           {0.70, 7.43, 6.66},
+	"total":                             {2.02, 4.73, 17.12},
+	"uneven-warps":                      {1.31, 4.90, 17.19},
 }
 
 func TestTheAccuracyOfEveryRecordingHolds(t *testing.T) {
+	runs := map[string]*results.Run{}
 	for _, name := range recordings(t) {
+		if runs[name] = recording(t, name); runs[name].Kernel.Name == "saxpy" {
+			runs[name+", counted"] = asSAXPY(recording(t, name))
+		}
+	}
+	for name, run := range runs {
 		var misses []float64
 		var unexplained, loss float64
-		for _, row := range Run(recording(t, name)).Rows {
+		for _, row := range Run(run).Rows {
 			if row.PredictedUS != nil && !row.Anchor {
 				misses = append(misses, 100*math.Abs(*row.PredictedUS/row.Measured.MeanUS-1))
 			}
@@ -55,7 +65,7 @@ func TestTheAccuracyOfEveryRecordingHolds(t *testing.T) {
 		if misses != nil {
 			want := accuracyPct[name]
 			got := [3]float64{stats.Median(misses), slices.Max(misses), 100 * unexplained / max(loss, 1)}
-			assert.InDeltaSlice(t, want[:], got[:], 0.1, "%q: {%.1f, %.1f, %.1f},", name, got[0], got[1], got[2])
+			assert.InDeltaSlice(t, want[:], got[:], 0.01, "%q: {%.2f, %.2f, %.2f},", name, got[0], got[1], got[2])
 		}
 	}
 }

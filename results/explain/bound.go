@@ -60,6 +60,8 @@ func (n *narrator) bound() string {
 	}
 	busiest := fmt.Sprintf("%s, at %.0f%% of %s", unitName(b), b.Pct, ceiling)
 	switch floorUS := model.MeanUS(n.run.Timing.Floor); {
+	case b.Unit == "" && b.Busiest != "" && (b.FromCounters || p.Counts.Uncounted == ""):
+		return fmt.Sprintf("The bound is not known: the busiest unit is only %s, yet half the warps are nearly as fast.", busiest)
 	case b.Unit == "":
 		return n.specsRates()
 	case b.Unit == results.UnitDispatch && floorUS > n.best.Measured.MeanUS/2:
@@ -105,12 +107,18 @@ func (n *narrator) specsRates() string {
 		arithmeticPct = 100 * *s.GFLOPPerS / peak
 		rates = append(rates, fmt.Sprintf("%s of the FP32 peak (%s of %s GFLOP/s)", words.Percent(arithmeticPct), words.Rate(*s.GFLOPPerS), words.Rate(peak)))
 	}
-	advice := "The other units' work was not counted, so the bound is not known; --counters can find it."
-	if c := n.best.Point.Counts; c != nil && c.Uncounted != "" {
-		advice = fmt.Sprintf("The work of the kernel's %s instructions cannot be counted, so the bound is not known; --counters can find it.", c.Uncounted)
-	} else if len(rates) == 0 {
+	why := "The other units' work was not counted"
+	switch c := n.best.Point.Counts; {
+	case c != nil && c.Uncounted != "":
+		why = fmt.Sprintf("The work of the kernel's %s instructions cannot be counted", c.Uncounted)
+	case c != nil && n.run.Ceilings.Whole():
+		why = "More work was counted than this GPU can do in that time"
+	case c != nil:
+		why = "This GPU's ceilings were not measured"
+	case len(rates) == 0:
 		return ""
 	}
+	advice := sentences(why+", so the bound is not known.", n.lookFurther())
 	switch {
 	case len(rates) == 0:
 		return advice

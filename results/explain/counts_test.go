@@ -91,6 +91,7 @@ func TestTheBoundIsTheUnitNearestToItsCeiling(t *testing.T) {
 		{results.UnitArithmetic, func(c *results.Counts) { c.Instructions, c.LaneInstructions = us*4*smCycles, 8*us*4*smCycles }, "on average 8 of 32 are active"},
 		{results.UnitAtomics, func(c *results.Counts) { c.HottestAtomics = us * 1e3 }, "combine values in a warp"},
 		{results.UnitLatency, func(c *results.Counts) { c.DRAMReads = 0 }, "Bound by latency: the busiest unit is L2, at 36%"},
+		{"", func(c *results.Counts) { c.DRAMReads = 2 * us * 140e3 }, "More work was counted than this GPU can do in that time"},
 		{"", func(c *results.Counts) { c.DRAMReads, c.Uncounted = 0, "tex" }, "tex instructions cannot be counted, so the bound is not known"},
 	} {
 		run := countedSAXPY(t)
@@ -105,8 +106,26 @@ func TestTheBoundIsTheUnitNearestToItsCeiling(t *testing.T) {
 func TestAKernelThatIsAsFastWithHalfItsWarpsIsNotBoundByLatency(t *testing.T) {
 	run := asSAXPY(recording(t, "integrate-small-blocks"))
 	assert.Empty(t, rowAt(Run(run), 256).BoundBy)
-	run.Padded = nil
+	assert.Contains(t, prose(Run(run)), "yet half the warps are nearly as fast")
+	best := rowAt(Run(run), 256)
+	for pct, unit := range map[float64]results.Unit{35: "", 45: results.UnitArithmetic} {
+		best.Point.Counts.FP64 = int64(pct / 100 * run.Ceilings.FP64 * best.Measured.MeanUS)
+		assert.Equal(t, unit, rowAt(Run(run), 256).BoundBy, pct)
+	}
+	run.Padded = run.Padded[:5] // down to half
+	assert.Equal(t, results.UnitArithmetic, rowAt(Run(run), 256).BoundBy)
+	run.Padded = run.Padded[:4]
 	assert.Equal(t, results.UnitLatency, rowAt(Run(run), 256).BoundBy)
+}
+
+func TestCountsGiveTheRatesThatASpecLeavesOut(t *testing.T) {
+	run := countedSAXPY(t)
+	want := rowAt(Run(run), 256).Measured
+	run.Kernel.Bytes, run.Kernel.FLOPs = 0, 0
+	row := rowAt(Run(run), 256)
+	assert.InEpsilonSlice(t, []float64{*want.GBPerS, *want.GFLOPPerS}, []float64{*row.Measured.GBPerS, *row.Measured.GFLOPPerS}, 1e-9)
+	row.Point.Counts.DRAMReads *= 2
+	assert.Nil(t, rowAt(Run(run), 256).Measured.GBPerS, "no GPU moves that much")
 }
 
 func TestCountersOverruleTheCounts(t *testing.T) {

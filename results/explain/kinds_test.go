@@ -57,4 +57,10 @@ func TestUnevenWarpsAreSaidToBe(t *testing.T) {
 	assert.Contains(t, prose(x), uneven)
 	assert.Equal(t, Drain, rowAt(x, 1024).MainCause)
 	assert.NotContains(t, prose(Run(recording(t, "integrate-300000"))), uneven, "they only take turns at the scheduler")
+
+	run := recording(t, "uneven-warps")
+	for _, p := range allPoints(run) {
+		p.Activity.SpreadPct = 70
+	}
+	assert.NotContains(t, prose(Run(run)), uneven)
 }

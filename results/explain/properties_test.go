@@ -111,7 +111,7 @@ func checkParts(t require.TestingT, run *results.Run, x Explanation) {
 var (
 	aboutSize = regexp.MustCompile(`block (\d+(?:x\d+)*)(?:'s| takes \S+ of| fills)|grid of block (\d+(?:x\d+)*)`)
 	suchAs    = regexp.MustCompile(`(?:such as|shape like) (\d+(?:x\d+)*)`)
-	boundAt   = regexp.MustCompile(`Bound (mostly )?by (latency)?.*?at (\d+)% of`)
+	boundAt   = regexp.MustCompile(`^Bound (mostly )?by (latency)?.*?at (\d+)% of`)
 )
 
 func checkText(t require.TestingT, run *results.Run, x Explanation) {

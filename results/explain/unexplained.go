@@ -30,8 +30,8 @@ func (n *narrator) missed(r *Row) account {
 
 func (n *narrator) cancels(r *Row) account {
 	return account{
-		"the model's causes are larger than the loss and pull both ways, which explains nothing",
-		fmt.Sprintf("Inferred: at block %s large effects cancel, so none is named.", r.Point.Label()), n.measuredOnly(r), n.lookFurther(),
+		"the model's causes are large and do not add up to the loss",
+		fmt.Sprintf("Inferred: at block %s the causes do not add up to the loss, so none is named.", r.Point.Label()), n.measuredOnly(r), n.lookFurther(),
 	}
 }
 

@@ -49,11 +49,11 @@ func (n *narrator) extraWork(r *Row) account {
 
 func (n *narrator) idleThreads(r *Row) account {
 	label, do := "Calculated", "have no element of the problem"
-	if r.Point.Counts != nil {
+	if c := r.Point.Counts; c != nil && c.Uncounted == "" {
 		label, do = "Counted", "touch no memory"
 	}
 	return account{
-		"threads beyond the problem's edge hold their slots and do nothing",
+		"warps with nothing to do, such as those beyond the problem's edge, hold their slots",
 		fmt.Sprintf("%s: at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
 			label, r.Point.Label(), 100*(1-model.WorkingShare(r.Point)), do, 100*(1-model.WorkingShare(n.best.Point)), n.best.Point.Label()),
 		cost(r), fmt.Sprintf("Use a block that fits the problem, such as %s.", n.best.Point.Label()),

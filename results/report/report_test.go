@@ -45,7 +45,7 @@ func TestText(t *testing.T) {
 Use block 256: 120.0 µs. Tied with it: 128.
 64, up to 25% slower (dispatch): an empty kernel on the grid of block 64 takes 147.0 µs of its 150.0 µs.
 The best reaches 50% of the memory's peak bandwidth (500 of 1000 GB/s). The other units' work was not counted, so the
-  bound is not known; --counters can find it.
+  bound is not known. --counters adds what Nsight Compute sees.
 
       block  mean µs  ±95%  median  vs best  GB/s  of peak  GFLOP/s  occupancy  achieved  main cause  limiter
          64    150.0     -   150.0   +25.0%   400      40%       20       100%       27%  dispatch    warps

@@ -2,6 +2,7 @@
 package nsight
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -50,7 +51,8 @@ var (
 
 // Find returns the path of ncu.
 func Find() (string, error) {
-	for _, name := range []string{"ncu", filepath.Join(os.Getenv("CUDA_HOME"), "bin", "ncu"), "/usr/local/cuda/bin/ncu"} {
+	const toolkit = "/usr/local/cuda"
+	for _, name := range []string{"ncu", filepath.Join(cmp.Or(os.Getenv("CUDA_HOME"), toolkit), "bin", "ncu"), toolkit + "/bin/ncu"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil
 		}

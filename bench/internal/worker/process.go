@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/spawn"
@@ -48,7 +49,7 @@ func start(profiler []string) (*process, error) {
 	defer closeAll(childIn, childOut)
 
 	// The child's stdout is our stderr, so that a kernel's printf stays out of the results.
-	child, err := spawn.StartCommand(append(slices.Clone(profiler), self), environment(),
+	child, err := spawn.StartCommand(append(slices.Clone(profiler), self), environment(profiler != nil),
 		[]*os.File{os.Stdin, os.Stderr, os.Stderr, requestFD: childIn, replyFD: childOut})
 	if err != nil {
 		closeAll(requests, replies)
@@ -59,8 +60,11 @@ func start(profiler []string) (*process, error) {
 	return p, nil
 }
 
-func environment() []string {
+func environment(profiled bool) []string {
 	variables := append(os.Environ(), workerVariable+"=1")
+	if profiled { // whose numbers must have a decimal point
+		variables = append(slices.DeleteFunc(variables, func(v string) bool { return strings.HasPrefix(v, "LC_ALL=") }), "LC_ALL=C")
+	}
 	// The driver's usual eight queues to the GPU nearly double the time to create a context and to release it.
 	// With only one, for launches or for copies, the times of short kernels move by up to 1% on an H200.
 	const queues = "CUDA_DEVICE_MAX_CONNECTIONS"
@@ -148,6 +152,7 @@ func (p *process) wait() (exited bool) {
 	case <-p.exited:
 		return true
 	case <-time.After(exitPatience):
+		_ = p.child.Kill() // a profiler can outlast its worker
 		return false
 	}
 }
