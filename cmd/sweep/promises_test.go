@@ -163,7 +163,7 @@ func format1(t *testing.T) machine {
 func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	m := format1(t)
 	records, _ := filepath.Glob(m.path("*", "*", results.FileName))
-	require.Len(t, records, 7)
+	require.Len(t, records, 8)
 	for _, path := range append(records, m.path("night", results.SuiteFileName), m.path("baseline", results.SuiteFileName), m.path("profile", results.ProfileFileName)) {
 		var stored, written any
 		data, err := os.ReadFile(path)
@@ -177,6 +177,21 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	m.with("LD_LIBRARY_PATH=" + standinDir).do("--kernel profile/captures/scale --out replayed").exits(0)
 	assert.Contains(t, m.do("compare baseline night").exits(0).stdout, "No regression: 1 same, 4 new")
 	m.do("accept night baseline").exits(0)
+}
+
+func TestARedListOfFormat1KeepsItsSweepRed(t *testing.T) {
+	m := format1(t)
+	record := filepath.Join("night", "saxpy_threads-2p24_usual", results.FileName)
+	m.write(record, strings.ReplaceAll(string(m.read(record)), "H100", "H200")) // so it is not judged
+	m.do("compare baseline night").exits(0)
+	assert.Contains(t, m.do("compare baseline night --red red.json").exits(4).stdout, "still slower")
+}
+
+func TestATuningOfFormat1MeansTheSame(t *testing.T) {
+	m := format1(t)
+	assert.Equal(t, list("sweep tuned tuned_warm scale"), regexp.MustCompile(`(?m)^\S+`).FindAllString(m.do("run tuned-suite.yaml --list").exits(0).stdout, -1))
+	assert.Contains(t, m.do("choose tuned").exits(0).prose(), "block 32x4 with TILE=16")
+	m.withNVCC().do("--kernel tuned.yaml").exits(3, "no GPU found")
 }
 
 func TestASpecAndASuiteOfFormat1MeanTheSame(t *testing.T) {
