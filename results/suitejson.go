@@ -129,6 +129,8 @@ func findIndexes(path string) (indexes []string, err error) {
 	switch {
 	case len(entries) == 0:
 		return nil, fmt.Errorf("%w in %s, which is empty; name the folder of a run or a suite", ErrNoResults, path)
+	case indexes == nil && exists(filepath.Join(path, entries[0].Name(), FileName)):
+		return nil, fmt.Errorf("%s holds separate runs; name the folder of one, such as %s", path, filepath.Join(path, entries[0].Name()))
 	case indexes == nil:
 		return nil, fmt.Errorf("%s holds no %s, %s or shards; name the folder of one run or suite", path, FileName, SuiteFileName)
 	}

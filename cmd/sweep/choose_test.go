@@ -200,3 +200,11 @@ func TestAProfilesAdviceSlowsNoOtherSize(t *testing.T) {
 		})
 	}
 }
+
+func TestABlockInUseThatIsTiedIsKept(t *testing.T) {
+	m := newMachine(t).write("runs/moveout/result.json", string(example(t, "moveout")))
+	assert.Contains(t, m.do("choose runs --current 256").exits(0).prose(), "Keep block 256, which is tied with the fastest on every problem. The header has block 128.")
+	assert.Contains(t, m.do("choose runs --current 704").exits(0).prose(), "Use block 128.")
+	require.NoError(t, os.RemoveAll(m.path("runs", "choice")))
+	m.do("report runs").exits(2, "such as runs/moveout")
+}

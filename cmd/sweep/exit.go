@@ -35,7 +35,7 @@ These work without a GPU:
   sweep choose RESULTS                         choose what to launch over many problems
   sweep compare OLD NEW                        find regressions between saved runs
   sweep history DIR                            draw trends over many of them
-  sweep init FILE                              write a spec for a kernel of your own
+  sweep init FILE                              write a spec for a kernel of your own (not in a build without cgo)
   sweep kernels                                list the built-in kernels`
 
 func explain(err error) (code int, message string) {

@@ -27,7 +27,7 @@ func TestASweepGathersItsEvidence(t *testing.T) {
 	assert.Equal(t, list("dispatch none unexplained"), m.column("main_cause"))
 	assert.Equal(t, list("false true true"), m.column("anchor"))
 	assert.Regexp(t, `^162(\.0|$)`, m.column("predicted_us")[0])
-	assert.Contains(t, o.prose(), "an empty kernel on the grid of block 64 takes 162.0 µs of its 162.0 µs")
+	assert.Contains(t, o.prose(), "block 64 takes 162.0 µs, and an empty kernel on its grid 162.0 µs")
 
 	run := m.record()
 	assert.Equal(t, []int{8, 7, 6, 5, 4, 3, 2, 1, 2, 1}, residentBlocks(run.Padded), "the base, and then the largest size halved")

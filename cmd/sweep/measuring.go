@@ -32,7 +32,7 @@ func sweepFlags() []cli.Flag {
 			&cli.StringFlag{Name: "cache", Value: string(results.Cold), Usage: "L2's `STATE` before each sample: cold or warm"},
 			&cli.StringFlag{Name: "timing", Usage: "the `MODE`: single launches, or for a short kernel batch, back to back in a graph", DefaultText: "single"},
 			switchFlag("energy", "also measure the joules of a launch and the watts, in a sustained run of each size"),
-			switchFlag("counters", "add the hardware counters of the best size and the worst explained, from Nsight Compute"),
+			switchFlag("counters", "add Nsight Compute's hardware counters for the best size and a few slower ones"),
 			countFlag("repeats", "exactly `N` samples of each size", "adaptive"),
 			countFlag("seed", "seed `N` for the inputs and the order of sizes", "1"),
 			&cli.StringFlag{Name: "timeout", Usage: "the longest `DURATION` of one launch", DefaultText: "10s"},

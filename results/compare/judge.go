@@ -118,7 +118,7 @@ func (s *Sweep) conclude() {
 	case Failed:
 		first := s.With(Failed)[0]
 		if s.Reason = first.Reason; first.NewUS == nil {
-			s.Reason = fmt.Sprintf("%s used to run, and now: %s", first.Name, first.Reason)
+			s.Reason = fmt.Sprintf("%s used to run, but no longer does: %s", first.Name, first.Reason)
 		}
 	case Slower:
 		s.Reason = likelyCause(s.With(Slower))

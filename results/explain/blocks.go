@@ -77,7 +77,11 @@ func (n *narrator) alongBlocks() (findings, brief []string) {
 			list = words.List(sizes[:briefSizes-1]) + " and others"
 		}
 		_, evidence, _ := strings.Cut(a.evidence, ": ") // without its label
-		brief = append(brief, fmt.Sprintf("%s, up to %s slower (%s): %s", list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, evidence))
+		form := "Blocks %s, up to %s slower (%s): %s"
+		if len(g.rows) == 1 {
+			form = "Block %s, %s slower (%s): %s"
+		}
+		brief = append(brief, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, evidence))
 	}
 	return findings, brief
 }
@@ -123,11 +127,12 @@ func (n *narrator) ranges(chosen []*Row) (parts []string) {
 
 // noDifference is for a run in which no size is known to lose much.
 func (n *narrator) noDifference() string {
+	const tellingSizes = 4 // fewer say little of the others
 	most := max(0, slices.MaxFunc(n.rows, byLoss).Measured.VersusBestPct)
 	switch {
 	case most > negligiblePct:
 		return fmt.Sprintf("The sizes differ by up to %s, but noise or the timer's floor could account for that. Use more threads or more --repeats.", words.Percent(most))
-	case n.run.Partial || n.run.Failed():
+	case n.run.Partial || n.run.Failed() || len(n.rows) < tellingSizes:
 		return fmt.Sprintf("Of the %d sizes that have a time, none is more than %s slower than the best.", len(n.rows), words.Percent(most))
 	}
 	return fmt.Sprintf("None of the %d sizes is more than %s slower than the best: the block size does not matter here.", len(n.rows), words.Percent(most))

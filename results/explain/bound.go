@@ -67,10 +67,10 @@ func (n *narrator) bound() string {
 	case b.Unit == results.UnitDispatch && floorUS > n.best.Measured.MeanUS/2:
 		return fmt.Sprintf("Bound by dispatch: any launch takes %s here, which is most of its time. Give one launch more to do.", words.Microseconds(floorUS))
 	case b.Unit == results.UnitDispatch:
-		return fmt.Sprintf("Bound by dispatch: an empty kernel on the best's own grid takes %s of its %s. Use fewer blocks, with more work for each.",
-			words.Microseconds(model.MeanUS(p.Empty)), words.Microseconds(n.best.Measured.MeanUS))
+		return fmt.Sprintf("Bound by dispatch: the best takes %s, and an empty kernel on its grid %s. Use fewer blocks, with more work for each.",
+			words.Microseconds(n.best.Measured.MeanUS), words.Microseconds(model.MeanUS(p.Empty)))
 	case b.Unit == results.UnitLatency:
-		return fmt.Sprintf("Bound by latency: the busiest unit is %s. %s", busiest, n.lessWaiting())
+		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, n.lessWaiting())
 	case b.Pct >= model.NearCeilingPct:
 		return fmt.Sprintf("Bound by %s. Only less work for it can gain much: %s.", busiest, relief(b, p.Counts))
 	case b.Unit == results.UnitDRAM:

@@ -18,7 +18,7 @@ type account struct{ what, evidence, more, advice string }
 // share says how much of a row's loss goes to its main cause.
 func share(r *Row) string {
 	part, loss := r.LossPct[r.MainCause], r.Measured.VersusBestPct
-	amount := strings.TrimSuffix(words.Percent(part), "%") + " points"
+	amount := strings.TrimSuffix(words.Percent(part), "%") + " percentage points"
 	switch {
 	case part > 1.05*loss && r.MainCause != Unexplained:
 		amount = "more than all"
@@ -46,8 +46,8 @@ func (n *narrator) towardsBest(r *Row) string {
 func (n *narrator) dispatch(r *Row) account {
 	return account{
 		what: "starting the blocks takes about as long as running them, or longer",
-		evidence: fmt.Sprintf("Measured: an empty kernel on the grid of block %s takes %s of its %s.",
-			r.Point.Label(), words.Microseconds(model.MeanUS(r.Point.Empty)), words.Microseconds(r.Measured.MeanUS)),
+		evidence: fmt.Sprintf("Measured: block %s takes %s, and an empty kernel on its grid %s.",
+			r.Point.Label(), words.Microseconds(r.Measured.MeanUS), words.Microseconds(model.MeanUS(r.Point.Empty))),
 		advice: n.towardsBest(r) + " More work for each block helps too.",
 	}
 }

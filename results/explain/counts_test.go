@@ -90,7 +90,7 @@ func TestTheBoundIsTheUnitNearestToItsCeiling(t *testing.T) {
 		{results.UnitArithmetic, func(c *results.Counts) { c.Special = us * smCycles / 2 }, "fewer divisions"},
 		{results.UnitArithmetic, func(c *results.Counts) { c.Instructions, c.LaneInstructions = us*4*smCycles, 8*us*4*smCycles }, "on average 8 of 32 are active"},
 		{results.UnitAtomics, func(c *results.Counts) { c.HottestAtomics = us * 1e3 }, "combine values in a warp"},
-		{results.UnitLatency, func(c *results.Counts) { c.DRAMReads = 0 }, "Bound by latency: the busiest unit is L2, at 36%"},
+		{results.UnitLatency, func(c *results.Counts) { c.DRAMReads = 0 }, "Bound by latency: the warps mostly wait, and the busiest unit is L2, at 36%"},
 		{"", func(c *results.Counts) { c.DRAMReads = 2 * us * 140e3 }, "More work was counted than this GPU can do in that time"},
 		{"", func(c *results.Counts) { c.DRAMReads, c.Uncounted = 0, "tex" }, "tex instructions cannot be counted, so the bound is not known"},
 	} {

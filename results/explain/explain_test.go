@@ -33,7 +33,7 @@ func TestWhatTheModelMissesIsUnexplained(t *testing.T) {
 	assert.Equal(t, Unexplained, after.MainCause)
 	assert.Equal(t, before.LossPct[Occupancy], after.LossPct[Occupancy])
 	assert.Equal(t, before.LossPct[Drain], after.LossPct[Drain])
-	assert.Regexp(t, `\(unexplained\): .*no cause was found for \d+ points of block 576`, prose(x))
+	assert.Regexp(t, `\(unexplained\): .*no cause was found for \d+ percentage points of block 576`, prose(x))
 
 	scale(before.Point, 1.1)
 	x = Run(run)
@@ -69,7 +69,7 @@ func TestThePaddingOutlivesItsBase(t *testing.T) {
 func TestABestThatIsBoundByDispatchIsSaidToBe(t *testing.T) {
 	run := recording(t, "saxpy-32-sizes")
 	run.Points = run.Points[:2]
-	assert.Contains(t, prose(Run(run)), "Bound by dispatch: an empty kernel on the best's own grid takes 636.9 µs of its 634.9 µs")
+	assert.Contains(t, prose(Run(run)), "Bound by dispatch: the best takes 634.9 µs, and an empty kernel on its grid 636.9 µs")
 }
 
 func TestWithoutTheInstrumentedCopyNothingIsDrain(t *testing.T) {
@@ -104,7 +104,7 @@ func TestAFlatCurveIsSaidToBeFlat(t *testing.T) {
 func TestFindingsGiveTheNumbersAndANextStep(t *testing.T) {
 	for name, patterns := range map[string][]string{
 		"saxpy-32-sizes": {
-			`32–160 \(dispatch\).* Measured: an empty kernel on the grid of block 32 takes 12\d\d µs of its 12\d\d µs\. Use larger blocks`,
+			`32–160 \(dispatch\).* Measured: block 32 takes 12\d\d µs, and an empty kernel on its grid 12\d\d µs\. Use larger blocks`,
 			`at block 704 an SM holds only 2 blocks, which is 1408 of its 2048 threads\. Measured: block 256 padded from 100% down to 62% occupancy takes [34]\d% longer\. Inferred:`,
 			`\(drain\).* at block \d+, 6\d% of the resident warp slots are at work, against 7\d% at .*Use smaller blocks`,
 			`(?m)^288: within 3% of the best`,

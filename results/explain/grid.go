@@ -82,7 +82,7 @@ func (n *narrator) goodGrids(sms int64) string {
 	for _, r := range filter(n.rows, func(r *Row) bool { return r == n.best || r.Point.Grid%sms == 0 && !matters(r) }) {
 		grids = append(grids, strconv.FormatInt(r.Point.Grid, 10))
 	}
-	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or one of many waves.", negligiblePct, words.List(grids[:min(len(grids), most)]))
+	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or a grid of many waves.", negligiblePct, words.List(grids[:min(len(grids), most)]))
 }
 
 // dropsAtWaves tells what the first block of each new wave costs.

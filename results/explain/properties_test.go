@@ -109,7 +109,7 @@ func checkParts(t require.TestingT, run *results.Run, x Explanation) {
 }
 
 var (
-	aboutSize = regexp.MustCompile(`block (\d+(?:x\d+)*)(?:'s| takes \S+ of| fills)|grid of block (\d+(?:x\d+)*)`)
+	aboutSize = regexp.MustCompile(`block (\d+(?:x\d+)*)(?:'s| takes \S+ µs, and an empty| fills)`)
 	suchAs    = regexp.MustCompile(`(?:such as|shape like) (\d+(?:x\d+)*)`)
 	boundAt   = regexp.MustCompile(`^Bound (mostly )?by (latency)?.*?at (\d+)% of`)
 )
@@ -124,7 +124,7 @@ func checkText(t require.TestingT, run *results.Run, x Explanation) {
 		if larger, smaller := strings.Contains(text, "Use larger"), strings.Contains(text, "Use smaller"); larger || smaller {
 			found := aboutSize.FindStringSubmatch(text)
 			require.NotNil(t, found, text)
-			block := rowNamed(x, found[1]+found[2]).Block
+			block := rowNamed(x, found[1]).Block
 			require.True(t, larger && best.Block > block || smaller && best.Block < block, text)
 		}
 		if found := suchAs.FindStringSubmatch(text); found != nil {

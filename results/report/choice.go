@@ -76,6 +76,8 @@ func overallAnswer(k *choose.Kernel, withinPct float64) string {
 	text := "Use " + name + "."
 	if headline.NeedsTable(k) {
 		text = "If one configuration must do, use " + name + "."
+	} else if current := worst.Current; currentIsTied(k) && current.Configuration != o.Configuration {
+		text = fmt.Sprintf("Keep %s, which is tied with the fastest on every problem. The header has %s.", headline.Configuration(current.Configuration), name)
 	}
 	if len(k.Problems) > 1 && o.WorstLossPct == 0 {
 		text += " It is the fastest on all " + count.Of(len(k.Problems), "problem") + " that have a time."
@@ -86,6 +88,13 @@ func overallAnswer(k *choose.Kernel, withinPct float64) string {
 		text += " That is within the noise there."
 	}
 	return text + gainOverCurrent(k, *o) + equallyGood(k)
+}
+
+// currentIsTied reports whether one configuration is in use on all the problems, and is tied with the fastest on each.
+func currentIsTied(k *choose.Kernel) bool {
+	return !slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool {
+		return p.Current == nil || !p.Current.Tied || p.Current.Configuration != k.Problems[0].Current.Configuration
+	})
 }
 
 // gainOverCurrent is a sentence to append, or empty with no configuration in use.

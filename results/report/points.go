@@ -84,7 +84,7 @@ func layout(run *results.Run, summary results.Summary) (keys, rest []textColumn)
 		sms := float64(run.Device.SMs)
 		keys = []textColumn{
 			pointColumn("grid", func(p *results.Point) int { return int(p.Grid) }),
-			{"an SM", 'r', func(r explain.Row) string { return fmt.Sprintf("%.2f", float64(r.Point.Grid)/sms) }},
+			{"blocks/SM", 'r', func(r explain.Row) string { return fmt.Sprintf("%.2f", float64(r.Point.Grid)/sms) }},
 		}
 		return keys, slices.Concat([]textColumn{{"waves", 'r', func(r explain.Row) string {
 			return fmt.Sprintf("%.3f", float64(r.Point.Grid)/sms/float64(r.Point.Occupancy.BlocksPerSM))

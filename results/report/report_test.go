@@ -43,7 +43,7 @@ func TestText(t *testing.T) {
 0 registers, 1 to 2 repeats a size, cold L2
 
 Use block 256: 120.0 µs. Tied with it: 128.
-64, up to 25% slower (dispatch): an empty kernel on the grid of block 64 takes 147.0 µs of its 150.0 µs.
+Block 64, 25% slower (dispatch): block 64 takes 150.0 µs, and an empty kernel on its grid 147.0 µs.
 The best reaches 50% of the memory's peak bandwidth (500 of 1000 GB/s). The other units' work was not counted, so the
   bound is not known. --counters adds what Nsight Compute sees.
 

@@ -201,7 +201,7 @@ func effectParts(run *results.Run) []part {
 	for _, e := range together {
 		pairs = append(pairs, fmt.Sprintf("%s (%s)", words.EffectName(e), words.Percent(e.Pct)))
 	}
-	text := "These interact, so that a change of one moves the other's effect by: " + strings.Join(pairs, ", ") + "."
+	text := "Pairs that interact, and how much one changes the other's effect: " + strings.Join(pairs, ", ") + "."
 	if pairs == nil {
 		text = "No two of them were seen to interact by 5% or more."
 	}
@@ -219,7 +219,9 @@ func curveParts(run *results.Run, summary results.Summary) []part {
 	}
 	title := "The block sizes"
 	if values := run.Tuning.CurveValues; !values.IsZero() {
-		title += " with " + values.String()
+		if title += " with " + values.String(); values != summary.Best().Point.Tuned {
+			title += ", which is no faster than the untuned kernel"
+		}
 	}
 	t, folded := pointTable(curve, x)
 	return []part{(&section{title: title, notable: true, parts: slices.Concat(

@@ -87,16 +87,21 @@ func (t *text) writeLaunch() {
 	} else {
 		t.line("parameters:\n  n: 2^24")
 	}
+	// In two or three dimensions the integers are most likely the sides, whose product is then n.
+	block, grid, side := t.code.Uses.BlockRank, t.code.Uses.GridRank, 1024
+	if block > 1 && grid > 1 {
+		side = []int{4096, 256}[max(block, grid)-2]
+	}
 	for _, name := range t.integers {
 		if name != "n" {
-			t.line("  %s: 1024  # TODO", parameterName(name))
+			t.line("  %s: %d  # TODO", parameterName(name), side)
 		}
 	}
 	t.line("\n# The threads that have work; the grid is ceil(threads / block).")
 	t.line("# A warp a row is `threads: 32 * rows`, a block a row `grid: rows`, and a grid-stride loop `grid: 8 * sms`.")
-	switch block, grid := t.code.Uses.BlockRank, t.code.Uses.GridRank; {
+	switch {
 	case block > 1 && grid > 1:
-		t.line("threads: %s  # TODO", []string{"[4096, 4096]", "[256, 256, 256]"}[max(block, grid)-2])
+		t.line("threads: %s  # TODO: write these with the parameters", []string{"[4096, 4096]", "[256, 256, 256]"}[max(block, grid)-2])
 	case grid > 1:
 		t.line("grid: %s  # TODO: the grid has %d dimensions, and the block one", []string{"[128, 128]", "[32, 32, 16]"}[grid-2], grid)
 	case block > 1 && t.code.RequiredBlock.X == 0:

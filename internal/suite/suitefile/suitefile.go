@@ -52,7 +52,7 @@ func parseSuite(data []byte, path string) (*Suite, error) {
 	text := plainfile.Text(data)
 	file, err := yamlfile.Decode[suiteKeys](text, keysHelp)
 	if err != nil && specPattern.MatchString(text) {
-		return nil, errors.New("it has a `file`, and a spec is swept with `sweep --kernel`")
+		return nil, errors.New("it has a `file`, so it is a spec and not a suite; sweep it with `sweep --kernel`")
 	} else if err != nil {
 		return nil, err
 	}
