@@ -82,7 +82,9 @@ def measure(sweep: Sweep, half: Path) -> list[Kernel]:
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as suite:
         json.dump({"counters": True, "kernels": [str(kernel.resolve()) for kernel in kernels]}, suite)
         suite.flush()
-        subprocess.run([sweep.binary, "run", suite.name, "--out", out], check=True, capture_output=True)
+        done = subprocess.run([sweep.binary, "run", suite.name, "--out", out], check=False, capture_output=True, text=True)
+    if done.returncode > 1:  # with 1 some size was wrong, and the others still count
+        raise RuntimeError(done.stdout + done.stderr)
     return [read(sweep.binary, record.parent) for record in sorted(out.glob("*/result.json"))]
 
 
