@@ -21,7 +21,7 @@ const (
 func (t *Tuner) searchPhase() phase {
 	fitsCount, first := t.fitsCount(), slices.Concat(t.Favourites, t.opening)
 	return phase{
-		inOrder: t.Budget.Configurations > 0 && !fitsCount,
+		inOrder: t.isRepeatable(),
 		over:    func() bool { return t.Budget.Time > 0 && len(t.ranking) > 0 && t.leftToSearch() <= 0 || t.isTimeUp() },
 		next: func(underWay int) (search.Index, bool) {
 			left := t.mostTried() - t.Tried - underWay
@@ -41,6 +41,9 @@ func (t *Tuner) searchPhase() phase {
 		},
 	}
 }
+
+// isRepeatable holds for a search under a count, which the same seed and times must repeat.
+func (t *Tuner) isRepeatable() bool { return t.Budget.Configurations > 0 && !t.fitsCount() }
 
 func (t *Tuner) fitsCount() bool { return t.searcher.Listed && t.searcher.Size <= int64(t.mostTried()) }
 
@@ -146,7 +149,8 @@ func (t *Tuner) curvePhase(winner results.Configuration) phase {
 	missing, finishing := t.missingAt(winner.Tuned), min(t.timeToFinish(winner), t.Budget.Time/4)
 	timeLeft := func() time.Duration { return t.Budget.Time - t.Spent() - finishing }
 	return phase{
-		over: func() bool { return t.Budget.Time > 0 && timeLeft() <= 0 },
+		inOrder: t.isRepeatable(),
+		over:    func() bool { return t.Budget.Time > 0 && timeLeft() <= 0 },
 		next: func(underWay int) (search.Index, bool) {
 			missing = slices.DeleteFunc(missing, func(i search.Index) bool { return t.Budget.Time > 0 && t.costs.of(i) > timeLeft() })
 			if len(missing) == 0 || t.Tried+underWay >= t.mostTried() {
