@@ -29,6 +29,8 @@ type Bound struct {
 	Part Part
 	// FromCounters means that Pct is of the peak that Nsight Compute gives.
 	FromCounters bool
+	// Whole means that all the work was seen. Otherwise any unit could be busier than Busiest.
+	Whole bool
 }
 
 // Part is one of a unit's.
@@ -56,14 +58,13 @@ func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	case p.Counts != nil && run.Ceilings.Whole():
 		b = busiest(run, p, us)
 	}
-	// Work that was not counted could keep any unit busy.
-	whole := b.FromCounters || b.Busiest != "" && p.Counts.Uncounted == ""
+	b.Whole = b.FromCounters || b.Busiest != "" && p.Counts.Uncounted == ""
 	switch {
 	case b.Pct >= NearCeilingPct:
 		b.Unit = b.Busiest
 	case MeanUS(p.Empty) > ClearOfDispatch*MeanUS(p.Samples), floorUS > us:
 		b.Unit = results.UnitDispatch
-	case !whole:
+	case !b.Whole:
 	case b.Pct >= BusyPct:
 		b.Unit = b.Busiest
 	case !hasWarpsToSpare(run, p):

@@ -24,13 +24,13 @@ func (m *Model) SignOfDrain(p, best *results.Point) DrainSign {
 	busy, measured := BusyShare(p)
 	bestBusy, alsoMeasured := BusyShare(best)
 	inOneWave := !measured || !alsoMeasured
-	large, _ := m.PaddedAlike(p, best)
 	switch {
 	case (m.spreadPct > 0 || inOneWave) && AchievedPct(p)/m.Resident(p) < (1-fewer)*AchievedPct(best)/m.Resident(best):
 		return LowerAchieved
 	case !inOneWave && busy < bestBusy-fewer:
 		return FewerAtWork
-	case large != nil:
+	}
+	if large, _ := m.PaddedAlike(p, best); large != nil {
 		return SlowerWhenPadded
 	}
 	return NoSign

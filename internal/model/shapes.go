@@ -83,15 +83,15 @@ func (m *Model) witnesses(p *results.Point) (like, likeBase *results.Point) {
 	return nil, nil
 }
 
-// witnessedUS is shapedUS as far as other points' times show it.
-func (m *Model) witnessedUS(p *results.Point, us float64) float64 {
+// witnessedUS is a point's shaped time, as far as other points' times show it.
+func (m *Model) witnessedUS(p *results.Point, unshaped, shaped float64) float64 {
 	if !slices.Contains(m.shapes.points, p) {
-		return m.shapedUS(p, us, m.shapes)
+		return shaped
 	}
 	if like, likeBase := m.witnesses(p); like != nil {
-		return us * (m.undispatchedUS(like) / m.unshapedUS(like)) / (m.undispatchedUS(likeBase) / m.unshapedUS(likeBase))
+		return unshaped * (m.undispatchedUS(like) / m.unshapedUS(like)) / (m.undispatchedUS(likeBase) / m.unshapedUS(likeBase))
 	}
-	return us
+	return unshaped
 }
 
 // causeOfShape names none where the shapes execute different amounts, since more than the addresses then differs between them.
@@ -109,15 +109,19 @@ func (m *Model) byLikeness(a, b *results.Point) int {
 	return cmp.Compare(dim.Unlikeness(a.BlockDim(), m.Base.BlockDim()), dim.Unlikeness(b.BlockDim(), m.Base.BlockDim()))
 }
 
-// ShapeEvidence returns two shapes of one size that differ as a point and the best do. Neither is the point, or else both are nil.
-func (m *Model) ShapeEvidence(p, best *results.Point) (like, likeBest *results.Point) {
-	if like, likeBest = m.nearestShape(p), m.nearestShape(best); like != p {
-		return like, likeBest
-	} else if p == m.Base {
-		likeBest, like = m.witnesses(likeBest)
-		return like, likeBest
+// ShapeEvidence returns two shapes of one size that differ as a point and the best do, if the one like the point is the slower.
+// Neither is the point. Both are nil if there is no such pair.
+func (m *Model) ShapeEvidence(p, best *results.Point) (slow, fast *results.Point) {
+	slow, fast = m.nearestShape(p), m.nearestShape(best)
+	if slow == p && p == m.Base {
+		fast, slow = m.witnesses(fast)
+	} else if slow == p {
+		slow, fast = m.witnesses(p)
 	}
-	return m.witnesses(p)
+	if slow == nil || MeanUS(slow.Samples) <= MeanUS(fast.Samples) {
+		return nil, nil
+	}
+	return slow, fast
 }
 
 // nearestShape returns the shape in the experiment, the base among them, that is most like a point's.

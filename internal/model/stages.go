@@ -87,8 +87,9 @@ const dispatchBinds = 0.97
 // predict returns a point's time, and by what factor each cause lengthens it. The trend is in the time, and in no factor.
 func (m *Model) predict(p *results.Point) prediction {
 	all := m.stages(p)
-	shaped, empty := m.shapedUS(p, all[len(all)-1].us, m.shapes), m.emptyUS(p)
-	all = append(all, stage{m.causeOfShape(p), m.witnessedUS(p, all[len(all)-1].us)}, stage{Unexplained, shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
+	unshaped := all[len(all)-1].us
+	shaped, empty := m.shapedUS(p, unshaped, m.shapes), m.emptyUS(p)
+	all = append(all, stage{m.causeOfShape(p), m.witnessedUS(p, unshaped, shaped)}, stage{Unexplained, shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
 	logFactors := Factors{LaunchCost: math.Log((m.floorUS + all[0].us) / all[0].us)}
 	for i, s := range all[1:] {
 		logFactors[s.cause] += math.Log((m.floorUS + s.us) / (m.floorUS + all[i].us))

@@ -122,8 +122,8 @@ func (m *Model) supports(cause Cause, p, best *results.Point) bool {
 		if m.Counted {
 			return Counts(cause, p, best) != nil
 		}
-		slow, fast := m.ShapeEvidence(p, best)
-		return slow != nil && MeanUS(slow.Samples) > MeanUS(fast.Samples)
+		slow, _ := m.ShapeEvidence(p, best)
+		return slow != nil
 	case Occupancy:
 		return m.Resident(p) < m.Resident(best) && (paddingAgrees || near == nearBest)
 	case Contention:

@@ -60,7 +60,7 @@ func (n *narrator) bound() string {
 	}
 	busiest := fmt.Sprintf("%s, at %.0f%% of %s", unitName(b), b.Pct, ceiling)
 	switch floorUS := model.MeanUS(n.run.Timing.Floor); {
-	case b.Unit == "" && b.Busiest != "" && (b.FromCounters || p.Counts.Uncounted == ""):
+	case b.Unit == "" && b.Whole:
 		return fmt.Sprintf("The bound is not known: the busiest unit is only %s, yet half the warps are nearly as fast.", busiest)
 	case b.Unit == "":
 		return n.specsRates()

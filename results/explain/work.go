@@ -74,7 +74,7 @@ func (n *narrator) l2Cache(r *Row) account {
 // memoryAccess also quotes the experiment's shapes that are most like this one and the best.
 func (n *narrator) memoryAccess(r *Row) account {
 	a := account{"the block decides which addresses are touched together", n.counted(model.MemoryAccess, r), cost(r), n.towardsBest(r)}
-	if slow, fast := n.model.ShapeEvidence(r.Point, n.best.Point); slow != nil && model.MeanUS(slow.Samples) > model.MeanUS(fast.Samples) {
+	if slow, fast := n.model.ShapeEvidence(r.Point, n.best.Point); slow != nil {
 		experiment := fmt.Sprintf("Measured: with as many threads, %s takes %s than %s.",
 			slow.Label(), words.Change(model.MeanUS(slow.Samples)/model.MeanUS(fast.Samples)), fast.Label())
 		if a.evidence == "" {
