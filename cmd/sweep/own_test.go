@@ -46,6 +46,8 @@ func TestAFileWithItsOwnMainNeedsNoSpec(t *testing.T) {
 	assert.Contains(t, o.prose(), "Use block 256")
 	assert.Contains(t, o.prose(), "compared between sizes only")
 	assert.NotContains(t, m.column("gb_per_s"), "", "the counts give the rates")
+	assert.NotContains(t, m.with("STANDIN_SET=counting_error:218").sweep("--kernel twice.cu --blocks 64,256 --force").exits(0).stdout, "GB/s")
+	assert.Equal(t, []string{"", ""}, m.column("gb_per_s"))
 	assert.Contains(t, m.logLines("load"), "load binary")
 	m.write("const.cu", "__global__ void k(const float *x) {}").write("k.yaml", "file: const.cu\nthreads: 1\narguments: [{name: y, type: f32, length: 1, use: out}]")
 	m.run("--kernel", "k.yaml").exits(2, "points to const")

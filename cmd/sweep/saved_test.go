@@ -111,7 +111,7 @@ func TestMistakesInFilesNameTheFileTheLineAndTheNearest(t *testing.T) {
 		{"run", "s.yaml", "kernels: [{kernel: saxpy, sizes: [16,777,216]}]", "commas separate the sizes"},
 		{"run", "s.yaml", "kernels: [{kernel: saxpy, blocks: 128,256}]", "inside { }, a list needs its [ ]"},
 		{"run", "s.yaml", "exact: yes\nkernels: saxpy", "line 1: true or false belongs here"},
-		{"run", "k.yaml", twiceSpec, "sweep it with `sweep --kernel`"},
+		{"run", "k.yaml", twiceSpec, "it is a spec and not a suite; sweep it with `sweep --kernel`"},
 		{"--kernel", "s.yaml", smallSuite, "a suite is run with `sweep run`"},
 		{"report", "cut.json", record[:len(record)/2], "cut.json: not a whole sweep result (line "},
 		{"report", "new.json", strings.Replace(record, `"format": 1`, `"format": 2`, 1), "new.json: has format 2"},

@@ -44,6 +44,27 @@ var accuracyPct = map[string][3]float64{
 	"uneven-warps":                      {1.31, 4.90, 17.19},
 }
 
+// errorsPct leaves out the anchors.
+func errorsPct(x Explanation) (misses []float64) {
+	for _, row := range x.Rows {
+		if row.PredictedUS != nil && !row.Anchor {
+			misses = append(misses, 100*math.Abs(*row.PredictedUS/row.Measured.MeanUS-1))
+		}
+	}
+	return misses
+}
+
+// The table above follows the model. These bounds do not.
+func TestPredictionsMeetTheirTarget(t *testing.T) {
+	for _, name := range []string{"saxpy", "saxpy-32-sizes", "moveout", "integrate-300000", "uneven-warps"} {
+		x := Run(recording(t, name))
+		misses := errorsPct(x)
+		assert.GreaterOrEqual(t, len(misses), len(x.Rows)-4, name)
+		assert.Less(t, stats.Median(misses), 3.0, name)
+		assert.Less(t, slices.Max(misses), 10.0, name)
+	}
+}
+
 func TestTheAccuracyOfEveryRecordingHolds(t *testing.T) {
 	runs := map[string]*results.Run{}
 	for _, name := range recordings(t) {
@@ -52,17 +73,14 @@ func TestTheAccuracyOfEveryRecordingHolds(t *testing.T) {
 		}
 	}
 	for name, run := range runs {
-		var misses []float64
+		x := Run(run)
 		var unexplained, loss float64
-		for _, row := range Run(run).Rows {
-			if row.PredictedUS != nil && !row.Anchor {
-				misses = append(misses, 100*math.Abs(*row.PredictedUS/row.Measured.MeanUS-1))
-			}
+		for _, row := range x.Rows {
 			if row.Measured != nil && row.Measured.VersusBestPct > 3 {
 				unexplained, loss = unexplained+max(0, row.LossPct[Unexplained]), loss+row.Measured.VersusBestPct
 			}
 		}
-		if misses != nil {
+		if misses := errorsPct(x); misses != nil {
 			want := accuracyPct[name]
 			got := [3]float64{stats.Median(misses), slices.Max(misses), 100 * unexplained / max(loss, 1)}
 			assert.InDeltaSlice(t, want[:], got[:], 0.01, "%q: {%.2f, %.2f, %.2f},", name, got[0], got[1], got[2])

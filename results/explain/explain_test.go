@@ -106,7 +106,7 @@ func TestFindingsGiveTheNumbersAndANextStep(t *testing.T) {
 		"saxpy-32-sizes": {
 			`32–160 \(dispatch\).* Measured: block 32 takes 12\d\d µs, and an empty kernel on its grid 12\d\d µs\. Use larger blocks`,
 			`at block 704 an SM holds only 2 blocks, which is 1408 of its 2048 threads\. Measured: block 256 padded from 100% down to 62% occupancy takes [34]\d% longer\. Inferred:`,
-			`\(drain\).* at block \d+, 6\d% of the resident warp slots are at work, against 7\d% at .*Use smaller blocks`,
+			`\(drain\).* at block 672, 6\d% of the resident warp slots are at work, against 7\d% at .*Use smaller blocks`,
 			`(?m)^288: within 3% of the best`,
 			`The best reaches 7\d% of the memory's peak`,
 		},

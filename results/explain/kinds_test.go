@@ -39,7 +39,7 @@ func TestWorkThatWasNotCountedIsNotBlamed(t *testing.T) {
 	x := Run(withoutCounts(recording(t, "softmax-short-rows")))
 	assert.Equal(t, Unexplained, rowAt(x, 1024).MainCause)
 	assert.Contains(t, prose(x), "It takes every size to do the same work")
-	for _, row := range x.Rows {
+	for _, row := range slices.Concat(x.Rows, Run(withoutCounts(recording(t, "saxpy-32-sizes"))).Rows) {
 		assert.Zero(t, row.LossPct[ExtraWork]+row.LossPct[PerThreadWork]+row.LossPct[L2Cache])
 	}
 }

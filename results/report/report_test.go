@@ -61,7 +61,7 @@ The driver suggests 1024: 132.0 µs, 10.0% slower.
 func rounded(table string) string {
 	return regexp.MustCompile(`-?\d+\.\d+`).ReplaceAllStringFunc(table, func(text string) string {
 		value, _ := strconv.ParseFloat(text, 64)
-		return fmt.Sprint(float64(int(math.Round(10*value))) / 10)
+		return fmt.Sprint(float64(int(math.Round(1000*value))) / 1000)
 	})
 }
 
@@ -74,7 +74,7 @@ func TestCSV(t *testing.T) {
 		`empty_kernel_us,loss_pct,loss_dispatch_pct,loss_launch_cost_pct,loss_partial_warps_pct,loss_occupancy_pct,loss_imbalance_pct,loss_drain_pct,`+
 		`loss_register_cap_pct,loss_l1_cache_pct,loss_l2_cache_pct,loss_memory_access_pct,loss_per_thread_work_pct,loss_unexplained_pct,block_x,block_y,block_z,current,timing,joules,watts,`+
 		`loss_extra_work_pct,loss_idle_threads_pct,loss_contention_pct,bound_by
-k,64,64,4096,ok,,1,150,150,,false,8,100,warps,27,,147.6,false,dispatch,400,20,40,0,0,,,0,0,0,147,25,22.5,0,0,0,0,0,0,0,0,0,0,2.5,64,1,1,false,single,,,0,0,0,dispatch
+k,64,64,4096,ok,,1,150,150,,false,8,100,warps,27,,147.564,false,dispatch,400,20,40,0,0,,,0,0,0,147,25,22.5,0,0,0,0,0,0,0,0,0,0,2.5,64,1,1,false,single,,,0,0,0,dispatch
 k,128,32,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,128,1,1,false,single,,,0,0,0,
 k,256,16,4096,ok,,2,120,120,0,true,8,100,warps,,,120,true,none,500,25,50,0,0,,,0,0,0,,0,0,0,0,0,0,0,0,0,0,0,0,0,256,1,1,false,single,,,0,0,0,
 k,512,8,4096,wrong,"y[3] is 1, not 2",,,,,false,8,100,warps,,,,false,,,,,,,,,0,0,0,,,,,,,,,,,,,,,512,1,1,false,single,,,,,,
