@@ -46,7 +46,7 @@ func (t *text) String() string {
 	t.writeSource()
 	t.writeLaunch()
 	t.writeArguments()
-	t.line("\n# For rates by the useful work, not the counted, and to compare outputs more or less strictly:\n# bytes: 8 * n\n# flops: 2 * n\n# tolerance: 0.0001")
+	t.line("\n# For GB/s and GFLOP/s from your own figures, and to compare outputs more or less strictly:\n# bytes: 8 * n\n# flops: 2 * n\n# tolerance: 0.0001")
 	return t.out.String()
 }
 
