@@ -108,10 +108,10 @@ func TestAKernelThatIsAsFastWithHalfItsWarpsIsNotBoundByLatency(t *testing.T) {
 	assert.Empty(t, rowAt(Run(run), 256).BoundBy)
 	assert.Contains(t, prose(Run(run)), "yet half the warps are nearly as fast")
 	best := rowAt(Run(run), 256)
-	for pct, unit := range map[float64]results.Unit{35: "", 45: results.UnitArithmetic} {
-		best.Point.Counts.FP64 = int64(pct / 100 * run.Ceilings.FP64 * best.Measured.MeanUS)
-		assert.Equal(t, unit, rowAt(Run(run), 256).BoundBy, pct)
-	}
+	best.Point.Counts.FP64 = int64(0.35 * run.Ceilings.FP64 * best.Measured.MeanUS)
+	assert.Empty(t, rowAt(Run(run), 256).BoundBy)
+	best.Point.Counts.FP64 = int64(0.45 * run.Ceilings.FP64 * best.Measured.MeanUS)
+	assert.Equal(t, results.UnitArithmetic, rowAt(Run(run), 256).BoundBy)
 	run.Padded = run.Padded[:5] // down to half
 	assert.Equal(t, results.UnitArithmetic, rowAt(Run(run), 256).BoundBy)
 	run.Padded = run.Padded[:4]
