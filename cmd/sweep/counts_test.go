@@ -77,6 +77,13 @@ func TestCeilingsAreKeptForTheNextRun(t *testing.T) {
 	assert.True(t, measures(m.with("STANDIN_GPU=geforce")), "they are another GPU's")
 }
 
+func TestCeilingsThatLoseTheGateAreNotUsed(t *testing.T) {
+	m := newMachine(t)
+	m.with("HOME="+m.dir, "STANDIN_SET=ceiling_gate_error:999").sweep(twoSizes).exits(0, "ceilings could not be measured")
+	assert.Nil(t, m.record().Ceilings)
+	assert.NoDirExists(t, m.path(".cache"))
+}
+
 // withNCU puts a script in the place of Nsight Compute. It finds its log in $log, and the worker's command in "$@".
 func (m machine) withNCU(script string) machine {
 	m.write("tools/ncu", "#!/bin/sh\necho \"$@\" >>"+m.path("arguments")+"\nwhile [ \"$1\" != --log-file ]; do shift; done\nlog=$2; shift 2\n"+script)

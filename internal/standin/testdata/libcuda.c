@@ -22,7 +22,7 @@
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
 //                        probe_fault:1 makes it hit an illegal address, and probe_fault_at only at this block size
 //                        counting_error, counting_fault_at: likewise for the counting copy
-//                        ceiling_us: the time of one round of a kernel that measures a ceiling
+//                        ceiling_us: the time of one round of a kernel that measures a ceiling; ceiling_gate_error: the gate's code from then on
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
 //                        taken:1 puts every reservation elsewhere than it is asked for
 //                        tick: the step of the events, in microseconds. Each pair meets it at a random phase,
@@ -57,6 +57,7 @@ struct CUevent_st { double us, since_reading_us; };
 
 static __thread sw_context current;
 static double now_us, reading_us;
+static int gate_error;
 static long launches, launches_of[1025];
 static int hung, gated, events_behind_gate;
 static size_t limits[] = {[SW_CU_LIMIT_STACK_SIZE] = 1024, [SW_CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20};
@@ -224,6 +225,7 @@ sw_result cuStreamSynchronize(sw_stream stream) {
 
 sw_result cuStreamWaitValue32_v2(sw_stream stream, sw_address address, uint32_t value, unsigned flags) {
     ENTER_CONTEXT
+    if (gate_error) return gate_error;
     note("gate\n");
     gate = (uint32_t *)address, gate_value = value, gated = 1, events_behind_gate = 0;
     return 0;
@@ -307,6 +309,7 @@ static sw_result launch(sw_function function, unsigned gx, unsigned gy, unsigned
         run_counting(gx, bx);
     } else if (!strncmp(function->kernel->name, "ceiling_", 8)) {
         now_us += *(unsigned *)parameters[2] * setting("ceiling_us", 1);
+        gate_error = setting("ceiling_gate_error", 0);
     } else if (function->kernel->output) {
         run_workload(function, gx, bx, shared, parameters);
     } else {

@@ -3,6 +3,7 @@ package ceilings
 
 import (
 	_ "embed"
+	"errors"
 	"math"
 	"math/bits"
 
@@ -56,6 +57,7 @@ func Measure(d results.Device, stream cuda.Stream, timer *clock.Timer) (c result
 	if err := stream.Fill(data, 0x3f5a5a5a, beyondL2/4); err != nil {
 		return c, err
 	}
+	ungated := timer.Ungated()
 	m := meter{stream, timer, module, data, int64(d.SMs * d.Limits.WarpsPerSM), &c}
 	const sectorsOfVectors, sectorsOfFloats, warpsPerBlock = 16, 4, 8
 	for _, l := range []load{
@@ -67,6 +69,10 @@ func Measure(d results.Device, stream cuda.Stream, timer *clock.Timer) (c result
 		if err := m.measure(l); err != nil {
 			return c, err
 		}
+	}
+	// The sweep's own times were gated, so nothing else would keep these from being stored.
+	if timer.Ungated() != ungated {
+		return c, errors.New(timer.Ungated())
 	}
 	return c, nil
 }

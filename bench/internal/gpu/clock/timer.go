@@ -121,7 +121,7 @@ func (t *Timer) Time(samples []Sample) (Group, error) {
 		}
 	}
 
-	group := Group{Ungated: t.gate.offBecause}
+	group := Group{Ungated: t.Ungated()}
 	clocks := make([]byte, clockBytes*(len(samples)+1))
 	if err := t.clocks.Read(clocks); err != nil {
 		return Group{}, err
@@ -172,3 +172,6 @@ var oneThread = cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)}
 func (t *Timer) queueClockReading(slot int) error {
 	return t.kernels.Stream.Launch(t.kernels.ReadClock, oneThread, (t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
 }
+
+// Ungated says why the gate has been given up. It is empty while the gate holds.
+func (t *Timer) Ungated() string { return t.gate.offBecause }
