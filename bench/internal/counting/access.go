@@ -121,13 +121,14 @@ func (a localAccess) String() string {
 type sharedGroup struct {
 	access
 	offsets []int
+	isQuad  func(base string) bool // known to be a multiple of 16
 }
 
 // joined is how many accesses of 16 bytes would do the same, or 0 if they would not.
 func (g *sharedGroup) joined() int {
 	offsets, bytes := slices.Compact(slices.Sorted(slices.Values(g.offsets))), 1<<(g.how&255)
 	quads := slices.CompactFunc(slices.Clone(offsets), func(a, b int) bool { return a>>4 == b>>4 })
-	if bytes < 4 || g.how&(atomic|pastL1) != 0 || 2*len(offsets)*bytes <= 16*len(quads) {
+	if bytes < 4 || g.how&(atomic|pastL1) != 0 || 2*len(offsets)*bytes <= 16*len(quads) || !g.isQuad(g.base) {
 		return 0
 	}
 	return len(quads)

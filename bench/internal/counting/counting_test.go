@@ -90,8 +90,26 @@ func TestLoadsThatNeedNotWaitShareARoundTrip(t *testing.T) {
 
 func TestSharedAccessesAtOneAddressShareACall(t *testing.T) {
 	const four = "ld.shared.f32 %a, [%r]; ld.shared.f32 %b, [%r+4]; ld.shared.f32 %c, [%r+8]; ld.shared.f32 %d, [%r+12];"
-	text := rewriteBody(four+"add.u32 %r, %r, 4; ld.shared.f32 %a, [%r]; ld.shared.f32 %a, [%r+128];", nil)
+	text := rewriteBody("shl.b32 %r, %i, 4;"+four+"add.u32 %r, %r, 16; ld.shared.f32 %a, [%r]; ld.shared.f32 %a, [%r+128];", nil)
 	assert.Equal(t, []string{"%sweep_how, 4, 1", "%sweep_how, 2, 0"}, regexp.MustCompile(`%sweep_how, \d, \d\b`).FindAllString(text, -1))
+}
+
+func TestSharedAccessesJoinOnlyWhereTheCodeShowsThemAligned(t *testing.T) {
+	const pair = "ld.shared.f64 %x, [%r]; ld.shared.f64 %y, [%r+8];"
+	for address, joined := range map[string]bool{
+		"mov.u32 %r, tile;": true,
+		"mov.u32 %t, %tid.x; mov.u32 %b, tile; mad.lo.s32 %r, %t, 128, %b;":            true,
+		"mov.u32 %t, %tid.y; shl.b32 %s, %t, 3; mov.u32 %b, tile; add.s32 %r, %b, %s;": false,
+		"ld.param.u32 %t, [n]; and.b32 %r, %t, -16;":                                   true,
+		"ld.param.u32 %r, [n];": false,
+		"mov.u32 %n, 0; again: mov.u32 %r, %n; add.s32 %n, %n, 32; @%p bra again;": true,
+		"mov.u32 %n, 0; again: mov.u32 %r, %n; add.s32 %n, %n, 8; @%p bra again;":  false,
+		"mov.u32 %t, %tid.x; mul.lo.s32 %s, %t, 4; mul.lo.s32 %r, %s, 12;":         true,
+		"mov.u32 %t, %tid.x; mul.lo.s32 %s, %t, 4; mul.hi.s32 %r, %s, 12;":         false,
+	} {
+		text := rewriteBody(address+pair, map[string]bool{"tile": true})
+		assert.Equal(t, joined, strings.Contains(text, "%sweep_how, 2, 1"), address)
+	}
 }
 
 func TestWhatCannotBeCountedIsNamed(t *testing.T) {

@@ -98,6 +98,7 @@ func floating(s ptx.Statement, pipe int) (m mix) {
 			m[pipe], m[instructions] = 4, 3
 			if name == "div" {
 				m[special]++ // the test for its slow path
+				m[pipe]++
 			}
 		case name == "div", name == "sin", name == "cos":
 			m[fp32] = 1
@@ -118,12 +119,15 @@ func whole(s ptx.Statement) mix {
 	}
 	switch s.Name() {
 	case "div", "rem":
+		if s.Has("s32") { // the signs are taken off and put back
+			return mix{instructions: 23, integer: 12, special: 3}
+		}
 		return mix{instructions: 16 * words * words, integer: 7 * words * words, special: 3}
 	case "mul", "mad", "mul24", "mad24":
 		if s.Has("wide") && s.Name() == "mul" { // it joins the addition of an address
 			return mix{}
 		}
-		return mix{instructions: 2*words - 1}
+		return mix{instructions: words * words}
 	case "add", "sub":
 		return mix{instructions: 1, integer: 2 - words} // most of 64 bits join a multiplication
 	case "popc", "clz", "bfind", "brev":

@@ -104,6 +104,8 @@ func rewriteBody(body string, symbols map[string]bool) string {
 	isRead := func(registers []string) bool {
 		return slices.ContainsFunc(registers, func(name string) bool { return mentions()[name] > 1 })
 	}
+	aligned := sync.OnceValue(func() alignment { return alignmentIn(body, symbols) })
+	isQuad := func(base string) bool { return aligned().isQuad(base) }
 	for s := range ptx.Statements(body) {
 		if s.Label {
 			r = nil
@@ -111,7 +113,7 @@ func rewriteBody(body string, symbols map[string]bool) string {
 		}
 		// Nothing may come between a call and the passing of its arguments or its result.
 		if inCall := s.Has("param") && s.Name() == "st" || s.Name() == "call"; r == nil || r.mix[instructions] > longestRun && !inCall && !s.Has("param") {
-			r = &run{trips: map[string]int{}, loads: map[int]int{}, isRead: isRead}
+			r = &run{trips: map[string]int{}, loads: map[int]int{}, isRead: isRead, isQuad: isQuad}
 			insertions = append(insertions, insertion{s.Start, r})
 		}
 		for _, call := range r.take(s, accessesOf(s, symbols)) {

@@ -16,6 +16,7 @@ type run struct {
 	trips      map[string]int
 	storeTrips int
 	isRead     func(registers []string) bool
+	isQuad     func(base string) bool
 	loads      map[int]int // in each round trip
 	groups     []*sharedGroup
 }
@@ -81,6 +82,6 @@ func (r *run) group(a access) []fmt.Stringer {
 			return nil
 		}
 	}
-	r.groups = append(r.groups, &sharedGroup{a, []int{a.offset}})
+	r.groups = append(r.groups, &sharedGroup{a, []int{a.offset}, r.isQuad})
 	return []fmt.Stringer{r.groups[len(r.groups)-1]}
 }
