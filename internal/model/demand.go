@@ -16,9 +16,9 @@ const (
 	l2TripCycles      = 140 // more, for a round trip that misses L1
 	dramTripCycles    = 900 // more again
 	wavefrontCycles   = 2
-	l2RequestCycles   = 28
+	l2RequestCycles   = 22
 	// startCycles is for each warp of the block, since they start one after another.
-	startCycles = 8
+	startCycles = 10
 )
 
 // A block's warps start together, so they ask for a unit together, and wait for this share of the block's whole demand.
@@ -81,7 +81,7 @@ func demandOf(run *results.Run, c *results.Counts, warps float64) demand {
 	cycles := instructionCycles*c.Instructions + tripCycles*c.RoundTrips + l2TripCycles*c.L2RoundTrips + dramTripCycles*c.DRAMRoundTrips +
 		wavefrontCycles*(c.L1Wavefronts+c.SharedWavefronts) + l2RequestCycles*c.L2Requests
 	return demand{
-		schedulers: max(b.issue, b.integer, b.special, b.fp64), sm: max(b.wavefronts, b.port), l2: max(b.l2, b.atomics), dram: b.dram,
+		schedulers: knee(unitsKnee, b.issue, b.integer, b.special, b.fp64), sm: max(b.wavefronts, b.port), l2: max(b.l2, b.atomics), dram: b.dram,
 		latency: (warpCycles*warps + float64(cycles)) / smMHz(run), freeTrips: float64(c.RoundTrips) / (warps + float64(c.Barriers)),
 	}
 }

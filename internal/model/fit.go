@@ -13,7 +13,7 @@ import (
 const expectedDemand, expectedKnee = 1.1, 4
 
 // These weigh a factor of e away from what is expected against as large an error at one level.
-const latencyPull, demandPull, burstPull, kneePull = 0.01, 0.08, 0.05, 0.04
+const latencyPull, demandPull, burstPull, kneePull = 0.01, 0.08, 0.04, 0.04
 
 // endWeight is below 1, since the model fits worst at the smallest size and the largest.
 const endWeight = 0.6
@@ -46,22 +46,21 @@ func (l level) missed(f fitted) float64 {
 	return math.Log(knee(dispatchKnee, l.wavesUS(l.load), l.emptyUS) / l.us)
 }
 
-// levels returns the base's, from the highest down, and those of the smallest size and the largest with half their blocks resident.
+func (m *Model) levelOf(p *results.Point, emptyUS, weight float64) level {
+	return level{m.launchOf(p), LoadOf(m.run.Device, p), m.kernelUS(p), emptyUS, weight}
+}
+
+// levels returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.
 func (m *Model) levels(series [][]*results.Point) (base, ends []level) {
-	at := func(p *results.Point, us, emptyUS, weight float64) level {
-		return level{m.launchOf(p), LoadOf(m.run.Device, p), us, emptyUS, weight}
-	}
-	base = []level{at(m.Base, m.kernelUS(m.Base), m.emptyUS(m.Base), 1)}
-	for _, p := range series[0][1:] {
-		if m.Resident(p) < base[len(base)-1].load.Resident {
-			// The control shows what padding itself costs, and this takes it out.
-			base = append(base, at(p, m.kernelUS(p)*base[0].us/m.kernelUS(series[0][0]), base[0].emptyUS, 1))
+	for _, p := range series[0] {
+		if len(base) == 0 || m.Resident(p) < base[len(base)-1].load.Resident {
+			base = append(base, m.levelOf(p, m.emptyUS(m.Base), 1))
 		}
 	}
 	for _, end := range series[1:] {
 		// The control is left alone, since it has nearly the size's own time. Uneven warps give each level a tail of its own.
 		if p := end[len(end)-1]; len(end) > 1 && p.Block != m.Base.Block && m.spreadPct == 0 {
-			ends = append(ends, at(p, m.kernelUS(p), 0, endWeight))
+			ends = append(ends, m.levelOf(p, 0, endWeight))
 		}
 	}
 	return base, ends
@@ -71,8 +70,11 @@ func (m *Model) levels(series [][]*results.Point) (base, ends []level) {
 func (m *Model) fitPadding(series [][]*results.Point) {
 	base, ends := m.levels(series)
 	from := func(x []float64) fitted {
-		demand := expectedDemand * math.Exp(x[1])
-		return fitted{math.Exp(x[0]), demand, demand * math.Exp(x[2]), min(max(expectedKnee*math.Exp(x[3]), 1), 20)}
+		demand, burst := expectedDemand*math.Exp(x[1]), expectedDemand*math.Exp(x[2])
+		if !m.Counted { // the burst is a share of the same guess
+			burst *= math.Exp(x[1])
+		}
+		return fitted{math.Exp(x[0]), demand, burst, min(max(expectedKnee*math.Exp(x[3]), 1), 20)}
 	}
 	pull := demandPull
 	if !m.Counted { // the demand is a guess
@@ -85,14 +87,16 @@ func (m *Model) fitPadding(series [][]*results.Point) {
 		}
 		return errors
 	}))
+	// The base against its control shows what padding itself costs. The base's own time thus sets the scale, and shapes no cause.
+	unpadded := base[0].missed(m.fitted) - m.levelOf(m.Base, m.emptyUS(m.Base), 1).missed(m.fitted)
 	for _, l := range base {
 		m.paddedUS = m.paddedUS.with(l.load.Resident, l.us)
-		m.byResident = m.byResident.with(l.load.Resident, math.Exp(-l.missed(m.fitted)))
+		m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.missed(m.fitted)))
 	}
 	// Where the grid has few blocks, only the smallest size gets down to a few warps.
 	for _, l := range ends {
 		if l.load.Resident < m.byResident[0].x {
-			m.byResident = m.byResident.with(l.load.Resident, math.Exp(-l.missed(m.fitted)))
+			m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.missed(m.fitted)))
 		}
 	}
 }

@@ -86,7 +86,7 @@ type Verdict struct {
 
 // Against predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
 func (m *Model) Against(point, best *results.Point) Verdict {
-	p := m.predict(point)
+	p := m.predict(point, point)
 	v := Verdict{US: p.us, Missed: math.Abs(p.us/MeanUS(point.Samples)-1) > MostMissed}
 	if v.Missed || point == best {
 		return v
@@ -112,7 +112,7 @@ func (m *Model) factors(p prediction, point, best *results.Point) Factors {
 	if p.dispatchBound && m.run.Settings.Vary != results.VaryGrid {
 		return Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/MeanUS(best.Samples)))}
 	}
-	factors, ofBest := Factors{}, m.predict(best).logFactors
+	factors, ofBest := Factors{}, m.predict(best, point).logFactors
 	for _, cause := range Causes() {
 		factors[cause] = p.logFactors[cause] - ofBest[cause]
 	}

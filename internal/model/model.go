@@ -17,7 +17,7 @@ const (
 	leastKernelUS = 0.01
 	leastBusy     = 0.01
 	// idleSlotCost is the exponent of the share of slots that hold a warp. It is below 1, since the fewer warps each live shorter.
-	idleSlotCost = 0.9
+	idleSlotCost = 0.75
 	// waitsForDispatch is the share of a size's expected time from which its idle slots may be the dispatcher's doing.
 	waitsForDispatch = 0.85
 )

@@ -13,18 +13,13 @@ const (
 	dispatchKnee = 14
 )
 
-const (
-	// lastWaveShare is the part of its latency that a last wave adds, since it starts while the one before is still ending.
-	lastWaveShare = 0.85
-	// waveOverlap is how far the time lies from that of waves in turn, towards that of waves that share the units.
-	waveOverlap = 0.4
-)
+// lastWaveShare is the part of its latency that a last wave adds, since it starts while the one before is still ending.
+const lastWaveShare = 0.85
 
 // Load is what the busiest SM gets: some full waves, and then a last one.
 type Load struct {
 	Blocks    int64
 	FullWaves float64
-	perWave   float64 // blocks
 	Resident  float64 // warps in a full wave
 	last      float64 // warps, rounded up so that the busiest scheduler's share is every scheduler's
 }
@@ -35,7 +30,7 @@ func LoadOf(d results.Device, p *results.Point) Load {
 	perWave, schedulers := max(1, min(int64(p.Occupancy.BlocksPerSM), blocks)), int64(d.Limits.Schedulers())
 	fullWaves := (blocks - 1) / perWave
 	all := ceilDiv(blocks*warps, schedulers) * schedulers
-	return Load{blocks, float64(fullWaves), float64(perWave), float64(perWave * warps), float64(all - fullWaves*perWave*warps)}
+	return Load{blocks, float64(fullWaves), float64(perWave * warps), float64(all - fullWaves*perWave*warps)}
 }
 
 func ceilDiv(n, unit int64) int64 { return (n + unit - 1) / unit }
@@ -81,22 +76,22 @@ func (l launch) slotUS(blocks float64) float64 {
 // steadyUS is the time with the work spread evenly, and as many warps resident throughout (Little's law).
 func (l launch) steadyUS() float64 {
 	blocks := max(1, l.warps/l.warpsPerBlock/l.sms) // that some SMs get none is imbalance
-	return knee(l.knee, l.slotUS(blocks)*l.warps/l.sms/l.resident, l.fitted.demand*knee(unitsKnee, l.schedulers, l.sm, l.l2, l.dram))
+	return knee(l.knee, l.slotUS(blocks)*l.warps/l.sms/l.resident, l.unitsUS(l.schedulers, l.sm, l.l2, l.dram))
 }
 
-// wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so they see a last wave as thin as it is.
+// unitsUS is how long the units take together. The fit corrects the counts least where they are surest:
+// instructions are an estimate, but the bytes to and from memory are not.
+func (l launch) unitsUS(schedulers, sm, l2, dram float64) float64 {
+	factor := l.fitted.demand
+	return knee(unitsKnee, factor*schedulers, factor*sm, math.Sqrt(factor*expectedDemand)*l2, expectedDemand*dram)
+}
+
+// wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so their work is the same however the blocks are dealt out.
 func (l launch) wavesUS(load Load) float64 {
-	grid := l.warps / l.warpsPerBlock
-	wave := func(slotUS, warps, blocks, allBlocks float64) float64 {
-		return knee(l.knee, slotUS, l.fitted.demand*knee(unitsKnee,
-			l.schedulers*warps*l.sms/l.warps, l.sm*blocks*l.sms/grid, l.l2*allBlocks/grid, l.dram*allBlocks/grid))
+	grid, waves := l.warps/l.warpsPerBlock, 1.0
+	if load.FullWaves > 0 {
+		waves = load.FullWaves + lastWaveShare
 	}
-	slotUS, done := l.slotUS(grid/l.sms), load.FullWaves*load.perWave
-	if done == 0 {
-		return wave(slotUS, load.last, load.perWave, grid)
-	}
-	inTurn := load.FullWaves*wave(slotUS, load.Resident, load.perWave, load.perWave*l.sms) +
-		wave(lastWaveShare*slotUS, load.last, float64(load.Blocks)-done, grid-done*l.sms)
-	together := wave((load.FullWaves+lastWaveShare)*slotUS, load.FullWaves*load.Resident+load.last, float64(load.Blocks), grid)
-	return inTurn + waveOverlap*(together-inTurn)
+	warps := load.FullWaves*load.Resident + load.last
+	return knee(l.knee, waves*l.slotUS(grid/l.sms), l.unitsUS(l.schedulers*warps*l.sms/l.warps, l.sm*float64(load.Blocks)*l.sms/grid, l.l2, l.dram))
 }

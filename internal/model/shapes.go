@@ -57,20 +57,21 @@ func (m *Model) shapedUS(p *results.Point, us float64, s shapes) float64 {
 	}
 	l, load := m.launchOf(p), LoadOf(m.run.Device, p)
 	before := l.wavesUS(load)
-	l.fitted.demand *= s.demandByWidth.at(width(p))
+	factor := s.demandByWidth.at(width(p))
+	l.schedulers, l.sm, l.l2, l.dram, l.burst = factor*l.schedulers, factor*l.sm, factor*l.l2, factor*l.dram, l.burst/factor
 	slower := l.wavesUS(load) / before
 	// A saturated unit hides what the depth does.
 	return us * slower * s.byWidth.at(width(p)) * math.Pow(s.byDepth.at(depth(p)), math.Pow(slower, -4))
 }
 
 // witnesses returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
-// They show what its shape does without its own time. Both are nil for other points, and if there is no such pair.
-func (m *Model) witnesses(p *results.Point) (like, likeBase *results.Point) {
+// They show what its shape does without its own time, or that of the point being explained. Both are nil for other points, and if there is no such pair.
+func (m *Model) witnesses(p, explained *results.Point) (like, likeBase *results.Point) {
 	if !slices.Contains(m.shapes.points, p) {
 		return nil, nil
 	}
 	points := slices.DeleteFunc(Timed(m.run.Points), func(q *results.Point) bool {
-		return q.Block == p.Block || m.emptyUS(q) > ClearOfDispatch*m.kernelUS(q)
+		return q.Block == p.Block || q == explained || m.emptyUS(q) > ClearOfDispatch*m.kernelUS(q)
 	})
 	away := func(q *results.Point) float64 { return math.Abs(math.Log(float64(q.Block) / float64(p.Block))) }
 	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(away(a), away(b)) })
@@ -83,12 +84,12 @@ func (m *Model) witnesses(p *results.Point) (like, likeBase *results.Point) {
 	return nil, nil
 }
 
-// witnessedUS is a point's shaped time, as far as other points' times show it.
-func (m *Model) witnessedUS(p *results.Point, unshaped, shaped float64) float64 {
-	if !slices.Contains(m.shapes.points, p) {
+// witnessedUS is a point's shaped time, as far as times other than its own and the explained point's show it.
+func (m *Model) witnessedUS(p, explained *results.Point, unshaped, shaped float64) float64 {
+	if explained != m.Base && !slices.Contains(m.shapes.points, p) { // the experiment's factors are all against the base
 		return shaped
 	}
-	if like, likeBase := m.witnesses(p); like != nil {
+	if like, likeBase := m.witnesses(m.nearestShape(p), explained); like != nil {
 		return unshaped * (m.undispatchedUS(like) / m.unshapedUS(like)) / (m.undispatchedUS(likeBase) / m.unshapedUS(likeBase))
 	}
 	return unshaped
@@ -114,9 +115,9 @@ func (m *Model) byLikeness(a, b *results.Point) int {
 func (m *Model) ShapeEvidence(p, best *results.Point) (slow, fast *results.Point) {
 	slow, fast = m.nearestShape(p), m.nearestShape(best)
 	if slow == p && p == m.Base {
-		fast, slow = m.witnesses(fast)
+		fast, slow = m.witnesses(fast, p)
 	} else if slow == p {
-		slow, fast = m.witnesses(p)
+		slow, fast = m.witnesses(p, p)
 	}
 	if slow == nil || MeanUS(slow.Samples) <= MeanUS(fast.Samples) {
 		return nil, nil

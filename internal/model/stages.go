@@ -52,10 +52,13 @@ func (m *Model) stages(p *results.Point) (all []stage) {
 		add(Imbalance) // the threads that round the grid up to whole blocks
 	}
 
-	l.resident, residual = own.resident, m.byResident.at(load.Resident)
-	add(Occupancy)
+	// Drain comes first, so that what it costs only because few blocks are resident counts as occupancy.
+	resident := l.resident
 	l = own
+	l.resident = resident
 	add(Drain)
+	l, residual = own, m.byResident.at(load.Resident)
+	add(Occupancy)
 	return append(all, stage{Imbalance, own.wavesUS(load) * residual})
 }
 
@@ -85,11 +88,12 @@ type prediction struct {
 const dispatchBinds = 0.97
 
 // predict returns a point's time, and by what factor each cause lengthens it. The trend is in the time, and in no factor.
-func (m *Model) predict(p *results.Point) prediction {
+// explained is the point whose loss is being split: p itself, or the one that p is the best for.
+func (m *Model) predict(p, explained *results.Point) prediction {
 	all := m.stages(p)
 	unshaped := all[len(all)-1].us
 	shaped, empty := m.shapedUS(p, unshaped, m.shapes), m.emptyUS(p)
-	all = append(all, stage{m.causeOfShape(p), m.witnessedUS(p, unshaped, shaped)}, stage{Unexplained, shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
+	all = append(all, stage{m.causeOfShape(p), m.witnessedUS(p, explained, unshaped, shaped)}, stage{Unexplained, shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
 	logFactors := Factors{LaunchCost: math.Log((m.floorUS + all[0].us) / all[0].us)}
 	for i, s := range all[1:] {
 		logFactors[s.cause] += math.Log((m.floorUS + s.us) / (m.floorUS + all[i].us))

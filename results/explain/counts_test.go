@@ -147,12 +147,12 @@ func TestCountersOverruleTheCounts(t *testing.T) {
 }
 
 func TestTheBriefHasAtMostThreeCausesAndPutsTheSizeInUseFirst(t *testing.T) {
-	run := recording(t, "stencil")
+	run := recording(t, "mumax-exchange")
 	x := Run(run)
 	require.Greater(t, strings.Count(prose(x), "): "), 3)
 	assert.Equal(t, 3, strings.Count(strings.Join(x.Brief, "\n"), " slower ("))
-	assert.Contains(t, x.Brief[0], "(dispatch)")
+	assert.Contains(t, x.Brief[0], "(memory-access)")
 
-	run.Settings.Current = &results.Dim{X: 16, Y: 16, Z: 1}
-	assert.Contains(t, Run(run).Brief[0], "(memory-access)")
+	run.Settings.Current = &results.Dim{X: 16, Y: 8, Z: 8}
+	assert.Contains(t, Run(run).Brief[0], "(occupancy)")
 }

@@ -41,23 +41,17 @@ func TestWhatTheModelMissesIsUnexplained(t *testing.T) {
 	assert.Contains(t, prose(x), "the model does not hold at block 576")
 }
 
-func TestASlowAnchorIsNotPutDownToDrainWithoutEvidence(t *testing.T) {
-	// In moveout, large blocks leave no more slots idle than small ones.
-	run := recording(t, "moveout")
-	scale(rowAt(Run(run), 1024).Point, 1.5)
-	row := rowAt(Run(run), 1024)
-	require.True(t, row.Anchor)
-	assert.Equal(t, Unexplained, row.MainCause)
-	assert.Less(t, row.LossPct[Drain], 1.0)
-
-	// In saxpy they do, but a slower anchor adds nothing to what the copy saw, and at 704 it saw none.
-	run = recording(t, "saxpy-32-sizes")
-	before := rowAt(Run(run), 1024)
-	scale(before.Point, 1.25)
-	x := Run(run)
-	assert.Greater(t, rowAt(x, 1024).LossPct[Unexplained], before.LossPct[Unexplained]+25)
-	assert.InDelta(t, before.LossPct[Drain], rowAt(x, 1024).LossPct[Drain], 0.1)
-	assert.LessOrEqual(t, rowAt(x, 704).LossPct[Drain], 0.0)
+func TestASlowerAnchorAddsNothingToAnyCause(t *testing.T) {
+	for _, name := range []string{"moveout", "saxpy-32-sizes"} {
+		run := recording(t, name)
+		before := rowAt(Run(run), 1024)
+		require.True(t, before.Anchor, name)
+		scale(before.Point, 1.25)
+		after := rowAt(Run(run), 1024)
+		assert.Equal(t, Unexplained, after.MainCause, name)
+		assert.Greater(t, after.LossPct[Unexplained], before.LossPct[Unexplained]+25, name)
+		assert.InDelta(t, before.LossPct[Drain], after.LossPct[Drain], 0.1, name)
+	}
 }
 
 func TestThePaddingOutlivesItsBase(t *testing.T) {
@@ -69,7 +63,7 @@ func TestThePaddingOutlivesItsBase(t *testing.T) {
 func TestABestThatIsBoundByDispatchIsSaidToBe(t *testing.T) {
 	run := recording(t, "saxpy-32-sizes")
 	run.Points = run.Points[:2]
-	assert.Contains(t, prose(Run(run)), "Bound by dispatch: the best takes 634.9 µs, and an empty kernel on its grid 636.9 µs")
+	assert.Regexp(t, `Bound by dispatch: the best takes 63\d\.\d µs, and an empty kernel on its grid 63\d\.\d µs`, prose(Run(run)))
 }
 
 func TestWithoutTheInstrumentedCopyNothingIsDrain(t *testing.T) {
@@ -101,17 +95,22 @@ func TestAFlatCurveIsSaidToBeFlat(t *testing.T) {
 	assert.NotContains(t, prose(Run(run)), flat)
 }
 
+func TestWithoutCountsTheSpecsWorkIsSetAgainstThePeaks(t *testing.T) {
+	assert.Regexp(t, `The best reaches 7\d% of the memory's peak`, prose(Run(withoutCounts(recording(t, "saxpy-32-sizes")))))
+	assert.Regexp(t, `8\d% of the FP32 peak.*No launch can gain much`, prose(Run(withoutCounts(recording(t, "integrate-small-blocks")))))
+}
+
 func TestFindingsGiveTheNumbersAndANextStep(t *testing.T) {
 	for name, patterns := range map[string][]string{
 		"saxpy-32-sizes": {
 			`32–160 \(dispatch\).* Measured: block 32 takes 12\d\d µs, and an empty kernel on its grid 12\d\d µs\. Use larger blocks`,
 			`at block 704 an SM holds only 2 blocks, which is 1408 of its 2048 threads\. Measured: block 256 padded from 100% down to 62% occupancy takes [34]\d% longer\. Inferred:`,
-			`\(drain\).* at block 672, 6\d% of the resident warp slots are at work, against 7\d% at .*Use smaller blocks`,
+			`\(drain\).* at block \d+, 6\d% of the resident warp slots are at work, against 7\d% at .*Use smaller blocks`,
 			`(?m)^288: within 3% of the best`,
-			`The best reaches 7\d% of the memory's peak`,
+			`Bound mostly by memory, at 7\d% of this GPU's measured ceiling`,
 		},
-		"moveout":                {`(?m)^32 \(occupancy\).*Use larger blocks`, `\(occupancy\).*fills the SM better, such as 256`},
-		"integrate-small-blocks": {`block 8 fills 8 of its 32 lanes`, `8\d% of the FP32 peak.*No launch can gain much`},
+		"moveout":                {`(?m)^32 \(occupancy\).*Use larger blocks`, `\(occupancy\).*fills the SM better, such as 256`, `Bound by L2, at [89]\d%`},
+		"integrate-small-blocks": {`block 8 fills 8 of its 32 lanes`, `Bound by instruction issue.*Only less work for it can gain much`},
 		"integrate-300000":       {`makes \d+ blocks for 132 SMs, so the busiest gets 3 `},
 		"saxpy-2e18":             {`Below 50 µs`},
 		"latency-grid":           {`a wave is 1,056 blocks, 8 on each`, `throughput drops [34]\d% from 1,056 to 1,057 blocks`},

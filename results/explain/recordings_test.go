@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// The examples are from an H200, and the night from an H100.
-var recordingFolders = []string{"../examples", "../../testdata/format-1/night"}
+// The night is from an H100, and the others from H200s.
+var recordingFolders = []string{"../examples", "testdata/shaped-on", "../../testdata/format-1/night"}
 
 func recordingPaths(t require.TestingT, name string) (paths []string) {
 	for _, folder := range recordingFolders {
