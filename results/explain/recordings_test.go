@@ -11,7 +11,7 @@ import (
 )
 
 // The night is from an H100, and the others from H200s.
-var recordingFolders = []string{"../examples", "testdata/shaped-on", "../../testdata/format-1/night"}
+var recordingFolders = []string{"../examples", "testdata/*", "../../testdata/format-1/night"}
 
 func recordingPaths(t require.TestingT, name string) (paths []string) {
 	for _, folder := range recordingFolders {
