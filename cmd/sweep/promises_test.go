@@ -163,8 +163,9 @@ func format1(t *testing.T) machine {
 func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	m := format1(t)
 	records, _ := filepath.Glob(m.path("*", "*", results.FileName))
-	require.Len(t, records, 8)
-	for _, path := range append(records, m.path("night", results.SuiteFileName), m.path("baseline", results.SuiteFileName), m.path("profile", results.ProfileFileName)) {
+	require.Len(t, records, 13)
+	records = append(records, m.path("night", results.SuiteFileName), m.path("baseline", results.SuiteFileName))
+	for _, path := range append(records, m.path("profile", results.ProfileFileName), m.path("profile-sizes", results.ProfileFileName)) {
 		var stored, written any
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -173,6 +174,8 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 		assertKept(t, path, stored, written)
 	}
 	m.do("report night").exits(0)
+	assert.Contains(t, m.do("report counted/moveout").exits(0).prose(), "Nsight Compute at block 256")
+	assert.Contains(t, m.do("report profile-sizes").exits(0).prose(), "problem sizes")
 	m.do("history .").exits(0)
 	m.with("LD_LIBRARY_PATH=" + standinDir).do("--kernel profile/captures/scale --out replayed").exits(0)
 	assert.Contains(t, m.do("compare baseline night").exits(0).stdout, "No regression: 1 same, 4 new")
