@@ -275,12 +275,24 @@ func TestOneFailedReadingHidesNoLowClock(t *testing.T) {
 }
 
 func TestExperimentsTakeFewSamplesBesideTheSizes(t *testing.T) {
-	for repeats, want := range map[int][]int{0: {usualSamples, leastSamples, 1}, 2: {2, 2, 1}, 40: {40, leastSamples, 1}} {
+	for repeats, want := range map[int][]int{0: {usualSamples, 2, 1}, 1: {1, 1, 1}, 40: {40, 2, 1}} {
 		g := newFake(map[int]float64{1: 100, 2: 50, 3: 1e6})
 		g.roles = map[int]Role{2: Experiment, 3: Experiment}
 		points, _ := g.sample(t, Config{Repeats: repeats}, 1, 2, 3)
 		assert.Equal(t, want, counts(points), "a slow experiment spends none of the budget")
-		assert.Equal(t, points[0].Samples.Round[:2], points[1].Samples.Round[:2])
+		assert.Equal(t, points[0].Samples.Round[:want[1]], points[1].Samples.Round)
+	}
+}
+
+func TestAnExperimentStopsEarlyOnlyIfItIsSteady(t *testing.T) {
+	for name, c := range map[string]struct {
+		noise, tickUS float64
+		want          int
+	}{"steady": {0.0005, 0, 2}, "noisy": {0.1, 0, leastSamples}, "equal only because the tick is coarse": {0, 1, leastSamples}} {
+		g := newFake(map[int]float64{1: 100, 2: 50})
+		g.roles, g.noise, g.tickUS = map[int]Role{2: Experiment}, c.noise, c.tickUS
+		points, _ := g.sample(t, Config{Repeats: 40, TickUS: c.tickUS}, 1, 2)
+		assert.Equal(t, []int{40, c.want}, counts(points), name)
 	}
 }
 

@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 
 	// longExperiment is where one sample is steady enough for the explanation.
 	longExperiment = 10 * time.Millisecond
+	// steadyExperiment is the share by which two samples may differ, for more to be of no use to the explanation.
+	steadyExperiment = 0.005
 
 	budgetPerSize = 10 * time.Millisecond
 	leastBudget   = 300 * time.Millisecond
@@ -46,6 +49,9 @@ func (s *sampler) wanting() []*series {
 func (s *sampler) experimentSamples(e *series) int {
 	if s.device.Estimate(e.Launch) > longExperiment {
 		return 1
+	}
+	if k := e.kept; len(k) == 2 && math.Abs(k[0].us-k[1].us)+e.tickUS <= steadyExperiment*k[0].us {
+		return len(k)
 	}
 	return min(leastSamples, cmp.Or(s.Repeats, leastSamples))
 }
