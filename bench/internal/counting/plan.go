@@ -147,17 +147,23 @@ func (p Plan) Variable(at uint64, simulate bool) (data []byte) {
 	return data
 }
 
+func word(data []byte, i int) int64 { return int64(binary.LittleEndian.Uint32(data[4*i : 4*i+4])) }
+
+// addWarp takes arrays for speed: the GPU waits while thousands of warps are added up.
+func addWarp(sum *[tallies]int64, warp *[4 * tallies]byte) {
+	for i := range tallies {
+		sum[i] += word(warp[:], i)
+	}
+}
+
 // Counts scales the tallies up to the whole grid.
 func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
-	word := func(data []byte, i int) int64 { return int64(binary.LittleEndian.Uint32(data[4*i:])) }
 	var sum [tallies]int64
 	var working, longestInstructions, longestTrips int64
 	for block := range slices.Chunk(data[:p.hotAt()], 4*tallies*p.warpsPerBlock) {
 		var mostInstructions, mostTrips int64
 		for warp := range slices.Chunk(block, 4*tallies) {
-			for i := range sum {
-				sum[i] += word(warp, i)
-			}
+			addWarp(&sum, (*[4 * tallies]byte)(warp))
 			working += min(1, word(warp, accesses))
 			mostInstructions, mostTrips = max(mostInstructions, word(warp, instructions)), max(mostTrips, word(warp, roundTrips))
 		}
