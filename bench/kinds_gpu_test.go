@@ -42,7 +42,10 @@ func TestGPUEveryKindOfLaunchNeedsNoSpec(t *testing.T) {
 			assert.Equal(t, timing, run.TimingMode(), output)
 			assert.EqualValues(t, run.Outputs[0].Elements, run.Outputs[0].Written, line)
 			assert.NotNil(t, run.Points[0].Activity, output)
-			assert.NotNil(t, run.Points[0].Counts, output)
+			// So many calls of malloc take tens of milliseconds, which is too long to count.
+			uncounted := strings.HasPrefix(line, "heap.cu") && strings.Contains(fmt.Sprint(run.Warnings), "the fastest launch takes over")
+			assert.Equal(t, uncounted, run.Points[0].Counts == nil, output)
+			assert.Equal(t, uncounted, warned(run, results.WarnNoCounts), output)
 		}
 	}
 }
