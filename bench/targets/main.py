@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from batches import batches, energy, short_regressions
@@ -106,6 +106,15 @@ def scaling(sweep: Sweep) -> Iterator[Check]:
                 "no growth (5% allowed for noise)", threads.peak_rss_mib <= 1.05 * base.peak_rss_mib)
 
 
+def measure(section: Callable[[Sweep], Iterator[Check]], sweep: Sweep) -> Iterator[Check]:
+    """A section that fails counts as a miss, and the others still run."""
+    try:
+        yield from section(sweep)
+    except (SystemExit, subprocess.CalledProcessError) as failure:
+        print(failure, file=sys.stderr, flush=True)
+        yield Check("the rest of this section", "failed", "runs", False)
+
+
 def main() -> int:
     sections = {section.__name__: section for section in (
         speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, set_aside, shaped_on,
@@ -127,7 +136,7 @@ def main() -> int:
     missed = 0
     for name in options.only:
         print(f"\n### {sections[name].__doc__}\n\n| | measured | target | met |\n|---|---|---|---|")
-        for check in sections[name](sweep):
+        for check in measure(sections[name], sweep):
             verdict = {True: "yes", False: "**no**", None: ""}[check.met]
             print(f"| {check.what} | {check.measured} | {check.target} | {verdict} |", flush=True)
             missed += check.met is False

@@ -84,7 +84,7 @@ def measure(sweep: Sweep, half: Path) -> list[Kernel]:
         suite.flush()
         done = subprocess.run([sweep.binary, "run", suite.name, "--out", out], check=False, capture_output=True, text=True)
     if done.returncode > 1:  # with 1 some size was wrong, and the others still count
-        raise RuntimeError(done.stdout + done.stderr)
+        raise SystemExit(done.stdout + done.stderr)
     return [read(sweep.binary, record.parent) for record in sorted(out.glob("*/result.json"))]
 
 

@@ -78,8 +78,10 @@ def beside_earlier(name: str, suite: Path, binaries: tuple[str, str], runs: int,
     yield Check("its samples", f"{samples[0]:,} against {samples[1]:,}")
     yield Check("its means, averaged over the runs", describe(average(ours), average(theirs))[0])
     yield Check("half the first release's runs against its others", describe(average(theirs[::2]), average(theirs[1::2]))[0])
-    moved = sum(surely_moved(point, ours, theirs) for point in theirs[0].means_us)
-    yield Check("means beyond 1% by more than two standard errors", str(moved), "0", moved == 0)
+    means_now, means_before = average(ours), average(theirs)
+    moved = [f"{point[0]}, row {point[1] + 1}: {means_now[point]:.2f} against {mean_us:.2f} µs"
+             for point, mean_us in means_before.items() if surely_moved(point, ours, theirs)]
+    yield Check("means beyond 1% by more than two standard errors", f"{len(moved)} of {len(theirs[0].means_us)}" + "".join(f"; {text}" for text in moved), "0", not moved)
 
 
 def suites(sweep: Sweep) -> Iterator[Check]:
@@ -92,7 +94,10 @@ def suites(sweep: Sweep) -> Iterator[Check]:
         small = Path(folder, "small.yaml")
         small.write_text(SMALL)
         yield from beside_earlier("20 small sweeps (saxpy and saxpy-vec4, 2^14 to 2^23 threads, 6 sizes)", small, binaries, 4, 0.33)
-    yield from beside_earlier("the nightly suite", ROOT / "nightly" / "suite.yaml", binaries, 4, 0.5)
+        # The first release times only single launches.
+        nightly = Path(folder, "nightly.yaml")
+        nightly.write_text((ROOT / "nightly" / "suite.yaml").read_text().replace(", timing: batch", ""))
+        yield from beside_earlier("the nightly suite, with single launches", nightly, binaries, 4, 0.5)
 
 
 def places(sweep: Sweep) -> Iterator[Check]:
