@@ -57,6 +57,19 @@ func TestGPUConflictsAtomicsAndIdleLanesAreCounted(t *testing.T) {
 	assert.InDelta(t, 16, float64(c.LaneInstructions)/float64(c.Instructions), 1)
 }
 
+func TestGPUBlocksThatDifferAreCountedClosely(t *testing.T) {
+	const blocks, sectorsOfABlock = 1 << 22 / 1024, 1024 / 8
+	run, output := sweepCase(t, 0, "units.cu --entry ragged --threads 2^22 --blocks 1024")
+	require.NotNil(t, run.Points[0].Counts, output)
+	var sectors int64
+	for block := range uint32(blocks) {
+		region := block / 12
+		side := int64(region * region * 0xc2b2ae35 >> 29)
+		sectors += sectorsOfABlock * (side*side + 1)
+	}
+	assert.InEpsilon(t, sectors, run.Points[0].Counts.Sectors, 0.03)
+}
+
 func TestGPUCountersAgreeWithTheCounts(t *testing.T) {
 	needTool(t, "ncu")
 	run := sweepOnGPU(t, bench.Plan{Kernel: builtin(t, "reduce"), Blocks: kernels.Linear(32, 256, 704), Counters: true})

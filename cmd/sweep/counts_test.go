@@ -27,6 +27,20 @@ func TestEverySizeAndEveryPaddedLevelIsCounted(t *testing.T) {
 	assert.Regexp(t, `(?s)Use block 256.*Bound .*measured ceiling.*mean µs`, o.prose(), "the answer comes before the table")
 }
 
+func TestBlocksThatDifferAreCountedAgain(t *testing.T) {
+	const line, grid, warps = "--kernel saxpy --threads 2^18 --blocks 256 --repeats 2 --force --out out", 1024, 8
+	m := newMachine(t)
+	m.do(line).exits(0)
+	whenEven := len(m.logLines("count"))
+	m.with("STANDIN_SET=uneven_sectors:1").do(line).exits(0)
+	assert.Len(t, m.logLines("count")[whenEven:], 2*whenEven)
+	var sectors int64
+	for block := range int64(grid) {
+		sectors += warps * (12 + block*block%97)
+	}
+	assert.Equal(t, sectors, m.record().Points[0].Counts.Sectors)
+}
+
 func TestACountingCopyThatFailsCostsNoTime(t *testing.T) {
 	for setting, cause := range map[string]string{"counting_error:218": "does not compile", "counting_fault_at:1024": "failed at block 1024", "counting_error:2": "OUT_OF_MEMORY"} {
 		t.Run(setting, func(t *testing.T) {

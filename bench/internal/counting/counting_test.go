@@ -154,19 +154,6 @@ func hopper(t *testing.T) results.Device {
 	return results.Device{SMs: 132, L2Bytes: 60 << 20, Limits: limits}
 }
 
-func TestTheBlocksThatCountMeetEveryColumnEqually(t *testing.T) {
-	for _, columns := range []int64{2, 3, 5, 13, 64} {
-		p := NewPlan(hopper(t), columns*1000, 256, 0)
-		met := make([]float64, columns)
-		for block := p.first(); block < p.grid; block += p.stride {
-			met[block%columns]++
-		}
-		for _, n := range met {
-			assert.InDelta(t, float64(p.blocks())/float64(columns), n, 1, columns)
-		}
-	}
-}
-
 func TestTalliesAreScaledToTheGrid(t *testing.T) {
 	p := NewPlan(hopper(t), 100_000, 64, 0)
 	data := make([]byte, p.TallyBytes())

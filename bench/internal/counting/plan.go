@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"math/big"
 	"math/bits"
 	"slices"
 
@@ -52,8 +51,6 @@ const (
 
 const (
 	hotSlots = 1 << 12
-	// The blocks that count are at least this many, and have at least this many warps.
-	leastBlocks, leastWarps = 200, 2048
 	// One line in lineSample is simulated, in caches that are smaller by as much.
 	lineSample = 64
 	lineBytes  = 128
@@ -72,13 +69,7 @@ type Plan struct {
 // NewPlan takes the shared memory that the resident blocks need, or that the launch asks to be set aside.
 func NewPlan(d results.Device, grid int64, block, sharedBytesPerSM int) Plan {
 	p := Plan{grid: grid, warpsPerBlock: occupancy.WarpsIn(block), sms: d.SMs}
-	// A prime stride that does not divide the grid meets every column, and falls in step with no power of two.
-	if p.stride = grid / int64(max(leastBlocks, leastWarps/p.warpsPerBlock)); p.stride < 2 {
-		p.stride = 1
-	}
-	for p.stride > 1 && (grid%p.stride == 0 || !big.NewInt(p.stride).ProbablyPrime(0)) {
-		p.stride++
-	}
+	p.stride = strideFor(grid, int64(max(leastBlocks, leastWarps/p.warpsPerBlock)))
 	p.l1Lines = int64(l1Bytes(d.Limits, sharedBytesPerSM)) / lineBytes / lineSample
 	p.l2Lines = max(1, l2Bytes(d)/lineBytes/lineSample)
 	return p
@@ -101,10 +92,6 @@ func l2Bytes(d results.Device) int64 {
 	}
 	return d.L2Bytes
 }
-
-func (p Plan) first() int64 { return p.stride / 2 }
-
-func (p Plan) blocks() int64 { return (p.grid - p.first() + p.stride - 1) / p.stride }
 
 func indexBits(lines int64) int { return bits.Len64(uint64(spareEntries*lines - 1)) }
 

@@ -19,7 +19,7 @@ type Counted struct {
 }
 
 // Count runs the counting copy: once for its tallies, and once for the caches, or twice if they stay warm.
-// If cubin is nil, the driver compiles the copy.
+// It starts over with more blocks if their work differs. If cubin is nil, the driver compiles the copy.
 func (s *Session) Count(l Launch, cubin []byte) (Counted, error) {
 	fits, err := s.Fit([]Launch{l})
 	if err != nil {
@@ -50,6 +50,12 @@ func (s *Session) Count(l Launch, cubin []byte) (Counted, error) {
 	tallies, err := s.tally(v, launch, plan)
 	if err != nil {
 		return Counted{}, err
+	}
+	if denser, needed := plan.Denser(tallies); needed {
+		plan = denser
+		if tallies, err = s.tally(v, launch, plan); err != nil {
+			return Counted{}, err
+		}
 	}
 	counts, err := plan.Counts(tallies, s.job.Cache)
 	if err != nil {

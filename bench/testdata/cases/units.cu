@@ -20,3 +20,13 @@ __global__ void half_the_lanes(float *y, int n) {
     for (int k = 0; k < 512; k++) x = x * 0.5f + 1;
     y[i] = x;
 }
+
+// Each dozen of blocks makes its own number of loads, so a small sample of blocks misleads.
+__global__ void ragged(const float *x, float *y, int n) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x, region = blockIdx.x / 12, side = region * region * 0xc2b2ae35u >> 29;
+    if (i >= n) return;
+    float sum = 0;
+#pragma unroll 1
+    for (unsigned k = 0; k < side * side; k++) sum += x[(i + 1024 * k) % n];
+    y[i] = sum;
+}

@@ -22,6 +22,7 @@
 //                        probe_registers: the instrumented copy's, unless capped; probe_error: its code from the compiler
 //                        probe_fault:1 makes it hit an illegal address, and probe_fault_at only at this block size
 //                        counting_error, counting_fault_at: likewise for the counting copy
+//                        uneven_sectors:1 makes the counting copy's warps in block b touch b * b % 97 more sectors
 //                        ceiling_us: the time of one round of a kernel that measures a ceiling; ceiling_gate_error: the gate's code from then on
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
 //                        taken:1 puts every reservation elsewhere than it is asked for

@@ -133,9 +133,12 @@ static void run_probe(sw_function function, unsigned grid, unsigned block, unsig
 // Each warp does what one of SAXPY does, and nothing hits in a cache. The tallies are in the order of count.cu.
 static void run_counting(unsigned grid, unsigned block) {
     const unsigned each[20] = {12, 1, 0, 1, 0, 1, 0, 0, 64, 12 * 32, 3, 3, 12, 3, 4, 3}, warps = (block + 31) / 32, sampled_sectors = grid * warps * 4 / 64;
-    unsigned *tallies = sweep_counting.tallies, *first_sm = sweep_counting.cache_tallies + 8;
+    unsigned *tallies = sweep_counting.tallies, *first_sm = sweep_counting.cache_tallies + 8, uneven = setting("uneven_sectors", 0);
     if (sweep_counting.simulated_below) first_sm[1] = first_sm[2] = 2 * sampled_sectors, first_sm[3] = sampled_sectors;
     for (unsigned b = sweep_counting.first; b < grid && !sweep_counting.simulated_below; b += sweep_counting.stride)
-        for (unsigned warp = 0; warp < warps; warp++, tallies += 20) memcpy(tallies, each, sizeof each);
+        for (unsigned warp = 0; warp < warps; warp++, tallies += 20) {
+            memcpy(tallies, each, sizeof each);
+            if (uneven) tallies[12] += b * b % 97;
+        }
     if (block == setting("counting_fault_at", 0)) sticky = SW_CUDA_ERROR_ILLEGAL_ADDRESS;
 }
