@@ -41,7 +41,7 @@ func TestGPUTheBuiltInsHaveTheirBounds(t *testing.T) {
 func TestGPUConflictsAtomicsAndIdleLanesAreCounted(t *testing.T) {
 	const n, warps = 1 << 20, 1 << 20 / 32
 	unit := func(entry string) (*results.Counts, results.Unit) {
-		run, output := sweepCase(t, 0, "units.cu --threads 2^20 --blocks 256 --entry "+entry)
+		run, output := sweepCase(t, "units.cu --threads 2^20 --blocks 256 --entry "+entry)
 		require.NotNil(t, run.Points[0].Counts, output)
 		return run.Points[0].Counts, explain.Run(run).Rows[0].BoundBy
 	}
@@ -59,7 +59,7 @@ func TestGPUConflictsAtomicsAndIdleLanesAreCounted(t *testing.T) {
 
 func TestGPUBlocksThatDifferAreCountedClosely(t *testing.T) {
 	const blocks, sectorsOfABlock = 1 << 22 / 1024, 1024 / 8
-	run, output := sweepCase(t, 0, "units.cu --entry ragged --threads 2^22 --blocks 1024")
+	run, output := sweepCase(t, "units.cu --entry ragged --threads 2^22 --blocks 1024")
 	require.NotNil(t, run.Points[0].Counts, output)
 	var sectors int64
 	for block := range uint32(blocks) {

@@ -14,12 +14,12 @@ import (
 )
 
 // sweepCase runs the binary on a file of testdata/cases.
-func sweepCase(t *testing.T, code int, line string) (*results.Run, string) {
+func sweepCase(t *testing.T, line string) (*results.Run, string) {
 	needTool(t, "nvcc")
 	out := t.TempDir()
 	words := strings.Fields(line)
 	words[0] = filepath.Join(repository(t), "bench", "testdata", "cases", words[0])
-	output := command(t, code, "sweep", append([]string{"--out", out, "--repeats", "2", "--kernel"}, words...)...)
+	output := command(t, 0, "sweep", append([]string{"--out", out, "--repeats", "2", "--kernel"}, words...)...)
 	run, err := results.Load(out)
 	require.NoError(t, err)
 	return run, output
@@ -36,7 +36,7 @@ func TestGPUEveryKindOfLaunchNeedsNoSpec(t *testing.T) {
 		"heap.cu --threads 2^17 --blocks 64,256,512":             "with a heap of",
 	} {
 		for _, timing := range []results.TimingMode{results.Single, results.Batch} {
-			run, output := sweepCase(t, 0, line+" --timing "+string(timing))
+			run, output := sweepCase(t, line+" --timing "+string(timing))
 			assertAllOK(t, run)
 			assert.Contains(t, output, "Launched "+launched, line)
 			assert.Equal(t, timing, run.TimingMode(), output)
@@ -77,6 +77,6 @@ func TestGPUAKindOfLaunchThatCannotRunSaysWhy(t *testing.T) {
 }
 
 func TestGPUCodeForAnOlderGPURunsFromItsPTX(t *testing.T) {
-	run, _ := sweepCase(t, 0, "plain.cu --blocks 64,256 --compiler-option=-arch=sm_75")
+	run, _ := sweepCase(t, "plain.cu --blocks 64,256 --compiler-option=-arch=sm_75")
 	assertAllOK(t, run)
 }
