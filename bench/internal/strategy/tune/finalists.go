@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -19,25 +20,37 @@ const (
 
 	// These are for planning: what timing some points takes at least, what each adds, and its launches, with its check.
 	leastTiming, timingEach, launchesEach = 300 * time.Millisecond, 10 * time.Millisecond, 8
-	// instrumentShare is how much of a configuration's compiling is done again for its instrumented copy.
-	instrumentShare = 0.2
+	// countingLaunches is how many of a configuration's launches take as long as counting its work.
+	countingLaunches = 20
 )
 
 func (t *Tuner) timeToTime(configurations []results.Configuration) time.Duration {
 	total := leastTiming
 	for _, c := range configurations {
-		total += timingEach + t.Afterwards + time.Duration(float64(max(launchesEach, t.Repeats))*stats.Median(t.byKey[c].Samples.TimeUS)*float64(time.Microsecond))
+		total += timingEach + t.Afterwards + time.Duration(max(launchesEach, t.Repeats))*t.launchTime(c)
 	}
 	return total
 }
 
 func (t *Tuner) timeToFinish(winner results.Configuration) time.Duration {
-	var instrumenting time.Duration
 	curve := t.curveToTime(winner)
+	return t.timeToTime(t.finalists()) + t.timeToTime(curve) + t.timeToExplain(winner, len(curve)+len(t.missingAt(winner.Tuned)))
+}
+
+// timeToExplain is for the instrumented and counting copies of this many block sizes.
+// Assembling a size's two takes half as long as compiling it, and loading them and its experiments about as long again.
+func (t *Tuner) timeToExplain(winner results.Configuration, sizes int) (total time.Duration) {
 	if i, inSpace := t.space.index(winner); inSpace {
-		instrumenting = time.Duration(instrumentShare*float64(t.costs.of(i))) * time.Duration(len(curve)/t.Cores+1)
+		total = t.costs.of(i) * time.Duration((sizes+t.Cores-1)/t.Cores)
 	}
-	return t.timeToTime(t.finalists()) + t.timeToTime(curve) + instrumenting
+	if launch := t.launchTime(winner); launch <= limit.CountedLaunch {
+		total += time.Duration(sizes*countingLaunches) * launch
+	}
+	return total
+}
+
+func (t *Tuner) launchTime(c results.Configuration) time.Duration {
+	return time.Duration(stats.Median(t.byKey[c].Samples.TimeUS) * float64(time.Microsecond))
 }
 
 // affordable returns the start of a list that can be timed within its share of the budget, and at least its first few.

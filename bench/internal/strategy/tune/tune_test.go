@@ -122,6 +122,30 @@ func TestABudgetIsKeptAndUsed(t *testing.T) {
 	assert.InDelta(t, 90, f.clock.Seconds(), 10)
 }
 
+func TestABudgetOfTimeLeavesRoomForCounting(t *testing.T) {
+	const launch, budget = 19 * time.Millisecond, 100 * time.Second
+	slow := func(block, tile int) float64 { return float64(launch.Microseconds()) * bestAt4(block, tile) / 1032 }
+	f := &fake{screenedUS: slow, racedUS: slow}
+	f.tune(t, "1..100:1", tuning.Budget{Time: budget})
+	for _, p := range f.timed {
+		if f.clock += launchesEach * launch; p.Role != strategy.Rival {
+			f.clock += 17 * launch // what counting moveout takes on an H200
+		}
+	}
+	assert.LessOrEqual(t, f.clock, budget)
+}
+
+func TestTheEndIsPlannedWithBothCopiesOfEverySize(t *testing.T) {
+	blocks, _ := dim.ParseList("32..1024:32")
+	tuner := New(Space{blocks, nil, func(map[string]string, dim.Dim) bool { return true }}, Options{Budget: tuning.Budget{Time: time.Minute}, Cores: 4})
+	only := results.Configuration{Block: dim.Of(32)}
+	tuner.Add(pointAt(only, bestAt4), 0)
+	i, _ := tuner.space.index(only)
+	tuner.costs.note(i, 2*time.Second)
+	// Each core assembles eight sizes' copies, which take ptxas about 0.3 and 0.6 s.
+	assert.Greater(t, tuner.timeToFinish(only).Seconds(), 8*0.9)
+}
+
 func TestEveryCoreCompilesAndNoneHoldsUpTheEnd(t *testing.T) {
 	var cores sync.WaitGroup
 	cores.Add(4)
