@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/nsight"
@@ -75,6 +76,11 @@ func (s *sweep) profile(ctx context.Context, points []*results.Point, cache resu
 	if complaint := nsight.Complaint(string(log)); complaint != "" {
 		return nil, errors.New(complaint)
 	} else if err != nil {
+		// Ctrl-C reaches the profiler too, which can die before this process has seen the signal.
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
 		return nil, fmt.Errorf("under %s: %w", ncu, err)
 	}
 	return nsight.Read(string(log), len(points))

@@ -139,6 +139,12 @@ func TestAnInterruptUnderNsightComputeKeepsTheTimes(t *testing.T) {
 	assert.Equal(t, list("100 196"), m.column("mean_us"))
 }
 
+func TestAnInterruptThatEndsNsightComputeFirstIsStillAnInterrupt(t *testing.T) {
+	m := newMachine(t).withNCU(`(sleep 0.1; kill -INT $PPID) 3>&- 4>&- & kill -INT $$`)
+	m.sweep(twoSizes + " --counters").exits(130)
+	assert.Equal(t, list("100 196"), m.column("mean_us"))
+}
+
 func TestWithoutCountersTheSweepGoesOn(t *testing.T) {
 	for cause, script := range map[string]string{
 		"only administrators": `echo "==ERROR== ERR_NVGPUCTRPERM - no permission" >"$log"; "$@"`,
