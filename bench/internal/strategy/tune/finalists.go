@@ -37,8 +37,8 @@ func (t *Tuner) timeToFinish(winner results.Configuration) time.Duration {
 	return t.timeToTime(t.finalists()) + t.timeToTime(curve) + t.timeToExplain(winner, len(curve)+len(t.missingAt(winner.Tuned)))
 }
 
-// timeToExplain is for the instrumented and counting copies of this many block sizes.
-// Assembling a size's two takes half as long as compiling it, and loading them and its experiments about as long again.
+// timeToExplain estimates the time to build and run the instrumented and counting copies at this many block sizes.
+// Each size costs about one more compilation: half to assemble its two copies, and half to load them and run its experiments.
 func (t *Tuner) timeToExplain(winner results.Configuration, sizes int) (total time.Duration) {
 	if i, inSpace := t.space.index(winner); inSpace {
 		total = t.costs.of(i) * time.Duration((sizes+t.Cores-1)/t.Cores)
