@@ -19,12 +19,13 @@ type account struct{ what, evidence, more, advice string }
 func share(r *Row) string {
 	part, loss := r.LossPct[r.MainCause], r.Measured.VersusBestPct
 	amount := strings.TrimSuffix(words.Percent(part), "%") + " percentage points"
+	whole := part >= 0.95*loss || words.Percent(part) == words.Percent(loss)
 	switch {
 	case part > 1.05*loss && r.MainCause != Unexplained:
 		amount = "more than all"
-	case part >= 0.95*loss && r.MainCause == Unexplained:
+	case whole && r.MainCause == Unexplained:
 		return fmt.Sprintf("block %s's %s loss", r.Point.Label(), words.Percent(loss))
-	case part >= 0.95*loss:
+	case whole:
 		amount = "all"
 	}
 	return fmt.Sprintf("%s of block %s's %s loss", amount, r.Point.Label(), words.Percent(loss))

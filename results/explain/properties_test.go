@@ -112,6 +112,7 @@ var (
 	aboutSize = regexp.MustCompile(`block (\d+(?:x\d+)*)(?:'s| takes \S+ µs, and an empty| fills)`)
 	suchAs    = regexp.MustCompile(`(?:such as|shape like) (\d+(?:x\d+)*)`)
 	boundAt   = regexp.MustCompile(`^Bound (mostly )?by (latency)?.*?at (\d+)% of`)
+	partOf    = regexp.MustCompile(`([\d.]+) percentage points of block \S+ ([\d.]+)% loss`)
 )
 
 func checkText(t require.TestingT, run *results.Run, x Explanation) {
@@ -129,6 +130,9 @@ func checkText(t require.TestingT, run *results.Run, x Explanation) {
 		}
 		if found := suchAs.FindStringSubmatch(text); found != nil {
 			require.Equal(t, best.Label(), found[1], text)
+		}
+		if found := partOf.FindStringSubmatch(text); found != nil {
+			require.NotEqual(t, found[2], found[1], "a part that reads as the whole: %s", text)
 		}
 		if found := boundAt.FindStringSubmatch(text); found != nil {
 			pct, _ := strconv.Atoi(found[3])
