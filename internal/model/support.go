@@ -16,6 +16,7 @@ const nearDispatch = 0.7
 type Evidence struct {
 	Quantity    Quantity
 	Own, OfBest float64
+	Simulated   bool // by the counting copy's caches, which can be far off
 }
 
 // Ratio is how many times as much the point has.
@@ -63,9 +64,9 @@ func Counts(cause Cause, p, best *results.Point) (more []Evidence) {
 		return nil
 	}
 	for _, q := range quantities[cause] {
-		e := Evidence{q, q.of(p.Counts), q.of(best.Counts)}
+		e := Evidence{q, q.of(p.Counts), q.of(best.Counts), q == L2Requests || q == L2Sectors || q == DRAMSectors}
 		if p.Counters != nil && best.Counters != nil && q.counted(p.Counters) > 0 {
-			e = Evidence{q, q.counted(p.Counters), q.counted(best.Counters)}
+			e = Evidence{q, q.counted(p.Counters), q.counted(best.Counters), false}
 		}
 		if e.Ratio() > notablyMore {
 			more = append(more, e)

@@ -26,8 +26,8 @@ func TestWhatASizeDoesMoreOfIsItsCause(t *testing.T) {
 		says   string
 	}{
 		ExtraWork:    {func(c *results.Counts) { c.Instructions *= 8 }, `block 288 has 8\.0 times the instructions.*Use smaller blocks`},
-		MemoryAccess: {func(c *results.Counts) { c.Lines, c.L2Requests = 8*c.Lines, 8*c.L2Requests }, `block 288 has 8\.0 times the cache lines in its requests and 8\.0 times the requests to L2`},
-		L2Cache:      {func(c *results.Counts) { c.DRAMReads *= 2 }, `block 288 has 6\d% more traffic with memory`},
+		MemoryAccess: {func(c *results.Counts) { c.Lines, c.L2Requests = 8*c.Lines, 8*c.L2Requests }, `block 288 has 8\.0 times the cache lines in its requests and 8\.0 times the simulated requests to L2`},
+		L2Cache:      {func(c *results.Counts) { c.DRAMReads *= 2 }, `block 288 has 6\d% more simulated traffic with memory`},
 	} {
 		t.Run(string(cause), func(t *testing.T) {
 			run := countedSAXPY(t)
@@ -144,6 +144,15 @@ func TestCountersOverruleTheCounts(t *testing.T) {
 	assert.Equal(t, results.UnitAtomics, rowAt(x, 256).BoundBy)
 	assert.True(t, slices.Contains(x.Brief, "Nsight Compute at block 256: the busiest unit is atomics (85%), and 12% of the sectors hit in L1 and 34% in L2. "+
 		"Of their time, warps wait 70% for global memory and 20% for barriers."), x.Brief)
+}
+
+func TestTrafficThatTheCountersReadIsNotCalledSimulated(t *testing.T) {
+	run := countedSAXPY(t)
+	slow, best := rowAt(Run(run), 288).Point, rowAt(Run(run), 256).Point
+	slow.Counts.DRAMReads *= 2
+	busy := map[results.Unit]float64{results.UnitDRAM: 85}
+	slow.Counters, best.Counters = &results.Counters{BusyPct: busy, DRAMSectors: 15e6}, &results.Counters{BusyPct: busy, DRAMSectors: 10e6}
+	assert.Contains(t, prose(asPredicted(run, 288)), "block 288 has 50% more traffic with memory.")
 }
 
 func TestTheBriefHasAtMostThreeCausesAndPutsTheSizeInUseFirst(t *testing.T) {

@@ -27,7 +27,11 @@ func (n *narrator) counted(cause model.Cause, r *Row) string {
 	slices.SortStableFunc(more, func(a, b model.Evidence) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
 	var parts []string
 	for _, e := range more[:min(len(more), 2)] {
-		switch name := quantityNames[e.Quantity]; {
+		name := quantityNames[e.Quantity]
+		if e.Simulated {
+			name = "simulated " + name
+		}
+		switch {
 		case e.OfBest == 0:
 			parts = append(parts, name+" that are not needed")
 		case e.Ratio() < 2:
