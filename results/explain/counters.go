@@ -30,8 +30,9 @@ func (n *narrator) counters() (findings []string) {
 			waits = append(waits, fmt.Sprintf("%.0f%% for %s", c.StallPct[reason], cmp.Or(stallNames[reason], reason)))
 		}
 		b := model.BoundOf(n.run, r.Point)
+		// Hits and accesses are read in different passes, so a rate can come out above 100%.
 		text := fmt.Sprintf("Nsight Compute at %s: the busiest unit is %s (%.0f%%), and %.0f%% of the sectors hit in L1 and %.0f%% in L2.",
-			n.run.Settings.Vary.Name(r.Point), unitName(b), b.Pct, c.L1HitPct, c.L2HitPct)
+			n.run.Settings.Vary.Name(r.Point), unitName(b), b.Pct, min(c.L1HitPct, 100), min(c.L2HitPct, 100))
 		if waits != nil {
 			text += fmt.Sprintf(" Of their time, warps wait %s.", strings.Join(waits, " and "))
 		}

@@ -155,6 +155,12 @@ func TestTrafficThatTheCountersReadIsNotCalledSimulated(t *testing.T) {
 	assert.Contains(t, prose(asPredicted(run, 288)), "block 288 has 50% more traffic with memory.")
 }
 
+func TestNoHitRateIsAbove100Percent(t *testing.T) {
+	run := countedSAXPY(t)
+	rowAt(Run(run), 256).Point.Counters = &results.Counters{BusyPct: map[results.Unit]float64{results.UnitDRAM: 85}, L1HitPct: 101, L2HitPct: 103}
+	assert.Contains(t, prose(Run(run)), "100% of the sectors hit in L1 and 100% in L2")
+}
+
 func TestTheBriefHasAtMostThreeCausesAndPutsTheSizeInUseFirst(t *testing.T) {
 	run := recording(t, "mumax-exchange")
 	x := Run(run)
