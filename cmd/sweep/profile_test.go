@@ -49,8 +49,11 @@ func (m machine) profile(flags, words string) outcome {
 
 // profileScript profiles a line of sh, in which $run is the number of the run.
 func (m machine) profileScript(script string) outcome {
-	return m.run("profile", "--force", "--out", "out", "--", "sh", "-c", "echo >>runs; run=$(wc -l <runs); "+script)
+	return m.run("profile", "--force", "--out", "out", "--", "sh", "-c", countsRuns+script)
 }
+
+// Without sweep's library, a proof's runs can change a file too.
+const countsRuns = `LD_PRELOAD= sh -c 'echo >>runs'; run=$(wc -l <runs); `
 
 // kernels reads out/profile.csv, by the kernels' names and then by column.
 func (m machine) kernels() map[string]map[string]string {

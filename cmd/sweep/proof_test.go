@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -145,29 +144,10 @@ func TestALaunchThatVariesByItselfIsNotProved(t *testing.T) {
 	}
 }
 
-func TestTheLastRunIsUnchanged(t *testing.T) {
-	for name, script := range map[string]string{"after advice": "true", "after a trial that fails": "[ $run -gt 3 ] && export STANDIN_CRASH=64:2"} {
-		t.Run(name, func(t *testing.T) {
-			m := withProgram(t)
-			m.profileScript(script+"; rm -f launches; STANDIN_LOG=launches ./app scale:3").exits(0, "with block 64 for scale")
-			assert.Equal(t, 3, strings.Count(string(m.read("launches")), "launch scale 16 256"))
-		})
-	}
-}
-
-func TestALastRunThatGoesWrongIsAWarning(t *testing.T) {
-	for name, ifLocked := range map[string]string{"it fails": "exit 3", "it waits": "exec sleep 30"} {
-		t.Run(name, func(t *testing.T) {
-			o := withProgram(t).profileScript("mkdir lock || " + ifLocked + "; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; rmdir lock")
-			o.exits(0).stdoutHas("Warning: the files that the program writes may be a trial's").keeps("scale")
-		})
-	}
-}
-
 func TestATrialThatHangsIsNotTakenForStopped(t *testing.T) {
 	m := withProgram(t)
 	o := m.run("profile", "--duration", "2s", "--out", "out", "--", "sh", "-c",
-		"echo >>runs; [ $(wc -l <runs) -gt 3 ] && export STANDIN_HANG=64:30; exec ./app scale:30")
+		countsRuns+"[ $run -gt 3 ] && export STANDIN_HANG=64:30; exec ./app scale:30")
 	o.exits(0).stdoutHas("the program had not ended after").keeps("scale")
 }
 

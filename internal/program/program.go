@@ -118,7 +118,7 @@ func (p *Program) runWith(s setup) (Outcome, error) {
 		}
 	}
 	r := &run{Program: p, setup: s, folder: folder, cmd: exec.Command(p.command[0], p.command[1:]...)}
-	outcome, err := r.finish()
+	outcome, err := r.finishApart()
 	if err != nil {
 		return outcome, err
 	}
@@ -150,6 +150,18 @@ func (r *run) environment() []string {
 	// Another library, such as a sanitizer's, may need to come first. JAX would take most of the GPU as one allocation.
 	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables,
 		[]string{"LD_PRELOAD=" + strings.TrimSpace(os.Getenv("LD_PRELOAD")+" "+r.library), folderVariable + "=" + r.folder})
+}
+
+// finishApart lets only the runs whose output is shown leave any files.
+func (r *run) finishApart() (Outcome, error) {
+	if r.Purpose < checking {
+		return r.finish()
+	}
+	if err := keepFilesApart(r.folder); err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := r.finish()
+	return outcome, errors.Join(err, putFilesBack(r.folder))
 }
 
 // finish starts the program, and waits for it.

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// This file has the kinds of run. The first two show the program's output, and the others keep it to compare.
+// This file has the kinds of run. The first two show the program's output and leave its files; the others do neither.
 
 // Rank runs the program, and times its kernels. It comes before the other kinds.
 func (p *Program) Rank() (Outcome, error) {

@@ -152,3 +152,13 @@ struct description {
     struct dim3 grid, block, cluster;
     uint32_t shared, cooperative, in_graph, made_textures, knows_parameters;
 };
+
+// In a run that has a folder "files", the file "files/journal" gets one of these letters for each change of a name,
+// then the path, then a second text. Both end in a zero.
+enum file_change {
+    MADE = 'M',
+    RENAMED = 'R',         // to this path
+    REMOVED_FILE = 'F',    // and kept at this path
+    REMOVED_FOLDER = 'D',  // with this mode, in octal
+    REMOVED_LINK = 'L',    // to this target
+};

@@ -46,6 +46,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "abi.h"
@@ -90,7 +91,8 @@ static double setting(const char *key, double otherwise) { return lookup("STANDI
 
 static void note(const char *format, ...) {
     static FILE *file;
-    if (!file && !(getenv("STANDIN_LOG") && (file = fopen(getenv("STANDIN_LOG"), "a")))) return;
+    // By a system call, since a proof's runs leave no file that they open through the C library.
+    if (!file && !(getenv("STANDIN_LOG") && (file = fdopen(syscall(SYS_openat, AT_FDCWD, getenv("STANDIN_LOG"), O_WRONLY | O_CREAT | O_APPEND, 0600), "a")))) return;
     va_list arguments;
     va_start(arguments, format);
     vfprintf(file, format, arguments);

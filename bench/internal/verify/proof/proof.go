@@ -33,8 +33,8 @@ type prover struct {
 	proved  []trial
 	current []program.Busy
 	last    *program.Outcome // of current; nil with no edit
-	// isTidy means that the last run was unchanged and ended as the first did, so that the program's files are its own.
-	isTidy bool
+	// endsUnchanged means that the last run was unchanged and ended as the first did.
+	endsUnchanged bool
 }
 
 // trial is an edit with one of its candidates.
@@ -50,7 +50,7 @@ func (r refusal) Error() string { return string(r) }
 
 // Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that has all the advice in place, if there is any.
 func Run(ctx context.Context, running Program, request program.Proof) (results.Proof, *program.Outcome, error) {
-	p := &prover{Proof: request, ctx: ctx, program: running, usual: usual{first: request.Ranking, readers: []program.Outcome{request.Saving}}, isTidy: true}
+	p := &prover{Proof: request, ctx: ctx, program: running, usual: usual{first: request.Ranking, readers: []program.Outcome{request.Saving}}, endsUnchanged: true}
 	err := p.checkLaunches()
 	for i := 0; i < len(p.Edits) && err == nil; i++ {
 		err = p.prove(p.Edits[i])
@@ -61,11 +61,8 @@ func Run(ctx context.Context, running Program, request program.Proof) (results.P
 		}
 		err = nil
 	}
-	if !p.isTidy && ctx.Err() == nil && err == nil {
-		err = p.tidy()
-	}
-	if !p.isTidy {
-		p.Warn("the files that the program writes may be a trial's, or cut short, so run it again before you use them")
+	if !p.endsUnchanged && ctx.Err() == nil && err == nil {
+		err = p.runLast()
 	}
 	if len(p.unchanged) > 0 {
 		p.record.BusyUS = mean(busyUS(p.unchanged, fewestLaunches(p.unchanged)))
@@ -73,11 +70,13 @@ func Run(ctx context.Context, running Program, request program.Proof) (results.P
 	return p.record, p.last, err
 }
 
-// tidy can fail through a trial that was killed, as when that has left a lock file.
-func (p *prover) tidy() error {
-	p.start("unchanged, so that the files that it leaves are its own")
+// runLast is for what the preloaded library cannot keep apart, such as a row on a server or a file that Go writes.
+func (p *prover) runLast() error {
+	p.start("unchanged, so that no trial comes last")
 	outcome, err := p.program.Time(nil, program.Usual{}, p.patience())
-	p.isTidy = err == nil && p.ctx.Err() == nil && p.usual.refusalOf(outcome) == nil
+	if err == nil && p.ctx.Err() == nil && p.usual.refusalOf(outcome) != nil {
+		p.Warn("the last run was unchanged, and did not end as the first did; if the program keeps anything on a server, check that")
+	}
 	return err
 }
 
@@ -139,12 +138,12 @@ func (p *prover) checkUntilWhole(budget time.Duration) (*checker, error) {
 		}
 		p.start("trying " + count.Of(c.candidates(), "other block") + " on the memory of the program's launches")
 		c.outcome, err = p.program.Check(c.edits(), budget/time.Duration(len(c.subjects)), p.patience(), c.visit)
-		if p.isTidy = false; err != nil || p.ctx.Err() != nil {
+		if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())
 		}
 		if !c.outcome.Abandoned {
 			err := p.usual.add(c.outcome)
-			p.isTidy = err == nil
+			p.endsUnchanged = err == nil
 			return c, err
 		}
 	}

@@ -124,13 +124,13 @@ func (p *prover) runUnchanged() error {
 	}
 	p.start("unchanged")
 	outcome, err := p.program.Time(nil, program.Usual{}, p.patience())
-	if p.isTidy = false; err != nil || p.ctx.Err() != nil {
+	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return errors.Join(err, p.ctx.Err())
 	}
 	if err := p.usual.add(outcome); err != nil {
 		return err
 	}
-	p.isTidy, p.unchanged = true, append(p.unchanged, outcome.Busy)
+	p.endsUnchanged, p.unchanged = true, append(p.unchanged, outcome.Busy)
 	if len(p.proved) == 0 {
 		p.current = append(p.current, outcome.Busy)
 	}
@@ -165,7 +165,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	p.start(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.Name))
 	r.trials = trials
 	r.Outcome, err = p.program.Time(replacements, p.usual.expected(isExact), p.patience())
-	if p.isTidy = false; err != nil || p.ctx.Err() != nil {
+	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return r, errors.Join(err, p.ctx.Err())
 	}
 	r.verdict, r.detail = p.usual.judge(r.Outcome, isExact)

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAKilledTrialLeavesNoLock(t *testing.T) {
+	m := withProgram(t, twoCandidates)
+	o := m.profileScript("mkdir lock || exit 3; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; rmdir lock").exits(0)
+	assert.Equal(t, "128", m.cells("scale", "best_block"), o.stdout)
+	assert.NoDirExists(t, m.path("lock"))
+}
+
+func TestOnlyTheFirstTwoRunsLeaveFiles(t *testing.T) {
+	// Each run holds itself to seeing its own changes.
+	const script = `set -e; cd work
+		echo $run >>appended; [ $(tail -1 appended) = $run ]
+		seq $run >rewritten; [ $(stat -c %s rewritten) = $(seq $run | wc -c) ]
+		printf $((run % 10)) | dd of=patched bs=1 seek=1 conv=notrunc status=none; [ $(cat patched) = a$((run % 10))c ]
+		echo $run >new; mv new replaced; sed -i s/$/!/ replaced; [ $(cat replaced) = $run! ]
+		rm -r tree; mkdir -p tree/$run; chmod 750 tree; cp rewritten tree/$run/copy; ln -s $run tree/link; ln tree/link/copy tree/hard
+		mv moved* moved$run; echo $run >>moved$run/inside
+		[ $run -gt 2 ] && echo $run >dangling && echo 'exit 0' >script && chmod +x script && ./script && mktemp -p . >/dev/null
+		cd ..; ./app scale:30`
+	const listing = `cd work; find . -printf '%p %y %m %l\n' | sort; grep -R "" . 2>/dev/null | sort`
+	const start = `mkdir -p work/tree work/moved; printf abc >work/patched; ln -s nowhere work/dangling`
+
+	elsewhere, err := os.MkdirTemp("/dev/shm", "")
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(elsewhere)) })
+	for name, env := range map[string]string{"TMPDIR is near": "", "TMPDIR is on another file system": "TMPDIR=" + elsewhere} {
+		t.Run(name, func(t *testing.T) {
+			m := withProgram(t, env)
+			m.exec("sh", "-c", start).exits(0)
+			o := m.profileScript(script).exits(0)
+			assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
+			left := m.exec("sh", "-c", listing).stdout
+			m.exec("sh", "-c", "rm -r work; "+start+"; for run in 1 2; do ("+script+"); done").exits(0)
+			assert.Equal(t, m.exec("sh", "-c", listing).stdout, left)
+		})
+	}
+}
+
+func TestAnotherProgramsLinesStay(t *testing.T) {
+	m := withProgram(t)
+	m.profileScript(`exec 3>>shared; LD_PRELOAD= sh -c 'echo other >>shared'; echo own >&3; ./app scale:30`).exits(0)
+	assert.Equal(t, len(m.read("runs")), strings.Count(string(m.read("shared")), "other"))
+	assert.Equal(t, 2, strings.Count(string(m.read("shared")), "own"))
+}
+
+func TestAnInterruptedTrialLeavesTheFiles(t *testing.T) {
+	m := withProgram(t)
+	m.profileScript(`rm -f result; echo $run >result; [ $run = 5 ] && kill -INT $PPID && exec sleep 5; ./app scale:30`).exits(130)
+	assert.Equal(t, "2\n", string(m.read("result")))
+}
+
+func TestTheLastRunIsUnchanged(t *testing.T) {
+	for name, script := range map[string]string{"after advice": "true", "after a trial that fails": "[ $run -gt 3 ] && export STANDIN_CRASH=64:2"} {
+		t.Run(name, func(t *testing.T) {
+			m := withProgram(t)
+			m.profileScript(script+"; LD_PRELOAD= rm -f launches; STANDIN_LOG=launches ./app scale:3").exits(0, "with block 64 for scale")
+			assert.Equal(t, 3, strings.Count(string(m.read("launches")), "launch scale 16 256"))
+		})
+	}
+}
+
+func TestALastRunThatGoesWrongIsAWarning(t *testing.T) {
+	o := withProgram(t).profileScript("LD_PRELOAD= mkdir lock || exit 3; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; LD_PRELOAD= rmdir lock")
+	o.exits(0).stdoutHas("Warning: the last run was unchanged, and did not end as the first did").keeps("scale")
+}

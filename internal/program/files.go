@@ -1,0 +1,109 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// This file puts back the names that a run of a proof has changed. The library's files.c keeps the journal.
+
+// The letters of shared.h's file_change.
+const (
+	made          = 'M'
+	renamed       = 'R'
+	removedFile   = 'F'
+	removedFolder = 'D'
+	removedLink   = 'L'
+)
+
+func journalIn(folder string) string { return filepath.Join(folder, "files", "journal") }
+
+// keepFilesApart tells the library to keep the run in this folder from changing the user's files.
+func keepFilesApart(folder string) error {
+	if err := os.Mkdir(filepath.Dir(journalIn(folder)), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(journalIn(folder), nil, 0o600)
+}
+
+// putFilesBack undoes the journal from its end. A process that outlives the run can change no more files.
+func putFilesBack(folder string) error {
+	journal, err := os.Open(journalIn(folder))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = journal.Close() }() // it was only read
+	if err := os.Remove(journal.Name()); err != nil {
+		return err
+	}
+	_ = syscall.Flock(int(journal.Fd()), syscall.LOCK_EX) // with no locks, the library has held none either
+	data, err := io.ReadAll(journal)
+	texts := strings.Split(string(data), "\x00")
+	whole := texts[:(len(texts)-1)&^1]
+	for _, change := range slices.Backward(slices.Collect(slices.Chunk(whole, 2))) {
+		if failure := undo(change[0][0], change[0][1:], change[1]); failure != nil && err == nil {
+			err = fmt.Errorf("a file that the program changed in a trial cannot be put back (%w); run the program again before you use its files", failure)
+		}
+	}
+	return err
+}
+
+// undo allows for a change that failed, since all but new names are recorded beforehand.
+func undo(change byte, path, other string) error {
+	if change == made {
+		// A folder that is not empty by now has another program's files.
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
+			return err
+		}
+		return nil
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return nil
+	}
+	switch change {
+	case renamed:
+		// What is gone by now was the run's own.
+		if err := os.Rename(other, path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	case removedFile:
+		if os.Link(other, path) != nil { // TMPDIR is on another file system
+			return copyBack(other, path)
+		}
+	case removedFolder:
+		mode, _ := strconv.ParseUint(other, 8, 32) // the library wrote it
+		if err := os.Mkdir(path, 0o700); err != nil {
+			return err
+		}
+		return syscall.Chmod(path, uint32(mode))
+	case removedLink:
+		return os.Symlink(other, path)
+	}
+	return nil
+}
+
+func copyBack(kept, path string) error {
+	from, err := os.Open(kept)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = from.Close() }() // it was only read
+	info, err := from.Stat()
+	if err != nil {
+		return err
+	}
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Chmod(info.Mode()), to.Close(), os.Chtimes(path, info.ModTime(), info.ModTime()))
+}
