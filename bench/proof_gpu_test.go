@@ -194,7 +194,7 @@ func expectOfEach(t *testing.T, withPTX bool, cases map[string][]expectation) {
 func TestGPUATrialThatGoesWrongCostsThatCandidateOnly(t *testing.T) {
 	const name = "../cases/trouble"
 	path := buildPrograms(t, true, name)[name]
-	killsFirstTrial := `echo >>"$1"; [ $(wc -l <"$1") = 5 ] && kill -KILL $$; exec "$0" none`
+	killsFirstTrial := `LD_PRELOAD= sh -c 'echo >>"$0"' "$1"; [ $(wc -l <"$1") = 5 ] && kill -KILL $$; exec "$0" none`
 	for detail, command := range map[string][]string{
 		"it changes 1 value": {path, "differs"}, "it faults": {path, "traps"}, "it does not end": {path, "hangs"},
 		"signal: killed": {"sh", "-c", killsFirstTrial, path, filepath.Join(t.TempDir(), "runs")},
@@ -250,17 +250,20 @@ func TestGPUTheCurrentLaunchIsProvedNoFaster(t *testing.T) {
 func TestGPUASpecThatLeavesItsBoundsIsWrong(t *testing.T) {
 	const beside = "file: beside.cu\nparameters: {n: 65536}\nthreads: n\n" +
 		"arguments: [{name: x, type: i32, length: n, indices: [0, n]}, {name: y, type: i32, length: n, use: out}, {name: mask, type: i32, value: 0}]\n"
-	for want, spec := range map[string]string{
-		"reads outside the constant array taps": beside + "entry: past_constant",
-		"reads outside its local arrays":        beside + "entry: past_local",
-		"reads outside x": "file: " + sourceOf(t, "overread") + "\nparameters: {n: 64 * 1001}\nthreads: n\n" +
-			"arguments: [{name: x, type: f32, length: n}, {name: y, type: f32, length: n, use: out}, {name: n, type: i32, value: n}]",
-		"outside the shared array first": "file: slots.cu\nparameters: {n: 65536}\nthreads: n\n" +
-			"arguments: [{name: x, type: f32, length: n}, {name: y, type: f32, length: n, use: out}]",
+	for spec, want := range map[string]string{
+		beside + "entry: past_constant":        "reads outside the constant array taps",
+		beside + "entry: past_local":           "reads outside its local arrays",
+		beside + "entry: past_passed_constant": "reads outside its arrays",
+		beside + "entry: past_passed_local":    "reads outside its arrays",
+		beside + "entry: past_parameter":       "reads outside its arrays",
+		"file: " + sourceOf(t, "overread") + "\nparameters: {n: 64 * 1001}\nthreads: n\n" +
+			"arguments: [{name: x, type: f32, length: n}, {name: y, type: f32, length: n, use: out}, {name: n, type: i32, value: n}]": "reads outside x",
+		"file: slots.cu\nparameters: {n: 65536}\nthreads: n\n" +
+			"arguments: [{name: x, type: f32, length: n}, {name: y, type: f32, length: n, use: out}]": "outside the shared array first",
 	} {
 		run := sweepOnGPU(t, casePlan(t, spec))
 		statuses, reasons := outcomes(run)
-		assert.Equal(t, "ok wrong wrong", statuses, reasons)
+		assert.Equal(t, "ok wrong wrong", statuses, "%s: %s", spec, reasons)
 		assert.Contains(t, run.Points[1].Reason, want)
 	}
 }

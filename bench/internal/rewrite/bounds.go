@@ -52,7 +52,7 @@ func CheckBounds(text, entry string, registers int, scope Scope) (*BoundsCopy, e
 	if err != nil {
 		return nil, err
 	}
-	m := ptx.Scan(text)
+	m := listLocalArrays(ptx.Scan(text))
 	header := headerPattern.FindStringIndex(m.Text)
 	if header == nil || header[1] > m.Functions[0].Body.Start {
 		return nil, fmt.Errorf("the PTX of %s does not start with a .target and 64-bit addresses", entry)
@@ -115,20 +115,31 @@ func usedVariables(m ptx.Module, functions []ptx.Function) map[string]variable {
 		maps.Copy(mentions, ptx.MentionsIn(m.At(f.Body)))
 	}
 	for _, match := range declarationPattern.FindAllStringSubmatch(m.Text, -1) {
-		bytes, _ := strconv.Atoi(match[4]) // the pattern allows only digits
-		for _, side := range sidePattern.FindAllString(match[3]+" "+match[6], -1) {
-			n, _ := strconv.Atoi(side)
-			bytes *= n
-		}
-		name, isExtern, v := match[5], match[1] != "", variable{space: match[2], bytes: strconv.Itoa(bytes / 8)}
-		if v.space == "shared" && isExtern {
+		name, isExtern, v := match[5], match[1] != "", variable{space: match[2], bytes: strconv.Itoa(bytesOf(match[4], match[3]+" "+match[6]))}
+		switch {
+		case v.space == "shared" && isExtern:
 			v.bytes = "%dynamic_smem_size"
+		case v.space == "const" && strings.Contains(match[6], "[]"):
+			v.bytes = constantBankBytes
 		}
-		if lacksSize := v.space == "const" && isExtern; v.space == "global" || mentions[name] > 0 && !lacksSize {
+		if v.space == "global" || v.space == "const" || mentions[name] > 0 {
 			variables[name] = v
 		}
 	}
 	return variables
+}
+
+// constantBankBytes stands for the size of a constant array that is declared with none.
+const constantBankBytes = "65536"
+
+// bytesOf takes an element's bits, and a text with the lengths of a vector and of an array's sides.
+func bytesOf(bits, lengths string) int {
+	product := 1
+	for _, factor := range sidePattern.FindAllString(bits+" "+lengths, -1) {
+		n, _ := strconv.Atoi(factor) // the pattern allows only digits
+		product *= n
+	}
+	return product / 8
 }
 
 type writer struct {
@@ -149,6 +160,8 @@ func accessesOf(s ptx.Statement) (found []access, err error) {
 	switch name := s.Name(); {
 	case name == "mapa", slices.ContainsFunc(s.Operands, func(operand string) bool { return strings.Contains(operand, "%reserved_smem") }):
 		return nil, errors.New("it uses another block's shared memory, or the driver's")
+	case name == "alloca":
+		return nil, errors.New("it uses alloca, whose arrays are not checked")
 	case !slices.ContainsFunc(s.Operands, isAddress), s.Has("param"):
 		return nil, nil
 	case slices.Contains([]string{"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "prefetch", "prefetchu", "mbarrier"}, name), s.Has("mbarrier") && !s.Has("bulk"):
@@ -189,11 +202,7 @@ func (w writer) checkBody(body string, parameters []string) (string, error) {
 			if _, isRegister := origins.registers[a.base]; !isRegister {
 				continue // a fixed place in a variable
 			}
-			target, isChecked := w.targetOf(a, origins.of(a.base))
-			if !isChecked {
-				continue
-			}
-			check, counter := w.check(a, target)
+			check, counter := w.check(a, w.targetOf(a, origins.of(a.base)))
 			out.WriteString(body[copied:s.Start] + check)
 			copied, exits[counter] = s.Start, true
 		}
@@ -205,15 +214,15 @@ func (w writer) checkBody(body string, parameters []string) (string, error) {
 	return out.String(), nil
 }
 
-// targetOf returns what an access must stay in. There is no search of constant or local memory, so those need a known array.
-func (w writer) targetOf(a access, from origin) (_ origin, isChecked bool) {
+// targetOf returns what an access must stay in.
+func (w writer) targetOf(a access, from origin) origin {
 	switch {
 	case from.kind == pointer && w.scope == OwnArray && (a.space == "global" || a.space == ""):
-		return from, true
+		return from
 	case from.kind == array && (a.space == from.space || a.space == "" && from.space == "shared"):
-		return from, true
+		return from
 	}
-	return w.targets[0], a.space != "const" && a.space != "local"
+	return w.targets[0]
 }
 
 // check returns the code that goes before an access, and the counter that it may raise.
@@ -241,10 +250,11 @@ func (w writer) check(a access, from origin) (code string, counter int) {
 		}
 		test += rangeOf(from.name, w.variables[from.name]) + " cvt.u32.u64 %sweep_word, %sweep_at; cvt.u64.u32 %sweep_at, %sweep_word; " + outside(strconv.Itoa(a.bytes))
 	default:
-		if a.space == "shared" {
-			test = "cvt.u32.u64 %sweep_word, %sweep_at; cvt.u64.u32 %sweep_at, %sweep_word; cvta.shared.u64 %sweep_at, %sweep_at; "
+		if a.space != "global" && a.space != "" {
+			test = "cvt.u32.u64 %sweep_word, %sweep_at; cvt.u64.u32 %sweep_at, %sweep_word; cvta." + a.space + ".u64 %sweep_at, %sweep_at; "
 		}
-		test += fmt.Sprintf("mov.u64 %%sweep_bytes, %d; call (%%sweep_word), sweep_search, (%%sweep_at, %%sweep_bytes); setp.eq.u32 %%sweep_out, %%sweep_word, 0;", a.bytes)
+		test += fmt.Sprintf("mov.u64 %%sweep_bytes, %d; call (%%sweep_word), sweep_search, (%%sweep_at, %%sweep_bytes, %%sweep_arrays); ", a.bytes)
+		test += "setp.eq.u32 %sweep_out, %sweep_word, 0;"
 	}
 	if a.guard != "" {
 		test += " and.pred %sweep_out, %sweep_out, " + a.guard + ";"
@@ -266,45 +276,4 @@ func rangeOf(name string, v variable) string {
 		return fmt.Sprintf("mov.u32 %%sweep_word, %s; cvt.u64.u32 %%sweep_start, %%sweep_word; mov.u32 %%sweep_word, %s; cvt.u64.u32 %%sweep_bytes, %%sweep_word;", name, v.bytes)
 	}
 	return fmt.Sprintf("cvta.global.u64 %%sweep_start, %s; mov.u64 %%sweep_bytes, %s;", name, v.bytes)
-}
-
-// A grid's barrier lies in memory of the driver's, whose address is in two special registers.
-const rangeOfGridBarrier = "{ .reg .b32 %sweep_low, %sweep_high; mov.u32 %sweep_low, %envreg2; mov.u32 %sweep_high, %envreg1; " +
-	"mov.b64 %sweep_start, {%sweep_low, %sweep_high}; } mov.u64 %sweep_bytes, 64;"
-
-const searchHead = ".func (.reg .b32 %sweep_found) sweep_search(.reg .b64 %sweep_at, .reg .b64 %sweep_length)"
-
-// search is the function that looks for a generic address among the variables, and then by bisection among the allocations.
-func (w writer) search(module string) string {
-	var out strings.Builder
-	out.WriteString(searchHead + " {\n" + registers + ` .reg .b64 %sweep_first, %sweep_count, %sweep_half, %sweep_middle; .reg .pred %sweep_shared;
-	mov.u32 %sweep_found, 1;
-	isspacep.const %sweep_out, %sweep_at; @%sweep_out ret;
-	isspacep.shared %sweep_shared, %sweep_at; isspacep.global %sweep_out, %sweep_at; or.pred %sweep_out, %sweep_out, %sweep_shared; @!%sweep_out ret;
-`)
-	if strings.Contains(module, "cvta.param") {
-		out.WriteString("\tisspacep.param %sweep_out, %sweep_at; @%sweep_out ret;\n")
-	}
-	const retIfInside = " @!%sweep_out ret;\n"
-	if strings.Contains(module, "%envreg2") {
-		out.WriteString("\t" + rangeOfGridBarrier + " " + outside("%sweep_length") + retIfInside)
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.variables)) {
-		switch v, test := w.variables[name], " "+outside("%sweep_length")+retIfInside; v.space {
-		case "global":
-			out.WriteString("\t" + rangeOf(name, v) + test)
-		case "shared":
-			out.WriteString("\t" + rangeOf(name, v) + " cvta.shared.u64 %sweep_start, %sweep_start;" + test)
-		}
-	}
-	fmt.Fprintf(&out, `	mov.u64 %%sweep_first, %[1]s; add.u64 %%sweep_first, %%sweep_first, %[2]d; ld.global.u64 %%sweep_count, [%[1]s];
-sweep_halve:
-	shr.u64 %%sweep_half, %%sweep_count, 1; mad.lo.u64 %%sweep_middle, %%sweep_half, 16, %%sweep_first; ld.global.u64 %%sweep_start, [%%sweep_middle];
-	setp.le.u64 %%sweep_out, %%sweep_start, %%sweep_at; @%%sweep_out mov.u64 %%sweep_first, %%sweep_middle;
-	sub.u64 %%sweep_count, %%sweep_count, %%sweep_half; setp.gt.u64 %%sweep_out, %%sweep_count, 1; @%%sweep_out bra sweep_halve;
-	ld.global.v2.u64 {%%sweep_start, %%sweep_bytes}, [%%sweep_first]; %[3]s%[4]s	mov.u32 %%sweep_found, 0;
-	ret;
-}
-`, Variable, rangeOfTargetAt(len(w.targets)), outside("%sweep_length"), retIfInside)
-	return out.String()
 }

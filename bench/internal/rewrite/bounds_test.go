@@ -61,6 +61,8 @@ func TestAnAddressIsHeldToTheArrayThatItComesFrom(t *testing.T) {
 		"mov.u64 p, taps; add.u64 p, p, i; ld.const.u32 r, [p];":                     "reads outside the constant array taps",
 		"mov.u64 p, depot; add.u64 p, p, i; st.local.u32 [p+4], 1;":                  "writes outside its local arrays",
 		"mov.u64 p, depot; cvta.local.u64 p, p; st.u32 [p], 1; st.local.u32 [i], 1;": "writes outside its arrays",
+		"ld.local.u32 r, [i];":                                                       "reads outside its arrays",
+		"ld.const.u32 r, [i];":                                                       "reads outside its arrays",
 		"{ .param .u64 at; st.param.u64 [at], y; call store, (at); }":                "writes outside its arrays",
 	} {
 		t.Run(body, func(t *testing.T) {
@@ -81,6 +83,7 @@ func TestAnAddressIsHeldToTheArrayThatItComesFrom(t *testing.T) {
 func TestCodeWhoseAccessesCannotAllBeSeenGetsNoCopy(t *testing.T) {
 	for body, why := range map[string]string{
 		"mov.u64 p, store; { .param .u64 at; shape: .callprototype _ (.param .u64 _); call p, (at), shape; }": "through a pointer",
+		"alloca.u64 p, i; st.local.u32 [p], 1;":                        "alloca",
 		"mapa.u64 p, x, 1; ld.u32 r, [p];":                             "another block's shared memory",
 		"mov.u32 s, %reserved_smem_offset_1; ld.shared.u32 r, [s];":    "the driver's",
 		"cp.async.bulk.global.shared::cta.bulk_group [y], [tile], 64;": "cp.async.bulk",
@@ -110,6 +113,20 @@ func TestTheCopiesOfCompiledKernelsAssemble(t *testing.T) {
 				require.NoError(t, err)
 				assemble(t, checked.PTX)
 			}
+		}
+	}
+}
+
+func TestEveryCallPassesOnTheLocalArrays(t *testing.T) {
+	assemble(t, kernelWith(""))
+	for _, flag := range []string{"-O3", "-G"} {
+		text, err := exec.Command(os.Getenv("NVCC"), "-ptx", "-arch=sm_80", flag, "-o", "/dev/stdout", "../../testdata/cases/beside.cu").Output()
+		require.NoError(t, err)
+		for entry, bytes := range map[string]string{"_Z17past_passed_localPKiPii": "20", "_Z14past_parameterPKiPii": "40"} {
+			checked, err := CheckBounds(string(text), entry, 64, OwnArray)
+			require.NoError(t, err)
+			assert.Regexp(t, `st.local.u64 \[sweep_entries\+\d+\], `+bytes+";", checked.PTX)
+			assemble(t, checked.PTX)
 		}
 	}
 }
