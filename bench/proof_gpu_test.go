@@ -211,6 +211,14 @@ func TestGPUATrialThatGoesWrongCostsThatCandidateOnly(t *testing.T) {
 	}
 }
 
+func TestGPUMemoryThatAnotherProcessWritesIsLeftAlone(t *testing.T) {
+	const name = "../cases/two_processes"
+	p := profiledOnGPU(t, buildPrograms(t, true, name)[name])
+	keeps()(t, p)
+	assert.Contains(t, strings.Join(strings.Fields(p.output), " "), "memory that another process can open")
+	assert.Equal(t, 2, strings.Count(p.output, "lost 0 additions"), p.output)
+}
+
 func TestGPUTheCurrentLaunchIsProvedNoFaster(t *testing.T) {
 	names := []string{"sites", "overlap", "branches", "edited", "variants/warpslots"}
 	verdicts := map[results.Verdict]int{}

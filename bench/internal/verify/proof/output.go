@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/program"
@@ -22,7 +23,6 @@ type line struct {
 const unit = `(?:[nuµm]?s|[nuµm]?secs?|(?:nano|micro|milli)?seconds?|[kmgt]?i?flops?|[kmgt]?hz|[kmgt]?i?bps|fps|\pL*/[nuµm]?s(?:ec)?)`
 
 var (
-	wordPattern = regexp.MustCompile(`[^\s=:,;()\[\]{}|"'*]+`)
 	unitPattern = regexp.MustCompile(`(?i)^` + unit + `\.?$`)
 	// An edit is meant to change times and rates, though unchanged runs may agree on their few digits.
 	withUnitPattern = regexp.MustCompile(`(?i)^[-+]?[\d.]+(?:e[-+]?\d+)?` + unit + `\.?$`)
@@ -35,9 +35,10 @@ func linesOf(o program.Outcome) (lines []line) {
 	if o.Stopped {
 		texts = texts[:len(texts)-1] // it may be cut short
 	}
+	kinds := wordKinds{}
 	for i, text := range texts {
 		for part := range strings.SplitSeq(text, "\r") {
-			if l := parseLine(part); l.words != "" {
+			if l := parseLine(part, kinds); l.words != "" {
 				l.number = i + 1
 				lines = append(lines, l)
 			}
@@ -46,21 +47,57 @@ func linesOf(o program.Outcome) (lines []line) {
 	return lines
 }
 
-func parseLine(text string) (l line) {
-	words, isTime := wordPattern.FindAllString(text, -1), false
+type wordKind int
+
+const (
+	plainWord wordKind = iota
+	valueWord
+	valueWithUnit
+	unitWord
+	timeWord // says that a time or a rate follows
+)
+
+func (k wordKind) isValue() bool { return k == valueWord || k == valueWithUnit }
+
+// wordKinds remembers the words with no digit, since a long output repeats a few and the patterns are slow.
+type wordKinds map[string]wordKind
+
+func (known wordKinds) of(word string) wordKind {
+	if strings.ContainsAny(word, "0123456789") {
+		if endsInDigit := unicode.IsDigit(rune(word[len(word)-1])); !endsInDigit && withUnitPattern.MatchString(word) {
+			return valueWithUnit
+		}
+		return valueWord
+	}
+	kind, isKnown := known[word]
+	if !isKnown {
+		if unitPattern.MatchString(word) {
+			kind = unitWord
+		} else if timePattern.MatchString(word) {
+			kind = timeWord
+		}
+		known[word] = kind
+	}
+	return kind
+}
+
+func separatesWords(r rune) bool { return strings.ContainsRune(" \t\f=:,;()[]{}|\"'*", r) }
+
+func parseLine(text string, kinds wordKinds) (l line) {
+	words, isTime := strings.FieldsFunc(text, separatesWords), false
 	var kept []string
 	for i, word := range words {
-		switch {
-		case strings.ContainsAny(word, "0123456789"):
-			if isTime || withUnitPattern.MatchString(word) || i+1 < len(words) && unitPattern.MatchString(words[i+1]) {
+		switch kind := kinds.of(word); {
+		case kind.isValue():
+			if isTime || kind == valueWithUnit || i+1 < len(words) && kinds.of(words[i+1]) == unitWord {
 				word = ""
 			}
 			kept, l.values, isTime = append(kept, "#"), append(l.values, word), false
-		case unitPattern.MatchString(word): // a faster run may print another
-			isLabel := i == 0 || !strings.ContainsAny(words[i-1], "0123456789")
+		case kind == unitWord: // a faster run may print another
+			isLabel := i == 0 || !kinds.of(words[i-1]).isValue()
 			isTime = isTime || isLabel && len(word) > 1 // "s = 5" may be anything
 		default:
-			kept, isTime = append(kept, word), isTime || timePattern.MatchString(word)
+			kept, isTime = append(kept, word), isTime || kind == timeWord
 		}
 	}
 	l.words = strings.Join(kept, " ")

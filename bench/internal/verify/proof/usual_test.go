@@ -1,7 +1,9 @@
 package proof
 
 import (
+	"fmt"
 	"hash/maphash"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,6 +46,20 @@ func TestOnlyTheStablePartOfTheOutputIsCompared(t *testing.T) {
 	} {
 		verdict, detail := usualOf(program.Outcome{Stdout: c.first}, program.Outcome{Stdout: c.second}).judge(program.Outcome{Stdout: c.trial}, !c.rounds)
 		assert.Equal(t, c.differs, verdict == results.OtherResult, "%s: %s", name, detail)
+	}
+}
+
+func BenchmarkLongOutput(b *testing.B) {
+	var text strings.Builder
+	for step := 0; text.Len() < 4<<20; step++ {
+		fmt.Fprintf(&text, "step %d: loss = %g, took %d ms\n", step, 1/float64(step+1), step%7)
+	}
+	run := program.Outcome{Stdout: text.String()}
+	for b.Loop() {
+		u := usualOf(run, run, run, run, run)
+		for range 5 {
+			u.judge(run, true)
+		}
 	}
 }
 
