@@ -263,7 +263,7 @@ func TestGPUASpecThatLeavesItsBoundsIsWrong(t *testing.T) {
 		beside + "entry: past_local":           "reads outside its local arrays",
 		beside + "entry: past_passed_constant": "reads outside its arrays",
 		beside + "entry: past_passed_local":    "reads outside its arrays",
-		beside + "entry: past_parameter":       "reads outside its arrays",
+		beside + "entry: past_parameter":       "reads outside its local arrays",
 		"file: " + sourceOf(t, "overread") + "\nparameters: {n: 64 * 1001}\nthreads: n\n" +
 			"arguments: [{name: x, type: f32, length: n}, {name: y, type: f32, length: n, use: out}, {name: n, type: i32, value: n}]": "reads outside x",
 		"file: slots.cu\nparameters: {n: 65536}\nthreads: n\n" +
