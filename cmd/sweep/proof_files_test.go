@@ -30,7 +30,7 @@ func TestOnlyTheFirstTwoRunsLeaveFiles(t *testing.T) {
 	const listing = `cd work; find . -printf '%p %y %m %l\n' | sort; grep -R "" . 2>/dev/null | sort`
 	const start = `mkdir -p work/tree work/moved; printf abc >work/patched; ln -s nowhere work/dangling`
 
-	elsewhere, err := os.MkdirTemp("/dev/shm", "")
+	elsewhere, err := os.MkdirTemp("/dev/shm", "") //nolint:usetesting // it must be on another file system
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(elsewhere)) })
 	for name, env := range map[string]string{"TMPDIR is near": "", "TMPDIR is on another file system": "TMPDIR=" + elsewhere} {
