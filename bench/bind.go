@@ -44,6 +44,9 @@ type binding struct {
 	structDoubts, ineffectiveDefines []string
 	macros, macrosInHeaders          []string // for the record
 
+	inputs      results.Inputs // of all the code so far
+	dataDigests func() map[string]string
+
 	replay replayGrids // for a snapshot
 }
 
@@ -55,6 +58,7 @@ func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error)
 		toolchain: t, plan: plan, job: newJob(plan), restoreReasons: make([]string, len(plan.workload.Buffers)),
 		launches: map[results.Configuration]workload.Launch{}, copies: map[copyOf]*assembly{},
 	}
+	b.dataDigests = sync.OnceValue(func() map[string]string { return dataDigests(plan.workload) })
 	configurations := plan.firstConfigurations()
 	added, rejection, err := b.addSetups(ctx, configurations)
 	switch {
@@ -76,6 +80,7 @@ func bind(ctx context.Context, plan resolvedPlan, t toolchain) (*binding, error)
 		return nil, blameInput(err)
 	}
 	b.surveyOtherSizes()
+	go b.dataDigests() // while the worker reads the same files
 	return b, blameInput(b.checkReferenceCovers(added))
 }
 
@@ -129,6 +134,9 @@ func (b *binding) addSetups(ctx context.Context, configurations []results.Config
 	}
 	b.compileAll(ctx, allowed)
 	for _, c := range allowed {
+		if err := b.noteInputs(b.compiled[keyOf(b.launches[c])].inputs); err != nil {
+			return nil, nil, err
+		}
 		err := b.addSetup(c)
 		if e, ok := errors.AsType[*compile.Error](err); ok {
 			l := b.launches[c]
@@ -216,6 +224,7 @@ func (b *binding) addHelpers(ctx context.Context) error {
 			return fmt.Errorf("the reference kernel: %w", err)
 		}
 		b.job.Reference = &r
+		b.inputs.Add(referenceInputs(w.Reference.Source, b.codes[r.Code]))
 	}
 	for _, buffer := range w.Buffers {
 		if buffer.Fill.Kind != workload.MadeBy {

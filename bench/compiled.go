@@ -25,6 +25,7 @@ type compiled struct {
 	done  bool
 
 	code   *compile.Code
+	inputs results.Inputs
 	steers []string // by buffer: why the kernel's time may depend on its content
 	took   time.Duration
 	err    error
@@ -44,7 +45,7 @@ func (t toolchain) compilerOf(l workload.Launch, buffers []workload.Buffer) func
 		made.mutex.Lock()
 		defer made.mutex.Unlock()
 		if began := time.Now(); !made.done {
-			if made.code, made.err = t.load(ctx, l); made.err == nil {
+			if made.code, made.inputs, made.err = t.load(ctx, l); made.err == nil {
 				made.steers, made.err = whyEachSteers(made.code, l.Arguments, buffers)
 			}
 			made.took, made.done = time.Since(began), !errors.Is(made.err, context.Canceled)
@@ -53,12 +54,20 @@ func (t toolchain) compilerOf(l workload.Launch, buffers []workload.Buffer) func
 	}
 }
 
-// load caps the registers in the PTX, as --vary registers does. The compiler's own option would yield to __launch_bounds__.
-func (t toolchain) load(ctx context.Context, l workload.Launch) (*compile.Code, error) {
+func (t toolchain) load(ctx context.Context, l workload.Launch) (*compile.Code, results.Inputs, error) {
 	code, err := t.compiler.Load(ctx, l.Source, t.arch)
-	if err != nil || l.RegisterCap == 0 {
-		return code, err
+	if err != nil {
+		return nil, results.Inputs{}, err
 	}
+	inputs := inputsOf(l.Source, code)
+	if l.RegisterCap > 0 {
+		code, err = t.capped(ctx, code, l)
+	}
+	return code, inputs, err
+}
+
+// capped sets the cap in the PTX, as --vary registers does. The compiler's own option would yield to __launch_bounds__.
+func (t toolchain) capped(ctx context.Context, code *compile.Code, l workload.Launch) (_ *compile.Code, err error) {
 	if code.PTX == "" {
 		return nil, fmt.Errorf("%s holds no PTX, so it cannot be compiled under a register cap; name the .cu or .ptx file", l.Source.Path)
 	}

@@ -70,6 +70,7 @@ type Plan struct {
 	// Save, if set, gets a tuned sweep's record so far, a few times a second at most.
 	Save func(partial *results.Run) error
 	// Resume is such a record, or a whole one, to go on from. One of another kernel, problem or GPU is an error, unless MayStartAfresh.
+	// After a change to the code or the data, the tuning starts again, with a warning.
 	Resume         *results.Run
 	MayStartAfresh bool
 

@@ -106,6 +106,10 @@ func (q *queue) prepare(plan Plan, current bool) *preparation {
 
 // inputErrorOr finds what is wrong with the input even without its GPU, since that comes first.
 func inputErrorOr(ctx context.Context, plan resolvedPlan, t toolchain, noDevice error) error {
+	plan, err := plan.withHeaderDefaults(ctx, t.compiler, t.arch)
+	if errors.Is(err, ErrInput) {
+		return err
+	}
 	// One size that binds spares compiling the rest.
 	one := plan
 	one.Blocks = plan.Blocks[:1]

@@ -17,7 +17,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 	w, first, code := s.plan.workload, s.bound.launches[s.bound.job.First], s.bound.codeOf(s.bound.job.First)
 	run := &results.Run{
 		Format: results.Format, ToolVersion: version.String(), Started: started.UTC().Truncate(time.Millisecond),
-		Device: s.device,
+		Device: s.device, Inputs: s.bound.recordedInputs(),
 		Kernel: results.Kernel{
 			Name: w.Name, Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, Spec: w.Spec, Written: written(w.Source), ExternC: code.Entry == code.Name,
 			CheckedAgainst: checkedAgainst(w, s.bound.job.Rules),

@@ -46,11 +46,8 @@ type sweep struct {
 
 // newSweep does all that needs no worker.
 func newSweep(ctx context.Context, plan resolvedPlan, t toolchain, client *worker.Client, sms int) (_ *sweep, err error) {
-	if plan.workload.WithSMs != nil {
-		if plan.workload, err = plan.workload.WithSMs(sms); err != nil {
-			return nil, blameInput(err)
-		}
-		plan.chosen.SMs = sms
+	if plan, err = plan.on(ctx, sms, t.compiler, t.arch); err != nil {
+		return nil, err
 	}
 	s := &sweep{plan: plan, client: client}
 	if plan.tuned {
@@ -73,7 +70,7 @@ func (s *sweep) bind(ctx context.Context, t toolchain) (err error) {
 // run returns no record if it fails before the first point is proposed.
 func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error) {
 	ctx = s.plan.compilerContext(ctx)
-	tuned, err := s.startTuning(started)
+	tuned, err := s.startTuning(ctx, started)
 	if err == nil {
 		err = s.open(ctx)
 	}
@@ -110,7 +107,7 @@ func (s *sweep) run(ctx context.Context, started time.Time) (*results.Run, error
 			run.Partial, err = true, ctx.Err()
 		}
 	}
-	run.Warnings = s.warnings(run.Curve(), log.Err)
+	run.Warnings = append(s.warnings(run.Curve(), log.Err), run.Warnings...)
 	return run, err
 }
 

@@ -26,11 +26,12 @@ import (
 // tunedSweep is the tune.Engine of a tuned plan.
 type tunedSweep struct {
 	*sweep
-	started  time.Time
-	earlier  time.Duration // that the runs before this one spent
-	resumed  int
-	identity string
-	untuned  results.Configuration
+	started      time.Time
+	earlier      time.Duration // that the runs before this one spent
+	resumed      int
+	startedAgain string // why the run to resume is of no use
+	identity     string
+	untuned      results.Configuration
 	// unconfirmed are the assumed names for which no other value has been compared yet.
 	unconfirmed []string
 	restores    string // what a batch had to restore when it was planned
@@ -63,13 +64,13 @@ func (s *sweep) prepareTuning(ctx context.Context, t toolchain) error {
 }
 
 // startTuning returns nil for a plan that is not tuned.
-func (s *sweep) startTuning(started time.Time) (*tunedSweep, error) {
+func (s *sweep) startTuning(ctx context.Context, started time.Time) (*tunedSweep, error) {
 	if s.tuner == nil {
 		return nil, nil //nolint:nilnil // there is nothing to start
 	}
 	t := &tunedSweep{sweep: s, started: started, untuned: s.bound.job.First}
 	t.identity, s.tuner.Spent = t.identify(), t.spent
-	return t, t.resume()
+	return t, t.resume(ctx)
 }
 
 func (t *tunedSweep) spent() time.Duration { return t.earlier + time.Since(t.started) }
@@ -106,7 +107,10 @@ func (t *tunedSweep) describeIfItFits(ctx context.Context, c results.Configurati
 	}
 	delete(job.Setups, c)
 	job.RoomFor, t.bound.launches[c] = before, workload.Launch{Block: c.Block, Refused: err.Error()}
-	return t.describeAfresh(ctx, c)
+	if points, err = t.describeAfresh(ctx, c); err == nil {
+		points[0].ByMachine = true
+	}
+	return points, err
 }
 
 func (t *tunedSweep) Compiler(c results.Configuration) func(context.Context) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,12 +41,38 @@ func (r *resolvedPlan) resolveTuning(description workload.Description) (err erro
 	if r.chosen.Tune, err = tuning.Merge(description.Tune, r.Tune); err != nil || len(r.chosen.Tune) == 0 {
 		return err
 	}
-	var names []string
-	for _, axis := range r.chosen.Tune {
-		names = append(names, axis.Name)
-	}
-	r.chosen.SourceDefaults = compile.ReadMacros(r.Kernel.Source, names...).Defaults
+	r.chosen.SourceDefaults = compile.MacrosOfFile(r.Kernel.Source.Path).Defaults
 	return tune.Space{Blocks: r.Blocks, Names: r.chosen.Tune}.Check()
+}
+
+// on adds what needs a GPU or a compiler to be known.
+func (r resolvedPlan) on(ctx context.Context, sms int, compiler *compile.Compiler, arch int) (_ resolvedPlan, err error) {
+	if r, err = r.withHeaderDefaults(ctx, compiler, arch); err == nil && r.workload.WithSMs != nil {
+		r.chosen.SMs = sms
+		r.workload, err = r.workload.WithSMs(sms)
+	}
+	return r, blameInput(err)
+}
+
+// withHeaderDefaults asks the compiler for the source's headers, if a tuned define has no value in use so far.
+func (r resolvedPlan) withHeaderDefaults(ctx context.Context, compiler *compile.Compiler, arch int) (resolvedPlan, error) {
+	t := r.workload.Tuning
+	if t == nil {
+		return r, nil
+	}
+	inUse, source := t.Untuned.Map(), r.workload.Source
+	if !slices.ContainsFunc(t.Names, func(n workload.Tuned) bool {
+		return n.Kind == workload.Define && (inUse[n.Name] == "" || slices.Contains(t.Assumed, n.Name))
+	}) {
+		return r, nil
+	}
+	source.Entry = ""
+	macros, err := compiler.Macros(ctx, source, arch, source.Defines)
+	if err != nil || maps.Equal(macros.Defaults, r.chosen.SourceDefaults) {
+		return r, blameInput(err)
+	}
+	r.chosen.SourceDefaults = macros.Defaults
+	return r.assuming(r.chosen.Assume)
 }
 
 // tuning is empty where only the block size is tuned, or nothing.

@@ -2,19 +2,14 @@ package bench
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/internal/kernel/compile"
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -67,6 +62,9 @@ func (t *tunedSweep) addTo(run *results.Run) {
 		run.Kernel.CheckedAgainst = results.UntunedKernel
 	}
 	run.Kernel.Threads = t.bound.launches[t.bound.job.First].Threads
+	if t.startedAgain != "" {
+		run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnStartedAgain, Message: "the tuning was not resumed but started again, since " + t.startedAgain})
+	}
 	run.Tuning = t.tuningRecord()
 	run.Tuning.CurveValues, run.Tuning.CurveKernel = t.curveOf(run.Kernel)
 }
@@ -111,74 +109,4 @@ func (t *tunedSweep) curveOf(k results.Kernel) (results.Values, results.Kernel) 
 	k.Usage, k.LocalBytes, k.LargestBlock = fit.Usage, fit.LocalBytes, fit.LargestBlock
 	k.Usage.DynamicSharedBytes = 0
 	return p.Tuned, k
-}
-
-// identify leaves out the lists of values and the budget, so that a search can be widened and made longer.
-func (t *tunedSweep) identify() string {
-	w, code, plan := t.plan.workload, t.bound.codeOf(t.bound.job.First), t.plan
-	var names, files []string
-	if reference := t.bound.job.Reference; reference != nil {
-		files = append(files, t.bound.codes[reference.Code].SourceDigest())
-	}
-	for _, b := range w.Buffers {
-		for _, file := range []*workload.DataFile{b.Fill.File, b.Expected} {
-			if info, err := os.Stat(cmp.Or(file, &workload.DataFile{}).Path); err == nil { // a data file may be too large to read twice
-				files = append(files, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
-			}
-		}
-	}
-	for _, name := range plan.tuning().Names {
-		names = append(names, name.Name)
-	}
-	slices.Sort(names)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{
-		code.SourceDigest(), code.Compiler, w.Spec, (*workload.Kernel)(plan.Kernel).Description().Identity, t.device.Name,
-		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names, files, plan.tuning().Untuned),
-		fmt.Sprint(plan.Threads, plan.Seed, plan.Cache, plan.Timing, plan.Exact, plan.NoGuards),
-	}))
-	return fmt.Sprintf("%x", sum[:8])
-}
-
-// resume takes over an earlier run's points, as screened ones.
-func (t *tunedSweep) resume() error {
-	earlier := t.plan.Resume
-	if earlier == nil {
-		return nil
-	}
-	if err := t.checkResumable(earlier); err != nil && t.plan.MayStartAfresh {
-		return nil
-	} else if err != nil {
-		return blameInput(fmt.Errorf("%w; to start again, give --force in the place of --resume, or another --out", err))
-	}
-	t.earlier = time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
-	for _, p := range earlier.Points {
-		hasMoreTime := p.Status == results.Timeout && t.plan.Timeout.Seconds() > earlier.Settings.TimeoutSeconds ||
-			strings.Contains(p.Reason, compile.PastDeadline) && t.plan.CompileTimeout.Seconds() > earlier.Tuning.CompileTimeoutSeconds
-		if p.Trial != nil && p.Status != results.NotRun && !hasMoreTime {
-			p.Screened, p.Empty, p.Activity, p.Counts, p.Counters, p.Energy = true, results.Samples{}, nil, nil, nil, nil
-			t.tuner.Add(&p, 0)
-			t.resumed++
-		}
-	}
-	return nil
-}
-
-func (t *tunedSweep) checkResumable(earlier *results.Run) error {
-	switch {
-	case earlier.Tuning == nil:
-		return errors.New("the run to resume was not tuned")
-	case earlier.Tuning.Identity != t.identity:
-		return errors.New("the run to resume had another source, spec, data file, compiler, problem, seed or model of GPU, or tuned other names")
-	}
-	for _, p := range earlier.Points {
-		if p.Trial != nil && !t.tuner.Has(p.Base()) && !t.mayBeUntuned(p.Base(), earlier.Tuning) {
-			return fmt.Errorf("the run to resume has %s, which is no longer in the space", results.VaryBlock.Name(&p))
-		}
-	}
-	return nil
-}
-
-// mayBeUntuned is false for a size that this sweep leaves out, which must not come back as its winner.
-func (t *tunedSweep) mayBeUntuned(c results.Configuration, earlier *results.Tuning) bool {
-	return c.Tuned == earlier.Untuned && slices.Contains(t.plan.Blocks, c.Block)
 }

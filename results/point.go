@@ -51,8 +51,10 @@ type Point struct {
 	// Build is nil in a run that has no tuned names, defines or template arguments, and in older records.
 	Build *Build `json:"build,omitempty"`
 
-	Status    Status           `json:"status"`
-	Reason    string           `json:"reason"` // empty when OK
+	Status Status `json:"status"`
+	Reason string `json:"reason"` // empty when OK
+	// ByMachine means that the status says nothing of the code: the worker was killed, or the GPU had no memory to spare.
+	ByMachine bool             `json:"by_machine,omitempty"`
 	Occupancy occupancy.Result `json:"occupancy"`
 	Samples   Samples          `json:"samples"` // not empty when OK
 	Retaken   Samples          `json:"retaken"` // set aside because the clock sagged

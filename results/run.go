@@ -27,6 +27,7 @@ type Run struct {
 
 	Device   Device    `json:"device"`
 	Kernel   Kernel    `json:"kernel"`
+	Inputs   *Inputs   `json:"inputs,omitempty"` // nil in older records
 	Settings Settings  `json:"settings"`
 	Timing   Timing    `json:"timing"`
 	Warnings []Warning `json:"warnings"`
@@ -221,6 +222,7 @@ const (
 	WarnNoCounts     WarningCode = "no-counts"
 	WarnNoCounters   WarningCode = "no-counters"
 	WarnReplayOnly   WarningCode = "replay-only"
+	WarnStartedAgain WarningCode = "started-again"
 )
 
 // ThreadRange returns the fewest and the most threads that any point has.

@@ -46,7 +46,7 @@ type Tuning struct {
 	CurveValues Values `json:"curve_values"`
 	CurveKernel Kernel `json:"curve_kernel"`
 
-	// Identity covers all that the times depend on, so that resuming notices an edit.
+	// Identity covers what was asked for, so that resuming notices another problem. The code and the data are in the run's Inputs.
 	Identity string `json:"identity"`
 }
 

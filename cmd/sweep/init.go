@@ -23,14 +23,15 @@ import (
 
 // draftSpec writes paths as seen from a folder, so that the spec keeps working when it is moved with its sources.
 func draftSpec(c *cli.Context, folder string) (draft.Draft, error) {
-	if path := c.Args().First(); t1.Is(path) {
-		text, err := t1.Spec(path, folder)
-		return draft.Draft{Name: plainfile.Stem(path), YAML: string(text)}, err
-	}
 	bar := cmdline.NewProgressBar()
 	planner := newPlanner(c, bar.Show)
 	defer planner.Runner.Close()
-	code, source, err := planner.Inspect(c.Context, sourceRequest(c, c.Args().First()))
+	asked := sourceRequest(c, c.Args().First())
+	if t1.Is(asked.Kernel) {
+		text, err := planner.SpecOfT1(c.Context, asked, folder)
+		return draft.Draft{Name: plainfile.Stem(asked.Kernel), YAML: string(text)}, err
+	}
+	code, source, err := planner.Inspect(c.Context, asked)
 	if bar.Clear(); err != nil {
 		return draft.Draft{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/internal/scratch"
 	"github.com/blocksweep/blocksweep/internal/version"
 )
 
@@ -20,6 +21,7 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	scratch.RemoveAbandoned()
 	app := newApp()
 	args, err := cmdline.Tidy(app, os.Args)
 	if err == nil {

@@ -76,7 +76,7 @@ func runSuite(c *cli.Context) error {
 		return err
 	}
 	defer out.Release()
-	gpus, err := s.Start(out, formats, c.Bool("force"), c.Bool("resume"), func() ([]results.Device, error) {
+	gpus, err := s.Start(c.Context, out, formats, c.Bool("force"), c.Bool("resume"), func() ([]results.Device, error) {
 		if everyGPU {
 			return bench.Devices(c.Context)
 		}

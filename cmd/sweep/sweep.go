@@ -125,7 +125,10 @@ func runSweep(c *cli.Context) error {
 	}
 
 	// Saving comes first, because a closed stdout ends the process. Printing happens even if saving failed.
-	saveErr := store.SaveRun(out.Path, run, formats)
+	saveErr := keepIfStartedAgain(plan.Resume, run, out.Path)
+	if saveErr == nil {
+		saveErr = store.SaveRun(out.Path, run, formats)
+	}
 	printErr := printRun(run, c.Bool("json"))
 	if saveErr != nil {
 		return environment(saveErr) // even after an interrupt, whose exit code promises saved points

@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -43,9 +44,30 @@ func readyTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against *b
 			return fmt.Errorf("%w, or start again with --force", err)
 		}
 	}
-	plan.Save = func(partial *results.Run) error { return store.SavePartial(out.Path, partial) }
+	plan.Save = func(partial *results.Run) error {
+		if err := keepIfStartedAgain(plan.Resume, partial, out.Path); err != nil {
+			return err
+		}
+		return store.SavePartial(out.Path, partial)
+	}
 	plan.Favourites = against.winners(plan.Kernel.Name())
 	return nil
+}
+
+// keepIfStartedAgain saves the run that could not be resumed, since only --force may replace measurements.
+func keepIfStartedAgain(earlier, run *results.Run, out string) error {
+	if !run.Warned(results.WarnStartedAgain) {
+		return nil
+	}
+	dir := filepath.Join(out, "earlier-"+earlier.Started.Format("20060102-150405.000"))
+	if store.RunKind.HeldIn(dir) {
+		return nil
+	}
+	printNote("note: the tuning starts again, and the earlier one is kept in " + dir)
+	if err := store.MakeFolder(dir); err != nil {
+		return err
+	}
+	return store.WriteFile(filepath.Join(dir, results.FileName), earlier.WriteJSON)
 }
 
 // winners are those of a kernel's tuned sweeps, which a search then does not have to find again. The baseline may be nil.

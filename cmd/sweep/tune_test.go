@@ -332,7 +332,8 @@ func TestResumingNoticesAnotherDataFile(t *testing.T) {
 	m.write("free.yaml", strings.Replace(string(m.read("free.yaml")), "{name: x,", "{name: x, from: x.bin,", 1))
 	m.do("--kernel free.yaml --out out --budget 5").exits(0)
 	m.do("--kernel free.yaml --out out --budget 6 --resume").exits(0)
-	m.write("x.bin", strings.Repeat("dcba", 4096)).do("--kernel free.yaml --out out --budget 7 --resume").exits(2, "data file")
+	m.write("x.bin", strings.Repeat("dcba", 4096)).do("--kernel free.yaml --out out --budget 7 --resume").exits(0, "starts again")
+	assert.Zero(t, m.record().Tuning.Resumed)
 }
 
 func TestASpecThatTunesCanVaryAnotherAxis(t *testing.T) {

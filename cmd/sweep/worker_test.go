@@ -87,7 +87,9 @@ func TestASuiteThatTheFirstReleaseBeganResumes(t *testing.T) {
 	m := newMachine(t)
 	require.NoError(t, os.CopyFS(m.dir, os.DirFS(filepath.Join(root, "testdata", "format-1"))))
 	for range 2 { // the second time, the index has the new keys
-		m.do("run suite.yaml --out night --resume").exits(0, "5 of 5 sweeps kept")
+		// The other has a source, and there is no compiler here to show that its code is the same.
+		m.with("PATH=").do("run suite.yaml --out night --resume").exits(3, "4 of 5 sweeps kept", "own rows=8192: cannot compile here")
 	}
-	assert.Empty(t, m.logLines("context"))
+	assert.Empty(t, m.logLines("launch"))
+	assert.FileExists(t, m.path("night", "own_rows-8192", "result.json"))
 }

@@ -69,7 +69,7 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 		}
 	case t1.Is(name):
 		var text []byte
-		if text, err = t1.Spec(name, filepath.Dir(name)); err != nil {
+		if text, err = p.SpecOfT1(ctx, r, filepath.Dir(name)); err != nil {
 			break
 		}
 		if spec, err = kernels.Parse(text, name); err == nil {
@@ -79,6 +79,15 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 		return p.assume(ctx, r)
 	}
 	return spec, note, err
+}
+
+// SpecOfT1 returns the YAML that a T1 file stands for, with paths as seen from a folder.
+func (p Planner) SpecOfT1(ctx context.Context, r Request, folder string) ([]byte, error) {
+	text, err := t1.Spec(ctx, r.Kernel, folder, &compile.Compiler{Program: p.Runner.Compiler}, r.Include)
+	if errors.Is(err, compile.ErrToolkit) {
+		err = blame.On(blame.Machine, err)
+	}
+	return text, err
 }
 
 func captured(r Request) (*kernels.Spec, error) {

@@ -2,12 +2,11 @@ package suite
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/blame"
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -15,7 +14,9 @@ import (
 
 // Start readies a folder for the sweeps that are left, and returns the GPUs. It changes the folder only once
 // it is known that something can be measured. With force it replaces an earlier suite, and with resume it goes on with one.
-func (s *Suite) Start(out *store.Folder, formats []chart.Format, force, resume bool, findGPUs func() ([]results.Device, error)) ([]results.Device, error) {
+func (s *Suite) Start(
+	ctx context.Context, out *store.Folder, formats []chart.Format, force, resume bool, findGPUs func() ([]results.Device, error),
+) ([]results.Device, error) {
 	s.out, s.formats = out, formats
 	earlier, err := s.earlier(resume)
 	if err == nil && !force {
@@ -33,7 +34,7 @@ func (s *Suite) Start(out *store.Folder, formats []chart.Format, force, resume b
 		return nil, cmp.Or(s.Err(), blame.On(blame.Machine, err))
 	}
 	if earlier != nil && resume {
-		err = s.resume(earlier)
+		err = s.resume(ctx, earlier)
 	}
 	if err == nil {
 		err = store.ReplaceSuite(out, cmp.Or(earlier, &results.Suite{}), s.Index, func(results.Sweep) bool { return resume })
@@ -59,34 +60,4 @@ func (s *Suite) earlier(resume bool) (*results.Suite, error) {
 			s.out.Path, held.Held[0], held.Shards, held.Name)
 	}
 	return held, nil
-}
-
-// resume keeps the sweeps that ran to their end, failed or not, as they are still asked for. A tuned one that did not goes on from its points.
-func (s *Suite) resume(earlier *results.Suite) error {
-	s.Index.Started = earlier.Started
-	kept := 0
-	for _, j := range s.Jobs {
-		i := slices.IndexFunc(earlier.Sweeps, func(old results.Sweep) bool { return old.ID == j.Sweep.ID })
-		if i < 0 || j.err != nil {
-			continue
-		}
-		named := earlier.Sweeps[i].Digest != nil
-		switch run, err := results.Load(filepath.Join(s.folderOf(j), results.FileName)); {
-		case named && !j.key.Matches(earlier.Sweeps[i].Fingerprint):
-			s.note("note: " + j.Sweep.Label() + " has been edited, so it runs again")
-		case err != nil:
-		case run.Partial:
-			if run.Tuning != nil && j.key.Matches(run.Fingerprint) && !run.Started.Before(earlier.Started) {
-				j.Plan.Resume, j.Plan.MayStartAfresh = run, true
-			}
-		case named || j.key.Matches(run.Fingerprint) && !run.Started.Before(earlier.Started):
-			if err := store.FinishDrawing(s.folderOf(j), run, s.formats); err != nil {
-				return err
-			}
-			j.take(run, nil)
-			kept++
-		}
-	}
-	s.note(fmt.Sprintf("Resuming: %d of %s kept", kept, count.Of(len(s.Jobs), "sweep")))
-	return nil
 }

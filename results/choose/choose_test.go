@@ -185,9 +185,9 @@ func TestRunsOfOneProblemAreMerged(t *testing.T) {
 	newer.Kernel.SHA256 = "edited"
 	k = only(choose.Options{}, older, newer)
 	assert.Equal(t, 64, k.Overall.Block)
-	assert.Contains(t, k.Warnings[0], "other code: 1 run")
+	assert.Contains(t, k.Warnings[0], "other code or data: 1 run")
 
-	assert.Contains(t, only(choose.Options{}, at(5, map[int]float64{32: 50}), newer).Warnings[0], "other code than the newest run; measure again: n=5")
+	assert.Contains(t, only(choose.Options{}, at(5, map[int]float64{32: 50}), newer).Warnings[0], "1 run. Measure again: n=5")
 }
 
 func TestOtherCodeOfOneNameIsAnotherKernel(t *testing.T) {

@@ -123,12 +123,11 @@ func (s *source) problemKey() string {
 func (k *Kernel) setProblems(sources []*source) {
 	slices.SortStableFunc(sources, func(a, b *source) int { return b.run.Started.Compare(a.run.Started) })
 	settleParameters(sources)
+	sources, outdated := withoutOutdated(sources)
 	k.Parameters, k.GPUs, k.failed = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
-	outdated := 0
 	var problems []*Problem
 	for _, group := range groupBy(sources, problemOrCapture) {
-		kept := slices.DeleteFunc(slices.Clone(group), func(s *source) bool { return otherCode(s, group[0]) })
-		problems, outdated = append(problems, merge(kept)), outdated+len(group)-len(kept)
+		problems = append(problems, merge(group))
 	}
 	slices.SortStableFunc(problems, k.compareProblems)
 	all := map[Configuration]bool{}
@@ -144,8 +143,9 @@ func (k *Kernel) setProblems(sources []*source) {
 		}
 	}
 	k.Configurations = slices.SortedFunc(maps.Keys(all), compareConfigurations)
-	k.warn(problems, outdated)
+	k.warn(problems)
 	k.Problems = slices.DeleteFunc(problems, func(p *Problem) bool { return p.Fastest == nil })
+	k.warnOfOutdated(outdated, sources)
 	for i, p := range k.Problems {
 		if p.index = i; !slices.Contains(k.GPUs, p.GPU) {
 			k.GPUs = append(k.GPUs, p.GPU)
@@ -200,12 +200,6 @@ func otherThreads(a, b *source) bool {
 	return slices.ContainsFunc(b.outcomes, func(o Outcome) bool {
 		return o.Grid.X > 0 && grids[o.Configuration].X > 0 && o.Grid != grids[o.Configuration]
 	})
-}
-
-// otherCode is false where the hashes cannot tell, since each is only of a run's first configuration.
-func otherCode(a, b *source) bool {
-	oneCode := func(s *source) bool { return !s.run.Kernel.CodePerSize && s.run.Tuning == nil && len(s.outcomes) > 1 }
-	return a.run.Kernel.SHA256 != b.run.Kernel.SHA256 && (oneCode(a) || oneCode(b) || a.outcomes[0].Configuration == b.outcomes[0].Configuration)
 }
 
 func (k *Kernel) compareProblems(a, b *Problem) int {

@@ -16,7 +16,7 @@ var doubts = []results.WarningCode{
 	results.WarnRate, results.WarnUnattributed,
 }
 
-func (k *Kernel) warn(problems []*Problem, outdated int) {
+func (k *Kernel) warn(problems []*Problem) {
 	about := func(text string, applies func(*Problem) bool) {
 		var labels []string
 		for _, p := range problems {
@@ -37,19 +37,28 @@ func (k *Kernel) warn(problems []*Problem, outdated int) {
 	for _, code := range doubts {
 		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.Warned(code) })
 	}
-	if outdated > 0 {
-		k.Warnings = append(k.Warnings, "Left out, since a newer run of the same problem has other code: "+count.Of(outdated, "run")+".")
+}
+
+// warnOfOutdated names the problems that only runs of other code have.
+func (k *Kernel) warnOfOutdated(outdated, kept []*source) {
+	if len(outdated) == 0 {
+		return
 	}
-	// Code that takes defines or template arguments may differ with the problem, and any code with the GPU.
-	newest := map[string]*results.Run{}
-	for _, p := range problems {
-		if other := newest[p.GPU]; other == nil || p.Run.Started.After(other.Started) {
-			newest[p.GPU] = p.Run
+	measured := map[string]bool{}
+	for _, s := range kept {
+		measured[s.problemKey()] = true
+	}
+	var lost []*Problem
+	for _, group := range groupBy(outdated, (*source).problemKey) {
+		if !measured[group[0].problemKey()] {
+			lost = append(lost, merge(group[:1]))
 		}
 	}
-	about("Measured with other code than the newest run; measure again", func(p *Problem) bool {
-		return p.Run.Kernel.SHA256 != newest[p.GPU].Kernel.SHA256 && p.Fastest != nil && p.Fastest.Build == nil && !p.Run.Kernel.CodePerSize
-	})
+	text := "Left out, since the newest run has other code or data: " + count.Of(len(outdated), "run") + "."
+	if lost != nil {
+		text += " Measure again: " + words.List(labelsOf(slices.Concat(lost, k.Problems))[:len(lost)]) + "."
+	}
+	k.Warnings = append(k.Warnings, text)
 }
 
 // noteUnmeasured names the sweeps that have no run, and the shards that none of the suites holds.

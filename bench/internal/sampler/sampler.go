@@ -265,7 +265,8 @@ func (s *sampler) blame(sizes []*series, err error) error {
 		sizes[0].failed, s.outcome.Unattributed = true, failure.Message
 	default:
 		size := sizes[0]
-		size.failed, size.Point.Status, size.Point.Reason = true, failure.Status, failure.Message
+		size.failed = true
+		failure.Mark(size.Point, "")
 		s.outcome.Unattributed = ""
 	}
 	return nil

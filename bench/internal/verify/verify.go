@@ -141,7 +141,7 @@ func (c *Checker) blame(p *results.Point, err error) error {
 	if failure == nil {
 		return err
 	}
-	p.Status, p.Reason = failure.Status, failure.Message
+	failure.Mark(p, "")
 	c.WorkerLost()
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/spawn"
@@ -131,11 +132,13 @@ func (p *process) accept(r reply) (reply, error) {
 }
 
 func (p *process) died() error {
-	how := "it does not exit"
+	how, killed := "it does not exit", false
 	if p.kill() {
-		how = p.state.String()
+		status, _ := p.state.Sys().(syscall.WaitStatus)
+		how, killed = p.state.String(), status.Signal() == syscall.SIGKILL
 	}
-	return &Failure{died: true, Status: results.Fault, Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
+	return &Failure{died: true, killed: killed, Status: results.Fault,
+		Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
 }
 
 // stop asks the child to close its context and exit.

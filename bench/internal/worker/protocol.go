@@ -27,7 +27,13 @@ type Failure struct {
 	AddressTaken bool // this process cannot have a snapshot's addresses
 	Input        bool // the kernel's code or its spec is to blame, at any size
 
-	died bool // the process did, with no reply
+	died   bool // the process did, with no reply
+	killed bool // from outside, as by the OOM killer
+}
+
+// Mark gives a point the failure's status. The prefix starts its reason.
+func (f *Failure) Mark(p *results.Point, prefix string) {
+	p.Status, p.Reason, p.ByMachine = f.Status, prefix+f.Message, f.killed
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -1,13 +1,11 @@
 package compile
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -26,7 +24,12 @@ func (c *Compiler) CanAssemble(code *Code) bool {
 // Assemble makes a cubin of a changed copy of a code's PTX, with the same nvcc and options. CanAssemble must hold.
 func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte, error) {
 	n, _ := c.backend.(nvcc)
-	key := unit{text: ptx, options: code.unit.options}.digest(n.identity())
+	u := unit{source: code.unit.source, text: ptx, options: code.unit.options}
+	id, err := c.identity(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	key := id.keyOf(u)
 	if made, ok := readCache(key); ok {
 		return made.Cubin, nil
 	}
@@ -34,25 +37,25 @@ func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte
 		return nil, err
 	}
 	defer assembling.Release(1)
-	dir, err := os.MkdirTemp("", "sweep")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.RemoveAll(dir) }() // a leftover is no reason to fail
-	source, output := filepath.Join(dir, "copy.ptx"), filepath.Join(dir, "copy.cubin")
-	if err := os.WriteFile(source, []byte(ptx), 0o600); err != nil {
-		return nil, err
-	}
-	made, err := withinDeadline(ctx, *code.unit, func(ctx context.Context) (made artifact, err error) {
-		log, err := n.run(ctx, dir, slices.Concat(code.unit.options, []string{"-cubin", "-o", output, source}))
-		if err != nil {
-			return made, cmp.Or(ctx.Err(), error(&Error{Path: code.unit.source.Path, Log: strings.ReplaceAll(string(log), dir+"/", "")}))
-		}
-		made.Cubin, err = os.ReadFile(output)
-		return made, err
-	})
-	if err == nil && code.unit.cacheable {
+	made, err := attempt(ctx, u, func(ctx context.Context) (artifact, error) { return n.assemble(ctx, u) })
+	if err == nil {
 		writeCache(key, made)
 	}
 	return made.Cubin, err
+}
+
+func (n nvcc) assemble(ctx context.Context, u unit) (made artifact, err error) {
+	w, err := n.newWorkplace(u, "copy.ptx")
+	if err != nil {
+		return made, err
+	}
+	defer w.Remove()
+	cubin := filepath.Join(w.Path, "copy.cubin")
+	if log, err := w.run(ctx, u.options, "-cubin", "-o", cubin); errors.Is(err, errRejected) {
+		return made, &Error{Path: u.source.Path, Log: log}
+	} else if err != nil {
+		return made, err
+	}
+	made.Cubin, err = os.ReadFile(cubin)
+	return made, err
 }

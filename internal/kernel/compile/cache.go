@@ -2,7 +2,9 @@ package compile
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,6 +22,33 @@ const (
 )
 
 // The cache only saves time, so none of its failures is reported.
+
+func (c *Compiler) identity(ctx context.Context, u unit) (identity, error) {
+	return c.identities.get(ctx, fmt.Sprintf("%q", u.options), func() (identity, error) { return c.backend.identity(ctx, u.options) })
+}
+
+func (id identity) keyOf(u unit) string { return digestOf([]byte(id.whole + u.key())) }
+
+// isCurrent reports whether the compiler would read the same again. Only its preprocessor can tell that no new header
+// has taken another's place. One answer serves all the units that read the same files, as a tuning's do.
+func (c *Compiler) isCurrent(ctx context.Context, u unit, then reading) bool {
+	files := then.files()
+	alike := fmt.Appendf(nil, "%q %q", u.include, u.options)
+	for _, f := range files {
+		alike = append(alike, f.Path+f.SHA256...)
+	}
+	if then.MayDependOnMore {
+		alike = append(alike, u.key()...)
+	}
+	same, _ := c.vouched.get(ctx, digestOf(alike), func() (bool, error) {
+		if slices.ContainsFunc(files, func(f file) bool { return !f.unchanged() }) {
+			return false, nil
+		}
+		now, err := c.backend.preprocess(ctx, u)
+		return err == nil && now.Text == then.Text, err
+	})
+	return same
+}
 
 func cachePath(key string) (string, bool) {
 	root, err := os.UserCacheDir()

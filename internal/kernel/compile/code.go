@@ -33,9 +33,11 @@ type Code struct {
 	Typed           bool // the Parameters' types are the compiler's, and not read off the PTX
 	Uses            ptx.Entry
 
-	variables  []ptx.Variable
-	unit       *unit    // nil if the file came compiled
-	overridden []string // the defines that the source gives another value
+	variables     []ptx.Variable
+	unit          *unit // nil if the file came compiled
+	read          reading
+	assembledWith string
+	overridden    []string // the defines that the source gives another value
 }
 
 func newCode(o *object.Object, source workload.Source, declared []signature.Declaration) (*Code, error) {

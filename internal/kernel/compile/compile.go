@@ -36,23 +36,35 @@ type Compiler struct {
 
 	mutex   sync.Mutex
 	backend backend
-	units   map[string]func() (artifact, error)
+
+	units      once[artifact]
+	identities once[identity] // of the backend, by options
+	vouched    once[bool]     // see isCurrent
 }
 
 type backend interface {
-	// name is for people, and identity changes whenever the compiler's output might.
-	name() string
-	identity() string
+	name() string // for people
+	// identity changes with the programs that these options would run, and with all that they are told beside the source.
+	identity(ctx context.Context, options []string) (identity, error)
+	// preprocess reads what compile would, and goes no further. The reading may be of a source that has errors.
+	preprocess(ctx context.Context, u unit) (reading, error)
 	compile(ctx context.Context, u unit) (artifact, error)
 }
 
+type identity struct {
+	whole string
+	ptxas string // its options, which decide what becomes of the PTX
+}
+
 type artifact struct {
-	PTX       string
-	Cubin     []byte
-	Instance  string // the symbol of the unit's
-	Compiler  string
-	Target    string   // the option that took the place of the unit's architecture, if any
-	Redefined []string // the defines that the source gives another value
+	PTX           string
+	Cubin         []byte
+	Instance      string // the symbol of the unit's
+	Compiler      string
+	Target        string   // the option that took the place of the unit's architecture, if any
+	Redefined     []string // the defines that the source gives another value
+	AssembledWith string
+	Read          reading
 }
 
 // DependsOnGPU reports whether Load looks at its arch.
@@ -119,9 +131,10 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 		u.options = slices.Concat([]string{made.Target}, u.options[1:])
 	}
 	o.Image, source.Entry = made.Cubin, cmp.Or(made.Instance, source.Entry)
-	code, err := newCode(o, source, u.declarations())
+	code, err := newCode(o, source, made.Read.declarations())
 	if err == nil {
-		code.Compiler, code.Target, code.unit, code.overridden = made.Compiler, made.Target, &u, made.Redefined
+		code.Compiler, code.Target, code.assembledWith = made.Compiler, made.Target, made.AssembledWith
+		code.unit, code.read, code.overridden = &u, made.Read, made.Redefined
 	}
 	return code, err
 }
@@ -149,55 +162,44 @@ func (c *Compiler) Inspect(ctx context.Context, source workload.Source, arch int
 	return code, ctx.Err()
 }
 
-func (c *Compiler) compile(ctx context.Context, u unit) (artifact, error) {
+func (c *Compiler) start() (err error) {
 	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	if c.backend == nil {
-		b, err := findBackend(c.Program)
-		if err != nil {
-			c.mutex.Unlock()
-			return artifact{}, err
-		}
-		c.backend, c.units = b, map[string]func() (artifact, error){}
+		c.backend, err = findBackend(c.Program)
 	}
-	key := u.digest(c.backend.identity())
-	if c.units[key] == nil {
-		c.units[key] = sync.OnceValues(func() (artifact, error) { return c.throughCache(ctx, u, key) })
-	}
-	result := c.units[key]
-	c.mutex.Unlock()
+	return err
+}
 
-	made, err := result()
-	if err != nil {
-		c.mutex.Lock()
-		delete(c.units, key) // the cause may pass, as an interrupt does
-		c.mutex.Unlock()
+func (c *Compiler) compile(ctx context.Context, u unit) (artifact, error) {
+	if err := c.start(); err != nil {
+		return artifact{}, err
 	}
-	if errors.Is(err, context.Canceled) && ctx.Err() == nil { // it was another caller that gave up
-		return c.compile(ctx, u)
-	}
-	return made, err
+	return c.units.get(ctx, u.key(), func() (artifact, error) { return c.throughCache(ctx, u) })
 }
 
 // Forget frees the code that has been compiled so far.
-func (c *Compiler) Forget() {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	clear(c.units)
-}
+func (c *Compiler) Forget() { c.units.forget() }
 
-func (c *Compiler) throughCache(ctx context.Context, u unit, key string) (artifact, error) {
-	if made, ok := readCache(key); ok && u.cacheable {
-		return made, nil
+func (c *Compiler) throughCache(ctx context.Context, u unit) (artifact, error) {
+	id, err := c.identity(ctx, u)
+	if err != nil {
+		return artifact{}, err
 	}
 	if err := cores.Acquire(ctx, 1); err != nil {
 		return artifact{}, err
 	}
-	made, err := withinDeadline(ctx, u, func(ctx context.Context) (artifact, error) { return c.backend.compile(ctx, u) })
-	cores.Release(1)
+	defer cores.Release(1)
+	key := id.keyOf(u)
+	if made, ok := readCache(key); ok && c.isCurrent(ctx, u, made.Read) {
+		return made, nil
+	}
+	made, err := attempt(ctx, u, func(ctx context.Context) (artifact, error) { return c.backend.compile(ctx, u) })
 	if err != nil {
 		return made, err
 	}
-	if made.Compiler = c.backend.name(); u.cacheable && u.unchanged() {
+	made.Compiler, made.AssembledWith = c.backend.name(), id.ptxas
+	if made.Read.Text != "" {
 		writeCache(key, made)
 	}
 	return made, nil

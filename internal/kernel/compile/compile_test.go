@@ -1,10 +1,13 @@
 package compile
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -172,7 +175,7 @@ func TestTheCacheGoesByContent(t *testing.T) {
 	check("4444", 3)
 	write(t, dir, "near.h", "#define VALUE 5555")
 	check("5555", 4)
-	write(t, dir, "outer.h", "#define NAME <inner.h>\n#include NAME") // it cannot be followed
+	write(t, dir, "outer.h", "#define NAME <inner.h>\n#include NAME")
 	check("2222", 5)
 	write(t, dir, "include/inner.h", "#define VALUE 3333")
 	check("3333", 6)
@@ -224,5 +227,42 @@ func TestCompiledFilesSayWhatTheirPTXDoes(t *testing.T) {
 			_, err := new(Compiler).Load(t.Context(), workload.Source{Path: write(t, dir, "cut"+filepath.Ext(name), string(data[:length]))}, 80)
 			assert.ErrorContains(t, err, "cut.")
 		}
+	}
+}
+
+func TestNVRTCsCacheSeesEveryHeader(t *testing.T) {
+	needNVCC(t)
+	dir := t.TempDir()
+	const text = "#include \"empty.h\"\n#if __has_include(\"probed.h\")\n#define MORE 100\n#endif\n#ifndef MORE\n#define MORE 0\n#endif\n" +
+		"#ifndef BASE\n#define BASE 7000\n#endif\n__global__ void k(int *x) { *x = BASE + MORE; }"
+	source := workload.Source{Path: write(t, dir, "k.cu", text)}
+	for _, step := range [][3]string{{"empty.h", "", "7000"}, {"empty.h", "#define BASE 8000", "8000"}, {"probed.h", "", "8100"}} {
+		write(t, dir, step[0], step[1])
+		for range 2 {
+			code, err := (&Compiler{Program: "nvrtc"}).Load(t.Context(), source, 80)
+			require.NoError(t, err)
+			assert.Contains(t, code.PTX, step[2])
+			assert.Contains(t, code.Files(), "empty.h")
+			assert.NotEmpty(t, code.read.Text, "so it is cached")
+		}
+	}
+}
+
+func TestADigestFollowsTheCodeAndNotItsFolder(t *testing.T) {
+	const text = "#include <cassert>\n#include <h.h>\nstatic __device__ int hidden;\nnamespace { __device__ int nameless; }\n" +
+		"__global__ void k(int *x) { assert(x); for (int i = 0; i < *x; i++) x[i + 1] += hidden++ * nameless++ + f(i); }"
+	for _, nvcc := range []string{needNVCC(t), cmp.Or(os.Getenv("SWEEP_NVCC13"), os.Getenv("NVCC"))} {
+		digest := func(options ...string) string {
+			dir := t.TempDir()
+			header := write(t, dir, "include/h.h", "static __device__ __noinline__ int f(int i) { assert(i < 9); return i; }")
+			source := workload.Source{Path: write(t, dir, "k.cu", text), Include: []string{filepath.Dir(header)}, Options: append(options, "-lineinfo")}
+			code, err := (&Compiler{Program: nvcc}).Load(t.Context(), source, 80)
+			require.NoError(t, err)
+			assert.ElementsMatch(t, []string{"k.cu", "include/h.h"}, slices.Collect(maps.Keys(code.Files())))
+			return code.Digest()
+		}
+		first := digest()
+		assert.Equal(t, first, digest())
+		assert.NotEqual(t, first, digest("-Xptxas=-O0"))
 	}
 }

@@ -47,7 +47,7 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 	if code.unit == nil || len(written) == 0 {
 		return nil, nil
 	}
-	path, texts := code.unit.source.Path, code.unit.texts()
+	path, texts := code.unit.source.Path, code.read.texts()
 	words := wordsIn(texts)
 	var names []string
 	for _, define := range written {
@@ -88,15 +88,15 @@ func overrides(path, name string) string {
 func guardAdvice(name string) string { return "put that between #ifndef " + name + " and #endif" }
 
 // texts are the user's files without their comments.
-func (u unit) texts() (texts []string) {
-	for _, f := range u.files {
+func (r reading) texts() (texts []string) {
+	for _, f := range r.Own {
 		texts = append(texts, f.text())
 	}
 	return texts
 }
 
 // text leaves out the comments.
-func (f file) text() string { return commentPattern.ReplaceAllString(plainfile.Text(f.content), " ") }
+func (f file) text() string { return commentPattern.ReplaceAllString(plainfile.Text(f.Content), " ") }
 
 func wordsIn(texts []string) (words []string) {
 	for _, text := range texts {
@@ -106,9 +106,6 @@ func wordsIn(texts []string) (words []string) {
 	return slices.Compact(words)
 }
 
-// pathHashPattern matches what nvcc puts into the names of static things, which changes with its temporary folder.
-var pathHashPattern = regexp.MustCompile(`(?:INTERNAL|GLOBAL__N_)_\w+|sweep\d+`)
-
 // sameWith compiles with others in a define's place, or with none. A define may be meant for the toolkit's headers, or for another define.
 func (c *Compiler) sameWith(ctx context.Context, code *Code, name string, others ...string) bool {
 	source := code.unit.source
@@ -116,12 +113,4 @@ func (c *Compiler) sameWith(ctx context.Context, code *Code, name string, others
 	source.Defines = append(source.Defines, others...)
 	changed, err := c.loadCUDA(ctx, source, code.unit.arch)
 	return err == nil && code.SameAs(changed)
-}
-
-// SameAs reports whether two compilations of one source made the same code.
-func (c *Code) SameAs(other *Code) bool {
-	// By the line, since the pattern is slow and most lines are equal.
-	return slices.EqualFunc(strings.Split(c.PTX, "\n"), strings.Split(other.PTX, "\n"), func(a, b string) bool {
-		return a == b || pathHashPattern.ReplaceAllString(a, "") == pathHashPattern.ReplaceAllString(b, "")
-	})
 }

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -8,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/suggest"
 )
 
-// Macros is what a source's own text says of them. It is empty for a file that cannot be read, which Load reports.
+// Macros is what the text of a source and its own headers says of them. It is empty for a file that cannot be read, which Load reports.
 type Macros struct {
 	Words []string // every name in the source and its headers
 	// Defaults are the values of those that it defines just once, as a single word or number, under their own #ifndef.
@@ -19,29 +21,68 @@ type Macros struct {
 }
 
 var (
-	macroPattern   = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)`)
-	defaultPattern = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
+	macroPattern         = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)`)
+	quotedIncludePattern = regexp.MustCompile(`#[ \t]*include[ \t]*"`)
+	defaultPattern       = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
 )
 
 func timesDefined(texts []string, name string) int {
 	return len(slices.DeleteFunc(macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1), func(match []string) bool { return match[1] != name }))
 }
 
-// ReadMacros runs no compiler. It looks for the defaults of these names.
-func ReadMacros(source workload.Source, names ...string) Macros {
-	m := Macros{Defaults: map[string]string{}}
-	if !workload.IsCUDA(source.Path) {
-		return m
+func macrosIn(texts []string) Macros {
+	m := Macros{Words: wordsIn(texts), Defaults: map[string]string{}}
+	all, times := strings.Join(texts, "\n"), map[string]int{}
+	for _, match := range macroPattern.FindAllStringSubmatch(all, -1) {
+		times[match[1]]++
 	}
-	u, _ := newUnit(source, 0)
-	texts := u.texts()
-	for _, match := range defaultPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
-		if slices.Contains(names, match[1]) && match[1] == match[2] && timesDefined(texts, match[1]) == 1 {
+	for _, match := range defaultPattern.FindAllStringSubmatch(all, -1) {
+		if match[1] == match[2] && times[match[1]] == 1 {
 			m.Defaults[match[1]] = match[3]
 		}
 	}
-	m.Words = wordsIn(texts)
 	return m
+}
+
+func ownText(path string) string {
+	if !workload.IsCUDA(path) {
+		return ""
+	}
+	f, _ := readFile(path, limit.SourceBytes)
+	return f.text()
+}
+
+// MacrosOfFile leaves out the headers, and so needs no compiler.
+func MacrosOfFile(path string) Macros { return macrosIn([]string{ownText(path)}) }
+
+// Macros covers the headers that the source reads with any of these lists of defines. Only a source that includes something needs a compiler.
+func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int, defines ...[]string) (Macros, error) {
+	own := ownText(source.Path)
+	if !strings.Contains(own, "include") && len(source.Options) == 0 {
+		return macrosIn([]string{own}), nil
+	}
+	if err := c.start(); err != nil && quotedIncludePattern.MatchString(own) {
+		return Macros{}, err
+	} else if err != nil {
+		return macrosIn([]string{own}), nil
+	}
+	var all reading
+	for _, source.Defines = range defines {
+		u, err := newUnit(source, cmp.Or(arch, likelyArchs[0]))
+		if err != nil {
+			return Macros{}, err
+		}
+		read, err := c.backend.preprocess(ctx, u)
+		if err != nil {
+			return Macros{}, err
+		}
+		for _, f := range read.Own {
+			if !slices.ContainsFunc(all.Own, func(known file) bool { return known.Path == f.Path }) {
+				all.Own = append(all.Own, f)
+			}
+		}
+	}
+	return macrosIn(all.texts()), nil
 }
 
 // OwnMacros lists those that the kernel's file itself defines. inHeaders are those of them, of the defines and of these names that its headers use.
@@ -49,7 +90,7 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if c.unit == nil {
 		return nil, nil
 	}
-	for _, match := range macroPattern.FindAllStringSubmatch(c.unit.files[0].text(), -1) {
+	for _, match := range macroPattern.FindAllStringSubmatch(c.unit.main.text(), -1) {
 		own = append(own, match[1])
 	}
 	own = slices.Compact(slices.Sorted(slices.Values(own)))
@@ -60,7 +101,7 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return own, slices.DeleteFunc(wordsIn(c.unit.texts()[1:]), func(word string) bool { return !slices.Contains(names, word) })
+	return own, slices.DeleteFunc(wordsIn(c.read.texts()[1:]), func(word string) bool { return !slices.Contains(names, word) })
 }
 
 // CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.
@@ -68,7 +109,7 @@ func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tu
 	if code.unit == nil {
 		return nil
 	}
-	path, texts, name := code.unit.source.Path, code.unit.texts(), tuned.Name
+	path, texts, name := code.unit.source.Path, code.read.texts(), tuned.Name
 	if c.isOverridden(ctx, code, texts, name) || timesDefined(texts, name) > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
 		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrides(path, name), guardAdvice(name))
 	}

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
+	"time"
 )
 
 type nvcc struct{ path, version string }
@@ -20,7 +20,10 @@ var (
 	// A virtual architecture leaves the rest of the work to the driver.
 	virtualPattern  = regexp.MustCompile(`(?:^|^--?(?:arch|gpu-architecture)=|\bcode=)compute_\w+$`)
 	instancePattern = regexp.MustCompile(`\bsweep_instance\s*=\s*(?:generic\()?([\w$]+)`)
-	toolkitPattern  = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|cicc.*not found|ptxas.*not found`)
+
+	// These are for the lines of --dryrun.
+	settingPattern   = regexp.MustCompile(`^#\$ (\w+)=(.*)`)
+	temporaryPattern = regexp.MustCompile(`tmpxft_\w+`)
 )
 
 func findNVCC(program string, toolkits []string) (backend, error) {
@@ -38,52 +41,102 @@ func findNVCC(program string, toolkits []string) (backend, error) {
 	return nil, fmt.Errorf("%w: %s is no nvcc that runs; give --compiler the path of one, or nvrtc", ErrToolkit, program)
 }
 
-func (n nvcc) name() string     { return "nvcc " + n.version }
-func (n nvcc) identity() string { return n.name() + " " + n.path }
+func (n nvcc) name() string { return "nvcc " + n.version }
 
-func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
-	if i := slices.IndexFunc(u.options, func(option string) bool { return strings.ContainsAny(option, "$`\"'\\;&|<>()\n") }); i >= 0 {
-		return made, fmt.Errorf("nvcc would hand the option %q to a shell; use --define or --include for such text", u.options[i])
-	}
-	dir, err := os.MkdirTemp("", "sweep")
+// identity goes by the steps that nvcc would take. They show what a wrapper, nvcc.profile, an options file and the environment add.
+func (n nvcc) identity(ctx context.Context, options []string) (id identity, _ error) {
+	w, err := n.newWorkplace(unit{options: options}, "steps.cu")
 	if err != nil {
-		return made, fmt.Errorf("%w: %w; set TMPDIR to a folder that can be written", ErrToolkit, err)
+		return id, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // a leftover is no reason to fail
-	source, ptx, cubin := filepath.Join(dir, "sweep.cu"), filepath.Join(dir, "sweep.ptx"), filepath.Join(dir, "sweep.cubin")
-
-	// The PTX is among the files that nvcc keeps, which spares running it twice.
-	step, realPaths := []string{"-cubin", "-o", cubin, "--keep", "--keep-dir", dir, source}, []string{}
-	virtual := slices.ContainsFunc(u.options, virtualPattern.MatchString)
-	if virtual {
-		step = []string{"-ptx", "-o", ptx, source}
+	defer w.Remove()
+	log, err := w.run(ctx, options, "--dryrun", "-c")
+	if err != nil && !errors.Is(err, errRejected) { // the compilation reports a bad option
+		return id, err
 	}
-	if u.instance != "" { // taking its address instantiates it, and shows its symbol in the PTX
-		u.text += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + u.instance + ";\n"
-	}
-	err = os.WriteFile(source, []byte(u.text), 0o600)
-	for i, folder := range u.include {
-		link := filepath.Join(dir, fmt.Sprintf("include%d_", i))
-		err, step, realPaths = errors.Join(err, os.Symlink(folder, link)), append(step, "-I", link), append(realPaths, link, folder)
-	}
-	if err != nil {
-		return made, fmt.Errorf("%w: %w", ErrToolkit, err)
-	}
-	output, err := n.run(ctx, dir, slices.Concat(u.options, step))
-	if target := u.ownTarget(output); err != nil && target != "" {
-		if _, again := n.run(ctx, dir, slices.Concat([]string{target}, u.options[1:], []string{"-cubin", "-o", cubin, ptx})); again == nil {
-			made.Target, err = target, nil
+	parts, variables := []string{n.name()}, map[string]string{}
+	for line := range strings.Lines(log) {
+		if match := settingPattern.FindStringSubmatch(line); match != nil {
+			variables[match[1]] = strings.TrimSpace(match[2])
+		} else {
+			parts = append(parts, temporaryPattern.ReplaceAllString(line, ""))
+		}
+		if options, isPTXAS := strings.CutPrefix(line, "#$ ptxas "); isPTXAS {
+			id.ptxas = temporaryPattern.ReplaceAllString(options, "")
 		}
 	}
-	switch log := strings.NewReplacer(append(realPaths, "In file included from "+source+":1:\n", "", source, "sweep", dir+"/", "")...).Replace(string(output)); {
-	case ctx.Err() != nil:
-		return made, ctx.Err()
-	case err != nil && (toolkitPattern.MatchString(log) || strings.TrimSpace(log) == ""):
-		return made, fmt.Errorf("%w: %s (%w)\n%sIt needs a host compiler that it supports; install one, or name another nvcc with --compiler", ErrToolkit, n.name(), err, log)
-	case err != nil:
-		return made, u.rejected(log, "")
+	// A toolkit may be replaced where it lies.
+	for _, folder := range append(filepath.SplitList(variables["PATH"]), variables["CICC_PATH"], variables["NVVMIR_LIBRARY_DIR"]) {
+		for _, name := range []string{"cicc", "ptxas", "libdevice.10.bc"} {
+			parts = append(parts, versionOfFile(filepath.Join(folder, name))...)
+		}
 	}
-	made.Redefined = redefinedIn(string(output))
+	id.whole = digestOf(fmt.Appendf(nil, "%q", parts))
+	return id, nil
+}
+
+// versionOfFile stands in for the content of a program that is too large to read each time. It is empty if there is none.
+func versionOfFile(path string) []string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	return []string{fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())}
+}
+
+func (n nvcc) preprocess(ctx context.Context, u unit) (reading, error) {
+	began := time.Now()
+	w, err := n.newWorkplace(withInstance(u), "sweep.cu")
+	if err != nil {
+		return reading{}, err
+	}
+	defer w.Remove()
+	// Into a file, nvcc would leave nothing of a source that has an error.
+	var text strings.Builder
+	w.stdout = &text
+	if _, err := w.run(ctx, u.options, "-E"); err != nil && !errors.Is(err, errRejected) {
+		return reading{}, err
+	}
+	return newReading(u, w.names.Replace(text.String()), nil, began), nil
+}
+
+// withInstance takes the address of a template's instance, which instantiates it, and shows its symbol in the PTX.
+func withInstance(u unit) unit {
+	if u.instance != "" {
+		u.text += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + u.instance + ";\n"
+	}
+	return u
+}
+
+func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
+	began := time.Now()
+	w, err := n.newWorkplace(withInstance(u), "sweep.cu")
+	if err != nil {
+		return made, err
+	}
+	defer w.Remove()
+	ptx, cubin := filepath.Join(w.Path, "sweep.ptx"), filepath.Join(w.Path, "sweep.cubin")
+
+	// The PTX and the preprocessor's output are among the files that nvcc keeps, which spares running it again.
+	step := []string{"-cubin", "-o", cubin}
+	virtual := slices.ContainsFunc(u.options, virtualPattern.MatchString)
+	if virtual {
+		step = []string{"-ptx", "-o", ptx}
+	}
+	log, err := w.run(ctx, u.options, append(step, "--keep", "--keep-dir", w.Path)...)
+	made.Read = newReading(u, readOutput(filepath.Join(w.Path, "sweep.cpp1.ii"), w.names), nil, began)
+	if target := u.ownTarget(log); errors.Is(err, errRejected) && target != "" {
+		w.source = ptx
+		if _, again := w.run(ctx, slices.Concat([]string{target}, u.options[1:]), step...); !errors.Is(again, errRejected) {
+			made.Target, err = target, again
+		}
+	}
+	if errors.Is(err, errRejected) {
+		return made, u.rejected(made.Read, log, "")
+	} else if err != nil {
+		return made, err
+	}
+	made.Redefined = redefinedIn(log)
 	text, err := os.ReadFile(ptx)
 	if match := instancePattern.FindSubmatch(text); match != nil {
 		made.Instance = string(match[1])
@@ -95,16 +148,4 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		return made, fmt.Errorf("%s made no code; check the compiler options (%w)", n.name(), err)
 	}
 	return made, nil
-}
-
-// run gives nvcc a process group, so that an interrupt ends the programs that it starts too.
-func (n nvcc) run(ctx context.Context, dir string, arguments []string) (output []byte, err error) {
-	cmd := exec.CommandContext(ctx, n.path, arguments...)
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "TMPDIR="+dir), &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err = <-onOwnThread(ctx, func() (err error) {
-		output, err = cmd.CombinedOutput()
-		return err
-	})
-	return output, err
 }

@@ -9,9 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/nvrtc"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
 type runtimeCompiler struct {
@@ -45,10 +47,61 @@ func findNVRTC(toolkits []string) (backend, error) {
 func (r runtimeCompiler) name() string {
 	return fmt.Sprintf("NVRTC %d.%d", r.library.Major, r.library.Minor)
 }
-func (r runtimeCompiler) identity() string { return fmt.Sprint(r.name(), r.library.Path, r.include) }
+
+func (r runtimeCompiler) identity(context.Context, []string) (identity, error) {
+	return identity{whole: fmt.Sprint(r.name(), versionOfFile(r.library.Path), r.include)}, nil
+}
+
+// preprocess hands options to NVRTC's front end that its manual does not list. If they give no output, nothing is cached.
+func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (reading, error) {
+	began := time.Now()
+	folder, err := scratch.New()
+	if err != nil {
+		return reading{}, fmt.Errorf("%w: %w", errMayPass, err)
+	}
+	defer folder.Remove()
+	path := filepath.Join(folder.Path, "sweep.ii")
+	_, _ = r.run(ctx, u, "-Xcudafe=--preprocess", "-Xcudafe=--output="+path) // it fails even if all is well, since it makes no code
+	if err := folder.CheckRoom(); err != nil {
+		return reading{}, fmt.Errorf("%w: %w", errMayPass, err)
+	}
+	var toolkitFolders []string
+	for _, include := range r.include {
+		toolkitFolders = append(toolkitFolders, include+"/")
+	}
+	return newReading(u, readOutput(path, strings.NewReplacer()), toolkitFolders, began), ctx.Err()
+}
 
 func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) {
-	options := slices.Clone(u.options)
+	began := time.Now()
+	read, err := r.preprocess(ctx, u)
+	if err != nil {
+		return artifact{}, err
+	}
+	output, err := r.run(ctx, u)
+	switch untidy := slices.IndexFunc(read.Own[1:], file.untidy); {
+	case ctx.Err() != nil:
+		return artifact{}, ctx.Err()
+	case errors.Is(err, nvrtc.ErrRejected) && machinePattern.MatchString(output.Log):
+		return artifact{}, fmt.Errorf("%w: %s", errMayPass, output.Log)
+	case errors.Is(err, nvrtc.ErrRejected) && untidy >= 0:
+		hint := read.Own[1+untidy].Path + ": line 1: NVRTC takes no header with a byte-order mark or bare CRs; save it as plain UTF-8, or use nvcc."
+		return artifact{}, u.rejected(read, output.Log, hint)
+	case errors.Is(err, nvrtc.ErrRejected) && hostCodePattern.MatchString(output.Log):
+		return artifact{}, u.rejected(read, output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
+	case errors.Is(err, nvrtc.ErrRejected):
+		return artifact{}, u.rejected(read, output.Log, "")
+	case err != nil:
+		return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
+	}
+	if slices.ContainsFunc(read.Own, func(f file) bool { return plainfile.ChangedSince(f.Path, began) }) {
+		read.Text = ""
+	}
+	return artifact{PTX: output.PTX, Cubin: output.Cubin, Instance: output.Symbol, Redefined: redefinedIn(output.Log), Read: read}, nil
+}
+
+func (r runtimeCompiler) run(ctx context.Context, u unit, more ...string) (nvrtc.Output, error) {
+	options := slices.Concat(u.options, more)
 	// From 12.9 on, NVRTC would start the driver for a cache of its own, in this process and with no deadline.
 	if r.library.Major*100+r.library.Minor >= 1209 {
 		options = append(options, "--no-cache")
@@ -58,8 +111,8 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 	}
 	// The source goes by its full path. A header does not, so a clean copy could take another's place.
 	cleaned := map[string]string{}
-	if source := u.files[0]; source.untidy() {
-		cleaned[source.path] = plainfile.Text(source.content)
+	if u.main.untidy() {
+		cleaned[u.main.Path] = plainfile.Text(u.main.Content)
 	}
 	var output nvrtc.Output
 	done := onOwnThread(ctx, func() (err error) {
@@ -68,23 +121,13 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 	})
 	select {
 	case <-ctx.Done(): // NVRTC cannot be stopped, only left behind
-		return artifact{}, ctx.Err()
+		return nvrtc.Output{}, ctx.Err()
 	case err := <-done:
-		switch untidy := slices.IndexFunc(u.files[1:], file.untidy); {
-		case errors.Is(err, nvrtc.ErrRejected) && untidy >= 0:
-			return artifact{}, u.rejected(output.Log, u.files[1+untidy].path+": line 1: NVRTC takes no header with a byte-order mark or bare CRs; save it as plain UTF-8, or use nvcc.")
-		case errors.Is(err, nvrtc.ErrRejected) && hostCodePattern.MatchString(output.Log):
-			return artifact{}, u.rejected(output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
-		case errors.Is(err, nvrtc.ErrRejected):
-			return artifact{}, u.rejected(output.Log, "")
-		case err != nil:
-			return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
-		}
+		return output, err
 	}
-	return artifact{PTX: output.PTX, Cubin: output.Cubin, Instance: output.Symbol, Redefined: redefinedIn(output.Log)}, nil
 }
 
 // untidy is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.
 func (f file) untidy() bool {
-	return plainfile.Text(f.content) != strings.ReplaceAll(string(f.content), "\r\n", "\n")
+	return plainfile.Text(f.Content) != strings.ReplaceAll(string(f.Content), "\r\n", "\n")
 }

@@ -1,9 +1,10 @@
 package compile
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -20,11 +21,26 @@ func ForTuning(ctx context.Context, each time.Duration) context.Context {
 
 // ownTarget is the option for this GPU alone, under which newer toolkits allow over 48 KB of static shared memory.
 // It is empty if it cannot help, or may not be used.
-func (u unit) ownTarget(log []byte) string {
-	if !u.tuned || u.arch < 90 || !bytes.Contains(log, []byte("uses too much shared data")) {
+func (u unit) ownTarget(log string) string {
+	if !u.tuned || u.arch < 90 || !strings.Contains(log, "uses too much shared data") {
 		return ""
 	}
 	return fmt.Sprintf("-arch=sm_%da", u.arch)
+}
+
+// attempt compiles again after a failure that may pass, such as a compiler that was killed for want of memory.
+func attempt(ctx context.Context, u unit, compile func(context.Context) (artifact, error)) (made artifact, err error) {
+	for _, pause := range []time.Duration{0, 200 * time.Millisecond, 2 * time.Second} {
+		select {
+		case <-ctx.Done():
+			return made, ctx.Err()
+		case <-time.After(pause):
+		}
+		if made, err = withinDeadline(ctx, u, compile); !errors.Is(err, errMayPass) {
+			break
+		}
+	}
+	return made, err
 }
 
 func withinDeadline(ctx context.Context, u unit, compile func(context.Context) (artifact, error)) (artifact, error) {

@@ -1,8 +1,6 @@
 package compile
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
@@ -27,23 +24,13 @@ type unit struct {
 	options  []string
 	arch     int  // the GPU's; 0 if the user's options name one, and otherwise the first option names it
 	tuned    bool // see ForTuning
-
-	files     []file // the source, and the headers that it reaches outside the toolkit's and the system's folders
-	cacheable bool   // files is all of them
-}
-
-type file struct {
-	path    string
-	content []byte
+	main     file // the source as it was before the compiler ran
 }
 
 var (
 	definePattern      = regexp.MustCompile(`^[A-Za-z_]\w*(?:\([\w\s,.]*\))?$`)
 	archPattern        = regexp.MustCompile(`^--?(?:arch|gpu-architecture|gencode|generate-code)\b`)
-	includePattern     = regexp.MustCompile(`#[ \t]*include(?:_next)?\b[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>|\S)`)
 	unknownArchPattern = regexp.MustCompile(`(?i)unsupported gpu architecture|not defined for option 'gpu-architecture'|invalid value for --gpu-architecture`)
-	// These can bring in files that the scan for headers does not see.
-	hiddenFilesPattern = regexp.MustCompile(`(?:^|[\s,=])--?(?:I|isystem|iquote|include|pre-include|system-include|optf|options-file)`)
 )
 
 func newUnit(source workload.Source, arch int) (unit, error) {
@@ -85,11 +72,10 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		return u, fmt.Errorf("a compiler cannot include %q, whose path has a quotation mark or a line break; rename it", path)
 	}
 	u.text += "#include \"" + path + "\"\n" + again
-	u.cacheable = !hiddenFilesPattern.MatchString(strings.Join(slices.Concat(u.options, environment()), " "))
-	if err := u.scan(path); err != nil {
+	if u.main, err = readFile(path, limit.SourceBytes); err != nil {
 		return u, err
 	}
-	if plainfile.UTF16(u.files[0].content) {
+	if plainfile.UTF16(u.main.Content) {
 		return u, errors.New(inUTF16(source.Path))
 	}
 	return u, nil
@@ -99,82 +85,9 @@ func inUTF16(path string) string {
 	return path + ": line 1: it is saved as UTF-16, which compilers do not read; save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8"
 }
 
-// environment is what changes a compilation from outside.
-func environment() (values []string) {
-	for _, name := range []string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"} {
-		values = append(values, os.Getenv(name))
-	}
-	return values
-}
-
-// scan follows every #include, whatever its #if, to every place where it might be found. Too many files only cost a compilation.
-func (u *unit) scan(path string) error {
-	content, err := plainfile.Read(path, limit.SourceBytes)
-	if err != nil {
-		return err
-	}
-	u.files = append(u.files, file{path, content})
-	for _, match := range includePattern.FindAllSubmatch(content, -1) {
-		name := string(match[1]) + string(match[2])
-		u.cacheable = u.cacheable && name != "" // a macro names the file
-		folders := slices.Concat([]string{filepath.Dir(path)}, u.include, filepath.SplitList(os.Getenv("CPATH")), filepath.SplitList(os.Getenv("CPLUS_INCLUDE_PATH")))
-		if filepath.IsAbs(name) {
-			folders = []string{"/"}
-		}
-		for _, folder := range folders {
-			// As for the compiler, a folder's links are resolved before .. is, and a header that is a link stays in its folder.
-			within, base := filepath.Split(folder + "/" + name)
-			within, err := filepath.EvalSymlinks(within)
-			header := filepath.Join(within, base)
-			if err != nil || slices.ContainsFunc(u.files, func(f file) bool { return f.path == header }) {
-				continue
-			}
-			// The compiler will say so if it needs one that cannot be read. It may well read one that is too large to hash.
-			if _, err := plainfile.Stat(header); err == nil && u.scan(header) != nil {
-				u.cacheable = false
-			}
-		}
-	}
-	return nil
-}
-
-// unchanged is false if a file was edited while the compiler ran.
-func (u unit) unchanged() bool {
-	return !slices.ContainsFunc(u.files, func(f file) bool {
-		now, err := plainfile.Read(f.path, limit.SourceBytes)
-		return err != nil || !bytes.Equal(now, f.content)
-	})
-}
-
-// SourceDigest changes with the content of any file that the code was made from, even where an #if left that out.
-func (c *Code) SourceDigest() string {
-	if c.unit == nil {
-		return c.SHA256()
-	}
-	hash := sha256.New()
-	for _, f := range c.unit.files {
-		_, _ = fmt.Fprintf(hash, "%x", sha256.Sum256(f.content))
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
-func (u unit) digest(compiler string) string {
-	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%q %q %q %q %q %q", compiler, u.text, u.instance, u.include, u.options, environment())
-	if u.tuned {
-		_, _ = fmt.Fprint(hash, "tuned")
-	}
-	for _, f := range u.files {
-		_, _ = fmt.Fprintf(hash, "%q %x", f.path, sha256.Sum256(f.content))
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
-func (u unit) declarations() (found []signature.Declaration) {
-	for _, f := range u.files {
-		found = append(found, signature.Declarations(plainfile.Text(f.content))...)
-	}
-	return found
+// key covers all that sweep hands to the compiler.
+func (u unit) key() string {
+	return digestOf(fmt.Appendf(nil, "%q %q %q %q %t %s", u.text, u.instance, u.include, u.options, u.tuned, u.main.SHA256))
 }
 
 // isInstance is false for a name with parameters, which picks one of the overloads that the file has already.
@@ -187,7 +100,7 @@ func (u *unit) addSignature(entry string) {
 }
 
 // rejected adds the likely next step to a compiler's log.
-func (u unit) rejected(log, hint string) error {
+func (u unit) rejected(read reading, log, hint string) error {
 	if u.arch != 0 && unknownArchPattern.MatchString(log) {
 		fix := "Install a newer toolkit, or leave the rest to the driver with --compiler-option=-arch=compute_80"
 		if u.arch < 75 {
@@ -195,9 +108,9 @@ func (u unit) rejected(log, hint string) error {
 		}
 		return fmt.Errorf("%w: the compiler does not know this GPU, sm_%d. %s", ErrToolkit, u.arch, fix)
 	}
-	switch wide := slices.IndexFunc(u.files, func(f file) bool { return plainfile.UTF16(f.content) }); {
+	switch wide := slices.IndexFunc(read.Own, func(f file) bool { return plainfile.UTF16(f.Content) }); {
 	case wide >= 0:
-		hint = inUTF16(u.files[wide].path)
+		hint = inUTF16(read.Own[wide].Path)
 	case hint != "":
 	case strings.Contains(log, "No such file") || strings.Contains(log, "open source file"):
 		hint = "Name the header's folder with --include, or under `include` in a spec."

@@ -51,11 +51,16 @@ func (c *converter) readParameters() error {
 		if i := slices.IndexFunc(values, isDefault); i >= 0 || len(values) == 1 {
 			c.defaults[p.Name] = values[max(i, 0)]
 		}
-		if !slices.Contains(c.words, p.Name) && c.mentions[p.Name] == 1 { // it can make no difference
-			c.defaults[p.Name] = cmp.Or(c.defaults[p.Name], values[0])
-			values = []string{c.defaults[p.Name]}
-		}
 		c.lists[p.Name] = values
+	}
+	if err := c.readWords(); err != nil {
+		return err
+	}
+	for _, p := range c.ConfigurationSpace.TuningParameters {
+		if !slices.Contains(c.words, p.Name) && c.mentions[p.Name] == 1 { // it can make no difference
+			c.defaults[p.Name] = cmp.Or(c.defaults[p.Name], c.lists[p.Name][0])
+			c.lists[p.Name] = []string{c.defaults[p.Name]}
+		}
 	}
 	if !c.defaultsAreAllowed() {
 		maps.DeleteFunc(c.defaults, func(name, _ string) bool { return len(c.lists[name]) > 1 })
@@ -71,6 +76,17 @@ func (c *converter) readParameters() error {
 		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
 	}
 	return nil
+}
+
+// readWords tries each parameter's first and last value, since one may decide which headers are included.
+func (c *converter) readWords() (err error) {
+	first, last := []string{workload.KernelTunerDefine}, []string{workload.KernelTunerDefine}
+	for _, p := range c.ConfigurationSpace.TuningParameters {
+		values := c.lists[p.Name]
+		first, last = append(first, p.Name+"="+values[0]), append(last, p.Name+"="+values[len(values)-1])
+	}
+	c.words, err = c.wordsWith(first, last)
+	return err
 }
 
 // defaultsAreAllowed passes over a condition that it cannot work out.

@@ -3,6 +3,7 @@ package t1
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,13 +60,18 @@ func (p *python) UnmarshalJSON(data []byte) error {
 // Is reports whether a path is taken for a T1 file.
 func Is(path string) bool { return plainfile.HasExtension(path, []string{".json"}) }
 
-// Spec returns the YAML of a spec whose paths are relative to a folder.
-func Spec(path, folder string) ([]byte, error) {
+// Spec returns the YAML of a spec whose paths are relative to a folder. The compiler finds the kernel's headers, with these include folders.
+func Spec(ctx context.Context, path, folder string, compiler *compile.Compiler, include []string) ([]byte, error) {
 	data, err := plainfile.Read(path, limit.YAMLBytes)
 	if err != nil {
 		return nil, err
 	}
 	c := converter{evaluator: evaluator{lists: map[string][]string{}}, dir: filepath.Dir(path), folder: folder}
+	c.wordsWith = func(defines ...[]string) ([]string, error) {
+		source := workload.Source{Path: c.find(c.KernelSpecification.KernelFile), Include: include, Options: c.spec.Options}
+		macros, err := compiler.Macros(ctx, source, 0, defines...)
+		return macros.Words, err
+	}
 	text := plainfile.Text(data)
 	if err := json.Unmarshal([]byte(text), &c.file); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -109,7 +115,8 @@ type converter struct {
 	file
 	evaluator
 	dir, folder string
-	words       []string          // of the source
+	wordsWith   func(defines ...[]string) ([]string, error)
+	words       []string          // of the source and its headers
 	mentions    map[string]int    // how often the file has each word
 	defaults    map[string]string // by parameter, for those that have one among their values
 	spec        specKeys
@@ -154,7 +161,6 @@ func (c *converter) readCode() error {
 	}
 	path := c.find(k.KernelFile)
 	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RelativeTo(c.folder, path), k.KernelName, k.CompilerOptions
-	c.words = compile.ReadMacros(workload.Source{Path: path}).Words
 	_, err := plainfile.Stat(path)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/mutants"
@@ -30,7 +31,7 @@ func convert(t testing.TB, text string) (*workload.Workload, error) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "k.cu"), []byte("x a b width kind loop_unroll_factor grid_size_x"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "p.json"), []byte(text), 0o600))
-	yaml, err := Spec(filepath.Join(dir, "p.json"), dir)
+	yaml, err := Spec(t.Context(), filepath.Join(dir, "p.json"), dir, &compile.Compiler{}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,85 @@
+package compile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/scratch"
+)
+
+// workplace is a folder that is set up for running nvcc on one file.
+type workplace struct {
+	*scratch.Folder
+	nvcc    nvcc
+	source  string
+	include []string          // as options
+	names   *strings.Replacer // turns the folder's paths into the user's
+	stdout  io.Writer         // nil to make it part of the log
+}
+
+var errRejected = errors.New("nvcc has rejected the source or the options")
+
+var (
+	toolkitPattern = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|cicc.*not found|ptxas.*not found`)
+	// Quoted source lines are indented, and might hold any of these words.
+	machinePattern = regexp.MustCompile(`(?im)^(?:Killed|Terminated)\b|^\S.*(?:died due to signal (?:1|2|3|9|15|24|25)\b|(?:killed|terminated) signal|` +
+		`no space left|quota exceeded|size limit exceeded|file too large|input/output error|stale file handle|too many open files|` +
+		`cannot allocate memory|out of memory|memory allocation failure|bad_alloc|cannot fork|temporarily unavailable|error while writing)`)
+	crashPattern = regexp.MustCompile(`(?im)died due to signal|^Segmentation fault|^Aborted`)
+)
+
+func (n nvcc) newWorkplace(u unit, name string) (*workplace, error) {
+	if i := slices.IndexFunc(u.options, func(option string) bool { return strings.ContainsAny(option, "$`\"'\\;&|<>()\n") }); i >= 0 {
+		return nil, fmt.Errorf("nvcc would hand the option %q to a shell; use --define or --include for such text", u.options[i])
+	}
+	folder, err := scratch.New()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errMayPass, err)
+	}
+	w := &workplace{Folder: folder, nvcc: n, source: filepath.Join(folder.Path, name)}
+	err = os.WriteFile(w.source, []byte(u.text), 0o600)
+	var names []string
+	for i, included := range u.include {
+		link := filepath.Join(folder.Path, fmt.Sprintf("include%d_", i))
+		err, w.include, names = errors.Join(err, os.Symlink(included, link)), append(w.include, "-I", link), append(names, link, included)
+	}
+	if err != nil {
+		folder.Remove()
+		return nil, fmt.Errorf("%w: %w; set TMPDIR to a folder with room", errMayPass, err)
+	}
+	w.names = strings.NewReplacer(append(names, "In file included from "+w.source+":1:\n", "", filepath.Join(folder.Path, "sweep.cu"), "sweep", folder.Path+"/", "")...)
+	return w, nil
+}
+
+// run tells a failure of the machine from errRejected.
+func (w *workplace) run(ctx context.Context, options []string, step ...string) (log string, err error) {
+	var output strings.Builder
+	cmd := w.Command(ctx, w.nvcc.path, slices.Concat(options, step, []string{w.source}, w.include)...)
+	cmd.Stdout, cmd.Stderr = cmp.Or(w.stdout, io.Writer(&output)), &output
+	err = <-onOwnThread(ctx, cmd.Run)
+	log = w.names.Replace(output.String())
+	if err == nil || ctx.Err() != nil {
+		return log, ctx.Err()
+	}
+	if full := w.CheckRoom(); full != nil {
+		return log, fmt.Errorf("%w: %w", errMayPass, full)
+	}
+	exit, ran := errors.AsType[*exec.ExitError](err)
+	crashed := crashPattern.MatchString(log) // on this source, as it would again
+	switch {
+	case !ran || !exit.Exited() || exit.ExitCode() > 128 && !crashed || machinePattern.MatchString(log):
+		return log, fmt.Errorf("%w: %s was stopped (%w)\n%sCheck this machine's free memory, and the room in TMPDIR", errMayPass, w.nvcc.name(), err, log)
+	case toolkitPattern.MatchString(log) || strings.TrimSpace(log) == "":
+		return log, fmt.Errorf("%w: %s (%w)\n%sIt needs a host compiler that it supports; install one, or name another nvcc with --compiler", ErrToolkit, w.nvcc.name(), err, log)
+	}
+	return log, errRejected
+}

@@ -1,0 +1,66 @@
+package choose
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// withoutOutdated parts a kernel's runs, newest first, into those of the newest code and those of other code.
+func withoutOutdated(sources []*source) (kept, outdated []*source) {
+	// Code and flags may differ with the GPU, and data with the problem.
+	var everywhere results.Inputs
+	byGPU, byProblem := map[string]results.Inputs{}, map[string]results.Inputs{}
+	newestOnGPU, newestOfProblem := map[string]*source{}, map[string]*source{}
+	for _, s := range sources {
+		gpu, problem := s.run.Device.Name, problemOrCapture(s)
+		onGPU, ofProblem, in := byGPU[gpu], byProblem[problem], cmp.Or(s.run.Inputs, &results.Inputs{})
+		files, code, data := results.Inputs{Files: in.Files}, results.Inputs{Flags: in.Flags, Code: in.Code}, results.Inputs{Data: in.Data}
+		// An edit that leaves all of a run's code as it was, as of a comment, changes nothing.
+		edited := !hasAll(onGPU.Code, in.Code) && everywhere.ChangeSince(files)+onGPU.ChangeSince(code) != ""
+		if edited || ofProblem.ChangeSince(data) != "" || otherHash(s, newestOfProblem[problem], true) || otherHash(s, newestOnGPU[gpu], false) {
+			outdated = append(outdated, s)
+			continue
+		}
+		if !hasAll(onGPU.Code, in.Code) {
+			everywhere.Add(files)
+			onGPU.Add(code)
+		}
+		ofProblem.Add(data)
+		byGPU[gpu], byProblem[problem], kept = onGPU, ofProblem, append(kept, s)
+		newestOnGPU[gpu], newestOfProblem[problem] = cmp.Or(newestOnGPU[gpu], s), cmp.Or(newestOfProblem[problem], s)
+	}
+	return kept, outdated
+}
+
+func hasAll(known, own map[string]string) bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(build string) bool { return known[build] != own[build] })
+}
+
+// otherHash is for records from before there were inputs, which have only the hash of their first configuration's code.
+// It is false where that cannot tell.
+func otherHash(a, b *source, sameProblem bool) bool {
+	if b == nil || a.run.Inputs != nil && b.run.Inputs != nil || a.run.Kernel.SHA256 == b.run.Kernel.SHA256 {
+		return false
+	}
+	if !sameProblem && (codeFollowsProblem(a) || codeFollowsProblem(b)) {
+		return false
+	}
+	oneCode := func(s *source) bool { return !s.run.Kernel.CodePerSize && s.run.Tuning == nil && len(s.outcomes) > 1 }
+	return oneCode(a) || oneCode(b) || a.outcomes[0].Configuration == b.outcomes[0].Configuration
+}
+
+// codeFollowsProblem reports whether a define or a template argument may hold one of the problem's parameters.
+func codeFollowsProblem(s *source) bool {
+	k := s.run.Kernel
+	if k.Written == nil {
+		return k.CodePerSize || s.fastest != nil && s.fastest.Build != nil
+	}
+	// A derived name may stand between the two, so only a value that is plainly something else rules that out.
+	return k.Written.Entry != "" || slices.ContainsFunc(k.Written.Defines, func(define string) bool { return !plainDefinePattern.MatchString(define) })
+}
+
+var plainDefinePattern = regexp.MustCompile(`^\w+(?:=(?:[-\d.]\w*|block(?:_[xyz])?))?$`)
