@@ -31,7 +31,7 @@ func command(t *testing.T, code int, program string, args ...string) string {
 
 func profileOnGPU(t *testing.T, program ...string) (p *results.Profile, out, output string) {
 	out = t.TempDir()
-	output = command(t, 0, "sweep", append([]string{"profile", "--out", out, "--"}, program...)...)
+	output = command(t, 0, "sweep", append([]string{"profile", "--keep-captures", "--out", out, "--"}, program...)...)
 	p, err := results.LoadProfile(out)
 	require.NoError(t, err)
 	return p, out, output

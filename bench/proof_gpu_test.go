@@ -19,6 +19,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/scratch"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -224,16 +225,18 @@ func TestGPUTheCurrentLaunchIsProvedNoFaster(t *testing.T) {
 	verdicts := map[results.Verdict]int{}
 	for _, path := range buildPrograms(t, true, names...) {
 		out := t.TempDir()
-		command(t, 0, "sweep", "profile", "--confirm=false", "--out", out, "--", path)
+		command(t, 0, "sweep", "profile", "--confirm=false", "--keep-captures", "--out", out, "--", path)
 		p, err := results.LoadProfile(out)
 		require.NoError(t, err)
 		k := p.Kernels[0]
 		saved, err := capture.Load(filepath.Join(out, "captures", k.Folder))
 		require.NoError(t, err)
 
-		running, err := program.New(t.Context(), []string{path}, 0)
+		folder, err := scratch.New()
 		require.NoError(t, err)
-		t.Cleanup(running.Close)
+		t.Cleanup(folder.Remove)
+		running, err := program.New(t.Context(), []string{path}, 0, folder, func(string) {})
+		require.NoError(t, err)
 		request := program.Proof{StartRun: func(string) {}, Warn: func(warning string) { t.Error(warning) }}
 		request.Ranking, err = running.Rank()
 		require.NoError(t, err)

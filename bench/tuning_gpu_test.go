@@ -75,7 +75,7 @@ func TestGPUTuningInBatchesWithEnergy(t *testing.T) {
 func TestGPUACaptureIsTunedFromItsSource(t *testing.T) {
 	source, dir := tunedCase(t, ".cu"), t.TempDir()
 	command(t, 0, "nvcc", "-O3", "-arch=native", "-o", filepath.Join(dir, "app"), source)
-	command(t, 0, "sweep", "profile", "--match", "tuned", "--out", filepath.Join(dir, "profile"), "--", filepath.Join(dir, "app"))
+	command(t, 0, "sweep", "profile", "--keep-captures", "--match", "tuned", "--out", filepath.Join(dir, "profile"), "--", filepath.Join(dir, "app"))
 	capture := filepath.Join(dir, "profile", "captures", "tuned")
 
 	run, output := tuneOnGPU(t, 1, capture, "--source "+source+" --tune TILE=1,2,8 --tune FLAW=0,1 --blocks 32,256")

@@ -25,7 +25,9 @@ type Profile struct {
 	Format      int       `json:"format"`
 	ToolVersion string    `json:"tool_version"`
 	Started     time.Time `json:"started"`
-	Command     []string  `json:"command"`
+	// Command has only the name of the program that launched the kernels. An older record has its arguments too, which no report shows.
+	Command []string `json:"command"`
+	Label   string   `json:"label,omitempty"` // the user's name for this run
 
 	// Ranking is the first run of the program. The others are nil if they were not made.
 	Ranking      ProgramRun  `json:"ranking"`
@@ -36,6 +38,10 @@ type Profile struct {
 
 	Kernels  []ProgramKernel `json:"kernels"` // by their time, longest first
 	Warnings []string        `json:"warnings"`
+	// Unseen says why some of the program's launches are, or may be, missing.
+	Unseen []string `json:"unseen,omitempty"`
+	// CapturesRemoved means that the folder has no `captures`.
+	CapturesRemoved bool `json:"captures_removed,omitempty"`
 }
 
 // ProgramRun is one run of a profiled program.
@@ -83,7 +89,7 @@ type ProgramKernel struct {
 
 	Confirmed *Confirmed `json:"confirmed,omitempty"`
 
-	// Folder names its run's folder, and its capture in `captures`. It is empty if it has neither.
+	// Folder names its run's folder, and any capture in `captures`. It is empty if it has no run.
 	Folder string `json:"folder,omitempty"`
 	Run    *Run   `json:"-"`
 
@@ -192,6 +198,14 @@ func (p *Profile) GainPct() (pct float64) {
 
 // WriteJSON writes the record, without the runs.
 func (p *Profile) WriteJSON(w io.Writer) error { return indented.Write(w, p) }
+
+// Program is the name of the program's file.
+func (p *Profile) Program() string {
+	if len(p.Command) == 0 {
+		return ""
+	}
+	return filepath.Base(p.Command[0])
+}
 
 // LoadProfile reads a profile's folder, with its runs.
 func LoadProfile(dir string) (*Profile, error) {

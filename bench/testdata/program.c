@@ -12,6 +12,7 @@
 //   batch                   opaque edits it in another such way
 //   together                one line launches all kernels; otherwise the first three have a caller each
 //   seeded                  the data differs from run to run
+//   text=WORD               the data starts with these letters
 //   async, unread           the output is copied to pinned memory in the stream; it is not copied at all
 //   log                     the sum is appended to the file "log" too
 //   echo, exit:N, abort, forever   copy stdin; end in two ways; wait for a signal
@@ -149,6 +150,8 @@ static void set_up(void) {
     memset(ptx, 0, sizeof ptx);
     int seed = given("seeded") ? getpid() : 0;
     for (int i = 0; i < N; i++) values[i] = given("add_for_256") && i >= 32 ? 0 : 1.0f / (1 + (i + seed) % 977), ones[i] = 1;
+    for (char **word = arguments; *word; word++)
+        if (!strncmp(*word, "text=", 5)) memcpy(values, *word + 5, strlen(*word + 5));
     x = upload(values, BYTES), y = upload(ones, BYTES);
     sw_address inner = upload(&x, sizeof x), variable;
     outer = upload(&inner, sizeof inner);
@@ -240,7 +243,7 @@ int main(int argc, char **argv) {
         } else if (!strcmp(*word, "graph") || !strcmp(*word, "edited") || !strcmp(*word, "opaque")) {
             launch_graph(word + 1, *word), word += 2;
         } else if (strstr(" gpu1 managed pinned ex cooperative ptsz threads small narrower narrowest large batch fitted together seeded async unread log ", *word)) {
-        } else if (take_step(*word)) {
+        } else if (!strncmp(*word, "text=", 5) || take_step(*word)) {
         } else if (given("threads")) {
             pthread_create(&other, NULL, launch, *word), launch(*word), pthread_join(other, NULL);
         } else {

@@ -107,7 +107,7 @@ func TestAProgramsShortKernelIsTimedInBatches(t *testing.T) {
 	for kernel, timing := range map[string]string{"scale": "batch", "add_for_256": "batch", "with_variables": "single", "through_pointers": "single"} {
 		t.Run(kernel, func(t *testing.T) {
 			m := withProgram(t, "STANDIN_TIME=256:6,64:5")
-			o := m.profile("", kernel+":20").exits(0)
+			o := m.profile("--keep-captures", kernel+":20").exits(0)
 			assert.Equal(t, timing, m.cells(kernel, "timing"))
 			if timing == "single" {
 				assert.Contains(t, o.prose(), "single launches were timed, not batches, because")

@@ -17,7 +17,7 @@ import (
 // withCapture has profiled one kernel into the folder "profile".
 func withCapture(t *testing.T, kernel string) (_ machine, path string) {
 	m := withProgram(t)
-	m.do("profile --out profile -- ./app " + kernel).exits(0)
+	m.do("profile --keep-captures --out profile -- ./app " + kernel).exits(0)
 	return m, "profile/captures/" + kernel
 }
 

@@ -36,7 +36,7 @@ const replayCalls = "cuCtxSetLimit cuMemAddressReserve cuMemCreate cuMemMap cuMe
 
 func TestEachCallOfAReplayFailsInTurn(t *testing.T) {
 	m := withProgram(t)
-	m.with("STANDIN_SET=stack_bytes:65536").do("profile --out profile -- ./app does_nothing cooperative scale").exits(0)
+	m.with("STANDIN_SET=stack_bytes:65536").do("profile --keep-captures --out profile -- ./app does_nothing cooperative scale").exits(0)
 	for _, symbol := range list(replayCalls) {
 		m.with("STANDIN_FAIL="+symbol+":999").do("--force --out out --kernel profile/captures/scale").exits(3, strings.TrimSuffix(symbol, "Ex")+": CUDA_ERROR_UNKNOWN")
 		assert.Zero(t, m.workersAlive())

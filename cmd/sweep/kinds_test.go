@@ -71,7 +71,7 @@ func TestAKernelThatSyncsItsGridNeedsNoSpec(t *testing.T) {
 
 func TestACooperativeCaptureIsSweptCooperatively(t *testing.T) {
 	m := withProgram(t)
-	m.profile("--confirm", "cooperative scale").exits(0)
+	m.profile("--confirm --keep-captures", "cooperative scale").exits(0)
 	assert.Equal(t, "swept", m.cells("scale", "status"))
 	assert.Contains(t, string(m.read("out", "scale", csvName)), "resident at once")
 	assert.Contains(t, string(m.read("out", "captures", "scale", "capture.json")), `"heap_bytes": 8388608`)

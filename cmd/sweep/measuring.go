@@ -82,6 +82,8 @@ that the program gives the same results with it, and is faster.
 			&cli.StringFlag{Name: "duration", Usage: "stop each run of the program after `DURATION`", DefaultText: "it runs to its end"},
 			countFlag("max-bytes", "save at most `N` bytes of GPU memory for a launch", "2^33"),
 			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<program>"},
+			&cli.StringFlag{Name: "label", Usage: "name this run `TEXT` in the report; no file holds the program's arguments", DefaultText: "the program's name"},
+			switchFlag("keep-captures", "keep the saved launches, with the program's data, in the folder; --kernel takes them"),
 			switchFlag("force", "replace a profile that the folder already holds"),
 			chartFlag(),
 		},

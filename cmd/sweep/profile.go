@@ -10,6 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
@@ -24,9 +27,12 @@ import (
 func (r *flagReader) profile() profile.Options {
 	c := r.c
 	o := profile.Options{
-		Command: c.Args().Slice(), Confirm: c.Bool("confirm"), Formats: r.charts(),
+		Command: c.Args().Slice(), Label: strings.TrimSpace(c.String("label")), Confirm: c.Bool("confirm"), KeepCaptures: c.Bool("keep-captures"), Formats: r.charts(),
 		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTop)), Sizes: int(cmp.Or(r.count("sizes", 1, limit.ProblemSizes), defaultSizes)),
 		MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
+	}
+	if utf8.RuneCountInString(o.Label) > limit.LabelLetters || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
+		r.fail(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLetters))
 	}
 	var err error
 	if c.IsSet("match") {
@@ -51,7 +57,7 @@ func runProfile(c *cli.Context) (err error) {
 	if flags.err != nil {
 		return flags.err
 	}
-	if o.Out, err = store.ClaimForMeasuring(c.String("out"), filepath.Base(o.Command[0]), store.ProfileKind, c.Bool("force")); err != nil {
+	if o.Out, err = store.ClaimForMeasuring(c.String("out"), cmp.Or(o.Label, filepath.Base(o.Command[0])), store.ProfileKind, c.Bool("force")); err != nil {
 		return err
 	}
 	defer o.Out.Release()
@@ -71,10 +77,10 @@ func runProfile(c *cli.Context) (err error) {
 	}
 	_, _ = fmt.Println() // the next write reports a failure
 	printErr := store.Show(os.Stdout, store.ProfileViews(record), "text")
-	if o.Out.HoldsRecord() {
+	if !errors.Is(err, profile.ErrNotSaved) {
 		printNote("Saved profile.json, profile.csv, profile.png, report.html and a folder for each replayed kernel in " + o.Out.Path)
 	}
-	if record.Capturing != nil {
+	if record.Capturing != nil && o.KeepCaptures {
 		printNote(filepath.Join(o.Out.Path, store.CapturesFolder) + " holds the program's data and code; keep it out of what you share")
 	}
 	return cmp.Or(err, environment(printErr))

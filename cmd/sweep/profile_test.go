@@ -104,7 +104,7 @@ func programLine(t *testing.T, text string) string {
 
 func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 	m := withProgram(t)
-	o := m.profile("", "scale:300 scale_for_256:100 does_nothing:2").exits(0, "about 5 more runs", "sweep: run 7, ", "keep it out of what you share")
+	o := m.profile("", "scale:300 scale_for_256:100 does_nothing:2").exits(0, "about 5 more runs", "sweep: run 7, ")
 	assert.NotContains(t, o.stderr, "run 8")
 	assert.Equal(t, "300 swept threads 256 100 64 50 50 16 64", m.cells("scale", "launches status rule current_block current_us best_block best_us gain_pct current_grid best_grid"))
 	assert.Regexp(t, `^74\.6\d* 3[4-7]\.`, m.cells("scale", "share_pct program_gain_pct"))
@@ -112,7 +112,7 @@ func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 	assert.Equal(t, "2 minor  ", m.cells("does_nothing", "launches status best_block gain_pct"))
 	assert.Equal(t, strings.Repeat(m.exec("./app", list("scale scale_for_256")...).stdout, 2), o.stdout[:strings.Index(o.stdout, "\n\n")+1])
 
-	assert.Regexp(t, `app: a new block size for 1 kernel saves 3\d% of its GPU time \(100% examined\)`, o.stdout)
+	assert.Regexp(t, `program: a new block size for 1 kernel saves 3\d% of its GPU time \(100% examined\)`, o.stdout)
 	for _, text := range []string{
 		"Change <<<16, 256>>> to <<<64, 64>>> at " + programLine(t, "// the first caller") + " ", "at 99% confidence, from 2 runs with it and 2 without",
 		"the same bits and stayed in bounds at", "what was compared: its one transfer from the GPU, and its one line of output.",
@@ -120,7 +120,7 @@ func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 	} {
 		assert.Contains(t, o.prose(), text)
 	}
-	assert.Equal(t, list("captures profile.csv profile.json profile.png report.html scale scale_for_256"), m.files("out"))
+	assert.Equal(t, list("profile.csv profile.json profile.png report.html scale scale_for_256"), m.files("out"))
 	assert.Equal(t, list("chart.png report.html result.csv result.json"), m.files("out", "scale"))
 
 	require.NoError(t, os.Remove(m.path("out", "profile.png")))
@@ -200,14 +200,14 @@ func TestWhatCannotBeReplayedSaysWhy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := withProgram(t, c.env)
 			kernel := c.words[strings.LastIndex(c.words, " ")+1:]
-			assert.Contains(t, m.profile(c.flags, c.words).exits(0).prose(), c.reason)
+			assert.Contains(t, m.profile(c.flags+" --keep-captures", c.words).exits(0).prose(), c.reason)
 			assert.Equal(t, c.status, m.cells(kernel, "status"))
 			assert.NotContains(t, m.files("out", "captures"), kernel, "no data is left that is of no use")
 		})
 	}
 	t.Run("the rest goes on", func(t *testing.T) {
 		m := withProgram(t)
-		o := m.profile("", "scale:9 by_the_clock opaque scale_a_tile does_nothing").exits(0)
+		o := m.profile("", "scale:9 by_the_clock opaque scale_a_tile does_nothing").exits(3, "not of the whole program")
 		assert.Equal(t, "swept", m.cells("scale", "status"))
 		assert.Contains(t, o.prose(), "the kernels of 100 graph runs are left out")
 	})
@@ -221,7 +221,7 @@ func TestTopAndMatchChooseTheKernels(t *testing.T) {
 	m.profile("--top 1", words).exits(0)
 	assert.Equal(t, "swept minor minor", statuses())
 	m.profile("--match tile", words).exits(2, "already holds a profile", "--force")
-	m.profile("--match tile --force", words).exits(0)
+	m.profile("--match tile --force --keep-captures", words).exits(0)
 	assert.Equal(t, "minor minor swept", statuses())
 	assert.Equal(t, list(".gitignore scale_a_tile"), m.files("out", "captures"))
 	assert.NoDirExists(t, m.path("out", "scale"))
@@ -295,7 +295,7 @@ func TestAProgramThatNeverEndsCanBeStopped(t *testing.T) {
 	}
 	t.Run("and an earlier profile stays", func(t *testing.T) {
 		m := withProgram(t)
-		m.profile("", "fill_with_ones").exits(0)
+		m.profile("--keep-captures", "fill_with_ones").exits(0)
 		o := m.start(list("profile --force --out out -- ./app scale:5 forever")...)
 		require.Eventually(t, func() bool { return len(m.logLines("launch scale")) == 5 }, time.Minute, 5*time.Millisecond)
 		require.NoError(t, o.cmd.Process.Signal(syscall.SIGINT))
@@ -334,7 +334,7 @@ func TestASizeMustSuitTheArgumentsOfOtherLaunches(t *testing.T) {
 	}
 	t.Run("of another process, and in a later sweep", func(t *testing.T) {
 		m := withProgram(t, "STANDIN_TIME=64:50,128:70")
-		m.run("profile", "--out", "out", "--", "sh", "-c", "./app first_of_row:9:32; ./app first_of_row:9:128").exits(0)
+		m.run("profile", "--keep-captures", "--out", "out", "--", "sh", "-c", "./app first_of_row:9:32; ./app first_of_row:9:128").exits(0)
 		assert.Equal(t, "128", m.cells("first_of_row", "best_block"))
 		o := m.do("--kernel out/captures/first_of_row --blocks 64,128 --out again").exits(1)
 		assert.Contains(t, o.prose(), "with the arguments of another launch it changes")

@@ -61,7 +61,7 @@ func TestAGraphThatIsNotFollowedIsPartOfTheBusyTime(t *testing.T) {
 	for _, how := range []string{"", "batch"} {
 		t.Run(how, func(t *testing.T) {
 			m := withProgram(t)
-			o := m.profile("--match ^scale$", how+" scale:30 opaque scale_for_256 scale_for_256").exits(0).stdoutHas("Warning: ")
+			o := m.profile("--match ^scale$", how+" scale:30 opaque scale_for_256 scale_for_256").exits(3).stdoutHas("Warning: ")
 			k := m.profiled("scale")
 			assert.InDelta(t, 100*30*50.0/(230*100), k.ProgramGainPct(), 1, o.stdout)
 		})

@@ -55,7 +55,7 @@ func TestAnotherProgramsLinesStay(t *testing.T) {
 
 func TestAnInterruptedTrialLeavesTheFiles(t *testing.T) {
 	m := withProgram(t)
-	m.profileScript(`rm -f result; echo $run >result; [ $run = 5 ] && kill -INT $PPID && exec sleep 5; ./app scale:30`).exits(130)
+	m.profileScript(`rm -f result; echo $run >result; [ $run = 5 ] && kill -INT $(cut -d" " -f4 /proc/$PPID/stat) && exec sleep 5; ./app scale:30`).exits(130)
 	assert.Equal(t, "2\n", string(m.read("result")))
 }
 

@@ -76,6 +76,7 @@ const (
 
 // A profile, and each of its captures.
 const (
+	LabelLetters = 100
 	Captures     = 1000
 	ProblemSizes = 64 // of one kernel
 	Allocations  = 10_000

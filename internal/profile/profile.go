@@ -10,14 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/blame"
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/scratch"
 	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/version"
 	"github.com/blocksweep/blocksweep/results"
@@ -27,12 +28,15 @@ import (
 // Options are what the user has asked for.
 type Options struct {
 	Command  []string
+	Label    string // names the run; may be empty
 	Top      int
 	Sizes    int            // the most problem sizes to replay for a kernel
 	Match    *regexp.Regexp // nil to go by the kernels' shares
 	Confirm  bool
 	Duration time.Duration // of one run; 0 for no limit
 	MaxBytes int64         // of one capture
+
+	KeepCaptures bool
 
 	Out     *store.Folder
 	Formats []chart.Format
@@ -44,6 +48,7 @@ type profiler struct {
 	Options
 	runner  *bench.Runner
 	program *program.Program
+	scratch *scratch.Folder
 	record  *results.Profile
 	chosen  []*kernel
 	runs    int
@@ -64,18 +69,23 @@ type kernel struct {
 	others []*kernel
 }
 
-// Run saves the profile as it goes. It returns nil if it has saved nothing, and otherwise what it has, with any error.
+// Run saves the profile as it goes. It returns nil if it has ranked nothing, and otherwise what it has, with any error.
 func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile, error) {
 	if _, err := runner.Device(ctx, ""); err != nil {
 		return nil, blame.On(blame.Machine, err)
 	}
-	running, err := program.New(ctx, o.Command, o.Duration)
+	folder, err := scratch.New()
 	if err != nil {
 		return nil, blame.On(blame.Machine, err)
 	}
-	defer running.Close()
-	p := &profiler{Options: o, runner: runner, program: running, record: &results.Profile{
-		Format: results.Format, ToolVersion: version.String(), Started: time.Now().UTC().Truncate(time.Millisecond), Command: o.Command, Warnings: []string{},
+	defer folder.Remove()
+	running, err := program.New(ctx, o.Command, o.Duration, folder, o.Note)
+	if err != nil {
+		return nil, blame.On(blame.Machine, err)
+	}
+	p := &profiler{Options: o, runner: runner, program: running, scratch: folder, record: &results.Profile{
+		Format: results.Format, ToolVersion: version.String(), Started: time.Now().UTC().Truncate(time.Millisecond), Warnings: []string{},
+		Label: o.Label, CapturesRemoved: !o.KeepCaptures,
 	}}
 	if o.Confirm {
 		p.record.Proof = &results.Proof{}
@@ -88,15 +98,41 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 		p.Note("sweep: stopped in the first run, so the earlier profile in " + o.Out.Path + " stays")
 		return nil, ctx.Err()
 	}
-	err = p.replaceEarlier()
-	for _, stage := range []func(context.Context) error{p.capture, p.sweep, p.prove} {
-		if err = cmp.Or(err, store.SaveProfile(o.Out.Path, p.record), ctx.Err()); err == nil {
-			err = stage(ctx)
-		}
+	if err := p.replaceEarlier(); err != nil {
+		return p.record, notSaved(err)
 	}
+	for _, stage := range []func(context.Context) error{p.capture, p.sweep, p.prove} {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			break
+		}
+		stageErr := stage(ctx)
+		if err := p.save(); err != nil {
+			return p.record, notSaved(err)
+		}
+		err = stageErr
+	}
+	if err := store.DrawProfile(o.Out.Path, p.record, o.Formats); err != nil {
+		return p.record, notSaved(err)
+	}
+	return p.record, cmp.Or(blame.On(blame.Machine, cmp.Or(err, ctx.Err())), p.failure())
+}
+
+// ErrNotSaved matches a failure to write the profile. The folder then has the last record that could be written, whole.
+var ErrNotSaved = errors.New("the profile is not saved in full")
+
+func notSaved(err error) error {
+	return blame.On(blame.Machine, fmt.Errorf("%w: %w", ErrNotSaved, err))
+}
+
+// save replaces the record whole or not at all. It names only runs that are on the disk.
+func (p *profiler) save() error {
 	p.explain()
-	err = cmp.Or(store.SaveProfile(o.Out.Path, p.record), store.DrawProfile(o.Out.Path, p.record, o.Formats), err, ctx.Err())
-	return p.record, cmp.Or(blame.On(blame.Machine, err), p.failure())
+	return store.SaveProfile(p.Out.Path, p.record)
+}
+
+// withoutScratch keeps the temporary folder's path, which comes from the environment, out of what is saved.
+func (p *profiler) withoutScratch(text string) string {
+	return strings.ReplaceAll(text, p.scratch.Path, "TMPDIR")
 }
 
 func (p *profiler) announce() {
@@ -137,41 +173,16 @@ func (p *profiler) rank(ctx context.Context) error {
 		return cmp.Or(ctx.Err(), launchedNothing(outcome))
 	}
 	p.ranking, p.record.Ranking = outcome, *runOf(outcome, true)
-	if outcome.Lost > 0 {
-		p.record.Warnings = append(p.record.Warnings, "the program has more different launches than sweep has room for, so "+count.Format(outcome.Lost)+" are left out")
-	}
-	if outcome.UntimedGraphs > 0 {
-		p.record.Warnings = append(p.record.Warnings, untimedGraphs(outcome))
-	}
+	p.record.Command, p.record.Unseen = []string{outcome.Program}, unseenIn(outcome)
 	p.choose(outcome.Groups)
 	return nil
 }
 
-func untimedGraphs(o program.Outcome) string {
-	return "the kernels of " + count.Of(o.UntimedGraphs, "graph run") + " are left out, since such a graph allocates memory, has conditions, " +
-		"is launched from the device or has a child graph replaced; profile the program without its graphs"
-}
-
-func launchedNothing(o program.Outcome) error {
-	switch {
-	case o.UntimedGraphs > 0:
-		return errors.New("nothing was timed: " + untimedGraphs(o))
-	case o.Failure != "":
-		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s) before it launched a kernel; run it by itself to see why. "+
-			"If it works then, it may have a global variable with the name of a driver call, as with cuew; build it with -fvisibility=hidden", o.Failure))
-	case o.Stopped:
-		return errors.New("the program launched no kernel before it was stopped; raise --duration")
-	}
-	return errors.New("the program launched no kernel; check that this command uses the GPU. " +
-		"sweep does not see into a container, sudo or another machine, or a process that drops LD_PRELOAD; run sweep there. " +
-		"A full disk hides launches too: each process needs 20 MiB in TMPDIR")
-}
-
 // replaceEarlier waits until there is something to put in the earlier profile's place.
-func (p *profiler) replaceEarlier() (err error) {
-	// One that does not load leaves its runs, whose names are then not taken.
-	if earlier, _ := results.LoadProfile(p.Out.Path); earlier != nil {
-		err = cmp.Or(store.SaveProfile(p.Out.Path, p.record), store.RemoveProfileRuns(p.Out.Path, earlier))
+func (p *profiler) replaceEarlier() error {
+	earlier, _ := results.LoadProfile(p.Out.Path) // one that does not load leaves its runs, whose names are then not taken
+	if err := p.save(); err != nil {
+		return err
 	}
 	captures := filepath.Join(p.Out.Path, store.CapturesFolder)
 	entries, _ := os.ReadDir(captures) // there may be none
@@ -180,10 +191,14 @@ func (p *profiler) replaceEarlier() (err error) {
 			capture.Remove(filepath.Join(captures, entry.Name()))
 		}
 	}
-	return err
+	store.RemoveEmptyCapturesFolder(p.Out.Path)
+	if earlier == nil {
+		return nil
+	}
+	return store.RemoveProfileRuns(p.Out.Path, earlier)
 }
 
-// failure is the program's own.
+// failure is the program's own, or else that some of it was not seen.
 func (p *profiler) failure() error {
 	r := p.record
 	for _, run := range []struct {
@@ -196,6 +211,9 @@ func (p *profiler) failure() error {
 		if run.ProgramRun != nil && run.Failure != "" {
 			return blame.On(blame.Kernel, fmt.Errorf(run.text, run.Failure))
 		}
+	}
+	if r.Unseen != nil {
+		return blame.On(blame.Machine, errors.New("the profile is not of the whole program: "+r.Unseen[0]))
 	}
 	return nil
 }

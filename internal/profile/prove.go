@@ -73,5 +73,9 @@ func (p *profiler) explain() {
 		if k.Status == results.Swept {
 			k.Reason = report.Reason(p.record, k.ProgramKernel)
 		}
+		k.Reason = p.withoutScratch(k.Reason)
+		for i := range k.Candidates {
+			k.Candidates[i].Detail = p.withoutScratch(k.Candidates[i].Detail)
+		}
 	}
 }

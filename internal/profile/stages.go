@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,7 +33,11 @@ func (p *profiler) capture(ctx context.Context) error {
 	if len(p.chosen) == 0 {
 		return nil
 	}
-	folder, err := store.MakeCapturesFolder(p.Out.Path)
+	parent := p.scratch.Path
+	if p.KeepCaptures {
+		parent = p.Out.Path
+	}
+	folder, err := store.MakeCapturesFolder(parent)
 	if err != nil {
 		return err
 	}
@@ -155,12 +160,28 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 		run.Warnings = append(run.Warnings, results.Warning{
 			Code: results.WarnReplayOnly, Message: "this is a replay of one launch, and no advice; the profile's report says which block is right and faster in the program",
 		})
-		dir := filepath.Join(p.Out.Path, k.Folder)
-		saving.Go(func() error {
-			return cmp.Or(store.MakeFolder(dir), store.SaveRun(dir, run, p.Formats), k.capture.Save())
-		})
+		for i := range run.Warnings {
+			run.Warnings[i].Message = p.withoutScratch(run.Warnings[i].Message)
+		}
+		saving.Go(func() error { return p.saveReplay(k) })
 	}
 	return saving.Wait()
+}
+
+// saveReplay takes a run that it cannot save out of the record, which would otherwise not load.
+func (p *profiler) saveReplay(k *kernel) error {
+	dir := filepath.Join(p.Out.Path, k.Folder)
+	err := store.MakeFolder(dir)
+	var draw func() error
+	if err == nil {
+		draw, err = store.SaveRecord(dir, k.Run, p.Formats)
+	}
+	if err != nil {
+		_ = os.Remove(dir) // if it is empty
+		k.Run, k.Best, k.Folder, k.Status, k.Reason = nil, nil, "", results.NotReplayed, "its replay could not be saved; make room on the disk"
+		return err
+	}
+	return cmp.Or(draw(), k.capture.Save())
 }
 
 // conclude gives the kernel its status. It keeps the run if the program's own launch has a time.

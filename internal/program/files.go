@@ -34,26 +34,24 @@ func keepFilesApart(folder string) error {
 	return os.WriteFile(journalIn(folder), nil, 0o600)
 }
 
-// putFilesBack undoes the journal from its end. A process that outlives the run can change no more files.
+// putFilesBack undoes any journal from its end, once the run's processes are gone. It leaves what it could not undo there.
 func putFilesBack(folder string) error {
-	journal, err := os.Open(journalIn(folder))
-	if err != nil {
+	data, err := os.ReadFile(journalIn(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	defer func() { _ = journal.Close() }() // it was only read
-	if err := os.Remove(journal.Name()); err != nil {
-		return err
-	}
-	_ = syscall.Flock(int(journal.Fd()), syscall.LOCK_EX) // with no locks, the library has held none either
-	data, err := io.ReadAll(journal)
+	var left string
 	texts := strings.Split(string(data), "\x00")
 	whole := texts[:(len(texts)-1)&^1]
 	for _, change := range slices.Backward(slices.Collect(slices.Chunk(whole, 2))) {
-		if failure := undo(change[0][0], change[0][1:], change[1]); failure != nil && err == nil {
+		if failure := undo(change[0][0], change[0][1:], change[1]); failure != nil {
+			left = change[0] + "\x00" + change[1] + "\x00" + left
 			err = fmt.Errorf("a file that the program changed in a trial cannot be put back (%w); run the program again before you use its files", failure)
 		}
 	}
-	return err
+	return errors.Join(err, os.WriteFile(journalIn(folder), []byte(left), 0o600))
 }
 
 // undo allows for a change that failed, since all but new names are recorded beforehand.

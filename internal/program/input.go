@@ -2,20 +2,24 @@ package program
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
-	"sync"
-	"sync/atomic"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // input gives every run the same stdin. A file is read again, a pipe is kept as the program reads it, and a terminal is left as it is.
+// What no run has read stays in the pipe, for whoever reads it after sweep.
 type input struct {
 	start int64 // in a file; -1 for anything else
 
-	kept      *os.File // nil unless it is a pipe
-	keptBytes atomic.Int64
-	lost      atomic.Bool // some of it could not be kept
-	reading   sync.Mutex  // of stdin, where a run that has ended may still be waiting
+	kept      *os.File // nil unless it is a pipe or a socket
+	keptBytes int64
+	isSocket  bool
+	lost      error // why some of it could not be kept
 }
 
 func newInput(dir string) (*input, error) {
@@ -26,15 +30,20 @@ func newInput(dir string) (*input, error) {
 	case info.Mode().IsRegular():
 		in.start, err = os.Stdin.Seek(0, io.SeekCurrent)
 	case info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0:
-		in.kept, err = os.CreateTemp(dir, "stdin")
+		in.isSocket = info.Mode()&os.ModeSocket != 0
+		in.kept, err = os.Create(filepath.Join(dir, "stdin"))
 	}
 	return in, err
 }
 
+// isTyped reports whether stdin is a terminal or another device, which cannot be read again.
+func (in *input) isTyped() bool { return in.start < 0 && in.kept == nil }
+
 // fromStart returns the stdin of one run, and what to call after it.
 func (in *input) fromStart() (stdin *os.File, release func(), err error) {
-	if in.lost.Load() {
-		return nil, nil, errors.New("the program cannot be run again, since there was no room to keep its input; set TMPDIR to a folder with room, or give it a file with <")
+	if in.lost != nil {
+		return nil, nil, fmt.Errorf("the program cannot be run again, since its input could not be kept (%w); set TMPDIR to a folder with room, "+
+			"or give it a file with <", in.lost)
 	}
 	if in.start >= 0 {
 		_, err = os.Stdin.Seek(in.start, io.SeekStart)
@@ -42,34 +51,99 @@ func (in *input) fromStart() (stdin *os.File, release func(), err error) {
 	if in.kept == nil {
 		return os.Stdin, func() {}, err
 	}
-	stdin, feed, err := os.Pipe()
-	if err != nil {
+	f := &feed{input: in}
+	if f.programs, f.own, err = os.Pipe(); err != nil {
 		return nil, nil, err
 	}
+	ended, end, err := os.Pipe()
+	if err != nil {
+		return nil, nil, errors.Join(err, f.programs.Close(), f.own.Close())
+	}
+	f.ended = ended
+	done := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(feed, io.NewSectionReader(in, 0, 1<<62)) // a program need not read it all
-		_ = feed.Close()
+		defer close(done)
+		f.run()
+		_ = f.own.Close()
 	}()
-	return stdin, func() { _ = stdin.Close() }, nil
+	return f.programs, func() {
+		_, _ = end.Close(), f.own.SetWriteDeadline(time.Now())
+		<-done
+		_, _ = ended.Close(), f.programs.Close()
+	}, nil
 }
 
-// ReadAt is only for a SectionReader that goes from the start, and unlike others may return fewer bytes with no error.
-func (in *input) ReadAt(data []byte, offset int64) (int, error) {
-	if offset >= in.keptBytes.Load() {
-		in.reading.Lock()
-		defer in.reading.Unlock()
-	}
-	if kept := in.keptBytes.Load(); offset < kept {
-		return in.kept.ReadAt(data[:min(int64(len(data)), kept-offset)], offset)
-	}
-	n, err := os.Stdin.Read(data)
-	if _, keepErr := in.kept.WriteAt(data[:n], offset); keepErr != nil || in.lost.Load() {
-		in.lost.Store(true) // this run still gets all of it
-	} else {
-		in.keptBytes.Add(int64(n))
-	}
-	return n, err
+// feed hands one run a copy of what waits in stdin, and takes out of stdin only as much as the run then reads.
+type feed struct {
+	*input
+	programs, own *os.File // the ends of a pipe
+	ended         *os.File // is closed at its other end when the run is over
 }
 
-// isTyped reports whether stdin is a terminal or another device, which cannot be read again.
-func (in *input) isTyped() bool { return in.start < 0 && in.kept == nil }
+func (f *feed) run() {
+	if _, err := io.Copy(f.own, io.NewSectionReader(f.kept, 0, f.keptBytes)); err != nil {
+		return // a program need not read it all
+	}
+	buffer := make([]byte, 1<<16)
+	for f.waitUntilRead() == 0 && f.waitForStdin() {
+		n, err := f.peek(buffer)
+		if n <= 0 {
+			f.lost = errors.Join(f.lost, err)
+			return
+		}
+		n, err = f.own.Write(buffer[:n])
+		left := f.waitUntilRead()
+		f.keep(buffer[:n-left])
+		if err != nil || left > 0 {
+			return
+		}
+	}
+}
+
+// waitUntilRead returns how many bytes the run has left unread at its end.
+func (f *feed) waitUntilRead() (left int) {
+	for pause, isOver := 20*time.Microsecond, false; ; pause = min(2*pause, 5*time.Millisecond) {
+		if left, _ = unix.IoctlGetInt(int(f.programs.Fd()), unix.TIOCINQ); left == 0 || isOver {
+			return left
+		}
+		timeout := unix.NsecToTimespec(int64(pause))
+		ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(f.ended.Fd()), Events: unix.POLLIN}}, &timeout, nil)
+		isOver = ready > 0
+	}
+}
+
+// waitForStdin is false if the run ends first.
+func (f *feed) waitForStdin() bool {
+	for {
+		files := []unix.PollFd{{Fd: int32(f.ended.Fd()), Events: unix.POLLIN}, {Fd: 0, Events: unix.POLLIN}}
+		if _, err := unix.Poll(files, -1); !errors.Is(err, unix.EINTR) {
+			return files[0].Revents == 0
+		}
+	}
+}
+
+func (f *feed) peek(buffer []byte) (int, error) {
+	if f.isSocket {
+		n, _, err := unix.Recvfrom(0, buffer, unix.MSG_PEEK|unix.MSG_DONTWAIT)
+		return n, err
+	}
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return 0, err
+	}
+	defer func() { _, _ = unix.Close(ends[0]), unix.Close(ends[1]) }()
+	if n, err := unix.Tee(0, ends[1], len(buffer), unix.SPLICE_F_NONBLOCK); n <= 0 {
+		return 0, err
+	}
+	return unix.Read(ends[0], buffer)
+}
+
+// keep takes these bytes out of stdin. With no room for them, this run still gets the rest.
+func (f *feed) keep(read []byte) {
+	_, err := io.ReadFull(os.Stdin, read)
+	if err == nil && f.lost == nil {
+		_, err = f.kept.WriteAt(read, f.keptBytes)
+		f.keptBytes += int64(len(read))
+	}
+	f.lost = errors.Join(f.lost, err)
+}

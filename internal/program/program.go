@@ -3,7 +3,6 @@
 package program
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,59 +11,62 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/blocksweep/blocksweep/cgo/preload"
+	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
-const (
-	folderVariable = "SWEEP_PROFILE_FOLDER"
-	// stopGrace is how long a program has to end by itself once it is asked to.
-	stopGrace = 5 * time.Second
-)
+const folderVariable = "SWEEP_PROFILE_FOLDER"
 
 // Program can be run several times, each with the same input.
 type Program struct {
 	command  []string
 	duration time.Duration // after which a run is stopped; 0 for never
+	note     func(string)
 
-	dir, library string
-	input        *input
-	known        []knownRow // from the ranking run
+	scratch    *scratch.Folder
+	library    string
+	input      *input
+	known      []knownRow    // from the ranking run
+	hasEscapes bool          // see Outcome.Escaped
+	idleWait   time.Duration // see LongestIdleWait
 }
 
-// New prepares a command. Close it when done.
-func New(ctx context.Context, command []string, duration time.Duration) (_ *Program, err error) {
-	p := &Program{command: command, duration: duration}
-	if p.dir, err = os.MkdirTemp("", "sweep"); err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder that can be written", err)
+// New prepares a command, whose files go into a folder that must outlast its runs. note is told what a run waits for.
+func New(ctx context.Context, command []string, duration time.Duration, folder *scratch.Folder, note func(string)) (_ *Program, err error) {
+	p := &Program{command: command, duration: duration, note: note, scratch: folder, idleWait: LongestIdleWait}
+	const longest = 86 // which leaves room in a socket's address
+	if strings.ContainsAny(folder.Path, " :") || len(folder.Path) > longest {
+		return nil, fmt.Errorf("a library cannot be preloaded from %s; set TMPDIR to a short path with no space or colon", folder.Path)
 	}
-	const longest = 80 // which leaves room in a socket's address
-	if p.dir, err = filepath.Abs(p.dir); strings.ContainsAny(p.dir, " :") || len(p.dir) > longest {
-		err = fmt.Errorf("a library cannot be preloaded from %s; set TMPDIR to a short path with no space or colon", p.dir)
+	if p.library, err = preload.Install(ctx, folder.Path); err != nil {
+		return nil, errors.Join(err, folder.CheckRoom())
 	}
-	if err == nil {
-		p.library, err = preload.Install(ctx, p.dir)
-	}
-	if err == nil {
-		p.input, err = newInput(p.dir)
-	}
-	if err != nil {
-		p.Close()
+	if err := checkLoadable(p.library); err != nil {
 		return nil, err
 	}
-	return p, nil
+	p.input, err = newInput(folder.Path)
+	return p, err
 }
 
-// Close takes away the temporary files.
-func (p *Program) Close() { _ = os.RemoveAll(p.dir) } // a leftover is no reason to fail
+// checkLoadable maps the library as the loader will, since that only prints a failure and goes on without it.
+func checkLoadable(library string) error {
+	file, err := os.Open(library)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	code, err := syscall.Mmap(int(file.Fd()), 0, 1, syscall.PROT_READ|syscall.PROT_EXEC, syscall.MAP_PRIVATE)
+	if err != nil {
+		return fmt.Errorf("no library can be loaded from %s, which may be mounted noexec (%w); set TMPDIR to another folder", os.TempDir(), err)
+	}
+	return syscall.Munmap(code)
+}
 
 // Outcome is how one run went.
 type Outcome struct {
@@ -74,6 +76,12 @@ type Outcome struct {
 	Stopped bool   // by sweep, once its duration was up
 	// Abandoned means that it was killed because it had gone wrong, and Hung that it took longer than its limit.
 	Abandoned, Hung bool
+
+	// Escaped are the programs that had the driver and not the library, in the ranking run.
+	Escaped []string
+	// LeftRunning is one that outlived the program, and was stopped after it had not used the GPU for long.
+	LeftRunning string
+	longestIdle time.Duration // of the processes that outlived the program, before they used the GPU
 
 	ReadBacks []ReadBack // none in the ranking run
 	Stdout    string     // of a run that does not show it
@@ -97,9 +105,9 @@ type setup struct {
 type run struct {
 	*Program
 	setup
-	folder   string
-	cmd      *exec.Cmd
-	starting sync.Mutex // of cmd, which may pause before Start returns
+	folder     string
+	supervisor *supervisor
+	starting   sync.Mutex // of the supervisor, whose program may pause before that is set
 	// pausedFor does not count towards the duration.
 	pausedFor atomic.Int64
 	paused    atomic.Bool
@@ -107,28 +115,34 @@ type run struct {
 }
 
 func (p *Program) runWith(s setup) (Outcome, error) {
-	folder, err := os.MkdirTemp(p.dir, "")
+	folder, err := os.MkdirTemp(p.scratch.Path, "")
 	if err != nil {
-		return Outcome{}, err
+		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}
-	defer func() { _ = os.RemoveAll(folder) }() // Close tries again
+	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest
 	for name, data := range map[string][]byte{"plan": encode(s.plan), "orders": encode(s.orders), "known": encode(p.known), "expected": encode(s.expected)} {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
-			return Outcome{}, err
+			return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 		}
 	}
-	r := &run{Program: p, setup: s, folder: folder, cmd: exec.Command(p.command[0], p.command[1:]...)}
+	r := &run{Program: p, setup: s, folder: folder}
 	outcome, err := r.finishApart()
 	if err != nil {
 		return outcome, err
 	}
 	// A visit can outlast the program, so this is known only now that finish has waited for them all.
 	outcome.Abandoned = r.abandoned.Load()
-	if !outcome.Stopped && outcome.IsWhole() && !r.cmd.ProcessState.Success() {
-		outcome.Failure = r.cmd.ProcessState.String()
+	if !outcome.IsWhole() {
+		outcome.Failure = ""
 	}
-	err = r.readFiles(&outcome)
-	return outcome, err
+	if err := r.readFiles(&outcome); err != nil {
+		return outcome, err
+	}
+	outcome.hasEscapes = p.hasEscapes
+	if outcome.LackedRoom && s.Purpose != ranking {
+		return outcome, errors.New("TMPDIR had no room for what the program did, so this run shows nothing; set it to a folder with room")
+	}
+	return outcome, nil
 }
 
 func (r *run) readFiles(o *Outcome) (err error) {
@@ -147,9 +161,8 @@ func (r *run) readFiles(o *Outcome) (err error) {
 func (r *run) environment() []string {
 	// A launch that waits for the GPU cannot be timed apart from the host.
 	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CUDA_LAUNCH_BLOCKING=") })
-	// Another library, such as a sanitizer's, may need to come first. JAX would take most of the GPU as one allocation.
-	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables,
-		[]string{"LD_PRELOAD=" + strings.TrimSpace(os.Getenv("LD_PRELOAD")+" "+r.library), folderVariable + "=" + r.folder})
+	// JAX would take most of the GPU as one allocation.
+	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables, []string{supervisorVariable + "=" + r.library, folderVariable + "=" + r.folder})
 }
 
 // finishApart lets only the runs whose output is shown leave any files.
@@ -164,30 +177,28 @@ func (r *run) finishApart() (Outcome, error) {
 	return outcome, errors.Join(err, putFilesBack(r.folder))
 }
 
-// finish starts the program, and waits for it.
+// finish starts the program, and waits for all its processes.
 func (r *run) finish() (o Outcome, err error) {
-	cmd := r.cmd
-	cmd.Env, cmd.Stdout, cmd.Stderr = r.environment(), os.Stdout, os.Stderr
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: append([]string{"supervisor"}, r.command...), Env: r.environment(), Stdout: os.Stdout, Stderr: os.Stderr}
 	stdin, release, err := r.input.fromStart()
 	if err != nil {
 		return o, err
 	}
 	defer release()
 	var output keptOutput
-	if cmd.Stdin = stdin; r.Purpose >= checking {
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, nil, stopGrace // a child that lives on must not hold the pipe for good
-		if r.input.isTyped() {                                          // nobody would see the question
-			cmd.Stdin = nil
+	if r.Purpose >= checking {
+		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, nil, stopGrace // a server that was handed the pipe must not hold it for good
+	}
+	if r.Purpose >= checking && r.input.isTyped() { // nobody would see the question
+		if stdin, err = os.Open(os.DevNull); err != nil {
+			return o, err
 		}
+		defer func() { _ = stdin.Close() }() // nothing was written
 	}
 	signals := make(chan os.Signal, 8)
-	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2} {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
+	notifyUnlessIgnored(signals)
 	defer signal.Stop(signals)
-	started := time.Now()
+	w := watch{run: r, started: time.Now()}
 	if r.visit != nil {
 		server, err := r.serve()
 		if err != nil {
@@ -196,13 +207,13 @@ func (r *run) finish() (o Outcome, err error) {
 		defer server.close()
 	}
 	r.starting.Lock()
-	err = cmd.Start()
+	r.supervisor, err = startSupervisor(cmd, stdin, r.scratch.Lifeline)
 	r.starting.Unlock()
 	if err != nil {
-		return o, fmt.Errorf("%w: %w", ErrCannotStart, err)
+		return o, err
 	}
-	o.Stopped, o.Hung = r.supervise(signals)
-	o.Seconds, o.Stdout = time.Since(started).Seconds(), output.String()
+	o = w.untilAllEnd(signals)
+	o.Seconds, o.Stdout = time.Since(w.started).Seconds(), output.String()
 	return o, nil
 }
 
@@ -211,77 +222,10 @@ func (r *run) abandon() {
 	r.abandoned.Store(true)
 	r.starting.Lock()
 	defer r.starting.Unlock()
-	r.signalAll(syscall.SIGKILL)
+	if r.supervisor != nil {
+		r.supervisor.family.signal(syscall.SIGKILL)
+	}
 }
 
 // ErrCannotStart matches errors that mean the command is no program.
 var ErrCannotStart = errors.New("cannot start the program")
-
-// supervise passes signals on, and stops the program when its time is up.
-func (r *run) supervise(signals <-chan os.Signal) (stopped, hung bool) {
-	cmd, ended := r.cmd, make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // its state has the outcome
-		close(ended)
-	}()
-	started, interrupts, tick := time.Now(), 0, time.NewTicker(20*time.Millisecond)
-	defer tick.Stop()
-	var kill <-chan time.Time
-	for {
-		select {
-		case <-ended:
-			if stopped || hung || r.abandoned.Load() {
-				r.signalAll(syscall.SIGKILL)
-			}
-			return stopped, hung
-		case s := <-signals:
-			if s == syscall.SIGINT {
-				interrupts++
-			}
-			if interrupts > 1 {
-				r.signalAll(syscall.SIGKILL)
-			} else if s != syscall.SIGINT || !inForeground() { // a terminal has sent it to the program too
-				_ = cmd.Process.Signal(s) // it may have ended
-			}
-		case <-tick.C:
-			isOver := func(allowed time.Duration) bool {
-				return allowed > 0 && !r.paused.Load() && time.Since(started)-time.Duration(r.pausedFor.Load()) > allowed
-			}
-			if _, err := os.Stat(filepath.Join(r.folder, "wrong")); err == nil {
-				r.abandon()
-			} else if isOver(r.limit) && !stopped {
-				hung = true
-				r.signalAll(syscall.SIGKILL)
-			} else if isOver(r.duration) && !stopped {
-				stopped, kill = true, time.After(stopGrace)
-				r.signalAll(syscall.SIGTERM)
-			}
-		case <-kill:
-			r.signalAll(syscall.SIGKILL)
-		}
-	}
-}
-
-func inForeground() bool {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer func() { _ = terminal.Close() }() // it was only asked
-	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && group == syscall.Getpgrp()
-}
-
-// signalAll finds the run's processes by their environment. They share sweep's process group, so that they keep the terminal.
-func (r *run) signalAll(s syscall.Signal) {
-	cmd := r.cmd
-	_ = cmd.Process.Signal(s)                    // it may have ended
-	paths, _ := filepath.Glob("/proc/*/environ") // the pattern is well formed
-	for _, path := range paths {
-		variables, _ := os.ReadFile(path) // another user's cannot be read
-		pid, err := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-		if err == nil && pid != cmd.Process.Pid && bytes.Contains(variables, []byte(folderVariable+"="+r.folder+"\x00")) {
-			_ = syscall.Kill(pid, s)
-		}
-	}
-}

@@ -11,6 +11,10 @@ import (
 // Rank runs the program, and times its kernels. It comes before the other kinds.
 func (p *Program) Rank() (Outcome, error) {
 	outcome, err := p.runWith(setup{plan: plan{Purpose: ranking}})
+	p.hasEscapes = outcome.Escaped != nil
+	if outcome.LeftRunning != "" { // as it will be in each run
+		p.idleWait = time.Second + 2*outcome.longestIdle
+	}
 	for _, g := range outcome.Groups {
 		p.known = append(p.known, knownRow{g.key, uint64(g.Launches), g.TotalUS / float64(g.Launches)})
 	}
@@ -62,7 +66,7 @@ type Expected struct{ Key, Hash uint64 }
 
 // Time runs the program with these launches replaced, and measures when its GPU is busy.
 func (p *Program) Time(replacements []Replacement, usual Usual, limit time.Duration) (Outcome, error) {
-	s := setup{plan: plan{timing, uint64(usual.Failures)}, limit: limit}
+	s := setup{plan: plan{Purpose: timing, UsualFailures: uint64(usual.Failures)}, limit: limit}
 	s.expected = slices.SortedFunc(slices.Values(usual.ReadBacks), func(a, b Expected) int { return cmp.Compare(a.Key, b.Key) })
 	for _, r := range replacements {
 		s.orders = append(s.orders, r.orders(0)...)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
 // The test is its own program, which pauses once and ends there.
@@ -21,7 +23,10 @@ func TestAVisitThatOutlastsTheProgramStillAbandonsTheRun(t *testing.T) {
 		require.NoError(t, binary.Write(connection, binary.NativeEndian, answer{}))
 		return
 	}
-	p := &Program{command: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, dir: os.TempDir(), input: &input{start: -1}}
+	folder, err := scratch.New()
+	require.NoError(t, err)
+	defer folder.Remove()
+	p := &Program{command: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, scratch: folder, library: "libc.so.6", input: &input{start: -1}}
 	outcome, err := p.runWith(setup{plan: plan{Purpose: checking}, visit: func(paused *Paused) bool {
 		assert.ErrorIs(t, paused.Launch(), ErrGone)
 		time.Sleep(200 * time.Millisecond)

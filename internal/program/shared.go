@@ -40,6 +40,7 @@ type row struct {
 type tableHeader struct {
 	Rows, Stacks, NameBytes, LostLaunches, UntimedGraphLaunches uint64
 	Failures, FirstFailure, UnseenCopies                        uint64
+	ProgramAt                                                   uint64
 }
 
 const argumentBytes, mostRanges = 4096, 64
@@ -69,6 +70,7 @@ const (
 type plan struct {
 	Purpose       purpose
 	UsualFailures uint64
+	LackedRoom    uint64
 }
 
 type knownRow struct {

@@ -19,6 +19,10 @@ import (
 // Launches is what all the processes of a run launched.
 type Launches struct {
 	Groups []*Group // by their time, longest first
+	// Program names the file of the process with the most GPU time.
+	Program string
+	// LackedRoom means that a process could not record all that it did.
+	LackedRoom bool
 	// Lost counts launches beyond the tables' room, and UntimedGraphs those of graphs that could not be followed.
 	Lost, UntimedGraphs int64
 	// Failures counts the launches that the driver refused, and the faults that the program was told of.
@@ -27,7 +31,8 @@ type Launches struct {
 	// UnseenCopies may have gone to the host, and are not among the run's ReadBacks.
 	UnseenCopies int64
 
-	inGraphs map[KernelID]bool
+	inGraphs   map[KernelID]bool
+	hasEscapes bool
 }
 
 // KernelID tells apart kernels of one name. It is the same in every run.
@@ -51,7 +56,7 @@ func (l Launches) TotalUS() (us float64) {
 
 // MayHaveUnseen reports whether some of a kernel's launches may be missing from the groups.
 func (l Launches) MayHaveUnseen(kernel KernelID) bool {
-	return l.Lost > 0 || l.UntimedGraphs > 0 && l.inGraphs[kernel]
+	return l.Lost > 0 || l.LackedRoom || l.hasEscapes || l.UntimedGraphs > 0 && l.inGraphs[kernel]
 }
 
 // Group is one kernel's launches with one block, and with grids that are within a factor of two.
@@ -102,14 +107,28 @@ func eachFile(folder, prefix string, read func(path string) error) error {
 func readTables(folder string) (l Launches, err error) {
 	groups := map[uint64]*Group{}
 	l.inGraphs = map[KernelID]bool{}
+	usByProgram := map[string]float64{}
 	err = eachFile(folder, "table-", func(path string) error {
 		t, err := readTable(path)
 		if err != nil {
 			return fmt.Errorf("reading what the program launched: %w", err)
 		}
+		launches, us := l.Count(), l.TotalUS()
 		l.add(t, groups)
+		if name := t.name(uint32(t.ProgramAt)); l.Count() > launches {
+			usByProgram[name] += l.TotalUS() - us
+			if l.Program == "" || usByProgram[name] > usByProgram[l.Program] {
+				l.Program = name
+			}
+		}
 		return nil
 	})
+	var asLeft plan
+	data, planErr := os.ReadFile(filepath.Join(folder, "plan"))
+	if planErr == nil {
+		_, planErr = binary.Decode(data, binary.NativeEndian, &asLeft)
+	}
+	l.LackedRoom, err = asLeft.LackedRoom > 0, cmp.Or(err, planErr)
 	for _, g := range l.Groups {
 		g.chooseTypical()
 	}
@@ -132,7 +151,7 @@ func readTable(path string) (t table, err error) {
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	if binary.Read(file, binary.NativeEndian, &t.tableHeader) != nil {
-		return table{}, nil // the process was killed as it made the file, or the disk is full
+		return table{}, nil // the process was killed as it made the file
 	}
 	const mostNameBytes = 8 << 20
 	t.rows, t.stacks = make([]row, min(t.Rows, mostRows)), make([]stack, min(t.Stacks, mostStacks))

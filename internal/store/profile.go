@@ -32,9 +32,10 @@ func ProfileFolder(path string) string {
 
 // ProfileViews are the forms of a profile's report.
 func ProfileViews(p *results.Profile) []View {
-	d := report.Profile(p)
+	d, shown := report.Profile(p), *p
+	shown.Command = []string{p.Program()}
 	return []View{
-		{"text", File{"", d.Text}}, {"markdown", File{"", d.Markdown}}, {"html", File{PageName, d.HTML}}, {"json", File{"", p.WriteJSON}},
+		{"text", File{"", d.Text}}, {"markdown", File{"", d.Markdown}}, {"html", File{PageName, d.HTML}}, {"json", File{"", shown.WriteJSON}},
 		{"csv", File{profileCSVName, func(w io.Writer) error { return report.ProfileCSV(w, p) }}},
 	}
 }
@@ -85,4 +86,12 @@ func MakeCapturesFolder(dir string) (string, error) {
 		return "", unwritable(err)
 	}
 	return path, nil
+}
+
+// RemoveEmptyCapturesFolder leaves one that holds anything of the user's.
+func RemoveEmptyCapturesFolder(dir string) {
+	path := filepath.Join(dir, CapturesFolder)
+	if entries, _ := os.ReadDir(path); len(entries) == 1 {
+		_ = removeFolder(path, []string{".gitignore"}) // it does no harm
+	}
 }

@@ -26,7 +26,7 @@ func Profile(p *results.Profile) *Document {
 	for i, k := range listed {
 		addKernelRow(t, p, k)
 		if k.Status == results.Fixed || k.Status == results.NotReplayed {
-			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), whose(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, fixedAdvice(k)))
+			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), whose(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, fixedAdvice(p, k)))
 		}
 		if k.Status == results.Fixed && k.Leading() != nil {
 			remarks[len(remarks)-1] += " " + verdicts(p, k)
@@ -67,11 +67,13 @@ func whose(k *results.ProgramKernel) string {
 	return ", a kernel of " + k.Owner + ","
 }
 
-func fixedAdvice(k *results.ProgramKernel) string {
+func fixedAdvice(p *results.Profile, k *results.ProgramKernel) string {
 	switch {
 	case k.Status != results.Fixed:
 	case k.Owner == "Triton":
 		return " Its size is set by num_warps."
+	case k.Owner == "" && p.CapturesRemoved:
+		return fmt.Sprintf(" If a macro sets the size, profile again with --keep-captures, and sweep captures/%s with --source FILE -D MACRO=block.", k.Folder)
 	case k.Owner == "":
 		return fmt.Sprintf(" If a macro sets the size, sweep captures/%s with --source FILE -D MACRO=block.", k.Folder)
 	}
@@ -82,7 +84,10 @@ func profileWarnings(p *results.Profile) (warnings []string) {
 	if p.Ranking.Failure != "" {
 		warnings = append(warnings, "Warning: the program failed ("+p.Ranking.Failure+"), so this covers what it did until then.")
 	}
-	for _, warning := range p.Warnings {
+	if len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.Minor }) {
+		warnings = append(warnings, words.KernelName(&p.Kernels[0])+" was not tried, since "+p.Kernels[0].Reason+".")
+	}
+	for _, warning := range slices.Concat(p.Unseen, p.Warnings) {
 		warnings = append(warnings, "Warning: "+warning+".")
 	}
 	return warnings

@@ -36,14 +36,37 @@ void *map_from_folder(const char *name, size_t *bytes) {
     return data;
 }
 
+static void report_no_room(void) {
+    size_t bytes = 0;
+    struct plan *plan = map_from_folder("plan", &bytes);
+    if (!plan) return;
+    plan->lacked_room = 1;
+    munmap(plan, bytes);
+}
+
+// A write to a hole in a mapped file would kill the program if the disk were full.
+bool reserve(const char *path, size_t at, size_t bytes) {
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    bool has_room = file >= 0 && posix_fallocate(file, (off_t)at, (off_t)bytes) == 0;
+    if (file >= 0) close(file);
+    if (!has_room) report_no_room();
+    return has_room;
+}
+
+void *map_file_with_holes(char path[PATH_MAX], const char *name, size_t bytes, size_t reserved_bytes) {
+    if (!path_in_folder(path, PATH_MAX, name)) return NULL;
+    int file = mkostemp(path, O_CLOEXEC);
+    bool is_made = file >= 0 && reserve(path, 0, reserved_bytes) && ftruncate(file, (off_t)bytes) == 0;
+    void *data = is_made ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+    if (file >= 0) close(file);
+    if (data != MAP_FAILED) return data;
+    report_no_room();
+    return NULL;
+}
+
 void *map_new_file(const char *name, size_t bytes) {
     char path[PATH_MAX];
-    int file = path_in_folder(path, sizeof path, name) ? mkostemp(path, O_CLOEXEC) : -1;
-    if (file < 0) return NULL;
-    // With holes in the file, a full disk would kill the program.
-    void *data = posix_fallocate(file, 0, (off_t)bytes) ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    return data == MAP_FAILED ? NULL : data;
+    return map_file_with_holes(path, name, bytes, bytes);
 }
 
 bool append(struct log *log, const void *record, size_t bytes) {

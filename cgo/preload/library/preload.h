@@ -1,6 +1,7 @@
 // The library that `sweep profile` preloads into a program. It times the program's launches, pauses at some so that sweep can
 // save or check them, or puts other launches in their place. docs/profile.md and docs/proof.md describe the method.
 #pragma once
+#include <limits.h>
 #include <stdbool.h>
 
 #include "shared.h"
@@ -18,6 +19,9 @@ bool path_in_folder(char *path, size_t room, const char *name);
 void *map_from_folder(const char *name, size_t *bytes);
 // Makes a file of zeros in sweep's folder, from a name that ends in XXXXXX, and maps it. It returns NULL if it cannot.
 void *map_new_file(const char *name, size_t bytes);
+// The same, but only the file's start takes room on the disk. Reserve any other part before it is used.
+void *map_file_with_holes(char path[PATH_MAX], const char *name, size_t bytes, size_t reserved_bytes);
+bool reserve(const char *path, size_t at, size_t bytes);
 
 struct log {
     const char *name;  // as for map_new_file
@@ -108,6 +112,7 @@ struct ordinal {
 struct table *own_table(void);
 // Returns where a text is among the table's names, or UINT32_MAX if there is no room.
 uint32_t add_name(const char *name);
+bool reserve_in_table(const void *part, size_t bytes);
 // Returns NULL if the table is full, or sweep did not start this process.
 struct tally *tally_of(const struct kernel *kernel, const struct launch_config *config, const struct stack *stack);
 struct ordinal count_launch(struct tally *tally);

@@ -37,11 +37,12 @@ struct row {
     struct sample samples[KEPT_SAMPLES];  // the first from each power of two of launches on
 };
 
-// Each process maps a file "table-*" of its own, so that what it has gathered outlasts a crash.
+// Each process maps a file "table-*" of its own, so that what it has gathered outlasts a crash. Only the parts in use take room.
 struct table {
     uint64_t row_count, stack_count, name_bytes, lost_launches, untimed_graph_launches;
     uint64_t failures, first_failure;  // launches that the driver refused, and faults
     uint64_t unseen_copies;            // which may have gone to the host, and are not among the read-backs
+    uint64_t program_at;               // the name of its file, among the names
     struct row rows[MOST_ROWS];
     struct stack stacks[MOST_STACKS];
     char names[NAME_BYTES];  // each ends in a zero
@@ -88,6 +89,7 @@ enum purpose { RANKING, SAVING, CHECKING, TIMING };
 struct plan {
     uint64_t purpose;
     uint64_t usual_failures;  // with more, a run that replaces launches is wrong
+    uint64_t lacked_room;     // set by a process that cannot record what it does, which here needs no more room
 };
 
 // The file "known" has one for each row's key in the ranking run, by key.

@@ -85,6 +85,7 @@ static const struct stack *stack_of(const struct trace *t, struct table *table) 
     struct stack *known = map_get(&stacks_by_key, s.key);
     if (known || table->stack_count == MOST_STACKS) return known;
     known = &table->stacks[table->stack_count];
+    if (!reserve_in_table(known, sizeof *known)) return NULL;
     *known = s;
     table->stack_count++;
     map_put(&stacks_by_key, s.key, known);

@@ -1,6 +1,8 @@
 // Counts launches in a table of fixed size, and chooses which to time.
 #include <pthread.h>
+#include <stddef.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "preload.h"
 
@@ -14,7 +16,16 @@ static struct tally tallies[MOST_ROWS];
 static struct map by_key_and_stack, first_by_key;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void make_table(void) { table = map_new_file("table-XXXXXX", sizeof *table); }
+static char table_path[PATH_MAX];
+
+bool reserve_in_table(const void *part, size_t bytes) { return reserve(table_path, (size_t)((const char *)part - (char *)table), bytes); }
+
+// The program's name comes from its file. What it calls itself could hold its arguments.
+static void make_table(void) {
+    char program[PATH_MAX] = "";
+    table = map_file_with_holes(table_path, "table-XXXXXX", sizeof *table, offsetof(struct table, rows));
+    if (table) table->program_at = add_name(readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? basename(program) : "program");
+}
 
 struct table *own_table(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -26,7 +37,8 @@ uint32_t add_name(const char *name) {
     static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
     size_t bytes = strlen(name) + 1;
     pthread_mutex_lock(&names_lock);
-    uint32_t at = bytes <= NAME_BYTES - table->name_bytes ? (uint32_t)table->name_bytes : UINT32_MAX;
+    bool fits = bytes <= NAME_BYTES - table->name_bytes && reserve_in_table(table->names + table->name_bytes, bytes);
+    uint32_t at = fits ? (uint32_t)table->name_bytes : UINT32_MAX;
     if (at != UINT32_MAX) memcpy(table->names + at, name, bytes), table->name_bytes += bytes;
     pthread_mutex_unlock(&names_lock);
     return at;
@@ -42,7 +54,7 @@ static uint64_t key_of(const struct kernel *kernel, const struct launch_config *
 }
 
 static struct tally *add_row(uint64_t key, const struct kernel *kernel, const struct launch_config *config, const struct stack *stack) {
-    if (table->row_count == MOST_ROWS) return NULL;
+    if (table->row_count == MOST_ROWS || !reserve_in_table(&table->rows[table->row_count], sizeof(struct row))) return NULL;
     struct tally *tally = &tallies[table->row_count], *first = map_get(&first_by_key, key);
     uint32_t name_at = first ? first->row->name_at : add_name(kernel->name);
     if (name_at == UINT32_MAX) return NULL;

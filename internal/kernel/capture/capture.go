@@ -103,7 +103,7 @@ func Load(path string) (*Capture, error) {
 	}
 	data, err := plainfile.Read(filepath.Join(c.Dir, ManifestName), limit.ManifestBytes)
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("%s is a folder with no %s; name a kernel's file, or one of the folders in `captures` that `sweep profile` writes", path, ManifestName)
+		return nil, fmt.Errorf("%s is a folder with no %s; name a kernel's file, or one of the folders in `captures` that `sweep profile --keep-captures` writes", path, ManifestName)
 	} else if err != nil {
 		return nil, err
 	}

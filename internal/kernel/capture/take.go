@@ -201,7 +201,8 @@ func (t *taker) add(r *region) error {
 	case copiesOnGPU*t.totalBytes > t.room.GPUBytes:
 		return fmt.Errorf("%s, and the GPU has no room for the %d copies that checking takes; profile a smaller problem", reaches, copiesOnGPU)
 	case 2*t.totalBytes > t.diskBytes:
-		return fmt.Errorf("%s, to be saved before and after, and the disk has %s free; choose another with --out", reaches, count.Bytes(t.diskBytes))
+		return fmt.Errorf("%s, to be saved before and after, and the disk has %s free; "+
+			"set TMPDIR to a folder with room, or give --keep-captures and an --out that has it", reaches, count.Bytes(t.diskBytes))
 	}
 	return nil
 }

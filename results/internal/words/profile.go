@@ -3,7 +3,6 @@ package words
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -95,8 +94,14 @@ func ProfileFinding(p *results.Profile) string {
 		finding = "no other block size is both safe and clearly faster"
 	case swept > 0:
 		finding = "no other block size is faster"
+	case len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.Minor }):
+		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.Format(int64(len(p.Kernels))), Percent(p.SharePct(p.Kernels[0].TotalUS)))
 	}
-	return fmt.Sprintf("%s: %s (%s examined)", filepath.Base(p.Command[0]), finding, Percent(p.ExaminedPct()))
+	examined := Percent(p.ExaminedPct()) + " examined"
+	if p.Unseen != nil {
+		examined = "not all launches were seen; of the rest, " + examined
+	}
+	return fmt.Sprintf("%s: %s (%s)", cmp.Or(p.Label, p.Program()), finding, examined)
 }
 
 // Outcome says in a few words why a candidate is no advice.
@@ -118,7 +123,10 @@ const SharedGPU = "another process was using the GPU"
 
 // ProfileDetails go under the finding.
 func ProfileDetails(p *results.Profile) []string {
-	details := []string{Shortened(strings.Join(p.Command, " "), 60)}
+	var details []string
+	if p.Label != "" {
+		details = append(details, p.Program())
+	}
 	for _, k := range p.Kernels {
 		if k.Run != nil {
 			details = append(details, k.Run.Device.Name)

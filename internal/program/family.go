@@ -1,0 +1,93 @@
+package program
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// family is the processes that descend from a supervisor. None can leave it, so each is asked for its parent only once.
+type family struct {
+	head     int
+	mutex    sync.Mutex
+	isMember map[int]bool // of all the machine's processes
+}
+
+func newFamily(head int) *family { return &family{head: head} }
+
+// procFile is empty for a process that has ended, or is another user's.
+func procFile(pid int, name string) []byte {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
+	return data
+}
+
+func (f *family) members() (pids []int) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	entries, _ := os.ReadDir("/proc") // without it, sweep could not have started itself
+	now := map[int]bool{}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == f.head {
+			continue
+		}
+		is, known := f.isMember[pid]
+		if !known {
+			is, known = f.descends(pid)
+		}
+		if known {
+			now[pid] = is
+		}
+		if is {
+			pids = append(pids, pid)
+		}
+	}
+	f.isMember = now
+	return pids
+}
+
+// descends does not know if a process on the way has just ended.
+func (f *family) descends(pid int) (is, known bool) {
+	for pid > 0 && pid != f.head {
+		stat := procFile(pid, "stat")
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) < 2 {
+			return false, false
+		}
+		pid, _ = strconv.Atoi(fields[1])
+		if is, known := f.isMember[pid]; known {
+			return is, true
+		}
+	}
+	return pid == f.head, true
+}
+
+func (f *family) signal(s syscall.Signal) {
+	for _, pid := range f.members() {
+		_ = syscall.Kill(pid, s) // it may have ended
+	}
+}
+
+// programOf names the file that a process runs. Its own name for itself could hold its arguments.
+func programOf(pid int) string {
+	path, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	if err != nil {
+		return "a process"
+	}
+	return filepath.Base(path)
+}
+
+func hasDriver(pid int) bool { return bytes.Contains(procFile(pid, "maps"), []byte("/libcuda.so")) }
+
+// escapes reports whether a process has the driver, and not the library.
+func escapes(pid int, library string) bool {
+	if bytes.Contains(procFile(pid, "environ"), []byte(library)) { // which is the quicker to read
+		return false
+	}
+	return hasDriver(pid) && !bytes.Contains(procFile(pid, "maps"), []byte(filepath.Base(library)))
+}

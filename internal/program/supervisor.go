@@ -1,0 +1,160 @@
+package program
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// The supervisor is this program started again, as the parent of the user's. It adopts each process whose parent ends,
+// so it lives as long as any of them does. If sweep dies, it kills them all, and puts the program's files back.
+
+// supervisorVariable holds the library's path.
+const supervisorVariable = "SWEEP_SUPERVISOR"
+
+func init() {
+	if library := os.Getenv(supervisorVariable); library != "" {
+		supervise(library)
+		os.Exit(0)
+	}
+}
+
+// news comes from the supervisor twice: when the program has started, and when it has ended.
+type news struct {
+	PID     int
+	Failure string // why it has not started; or how it ended, unless that was well
+}
+
+// supervisor is sweep's side of one.
+type supervisor struct {
+	family  *family
+	program int           // its PID
+	ended   chan string   // gets the program's Failure
+	gone    chan struct{} // closed when all the run's processes are
+	process *os.Process
+}
+
+// startSupervisor takes its command ready but for stdin. That is a socket, through which it gets the files,
+// since any other descriptor may be one that the program is meant to inherit.
+func startSupervisor(cmd *exec.Cmd, stdin, lifeline *os.File) (*supervisor, error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	own, other := os.NewFile(uintptr(ends[0]), "supervisor"), os.NewFile(uintptr(ends[1]), "sweep")
+	cmd.Stdin = other
+	if err = unix.Sendmsg(ends[0], []byte{0}, unix.UnixRights(int(stdin.Fd()), int(lifeline.Fd())), nil, 0); err == nil {
+		err = cmd.Start()
+	}
+	if err = errors.Join(err, other.Close()); err != nil {
+		return nil, errors.Join(err, own.Close())
+	}
+	s := &supervisor{family: newFamily(cmd.Process.Pid), ended: make(chan string, 1), gone: make(chan struct{}), process: cmd.Process}
+	var started news
+	reader := json.NewDecoder(own)
+	err = reader.Decode(&started)
+	go func() {
+		ended := news{Failure: "its supervisor was killed"}
+		_ = reader.Decode(&ended) // which leaves that failure
+		s.ended <- ended.Failure
+		_ = cmd.Wait() // it has no outcome of its own
+		_ = own.Close()
+		close(s.gone)
+	}()
+	if s.program = started.PID; err != nil || started.Failure != "" {
+		<-s.gone
+		return nil, fmt.Errorf("%w: %w", ErrCannotStart, errors.Join(err, errors.New(started.Failure)))
+	}
+	return s, nil
+}
+
+func supervise(library string) {
+	sweep, err := net.FileConn(os.Stdin)
+	if err != nil {
+		return
+	}
+	tell := json.NewEncoder(sweep)
+	pid, err := startProgram(library)
+	if err != nil {
+		_ = tell.Encode(news{Failure: err.Error()})
+		return
+	}
+	_ = tell.Encode(news{PID: pid}) // if sweep has died, the read below ends
+	go func() {
+		_, _ = io.Copy(io.Discard, sweep)
+		for f := newFamily(os.Getpid()); ; time.Sleep(10 * time.Millisecond) {
+			f.signal(syscall.SIGKILL)
+		}
+	}()
+	for {
+		var status syscall.WaitStatus
+		child, err := syscall.Wait4(-1, &status, unix.WALL, nil)
+		if errors.Is(err, syscall.ECHILD) {
+			break
+		}
+		if child == pid {
+			_ = tell.Encode(news{Failure: failureOf(status)})
+		}
+	}
+	// sweep may be dying of the same signal as the program, so this cannot be left to it. It reports a failure, since it tries again.
+	_ = putFilesBack(os.Getenv(folderVariable))
+}
+
+func startProgram(library string) (pid int, err error) {
+	rights := make([]byte, unix.CmsgSpace(2*4))
+	if _, _, _, _, err := unix.Recvmsg(0, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC); err != nil {
+		return 0, err
+	}
+	messages, err := unix.ParseSocketControlMessage(rights)
+	if err != nil {
+		return 0, err
+	}
+	files, err := unix.ParseUnixRights(&messages[0]) // the lifeline only has to stay open
+	if err != nil {
+		return 0, err
+	}
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return 0, err
+	}
+	notifyUnlessIgnored(make(chan os.Signal, 1)) // they are meant for sweep and the program
+	cmd := exec.Command(os.Args[1], os.Args[2:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.NewFile(uintptr(files[0]), "stdin"), os.Stdout, os.Stderr
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, supervisorVariable+"=") })
+	// Another library, such as a sanitizer's, may need to come first.
+	cmd.Env = append(cmd.Env, "LD_PRELOAD="+strings.TrimSpace(os.Getenv("LD_PRELOAD")+" "+library))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	// The program stays in sweep's process group, and so keeps the terminal. This process must outlive a kill of that group.
+	return cmd.Process.Pid, syscall.Setpgid(0, 0)
+}
+
+func notifyUnlessIgnored(signals chan<- os.Signal) {
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+}
+
+func failureOf(status syscall.WaitStatus) string {
+	switch {
+	case status.Signaled():
+		return "signal: " + status.Signal().String()
+	case status.ExitStatus() != 0:
+		return fmt.Sprint("exit status ", status.ExitStatus())
+	}
+	return ""
+}

@@ -1,0 +1,158 @@
+package program
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// stopGrace is how long a program has to end by itself once it is asked to.
+	stopGrace = 5 * time.Second
+	// LongestIdleWait is for processes that outlive the program while none of them has the GPU. One may be a daemon, which never ends.
+	LongestIdleWait = 30 * time.Second
+)
+
+// watch passes signals on to a run, stops it when its time is up, and waits for all its processes.
+type watch struct {
+	*run
+	outcome Outcome
+
+	started, programEnded time.Time
+	lastUse               time.Time // of the GPU, by a process that outlives the program
+	killAt                time.Time // zero until the run is to end
+	interrupts            int
+	hasSaidWaiting        bool
+}
+
+func (w *watch) untilAllEnd(signals <-chan os.Signal) Outcome {
+	tick := time.NewTicker(20 * time.Millisecond)
+	defer tick.Stop()
+	for ticks := 0; ; {
+		select {
+		case failure := <-w.supervisor.ended:
+			w.noteEnd(failure)
+		case <-w.supervisor.gone:
+			if w.programEnded.IsZero() {
+				w.noteEnd(<-w.supervisor.ended)
+			}
+			return w.outcome
+		case s := <-signals:
+			w.passOn(s.(syscall.Signal))
+		case <-tick.C:
+			w.keepTime()
+			if ticks++; ticks%4 == 1 && w.killAt.IsZero() { // the driver takes longer than that to start
+				w.lookAtProcesses()
+			}
+		}
+	}
+}
+
+func (w *watch) noteEnd(failure string) {
+	if !w.outcome.Stopped {
+		w.outcome.Failure = failure
+	}
+	w.programEnded, w.lastUse = time.Now(), time.Now()
+	if w.interrupts > 0 {
+		w.stop()
+	}
+}
+
+// stop asks the processes to end.
+func (w *watch) stop() {
+	w.supervisor.family.signal(syscall.SIGTERM)
+	w.killIn(stopGrace)
+}
+
+func (w *watch) killIn(grace time.Duration) {
+	if at := time.Now().Add(grace); w.killAt.IsZero() || at.Before(w.killAt) {
+		w.killAt = at
+	}
+}
+
+func (w *watch) passOn(s syscall.Signal) {
+	isInterrupt := s != syscall.SIGUSR1 && s != syscall.SIGUSR2
+	if isInterrupt {
+		w.interrupts++
+	}
+	switch {
+	case isInterrupt && w.interrupts > 1:
+		w.killIn(0)
+	case !w.programEnded.IsZero():
+		if isInterrupt {
+			w.stop()
+		}
+	case s != syscall.SIGINT || !inForeground(): // a terminal has sent it to the program too
+		_ = syscall.Kill(w.supervisor.program, s) // it may have ended
+		if isInterrupt {
+			w.killIn(stopGrace)
+		}
+	}
+}
+
+func inForeground() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer func() { _ = terminal.Close() }() // it was only asked
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
+}
+
+func (w *watch) keepTime() {
+	isOver := func(allowed time.Duration) bool {
+		return allowed > 0 && w.killAt.IsZero() && !w.paused.Load() && time.Since(w.started)-time.Duration(w.pausedFor.Load()) > allowed
+	}
+	if _, err := os.Stat(filepath.Join(w.folder, "wrong")); err == nil {
+		w.abandoned.Store(true)
+	}
+	switch {
+	case w.abandoned.Load():
+		w.killIn(0)
+	case isOver(w.limit):
+		w.outcome.Hung = true
+		w.killIn(0)
+	case isOver(w.duration):
+		w.outcome.Stopped = true
+		w.stop()
+	}
+	if w.killAt.IsZero() || time.Now().Before(w.killAt) {
+		return
+	}
+	w.supervisor.family.signal(syscall.SIGKILL)
+	if time.Since(w.killAt) > 4*stopGrace { // what is left is another user's, or stuck in the driver
+		_ = w.supervisor.process.Kill()
+	}
+}
+
+func (w *watch) lookAtProcesses() {
+	if w.Purpose != ranking && w.programEnded.IsZero() {
+		return
+	}
+	members := w.supervisor.family.members()
+	for _, pid := range members {
+		if name := programOf(pid); w.Purpose == ranking && !slices.Contains(w.outcome.Escaped, name) && escapes(pid, w.library) {
+			w.outcome.Escaped = append(w.outcome.Escaped, name)
+		}
+	}
+	if w.programEnded.IsZero() || len(members) == 0 {
+		return
+	}
+	if slices.ContainsFunc(members, hasDriver) {
+		w.outcome.longestIdle, w.lastUse = max(w.outcome.longestIdle, time.Since(w.lastUse)), time.Now()
+	}
+	if w.Purpose == ranking && !w.hasSaidWaiting && time.Since(w.programEnded) > time.Second {
+		w.hasSaidWaiting = true
+		w.note(fmt.Sprintf("sweep: waiting for %s, which the program has left running", programOf(members[0])))
+	}
+	if w.duration == 0 && time.Since(w.lastUse) > w.idleWait {
+		w.outcome.LeftRunning = programOf(members[0])
+		w.stop()
+	}
+}
