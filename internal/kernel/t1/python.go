@@ -163,8 +163,10 @@ func (p *parser) atom() node {
 		return p.items("]")
 	}
 	if p.take("(") != "" {
+		rest := p.tokens
 		n := p.items(")")
-		if n.kind == list && len(n.operands) == 1 {
+		// A comma before the bracket makes a tuple of one.
+		if p.err == nil && n.kind == list && len(n.operands) == 1 && rest[len(rest)-len(p.tokens)-2] != "," {
 			return n.operands[0]
 		}
 		return n

@@ -29,6 +29,17 @@ func (c *converter) sideOf(parameter string) int {
 	return slices.IndexFunc(sizes[:], func(size python) bool { return strings.TrimSpace(string(size)) == parameter })
 }
 
+// distinct keeps the first of each value.
+func distinct(values []string) (kept []string) {
+	seen := map[string]bool{}
+	for _, value := range values {
+		if !seen[value] {
+			seen[value], kept = true, append(kept, value)
+		}
+	}
+	return kept
+}
+
 func (c *converter) readParameters() error {
 	if size := c.KernelSpecification.ProblemSize; size != "" {
 		if err := c.read("the ProblemSize", size, func(n node) { c.lists[problemSize] = c.values(n, nil) }); err != nil {
@@ -38,7 +49,7 @@ func (c *converter) readParameters() error {
 	c.defaults = map[string]string{}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
 		var values []string
-		if err := c.read("the Values of "+p.Name, p.Values, func(n node) { values = c.values(n, nil) }); err != nil {
+		if err := c.read("the Values of "+p.Name, p.Values, func(n node) { values = distinct(c.values(n, nil)) }); err != nil {
 			return err
 		}
 		if err := (tuning.Axis{Name: p.Name, Values: values}).Check(); err != nil {

@@ -96,6 +96,7 @@ func TestConditionsMeanWhatTheyDoInPython(t *testing.T) {
 func TestListsAreThoseOfPython(t *testing.T) {
 	for _, text := range []string{
 		"[16*i for i in range(1,9)]", "[1, 2] + list(range(32, 128+1, 32))", "[1] + [2**i for i in range(6) if i % 2]", "range(9, 0, -4)", "(0.5, 1e-05, -1,)", "[i // 2 for i in [-3, 7]]",
+		"[2]*3", "2 * [1, 4]", "(2,) * 2", "([1] + [2]) * 2 + [3] * 0", "[5] + [2] * -1", "[max([2] * 3), ([7] * 2)[1], (2) * 3]", "[1] * 2 * 2",
 	} {
 		n, err := parsePython(text)
 		require.NoError(t, err)
@@ -103,6 +104,24 @@ func TestListsAreThoseOfPython(t *testing.T) {
 		assert.Equal(t, runPython(t, "print(*"+text+")"), strings.Join(e.values(n, nil), " "), text)
 		require.NoError(t, e.err)
 	}
+}
+
+func TestAListIsNeverTakenForItsOneItem(t *testing.T) {
+	for _, text := range []string{"[2] - 1", "[2] + 3", "3 + [2]", "-[2]", "[2] * [3]", "[2] * 1.5", "range(2, 3) * 3", "abs([2])", "[2] * 10**9"} {
+		n, err := parsePython(text)
+		require.NoError(t, err)
+		e := evaluator{}
+		e.values(n, nil)
+		assert.Error(t, e.err, text)
+	}
+}
+
+func TestARepeatedListIsAProblemsSidesOrOneValue(t *testing.T) {
+	w, err := convert(t, strings.NewReplacer("[1000, 3]", `"[64] * 2"`, "[1, 2, 4]", "[1] * 3 + [4]").Replace(problem))
+	require.NoError(t, err)
+	l, err := w.Tuning.At(tuning.Of(map[string]string{"a": "1", "b": "4", "kind": "float"}), dim.Of(32), dim.Dim{})
+	require.NoError(t, err)
+	assert.Equal(t, dim.Of(2, 64), l.Grid)
 }
 
 func TestWhatCannotBeConvertedIsNamed(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 // mostSteps bounds the work on one file's lists.
 const mostSteps = 1 << 20
 
+const longestList = 64 * limit.TunedValues
+
 // evaluator works out the expressions that do not depend on a configuration. It keeps the first error.
 type evaluator struct {
 	lists map[string][]string // ProblemSize, and each parameter's values
@@ -53,8 +55,12 @@ func (e *evaluator) values(n node, variables map[string]string) (values []string
 		return e.values(n.operands[0], variables)
 	case n.kind == name && variables[n.text] == "" && e.lists[n.text] != nil:
 		return e.lists[n.text]
-	case n.kind == operator && n.text == "+" && len(n.operands) == 2 && isList(n):
+	case n.kind == operator && isList(n) && n.text == "+":
 		return slices.Concat(e.values(n.operands[0], variables), e.values(n.operands[1], variables))
+	case n.kind == operator && isList(n) && isList(n.operands[0]):
+		return e.repeat(n.operands[0], n.operands[1], variables)
+	case n.kind == operator && isList(n):
+		return e.repeat(n.operands[1], n.operands[0], variables)
 	default:
 		return []string{e.value(n, variables)}
 	}
@@ -62,7 +68,27 @@ func (e *evaluator) values(n node, variables map[string]string) (values []string
 }
 
 func isList(n node) bool {
-	return n.kind == list || n.kind == comprehension || n.kind == call && n.text == "list" || n.kind == operator && n.text == "+" && isList(n.operands[0])
+	if n.kind == operator && len(n.operands) == 2 {
+		left, right := n.operands[0], n.operands[1]
+		return n.text == "+" && isList(left) && (isList(right) || isRange(right) || right.kind == name) || n.text == "*" && isList(left) != isList(right)
+	}
+	return n.kind == list || n.kind == comprehension || n.kind == call && n.text == "list"
+}
+
+func isRange(n node) bool { return n.kind == call && n.text == "range" }
+
+func (e *evaluator) repeat(items, times node, variables map[string]string) []string {
+	values, count := e.values(items, variables), e.number(times, variables)
+	switch {
+	case count != math.Trunc(count):
+		e.fail("it repeats a list " + spell(count) + " times")
+	case count*float64(max(1, len(values))) > longestList:
+		e.fail("its list is too long")
+	default:
+		values = slices.Repeat(values, int(max(0, count)))
+		e.steps += len(values)
+	}
+	return values
 }
 
 func (e *evaluator) rangeOf(arguments []node, variables map[string]string) (values []string) {
@@ -73,7 +99,7 @@ func (e *evaluator) rangeOf(arguments []node, variables map[string]string) (valu
 	if len(arguments) == 1 {
 		ends[0], ends[1] = 0, ends[0]
 	}
-	if !((ends[1]-ends[0])/ends[2] <= 64*limit.TunedValues) {
+	if !((ends[1]-ends[0])/ends[2] <= longestList) {
 		e.fail("its range is too long")
 		return nil
 	}
@@ -128,6 +154,9 @@ func truth(condition bool) float64 {
 func (e *evaluator) compute(n node, variables map[string]string) float64 {
 	var v []float64
 	for _, operand := range n.operands {
+		if takesLists := n.text == "min" || n.text == "max"; !takesLists && (isList(operand) || isRange(operand)) {
+			e.fail("it has a list where a number belongs")
+		}
 		for _, text := range e.values(operand, variables) {
 			v = append(v, e.number(node{kind: number, text: text}, nil))
 		}
