@@ -152,10 +152,13 @@ func (c *converter) readCode() error {
 	case !workload.IsCUDA(k.KernelFile):
 		return fmt.Errorf("its KernelFile is %s; name a .cu file", k.KernelFile)
 	}
-	path := c.find(k.KernelFile)
+	path, err := c.withoutHIP(c.find(k.KernelFile))
+	if err != nil {
+		return err
+	}
 	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RelativeTo(c.folder, path), k.KernelName, k.CompilerOptions
 	c.words = compile.ReadMacros(workload.Source{Path: path}).Words
-	_, err := plainfile.Stat(path)
+	_, err = plainfile.Stat(path)
 	return err
 }
 

@@ -30,8 +30,10 @@ func IsConstexpr(s Source, define string) bool {
 	return strings.Contains(name, "loop_unroll_factor") && slices.Contains(s.Defines, KernelTunerDefine)
 }
 
-// IsCUDA reports whether a file needs compiling.
-func IsCUDA(path string) bool { return plainfile.HasExtension(path, []string{".cu", ".cuh"}) }
+// IsCUDA reports whether a file needs compiling. hipify adds .hip to a file's name, and leaves its kernels as they are.
+func IsCUDA(path string) bool {
+	return plainfile.HasExtension(strings.TrimSuffix(path, ".hip"), []string{".cu", ".cuh"})
+}
 
 // NamePattern matches a name, in a formula as in C++.
 var NamePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
