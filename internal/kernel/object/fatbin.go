@@ -34,12 +34,16 @@ type member struct {
 	expandedBytes uint64
 }
 
-// runsOn is true of PTX for any older GPU, and of a cubin for an older one of the same major version.
+// tegraArchs are the chips of Jetson, DRIVE and the like. Their cubins run on no other GPU, and they run no other's.
+var tegraArchs = []int{32, 53, 62, 72, 87, 88, 101, 110}
+
+// runsOn is true of PTX for any older GPU, and of a cubin for an older desktop GPU of the same major version.
 func (m member) runsOn(arch int) bool {
+	ofOneFamily := m.flags&familyOnlyFlag != 0 || m.kind == cubinMember
 	switch {
-	case m.flags&archOnlyFlag != 0:
+	case m.flags&archOnlyFlag != 0, ofOneFamily && (slices.Contains(tegraArchs, m.arch) || slices.Contains(tegraArchs, arch)):
 		return m.arch == arch
-	case m.flags&familyOnlyFlag != 0, m.kind == cubinMember:
+	case ofOneFamily:
 		return m.arch <= arch && m.arch/10 == arch/10
 	}
 	return m.arch <= arch
