@@ -215,7 +215,7 @@ func MentionsIn(text string) map[string]int {
 }
 
 func numberOr(text string, fallback int) int {
-	if n, err := strconv.Atoi(text); err == nil {
+	if n, ok := Integer(text); ok {
 		return n
 	}
 	return fallback

@@ -36,8 +36,7 @@ func (s Statement) Has(modifiers ...string) bool {
 func (s Statement) AccessBytes() int {
 	bytes := 1
 	if s.Name() == "cp" && len(s.Operands) > 2 {
-		copied, _ := strconv.ParseInt(strings.TrimSpace(s.Operands[2]), 0, 32) // 0 if a register holds it
-		return int(copied)
+		return numberOr(s.Operands[2], 0)
 	}
 	for modifier := range strings.SplitSeq(s.Opcode, ".") {
 		digits := strings.TrimLeft(modifier, "vbusf")
@@ -53,6 +52,15 @@ func (s Statement) AccessBytes() int {
 		}
 	}
 	return bytes
+}
+
+// Integer reads a literal, which may be hexadecimal, octal or binary, and end in U. It is 0 and false for anything else.
+func Integer(operand string) (int, bool) {
+	n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(operand), "U"), 0, 64)
+	if err != nil {
+		return 0, false
+	}
+	return int(n), true
 }
 
 // Names returns the registers and symbols in an operand.

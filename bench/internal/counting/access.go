@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/ptx"
@@ -40,8 +39,8 @@ func accessesOf(s ptx.Statement, symbols map[string]bool) (found []access) {
 			continue
 		}
 		base, offset, _ := strings.Cut(strings.Trim(operand, "[]"), "+")
-		bytes, _ := strconv.ParseInt(strings.TrimSpace(offset), 0, 64) // 0 if there is none
-		a := access{base: strings.TrimSpace(base), offset: int(bytes), how: logBytes(s) | flagsOf(s), guard: s.Guard}
+		bytes, _ := ptx.Integer(offset) // 0 if there is none
+		a := access{base: strings.TrimSpace(base), offset: bytes, how: logBytes(s) | flagsOf(s), guard: s.Guard}
 		a.symbol = symbols[a.base] || len(ptx.Names(a.base)) == 0 // or a number
 		for _, space := range []string{"local", "shared", "global"} {
 			if s.Has(space) {

@@ -3,7 +3,6 @@ package counting
 import (
 	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/ptx"
@@ -45,7 +44,7 @@ func alignmentIn(body string, symbols map[string]bool) alignment {
 
 func (a alignment) of(operand string) int {
 	operand = strings.TrimSpace(operand)
-	if n, err := strconv.ParseInt(operand, 0, 64); err == nil {
+	if n, ok := ptx.Integer(operand); ok {
 		return min(bits.TrailingZeros64(uint64(n)), quadZeros)
 	} else if a.symbols[operand] {
 		return quadZeros
@@ -71,7 +70,7 @@ func (a alignment) ofResult(s ptx.Statement) int {
 	case "mad", "mad24":
 		return min(x+y, a.of(operands[2]))
 	case "shl":
-		shift, _ := strconv.Atoi(strings.TrimSpace(operands[1])) // 0 for a register
+		shift, _ := ptx.Integer(operands[1]) // 0 for a register
 		return x + max(shift, 0)
 	}
 	return 0

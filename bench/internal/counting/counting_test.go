@@ -65,6 +65,20 @@ func TestARunEndsAtEachLabelAndBranch(t *testing.T) {
 		end: ex2.approx.ftz.f32 %f1, %f1; bar.sync 0; shfl.sync.down.b32 %r, %r, 1, 31, -1;`))
 }
 
+func TestAPairOfFloatsIsOneInstructionAndTwiceTheWork(t *testing.T) {
+	assert.Equal(t, []mix{{instructions: 2, fp32: 4, flops: 6}}, runsOf("fma.rn.ftz.f32x2 %a, %b, %c, %d; add.rn.f32x2 %a, %a, %b;"))
+	assert.Equal(t, []mix{{instructions: 1, fp32: 1, flops: 4}}, runsOf("fma.rn.f16x2 %a, %b, %c, %d;"), "two halves take one lane")
+}
+
+func TestANumberCountsHoweverItIsSpelt(t *testing.T) {
+	const body = "cp.async.cg.shared.global [%s+SIXTEEN], [%g+SIXTEEN], SIXTEEN; shl.b32 %r, %i, SIXTEEN; ld.shared.f64 %x, [%r]; ld.shared.f64 %y, [%r+8];"
+	want := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", "16"), nil)
+	for _, spelling := range []string{"0x10", "0X10U", "020", "0b10000", "16U"} {
+		got := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", spelling), nil)
+		assert.Equal(t, want, strings.NewReplacer("+"+spelling, "+16", ", "+spelling+";", ", 16;").Replace(got), spelling)
+	}
+}
+
 func TestALongRunOverflowsNoTally(t *testing.T) {
 	total := 0
 	for _, m := range runsOf(strings.Repeat("div.s64 %a, %a, %b;", 100)) {
@@ -112,6 +126,31 @@ func TestSharedAccessesJoinOnlyWhereTheCodeShowsThemAligned(t *testing.T) {
 	}
 }
 
+// unsynchronised is from before Volta, which has no such shuffles and votes. The oldest version has no sm_70 either.
+const unsynchronised = `.version VERSION
+.target sm_52
+.address_size 64
+.func (.param .b32 v) down(.param .b32 u) { .reg .b32 r; ld.param.b32 r, [u]; shfl.down.b32 r, r, 1, 31; st.param.b32 [v], r; ret; }
+.entry k(.param .u64 p)
+{	.reg .pred q, s; .reg .b32 r; .reg .b64 a;
+	ld.param.u64 a, [p]; ld.global.u32 r, [a]; setp.eq.u32 q, r, 0;
+	{ .param .b32 u; .param .b32 v; st.param.b32 [u], r; call (v), down, (u); ld.param.b32 r, [v]; }
+again:	@!q shfl.bfly.b32 r|s, r, 0x10, 31;
+	vote.any.pred s, !s; vote.ballot.b32 r, s;
+	st.global.u32 [a], r;
+}`
+
+func TestOnlyTheLanesThatRunAnOldShuffleAreWaitedFor(t *testing.T) {
+	const lanes = "{ .reg .b32 %sweep_lanes; activemask.b32 %sweep_lanes; "
+	for old, want := range map[string]string{
+		"shfl.up.b32 a, b, 1, 0;":          lanes + "shfl.sync.up.b32 a, b, 1, 0, %sweep_lanes; }",
+		"@!q vote.all.pred s, t;":          lanes + "vote.sync.ballot.b32 %sweep_lanes, !q, %sweep_lanes; @!q vote.sync.all.pred s, t, %sweep_lanes; }",
+		"shfl.sync.up.b32 a, b, 1, 0, -1;": "shfl.sync.up.b32 a, b, 1, 0, -1;",
+	} {
+		assert.Equal(t, want, withMemberMasks(old))
+	}
+}
+
 func TestWhatCannotBeCountedIsNamed(t *testing.T) {
 	const text = ".entry k() { tex.1d.v4.f32.s32 {a,b,c,d}, [t, {x}]; } .entry plain() { ret; }"
 	assert.Equal(t, []string{"tex", ""}, []string{Uncounted(text, "k"), Uncounted(text, "plain")})
@@ -123,7 +162,11 @@ func TestTheCopiesCompile(t *testing.T) {
 		t.Skip("set NVCC to an nvcc with ptxas beside it, as .ci/run does")
 	}
 	path := filepath.Join(t.TempDir(), "copy.ptx")
-	for _, text := range append(mutants.Files(t, "../../../kernels/*/*.ptx"), append(mutants.Files(t, "../../testdata/[ds]*.ptx"), []byte(awkward))...) {
+	texts := append(mutants.Files(t, "../../../kernels/*/*.ptx"), append(mutants.Files(t, "../../testdata/[ds]*.ptx"), []byte(awkward))...)
+	for _, version := range []string{"4.1", "6.0", "8.0"} {
+		texts = append(texts, []byte(strings.Replace(unsynchronised, "VERSION", version, 1)))
+	}
+	for _, text := range texts {
 		for _, f := range ptx.Scan(string(text)).Functions {
 			if !f.Kernel {
 				continue
@@ -185,5 +228,13 @@ func TestTalliesAreScaledToTheGrid(t *testing.T) {
 func TestL1IsWhatTheCarveOutLeaves(t *testing.T) {
 	for shared, want := range map[int]int{0: 248, 9: 240, 32: 224, 33: 192, 228: 8} {
 		assert.Equal(t, want<<10, l1Bytes(hopper(t).Limits, shared<<10), shared)
+	}
+}
+
+func TestTuringSetsAside32Or64KB(t *testing.T) {
+	turing, err := occupancy.Lookup("sm_75")
+	require.NoError(t, err)
+	for shared, want := range map[int]int{0: 64, 9: 64, 32: 64, 33: 32, 64: 32} {
+		assert.Equal(t, want<<10, l1Bytes(turing, shared<<10), shared)
 	}
 }

@@ -52,6 +52,10 @@ func mixOf(s ptx.Statement) mix {
 		return mix{instructions: 1, integer: 1}
 	case s.Has("f64"):
 		return floating(s, fp64)
+	case s.Has("f32x2"): // one instruction, which keeps the pipe as busy as two
+		m := floating(s, fp32)
+		m[fp32], m[flops] = 2*m[fp32], 2*m[flops]
+		return m
 	case s.Has("f32", "f16", "f16x2", "bf16", "bf16x2"):
 		return floating(s, fp32)
 	}

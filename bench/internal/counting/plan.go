@@ -75,11 +75,13 @@ func NewPlan(d results.Device, grid int64, block, sharedBytesPerSM int) Plan {
 	return p
 }
 
-// l1Bytes is what the carve-out leaves of an SM's memory. Carve-outs double up to 64 KB, and then grow by 32.
+// l1Bytes is what the carve-out leaves of an SM's memory. Carve-outs double up to 64 KB, and then grow by 32. Turing's start at 32.
 func l1Bytes(l occupancy.Limits, sharedBytes int) int {
 	const step, least = 32 << 10, 8 << 10
 	carveOut := (sharedBytes + step - 1) / step * step
-	if sharedBytes < step {
+	if isTuring := l.Major == 7 && l.Minor == 5; isTuring {
+		carveOut = max(step, carveOut)
+	} else if sharedBytes < step {
 		carveOut = max(least, 1<<bits.Len(uint(max(sharedBytes, 1)-1)))
 	}
 	return max((l.SharedBytesPerSM/step+1)*step-carveOut, least)

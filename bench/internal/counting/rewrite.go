@@ -24,7 +24,6 @@ var countPTX string
 
 var (
 	headerPattern = regexp.MustCompile(`\.target\b[^\n]*\n\s*\.address_size\s+64`)
-	oldPattern    = regexp.MustCompile(`\bsm_[1-6]\d\b`)
 	symbolPattern = regexp.MustCompile(`\s\.(?:shared|local)\s[^;=\[]*?([\w$%]+)\s*[;\[]`)
 )
 
@@ -65,14 +64,16 @@ func Rewrite(text, entry string, registers int) (string, error) {
 		symbols[match[1]] = true
 	}
 	var out strings.Builder
-	out.WriteString(oldPattern.ReplaceAllString(m.Text[:header[1]], fmt.Sprint("sm_", LeastArch)))
+	out.WriteString(retarget(m.Text[:header[1]]))
 	out.WriteString(countPTX[headerPattern.FindStringIndex(countPTX)[1]:])
 	copied := header[1]
 	for _, f := range m.Functions {
+		body := m.At(f.Body)
 		if !f.Kernel || f.Name == entry {
-			out.WriteString(m.Text[copied:f.Body.Start] + prologue + rewriteBody(m.At(f.Body), symbols))
-			copied = f.Body.End
+			body = prologue + rewriteBody(body, symbols)
 		}
+		out.WriteString(m.Text[copied:f.Body.Start] + withMemberMasks(body))
+		copied = f.Body.End
 	}
 	return out.String() + m.Text[copied:], nil
 }
