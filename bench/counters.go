@@ -62,7 +62,7 @@ func (s *sweep) profile(ctx context.Context, points []*results.Point, cache resu
 		entries = append(entries, s.bound.codeOf(p.Base()).Entry)
 	}
 	logPath := filepath.Join(dir, "counters.csv")
-	profiled := worker.Client{Profiler: append([]string{ncu}, nsight.Arguments(slices.Compact(entries), cache, logPath)...)}
+	profiled := worker.Client{Profiler: append([]string{ncu}, nsight.Arguments(s.device, slices.Compact(entries), cache, logPath)...)}
 
 	// Two workers would need twice the memory.
 	s.client.Restart()

@@ -50,15 +50,13 @@ const (
 func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	floorUS := MeanUS(run.Timing.Floor)
 	us := max(MeanUS(p.Samples)-floorUS, leastKernelUS)
-	switch {
-	case p.Counters != nil && len(p.Counters.BusyPct) > 0:
-		busy := p.Counters.BusyPct
-		b.Busiest = slices.MaxFunc(slices.Sorted(maps.Keys(busy)), func(a, b results.Unit) int { return cmp.Compare(busy[a], busy[b]) })
-		b.Pct, b.FromCounters = busy[b.Busiest], true
-	case p.Counts != nil && run.Ceilings.Whole():
+	if p.Counts != nil && run.Ceilings.Whole() {
 		b = busiest(run, p, us)
+		b.Whole = b.Busiest != "" && p.Counts.Uncounted == ""
 	}
-	b.Whole = b.FromCounters || b.Busiest != "" && p.Counts.Uncounted == ""
+	if p.Counters != nil && len(p.Counters.BusyPct) > 0 {
+		b = withCounters(b, p.Counters.BusyPct)
+	}
 	switch {
 	case b.Pct >= NearCeilingPct:
 		b.Unit = b.Busiest
@@ -73,6 +71,16 @@ func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 		b.Unit = b.Busiest
 	}
 	return b
+}
+
+// withCounters lets the counters decide. On a GPU that has none for its memory, the counts speak for that.
+func withCounters(counted Bound, busy map[results.Unit]float64) Bound {
+	unit := slices.MaxFunc(slices.Sorted(maps.Keys(busy)), func(a, b results.Unit) int { return cmp.Compare(busy[a], busy[b]) })
+	_, hasMemory := busy[results.UnitDRAM]
+	if !hasMemory && counted.Busiest == results.UnitDRAM && counted.Pct > busy[unit] {
+		return counted
+	}
+	return Bound{Busiest: unit, Pct: busy[unit], FromCounters: true, Whole: hasMemory || counted.Whole}
 }
 
 // hasWarpsToSpare reports whether the padding shows that half of a point's resident warps would be nearly as fast.

@@ -29,10 +29,13 @@ func (n *narrator) counters() (findings []string) {
 		for _, reason := range reasons[:min(len(reasons), 2)] {
 			waits = append(waits, fmt.Sprintf("%.0f%% for %s", c.StallPct[reason], cmp.Or(stallNames[reason], reason)))
 		}
-		b := model.BoundOf(n.run, r.Point)
+		var busiest string
+		if b := model.BoundOf(n.run, r.Point); b.FromCounters {
+			busiest = fmt.Sprintf("the busiest unit is %s (%.0f%%), and ", unitName(b), b.Pct)
+		}
 		// Hits and accesses are read in different passes, so a rate can come out above 100%.
-		text := fmt.Sprintf("Nsight Compute at %s: the busiest unit is %s (%.0f%%), and %.0f%% of the sectors hit in L1 and %.0f%% in L2.",
-			n.run.Settings.Vary.Name(r.Point), unitName(b), b.Pct, min(c.L1HitPct, 100), min(c.L2HitPct, 100))
+		text := fmt.Sprintf("Nsight Compute at %s: %s%.0f%% of the sectors hit in L1 and %.0f%% in L2.",
+			n.run.Settings.Vary.Name(r.Point), busiest, min(c.L1HitPct, 100), min(c.L2HitPct, 100))
 		if waits != nil {
 			text += fmt.Sprintf(" Of their time, warps wait %s.", strings.Join(waits, " and "))
 		}

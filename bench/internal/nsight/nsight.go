@@ -10,43 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/results"
-)
-
-const (
-	ofPeak = ".avg.pct_of_peak_sustained_elapsed"
-
-	dram, l2, l1        = "dram__throughput" + ofPeak, "lts__throughput" + ofPeak, "l1tex__throughput" + ofPeak
-	atomics             = "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"
-	wavefronts, shared  = "l1tex__data_pipe_lsu_wavefronts.sum", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
-	l1Hits, l2Hits      = "l1tex__t_sector_hit_rate.pct", "lts__t_sector_hit_rate.pct"
-	achieved            = "sm__warps_active.avg.pct_of_peak_sustained_active"
-	active              = "smsp__cycles_active" + ofPeak
-	instructions, lanes = "smsp__inst_executed.sum", "smsp__thread_inst_executed.sum"
-	l2Sectors           = "lts__t_sectors_srcunit_tex.sum"
-)
-
-func each(format string, names ...string) (metrics []string) {
-	for _, name := range names {
-		metrics = append(metrics, fmt.Sprintf(format, name))
-	}
-	return metrics
-}
-
-var (
-	arithmetic = each("sm__%s"+ofPeak, "issue_active", "pipe_alu_cycles_active", "pipe_fma_cycles_active", "pipe_fp64_cycles_active", "inst_executed_pipe_xu", "pipe_tensor_cycles_active")
-	sectors    = each("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", "ld", "st", "atom", "red")
-	dramMoves  = each("dram__sectors_%s.sum", "read", "write")
-	// With "selected", which is no stall, these make up a warp's time.
-	reasons = []string{
-		"barrier", "branch_resolving", "dispatch_stall", "drain", "imc_miss", "lg_throttle", "long_scoreboard", "math_pipe_throttle", "membar",
-		"mio_throttle", "misc", "no_instruction", "not_selected", "selected", "short_scoreboard", "sleeping", "tex_throttle", "wait",
-	}
-	stalls = each("smsp__warps_issue_stalled_%s.sum", reasons...)
 )
 
 // Find returns the path of ncu.
@@ -61,16 +28,15 @@ func Find() (string, error) {
 }
 
 // Arguments go before the command to profile. ncu then writes into log what Read reads.
-func Arguments(entries []string, cache results.Cache, log string) []string {
+func Arguments(gpu results.Device, entries []string, cache results.Cache, log string) []string {
 	flush := "all"
 	if cache == results.Warm {
 		flush = "none"
 	}
-	metrics := slices.Concat([]string{dram, l2, "breakdown:" + l2, l1, atomics, wavefronts, shared, l1Hits, l2Hits, achieved, active, instructions, lanes, l2Sectors}, arithmetic, sectors, dramMoves, stalls)
 	return []string{
 		"--clock-control", "none", "--cache-control", flush, "--kernel-name-base", "mangled",
 		"--kernel-name", "regex:^(" + strings.ReplaceAll(strings.Join(entries, "|"), "$", `\$`) + ")$",
-		"--metrics", strings.Join(metrics, ","), "--csv", "--page", "raw", "--print-units", "base", "--log-file", log,
+		"--metrics", strings.Join(metricsFor(gpu), ","), "--csv", "--page", "raw", "--print-units", "base", "--log-file", log,
 	}
 }
 
@@ -125,10 +91,16 @@ func (m metrics) sum(names ...string) (total int64) {
 
 func (m metrics) counters() results.Counters {
 	c := results.Counters{
-		BusyPct:  map[results.Unit]float64{results.UnitDRAM: m[dram], results.UnitAtomics: m[atomics]},
+		BusyPct:  map[results.Unit]float64{results.UnitAtomics: m[atomics]},
 		StallPct: map[string]float64{}, L1HitPct: m[l1Hits], L2HitPct: m[l2Hits], AchievedPct: m[achieved], ActivePct: m[active],
 		Instructions: m.sum(instructions), LaneInstructions: m.sum(lanes), Sectors: m.sum(sectors...), Wavefronts: m.sum(wavefronts),
-		L2Sectors: m.sum(l2Sectors), DRAMSectors: m.sum(dramMoves...),
+		L2Sectors: m.sum(l2Sectors), DRAMSectors: m.sum(dramMoves...) + m.sum(newerDRAMMoves...),
+	}
+	// A GPU with no counter for its memory gets no figure, since zero would say that the memory is idle.
+	for _, name := range append([]string{dram}, controller...) {
+		if pct, isRead := m[name]; isRead {
+			c.BusyPct[results.UnitDRAM] += pct
+		}
 	}
 	for name, pct := range m {
 		switch part, ofL2 := strings.CutPrefix(name, "lts__"); {
