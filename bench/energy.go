@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -25,6 +26,8 @@ const (
 	// Above this share of its power limit a GPU swings its clock down and up, and a run must be long enough to hold a whole swing.
 	nearLimit    = 0.9
 	swingingTime = 3 * sustainTime
+	// Over this long, the lag of the power's readings matters little though the sizes change.
+	comparableTime = 3 * telemetry.PowerLag
 
 	// These are shares of a run's time that the launches take. Above the first, what surrounds them is too little to be measured apart.
 	// Below the second, it is too much to be taken off.
@@ -42,8 +45,7 @@ type energyRun struct {
 
 // measureEnergy gives each timed point its Energy. It returns why the first that has none has none.
 func (s *sweep) measureEnergy(ctx context.Context) (whyNot string, _ error) {
-	points := timed(s.points)
-	if len(points) == 0 {
+	if len(timed(s.points)) == 0 {
 		return "", nil
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -52,10 +54,36 @@ func (s *sweep) measureEnergy(ctx context.Context) (whyNot string, _ error) {
 	if err != nil {
 		return err.Error(), ctx.Err()
 	}
-	e := energyRun{sweep: s, meter: meter, duration: sustainTime}
+	e, began := energyRun{sweep: s, meter: meter, duration: sustainTime}, time.Now()
+	whyNot, err = e.measureAll(ctx)
+	if err != nil || !e.counterFallsShort(ctx, began) {
+		return whyNot, cmp.Or(err, ctx.Err())
+	}
+	meter.UsePower()
+	for _, p := range s.points {
+		p.Energy = nil
+	}
+	e = energyRun{sweep: s, meter: meter, duration: sustainTime}
+	return e.measureAll(ctx)
+}
+
+// counterFallsShort holds the counter against the power, since on some GPUs it loses energy.
+// Where the runs so far leave a doubt, a long run of one size settles it.
+func (e *energyRun) counterFallsShort(ctx context.Context, began time.Time) bool {
+	points := slices.DeleteFunc(timed(e.points), func(p *results.Point) bool { return p.Energy == nil })
+	if len(points) == 0 || time.Since(began) >= comparableTime && !e.meter.FallsShort(began, time.Now(), leastWindow) {
+		return false
+	}
+	run, err := e.client.Sustain(ctx, gpu.LaunchOf(points[0]).InBatch(e.batches.Launches), telemetry.PowerLag+e.duration, false)
+	// If that run fails, nothing speaks for the counter. The next runs meet the failure too, and report it.
+	return ctx.Err() == nil && (err != nil || e.meter.FallsShort(run.Began.Add(settleTime), run.Ended, leastWindow))
+}
+
+func (e *energyRun) measureAll(ctx context.Context) (whyNot string, _ error) {
+	points := timed(e.points)
 	// The GPU warms as it goes, and that must not pass for a trend along the sizes.
-	for done, i := range rand.New(rand.NewPCG(s.plan.Seed, 0)).Perm(len(points)) {
-		s.report("measuring energy", float64(done)/float64(len(points)))
+	for done, i := range rand.New(rand.NewPCG(e.plan.Seed, 0)).Perm(len(points)) {
+		e.report("measuring energy", float64(done)/float64(len(points)))
 		why, err := e.measure(ctx, points[i])
 		if failure := worker.KernelFailure(err); failure != nil {
 			points[i].Status, points[i].Reason = failure.Status, "in its sustained run: "+failure.Message
@@ -100,6 +128,9 @@ func (e *energyRun) sustain(ctx context.Context, l gpu.Launch, withoutKernel boo
 		duration := e.duration
 		if e.atLimit {
 			duration = max(duration, swingingTime)
+		}
+		if e.meter.ByPower() {
+			duration += telemetry.PowerLag
 		}
 		if run, err = e.client.Sustain(ctx, l, duration, withoutKernel); err != nil {
 			return run, 0, err

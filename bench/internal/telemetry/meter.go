@@ -16,18 +16,34 @@ var ErrNoCounter = errors.New("NVML has no energy counter for this GPU, as befor
 // pollInterval is short against the counter's steps, which come about every 100 ms.
 const pollInterval = time.Millisecond
 
+const (
+	powerInterval = 50 * time.Millisecond
+	// PowerLag is how far back a reading of the power can reach, since most GPUs from Ampere on give the mean of the last second.
+	PowerLag = time.Second
+	// leastShare is the least of the power that a counter must show to be believed.
+	leastShare = 0.9
+)
+
 // step is a moment at which the counter moved.
 type step struct {
 	at     time.Time
 	joules float64
 }
 
-// Meter watches a GPU's energy counter.
+// reading is the power at a moment.
+type reading struct {
+	at    time.Time
+	watts float64
+}
+
+// Meter watches a GPU's energy counter, and its power.
 type Meter struct {
 	LimitWatts *float64 // the GPU's power limit; nil if NVML does not tell
 
-	mutex sync.Mutex
-	steps []step
+	mutex    sync.Mutex
+	steps    []step
+	readings []reading
+	byPower  bool // the counter has fallen short
 }
 
 // StartMeter watches the GPU with this UUID until ctx ends.
@@ -44,25 +60,78 @@ func StartMeter(ctx context.Context, uuid string) (*Meter, error) {
 		return nil, ErrNoCounter
 	}
 	m := &Meter{LimitWatts: ask(ctx, func(*nvml.Library) *float64 { return device.PowerLimitWatts() })}
-	go func() {
-		for last := *first; ctx.Err() == nil; time.Sleep(pollInterval) {
-			if joules := device.EnergyJoules(); joules != nil && *joules != last {
-				last = *joules
-				m.mutex.Lock()
-				m.steps = append(m.steps, step{time.Now(), last})
-				m.mutex.Unlock()
-			}
-		}
-	}()
+	go m.watchCounter(ctx, device, *first)
+	go m.watchPower(ctx, device)
 	return m, nil
 }
 
-// Watts returns the mean power from the first step in a stretch of time to the last. It is 0 unless they are at least this far apart.
-func (m *Meter) Watts(from, to time.Time, least time.Duration) float64 {
+func (m *Meter) watchCounter(ctx context.Context, device nvml.Device, last float64) {
+	for ; ctx.Err() == nil && !m.ByPower(); time.Sleep(pollInterval) {
+		if joules := device.EnergyJoules(); joules != nil && *joules != last {
+			last = *joules
+			m.mutex.Lock()
+			m.steps = append(m.steps, step{time.Now(), last})
+			m.mutex.Unlock()
+		}
+	}
+}
+
+func (m *Meter) watchPower(ctx context.Context, device nvml.Device) {
+	for ; ctx.Err() == nil; time.Sleep(powerInterval) {
+		if watts := device.PowerWatts(); watts != nil {
+			m.mutex.Lock()
+			m.readings = append(m.readings, reading{time.Now(), *watts})
+			m.mutex.Unlock()
+		}
+	}
+}
+
+// ByPower reports whether the meter has given up the counter. A stretch must then be longer than PowerLag.
+func (m *Meter) ByPower() bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.steps = slices.DeleteFunc(m.steps, func(s step) bool { return s.at.Before(from) }) // stretches come in order
-	within := slices.DeleteFunc(slices.Clone(m.steps), func(s step) bool { return s.at.After(to) })
+	return m.byPower
+}
+
+// UsePower gives up the counter, for the readings of the power.
+func (m *Meter) UsePower() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.byPower = true
+}
+
+// FallsShort reports whether the counter has shown clearly less than the power, in a stretch that is longer than PowerLag.
+func (m *Meter) FallsShort(from, to time.Time, least time.Duration) bool {
+	counted := m.countedWatts(from, to, least)
+	return counted > 0 && counted < leastShare*m.readWatts(from, to)
+}
+
+// Watts returns the mean power in a stretch of steady work, or 0 if too little of it was seen.
+func (m *Meter) Watts(from, to time.Time, least time.Duration) float64 {
+	if m.ByPower() {
+		return m.readWatts(from, to)
+	}
+	return m.countedWatts(from, to, least)
+}
+
+// readWatts is the mean of the readings that cannot reach back before the stretch, or 0 if there are none.
+func (m *Meter) readWatts(from, to time.Time) float64 {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	var sum, count float64
+	for _, r := range m.readings {
+		if r.at.Sub(from) >= PowerLag && !r.at.After(to) {
+			sum, count = sum+r.watts, count+1
+		}
+	}
+	return sum / max(1, count)
+}
+
+// countedWatts goes from the first step in the stretch to the last. It is 0 unless they are at least this far apart.
+func (m *Meter) countedWatts(from, to time.Time, least time.Duration) float64 {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	within := slices.DeleteFunc(slices.Clone(m.steps), func(s step) bool { return s.at.Before(from) || s.at.After(to) })
 	if len(within) == 0 || within[len(within)-1].at.Sub(within[0].at) < least {
 		return 0
 	}

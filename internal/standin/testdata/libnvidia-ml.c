@@ -1,7 +1,7 @@
 // A stand-in for an old NVML: it has the throttle call's former name.
 // STANDIN_NVML is "broken" (init fails), "mig" (UUIDs start with MIG-, and queries are not supported)
 // "shared" (another process is on the GPU), "535" (a driver whose list of processes overruns its buffer),
-// "stuck" (the energy counter never moves) or "capped" (it tells a power limit, of 300 W).
+// "stuck" (the energy counter never moves), "lossy" (it misses 40% of the energy) or "capped" (it tells a power limit, of 300 W).
 // STANDIN_NVML_MAJOR is the compute capability, which is otherwise not supported.
 #include "gpus.h"
 
@@ -33,7 +33,7 @@ int nvmlDeviceGetCudaComputeCapability(struct gpu *gpu, int *major, int *minor) 
 
 #define ANSWER(value) { if (is("mig")) return NOT_SUPPORTED; *answer = value; return 0; }
 int nvmlDeviceGetClockInfo(struct gpu *gpu, int kind, unsigned *answer) ANSWER(kind == 1 ? 2000 : 1000)
-int nvmlDeviceGetPowerUsage(struct gpu *gpu, unsigned *answer) ANSWER(123500)
+int nvmlDeviceGetPowerUsage(struct gpu *gpu, unsigned *answer) ANSWER(1000 * (*power() ?: 123.5))
 int nvmlDeviceGetEnforcedPowerLimit(struct gpu *gpu, unsigned *answer) { return is("capped") ? *answer = 300000, 0 : NOT_SUPPORTED; }
 int nvmlDeviceGetTemperature(struct gpu *gpu, int sensor, unsigned *answer) ANSWER(gpu->celsius)
 int nvmlDeviceGetCurrentClocksThrottleReasons(struct gpu *gpu, unsigned long long *answer) ANSWER(1 | 4)
@@ -41,7 +41,7 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(struct gpu *gpu, unsigned long lon
 // The counter moves every 100 ms, to what had been used by then.
 int nvmlDeviceGetTotalEnergyConsumption(struct gpu *gpu, unsigned long long *answer) {
     static double joules = 1000, shown, since;
-    double now = wall_seconds(), step = (long)(10 * now) / 10.0, watts = *power() ?: IDLE_WATTS;
+    double now = wall_seconds(), step = (long)(10 * now) / 10.0, watts = (*power() ?: IDLE_WATTS) * (is("lossy") ? 0.6 : 1);
     if (this_gpu()->arch < 70) return NOT_SUPPORTED;
     if (since && since < step && !is("stuck")) shown = joules + watts * (step - since);
     joules += since ? watts * (now - since) : 0, since = now;
