@@ -24,10 +24,16 @@ FUZZTIME = 1m
 CUDA_SOURCES = $(wildcard kernels/*/*.cu) $(wildcard bench/internal/gpu/*/*.cu) bench/internal/counting/count.cu $(wildcard bench/testdata/*.cu)
 COMPILE_PTX = $(NVCC) -ptx -arch=compute_50 -Wno-deprecated-gpu-targets
 
-# The library that `sweep profile` loads into a program is embedded in the binary; cgo/preload knows it by this hash.
+# The library that `sweep profile` loads into a program is embedded in the binary; cgo/preload knows it by the hash of its
+# sources and by its architecture. The last part of its name changes with the compiler and its C library, so that it is then built again.
 ifeq ($(or $(CGO_ENABLED),$(shell go env CGO_ENABLED 2>/dev/null)),1)
 PRELOAD_DIR = cgo/preload/library
-PRELOAD := $(PRELOAD_DIR)/$(firstword $(shell cat $(sort $(wildcard $(PRELOAD_DIR)/*.[cht]*)) | sha256sum)).so
+PRELOAD_ARCH := $(or $(GOARCH),$(shell go env GOARCH))
+# It is the compiler that cgo uses.
+PRELOAD_CC := $(if $(filter default,$(origin CC)),$(shell go env CC),$(CC))
+PRELOAD_SOURCES := $(firstword $(shell cat $(sort $(wildcard $(PRELOAD_DIR)/*.[cht]*)) | sha256sum))
+PRELOAD_COMPILER := $(firstword $(shell { echo $(PRELOAD_CC); $(PRELOAD_CC) -v; cat "$$($(PRELOAD_CC) -print-file-name=libc.so.6)"; } 2>&1 | cksum))
+PRELOAD := $(PRELOAD_DIR)/$(PRELOAD_SOURCES)-$(PRELOAD_ARCH)-$(PRELOAD_COMPILER).so
 endif
 
 PREFIX ?= /usr/local
@@ -45,7 +51,7 @@ build: $(PRELOAD)
 
 cgo/preload/library/%.so:
 	rm -f $(@D)/*.so
-	$(CC) @$(@D)/compile_flags.txt -shared -s -static-libgcc -Wl,-Bsymbolic -o $@ $(@D)/*.c -ldl
+	$(PRELOAD_CC) @$(@D)/compile_flags.txt -shared -s -static-libgcc -Wl,-Bsymbolic -o $@ $(@D)/*.c -ldl
 
 build-gpu-tests:
 	go test -c $(GOBUILD) -o "$(BIN)/gpu.test" ./bench

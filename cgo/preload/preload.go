@@ -10,9 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 )
 
-// The Makefile builds the library into this folder, under the hash of its sources, so that a stale one is never taken.
+// The Makefile builds the library into this folder, as SOURCES-ARCHITECTURE-COMPILER.so, so that a stale or a foreign one is never taken.
 //
 //go:embed library
 var files embed.FS
@@ -23,16 +24,22 @@ const libraryName = "libsweep.so"
 // holds only the sources, and compiles them with cc.
 func Install(ctx context.Context, dir string) (path string, err error) {
 	path = filepath.Join(dir, libraryName)
+	if names, _ := fs.Glob(files, builtPattern()); len(names) > 0 { // the pattern is well formed
+		built, _ := files.ReadFile(names[0]) // it is embedded
+		return path, os.WriteFile(path, built, 0o600)
+	}
+	return path, compile(ctx, dir)
+}
+
+// builtPattern matches a library that was built from these sources for this architecture.
+func builtPattern() string {
 	sources, _ := fs.Glob(files, "library/*.[cht]*") // the pattern is well formed
 	hash := sha256.New()
 	for _, name := range sources {
 		data, _ := files.ReadFile(name) // it is embedded
 		hash.Write(data)
 	}
-	if built, err := files.ReadFile(fmt.Sprintf("library/%x.so", hash.Sum(nil))); err == nil {
-		return path, os.WriteFile(path, built, 0o600)
-	}
-	return path, compile(ctx, dir)
+	return fmt.Sprintf("library/%x-%s-*.so", hash.Sum(nil), runtime.GOARCH)
 }
 
 func compile(ctx context.Context, dir string) error {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,4 +40,35 @@ func TestABinaryWithNoLibraryCompilesIt(t *testing.T) {
 
 	t.Setenv("PATH", "")
 	assert.ErrorContains(t, compile(t.Context(), t.TempDir()), "Install gcc, or build sweep with `make install`")
+}
+
+// madeLibrary returns the file that make would build with these settings.
+func madeLibrary(t *testing.T, settings ...string) string {
+	cmd := exec.Command("make", append([]string{"-C", "../..", "--dry-run", "--always-make", "build"}, settings...)...)
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	match := regexp.MustCompile(`-o (\S+\.so) `).FindSubmatch(output)
+	require.NotNil(t, match, "%s", output)
+	return string(match[1])
+}
+
+func matches(t *testing.T, pattern, path string) bool {
+	matched, err := filepath.Match(pattern, path)
+	require.NoError(t, err)
+	return matched
+}
+
+func TestAnotherArchitectureOrCompilerGetsALibraryOfItsOwn(t *testing.T) {
+	own, foreign := madeLibrary(t, "CC=gcc"), madeLibrary(t, "CC=gcc", "GOARCH=ppc64le")
+	assert.NotEqual(t, own, foreign)
+	assert.NotEqual(t, own, madeLibrary(t, "CC=g++"))
+	assert.True(t, matches(t, "cgo/preload/"+builtPattern(), own))
+	assert.False(t, matches(t, "cgo/preload/"+builtPattern(), foreign))
+}
+
+func TestABuiltLibraryStaysOutOfDockersContext(t *testing.T) {
+	ignored, err := os.ReadFile("../../.dockerignore")
+	require.NoError(t, err)
+	built := madeLibrary(t)
+	assert.True(t, slices.ContainsFunc(strings.Fields(string(ignored)), func(pattern string) bool { return matches(t, pattern, built) }))
 }
