@@ -28,7 +28,7 @@ type Context struct {
 func Connect(selector string, addresses ...replay.Span) (*Context, error) {
 	device, described, err := findDevice(selector)
 	if err == nil {
-		err = replay.Reserve(addresses)
+		err = replay.Reserve(device, addresses)
 	}
 	if err != nil {
 		return nil, err

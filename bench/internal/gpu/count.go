@@ -111,5 +111,9 @@ func (s *Session) Launch(l Launch) error { return s.runRestored(s.variantOf(l), 
 
 // Ceilings is ceilings.Measure.
 func (s *Session) Ceilings() (results.Ceilings, error) {
-	return ceilings.Measure(s.context.Device, s.context.kernels.Stream, s.context.timer)
+	free, err := s.context.freeBytes()
+	if err != nil {
+		return results.Ceilings{}, err
+	}
+	return ceilings.Measure(s.context.Device, free, s.context.kernels.Stream, s.context.timer)
 }

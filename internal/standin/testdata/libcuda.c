@@ -29,6 +29,7 @@
 //                        ceiling_us: the time of one round of a kernel that measures a ceiling; ceiling_gate_error: the gate's code from then on
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
 //                        taken:1 puts every reservation elsewhere than it is asked for
+//                        no_virtual_memory:1 makes it a GPU that cannot reserve addresses
 //                        tick: the step of the events, in microseconds. Each pair meets it at a random phase,
 //                        or with locked_phase:1 at the one that follows from a clock reading's ending on a tick
 //                        second_us: how much longer the second sample behind a gate takes
@@ -171,6 +172,7 @@ sw_result cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, this_gpu()->shared_kb << 10)
     ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR, 65536)
     ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, this_gpu()->block_shared_kb << 10)
+    ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, !setting("no_virtual_memory", 0))
     ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR, this_gpu()->blocks)
     ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK, this_gpu()->reserved_bytes)
     return INVALID_VALUE;

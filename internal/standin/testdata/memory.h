@@ -39,6 +39,7 @@ sw_result cuMemFree_v2(sw_address address) { ENTER_CONTEXT note("free\n"); relea
 // With a context, the addresses are taken.
 sw_result cuMemAddressReserve(sw_address *address, size_t bytes, size_t alignment, sw_address wanted, unsigned long long flags) {
     ENTER
+    if (setting("no_virtual_memory", 0)) return 801;  // not supported
     note("reserve\n");
     *address = (sw_address)map_at(current || setting("taken", 0) ? 0 : wanted, bytes, PROT_NONE, 0);
     return 0;

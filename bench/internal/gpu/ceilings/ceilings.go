@@ -37,11 +37,11 @@ type load struct {
 func powerOfTwoBelow(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
 
 // Measure takes a timer that has begun a sweep. It returns zeros if too little memory is free.
-func Measure(d results.Device, stream cuda.Stream, timer *clock.Timer) (c results.Ceilings, err error) {
+func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock.Timer) (c results.Ceilings, err error) {
 	const least = 1 << 10
 	inL2, beyondL2 := powerOfTwoBelow(max(d.L2Bytes/6, least)), powerOfTwoBelow(max(16*d.L2Bytes, least))
-	if free, err := cuda.FreeBytes(); err != nil || free < 2*beyondL2 {
-		return c, err
+	if freeBytes < 2*beyondL2 {
+		return c, nil
 	}
 	module, err := cuda.LoadPTX(PTX)
 	if err != nil {

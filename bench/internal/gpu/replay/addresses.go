@@ -57,8 +57,20 @@ func mapped(s *workload.Snapshot) []Span {
 // ErrAddressTaken means that this process cannot have the addresses. Another, with its own layout, most likely can.
 var ErrAddressTaken = errors.New("the driver does not give the program's addresses to another process; profile the program again")
 
+// virtualMemory is CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED.
+const virtualMemory cuda.DeviceAttribute = 102
+
 // Reserve must come before there is a context, which would take some of them.
-func Reserve(spans []Span) error {
+func Reserve(device cuda.Device, spans []Span) error {
+	if len(spans) == 0 {
+		return nil
+	}
+	if supported, err := device.Attribute(virtualMemory); err != nil {
+		return err
+	} else if supported == 0 {
+		return errors.New("this GPU or its driver has no virtual memory management, which a replay needs to put memory at the program's addresses; " +
+			"use another GPU, or write a spec with `sweep init`")
+	}
 	for _, span := range spans {
 		if got, err := span.Start.Reserve(span.bytes()); err != nil {
 			return err
