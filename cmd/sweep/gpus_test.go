@@ -22,7 +22,7 @@ func TestTheMainJobOnOtherGPUs(t *testing.T) {
 		warnings []results.WarningCode
 	}{
 		"pascal": {1.024, 2, nil}, "geforce": {1.024, 1, []results.WarningCode{results.WarnSharedGPU}},
-		"integrated": {0.032, 2, []results.WarningCode{results.WarnNoTelemetry, results.WarnNoCounts}}, // too little of its memory is free for the ceilings
+		"integrated": {0.032, 2, []results.WarningCode{results.WarnNoTelemetry}},
 	} {
 		t.Run(gpu, func(t *testing.T) {
 			m := newMachine(t, "STANDIN_GPU="+gpu)
