@@ -13,15 +13,24 @@ import (
 )
 
 // pathsOf builds testdata/stacks.cu, and returns the one path of each of its launches.
-func pathsOf(t *testing.T, options ...string) (paths [][]Frame) {
+func pathsOf(t *testing.T, options ...string) [][]Frame { return pathsIn(t, build(t, options...)) }
+
+// build compiles and links in two steps, since nvcc otherwise removes the files of split debug information.
+func build(t *testing.T, options ...string) string {
 	if os.Getenv("NVCC") == "" {
 		t.Skip("set NVCC to an nvcc, as .ci/run does")
 	}
 	path := filepath.Join(t.TempDir(), "stacks")
 	const wrapped = "--wrap=cudaLaunchKernel,--wrap=__cudaPushCallConfiguration,--wrap=__cudaPopCallConfiguration"
-	output, err := exec.Command(os.Getenv("NVCC"), append(options, "-Xlinker", wrapped, "-o", path, "testdata/stacks.cu")...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	output, err = exec.Command(path).Output()
+	for _, arguments := range [][]string{append(options, "-c", "-o", path+".o", "testdata/stacks.cu"), {"-Xlinker", wrapped, "-o", path, path + ".o"}} {
+		output, err := exec.Command(os.Getenv("NVCC"), arguments...).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	return path
+}
+
+func pathsIn(t *testing.T, path string) (paths [][]Frame) {
+	output, err := exec.Command(path).Output()
 	require.NoError(t, err)
 	var finder Finder
 	for line := range strings.Lines(string(output)) {
@@ -42,9 +51,10 @@ func TestAPathHasTheUsersLinesThroughTailCallsAndWrappers(t *testing.T) {
 	source, err := os.ReadFile("testdata/stacks.cu")
 	require.NoError(t, err)
 	lines := strings.Split(string(source), "\n")
-	for _, level := range []string{"-O0", "-O2"} {
+	const split = " -Xcompiler -gsplit-dwarf,-gdwarf-"
+	for _, level := range []string{"-O0", "-O2", "-O0" + split + "5", "-O2" + split + "5", "-O2" + split + "4"} {
 		var got []string
-		for _, path := range pathsOf(t, "-g", level) {
+		for _, path := range pathsOf(t, strings.Fields("-g "+level)...) {
 			var comments []string
 			for _, frame := range path {
 				require.Equal(t, "stacks.cu", filepath.Base(frame.File))
@@ -53,7 +63,9 @@ func TestAPathHasTheUsersLinesThroughTailCallsAndWrappers(t *testing.T) {
 			}
 			got = append(got, strings.Join(comments, ", "))
 		}
-		assert.Equal(t, []string{"plain", "tail, calls the tail", "wrapper, calls the wrapper"}, got, level)
+		assert.Equal(t, []string{
+			"plain", "tail, calls the tail", "wrapper, calls the wrapper", "namesake, calls the namesake", "overload, calls the overload",
+		}, got, level)
 	}
 }
 
@@ -61,4 +73,14 @@ func TestWithNoDebugInformationAPathHasFunctions(t *testing.T) {
 	path := pathsOf(t, "-O0")[1]
 	require.Len(t, path, 2)
 	assert.Equal(t, []string{"last_statement", "main", ""}, []string{path[0].Function, path[1].Function, path[0].Place()})
+}
+
+func TestSplitDebugInformationOfAnotherBuildGivesNoLine(t *testing.T) {
+	for _, version := range []string{"4", "5"} {
+		split := "-Xcompiler=-gsplit-dwarf,-gdwarf-" + version
+		program, other := build(t, "-g", "-O0", split), build(t, "-g", "-O2", split)
+		require.NoError(t, os.Rename(other+".dwo", program+".dwo"))
+		innermost := pathsIn(t, program)[1][0]
+		assert.Equal(t, []string{"last_statement", ""}, []string{innermost.Function, innermost.Place()}, version)
+	}
 }

@@ -42,7 +42,7 @@ func (m *module) calleesOf(u *unit, c call) (found []function) {
 	if found != nil || c.callee == 0 {
 		return found
 	}
-	name := cmp.Or(m.attribute(c.callee, dwarf.AttrLinkageName), m.attribute(c.callee, dwarf.AttrName))
+	name := cmp.Or(u.attribute(c.callee, dwarf.AttrLinkageName), u.attribute(c.callee, dwarf.AttrName))
 	if i := slices.IndexFunc(m.symbols, func(s elf.Symbol) bool { return s.Name == name }); i >= 0 {
 		if f, ok := m.functionAt(m.symbols[i].Value); ok {
 			return []function{f}
@@ -65,8 +65,8 @@ func (m *module) jumpsBetween(outer, inner uint64) [][]Frame {
 	if i := slices.IndexFunc(calls, func(c call) bool { return c.returns == outer }); i >= 0 {
 		callees = m.calleesOf(caller.unit, calls[i])
 	}
-	if callees == nil && m.isStub(target) && !m.launches(calls) {
-		callees = m.launchersOf(target) // it has called one of them through a pointer
+	if callees == nil && target.isStub() && !caller.launches() {
+		callees = launchersOf(target) // it has called one of them through a pointer
 	}
 	const mostJumps = 6
 	if ways := m.waysFrom(callees, target, mostJumps); ways != nil {
@@ -76,7 +76,7 @@ func (m *module) jumpsBetween(outer, inner uint64) [][]Frame {
 }
 
 func (m *module) waysFrom(functions []function, target function, jumpsLeft int) (ways [][]Frame) {
-	if slices.ContainsFunc(functions, func(f function) bool { return f.entry.Offset == target.entry.Offset }) {
+	if slices.ContainsFunc(functions, func(f function) bool { return f.entry == target.entry }) {
 		return [][]Frame{nil}
 	}
 	var throughPointers [][]Frame
@@ -99,18 +99,18 @@ func (m *module) waysFrom(functions []function, target function, jumpsLeft int) 
 	return ways
 }
 
-func (m *module) isStub(f function) bool {
-	return strings.Contains(m.attribute(f.entry.Offset, dwarf.AttrName), "__device_stub_")
+func (f function) isStub() bool {
+	return strings.Contains(f.unit.attribute(f.entry.Offset, dwarf.AttrName), "__device_stub_")
 }
 
-// launches reports whether a function with these calls has a <<< >>>.
-func (m *module) launches(calls []call) bool {
-	return slices.ContainsFunc(calls, func(c call) bool { return m.attribute(c.callee, dwarf.AttrName) == "__cudaPushCallConfiguration" })
+// launches reports whether it has a <<< >>>.
+func (f function) launches() bool {
+	return slices.ContainsFunc(f.calls(), func(c call) bool { return f.unit.attribute(c.callee, dwarf.AttrName) == "__cudaPushCallConfiguration" })
 }
 
-func (m *module) launchersOf(stub function) (found []function) {
+func launchersOf(stub function) (found []function) {
 	for _, s := range stub.unit.scopes {
-		if f := (function{stub.unit, s}); s.entry.Tag == dwarf.TagSubprogram && m.launches(f.calls()) {
+		if f := (function{stub.unit, s}); s.entry.Tag == dwarf.TagSubprogram && f.launches() {
 			found = append(found, f)
 		}
 	}

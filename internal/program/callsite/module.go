@@ -15,6 +15,7 @@ type module struct {
 	path    string
 	symbols []elf.Symbol // of its functions, by address
 	data    *dwarf.Data  // nil with no debug information
+	tables  addressTables
 	units   map[dwarf.Offset]*unit
 }
 
@@ -29,6 +30,7 @@ func openModule(path string) *module {
 	m.symbols = slices.DeleteFunc(symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size == 0 })
 	slices.SortFunc(m.symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
 	m.data, _ = file.DWARF() // nil if there is none
+	m.tables = addressTablesOf(file)
 	return m
 }
 
@@ -42,6 +44,7 @@ func (m *module) symbolAt(address uint64) string {
 
 // unit is what one compiled file tells of its code.
 type unit struct {
+	data   *dwarf.Data // that holds its entries
 	folder string
 	files  []*dwarf.LineFile
 	lines  []lineRange
@@ -83,10 +86,14 @@ func (m *module) unitAt(address uint64) *unit {
 		return nil
 	}
 	if m.units[head.Offset] == nil {
-		u := &unit{}
+		u := &unit{data: m.data}
 		u.folder, _ = head.Val(dwarf.AttrCompDir).(string)
 		u.readLines(m.data, head)
-		u.readScopes(m.data, reader)
+		if split := m.tables.openSplit(head, u.folder, m.path); split != nil {
+			u.data, reader = split, split.Reader()
+			_, _ = reader.Next() // the unit's own entry; after an error there are no scopes
+		}
+		u.readScopes(reader)
 		m.units[head.Offset] = u
 	}
 	return m.units[head.Offset]
@@ -106,11 +113,13 @@ func (u *unit) readLines(data *dwarf.Data, head *dwarf.Entry) {
 	u.files = lines.Files()
 }
 
-func (u *unit) readScopes(data *dwarf.Data, reader *dwarf.Reader) {
-	for entry, err := reader.Next(); err == nil && entry != nil && entry.Tag != dwarf.TagCompileUnit; entry, err = reader.Next() {
+func (u *unit) readScopes(reader *dwarf.Reader) {
+	for entry, err := reader.Next(); err == nil && entry != nil; entry, err = reader.Next() {
 		switch entry.Tag {
+		case dwarf.TagCompileUnit, dwarf.TagSkeletonUnit: // the next
+			return
 		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
-			if ranges, _ := data.Ranges(entry); len(ranges) > 0 { // a declaration has none
+			if ranges, _ := u.data.Ranges(entry); len(ranges) > 0 { // a declaration has none
 				u.scopes = append(u.scopes, scope{entry, ranges})
 			}
 		case dwarf.TagCallSite, tagGNUCallSite:
@@ -152,14 +161,14 @@ func (m *module) framesAt(returns uint64) (frames []Frame) {
 		if len(frames) > 0 && int(file) < len(u.files) && u.files[file] != nil {
 			frames[0].File, frames[0].Line = plainfile.From(u.folder, u.files[file].Name), int(line)
 		}
-		frames = slices.Insert(frames, 0, Frame{at, m.attribute(s.entry.Offset, dwarf.AttrName), plainfile.From(u.folder, u.lines[i].file), u.lines[i].line})
+		frames = slices.Insert(frames, 0, Frame{at, u.attribute(s.entry.Offset, dwarf.AttrName), plainfile.From(u.folder, u.lines[i].file), u.lines[i].line})
 	}
 	return frames
 }
 
 // attribute looks in a function's entry, and in the declarations behind it.
-func (m *module) attribute(function dwarf.Offset, wanted dwarf.Attr) string {
-	for reader, hops := m.data.Reader(), 0; function != 0 && hops < 4; hops++ {
+func (u *unit) attribute(function dwarf.Offset, wanted dwarf.Attr) string {
+	for reader, hops := u.data.Reader(), 0; function != 0 && hops < 4; hops++ {
 		reader.Seek(function)
 		entry, _ := reader.Next()
 		if entry == nil {

@@ -26,9 +26,22 @@ template <class Kernel> static inline void for_each(Kernel kernel, int n) {
     kernel<<<n, 32>>>(n);  // wrapper
 }
 
+namespace host {
+__attribute__((noinline)) int step(int n) {
+    ::step<<<n, 32>>>(n);  // namesake
+    return n;
+}
+}
+
+__attribute__((noinline)) void step(int n, int block) {
+    step<<<n, block>>>(n);  // overload
+}
+
 int main(int n, char **) {
     step<<<n, 32>>>(n);  // plain
     last_statement(n);  // calls the tail
-    for_each(step, n);  // calls the wrapper
+    for_each((void (*)(int))step, n);  // calls the wrapper
+    host::step(n);  // calls the namesake
+    step(n, 32);  // calls the overload
     return 0;
 }
