@@ -42,7 +42,7 @@ type binding struct {
 	restoreReasons []string                // by buffer: why it is restored, though the spec does not say so
 
 	structDoubts, ineffectiveDefines []string
-	macros, macrosInHeaders          []string // for the record
+	macros, macrosInHeaders, externC []string // for the record
 
 	replay replayGrids // for a snapshot
 }

@@ -7,7 +7,10 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/internal/version"
 	"github.com/blocksweep/blocksweep/results"
@@ -30,7 +33,7 @@ func (s *sweep) record(started time.Time, log telemetry.Log) *results.Run {
 		Points:   values(s.points), Suggested: s.suggested, Padded: values(s.padded),
 		Telemetry: append([]results.Reading{}, log.Readings...),
 	}
-	run.Kernel.Macros, run.Kernel.MacrosInHeaders = s.bound.macros, s.bound.macrosInHeaders
+	run.Kernel.Macros, run.Kernel.MacrosInHeaders, run.Kernel.ExternCNames = s.bound.macros, s.bound.macrosInHeaders, s.bound.externC
 	run.Timing.Mode, run.Timing.TickUS, run.Timing.SamplesPerGate = results.Single, s.facts.Timer.TickUS, s.facts.Timer.SamplesPerGate
 	if run.Timing.BatchLaunches = s.batchLaunches(); run.Timing.BatchLaunches > 0 {
 		run.Timing.Mode = results.Batch
@@ -65,6 +68,10 @@ func (b *binding) readMacros() {
 		}
 	}
 	b.macros, b.macrosInHeaders = b.codeOf(b.job.First).OwnMacros(tunedDefines)
+	if source := b.plan.workload.Source; source.PTX == "" && workload.IsCUDA(source.Path) {
+		text, _ := plainfile.Read(source.Path, limit.SourceBytes) // it has just been compiled
+		b.externC = signature.ExternC(plainfile.Text(text))
+	}
 }
 
 func written(source workload.Source) *results.Build {

@@ -90,6 +90,8 @@ type Kernel struct {
 	Macros          []string `json:"macros,omitempty"`
 	MacrosInHeaders []string `json:"macros_in_headers,omitempty"`
 	ExternC         bool     `json:"extern_c,omitempty"`
+	// ExternCNames are what the file defines as extern "C", with their namespaces. A function's ends in ().
+	ExternCNames []string `json:"extern_c_names,omitempty"`
 
 	// CodePerSize means that the block size is compiled in. The hash and the next three are then the first size's.
 	CodePerSize  bool            `json:"code_per_size,omitempty"`

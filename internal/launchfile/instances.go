@@ -112,20 +112,13 @@ func (h *header) writeInstances() {
 	}
 	copies := slices.Compact(slices.SortedFunc(maps.Values(needs), func(a, b inclusion) int { return cmp.Compare(a.before, b.before) }))
 	namespace := func(c inclusion) string { return fmt.Sprintf("%s_%d_copy", h.stem, slices.Index(copies, c)) }
-	// The linker sees no namespace around an extern "C" kernel, so each copy's gets a name of its own.
 	var plainNames, targets, each []string
+	if len(copies) > 1 {
+		plainNames = h.plainNames()
+	}
 	for _, l := range h.launches {
-		plainNames, targets = append(plainNames, l.build.Entry), append(targets, l.build.Target)
+		targets = append(targets, l.build.Target)
 	}
-	for _, n := range h.tunedNames() {
-		if n.Name == tuning.Entry {
-			plainNames = append(plainNames, n.Values...)
-		}
-	}
-	plainNames = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(plainNames))), func(name string) bool {
-		return !wordPattern.MatchString(name) || !h.run.Kernel.ExternC || len(copies) == 1
-	})
-
 	target := slices.Max(targets)
 	if target != "" {
 		target = "It needs " + target + "."
@@ -144,6 +137,9 @@ func (h *header) writeInstances() {
 			}
 		}
 		h.linef("namespace %s {\n%s#include %s_SOURCE\n%s}\n", namespace(c), before, h.macro, after)
+		for _, variable := range h.externCVariables() {
+			h.exposeVariable(namespace(c), variable, len(copies) > 1)
+		}
 		each = append(each, "CALL("+namespace(c)+")")
 	}
 	h.linef("/* Each copy has variables of its own, such as __constant__ ones. This gives CALL their namespaces. */\n#define %s_COPIES(CALL) %s\n", h.macro, strings.Join(each, " "))

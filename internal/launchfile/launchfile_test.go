@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/launchfile"
@@ -342,6 +343,45 @@ int launch(sweep_gpu gpu, int *y) {
 	assert.Regexp(t, `entry sweep_k_0_copy_k\([^{]*\) \.maxnreg 24 \{[^}]*, 1008;`, ptx)
 	assert.Regexp(t, `entry sweep_k_1_copy_k\([^{]*\) \.maxntid 512[, 1]* \{[^}]*, 12;`, ptx)
 	assert.Regexp(t, `entry _Z3ownv\(\) \.maxntid 128`, ptx)
+}
+
+func TestEachCopyHasItsOwnExternCVariables(t *testing.T) {
+	const source = `extern "C" {
+__constant__ int weights[TILE];
+__device__ int count = 1;
+#if TILE == 8
+__device__ int sometimes;
+#endif
+__device__ __noinline__ int twice(int x) { return 2 * x; }
+}
+namespace inner { extern "C" { __device__ int nested; } }
+extern "C" __global__ void other() {}
+extern "C" __global__ void k(int *y) { *y = twice(weights[1]) + count++ + inner::nested++; }
+`
+	var winners []results.Point
+	for _, tile := range []string{"2", "8"} {
+		winners = append(winners, results.Point{Tuned: tuning.Of(map[string]string{"TILE": tile}), Build: &results.Build{Defines: []string{"TILE=" + tile}}})
+	}
+	for copies, variable := range map[int]string{1: "weights[8]", 2: "sweep_k_1_copy_weights[32]"} {
+		runs := tunedRuns([]results.TunedName{{Name: "TILE", Values: []string{"2", "8"}}}, winners[:copies])
+		for _, run := range runs {
+			run.Kernel.ExternCNames = signature.ExternC(source)
+		}
+		b := newBuild(t, runs...)
+		b.write("k.cu", source).write("main.cu", `#define SWEEP_K_SOURCE "k.cu"
+#include "launch.h"
+int main(int, char **y) {
+#define SET(copy) cudaMemcpyToSymbol(copy::weights, y, sizeof copy::weights); cudaMemcpyToSymbol(copy::inner::nested, y, 4);
+    SWEEP_K_COPIES(SET)
+    sweep_gpu gpu = {"A", 2};
+    return sweep_k_run(sweep_k_launch(&gpu, 1, 5), 0, (int *)y);
+}
+`)
+		for _, compiler := range []string{"NVCC", "SWEEP_NVCC13"} {
+			b.run("", nvcc(t, compiler)+" -Werror all-warnings -Xcompiler -Wall,-Werror --keep -o main main.cu")
+			assert.Contains(t, b.run("", "cat main.ptx"), variable)
+		}
+	}
 }
 
 func TestAProblemThatIsCompiledInGetsNoCopy(t *testing.T) {

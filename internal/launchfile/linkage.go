@@ -1,0 +1,57 @@
+package launchfile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/tuning"
+)
+
+// The linker sees no namespace around what is extern "C", so each copy of the source gives it a name of its own.
+
+// plainNames are those to change.
+func (h *header) plainNames() (names []string) {
+	for _, name := range h.run.Kernel.ExternCNames {
+		names = append(names, strings.TrimSuffix(name[strings.LastIndex(name, ":")+1:], "()"))
+	}
+	if h.run.Kernel.ExternC { // a macro or a header may have made it so
+		for _, l := range h.launches {
+			names = append(names, l.build.Entry)
+		}
+		for _, n := range h.tunedNames() {
+			if n.Name == tuning.Entry {
+				names = append(names, n.Values...)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), isNoWord)
+}
+
+func isNoWord(name string) bool { return !wordPattern.MatchString(name) }
+
+// externCVariables returns each as its namespaces and then its name.
+func (h *header) externCVariables() (variables [][]string) {
+	for _, name := range h.run.Kernel.ExternCNames {
+		if parts := strings.Split(name, "::"); !slices.ContainsFunc(parts, isNoWord) {
+			variables = append(variables, parts)
+		}
+	}
+	return variables
+}
+
+// exposeVariable makes a copy's variable known outside all namespaces, where nvcc's own code looks for it, and in the copy by its old name.
+// An #if may have left it out of this copy. The one in sweep_absent is then found in its place.
+func (h *header) exposeVariable(copyName string, variable []string, isRenamed bool) {
+	last := len(variable) - 1
+	namespaces, name, linked := append([]string{copyName}, variable[:last]...), variable[last], variable[last]
+	var reference string
+	if isRenamed {
+		linked = copyName + "_" + name
+	}
+	qualified := "::" + strings.Join(namespaces, "::") + "::" + linked
+	if isRenamed {
+		reference = " static auto &" + name + " __attribute__((unused)) = " + qualified + ";"
+	}
+	h.linef("namespace %s { namespace sweep_absent { static char %s __attribute__((unused)); } using namespace sweep_absent;%s %s\nusing %s;",
+		strings.Join(namespaces, " { namespace "), linked, reference, strings.Repeat("}", len(namespaces)), qualified)
+}
