@@ -360,7 +360,8 @@ extern "C" __global__ void k(int *y) { *y = twice(weights[1]) + count++ + inner:
 `
 	var winners []results.Point
 	for _, tile := range []string{"2", "8"} {
-		winners = append(winners, results.Point{Tuned: tuning.Of(map[string]string{"TILE": tile}), Build: &results.Build{Defines: []string{"TILE=" + tile}}})
+		build := &results.Build{Defines: []string{"TILE=" + tile}}
+		winners = append(winners, results.Point{Tuned: tuning.Of(map[string]string{"TILE": tile}), Build: build})
 	}
 	for copies, variable := range map[int]string{1: "weights[8]", 2: "sweep_k_1_copy_weights[32]"} {
 		runs := tunedRuns([]results.TunedName{{Name: "TILE", Values: []string{"2", "8"}}}, winners[:copies])

@@ -71,7 +71,8 @@ func TestAPairOfFloatsIsOneInstructionAndTwiceTheWork(t *testing.T) {
 }
 
 func TestANumberCountsHoweverItIsSpelt(t *testing.T) {
-	const body = "cp.async.cg.shared.global [%s+SIXTEEN], [%g+SIXTEEN], SIXTEEN; shl.b32 %r, %i, SIXTEEN; ld.shared.f64 %x, [%r]; ld.shared.f64 %y, [%r+8];"
+	const body = "cp.async.cg.shared.global [%s+SIXTEEN], [%g+SIXTEEN], SIXTEEN;" +
+		"shl.b32 %r, %i, SIXTEEN; ld.shared.f64 %x, [%r]; ld.shared.f64 %y, [%r+8];"
 	want := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", "16"), nil)
 	for _, spelling := range []string{"0x10", "0X10U", "020", "0b10000", "16U"} {
 		got := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", spelling), nil)
@@ -143,8 +144,9 @@ again:	@!q shfl.bfly.b32 r|s, r, 0x10, 31;
 func TestOnlyTheLanesThatRunAnOldShuffleAreWaitedFor(t *testing.T) {
 	const lanes = "{ .reg .b32 %sweep_lanes; activemask.b32 %sweep_lanes; "
 	for old, want := range map[string]string{
-		"shfl.up.b32 a, b, 1, 0;":          lanes + "shfl.sync.up.b32 a, b, 1, 0, %sweep_lanes; }",
-		"@!q vote.all.pred s, t;":          lanes + "vote.sync.ballot.b32 %sweep_lanes, !q, %sweep_lanes; @!q vote.sync.all.pred s, t, %sweep_lanes; }",
+		"shfl.up.b32 a, b, 1, 0;": lanes + "shfl.sync.up.b32 a, b, 1, 0, %sweep_lanes; }",
+		"@!q vote.all.pred s, t;": lanes + "vote.sync.ballot.b32 %sweep_lanes, !q, %sweep_lanes; " +
+			"@!q vote.sync.all.pred s, t, %sweep_lanes; }",
 		"shfl.sync.up.b32 a, b, 1, 0, -1;": "shfl.sync.up.b32 a, b, 1, 0, -1;",
 	} {
 		assert.Equal(t, want, withMemberMasks(old))

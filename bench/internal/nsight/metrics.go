@@ -29,9 +29,10 @@ func each(format string, names ...string) (metrics []string) {
 }
 
 var (
-	arithmetic = each("sm__%s"+ofPeak, "issue_active", "pipe_alu_cycles_active", "pipe_fma_cycles_active", "pipe_fp64_cycles_active", "inst_executed_pipe_xu", "pipe_tensor_cycles_active")
-	sectors    = each("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", "ld", "st", "atom", "red")
-	dramMoves  = each("dram__sectors_%s.sum", "read", "write")
+	arithmetic = each("sm__%s"+ofPeak,
+		"issue_active", "pipe_alu_cycles_active", "pipe_fma_cycles_active", "pipe_fp64_cycles_active", "inst_executed_pipe_xu", "pipe_tensor_cycles_active")
+	sectors   = each("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", "ld", "st", "atom", "red")
+	dramMoves = each("dram__sectors_%s.sum", "read", "write")
 	// From compute capability 12.0 on they have these names.
 	newerDRAMMoves = each("dram__sectors_op_%s.sum", "read", "write")
 	// Orin and Thor count in the memory controller that the GPU shares with the CPU.

@@ -69,6 +69,7 @@ func TestComplaints(t *testing.T) {
 }
 
 func TestArgumentsLeaveTheClocksAloneAndFollowTheCache(t *testing.T) {
-	assert.Contains(t, strings.Join(Arguments(results.Device{}, []string{"a$1", "b"}, results.Cold, "log"), " "), `--clock-control none --cache-control all --kernel-name-base mangled --kernel-name regex:^(a\$1|b)$ `)
+	assert.Contains(t, strings.Join(Arguments(results.Device{}, []string{"a$1", "b"}, results.Cold, "log"), " "),
+		`--clock-control none --cache-control all --kernel-name-base mangled --kernel-name regex:^(a\$1|b)$ `)
 	assert.Contains(t, strings.Join(Arguments(results.Device{}, []string{"a"}, results.Warm, "log"), " "), "--clock-control none --cache-control none")
 }

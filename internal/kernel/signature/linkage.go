@@ -72,7 +72,7 @@ func (r *linkageReader) readScope(prefix string, isExternC bool) {
 				r.addVariables(prefix, words)
 			}
 		default:
-			if strings.Contains("([{", token) {
+			if token == "(" || token == "[" || token == "{" {
 				r.skip()
 			}
 			words = append(words, token)
@@ -121,7 +121,7 @@ func (r *linkageReader) addVariables(prefix string, words []string) {
 			angles++
 		case word == ">":
 			angles--
-		case angles == 0 && isName(word) && !isTag && strings.Contains(",=[{", words[i+1]):
+		case angles == 0 && isName(word) && !isTag && slices.Contains([]string{",", "=", "[", "{"}, words[i+1]):
 			r.found = append(r.found, prefix+word)
 		}
 	}

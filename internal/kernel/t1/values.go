@@ -70,7 +70,8 @@ func (e *evaluator) values(n node, variables map[string]string) (values []string
 func isList(n node) bool {
 	if n.kind == operator && len(n.operands) == 2 {
 		left, right := n.operands[0], n.operands[1]
-		return n.text == "+" && isList(left) && (isList(right) || isRange(right) || right.kind == name) || n.text == "*" && isList(left) != isList(right)
+		isJoined := n.text == "+" && isList(left) && (isList(right) || isRange(right) || right.kind == name)
+		return isJoined || n.text == "*" && isList(left) != isList(right)
 	}
 	return n.kind == list || n.kind == comprehension || n.kind == call && n.text == "list"
 }

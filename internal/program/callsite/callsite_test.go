@@ -22,7 +22,8 @@ func build(t *testing.T, options ...string) string {
 	}
 	path := filepath.Join(t.TempDir(), "stacks")
 	const wrapped = "--wrap=cudaLaunchKernel,--wrap=__cudaPushCallConfiguration,--wrap=__cudaPopCallConfiguration"
-	for _, arguments := range [][]string{append(options, "-c", "-o", path+".o", "testdata/stacks.cu"), {"-Xlinker", wrapped, "-o", path, path + ".o"}} {
+	compiling := append([]string{"-c", "-o", path + ".o", "testdata/stacks.cu"}, options...)
+	for _, arguments := range [][]string{compiling, {"-Xlinker", wrapped, "-o", path, path + ".o"}} {
 		output, err := exec.Command(os.Getenv("NVCC"), arguments...).CombinedOutput()
 		require.NoError(t, err, "%s", output)
 	}

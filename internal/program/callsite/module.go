@@ -161,7 +161,8 @@ func (m *module) framesAt(returns uint64) (frames []Frame) {
 		if len(frames) > 0 && int(file) < len(u.files) && u.files[file] != nil {
 			frames[0].File, frames[0].Line = plainfile.From(u.folder, u.files[file].Name), int(line)
 		}
-		frames = slices.Insert(frames, 0, Frame{at, u.attribute(s.entry.Offset, dwarf.AttrName), plainfile.From(u.folder, u.lines[i].file), u.lines[i].line})
+		function := u.attribute(s.entry.Offset, dwarf.AttrName)
+		frames = slices.Insert(frames, 0, Frame{at, function, plainfile.From(u.folder, u.lines[i].file), u.lines[i].line})
 	}
 	return frames
 }
