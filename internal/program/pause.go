@@ -95,6 +95,7 @@ func (p *Paused) describe() error {
 	_, err = binary.Decode(p.window, binary.NativeEndian, d)
 	p.Geometry = workload.Geometry{Grid: d.Grid.dim(), Block: d.Block.dim(), SharedBytes: int(d.Shared)}
 	p.Attributes = workload.Attributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes), HeapBytes: int64(d.HeapBytes)}
+	p.Attributes.JITOptions = d.JIT.byOption()
 	if d.Cluster.dim().Count() > 1 {
 		p.Attributes.Cluster = d.Cluster.dim()
 	}

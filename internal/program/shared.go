@@ -122,9 +122,29 @@ var foreignMemory = [...]string{2: "pinned host memory", "managed memory", "anot
 
 type answer struct{ Status, At, Bytes, Kind uint64 }
 
+type jitOptions struct {
+	Given  uint64
+	Values [64]uint32
+}
+
+// byOption is nil if none is given.
+func (j *jitOptions) byOption() map[uint32]uint32 {
+	if j.Given == 0 {
+		return nil
+	}
+	options := map[uint32]uint32{}
+	for option, value := range j.Values {
+		if j.Given>>option&1 != 0 {
+			options[uint32(option)] = value
+		}
+	}
+	return options
+}
+
 type description struct {
 	Key, CodeBytes, StackBytes, HeapBytes uint64
 	CodeAddress, LoaderAddress, Context   uint64
+	JIT                                   jitOptions
 	UUID                                  [16]byte
 	Grid, Block, Cluster                  dim3
 

@@ -144,10 +144,19 @@ struct copy {
     uint64_t to, from, bytes;
 };
 
+enum { MOST_JIT_OPTIONS = 64 };
+
+// The options that shape the code which the driver compiles from PTX, by their CUjit_option.
+struct jit_options {
+    uint64_t given;  // a bit for each
+    uint32_t values[MOST_JIT_OPTIONS];
+};
+
 struct description {
     uint64_t key, code_bytes, stack_bytes, heap_bytes;
     uint64_t code_address, loader_address;  // in the process, to tell whose kernel it is
     uint64_t context;                       // no other in the process has the same number
+    struct jit_options jit;
     uint8_t uuid[16];
     struct dim3 grid, block, cluster;
     uint32_t shared, cooperative, in_graph, made_textures, knows_parameters;

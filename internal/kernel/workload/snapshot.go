@@ -39,7 +39,18 @@ type Attributes struct {
 	Cooperative bool    `json:"cooperative,omitempty"`
 	StackBytes  int64   `json:"stack_bytes"`          // of each thread
 	HeapBytes   int64   `json:"heap_bytes,omitempty"` // for malloc
+	// JITOptions are those that the program has the driver compile its PTX with, by their CUjit_option.
+	JITOptions map[uint32]uint32 `json:"jit_options,omitempty"`
 }
+
+// Some values of CUjit_option.
+const (
+	JITGlobalSymbolCount  = 19
+	JITOverrideDirectives = 33
+)
+
+// JITNumbers are the options that a replay can pass on: each shapes the code, and its value is a number and no pointer.
+var JITNumbers = []uint32{0, 1, 7, 10, 11, 14, 30, 31, 32, JITOverrideDirectives}
 
 // Region is an allocation, or a __device__ or __constant__ variable.
 type Region struct {
