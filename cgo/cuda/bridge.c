@@ -32,10 +32,13 @@ const char *sw_path(void) {
     return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "libcuda.so.1";
 }
 
-sw_result sw_load_module(sw_module *module, const char *image, char *log, size_t log_size) {
-    unsigned options[] = {SW_CU_JIT_ERROR_LOG_BUFFER, SW_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)log_size};
-    return sw_cuModuleLoadDataEx(module, image, 2, options, values);
+sw_result sw_load_module(sw_module *module, const char *image, const uint32_t *given, unsigned count, char *log, size_t log_size) {
+    unsigned options[count + 2];
+    void *values[count + 2];
+    for (unsigned i = 0; i < count; i++) options[i] = given[2 * i], values[i] = (void *)(uintptr_t)given[2 * i + 1];
+    options[count] = SW_CU_JIT_ERROR_LOG_BUFFER, values[count] = log;
+    options[count + 1] = SW_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, values[count + 1] = (void *)log_size;
+    return sw_cuModuleLoadDataEx(module, image, count + 2, options, values);
 }
 
 // The driver's callback takes no context.

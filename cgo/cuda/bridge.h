@@ -14,7 +14,8 @@ const char *sw_bind(void);
 // The file that sw_open found.
 const char *sw_path(void);
 
-sw_result sw_load_module(sw_module *module, const char *image, char *log, size_t log_size);
+// Takes `count` JIT options, each followed by its value.
+sw_result sw_load_module(sw_module *module, const char *image, const uint32_t *given, unsigned count, char *log, size_t log_size);
 
 // cuOccupancyMaxPotentialBlockSize, for a kernel that takes shared_by_block[n] dynamic bytes at n threads a block.
 sw_result sw_suggest_block(int *block, sw_function function, const int *shared_by_block, int count);

@@ -6,7 +6,9 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unsafe"
 )
@@ -17,19 +19,28 @@ type Module struct{ handle C.sw_module }
 var ptxVersionPattern = regexp.MustCompile(`(?m)^\s*\.version\s+(\d+\.\d+)`)
 
 // LoadPTX compiles PTX for the current device. A failure carries the JIT compiler's log.
-func LoadPTX(ptx string) (Module, error) { return load(ptx) }
+func LoadPTX(ptx string) (Module, error) { return load(ptx, nil) }
 
 // LoadImage loads a cubin or a fatbin.
-func LoadImage(image []byte) (Module, error) { return load(string(image)) }
+func LoadImage(image []byte) (Module, error) { return load(string(image), nil) }
 
-func load(content string) (Module, error) {
+// LoadWithOptions loads PTX, a cubin or a fatbin. The keys are values of CUjit_option, and each must be one that takes a number.
+func LoadWithOptions(code []byte, options map[uint32]uint32) (Module, error) {
+	return load(string(code), options)
+}
+
+func load(content string, options map[uint32]uint32) (Module, error) {
+	var given []C.uint32_t
+	for _, option := range slices.Sorted(maps.Keys(options)) {
+		given = append(given, C.uint32_t(option), C.uint32_t(options[option]))
+	}
 	const logSize = 16 << 10
 	image, log := C.CString(content), (*C.char)(C.calloc(logSize, 1))
 	defer C.free(unsafe.Pointer(image))
 	defer C.free(unsafe.Pointer(log))
 
 	var module Module
-	result := C.sw_load_module(&module.handle, image, log, logSize-1)
+	result := C.sw_load_module(&module.handle, image, unsafe.SliceData(given), C.uint(len(options)), log, logSize-1)
 	err := check("cuModuleLoadDataEx", result)
 	if err == nil {
 		return module, nil

@@ -3,6 +3,7 @@ package gpu
 import (
 	"cmp"
 	"errors"
+	"maps"
 
 	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
@@ -11,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
 // Fit is what the driver says of a launch.
@@ -73,10 +75,23 @@ func (s *Session) loadVariant(v variant) (*code, error) {
 	return s.addCode(v, module, from)
 }
 
+// jitOptions are the program's, so that a replay times the code that the program runs. A variant's own register cap goes before them.
+func (s *Session) jitOptions(v variant) map[uint32]uint32 {
+	if s.job.Snapshot == nil {
+		return nil
+	}
+	options := maps.Clone(s.job.Snapshot.Attributes.JITOptions)
+	if v.registerCap > 0 {
+		delete(options, workload.JITOverrideDirectives)
+	}
+	return options
+}
+
 func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
+	options := s.jitOptions(v)
 	if v.registerCap == 0 && !v.probe && from.Image != nil {
 		// A cubin runs only on GPUs of its own major version, and its PTX on any later one.
-		if module, err := cuda.LoadImage(from.Image); err == nil || from.PTX == "" || driversFault(err) {
+		if module, err := cuda.LoadWithOptions(from.Image, options); err == nil || from.PTX == "" || driversFault(err) {
 			return module, err
 		}
 	}
@@ -89,9 +104,9 @@ func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
 	if err != nil {
 		return cuda.Module{}, err
 	}
-	module, err := cuda.LoadPTX(text)
+	module, err := cuda.LoadWithOptions([]byte(text), options)
 	if err != nil && v.probe && !driversFault(err) {
-		return cuda.LoadPTX(instrument.InGlobalMemory(text))
+		return cuda.LoadWithOptions([]byte(instrument.InGlobalMemory(text)), options)
 	}
 	return module, err
 }

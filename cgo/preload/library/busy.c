@@ -45,11 +45,6 @@ static bool stream_is_idle(void) {
     return is_idle;
 }
 
-static void *current_context(void) {
-    void *context = NULL;
-    return REAL(cuCtxGetCurrent, &context) ? NULL : context;
-}
-
 // A stretch that ended unseen did not hold up the host. It counts with its time in the ranking run, and so shows no gain.
 static void end_unseen(void *unused) {
     (void)unused;

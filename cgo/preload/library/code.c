@@ -17,7 +17,7 @@ struct known {
 };
 
 enum { BUCKETS = 1 << 12, HASHED_END_BYTES = 1 << 20 };
-static const uint32_t WRAPPER_MAGIC = 0x466243b1, FATBIN_MAGIC = 0xba55ed50;
+static const uint32_t WRAPPER_MAGIC = 0x466243b1;
 
 // A kernel is also kept under its name's hash, for a graph's nodes, whose handles the program never asked for.
 static struct known *buckets[BUCKETS];
@@ -48,21 +48,6 @@ static void remember(const void *handle, struct kernel kernel) {
 
 static const void *name_key(uint64_t name_hash) { return (const void *)(uintptr_t)(name_hash | 1); }  // no handle is odd
 
-static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
-
-static size_t image_bytes(const char *data) {
-    if (strncmp(data, ELFMAG, SELFMAG) == 0) {
-        const Elf64_Ehdr *header = (const Elf64_Ehdr *)data;
-        const Elf64_Shdr *sections = (const Elf64_Shdr *)(data + header->e_shoff);
-        size_t end = larger(header->e_shoff + (header->e_shnum * sizeof *sections), header->e_phoff + (header->e_phnum * sizeof(Elf64_Phdr)));
-        for (size_t i = 0; i < header->e_shnum; i++)  // NVIDIA's own kinds of section may take no room in the file
-            if (sections[i].sh_type == SHT_PROGBITS) end = larger(end, sections[i].sh_offset + sections[i].sh_size);
-        return end;
-    }
-    if (strncmp(data, (const char *)&FATBIN_MAGIC, sizeof FATBIN_MAGIC) == 0) return 16 + ((const uint64_t *)data)[1];
-    return strlen(data);
-}
-
 // Of a cubin only what reaches the GPU counts, since the rest can name temporary files. Of a large fatbin, only the ends.
 static uint64_t hash_content(const char *data, size_t bytes) {
     if (strncmp(data, ELFMAG, SELFMAG) != 0) {
@@ -77,17 +62,20 @@ static uint64_t hash_content(const char *data, size_t bytes) {
     return sum;
 }
 
+// The same PTX is other code under other options.
 uint64_t image_hash(struct image *image) {
-    if (!image->content_hash) image->content_hash = hash_content(image->origin, image->bytes) | 1;
+    size_t option_bytes = image->jit.given ? sizeof image->jit : 0;
+    if (!image->content_hash) image->content_hash = hash(hash_content(image->origin, image->bytes), &image->jit, option_bytes) | 1;
     return image->content_hash;
 }
 
-static result loaded(result status, void *const *handle, const char *data, const void *loader) {
+static result loaded(result status, void *const *handle, const char *data, const void *loader, const struct jit_options *jit) {
     struct image *image = status ? NULL : calloc(1, sizeof *image);
     if (!image) return status;
     bool from_nvcc = strncmp(data, (const char *)&WRAPPER_MAGIC, sizeof WRAPPER_MAGIC) == 0;
     if (from_nvcc) data = ((const char *const *)data)[1];
     *image = (struct image){.bytes = image_bytes(data), .origin = data, .loader = loader};
+    if (jit) image->jit = *jit;
     Dl_info file;
     if (from_nvcc && dladdr(data, &file)) {  // a constant, which may be large and never used
         image->data = data;
@@ -100,39 +88,56 @@ static result loaded(result status, void *const *handle, const char *data, const
     return status;  // NOLINT(clang-analyzer-unix.Malloc): the image stays for good
 }
 
-static result loaded_file(result status, void *const *handle, const char *path, const void *loader) {
+static result loaded_file(result status, void *const *handle, const char *path, const void *loader, const struct jit_options *jit) {
     struct stat info;
     FILE *file = status || stat(path, &info) ? NULL : fopen(path, "rbe");
     if (!file) return status;
     char *data = calloc((size_t)info.st_size + 1, 1);
-    if (data && fread(data, (size_t)info.st_size, 1, file) == 1) loaded(status, handle, data, loader);
+    if (data && fread(data, (size_t)info.st_size, 1, file) == 1) loaded(status, handle, data, loader, jit);
     free(data);
     (void)fclose(file);
     return status;
 }
 
+// Read them before the call, since the driver answers in some of the values. A target is left out: a capture may move to another GPU.
+static struct jit_options shaping_options(unsigned count, const unsigned *options, void *const *values) {
+    static const unsigned shaping[] = {
+        JIT_MAX_REGISTERS, JIT_THREADS_PER_BLOCK, JIT_OPTIMIZATION_LEVEL, JIT_FALLBACK_STRATEGY, JIT_GENERATE_DEBUG_INFO, JIT_CACHE_MODE,
+        JIT_GLOBAL_SYMBOL_COUNT, JIT_POSITION_INDEPENDENT_CODE, JIT_MIN_CTA_PER_SM, JIT_MAX_THREADS_PER_BLOCK, JIT_OVERRIDE_DIRECTIVE_VALUES,
+    };
+    struct jit_options jit = {0};
+    for (unsigned i = 0; options && values && i < count; i++)
+        for (size_t k = 0; k < sizeof shaping / sizeof *shaping; k++)
+            if (options[i] == shaping[k]) jit.given |= 1ULL << shaping[k], jit.values[shaping[k]] = (uint32_t)(uintptr_t)values[i];
+    return jit;
+}
+
 #define CALLER __builtin_return_address(0)
 
-result cuModuleLoad(void **module, const char *path) { return loaded_file(REAL(cuModuleLoad, module, path), module, path, CALLER); }
+result cuModuleLoad(void **module, const char *path) { return loaded_file(REAL(cuModuleLoad, module, path), module, path, CALLER, NULL); }
 
-result cuModuleLoadData(void **module, const void *image) { return loaded(REAL(cuModuleLoadData, module, image), module, image, CALLER); }
+result cuModuleLoadData(void **module, const void *image) { return loaded(REAL(cuModuleLoadData, module, image), module, image, CALLER, NULL); }
 
 result cuModuleLoadFatBinary(void **module, const void *image) {
-    return loaded(REAL(cuModuleLoadFatBinary, module, image), module, image, CALLER);
+    return loaded(REAL(cuModuleLoadFatBinary, module, image), module, image, CALLER, NULL);
 }
 
 result cuModuleLoadDataEx(void **module, const void *image, unsigned count, void *options, void **values) {
-    return loaded(REAL(cuModuleLoadDataEx, module, image, count, options, values), module, image, CALLER);
+    struct jit_options kept = shaping_options(count, options, values);
+    return loaded(REAL(cuModuleLoadDataEx, module, image, count, options, values), module, image, CALLER, &kept);
 }
 
 result cuLibraryLoadData(void **library, const void *image, void *jit, void **jit_values, unsigned jit_count, void *options, void **values,
                          unsigned count) {
-    return loaded(REAL(cuLibraryLoadData, library, image, jit, jit_values, jit_count, options, values, count), library, image, CALLER);
+    struct jit_options kept = shaping_options(jit_count, jit, jit_values);
+    return loaded(REAL(cuLibraryLoadData, library, image, jit, jit_values, jit_count, options, values, count), library, image, CALLER, &kept);
 }
 
 result cuLibraryLoadFromFile(void **library, const char *path, void *jit, void **jit_values, unsigned jit_count, void *options, void **values,
                              unsigned count) {
-    return loaded_file(REAL(cuLibraryLoadFromFile, library, path, jit, jit_values, jit_count, options, values, count), library, path, CALLER);
+    struct jit_options kept = shaping_options(jit_count, jit, jit_values);
+    result status = REAL(cuLibraryLoadFromFile, library, path, jit, jit_values, jit_count, options, values, count);
+    return loaded_file(status, library, path, CALLER, &kept);
 }
 
 static struct kernel named(const char *name, struct image *image, bool context_free) {

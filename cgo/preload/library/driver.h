@@ -15,7 +15,7 @@ struct launch_attribute {
     unsigned id;
     _Alignas(8) union {
         char bytes[64];
-        int cooperative;
+        int cooperative, first_word;  // the second is 0 in an attribute that is not set
         struct dim3 cluster;
     } value;
 };
@@ -68,6 +68,19 @@ struct copy_node {
 #define CONSTANTS(X) \
     X(LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
     X(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
+    X(LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION, 11) \
+    X(LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, 13) \
+    X(JIT_MAX_REGISTERS, 0) \
+    X(JIT_THREADS_PER_BLOCK, 1) \
+    X(JIT_OPTIMIZATION_LEVEL, 7) \
+    X(JIT_FALLBACK_STRATEGY, 10) \
+    X(JIT_GENERATE_DEBUG_INFO, 11) \
+    X(JIT_CACHE_MODE, 14) \
+    X(JIT_GLOBAL_SYMBOL_COUNT, 19) \
+    X(JIT_POSITION_INDEPENDENT_CODE, 30) \
+    X(JIT_MIN_CTA_PER_SM, 31) \
+    X(JIT_MAX_THREADS_PER_BLOCK, 32) \
+    X(JIT_OVERRIDE_DIRECTIVE_VALUES, 33) \
     X(LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1) \
     X(FUNC_ATTRIBUTE_NUM_REGS, 4) \
     X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
@@ -88,8 +101,14 @@ struct copy_node {
     X(GRAPH_NODE_TYPE_MEMCPY, 1) \
     X(GRAPH_NODE_TYPE_GRAPH, 4)
 
+// These came with CUDA 13.2.
+#define LATER_CONSTANTS(X) \
+    X(LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE, 17) \
+    X(LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE, 18)
+
 #define DECLARE_CONSTANT(name, value) name = (value),
 enum { CONSTANTS(DECLARE_CONSTANT) ERROR_INVALID_VALUE = 1, ERROR_NOT_FOUND = 500, ERROR_NOT_READY = 600 };
+enum { LATER_CONSTANTS(DECLARE_CONSTANT) };
 // These errors mean that a kernel has faulted, and the context is lost.
 enum { FIRST_FAULT = 700, LAST_FAULT = 719 };
 enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
@@ -129,6 +148,7 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
     X(cuIpcOpenMemHandle, (address *at, struct ipc_handle handle, unsigned flags)) \
     X(cuIpcOpenMemHandle_v2, (address *at, struct ipc_handle handle, unsigned flags)) \
     X(cuCtxDestroy_v2, (void *context)) \
+    X(cuGreenCtxDestroy, (void *green)) \
     X(cuDevicePrimaryCtxRelease, (int device)) \
     X(cuDevicePrimaryCtxRelease_v2, (int device)) \
     X(cuDevicePrimaryCtxReset, (int device)) \
@@ -187,6 +207,7 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
     X(cuEventRecord, (void *event, void *stream)) \
     X(cuEventQuery, (void *event)) \
     X(cuEventElapsedTime, (float *ms, void *start, void *end)) \
+    X(cuStreamGetCtx, (void *stream, void **context)) \
     X(cuStreamIsCapturing, (void *stream, unsigned *status)) \
     X(cuStreamWaitEvent, (void *stream, void *event, unsigned flags)) \
     X(cuStreamWaitValue32_v2, (void *stream, address at, uint32_t value, unsigned flags)) \
@@ -221,6 +242,8 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
     X(cuGraphNodeGetDependencies_v2, (void *node, void **nodes, uint64_t *edges, size_t *count)) \
     X(cuGraphNodeGetDependentNodes_v2, (void *node, void **nodes, uint64_t *edges, size_t *count)) \
     X(cuStreamGetCaptureInfo_v3, (void *stream, unsigned *status, uint64_t *id, void **graph, void ***last, uint64_t **edges, size_t *count)) \
+    X(cuStreamGetGreenCtx, (void *stream, void **green)) \
+    X(cuCtxFromGreenCtx, (void **context, void *green)) \
     X(cuFuncGetName, (const char **name, void *function)) \
     X(cuKernelGetName, (const char **name, void *kernel)) \
     X(cuKernelGetLibrary, (void **library, void *kernel)) \

@@ -34,6 +34,7 @@ static struct tally *follow_orders(struct kernel_node *k, const struct stack *st
 struct source {
     void *graph;
     size_t count;
+    bool is_device_updatable;
     struct source_node {
         void *handle;
         const struct stack *stack;
@@ -52,6 +53,7 @@ static struct source prepare(void *graph) {
         struct source_node *n = &s.nodes[i];
         n->handle = nodes[i].handle;
         if (nodes[i].type != GRAPH_NODE_TYPE_KERNEL || REAL(cuGraphKernelNodeGetParams_v2, n->handle, &n->own)) continue;
+        s.is_device_updatable = s.is_device_updatable || is_device_updatable(n->handle);
         struct kernel_node k = n->own;
         n->stack = stack_of_node(n->handle, &(struct launch){.config = {.grid = k.grid, .block = k.block}, .handle = k.function ? k.function : k.kernel});
         n->tally = follow_orders(&k, n->stack);
@@ -75,7 +77,8 @@ static void put_back(const struct source *s) {
 static void copy_source(struct graph *graph, const struct source *s) {
     size_t count = 0;
     drop_copy(graph);
-    if (!s->nodes || !graph->members || s->count != graph->count || REAL(cuGraphClone, &graph->copy, s->graph)) graph->copy = NULL;
+    bool can_copy = s->nodes && !s->is_device_updatable && graph->members && s->count == graph->count;
+    if (!can_copy || REAL(cuGraphClone, &graph->copy, s->graph)) graph->copy = NULL;
     struct node *nodes = graph->copy ? list_nodes(graph->copy, &count) : NULL;
     if (!nodes || count != s->count) drop_copy(graph);
     for (size_t i = 0; nodes && graph->copy && i < count; i++) {

@@ -16,8 +16,10 @@ struct node *list_nodes(void *graph, size_t *count);
 // These put a node that has no edges yet just before another, and just after it.
 bool insert_before(struct node node, void *added);
 bool insert_after(struct node node, void *added);
-// attributes needs room for two.
+// attributes needs room for KEPT_ATTRIBUTES.
 struct launch launch_of(void *node, struct launch_attribute *attributes);
+// Reports whether kernels may edit a kernel's node, which no copy of the graph would follow.
+bool is_device_updatable(void *node);
 // Returns the calls that made or last set a kernel's node.
 const struct stack *stack_of_node(void *node, const struct launch *launch);
 // Returns the row of a kernel's node, and marks it as one that graphs have.
@@ -45,6 +47,7 @@ struct graph {
     void *timed, *timed_exec;  // NULL until a launch is timed, and after each edit
     uint64_t launches, next_sample, last_sample;
     void *last_stream, *finished;  // launches of one graph run in order, whatever their streams
+    void *last_context;            // which that event belongs to
 };
 
 struct graph *graph_of(const void *exec);

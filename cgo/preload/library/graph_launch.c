@@ -118,7 +118,7 @@ static result launch_pausing(struct graph *graph, void *stream) {
     for (size_t i = graph->count; i-- > 0;) {
         struct member *m = &graph->members[i];
         if (!runs(m) || !m->tally->order) continue;
-        struct launch_attribute attributes[2];
+        struct launch_attribute attributes[KEPT_ATTRIBUTES];
         struct launch launch = launch_of(m->in_copy.handle, attributes);
         if (count == MOST_PAUSES) m->tally->row->unchecked_kinds++;
         if (count == MOST_PAUSES || !pause_is_due(m->tally, &launch, m->ordinal)) continue;
@@ -158,10 +158,13 @@ static result launch_as_ordered(const struct graph *graph, void *stream) {
 
 // A clone is not held back by the graph's earlier launches in other streams, so an event does that.
 static result launch_in_order(struct graph *graph, void *stream) {
+    void *context = current_context();
+    bool is_other_stream = stream != graph->last_stream || stream == per_thread(NULL) || context != graph->last_context;
+    if (graph->finished && is_other_stream) (void)REAL(cuStreamWaitEvent, stream, graph->finished, 0);
+    if (graph->finished && context != graph->last_context) (void)REAL(cuEventDestroy_v2, graph->finished), graph->finished = NULL;
     if (!graph->finished && REAL(cuEventCreate, &graph->finished, EVENT_DISABLE_TIMING)) return REAL(cuGraphLaunch, graph->exec, stream);
-    if (stream != graph->last_stream || stream == per_thread(NULL)) (void)REAL(cuStreamWaitEvent, stream, graph->finished, 0);
     result status = pausing_run() ? launch_pausing(graph, stream) : launch_sampled(graph, stream);
-    graph->last_stream = stream;
+    graph->last_stream = stream, graph->last_context = context;
     (void)REAL(cuEventRecord, graph->finished, stream);
     return status;
 }
@@ -177,14 +180,21 @@ static result launch_unknown(void *exec, void *stream) {
     return status;
 }
 
-result cuGraphLaunch(void *exec, void *stream) {
-    if (!runs_now(stream)) return REAL(cuGraphLaunch, exec, stream);
+static result count_and_launch(void *exec, void *stream) {
     struct graph *graph = graph_of(exec);
-    if (!graph || !graph->copy) return count_failure(launch_unknown(exec, stream));
+    if (!graph || !graph->copy) return launch_unknown(exec, stream);
     if (graph->has_copies) count_unseen_copy();
     for (struct member *m = graph->members; m < graph->members + graph->count; m++)
         if (runs(m)) m->ordinal = count_launch(m->tally);
-    return count_failure(purpose() == TIMING ? launch_as_ordered(graph, stream) : launch_in_order(graph, stream));
+    return purpose() == TIMING ? launch_as_ordered(graph, stream) : launch_in_order(graph, stream);
+}
+
+result cuGraphLaunch(void *exec, void *stream) {
+    if (!runs_now(stream)) return REAL(cuGraphLaunch, exec, stream);
+    struct context_switch entered = enter_context_of(stream);
+    result status = count_and_launch(exec, stream);
+    leave_context(entered);
+    return count_failure(status);
 }
 
 result cuGraphLaunch_ptsz(void *exec, void *stream) { return cuGraphLaunch(exec, per_thread(stream)); }

@@ -18,8 +18,26 @@ static dlsym_function *real_dlsym(void) {
 static struct driver driver;
 static void *library;
 
+typedef void *dlopen_function(const char *, int);
+
+static dlopen_function *real_dlopen(void) {
+    static dlopen_function *_Atomic found;
+    if (!found) found = real_dlsym()(RTLD_NEXT, "dlopen");
+    return found;
+}
+
+// While the driver loads, it may open libraries of its own.
+static __thread bool is_opening_driver;
+
+static void *open_driver(void) {
+    is_opening_driver = true;
+    void *opened = real_dlopen()("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    is_opening_driver = false;
+    return opened;
+}
+
 static void bind_driver(void) {
-    library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    library = open_driver();
     if (!library) return;
 #define BIND(name, parameters) driver.name = real_dlsym()(library, #name);
     HOOKS(BIND)
@@ -41,7 +59,7 @@ void *driver_function(const char *name) {
 }
 
 // Goes by the address, because cuGetProcAddress takes one name for several versions of a call.
-static void *hook_for(void *function) {
+void *hook_for(void *function) {
     const struct driver *real = real_driver();
 #define MATCH(name, parameters) \
     if (function && function == (void *)real->name) return (void *)(name);
@@ -66,6 +84,13 @@ __attribute__((visibility("default"))) void *dlsym(void *handle, const char *sym
         return hook_for(real_dlsym()(handle, symbol));
     }
     return real_dlsym()(handle, symbol);
+}
+
+// The last call must be a tail call here too, since glibc searches its caller's paths.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+__attribute__((visibility("default"))) void *dlopen(const char *path, int flags) {
+    if (flags & RTLD_DEEPBIND && !is_opening_driver && open_driver()) redirect_driver_symbols();
+    return real_dlopen()(path, flags);
 }
 
 result cuGetProcAddress(const char *symbol, void **function, int version, uint64_t flags) {

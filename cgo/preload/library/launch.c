@@ -1,6 +1,11 @@
 // Every way to launch a kernel in a stream leads to watch.
 #include "preload.h"
 
+const unsigned kept_attributes[KEPT_ATTRIBUTES] = {
+    LAUNCH_ATTRIBUTE_COOPERATIVE, LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION,
+    LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE, LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE,
+};
+
 result issue(const struct launch *launch) {
     const struct launch_config *c = &launch->config;
     if (launch->call == EXTENDED) return REAL(cuLaunchKernelEx, c, launch->handle, launch->parameters, launch->extra);
@@ -49,6 +54,20 @@ static result issue_for_purpose(const struct launch *launch, struct tally *tally
     return issue_timed(launch, tally, ordinal, sample_weight(tally, ordinal.in_row));
 }
 
+static result count_and_issue(const struct launch *launch, const struct stack *stack) {
+    struct kernel kernel = kernel_of(launch->handle);
+    struct tally *tally = tally_of(&kernel, &launch->config, stack);
+    if (!tally) return issue(launch);
+    struct ordinal ordinal = count_launch(tally);
+    if (ordinal.in_key == 0) {  // lazy loading is no part of the GPU's time
+        end_stretch();
+        loaded_function(launch->handle, &kernel);
+    }
+    result status = issue_for_purpose(launch, tally, ordinal);
+    if (status) uncount_launch(tally);
+    return status;
+}
+
 static result watch(const struct launch *launch) {
     if (!launch->handle) return issue(launch);
     const struct stack *stack = call_stack();
@@ -57,16 +76,9 @@ static result watch(const struct launch *launch) {
         if (!status) note_captured(launch, stack);
         return count_failure(status);
     }
-    struct kernel kernel = kernel_of(launch->handle);
-    struct tally *tally = tally_of(&kernel, &launch->config, stack);
-    if (!tally) return count_failure(issue(launch));
-    struct ordinal ordinal = count_launch(tally);
-    if (ordinal.in_key == 0) {  // lazy loading is no part of the GPU's time
-        end_stretch();
-        loaded_function(launch->handle, &kernel);
-    }
-    result status = issue_for_purpose(launch, tally, ordinal);
-    if (status) uncount_launch(tally);
+    struct context_switch entered = enter_context_of(launch->config.stream);
+    result status = count_and_issue(launch, stack);
+    leave_context(entered);
     return count_failure(status);
 }
 

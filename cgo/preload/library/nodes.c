@@ -89,14 +89,22 @@ static bool insert(struct node node, void *added, bool before) {
 bool insert_before(struct node node, void *added) { return insert(node, added, true); }
 bool insert_after(struct node node, void *added) { return insert(node, added, false); }
 
+// It is false for one that is not set, or that the driver does not know.
+static bool read_attribute(void *node, unsigned id, struct launch_attribute *attribute) {
+    *attribute = (struct launch_attribute){.id = id};
+    return !REAL(cuGraphKernelNodeGetAttribute, node, id, &attribute->value) && attribute->value.first_word;
+}
+
+bool is_device_updatable(void *node) {
+    struct launch_attribute attribute;
+    return read_attribute(node, LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, &attribute);
+}
+
 struct launch launch_of(void *node, struct launch_attribute *attributes) {
     struct kernel_node k = {0};
     (void)REAL(cuGraphKernelNodeGetParams_v2, node, &k);
     unsigned count = 0;
-    attributes[count] = (struct launch_attribute){.id = LAUNCH_ATTRIBUTE_COOPERATIVE};
-    if (!REAL(cuGraphKernelNodeGetAttribute, node, attributes[count].id, &attributes[count].value) && attributes[count].value.cooperative) count++;
-    attributes[count] = (struct launch_attribute){.id = LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
-    if (!REAL(cuGraphKernelNodeGetAttribute, node, attributes[count].id, &attributes[count].value) && attributes[count].value.cluster.x) count++;
+    for (unsigned i = 0; i < KEPT_ATTRIBUTES; i++) count += read_attribute(node, kept_attributes[i], &attributes[count]);
     return (struct launch){
         .call = count ? EXTENDED : PLAIN, .config = {k.grid, k.block, k.shared, NULL, attributes, count}, .handle = k.function ? k.function : k.kernel,
         .parameters = k.parameters, .extra = k.parameters ? NULL : k.extra, .in_graph = true,
@@ -141,7 +149,7 @@ void note_captured(const struct launch *launch, const struct stack *stack) {
 
 static result noted(result status, void *const *node) {
     if (status) return status;
-    struct launch_attribute attributes[2];
+    struct launch_attribute attributes[KEPT_ATTRIBUTES];
     struct launch launch = launch_of(*node, attributes);
     remember_stack(*node, &launch, call_stack());
     return status;

@@ -35,14 +35,15 @@ void forget_contexts(const void *context, int device) {
     end_work();
 }
 
-void synchronize_peers(const void *own) {
+void synchronize_peers(const void *own, int device) {
     struct context known[MOST_CONTEXTS];
     pthread_mutex_lock(&lock);
     size_t count = context_count;
     memcpy(known, contexts, sizeof known);
     pthread_mutex_unlock(&lock);
     for (size_t i = 0; i < count; i++)
-        if (known[i].handle != own && !REAL(cuCtxSetCurrent, known[i].handle)) (void)REAL(cuCtxSynchronize);
+        if (known[i].handle != own && (device < 0 || known[i].device == device) && !REAL(cuCtxSetCurrent, known[i].handle))
+            (void)REAL(cuCtxSynchronize);
 }
 
 static struct map ipc_addresses, ipc_handles;

@@ -10,6 +10,27 @@
 // Returns the driver's own function of this name, or NULL.
 void *driver_function(const char *name);
 
+// Returns the library's hook for one of the driver's functions, or else that function.
+void *hook_for(void *function);
+
+// deepbind.c
+
+// Makes every later look-up of the driver's symbols find the hooks.
+void redirect_driver_symbols(void);
+
+// context.c
+
+struct context_switch {
+    bool is_made;
+    void *before;
+};
+
+// It is NULL if there is none.
+void *current_context(void);
+// Work runs in its stream's context, which need not be the thread's. Between these it is, so that events and trials belong to it.
+struct context_switch enter_context_of(void *stream);
+void leave_context(struct context_switch made);
+
 // folder.c
 
 // Writes the path of a file in sweep's folder. It is false if sweep did not start this process.
@@ -63,6 +84,7 @@ struct image {
     const char *data;  // may be NULL unless a launch may pause
     size_t bytes;
     const void *origin, *loader;  // where the program had it, and the code that loaded it
+    struct jit_options jit;
     _Atomic uint64_t content_hash;  // 0 until image_hash has worked it out
 };
 
@@ -78,6 +100,11 @@ uint64_t image_hash(struct image *image);
 struct kernel kernel_of(void *handle);
 // Returns the CUfunction in the current context, with its code loaded.
 void *loaded_function(void *handle, const struct kernel *kernel);
+
+// image.c
+
+// Returns the length of a cubin, a fatbin, Tile IR or PTX.
+size_t image_bytes(const char *data);
 
 // stacks.c
 
@@ -132,6 +159,10 @@ struct launch {
     bool in_graph;
 };
 
+// The attributes that a kernel's result can depend on, or without which it may not start. Others may record the program's events.
+enum { KEPT_ATTRIBUTES = 5 };
+extern const unsigned kept_attributes[KEPT_ATTRIBUTES];
+
 // Passes a launch to the driver as it is.
 result issue(const struct launch *launch);
 // Reports whether a launch into the stream would run, and not become a node of a graph.
@@ -169,7 +200,7 @@ void end_pause(void);
 // A launch that sweep is looking at.
 struct pause {
     struct launch launch;
-    struct launch_attribute attributes[2];  // of a graph's node
+    struct launch_attribute attributes[KEPT_ATTRIBUTES];  // of a graph's node
     const struct tally *tally;
     int connection;
     double held_us;
@@ -197,8 +228,8 @@ result wait_until_idle(uint64_t seconds);
 void note_context(void);
 // Comes before contexts end. A device of -1 names none.
 void forget_contexts(const void *context, int device);
-// Waits for the work of all contexts but one, and leaves any of them current.
-void synchronize_peers(const void *own);
+// Waits for the work of all contexts but one, and leaves any of them current. They are those of one device, or with -1 of all.
+void synchronize_peers(const void *own, int device);
 // These are for memory that this process has exported or imported.
 void note_ipc_address(address at);
 void note_ipc_handle(unsigned long long handle);

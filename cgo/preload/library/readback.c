@@ -58,7 +58,11 @@ static void look_later(struct under_way copy, void *stream) {
     count_unseen_copy();
     for (size_t i = under_way_count; i-- > 0;)
         if (under_way[i].host < copy.host + copy.bytes && copy.host < under_way[i].host + under_way[i].bytes) drop(i);
-    if (under_way_count == MOST_UNDER_WAY || REAL(cuEventCreate, &copy.ended, EVENT_DISABLE_TIMING)) return;
+    if (under_way_count == MOST_UNDER_WAY) return;
+    struct context_switch entered = enter_context_of(stream);
+    result status = REAL(cuEventCreate, &copy.ended, EVENT_DISABLE_TIMING);
+    leave_context(entered);
+    if (status) return;
     under_way[under_way_count++] = copy;
     if (REAL(cuEventRecord, copy.ended, stream)) drop(under_way_count - 1);
 }

@@ -26,7 +26,14 @@ static void *synchronize(void *context) {
 }
 
 static void *synchronize_all(void *context) {
-    synchronize_peers(context);
+    synchronize_peers(context, -1);
+    return synchronize(context);
+}
+
+// A green context shares its memory with the GPU's primary context, and waits for none of that one's work.
+static void *synchronize_gpu(void *context) {
+    int device = 0;
+    if (!REAL(cuCtxSetCurrent, context) && !REAL(cuCtxGetDevice, &device)) synchronize_peers(context, device);
     return synchronize(context);
 }
 
@@ -46,14 +53,12 @@ result wait_until_idle(uint64_t seconds) { return wait_in_thread(synchronize, se
 // Only a launch that is saved from a stream needs no memory put back.
 static bool puts_back(const struct pause *p) { return purpose() == CHECKING || p->launch.in_graph; }
 
-// It keeps only the attributes that a kernel's result can depend on. Others may record the program's events.
-static struct launch alone(const struct launch *own, struct launch_attribute kept[2]) {
+static struct launch alone(const struct launch *own, struct launch_attribute kept[KEPT_ATTRIBUTES]) {
     struct launch l = *own;
     l.config.stream = NULL, l.config.attributes = kept, l.config.attribute_count = 0;
-    for (unsigned i = 0; i < own->config.attribute_count && l.config.attribute_count < 2; i++) {
-        unsigned id = own->config.attributes[i].id;
-        if (id == LAUNCH_ATTRIBUTE_COOPERATIVE || id == LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) kept[l.config.attribute_count++] = own->config.attributes[i];
-    }
+    for (unsigned i = 0; i < own->config.attribute_count; i++)
+        for (unsigned k = 0; k < KEPT_ATTRIBUTES && l.config.attribute_count < KEPT_ATTRIBUTES; k++)
+            if (own->config.attributes[i].id == kept_attributes[k]) kept[l.config.attribute_count++] = own->config.attributes[i];
     return l;
 }
 
@@ -70,6 +75,7 @@ static struct answer describe(const struct pause *p, char *window) {
         .in_graph = p->launch.in_graph, .made_textures = made_textures, .knows_parameters = real_driver()->cuFuncGetParamInfo != NULL,
     };
     if (image && image->data) d.code_bytes = image->bytes, d.code_address = (uintptr_t)image->origin, d.loader_address = (uintptr_t)image->loader;
+    if (image) d.jit = image->jit;
     for (unsigned i = 0; i < c->attribute_count; i++) {
         if (c->attributes[i].id == LAUNCH_ATTRIBUTE_COOPERATIVE) d.cooperative = c->attributes[i].value.cooperative != 0;
         if (c->attributes[i].id == LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) d.cluster = c->attributes[i].value.cluster;
@@ -147,7 +153,7 @@ static void allow_shared(void *function, unsigned bytes) {
 
 // A function takes the place of the kernel. The answer's kind is 1 if the driver has refused the launch, which does no harm.
 static struct answer try_launch(const struct launch *own, void *function, const struct change *change, uint64_t seconds) {
-    struct launch_attribute attributes[2];
+    struct launch_attribute attributes[KEPT_ATTRIBUTES];
     struct launch l = alone(own, attributes);
     if (function) l.handle = function;
     result status = ERROR_INVALID_VALUE;
@@ -181,7 +187,7 @@ struct answer serve(struct pause *p, struct request r, char *window) {
     case DESCRIBE:
         return describe(p, window);
     case WAIT_UNTIL_IDLE:
-        return (struct answer){.status = wait_in_thread(puts_back(p) ? synchronize_all : synchronize, r.at)};
+        return (struct answer){.status = wait_in_thread(puts_back(p) ? synchronize_all : synchronize_gpu, r.at)};
     case READ_CODE:
         memcpy(window, kernel_of(p->launch.handle).image->data + r.at, r.bytes);
         return (struct answer){.bytes = r.bytes};

@@ -216,14 +216,24 @@ static bool lock_for_teardown(void) {
     return false;
 }
 
-result cuCtxDestroy_v2(void *context) {
+static void before_context_ends(const void *context) {
     end_stretch(), forget_read_backs(), forget_contexts(context, -1);
-    if (!lock_for_teardown()) return REAL(cuCtxDestroy_v2, context);
+    if (!lock_for_teardown()) return;
     for (struct timer *timer = timers; timer && !exiting; timer = timer->next)
         if (timer->context == context) drain(timer);
     forget_timers(context, -1);
     pthread_mutex_unlock(&lock);
+}
+
+result cuCtxDestroy_v2(void *context) {
+    before_context_ends(context);
     return REAL(cuCtxDestroy_v2, context);
+}
+
+result cuGreenCtxDestroy(void *green) {
+    void *context = NULL;
+    if (!REAL(cuCtxFromGreenCtx, &context, green)) before_context_ends(context);
+    return REAL(cuGreenCtxDestroy, green);
 }
 
 // A release ends the primary context only if it is the last, so it must not wait for the GPU.

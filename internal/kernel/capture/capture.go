@@ -162,6 +162,11 @@ func (c *Capture) possible() bool {
 			return false
 		}
 	}
+	for option := range c.Attributes.JITOptions {
+		if !slices.Contains(workload.JITNumbers, option) {
+			return false
+		}
+	}
 	if cluster := c.Attributes.Cluster; cluster != (dim.Dim{}) && !fits(cluster, limit.ClusterSide) {
 		return false
 	}

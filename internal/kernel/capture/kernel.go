@@ -25,6 +25,9 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 	name, _ := filepath.Abs(c.Dir) // if it fails, so did reading the capture
 	description := workload.Description{Name: filepath.Base(name), Blocks: c.sizesToTry(), UsualBlock: c.Launch.Block, Current: c.Launch.Block}
 	description.Identity = fmt.Sprint(c.Files, c.Launch, c.Arguments, c.Found)
+	if len(c.Attributes.JITOptions) > 0 {
+		description.Identity += fmt.Sprint(c.Attributes.JITOptions)
+	}
 	snapshot := workload.Snapshot{
 		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, Before: filepath.Join(c.Dir, beforeName), After: filepath.Join(c.Dir, afterName),
 		Guessed: true, ProgramUS: c.ProgramUS, MatchProgram: matchProgram, Missing: c.Missing, OtherBlocks: c.OtherBlocks,

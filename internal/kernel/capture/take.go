@@ -211,6 +211,10 @@ const PointersToCode = "pointers to device functions"
 
 // saveCode adds the module's variables, and returns them.
 func (t *taker) saveCode(file *dataFile, arch int) (variables []workload.Region, err error) {
+	if t.Attributes.JITOptions[workload.JITGlobalSymbolCount] > 0 {
+		return nil, errors.New("its code is linked to the host's memory with CU_JIT_GLOBAL_SYMBOL_NAMES; pass that data in an argument")
+	}
+	delete(t.Attributes.JITOptions, workload.JITGlobalSymbolCount)
 	image, err := t.program.Code()
 	if err != nil {
 		return nil, err
@@ -224,6 +228,10 @@ func (t *taker) saveCode(file *dataFile, arch int) (variables []workload.Region,
 	}
 	file.append(image)
 	entry, _ := loaded.Entry(t.Symbol) // the replay reports a kernel that is not there
+	// Only a tile kernel can be launched with a block of one thread though its code requires more.
+	if t.Launch.Block.Count() == 1 && slices.ContainsFunc(entry.RequiredBlock, func(side int) bool { return side > 1 }) {
+		return nil, fmt.Errorf("its code %w", object.ErrTileIR)
+	}
 	if t.IgnoresSide = entry.IgnoresSide; loaded.CallsThroughPointers {
 		t.Missing = cmp.Or(t.Missing, PointersToCode)
 	}

@@ -28,11 +28,18 @@ type Object struct {
 
 var versionPattern = regexp.MustCompile(`(?m)^\s*\.version\s`)
 
+// ErrTileIR is said of code whose launches have no block size to choose.
+var ErrTileIR = errors.New("is written in Tile IR, whose compiler chooses the block size; try other sizes of its tiles in the source instead")
+
+const tileIRMagic = "\x7fTileIR\x00"
+
 // Read tells the kind by the content. arch, as in 90, chooses among a fatbin's PTX.
 func Read(data []byte, arch int) (*Object, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
 		return readCubin(data)
+	case bytes.HasPrefix(data, []byte(tileIRMagic)):
+		return nil, ErrTileIR
 	case bytes.HasPrefix(data, fatbinMagic):
 		return readFatbin(data, arch)
 	}

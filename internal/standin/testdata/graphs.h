@@ -1,5 +1,5 @@
 // The stand-in's graphs. Capturing a stream makes a chain of kernels, to which events, copies and edges can be added.
-enum { KERNEL_NODE, COPY_NODE, EVENT_NODE = 7, MOST_NODES = 1024, MOST_EDGES = 4 };
+enum { KERNEL_NODE, COPY_NODE, EVENT_NODE = 7, MOST_NODES = 1024, MOST_EDGES = 4, MOST_ATTRIBUTES = 4 };
 
 #define graph CUgraph_st
 struct node {
@@ -8,6 +8,7 @@ struct node {
     u64 values[32];
     struct graph *graph;
     int type, disabled, waits_for_count, waits_for[MOST_EDGES];
+    sw_attribute attributes[MOST_ATTRIBUTES];
     sw_event event;
     sw_address to, from, bytes;
 };
@@ -70,6 +71,12 @@ sw_result cuGraphExecEventRecordNodeSetEvent(struct graph *exec, struct node *no
 sw_result cuGraphNodeSetEnabled(struct graph *exec, struct node *node, unsigned enabled) { exec->nodes[index_of(node)].disabled = !enabled; return 0; }
 sw_result cuGraphExecBatchMemOpNodeSetParams(struct graph *exec, struct node *node, void *parameters) { return 0; }
 sw_result cuGraphExecChildGraphNodeSetParams(struct graph *exec, struct node *node, struct graph *child) { return 0; }
+
+sw_result cuGraphKernelNodeGetAttribute(struct node *node, unsigned id, void *value) {
+    for (const sw_attribute *a = node->attributes; a < node->attributes + MOST_ATTRIBUTES; a++)
+        if (a->id == id) memcpy(value, &a->value, sizeof a->value);
+    return 0;
+}
 
 sw_result cuGraphAddEventRecordNode(struct node **node, struct graph *graph, void *after, size_t count, sw_event event) {
     (*node = add_node(graph, EVENT_NODE))->event = event;

@@ -57,10 +57,11 @@
 #define DECLARE(name, parameters, arguments) sw_result name parameters;
 SW_FUNCTIONS(DECLARE)
 
-enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, SMS = 2, FLOOR_US = 2, EVENTS_US = 1, HOST_LATENCY_US = 7 };
+enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, SMS = 2, FLOOR_US = 2, EVENTS_US = 1, HOST_LATENCY_US = 7 };
 
-struct CUctx_st { int device; };
-struct CUevent_st { double us, since_reading_us; };
+struct CUctx_st { int device, is_green; };
+struct CUstream_st { sw_context context; };
+struct CUevent_st { double us, since_reading_us; sw_context context; };
 
 static __thread sw_context current;
 static double now_us, reading_us;
@@ -226,7 +227,9 @@ static int queued_ahead;
 static double host_latency_us(void) { return gate_is_shut() || queued_ahead ? 0 : HOST_LATENCY_US; }
 static void wait_for_gate(void) { while (gate_is_shut()) usleep(100); }
 
-sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT *stream = malloc(1); return 0; }
+sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT (*stream = malloc(sizeof **stream))->context = current; return 0; }
+// The handles up to 2 are the default streams.
+static sw_context context_of(sw_stream stream) { return (uintptr_t)stream > 2 ? stream->context : current; }
 
 sw_result cuStreamSynchronize(sw_stream stream) {
     ENTER_CONTEXT
@@ -245,13 +248,14 @@ sw_result cuStreamWaitValue32_v2(sw_stream stream, sw_address address, uint32_t 
     return 0;
 }
 
-sw_result cuEventCreate(sw_event *event, unsigned flags) { ENTER_CONTEXT *event = calloc(1, sizeof **event); return 0; }
+sw_result cuEventCreate(sw_event *event, unsigned flags) { ENTER_CONTEXT (*event = calloc(1, sizeof **event))->context = current; return 0; }
 
 sw_result cuEventRecord(sw_event event, sw_stream stream) {
     ENTER_CONTEXT
+    if (event->context != context_of(stream)) return INVALID_HANDLE;
     note("event\n");
     if (gated && ++events_behind_gate == 4) now_us += setting("second_us", 0);
-    *event = (struct CUevent_st){now_us, now_us - reading_us};
+    *event = (struct CUevent_st){now_us, now_us - reading_us, event->context};
     return 0;
 }
 

@@ -3,7 +3,7 @@
 struct CUfunc_st {
     struct kernel *kernel;
     sw_module module;
-    int registers, spills, probe, counting, bounds, launched, allowed_shared, carve_out;
+    int registers, spills, probe, counting, bounds, launched, allowed_shared, carve_out, any_cluster;
 };
 
 #define ASSEMBLED_COPY "sweep_probe in a cubin"
@@ -17,6 +17,17 @@ static struct { unsigned stride, first, simulated_below, sms, *tallies, *hot, *c
 // The count of allocations, and then for each target its range and its counts of reads and of writes.
 static struct { u64 head[2]; struct { u64 start, bytes; unsigned reads, writes, unused[2]; } targets[8192]; } sweep_bounds;
 
+// The modules that were loaded with CU_JIT_MAX_THREADS_PER_BLOCK, and that value.
+enum { JIT_MAX_THREADS_PER_BLOCK = 32, MOST_BOUNDED = 256 };
+static struct { sw_module module; int threads; } bounded[MOST_BOUNDED];
+static size_t bounded_count;
+
+static int largest_block(sw_module module) {
+    for (size_t i = 0; i < bounded_count; i++)
+        if (bounded[i].module == module) return bounded[i].threads;
+    return setting("largest_block", 1024);
+}
+
 static int mark(const char *image, size_t bytes, const char *prefix) {
     const char *at = memmem(image, bytes, prefix, strlen(prefix));
     return at ? atoi(at + strlen(prefix)) : 0;
@@ -26,7 +37,7 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
     for (unsigned i = 0; i < count; i++)
         if (options[i] == SW_CU_JIT_ERROR_LOG_BUFFER && lookup("STANDIN_FAIL", __func__, 0)) strcpy(values[i], "ptxas line 7: the stand-in's log");
     ENTER_CONTEXT
-    int binary = !strncmp(image, "\177ELF", 4) || !strncmp(image, "\x50\xed\x55\xba", 4);
+    int binary = !strncmp(image, "\177ELF", 4) || !strncmp(image, "\x50\xed\x55\xba", 4) || !strcmp(image, "\177TileIR");
     // A cubin's names lie before its section headers.
     int copy = !strncmp(image, "\177ELF", 4) && memmem(image, ((Elf64_Ehdr *)image)->e_shoff, "sweep_probe", 11);
     int counting = !strncmp(image, "\177ELF", 4) && memmem(image, ((Elf64_Ehdr *)image)->e_shoff, "sweep_counting", 14);
@@ -36,6 +47,8 @@ sw_result cuModuleLoadDataEx(sw_module *module, const void *image, unsigned coun
     const char *text = bounds ? ASSEMBLED_BOUNDS : counting ? ASSEMBLED_COUNTING : copy ? ASSEMBLED_COPY : binary ? "" : image;
     size_t named = !binary ? strlen(image) : !strncmp(image, "\177ELF", 4) ? ((Elf64_Ehdr *)image)->e_shoff : 0;
     *module = (sw_module)strcpy(malloc(strlen(text) + 1 + sizeof marks), text);
+    for (unsigned i = 0; i < count && bounded_count < MOST_BOUNDED; i++)
+        if (options[i] == JIT_MAX_THREADS_PER_BLOCK) bounded[bounded_count].module = *module, bounded[bounded_count++].threads = (intptr_t)values[i];
     struct marks own = {mark(image, named, "standin_tile_"), mark(image, named, "standin_cost_"), mark(image, named, "standin_flaw_")};
     memcpy((char *)*module + strlen(text) + 1, &own, sizeof own);
     if (bounds || strstr(image, "sweep_bounds")) return setting("bounds_error", 0);
@@ -81,7 +94,7 @@ sw_result cuModuleGetFunction(sw_function *function, sw_module module, const cha
 
 sw_result cuFuncGetAttribute(int *value, unsigned attribute, sw_function function) {
     ENTER_CONTEXT
-    *value = attribute == SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? setting("largest_block", 1024)
+    *value = attribute == SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? largest_block(function->module)
            : attribute == SW_CU_FUNC_ATTRIBUTE_NUM_REGS              ? function->registers
            : attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? function->allowed_shared
            : attribute == SW_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES      ? 16 * function->spills : 0;
@@ -91,6 +104,7 @@ sw_result cuFuncGetAttribute(int *value, unsigned attribute, sw_function functio
 sw_result cuFuncSetAttribute(sw_function function, unsigned attribute, int value) {
     ENTER_CONTEXT
     if (attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= this_gpu()->block_shared_kb << 10) return function->allowed_shared = value, 0;
+    if (attribute == SW_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) return function->any_cluster = value, 0;
     if (attribute == SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value <= 100) return function->carve_out = value, 0;
     return INVALID_VALUE;
 }

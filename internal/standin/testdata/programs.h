@@ -19,8 +19,18 @@ sw_result cuLaunchKernelEx(const struct CUlaunchConfig_st *config, sw_function f
     const sw_config *c = (const void *)config;
     sw_result failure = lookup("STANDIN_FAIL", __func__, 0);
     if (failure) return failure;
-    for (unsigned i = 0; i < c->count; i++) note("attribute %u %d\n", c->attributes[i].id, c->attributes[i].value.cooperative);
-    return cuLaunchKernel(function, c->grid.x, c->grid.y, c->grid.z, c->block.x, c->block.y, c->block.z, c->shared, c->stream, parameters, extra);
+    enum { PORTABLE_CLUSTER_SIZE_MODE = 17, ALLOW_NON_PORTABLE = 2 };
+    int cluster = 1, any_cluster = function->any_cluster;
+    for (const sw_attribute *a = c->attributes; a < c->attributes + c->count; a++) {
+        note("attribute %u %d\n", a->id, a->value.cooperative);
+        if (a->id == SW_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) cluster = a->value.cluster.x * a->value.cluster.y * a->value.cluster.z;
+        if (a->id == PORTABLE_CLUSTER_SIZE_MODE) any_cluster = a->value.cooperative == ALLOW_NON_PORTABLE;
+    }
+    if (cluster > 8 && !any_cluster) return SW_CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    sw_result result = cuLaunchKernel(function, c->grid.x, c->grid.y, c->grid.z, c->block.x, c->block.y, c->block.z, c->shared, c->stream,
+                                      parameters, extra);
+    if (capturing) memcpy(capturing->nodes[capturing->count - 1].attributes, c->attributes, c->count * sizeof *c->attributes);
+    return result;
 }
 
 sw_result cuLaunchKernel_ptsz(sw_function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
@@ -43,14 +53,31 @@ sw_result cuGetProcAddress_v2(const char *symbol, void **function, int version, 
 sw_result cuCtxGetCurrent(sw_context *context) { *context = current; return 0; }
 sw_result cuCtxGetDevice(int *device) { ENTER_CONTEXT *device = current->device; return 0; }
 sw_result cuCtxSynchronize(void) { note("wait for GPU %d\n", current->device); return cuStreamSynchronize(NULL); }
-sw_result cuCtxGetId(sw_context context, u64 *id) { ENTER_CONTEXT *id = 1 + current->device; return 0; }
+sw_result cuCtxGetId(sw_context context, u64 *id) { ENTER_CONTEXT *id = 1 + current->device + 2 * current->is_green; return 0; }
 sw_result cuEventDestroy_v2(sw_event event) { free(event); return 0; }
 sw_result cuMemcpyDtoHAsync_v2(void *to, sw_address from, size_t bytes, sw_stream stream) { return cuMemcpyDtoH_v2(to, from, bytes); }
 // A program's own stream never runs dry, so that a slow host is not in its times.
 sw_result cuStreamQuery(sw_stream stream) { return stream || hung ? 600 : sticky; }
-sw_result cuEventQuery(sw_event event) { return sticky; }
+sw_result cuEventQuery(sw_event event) { return event->context->device < 0 ? INVALID_HANDLE : sticky; }
 sw_result cuModuleLoadData(sw_module *module, const void *image) { return cuModuleLoadDataEx(module, image, 0, NULL, NULL); }
 sw_result cuFuncGetModule(sw_module *module, sw_function function) { *module = function->module; return 0; }
+
+sw_result cuStreamGetCtx(sw_stream stream, sw_context *context) { *context = context_of(stream); return 0; }
+
+// A green context is a context like any other, with all the SMs.
+sw_result cuDeviceGetDevResource(int device, void *resource, unsigned type) { return 0; }
+sw_result cuDevSmResourceSplitByCount(void *groups, unsigned *count, void *all, void *rest, unsigned flags, unsigned least) { return 0; }
+sw_result cuDevResourceGenerateDesc(void **description, void *resources, unsigned count) { return 0; }
+sw_result cuGreenCtxCreate(sw_context *green, void *description, int device, unsigned flags) {
+    *(*green = malloc(sizeof **green)) = (struct CUctx_st){device, 1};
+    return 0;
+}
+sw_result cuCtxFromGreenCtx(sw_context *context, sw_context green) { *context = green; return 0; }
+sw_result cuGreenCtxDestroy(sw_context green) { green->is_green = 0, green->device = -1; return 0; }
+sw_result cuGreenCtxStreamCreate(sw_stream *stream, sw_context green, unsigned flags, int priority) {
+    (*stream = malloc(sizeof **stream))->context = green;
+    return 0;
+}
 
 // What an importing call is handed starts with the address that it opens. An allocation's handle is its address plus 1.
 typedef struct { sw_address words[8]; } ipc_handle;

@@ -1,0 +1,76 @@
+// What is opened with RTLD_DEEPBIND finds the driver and glibc's dlsym before any preloaded library, and its launches would go unseen.
+// Dropping the flag would change which other symbols it gets. So the driver's own table of symbols is made to name the hooks.
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "preload.h"
+
+static const ElfW(Phdr) *segment_at(const struct dl_phdr_info *module, const void *at) {
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD && (uintptr_t)at - module->dlpi_addr - segment->p_vaddr < segment->p_memsz) return segment;
+    return NULL;
+}
+
+static int find_driver(struct dl_phdr_info *module, size_t bytes, void *found) {
+    (void)bytes;
+    if (!segment_at(module, (const void *)real_driver()->cuLaunchKernel)) return 0;
+    *(struct dl_phdr_info *)found = *module;
+    return 1;
+}
+
+// Returns NULL if the module has no such table. glibc has added the module's address to each, unless the section cannot be written.
+static void *table_of(const struct dl_phdr_info *module, ElfW(Sxword) tag) {
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        if (segment->p_type != PT_DYNAMIC) continue;
+        for (const ElfW(Dyn) *entry = (const void *)(module->dlpi_addr + segment->p_vaddr); entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == tag) return (void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < module->dlpi_addr ? module->dlpi_addr : 0));
+    }
+    return NULL;
+}
+
+// Only a hash table tells. In GNU's, the last symbol ends the chain of the highest bucket, with its lowest bit set.
+static size_t count_symbols(const struct dl_phdr_info *module) {
+    const uint32_t *plain = table_of(module, DT_HASH), *gnu = table_of(module, DT_GNU_HASH);
+    if (!gnu) return plain ? plain[1] : 0;
+    uint32_t bucket_count = gnu[0], first_hashed = gnu[1], filter_words = gnu[2], last = 0;
+    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)(gnu + 4) + filter_words), *chains = buckets + bucket_count;
+    for (uint32_t i = 0; i < bucket_count; i++) last = buckets[i] > last ? buckets[i] : last;
+    while (last && !(chains[last - first_hashed] & 1)) last++;
+    return last + 1;
+}
+
+static bool rewrite_symbols(const struct dl_phdr_info *driver) {
+    ElfW(Sym) *symbols = table_of(driver, DT_SYMTAB);
+    const ElfW(Phdr) *segment = segment_at(driver, symbols);
+    size_t count = count_symbols(driver);
+    if (!segment || !count) return false;
+    int access = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    char *start = (char *)symbols - ((uintptr_t)symbols % (uintptr_t)sysconf(_SC_PAGESIZE));
+    size_t bytes = (size_t)((char *)(symbols + count) - start);
+    // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): older linkers put code in these pages, and other threads may be running it
+    if (mprotect(start, bytes, access | PROT_WRITE)) return false;
+    for (ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++)
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF)
+            symbol->st_value = (uintptr_t)hook_for((void *)(driver->dlpi_addr + symbol->st_value)) - driver->dlpi_addr;
+    (void)mprotect(start, bytes, access);
+    // NOLINTEND(clang-analyzer-security.MmapWriteExec)
+    return true;
+}
+
+// The driver's own functions are all found first, since no look-up gives them afterwards.
+void redirect_driver_symbols(void) {
+    static _Atomic bool is_done;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (is_done) return;
+    real_driver(), passing_hook_for(NULL);
+    struct dl_phdr_info driver = {0};
+    dl_iterate_phdr(find_driver, &driver);
+    pthread_mutex_lock(&lock);
+    if (!is_done && !rewrite_symbols(&driver))
+        (void)fputs("sweep: the launches of a library that is opened with RTLD_DEEPBIND cannot be seen here; open it without that flag\n", stderr);
+    is_done = true;
+    pthread_mutex_unlock(&lock);
+}
