@@ -68,7 +68,7 @@ func Spec(ctx context.Context, path, folder string, compiler *compile.Compiler, 
 	}
 	c := converter{evaluator: evaluator{lists: map[string][]string{}}, dir: filepath.Dir(path), folder: folder}
 	c.wordsWith = func(defines ...[]string) ([]string, error) {
-		source := workload.Source{Path: c.find(c.KernelSpecification.KernelFile), Include: include, Options: c.spec.Options}
+		source := workload.Source{Path: c.kernelPath, Include: include, Options: c.spec.Options}
 		macros, err := compiler.Macros(ctx, source, 0, defines...)
 		return macros.Words, err
 	}
@@ -115,6 +115,7 @@ type converter struct {
 	file
 	evaluator
 	dir, folder string
+	kernelPath  string // of the file that is compiled
 	wordsWith   func(defines ...[]string) ([]string, error)
 	words       []string          // of the source and its headers
 	mentions    map[string]int    // how often the file has each word
@@ -163,6 +164,7 @@ func (c *converter) readCode() error {
 	if err != nil {
 		return err
 	}
+	c.kernelPath = path
 	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RelativeTo(c.folder, path), k.KernelName, k.CompilerOptions
 	_, err = plainfile.Stat(path)
 	return err
