@@ -29,6 +29,7 @@
 //                        ceiling_us: the time of one round of a kernel that measures a ceiling; ceiling_gate_error: the gate's code from then on
 //                        stack_bytes: the stack that a launch of the workload leaves each thread with
 //                        taken:1 puts every reservation elsewhere than it is asked for
+//                        no_virtual_memory:1 makes it a GPU that cannot reserve addresses
 //                        tick: the step of the events, in microseconds. Each pair meets it at a random phase,
 //                        or with locked_phase:1 at the one that follows from a clock reading's ending on a tick
 //                        second_us: how much longer the second sample behind a gate takes
@@ -56,10 +57,11 @@
 #define DECLARE(name, parameters, arguments) sw_result name parameters;
 SW_FUNCTIONS(DECLARE)
 
-enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, SMS = 2, FLOOR_US = 2, EVENTS_US = 1, HOST_LATENCY_US = 7 };
+enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, SMS = 2, FLOOR_US = 2, EVENTS_US = 1, HOST_LATENCY_US = 7 };
 
-struct CUctx_st { int device; };
-struct CUevent_st { double us, since_reading_us; };
+struct CUctx_st { int device, is_green; };
+struct CUstream_st { sw_context context; };
+struct CUevent_st { double us, since_reading_us; sw_context context; };
 
 static __thread sw_context current;
 static double now_us, reading_us;
@@ -171,6 +173,7 @@ sw_result cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, this_gpu()->shared_kb << 10)
     ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR, 65536)
     ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, this_gpu()->block_shared_kb << 10)
+    ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, !setting("no_virtual_memory", 0))
     ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR, this_gpu()->blocks)
     ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK, this_gpu()->reserved_bytes)
     return INVALID_VALUE;
@@ -224,7 +227,9 @@ static int queued_ahead;
 static double host_latency_us(void) { return gate_is_shut() || queued_ahead ? 0 : HOST_LATENCY_US; }
 static void wait_for_gate(void) { while (gate_is_shut()) usleep(100); }
 
-sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT *stream = malloc(1); return 0; }
+sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT (*stream = malloc(sizeof **stream))->context = current; return 0; }
+// The handles up to 2 are the default streams.
+static sw_context context_of(sw_stream stream) { return (uintptr_t)stream > 2 ? stream->context : current; }
 
 sw_result cuStreamSynchronize(sw_stream stream) {
     ENTER_CONTEXT
@@ -243,13 +248,14 @@ sw_result cuStreamWaitValue32_v2(sw_stream stream, sw_address address, uint32_t 
     return 0;
 }
 
-sw_result cuEventCreate(sw_event *event, unsigned flags) { ENTER_CONTEXT *event = calloc(1, sizeof **event); return 0; }
+sw_result cuEventCreate(sw_event *event, unsigned flags) { ENTER_CONTEXT (*event = calloc(1, sizeof **event))->context = current; return 0; }
 
 sw_result cuEventRecord(sw_event event, sw_stream stream) {
     ENTER_CONTEXT
+    if (event->context != context_of(stream)) return INVALID_HANDLE;
     note("event\n");
     if (gated && ++events_behind_gate == 4) now_us += setting("second_us", 0);
-    *event = (struct CUevent_st){now_us, now_us - reading_us};
+    *event = (struct CUevent_st){now_us, now_us - reading_us, event->context};
     return 0;
 }
 
