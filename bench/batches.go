@@ -129,7 +129,7 @@ func (s *sweep) regionsToCopy() (copied []gpu.Copied, refused string) {
 	for i, r := range regions {
 		if restored := r.Changes != nil && steers; r.Symbol == "" && (restored || s.plan.Cache == results.Cold) {
 			if places[i] == nil {
-				return nil, "a cold L2 takes a copy of its memory for each launch, and it reaches some through a pointer; sweep its capture with a warm cache"
+				return nil, "a cold L2 takes a copy of its memory for each launch, and it reaches some through a pointer; keep its capture with --keep-captures, and sweep that with a warm cache"
 			}
 			copied = append(copied, gpu.Copied{Index: i, Restored: restored})
 		}

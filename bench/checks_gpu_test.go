@@ -46,8 +46,12 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 		"sines of large inputs":              {filled("sines_off_at_64", "f32, length: n, uniform: [1e4, 1e5]"), "wrong ok", "the reference kernel gives"},
 		"a few beside large sums":            {filled("few_off_beside_sums", "f32, length: n, uniform: [1, 2]"), "wrong ok", "(8 such elements"},
 		"sums of quantised values":           {filled("sums_of_steps", "i32, length: n, indices: [-127, 128]"), "ok ok", ""},
+		"a small one among those":            {filled("steps_and_small_one_off_at_64", "i32, length: n, indices: [-127, 128]"), "wrong ok", "y[77] is"},
 		"sums that are clamped":              {randomSpec("clamped_sums", "64,96,256", plainOut, ""), "ok ok ok", ""},
-		"sums of no input that cancel":       {randomSpec("cancelling_by_index", "64,96,256", plainOut, ""), "ok ok ok", ""},
+		"sums of no input that cancel":       {randomSpec("cancelling_by_index", "64,96,256", plainOut, ""), "wrong wrong wrong", "as with `scale: 8`"},
+		"with their scale":                   {randomSpec("cancelling_by_index", "64,96,256", plainOut+", scale: 8", ""), "ok ok ok", ""},
+		"a small value among them":           {randomSpec("cancelling_and_small_one_off_at_64", "64,256", plainOut, "reference: {block: 256}"), "wrong ok", ""},
+		"other results in a variable":        {ownSpec("only_counts_blocks", "64,256,128", plainInOut, ""), "wrong wrong wrong", "other bytes in the __device__ variables"},
 		"chaos is no excuse":                 {randomSpec("chaotic_and_off_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "the reference kernel gives"},
 		"a fault on disturbed inputs":        {ownSpec("fussy_and_off_at_64", "256,64,32", plainOut, "reference: {block: 128}"), "ok wrong ok", "the reference kernel gives"},
 		"the other infinity":                 {ownSpec("other_infinity_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "y[0] is -Inf"},
@@ -57,7 +61,7 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 		"a counter in a variable":            {ownSpec("from_a_queue", "64,256,512", plainOut, ""), "ok ok ok", ""},
 		"a counter that the spec sets":       {ownSpec("from_a_queue", "64,256", plainOut, "reference: {block: 32}\nconstants: [{name: next_element, type: i32, value: 0}]"), "ok ok", ""},
 		"a compaction":                       {ownSpec("compacts", "64,256,512", plainOut+", check: sum", ""), "ok ok ok", ""},
-		"a result in a variable":             {ownSpec("only_counts", "64,256", plainInOut, ""), "ok ok", "writes only to __device__ variables"},
+		"a result in a variable":             {ownSpec("only_counts", "64,256", plainInOut, ""), "ok ok", ""},
 		"a sum with masks in it":             {randomSpec("masked", "128,256", plainOut+", check: sum", masks), "ok ok", "cannot show an error in 12,800 elements"},
 	} {
 		t.Run(name, func(t *testing.T) {

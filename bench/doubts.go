@@ -10,7 +10,6 @@ import (
 	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/results"
 )
 
 // askCompiler finds the defines and the structs that the source does not take as the spec means them.
@@ -67,16 +66,12 @@ func (b *binding) doubts() (doubts []string) {
 }
 
 // weakChecks lists what a pass does not prove.
-func (s *sweep) weakChecks(run *results.Run) (doubts []string) {
+func (s *sweep) weakChecks() (doubts []string) {
 	for i, b := range s.bound.job.Buffers {
 		if hidden := s.checker.Hidden[i]; hidden > 0 {
 			doubts = append(doubts, fmt.Sprintf("the sum of %s cannot show an error in %s of it, beside others that are far larger; "+
 				"give the large ones a buffer of their own, or check each element", b.Name, count.Of(hidden, "element")))
 		}
-	}
-	wrote := slices.ContainsFunc(run.Outputs, func(o results.Output) bool { return o.Written > 0 })
-	if !wrote && len(s.checker.Variables) > 0 && len(timed(s.points)) > 0 {
-		doubts = append(doubts, "the kernel writes only to __device__ variables, which are not compared between sizes; write its result to a buffer")
 	}
 	return doubts
 }

@@ -48,7 +48,11 @@ func (s *sweep) prepareTuning(ctx context.Context, t toolchain) error {
 	}
 	s.tuner = tune.New(s.plan.space(), tune.Options{Budget: s.plan.Budget, Seed: s.plan.Seed, Cores: cores, Favourites: s.plan.Favourites, Repeats: s.plan.Repeats, Afterwards: energyTime})
 	if _, found := s.tuner.Any(); !found {
-		return blameInput(errors.New("no combination of the block sizes and the tuned values was found that meets the constraints; choose others"))
+		if _, estimated := s.tuner.Size(); estimated {
+			return blameInput(errors.New("the constraints allow too few combinations to find one, if any; " +
+				"tune fewer values, or put a name that the others decide under `derived`"))
+		}
+		return blameInput(errors.New("no combination of the block sizes and the tuned values meets the constraints; choose others"))
 	}
 	ctx, s.stopHeadStart = context.WithCancel(compile.AtLowPriority(ctx))
 	if s.plan.Resume != nil || t.ahead {

@@ -94,7 +94,7 @@ func (r resolvedPlan) launchAt(c results.Configuration, cluster dim.Dim) (worklo
 }
 
 func (r resolvedPlan) space() tune.Space {
-	s := tune.Space{Blocks: r.Blocks, Names: r.chosen.Tune, Allows: r.tuning().Allows}
+	s := tune.Space{Blocks: r.Blocks, Names: r.chosen.Tune, Allows: r.tuning().Allows, MayAllow: r.tuning().MayAllow, Linked: r.tuning().Linked}
 	if s.Allows == nil {
 		s.Allows = func(_ map[string]string, block dim.Dim) bool {
 			l, _ := r.workload.At(block) // the plan's check has reported an error

@@ -27,7 +27,7 @@ func (s *sweep) warnings(run *results.Run, telemetryErr error) []results.Warning
 		{Code: results.WarnUnattributed, Message: around("a group of several sizes failed, and no size failed again alone: ", outcome.Unattributed, "")},
 		{Code: results.WarnSuggested, Message: suggestedFailed(run)},
 		{Code: results.WarnOccupancy, Message: s.occupancyMismatch()},
-		{Code: results.WarnSpec, Message: strings.Join(slices.Concat(s.bound.doubts(), s.weakChecks(run), s.faultHints()), "; ")},
+		{Code: results.WarnSpec, Message: strings.Join(slices.Concat(s.bound.doubts(), s.weakChecks(), s.faultHints()), "; ")},
 		{Code: results.WarnDefine, Message: strings.Join(s.bound.ineffectiveDefines, ". ")},
 		{Code: results.WarnDebugCode, Message: s.bound.debugCode()},
 		{Code: results.WarnRate, Message: impossibleRate(run, summary)},

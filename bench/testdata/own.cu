@@ -121,11 +121,18 @@ extern "C" __global__ void few_off_beside_sums(PARAMETERS) {
 }
 
 // Sums of quantised values, some of which are exactly zero but for their rounding.
-extern "C" __global__ void sums_of_steps(PARAMETERS) {
-    if (INDEX >= n) return;
+static __device__ float sum_of_steps(int n, const float *x) {
     float sum = 0;
     for (int k = 0; k < 32; k++) sum += ((const int *)x)[(INDEX * 31 + (k + blockDim.x / 32) % 32 * 17) % n] * 0.1f;
-    y[INDEX] = sum;
+    return sum;
+}
+
+extern "C" __global__ void sums_of_steps(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = sum_of_steps(n, x);
+}
+
+extern "C" __global__ void steps_and_small_one_off_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = INDEX != 77 ? sum_of_steps(n, x) : blockDim.x == 64 ? 2e-5f : 1e-5f;
 }
 
 // Half the sums are negative, and so are clamped to zero. Each has a scale of its own.
@@ -140,14 +147,21 @@ extern "C" __global__ void clamped_sums(PARAMETERS) {
 }
 
 // Sums of terms from the index alone, so that no input can be disturbed.
-extern "C" __global__ void cancelling_by_index(PARAMETERS) {
-    if (INDEX >= n) return;
+static __device__ float sum_by_index() {
     float sum = 0;
     for (int k = 0; k < 64; k++) {
         unsigned term = (INDEX * 64 + (k + blockDim.x / 32) % 64) * 2654435761u;
         sum += (int)((term ^ term >> 15) * 2246822519u) * 1e-9f;
     }
-    y[INDEX] = sum;
+    return sum;
+}
+
+extern "C" __global__ void cancelling_by_index(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = sum_by_index();
+}
+
+extern "C" __global__ void cancelling_and_small_one_off_at_64(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = INDEX != 77 ? sum_by_index() : blockDim.x == 64 ? 2e-5f : 1e-5f;
 }
 
 // Any change to x changes y beyond recognition, and that must not excuse block 64.
@@ -182,6 +196,10 @@ extern "C" __global__ void from_a_queue(PARAMETERS) {
 
 extern "C" __global__ void only_counts(PARAMETERS) {
     if (INDEX < n) atomicAdd(&next_element, 1);
+}
+
+extern "C" __global__ void only_counts_blocks(PARAMETERS) {
+    if (threadIdx.x == 0) atomicAdd(&next_element, 1);
 }
 
 // It leaves the second half of y unwritten, and the order of the first is free.

@@ -48,6 +48,14 @@ func TestNightsThatCouldMislead(t *testing.T) {
 			{edit: []string{"use: in, length: n, uniform: [-1, 1]", "use: in, length: n, constant: 3e38"}, code: 1, says: says("4,096 values that are NaN or infinite")},
 		},
 		"it computes other values": {firstNight, {edit: []string{"value: a}", "value: a + 1}"}, says: says("The output's values changed in 1 sweep")}},
+		"it computes other values in less time": {
+			firstNight,
+			{env: "STANDIN_TIME=1024:30", edit: []string{"value: a}", "value: a + 1}", "blocks: 1024", "blocks: [512, 1024]"},
+				says: says("Nothing was judged", "it computes other values in less time", "Not pinned", "other values than in the baseline")},
+			{env: slow, code: 4, says: says("Regression")},
+			{code: 4, says: says("still slower")},
+			{env: "ACCEPT=all", says: says("After accepting. No regression"), pins: true},
+		},
 		"an edit on a red night": {
 			firstNight, redNight,
 			{env: slow, edit: editA, code: 4, says: says("still slower, until that is accepted", "it is red")},

@@ -170,6 +170,9 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
 		require.NoError(t, json.Unmarshal(data, &stored))
+		if record, _ := stored.(map[string]any); record["command"] != nil { // whose arguments stay in the file, and are not shown
+			record["command"] = []any{filepath.Base(record["command"].([]any)[0].(string))}
+		}
 		require.NoError(t, json.Unmarshal([]byte(m.run("report", path, "--format", "json").exits(0).stdout), &written))
 		assertKept(t, path, stored, written)
 	}

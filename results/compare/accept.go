@@ -99,6 +99,8 @@ func (a *Acceptance) needsAsking(s results.Sweep, tonight *Comparison) string {
 		why = "it is red"
 	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.isRed(held.ID, s) }):
 		why = "its kernel is red in another sweep"
+	case slices.ContainsFunc(tonight.Sweeps, func(t Sweep) bool { return t.computesOtherValues() && isOfKernel(tonight.New, t.ID, s.Kernel) }):
+		why = cmp.Or(why, "its kernel computes other values than in the baseline")
 	case own.MayBeSlower():
 		why = cmp.Or(why, "it may be slower")
 	case own.Verdict == NotJudged && own.timingChangedByItself():
@@ -110,6 +112,10 @@ func (a *Acceptance) needsAsking(s results.Sweep, tonight *Comparison) string {
 		return ""
 	}
 	return why + ", so it is pinned only when asked for"
+}
+
+func isOfKernel(suite *results.Suite, id, kernel string) bool {
+	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == id && s.Kernel == kernel })
 }
 
 func (a *Acceptance) isRed(id string, on results.Sweep) bool {

@@ -89,6 +89,9 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 			between.judge(&size, before, now, thresholdPct/100)
 			size.allowForSearch(run)
 		}
+		if size.Verdict == Faster && hasOutputChange(changed) {
+			size.Verdict, size.Reason = NotJudged, otherValuesReason
+		}
 		if size.Verdict == Slower || size.Verdict == Faster {
 			size.Cause = cause(size)
 		}
@@ -113,6 +116,10 @@ func (s *Sweep) fillIn(more []Size) {
 func (s *Sweep) conclude() {
 	for _, size := range s.Sizes {
 		s.Verdict = graver(s.Verdict, size.Verdict)
+	}
+	if s.gainIsOfOtherValues() && s.Verdict != Failed && s.Verdict != Slower && !s.MayBeSlower() {
+		s.Verdict, s.Reason = NotJudged, otherValuesReason
+		return
 	}
 	switch s.Verdict {
 	case Failed:

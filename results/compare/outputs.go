@@ -69,8 +69,24 @@ func (p outputPair) lost(sameInputs bool) string {
 }
 
 // OutputChanged reports whether the kernel now computes other values.
-func (s Sweep) OutputChanged() bool {
-	return slices.ContainsFunc(s.Changes, func(c Change) bool { return c.Aspect == Output })
+func (s Sweep) OutputChanged() bool { return hasOutputChange(s.Changes) }
+
+func hasOutputChange(changes []Change) bool {
+	return slices.ContainsFunc(changes, func(c Change) bool { return c.Aspect == Output })
+}
+
+// computesOtherValues lets another model of GPU round in its own way.
+func (s Sweep) computesOtherValues() bool {
+	return s.OutputChanged() && (s.Old.Device.Name == s.New.Device.Name ||
+		slices.ContainsFunc(pairOutputs(s.Old, s.New), func(p outputPair) bool { return !outputs.Agree(p.old, p.now) }))
+}
+
+const otherValuesReason = "it takes less time, but computes other values, so that is no gain; accept it if the new values are right"
+
+func (s Sweep) gainIsOfOtherValues() bool {
+	return slices.ContainsFunc(s.Sizes, func(size Size) bool {
+		return size.Verdict == NotJudged && hasOutputChange(size.changes) && size.SlowerPct != nil
+	})
 }
 
 // addOutputs notes the outputs that hold other values, or are no longer checked as they were.

@@ -41,9 +41,9 @@ func (r Red) bearsOn(s Sweep) bool {
 	return r.ID == s.ID && s.New != nil && (r.GPU == s.New.Device.Name || s.Old == nil || s.Old.Device.Name != s.New.Device.Name)
 }
 
-// cannotClear is true if tonight's times cannot be set against the baseline's, or may still be slower.
+// cannotClear is true if tonight's times cannot be set against the baseline's, may still be slower, or are of other values.
 func (s Sweep) cannotClear() bool {
-	return s.Verdict == New || s.Verdict == NotJudged || s.MayBeSlower()
+	return s.Verdict == New || s.Verdict == NotJudged || s.MayBeSlower() || s.OutputChanged()
 }
 
 func (s *Sweep) carryRed(earlier []Red) {
@@ -59,6 +59,7 @@ func (s *Sweep) carryRed(earlier []Red) {
 	if s.Reason != "" {
 		why = s.Reason
 	}
+	why = cmp.Or(why, "it computes other values")
 	s.Reason = fmt.Sprintf("it has been red since %s, nobody has accepted that, and tonight's run cannot clear it (%s)", words.Date(earlier[i].Since), why)
 }
 

@@ -36,6 +36,8 @@ func (s *Sweep) whyNotJudged() string {
 	switch {
 	case s.Verdict == Failed || s.Verdict == Slower:
 		return ""
+	case s.Verdict == NotJudged && s.gainIsOfOtherValues():
+		return "it computes other values in less time"
 	case s.Verdict == New || s.Verdict == NotJudged:
 		why := "another problem"
 		switch {

@@ -119,6 +119,8 @@ func (s *Session) trial(l Launch) check.Launch {
 	setup := s.job.Setups[l.Setup]
 	return check.Launch{Setup: l.Setup, Lengths: setup.Lengths, Run: func() (float64, []string, error) {
 		return s.runOnce(s.variantOf(l), l, setup.Launch)
+	}, SumVariables: func() (uint64, error) {
+		return s.codes[s.variantOf(l)].variables.Checksum()
 	}}
 }
 

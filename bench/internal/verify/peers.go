@@ -124,7 +124,7 @@ func (c *Checker) firstDifference(trial check.Trial) (difference, bool) {
 	d := differences[max(0, slices.IndexFunc(differences, func(d check.Difference) bool { return d.Kind == helpers.Changed }))]
 	b := c.job.Buffers[d.Buffer]
 	return difference{
-		what: c.element(d), got: show(b, d.Got), kept: show(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")",
+		what: c.element(d), got: show(b, d.Got), kept: show(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")" + c.sumsAdvice(d),
 		buffer: d.Buffer, index: d.First, value: check.Reduced{Value: d.Got, Scale: d.Scale},
 	}, true
 }

@@ -3,6 +3,8 @@ package verify
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -24,7 +26,7 @@ func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (chec
 			c.Variables = append(c.Variables, symbol)
 		}
 	}
-	if err != nil || c.noRetries || !trial.Guessed && !c.mayBeRounding(trial.Differences) {
+	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {
 		return trial, err
 	}
 	trial, err = c.device.Retry(ctx, gpu.LaunchOf(p), compare)
@@ -45,4 +47,13 @@ func (c *Checker) mayBeRounding(differences []check.Difference) (may bool) {
 		may = may || c.job.HasScales(d.Buffer)
 	}
 	return may
+}
+
+// sumsAdvice follows the words for a difference that may be rounding, though nothing shows that.
+func (c *Checker) sumsAdvice(d check.Difference) string {
+	if d.SumsScale == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; if %s holds sums that cancel, say how large their terms are, as with `scale: %g`",
+		c.job.Buffers[d.Buffer].Name, math.Exp2(math.Ceil(math.Log2(d.SumsScale))))
 }

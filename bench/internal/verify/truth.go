@@ -34,7 +34,7 @@ func (c *Checker) againstTruth(trial check.Trial) (complaint string) {
 			} else if d.Kind == helpers.Extra && b.Use == workload.Out {
 				want = "leaves it alone"
 			}
-			return fmt.Sprintf("%s %s; %s %s (%s in all)", c.element(d), got, truthOf(b), want, count.Of(d.Count, "such element"))
+			return fmt.Sprintf("%s %s; %s %s (%s in all)%s", c.element(d), got, truthOf(b), want, count.Of(d.Count, "such element"), c.sumsAdvice(d))
 		}
 	}
 	return ""

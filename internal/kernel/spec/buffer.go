@@ -61,6 +61,7 @@ func (w *problem) buffer(sc *scope, name string, v specValue) workload.Buffer {
 	} else if all := w.spec.file.Tolerance; all.given() && b.Type.Scalar.Float() {
 		b.Tolerance = sc.notNegative("tolerance", all)
 	}
+	b.Scale = sc.notNegative("scale", v.Scale)
 	if b.Fill = w.fill(sc, b, v); v.CopyOf.Text == "" {
 		b.Fill.Stream = seeded.Stream(w.Seed, len(w.Buffers))
 	}
@@ -70,7 +71,7 @@ func (w *problem) buffer(sc *scope, name string, v specValue) workload.Buffer {
 	switch {
 	case !v.Length.given() && b.Fill.File == nil && b.Expected == nil:
 		sc.fail(v.Name.Errorf("%s needs a `length` if it is a buffer, or a `value` if it is a number", name))
-	case b.Use == workload.In && (v.Check.Text != "" || b.Expected != nil || v.Tolerance.given()):
+	case b.Use == workload.In && (v.Check.Text != "" || b.Expected != nil || v.Tolerance.given() || v.Scale.given()):
 		sc.fail(v.Name.Errorf("%s is an input, so it is not checked; add `use: out` or `use: in-out`", name))
 	case b.Restore == workload.Always && b.Use != workload.InOut:
 		sc.fail(v.Name.Errorf("%s is restored only if it has `use: in-out`", name))

@@ -90,6 +90,7 @@ type specValue struct {
 	Check     word    `yaml:"check"`
 	Expected  word    `yaml:"expected"`
 	Tolerance formula `yaml:"tolerance"`
+	Scale     formula `yaml:"scale"`
 
 	Constant several[formula] `yaml:"constant"`
 	Ramp     several[formula] `yaml:"ramp"`

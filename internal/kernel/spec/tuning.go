@@ -54,6 +54,9 @@ func (w *problem) resolveTuning() (err error) {
 		return err
 	}
 	w.Tuning.At, w.Tuning.Allows, w.untuned = w.tunedAt, w.allows, w.Tuning.Untuned.Map()
+	if len(w.spec.file.Constraints) > 0 {
+		w.Tuning.MayAllow, w.Tuning.Linked = w.mayAllow, w.linkedNames()
+	}
 	for _, n := range w.Tuning.Names {
 		if err := w.checkTuned(n); err != nil {
 			return err

@@ -47,6 +47,7 @@ type Buffer struct {
 
 	Check     Check
 	Tolerance float64   // relative; docs/method.md defines it
+	Scale     float64   // that every element has at least, as the spec says
 	Expected  *DataFile // the right content after one launch
 	// Expect is a built-in's CPU reference, for element i after one launch, or at 0 for the reduced value.
 	// Where written is false, the kernel must leave the element alone.

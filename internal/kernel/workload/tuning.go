@@ -45,6 +45,10 @@ type Tuning struct {
 	At func(values tuning.Values, block, cluster dim.Dim) (Launch, error)
 	// Allows is false where At would refuse by a constraint, and is much quicker. Several goroutines may call it at once.
 	Allows func(values map[string]string, block dim.Dim) bool
+	// MayAllow is false if Allows is, whatever the values that are not chosen. Linked has the names that each condition depends on.
+	// Both are nil with no constraints.
+	MayAllow func(tuning.Partial) bool
+	Linked   [][]string
 }
 
 // Known is what a producer knows of the names that may be tuned.

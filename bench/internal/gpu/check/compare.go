@@ -20,12 +20,14 @@ type Difference struct {
 	First, Last int64
 	Got, Kept   float64 // at First
 	Scale       float64 // against which the two were judged, beside their own size
+	// SumsScale, if not 0, is one under which all would agree, and which they have if they are sums that cancel.
+	SumsScale float64
 }
 
 // compare adds to a trial how one output differs from the kept one.
 func (c *Checker) compare(index int, trial *Trial) error {
 	b := c.buffers[index]
-	t := helpers.Tolerance{Relative: b.Tolerance}
+	t := helpers.Tolerance{Relative: b.Tolerance, Scale: b.Scale}
 	if c.rules.UnitScale {
 		t.Scale = 1
 	}
@@ -33,12 +35,12 @@ func (c *Checker) compare(index int, trial *Trial) error {
 		t = helpers.EqualBits // a double cannot tell all 64-bit integers apart
 	}
 	found, err := c.compareWithKept(b, t)
-	if err == nil && found.Differing() > 0 && t.Scale == 0 && t.Relative > 0 {
-		found, t, err = c.compareByScales(b, found)
-		trial.Guessed = trial.Guessed || t.Scale > 0 && b.scales == 0 && c.rules.HasScales(index)
+	sumsScale := 0.0
+	if err == nil && found.Differing() > 0 && !c.rules.UnitScale && t.Relative > 0 {
+		found, t, sumsScale, err = c.compareByScales(b, found)
 	}
 	for kind := helpers.Unwritten; kind < helpers.Kinds && err == nil; kind++ {
-		d := Difference{Buffer: index, Kind: kind}
+		d := Difference{Buffer: index, Kind: kind, SumsScale: sumsScale}
 		if d.Count, d.First, d.Last = found.Differences(kind); d.Count > 0 {
 			first := []memory.Span{{Start: d.First, Length: 1}}
 			got, gotErr := c.Read(index, false, first)
@@ -57,14 +59,15 @@ func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.Slot,
 	return c.kernels.Compare(helpers.Arrays{Got: b.Live, Kept: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.Length, b.keptLength)}, t)
 }
 
-// compareByScales follows a comparison that found differences with no scale.
-func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (helpers.Slot, helpers.Tolerance, error) {
+// compareByScales follows a comparison that found differences without the elements' own scales.
+// One scale for all could hide an error in a small value, so that is only suggested.
+func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (_ helpers.Slot, _ helpers.Tolerance, sumsScale float64, _ error) {
 	// Where sums are taken in another order, most of the values that differ agree by their own size.
 	changed, _, _ := found.Differences(helpers.Changed)
 	reordered := found.Rounded() >= max(1, changed)
-	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
+	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scale: b.Scale, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
 	if !reordered && b.scales == 0 {
-		return found, t, nil
+		return found, t, 0, nil
 	}
 	kept, err := b.Read(b.kept, spans)
 	if !reordered { // so a difference of large inputs is not excused by their size
@@ -74,20 +77,25 @@ func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (helpers.Slot, 
 		found, err = c.compareWithKept(b, t)
 	}
 	if err != nil || !reordered || found.Differing() == 0 {
-		return found, t, err
+		return found, t, 0, err
 	}
 	got, gotErr := b.Read(b.Live, spans)
 	scales, err := readScales(t, spans)
 	if err = cmp.Or(gotErr, err); err != nil {
-		return found, t, err
+		return found, t, 0, err
 	}
-	if t.Scale = guessScale(got.Values, kept.Values, scales, b.Tolerance); t.Scale > 0 {
-		found, err = c.compareWithKept(b, t)
+	guessed := t
+	if guessed.Scale = guessScale(got.Values, kept.Values, scales, b.Tolerance); guessed.Scale <= t.Scale {
+		return found, t, 0, nil
 	}
-	return found, t, err
+	left, err := c.compareWithKept(b, guessed)
+	if left.Differing() > 0 {
+		return found, t, 0, err
+	}
+	return found, t, guessed.Scale, err
 }
 
-// guessScale is for sums whose terms come from no float input. It is 0 if the measured scales already account for the sums.
+// guessScale is for sums whose terms come from no input. It is 0 if the measured scales already account for the sums.
 func guessScale(got, kept []float64, scales []elementScale, tolerance float64) float64 {
 	var values []float64
 	for i, v := range kept {

@@ -24,7 +24,12 @@ func (r Rules) Fixed(buffer int) bool {
 // HasScales reports whether Retry measures a buffer's scales.
 func (r Rules) HasScales(buffer int) bool {
 	b := r.Buffers[buffer]
-	return b.Check == workload.Elements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, isFloatInput)
+	return b.Check == workload.Elements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, r.isDisturbed)
+}
+
+// isDisturbed takes integers only if there are no floats, as with quantised data. Beside floats they are mostly indices.
+func (r Rules) isDisturbed(b workload.Buffer) bool {
+	return isFloatInput(b) || b.Use == workload.In && !slices.ContainsFunc(r.Buffers, isFloatInput)
 }
 
 func isFloatInput(b workload.Buffer) bool { return b.Use != workload.Out && b.Type.Scalar.Float() }

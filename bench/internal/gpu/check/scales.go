@@ -37,11 +37,11 @@ type movement struct {
 }
 
 // Retry follows a Try of the same launch whose differences may be rounding. It measures how far each element moves
-// when the float inputs do, and tries again with that as the element's scale. The scales stay if the launch then passes.
+// when the inputs do, and tries again with that as the element's scale. The scales stay if the launch then passes.
 // An IllegalWrite means that the kernel cannot take such inputs, and that the session's memory is no longer to be trusted.
 func (c *Checker) Retry(l Launch, compare bool) (trial Trial, err error) {
 	var outputs []*movement
-	inputs := make([]cuda.Address, len(c.buffers)) // copies of the floats that are only read
+	inputs := make([]cuda.Address, len(c.buffers)) // copies of those that are only read
 	defer func() {
 		for _, input := range inputs {
 			err = cmp.Or(err, c.set.Arena.Free(input))
@@ -55,7 +55,7 @@ func (c *Checker) Retry(l Launch, compare bool) (trial Trial, err error) {
 			outputs = append(outputs, &movement{buffer: b, index: i})
 			err = c.startMovement(outputs[len(outputs)-1])
 		}
-		if b.Use == workload.In && isFloatInput(b.Buffer.Buffer) && err == nil {
+		if b.Use == workload.In && c.rules.isDisturbed(b.Buffer.Buffer) && err == nil {
 			inputs[i], err = c.copyOf(b)
 		}
 	}
@@ -112,7 +112,7 @@ func (c *Checker) launchDisturbed(l Launch, round int, inputs []cuda.Address, ou
 	slight := round < disturbances
 	err := c.set.Reset(l.Lengths)
 	for i, b := range c.buffers {
-		if !isFloatInput(b.Buffer.Buffer) {
+		if !c.rules.isDisturbed(b.Buffer.Buffer) {
 			continue
 		}
 		fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[b.Scalar]

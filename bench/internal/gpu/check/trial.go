@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
@@ -14,11 +15,11 @@ type Trial struct {
 	TimeUS       float64 // rough: good for sizing groups, never reported
 	IllegalWrite *memory.IllegalWrite
 	Differences  []Difference
-	// Guessed means that values passed by a scale from the output's other values, where Retry could measure their own.
-	Guessed    bool
-	Reductions []Reduction
-	Surveys    []Survey // by buffer; nil where a built-in is compared with the kept output
-	Variables  []string // the symbols of the __device__ variables that it changed
+	Reductions   []Reduction
+	Surveys      []Survey // by buffer; nil where a built-in is compared with the kept output
+	Variables    []string // the symbols of the __device__ variables that it changed
+	// VariablesSum is a checksum of those, if it wrote to no buffer.
+	VariablesSum uint64
 }
 
 // Reduction is an output that is checked as one number.
@@ -51,6 +52,11 @@ func (c *Checker) Try(l Launch, compare bool) (Trial, error) {
 	}
 	if !compare || !c.rules.UnitScale {
 		if trial.Surveys, err = c.survey(); err != nil {
+			return Trial{}, err
+		}
+	}
+	if len(trial.Variables) > 0 && !slices.ContainsFunc(trial.Surveys, func(s Survey) bool { return s.Written > 0 }) {
+		if trial.VariablesSum, err = l.SumVariables(); err != nil {
 			return Trial{}, err
 		}
 	}

@@ -127,7 +127,7 @@ extern "C" __global__ void compare(const void *got, const void *kept, const void
 }
 
 // Copies floats, each moved by up to 2^-shift of the way to the nearest power of two. The same stream with `mirror` moves it the other way.
-// Whole numbers stay, since they may be counts or indices.
+// Whole numbers stay, since they may be counts or indices. Of an integer type, half the values have their last bit turned.
 extern "C" __global__ void disturb(void *to, const void *from, u64 n, int type, int bytes, u64 fraction_mask, int shift, u64 stream, int mirror) {
     for (u64 i = FIRST_INDEX; i < n; i += STRIDE) {
         u64 bits = load(from, i, bytes), z = random_bits(stream, i), fraction = bits & fraction_mask;
@@ -136,7 +136,8 @@ extern "C" __global__ void disturb(void *to, const void *from, u64 n, int type, 
         if (room == 0) room = fraction_mask / 2, up = fraction == 0;  // at an end there is only one way
         u64 step = z % ((room >> shift) + (room >> shift ? 1 : 2));
         double value = decode(bits, type, bytes);
-        if (is_finite(value) && (value != floor(value) || fabs(value) > 16777216)) bits = up ? bits + step : bits - step;
+        if (type < F16) bits ^= (int)(z >> 63) == mirror;
+        else if (is_finite(value) && (value != floor(value) || fabs(value) > 16777216)) bits = up ? bits + step : bits - step;
         store(to, i, bytes, bits);
     }
 }

@@ -95,3 +95,18 @@ func (vs *Variables) NoteChanged() (changed []string, err error) {
 	}
 	return changed, err
 }
+
+// Checksum covers those that the last launch has changed.
+func (vs *Variables) Checksum() (sum uint64, _ error) {
+	kernels := vs.set.kernels
+	slots, err := kernels.Gather(len(vs.list), func(i int, slot cuda.Address) error {
+		v := vs.list[i]
+		return kernels.QueueSurvey(helpers.Arrays{Got: v.address, Before: v.saved, Scalar: element.U8, Length: v.bytes}, slot)
+	})
+	for _, slot := range slots {
+		if written, checksum := slot[0], slot[4]; written > 0 {
+			sum = sum*31 + checksum
+		}
+	}
+	return sum, err
+}

@@ -57,7 +57,7 @@ type timed struct {
 	nth    int
 }
 
-// New puts every combination to the constraints, or a sample of them if there are over a million.
+// New lists the allowed combinations, or samples them if they are too many.
 func New(space Space, seed uint64) *Searcher {
 	s := &Searcher{Space: space, random: rand.New(rand.NewPCG(seed, 0)), allowed: map[Index]bool{}, taken: map[Index]bool{}, model: newModel(space)}
 	s.pool, s.Size, s.Listed = space.survey(s.random)

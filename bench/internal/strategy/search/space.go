@@ -24,6 +24,11 @@ type Space struct {
 	Values [][]float64
 	// Allowed takes the place of each parameter's value. It is called from several goroutines at once.
 	Allowed func(places []int) bool
+	// MayAllow takes places of which some are Unchosen, and is false if no choice of those is allowed. It may be nil.
+	// Only one goroutine calls it.
+	MayAllow func(places []int) bool
+	// Linked has the parameters that each constraint depends on.
+	Linked [][]int
 }
 
 // Places returns where each of a combination's values stands in its list.
@@ -52,7 +57,7 @@ func (s Space) combinations() int64 {
 }
 
 // survey returns the allowed combinations in a random order, and how many there are.
-// Of a large space it returns only a sample, and an estimate.
+// Where a large space allows many, it returns only a sample, and an estimate.
 func (s Space) survey(random *rand.Rand) (allowed []Index, size int64, whole bool) {
 	all := s.combinations()
 	whole = all <= listedUpTo
@@ -79,9 +84,14 @@ func (s Space) survey(random *rand.Rand) (allowed []Index, size int64, whole boo
 	group.Wait()
 	tried := len(drawn)
 	allowed = slices.DeleteFunc(drawn, func(i Index) bool { return i == refused })
-	random.Shuffle(len(allowed), func(i, j int) { allowed[i], allowed[j] = allowed[j], allowed[i] })
 	if size = int64(len(allowed)); !whole {
 		size = int64(float64(all) * float64(len(allowed)) / float64(tried))
 	}
+	if !whole && s.MayAllow != nil && len(allowed) < wantedDraws {
+		if more, better, listed := s.surveySparse(random); listed || len(more) > len(allowed) {
+			allowed, size, whole = more, better, listed
+		}
+	}
+	random.Shuffle(len(allowed), func(i, j int) { allowed[i], allowed[j] = allowed[j], allowed[i] })
 	return allowed, size, whole
 }

@@ -3,6 +3,7 @@ package tune
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/blocksweep/blocksweep/bench/internal/strategy/search"
 	"github.com/blocksweep/blocksweep/internal/dim"
@@ -17,6 +18,9 @@ type Space struct {
 	Names  []tuning.Axis
 	// Allows holds the constraints. Several goroutines may call it at once.
 	Allows func(values map[string]string, block dim.Dim) bool
+	// MayAllow and Linked are as in a workload.Tuning, and may be nil.
+	MayAllow func(tuning.Partial) bool
+	Linked   [][]string
 }
 
 // sides returns the lengths that the blocks have along x, y and z. To the search, each side is a parameter.
@@ -83,7 +87,50 @@ func number(s Space) *numbered {
 		all := n.everyPlace(places)
 		return listed[n.block(all)] && s.Allows(n.values(all), n.block(all))
 	}
+	if s.MayAllow != nil {
+		n.addPartialConstraints()
+	}
 	return n
+}
+
+// addPartialConstraints lets the search ask about combinations that are only begun.
+func (n *numbered) addPartialConstraints() {
+	axes := make([]tuning.Axis, len(n.sides), len(n.sides)+len(n.Names))
+	for side, lengths := range n.sides {
+		axes[side].Name = "block_" + "xyz"[side:side+1]
+		for _, length := range lengths {
+			axes[side].Values = append(axes[side].Values, strconv.Itoa(length))
+		}
+	}
+	axes = append(axes, n.Names...)
+	numbers, whole := make([][]float64, len(axes)), make([]tuning.Range, len(axes))
+	for slot, axis := range axes {
+		for _, value := range axis.Values {
+			numbers[slot] = append(numbers[slot], tuning.Number(value))
+		}
+		whole[slot] = tuning.RangeOf(numbers[slot]...)
+	}
+	partial := tuning.Partial{Ranges: map[string]tuning.Range{}, Chosen: map[string]string{}}
+	n.search.MayAllow = func(places []int) bool {
+		for slot, place := range n.everyPlace(places) {
+			if name := axes[slot].Name; place == search.Unchosen {
+				partial.Ranges[name] = whole[slot]
+				delete(partial.Chosen, name)
+			} else {
+				partial.Ranges[name], partial.Chosen[name] = tuning.RangeOf(numbers[slot][place]), axes[slot].Values[place]
+			}
+		}
+		return n.MayAllow(partial)
+	}
+	for _, names := range n.Linked {
+		var parameters []int
+		for p, slot := range n.slots {
+			if slices.Contains(names, axes[slot].Name) {
+				parameters = append(parameters, p)
+			}
+		}
+		n.search.Linked = append(n.search.Linked, parameters)
+	}
 }
 
 func (n *numbered) everyPlace(places []int) []int {

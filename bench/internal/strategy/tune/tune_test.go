@@ -73,7 +73,7 @@ func (f *fake) tune(t *testing.T, tiles string, budget tuning.Budget) *Tuner {
 	axis, err := tuning.ParseAxis("tile", tiles)
 	require.NoError(t, err)
 	blocks, _ := dim.ParseList("32..256:32")
-	tuner := New(Space{blocks, []tuning.Axis{axis}, func(map[string]string, dim.Dim) bool { return true }},
+	tuner := New(Space{Blocks: blocks, Names: []tuning.Axis{axis}, Allows: func(map[string]string, dim.Dim) bool { return true }},
 		Options{Budget: budget, Seed: 1, Cores: 4, Spent: func() time.Duration { return f.clock }})
 	untuned := results.Configuration{Block: dim.Of(256), Tuned: tuning.Of(map[string]string{"tile": "1"})}
 	tuner.Add(pointAt(untuned, f.screenedUS), 0)
@@ -137,7 +137,7 @@ func TestABudgetOfTimeLeavesRoomForCounting(t *testing.T) {
 
 func TestTheEndIsPlannedWithBothCopiesOfEverySize(t *testing.T) {
 	blocks, _ := dim.ParseList("32..1024:32")
-	tuner := New(Space{blocks, nil, func(map[string]string, dim.Dim) bool { return true }}, Options{Budget: tuning.Budget{Time: time.Minute}, Cores: 4})
+	tuner := New(Space{Blocks: blocks, Allows: func(map[string]string, dim.Dim) bool { return true }}, Options{Budget: tuning.Budget{Time: time.Minute}, Cores: 4})
 	only := results.Configuration{Block: dim.Of(32)}
 	tuner.Add(pointAt(only, bestAt4), 0)
 	i, _ := tuner.space.index(only)

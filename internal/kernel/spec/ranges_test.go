@@ -1,0 +1,39 @@
+package spec
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/expr-lang/expr/parser"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/blocksweep/blocksweep/internal/tuning"
+)
+
+func anyFormula(t *rapid.T, depth int) string {
+	if depth == 0 {
+		return rapid.SampledFrom([]string{"a", "b", "0", "1", "2", "0.5", "7"}).Draw(t, "leaf")
+	}
+	form := rapid.SampledFrom([]string{
+		"%s + %s", "%s - %s", "%s * %s", "%s / %s", "%s %% %s", "%s ^ %s", "%s == %s", "%s != %s", "%s < %s", "%s >= %s", "%s and %s", "%s or %s",
+		"min(%s, %s)", "max(%s, %s)", "abs(%s - %s)", "ceil(%s / %s)", "sqrt(%s) + log2(%s)", "power_of_two(%s) + -%s", "not %s ? a : %s",
+	}).Draw(t, "form")
+	return "(" + fmt.Sprintf(form, anyFormula(t, rapid.IntRange(0, depth-1).Draw(t, "left")), anyFormula(t, depth-1)) + ")"
+}
+
+func TestABoundRulesOutNoValuesThatAConstraintAllows(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := anyFormula(t, 3)
+		tree, err := parser.Parse(text)
+		require.NoError(t, err)
+		lowA, lowB := rapid.IntRange(-3, 4).Draw(t, "a"), rapid.IntRange(-3, 4).Draw(t, "b")
+		ranges := map[string]tuning.Range{"a": tuning.RangeOf(float64(lowA), float64(lowA+3)), "b": tuning.RangeOf(float64(lowB))}
+		bound := bounder{partial: tuning.Partial{Ranges: ranges}}.of(tree.Node)
+		for a := lowA; a <= lowA+3; a++ {
+			value, err := evaluate(tree.Node, newScope(map[string]float64{"a": float64(a), "b": float64(lowB)}))
+			require.NoError(t, err)
+			require.False(t, value < bound.Low || value > bound.High, "%s is %v at a=%d, and bounded by %v", text, value, a, bound)
+		}
+	})
+}
