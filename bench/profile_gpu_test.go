@@ -146,6 +146,11 @@ func TestGPUProfileFindsEachRule(t *testing.T) {
 	}
 	assert.Equal(t, want, got)
 
+	p, _, _ = profileOnGPU(t, args[0], args[1], "sums_and_a_small_one:3")
+	for _, point := range p.Kernels[0].Run.Points {
+		assert.Equal(t, point.Block == 64, point.Status == results.Skipped, "block %d, and sums that cancel: %s", point.Block, point.Reason)
+	}
+
 	p, _, _ = profileOnGPU(t, args[0], args[1], "first_of_row:200:32:128")
 	assert.Equal(t, 1, p.Kernels[0].Run.Replay.CheckedArguments)
 	for _, point := range p.Kernels[0].Run.Points {

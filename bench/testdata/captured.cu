@@ -77,6 +77,24 @@ KERNEL(sum_of_all) {
     if (i < n && blockDim.x) atomicAdd(y, x[i] / (1 + blockDim.x / 2048));
 }
 
+// Each sum has terms of both signs, in an order that follows the block.
+static __device__ float signed_sum(int n, const float *x) {
+    float sum = 0;
+    for (int k = 0; k < 32; k++) {
+        unsigned term = THREAD * 32 + (k + blockDim.x / 32) % 32, hash = term * 2654435761u;
+        sum += x[(hash >> 8) % 16 % n] * (int)((hash ^ hash >> 15) * 2246822519u) * 1e-9f;
+    }
+    return sum;
+}
+
+KERNEL(sums_that_cancel) {
+    if (THREAD < n) y[THREAD] = signed_sum(n, x);
+}
+
+KERNEL(sums_and_a_small_one) {
+    if (THREAD < n) y[THREAD] = THREAD != 77 ? signed_sum(n, x) : x[0] * (blockDim.x == 64 ? 2e-5f : 1e-5f);
+}
+
 KERNEL(reverse_in_shared) {
     extern __shared__ float partial[];
     int other = blockDim.x - 1 - threadIdx.x, i = blockIdx.x * blockDim.x + other;

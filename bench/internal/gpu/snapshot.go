@@ -75,6 +75,8 @@ func (s *Session) Replay(l Launch, rules replay.Rules, second bool) (replay.Tria
 		return replay.Trial{}, err
 	case second:
 		return s.replay.TrySecond(tried, own, rules)
+	case l != s.job.OwnLaunch():
+		return s.replay.TryByOwnScales(tried, own, rules)
 	}
 	return s.replay.Try(tried, rules)
 }

@@ -83,6 +83,7 @@ static void tiled(int n, const float *x, float *y) {
     X(scale) X(scale_in_strides) X(scale_a_row_a_block) X(scale_a_tile) X(scale_for_256) X(scale_unchecked) X(fill_for_256) X(fill_with_ones) \
     X(add_for_256) X(scale_in_one_block) X(finds_in_last_block) X(finds_in_a_2d_grid) X(first_of_row) \
     X(through_pointers) X(with_variables) X(sum_of_all) X(by_the_clock) X(traps_above_256) X(does_nothing) X(tiled) \
+    X(sums_that_cancel) X(sums_and_a_small_one) \
     X(up_to_a_length) X(small_step) X(only_along_y) X(adds_in_another_order)
 #define DEFINE_OWN(name) static void run_##name(void **p) { name(INT(0), POINTER(1), POINTER(2)); }
 #define LIST_OWN(name) {#name, run_##name, 2},

@@ -125,12 +125,12 @@ type elementScale struct {
 func readScales(t helpers.Tolerance, spans []memory.Span) (scales []elementScale, err error) {
 	const residueMark = 1 << 31
 	for _, span := range spans {
-		data := make([]byte, sizeWordBytes*span.Length)
+		data := make([]byte, helpers.SizeWordBytes*span.Length)
 		if t.Scales != 0 {
-			err = cmp.Or(err, (t.Scales + cuda.Address(sizeWordBytes*span.Start)).Read(data))
+			err = cmp.Or(err, (t.Scales + cuda.Address(helpers.SizeWordBytes*span.Start)).Read(data))
 		}
 		for i := range span.Length {
-			word := binary.LittleEndian.Uint32(data[sizeWordBytes*i:])
+			word := binary.LittleEndian.Uint32(data[helpers.SizeWordBytes*i:])
 			scale := elementScale{math.Float64frombits(uint64(word&^residueMark) << 32), word&residueMark != 0}
 			if !scale.residue {
 				scale.size = min(scale.size, t.MaxScale)

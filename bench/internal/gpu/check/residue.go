@@ -13,7 +13,7 @@ import (
 // It is all rounding, so a slight disturbance moves it about as far as a full one. Its scale is taken from the inputs.
 
 // residueRatio is reached by an element that a slight disturbance moves a 16th as far as a full one.
-const residueRatio = slightGain / fullGain / 16
+const residueRatio = slightGain / helpers.FullGain / 16
 
 // allowResidues follows a trial with the measured scales.
 func (c *Checker) allowResidues(l Launch, compare bool, trial Trial, outputs []*movement) (Trial, error) {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/seeded"
 )
@@ -15,17 +15,12 @@ import (
 // as against their own size. Large values elsewhere in the output must not set that scale. docs/method.md gives the rules.
 
 const (
-	// disturbances is enough that no element of a large output stays still through all of them by chance.
-	// They come in mirrored pairs, so that a sum which is clamped at zero moves in one of each.
-	disturbances = 12
 	// RetryLaunches is the most launches that Retry makes.
-	RetryLaunches = 2*disturbances + 3
+	RetryLaunches = 2*helpers.Disturbances + 3
 
-	sizeWordBytes = 4
 	// A slight disturbance is 2^-slightShift of a full one.
 	slightShift = 10
-	// The gains turn a movement into a scale. A full disturbance moves an input by up to a third of its size.
-	slightGain, fullGain = 16 << slightShift, 4
+	slightGain  = 16 << slightShift
 )
 
 // movement is the memory in which one output's scales are measured.
@@ -62,7 +57,7 @@ func (c *Checker) Retry(l Launch, compare bool) (trial Trial, err error) {
 	if e, ok := errors.AsType[*cuda.Error](err); ok && e.OutOfMemory() {
 		return c.Try(l, compare)
 	}
-	for round := 0; round < 2*disturbances && err == nil; round++ {
+	for round := 0; round < 2*helpers.Disturbances && err == nil; round++ {
 		if trial, err = c.launchDisturbed(l, round, inputs, outputs); trial.IllegalWrite != nil && !trial.IllegalWrite.OnlyInputs {
 			return trial, err
 		}
@@ -87,7 +82,7 @@ func (c *Checker) Retry(l Launch, compare bool) (trial Trial, err error) {
 
 func (c *Checker) startMovement(m *movement) (err error) {
 	for _, words := range []*cuda.Address{&m.slight, &m.full} {
-		if *words, err = c.set.Arena.Alloc(sizeWordBytes * m.Capacity); err != nil {
+		if *words, err = c.set.Arena.Alloc(helpers.SizeWordBytes * m.Capacity); err != nil {
 			return err
 		}
 		if err := c.kernels.Stream.Fill(*words, 0, m.Capacity); err != nil {
@@ -109,32 +104,30 @@ func (c *Checker) copyOf(b *buffer) (cuda.Address, error) {
 // launchDisturbed is slight in the first half of the rounds, and full in the second. An element's scale is the lesser of the two.
 // A full disturbance bounds what a chaotic kernel can claim, and a slight one seldom takes an input across a threshold.
 func (c *Checker) launchDisturbed(l Launch, round int, inputs []cuda.Address, outputs []*movement) (Trial, error) {
-	slight := round < disturbances
+	slight := round < helpers.Disturbances
 	err := c.set.Reset(l.Lengths)
 	for i, b := range c.buffers {
 		if !c.rules.isDisturbed(b.Buffer.Buffer) {
 			continue
 		}
-		fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[b.Scalar]
 		shift := 0
 		if slight {
 			shift = slightShift
 		}
-		err = cmp.Or(err, c.kernels.LaunchOver(c.kernels.Disturb, b.Length, b.Live.Arg(), cmp.Or(inputs[i], b.Initial).Arg(), cuda.Uint64(uint64(b.Length)),
-			cuda.Uint32(uint32(b.Scalar)), cuda.Uint32(uint32(b.Scalar.Bytes())), cuda.Uint64(1<<fractionBits-1), cuda.Uint32(uint32(shift)),
-			cuda.Uint64(seeded.Stream(uint64(round/2), i)), cuda.Uint32(uint32(round%2))))
+		input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
+		err = cmp.Or(err, c.kernels.QueueDisturbance(input, shift, seeded.Stream(uint64(round/2), i), round%2 == 1))
 	}
 	if err != nil {
 		return Trial{}, err
 	}
 	trial, err := c.launchOnce(l)
 	for _, m := range outputs {
-		gain, limits, scales := float64(fullGain), m.slight, m.full
+		gain, limits, scales := float64(helpers.FullGain), m.slight, m.full
 		if slight {
 			gain, limits, scales = slightGain, 0, m.slight
 		}
-		err = cmp.Or(err, c.kernels.LaunchOver(c.kernels.NoteMovement, m.Length, m.Live.Arg(), m.undisturbed.Arg(), cuda.Uint64(uint64(m.Length)),
-			cuda.Uint32(uint32(m.Scalar)), cuda.Uint32(uint32(m.Scalar.Bytes())), cuda.Float64(gain), limits.Arg(), scales.Arg()))
+		moved := helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}
+		err = cmp.Or(err, c.kernels.QueueMovement(moved, gain, limits, scales))
 	}
 	return trial, err
 }

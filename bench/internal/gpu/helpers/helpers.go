@@ -21,7 +21,8 @@ type Kernels struct {
 	Stream cuda.Stream
 	Module cuda.Module // which also has the kernel "empty"
 
-	Fill, Flush, Disturb, NoteMovement, WidenScales, Checksum, Scramble, ReadClock, Spin cuda.Function
+	Fill, Flush, WidenScales, Checksum, Scramble, ReadClock, Spin cuda.Function
+	disturb, noteMovement                                         cuda.Function
 
 	reporting       map[string]cuda.Function // by a Call's name
 	residentThreads int64
@@ -38,7 +39,7 @@ func Load(device results.Device) (k *Kernels, err error) {
 		return nil, fmt.Errorf("loading sweep's helper kernels: %w", err)
 	}
 	for name, function := range map[string]*cuda.Function{
-		"fill": &k.Fill, "flush_l2": &k.Flush, "disturb": &k.Disturb, "note_movement": &k.NoteMovement,
+		"fill": &k.Fill, "flush_l2": &k.Flush, "disturb": &k.disturb, "note_movement": &k.noteMovement,
 		"widen_scales": &k.WidenScales, "checksum": &k.Checksum, "scramble": &k.Scramble, "read_clock": &k.ReadClock,
 		"spin": &k.Spin,
 	} {

@@ -52,7 +52,10 @@ func (m *Memory) judge(trial *Trial, digests []helpers.Digest, rules Rules, righ
 
 // after is the piece as a launch has left it.
 func (p *piece) after(got helpers.Digest, right contents) agree.Memory {
-	return agree.Memory{Name: p.name, Bytes: p.live.bytes(), Float: p.Float, Before: right.before, Right: right.after, Got: agree.Content{At: p.live.Start, Digest: got}}
+	return agree.Memory{
+		Name: p.name, Bytes: p.live.bytes(), Float: p.Float, Scales: right.scales,
+		Before: right.before, Right: right.after, Got: agree.Content{At: p.live.Start, Digest: got},
+	}
 }
 
 // Overwritten returns the pieces of floats that a launch leaves the same when they hold its result beforehand.

@@ -34,11 +34,16 @@ type piece struct {
 	live  Span
 	stale bool // it may differ from its first content outside the region's changes
 
+	last helpers.Digest // after the last launch
+
 	own, second contents // on the program's input, and on the scrambled one
 }
 
 // contents are a piece before and after the right launch. For one that the launch leaves alone, they are the same.
-type contents struct{ before, after agree.Content }
+type contents struct {
+	before, after agree.Content
+	scales        cuda.Address // of its floats; 0 unless they are measured
+}
 
 func (c contents) written() bool { return c.before.Digest != c.after.Digest }
 
@@ -229,7 +234,7 @@ func (m *Memory) launch(l Launch) (us float64, digests []helpers.Digest, err err
 	}
 	digests, err = m.digests(func(p *piece) cuda.Address { return p.live.Start })
 	for i, p := range m.pieces {
-		p.stale = digests[i] != p.own.before.Digest
+		p.last, p.stale = digests[i], digests[i] != p.own.before.Digest
 	}
 	return us, digests, err
 }

@@ -98,7 +98,7 @@ func (m *Memory) MakeSecond(own Launch, rules Rules) (written int64, err error) 
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
 		err = cmp.Or(m.arena.Free(p.second.before.At), m.arena.Free(p.second.after.At))
-		if p.second = (contents{agree.Content{Digest: befores[i]}, agree.Content{Digest: afters[i]}}); p.second.written() && err == nil {
+		if p.second = (contents{before: agree.Content{Digest: befores[i]}, after: agree.Content{Digest: afters[i]}}); p.second.written() && err == nil {
 			p.second.after.At, err = m.keep(p)
 		}
 	}

@@ -26,6 +26,8 @@ type Memory struct {
 	Float element.Scalar // zero for anything else
 
 	Before, Right, Got Content
+	// Scales has a size word for each float, or is 0. It keeps a small value from passing by the size of the others.
+	Scales cuda.Address
 }
 
 // Slack is how memory may differ beyond the rounding of what the kernel changes.
@@ -93,15 +95,30 @@ func (m Memory) Complaint(gpu helpers.Reporter, slack Slack) (string, error) {
 	return fmt.Sprintf("changes %s in %s", count.Of(differing, "value"), m.Name), err
 }
 
-// beyondRounding counts the floats that differ by more than another order of a sum explains.
-func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Slack) (int64, error) {
+func (m Memory) tolerance(slack Slack) helpers.Tolerance {
 	widening := max(1, slack.Widening)
-	tolerance, values := helpers.Tolerance{Relative: widening * m.Float.Tolerance()}, helpers.Arrays{Got: a.Kept, Scalar: a.Scalar, Length: a.Length}
-	if m.written() {
-		values.Before = a.Before
-	}
+	tolerance := helpers.Tolerance{Relative: widening * m.Float.Tolerance()}
 	if m.written() && !slack.OfValue {
 		tolerance.LastPlace = widening * m.Float.LastPlace()
+	}
+	return tolerance
+}
+
+// NeedsScales is for floats that have no complaint. It reports whether some passed only by the size of the others.
+func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
+	if m.Got.Digest == m.Right.Digest || slack.AnyOrder && m.isReordered() {
+		return false, nil
+	}
+	a := helpers.Arrays{Got: m.Got.At, Kept: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
+	found, err := helpers.Report(gpu, helpers.Comparison(a, m.tolerance(slack)))
+	return found.Differing() > 0, err
+}
+
+// beyondRounding counts the floats that differ by more than another order of a sum explains.
+func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Slack) (int64, error) {
+	tolerance, values := m.tolerance(slack), helpers.Arrays{Got: a.Kept, Scalar: a.Scalar, Length: a.Length}
+	if m.written() {
+		values.Before = a.Before
 	}
 	found, err := helpers.Report(gpu, helpers.Comparison(a, tolerance))
 	// Where most agree by their own size, the rest may be sums that cancel, and are judged by the size of the others.
@@ -109,10 +126,13 @@ func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Sla
 		return found.Differing(), err
 	}
 	survey, err := helpers.Report(gpu, helpers.Survey(values, tolerance.LastPlace > 0))
-	if err == nil {
-		tolerance.Scale = survey.Typical()
-		found, err = helpers.Report(gpu, helpers.Comparison(a, tolerance))
+	if err != nil {
+		return 0, err
 	}
+	if tolerance.Scales, tolerance.MaxScale = m.Scales, survey.Typical(); m.Scales == 0 {
+		tolerance.Scale = survey.Typical()
+	}
+	found, err = helpers.Report(gpu, helpers.Comparison(a, tolerance))
 	return found.Differing(), err
 }
 

@@ -1,0 +1,30 @@
+package helpers
+
+import (
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/element"
+)
+
+const (
+	// Disturbances is enough that no element of a large output stays still through all of them by chance.
+	// They come in mirrored pairs, so that a sum which is clamped at zero moves in one of each.
+	Disturbances = 12
+	// FullGain turns a movement into a scale. A full disturbance moves an input by up to a third of its size.
+	FullGain = 4
+	// SizeWordBytes is what an element's scale takes.
+	SizeWordBytes = 4
+)
+
+// QueueDisturbance copies Before to Got, with each value moved by 2^-shift of a full disturbance. The mirror moves it the other way.
+func (k *Kernels) QueueDisturbance(a Arrays, shift int, stream uint64, mirror bool) error {
+	fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[a.Scalar]
+	return k.LaunchOver(k.disturb, a.Length, a.Got.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
+		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(1<<fractionBits-1), cuda.Uint32(uint32(shift)),
+		cuda.Uint64(stream), cuda.Uint32(map[bool]uint32{true: 1}[mirror]))
+}
+
+// QueueMovement raises each scale to the gain times how far Got is from Kept, but not beyond its limit. limits may be 0.
+func (k *Kernels) QueueMovement(a Arrays, gain float64, limits, scales cuda.Address) error {
+	return k.LaunchOver(k.noteMovement, a.Length, a.Got.Arg(), a.Kept.Arg(), cuda.Uint64(uint64(a.Length)),
+		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Float64(gain), limits.Arg(), scales.Arg())
+}
