@@ -33,7 +33,7 @@ func shortDigest(text string) string {
 
 func inputsOf(source workload.Source, code *compile.Code) results.Inputs {
 	build := strings.Join(slices.Concat([]string{code.Name}, source.Defines), " ")
-	in := results.Inputs{Files: code.Files(), Code: map[string]string{build: code.Digest()[:digestDigits]}}
+	in := results.Inputs{Files: code.Files(source), Code: map[string]string{build: code.Digest()[:digestDigits]}}
 	for name, digest := range in.Files {
 		in.Files[name] = digest[:digestDigits]
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -62,9 +63,15 @@ func TestAFullDiskLeavesAWholeProfile(t *testing.T) {
 
 func TestAProcessWithoutTheLibraryIsNamed(t *testing.T) {
 	m := withProgram(t)
-	o := m.profileScript("./app scale:9; LD_PRELOAD= timeout 1 ./app scale forever; true").exits(3, "program used the driver without sweep's library")
+	o := m.profileScript("./app scale:9; export OLD=$LD_PRELOAD; LD_PRELOAD= timeout 1 ./app scale forever; true").exits(3, "program used the driver without sweep's library")
 	assert.Contains(t, o.stdout, "(not all launches were seen;")
 	assert.Equal(t, results.CannotBeChecked, m.profiled("scale").Candidates[0].Verdict)
+}
+
+func TestAProcessThatKeepsOnlyLDPreloadIsSeen(t *testing.T) {
+	m := withProgram(t)
+	m.profileScript("./app scale:9; env -u SWEEP_PROFILE_FOLDER ./app scale:9").exits(0)
+	assert.Equal(t, "18 64", m.cells("scale", "launches best_block"))
 }
 
 func TestWorkInTheBackgroundIsWaitedFor(t *testing.T) {
@@ -77,7 +84,7 @@ func TestWorkInTheBackgroundIsWaitedFor(t *testing.T) {
 	}
 	t.Run("but not a daemon", func(t *testing.T) {
 		m := withProgram(t)
-		m.profileScript("sleep 600 & echo $! >pid; ./app scale:9").exits(3, "sleep outlived the program")
+		m.profileScript("./app forever & echo $! >pid; ./app scale:9").exits(3, "program outlived the program")
 		assert.Equal(t, "9 swept 64", m.cells("scale", "launches status best_block"))
 		assert.False(t, isRunning(m.pids()[0]))
 	})
@@ -99,14 +106,14 @@ func isRunning(pid int) bool {
 }
 
 func (m machine) assertNothingIsLeft(temporary string) {
-	assert.EventuallyWithT(m.t, func(t *assert.CollectT) {
+	require.EventuallyWithT(m.t, func(t *assert.CollectT) {
 		for _, pid := range m.pids() {
 			assert.False(t, isRunning(pid))
 		}
 		left, _ := filepath.Glob(temporary + "/*")
 		assert.Empty(t, left)
 		assert.Zero(t, m.workersAlive())
-	}, 30*time.Second, 20*time.Millisecond)
+	}, 2*time.Minute, 20*time.Millisecond)
 }
 
 func TestHoweverAProfileEndsNothingIsLeft(t *testing.T) {
@@ -116,6 +123,9 @@ func TestHoweverAProfileEndsNothingIsLeft(t *testing.T) {
 		"SIGKILL": func(o outcome) { _ = o.cmd.Process.Kill() }, "SIGKILL to the group": func(o outcome) { o.signal(syscall.SIGKILL) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "SIGHUP" && signal.Ignored(syscall.SIGHUP) {
+				t.Skip("the tests run under nohup, which sweep respects")
+			}
 			temporary := shortTempDir(t)
 			m := withProgram(t, "TMPDIR="+temporary)
 			o := m.start("profile", "--out", "out", "--", "sh", "-c", stubborn)

@@ -26,6 +26,7 @@ func TestSparseConstraintsAreEnumerated(t *testing.T) {
 		"a chain in another order": {"64", "[a == h, h == b, b == g, g == c, c == f and f == d and d == e]", 32},
 		"a sum":                    {"64", "total + e + f + g + h <= 12", 495},
 		"a product with the block": {"32..128", "a * b * c * d * e * f * g * h * block <= 128", (1 + 3*8 + 28) + 9 + 1},
+		"divisors":                 {"64", "[32 % (a * b * c * d) == 0, e * f * g * h == 16 or e + f + g + h == 4]", 126 * 36},
 		"one alone":                {"64", "'max(a, b, c, d, e, f, g, h) == 1'", 1},
 	} {
 		t.Run(name, func(t *testing.T) {

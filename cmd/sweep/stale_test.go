@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -180,6 +181,18 @@ func TestChoosingLeavesOutTheTuningsFromBeforeAnEdit(t *testing.T) {
 	assert.NotContains(t, m.do("choose runs").exits(0).prose(), "Left out")
 }
 
+func TestChoosingTellsOtherCodeThatSharesNoBuild(t *testing.T) {
+	m := withTiled(t).write("tiled.cu", "#include <cost.h>\n"+tiledSource).write("v1/cost.h", "").write("v2/cost.h", "#define COST 9")
+	m.tune("--blocks 64 --out runs/small --set n=4096 -D N=n --include v1").exits(0)
+	m.tune("--blocks 64 --out runs/large --set n=8192 -D N=n --include v2").exits(0)
+	assert.Contains(t, m.do("choose runs").exits(0).prose(), "other code or data: 1 run")
+
+	m.withPTX().write("k.yaml", ownSpec("twice", "use: out"))
+	m.with("STANDIN_GPU=geforce").do("--kernel k.yaml --blocks 64 --out gpus/old").exits(0)
+	m.write("own.ptx", strings.Replace(string(m.read("own.ptx")), "add.f32", "sub.f32", 1)).do("--kernel k.yaml --blocks 64 --out gpus/new").exits(0)
+	assert.Contains(t, m.do("choose gpus").exits(0).prose(), "other code or data: 1 run")
+}
+
 func TestAnEditDuringATuningStopsIt(t *testing.T) {
 	m := withTiled(t).write("tiled.cu", "#include \"h.h\"\n"+tiledSource).write("h.h", "").with("GOMAXPROCS=1")
 	m.script("nvcc", `$NVCC "$@"; code=$?; case "$*" in *--keep*) echo "// more" >>h.h;; esac; exit $code`)
@@ -228,4 +241,34 @@ func TestASweepThatLostItsWorkerRunsAgain(t *testing.T) {
 	require.NoError(t, syscall.Kill(worker, syscall.SIGKILL))
 	o.wait().exits(1)
 	m.do("run suite.yaml --out out --resume").exits(0, "since the machine failed it")
+}
+
+// BenchmarkUnchanged times what an unchanged project costs on the stand-in: resuming a suite of 20 sweeps that have 5 codes each,
+// and a sweep whose code is in the cache.
+func BenchmarkUnchanged(b *testing.B) {
+	if os.Getenv("NVCC") == "" {
+		b.Skip("set NVCC to an nvcc, as .ci/run does")
+	}
+	dir := b.TempDir()
+	for name, text := range map[string]string{
+		"tiled.cu": "#include <cuda_fp16.h>\n__device__ int size = SIZE;\n" + tiledSource,
+		"k.yaml":   "file: tiled.cu\nparameters: {n: 4096}\nthreads: n\nblocks: 32..512\ndefines: {SIZE: block}\n" + tiledArguments,
+		"suite.yaml": "kernels: [{kernel: k.yaml, sizes: [" +
+			"1000, 1100, 1200, 1300, 1400, 1500, 1600, 1700, 1800, 1900, 2000, 2100, 2200, 2300, 2400, 2500, 2600, 2700, 2800, 2900]}]",
+	} {
+		require.NoError(b, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	for name, command := range map[string]string{"resume": "run suite.yaml --out suite --resume", "cache": "--kernel k.yaml --out run --force"} {
+		b.Run(name, func(b *testing.B) {
+			run := func() {
+				cmd := exec.Command(binary, append(list(command), "--compiler", os.Getenv("NVCC"))...)
+				cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "LD_LIBRARY_PATH=" + standinDir, "XDG_CACHE_HOME=" + dir}
+				output, err := cmd.CombinedOutput()
+				require.NoError(b, err, "%s", output)
+			}
+			for run(); b.Loop(); {
+				run()
+			}
+		})
+	}
 }

@@ -25,7 +25,7 @@ func unseenIn(o program.Outcome) (reasons []string) {
 		reasons = append(reasons, strings.Join(o.Escaped, " and ")+" used the driver without sweep's library; let it inherit the environment, or run sweep on it")
 	}
 	if o.LeftRunning != "" {
-		reasons = append(reasons, fmt.Sprintf("%s outlived the program, and was stopped after %v with no use of the GPU; "+
+		reasons = append(reasons, fmt.Sprintf("%s outlived the program, and was stopped after it had been idle for %v; "+
 			"make the program wait for it or end it", o.LeftRunning, program.LongestIdleWait))
 	}
 	return reasons

@@ -54,8 +54,7 @@ func (f *family) members() (pids []int) {
 // descends does not know if a process on the way has just ended.
 func (f *family) descends(pid int) (is, known bool) {
 	for pid > 0 && pid != f.head {
-		stat := procFile(pid, "stat")
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		fields := statFields(pid)
 		if len(fields) < 2 {
 			return false, false
 		}
@@ -86,8 +85,28 @@ func hasDriver(pid int) bool { return bytes.Contains(procFile(pid, "maps"), []by
 
 // escapes reports whether a process has the driver, and not the library.
 func escapes(pid int, library string) bool {
-	if bytes.Contains(procFile(pid, "environ"), []byte(library)) { // which is the quicker to read
-		return false
+	for variable := range strings.SplitSeq(string(procFile(pid, "environ")), "\x00") { // which is the quicker to read
+		if strings.HasPrefix(variable, "LD_PRELOAD=") && strings.Contains(variable, library) {
+			return false
+		}
 	}
 	return hasDriver(pid) && !bytes.Contains(procFile(pid, "maps"), []byte(filepath.Base(library)))
+}
+
+// cpuTicks are the hundredths of a second that a process has computed for.
+func cpuTicks(pid int) (ticks int) {
+	const user, system = 11, 12
+	if fields := statFields(pid); len(fields) > system {
+		for _, field := range fields[user : system+1] {
+			n, _ := strconv.Atoi(field)
+			ticks += n
+		}
+	}
+	return ticks
+}
+
+// statFields start after the process's name, which may hold anything.
+func statFields(pid int) []string {
+	stat := procFile(pid, "stat")
+	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 }

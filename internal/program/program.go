@@ -79,9 +79,9 @@ type Outcome struct {
 
 	// Escaped are the programs that had the driver and not the library, in the ranking run.
 	Escaped []string
-	// LeftRunning is one that outlived the program, and was stopped after it had not used the GPU for long.
+	// LeftRunning is one that outlived the program, and was stopped after it had long been idle.
 	LeftRunning string
-	longestIdle time.Duration // of the processes that outlived the program, before they used the GPU
+	longestIdle time.Duration // of the processes that outlived the program, before they worked again
 
 	ReadBacks []ReadBack // none in the ranking run
 	Stdout    string     // of a run that does not show it
@@ -115,8 +115,8 @@ type run struct {
 }
 
 func (p *Program) runWith(s setup) (Outcome, error) {
-	folder, err := os.MkdirTemp(p.scratch.Path, "")
-	if err != nil {
+	folder := filepath.Join(p.scratch.Path, "run") // where the library looks in a process that has lost the variable
+	if err := os.Mkdir(folder, 0o700); err != nil {
 		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest

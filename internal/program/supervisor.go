@@ -138,7 +138,9 @@ func startProgram(library string) (pid int, err error) {
 		return 0, err
 	}
 	// The program stays in sweep's process group, and so keeps the terminal. This process must outlive a kill of that group.
-	return cmd.Process.Pid, syscall.Setpgid(0, 0)
+	// From another group of the same session, it would let Ctrl-Z stop a sweep that has no shell to continue it.
+	_, err = syscall.Setsid()
+	return cmd.Process.Pid, err
 }
 
 func notifyUnlessIgnored(signals chan<- os.Signal) {

@@ -14,7 +14,9 @@ import (
 const (
 	// stopGrace is how long a program has to end by itself once it is asked to.
 	stopGrace = 5 * time.Second
-	// LongestIdleWait is for processes that outlive the program while none of them has the GPU. One may be a daemon, which never ends.
+	// signalGrace leaves a program the time for a checkpoint that Slurm and Kubernetes do by default.
+	signalGrace = 30 * time.Second
+	// LongestIdleWait is for processes that outlive the program while none of them works. One may be a daemon, which never ends.
 	LongestIdleWait = 30 * time.Second
 )
 
@@ -24,9 +26,10 @@ type watch struct {
 	outcome Outcome
 
 	started, programEnded time.Time
-	lastUse               time.Time // of the GPU, by a process that outlives the program
+	lastUse               time.Time // of a core, by a process that outlives the program
 	killAt                time.Time // zero until the run is to end
 	interrupts            int
+	ticks                 map[int]int // by process, when it was last looked at
 	hasSaidWaiting        bool
 }
 
@@ -90,7 +93,7 @@ func (w *watch) passOn(s syscall.Signal) {
 	case s != syscall.SIGINT || !inForeground(): // a terminal has sent it to the program too
 		_ = syscall.Kill(w.supervisor.program, s) // it may have ended
 		if isInterrupt {
-			w.killIn(stopGrace)
+			w.killIn(signalGrace)
 		}
 	}
 }
@@ -144,7 +147,7 @@ func (w *watch) lookAtProcesses() {
 	if w.programEnded.IsZero() || len(members) == 0 {
 		return
 	}
-	if slices.ContainsFunc(members, hasDriver) {
+	if w.anyWorks(members) {
 		w.outcome.longestIdle, w.lastUse = max(w.outcome.longestIdle, time.Since(w.lastUse)), time.Now()
 	}
 	if w.Purpose == ranking && !w.hasSaidWaiting && time.Since(w.programEnded) > time.Second {
@@ -155,4 +158,16 @@ func (w *watch) lookAtProcesses() {
 		w.outcome.LeftRunning = programOf(members[0])
 		w.stop()
 	}
+}
+
+// anyWorks is true of a process that has just started the driver, or has computed for more than the one tick that waking up can cost.
+func (w *watch) anyWorks(members []int) (works bool) {
+	before := w.ticks
+	w.ticks = map[int]int{}
+	for _, pid := range members {
+		earlier, known := before[pid]
+		w.ticks[pid] = cpuTicks(pid)
+		works = works || w.ticks[pid]-earlier > 1 || !known && hasDriver(pid)
+	}
+	return works
 }

@@ -1,4 +1,5 @@
 // The files that the library shares with sweep.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -13,15 +14,19 @@
 
 static const char *folder;
 
-// A program may clear its environment before its first launch.
+// A program may clear its environment before its first launch, and a launcher may pass on LD_PRELOAD alone.
 __attribute__((constructor)) static void remember_folder(void) {
+    static char beside_library[PATH_MAX];
     const char *value = getenv("SWEEP_PROFILE_FOLDER");
-    folder = value ? strdup(value) : NULL;
+    Dl_info library;
+    const char *name = !value && dladdr((const void *)&folder, &library) ? strrchr(library.dli_fname, '/') : NULL;
+    if (name) (void)snprintf(beside_library, sizeof beside_library, "%.*s/run", (int)(name - library.dli_fname), library.dli_fname);
+    folder = value ? strdup(value) : beside_library;
 }
 
 bool path_in_folder(char *path, size_t room, const char *name) {
     if (!folder) remember_folder();  // another library's constructor can come first
-    return folder && (size_t)snprintf(path, room, "%s/%s", folder, name) < room;
+    return folder && *folder && (size_t)snprintf(path, room, "%s/%s", folder, name) < room;
 }
 
 void *map_from_folder(const char *name, size_t *bytes) {

@@ -242,15 +242,15 @@ func TestNVRTCsCacheSeesEveryHeader(t *testing.T) {
 			code, err := (&Compiler{Program: "nvrtc"}).Load(t.Context(), source, 80)
 			require.NoError(t, err)
 			assert.Contains(t, code.PTX, step[2])
-			assert.Contains(t, code.Files(), "empty.h")
+			assert.Contains(t, code.Files(source), "empty.h")
 			assert.NotEmpty(t, code.read.Text, "so it is cached")
 		}
 	}
 }
 
 func TestADigestFollowsTheCodeAndNotItsFolder(t *testing.T) {
-	const text = "#include <cassert>\n#include <h.h>\nstatic __device__ int hidden;\nnamespace { __device__ int nameless; }\n" +
-		"__global__ void k(int *x) { assert(x); for (int i = 0; i < *x; i++) x[i + 1] += hidden++ * nameless++ + f(i); }"
+	const text = "#include <cassert>\n#include <h.h>\nstatic __device__ int hidden;\nnamespace { __device__ int nameless; __device__ int g(int i) { return __shfl_down_sync(~0u, i, 1); } }\n" +
+		"__global__ void k(int *x) { assert(x); for (int i = 0; i < *x; i++) x[i + 1] += hidden++ * nameless++ + f(i) + g(i); }"
 	for _, nvcc := range []string{needNVCC(t), cmp.Or(os.Getenv("SWEEP_NVCC13"), os.Getenv("NVCC"))} {
 		digest := func(options ...string) string {
 			dir := t.TempDir()
@@ -258,11 +258,25 @@ func TestADigestFollowsTheCodeAndNotItsFolder(t *testing.T) {
 			source := workload.Source{Path: write(t, dir, "k.cu", text), Include: []string{filepath.Dir(header)}, Options: append(options, "-lineinfo")}
 			code, err := (&Compiler{Program: nvcc}).Load(t.Context(), source, 80)
 			require.NoError(t, err)
-			assert.ElementsMatch(t, []string{"k.cu", "include/h.h"}, slices.Collect(maps.Keys(code.Files())))
+			assert.ElementsMatch(t, []string{"k.cu", "h.h in include folder 1"}, slices.Collect(maps.Keys(code.Files(source))))
 			return code.Digest()
 		}
 		first := digest()
 		assert.Equal(t, first, digest())
 		assert.NotEqual(t, first, digest("-Xptxas=-O0"))
+		assert.Equal(t, digest("-G"), digest("-G"))
+	}
+}
+
+func TestOnlyTheMachinesOwnWordsBlameIt(t *testing.T) {
+	for _, program := range []string{needNVCC(t), "nvrtc"} {
+		for _, text := range []string{
+			"#error out of memory on this GPU", `static_assert(false, "file size limit exceeded");`,
+			"__global__ void k(int *x) { __shared__ int a[1 << 15]; a[*x] = 1; __syncthreads(); *x = a[x[1]]; }",
+		} {
+			_, err := (&Compiler{Program: program}).Load(t.Context(), workload.Source{Path: write(t, t.TempDir(), "k.cu", text)}, 80)
+			var rejection *Error
+			assert.ErrorAs(t, err, &rejection, text)
+		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
 // pathHashPattern matches what nvcc puts into the names of static things, which changes with its temporary folder.
@@ -36,6 +38,9 @@ func (c *Code) Digest() string {
 		return fmt.Sprintf("%x", hash.Sum(nil))
 	}
 	for line := range strings.Lines(c.PTX) {
+		if strings.HasPrefix(line, "\t.section\t.debug") { // these come last, and spell names and paths as numbers
+			break
+		}
 		isPath := strings.HasPrefix(strings.TrimSpace(line), ".file") || strings.HasPrefix(line, ".global") && strings.Contains(line, " $str") // as assert has one
 		if !isPath {
 			_, _ = io.WriteString(hash, withoutPathHashes(line))
@@ -45,15 +50,35 @@ func (c *Code) Digest() string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// Files has a digest of the source and of each of its own headers, by its path from the source's folder. It is empty for a file that came compiled.
-func (c *Code) Files() map[string]string {
+// headerPattern matches what says which toolkit made some PTX, and for which GPUs.
+var headerPattern = regexp.MustCompile(`(?m)^\.version (\S+)\s+\.target (\w+)`)
+
+// Files has a digest of the source and of each of its own headers, by a name that stays when the project moves.
+// For PTX that came compiled it has that, under a name that tells the builds for different GPUs apart.
+func (c *Code) Files(source workload.Source) map[string]string {
 	files := map[string]string{}
+	if c.unit == nil {
+		if header := headerPattern.FindStringSubmatch(c.PTX); header != nil {
+			files[fmt.Sprintf("%s (PTX %s for %s)", filepath.Base(source.Path), header[1], header[2])] = c.SHA256()
+		}
+		return files
+	}
 	for _, f := range c.read.Own {
-		path, _ := filepath.Abs(f.Path) // the compiler has found it from this folder
-		name, _ := filepath.Rel(filepath.Dir(c.read.Own[0].Path), path)
-		files[name] = f.SHA256
+		files[c.unit.nameOf(f.Path)] = f.SHA256
 	}
 	return files
+}
+
+// nameOf goes from an include folder where it can, so that another folder's header of that name counts as an edit.
+func (u unit) nameOf(path string) string {
+	path, _ = filepath.Abs(path) // the compiler has found it from this folder
+	for i, folder := range u.include {
+		if name, found := strings.CutPrefix(path, folder+"/"); found && path != u.main.Path {
+			return fmt.Sprintf("%s in include folder %d", name, i+1)
+		}
+	}
+	name, _ := filepath.Rel(filepath.Dir(u.main.Path), path)
+	return name
 }
 
 // Paths are those of all the files that the compiler read.

@@ -82,7 +82,7 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 	switch untidy := slices.IndexFunc(read.Own[1:], file.untidy); {
 	case ctx.Err() != nil:
 		return artifact{}, ctx.Err()
-	case errors.Is(err, nvrtc.ErrRejected) && machinePattern.MatchString(output.Log):
+	case errors.Is(err, nvrtc.ErrRejected) && blamesMachine(output.Log):
 		return artifact{}, fmt.Errorf("%w: %s", errMayPass, output.Log)
 	case errors.Is(err, nvrtc.ErrRejected) && untidy >= 0:
 		hint := read.Own[1+untidy].Path + ": line 1: NVRTC takes no header with a byte-order mark or bare CRs; save it as plain UTF-8, or use nvcc."

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
@@ -30,12 +31,22 @@ var errRejected = errors.New("nvcc has rejected the source or the options")
 
 var (
 	toolkitPattern = regexp.MustCompile(`(?i)host compiler|unsupported gnu version|cicc.*not found|ptxas.*not found`)
-	// Quoted source lines are indented, and might hold any of these words.
-	machinePattern = regexp.MustCompile(`(?im)^(?:Killed|Terminated)\b|^\S.*(?:died due to signal (?:1|2|3|9|15|24|25)\b|(?:killed|terminated) signal|` +
-		`no space left|quota exceeded|size limit exceeded|file too large|input/output error|stale file handle|too many open files|` +
-		`cannot allocate memory|out of memory|memory allocation failure|bad_alloc|cannot fork|temporarily unavailable|error while writing)`)
-	crashPattern = regexp.MustCompile(`(?im)died due to signal|^Segmentation fault|^Aborted`)
+	machinePattern = regexp.MustCompile(`(?i)^(?:Killed|Terminated)\b|died due to signal (?:1|2|3|9|15|24|25)\b|(?:killed|terminated) signal|` +
+		`no space left|quota exceeded|file size limit exceeded|file too large|input/output error|stale file handle|too many open files|` +
+		`cannot allocate memory|out of memory|memory allocation failure|instance of 'std::bad_alloc|cannot fork|temporarily unavailable|error while writing`)
+	// A line that is indented, or gives one of these, has the user's own words.
+	quotingPattern = regexp.MustCompile(`^\s|static.assert|#error|#warning|#pragma|\bwarning\b|\bnote:`)
 )
+
+func blamesMachine(log string) bool {
+	return slices.ContainsFunc(strings.Split(log, "\n"), func(line string) bool { return machinePattern.MatchString(line) && !quotingPattern.MatchString(line) })
+}
+
+// wasStopped is also true of a script whose command was. A crash is the source's doing, as it would come again.
+func wasStopped(exit *exec.ExitError) bool {
+	stoppers := []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGKILL, syscall.SIGTERM, syscall.SIGXCPU, syscall.SIGXFSZ}
+	return !exit.Exited() || slices.Contains(stoppers, syscall.Signal(exit.ExitCode()-128))
+}
 
 func (n nvcc) newWorkplace(u unit, name string) (*workplace, error) {
 	if i := slices.IndexFunc(u.options, func(option string) bool { return strings.ContainsAny(option, "$`\"'\\;&|<>()\n") }); i >= 0 {
@@ -74,9 +85,8 @@ func (w *workplace) run(ctx context.Context, options []string, step ...string) (
 		return log, fmt.Errorf("%w: %w", errMayPass, full)
 	}
 	exit, ran := errors.AsType[*exec.ExitError](err)
-	crashed := crashPattern.MatchString(log) // on this source, as it would again
 	switch {
-	case !ran || !exit.Exited() || exit.ExitCode() > 128 && !crashed || machinePattern.MatchString(log):
+	case !ran || wasStopped(exit) || blamesMachine(log):
 		return log, fmt.Errorf("%w: %s was stopped (%w)\n%sCheck this machine's free memory, and the room in TMPDIR", errMayPass, w.nvcc.name(), err, log)
 	case toolkitPattern.MatchString(log) || strings.TrimSpace(log) == "":
 		return log, fmt.Errorf("%w: %s (%w)\n%sIt needs a host compiler that it supports; install one, or name another nvcc with --compiler", ErrToolkit, w.nvcc.name(), err, log)

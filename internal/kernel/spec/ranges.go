@@ -72,7 +72,16 @@ func asCondition(r tuning.Range) tuning.Range {
 	return unknown
 }
 
+// of knows nothing of what has no bound on one side, since that may be NaN too.
 func (b bounder) of(node ast.Node) tuning.Range {
+	r := b.bound(node)
+	if math.IsInf(r.Low, 0) || math.IsInf(r.High, 0) {
+		return tuning.Anything
+	}
+	return r
+}
+
+func (b bounder) bound(node ast.Node) tuning.Range {
 	switch n := node.(type) {
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
 		value, _ := evaluate(n, nil)
@@ -107,8 +116,33 @@ func (b bounder) of(node ast.Node) tuning.Range {
 	return tuning.Anything
 }
 
+// factorOf is 0 unless all the numbers are whole.
+func factorOf(r tuning.Range) float64 {
+	if isPoint(r) && tuning.IsWhole(r.Low) {
+		return max(1, math.Abs(r.Low))
+	}
+	return r.Factor
+}
+
+// excludes reports whether a range cannot hold a number, nor any divisor of it.
+func excludes(r, number tuning.Range) bool {
+	return isPoint(number) && factorOf(r) > 0 && tuning.IsWhole(number.Low) && math.Mod(number.Low, factorOf(r)) != 0
+}
+
+func remainder(a, b tuning.Range) tuning.Range {
+	switch {
+	case a.Low < 0 || b.Low <= 0:
+		return tuning.Anything
+	case a.High < b.Low:
+		return a
+	case excludes(b, a):
+		return tuning.RangeOf(1, a.High)
+	}
+	return tuning.RangeOf(0, min(a.High, b.High))
+}
+
 func combine(operator string, a, b tuning.Range) tuning.Range {
-	apply := operators[operator]
+	apply, arePoints := operators[operator], isPoint(a) && isPoint(b)
 	corners := func() tuning.Range {
 		return tuning.RangeOf(apply(a.Low, b.Low), apply(a.Low, b.High), apply(a.High, b.Low), apply(a.High, b.High))
 	}
@@ -117,13 +151,21 @@ func combine(operator string, a, b tuning.Range) tuning.Range {
 	case slices.Contains([]string{"and", "&&", "or", "||"}, operator):
 		a, b = asCondition(a), asCondition(b)
 		return corners()
-	case isPoint(a) && isPoint(b), slices.Contains([]string{"+", "-", "*", "<", "<=", ">", ">="}, operator):
+	case operator == "*" && !arePoints:
+		product := corners()
+		if tuning.IsWhole(product.Low) && tuning.IsWhole(product.High) && !isPoint(product) {
+			product.Factor = factorOf(a) * factorOf(b)
+		}
+		return product
+	case operator == "%" && !arePoints:
+		return remainder(a, b)
+	case arePoints, slices.Contains([]string{"+", "-", "<", "<=", ">", ">="}, operator):
 		return corners()
 	case operator == "/" && asCondition(b) == isTrue, (operator == "^" || operator == "**") && a.Low > 0:
 		return corners()
 	case operator == "==" || operator == "!=":
-		if a.High < b.Low || b.High < a.Low {
-			return corners()
+		if a.High < b.Low || b.High < a.Low || excludes(a, b) || excludes(b, a) {
+			return tuning.RangeOf(truth(operator == "!="))
 		}
 		return unknown
 	}

@@ -28,7 +28,7 @@ func TestABoundRulesOutNoValuesThatAConstraintAllows(t *testing.T) {
 		tree, err := parser.Parse(text)
 		require.NoError(t, err)
 		lowA, lowB := rapid.IntRange(-3, 4).Draw(t, "a"), rapid.IntRange(-3, 4).Draw(t, "b")
-		ranges := map[string]tuning.Range{"a": tuning.RangeOf(float64(lowA), float64(lowA+3)), "b": tuning.RangeOf(float64(lowB))}
+		ranges := map[string]tuning.Range{"a": {Low: float64(lowA), High: float64(lowA + 3), Factor: 1}, "b": tuning.RangeOf(float64(lowB))}
 		bound := bounder{partial: tuning.Partial{Ranges: ranges}}.of(tree.Node)
 		for a := lowA; a <= lowA+3; a++ {
 			value, err := evaluate(tree.Node, newScope(map[string]float64{"a": float64(a), "b": float64(lowB)}))

@@ -42,6 +42,9 @@ func Coverage(t *results.Tuning) string {
 	if t.Whole() {
 		return "the whole space of " + count.Of(t.Size, "configuration")
 	}
+	if t.Estimated && int64(t.Tried) >= t.Size*9/10 { // so the estimate was only what had been found
+		return count.Of(t.Tried, "configuration") + " (the constraints may allow more than could be found)"
+	}
 	size, share := count.Format(t.Size), 100*float64(t.Tried)/float64(max(1, t.Size))
 	if t.Estimated {
 		size = fmt.Sprintf("about %.1e", float64(t.Size))

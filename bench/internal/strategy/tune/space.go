@@ -109,6 +109,9 @@ func (n *numbered) addPartialConstraints() {
 			numbers[slot] = append(numbers[slot], tuning.Number(value))
 		}
 		whole[slot] = tuning.RangeOf(numbers[slot]...)
+		if !slices.ContainsFunc(numbers[slot], func(n float64) bool { return !tuning.IsWhole(n) }) {
+			whole[slot].Factor = 1
+		}
 	}
 	partial := tuning.Partial{Ranges: map[string]tuning.Range{}, Chosen: map[string]string{}}
 	n.search.MayAllow = func(places []int) bool {
