@@ -68,11 +68,12 @@ func (p *profiler) capture(ctx context.Context) error {
 	})
 	p.saving, p.record.Capturing = outcome, runOf(outcome, false)
 	for _, k := range all {
-		if k.capture != nil {
+		switch {
+		case k.capture != nil:
 			k.capture.AddOtherArguments(k.group.ExtremeArguments)
-		} else if k.Reason == stoppedFirst && err != nil {
+		case k.Reason == stoppedFirst && err != nil:
 			k.Reason = "the second run could not be made: " + err.Error()
-		} else if k.Reason == stoppedFirst && ctx.Err() == nil {
+		case k.Reason == stoppedFirst && ctx.Err() == nil:
 			k.Reason = "the second run did not make the launch that was chosen from the first; make the program repeat itself, as with a fixed seed"
 		}
 	}
