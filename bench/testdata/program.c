@@ -177,6 +177,8 @@ static void *in_a_thread(void *word) {
     return NULL;
 }
 
+static pthread_t copier;
+
 static void launch_on_both_gpus(void) {
     static float zeros[N];
     void *contexts[2] = {context};
@@ -215,7 +217,7 @@ static int take_step(char *word) {
     } else if (!strncmp(word, "share=", 6)) {
         share(word + 6);
     } else if (!strcmp(word, "copying")) {
-        pthread_create(&other, NULL, in_a_thread, word), usleep(200000);
+        pthread_create(&copier, NULL, in_a_thread, word), usleep(200000);
     } else if (!strcmp(word, "capturing") || !strcmp(word, "workers")) {
         for (int i = 0; i < (*word == 'w' ? 30 : 1); i++) pthread_create(&other, NULL, in_a_thread, word), pthread_join(other, NULL);
     } else if (!strcmp(word, "both_gpus")) {
@@ -250,6 +252,7 @@ int main(int argc, char **argv) {
             launch_from_a_line(*word);
         }
     }
+    if (given("copying")) pthread_join(copier, NULL);
     static float pageable[N];
     float *output = pageable;
     double sum = 0;

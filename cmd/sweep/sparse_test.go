@@ -52,7 +52,7 @@ func TestNoCombinationIsSaidOnlyIfThereIsNone(t *testing.T) {
 }
 
 func TestConstraintsThatCannotBeSolvedAreNotCalledImpossible(t *testing.T) {
-	o := withSparse(t, "64", "(a * 7919 + b * 104729 + c * 1299709 + d * 15485863 + e * 179424673 + f * 2038074743 + g * 31 + h) % 1000000000039 == 5").
+	o := withSparse(t, "64", "(a * 7919 + b * 104729 + c * 1299709 + d * 15485863 + e * 179424673 + f * 2038074743 + g * 31 + h) % 10000000019 == 5").
 		do("--kernel sparse.yaml").exits(2, "too few combinations to find one")
 	assert.NotContains(t, o.stderr, "no combination")
 }
