@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -135,7 +136,9 @@ func changesSince(ctx context.Context, earlier *results.Run, plan resolvedPlan, 
 			if err != nil && !errors.Is(blameInput(err), ErrInput) {
 				return err
 			}
-			compiler.Forget()
+			if earlier.Tuning != nil { // whose codes may be thousands
+				compiler.Forget()
+			}
 			mutex.Lock()
 			defer mutex.Unlock()
 			if found.what == "" {
@@ -223,7 +226,11 @@ func changesWithoutInputs(ctx context.Context, earlier *results.Run, plan resolv
 // It needs no GPU, and several goroutines may call it. Make a new one after an edit.
 func (r *Runner) WhyStale() func(context.Context, Plan, *results.Run) string {
 	compiler := &compile.Compiler{Program: r.Compiler}
+	var calls atomic.Int64
 	return func(ctx context.Context, plan Plan, run *results.Run) string {
+		if calls.Add(1)%plansPerCompiler == 0 {
+			compiler.Forget()
+		}
 		if slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.ByMachine }) {
 			return "the machine failed it"
 		}

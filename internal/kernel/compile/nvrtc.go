@@ -55,6 +55,10 @@ func (r runtimeCompiler) identity(context.Context, []string) (identity, error) {
 // preprocess hands options to NVRTC's front end that its manual does not list. If they give no output, nothing is cached.
 func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (reading, error) {
 	began := time.Now()
+	// NVRTC reads no file by itself, and this pass would add half to the time of a small kernel.
+	if all := fmt.Sprint(u.source.Defines, u.options) + string(u.main.Content); !strings.Contains(all, "include") && !strings.Contains(all, "embed") {
+		return newReading(u, u.text, nil, began), nil
+	}
 	folder, err := scratch.New()
 	if err != nil {
 		return reading{}, fmt.Errorf("%w: %w", errMayPass, err)
