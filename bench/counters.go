@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/nsight"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/internal/scratch"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -52,16 +53,16 @@ func (s *sweep) profile(ctx context.Context, points []*results.Point, cache resu
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "sweep")
+	dir, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // a leftover is no reason to fail
+	defer dir.Remove()
 	var entries []string
 	for _, p := range points {
 		entries = append(entries, s.bound.codeOf(p.Base()).Entry)
 	}
-	logPath := filepath.Join(dir, "counters.csv")
+	logPath := filepath.Join(dir.Path, "counters.csv")
 	profiled := worker.Client{Profiler: append([]string{ncu}, nsight.Arguments(s.device, slices.Compact(entries), cache, logPath)...)}
 
 	// Two workers would need twice the memory.

@@ -86,7 +86,7 @@ func (e *energyRun) measureAll(ctx context.Context) (whyNot string, _ error) {
 		e.report("measuring energy", float64(done)/float64(len(points)))
 		why, err := e.measure(ctx, points[i])
 		if failure := worker.KernelFailure(err); failure != nil {
-			points[i].Status, points[i].Reason = failure.Status, "in its sustained run: "+failure.Message
+			failure.Mark(points[i], "in its sustained run: ")
 			continue
 		}
 		if whyNot = cmp.Or(whyNot, why); err != nil || e.duration > longestSustain {
