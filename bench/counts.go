@@ -10,14 +10,14 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // canCount is false where there is no loss to explain, or the GPU is too old.
 func (s *sweep) canCount() bool {
-	l := s.device.Limits
-	return 10*l.Major+l.Minor >= counting.LeastArch && (s.replayed == nil || s.replayed.Reason == "")
+	return compile.Arch(s.device.Limits) >= counting.LeastArch && (s.replayed == nil || s.replayed.Reason == "")
 }
 
 // startCountingCopies needs the registers, so it waits until the driver has described the points.

@@ -7,10 +7,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
-	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/internal/version"
 	"github.com/blocksweep/blocksweep/results"
@@ -67,11 +64,9 @@ func (b *binding) readMacros() {
 			tunedDefines = append(tunedDefines, name.Name)
 		}
 	}
-	b.macros, b.macrosInHeaders = b.codeOf(b.job.First).OwnMacros(tunedDefines)
-	if source := b.plan.workload.Source; source.PTX == "" && workload.IsCUDA(source.Path) {
-		text, _ := plainfile.Read(source.Path, limit.SourceBytes) // it has just been compiled
-		b.externC = signature.ExternC(plainfile.Text(text))
-	}
+	code := b.codeOf(b.job.First)
+	b.macros, b.macrosInHeaders = code.OwnMacros(tunedDefines)
+	b.externC = code.ExternCNames()
 }
 
 func written(source workload.Source) *results.Build {

@@ -38,10 +38,8 @@ func (t *tunedSweep) resume(ctx context.Context) error {
 		t.startedAgain = noInputs
 		return nil
 	}
-	if err := t.checkResumable(earlier); err != nil && t.plan.MayStartAfresh {
-		return nil
-	} else if err != nil {
-		return blameInput(fmt.Errorf("%w; to start again, give --force in the place of --resume, or another --out", err))
+	if err := t.checkResumable(earlier); err != nil {
+		return t.refuseResume(fmt.Errorf("%w; to start again, give --force in the place of --resume, or another --out", err))
 	}
 	t.report("comparing the code", 0)
 	found, err := changesSince(ctx, earlier, t.plan, t.bound.compiler)
@@ -52,10 +50,8 @@ func (t *tunedSweep) resume(ctx context.Context) error {
 	if t.startedAgain = found.what; found.what != "" {
 		return nil
 	}
-	if earlier.Tuning.Untuned != t.untuned.Tuned && t.plan.MayStartAfresh {
-		return nil
-	} else if earlier.Tuning.Untuned != t.untuned.Tuned {
-		return blameInput(fmt.Errorf("the run to resume took %s for the values in use; list those first, or start again with --force", earlier.Tuning.Untuned))
+	if earlier.Tuning.Untuned != t.untuned.Tuned {
+		return t.refuseResume(fmt.Errorf("the run to resume took %s for the values in use; list those first, or start again with --force", earlier.Tuning.Untuned))
 	}
 	t.earlier += time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
 	t.bound.inputs.Add(*earlier.Inputs)
@@ -69,6 +65,14 @@ func (t *tunedSweep) resume(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// refuseResume is no error where the plan may start afresh.
+func (t *tunedSweep) refuseResume(why error) error {
+	if t.plan.MayStartAfresh {
+		return nil
+	}
+	return blameInput(why)
 }
 
 func (t *tunedSweep) checkResumable(earlier *results.Run) error {

@@ -20,12 +20,13 @@ func withoutOutdated(sources []*source) (kept, outdated []*source) {
 		onGPU, ofProblem, in := byGPU[gpu], byProblem[problem], cmp.Or(s.run.Inputs, &results.Inputs{})
 		files, code, data := results.Inputs{Files: in.Files}, results.Inputs{Flags: in.Flags, Code: in.Code}, results.Inputs{Data: in.Data}
 		// An edit that leaves all of a run's code as it was, as of a comment, changes nothing.
-		edited := !hasAll(onGPU.Code, in.Code) && everywhere.ChangeSince(files)+onGPU.ChangeSince(code) != ""
+		hasNewCode := !hasAll(onGPU.Code, in.Code)
+		edited := hasNewCode && everywhere.ChangeSince(files)+onGPU.ChangeSince(code) != ""
 		if edited || ofProblem.ChangeSince(data) != "" || otherHash(s, newestOfProblem[problem], true) || otherHash(s, newestOnGPU[gpu], false) {
 			outdated = append(outdated, s)
 			continue
 		}
-		if !hasAll(onGPU.Code, in.Code) {
+		if hasNewCode {
 			everywhere.Add(files)
 			onGPU.Add(code)
 		}

@@ -84,7 +84,7 @@ func profileWarnings(p *results.Profile) (warnings []string) {
 	if p.Ranking.Failure != "" {
 		warnings = append(warnings, "Warning: the program failed ("+p.Ranking.Failure+"), so this covers what it did until then.")
 	}
-	if len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.Minor }) {
+	if words.TriedNoKernel(p) {
 		warnings = append(warnings, words.KernelName(&p.Kernels[0])+" was not tried, since "+p.Kernels[0].Reason+".")
 	}
 	for _, warning := range slices.Concat(p.Unseen, p.Warnings) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -47,7 +48,7 @@ var (
 
 // metricsFor returns those that a GPU has, as `ncu --query-metrics --chips` lists them. Asking for another can fail the whole run.
 func metricsFor(gpu results.Device) []string {
-	arch := 10*gpu.Limits.Major + gpu.Limits.Minor
+	arch := compile.Arch(gpu.Limits)
 	var memory []string
 	switch {
 	case arch == 87, arch == 101, arch == 110:

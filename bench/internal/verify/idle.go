@@ -1,8 +1,6 @@
 package verify
 
 import (
-	"slices"
-
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -32,7 +30,7 @@ func (c *Checker) idle(p *results.Point, trial check.Trial) (complaint string) {
 		return "" // the CPU reference says more
 	}
 	own := writer{name: c.axis.Name(p)}
-	if slices.ContainsFunc(trial.Surveys, func(s check.Survey) bool { return s.Written > 0 }) {
+	if trial.WroteBuffer() {
 		own.writes = writesBuffers
 	} else if len(trial.Variables) > 0 {
 		own.writes, own.variablesSum = writesVariables, trial.VariablesSum

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/suggest"
 )
 
@@ -26,17 +29,18 @@ var (
 	defaultPattern       = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
 )
 
-func timesDefined(texts []string, name string) int {
-	return len(slices.DeleteFunc(macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1), func(match []string) bool { return match[1] != name }))
+// timesDefined counts each macro's #define lines.
+func timesDefined(texts ...string) map[string]int {
+	times := map[string]int{}
+	for _, match := range macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		times[match[1]]++
+	}
+	return times
 }
 
 func macrosIn(texts []string) Macros {
-	m := Macros{Words: wordsIn(texts), Defaults: map[string]string{}}
-	all, times := strings.Join(texts, "\n"), map[string]int{}
-	for _, match := range macroPattern.FindAllStringSubmatch(all, -1) {
-		times[match[1]]++
-	}
-	for _, match := range defaultPattern.FindAllStringSubmatch(all, -1) {
+	m, times := Macros{Words: wordsIn(texts), Defaults: map[string]string{}}, timesDefined(texts...)
+	for _, match := range defaultPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
 		if match[1] == match[2] && times[match[1]] == 1 {
 			m.Defaults[match[1]] = match[3]
 		}
@@ -90,10 +94,7 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if c.unit == nil {
 		return nil, nil
 	}
-	for _, match := range macroPattern.FindAllStringSubmatch(c.unit.main.text(), -1) {
-		own = append(own, match[1])
-	}
-	own = slices.Compact(slices.Sorted(slices.Values(own)))
+	own = slices.Sorted(maps.Keys(timesDefined(c.unit.main.text())))
 	names = slices.Concat(names, own)
 	for _, define := range c.unit.source.Defines {
 		names = append(names, defineName(define))
@@ -104,13 +105,21 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	return own, slices.DeleteFunc(wordsIn(c.read.texts()[1:]), func(word string) bool { return !slices.Contains(names, word) })
 }
 
+// ExternCNames lists what the kernel's file itself defines as extern "C".
+func (c *Code) ExternCNames() []string {
+	if c.unit == nil {
+		return nil
+	}
+	return signature.ExternC(plainfile.Text(c.unit.main.Content))
+}
+
 // CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.
 func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tuned) error {
 	if code.unit == nil {
 		return nil
 	}
 	path, texts, name := code.unit.source.Path, code.read.texts(), tuned.Name
-	if c.isOverridden(ctx, code, texts, name) || timesDefined(texts, name) > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
+	if c.isOverridden(ctx, code, texts, name) || timesDefined(texts...)[name] > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
 		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrides(path, name), guardAdvice(name))
 	}
 	words := wordsIn(texts)

@@ -94,7 +94,7 @@ func ProfileFinding(p *results.Profile) string {
 		finding = "no other block size is both safe and clearly faster"
 	case swept > 0:
 		finding = "no other block size is faster"
-	case len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.Minor }):
+	case TriedNoKernel(p):
 		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.Format(int64(len(p.Kernels))), Percent(p.SharePct(p.Kernels[0].TotalUS)))
 	}
 	examined := Percent(p.ExaminedPct()) + " examined"
@@ -102,6 +102,11 @@ func ProfileFinding(p *results.Profile) string {
 		examined = "not all launches were seen; of the rest, " + examined
 	}
 	return fmt.Sprintf("%s: %s (%s)", cmp.Or(p.Label, p.Program()), finding, examined)
+}
+
+// TriedNoKernel reports whether there are kernels, and all are minor.
+func TriedNoKernel(p *results.Profile) bool {
+	return len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.Minor })
 }
 
 // Outcome says in a few words why a candidate is no advice.

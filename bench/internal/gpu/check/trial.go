@@ -22,6 +22,11 @@ type Trial struct {
 	VariablesSum uint64
 }
 
+// WroteBuffer reports whether the surveys show any element written.
+func (t Trial) WroteBuffer() bool {
+	return slices.ContainsFunc(t.Surveys, func(s Survey) bool { return s.Written > 0 })
+}
+
 // Reduction is an output that is checked as one number.
 type Reduction struct {
 	Buffer    int
@@ -55,7 +60,7 @@ func (c *Checker) Try(l Launch, compare bool) (Trial, error) {
 			return Trial{}, err
 		}
 	}
-	if len(trial.Variables) > 0 && !slices.ContainsFunc(trial.Surveys, func(s Survey) bool { return s.Written > 0 }) {
+	if len(trial.Variables) > 0 && !trial.WroteBuffer() {
 		if trial.VariablesSum, err = l.SumVariables(); err != nil {
 			return Trial{}, err
 		}

@@ -55,10 +55,15 @@ func (m Memory) isReordered() bool {
 	return m.Got.Unplaced == m.Right.Unplaced && m.Got.Digest != m.Before.Digest
 }
 
+// isExact reports whether the bits are right, in an order that the slack allows.
+func (m Memory) isExact(slack Slack) bool {
+	return m.Got.Digest == m.Right.Digest || slack.AnyOrder && m.isReordered()
+}
+
 // Complaint completes "it …", and holds none of the program's data. It is empty if the memory is right.
 func (m Memory) Complaint(gpu helpers.Reporter, slack Slack) (string, error) {
 	switch {
-	case m.Got.Digest == m.Right.Digest, slack.AnyOrder && m.isReordered():
+	case m.isExact(slack):
 		return "", nil
 	case !m.written() && (m.Float == 0 || m.Right.At == 0):
 		return "writes to " + m.Name, nil
@@ -106,7 +111,7 @@ func (m Memory) tolerance(slack Slack) helpers.Tolerance {
 
 // NeedsScales is for floats that have no complaint. It reports whether some passed only by the size of the others.
 func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
-	if m.Got.Digest == m.Right.Digest || slack.AnyOrder && m.isReordered() {
+	if m.isExact(slack) {
 		return false, nil
 	}
 	a := helpers.Arrays{Got: m.Got.At, Kept: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
