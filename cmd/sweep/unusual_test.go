@@ -47,6 +47,12 @@ func TestAProfileSeesAPluginThatBindsDeeply(t *testing.T) {
 	}
 }
 
+func TestAPluginThatCannotBeHookedCountsAsUnseen(t *testing.T) {
+	m := withUnusual(t).buildUnusual("plugin.so", "-shared", "-fPIC", "-DPLUGIN").write("deny.c", "int mprotect(void) { return -1; }")
+	m.exec("gcc", "-shared", "-fPIC", "-o", "deny.so", "deny.c").exits(0)
+	m.profileScript(`./app k.ptx; LD_PRELOAD="$LD_PRELOAD:$PWD/deny.so" ./app k.ptx plugin=plugin.so`).exits(3, "RTLD_DEEPBIND cannot be seen")
+}
+
 func TestATrialKeepsTheAttributeThatAllowsALargeCluster(t *testing.T) {
 	for _, words := range []string{"cluster", "cluster graph"} {
 		t.Run(words, func(t *testing.T) { withUnusual(t).advises("k.ptx " + words) })

@@ -19,10 +19,13 @@ func unseenIn(o program.Outcome) (reasons []string) {
 	}
 	if o.UntimedGraphs > 0 {
 		reasons = append(reasons, "the kernels of "+count.Of(o.UntimedGraphs, "graph run")+" are left out, since such a graph allocates memory, has conditions, "+
-			"is launched from the device or has a child graph replaced; profile the program without its graphs")
+			"is launched from the device, has a child graph replaced or has nodes that kernels may edit; profile the program without its graphs")
 	}
 	if o.Escaped != nil {
 		reasons = append(reasons, strings.Join(o.Escaped, " and ")+" used the driver without sweep's library; let it inherit the environment, or run sweep on it")
+	}
+	if o.HasUnhookedPlugin {
+		reasons = append(reasons, "the launches of a library that is opened with RTLD_DEEPBIND cannot be seen on this system; open it without that flag")
 	}
 	if o.LeftRunning != "" {
 		reasons = append(reasons, fmt.Sprintf("%s outlived the program, and was stopped after it had been idle for %v; "+

@@ -2,9 +2,12 @@ package program
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -81,7 +84,9 @@ func programOf(pid int) string {
 	return filepath.Base(path)
 }
 
-func hasDriver(pid int) bool { return bytes.Contains(procFile(pid, "maps"), []byte("/libcuda.so")) }
+const driverFile = "/libcuda.so"
+
+func hasDriver(pid int) bool { return bytes.Contains(procFile(pid, "maps"), []byte(driverFile)) }
 
 // escapes reports whether a process has the driver, and not the library.
 func escapes(pid int, library string) bool {
@@ -90,7 +95,19 @@ func escapes(pid int, library string) bool {
 			return false
 		}
 	}
-	return hasDriver(pid) && !bytes.Contains(procFile(pid, "maps"), []byte(filepath.Base(library)))
+	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+	if errors.Is(err, fs.ErrPermission) { // another user's, as under sudo, which drops LD_PRELOAD
+		return hasDriverThread(pid)
+	}
+	return bytes.Contains(maps, []byte(driverFile)) && !bytes.Contains(maps, []byte(filepath.Base(library)))
+}
+
+// hasDriverThread goes by the names of a process's threads, which any user may read. The driver starts this one for a context.
+func hasDriverThread(pid int) bool {
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // none if it has ended
+	return slices.ContainsFunc(threads, func(thread fs.DirEntry) bool {
+		return string(procFile(pid, "task/"+thread.Name()+"/comm")) == "cuda-EvtHandlr\n"
+	})
 }
 
 // cpuTicks are the hundredths of a second that a process has computed for.

@@ -40,7 +40,7 @@ type row struct {
 type tableHeader struct {
 	Rows, Stacks, NameBytes, LostLaunches, UntimedGraphLaunches uint64
 	Failures, FirstFailure, UnseenCopies                        uint64
-	ProgramAt                                                   uint64
+	HasUnhookedPlugin, ProgramAt                                uint64
 }
 
 const argumentBytes, mostRanges = 4096, 64

@@ -30,6 +30,8 @@ type Launches struct {
 	FirstFailure DriverError
 	// UnseenCopies may have gone to the host, and are not among the run's ReadBacks.
 	UnseenCopies int64
+	// HasUnhookedPlugin means that a library was opened with RTLD_DEEPBIND, and that its launches cannot be seen.
+	HasUnhookedPlugin bool
 
 	inGraphs   map[KernelID]bool
 	hasEscapes bool
@@ -56,7 +58,7 @@ func (l Launches) TotalUS() (us float64) {
 
 // MayHaveUnseen reports whether some of a kernel's launches may be missing from the groups.
 func (l Launches) MayHaveUnseen(kernel KernelID) bool {
-	return l.Lost > 0 || l.LackedRoom || l.hasEscapes || l.UntimedGraphs > 0 && l.inGraphs[kernel]
+	return l.Lost > 0 || l.LackedRoom || l.hasEscapes || l.HasUnhookedPlugin || l.UntimedGraphs > 0 && l.inGraphs[kernel]
 }
 
 // Group is one kernel's launches with one block, and with grids that are within a factor of two.
@@ -190,6 +192,7 @@ func (l *Launches) add(t table, groups map[uint64]*Group) {
 	l.Lost, l.UntimedGraphs = l.Lost+int64(t.LostLaunches), l.UntimedGraphs+int64(t.UntimedGraphLaunches)
 	l.Failures, l.FirstFailure = l.Failures+int64(t.Failures), cmp.Or(l.FirstFailure, DriverError(t.FirstFailure))
 	l.UnseenCopies += int64(t.UnseenCopies)
+	l.HasUnhookedPlugin = l.HasUnhookedPlugin || t.HasUnhookedPlugin != 0
 	for _, r := range t.rows {
 		if r.InGraph != 0 {
 			l.inGraphs[KernelID(r.Kernel)] = true

@@ -36,7 +36,9 @@ type watch struct {
 func (w *watch) untilAllEnd(signals <-chan os.Signal) Outcome {
 	tick := time.NewTicker(20 * time.Millisecond)
 	defer tick.Stop()
-	for ticks := 0; ; {
+	slowTick := time.NewTicker(80 * time.Millisecond)
+	defer slowTick.Stop()
+	for {
 		select {
 		case failure := <-w.supervisor.ended:
 			w.noteEnd(failure)
@@ -49,9 +51,9 @@ func (w *watch) untilAllEnd(signals <-chan os.Signal) Outcome {
 			w.passOn(s.(syscall.Signal))
 		case <-tick.C:
 			w.keepTime()
-			if ticks++; ticks%4 == 1 && w.killAt.IsZero() { // the driver takes longer than that to start
-				w.lookAtProcesses()
-			}
+			w.lookForEscapes() // the driver takes several ticks to start
+		case <-slowTick.C:
+			w.waitForLeftovers()
 		}
 	}
 }
@@ -134,17 +136,23 @@ func (w *watch) keepTime() {
 	}
 }
 
-func (w *watch) lookAtProcesses() {
-	if w.Purpose != ranking && w.programEnded.IsZero() {
+func (w *watch) lookForEscapes() {
+	if w.Purpose != ranking || !w.killAt.IsZero() {
 		return
 	}
-	members := w.supervisor.family.members()
-	for _, pid := range members {
-		if name := programOf(pid); w.Purpose == ranking && !slices.Contains(w.outcome.Escaped, name) && escapes(pid, w.library) {
+	for _, pid := range w.supervisor.family.members() {
+		if name := programOf(pid); !slices.Contains(w.outcome.Escaped, name) && escapes(pid, w.library) {
 			w.outcome.Escaped = append(w.outcome.Escaped, name)
 		}
 	}
-	if w.programEnded.IsZero() || len(members) == 0 {
+}
+
+func (w *watch) waitForLeftovers() {
+	if w.programEnded.IsZero() || !w.killAt.IsZero() {
+		return
+	}
+	members := w.supervisor.family.members()
+	if len(members) == 0 {
 		return
 	}
 	if w.anyWorks(members) {

@@ -2,7 +2,6 @@
 // Dropping the flag would change which other symbols it gets. So the driver's own table of symbols is made to name the hooks.
 #include <link.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -69,8 +68,7 @@ void redirect_driver_symbols(void) {
     struct dl_phdr_info driver = {0};
     dl_iterate_phdr(find_driver, &driver);
     pthread_mutex_lock(&lock);
-    if (!is_done && !rewrite_symbols(&driver))
-        (void)fputs("sweep: the launches of a library that is opened with RTLD_DEEPBIND cannot be seen here; open it without that flag\n", stderr);
+    if (!is_done && !rewrite_symbols(&driver) && own_table()) own_table()->has_unhooked_plugin = true;
     is_done = true;
     pthread_mutex_unlock(&lock);
 }
