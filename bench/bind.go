@@ -265,6 +265,13 @@ func (b *binding) addCode(code *compile.Code, arguments []workload.Value, swept 
 		}
 		added.Symbols = append(added.Symbols, symbol)
 	}
+	for _, name := range b.plan.workload.UncheckedVariables {
+		symbol, err := code.Symbol(name, 0)
+		if err != nil && swept {
+			return 0, err
+		}
+		added.Unchecked = append(added.Unchecked, symbol)
+	}
 	b.codes, b.job.Codes = append(b.codes, code), append(b.job.Codes, added)
 	return len(b.codes) - 1, nil
 }

@@ -51,7 +51,13 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 		"sums of no input that cancel":       {randomSpec("cancelling_by_index", "64,96,256", plainOut, ""), "wrong wrong wrong", "as with `scale: 8`"},
 		"with their scale":                   {randomSpec("cancelling_by_index", "64,96,256", plainOut+", scale: 8", ""), "ok ok ok", ""},
 		"a small value among them":           {randomSpec("cancelling_and_small_one_off_at_64", "64,256", plainOut, "reference: {block: 256}"), "wrong ok", ""},
-		"other results in a variable":        {ownSpec("only_counts_blocks", "64,256,128", plainInOut, ""), "wrong wrong wrong", "other bytes in the __device__ variables"},
+		"other results in a variable":        {ownSpec("only_counts_blocks", "64,256,128", plainInOut, ""), "wrong wrong wrong", "the variable next_element differs from that at block 64"},
+		"in a variable beside a buffer":      {ownSpec("twice_and_counts_blocks", "64,256", plainOut, ""), "wrong wrong", "`unchecked_variables`"},
+		"a variable that may differ":         {ownSpec("twice_and_counts_blocks", "64,256", plainOut, "unchecked_variables: next_element"), "ok ok", ""},
+		"a counter that follows the block":   {ownSpec("twice_and_takes_turns", "96,256", plainOut, ""), "ok ok", ""},
+		"nothing but NaN":                    {ownSpec("root_of_a_negative", "64,256", plainOut, ""), "wrong wrong", "all that it writes to y is NaN or infinite"},
+		"NaN like the reference's":           {ownSpec("root_of_a_negative", "64", plainOut, "reference: {block: 128}"), "wrong", "all that it writes to y is NaN"},
+		"a sum that is NaN":                  {ownSpec("root_of_a_negative", "64", plainOut+", check: sum", ""), "wrong", "the sum of y is NaN"},
 		"chaos is no excuse":                 {randomSpec("chaotic_and_off_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "the reference kernel gives"},
 		"a fault on disturbed inputs":        {ownSpec("fussy_and_off_at_64", "256,64,32", plainOut, "reference: {block: 128}"), "ok wrong ok", "the reference kernel gives"},
 		"the other infinity":                 {ownSpec("other_infinity_at_64", "64,256", plainOut, "reference: {block: 128}"), "wrong ok", "y[0] is -Inf"},
@@ -118,6 +124,6 @@ func TestGPUOutputsAreRecorded(t *testing.T) {
 	assert.NotEqual(t, twice.Checksum, record("skips_its_own_size", plainOut).Checksum)
 
 	assert.Empty(t, record("noisy_and_off_at_64", plainOut).Checksum, "no two launches give the same")
-	assert.Equal(t, int64(25600), record("root_of_a_negative", plainOut).NotFinite)
+	assert.Equal(t, int64(25600), record("root_of_a_negative", plainOut+", check: none").NotFinite)
 	assert.Equal(t, 163859200.0, *record("block_sums", "use: out, length: grid, check: sum").Reduced)
 }

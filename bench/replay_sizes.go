@@ -86,7 +86,7 @@ func (s *sweep) judgeReplays(ctx context.Context, points []*results.Point, judge
 		case v.Right():
 			passed = append(passed, p)
 		case !guessed:
-			p.Status, p.Reason = v.Status, v.Reason
+			p.Status, p.Reason, p.ByMachine = v.Status, v.Reason, v.ByMachine
 		case v.Costly:
 			p.Status, p.Reason, *faulted = results.Skipped, "it faults, or does not end", append(*faulted, d)
 		case v.OnlyOutOfBounds:

@@ -108,7 +108,7 @@ func TestGPUSafety(t *testing.T) {
 		"reduced, and longer than needed":      {"block_sums", "256,64", out + ", check: sum", "", false, "ok ok", "", ""},
 		"reduced, and a block's is missing":    {"block_sums", "160,256", "use: out, length: grid, check: max", "", false, "wrong ok", "left 1 element of y unwritten", ""},
 		"writes nothing":                       {"idle", "64,256", out, "", false, "ok ok", "", results.WarnNoOutput},
-		"writes NaN":                           {"root_of_a_negative", "64,256", out, "", false, "ok ok", "", results.WarnNotFinite},
+		"writes NaN, unchecked":                {"root_of_a_negative", "64,256", out + ", check: none", "", false, "ok ok", "", results.WarnNotFinite},
 		"restored between samples":             {"only_once", "64,256", inOut + ", restore: true", "", false, "ok ok", "", ""},
 		"not restored":                         {"only_once", "256", inOut + ", restore: false", "constraints: block == 256", false, "fault", "CUDA_ERROR", ""},
 		"a constraint":                         {"twice", "96,256", out, "constraints: power_of_two(block)", false, "skipped ok", "the spec requires power_of_two(block)", ""},

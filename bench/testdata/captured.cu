@@ -95,6 +95,16 @@ KERNEL(sums_and_a_small_one) {
     if (THREAD < n) y[THREAD] = THREAD != 77 ? signed_sum(n, x) : x[0] * (blockDim.x == 64 ? 2e-5f : 1e-5f);
 }
 
+// The error comes only after with_variables has run often.
+KERNEL(sums_and_a_late_small_one) {
+    if (THREAD < n) y[THREAD] = THREAD != 77 ? signed_sum(n, x) : x[0] * (blockDim.x == 64 && launches_so_far > 50 ? 2e-5f : 1e-5f);
+}
+
+// The error comes only where x[0] is not 1, as in the second input.
+KERNEL(sums_and_a_hidden_small_one) {
+    if (THREAD < n) y[THREAD] = THREAD != 77 ? signed_sum(n, x) : x[0] * (blockDim.x == 64 && x[0] != 1 ? 2e-5f : 1e-5f);
+}
+
 KERNEL(reverse_in_shared) {
     extern __shared__ float partial[];
     int other = blockDim.x - 1 - threadIdx.x, i = blockIdx.x * blockDim.x + other;

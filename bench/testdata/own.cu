@@ -202,6 +202,17 @@ extern "C" __global__ void only_counts_blocks(PARAMETERS) {
     if (threadIdx.x == 0) atomicAdd(&next_element, 1);
 }
 
+extern "C" __global__ void twice_and_counts_blocks(PARAMETERS) {
+    if (INDEX < n) y[INDEX] = 2 * x[INDEX];
+    if (threadIdx.x == 0) atomicAdd(&next_element, 1);
+}
+
+// Its counter ends at the number of threads, and so follows the block.
+extern "C" __global__ void twice_and_takes_turns(PARAMETERS) {
+    int i = atomicAdd(&next_element, 1);
+    if (i < n) y[i] = 2 * x[i];
+}
+
 // It leaves the second half of y unwritten, and the order of the first is free.
 extern "C" __global__ void compacts(PARAMETERS) {
     if (INDEX < n && INDEX % 2) y[atomicAdd(&next_element, 1)] = x[INDEX];

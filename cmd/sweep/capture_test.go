@@ -46,6 +46,12 @@ func TestACaptureIsAKernel(t *testing.T) {
 	m.with("STANDIN_TIME=64:80").do("run suite.yaml --out third --baseline baseline").exits(4)
 }
 
+func TestAKilledReplaySaysNothingOfTheCode(t *testing.T) {
+	m, path := withCapture(t, "scale")
+	m.with("STANDIN_CRASH=64:1").do("--out out --blocks 64 --kernel "+path).exits(1, "signal: killed")
+	assert.True(t, m.record().Points[0].ByMachine)
+}
+
 func TestACaptureRunsCodeFromItsSource(t *testing.T) {
 	m, path := withCapture(t, "scale")
 	source, err := os.ReadFile(filepath.Join(root, "bench", "testdata", "captured.cu"))

@@ -137,8 +137,8 @@ func TestAProfileFindsTheLaunchRule(t *testing.T) {
 		"scale_in_strides": "swept threads 64", "scale_a_row_a_block": "swept grid 64", "scale_a_tile": "swept threads 32x2", "scale_unchecked": "swept threads 64",
 		"reverse_in_shared": "swept threads+shared 64", "through_pointers": "swept threads 64", "with_variables": "swept threads 64", "sum_of_all": "swept threads 64",
 		"traps_above_256": "swept threads 64",
-		// At 64, the second has an error in a value that is far smaller than the sums around it.
-		"sums_that_cancel": "swept threads 64", "sums_and_a_small_one": "swept threads 256",
+		// At 64, all but the first have an error in a value that is far smaller than the sums around it.
+		"sums_that_cancel": "swept threads 64", "sums_and_a_small_one": "swept threads 256", "sums_and_a_hidden_small_one": "swept threads 256",
 		// The output of these is right before the launch, in all or in part.
 		"fill_with_ones": "swept threads 64", "fill_for_256": "fixed  256", "add_for_256": "fixed  256", "does_nothing": "fixed  256",
 		// With the grid fixed, these would give the same result from a part of their work.
@@ -147,7 +147,7 @@ func TestAProfileFindsTheLaunchRule(t *testing.T) {
 		t.Run(kernel, func(t *testing.T) {
 			m := withProgram(t)
 			o := m.profile("", kernel+":3").exits(0)
-			assert.Equal(t, want, m.cells(kernel, "status rule best_block"))
+			assert.Equal(t, want, m.cells(kernel, "status rule best_block"), o.stdout)
 			assert.Len(t, distinctSums(o), 1, "every run has the same result")
 			assert.LessOrEqual(t, len(m.logLines("reserve")), 3, "workers")
 			if kernel == "scale_unchecked" {

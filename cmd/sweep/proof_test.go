@@ -40,6 +40,13 @@ func TestDataThatChangesLateRulesABlockOut(t *testing.T) {
 	}
 }
 
+func TestASmallValueAmongSumsIsHeldToItsOwnSizeAtEachLaunch(t *testing.T) {
+	m := withProgram(t, twoCandidates)
+	o := m.profile("--match sums", "sums_and_a_late_small_one:5 with_variables:60 sums_and_a_late_small_one:1").exits(0)
+	assert.Equal(t, "128", m.cells("sums_and_a_late_small_one", "best_block"), o.stdout)
+	assert.Contains(t, o.prose(), "Block 64 changes the program's result: at launch 6")
+}
+
 func TestASmallUpdateIsHeldToItsOwnSize(t *testing.T) {
 	m := withProgram(t)
 	m.profile("", "small_step:3 adds_in_another_order:3").exits(0).stdoutHas("the same result but for rounding")

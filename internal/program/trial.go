@@ -126,12 +126,16 @@ func (p *Paused) allocate(bytes uint64) (err error) {
 		return nil
 	}
 	p.free()
+	p.scratch, err = p.newBlock(bytes)
+	return err
+}
+
+func (p *Paused) newBlock(bytes uint64) (block, error) {
 	a, err := p.ask(request{Verb: allocate, Bytes: bytes})
 	if _, isDrivers := errors.AsType[DriverError](err); isDrivers {
-		return fmt.Errorf("%w (%s); profile a smaller problem", ErrNoRoom, count.Bytes(int64(bytes)))
+		return block{}, fmt.Errorf("%w (%s); profile a smaller problem", ErrNoRoom, count.Bytes(int64(bytes)))
 	}
-	p.scratch = block{a.At, bytes}
-	return err
+	return block{a.At, bytes}, err
 }
 
 // IsScratch reports whether an allocation is one that sweep keeps between pauses.
@@ -158,8 +162,9 @@ type Held struct {
 	Before []uint64
 	Spare  uint64
 
-	paused *Paused
-	undo   []Copy
+	paused   *Paused
+	undo     []Copy
+	borrowed []uint64
 }
 
 // Aligned rounds a size up, so that what follows is aligned as an allocation is.
@@ -213,8 +218,24 @@ func (p *Paused) runGraph(copies []Copy) error {
 	return err
 }
 
+// Borrow allocates memory that lasts until PutBack.
+func (h *Held) Borrow(bytes uint64) (at uint64, _ error) {
+	b, err := h.paused.newBlock(bytes)
+	if err == nil {
+		h.borrowed = append(h.borrowed, b.at)
+	}
+	return b.at, err
+}
+
 // PutBack leaves the memory as the program had it.
-func (h *Held) PutBack() error { return h.paused.copyAndWait(h.undo, h.paused.patienceSeconds) }
+func (h *Held) PutBack() error {
+	for _, at := range h.borrowed {
+		if _, err := h.paused.ask(request{Verb: free, At: at}); err != nil {
+			return err
+		}
+	}
+	return h.paused.copyAndWait(h.undo, h.paused.patienceSeconds)
+}
 
 // Rewind is Hold for a capture.
 func (p *Paused) Rewind(spans []capture.Span) (putBack func() error, err error) {

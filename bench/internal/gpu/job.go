@@ -49,6 +49,8 @@ type Code struct {
 	Regions []string
 	// Variables are the symbols of the __device__ variables, which a launch may change.
 	Variables []string
+	// Unchecked are those of them that the spec lets differ between sizes.
+	Unchecked []string
 }
 
 // Setup is a launch, with its code.

@@ -104,7 +104,7 @@ func (s *Session) arguments(setup workload.Launch) (all [][]byte) {
 }
 
 // runOnce waits for the launch. It returns a rough time, and the variables that changed.
-func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float64, changed []string, err error) {
+func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float64, changed []memory.ChangedVariable, err error) {
 	launch, err := s.prepare(v, l, setup)
 	if err == nil {
 		us, err = s.context.timer.Once(launch.queue)
@@ -117,10 +117,8 @@ func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float6
 
 func (s *Session) trial(l Launch) check.Launch {
 	setup := s.job.Setups[l.Setup]
-	return check.Launch{Setup: l.Setup, Lengths: setup.Lengths, Run: func() (float64, []string, error) {
+	return check.Launch{Setup: l.Setup, Lengths: setup.Lengths, Run: func() (float64, []memory.ChangedVariable, error) {
 		return s.runOnce(s.variantOf(l), l, setup.Launch)
-	}, SumVariables: func() (uint64, error) {
-		return s.codes[s.variantOf(l)].variables.Checksum()
 	}}
 }
 

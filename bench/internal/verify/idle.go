@@ -18,9 +18,6 @@ const (
 type writer struct {
 	writes writes
 	name   string
-	// These are for one that writes only variables: their checksum, and why no size can pass once another has left other bytes there.
-	variablesSum uint64
-	dispute      string
 }
 
 // idle fails the sizes that write nothing where another does. That needs no comparison of values, so it holds for outputs
@@ -33,7 +30,7 @@ func (c *Checker) idle(p *results.Point, trial check.Trial) (complaint string) {
 	if trial.WroteBuffer() {
 		own.writes = writesBuffers
 	} else if len(trial.Variables) > 0 {
-		own.writes, own.variablesSum = writesVariables, trial.VariablesSum
+		own.writes = writesVariables
 	}
 	if own.writes > c.busiest.writes && !c.settled {
 		c.busiest = own
@@ -42,16 +39,7 @@ func (c *Checker) idle(p *results.Point, trial check.Trial) (complaint string) {
 	if own.writes < c.busiest.writes {
 		return c.busiest.idleReason()
 	}
-	if own.variablesSum == c.busiest.variablesSum {
-		return c.busiest.dispute
-	}
-	dispute := own.name + " and " + c.busiest.name + " leave other bytes in the __device__ variables, and write nothing else; " +
-		"to allow for rounding, write the result to a buffer"
-	if !c.settled {
-		c.busiest.dispute = dispute
-		c.failAgreed(dispute)
-	}
-	return dispute
+	return ""
 }
 
 func (w writer) idleReason() string {

@@ -16,11 +16,12 @@ import (
 
 // peers is what is known of outputs that can be compared only between sizes.
 type peers struct {
-	knownWrites []knownWrite
-	disputes    []dispute        // with the agreed sizes
-	again       []*results.Point // that disputed sizes which have since been found wrong
-	incomplete  []*results.Point // that left elements untouched, but may be alone in writing others
-	settled     bool             // the requested sizes have been judged, and no other launch may overturn that
+	knownWrites   []knownWrite
+	disputes      []dispute        // with the agreed sizes
+	again         []*results.Point // that disputed sizes which have since been found wrong
+	incomplete    []*results.Point // that left elements untouched, but may be alone in writing others
+	keptVariables variableSums
+	settled       bool // the requested sizes have been judged, and no other launch may overturn that
 }
 
 // knownWrite is proof that some elements are to be written.
@@ -42,10 +43,23 @@ type difference struct {
 	buffer int
 	index  int64
 	value  check.Reduced // the trial's
+
+	variable string // instead of all the others, if the difference is in one
 }
 
 func (d difference) against(other string) string {
+	if d.variable != "" {
+		return fmt.Sprintf("the variable %s differs from that at %s", d.variable, other)
+	}
 	return fmt.Sprintf("%s is %s, and %s at %s%s", d.what, d.got, d.kept, other, d.extent)
+}
+
+func (d difference) advice() string {
+	if d.variable != "" {
+		return "; if it may, name it in `unchecked_variables`, or to allow for rounding, write it to a buffer"
+	}
+	return "; nothing tells which is right. Add `expected` or a `reference`, raise `tolerance`, " +
+		"or use `check: sum` or `none` for an output that depends on the size"
 }
 
 const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics reorder a sum (`check: none` if it is all rounding)"
@@ -54,7 +68,8 @@ const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics r
 func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial) (complaint string, disputed bool, err error) {
 	values, differs := c.firstDifference(trial)
 	if !differs {
-		return "", false, nil
+		complaint, disputed = c.judgeVariables(p, trial)
+		return complaint, disputed, nil
 	}
 	keptName, differences := c.axis.Name(c.agreed[0]), c.open(trial.Differences)
 	if d, found := c.untouched(differences, helpers.Unwritten); found {

@@ -43,6 +43,8 @@ type Verdict struct {
 	TimeUS float64 // rough
 	// Costly means that it took a worker with it.
 	Costly bool
+	// ByMachine means that the worker was killed, which says nothing of the launch.
+	ByMachine bool
 	// OnlyOutOfBounds means that it gives the program's result, and uses global memory outside its allocations.
 	OnlyOutOfBounds bool
 }
@@ -142,7 +144,7 @@ func (r *Replayer) try(ctx context.Context, l gpu.Launch, rules replay.Rules, se
 	onlyStrays := trial.OnlyStrays && rules.Other == 0
 	switch failure := worker.KernelFailure(err); {
 	case failure != nil:
-		return Verdict{Status: failure.Status, Reason: failure.Message, Costly: true}, nil
+		return Verdict{Status: failure.Status, Reason: failure.Message, Costly: true, ByMachine: failure.WasKilled()}, nil
 	case trial.Complaint == "":
 		return Verdict{TimeUS: trial.TimeUS}, err
 	case rules.Other > 0:

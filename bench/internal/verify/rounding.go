@@ -21,9 +21,9 @@ var errStartAgain = errors.New("the kernel cannot take disturbed inputs")
 // try launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
 func (c *Checker) try(ctx context.Context, p *results.Point, compare bool) (check.Trial, error) {
 	trial, err := c.device.Try(ctx, gpu.LaunchOf(p), compare)
-	for _, symbol := range trial.Variables {
-		if !slices.Contains(c.Variables, symbol) {
-			c.Variables = append(c.Variables, symbol)
+	for _, v := range trial.Variables {
+		if !slices.Contains(c.Variables, v.Symbol) {
+			c.Variables = append(c.Variables, v.Symbol)
 		}
 	}
 	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {

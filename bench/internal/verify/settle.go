@@ -38,17 +38,15 @@ func (c *Checker) Settle(ctx context.Context) error {
 	if c.settled = true; len(c.disputes) == 0 {
 		return nil
 	}
-	const advice = "; nothing tells which is right. Add `expected` or a `reference`, raise `tolerance`, " +
-		"or use `check: sum` or `none` for an output that depends on the size"
 	first, keptName := c.disputes[0], "another size"
 	if len(c.agreed) > 0 {
 		keptName = c.axis.Name(c.agreed[0])
 	}
 	for _, d := range c.disputes {
-		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+advice
+		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+d.values.advice()
 	}
 	first.values.got, first.values.kept, c.disputes = first.values.kept, first.values.got, nil
-	c.failAgreed(first.values.against(c.axis.Name(first.point)) + advice)
+	c.failAgreed(first.values.against(c.axis.Name(first.point)) + first.values.advice())
 	return nil
 }
 

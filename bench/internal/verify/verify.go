@@ -172,6 +172,9 @@ func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (complaint s
 	if complaint := c.idle(p, trial); complaint != "" {
 		return complaint, nil
 	}
+	if complaint := c.blind(trial); complaint != "" {
+		return complaint, nil
+	}
 	differences := c.open(trial.Differences)
 	switch {
 	case len(differences) > 0 && c.references[differences[0].Buffer] != nil:
@@ -281,6 +284,7 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check
 	if err := c.device.Keep(ctx); err != nil {
 		return "", err
 	}
+	c.keptVariables = sumsOf(trial)
 	again, complaint, err := c.repeat(ctx, p)
 	if complaint == "" && err == nil {
 		err = c.describeOutputs(ctx, p, trial, again)

@@ -36,6 +36,9 @@ func (f *Failure) Mark(p *results.Point, prefix string) {
 	p.Status, p.Reason, p.ByMachine = f.Status, prefix+f.Message, f.killed
 }
 
+// WasKilled reports whether the worker was ended from outside.
+func (f *Failure) WasKilled() bool { return f.killed }
+
 func (f *Failure) Error() string { return f.Message }
 
 // Is matches ErrNoGPU.

@@ -104,6 +104,9 @@ func (w *problem) resolve() (err error) {
 		}
 		w.Constants = append(w.Constants, constant)
 	}
+	for _, name := range file.Unchecked {
+		w.UncheckedVariables = append(w.UncheckedVariables, name.Text)
+	}
 	if sc.err != nil {
 		return sc.err
 	}

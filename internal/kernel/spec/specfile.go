@@ -53,6 +53,7 @@ type specFile struct {
 
 	Arguments []specValue    `yaml:"arguments"`
 	Constants []specValue    `yaml:"constants"`
+	Unchecked several[word]  `yaml:"unchecked_variables"`
 	Reference *specReference `yaml:"reference"`
 	Tolerance formula        `yaml:"tolerance"`
 	Bytes     formula        `yaml:"bytes"`

@@ -14,6 +14,8 @@ type Workload struct {
 	Seed       uint64   // of the random inputs
 	Buffers    []Buffer
 	Constants  []Constant
+	// UncheckedVariables names the __device__ variables that may differ between sizes.
+	UncheckedVariables []string
 	// Reference, if not nil, computes the right outputs from the same inputs.
 	Reference *Launch
 	// Snapshot, if not nil, is the memory that the kernel works on, and there are no Buffers.

@@ -38,9 +38,7 @@ type Launch struct {
 	Setup   results.Configuration
 	Lengths []int64 // of the buffers, in elements
 	// Run launches once and waits. It returns a rough time, and the __device__ variables that changed.
-	Run func() (us float64, changedVariables []string, err error)
-	// SumVariables gives a checksum of the __device__ variables after a Run.
-	SumVariables func() (uint64, error)
+	Run func() (us float64, changed []memory.ChangedVariable, err error)
 }
 
 // New allocates nothing yet. remakeInputs is called when a launch has changed them.

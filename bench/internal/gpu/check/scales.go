@@ -115,7 +115,7 @@ func (c *Checker) launchDisturbed(l Launch, round int, inputs []cuda.Address, ou
 			shift = slightShift
 		}
 		input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
-		err = cmp.Or(err, c.kernels.QueueDisturbance(input, shift, seeded.Stream(uint64(round/2), i), round%2 == 1))
+		err = cmp.Or(err, c.kernels.Queue(helpers.Disturbance(input, shift, seeded.Stream(uint64(round/2), i), round%2 == 1)))
 	}
 	if err != nil {
 		return Trial{}, err
@@ -127,7 +127,7 @@ func (c *Checker) launchDisturbed(l Launch, round int, inputs []cuda.Address, ou
 			gain, limits, scales = slightGain, 0, m.slight
 		}
 		moved := helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}
-		err = cmp.Or(err, c.kernels.QueueMovement(moved, gain, limits, scales))
+		err = cmp.Or(err, c.kernels.Queue(helpers.Movement(moved, gain, limits, scales)))
 	}
 	return trial, err
 }

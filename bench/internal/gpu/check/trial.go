@@ -17,9 +17,7 @@ type Trial struct {
 	Differences  []Difference
 	Reductions   []Reduction
 	Surveys      []Survey // by buffer; nil where a built-in is compared with the kept output
-	Variables    []string // the symbols of the __device__ variables that it changed
-	// VariablesSum is a checksum of those, if it wrote to no buffer.
-	VariablesSum uint64
+	Variables    []memory.ChangedVariable
 }
 
 // WroteBuffer reports whether the surveys show any element written.
@@ -57,11 +55,6 @@ func (c *Checker) Try(l Launch, compare bool) (Trial, error) {
 	}
 	if !compare || !c.rules.UnitScale {
 		if trial.Surveys, err = c.survey(); err != nil {
-			return Trial{}, err
-		}
-	}
-	if len(trial.Variables) > 0 && !trial.WroteBuffer() {
-		if trial.VariablesSum, err = l.SumVariables(); err != nil {
 			return Trial{}, err
 		}
 	}

@@ -1,18 +1,30 @@
 package helpers
 
 import (
+	"slices"
+
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
 
-// Call is a launch of a helper that reports into a Slot, whose address is its last argument.
+// Call is a launch of a helper. One that reports does so into a Slot, whose address is its last argument.
 type Call struct {
 	Name     string
 	Elements int64 // that it strides over
 	Args     []cuda.Arg
 }
 
-// Reporting has the names that a Call can have.
-var Reporting = []string{"compare", "survey", "digest"}
+var reporting = []string{"compare", "survey", "digest"}
+
+// Callable has the names that a Call can have.
+var Callable = append([]string{"fill", "disturb", "note_movement"}, reporting...)
+
+// ArgsWith adds the slot, if the helper takes one.
+func (c Call) ArgsWith(slot cuda.Address) []cuda.Arg {
+	if slices.Contains(reporting, c.Name) {
+		return append(c.Args, slot.Arg())
+	}
+	return c.Args
+}
 
 // Reporter runs helpers in the worker, or in a program that has paused.
 type Reporter interface {
@@ -34,7 +46,7 @@ func (k *Kernels) Report(calls ...Call) ([]Slot, error) {
 }
 
 func (k *Kernels) queue(call Call, slot cuda.Address) error {
-	return k.LaunchOver(k.reporting[call.Name], call.Elements, append(call.Args, slot.Arg())...)
+	return k.LaunchOver(k.callable[call.Name], call.Elements, call.ArgsWith(slot)...)
 }
 
 // Digest is two sums over the 32-bit words of some memory: one that depends on their places, and one that does not.

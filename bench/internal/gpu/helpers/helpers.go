@@ -22,16 +22,15 @@ type Kernels struct {
 	Module cuda.Module // which also has the kernel "empty"
 
 	Fill, Flush, WidenScales, Checksum, Scramble, ReadClock, Spin cuda.Function
-	disturb, noteMovement                                         cuda.Function
 
-	reporting       map[string]cuda.Function // by a Call's name
+	callable        map[string]cuda.Function // by a Call's name
 	residentThreads int64
 	report          cuda.Address // the current sweep's
 }
 
 // Load needs a current context on the device.
 func Load(device results.Device) (k *Kernels, err error) {
-	k = &Kernels{reporting: map[string]cuda.Function{}, residentThreads: ResidentThreads(device)}
+	k = &Kernels{callable: map[string]cuda.Function{}, residentThreads: ResidentThreads(device)}
 	if k.Stream, err = cuda.NewStream(); err != nil {
 		return nil, err
 	}
@@ -39,16 +38,15 @@ func Load(device results.Device) (k *Kernels, err error) {
 		return nil, fmt.Errorf("loading sweep's helper kernels: %w", err)
 	}
 	for name, function := range map[string]*cuda.Function{
-		"fill": &k.Fill, "flush_l2": &k.Flush, "disturb": &k.disturb, "note_movement": &k.noteMovement,
-		"widen_scales": &k.WidenScales, "checksum": &k.Checksum, "scramble": &k.Scramble, "read_clock": &k.ReadClock,
-		"spin": &k.Spin,
+		"fill": &k.Fill, "flush_l2": &k.Flush, "widen_scales": &k.WidenScales, "checksum": &k.Checksum,
+		"scramble": &k.Scramble, "read_clock": &k.ReadClock, "spin": &k.Spin,
 	} {
 		if *function, err = k.Module.Function(name); err != nil {
 			return nil, err
 		}
 	}
-	for _, name := range Reporting {
-		if k.reporting[name], err = k.Module.Function(name); err != nil {
+	for _, name := range Callable {
+		if k.callable[name], err = k.Module.Function(name); err != nil {
 			return nil, err
 		}
 	}

@@ -81,32 +81,23 @@ func (vs *Variables) QueueRestore() (err error) {
 	return err
 }
 
-// NoteChanged returns the symbols of those that the last launch changed.
-func (vs *Variables) NoteChanged() (changed []string, err error) {
-	kernels := vs.set.kernels
-	slots, err := kernels.Gather(len(vs.list), func(i int, slot cuda.Address) error {
-		v := vs.list[i]
-		return kernels.QueueCompare(helpers.Arrays{Got: v.address, Kept: v.saved, Before: v.saved, Scalar: element.U8, Length: v.bytes}, helpers.EqualBits, slot)
-	})
-	for i, slot := range slots {
-		if symbol := vs.list[i].symbol; slot.Differing() > 0 {
-			vs.set.changedVariables[symbol], changed = true, append(changed, symbol)
-		}
-	}
-	return changed, err
+// ChangedVariable is one that a launch has written to.
+type ChangedVariable struct {
+	Symbol   string
+	Checksum uint64 // of the bytes that changed
 }
 
-// Checksum covers those that the last launch has changed.
-func (vs *Variables) Checksum() (sum uint64, _ error) {
+// NoteChanged returns those that the last launch changed.
+func (vs *Variables) NoteChanged() (changed []ChangedVariable, err error) {
 	kernels := vs.set.kernels
 	slots, err := kernels.Gather(len(vs.list), func(i int, slot cuda.Address) error {
 		v := vs.list[i]
 		return kernels.QueueSurvey(helpers.Arrays{Got: v.address, Before: v.saved, Scalar: element.U8, Length: v.bytes}, slot)
 	})
-	for _, slot := range slots {
-		if written, checksum := slot[0], slot[4]; written > 0 {
-			sum = sum*31 + checksum
+	for i, slot := range slots {
+		if symbol, written, checksum := vs.list[i].symbol, slot[0], slot[4]; written > 0 {
+			vs.set.changedVariables[symbol], changed = true, append(changed, ChangedVariable{symbol, checksum})
 		}
 	}
-	return sum, err
+	return changed, err
 }

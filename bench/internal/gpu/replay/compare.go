@@ -27,27 +27,38 @@ type Trial struct {
 }
 
 // Try launches on the program's input, and compares every piece with the program's result.
-func (m *Memory) Try(l Launch, rules Rules) (trial Trial, err error) {
-	var digests []helpers.Digest
-	if trial.TimeUS, digests, err = m.launchOnOwnInput(l); err == nil {
-		err = m.judge(&trial, digests, rules, func(p *piece) contents { return p.own })
-	}
-	return trial, err
+func (m *Memory) Try(l Launch, rules Rules) (Trial, error) { return m.try(m.ownInput(), l, rules) }
+
+// input is the program's own, or the second.
+type input struct {
+	restore    func() error
+	contentsOf func(*piece) *contents
 }
 
-func (m *Memory) judge(trial *Trial, digests []helpers.Digest, rules Rules, right func(*piece) contents) (err error) {
+func (m *Memory) ownInput() input {
+	return input{m.restoreOwnInput, func(p *piece) *contents { return &p.own }}
+}
+
+func (m *Memory) try(in input, l Launch, rules Rules) (trial Trial, err error) {
+	if err := in.restore(); err != nil {
+		return trial, err
+	}
+	var digests []helpers.Digest
+	if trial.TimeUS, digests, err = m.launch(l); err != nil {
+		return trial, err
+	}
 	for i, p := range m.pieces {
-		memory := p.after(digests[i], right(p))
+		memory := p.after(digests[i], *in.contentsOf(p))
 		if trial.Complaint, err = memory.Complaint(m.kernels, rules.Slack[i]); err != nil {
-			return err
+			return trial, err
 		}
 		if trial.Complaint != "" {
 			trial.OnlyStrays = p.gap
 			trial.RightIfOverwritten, err = memory.RightIfOverwritten(m.kernels, rules.Slack[i])
-			return err
+			return trial, err
 		}
 	}
-	return nil
+	return trial, nil
 }
 
 // after is the piece as a launch has left it.

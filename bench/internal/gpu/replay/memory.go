@@ -239,13 +239,17 @@ func (m *Memory) launch(l Launch) (us float64, digests []helpers.Digest, err err
 	return us, digests, err
 }
 
-func (m *Memory) launchOnOwnInput(l Launch) (us float64, digests []helpers.Digest, err error) {
+func (m *Memory) restoreOwnInput() (err error) {
 	for _, p := range m.pieces {
 		if p.stale || p.Changes != nil {
 			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.At))
 		}
 	}
-	if err != nil {
+	return err
+}
+
+func (m *Memory) launchOnOwnInput(l Launch) (us float64, digests []helpers.Digest, err error) {
+	if err := m.restoreOwnInput(); err != nil {
 		return 0, nil, err
 	}
 	return m.launch(l)

@@ -97,7 +97,7 @@ func (m *Memory) MakeSecond(own Launch, rules Rules) (written int64, err error) 
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
-		err = cmp.Or(m.arena.Free(p.second.before.At), m.arena.Free(p.second.after.At))
+		err = cmp.Or(m.arena.Free(p.second.before.At), m.arena.Free(p.second.after.At), m.arena.Free(p.second.scales))
 		if p.second = (contents{before: agree.Content{Digest: befores[i]}, after: agree.Content{Digest: afters[i]}}); p.second.written() && err == nil {
 			p.second.after.At, err = m.keep(p)
 		}
@@ -133,19 +133,13 @@ func (m *Memory) keep(p *piece) (cuda.Address, error) {
 	return at, m.copy(p, at, p.live.Start)
 }
 
-// TrySecond is Try on the second input, which a new worker first makes again.
-func (m *Memory) TrySecond(l, own Launch, rules Rules) (trial Trial, err error) {
+// TrySecond is TryByOwnScales on the second input, which a new worker first makes again.
+func (m *Memory) TrySecond(l, own Launch, rules Rules) (Trial, error) {
 	if m.second != rules.Input {
 		if written, err := m.MakeSecond(own, rules); err != nil || written == 0 {
 			return Trial{Complaint: "cannot be compared, since the program's own size varies"}, err
 		}
 	}
-	if err := m.scramble(rules.Level); err != nil {
-		return trial, err
-	}
-	var digests []helpers.Digest
-	if trial.TimeUS, digests, err = m.launch(l); err == nil {
-		err = m.judge(&trial, digests, rules, func(p *piece) contents { return p.second })
-	}
-	return trial, err
+	second := input{func() error { return m.scramble(rules.Level) }, func(p *piece) *contents { return &p.second }}
+	return m.tryByOwnScales(second, l, own, rules)
 }

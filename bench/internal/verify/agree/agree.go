@@ -109,16 +109,6 @@ func (m Memory) tolerance(slack Slack) helpers.Tolerance {
 	return tolerance
 }
 
-// NeedsScales is for floats that have no complaint. It reports whether some passed only by the size of the others.
-func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
-	if m.isExact(slack) {
-		return false, nil
-	}
-	a := helpers.Arrays{Got: m.Got.At, Kept: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
-	found, err := helpers.Report(gpu, helpers.Comparison(a, m.tolerance(slack)))
-	return found.Differing() > 0, err
-}
-
 // beyondRounding counts the floats that differ by more than another order of a sum explains.
 func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Slack) (int64, error) {
 	tolerance, values := m.tolerance(slack), helpers.Arrays{Got: a.Kept, Scalar: a.Scalar, Length: a.Length}

@@ -125,6 +125,8 @@ func (s *subject) tryAll(m *moment) (isSpoilt bool, _ error) {
 		switch {
 		case errors.Is(err, errVaries), errors.Is(err, errNoCopy):
 			return unbounded, err
+		case errors.Is(err, errNoScales):
+			return true, err
 		case isRefused:
 			c.Verdict, c.Detail = results.Fails, fmt.Sprintf("%sit does not launch (%v)", where, refused)
 			if c.Launch.SharedBytes > s.Capture.Launch.SharedBytes {

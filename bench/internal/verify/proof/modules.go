@@ -22,7 +22,7 @@ type helperModule struct{ functions map[string]program.Function }
 
 func (c *checker) helpersIn(paused *program.Paused) (*helperModule, error) {
 	if c.helpers[paused.Context()] == nil {
-		_, functions, err := paused.Load(helpers.PTX, helpers.Reporting...)
+		_, functions, err := paused.Load(helpers.PTX, helpers.Callable...)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +47,7 @@ func (r reporter) Report(calls ...helpers.Call) (all []helpers.Slot, err error) 
 		}
 		for i, call := range part {
 			var arguments [][]byte
-			for _, argument := range append(call.Args, cuda.Uint64(r.slots+uint64(i*slotBytes))) {
+			for _, argument := range call.ArgsWith(cuda.Address(r.slots) + cuda.Address(i*slotBytes)) {
 				arguments = append(arguments, argument)
 			}
 			g := helpers.Geometry(min(max(call.Elements, 1), r.residentThreads))

@@ -127,9 +127,13 @@ func (m *moment) restore() error {
 	return m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.span.Start, uint64(p.Before.At), p.isChanged })
 }
 
+func (m *moment) copyVariablesOut() error {
+	return m.copyEach(func(p *piece) (uint64, uint64, bool) { return uint64(p.Got.At), p.span.Start, p.isVariable })
+}
+
 // look sets each piece's Got.
 func (m *moment) look() error {
-	if err := m.copyEach(func(p *piece) (uint64, uint64, bool) { return uint64(p.Got.At), p.span.Start, p.isVariable }); err != nil {
+	if err := m.copyVariablesOut(); err != nil {
 		return err
 	}
 	digests, err := helpers.Digests(m.gpu, len(m.pieces), func(i int) (cuda.Address, int64) { return m.pieces[i].Got.At, m.pieces[i].Bytes })
@@ -195,8 +199,14 @@ func (m *moment) try(block dim.Dim) (finding, error) {
 			return finding{}, err
 		}
 		wrong, complaint, err := m.firstComplaint()
-		if err != nil || complaint == "" {
-			return finding{isExact: !slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.Got.Digest != p.Right.Digest })}, err
+		if err != nil {
+			return finding{}, err
+		}
+		if complaint == "" {
+			if measured, err := m.measureScales(); err != nil || !measured {
+				return finding{isExact: !slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.Got.Digest != p.Right.Digest })}, err
+			}
+			continue
 		}
 		if wrong.isGuard {
 			return finding{verdict: results.OutOfBounds, complaint: complaint}, nil
@@ -265,8 +275,15 @@ func (m *moment) firstComplaint() (*piece, string, error) {
 
 // findFloat waits until a piece differs, since it takes a copy to the host.
 func (m *moment) findFloat(p *piece) error {
+	if p.Got.Digest == p.Right.Digest {
+		return nil
+	}
+	return m.sampleForFloat(p)
+}
+
+func (m *moment) sampleForFloat(p *piece) error {
 	const sampleBytes = 1 << 20
-	if p.knowsFloat || p.Got.Digest == p.Right.Digest {
+	if p.knowsFloat {
 		return nil
 	}
 	sample, err := m.paused.ReadBytes(uint64(p.Right.At), int(min(p.Bytes, sampleBytes)))

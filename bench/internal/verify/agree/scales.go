@@ -1,0 +1,60 @@
+package agree
+
+import (
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/internal/seeded"
+)
+
+// Sums that cancel pass by the typical size of their neighbours, and so would an error in a value that is small by nature.
+// How far each value moves when the floats do tells the two apart.
+
+func (m Memory) floats() helpers.Arrays {
+	return helpers.Arrays{Got: m.Got.At, Kept: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
+}
+
+// NeedsScales is for memory that has no complaint. It reports whether some floats passed only by the size of the others.
+func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
+	if m.Float == 0 || m.Scales != 0 || m.isExact(slack) {
+		return false, nil
+	}
+	found, err := helpers.Report(gpu, helpers.Comparison(m.floats(), m.tolerance(slack)))
+	return found.Differing() > 0, err
+}
+
+// ScaleBytes is the room that Scales takes.
+func (m Memory) ScaleBytes() int64 { return helpers.SizeWordBytes * m.floats().Length }
+
+// MeasureScales fills the Scales of each memory that has some. restore puts the input at each Got, and launch runs the program's own block on it.
+func MeasureScales(gpu helpers.Reporter, all []Memory, restore, launch func() error) error {
+	for round := range helpers.Disturbances {
+		var before, after []helpers.Call
+		for i, m := range all {
+			if m.Float == 0 {
+				continue
+			}
+			a := m.floats()
+			a.Before = a.Got
+			before = append(before, helpers.Disturbance(a, 0, seeded.Stream(uint64(round/2), i), round%2 == 1))
+			if m.Scales == 0 {
+				continue
+			}
+			if round == 0 {
+				before = append(before, helpers.ZeroScales(m.Scales, a.Length))
+			}
+			after = append(after, helpers.Movement(a, helpers.FullGain, 0, m.Scales))
+		}
+		if err := restore(); err != nil {
+			return err
+		}
+		if _, err := gpu.Report(before...); err != nil {
+			return err
+		}
+		if err := launch(); err != nil {
+			return err
+		}
+		if _, err := gpu.Report(after...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package proof
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
+
+// errNoScales is no fault of the candidate's, and may have spoilt the run.
+var errNoScales = errors.New("its sums that cancel could not be told from errors by launches on changed floats")
+
+// measureScales follows a launch that has no complaint. It reports whether that must be judged again, with each float's own scale.
+func (m *moment) measureScales() (measured bool, _ error) {
+	for _, p := range m.pieces {
+		needsScales, err := p.NeedsScales(m.gpu, p.slack)
+		if err != nil {
+			return false, err
+		} else if !needsScales {
+			continue
+		}
+		at, err := m.held.Borrow(uint64(p.ScaleBytes()))
+		if err != nil {
+			return false, fmt.Errorf("%w (%w)", errNoScales, err)
+		}
+		p.Scales, measured = cuda.Address(at), true
+	}
+	if !measured {
+		return false, nil
+	}
+	var all []agree.Memory
+	for _, p := range m.pieces {
+		if err := m.sampleForFloat(p); err != nil {
+			return false, err
+		}
+		all, p.isChanged = append(all, p.Memory), true
+	}
+	restore := func() error {
+		return m.copyEach(func(p *piece) (uint64, uint64, bool) { return uint64(p.Got.At), uint64(p.Before.At), true })
+	}
+	if err := agree.MeasureScales(m.gpu, all, restore, m.launchOnGot); err != nil {
+		return false, fmt.Errorf("%w (%w)", errNoScales, err)
+	}
+	return true, nil
+}
+
+// launchOnGot runs the program's own block with each variable as its copy has it.
+func (m *moment) launchOnGot() error {
+	if err := m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.span.Start, uint64(p.Got.At), p.isVariable }); err != nil {
+		return err
+	}
+	if err := m.launch(0, dim.Dim{}); err != nil {
+		return err
+	}
+	return m.copyVariablesOut()
+}
