@@ -1,12 +1,16 @@
 package ptx
 
-// WorkCounters returns the symbols that a kernel adds to with an integer atomic whose result it uses, as when it takes the next tile.
+import "slices"
+
+// WorkCounters returns the symbols that a kernel adds to with an integer atomic and also reads, as when it takes the next tile or counts the finished blocks.
 // It follows an address only within one function, and finds none in a kernel that the module lacks.
-func (m Module) WorkCounters(entry string) (symbols []string) {
+func (m Module) WorkCounters(entry string) []string {
 	kernel, err := m.Kernel(entry)
 	if err != nil {
 		return nil
 	}
+	var counters []string
+	isRead := map[string]bool{}
 	for _, body := range m.bodiesFrom(m.At(kernel.Body)) {
 		mentions, pointsTo := MentionsIn(body), map[string]string{}
 		for _, v := range m.Variables() {
@@ -20,10 +24,12 @@ func (m Module) WorkCounters(entry string) (symbols []string) {
 			switch name := s.Name(); {
 			case name == "mov" || name == "cvta" || name == "add":
 				pointsTo[result] = source
-			case name == "atom" && s.Has("add", "inc", "dec") && s.Has("u32", "s32", "u64") && source != "" && mentions[result] > 1:
-				symbols = append(symbols, source)
+			case name == "ld":
+				isRead[source] = true
+			case name == "atom" && s.Has("add", "inc", "dec") && s.Has("u32", "s32", "u64") && source != "":
+				counters, isRead[source] = append(counters, source), isRead[source] || mentions[result] > 1
 			}
 		}
 	}
-	return symbols
+	return slices.DeleteFunc(counters, func(symbol string) bool { return !isRead[symbol] })
 }

@@ -21,7 +21,7 @@ func sumsOf(trial check.Trial) variableSums {
 	return sums
 }
 
-// otherVariable names one that a size leaves unlike the kept size. A counter that hands out work may differ, since the work shows in the outputs.
+// otherVariable names one that a size leaves unlike the kept size. A counter that steers the work may differ, since the work shows in the outputs.
 func (c *Checker) otherVariable(p *results.Point, trial check.Trial) (name string, found bool) {
 	sums := sumsOf(trial)
 	if maps.Equal(sums, c.keptVariables) {
