@@ -45,7 +45,11 @@ func TestNightsThatCouldMislead(t *testing.T) {
 		"it never wrote": {{env: "STANDIN_SET=idle_grid:4", says: says("Nothing is being judged", "writes nothing")}, firstNight},
 		"it turns to infinities": {
 			firstNight,
-			{edit: []string{"use: in, length: n, uniform: [-1, 1]", "use: in, length: n, constant: 3e38"}, code: 1, says: says("4,096 values that are NaN or infinite")},
+			{edit: []string{"use: in, length: n, uniform: [-1, 1]", "use: in, length: n, constant: 3e38"}, code: 1, says: says("all that it writes to y is NaN or infinite")},
+		},
+		"some values turn to infinities": {
+			firstNight,
+			{edit: []string{"use: in, length: n, uniform: [-1, 1]", "use: in, length: n, uniform: [0, 3e38]"}, code: 1, says: says("values that are NaN or infinite, and had 0")},
 		},
 		"it computes other values": {firstNight, {edit: []string{"value: a}", "value: a + 1}"}, says: says("The output's values changed in 1 sweep")}},
 		"it computes other values in less time": {
