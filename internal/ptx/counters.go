@@ -10,10 +10,10 @@ func (m Module) WorkCounters(entry string) []string {
 		return nil
 	}
 	var counters []string
-	isRead := map[string]bool{}
+	variables, isRead := m.Variables(), map[string]bool{}
 	for _, body := range m.bodiesFrom(m.At(kernel.Body)) {
 		mentions, pointsTo := MentionsIn(body), map[string]string{}
-		for _, v := range m.Variables() {
+		for _, v := range variables {
 			pointsTo[v.Name] = v.Name
 		}
 		for s := range Statements(body) {

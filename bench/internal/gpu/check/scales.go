@@ -8,7 +8,6 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/seeded"
 )
 
 // A sum that cancels is rounded like its terms, not like its small result. So two values are judged against a scale as well
@@ -115,7 +114,7 @@ func (c *Checker) launchDisturbed(l Launch, round int, inputs []cuda.Address, ou
 			shift = slightShift
 		}
 		input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
-		err = cmp.Or(err, c.kernels.Queue(helpers.Disturbance(input, shift, seeded.Stream(uint64(round/2), i), round%2 == 1)))
+		err = cmp.Or(err, c.kernels.Queue(helpers.Disturbance(input, shift, round, i)))
 	}
 	if err != nil {
 		return Trial{}, err

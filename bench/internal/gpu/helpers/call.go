@@ -45,6 +45,9 @@ func (k *Kernels) Report(calls ...Call) ([]Slot, error) {
 	return k.Gather(len(calls), func(i int, slot cuda.Address) error { return k.queue(calls[i], slot) })
 }
 
+// Queue is for a Call that reports nothing.
+func (k *Kernels) Queue(call Call) error { return k.queue(call, 0) }
+
 func (k *Kernels) queue(call Call, slot cuda.Address) error {
 	return k.LaunchOver(k.callable[call.Name], call.Elements, call.ArgsWith(slot)...)
 }

@@ -3,6 +3,7 @@ package helpers
 import (
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/seeded"
 )
 
 const (
@@ -15,13 +16,13 @@ const (
 	SizeWordBytes = 4
 )
 
-// Disturbance copies Before to Got, with each value moved by 2^-shift of a full disturbance. The mirror moves it the other way.
-func Disturbance(a Arrays, shift int, stream uint64, mirror bool) Call {
+// Disturbance copies Before to Got, with each value moved by 2^-shift of a full disturbance. An odd round mirrors the one before it.
+func Disturbance(a Arrays, shift, round, buffer int) Call {
 	fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[a.Scalar]
 	return Call{"disturb", a.Length, []cuda.Arg{
 		a.Got.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
 		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(1<<fractionBits - 1), cuda.Uint32(uint32(shift)),
-		cuda.Uint64(stream), cuda.Uint32(map[bool]uint32{true: 1}[mirror]),
+		cuda.Uint64(seeded.Stream(uint64(round/2), buffer)), cuda.Uint32(uint32(round % 2)),
 	}}
 }
 
@@ -32,15 +33,3 @@ func Movement(a Arrays, gain float64, limits, scales cuda.Address) Call {
 		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Float64(gain), limits.Arg(), scales.Arg(),
 	}}
 }
-
-// ZeroScales is a ramp that starts at 0 and does not rise.
-func ZeroScales(scales cuda.Address, length int64) Call {
-	const ramp = 1
-	return Call{"fill", length, []cuda.Arg{
-		scales.Arg(), cuda.Uint64(uint64(length)), cuda.Uint32(uint32(element.U32)), cuda.Uint32(SizeWordBytes),
-		cuda.Uint32(ramp), cuda.Uint64(0), cuda.Float64(0), cuda.Float64(0),
-	}}
-}
-
-// Queue is for a Call that reports nothing.
-func (k *Kernels) Queue(call Call) error { return k.queue(call, 0) }

@@ -21,7 +21,7 @@ type Kernels struct {
 	Stream cuda.Stream
 	Module cuda.Module // which also has the kernel "empty"
 
-	Fill, Flush, WidenScales, Checksum, Scramble, ReadClock, Spin cuda.Function
+	Flush, WidenScales, Checksum, Scramble, ReadClock, Spin cuda.Function
 
 	callable        map[string]cuda.Function // by a Call's name
 	residentThreads int64
@@ -38,7 +38,7 @@ func Load(device results.Device) (k *Kernels, err error) {
 		return nil, fmt.Errorf("loading sweep's helper kernels: %w", err)
 	}
 	for name, function := range map[string]*cuda.Function{
-		"fill": &k.Fill, "flush_l2": &k.Flush, "widen_scales": &k.WidenScales, "checksum": &k.Checksum,
+		"flush_l2": &k.Flush, "widen_scales": &k.WidenScales, "checksum": &k.Checksum,
 		"scramble": &k.Scramble, "read_clock": &k.ReadClock, "spin": &k.Spin,
 	} {
 		if *function, err = k.Module.Function(name); err != nil {

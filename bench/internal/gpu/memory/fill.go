@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
@@ -28,8 +29,7 @@ func (s *Set) Fill() error {
 }
 
 func (s *Set) fill(b *Buffer, to cuda.Address, length int64, f workload.Fill) error {
-	return s.kernels.LaunchOver(s.kernels.Fill, length, to.Arg(), cuda.Uint64(uint64(length)), cuda.Uint32(uint32(b.Scalar)), cuda.Uint32(uint32(b.Scalar.Bytes())),
-		cuda.Uint32(uint32(f.Kind)), cuda.Uint64(f.Stream), cuda.Float64(f.A), cuda.Float64(f.B))
+	return s.kernels.Queue(helpers.Filling(to, b.Scalar, length, f))
 }
 
 // Upload copies a file of the buffer's elements.

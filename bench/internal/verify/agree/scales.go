@@ -2,7 +2,8 @@ package agree
 
 import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
-	"github.com/blocksweep/blocksweep/internal/seeded"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
 // Sums that cancel pass by the typical size of their neighbours, and so would an error in a value that is small by nature.
@@ -34,12 +35,13 @@ func MeasureScales(gpu helpers.Reporter, all []Memory, restore, launch func() er
 			}
 			a := m.floats()
 			a.Before = a.Got
-			before = append(before, helpers.Disturbance(a, 0, seeded.Stream(uint64(round/2), i), round%2 == 1))
+			before = append(before, helpers.Disturbance(a, 0, round, i))
 			if m.Scales == 0 {
 				continue
 			}
 			if round == 0 {
-				before = append(before, helpers.ZeroScales(m.Scales, a.Length))
+				zeros := workload.Fill{Kind: workload.Ramp}
+				before = append(before, helpers.Filling(m.Scales, element.U32, a.Length, zeros))
 			}
 			after = append(after, helpers.Movement(a, helpers.FullGain, 0, m.Scales))
 		}
