@@ -207,6 +207,11 @@ extern "C" __global__ void twice_and_counts_blocks(PARAMETERS) {
     if (threadIdx.x == 0) atomicAdd(&next_element, 1);
 }
 
+// Its counter is its only result, though it reads it too.
+extern "C" __global__ void only_counts_and_reads(PARAMETERS) {
+    if (threadIdx.x == 0 && atomicAdd(&next_element, 1) < 0) __trap();
+}
+
 // Its counter ends at the number of threads, and so follows the block.
 extern "C" __global__ void twice_and_takes_turns(PARAMETERS) {
     int i = atomicAdd(&next_element, 1);

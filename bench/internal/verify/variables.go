@@ -21,14 +21,17 @@ func sumsOf(trial check.Trial) variableSums {
 	return sums
 }
 
-// otherVariable names one that a size leaves unlike the kept size. A counter that steers the work may differ, since the work shows in the outputs.
+// otherVariable names one that a size leaves unlike the kept size. A counter that steers the work may differ, if that work shows in a buffer.
 func (c *Checker) otherVariable(p *results.Point, trial check.Trial) (name string, found bool) {
 	sums := sumsOf(trial)
 	if maps.Equal(sums, c.keptVariables) {
 		return "", false
 	}
 	code := c.job.Codes[c.job.Setups[p.Base()].Code]
-	mayDiffer := slices.Concat(code.Unchecked, ptx.Scan(code.PTX).WorkCounters(code.Entry))
+	mayDiffer := code.Unchecked
+	if trial.WroteBuffer() {
+		mayDiffer = slices.Concat(mayDiffer, ptx.Scan(code.PTX).WorkCounters(code.Entry))
+	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(sums)), slices.Sorted(maps.Keys(c.keptVariables))) {
 		isExempt := slices.ContainsFunc(mayDiffer, func(symbol string) bool { return signature.Variable(symbol) == name })
 		if sums[name] != c.keptVariables[name] && !isExempt {

@@ -76,7 +76,7 @@ static void tiled(int n, const float *x, float *y) {
     X(twice) X(twice_in_strides) X(no_bounds_check) X(before_the_start) X(made_for_256) X(off_at_64) X(unsteady_at_64) \
     X(changes_its_input_at_64) X(idle) X(root_of_a_negative) X(block_sums) X(only_once) X(copy_bytes) \
     X(noisy_and_off_at_64) X(skips_its_own_size) X(clamps_with_no_check) X(masked) X(cancelling) X(cancelling_by_index) \
-    X(cancelling_and_small_one_off_at_64) X(only_counts_blocks) X(twice_and_counts_blocks) X(twice_and_takes_turns) X(steps_and_small_one_off_at_64) \
+    X(cancelling_and_small_one_off_at_64) X(only_counts_blocks) X(twice_and_counts_blocks) X(twice_and_takes_turns) X(only_counts_and_reads) X(steps_and_small_one_off_at_64) \
     X(chaotic_and_off_at_64) X(fussy_and_off_at_64) X(other_infinity_at_64) X(idle_at_64) X(from_a_queue) X(only_counts) X(compacts) \
     X(remembers_in_its_output) X(adds_in_place) X(cancelling_and_off_at_64) X(clamped_sums) X(small_and_racy_at_64) \
     X(differences_off_at_64) X(sines_off_at_64) X(few_off_beside_sums) X(sums_of_steps) \
