@@ -9,7 +9,7 @@ import (
 
 // blind fails a size whose output is NaN or infinite, since a wrong launch leaves that too. Only a file can say that it is meant.
 func (c *Checker) blind(trial check.Trial) (complaint string) {
-	const advice = ", so no error could show; give the kernel inputs that suit it, or %s `expected` or `check: none`"
+	const advice = ", so no error could show; use inputs that give finite values, or set `expected` or `check: none` on %s"
 	for i, survey := range trial.Surveys {
 		b := c.job.Buffers[i]
 		switch {

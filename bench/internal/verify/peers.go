@@ -56,7 +56,7 @@ func (d difference) against(other string) string {
 
 func (d difference) advice() string {
 	if d.variable != "" {
-		return "; if it may, name it in `unchecked_variables`, or to allow for rounding, write it to a buffer"
+		return "; if it depends on the size by design, list it in `unchecked_variables`. If it differs by rounding, write it to a buffer, which has a tolerance"
 	}
 	return "; nothing tells which is right. Add `expected` or a `reference`, raise `tolerance`, " +
 		"or use `check: sum` or `none` for an output that depends on the size"

@@ -10,7 +10,7 @@ import (
 )
 
 // errNoScales is no fault of the candidate's, and may have spoilt the run.
-var errNoScales = errors.New("its sums that cancel could not be told from errors by launches on changed floats")
+var errNoScales = errors.New("the kernel could not be run on slightly changed inputs, which is how rounding is told from an error")
 
 // measureScales follows a launch that has no complaint. It reports whether that must be judged again, with each float's own scale.
 func (m *moment) measureScales() (measured bool, _ error) {
