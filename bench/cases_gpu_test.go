@@ -138,8 +138,8 @@ func TestGPUMisleadingTimes(t *testing.T) {
 		})
 	}
 	// Both do the same arithmetic, which takes many times as long as an empty launch.
-	for _, entry := range []string{"remembers", "runs_once"} {
-		run := sweepOnGPU(t, casePlan(t, misleading(entry, "type: f32, use: out, length: n", "")))
+	for entry, rest := range map[string]string{"remembers": "", "runs_once": "unchecked_variables: finished"} {
+		run := sweepOnGPU(t, casePlan(t, misleading(entry, "type: f32, use: out, length: n", rest)))
 		t.Logf("%s: %.1f µs, restoring %v", entry, meanAt256(t, run), run.Timing.Restored)
 		assert.Greater(t, meanAt256(t, run), 5*run.Points[1].Empty.TimeUS[0], entry)
 	}

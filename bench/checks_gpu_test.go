@@ -54,7 +54,7 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 		"other results in a variable":        {ownSpec("only_counts_blocks", "64,256,128", plainInOut, ""), "wrong wrong wrong", "the variable next_element differs from that at block 64"},
 		"in a variable beside a buffer":      {ownSpec("twice_and_counts_blocks", "64,256", plainOut, ""), "wrong wrong", "`unchecked_variables`"},
 		"a variable that may differ":         {ownSpec("twice_and_counts_blocks", "64,256", plainOut, "unchecked_variables: next_element"), "ok ok", ""},
-		"a counter that follows the block":   {ownSpec("twice_and_takes_turns", "96,256", plainOut, ""), "ok ok", ""},
+		"a counter that follows the block":   {ownSpec("twice_and_takes_turns", "96,256", plainOut, ""), "wrong wrong", "`unchecked_variables`"},
 		"a counter that is the only result":  {ownSpec("only_counts_and_reads", "64,256", plainInOut, ""), "wrong wrong", "the variable next_element differs"},
 		"nothing but NaN":                    {ownSpec("root_of_a_negative", "64,256", plainOut, ""), "wrong wrong", "all that it writes to y is NaN or infinite"},
 		"NaN like the reference's":           {ownSpec("root_of_a_negative", "64", plainOut, "reference: {block: 128}"), "wrong", "all that it writes to y is NaN"},

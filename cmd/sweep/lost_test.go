@@ -68,6 +68,14 @@ func TestAProcessWithoutTheLibraryIsNamed(t *testing.T) {
 	assert.Equal(t, results.CannotBeChecked, m.profiled("scale").Candidates[0].Verdict)
 }
 
+func TestAClientThatStartsProcessesElsewhereIsNamed(t *testing.T) {
+	m := withProgram(t)
+	m.exec("cp", "/bin/bash", "docker").exits(0)
+	o := m.profileScript("./app scale:9; ./docker -c 'sleep 0.5; true'").exits(3, "what the program starts through docker is out of sweep's sight")
+	assert.Contains(t, o.stdout, "(not all launches were seen;")
+	assert.Equal(t, results.CannotBeChecked, m.profiled("scale").Candidates[0].Verdict)
+}
+
 func TestAProcessThatKeepsOnlyLDPreloadIsSeen(t *testing.T) {
 	m := withProgram(t)
 	m.profileScript("./app scale:9; env -u SWEEP_PROFILE_FOLDER ./app scale:9").exits(0)

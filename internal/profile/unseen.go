@@ -24,8 +24,11 @@ func unseenIn(o program.Outcome) (reasons []string) {
 	if o.Escaped != nil {
 		reasons = append(reasons, strings.Join(o.Escaped, " and ")+" used the driver without sweep's library; let it inherit the environment, or run sweep on it")
 	}
+	if o.Clients != nil {
+		reasons = append(reasons, "what the program starts through "+strings.Join(o.Clients, " and ")+" is out of sweep's sight; run sweep there")
+	}
 	if o.HasUnhookedPlugin {
-		reasons = append(reasons, "the launches of a library that is opened with RTLD_DEEPBIND cannot be seen on this system; open it without that flag")
+		reasons = append(reasons, "the launches or files of a library that is opened with RTLD_DEEPBIND cannot be seen here; open it without that flag")
 	}
 	if o.LeftRunning != "" {
 		reasons = append(reasons, fmt.Sprintf("%s outlived the program, and was stopped after it had been idle for %v; "+

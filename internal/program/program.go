@@ -33,7 +33,7 @@ type Program struct {
 	library    string
 	input      *input
 	known      []knownRow    // from the ranking run
-	hasEscapes bool          // see Outcome.Escaped
+	hasEscapes bool          // see Outcome.Escaped and Outcome.Clients
 	idleWait   time.Duration // see LongestIdleWait
 }
 
@@ -79,6 +79,8 @@ type Outcome struct {
 
 	// Escaped are the programs that had the driver and not the library, in the ranking run.
 	Escaped []string
+	// Clients are the programs of the ranking run that have a server start processes, as docker does.
+	Clients []string
 	// LeftRunning is one that outlived the program, and was stopped after it had long been idle.
 	LeftRunning string
 	longestIdle time.Duration // of the processes that outlived the program, before they worked again

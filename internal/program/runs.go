@@ -11,7 +11,7 @@ import (
 // Rank runs the program, and times its kernels. It comes before the other kinds.
 func (p *Program) Rank() (Outcome, error) {
 	outcome, err := p.runWith(setup{plan: plan{Purpose: ranking}})
-	p.hasEscapes = outcome.Escaped != nil
+	p.hasEscapes = outcome.Escaped != nil || outcome.Clients != nil
 	if outcome.LeftRunning != "" { // as it will be in each run
 		p.idleWait = time.Second + 2*outcome.longestIdle
 	}

@@ -136,12 +136,19 @@ func (w *watch) keepTime() {
 	}
 }
 
+// clients have a server start processes, in a container or on another machine. Those do not descend from the supervisor.
+var clients = []string{"docker", "nerdctl", "kubectl", "ssh", "srun"}
+
 func (w *watch) lookForEscapes() {
 	if w.Purpose != ranking || !w.killAt.IsZero() {
 		return
 	}
 	for _, pid := range w.supervisor.family.members() {
-		if name := programOf(pid); !slices.Contains(w.outcome.Escaped, name) && escapes(pid, w.library) {
+		switch name := programOf(pid); {
+		case slices.Contains(w.outcome.Escaped, name) || slices.Contains(w.outcome.Clients, name):
+		case slices.Contains(clients, name):
+			w.outcome.Clients = append(w.outcome.Clients, name)
+		case escapes(pid, w.library):
 			w.outcome.Escaped = append(w.outcome.Escaped, name)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
-	"github.com/blocksweep/blocksweep/internal/ptx"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -21,17 +20,13 @@ func sumsOf(trial check.Trial) variableSums {
 	return sums
 }
 
-// otherVariable names one that a size leaves unlike the kept size. A counter that steers the work may differ, if that work shows in a buffer.
+// otherVariable names one that a size leaves unlike the kept size. Even a work queue's counter may be a result that the host reads, so only the spec exempts one.
 func (c *Checker) otherVariable(p *results.Point, trial check.Trial) (name string, found bool) {
 	sums := sumsOf(trial)
 	if maps.Equal(sums, c.keptVariables) {
 		return "", false
 	}
-	code := c.job.Codes[c.job.Setups[p.Base()].Code]
-	mayDiffer := code.Unchecked
-	if trial.WroteBuffer() {
-		mayDiffer = slices.Concat(mayDiffer, ptx.Scan(code.PTX).WorkCounters(code.Entry))
-	}
+	mayDiffer := c.job.Codes[c.job.Setups[p.Base()].Code].Unchecked
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(sums)), slices.Sorted(maps.Keys(c.keptVariables))) {
 		isExempt := slices.ContainsFunc(mayDiffer, func(symbol string) bool { return signature.Variable(symbol) == name })
 		if sums[name] != c.keptVariables[name] && !isExempt {

@@ -1,7 +1,7 @@
-// What is opened with RTLD_DEEPBIND finds the driver and glibc's dlsym before any preloaded library, and its launches would go unseen.
-// Dropping the flag would change which other symbols it gets. So the driver's own table of symbols is made to name the hooks.
+// What is opened with RTLD_DEEPBIND finds the driver and the C library before any preloaded library, so its launches and files would go unseen.
+// Dropping the flag would change which other symbols it gets. So those libraries' own tables of symbols are made to name the hooks.
 #include <link.h>
-#include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,13 +11,6 @@ static const ElfW(Phdr) *segment_at(const struct dl_phdr_info *module, const voi
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++)
         if (segment->p_type == PT_LOAD && (uintptr_t)at - module->dlpi_addr - segment->p_vaddr < segment->p_memsz) return segment;
     return NULL;
-}
-
-static int find_driver(struct dl_phdr_info *module, size_t bytes, void *found) {
-    (void)bytes;
-    if (!segment_at(module, (const void *)real_driver()->cuLaunchKernel)) return 0;
-    *(struct dl_phdr_info *)found = *module;
-    return 1;
 }
 
 // Returns NULL if the module has no such table. glibc has added the module's address to each, unless the section cannot be written.
@@ -41,34 +34,52 @@ static size_t count_symbols(const struct dl_phdr_info *module) {
     return last + 1;
 }
 
-static bool rewrite_symbols(const struct dl_phdr_info *driver) {
-    ElfW(Sym) *symbols = table_of(driver, DT_SYMTAB);
-    const ElfW(Phdr) *segment = segment_at(driver, symbols);
-    size_t count = count_symbols(driver);
+static bool rewrite_symbols(const struct dl_phdr_info *module, bool is_driver) {
+    ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
+    const char *names = table_of(module, DT_STRTAB);
+    const ElfW(Phdr) *segment = segment_at(module, symbols);
+    size_t count = count_symbols(module);
     if (!segment || !count) return false;
     int access = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
     char *start = (char *)symbols - ((uintptr_t)symbols % (uintptr_t)sysconf(_SC_PAGESIZE));
     size_t bytes = (size_t)((char *)(symbols + count) - start);
     // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): older linkers put code in these pages, and other threads may be running it
     if (mprotect(start, bytes, access | PROT_WRITE)) return false;
-    for (ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++)
-        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF)
-            symbol->st_value = (uintptr_t)hook_for((void *)(driver->dlpi_addr + symbol->st_value)) - driver->dlpi_addr;
+    for (ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++) {
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF) continue;
+        void *hook = is_driver ? hook_for((void *)(module->dlpi_addr + symbol->st_value)) : file_hook_named(names + symbol->st_name);
+        if (hook) symbol->st_value = (uintptr_t)hook - module->dlpi_addr;
+    }
     (void)mprotect(start, bytes, access);
     // NOLINTEND(clang-analyzer-security.MmapWriteExec)
     return true;
 }
 
-// The driver's own functions are all found first, since no look-up gives them afterwards.
-void redirect_driver_symbols(void) {
+// Before glibc 2.34, libpthread has some of the calls too.
+bool is_c_library(const char *path) { return strcmp(basename(path), "libc.so.6") == 0 || strcmp(basename(path), "libpthread.so.0") == 0; }
+
+struct redirection {
+    bool may_redirect_files, has_failed;
+};
+
+// glibc lets one thread at a time in here.
+static int redirect_module(struct dl_phdr_info *module, size_t bytes, void *data) {
+    (void)bytes;
+    struct redirection *redirection = data;
+    bool is_driver = segment_at(module, (const void *)real_driver()->cuLaunchKernel) != NULL;
+    if (is_driver || (redirection->may_redirect_files && is_c_library(module->dlpi_name)))
+        redirection->has_failed |= !rewrite_symbols(module, is_driver);
+    return 0;
+}
+
+// The real functions are all found first, since no look-up gives them afterwards.
+// A library that is preloaded after this one could not find them either, and its hooks and these would call each other for ever.
+void redirect_symbols(void) {
     static _Atomic bool is_done;
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (is_done) return;
     real_driver(), passing_hook_for(NULL);
-    struct dl_phdr_info driver = {0};
-    dl_iterate_phdr(find_driver, &driver);
-    pthread_mutex_lock(&lock);
-    if (!is_done && !rewrite_symbols(&driver) && own_table()) own_table()->has_unhooked_plugin = true;
+    struct redirection redirection = {.may_redirect_files = bind_file_hooks()};
+    dl_iterate_phdr(redirect_module, &redirection);
+    if ((redirection.has_failed || !redirection.may_redirect_files) && own_table()) own_table()->has_unhooked_plugin = true;
     is_done = true;
-    pthread_mutex_unlock(&lock);
 }

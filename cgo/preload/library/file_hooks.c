@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,20 +11,48 @@
 #include <unistd.h>
 
 #include "files.h"
+#include "preload.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the macros take types and lists of parameters
 
+struct file_hook {
+    const char *name;
+    void *hook;
+    void *_Atomic next;  // what the program would have called
+};
+
+// The linker gathers the hooks' entries between these two.
+extern struct file_hook first_entry[] __asm__("__start_sweep_file_hooks"), entries_end[] __asm__("__stop_sweep_file_hooks");
+#define ENTRY(name) __attribute__((section("sweep_file_hooks"), used, aligned(8))) static struct file_hook entry_##name = {#name, (void *)hook_##name, NULL};
+
+static void *next_of(struct file_hook *entry) {
+    void *none = NULL;  // the first answer stays, since a later one may be the hook itself
+    if (!entry->next) atomic_compare_exchange_strong(&entry->next, &none, dlsym(RTLD_NEXT, entry->name));
+    return entry->next;
+}
+
+void *file_hook_named(const char *name) {
+    for (const struct file_hook *entry = first_entry; entry < entries_end; entry++)
+        if (strcmp(entry->name, name) == 0) return entry->hook;
+    return NULL;
+}
+
+bool bind_file_hooks(void) {
+    bool are_direct = true;
+    Dl_info owner;
+    for (struct file_hook *entry = first_entry; entry < entries_end; entry++)
+        if (next_of(entry) && !(dladdr(entry->next, &owner) && is_c_library(owner.dli_fname))) are_direct = false;
+    dlerror();  // a call that this C library lacks is no error of the program's
+    return are_direct;
+}
+
 // The hooks have other names in C, since the headers define some of the calls inline, and say that no path is NULL.
-#define FILE_HOOK(type, name, parameters)                                                \
+#define FILE_HOOK(type, name, parameters)                                              \
     __attribute__((visibility("default"))) type hook_##name parameters __asm__(#name); \
+    ENTRY(name)                                                                        \
     type hook_##name parameters
 
-#define NEXT(name)                                       \
-    ({                                                   \
-        static void *_Atomic next;                       \
-        if (!next) next = dlsym(RTLD_NEXT, #name);       \
-        (__typeof__(&hook_##name))next;                  \
-    })
+#define NEXT(name) ((__typeof__(&hook_##name))next_of(&entry_##name))
 
 // The body of a hook. before and real may use call.
 #define GUARDED(at, path, before, real, failure, opens)       \
@@ -34,7 +63,9 @@
     return result
 
 // A call with 64 in its name is the same as the one without, on the 64-bit systems that CUDA has.
-#define ALSO(name, other) __attribute__((visibility("default"))) __typeof__(hook_##name) hook_##other __asm__(#other) __attribute__((alias(#name)));
+#define ALSO(name, other)                                                                                                  \
+    __attribute__((visibility("default"))) __typeof__(hook_##name) hook_##other __asm__(#other) __attribute__((alias(#name))); \
+    ENTRY(other)
 
 #define MODE_AFTER(flags)                                                                            \
     ({                                                                                               \

@@ -89,7 +89,7 @@ __attribute__((visibility("default"))) void *dlsym(void *handle, const char *sym
 // The last call must be a tail call here too, since glibc searches its caller's paths.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
 __attribute__((visibility("default"))) void *dlopen(const char *path, int flags) {
-    if (flags & RTLD_DEEPBIND && !is_opening_driver && open_driver()) redirect_driver_symbols();
+    if (flags & RTLD_DEEPBIND && !is_opening_driver && open_driver()) redirect_symbols();
     return real_dlopen()(path, flags);
 }
 

@@ -16,8 +16,16 @@ void *hook_for(void *function);
 
 // deepbind.c
 
-// Makes every later look-up of the driver's symbols find the hooks.
-void redirect_driver_symbols(void);
+// Makes every later look-up of the driver's calls, and of the C library's calls on files, find the hooks.
+void redirect_symbols(void);
+bool is_c_library(const char *path);
+
+// file_hooks.c
+
+// Returns NULL for a call that has no hook.
+void *file_hook_named(const char *name);
+// Finds what each hook calls in its turn. It is false if that is not the C library, but another library that is preloaded.
+bool bind_file_hooks(void);
 
 // context.c
 

@@ -42,7 +42,7 @@ struct table {
     uint64_t row_count, stack_count, name_bytes, lost_launches, untimed_graph_launches;
     uint64_t failures, first_failure;  // launches that the driver refused, and faults
     uint64_t unseen_copies;            // which may have gone to the host, and are not among the read-backs
-    uint64_t has_unhooked_plugin;      // opened with RTLD_DEEPBIND, where the driver's symbols could not be changed
+    uint64_t has_unhooked_plugin;      // opened with RTLD_DEEPBIND, where symbols could not be made to name the hooks
     uint64_t program_at;               // the name of its file, among the names
     struct row rows[MOST_ROWS];
     struct stack stacks[MOST_STACKS];
