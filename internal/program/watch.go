@@ -51,7 +51,7 @@ func (w *watch) untilAllEnd(signals <-chan os.Signal) Outcome {
 			w.passOn(s.(syscall.Signal))
 		case <-tick.C:
 			w.keepTime()
-			w.lookForEscapes() // the driver takes several ticks to start
+			w.lookForEscapes() // the driver takes about ten ticks to start
 		case <-slowTick.C:
 			w.waitForLeftovers()
 		}
