@@ -44,7 +44,7 @@ endif
 DIST ?= dist
 RELEASE = sweep-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build build-gpu-tests install uninstall dist run test fuzz test-gpu bench bench-search lint ptx check-ptx need-cuda-12.0 clean
+.PHONY: build build-gpu-tests install uninstall dist run test test-race fuzz test-gpu bench bench-search lint ptx check-ptx need-cuda-12.0 clean
 
 build: $(PRELOAD)
 	go build $(GOBUILD) -o "$(BIN)/sweep" ./cmd/sweep
@@ -93,6 +93,13 @@ run: $(NEED_SWEEP)
 # Go's test cache cannot see the C and CUDA files that the tests compile.
 test: $(NEED_SWEEP)
 	SWEEP="$(abspath $(SWEEP))" RAPID_SEED=$(SEED) go test -count=1 -timeout=45m -ldflags=-extldflags=-Wl,-z,lazy ./...
+
+# The sweeps of the golden tests take the command's own goroutines through the detector too.
+test-race: $(PRELOAD)
+	go build -race -ldflags=-extldflags=-Wl,-z,lazy -o "$(BIN)/sweep-race" ./cmd/sweep
+	SWEEP="$(abspath $(BIN)/sweep-race)" go test -count=1 -ldflags=-extldflags=-Wl,-z,lazy -run '^TestGolden' ./cmd/sweep
+	SWEEP="$(abspath $(BIN)/sweep-race)" go test -count=1 -race -ldflags=-extldflags=-Wl,-z,lazy \
+		$$(grep -rlE --include='*.go' --exclude='*_test.go' --exclude-dir=.tools '^\s*go |\.Go\(' . | xargs -n1 dirname | sort -u | grep -vx ./cmd/sweep)
 
 fuzz:
 	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do for name in $$(grep -o '^func Fuzz\w*' "$$file" | cut -c6-); do \
