@@ -122,7 +122,6 @@ def main() -> int:
         profiles, batches, short_regressions, energy, whole_spaces, searches, choices, many_sweeps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", default="bin/sweep", help="the binary to measure")
-    parser.add_argument("--earlier", help="the first release's binary, to measure suites beside")
     parser.add_argument("--whole-spaces", nargs="+", default=[], metavar="T1", help="tuning problems to measure whole beside Kernel Tuner, as FILE or FILE:ITERATIONS")
     parser.add_argument("--large-spaces", nargs="+", default=[], metavar="T1", help="and those to search")
     parser.add_argument("--choices", metavar="DIR", help="kernels to launch through a header; choices.py says what the folder holds")
@@ -130,7 +129,7 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
     options = parser.parse_args()
 
-    sweep = Sweep(options.sweep, options.earlier, tuple(options.whole_spaces), tuple(options.large_spaces), options.choices, options.others)
+    sweep = Sweep(options.sweep, tuple(options.whole_spaces), tuple(options.large_spaces), options.choices, options.others)
     first = sweep("saxpy")
     print(f"{first.machine}. The first run, which may have to compile the PTX, took {first.wall_seconds:.2f} s.", flush=True)
     missed = 0

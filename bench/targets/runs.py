@@ -42,7 +42,6 @@ def label(row: dict[str, str]) -> str:
 @dataclass(frozen=True)
 class Sweep:
     binary: str
-    earlier: str | None = None  # the first release's binary
     whole_spaces: tuple[str, ...] = ()  # T1 files, to tune beside Kernel Tuner
     large_spaces: tuple[str, ...] = ()
     choices: str | None = None  # a folder of kernels, to launch through a header

@@ -1,15 +1,14 @@
-"""Whole suites against their targets: their speed beside the first release's, and that sharing a worker moves no mean."""
+"""Whole suites: their speed, and that sharing a worker moves no mean."""
 
 import json
-import math
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from nights import ROOT, call
+from nights import call
 from runs import Check, Sweep
 
 Point = tuple[str, int]  # a sweep's ID, and a row of it
@@ -29,7 +28,6 @@ ORDERS = ("saxpy integrate stencil moveout", "integrate moveout saxpy stencil", 
 class Night:
     seconds: float
     means_us: Means
-    samples: int
 
 
 def run_suite(binary: str, suite: Path) -> Night:
@@ -43,11 +41,7 @@ def run_suite(binary: str, suite: Path) -> Night:
             for i, row in enumerate(json.loads(record.read_text())["summary"]["rows"])
             if row["measured"]
         }
-    return Night(seconds, {point: row["mean_us"] for point, row in rows.items()}, sum(row["samples"] for row in rows.values()))
-
-
-def average(nights: Sequence[Night]) -> Means:
-    return {point: statistics.mean(night.means_us[point] for night in nights) for point in nights[0].means_us}
+    return Night(seconds, {point: row["mean_us"] for point, row in rows.items()})
 
 
 def describe(means: Means, others: Means) -> tuple[str, bool]:
@@ -62,42 +56,13 @@ def describe(means: Means, others: Means) -> tuple[str, bool]:
     return text, within == len(changes)
 
 
-def surely_moved(point: Point, ours: Sequence[Night], theirs: Sequence[Night]) -> bool:
-    """A kernel of a few microseconds varies by more than 1% from one process to the next."""
-    now, before = ([night.means_us[point] for night in nights] for nights in (ours, theirs))
-    error = math.sqrt(statistics.variance(now) / len(now) + statistics.variance(before) / len(before))
-    return abs(statistics.mean(now) - statistics.mean(before)) > 0.01 * statistics.mean(before) + 2 * error
-
-
-def beside_earlier(name: str, suite: Path, binaries: tuple[str, str], runs: int, target: float) -> Iterator[Check]:
-    turns = [[run_suite(binary, suite) for binary in binaries] for _ in range(runs)]
-    ours, theirs = [turn[0] for turn in turns], [turn[1] for turn in turns]
-    now, before = (statistics.median(night.seconds for night in nights) for nights in (ours, theirs))
-    yield Check(f"{name}, {runs} runs of each", f"{now:.2f} against {before:.2f} s: {now / before:.2f}×", f"≤ {target}×", now <= target * before)
-    samples = [round(statistics.mean(night.samples for night in nights)) for nights in (ours, theirs)]
-    yield Check("its samples", f"{samples[0]:,} against {samples[1]:,}")
-    yield Check("its means, averaged over the runs", describe(average(ours), average(theirs))[0])
-    yield Check("half the first release's runs against its others", describe(average(theirs[::2]), average(theirs[1::2]))[0])
-    means_now, means_before = average(ours), average(theirs)
-    moved = [f"{point[0]}, row {point[1] + 1}: {means_now[point]:.2f} against {mean_us:.2f} µs"
-             for point, mean_us in means_before.items() if surely_moved(point, ours, theirs)]
-    yield Check("means beyond 1% by more than two standard errors", f"{len(moved)} of {len(theirs[0].means_us)}" + "".join(f"; {text}" for text in moved), "0", not moved)
-
-
 def suites(sweep: Sweep) -> Iterator[Check]:
-    """Suites beside the first release, in turns (whole process; the median time)"""
-    if sweep.earlier is None:
-        yield Check("not measured", "name its binary with --earlier")
-        return
-    binaries = (sweep.binary, sweep.earlier)
+    """A suite (whole process; the median of 4 runs)"""
     with tempfile.TemporaryDirectory() as folder:
         small = Path(folder, "small.yaml")
         small.write_text(SMALL)
-        yield from beside_earlier("20 small sweeps (saxpy and saxpy-vec4, 2^14 to 2^23 threads, 6 sizes)", small, binaries, 4, 0.33)
-        # The first release times only single launches.
-        nightly = Path(folder, "nightly.yaml")
-        nightly.write_text((ROOT / "nightly" / "suite.yaml").read_text().replace(", timing: batch", ""))
-        yield from beside_earlier("the nightly suite, with single launches", nightly, binaries, 4, 0.5)
+        seconds = statistics.median(run_suite(sweep.binary, small).seconds for _ in range(4))
+    yield Check("20 small sweeps (saxpy and saxpy-vec4, 2^14 to 2^23 threads, 6 sizes)", f"{seconds:.2f} s")
 
 
 def places(sweep: Sweep) -> Iterator[Check]:

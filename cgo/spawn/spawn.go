@@ -36,13 +36,8 @@ import (
 	"unsafe"
 )
 
-// Start runs a program without arguments. files become its descriptors 0, 1, 2 and so on; there must be at least one.
-func Start(path string, env []string, files []*os.File) (*os.Process, error) {
-	return StartCommand([]string{path}, env, files)
-}
-
-// StartCommand is Start for a program's path followed by its arguments.
-func StartCommand(command, env []string, files []*os.File) (*os.Process, error) {
+// Start runs a command, which is a program's path and its arguments. files become its descriptors 0, 1, 2 and so on; there must be at least one.
+func Start(command, env []string, files []*os.File) (*os.Process, error) {
 	cCommand, cEnv := cStrings(command), cStrings(env)
 	defer func() {
 		for _, text := range append(cEnv, cCommand...) {

@@ -14,7 +14,7 @@ func TestChildGetsItsFilesAndEnvironment(t *testing.T) {
 	require.NoError(t, err)
 	output, outputOut, err := os.Pipe()
 	require.NoError(t, err)
-	child, err := Start("/bin/sh", []string{"WORD=hello"}, []*os.File{scriptIn, os.Stderr, os.Stderr, outputOut})
+	child, err := Start([]string{"/bin/sh"}, []string{"WORD=hello"}, []*os.File{scriptIn, os.Stderr, os.Stderr, outputOut})
 	require.NoError(t, err)
 	_, err = script.WriteString("echo $WORD >&3; exit 7\n")
 	require.NoError(t, err)
@@ -29,6 +29,6 @@ func TestChildGetsItsFilesAndEnvironment(t *testing.T) {
 }
 
 func TestMissingProgram(t *testing.T) {
-	_, err := Start("/no/such/program", nil, []*os.File{os.Stdin})
+	_, err := Start([]string{"/no/such/program"}, nil, []*os.File{os.Stdin})
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }

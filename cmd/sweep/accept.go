@@ -57,7 +57,7 @@ func runAccept(c *cli.Context) error {
 	if err != nil {
 		return fmt.Errorf("--red: %w", err)
 	}
-	a := compare.AcceptAfter(red, held, suite, c.StringSlice("kernel"), c.Bool("only-new"))
+	a := compare.Accept(held, suite, red, c.StringSlice("kernel"), c.Bool("only-new"))
 	if len(a.Pinned)+len(a.Dropped) > 0 {
 		if err := pinned.Replace(a.Baseline); err != nil {
 			return environment(err)

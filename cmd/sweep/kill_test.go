@@ -222,8 +222,8 @@ func TestAnIndexAloneIsDrawnButPassesNoComparison(t *testing.T) {
 	assert.NoError(t, report.Suite(index).HTML(io.Discard))
 	assert.Equal(t, compare.Failed, compare.Suites(index, whole, compare.Options{}).Verdict)
 	assert.Equal(t, compare.Failed, compare.Suites(whole, index, compare.Options{}).Verdict)
-	assert.Len(t, compare.Accept(nil, index, nil, false).Refused, 5)
-	assert.Len(t, compare.Accept(nil, whole, nil, false).Pinned, 5)
+	assert.Len(t, compare.Accept(nil, index, nil, nil, false).Refused, 5)
+	assert.Len(t, compare.Accept(nil, whole, nil, nil, false).Pinned, 5)
 }
 
 func TestAnInterruptedSuiteKeepsWhatItMeasured(t *testing.T) {

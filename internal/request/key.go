@@ -10,26 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/kernels"
 )
 
-// Key identifies what a request measures, so that resuming can tell an edited sweep from a finished one.
-type Key struct {
-	Text    string
-	earlier string // as the first release wrote it; empty if that could not have been asked then
-}
-
-// Matches takes a key as it was stored.
-func (k Key) Matches(stored string) bool {
-	return stored != "" && (stored == k.Text || stored == k.earlier)
-}
-
-// Key covers the code, the spec, the compiler and all that was asked, but not the GPU. Only what is set counts,
-// so a field that a later release adds changes no key. kernel is that of the request's plan.
-func (p Planner) Key(r Request, kernel *kernels.Spec) Key {
+// Key lets resuming tell an edited sweep from a finished one. It covers the code, the spec, the compiler and all that was asked, but not the GPU.
+// Only what is set counts, so a field that a later release adds changes no key. kernel is that of the request's plan.
+func (p Planner) Key(r Request, kernel *kernels.Spec) string {
 	code, compiler := []byte(kernel.Source.PTX), ""
 	if len(code) == 0 {
 		code, _ = os.ReadFile(kernel.Source.Path) // the sweep reports a file that cannot be read
@@ -49,15 +37,8 @@ func (p Planner) Key(r Request, kernel *kernels.Spec) Key {
 	}
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
-	hash := func(asked string) string {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, asked, compiler, (*workload.Kernel)(kernel).Description().Spec))
-		return fmt.Sprintf("%x", sum[:8])
-	}
-	key := Key{Text: hash(canonical(reflect.ValueOf(r)))}
-	if text := inFirstRelease(r); text != "" {
-		key.earlier = hash(text)
-	}
-	return key
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonical(reflect.ValueOf(r)), compiler, (*workload.Kernel)(kernel).Description().Spec))
+	return fmt.Sprintf("%x", sum[:8])
 }
 
 // canonical lists a struct's fields that are set, by name and in the names' order.
@@ -75,19 +56,4 @@ func canonical(v reflect.Value) string {
 	}
 	slices.Sort(parts)
 	return strings.Join(parts, " ")
-}
-
-// inFirstRelease spells a request as that release did, with its types' names.
-func inFirstRelease(r Request) string {
-	p := r.Plan
-	then := Request{Kernel: r.Kernel, Entry: r.Entry, Include: r.Include, Defines: r.Defines, Options: r.Options, Plan: bench.Plan{
-		Threads: p.Threads, Set: p.Set, Seed: p.Seed, Blocks: p.Blocks, Vary: p.Vary, Cache: p.Cache,
-		BlocksPerSM: p.BlocksPerSM, RegisterCaps: p.RegisterCaps, Repeats: p.Repeats, Exact: p.Exact, Timeout: p.Timeout,
-	}}
-	if !reflect.DeepEqual(r, then) {
-		return ""
-	}
-	return fmt.Sprintf("suitefile.Request{Kernel:%#v, Entry:%#v, Include:%#v, Defines:%#v, Options:%#v, Threads:%#v, Set:%#v, Seed:%#v, "+
-		"Blocks:%#v, Vary:%#v, Cache:%#v, BlocksPerSM:%#v, RegisterCaps:%#v, Repeats:%#v, Exact:%#v, Timeout:%#v}",
-		r.Kernel, r.Entry, r.Include, r.Defines, r.Options, p.Threads, p.Set, p.Seed, p.Blocks, p.Vary, p.Cache, p.BlocksPerSM, p.RegisterCaps, p.Repeats, p.Exact, p.Timeout)
 }

@@ -14,7 +14,7 @@ import (
 func TestEveryChoiceButTheGPUChangesTheKey(t *testing.T) {
 	saxpy, err := kernels.Builtin("saxpy")
 	require.NoError(t, err)
-	key := func(r Request) Key { return Planner{&bench.Runner{}}.Key(r, saxpy) }
+	key := func(r Request) string { return Planner{&bench.Runner{}}.Key(r, saxpy) }
 	plain := key(Request{Kernel: "saxpy"})
 	for field := range reflect.TypeFor[bench.Plan]().Fields() {
 		r := Request{Kernel: "saxpy"}
@@ -37,10 +37,8 @@ func TestEveryChoiceButTheGPUChangesTheKey(t *testing.T) {
 			value.Set(reflect.ValueOf(1).Convert(field.Type))
 		}
 		same := field.Name == "Device" || field.Name == "Kernel"
-		assert.Equal(t, same, key(r).Matches(plain.Text), field.Name)
-		assert.Equal(t, same, key(r).Matches(plain.earlier), field.Name)
+		assert.Equal(t, same, key(r) == plain, field.Name)
 	}
-	assert.False(t, key(Request{Kernel: "saxpy", Plan: bench.Plan{NoGuards: true}}).Matches(""))
 }
 
 // Stored suites hold this text's hash.

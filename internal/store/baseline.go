@@ -46,7 +46,7 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 	}
 	switch {
 	case errors.Is(err, results.ErrNoResults), err == nil && held.Baseline && len(held.Sweeps) == 0:
-		return compare.Accept(nil, &results.Suite{ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started}, nil, false).Baseline, nil
+		return compare.Accept(nil, &results.Suite{ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started}, nil, nil, false).Baseline, nil
 	case err != nil:
 		return nil, fmt.Errorf("the baseline: %w. To start it afresh, name a new or empty folder", err)
 	case !held.Baseline || !SuiteKind.HeldIn(path):

@@ -42,7 +42,7 @@ type Job struct {
 	Sweep *results.Sweep // in the index
 	Plan  bench.Plan
 
-	key request.Key
+	key string // see request.Planner.Key
 	err error // why it has no whole run
 }
 
@@ -83,7 +83,7 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 			continue
 		case j.err == nil:
 			j.key = planner.Key(asked.Request, j.Plan.Kernel)
-			j.Sweep.Fingerprint = j.key.Text
+			j.Sweep.Fingerprint = j.key
 		default:
 			j.Sweep.State, j.Sweep.Reason = results.Unmeasured, j.err.Error()
 			note = fmt.Sprintf("warning: %s cannot run: %v", j.Sweep.Label(), j.err)

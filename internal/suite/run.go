@@ -60,7 +60,7 @@ func (l *lane) measure(ctx context.Context) error {
 		plans[i] = j.Plan
 		plans[i].Device = l.gpu.UUID
 		plans[i].Save = func(partial *results.Run) error {
-			partial.Fingerprint = j.key.Text
+			partial.Fingerprint = j.key
 			return store.SavePartial(l.folderOf(j), partial)
 		}
 	}
@@ -91,7 +91,7 @@ func (s *Suite) saveRecord(j *Job, run *results.Run) (draw func() error, err err
 	if store.RemoveLeftovers(dir); run == nil {
 		return nil, nil
 	}
-	run.Fingerprint = j.key.Text
+	run.Fingerprint = j.key
 	if err := store.MakeFolder(dir); err != nil {
 		return nil, err
 	}

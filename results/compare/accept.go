@@ -20,12 +20,8 @@ type Acceptance struct {
 
 // Accept pins the sweeps that have one of these kernels or IDs, or with no names all of them. It changes neither suite, and a nil baseline starts one.
 // With onlyNew it only adds, and only runs that have a size with no baseline for their GPU and problem, are not red, and were measured fairly.
-func Accept(baseline, suite *results.Suite, names []string, onlyNew bool) Acceptance {
-	return AcceptAfter(nil, baseline, suite, names, onlyNew)
-}
-
-// AcceptAfter is Accept, given the sweeps that were red on earlier nights.
-func AcceptAfter(red []Red, baseline, suite *results.Suite, names []string, onlyNew bool) Acceptance {
+// red are the sweeps that were red on earlier nights.
+func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew bool) Acceptance {
 	if baseline == nil {
 		baseline = &results.Suite{
 			Format: results.Format, ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started,

@@ -50,7 +50,7 @@ func start(profiler []string) (*process, error) {
 	defer closeAll(childIn, childOut)
 
 	// The child's stdout is our stderr, so that a kernel's printf stays out of the results.
-	child, err := spawn.StartCommand(append(slices.Clone(profiler), self), environment(profiler != nil),
+	child, err := spawn.Start(append(slices.Clone(profiler), self), environment(profiler != nil),
 		[]*os.File{os.Stdin, os.Stderr, os.Stderr, requestFD: childIn, replyFD: childOut})
 	if err != nil {
 		closeAll(requests, replies)
