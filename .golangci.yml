@@ -15,14 +15,14 @@ linters:
             - "${base-path}/cgo/**"
             - "${base-path}/bench/occupancy/**"
             - "!${base-path}/internal/kernel/**"
-            - "!${base-path}/internal/launchfile/**"
-            - "!${base-path}/internal/madeup/**"
+            - "!${base-path}/cmd/sweep/internal/launchfile/**"
+            - "!${base-path}/internal/testkit/madeup/**"
             - "!${base-path}/internal/model/**"
-            - "!${base-path}/internal/profile/**"
+            - "!${base-path}/cmd/sweep/internal/profile/**"
             - "!${base-path}/internal/program/**"
-            - "!${base-path}/internal/request/**"
-            - "!${base-path}/internal/store/**"
-            - "!${base-path}/internal/suite/**"
+            - "!${base-path}/cmd/sweep/internal/request/**"
+            - "!${base-path}/cmd/sweep/internal/store/**"
+            - "!${base-path}/cmd/sweep/internal/suite/**"
             - "!$test"
           list-mode: lax
           deny:
@@ -82,7 +82,7 @@ linters:
             - {pkg: github.com/blocksweep/blocksweep/bench/internal/gpu/check, desc: "the clock knows nothing of what a launch does"}
             - {pkg: github.com/blocksweep/blocksweep/internal/kernel/, desc: "the clock knows nothing of what a launch does"}
         results:
-          files: ["${base-path}/results/**", "${base-path}/internal/model/**", "${base-path}/internal/store/**"]
+          files: ["${base-path}/results/**", "${base-path}/internal/model/**", "${base-path}/cmd/sweep/internal/store/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/bench, desc: "results are computed and stored from the record alone"}
@@ -95,18 +95,18 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/results/, desc: "the model has no prose"}
-            - {pkg: github.com/blocksweep/blocksweep/internal/count, desc: "the model has no prose"}
+            - {pkg: github.com/blocksweep/blocksweep/internal/text/count, desc: "the model has no prose"}
         commands:
-          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/internal/profile/**", "!${base-path}/internal/request/**", "!${base-path}/internal/suite/**", "!$test"]
+          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/cmd/sweep/internal/profile/**", "!${base-path}/cmd/sweep/internal/request/**", "!${base-path}/cmd/sweep/internal/suite/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/internal/cmdline, desc: "these serve the command, and no library depends on them"}
-            - {pkg: github.com/blocksweep/blocksweep/internal/profile, desc: "these serve the command, and no library depends on them"}
-            - {pkg: github.com/blocksweep/blocksweep/internal/request, desc: "these serve the command, and no library depends on them"}
-            - {pkg: github.com/blocksweep/blocksweep/internal/store, desc: "these serve the command, and no library depends on them"}
-            - {pkg: github.com/blocksweep/blocksweep/internal/suite, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/cmd/sweep/internal/profile, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/cmd/sweep/internal/request, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/cmd/sweep/internal/store, desc: "these serve the command, and no library depends on them"}
+            - {pkg: github.com/blocksweep/blocksweep/cmd/sweep/internal/suite, desc: "these serve the command, and no library depends on them"}
         programs:
-          files: ["$all", "!${base-path}/bench/proof.go", "!${base-path}/bench/internal/verify/proof/**", "!${base-path}/internal/profile/**", "!${base-path}/internal/program/**", "!$test"]
+          files: ["$all", "!${base-path}/bench/proof.go", "!${base-path}/bench/internal/verify/proof/**", "!${base-path}/cmd/sweep/internal/profile/**", "!${base-path}/internal/program/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/blocksweep/blocksweep/internal/program, desc: "only a profile and its proof run the user's program"}
@@ -119,10 +119,10 @@ linters:
           files: ["$all", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: github.com/blocksweep/blocksweep/internal/manual, desc: only for tests}
-            - {pkg: github.com/blocksweep/blocksweep/internal/madeup, desc: only for tests}
-            - {pkg: github.com/blocksweep/blocksweep/internal/mutants, desc: only for tests}
-            - {pkg: github.com/blocksweep/blocksweep/internal/standin, desc: the product has no simulated timings}
+            - {pkg: github.com/blocksweep/blocksweep/internal/testkit/manual, desc: only for tests}
+            - {pkg: github.com/blocksweep/blocksweep/internal/testkit/madeup, desc: only for tests}
+            - {pkg: github.com/blocksweep/blocksweep/internal/testkit/mutants, desc: only for tests}
+            - {pkg: github.com/blocksweep/blocksweep/internal/testkit/standin, desc: the product has no simulated timings}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -113,7 +113,7 @@ bench: $(NEED_SWEEP)
 	$(PYTHON) bench/targets/main.py --sweep "$(SWEEP)" $(BENCH)
 
 bench-search:
-	@go run ./bench/internal/strategy/search/score $(SEARCH) "$(SPACES)"
+	@go run ./bench/internal/tune/search/score $(SEARCH) "$(SPACES)"
 
 # golangci-lint's cache holds absolute paths. Shared, it repeats another checkout's findings, and
 # misses their nolint comments once that checkout is gone.

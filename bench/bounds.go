@@ -8,7 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
 

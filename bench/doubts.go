@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // askCompiler finds the defines and the structs that the source does not take as the spec means them.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/standin"
+	"github.com/blocksweep/blocksweep/internal/testkit/standin"
 )
 
 // The GPU tests that need no more than the stand-in offers also run on it.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/bench/internal/tune"
 	"github.com/blocksweep/blocksweep/bench/internal/verify"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/dim"

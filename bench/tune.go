@@ -13,7 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/sampler"
 	"github.com/blocksweep/blocksweep/bench/internal/strategy"
-	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
+	"github.com/blocksweep/blocksweep/bench/internal/tune"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/bench/internal/tune"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )

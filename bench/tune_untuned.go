@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/bench/internal/strategy/tune"
+	"github.com/blocksweep/blocksweep/bench/internal/tune"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"

@@ -1,6 +1,8 @@
 package bench_test
 
 import (
+	"bytes"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -8,9 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/launchfile"
 	"github.com/blocksweep/blocksweep/results"
-	"github.com/blocksweep/blocksweep/results/choose"
 )
 
 func tuneOnGPU(t *testing.T, code int, kernel, flags string) (*results.Run, string) {
@@ -85,7 +85,10 @@ func TestGPUACaptureIsTunedFromItsSource(t *testing.T) {
 		assert.Equal(t, map[string]int64{"1": 1 << 23, "2": 1 << 22, "8": 1 << 20}[values["TILE"]], p.Grid*int64(p.Block), p.Tuned)
 	}
 	assert.Greater(t, *run.Summarize().GainPct, 10.0, output)
-	assert.Empty(t, launchfile.New(choose.Suites(choose.Options{}, results.SuiteOf(run))).Warnings(), "a header's grid follows the tile")
+	var record bytes.Buffer
+	require.NoError(t, run.WriteJSON(&record))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, results.FileName), record.Bytes(), 0o600))
+	assert.NotContains(t, command(t, 0, "sweep", "choose", filepath.Join(dir, results.FileName), "--format", "header"), "gets no grid", "a header's grid follows the tile")
 
 	run, output = tuneOnGPU(t, 0, capture, "--tune registers=16,none")
 	assert.True(t, run.Tuning.Whole(), output)

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
 

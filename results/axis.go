@@ -3,7 +3,7 @@ package results
 import (
 	"fmt"
 
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // Axis is what differs between the points of a run.

@@ -13,9 +13,9 @@ import (
 
 	fastjson "github.com/goccy/go-json" // it reads seven times as fast
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // FileName is the record's name inside a result folder.

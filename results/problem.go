@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // Problem is the work that a run measured, whatever the GPU and the configurations. Only times of the same problem are comparable.

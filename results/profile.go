@@ -13,7 +13,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/text/slug"
 	"github.com/blocksweep/blocksweep/results/internal/indented"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/internal/slug"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/slug"
 )
 
 // Suite is the record of many sweeps: an index, with each Run in a folder of its own. docs/suites.md describes the JSON.

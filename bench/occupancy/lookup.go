@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
 // cards lists common GPUs by architecture, without the brand words that squash drops.

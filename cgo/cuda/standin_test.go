@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/standin"
+	"github.com/blocksweep/blocksweep/internal/testkit/standin"
 )
 
 // The loader reads LD_LIBRARY_PATH only at start-up, so the example runs in a process of its own.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/launchfile"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/dim"
-	"github.com/blocksweep/blocksweep/internal/launchfile"
-	"github.com/blocksweep/blocksweep/internal/parse"
-	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
 )

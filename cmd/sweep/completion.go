@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )

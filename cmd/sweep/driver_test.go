@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 )
 
 // driverCalls returns SYMBOL:N for a small sweep, with registers enough to need padding: the first call of each run of three, or with SWEEP_EVERY_CALL all of them.

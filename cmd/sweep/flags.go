@@ -11,10 +11,10 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/cmdline"
-	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 	"github.com/blocksweep/blocksweep/kernels"
 )
 

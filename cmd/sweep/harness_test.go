@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/standin"
+	"github.com/blocksweep/blocksweep/internal/testkit/standin"
 	"github.com/blocksweep/blocksweep/results"
 )
 

@@ -14,11 +14,11 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/kernel/draft"
 	"github.com/blocksweep/blocksweep/internal/kernel/t1"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/store"
 )
 
 // draftSpec writes paths as seen from a folder, so that the spec keeps working when it is moved with its sources.

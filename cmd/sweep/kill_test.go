@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/report"

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/cmdline"
-	"github.com/blocksweep/blocksweep/internal/manual"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/internal/testkit/manual"
 )
 
 // Stand-ins for what CI lacks. sweep's runs a suite as written until the GPU is missed, and then a small one, so that later commands have results.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/internal/printable"
-	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/text/printable"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/report"

@@ -17,11 +17,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/bench"
-	"github.com/blocksweep/blocksweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/profile"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/parse"
-	"github.com/blocksweep/blocksweep/internal/profile"
-	"github.com/blocksweep/blocksweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
 )
 
 func (r *flagReader) profile() profile.Options {

@@ -124,7 +124,7 @@ func keyLines(t *testing.T) (lines []string) {
 			lines = append(lines, "key "+file+" "+key)
 		}
 	}
-	for file, source := range map[string]string{"spec": "internal/kernel/spec/specfile.go", "suite": "internal/suite/suitefile/keys.go"} {
+	for file, source := range map[string]string{"spec": "internal/kernel/spec/specfile.go", "suite": "cmd/sweep/internal/suite/suitefile/keys.go"} {
 		text, err := os.ReadFile(filepath.Join(root, source))
 		require.NoError(t, err)
 		for _, tag := range regexp.MustCompile(`yaml:"(\w+)`).FindAllStringSubmatch(string(text), -1) {

@@ -13,11 +13,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/bench"
-	"github.com/blocksweep/blocksweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/request"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/request"
-	"github.com/blocksweep/blocksweep/internal/store"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/report"
 )

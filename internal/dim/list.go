@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
 )
 
 const (

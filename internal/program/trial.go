@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // This file has what sweep can do on the GPU of a program that has paused. Its work runs in the order of the calls.

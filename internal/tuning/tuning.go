@@ -12,9 +12,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/parse"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
 )
 
 // These names mean something with no spec's help.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
 // expander writes out aliases and << merges. The library resolves them only across a whole document, and without a bound.

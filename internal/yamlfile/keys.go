@@ -9,7 +9,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
 // checkKeys holds each mapping against the struct that it will be decoded into, so that it can suggest that struct's keys.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/goccy/go-yaml/token"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // checkText and checkTokens come before the parser, whose cost they bound.

@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/blocksweep/blocksweep/internal/printable"
+	"github.com/blocksweep/blocksweep/internal/text/printable"
 )
 
 // Format is a kind of picture, and its file's extension.

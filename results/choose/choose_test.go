@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/blocksweep/blocksweep/internal/madeup"
+	"github.com/blocksweep/blocksweep/internal/testkit/madeup"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
 )

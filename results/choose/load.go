@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/stored"
 	"github.com/blocksweep/blocksweep/results/internal/words"

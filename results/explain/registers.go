@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/blocksweep/blocksweep/internal/levels"
 	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results/compare"
+	"github.com/blocksweep/blocksweep/results/internal/levels"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 

@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/printable"
+	"github.com/blocksweep/blocksweep/internal/text/printable"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
 

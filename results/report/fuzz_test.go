@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/mutants"
+	"github.com/blocksweep/blocksweep/internal/testkit/mutants"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/history"

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/blocksweep/blocksweep/internal/printable"
+	"github.com/blocksweep/blocksweep/internal/text/printable"
 )
 
 var (

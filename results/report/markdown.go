@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/printable"
+	"github.com/blocksweep/blocksweep/internal/text/printable"
 )
 
 // mostMarkdownBytes leaves room under the 1 MiB at which GitHub drops a step's summary.

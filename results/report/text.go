@@ -8,9 +8,9 @@ import (
 
 	"github.com/mitchellh/go-wordwrap"
 
-	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/internal/printable"
 	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/printable"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 	"github.com/blocksweep/blocksweep/results/internal/words"

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
-	"github.com/blocksweep/blocksweep/internal/mutants"
 	"github.com/blocksweep/blocksweep/internal/ptx"
+	"github.com/blocksweep/blocksweep/internal/testkit/mutants"
 	"github.com/blocksweep/blocksweep/results"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // Code shows that it needs a stack or a heap, but not how large. So it gets this much for each thread that can be resident,

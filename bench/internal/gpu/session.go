@@ -12,7 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // Facts are what the driver says of the kernel on this device.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/blocksweep/blocksweep/internal/mutants"
 	"github.com/blocksweep/blocksweep/internal/ptx"
+	"github.com/blocksweep/blocksweep/internal/testkit/mutants"
 )
 
 func FuzzRewrite(f *testing.F) {

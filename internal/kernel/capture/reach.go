@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // Reached is the memory that a launch can get to.

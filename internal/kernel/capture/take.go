@@ -11,11 +11,11 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/object"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // Paused is a program that waits at a launch, with an idle GPU.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
 // choose finds the one symbol that the source's entry stands for, or that the file has.

@@ -14,7 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/object"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/mutants"
+	"github.com/blocksweep/blocksweep/internal/testkit/mutants"
 )
 
 func FuzzCode(f *testing.F) {

@@ -13,7 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
 // Macros is what the text of a source and its own headers says of them. It is empty for a file that cannot be read, which Load reports.

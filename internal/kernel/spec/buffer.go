@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/seeded"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 func countBuffers(values []specValue) (n int) {

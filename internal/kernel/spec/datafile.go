@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 func (w *problem) dataFile(sc *scope, name word, t element.Type) *workload.DataFile {

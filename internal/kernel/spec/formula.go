@@ -12,10 +12,10 @@ import (
 	"github.com/expr-lang/expr/parser"
 	yamlast "github.com/goccy/go-yaml/ast"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/parse"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
 // formula is an arithmetic expression in a spec. All its numbers are float64, and a condition is 1 or 0.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/mutants"
+	"github.com/blocksweep/blocksweep/internal/testkit/mutants"
 )
 
 func FuzzSpec(f *testing.F) {

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/parse"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
 )
 

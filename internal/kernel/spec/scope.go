@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/blocksweep/blocksweep/internal/count"
-	"github.com/blocksweep/blocksweep/internal/suggest"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
 // scope evaluates formulas and keeps the first error, so that a run of them is checked once.

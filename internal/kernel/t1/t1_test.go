@@ -15,7 +15,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/mutants"
+	"github.com/blocksweep/blocksweep/internal/testkit/mutants"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 

@@ -3,7 +3,7 @@ package headline
 import (
 	"fmt"
 
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/choose"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/count"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/history"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/standin"
+	"github.com/blocksweep/blocksweep/internal/testkit/standin"
 )
 
 func TestUploadPutsEveryPieceInItsPlace(t *testing.T) {

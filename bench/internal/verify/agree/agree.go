@@ -7,10 +7,10 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/count"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
 // Content is what some memory holds.

@@ -1,0 +1,93 @@
+// Command score runs sweep's search on spaces that were measured in full, and prints how near it comes to their optima.
+// docs/development.md gives the files' format.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
+	"github.com/blocksweep/blocksweep/internal/stats"
+)
+
+var marks = [...]int{50, 100, 200}
+
+func main() {
+	log.SetFlags(0)
+	seeds, first := flag.Int("seeds", 20, "searches of each space"), flag.Int("first-seed", 1, "the seed of the first")
+	ahead := flag.Int("ahead", 0, "configurations that are under way at once; 0 for as many as under --budget N")
+	flag.Parse()
+	paths, _ := filepath.Glob(filepath.Join(flag.Arg(0), "*.csv")) // a bad pattern matches nothing
+	if flag.Arg(0) == "" || len(paths) == 0 {
+		log.Fatalf("%q holds no .csv file; name a folder of recorded spaces, as in make bench-search SPACES=DIR", flag.Arg(0))
+	}
+	fmt.Printf("Optimum time ÷ best time found after %v evaluations: the median of %d seeds\n", marks, *seeds)
+	var means [len(marks)]float64
+	for _, path := range paths {
+		space, err := load(path)
+		if err != nil {
+			log.Fatalf("%s: %v", path, err)
+		}
+		medians, each := space.score(*first, *seeds, *ahead)
+		fmt.Printf("%-28s %.3f %.3f %.3f   %5.2f ms an evaluation\n", strings.TrimSuffix(filepath.Base(path), ".csv"), medians[0], medians[1], medians[2], each.Seconds()*1e3)
+		for i, median := range medians {
+			means[i] += median / float64(len(paths))
+		}
+	}
+	fmt.Printf("mean %.3f %.3f %.3f\n", means[0], means[1], means[2])
+}
+
+// score also returns the search's own time for one evaluation.
+func (r recorded) score(first, seeds, ahead int) (medians [len(marks)]float64, each time.Duration) {
+	found, took := make([][]float64, seeds), make([]float64, seeds)
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range seeds {
+		group.Go(func() error {
+			began := time.Now()
+			found[i] = r.search(uint64(first+i), ahead)
+			took[i] = float64(time.Since(began)) / float64(len(found[i]))
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+	for i, mark := range marks {
+		var shares []float64
+		for _, best := range found {
+			shares = append(shares, r.optimum/best[min(mark, len(best))-1])
+		}
+		medians[i] = stats.Median(shares)
+	}
+	return medians, time.Duration(stats.Median(took))
+}
+
+// search returns the best time after each evaluation. As in a sweep, a time comes in only after later configurations have been chosen.
+func (r recorded) search(seed uint64, ahead int) (best []float64) {
+	s, fastest := search.New(r.Space, seed), math.Inf(1)
+	var underWay []search.Index
+	for len(best) < marks[len(marks)-1] {
+		for len(underWay) < cmp.Or(ahead, search.Ahead(len(best))) {
+			next, ok := s.Next(func(search.Index) bool { return true })
+			if !ok {
+				break
+			}
+			underWay = append(underWay, next)
+		}
+		if len(underWay) == 0 {
+			break
+		}
+		s.Tell(underWay[0], r.times[underWay[0]])
+		fastest, underWay = min(fastest, r.times[underWay[0]]), underWay[1:]
+		best = append(best, fastest)
+	}
+	return best
+}

@@ -1,0 +1,65 @@
+package cmdline
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/blocksweep/blocksweep/internal/text/printable"
+)
+
+const (
+	progressSteps = 1000
+	printEvery    = 10 * time.Second
+	// barWidth is what the bar takes of a line, with its percentage and its time.
+	barWidth, barRoom = 20, 36
+)
+
+// ProgressBar draws on stderr if that is a terminal. Otherwise it prints only the stages that carry news, after a colon, and those seldom.
+type ProgressBar struct {
+	terminal bool
+	bar      *progressbar.ProgressBar // nil while nothing is drawn
+	stage    string
+	printed  time.Time
+}
+
+// NewProgressBar draws nothing yet.
+func NewProgressBar() *ProgressBar {
+	return &ProgressBar{terminal: term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"}
+}
+
+// Show and Clear drop write errors: a bar that cannot be drawn is no reason to stop measuring.
+func (p *ProgressBar) Show(stage string, share float64) {
+	if !p.terminal {
+		if strings.Contains(stage, ":") && time.Since(p.printed) > printEvery {
+			p.printed = time.Now()
+			fmt.Fprintln(os.Stderr, printable.Text(stage))
+		}
+		return
+	}
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions(progressSteps,
+			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetPredictTime(false), progressbar.OptionSetWidth(barWidth),
+			progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionClearOnFinish())
+	}
+	if stage != p.stage {
+		p.stage = stage
+		// A line that wraps would be drawn again below itself.
+		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
+		p.bar.Describe(fmt.Sprintf("%-9.*s", max(cmp.Or(width, 80)-barRoom, 16), printable.Text(stage)))
+	}
+	_ = p.bar.Set(min(int(share*progressSteps), progressSteps-1)) // a full bar would not draw again
+}
+
+// Clear takes the bar away until the next Show.
+func (p *ProgressBar) Clear() {
+	if p.bar != nil {
+		_ = p.bar.Finish()
+	}
+	p.bar, p.stage = nil, ""
+}

@@ -1,0 +1,243 @@
+package launchfile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/spec"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+)
+
+//go:embed common.h
+var common string
+
+// Header writes a function for each kernel, in the C that is also C++ and CUDA.
+func (f *File) Header(w io.Writer) error {
+	var body strings.Builder
+	for _, k := range f.kernels {
+		h := &header{out: &body, kernel: k}
+		if len(h.Table) == 0 {
+			h.comment(h.Name + " has no function, since nothing has a time.")
+			continue
+		}
+		h.macro, h.parameters = strings.ToUpper(h.stem), identifiers("p_", h.arguments)
+		h.comment(slices.Concat([]string{h.finding()}, h.Warnings, h.Assumptions)...)
+		h.writeStruct()
+		h.writeConfigure()
+		h.writeLaunch()
+		h.writeDispatch()
+		h.writeInstances()
+	}
+	_, err := fmt.Fprintf(w, "/* Made by `sweep choose`. Make it again, and do not edit it. */\n#ifndef SWEEP_LAUNCH_%.8X\n#define SWEEP_LAUNCH_%.8[1]X\n\n%s\n%s#endif\n",
+		sha256.Sum256([]byte(body.String())), common, body.String())
+	return err
+}
+
+// header is one kernel's part. A name of the user's always gets a prefix, since it may be a macro or a keyword.
+type header struct {
+	out *strings.Builder
+	*kernel
+	macro      string   // the stem in capitals
+	parameters []string // the arguments' names in C
+}
+
+func (h *header) linef(format string, args ...any) { fmt.Fprintf(h.out, format+"\n", args...) }
+
+func (h *header) comment(paragraphs ...string) {
+	const width = 130
+	start := "/* "
+	for _, paragraph := range paragraphs {
+		for line := range strings.SplitSeq(wordwrap.WrapString(commented(paragraph), width), "\n") {
+			h.out.WriteString(start + line)
+			start = "\n   "
+		}
+	}
+	h.out.WriteString(" */\n")
+}
+
+func (h *header) finding() string {
+	worst, problems := 0.0, 0
+	for _, row := range h.Table {
+		worst, problems = max(worst, row.WorstLossPct), problems+row.Problems
+	}
+	text := fmt.Sprintf("%s: at most %.1f%% slower than the fastest configuration, on %s.", h.Name, worst, count.Of(problems, "measured problem"))
+	if h.run.Kernel.Cooperative {
+		text += " Its launch is cooperative."
+	}
+	return text
+}
+
+func (h *header) spell(terms ...spec.Term) string {
+	c := language{number: cNumber, operations: cOperations, name: func(name string) string {
+		if i := slices.Index(h.arguments, name); i >= 0 {
+			return h.parameters[i]
+		}
+		return "(double)gpu->sms"
+	}}
+	var texts []string
+	for _, t := range terms {
+		texts = append(texts, c.spell(withWholePowers(t)))
+	}
+	return strings.Join(texts, ", ")
+}
+
+// withWholePowers marks the powers that need no math library.
+func withWholePowers(t spec.Term) spec.Term {
+	t.Operands = slices.Clone(t.Operands)
+	for i := range t.Operands {
+		t.Operands[i] = withWholePowers(t.Operands[i])
+	}
+	if t.Operation == "^" && (t.Operands[1].IsNumber() && t.Operands[1].Number == math.Trunc(t.Operands[1].Number) ||
+		slices.Contains([]string{"ceil", "floor", "round"}, t.Operands[1].Operation)) {
+		t.Operation = wholePower
+	}
+	return t
+}
+
+func (h *header) tunedNames() []results.TunedName {
+	return cmp.Or(h.run.Tuning, &results.Tuning{}).Names
+}
+
+func (h *header) tunedFields() []string {
+	var names []string
+	for _, n := range h.tunedNames() {
+		names = append(names, n.Name)
+	}
+	return identifiers("tune_", names)
+}
+
+// tunedValue gives a name one type for all its values, so that the struct stays the same when the choice changes.
+func tunedValue(n results.TunedName, value string) (cType, literal string) {
+	number := tuning.Number(value)
+	if math.IsNaN(number) { // no register cap, or a macro that is left to the source
+		number = 0
+	}
+	anyValue := func(is func(float64) bool) bool {
+		return n.Name != tuning.Registers && slices.ContainsFunc(n.Values, func(v string) bool { return is(tuning.Number(v)) })
+	}
+	switch {
+	case anyValue(math.IsNaN):
+		return "const char *", quoted(value)
+	case anyValue(func(v float64) bool { return v != math.Trunc(v) || math.Abs(v) >= 1e15 }):
+		return "double ", cNumber(number)
+	}
+	return "long long ", plainNumber(number)
+}
+
+func (h *header) hasCluster() bool {
+	return h.noGrid == nil && slices.ContainsFunc(h.launches, func(l *launch) bool {
+		return slices.ContainsFunc(l.Cluster[:], func(t spec.Term) bool { return !t.IsNumber() || t.Number != 1 })
+	})
+}
+
+func (h *header) writeStruct() {
+	h.linef("typedef struct %s_launch_t {\n    int config; /* from 0; -1 if no configuration suits the problem, and the rest is then 0 */", h.stem)
+	if h.noGrid != nil {
+		h.linef("    sweep_dim block;\n    /* There is no grid or shared memory, since %s. */", commented(h.noGrid.Error()))
+	} else {
+		h.linef("    sweep_dim block, grid;\n    unsigned shared_bytes; /* dynamic */")
+	}
+	if h.hasCluster() {
+		h.linef("    sweep_dim cluster;")
+	}
+	for i, field := range h.tunedFields() {
+		cType, _ := tunedValue(h.tunedNames()[i], "")
+		h.linef("    %s%s;", cType, field)
+	}
+	h.linef("} %s_launch_t;\n", h.stem)
+}
+
+func (h *header) parameterList() string {
+	return "const sweep_gpu *gpu, double " + strings.Join(h.parameters, ", double ")
+}
+
+func (h *header) writeConfigure() {
+	h.linef("/* Returns 0 if the configuration does not suit the problem. */")
+	h.linef("static inline int %s_configure(%[1]s_launch_t *launch, int config, %s) {", h.stem, h.parameterList())
+	if h.noGrid == nil {
+		room := h.sharedRoom()
+		least := slices.Min(slices.Collect(maps.Values(room)))
+		h.out.WriteString("    const double room = ")
+		for _, gpu := range h.GPUs {
+			if room[gpu] > least {
+				fmt.Fprintf(h.out, "!strcmp(gpu->name, %s) ? %d : ", quoted(gpu), room[gpu])
+			}
+		}
+		h.linef("%d; /* for dynamic shared memory */", least)
+	}
+	h.linef("    (void)gpu, (void)%s;\n    switch (launch->config = config) {", strings.Join(h.parameters, ", (void)"))
+	for i, l := range h.launches {
+		h.linef("    case %d:", i)
+		for j, field := range h.tunedFields() {
+			_, literal := tunedValue(h.tunedNames()[j], l.Tuned.Map()[h.tunedNames()[j].Name])
+			h.linef("        launch->%s = %s;", field, literal)
+		}
+		steps := []string{fmt.Sprintf("sweep_set_dim(&launch->block, %d, %d, %d)", l.Shape.X, l.Shape.Y, l.Shape.Z)}
+		if h.noGrid == nil {
+			for _, condition := range l.Requires {
+				steps = append(steps, "("+h.spell(condition)+") != 0")
+			}
+			steps = append(steps, "sweep_set_dim(&launch->grid, "+h.spell(l.Grid[:]...)+")", "sweep_set_bytes(&launch->shared_bytes, "+h.spell(l.SharedBytes)+", room)")
+		}
+		if h.hasCluster() {
+			steps = append(steps, "sweep_set_dim(&launch->cluster, "+h.spell(l.Cluster[:]...)+")")
+		}
+		h.linef("        return %s;", strings.Join(steps, " &&\n               "))
+	}
+	h.linef("    default:\n        return 0;\n    }\n}\n")
+}
+
+func (h *header) condition(row choose.Row) string {
+	var parts, gpus []string
+	for _, gpu := range row.GPUs {
+		gpus = append(gpus, "!strcmp(gpu->name, "+quoted(gpu)+")")
+	}
+	if len(gpus) > 1 {
+		gpus = []string{"(" + strings.Join(gpus, " || ") + ")"}
+	}
+	parts = append(parts, gpus...)
+	for _, name := range slices.Sorted(maps.Keys(row.When)) {
+		bounds, parameter := row.When[name], h.parameters[slices.Index(h.arguments, name)]
+		for i, bound := range []*float64{bounds.Above, bounds.AtMost, bounds.Equals} {
+			if bound != nil {
+				parts = append(parts, parameter+[]string{" > ", " <= ", " == "}[i]+cNumber(*bound))
+			}
+		}
+	}
+	return strings.Join(parts, " && ")
+}
+
+func (h *header) writeLaunch() {
+	call := func(config string) string {
+		return fmt.Sprintf("%s_configure(&launch, %s, gpu, %s)", h.stem, config, strings.Join(h.parameters, ", "))
+	}
+	h.linef("static inline %s_launch_t %[1]s_launch(%s) {\n    %[1]s_launch_t launch;", h.stem, h.parameterList())
+	h.out.WriteString("    int config = ")
+	otherwise := "-1"
+	for _, row := range h.Table {
+		if condition := h.condition(row); condition != "" {
+			fmt.Fprintf(h.out, "%s ? %d :\n                 ", condition, h.number(row.Configuration))
+		} else {
+			otherwise = fmt.Sprint(h.number(row.Configuration))
+		}
+	}
+	h.linef("%s;\n    if (%s) return launch;", otherwise, call("config"))
+	for i, l := range h.launches {
+		if l.isSpare && h.noGrid == nil && len(h.launches) > 1 {
+			h.linef("    if (%s) return launch;", call(fmt.Sprint(i)))
+		}
+	}
+	h.linef("    memset((void *)&launch, 0, sizeof launch);\n    launch.config = -1;\n    return launch;\n}\n")
+}

@@ -1,0 +1,138 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/choose"
+)
+
+// mostTried bounds what each checked launch costs.
+const mostTried = 3
+
+// findCandidates lists the blocks that the replays speak for, and gives a verdict to those that need no trial.
+func (p *profiler) findCandidates(k *kernel) {
+	if k.Run == nil {
+		return
+	}
+	edited, isAlone := p.lines.edited(k.group)
+	var open, ruledOut []results.Candidate
+	for _, c := range k.fasterInReplays() {
+		if c.Verdict == results.NotTried {
+			c.Verdict, c.Detail = k.obstacle(c.Launch.Block, edited, isAlone)
+		}
+		switch {
+		case c.Verdict != results.NotTried:
+			ruledOut = append(ruledOut, c)
+		case p.record.SharePct(c.ReplaySavedUS) < results.LeastGainPct:
+			c.Verdict = results.TooSmall
+			ruledOut = append(ruledOut, c)
+		default:
+			open = append(open, c)
+		}
+	}
+	k.Candidates = spread(open, k.Current.Block)
+	// Of the rest, the fastest of each kind is worth a word, unless an open one is about as fast.
+	for _, c := range ruledOut {
+		isSaid := slices.ContainsFunc(k.Candidates, func(other results.Candidate) bool { return other.Verdict == c.Verdict })
+		if !isSaid && (len(open) == 0 || p.record.SharePct(c.ReplaySavedUS-open[0].ReplaySavedUS) >= results.LeastGainPct) {
+			k.Candidates = append(k.Candidates, c)
+		}
+	}
+}
+
+// spread picks the fastest, and then those nearest to the block in use, which are the likeliest to be right where the fastest is not.
+func spread(open []results.Candidate, own dim.Dim) []results.Candidate {
+	if len(open) <= mostTried {
+		return open
+	}
+	distance := func(c results.Candidate) float64 {
+		a, b := c.Launch.Block, own
+		if dim.Divides(a, b) || dim.Divides(b, a) {
+			return float64(max(a.Count(), b.Count())) / float64(min(a.Count(), b.Count()))
+		}
+		return dim.LargestBlock
+	}
+	nearest := slices.MinFunc(open[mostTried-1:], func(a, b results.Candidate) int { return cmp.Compare(distance(a), distance(b)) })
+	return append(open[:mostTried-1:mostTried-1], nearest)
+}
+
+// obstacle is NotTried if there is none.
+func (k *kernel) obstacle(block dim.Dim, edited []origin, isAlone bool) (_ results.Verdict, detail string) {
+	for _, size := range k.Sizes() {
+		unsafe := size.Run.Replay.Unsafe
+		if i := slices.IndexFunc(unsafe, func(u results.UnsafeBlock) bool { return u.Block == block }); i >= 0 {
+			return unsafe[i].Verdict, ""
+		}
+	}
+	for _, o := range edited {
+		longest := o.group.Typical
+		longest.Grid = o.caller.LongestGrid
+		for side, blocks := range k.capture.Found.Rule.Apply(longest, block).Grid.Sides() {
+			if blocks > []int{limit.GridX, limit.GridYZ, limit.GridYZ}[side] {
+				return results.GridTooLarge, fmt.Sprintf("one of its launches would need %s along %c", count.Of(blocks, "block"), "xyz"[side])
+			}
+		}
+	}
+	if !isAlone {
+		return results.SharedLine, ""
+	}
+	return results.NotTried, ""
+}
+
+// fasterInReplays returns them by what they save. One that saves nearly as much loses to the one that the kernel's own sweep recommends,
+// which noise does not move.
+func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
+	answer, recommended := choose.Profile(choose.Options{}, k.ProgramKernel).Kernels[0], k.Run.Summarize().Best().Point.BlockDim()
+	for _, configuration := range answer.Configurations {
+		if sizes, isTimed := k.SizesAt(configuration.Shape); isTimed && helpsWithoutHarm(answer, configuration) {
+			c := results.Candidate{Launch: sizes[0].Best, Verdict: results.NotTried}
+			for _, size := range sizes {
+				c.ReplaySavedUS += size.SavedUS()
+			}
+			candidates = append(candidates, c)
+		}
+	}
+	candidates = append(candidates, k.fasterOutOfBounds()...)
+	weight := func(c results.Candidate) float64 {
+		if c.Launch.Block == recommended {
+			return c.ReplaySavedUS + stats.Margin(k.AlikeUS, 0)
+		}
+		return c.ReplaySavedUS
+	}
+	slices.SortStableFunc(candidates, func(a, b results.Candidate) int { return cmp.Compare(weight(b), weight(a)) })
+	return candidates
+}
+
+// fasterOutOfBounds are those that the sweep did not time, since they leave their bounds on the saved launch itself.
+func (k *kernel) fasterOutOfBounds() (candidates []results.Candidate) {
+	const clearly = 0.97 // for so few samples
+	for _, u := range k.Run.Replay.Unsafe {
+		if u.TimeRatio > 0 && u.TimeRatio < clearly {
+			g := k.capture.Found.Rule.Apply(k.capture.Launch, u.Block)
+			candidates = append(candidates, results.Candidate{
+				Launch:  results.TimedLaunch{Grid: g.Grid, Block: g.Block, SharedBytes: g.SharedBytes, US: new(u.TimeRatio * *k.Current.US)},
+				Verdict: u.Verdict, ReplaySavedUS: (1 - u.TimeRatio) * k.AlikeUS,
+			})
+		}
+	}
+	return candidates
+}
+
+// helpsWithoutHarm reports whether a configuration is right at every size, slower than the current one at none, and faster at some, beyond the noise.
+func helpsWithoutHarm(answer *choose.Kernel, c choose.Configuration) (helps bool) {
+	for _, p := range answer.Problems {
+		o, margin := p.Timed(c), stats.Margin(p.Current.US, p.ResolutionUS)
+		if o == nil || o.US > p.Current.US+margin && !o.Tied {
+			return false
+		}
+		helps = helps || o.US < p.Current.US-margin && !p.Current.Tied
+	}
+	return helps
+}

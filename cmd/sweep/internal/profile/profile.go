@@ -1,0 +1,219 @@
+// Package profile takes a program through its stages: it ranks the kernels, captures and sweeps those that matter,
+// and proves the faster launches in the program.
+package profile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/scratch"
+	"github.com/blocksweep/blocksweep/internal/version"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+)
+
+// Options are what the user has asked for.
+type Options struct {
+	Command  []string
+	Label    string // names the run; may be empty
+	Top      int
+	Sizes    int            // the most problem sizes to replay for a kernel
+	Match    *regexp.Regexp // nil to go by the kernels' shares
+	Confirm  bool
+	Duration time.Duration // of one run; 0 for no limit
+	MaxBytes int64         // of one capture
+
+	KeepCaptures bool
+
+	Out     *store.Folder
+	Formats []chart.Format
+	// Note is given what the user should know, a line at a time.
+	Note func(string)
+}
+
+type profiler struct {
+	Options
+	runner  *bench.Runner
+	program *program.Program
+	scratch *scratch.Folder
+	record  *results.Profile
+	chosen  []*kernel
+	runs    int
+
+	ranking, saving program.Outcome
+	lines           lines
+}
+
+// kernel is one that is chosen, as it goes through the stages.
+type kernel struct {
+	*results.ProgramKernel
+	group   *program.Group
+	name    string           // of its folders
+	capture *capture.Capture // nil until it is saved, and again if it does not replay
+	uuid    string           // of its GPU
+
+	// others are its other problem sizes. Their ProgramKernel is not in the record.
+	others []*kernel
+}
+
+// Run saves the profile as it goes. It returns nil if it has ranked nothing, and otherwise what it has, with any error.
+func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile, error) {
+	if _, err := runner.Device(ctx, ""); err != nil {
+		return nil, blame.On(blame.Machine, err)
+	}
+	folder, err := scratch.New()
+	if err != nil {
+		return nil, blame.On(blame.Machine, err)
+	}
+	defer folder.Remove()
+	running, err := program.New(ctx, o.Command, o.Duration, folder, o.Note)
+	if err != nil {
+		return nil, blame.On(blame.Machine, err)
+	}
+	p := &profiler{Options: o, runner: runner, program: running, scratch: folder, record: &results.Profile{
+		Format: results.Format, ToolVersion: version.String(), Started: time.Now().UTC().Truncate(time.Millisecond), Warnings: []string{},
+		Label: o.Label, CapturesRemoved: !o.KeepCaptures,
+	}}
+	if o.Confirm {
+		p.record.Proof = &results.Proof{}
+	}
+	p.announce()
+	if err := p.rank(ctx); err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil && o.Out.HoldsRecord() {
+		p.Note("sweep: stopped in the first run, so the earlier profile in " + o.Out.Path + " stays")
+		return nil, ctx.Err()
+	}
+	if err := p.replaceEarlier(); err != nil {
+		return p.record, notSaved(err)
+	}
+	for _, stage := range []func(context.Context) error{p.capture, p.sweep, p.prove} {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			break
+		}
+		stageErr := stage(ctx)
+		if err := p.save(); err != nil {
+			return p.record, notSaved(err)
+		}
+		err = stageErr
+	}
+	if err := store.DrawProfile(o.Out.Path, p.record, o.Formats); err != nil {
+		return p.record, notSaved(err)
+	}
+	return p.record, cmp.Or(blame.On(blame.Machine, cmp.Or(err, ctx.Err())), p.failure())
+}
+
+// ErrNotSaved matches a failure to write the profile. The folder then has the last record that could be written, whole.
+var ErrNotSaved = errors.New("the profile is not saved in full")
+
+func notSaved(err error) error {
+	return blame.On(blame.Machine, fmt.Errorf("%w: %w", ErrNotSaved, err))
+}
+
+// save replaces the record whole or not at all. It names only runs that are on the disk.
+func (p *profiler) save() error {
+	p.explain()
+	return store.SaveProfile(p.Out.Path, p.record)
+}
+
+// withoutScratch keeps the temporary folder's path, which comes from the environment, out of what is saved.
+func (p *profiler) withoutScratch(text string) string {
+	return strings.ReplaceAll(text, p.scratch.Path, "TMPDIR")
+}
+
+func (p *profiler) announce() {
+	text := "sweep will run the program twice: to time its kernels, and to save their launches."
+	if p.Confirm {
+		text += fmt.Sprintf(" If another block is faster, proving that takes about 5 more runs, and 3 for each further kernel; at most %d in all.", 2+limit.ProofRuns)
+	}
+	if p.Duration > 0 {
+		text += fmt.Sprintf(" Each run is stopped after %v.", p.Duration)
+	} else {
+		text += " If it does not end by itself, press Ctrl-C and add --duration 30s."
+	}
+	p.Note(text)
+}
+
+func (p *profiler) startRun(purpose string) {
+	p.runs++
+	p.Note(fmt.Sprintf("sweep: run %d, %s", p.runs, purpose))
+}
+
+func runOf(o program.Outcome, timed bool) *results.ProgramRun {
+	run := &results.ProgramRun{WallSeconds: float64(int(1000*o.Seconds)) / 1000, Failure: o.Failure, Stopped: o.Stopped}
+	if timed {
+		run.KernelUS, run.Launches = new(o.TotalUS()), o.Count()
+	}
+	return run
+}
+
+func (p *profiler) rank(ctx context.Context) error {
+	p.startRun("timing the kernels")
+	outcome, err := p.program.Rank()
+	switch {
+	case errors.Is(err, program.ErrCannotStart):
+		return fmt.Errorf("%w; check the command", err)
+	case err != nil:
+		return blame.On(blame.Machine, err)
+	case len(outcome.Groups) == 0:
+		return cmp.Or(ctx.Err(), launchedNothing(outcome))
+	}
+	p.ranking, p.record.Ranking = outcome, *runOf(outcome, true)
+	p.record.Command, p.record.Unseen = []string{outcome.Program}, unseenIn(outcome)
+	p.choose(outcome.Groups)
+	return nil
+}
+
+// replaceEarlier waits until there is something to put in the earlier profile's place.
+func (p *profiler) replaceEarlier() error {
+	earlier, _ := results.LoadProfile(p.Out.Path) // one that does not load leaves its runs, whose names are then not taken
+	if err := p.save(); err != nil {
+		return err
+	}
+	captures := filepath.Join(p.Out.Path, store.CapturesFolder)
+	entries, _ := os.ReadDir(captures) // there may be none
+	for _, entry := range entries {
+		if entry.IsDir() {
+			capture.Remove(filepath.Join(captures, entry.Name()))
+		}
+	}
+	store.RemoveEmptyCapturesFolder(p.Out.Path)
+	if earlier == nil {
+		return nil
+	}
+	return store.RemoveProfileRuns(p.Out.Path, earlier)
+}
+
+// failure is the program's own, or else that some of it was not seen.
+func (p *profiler) failure() error {
+	r := p.record
+	for _, run := range []struct {
+		*results.ProgramRun
+		text string
+	}{
+		{&r.Ranking, "the program failed (%s), so the profile covers what it did until then"},
+		{r.Capturing, "the program failed (%s) in its second run, though not in its first; check that it can run twice"},
+	} {
+		if run.ProgramRun != nil && run.Failure != "" {
+			return blame.On(blame.Kernel, fmt.Errorf(run.text, run.Failure))
+		}
+	}
+	if r.Unseen != nil {
+		return blame.On(blame.Machine, errors.New("the profile is not of the whole program: "+r.Unseen[0]))
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package profile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+// editOf is nil for a kernel that has no candidate left to try.
+func (p *profiler) editOf(k *kernel) *program.Edit {
+	e := &program.Edit{Name: k.Name, Kernel: k.group.Kernel, Block: k.Current.Block, Capture: k.capture, Run: k.Run}
+	for i := range k.Candidates {
+		if k.Candidates[i].Verdict == results.NotTried {
+			e.Candidates = append(e.Candidates, &k.Candidates[i])
+		}
+	}
+	if e.Candidates == nil {
+		return nil
+	}
+	e.Rule = k.capture.Found.Rule
+	edited, _ := p.lines.edited(k.group)
+	for _, o := range edited {
+		if !slices.Contains(e.Callers, o.caller) {
+			e.Callers = append(e.Callers, o.caller)
+		}
+	}
+	return e
+}
+
+// prove takes the largest gain first, so that the smaller ones are measured against less time.
+func (p *profiler) prove(ctx context.Context) error {
+	request := program.Proof{Ranking: p.ranking, Saving: p.saving, StartRun: p.startRun}
+	request.Warn = func(warning string) { p.record.Warnings = append(p.record.Warnings, warning) }
+	kernels := map[*program.Edit]*kernel{}
+	for _, k := range p.chosen {
+		if e := p.editOf(k); e != nil {
+			request.Edits, kernels[e] = append(request.Edits, e), k
+		}
+	}
+	if !p.Confirm || len(request.Edits) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(request.Edits, func(a, b *program.Edit) int {
+		return cmp.Compare(b.Candidates[0].ReplaySavedUS, a.Candidates[0].ReplaySavedUS)
+	})
+	p.runner.Close() // the program may need all of the GPU's memory
+	p.Note(fmt.Sprintf("sweep: proving a new block for %s in the program, whose output is now compared and not shown", count.Of(len(request.Edits), "kernel")))
+	proof, last, err := bench.Prove(ctx, p.program, request)
+	if p.record.Proof = &proof; last != nil {
+		p.record.Confirmation = runOf(*last, true)
+		p.record.Confirmation.KernelUS = new(last.Busy.US(last.Busy.Launches()))
+	}
+	for e, k := range kernels {
+		if advice := k.Advice(); advice != nil {
+			k.useBlock(advice.Launch.Block)
+			changed := e.In(last.Launches)
+			k.Confirmed = &results.Confirmed{Launches: k.Launches, Replaced: changed.Replaced, TotalUS: max(0, k.TotalUS-k.SavedUS())}
+		}
+	}
+	return err
+}
+
+// explain gives each swept kernel the reason that its row in the table has.
+func (p *profiler) explain() {
+	for _, k := range p.chosen {
+		if k.Status == results.Swept {
+			k.Reason = report.Reason(p.record, k.ProgramKernel)
+		}
+		k.Reason = p.withoutScratch(k.Reason)
+		for i := range k.Candidates {
+			k.Candidates[i].Detail = p.withoutScratch(k.Candidates[i].Detail)
+		}
+	}
+}

@@ -1,0 +1,218 @@
+package profile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/slug"
+	"github.com/blocksweep/blocksweep/kernels"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func (p *profiler) capture(ctx context.Context) error {
+	var locating sync.WaitGroup
+	locating.Go(p.locate)
+	defer locating.Wait()
+	if len(p.chosen) == 0 {
+		return nil
+	}
+	parent := p.scratch.Path
+	if p.KeepCaptures {
+		parent = p.Out.Path
+	}
+	folder, err := store.MakeCapturesFolder(parent)
+	if err != nil {
+		return err
+	}
+	var groups []*program.Group
+	all := p.withOtherSizes()
+	for _, k := range p.chosen {
+		k.name = p.freeName(signature.Base(k.Name))
+	}
+	for _, k := range p.chosen {
+		for _, other := range k.others {
+			other.name = p.freeName(k.name + "-grid-" + other.group.Typical.Grid.String())
+		}
+	}
+	for _, k := range all {
+		groups = append(groups, k.group)
+	}
+	if len(all) == len(p.chosen) {
+		p.startRun("saving a launch of " + count.Of(len(all), "kernel"))
+	} else {
+		p.startRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.chosen), "kernel")))
+	}
+	outcome, err := p.program.Save(groups, func(g *program.Group, paused *program.Paused) {
+		k := all[slices.Index(groups, g)]
+		k.Owner = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
+		if err := p.take(ctx, k, paused, filepath.Join(folder, k.name)); err != nil {
+			k.Reason = err.Error()
+		}
+	})
+	p.saving, p.record.Capturing = outcome, runOf(outcome, false)
+	for _, k := range all {
+		switch {
+		case k.capture != nil:
+			k.capture.AddOtherArguments(k.group.ExtremeArguments)
+		case k.Reason == stoppedFirst && err != nil:
+			k.Reason = "the second run could not be made: " + err.Error()
+		case k.Reason == stoppedFirst && ctx.Err() == nil:
+			k.Reason = "the second run did not make the launch that was chosen from the first; make the program repeat itself, as with a fixed seed"
+		}
+	}
+	return err
+}
+
+func (p *profiler) withOtherSizes() []*kernel {
+	all := slices.Clone(p.chosen)
+	for _, k := range p.chosen {
+		all = append(all, k.others...)
+	}
+	return all
+}
+
+// freeName is a folder's that nothing has, even where a file system ignores the letters' case.
+func (p *profiler) freeName(wanted string) string {
+	stem := strings.ReplaceAll(slug.Of(wanted), ".", "_")
+	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
+		if store.Missing(filepath.Join(p.Out.Path, name)) && store.Missing(filepath.Join(p.Out.Path, store.CapturesFolder, name)) &&
+			!slices.ContainsFunc(p.withOtherSizes(), func(k *kernel) bool { return strings.EqualFold(k.name, name) }) {
+			return name
+		}
+	}
+}
+
+func (p *profiler) take(ctx context.Context, k *kernel, paused *program.Paused, dir string) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	device, err := p.runner.Device(ctx, paused.UUID)
+	if err != nil {
+		return fmt.Errorf("it runs on a GPU that sweep cannot use (%w); give sweep the program's CUDA_VISIBLE_DEVICES", err)
+	}
+	// No work that is queued can take much longer than the whole first run did.
+	if err := paused.WaitUntilIdle(5*time.Second + time.Duration(p.record.Ranking.WallSeconds*float64(time.Second))); err != nil {
+		return err
+	}
+	c := &capture.Capture{Dir: dir, Symbol: k.Symbol, Launch: paused.Geometry, Attributes: paused.Attributes, ProgramUS: k.group.TypicalUS}
+	if paused.MadeTextures {
+		c.Missing = "textures or surfaces"
+	}
+	if err := c.Take(paused, compile.Arch(device.Limits), capture.Room{AllowedBytes: p.MaxBytes, GPUBytes: device.MemoryBytes}); err != nil {
+		return err
+	}
+	k.capture, k.uuid = c, device.UUID
+	return nil
+}
+
+// slowestSize is how many times the program's own time a launch may take before it counts as hung.
+const slowestSize = 100
+
+func (p *profiler) sweep(ctx context.Context) error {
+	captured := slices.DeleteFunc(slices.Clone(p.chosen), func(k *kernel) bool { return k.capture == nil })
+	if len(captured) > 0 {
+		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
+	}
+	err := p.replay(ctx, captured)
+	others := p.followingSwept()
+	if err == nil && ctx.Err() == nil && len(others) > 0 {
+		p.Note("sweep: replaying them at " + count.Of(len(others), "other problem size"))
+		err = p.replay(ctx, others)
+	}
+	for _, k := range p.chosen {
+		k.addOtherSizes()
+		p.findCandidates(k)
+	}
+	return err
+}
+
+func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
+	var plans []bench.Plan
+	for _, k := range captured {
+		k.capture.OtherBlocks = p.lines.otherBlocks(k.group)
+		timeout := time.Duration(slowestSize*k.capture.ProgramUS) * time.Microsecond
+		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.uuid, Timeout: min(max(timeout, time.Second), time.Hour)})
+	}
+	var saving errgroup.Group
+	for run, err := range p.runner.Sweeps(ctx, plans) {
+		k := captured[0]
+		if captured = captured[1:]; ctx.Err() != nil {
+			break
+		}
+		if k.conclude(run, err); k.Run == nil {
+			capture.Remove(k.capture.Dir)
+			continue
+		}
+		run.Warnings = append(run.Warnings, results.Warning{
+			Code: results.WarnReplayOnly, Message: "this is a replay of one launch, and no advice; the profile's report says which block is right and faster in the program",
+		})
+		for i := range run.Warnings {
+			run.Warnings[i].Message = p.withoutScratch(run.Warnings[i].Message)
+		}
+		saving.Go(func() error { return p.saveReplay(k) })
+	}
+	return saving.Wait()
+}
+
+// saveReplay takes a run that it cannot save out of the record, which would otherwise not load.
+func (p *profiler) saveReplay(k *kernel) error {
+	dir := filepath.Join(p.Out.Path, k.Folder)
+	err := store.MakeFolder(dir)
+	var draw func() error
+	if err == nil {
+		draw, err = store.SaveRecord(dir, k.Run, p.Formats)
+	}
+	if err != nil {
+		_ = os.Remove(dir) // if it is empty
+		k.Run, k.Best, k.Folder, k.Status, k.Reason = nil, nil, "", results.NotReplayed, "its replay could not be saved; make room on the disk"
+		return err
+	}
+	return cmp.Or(draw(), k.capture.Save())
+}
+
+// conclude gives the kernel its status. It keeps the run if the program's own launch has a time.
+func (k *kernel) conclude(run *results.Run, err error) {
+	if err != nil {
+		k.Reason = err.Error()
+		return
+	}
+	summary := run.Summarize()
+	current := summary.Current()
+	if k.Replay = run.Replay.Result; current.Measured == nil {
+		k.Reason = current.Point.Reason
+		if !k.Replay.Reproduced() {
+			k.Reason = run.Replay.Reason
+		}
+		return
+	}
+	found := &capture.Findings{
+		Rule: workload.Rule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
+		Batched: run.TimingMode() == results.Batch,
+	}
+	for _, row := range summary.Rows {
+		if row.Measured != nil {
+			found.Blocks = append(found.Blocks, row.Point.BlockDim())
+		}
+	}
+	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.name, found, results.Swept, ""
+	if k.Current, k.Best = current.Launch(), new(current.Launch()); len(found.Blocks) == 1 {
+		k.Status, k.Reason = results.Fixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
+	}
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/blocksweep/blocksweep/internal/text/slug"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/choose"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+// ChoiceFolder is where a choice goes within the results' folder.
+const ChoiceFolder = "choice"
+
+const choiceStem, headerName, mostChoiceCharts = "choice", "launch.h", 40
+
+// ChoiceViews are the forms of an answer. It takes the two that need the kernels' specs.
+func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View {
+	return append(documentViews(report.Choice(a)), View{"header", File{headerName, header}}, View{"json", File{"", record}})
+}
+
+// choiceCharts are those of the first kernels. Each starts with its number, so that no two have one name.
+func choiceCharts(a *choose.Answer, formats []chart.Format) (files []File) {
+	for i, k := range a.Kernels[:min(len(a.Kernels), mostChoiceCharts)] {
+		stem := choiceStem
+		if len(a.Kernels) > 1 {
+			stem = fmt.Sprintf("%s-%02d-%s", choiceStem, i+1, slug.Of(k.Name))
+		}
+		if len(k.Problems) > 0 {
+			files = append(files, ChartFiles(stem, formats, func(w io.Writer, format chart.Format) error { return chart.Choice(w, format, k) })...)
+		}
+	}
+	return files
+}
+
+// SaveChoice replaces any earlier one in the folder.
+func SaveChoice(dir string, a *choose.Answer, views []View, formats []chart.Format) error {
+	record := func(w io.Writer) error { return Show(w, views, "json") }
+	return saveDrawn(dir, choiceKind, record, append(choiceCharts(a, formats), FilesOf(views)...), drawnForChoice)
+}
+
+var choiceChartPattern = regexp.MustCompile(`^choice(?:-\d\d-.+)?\.(?:png|svg|pdf)$`)
+
+// drawnForChoice names the files that may have been made from the choice in a folder.
+func drawnForChoice(dir string) []string {
+	names := []string{PageName, summaryName, headerName}
+	entries, _ := os.ReadDir(dir) // there may be none
+	for _, entry := range entries {
+		if choiceChartPattern.MatchString(entry.Name()) && choiceKind.HeldIn(dir) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// removeConclusions takes away the comparison and the choice within a folder, whose results are being replaced.
+func removeConclusions(dir string) error {
+	remove := func(name string, k Kind, drawn func(string) []string) error {
+		within := filepath.Join(dir, name)
+		if !k.HeldIn(within) {
+			return nil
+		}
+		return removeFolder(within, append(drawn(within), k.record))
+	}
+	return cmp.Or(remove(ComparisonFolder, comparisonKind, drawnForComparison), remove(ChoiceFolder, choiceKind, drawnForChoice))
+}

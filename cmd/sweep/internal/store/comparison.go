@@ -1,0 +1,92 @@
+package store
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/text/slug"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/compare"
+	"github.com/blocksweep/blocksweep/results/report"
+)
+
+// ComparisonFolder is where a comparison goes within the newer results' folder.
+const ComparisonFolder = "comparison"
+
+const comparisonStem, comparisonCSV = "compare", "comparison.csv"
+
+// ComparisonViews are the forms of a comparison's report.
+func ComparisonViews(d *report.Document, c *compare.Comparison) []View {
+	return append(documentViews(d),
+		View{"csv", File{comparisonCSV, func(w io.Writer) error { return report.ComparisonCSV(w, c) }}},
+		View{"junit", File{junitName, func(w io.Writer) error { return report.ComparisonJUnit(w, c) }}},
+		View{"json", File{"", c.WriteJSON}})
+}
+
+// LinkComparison writes the page of the results in a folder again, if there is one, so that it leads to their comparison.
+func LinkComparison(dir string, suite *results.Suite) error {
+	page := filepath.Join(dir, PageName)
+	if Missing(page) {
+		return nil
+	}
+	return blame.On(blame.Machine, WriteFile(page, documentIn(dir, suite).HTML))
+}
+
+func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []File) {
+	for _, s := range c.Sweeps {
+		stem := comparisonStem
+		if c.New.Single() == nil {
+			stem += "-" + s.ID
+		}
+		if s.HasCurves() {
+			files = append(files, ChartFiles(stem, formats, func(w io.Writer, format chart.Format) error { return chart.Comparison(w, format, s) })...)
+		}
+	}
+	return files
+}
+
+// SaveComparison replaces any earlier one in the folder.
+func SaveComparison(dir string, c *compare.Comparison, views []View, formats []chart.Format) error {
+	return saveDrawn(dir, comparisonKind, c.WriteJSON, append(comparisonCharts(c, formats), FilesOf(views)...), drawnForComparison)
+}
+
+// saveDrawn is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
+func saveDrawn(dir string, k Kind, record func(io.Writer) error, files []File, drawn func(dir string) []string) error {
+	out, err := claimFolder(dir, k, true)
+	if err != nil {
+		return err
+	}
+	defer out.Release()
+	var names []string
+	for _, f := range files {
+		names = append(names, f.Name)
+	}
+	if err := out.RefuseStrays(names); err != nil {
+		return err
+	}
+	// The record comes first, since it accounts for the other files.
+	if err := replaceFile(out.Record(), record, func() error { return removeFiles(dir, drawn(dir)) }); err != nil {
+		return blame.On(blame.Machine, err)
+	}
+	return blame.On(blame.Machine, WriteFiles(dir, files))
+}
+
+// drawnForComparison names the files that may have been made from the comparison in a folder.
+func drawnForComparison(dir string) []string {
+	names := []string{PageName, summaryName, junitName, comparisonCSV}
+	var earlier compare.Comparison
+	if data, err := os.ReadFile(filepath.Join(dir, comparisonKind.record)); err != nil || json.Unmarshal(data, &earlier) != nil {
+		return names
+	}
+	for _, format := range chart.Formats() {
+		names = append(names, comparisonStem+"."+string(format))
+		for _, s := range earlier.Sweeps {
+			names = append(names, comparisonStem+"-"+slug.Of(s.ID)+"."+string(format))
+		}
+	}
+	return names
+}

@@ -1,0 +1,107 @@
+// Package suite plans one shard of a suite, runs it over the GPUs, and resumes it. Package suitefile reads its YAML.
+package suite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/request"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/suite/suitefile"
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/version"
+	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/results/chart"
+)
+
+// Suite is one shard under way. Its Index is saved as it goes, and names only records that are whole.
+type Suite struct {
+	Index *results.Suite
+	Jobs  []*Job
+
+	planner request.Planner
+	note    func(string)
+	out     *store.Folder
+	formats []chart.Format
+	drawing errgroup.Group
+
+	mutex   sync.Mutex // guards the index while the GPUs run
+	unsaved int        // sweeps that have ended since it was saved
+}
+
+// Job is one sweep of this shard.
+type Job struct {
+	Sweep *results.Sweep // in the index
+	Plan  bench.Plan
+
+	key string // see request.Planner.Key
+	err error  // why it has no whole run
+}
+
+// Options say which part of a suite to run, and where.
+type Options struct {
+	Shard, Shards int
+	Device        string // for a sweep that must be compiled to be planned
+	// Note is given what the user should know, a line at a time.
+	Note func(string)
+}
+
+// Plan stops at what the suite's own file gets wrong. A fault in any other file fails only the sweeps that need it.
+func Plan(ctx context.Context, planner request.Planner, path string, o Options) (*Suite, error) {
+	file, err := suitefile.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Suite{planner: planner, note: o.Note, Index: &results.Suite{
+		Format: results.Format, ToolVersion: version.String(), Name: file.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
+		Shards: o.Shards, Held: []int{o.Shard}, Sweeps: make([]results.Sweep, len(file.Sweeps)),
+	}}
+	noted := map[string]bool{"": true}
+	for i, asked := range file.Sweeps {
+		s.Index.Sweeps[i] = results.Sweep{
+			ID: asked.ID, Kernel: asked.Name, Size: asked.Size, Range: asked.Range, ThresholdPct: asked.ThresholdPct,
+			Shard: i%o.Shards + 1, Folder: store.FolderFor(asked.ID), State: results.Pending, Reason: "the suite stopped before it",
+		}
+		j, note := &Job{Sweep: &s.Index.Sweeps[i]}, ""
+		// Every shard checks every built-in, so that a mistake stops them all alike.
+		if asked.Request.Plan.Device = o.Device; j.Sweep.Shard == o.Shard || asked.Request.Builtin() {
+			j.Plan, note, j.err = planner.Plan(ctx, asked.Request)
+		}
+		switch {
+		case j.err != nil && asked.Request.Builtin():
+			return nil, fmt.Errorf("%s: line %d: %w", path, asked.Line, j.err)
+		case j.Sweep.Shard != o.Shard:
+			j.Sweep.Reason = "it belongs to another shard"
+			continue
+		case j.err == nil:
+			j.key = planner.Key(asked.Request, j.Plan.Kernel)
+			j.Sweep.Fingerprint = j.key
+		default:
+			j.Sweep.State, j.Sweep.Reason = results.Unmeasured, j.err.Error()
+			note = fmt.Sprintf("warning: %s cannot run: %v", j.Sweep.Label(), j.err)
+		}
+		if !noted[note] {
+			s.note(note)
+		}
+		s.Jobs, noted[note] = append(s.Jobs, j), true
+	}
+	return s, nil
+}
+
+// Err has the fault that must be mended first: the input, then the machine, then a kernel. It is nil if no sweep has failed.
+func (s *Suite) Err() error {
+	failed := slices.DeleteFunc(slices.Clone(s.Jobs), func(j *Job) bool { return j.err == nil })
+	if len(failed) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(failed, func(a, b *Job) int { return cmp.Compare(blame.Of(a.err), blame.Of(b.err)) })
+	return fmt.Errorf("%d of %s failed, among them %s: %w", len(failed), count.Of(len(s.Jobs), "sweep"), first.Sweep.Label(), first.err)
+}

@@ -1,0 +1,75 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// resume keeps the sweeps that ran to their end, failed or not, if they are still asked for and their code and data are the same.
+// A tuned one that did not end goes on from its points.
+func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
+	s.Index.Started = earlier.Started
+	before := map[string]results.Sweep{}
+	for _, old := range earlier.Sweeps {
+		before[old.ID] = old
+	}
+	whyStale, notes := s.planner.Runner.WhyStale(), make([]string, len(s.Jobs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, j := range s.Jobs {
+		old, known := before[j.Sweep.ID]
+		if !known || j.err != nil {
+			continue
+		}
+		group.Go(func() error {
+			named := old.Digest != nil
+			run, err := results.Load(filepath.Join(s.folderOf(j), results.FileName))
+			isOwn := err == nil && j.key == run.Fingerprint && !run.Started.Before(earlier.Started)
+			switch {
+			case named && j.key != old.Fingerprint:
+				notes[i] = j.Sweep.Label() + " has been edited, so it runs again"
+			case err != nil:
+			case run.Partial:
+				j.goOnFrom(run, isOwn)
+			case named || isOwn:
+				if why := whyStale(ctx, j.Plan, run); why != "" {
+					notes[i] = j.Sweep.Label() + " runs again, since " + why
+					j.goOnFrom(run, isOwn)
+					return ctx.Err()
+				}
+				j.take(run, nil)
+				return store.FinishDrawing(s.folderOf(j), run, s.formats)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	kept := 0
+	for i, j := range s.Jobs {
+		if notes[i] != "" {
+			s.note("note: " + notes[i])
+		}
+		if j.Sweep.Digest != nil {
+			kept++
+		}
+	}
+	s.note(fmt.Sprintf("Resuming: %d of %s kept", kept, count.Of(len(s.Jobs), "sweep")))
+	return nil
+}
+
+// goOnFrom leaves it to the tuning to take the points that still hold.
+func (j *Job) goOnFrom(run *results.Run, isOwn bool) {
+	if isOwn && run.Tuning != nil {
+		j.Plan.Resume, j.Plan.MayStartAfresh = run, true
+	}
+}

@@ -1,0 +1,266 @@
+package suitefile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/cmd/sweep/internal/request"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
+	"github.com/blocksweep/blocksweep/internal/text/slug"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/internal/yamlfile"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// expander keeps the first error, so that a run of keys is checked once.
+type expander struct {
+	dir    string
+	sweeps []Sweep
+	lines  map[string]int // by ID in lower case, since some file systems ignore the case
+	sizes  int
+	parsed map[*word][]dim.Dim // so that the kernels share the suite's own lists
+	err    error
+}
+
+func (e *expander) fail(at word, key string, err error) {
+	if e.err == nil && err != nil {
+		e.err = at.Errorf("%s: %w", key, err)
+	}
+}
+
+func (e *expander) expand(k kernelKeys, defaults settingKeys) {
+	if k.Kernel.Text == "" {
+		e.fail(k.Kernel, "kernel", errors.New("it is missing; name a built-in or a file, as in `kernel: saxpy`. Inside { }, a list needs its [ ]"))
+	}
+	common := Sweep{Line: k.Kernel.Line, Request: e.request(k, defaults)}
+	common.Name = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
+	if threshold := cmp.Or(k.Settings.Threshold, defaults.Threshold); threshold.Line > 0 {
+		var err error
+		common.ThresholdPct, err = parse.Threshold(threshold.Text)
+		e.fail(threshold, "threshold", err)
+	}
+	if len(k.Sizes) == 0 {
+		k.Sizes = []size{{}}
+	}
+	if names := strayNames(k.Sizes); names != "" {
+		e.fail(k.Sizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
+	}
+	caches := e.caches(k.Settings.Cache, defaults.Cache)
+	ranges := e.ranges(k, defaults, len(caches))
+	for _, problem := range k.Sizes {
+		for _, r := range ranges {
+			for _, cache := range caches {
+				s := common
+				s.Range, s.Request.Plan.Blocks, s.Request.Plan.Cache = r.Name.Text, r.Value, cache
+				if len(caches) > 1 && cache == results.Warm { // the cold one keeps its ID, and so its baseline
+					s.Range = strings.TrimSpace(s.Range + " " + string(cache))
+				}
+				e.setProblem(&s, k.Set, problem)
+				if e.add(s, k.Kernel); e.err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// caches returns at least one, which is empty if the suite leaves it to the kernel.
+func (e *expander) caches(own, defaults words) (caches []results.Cache) {
+	if len(own) == 0 {
+		own = defaults
+	}
+	if len(own) == 0 {
+		return []results.Cache{""}
+	}
+	for _, w := range own {
+		caches = append(caches, results.Cache(strings.ToLower(w.Text)))
+	}
+	if len(own) > 1 && !slices.Equal(slices.Sorted(slices.Values(caches)), []results.Cache{results.Cold, results.Warm}) {
+		e.fail(own[0], "cache", errors.New("a list must have each state once; write cold, warm or [cold, warm]"))
+	}
+	return caches
+}
+
+// strayNames catches [jobs: 20, width: 64], which YAML reads as two mappings.
+func strayNames(sizes []size) string {
+	var pairs []string
+	names := map[string]bool{}
+	for _, s := range sizes {
+		if !s.bare || s.values[0].Name.Line != sizes[0].values[0].Name.Line {
+			return ""
+		}
+		p := s.values[0]
+		pairs, names[p.Name.Text] = append(pairs, p.Name.Text+": "+p.Value.Text), true
+	}
+	if len(names) < 2 {
+		return ""
+	}
+	return strings.Join(pairs, ", ")
+}
+
+func (e *expander) add(s Sweep, at word) {
+	s.ID = slug.Of(strings.Join(strings.Fields(s.Name+" "+s.Size+" "+s.Range), " "))
+	if line, taken := e.lines[strings.ToLower(s.ID)]; taken {
+		e.fail(at, s.ID, fmt.Errorf("line %d has this sweep already; leave one out, or give one its own `name`", line))
+	}
+	if len(e.sweeps) == limit.Sweeps {
+		e.fail(at, s.ID, fmt.Errorf("a suite has at most %s; split it", count.Of(limit.Sweeps, "sweep")))
+	}
+	e.sweeps, e.lines[strings.ToLower(s.ID)] = append(e.sweeps, s), s.Line
+}
+
+func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
+	own := k.Settings
+	r := request.Request{Kernel: k.Kernel.Text, Entry: k.Entry.Text, Plan: bench.Plan{
+		Vary:        results.Axis(strings.ToLower(k.Vary.Text)),
+		Repeats:     int(e.count("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
+		Seed:        uint64(e.count("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
+		BlocksPerSM: int(e.count("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
+		Exact:       *cmp.Or(own.Exact, defaults.Exact, new(false)),
+		Timing:      results.TimingMode(strings.ToLower(cmp.Or(own.Timing, defaults.Timing).Text)),
+		Energy:      *cmp.Or(own.Energy, defaults.Energy, new(false)),
+		Counters:    *cmp.Or(own.Counters, defaults.Counters, new(false)),
+	}}
+	if r.Builtin() {
+		r.Kernel = strings.ToLower(r.Kernel)
+	} else {
+		r.Kernel = plainfile.From(e.dir, r.Kernel)
+	}
+	if k.Source.Text != "" {
+		r.Source = plainfile.From(e.dir, k.Source.Text)
+	}
+	if k.Current.Line > 0 {
+		sides, err := dim.Parse(k.Current.Text)
+		r.Plan.Current = dim.Of(sides...)
+		e.fail(k.Current, "current", err)
+	}
+	for _, folder := range k.Include {
+		r.Include = append(r.Include, plainfile.From(e.dir, folder.Text))
+	}
+	r.Defines, r.Options = yamlfile.Defines(k.Defines), yamlfile.Texts(k.Options)
+	for _, registers := range k.Registers {
+		r.Plan.RegisterCaps = append(r.Plan.RegisterCaps, int(e.count("registers", registers, math.MaxInt32)))
+	}
+	r.Plan.Timeout = e.duration("timeout", cmp.Or(own.Timeout, defaults.Timeout))
+	var err error
+	r.Plan.Tune, err = yamlfile.Tune(k.Tune)
+	e.err = cmp.Or(e.err, err)
+	r.Plan.Budget, r.Plan.CompileTimeout = e.budget(own.Budget), e.duration("compile_timeout", own.CompileTimeout)
+	r.IfTuned = request.IfTuned{Budget: e.budget(defaults.Budget), CompileTimeout: e.duration("compile_timeout", defaults.CompileTimeout)}
+	return r
+}
+
+// duration returns 0 for a key that is absent.
+func (e *expander) duration(key string, value word) time.Duration {
+	if value.Line == 0 {
+		return 0
+	}
+	d, err := parse.Duration(value.Text)
+	e.fail(value, key, err)
+	return d
+}
+
+func (e *expander) budget(value word) tuning.Budget {
+	if value.Line == 0 {
+		return tuning.Budget{}
+	}
+	b, err := tuning.ParseBudget(value.Text)
+	e.fail(value, "budget", err)
+	return b
+}
+
+// count returns 0 for a key that is absent.
+func (e *expander) count(key string, value word, most int64) int64 {
+	if value.Line == 0 {
+		return 0
+	}
+	n, err := parse.CountWithin(value.Text, 1, most)
+	e.fail(value, key, err)
+	return n
+}
+
+// ranges returns at least one, whose blocks are nil if the suite leaves them to the kernel.
+func (e *expander) ranges(k kernelKeys, defaults settingKeys, sweepsEach int) (ranges yamlfile.Named[[]dim.Dim]) {
+	keys, axis := k.Settings, strings.ToLower(k.Vary.Text)
+	if axis == "block" {
+		axis = ""
+	}
+	// Another axis takes one block size, which the suite's range is not.
+	if keys.Blocks == nil && keys.Ranges == nil && axis == "" {
+		keys = defaults
+	}
+	if len(keys.Ranges) == 0 {
+		keys.Ranges = yamlfile.Named[words]{{Value: keys.Blocks}}
+	} else if keys.Blocks != nil {
+		e.fail(keys.Ranges[0].Name, "ranges", errors.New("`blocks` chooses the sizes too; give one of them"))
+	}
+	for _, r := range keys.Ranges {
+		var blocks []dim.Dim
+		if len(r.Value) > 0 && e.err == nil {
+			blocks = e.blocks(r.Value)
+			if e.sizes += len(blocks) * len(k.Sizes) * sweepsEach; e.sizes > limit.SuiteSizes {
+				e.fail(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteSizes, "block size")))
+			}
+		}
+		ranges = append(ranges, yamlfile.Pair[[]dim.Dim]{Name: word{Text: strings.TrimSpace(axis + " " + r.Name.Text)}, Value: blocks})
+	}
+	return ranges
+}
+
+func (e *expander) blocks(list words) []dim.Dim {
+	if first := &list[0]; e.parsed[first] == nil {
+		blocks, err := dim.ParseList(strings.Join(yamlfile.Texts(list), ","))
+		e.fail(*first, "blocks", err)
+		e.parsed[first] = blocks
+	}
+	return e.parsed[&list[0]]
+}
+
+func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size) {
+	s.Request.Plan.Set = map[string]string{}
+	for _, p := range slices.Concat(fixed, problem.values) {
+		switch {
+		case p.Value.Line == 0:
+			e.fail(p.Name, p.Name.Text, errors.New("it has no value; give one"))
+		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.split):
+			e.fail(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
+		case p.Name.Text == threadsKey:
+			s.Request.Plan.Threads = e.count(threadsKey, p.Value, limit.Count)
+		default:
+			s.Request.Plan.Set[p.Name.Text] = p.Value.Text
+		}
+	}
+	if s.Request.Plan.Vary == results.VaryGrid && s.Request.Plan.Threads != 0 {
+		e.fail(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
+	}
+	labels := map[string]string{}
+	for _, p := range problem.values {
+		labels[p.Name.Text] = canonical(p.Value.Text)
+	}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		s.Size = strings.TrimSpace(s.Size + " " + name + "=" + labels[name])
+	}
+}
+
+// canonical gives 2^26 and 67_108_864 one spelling.
+func canonical(text string) string {
+	if n, err := parse.Count(text); err == nil {
+		return count.Short(n)
+	}
+	if value, err := strconv.ParseFloat(text, 64); err == nil {
+		return strconv.FormatFloat(value, 'g', -1, 64)
+	}
+	return text
+}
