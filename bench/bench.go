@@ -11,6 +11,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
@@ -56,7 +58,7 @@ func (r *Runner) Close() {
 func (r *Runner) Device(ctx context.Context, selector string) (results.Device, error) {
 	selector = cmp.Or(selector, firstDevice)
 	if err := checkSelector(selector); err != nil {
-		return results.Device{}, blameInput(err)
+		return results.Device{}, build.BlameInput(err)
 	}
 	devices, err := r.client.Devices(ctx)
 	if err != nil {
@@ -92,7 +94,8 @@ func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Ru
 			if i == len(plans)-1 || ctx.Err() != nil {
 				r.client.Stop() // it leaves while the results are written
 			}
-			if r.client.Unload(ctx); !yield(run, err) || ctx.Err() != nil {
+			r.client.Unload(ctx)
+			if !yield(run, err) || ctx.Err() != nil {
 				return
 			}
 		}
@@ -102,20 +105,22 @@ func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Ru
 func (r *Runner) sweep(q *queue, steadyMHz map[string]float64) (*results.Run, error) {
 	ctx, started := q.ctx, time.Now()
 	r.report("starting", 0)
-	s, err := q.next()
-	if err != nil {
-		return nil, err
+	p := q.next()
+	if p.err != nil {
+		return nil, p.err
 	}
-	if s.device, err = r.Device(ctx, s.plan.Device); errors.Is(err, ErrNoGPU) {
-		return nil, s.bound.withWarnings(err)
+	device, err := r.Device(ctx, p.device)
+	if errors.Is(err, ErrNoGPU) {
+		return nil, withWarnings(err, p.sweep.Build)
 	} else if err != nil {
 		return nil, err
 	}
-	s.report, s.waitForQuiet, s.earlierMHz = r.report, q.background.Wait, steadyMHz[s.device.UUID]
-	run, err := s.run(ctx, started)
+	turn := engine.Turn{GPU: device, Started: started, Report: r.report, WaitForQuiet: q.background.Wait, EarlierMHz: steadyMHz[device.UUID]}
+	run, err := p.sweep.Run(ctx, turn)
 	if run != nil && run.Timing.SteadySMMHz != nil {
-		if steadyMHz[s.device.UUID] = *run.Timing.SteadySMMHz; run.Timing.ClockWanders {
-			steadyMHz[s.device.UUID] *= 1 - smclock.WanderShare
+		steadyMHz[device.UUID] = *run.Timing.SteadySMMHz
+		if run.Timing.ClockWanders {
+			steadyMHz[device.UUID] *= 1 - smclock.WanderShare
 		}
 	}
 	return run, err

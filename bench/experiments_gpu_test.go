@@ -44,26 +44,24 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 		require.NoError(t, err)
 		session, err := context.Load(job, &memory.Arena{})
 		require.NoError(t, err)
-		require.NoError(t, session.Prime())
+		run := func(request any) any {
+			result, err := session.Run(request)
+			require.NoError(t, err)
+			return result
+		}
+		run(gpu.Prime{})
 		for key, setup := range job.Setups {
 			// y = a·x + y twice over: by the kernel both times, and with the copy as the second.
 			l := gpu.Launch{Setup: key, Block: key.Block, Grid: setup.Grid}
-			twice := func(second func() error) []float64 {
-				_, err := session.Try(l, false)
-				require.NoError(t, err)
-				require.NoError(t, second())
-				y, err := session.Read(1, false, []memory.Span{{Length: setup.Threads}})
-				require.NoError(t, err)
-				return y.Values
+			twice := func(second any) []float64 {
+				run(gpu.Try{Launch: l})
+				run(second)
+				return run(gpu.Read{Buffer: 1, Spans: []memory.Span{{Length: setup.Threads}}}).(memory.Elements).Values
 			}
-			want := twice(func() error { _, err := session.Time([]gpu.Launch{l}); return err })
-			got := twice(func() error {
-				err := session.StartProbe(l, nil)
-				probed := session.FinishProbes()[0]
-				assert.Empty(t, probed.Refused)
-				assert.Positive(t, probed.Activity.AchievedPct)
-				return err
-			})
+			want, got := twice(gpu.Time{Launches: []gpu.Launch{l}}), twice(gpu.StartActivity{Launch: l})
+			observed := run(gpu.FinishActivity{}).([]gpu.Observed)[0]
+			assert.Empty(t, observed.Refused)
+			assert.Positive(t, observed.Activity.AchievedPct)
 			assert.True(t, slices.Equal(want, got), "%s at block %s", entry, key.Block)
 		}
 		require.NoError(t, context.Close())

@@ -64,11 +64,16 @@ func init() {
 	}})
 }
 
-func TestGPUANewAxisOverAWorkloadWithNoSpec(t *testing.T) {
+func byHandAs(t *testing.T, name string) *kernels.Spec {
 	needGPU(t)
 	w := byHand(t)
+	w.Name = name
 	kernel := workload.NewKernel(w.Source, workload.Description{Name: w.Name}, func(workload.Source, workload.Choices) (*workload.Workload, error) { return w, nil })
-	run := sweepOnGPU(t, bench.Plan{Kernel: (*kernels.Spec)(kernel), Vary: "doubling", Blocks: kernels.Linear(32), Repeats: 3})
+	return (*kernels.Spec)(kernel)
+}
+
+func TestGPUANewAxisOverAWorkloadWithNoSpec(t *testing.T) {
+	run := sweepOnGPU(t, bench.Plan{Kernel: byHandAs(t, "doubled"), Vary: "doubling", Blocks: kernels.Linear(32), Repeats: 3})
 	statuses, reasons := outcomes(run)
 	assert.Equal(t, "ok ok ok wrong", statuses)
 	assert.Contains(t, reasons, "it writes nothing, unlike block 32")
@@ -106,10 +111,11 @@ func TestGPUBuffersAtFixedAddressesAndNoMemoryLeft(t *testing.T) {
 	freeAfter := func(space memory.Space) int64 {
 		session, err := device.Load(job, space)
 		require.NoError(t, err)
-		require.NoError(t, session.Prime())
-		trial, err := session.Try(gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}, false)
+		_, err = session.Run(gpu.Prime{})
 		require.NoError(t, err)
-		assert.EqualValues(t, 1024, trial.Surveys[1].Written)
+		trial, err := session.Run(gpu.Try{Launch: gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}})
+		require.NoError(t, err)
+		assert.EqualValues(t, 1024, trial.(check.Trial).Surveys[1].Written)
 		clean, err := session.Close()
 		require.NoError(t, err)
 		assert.True(t, clean)

@@ -21,6 +21,7 @@ func TestOnTheStandin(t *testing.T) {
 		"TestGPULargeValuesLoosenNoCheck", "TestGPUChecksThatCouldMislead", "TestGPUWhatSteersIsRestored", "TestGPUAFixedGridCountsItsThreads", "TestGPUOutputsAreRecorded",
 		"TestGPUASharedWorkerGivesWhatANewOneDoes", "TestGPUSweepsGoOnAfterABadPlanAndStopWhenAsked", "TestGPUANewAxisOverAWorkloadWithNoSpec",
 		"TestGPUBuffersAtFixedAddressesAndNoMemoryLeft", "TestGPUAWorkerThatDiesBetweenSweepsCostsNone",
+		"TestGPUANewMeasurerReachesTheRecord", "TestGPUANewKindOfSubjectReachesTheRecord",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

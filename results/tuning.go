@@ -66,6 +66,7 @@ type Trial struct {
 	CheckSeconds   float64 `json:"check_seconds"`
 	TimingSeconds  float64 `json:"timing_seconds"`
 	Uncompiled     bool    `json:"uncompiled,omitempty"` // the compiler rejected it, or did not finish
+	CompileTimedOut bool `json:"compile_timed_out,omitempty"` // it did not finish
 }
 
 // Build is how to compile a configuration.

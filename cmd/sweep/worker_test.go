@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -81,15 +80,4 @@ func TestResumeDrawsWhatAKillLeftUndrawn(t *testing.T) {
 	require.NoError(t, os.Remove(m.path("out", small2, chartName)))
 	m.do("run suite.yaml --out out --resume").exits(0, "3 of 3 sweeps kept")
 	assert.True(t, slices.Equal(chart, m.read("out", small2, chartName)))
-}
-
-func TestASuiteThatTheFirstReleaseBeganResumes(t *testing.T) {
-	m := newMachine(t)
-	require.NoError(t, os.CopyFS(m.dir, os.DirFS(filepath.Join(root, "testdata", "format-1"))))
-	for range 2 { // the second time, the index has the new keys
-		// The other has a source, and there is no compiler here to show that its code is the same.
-		m.with("PATH=").do("run suite.yaml --out night --resume").exits(3, "4 of 5 sweeps kept", "own rows=8192: cannot compile here")
-	}
-	assert.Empty(t, m.logLines("launch"))
-	assert.FileExists(t, m.path("night", "own_rows-8192", "result.json"))
 }

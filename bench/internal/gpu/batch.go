@@ -1,13 +1,10 @@
 package gpu
 
 import (
-	"cmp"
 	"fmt"
 	"math/bits"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
-	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -35,21 +32,21 @@ type BatchSize struct {
 
 func (s *Session) rangesOf(copied []Copied) (ranges []memory.Range) {
 	for _, c := range copied {
-		r := memory.Range{Restored: c.Restored}
-		if snapshot := s.job.Snapshot; snapshot != nil {
-			r.At, r.Bytes = cuda.Address(snapshot.Regions[c.Index].Address), snapshot.Regions[c.Index].Bytes
-		} else {
-			r.At, r.Bytes = s.memory.Buffers[c.Index].Live, s.memory.Buffers[c.Index].AllocatedBytes()
-		}
-		ranges = append(ranges, r)
+		at, bytes := s.data.allocation(c.Index)
+		ranges = append(ranges, memory.Range{At: at, Bytes: bytes, Restored: c.Restored})
 	}
 	return ranges
 }
 
-// SizeBatch takes what is to be copied, and returns the largest power of two of launches, up to wanted, for which the copies fit.
-func (s *Session) SizeBatch(copied []Copied, wanted int) (BatchSize, error) {
-	s.job.Copied = copied
-	ranges := s.rangesOf(copied)
+// SizeBatch finds the largest power of two of launches, up to Wanted, for which the copies fit.
+type SizeBatch struct {
+	Copied []Copied
+	Wanted int
+}
+
+func (q SizeBatch) run(s *Session) (BatchSize, error) {
+	s.job.Copied = q.Copied
+	ranges, wanted := s.rangesOf(q.Copied), q.Wanted
 	each := memory.CopyBytes(ranges)
 	if each == 0 {
 		return BatchSize{Launches: wanted}, nil
@@ -72,13 +69,11 @@ func (s *Session) SizeBatch(copied []Copied, wanted int) (BatchSize, error) {
 }
 
 // batchSample is the sample of a launch whose Batch is set. It makes the copies and the graph on first use, which must not be behind a gate.
-func (s *Session) batchSample(l Launch) (launch func() error, err error) {
-	v, stream := s.variantOf(l), s.context.kernels.Stream
-	k, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)
+func batchSample(s *Session, l Launch) (launch func() error, err error) {
+	stream := s.context.kernels.Stream
+	k, err := s.prepareRestored(s.job.variantOf(l), l)
 	if err == nil && !l.Empty {
-		if err = s.queueRestore(v); err == nil {
-			err = s.fillCopies(l.Batch)
-		}
+		err = s.fillCopies(l.Batch)
 	}
 	if _, made := s.graphs[l]; !made && err == nil {
 		s.graphs[l], err = stream.Capture(func() (err error) {
@@ -99,30 +94,12 @@ func (s *Session) fillCopies(launches int) (err error) {
 	return s.copies.QueueFill(false)
 }
 
-func (s *Session) destroyGraphs() (err error) {
+func (s *Session) destroyGraphs() error {
+	defer clear(s.graphs)
 	for _, graph := range s.graphs {
-		err = cmp.Or(err, graph.Destroy())
-	}
-	clear(s.graphs)
-	return err
-}
-
-// TryOnCopies makes the program's launch on a batch's last copy. That fails to give its result if pointers in the data lead back to the originals.
-func (s *Session) TryOnCopies(launches int, rules replay.Rules) (replay.Trial, error) {
-	l := s.job.OwnLaunch()
-	own, err := s.replayOf(l, 0)
-	if err != nil {
-		return replay.Trial{}, err
-	}
-	own.Run = func() (float64, error) {
-		k, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Setup].Launch)
-		if err == nil {
-			err = s.fillCopies(launches)
+		if err := graph.Destroy(); err != nil {
+			return err
 		}
-		if err != nil {
-			return 0, err
-		}
-		return 0, cmp.Or(k.on(s.copies, launches-1).queue(), s.copies.QueueCopyBack(launches-1))
 	}
-	return s.replay.Try(own, rules)
+	return nil
 }

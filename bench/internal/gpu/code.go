@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
 )
 
 // Fit is what the driver says of a launch.
@@ -21,7 +21,7 @@ type Fit struct {
 	LocalBytes   int
 	LargestBlock int
 	BlocksPerSM  int
-	// Refused is the compiler's complaint if the code cannot be had. The other fields are then zero.
+	// Refused is the compiler's error if the code cannot be had. The other fields are then zero.
 	Refused string
 }
 
@@ -29,73 +29,89 @@ var errNoPTX = errors.New("the file holds no PTX for this GPU; name the .cu or .
 
 // variant names one compilation.
 type variant struct {
-	code                           int // an index into Job.Codes
-	registerCap                    int
-	probe, counting, bounds, empty bool
-	scope                          rewrite.Scope // with bounds
+	code                              int // an index into Job.Codes
+	registerCap                       int
+	activity, counting, bounds, empty bool
+	scope                             rewrite.Scope // with bounds
 }
 
-func (s *Session) variantOf(l Launch) variant {
+func (j *Job) variantOf(l Launch) variant {
 	if l.Empty {
 		return variant{empty: true}
 	}
-	return variant{code: s.job.Setups[l.Setup].Code, registerCap: l.RegisterCap}
+	return variant{code: j.Setups[l.Setup].Code, registerCap: l.RegisterCap}
+}
+
+// modules are the variants that have been loaded.
+type modules struct {
+	job     *Job
+	device  results.Device
+	loaded  []cuda.Module
+	codes   map[variant]*code
+	refused map[variant]error
+	cubins  map[variant][]byte // that the parent has assembled
+}
+
+func newModules(job *Job, device results.Device) *modules {
+	return &modules{job: job, device: device, codes: map[variant]*code{}, refused: map[variant]error{}, cubins: map[variant][]byte{}}
+}
+
+func (m *modules) unload() error {
+	for _, module := range m.loaded {
+		if err := module.Unload(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // code is a loaded variant.
 type code struct {
-	module    cuda.Module
-	function  cuda.Function
-	fit       Fit // with no dynamic shared memory, and no BlocksPerSM
-	hasRun    bool
-	uncounted *string             // of a counting copy; nil until it has run
-	bounds    *rewrite.BoundsCopy // of the copy that checks its addresses
-	from      Code
-	variables *memory.Variables // nil until its constants are set
-	replayed  *replay.Variables // likewise, and nil with no snapshot
+	variant           variant
+	module            cuda.Module
+	function          cuda.Function
+	fit               Fit // with no dynamic shared memory, and no BlocksPerSM
+	mostDynamicShared int // beside its static shared memory
+	hasRun            bool
+	uncounted         *string             // of a counting copy; nil until it has run
+	bounds            *rewrite.BoundsCopy // of the copy that checks its addresses
+	from              Code
+	variables         *memory.Variables // nil until its constants are set
+	replayed          *replay.Variables // likewise, and nil with no snapshot
 	// What the function is set to now; 0 while at the driver's default.
 	optedInBytes, carveOutPct int
 }
 
 // code loads a variant on first use. One that does not compile is not tried again for every point.
-func (s *Session) code(v variant) (*code, error) {
-	if s.codes[v] == nil && s.refused[v] == nil {
-		_, s.refused[v] = s.loadVariant(v)
+func (m *modules) code(v variant) (*code, error) {
+	if m.codes[v] == nil && m.refused[v] == nil {
+		_, m.refused[v] = m.loadVariant(v)
 	}
-	return s.codes[v], s.refused[v]
+	return m.codes[v], m.refused[v]
 }
 
-func (s *Session) loadVariant(v variant) (*code, error) {
-	from := s.job.Codes[v.code]
-	module, err := s.loadModule(v, from)
+func (m *modules) loadVariant(v variant) (*code, error) {
+	from := m.job.Codes[v.code]
+	module, err := m.loadModule(v, from)
 	if err != nil {
 		return nil, err
 	}
-	s.modules = append(s.modules, module)
-	return s.addCode(v, module, from)
+	m.loaded = append(m.loaded, module)
+	return m.add(v, module, from)
 }
 
-// jitOptions are the program's, so that a replay times the code that the program runs. A variant's own register cap goes before them.
-func (s *Session) jitOptions(v variant) map[uint32]uint32 {
-	if s.job.Snapshot == nil {
-		return nil
-	}
-	options := maps.Clone(s.job.Snapshot.Attributes.JITOptions)
-	if v.registerCap > 0 {
+func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
+	options := maps.Clone(m.job.JITOptions)
+	if v.registerCap > 0 { // which goes before them
 		delete(options, workload.JITOverrideDirectives)
 	}
-	return options
-}
-
-func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
-	options := s.jitOptions(v)
-	if v.registerCap == 0 && !v.probe && from.Image != nil {
+	if v.registerCap == 0 && !v.activity && from.Image != nil {
 		// A cubin runs only on GPUs of its own major version, and its PTX on any later one.
 		if module, err := cuda.LoadWithOptions(from.Image, options); err == nil || from.PTX == "" || driversFault(err) {
 			return module, err
 		}
 	}
-	if cubin := s.instrumented[v]; cubin != nil {
+	if cubin := m.cubins[v]; cubin != nil {
 		if module, err := cuda.LoadImage(cubin); err == nil || driversFault(err) {
 			return module, err
 		}
@@ -105,7 +121,7 @@ func (s *Session) loadModule(v variant, from Code) (cuda.Module, error) {
 		return cuda.Module{}, err
 	}
 	module, err := cuda.LoadWithOptions([]byte(text), options)
-	if err != nil && v.probe && !driversFault(err) {
+	if err != nil && v.activity && !driversFault(err) {
 		return cuda.LoadWithOptions([]byte(instrument.InGlobalMemory(text)), options)
 	}
 	return module, err
@@ -129,23 +145,24 @@ func (v variant) rewrite(from Code) (text string, err error) {
 	if v.registerCap > 0 {
 		text, err = instrument.CapRegisters(text, from.Entry, v.registerCap)
 	}
-	if v.probe && err == nil {
+	if v.activity && err == nil {
 		text, err = instrument.Probe(text, from.Entry)
 	}
 	return text, err
 }
 
-func (s *Session) addCode(v variant, module cuda.Module, from Code) (*code, error) {
+func (m *modules) add(v variant, module cuda.Module, from Code) (*code, error) {
 	function, err := module.Function(from.Entry)
 	if err != nil {
 		return nil, err
 	}
-	attribute := func(a cuda.FunctionAttribute) int {
-		value, attributeErr := function.Attribute(a)
-		err = cmp.Or(err, attributeErr)
+	attribute := func(a cuda.FunctionAttribute) (value int) {
+		if err == nil {
+			value, err = function.Attribute(a)
+		}
 		return value
 	}
-	c := &code{module: module, function: function, from: from, fit: Fit{
+	c := &code{variant: v, module: module, function: function, from: from, fit: Fit{
 		Usage: occupancy.Usage{
 			Registers: attribute(cuda.Registers), StaticSharedBytes: attribute(cuda.StaticSharedBytes), Barriers: from.Barriers,
 		},
@@ -154,7 +171,8 @@ func (s *Session) addCode(v variant, module cuda.Module, from Code) (*code, erro
 	if err != nil {
 		return nil, err
 	}
-	s.codes[v] = c
+	c.mostDynamicShared = m.device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
+	m.codes[v] = c
 	return c, nil
 }
 
@@ -164,22 +182,26 @@ func driversFault(err error) bool {
 	return ok && !e.BadCode() && !e.CannotCompile()
 }
 
-// Fit compiles what the launches need, and asks the driver about each.
-func (s *Session) Fit(launches []Launch) ([]Fit, error) {
-	fits := make([]Fit, len(launches))
-	for i, l := range launches {
-		c, err := s.code(s.variantOf(l))
-		if driversFault(err) {
-			return nil, err
-		} else if err != nil {
-			fits[i].Refused = err.Error()
-			continue
-		}
-		fits[i] = c.fit
-		fits[i].Usage.DynamicSharedBytes = l.SharedBytes
-		if fits[i].BlocksPerSM, err = s.blocksPerSM(c, l); err != nil {
-			return nil, err
-		}
+// FitLaunches compiles what the launches need, and asks the driver about each.
+type FitLaunches struct{ Launches []Launch }
+
+func (q FitLaunches) run(s *Session) (fits []Fit, err error) {
+	fits = make([]Fit, len(q.Launches))
+	for i := 0; i < len(fits) && err == nil; i++ {
+		fits[i], err = s.modules.fit(q.Launches[i])
 	}
-	return fits, nil
+	return fits, err
+}
+
+func (m *modules) fit(l Launch) (Fit, error) {
+	c, err := m.code(m.job.variantOf(l))
+	if driversFault(err) {
+		return Fit{}, err
+	} else if err != nil {
+		return Fit{Refused: err.Error()}, nil
+	}
+	fit := c.fit
+	fit.Usage.DynamicSharedBytes = l.SharedBytes
+	fit.BlocksPerSM, err = c.blocksPerSM(l)
+	return fit, err
 }

@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -19,19 +18,21 @@ type Counted struct {
 }
 
 // Count runs the counting copy: once for its tallies, and once for the caches, or twice if they stay warm.
-// It starts over with more blocks if their work differs. If cubin is nil, the driver compiles the copy.
-func (s *Session) Count(l Launch, cubin []byte) (Counted, error) {
-	fits, err := s.Fit([]Launch{l})
+// It starts over with more blocks if their work differs.
+type Count OnCopy
+
+func (q Count) run(s *Session) (Counted, error) {
+	l, d := q.Launch, s.context.Device
+	fit, err := s.modules.fit(l)
 	if err != nil {
 		return Counted{}, err
 	}
-	d, fit := s.context.Device, fits[0]
-	v := variant{code: s.variantOf(l).code, registerCap: counting.Registers(fit.Usage.Registers), counting: true}
-	s.instrumented[v] = cubin
-	c, err := s.code(v)
+	v := variant{code: s.job.variantOf(l).code, registerCap: counting.Registers(fit.Usage.Registers), counting: true}
+	s.modules.cubins[v] = q.Cubin
+	c, err := s.modules.code(v)
 	launch, matches := l, false
 	if err == nil {
-		launch, matches, err = s.withBlocksPerSM(c, l, fit.BlocksPerSM)
+		launch, matches, err = c.withBlocksPerSM(l, fit.BlocksPerSM)
 	}
 	switch {
 	case driversFault(err):
@@ -47,13 +48,13 @@ func (s *Session) Count(l Launch, cubin []byte) (Counted, error) {
 	}
 	shared := fit.BlocksPerSM * (fit.Usage.StaticSharedBytes + l.SharedBytes + d.Limits.ReservedSharedBytes)
 	plan := counting.NewPlan(d, int64(l.Grid.Count()), l.Block.Count(), max(shared, l.CarveOutPct*d.Limits.SharedBytesPerSM/100))
-	tallies, err := s.tally(v, launch, plan)
+	tallies, err := tally(s, c, launch, plan)
 	if err != nil {
 		return Counted{}, err
 	}
 	if denser, needed := plan.Denser(tallies); needed {
 		plan = denser
-		if tallies, err = s.tally(v, launch, plan); err != nil {
+		if tallies, err = tally(s, c, launch, plan); err != nil {
 			return Counted{}, err
 		}
 	}
@@ -68,20 +69,23 @@ func (s *Session) Count(l Launch, cubin []byte) (Counted, error) {
 	return Counted{Counts: counts}, nil
 }
 
-func (s *Session) tally(v variant, l Launch, plan counting.Plan) ([]byte, error) {
-	variable, _, err := s.codes[v].module.Variable(counting.Variable)
+func tally(s *Session, c *code, l Launch, plan counting.Plan) ([]byte, error) {
+	variable, _, err := c.module.Variable(counting.Variable)
 	if err == nil {
-		err = s.probes.reserve(&s.memory.Arena, plan.Bytes())
+		err = s.scratch.reserve(&s.memory.Arena, plan.Bytes())
 	}
 	if err != nil {
 		return nil, err
 	}
-	at, stream := s.probes.records, s.context.kernels.Stream
+	at, stream := s.scratch.at, s.context.kernels.Stream
 	run := func(simulate bool, clearFrom, clearBytes int64) error {
-		if err := cmp.Or(variable.Write(plan.Variable(uint64(at), simulate)), stream.Fill(at+cuda.Address(clearFrom), 0, clearBytes/4)); err != nil {
+		if err := variable.Write(plan.Variable(uint64(at), simulate)); err != nil {
 			return err
 		}
-		return s.runRestored(v, l)
+		if err := stream.Fill(at+cuda.Address(clearFrom), 0, clearBytes/4); err != nil {
+			return err
+		}
+		return s.runRestored(c.variant, l)
 	}
 	if err = run(true, 0, plan.Bytes()); err == nil && s.job.Cache == results.Warm {
 		from, bytes := plan.Warm()
@@ -97,20 +101,10 @@ func (s *Session) tally(v variant, l Launch, plan counting.Plan) ([]byte, error)
 	return data, at.Read(data)
 }
 
-// runRestored launches a variant on the input that a sample has, and waits for it.
-func (s *Session) runRestored(v variant, l Launch) error {
-	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(s.queueRestore(v), launch.queue(), s.context.kernels.Stream.Synchronize())
-}
+// MeasureCeilings is ceilings.Measure.
+type MeasureCeilings struct{}
 
-// Launch runs the kernel once, for a profiler to watch.
-func (s *Session) Launch(l Launch) error { return s.runRestored(s.variantOf(l), l) }
-
-// Ceilings is ceilings.Measure.
-func (s *Session) Ceilings() (results.Ceilings, error) {
+func (MeasureCeilings) run(s *Session) (results.Ceilings, error) {
 	free, err := s.context.freeBytes()
 	if err != nil {
 		return results.Ceilings{}, err

@@ -10,19 +10,18 @@ import (
 
 // fillInputs does what needs none of the user's kernels.
 func (s *Session) fillInputs() error {
-	return cmp.Or(s.memory.Fill(), s.checker.LoadExpected(), s.context.kernels.Stream.Synchronize())
+	return inOrder(s.memory.Fill, s.checker.LoadExpected, s.context.kernels.Stream.Synchronize)
 }
 
 // remakeInputs is for when they have been changed.
-func (s *Session) remakeInputs() error {
-	if err := s.fillInputs(); err != nil {
-		return err
-	}
-	return s.Prime()
-}
+func (s *Session) remakeInputs() error { return inOrder(s.fillInputs, s.prime) }
 
 // Prime runs the kernels that make inputs and the reference output, and notes what the buffers hold.
-func (s *Session) Prime() error {
+type Prime struct{}
+
+func (Prime) run(s *Session) (Done, error) { return Done{}, s.prime() }
+
+func (s *Session) prime() error {
 	first := s.job.Setups[s.job.First]
 	for _, b := range s.memory.Buffers {
 		if b.Fill.Kind != workload.MadeBy {
@@ -53,11 +52,11 @@ func (s *Session) runReference(r Setup) error {
 		return err
 	}
 	v, l := variant{code: r.Code}, Launch{Block: r.Block, Grid: r.Grid, SharedBytes: r.SharedBytes}
-	c, err := s.code(v)
+	c, err := s.modules.code(v)
 	if err != nil {
 		return err
 	}
-	if blocks, err := s.blocksPerSM(c, l); blocks == 0 {
+	if blocks, err := c.blocksPerSM(l); blocks == 0 {
 		return cmp.Or(err, error(ReferenceError(fmt.Sprintf("does not fit on an SM at block %s; give it another `block`, or less `dynamic_shared`", r.Block))))
 	}
 	if _, _, err := s.runOnce(v, l, r.Launch); err != nil {

@@ -1,9 +1,8 @@
 package gpu
 
 import (
-	"maps"
-
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/ptx"
 	"github.com/blocksweep/blocksweep/results"
@@ -16,6 +15,14 @@ type Job struct {
 	NoGuards    bool
 	// StackBytes and HeapBytes are 0 where the code is to tell.
 	StackBytes, HeapBytes int64
+	// ExactLimits means that those two hold whatever the code seems to need.
+	ExactLimits bool
+	JITOptions  map[uint32]uint32 // by their CUjit_option
+	// OwnWorker means that the job needs a worker with no context yet, which it leaves unfit for any other. That reserves the Addresses.
+	OwnWorker bool
+	Addresses []replay.Span
+	// NoSuggestion leaves the driver unasked for a block size.
+	NoSuggestion bool
 
 	Name      string
 	Constants []workload.Constant
@@ -57,18 +64,6 @@ type Code struct {
 type Setup struct {
 	workload.Launch
 	Code int // an index into Job.Codes
-}
-
-// Addition is more configurations for a Job, and the code that is new with them.
-type Addition struct {
-	Codes  []Code
-	Setups map[results.Configuration]Setup
-}
-
-// Add puts the codes after the job's own.
-func (j *Job) Add(more Addition) {
-	j.Codes = append(j.Codes, more.Codes...)
-	maps.Copy(j.Setups, more.Setups)
 }
 
 // Capacities returns the most elements that any launch gives each buffer.

@@ -1,10 +1,6 @@
 package gpu
 
 import (
-	"time"
-
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
@@ -67,13 +63,13 @@ func (p prepared) on(copies *memory.Copies, nth int) prepared {
 
 // prepare restores the module's variables. setup gives the launch its arguments and its kind.
 func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (prepared, error) {
-	c, err := s.code(v)
+	c, err := s.modules.code(v)
 	if err == nil && c.variables == nil {
 		if err = s.memory.SetConstants(c.module, c.from.Symbols, s.job.Constants); err == nil {
 			c.variables, err = s.memory.SaveVariables(c.module, c.from.Variables)
 		}
-		if err == nil && s.replay != nil {
-			c.replayed, err = s.replay.FindVariables(c.module, c.from.Regions)
+		if err == nil {
+			err = s.data.findVariables(c)
 		}
 	}
 	if err == nil {
@@ -110,85 +106,34 @@ func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float6
 		us, err = s.context.timer.Once(launch.queue)
 	}
 	if err == nil {
-		changed, err = s.codes[v].variables.NoteChanged()
+		changed, err = launch.code.variables.NoteChanged()
 	}
 	return us, changed, err
 }
 
-func (s *Session) trial(l Launch) check.Launch {
-	setup := s.job.Setups[l.Setup]
-	return check.Launch{Setup: l.Setup, Lengths: setup.Lengths, Run: func() (float64, []memory.ChangedVariable, error) {
-		return s.runOnce(s.variantOf(l), l, setup.Launch)
-	}}
-}
-
-// Try is check.Checker.Try.
-func (s *Session) Try(l Launch, compare bool) (check.Trial, error) {
-	return s.checker.Try(s.trial(l), compare)
-}
-
-// Retry is check.Checker.Retry.
-func (s *Session) Retry(l Launch, compare bool) (check.Trial, error) {
-	return s.checker.Retry(s.trial(l), compare)
-}
-
-// Keep is check.Checker.Keep.
-func (s *Session) Keep() error { return s.checker.Keep() }
-
-// Read is check.Checker.Read.
-func (s *Session) Read(buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
-	return s.checker.Read(buffer, kept, spans)
-}
-
-func (s *Session) sample(l Launch) clock.Sample {
-	return func() (func() error, error) {
-		if l.Batch > 0 {
-			return s.batchSample(l)
-		}
-		launch, err := s.prepare(s.variantOf(l), l, s.job.Setups[l.Setup].Launch)
-		if err == nil && !l.Empty {
-			err = s.queueRestore(s.variantOf(l))
-		}
-		return launch.queue, err
+// prepareRestored is prepare for a launch that is not checked, which gets the input that the checked one had.
+func (s *Session) prepareRestored(v variant, l Launch) (prepared, error) {
+	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)
+	if err == nil && !l.Empty {
+		err = s.data.queueRestore(launch.code)
 	}
+	return launch, err
 }
 
-// warmUp takes a sample unless its function, or its graph, has run before.
-func (s *Session) warmUp(l Launch) error {
-	_, hasGraph := s.graphs[l]
-	if c := s.codes[s.variantOf(l)]; hasGraph || l.Batch == 0 && c != nil && c.hasRun {
-		return nil
+func (s *Session) runRestored(v variant, l Launch) error {
+	launch, err := s.prepareRestored(v, l)
+	if err != nil {
+		return err
 	}
-	return s.context.timer.WarmUp(s.sample(l))
+	return inOrder(launch.queue, launch.stream.Synchronize)
 }
 
-// Time takes one sample of each of up to clock.MaxGroup launches. A batch's time is that of all its launches.
-func (s *Session) Time(launches []Launch) (clock.Group, error) {
-	if len(s.graphs) > mostGraphs {
-		if err := s.destroyGraphs(); err != nil {
-			return clock.Group{}, err
-		}
-	}
-	samples := make([]clock.Sample, len(launches))
-	for i, l := range launches {
-		if err := s.warmUp(l); err != nil {
-			return clock.Group{}, err
-		}
-		samples[i] = s.sample(l)
-	}
-	return s.context.timer.Time(samples)
+// LaunchOnce runs the kernel for a profiler to watch.
+type LaunchOnce struct {
+	Launch Launch
+	US     float64 // that it takes with no profiler
 }
 
-// Sustain is clock.Timer.Sustain. With withoutKernel, only what surrounds the launch is run.
-func (s *Session) Sustain(l Launch, duration time.Duration, withoutKernel bool) (clock.Sustained, error) {
-	if err := s.warmUp(l); err != nil {
-		return clock.Sustained{}, err
-	}
-	sample := s.sample(l)
-	return s.context.timer.Sustain(func() (launch func() error, err error) {
-		if launch, err = sample(); withoutKernel {
-			launch = func() error { return nil }
-		}
-		return launch, err
-	}, duration)
+func (q LaunchOnce) run(s *Session) (Done, error) {
+	return Done{}, s.runRestored(s.job.variantOf(q.Launch), q.Launch)
 }

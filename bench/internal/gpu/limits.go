@@ -32,7 +32,7 @@ func (s *Session) setLimits() error {
 			heap = cmp.Or(heap, max(defaultHeapBytes, threads*min(ampleHeapBytes, each)))
 		}
 	}
-	if s.job.Snapshot != nil { // which holds them whether or not its program set them
+	if s.job.ExactLimits {
 		stack, heap = unless(defaultStackBytes, s.job.StackBytes), unless(defaultHeapBytes, s.job.HeapBytes)
 	}
 	if s.Facts.StackBytes, s.Facts.HeapBytes = stack, heap; stack > 0 {

@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
 )
 
 // Facts are what the driver says of the kernel on this device.
@@ -32,30 +33,40 @@ type Session struct {
 	job     Job
 	memory  *memory.Set
 	checker *check.Checker
-	replay  *replay.Memory // nil unless the job has a snapshot
+	data    kernelData
+	replay  *replay.Scrambler // for the requests on a snapshot
 
-	modules      []cuda.Module
-	codes        map[variant]*code
-	refused      map[variant]error
-	instrumented map[variant][]byte // cubins that the parent has assembled
-	probes       probes
-	graphs       map[Launch]cuda.Graph
-	copies       *memory.Copies // nil until the first batch
-	fenced       *memory.Copies // nil until TryFenced
+	modules    *modules
+	activities activities
+	scratch    scratch
+	graphs     map[Launch]cuda.Graph
+	copies     *memory.Copies // nil until the first batch
+	fenced     *memory.Copies // nil until TryFenced
+}
+
+// kernelData is the memory that the kernel works on: the job's buffers, or its snapshot.
+type kernelData interface {
+	// extraBytes is the GPU memory that it takes beside the buffers. The advice is for when there is too little.
+	extraBytes() (bytes int64, advice string)
+	load() error
+	// findVariables comes before a code's first launch.
+	findVariables(c *code) error
+	// queueRestore gives a launch that is not checked the input that the checked one had.
+	queueRestore(c *code) error
+	// allocation takes a Copied.Index.
+	allocation(index int) (at cuda.Address, bytes int64)
+	checkBounds(q CheckBounds, copied *code) (Bounded, error)
 }
 
 // Load loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
 func (c *Context) Load(job Job, space memory.Space) (*Session, error) {
-	s := &Session{context: c, job: job, codes: map[variant]*code{}, refused: map[variant]error{}, instrumented: map[variant][]byte{}, graphs: map[Launch]cuda.Graph{}}
+	s := &Session{context: c, job: job, graphs: map[Launch]cuda.Graph{}}
+	s.modules = newModules(&s.job, c.Device)
 	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
-	if job.Snapshot != nil {
-		s.replay = replay.New(job.Snapshot, s.arguments(job.Setups[job.First].Launch), c.kernels, &s.memory.Arena)
-	}
-	for _, step := range []func() error{s.setLimits, s.load, s.allocate, s.fillInputs, s.loadSnapshot} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	s.data = snapshotOr(bufferData{s}, s)
+	if err := inOrder(s.setLimits, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
+		return nil, err
 	}
 	err := s.warmUp(Floor)
 	if err == nil {
@@ -65,19 +76,19 @@ func (c *Context) Load(job Job, space memory.Space) (*Session, error) {
 }
 
 func (s *Session) load() error {
-	kernel, err := s.code(variant{code: s.job.Setups[s.job.First].Code})
+	kernel, err := s.modules.code(variant{code: s.job.Setups[s.job.First].Code})
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", s.job.Name, err)
 	}
-	if _, err := s.addCode(variant{empty: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
+	if _, err := s.modules.add(variant{empty: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
 		return err
 	}
-	if s.Facts.Kernel = kernel.fit; s.replay != nil {
-		return nil // a size that nobody asked for could cost a fault
+	if s.Facts.Kernel = kernel.fit; s.job.NoSuggestion {
+		return nil
 	}
 	// The driver passes over sizes whose shared memory has not been allowed.
 	most := slices.Max(append([]int{0}, s.job.SharedBytesByBlock...))
-	if err := kernel.configure(Launch{SharedBytes: min(most, s.mostDynamicShared(kernel))}); err != nil {
+	if err := kernel.configure(Launch{SharedBytes: min(most, kernel.mostDynamicShared)}); err != nil {
 		return err
 	}
 	s.Facts.SuggestedBlock, err = kernel.function.SuggestedBlock(s.job.SharedBytesByBlock)
@@ -87,19 +98,15 @@ func (s *Session) load() error {
 func (s *Session) allocate() error {
 	flushBytes := clock.FlushBytes(s.context.Device, s.job.Cache)
 	needed := s.memory.NeededBytes() + s.checker.NeededBytes() + helpers.ReportBytes + clock.ReadingsBytes + flushBytes
-	smaller := "Use fewer threads"
-	if s.replay != nil {
-		needed, smaller = needed+s.replay.NeededBytes(), "Profile a smaller problem"
-	}
+	extra, smaller := s.data.extraBytes()
+	needed += extra
 	free, err := s.context.freeBytes()
 	if err == nil && needed > free {
 		return fmt.Errorf("%s needs %s of GPU memory, with the copies that checking takes, and that is %s more than the %s that is free. "+
 			"%s, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free), smaller)
 	}
-	for _, step := range []func() error{s.memory.Allocate, s.checker.Allocate} {
-		if err == nil {
-			err = step()
-		}
+	if err == nil {
+		err = inOrder(s.memory.Allocate, s.checker.Allocate)
 	}
 	alloc := func(bytes int64) (address cuda.Address) {
 		if err == nil {
@@ -116,7 +123,16 @@ func (s *Session) allocate() error {
 }
 
 // Add takes more configurations, which must fit the buffers as they are.
-func (s *Session) Add(more Addition) { s.job.Add(more) }
+type Add struct {
+	Codes  []Code // they come after the job's own
+	Setups map[results.Configuration]Setup
+}
+
+func (q Add) run(s *Session) (Done, error) {
+	s.job.Codes = append(s.job.Codes, q.Codes...)
+	maps.Copy(s.job.Setups, q.Setups)
+	return Done{}, nil
+}
 
 // Device code that calls the driver's own functions, such as malloc, keeps state that outlives its module.
 var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
@@ -124,12 +140,12 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 // Close frees the session's memory and modules. It reports whether that surely leaves the Context as it was before.
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
-	err = cmp.Or(s.destroyGraphs(), s.codes[variant{empty: true}].configure(Launch{}), s.memory.Release())
-	for _, module := range s.modules {
-		err = cmp.Or(err, module.Unload())
+	resetEmpty := func() error { return s.modules.codes[variant{empty: true}].configure(Launch{}) }
+	if err := inOrder(s.destroyGraphs, resetEmpty, s.memory.Release, s.modules.unload); err != nil {
+		return false, err
 	}
-	stackBytes, stackErr := cuda.StackBytes()
+	stackBytes, err := cuda.StackBytes()
 	mayKeepState := s.Facts.HeapBytes > 0 || slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
-	// With no guard zones, a stray write would not have been seen. A snapshot's pages stay mapped.
-	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards && s.replay == nil, cmp.Or(err, stackErr)
+	// With no guard zones, a stray write would not have been seen.
+	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards && !s.job.OwnWorker, err
 }

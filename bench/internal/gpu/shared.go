@@ -19,20 +19,15 @@ func (c *code) configure(l Launch) error {
 	if optIn != c.optedInBytes {
 		err = c.function.AllowDynamicShared(max(optIn, byDefault))
 	}
-	if l.CarveOutPct != c.carveOutPct {
-		err = cmp.Or(err, c.function.PreferCarveOut(l.CarveOutPct))
+	if l.CarveOutPct != c.carveOutPct && err == nil {
+		err = c.function.PreferCarveOut(l.CarveOutPct)
 	}
 	c.optedInBytes, c.carveOutPct = optIn, l.CarveOutPct
 	return err
 }
 
-// mostDynamicShared is what a block may take beside the code's static shared memory.
-func (s *Session) mostDynamicShared(c *code) int {
-	return s.context.Device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
-}
-
-func (s *Session) blocksPerSM(c *code, l Launch) (int, error) {
-	if l.Block.Count() > c.fit.LargestBlock || l.SharedBytes > s.mostDynamicShared(c) {
+func (c *code) blocksPerSM(l Launch) (int, error) {
+	if l.Block.Count() > c.fit.LargestBlock || l.SharedBytes > c.mostDynamicShared {
 		return 0, nil
 	}
 	if err := c.configure(l); err != nil {
@@ -41,23 +36,28 @@ func (s *Session) blocksPerSM(c *code, l Launch) (int, error) {
 	return c.function.BlocksPerSM(l.Block.Count(), l.SharedBytes)
 }
 
-// Padding returns, for each count, the least shared memory to add to a launch so that no more blocks stay resident.
-func (s *Session) Padding(l Launch, blocksPerSM []int) ([]int, error) {
-	c, err := s.code(s.variantOf(l))
-	bytes := make([]int, len(blocksPerSM))
+// FindPadding finds, for each count, the least shared memory to add to a launch so that no more blocks stay resident.
+type FindPadding struct {
+	Launch      Launch
+	BlocksPerSM []int
+}
+
+func (q FindPadding) run(s *Session) ([]int, error) {
+	c, err := s.modules.code(s.job.variantOf(q.Launch))
+	bytes := make([]int, len(q.BlocksPerSM))
 	for i := 0; i < len(bytes) && err == nil; i++ {
-		bytes[i], err = s.padding(c, l, blocksPerSM[i])
+		bytes[i], err = c.padding(q.Launch, q.BlocksPerSM[i])
 	}
 	return bytes, err
 }
 
 // padding asks the driver, because only it knows the sizes to which it rounds a carve-out.
-func (s *Session) padding(c *code, l Launch, blocksPerSM int) (int, error) {
+func (c *code) padding(l Launch, blocksPerSM int) (int, error) {
 	var firstErr error
-	bytes := sort.Search(s.mostDynamicShared(c)-l.SharedBytes, func(bytes int) bool {
+	bytes := sort.Search(c.mostDynamicShared-l.SharedBytes, func(bytes int) bool {
 		padded := l
 		padded.SharedBytes += bytes
-		blocks, err := s.blocksPerSM(c, padded)
+		blocks, err := c.blocksPerSM(padded)
 		firstErr = cmp.Or(firstErr, err)
 		return blocks <= blocksPerSM
 	})
@@ -65,15 +65,15 @@ func (s *Session) padding(c *code, l Launch, blocksPerSM int) (int, error) {
 }
 
 // withBlocksPerSM pads the launch of a copy that would keep more blocks resident than its original.
-func (s *Session) withBlocksPerSM(c *code, l Launch, wanted int) (_ Launch, matches bool, _ error) {
-	if blocks, err := s.blocksPerSM(c, l); err != nil || blocks <= wanted {
+func (c *code) withBlocksPerSM(l Launch, wanted int) (_ Launch, matches bool, _ error) {
+	if blocks, err := c.blocksPerSM(l); err != nil || blocks <= wanted {
 		return l, blocks == wanted, err
 	}
-	padding, err := s.padding(c, l, wanted)
+	padding, err := c.padding(l, wanted)
 	if err != nil {
 		return l, false, err
 	}
 	l.SharedBytes += padding
-	blocks, err := s.blocksPerSM(c, l)
+	blocks, err := c.blocksPerSM(l)
 	return l, blocks == wanted, err
 }

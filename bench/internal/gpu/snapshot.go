@@ -1,18 +1,69 @@
 package gpu
 
 import (
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
-	"github.com/blocksweep/blocksweep/results"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
-// These are for a Job that has a Snapshot.
+// snapshotData is the kernelData of a Job that has a Snapshot. This file's requests are for such a job alone.
+type snapshotData struct{ s *Session }
 
-func (s *Session) loadSnapshot() error {
-	if s.replay == nil {
-		return nil
+// snapshotOr returns the other data for a job with no snapshot.
+func snapshotOr(other kernelData, s *Session) kernelData {
+	if s.job.Snapshot == nil {
+		return other
 	}
-	return s.replay.Load(s.context.device)
+	arguments := s.arguments(s.job.Setups[s.job.First].Launch)
+	s.replay = &replay.Scrambler{Memory: replay.New(s.job.Snapshot, arguments, s.context.kernels, &s.memory.Arena)}
+	return snapshotData{s}
+}
+
+func (d snapshotData) extraBytes() (int64, string) {
+	return d.s.replay.NeededBytes(), "Profile a smaller problem"
+}
+func (d snapshotData) load() error                { return d.s.replay.Load(d.s.context.device) }
+func (d snapshotData) queueRestore(c *code) error { return d.s.replay.QueueRestore(c.replayed) }
+
+func (d snapshotData) findVariables(c *code) (err error) {
+	c.replayed, err = d.s.replay.FindVariables(c.module, c.from.Regions)
+	return err
+}
+
+func (d snapshotData) allocation(index int) (cuda.Address, int64) {
+	region := d.s.job.Snapshot.Regions[index]
+	return cuda.Address(region.Address), region.Bytes
+}
+
+var errNoCopy = errors.New("no copy makes this launch")
+
+func (d snapshotData) checkBounds(q CheckBounds, _ *code) (Bounded, error) {
+	s := d.s
+	overrun, err := rewrite.Beyond(func(own bool, scope rewrite.Scope) ([]rewrite.Overrun, error) {
+		l := q.Launch
+		copied, err := s.modules.boundsCopy(l, nil, scope)
+		if copied == nil {
+			return nil, cmp.Or(err, errNoCopy)
+		}
+		if own {
+			l = s.job.OwnLaunch()
+			if ownCopy, err := s.modules.boundsCopy(l, nil, scope); ownCopy != copied { // the block size is compiled in
+				return copied.bounds.Overruns(rewrite.Bounds{}, make([]byte, copied.bounds.CountBytes())), err
+			}
+		}
+		defer s.replay.MarkStale()
+		return overruns(s, copied, l, s.replay.Allocations())
+	})
+	if errors.Is(err, errNoCopy) {
+		return Bounded{}, nil
+	}
+	return Bounded{true, overrun}, err
 }
 
 // OwnLaunch is the program's.
@@ -22,84 +73,144 @@ func (j *Job) OwnLaunch() Launch {
 }
 
 // replayOf passes the saved arguments if other is 0, and otherwise that set of Snapshot.OtherArguments, counted from 1.
-func (s *Session) replayOf(l Launch, other int) (replay.Launch, error) {
-	v, setup := s.variantOf(l), s.job.Setups[l.Setup].Launch
+func replayOf(s *Session, l Launch, other int) (replay.Kernel, error) {
+	v, setup := s.job.variantOf(l), s.job.Setups[l.Setup].Launch
 	if other > 0 {
 		setup.Arguments = s.job.Snapshot.OtherArguments[other-1]
 	}
-	if _, err := s.prepare(v, l, setup); err != nil { // which finds the module's variables
-		return replay.Launch{}, err
+	launch, err := s.prepare(v, l, setup) // which finds the module's variables
+	if err != nil {
+		return replay.Kernel{}, err
 	}
-	return replay.Launch{Variables: s.codes[v].replayed, Run: func() (float64, error) {
+	return replay.Kernel{Variables: launch.code.replayed, Run: func() (float64, error) {
 		us, _, err := s.runOnce(v, l, setup)
 		return us, err
 	}}, nil
 }
 
 // Calibrate is replay.Memory.Calibrate.
-func (s *Session) Calibrate(known replay.Rules) (replay.Calibration, error) {
-	own, err := s.replayOf(s.job.OwnLaunch(), 0)
+type Calibrate struct{ Known replay.Rules }
+
+func (q Calibrate) run(s *Session) (replay.Calibration, error) {
+	own, err := replayOf(s, s.job.OwnLaunch(), 0)
 	if err != nil {
 		return replay.Calibration{}, err
 	}
-	return s.replay.Calibrate(own, known, s.context.timer.QueueFlush)
+	return s.replay.Calibrate(own, q.Known, s.context.timer.QueueFlush)
 }
 
-// Overwritten is replay.Memory.Overwritten.
-func (s *Session) Overwritten() ([]int, error) {
-	own, err := s.replayOf(s.job.OwnLaunch(), 0)
+// FindOverwritten is replay.Memory.Overwritten.
+type FindOverwritten struct{}
+
+func (FindOverwritten) run(s *Session) ([]int, error) {
+	own, err := replayOf(s, s.job.OwnLaunch(), 0)
 	if err != nil {
 		return nil, err
 	}
 	return s.replay.Overwritten(own)
 }
 
-// MakeSecondInput is replay.Memory.MakeSecond.
-func (s *Session) MakeSecondInput(rules replay.Rules) (written int64, err error) {
-	own, err := s.replayOf(s.job.OwnLaunch(), rules.Other)
+// MakeSecondInput is replay.Scrambler.MakeSecond.
+type MakeSecondInput struct{ Rules replay.Rules }
+
+func (q MakeSecondInput) run(s *Session) (written int64, err error) {
+	own, err := replayOf(s, s.job.OwnLaunch(), q.Rules.Other)
 	if err != nil {
 		return 0, err
 	}
-	return s.replay.MakeSecond(own, rules)
+	return s.replay.MakeSecond(own, q.Rules)
 }
 
 // Replay tries a launch on the program's input, or on the second.
-func (s *Session) Replay(l Launch, rules replay.Rules, second bool) (replay.Trial, error) {
-	own, err := s.replayOf(s.job.OwnLaunch(), rules.Other)
+type Replay struct {
+	Launch Launch
+	Rules  replay.Rules
+	Second bool
+}
+
+func (q Replay) run(s *Session) (replay.Trial, error) {
+	own, err := replayOf(s, s.job.OwnLaunch(), q.Rules.Other)
 	if err != nil {
 		return replay.Trial{}, err
 	}
-	tried, err := s.replayOf(l, rules.Other)
+	tried, err := replayOf(s, q.Launch, q.Rules.Other)
 	switch {
 	case err != nil:
 		return replay.Trial{}, err
-	case second:
-		return s.replay.TrySecond(tried, own, rules)
-	case l != s.job.OwnLaunch():
-		return s.replay.TryByOwnScales(tried, own, rules)
+	case q.Second:
+		return s.replay.TrySecond(tried, own, q.Rules)
+	case q.Launch != s.job.OwnLaunch():
+		return s.replay.TryByOwnScales(tried, own, q.Rules)
 	}
-	return s.replay.Try(tried, rules)
+	return s.replay.Try(tried, q.Rules)
 }
 
-// Strays is replay.Memory.Strays.
-func (s *Session) Strays(l Launch) (bool, error) {
-	tried, err := s.replayOf(l, 0)
+// WritesOutside is replay.Scrambler.WritesOutside.
+type WritesOutside struct{ Launch Launch }
+
+func (q WritesOutside) run(s *Session) (bool, error) {
+	tried, err := replayOf(s, q.Launch, 0)
 	if err != nil {
 		return false, err
 	}
-	return s.replay.Strays(tried)
+	return s.replay.WritesOutside(tried)
 }
 
-// UseCache is for a Job that was loaded with a cold one.
-func (s *Session) UseCache(cache results.Cache) {
-	s.job.Cache = cache
-	s.context.timer.FlushOnly(clock.FlushBytes(s.context.Device, cache))
+// TryOnCopies makes the program's launch on a batch's last copy. That fails to give its result if pointers in the data lead back to the originals.
+type TryOnCopies struct {
+	Launches int
+	Rules    replay.Rules
 }
 
-// queueRestore gives a launch that is not checked the input that the checked one had.
-func (s *Session) queueRestore(v variant) error {
-	if s.replay != nil {
-		return s.replay.QueueRestore(s.codes[v].replayed)
+func (q TryOnCopies) run(s *Session) (right bool, _ error) {
+	fill := func() (*memory.Copies, error) {
+		err := s.fillCopies(q.Launches)
+		return s.copies, err
 	}
-	return s.memory.QueueRestore()
+	return rightOnCopy(s, s.job.OwnLaunch(), q.Rules, fill, q.Launches-1)
+}
+
+// TryFenced launches on copies of the snapshot's allocations that end where mapped memory does, so that a read past one faults.
+// It is false if the launch does not give the program's result there, or reaches memory that cannot be moved.
+type TryFenced struct {
+	Launch Launch
+	Rules  replay.Rules
+}
+
+func (q TryFenced) run(s *Session) (right bool, _ error) {
+	if s.fenced == nil {
+		var copied []Copied
+		for i := range s.replay.Allocations() {
+			copied = append(copied, Copied{Index: i})
+		}
+		ranges, arguments := s.rangesOf(copied), s.arguments(s.job.Setups[q.Launch.Setup].Launch)
+		isIndirect := func(r workload.Region) bool { return r.Symbol == "" && r.ArgumentInto(arguments) < 0 }
+		free, err := s.context.freeBytes()
+		if err != nil || memory.CopyBytes(ranges) > free/2 || slices.ContainsFunc(s.job.Snapshot.Regions, isIndirect) {
+			return false, err
+		}
+		if s.fenced, err = s.memory.NewFencedCopy(s.context.device, ranges); err != nil {
+			return false, err
+		}
+	}
+	return rightOnCopy(s, q.Launch, q.Rules, func() (*memory.Copies, error) { return s.fenced, s.fenced.QueueFill(true) }, 0)
+}
+
+// rightOnCopy launches on the nth of the copies that fill returns, and compares what that leaves with the program's result.
+func rightOnCopy(s *Session, l Launch, rules replay.Rules, fill func() (*memory.Copies, error), nth int) (bool, error) {
+	launch, err := s.prepare(s.job.variantOf(l), l, s.job.Setups[l.Setup].Launch)
+	if err != nil {
+		return false, err
+	}
+	trial, err := s.replay.Try(replay.Kernel{Variables: launch.code.replayed, Run: func() (float64, error) {
+		copies, err := fill()
+		if err == nil {
+			err = launch.on(copies, nth).queue()
+		}
+		if err != nil {
+			return 0, err
+		}
+		return 0, copies.QueueCopyBack(nth)
+	}}, rules)
+	return err == nil && trial.Difference == "", err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func init() { Register(Axis{Name: results.VaryBlock, Sweep: sweepBlocks}) }
+func init() { Register(Axis{Name: results.VaryBlock, Sweep: sweepBlocks, CountsAll: true}) }
 
 // A size may be the one that is padded if it keeps this share of the most threads resident that any size does,
 // and its empty kernel takes less than this share of its time.

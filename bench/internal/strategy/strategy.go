@@ -29,6 +29,8 @@ type Axis struct {
 
 	// OneBlock means that it keeps one block size, and that only the GPU decides how many points there are.
 	OneBlock bool
+	// CountsAll means that the model needs each point's counts. Otherwise only the best is counted, for its bound.
+	CountsAll bool
 	// Check needs no GPU. It returns the workload to start with.
 	Check func(c Choices, w *workload.Workload) (*workload.Workload, error)
 	// CheckWhenUnused refuses this axis's own choices when another axis is swept.
@@ -132,6 +134,14 @@ func (c Choices) Configurations() []results.Configuration {
 	configurations := make([]results.Configuration, len(c.Blocks))
 	for i, block := range c.Blocks {
 		configurations[i].Block = block
+	}
+	return configurations
+}
+
+// ConfigurationsOf leaves out the roles.
+func ConfigurationsOf(proposals []Proposal) (configurations []results.Configuration) {
+	for _, p := range proposals {
+		configurations = append(configurations, p.Configuration)
 	}
 	return configurations
 }

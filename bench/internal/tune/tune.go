@@ -1,183 +1,110 @@
-// Package tune spends a budget on a space of configurations: it screens what the search proposes while the next ones compile,
-// and then times the finalists together with the block sizes at the winning values. docs/tuning.md describes the method.
+// Package tune is the strategy that searches block sizes and tuned names together. It settles what the untuned kernel is,
+// screens configurations for a tuner, and adds a record of its own. docs/tuning.md describes the method.
 package tune
 
 import (
-	"cmp"
 	"context"
-	"math"
-	"slices"
+	"errors"
+	"runtime"
 	"time"
 
-	"github.com/blocksweep/blocksweep/bench/internal/strategy"
-	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
-	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/stats"
-	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/tune/tuner"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Engine is a tuned sweep under way.
-type Engine interface {
-	strategy.Engine
-	// Compiler returns a function that compiles a configuration. It alone may be called from another goroutine.
-	Compiler(c results.Configuration) func(ctx context.Context)
-	// Screen checks a configuration, and takes the samples that tell whether it is near the best time so far.
-	Screen(ctx context.Context, c results.Configuration, bestUS float64) (*results.Point, error)
-	// Race times configurations in turns that have passed their check. Nothing of it goes into the record.
-	Race(ctx context.Context, configurations []results.Configuration) ([]*results.Point, error)
-	// KeepOnly frees the code of the other configurations.
-	KeepOnly(ctx context.Context, configurations []results.Configuration)
-	// SteadyMHz is the SM clock of the rested GPU, or 0.
-	SteadyMHz() float64
-	// Note is called after each configuration, and often in between, to show and save the progress.
-	Note() error
+// Request is what a bench.Plan asks of a tuning.
+type Request struct {
+	tuner.Options
+	Save           func(partial *results.Run) error
+	Resume         *results.Run
+	MayStartAfresh bool
 }
 
-// Options are how to tune.
-type Options struct {
-	Budget tuning.Budget // one of its fields is set
-	Seed   uint64
-	Cores  int
-	// Repeats are the samples that each point gets at the end, or 0. Afterwards is what it takes beyond those.
-	Repeats    int
-	Afterwards time.Duration
-	// Spent is how much of a budget of time has gone.
-	Spent func() time.Duration
-	// Favourites are tried first, and are among the finalists.
-	Favourites []results.Configuration
+// Strategy is an engine.Strategy.
+type Strategy struct {
+	Request
+	sweep *engine.Sweep
+	tuner *tuner.Tuner
+	// stopHeadStart ends the compiling that began before the tuner did.
+	stopHeadStart func()
+
+	untuned results.Configuration
+	// unconfirmed are the assumed names for which no other value has been compared yet.
+	unconfirmed []string
+
+	identity     string
+	earlier      time.Duration // that the runs before this one spent
+	resumed      int
+	startedAgain string // why the run to resume is of no use
 }
 
-// Tuner holds what has been tried.
-type Tuner struct {
-	// Points are in the order tried.
-	Points []*results.Point
-	// Tried counts those of them that are in the space.
-	Tried int
-	// Curve is nil until the values have been chosen at which the block sizes are timed.
-	Curve *tuning.Values
-
-	Options
-	engine   Engine
-	space    *numbered
-	searcher *search.Searcher
-	costs    *compileCosts
-	untuned  results.Configuration
-	opening  []results.Configuration
-
-	byKey   map[results.Configuration]*results.Point
-	ranking []screened    // the fastest first
-	gpuTime time.Duration // that this run's screening has taken
-	screens int
-	// endTakes is how long all that follows the search was expected to take when there were endAt points.
-	endTakes time.Duration
-	endAt    int
+// New sets a plan up for tuning.
+func New(r Request, plan *build.Plan) *Strategy {
+	plan.VariesNames, plan.First = true, func(p build.Plan) []results.Configuration { return standardOf(p).first() }
+	return &Strategy{Request: r}
 }
 
-// screened is a configuration that has a time.
-type screened struct {
-	results.Configuration
-	us float64
-	// restedUS is what it might take at the steady clock.
-	restedUS float64
-}
-
-// New needs no GPU.
-func New(space Space, o Options) *Tuner {
-	n := number(space)
-	return &Tuner{Options: o, space: n, searcher: search.New(n.search, o.Seed), costs: newCompileCosts(n.search), byKey: map[results.Configuration]*results.Point{}}
-}
-
-// Size returns how many configurations the constraints allow.
-func (t *Tuner) Size() (size int64, estimated bool) {
-	return max(t.searcher.Size, int64(t.Tried)), !t.searcher.Listed
-}
-
-// Any returns a configuration of the space. It is false if none is found.
-func (t *Tuner) Any() (results.Configuration, bool) {
-	if left := t.searcher.Left(1); len(left) > 0 {
-		return t.space.configuration(left[0]), true
+// Prepare starts compiling the search's first configurations, beside the untuned kernel and the driver's start.
+func (t *Strategy) Prepare(ctx context.Context, plan build.Plan, tools build.Toolchain) error {
+	t.Cores, t.Spent = runtime.GOMAXPROCS(0), t.spent
+	t.tuner = tuner.New(spaceOf(plan), t.Options)
+	if _, found := t.tuner.Any(); !found {
+		if _, estimated := t.tuner.Size(); estimated {
+			return build.BlameInput(errors.New("the constraints allow too few combinations to find one, if any; " +
+				"tune fewer values, or put a name that the others decide under `derived`"))
+		}
+		return build.BlameInput(errors.New("no combination of the block sizes and the tuned values meets the constraints; choose others"))
 	}
-	return results.Configuration{}, false
-}
-
-// Has reports whether a configuration is in the space.
-func (t *Tuner) Has(c results.Configuration) bool {
-	_, inSpace := t.space.index(c)
-	return inSpace
-}
-
-// Best returns the fastest point so far, or nil.
-func (t *Tuner) Best() *results.Point {
-	if len(t.ranking) == 0 {
+	ctx, t.stopHeadStart = context.WithCancel(compile.AtLowPriority(ctx))
+	if t.Resume != nil || tools.Ahead {
 		return nil
 	}
-	return t.byKey[t.ranking[0].Configuration]
-}
-
-// BestUS is that point's time, or +Inf.
-func (t *Tuner) BestUS() float64 {
-	if len(t.ranking) == 0 {
-		return math.Inf(1)
-	}
-	return t.ranking[0].us
-}
-
-// Share is how much of the work is done.
-func (t *Tuner) Share() float64 {
-	share := float64(t.Tried) / float64(max(1, min(t.searcher.Size, int64(t.mostTried()))))
-	if t.Budget.Time > 0 {
-		share = max(share, float64(t.Spent())/float64(t.Budget.Time))
-	}
-	return min(share, 1)
-}
-
-func (t *Tuner) mostTried() int { return cmp.Or(t.Budget.Configurations, limit.Configurations) }
-
-// Add takes a point that has been tried, in this run or an earlier one. It passes over a configuration that it has.
-func (t *Tuner) Add(p *results.Point, steadyMHz float64) {
-	if t.byKey[p.Base()] != nil {
-		return
-	}
-	t.Points, t.byKey[p.Base()] = append(t.Points, p), p
-	s := screened{Configuration: p.Base(), us: math.Inf(1)}
-	if p.Status == results.OK {
-		s.us = stats.Median(p.Samples.TimeUS)
-		if s.restedUS = s.us; len(p.Samples.SMMHz) > 0 && steadyMHz > 0 {
-			s.restedUS *= min(1, stats.Median(p.Samples.SMMHz)/steadyMHz)
+	for _, c := range t.tuner.Opening(t.Cores - len(plan.FirstSources(t.Cores))) {
+		if l, err := plan.LaunchAt(c); err == nil {
+			compileIt := tools.CompilerOf(l, plan.Workload.Buffers)
+			tools.Background.Go(func() { compileIt(ctx) })
 		}
-		at, _ := slices.BinarySearchFunc(t.ranking, s.us, func(other screened, us float64) int { return cmp.Compare(other.us, us) })
-		t.ranking = slices.Insert(t.ranking, at, s)
 	}
-	if i, inSpace := t.space.index(s.Configuration); inSpace {
-		t.searcher.Tell(i, s.us)
-		t.Tried++
-	}
+	return nil
 }
 
-// Distrust makes every point that has a time a wrong one.
-func (t *Tuner) Distrust(reason string) {
-	for _, s := range t.ranking {
-		p := t.byKey[s.Configuration]
-		p.Status, p.Reason, p.Samples = results.Wrong, reason, results.Samples{}
-	}
-	t.ranking = nil
+// Start takes over the run to resume.
+func (t *Strategy) Start(ctx context.Context, s *engine.Sweep) error {
+	t.sweep, t.untuned, t.identity = s, s.Build.Job.First, identityOf(s)
+	return t.resume(ctx)
 }
 
-// Run follows the Add of the untuned kernel's point. It ends with one call of Evaluate, unless nothing has a time.
-func (t *Tuner) Run(ctx context.Context, e Engine, untuned results.Configuration) error {
-	t.engine, t.untuned = e, untuned
-	if err := t.screen(ctx, t.searchPhase()); err != nil || len(t.ranking) == 0 {
+// Run checks the untuned kernel, and then spends the budget.
+func (t *Strategy) Run(ctx context.Context, s *engine.Sweep) error {
+	defer t.stopHeadStart()
+	if err := s.ReadRestedClock(ctx); err != nil {
 		return err
 	}
-	finalists, err := t.race(ctx, t.finalists())
-	if err != nil || len(finalists) == 0 {
+	screen := &screener{Sweep: s, tuning: t}
+	if trusted, err := t.checkUntuned(ctx, screen); !trusted || err != nil {
 		return err
 	}
-	t.Curve = new(finalists[0].Tuned)
-	if err := t.screen(ctx, t.curvePhase(finalists[0])); err != nil {
+	if err := t.tuner.Run(ctx, screen, t.untuned); !errors.Is(err, errDistrusted) { // of which the points tell
 		return err
 	}
-	curve := t.curveToTime(finalists[0])
-	return strategy.SweepBeside(ctx, e, curve, slices.DeleteFunc(finalists, func(c results.Configuration) bool { return slices.Contains(curve, c) }))
+	return nil
+}
+
+func (t *Strategy) plan() build.Plan     { return t.sweep.Build.Plan }
+func (t *Strategy) spent() time.Duration { return t.earlier + time.Since(t.sweep.Started) }
+
+func spaceOf(plan build.Plan) tuner.Space {
+	t := plan.Tuning()
+	s := tuner.Space{Blocks: plan.Blocks, Names: plan.Choices.Tune, Allows: t.Allows, MayAllow: t.MayAllow, Linked: t.Linked}
+	if s.Allows == nil {
+		s.Allows = func(_ map[string]string, block dim.Dim) bool {
+			l, _ := plan.Workload.At(block) // the plan's check has reported an error
+			return l.Refused == ""
+		}
+	}
+	return s
 }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +9,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -36,6 +33,7 @@ type Client struct {
 	inherited   string   // when devices were listed
 	devices     []results.Device
 	connectedTo string // the UUID of the process's context
+	loadings    int
 
 	// These are the current job's.
 	job     *gpu.Job
@@ -59,21 +57,21 @@ func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
 		c.inherited, c.devices = now, nil
 	}
 	if c.devices == nil {
-		r, err := c.setUp(ctx, devicesRequest{})
+		devices, err := c.setUp(ctx, listDevices{})
 		if err != nil {
 			return nil, err
 		}
-		c.devices = r.Devices
+		c.devices = devices.([]results.Device)
 	}
 	return c.devices, nil
 }
 
 // setUp starts a worker if there is none. It blames no block size for a failure, since none has been launched.
-func (c *Client) setUp(ctx context.Context, q request) (r reply, err error) {
+func (c *Client) setUp(ctx context.Context, q any) (r any, err error) {
 	if c.process == nil {
 		c.Wait()
 		if c.process, err = start(c.Profiler); err != nil {
-			return reply{}, err
+			return nil, err
 		}
 	}
 	r, err = c.send(ctx, q, setupLimit)
@@ -86,7 +84,7 @@ func (c *Client) setUp(ctx context.Context, q request) (r reply, err error) {
 	return r, err
 }
 
-func (c *Client) send(ctx context.Context, q request, limit time.Duration) (reply, error) {
+func (c *Client) send(ctx context.Context, q any, limit time.Duration) (any, error) {
 	r, err := c.process.call(ctx, q, limit)
 	if failure, ok := errors.AsType[*Failure](err); ok && !failure.died {
 		c.leaving = c.process
@@ -109,7 +107,7 @@ func (c *Client) Connect(ctx context.Context, uuid string) error {
 	if c.connectedTo != "" {
 		c.Stop()
 	}
-	_, err := c.setUp(ctx, connectRequest{UUID: uuid})
+	_, err := c.setUp(ctx, connect{UUID: uuid})
 	if err == nil {
 		c.connectedTo = uuid
 	}
@@ -117,7 +115,7 @@ func (c *Client) Connect(ctx context.Context, uuid string) error {
 }
 
 // Open loads a job in the place of any other. A launch may take as long as timeout.
-// A new worker gets the job as it is then, so tell Add of whatever is added to it.
+// A new worker gets the job as it is then, so send gpu.Add for whatever is added to it.
 func (c *Client) Open(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.Facts, error) {
 	c.Unload(ctx)
 	c.job, c.device, c.timeout, c.took = job, uuid, timeout, map[gpu.Launch]time.Duration{}
@@ -134,17 +132,25 @@ func (c *Client) load(ctx context.Context) (gpu.Facts, error) {
 	if err := c.connectForJob(ctx); err != nil {
 		return gpu.Facts{}, err
 	}
-	r, err := c.setUp(ctx, openRequest{*c.job})
+	facts, err := c.setUp(ctx, open{*c.job})
 	if err != nil {
 		return gpu.Facts{}, err
 	}
-	c.loaded = true
-	_, err = c.call(ctx, primeRequest{}, compileLimit+c.timeout*time.Duration(len(c.job.Makers)))
+	c.loaded, c.loadings = true, c.loadings+1
+	_, err = Call(ctx, c, gpu.Prime{})
 	if failure := KernelFailure(err); failure != nil {
 		failure.Message = "a kernel that makes an input or the reference output failed: " + failure.Message
 		failure.Status, failure.Input = "", true
 	}
-	return r.Facts, err
+	return facts.(gpu.Facts), err
+}
+
+// Loading is as for a Caller.
+func (c *Client) Loading() int {
+	if !c.loaded {
+		return 0
+	}
+	return c.loadings
 }
 
 // Unload unloads the job, which the next call for it loads again. The worker stays only if nothing of the job is left in it.
@@ -153,124 +159,10 @@ func (c *Client) Unload(ctx context.Context) {
 		return
 	}
 	c.loaded = false
-	if r, _ := c.send(ctx, closeRequest{}, compileLimit); !r.Clean { // after a failure, too, the next job gets a new worker
+	clean, _ := c.send(ctx, unload{}, compileLimit)
+	if clean != true { // after a failure, too, the next job gets a new worker
 		c.Stop()
 	}
-}
-
-// Add is gpu.Session.Add.
-func (c *Client) Add(ctx context.Context, more gpu.Addition) (err error) {
-	if c.loaded {
-		_, err = c.call(ctx, addRequest{more}, 0)
-	}
-	return err
-}
-
-func (c *Client) call(ctx context.Context, q request, expected time.Duration) (reply, error) {
-	if err := ctx.Err(); err != nil {
-		return reply{}, err
-	}
-	if !c.loaded {
-		if _, err := c.load(ctx); err != nil {
-			return reply{}, err
-		}
-	}
-	r, err := c.send(ctx, q, c.timeout+expected+callSlack)
-	if errors.Is(err, errDeadline) {
-		err = c.timedOut()
-	}
-	return r, err
-}
-
-func (c *Client) timedOut() error {
-	return &Failure{Status: results.Timeout, Message: fmt.Sprintf("a launch did not finish within %v. Raise --timeout if the kernel needs longer", c.timeout)}
-}
-
-// Try is gpu.Session.Try.
-func (c *Client) Try(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
-	r, err := c.call(ctx, tryRequest{l, compare}, 0)
-	c.took[l] = microseconds(r.Trial.TimeUS)
-	if c.took[l] > c.timeout { // it ended inside the slack
-		err = c.timedOut()
-	}
-	return r.Trial, err
-}
-
-// Retry is gpu.Session.Retry.
-func (c *Client) Retry(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
-	// It makes the inputs again, and the reference's output.
-	r, err := c.call(ctx, retryRequest{l, compare}, check.RetryLaunches*c.took[l]+c.primed)
-	return r.Trial, err
-}
-
-// Keep is gpu.Session.Keep.
-func (c *Client) Keep(ctx context.Context) error {
-	_, err := c.call(ctx, keepRequest{}, 0)
-	return err
-}
-
-// Read is gpu.Session.Read.
-func (c *Client) Read(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
-	r, err := c.call(ctx, readRequest{buffer, kept, spans}, 0)
-	return r.Elements, err
-}
-
-// Estimate returns roughly how long a launch or its batch takes, or 0 if it has not run.
-func (c *Client) Estimate(l gpu.Launch) time.Duration {
-	return cmp.Or(c.took[l], c.took[l.InBatch(0)]*time.Duration(l.Batch))
-}
-
-// Time is gpu.Session.Time.
-func (c *Client) Time(ctx context.Context, launches []gpu.Launch) (clock.Group, error) {
-	var once time.Duration
-	for _, l := range launches {
-		once += c.Estimate(l)
-	}
-	// At worst a new worker warms up, loses the gate on each try, and runs the group ungated.
-	r, err := c.call(ctx, timeRequest{launches}, (clock.GateTries+2)*once)
-	for i, us := range r.Group.TimeUS {
-		c.took[launches[i]] = microseconds(us)
-	}
-	return r.Group, err
-}
-
-// SizeBatch is gpu.Session.SizeBatch.
-func (c *Client) SizeBatch(ctx context.Context, copied []gpu.Copied, wanted int) (gpu.BatchSize, error) {
-	c.job.Copied = copied // for a new worker
-	r, err := c.call(ctx, sizeBatchRequest{copied, wanted}, 0)
-	return r.BatchSize, err
-}
-
-// Sustain is gpu.Session.Sustain.
-func (c *Client) Sustain(ctx context.Context, l gpu.Launch, duration time.Duration, withoutKernel bool) (clock.Sustained, error) {
-	r, err := c.call(ctx, sustainRequest{l, duration, withoutKernel}, duration+2*c.Estimate(l))
-	return r.Sustained, err
-}
-
-func microseconds(us float64) time.Duration { return time.Duration(us * float64(time.Microsecond)) }
-
-// Fit is gpu.Session.Fit.
-func (c *Client) Fit(ctx context.Context, launches []gpu.Launch) ([]gpu.Fit, error) {
-	r, err := c.call(ctx, fitRequest{launches}, setupLimit) // it may compile
-	return r.Fits, err
-}
-
-// Padding is gpu.Session.Padding.
-func (c *Client) Padding(ctx context.Context, l gpu.Launch, blocksPerSM []int) ([]int, error) {
-	r, err := c.call(ctx, paddingRequest{l, blocksPerSM}, compileLimit)
-	return r.Padding, err
-}
-
-// StartProbe is gpu.Session.StartProbe. If it fails, the outcomes of those before it are lost too.
-func (c *Client) StartProbe(ctx context.Context, l gpu.Launch, cubin []byte) error {
-	_, err := c.call(ctx, startProbeRequest{l, cubin}, compileLimit+c.took[l])
-	return err
-}
-
-// FinishProbes is gpu.Session.FinishProbes.
-func (c *Client) FinishProbes(ctx context.Context) ([]gpu.Probed, error) {
-	r, err := c.call(ctx, finishProbesRequest{}, compileLimit)
-	return r.Probed, err
 }
 
 // Restart makes the next call start a new worker, for when this one's memory cannot be trusted.
@@ -294,4 +186,42 @@ func (c *Client) Wait() {
 		c.leaving.wait()
 		c.leaving = nil
 	}
+}
+
+// addressTries is ample, since about one process in thirty has something of its own at a program's addresses.
+const addressTries = 5
+
+// connectForJob starts another worker if the job needs its own.
+func (c *Client) connectForJob(ctx context.Context) (err error) {
+	if !c.job.OwnWorker {
+		return c.Connect(ctx, c.device)
+	}
+	if c.connectedTo != "" {
+		c.Stop()
+	}
+	for range addressTries {
+		if err := c.startWhileOneLeaves(ctx); err != nil {
+			return err
+		}
+		_, err = c.setUp(ctx, connect{c.device, c.job.Addresses})
+		if failure, ok := errors.AsType[*Failure](err); !ok || !failure.AddressTaken {
+			break
+		}
+	}
+	if err == nil {
+		c.connectedTo = c.device
+	}
+	return err
+}
+
+// startWhileOneLeaves hides the driver's start, which takes no GPU memory. A replay may need a new worker several times.
+func (c *Client) startWhileOneLeaves(ctx context.Context) error {
+	leaving := c.leaving
+	if leaving == nil || c.process != nil {
+		return nil
+	}
+	defer leaving.wait()
+	c.leaving = nil
+	_, err := c.setUp(ctx, listDevices{})
+	return err
 }

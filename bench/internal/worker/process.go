@@ -97,11 +97,11 @@ func (p *process) listen(replies *os.File) {
 }
 
 // call sends one request. After any error the process is gone, or leaving.
-func (p *process) call(ctx context.Context, q request, limit time.Duration) (reply, error) {
+func (p *process) call(ctx context.Context, q any, limit time.Duration) (any, error) {
 	// A request can outgrow the pipe, and a child that never reads must not hold the parent.
 	_ = p.requests.SetWriteDeadline(time.Now().Add(limit))
 	if err := p.encoder.Encode(&q); err != nil {
-		return reply{}, p.died()
+		return nil, p.died()
 	}
 	// Counting ticks, not reading a clock, leaves out the time that the job spends suspended.
 	ticker := time.NewTicker(deadlineTick)
@@ -110,25 +110,21 @@ func (p *process) call(ctx context.Context, q request, limit time.Duration) (rep
 		select {
 		case r, ok := <-p.replies:
 			if !ok {
-				return reply{}, p.died()
+				return nil, p.died()
 			}
-			return p.accept(r)
+			if r.Failure != nil {
+				p.stop()
+				return nil, r.Failure
+			}
+			return r.Result, nil
 		case <-ctx.Done():
 			p.kill()
-			return reply{}, ctx.Err()
+			return nil, ctx.Err()
 		case <-ticker.C:
 		}
 	}
 	p.kill()
-	return reply{}, errDeadline
-}
-
-func (p *process) accept(r reply) (reply, error) {
-	if r.Failure != nil {
-		p.stop()
-		return reply{}, r.Failure
-	}
-	return r, nil
+	return nil, errDeadline
 }
 
 func (p *process) died() error {

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
+	"github.com/blocksweep/blocksweep/results"
 )
 
 const (
@@ -23,16 +26,53 @@ const (
 
 // Becoming the worker here, before main, lets any program that imports bench be its own worker.
 func init() {
-	registerRequests()
+	for _, value := range []any{listDevices{}, connect{}, open{}, unload{}, []results.Device{}, gpu.Facts{}} {
+		gob.Register(value)
+	}
 	if os.Getenv(workerVariable) != "" {
 		serve(os.NewFile(requestFD, "requests"), os.NewFile(replyFD, "replies"))
 		os.Exit(0)
 	}
 }
 
+// These requests come before or after a session. The others are each a gpu.Request.
+type (
+	listDevices struct{}
+	connect     struct {
+		UUID      string
+		Addresses []replay.Span
+	}
+	open   struct{ Job gpu.Job }
+	unload struct{}
+)
+
+type reply struct {
+	Result  any
+	Failure *Failure
+}
+
 type server struct {
 	context *gpu.Context
 	session *gpu.Session
+}
+
+func (s *server) run(request any) (_ any, err error) {
+	switch q := request.(type) {
+	case listDevices:
+		return gpu.Devices()
+	case connect:
+		s.context, err = gpu.Connect(q.UUID, q.Addresses...)
+		return nil, err
+	case open:
+		if s.session, err = s.context.Load(q.Job, &memory.Arena{}); err != nil {
+			return nil, err
+		}
+		return s.session.Facts, nil
+	case unload:
+		defer func() { s.session = nil }()
+		return s.session.Close()
+	}
+	return s.session.Run(request)
 }
 
 func serve(in, out *os.File) {
@@ -45,12 +85,13 @@ func serve(in, out *os.File) {
 	var s server
 	decoder, encoder := gob.NewDecoder(in), gob.NewEncoder(out)
 	for {
-		var q request
-		if decoder.Decode(&q) != nil {
+		var request any
+		if decoder.Decode(&request) != nil {
 			break
 		}
-		var r reply
-		if err := q.serve(&s, &r); err != nil {
+		result, err := s.run(request)
+		r := reply{Result: result}
+		if err != nil {
 			r = reply{Failure: failureOf(err)}
 		}
 		if encoder.Encode(r) != nil {

@@ -33,8 +33,8 @@ type buffer struct {
 	scales     cuda.Address // a size word for each element, from a size that passed; 0 until they are needed
 }
 
-// Launch is one way to run the kernel.
-type Launch struct {
+// Kernel is one way to run the kernel.
+type Kernel struct {
 	Setup   results.Configuration
 	Lengths []int64 // of the buffers, in elements
 	// Run launches once and waits. It returns a rough time, and the __device__ variables that changed.

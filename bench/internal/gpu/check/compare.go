@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check/magnitude"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/magnitude"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 

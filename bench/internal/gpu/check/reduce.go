@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check/magnitude"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/magnitude"
 )
 
 // Reduced is an output as one number.

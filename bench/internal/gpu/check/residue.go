@@ -16,7 +16,7 @@ import (
 const residueRatio = slightGain / helpers.FullGain / 16
 
 // allowResidues follows a trial with the measured scales.
-func (c *Checker) allowResidues(l Launch, compare bool, trial Trial, outputs []*movement) (Trial, error) {
+func (c *Checker) allowResidues(l Kernel, compare bool, trial Trial, outputs []*movement) (Trial, error) {
 	first := trial
 	// In a short sum, some residues stay still by chance. They count too if most of the differences were residues that moved.
 	for stillToo := range 2 {

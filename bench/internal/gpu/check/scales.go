@@ -33,7 +33,7 @@ type movement struct {
 // Retry follows a Try of the same launch whose differences may be rounding. It measures how far each element moves
 // when the inputs do, and tries again with that as the element's scale. The scales stay if the launch then passes.
 // An IllegalWrite means that the kernel cannot take such inputs, and that the session's memory is no longer to be trusted.
-func (c *Checker) Retry(l Launch, compare bool) (trial Trial, err error) {
+func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
 	var outputs []*movement
 	inputs := make([]cuda.Address, len(c.buffers)) // copies of those that are only read
 	defer func() {
@@ -102,7 +102,7 @@ func (c *Checker) copyOf(b *buffer) (cuda.Address, error) {
 
 // launchDisturbed is slight in the first half of the rounds, and full in the second. An element's scale is the lesser of the two.
 // A full disturbance bounds what a chaotic kernel can claim, and a slight one seldom takes an input across a threshold.
-func (c *Checker) launchDisturbed(l Launch, round int, inputs []cuda.Address, outputs []*movement) (Trial, error) {
+func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, outputs []*movement) (Trial, error) {
 	slight := round < helpers.Disturbances
 	err := c.set.Reset(l.Lengths)
 	for i, b := range c.buffers {

@@ -39,7 +39,7 @@ type Survey struct {
 }
 
 // Try launches once on fresh outputs. It compares them whole with those that are Fixed and, if asked, with the other kept ones.
-func (c *Checker) Try(l Launch, compare bool) (Trial, error) {
+func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 	if err := c.set.Reset(l.Lengths); err != nil {
 		return Trial{}, err
 	}
@@ -78,7 +78,7 @@ func (c *Checker) Try(l Launch, compare bool) (Trial, error) {
 }
 
 // launchOnce works on the buffers as they are, and looks at what the launch did outside them.
-func (c *Checker) launchOnce(l Launch) (trial Trial, err error) {
+func (c *Checker) launchOnce(l Kernel) (trial Trial, err error) {
 	if trial.TimeUS, trial.Variables, err = l.Run(); err == nil {
 		trial.IllegalWrite, err = c.set.FindIllegalWrite()
 	}

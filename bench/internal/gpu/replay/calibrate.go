@@ -20,11 +20,11 @@ type Calibration struct {
 }
 
 // Calibrate learns what may vary. upset changes the launch's timing, so that a race shows.
-func (m *Memory) Calibrate(own Launch, known Rules, upset func() error) (c Calibration, err error) {
+func (m *Memory) Calibrate(own Kernel, known Rules, upset func() error) (c Calibration, err error) {
 	c.Result, c.Rules.Slack = results.ReplayIdentical, map[int]agree.Slack{}
 	maps.Copy(c.Rules.Slack, known.Slack)
 	var first []helpers.Digest
-	varies, complaints := map[int]bool{}, make([]string, len(m.pieces))
+	varies, differences := map[int]bool{}, make([]string, len(m.pieces))
 	// Two launches that are right to the last bit leave nothing to learn.
 	for round := 0; round < Replays && (round < 2 || c.Result != results.ReplayIdentical); round++ {
 		if round%2 == 1 {
@@ -44,30 +44,30 @@ func (m *Memory) Calibrate(own Launch, known Rules, upset func() error) (c Calib
 				continue
 			}
 			c.Result = results.ReplayEquivalent
-			if complaints[i], err = m.allow(&c, i, digests[i], varies[i]); err != nil {
+			if differences[i], err = m.allow(&c, i, digests[i], varies[i]); err != nil {
 				return c, err
 			}
-			if varies[i] && complaints[i] != "" {
-				c.Result, c.Complaint = results.ReplayVaries, "leaves other values in "+p.name+" each time"
+			if varies[i] && differences[i] != "" {
+				c.Result, c.Difference = results.ReplayVaries, "leaves other values in "+p.name+" each time"
 				return c, nil
 			}
 		}
 	}
-	if c.Complaint = cmp.Or(complaints...); c.Complaint != "" {
+	if c.Difference = cmp.Or(differences...); c.Difference != "" {
 		c.Result = results.ReplayDiffers
 	}
 	return c, nil
 }
 
 // allow gives a piece the least slack under which it is right.
-func (m *Memory) allow(c *Calibration, i int, got helpers.Digest, varies bool) (complaint string, err error) {
+func (m *Memory) allow(c *Calibration, i int, got helpers.Digest, varies bool) (difference string, err error) {
 	memory := m.pieces[i].after(got, m.pieces[i].own)
-	slack, complaint, err := memory.Allow(m.kernels, c.Rules.Slack[i], varies)
-	if complaint == "" && slack != (agree.Slack{}) {
+	slack, difference, err := memory.Allow(m.kernels, c.Rules.Slack[i], varies)
+	if difference == "" && slack != (agree.Slack{}) {
 		c.Rules.Slack[i] = slack
 	}
-	if complaint != "" && err == nil && !c.RightIfOverwritten {
+	if difference != "" && err == nil && !c.RightIfOverwritten {
 		c.RightIfOverwritten, err = memory.RightIfOverwritten(m.kernels, c.Rules.Slack[i])
 	}
-	return complaint, err
+	return difference, err
 }

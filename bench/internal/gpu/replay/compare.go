@@ -18,16 +18,16 @@ type Rules struct {
 // Trial is the outcome of one launch.
 type Trial struct {
 	TimeUS float64 // rough: good for sizing groups, never reported
-	// Complaint completes "it …". It is empty if the launch is right. It holds none of the user's data.
-	Complaint string
-	// RightIfOverwritten means that the complaint is of floats that agree as values, though not as changes.
+	// Difference completes "it …". It is empty if the launch is right. It holds none of the user's data.
+	Difference string
+	// RightIfOverwritten means that the difference is of floats that agree as values, though not as changes.
 	RightIfOverwritten bool
-	// OnlyStrays means that all its allocations are right, and that it has written outside them.
-	OnlyStrays bool
+	// OnlyOutside means that all its allocations are right, and that it has written outside them.
+	OnlyOutside bool
 }
 
 // Try launches on the program's input, and compares every piece with the program's result.
-func (m *Memory) Try(l Launch, rules Rules) (Trial, error) { return m.try(m.ownInput(), l, rules) }
+func (m *Memory) Try(l Kernel, rules Rules) (Trial, error) { return m.try(m.ownInput(), l, rules) }
 
 // input is the program's own, or the second.
 type input struct {
@@ -39,7 +39,7 @@ func (m *Memory) ownInput() input {
 	return input{m.restoreOwnInput, func(p *piece) *contents { return &p.own }}
 }
 
-func (m *Memory) try(in input, l Launch, rules Rules) (trial Trial, err error) {
+func (m *Memory) try(in input, l Kernel, rules Rules) (trial Trial, err error) {
 	if err := in.restore(); err != nil {
 		return trial, err
 	}
@@ -49,11 +49,11 @@ func (m *Memory) try(in input, l Launch, rules Rules) (trial Trial, err error) {
 	}
 	for i, p := range m.pieces {
 		memory := p.after(digests[i], *in.contentsOf(p))
-		if trial.Complaint, err = memory.Complaint(m.kernels, rules.Slack[i]); err != nil {
+		if trial.Difference, err = memory.Difference(m.kernels, rules.Slack[i]); err != nil {
 			return trial, err
 		}
-		if trial.Complaint != "" {
-			trial.OnlyStrays = p.gap
+		if trial.Difference != "" {
+			trial.OnlyOutside = p.gap
 			trial.RightIfOverwritten, err = memory.RightIfOverwritten(m.kernels, rules.Slack[i])
 			return trial, err
 		}
@@ -70,7 +70,7 @@ func (p *piece) after(got helpers.Digest, right contents) agree.Memory {
 }
 
 // Overwritten returns the pieces of floats that a launch leaves the same when they hold its result beforehand.
-func (m *Memory) Overwritten(own Launch) (pieces []int, err error) {
+func (m *Memory) Overwritten(own Kernel) (pieces []int, err error) {
 	_, once, err := m.launchOnOwnInput(own)
 	for _, p := range m.pieces {
 		if p.Float == 0 && p.stale {

@@ -21,8 +21,6 @@ type Memory struct {
 	kernels  *helpers.Kernels
 	arena    *memory.Arena
 	pieces   []*piece // the snapshot's regions in their order, and then the gaps
-
-	second Input // the second input that the pieces hold; zero for none
 }
 
 // piece is a region, or a gap between allocations. It is whole words.
@@ -208,15 +206,15 @@ func (m *Memory) QueueRestore(v *Variables) (err error) {
 	return err
 }
 
-// Launch is one way to run the kernel.
-type Launch struct {
+// Kernel is one way to run the kernel.
+type Kernel struct {
 	Variables *Variables
 	// Run launches once and waits. It returns a rough time.
 	Run func() (us float64, err error)
 }
 
 // launch runs on what the pieces hold, and returns what they hold afterwards.
-func (m *Memory) launch(l Launch) (us float64, digests []helpers.Digest, err error) {
+func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err error) {
 	l.Variables.fresh = false
 	for p, place := range l.Variables.places {
 		err = cmp.Or(err, m.kernels.Stream.Copy(place.Start, p.live.Start, place.bytes()))
@@ -248,7 +246,7 @@ func (m *Memory) restoreOwnInput() (err error) {
 	return err
 }
 
-func (m *Memory) launchOnOwnInput(l Launch) (us float64, digests []helpers.Digest, err error) {
+func (m *Memory) launchOnOwnInput(l Kernel) (us float64, digests []helpers.Digest, err error) {
 	if err := m.restoreOwnInput(); err != nil {
 		return 0, nil, err
 	}

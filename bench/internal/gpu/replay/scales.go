@@ -3,13 +3,13 @@ package replay
 import "github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 
 // TryByOwnScales is Try, but lets no value pass by its neighbours' size alone.
-func (m *Memory) TryByOwnScales(l, own Launch, rules Rules) (Trial, error) {
+func (m *Memory) TryByOwnScales(l, own Kernel, rules Rules) (Trial, error) {
 	return m.tryByOwnScales(m.ownInput(), l, own, rules)
 }
 
-func (m *Memory) tryByOwnScales(in input, l, own Launch, rules Rules) (Trial, error) {
+func (m *Memory) tryByOwnScales(in input, l, own Kernel, rules Rules) (Trial, error) {
 	trial, err := m.try(in, l, rules)
-	if err != nil || trial.Complaint != "" {
+	if err != nil || trial.Difference != "" {
 		return trial, err
 	}
 	all, needsScales := make([]agree.Memory, len(m.pieces)), false

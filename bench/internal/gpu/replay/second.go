@@ -44,7 +44,13 @@ func (l Level) leaves(p *piece) bool {
 	return p.Symbol != "" && p.ReadOnly // constants are mostly sizes and strides
 }
 
-func (m *Memory) scramble(level Level) (err error) {
+// Scrambler launches on a Memory with other values in it.
+type Scrambler struct {
+	*Memory
+	held Input // the second input that the pieces hold; zero for none
+}
+
+func (m *Scrambler) scramble(level Level) (err error) {
 	low, high := cuda.Address(1), cuda.Address(0)
 	if spans := mapped(m.snapshot); spans != nil {
 		low, high = spans[0].Start, spans[len(spans)-1].End
@@ -69,7 +75,7 @@ func (m *Memory) scramble(level Level) (err error) {
 }
 
 // launchScrambled returns the pieces' digests before and after.
-func (m *Memory) launchScrambled(l Launch, level Level) (befores, afters []helpers.Digest, err error) {
+func (m *Scrambler) launchScrambled(l Kernel, level Level) (befores, afters []helpers.Digest, err error) {
 	if err = m.scramble(level); err == nil {
 		befores, err = m.digests(func(p *piece) cuda.Address { return p.live.Start })
 	}
@@ -79,8 +85,8 @@ func (m *Memory) launchScrambled(l Launch, level Level) (befores, afters []helpe
 	return befores, afters, err
 }
 
-// Strays reports whether a launch writes outside the allocations.
-func (m *Memory) Strays(l Launch) (bool, error) {
+// WritesOutside reports whether a launch writes outside the allocations.
+func (m *Scrambler) WritesOutside(l Kernel) (bool, error) {
 	befores, afters, err := m.launchScrambled(l, onlyGaps)
 	for i := len(m.snapshot.Regions); i < len(m.pieces) && err == nil; i++ {
 		if befores[i] != afters[i] {
@@ -92,8 +98,8 @@ func (m *Memory) Strays(l Launch) (bool, error) {
 
 // MakeSecond keeps what the program's own size makes of the second input. It returns how many 32-bit words that changes, or 0 if it
 // cannot be held against other sizes: it must come out the same again, and with the same arguments write wherever the program's launch did.
-func (m *Memory) MakeSecond(own Launch, rules Rules) (written int64, err error) {
-	m.second = Input{}
+func (m *Scrambler) MakeSecond(own Kernel, rules Rules) (written int64, err error) {
+	m.held = Input{}
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
@@ -118,14 +124,14 @@ func (m *Memory) MakeSecond(own Launch, rules Rules) (written int64, err error) 
 	if err != nil || written == 0 || rules.Other == 0 && slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
 		return 0, err
 	}
-	m.second = rules.Input
-	if trial, err := m.TrySecond(own, own, rules); err != nil || trial.Complaint != "" {
+	m.held = rules.Input
+	if trial, err := m.TrySecond(own, own, rules); err != nil || trial.Difference != "" {
 		return 0, err
 	}
 	return written, nil
 }
 
-func (m *Memory) keep(p *piece) (cuda.Address, error) {
+func (m *Scrambler) keep(p *piece) (cuda.Address, error) {
 	at, err := m.arena.Alloc(p.live.bytes())
 	if err != nil {
 		return 0, err
@@ -134,10 +140,10 @@ func (m *Memory) keep(p *piece) (cuda.Address, error) {
 }
 
 // TrySecond is TryByOwnScales on the second input, which a new worker first makes again.
-func (m *Memory) TrySecond(l, own Launch, rules Rules) (Trial, error) {
-	if m.second != rules.Input {
+func (m *Scrambler) TrySecond(l, own Kernel, rules Rules) (Trial, error) {
+	if m.held != rules.Input {
 		if written, err := m.MakeSecond(own, rules); err != nil || written == 0 {
-			return Trial{Complaint: "cannot be compared, since the program's own size varies"}, err
+			return Trial{Difference: "cannot be compared, since the program's own size varies"}, err
 		}
 	}
 	second := input{func() error { return m.scramble(rules.Level) }, func(p *piece) *contents { return &p.second }}

@@ -13,6 +13,9 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
+// ByChance bounds how many values equal what was there before by chance: fewer than one in this many of those that change.
+const ByChance = 16
+
 // Content is what some memory holds.
 type Content struct {
 	At cuda.Address // 0 if only the digest is kept
@@ -38,7 +41,7 @@ type Slack struct {
 	OfValue bool
 }
 
-// Name says which memory a region is, in a complaint.
+// Name says which memory a region is, in a difference.
 func Name(r workload.Region, arguments [][]byte) string {
 	if r.Symbol != "" {
 		return "the variable " + signature.Variable(r.Symbol)
@@ -60,8 +63,8 @@ func (m Memory) isExact(slack Slack) bool {
 	return m.Got.Digest == m.Right.Digest || slack.AnyOrder && m.isReordered()
 }
 
-// Complaint completes "it …", and holds none of the program's data. It is empty if the memory is right.
-func (m Memory) Complaint(gpu helpers.Reporter, slack Slack) (string, error) {
+// Difference completes "it …", and holds none of the program's data. It is empty if the memory is right.
+func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 	switch {
 	case m.isExact(slack):
 		return "", nil
@@ -81,13 +84,12 @@ func (m Memory) Complaint(gpu helpers.Reporter, slack Slack) (string, error) {
 		return "", err
 	}
 	// A small update in place is within any tolerance, so one that is left out must not pass for rounding.
-	const byChance = 16
 	unwritten, _, _ := exact.Differences(helpers.Unwritten)
 	extra, _, _ := exact.Differences(helpers.Extra)
 	switch changed, _, _ := exact.Differences(helpers.Changed); {
-	case unwritten*byChance > changed+extra:
+	case unwritten*ByChance > changed+extra:
 		return fmt.Sprintf("leaves %s unwritten in %s", count.Of(unwritten, "value"), m.Name), nil
-	case m.written() && extra*byChance > changed:
+	case m.written() && extra*ByChance > changed:
 		return fmt.Sprintf("writes %s too many in %s", count.Of(extra, "value"), m.Name), nil
 	}
 	differing := exact.Differing()
@@ -131,26 +133,26 @@ func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Sla
 	return found.Differing(), err
 }
 
-// RightIfOverwritten reports whether memory that has a complaint has none with the tolerance of its values.
+// RightIfOverwritten reports whether memory that has a difference has none with the tolerance of its values.
 func (m Memory) RightIfOverwritten(gpu helpers.Reporter, slack Slack) (bool, error) {
 	if m.Float == 0 || slack.OfValue {
 		return false, nil
 	}
 	slack.OfValue = true
-	complaint, err := m.Complaint(gpu, slack)
-	return complaint == "", err
+	difference, err := m.Difference(gpu, slack)
+	return difference == "", err
 }
 
-// Allow is for another launch at the program's own size. It returns the least slack under which that is right, or else a complaint.
+// Allow is for another launch at the program's own size. It returns the least slack under which that is right, or else a difference.
 // Only memory that varies by itself gets a wider tolerance.
-func (m Memory) Allow(gpu helpers.Reporter, slack Slack, varies bool) (_ Slack, complaint string, err error) {
+func (m Memory) Allow(gpu helpers.Reporter, slack Slack, varies bool) (_ Slack, difference string, err error) {
 	// The second is beyond what any order of a sum costs.
 	const mostWidening, mostTolerance = 1000, 0.02
 	slack.AnyOrder = slack.AnyOrder || m.written() && m.isReordered() && m.Got.Digest != m.Right.Digest
 	for {
-		complaint, err = m.Complaint(gpu, slack)
-		if complaint == "" || err != nil || !varies || m.Float == 0 {
-			return slack, complaint, err
+		difference, err = m.Difference(gpu, slack)
+		if difference == "" || err != nil || !varies || m.Float == 0 {
+			return slack, difference, err
 		}
 		// Atomics round the whole value at each step, so a wider tolerance of a small change may not cover them.
 		if slack.Widening > 0 && !slack.OfValue {
@@ -159,7 +161,7 @@ func (m Memory) Allow(gpu helpers.Reporter, slack Slack, varies bool) (_ Slack, 
 			slack.Widening = 10 * max(1, slack.Widening)
 		}
 		if slack.Widening > mostWidening || slack.Widening*m.Float.Tolerance() > mostTolerance && slack.OfValue {
-			return slack, complaint, nil
+			return slack, difference, nil
 		}
 	}
 }

@@ -136,7 +136,7 @@ func (s *subject) tryAll(m *moment) (isSpoilt bool, _ error) {
 			c.Verdict, c.Detail = results.Fails, where+howItFails(err)
 			return true, nil
 		case f.verdict != "":
-			c.Verdict, c.Detail, isSpoilt = f.verdict, where+"it "+f.complaint, unbounded
+			c.Verdict, c.Detail, isSpoilt = f.verdict, where+"it "+f.difference, unbounded
 		}
 		s.rounds[c] = s.rounds[c] || !f.isExact
 	}

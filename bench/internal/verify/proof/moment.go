@@ -183,7 +183,7 @@ func (m *moment) launchOwn() error {
 // finding is what a candidate does at one launch. It has no verdict if that is right.
 type finding struct {
 	verdict   results.Verdict
-	complaint string // completes "it …"
+	difference string // completes "it …"
 	isExact   bool
 }
 
@@ -192,27 +192,27 @@ var errVaries = errors.New("the program's own block leaves other values each tim
 // try runs the kernel itself only once its copy has stayed in bounds.
 func (m *moment) try(block dim.Dim) (finding, error) {
 	if overrun, err := m.overrun(block); err != nil || overrun.Threads > 0 {
-		return finding{verdict: results.OutOfBounds, complaint: overrun.Text}, err
+		return finding{verdict: results.OutOfBounds, difference: overrun.Text}, err
 	}
 	for {
 		if err := m.launchAfresh(block); err != nil {
 			return finding{}, err
 		}
-		wrong, complaint, err := m.firstComplaint()
+		wrong, difference, err := m.firstDifference()
 		if err != nil {
 			return finding{}, err
 		}
-		if complaint == "" {
+		if difference == "" {
 			if measured, err := m.measureScales(); err != nil || !measured {
 				return finding{isExact: !slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.Got.Digest != p.Right.Digest })}, err
 			}
 			continue
 		}
 		if wrong.isGuard {
-			return finding{verdict: results.OutOfBounds, complaint: complaint}, nil
+			return finding{verdict: results.OutOfBounds, difference: difference}, nil
 		}
 		if learned, err := m.learnMore(wrong); err != nil || !learned {
-			return finding{verdict: results.OtherResult, complaint: complaint}, err
+			return finding{verdict: results.OtherResult, difference: difference}, err
 		}
 	}
 }
@@ -261,13 +261,13 @@ func (m *moment) overruns(block dim.Dim, scope rewrite.Scope) ([]rewrite.Overrun
 	return copied.Overruns(bounds, counts), nil
 }
 
-func (m *moment) firstComplaint() (*piece, string, error) {
+func (m *moment) firstDifference() (*piece, string, error) {
 	for _, p := range m.pieces {
 		if err := m.findFloat(p); err != nil {
 			return nil, "", err
 		}
-		if complaint, err := p.Complaint(m.gpu, p.slack); err != nil || complaint != "" {
-			return p, complaint, err
+		if difference, err := p.Difference(m.gpu, p.slack); err != nil || difference != "" {
+			return p, difference, err
 		}
 	}
 	return nil, "", nil
@@ -315,10 +315,10 @@ func (m *moment) learnMore(wrong *piece) (learned bool, err error) {
 			if err := m.findFloat(p); err != nil {
 				return false, err
 			}
-			var complaint string
-			if p.slack, complaint, err = p.Allow(m.gpu, p.slack, true); err != nil {
+			var difference string
+			if p.slack, difference, err = p.Allow(m.gpu, p.slack, true); err != nil {
 				return false, err
-			} else if complaint != "" {
+			} else if difference != "" {
 				return false, errVaries
 			}
 			learned = true

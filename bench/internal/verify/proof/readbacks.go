@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/program"
 )
@@ -114,7 +115,7 @@ func samplesAgree(a, b []byte) bool {
 	typical := math.Exp(logSum / max(sizes, 1))
 	for i := range length {
 		x, y := at(a, i), at(b, i)
-		isNear := math.Abs(x-y) <= stepsOfRounding*float.Tolerance()*(min(math.Abs(x), math.Abs(y))+typical)
+		isNear := element.Agree(x, y, stepsOfRounding*float.Tolerance(), typical)
 		if bothNaN := math.IsNaN(x) && math.IsNaN(y); x != y && !isNear && !bothNaN {
 			return false
 		}

@@ -12,7 +12,7 @@ import (
 // errNoScales is no fault of the candidate's, and may have spoilt the run.
 var errNoScales = errors.New("the kernel could not be run on slightly changed inputs, which is how rounding is told from an error")
 
-// measureScales follows a launch that has no complaint. It reports whether that must be judged again, with each float's own scale.
+// measureScales follows a launch that has no difference. It reports whether that must be judged again, with each float's own scale.
 func (m *moment) measureScales() (measured bool, _ error) {
 	for _, p := range m.pieces {
 		needsScales, err := p.NeedsScales(m.gpu, p.slack)

@@ -1,0 +1,142 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/plainfile"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Changes are those since an earlier run.
+type Changes struct {
+	What string // in words; empty if each of its points has the same code and data now
+	// CompileNow are the configurations that the compiler rejected then, and takes now.
+	CompileNow map[results.Configuration]bool
+}
+
+// ChangesSince compiles each of an earlier run's configurations again, which the cache makes quick.
+func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
+	arch, w := compile.Arch(earlier.Device.Limits), plan.Workload
+	if earlier.Inputs == nil {
+		return changesWithoutInputs(ctx, earlier, plan, compiler)
+	}
+	now, found := results.Inputs{Data: dataDigests(w)}, Changes{CompileNow: map[results.Configuration]bool{}}
+	if w.Reference != nil {
+		code, err := compiler.Load(ctx, w.Reference.Source, arch)
+		if err != nil {
+			return Changes{}, err
+		}
+		now.Add(referenceInputs(w.Reference.Source, code))
+	}
+	var mutex sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, same := range pointsBySource(earlier, plan) {
+		group.Go(func() error {
+			mutex.Lock()
+			known := found.What != ""
+			mutex.Unlock()
+			if known {
+				return nil
+			}
+			code, err := compiler.Load(ctx, same.source, arch)
+			if err != nil && !errors.Is(BlameInput(err), blame.ErrInput) {
+				return err
+			}
+			if plan.VariesNames { // so the codes may be thousands
+				compiler.Forget()
+			}
+			mutex.Lock()
+			defer mutex.Unlock()
+			if found.What == "" {
+				found.compare(same, code, *earlier.Inputs)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Changes{}, err
+	}
+	if found.What == "" {
+		found.What = now.ChangeSince(*earlier.Inputs)
+	}
+	return found, nil
+}
+
+// compare takes nil for a source that does not compile.
+func (c *Changes) compare(same sameSource, code *compile.Code, then results.Inputs) {
+	if code == nil {
+		if slices.ContainsFunc(same.points, func(p *results.Point) bool { return p.Status != results.Skipped }) {
+			c.What = "it does not compile any more"
+		}
+		return
+	}
+	now := inputsOf(same.source, code)
+	c.What = now.ChangeSince(then)
+	for build := range now.Code {
+		if _, compiledThen := then.Code[build]; compiledThen {
+			continue
+		}
+		for _, p := range same.points {
+			c.CompileNow[p.Base()] = true
+			if p.Status != results.Skipped && c.What == "" {
+				c.What = "its entry is another kernel now"
+			}
+		}
+	}
+}
+
+type sameSource struct {
+	source workload.Source
+	points []*results.Point
+}
+
+// pointsBySource leaves out those that never reached the compiler, and those that it was too slow for.
+func pointsBySource(run *results.Run, plan Plan) []sameSource {
+	bySource := map[string]sameSource{}
+	for i := range run.Points {
+		p := &run.Points[i]
+		l, err := plan.LaunchAt(p.Base())
+		l.RegisterCap = 0
+		if err == nil && l.Refused == "" && (p.Trial == nil || !p.Trial.CompileTimedOut) {
+			bySource[CodeKey(l)] = sameSource{l.Source, append(bySource[CodeKey(l)].points, p)}
+		}
+	}
+	return slices.Collect(maps.Values(bySource))
+}
+
+// NoInputs is the change since a record that is too old to tell.
+const NoInputs = "an earlier release saved it, with too little to tell that its code and data are the same"
+
+// changesWithoutInputs is for a record that has only its first code's hash. The files' times must speak for the rest.
+func changesWithoutInputs(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
+	paths, sameHash := slices.Collect(maps.Values(dataFiles(plan.Workload))), earlier.Kernel.Compiler == ""
+	var sources []workload.Source
+	for _, same := range pointsBySource(earlier, plan) {
+		sources = append(sources, same.source)
+	}
+	if reference := plan.Workload.Reference; reference != nil {
+		sources = append(sources, reference.Source)
+	}
+	for _, source := range sources {
+		code, err := compiler.Load(ctx, source, compile.Arch(earlier.Device.Limits))
+		if err != nil {
+			return Changes{What: NoInputs}, ctx.Err()
+		}
+		paths, sameHash = append(paths, code.Paths()...), sameHash || code.SHA256() == earlier.Kernel.SHA256
+	}
+	if !sameHash || slices.ContainsFunc(paths, func(path string) bool { return plainfile.ChangedSince(path, earlier.Started) }) {
+		return Changes{What: NoInputs}, nil
+	}
+	return Changes{}, nil
+}

@@ -1,0 +1,164 @@
+// Package build takes a plan to code and launches: it compiles each configuration, checks its arguments, and makes the worker's job.
+// It needs no GPU.
+package build
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/strategy"
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Plan is what to build.
+type Plan struct {
+	Kernel   *workload.Kernel
+	Choices  workload.Choices
+	Workload *workload.Workload // as the two resolve
+	Subject  Subject
+	Axis     strategy.Axis
+
+	Blocks   []dim.Dim
+	Current  dim.Dim // the size in use, or zero
+	Shaped   bool    // some block has more than one dimension
+	Cache    results.Cache
+	NoGuards bool
+
+	// A strategy may set the rest.
+
+	// First returns the configurations to build before the GPU is needed. If it is nil, they are all the Blocks.
+	First func(Plan) []results.Configuration
+	// VariesNames means that configurations carry values of the workload's tuned names, and that most are never explained.
+	VariesNames bool
+	// CompileTimeout is for each configuration; 0 for none.
+	CompileTimeout time.Duration
+}
+
+// Subject is how one kind of workload is built. Each field may be zero.
+type Subject struct {
+	// RightBlock is a size whose result is known to be right. It is built first, and the others are held to it.
+	RightBlock dim.Dim
+	// Job has what the worker needs to know beyond the workload.
+	Job gpu.Job
+	// AcceptCode completes what the worker gets of a code. mismatch is how its parameters differ from the arguments, or nil.
+	AcceptCode func(code *compile.Code, forWorker *gpu.Code, mismatch error) error
+	// GridIsFinal reports whether a code's grid goes to the driver as the workload gives it, with no regard to clusters.
+	GridIsFinal func(code *compile.Code) bool
+	// Warnings lists what the first code seems to need, and the workload does not give.
+	Warnings func(ctx context.Context, b *Build) ([]string, error)
+}
+
+// On adds what needs a GPU or a compiler to be known.
+func (p Plan) On(ctx context.Context, sms int, t Toolchain) (_ Plan, err error) {
+	if p, err = p.WithHeaderDefaults(ctx, t); err == nil && p.Workload.WithSMs != nil {
+		p.Choices.SMs = sms
+		p.Workload, err = p.Workload.WithSMs(sms)
+	}
+	return p, BlameInput(err)
+}
+
+// WithHeaderDefaults asks the compiler for the source's headers, if a tuned define has no value in use so far.
+func (p Plan) WithHeaderDefaults(ctx context.Context, t Toolchain) (Plan, error) {
+	tuned, source := cmp.Or(p.Workload.Tuning, &workload.Tuning{}), p.Workload.Source
+	inUse := tuned.Untuned.Map()
+	if !slices.ContainsFunc(tuned.Names, func(n workload.Tuned) bool {
+		return n.Kind == workload.Define && (inUse[n.Name] == "" || slices.Contains(tuned.Assumed, n.Name))
+	}) {
+		return p, nil
+	}
+	source.Entry = ""
+	macros, err := t.Compiler.Macros(ctx, source, t.Arch, source.Defines)
+	if err != nil || maps.Equal(macros.Defaults, p.Choices.SourceDefaults) {
+		return p, BlameInput(err)
+	}
+	p.Choices.SourceDefaults = macros.Defaults
+	return p.Assuming(p.Choices.Assume)
+}
+
+// Assuming gives these values to the tuned names that have none in use.
+func (p Plan) Assuming(values map[string]string) (_ Plan, err error) {
+	p.Choices.Assume = values
+	p.Workload, err = p.Kernel.Resolve(p.Choices)
+	return p, BlameInput(err)
+}
+
+// Tuning is empty unless names vary.
+func (p Plan) Tuning() *workload.Tuning {
+	if !p.VariesNames {
+		return &workload.Tuning{}
+	}
+	return cmp.Or(p.Workload.Tuning, &workload.Tuning{})
+}
+
+// LaunchAt works out a configuration's launch from the workload alone.
+func (p Plan) LaunchAt(c results.Configuration) (workload.Launch, error) {
+	return p.inClusters(c, dim.Dim{})
+}
+
+// inClusters takes the cluster that the code fixes, or zero.
+func (p Plan) inClusters(c results.Configuration, cluster dim.Dim) (workload.Launch, error) {
+	if at := p.Tuning().At; at != nil {
+		return at(c.Tuned, c.Block, cluster)
+	} else if cluster.X > 0 {
+		return p.Workload.InClusters(c.Block, cluster)
+	}
+	return p.Workload.At(c.Block)
+}
+
+func (p Plan) firstConfigurations() []results.Configuration {
+	switch {
+	case p.Subject.RightBlock != dim.Dim{}:
+		return AtBlocks(p.Tuning().Untuned, slices.Concat([]dim.Dim{p.Subject.RightBlock}, p.Blocks))
+	case p.First != nil:
+		return p.First(p)
+	}
+	return AtBlocks(p.Tuning().Untuned, p.Blocks)
+}
+
+// FirstSources returns up to n different ones of those that are built first.
+func (p Plan) FirstSources(n int) []workload.Source {
+	sources := map[string]workload.Source{}
+	for _, c := range p.firstConfigurations() {
+		if l, err := p.LaunchAt(c); err == nil && l.Refused == "" {
+			sources[CodeKey(l)] = l.Source
+		}
+		if len(sources) == n {
+			break
+		}
+	}
+	return slices.Collect(maps.Values(sources))
+}
+
+// AtBlocks returns a configuration for each block, all with the same values.
+func AtBlocks(values tuning.Values, blocks []dim.Dim) (configurations []results.Configuration) {
+	for _, block := range blocks {
+		configurations = append(configurations, results.Configuration{Block: block, Tuned: values})
+	}
+	return configurations
+}
+
+// CompilerContext carries the CompileTimeout.
+func (p Plan) CompilerContext(ctx context.Context) context.Context {
+	if p.CompileTimeout == 0 {
+		return ctx
+	}
+	return compile.ForTuning(ctx, p.CompileTimeout)
+}
+
+// BlameInput is for errors from loading and checking a source.
+func BlameInput(err error) error {
+	if errors.Is(err, compile.ErrToolkit) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return blame.On(blame.Input, err)
+}

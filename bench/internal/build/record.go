@@ -1,0 +1,69 @@
+package build
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Record fills in what a run was made from.
+func (b *Build) Record(run *results.Run) {
+	w, first, code := b.Plan.Workload, b.Launches[b.Job.First], b.CodeOf(b.Job.First)
+	run.Kernel = results.Kernel{
+		Name: w.Name, Spec: w.Spec, Parameters: w.Parameters, Written: &results.Build{Defines: w.Source.Defines},
+		Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, CodePerSize: b.CodePerSize(b.Job.First),
+		Macros: b.macros, MacrosInHeaders: b.macrosInHeaders, ExternC: code.Entry == code.Name, ExternCNames: b.externC,
+		Bytes: first.Bytes, FLOPs: first.FLOPs, Cooperative: first.IsCooperative(),
+	}
+	if isInstance(w.Source) {
+		run.Kernel.Written.Entry = w.Source.Entry
+	}
+	run.Inputs = &results.Inputs{Data: b.dataDigests()}
+	run.Inputs.Add(b.Inputs)
+}
+
+func isInstance(source workload.Source) bool { return strings.Contains(source.Entry, "<") }
+
+// NewPoint returns a configuration's point, with what is known of it without the driver.
+func (b *Build) NewPoint(c results.Configuration) *results.Point {
+	l, first := b.Launches[c.Base()], b.Launches[b.Job.First]
+	p := &results.Point{
+		Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), Threads: l.Threads,
+		SharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap, Tuned: c.Tuned,
+	}
+	if b.Plan.Shaped || c.Block.Rank() > 1 {
+		p.Shape = &c.Block
+	}
+	if l.Grid.X > 0 && l.Grid.Rank() > 1 {
+		p.GridShape = &l.Grid
+	}
+	if l.Cluster.X > 0 {
+		p.Cluster = &l.Cluster
+	}
+	if l.Refused == "" && (l.Bytes != first.Bytes || l.FLOPs != first.FLOPs) {
+		p.Work = &results.Work{Bytes: l.Bytes, FLOPs: l.FLOPs}
+	}
+	if source := b.Plan.Workload.Source; l.Refused == "" && (isInstance(source) || source.Defines != nil) {
+		p.Build = b.Plan.HowToCompile(l)
+	}
+	return p
+}
+
+// HowToCompile is for a point's record.
+func (p Plan) HowToCompile(l workload.Launch) *results.Build {
+	b := &results.Build{RegisterCap: l.RegisterCap}
+	if l.Source.Entry != p.Workload.Source.Entry || p.Tuning().Has(tuning.Entry) {
+		b.Entry = l.Source.Entry
+	}
+	for _, define := range l.Source.Defines {
+		if workload.IsConstexpr(l.Source, define) {
+			b.Constexprs = append(b.Constexprs, define)
+		} else {
+			b.Defines = append(b.Defines, define)
+		}
+	}
+	return b
+}

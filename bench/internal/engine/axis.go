@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/strategy"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// AlongAxis is the Strategy of a plain sweep.
+type AlongAxis struct{ Choices strategy.Choices }
+
+//revive:disable:exported Strategy and strategy.Engine describe them.
+
+func (AlongAxis) Prepare(context.Context, build.Plan, build.Toolchain) error { return nil }
+func (AlongAxis) Start(context.Context, *Sweep) error                        { return nil }
+func (AlongAxis) Record(*results.Run)                                        {}
+
+func (AlongAxis) Build(ctx context.Context, plan build.Plan, t build.Toolchain) (*build.Build, error) {
+	return build.New(ctx, plan, t)
+}
+
+func (a AlongAxis) Run(ctx context.Context, s *Sweep) error {
+	return s.Build.Plan.Axis.Sweep(ctx, s, a.Choices)
+}
+
+func (s *Sweep) Device() results.Device { return s.GPU }
+func (s *Sweep) Cooperative() bool      { return s.Build.Launches[s.Build.Job.First].IsCooperative() }
+
+func (s *Sweep) SetThreads(ctx context.Context, threads int64) (err error) {
+	plan := s.Build.Plan
+	if plan.Workload, err = plan.Workload.WithThreads(threads); err != nil {
+		return build.BlameInput(err)
+	}
+	if err := s.build(ctx, plan, s.Build.Toolchain); err != nil {
+		return err
+	}
+	return s.open(ctx)
+}
+
+// Suggestion is for one code and one dimension.
+func (s *Sweep) Suggestion() (results.Configuration, bool) {
+	c := results.Configuration{Block: dim.Of(s.Facts.SuggestedBlock)}
+	_, isBuilt := s.Build.Job.Setups[c]
+	return c, (isBuilt || slices.Contains(s.Build.Suggestable, c)) && !s.Build.Plan.Shaped && !s.Build.CodePerSize(s.Build.Job.First)
+}
+
+func (s *Sweep) RoughUS(p *results.Point) float64 {
+	return float64(s.Worker.Estimate(gpu.LaunchOf(p))) / float64(time.Microsecond)
+}
+
+func (s *Sweep) DispatchUS(ctx context.Context, p *results.Point) (float64, error) {
+	group, err := s.Worker.Time(ctx, []gpu.Launch{gpu.Floor, gpu.LaunchOf(p).Emptied()})
+	if err != nil {
+		return 0, err
+	}
+	return group.TimeUS[1] - group.TimeUS[0], nil
+}

@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/internal/version"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Record is the run so far, with no warnings but the strategy's.
+func (s *Sweep) Record(log telemetry.Log) *results.Run {
+	plan := s.Build.Plan
+	run := &results.Run{
+		Format: results.Format, ToolVersion: version.String(), Started: s.Started.UTC().Truncate(time.Millisecond), Device: s.GPU,
+		Settings: results.Settings{
+			Vary: s.Vary, Cache: s.Build.Job.Cache, Seed: plan.Workload.Seed, Exact: s.Exact, TimeoutSeconds: s.Timeout.Seconds(),
+			Energy: s.Energy, Counters: s.Counters,
+		},
+		Timing: s.Sampled.Timing, Points: Values(s.Points), Suggested: s.Suggested, Padded: Values(s.Padded),
+		Warnings: []results.Warning{}, Telemetry: append([]results.Reading{}, log.Readings...),
+	}
+	s.Build.Record(run)
+	k, timing := &run.Kernel, &run.Timing
+	k.Usage, k.LocalBytes, k.LargestBlock = s.Facts.Kernel.Usage, s.Facts.Kernel.LocalBytes, s.Facts.Kernel.LargestBlock
+	k.Threads, k.StackBytes, k.HeapBytes = s.Threads, s.Facts.StackBytes, s.Facts.HeapBytes
+	timing.Mode, timing.TickUS, timing.SamplesPerGate = results.Single, s.Facts.Timer.TickUS, s.Facts.Timer.SamplesPerGate
+	if s.Batches.InSample > 0 {
+		timing.Mode, timing.BatchLaunches = results.Batch, s.Batches.InSample
+	}
+	if i := slices.Index(s.Points, s.Suggested); i >= 0 {
+		run.Suggested = &run.Points[i]
+	}
+	if plan.Current != (results.Dim{}) {
+		run.Settings.Current = &plan.Current
+	}
+	if s.Repeats > 0 {
+		run.Settings.Repeats = new(s.Repeats)
+	}
+	run.Device.DriverVersion = log.DriverVersion
+	if log.Name != nil {
+		run.Device.Name = *log.Name
+	}
+	s.Verifier.Record(run)
+	s.Strategy.Record(run)
+	return run
+}
+
+// Values copies points for a record.
+func Values(points []*results.Point) []results.Point {
+	copied := make([]results.Point, len(points))
+	for i, p := range points {
+		copied[i] = *p
+	}
+	return copied
+}

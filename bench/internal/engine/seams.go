@@ -1,0 +1,98 @@
+// Package engine evaluates the configurations that a strategy proposes. It has them built, verified and measured, and fills the record.
+// It knows no kind of subject, strategy or measurement: this file has the seam for each.
+package engine
+
+import (
+	"context"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Strategy decides which configurations a sweep evaluates. Its methods are called in this order.
+type Strategy interface {
+	// Prepare may start work in the background. It is left out if there is no GPU.
+	Prepare(ctx context.Context, plan build.Plan, t build.Toolchain) error
+	// Build is build.New, or a few tries at it.
+	Build(ctx context.Context, plan build.Plan, t build.Toolchain) (*build.Build, error)
+	// Start comes before the worker has the job. An error leaves no record.
+	Start(ctx context.Context, s *Sweep) error
+	// Run calls Sweep.Evaluate, once or more.
+	Run(ctx context.Context, s *Sweep) error
+	// Record adds what is the strategy's own.
+	Record(run *results.Run)
+}
+
+// Subject is one kind of thing to sweep, such as a kernel with typed buffers, or a captured launch.
+type Subject struct {
+	build.Subject
+	// NewVerifier is called whenever the sweep has a new Build. There is no worker yet.
+	NewVerifier func(s *Sweep) Verifier
+}
+
+// Verifier decides which points compute the right result. It gives the others their status and reason, and leaves the right ones alone.
+// An error means that no point can go on. Embed Defaults to leave out all but Check.
+type Verifier interface {
+	// Start comes once the worker has the job.
+	Start(ctx context.Context) error
+	// Check may also fail points that it has passed before, until Settle.
+	Check(ctx context.Context, points []*results.Point) error
+	// Settle follows the Check of the requested points. No later one may overturn them.
+	Settle(ctx context.Context) error
+	// CheckBounds is for points that have passed Check. See Sweep.RunBoundsCopy.
+	CheckBounds(ctx context.Context, points []*results.Point) error
+
+	// Pin makes the points that have agreed so far the measure of all later ones, which do not join them.
+	Pin()
+	// Agreed returns the points that it may launch again.
+	Agreed() []*results.Point
+	// ComparesLaunches reports whether some output has nothing to be checked against but another launch.
+	ComparesLaunches() bool
+
+	// BatchCopies returns the memory that each launch of a batch needs its own copy of, or why a batch would not do the checked work.
+	BatchCopies() (copied []gpu.Copied, refused string)
+	// RightOnCopies reports whether the kernel gives its result on those of a batch of this many.
+	RightOnCopies(ctx context.Context, launches int) (bool, error)
+
+	// Record adds what the checks have found.
+	Record(run *results.Run)
+	// Warn calls Sweep.Warn about a finished run.
+	Warn(run *results.Run)
+}
+
+// Defaults are those of a Verifier that judges each point by itself, and allows no batches.
+type Defaults struct{}
+
+//revive:disable:exported Verifier describes them.
+
+func (Defaults) Start(context.Context) error                         { return nil }
+func (Defaults) Settle(context.Context) error                        { return nil }
+func (Defaults) CheckBounds(context.Context, []*results.Point) error { return nil }
+func (Defaults) Pin()                                                {}
+func (Defaults) Agreed() []*results.Point                            { return nil }
+func (Defaults) ComparesLaunches() bool                              { return false }
+func (Defaults) BatchCopies() ([]gpu.Copied, string)                 { return nil, "nothing checks what a batch does" }
+func (Defaults) RightOnCopies(context.Context, int) (bool, error)    { return true, nil }
+func (Defaults) Record(*results.Run)                                 {}
+func (Defaults) Warn(*results.Run)                                   {}
+
+//revive:enable:exported
+
+// ChangesVariable is the reason why BatchCopies refuses such a kernel.
+func ChangesVariable(symbol string) string {
+	return "it changes the variable " + signature.Variable(symbol) + ", which cannot be restored between launches; pass that in a buffer"
+}
+
+// Measurer adds one kind of fact to points. Each field may be nil. Where a fact cannot be had, it calls Sweep.Warn and returns no error.
+type Measurer struct {
+	// Prepare comes before a round's checks, to start work in the background.
+	Prepare func(ctx context.Context, s *Sweep, r *Round)
+	// Measure follows the round's checks, and the measurers before it.
+	Measure func(ctx context.Context, s *Sweep, r *Round) error
+	// AfterRounds may load the GPU in a way that the samples' telemetry must not show.
+	AfterRounds func(ctx context.Context, s *Sweep) error
+	// Finish gets the record of a sweep that has ended well.
+	Finish func(ctx context.Context, s *Sweep, run *results.Run) error
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/sampler"
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Settings are how to measure. They are those of a bench.Plan.
+type Settings struct {
+	Vary             results.Axis
+	Timing           results.TimingMode
+	Seed             uint64
+	Repeats          int
+	Timeout          time.Duration
+	Exact            bool
+	Energy, Counters bool
+}
+
+// Parts are what a sweep is put together from.
+type Parts struct {
+	Settings
+	Subject   Subject
+	Strategy  Strategy
+	Measurers []Measurer
+	Worker    *worker.Client
+}
+
+// Turn is what a sweep learns once the GPU is its own.
+type Turn struct {
+	GPU          results.Device
+	Started      time.Time
+	Report       func(stage string, share float64)
+	WaitForQuiet func()  // until nothing else is being compiled
+	EarlierMHz   float64 // the steady clock of the sweep before; 0 if there was none
+}
+
+// Sweep is one plan under way.
+type Sweep struct {
+	Parts
+	Turn
+	Build    *build.Build
+	Verifier Verifier
+	Facts    gpu.Facts
+	Fits     map[*results.Point]Fit
+
+	// These go into the record.
+	Points, Padded []*results.Point
+	Suggested      *results.Point // may be among Points too
+	Threads        int64          // the most that a whole grid has
+	Sampled        sampler.Outcome
+
+	RestedMHz []float64
+	Batches   Batches
+	// NothingToExplain means that there can be no loss, so that no evidence is gathered. A Verifier may set it.
+	NothingToExplain bool
+	// CopyFailed means that the instrumented copy has failed. Each further try could cost a new worker and a timeout.
+	CopyFailed bool
+
+	described        map[results.Configuration]*results.Point
+	boundsCopyFailed bool
+	warnings         map[results.WarningCode]string
+}
+
+// Batches is what is known of timing the kernel back to back.
+type Batches struct {
+	// IfShort asks for them if the kernel is too short for single launches. A Verifier may set it.
+	IfShort bool
+	Planned bool
+	gpu.BatchSize
+	// InSample is how many launches a timed sample has, or 0 for a single one.
+	InSample int
+}
+
+// New does all that needs no worker.
+func New(ctx context.Context, parts Parts, plan build.Plan, t build.Toolchain) (*Sweep, error) {
+	if err := parts.Strategy.Prepare(ctx, plan, t); err != nil {
+		return nil, err
+	}
+	s := &Sweep{Parts: parts, warnings: map[results.WarningCode]string{}}
+	return s, s.build(ctx, plan, t)
+}
+
+func (s *Sweep) build(ctx context.Context, plan build.Plan, t build.Toolchain) (err error) {
+	if s.Build, err = s.Strategy.Build(ctx, plan, t); err != nil {
+		return err
+	}
+	s.Verifier = s.Subject.NewVerifier(s)
+	s.ForgetDescribed()
+	return nil
+}
+
+// Run returns no record if it fails before the first point is proposed.
+func (s *Sweep) Run(ctx context.Context, turn Turn) (*results.Run, error) {
+	ctx, s.Turn = s.Build.Plan.CompilerContext(ctx), turn
+	if err := s.Strategy.Start(ctx, s); err != nil {
+		return nil, err
+	}
+	if err := s.open(ctx); err != nil {
+		return nil, err
+	}
+	recorder := telemetry.Start(s.GPU.UUID, s.Started)
+	err := s.Verifier.Start(ctx)
+	if err == nil {
+		err = s.Strategy.Run(ctx, s)
+	}
+	stopping := time.Now()
+	log := recorder.Stop()
+	waited := time.Since(stopping) // for NVML, which is no part of the sweep
+	for _, m := range s.Measurers {
+		if m.AfterRounds != nil && err == nil {
+			err = m.AfterRounds(ctx, s)
+		}
+	}
+	wall := time.Since(s.Started) - waited
+	run := s.Record(log)
+	if len(run.Points) == 0 {
+		return nil, err
+	}
+	for _, m := range s.Measurers {
+		if m.Finish != nil && err == nil {
+			err = m.Finish(ctx, s, run)
+		}
+	}
+	run.WallSeconds, run.Partial = wall.Round(time.Millisecond).Seconds(), err != nil
+	run.Warnings = append(warningsOn(s, run.Curve(), log.Err), run.Warnings...)
+	return run, err
+}
+
+// open blames the input for code that the driver refuses, unless that is known to be good.
+func (s *Sweep) open(ctx context.Context) (err error) {
+	s.Facts, err = s.Worker.Open(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
+	if failure, ok := errors.AsType[*worker.Failure](err); !ok || !failure.Input || s.Build.Plan.Workload.KnownGood {
+		return err
+	}
+	// A driver loads the cubins of any toolkit up to its own major version.
+	if compiler := s.Build.CodeOf(s.Build.Job.First).Compiler; majorOf(compiler) > majorOf(s.GPU.CUDAVersion) {
+		return fmt.Errorf("%s is too new for this driver, which supports CUDA %s; update the driver, or name an older nvcc with --compiler (%w)",
+			compiler, s.GPU.CUDAVersion, err)
+	}
+	return build.BlameInput(err)
+}
+
+// majorOf reads 13 from "13.0" or "nvcc 13.0.88", and 0 from "".
+func majorOf(version string) int {
+	text, _, _ := strings.Cut(version[strings.LastIndex(version, " ")+1:], ".")
+	major, _ := strconv.Atoi(text)
+	return major
+}

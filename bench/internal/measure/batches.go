@@ -1,0 +1,82 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"math/bits"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// A batch takes up to batchUS, so that the few microseconds of its events are lost in it.
+	batchUS      = 2000
+	mostLaunches = 256
+	// shortFloors is the time, in floors of the timer, below which a program's kernel is timed in batches.
+	shortFloors = 8
+)
+
+// PlanBatches decides once, after the checks, which show what the kernel changes.
+func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) error {
+	b, isAsked := &s.Batches, s.Timing == results.Batch
+	points = engine.Untimed(points)
+	if b.Planned || len(points) == 0 || !isAsked && !s.Energy && !b.IfShort {
+		return nil
+	}
+	b.Planned = true
+	us, floorUS, err := timeFastest(ctx, s, points)
+	isShort := us < shortFloors*floorUS
+	if err != nil || !isAsked && !s.Energy && !isShort {
+		return err
+	}
+	b.BatchSize, err = sizeBatch(ctx, s, min(mostLaunches, 1<<bits.Len(max(2, uint(batchUS/us))/2)))
+	if isAsked || b.IfShort && isShort {
+		b.InSample = b.Launches
+	}
+	if isAsked || b.IfShort {
+		s.Warn(results.WarnNoBatch, engine.Around("single launches were timed, not batches, because ", b.Refused, ""))
+	}
+	return err
+}
+
+// ForgetBatches makes PlanBatches decide again. The worker loads the job anew, without its copies.
+func ForgetBatches(ctx context.Context, s *engine.Sweep) {
+	s.Worker.Unload(ctx)
+	s.Batches, s.Build.Job.Copied = engine.Batches{IfShort: s.Batches.IfShort}, nil
+	s.Warn(results.WarnNoBatch, "")
+}
+
+func sizeBatch(ctx context.Context, s *engine.Sweep, wanted int) (gpu.BatchSize, error) {
+	copied, refused := s.Verifier.BatchCopies()
+	if refused != "" {
+		return gpu.BatchSize{Refused: refused}, nil
+	}
+	s.Build.Job.Copied = copied // for a new worker
+	size, err := worker.Call(ctx, s.Worker, gpu.SizeBatch{Copied: copied, Wanted: wanted})
+	if err != nil || size.Launches == 0 || copied == nil {
+		return size, err
+	}
+	right, err := s.Verifier.RightOnCopies(ctx, size.Launches)
+	if !right {
+		size = gpu.BatchSize{Refused: "each launch needs its own copy of the memory, and on a copy it gives another result"}
+	}
+	return size, err
+}
+
+// timeFastest samples the size that its check showed to be fastest, and the floor, since a check's time includes the host's.
+func timeFastest(ctx context.Context, s *engine.Sweep, points []*results.Point) (us, floorUS float64, err error) {
+	const samples = 5
+	p := slices.MinFunc(points, func(a, b *results.Point) int { return cmp.Compare(s.RoughUS(a), s.RoughUS(b)) })
+	taken, err := s.Worker.Time(ctx, slices.Concat(slices.Repeat([]gpu.Launch{gpu.LaunchOf(p)}, samples), slices.Repeat([]gpu.Launch{gpu.Floor}, samples)))
+	if worker.KernelFailure(err) != nil { // sampling meets it again, and finds its size
+		return max(1, s.RoughUS(p)), 0, nil
+	} else if err != nil {
+		return 0, 0, err
+	}
+	return stats.Median(taken.TimeUS[:samples]), stats.Median(taken.TimeUS[samples:]), nil
+}

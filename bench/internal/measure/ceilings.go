@@ -1,0 +1,71 @@
+package measure
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/ceilings"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// ceilingsKept bounds the harm of a measurement that something disturbed.
+const ceilingsKept = 7 * 24 * time.Hour
+
+// ceilingsPath names a file for this GPU, its driver and the kernels that measure it.
+func ceilingsPath(d results.Device) (string, error) {
+	root, err := os.UserCacheDir()
+	d.Index = 0
+	described, _ := json.Marshal(d) // plain data
+	return filepath.Join(root, "sweep", fmt.Sprintf("ceilings-%.8x.json", sha256.Sum256(append(described, ceilings.PTX...)))), err
+}
+
+func readCeilings(path string) *results.Ceilings {
+	var c results.Ceilings
+	info, err := os.Stat(path)
+	if err != nil || time.Since(info.ModTime()) > ceilingsKept {
+		return nil
+	}
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &c) != nil || !c.Whole() {
+		return nil
+	}
+	return &c
+}
+
+// addCeilings takes those of an earlier run, or measures them.
+func addCeilings(ctx context.Context, s *engine.Sweep, run *results.Run) error {
+	if !slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.Counts != nil }) {
+		return nil
+	}
+	path, noCache := ceilingsPath(run.Device)
+	run.Ceilings = readCeilings(path)
+	if run.Ceilings != nil {
+		return nil
+	}
+	s.Report("measuring the GPU", 0)
+	measured, err := worker.Call(ctx, s.Worker, gpu.MeasureCeilings{})
+	if err != nil {
+		warnOnce(s, results.WarnNoCounts, noCounts("the GPU's ceilings could not be measured: "+err.Error()))
+		return ctx.Err()
+	} else if !measured.Whole() {
+		warnOnce(s, results.WarnNoCounts, noCounts("too little GPU memory is free to measure its ceilings"))
+		return nil
+	}
+	run.Ceilings = &measured
+	// Keeping them only saves time, so a failure to is not reported.
+	if data, _ := json.Marshal(measured); noCache == nil && run.Timing.Gated && engine.SharedGPU(run) == "" && run.ClockHeldDown() == "" {
+		_ = os.MkdirAll(filepath.Dir(path), 0o700)
+		_ = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/counting"
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// canCount is false where there is no loss to explain, or the GPU is too old.
+func canCount(s *engine.Sweep) bool {
+	return compile.Arch(s.GPU.Limits) >= counting.LeastArch && !s.NothingToExplain
+}
+
+func countingCopy(s *engine.Sweep, p *results.Point) build.Copy {
+	return build.Copy{Code: s.Build.CodeOf(p.Base()), Registers: counting.Registers(p.Registers)}
+}
+
+func startCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) {
+	if !canCount(s) || !s.Build.Plan.Axis.CountsAll {
+		return
+	}
+	for _, p := range engine.Untimed(r.Explained()) {
+		c := countingCopy(s, p)
+		s.Build.Copies.Start(ctx, c, func() (string, error) { return counting.Rewrite(c.Code.PTX, c.Code.Entry, c.Registers) })
+	}
+}
+
+// addCounts runs the counting copy.
+func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
+	points := engine.Timed(slices.Concat(r.Explained(), r.Padded))
+	if !canCount(s) || s.CopyFailed || len(points) == 0 {
+		return nil
+	}
+	if !s.Build.Plan.Axis.CountsAll {
+		best := s.Record(telemetry.Log{}).Summarize().BestRow
+		if best == nil {
+			return nil
+		}
+		points = []*results.Point{s.Points[*best]}
+	}
+	isShort := func(p *results.Point) bool { return s.RoughUS(p) <= float64(limit.CountedLaunch/time.Microsecond) }
+	if !slices.ContainsFunc(points, isShort) {
+		cause := fmt.Sprintf("the fastest launch takes over %v, and the counting copy is many times slower", limit.CountedLaunch)
+		s.Warn(results.WarnNoCounts, noCounts(cause))
+		return nil
+	}
+	for i, p := range points {
+		s.Report("counting", float64(i)/float64(len(points)))
+		counted, err := worker.Call(ctx, s.Worker, gpu.Count{Launch: gpu.LaunchOf(p), Cubin: s.Build.Copies.Cubin(ctx, countingCopy(s, p))})
+		if err != nil {
+			// The times stand without it, and each further try could cost a new worker and a timeout.
+			s.Warn(results.WarnNoCounts, noCounts(fmt.Sprintf("the counting copy failed at %s: %v", s.Vary.Name(p), err)))
+			return ctx.Err()
+		}
+		warnOnce(s, results.WarnNoCounts, noCounts(counted.Refused))
+		if counted.Refused == "" {
+			p.Counts = &counted.Counts
+		}
+	}
+	return nil
+}
+
+func noCounts(cause string) string {
+	return engine.Around("the explanation lacks counts of the kernel's work, and may name no bound (", cause, "); --counters needs none")
+}

@@ -1,0 +1,153 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// SustainTime is how long each size runs. The counter is read from its first step after settleTime, in which the power reaches its level.
+	SustainTime = 440 * time.Millisecond
+	settleTime  = 30 * time.Millisecond
+	// leastWindow is long against the few milliseconds by which a step is seen late.
+	leastWindow = 150 * time.Millisecond
+	// A counter with slower steps gets runs that double, up to longestSustain.
+	longestSustain = 8 * SustainTime
+	// Above this share of its power limit a GPU swings its clock down and up, and a run must be long enough to hold a whole swing.
+	nearLimit    = 0.9
+	swingingTime = 3 * SustainTime
+	// Over this long, the lag of the power's readings matters little though the sizes change.
+	comparableTime = 3 * telemetry.PowerLag
+
+	// These are shares of a run's time that the launches take. Above the first, what surrounds them is too little to be measured apart.
+	// Below the second, it is too much to be taken off.
+	nearlyAll, tooLittle = 0.95, 0.25
+)
+
+// energyRun measures one point after another.
+type energyRun struct {
+	*engine.Sweep
+	meter       *telemetry.Meter
+	duration    time.Duration
+	atLimit     bool    // the last run was near the power limit, so the clock is still swinging when the next starts
+	aroundWatts float64 // of flushing and restoring alone; 0 until it is needed
+}
+
+// addEnergy gives each timed point its Energy.
+func addEnergy(ctx context.Context, s *engine.Sweep) error {
+	if !s.Energy || len(engine.Timed(s.Points)) == 0 {
+		return nil
+	}
+	whyNot, err := measureEnergy(ctx, s)
+	s.Warn(results.WarnNoEnergy, engine.Around("energy is left empty where it could not be measured: ", whyNot, ""))
+	return err
+}
+
+// measureEnergy returns why the first that has none has none.
+func measureEnergy(ctx context.Context, s *engine.Sweep) (whyNot string, _ error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	meter, err := telemetry.StartMeter(ctx, s.GPU.UUID)
+	if err != nil {
+		return err.Error(), ctx.Err()
+	}
+	e, began := energyRun{Sweep: s, meter: meter, duration: SustainTime}, time.Now()
+	whyNot, err = e.measureAll(ctx)
+	if err != nil || !e.counterFallsShort(ctx, began) {
+		return whyNot, cmp.Or(err, ctx.Err())
+	}
+	meter.UsePower()
+	for _, p := range s.Points {
+		p.Energy = nil
+	}
+	e = energyRun{Sweep: s, meter: meter, duration: SustainTime}
+	return e.measureAll(ctx)
+}
+
+// counterFallsShort holds the counter against the power, since on some GPUs it loses energy.
+// Where the runs so far leave a doubt, a long run of one size settles it.
+func (e *energyRun) counterFallsShort(ctx context.Context, began time.Time) bool {
+	points := slices.DeleteFunc(engine.Timed(e.Points), func(p *results.Point) bool { return p.Energy == nil })
+	if len(points) == 0 || time.Since(began) >= comparableTime && !e.meter.FallsShort(began, time.Now(), leastWindow) {
+		return false
+	}
+	l := gpu.LaunchOf(points[0]).InBatch(e.Batches.Launches)
+	run, err := worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: telemetry.PowerLag + e.duration})
+	// If that run fails, nothing speaks for the counter. The next runs meet the failure too, and report it.
+	return ctx.Err() == nil && (err != nil || e.meter.FallsShort(run.Began.Add(settleTime), run.Ended, leastWindow))
+}
+
+func (e *energyRun) measureAll(ctx context.Context) (whyNot string, _ error) {
+	points := engine.Timed(e.Points)
+	// The GPU warms as it goes, and that must not pass for a trend along the sizes.
+	for done, i := range rand.New(rand.NewPCG(e.Seed, 0)).Perm(len(points)) {
+		e.Report("measuring energy", float64(done)/float64(len(points)))
+		why, err := e.measure(ctx, points[i])
+		if failure := worker.KernelFailure(err); failure != nil {
+			failure.Mark(points[i], "in its sustained run: ")
+			continue
+		}
+		if whyNot = cmp.Or(whyNot, why); err != nil || e.duration > longestSustain {
+			return whyNot, err
+		}
+	}
+	return whyNot, nil
+}
+
+func (e *energyRun) measure(ctx context.Context, p *results.Point) (whyNot string, err error) {
+	l := gpu.LaunchOf(p).InBatch(e.Batches.Launches)
+	swinging := e.atLimit
+	run, watts, err := e.sustain(ctx, l, false)
+	if err == nil && e.atLimit && !swinging {
+		run, watts, err = e.sustain(ctx, l, false)
+	}
+	share := run.TimedUS / run.SpanUS
+	if watts > 0 && share >= tooLittle && share < nearlyAll && e.aroundWatts == 0 {
+		_, e.aroundWatts, err = e.sustain(ctx, l, true)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case e.duration > longestSustain:
+		return fmt.Sprintf("NVML's energy counter did not rise twice in %v", longestSustain), nil
+	case share < nearlyAll:
+		watts = (watts - (1-share)*e.aroundWatts) / share
+	}
+	if share < tooLittle || watts <= 0 {
+		return fmt.Sprintf("at %s the kernel has only %.0f%% of a sustained run, beside flushing and restoring; use a larger problem or a warm cache", e.Vary.Name(p), 100*share), nil
+	}
+	p.Energy = &results.Energy{Watts: watts, Joules: watts * run.TimedUS / 1e6 / float64(run.Samples*max(1, l.Batch)), Seconds: run.Ended.Sub(run.Began).Seconds()}
+	return "", nil
+}
+
+// sustain returns no watts if the counter does not rise.
+func (e *energyRun) sustain(ctx context.Context, l gpu.Launch, withoutKernel bool) (run clock.Sustained, watts float64, err error) {
+	for ; e.duration <= longestSustain; e.duration *= 2 {
+		duration := e.duration
+		if e.atLimit {
+			duration = max(duration, swingingTime)
+		}
+		if e.meter.ByPower() {
+			duration += telemetry.PowerLag
+		}
+		if run, err = worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: duration, WithoutKernel: withoutKernel}); err != nil {
+			return run, 0, err
+		}
+		if watts = e.meter.Watts(run.Began.Add(settleTime), run.Ended, leastWindow); watts > 0 {
+			e.atLimit = e.meter.LimitWatts != nil && watts > nearLimit**e.meter.LimitWatts
+			return run, watts, nil
+		}
+	}
+	return run, 0, nil
+}

@@ -1,0 +1,49 @@
+package measure
+
+import (
+	"context"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/sampler"
+	"github.com/blocksweep/blocksweep/bench/internal/strategy"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
+	requested := engine.Untimed(r.Requested)
+	var subjects []sampler.Subject
+	for i, p := range slices.Concat(requested, engine.Untimed(r.Suggested)) {
+		role := sampler.Contender
+		if i >= len(requested) || r.Roles[p] == strategy.OnCurve {
+			role = sampler.Reference
+		}
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: role})
+	}
+	if len(subjects) == 0 {
+		return nil
+	}
+	explained := engine.Untimed(r.Explained())
+	empties := make([]results.Point, len(explained))
+	for i, p := range explained {
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p).Emptied(), Point: &empties[i], Role: sampler.Experiment})
+	}
+	for _, p := range engine.Untimed(r.Padded) {
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
+	}
+	outcome, err := sampler.Run(ctx, s.Worker, subjects, Sampling(s))
+	s.Sampled.Add(outcome)
+	for i, p := range explained {
+		p.Empty = empties[i].Samples
+	}
+	return err
+}
+
+// Sampling is how the sweep takes its samples.
+func Sampling(s *engine.Sweep) sampler.Config {
+	return sampler.Config{
+		Repeats: s.Repeats, Seed: s.Build.Plan.Workload.Seed, RestedMHz: s.RestedMHz, BatchLaunches: s.Batches.InSample, TickUS: s.Facts.Timer.TickUS,
+		Progress: func(share float64) { s.Report("timing", share) },
+	}
+}

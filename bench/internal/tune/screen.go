@@ -1,0 +1,210 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/measure"
+	"github.com/blocksweep/blocksweep/bench/internal/sampler"
+	"github.com/blocksweep/blocksweep/bench/internal/strategy"
+	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/bench/internal/tune/tuner"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// screener is the tuner.Engine of a sweep.
+type screener struct {
+	*engine.Sweep
+	tuning *Strategy
+
+	batchCopies string // what a batch had to copy when it was planned
+	savedPoints int
+	nextSave    time.Time
+}
+
+// describeAfresh is Describe for points that the sweep's own record is not to have.
+func (s *screener) describeAfresh(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
+	points, err := s.Describe(ctx, configurations...)
+	s.ForgetDescribed()
+	return points, err
+}
+
+// describeIfItFits skips a configuration whose longer buffers the GPU has no room for.
+func (s *screener) describeIfItFits(ctx context.Context, c results.Configuration) ([]*results.Point, error) {
+	job := &s.Build.Job
+	before := job.Capacities()
+	points, err := s.describeAfresh(ctx, c)
+	if failure, ok := errors.AsType[*worker.Failure](err); !ok || failure.Status != "" || slices.Equal(before, job.Capacities()) {
+		return points, err
+	}
+	delete(job.Setups, c)
+	job.RoomFor, s.Build.Launches[c] = before, workload.Launch{Block: c.Block, Refused: err.Error()}
+	if points, err = s.describeAfresh(ctx, c); err == nil {
+		points[0].ByMachine = true
+	}
+	return points, err
+}
+
+func (s *screener) Compiler(c results.Configuration) func(context.Context) {
+	l, err := s.Build.LaunchAt(c)
+	if err != nil || l.Refused != "" {
+		return func(context.Context) {}
+	}
+	compileIt := s.Build.CompilerOf(l, s.Build.Plan.Workload.Buffers)
+	return func(ctx context.Context) {
+		defer context.AfterFunc(ctx, s.tuning.stopHeadStart)() // which may be at work on the same code
+		compileIt(compile.AtLowPriority(ctx))
+	}
+}
+
+func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS float64) (*results.Point, error) {
+	report := s.Report
+	s.Report = func(string, float64) {} // Note shows the whole
+	defer func() { s.Report = report }()
+
+	began := time.Now()
+	points, err := s.describeIfItFits(ctx, c)
+	if err == nil {
+		err = s.Verifier.Check(ctx, engine.Untimed(points))
+	}
+	if err == nil {
+		err = s.tuning.checkAssumed(points[0])
+	}
+	if err == nil && len(engine.Untimed(points)) > 0 {
+		err = s.replanBatches(ctx, points)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, checked := points[0], time.Now()
+	if p.Status == results.NotRun {
+		if err := sampler.Screen(ctx, s.Worker, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p}, measure.Sampling(s.Sweep), bestUS); err != nil {
+			return nil, err
+		}
+	}
+	l, rejection := s.Build.Launches[c], s.Build.Rejected[c]
+	p.Screened, p.Build = true, s.Build.Plan.HowToCompile(l)
+	p.Trial = &results.Trial{
+		EndSeconds: seconds(s.tuning.spent()), CheckSeconds: seconds(checked.Sub(began)), TimingSeconds: seconds(time.Since(checked)),
+		Uncompiled: rejection != nil, CompileTimedOut: rejection != nil && strings.Contains(rejection.Summary(), compile.PastDeadline),
+	}
+	if made := s.Build.Compiled(l); made != nil {
+		p.Trial.CompileSeconds, p.Build.Target = seconds(made.Took), cmp.Or(made.Code, &compile.Code{}).Target
+	}
+	return p, nil
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
+
+func (s *screener) Race(ctx context.Context, configurations []results.Configuration) ([]*results.Point, error) {
+	points, err := s.describeAfresh(ctx, configurations...)
+	if err == nil { // those of an earlier run have not met this worker
+		err = s.Verifier.Check(ctx, engine.Untimed(points))
+	}
+	if err == nil {
+		err = s.replanBatches(ctx, points)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var subjects []sampler.Subject
+	for _, p := range engine.Untimed(points) {
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p})
+	}
+	outcome, err := sampler.Run(ctx, s.Worker, subjects, measure.Sampling(s.Sweep))
+	s.Sampled.Unattributed = outcome.Unattributed
+	return points, err
+}
+
+// Evaluate is called once, at the end. Only the code that it explains gets an instrumented copy.
+func (s *screener) Evaluate(ctx context.Context, proposals []strategy.Proposal, experiments strategy.Experiments) error {
+	points, err := s.Describe(ctx, strategy.ConfigurationsOf(proposals)...)
+	if err != nil {
+		return err
+	}
+	for i, p := range points {
+		if p.Status == results.NotRun && proposals[i].Role != strategy.Rival {
+			s.Build.Copies.StartActivity(ctx, s.Build.CodeOf(p.Base()), s.registerCapOfCopy(p))
+		}
+	}
+	return s.Sweep.Evaluate(ctx, proposals, experiments)
+}
+
+// registerCapOfCopy is the most registers that keep a point's resident blocks. Without it the driver would compile
+// many of the copies again, one after another. It is 0 where one copy serves all the sizes.
+func (s *screener) registerCapOfCopy(p *results.Point) int {
+	if !s.Build.CodePerSize(p.Base()) {
+		return 0
+	}
+	usage := s.Fits[p].Usage
+	for usage.Registers++; usage.Registers <= limit.Registers && s.GPU.Limits.At(usage, p.Block).BlocksPerSM >= p.Occupancy.BlocksPerSM; {
+		usage.Registers++
+	}
+	return max(usage.Registers-1, limit.LeastRegisters)
+}
+
+func (s *screener) KeepOnly(ctx context.Context, configurations []results.Configuration) {
+	for _, p := range s.Verifier.Agreed() {
+		configurations = append(configurations, p.Base())
+	}
+	s.Worker.Unload(ctx)
+	s.Build.KeepOnly(configurations)
+}
+
+func (s *screener) SteadyMHz() float64 { return stats.Median(s.RestedMHz) }
+
+// replanBatches follows each check, since another configuration's code may need more restored between its launches.
+func (s *screener) replanBatches(ctx context.Context, points []*results.Point) error {
+	copies := func() string { return fmt.Sprint(s.Verifier.BatchCopies()) + fmt.Sprint(s.Build.Job.Capacities()) }
+	if s.Batches.Planned {
+		if copies() == s.batchCopies {
+			return nil
+		}
+		measure.ForgetBatches(ctx, s.Sweep)
+	}
+	err := measure.PlanBatches(ctx, s.Sweep, points)
+	if s.Batches.Planned {
+		s.batchCopies = copies()
+	}
+	return err
+}
+
+// Note saves as often as it can while that takes no more than a twentieth of the time.
+func (s *screener) Note() error {
+	const leastGap, share = 200 * time.Millisecond, 20
+	tried, save := s.tuning.tuner, s.tuning.Save
+	s.Report(progressOf(tried), tried.Share())
+	if save == nil || s.savedPoints == len(tried.Points) || time.Now().Before(s.nextSave) {
+		return nil
+	}
+	began, run := time.Now(), s.Record(telemetry.Log{})
+	run.WallSeconds, run.Partial = seconds(began.Sub(s.Started)), true
+	err := save(run)
+	s.savedPoints, s.nextSave = len(tried.Points), time.Now().Add(max(leastGap, share*time.Since(began)))
+	return err
+}
+
+func progressOf(t *tuner.Tuner) string {
+	size, estimated := t.Size()
+	text := fmt.Sprintf("tuning: %s of %s", count.Format(int64(t.Tried)), count.Format(size))
+	if estimated {
+		text = fmt.Sprintf("tuning: %s of about %.1e", count.Format(int64(t.Tried)), float64(size))
+	}
+	if best := t.Best(); best != nil {
+		text += fmt.Sprintf(", best so far %.5g µs at %s", t.BestUS(), results.VaryBlock.Name(best))
+	}
+	return text
+}

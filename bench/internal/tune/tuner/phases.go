@@ -1,0 +1,92 @@
+package tuner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	// curveShare is the most of a budget that is kept for the block sizes that the search has not tried at the winning values.
+	curveShare = 0.2
+	// mostCompared bounds the configurations among which the slowest to compile is looked for.
+	mostCompared = 512
+)
+
+// isRepeatable holds for a search under a count, which the same seed and times must repeat.
+func (t *Tuner) isRepeatable() bool { return t.Budget.Configurations > 0 && !t.fitsCount() }
+
+func (t *Tuner) fitsCount() bool { return t.searcher.Listed && t.searcher.Size <= int64(t.mostTried()) }
+
+// Opening chooses up to n configurations to try first, so that they can compile before the GPU is ready.
+// In a small space some are those that may compile the longest, which would otherwise keep all the rest waiting at the end.
+func (t *Tuner) Opening(n int) []results.Configuration {
+	const small = 8 // configurations for each core
+	list := t.searcher.Left(max(n, small*t.Cores))
+	if t.fitsCount() && t.searcher.Size <= int64(small*t.Cores) {
+		slowest := slices.SortedStableFunc(slices.Values(list), func(a, b search.Index) int { return cmp.Compare(t.costs.of(b), t.costs.of(a)) })[:min(len(list), t.Cores/4)]
+		list = slices.Concat(slowest, slices.DeleteFunc(list, func(i search.Index) bool { return slices.Contains(slowest, i) }))
+	} else if t.Budget.Configurations > 0 {
+		n = min(n, search.Ahead(0), t.Budget.Configurations)
+	}
+	for _, i := range list[:max(0, min(n, len(list)))] {
+		t.opening = append(t.opening, t.space.configuration(i))
+	}
+	return t.opening
+}
+
+// timeToScreen is that of the cores or of the GPU, whichever is longer.
+func (t *Tuner) timeToScreen(list []search.Index) time.Duration {
+	var sum, longest time.Duration
+	for _, i := range list {
+		sum, longest = sum+t.costs.of(i), max(longest, t.costs.of(i))
+	}
+	return max(longest, sum/time.Duration(t.Cores), t.gpuTime*time.Duration(len(list))/time.Duration(max(1, t.screens)))
+}
+
+// missingAt returns the block sizes that are open at these values, in an order whose every start is spread over them all.
+func (t *Tuner) missingAt(values tuning.Values) (missing []search.Index) {
+	for _, block := range spread(t.space.Blocks) {
+		if i, inSpace := t.space.index(results.Configuration{Block: block, Tuned: values}); inSpace && t.searcher.Open(i) {
+			missing = append(missing, i)
+		}
+	}
+	return missing
+}
+
+// spread takes every 2^k-th item for falling k.
+func spread[T any](list []T) (ordered []T) {
+	taken := make([]bool, len(list))
+	for step := 1 << 12; step > 0; step /= 2 {
+		for i := 0; i < len(list); i += step {
+			if !taken[i] {
+				ordered, taken[i] = append(ordered, list[i]), true
+			}
+		}
+	}
+	return ordered
+}
+
+// curvePhase tries the other block sizes at the winning values, as far as the budget goes.
+func curvePhase(t *Tuner, winner results.Configuration) phase {
+	missing, finishing := t.missingAt(winner.Tuned), min(t.timeToFinish(winner), t.Budget.Time/4)
+	timeLeft := func() time.Duration { return t.Budget.Time - t.Spent() - finishing }
+	return phase{
+		inOrder: t.isRepeatable(),
+		over:    func() bool { return t.Budget.Time > 0 && timeLeft() <= 0 },
+		next: func(underWay int) (search.Index, bool) {
+			missing = slices.DeleteFunc(missing, func(i search.Index) bool { return t.Budget.Time > 0 && t.costs.of(i) > timeLeft() })
+			if len(missing) == 0 || t.Tried+underWay >= t.mostTried() {
+				return 0, false
+			}
+			i := missing[0]
+			missing = missing[1:]
+			t.searcher.Take(i)
+			return i, true
+		},
+	}
+}

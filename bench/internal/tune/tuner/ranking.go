@@ -1,0 +1,72 @@
+package tuner
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Ranking is the points that have been screened.
+type Ranking struct {
+	// Points are in the order tried.
+	Points []*results.Point
+
+	byKey   map[results.Configuration]*results.Point
+	fastest []screened // those that have a time, in its order
+}
+
+// screened is a configuration that has a time.
+type screened struct {
+	results.Configuration
+	us float64
+	// restedUS is what it might take at the steady clock.
+	restedUS float64
+}
+
+// Best returns the fastest point so far, or nil.
+func (r *Ranking) Best() *results.Point {
+	if len(r.fastest) == 0 {
+		return nil
+	}
+	return r.byKey[r.fastest[0].Configuration]
+}
+
+// BestUS is that point's time, or +Inf.
+func (r *Ranking) BestUS() float64 {
+	if len(r.fastest) == 0 {
+		return math.Inf(1)
+	}
+	return r.fastest[0].us
+}
+
+// Distrust makes every point that has a time a wrong one.
+func (r *Ranking) Distrust(reason string) {
+	for _, s := range r.fastest {
+		p := r.byKey[s.Configuration]
+		p.Status, p.Reason, p.Samples = results.Wrong, reason, results.Samples{}
+	}
+	r.fastest = nil
+}
+
+func (r *Ranking) launchTime(c results.Configuration) time.Duration {
+	return time.Duration(stats.Median(r.byKey[c].Samples.TimeUS) * float64(time.Microsecond))
+}
+
+func (r *Ranking) rank(p *results.Point, steadyMHz float64) screened {
+	r.Points, r.byKey[p.Base()] = append(r.Points, p), p
+	s := screened{Configuration: p.Base(), us: math.Inf(1)}
+	if p.Status == results.OK {
+		s.us = stats.Median(p.Samples.TimeUS)
+		s.restedUS = s.us
+		if len(p.Samples.SMMHz) > 0 && steadyMHz > 0 {
+			s.restedUS *= min(1, stats.Median(p.Samples.SMMHz)/steadyMHz)
+		}
+		at, _ := slices.BinarySearchFunc(r.fastest, s.us, func(other screened, us float64) int { return cmp.Compare(other.us, us) })
+		r.fastest = slices.Insert(r.fastest, at, s)
+	}
+	return s
+}

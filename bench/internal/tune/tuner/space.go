@@ -1,0 +1,181 @@
+package tuner
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Space is the block sizes times the tuned names' values.
+type Space struct {
+	Blocks []dim.Dim
+	Names  []tuning.Axis
+	// Allows holds the constraints. Several goroutines may call it at once.
+	Allows func(values map[string]string, block dim.Dim) bool
+	// MayAllow and Linked are as in a workload.Tuning, and may be nil.
+	MayAllow func(tuning.Partial) bool
+	Linked   [][]string
+}
+
+// sides returns the lengths that the blocks have along x, y and z. To the search, each side is a parameter.
+func (s Space) sides() (sides [3][]int) {
+	for i := range sides {
+		for _, block := range s.Blocks {
+			sides[i] = append(sides[i], block.Sides()[i])
+		}
+		slices.Sort(sides[i])
+		sides[i] = slices.Compact(sides[i])
+	}
+	return sides
+}
+
+// Check refuses a space whose combinations cannot be numbered.
+func (s Space) Check() error {
+	combinations := 1.0
+	for _, lengths := range s.sides() {
+		combinations *= float64(len(lengths))
+	}
+	for _, name := range s.Names {
+		combinations *= float64(len(name.Values))
+	}
+	if combinations > limit.Combinations {
+		return fmt.Errorf("the space has %.3g combinations, and the limit is %.3g; tune fewer names or values", combinations, limit.Combinations)
+	}
+	return nil
+}
+
+// numbered is a Space as the search sees it. A parameter with one value is left out.
+type numbered struct {
+	Space
+	search search.Space
+	sides  [3][]int
+	slots  []int // for each of the search's parameters: a side, or 3 + a name's place
+}
+
+func number(s Space) *numbered {
+	n := &numbered{Space: s, sides: s.sides()}
+	add := func(slot int, values []float64) {
+		if len(values) > 1 {
+			n.slots, n.search.Values = append(n.slots, slot), append(n.search.Values, values)
+		}
+	}
+	for side, lengths := range n.sides {
+		var values []float64
+		for _, length := range lengths {
+			values = append(values, float64(length))
+		}
+		add(side, values)
+	}
+	for i, name := range s.Names {
+		var values []float64
+		for _, value := range name.Values {
+			values = append(values, tuning.Number(value))
+		}
+		add(len(n.sides)+i, values)
+	}
+	listed := map[dim.Dim]bool{}
+	for _, block := range s.Blocks {
+		listed[block] = true
+	}
+	n.search.Allowed = func(places []int) bool {
+		all := n.everyPlace(places)
+		return listed[n.block(all)] && s.Allows(n.values(all), n.block(all))
+	}
+	if s.MayAllow != nil {
+		n.addPartialConstraints()
+	}
+	return n
+}
+
+// addPartialConstraints lets the search ask about combinations that are only begun.
+func (n *numbered) addPartialConstraints() {
+	axes := make([]tuning.Axis, len(n.sides), len(n.sides)+len(n.Names))
+	for side, lengths := range n.sides {
+		axes[side].Name = "block_" + "xyz"[side:side+1]
+		for _, length := range lengths {
+			axes[side].Values = append(axes[side].Values, strconv.Itoa(length))
+		}
+	}
+	axes = append(axes, n.Names...)
+	numbers, whole := make([][]float64, len(axes)), make([]tuning.Range, len(axes))
+	for slot, axis := range axes {
+		for _, value := range axis.Values {
+			numbers[slot] = append(numbers[slot], tuning.Number(value))
+		}
+		whole[slot] = tuning.RangeOf(numbers[slot]...)
+		if !slices.ContainsFunc(numbers[slot], func(n float64) bool { return !tuning.IsWhole(n) }) {
+			whole[slot].Factor = 1
+		}
+	}
+	partial := tuning.Partial{Ranges: map[string]tuning.Range{}, Chosen: map[string]string{}}
+	n.search.MayAllow = func(places []int) bool {
+		for slot, place := range n.everyPlace(places) {
+			if name := axes[slot].Name; place == search.Unchosen {
+				partial.Ranges[name] = whole[slot]
+				delete(partial.Chosen, name)
+			} else {
+				partial.Ranges[name], partial.Chosen[name] = tuning.RangeOf(numbers[slot][place]), axes[slot].Values[place]
+			}
+		}
+		return n.MayAllow(partial)
+	}
+	for _, names := range n.Linked {
+		var parameters []int
+		for p, slot := range n.slots {
+			if slices.Contains(names, axes[slot].Name) {
+				parameters = append(parameters, p)
+			}
+		}
+		n.search.Linked = append(n.search.Linked, parameters)
+	}
+}
+
+func (n *numbered) everyPlace(places []int) []int {
+	all := make([]int, len(n.sides)+len(n.Names))
+	for i, slot := range n.slots {
+		all[slot] = places[i]
+	}
+	return all
+}
+
+func (n *numbered) block(all []int) dim.Dim {
+	return dim.Of(n.sides[0][all[0]], n.sides[1][all[1]], n.sides[2][all[2]])
+}
+
+func (n *numbered) values(all []int) map[string]string {
+	values := make(map[string]string, len(n.Names))
+	for i, name := range n.Names {
+		values[name.Name] = name.Values[all[len(n.sides)+i]]
+	}
+	return values
+}
+
+func (n *numbered) configuration(i search.Index) results.Configuration {
+	all := n.everyPlace(n.search.Places(i))
+	return results.Configuration{Block: n.block(all), Tuned: tuning.Of(n.values(all))}
+}
+
+// index is false for a configuration outside the space.
+func (n *numbered) index(c results.Configuration) (search.Index, bool) {
+	var all, places []int
+	for side, length := range c.Block.Sides() {
+		all = append(all, slices.Index(n.sides[side], length))
+	}
+	values := c.Tuned.Map()
+	for _, name := range n.Names {
+		all = append(all, slices.Index(name.Values, values[name.Name]))
+	}
+	if slices.Contains(all, -1) {
+		return 0, false
+	}
+	for _, slot := range n.slots {
+		places = append(places, all[slot])
+	}
+	return n.search.Index(places), n.search.Allowed(places)
+}

@@ -1,0 +1,200 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/tune/tuner"
+	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// This file settles what the untuned kernel is, and whether its output can be trusted as the right one.
+
+const sayWhichIsInUse = "say which launch is in use, and so right, with --current and --set or -D"
+
+var errNoUntunedSize = errors.New("no block size is left for the untuned kernel")
+
+func buildUntuned(ctx context.Context, plan build.Plan, tools build.Toolchain) (*build.Build, error) {
+	b, err := build.New(ctx, plan, tools)
+	if e, ok := errors.AsType[*build.NoSizeError](err); ok {
+		return nil, build.BlameInput(fmt.Errorf("%st (%s), because %s; choose other sizes, or give the values in use with --set or -D",
+			errNoUntunedSize, cmp.Or(e.First.Tuned.String(), "as it is"), e.Reason))
+	}
+	return b, err
+}
+
+// Build gives the tuned names that have no value in use one of theirs, if the kernel cannot do without.
+func (t *Strategy) Build(ctx context.Context, plan build.Plan, tools build.Toolchain) (*build.Build, error) {
+	b, err := buildUntuned(ctx, plan, tools)
+	tuned := plan.Tuning()
+	if !errors.Is(err, blame.ErrInput) || len(tuned.Untuned.Map())-len(tuned.Assumed) == len(tuned.Names) {
+		return b, err
+	}
+	buildAssuming := func(values map[string]string) {
+		before := plan.Tuning().Untuned
+		if assumed, assumeErr := plan.Assuming(values); assumeErr == nil && assumed.Tuning().Untuned != before {
+			plan = assumed
+			b, err = buildUntuned(ctx, plan, tools)
+		}
+	}
+	buildAssuming(map[string]string{})
+	if c, found := tuner.New(spaceOf(plan), tuner.Options{Seed: t.Seed}).Any(); found && errors.Is(err, errNoUntunedSize) {
+		buildAssuming(c.Tuned.Map())
+	}
+	if _, rejected := errors.AsType[*compile.Error](err); rejected {
+		err = fmt.Errorf("%st\nThat is with %s, where the value of %s is only assumed; list another first, or give the one in use with -D",
+			err, plan.Tuning().Untuned, strings.Join(plan.Tuning().Assumed, ", "))
+	}
+	return b, err
+}
+
+// standard is the launches that a tuning takes its right output from. The one in use needs no other.
+type standard struct {
+	all         []results.Configuration // which must agree
+	assumptions []assumption
+}
+
+// assumption is confirmed by the first of its configurations that can be compared with the untuned kernel.
+type assumption struct {
+	name           string // empty for the block size
+	configurations []results.Configuration
+}
+
+func (st standard) first() []results.Configuration {
+	first := slices.Clone(st.all)
+	for _, a := range st.assumptions {
+		first = append(first, a.configurations[:min(1, len(a.configurations))]...)
+	}
+	return first
+}
+
+func standardOf(plan build.Plan) (st standard) {
+	if right := plan.Subject.RightBlock; right != (dim.Dim{}) {
+		return standard{all: build.AtBlocks(plan.Tuning().Untuned, []dim.Dim{right})}
+	}
+	const mostTries = 8
+	t, allows := plan.Tuning(), spaceOf(plan).Allows
+	usual := cmp.Or(plan.Current, plan.Kernel.Description().UsualBlock)
+	far := func(a, b int) float64 { return math.Abs(math.Log2(float64(a) / float64(b))) }
+	distance := func(b dim.Dim) float64 {
+		return 2*far(b.Count(), usual.Count()) + far(b.X, usual.X) + far(b.Z, usual.Z)
+	}
+	nearest := slices.SortedStableFunc(slices.Values(plan.Blocks), func(a, b dim.Dim) int { return cmp.Compare(distance(a), distance(b)) })
+	sizesWith := func(values map[string]string) []results.Configuration {
+		return build.AtBlocks(tuning.Of(values), slices.DeleteFunc(slices.Clone(nearest), func(block dim.Dim) bool { return !allows(values, block) }))
+	}
+	codeOf := func(c results.Configuration) string {
+		l, _ := plan.LaunchAt(c) // the plan's check has reported an error
+		return build.CodeKey(l)
+	}
+	switch st.all = sizesWith(t.Untuned.Map()); {
+	case len(st.all) == 0:
+		return standard{all: build.AtBlocks(t.Untuned, []dim.Dim{usual})} // for its reason
+	case st.all[0].Block == plan.Current:
+		st.all = st.all[:1]
+	case codeOf(st.all[0]) != codeOf(st.all[len(st.all)-1]):
+		st.all, st.assumptions = st.all[:1], []assumption{{configurations: st.all[1:min(len(st.all), mostTries)]}}
+	}
+	for _, name := range t.Names {
+		if !slices.Contains(t.Assumed, name.Name) {
+			continue
+		}
+		a, values := assumption{name: name.Name}, t.Untuned.Map()
+		assumed := values[name.Name]
+		for _, values[name.Name] = range name.Values {
+			if values[name.Name] != assumed && len(a.configurations) < mostTries {
+				sizes := sizesWith(values)
+				a.configurations = append(a.configurations, sizes[:min(1, len(sizes))]...)
+			}
+		}
+		st.assumptions = append(st.assumptions, a)
+	}
+	return st
+}
+
+// checkStandard returns its points, which are not run yet if they agree.
+func (t *Strategy) checkStandard(ctx context.Context, screen *screener) ([]*results.Point, error) {
+	st := standardOf(t.plan())
+	var points []*results.Point
+	add := func(configurations ...results.Configuration) error {
+		more, err := screen.describeAfresh(ctx, configurations...)
+		points = append(points, more...)
+		if err != nil {
+			return err
+		}
+		return t.sweep.Verifier.Check(ctx, engine.Untimed(more))
+	}
+	if err := add(st.all...); err != nil {
+		return nil, err
+	}
+	for _, a := range st.assumptions {
+		compared := false
+		for _, c := range a.configurations {
+			if err := add(c); err != nil {
+				return nil, err
+			}
+			status := points[len(points)-1].Status
+			compared = compared || status == results.NotRun || status == results.Wrong
+			if status == results.NotRun && len(engine.Untimed(points)) > 1 {
+				break
+			}
+		}
+		if !compared && a.name != "" && t.sweep.Verifier.ComparesLaunches() {
+			t.unconfirmed = append(t.unconfirmed, a.name)
+		}
+	}
+	return points, t.sweep.Verifier.Settle(ctx)
+}
+
+// checkUntuned is false if nothing can be trusted to give the right output.
+func (t *Strategy) checkUntuned(ctx context.Context, screen *screener) (trusted bool, _ error) {
+	points, err := t.checkStandard(ctx, screen)
+	if err != nil {
+		return false, err
+	}
+	t.sweep.Verifier.Pin()
+	right := slices.IndexFunc(points, func(p *results.Point) bool { return p.Status == results.NotRun && p.Tuned == t.untuned.Tuned })
+	t.untuned.Block = cmp.Or(t.plan().Current, points[max(0, right)].BlockDim())
+	if len(engine.Untimed(points)) == 0 && t.sweep.Verifier.ComparesLaunches() {
+		for _, p := range points {
+			if p.Status == results.Wrong && len(points) > 1 {
+				p.Reason += ". Or " + sayWhichIsInUse
+			}
+			t.tuner.Add(p, 0)
+		}
+		t.tuner.Distrust("the untuned kernel that it agreed with has failed since")
+		return false, nil
+	}
+	p, err := screen.Screen(ctx, t.untuned, math.Inf(1))
+	if err == nil {
+		t.tuner.Add(p, screen.SteadyMHz())
+	}
+	return true, err
+}
+
+var errDistrusted = errors.New("the untuned kernel is in doubt")
+
+// checkAssumed ends the tuning if the first other value of an assumed name that can be compared gives another output.
+func (t *Strategy) checkAssumed(p *results.Point) error {
+	values, untuned := p.Tuned.Map(), t.untuned.Tuned.Map()
+	differs := func(name string) bool { return values[name] != untuned[name] }
+	if p.Status == results.NotRun {
+		t.unconfirmed = slices.DeleteFunc(t.unconfirmed, differs)
+	} else if p.Status == results.Wrong && slices.ContainsFunc(t.unconfirmed, differs) {
+		reason := fmt.Sprintf("%s disagrees (%s), and nothing tells which is right; %s", results.VaryBlock.Name(p), p.Reason, sayWhichIsInUse)
+		t.tuner.Distrust(reason)
+		return errDistrusted
+	}
+	return nil
+}

@@ -1,0 +1,245 @@
+// Package buffers decides which block sizes leave the right output in a workload's typed buffers. docs/method.md gives its rules.
+//
+// The first size that passes is kept on the GPU, and every later size is compared with it whole. Where two differ,
+// a built-in's CPU reference decides. Without one, only elements that are left untouched can tell which is wrong.
+// Either may fail the kept size, and every size that agreed with it.
+package buffers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Checker checks the sizes of one workload.
+type Checker struct {
+	launcher
+	axis        results.Axis  // only for naming points
+	computed    chan struct{} // closed once references is filled
+	computeRest func()
+
+	agreed  []*results.Point // right so far, and equal to each other
+	written int64            // how many elements they write; counted only for smaller grids
+	peers
+
+	busiest writer // the first of the sizes that wrote the most
+	pinned  bool   // see Pin
+}
+
+// New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
+func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.Axis) *Checker {
+	c := &Checker{axis: axis, computed: make(chan struct{})}
+	c.launcher = launcher{rules: rules{job, make([]*reference, len(w.Buffers))}, worker: device}
+	var computing sync.WaitGroup
+	lengths := job.Setups[job.First].Lengths
+	compute := func(reduced bool) {
+		for i, b := range w.Buffers {
+			if b.Expect != nil && b.Check.Reduces() == reduced {
+				computing.Go(func() { c.references[i] = newReference(b, lengths[i], w.Seed) })
+			}
+		}
+	}
+	compute(false)
+	// A sum reads every element. For a problem that the GPU then refuses, it would hold the CPU for hours.
+	c.computeRest = sync.OnceFunc(func() {
+		compute(true)
+		go func() {
+			computing.Wait()
+			close(c.computed)
+		}()
+	})
+	return c
+}
+
+// Check launches a size. It sets the status and reason of each point, this or an earlier one, that turns out bad,
+// and leaves the others alone. An error means that no size can go on.
+func (c *Checker) Check(ctx context.Context, p *results.Point) error {
+	c.computeRest()
+	select {
+	case <-c.computed:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := c.regainKept(ctx); err != nil {
+		return err
+	}
+	if c.pinned && !c.isKept() && c.ComparesLaunches() {
+		return errors.New("the untuned kernel failed when it was launched again, so nothing is left to check against; look for a race, or add a `reference`")
+	}
+	return c.checkAndBlame(ctx, p)
+}
+
+// Pin follows Settle. It makes the points that have agreed so far the measure of all later ones, which do not join them.
+func (c *Checker) Pin() { c.pinned = true }
+
+// Agreed returns the points that may be launched again, to bring the kept output back.
+func (c *Checker) Agreed() []*results.Point { return c.agreed }
+
+func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
+	err := c.check(ctx, p)
+	if errors.Is(err, errStartAgain) {
+		return c.Check(ctx, p)
+	}
+	return c.blame(p, err)
+}
+
+// regainKept is for when the last worker took the kept output with it.
+func (c *Checker) regainKept(ctx context.Context) error {
+	for len(c.agreed) > 0 && !c.isKept() {
+		first := c.agreed[0]
+		c.agreed = c.agreed[1:]
+		if err := c.checkAndBlame(ctx, first); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Checker) check(ctx context.Context, p *results.Point) error {
+	launch := c.checkWhole
+	if p.GridDim() != c.job.Setups[p.Base()].Grid {
+		launch = c.checkPart
+	}
+	reason, err := launch(ctx, p)
+	if reason != "" {
+		p.Status, p.Reason = results.Wrong, reason
+	}
+	return err
+}
+
+func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (reason string, err error) {
+	trial, err := c.try(ctx, p, c.isKept())
+	if err != nil {
+		return "", err
+	}
+	if reason := cmp.Or(c.illegalWrite(p, trial), c.againstReference(trial)); reason != "" {
+		return reason, nil
+	}
+	if reason := c.idle(p, trial); reason != "" {
+		return reason, nil
+	}
+	if reason := c.notFinite(trial); reason != "" {
+		return reason, nil
+	}
+	differences := c.ofElements(trial.Differences)
+	switch {
+	case len(differences) > 0 && c.references[differences[0].Buffer] != nil:
+		reason, err = c.askCPUReference(ctx, p, differences)
+	case c.isKept():
+		var disputed bool
+		if reason, disputed, err = c.judge(ctx, p, trial); disputed {
+			return "", nil
+		}
+	}
+	joins := !c.isKept() || !c.pinned
+	if reason == "" && err == nil && !c.isKept() {
+		reason, err = c.keepIfRight(ctx, p, trial)
+	}
+	if reason == "" && err == nil && joins {
+		c.agreed = append(c.agreed, p)
+	}
+	return reason, err
+}
+
+// checkPart is for a grid that covers only part of the threads. It must write something, and agree there with the whole one.
+func (c *Checker) checkPart(ctx context.Context, p *results.Point) (reason string, err error) {
+	if !c.isKept() {
+		p.Status, p.Reason = results.Skipped, "cannot be checked, because the largest grid failed"
+		return "", nil
+	}
+	whole := c.axis.Name(c.agreed[0])
+	if c.written == 0 {
+		// An empty kernel leaves all of the whole grid's elements unwritten.
+		nothing, err := c.tryOnce(ctx, gpu.LaunchOf(p).Emptied(), true)
+		if err != nil {
+			return "", err
+		}
+		c.written = total(nothing.Differences, helpers.Unwritten)
+	}
+	trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
+	if err != nil {
+		return "", err
+	}
+	if reason := c.illegalWrite(p, trial); reason != "" {
+		return reason, nil
+	}
+	if c.written > 0 && total(trial.Differences, helpers.Unwritten) == c.written {
+		return "it writes nothing, unlike " + whole, nil
+	}
+	// What all blocks add to is rightly smaller.
+	differences := slices.DeleteFunc(trial.Differences, func(d check.Difference) bool {
+		b := c.job.Buffers[d.Buffer]
+		return d.Kind == helpers.Unwritten || b.Check.Reduces() && b.Use == workload.InOut
+	})
+	switch {
+	case len(differences) == 0:
+		return "", nil
+	case c.references[differences[0].Buffer] != nil && len(c.ofElements(differences)) == len(differences):
+		return c.askCPUReference(ctx, p, differences)
+	}
+	return c.elementName(differences[0]) + " differs" + extent(differences[0], whole), nil
+}
+
+func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check.Trial) (reason string, err error) {
+	for i, r := range c.references {
+		if r == nil {
+			continue
+		}
+		e, err := c.read(ctx, i, false, r.spans)
+		if err != nil {
+			return "", err
+		}
+		if reason := r.firstError(e); reason != "" {
+			return reason, nil
+		}
+	}
+	if reason, err := c.missesKnownWrites(ctx, p); reason != "" || err != nil {
+		return reason, err
+	}
+	if trial.Surveys == nil { // a built-in that has just overturned the kept size
+		if trial, err = c.tryOnce(ctx, gpu.LaunchOf(p), false); err != nil || trial.IllegalWrite != nil {
+			return c.illegalWrite(p, trial), err
+		}
+	}
+	if _, err := worker.Call(ctx, c.worker, gpu.Keep{}); err != nil {
+		return "", err
+	}
+	c.keptVariables = sumsOf(trial)
+	again, reason, err := c.repeat(ctx, p)
+	if reason == "" && err == nil {
+		err = c.describeOutputs(ctx, p, trial, again)
+	}
+	if reason == "" && err == nil {
+		c.keptIn = c.worker.Loading()
+	}
+	return reason, err
+}
+
+func total(differences []check.Difference, kind helpers.Kind) (elements int64) {
+	for _, d := range differences {
+		if d.Kind == kind {
+			elements += d.Count
+		}
+	}
+	return elements
+}
+
+func ends(d check.Difference) []memory.Span {
+	return []memory.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
+}
+
+func extent(d check.Difference, other string) string {
+	return fmt.Sprintf(" (unlike %s in %s)", other, count.Of(d.Count, "element"))
+}

@@ -1,0 +1,47 @@
+package buffers
+
+import (
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// writes is the most that a launch was seen to change.
+type writes int
+
+const (
+	writesNothing writes = iota
+	writesVariables
+	writesBuffers
+)
+
+// writer is a size, with what it changed.
+type writer struct {
+	writes writes
+	name   string
+}
+
+// idle fails the sizes that write nothing where another does. That needs no comparison of values, so it holds for outputs
+// that are not checked, and for a sum that is rightly zero. Variables count as the output of a kernel that has no other.
+func (c *Checker) idle(p *results.Point, trial check.Trial) (reason string) {
+	if c.job.UnitScale {
+		return "" // the CPU reference says more
+	}
+	own := writer{name: c.axis.Name(p)}
+	if trial.WroteBuffer() {
+		own.writes = writesBuffers
+	} else if len(trial.Variables) > 0 {
+		own.writes = writesVariables
+	}
+	if own.writes > c.busiest.writes && !c.settled {
+		c.busiest = own
+		c.failAgreed(c.busiest.idleReason())
+	}
+	if own.writes < c.busiest.writes {
+		return c.busiest.idleReason()
+	}
+	return ""
+}
+
+func (w writer) idleReason() string {
+	return "it writes nothing, unlike " + w.name + "; look for a size that is fixed in the code, or check the grid"
+}

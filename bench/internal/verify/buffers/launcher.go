@@ -1,0 +1,109 @@
+package buffers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// launcher launches sizes on fresh outputs, and knows what the worker still holds.
+type launcher struct {
+	rules
+	worker    worker.Caller
+	keptIn    int  // the worker's Loading that holds the agreed sizes' output, or 0
+	noRetries bool // the kernel has failed on disturbed inputs
+
+	variables []string         // the symbols of the __device__ variables that any size changed
+	outputs   []results.Output // of the size that was kept last; nil until one is
+	hidden    map[int]int64    // by buffer, the terms of a sum that are too small to show in it
+}
+
+func (c *launcher) isKept() bool { return c.keptIn != 0 && c.keptIn == c.worker.Loading() }
+
+func (c *launcher) tryOnce(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
+	return worker.Call(ctx, c.worker, gpu.Try{Launch: l, Compare: compare})
+}
+
+func (c *launcher) read(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
+	return worker.Call(ctx, c.worker, gpu.Read{Buffer: buffer, Kept: kept, Spans: spans})
+}
+
+// errStartAgain means that the worker was lost through no fault of the size being checked.
+var errStartAgain = errors.New("the kernel cannot take disturbed inputs")
+
+// try launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
+func (c *launcher) try(ctx context.Context, p *results.Point, compare bool) (check.Trial, error) {
+	trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), compare)
+	for _, v := range trial.Variables {
+		if !slices.Contains(c.variables, v.Symbol) {
+			c.variables = append(c.variables, v.Symbol)
+		}
+	}
+	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {
+		return trial, err
+	}
+	trial, err = worker.Call(ctx, c.worker, gpu.Retry{Launch: gpu.LaunchOf(p), Compare: compare})
+	if trial.IllegalWrite == nil && worker.KernelFailure(err) == nil {
+		return trial, err
+	}
+	c.noRetries = true
+	c.worker.Restart()
+	return check.Trial{}, errStartAgain
+}
+
+func (c *launcher) blame(p *results.Point, err error) error {
+	failure := worker.KernelFailure(err)
+	if failure == nil {
+		return err
+	}
+	failure.Mark(p, "")
+	c.keptIn = 0
+	return nil
+}
+
+func (c *launcher) illegalWrite(p *results.Point, trial check.Trial) string {
+	t := trial.IllegalWrite
+	if t == nil {
+		return ""
+	}
+	if t.Far {
+		c.worker.Restart()
+	}
+	text := "the kernel " + t.Text
+	switch spare := c.job.Setups[p.Base()].Spare(); {
+	case t.PastEnd && spare > 0:
+		return fmt.Sprintf("%s; the grid has %s to spare, so add a bounds check, or use --exact", text, count.Of(spare, "thread"))
+	case t.PastEnd:
+		return text + "; check its indexing, and the buffer's length"
+	}
+	return text
+}
+
+// repeat launches the size that was just kept once more. One that differs from itself is no measure for the others.
+// A built-in is spared that, and its trial is then empty.
+func (c *launcher) repeat(ctx context.Context, p *results.Point) (trial check.Trial, reason string, err error) {
+	needed := false
+	for i, b := range c.job.Buffers {
+		needed = needed || b.Check != workload.Nothing && c.references[i] == nil
+	}
+	if !needed {
+		return trial, "", nil
+	}
+	trial, err = c.try(ctx, p, true)
+	if values, differs := c.firstDifference(trial); differs {
+		return trial, values.against("the launch before") + unrepeatableAdvice, err
+	}
+	if reason = c.againstReference(trial); reason != "" {
+		return trial, reason + ", though the launch before was right" + unrepeatableAdvice, err
+	}
+	return trial, c.illegalWrite(p, trial), err
+}

@@ -1,0 +1,73 @@
+package buffers
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// sampledElements is enough to see a change to a good part of an output, and keeps a record small.
+const sampledElements = 16
+
+// describeOutputs is for the record. The second trial, which may be empty, is of the same launch as the first.
+func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first, second check.Trial) error {
+	c.outputs, c.hidden = []results.Output{}, map[int]int64{}
+	for i, b := range c.job.Buffers {
+		if b.Use == workload.In {
+			continue
+		}
+		survey := first.Surveys[i]
+		o := results.Output{
+			Name: b.Name, Type: b.Type.String(), Check: string(b.Check), Tolerance: b.Tolerance, Block: p.Label(),
+			Elements: c.job.Setups[p.Base()].Lengths[i] * int64(b.Type.Lanes), InPlace: b.Use == workload.InOut,
+			Written: survey.Written, NotFinite: survey.NotFinite,
+		}
+		if b.Check == workload.Elements {
+			if second.Surveys != nil && second.Surveys[i].Checksum == survey.Checksum {
+				o.Checksum = fmt.Sprintf("%016x", survey.Checksum)
+			}
+			e, err := c.read(ctx, i, false, sampleOf(o.Elements))
+			if err != nil {
+				return err
+			}
+			o.Typical = survey.Typical
+			for _, v := range e.Values {
+				o.Sample = append(o.Sample, finite(v))
+			}
+		}
+		if n := slices.IndexFunc(first.Reductions, func(r check.Reduction) bool { return r.Buffer == i }); n >= 0 {
+			reduced := first.Reductions[n].Got
+			o.Reduced, c.hidden[i] = finite(reduced.Value), reduced.Hidden
+			if finite(reduced.Scale) != nil {
+				o.Typical = reduced.Scale
+			}
+		}
+		c.outputs = append(c.outputs, o)
+	}
+	return nil
+}
+
+// sampleOf must stay as it is, since stored records hold the values at these places.
+func sampleOf(length int64) (spans []memory.Span) {
+	count := min(length, sampledElements)
+	random := rand.NewPCG(0, 0)
+	for i := range count {
+		spans = append(spans, memory.Span{Start: length/count*i + int64(random.Uint64()%uint64(length/count)), Length: 1})
+	}
+	return spans
+}
+
+// finite is nil for what JSON cannot hold.
+func finite(v float64) *float64 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return nil
+	}
+	return &v
+}

@@ -1,0 +1,145 @@
+package buffers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// peers is what is known of outputs that can be compared only between sizes.
+type peers struct {
+	knownWrites   []knownWrite
+	disputes      []dispute        // with the agreed sizes
+	again         []*results.Point // that disputed sizes which have since been found wrong
+	incomplete    []*results.Point // that left elements untouched, but may be alone in writing others
+	keptVariables variableSums
+	settled       bool // the requested sizes have been judged, and no other launch may overturn that
+}
+
+// knownWrite is proof that some elements are to be written.
+type knownWrite struct {
+	check.Difference
+	writer string
+}
+
+// dispute is a size that writes the same elements as the agreed ones, with other values.
+type dispute struct {
+	point  *results.Point
+	values difference
+}
+
+// difference is the first value in dispute, with words for either side.
+type difference struct {
+	what, got, kept, extent string
+
+	buffer int
+	index  int64
+	value  check.Reduced // the trial's
+
+	variable string // instead of all the others, if the difference is in one
+}
+
+func (d difference) against(other string) string {
+	if d.variable != "" {
+		return fmt.Sprintf("the variable %s differs from that at %s", d.variable, other)
+	}
+	return fmt.Sprintf("%s is %s, and %s at %s%s", d.what, d.got, d.kept, other, d.extent)
+}
+
+func (d difference) advice() string {
+	if d.variable != "" {
+		return "; if it depends on the size by design, list it in `unchecked_variables`. If it differs by rounding, write it to a buffer, which has a tolerance"
+	}
+	return "; nothing tells which is right. Add `expected` or a `reference`, raise `tolerance`, " +
+		"or use `check: sum` or `none` for an output that depends on the size"
+}
+
+const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics reorder a sum (`check: none` if it is all rounding)"
+
+// judge compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
+func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial) (reason string, disputed bool, err error) {
+	values, differs := c.firstDifference(trial)
+	if !differs {
+		reason, disputed = c.judgeVariables(p, trial)
+		return reason, disputed, nil
+	}
+	keptName, differences := c.axis.Name(c.agreed[0]), c.ofElements(trial.Differences)
+	if d, found := c.untouched(differences, helpers.Unwritten); found {
+		c.knownWrites = append(c.knownWrites, knownWrite{d, keptName})
+		reason, c.incomplete = c.knownWrites[len(c.knownWrites)-1].reason(c), append(c.incomplete, p)
+	}
+	if c.writesMore(p, differences) || reason != "" {
+		return reason, false, nil
+	}
+	if reason, err := c.variesByItself(ctx, p, values); reason != "" || err != nil {
+		return reason, false, err
+	}
+	if c.settled {
+		return values.against(keptName), false, nil
+	}
+	c.disputes = append(c.disputes, dispute{p, values})
+	return "", true, nil
+}
+
+// writesMore fails the agreed sizes if this one writes elements that they leave untouched.
+func (c *Checker) writesMore(p *results.Point, differences []check.Difference) bool {
+	d, found := c.untouched(differences, helpers.Extra)
+	if !found || c.settled {
+		return false
+	}
+	w := knownWrite{d, c.axis.Name(p)}
+	c.knownWrites, c.incomplete = append(c.knownWrites, w), append(c.incomplete, c.agreed[0])
+	c.failAgreed(w.reason(c))
+	return true
+}
+
+// variesByItself launches a size again. If the value in dispute then moves by more than the tolerance, this size is the wrong one.
+func (c *Checker) variesByItself(ctx context.Context, p *results.Point, first difference) (reason string, err error) {
+	second, err := c.tryOnce(ctx, gpu.LaunchOf(p), false)
+	if reason := c.illegalWrite(p, second); reason != "" || err != nil {
+		return reason, err
+	}
+	r := check.Reduction{Buffer: first.buffer, Kept: first.value}
+	if i := slices.IndexFunc(second.Reductions, func(r check.Reduction) bool { return r.Buffer == first.buffer }); i >= 0 {
+		r.Got = second.Reductions[i].Got
+	} else {
+		e, err := c.read(ctx, first.buffer, false, []memory.Span{{Start: first.index, Length: 1}})
+		if err != nil {
+			return "", err
+		}
+		r.Got = check.Reduced{Value: e.Values[0], Scale: first.value.Scale}
+	}
+	if c.alike(r) {
+		return "", nil
+	}
+	return first.against(c.axis.Name(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
+}
+
+func (w knownWrite) reason(c *Checker) string {
+	return fmt.Sprintf("%s was not written%s; look for a size that is fixed in the code, or check the grid", c.elementName(w.Difference), extent(w.Difference, w.writer))
+}
+
+// missesKnownWrites holds a size that is about to be kept against what earlier sizes were seen to write.
+func (c *Checker) missesKnownWrites(ctx context.Context, p *results.Point) (reason string, err error) {
+	for _, w := range c.knownWrites {
+		if w.Last >= c.job.Setups[p.Base()].Lengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
+			continue
+		}
+		e, err := c.read(ctx, w.Buffer, false, ends(w.Difference))
+		if err != nil {
+			return "", err
+		}
+		if i := slices.Index(e.Untouched, true); i >= 0 {
+			name := memory.ElementName(c.job.Buffers[w.Buffer], ends(w.Difference)[i].Start)
+			c.incomplete = append(c.incomplete, p)
+			return fmt.Sprintf("%s was not written, unlike at %s; look for a size that is fixed in the code, or check the grid", name, w.writer), nil
+		}
+	}
+	return "", nil
+}

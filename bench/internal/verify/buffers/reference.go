@@ -1,0 +1,130 @@
+package buffers
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+const (
+	wholeUpTo   = 1 << 18 // elements; a longer output is sampled
+	endLength   = 4096    // at each end, where a missing guard or a short grid shows
+	sampleSpans = 256
+	spanLength  = 128
+)
+
+// expectation is one element of the CPU reference.
+type expectation struct {
+	value   float64
+	written bool
+}
+
+// reference is the part of a built-in's output that the CPU checks.
+type reference struct {
+	workload.Buffer
+	spans    []memory.Span
+	expected []expectation // the spans' elements, end to end
+	reduced  float64       // of an output that is reduced, which has no spans
+}
+
+func newReference(b workload.Buffer, length int64, seed uint64) *reference {
+	r := &reference{Buffer: b}
+	if b.Check.Reduces() {
+		r.reduced = r.at(0).value
+		return r
+	}
+	if length <= wholeUpTo {
+		r.add(memory.Span{Length: length})
+		return r
+	}
+	r.add(memory.Span{Length: endLength})
+	r.add(memory.Span{Start: length - endLength, Length: endLength})
+	random := rand.New(rand.NewPCG(seed, uint64(length)))
+	for range sampleSpans {
+		r.add(memory.Span{Start: random.Int64N(length - spanLength), Length: spanLength})
+	}
+	return r
+}
+
+func (r *reference) add(span memory.Span) {
+	r.spans = append(r.spans, span)
+	for i := range span.Length {
+		r.expected = append(r.expected, r.at(span.Start+i))
+	}
+}
+
+func (r *reference) at(i int64) expectation {
+	value, written := r.Expect(i)
+	return expectation{value, written}
+}
+
+// firstError checks the elements of r.spans. It returns "" if all are right.
+func (r *reference) firstError(e memory.Elements) string {
+	n := 0
+	for _, span := range r.spans {
+		for i := range span.Length {
+			if reason := r.whyWrong(span.Start+i, e.Values[n], e.Untouched[n], r.expected[n]); reason != "" {
+				return reason
+			}
+			n++
+		}
+	}
+	return ""
+}
+
+func (r *reference) near(got, want float64) bool { return element.Agree(got, want, r.Tolerance, 1) }
+
+// whyWrong says what is wrong with one element, or returns "".
+func (r *reference) whyWrong(i int64, got float64, untouched bool, want expectation) string {
+	switch {
+	case want.written && r.near(got, want.value), untouched && !want.written:
+		return ""
+	case untouched:
+		return fmt.Sprintf("%s[%d] was not written; the CPU reference gives %.7g", r.Name, i, want.value)
+	case !want.written:
+		return fmt.Sprintf("%s[%d] was written (%.7g); the CPU reference leaves it alone", r.Name, i, got)
+	}
+	return fmt.Sprintf("%s[%d] is %.7g; the CPU reference gives %.7g", r.Name, i, got, want.value)
+}
+
+// askCPUReference asks the CPU reference about the elements in which two sizes differ. It returns what is wrong
+// with the size just tried, if anything, and fails the agreed sizes if they are wrong.
+func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, differences []check.Difference) (string, error) {
+	triedName, keptName := c.axis.Name(tried), c.axis.Name(c.agreed[0])
+	var triedReason, keptReason string
+	for _, d := range differences {
+		r := c.references[d.Buffer]
+		for _, side := range []struct {
+			kept   bool
+			reason *string
+			other  string
+		}{{false, &triedReason, keptName}, {true, &keptReason, triedName}} {
+			e, err := c.read(ctx, d.Buffer, side.kept, ends(d))
+			if err != nil {
+				return "", err
+			}
+			for n, end := range ends(d) {
+				if found := r.whyWrong(end.Start, e.Values[n], e.Untouched[n], r.at(end.Start)); found != "" && *side.reason == "" {
+					*side.reason = found + extent(d, side.other)
+				}
+			}
+		}
+		// Whichever size is kept next must be right here too.
+		for _, end := range ends(d) {
+			r.add(end)
+		}
+	}
+	if keptReason != "" {
+		c.failAgreed(keptReason)
+	} else if triedReason == "" {
+		d := differences[0]
+		triedReason = fmt.Sprintf("%s is at the edge of the tolerance%s", c.elementName(d), extent(d, keptName))
+	}
+	return triedReason, nil
+}

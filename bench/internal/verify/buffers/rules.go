@@ -1,0 +1,174 @@
+package buffers
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
+	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+)
+
+// rules say what one trial shows by itself. They launch nothing.
+type rules struct {
+	job        *gpu.Job
+	references []*reference // by buffer; nil for one with no CPU reference
+}
+
+// againstReference finds what is wrong with a trial without looking at any other size.
+func (c rules) againstReference(trial check.Trial) (reason string) {
+	for _, r := range trial.Reductions {
+		b, cpu := c.job.Buffers[r.Buffer], c.references[r.Buffer]
+		switch {
+		case r.Got.Unwritten > 0 && c.job.ElementPerBlock[r.Buffer]:
+			return fmt.Sprintf("it left %s of %s unwritten, which has one for each block; check which thread writes it", count.Of(r.Got.Unwritten, "element"), b.Name)
+		case cpu != nil && !cpu.near(r.Got.Value, cpu.reduced):
+			return fmt.Sprintf("the %s of %s is %.12g; the CPU reference gives %.12g", b.Check, b.Name, r.Got.Value, cpu.reduced)
+		case c.job.Fixed(r.Buffer) && !c.alike(r):
+			return fmt.Sprintf("the %s of %s is %.12g; %s gives %.12g", b.Check, b.Name, r.Got.Value, referenceName(b), r.Kept.Value)
+		}
+	}
+	for _, d := range trial.Differences {
+		if b := c.job.Buffers[d.Buffer]; c.job.Fixed(d.Buffer) {
+			got, want := "is "+show(b, d.Got), "gives "+show(b, d.Kept)
+			if d.Kind == helpers.Unwritten {
+				got = "was not written"
+			} else if d.Kind == helpers.Extra && b.Use == workload.Out {
+				want = "leaves it alone"
+			}
+			return fmt.Sprintf("%s %s; %s %s (%s in all)%s", c.elementName(d), got, referenceName(b), want, count.Of(d.Count, "such element"), c.sumsAdvice(d))
+		}
+	}
+	return ""
+}
+
+func (c rules) alike(r check.Reduction) bool {
+	b, got, kept := c.job.Buffers[r.Buffer], r.Got.Value, r.Kept.Value
+	if b.Check == workload.Sum && b.Tolerance == 0 && !b.Type.Scalar.Float() {
+		return r.Got.Whole == r.Kept.Whole
+	}
+	return got == kept || math.IsNaN(got) && math.IsNaN(kept) || element.Agree(got, kept, b.Tolerance, min(r.Got.Scale, r.Kept.Scale))
+}
+
+func referenceName(b workload.Buffer) string {
+	if b.Expected != nil {
+		return filepath.Base(b.Expected.Path)
+	}
+	return "the reference kernel"
+}
+
+// show prints as many digits as the type has.
+func show(b workload.Buffer, v float64) string {
+	switch {
+	case !b.Type.Scalar.Float():
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	case b.Type.Scalar == element.F64:
+		return strconv.FormatFloat(v, 'g', -1, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 2*b.Type.Scalar.Bytes(), 64)
+}
+
+// notFinite fails a size whose output is NaN or infinite, since a wrong launch leaves that too. Only a file can say that it is meant.
+func (c rules) notFinite(trial check.Trial) (reason string) {
+	const advice = ", so no error could show; use inputs that give finite values, or set `expected` or `check: none` on %s"
+	for i, survey := range trial.Surveys {
+		b := c.job.Buffers[i]
+		switch {
+		case survey.NotFinite == 0 || b.Expected != nil:
+		case b.Check == workload.Elements && survey.NotFinite == survey.Written:
+			return fmt.Sprintf("all that it writes to %s is NaN or infinite"+advice, b.Name, b.Name)
+		case b.Check.Reduces():
+			for _, r := range trial.Reductions {
+				if r.Buffer == i && finite(r.Got.Value) == nil {
+					return fmt.Sprintf("the %s of %s is %g"+advice, b.Check, b.Name, r.Got.Value, b.Name)
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func (c rules) mayBeRounding(differences []check.Difference) (may bool) {
+	for _, d := range differences {
+		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.Changed && memory.PoisonIsCertain(b) && !b.Check.Reduces() {
+			return false
+		}
+		may = may || c.job.HasScales(d.Buffer)
+	}
+	return may
+}
+
+// sumsAdvice follows the words for a difference that may be rounding, though nothing shows that.
+func (c rules) sumsAdvice(d check.Difference) string {
+	if d.SumsScale == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; if %s holds sums that cancel, say how large their terms are, as with `scale: %g`",
+		c.job.Buffers[d.Buffer].Name, math.Exp2(math.Ceil(math.Log2(d.SumsScale))))
+}
+
+// ComparesLaunches is as for an engine.Verifier.
+func (c rules) ComparesLaunches() bool {
+	for i := range c.job.Buffers {
+		if c.betweenSizes(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// ofElements returns the differences that are between sizes, element by element.
+func (c rules) ofElements(differences []check.Difference) []check.Difference {
+	return slices.DeleteFunc(slices.Clone(differences), func(d check.Difference) bool {
+		return c.job.Fixed(d.Buffer) || c.job.Buffers[d.Buffer].Check.Reduces()
+	})
+}
+
+func (c rules) elementName(d check.Difference) string {
+	return memory.ElementName(c.job.Buffers[d.Buffer], d.First)
+}
+
+func (c rules) firstDifference(trial check.Trial) (difference, bool) {
+	for _, r := range trial.Reductions {
+		if b := c.job.Buffers[r.Buffer]; c.betweenSizes(r.Buffer) && !c.alike(r) {
+			return difference{
+				what: fmt.Sprintf("the %s of %s", b.Check, b.Name), got: fmt.Sprintf("%.10g", r.Got.Value), kept: fmt.Sprintf("%.10g", r.Kept.Value),
+				buffer: r.Buffer, value: r.Got,
+			}, true
+		}
+	}
+	differences := c.ofElements(trial.Differences)
+	if len(differences) == 0 {
+		return difference{}, false
+	}
+	d := differences[max(0, slices.IndexFunc(differences, func(d check.Difference) bool { return d.Kind == helpers.Changed }))]
+	b := c.job.Buffers[d.Buffer]
+	return difference{
+		what: c.elementName(d), got: show(b, d.Got), kept: show(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")" + c.sumsAdvice(d),
+		buffer: d.Buffer, index: d.First, value: check.Reduced{Value: d.Got, Scale: d.Scale},
+	}, true
+}
+
+func (c rules) betweenSizes(buffer int) bool {
+	return c.job.Buffers[buffer].Check != workload.Nothing && c.job.Buffers[buffer].Expect == nil && !c.job.Fixed(buffer)
+}
+
+// untouched finds elements that one side left alone. Among many values that differ, some equal the content
+// before the launch by chance, unless that is a poison which no kernel writes.
+func (c rules) untouched(differences []check.Difference, kind helpers.Kind) (check.Difference, bool) {
+	for _, d := range differences {
+		own := slices.DeleteFunc(slices.Clone(differences), func(other check.Difference) bool { return other.Buffer != d.Buffer })
+		if d.Kind == kind && (memory.PoisonIsCertain(c.job.Buffers[d.Buffer]) || d.Count*agree.ByChance > total(own, helpers.Changed)) {
+			return d, true
+		}
+	}
+	return check.Difference{}, false
+}

@@ -1,0 +1,69 @@
+package buffers
+
+import (
+	"context"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+func (c *Checker) failAgreed(reason string) {
+	for _, p := range c.agreed {
+		p.Status, p.Reason = results.Wrong, reason
+	}
+	for _, d := range c.disputes {
+		c.again = append(c.again, d.point)
+	}
+	c.agreed, c.keptIn, c.disputes = nil, 0, nil
+}
+
+// Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
+func (c *Checker) Settle(ctx context.Context) error {
+	if c.pinned {
+		return nil
+	}
+	for failed := true; failed; {
+		for len(c.again) > 0 {
+			p := c.again[0]
+			c.again = c.again[1:]
+			if err := c.Check(ctx, p); err != nil {
+				return err
+			}
+		}
+		var err error
+		if failed, err = c.retryIncomplete(ctx); err != nil {
+			return err
+		}
+	}
+	c.settled = true
+	if len(c.disputes) == 0 {
+		return nil
+	}
+	first, keptName := c.disputes[0], "another size"
+	if len(c.agreed) > 0 {
+		keptName = c.axis.Name(c.agreed[0])
+	}
+	for _, d := range c.disputes {
+		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+d.values.advice()
+	}
+	first.values.got, first.values.kept, c.disputes = first.values.kept, first.values.got, nil
+	c.failAgreed(first.values.against(c.axis.Name(first.point)) + first.values.advice())
+	return nil
+}
+
+// retryIncomplete holds the agreed sizes against those that were found wrong, some of them before the agreed ones were kept.
+func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) {
+	for _, p := range c.incomplete {
+		if err := c.regainKept(ctx); err != nil || !c.isKept() {
+			return len(c.again) > 0, err
+		}
+		trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
+		if err := c.blame(p, err); err != nil {
+			return false, err
+		}
+		if c.illegalWrite(p, trial) == "" && c.writesMore(p, c.ofElements(trial.Differences)) {
+			return true, nil
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,128 @@
+package buffers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Subject takes any workload.
+func Subject(*workload.Workload) (_ engine.Subject, isOwn bool) {
+	return engine.Subject{Subject: build.Subject{Warnings: specWarnings}, NewVerifier: func(s *engine.Sweep) engine.Verifier {
+		return verifier{New(s.Worker, &s.Build.Job, s.Build.Plan.Workload, s.Vary), s}
+	}}, true
+}
+
+// verifier puts a Checker at a sweep's service.
+type verifier struct {
+	*Checker
+	sweep *engine.Sweep
+}
+
+func (verifier) Start(context.Context) error { return nil }
+
+func (v verifier) Check(ctx context.Context, points []*results.Point) error {
+	// A grid that covers the whole workload must come before those that are compared with it.
+	chosenGrid := func(p *results.Point) int64 { return p.Configuration(v.axis).Grid }
+	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(chosenGrid(b), chosenGrid(a)) })
+	for i, p := range points {
+		v.sweep.Report("checking", float64(i)/float64(len(points)))
+		if err := v.Checker.Check(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckBounds rules out the points that read out of bounds, or overrun a shared array. Guard zones show neither.
+func (v verifier) CheckBounds(ctx context.Context, points []*results.Point) error {
+	for _, p := range points {
+		bounded, err := v.sweep.RunBoundsCopy(ctx, p)
+		if err != nil {
+			return err
+		}
+		o, next := bounded.Overrun, "check its indexing, and the array's length"
+		if spare := v.job.Setups[p.Base()].Spare(); spare > 0 && !o.Declared {
+			next = fmt.Sprintf("the grid has %s to spare, so add a bounds check, or use --exact", count.Of(spare, "thread"))
+		}
+		if o.Threads > 0 {
+			p.Status, p.Reason = results.Wrong, fmt.Sprintf("the kernel %s, in %s; %s", o.Text, count.Of(o.Threads, "thread"), next)
+		}
+	}
+	return nil
+}
+
+// BatchCopies returns those that are restored, and for a cold cache all.
+func (v verifier) BatchCopies() (copied []gpu.Copied, refused string) {
+	job := v.job
+	if len(v.variables) > 0 {
+		return nil, engine.ChangesVariable(v.variables[0])
+	}
+	for i, buffer := range job.Buffers {
+		if restored := buffer.Restore == workload.Always; restored || job.Cache == results.Cold {
+			copied = append(copied, gpu.Copied{Index: i, Restored: restored})
+		}
+	}
+	for _, constant := range job.Constants {
+		for _, p := range constant.Pointers {
+			if !constant.Array && slices.ContainsFunc(copied, func(c gpu.Copied) bool { return c.Index == p.Buffer }) {
+				return nil, "each launch needs its own copy of " + job.Buffers[p.Buffer].Name + ", whose address is in a constant; pass it as an argument"
+			}
+		}
+	}
+	return copied, ""
+}
+
+// RightOnCopies needs no launch, since the worker refuses to copy buffers that hold pointers.
+func (verifier) RightOnCopies(context.Context, int) (bool, error) { return true, nil }
+
+func (v verifier) Record(run *results.Run) {
+	run.Kernel.CheckedAgainst, run.Timing.Restored = checkedAgainst(v.job.Rules), v.restored()
+	if len(engine.Timed(v.sweep.Points)) > 0 {
+		run.Outputs = v.outputs
+	}
+}
+
+// restored lists the buffers, and the variables that the checks saw change.
+func (v verifier) restored() []results.Restored {
+	var all []results.Restored
+	for i, buffer := range v.job.Buffers {
+		if buffer.Restore == workload.Always {
+			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(v.sweep.Build.RestoreReasons[i], results.RestoredBySpec)})
+		}
+	}
+	for _, symbol := range v.variables {
+		r := results.Restored{Name: signature.Variable(symbol), Reason: "a __device__ variable that the kernel changes"}
+		if !slices.Contains(all, r) {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+// checkedAgainst names the weakest standard that any output is held to.
+func checkedAgainst(rules check.Rules) results.Standard {
+	standard := results.Unchecked
+	for i, b := range rules.Buffers {
+		switch {
+		case b.Check == workload.Nothing:
+		case b.Expect != nil:
+			standard = results.CPUReference
+		case !rules.Fixed(i):
+			return results.OtherSizes
+		default:
+			standard = results.OwnReference
+		}
+	}
+	return standard
+}

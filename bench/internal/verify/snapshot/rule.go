@@ -1,0 +1,242 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Hints are what a kernel's PTX says. With no PTX, they are zero.
+type Hints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
+
+// ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
+type ruleSearch struct {
+	*Replayer
+	ctx     context.Context
+	own     workload.Geometry
+	cluster dim.Dim // the least by which a grid can change
+	hints   Hints
+	blocks  []dim.Dim
+
+	unprovable string // why a size that gives the program's result does not count
+	err        error  // after which nothing passes
+}
+
+// FindRule finds by trial how the grid and the shared memory follow the block. blocks are the other sizes that can launch.
+// If none is shown to do the same work, it returns the reason.
+func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints Hints) (rule workload.Rule, reason string, err error) {
+	s := &ruleSearch{Replayer: r, ctx: ctx, own: r.job.Snapshot.Launch, hints: hints, blocks: blocks}
+	s.cluster = cmp.Or(r.job.Setups[r.job.First].Cluster, dim.Of(1))
+	for _, tried := range s.blocksToTry() {
+		if rule = s.ruleAt(tried); rule.Grid != "" || s.unprovable != "" {
+			break
+		}
+	}
+	if rule.Grid == "" {
+		reason = cmp.Or(s.unprovable, "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed")
+	}
+	return rule, reason, s.err
+}
+
+// blocksToTry are the sizes that are likeliest to work: for each side the nearest that divides it, and then the nearest multiple.
+func (s *ruleSearch) blocksToTry() (blocksToTry []dim.Dim) {
+	own := s.own.Block
+	byDistance := slices.SortedFunc(slices.Values(s.blocks), func(a, b dim.Dim) int { return cmp.Compare(distance(a, own), distance(b, own)) })
+	add := func(suits func(dim.Dim) bool) {
+		if i := slices.IndexFunc(byDistance, suits); i >= 0 {
+			blocksToTry = append(blocksToTry, byDistance[i])
+		}
+	}
+	for side := own.Rank() - 1; side >= 0; side-- {
+		add(func(block dim.Dim) bool {
+			sides := block.Sides()
+			sides[side] = own.Sides()[side]
+			return sides == own.Sides() && dim.Divides(block, own)
+		})
+	}
+	if blocksToTry == nil {
+		add(func(block dim.Dim) bool { return block.Count() < own.Count() })
+	}
+	add(func(block dim.Dim) bool { return dim.Divides(own, block) })
+	if blocksToTry == nil {
+		add(func(dim.Dim) bool { return true })
+	}
+	return blocksToTry
+}
+
+func distance(a, b dim.Dim) (sum float64) {
+	for i, side := range a.Sides() {
+		sum += math.Abs(math.Log2(float64(side) / float64(b.Sides()[i])))
+	}
+	return sum
+}
+
+func (s *ruleSearch) launch(g workload.Geometry) gpu.Launch {
+	return gpu.Launch{Setup: results.Configuration{Block: g.Block}, Block: g.Block, Grid: g.Grid, SharedBytes: g.SharedBytes}
+}
+
+func (s *ruleSearch) judge(g workload.Geometry) (v Verdict) {
+	if s.err == nil {
+		v, s.err = s.Judge(s.ctx, s.launch(g))
+	}
+	if s.err != nil {
+		return Verdict{Status: results.NotRun}
+	}
+	if s.lacksSecondInput() {
+		s.unprovable = noSecondInput
+	}
+	return v
+}
+
+func (s *ruleSearch) ruleAt(tried dim.Dim) workload.Rule {
+	smaller := tried.Count() < s.own.Block.Count()
+	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
+	passes := func(grid workload.GridRule) bool {
+		g := workload.Rule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, tried)
+		return s.unprovable == "" && !s.writesOutside(g) && s.judge(g).Right()
+	}
+	withThreads := func() workload.GridRule {
+		rules := []workload.GridRule{workload.ThreadsFixed}
+		if s.own.Block.Rank() > 1 && s.own.Grid.Rank() == 1 {
+			rules = append(rules, workload.TotalFixed)
+		}
+		if i := slices.IndexFunc(rules, passes); i >= 0 {
+			return rules[i]
+		}
+		return ""
+	}
+	var grid workload.GridRule
+	switch {
+	case smaller && passes(workload.GridFixed):
+		grid = s.whereFewerThreadsPass(tried, withThreads)
+	case smaller:
+		grid = withThreads()
+	default:
+		// More threads than a guarded kernel needs prove little, so that comes last, and only where nothing smaller could be tried.
+		if grid = withThreads(); grid == "" && !slices.ContainsFunc(s.blocks, func(b dim.Dim) bool { return b.Count() < s.own.Block.Count() }) && passes(workload.GridFixed) {
+			grid = workload.GridFixed
+		}
+	}
+	rule := workload.Rule{Grid: grid, SharedGrows: true}
+	rule.SharedGrows = grid != "" && s.own.SharedBytes > 0 && s.judge(rule.Apply(s.own, tried)).Right()
+	return rule
+}
+
+// whereFewerThreadsPass tells blocks that loop over their own work from a kernel that strides over the grid,
+// and both from one whose missing threads leave no trace. It takes blocks away to see.
+func (s *ruleSearch) whereFewerThreadsPass(tried dim.Dim, withThreads func() workload.GridRule) workload.GridRule {
+	sides := s.own.Grid.Sides()
+	side := slices.Index(sides[:], slices.Max(sides[:]))
+	for i := range sides {
+		if tried.Sides()[i] < s.own.Block.Sides()[i] && sides[i] > 1 {
+			side = i
+		}
+	}
+	with := func(blocks int) workload.Geometry {
+		fewer, changed := s.own, sides
+		cluster := s.cluster.Sides()[side]
+		changed[side] = max(1, blocks/cluster) * cluster
+		fewer.Grid = dim.Of(changed[:]...)
+		return fewer
+	}
+	if fewer := with(sides[side] * tried.Count() / s.own.Block.Count()); fewer == s.own || !s.judge(fewer).Right() {
+		if !s.missingThreadsWouldShow() {
+			return withThreads()
+		}
+		if fewer == s.own {
+			return s.ofTheOnlyBlock(withThreads)
+		}
+		return workload.GridFixed
+	}
+	strides := (s.hints.ReadsGridDim || !s.hints.HasPTX) && s.strides(sides[side], with)
+	if !strides && !s.hints.HasPTX {
+		s.unprovable = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
+		return ""
+	}
+	threads := withThreads()
+	if strides && (threads == "" || s.gridFixedIsFaster(threads)) {
+		return workload.GridFixed
+	}
+	return threads
+}
+
+// ofTheOnlyBlock tells a block that loops over its work from one with threads to spare, which a larger problem would need.
+// More blocks of a kernel that ignores blockIdx would race for the same work, and could pass by luck.
+func (s *ruleSearch) ofTheOnlyBlock(withThreads func() workload.GridRule) workload.GridRule {
+	if s.hints.HasPTX && !s.hints.ReadsBlockIdx {
+		return workload.GridFixed
+	}
+	threads := withThreads()
+	if threads != "" && !s.hints.HasPTX {
+		s.unprovable = "its one block gives the same result with fewer threads and with more blocks, and with no PTX nothing shows which is safe"
+		return ""
+	}
+	return cmp.Or(threads, workload.GridFixed)
+}
+
+// missingThreadsWouldShow is false for a kernel that seldom writes, such as a search. It wants about a value for each thread,
+// or one for each block where the inputs were scrambled too.
+func (s *ruleSearch) missingThreadsWouldShow() bool {
+	const valuesPerWord = 4 // at most
+	needed := int64(s.own.Grid.Count())
+	if s.rules.Level == replay.OnlyOutputs {
+		needed *= int64(s.own.Block.Count())
+	}
+	return valuesPerWord*s.wordsWritten >= needed
+}
+
+// strides reports whether a few blocks do the work of all: they are right, and take longer. It takes them away in steps,
+// since one block alone could outlast the timeout.
+func (s *ruleSearch) strides(blocks int, with func(blocks int) workload.Geometry) bool {
+	const step, clearly = 16, 1.5
+	for us := math.SmallestNonzeroFloat64; blocks > 1 && us > 0 && s.err == nil; {
+		blocks /= step
+		if us, s.err = s.RoughUS(s.ctx, s.launch(with(blocks))); us > clearly*s.judge(s.own).TimeUS {
+			return true
+		}
+	}
+	return false
+}
+
+// writesOutside launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.
+func (s *ruleSearch) writesOutside(g workload.Geometry) bool {
+	few := g
+	few.Grid = dim.Of(min(g.Grid.X, s.own.Grid.X+s.cluster.X), min(g.Grid.Y, s.own.Grid.Y+s.cluster.Y), min(g.Grid.Z, s.own.Grid.Z+s.cluster.Z))
+	if few == g || s.err != nil {
+		return false
+	}
+	writes, err := worker.Call(s.ctx, s.worker, gpu.WritesOutside{Launch: s.launch(few)})
+	if worker.KernelFailure(err) == nil {
+		s.err = err
+	}
+	return writes || err != nil
+}
+
+// gridFixedIsFaster goes by single launches at the powers of two, which is enough to see a gain that matters.
+func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
+	fastest := func(grid workload.GridRule) float64 {
+		least := math.Inf(1)
+		for _, block := range s.blocks {
+			if bits.OnesCount(uint(block.Count())) != 1 || s.err != nil {
+				continue
+			}
+			var us float64
+			if us, s.err = s.RoughUS(s.ctx, s.launch(workload.Rule{Grid: grid, SharedGrows: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
+				break
+			}
+			least = min(least, us)
+		}
+		return least
+	}
+	const margin = 0.97
+	return fastest(workload.GridFixed) < margin*min(fastest(threads), s.judge(s.own).TimeUS)
+}

@@ -1,0 +1,102 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// direction is how a size differs from the program's. Sizes of one direction tend to fault alike.
+type direction struct {
+	larger     [3]bool
+	hasSpare   bool
+	moreInside bool // threads in a block
+}
+
+func (v *verifier) directionOf(p *results.Point) direction {
+	own := v.job.Snapshot.Launch.Block
+	d := direction{hasSpare: v.sweep.Build.Launches[p.Base()].Spare() > 0, moreInside: p.Block > own.Count()}
+	for i, side := range p.BlockDim().Sides() {
+		d.larger[i] = side > own.Sides()[i]
+	}
+	return d
+}
+
+// mostFaults bounds what the sizes that nobody chose can cost with one set of arguments, since each fault takes a new worker.
+const mostFaults = 3
+
+const onlyTheSavedLaunch = "the saved launch, but not another of the program's, whose arguments differ"
+
+// Check takes the safest sizes first. One that nobody chose is only skipped if it fails, and then so are its like.
+func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
+	snapshot := v.job.Snapshot
+	risk := func(p *results.Point) float64 {
+		risk := math.Abs(math.Log2(float64(p.Block) / float64(snapshot.Launch.Block.Count())))
+		if d := v.directionOf(p); d.hasSpare {
+			risk += 200
+		} else if d.moreInside {
+			risk += 100
+		}
+		return risk
+	}
+	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(risk(a), risk(b)) })
+	passed, err := v.judgeAll(ctx, points, v.Judge, &v.faulted, "it does other work than the program's launch")
+	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.Base() == v.job.First || p.Padded() })
+	if len(passed) == 0 {
+		return err
+	}
+	v.found.CheckedArguments, v.found.UncheckedArguments = 0, 0
+	for other := 1; other <= len(snapshot.OtherArguments) && len(passed) > 0 && err == nil; other++ {
+		var judge JudgeFunc
+		if judge, err = v.WithOtherArguments(ctx, other); judge == nil {
+			v.found.UncheckedArguments++
+			continue
+		}
+		v.found.CheckedArguments++
+		passed, err = v.judgeAll(ctx, passed, judge, new([]direction), "it suits "+onlyTheSavedLaunch)
+	}
+	isFirstRound := len(v.sweep.Points) > 0 && len(engine.Timed(v.sweep.Points)) == 0 // a point that is only screened is in none
+	if len(passed) == 0 && err == nil && snapshot.Guessed && isFirstRound {
+		v.found.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlyTheSavedLaunch, true
+	}
+	return err
+}
+
+// judgeAll gives a status to each point that fails, and returns the others. It adds to the directions that have faulted.
+// wrong is the reason for a size that nobody chose, and that gives another result.
+func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge JudgeFunc, faulted *[]direction, wrong string) (passed []*results.Point, err error) {
+	snapshot := v.job.Snapshot
+	for i, p := range points {
+		v.sweep.Report("checking", float64(i)/float64(len(points)))
+		d, guessed := v.directionOf(p), snapshot.Guessed && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
+		exact := d
+		exact.hasSpare = false
+		if guessed && (len(*faulted) == mostFaults || slices.Contains(*faulted, d) || slices.Contains(*faulted, exact)) {
+			p.Status, p.Reason = results.Skipped, "not tried, since a size like it faults"
+			continue
+		}
+		verdict, err := judge(ctx, gpu.LaunchOf(p))
+		switch {
+		case err != nil:
+			return nil, err
+		case verdict.Right():
+			passed = append(passed, p)
+		case !guessed:
+			p.Status, p.Reason, p.ByMachine = verdict.Status, verdict.Reason, verdict.ByMachine
+		case verdict.EndedWorker:
+			p.Status, p.Reason, *faulted = results.Skipped, "it faults, or does not end", append(*faulted, d)
+		case verdict.OnlyOutOfBounds:
+			p.Status, p.Reason, v.outOfBounds = results.Skipped, "it writes outside its allocations", append(v.outOfBounds, p)
+		case verdict.Status == results.Wrong:
+			p.Status, p.Reason = results.Skipped, wrong
+		default:
+			p.Status, p.Reason = results.Skipped, verdict.Reason
+		}
+	}
+	return passed, nil
+}

@@ -1,0 +1,68 @@
+// Package snapshot decides which launches of a captured kernel do the program's work, by replaying them on its saved memory.
+// docs/profile.md gives its rules.
+package snapshot
+
+import (
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Subject takes a workload that has a snapshot.
+func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
+	saved := w.Snapshot
+	if saved == nil {
+		return engine.Subject{}, false
+	}
+	return engine.Subject{NewVerifier: newVerifier, Subject: build.Subject{
+		RightBlock: saved.Launch.Block,
+		Job: gpu.Job{
+			OwnWorker: true, Addresses: replay.Reservations(saved), // its pages stay mapped
+			ExactLimits: true, JITOptions: saved.Attributes.JITOptions, // so that a replay times what the program runs
+			NoSuggestion: true, // a size that nobody asked for could cost a fault
+		},
+		GridIsFinal: func(code *compile.Code) bool { return code.Uses.GridCountsClusters },
+		AcceptCode: func(code *compile.Code, forWorker *gpu.Code, mismatch error) error {
+			if mismatch != nil {
+				return fmt.Errorf("the parameters of %s are not those that were captured, in number or in size; "+
+					"undo that edit, or profile the program again", code.Name)
+			}
+			forWorker.Variables = nil // the snapshot restores them
+			for _, region := range saved.Regions {
+				forWorker.Regions = append(forWorker.Regions, code.SameVariable(region.Symbol))
+			}
+			return nil
+		},
+	}}, true
+}
+
+// verifier puts a Replayer at a sweep's service.
+type verifier struct {
+	engine.Defaults
+	*Replayer
+	sweep *engine.Sweep
+	grids grids
+	found results.Replay
+
+	faulted []direction
+	// outOfBounds are the points that would be right with a bounds check, until they have been timed.
+	outOfBounds []*results.Point
+}
+
+func newVerifier(s *engine.Sweep) engine.Verifier {
+	job := &s.Build.Job
+	s.Batches.IfShort = job.Snapshot.MatchProgram
+	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: grids{build: s.Build}, found: results.Replay{ProgramUS: job.Snapshot.ProgramUS}}
+}
+
+func (*verifier) ComparesLaunches() bool { return true }
+
+func (v *verifier) Record(run *results.Run) {
+	run.Replay, run.Kernel.CheckedAgainst = new(v.found), results.ProgramResult
+}

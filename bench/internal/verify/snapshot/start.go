@@ -1,0 +1,109 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/stats"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Start replays the program's launch, and finds the launch rule and the cache state.
+func (v *verifier) Start(ctx context.Context) error {
+	snapshot := v.job.Snapshot
+	v.sweep.Report("replaying", 0)
+	result, own, err := v.Calibrate(ctx)
+	v.found.Result, v.found.Reason = result, own.Reason
+	if err != nil {
+		return err
+	}
+	rule := snapshot.Rule
+	switch {
+	case !own.Right() && result != results.ReplayVaries && snapshot.Missing != "":
+		v.found.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; do without, or write a spec with `sweep init` (%s)", snapshot.Missing, own.Reason)
+	case !own.Right() && result != results.ReplayVaries && !workload.IsCUDA(v.sweep.Build.Plan.Workload.Source.Path):
+		v.found.Reason = "it may use memory that sweep cannot find, such as a kernel's malloc, or depend on the time or on uninitialised data; " +
+			"write a spec with `sweep init` (" + own.Reason + ")"
+	case own.Right() && rule.Grid == "" && (len(v.job.Setups) > 1 || snapshot.MatchProgram):
+		rule, v.found.Reason, err = v.findRule(ctx)
+	}
+	v.found.GridRule, v.found.SharedGrows = string(rule.Grid), rule.SharedGrows
+	v.grids.rule, v.grids.fixed, v.sweep.NothingToExplain = rule, v.found.Reason, v.found.Reason != ""
+	v.grids.apply()
+	if err == nil && own.Right() && snapshot.MatchProgram {
+		err = v.matchCache(ctx)
+	}
+	if err == nil && own.Right() {
+		err = v.learnTiles(ctx)
+	}
+	return err
+}
+
+func (v *verifier) findRule(ctx context.Context) (rule workload.Rule, reason string, err error) {
+	snapshot, code := v.job.Snapshot, v.sweep.Build.CodeOf(v.job.First)
+	switch {
+	case v.sweep.Build.CodePerSize(v.job.First):
+	case code.RequiredBlock.X > 0:
+		return rule, "its code requires a block of " + code.RequiredBlock.String(), nil
+	case snapshot.MatchProgram && code.Uses.IgnoresSide == [3]bool{true, true, true}:
+		return rule, "its code never reads threadIdx, so more threads would only repeat its work", nil
+	case code.PTX != "" && !code.Uses.ReadsBlockDim:
+		return rule, "its code never reads blockDim, so the size is compiled in", nil
+	}
+	var launches []gpu.Launch
+	for _, c := range build.AtBlocks(v.job.First.Tuned, v.sweep.Build.Plan.Blocks) {
+		if _, isBuilt := v.job.Setups[c]; isBuilt && c != v.job.First {
+			launches = append(launches, gpu.Launch{Setup: c, Block: c.Block, SharedBytes: snapshot.Launch.SharedBytes})
+		}
+	}
+	fits, err := worker.Call(ctx, v.worker, gpu.FitLaunches{Launches: launches})
+	var blocks []dim.Dim
+	for i, fit := range fits {
+		if fit.BlocksPerSM > 0 {
+			blocks = append(blocks, launches[i].Block)
+		}
+	}
+	if err != nil || blocks == nil {
+		return rule, "no other size can launch", err
+	}
+	rule, reason, err = v.FindRule(ctx, blocks, Hints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim, ReadsBlockIdx: code.Uses.ReadsBlockIdx})
+	if !snapshot.Guessed && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
+		return workload.Rule{Grid: workload.ThreadsFixed}, "", err
+	}
+	return rule, reason, err
+}
+
+// matchCache keeps the cold cache unless the warm one comes clearly nearer to the launch's time in the program.
+func (v *verifier) matchCache(ctx context.Context) error {
+	const samples, clearly = 5, 0.01
+	found, own := &v.found, v.job.OwnLaunch()
+	median := func(cache results.Cache) (*float64, error) {
+		if _, err := worker.Call(ctx, v.worker, gpu.UseCache{Cache: cache}); err != nil {
+			return nil, err
+		}
+		group, err := v.sweep.Worker.Time(ctx, slices.Repeat([]gpu.Launch{own}, samples))
+		if err != nil {
+			return nil, err
+		}
+		return new(stats.Median(group.TimeUS)), nil
+	}
+	var err error
+	if found.ColdUS, err = median(results.Cold); err != nil {
+		return err
+	}
+	if found.WarmUS, err = median(results.Warm); err != nil {
+		return err
+	}
+	if math.Abs(*found.WarmUS-found.ProgramUS)+clearly*found.ProgramUS < math.Abs(*found.ColdUS-found.ProgramUS) {
+		v.job.Cache = results.Warm
+	}
+	_, err = worker.Call(ctx, v.worker, gpu.UseCache{Cache: v.job.Cache})
+	return err
+}

@@ -1,0 +1,85 @@
+package snapshot
+
+import (
+	"context"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// A block can give the program's result on the saved launch, and still be unsafe to put into the program.
+
+// Edit is a launch that has given the program's result, with what is known of its code.
+type Edit struct {
+	Launch gpu.Launch
+	Rule   workload.GridRule
+	// BoundsChecked means that a copy of the code has checked the launch's addresses.
+	BoundsChecked bool
+	UsesShared    bool
+}
+
+// WhyUnsafe returns the verdict that such an edit gets without a trial in the program, or none.
+func (r *Replayer) WhyUnsafe(ctx context.Context, e Edit) (results.Verdict, error) {
+	block, isLonger := e.Launch.Block, false
+	for _, old := range append([]dim.Dim{r.job.Snapshot.Launch.Block}, r.job.Snapshot.OtherBlocks...) {
+		isLonger = isLonger || block.X > old.X || block.Y > old.Y || block.Z > old.Z
+		for _, side := range sidesWithSurplus(e.Rule, old, block) {
+			if harmless, err := r.surplusIsHarmless(ctx, side); err != nil || !harmless {
+				return results.NeedsBoundsCheck, err
+			}
+		}
+	}
+	switch {
+	case e.BoundsChecked || !isLonger:
+		return "", nil
+	case e.UsesShared: // a GPU hands it out in units, so a small overrun does not fault
+		return results.NeedsPTX, nil
+	case e.Rule == workload.GridFixed:
+		if right, err := r.rightWhenFenced(ctx, e.Launch); err != nil || !right {
+			return results.NeedsPTX, err
+		}
+	}
+	return "", nil
+}
+
+// sidesWithSurplus returns those of the grid along which the new blocks can have more threads than the old, for some problem's size.
+func sidesWithSurplus(rule workload.GridRule, own, block dim.Dim) (sides []int) {
+	if rule == workload.TotalFixed && own.Count()%block.Count() != 0 {
+		return []int{0}
+	}
+	for side, threads := range own.Sides() {
+		if rule == workload.ThreadsFixed && threads%block.Sides()[side] != 0 {
+			sides = append(sides, side)
+		}
+	}
+	return sides
+}
+
+// surplusIsHarmless adds a row of blocks to the program's launch. They must change nothing, and read nothing out of bounds.
+func (r *Replayer) surplusIsHarmless(ctx context.Context, side int) (harmless bool, err error) {
+	if harmless, known := r.harmlessSurplus[side]; known {
+		return harmless, nil
+	}
+	defer func() { r.harmlessSurplus[side] = harmless }()
+	l := r.job.OwnLaunch()
+	sides := l.Grid.Sides()
+	sides[side] += max(1, r.job.Setups[r.job.First].Cluster.Sides()[side])
+	l.Grid = dim.Of(sides[:]...)
+	bounded, err := worker.Call(ctx, r.worker, gpu.CheckBounds{Launch: l})
+	if worker.KernelFailure(err) != nil || bounded.Overrun.Threads > 0 {
+		return false, nil //nolint:nilerr // a fault is the answer
+	} else if err != nil {
+		return false, err
+	}
+	if v, err := r.Judge(ctx, l); err != nil || !v.Right() || bounded.Checked {
+		return v.Right(), err
+	}
+	return r.rightWhenFenced(ctx, l)
+}
+
+func (r *Replayer) rightWhenFenced(ctx context.Context, l gpu.Launch) (bool, error) {
+	return falseIfItFails(worker.Call(ctx, r.worker, gpu.TryFenced{Launch: l, Rules: r.rules}))
+}

@@ -1,0 +1,127 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// Caller is what runs requests: a Client, or a test's fake.
+type Caller interface {
+	Do(ctx context.Context, request any) (result any, err error)
+	// Loading numbers the loadings of a job, from 1. It is 0 while the worker has none, and so nothing that it was asked to keep.
+	Loading() int
+	Restart()
+}
+
+// Call runs a request in the worker, and starts one if there is none.
+func Call[Result any](ctx context.Context, c Caller, request gpu.Request[Result]) (Result, error) {
+	value, err := c.Do(ctx, request)
+	result, _ := value.(Result) // a failure has none
+	return result, err
+}
+
+// Do is Call with no types.
+func (c *Client) Do(ctx context.Context, request any) (any, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	extra := c.extraTime(request)
+	if !c.loaded {
+		if _, err := c.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result, err := c.send(ctx, request, c.timeout+extra+callSlack)
+	// A launch that is too long may end inside the slack.
+	if c.noteTimes(request, result) > c.timeout || errors.Is(err, errDeadline) {
+		err = &Failure{Status: results.Timeout, Message: fmt.Sprintf("a launch did not finish within %v. Raise --timeout if the kernel needs longer", c.timeout)}
+	}
+	return result, err
+}
+
+const (
+	// countingSlowdown is more than the counting copy's launches take together, against one of the kernel.
+	countingSlowdown = 500
+	// profiledLaunches is more than a profiler repeats a launch, and profileLimit covers its saving and restoring of memory.
+	profiledLaunches, profileLimit = 50, time.Minute
+)
+
+// extraTime is what a request may take beyond one launch's timeout.
+func (c *Client) extraTime(request any) (extra time.Duration) {
+	switch q := request.(type) {
+	case gpu.Prime:
+		return compileLimit + c.timeout*time.Duration(len(c.job.Makers))
+	case gpu.FitLaunches: // it may compile
+		return setupLimit
+	case gpu.FindPadding, gpu.FinishActivity, gpu.MeasureCeilings:
+		return compileLimit
+	case gpu.Retry: // it makes the inputs again, and the reference's output
+		return check.RetryLaunches*c.took[q.Launch] + c.primed
+	case gpu.Time: // at worst a new worker warms up, loses the gate on each try, and runs the group ungated
+		for _, l := range q.Launches {
+			extra += (clock.GateTries + 2) * c.Estimate(l)
+		}
+	case gpu.Sustain:
+		return q.Duration + 2*c.Estimate(q.Launch)
+	case gpu.StartActivity:
+		return compileLimit + c.took[q.Launch]
+	case gpu.Count:
+		return compileLimit + countingSlowdown*c.took[q.Launch]
+	case gpu.CheckBounds:
+		return compileLimit + countingSlowdown*c.took[q.Launch]
+	case gpu.LaunchOnce:
+		return profileLimit + profiledLaunches*microseconds(q.US)
+	case gpu.Calibrate:
+		return replay.Replays * microseconds(c.job.Snapshot.ProgramUS)
+	case gpu.FindOverwritten, gpu.MakeSecondInput:
+		return c.took[c.job.OwnLaunch()]
+	case gpu.Replay: // a new worker makes the second input again
+		return 2 * c.took[c.job.OwnLaunch()]
+	}
+	return extra
+}
+
+// noteTimes keeps how long launches took, for later deadlines. It returns the time of one that was being checked.
+func (c *Client) noteTimes(request, result any) (checked time.Duration) {
+	switch q := request.(type) {
+	case gpu.Try:
+		trial, _ := result.(check.Trial)
+		checked = microseconds(trial.TimeUS)
+		c.took[q.Launch] = checked
+	case gpu.Replay:
+		trial, _ := result.(replay.Trial)
+		if checked = microseconds(trial.TimeUS); !q.Second {
+			c.took[q.Launch] = checked
+		}
+	case gpu.Calibrate:
+		calibration, _ := result.(replay.Calibration)
+		c.took[c.job.OwnLaunch()] = microseconds(calibration.TimeUS)
+	case gpu.Time:
+		group, _ := result.(clock.Group)
+		for i, us := range group.TimeUS {
+			c.took[q.Launches[i]] = microseconds(us)
+		}
+	}
+	return checked
+}
+
+func microseconds(us float64) time.Duration { return time.Duration(us * float64(time.Microsecond)) }
+
+// Estimate returns roughly how long a launch or its batch takes, or 0 if it has not run.
+func (c *Client) Estimate(l gpu.Launch) time.Duration {
+	return cmp.Or(c.took[l], c.took[l.InBatch(0)]*time.Duration(l.Batch))
+}
+
+// Time is for a sampler.
+func (c *Client) Time(ctx context.Context, launches []gpu.Launch) (clock.Group, error) {
+	return Call(ctx, c, gpu.Time{Launches: launches})
+}

@@ -1,0 +1,142 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/blocksweep/blocksweep/bench/internal/build"
+	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/results"
+)
+
+// plansPerCompiler lets neighbouring plans share a compilation, and keeps a long suite from gathering code.
+const plansPerCompiler = 32
+
+// queue prepares plans ahead of the GPU: it compiles them, and starts their CPU references.
+type queue struct {
+	ctx    context.Context
+	cancel func()
+	runner *Runner
+
+	plans      []Plan
+	started    int // of plans
+	ahead      []*preparation
+	compiler   *compile.Compiler
+	background sync.WaitGroup
+}
+
+// preparation is a sweep that may still be compiling. The first two fields are set before done is closed.
+type preparation struct {
+	sweep *engine.Sweep
+	err   error
+	done  chan struct{}
+
+	device      string      // as the plan selects it
+	compilesFor string      // the GPU's UUID, if there is source to compile
+	current     atomic.Bool // so its progress is the one to show
+}
+
+func newQueue(ctx context.Context, r *Runner, plans []Plan) *queue {
+	ctx, cancel := context.WithCancel(ctx)
+	return &queue{ctx: ctx, cancel: cancel, runner: r, plans: plans}
+}
+
+// next waits for the next plan to be ready.
+func (q *queue) next() *preparation {
+	for ; q.started < len(q.plans) && len(q.ahead) <= runtime.GOMAXPROCS(0); q.started++ {
+		if q.started%plansPerCompiler == 0 {
+			q.compiler = &compile.Compiler{Program: q.runner.Compiler}
+		}
+		q.ahead = append(q.ahead, q.prepare(q.plans[q.started], len(q.ahead) == 0))
+	}
+	p := q.ahead[0]
+	q.ahead = slices.Delete(q.ahead, 0, 1)
+	p.current.Store(true)
+	if p.compilesFor != "" {
+		_ = q.runner.client.Connect(q.ctx, p.compilesFor) // the sweep tries again, and reports a failure
+	}
+	<-p.done
+	return p
+}
+
+func (q *queue) close() {
+	q.cancel()
+	q.background.Wait()
+}
+
+// prepare starts no worker unless the code or the problem depends on the GPU, so most bad input is refused without one.
+func (q *queue) prepare(asked Plan, current bool) *preparation {
+	p := &preparation{done: make(chan struct{})}
+	p.current.Store(current)
+	plan, err := asked.resolve()
+	if err != nil {
+		p.err = err
+		close(p.done)
+		return p
+	}
+	p.device, plan.parts.Worker = plan.device, &q.runner.client
+	var device results.Device
+	var noDevice error
+	if w := plan.Workload; compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.WithSMs != nil {
+		device, noDevice = q.findDevice(plan, current)
+		if workload.IsCUDA(w.Source.Path) && !plan.Subject.Job.OwnWorker {
+			p.compilesFor = device.UUID
+		}
+	}
+	t := build.NewToolchain(q.compiler, device)
+	t.Background, t.Ahead, t.Progress = &q.background, !current, func(share float64) {
+		if p.current.Load() {
+			q.runner.report("compiling", share)
+		}
+	}
+	ctx := plan.CompilerContext(q.ctx)
+	if !current {
+		ctx = compile.AtLowPriority(ctx)
+	}
+	q.background.Go(func() {
+		defer close(p.done)
+		if noDevice != nil {
+			p.err = inputErrorOr(ctx, plan, t, noDevice)
+		} else if plan.Plan, p.err = plan.On(ctx, device.SMs, t); p.err == nil {
+			p.sweep, p.err = engine.New(ctx, plan.parts, plan.Plan, t)
+		}
+	})
+	return p
+}
+
+// inputErrorOr finds what is wrong with the input even without its GPU, since that comes first.
+func inputErrorOr(ctx context.Context, r resolved, t build.Toolchain, noDevice error) error {
+	plan, err := r.WithHeaderDefaults(ctx, t)
+	if errors.Is(err, ErrInput) {
+		return err
+	}
+	// One size that builds spares compiling the rest.
+	one := plan
+	one.Blocks = plan.Blocks[:1]
+	b, err := build.New(ctx, one, t)
+	if errors.Is(err, ErrInput) {
+		b, err = r.parts.Strategy.Build(ctx, plan, t)
+	}
+	switch {
+	case errors.Is(err, ErrInput):
+		return err
+	case err == nil:
+		return withWarnings(noDevice, b)
+	}
+	return noDevice
+}
+
+// withWarnings adds to an error what the compiler showed, since there will be no record to hold it.
+func withWarnings(err error, b *build.Build) error {
+	for _, warning := range b.Warnings() {
+		err = fmt.Errorf("%w\nwarning: %s", err, warning.Message)
+	}
+	return err
+}
