@@ -3,7 +3,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
@@ -94,12 +93,15 @@ func (c *Checker) KeepTruth() (err error) {
 			continue
 		}
 		if b.Expected == nil {
-			b.keptLength = b.Length
-			err = cmp.Or(err, c.kernels.Stream.Copy(b.kept, b.Live, b.Bytes(b.Length)))
+			err = c.keep(b)
+		} else {
+			err = b.reduceKept()
 		}
-		err = cmp.Or(err, b.reduceKept())
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (b *buffer) reduceKept() (err error) {

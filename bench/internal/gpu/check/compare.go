@@ -126,8 +126,8 @@ func readScales(t helpers.Tolerance, spans []memory.Span) (scales []elementScale
 	const residueMark = 1 << 31
 	for _, span := range spans {
 		data := make([]byte, helpers.SizeWordBytes*span.Length)
-		if t.Scales != 0 {
-			err = cmp.Or(err, (t.Scales + cuda.Address(helpers.SizeWordBytes*span.Start)).Read(data))
+		if t.Scales != 0 && err == nil {
+			err = (t.Scales + cuda.Address(helpers.SizeWordBytes*span.Start)).Read(data)
 		}
 		for i := range span.Length {
 			word := binary.LittleEndian.Uint32(data[helpers.SizeWordBytes*i:])

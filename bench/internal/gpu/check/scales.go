@@ -61,7 +61,10 @@ func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
 			return trial, err
 		}
 	}
-	if err = cmp.Or(err, c.remakeInputs()); err != nil {
+	if err == nil {
+		err = c.remakeInputs()
+	}
+	if err != nil {
 		return Trial{}, err
 	}
 	swap := func() {
@@ -114,7 +117,9 @@ func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, ou
 			shift = slightShift
 		}
 		input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
-		err = cmp.Or(err, c.kernels.Queue(helpers.Disturbance(input, shift, round, i)))
+		if err == nil {
+			err = c.kernels.Queue(helpers.Disturbance(input, shift, round, i))
+		}
 	}
 	if err != nil {
 		return Trial{}, err
@@ -126,7 +131,9 @@ func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, ou
 			gain, limits, scales = slightGain, 0, m.slight
 		}
 		moved := helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}
-		err = cmp.Or(err, c.kernels.Queue(helpers.Movement(moved, gain, limits, scales)))
+		if err == nil {
+			err = c.kernels.Queue(helpers.Movement(moved, gain, limits, scales))
+		}
 	}
 	return trial, err
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
@@ -88,17 +87,27 @@ func (c *Checker) launchOnce(l Kernel) (trial Trial, err error) {
 // Keep makes the last trial's outputs the ones that later trials are compared with.
 func (c *Checker) Keep() error {
 	c.kept = c.tried
-	var err error
 	for i, b := range c.buffers {
-		if b.kept != 0 && !c.rules.Fixed(i) {
-			b.keptLength = b.Length
-			err = cmp.Or(err, c.kernels.Stream.Copy(b.kept, b.Live, b.Bytes(b.Length)))
-			err = cmp.Or(err, b.reduceKept())
-			err = cmp.Or(err, c.set.Arena.Free(b.scales)) // they came from a size that has since been found wrong
-			b.scales = 0
+		if b.kept == 0 || c.rules.Fixed(i) {
+			continue
 		}
+		if err := c.keep(b); err != nil {
+			return err
+		}
+		if err := c.set.Arena.Free(b.scales); err != nil { // they came from a size that has since been found wrong
+			return err
+		}
+		b.scales = 0
 	}
-	return err
+	return nil
+}
+
+func (c *Checker) keep(b *buffer) error {
+	b.keptLength = b.Length
+	if err := c.kernels.Stream.Copy(b.kept, b.Live, b.Bytes(b.Length)); err != nil {
+		return err
+	}
+	return b.reduceKept()
 }
 
 func (c *Checker) survey() ([]Survey, error) {

@@ -1,7 +1,6 @@
 package clock
 
 import (
-	"cmp"
 	"time"
 )
 
@@ -26,7 +25,10 @@ func (t *Timer) Sustain(sample Sample, duration time.Duration) (Sustained, error
 		if ahead == 0 && (queued == 0 || elapsed < duration) || s.Samples > 0 && ahead < queuedAhead && elapsed*time.Duration(queued) < duration*time.Duration(s.Samples) {
 			var launch func() error
 			if launch, err = sample(); err == nil {
-				err = cmp.Or(t.QueueFlush(), t.queueTimed(queued%queuedAhead, launch))
+				err = t.QueueFlush()
+			}
+			if err == nil {
+				err = t.queueTimed(queued%queuedAhead, launch)
 			}
 			queued++
 			continue

@@ -144,12 +144,20 @@ func (t *Timer) queueSamples(first int, samples []Sample) (err error) {
 	if first == 0 {
 		err = t.queueClockReading(0)
 	}
-	for i, sample := range samples {
-		launch, prepareErr := sample()
-		if prepareErr != nil {
-			return prepareErr
+	for i := 0; i < len(samples) && err == nil; i++ {
+		var launch func() error
+		if launch, err = samples[i](); err == nil {
+			err = t.QueueFlush()
 		}
-		err = cmp.Or(err, t.QueueFlush(), t.queueRandomPhase(), t.queueTimed(first+i, launch), t.queueClockReading(first+i+1))
+		if err == nil {
+			err = t.queueRandomPhase()
+		}
+		if err == nil {
+			err = t.queueTimed(first+i, launch)
+		}
+		if err == nil {
+			err = t.queueClockReading(first + i + 1)
+		}
 	}
 	return err
 }

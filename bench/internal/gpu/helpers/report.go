@@ -1,7 +1,6 @@
 package helpers
 
 import (
-	"cmp"
 	"encoding/binary"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
@@ -26,11 +25,17 @@ func (k *Kernels) Gather(n int, queue func(i int, slot cuda.Address) error) (slo
 	for first := 0; first < n; first += reportSlots {
 		part := slots[first:min(first+reportSlots, n)]
 		data := make([]byte, len(part)*slotBytes)
-		err = cmp.Or(err, k.Stream.Fill(k.report, 0, int64(len(data)/4)))
-		for i := range part {
-			err = cmp.Or(err, queue(first+i, k.report+cuda.Address(i*slotBytes)))
+		if err == nil {
+			err = k.Stream.Fill(k.report, 0, int64(len(data)/4))
 		}
-		err = cmp.Or(err, k.report.Read(data))
+		for i := range part {
+			if err == nil {
+				err = queue(first+i, k.report+cuda.Address(i*slotBytes))
+			}
+		}
+		if err == nil {
+			err = k.report.Read(data)
+		}
 		_, _ = binary.Decode(data, binary.LittleEndian, part) // the sizes match
 	}
 	return slots, err

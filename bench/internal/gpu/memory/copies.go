@@ -81,9 +81,13 @@ func (c *Copies) QueueFill(all bool) (err error) {
 		if !all && !r.Restored {
 			continue
 		}
-		err = cmp.Or(err, c.stream.Copy(c.firsts[i], r.At, r.Bytes))
+		if err == nil {
+			err = c.stream.Copy(c.firsts[i], r.At, r.Bytes)
+		}
 		for done := 1; done < c.Count; done *= 2 {
-			err = cmp.Or(err, c.stream.Copy(c.at(i, done), c.firsts[i], int64(min(done, c.Count-done))*r.stride()))
+			if err == nil {
+				err = c.stream.Copy(c.at(i, done), c.firsts[i], int64(min(done, c.Count-done))*r.stride())
+			}
 		}
 	}
 	return err
@@ -92,7 +96,9 @@ func (c *Copies) QueueFill(all bool) (err error) {
 // QueueCopyBack puts one copy of each range in the original's place.
 func (c *Copies) QueueCopyBack(nth int) (err error) {
 	for i, r := range c.ranges {
-		err = cmp.Or(err, c.stream.Copy(r.At, c.at(i, nth), r.Bytes))
+		if err == nil {
+			err = c.stream.Copy(r.At, c.at(i, nth), r.Bytes)
+		}
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
@@ -13,13 +12,14 @@ import (
 func (s *Set) Fill() error {
 	for _, b := range s.Buffers {
 		err := s.makeGuard(b)
-		switch b.Fill.Kind {
-		case workload.FromFile:
-			err = cmp.Or(err, b.Upload(b.Live, b.Fill.File))
-		case 0, workload.MadeBy:
-			err = cmp.Or(err, s.kernels.Stream.Fill(b.Live, 0, b.words()))
+		switch kind := b.Fill.Kind; {
+		case err != nil:
+		case kind == workload.FromFile:
+			err = b.Upload(b.Live, b.Fill.File)
+		case kind == 0, kind == workload.MadeBy:
+			err = s.kernels.Stream.Fill(b.Live, 0, b.words())
 		default:
-			err = cmp.Or(err, s.fill(b, b.Live, b.Capacity, b.Fill))
+			err = s.fill(b, b.Live, b.Capacity, b.Fill)
 		}
 		if err != nil {
 			return fmt.Errorf("filling %s: %w", b.Name, err)

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -58,7 +57,9 @@ func (b *Buffer) zones() []cuda.Address {
 func (s *Set) layGuards(b *Buffer) error {
 	var err error
 	for _, zone := range b.zones() {
-		err = cmp.Or(err, s.kernels.Stream.Copy(zone, b.guard, b.Bytes(b.guardLength)))
+		if err == nil {
+			err = s.kernels.Stream.Copy(zone, b.guard, b.Bytes(b.guardLength))
+		}
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"bytes"
-	"cmp"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
@@ -50,14 +49,17 @@ func (b *Buffer) download(base cuda.Address, spans []Span) (data []byte, err err
 	staged, done := len(spans) > 1 && len(data) <= stagingBytes, int64(0)
 	for _, span := range spans {
 		if from, size := b.at(base, span.Start), b.Bytes(span.Length); staged {
-			err = cmp.Or(err, b.set.kernels.Stream.Copy(b.set.staging+cuda.Address(done), from, size))
+			err = b.set.kernels.Stream.Copy(b.set.staging+cuda.Address(done), from, size)
 		} else {
-			err = cmp.Or(err, from.Read(data[done:done+size]))
+			err = from.Read(data[done : done+size])
+		}
+		if err != nil {
+			return nil, err
 		}
 		done += b.Bytes(span.Length)
 	}
 	if staged {
-		err = cmp.Or(err, b.set.staging.Read(data))
+		err = b.set.staging.Read(data)
 	}
 	return data, err
 }

@@ -73,11 +73,17 @@ func (s *Set) Release() error { return cmp.Or(s.Arena.Release(), s.space.Release
 // SaveInitial follows the filling. It notes what the buffers hold now, and resets them for these lengths.
 func (s *Set) SaveInitial(lengths []int64) (err error) {
 	for _, b := range s.Buffers {
-		if b.Initial != 0 {
-			err = cmp.Or(err, s.kernels.Stream.Copy(b.Initial, b.Live, b.Bytes(b.Capacity)))
+		if b.Initial != 0 && err == nil {
+			err = s.kernels.Stream.Copy(b.Initial, b.Live, b.Bytes(b.Capacity))
 		}
 	}
-	return cmp.Or(err, s.Reset(lengths), s.noteChecksums())
+	if err == nil {
+		err = s.Reset(lengths)
+	}
+	if err == nil {
+		err = s.noteChecksums()
+	}
+	return err
 }
 
 // Reset queues what comes before a trial with these lengths: out buffers are poisoned, in-out buffers restored, and guard zones laid.
@@ -86,7 +92,12 @@ func (s *Set) Reset(lengths []int64) (err error) {
 		if b.Use != workload.In {
 			b.Length = lengths[i] * int64(b.Type.Lanes)
 		}
-		err = cmp.Or(err, s.restore(b), s.layGuards(b))
+		if err == nil {
+			err = s.restore(b)
+		}
+		if err == nil {
+			err = s.layGuards(b)
+		}
 	}
 	return err
 }
@@ -104,8 +115,8 @@ func (s *Set) restore(b *Buffer) error {
 // QueueRestore comes before a sample's flush, which then evicts what it wrote.
 func (s *Set) QueueRestore() (err error) {
 	for _, b := range s.Buffers {
-		if b.Restore == workload.Always {
-			err = cmp.Or(err, s.restore(b))
+		if b.Restore == workload.Always && err == nil {
+			err = s.restore(b)
 		}
 	}
 	return err

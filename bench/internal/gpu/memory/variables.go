@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -74,8 +73,8 @@ func (s *Set) SaveVariables(module cuda.Module, symbols []string) (*Variables, e
 // QueueRestore leaves alone those that no launch of any module has changed, such as a large table.
 func (vs *Variables) QueueRestore() (err error) {
 	for _, v := range vs.list {
-		if vs.set.changedVariables[v.symbol] {
-			err = cmp.Or(err, vs.set.kernels.Stream.Copy(v.address, v.saved, v.bytes))
+		if vs.set.changedVariables[v.symbol] && err == nil {
+			err = vs.set.kernels.Stream.Copy(v.address, v.saved, v.bytes)
 		}
 	}
 	return err

@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"cmp"
-
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 )
@@ -73,8 +71,8 @@ func (p *piece) after(got helpers.Digest, right contents) agree.Memory {
 func (m *Memory) Overwritten(own Kernel) (pieces []int, err error) {
 	_, once, err := m.launchOnOwnInput(own)
 	for _, p := range m.pieces {
-		if p.Float == 0 && p.stale {
-			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.At))
+		if p.Float == 0 && p.stale && err == nil {
+			err = m.copy(p, p.live.Start, p.own.before.At)
 		}
 	}
 	if err != nil {

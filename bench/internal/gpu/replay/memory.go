@@ -129,11 +129,13 @@ func (m *Memory) Load(device cuda.Device) error {
 func (m *Memory) upload(p *piece) error {
 	start := cuda.Address(p.Address % 8)
 	err := m.arena.Upload(p.own.before.At+start, m.snapshot.Before, p.Offset, p.Bytes)
-	if p.Changes != nil {
-		err = cmp.Or(err, m.copy(p, p.own.after.At, p.own.before.At))
+	if p.Changes != nil && err == nil {
+		err = m.copy(p, p.own.after.At, p.own.before.At)
 	}
 	for _, change := range p.Changes {
-		err = cmp.Or(err, m.arena.Upload(p.own.after.At+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes))
+		if err == nil {
+			err = m.arena.Upload(p.own.after.At+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes)
+		}
 	}
 	return err
 }
@@ -193,13 +195,16 @@ func (m *Memory) QueueRestore(v *Variables) (err error) {
 	for _, p := range m.pieces {
 		switch place, inModule := v.places[p]; {
 		case inModule && (!v.fresh || p.Changes != nil):
-			err = cmp.Or(err, stream.Copy(place.Start, p.own.before.At, place.bytes()))
+			err = stream.Copy(place.Start, p.own.before.At, place.bytes())
 		case p.Symbol != "":
 		case p.stale:
-			err, p.stale = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.At)), false
+			err, p.stale = m.copy(p, p.live.Start, p.own.before.At), false
 		case p.Changes != nil:
 			first, last := cuda.Address(p.Changes[0].At)+cuda.Address(p.Address%8), p.Changes[len(p.Changes)-1]
-			err = cmp.Or(err, stream.Copy(p.live.Start+first, p.own.before.At+first, last.At+last.Bytes-p.Changes[0].At))
+			err = stream.Copy(p.live.Start+first, p.own.before.At+first, last.At+last.Bytes-p.Changes[0].At)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	v.fresh = true
@@ -217,7 +222,9 @@ type Kernel struct {
 func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err error) {
 	l.Variables.fresh = false
 	for p, place := range l.Variables.places {
-		err = cmp.Or(err, m.kernels.Stream.Copy(place.Start, p.live.Start, place.bytes()))
+		if err == nil {
+			err = m.kernels.Stream.Copy(place.Start, p.live.Start, place.bytes())
+		}
 	}
 	if err == nil {
 		us, err = l.Run()
@@ -240,7 +247,9 @@ func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err err
 func (m *Memory) restoreOwnInput() (err error) {
 	for _, p := range m.pieces {
 		if p.stale || p.Changes != nil {
-			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.At))
+			if err == nil {
+				err = m.copy(p, p.live.Start, p.own.before.At)
+			}
 		}
 	}
 	return err

@@ -55,9 +55,10 @@ func (m *Scrambler) scramble(level Level) (err error) {
 	if spans := mapped(m.snapshot); spans != nil {
 		low, high = spans[0].Start, spans[len(spans)-1].End
 	}
-	for i, p := range m.pieces {
+	for i := 0; i < len(m.pieces) && err == nil; i++ {
+		p := m.pieces[i]
 		if level.leaves(p) {
-			err = cmp.Or(err, m.copy(p, p.live.Start, p.own.before.At))
+			err = m.copy(p, p.live.Start, p.own.before.At)
 			continue
 		}
 		float, signs := p.Float, uint32(0)
@@ -68,8 +69,8 @@ func (m *Scrambler) scramble(level Level) (err error) {
 			signs = 1
 		}
 		words := p.live.bytes() / 8
-		err = cmp.Or(err, m.kernels.LaunchOver(m.kernels.Scramble, words, p.live.Start.Arg(), p.own.before.At.Arg(), cuda.Uint64(uint64(words)),
-			cuda.Uint32(uint32(float)), cuda.Uint32(uint32(float.Bytes())), cuda.Uint32(signs), cuda.Uint64(uint64(i)<<40), low.Arg(), high.Arg()))
+		err = m.kernels.LaunchOver(m.kernels.Scramble, words, p.live.Start.Arg(), p.own.before.At.Arg(), cuda.Uint64(uint64(words)),
+			cuda.Uint32(uint32(float)), cuda.Uint32(uint32(float.Bytes())), cuda.Uint32(signs), cuda.Uint64(uint64(i)<<40), low.Arg(), high.Arg())
 	}
 	return err
 }
