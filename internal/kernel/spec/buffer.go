@@ -21,8 +21,17 @@ func countBuffers(values []specValue) (n int) {
 	return n
 }
 
+// bufferReader gathers the buffers among a spec's arguments and constants.
+type bufferReader struct {
+	*scope
+	spec    *Spec
+	seed    uint64
+	buffers []workload.Buffer
+	lengths []specFormula
+}
+
 // addBuffers also checks the keys of the values that are no buffers.
-func (w *problem) addBuffers(sc *scope, prefix string, values []specValue) {
+func (r *bufferReader) addBuffers(prefix string, values []specValue) {
 	for i, v := range values {
 		name := prefix + v.Name.Text
 		rest := v
@@ -32,24 +41,25 @@ func (w *problem) addBuffers(sc *scope, prefix string, values []specValue) {
 		}
 		switch {
 		case v.Name.Text == "":
-			sc.failf("argument, field or constant number %d has no `name`", i+1)
+			r.failf("argument, field or constant number %d has no `name`", i+1)
 		case slices.ContainsFunc(values[:i], func(other specValue) bool { return other.Name.Text == v.Name.Text }):
-			sc.fail(v.Name.Errorf("%s is listed twice; give each its own name", name))
+			r.fail(v.Name.Errorf("%s is listed twice; give each its own name", name))
 		case v.isBuffer():
-			w.Buffers, w.lengths = append(w.Buffers, w.buffer(sc, name, v)), append(w.lengths, v.Length)
+			r.buffers, r.lengths = append(r.buffers, r.buffer(name, v)), append(r.lengths, v.Length)
 		case !reflect.ValueOf(rest).IsZero() || v.Value != nil && v.Fields != nil:
-			sc.fail(v.Name.Errorf("%s mixes keys: a number has a `value`, a struct has `fields`, and only a buffer has the others", name))
+			r.fail(v.Name.Errorf("%s mixes keys: a number has a `value`, a struct has `fields`, and only a buffer has the others", name))
 		}
-		w.addBuffers(sc, name+".", v.Fields)
+		r.addBuffers(name+".", v.Fields)
 	}
 }
 
-func (w *problem) buffer(sc *scope, name string, v specValue) workload.Buffer {
+func (r *bufferReader) buffer(name string, v specValue) workload.Buffer {
 	b := workload.Buffer{
-		Name: name, Type: v.elementType(sc),
-		Use: oneOf(sc, v.Use, "use", workload.In, workload.Out, workload.InOut), Check: oneOf(sc, v.Check, "check", workload.Elements, workload.Sum, workload.Min, workload.Max, workload.Nothing),
+		Name: name, Type: v.elementType(r.scope),
+		Use:   oneOf(r.scope, v.Use, "use", workload.In, workload.Out, workload.InOut),
+		Check: oneOf(r.scope, v.Check, "check", workload.Elements, workload.Sum, workload.Min, workload.Max, workload.Nothing),
 	}
-	if sc.err != nil {
+	if r.err != nil {
 		return b
 	}
 	if v.Restore != nil {
@@ -57,26 +67,26 @@ func (w *problem) buffer(sc *scope, name string, v specValue) workload.Buffer {
 	}
 	b.Tolerance = b.Type.Scalar.Tolerance()
 	if v.Tolerance.given() {
-		b.Tolerance = sc.notNegative("tolerance", v.Tolerance)
-	} else if all := w.spec.file.Tolerance; all.given() && b.Type.Scalar.Float() {
-		b.Tolerance = sc.notNegative("tolerance", all)
+		b.Tolerance = r.notNegative("tolerance", v.Tolerance)
+	} else if all := r.spec.file.Tolerance; all.given() && b.Type.Scalar.Float() {
+		b.Tolerance = r.notNegative("tolerance", all)
 	}
-	b.Scale = sc.notNegative("scale", v.Scale)
-	if b.Fill = w.fill(sc, b, v); v.CopyOf.Text == "" {
-		b.Fill.Stream = seeded.Stream(w.Seed, len(w.Buffers))
+	b.Scale = r.notNegative("scale", v.Scale)
+	if b.Fill = r.fill(b, v); v.CopyOf.Text == "" {
+		b.Fill.Stream = seeded.Stream(r.seed, len(r.buffers))
 	}
 	if v.Expected.Text != "" {
-		b.Expected = w.dataFile(sc, v.Expected, b.Type)
+		b.Expected = r.dataFile(v.Expected, b.Type)
 	}
 	switch {
 	case !v.Length.given() && b.Fill.File == nil && b.Expected == nil:
-		sc.fail(v.Name.Errorf("%s needs a `length` if it is a buffer, or a `value` if it is a number", name))
+		r.fail(v.Name.Errorf("%s needs a `length` if it is a buffer, or a `value` if it is a number", name))
 	case b.Use == workload.In && (v.Check.Text != "" || b.Expected != nil || v.Tolerance.given() || v.Scale.given()):
-		sc.fail(v.Name.Errorf("%s is an input, so it is not checked; add `use: out` or `use: in-out`", name))
+		r.fail(v.Name.Errorf("%s is an input, so it is not checked; add `use: out` or `use: in-out`", name))
 	case b.Restore == workload.Always && b.Use != workload.InOut:
-		sc.fail(v.Name.Errorf("%s is restored only if it has `use: in-out`", name))
+		r.fail(v.Name.Errorf("%s is restored only if it has `use: in-out`", name))
 	case b.Check == workload.Nothing && b.Expected != nil:
-		sc.fail(v.Name.Errorf("%s has both `expected` and `check: none`; remove one", name))
+		r.fail(v.Name.Errorf("%s has both `expected` and `check: none`; remove one", name))
 	}
 	if b.Use == workload.In {
 		b.Check = workload.Nothing

@@ -13,10 +13,10 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-func (w *problem) dataFile(sc *scope, name word, t element.Type) *workload.DataFile {
-	file, err := inspect(w.spec.path(name.Text), t)
+func (r *bufferReader) dataFile(name word, t element.Type) *workload.DataFile {
+	file, err := inspect(r.spec.path(name.Text), t)
 	if err != nil {
-		sc.fail(name.Errorf("%w", err))
+		r.fail(name.Errorf("%w", err))
 	}
 	return &file
 }

@@ -1,13 +1,16 @@
 package spec
 
-import "github.com/blocksweep/blocksweep/internal/kernel/workload"
+import (
+	"github.com/blocksweep/blocksweep/internal/formula"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+)
 
-func (w *problem) fill(sc *scope, b workload.Buffer, v specValue) workload.Fill {
+func (r *bufferReader) fill(b workload.Buffer, v specValue) workload.Fill {
 	var fills []workload.Fill
 	for _, key := range []struct {
 		name, form string
 		kind       workload.FillKind
-		values     several[formula]
+		values     several[specFormula]
 		length     int
 	}{
 		{"constant", "one number", workload.Ramp, v.Constant, 1}, {"ramp", "[start, step]", workload.Ramp, v.Ramp, 2},
@@ -18,47 +21,47 @@ func (w *problem) fill(sc *scope, b workload.Buffer, v specValue) workload.Fill 
 			continue
 		}
 		if len(key.values) != key.length {
-			sc.fail(v.Name.Errorf("%s: `%s` takes %s", b.Name, key.name, key.form))
+			r.fail(v.Name.Errorf("%s: `%s` takes %s", b.Name, key.name, key.form))
 			return workload.Fill{}
 		}
-		fills = append(fills, numericFill(sc, b, key.name, key.kind, key.values))
+		fills = append(fills, numericFill(r.scope, b, key.name, key.kind, key.values))
 	}
 	if v.From.Text != "" {
-		fills = append(fills, workload.Fill{Kind: workload.FromFile, File: w.dataFile(sc, v.From, b.Type)})
+		fills = append(fills, workload.Fill{Kind: workload.FromFile, File: r.dataFile(v.From, b.Type)})
 	}
 	if v.MadeBy.Text != "" {
 		fills = append(fills, workload.Fill{Kind: workload.MadeBy, Entry: v.MadeBy.Text})
 	}
 	if v.CopyOf.Text != "" {
-		fills = append(fills, w.copiedFill(sc, b, v.CopyOf))
+		fills = append(fills, r.copiedFill(b, v.CopyOf))
 	}
 	switch {
 	case len(fills) > 1:
-		sc.fail(v.Name.Errorf("%s is filled in %d ways; keep one", b.Name, len(fills)))
+		r.fail(v.Name.Errorf("%s is filled in %d ways; keep one", b.Name, len(fills)))
 	case len(fills) == 1 && b.Use == workload.Out:
-		sc.fail(v.Name.Errorf("%s is an output, so it is not filled; if the kernel reads it or adds to it, write `use: in-out`", b.Name))
+		r.fail(v.Name.Errorf("%s is an output, so it is not filled; if the kernel reads it or adds to it, write `use: in-out`", b.Name))
 	case len(fills) == 1:
 		return fills[0]
 	case b.Use == workload.Out:
 	case b.Type.Scalar.Float():
 		return workload.Fill{Kind: workload.Uniform, B: 1}
 	case v.Length.given():
-		sc.fail(v.Name.Errorf("%s holds integers, which may be indices, so say how to fill it: `indices: [0, n]`, `constant`, `ramp` or `from`", b.Name))
+		r.fail(v.Name.Errorf("%s holds integers, which may be indices, so say how to fill it: `indices: [0, n]`, `constant`, `ramp` or `from`", b.Name))
 	}
 	return workload.Fill{}
 }
 
-func (w *problem) copiedFill(sc *scope, b workload.Buffer, of word) workload.Fill {
-	for _, other := range w.Buffers {
+func (r *bufferReader) copiedFill(b workload.Buffer, of word) workload.Fill {
+	for _, other := range r.buffers {
 		if other.Name == of.Text && other.Type == b.Type && other.Use != workload.Out && other.Fill.Kind != workload.MadeBy {
 			return other.Fill
 		}
 	}
-	sc.fail(of.Errorf("%s cannot be a copy of %s; name an earlier input of the same type that no kernel makes", b.Name, of.Text))
+	r.fail(of.Errorf("%s cannot be a copy of %s; name an earlier input of the same type that no kernel makes", b.Name, of.Text))
 	return workload.Fill{}
 }
 
-func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKind, values several[formula]) workload.Fill {
+func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKind, values several[specFormula]) workload.Fill {
 	what, scalar := "`"+key+"` of "+b.Name, b.Type.Scalar
 	if (kind == workload.Uniform || kind == workload.Normal) && !scalar.Float() {
 		sc.fail(values[0].Errorf("%s holds integers, so fill it with `indices: [first, end]`", b.Name))
@@ -68,7 +71,7 @@ func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKin
 		return f
 	}
 	f.B = sc.number(what, values[1])
-	switch last := f.B - truth(kind == workload.Indices); {
+	switch last := f.B - formula.Truth(kind == workload.Indices); {
 	case kind == workload.Normal && f.B < 0:
 		sc.reject("the standard deviation of "+b.Name, values[1], f.B, "it cannot be negative")
 	case kind == workload.Normal, kind == workload.Ramp:

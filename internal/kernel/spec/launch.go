@@ -16,7 +16,7 @@ var (
 
 // geometry is the part of a spec that decides the grid.
 type geometry struct {
-	threads, grid, cluster several[formula]
+	threads, grid, cluster several[specFormula]
 	codesCluster           dim.Dim // zero unless the code fixes one
 }
 
@@ -82,7 +82,7 @@ func (s *scope) grid() dim.Dim {
 	return dim.Of(int(s.get("grid_x")), int(s.get("grid_y")), int(s.get("grid_z")))
 }
 
-func (w *problem) launch(sc *scope, block, cluster dim.Dim, shared formula, source workload.Source) (workload.Launch, error) {
+func (w *problem) launch(sc *scope, block, cluster dim.Dim, shared specFormula, source workload.Source) (workload.Launch, error) {
 	file := w.spec.file
 	l := workload.Launch{
 		Block: block, Threads: int64(sc.get("threads")), Grid: sc.grid(), Cluster: cluster,
@@ -115,7 +115,7 @@ func (w *problem) scope(g geometry, block *dim.Dim, tuned map[string]string) *sc
 	for _, d := range w.spec.file.Derived {
 		sc.pending[d.Name.Text] = func() float64 { return sc.number(d.Name.Text, d.Value) }
 	}
-	side := func(what string, sides several[formula], i int) float64 {
+	side := func(what string, sides several[specFormula], i int) float64 {
 		if i >= len(sides) {
 			return 1
 		}

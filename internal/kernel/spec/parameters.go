@@ -35,7 +35,7 @@ func (s *Spec) parameterValues(choices workload.Choices) (map[string]float64, er
 	}
 	for _, p := range s.file.Parameters {
 		if p.Name.Text == s.threadsFormula().Text && !p.Value.FromThreads.given() && choices.Threads > 0 {
-			p.Value.FromThreads = threadsItself
+			p.Value.FromThreads = ownFormula("threads")
 		}
 		sc.pending[p.Name.Text] = func() float64 { return p.Value.value(p.Name.Text, sc, choices) }
 	}
@@ -53,9 +53,9 @@ func orNone(names []string) string {
 }
 
 // threadsFormula is absent unless the spec gives its threads as one number.
-func (s *Spec) threadsFormula() formula {
+func (s *Spec) threadsFormula() specFormula {
 	if len(s.file.Threads) != 1 {
-		return formula{}
+		return specFormula{}
 	}
 	return s.file.Threads[0]
 }

@@ -22,7 +22,7 @@ type problem struct {
 	spec    *Spec
 	choices workload.Choices
 	values  map[string]float64
-	lengths []formula // of the buffers
+	lengths []specFormula // of the buffers
 
 	untuned map[string]string // the tuned names' values in use
 	varying []string          // the tuned names, and the parameters that follow them
@@ -94,8 +94,10 @@ func (w *problem) resolve() (err error) {
 	if file.Heap.given() {
 		w.HeapBytes = sc.whole("heap", file.Heap, 1, limit.Count)
 	}
-	w.addBuffers(sc, "", file.Arguments)
-	w.addBuffers(sc, "", file.Constants)
+	r := bufferReader{scope: sc, spec: w.spec, seed: w.Seed}
+	r.addBuffers("", file.Arguments)
+	r.addBuffers("", file.Constants)
+	w.Buffers, w.lengths = r.buffers, r.lengths
 	e := encoder{scope: sc, next: countBuffers(file.Arguments)}
 	for _, c := range file.Constants {
 		constant := workload.Constant{Value: e.value(c), Array: c.isBuffer()}

@@ -38,16 +38,15 @@ func (s *scope) knows(name string) bool {
 	return isValue || isPending
 }
 
-// word returns a name's value as text, to be compared with a word in quotes.
-func (s *scope) word(name string) (string, error) {
+func (s *scope) Word(name string) (string, error) {
 	if word, ok := s.words[name]; ok {
 		return word, nil
 	}
-	value, err := s.lookup(name)
+	value, err := s.Lookup(name)
 	return plain(value), err
 }
 
-func (s *scope) lookup(name string) (float64, error) {
+func (s *scope) Lookup(name string) (float64, error) {
 	if slices.Contains(s.varying, name) {
 		return 0, fmt.Errorf("this cannot depend on %s, which is tuned, because it is set once for all configurations", name)
 	}
@@ -74,17 +73,17 @@ func (s *scope) lookup(name string) (float64, error) {
 }
 
 func (s *scope) get(name string) float64 {
-	value, err := s.lookup(name)
+	value, err := s.Lookup(name)
 	s.fail(err)
 	return value
 }
 
 // number returns 0 for a formula that is absent.
-func (s *scope) number(what string, f formula) float64 {
+func (s *scope) number(what string, f specFormula) float64 {
 	if !f.given() {
 		return 0
 	}
-	value, err := evaluate(f.tree, s)
+	value, err := f.Value(s)
 	if err != nil {
 		s.fail(f.Errorf("%s = %s: %w", what, f.Text, err))
 	} else if math.IsNaN(value) || math.IsInf(value, 0) {
@@ -93,7 +92,7 @@ func (s *scope) number(what string, f formula) float64 {
 	return value
 }
 
-func (s *scope) reject(what string, f formula, value float64, rule string) {
+func (s *scope) reject(what string, f specFormula, value float64, rule string) {
 	at := ""
 	if s.block != "" {
 		at = " at block " + s.block
@@ -101,7 +100,7 @@ func (s *scope) reject(what string, f formula, value float64, rule string) {
 	s.fail(f.Errorf("%s would be %s%s, and %s", what, plain(value), at, rule))
 }
 
-func (s *scope) whole(what string, f formula, least, most int64) int64 {
+func (s *scope) whole(what string, f specFormula, least, most int64) int64 {
 	value := s.number(what, f)
 	if value != math.Trunc(value) {
 		s.reject(what, f, value, "it must be a whole number; round it with ceil or floor, or add a constraint")
@@ -111,7 +110,7 @@ func (s *scope) whole(what string, f formula, least, most int64) int64 {
 	return int64(value)
 }
 
-func (s *scope) notNegative(what string, f formula) float64 {
+func (s *scope) notNegative(what string, f specFormula) float64 {
 	value := s.number(what, f)
 	if value < 0 {
 		s.reject(what, f, value, "it cannot be negative")

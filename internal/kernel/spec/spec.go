@@ -67,7 +67,10 @@ func Parse(data []byte, path string) (*Spec, error) {
 		err = s.file.validate()
 	}
 	if err == nil {
-		err = cmp.Or(s.readBlocks(), s.readTuning())
+		err = s.readBlocks()
+	}
+	if err == nil {
+		err = s.readTuning()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,6 +10,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/text/count"
@@ -18,9 +18,9 @@ import (
 )
 
 type (
-	word                                                    = yamlfile.Word
-	several[T word | formula]                               = yamlfile.Several[T]
-	named[T word | formula | specParameter | several[word]] = yamlfile.Named[T]
+	word                                                        = yamlfile.Word
+	several[T word | specFormula]                               = yamlfile.Several[T]
+	named[T word | specFormula | specParameter | several[word]] = yamlfile.Named[T]
 )
 
 // specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
@@ -35,38 +35,62 @@ type specFile struct {
 	Options several[word] `yaml:"compiler_options"`
 
 	Parameters named[specParameter] `yaml:"parameters"`
-	Derived    named[formula]       `yaml:"derived"`
+	Derived    named[specFormula]   `yaml:"derived"`
 
 	Tune   named[several[word]] `yaml:"tune"`
 	Budget word                 `yaml:"budget"`
 
-	Current     word             `yaml:"current"`
-	Blocks      several[word]    `yaml:"blocks"`
-	Constraints several[formula] `yaml:"constraints"`
-	Threads     several[formula] `yaml:"threads"`
-	Grid        several[formula] `yaml:"grid"`
-	Shared      formula          `yaml:"dynamic_shared"`
-	Cluster     several[formula] `yaml:"cluster"`
-	Cooperative *bool            `yaml:"cooperative"`
-	Stack       formula          `yaml:"stack"`
-	Heap        formula          `yaml:"heap"`
+	Current     word                 `yaml:"current"`
+	Blocks      several[word]        `yaml:"blocks"`
+	Constraints several[specFormula] `yaml:"constraints"`
+	Threads     several[specFormula] `yaml:"threads"`
+	Grid        several[specFormula] `yaml:"grid"`
+	Shared      specFormula          `yaml:"dynamic_shared"`
+	Cluster     several[specFormula] `yaml:"cluster"`
+	Cooperative *bool                `yaml:"cooperative"`
+	Stack       specFormula          `yaml:"stack"`
+	Heap        specFormula          `yaml:"heap"`
 
 	Arguments []specValue    `yaml:"arguments"`
 	Constants []specValue    `yaml:"constants"`
 	Unchecked several[word]  `yaml:"unchecked_variables"`
 	Reference *specReference `yaml:"reference"`
-	Tolerance formula        `yaml:"tolerance"`
-	Bytes     formula        `yaml:"bytes"`
-	FLOPs     formula        `yaml:"flops"`
+	Tolerance specFormula    `yaml:"tolerance"`
+	Bytes     specFormula    `yaml:"bytes"`
+	FLOPs     specFormula    `yaml:"flops"`
+}
+
+// specFormula is a key whose value is a formula.
+type specFormula struct {
+	word
+	formula.Formula
+}
+
+func (f specFormula) given() bool { return f.Size > 0 }
+
+func (f *specFormula) UnmarshalYAML(node ast.Node) (err error) {
+	if err := f.word.UnmarshalYAML(node); err != nil {
+		return err
+	}
+	if f.Formula, err = formula.Parse(f.Text); err != nil {
+		return f.Errorf("%w", err)
+	}
+	return nil
+}
+
+// ownFormula is one that sweep writes itself.
+func ownFormula(text string) specFormula {
+	parsed, _ := formula.Parse(text) // it is well formed
+	return specFormula{word{Text: text}, parsed}
 }
 
 type specParameter struct {
-	Default     formula `yaml:"default"`
-	About       string  `yaml:"about"`
-	FromThreads formula `yaml:"from_threads"` // takes the default's place when the thread count is given
-	Real        bool    `yaml:"real"`
-	Min         formula `yaml:"min"`
-	Max         formula `yaml:"max"`
+	Default     specFormula `yaml:"default"`
+	About       string      `yaml:"about"`
+	FromThreads specFormula `yaml:"from_threads"` // takes the default's place when the thread count is given
+	Real        bool        `yaml:"real"`
+	Min         specFormula `yaml:"min"`
+	Max         specFormula `yaml:"max"`
 }
 
 // UnmarshalYAML also takes the default alone.
@@ -80,39 +104,39 @@ func (p *specParameter) UnmarshalYAML(node ast.Node) error {
 
 // specValue is an argument, a field or a constant: a number or vector if it has a value, a struct if it has fields, or else a buffer.
 type specValue struct {
-	Name   word             `yaml:"name"`
-	Type   word             `yaml:"type"`
-	Value  several[formula] `yaml:"value"`
-	Fields []specValue      `yaml:"fields"`
+	Name   word                 `yaml:"name"`
+	Type   word                 `yaml:"type"`
+	Value  several[specFormula] `yaml:"value"`
+	Fields []specValue          `yaml:"fields"`
 
-	Use       word    `yaml:"use"`
-	Length    formula `yaml:"length"`
-	Restore   *bool   `yaml:"restore"`
-	Check     word    `yaml:"check"`
-	Expected  word    `yaml:"expected"`
-	Tolerance formula `yaml:"tolerance"`
-	Scale     formula `yaml:"scale"`
+	Use       word        `yaml:"use"`
+	Length    specFormula `yaml:"length"`
+	Restore   *bool       `yaml:"restore"`
+	Check     word        `yaml:"check"`
+	Expected  word        `yaml:"expected"`
+	Tolerance specFormula `yaml:"tolerance"`
+	Scale     specFormula `yaml:"scale"`
 
-	Constant several[formula] `yaml:"constant"`
-	Ramp     several[formula] `yaml:"ramp"`
-	Uniform  several[formula] `yaml:"uniform"`
-	Normal   several[formula] `yaml:"normal"`
-	Indices  several[formula] `yaml:"indices"`
-	From     word             `yaml:"from"`
-	MadeBy   word             `yaml:"made_by"`
-	CopyOf   word             `yaml:"copy_of"`
+	Constant several[specFormula] `yaml:"constant"`
+	Ramp     several[specFormula] `yaml:"ramp"`
+	Uniform  several[specFormula] `yaml:"uniform"`
+	Normal   several[specFormula] `yaml:"normal"`
+	Indices  several[specFormula] `yaml:"indices"`
+	From     word                 `yaml:"from"`
+	MadeBy   word                 `yaml:"made_by"`
+	CopyOf   word                 `yaml:"copy_of"`
 }
 
 func (v specValue) isBuffer() bool { return v.Value == nil && v.Fields == nil }
 
 // specReference is a kernel that takes the same arguments and is known to be right.
 type specReference struct {
-	File    string           `yaml:"file"`
-	Entry   string           `yaml:"entry"`
-	Block   word             `yaml:"block"`
-	Threads several[formula] `yaml:"threads"`
-	Grid    several[formula] `yaml:"grid"`
-	Shared  formula          `yaml:"dynamic_shared"`
+	File    string               `yaml:"file"`
+	Entry   string               `yaml:"entry"`
+	Block   word                 `yaml:"block"`
+	Threads several[specFormula] `yaml:"threads"`
+	Grid    several[specFormula] `yaml:"grid"`
+	Shared  specFormula          `yaml:"dynamic_shared"`
 }
 
 // validate finds what is wrong whatever the parameters.
@@ -125,17 +149,20 @@ func (f specFile) validate() error {
 	case f.Reference != nil && f.Reference.File == "" && f.Reference.Entry == "" && f.Reference.Block.Text == "":
 		return errors.New("its `reference` is empty; give the kernel's `entry`, its `file`, or a `block` at which this kernel is right")
 	}
-	for _, sides := range []several[formula]{f.Threads, f.Grid, f.Cluster} {
+	for _, sides := range []several[specFormula]{f.Threads, f.Grid, f.Cluster} {
 		if len(sides) > 3 {
 			return sides[0].Errorf("a launch has at most 3 dimensions, not %d", len(sides))
 		}
 	}
-	return cmp.Or(f.checkCost(), f.checkNames())
+	if err := f.checkCost(); err != nil {
+		return err
+	}
+	return f.checkNames()
 }
 
 func (f specFile) checkCost() error {
 	terms, values := 0, 0
-	eachPart(reflect.ValueOf(f), func(f formula) { terms += f.terms }, func() { values++ })
+	eachPart(reflect.ValueOf(f), func(f specFormula) { terms += f.Size }, func() { values++ })
 	switch {
 	case terms > limit.Terms:
 		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.Format(limit.Terms))
@@ -148,15 +175,15 @@ func (f specFile) checkCost() error {
 }
 
 // eachPart goes by reflection, so that a new key cannot escape the limits.
-func eachPart(v reflect.Value, onFormula func(formula), onValue func()) {
+func eachPart(v reflect.Value, onFormula func(specFormula), onValue func()) {
 	switch v = reflect.Indirect(v); {
 	case v.Kind() == reflect.Slice:
 		for _, item := range v.Seq2() {
 			eachPart(item, onFormula, onValue)
 		}
 	case v.Kind() != reflect.Struct:
-	case v.Type() == reflect.TypeFor[formula]():
-		onFormula(v.Interface().(formula))
+	case v.Type() == reflect.TypeFor[specFormula]():
+		onFormula(v.Interface().(specFormula))
 	default:
 		if v.Type() == reflect.TypeFor[specValue]() {
 			onValue()

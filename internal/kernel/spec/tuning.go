@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/expr-lang/expr/ast"
-
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/text/count"
@@ -28,16 +26,7 @@ func (s *Spec) readTuning() (err error) {
 
 // namesIn lists those that the formulas in a part of a spec use.
 func namesIn[T specFile | specParameter](part T) (names []string) {
-	eachPart(reflect.ValueOf(part), func(f formula) {
-		if f.given() {
-			ast.Find(f.tree, func(node ast.Node) bool {
-				if name, ok := node.(*ast.IdentifierNode); ok {
-					names = append(names, name.Value)
-				}
-				return false
-			})
-		}
-	}, func() {})
+	eachPart(reflect.ValueOf(part), func(f specFormula) { names = append(names, slices.Concat(f.Names...)...) }, func() {})
 	return names
 }
 
@@ -55,7 +44,7 @@ func (w *problem) resolveTuning() (err error) {
 	}
 	w.Tuning.At, w.Tuning.Allows, w.untuned = w.tunedAt, w.allows, w.Tuning.Untuned.Map()
 	if len(w.spec.file.Constraints) > 0 {
-		w.Tuning.MayAllow, w.Tuning.Linked = w.mayAllow, w.linkedNames()
+		w.Tuning.MayAllow, w.Tuning.Linked = w.mayAllow, w.spec.file.linkedNames()
 	}
 	for _, n := range w.Tuning.Names {
 		if err := w.checkTuned(n); err != nil {
@@ -84,7 +73,7 @@ func (w *problem) checkTuned(n workload.Tuned) error {
 	switch {
 	case w.spec.expect != nil && n.Kind != workload.RegisterCap:
 		return fmt.Errorf("of a built-in only the registers can be tuned, not %s; its parameters are changed with --set", n.Name)
-	case slices.ContainsFunc(w.spec.file.Derived, func(d yamlfile.Pair[formula]) bool { return d.Name.Text == n.Name }) || Reserved(n.Name):
+	case slices.ContainsFunc(w.spec.file.Derived, func(d yamlfile.Pair[specFormula]) bool { return d.Name.Text == n.Name }) || Reserved(n.Name):
 		return fmt.Errorf("%s follows from other names, so it cannot be tuned; tune one of those", n.Name)
 	case n.Kind != workload.SpecParameter:
 		return nil

@@ -70,7 +70,7 @@ func (e *encoder) layOut(v specValue) (value workload.Value, alignment int) {
 	return value, alignment
 }
 
-func (s *scope) typed(what string, f formula, scalar element.Scalar) float64 {
+func (s *scope) typed(what string, f specFormula, scalar element.Scalar) float64 {
 	value := s.number(what, f)
 	if err := scalar.Check(value); err != nil {
 		s.reject(what, f, value, err.Error())

@@ -233,12 +233,16 @@ func (c *converter) readGrid() (err error) {
 				size = "(" + size + ") / (" + divisor + ")"
 			}
 		}
-		threads, threadsErr := c.formulaOf("the grid's "+sideNames[side], "ceil("+size+")")
-		if hasThreads = hasThreads && (own >= 0 || local == "1"); own >= 0 {
+		threads, err := c.formulaOf("the grid's "+sideNames[side], "ceil("+size+")")
+		if err != nil {
+			return err
+		}
+		hasThreads = hasThreads && (own >= 0 || local == "1")
+		if own >= 0 {
 			size = "(" + size + ") / (" + local + ")"
 		}
-		blocks, blocksErr := c.formulaOf("the grid's "+sideNames[side], "ceil("+size+")")
-		if err = cmp.Or(threadsErr, blocksErr); err != nil {
+		blocks, err := c.formulaOf("the grid's "+sideNames[side], "ceil("+size+")")
+		if err != nil {
 			return err
 		}
 		c.spec.Threads, c.spec.Grid = append(c.spec.Threads, threads), append(c.spec.Grid, blocks)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -88,7 +89,7 @@ func TestConditionsMeanWhatTheyDoInPython(t *testing.T) {
 			values := map[string]string{"a": fmt.Sprint(i/6 + 1), "b": fmt.Sprint(1 << (i / 2 % 3)), "kind": []string{"float", "half"}[i%2]}
 			l, err := w.Tuning.At(tuning.Of(values), dim.Of(32), dim.Dim{})
 			require.NoError(t, err, condition)
-			got += fmt.Sprint(int(truth(l.Refused == "")))
+			got += fmt.Sprint(int(formula.Truth(l.Refused == "")))
 		}
 		assert.Equal(t, runPython(t, "x, width = 32, 5\nprint(''.join(str(int("+condition+")) for a in range(1, 6) for b in (1, 2, 4) for kind in ('float', 'half')))"), got, condition)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
@@ -145,11 +146,12 @@ func (e *evaluator) number(n node, variables map[string]string) float64 {
 	return tuning.Number(text)
 }
 
-func truth(condition bool) float64 {
-	if condition {
-		return 1
-	}
-	return 0
+// pythonOperators are those that a spec's formulas lack, or have with another meaning.
+var pythonOperators = map[string]func(a, b float64) float64{
+	"//": func(a, b float64) float64 { return math.Floor(a / b) },
+	"%":  func(a, b float64) float64 { return a - b*math.Floor(a/b) },
+	"<<": func(a, b float64) float64 { return a * math.Exp2(b) },
+	">>": func(a, b float64) float64 { return math.Floor(a / math.Exp2(b)) },
 }
 
 func (e *evaluator) compute(n node, variables map[string]string) float64 {
@@ -162,25 +164,27 @@ func (e *evaluator) compute(n node, variables map[string]string) float64 {
 			v = append(v, e.number(node{kind: number, text: text}, nil))
 		}
 	}
-	outcomes := map[string]float64{}
-	if len(v) > 0 && n.kind == call {
-		outcomes = map[string]float64{"min": slices.Min(v), "max": slices.Max(v), "int": math.Trunc(v[0]), "float": v[0], "abs": math.Abs(v[0])}
-	}
-	switch {
-	case n.kind != operator || len(v) != len(n.operands):
-	case len(v) == 1:
-		outcomes = map[string]float64{"-": -v[0], "+": v[0], "not": truth(v[0] == 0)}
-	default:
-		a, b := v[0], v[1]
-		outcomes = map[string]float64{
-			"+": a + b, "-": a - b, "*": a * b, "/": a / b, "//": math.Floor(a / b), "%": a - b*math.Floor(a/b), "**": math.Pow(a, b),
-			"<<": a * math.Exp2(b), ">>": math.Floor(a / math.Exp2(b)), "and": truth(a != 0 && b != 0), "or": truth(a != 0 || b != 0),
-			"==": truth(a == b), "!=": truth(a != b), "<": truth(a < b), "<=": truth(a <= b), ">": truth(a > b), ">=": truth(a >= b),
+	isCall, isOperator := n.kind == call && len(v) > 0, n.kind == operator && len(v) == len(n.operands)
+	switch shared := formula.Operator(n.text); {
+	case isCall && n.text == "int":
+		return math.Trunc(v[0])
+	case isCall && n.text == "float":
+		return v[0]
+	case isCall && slices.Contains([]string{"min", "max", "abs"}, n.text):
+		outcome := v[0]
+		for _, next := range v {
+			outcome = shared(outcome, next)
 		}
+		return outcome
+	case isOperator && n.text == "not":
+		return formula.Truth(v[0] == 0)
+	case isOperator && len(v) == 1:
+		return shared(0, v[0])
+	case isOperator && pythonOperators[n.text] != nil:
+		return pythonOperators[n.text](v[0], v[1])
+	case isOperator && shared != nil:
+		return shared(v[0], v[1])
 	}
-	outcome, known := outcomes[n.text]
-	if !known {
-		e.fail("sweep does not understand the " + cmp.Or(n.text, "list") + " in it")
-	}
-	return outcome
+	e.fail("sweep does not understand the " + cmp.Or(n.text, "list") + " in it")
+	return 0
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mitchellh/go-wordwrap"
 
-	"github.com/blocksweep/blocksweep/internal/kernel/spec"
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
@@ -79,31 +79,18 @@ func (h *header) finding() string {
 	return text
 }
 
-func (h *header) spell(terms ...spec.Term) string {
-	c := language{number: cNumber, operations: cOperations, name: func(name string) string {
+func (h *header) spell(terms ...formula.Term) string {
+	name := func(name string) string {
 		if i := slices.Index(h.arguments, name); i >= 0 {
 			return h.parameters[i]
 		}
 		return "(double)gpu->sms"
-	}}
+	}
 	var texts []string
 	for _, t := range terms {
-		texts = append(texts, c.spell(withWholePowers(t)))
+		texts = append(texts, t.C(name))
 	}
 	return strings.Join(texts, ", ")
-}
-
-// withWholePowers marks the powers that need no math library.
-func withWholePowers(t spec.Term) spec.Term {
-	t.Operands = slices.Clone(t.Operands)
-	for i := range t.Operands {
-		t.Operands[i] = withWholePowers(t.Operands[i])
-	}
-	if t.Operation == "^" && (t.Operands[1].IsNumber() && t.Operands[1].Number == math.Trunc(t.Operands[1].Number) ||
-		slices.Contains([]string{"ceil", "floor", "round"}, t.Operands[1].Operation)) {
-		t.Operation = wholePower
-	}
-	return t
 }
 
 func (h *header) tunedNames() []results.TunedName {
@@ -131,14 +118,14 @@ func tunedValue(n results.TunedName, value string) (cType, literal string) {
 	case anyValue(math.IsNaN):
 		return "const char *", quoted(value)
 	case anyValue(func(v float64) bool { return v != math.Trunc(v) || math.Abs(v) >= 1e15 }):
-		return "double ", cNumber(number)
+		return "double ", formula.CNumber(number)
 	}
-	return "long long ", plainNumber(number)
+	return "long long ", formula.PlainNumber(number)
 }
 
 func (h *header) hasCluster() bool {
 	return h.noGrid == nil && slices.ContainsFunc(h.launches, func(l *launch) bool {
-		return slices.ContainsFunc(l.Cluster[:], func(t spec.Term) bool { return !t.IsNumber() || t.Number != 1 })
+		return slices.ContainsFunc(l.Cluster[:], func(t formula.Term) bool { return !t.IsNumber() || t.Number != 1 })
 	})
 }
 
@@ -212,7 +199,7 @@ func (h *header) condition(row choose.Row) string {
 		bounds, parameter := row.When[name], h.parameters[slices.Index(h.arguments, name)]
 		for i, bound := range []*float64{bounds.Above, bounds.AtMost, bounds.Equals} {
 			if bound != nil {
-				parts = append(parts, parameter+[]string{" > ", " <= ", " == "}[i]+cNumber(*bound))
+				parts = append(parts, parameter+[]string{" > ", " <= ", " == "}[i]+formula.CNumber(*bound))
 			}
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/blocksweep/blocksweep/internal/kernel/spec"
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
 )
@@ -44,10 +44,10 @@ type launchJSON struct {
 	Spare       bool           `json:"spare"`
 }
 
-func inPython(terms ...spec.Term) []string {
+func inPython(terms ...formula.Term) []string {
 	texts := []string{}
 	for _, t := range terms {
-		texts = append(texts, python.spell(t))
+		texts = append(texts, t.Python())
 	}
 	return texts
 }
@@ -66,7 +66,8 @@ func (f *File) JSON(w io.Writer) error {
 		for _, l := range k.launches {
 			launch := launchJSON{Configuration: l.Configuration, Build: l.build, Spare: l.isSpare, Requires: []string{}}
 			if k.noGrid == nil {
-				launch.Grid, launch.Cluster, launch.SharedBytes, launch.Requires = inPython(l.Grid[:]...), inPython(l.Cluster[:]...), new(python.spell(l.SharedBytes)), inPython(l.Requires...)
+				launch.Grid, launch.Cluster = inPython(l.Grid[:]...), inPython(l.Cluster[:]...)
+				launch.SharedBytes, launch.Requires = new(l.SharedBytes.Python()), inPython(l.Requires...)
 			}
 			own.Launches = append(own.Launches, launch)
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/kernels"
@@ -222,10 +223,10 @@ func (l *launch) check(p *choose.Problem) error {
 	}
 	values := map[string]float64{"sms": float64(p.SMs), threadsName: float64(p.Run.Kernel.Threads)}
 	maps.Copy(values, p.Parameters)
-	whole := func(t spec.Term) int { return int(math.Ceil(t.Value(values))) }
+	whole := func(t formula.Term) int { return int(math.Ceil(t.Value(values))) }
 	grid, cluster := dim.Of(whole(l.Grid[0]), whole(l.Grid[1]), whole(l.Grid[2])), dim.Of(whole(l.Cluster[0]), whole(l.Cluster[1]), whole(l.Cluster[2]))
 	if grid != o.Grid || whole(l.SharedBytes) != o.SharedBytes || cluster != *cmp.Or(o.Cluster, new(dim.Of(1))) ||
-		slices.ContainsFunc(l.Requires, func(t spec.Term) bool { return t.Value(values) == 0 }) {
+		slices.ContainsFunc(l.Requires, func(t formula.Term) bool { return t.Value(values) == 0 }) {
 		return fmt.Errorf("the newest run's spec does not give the launch that was measured for %s on %s; measure every problem with one spec", l.Configuration, p.Label)
 	}
 	return nil

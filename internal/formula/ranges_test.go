@@ -1,15 +1,19 @@
-package spec
+package formula
 
 import (
 	"fmt"
 	"testing"
 
-	"github.com/expr-lang/expr/parser"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
+
+type rangeMap map[string]tuning.Range
+
+func (m rangeMap) Range(name string) tuning.Range { return m[name] }
+func (rangeMap) ChosenWord(string) (string, bool) { return "", false }
 
 func anyFormula(t *rapid.T, depth int) string {
 	if depth == 0 {
@@ -25,13 +29,13 @@ func anyFormula(t *rapid.T, depth int) string {
 func TestABoundRulesOutNoValuesThatAConstraintAllows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := anyFormula(t, 3)
-		tree, err := parser.Parse(text)
+		f, err := Parse(text)
 		require.NoError(t, err)
 		lowA, lowB := rapid.IntRange(-3, 4).Draw(t, "a"), rapid.IntRange(-3, 4).Draw(t, "b")
-		ranges := map[string]tuning.Range{"a": {Low: float64(lowA), High: float64(lowA + 3), Factor: 1}, "b": tuning.RangeOf(float64(lowB))}
-		bound := bounder{partial: tuning.Partial{Ranges: ranges}}.of(tree.Node)
+		known := rangeMap{"a": {Low: float64(lowA), High: float64(lowA + 3), Factor: 1}, "b": tuning.RangeOf(float64(lowB))}
+		bound := f.Range(known)
 		for a := lowA; a <= lowA+3; a++ {
-			value, err := evaluate(tree.Node, newScope(map[string]float64{"a": float64(a), "b": float64(lowB)}))
+			value, err := f.Value(valueMap{"a": float64(a), "b": float64(lowB)})
 			require.NoError(t, err)
 			require.False(t, value < bound.Low || value > bound.High, "%s is %v at a=%d, and bounded by %v", text, value, a, bound)
 		}

@@ -1,0 +1,81 @@
+package formula
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/text/count"
+)
+
+// Substitution puts terms in the place of names, and works out what it can. It keeps the first error, so that a run of formulas is checked once.
+type Substitution struct {
+	Meaning func(name string) Term
+	Word    func(name string) string // for a name that is compared with a word in quotes
+	Err     error
+}
+
+// Of returns what is left of a formula.
+func (s *Substitution) Of(f Formula) Term {
+	t, _ := walk(s, &f.root) // errors go to Err
+	return t
+}
+
+// Fail returns a term to go on with.
+func (s *Substitution) Fail(err error) Term {
+	s.Err = cmp.Or(s.Err, err)
+	return Term{Number: 1}
+}
+
+// Apply also bounds the size, which can double with each derived name.
+func (s *Substitution) Apply(operation string, operands ...Term) Term {
+	t := shortened(operate(operation, operands...))
+	if t.size > limit.HeaderTerms {
+		return s.Fail(fmt.Errorf("a formula has more than the limit of %s once its names are written out", count.Of(limit.HeaderTerms, "term")))
+	} else if math.IsNaN(t.Number) || math.IsInf(t.Number, 0) {
+		return s.Fail(errors.New("a formula has no finite value"))
+	}
+	return t
+}
+
+// shortened returns a shorter form of an operation, if one has the very same value.
+func shortened(t Term) Term {
+	first, last := t.operands[0], t.operands[len(t.operands)-1]
+	isOne := func(t Term) bool { return t.IsNumber() && t.Number == 1 }
+	switch {
+	case !slices.ContainsFunc(t.operands, func(t Term) bool { return !t.IsNumber() }):
+		return Term{Number: t.Value(nil)}
+	case t.is("*", "/") && isOne(last), t.is("ceil") && first.is("ceil", "floor"):
+		return first
+	case t.is("*") && isOne(first):
+		return last
+	}
+	for _, operand := range t.operands {
+		t.size += 1 + operand.size
+	}
+	return t
+}
+
+func (t Term) is(names ...string) bool { return t.op != nil && slices.Contains(names, t.op.name) }
+
+func (*Substitution) number(v float64) Term                  { return Term{Number: v + 0} } // adding zero turns −0 into 0
+func (s *Substitution) name(name string) (Term, error)       { return s.Meaning(name), nil }
+func (*Substitution) condition(t Term) (holds, isKnown bool) { return t.Number != 0, t.IsNumber() }
+func (s *Substitution) invalid(*Term) (Term, error)          { return s.Fail(errNotArithmetic), nil }
+
+func (s *Substitution) isWord(name, word string) (Term, error) {
+	return Term{Number: Truth(s.Word(name) == word)}, nil
+}
+
+func (s *Substitution) apply(op *operation, operands [3]Term) Term {
+	switch op.kind {
+	case takesOne:
+		return s.Apply(op.name, operands[0])
+	case choice:
+		return s.Apply(op.name, operands[:]...)
+	}
+	return s.Apply(op.name, operands[:2]...)
+}

@@ -1,0 +1,59 @@
+package formula
+
+// Term is a number, a name, or an operation on other terms.
+type Term struct {
+	Number float64
+	Name   string
+
+	word     *string // makes it the condition that Name stands for this word
+	op       *operation
+	operands []Term
+	err      error // why it is no arithmetic
+	size     int   // the terms in it, beside itself; only a Substitution counts them
+}
+
+// IsNumber reports whether it depends on nothing.
+func (t Term) IsNumber() bool { return t.Name == "" && t.op == nil }
+
+// domain is what a formula is worked out in: numbers, ranges of numbers, or terms.
+type domain[T any] interface {
+	number(float64) T
+	name(string) (T, error)
+	isWord(name, word string) (T, error)
+	condition(T) (holds, isKnown bool)
+	// apply gets a choice only if its condition is not known.
+	apply(op *operation, operands [3]T) T
+	invalid(*Term) (T, error)
+}
+
+// walk leaves out what a condition rules out, which so need not be valid, as in registers == 'none' or registers > 32.
+func walk[T any, D domain[T]](d D, t *Term) (result T, err error) {
+	switch {
+	case t.err != nil:
+		return d.invalid(t)
+	case t.word != nil:
+		return d.isWord(t.Name, *t.word)
+	case t.Name != "":
+		return d.name(t.Name)
+	case t.op == nil:
+		return d.number(t.Number), nil
+	}
+	var operands [3]T
+	if operands[0], err = walk(d, &t.operands[0]); err != nil {
+		return result, err
+	}
+	switch holds, isKnown := d.condition(operands[0]); {
+	case isKnown && t.op.kind == choice && holds:
+		return walk(d, &t.operands[1])
+	case isKnown && t.op.kind == choice:
+		return walk(d, &t.operands[2])
+	case isKnown && t.op.kind == logical && t.op.value(Truth(holds), 0) == t.op.value(Truth(holds), 1):
+		return d.number(Truth(holds)), nil
+	}
+	for i := 1; i < len(t.operands); i++ {
+		if operands[i], err = walk(d, &t.operands[i]); err != nil {
+			return result, err
+		}
+	}
+	return d.apply(t.op, operands), nil
+}
