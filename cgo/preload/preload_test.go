@@ -1,6 +1,8 @@
 package preload
 
 import (
+	"debug/elf"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -71,4 +73,57 @@ func TestABuiltLibraryStaysOutOfDockersContext(t *testing.T) {
 	require.NoError(t, err)
 	built := madeLibrary(t)
 	assert.True(t, slices.ContainsFunc(strings.Fields(string(ignored)), func(pattern string) bool { return matches(t, pattern, built) }))
+}
+
+// A file depends on the headers that it includes, and on the files whose functions and variables it uses.
+func TestTheLibrarysFilesDependOneWay(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, files))
+	cmd := exec.Command("sh", "-c", "cc @compile_flags.txt -O0 -c *.c")
+	cmd.Dir = filepath.Join(dir, "library")
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	var pairs strings.Builder
+	definers, users := map[string]string{}, map[string][]string{}
+	paths, _ := filepath.Glob(filepath.Join(cmd.Dir, "*.[ch]"))
+	for _, path := range paths {
+		name := filepath.Base(path)
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		for _, match := range regexp.MustCompile(`#include "(.+)"`).FindAllSubmatch(text, -1) {
+			fmt.Fprintf(&pairs, "%s %s\n", name, match[1])
+		}
+		for _, symbol := range symbolsOf(t, path) {
+			if symbol.Section == elf.SHN_UNDEF {
+				users[symbol.Name] = append(users[symbol.Name], name)
+			} else if elf.ST_VISIBILITY(symbol.Other) == elf.STV_HIDDEN { // the others are hooks, such as open
+				definers[symbol.Name] = name
+			}
+		}
+	}
+	require.NotEmpty(t, definers)
+	for symbol, definer := range definers {
+		for _, user := range users[symbol] {
+			fmt.Fprintln(&pairs, user, definer)
+		}
+	}
+	var circles strings.Builder
+	tsort := exec.Command("tsort")
+	tsort.Stdin, tsort.Stderr = strings.NewReader(pairs.String()), &circles
+	assert.NoError(t, tsort.Run(), "%s", &circles)
+}
+
+// symbolsOf reads those of a compiled source. A header has none.
+func symbolsOf(t *testing.T, source string) []elf.Symbol {
+	stem, isCompiled := strings.CutSuffix(source, ".c")
+	if !isCompiled {
+		return nil
+	}
+	object, err := elf.Open(stem + ".o")
+	require.NoError(t, err)
+	defer func() { _ = object.Close() }()
+	symbols, err := object.Symbols()
+	require.NoError(t, err)
+	return symbols
 }

@@ -7,9 +7,8 @@
 
 // A stretch ends once it holds this much work, or the host has launched nothing for the other time and the stream has run dry.
 static const double LONGEST_US = 300, PAUSE_US = 100;
-enum { UNREAD = 32, ANCHOR_MS = 1000 };
+enum { UNREAD = 32 };
 
-static struct log stretches = {.name = "busy-XXXXXX"};
 static atomic_uint stream_changes;
 
 static __thread struct {
@@ -21,20 +20,6 @@ static __thread struct {
 } own;
 
 double known_us(const struct tally *tally) { return tally && tally->known && tally->known->mean_us > 0 ? tally->known->mean_us : LONGEST_US; }
-
-static void swap(void **a, void **b) {
-    void *was = *a;
-    *a = *b, *b = was;
-}
-
-// The driver gives times as floats, so the anchor must stay near.
-void add_stretch(struct timer *timer, struct pending *p) {
-    float ms = 0;
-    bool is_placed = timer->anchor && !REAL(cuEventElapsedTime, &ms, timer->anchor, p->start);
-    double start_us = is_placed ? timer->anchor_us + (1000.0 * ms) : p->began_us;
-    if (!is_placed || ms > ANCHOR_MS) swap(&timer->anchor, &p->start), timer->anchor_us = start_us;
-    append(&stretches, &(struct stretch){timer->gpu, p->launches, start_us, p->sample.us}, sizeof(struct stretch));
-}
 
 static bool host_has_paused(void) { return host_us() - own.last_launch_us > PAUSE_US; }
 

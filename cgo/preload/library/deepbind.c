@@ -1,7 +1,7 @@
 // What is opened with RTLD_DEEPBIND finds the driver and the C library before any preloaded library, so its launches and files would go unseen.
 // Dropping the flag would change which other symbols it gets. So those libraries' own tables of symbols are made to name the hooks.
+#include <dlfcn.h>
 #include <link.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -55,9 +55,6 @@ static bool rewrite_symbols(const struct dl_phdr_info *module, bool is_driver) {
     return true;
 }
 
-// Before glibc 2.34, libpthread has some of the calls too.
-bool is_c_library(const char *path) { return strcmp(basename(path), "libc.so.6") == 0 || strcmp(basename(path), "libpthread.so.0") == 0; }
-
 struct redirection {
     bool may_redirect_files, has_failed;
 };
@@ -74,7 +71,7 @@ static int redirect_module(struct dl_phdr_info *module, size_t bytes, void *data
 
 // The real functions are all found first, since no look-up gives them afterwards.
 // A library that is preloaded after this one could not find them either, and its hooks and these would call each other for ever.
-void redirect_symbols(void) {
+static void redirect_symbols(void) {
     static _Atomic bool is_done;
     if (is_done) return;
     real_driver(), passing_hook_for(NULL);
@@ -82,4 +79,11 @@ void redirect_symbols(void) {
     dl_iterate_phdr(redirect_module, &redirection);
     if ((redirection.has_failed || !redirection.may_redirect_files) && own_table()) own_table()->has_unhooked_plugin = true;
     is_done = true;
+}
+
+// The last call must be a tail call, since glibc searches its caller's paths.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+__attribute__((visibility("default"))) void *dlopen(const char *path, int flags) {
+    if (flags & RTLD_DEEPBIND && can_open_driver()) redirect_symbols();
+    return real_dlopen()(path, flags);
 }

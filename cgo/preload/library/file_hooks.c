@@ -37,6 +37,9 @@ void *file_hook_named(const char *name) {
     return NULL;
 }
 
+// Before glibc 2.34, libpthread has some of the calls too.
+bool is_c_library(const char *path) { return strcmp(basename(path), "libc.so.6") == 0 || strcmp(basename(path), "libpthread.so.0") == 0; }
+
 bool bind_file_hooks(void) {
     bool are_direct = true;
     Dl_info owner;

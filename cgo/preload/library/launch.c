@@ -1,26 +1,6 @@
 // Every way to launch a kernel in a stream leads to watch.
 #include "preload.h"
 
-const unsigned kept_attributes[KEPT_ATTRIBUTES] = {
-    LAUNCH_ATTRIBUTE_COOPERATIVE, LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION,
-    LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE, LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE,
-};
-
-result issue(const struct launch *launch) {
-    const struct launch_config *c = &launch->config;
-    if (launch->call == EXTENDED) return REAL(cuLaunchKernelEx, c, launch->handle, launch->parameters, launch->extra);
-    if (launch->call == COOPERATIVE)
-        return REAL(cuLaunchCooperativeKernel, launch->handle, c->grid.x, c->grid.y, c->grid.z, c->block.x, c->block.y, c->block.z, c->shared,
-                    c->stream, launch->parameters);
-    return REAL(cuLaunchKernel, launch->handle, c->grid.x, c->grid.y, c->grid.z, c->block.x, c->block.y, c->block.z, c->shared, c->stream,
-                launch->parameters, launch->extra);
-}
-
-bool runs_now(void *stream) {
-    unsigned capturing = 0;
-    return !REAL(cuStreamIsCapturing, stream, &capturing) && !capturing;
-}
-
 static result pause_or_issue(const struct launch *launch, struct tally *tally, struct ordinal ordinal) {
     bool is_due = pause_is_due(tally, launch, ordinal);
     if (!is_due || !begin_pause()) {
@@ -81,9 +61,6 @@ static result watch(const struct launch *launch) {
     leave_context(entered);
     return count_failure(status);
 }
-
-// In a call that ends in _ptsz, no stream means the thread's own.
-void *per_thread(void *stream) { return stream ? stream : (void *)STREAM_PER_THREAD; }
 
 #define CONFIG(in_stream) {.grid = {gx, gy, gz}, .block = {bx, by, bz}, .shared = shared, .stream = (in_stream)}
 

@@ -24,15 +24,13 @@ void note_context(void) {
     pthread_mutex_unlock(&lock);
 }
 
-// It waits for a pause, which may be using them.
+bool knows_contexts(void) { return context_count > 0; }
+
 void forget_contexts(const void *context, int device) {
-    if (!context_count) return;
-    begin_work();
     pthread_mutex_lock(&lock);
     for (size_t i = context_count; i-- > 0;)
         if (contexts[i].handle == context || contexts[i].device == device) contexts[i] = contexts[--context_count];
     pthread_mutex_unlock(&lock);
-    end_work();
 }
 
 void synchronize_peers(const void *own, int device) {

@@ -1,24 +1,27 @@
 // The library that `sweep profile` preloads into a program. It times the program's launches, pauses at some so that sweep can
 // save or check them, or puts other launches in their place. docs/profile.md and docs/proof.md describe the method.
+// No file calls one that calls it, even through others.
 #pragma once
 #include <limits.h>
 #include <stdbool.h>
 
 #include "shared.h"
 
-// hooks.c
+// driver.c
 
+typedef void *dlsym_function(void *, const char *);
+typedef void *dlopen_function(const char *, int);
+dlsym_function *real_dlsym(void);
+dlopen_function *real_dlopen(void);
+// Is false while this thread is loading it.
+bool can_open_driver(void);
 // Returns the driver's own function of this name, or NULL.
 void *driver_function(const char *name);
 
+// hooks.c
+
 // Returns the library's hook for one of the driver's functions, or else that function.
 void *hook_for(void *function);
-
-// deepbind.c
-
-// Makes every later look-up of the driver's calls, and of the C library's calls on files, find the hooks.
-void redirect_symbols(void);
-bool is_c_library(const char *path);
 
 // file_hooks.c
 
@@ -26,6 +29,7 @@ bool is_c_library(const char *path);
 void *file_hook_named(const char *name);
 // Finds what each hook calls in its turn. It is false if that is not the C library, but another library that is preloaded.
 bool bind_file_hooks(void);
+bool is_c_library(const char *path);
 
 // context.c
 
@@ -162,7 +166,7 @@ result count_failure(result status);
 uint64_t sample_weight(struct tally *tally, uint64_t ordinal);
 void add_sample(struct tally *tally, uint64_t ordinal, struct sample sample, uint64_t weight, bool late);
 
-// launch.c
+// issue.c
 
 struct launch {
     enum { PLAIN, COOPERATIVE, EXTENDED } call;
@@ -239,6 +243,7 @@ result wait_until_idle(uint64_t seconds);
 
 // Remembers that the current context may have work queued.
 void note_context(void);
+bool knows_contexts(void);
 // Comes before contexts end. A device of -1 names none.
 void forget_contexts(const void *context, int device);
 // Waits for the work of all contexts but one, and leaves any of them current. They are those of one device, or with -1 of all.
@@ -255,6 +260,10 @@ double host_us(void);
 // Some calls are forbidden in every thread while one captures a stream, unless the thread says that it takes care. It returns the mode before.
 unsigned swap_capture_mode(unsigned mode);
 result issue_timed(const struct launch *launch, struct tally *tally, struct ordinal ordinal, uint64_t weight);
+// Comes before a context ends, and reads its last samples.
+void end_timer(const void *context);
+// Does the same around a call that releases or resets a device's primary context.
+result end_timers_with(result (*call)(int), int device, bool reset);
 
 // busy.c
 

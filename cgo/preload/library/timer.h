@@ -48,6 +48,6 @@ bool read_samples(struct timer *timer);
 void shut_gate(struct timer *timer, void *stream);
 // Reports whether the gate had been opened already, and the GPU has passed this event. The sample then includes a wait for the host.
 bool release_gate(const struct timer *timer, void *start);
+void swap(void **a, void **b);
 
-// busy.c
-void add_stretch(struct timer *timer, struct pending *p);
+extern struct log stretches;

@@ -7,7 +7,9 @@
 
 #include "timer.h"
 
-enum { TICK_US = 5000, LOCK_PATIENCE_NS = 100 * 1000 * 1000, DRAIN_TICKS = 2000, TEARDOWN_TRIES = 120 };
+enum { TICK_US = 5000, LOCK_PATIENCE_NS = 100 * 1000 * 1000, DRAIN_TICKS = 2000, TEARDOWN_TRIES = 120, ANCHOR_MS = 1000 };
+
+struct log stretches = {.name = "busy-XXXXXX"};
 
 static struct timer *timers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -51,6 +53,20 @@ static void *open_stuck_gates(void *unused) {
 unsigned swap_capture_mode(unsigned mode) {
     (void)REAL(cuThreadExchangeStreamCaptureMode, &mode);
     return mode;
+}
+
+void swap(void **a, void **b) {
+    void *was = *a;
+    *a = *b, *b = was;
+}
+
+// The driver gives times as floats, so the anchor must stay near.
+static void add_stretch(struct timer *timer, struct pending *p) {
+    float ms = 0;
+    bool is_placed = timer->anchor && !REAL(cuEventElapsedTime, &ms, timer->anchor, p->start);
+    double start_us = is_placed ? timer->anchor_us + (1000.0 * ms) : p->began_us;
+    if (!is_placed || ms > ANCHOR_MS) swap(&timer->anchor, &p->start), timer->anchor_us = start_us;
+    append(&stretches, &(struct stretch){timer->gpu, p->launches, start_us, p->sample.us}, sizeof(struct stretch));
 }
 
 bool read_samples(struct timer *timer) {
@@ -216,8 +232,7 @@ static bool lock_for_teardown(void) {
     return false;
 }
 
-static void before_context_ends(const void *context) {
-    end_stretch(), forget_read_backs(), forget_contexts(context, -1);
+void end_timer(const void *context) {
     if (!lock_for_teardown()) return;
     for (struct timer *timer = timers; timer && !exiting; timer = timer->next)
         if (timer->context == context) drain(timer);
@@ -225,23 +240,10 @@ static void before_context_ends(const void *context) {
     pthread_mutex_unlock(&lock);
 }
 
-result cuCtxDestroy_v2(void *context) {
-    before_context_ends(context);
-    return REAL(cuCtxDestroy_v2, context);
-}
-
-result cuGreenCtxDestroy(void *green) {
-    void *context = NULL;
-    if (!REAL(cuCtxFromGreenCtx, &context, green)) before_context_ends(context);
-    return REAL(cuGreenCtxDestroy, green);
-}
-
 // A release ends the primary context only if it is the last, so it must not wait for the GPU.
-static result end_primary_context(result (*call)(int), int device, bool reset) {
+result end_timers_with(result (*call)(int), int device, bool reset) {
     unsigned flags = 0;
     int active = 0;
-    if (!call) return ERROR_NOT_FOUND;
-    end_stretch(), forget_read_backs(), forget_contexts(NULL, device);
     if (getpid() != owner || !lock_for_teardown()) return call(device);
     for (struct timer *timer = timers; timer && !exiting; timer = timer->next) {
         if (reset && timer->device == device) drain(timer);
@@ -252,8 +254,3 @@ static result end_primary_context(result (*call)(int), int device, bool reset) {
     pthread_mutex_unlock(&lock);
     return status;
 }
-
-result cuDevicePrimaryCtxRelease(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxRelease, device, false); }
-result cuDevicePrimaryCtxRelease_v2(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxRelease_v2, device, false); }
-result cuDevicePrimaryCtxReset(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxReset, device, true); }
-result cuDevicePrimaryCtxReset_v2(int device) { return end_primary_context(real_driver()->cuDevicePrimaryCtxReset_v2, device, true); }
