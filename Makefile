@@ -44,7 +44,7 @@ endif
 DIST ?= dist
 RELEASE = sweep-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build build-gpu-tests install uninstall dist run test test-race fuzz test-gpu bench bench-search lint ptx check-ptx need-cuda-12.0 clean
+.PHONY: build build-gpu-tests install uninstall dist run test test-race fuzz test-gpu bench bench-search lint shared ptx check-ptx need-cuda-12.0 clean
 
 build: $(PRELOAD)
 	go build $(GOBUILD) -o "$(BIN)/sweep" ./cmd/sweep
@@ -125,9 +125,12 @@ lint:
 	CGO_ENABLED=0 GOOS=darwin golangci-lint run --tests=false --disable=unused,unparam ./cmd/sweep
 	clang-tidy --quiet cgo/preload/library/*.c
 	actionlint
-	shellcheck .ci/run nightly/*.sh nightly/*.sbatch
+	shellcheck .ci/run cgo/preload/godefs.sh nightly/*.sh nightly/*.sbatch
 	ruff check
 	mypy
+
+shared:
+	cgo/preload/godefs.sh >internal/program/shared.go
 
 ptx: need-cuda-12.0
 	@set -e; for source in $(CUDA_SOURCES); do echo "$$source"; $(COMPILE_PTX) -o "$${source%.cu}.ptx" "$$source"; done

@@ -127,3 +127,11 @@ func symbolsOf(t *testing.T, source string) []elf.Symbol {
 	require.NoError(t, err)
 	return symbols
 }
+
+func TestGoHasTheLayoutOfSharedH(t *testing.T) {
+	fresh, err := exec.Command("./godefs.sh").Output()
+	require.NoError(t, err)
+	committed, err := os.ReadFile("../../internal/program/shared.go")
+	require.NoError(t, err)
+	assert.Equal(t, string(fresh), string(committed), "run make shared")
+}

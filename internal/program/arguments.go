@@ -30,8 +30,8 @@ func readArguments(folder string, groups []*Group) error {
 func (a *argumentRanges) extremes() [][]byte {
 	var greatest, least [][]byte
 	for i := range min(a.Count, mostRanges) {
-		greatest, least = append(greatest, slices.Clone(a.Ranges[i].Greatest[:])), append(least, slices.Clone(a.Ranges[i].Least[:]))
+		greatest, least = append(greatest, encode(a.Ranges[i].Greatest)), append(least, encode(a.Ranges[i].Least))
 	}
 	// A process whose arguments never change has no ranges, but they can still differ from the saved launch's.
-	return slices.Concat(greatest, least, [][]byte{slices.Clone(a.First[:])})
+	return slices.Concat(greatest, least, [][]byte{encode(a.First)})
 }

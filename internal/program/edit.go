@@ -63,7 +63,7 @@ type Replacement struct {
 
 func changeOf(block dim.Dim, rule workload.Rule) change {
 	c := change{Block: toDim3(block), LeastShared: workload.SurelyNoticedBytes}
-	c.GridRule = map[workload.GridRule]uint32{workload.TotalFixed: 1, workload.GridFixed: 2}[rule.Grid]
+	c.GridRule = map[workload.GridRule]uint32{workload.TotalFixed: totalFixed, workload.GridFixed: gridFixed}[rule.Grid]
 	if rule.SharedGrows {
 		c.SharedGrows = 1
 	}

@@ -15,15 +15,6 @@ import (
 
 // This file puts back the names that a run of a proof has changed. The library's files.c keeps the journal.
 
-// The letters of shared.h's file_change.
-const (
-	made          = 'M'
-	renamed       = 'R'
-	removedFile   = 'F'
-	removedFolder = 'D'
-	removedLink   = 'L'
-)
-
 func journalIn(folder string) string { return filepath.Join(folder, "files", "journal") }
 
 // keepFilesApart tells the library to keep the run in this folder from changing the user's files.

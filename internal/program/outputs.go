@@ -19,10 +19,7 @@ type ReadBack struct {
 }
 
 // Stretch is some launches in one stream, and when the GPU worked on them.
-type Stretch struct {
-	GPU, Launches uint64
-	StartUS, US   float64
-}
+type Stretch = stretch
 
 // eachLog gives read the part of each file that is in use.
 func eachLog(folder, prefix string, read func(records []byte)) error {
@@ -40,7 +37,7 @@ func eachLog(folder, prefix string, read func(records []byte)) error {
 
 func readReadBacks(folder string) (all []ReadBack, err error) {
 	err = eachLog(folder, "read-", func(records []byte) {
-		for head := (readBackHead{}); ; {
+		for head := (readBack{}); ; {
 			n, err := binary.Decode(records, binary.NativeEndian, &head)
 			padded := (head.SampleBytes + 7) &^ 7
 			if err != nil || padded > uint64(len(records)-n) {

@@ -111,8 +111,8 @@ func (p *Paused) WaitUntilIdle(patience time.Duration) error {
 }
 
 // waitForGPU asks for something that ends when the GPU is idle, and gives the cause if that never comes or the work fails.
-func (p *Paused) waitForGPU(what verb, ifBusy, ifFailed string) error {
-	_, err := p.ask(request{Verb: what, At: p.patienceSeconds})
+func (p *Paused) waitForGPU(verb uint64, ifBusy, ifFailed string) error {
+	_, err := p.ask(request{Verb: verb, At: p.patienceSeconds})
 	switch {
 	case errors.Is(err, NotReady):
 		return errors.New(ifBusy + "; write a spec with `sweep init`")
@@ -162,6 +162,12 @@ func (p *Paused) Variable(symbol string) (capture.Span, error) {
 
 // InGraph reports whether the launch is a graph's.
 func (p *Paused) InGraph() bool { return p.described.InGraph != 0 }
+
+// foreignMemory is indexed by an answer's kind.
+var foreignMemory = [...]string{
+	hostMemory: "pinned host memory", managedMemory: "managed memory",
+	peerMemory: "another GPU's memory", ipcMemory: "memory that another process can open",
+}
 
 // Allocation finds the one that holds an address.
 func (p *Paused) Allocation(address uint64) (capture.Allocation, error) {

@@ -21,6 +21,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
+// folderVariable tells the supervisor where the run's files are.
 const folderVariable = "SWEEP_PROFILE_FOLDER"
 
 // Program can be run several times, each with the same input.
@@ -117,7 +118,7 @@ type run struct {
 }
 
 func (p *Program) runWith(s setup) (Outcome, error) {
-	folder := filepath.Join(p.scratch.Path, "run") // where the library looks in a process that has lost the variable
+	folder := filepath.Join(p.scratch.Path, "run") // where the library looks
 	if err := os.Mkdir(folder, 0o700); err != nil {
 		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}

@@ -62,7 +62,7 @@ type Usual struct {
 }
 
 // Expected is a content that a read-back may have.
-type Expected struct{ Key, Hash uint64 }
+type Expected = expected
 
 // Time runs the program with these launches replaced, and measures when its GPU is busy.
 func (p *Program) Time(replacements []Replacement, usual Usual, limit time.Duration) (Outcome, error) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -138,43 +139,42 @@ func readTables(folder string) (l Launches, err error) {
 	return l, err
 }
 
-// table is the part of a process's that is in use.
-type table struct {
-	tableHeader
+// usedTable is the part of a process's table that is in use.
+type usedTable struct {
+	tableHead
 	rows   []row
 	stacks []stack
 	names  string
 }
 
-func readTable(path string) (t table, err error) {
+func readTable(path string) (t usedTable, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return t, err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	if binary.Read(file, binary.NativeEndian, &t.tableHeader) != nil {
-		return table{}, nil // the process was killed as it made the file
+	if binary.Read(file, binary.NativeEndian, &t.tableHead) != nil {
+		return usedTable{}, nil // the process was killed as it made the file
 	}
-	const mostNameBytes = 8 << 20
-	t.rows, t.stacks = make([]row, min(t.Rows, mostRows)), make([]stack, min(t.Stacks, mostStacks))
-	names := make([]byte, min(t.NameBytes, mostNameBytes))
-	rowsAt := binary.Size(t.tableHeader)
-	stacksAt := rowsAt + mostRows*binary.Size(row{})
-	for at, list := range map[int]any{rowsAt: t.rows, stacksAt: t.stacks, stacksAt + mostStacks*binary.Size(stack{}): names} {
+	t.rows, t.stacks = make([]row, min(t.RowCount, mostRows)), make([]stack, min(t.StackCount, mostStacks))
+	names := make([]byte, min(t.NameBytes, nameBytes))
+	var whole *table
+	parts := map[uintptr]any{unsafe.Offsetof(whole.Rows): t.rows, unsafe.Offsetof(whole.Stacks): t.stacks, unsafe.Offsetof(whole.Names): names}
+	for at, list := range parts {
 		if err := binary.Read(io.NewSectionReader(file, int64(at), math.MaxInt32), binary.NativeEndian, list); err != nil {
-			return table{}, err
+			return usedTable{}, err
 		}
 	}
 	t.names = string(names)
 	return t, nil
 }
 
-func (t table) name(at uint32) string {
+func (t usedTable) name(at uint32) string {
 	name, _, _ := strings.Cut(t.names[min(int(at), len(t.names)):], "\x00")
 	return name
 }
 
-func (t table) callerOf(r row) *Caller {
+func (t usedTable) callerOf(r row) *Caller {
 	if r.Stack == 0 || int(r.Stack) > len(t.stacks) {
 		return &Caller{}
 	}
@@ -188,7 +188,7 @@ func (t table) callerOf(r row) *Caller {
 	return c
 }
 
-func (l *Launches) add(t table, groups map[uint64]*Group) {
+func (l *Launches) add(t usedTable, groups map[uint64]*Group) {
 	l.Lost, l.UntimedGraphs = l.Lost+int64(t.LostLaunches), l.UntimedGraphs+int64(t.UntimedGraphLaunches)
 	l.Failures, l.FirstFailure = l.Failures+int64(t.Failures), cmp.Or(l.FirstFailure, DriverError(t.FirstFailure))
 	l.UnseenCopies += int64(t.UnseenCopies)

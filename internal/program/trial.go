@@ -74,7 +74,7 @@ func (p *Paused) ReadBytes(at uint64, bytes int) (data []byte, err error) {
 }
 
 // Copy is one within the GPU.
-type Copy struct{ To, From, Bytes uint64 }
+type Copy = deviceCopy
 
 // Copy makes them in their order.
 func (p *Paused) Copy(copies []Copy) error { return p.copyAndWait(copies, 0) }

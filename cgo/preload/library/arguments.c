@@ -32,7 +32,7 @@ static void compare_word(struct argument_ranges *all, const struct arguments *se
     uint64_t i = 0;
     while (i < all->count && all->ranges[i].word != word) i++;
     if (i == MOST_RANGES) return;
-    struct range *range = &all->ranges[i];
+    struct argument_range *range = &all->ranges[i];
     if (i == all->count) range->word = word, range->least = range->greatest = all->first, all->count++;
     if (seen->words[word] < range->least.words[word]) range->least = *seen;
     if (seen->words[word] > range->greatest.words[word]) range->greatest = *seen;

@@ -77,7 +77,7 @@ static void redirect_symbols(void) {
     real_driver(), passing_hook_for(NULL);
     struct redirection redirection = {.may_redirect_files = bind_file_hooks()};
     dl_iterate_phdr(redirect_module, &redirection);
-    if ((redirection.has_failed || !redirection.may_redirect_files) && own_table()) own_table()->has_unhooked_plugin = true;
+    if ((redirection.has_failed || !redirection.may_redirect_files) && own_table()) own_table()->head.has_unhooked_plugin = true;
     is_done = true;
 }
 

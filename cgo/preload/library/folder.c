@@ -14,19 +14,18 @@
 
 static const char *folder;
 
-// A program may clear its environment before its first launch, and a launcher may pass on LD_PRELOAD alone.
-__attribute__((constructor)) static void remember_folder(void) {
-    static char beside_library[PATH_MAX];
-    const char *value = getenv("SWEEP_PROFILE_FOLDER");
+// It lies beside the library, since a program may clear its environment, and a launcher may pass on LD_PRELOAD alone.
+__attribute__((constructor)) static void find_folder(void) {
+    static char path[PATH_MAX];
     Dl_info library;
-    const char *name = !value && dladdr((const void *)&folder, &library) ? strrchr(library.dli_fname, '/') : NULL;
-    if (name) (void)snprintf(beside_library, sizeof beside_library, "%.*s/run", (int)(name - library.dli_fname), library.dli_fname);
-    folder = value ? strdup(value) : beside_library;
+    const char *name = dladdr(path, &library) ? strrchr(library.dli_fname, '/') : NULL;
+    if (name) (void)snprintf(path, sizeof path, "%.*s/run", (int)(name - library.dli_fname), library.dli_fname);
+    folder = path;
 }
 
 bool path_in_folder(char *path, size_t room, const char *name) {
-    if (!folder) remember_folder();  // another library's constructor can come first
-    return folder && *folder && (size_t)snprintf(path, room, "%s/%s", folder, name) < room;
+    if (!folder) find_folder();  // another library's constructor can come first
+    return *folder && (size_t)snprintf(path, room, "%s/%s", folder, name) < room;
 }
 
 void *map_from_folder(const char *name, size_t *bytes) {

@@ -88,7 +88,7 @@ static result launch_sampled(struct graph *graph, void *stream) {
 static bool add_copies(struct node node, const struct pause *p) {
     void *context = NULL, *added = NULL;
     bool done = !REAL(cuCtxGetCurrent, &context);
-    for (const struct copy *c = p->copies; done && c < p->copies + p->copy_count; c++) {
+    for (const struct device_copy *c = p->copies; done && c < p->copies + p->copy_count; c++) {
         struct copy_node copy = {.from = {.memory_type = MEMORYTYPE_DEVICE, .device = c->from}, .to = {.memory_type = MEMORYTYPE_DEVICE, .device = c->to},
                                  .width = c->bytes, .height = 1, .depth = 1};
         done = !REAL(cuGraphAddMemcpyNode, &added, node.graph, NULL, 0, &copy, context) && insert_before(node, added);

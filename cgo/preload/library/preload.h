@@ -46,7 +46,7 @@ void leave_context(struct context_switch made);
 
 // folder.c
 
-// Writes the path of a file in sweep's folder. It is false if sweep did not start this process.
+// Writes the path of a file in sweep's folder. It is false if that does not fit.
 bool path_in_folder(char *path, size_t room, const char *name);
 // Maps a file that sweep has made. It returns NULL if there is none, or it is empty.
 void *map_from_folder(const char *name, size_t *bytes);
@@ -225,7 +225,7 @@ struct pause {
     result status;  // of the launch
 
     // What a graph is to copy just before the launch, and the seconds that it may take.
-    struct copy *copies;
+    struct device_copy *copies;
     size_t copy_count;
     uint64_t patience;
 };

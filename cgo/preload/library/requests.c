@@ -131,7 +131,7 @@ static struct answer find_allocation(const struct pause *p, address at) {
     return (struct answer){.at = start, .bytes = bytes, .kind = puts_back(p) && is_ipc_memory(start, bytes) ? IPC_MEMORY : DEVICE_MEMORY};
 }
 
-static result copy_all(const struct copy *copies, size_t count) {
+static result copy_all(const struct device_copy *copies, size_t count) {
     result status = 0;
     for (size_t i = 0; i < count && !status; i++) status = REAL(cuMemcpyDtoDAsync_v2, copies[i].to, copies[i].from, copies[i].bytes, NULL);
     return status;
@@ -204,7 +204,7 @@ struct answer serve(struct pause *p, struct request r, char *window) {
     case WRITE_MEMORY:
         return (struct answer){.status = REAL(cuMemcpyHtoD_v2, r.at, window, r.bytes)};
     case COPY_MEMORY:
-        status = copy_all((const struct copy *)window, r.bytes / sizeof(struct copy));
+        status = copy_all((const struct device_copy *)window, r.bytes / sizeof(struct device_copy));
         return (struct answer){.status = status || !r.at ? status : wait_for_trial(r.at)};
     case ALLOCATE:
         status = REAL(cuMemAlloc_v2, &at, r.bytes);

@@ -1,5 +1,5 @@
-// What the library and sweep exchange, through the folder that SWEEP_PROFILE_FOLDER names.
-// internal/program has the same structs. None has padding.
+// What the library and sweep exchange, through the folder "run" beside the library.
+// `make shared` writes the same for Go, as internal/program/shared.go. No struct has padding.
 #pragma once
 #include "driver.h"
 
@@ -37,13 +37,17 @@ struct row {
     struct sample samples[KEPT_SAMPLES];  // the first from each power of two of launches on
 };
 
-// Each process maps a file "table-*" of its own, so that what it has gathered outlasts a crash. Only the parts in use take room.
-struct table {
+struct table_head {
     uint64_t row_count, stack_count, name_bytes, lost_launches, untimed_graph_launches;
     uint64_t failures, first_failure;  // launches that the driver refused, and faults
     uint64_t unseen_copies;            // which may have gone to the host, and are not among the read-backs
     uint64_t has_unhooked_plugin;      // opened with RTLD_DEEPBIND, where symbols could not be made to name the hooks
     uint64_t program_at;               // the name of its file, among the names
+};
+
+// Each process maps a file "table-*" of its own, so that what it has gathered outlasts a crash. Only the parts in use take room.
+struct table {
+    struct table_head head;
     struct row rows[MOST_ROWS];
     struct stack stacks[MOST_STACKS];
     char names[NAME_BYTES];  // each ends in a zero
@@ -57,7 +61,7 @@ struct arguments {
 };
 
 // The launches in which one word was least and greatest.
-struct range {
+struct argument_range {
     uint64_t word;
     struct arguments least, greatest;
 };
@@ -66,7 +70,7 @@ struct range {
 struct argument_ranges {
     uint64_t key, count;
     struct arguments first;
-    struct range ranges[MOST_RANGES];
+    struct argument_range ranges[MOST_RANGES];
 };
 
 // A log is files of this size. Each starts with the count of its bytes that are in use, as a uint64_t.
@@ -143,7 +147,7 @@ struct answer {
     uint64_t status, at, bytes, kind;
 };
 
-struct copy {
+struct device_copy {
     uint64_t to, from, bytes;
 };
 

@@ -83,11 +83,11 @@ static const struct stack *stack_of(const struct trace *t, struct table *table) 
         s.frames[count++] = frame, s.key = mix(hash(s.key, file, strlen(file)), frame.address);
     }
     struct stack *known = map_get(&stacks_by_key, s.key);
-    if (known || table->stack_count == MOST_STACKS) return known;
-    known = &table->stacks[table->stack_count];
+    if (known || table->head.stack_count == MOST_STACKS) return known;
+    known = &table->stacks[table->head.stack_count];
     if (!reserve_in_table(known, sizeof *known)) return NULL;
     *known = s;
-    table->stack_count++;
+    table->head.stack_count++;
     map_put(&stacks_by_key, s.key, known);
     return known;
 }

@@ -24,7 +24,7 @@ bool reserve_in_table(const void *part, size_t bytes) { return reserve(table_pat
 static void make_table(void) {
     char program[PATH_MAX] = "";
     table = map_file_with_holes(table_path, "table-XXXXXX", sizeof *table, offsetof(struct table, rows));
-    if (table) table->program_at = add_name(readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? basename(program) : "program");
+    if (table) table->head.program_at = add_name(readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? basename(program) : "program");
 }
 
 struct table *own_table(void) {
@@ -37,9 +37,9 @@ uint32_t add_name(const char *name) {
     static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
     size_t bytes = strlen(name) + 1;
     pthread_mutex_lock(&names_lock);
-    bool fits = bytes <= NAME_BYTES - table->name_bytes && reserve_in_table(table->names + table->name_bytes, bytes);
-    uint32_t at = fits ? (uint32_t)table->name_bytes : UINT32_MAX;
-    if (at != UINT32_MAX) memcpy(table->names + at, name, bytes), table->name_bytes += bytes;
+    bool fits = bytes <= NAME_BYTES - table->head.name_bytes && reserve_in_table(table->names + table->head.name_bytes, bytes);
+    uint32_t at = fits ? (uint32_t)table->head.name_bytes : UINT32_MAX;
+    if (at != UINT32_MAX) memcpy(table->names + at, name, bytes), table->head.name_bytes += bytes;
     pthread_mutex_unlock(&names_lock);
     return at;
 }
@@ -54,16 +54,16 @@ static uint64_t key_of(const struct kernel *kernel, const struct launch_config *
 }
 
 static struct tally *add_row(uint64_t key, const struct kernel *kernel, const struct launch_config *config, const struct stack *stack) {
-    if (table->row_count == MOST_ROWS || !reserve_in_table(&table->rows[table->row_count], sizeof(struct row))) return NULL;
-    struct tally *tally = &tallies[table->row_count], *first = map_get(&first_by_key, key);
+    if (table->head.row_count == MOST_ROWS || !reserve_in_table(&table->rows[table->head.row_count], sizeof(struct row))) return NULL;
+    struct tally *tally = &tallies[table->head.row_count], *first = map_get(&first_by_key, key);
     uint32_t name_at = first ? first->row->name_at : add_name(kernel->name);
     if (name_at == UINT32_MAX) return NULL;
-    struct row *row = &table->rows[table->row_count];
+    struct row *row = &table->rows[table->head.row_count];
     *row = (struct row){.key = key, .kernel = kernel_key(kernel), .name_at = name_at, .stack = stack ? (uint32_t)(stack - table->stacks) + 1 : 0,
                         .grid = config->grid, .block = config->block};
     *tally = (struct tally){.row = row, .order = order_for(row, stack ? stack->key : 0), .known = known_row(key), .first = first ? first : tally};
     if (!first) map_put(&first_by_key, key, tally);
-    table->row_count++;
+    table->head.row_count++;
     return tally;
 }
 
@@ -84,7 +84,7 @@ struct tally *tally_of(const struct kernel *kernel, const struct launch_config *
         struct dim3 *longest = &tally->row->longest_grid;
         lengthen(&longest->x, config->grid.x), lengthen(&longest->y, config->grid.y), lengthen(&longest->z, config->grid.z);
     } else {
-        table->lost_launches++;
+        table->head.lost_launches++;
     }
     pthread_mutex_unlock(&lock);
     return tally;
@@ -97,21 +97,21 @@ void uncount_launch(struct tally *tally) { __atomic_fetch_sub(&tally->row->launc
 void count_replacement(struct tally *tally) { INCREMENT(tally->row->replaced); }
 
 void count_untimed_graph(void) {
-    if (own_table()) INCREMENT(table->untimed_graph_launches);
+    if (own_table()) INCREMENT(table->head.untimed_graph_launches);
 }
 
 void count_unseen_copy(void) {
-    if (purpose() != RANKING && own_table()) INCREMENT(table->unseen_copies);
+    if (purpose() != RANKING && own_table()) INCREMENT(table->head.unseen_copies);
 }
 
 void uncount_unseen_copy(void) {
-    if (own_table()) __atomic_fetch_sub(&table->unseen_copies, 1, __ATOMIC_RELAXED);
+    if (own_table()) __atomic_fetch_sub(&table->head.unseen_copies, 1, __ATOMIC_RELAXED);
 }
 
 result count_failure(result status) {
     if (!status || !own_table()) return status;
-    uint64_t before = INCREMENT(table->failures);
-    if (!before) table->first_failure = status;
+    uint64_t before = INCREMENT(table->head.failures);
+    if (!before) table->head.first_failure = status;
     judge_failures(before + 1);
     return status;
 }
