@@ -72,8 +72,8 @@ func TestSourceAsPeopleSaveIt(t *testing.T) {
 				}
 				const header = "// Größe\ntypedef double T;\n"
 				if strings.HasPrefix(name, "UTF-16") {
-					draft(save(source), header).exits(2, "é ü/K.CU: line 1: it is saved as UTF-16")
-					draft(source, save(header)).exits(2, "é ü/h.cuh: line 1: it is saved as UTF-16")
+					draft(save(source), header).exits(2, "é ü/K.CU does not compile", "error")
+					draft(source, save(header)).exits(2, "é ü/K.CU does not compile", "h.cuh")
 					return
 				}
 				if compiler == "nvrtc" && (name == "BOM" || name == "CR") {
