@@ -34,7 +34,7 @@ func Parse(text string) (Formula, error) {
 			count.Of(limit.FormulaLength, "character"))
 	}
 	if n, err := parse.Count(text); err == nil && !strings.Contains(text, "*") { // such as 1<<26
-		return Formula{Size: 1, root: Term{Number: float64(n)}}, nil
+		return Formula{Size: 1, Names: [][]string{nil}, root: Term{Number: float64(n)}}, nil
 	}
 	tree, err := parser.Parse(text)
 	switch {
@@ -128,7 +128,7 @@ func call(name string, arguments []ast.Node) Term {
 	}
 	hint := suggest.Hint(name, append(slices.Sorted(slices.Values(ofOne)), ofSeveral...))
 	err := fmt.Errorf("there is no %s%s of %d values; %s take several, and %s one", name, hint, len(operands), listed(ofSeveral), listed(ofOne))
-	return Term{err: err, operands: operands}
+	return Term{err: err, op: named(name), operands: operands}
 }
 
 func listed(names []string) string {

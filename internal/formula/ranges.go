@@ -15,7 +15,7 @@ type Bounds interface {
 
 // Range holds every value that the formula can still have. It may be too wide, and never too narrow.
 func (f *Formula) Range(b Bounds) tuning.Range {
-	r, _ := walk(ranges{b}, &f.root) // what is invalid can be anything
+	r, _ := walk(ranges{b}, &f.root) // it has no errors
 	return r
 }
 
@@ -29,7 +29,14 @@ type ranges struct{ Bounds }
 
 func (ranges) number(v float64) tuning.Range            { return finite(tuning.RangeOf(v)) }
 func (r ranges) name(name string) (tuning.Range, error) { return finite(r.Range(name)), nil }
-func (ranges) invalid(*Term) (tuning.Range, error)      { return tuning.Anything, nil }
+
+// invalid bounds a function that was given too many values by the first.
+func (r ranges) invalid(t *Term) (tuning.Range, error) {
+	if t.op != nil && t.op.kind == takesOne && len(t.operands) > 0 {
+		return walk(r, &Term{op: t.op, operands: t.operands[:1]})
+	}
+	return tuning.Anything, nil
+}
 
 func (r ranges) isWord(name, word string) (tuning.Range, error) {
 	if chosen, isKnown := r.ChosenWord(name); isKnown {
