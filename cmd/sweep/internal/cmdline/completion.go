@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/urfave/cli/v2"
 )
 
@@ -65,26 +63,18 @@ func bashScript(app *cli.App, list []Choice) string {
 }
 
 func fishScript(app *cli.App, list []Choice) string {
-	var script strings.Builder
-	commands := CommandNames(app)
-	for _, command := range app.Commands {
-		fmt.Fprintf(&script, "complete -c sweep -n 'test (count (commandline -opc)) = 1' -f -a %s -d %s\n", command.Name, shellescape.Quote(command.Usage))
+	script, _ := app.ToFishCompletion() // its template is well formed
+	// The library offers no files after a flag, and most of sweep's take one.
+	script = strings.ReplaceAll(script, "' -f -l ", "' -l ")
+	for _, c := range list {
+		condition, after := "__fish_seen_subcommand_from "+c.Command, "-f"
+		if c.Command == "" {
+			condition = "__fish_sweep_no_subcommand"
+		}
+		if flag, isFlag := strings.CutPrefix(c.After, "--"); isFlag {
+			after = "-r -l " + flag
+		}
+		script += fmt.Sprintf("complete -c sweep -n '%s' %s -a '%s'\n", condition, after, strings.Join(c.Words, " "))
 	}
-	for _, command := range append([]*cli.Command{{Flags: app.Flags}}, app.Commands...) {
-		condition := "__fish_seen_subcommand_from " + command.Name
-		if command.Name == "" {
-			condition = "not " + condition + strings.Join(commands, " ")
-		}
-		for _, flag := range flagNames(command.Flags) {
-			fmt.Fprintf(&script, "complete -c sweep -n '%s' -l %s\n", condition, flag[2:])
-		}
-		for _, c := range list {
-			if flag, isFlag := strings.CutPrefix(c.After, "--"); c.Command == command.Name && isFlag {
-				fmt.Fprintf(&script, "complete -c sweep -n '%s' -l %s -r -a '%s'\n", condition, flag, strings.Join(c.Words, " "))
-			} else if c.Command == command.Name {
-				fmt.Fprintf(&script, "complete -c sweep -n '%s' -f -a '%s'\n", condition, strings.Join(c.Words, " "))
-			}
-		}
-	}
-	return script.String()
+	return script
 }
