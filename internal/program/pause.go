@@ -1,85 +1,37 @@
 package program
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"syscall"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 )
 
 // Paused is a program that waits at a launch. It is a capture.Paused.
 type Paused struct {
+	gpu
+
 	Geometry     workload.Geometry
 	Attributes   workload.Attributes
 	UUID         string // of the GPU
 	MadeTextures bool   // at any time so far
 
-	server     *server
-	scratch    block
-	connection *net.UnixConn
-	window     []byte
-	pid        int
-	described  description
+	server    *server
+	scratch   block
+	pid       int
+	described description
 
 	patienceSeconds uint64
 }
 
-// ErrGone means that the program has ended during a pause.
-var ErrGone = errors.New("the program ended while the launch was being saved; run it again, with a longer --duration if you gave one")
-
-func (p *Paused) send(r request) error {
-	if _, err := p.connection.Write(encode(r)); err != nil {
-		return ErrGone
-	}
-	return nil
-}
-
-// DriverError is a CUresult.
-type DriverError uint64
-
-// NotReady means that the GPU has not become idle in time.
-const NotReady = DriverError(600)
-
-const invalidValue = 1
-
-// IsFault reports whether a kernel has faulted, which ends its context.
-func (e DriverError) IsFault() bool { return e >= 700 && e <= 719 && e != 701 }
-
-func (e DriverError) Error() string {
-	names := map[DriverError]string{1: "invalid value", 700: "illegal address", 701: "too many resources", 716: "misaligned address", 720: "too large a cooperative launch"}
-	if name := names[e]; name != "" {
-		return fmt.Sprintf("CUDA error %d, %s", uint64(e), name)
-	}
-	return fmt.Sprintf("CUDA error %d", uint64(e))
-}
-
-func (p *Paused) receive() (a answer, err error) {
-	if binary.Read(p.connection, binary.NativeEndian, &a) != nil {
-		return a, ErrGone
-	}
-	if a.Status != 0 {
-		return a, DriverError(a.Status)
-	}
-	return a, nil
-}
-
-func (p *Paused) ask(r request) (answer, error) {
-	if err := p.send(r); err != nil {
-		return answer{}, err
-	}
-	return p.receive()
-}
-
 func (p *Paused) describe() error {
-	socket, err := p.connection.SyscallConn()
+	socket, err := p.socket.SyscallConn()
 	if err != nil {
 		return err
 	}
@@ -155,50 +107,31 @@ func (p *Paused) Arguments() (arguments [][]byte, err error) {
 	}
 }
 
-// Variable finds one of the module's.
-func (p *Paused) Variable(symbol string) (capture.Span, error) {
-	return p.VariableIn(0, symbol)
-}
-
 // InGraph reports whether the launch is a graph's.
 func (p *Paused) InGraph() bool { return p.described.InGraph != 0 }
-
-// foreignMemory is indexed by an answer's kind.
-var foreignMemory = [...]string{
-	hostMemory: "pinned host memory", managedMemory: "managed memory",
-	peerMemory: "another GPU's memory", ipcMemory: "memory that another process can open",
-}
-
-// Allocation finds the one that holds an address.
-func (p *Paused) Allocation(address uint64) (capture.Allocation, error) {
-	a, err := p.ask(request{Verb: findAllocation, At: address})
-	return capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, Foreign: foreignMemory[a.Kind]}, err
-}
-
-// Read has the program fill one half of the window while visit has the other.
-func (p *Paused) Read(span capture.Span, visit func(piece []byte) error) error {
-	const half = windowBytes / 2
-	piece := func(at uint64) request {
-		return request{Verb: readMemory, At: at, Bytes: min(half, span.End-at), WindowAt: (at - span.Start) % windowBytes}
-	}
-	_, err := p.ask(piece(span.Start))
-	for at := span.Start; at < span.End && err == nil; at += half {
-		r, more := piece(at), at+half < span.End
-		if more {
-			err = p.send(piece(at + half))
-		}
-		if err = cmp.Or(err, visit(p.window[r.WindowAt:][:r.Bytes])); more {
-			_, receiveErr := p.receive()
-			err = cmp.Or(err, receiveErr)
-		}
-	}
-	if _, refused := errors.AsType[DriverError](err); refused {
-		return fmt.Errorf("some of its memory cannot be read (%w); write a spec with `sweep init`", err)
-	}
-	return err
-}
 
 // Launch makes the launch, and waits for it.
 func (p *Paused) Launch() error {
 	return p.waitForGPU(launch, "it does not end by itself, as when it waits for the host or another kernel", "the launch failed in the program itself")
+}
+
+// Context is one of a process's. Modules and functions belong to it.
+type Context struct {
+	pid    int
+	number uint64
+}
+
+// Context is the launch's.
+func (p *Paused) Context() Context { return Context{p.pid, p.described.Context} }
+
+// RefusedError is the driver's answer to a launch that it does not start. The program is none the worse for it.
+type RefusedError struct{ DriverError }
+
+// Try makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
+func (p *Paused) Try(f Function, block dim.Dim, rule workload.Rule) error {
+	a, err := p.askWith(request{Verb: tryLaunch, At: uint64(f), Bytes: p.patienceSeconds}, encode(changeOf(block, rule)))
+	if code, isDrivers := errors.AsType[DriverError](err); isDrivers && a.Kind == 1 && !code.IsFault() {
+		return RefusedError{code}
+	}
+	return err
 }

@@ -34,8 +34,8 @@ func (r *run) serve() (*server, error) {
 		return nil, err
 	}
 	s.visits.Go(func() {
-		for connection, err := s.listener.AcceptUnix(); err == nil; connection, err = s.listener.AcceptUnix() {
-			s.visits.Go(func() { s.visit(connection) })
+		for socket, err := s.listener.AcceptUnix(); err == nil; socket, err = s.listener.AcceptUnix() {
+			s.visits.Go(func() { s.visit(socket) })
 		}
 	})
 	return s, nil
@@ -71,11 +71,11 @@ func (s *server) endTurn() {
 	s.turn.Unlock()
 }
 
-func (s *server) visit(connection *net.UnixConn) {
-	defer func() { _ = connection.Close() }() // which lets the program go on
+func (s *server) visit(socket *net.UnixConn) {
+	defer func() { _ = socket.Close() }() // which lets the program go on
 	s.takeTurn()
 	defer s.endTurn()
-	p := &Paused{server: s, connection: connection, window: s.window}
+	p := &Paused{server: s, gpu: gpu{connection{socket, s.window}}}
 	if s.run.abandoned.Load() || p.describe() != nil {
 		return
 	}

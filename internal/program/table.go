@@ -126,12 +126,16 @@ func readTables(folder string) (l Launches, err error) {
 		}
 		return nil
 	})
-	var asLeft plan
-	data, planErr := os.ReadFile(filepath.Join(folder, "plan"))
-	if planErr == nil {
-		_, planErr = binary.Decode(data, binary.NativeEndian, &asLeft)
+	if err != nil {
+		return l, err
 	}
-	l.LackedRoom, err = asLeft.LackedRoom > 0, cmp.Or(err, planErr)
+	data, err := os.ReadFile(filepath.Join(folder, "plan"))
+	if err != nil {
+		return l, err
+	}
+	var asLeft plan
+	_, err = binary.Decode(data, binary.NativeEndian, &asLeft)
+	l.LackedRoom = asLeft.LackedRoom > 0
 	for _, g := range l.Groups {
 		g.chooseTypical()
 	}

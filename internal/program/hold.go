@@ -1,114 +1,13 @@
 package program
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 
-	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
-	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-// This file has what sweep can do on the GPU of a program that has paused. Its work runs in the order of the calls.
-
-// Context is one of a process's. Modules and functions belong to it.
-type Context struct {
-	pid    int
-	number uint64
-}
-
-// Context is the launch's.
-func (p *Paused) Context() Context { return Context{p.pid, p.described.Context} }
-
-// Module is code that sweep has loaded into the program.
-type Module uint64
-
-// Function is a kernel of such a Module. Zero stands for the paused launch's own.
-type Function uint64
-
-// askWith puts a request's data into the window first.
-func (p *Paused) askWith(r request, data []byte) (answer, error) {
-	if len(data) > len(p.window) {
-		return answer{}, DriverError(invalidValue)
-	}
-	copy(p.window, data)
-	return p.ask(r)
-}
-
-// Load compiles PTX, and finds some kernels in it.
-func (p *Paused) Load(ptx string, names ...string) (Module, map[string]Function, error) {
-	module, err := p.askWith(request{Verb: loadModule}, []byte(ptx+"\x00"))
-	functions := map[string]Function{}
-	for i := 0; i < len(names) && err == nil; i++ {
-		var found answer
-		found, err = p.askWith(request{Verb: findFunction, At: module.At}, []byte(names[i]+"\x00"))
-		functions[names[i]] = Function(found.At)
-	}
-	return Module(module.At), functions, err
-}
-
-// VariableIn returns an empty span for one that the driver has dropped.
-func (p *Paused) VariableIn(module Module, symbol string) (capture.Span, error) {
-	a, err := p.askWith(request{Verb: findVariable, At: uint64(module)}, []byte(symbol+"\x00"))
-	if errors.Is(err, ErrGone) {
-		return capture.Span{}, err
-	}
-	return capture.Span{Start: a.At, End: a.At + a.Bytes}, nil
-}
-
-// Write copies to the GPU.
-func (p *Paused) Write(at uint64, data []byte) error {
-	_, err := p.askWith(request{Verb: writeMemory, At: at, Bytes: uint64(len(data))}, data)
-	return err
-}
-
-// ReadBytes copies from the GPU.
-func (p *Paused) ReadBytes(at uint64, bytes int) (data []byte, err error) {
-	err = p.Read(capture.Span{Start: at, End: at + uint64(bytes)}, func(piece []byte) error {
-		data = append(data, piece...)
-		return nil
-	})
-	return data, err
-}
-
-// Copy is one within the GPU.
-type Copy = deviceCopy
-
-// Copy makes them in their order.
-func (p *Paused) Copy(copies []Copy) error { return p.copyAndWait(copies, 0) }
-
-func (p *Paused) copyAndWait(copies []Copy, seconds uint64) error {
-	if len(copies) == 0 {
-		return nil
-	}
-	data := encode(copies)
-	_, err := p.askWith(request{Verb: copyMemory, At: seconds, Bytes: uint64(len(data))}, data)
-	return err
-}
-
-// LaunchHelper takes arguments of up to 8 bytes each.
-func (p *Paused) LaunchHelper(f Function, grid, block int, arguments [][]byte) error {
-	data := binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(nil, uint64(grid)), uint64(block))
-	for _, argument := range arguments {
-		data = append(append(data, argument...), make([]byte, 8-len(argument))...)
-	}
-	_, err := p.askWith(request{Verb: launchHelper, At: uint64(f), Bytes: uint64(len(data))}, data)
-	return err
-}
-
-// RefusedError is the driver's answer to a launch that it does not start. The program is none the worse for it.
-type RefusedError struct{ DriverError }
-
-// Try makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
-func (p *Paused) Try(f Function, block dim.Dim, rule workload.Rule) error {
-	a, err := p.askWith(request{Verb: tryLaunch, At: uint64(f), Bytes: p.patienceSeconds}, encode(changeOf(block, rule)))
-	if code, isDrivers := errors.AsType[DriverError](err); isDrivers && a.Kind == 1 && !code.IsFault() {
-		return RefusedError{code}
-	}
-	return err
-}
+// This file keeps copies of a launch's memory, so that other launches can be tried on it.
 
 // block is memory that sweep has allocated in the program.
 type block struct{ at, bytes uint64 }
@@ -128,14 +27,6 @@ func (p *Paused) allocate(bytes uint64) (err error) {
 	p.free()
 	p.scratch, err = p.newBlock(bytes)
 	return err
-}
-
-func (p *Paused) newBlock(bytes uint64) (block, error) {
-	a, err := p.ask(request{Verb: allocate, Bytes: bytes})
-	if _, isDrivers := errors.AsType[DriverError](err); isDrivers {
-		return block{}, fmt.Errorf("%w (%s); profile a smaller problem", ErrNoRoom, count.Bytes(int64(bytes)))
-	}
-	return block{a.At, bytes}, err
 }
 
 // IsScratch reports whether an allocation is one that sweep keeps between pauses.
