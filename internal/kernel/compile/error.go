@@ -14,6 +14,8 @@ type Error struct {
 	Path string
 	Log  string // with files and lines
 	Hint string
+	// TimedOut means that the compiler was ended at its deadline, so the source may compile with more time.
+	TimedOut bool
 }
 
 func (e *Error) Error() string {

@@ -132,7 +132,7 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		}
 	}
 	if errors.Is(err, errRejected) {
-		return made, u.rejected(made.Read, log, "")
+		return made, u.rejected(log, "")
 	} else if err != nil {
 		return made, err
 	}

@@ -90,11 +90,11 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 		return artifact{}, fmt.Errorf("%w: %s", errMayPass, output.Log)
 	case errors.Is(err, nvrtc.ErrRejected) && untidy >= 0:
 		hint := read.Own[1+untidy].Path + ": line 1: NVRTC takes no header with a byte-order mark or bare CRs; save it as plain UTF-8, or use nvcc."
-		return artifact{}, u.rejected(read, output.Log, hint)
+		return artifact{}, u.rejected(output.Log, hint)
 	case errors.Is(err, nvrtc.ErrRejected) && hostCodePattern.MatchString(output.Log):
-		return artifact{}, u.rejected(read, output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
+		return artifact{}, u.rejected(output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
 	case errors.Is(err, nvrtc.ErrRejected):
-		return artifact{}, u.rejected(read, output.Log, "")
+		return artifact{}, u.rejected(output.Log, "")
 	case err != nil:
 		return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
 	}
@@ -115,8 +115,8 @@ func (r runtimeCompiler) run(ctx context.Context, u unit, more ...string) (nvrtc
 	}
 	// The source goes by its full path. A header does not, so a clean copy could take another's place.
 	cleaned := map[string]string{}
-	if u.main.untidy() {
-		cleaned[u.main.Path] = plainfile.Text(u.main.Content)
+	if u.main.untidy() && !slices.Contains(u.main.Content, 0) { // the copy is a C string, which a zero byte would cut short
+		cleaned[u.main.Path] = u.main.tidied()
 	}
 	var output nvrtc.Output
 	done := onOwnThread(ctx, func() (err error) {
@@ -133,5 +133,9 @@ func (r runtimeCompiler) run(ctx context.Context, u unit, more ...string) (nvrtc
 
 // untidy is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.
 func (f file) untidy() bool {
-	return plainfile.Text(f.Content) != strings.ReplaceAll(string(f.Content), "\r\n", "\n")
+	return f.tidied() != strings.ReplaceAll(string(f.Content), "\r\n", "\n")
+}
+
+func (f file) tidied() string {
+	return plainfile.UnixLines(strings.TrimPrefix(string(f.Content), "\ufeff"))
 }

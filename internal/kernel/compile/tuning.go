@@ -52,7 +52,7 @@ func withinDeadline(ctx context.Context, u unit, compile func(context.Context) (
 	defer cancel()
 	made, err := compile(own)
 	if err != nil && own.Err() != nil && ctx.Err() == nil {
-		err = &Error{Path: u.source.Path, Log: fmt.Sprintf("%s %v; raise --compile-timeout", PastDeadline, each)}
+		err = &Error{Path: u.source.Path, Log: fmt.Sprintf("%s %v; raise --compile-timeout", PastDeadline, each), TimedOut: true}
 	}
 	return made, err
 }

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
-	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
 // unit is one compilation. The compiler gets a few lines that include the user's file, which itself is never changed.
@@ -72,17 +70,8 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		return u, fmt.Errorf("a compiler cannot include %q, whose path has a quotation mark or a line break; rename it", path)
 	}
 	u.text += "#include \"" + path + "\"\n" + again
-	if u.main, err = readFile(path, limit.SourceBytes); err != nil {
-		return u, err
-	}
-	if plainfile.UTF16(u.main.Content) {
-		return u, errors.New(inUTF16(source.Path))
-	}
-	return u, nil
-}
-
-func inUTF16(path string) string {
-	return path + ": line 1: it is saved as UTF-16, which compilers do not read; save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8"
+	u.main, err = readFile(path, limit.SourceBytes)
+	return u, err
 }
 
 // key covers all that sweep hands to the compiler.
@@ -100,7 +89,7 @@ func (u *unit) addSignature(entry string) {
 }
 
 // rejected adds the likely next step to a compiler's log.
-func (u unit) rejected(read reading, log, hint string) error {
+func (u unit) rejected(log, hint string) error {
 	if u.arch != 0 && unknownArchPattern.MatchString(log) {
 		fix := "Install a newer toolkit, or leave the rest to the driver with --compiler-option=-arch=compute_80"
 		if u.arch < 75 {
@@ -108,9 +97,7 @@ func (u unit) rejected(read reading, log, hint string) error {
 		}
 		return fmt.Errorf("%w: the compiler does not know this GPU, sm_%d. %s", ErrToolkit, u.arch, fix)
 	}
-	switch wide := slices.IndexFunc(read.Own, func(f file) bool { return plainfile.UTF16(f.Content) }); {
-	case wide >= 0:
-		hint = inUTF16(read.Own[wide].Path)
+	switch {
 	case hint != "":
 	case strings.Contains(log, "No such file") || strings.Contains(log, "open source file"):
 		hint = "Name the header's folder with --include, or under `include` in a spec."
