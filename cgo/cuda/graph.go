@@ -14,15 +14,17 @@ func (s Stream) Capture(queue func() error) (Graph, error) {
 		return Graph{}, err
 	}
 	var captured C.sw_graph
-	var g Graph
-	err := cmp.Or(queue(), check("cuStreamEndCapture", C.sw_cuStreamEndCapture(s.handle, &captured)))
+	queueErr := queue()
+	endErr := check("cuStreamEndCapture", C.sw_cuStreamEndCapture(s.handle, &captured)) // even after an error, or the stream stays captured
+	g, err := Graph{}, cmp.Or(queueErr, endErr)
 	if err == nil {
 		err = check("cuGraphInstantiateWithFlags", C.sw_cuGraphInstantiateWithFlags(&g.handle, captured, 0))
 	}
-	if captured != nil {
-		err = cmp.Or(err, check("cuGraphDestroy", C.sw_cuGraphDestroy(captured)))
+	if captured == nil {
+		return g, err
 	}
-	return g, err
+	destroyErr := check("cuGraphDestroy", C.sw_cuGraphDestroy(captured))
+	return g, cmp.Or(err, destroyErr)
 }
 
 // LaunchGraph queues a graph's work.

@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -25,7 +24,9 @@ func checkKeys(node ast.Node, t reflect.Type, help string) (err error) {
 		}
 	case t.Kind() == reflect.Slice:
 		for _, item := range items(node) {
-			err = cmp.Or(err, checkKeys(item, t.Elem(), help))
+			if err := checkKeys(item, t.Elem(), help); err != nil {
+				return err
+			}
 		}
 	case t.Kind() == reflect.Struct && mapping != nil:
 		keys := keysOf(t)

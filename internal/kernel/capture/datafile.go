@@ -43,5 +43,9 @@ func (f *dataFile) close() error {
 	if f.file == nil {
 		return f.err
 	}
-	return cmp.Or(f.err, f.file.Truncate(f.Bytes), f.file.Close())
+	if f.err == nil {
+		f.err = f.file.Truncate(f.Bytes)
+	}
+	closeErr := f.file.Close()
+	return cmp.Or(f.err, closeErr)
 }

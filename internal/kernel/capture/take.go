@@ -60,7 +60,12 @@ func (c *Capture) Take(p Paused, arch int, room Room) error {
 	code := createDataFile(c.Dir, codeName)
 	t := &taker{Capture: c, program: p, room: room, before: createDataFile(c.Dir, beforeName), after: createDataFile(c.Dir, afterName), seed: maphash.MakeSeed()}
 	err := t.take(code, arch)
-	if err = cmp.Or(err, code.close(), t.before.close(), t.after.close()); err == nil {
+	for _, file := range []*dataFile{code, t.before, t.after} {
+		if closeErr := file.close(); err == nil {
+			err = closeErr
+		}
+	}
+	if err == nil {
 		c.Files = map[string]fileSum{codeName: code.fileSum, beforeName: t.before.fileSum, afterName: t.after.fileSum}
 		err = c.Save()
 	}
@@ -115,7 +120,11 @@ func (t *taker) take(code *dataFile, arch int) (err error) {
 		if rewindErr != nil {
 			return rewindErr
 		}
-		defer func() { err = cmp.Or(err, putBack()) }()
+		defer func() {
+			if putBackErr := putBack(); err == nil {
+				err = putBackErr
+			}
+		}()
 	}
 	return t.saveMemory()
 }
