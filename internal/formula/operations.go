@@ -2,8 +2,6 @@ package formula
 
 import (
 	"math"
-
-	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
 // operation is an operator or a function.
@@ -12,7 +10,7 @@ type operation struct {
 	kind        kind
 	value       func(a, b float64) float64
 	// bound holds the values over two ranges that are not both single numbers. It may be too wide, and never too narrow.
-	bound func(op *operation, a, b tuning.Range) tuning.Range
+	bound func(op *operation, a, b span) span
 	// These are formats for the operands. With none, it is written as in a spec. The launch file's common.h has the sweep_ functions.
 	c, python string
 }
@@ -58,7 +56,7 @@ var operations = []*operation{
 	{name: "max", kind: takesSeveral, value: greatest, bound: corners, c: "sweep_max(%s, %s)", python: "max(%s, %s)"},
 }
 
-func function(name string, of func(float64) float64, bound func(*operation, tuning.Range, tuning.Range) tuning.Range, c, python string) *operation {
+func function(name string, of func(float64) float64, bound func(*operation, span, span) span, c, python string) *operation {
 	return &operation{name: name, kind: takesOne, value: func(a, _ float64) float64 { return of(a) }, bound: bound, c: c, python: python}
 }
 

@@ -6,16 +6,11 @@ import (
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
-// Bounds tells what is known of the names while only some tuned values are chosen.
-type Bounds interface {
-	Range(name string) tuning.Range
-	// ChosenWord is false unless the name is known to stand for a word.
-	ChosenWord(name string) (string, bool)
-}
+type span = tuning.Range
 
 // Range holds every value that the formula can still have. It may be too wide, and never too narrow.
-func (f *Formula) Range(b Bounds) tuning.Range {
-	r, _ := walk(ranges{b}, &f.root) // it has no errors
+func (f *Formula) Range(names Names[tuning.Range]) tuning.Range {
+	r, _ := walk(ranges{names}, &f.root) // what is not known can be anything
 	return r
 }
 
@@ -25,32 +20,24 @@ var (
 	unknown = tuning.RangeOf(0, 1)
 )
 
-type ranges struct{ Bounds }
+type ranges struct{ Names[span] }
 
-func (ranges) number(v float64) tuning.Range            { return finite(tuning.RangeOf(v)) }
-func (r ranges) name(name string) (tuning.Range, error) { return finite(r.Range(name)), nil }
+func (ranges) Number(v float64) span { return tuning.RangeOf(v) }
 
-// invalid bounds a function that was given too many values by the first.
-func (r ranges) invalid(t *Term) (tuning.Range, error) {
+// Invalid bounds a function that was given too many values by the first.
+func (r ranges) Invalid(t *Term) (span, error) {
 	if t.op != nil && t.op.kind == takesOne && len(t.operands) > 0 {
 		return walk(r, &Term{op: t.op, operands: t.operands[:1]})
 	}
 	return tuning.Anything, nil
 }
 
-func (r ranges) isWord(name, word string) (tuning.Range, error) {
-	if chosen, isKnown := r.ChosenWord(name); isKnown {
-		return tuning.RangeOf(Truth(chosen == word)), nil
-	}
-	return unknown, nil
-}
-
-func (ranges) condition(r tuning.Range) (holds, isKnown bool) {
+func (ranges) Condition(r span) (holds, isKnown bool) {
 	r = asCondition(r)
 	return r == isTrue, r != unknown
 }
 
-func (ranges) apply(op *operation, r [3]tuning.Range) tuning.Range {
+func (ranges) Operate(op *operation, r [3]span) span {
 	switch {
 	case op.kind == choice:
 		return tuning.RangeOf(r[1].Low, r[1].High, r[2].Low, r[2].High)
@@ -63,16 +50,16 @@ func (ranges) apply(op *operation, r [3]tuning.Range) tuning.Range {
 }
 
 // finite knows nothing of what has no bound on one side, since that may be NaN too.
-func finite(r tuning.Range) tuning.Range {
+func finite(r span) span {
 	if math.IsInf(r.Low, 0) || math.IsInf(r.High, 0) {
 		return tuning.Anything
 	}
 	return r
 }
 
-func isPoint(r tuning.Range) bool { return r.Low == r.High }
+func isPoint(r span) bool { return r.Low == r.High }
 
-func asCondition(r tuning.Range) tuning.Range {
+func asCondition(r span) span {
 	switch {
 	case r == isFalse:
 		return isFalse
@@ -83,7 +70,7 @@ func asCondition(r tuning.Range) tuning.Range {
 }
 
 // factorOf is 0 unless all the numbers are whole.
-func factorOf(r tuning.Range) float64 {
+func factorOf(r span) float64 {
 	if isPoint(r) && tuning.IsWhole(r.Low) {
 		return max(1, math.Abs(r.Low))
 	}
@@ -91,18 +78,18 @@ func factorOf(r tuning.Range) float64 {
 }
 
 // excludes reports whether a range cannot hold a number, nor any divisor of it.
-func excludes(r, number tuning.Range) bool {
+func excludes(r, number span) bool {
 	return isPoint(number) && factorOf(r) > 0 && tuning.IsWhole(number.Low) && math.Mod(number.Low, factorOf(r)) != 0
 }
 
 // corners bounds what only rises, or only falls, with each operand.
-func corners(op *operation, a, b tuning.Range) tuning.Range {
+func corners(op *operation, a, b span) span {
 	return tuning.RangeOf(op.value(a.Low, b.Low), op.value(a.Low, b.High), op.value(a.High, b.Low), op.value(a.High, b.High))
 }
 
-func anything(_ *operation, _, _ tuning.Range) tuning.Range { return tuning.Anything }
+func anything(_ *operation, _, _ span) span { return tuning.Anything }
 
-func product(op *operation, a, b tuning.Range) tuning.Range {
+func product(op *operation, a, b span) span {
 	r := corners(op, a, b)
 	if tuning.IsWhole(r.Low) && tuning.IsWhole(r.High) && !isPoint(r) {
 		r.Factor = factorOf(a) * factorOf(b)
@@ -110,14 +97,14 @@ func product(op *operation, a, b tuning.Range) tuning.Range {
 	return r
 }
 
-func quotient(op *operation, a, b tuning.Range) tuning.Range {
+func quotient(op *operation, a, b span) span {
 	if asCondition(b) == isTrue {
 		return corners(op, a, b)
 	}
 	return tuning.Anything
 }
 
-func remainder(_ *operation, a, b tuning.Range) tuning.Range {
+func remainder(_ *operation, a, b span) span {
 	switch {
 	case a.Low < 0 || b.Low <= 0:
 		return tuning.Anything
@@ -129,21 +116,21 @@ func remainder(_ *operation, a, b tuning.Range) tuning.Range {
 	return tuning.RangeOf(0, min(a.High, b.High))
 }
 
-func power(op *operation, a, b tuning.Range) tuning.Range {
+func power(op *operation, a, b span) span {
 	if a.Low > 0 {
 		return corners(op, a, b)
 	}
 	return tuning.Anything
 }
 
-func equality(op *operation, a, b tuning.Range) tuning.Range {
+func equality(op *operation, a, b span) span {
 	if a.High < b.Low || b.High < a.Low || excludes(a, b) || excludes(b, a) {
 		return tuning.RangeOf(op.value(0, 1))
 	}
 	return unknown
 }
 
-func magnitude(op *operation, a, b tuning.Range) tuning.Range {
+func magnitude(op *operation, a, b span) span {
 	if a.Low < 0 && a.High > 0 {
 		return tuning.RangeOf(0, -a.Low, a.High)
 	}

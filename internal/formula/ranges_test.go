@@ -12,8 +12,8 @@ import (
 
 type rangeMap map[string]tuning.Range
 
-func (m rangeMap) Range(name string) tuning.Range { return m[name] }
-func (rangeMap) ChosenWord(string) (string, bool) { return "", false }
+func (m rangeMap) Lookup(name string) (span, error) { return m[name], nil }
+func (rangeMap) IsWord(_, _ string) (span, error)   { return unknown, nil }
 
 func anyFormula(t *rapid.T, depth int) string {
 	if depth == 0 {

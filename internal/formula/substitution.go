@@ -13,14 +13,13 @@ import (
 
 // Substitution puts terms in the place of names, and works out what it can. It keeps the first error, so that a run of formulas is checked once.
 type Substitution struct {
-	Meaning func(name string) Term
-	Word    func(name string) string // for a name that is compared with a word in quotes
-	Err     error
+	Names[Term]
+	Err error
 }
 
 // Of returns what is left of a formula.
 func (s *Substitution) Of(f Formula) Term {
-	t, _ := walk(s, &f.root) // errors go to Err
+	t, _ := walk(terms{s}, &f.root) // errors go to Err
 	return t
 }
 
@@ -61,16 +60,13 @@ func shortened(t Term) Term {
 
 func (t Term) is(names ...string) bool { return t.op != nil && slices.Contains(names, t.op.name) }
 
-func (*Substitution) number(v float64) Term                  { return Term{Number: v + 0} } // adding zero turns −0 into 0
-func (s *Substitution) name(name string) (Term, error)       { return s.Meaning(name), nil }
-func (*Substitution) condition(t Term) (holds, isKnown bool) { return t.Number != 0, t.IsNumber() }
-func (s *Substitution) invalid(*Term) (Term, error)          { return s.Fail(errNotArithmetic), nil }
+type terms struct{ *Substitution }
 
-func (s *Substitution) isWord(name, word string) (Term, error) {
-	return Term{Number: Truth(s.Word(name) == word)}, nil
-}
+func (terms) Number(v float64) Term                  { return Term{Number: v + 0} } // adding zero turns −0 into 0
+func (terms) Condition(t Term) (holds, isKnown bool) { return t.Number != 0, t.IsNumber() }
+func (s terms) Invalid(*Term) (Term, error)          { return s.Fail(errNotArithmetic), nil }
 
-func (s *Substitution) apply(op *operation, operands [3]Term) Term {
+func (s terms) Operate(op *operation, operands [3]Term) Term {
 	switch op.kind {
 	case takesOne:
 		return s.Apply(op.name, operands[0])

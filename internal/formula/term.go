@@ -15,45 +15,51 @@ type Term struct {
 // IsNumber reports whether it depends on nothing.
 func (t Term) IsNumber() bool { return t.Name == "" && t.op == nil }
 
+// Names says what the names in a formula stand for.
+type Names[T any] interface {
+	Lookup(name string) (T, error)
+	// IsWord is the condition name == 'word'.
+	IsWord(name, word string) (T, error)
+}
+
 // domain is what a formula is worked out in: numbers, ranges of numbers, or terms.
 type domain[T any] interface {
-	number(float64) T
-	name(string) (T, error)
-	isWord(name, word string) (T, error)
-	condition(T) (holds, isKnown bool)
-	// apply gets a choice only if its condition is not known.
-	apply(op *operation, operands [3]T) T
-	invalid(*Term) (T, error)
+	Names[T]
+	Number(float64) T
+	Condition(T) (holds, isKnown bool)
+	// Operate gets a choice only if its condition is not known.
+	Operate(op *operation, operands [3]T) T
+	Invalid(*Term) (T, error)
 }
 
 // walk leaves out what a condition rules out, which so need not be valid, as in registers == 'none' or registers > 32.
 func walk[T any, D domain[T]](d D, t *Term) (result T, err error) {
 	switch {
 	case t.err != nil:
-		return d.invalid(t)
+		return d.Invalid(t)
 	case t.word != nil:
-		return d.isWord(t.Name, *t.word)
+		return d.IsWord(t.Name, *t.word)
 	case t.Name != "":
-		return d.name(t.Name)
+		return d.Lookup(t.Name)
 	case t.op == nil:
-		return d.number(t.Number), nil
+		return d.Number(t.Number), nil
 	}
 	var operands [3]T
 	if operands[0], err = walk(d, &t.operands[0]); err != nil {
 		return result, err
 	}
-	switch holds, isKnown := d.condition(operands[0]); {
+	switch holds, isKnown := d.Condition(operands[0]); {
 	case isKnown && t.op.kind == choice && holds:
 		return walk(d, &t.operands[1])
 	case isKnown && t.op.kind == choice:
 		return walk(d, &t.operands[2])
 	case isKnown && t.op.kind == logical && t.op.value(Truth(holds), 0) == t.op.value(Truth(holds), 1):
-		return d.number(Truth(holds)), nil
+		return d.Number(Truth(holds)), nil
 	}
 	for i := 1; i < len(t.operands); i++ {
 		if operands[i], err = walk(d, &t.operands[i]); err != nil {
 			return result, err
 		}
 	}
-	return d.apply(t.op, operands), nil
+	return d.Operate(t.op, operands), nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -69,7 +68,7 @@ type artifact struct {
 
 // DependsOnGPU reports whether Load looks at its arch.
 func DependsOnGPU(source workload.Source) bool {
-	return source.PTX == "" && !slices.Contains([]string{".ptx", ".cubin"}, strings.ToLower(filepath.Ext(source.Path)))
+	return source.PTX == "" && !plainfile.HasExtension(source.Path, []string{".ptx", ".cubin"})
 }
 
 // Load finds the source's kernel, compiled for an architecture such as 90. For 0 it takes one that the source compiles for.

@@ -66,15 +66,18 @@ type substitution struct {
 
 func (s *Spec) substitution(c Configuration, open []string) *substitution {
 	w := &substitution{file: s.file, Configuration: c, open: open, known: map[string]*formula.Term{}}
-	w.Meaning, w.Word = w.name, w.word
+	w.Names = w
 	return w
 }
 
-func (w *substitution) word(name string) string {
-	if _, tuned := w.Tuned[name]; !tuned && name == tuning.Entry {
-		return w.Entry
+func (w *substitution) Lookup(name string) (formula.Term, error) { return w.name(name), nil }
+
+func (w *substitution) IsWord(name, word string) (formula.Term, error) {
+	own, tuned := w.Tuned[name]
+	if !tuned && name == tuning.Entry {
+		own = w.Entry
 	}
-	return w.Tuned[name]
+	return formula.Term{Number: formula.Truth(own == word)}, nil
 }
 
 func (w *substitution) name(name string) formula.Term {
@@ -110,10 +113,8 @@ func (w *substitution) meaningOf(name string) formula.Term {
 	case name == "threads":
 		return w.Apply("*", w.Apply("*", w.side(threads, 0), w.side(threads, 1)), w.side(threads, 2))
 	}
-	for _, d := range w.file.Derived {
-		if d.Name.Text == name {
-			return w.Of(d.Value.Formula)
-		}
+	if f := w.file.derived(name); f != nil {
+		return w.Of(f.Formula)
 	}
 	for _, p := range w.file.Parameters {
 		if p.Name.Text == name { // it follows a tuned one

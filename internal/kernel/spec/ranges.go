@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
@@ -27,27 +28,29 @@ type bounds struct {
 	derived map[string]tuning.Range
 }
 
-func (b *bounds) Range(name string) tuning.Range {
+func (b *bounds) Lookup(name string) (tuning.Range, error) {
 	if r, isTuned := b.partial.Ranges[name]; isTuned {
-		return r
+		return r, nil
 	}
 	if r, known := b.derived[name]; known {
-		return r
+		return r, nil
 	}
 	if f := b.problem.spec.file.derived(name); f != nil {
 		b.derived[name] = tuning.Anything // in case it depends on itself
 		b.derived[name] = f.Range(b)
-		return b.derived[name]
+		return b.derived[name], nil
 	}
 	if value, known := b.problem.values[name]; known && !b.problem.varies(name) {
-		return tuning.RangeOf(value)
+		return tuning.RangeOf(value), nil
 	}
-	return tuning.Anything
+	return tuning.Anything, nil
 }
 
-func (b *bounds) ChosenWord(name string) (string, bool) {
-	chosen, known := b.partial.Chosen[name]
-	return chosen, known && math.IsNaN(tuning.Number(chosen))
+func (b *bounds) IsWord(name, word string) (tuning.Range, error) {
+	if chosen, known := b.partial.Chosen[name]; known && math.IsNaN(tuning.Number(chosen)) {
+		return tuning.RangeOf(formula.Truth(chosen == word)), nil
+	}
+	return tuning.RangeOf(0, 1), nil
 }
 
 var blockThreads = ownFormula("block_x * block_y * block_z")

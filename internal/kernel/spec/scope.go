@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
@@ -38,12 +39,12 @@ func (s *scope) knows(name string) bool {
 	return isValue || isPending
 }
 
-func (s *scope) Word(name string) (string, error) {
-	if word, ok := s.words[name]; ok {
-		return word, nil
+func (s *scope) IsWord(name, word string) (float64, error) {
+	if own, ok := s.words[name]; ok {
+		return formula.Truth(own == word), nil
 	}
 	value, err := s.Lookup(name)
-	return plain(value), err
+	return formula.Truth(plain(value) == word), err
 }
 
 func (s *scope) Lookup(name string) (float64, error) {

@@ -73,7 +73,7 @@ func (w *problem) checkTuned(n workload.Tuned) error {
 	switch {
 	case w.spec.expect != nil && n.Kind != workload.RegisterCap:
 		return fmt.Errorf("of a built-in only the registers can be tuned, not %s; its parameters are changed with --set", n.Name)
-	case slices.ContainsFunc(w.spec.file.Derived, func(d yamlfile.Pair[specFormula]) bool { return d.Name.Text == n.Name }) || Reserved(n.Name):
+	case w.spec.file.derived(n.Name) != nil || Reserved(n.Name):
 		return fmt.Errorf("%s follows from other names, so it cannot be tuned; tune one of those", n.Name)
 	case n.Kind != workload.SpecParameter:
 		return nil
