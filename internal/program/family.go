@@ -99,7 +99,9 @@ func escapes(pid int, library string) bool {
 	if errors.Is(err, fs.ErrPermission) { // another user's, as under sudo, which drops LD_PRELOAD
 		return hasDriverThread(pid)
 	}
-	return bytes.Contains(maps, []byte(driverFile)) && !bytes.Contains(maps, []byte(filepath.Base(library)))
+	// A copy in another folder records nothing. The map has the path with its links resolved.
+	inFolder := filepath.Join(filepath.Base(filepath.Dir(library)), filepath.Base(library))
+	return bytes.Contains(maps, []byte(driverFile)) && !bytes.Contains(maps, []byte(inFolder))
 }
 
 // hasDriverThread goes by the names of a process's threads, which any user may read. The driver starts this one for a context.

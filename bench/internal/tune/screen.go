@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
@@ -99,7 +98,7 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 	p.Screened, p.Build = true, s.Build.Plan.HowToCompile(l)
 	p.Trial = &results.Trial{
 		EndSeconds: seconds(s.tuning.spent()), CheckSeconds: seconds(checked.Sub(began)), TimingSeconds: seconds(time.Since(checked)),
-		Uncompiled: rejection != nil, CompileTimedOut: rejection != nil && strings.Contains(rejection.Summary(), compile.PastDeadline),
+		Uncompiled: rejection != nil, CompileTimedOut: rejection != nil && rejection.TimedOut,
 	}
 	if made := s.Build.Compiled(l); made != nil {
 		p.Trial.CompileSeconds, p.Build.Target = seconds(made.Took), cmp.Or(made.Code, &compile.Code{}).Target

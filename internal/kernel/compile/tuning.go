@@ -8,8 +8,6 @@ import (
 	"time"
 )
 
-// PastDeadline starts the log of a compilation that was ended.
-const PastDeadline = "the compiler did not finish within"
 
 type forTuning struct{}
 
@@ -52,7 +50,7 @@ func withinDeadline(ctx context.Context, u unit, compile func(context.Context) (
 	defer cancel()
 	made, err := compile(own)
 	if err != nil && own.Err() != nil && ctx.Err() == nil {
-		err = &Error{Path: u.source.Path, Log: fmt.Sprintf("%s %v; raise --compile-timeout", PastDeadline, each), TimedOut: true}
+		err = &Error{Path: u.source.Path, Log: fmt.Sprintf("the compiler did not finish within %v; raise --compile-timeout", each), TimedOut: true}
 	}
 	return made, err
 }
