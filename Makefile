@@ -21,7 +21,7 @@ PYTHON ?= python3
 # For the property tests; 0 takes a new one each time.
 SEED = 1
 FUZZTIME = 1m
-CUDA_SOURCES = $(wildcard kernels/*/*.cu) $(wildcard bench/internal/gpu/*/*.cu) bench/internal/counting/count.cu $(wildcard bench/testdata/*.cu)
+CUDA_SOURCES = $(wildcard kernels/*/*.cu) $(wildcard bench/internal/gpu/*/*.cu) bench/internal/rewrite/counting/count.cu $(wildcard bench/testdata/*.cu)
 COMPILE_PTX = $(NVCC) -ptx -arch=compute_50 -Wno-deprecated-gpu-targets
 
 # The library that `sweep profile` loads into a program is embedded in the binary; cgo/preload knows it by the hash of its

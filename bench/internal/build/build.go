@@ -57,7 +57,7 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 	b := &Build{
 		Toolchain: t, Plan: plan, Job: newJob(plan), RestoreReasons: make([]string, len(plan.Workload.Buffers)),
 		Launches: map[results.Configuration]workload.Launch{}, Rejected: map[results.Configuration]*compile.Error{},
-		Copies:      Copies{t, map[Copy]*assembly{}},
+		Copies:      Copies{t, map[copyOf]*assembly{}},
 		dataDigests: sync.OnceValue(func() map[string]string { return dataDigests(plan.Workload) }),
 	}
 	configurations := plan.firstConfigurations()

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/internal/instrument"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
@@ -94,7 +94,7 @@ func (t Toolchain) capped(ctx context.Context, code *compile.Code, l workload.La
 		return nil, fmt.Errorf("%s holds no PTX, so it cannot be compiled under a register cap; name the .cu or .ptx file", l.Source.Path)
 	}
 	capped := *code
-	if capped.PTX, err = instrument.CapRegisters(code.PTX, code.Entry, l.RegisterCap); err != nil {
+	if capped.PTX, err = rewrite.CapRegisters(code.PTX, code.Entry, l.RegisterCap); err != nil {
 		return nil, err
 	}
 	if capped.Image = nil; t.Compiler.CanAssemble(code) { // otherwise the driver compiles it
@@ -123,7 +123,7 @@ func (b *Build) compileAll(ctx context.Context, configurations []results.Configu
 			mutex.Lock()
 			defer mutex.Unlock()
 			if made.Err == nil && !b.Plan.VariesNames {
-				b.Copies.StartActivity(ctx, made.Code, 0) // on the core that is now free
+				b.Copies.Start(ctx, made.Code, gpu.Copy{Purpose: gpu.ToRecordWarps}) // on the core that is now free
 			}
 			if done++; isNew && workload.IsCUDA(launches[key].Source.Path) {
 				b.Progress(float64(done) / float64(len(keys)))

@@ -1,29 +1,34 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"github.com/blocksweep/blocksweep/bench/internal/instrument"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 )
 
 // assembleLimit is far above what ptxas takes. Beyond it the driver gets its turn, under the worker's deadline.
 const assembleLimit = time.Minute
 
-// Copy names a rewritten copy of a code: the one that records its warps, or with Registers the one that counts or checks its Bounds.
-type Copy struct {
-	Code      *compile.Code
-	Registers int
-	Bounds    bool
+type copyOf struct {
+	code *compile.Code
+	gpu.Copy
+}
+
+// keyOf takes one copy that records warps for a code, whatever its cap.
+func keyOf(code *compile.Code, c gpu.Copy) copyOf {
+	if c.Purpose == gpu.ToRecordWarps {
+		c.RegisterCap = 0
+	}
+	return copyOf{code, c}
 }
 
 // Copies are assembled while the GPU works, because the driver compiles one at a time, on the thread that feeds the GPU.
 // Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
 type Copies struct {
 	tools   Toolchain
-	started map[Copy]*assembly
+	started map[copyOf]*assembly
 }
 
 type assembly struct {
@@ -31,38 +36,31 @@ type assembly struct {
 	cubin []byte // nil if that failed, and the driver is to try and give the reason
 }
 
-// Start assembles the PTX that rewritten returns, unless that has been started.
-func (cs Copies) Start(ctx context.Context, c Copy, rewritten func() (string, error)) {
-	if cs.tools.Arch == 0 || cs.started[c] != nil || !cs.tools.Compiler.CanAssemble(c.Code) {
+// Start assembles a copy, unless that has been started.
+func (cs Copies) Start(ctx context.Context, code *compile.Code, c gpu.Copy) {
+	key := keyOf(code, c)
+	if cs.tools.Arch == 0 || cs.started[key] != nil || !cs.tools.Compiler.CanAssemble(code) {
 		return
 	}
 	a := &assembly{done: make(chan struct{})}
-	cs.started[c] = a
+	cs.started[key] = a
 	cs.tools.Background.Go(func() {
 		defer close(a.done)
 		ctx, cancel := context.WithTimeout(compile.AtLowPriority(ctx), assembleLimit)
 		defer cancel()
-		if text, err := rewritten(); err == nil {
-			a.cubin, _ = cs.tools.Compiler.Assemble(ctx, c.Code, text)
+		text, err := c.PTX(code.PTX, code.Entry)
+		if err != nil && key.Copy != c { // what takes no cap goes without
+			text, err = key.PTX(code.PTX, code.Entry)
 		}
-	})
-}
-
-// StartActivity starts the copy that records its warps. The cap is 0 for none.
-func (cs Copies) StartActivity(ctx context.Context, code *compile.Code, registerCap int) {
-	cs.Start(ctx, Copy{Code: code}, func() (string, error) {
-		text := code.PTX
-		if registerCap > 0 {
-			capped, _ := instrument.CapRegisters(text, code.Entry, registerCap) // what takes no cap goes without
-			text = cmp.Or(capped, text)
+		if err == nil {
+			a.cubin, _ = cs.tools.Compiler.Assemble(ctx, code, text)
 		}
-		return instrument.Probe(text, code.Entry)
 	})
 }
 
 // Cubin waits for a copy. It is nil if there is none.
-func (cs Copies) Cubin(ctx context.Context, c Copy) []byte {
-	if a := cs.started[c]; a != nil {
+func (cs Copies) Cubin(ctx context.Context, code *compile.Code, c gpu.Copy) []byte {
+	if a := cs.started[keyOf(code, c)]; a != nil {
 		select {
 		case <-a.done:
 			return a.cubin

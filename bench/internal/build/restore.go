@@ -50,8 +50,8 @@ func whyEachMatters(code *compile.Code, arguments []workload.Value, buffers []wo
 			places[p.Buffer] = ptx.Place{Parameter: parameter, Offset: p.Offset}
 		}
 	}
-	steering, err := ptx.Scan(code.PTX).Steering(code.Entry, places)
-	for i, s := range steering {
+	decides, err := ptx.Parse(code.PTX).DecidedBy(code.Entry, places)
+	for i, s := range decides {
 		switch {
 		case s.Branch:
 			reasons[i] = "its content decides a branch"

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
-	"github.com/blocksweep/blocksweep/bench/internal/instrument"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/activity"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
@@ -25,12 +25,12 @@ const readers = 8
 
 // makeRecords returns the host's memory for the records of one launch after another. It fills the channel in the background,
 // since the first write to new memory takes longer than a launch.
-func makeRecords(d results.Device) chan *instrument.Records {
-	spare := make(chan *instrument.Records, readers)
+func makeRecords(d results.Device) chan *activity.Records {
+	spare := make(chan *activity.Records, readers)
 	go func() {
 		for range readers {
-			r := &instrument.Records{}
-			r.Resize(instrument.MostBytes(d.SMs * d.Limits.WarpsPerSM))
+			r := &activity.Records{}
+			r.Resize(activity.MostBytes(d.SMs * d.Limits.WarpsPerSM))
 			spare <- r
 		}
 	}()
@@ -66,7 +66,7 @@ func (s *scratch) reserve(arena *memory.Arena, bytes int64) (err error) {
 type StartActivity OnCopy
 
 func (q StartActivity) run(s *Session) (Done, error) {
-	s.modules.cubins[variant{code: s.job.variantOf(q.Launch).code, activity: true}] = q.Cubin
+	s.modules.cubins[variant{code: s.job.variantOf(q.Launch).code, Copy: Copy{Purpose: ToRecordWarps}}] = q.Cubin
 	observed := &Observed{}
 	s.activities.results = append(s.activities.results, observed)
 	return Done{}, startActivity(s, q.Launch, observed)
@@ -89,7 +89,7 @@ func startActivity(s *Session, l Launch, observed *Observed) error {
 		return nil
 	}
 	d := s.context.Device
-	sampling := instrument.NewSampling(int64(l.Grid.Count()), d.SMs, fit.BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
+	sampling := activity.NewSampling(int64(l.Grid.Count()), d.SMs, fit.BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
 	records := <-s.context.spareRecords
 	records.Resize(sampling.Bytes())
 	if err := recordWarps(s, v, l, sampling, records.Data); err != nil {
@@ -109,8 +109,8 @@ func startActivity(s *Session, l Launch, observed *Observed) error {
 }
 
 // recordWarps launches a copy, and reads what its warps stored into data.
-func recordWarps(s *Session, v variant, l Launch, sampling instrument.Sampling, data []byte) error {
-	constant, _, err := s.modules.codes[v].module.Variable(instrument.Variable)
+func recordWarps(s *Session, v variant, l Launch, sampling activity.Sampling, data []byte) error {
+	constant, _, err := s.modules.codes[v].module.Variable(activity.Variable)
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func (FinishActivity) run(s *Session) (all []Observed, _ error) {
 // A copy that needs more registers is held to the original's, and one that needs fewer is padded.
 func (m *modules) matchingCopy(l Launch, original Fit) (variant, Launch, error) {
 	for _, registerCap := range []int{l.RegisterCap, original.Usage.Registers} {
-		v := variant{code: m.job.variantOf(l).code, registerCap: registerCap, activity: true}
+		v := variant{code: m.job.variantOf(l).code, Copy: Copy{Purpose: ToRecordWarps, RegisterCap: registerCap}}
 		c, err := m.code(v)
 		if errors.Is(err, errNoPTX) {
 			return v, l, err

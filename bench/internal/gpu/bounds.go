@@ -1,27 +1,20 @@
 package gpu
 
 import (
-	"github.com/blocksweep/blocksweep/bench/internal/counting"
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 )
 
 // Bounded is the outcome of running the copy that checks its addresses.
 type Bounded struct {
-	Checked bool            // false if there is no such copy
-	Overrun rewrite.Overrun // for a snapshot, only one that the program's own launch does not have
-}
-
-// OnCopy is a launch of a rewritten copy of the kernel.
-type OnCopy struct {
-	Launch Launch
-	Cubin  []byte // nil if the driver is to compile the copy
+	Checked bool           // false if there is no such copy
+	Overrun bounds.Overrun // for a snapshot, only one that the program's own launch does not have
 }
 
 // CheckBounds runs the copy that checks its addresses.
 type CheckBounds OnCopy
 
 func (q CheckBounds) run(s *Session) (Bounded, error) {
-	copied, err := s.modules.boundsCopy(q.Launch, q.Cubin, rewrite.OwnArray)
+	copied, err := s.modules.boundsCopy(q.Launch, q.Cubin, bounds.OwnArray)
 	if copied == nil {
 		return Bounded{}, err
 	}
@@ -29,16 +22,17 @@ func (q CheckBounds) run(s *Session) (Bounded, error) {
 }
 
 // boundsCopy returns no code if there can be no copy that makes this launch.
-func (m *modules) boundsCopy(l Launch, cubin []byte, scope rewrite.Scope) (*code, error) {
+func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*code, error) {
 	own, err := m.code(variant{code: m.job.variantOf(l).code})
 	if err != nil {
 		return nil, err
 	}
-	v := variant{code: own.variant.code, registerCap: counting.Registers(own.fit.Usage.Registers), bounds: true, scope: scope}
+	v := variant{code: own.variant.code, Copy: CopyFor(ToCheckBounds, own.fit.Usage.Registers)}
+	v.Scope = scope
 	m.cubins[v] = cubin
 	c, err := m.code(v)
 	if err == nil && c.bounds == nil {
-		c.bounds, err = rewrite.CheckBounds(c.from.PTX, c.from.Entry, v.registerCap, scope)
+		c.bounds, err = bounds.Check(c.from.PTX, c.from.Entry, v.RegisterCap, scope)
 	}
 	switch {
 	case driversFault(err):
@@ -49,13 +43,13 @@ func (m *modules) boundsCopy(l Launch, cubin []byte, scope rewrite.Scope) (*code
 	return c, nil
 }
 
-func overruns(s *Session, copied *code, l Launch, allocations []rewrite.Allocation) ([]rewrite.Overrun, error) {
-	bounds := rewrite.Bounds{Arguments: s.arguments(s.job.Setups[l.Setup].Launch), Allocations: allocations}
-	variable, _, err := copied.module.Variable(rewrite.Variable)
+func overruns(s *Session, copied *code, l Launch, allocations []bounds.Allocation) ([]bounds.Overrun, error) {
+	allowed := bounds.Bounds{Arguments: s.arguments(s.job.Setups[l.Setup].Launch), Allocations: allocations}
+	variable, _, err := copied.module.Variable(bounds.Variable)
 	if err != nil {
 		return nil, err
 	}
-	if err := variable.Write(copied.bounds.Setting(bounds)); err != nil {
+	if err := variable.Write(copied.bounds.Setting(allowed)); err != nil {
 		return nil, err
 	}
 	if err := s.runRestored(copied.variant, l); err != nil {
@@ -63,5 +57,5 @@ func overruns(s *Session, copied *code, l Launch, allocations []rewrite.Allocati
 	}
 	counts := make([]byte, copied.bounds.CountBytes())
 	err = variable.Read(counts)
-	return copied.bounds.Overruns(bounds, counts), err
+	return copied.bounds.Overruns(allowed, counts), err
 }

@@ -3,7 +3,7 @@ package gpu
 import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
 
@@ -23,12 +23,12 @@ func (d bufferData) checkBounds(q CheckBounds, copied *code) (Bounded, error) {
 	if err := d.s.memory.Reset(d.s.job.Setups[q.Launch.Setup].Lengths); err != nil {
 		return Bounded{}, err
 	}
-	var allocations []rewrite.Allocation
+	var allocations []bounds.Allocation
 	for _, b := range d.s.memory.Buffers {
-		allocations = append(allocations, rewrite.Allocation{Name: b.Name, Start: uint64(b.Live), Bytes: uint64(b.Bytes(b.Length))})
+		allocations = append(allocations, bounds.Allocation{Name: b.Name, Start: uint64(b.Live), Bytes: uint64(b.Bytes(b.Length))})
 	}
 	found, err := overruns(d.s, copied, q.Launch, allocations)
-	return Bounded{true, rewrite.First(found)}, err
+	return Bounded{true, bounds.First(found)}, err
 }
 
 // Try is check.Checker.Try.

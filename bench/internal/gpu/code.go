@@ -4,11 +4,10 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
-	"github.com/blocksweep/blocksweep/bench/internal/instrument"
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/activity"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -25,21 +24,18 @@ type Fit struct {
 	Refused string
 }
 
-var errNoPTX = errors.New("the file holds no PTX for this GPU; name the .cu or .ptx file, or a fatbin with such PTX")
-
 // variant names one compilation.
 type variant struct {
-	code                              int // an index into Job.Codes
-	registerCap                       int
-	activity, counting, bounds, empty bool
-	scope                             rewrite.Scope // with bounds
+	code int // an index into Job.Codes
+	Copy
+	empty bool
 }
 
 func (j *Job) variantOf(l Launch) variant {
 	if l.Empty {
 		return variant{empty: true}
 	}
-	return variant{code: j.Setups[l.Setup].Code, registerCap: l.RegisterCap}
+	return variant{code: j.Setups[l.Setup].Code, Copy: Copy{RegisterCap: l.RegisterCap}}
 }
 
 // modules are the variants that have been loaded.
@@ -73,8 +69,8 @@ type code struct {
 	fit               Fit // with no dynamic shared memory, and no BlocksPerSM
 	mostDynamicShared int // beside its static shared memory
 	hasRun            bool
-	uncounted         *string             // of a counting copy; nil until it has run
-	bounds            *rewrite.BoundsCopy // of the copy that checks its addresses
+	uncounted         *string      // of a counting copy; nil until it has run
+	bounds            *bounds.Copy // of the copy that checks its addresses
 	from              Code
 	variables         *memory.Variables // nil until its constants are set
 	replayed          *replay.Variables // likewise, and nil with no snapshot
@@ -102,10 +98,10 @@ func (m *modules) loadVariant(v variant) (*code, error) {
 
 func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	options := maps.Clone(m.job.JITOptions)
-	if v.registerCap > 0 { // which goes before them
+	if v.RegisterCap > 0 { // which goes before them
 		delete(options, workload.JITOverrideDirectives)
 	}
-	if v.registerCap == 0 && !v.activity && from.Image != nil {
+	if v.Copy == (Copy{}) && from.Image != nil {
 		// A cubin runs only on GPUs of its own major version, and its PTX on any later one.
 		if module, err := cuda.LoadWithOptions(from.Image, options); err == nil || from.PTX == "" || driversFault(err) {
 			return module, err
@@ -116,39 +112,15 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 			return module, err
 		}
 	}
-	text, err := v.rewrite(from)
+	text, err := v.PTX(from.PTX, from.Entry)
 	if err != nil {
 		return cuda.Module{}, err
 	}
 	module, err := cuda.LoadWithOptions([]byte(text), options)
-	if err != nil && v.activity && !driversFault(err) {
-		return cuda.LoadWithOptions([]byte(instrument.InGlobalMemory(text)), options)
+	if err != nil && v.Purpose == ToRecordWarps && !driversFault(err) {
+		return cuda.LoadWithOptions([]byte(activity.InGlobalMemory(text)), options)
 	}
 	return module, err
-}
-
-// rewrite returns the variant's PTX.
-func (v variant) rewrite(from Code) (text string, err error) {
-	if text = from.PTX; text == "" {
-		return "", errNoPTX
-	}
-	if v.counting {
-		return counting.Rewrite(text, from.Entry, v.registerCap)
-	}
-	if v.bounds {
-		checked, err := rewrite.CheckBounds(text, from.Entry, v.registerCap, v.scope)
-		if err != nil {
-			return "", err
-		}
-		return checked.PTX, nil
-	}
-	if v.registerCap > 0 {
-		text, err = instrument.CapRegisters(text, from.Entry, v.registerCap)
-	}
-	if v.activity && err == nil {
-		text, err = instrument.Probe(text, from.Entry)
-	}
-	return text, err
 }
 
 func (m *modules) add(v variant, module cuda.Module, from Code) (*code, error) {

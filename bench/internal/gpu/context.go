@@ -6,7 +6,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
-	"github.com/blocksweep/blocksweep/bench/internal/instrument"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/activity"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -21,7 +21,7 @@ type Context struct {
 	timer      *clock.Timer
 	stackBytes int64
 
-	spareRecords chan *instrument.Records
+	spareRecords chan *activity.Records
 }
 
 // Connect takes an index, or a UUID or the start of one. It first reserves the addresses of a snapshot, if given any.

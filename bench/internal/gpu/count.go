@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/ceilings"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/counting"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -27,7 +27,7 @@ func (q Count) run(s *Session) (Counted, error) {
 	if err != nil {
 		return Counted{}, err
 	}
-	v := variant{code: s.job.variantOf(l).code, registerCap: counting.Registers(fit.Usage.Registers), counting: true}
+	v := variant{code: s.job.variantOf(l).code, Copy: CopyFor(ToCount, fit.Usage.Registers)}
 	s.modules.cubins[v] = q.Cubin
 	c, err := s.modules.code(v)
 	launch, matches := l, false

@@ -7,7 +7,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
@@ -45,7 +45,7 @@ var errNoCopy = errors.New("no copy makes this launch")
 
 func (d snapshotData) checkBounds(q CheckBounds, _ *code) (Bounded, error) {
 	s := d.s
-	overrun, err := rewrite.Beyond(func(own bool, scope rewrite.Scope) ([]rewrite.Overrun, error) {
+	overrun, err := bounds.Beyond(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
 		l := q.Launch
 		copied, err := s.modules.boundsCopy(l, nil, scope)
 		if copied == nil {
@@ -54,7 +54,7 @@ func (d snapshotData) checkBounds(q CheckBounds, _ *code) (Bounded, error) {
 		if own {
 			l = s.job.OwnLaunch()
 			if ownCopy, err := s.modules.boundsCopy(l, nil, scope); ownCopy != copied { // the block size is compiled in
-				return copied.bounds.Overruns(rewrite.Bounds{}, make([]byte, copied.bounds.CountBytes())), err
+				return copied.bounds.Overruns(bounds.Bounds{}, make([]byte, copied.bounds.CountBytes())), err
 			}
 		}
 		defer s.replay.MarkStale()

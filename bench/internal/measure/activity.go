@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/blocksweep/blocksweep/bench/internal/build"
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
@@ -45,7 +44,7 @@ func observeGroup(ctx context.Context, s *engine.Sweep, points []*results.Point)
 		return nil, nil
 	}
 	for i, p := range points {
-		cubin := s.Build.Copies.Cubin(ctx, build.Copy{Code: s.Build.CodeOf(p.Base())})
+		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.Copy{Purpose: gpu.ToRecordWarps})
 		_, err := worker.Call(ctx, s.Worker, gpu.StartActivity{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if failure := worker.KernelFailure(err); failure != nil {
 			observed, err := observeGroup(ctx, s, points[:i]) // their outcomes went with the worker

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/blocksweep/blocksweep/bench/internal/build"
-	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
@@ -22,17 +21,12 @@ func canCount(s *engine.Sweep) bool {
 	return compile.Arch(s.GPU.Limits) >= counting.LeastArch && !s.NothingToExplain
 }
 
-func countingCopy(s *engine.Sweep, p *results.Point) build.Copy {
-	return build.Copy{Code: s.Build.CodeOf(p.Base()), Registers: counting.Registers(p.Registers)}
-}
-
 func startCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) {
 	if !canCount(s) || !s.Build.Plan.Axis.CountsAll {
 		return
 	}
 	for _, p := range engine.Untimed(r.Explained()) {
-		c := countingCopy(s, p)
-		s.Build.Copies.Start(ctx, c, func() (string, error) { return counting.Rewrite(c.Code.PTX, c.Code.Entry, c.Registers) })
+		s.Build.Copies.Start(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
 	}
 }
 
@@ -57,7 +51,8 @@ func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	}
 	for i, p := range points {
 		s.Report("counting", float64(i)/float64(len(points)))
-		counted, err := worker.Call(ctx, s.Worker, gpu.Count{Launch: gpu.LaunchOf(p), Cubin: s.Build.Copies.Cubin(ctx, countingCopy(s, p))})
+		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
+		counted, err := worker.Call(ctx, s.Worker, gpu.Count{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if err != nil {
 			// The times stand without it, and each further try could cost a new worker and a timeout.
 			s.Warn(results.WarnNoCounts, noCounts(fmt.Sprintf("the counting copy failed at %s: %v", s.Vary.Name(p), err)))

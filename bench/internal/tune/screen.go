@@ -136,7 +136,7 @@ func (s *screener) Evaluate(ctx context.Context, proposals []strategy.Proposal, 
 	}
 	for i, p := range points {
 		if p.Status == results.NotRun && proposals[i].Role != strategy.Rival {
-			s.Build.Copies.StartActivity(ctx, s.Build.CodeOf(p.Base()), s.registerCapOfCopy(p))
+			s.Build.Copies.Start(ctx, s.Build.CodeOf(p.Base()), gpu.Copy{Purpose: gpu.ToRecordWarps, RegisterCap: s.registerCapOfCopy(p)})
 		}
 	}
 	return s.Sweep.Evaluate(ctx, proposals, experiments)

@@ -41,34 +41,34 @@ func openCubin(data []byte) (*elf.File, error) {
 }
 
 func readCubin(data []byte) (*Object, error) {
+	const damaged = "is a damaged cubin (%w); compile it again"
 	file, err := openCubin(data)
-	if err == nil && file.Machine != elf.EM_CUDA {
+	if err != nil {
+		return nil, fmt.Errorf(damaged, err)
+	}
+	if file.Machine != elf.EM_CUDA {
 		return nil, errors.New("holds code for a CPU; take its kernels out with cuobjdump -xelf all, or name the .cu file")
 	}
-	var symbols []elf.Symbol
-	if err == nil {
-		symbols, err = file.Symbols()
+	symbols, err := file.Symbols()
+	if err != nil {
+		return nil, fmt.Errorf(damaged, err)
 	}
-	o := &Object{Image: data, entries: map[string]ptx.Entry{}}
+	code := findCodeAddresses(file, symbols)
+	o := &Object{Image: data, CallsThroughPointers: len(code) > 0, entries: map[string]ptx.Entry{}}
 	allocates := slices.ContainsFunc(symbols, func(symbol elf.Symbol) bool { return ptx.IsAllocator(symbol.Name) })
-	var code codeAddresses
-	if err == nil {
-		code = findCodeAddresses(file, symbols)
-		o.CallsThroughPointers = len(code) > 0
-	}
 	for _, symbol := range symbols {
 		switch kind := elf.ST_TYPE(symbol.Info); {
-		case symbol.Section == elf.SHN_UNDEF || err != nil:
+		case symbol.Section == elf.SHN_UNDEF:
 		case kind == elf.STT_OBJECT:
 			constant := int(symbol.Section) < len(file.Sections) && strings.HasPrefix(file.Sections[symbol.Section].Name, ".nv.constant")
-			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size), Constant: constant, PointsToCode: code.areIn(symbol)})
+			toCode := slices.ContainsFunc(code[symbol.Section], func(at uint64) bool { return at-symbol.Value < symbol.Size })
+			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size), Constant: constant, PointsToCode: toCode})
 		case kind == elf.STT_FUNC && symbol.Other&entryFlag != 0:
 			o.Kernels = append(o.Kernels, symbol.Name)
-			o.entries[symbol.Name], err = cubinEntry(file, symbol.Name, allocates)
+			if o.entries[symbol.Name], err = cubinEntry(file, symbol.Name, allocates); err != nil {
+				return nil, fmt.Errorf(damaged, err)
+			}
 		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("is a damaged cubin (%w); compile it again", err)
 	}
 	return o, nil
 }
@@ -81,13 +81,14 @@ func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) 
 	if info.Flags&elf.SHF_COMPRESSED != 0 { // no compiler writes that, and it could expand without end
 		return ptx.Entry{}, fmt.Errorf("the attributes of %s are compressed", name)
 	}
-	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(debugSection) != nil, Needs: ptx.Needs{Allocates: allocates}}
-	entry.IgnoresSide = ignoredSides(file, code)
+	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(debugSection) != nil}
+	entry.Allocates, entry.IgnoresSide = allocates, ignoredSides(file, code)
 	data, err := info.Data()
 	for len(data) >= 4 {
 		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))
 		var payload []byte
-		if data = data[4:]; format == sizedFormat {
+		data = data[4:]
+		if format == sizedFormat {
 			if value > len(data) {
 				return entry, fmt.Errorf("an attribute of %s is cut short", name)
 			}

@@ -124,7 +124,8 @@ func fatbinMembers(data []byte) (map[uint16][]member, error) {
 		if header < memberHeaderBytes || header > uint64(len(rest)) || size > uint64(len(rest))-header || compressed > size {
 			return nil, errCutShort
 		}
-		m := member{kind: kind, arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), whole: rest[:header+size], data: rest[header:][:size], expandedBytes: le.Uint64(rest[56:])}
+		m := member{kind: kind, arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), expandedBytes: le.Uint64(rest[56:])}
+		m.whole, m.data = rest[:header+size], rest[header:][:size]
 		if m.flags&(lz4Flag|zstdFlag) != 0 {
 			m.data = m.data[:compressed]
 		}

@@ -2,7 +2,6 @@ package object
 
 import (
 	"debug/dwarf"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -54,13 +53,10 @@ func debugInfo(cubin []byte) (*dwarf.Data, error) {
 	var sections [3][]byte
 	for i, name := range []string{".debug_abbrev", ".debug_info", ".debug_str"} {
 		if section := file.Section(name); section != nil {
-			var readErr error
-			sections[i], readErr = section.Data()
-			err = errors.Join(err, readErr)
+			if sections[i], err = section.Data(); err != nil {
+				return nil, err
+			}
 		}
-	}
-	if err != nil {
-		return nil, err
 	}
 	return dwarf.New(sections[0], nil, nil, sections[1], nil, nil, nil, sections[2])
 }
@@ -71,19 +67,16 @@ func fieldsOf(data *dwarf.Data, e *dwarf.Entry) []signature.Field {
 	if err != nil {
 		return nil
 	}
-	if t, _ = bare(t); !isStruct(t) {
+	t, _ = bare(t)
+	if _, isStruct := t.(*dwarf.StructType); !isStruct {
 		return nil
 	}
 	var fields []signature.Field
-	if addFields(&fields, "", 0, t); len(fields) > limit.Names {
+	addFields(&fields, "", 0, t)
+	if len(fields) > limit.Names {
 		return nil
 	}
 	return fields
-}
-
-func isStruct(t dwarf.Type) bool {
-	_, ok := t.(*dwarf.StructType)
-	return ok
 }
 
 // bare drops typedefs and qualifiers.

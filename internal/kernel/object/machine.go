@@ -2,7 +2,6 @@ package object
 
 import (
 	"debug/elf"
-	"slices"
 	"strings"
 )
 
@@ -43,25 +42,20 @@ func ignoredSides(file *elf.File, kernel *elf.Section) (ignored [3]bool) {
 	return [3]bool{!read[0], !read[1], !read[2]}
 }
 
-// codeAddresses are the places in each section of variables that the loader fills with a device function's address.
-type codeAddresses map[elf.SectionIndex][]uint64
-
-func findCodeAddresses(file *elf.File, symbols []elf.Symbol) codeAddresses {
-	found := codeAddresses{}
+// findCodeAddresses returns the places in each section of variables that the loader fills with a device function's address.
+func findCodeAddresses(file *elf.File, symbols []elf.Symbol) map[elf.SectionIndex][]uint64 {
+	found := map[elf.SectionIndex][]uint64{}
 	for _, section := range file.Sections {
 		each := map[elf.SectionType]int{elf.SHT_REL: 16, elf.SHT_RELA: 24}[section.Type] //nolint:misspell // ELF's name
 		if each == 0 || int(section.Info) >= len(file.Sections) || !strings.HasPrefix(file.Sections[section.Info].Name, ".nv.") {
 			continue
 		}
 		for data := plainData(section); len(data) >= each; data = data[each:] {
-			if i := int(elf.R_SYM64(le.Uint64(data[8:]))) - 1; i >= 0 && i < len(symbols) && elf.ST_TYPE(symbols[i].Info) == elf.STT_FUNC && symbols[i].Section != elf.SHN_UNDEF {
+			i := int(elf.R_SYM64(le.Uint64(data[8:]))) - 1
+			if i >= 0 && i < len(symbols) && elf.ST_TYPE(symbols[i].Info) == elf.STT_FUNC && symbols[i].Section != elf.SHN_UNDEF {
 				found[elf.SectionIndex(section.Info)] = append(found[elf.SectionIndex(section.Info)], le.Uint64(data))
 			}
 		}
 	}
 	return found
-}
-
-func (c codeAddresses) areIn(variable elf.Symbol) bool {
-	return slices.ContainsFunc(c[variable.Section], func(at uint64) bool { return at-variable.Value < variable.Size })
 }

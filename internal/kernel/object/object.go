@@ -6,7 +6,6 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/plainfile"
@@ -22,11 +21,9 @@ type Object struct {
 	// CallsThroughPointers means that it takes the addresses of device functions.
 	CallsThroughPointers bool
 
-	module  ptx.Module
+	module  *ptx.Module
 	entries map[string]ptx.Entry // of a cubin
 }
-
-var versionPattern = regexp.MustCompile(`(?m)^\s*\.version\s`)
 
 // ErrTileIR is said of code whose launches have no block size to choose.
 var ErrTileIR = errors.New("is written in Tile IR, whose compiler chooses the block size; try other sizes of its tiles in the source instead")
@@ -49,13 +46,14 @@ func Read(data []byte, arch int) (*Object, error) {
 // ReadPTX reads PTX text.
 func ReadPTX(text string) (*Object, error) {
 	text = strings.TrimRight(text, "\x00")
-	if !versionPattern.MatchString(text) {
+	o := &Object{PTX: text, module: ptx.Parse(text)}
+	if o.module.Version.Values == nil {
 		return nil, errors.New("is not PTX, a cubin or a fatbin; make one with nvcc -ptx, -cubin or -fatbin, or name the .cu file")
 	}
-	o := &Object{PTX: text, module: ptx.Scan(text)}
 	for _, f := range o.module.Functions {
 		if f.Body.End == len(o.module.Text) {
-			return nil, fmt.Errorf("is cut short: the { of %s on line %d is never closed; compile or copy it again", f.Name, plainfile.LineAt(o.module.Text, f.Body.Start))
+			line := plainfile.LineAt(o.module.Text, f.Body.Start)
+			return nil, fmt.Errorf("is cut short: the { of %s on line %d is never closed; compile or copy it again", f.Name, line)
 		}
 		if f.Kernel {
 			o.Kernels = append(o.Kernels, f.Name)

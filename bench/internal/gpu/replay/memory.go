@@ -9,7 +9,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -149,10 +149,10 @@ func (m *Memory) digests(at func(*piece) cuda.Address) ([]helpers.Digest, error)
 }
 
 // Allocations are the first of the snapshot's regions.
-func (m *Memory) Allocations() (all []rewrite.Allocation) {
+func (m *Memory) Allocations() (all []bounds.Allocation) {
 	for _, p := range m.pieces {
 		if !p.gap && p.Symbol == "" {
-			all = append(all, rewrite.Allocation{Name: p.name, Start: p.Address, Bytes: uint64(p.Bytes)})
+			all = append(all, bounds.Allocation{Name: p.name, Start: p.Address, Bytes: uint64(p.Bytes)})
 		}
 	}
 	return all

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/blocksweep/blocksweep/bench/internal/counting"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/counting"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -69,13 +69,13 @@ func (r reporter) Report(calls ...helpers.Call) (all []helpers.Slot, err error) 
 // kernelModule is where a kernel's variables lie, and its copies that check addresses.
 type kernelModule struct {
 	variables []workload.Region
-	copies    map[rewrite.Scope]*boundsCopy
+	copies    map[bounds.Scope]*boundsCopy
 }
 
 type boundsCopy struct {
-	*rewrite.BoundsCopy
+	*bounds.Copy
 	function  program.Function
-	setting   uint64         // the address of its rewrite.Variable
+	setting   uint64         // the address of its bounds.Variable
 	variables []capture.Span // in the order of the kernelModule's
 }
 
@@ -85,7 +85,7 @@ func (s *subject) moduleIn(paused *program.Paused) (*kernelModule, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.modules[paused.Context()] = &kernelModule{variables, map[rewrite.Scope]*boundsCopy{}}
+		s.modules[paused.Context()] = &kernelModule{variables, map[bounds.Scope]*boundsCopy{}}
 	}
 	return s.modules[paused.Context()], nil
 }
@@ -94,7 +94,7 @@ func (s *subject) moduleIn(paused *program.Paused) (*kernelModule, error) {
 var errNoCopy = errors.New("the copy that checks its addresses could not be loaded")
 
 // boundsCopy loads one when it is first needed.
-func (m *moment) boundsCopy(scope rewrite.Scope) (*boundsCopy, error) {
+func (m *moment) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
 	if m.module.copies[scope] == nil {
 		loaded, err := m.loadCopy(scope)
 		if err != nil {
@@ -105,9 +105,9 @@ func (m *moment) boundsCopy(scope rewrite.Scope) (*boundsCopy, error) {
 	return m.module.copies[scope], nil
 }
 
-func (m *moment) loadCopy(scope rewrite.Scope) (*boundsCopy, error) {
+func (m *moment) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
 	s := m.subject
-	copied, err := rewrite.CheckBounds(s.ptx, s.Capture.Symbol, counting.Registers(s.Run.Kernel.Usage.Registers), scope)
+	copied, err := bounds.Check(s.ptx, s.Capture.Symbol, counting.Registers(s.Run.Kernel.Usage.Registers), scope)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (m *moment) loadCopy(scope rewrite.Scope) (*boundsCopy, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &boundsCopy{BoundsCopy: copied, function: functions[s.Capture.Symbol]}
+	c := &boundsCopy{Copy: copied, function: functions[s.Capture.Symbol]}
 	for _, v := range m.module.variables {
 		span, err := m.paused.VariableIn(module, v.Symbol)
 		if err != nil {
@@ -123,7 +123,7 @@ func (m *moment) loadCopy(scope rewrite.Scope) (*boundsCopy, error) {
 		}
 		c.variables = append(c.variables, span)
 	}
-	setting, err := m.paused.VariableIn(module, rewrite.Variable)
+	setting, err := m.paused.VariableIn(module, bounds.Variable)
 	c.setting = setting.Start
 	return c, err
 }

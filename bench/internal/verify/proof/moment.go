@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/dim"
@@ -182,9 +182,9 @@ func (m *moment) launchOwn() error {
 
 // finding is what a candidate does at one launch. It has no verdict if that is right.
 type finding struct {
-	verdict   results.Verdict
+	verdict    results.Verdict
 	difference string // completes "it …"
-	isExact   bool
+	isExact    bool
 }
 
 var errVaries = errors.New("the program's own block leaves other values each time")
@@ -217,11 +217,11 @@ func (m *moment) try(block dim.Dim) (finding, error) {
 	}
 }
 
-func (m *moment) overrun(block dim.Dim) (rewrite.Overrun, error) {
+func (m *moment) overrun(block dim.Dim) (bounds.Overrun, error) {
 	if m.subject.ptx == "" {
-		return rewrite.Overrun{}, nil
+		return bounds.Overrun{}, nil
 	}
-	return rewrite.Beyond(func(own bool, scope rewrite.Scope) ([]rewrite.Overrun, error) {
+	return bounds.Beyond(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
 		if own {
 			return m.overruns(dim.Dim{}, scope)
 		}
@@ -229,22 +229,22 @@ func (m *moment) overrun(block dim.Dim) (rewrite.Overrun, error) {
 	})
 }
 
-func (m *moment) overruns(block dim.Dim, scope rewrite.Scope) ([]rewrite.Overrun, error) {
+func (m *moment) overruns(block dim.Dim, scope bounds.Scope) ([]bounds.Overrun, error) {
 	copied, err := m.boundsCopy(scope)
 	if err != nil {
 		return nil, err
 	}
-	bounds := rewrite.Bounds{Arguments: m.arguments}
+	allowed := bounds.Bounds{Arguments: m.arguments}
 	var variables []program.Copy
 	for i, p := range m.pieces {
 		if !p.isVariable {
-			bounds.Allocations = append(bounds.Allocations, rewrite.Allocation{Name: p.Name, Start: p.span.Start, Bytes: uint64(p.Bytes)})
+			allowed.Allocations = append(allowed.Allocations, bounds.Allocation{Name: p.Name, Start: p.span.Start, Bytes: uint64(p.Bytes)})
 		} else if to := copied.variables[i]; to.End > to.Start {
 			variables = append(variables, program.Copy{To: to.Start, From: uint64(p.Before.At), Bytes: min(to.End-to.Start, uint64(p.Bytes))})
 		}
 	}
 	for _, step := range []func() error{
-		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.setting, copied.Setting(bounds)) },
+		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.setting, copied.Setting(allowed)) },
 		func() error { return m.launch(copied.function, block) },
 	} {
 		if err := step(); err != nil {
@@ -258,7 +258,7 @@ func (m *moment) overruns(block dim.Dim, scope rewrite.Scope) ([]rewrite.Overrun
 	if err != nil {
 		return nil, err
 	}
-	return copied.Overruns(bounds, counts), nil
+	return copied.Overruns(allowed, counts), nil
 }
 
 func (m *moment) firstDifference() (*piece, string, error) {

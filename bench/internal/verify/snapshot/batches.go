@@ -58,8 +58,8 @@ func (v *verifier) pointersByRegion() map[int][]ptx.Place {
 // mayDecideWork is true in doubt, as with no PTX.
 func mayDecideWork(codes []*compile.Code, places []ptx.Place) bool {
 	for _, code := range codes {
-		steering, err := ptx.Scan(code.PTX).Steering(code.Entry, places)
-		if err != nil || slices.ContainsFunc(steering, func(s ptx.Steering) bool { return s != ptx.Steering{} }) {
+		decides, err := ptx.Parse(code.PTX).DecidedBy(code.Entry, places)
+		if err != nil || slices.ContainsFunc(decides, func(s ptx.Decides) bool { return s != ptx.Decides{} }) {
 			return true
 		}
 	}

@@ -1,4 +1,4 @@
-package rewrite
+package bounds
 
 import (
 	"encoding/binary"
@@ -66,7 +66,7 @@ func TestAnAddressIsHeldToTheArrayThatItComesFrom(t *testing.T) {
 		"{ .param .u64 at; st.param.u64 [at], y; call store, (at); }":                "writes outside its arrays",
 	} {
 		t.Run(body, func(t *testing.T) {
-			checked, err := CheckBounds(kernelWith(body), "k", 64, OwnArray)
+			checked, err := Check(kernelWith(body), "k", 64, OwnArray)
 			require.NoError(t, err)
 			var counted []string
 			for counter, overrun := range checked.Overruns(bounds, checked.Setting(bounds)) {
@@ -88,28 +88,28 @@ func TestCodeWhoseAccessesCannotAllBeSeenGetsNoCopy(t *testing.T) {
 		"mov.u32 s, %reserved_smem_offset_1; ld.shared.u32 r, [s];":    "the driver's",
 		"cp.async.bulk.global.shared::cta.bulk_group [y], [tile], 64;": "cp.async.bulk",
 	} {
-		_, err := CheckBounds(kernelWith(body), "k", 64, OwnArray)
+		_, err := Check(kernelWith(body), "k", 64, OwnArray)
 		assert.ErrorContains(t, err, why)
 	}
 }
 
 func TestAGridsBarrierIsInBounds(t *testing.T) {
-	checked, err := CheckBounds(kernelWith("mov.u32 r, %envreg2; mov.u32 s, %envreg1; mov.b64 p, {r, s}; atom.add.u32 r, [p+4], 1;"), "k", 64, OwnArray)
+	checked, err := Check(kernelWith("mov.u32 r, %envreg2; mov.u32 s, %envreg1; mov.b64 p, {r, s}; atom.add.u32 r, [p+4], 1;"), "k", 64, OwnArray)
 	require.NoError(t, err)
 	assert.Contains(t, checked.PTX, rangeOfGridBarrier)
 	assemble(t, checked.PTX)
 }
 
 func TestTheCopiesOfCompiledKernelsAssemble(t *testing.T) {
-	paths, err := filepath.Glob("../../../kernels/*/*.ptx")
+	paths, err := filepath.Glob("../../../../kernels/*/*.ptx")
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
-		for _, f := range ptx.Scan(string(text)).Functions {
+		for _, f := range ptx.Parse(string(text)).Functions {
 			if f.Kernel {
-				checked, err := CheckBounds(string(text), f.Name, 64, OwnArray)
+				checked, err := Check(string(text), f.Name, 64, OwnArray)
 				require.NoError(t, err)
 				assemble(t, checked.PTX)
 			}
@@ -120,10 +120,10 @@ func TestTheCopiesOfCompiledKernelsAssemble(t *testing.T) {
 func TestEveryCallPassesOnTheLocalArrays(t *testing.T) {
 	assemble(t, kernelWith(""))
 	for _, flag := range []string{"-O3", "-G"} {
-		text, err := exec.Command(os.Getenv("NVCC"), "-ptx", "-arch=sm_80", flag, "-o", "/dev/stdout", "../../testdata/cases/beside.cu").Output()
+		text, err := exec.Command(os.Getenv("NVCC"), "-ptx", "-arch=sm_80", flag, "-o", "/dev/stdout", "../../../testdata/cases/beside.cu").Output()
 		require.NoError(t, err)
 		for entry, bytes := range map[string]string{"_Z17past_passed_localPKiPii": "20", "_Z14past_parameterPKiPii": "40"} {
-			checked, err := CheckBounds(string(text), entry, 64, OwnArray)
+			checked, err := Check(string(text), entry, 64, OwnArray)
 			require.NoError(t, err)
 			assert.Regexp(t, `st.local.u64 \[sweep_entries\+\d+\], `+bytes+";", checked.PTX)
 			assemble(t, checked.PTX)
@@ -152,7 +152,7 @@ func TestOnlyAnOverrunThatTheProgramLacksCounts(t *testing.T) {
 func TestAPointerOutsideEveryAllocationIsSearchedFor(t *testing.T) {
 	bounds := Bounds{Allocations: []Allocation{{"y", 0x1000, 64}}, Arguments: [][]byte{nil, binary.LittleEndian.AppendUint64(nil, 0x1000-4)}}
 	overrun, err := Beyond(func(own bool, scope Scope) ([]Overrun, error) {
-		checked, err := CheckBounds(kernelWith("add.u64 p, i, y; ld.global.u32 r, [p];"), "k", 64, scope)
+		checked, err := Check(kernelWith("add.u64 p, i, y; ld.global.u32 r, [p];"), "k", 64, scope)
 		require.NoError(t, err)
 		assemble(t, checked.PTX)
 		counts := checked.Setting(bounds)

@@ -188,6 +188,7 @@ func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 		Requests: all(sum[requests]), Sectors: all(sum[sectors]), Lines: all(sum[lines]), WrittenSectors: all(sum[writtenSectors]),
 		L1Wavefronts: all(sum[l1Wavefronts]), SharedWavefronts: all(sum[sharedWavefronts]), SharedConflicts: all(sum[sharedConflicts]),
 		AtomicSectors: all(sum[atomicSectors]), HottestAtomics: all(hottest - allAtomics/hotSlots), // many sectors share a slot
-		LocalSectors: all(sum[localSectors]), L2Requests: cache[l2Requests] + all(sum[localLines]), L1Misses: cache[l1Misses], DRAMReads: cache[dramReads], DRAMWrites: cache[dramWrites],
+		LocalSectors: all(sum[localSectors]), L2Requests: cache[l2Requests] + all(sum[localLines]),
+		L1Misses: cache[l1Misses], DRAMReads: cache[dramReads], DRAMWrites: cache[dramWrites],
 	}, nil
 }

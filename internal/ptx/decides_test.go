@@ -13,14 +13,14 @@ import (
 )
 
 var (
-	none     = Steering{}
-	branch   = Steering{Branch: true}
-	address  = Steering{Address: true}
-	slowPath = Steering{SlowPath: true}
+	none     = Decides{}
+	branch   = Decides{Branch: true}
+	address  = Decides{Address: true}
+	slowPath = Decides{SlowPath: true}
 )
 
-// Each body is that of a kernel k(int n, float *x, float *y), and its Steering is y's.
-var steeringCases = map[string]Steering{
+// Each body is that of a kernel k(int n, float *x, float *y), and has what y's content decides.
+var decidingCases = map[string]Decides{
 	"y[i] = 2 * x[i] + y[i];":                                       none,
 	"y[i] = fmaxf(y[i], 0);":                                        none,
 	"y[i] += x[(int)x[i]];":                                         none,
@@ -45,7 +45,7 @@ var steeringCases = map[string]Steering{
 	"__pipeline_memcpy_async(tile + threadIdx.x, y + i, 4); __pipeline_wait_prior(0); if (tile[n] > 0) x[i] = 1;": branch,
 }
 
-const steeringPrelude = `#include <cuda_pipeline.h>
+const decidingPrelude = `#include <cuda_pipeline.h>
 __device__ float *elsewhere;
 __device__ __noinline__ float halve(float v) { while (v > 1) v *= 0.3f; return v; }
 __device__ __noinline__ void shrink(float *v) { while (*v > 1) *v *= 0.3f; }
@@ -55,10 +55,10 @@ struct Both { int n; float *x, *y; };
 extern "C" __global__ void in_a_struct(Both b) { if (b.y[threadIdx.x] > 0) b.x[threadIdx.x] += 1; }
 `
 
-func TestSteeringInCompiledKernels(t *testing.T) {
+func TestWhatABufferDecidesInCompiledKernels(t *testing.T) {
 	var source strings.Builder
 	var bodies []string
-	for body := range steeringCases {
+	for body := range decidingCases {
 		fmt.Fprintf(&source, `extern "C" __global__ void k%d(int n, float *x, float *y) {
 			__shared__ float tile[1024];
 			int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -67,7 +67,7 @@ func TestSteeringInCompiledKernels(t *testing.T) {
 		bodies = append(bodies, body)
 	}
 	path := filepath.Join(t.TempDir(), "k.cu")
-	require.NoError(t, os.WriteFile(path, []byte(steeringPrelude+source.String()), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(decidingPrelude+source.String()), 0o600))
 	for _, variable := range []string{"NVCC", "SWEEP_NVCC13"} {
 		if os.Getenv(variable) == "" {
 			t.Skipf("set %s to an nvcc, as .ci/run does", variable)
@@ -75,25 +75,25 @@ func TestSteeringInCompiledKernels(t *testing.T) {
 		for _, option := range []string{"-O3", "-lineinfo", "-G"} {
 			text, err := exec.Command(os.Getenv(variable), "-ptx", "-arch=sm_80", option, "-w", "-o", "/dev/stdout", path).Output()
 			require.NoError(t, err)
-			m := Scan(string(text))
+			m := Parse(string(text))
 			for i, body := range bodies {
-				got, err := m.Steering(fmt.Sprint("k", i), []Place{{1, 0}, {2, 0}})
+				got, err := m.DecidedBy(fmt.Sprint("k", i), []Place{{1, 0}, {2, 0}})
 				require.NoError(t, err)
-				if want := steeringCases[body]; option != "-G" {
+				if want := decidingCases[body]; option != "-G" {
 					assert.Equal(t, want, got[1], "%s %s: %s", variable, option, body)
 				} else if want != none { // its calls blur which pointer is which
 					assert.NotEqual(t, none, got[1], "%s -G: %s", variable, body)
 				}
 			}
-			got, err := m.Steering("in_a_struct", []Place{{0, 8}, {0, 16}})
+			got, err := m.DecidedBy("in_a_struct", []Place{{0, 8}, {0, 16}})
 			require.NoError(t, err)
 			assert.True(t, got[1].Branch, option)
 		}
 	}
 }
 
-func TestSteeringInTritonsStyle(t *testing.T) {
-	m := Scan(`.visible .entry k(.param .u64 .ptr .global .align 1 k_param_0, .param .u64 k_param_1) {
+func TestWhatABufferDecidesInTritonsStyle(t *testing.T) {
+	m := Parse(`.visible .entry k(.param .u64 .ptr .global .align 1 k_param_0, .param .u64 k_param_1) {
 	.reg .pred %p<3>; .reg .b64 %rd<4>;
 $L__func_begin0:
 	.loc 1 5 0
@@ -107,7 +107,7 @@ $L__func_begin0:
 	@!%p3 st.global.b32 [ %rd2 + 0 ], { %r3 };
 	ret;
 }`)
-	got, err := m.Steering("k", []Place{{0, 0}, {1, 0}})
+	got, err := m.DecidedBy("k", []Place{{0, 0}, {1, 0}})
 	require.NoError(t, err)
-	assert.Equal(t, []Steering{branch, none}, got)
+	assert.Equal(t, []Decides{branch, none}, got)
 }

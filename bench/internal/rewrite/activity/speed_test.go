@@ -1,4 +1,4 @@
-package instrument
+package activity
 
 import (
 	"encoding/binary"

@@ -1,4 +1,4 @@
-package instrument
+package activity
 
 import (
 	"encoding/binary"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
@@ -38,7 +39,7 @@ end:	add.u32 x, x, 1;
 func TestEveryWayOutIsStamped(t *testing.T) {
 	text, err := Probe(awkward, "k")
 	require.NoError(t, err)
-	m, exitStamps := ptx.Scan(text), map[string]int{}
+	m, exitStamps := ptx.Parse(text), map[string]int{}
 	for _, f := range m.Functions {
 		exitStamps[f.Name] = strings.Count(m.At(f.Body), "\t mov.u64 %sweep_stored")
 	}
@@ -54,39 +55,26 @@ func TestEveryWayOutIsStamped(t *testing.T) {
 	assert.ErrorContains(t, err, `no kernel "returns"`)
 }
 
-func TestACapReplacesOtherLimitsOnRegisters(t *testing.T) {
-	text, err := CapRegisters(awkward, "k", 40)
-	require.NoError(t, err)
-	text, err = CapRegisters(text, "k", 32)
-	require.NoError(t, err)
-	assert.Regexp(t, `\.entry k\(\.param \.u32 n\) \.maxntid 256,1,1\s+\.maxnreg 32 \{`, text)
-}
-
-func TestAKernelThatSetsItsOwnRegistersIsNotCapped(t *testing.T) {
-	_, err := CapRegisters(".entry k() { setmaxnreg.inc.sync.aligned.u32 232; }", "k", 64)
-	assert.ErrorContains(t, err, "would hang")
-}
-
 func TestTheCopiesCompile(t *testing.T) {
 	ptxas := filepath.Join(filepath.Dir(os.Getenv("NVCC")), "ptxas")
 	if _, err := exec.LookPath(ptxas); err != nil {
 		t.Skip("set NVCC to an nvcc with ptxas beside it, as .ci/run does")
 	}
-	paths, err := filepath.Glob("../../../kernels/*/*.ptx")
+	paths, err := filepath.Glob("../../../../kernels/*/*.ptx")
 	require.NoError(t, err)
 	sources := []string{awkward}
-	for _, path := range append(paths, "../../testdata/shapes.ptx") {
+	for _, path := range append(paths, "../../../testdata/shapes.ptx") {
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
 		sources = append(sources, string(data))
 	}
 	file := filepath.Join(t.TempDir(), "copy.ptx")
 	for _, source := range sources {
-		for _, f := range ptx.Scan(source).Functions {
+		for _, f := range ptx.Parse(source).Functions {
 			if !f.Kernel {
 				continue
 			}
-			text, err := CapRegisters(source, f.Name, 32)
+			text, err := rewrite.CapRegisters(source, f.Name, 32)
 			require.NoError(t, err)
 			text, err = Probe(text, f.Name)
 			require.NoError(t, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/ptx"
 	"github.com/blocksweep/blocksweep/internal/testkit/mutants"
@@ -40,11 +41,24 @@ again: also:	@q bra again;
 	ret;
 }`
 
+// edited returns a kernel's body after a pass.
+func edited(body string, pass func(*rewrite.Copy)) string {
+	const head = ".target sm_80 .shared .b8 tile[64]; .entry k() {"
+	c, _ := rewrite.NewCopy(head+body+"}", "k", 0)
+	pass(c)
+	text, _ := c.Assemble("", false)
+	return text[len(head) : len(text)-1]
+}
+
+func rewriteBody(body string) string {
+	return edited(body, func(c *rewrite.Copy) { addCounts(c, c.Kernel, c.Declared(nil, "shared")) })
+}
+
 var runPattern = regexp.MustCompile(`sweep_count_run, \((0x\w+), (\d+)\)`)
 
 // runsOf returns what each run of a body counts.
 func runsOf(body string) (found []mix) {
-	for _, match := range runPattern.FindAllStringSubmatch(rewriteBody(body, nil), -1) {
+	for _, match := range runPattern.FindAllStringSubmatch(rewriteBody(body), -1) {
 		var m mix
 		packed, _ := strconv.ParseUint(match[1], 0, 64)
 		for i := range flops {
@@ -73,9 +87,9 @@ func TestAPairOfFloatsIsOneInstructionAndTwiceTheWork(t *testing.T) {
 func TestANumberCountsHoweverItIsSpelt(t *testing.T) {
 	const body = "cp.async.cg.shared.global [%s+SIXTEEN], [%g+SIXTEEN], SIXTEEN;" +
 		"shl.b32 %r, %i, SIXTEEN; ld.shared.f64 %x, [%r]; ld.shared.f64 %y, [%r+8];"
-	want := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", "16"), nil)
+	want := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", "16"))
 	for _, spelling := range []string{"0x10", "0X10U", "020", "0b10000", "16U"} {
-		got := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", spelling), nil)
+		got := rewriteBody(strings.ReplaceAll(body, "SIXTEEN", spelling))
 		assert.Equal(t, want, strings.NewReplacer("+"+spelling, "+16", ", "+spelling+";", ", 16;").Replace(got), spelling)
 	}
 }
@@ -105,7 +119,7 @@ func TestLoadsThatNeedNotWaitShareARoundTrip(t *testing.T) {
 
 func TestSharedAccessesAtOneAddressShareACall(t *testing.T) {
 	const four = "ld.shared.f32 %a, [%r]; ld.shared.f32 %b, [%r+4]; ld.shared.f32 %c, [%r+8]; ld.shared.f32 %d, [%r+12];"
-	text := rewriteBody("shl.b32 %r, %i, 4;"+four+"add.u32 %r, %r, 16; ld.shared.f32 %a, [%r]; ld.shared.f32 %a, [%r+128];", nil)
+	text := rewriteBody("shl.b32 %r, %i, 4;" + four + "add.u32 %r, %r, 16; ld.shared.f32 %a, [%r]; ld.shared.f32 %a, [%r+128];")
 	assert.Equal(t, []string{"%sweep_how, 4, 1", "%sweep_how, 2, 0"}, regexp.MustCompile(`%sweep_how, \d, \d\b`).FindAllString(text, -1))
 }
 
@@ -122,7 +136,7 @@ func TestSharedAccessesJoinOnlyWhereTheCodeShowsThemAligned(t *testing.T) {
 		"mov.u32 %t, %tid.x; mul.lo.s32 %s, %t, 4; mul.lo.s32 %r, %s, 12;":         true,
 		"mov.u32 %t, %tid.x; mul.lo.s32 %s, %t, 4; mul.hi.s32 %r, %s, 12;":         false,
 	} {
-		text := rewriteBody(address+pair, map[string]bool{"tile": true})
+		text := rewriteBody(address + pair)
 		assert.Equal(t, joined, strings.Contains(text, "%sweep_how, 2, 1"), address)
 	}
 }
@@ -149,7 +163,7 @@ func TestOnlyTheLanesThatRunAnOldShuffleAreWaitedFor(t *testing.T) {
 			"@!q vote.sync.all.pred s, t, %sweep_lanes; }",
 		"shfl.sync.up.b32 a, b, 1, 0, -1;": "shfl.sync.up.b32 a, b, 1, 0, -1;",
 	} {
-		assert.Equal(t, want, withMemberMasks(old))
+		assert.Equal(t, want, edited(old, addMemberMasks))
 	}
 }
 
@@ -164,12 +178,12 @@ func TestTheCopiesCompile(t *testing.T) {
 		t.Skip("set NVCC to an nvcc with ptxas beside it, as .ci/run does")
 	}
 	path := filepath.Join(t.TempDir(), "copy.ptx")
-	texts := append(mutants.Files(t, "../../../kernels/*/*.ptx"), append(mutants.Files(t, "../../testdata/[ds]*.ptx"), []byte(awkward))...)
+	texts := append(mutants.Files(t, "../../../../kernels/*/*.ptx"), append(mutants.Files(t, "../../../testdata/[ds]*.ptx"), []byte(awkward))...)
 	for _, version := range []string{"4.1", "6.0", "8.0"} {
 		texts = append(texts, []byte(strings.Replace(unsynchronised, "VERSION", version, 1)))
 	}
 	for _, text := range texts {
-		for _, f := range ptx.Scan(string(text)).Functions {
+		for _, f := range ptx.Parse(string(text)).Functions {
 			if !f.Kernel {
 				continue
 			}
@@ -183,9 +197,9 @@ func TestTheCopiesCompile(t *testing.T) {
 }
 
 func FuzzRewrite(f *testing.F) {
-	mutants.Add(f, 60, append(mutants.Files(f, "../../../kernels/[rs]*/*.ptx"), []byte(awkward))...)
+	mutants.Add(f, 60, append(mutants.Files(f, "../../../../kernels/[rs]*/*.ptx"), []byte(awkward))...)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		for _, function := range ptx.Scan(string(text)).Functions {
+		for _, function := range ptx.Parse(string(text)).Functions {
 			if counting, err := Rewrite(string(text), function.Name, 32); err == nil {
 				assert.Contains(t, counting, "%sweep_counted")
 			}

@@ -1,4 +1,4 @@
-package rewrite
+package bounds
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
-	"github.com/blocksweep/blocksweep/internal/limit"
 )
 
 // Variable tells the copy its bounds, and takes its counts. It holds the number of allocations, then each target's range
@@ -21,10 +20,8 @@ func rangeOfTargetAt(target int) int { return headBytes + targetBytes*target }
 // counterAt takes twice a target's number, plus one for its writes.
 func counterAt(counter int) int { return rangeOfTargetAt(counter/2) + rangeBytes + 4*(counter%2) }
 
-func (c *BoundsCopy) bytes() int { return c.CountBytes() + rangeBytes*limit.Allocations }
-
 // CountBytes is how much of the Variable Overruns reads.
-func (c *BoundsCopy) CountBytes() int { return rangeOfTargetAt(len(c.targets)) }
+func (c *Copy) CountBytes() int { return rangeOfTargetAt(len(c.targets)) }
 
 // Allocation is memory that a kernel may use.
 type Allocation struct {
@@ -52,7 +49,7 @@ func (b Bounds) of(target origin) (Allocation, bool) {
 }
 
 // Setting is what the Variable must start with before each launch.
-func (c *BoundsCopy) Setting(b Bounds) []byte {
+func (c *Copy) Setting(b Bounds) []byte {
 	allocations := slices.SortedFunc(slices.Values(b.Allocations), func(x, y Allocation) int { return cmp.Compare(x.Start, y.Start) })
 	words := []uint64{uint64(len(allocations)), 0}
 	for _, target := range c.targets {
@@ -79,7 +76,7 @@ type Overrun struct {
 }
 
 // Overruns takes the start of the Variable after a launch. It has an entry for each counter, most of them with no threads.
-func (c *BoundsCopy) Overruns(b Bounds, data []byte) []Overrun {
+func (c *Copy) Overruns(b Bounds, data []byte) []Overrun {
 	overruns := make([]Overrun, 2*len(c.targets))
 	for counter := range overruns {
 		target, name := c.targets[counter/2], "its arrays"

@@ -1,0 +1,63 @@
+package gpu
+
+import (
+	"errors"
+
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/activity"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
+	"github.com/blocksweep/blocksweep/bench/internal/rewrite/counting"
+)
+
+// Purpose is what a copy of a kernel is rewritten for.
+type Purpose int
+
+// The purposes.
+const (
+	ToTime Purpose = iota // only its registers are capped
+	ToRecordWarps
+	ToCount
+	ToCheckBounds
+)
+
+// Copy says how a kernel's PTX is rewritten. The zero Copy is the kernel itself.
+type Copy struct {
+	Purpose     Purpose
+	RegisterCap int          // 0 for none
+	Scope       bounds.Scope // of a check of bounds
+}
+
+// CopyFor returns the copy that counts or checks a kernel with this many registers.
+func CopyFor(purpose Purpose, registers int) Copy {
+	return Copy{Purpose: purpose, RegisterCap: counting.Registers(registers), Scope: bounds.OwnArray}
+}
+
+var errNoPTX = errors.New("the file holds no PTX for this GPU; name the .cu or .ptx file, or a fatbin with such PTX")
+
+// PTX rewrites a kernel's.
+func (c Copy) PTX(text, entry string) (_ string, err error) {
+	switch {
+	case text == "":
+		return "", errNoPTX
+	case c.Purpose == ToCount:
+		return counting.Rewrite(text, entry, c.RegisterCap)
+	case c.Purpose == ToCheckBounds:
+		checked, err := bounds.Check(text, entry, c.RegisterCap, c.Scope)
+		if err != nil {
+			return "", err
+		}
+		return checked.PTX, nil
+	case c.RegisterCap > 0:
+		text, err = rewrite.CapRegisters(text, entry, c.RegisterCap)
+	}
+	if c.Purpose == ToRecordWarps && err == nil {
+		return activity.Probe(text, entry)
+	}
+	return text, err
+}
+
+// OnCopy is a launch of a rewritten copy of the kernel.
+type OnCopy struct {
+	Launch Launch
+	Cubin  []byte // nil if the driver is to compile the copy
+}

@@ -1,0 +1,181 @@
+package ptx
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Decides is the ways in which a buffer's content can change how long a kernel takes.
+type Decides struct {
+	Branch  bool // which instructions run
+	Address bool // where the kernel reads or writes
+	// SlowPath means that it goes into a division or a root, which the GPU does the long way for tiny, huge and zero values.
+	SlowPath bool
+}
+
+// Place is where a buffer's address is among a kernel's parameters.
+type Place struct{ Parameter, Offset int }
+
+func (p Place) pointer() string { return fmt.Sprint("the pointer at ", p) }
+func (p Place) content() string { return fmt.Sprint("the buffer at ", p) }
+
+// The nodes that are no registers. Memory is followed by the buffer, not by the element.
+const (
+	scratch        = "shared and local memory, and the module's variables"
+	scratchPointer = "a pointer to " + scratch
+	arguments      = "what device functions take and return"
+	anyRead        = "a read through an unknown pointer"
+	anyWrite       = "a write through an unknown pointer"
+	toBranch       = "a branch"
+	toAddress      = "an address"
+	toSlowPath     = "a slow path"
+)
+
+// flow is a graph of where values go. It ignores the order of instructions, so it finds too much rather than too little.
+type flow struct {
+	edges     map[string][]string
+	accesses  []access
+	kernel    *Function
+	variables map[string]Declaration
+	prefix    string // sets the registers of the function being added apart from the others'
+}
+
+// access reads or writes global memory, or memory of any kind through a generic address.
+type access struct {
+	address      []string
+	into, values []string // the registers that it loads, and those that it stores
+}
+
+// DecidedBy follows the content of each buffer through a kernel and the functions that it calls.
+func (m *Module) DecidedBy(entry string, buffers []Place) ([]Decides, error) {
+	kernel, err := m.Kernel(entry)
+	if err != nil {
+		return nil, err
+	}
+	_, functions := m.reached(kernel)
+	f := &flow{edges: map[string][]string{}, kernel: kernel, variables: m.Declared(functions, "global", "const", "shared", "local")}
+	for i, function := range functions {
+		f.prefix = fmt.Sprint(i, " ")
+		for _, in := range function.Code().Instructions {
+			f.add(in)
+		}
+	}
+	f.connectMemory(buffers)
+
+	decides := make([]Decides, len(buffers))
+	for i, place := range buffers {
+		reached := f.reach(place.content())
+		decides[i] = Decides{Branch: reached[toBranch], Address: reached[toAddress], SlowPath: reached[toSlowPath]}
+	}
+	return decides, nil
+}
+
+func (f *flow) connect(from []string, to ...string) {
+	for _, node := range from {
+		f.edges[node] = append(f.edges[node], to...)
+	}
+}
+
+func (f *flow) reach(from string) map[string]bool {
+	reached := map[string]bool{from: true}
+	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
+		for _, next := range f.edges[queue[0]] {
+			if !reached[next] {
+				reached[next], queue = true, append(queue, next)
+			}
+		}
+	}
+	return reached
+}
+
+// connectMemory joins each access to the memory that its address may point into.
+func (f *flow) connectMemory(buffers []Place) {
+	pointsInto := map[string]map[string]bool{scratch: f.reach(scratchPointer)}
+	for _, place := range buffers {
+		pointsInto[place.content()] = f.reach(place.pointer())
+	}
+	for memory := range pointsInto {
+		f.connect([]string{memory}, anyRead)
+		f.connect([]string{anyWrite}, memory)
+	}
+	for _, a := range f.accesses {
+		var read, written []string
+		for memory, pointers := range pointsInto {
+			if slices.ContainsFunc(a.address, func(register string) bool { return pointers[register] }) {
+				read, written = append(read, memory), append(written, memory)
+			}
+		}
+		if read == nil {
+			read, written = []string{anyRead}, []string{anyWrite}
+		}
+		f.connect(read, a.into...)
+		f.connect(a.values, written...)
+	}
+}
+
+func (f *flow) nodes(names ...string) (nodes []string) {
+	for _, name := range names {
+		if _, isVariable := f.variables[name]; isVariable {
+			nodes = append(nodes, scratchPointer)
+		} else {
+			nodes = append(nodes, f.prefix+name)
+		}
+	}
+	return nodes
+}
+
+func (f *flow) add(in *Instruction) {
+	if in.Guard != "" {
+		f.connect(f.nodes(strings.TrimPrefix(in.Guard, "!")), toBranch)
+	}
+	switch written, read := in.Registers(); {
+	case in.Is("call", "brx", "nanosleep"):
+		for _, o := range in.Operands {
+			if o.IsList() { // hand-written PTX passes registers
+				f.connect(f.nodes(o.Names...), arguments)
+				f.connect([]string{arguments}, f.nodes(o.Names...)...)
+			} else {
+				f.connect(f.nodes(o.Names...), toBranch)
+			}
+		}
+	case slices.ContainsFunc(in.Operands, Operand.IsAddress):
+		f.addAccess(in, f.nodes(written...))
+	case in.Is("div", "sqrt", "rcp") && in.Has("rn", "rz", "rm", "rp"), in.Is("div", "rem") && in.Has("s64", "u64"):
+		f.connect(f.nodes(read...), append(f.nodes(written...), toSlowPath)...)
+	default:
+		f.connect(f.nodes(read...), f.nodes(written...)...)
+	}
+}
+
+func (f *flow) addAccess(in *Instruction, into []string) {
+	var address, values []string
+	for i, o := range in.Operands {
+		if o.IsAddress() {
+			address = append(address, f.nodes(o.Names...)...)
+		} else if i > 0 && !in.Is("ld", "ldu") {
+			values = append(values, f.nodes(o.Names...)...)
+		}
+	}
+	if !in.Has("param") {
+		f.connect(address, toAddress)
+	}
+	switch parameter := f.kernel.ParameterIndex(in.Operand(1).Base); {
+	case in.Has("param") && parameter >= 0:
+		for i, register := range into { // a vector of two pointers has them 8 bytes apart
+			f.connect([]string{Place{parameter, in.Operand(1).Offset + 8*i}.pointer()}, register)
+		}
+	case in.Has("param"):
+		f.connect([]string{arguments}, into...)
+		f.connect(values, arguments)
+	case in.Has("const"):
+	case in.Is("cp"): // either side may be the global one
+		f.connect(values, toAddress)
+		f.accesses = append(f.accesses, access{address, []string{scratch}, []string{scratch}})
+	case in.Has("shared", "local"):
+		f.connect([]string{scratch}, into...)
+		f.connect(values, scratch)
+	default:
+		f.accesses = append(f.accesses, access{address, into, values})
+	}
+}
