@@ -42,7 +42,7 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 		}
 		context, err := gpu.Connect("0")
 		require.NoError(t, err)
-		session, err := context.Load(job, &memory.Arena{})
+		session, err := context.Load(job)
 		require.NoError(t, err)
 		run := func(request any) any {
 			result, err := session.Run(request)

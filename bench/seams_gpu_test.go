@@ -13,7 +13,6 @@ import (
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/strategy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/dim"
@@ -84,15 +83,7 @@ func TestGPUANewAxisOverAWorkloadWithNoSpec(t *testing.T) {
 	assert.True(t, run.Kernel.CodePerSize)
 }
 
-// fixedSpace has its buffers side by side, as a program might.
-type fixedSpace struct{ start cuda.Address }
-
-func (s fixedSpace) Place(buffer int, bytes, _ int64) (cuda.Address, int64, error) {
-	return s.start + cuda.Address(int64(buffer)*bytes), 0, nil
-}
-func (fixedSpace) Release() error { return nil }
-
-func TestGPUBuffersAtFixedAddressesAndNoMemoryLeft(t *testing.T) {
+func TestGPUASessionLeavesNoMemory(t *testing.T) {
 	needGPU(t)
 	w, key := byHand(t), results.Configuration{Block: dim.Of(32)}
 	launch, err := w.At(key.Block)
@@ -106,10 +97,8 @@ func TestGPUBuffersAtFixedAddressesAndNoMemoryLeft(t *testing.T) {
 	device, err := gpu.Connect("0")
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, device.Close()) }()
-	start, err := cuda.Alloc(8192)
-	require.NoError(t, err)
-	freeAfter := func(space memory.Space) int64 {
-		session, err := device.Load(job, space)
+	freeAfter := func() int64 {
+		session, err := device.Load(job)
 		require.NoError(t, err)
 		_, err = session.Run(gpu.Prime{})
 		require.NoError(t, err)
@@ -123,9 +112,5 @@ func TestGPUBuffersAtFixedAddressesAndNoMemoryLeft(t *testing.T) {
 		require.NoError(t, err)
 		return free
 	}
-	first := freeAfter(fixedSpace{start})
-	y := make([]byte, 12)
-	require.NoError(t, (start + 4096).Read(y))
-	assert.Equal(t, floats(2, 4, 6), y)
-	assert.Equal(t, first, freeAfter(&memory.Arena{}))
+	assert.Equal(t, freeAfter(), freeAfter())
 }

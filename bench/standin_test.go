@@ -20,7 +20,7 @@ func TestOnTheStandin(t *testing.T) {
 		"TestGPUStructsAndConstants", "TestGPUAGridOfItsOwn", "TestGPUShapesOfTheStencil", "TestGPUAReferenceThatFailsIsBadInput",
 		"TestGPULargeValuesLoosenNoCheck", "TestGPUChecksThatCouldMislead", "TestGPUWhatSteersIsRestored", "TestGPUAFixedGridCountsItsThreads", "TestGPUOutputsAreRecorded",
 		"TestGPUASharedWorkerGivesWhatANewOneDoes", "TestGPUSweepsGoOnAfterABadPlanAndStopWhenAsked", "TestGPUANewAxisOverAWorkloadWithNoSpec",
-		"TestGPUBuffersAtFixedAddressesAndNoMemoryLeft", "TestGPUAWorkerThatDiesBetweenSweepsCostsNone",
+		"TestGPUASessionLeavesNoMemory", "TestGPUAWorkerThatDiesBetweenSweepsCostsNone",
 		"TestGPUANewMeasurerReachesTheRecord", "TestGPUANewKindOfSubjectReachesTheRecord",
 	} {
 		t.Run(name, func(t *testing.T) {

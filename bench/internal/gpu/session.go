@@ -58,11 +58,11 @@ type kernelData interface {
 	checkBounds(q CheckBounds, copied *code) (Bounded, error)
 }
 
-// Load loads the kernel, and fills its buffers in a space. Call Prime next. After an error, only the Context can be closed.
-func (c *Context) Load(job Job, space memory.Space) (*Session, error) {
+// Load loads the kernel, and fills its buffers. Call Prime next. After an error, only the Context can be closed.
+func (c *Context) Load(job Job) (*Session, error) {
 	s := &Session{context: c, job: job, graphs: map[Launch]cuda.Graph{}}
 	s.modules = newModules(&s.job, c.Device)
-	s.memory = memory.New(c.kernels, space, job.Buffers, job.Capacities(), !job.NoGuards)
+	s.memory = memory.New(c.kernels, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	s.data = snapshotOr(bufferData{s}, s)
 	if err := inOrder(s.setLimits, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
@@ -141,7 +141,7 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
 	resetEmpty := func() error { return s.modules.codes[variant{empty: true}].configure(Launch{}) }
-	if err := inOrder(s.destroyGraphs, resetEmpty, s.memory.Release, s.modules.unload); err != nil {
+	if err := inOrder(s.destroyGraphs, resetEmpty, s.memory.Arena.Release, s.modules.unload); err != nil {
 		return false, err
 	}
 	stackBytes, err := cuda.StackBytes()

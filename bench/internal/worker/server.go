@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
-	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -64,7 +63,7 @@ func (s *server) run(request any) (_ any, err error) {
 		s.context, err = gpu.Connect(q.UUID, q.Addresses...)
 		return nil, err
 	case open:
-		if s.session, err = s.context.Load(q.Job, &memory.Arena{}); err != nil {
+		if s.session, err = s.context.Load(q.Job); err != nil {
 			return nil, err
 		}
 		return s.session.Facts, nil

@@ -3,7 +3,6 @@
 package memory
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -18,15 +17,14 @@ type Set struct {
 	// Arena has every copy and all scratch memory of the session.
 	Arena Arena
 
-	space            Space
 	kernels          *helpers.Kernels
 	staging          cuda.Address
 	changedVariables map[string]bool // by symbol
 }
 
 // New allocates nothing yet. capacities are in elements.
-func New(kernels *helpers.Kernels, space Space, buffers []workload.Buffer, capacities []int64, guards bool) *Set {
-	s := &Set{space: space, kernels: kernels, changedVariables: map[string]bool{}}
+func New(kernels *helpers.Kernels, buffers []workload.Buffer, capacities []int64, guards bool) *Set {
+	s := &Set{kernels: kernels, changedVariables: map[string]bool{}}
 	for i, described := range buffers {
 		b := &Buffer{set: s, Buffer: described, Scalar: described.Type.Scalar, Capacity: capacities[i] * int64(described.Type.Lanes)}
 		if b.Length = b.Capacity; guards {
@@ -50,10 +48,12 @@ func (s *Set) NeededBytes() int64 {
 
 // Allocate places the buffers, and makes room for what their guard zones and the in-out ones start with.
 func (s *Set) Allocate() error {
-	for i, b := range s.Buffers {
-		address, margin, err := s.space.Place(i, b.AllocatedBytes(), b.Bytes(b.guardLength))
-		if b.Live, b.guardLength = address, margin/b.Bytes(1); err == nil {
-			b.guard, err = s.Arena.Alloc(b.Bytes(b.guardLength))
+	for _, b := range s.Buffers {
+		margin := b.Bytes(b.guardLength)
+		start, err := s.Arena.Alloc(b.AllocatedBytes() + 2*margin)
+		b.Live = start + cuda.Address(margin)
+		if err == nil {
+			b.guard, err = s.Arena.Alloc(margin)
 		}
 		if err == nil && b.Use == workload.InOut {
 			b.Initial, err = s.Arena.Alloc(b.AllocatedBytes())
@@ -66,9 +66,6 @@ func (s *Set) Allocate() error {
 	s.staging, err = s.Arena.Alloc(stagingBytes)
 	return err
 }
-
-// Release frees the buffers and the Arena.
-func (s *Set) Release() error { return cmp.Or(s.Arena.Release(), s.space.Release()) }
 
 // SaveInitial follows the filling. It notes what the buffers hold now, and resets them for these lengths.
 func (s *Set) SaveInitial(lengths []int64) (err error) {

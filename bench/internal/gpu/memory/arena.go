@@ -7,15 +7,6 @@ import (
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
 
-// Space says where the kernel's own buffers lie. An Arena puts them anywhere. A snapshot of a program must put them
-// where the program had them, because its data may hold pointers.
-type Space interface {
-	// Place returns the address of the workload's buffer with this index, and the margin that is free on each side of it.
-	// That may be less than is wanted, or 0.
-	Place(buffer int, bytes, wantedMargin int64) (address cuda.Address, margin int64, err error)
-	Release() error
-}
-
 // Arena allocates device memory and remembers it, so that none is left for the next sweep. The zero value is ready.
 type Arena struct {
 	allocated []cuda.Address
@@ -43,12 +34,6 @@ func (a *Arena) Free(address cuda.Address) error {
 	}
 	a.allocated = slices.Delete(a.allocated, i, i+1)
 	return address.Free()
-}
-
-// Place makes an Arena a Space.
-func (a *Arena) Place(_ int, bytes, margin int64) (cuda.Address, int64, error) {
-	address, err := a.Alloc(bytes + 2*margin)
-	return address + cuda.Address(margin), margin, err
 }
 
 // Release frees all that is left.
