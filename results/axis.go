@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/blocksweep/blocksweep/internal/text/count"
@@ -9,22 +10,94 @@ import (
 // Axis is what differs between the points of a run.
 type Axis string
 
-// The axes. All but the first keep one block size.
+// The axes.
 const (
 	VaryBlock     Axis = "block"
-	VaryGrid      Axis = "grid"      // the work grows with the grid
+	VaryGrid      Axis = "grid"
 	VaryOccupancy Axis = "occupancy" // unused shared memory lowers the resident blocks
 	VaryRegisters Axis = "registers" // the kernel is compiled under caps
 )
 
+// AxisInfo is all that reading a run needs to know of its axis.
+type AxisInfo struct {
+	Axis  Axis
+	Label string // with the unit, for a chart
+	// OneBlock means that all the points have one block size, and that the GPU decides which points there are.
+	OneBlock bool
+	// WorkGrows means that the work follows the grid, so that the highest throughput wins and not the shortest time.
+	WorkGrows bool
+
+	Value func(*Point) int    // a point's place along the axis
+	Key   func(*Point) string // tells it from the others in a benchmark's name
+
+	name     func(*Point) string
+	bestName func(*Point) string // nil if name will do
+}
+
+var axes = []AxisInfo{{
+	Axis: VaryBlock, Label: "block size (threads per block)", name: launchName,
+	Value: func(p *Point) int { return p.Block },
+	Key:   func(p *Point) string { return "block=" + p.Label() },
+}, {
+	Axis: VaryGrid, Label: "blocks in the grid", OneBlock: true, WorkGrows: true,
+	Value: func(p *Point) int { return int(p.Grid) },
+	Key:   func(p *Point) string { return fmt.Sprintf("grid=%d", p.Grid) },
+	name:  func(p *Point) string { return "a grid of " + count.Format(p.Grid) },
+}, {
+	Axis: VaryOccupancy, Label: "blocks an SM", OneBlock: true, name: launchName,
+	Value: func(p *Point) int { return p.Occupancy.BlocksPerSM },
+	Key: func(p *Point) string {
+		return fmt.Sprintf("resident=%d/padded=%t", p.Occupancy.BlocksPerSM, p.Padded())
+	},
+	bestName: func(p *Point) string {
+		if p.Padded() {
+			return launchName(p)
+		}
+		return "block " + p.Label() + " with no padding"
+	},
+}, {
+	Axis: VaryRegisters, Label: "registers a thread", OneBlock: true, name: launchName,
+	Value: func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
+	Key:   func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
+	bestName: func(p *Point) string {
+		if p.RegisterCap > 0 {
+			return launchName(p)
+		}
+		return "no register cap"
+	},
+}}
+
 // Axes lists every Axis.
-func Axes() []Axis { return []Axis{VaryBlock, VaryGrid, VaryOccupancy, VaryRegisters} }
+func Axes() (all []Axis) {
+	for _, info := range axes {
+		all = append(all, info.Axis)
+	}
+	return all
+}
+
+// Info describes the axis. One that is not among Axes is read as VaryBlock.
+func (a Axis) Info() AxisInfo {
+	for _, info := range axes {
+		if info.Axis == a {
+			return info
+		}
+	}
+	return axes[0]
+}
 
 // Name tells a point from the others of a run along this axis.
-func (a Axis) Name(p *Point) string {
+func (a Axis) Name(p *Point) string { return a.Info().name(p) }
+
+// BestName is Name, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
+func (a Axis) BestName(p *Point) string {
+	if name := a.Info().bestName; name != nil {
+		return name(p)
+	}
+	return a.Name(p)
+}
+
+func launchName(p *Point) string {
 	switch {
-	case a == VaryGrid:
-		return "a grid of " + count.Format(p.Grid)
 	case p.Padded():
 		return fmt.Sprintf("block %s padded to %s an SM", p.Label(), count.Of(p.Occupancy.BlocksPerSM, "block"))
 	case !p.Tuned.IsZero():
@@ -33,15 +106,4 @@ func (a Axis) Name(p *Point) string {
 		return fmt.Sprintf("a cap of %d registers", p.RegisterCap)
 	}
 	return "block " + p.Label()
-}
-
-// BestName is Name, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
-func (a Axis) BestName(p *Point) string {
-	switch {
-	case a == VaryRegisters && p.RegisterCap == 0:
-		return "no register cap"
-	case a == VaryOccupancy && !p.Padded():
-		return "block " + p.Label() + " with no padding"
-	}
-	return a.Name(p)
 }

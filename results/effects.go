@@ -30,11 +30,8 @@ type Factor struct {
 	Places []int
 }
 
-// Factors returns those of a tuned run that have several values.
-func (r *Run) Factors() []Factor {
-	if r.Tuning == nil {
-		return nil
-	}
+// Factors returns those of a run that have several values.
+func Factors(r *Run) []Factor {
 	blocks := map[Dim]string{}
 	for i := range r.Points {
 		blocks[r.Points[i].BlockDim()] = r.Points[i].Label()
@@ -43,7 +40,7 @@ func (r *Run) Factors() []Factor {
 	for _, block := range slices.SortedFunc(maps.Keys(blocks), dim.Compare) {
 		factors[0].Values = append(factors[0].Values, blocks[block])
 	}
-	for _, name := range r.Tuning.Names {
+	for _, name := range r.Space().Names {
 		factors = append(factors, Factor{Name: name.Name, Values: name.Values})
 	}
 	for i := range r.Points {
@@ -57,11 +54,11 @@ func (r *Run) Factors() []Factor {
 }
 
 // Effects has one for each Factor, and then one for each pair that could be compared. Both kinds go from the largest down.
-func (r *Run) Effects() []Effect {
+func Effects(r *Run) []Effect {
 	if r.Tuning == nil {
 		return nil
 	}
-	factors, logs := r.Factors(), map[int]float64{}
+	factors, logs := Factors(r), map[int]float64{}
 	for i, p := range r.Points {
 		values := p.Tuned.Map()
 		if p.Status == OK && !slices.ContainsFunc(r.Tuning.Names, func(n TunedName) bool { return !slices.Contains(n.Values, values[n.Name]) }) {

@@ -29,11 +29,11 @@ func TestEffectsAreMeasuredBetweenConfigurationsThatDifferInNothingElse(t *testi
 	add(32, 1e6, 0, 0, 0, 9) // an untuned kernel outside the space
 
 	got := map[string]Effect{}
-	for _, e := range run.Effects() {
+	for _, e := range Effects(run) {
 		got[e.Names[0]+" "+e.Names[len(e.Names)-1]] = e
 	}
 	require.Len(t, got, 4+6)
-	assert.Equal(t, []string{"doubles"}, run.Effects()[0].Names)
+	assert.Equal(t, []string{"doubles"}, Effects(run)[0].Names)
 	for names, want := range map[string]Effect{
 		"doubles doubles": {Pct: 100, Comparisons: 12}, "idle idle": {Comparisons: 24}, "block block": {Pct: 100 * (math.Sqrt(1.5) - 1), Comparisons: 12},
 		"block crossed": {Pct: 50, Comparisons: 6}, "block doubles": {Comparisons: 6}, "idle crossed": {Comparisons: 12},

@@ -32,7 +32,7 @@ func (r *Run) Problem() Problem {
 		vary: r.Settings.Vary, cache: r.Settings.Cache, timing: r.TimingMode(), parameters: r.Kernel.Parameters, threads: r.Kernel.Threads,
 		kernel: r.Kernel.Name, spec: r.Kernel.Spec, points: r.Points, tuned: r.Tuning != nil,
 	}
-	if p.vary != VaryBlock {
+	if p.vary.Info().OneBlock {
 		p.block = r.Points[0].Label()
 	}
 	return p
@@ -113,7 +113,7 @@ func (p Problem) DifferenceFrom(old Problem) string {
 func (p Problem) followsGrid(old Problem, parameter string) bool {
 	const rounding = 0.05
 	grown := p.parameters[parameter] / old.parameters[parameter] * float64(old.threads) / float64(p.threads)
-	return p.vary == VaryGrid && old.threads != p.threads && math.Abs(grown-1) < rounding
+	return p.vary.Info().WorkGrows && old.threads != p.threads && math.Abs(grown-1) < rounding
 }
 
 // firstOtherGrid goes by the grids, since a point's thread count is rounded up to suit the sweep's other sizes.

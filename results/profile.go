@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -215,11 +214,8 @@ func LoadProfile(dir string) (*Profile, error) {
 		return nil, err
 	}
 	var p Profile
-	if err = unmarshal(data, &p); p.Format > Format {
-		return nil, fmt.Errorf("%s: %w", path, newerFormat(p.Format))
-	}
-	if err = cmp.Or(err, p.validate()); err != nil {
-		return nil, fmt.Errorf("%s: not a whole profile (%w); name a folder as sweep wrote it", path, err)
+	if err := decodeRecord(data, &p, &p.Format, "profile", "folder"); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	load := func(folder string) (run *Run) {
 		if err == nil {

@@ -20,7 +20,7 @@ func (d Device) FP32PeakGFLOPPerS(smMHz float64) float64 {
 }
 
 // givesRates reports whether counts are whole, and are work that the GPU could do in this time.
-func (r *Run) givesRates(c *Counts, us float64) bool {
+func givesRates(r *Run, c *Counts, us float64) bool {
 	const leeway = 1.2 // the caches are simulated
 	top := r.Ceilings
 	return c.Uncounted == "" && (!top.Whole() || float64(c.DRAMSectors()) <= leeway*top.DRAMSectors*us && float64(c.FP32) <= leeway*top.FP32*us)
@@ -34,7 +34,7 @@ func (r *Run) ImpossibleRate(row Row) string {
 	}
 	// A rate from the counts is no claim of the spec's.
 	work := cmp.Or(row.Point.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
-	if work.Bytes > 0 && s.PeakPct != nil && *s.PeakPct > r.mostPeakPct(work.Bytes) {
+	if work.Bytes > 0 && s.PeakPct != nil && *s.PeakPct > mostPeakPct(r, work.Bytes) {
 		return fmt.Sprintf("%.0f%% of the memory's peak bandwidth", *s.PeakPct)
 	}
 	if work.FLOPs > 0 && s.GFLOPPerS != nil && s.SMMHz != nil {
@@ -46,7 +46,7 @@ func (r *Run) ImpossibleRate(row Row) string {
 }
 
 // mostPeakPct lets L2 take its size off the traffic. From a cold start it saves only writes, which are still in it when the kernel ends.
-func (r *Run) mostPeakPct(bytes float64) float64 {
+func mostPeakPct(r *Run, bytes float64) float64 {
 	cached := min(bytes, float64(r.Device.L2Bytes))
 	if r.Settings.Cache == Cold && r.Outputs != nil {
 		var written float64

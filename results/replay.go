@@ -1,5 +1,11 @@
 package results
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
 // Replay is what a sweep of a captured launch found out by trial.
 type Replay struct {
 	Result ReplayResult `json:"result"`
@@ -25,6 +31,44 @@ type Replay struct {
 	ProgramUS float64  `json:"program_us"`
 	ColdUS    *float64 `json:"cold_us,omitempty"`
 	WarmUS    *float64 `json:"warm_us,omitempty"`
+}
+
+// Rule is the GridRule, or with none the given word, and says if shared memory grows.
+func (r Replay) Rule(none string) string {
+	if r.SharedGrows {
+		return cmp.Or(r.GridRule, none) + "+shared"
+	}
+	return cmp.Or(r.GridRule, none)
+}
+
+// Objection returns the verdict on a block that is Unsafe, and for any other "".
+func (r Replay) Objection(block Dim) Verdict {
+	if i := slices.IndexFunc(r.Unsafe, func(u UnsafeBlock) bool { return u.Block == block }); i >= 0 {
+		return r.Unsafe[i].Verdict
+	}
+	return ""
+}
+
+// Capture is what a run took from a program. All of it is zero for a kernel that has a spec.
+type Capture struct {
+	Replay
+	Kernel string // the same for all of a kernel's captures
+	Memory string // names the saved data, which no other capture has
+	Launch string // the program's block and the rule, in words
+}
+
+// Capture returns the run's.
+func (r *Run) Capture() Capture {
+	if r.Replay == nil {
+		return Capture{}
+	}
+	launch := fmt.Sprintf("from block %s with the rule %s", *cmp.Or(r.Settings.Current, &Dim{}), r.Replay.Rule("none"))
+	return Capture{Replay: *r.Replay, Kernel: r.Kernel.Entry, Memory: r.Kernel.Name, Launch: launch}
+}
+
+// RulesOut reports whether the kernel misbehaved at a point. A capture's sizes are tried on a guess, so there one that did is only skipped.
+func (r *Run) RulesOut(p *Point) bool {
+	return p.Status.Failed() || p.Status == Skipped && r.Replay != nil && p.Occupancy.BlocksPerSM > 0 && p.Grid > 0
 }
 
 // UnsafeBlock is one that goes out of bounds, or is not shown to stay in them.

@@ -169,6 +169,9 @@ type Timing struct {
 	Restored []Restored `json:"restored,omitempty"`
 }
 
+// Axis describes what differs between the run's points.
+func (r *Run) Axis() AxisInfo { return r.Settings.Vary.Info() }
+
 // TimingMode returns how the run's times were taken.
 func (r *Run) TimingMode() TimingMode { return cmp.Or(r.Timing.Mode, Single) }
 
@@ -240,7 +243,7 @@ func (r *Run) ThreadRange() (least, most int64) {
 // Failed reports whether the kernel misbehaved at a requested size, or no size has a time.
 func (r *Run) Failed() bool {
 	ran := slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK })
-	return !ran || r.onlyUntunedRan() || r.Warned(WarnUnattributed) || len(r.FailedPoints()) > 0
+	return !ran || onlyUntunedRan(r) || r.Warned(WarnUnattributed) || len(r.FailedPoints()) > 0
 }
 
 // FailedPoints returns the requested sizes at which the kernel misbehaved, in order.

@@ -115,6 +115,18 @@ func (s *Suite) Here() []Sweep {
 	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(sweep Sweep) bool { return !slices.Contains(s.Held, sweep.Shard) })
 }
 
+// Winners returns the best configuration of each of a kernel's tuned sweeps.
+func (s *Suite) Winners(kernel string) (winners []Configuration) {
+	for _, sweep := range s.Sweeps {
+		if run := sweep.Run; run != nil && run.Tuning != nil && run.Kernel.Name == kernel {
+			if best := run.Summarize().Best(); best != nil {
+				winners = append(winners, best.Point.Base())
+			}
+		}
+	}
+	return winners
+}
+
 // MissingShards returns the shards that are not held.
 func (s *Suite) MissingShards() (missing []int) {
 	for shard := 1; shard <= s.Shards; shard++ {
@@ -128,7 +140,7 @@ func (s *Suite) MissingShards() (missing []int) {
 // Failure says why the run Failed, or is empty.
 func (r *Run) Failure() string {
 	failed, noun := r.FailedPoints(), "size"
-	if r.Settings.Vary != VaryBlock {
+	if r.Axis().OneBlock {
 		noun = "point"
 	} else if r.Tuning != nil {
 		noun = "configuration"
@@ -139,7 +151,7 @@ func (r *Run) Failure() string {
 	case len(failed) > 0:
 		return fmt.Sprintf("%s failed at %d of %s, first at %s (%s): %s", r.Kernel.Name, len(failed),
 			count.Of(len(r.Points), noun), r.Settings.Vary.Name(&failed[0]), failed[0].Status, failed[0].Reason)
-	case r.onlyUntunedRan():
+	case onlyUntunedRan(r):
 		last := r.Points[len(r.Points)-1]
 		return fmt.Sprintf("every configuration that was tried was skipped (%s: %s); check the values, and that a tuned define is a macro in the source", r.Settings.Vary.Name(&last), last.Reason)
 	case r.Summarize().Best() == nil && r.Tuning != nil:

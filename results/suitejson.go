@@ -35,12 +35,8 @@ func LoadIndex(path string) (*Suite, error) {
 		return nil, err
 	}
 	var s Suite
-	err = unmarshal(data, &s)
-	if s.Format > Format {
-		return nil, fmt.Errorf("%s: %w", path, newerFormat(s.Format))
-	}
-	if err = cmp.Or(err, s.validate()); err != nil {
-		return nil, fmt.Errorf("%s: not a whole suite (%w); name a %s as sweep wrote it", path, err, SuiteFileName)
+	if err := decodeRecord(data, &s, &s.Format, "suite", SuiteFileName); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &s, nil
 }

@@ -58,27 +58,19 @@ type Stats struct {
 }
 
 // Best returns the recommended row, or nil if no size has a time.
-func (s Summary) Best() *Row {
-	if s.BestRow == nil {
-		return nil
-	}
-	return &s.Rows[*s.BestRow]
-}
+func (s Summary) Best() *Row { return s.at(s.BestRow) }
 
 // Current returns the row of the block in use, or nil if none was named.
-func (s Summary) Current() *Row {
-	if s.CurrentRow == nil {
-		return nil
-	}
-	return &s.Rows[*s.CurrentRow]
-}
+func (s Summary) Current() *Row { return s.at(s.CurrentRow) }
 
 // Frugal returns the row that takes the least energy, or nil if none was measured.
-func (s Summary) Frugal() *Row {
-	if s.FrugalRow == nil {
+func (s Summary) Frugal() *Row { return s.at(s.FrugalRow) }
+
+func (s Summary) at(place *int) *Row {
+	if place == nil {
 		return nil
 	}
-	return &s.Rows[*s.FrugalRow]
+	return &s.Rows[*place]
 }
 
 // Summarize computes the statistics, the tied set and the recommendation.
@@ -89,24 +81,25 @@ func (r *Run) Summarize() Summary {
 		summary.FloorUS = &floor.Mean
 	}
 	var fastest *Stats
-	screenedCount := r.screenedCount()
+	screenedToo := screenedMayWin(r)
 	mayWin := func(row *Row) bool {
-		return row != nil && row.Measured != nil && (screenedCount || !row.Point.Screened)
+		return row != nil && row.Measured != nil && (screenedToo || !row.Point.Screened)
 	}
 	for i := range r.Points {
-		row := r.row(&r.Points[i])
+		row := rowOf(r, &r.Points[i])
 		if mayWin(&row) && (fastest == nil || row.Measured.scaled.Mean < fastest.scaled.Mean) {
 			fastest = row.Measured
 		}
-		if r.isCurrent(row.Point) {
+		if isCurrent(r, row.Point) {
 			summary.CurrentRow = &i
 		}
 		summary.Rows = append(summary.Rows, row)
 	}
 	if r.Suggested != nil {
-		summary.Suggested = new(r.row(r.Suggested))
+		summary.Suggested = new(rowOf(r, r.Suggested))
 	}
-	if summary.fastest = fastest; fastest == nil {
+	summary.fastest = fastest
+	if fastest == nil {
 		return summary
 	}
 
@@ -136,7 +129,7 @@ func (r *Run) Summarize() Summary {
 			byConvention(r.Points[a].BlockDim().X, r.Points[b].BlockDim().X, 32), cmp.Compare(uneven(a), uneven(b)))
 	})
 	if r.Tuning != nil || r.ofTuning {
-		best = r.fastestOnCurve(summary.Rows, candidates)
+		best = fastestOnCurve(r, summary.Rows, candidates)
 	}
 	if current := summary.Current(); current != nil && current.Measured != nil {
 		if current.Tied { // no change is worth making
@@ -145,7 +138,7 @@ func (r *Run) Summarize() Summary {
 		summary.GainPct = new(100 * (1 - summary.Rows[best].Measured.MeanUS/current.Measured.MeanUS))
 	}
 	summary.BestRow, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
-	summary.FrugalRow = r.mostFrugal()
+	summary.FrugalRow = mostFrugal(r)
 	summary.compare(summary.Suggested)
 	for i := range summary.Rows {
 		summary.compare(&summary.Rows[i])
@@ -154,18 +147,18 @@ func (r *Run) Summarize() Summary {
 }
 
 // toWholeWork scales a point's cost to all of the kernel's threads, where the grid varies.
-func (r *Run) toWholeWork(p *Point) float64 {
-	if r.Settings.Vary != VaryGrid {
+func toWholeWork(r *Run, p *Point) float64 {
+	if !r.Axis().WorkGrows {
 		return 1
 	}
 	return float64(r.Kernel.Threads) / float64(p.Threads)
 }
 
-func (r *Run) mostFrugal() (place *int) {
+func mostFrugal(r *Run) (place *int) {
 	least := math.Inf(1)
 	for i := range r.Points {
-		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*r.toWholeWork(p) < least {
-			place, least = &i, p.Energy.Joules*r.toWholeWork(p)
+		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*toWholeWork(r, p) < least {
+			place, least = &i, p.Energy.Joules*toWholeWork(r, p)
 		}
 	}
 	return place
@@ -188,7 +181,7 @@ func byConvention(a, b, usual int) int {
 	return cmp.Or(cmp.Compare(notPowerOfTwo(a), notPowerOfTwo(b)), cmp.Compare(distance(a), distance(b)), cmp.Compare(a, b))
 }
 
-func (r *Run) row(p *Point) Row {
+func rowOf(r *Run, p *Point) Row {
 	row := Row{Point: p, Block: p.Block}
 	if p.Status != OK {
 		return row
@@ -198,10 +191,10 @@ func (r *Run) row(p *Point) Row {
 		Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median,
 		scaled: series,
 	}
-	if r.Settings.Vary == VaryGrid {
+	if r.Axis().WorkGrows {
 		times := slices.Clone(p.Samples.TimeUS)
-		floats.Scale(r.toWholeWork(p), times)
-		s.scaled = stats.Describe(times, r.toWholeWork(p)*p.Samples.TickUS)
+		floats.Scale(toWholeWork(r, p), times)
+		s.scaled = stats.Describe(times, toWholeWork(r, p)*p.Samples.TickUS)
 	}
 	work := cmp.Or(p.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
 	if work.Bytes > 0 {
@@ -210,7 +203,7 @@ func (r *Run) row(p *Point) Row {
 	if work.FLOPs > 0 {
 		s.GFLOPPerS = new(work.FLOPs / s.scaled.Mean / 1e3)
 	}
-	if c := p.Counts; c != nil && r.Settings.Vary == VaryBlock && r.givesRates(c, series.Mean) {
+	if c := p.Counts; c != nil && !r.Axis().OneBlock && givesRates(r, c, series.Mean) {
 		s.GBPerS = cmp.Or(s.GBPerS, new(float64(c.DRAMSectors())*SectorBytes/series.Mean/1e3))
 		if c.FLOPs > 0 {
 			s.GFLOPPerS = cmp.Or(s.GFLOPPerS, new(float64(c.FLOPs)/series.Mean/1e3))

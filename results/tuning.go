@@ -2,12 +2,9 @@ package results
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
-	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
@@ -81,6 +78,32 @@ type Build struct {
 	RegisterCap int `json:"register_cap,omitempty"`
 }
 
+// Kind is the form that a run's answer takes. Where readers have one whole form for each, they choose it from a table.
+type Kind int
+
+// The kinds. Runs of two kinds are compared as the later one.
+const (
+	Plain Kind = iota // a curve along one axis
+	Tuned             // a winner from a space of configurations
+)
+
+// Kind returns the run's.
+func (r *Run) Kind() Kind {
+	if r.Tuning == nil {
+		return Plain
+	}
+	return Tuned
+}
+
+// Resumable reports whether a later run can go on from the points of such a run.
+func (k Kind) Resumable() bool { return k == Tuned }
+
+// Space is the Tuning of any run. That of a plain one has no names, and is Whole.
+func (r *Run) Space() *Tuning { return cmp.Or(r.Tuning, &Tuning{}) }
+
+// HasOneCode reports whether all the points ran the code that Kernel describes.
+func (r *Run) HasOneCode() bool { return !r.Kernel.CodePerSize && r.Tuning == nil }
+
 // Whole reports whether every configuration was tried.
 func (t *Tuning) Whole() bool { return !t.Estimated && int64(t.Tried) >= t.Size }
 
@@ -91,9 +114,9 @@ func (r *Run) Curve() *Run {
 	}
 	curve := *r
 	curve.Tuning, curve.Kernel, curve.Points, curve.ofTuning = nil, r.Tuning.CurveKernel, nil, true
-	screenedCount := r.screenedCount()
+	screenedToo := screenedMayWin(r)
 	for _, p := range r.Points {
-		if p.Tuned == r.Tuning.CurveValues && (p.Status != OK || !p.Screened || screenedCount) {
+		if p.Tuned == r.Tuning.CurveValues && (p.Status != OK || !p.Screened || screenedToo) {
 			p.Tuned, p.Screened = Values{}, false
 			curve.Points = append(curve.Points, p)
 		}
@@ -110,26 +133,26 @@ func (r *Run) Curve() *Run {
 }
 
 // onlyUntunedRan reports whether nothing in a tuned run's space has a time, though the untuned kernel outside it has.
-func (r *Run) onlyUntunedRan() bool {
+func onlyUntunedRan(r *Run) bool {
 	t := r.Tuning
-	return t != nil && t.Tried > 0 && t.Tried < len(r.Points) && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !r.isCurrent(&p) })
+	return t != nil && t.Tried > 0 && t.Tried < len(r.Points) && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !isCurrent(r, &p) })
 }
 
-// screenedCount reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.
-func (r *Run) screenedCount() bool {
+// screenedMayWin reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.
+func screenedMayWin(r *Run) bool {
 	return r.Partial && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !p.Screened })
 }
 
 // isCurrent reports whether the gain is stated against a point.
-func (r *Run) isCurrent(p *Point) bool {
+func isCurrent(r *Run, p *Point) bool {
 	if t := r.Tuning; t != nil {
 		return p.BlockDim() == t.UntunedBlock && p.Tuned == t.Untuned
 	}
-	return r.Settings.Current != nil && r.Settings.Vary == VaryBlock && p.BlockDim() == *r.Settings.Current
+	return r.Settings.Current != nil && !r.Axis().OneBlock && p.BlockDim() == *r.Settings.Current
 }
 
 // fastestOnCurve chooses among the rows that are nearly the fastest, where there is no convention to go by.
-func (r *Run) fastestOnCurve(rows []Row, candidates []int) int {
+func fastestOnCurve(r *Run, rows []Row, candidates []int) int {
 	offCurve := func(i int) int {
 		if r.Tuning != nil && r.Points[i].Tuned != r.Tuning.CurveValues {
 			return 1
@@ -139,24 +162,4 @@ func (r *Run) fastestOnCurve(rows []Row, candidates []int) int {
 	return slices.MinFunc(candidates, func(a, b int) int {
 		return cmp.Or(offCurve(a)-offCurve(b), cmp.Compare(rows[a].Measured.MeanUS, rows[b].Measured.MeanUS))
 	})
-}
-
-func (r *Run) validateTuning() error {
-	t := r.Tuning
-	switch {
-	case t == nil && slices.ContainsFunc(r.Points, func(p Point) bool { return p.Screened || !p.Tuned.IsZero() }):
-		return errors.New(`it has tuned points, and no "tuning"`)
-	case t == nil:
-		return nil
-	case r.Settings.Vary != VaryBlock || len(t.Names) > limit.TunedNames || len(r.Points) > 2*limit.Configurations || t.Tried < 0 || t.Size < 0:
-		return errors.New("its tuning has an impossible space")
-	case t.CurveKernel.Threads < 1 || !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Tuned == t.CurveValues }):
-		return errors.New("its tuning has no curve")
-	}
-	for _, n := range t.Names {
-		if err := (tuning.Axis{Name: n.Name, Values: n.Values}).Check(); err != nil {
-			return fmt.Errorf("its tuning: %w", err)
-		}
-	}
-	return nil
 }

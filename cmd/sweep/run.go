@@ -87,9 +87,7 @@ func runSuite(c *cli.Context) error {
 		return err
 	}
 	for _, j := range s.Jobs {
-		if j.Plan.Tuned() {
-			j.Plan.Favourites = against.winners(j.Plan.Kernel.Name())
-		}
+		j.Plan.Favourites = against.winners(j.Plan.Kernel)
 	}
 	return measureSuite(c, s, gpus, out.Path, func() error { return against.afterRun(c, s.Index, out.Path, formats) })
 }

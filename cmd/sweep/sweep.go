@@ -67,7 +67,7 @@ func (r *flagReader) request() (asked request.Request, note string) {
 			r.fail(fmt.Errorf("--%s is for a kernel in a file, and %s is no file; leave it out", flag.Names()[0], asked.Kernel))
 		}
 	}
-	if plan.Vary == results.VaryGrid && plan.Threads != 0 {
+	if plan.Vary.Info().WorkGrows && plan.Threads != 0 {
 		r.fail(errors.New("--vary grid sets the thread count itself; choose its largest grid with --blocks-per-sm, not --threads"))
 	}
 	if strings.EqualFold(plan.Device, allDevices) {

@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/tuning"
+	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -50,7 +51,7 @@ func readyTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against *b
 		}
 		return store.SavePartial(out.Path, partial)
 	}
-	plan.Favourites = against.winners(plan.Kernel.Name())
+	plan.Favourites = against.winners(plan.Kernel)
 	return nil
 }
 
@@ -70,18 +71,10 @@ func keepIfStartedAgain(earlier, run *results.Run, out string) error {
 	return store.WriteFile(filepath.Join(dir, results.FileName), earlier.WriteJSON)
 }
 
-// winners are those of a kernel's tuned sweeps, which a search then does not have to find again. The baseline may be nil.
-func (b *baseline) winners(kernel string) (winners []results.Configuration) {
-	if b == nil || b.suite == nil {
+// winners need not be found again by a search. The baseline may be nil, and so may the kernel of a sweep that could not be planned.
+func (b *baseline) winners(kernel *kernels.Spec) []results.Configuration {
+	if b == nil || b.suite == nil || kernel == nil {
 		return nil
 	}
-	for _, s := range b.suite.Sweeps {
-		if s.Run == nil || s.Run.Tuning == nil || s.Run.Kernel.Name != kernel {
-			continue
-		}
-		if best := s.Run.Summarize().Best(); best != nil {
-			winners = append(winners, best.Point.Base())
-		}
-	}
-	return winners
+	return b.suite.Winners(kernel.Name())
 }

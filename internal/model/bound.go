@@ -88,7 +88,7 @@ func withCounters(counted Bound, busy map[results.Unit]float64) Bound {
 func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 	const aboutHalf, nearlyAsFast = 0.55, 1.3
 	series := Series(run)
-	if len(series) == 0 || run.Settings.Vary != results.VaryBlock {
+	if len(series) == 0 || run.Axis().OneBlock {
 		return false
 	}
 	control := series[0][0]

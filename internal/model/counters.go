@@ -18,7 +18,7 @@ func WorthCounters(run *results.Run) []*results.Point {
 		return nil
 	}
 	best := summary.Best().Point
-	if run.Settings.Vary != results.VaryBlock {
+	if run.Axis().OneBlock {
 		return []*results.Point{best}
 	}
 	m, parts := New(run), map[*results.Point]map[Cause]float64{}

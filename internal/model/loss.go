@@ -109,7 +109,7 @@ func (m *Model) Against(point, best *results.Point) Verdict {
 
 func (m *Model) factors(p prediction, point, best *results.Point) Factors {
 	// While dispatch is the limit, curing any other cause gains nothing.
-	if p.dispatchBound && m.run.Settings.Vary != results.VaryGrid {
+	if p.dispatchBound && !m.run.Axis().WorkGrows {
 		return Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/MeanUS(best.Samples)))}
 	}
 	factors, ofBest := Factors{}, m.predict(best, point).logFactors

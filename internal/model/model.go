@@ -60,7 +60,7 @@ func Timed(points []results.Point) []*results.Point {
 func New(run *results.Run) *Model {
 	m := &Model{run: run, floorUS: MeanUS(run.Timing.Floor), busy: 1}
 	least, most := run.ThreadRange()
-	m.WorkIsSplit = run.Settings.Vary == results.VaryBlock && least < most
+	m.WorkIsSplit = !run.Axis().OneBlock && least < most
 	points, series := Timed(run.Points), Series(run)
 	if len(series) == 0 {
 		// With no padded size to start from, the base is the one least likely to be bound by dispatch.
@@ -142,7 +142,7 @@ func WorkingShare(p *results.Point) float64 {
 
 // equalWork is the factor on the base's demand if a point does the same work, or along the grid the same for each thread.
 func (m *Model) equalWork(p *results.Point) float64 {
-	if m.run.Settings.Vary == results.VaryGrid {
+	if m.run.Axis().WorkGrows {
 		return float64(p.Threads) / float64(m.Base.Threads)
 	}
 	return 1

@@ -15,7 +15,7 @@ func AchievedPct(p *results.Point) float64 { return max(p.Activity.AchievedPct, 
 // unevenSpread returns 0 if the warps are alike, or if the evidence is not complete.
 func (m *Model) unevenSpread(points, padded []*results.Point) float64 {
 	unseen := func(p *results.Point) bool { return p.Activity == nil }
-	if m.run.Settings.Vary != results.VaryBlock || len(padded) < 2 || slices.ContainsFunc(slices.Concat(points, padded), unseen) {
+	if m.run.Axis().OneBlock || len(padded) < 2 || slices.ContainsFunc(slices.Concat(points, padded), unseen) {
 		return 0
 	}
 	// With few warps resident, their lives differ by their work and not by their turns at the scheduler.

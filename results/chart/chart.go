@@ -15,51 +15,72 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
+var errNoPoints = errors.New("the run has no points to draw")
+
+var kinds = map[results.Kind]struct {
+	draw       func(io.Writer, Format, *results.Run) error
+	placePairs func(results.AxisInfo, []pairedSize) xAxis // of a comparison
+}{
+	results.Plain: {Curve, placeSizes},
+	results.Tuned: {drawTuned, placeWinners},
+}
+
 // Sweep draws a run along its axis. For block sizes that is the time, the loss by cause, and the occupancy.
 // For a tuned run it is how much each name matters, and the times at each of its values.
 func Sweep(w io.Writer, format Format, run *results.Run) error {
-	if len(run.Points) > 0 && run.Tuning != nil {
-		return tunedFigure(format, run).write(w, format)
+	if len(run.Points) == 0 {
+		return errNoPoints
 	}
-	return Curve(w, format, run)
+	return kinds[run.Kind()].draw(w, format, run)
 }
 
 // Curve is Sweep, but of a tuned run it draws the block sizes at the winning values.
 func Curve(w io.Writer, format Format, run *results.Run) error {
 	var details []string
-	if run.Tuning != nil && !run.Tuning.CurveValues.IsZero() {
-		details = append(details, run.Tuning.CurveValues.String())
+	if values := run.Space().CurveValues; !values.IsZero() {
+		details = append(details, values.String())
 	}
-	if run = run.Curve(); len(run.Points) == 0 {
-		return errors.New("the run has no points to draw")
+	run = run.Curve()
+	if len(run.Points) == 0 {
+		return errNoPoints
 	}
 	x := explain.Run(run)
-	var f figure
-	switch run.Settings.Vary {
-	case results.VaryGrid:
-		f = gridFigure(run, x)
-	case results.VaryOccupancy:
-		f = paddingFigure(run, x)
-	case results.VaryRegisters:
-		f = registersFigure(run, x)
-	default:
-		// The sizes that a spec rules out would only crowd the rest.
-		x.Rows = slices.DeleteFunc(x.Rows, func(r explain.Row) bool { return r.Point.Grid == 0 && r.Measured == nil && x.Summary.Best() != nil })
-		if f = blockFigure(run, x); needsMap(x.Rows) {
-			f = mapFigure(f.title, x)
-		}
+	draw, ok := axisFigures[run.Settings.Vary]
+	if !ok {
+		draw = plainFigure
 	}
-	if x.Summary.Best() == nil && !words.VariesBlock(run) {
+	f := draw(run, x)
+	if x.Summary.Best() == nil && run.Axis().OneBlock {
 		f.title = run.Kernel.Name + ": no point has a time"
 	}
 	details = slices.Concat(details, []string{run.Device.Name, words.Workload(run)}, words.Conditions(run, x.Summary))
-	f.title, f.caution = f.title+failures(run), caution(run)
+	if failed := len(run.FailedPoints()); failed > 0 { // a nightly chart may be all that anyone looks at
+		f.title += "; " + count.Of(failed, "size") + " failed"
+	}
+	f.caution = caution(run)
 	f.subtitle = strings.Join(append(details, "measured "+words.Date(run.Started)), "  ·  ")
 	return f.write(w, format)
 }
 
+var axisFigures = map[results.Axis]func(*results.Run, explain.Explanation) figure{
+	results.VaryBlock: blockFigure, results.VaryGrid: gridFigure, results.VaryOccupancy: paddingFigure, results.VaryRegisters: registersFigure,
+}
+
+// plainFigure is for an axis that has no figure of its own.
+func plainFigure(run *results.Run, x explain.Explanation) figure {
+	points, axis := along(run, x)
+	name := func(p point) string { return run.Settings.Vary.BestName(p.Point) }
+	return stacked(run.Kernel.Name, axis, []panel{timePanel(points, x.Summary, axis, name), occupancyPanel(occupancyOf(points))})
+}
+
 func blockFigure(run *results.Run, x explain.Explanation) figure {
-	points, axis := along(x, axisTitles[results.VaryBlock], results.VaryBlock)
+	// The sizes that a spec rules out would only crowd the rest.
+	x.Rows = slices.DeleteFunc(x.Rows, func(r explain.Row) bool { return r.Point.Grid == 0 && r.Measured == nil && x.Summary.Best() != nil })
+	title := finding(run.Kernel.Name, x.Summary)
+	if needsMap(x.Rows) {
+		return mapFigure(title, x)
+	}
+	points, axis := along(run, x)
 	if s := x.Summary.Suggested; s != nil && s.Measured != nil {
 		axis.includeIfNear(s.Block)
 	}
@@ -69,8 +90,8 @@ func blockFigure(run *results.Run, x explain.Explanation) figure {
 			return name(points[slices.IndexFunc(points, func(p point) bool { return p.x == block })])
 		}
 	}
-	return stacked(finding(run.Kernel.Name, x.Summary), axis,
-		slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary), lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
+	return stacked(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary),
+		lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
 }
 
 // stacked gives a figure the height that its panels need.
@@ -106,18 +127,6 @@ func finding(kernel string, summary results.Summary) string {
 		return fmt.Sprintf("%s is fastest at block %s: %s, tied with %s", kernel, best.Point.Label(), time, words.List(others))
 	}
 	return fmt.Sprintf("%s is fastest at block %s: %s, tied with %s", kernel, best.Point.Label(), time, count.Of(len(others), "other size"))
-}
-
-// failures is in the title because a nightly chart may be all that anyone looks at.
-func failures(run *results.Run) string {
-	failed := len(run.FailedPoints())
-	if failed == 0 {
-		return ""
-	}
-	if run.Tuning != nil {
-		return "; " + count.Format(int64(failed)) + " failed"
-	}
-	return "; " + count.Of(failed, "size") + " failed"
 }
 
 // cautions are the warnings that bear on the times, in a few words.
@@ -170,7 +179,7 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 	}
 	return figure{
 		title: title, subtitle: "Calculated, not measured  ·  " + words.Usage(usage),
-		height: 330, axis: xAxis{title: axisTitles[results.VaryBlock], values: blocks, anchor: atPeak[0]},
+		height: 330, axis: xAxis{title: results.VaryBlock.Info().Label, values: blocks, anchor: atPeak[0]},
 		panels: []panel{occupancyPanel(curve)},
 	}.write(w, format)
 }

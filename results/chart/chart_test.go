@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -135,9 +136,14 @@ func TestTheTitleIsTheFinding(t *testing.T) {
 	run := recording(t)
 	withSizes(run, func(block int) float64 { return 100 + float64(block/512*50) }, 128, 256, 512)
 	assert.Equal(t, "k is fastest at block 256: 100.0 µs, tied with 128", finding("k", run.Summarize()))
-	assert.Empty(t, failures(run))
+	drawn := func() string {
+		var svg strings.Builder
+		require.NoError(t, Sweep(&svg, SVG, run))
+		return svg.String()
+	}
+	assert.NotContains(t, drawn(), "size failed")
 	run.Points[0].Status, run.Points[1].Status = results.Wrong, results.Skipped
-	assert.Equal(t, "; 1 size failed", failures(run))
+	assert.Contains(t, drawn(), "; 1 size failed")
 }
 
 func TestWarningsAboutTheTimesAreOnTheChart(t *testing.T) {

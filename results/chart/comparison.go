@@ -63,38 +63,46 @@ func occupancyPct(p *results.Point) *float64 {
 	return &p.Occupancy.Percent
 }
 
-// pairedAlong counts the sizes off where several share a place, as shapes do.
-func pairedAlong(s compare.Sweep) ([]pairedSize, xAxis) {
-	vary := s.New.Settings.Vary
-	sizes, axis := make([]pairedSize, len(s.Sizes)), xAxis{title: axisTitles[vary], linear: vary != results.VaryBlock}
-	for i, size := range s.Sizes {
-		sizes[i] = pairedSize{placeAlong(vary, cmp.Or(size.New, size.Old)), size}
+// placeSizes counts the sizes off where several share a place, as shapes do.
+func placeSizes(along results.AxisInfo, sizes []pairedSize) xAxis {
+	for i := range sizes {
+		sizes[i].x = along.Value(sizes[i].point())
 	}
 	slices.SortStableFunc(sizes, func(a, b pairedSize) int {
 		return cmp.Or(a.x-b.x, dim.Compare(a.point().BlockDim(), b.point().BlockDim()))
 	})
-	if s.New.Tuning != nil {
-		for i, size := range s.Sizes {
-			sizes[i].Size = size
-		}
-		slices.SortStableFunc(sizes[1:], func(a, b pairedSize) int { return cmp.Compare(*cmp.Or(a.OldUS, new(0.0)), *cmp.Or(b.OldUS, new(0.0))) })
-		for i := range sizes {
-			sizes[i].x = i + 1
-		}
-		axis.title, axis.linear, axis.crowding = "the two winners, and then the blocks of the configurations that both runs timed at the end", true, 1.2
-		axis.tickLabel = func(x int) string {
-			if sizes[x-1].Name == compare.Winner {
-				return "winner"
-			}
-			return sizes[x-1].point().Label()
-		}
-	} else if vary == results.VaryBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
-		for i := range sizes {
-			sizes[i].x = i + 1
-		}
-		axis.title, axis.crowding = "block shape, by threads per block", 1.2
-		axis.tickLabel = func(x int) string { return sizes[x-1].point().Label() }
+	if !along.OneBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
+		return countOff(sizes, "block shape, by threads per block")
 	}
+	return xAxis{title: along.Label, linear: along.OneBlock}
+}
+
+// placeWinners keeps the pair of winners first, and orders the rest by their times in the baseline.
+func placeWinners(_ results.AxisInfo, sizes []pairedSize) xAxis {
+	slices.SortStableFunc(sizes[1:], func(a, b pairedSize) int { return cmp.Compare(*cmp.Or(a.OldUS, new(0.0)), *cmp.Or(b.OldUS, new(0.0))) })
+	axis := countOff(sizes, "the two winners, and then the blocks of the configurations that both runs timed at the end")
+	axis.linear, axis.tickLabel = true, func(x int) string {
+		if x == 1 {
+			return "winner"
+		}
+		return sizes[x-1].point().Label()
+	}
+	return axis
+}
+
+func countOff(sizes []pairedSize, title string) xAxis {
+	for i := range sizes {
+		sizes[i].x = i + 1
+	}
+	return xAxis{title: title, crowding: 1.2, tickLabel: func(x int) string { return sizes[x-1].point().Label() }}
+}
+
+func pairedAlong(s compare.Sweep) ([]pairedSize, xAxis) {
+	sizes := make([]pairedSize, len(s.Sizes))
+	for i, size := range s.Sizes {
+		sizes[i].Size = size
+	}
+	axis := kinds[s.New.Kind()].placePairs(s.New.Axis(), sizes)
 	texts := map[int][]string{}
 	for _, size := range sizes {
 		axis.values, texts[size.x] = append(axis.values, size.x), append(texts[size.x], size.Name+": "+string(size.Verdict), headline.Size(size.Size))

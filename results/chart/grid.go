@@ -16,14 +16,14 @@ import (
 const mostBoundaries = 40
 
 func gridFigure(run *results.Run, x explain.Explanation) figure {
-	points, axis := along(x, fmt.Sprintf("blocks in the grid, on %d SMs", run.Device.SMs), results.VaryGrid)
+	points, axis := along(run, x)
 	sms := run.Device.SMs
 	wave := max(1, sms*points[0].Point.Occupancy.BlocksPerSM)
 	var boundaries []int
 	for grid := wave; grid <= points[len(points)-1].x && len(boundaries) < mostBoundaries; grid += wave {
 		boundaries = append(boundaries, grid)
 	}
-	axis.linear = true
+	axis.title += fmt.Sprintf(", on %d SMs", sms)
 
 	best, title := bestOf(points, x.Summary), ""
 	if best != nil {

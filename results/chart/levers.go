@@ -18,9 +18,10 @@ import (
 
 // paddingFigure draws the padded launches as a curve, and the kernel as it is as a diamond on the control.
 func paddingFigure(run *results.Run, x explain.Explanation) figure {
-	all, axis := along(x, "theoretical occupancy, lowered with unused shared memory", results.VaryOccupancy)
+	all, axis := along(run, x)
+	axis.title = "theoretical occupancy, lowered with unused shared memory"
 	plain := x.Rows[0]
-	axis.linear, axis.tickLabel = true, func(blocks int) string { return fmt.Sprintf("%.0f%%", run.Device.Limits.Percent(blocks, plain.Block)) }
+	axis.tickLabel = func(blocks int) string { return fmt.Sprintf("%.0f%%", run.Device.Limits.Percent(blocks, plain.Block)) }
 	levels := slices.DeleteFunc(slices.Clone(all), func(p point) bool { return !p.Point.Padded() })
 	if len(levels) == 0 {
 		levels = all
@@ -47,8 +48,8 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 }
 
 func registersFigure(run *results.Run, x explain.Explanation) figure {
-	points, axis := along(x, "registers a thread: each cap, and the kernel's own count", results.VaryRegisters)
-	axis.linear = true
+	points, axis := along(run, x)
+	axis.title += ": each cap, and the kernel's own count"
 	name := func(p point) string {
 		if p.Point.RegisterCap == 0 {
 			return "no cap"

@@ -73,9 +73,10 @@ func overviewTile(title string, sweeps []results.Sweep) tile {
 		if summary.Best() == nil { // all of a tuned run's curve failed at the end
 			summary = s.Run.Summarize()
 		}
-		curve := lossCurve{name, axis, glyph(seriesShapes[i%len(seriesShapes)], 3, seriesColours[i%len(seriesColours)]), map[int]results.Row{}, placeAlong(axis, summary.Best().Point)}
+		mark, place := glyph(seriesShapes[i%len(seriesShapes)], 3, seriesColours[i%len(seriesColours)]), axis.Info().Value
+		curve := lossCurve{name, axis, mark, map[int]results.Row{}, place(summary.Best().Point)}
 		for _, row := range summary.Rows {
-			if x := placeAlong(axis, row.Point); row.Measured != nil && (curve.rows[x].Measured == nil || row.Measured.MeanUS < curve.rows[x].Measured.MeanUS) {
+			if x := place(row.Point); row.Measured != nil && (curve.rows[x].Measured == nil || row.Measured.MeanUS < curve.rows[x].Measured.MeanUS) {
 				curve.rows[x], t.axis.values = row, append(t.axis.values, x)
 			}
 		}
@@ -87,7 +88,8 @@ func overviewTile(title string, sweeps []results.Sweep) tile {
 			text += " (" + string(s.State) + ")"
 		}
 		t.panel.legend = append(t.panel.legend, legendEntry{curve.mark, text})
-		if t.axis.title, t.axis.anchor = axisTitles[axis], slices.Max(t.axis.values); summary.BestShape != nil {
+		t.axis.title, t.axis.anchor = axis.Info().Label, slices.Max(t.axis.values)
+		if summary.BestShape != nil {
 			t.axis.title = "threads per block, in the fastest shape"
 		}
 		curves = append(curves, curve)

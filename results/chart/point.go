@@ -17,33 +17,17 @@ type point struct {
 
 func (p point) predicted() bool { return p.PredictedUS != nil && !p.Anchor }
 
-var axisTitles = map[results.Axis]string{
-	results.VaryBlock: "block size (threads per block)", results.VaryGrid: "blocks in the grid",
-	results.VaryOccupancy: "blocks an SM", results.VaryRegisters: "registers a thread",
-}
-
-func placeAlong(axis results.Axis, p *results.Point) int {
-	switch axis {
-	case results.VaryGrid:
-		return int(p.Grid)
-	case results.VaryOccupancy:
-		return p.Occupancy.BlocksPerSM
-	case results.VaryRegisters:
-		return cmp.Or(p.RegisterCap, p.Registers)
-	}
-	return p.Block
-}
-
-// along puts the rows in ascending order along an axis, and returns that axis as it is drawn.
-func along(x explain.Explanation, title string, vary results.Axis) ([]point, xAxis) {
+// along puts the rows in ascending order along the run's axis, and returns that axis as it is drawn.
+func along(run *results.Run, x explain.Explanation) ([]point, xAxis) {
 	var points []point
 	texts := map[int][]string{}
 	for _, row := range x.Rows {
-		place := placeAlong(vary, row.Point)
-		points, texts[place] = append(points, point{place, row}), append(texts[place], describeRow(vary, row))
+		place := run.Axis().Value(row.Point)
+		points, texts[place] = append(points, point{place, row}), append(texts[place], describeRow(run.Settings.Vary, row))
 	}
 	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
-	axis := xAxis{title: title, anchor: cmp.Or(bestOf(points, x.Summary), &points[0]).x, hover: func(x int) string { return strings.Join(texts[x], "\n\n") }}
+	axis := xAxis{title: run.Axis().Label, linear: run.Axis().OneBlock, anchor: cmp.Or(bestOf(points, x.Summary), &points[0]).x}
+	axis.hover = func(x int) string { return strings.Join(texts[x], "\n\n") }
 	for _, p := range points {
 		axis.values = append(axis.values, p.x)
 	}

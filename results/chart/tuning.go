@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"image/color"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -44,19 +45,22 @@ func (t tuned) height(row int) float64 {
 	return math.Log(t.summary.Rows[row].Measured.MeanUS / t.summary.Best().Measured.MeanUS)
 }
 
-func tunedFigure(format Format, run *results.Run) figure {
+func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	t := tuned{run: run, summary: run.Summarize()}
 	f := figure{height: headerHeight + cautionHeight + 1.5*margin, body: func(draw.Canvas) []spot { return nil }}
 	if best := t.summary.Best(); best != nil {
 		f = t.figure(format)
 	}
-	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary)+failures(run), caution(run)
+	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), caution(run)
+	if failed := len(run.FailedPoints()); failed > 0 {
+		f.title += "; " + count.Format(int64(failed)) + " failed"
+	}
 	details := []string{run.Device.Name, words.Coverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
 	if run.Partial {
 		details = append(details, "stopped early")
 	}
 	f.subtitle = strings.Join(details, "  ·  ")
-	return f
+	return f.write(w, format)
 }
 
 func (t tuned) figure(format Format) figure {
@@ -72,12 +76,12 @@ func (t tuned) figure(format Format) figure {
 		t.top = max(t.top, t.height(*t.summary.CurrentRow))
 	}
 	alone, together := words.Effects(t.run)
-	tiles, factors := []tile{t.rankingTile()}, t.run.Factors()
+	tiles, factors := []tile{t.rankingTile()}, results.Factors(t.run)
 	for _, e := range alone[:min(len(alone), mostFactors)] {
 		tiles = append(tiles, t.factorTile(format, factors[slices.IndexFunc(factors, func(f results.Factor) bool { return f.Name == e.Names[0] })]))
 	}
 	f := tiled(format, tiles, tunedPlotHeight)
-	drawTiles, answer := f.body, format.drawable("Best: "+results.VaryBlock.Name(t.summary.Best().Point))
+	drawTiles, answer := f.body, format.drawable("Best: "+t.run.Settings.Vary.Name(t.summary.Best().Point))
 	above := 2*legendHeight + tileTitleHeight + effectRow*vg.Length(max(len(alone), len(together), 1)) + tileGap
 	f.height += above
 	f.body = func(c draw.Canvas) []spot {
@@ -181,7 +185,7 @@ func (t tuned) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(row in
 
 func (t tuned) describe(row int) string {
 	r := t.summary.Rows[row]
-	return fmt.Sprintf("%s: %s (%s)", results.VaryBlock.Name(r.Point), words.Microseconds(r.Measured.MeanUS), words.Signed(r.Measured.VersusBestPct))
+	return fmt.Sprintf("%s: %s (%s)", t.run.Settings.Vary.Name(r.Point), words.Microseconds(r.Measured.MeanUS), words.Signed(r.Measured.VersusBestPct))
 }
 
 func (t tuned) rankingTile() tile {

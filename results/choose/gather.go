@@ -39,7 +39,7 @@ func (a *Answer) gather(all []source, options Options) []*Kernel {
 	for i := range all {
 		switch s := &all[i]; {
 		case !options.wants(s.name) && !options.wants(s.kernelName()):
-		case s.run.Settings.Vary != results.VaryBlock:
+		case s.run.Axis().OneBlock:
 			otherAxes = append(otherAxes, s.name+" along the "+string(s.run.Settings.Vary))
 		default:
 			sources = append(sources, s)
@@ -61,13 +61,7 @@ func (a *Answer) gather(all []source, options Options) []*Kernel {
 	return kernels
 }
 
-// kernelName is a capture's entry, since the captures of one kernel have folders of different names.
-func (s *source) kernelName() string {
-	if s.run.Replay != nil {
-		return s.run.Kernel.Entry
-	}
-	return s.name
-}
+func (s *source) kernelName() string { return cmp.Or(s.capture.Kernel, s.name) }
 
 // identity is what must be the same among a kernel's runs, in words: its entry, defines, tuned names, parameters and captured launch.
 type identity [5]string
@@ -76,29 +70,22 @@ var numberPattern = regexp.MustCompile(`\b\d+\b`)
 
 func (s *source) identity() identity {
 	k := s.run.Kernel
-	written, entry, tuned, captured := cmp.Or(k.Written, &results.Build{}), k.Entry, "untuned", ""
+	written, entry := cmp.Or(k.Written, &results.Build{}), k.Entry
 	if k.Written == nil && k.CodePerSize { // an older record, which has only its first size's
 		entry = numberPattern.ReplaceAllString(entry, "N")
 	}
-	if t := s.run.Tuning; t != nil {
-		var names []string
-		for _, n := range t.Names {
-			names = append(names, n.Name)
-		}
-		tuned = "tuned by " + strings.Join(slices.Sorted(slices.Values(names)), ", ")
-		if slices.Contains(names, tuning.Entry) {
-			entry, written = "", &results.Build{Defines: written.Defines}
-		}
+	var names []string
+	for _, n := range s.run.Space().Names {
+		names = append(names, n.Name)
 	}
-	if r := s.run.Replay; r != nil {
-		captured = fmt.Sprintf("from block %s with the rule %s", *cmp.Or(s.run.Settings.Current, &results.Dim{}), cmp.Or(r.GridRule, "none"))
-		if r.SharedGrows {
-			captured += "+shared"
-		}
+	if slices.Contains(names, tuning.Entry) {
+		entry, written = "", &results.Build{Defines: written.Defines}
 	}
+	slices.Sort(names)
+	tuned := map[results.Kind]string{results.Plain: "untuned", results.Tuned: "tuned by " + strings.Join(names, ", ")}[s.run.Kind()]
 	return identity{
 		cmp.Or(written.Entry, entry), cmp.Or(strings.Join(written.Defines, " "), "no defines"), tuned,
-		"of " + strings.Join(slices.Sorted(maps.Keys(s.parameters)), ", "), captured,
+		"of " + strings.Join(slices.Sorted(maps.Keys(s.parameters)), ", "), s.capture.Launch,
 	}
 }
 
@@ -154,26 +141,18 @@ func (k *Kernel) setProblems(sources []*source) {
 }
 
 // problemOrCapture keeps apart two captures whose launches are alike, since their data is not.
-func problemOrCapture(s *source) string {
-	if s.run.Replay != nil {
-		return s.problemKey() + s.run.Kernel.Name
-	}
-	return s.problemKey()
-}
+func problemOrCapture(s *source) string { return s.problemKey() + s.capture.Memory }
 
 // settleParameters leaves out those of captures that say nothing, and adds the thread count where only that tells two problems apart.
 func settleParameters(sources []*source) {
 	byThreads := false
 	for _, group := range groupBy(sources, (*source).problemKey) {
-		byThreads = byThreads || group[0].run.Replay == nil && slices.ContainsFunc(group[1:], func(s *source) bool { return otherThreads(s, group[0]) })
+		differs := func(s *source) bool { return s.capture.Memory == "" && otherThreads(s, group[0]) } // a capture has its threads already
+		byThreads = byThreads || slices.ContainsFunc(group[1:], differs)
 	}
 	unused := func(name string, _ float64) bool {
-		plain := 1.0
-		if name == sharedName {
-			plain = 0
-		}
-		return sources[0].run.Replay != nil && !strings.HasSuffix(name, "_x") &&
-			!slices.ContainsFunc(sources, func(s *source) bool { return s.parameters[name] != plain })
+		plain, ok := sources[0].defaults[name]
+		return ok && !slices.ContainsFunc(sources, func(s *source) bool { return s.parameters[name] != plain })
 	}
 	kept := maps.Clone(sources[0].parameters)
 	maps.DeleteFunc(kept, unused)

@@ -150,7 +150,7 @@ func withSafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.R
 		isRefuted := func(c results.Candidate) bool {
 			return c.Launch.Block == block && c.Verdict != results.NotTried && c.Verdict != results.TooSmall
 		}
-		return slices.ContainsFunc(k.Candidates, isRefuted) || run.Replay != nil && slices.ContainsFunc(run.Replay.Unsafe, func(u results.UnsafeBlock) bool { return u.Block == block })
+		return slices.ContainsFunc(k.Candidates, isRefuted) || run.Capture().Objection(block) != ""
 	})
 	return &safe
 }

@@ -50,7 +50,7 @@ func otherHash(a, b *source, sameProblem bool) bool {
 	if !sameProblem && (codeFollowsProblem(a) || codeFollowsProblem(b)) {
 		return false
 	}
-	oneCode := func(s *source) bool { return !s.run.Kernel.CodePerSize && s.run.Tuning == nil && len(s.outcomes) > 1 }
+	oneCode := func(s *source) bool { return s.run.HasOneCode() && len(s.outcomes) > 1 }
 	return oneCode(a) || oneCode(b) || a.outcomes[0].Configuration == b.outcomes[0].Configuration
 }
 

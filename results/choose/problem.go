@@ -75,7 +75,9 @@ func (o *Outcome) Within(pct float64) bool { return o.LossPct <= pct || o.Tied }
 type source struct {
 	name            string
 	run             *results.Run // without its points
+	capture         results.Capture
 	parameters      map[string]float64
+	defaults        map[string]float64 // the values at which some of the parameters say nothing
 	outcomes        []Outcome
 	fastest, winner *Outcome      // among outcomes; nil if none has a time
 	current         Configuration // the one in use, which this run may not have tried
@@ -85,12 +87,11 @@ type source struct {
 func reduce(name string, run *results.Run, options Options) source {
 	bare, summary := *run, run.Summarize()
 	bare.Points, bare.Suggested, bare.Padded, bare.Telemetry, bare.Timing.Floor = nil, nil, nil, nil, results.Samples{}
-	s := source{name: name, run: &bare, parameters: run.Kernel.Parameters, outcomes: make([]Outcome, len(run.Points)), resolutionUS: run.ResolutionUS()}
+	s := source{name: name, run: &bare, capture: run.Capture(), parameters: run.Kernel.Parameters, resolutionUS: run.ResolutionUS()}
+	s.outcomes = make([]Outcome, len(run.Points))
 	for i, row := range summary.Rows {
 		p, o := row.Point, &s.outcomes[i]
-		*o = Outcome{Configuration: configurationOf(p.BlockDim(), p.Tuned), Status: p.Status, Reason: p.Reason}
-		// A profile guesses at its sizes, so there one that differs or faults is only skipped.
-		o.failed = p.Status.Failed() || p.Status == results.Skipped && run.Replay != nil && p.Occupancy.BlocksPerSM > 0 && p.Grid > 0
+		*o = Outcome{Configuration: configurationOf(p.BlockDim(), p.Tuned), Status: p.Status, Reason: p.Reason, failed: run.RulesOut(p)}
 		if row.Measured == nil {
 			continue
 		}
@@ -105,8 +106,8 @@ func reduce(name string, run *results.Run, options Options) source {
 	}
 	if current := summary.Current(); current != nil {
 		s.current = s.outcomes[*summary.CurrentRow].Configuration
-		if run.Replay != nil {
-			s.parameters = capturedParameters(run.Replay, current.Point)
+		if s.capture.Memory != "" {
+			s.parameters, s.defaults = capturedParameters(s.capture.GridRule, current.Point), capturedDefaults
 		}
 	}
 	if options.Current.X > 0 {
@@ -128,15 +129,17 @@ func byTime(a, b *Outcome) int {
 
 const threadsName, sharedName = "threads", "shared_bytes"
 
+var capturedDefaults = map[string]float64{sharedName: 0, "threads_y": 1, "threads_z": 1, "blocks_y": 1, "blocks_z": 1}
+
 // capturedParameters describe the program's own launch by what its rule keeps fixed.
-func capturedParameters(replay *results.Replay, own *results.Point) map[string]float64 {
+func capturedParameters(rule string, own *results.Point) map[string]float64 {
 	grid, block := own.GridDim().Sides(), own.BlockDim().Sides()
 	parameters := map[string]float64{sharedName: float64(own.SharedBytes)}
 	for i, side := range []string{"_x", "_y", "_z"} {
 		switch {
-		case replay.GridRule == "total-threads" && i == 0:
+		case rule == "total-threads" && i == 0:
 			parameters[threadsName+side] = float64(grid[i] * own.Block)
-		case replay.GridRule == "total-threads", replay.GridRule == "grid":
+		case rule == "total-threads", rule == "grid":
 			parameters["blocks"+side] = float64(grid[i])
 		default:
 			parameters[threadsName+side] = float64(grid[i] * block[i])

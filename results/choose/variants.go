@@ -52,8 +52,9 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 	for _, rivals := range groupBy(all, func(r rival) string { return fmt.Sprint(r.GPU, "\n", r.Parameters, r.Cache, r.Timing) }) {
 		var sets [][]rival
 		for _, r := range rivals {
+			// A capture runs on data of its own, so it joins no set.
 			i := slices.IndexFunc(sets, func(set []rival) bool {
-				return r.Run.Replay == nil && (picked && len(kernels) == 2 || alike(set[0].Run, r.Run))
+				return r.Run.Capture().Memory == "" && (picked && len(kernels) == 2 || alike(set[0].Run, r.Run))
 			})
 			if i < 0 {
 				i, sets = len(sets), append(sets, nil)

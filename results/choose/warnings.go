@@ -30,7 +30,7 @@ func (k *Kernel) warn(problems []*Problem) {
 	}
 	about("Nothing has a time on these problems, so the answer is neither chosen nor checked for them", func(p *Problem) bool { return p.Fastest == nil })
 	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.Run.Partial })
-	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return p.Run.Tuning != nil && !p.Run.Tuning.Whole() })
+	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return !p.Run.Space().Whole() })
 	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
 		return p.Run.Warned(results.WarnFloor) && p.Timing == results.Single
 	})

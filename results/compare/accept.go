@@ -134,7 +134,7 @@ func runsOf(sweeps []*results.Sweep) (runs []*results.Run) {
 	return runs
 }
 
-// covered reports whether each size that a run timed has a time in one of the others.
+// covered reports whether each point of a run's answer has a time in one of the others.
 func covered(run *results.Run, others ...*results.Run) bool {
 	timed := map[*results.Point]bool{}
 	for _, other := range others {
@@ -142,15 +142,7 @@ func covered(run *results.Run, others ...*results.Run) bool {
 			timed[size.New] = timed[size.New] || size.Old != nil && size.Old.Status == results.OK
 		}
 	}
-	if run.Tuning != nil {
-		return timed[winnerOf(run)]
-	}
-	for i, p := range run.Points {
-		if p.Status == results.OK && !timed[&run.Points[i]] {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(kinds[run.Kind()].answer(run), func(p *results.Point) bool { return !timed[p] })
 }
 
 // pin names the folder after the run's time, so that it can be written beside those that it replaces.

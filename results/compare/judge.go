@@ -79,7 +79,7 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 			size.Verdict, size.Reason = Failed, lost
 		case !judged:
 			size.Verdict = NotJudged
-		case size.New == nil && run.Settings.Vary != results.VaryBlock:
+		case size.New == nil && run.Axis().OneBlock:
 			continue // there the kernel's own registers and occupancy choose the points
 		case size.New == nil:
 			size.Verdict, size.Reason = Failed, "it is no longer among the sizes"

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -69,11 +70,21 @@ func unlike(old, run *results.Run) string {
 
 func otherProblem(old, run *results.Run) string { return run.Problem().DifferenceFrom(old.Problem()) }
 
-// pairSizes lists the run's points in order, and then those that only the baseline has. old may be nil.
+var kinds = map[results.Kind]struct {
+	pair   func(old, run *results.Run) []Size
+	answer func(*results.Run) []*results.Point // those that a baseline must have
+}{
+	results.Plain: {pairPoints, func(run *results.Run) []*results.Point { return model.Timed(run.Points) }},
+	results.Tuned: {pairTuned, func(run *results.Run) []*results.Point { return []*results.Point{winnerOf(run)} }},
+}
+
+// pairSizes returns what is to be judged. old may be nil.
 func pairSizes(old, run *results.Run) []Size {
-	if run.Tuning != nil || old != nil && old.Tuning != nil {
-		return pairTuned(old, run)
-	}
+	return kinds[max(cmp.Or(old, run).Kind(), run.Kind())].pair(old, run)
+}
+
+// pairPoints lists the run's points in order, and then those that only the baseline has.
+func pairPoints(old, run *results.Run) []Size {
 	var sizes []Size
 	places := map[results.Configuration]int{}
 	place := func(run *results.Run, p *results.Point) *Size {

@@ -2,13 +2,10 @@ package compare
 
 import "github.com/blocksweep/blocksweep/results"
 
-// Winner names the Size that pairs the winners of two tuned runs, which may be different configurations.
-const Winner = "the winner"
-
 // pairTuned pairs the winners, and then the configurations that both runs timed at the end. A search tries others each time,
 // so one that is missing from either run means nothing. old may be nil.
 func pairTuned(old, run *results.Run) []Size {
-	winners := Size{Name: Winner, Old: winnerOf(old), New: winnerOf(run)}
+	winners := Size{Name: "the winner", Old: winnerOf(old), New: winnerOf(run)}
 	if winners.New == nil {
 		winners.New = &run.Points[0] // for its status
 	}
@@ -25,7 +22,7 @@ func pairTuned(old, run *results.Run) []Size {
 		isPaired := before == winners.Old && now == winners.New
 		// The baseline's winner may be in the user's code by now, so it counts even with few samples.
 		if now != nil && timed(before) && !before.Screened && !isPaired && (!now.Screened || !timed(now) || before == winners.Old) {
-			sizes = append(sizes, Size{Name: results.VaryBlock.Name(now), Old: before, New: now, configuration: now.Base()})
+			sizes = append(sizes, Size{Name: run.Settings.Vary.Name(now), Old: before, New: now, configuration: now.Base()})
 		}
 	}
 	return sizes
@@ -48,7 +45,7 @@ func (s *Size) isOtherWinner() bool {
 
 // allowForSearch does not blame the kernel for a search that had less luck.
 func (s *Size) allowForSearch(run *results.Run) {
-	if s.Verdict != Slower || !s.isOtherWinner() || run.Tuning == nil || run.Tuning.Whole() {
+	if s.Verdict != Slower || !s.isOtherWinner() || run.Space().Whole() {
 		return
 	}
 	for i := range run.Points {

@@ -35,7 +35,7 @@ func Benchstat(w io.Writer, suite *results.Suite) error {
 		}
 		for _, p := range s.Run.Points {
 			for i := 0; p.Status == results.OK && !p.Screened && i < len(p.Samples.TimeUS); i++ {
-				_, _ = fmt.Fprintf(out, "%s/%s 1 %.1f ns/op\n", name, pointKey(s.Run.Settings.Vary, &p), 1000*p.Samples.TimeUS[i])
+				_, _ = fmt.Fprintf(out, "%s/%s 1 %.1f ns/op\n", name, pointKey(s.Run.Axis(), &p), 1000*p.Samples.TimeUS[i])
 			}
 		}
 	}
@@ -46,16 +46,8 @@ func namePart(text string) string {
 	return printable.Text(strings.Join(strings.Fields(strings.ReplaceAll(text, "/", " ")), "_"))
 }
 
-func pointKey(axis results.Axis, p *results.Point) string {
-	switch axis {
-	case results.VaryGrid:
-		return fmt.Sprintf("grid=%d", p.Grid)
-	case results.VaryOccupancy:
-		return fmt.Sprintf("resident=%d/padded=%t", p.Occupancy.BlocksPerSM, p.Padded())
-	case results.VaryRegisters:
-		return fmt.Sprintf("cap=%d", p.RegisterCap)
-	}
-	key, values := "block="+p.Label(), p.Tuned.Map()
+func pointKey(axis results.AxisInfo, p *results.Point) string {
+	key, values := axis.Key(p), p.Tuned.Map()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		key += "/" + namePart(name+"="+values[name])
 	}

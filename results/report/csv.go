@@ -60,7 +60,7 @@ var csvColumns = []csvColumn{
 	{"block_y", whole(func(p *results.Point) int { return p.BlockDim().Y })},
 	{"block_z", whole(func(p *results.Point) int { return p.BlockDim().Z })},
 	{"current", func(run *results.Run, row explain.Row) string {
-		isUntuned := run.Tuning == nil || run.Tuning.Untuned == row.Point.Tuned
+		isUntuned := run.Space().Untuned == row.Point.Tuned
 		return strconv.FormatBool(isUntuned && run.Settings.Current != nil && *run.Settings.Current == row.Point.BlockDim())
 	}},
 	{"timing", func(run *results.Run, _ explain.Row) string { return string(run.TimingMode()) }},
@@ -93,28 +93,32 @@ func SuiteCSV(w io.Writer, suite *results.Suite) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// columnsFor adds those of the tuned runs, if there are any.
+// columnsFor adds those that only some of the runs have.
 func columnsFor(suite *results.Suite) []csvColumn {
 	columns := slices.Clone(csvColumns)
-	add := func(column csvColumn) {
-		if !slices.ContainsFunc(columns, func(other csvColumn) bool { return other.name == column.name }) {
-			columns = append(columns, column)
-		}
-	}
 	for _, s := range suite.Sweeps {
-		if s.Run == nil || s.Run.Tuning == nil {
+		if s.Run == nil {
 			continue
 		}
-		add(csvColumn{"screened", ofPoint(func(p *results.Point) string { return strconv.FormatBool(p.Screened) })})
-		for _, name := range s.Run.Tuning.Names {
-			add(csvColumn{"tune_" + name.Name, ofPoint(func(p *results.Point) string {
-				value := p.Tuned.Map()[name.Name]
-				if math.IsNaN(tuning.Number(value)) {
-					return inert(value)
-				}
-				return value
-			})})
+		for _, own := range kinds[s.Run.Kind()].csvColumns(s.Run) {
+			if !slices.ContainsFunc(columns, func(other csvColumn) bool { return other.name == own.name }) {
+				columns = append(columns, own)
+			}
 		}
+	}
+	return columns
+}
+
+func tunedColumns(run *results.Run) []csvColumn {
+	columns := []csvColumn{{"screened", ofPoint(func(p *results.Point) string { return strconv.FormatBool(p.Screened) })}}
+	for _, name := range run.Tuning.Names {
+		columns = append(columns, csvColumn{"tune_" + name.Name, ofPoint(func(p *results.Point) string {
+			value := p.Tuned.Map()[name.Name]
+			if math.IsNaN(tuning.Number(value)) {
+				return inert(value)
+			}
+			return value
+		})})
 	}
 	return columns
 }

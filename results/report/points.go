@@ -35,8 +35,8 @@ func rateColumn(title string, value func(*results.Stats) *float64) textColumn {
 	}}
 }
 
-// layout returns the columns that name a point along the run's axis, and those that describe it.
-func layout(run *results.Run, summary results.Summary) (keys, rest []textColumn) {
+// timeColumns has as many decimals as the best time needs.
+func timeColumns(run *results.Run, summary results.Summary) []textColumn {
 	best, time := summary.Best(), "%.1f"
 	if best != nil {
 		time = fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
@@ -44,11 +44,16 @@ func layout(run *results.Run, summary results.Summary) (keys, rest []textColumn)
 			time = "%.3f"
 		}
 	}
-	times := []textColumn{
+	return []textColumn{
 		statsColumn("mean µs", time, func(s *results.Stats) *float64 { return &s.MeanUS }),
 		statsColumn("±95%", time, func(s *results.Stats) *float64 { return s.CI95US }),
 		statsColumn("median", time, func(s *results.Stats) *float64 { return &s.MedianUS }),
 	}
+}
+
+// rateColumns leaves out what the run has no figures for.
+func rateColumns(run *results.Run, summary results.Summary) []textColumn {
+	best := summary.Best()
 	rates := []textColumn{
 		{"vs best", 'r', func(r explain.Row) string {
 			if r.Point == best.Point {
@@ -73,51 +78,13 @@ func layout(run *results.Run, summary results.Summary) (keys, rest []textColumn)
 			return fmt.Sprintf("%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*r.Point.Energy.Joules)
 		}}, textColumn{"W", 'r', func(r explain.Row) string { return optional("%.0f", watts(r)) }})
 	}
-	var (
-		theoretical = textColumn{"occupancy", 'r', func(r explain.Row) string { return fmt.Sprintf("%.0f%%", r.Point.Occupancy.Percent) }}
-		reached     = textColumn{"achieved", 'r', func(r explain.Row) string { return optional("%.0f%%", achieved(r)) }}
-		limiter     = textColumn{"limiter", 'l', func(r explain.Row) string { return r.Point.Occupancy.Limiter() }}
-		cause       = textColumn{"main cause", 'l', mainCause}
-	)
-	switch run.Settings.Vary {
-	case results.VaryGrid:
-		sms := float64(run.Device.SMs)
-		keys = []textColumn{
-			pointColumn("grid", func(p *results.Point) int { return int(p.Grid) }),
-			{"blocks/SM", 'r', func(r explain.Row) string { return fmt.Sprintf("%.2f", float64(r.Point.Grid)/sms) }},
-		}
-		return keys, slices.Concat([]textColumn{{"waves", 'r', func(r explain.Row) string {
-			return fmt.Sprintf("%.3f", float64(r.Point.Grid)/sms/float64(r.Point.Occupancy.BlocksPerSM))
-		}}}, times, []textColumn{{"threads/µs", 'r', func(r explain.Row) string { return words.Rate(words.ThreadsPerUS(r.Row)) }}},
-			rates, []textColumn{reached, cause})
-	case results.VaryOccupancy:
-		keys = []textColumn{
-			pointColumn("padding", func(p *results.Point) int { return p.PaddingBytes }),
-			pointColumn("blocks/SM", func(p *results.Point) int { return p.Occupancy.BlocksPerSM }),
-		}
-		return keys, slices.Concat([]textColumn{theoretical, reached}, times, rates, []textColumn{cause})
-	case results.VaryRegisters:
-		keys = []textColumn{{"cap", 'r', func(r explain.Row) string { return optional("%.0f", registerCap(r)) }}}
-		return keys, slices.Concat([]textColumn{
-			pointColumn("registers", func(p *results.Point) int { return p.Registers }),
-			pointColumn("local bytes", func(p *results.Point) int { return p.LocalBytes }), theoretical, reached,
-		}, times, rates, []textColumn{cause})
-	}
-	keys = []textColumn{{"block", 'r', func(r explain.Row) string { return r.Point.Label() }}}
-	return keys, slices.Concat(times, rates, []textColumn{theoretical, reached, cause, limiter})
-}
-
-func mainCause(r explain.Row) string {
-	if r.MainCause == explain.None {
-		return ""
-	}
-	return string(r.MainCause)
+	return rates
 }
 
 // pointTable also returns a line for each group of sizes that it leaves out.
 func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 	best := x.Summary.Best()
-	keys, rest := layout(run, x.Summary)
+	keys, rest := axisForm(run).columns(run, timeColumns(run, x.Summary), rateColumns(run, x.Summary))
 	t, titles := table{align: "l"}, []string{""}
 	for _, column := range slices.Concat(keys, rest) {
 		t.align, titles = t.align+string(column.align), append(titles, column.title)
@@ -157,7 +124,7 @@ func foldSkipped(run *results.Run, rows []explain.Row) (rest []explain.Row, line
 	const many = 5
 	byReason := map[string][]*results.Point{}
 	for _, row := range rows {
-		if p := row.Point; p.Status == results.Skipped && words.VariesBlock(run) {
+		if p := row.Point; p.Status == results.Skipped && !run.Axis().OneBlock {
 			byReason[p.Reason] = append(byReason[p.Reason], p)
 		}
 	}

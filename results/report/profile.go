@@ -118,13 +118,13 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 	return &section{id: id, title: words.Shortened(k.Name, 200), notable: true, parts: slices.Concat(
 		[]part{{items: change(k)}},
 		paragraphParts(expectation(p, k)...), sizeParts(k), paragraphParts(append([]string{strings.Join(replayed(k.Run), " ")}, warnings...)...),
-		[]part{{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, k.Run) }}}, explanationParts(x), []part{every.part()})}
+		[]part{sweepChart(k.Run)}, explanationParts(x), []part{every.part()})}
 }
 
 // replayed says how a capture was checked, launched and timed.
 func replayed(run *results.Run) (lines []string) {
-	r := run.Replay
-	if r == nil || !r.Result.Reproduced() {
+	r := run.Capture()
+	if !r.Result.Reproduced() {
 		return nil
 	}
 	if rule := map[string]string{
@@ -155,10 +155,8 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 	for i := range p.Kernels {
 		k := &p.Kernels[i]
 		var rule, cache, timing, bestBlock, bestGrid, bestShared, programGain, confirmed string
-		if k.Run != nil && k.Run.Replay != nil {
-			if rule, cache, timing = k.Run.Replay.GridRule, string(k.Run.Settings.Cache), string(k.Run.TimingMode()); k.Run.Replay.SharedGrows {
-				rule += "+shared"
-			}
+		if k.Run != nil {
+			rule, cache, timing = k.Run.Capture().Rule(""), string(k.Run.Settings.Cache), string(k.Run.TimingMode())
 		}
 		var bestUS *float64
 		if best := k.Best; best != nil {

@@ -99,19 +99,21 @@ func runParts(run *results.Run) (details []string, parts []part) {
 	for _, warning := range run.Warnings {
 		warnings = append(warnings, "Warning: "+warning.Message)
 	}
-	digest, measured := run.Digest(), "measured "+words.Date(run.Started)
+	digest := run.Digest()
 	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.Hash(digest.SHA256), digest.UUID, digest.Driver, digest.ToolVersion)
-	if run.Tuning != nil {
-		const rows = 20
-		details, parts = tunedParts(run, rows)
-		return append(details, measured), slices.Concat(paragraphParts(run.Failure()), []part{{items: warnings}}, parts, paragraphParts(origin))
-	}
+	details, parts = kinds[run.Kind()].page(run, part{items: warnings}, origin)
+	return append(details, "measured "+words.Date(run.Started)), append(paragraphParts(run.Failure()), parts...)
+}
+
+func curvePage(run *results.Run, warnings part, origin string) (details []string, parts []part) {
 	x := explain.Run(run)
-	details = slices.Concat([]string{words.Workload(run), registers(run)}, words.Conditions(run, x.Summary), []string{measured})
 	lines := findings(run, x.Summary)
 	t, folded := pointTable(run, x)
-	return details, slices.Concat(
-		paragraphParts(run.Failure(), lines[0]),
-		[]part{{items: warnings}, {chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, run) }}},
+	return append([]string{words.Workload(run), registers(run)}, words.Conditions(run, x.Summary)...), slices.Concat(
+		paragraphParts(lines[0]), []part{warnings, sweepChart(run)},
 		explanationParts(x), []part{{table: t}, {items: slices.Concat(folded, lines[1:], sampling(run, x.Summary), []string{origin})}})
+}
+
+func sweepChart(run *results.Run) part {
+	return part{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, run) }}
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"io"
 	"maps"
 	"time"
@@ -46,23 +45,20 @@ type t4Measurement struct {
 	Unit  string          `json:"unit"`
 }
 
-// T4 writes a tuned run's configurations, in the order tried, in the Auto-Tuning Association's format for results.
+// T4 writes a run's configurations, in the order tried, in the Auto-Tuning Association's format for results.
 func T4(w io.Writer, run *results.Run) error {
-	if run.Tuning == nil {
-		return errors.New("only a tuned run has T4 results")
-	}
 	file := t4File{SchemaVersion: "1.0.0", Metadata: map[string]string{"timeunit": "milliseconds"}, Results: []t4Result{}}
 	ended, rank := 0.0, 1
 	for _, p := range run.Points {
 		rank = max(rank, p.BlockDim().Rank())
 	}
 	// A resumed run's clock began before it did.
-	began := run.Started.Add(-time.Duration(max(0, run.Tuning.SpentSeconds-run.WallSeconds) * float64(time.Second)))
+	began := run.Started.Add(-time.Duration(max(0, run.Space().SpentSeconds-run.WallSeconds) * float64(time.Second)))
 	for _, p := range run.Points {
 		trial := cmp.Or(p.Trial, &results.Trial{EndSeconds: ended})
 		r := t4Result{
 			Timestamp:     began.Add(time.Duration(trial.EndSeconds * float64(time.Second))).Format(time.RFC3339Nano),
-			Configuration: t4Configuration(run.Tuning, p, rank), Objectives: []string{"time"},
+			Configuration: t4Configuration(run.Space(), p, rank), Objectives: []string{"time"},
 			Times: t4Times{
 				Runtimes: []float64{}, CompilationTime: 1e3 * trial.CompileSeconds, Benchmark: 1e3 * trial.TimingSeconds, Validation: 1e3 * trial.CheckSeconds,
 				Compilation: 1e3 * max(0, trial.EndSeconds-ended-trial.TimingSeconds-trial.CheckSeconds),

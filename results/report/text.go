@@ -16,13 +16,21 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
+// kinds has what differs between the reports of the kinds of run.
+var kinds = map[results.Kind]struct {
+	text func(io.Writer, *results.Run) error
+	// page puts the warnings and the origin among its own parts.
+	page       func(run *results.Run, warnings part, origin string) (details []string, parts []part)
+	csvColumns func(*results.Run) []csvColumn // after those that every run has
+}{
+	results.Plain: {curveText, curvePage, func(*results.Run) []csvColumn { return nil }},
+	results.Tuned: {tunedText, tunedPage, tunedColumns},
+}
+
 // Text writes the recommendation, the main causes and the table for a terminal.
-func Text(w io.Writer, run *results.Run) error {
-	if run.Tuning != nil {
-		const rows = 8
-		details, parts := tunedParts(run, rows)
-		return (&Document{title: run.Kernel.Name + " on " + run.Device.Name, details: details, parts: parts}).Text(w)
-	}
+func Text(w io.Writer, run *results.Run) error { return kinds[run.Kind()].text(w, run) }
+
+func curveText(w io.Writer, run *results.Run) error {
 	x := explain.Run(run)
 	summary := x.Summary
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
@@ -41,7 +49,7 @@ func Text(w io.Writer, run *results.Run) error {
 func registers(run *results.Run) string {
 	least, most := run.Kernel.Usage.Registers, run.Kernel.Usage.Registers
 	for _, p := range run.Points {
-		if words.VariesBlock(run) && p.Registers > 0 {
+		if !run.Axis().OneBlock && p.Registers > 0 {
 			least, most = min(least, p.Registers), max(most, p.Registers)
 		}
 	}
@@ -61,35 +69,12 @@ func Warnings(w io.Writer, run *results.Run) error {
 	return nil
 }
 
-func recommendation(run *results.Run, summary results.Summary) string {
-	best := summary.Best()
-	time := words.Microseconds(best.Measured.MeanUS)
-	switch run.Settings.Vary {
-	case results.VaryGrid:
-		return fmt.Sprintf("Throughput is highest from %s: %s threads a µs.", run.Settings.Vary.Name(best.Point), words.Rate(words.ThreadsPerUS(*best)))
-	case results.VaryOccupancy:
-		return fmt.Sprintf("Fastest at %.0f%% occupancy: %s.", best.Point.Occupancy.Percent, time)
-	case results.VaryRegisters:
-		return fmt.Sprintf("Fastest with %s: %s.", count.Of(best.Point.Registers, "register"), time)
-	}
-	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), time)
-	if gain := words.Gain(summary); gain != "" {
-		line = strings.ToUpper(gain[:1]) + gain[1:] + "."
-	} else if current := summary.Current(); current != nil {
-		line += fmt.Sprintf(" Block %s, which is in use, has no time.", current.Point.Label())
-	}
-	if others := words.TiedWithBest(summary); len(others) > 0 {
-		line += " Tied with it: " + words.List(others) + "."
-	}
-	return line
-}
-
 func findings(run *results.Run, summary results.Summary) []string {
 	best := summary.Best()
 	if best == nil {
 		return []string{"No block size has a time, so none is recommended."}
 	}
-	lines := []string{recommendation(run, summary)}
+	lines := []string{axisForm(run).answer(summary)}
 
 	if frugal := words.Frugal(run, summary); frugal != "" {
 		lines = append(lines, frugal)

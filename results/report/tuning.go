@@ -18,19 +18,25 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
+func tunedText(w io.Writer, run *results.Run) error {
+	const rows = 8
+	details, parts := tunedParts(run, rows)
+	return (&Document{title: run.Kernel.Name + " on " + run.Device.Name, details: details, parts: parts}).Text(w)
+}
+
+func tunedPage(run *results.Run, warnings part, origin string) (details []string, parts []part) {
+	const rows = 20
+	details, parts = tunedParts(run, rows)
+	return details, slices.Concat([]part{warnings}, parts, paragraphParts(origin))
+}
+
 // tunedParts report on a tuned run, the answer first. The table has up to this many of the fastest configurations.
 func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 	summary := run.Summarize()
-	details = []string{words.Workload(run), string(run.Settings.Cache) + " L2"}
-	if run.TimingMode() == results.Batch {
-		details = append(details, fmt.Sprintf("batches of %d", run.Timing.BatchLaunches))
-	}
-	if run.Partial {
-		details = append(details, "stopped early")
-	}
+	details = append([]string{words.Workload(run)}, words.Timing(run)...)
 	parts = append(paragraphParts(tunedAnswer(run, summary)), part{items: howToUse(run, summary)})
 	parts = append(parts, paragraphParts(coverage(run))...)
-	parts = append(parts, part{items: casualties(run)}, part{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, run) }})
+	parts = append(parts, part{items: casualties(run)}, sweepChart(run))
 	if summary.Best() == nil {
 		return details, parts
 	}
@@ -38,7 +44,7 @@ func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 }
 
 func tunedAnswer(run *results.Run, summary results.Summary) string {
-	best, current, name := summary.Best(), summary.Current(), results.VaryBlock.Name
+	best, current, name := summary.Best(), summary.Current(), run.Settings.Vary.Name
 	if best == nil {
 		return "No configuration has a time, so none is recommended."
 	}
@@ -83,17 +89,8 @@ func howToUse(run *results.Run, summary results.Summary) (lines []string) {
 	if build.RegisterCap > 0 {
 		lines = append(lines, fmt.Sprintf("declare with  __maxnreg__(%d), in the place of any __launch_bounds__; or with none, compile with -maxrregcount=%[1]d", build.RegisterCap))
 	}
-	sides := func(d results.Dim) string {
-		if d.Rank() == 1 {
-			return d.String()
-		}
-		return "dim3(" + strings.ReplaceAll(d.String(), "x", ", ") + ")"
-	}
-	launch := sides(p.GridDim()) + ", " + sides(p.BlockDim())
-	if p.SharedBytes > 0 {
-		launch += ", " + strconv.Itoa(p.SharedBytes)
-	}
-	return slices.Concat(lines, []string{fmt.Sprintf("launch as     %s<<<%s>>>", cmp.Or(build.Entry, run.Kernel.Entry), launch)}, launched(run, p))
+	launch := chevrons(best.Launch())
+	return slices.Concat(lines, []string{"launch as     " + cmp.Or(build.Entry, run.Kernel.Entry) + launch}, launched(run, p))
 }
 
 func coverage(run *results.Run) string {
@@ -133,7 +130,7 @@ func casualties(run *results.Run) (lines []string) {
 		if n := len(byKind[kind]) - 1; n > 0 {
 			others = ", and " + count.Format(int64(n)) + " more like it"
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, results.VaryBlock.Name(first), others, first.Reason))
+		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, run.Settings.Vary.Name(first), others, first.Reason))
 	}
 	if len(kinds) > most {
 		lines = append(lines, "and others; result.csv has each with its reason")

@@ -39,7 +39,7 @@ func Frugal(run *results.Run, summary results.Summary) string {
 		return "The fastest is also the most frugal: " + uses + "."
 	case best.Point.Energy == nil:
 		return fmt.Sprintf("The most frugal of those that have a figure is %s: %s.", name, uses)
-	case run.Settings.Vary == results.VaryGrid:
+	case run.Axis().WorkGrows:
 		return fmt.Sprintf("The most frugal for its work is %s: %s.", name, uses)
 	}
 	savedPct := 100 * (1 - e.Joules/best.Point.Energy.Joules)

@@ -67,7 +67,7 @@ func Budget(t *results.Tuning) string {
 // Effects returns each name's, and the few interactions that are large and rest on enough comparisons.
 func Effects(run *results.Run) (alone, together []results.Effect) {
 	const notablePct, fewestComparisons, most = 5, 4, 5
-	all := run.Effects()
+	all := results.Effects(run)
 	alone = slices.DeleteFunc(slices.Clone(all), func(e results.Effect) bool { return len(e.Names) > 1 })
 	together = slices.DeleteFunc(all[len(alone):], func(e results.Effect) bool {
 		return e.Pct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.Whole()

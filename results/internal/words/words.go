@@ -2,7 +2,6 @@
 package words
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -39,17 +38,17 @@ func Workload(run *results.Run) string {
 		parameters = append(parameters, name+"="+strconv.FormatFloat(k.Parameters[name], 'f', -1, 64))
 	}
 	text := count.Of(k.Threads, "thread")
-	if least, most := run.ThreadRange(); VariesBlock(run) && least < most {
+	if least, most := run.ThreadRange(); !run.Axis().OneBlock && least < most {
 		text = count.Format(least) + " to " + count.Of(most, "thread")
 	}
 	if len(parameters) > 0 {
 		text += " (" + strings.Join(parameters, ", ") + ")"
 	}
-	switch run.Settings.Vary {
-	case results.VaryGrid:
-		return fmt.Sprintf("block %s, up to %s", run.Points[0].Label(), text)
-	case results.VaryOccupancy, results.VaryRegisters:
-		return fmt.Sprintf("block %s, %s", run.Points[0].Label(), text)
+	if run.Axis().WorkGrows {
+		text = "up to " + text
+	}
+	if run.Axis().OneBlock {
+		text = "block " + run.Points[0].Label() + ", " + text
 	}
 	return text
 }
@@ -64,7 +63,7 @@ func Conditions(run *results.Run, summary results.Summary) []string {
 	}
 	var parts []string
 	noun := "size"
-	if !VariesBlock(run) {
+	if run.Axis().OneBlock {
 		noun = "point"
 	}
 	if len(counts) > 0 {
@@ -74,7 +73,12 @@ func Conditions(run *results.Run, summary results.Summary) []string {
 		}
 		parts = append(parts, text)
 	}
-	parts = append(parts, string(run.Settings.Cache)+" L2")
+	return append(parts, Timing(run)...)
+}
+
+// Timing is Conditions without the sampling.
+func Timing(run *results.Run) []string {
+	parts := []string{string(run.Settings.Cache) + " L2"}
 	if run.TimingMode() == results.Batch {
 		parts = append(parts, fmt.Sprintf("batches of %d", run.Timing.BatchLaunches))
 	}
@@ -161,11 +165,6 @@ func Labels(points []*results.Point) (labels []string) {
 		labels = append(labels, p.Label())
 	}
 	return labels
-}
-
-// VariesBlock reports whether the run is the usual sweep.
-func VariesBlock(run *results.Run) bool {
-	return cmp.Or(run.Settings.Vary, results.VaryBlock) == results.VaryBlock
 }
 
 // ThreadsPerUS is a row's throughput.

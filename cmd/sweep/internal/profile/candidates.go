@@ -66,9 +66,8 @@ func spread(open []results.Candidate, own dim.Dim) []results.Candidate {
 // obstacle is NotTried if there is none.
 func (k *kernel) obstacle(block dim.Dim, edited []origin, isAlone bool) (_ results.Verdict, detail string) {
 	for _, size := range k.Sizes() {
-		unsafe := size.Run.Replay.Unsafe
-		if i := slices.IndexFunc(unsafe, func(u results.UnsafeBlock) bool { return u.Block == block }); i >= 0 {
-			return unsafe[i].Verdict, ""
+		if verdict := size.Run.Replay.Objection(block); verdict != "" {
+			return verdict, ""
 		}
 	}
 	for _, o := range edited {

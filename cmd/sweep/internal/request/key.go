@@ -32,9 +32,7 @@ func (p Planner) Key(r Request, kernel *kernels.Spec) string {
 		r.Source = filepath.Base(r.Source)
 	}
 	code = append(code, (*workload.Kernel)(kernel).Description().Identity...)
-	if r.Plan.Kernel = kernel; !r.Plan.Tuned() {
-		r.IfTuned = IfTuned{}
-	}
+	r.IfTuned = r.defaultsFor(kernel)
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonical(reflect.ValueOf(r)), compiler, (*workload.Kernel)(kernel).Description().Spec))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench"
+	"github.com/blocksweep/blocksweep/kernels"
 )
 
 // Request is what to measure. A zero field takes its default.
@@ -23,6 +24,15 @@ type Request struct {
 type IfTuned struct {
 	Budget         bench.Budget
 	CompileTimeout time.Duration
+}
+
+// defaultsFor returns the part of IfTuned that applies to a kernel.
+func (r Request) defaultsFor(kernel *kernels.Spec) IfTuned {
+	r.Plan.Kernel = kernel
+	if !r.Plan.Tuned() {
+		return IfTuned{}
+	}
+	return r.IfTuned
 }
 
 // Builtin reports whether the kernel has neither a folder nor an extension. A capture in the current folder is ./NAME.

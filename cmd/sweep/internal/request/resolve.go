@@ -32,9 +32,8 @@ func (p Planner) Plan(ctx context.Context, r Request) (plan bench.Plan, note str
 	if r.Plan.Kernel, note, err = p.spec(ctx, r); err != nil {
 		return plan, "", err
 	}
-	if r.Plan.Tuned() {
-		r.Plan.Budget, r.Plan.CompileTimeout = cmp.Or(r.Plan.Budget, r.IfTuned.Budget), cmp.Or(r.Plan.CompileTimeout, r.IfTuned.CompileTimeout)
-	}
+	defaults := r.defaultsFor(r.Plan.Kernel)
+	r.Plan.Budget, r.Plan.CompileTimeout = cmp.Or(r.Plan.Budget, defaults.Budget), cmp.Or(r.Plan.CompileTimeout, defaults.CompileTimeout)
 	plan, err = r.Plan.Check()
 	return plan, note, err
 }

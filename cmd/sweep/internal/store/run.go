@@ -12,14 +12,26 @@ import (
 )
 
 // drawnNames are the files that drawRun may write.
-var drawnNames = []string{CSVName, PageName, ChartName, "chart.svg", "chart.pdf", t4Name, "curve.png", "curve.svg", "curve.pdf"}
+var drawnNames = []string{CSVName, PageName, "chart.png", "chart.svg", "chart.pdf", t4Name, "curve.png", "curve.svg", "curve.pdf"}
 
 // RunNames are the files of a run to tell the user of, but for its page.
 func RunNames(run *results.Run) []string {
-	if run.Tuning != nil {
-		return []string{results.FileName, CSVName, t4Name, ChartName, "curve.png"}
+	names := []string{results.FileName}
+	for _, f := range tablesAndCharts(run, []chart.Format{chart.PNG}) {
+		names = append(names, f.Name)
 	}
-	return []string{results.FileName, CSVName, ChartName}
+	return names
+}
+
+func tablesAndCharts(run *results.Run, formats []chart.Format) []File {
+	csv := File{CSVName, func(w io.Writer) error { return report.CSV(w, run) }}
+	t4 := File{t4Name, func(w io.Writer) error { return report.T4(w, run) }}
+	sweep := ChartFiles("chart", formats, func(w io.Writer, format chart.Format) error { return chart.Sweep(w, format, run) })
+	curve := ChartFiles("curve", formats, func(w io.Writer, format chart.Format) error { return chart.Curve(w, format, run) })
+	return map[results.Kind][]File{
+		results.Plain: append([]File{csv}, sweep...),
+		results.Tuned: slices.Concat([]File{csv, t4}, sweep, curve),
+	}[run.Kind()]
 }
 
 // SaveRun writes the record, and then draws it.
@@ -55,15 +67,8 @@ func SavePartial(dir string, run *results.Run) error {
 
 // drawnFiles are computed from the record.
 func drawnFiles(dir string, run *results.Run, formats []chart.Format) []File {
-	formats = withExistingFormats(formats, dir, "chart")
-	files := ChartFiles("chart", formats, func(w io.Writer, format chart.Format) error { return chart.Sweep(w, format, run) })
-	if run.Tuning != nil {
-		files = append(files, File{t4Name, func(w io.Writer) error { return report.T4(w, run) }})
-		files = append(files, ChartFiles("curve", formats, func(w io.Writer, format chart.Format) error { return chart.Curve(w, format, run) })...)
-	}
-	return append(files,
-		File{PageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }},
-		File{CSVName, func(w io.Writer) error { return report.CSV(w, run) }})
+	page := File{PageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }}
+	return append(tablesAndCharts(run, withExistingFormats(formats, dir, "chart")), page)
 }
 
 func drawRun(dir string, run *results.Run, formats []chart.Format) error {

@@ -12,7 +12,6 @@ import (
 // The files beside a record.
 const (
 	CSVName     = "result.csv"
-	ChartName   = "chart.png"
 	PageName    = "report.html"
 	summaryName = "summary.md"
 	junitName   = "junit.xml"

@@ -69,7 +69,7 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 
 // goOnFrom leaves it to the tuning to take the points that still hold.
 func (j *Job) goOnFrom(run *results.Run, isOwn bool) {
-	if isOwn && run.Tuning != nil {
+	if isOwn && run.Kind().Resumable() {
 		j.Plan.Resume, j.Plan.MayStartAfresh = run, true
 	}
 }

@@ -242,7 +242,7 @@ func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size
 			s.Request.Plan.Set[p.Name.Text] = p.Value.Text
 		}
 	}
-	if s.Request.Plan.Vary == results.VaryGrid && s.Request.Plan.Threads != 0 {
+	if s.Request.Plan.Vary.Info().WorkGrows && s.Request.Plan.Threads != 0 {
 		e.fail(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
 	}
 	labels := map[string]string{}
