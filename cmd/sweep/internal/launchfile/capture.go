@@ -46,7 +46,7 @@ func (k *kernel) captureSpec() string {
 
 // tilesAlong finds the tuned names that shorten a side of the grid as they grow, from the launches that differ in one name alone.
 func (k *kernel) tilesAlong(side int) (tiles []string) {
-	for _, name := range cmp.Or(k.run.Tuning, &results.Tuning{}).Names {
+	for _, name := range k.run.Space().Names {
 		if tuning.Number(k.run.Tuning.Untuned.Map()[name.Name]) >= 1 && slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return changesGrid(p, name.Name, side) }) {
 			tiles = append(tiles, name.Name)
 		}

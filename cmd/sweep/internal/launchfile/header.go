@@ -1,7 +1,6 @@
 package launchfile
 
 import (
-	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"fmt"
@@ -94,7 +93,7 @@ func (h *header) spell(terms ...formula.Term) string {
 }
 
 func (h *header) tunedNames() []results.TunedName {
-	return cmp.Or(h.run.Tuning, &results.Tuning{}).Names
+	return h.run.Space().Names
 }
 
 func (h *header) tunedFields() []string {

@@ -103,7 +103,7 @@ func (k *kernel) hasConstraints() bool {
 func (k *kernel) sharedRoom() map[string]int {
 	room := map[string]int{}
 	for _, p := range k.Problems {
-		static := max(p.Run.Kernel.Usage.StaticSharedBytes, cmp.Or(p.Run.Tuning, &results.Tuning{}).CurveKernel.Usage.StaticSharedBytes)
+		static := max(p.Run.Kernel.Usage.StaticSharedBytes, p.Run.Space().CurveKernel.Usage.StaticSharedBytes)
 		room[p.GPU] = max(room[p.GPU], p.Run.Device.Limits.SharedBytesPerBlock-static)
 		for _, l := range k.launches {
 			room[p.GPU] = max(room[p.GPU], cmp.Or(p.Timed(l.Configuration), &choose.Outcome{}).SharedBytes)
@@ -144,7 +144,7 @@ func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
 }
 
 func (k *kernel) specText() string {
-	if k.run.Replay != nil {
+	if k.run.Capture().Memory != "" {
 		return k.captureSpec()
 	} else if k.run.Kernel.Spec != "" {
 		return k.run.Kernel.Spec
