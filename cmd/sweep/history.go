@@ -49,5 +49,7 @@ func runHistory(c *cli.Context) error {
 		return err
 	}
 	views, charts := store.HistoryViews(h), store.HistoryCharts(h, formats)
-	return cmp.Or(saveAndSay(cmp.Or(c.String("out"), c.Args().First()), append(charts, store.FilesOf(views)...)), environment(store.Show(os.Stdout, views, format)))
+	saveErr := saveAndSay(cmp.Or(c.String("out"), c.Args().First()), append(charts, store.FilesOf(views)...))
+	printErr := environment(store.Show(os.Stdout, views, format))
+	return cmp.Or(saveErr, printErr)
 }

@@ -83,5 +83,6 @@ func runOccupancy(c *cli.Context) error {
 	}
 	// Saving comes first, because a closed stdout ends the process.
 	charts := store.ChartFiles("occupancy", formats, func(w io.Writer, format chart.Format) error { return chart.Occupancy(w, format, limits, usage, blocks) })
-	return cmp.Or(saveAndSay(cmp.Or(c.String("out"), "."), charts), printTable())
+	saveErr, printErr := saveAndSay(cmp.Or(c.String("out"), "."), charts), printTable()
+	return cmp.Or(saveErr, printErr)
 }

@@ -65,7 +65,8 @@ func runReport(c *cli.Context) error {
 			defer printNote("Saved the charts and reports in " + path)
 		}
 	}
-	return cmp.Or(saveErr, environment(errors.Join(sayRecording(format, suite.Started), printView(format, suite))), missingShards(suite))
+	printErr := errors.Join(sayRecording(format, suite.Started), printView(format, suite))
+	return cmp.Or(saveErr, environment(printErr), missingShards(suite))
 }
 
 func reportProfile(c *cli.Context, dir, format string, formats []chart.Format) error {
@@ -79,7 +80,8 @@ func reportProfile(c *cli.Context, dir, format string, formats []chart.Format) e
 	if !c.IsSet("format") || c.IsSet("chart") {
 		err = store.RedrawProfile(dir, p, formats)
 	}
-	return cmp.Or(err, environment(errors.Join(sayRecording(format, p.Started), store.Show(os.Stdout, store.ProfileViews(p), format))))
+	printErr := errors.Join(sayRecording(format, p.Started), store.Show(os.Stdout, store.ProfileViews(p), format))
+	return cmp.Or(err, environment(printErr))
 }
 
 func sayRecording(format string, measured time.Time) (err error) {

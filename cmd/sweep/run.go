@@ -63,11 +63,17 @@ func runSuite(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Err(), against.checkNames(s.Index.Sweeps)); err != nil {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	if err := against.checkNames(s.Index.Sweeps); err != nil {
 		return err
 	}
 	if c.Bool("list") {
-		return cmp.Or(printColumns(suiteLines(s)), s.Err())
+		if err := printColumns(suiteLines(s)); err != nil {
+			return err
+		}
+		return s.Err()
 	}
 	out, err := store.ClaimForMeasuring(c.String("out"), s.Index.Name, store.SuiteKind, c.Bool("force") || c.Bool("resume"))
 	if errors.Is(err, store.ErrHeld) {
@@ -95,7 +101,8 @@ func runSuite(c *cli.Context) error {
 func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir string, compare func() error) error {
 	saveErr := s.Measure(c.Context, gpus)
 	document, err := s.Report()
-	if saveErr = cmp.Or(saveErr, err); document == nil {
+	saveErr = cmp.Or(saveErr, err)
+	if document == nil {
 		return environment(saveErr)
 	}
 	write := document.Text
@@ -111,7 +118,8 @@ func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir str
 		printNote("To go on, run the same command with --resume --out " + shellescape.Quote(dir))
 		return err
 	}
-	return cmp.Or(s.Err(), compare(), environment(printErr))
+	verdict := compare() // also where a sweep has failed
+	return cmp.Or(s.Err(), verdict, environment(printErr))
 }
 
 func suiteLines(s *suite.Suite) []string {

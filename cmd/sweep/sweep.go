@@ -141,7 +141,8 @@ func runSweep(c *cli.Context) error {
 	if run.Failed() {
 		failure = kernelFailed(errors.New(run.Failure()))
 	}
-	return cmp.Or(failure, against.afterRun(c, results.SuiteOf(run), out.Path, formats))
+	verdict := against.afterRun(c, results.SuiteOf(run), out.Path, formats) // a run that failed is compared too
+	return cmp.Or(failure, verdict)
 }
 
 func printRun(run *results.Run, asJSON bool) error {

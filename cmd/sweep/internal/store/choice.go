@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -58,14 +57,20 @@ func drawnForChoice(dir string) []string {
 	return names
 }
 
-// removeConclusions takes away the comparison and the choice within a folder, whose results are being replaced.
-func removeConclusions(dir string) error {
-	remove := func(name string, k Kind, drawn func(string) []string) error {
+// removeDerived takes away what was drawn from a record that is being replaced, and the comparison and the choice beside it.
+func removeDerived(dir string, drawn []string) error {
+	remove := func(name string, k Kind, files func(string) []string) error {
 		within := filepath.Join(dir, name)
 		if !k.HeldIn(within) {
 			return nil
 		}
-		return removeFolder(within, append(drawn(within), k.record))
+		return removeFolder(within, append(files(within), k.record))
 	}
-	return cmp.Or(remove(ComparisonFolder, comparisonKind, drawnForComparison), remove(ChoiceFolder, choiceKind, drawnForChoice))
+	if err := removeFiles(dir, drawn); err != nil {
+		return err
+	}
+	if err := remove(ComparisonFolder, comparisonKind, drawnForComparison); err != nil {
+		return err
+	}
+	return remove(ChoiceFolder, choiceKind, drawnForChoice)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,11 +45,10 @@ func replaceFile(path string, render func(io.Writer) error, makeWay func() error
 	}
 	defer func() { _ = pending.Cleanup() }() // the error before it is the one that explains
 	content := bufio.NewWriterSize(pending, 1<<16)
-	if err = cmp.Or(render(content), content.Flush(), pending.Sync()); err != nil {
-		return err
-	}
-	if err := makeWay(); err != nil {
-		return err
+	for _, step := range []func() error{func() error { return render(content) }, content.Flush, pending.Sync, makeWay} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	return pending.CloseAtomicallyReplace()
 }

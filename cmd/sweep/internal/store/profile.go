@@ -42,7 +42,7 @@ func ProfileViews(p *results.Profile) []View {
 
 // SaveProfile replaces the record, and takes away what was drawn from the one before.
 func SaveProfile(dir string, p *results.Profile) error {
-	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return cmp.Or(removeFiles(dir, ProfileNames), removeConclusions(dir)) })
+	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeDerived(dir, ProfileNames) })
 }
 
 // DrawProfile writes the table, the chart and the page.
@@ -58,31 +58,41 @@ func RedrawProfile(dir string, p *results.Profile, formats []chart.Format) error
 		return err
 	}
 	defer out.Release()
+	var errs []error // all that can be drawn is, and the first failure is told
 	for _, k := range p.Kernels {
 		for _, size := range k.Sizes() {
-			err = cmp.Or(err, drawRun(filepath.Join(dir, size.Folder), size.Run, formats))
+			errs = append(errs, drawRun(filepath.Join(dir, size.Folder), size.Run, formats))
 		}
 	}
-	return blame.On(blame.Machine, cmp.Or(err, DrawProfile(dir, p, formats)))
+	errs = append(errs, DrawProfile(dir, p, formats))
+	return blame.On(blame.Machine, cmp.Or(errs...))
 }
 
 // RemoveProfileRuns takes away the runs of an earlier profile.
-func RemoveProfileRuns(dir string, earlier *results.Profile) (err error) {
+func RemoveProfileRuns(dir string, earlier *results.Profile) error {
+	var errs []error
 	for _, k := range earlier.Kernels {
 		if k.Folder != "" {
-			err = cmp.Or(err, removeRun(filepath.Join(dir, k.Folder)))
+			errs = append(errs, removeRun(filepath.Join(dir, k.Folder)))
 		}
 		for _, size := range k.OtherSizes {
-			err = cmp.Or(err, removeRun(filepath.Join(dir, size.Folder)))
+			errs = append(errs, removeRun(filepath.Join(dir, size.Folder)))
 		}
 	}
-	return err
+	return cmp.Or(errs...)
 }
 
 // MakeCapturesFolder makes one that only its owner can read, and that git leaves out.
 func MakeCapturesFolder(dir string) (string, error) {
 	path := filepath.Join(dir, CapturesFolder)
-	if err := cmp.Or(os.MkdirAll(path, 0o700), os.Chmod(path, 0o700), os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o600)); err != nil {
+	err := os.MkdirAll(path, 0o700)
+	if err == nil {
+		err = os.Chmod(path, 0o700)
+	}
+	if err == nil {
+		err = os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o600)
+	}
+	if err != nil {
 		return "", unwritable(err)
 	}
 	return path, nil

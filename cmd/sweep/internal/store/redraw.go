@@ -73,7 +73,8 @@ func Redraw(suite *results.Suite, path string, inPlace, force bool, formats []ch
 		}
 	}
 	_, err = DrawSuite(path, suite, formats)
-	return blame.On(blame.Machine, cmp.Or(group.Wait(), err))
+	runsErr := group.Wait()
+	return blame.On(blame.Machine, cmp.Or(runsErr, err))
 }
 
 // covers reports whether a suite has every run that an earlier merge had.

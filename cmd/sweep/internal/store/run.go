@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"io"
 	"path/filepath"
 	"slices"
@@ -47,9 +46,7 @@ func SaveRun(dir string, run *results.Run, formats []chart.Format) error {
 // It returns the rest of SaveRun.
 func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
 	formats = withExistingFormats(formats, dir, "chart")
-	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error {
-		return cmp.Or(removeFiles(dir, drawnNames), removeConclusions(dir))
-	})
+	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error { return removeDerived(dir, drawnNames) })
 	return func() error { return drawRun(dir, run, formats) }, err
 }
 

@@ -25,7 +25,8 @@ func DrawSuite(dir string, suite *results.Suite, formats []chart.Format) (*repor
 		return WriteFiles(dir, ChartFiles("overview", withExistingFormats(formats, dir, "overview"), overview))
 	})
 	d := documentIn(dir, suite)
-	return d, cmp.Or(WriteFiles(dir, FilesOf(SuiteViews(d, suite))), charts.Wait())
+	viewsErr, chartsErr := WriteFiles(dir, FilesOf(SuiteViews(d, suite))), charts.Wait()
+	return d, cmp.Or(viewsErr, chartsErr)
 }
 
 // SuiteFiles names what saving a suite would replace.
@@ -40,9 +41,7 @@ func SuiteFiles(suite *results.Suite) []string {
 // ReplaceSuite takes away an earlier suite's reports, switches the index, and then takes away the runs that are not kept.
 // So wherever it stops, the index names only whole records, and no report is of another.
 func ReplaceSuite(out *Folder, earlier, next *results.Suite, kept func(results.Sweep) bool) error {
-	err := replaceFile(out.Record(), next.WriteJSON, func() error {
-		return cmp.Or(removeFiles(out.Path, suiteFileNames), removeConclusions(out.Path))
-	})
+	err := replaceFile(out.Record(), next.WriteJSON, func() error { return removeDerived(out.Path, suiteFileNames) })
 	for _, s := range earlier.Sweeps {
 		if err == nil && !kept(s) {
 			err = removeRun(filepath.Join(out.Path, s.Folder))

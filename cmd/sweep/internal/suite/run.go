@@ -40,7 +40,8 @@ func (s *Suite) Measure(ctx context.Context, gpus []results.Device) error {
 	}
 	err := group.Wait()
 	if s.unsaved > 0 {
-		err = cmp.Or(err, s.saveIndex())
+		saveErr := s.saveIndex() // for the sweeps that did finish
+		return cmp.Or(err, saveErr)
 	}
 	return err
 }
