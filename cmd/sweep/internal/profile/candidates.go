@@ -17,11 +17,11 @@ import (
 const mostTried = 3
 
 // findCandidates lists the blocks that the replays speak for, and gives a verdict to those that need no trial.
-func (p *profiler) findCandidates(k *kernel) {
+func (k *kernel) findCandidates(profile *results.Profile, l lines) {
 	if k.Run == nil {
 		return
 	}
-	edited, isAlone := p.lines.edited(k.group)
+	edited, isAlone := l.edited(k.group)
 	var open, ruledOut []results.Candidate
 	for _, c := range k.fasterInReplays() {
 		if c.Verdict == results.NotTried {
@@ -30,7 +30,7 @@ func (p *profiler) findCandidates(k *kernel) {
 		switch {
 		case c.Verdict != results.NotTried:
 			ruledOut = append(ruledOut, c)
-		case p.record.SharePct(c.ReplaySavedUS) < results.LeastGainPct:
+		case profile.SharePct(c.ReplaySavedUS) < results.LeastGainPct:
 			c.Verdict = results.TooSmall
 			ruledOut = append(ruledOut, c)
 		default:
@@ -41,7 +41,7 @@ func (p *profiler) findCandidates(k *kernel) {
 	// Of the rest, the fastest of each kind is worth a word, unless an open one is about as fast.
 	for _, c := range ruledOut {
 		isSaid := slices.ContainsFunc(k.Candidates, func(other results.Candidate) bool { return other.Verdict == c.Verdict })
-		if !isSaid && (len(open) == 0 || p.record.SharePct(c.ReplaySavedUS-open[0].ReplaySavedUS) >= results.LeastGainPct) {
+		if !isSaid && (len(open) == 0 || profile.SharePct(c.ReplaySavedUS-open[0].ReplaySavedUS) >= results.LeastGainPct) {
 			k.Candidates = append(k.Candidates, c)
 		}
 	}

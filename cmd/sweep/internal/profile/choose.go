@@ -13,8 +13,6 @@ import (
 
 const leastSharePct = 1
 
-const stoppedFirst = "sweep was stopped before it got to this kernel"
-
 // choose lists the kernels, and picks those to capture. The groups are in the order of their time.
 func (p *profiler) choose(groups []*program.Group) {
 	largest, index, names := map[string]*program.Group{}, map[string]int{}, map[string]int{}
@@ -35,10 +33,11 @@ func (p *profiler) choose(groups []*program.Group) {
 		if names[k.Name] > 1 { // overloads
 			k.Name = signature.Full(k.Symbol)
 		}
-		if k.Status, k.Reason = p.whyNot(k); k.Reason == "" {
-			k.Status, k.Reason = results.NotReplayed, stoppedFirst
+		k.Status, k.Reason = p.whyNot(k)
+		if k.Status == "" {
+			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
 			own := &kernel{ProgramKernel: k, group: largest[k.Symbol]}
-			own.others, p.chosen = p.otherSizes(own, groups), append(p.chosen, own)
+			own.others, p.chosen = own.otherSizes(groups, p.Sizes), append(p.chosen, own)
 		}
 	}
 	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {

@@ -64,6 +64,7 @@ type kernel struct {
 	name    string           // of its folders
 	capture *capture.Capture // nil until it is saved, and again if it does not replay
 	uuid    string           // of its GPU
+	refused bool             // its launch was reached, and could not be saved
 
 	// others are its other problem sizes. Their ProgramKernel is not in the record.
 	others []*kernel
@@ -90,7 +91,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 	if o.Confirm {
 		p.record.Proof = &results.Proof{}
 	}
-	p.announce()
+	o.announce()
 	if err := p.rank(ctx); err != nil {
 		return nil, err
 	}
@@ -102,19 +103,21 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 		return p.record, notSaved(err)
 	}
 	for _, stage := range []func(context.Context) error{p.capture, p.sweep, p.prove} {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil || ctx.Err() != nil {
 			break
 		}
-		stageErr := stage(ctx)
+		err = stage(ctx)
 		if err := p.save(); err != nil {
 			return p.record, notSaved(err)
 		}
-		err = stageErr
 	}
 	if err := store.DrawProfile(o.Out.Path, p.record, o.Formats); err != nil {
 		return p.record, notSaved(err)
 	}
-	return p.record, cmp.Or(blame.On(blame.Machine, cmp.Or(err, ctx.Err())), p.failure())
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return p.record, blame.On(blame.Machine, err)
+	}
+	return p.record, failure(p.record)
 }
 
 // ErrNotSaved matches a failure to write the profile. The folder then has the last record that could be written, whole.
@@ -135,17 +138,17 @@ func (p *profiler) withoutScratch(text string) string {
 	return strings.ReplaceAll(text, p.scratch.Path, "TMPDIR")
 }
 
-func (p *profiler) announce() {
+func (o Options) announce() {
 	text := "sweep will run the program twice: to time its kernels, and to save their launches."
-	if p.Confirm {
+	if o.Confirm {
 		text += fmt.Sprintf(" If another block is faster, proving that takes about 5 more runs, and 3 for each further kernel; at most %d in all.", 2+limit.ProofRuns)
 	}
-	if p.Duration > 0 {
-		text += fmt.Sprintf(" Each run is stopped after %v.", p.Duration)
+	if o.Duration > 0 {
+		text += fmt.Sprintf(" Each run is stopped after %v.", o.Duration)
 	} else {
 		text += " If it does not end by itself, press Ctrl-C and add --duration 30s."
 	}
-	p.Note(text)
+	o.Note(text)
 }
 
 func (p *profiler) startRun(purpose string) {
@@ -169,8 +172,10 @@ func (p *profiler) rank(ctx context.Context) error {
 		return fmt.Errorf("%w; check the command", err)
 	case err != nil:
 		return blame.On(blame.Machine, err)
+	case len(outcome.Groups) == 0 && ctx.Err() != nil:
+		return ctx.Err()
 	case len(outcome.Groups) == 0:
-		return cmp.Or(ctx.Err(), launchedNothing(outcome))
+		return launchedNothing(outcome)
 	}
 	p.ranking, p.record.Ranking = outcome, *runOf(outcome, true)
 	p.record.Command, p.record.Unseen = []string{outcome.Program}, unseenIn(outcome)
@@ -199,8 +204,7 @@ func (p *profiler) replaceEarlier() error {
 }
 
 // failure is the program's own, or else that some of it was not seen.
-func (p *profiler) failure() error {
-	r := p.record
+func failure(r *results.Profile) error {
 	for _, run := range []struct {
 		*results.ProgramRun
 		text string

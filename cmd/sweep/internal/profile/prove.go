@@ -13,8 +13,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// editOf is nil for a kernel that has no candidate left to try.
-func (p *profiler) editOf(k *kernel) *program.Edit {
+// edit is nil for a kernel that has no candidate left to try.
+func (k *kernel) edit(l lines) *program.Edit {
 	e := &program.Edit{Name: k.Name, Kernel: k.group.Kernel, Block: k.Current.Block, Capture: k.capture, Run: k.Run}
 	for i := range k.Candidates {
 		if k.Candidates[i].Verdict == results.NotTried {
@@ -25,7 +25,7 @@ func (p *profiler) editOf(k *kernel) *program.Edit {
 		return nil
 	}
 	e.Rule = k.capture.Found.Rule
-	edited, _ := p.lines.edited(k.group)
+	edited, _ := l.edited(k.group)
 	for _, o := range edited {
 		if !slices.Contains(e.Callers, o.caller) {
 			e.Callers = append(e.Callers, o.caller)
@@ -40,7 +40,7 @@ func (p *profiler) prove(ctx context.Context) error {
 	request.Warn = func(warning string) { p.record.Warnings = append(p.record.Warnings, warning) }
 	kernels := map[*program.Edit]*kernel{}
 	for _, k := range p.chosen {
-		if e := p.editOf(k); e != nil {
+		if e := k.edit(p.lines); e != nil {
 			request.Edits, kernels[e] = append(request.Edits, e), k
 		}
 	}

@@ -124,20 +124,22 @@ func (l lines) sites(g *program.Group, name func(symbol string) string) []result
 }
 
 // locate gives each kernel its lines. It reads debug information, so it runs beside the program.
-func (p *profiler) locate() {
+func locate(kernels []results.ProgramKernel, groups []*program.Group) lines {
 	var finder callsite.Finder
-	p.lines = findLines(p.ranking.Groups, finder.Paths)
+	l := findLines(groups, finder.Paths)
 	names, largest := map[string]string{}, map[string]*program.Group{}
-	for _, g := range slices.Backward(p.ranking.Groups) {
+	for _, g := range slices.Backward(groups) {
 		largest[g.Symbol] = g
 	}
-	for i := range p.record.Kernels {
-		names[p.record.Kernels[i].Symbol] = p.record.Kernels[i].Name
+	for i := range kernels {
+		names[kernels[i].Symbol] = kernels[i].Name
 	}
-	for i := range p.record.Kernels {
-		k := &p.record.Kernels[i]
-		if k.Sites = p.lines.sites(largest[k.Symbol], func(symbol string) string { return names[symbol] }); len(k.Sites) > 0 {
+	for i := range kernels {
+		k := &kernels[i]
+		k.Sites = l.sites(largest[k.Symbol], func(symbol string) string { return names[symbol] })
+		if len(k.Sites) > 0 {
 			k.Site = k.Sites[0].Line
 		}
 	}
+	return l
 }

@@ -12,23 +12,31 @@ import (
 // This file is for a kernel that is launched at several problem sizes, where one size's best block may slow another.
 
 // otherSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
-func (p *profiler) otherSizes(k *kernel, groups []*program.Group) (others []*kernel) {
+func (k *kernel) otherSizes(groups []*program.Group, most int) (others []*kernel) {
 	alike := slices.DeleteFunc(slices.Clone(groups), func(g *program.Group) bool {
 		return g.Kernel != k.group.Kernel || g.Typical.Block != k.group.Typical.Block || g.TypicalUS == 0
 	})
 	byGrid := func(a, b *program.Group) int { return cmp.Compare(a.Typical.Grid.Count(), b.Typical.Grid.Count()) }
 	picked := []*program.Group{k.group}
 	for _, g := range slices.Concat([]*program.Group{slices.MaxFunc(alike, byGrid), slices.MinFunc(alike, byGrid)}, alike) {
-		if len(picked) < p.Sizes && !slices.Contains(picked, g) {
-			picked, others = append(picked, g), append(others, &kernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol, Reason: stoppedFirst}, group: g})
+		if len(picked) < most && !slices.Contains(picked, g) {
+			picked, others = append(picked, g), append(others, &kernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol}, group: g})
 		}
 	}
 	return others
 }
 
+func withOtherSizes(chosen []*kernel) []*kernel {
+	all := slices.Clone(chosen)
+	for _, k := range chosen {
+		all = append(all, k.others...)
+	}
+	return all
+}
+
 // followingSwept returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.
-func (p *profiler) followingSwept() (others []*kernel) {
-	for _, k := range p.chosen {
+func followingSwept(chosen []*kernel) (others []*kernel) {
+	for _, k := range chosen {
 		for _, other := range k.others {
 			switch {
 			case other.capture == nil:

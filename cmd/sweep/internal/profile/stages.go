@@ -28,7 +28,7 @@ import (
 
 func (p *profiler) capture(ctx context.Context) error {
 	var locating sync.WaitGroup
-	locating.Go(p.locate)
+	locating.Go(func() { p.lines = locate(p.record.Kernels, p.ranking.Groups) })
 	defer locating.Wait()
 	if len(p.chosen) == 0 {
 		return nil
@@ -42,13 +42,13 @@ func (p *profiler) capture(ctx context.Context) error {
 		return err
 	}
 	var groups []*program.Group
-	all := p.withOtherSizes()
+	all := withOtherSizes(p.chosen)
 	for _, k := range p.chosen {
-		k.name = p.freeName(signature.Base(k.Name))
+		k.name = freeName(signature.Base(k.Name), p.Out.Path, all)
 	}
 	for _, k := range p.chosen {
 		for _, other := range k.others {
-			other.name = p.freeName(k.name + "-grid-" + other.group.Typical.Grid.String())
+			other.name = freeName(k.name+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
 		}
 	}
 	for _, k := range all {
@@ -63,7 +63,7 @@ func (p *profiler) capture(ctx context.Context) error {
 		k := all[slices.Index(groups, g)]
 		k.Owner = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
 		if err := p.take(ctx, k, paused, filepath.Join(folder, k.name)); err != nil {
-			k.Reason = err.Error()
+			k.Reason, k.refused = err.Error(), true
 		}
 	})
 	p.saving, p.record.Capturing = outcome, runOf(outcome, false)
@@ -71,29 +71,22 @@ func (p *profiler) capture(ctx context.Context) error {
 		switch {
 		case k.capture != nil:
 			k.capture.AddOtherArguments(k.group.ExtremeArguments)
-		case k.Reason == stoppedFirst && err != nil:
+		case k.refused:
+		case err != nil:
 			k.Reason = "the second run could not be made: " + err.Error()
-		case k.Reason == stoppedFirst && ctx.Err() == nil:
+		case ctx.Err() == nil:
 			k.Reason = "the second run did not make the launch that was chosen from the first; make the program repeat itself, as with a fixed seed"
 		}
 	}
 	return err
 }
 
-func (p *profiler) withOtherSizes() []*kernel {
-	all := slices.Clone(p.chosen)
-	for _, k := range p.chosen {
-		all = append(all, k.others...)
-	}
-	return all
-}
-
 // freeName is a folder's that nothing has, even where a file system ignores the letters' case.
-func (p *profiler) freeName(wanted string) string {
+func freeName(wanted, dir string, all []*kernel) string {
 	stem := strings.ReplaceAll(slug.Of(wanted), ".", "_")
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
-		if store.Missing(filepath.Join(p.Out.Path, name)) && store.Missing(filepath.Join(p.Out.Path, store.CapturesFolder, name)) &&
-			!slices.ContainsFunc(p.withOtherSizes(), func(k *kernel) bool { return strings.EqualFold(k.name, name) }) {
+		if store.Missing(filepath.Join(dir, name)) && store.Missing(filepath.Join(dir, store.CapturesFolder, name)) &&
+			!slices.ContainsFunc(all, func(k *kernel) bool { return strings.EqualFold(k.name, name) }) {
 			return name
 		}
 	}
@@ -131,14 +124,14 @@ func (p *profiler) sweep(ctx context.Context) error {
 		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
 	}
 	err := p.replay(ctx, captured)
-	others := p.followingSwept()
+	others := followingSwept(p.chosen)
 	if err == nil && ctx.Err() == nil && len(others) > 0 {
 		p.Note("sweep: replaying them at " + count.Of(len(others), "other problem size"))
 		err = p.replay(ctx, others)
 	}
 	for _, k := range p.chosen {
 		k.addOtherSizes()
-		p.findCandidates(k)
+		k.findCandidates(p.record, p.lines)
 	}
 	return err
 }
@@ -153,10 +146,12 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 	var saving errgroup.Group
 	for run, err := range p.runner.Sweeps(ctx, plans) {
 		k := captured[0]
-		if captured = captured[1:]; ctx.Err() != nil {
+		captured = captured[1:]
+		if ctx.Err() != nil {
 			break
 		}
-		if k.conclude(run, err); k.Run == nil {
+		k.conclude(run, err)
+		if k.Run == nil {
 			capture.Remove(k.capture.Dir)
 			continue
 		}
@@ -184,7 +179,8 @@ func (p *profiler) saveReplay(k *kernel) error {
 		k.Run, k.Best, k.Folder, k.Status, k.Reason = nil, nil, "", results.NotReplayed, "its replay could not be saved; make room on the disk"
 		return err
 	}
-	return cmp.Or(draw(), k.capture.Save())
+	drawErr, saveErr := draw(), k.capture.Save() // the capture is of use without a chart
+	return cmp.Or(drawErr, saveErr)
 }
 
 // conclude gives the kernel its status. It keeps the run if the program's own launch has a time.
@@ -195,7 +191,8 @@ func (k *kernel) conclude(run *results.Run, err error) {
 	}
 	summary := run.Summarize()
 	current := summary.Current()
-	if k.Replay = run.Replay.Result; current.Measured == nil {
+	k.Replay = run.Replay.Result
+	if current.Measured == nil {
 		k.Reason = current.Point.Reason
 		if !k.Replay.Reproduced() {
 			k.Reason = run.Replay.Reason
@@ -212,7 +209,8 @@ func (k *kernel) conclude(run *results.Run, err error) {
 		}
 	}
 	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.name, found, results.Swept, ""
-	if k.Current, k.Best = current.Launch(), new(current.Launch()); len(found.Blocks) == 1 {
+	k.Current, k.Best = current.Launch(), new(current.Launch())
+	if len(found.Blocks) == 1 {
 		k.Status, k.Reason = results.Fixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
 	}
 }
