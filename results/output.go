@@ -32,3 +32,6 @@ type Restored struct {
 	Name   string `json:"name"`
 	Reason string `json:"reason"`
 }
+
+// Unasked reports whether sweep found the need by itself.
+func (r Restored) Unasked() bool { return r.Reason != RestoredBySpec }

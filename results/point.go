@@ -1,6 +1,7 @@
 package results
 
 import (
+	"regexp"
 	"strconv"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
@@ -105,6 +106,13 @@ func (p *Point) Label() string {
 
 // Padded reports whether the point belongs to an occupancy experiment, be it as the control.
 func (p *Point) Padded() bool { return p.CarveOutPct > 0 }
+
+var numberPattern = regexp.MustCompile(`\b(?:0x[0-9a-f]+|[\d.,]+(?:e[-+]?\d+)?)\b|-`)
+
+// ReasonKind is the same for points whose status and reason differ only in numbers. The record has no code for it.
+func (p *Point) ReasonKind() string {
+	return string(p.Status) + numberPattern.ReplaceAllString(p.Reason, "")
+}
 
 // Activity is what an instrumented copy of the kernel saw.
 type Activity struct {

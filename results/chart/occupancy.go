@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"image/color"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -35,11 +34,14 @@ func limiterMark(limiters []occupancy.Resource) draw.GlyphStyle {
 // occupancyPanel draws the curve with a mark for each size that shows what limits it.
 func occupancyPanel(curve []occupancyAt) panel {
 	p := panel{weight: 1, yLabel: "occupancy", min: -6, max: 108, ticks: occupancyTicks}
-	marks := make([]draw.GlyphStyle, len(curve))
+	marks, firstLimit := make([]draw.GlyphStyle, len(curve)), -1
 	for i, point := range curve {
 		if point.BlocksPerSM == 0 {
 			marks[i] = p.legend.add(glyph(cross{}, 2.5, mutedInk), "cannot launch")
 			continue
+		}
+		if firstLimit < 0 {
+			firstLimit = len(p.legend)
 		}
 		label := "by " + point.Limiter()
 		if len(point.Limiters) == 0 {
@@ -48,8 +50,8 @@ func occupancyPanel(curve []occupancyAt) panel {
 		marks[i] = p.legend.add(limiterMark(point.Limiters), label)
 		marks[i].Radius = dotRadius(len(curve))
 	}
-	if i := slices.IndexFunc(p.legend, func(e legendEntry) bool { return strings.HasPrefix(e.text, "by ") }); i >= 0 {
-		p.legend[i].text = "theoretical, limited " + p.legend[i].text
+	if firstLimit >= 0 {
+		p.legend[firstLimit].text = "theoretical, limited " + p.legend[firstLimit].text
 	}
 	achievedGlyph := glyph(draw.RingGlyph{}, dotRadius(len(curve)), blue)
 	if slices.ContainsFunc(curve, func(point occupancyAt) bool { return point.achieved != nil }) {

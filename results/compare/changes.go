@@ -72,7 +72,8 @@ func changes(old, run *results.Run) []Change {
 	l.add(Code, words.Hash(a.SHA256), words.Hash(b.SHA256))
 	l.add(Spec, specOf(old), specOf(run))
 	l.addOutputs(old, run)
-	if old.Outputs != nil || restoredByItself(run) { // an older record does not say what its spec restored
+	// An older record does not say what its spec restored.
+	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.Restored.Unasked) {
 		l.add(Restoring, restored(old), restored(run))
 	}
 	l.add(Problem, a.Problem, b.Problem)
@@ -111,10 +112,6 @@ func restored(run *results.Run) string {
 		names = append(names, r.Name)
 	}
 	return cmp.Or(strings.Join(names, ", "), "nothing")
-}
-
-func restoredByItself(run *results.Run) bool {
-	return slices.ContainsFunc(run.Timing.Restored, func(r results.Restored) bool { return r.Reason != results.RestoredBySpec })
 }
 
 // specOf names a spec, with a digest of its text unless it is a built-in's.

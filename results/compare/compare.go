@@ -105,6 +105,8 @@ type Size struct {
 	oldRun        *results.Run // that has Old
 	changes       []Change     // from that run
 	slowLaunches  string       // if they decided the verdict
+	obstacle      obstacle     // of an Inconclusive size
+	fact          string       // its Reason, without the advice
 }
 
 // WriteJSON writes the verdicts for scripts.

@@ -171,7 +171,7 @@ func meanOf(series stats.Series) *float64 {
 type conditions struct {
 	chance                    float64 // of a false alarm at one size
 	floorRiseUS, resolutionUS float64
-	floorAdvice               string
+	floor                     obstacle
 	clockWanders              bool // in either run
 	sameModel                 bool
 	card                      float64 // a share; 0 on the same card
@@ -183,11 +183,11 @@ func (j judge) conditions(old, run *results.Run) conditions {
 	c := conditions{
 		chance: falseAlarm / float64(max(1, j.tests)), sameModel: old.Device.Name == run.Device.Name,
 		floorRiseUS: model.MeanUS(run.Timing.Floor) - model.MeanUS(old.Timing.Floor), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
-		floorAdvice: "use a larger problem", clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
+		floor: batchFloor, clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
 		oldShared: old.Warned(results.WarnSharedGPU), newShared: run.Warned(results.WarnSharedGPU),
 	}
 	if run.TimingMode() == results.Single {
-		c.floorAdvice = "use batch timing, or a larger problem"
+		c.floor = singleFloor
 	}
 	if c.sameModel && old.Device.UUID != run.Device.UUID {
 		c.card = *cmp.Or(j.CardNoisePct, new(float64(stats.CardNoisePct))) / 100
@@ -212,10 +212,10 @@ func (c conditions) clockShift(size *Size) float64 {
 
 // judge asks that a change pass both the threshold and the noise, after all that the conditions could account for is taken off.
 func (c conditions) judge(size *Size, before, now stats.Series, threshold float64) {
-	size.Verdict = Inconclusive
 	change := now.Mean/before.Mean - 1
 	if !before.HasInterval() || !now.HasInterval() {
-		size.Reason, size.MayBeSlower = "one sample shows no noise; take more repeats", change > threshold
+		size.setInconclusive(oneSample, "")
+		size.MayBeSlower = change > threshold
 		return
 	}
 	sampling, floor := stats.Noise(before, now, betweenRuns, c.chance), c.resolutionUS/before.Mean
@@ -226,7 +226,7 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 
 	switch {
 	case change > slower && c.newShared && !c.oldShared, change < faster && c.oldShared && !c.newShared:
-		size.Reason = sharedReason
+		size.setInconclusive(sharedGPU, "")
 	case change > slower:
 		size.Verdict = Slower
 	case change < faster:
@@ -235,23 +235,23 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 	case math.Abs(change)+math.Hypot(stats.Noise(before, now, betweenRuns, falseCalm), floor) <= threshold:
 		size.Verdict = Same
 	case noise > threshold && floor > sampling:
-		size.Reason = "the timer's floor hides a change below " + words.Percent(100*noise) + "; " + c.floorAdvice
+		size.setInconclusive(c.floor, words.Percent(100*noise))
 	case noise > threshold:
-		size.Reason = "noise hides a change below " + words.Percent(100*noise) + "; take more repeats"
+		size.setInconclusive(noisy, words.Percent(100*noise))
 	case math.Abs(change) <= threshold:
 		size.Verdict = Same
 	case clock*change > 0:
-		size.Reason = "the SM clock could account for the change"
+		size.setInconclusive(clockMoved, "")
 	case c.card > 0:
-		size.Reason = "another card could account for the change"
+		size.setInconclusive(otherCard, "")
 	default:
-		size.Reason = "the timer's floor moved, which could account for the change"
+		size.setInconclusive(floorMoved, "")
 	}
 	size.MayBeSlower = size.Verdict == Inconclusive && change > threshold
 	// At the baseline's clock, tonight's kernel might have taken this much longer.
 	if hidden := (1+change)/(1+min(clock, 0)) - 1; size.Verdict != Slower && !size.MayBeSlower && clock < 0 && hidden > least {
-		size.Verdict, size.MayBeSlower = Inconclusive, true
-		size.Reason = "the baseline's SM clock was lower, which could hide a slowdown of " + words.Percent(100*hidden) + "; accept a run at this clock"
+		size.MayBeSlower = true
+		size.setInconclusive(lowBaselineClock, words.Percent(100*hidden))
 	}
 	c.judgeSlowLaunches(size, slower-least+max(threshold, floor)+c.card)
 }

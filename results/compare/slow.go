@@ -84,14 +84,13 @@ func (c conditions) judgeSlowLaunches(size *Size, limit float64) {
 		return
 	}
 	size.OldUS, size.NewUS, size.ChangePct, size.SlowerPct = &before, &now, new(100*(now/before-1)), new(100*limit)
-	size.Verdict, size.Reason = Inconclusive, size.slowLaunches
 	switch {
 	case c.newShared && !c.oldShared:
-		size.Reason = sharedReason
+		size.setInconclusive(sharedGPU, "")
 	case !certain:
-		size.Reason += "; take more repeats"
+		size.setInconclusive(fewSlowLaunches, size.slowLaunches)
 	default:
-		size.Verdict = Slower
+		size.Verdict, size.Reason = Slower, size.slowLaunches
 	}
 	size.MayBeSlower = size.Verdict == Inconclusive
 }

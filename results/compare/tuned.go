@@ -53,6 +53,6 @@ func (s *Size) allowForSearch(run *results.Run) {
 			return
 		}
 	}
-	s.Verdict, s.MayBeSlower = Inconclusive, true
-	s.Reason = "the search did not try the baseline's winner; raise the budget, or give --baseline to the run itself, which then starts from it"
+	s.setInconclusive(winnerNotTried, "")
+	s.MayBeSlower = true
 }

@@ -2,12 +2,9 @@ package compare
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/blocksweep/blocksweep/results"
 )
-
-const sharedReason = "another process was using the GPU in one of the runs"
 
 // unfitAsBaseline says why a run must not become a baseline unless someone asks for that, or is empty.
 func unfitAsBaseline(run *results.Run) string {
@@ -31,7 +28,8 @@ func unfitAsBaseline(run *results.Run) string {
 // whyNotJudged is empty for a sweep that is red, or is known to be no worse.
 func (s *Sweep) whyNotJudged() string {
 	noWorse := func(size Size) bool {
-		return size.Verdict == Same || size.Verdict == Faster || size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct && size.Reason != sharedReason
+		return size.Verdict == Same || size.Verdict == Faster ||
+			size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct && size.obstacle != sharedGPU
 	}
 	switch {
 	case s.Verdict == Failed || s.Verdict == Slower:
@@ -68,10 +66,10 @@ func (s *Sweep) whyNotJudged() string {
 
 func (s *Sweep) whyMayBeSlower() string {
 	i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower })
-	if s.Sizes[i].slowLaunches != "" && s.Sizes[i].Reason != sharedReason {
+	if s.Sizes[i].slowLaunches != "" && s.Sizes[i].obstacle != sharedGPU {
 		return "it may be slower, since some launches were slow"
 	}
-	return "it may be slower, but " + firstClause(s.Sizes[i].Reason)
+	return "it may be slower, but " + s.Sizes[i].fact
 }
 
 // slowerForItsThreads reports whether a sweep of another problem has slowed by more than its threads have grown.
@@ -87,12 +85,6 @@ func (s *Sweep) slowerForItsThreads() bool {
 // timingChangedByItself reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
 func (s *Sweep) timingChangedByItself() bool {
 	return s.Old.Device.Name == s.New.Device.Name && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.Warned(results.WarnNoBatch) || s.New.Warned(results.WarnNoBatch))
-}
-
-// firstClause leaves out a reason's advice.
-func firstClause(reason string) string {
-	clause, _, _ := strings.Cut(reason, ";")
-	return clause
 }
 
 // MayBeSlower reports whether any size looks slower, although its verdict is Inconclusive.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +35,7 @@ func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 	details = append([]string{words.Workload(run)}, words.Timing(run)...)
 	parts = append(paragraphParts(tunedAnswer(run, summary)), part{items: howToUse(run, summary)})
 	parts = append(parts, paragraphParts(coverage(run))...)
-	parts = append(parts, part{items: casualties(run)}, sweepChart(run))
+	parts = append(parts, part{items: failuresAndSkips(run)}, sweepChart(run))
 	if summary.Best() == nil {
 		return details, parts
 	}
@@ -108,17 +107,15 @@ func coverage(run *results.Run) string {
 	return fmt.Sprintf("%s, under a budget of %s. This was a search, so a faster one may exist; to go on, give --resume and a larger --budget.", text, words.Budget(t))
 }
 
-var numberPattern = regexp.MustCompile(`\b(?:0x[0-9a-f]+|[\d.,]+(?:e[-+]?\d+)?)\b|-`)
-
-// casualties gives a line to each kind of failure and each kind of reason to skip, with its first example.
-func casualties(run *results.Run) (lines []string) {
+// failuresAndSkips gives a line to each kind of failure and each kind of reason to skip, with its first example.
+func failuresAndSkips(run *results.Run) (lines []string) {
 	const most = 6
 	var kinds []string
 	byKind := map[string][]*results.Point{}
 	for _, failed := range []bool{true, false} {
 		for i := range run.Points {
 			if p := &run.Points[i]; p.Status != results.OK && p.Status.Failed() == failed {
-				kind := string(p.Status) + numberPattern.ReplaceAllString(p.Reason, "")
+				kind := p.ReasonKind()
 				if byKind[kind] = append(byKind[kind], p); len(byKind[kind]) == 1 {
 					kinds = append(kinds, kind)
 				}
