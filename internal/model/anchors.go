@@ -33,26 +33,26 @@ type trend struct {
 }
 
 // fitTrend chooses the anchors by geometry and by the experiments, never by their own times.
-func (m *Model) fitTrend(points []*results.Point) trend {
-	expectedUS := func(p *results.Point) float64 { return m.shapedUS(p, m.unshapedUS(p), m.shapes) }
+func fitTrend(m *waveModel, s shapes, points []*results.Point) trend {
+	expectedUS := func(p *results.Point) float64 { return s.shapedUS(p, m.unshapedUS(p)) }
 	var below, above []*results.Point
 	// Of the shapes of one size, the one most like the base comes first.
-	for _, p := range slices.SortedStableFunc(slices.Values(points), m.byLikeness) {
+	for _, p := range slices.SortedStableFunc(slices.Values(points), byLikenessTo(m.base)) {
 		switch {
-		case !usable(p, m.Base) || m.emptyUS(p) > ClearOfDispatch*expectedUS(p):
-		case p.Block < m.Base.Block:
+		case !usable(p, m.base) || m.emptyUS(p) > ClearOfDispatch*expectedUS(p):
+		case p.Block < m.base.Block:
 			below = append(below, p)
-		case p.Block > m.Base.Block:
+		case p.Block > m.base.Block:
 			above = append(above, p)
 		}
 	}
 	fit := func(p *results.Point) *anchor {
 		ratio := m.undispatchedUS(p) / expectedUS(p)
-		return &anchor{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.Base.Block))}
+		return &anchor{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 
-	t := trend{base: m.Base}
+	t := trend{base: m.base}
 	if len(below) > 0 {
 		t.smallest = fit(slices.MinFunc(below, byBlock))
 	}
@@ -74,7 +74,8 @@ func (m *Model) fitTrend(points []*results.Point) trend {
 // a block that leaves many more lanes empty than the base does, and a shape that is far from the base's.
 func usable(p, base *results.Point) bool {
 	const alike = 1.1
-	return (p.Shape == nil || dim.Unlikeness(p.BlockDim(), base.BlockDim()) < alike) && p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyAsFull*LanesFilled(base.Block)
+	return (p.Shape == nil || dim.Unlikeness(p.BlockDim(), base.BlockDim()) < alike) &&
+		p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyAsFull*LanesFilled(base.Block)
 }
 
 // LanesFilled is the share of its warps' lanes that a block uses.
@@ -112,12 +113,6 @@ func (t trend) at(p *results.Point) float64 {
 // through follows the power of the block size from the base through one anchor.
 func (t trend) through(a *anchor, block int) float64 {
 	return math.Pow(float64(block)/float64(t.base.Block), a.slope)
-}
-
-// undispatchedUS is an anchor's time, without what the starting of its blocks adds.
-func (m *Model) undispatchedUS(p *results.Point) float64 {
-	us := m.kernelUS(p)
-	return us * math.Pow(max(1-math.Pow(m.emptyUS(p)/us, dispatchKnee), math.Pow(0.5, dispatchKnee)), 1.0/dispatchKnee)
 }
 
 // Trend is the factor by which the anchors show a size to be slower than the experiments say. No cause is put down to it.

@@ -19,18 +19,19 @@ const (
 )
 
 // SignOfDrain needs an Activity at both points.
-func (m *Model) SignOfDrain(p, best *results.Point) DrainSign {
+func (c Comparison) SignOfDrain() DrainSign {
+	m, p, best := c.model.waves, c.Point, c.Best
 	const fewer = 0.01
 	busy, measured := BusyShare(p)
 	bestBusy, alsoMeasured := BusyShare(best)
 	inOneWave := !measured || !alsoMeasured
 	switch {
-	case (m.spreadPct > 0 || inOneWave) && AchievedPct(p)/m.Resident(p) < (1-fewer)*AchievedPct(best)/m.Resident(best):
+	case (m.spreadPct > 0 || inOneWave) && AchievedPct(p)/m.resident(p) < (1-fewer)*AchievedPct(best)/m.resident(best):
 		return LowerAchieved
 	case !inOneWave && busy < bestBusy-fewer:
 		return FewerAtWork
 	}
-	if large, _ := m.PaddedAlike(p, best); large != nil {
+	if large, _ := c.PaddedAlike(); large != nil {
 		return SlowerWhenPadded
 	}
 	return NoSign
@@ -38,7 +39,8 @@ func (m *Model) SignOfDrain(p, best *results.Point) DrainSign {
 
 // PaddedAlike returns two padded sizes with the same work and as many resident warps, of which the larger is the slower.
 // They span part of the way from the best to the point. Both are nil if there is no such pair.
-func (m *Model) PaddedAlike(p, best *results.Point) (large, small *results.Point) {
+func (c Comparison) PaddedAlike() (large, small *results.Point) {
+	m, p, best := c.model.waves, c.Point, c.Best
 	var levels []*results.Point
 	for _, series := range Series(m.run) {
 		levels = append(levels, series[1:]...) // a control has nearly its size's own time
@@ -46,7 +48,7 @@ func (m *Model) PaddedAlike(p, best *results.Point) (large, small *results.Point
 	for _, large := range levels {
 		i := slices.IndexFunc(levels, func(small *results.Point) bool {
 			return small.Block < min(large.Block, p.Block) && large.Block > best.Block &&
-				m.Resident(large) >= m.Resident(small) && !differ(m.Resident(large), m.Resident(small)) &&
+				m.resident(large) >= m.resident(small) && !differ(m.resident(large), m.resident(small)) &&
 				!differ(m.demandAt(large).latency, m.demandAt(small).latency) && MeanUS(large.Samples) > notablyMore*MeanUS(small.Samples)
 		})
 		if i >= 0 {
@@ -58,8 +60,9 @@ func (m *Model) PaddedAlike(p, best *results.Point) (large, small *results.Point
 
 // mostDrain bounds its factor where nothing was counted and no other size was padded.
 // What a block's size costs is then assumed, and only the busy share was measured.
-func (m *Model) mostDrain(p, best *results.Point) float64 {
-	if m.Counted || len(Series(m.run)) > 1 || p.Activity == nil || best.Activity == nil || m.SignOfDrain(p, best) != FewerAtWork {
+func (c Comparison) mostDrain() float64 {
+	m, p, best := c.model.waves, c.Point, c.Best
+	if m.counted || len(Series(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerAtWork {
 		return math.Inf(1)
 	}
 	busy, _ := BusyShare(p)
@@ -67,7 +70,8 @@ func (m *Model) mostDrain(p, best *results.Point) float64 {
 	return 2 * math.Log(bestBusy/busy) // the idle slots, and as much again for warps that start together
 }
 
-func (m *Model) supportsDrain(p, best *results.Point) bool {
+func (c Comparison) supportsDrain() bool {
+	p, best := c.Point, c.Best
 	if p.Block <= best.Block || p.Activity == nil || best.Activity == nil {
 		return false
 	}
@@ -76,5 +80,5 @@ func (m *Model) supportsDrain(p, best *results.Point) bool {
 	busy, _ := BusyShare(p)
 	bestBusy, measured := BusyShare(best)
 	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatch*MeanUS(best.Samples)
-	return !contradicted && m.SignOfDrain(p, best) != NoSign
+	return !contradicted && c.SignOfDrain() != NoSign
 }

@@ -46,20 +46,20 @@ func (l level) missed(f fitted) float64 {
 	return math.Log(knee(dispatchKnee, l.wavesUS(l.load), l.emptyUS) / l.us)
 }
 
-func (m *Model) levelOf(p *results.Point, emptyUS, weight float64) level {
+func (m *waveModel) levelOf(p *results.Point, emptyUS, weight float64) level {
 	return level{m.launchOf(p), LoadOf(m.run.Device, p), m.kernelUS(p), emptyUS, weight}
 }
 
 // levels returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.
-func (m *Model) levels(series [][]*results.Point) (base, ends []level) {
+func (m *waveModel) levels(series [][]*results.Point) (base, ends []level) {
 	for _, p := range series[0] {
-		if len(base) == 0 || m.Resident(p) < base[len(base)-1].load.Resident {
-			base = append(base, m.levelOf(p, m.emptyUS(m.Base), 1))
+		if len(base) == 0 || m.resident(p) < base[len(base)-1].load.Resident {
+			base = append(base, m.levelOf(p, m.emptyUS(m.base), 1))
 		}
 	}
 	for _, end := range series[1:] {
 		// The control is left alone, since it has nearly the size's own time. Uneven warps give each level a tail of its own.
-		if p := end[len(end)-1]; len(end) > 1 && p.Block != m.Base.Block && m.spreadPct == 0 {
+		if p := end[len(end)-1]; len(end) > 1 && p.Block != m.base.Block && m.spreadPct == 0 {
 			ends = append(ends, m.levelOf(p, 0, endWeight))
 		}
 	}
@@ -67,17 +67,17 @@ func (m *Model) levels(series [][]*results.Point) (base, ends []level) {
 }
 
 // fitPadding makes the model meet the padded times: by least squares, and then by a factor for what is left at each occupancy.
-func (m *Model) fitPadding(series [][]*results.Point) {
+func (m *waveModel) fitPadding(series [][]*results.Point) {
 	base, ends := m.levels(series)
 	from := func(x []float64) fitted {
 		demand, burst := expectedDemand*math.Exp(x[1]), expectedDemand*math.Exp(x[2])
-		if !m.Counted { // the burst is a share of the same guess
+		if !m.counted { // the burst is a share of the same guess
 			burst *= math.Exp(x[1])
 		}
 		return fitted{math.Exp(x[0]), demand, burst, min(max(expectedKnee*math.Exp(x[3]), 1), 20)}
 	}
 	pull := demandPull
-	if !m.Counted { // the demand is a guess
+	if !m.counted { // the demand is a guess
 		pull = latencyPull
 	}
 	m.fitted = from(leastSquares(4, func(x []float64) []float64 {
@@ -88,7 +88,7 @@ func (m *Model) fitPadding(series [][]*results.Point) {
 		return errors
 	}))
 	// The base against its control shows what padding itself costs. The base's own time thus sets the scale, and shapes no cause.
-	unpadded := base[0].missed(m.fitted) - m.levelOf(m.Base, m.emptyUS(m.Base), 1).missed(m.fitted)
+	unpadded := base[0].missed(m.fitted) - m.levelOf(m.base, m.emptyUS(m.base), 1).missed(m.fitted)
 	for _, l := range base {
 		m.paddedUS = m.paddedUS.with(l.load.Resident, l.us)
 		m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.missed(m.fitted)))

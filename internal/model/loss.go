@@ -6,25 +6,25 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Cause is a reason for lost time. Package explain documents each.
+// Cause is a reason for lost time. The list may grow.
 type Cause string
 
 // The causes.
 const (
 	Dispatch      Cause = "dispatch"
-	LaunchCost    Cause = "launch-cost"
+	LaunchCost    Cause = "launch-cost" // the fixed time of any launch, which weighs more on a smaller grid
 	PartialWarps  Cause = "partial-warps"
 	Occupancy     Cause = "occupancy"
 	Imbalance     Cause = "imbalance"
 	Drain         Cause = "drain"
-	RegisterCap   Cause = "register-cap"
-	L1Cache       Cause = "l1-cache"
-	L2Cache       Cause = "l2-cache"
-	MemoryAccess  Cause = "memory-access"
-	PerThreadWork Cause = "per-thread-work"
-	ExtraWork     Cause = "extra-work"
-	IdleThreads   Cause = "idle-threads"
-	Contention    Cause = "contention"
+	RegisterCap   Cause = "register-cap"    // capped code spills, reloads or recomputes values
+	L1Cache       Cause = "l1-cache"        // which padding makes smaller
+	L2Cache       Cause = "l2-cache"        // which the resident blocks' data outgrows
+	MemoryAccess  Cause = "memory-access"   // which addresses a warp, and a block, touch together
+	PerThreadWork Cause = "per-thread-work" // gets no part of a loss; where it can be counted, it is ExtraWork
+	ExtraWork     Cause = "extra-work"      // more is executed for the same result
+	IdleThreads   Cause = "idle-threads"    // beyond the problem's edge
+	Contention    Cause = "contention"      // fewer resident warps are faster
 	Unexplained   Cause = "unexplained"
 )
 
@@ -76,51 +76,57 @@ const (
 	largePart, cancelling = 0.1, 0.6
 )
 
-// Verdict is the model's account of one point.
-type Verdict struct {
-	US      float64 // predicted
-	Factors Factors // against the best; empty if one of the next two holds
+// Comparison is the model's account of one point against the best.
+type Comparison struct {
+	Point, Best *results.Point
+	US          float64 // predicted
+	Factors     Factors // empty if one of the next two holds
 	// Missed means that the prediction is far off, and Cancels that the causes are large, and pull against each other or the loss.
 	Missed, Cancels bool
+
+	model *Model
 }
 
 // Against predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
-func (m *Model) Against(point, best *results.Point) Verdict {
+func (m *Model) Against(point, best *results.Point) Comparison {
 	p := m.predict(point, point)
-	v := Verdict{US: p.us, Missed: math.Abs(p.us/MeanUS(point.Samples)-1) > MostMissed}
-	if v.Missed || point == best {
-		return v
+	c := Comparison{Point: point, Best: best, US: p.us, Missed: math.Abs(p.us/MeanUS(point.Samples)-1) > MostMissed, model: m}
+	if c.Missed || point == best {
+		return c
 	}
-	factors := m.factors(p, point, best)
+	factors := c.factors(p)
 	var up, down float64
 	for _, cause := range Causes() {
-		if factors[cause] > 0 && !m.supports(cause, point, best) {
+		if factors[cause] > 0 && !c.supports(cause) {
 			delete(factors, cause)
 		}
 		up, down = up+max(factors[cause], 0), down+max(-factors[cause], 0)
 	}
-	loss := math.Log(MeanUS(point.Samples) / m.equalWork(point) / (MeanUS(best.Samples) / m.equalWork(best)))
+	loss := math.Log(MeanUS(point.Samples) / m.waves.equalWork(point) / (MeanUS(best.Samples) / m.waves.equalWork(best)))
 	down += max(up-down-loss, 0) // what the causes overshoot by
-	if v.Cancels = down > largePart && down > cancelling*up; !v.Cancels {
-		v.Factors = factors
+	c.Cancels = down > largePart && down > cancelling*up
+	if !c.Cancels {
+		c.Factors = factors
 	}
-	return v
+	return c
 }
 
-func (m *Model) factors(p prediction, point, best *results.Point) Factors {
+func (c Comparison) factors(p prediction) Factors {
+	m, point, best := c.model.waves, c.Point, c.Best
 	// While dispatch is the limit, curing any other cause gains nothing.
 	if p.dispatchBound && !m.run.Axis().WorkGrows {
 		return Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/MeanUS(best.Samples)))}
 	}
-	factors, ofBest := Factors{}, m.predict(best, point).logFactors
+	factors, ofBest := Factors{}, c.model.predict(best, point).logFactors
 	for _, cause := range Causes() {
 		factors[cause] = p.logFactors[cause] - ofBest[cause]
 	}
-	factors[Drain] = min(factors[Drain], m.mostDrain(point, best))
-	m.takeContention(factors, point, best)
+	factors[Drain] = min(factors[Drain], c.mostDrain())
+	c.takeContention(factors)
 	factors.capByDispatch()
 	// These are two sides of one change, such as fewer resident blocks that fill the last wave better. Only the balance is a loss.
-	for _, pair := range [][2]Cause{{Occupancy, Imbalance}, {IdleThreads, Imbalance}, {IdleThreads, ExtraWork}, {MemoryAccess, L2Cache}, {Occupancy, Drain}} {
+	pairs := [][2]Cause{{Occupancy, Imbalance}, {IdleThreads, Imbalance}, {IdleThreads, ExtraWork}, {MemoryAccess, L2Cache}, {Occupancy, Drain}}
+	for _, pair := range pairs {
 		if a, b := factors[pair[0]], factors[pair[1]]; a*b < 0 {
 			factors[pair[0]], factors[pair[1]] = a+b, 0
 			if math.Abs(b) > math.Abs(a) {
@@ -133,9 +139,10 @@ func (m *Model) factors(p prediction, point, best *results.Point) Factors {
 
 // takeContention gives contention what the padding shows the point's further warps to cost.
 // The counts may put the same down to a cache, since that is how warps mostly hinder each other.
-func (m *Model) takeContention(factors Factors, point, best *results.Point) {
-	cost := math.Log(m.paddedUS.at(m.Resident(point)) / m.paddedUS.at(m.Resident(best)))
-	if m.Resident(point) <= m.Resident(best) || cost <= 0 {
+func (c Comparison) takeContention(factors Factors) {
+	m, point, best := c.model.waves, c.Point, c.Best
+	cost := math.Log(m.paddedUS.at(m.resident(point)) / m.paddedUS.at(m.resident(best)))
+	if m.resident(point) <= m.resident(best) || cost <= 0 {
 		return
 	}
 	factors[Contention], factors[MemoryAccess] = cost, max(0, factors[Occupancy]+factors[MemoryAccess]-cost)

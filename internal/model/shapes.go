@@ -12,6 +12,7 @@ import (
 // shapes is what a block's width and depth do to the time, beyond what the counts show. The shapes of the base's size are a controlled experiment:
 // they have its warps and its occupancy, and differ in which elements a warp and a block work on together.
 type shapes struct {
+	model  *waveModel
 	points []*results.Point // without the base
 	// A width that is much slower saturates some unit, whatever the occupancy. So that is a factor on the demand, and only the rest one on the time.
 	demandByWidth, byWidth, byDepth polyline
@@ -22,40 +23,41 @@ func width(p *results.Point) float64 { return float64(p.BlockDim().X) }
 func depth(p *results.Point) float64 { return float64(p.BlockDim().Z) }
 
 // fitShapes takes a shape of each depth at the base's width, and then the one of each width that is most like the base.
-func (m *Model) fitShapes(points []*results.Point) {
+func fitShapes(m *waveModel, points []*results.Point) shapes {
 	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool {
-		return p.Shape == nil || p.Block != m.Base.Block || p.BlockDim() == m.Base.BlockDim()
+		return p.Shape == nil || p.Block != m.base.Block || p.BlockDim() == m.base.BlockDim()
 	})
-	slices.SortStableFunc(points, m.byLikeness)
-	s := shapes{demandByWidth: polyline{{width(m.Base), 1}}, byWidth: polyline{{width(m.Base), 1}}, byDepth: polyline{{depth(m.Base), 1}}}
+	slices.SortStableFunc(points, byLikenessTo(m.base))
+	s := shapes{model: m, demandByWidth: polyline{{width(m.base), 1}}, byWidth: polyline{{width(m.base), 1}}, byDepth: polyline{{depth(m.base), 1}}}
 	for _, p := range points {
-		if width(p) == width(m.Base) {
-			s.points, s.byDepth = append(s.points, p), s.byDepth.with(depth(p), m.undispatchedUS(p)/m.unshapedUS(p))
+		if width(p) == width(m.base) {
+			s.points, s.byDepth = append(s.points, p), s.byDepth.with(depth(p), s.slowdown(p))
 		}
 	}
 	for _, p := range points {
-		if width(p) == width(m.Base) || slices.ContainsFunc(s.points, func(q *results.Point) bool { return width(q) == width(p) }) {
+		if width(p) == width(m.base) || slices.ContainsFunc(s.points, func(q *results.Point) bool { return width(q) == width(p) }) {
 			continue
 		}
 		us, unshaped := m.undispatchedUS(p), m.unshapedUS(p)
 		with := func(demand float64) float64 {
-			return m.shapedUS(p, unshaped, shapes{demandByWidth: polyline{{width(p), demand}}, byDepth: s.byDepth})
+			return shapes{model: m, demandByWidth: polyline{{width(p), demand}}, byDepth: s.byDepth}.shapedUS(p, unshaped)
 		}
 		demand := 1.0
 		if us > sameWork*with(1) {
 			demand = math.Exp(root(0, 3, func(x float64) float64 { return with(math.Exp(x)) - us }))
 		}
-		s.points, s.demandByWidth, s.byWidth = append(s.points, p), s.demandByWidth.with(width(p), demand), s.byWidth.with(width(p), us/with(demand))
+		s.points = append(s.points, p)
+		s.demandByWidth, s.byWidth = s.demandByWidth.with(width(p), demand), s.byWidth.with(width(p), us/with(demand))
 	}
-	m.shapes = s
+	return s
 }
 
 // shapedUS adds what the experiment found to a time that is expected without it.
-func (m *Model) shapedUS(p *results.Point, us float64, s shapes) float64 {
+func (s shapes) shapedUS(p *results.Point, us float64) float64 {
 	if p.Shape == nil {
 		return us
 	}
-	l, load := m.launchOf(p), LoadOf(m.run.Device, p)
+	l, load := s.model.launchOf(p), LoadOf(s.model.run.Device, p)
 	before := l.wavesUS(load)
 	factor := s.demandByWidth.at(width(p))
 	l.schedulers, l.sm, l.l2, l.dram, l.burst = factor*l.schedulers, factor*l.sm, factor*l.l2, factor*l.dram, l.burst/factor
@@ -65,19 +67,19 @@ func (m *Model) shapedUS(p *results.Point, us float64, s shapes) float64 {
 }
 
 // witnesses returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
-// They show what its shape does without its own time, or that of the point being explained. Both are nil for other points, and if there is no such pair.
-func (m *Model) witnesses(p, explained *results.Point) (like, likeBase *results.Point) {
-	if !slices.Contains(m.shapes.points, p) {
+// They show what its shape does without its own time, or that of the point being explained. Both are nil if there is no such pair.
+func (s shapes) witnesses(p, explained *results.Point) (like, likeBase *results.Point) {
+	if !slices.Contains(s.points, p) {
 		return nil, nil
 	}
-	points := slices.DeleteFunc(Timed(m.run.Points), func(q *results.Point) bool {
-		return q.Block == p.Block || q == explained || m.emptyUS(q) > ClearOfDispatch*m.kernelUS(q)
+	points := slices.DeleteFunc(Timed(s.model.run.Points), func(q *results.Point) bool {
+		return q.Block == p.Block || q == explained || s.model.emptyUS(q) > ClearOfDispatch*s.model.kernelUS(q)
 	})
 	away := func(q *results.Point) float64 { return math.Abs(math.Log(float64(q.Block) / float64(p.Block))) }
 	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(away(a), away(b)) })
 	alike := func(a, b *results.Point) bool { return width(a) == width(b) && depth(a) == depth(b) }
 	for _, q := range points {
-		if i := slices.IndexFunc(points, func(r *results.Point) bool { return r.Block == q.Block && alike(r, m.Base) }); i >= 0 && alike(q, p) {
+		if i := slices.IndexFunc(points, func(r *results.Point) bool { return r.Block == q.Block && alike(r, s.model.base) }); i >= 0 && alike(q, p) {
 			return q, points[i]
 		}
 	}
@@ -85,39 +87,47 @@ func (m *Model) witnesses(p, explained *results.Point) (like, likeBase *results.
 }
 
 // witnessedUS is a point's shaped time, as far as times other than its own and the explained point's show it.
-func (m *Model) witnessedUS(p, explained *results.Point, unshaped, shaped float64) float64 {
-	if explained != m.Base && !slices.Contains(m.shapes.points, p) { // the experiment's factors are all against the base
+func (s shapes) witnessedUS(p, explained *results.Point, unshaped, shaped float64) float64 {
+	if explained != s.model.base && !slices.Contains(s.points, p) { // the experiment's factors are all against the base
 		return shaped
 	}
-	if like, likeBase := m.witnesses(m.nearestShape(p), explained); like != nil {
-		return unshaped * (m.undispatchedUS(like) / m.unshapedUS(like)) / (m.undispatchedUS(likeBase) / m.unshapedUS(likeBase))
+	if like, likeBase := s.witnesses(s.nearest(p), explained); like != nil {
+		return unshaped * s.slowdown(like) / s.slowdown(likeBase)
 	}
 	return unshaped
 }
 
-// causeOfShape names none where the shapes execute different amounts, since more than the addresses then differs between them.
-func (m *Model) causeOfShape(p *results.Point) Cause {
-	if p.Shape == nil || m.run.Kernel.CodePerSize && !m.Counted {
+// slowdown is what a point takes beyond the time that is expected with no regard to its shape.
+func (s shapes) slowdown(p *results.Point) float64 {
+	return s.model.undispatchedUS(p) / s.model.unshapedUS(p)
+}
+
+// cause names none where the shapes execute different amounts, since more than the addresses then differs between them.
+func (s shapes) cause(p *results.Point) Cause {
+	if p.Shape == nil || s.model.run.Kernel.CodePerSize && !s.model.counted {
 		return Unexplained
 	}
-	if nearest := m.nearestShape(p); m.Counted && differ(float64(nearest.Counts.Instructions), float64(m.Base.Counts.Instructions)) {
+	if s.model.counted && differ(float64(s.nearest(p).Counts.Instructions), float64(s.model.base.Counts.Instructions)) {
 		return Unexplained
 	}
 	return MemoryAccess
 }
 
-func (m *Model) byLikeness(a, b *results.Point) int {
-	return cmp.Compare(dim.Unlikeness(a.BlockDim(), m.Base.BlockDim()), dim.Unlikeness(b.BlockDim(), m.Base.BlockDim()))
+func byLikenessTo(p *results.Point) func(a, b *results.Point) int {
+	return func(a, b *results.Point) int {
+		return cmp.Compare(dim.Unlikeness(a.BlockDim(), p.BlockDim()), dim.Unlikeness(b.BlockDim(), p.BlockDim()))
+	}
 }
 
 // ShapeEvidence returns two shapes of one size that differ as a point and the best do, if the one like the point is the slower.
 // Neither is the point. Both are nil if there is no such pair.
-func (m *Model) ShapeEvidence(p, best *results.Point) (slow, fast *results.Point) {
-	slow, fast = m.nearestShape(p), m.nearestShape(best)
-	if slow == p && p == m.Base {
-		fast, slow = m.witnesses(fast, p)
+func (c Comparison) ShapeEvidence() (slow, fast *results.Point) {
+	s, p, best := c.model.shapes, c.Point, c.Best
+	slow, fast = s.nearest(p), s.nearest(best)
+	if slow == p && p == s.model.base {
+		fast, slow = s.witnesses(fast, p)
 	} else if slow == p {
-		slow, fast = m.witnesses(p, p)
+		slow, fast = s.witnesses(p, p)
 	}
 	if slow == nil || MeanUS(slow.Samples) <= MeanUS(fast.Samples) {
 		return nil, nil
@@ -125,9 +135,7 @@ func (m *Model) ShapeEvidence(p, best *results.Point) (slow, fast *results.Point
 	return slow, fast
 }
 
-// nearestShape returns the shape in the experiment, the base among them, that is most like a point's.
-func (m *Model) nearestShape(p *results.Point) *results.Point {
-	return slices.MinFunc(append([]*results.Point{m.Base}, m.shapes.points...), func(a, b *results.Point) int {
-		return cmp.Compare(dim.Unlikeness(a.BlockDim(), p.BlockDim()), dim.Unlikeness(b.BlockDim(), p.BlockDim()))
-	})
+// nearest returns the shape in the experiment, the base among them, that is most like a point's.
+func (s shapes) nearest(p *results.Point) *results.Point {
+	return slices.MinFunc(append([]*results.Point{s.model.base}, s.points...), byLikenessTo(p))
 }

@@ -16,9 +16,9 @@ type stage struct {
 }
 
 // stages goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
-func (m *Model) stages(p *results.Point) (all []stage) {
-	own, l := m.launchOf(p), m.launchOf(m.Base)
-	load, residual := LoadOf(m.run.Device, p), m.byResident.at(LoadOf(m.run.Device, m.Base).Resident)
+func (m *waveModel) stages(p *results.Point) (all []stage) {
+	own, l := m.launchOf(p), m.launchOf(m.base)
+	load, residual := LoadOf(m.run.Device, p), m.byResident.at(LoadOf(m.run.Device, m.base).Resident)
 	add := func(cause Cause) { all = append(all, stage{cause, l.steadyUS() * residual}) }
 	grow := func(factor float64) { l.demand, l.warps = l.times(factor), l.warps*factor }
 
@@ -26,21 +26,21 @@ func (m *Model) stages(p *results.Point) (all []stage) {
 	add("")
 
 	shared := l
-	grow(LanesFilled(m.Base.Block) / LanesFilled(p.Block))
+	grow(LanesFilled(m.base.Block) / LanesFilled(p.Block))
 	l.l2, l.dram = shared.l2, shared.dram // the same bytes, in more requests
 	add(PartialWarps)
 
 	// Warps with nothing to do hold their slots until their block ends.
-	working := WorkingShare(p) / WorkingShare(m.Base)
+	working := WorkingShare(p) / WorkingShare(m.base)
 	l.busy = min(max(l.busy*math.Pow(working, idleSlotCost), min(l.busy, own.busy)), max(l.busy, own.busy))
-	if m.Counted {
+	if m.counted {
 		l.demand.latency += warpCycles / smMHz(m.run) * l.warps * (1/working - 1)
 		l.warps /= working
 	}
 	add(IdleThreads)
 
-	if l.warps = own.warps; m.Counted {
-		executed := executedAs(p.Counts, m.Base.Counts)
+	if l.warps = own.warps; m.counted {
+		executed := executedAs(p.Counts, m.base.Counts)
 		l.demand = demandOf(m.run, executed, l.warps)
 		add(ExtraWork)
 		l.demand = demandOf(m.run, withDRAMOf(p.Counts, executed), l.warps)
@@ -65,40 +65,15 @@ func (m *Model) stages(p *results.Point) (all []stage) {
 func differ(a, b float64) bool { return max(a, b) > sameWork*min(a, b) }
 
 // causeOfDRAM tells data that leaves L2 before its next use from a shape that fetches more of it.
-func (m *Model) causeOfDRAM(p *results.Point) Cause {
-	if p.Shape == nil && differ(float64(p.Counts.DRAMSectors()), float64(m.Base.Counts.DRAMSectors())) {
+func (m *waveModel) causeOfDRAM(p *results.Point) Cause {
+	if p.Shape == nil && differ(float64(p.Counts.DRAMSectors()), float64(m.base.Counts.DRAMSectors())) {
 		return L2Cache
 	}
 	return MemoryAccess
 }
 
 // unshapedUS is the time that the counts, the padding and the geometry give.
-func (m *Model) unshapedUS(p *results.Point) float64 {
+func (m *waveModel) unshapedUS(p *results.Point) float64 {
 	all := m.stages(p)
 	return all[len(all)-1].us
-}
-
-type prediction struct {
-	us            float64
-	logFactors    Factors
-	dispatchBound bool
-}
-
-// dispatchBinds is the share of a size's expected time from which its empty kernel counts as the limit.
-const dispatchBinds = 0.97
-
-// predict returns a point's time, and by what factor each cause lengthens it. The trend is in the time, and in no factor.
-// explained is the point whose loss is being split: p itself, or the one that p is the best for.
-func (m *Model) predict(p, explained *results.Point) prediction {
-	all := m.stages(p)
-	unshaped := all[len(all)-1].us
-	shaped, empty := m.shapedUS(p, unshaped, m.shapes), m.emptyUS(p)
-	all = append(all, stage{m.causeOfShape(p), m.witnessedUS(p, explained, unshaped, shaped)}, stage{Unexplained, shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
-	logFactors := Factors{LaunchCost: math.Log((m.floorUS + all[0].us) / all[0].us)}
-	for i, s := range all[1:] {
-		logFactors[s.cause] += math.Log((m.floorUS + s.us) / (m.floorUS + all[i].us))
-	}
-	delete(logFactors, Unexplained)
-	trended := shaped * m.trend.at(p)
-	return prediction{m.floorUS + knee(dispatchKnee, trended, empty), logFactors, empty >= dispatchBinds*trended}
 }

@@ -77,24 +77,25 @@ func Counts(cause Cause, p, best *results.Point) (more []Evidence) {
 
 // Padding returns the two levels of the base's padding that are nearest to the resident warps of two points.
 // They are one level if the padding cannot tell the two apart, and nil if there is none.
-func (m *Model) Padding(p, best *results.Point) (near, nearBest *results.Point) {
+func (c Comparison) Padding() (near, nearBest *results.Point) {
+	m, p, best := c.model.waves, c.Point, c.Best
 	series := Series(m.run)
 	if len(series) == 0 || len(series[0]) < 2 {
 		return nil, nil
 	}
 	more, fewer := p, best
-	if m.Resident(p) < m.Resident(best) {
+	if m.resident(p) < m.resident(best) {
 		more, fewer = best, p
 	}
 	// The levels enclose the two, so that the trend between them is not lost in rounding.
 	levels := series[0]
-	upper := max(0, slices.IndexFunc(levels, func(l *results.Point) bool { return m.Resident(l) < m.Resident(more) })-1)
-	lower := slices.IndexFunc(levels, func(l *results.Point) bool { return m.Resident(l) <= m.Resident(fewer) })
+	upper := max(0, slices.IndexFunc(levels, func(l *results.Point) bool { return m.resident(l) < m.resident(more) })-1)
+	lower := slices.IndexFunc(levels, func(l *results.Point) bool { return m.resident(l) <= m.resident(fewer) })
 	if lower < 0 {
 		lower = len(levels) - 1
 	}
 	// A level at which less data leaves L2 changes two things at once.
-	if m.Counted && differ(float64(levels[upper].Counts.DRAMSectors()), float64(levels[lower].Counts.DRAMSectors())) && more == best {
+	if m.counted && differ(float64(levels[upper].Counts.DRAMSectors()), float64(levels[lower].Counts.DRAMSectors())) && more == best {
 		return nil, nil
 	}
 	if more == p {
@@ -103,12 +104,10 @@ func (m *Model) Padding(p, best *results.Point) (near, nearBest *results.Point) 
 	return levels[lower], levels[upper]
 }
 
-// Resident is the warps that the busiest SM holds in a full wave.
-func (m *Model) Resident(p *results.Point) float64 { return LoadOf(m.run.Device, p).Resident }
-
 // supports reports whether the record has, beside the point's own time, a difference from the best that could slow it in this way.
-func (m *Model) supports(cause Cause, p, best *results.Point) bool {
-	near, nearBest := m.Padding(p, best)
+func (c Comparison) supports(cause Cause) bool {
+	m, p, best := c.model.waves, c.Point, c.Best
+	near, nearBest := c.Padding()
 	paddingAgrees := near != nearBest && MeanUS(near.Samples) > MeanUS(nearBest.Samples)
 	switch cause {
 	case Dispatch:
@@ -120,20 +119,20 @@ func (m *Model) supports(cause Cause, p, best *results.Point) bool {
 	case ExtraWork, L2Cache:
 		return Counts(cause, p, best) != nil
 	case MemoryAccess:
-		if m.Counted {
+		if m.counted {
 			return Counts(cause, p, best) != nil
 		}
-		slow, _ := m.ShapeEvidence(p, best)
+		slow, _ := c.ShapeEvidence()
 		return slow != nil
 	case Occupancy:
-		return m.Resident(p) < m.Resident(best) && (paddingAgrees || near == nearBest)
+		return m.resident(p) < m.resident(best) && (paddingAgrees || near == nearBest)
 	case Contention:
-		return m.Resident(p) > m.Resident(best) && paddingAgrees
+		return m.resident(p) > m.resident(best) && paddingAgrees
 	case Imbalance:
 		l := LoadOf(m.run.Device, p)
 		return (l.FullWaves+1)*max(l.Resident, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
 	case Drain:
-		return m.supportsDrain(p, best)
+		return c.supportsDrain()
 	}
 	return true
 }

@@ -13,7 +13,7 @@ const unevenPct = 75
 func AchievedPct(p *results.Point) float64 { return max(p.Activity.AchievedPct, leastBusy) }
 
 // unevenSpread returns 0 if the warps are alike, or if the evidence is not complete.
-func (m *Model) unevenSpread(points, padded []*results.Point) float64 {
+func (m *waveModel) unevenSpread(points, padded []*results.Point) float64 {
 	unseen := func(p *results.Point) bool { return p.Activity == nil }
 	if m.run.Axis().OneBlock || len(padded) < 2 || slices.ContainsFunc(slices.Concat(points, padded), unseen) {
 		return 0
@@ -24,6 +24,3 @@ func (m *Model) unevenSpread(points, padded []*results.Point) float64 {
 	}
 	return 0
 }
-
-// UnevenWarps returns the spread of the warps' lives, if it is that large.
-func (m *Model) UnevenWarps() (spreadPct float64, uneven bool) { return m.spreadPct, m.spreadPct > 0 }

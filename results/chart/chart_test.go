@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
@@ -86,10 +87,10 @@ func TestAwkwardRunsAreDrawn(t *testing.T) {
 
 func TestEveryRecordingIsDrawnWithItsCauses(t *testing.T) {
 	for name, want := range map[string][]color.Color{
-		"saxpy-32-sizes":         {causeColours[explain.Dispatch], causeColours[explain.Occupancy], causeColours[explain.Drain]},
-		"integrate-300000":       {causeColours[explain.Imbalance]},
-		"integrate-small-blocks": {causeColours[explain.PartialWarps]},
-		"polynomial-registers":   {causeColours[explain.RegisterCap], causeColours[explain.Occupancy]},
+		"saxpy-32-sizes":         {causeColours[model.Dispatch], causeColours[model.Occupancy], causeColours[model.Drain]},
+		"integrate-300000":       {causeColours[model.Imbalance]},
+		"integrate-small-blocks": {causeColours[model.PartialWarps]},
+		"polynomial-registers":   {causeColours[model.RegisterCap], causeColours[model.Occupancy]},
 		"polynomial-occupancy":   {blue},
 		"latency-grid":           {blue},
 	} {
@@ -115,9 +116,9 @@ func TestEveryRecordingIsDrawnWithItsCauses(t *testing.T) {
 }
 
 func TestATallStackKeepsEachCausesShare(t *testing.T) {
-	p := point{Row: explain.Row{LossPct: map[explain.Cause]float64{explain.Dispatch: 300, explain.Occupancy: -40, explain.Drain: 100}}}
+	p := point{Row: explain.Row{LossPct: map[explain.Cause]float64{model.Dispatch: 300, model.Occupancy: -40, model.Drain: 100}}}
 	var ends [][2]float64
-	drawStack([]explain.Cause{explain.Dispatch, explain.Occupancy, explain.Drain}, p, 100, func(from, to float64, _ explain.Cause) {
+	drawStack([]explain.Cause{model.Dispatch, model.Occupancy, model.Drain}, p, 100, func(from, to float64, _ explain.Cause) {
 		ends = append(ends, [2]float64{from, to})
 	})
 	assert.Equal(t, [][2]float64{{0, 75}, {0, -10}, {75, 100}}, ends)

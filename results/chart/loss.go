@@ -10,15 +10,16 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
 
 // A cause has one colour on every chart. Those that share one never meet.
 var causeColours = map[explain.Cause]color.Color{
-	explain.Dispatch: purple, explain.LaunchCost: ink, explain.PartialWarps: blue, explain.Occupancy: green, explain.Imbalance: orange,
-	explain.Drain: sky, explain.RegisterCap: purple, explain.L1Cache: purple,
-	explain.MemoryAccess: vermilion, explain.L2Cache: yellow, explain.ExtraWork: brown, explain.IdleThreads: mutedInk, explain.Contention: darkGreen,
-	explain.Unexplained: color.Gray{0xc4},
+	model.Dispatch: purple, model.LaunchCost: ink, model.PartialWarps: blue, model.Occupancy: green, model.Imbalance: orange,
+	model.Drain: sky, model.RegisterCap: purple, model.L1Cache: purple,
+	model.MemoryAccess: vermilion, model.L2Cache: yellow, model.ExtraWork: brown, model.IdleThreads: mutedInk, model.Contention: darkGreen,
+	model.Unexplained: color.Gray{0xc4},
 }
 
 // lossPanels stacks each point's loss by cause: upwards, or downwards where it does better than the best.
@@ -48,7 +49,7 @@ func lossPanels(points []point) []panel {
 	pad := 0.06 * (high - low)
 	p := panel{weight: 1, yLabel: "slower than\nthe best", min: low - pad, max: high + 4*pad, ticks: percentTicks(low-pad, high+pad)}
 	// A part too thin to see would only crowd the legend.
-	causes := slices.DeleteFunc(explain.Causes(), func(cause explain.Cause) bool {
+	causes := slices.DeleteFunc(model.Causes(), func(cause explain.Cause) bool {
 		return !slices.ContainsFunc(points, func(p point) bool { return math.Abs(p.LossPct[cause]) > 0.01*(high-low) })
 	})
 	for _, cause := range causes {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -58,7 +59,7 @@ func TestTheAccuracyOfEveryRecordingHolds(t *testing.T) {
 		var unexplained, loss float64
 		for _, row := range x.Rows {
 			if row.Measured != nil && row.Measured.VersusBestPct > 3 {
-				unexplained, loss = unexplained+max(0, row.LossPct[Unexplained]), loss+row.Measured.VersusBestPct
+				unexplained, loss = unexplained+max(0, row.LossPct[model.Unexplained]), loss+row.Measured.VersusBestPct
 			}
 		}
 		if misses := errorsPct(x); misses != nil {
@@ -97,7 +98,7 @@ func TestTheExamplesTablesAreCurrent(t *testing.T) {
 			if row.PredictedUS != nil {
 				near("predicted_us", *row.PredictedUS, *row.PredictedUS/1e4)
 			}
-			for _, cause := range Causes() {
+			for _, cause := range model.Causes() {
 				near("loss_"+strings.ReplaceAll(string(cause), "-", "_")+"_pct", row.LossPct[cause], 0.01)
 			}
 		}

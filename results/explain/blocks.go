@@ -4,92 +4,110 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
 // briefCauses is how many causes the short text gives, and briefSizes how many sizes or ranges it lists for each.
 const briefCauses, briefSizes = 3, 4
 
+// causes has a paragraph for each main cause, or for a part of the sizes that have it.
+var causes = []struct {
+	cause Cause
+	about func(example loss) account
+	only  func(loss) bool
+}{
+	{model.Dispatch, loss.dispatch, nil},
+	{model.PartialWarps, loss.partialWarps, nil},
+	{model.IdleThreads, loss.idleThreads, nil},
+	{model.ExtraWork, loss.extraWork, nil},
+	{model.MemoryAccess, loss.memoryAccess, nil},
+	{model.L2Cache, loss.l2Cache, nil},
+	{model.Occupancy, loss.occupancy, cannotFillSM}, // these need other advice than blocks that fit badly
+	{model.Occupancy, loss.occupancy, func(l loss) bool { return !cannotFillSM(l) }},
+	{model.Contention, loss.contention, nil},
+	{model.Imbalance, loss.imbalance, nil},
+	{model.Drain, loss.drain, nil},
+	{model.Unexplained, loss.missed, func(l loss) bool { return l.versusBest.Missed }},
+	{model.Unexplained, loss.cancels, func(l loss) bool { return l.versusBest.Cancels }},
+	{model.Unexplained, loss.unexplained, func(l loss) bool { return !l.versusBest.Missed && !l.versusBest.Cancels }},
+}
+
+func cannotFillSM(l loss) bool {
+	return tooSmall(l.Point.Occupancy.Limiters) || gridTooSmall(l.run.Device, l.Point)
+}
+
 // group is sizes that one account covers.
 type group struct {
 	cause Cause
 	rows  []*Row
-	about func(example *Row) account
+	account
 }
 
-// groups sorts the sizes that lose by their main cause.
-func (n *narrator) groups() (groups []group) {
-	add := func(cause Cause, about func(*Row) account, also func(*Row) bool) {
-		if rows := filter(n.rows, func(r *Row) bool { return r.MainCause == cause && matters(r) && also(r) }); len(rows) > 0 {
-			groups = append(groups, group{cause, rows, about})
+// groups sorts the sizes that lose by their main cause. The example is the size in use, or else the one that loses most to it.
+func (c *curve) groups() (groups []group) {
+	lossOf := func(r *Row) loss { return loss{r, c.run, c.model, c.best} }
+	for _, kind := range causes {
+		rows := filter(c.rows, func(r *Row) bool {
+			return r.MainCause == kind.cause && matters(r) && (kind.only == nil || kind.only(lossOf(r)))
+		})
+		if len(rows) == 0 {
+			continue
 		}
+		example := slices.MaxFunc(rows, func(a, b *Row) int { return cmp.Compare(a.LossPct[kind.cause], b.LossPct[kind.cause]) })
+		if slices.Contains(rows, c.current) {
+			example = c.current
+		}
+		groups = append(groups, group{kind.cause, rows, kind.about(lossOf(example))})
 	}
-	all := func(*Row) bool { return true }
-	// Blocks too small for full occupancy need other advice than those that fit badly.
-	small := func(r *Row) bool { return tooSmall(r.Point.Occupancy.Limiters) || n.gridTooSmall(r) }
-	add(Dispatch, n.dispatch, all)
-	add(PartialWarps, n.partialWarps, all)
-	add(IdleThreads, n.idleThreads, all)
-	add(ExtraWork, n.extraWork, all)
-	add(MemoryAccess, n.memoryAccess, all)
-	add(L2Cache, n.l2Cache, all)
-	add(Occupancy, n.occupancy, small)
-	add(Occupancy, n.occupancy, func(r *Row) bool { return !small(r) })
-	add(Contention, n.contention, all)
-	add(Imbalance, n.imbalance, all)
-	add(Drain, n.drain, all)
-	add(Unexplained, n.missed, func(r *Row) bool { return n.verdicts[r].Missed })
-	add(Unexplained, n.cancels, func(r *Row) bool { return n.verdicts[r].Cancels })
-	add(Unexplained, n.unexplained, func(r *Row) bool { return !n.verdicts[r].Missed && !n.verdicts[r].Cancels })
 	return groups
 }
 
 // alongBlocks gives a paragraph to each main cause, and a line to the few that matter most.
-func (n *narrator) alongBlocks() (findings, brief []string) {
-	if len(n.rows) == 1 {
+func alongBlocks(c *curve) (findings, brief []string) {
+	c.applyModel()
+	if len(c.rows) == 1 {
 		return nil, nil
 	}
-	slices.SortFunc(n.rows, func(a, b *Row) int { return dim.Compare(a.Point.BlockDim(), b.Point.BlockDim()) })
-	if !slices.ContainsFunc(n.rows, matters) {
-		return []string{n.noDifference()}, []string{n.noDifference()}
+	slices.SortFunc(c.rows, func(a, b *Row) int { return dim.Compare(a.Point.BlockDim(), b.Point.BlockDim()) })
+	if !slices.ContainsFunc(c.rows, matters) {
+		return []string{c.noDifference()}, []string{c.noDifference()}
 	}
-	if spreadPct, uneven := n.model.UnevenWarps(); uneven {
+	if spreadPct := c.model.SpreadPct(); spreadPct > 0 {
 		findings = append(findings, fmt.Sprintf("Measured: this kernel's warps run for very different times (their standard deviation is %.0f%% of the mean), "+
 			"so single launches vary, and the model is less sure.", spreadPct))
 	}
-	groups := n.groups()
+	groups := c.groups()
 	for _, g := range groups {
-		a := g.about(n.example(g))
-		findings = append(findings, sentences(fmt.Sprintf("%s (%s): %s.", words.List(n.ranges(g.rows)), g.cause, a.what), a.evidence, a.more, a.advice))
+		heading := fmt.Sprintf("%s (%s): %s.", words.List(c.ranges(g.rows)), g.cause, g.what)
+		findings = append(findings, sentences(heading, g.evidence.String(), g.more, g.advice))
 	}
-	if small := filter(n.rows, func(r *Row) bool { return !r.Tied && !matters(r) }); len(small) > 0 {
-		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", words.List(n.ranges(small)), negligiblePct))
+	if small := filter(c.rows, func(r *Row) bool { return !r.Tied && !matters(r) }); len(small) > 0 {
+		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", words.List(c.ranges(small)), negligiblePct))
 	}
 
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(n.weight(b), n.weight(a)) })
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(c.weight(b), c.weight(a)) })
 	for _, g := range groups[:min(len(groups), briefCauses)] {
-		a, sizes := g.about(n.example(g)), n.ranges(g.rows)
+		sizes := c.ranges(g.rows)
 		list := words.List(sizes)
 		if len(sizes) > briefSizes {
 			list = words.List(sizes[:briefSizes-1]) + " and others"
 		}
-		_, evidence, _ := strings.Cut(a.evidence, ": ") // without its label
 		form := "Blocks %s, up to %s slower (%s): %s"
 		if len(g.rows) == 1 {
 			form = "Block %s, %s slower (%s): %s"
 		}
-		brief = append(brief, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, evidence))
+		brief = append(brief, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, g.evidence.text))
 	}
 	return findings, brief
 }
 
 // weight puts the cause of the size in use first, and then those that lose most.
-func (n *narrator) weight(g group) (total float64) {
+func (c *curve) weight(g group) (total float64) {
 	const first = 1e12
-	if slices.Contains(g.rows, n.current) {
+	if slices.Contains(g.rows, c.current) {
 		return first
 	}
 	for _, r := range g.rows {
@@ -98,27 +116,19 @@ func (n *narrator) weight(g group) (total float64) {
 	return total
 }
 
-// example is the size in use, or else the one that loses most to the cause.
-func (n *narrator) example(g group) *Row {
-	if slices.Contains(g.rows, n.current) {
-		return n.current
-	}
-	return slices.MaxFunc(g.rows, func(a, b *Row) int { return cmp.Compare(a.LossPct[g.cause], b.LossPct[g.cause]) })
-}
-
 // ranges lists some sizes, three or more neighbours as "32–160".
-func (n *narrator) ranges(chosen []*Row) (parts []string) {
-	for first := 0; first < len(n.rows); first++ {
-		if !slices.Contains(chosen, n.rows[first]) {
+func (c *curve) ranges(chosen []*Row) (parts []string) {
+	for first := 0; first < len(c.rows); first++ {
+		if !slices.Contains(chosen, c.rows[first]) {
 			continue
 		}
 		last := first
-		for last+1 < len(n.rows) && slices.Contains(chosen, n.rows[last+1]) {
+		for last+1 < len(c.rows) && slices.Contains(chosen, c.rows[last+1]) {
 			last++
 		}
-		part := n.rows[first].Point.Label()
-		if last-first >= 2 && n.best.Point.Shape == nil {
-			part, first = part+"–"+n.rows[last].Point.Label(), last
+		part := c.rows[first].Point.Label()
+		if last-first >= 2 && c.best.Point.Shape == nil {
+			part, first = part+"–"+c.rows[last].Point.Label(), last
 		}
 		parts = append(parts, part)
 	}
@@ -126,14 +136,14 @@ func (n *narrator) ranges(chosen []*Row) (parts []string) {
 }
 
 // noDifference is for a run in which no size is known to lose much.
-func (n *narrator) noDifference() string {
+func (c *curve) noDifference() string {
 	const tellingSizes = 4 // fewer say little of the others
-	most := max(0, slices.MaxFunc(n.rows, byLoss).Measured.VersusBestPct)
+	most := max(0, slices.MaxFunc(c.rows, byLoss).Measured.VersusBestPct)
 	switch {
 	case most > negligiblePct:
 		return fmt.Sprintf("The sizes differ by up to %s, but noise or the timer's floor could account for that. Use more threads or more --repeats.", words.Percent(most))
-	case n.run.Partial || n.run.Failed() || len(n.rows) < tellingSizes:
-		return fmt.Sprintf("Of the %d sizes that have a time, none is more than %s slower than the best.", len(n.rows), words.Percent(most))
+	case c.run.Partial || c.run.Failed() || len(c.rows) < tellingSizes:
+		return fmt.Sprintf("Of the %d sizes that have a time, none is more than %s slower than the best.", len(c.rows), words.Percent(most))
 	}
-	return fmt.Sprintf("None of the %d sizes is more than %s slower than the best: the block size does not matter here.", len(n.rows), words.Percent(most))
+	return fmt.Sprintf("None of the %d sizes is more than %s slower than the best: the block size does not matter here.", len(c.rows), words.Percent(most))
 }

@@ -50,27 +50,27 @@ func relief(b model.Bound, c *results.Counts) string {
 	return "execute fewer instructions"
 }
 
-// bound says what limits the best launch, and what to try next.
-func (n *narrator) bound() string {
-	p := n.best.Point
-	b := model.BoundOf(n.run, p)
+// boundFinding says what limits the best launch, and what to try next.
+func boundFinding(run *results.Run, best *Row) string {
+	p := best.Point
+	b := model.BoundOf(run, p)
 	ceiling := "this GPU's measured ceiling"
 	if b.FromCounters {
 		ceiling = "its peak, by Nsight Compute"
 	}
 	busiest := fmt.Sprintf("%s, at %.0f%% of %s", unitName(b), b.Pct, ceiling)
-	switch floorUS := model.MeanUS(n.run.Timing.Floor); {
+	switch floorUS := model.MeanUS(run.Timing.Floor); {
 	case b.Unit == "" && b.Whole:
 		return fmt.Sprintf("The bound is not known: the busiest unit is only %s, yet half the warps are nearly as fast.", busiest)
 	case b.Unit == "":
-		return n.specsRates()
-	case b.Unit == results.UnitDispatch && floorUS > n.best.Measured.MeanUS/2:
+		return specsRates(run, best)
+	case b.Unit == results.UnitDispatch && floorUS > best.Measured.MeanUS/2:
 		return fmt.Sprintf("Bound by dispatch: any launch takes %s here, which is most of its time. Give one launch more to do.", words.Microseconds(floorUS))
 	case b.Unit == results.UnitDispatch:
 		return fmt.Sprintf("Bound by dispatch: the best takes %s, and an empty kernel on its grid %s. Use fewer blocks, with more work for each.",
-			words.Microseconds(n.best.Measured.MeanUS), words.Microseconds(model.MeanUS(p.Empty)))
+			words.Microseconds(best.Measured.MeanUS), words.Microseconds(model.MeanUS(p.Empty)))
 	case b.Unit == results.UnitLatency:
-		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, n.lessWaiting())
+		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, lessWaiting(run.Device, p))
 	case b.Pct >= model.NearCeilingPct:
 		return fmt.Sprintf("Bound by %s. Only less work for it can gain much: %s.", busiest, relief(b, p.Counts))
 	case b.Unit == results.UnitDRAM:
@@ -79,23 +79,22 @@ func (n *narrator) bound() string {
 	return fmt.Sprintf("Bound mostly by %s. To gain more, %s.", busiest, relief(b, p.Counts))
 }
 
-func (n *narrator) lessWaiting() string {
-	p := n.best.Point
+func lessWaiting(d results.Device, p *results.Point) string {
 	switch {
 	case model.LanesFilled(p.Block) < model.NearlyAsFull:
 		return "It leaves lanes empty: try a multiple of 32."
-	case n.run.Device.Limits.WarpsPerSM > 2*int(model.LoadOf(n.run.Device, p).Resident) && n.gridTooSmall(n.best):
+	case d.Limits.WarpsPerSM > 2*int(model.LoadOf(d, p).Resident) && gridTooSmall(d, p):
 		return "The grid leaves most of the GPU empty: split the work among more threads."
 	}
 	return "To gain more, give each thread loads or sums that do not wait for each other."
 }
 
 // specsRates is all that can be said with no counts, or with part of the work missing from them.
-func (n *narrator) specsRates() string {
-	if n.run.ImpossibleRate(n.best.Row) != "" {
+func specsRates(run *results.Run, best *Row) string {
+	if run.ImpossibleRate(best.Row) != "" {
 		return "No ceiling is given, because the spec's work in that time is more than this GPU can do."
 	}
-	s, d := n.best.Measured, n.run.Device
+	s, d := best.Measured, run.Device
 	var rates []string
 	var bandwidthPct, arithmeticPct float64
 	if s.PeakPct != nil {
@@ -108,17 +107,17 @@ func (n *narrator) specsRates() string {
 		rates = append(rates, fmt.Sprintf("%s of the FP32 peak (%s of %s GFLOP/s)", words.Percent(arithmeticPct), words.Rate(*s.GFLOPPerS), words.Rate(peak)))
 	}
 	why := "The other units' work was not counted"
-	switch c := n.best.Point.Counts; {
+	switch c := best.Point.Counts; {
 	case c != nil && c.Uncounted != "":
 		why = fmt.Sprintf("The work of the kernel's %s instructions cannot be counted", c.Uncounted)
-	case c != nil && n.run.Ceilings.Whole():
+	case c != nil && run.Ceilings.Whole():
 		why = "More work was counted than this GPU can do in that time"
 	case c != nil:
 		why = "This GPU's ceilings were not measured"
 	case len(rates) == 0:
 		return ""
 	}
-	advice := sentences(why+", so the bound is not known.", n.lookFurther())
+	advice := sentences(why+", so the bound is not known.", lookFurther(run))
 	switch {
 	case len(rates) == 0:
 		return advice

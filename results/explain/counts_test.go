@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -25,9 +26,9 @@ func TestWhatASizeDoesMoreOfIsItsCause(t *testing.T) {
 		counts func(*results.Counts)
 		says   string
 	}{
-		ExtraWork:    {func(c *results.Counts) { c.Instructions *= 8 }, `block 288 has 8\.0 times the instructions.*Use smaller blocks`},
-		MemoryAccess: {func(c *results.Counts) { c.Lines, c.L2Requests = 8*c.Lines, 8*c.L2Requests }, `block 288 has 8\.0 times the cache lines in its requests and 8\.0 times the simulated requests to L2`},
-		L2Cache:      {func(c *results.Counts) { c.DRAMReads *= 2 }, `block 288 has 6\d% more simulated traffic with memory`},
+		model.ExtraWork:    {func(c *results.Counts) { c.Instructions *= 8 }, `block 288 has 8\.0 times the instructions.*Use smaller blocks`},
+		model.MemoryAccess: {func(c *results.Counts) { c.Lines, c.L2Requests = 8*c.Lines, 8*c.L2Requests }, `block 288 has 8\.0 times the cache lines in its requests and 8\.0 times the simulated requests to L2`},
+		model.L2Cache:      {func(c *results.Counts) { c.DRAMReads *= 2 }, `block 288 has 6\d% more simulated traffic with memory`},
 	} {
 		t.Run(string(cause), func(t *testing.T) {
 			run := countedSAXPY(t)
@@ -39,7 +40,7 @@ func TestWhatASizeDoesMoreOfIsItsCause(t *testing.T) {
 			assert.InEpsilon(t, row.Measured.VersusBestPct, row.LossPct[cause], 0.25)
 			assert.Regexp(t, `(?m)^288 \(`+string(cause)+`\).*Counted: against 256, `+change.says, prose(x))
 
-			assert.Equal(t, Unexplained, rowAt(Run(withoutCounts(run)), 288).MainCause, "its time alone shows no cause")
+			assert.Equal(t, model.Unexplained, rowAt(Run(withoutCounts(run)), 288).MainCause, "its time alone shows no cause")
 		})
 	}
 }
@@ -49,7 +50,7 @@ func TestWarpsThatTouchNoMemoryAreIdleThreads(t *testing.T) {
 	p := rowAt(Run(run), 512).Point
 	p.Grid, p.Activity.SteadyPct = 2*p.Grid, new(*p.Activity.SteadyPct/2)
 	x := asPredicted(run, 512)
-	assert.Equal(t, IdleThreads, rowAt(x, 512).MainCause)
+	assert.Equal(t, model.IdleThreads, rowAt(x, 512).MainCause)
 	assert.Contains(t, prose(x), "at block 512, 50% of the warps touch no memory, against 0% at 256")
 }
 
@@ -66,7 +67,7 @@ func TestWhereFewerWarpsAreFasterTheCauseIsContention(t *testing.T) {
 	}
 	x := Run(run)
 	require.Less(t, x.Summary.Best().Point.Occupancy.Percent, 80.0)
-	assert.Equal(t, Contention, rowAt(x, 256).MainCause)
+	assert.Equal(t, model.Contention, rowAt(x, 256).MainCause)
 	assert.Regexp(t, `\(contention\).*padded from 100% down to \d+% occupancy takes 2\d% less.*Use a size with fewer resident warps`, prose(x))
 	assert.NotContains(t, prose(x), "too few warps")
 	checkParts(t, run, x)
@@ -132,7 +133,7 @@ func TestCountersOverruleTheCounts(t *testing.T) {
 	run := countedSAXPY(t)
 	slow, best := rowAt(Run(run), 288).Point, rowAt(Run(run), 256).Point
 	slow.Counts.Instructions *= 4
-	require.Equal(t, ExtraWork, rowAt(asPredicted(run, 288), 288).MainCause)
+	require.Equal(t, model.ExtraWork, rowAt(asPredicted(run, 288), 288).MainCause)
 
 	best.Counters = &results.Counters{
 		BusyPct: map[results.Unit]float64{results.UnitDRAM: 50, results.UnitAtomics: 85}, Instructions: 1e6, L1HitPct: 12, L2HitPct: 34,
@@ -140,7 +141,7 @@ func TestCountersOverruleTheCounts(t *testing.T) {
 	}
 	slow.Counters = best.Counters
 	x := Run(run)
-	assert.Equal(t, Unexplained, rowAt(x, 288).MainCause, "the GPU executed no more")
+	assert.Equal(t, model.Unexplained, rowAt(x, 288).MainCause, "the GPU executed no more")
 	assert.Equal(t, results.UnitAtomics, rowAt(x, 256).BoundBy)
 	assert.True(t, slices.Contains(x.Brief, "Nsight Compute at block 256: the busiest unit is atomics (85%), and 12% of the sectors hit in L1 and 34% in L2. "+
 		"Of their time, warps wait 70% for global memory and 20% for barriers."), x.Brief)

@@ -9,39 +9,11 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Cause is a reason for lost time. The list may grow.
-type Cause string
+// Cause is a reason for lost time, such as "occupancy". docs/explanations.md has the list, which may grow.
+type Cause = model.Cause
 
-// The causes.
-const (
-	None         Cause = "none" // tied with the best
-	Dispatch           = Cause(model.Dispatch)
-	LaunchCost         = Cause(model.LaunchCost) // the fixed time of any launch, which weighs more on a smaller grid
-	PartialWarps       = Cause(model.PartialWarps)
-	Occupancy          = Cause(model.Occupancy)
-	Imbalance          = Cause(model.Imbalance)
-	Drain              = Cause(model.Drain)
-	RegisterCap        = Cause(model.RegisterCap) // capped code spills, reloads or recomputes values
-	L1Cache            = Cause(model.L1Cache)     // which padding makes smaller
-	L2Cache            = Cause(model.L2Cache)     // which the resident blocks' data outgrows
-	// MemoryAccess is which addresses a warp, and a block, touch together.
-	MemoryAccess = Cause(model.MemoryAccess)
-	// PerThreadWork is given no part of a loss. Where it can be counted, such work is ExtraWork.
-	PerThreadWork = Cause(model.PerThreadWork)
-	ExtraWork     = Cause(model.ExtraWork)   // more is executed for the same result
-	IdleThreads   = Cause(model.IdleThreads) // beyond the problem's edge
-	Contention    = Cause(model.Contention)  // fewer resident warps are faster
-	Unexplained   = Cause(model.Unexplained)
-)
-
-// Causes lists those that a loss is split among.
-func Causes() []Cause {
-	var causes []Cause
-	for _, cause := range model.Causes() {
-		causes = append(causes, Cause(cause))
-	}
-	return causes
-}
+// None is the main cause of a point that is tied with the best.
+const None Cause = "none"
 
 // Explanation is a run's summary with its reasons.
 type Explanation struct {
@@ -62,6 +34,8 @@ type Row struct {
 	BoundBy     results.Unit // empty if it is not known
 	// LossPct adds up to Measured.VersusBestPct. A part is negative where the point does better than the best.
 	LossPct map[Cause]float64
+
+	versusBest model.Comparison // zero with no PredictedUS
 }
 
 // Run explains a record as a sweep or results.Load returns it.
@@ -72,47 +46,45 @@ func Run(run *results.Run) Explanation {
 	}
 	if x.Summary.Best() == nil {
 		return x
-	} else if run.Tuning != nil {
-		x.takeFromCurve(run)
+	}
+	if plain := run.Curve(); plain != run {
+		x.takeFrom(Run(plain), run.Space().CurveValues)
 		return x
 	}
-	n := narrator{run: run, best: &x.Rows[*x.Summary.BestRow]}
+	c := curve{run: run, best: &x.Rows[*x.Summary.BestRow]}
 	for i := range x.Rows {
 		if x.Rows[i].Measured != nil {
-			n.rows, x.Rows[i].BoundBy = append(n.rows, &x.Rows[i]), model.BoundOf(run, x.Rows[i].Point).Unit
+			c.rows, x.Rows[i].BoundBy = append(c.rows, &x.Rows[i]), model.BoundOf(run, x.Rows[i].Point).Unit
 		}
 	}
 	if current := x.Summary.CurrentRow; current != nil {
-		n.current = &x.Rows[*current]
+		c.current = &x.Rows[*current]
 	}
-	switch run.Settings.Vary {
-	case results.VaryOccupancy:
-		x.Findings = n.alongOccupancy()
-	case results.VaryRegisters:
-		x.Findings = n.alongRegisters()
-	case results.VaryGrid:
-		n.applyModel()
-		x.Findings = n.alongGrid()
-	default:
-		n.applyModel()
-		x.Findings, x.Brief = n.alongBlocks()
+	if along, ok := axisFindings[run.Settings.Vary]; ok {
+		x.Findings, x.Brief = along(&c)
 	}
-	if run.Settings.Vary != results.VaryBlock {
-		x.Brief = slices.Clone(x.Findings) // these are few, and are the answer
+	if run.Axis().OneBlock {
+		x.Brief = x.Findings // these are few, and are the answer
 	}
-	counters := n.counters()
-	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{n.bound()}, counters, []string{n.accuracy()}))
-	x.Brief = withoutEmpty(slices.Concat(x.Brief, []string{n.tooShort(), n.bound()}, counters[:min(len(counters), 2)]))
+	bound, counters := boundFinding(run, c.best), c.counters()
+	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{bound}, counters, []string{c.accuracy()}))
+	x.Brief = withoutEmpty(slices.Concat(x.Brief, []string{c.tooShort(), bound}, counters[:min(len(counters), 2)]))
 	return x
 }
 
-// takeFromCurve explains the block sizes at the winning values. No other point of a tuned run has experiments.
-func (x *Explanation) takeFromCurve(run *results.Run) {
-	best, curve := x.Summary.Best().Point, Run(run.Curve())
+// axisFindings split the rows' losses and word them. An axis with none gets only the bound and the counters.
+var axisFindings = map[results.Axis]func(*curve) (findings, brief []string){
+	results.VaryBlock: alongBlocks, results.VaryGrid: alongGrid, results.VaryOccupancy: alongOccupancy, results.VaryRegisters: alongRegisters,
+}
+
+// takeFrom explains the block sizes at the winning values. No other point of a tuned run has experiments.
+func (x *Explanation) takeFrom(curve Explanation, values results.Values) {
+	best := x.Summary.Best().Point
 	if best.Screened || curve.Summary.Best() == nil {
 		return
 	}
-	if x.Findings, x.Brief = curve.Findings, curve.Brief; best.Tuned != run.Tuning.CurveValues || best.BlockDim() != curve.Summary.Best().Point.BlockDim() {
+	x.Findings, x.Brief = curve.Findings, curve.Brief
+	if best.Tuned != values || best.BlockDim() != curve.Summary.Best().Point.BlockDim() {
 		return // the losses are against another point
 	}
 	byBlock := map[results.Dim]Row{}
@@ -127,32 +99,28 @@ func (x *Explanation) takeFromCurve(run *results.Run) {
 	}
 }
 
-// narrator fills in the rows that have a time, and words the findings.
-type narrator struct {
-	run      *results.Run
-	rows     []*Row
-	best     *Row
-	current  *Row         // nil unless the size in use is named
-	model    *model.Model // nil on the axes that need none
-	verdicts map[*Row]model.Verdict
+// curve is the rows of a run that have a time.
+type curve struct {
+	run     *results.Run
+	rows    []*Row
+	best    *Row
+	current *Row         // nil unless the size in use is named
+	model   *model.Model // nil on the axes that need none
 }
 
-func (n *narrator) applyModel() {
-	n.model, n.verdicts = model.New(n.run), map[*Row]model.Verdict{}
-	for _, row := range n.rows {
-		v := n.model.Against(row.Point, n.best.Point)
-		n.verdicts[row], row.PredictedUS, row.Anchor = v, &v.US, slices.Contains(n.model.Anchors(), row.Point)
-		row.split(v.Factors)
+func (c *curve) applyModel() {
+	c.model = model.New(c.run)
+	for _, row := range c.rows {
+		row.versusBest = c.model.Against(row.Point, c.best.Point)
+		row.PredictedUS, row.Anchor = new(row.versusBest.US), slices.Contains(c.model.Anchors(), row.Point)
+		row.split(row.versusBest.Factors)
 	}
 }
 
 // split sets the parts of the loss and the main cause, from the factors against the best.
 func (r *Row) split(factors model.Factors) {
-	parts := factors.Split(r.Measured.VersusBestPct)
-	r.LossPct, r.MainCause = map[Cause]float64{}, Cause(model.MainCause(parts))
-	for cause, pct := range parts {
-		r.LossPct[Cause(cause)] = pct
-	}
+	r.LossPct = factors.Split(r.Measured.VersusBestPct)
+	r.MainCause = model.MainCause(r.LossPct)
 	if r.Tied {
 		r.MainCause = None
 	}

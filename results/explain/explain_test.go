@@ -7,15 +7,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 func TestKnownCauses(t *testing.T) {
 	for name, want := range map[string]map[int]Cause{
-		"saxpy-32-sizes":         {32: Dispatch, 64: Dispatch, 96: Dispatch, 128: Dispatch, 256: None, 704: Occupancy, 1024: Drain},
-		"integrate-small-blocks": {8: PartialWarps, 48: PartialWarps, 32: None},
-		"integrate-300000":       {1024: Imbalance, 704: Imbalance, 768: None},
-		"moveout":                {32: Occupancy, 704: Occupancy},
+		"saxpy-32-sizes":         {32: model.Dispatch, 64: model.Dispatch, 96: model.Dispatch, 128: model.Dispatch, 256: None, 704: model.Occupancy, 1024: model.Drain},
+		"integrate-small-blocks": {8: model.PartialWarps, 48: model.PartialWarps, 32: None},
+		"integrate-300000":       {1024: model.Imbalance, 704: model.Imbalance, 768: None},
+		"moveout":                {32: model.Occupancy, 704: model.Occupancy},
 	} {
 		x := Run(recording(t, name))
 		for block, cause := range want {
@@ -30,14 +31,14 @@ func TestWhatTheModelMissesIsUnexplained(t *testing.T) {
 	scale(before.Point, 1.2)
 	x := Run(run)
 	after := rowAt(x, 576)
-	assert.Equal(t, Unexplained, after.MainCause)
-	assert.Equal(t, before.LossPct[Occupancy], after.LossPct[Occupancy])
-	assert.Equal(t, before.LossPct[Drain], after.LossPct[Drain])
+	assert.Equal(t, model.Unexplained, after.MainCause)
+	assert.Equal(t, before.LossPct[model.Occupancy], after.LossPct[model.Occupancy])
+	assert.Equal(t, before.LossPct[model.Drain], after.LossPct[model.Drain])
 	assert.Regexp(t, `\(unexplained\): .*no cause was found for \d+ percentage points of block 576`, prose(x))
 
 	scale(before.Point, 1.1)
 	x = Run(run)
-	assert.Equal(t, map[Cause]float64{Unexplained: rowAt(x, 576).Measured.VersusBestPct}, rowAt(x, 576).LossPct)
+	assert.Equal(t, map[Cause]float64{model.Unexplained: rowAt(x, 576).Measured.VersusBestPct}, rowAt(x, 576).LossPct)
 	assert.Contains(t, prose(x), "the model does not hold at block 576")
 }
 
@@ -48,16 +49,16 @@ func TestASlowerAnchorAddsNothingToAnyCause(t *testing.T) {
 		require.True(t, before.Anchor, name)
 		scale(before.Point, 1.25)
 		after := rowAt(Run(run), 1024)
-		assert.Equal(t, Unexplained, after.MainCause, name)
-		assert.Greater(t, after.LossPct[Unexplained], before.LossPct[Unexplained]+25, name)
-		assert.InDelta(t, before.LossPct[Drain], after.LossPct[Drain], 0.1, name)
+		assert.Equal(t, model.Unexplained, after.MainCause, name)
+		assert.Greater(t, after.LossPct[model.Unexplained], before.LossPct[model.Unexplained]+25, name)
+		assert.InDelta(t, before.LossPct[model.Drain], after.LossPct[model.Drain], 0.1, name)
 	}
 }
 
 func TestThePaddingOutlivesItsBase(t *testing.T) {
 	run := recording(t, "saxpy-32-sizes")
 	rowAt(Run(run), run.Padded[0].Block).Point.Status = results.Fault
-	assert.Equal(t, Occupancy, rowAt(Run(run), 704).MainCause)
+	assert.Equal(t, model.Occupancy, rowAt(Run(run), 704).MainCause)
 }
 
 func TestABestThatIsBoundByDispatchIsSaidToBe(t *testing.T) {
@@ -75,10 +76,10 @@ func TestWithoutTheInstrumentedCopyNothingIsDrain(t *testing.T) {
 	}
 	x := Run(run)
 	for _, row := range x.Rows {
-		assert.Zero(t, row.LossPct[Drain])
+		assert.Zero(t, row.LossPct[model.Drain])
 		assert.InEpsilon(t, row.Measured.MeanUS, *row.PredictedUS, 0.1)
 	}
-	assert.Equal(t, Occupancy, rowAt(x, 704).MainCause)
+	assert.Equal(t, model.Occupancy, rowAt(x, 704).MainCause)
 }
 
 func TestAFlatCurveIsSaidToBeFlat(t *testing.T) {
@@ -129,6 +130,6 @@ func TestAControlThatDiffersIsAWarningAboutL1(t *testing.T) {
 	run := recording(t, "polynomial-occupancy")
 	scale(&run.Points[0], 0.8)
 	x := Run(run)
-	assert.Equal(t, L1Cache, x.Rows[1].MainCause)
+	assert.Equal(t, model.L1Cache, x.Rows[1].MainCause)
 	assert.Contains(t, prose(x), "L1 cache")
 }

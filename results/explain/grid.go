@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -20,31 +21,41 @@ const (
 
 func throughputPct(r *Row) float64 { return 100 / (1 + r.Measured.VersusBestPct/100) }
 
-func (n *narrator) alongGrid() []string {
-	slices.SortFunc(n.rows, func(a, b *Row) int { return cmp.Compare(a.Point.Grid, b.Point.Grid) })
-	sms, perSM := int64(n.run.Device.SMs), n.best.Point.Occupancy.BlocksPerSM
-	wave := sms * int64(perSM)
-	return []string{
-		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(wave, "block"), perSM, sms),
-		n.fillingUp(sms), n.dropsAtWaves(wave), n.dropWithinAWave(sms, wave), n.goodGrids(sms),
-	}
+// gridCurve has its rows from the smallest grid up.
+type gridCurve struct {
+	rows                  []*Row
+	best                  *Row
+	sms, schedulers, wave int64 // a wave is in blocks
 }
 
-func (n *narrator) fillingUp(sms int64) string {
-	one := slices.IndexFunc(n.rows, func(r *Row) bool { return r.Point.Grid == sms })
-	if one < 0 || one == len(n.rows)-1 {
+func alongGrid(c *curve) (findings, brief []string) {
+	c.applyModel()
+	slices.SortFunc(c.rows, func(a, b *Row) int { return cmp.Compare(a.Point.Grid, b.Point.Grid) })
+	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
+	g := gridCurve{c.rows, c.best, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}
+	return []string{
+		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(g.wave, "block"), perSM, sms),
+		g.fillingUp(), g.dropsAtWaves(), g.dropWithinAWave(), g.goodGrids(),
+	}, nil
+}
+
+func (g gridCurve) isEven(r *Row) bool { return r.Point.Grid%g.sms == 0 }
+
+func (g gridCurve) fillingUp() string {
+	one := slices.IndexFunc(g.rows, func(r *Row) bool { return r.Point.Grid == g.sms })
+	if one < 0 || one == len(g.rows)-1 {
 		return ""
 	}
-	enough := n.rows[slices.IndexFunc(n.rows, func(r *Row) bool { return r == n.best || r.Point.Grid%sms == 0 && throughputPct(r) >= saturatedPct })]
-	text := fmt.Sprintf("Measured: one block on each SM gives %.0f%% of the best throughput", throughputPct(n.rows[one]))
-	if enough.Point.Grid <= sms {
+	enough := g.rows[slices.IndexFunc(g.rows, func(r *Row) bool { return r == g.best || g.isEven(r) && throughputPct(r) >= saturatedPct })]
+	text := fmt.Sprintf("Measured: one block on each SM gives %.0f%% of the best throughput", throughputPct(g.rows[one]))
+	if enough.Point.Grid <= g.sms {
 		return text + ", so more blocks add little."
 	}
 	why := "an SM with few warps has nothing to run while they wait"
-	if n.rows[one].MainCause == LaunchCost {
+	if g.rows[one].MainCause == model.LaunchCost {
 		why = "a small grid is over so soon that the launch's fixed cost weighs most"
 	}
-	return fmt.Sprintf("%s, and it first passes %d%% with %.3g on each. Inferred: %s.", text, saturatedPct, float64(enough.Point.Grid)/float64(sms), why)
+	return fmt.Sprintf("%s, and it first passes %d%% with %.3g on each. Inferred: %s.", text, saturatedPct, float64(enough.Point.Grid)/float64(g.sms), why)
 }
 
 func dropPct(before, after *Row) float64 {
@@ -57,11 +68,11 @@ func describeDrop(before, after *Row) string {
 }
 
 // dropWithinAWave tells of the deepest drop between two even grids that the waves do not account for.
-func (n *narrator) dropWithinAWave(sms, wave int64) string {
-	even := filter(n.rows, func(r *Row) bool { return r.Point.Grid%sms == 0 })
+func (g gridCurve) dropWithinAWave() string {
+	even := filter(g.rows, g.isEven)
 	var before, after *Row
 	for i := 1; i < len(even); i++ {
-		if even[i-1].Point.Grid%wave != 0 && (before == nil || dropPct(even[i-1], even[i]) > dropPct(before, after)) {
+		if even[i-1].Point.Grid%g.wave != 0 && (before == nil || dropPct(even[i-1], even[i]) > dropPct(before, after)) {
 			before, after = even[i-1], even[i]
 		}
 	}
@@ -69,29 +80,28 @@ func (n *narrator) dropWithinAWave(sms, wave int64) string {
 		return ""
 	}
 	text := "Measured: within a wave, throughput drops " + describeDrop(before, after) + "."
-	schedulers := int64(n.run.Device.Limits.Schedulers())
-	if warps := after.Point.Grid / sms * int64(occupancy.WarpsIn(after.Block)); warps%schedulers != 0 {
-		text += fmt.Sprintf(" Inferred: %d warps do not divide among an SM's %d schedulers, and the busiest sets the time.", warps, schedulers)
+	if warps := after.Point.Grid / g.sms * int64(occupancy.WarpsIn(after.Block)); warps%g.schedulers != 0 {
+		text += fmt.Sprintf(" Inferred: %d warps do not divide among an SM's %d schedulers, and the busiest sets the time.", warps, g.schedulers)
 	}
 	return text
 }
 
-func (n *narrator) goodGrids(sms int64) string {
+func (g gridCurve) goodGrids() string {
 	const most = 5
 	var grids []string
-	for _, r := range filter(n.rows, func(r *Row) bool { return r == n.best || r.Point.Grid%sms == 0 && !matters(r) }) {
+	for _, r := range filter(g.rows, func(r *Row) bool { return r == g.best || g.isEven(r) && !matters(r) }) {
 		grids = append(grids, strconv.FormatInt(r.Point.Grid, 10))
 	}
 	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or a grid of many waves.", negligiblePct, words.List(grids[:min(len(grids), most)]))
 }
 
 // dropsAtWaves tells what the first block of each new wave costs.
-func (n *narrator) dropsAtWaves(wave int64) string {
+func (g gridCurve) dropsAtWaves() string {
 	var steps []string
 	deepest := 0.0
-	for i, r := range n.rows[1:] {
-		before := n.rows[i]
-		if before.Point.Grid%wave != 0 || r.Point.Grid != before.Point.Grid+1 || len(steps) == mostDrops {
+	for i, r := range g.rows[1:] {
+		before := g.rows[i]
+		if before.Point.Grid%g.wave != 0 || r.Point.Grid != before.Point.Grid+1 || len(steps) == mostDrops {
 			continue
 		}
 		deepest, steps = max(deepest, dropPct(before, r)), append(steps, describeDrop(before, r))

@@ -6,20 +6,21 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 func TestANarrowShapeIsMemoryAccess(t *testing.T) {
 	run := withoutCounts(recording(t, "stencil"))
 	x := Run(run)
-	assert.Equal(t, []Cause{MemoryAccess, Dispatch}, []Cause{rowNamed(x, "8x32").MainCause, rowNamed(x, "8x8").MainCause})
+	assert.Equal(t, []Cause{model.MemoryAccess, model.Dispatch}, []Cause{rowNamed(x, "8x32").MainCause, rowNamed(x, "8x8").MainCause})
 	assert.Regexp(t, `with as many threads, 8x64 takes 1\d% longer than 64x8.*Make the block wider`, prose(x))
 
 	// With no other shape of the base's size there is no evidence.
 	base := run.Padded[0].BlockDim()
 	run.Points = slices.DeleteFunc(run.Points, func(p results.Point) bool { return p.Block == base.Count() && p.BlockDim() != base })
 	for _, row := range Run(run).Rows {
-		assert.Zero(t, row.LossPct[MemoryAccess])
+		assert.Zero(t, row.LossPct[model.MemoryAccess])
 	}
 }
 
@@ -37,10 +38,10 @@ func TestAGridOfTheSpecsOwnCanBeTooSmall(t *testing.T) {
 
 func TestWorkThatWasNotCountedIsNotBlamed(t *testing.T) {
 	x := Run(withoutCounts(recording(t, "softmax-short-rows")))
-	assert.Equal(t, Unexplained, rowAt(x, 1024).MainCause)
+	assert.Equal(t, model.Unexplained, rowAt(x, 1024).MainCause)
 	assert.Contains(t, prose(x), "It takes every size to do the same work")
 	for _, row := range slices.Concat(x.Rows, Run(withoutCounts(recording(t, "saxpy-32-sizes"))).Rows) {
-		assert.Zero(t, row.LossPct[ExtraWork]+row.LossPct[PerThreadWork]+row.LossPct[L2Cache])
+		assert.Zero(t, row.LossPct[model.ExtraWork]+row.LossPct[model.PerThreadWork]+row.LossPct[model.L2Cache])
 	}
 }
 
@@ -55,7 +56,7 @@ func TestUnevenWarpsAreSaidToBe(t *testing.T) {
 	const uneven = "warps run for very different times"
 	x := Run(recording(t, "uneven-warps"))
 	assert.Contains(t, prose(x), uneven)
-	assert.Equal(t, Drain, rowAt(x, 1024).MainCause)
+	assert.Equal(t, model.Drain, rowAt(x, 1024).MainCause)
 	assert.NotContains(t, prose(Run(recording(t, "integrate-300000"))), uneven, "they only take turns at the scheduler")
 
 	run := recording(t, "uneven-warps")

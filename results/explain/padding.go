@@ -11,33 +11,33 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-func (n *narrator) alongOccupancy() []string {
-	levels := filter(n.rows, func(r *Row) bool { return r.Point.Padded() })
-	plain := n.rows[0]
+func alongOccupancy(c *curve) (findings, brief []string) {
+	levels := filter(c.rows, func(r *Row) bool { return r.Point.Padded() })
+	plain := c.rows[0]
 	if plain.Point.Padded() || len(levels) < 2 || levels[0].Point.Occupancy.BlocksPerSM != plain.Point.Occupancy.BlocksPerSM {
-		for _, r := range n.rows {
+		for _, r := range c.rows {
 			r.split(nil)
 		}
 		if plain.Point.Occupancy.BlocksPerSM == 1 && !plain.Point.Padded() {
-			return []string{"Only one block of this size fits on an SM, so padding cannot lower the occupancy. Use a smaller block."}
+			return []string{"Only one block of this size fits on an SM, so padding cannot lower the occupancy. Use a smaller block."}, nil
 		}
-		return []string{"Too few levels have a time to draw the kernel's curve against occupancy."}
+		return []string{"Too few levels have a time to draw the kernel's curve against occupancy."}, nil
 	}
 	control := levels[0]
-	for _, r := range n.rows {
-		r.split(model.OfPadding(r.Point, n.best.Point, plain.Point, control.Point))
+	for _, r := range c.rows {
+		r.split(model.OfPadding(r.Point, c.best.Point, plain.Point, control.Point))
 	}
 	ratio := control.Measured.MeanUS / plain.Measured.MeanUS
 	text := "Measured: the control, padded without losing a block, takes " + words.Change(ratio)
-	curve, advice := curveFinding(levels)
-	if l := model.LoadOf(n.run.Device, plain.Point); l.Blocks < int64(plain.Point.Occupancy.BlocksPerSM) {
+	finding, advice := curveFinding(levels)
+	if l := model.LoadOf(c.run.Device, plain.Point); l.Blocks < int64(plain.Point.Occupancy.BlocksPerSM) {
 		advice = fmt.Sprintf("But this grid puts at most %s on an SM, so the levels above that remove nothing. Use more threads.", count.Of(l.Blocks, "block"))
 	}
 	if 100*math.Abs(ratio-1) <= negligiblePct {
-		return []string{text + ", so padding itself does little and the curve shows occupancy alone.", curve + " " + advice}
+		return []string{text + ", so padding itself does little and the curve shows occupancy alone.", finding + " " + advice}, nil
 	}
 	return []string{text + ". Inferred: the padding changes how much L1 cache this kernel gets, which can hide part of what occupancy does. " +
-		"A larger block needs less padding.", curve}
+		"A larger block needs less padding.", finding}, nil
 }
 
 // curveFinding compares the levels with the control.

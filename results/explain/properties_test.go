@@ -55,29 +55,29 @@ func recordAllows(run *results.Run, cause Cause, p, best *results.Point) bool {
 	fewer, more := paddedAround(run, min(own, ofBest), max(own, ofBest))
 	fewerAreFaster := model.MeanUS(fewer.Samples) < model.MeanUS(more.Samples)
 	switch cause {
-	case Dispatch:
+	case model.Dispatch:
 		return model.MeanUS(p.Empty) > 0.7*model.MeanUS(p.Samples)
-	case PartialWarps:
+	case model.PartialWarps:
 		return p.Block%32 != 0
-	case Occupancy:
+	case model.Occupancy:
 		// Levels that differ in their traffic to memory say nothing of the warps alone.
 		return own < ofBest && (!fewerAreFaster || countsMore(more, fewer, "DRAMReads", "DRAMWrites") || countsMore(fewer, more, "DRAMReads", "DRAMWrites"))
-	case Contention:
+	case model.Contention:
 		return own > ofBest && fewerAreFaster
-	case Imbalance:
+	case model.Imbalance:
 		return p.Grid%int64(run.Device.SMs*p.Occupancy.BlocksPerSM) != 0 || own%4 != 0
-	case Drain:
+	case model.Drain:
 		return p.Block > best.Block && p.Activity != nil && best.Activity != nil
-	case IdleThreads:
+	case model.IdleThreads:
 		return p.Grid*int64(p.Block) > p.Threads || p.Counts != nil && p.Counts.WorkingWarps < p.Grid*int64((p.Block+31)/32)
-	case ExtraWork:
+	case model.ExtraWork:
 		return countsMore(p, best, "Instructions", "RoundTrips", "SharedWavefronts", "Requests", "AtomicSectors") || best.Counts.SharedConflicts > 0
-	case MemoryAccess:
-		return p.Shape != nil && !model.New(run).Counted || countsMore(p, best, "Lines", "L1Wavefronts", "SharedWavefronts", "L2Requests", "L1Misses", "WrittenSectors", "LocalSectors")
-	case L2Cache:
+	case model.MemoryAccess:
+		return p.Shape != nil && !model.New(run).Counted() || countsMore(p, best, "Lines", "L1Wavefronts", "SharedWavefronts", "L2Requests", "L1Misses", "WrittenSectors", "LocalSectors")
+	case model.L2Cache:
 		return countsMore(p, best, "DRAMReads", "DRAMWrites")
 	}
-	return cause == Unexplained || cause == LaunchCost
+	return cause == model.Unexplained || cause == model.LaunchCost
 }
 
 func checkParts(t require.TestingT, run *results.Run, x Explanation) {
@@ -88,7 +88,7 @@ func checkParts(t require.TestingT, run *results.Run, x Explanation) {
 		}
 		var sum, up, down float64
 		for cause, part := range r.LossPct {
-			if sum += part; cause != Unexplained {
+			if sum += part; cause != model.Unexplained {
 				up, down = up+max(part, 0), down-min(part, 0)
 			}
 			if run.Settings.Vary == results.VaryBlock && part > 1e-6 {
@@ -222,7 +222,7 @@ func TestACauseDoesNotGrowWithItsSizesOwnTime(t *testing.T) {
 			continue
 		}
 		for i, before := range Run(run).Rows {
-			if before.Measured == nil || before.Tied || before.LossPct[Unexplained] == before.Measured.VersusBestPct {
+			if before.Measured == nil || before.Tied || before.LossPct[model.Unexplained] == before.Measured.VersusBestPct {
 				continue
 			}
 			scale(before.Point, 1.1)
@@ -230,7 +230,7 @@ func TestACauseDoesNotGrowWithItsSizesOwnTime(t *testing.T) {
 			scale(before.Point, 1/1.1)
 			// The base's time sets the model's scale, which moves the parts a little.
 			added := after.Measured.VersusBestPct - before.Measured.VersusBestPct
-			assert.Greater(t, after.LossPct[Unexplained]-before.LossPct[Unexplained], 0.75*added, "%s at %s", name, before.Point.Label())
+			assert.Greater(t, after.LossPct[model.Unexplained]-before.LossPct[model.Unexplained], 0.75*added, "%s at %s", name, before.Point.Label())
 		}
 	}
 }

@@ -12,36 +12,35 @@ import (
 // mostCapsTold keeps the text short. The table has every cap.
 const mostCapsTold = 8
 
-func (n *narrator) alongRegisters() []string {
-	for _, r := range n.rows {
-		r.split(model.OfCap(n.run, r.Point, n.best.Point))
+func alongRegisters(c *curve) (findings, brief []string) {
+	for _, r := range c.rows {
+		r.split(model.OfCap(c.run, r.Point, c.best.Point))
 	}
 
-	first := n.rows[0]
-	if len(n.run.Points) == 1 {
-		return []string{fmt.Sprintf("The kernel uses only %s, so there is no cap to try.", count.Of(first.Point.Registers, "register"))}
+	first := c.rows[0]
+	if len(c.run.Points) == 1 {
+		return []string{fmt.Sprintf("The kernel uses only %s, so there is no cap to try.", count.Of(first.Point.Registers, "register"))}, nil
 	}
-	var findings []string
 	if first.Point.RegisterCap > 0 {
 		findings = append(findings, fmt.Sprintf("The kernel has no time without a cap, so the caps are compared with that of %d.", first.Point.RegisterCap))
 	}
-	for i, r := range n.rows[1:] {
-		if i < mostCapsTold || r == n.best {
-			findings = append(findings, n.capFinding(r, model.OfCap(n.run, r.Point, first.Point)))
+	for i, r := range c.rows[1:] {
+		if i < mostCapsTold || r == c.best {
+			findings = append(findings, c.capFinding(r, model.OfCap(c.run, r.Point, first.Point)))
 		}
 	}
-	switch best := n.best.Point.RegisterCap; {
+	switch best := c.best.Point.RegisterCap; {
 	case best > 0:
 		return append(findings, fmt.Sprintf("To use the best cap, mark the kernel __maxnreg__(%d) or compile with -maxrregcount=%d. "+
-			"Either way, take off any __launch_bounds__.", best, best))
-	case len(n.rows) == 1:
-		return []string{"No cap has a time."}
+			"Either way, take off any __launch_bounds__.", best, best)), nil
+	case len(c.rows) == 1:
+		return []string{"No cap has a time."}, nil
 	}
-	return append(findings, "No cap that was timed is faster. Leave the registers to the compiler.")
+	return append(findings, "No cap that was timed is faster. Leave the registers to the compiler."), nil
 }
 
-func (n *narrator) capFinding(r *Row, logFactors model.Factors) string {
-	first, kernel := n.rows[0], n.run.Kernel
+func (c *curve) capFinding(r *Row, logFactors model.Factors) string {
+	first, kernel := c.rows[0], c.run.Kernel
 	p, other := r.Point, first.Point
 	spills := "reloads or recomputes what does not fit"
 	if bytes := p.LocalBytes - kernel.LocalBytes; bytes > 0 {

@@ -3,44 +3,43 @@ package explain
 import (
 	"fmt"
 
+	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// measuredOnly has nothing of the model's in it.
-func (n *narrator) measuredOnly(r *Row) string {
-	return fmt.Sprintf("Measured: block %s takes %s, against %s at %s.",
-		r.Point.Label(), words.Microseconds(r.Measured.MeanUS), words.Microseconds(n.best.Measured.MeanUS), n.best.Point.Label())
-}
-
-func (n *narrator) lookFurther() string {
-	if n.run.Settings.Counters {
+func lookFurther(run *results.Run) string {
+	if run.Settings.Counters {
 		return ""
 	}
 	return "--counters adds what Nsight Compute sees."
 }
 
-func (n *narrator) missed(r *Row) account {
+func (l loss) missed() account {
 	return account{
 		"the model does not hold here, so it names no cause",
-		fmt.Sprintf("Inferred: the model does not hold at block %s, which takes %s where it predicts %s.",
-			r.Point.Label(), words.Microseconds(r.Measured.MeanUS), words.Microseconds(*r.PredictedUS)),
-		"", n.lookFurther(),
+		inferred.say("the model does not hold at block %s, which takes %s where it predicts %s.",
+			l.Point.Label(), words.Microseconds(l.Measured.MeanUS), words.Microseconds(*l.PredictedUS)),
+		"", lookFurther(l.run),
 	}
 }
 
-func (n *narrator) cancels(r *Row) account {
+func (l loss) cancels() account {
 	return account{
 		"the model's causes are large and do not add up to the loss",
-		fmt.Sprintf("Inferred: at block %s the causes do not add up to the loss, so none is named.", r.Point.Label()), n.measuredOnly(r), n.lookFurther(),
+		inferred.say("at block %s the causes do not add up to the loss, so none is named.", l.Point.Label()),
+		fmt.Sprintf("Measured: block %s takes %s, against %s at %s.",
+			l.Point.Label(), words.Microseconds(l.Measured.MeanUS), words.Microseconds(l.best.Measured.MeanUS), l.best.Point.Label()),
+		lookFurther(l.run),
 	}
 }
 
-func (n *narrator) unexplained(r *Row) account {
-	a := account{what: "no experiment shows why", evidence: "Inferred: no cause was found for " + share(r) + ".", advice: n.lookFurther()}
-	if 100*(n.model.Trend(r.Point)-1) >= r.LossPct[Unexplained]/2 {
+func (l loss) unexplained() account {
+	a := account{what: "no experiment shows why", evidence: inferred.say("no cause was found for %s.", l.share()), advice: lookFurther(l.run)}
+	if 100*(l.model.Trend(l.Point)-1) >= l.LossPct[model.Unexplained]/2 {
 		a.more = "The anchors show that the block size matters even at equal occupancy."
 	}
-	if n.run.Kernel.CodePerSize && !n.model.Counted {
+	if l.run.Kernel.CodePerSize && !l.model.Counted() {
 		a.more = sentences(a.more, "Each size is compiled to its own code, which may do another amount of work.")
 	}
 	return a

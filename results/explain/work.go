@@ -21,9 +21,9 @@ var quantityNames = map[model.Quantity]string{
 	model.Wavefronts: "passes through L1 and shared memory", model.L2Requests: "requests to L2", model.L2Sectors: "traffic with L2", model.DRAMSectors: "traffic with memory",
 }
 
-// counted quotes the two quantities behind a cause that differ most from the best's. It is empty if none does.
-func (n *narrator) counted(cause model.Cause, r *Row) string {
-	more := model.Counts(cause, r.Point, n.best.Point)
+// moreWork quotes the two quantities behind a cause that differ most from the best's. It is empty if none does.
+func (l loss) moreWork(cause Cause) evidence {
+	more := model.Counts(cause, l.Point, l.best.Point)
 	slices.SortStableFunc(more, func(a, b model.Evidence) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
 	var parts []string
 	for _, e := range more[:min(len(more), 2)] {
@@ -41,60 +41,60 @@ func (n *narrator) counted(cause model.Cause, r *Row) string {
 		}
 	}
 	if parts == nil {
-		return ""
+		return evidence{}
 	}
-	return fmt.Sprintf("Counted: against %s, block %s has %s.", n.best.Point.Label(), r.Point.Label(), strings.Join(parts, " and "))
+	return counted.say("against %s, block %s has %s.", l.best.Point.Label(), l.Point.Label(), strings.Join(parts, " and "))
 }
 
-func (n *narrator) extraWork(r *Row) account {
+func (l loss) extraWork() account {
 	what := "this size executes more for the same result, as with a tile's halo, a block's reduction or a loop's last pass"
-	return account{what, n.counted(model.ExtraWork, r), cost(r), n.towardsBest(r)}
+	return account{what, l.moreWork(model.ExtraWork), l.cost(), l.towardsBest()}
 }
 
-func (n *narrator) idleThreads(r *Row) account {
-	label, do := "Calculated", "have no element of the problem"
-	if c := r.Point.Counts; c != nil && c.Uncounted == "" {
-		label, do = "Counted", "touch no memory"
+func (l loss) idleThreads() account {
+	how, do := calculated, "have no element of the problem"
+	if c := l.Point.Counts; c != nil && c.Uncounted == "" {
+		how, do = counted, "touch no memory"
 	}
 	return account{
 		"warps with nothing to do, such as those beyond the problem's edge, hold their slots",
-		fmt.Sprintf("%s: at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
-			label, r.Point.Label(), 100*(1-model.WorkingShare(r.Point)), do, 100*(1-model.WorkingShare(n.best.Point)), n.best.Point.Label()),
-		cost(r), fmt.Sprintf("Use a block that fits the problem, such as %s.", n.best.Point.Label()),
+		how.say("at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
+			l.Point.Label(), 100*(1-model.WorkingShare(l.Point)), do, 100*(1-model.WorkingShare(l.best.Point)), l.best.Point.Label()),
+		l.cost(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.best.Point.Label()),
 	}
 }
 
-func (n *narrator) l2Cache(r *Row) account {
+func (l loss) l2Cache() account {
 	resident := func(p *results.Point) string {
-		return count.Format(min(p.Grid, int64(n.run.Device.SMs*p.Occupancy.BlocksPerSM)))
+		return count.Format(min(p.Grid, int64(l.run.Device.SMs*p.Occupancy.BlocksPerSM)))
 	}
 	return account{
-		"what is read again has left L2 by then", n.counted(model.L2Cache, r),
-		fmt.Sprintf("Calculated: %s blocks share L2's %s at once, against %s. %s", resident(r.Point), count.Bytes(n.run.Device.L2Bytes), resident(n.best.Point), cost(r)),
-		n.towardsBest(r) + " Keeping a block's data in registers or shared memory may gain more.",
+		"what is read again has left L2 by then", l.moreWork(model.L2Cache),
+		fmt.Sprintf("Calculated: %s blocks share L2's %s at once, against %s. %s", resident(l.Point), count.Bytes(l.run.Device.L2Bytes), resident(l.best.Point), l.cost()),
+		l.towardsBest() + " Keeping a block's data in registers or shared memory may gain more.",
 	}
 }
 
 // memoryAccess also quotes the experiment's shapes that are most like this one and the best.
-func (n *narrator) memoryAccess(r *Row) account {
-	a := account{"the block decides which addresses are touched together", n.counted(model.MemoryAccess, r), cost(r), n.towardsBest(r)}
-	if slow, fast := n.model.ShapeEvidence(r.Point, n.best.Point); slow != nil {
-		experiment := fmt.Sprintf("Measured: with as many threads, %s takes %s than %s.",
+func (l loss) memoryAccess() account {
+	a := account{"the block decides which addresses are touched together", l.moreWork(model.MemoryAccess), l.cost(), l.towardsBest()}
+	if slow, fast := l.versusBest.ShapeEvidence(); slow != nil {
+		experiment := measured.say("with as many threads, %s takes %s than %s.",
 			slow.Label(), words.Change(model.MeanUS(slow.Samples)/model.MeanUS(fast.Samples)), fast.Label())
-		if a.evidence == "" {
+		if a.evidence.text == "" {
 			a.evidence = experiment
 		} else {
-			a.more = sentences(experiment, a.more)
+			a.more = sentences(experiment.String(), a.more)
 		}
 	}
-	switch own, best := r.Point.BlockDim(), n.best.Point.BlockDim(); {
-	case r.Point.Shape == nil:
+	switch own, best := l.Point.BlockDim(), l.best.Point.BlockDim(); {
+	case l.Point.Shape == nil:
 	case own.X < best.X:
 		a.advice = "Make the block wider."
 	case own.X > best.X && best.X < occupancy.WarpSize/2:
 		a.advice = "Make the block narrower. If threadIdx.x steps through rows, swapping the indices may gain more."
 	default:
-		a.advice = fmt.Sprintf("Use a shape like %s.", n.best.Point.Label())
+		a.advice = fmt.Sprintf("Use a shape like %s.", l.best.Point.Label())
 	}
 	return a
 }

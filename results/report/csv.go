@@ -53,9 +53,9 @@ var csvColumns = []csvColumn{
 	{"padding_bytes", whole(func(p *results.Point) int { return p.PaddingBytes })},
 	{"empty_kernel_us", present(emptyKernel)},
 	{"loss_pct", measured(func(s *results.Stats) *float64 { return &s.VersusBestPct })},
-	lossColumn(explain.Dispatch), lossColumn(explain.LaunchCost), lossColumn(explain.PartialWarps), lossColumn(explain.Occupancy), lossColumn(explain.Imbalance),
-	lossColumn(explain.Drain), lossColumn(explain.RegisterCap), lossColumn(explain.L1Cache), lossColumn(explain.L2Cache),
-	lossColumn(explain.MemoryAccess), lossColumn(explain.PerThreadWork), lossColumn(explain.Unexplained),
+	lossColumn(model.Dispatch), lossColumn(model.LaunchCost), lossColumn(model.PartialWarps), lossColumn(model.Occupancy), lossColumn(model.Imbalance),
+	lossColumn(model.Drain), lossColumn(model.RegisterCap), lossColumn(model.L1Cache), lossColumn(model.L2Cache),
+	lossColumn(model.MemoryAccess), lossColumn(model.PerThreadWork), lossColumn(model.Unexplained),
 	{"block_x", whole(func(p *results.Point) int { return p.BlockDim().X })},
 	{"block_y", whole(func(p *results.Point) int { return p.BlockDim().Y })},
 	{"block_z", whole(func(p *results.Point) int { return p.BlockDim().Z })},
@@ -66,7 +66,7 @@ var csvColumns = []csvColumn{
 	{"timing", func(run *results.Run, _ explain.Row) string { return string(run.TimingMode()) }},
 	{"joules", present(joules)},
 	{"watts", present(watts)},
-	lossColumn(explain.ExtraWork), lossColumn(explain.IdleThreads), lossColumn(explain.Contention),
+	lossColumn(model.ExtraWork), lossColumn(model.IdleThreads), lossColumn(model.Contention),
 	{"bound_by", func(_ *results.Run, row explain.Row) string { return inert(string(row.BoundBy)) }},
 }
 
