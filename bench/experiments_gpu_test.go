@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
@@ -134,5 +135,5 @@ func TestGPUOneBlockBeyondAWaveCosts(t *testing.T) {
 	i := slices.IndexFunc(run.Points, func(p results.Point) bool { return p.Grid == wave+1 })
 	rows := explain.Run(run).Rows
 	assert.Greater(t, rows[i].Measured.MeanUS, 1.3*rows[i-1].Measured.MeanUS)
-	assert.Equal(t, explain.Imbalance, rows[i].MainCause)
+	assert.Equal(t, model.Imbalance, rows[i].MainCause)
 }
