@@ -1,0 +1,50 @@
+package results
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyThisPackageAsksWhetherARunHasATuningOrAReplay(t *testing.T) {
+	asks := regexp.MustCompile(`\.(Tuning|Replay)(; \w+)? [!=]= nil|cmp\.Or\([\w.]+\.(Tuning|Replay),`)
+	// A workload has a Tuning of its own.
+	exempt := map[string]bool{"../bench": true, "../internal/kernel": true}
+	require.NoError(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case exempt[path], entry.IsDir() && path != ".." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case filepath.Ext(path) != ".go", strings.HasSuffix(path, "_test.go"), filepath.Dir(path) == "../results":
+			return nil
+		}
+		source, err := os.ReadFile(path)
+		assert.Empty(t, asks.FindAllString(string(source), -1), "%s should use Run.Space, Run.Capture or a table by Run.Kind", path)
+		return err
+	}))
+}
+
+func TestAPlainRunHasAWholeSpaceAndNoCapture(t *testing.T) {
+	run := &Run{}
+	assert.True(t, run.Space().Whole())
+	assert.Empty(t, run.Space().Names)
+	assert.Zero(t, run.Capture())
+}
+
+func TestEveryAxisDescribesItself(t *testing.T) {
+	p := &Point{Block: 64, Grid: 10, Registers: 32}
+	p.Occupancy.BlocksPerSM = 4
+	for _, axis := range Axes() {
+		info := axis.Info()
+		assert.Equal(t, axis, info.Axis)
+		assert.Positive(t, info.Value(p), axis)
+		assert.NotContains(t, []string{info.Label, info.Key(p), axis.Name(p), axis.BestName(p)}, "", axis)
+	}
+}
