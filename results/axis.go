@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
@@ -30,8 +31,8 @@ type AxisInfo struct {
 	Value func(*Point) int    // a point's place along the axis
 	Key   func(*Point) string // tells it from the others in a benchmark's name
 
-	name     func(*Point) string
-	bestName func(*Point) string // nil if name will do
+	name  func(*Point) string
+	plain func(*Point) (name string, ok bool) // for the point that runs the kernel as it is; may be nil
 }
 
 var axes = []AxisInfo{{
@@ -49,31 +50,16 @@ var axes = []AxisInfo{{
 	Key: func(p *Point) string {
 		return fmt.Sprintf("resident=%d/padded=%t", p.Occupancy.BlocksPerSM, p.Padded())
 	},
-	bestName: func(p *Point) string {
-		if p.Padded() {
-			return launchName(p)
-		}
-		return "block " + p.Label() + " with no padding"
-	},
+	plain: func(p *Point) (string, bool) { return "block " + p.Label() + " with no padding", !p.Padded() },
 }, {
 	Axis: VaryRegisters, Label: "registers a thread", OneBlock: true, name: launchName,
 	Value: func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
 	Key:   func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
-	bestName: func(p *Point) string {
-		if p.RegisterCap > 0 {
-			return launchName(p)
-		}
-		return "no register cap"
-	},
+	plain: func(p *Point) (string, bool) { return "no register cap", p.RegisterCap == 0 },
 }}
 
 // Axes lists every Axis.
-func Axes() (all []Axis) {
-	for _, info := range axes {
-		all = append(all, info.Axis)
-	}
-	return all
-}
+func Axes() []Axis { return lists.Map(axes, func(info AxisInfo) Axis { return info.Axis }) }
 
 // Info describes the axis. One that is not among Axes is read as VaryBlock.
 func (a Axis) Info() AxisInfo {
@@ -90,8 +76,10 @@ func (a Axis) Name(p *Point) string { return a.Info().name(p) }
 
 // BestName is Name, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
 func (a Axis) BestName(p *Point) string {
-	if name := a.Info().bestName; name != nil {
-		return name(p)
+	if plain := a.Info().plain; plain != nil {
+		if name, ok := plain(p); ok {
+			return name
+		}
 	}
 	return a.Name(p)
 }

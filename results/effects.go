@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // BlockName stands for the block size among the tuned names.
@@ -36,10 +37,8 @@ func Factors(r *Run) []Factor {
 	for i := range r.Points {
 		blocks[r.Points[i].BlockDim()] = r.Points[i].Label()
 	}
-	factors := []Factor{{Name: BlockName}}
-	for _, block := range slices.SortedFunc(maps.Keys(blocks), dim.Compare) {
-		factors[0].Values = append(factors[0].Values, blocks[block])
-	}
+	labels := lists.Map(slices.SortedFunc(maps.Keys(blocks), dim.Compare), func(block Dim) string { return blocks[block] })
+	factors := []Factor{{Name: BlockName, Values: labels}}
 	for _, name := range r.Space().Names {
 		factors = append(factors, Factor{Name: name.Name, Values: name.Values})
 	}
@@ -62,7 +61,7 @@ func Effects(r *Run) []Effect {
 	for i, p := range r.Points {
 		values := p.Tuned.Map()
 		if p.Status == OK && !slices.ContainsFunc(r.Tuning.Names, func(n TunedName) bool { return !slices.Contains(n.Values, values[n.Name]) }) {
-			logs[i] = math.Log(p.Samples.describe().Mean)
+			logs[i] = math.Log(p.MeanUS())
 		}
 	}
 	timed := slices.Sorted(maps.Keys(logs))
@@ -70,11 +69,7 @@ func Effects(r *Run) []Effect {
 	for a, one := range factors {
 		var alone differences
 		for _, group := range alikeBut(timed, factors, a, a) {
-			var times []float64
-			for _, i := range group {
-				times = append(times, logs[i])
-			}
-			alone.add(times)
+			alone.add(lists.Map(group, func(i int) float64 { return logs[i] }))
 		}
 		effects = append(effects, alone.effect(one.Name))
 		for b, other := range factors[:a] {
@@ -92,21 +87,16 @@ func Effects(r *Run) []Effect {
 }
 
 // alikeBut groups the points that differ in no factor but these two.
-func alikeBut(points []int, factors []Factor, a, b int) (groups [][]int) {
-	seed, places := maphash.MakeSeed(), map[uint64]int{}
-	for _, i := range points {
-		var key uint64
+func alikeBut(points []int, factors []Factor, a, b int) [][]int {
+	seed := maphash.MakeSeed()
+	return lists.GroupBy(points, func(i int) (key uint64) {
 		for n, f := range factors {
 			if n != a && n != b {
 				key += maphash.Comparable(seed, [2]int{n, f.Places[i]})
 			}
 		}
-		if _, known := places[key]; !known {
-			places[key], groups = len(groups), append(groups, nil)
-		}
-		groups[places[key]] = append(groups[places[key]], i)
-	}
-	return groups
+		return key
+	})
 }
 
 // differences sums those between all pairs within each of some lists.

@@ -64,25 +64,17 @@ func Load(path string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return run, nil
-}
-
-func decode(data []byte) (*Run, error) {
 	var run Run
-	if err := decodeRecord(data, &run, &run.Format, "sweep result", FileName); err != nil {
-		return nil, err
+	if err := decode(data, &run, &run.Format, "sweep result", FileName); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &run, nil
 }
 
 type record interface{ validate() error }
 
-// decodeRecord reads into a record, of which format is a field. The other two are what it is, and what the user should name.
-func decodeRecord(data []byte, into record, format *int, noun, source string) error {
+// decode reads into a record, of which format is a field. The other two are what it is, and what the user should name.
+func decode(data []byte, into record, format *int, noun, source string) error {
 	err := unmarshal(data, into)
 	if *format > Format {
 		return fmt.Errorf("has format %d, and this sweep reads up to %d; use a newer sweep", *format, Format)

@@ -21,7 +21,7 @@ func TestRecordingsSurviveLoadingAndWriting(t *testing.T) {
 		run.Warnings = append(run.Warnings, Warning{Message: "lines\n1,\n2"})
 		var written bytes.Buffer
 		require.NoError(t, run.WriteJSON(&written))
-		again, err := decode(written.Bytes())
+		again, err := decodeRun(written.Bytes())
 		require.NoError(t, err)
 		assert.Equal(t, run, again)
 		assert.Contains(t, written.String(), `"round": [1,2,3,`)
@@ -49,7 +49,12 @@ func TestDamagedRecordsAreRefused(t *testing.T) {
 		{strings.ReplaceAll(whole, `"time_us": [`, `"time_us": [1,`), "different lengths"},
 		{strings.ReplaceAll(whole, `"time_us": [`, `"time_us": [-`), "impossible time"},
 	} {
-		_, err := decode([]byte(c.text))
+		_, err := decodeRun([]byte(c.text))
 		assert.ErrorContains(t, err, c.message)
 	}
+}
+
+func decodeRun(data []byte) (*Run, error) {
+	var run Run
+	return &run, decode(data, &run, &run.Format, "sweep result", FileName)
 }

@@ -104,6 +104,9 @@ func (p *Point) Label() string {
 	return strconv.Itoa(p.Block)
 }
 
+// MeanUS is 0 if the point has no time.
+func (p *Point) MeanUS() float64 { return p.Samples.describe().Mean }
+
 // Padded reports whether the point belongs to an occupancy experiment, be it as the control.
 func (p *Point) Padded() bool { return p.CarveOutPct > 0 }
 

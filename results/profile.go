@@ -163,8 +163,8 @@ func (k *ProgramKernel) SavedUS() float64 {
 // SizesAt is Sizes with another block as the best. It is false unless that has a time at each.
 func (k *ProgramKernel) SizesAt(block Dim) (sizes []ProblemSize, ok bool) {
 	for _, size := range k.Sizes() {
-		rows := size.Run.Summarize().Rows
-		i := slices.IndexFunc(rows, func(row Row) bool { return row.Point.BlockDim() == block && row.Measured != nil })
+		rows := size.Run.Summarize().Timed()
+		i := slices.IndexFunc(rows, func(row Row) bool { return row.Point.BlockDim() == block })
 		if i < 0 {
 			return nil, false
 		}
@@ -214,7 +214,7 @@ func LoadProfile(dir string) (*Profile, error) {
 		return nil, err
 	}
 	var p Profile
-	if err := decodeRecord(data, &p, &p.Format, "profile", "folder"); err != nil {
+	if err := decode(data, &p, &p.Format, "profile", "folder"); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	load := func(folder string) (run *Run) {

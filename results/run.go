@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -248,5 +249,5 @@ func (r *Run) Failed() bool {
 
 // FailedPoints returns the requested sizes at which the kernel misbehaved, in order.
 func (r *Run) FailedPoints() []Point {
-	return slices.DeleteFunc(slices.Clone(r.Points), func(p Point) bool { return !p.Status.Failed() })
+	return lists.Filter(r.Points, func(p Point) bool { return p.Status.Failed() })
 }

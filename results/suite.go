@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/slug"
 )
@@ -104,7 +105,7 @@ func (s *Suite) Single() *Run {
 
 // SuiteOf returns a suite of one, whose size is the run's parameters.
 func SuiteOf(run *Run) *Suite {
-	sweep := Sweep{Kernel: run.Kernel.Name, Size: run.Problem().String(), Shard: 1}
+	sweep := Sweep{Kernel: run.Kernel.Name, Size: ProblemKey(run), Shard: 1}
 	sweep.ID = slug.Of(sweep.Label())
 	sweep.SetRun(run)
 	return &Suite{Format: Format, ToolVersion: run.ToolVersion, Started: run.Started, Shards: 1, Held: []int{1}, Sweeps: []Sweep{sweep}, single: true}
@@ -112,7 +113,12 @@ func SuiteOf(run *Run) *Suite {
 
 // Here returns the sweeps of the shards that are held.
 func (s *Suite) Here() []Sweep {
-	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(sweep Sweep) bool { return !slices.Contains(s.Held, sweep.Shard) })
+	return lists.Filter(s.Sweeps, func(sweep Sweep) bool { return slices.Contains(s.Held, sweep.Shard) })
+}
+
+// Has reports whether a sweep has this ID.
+func (s *Suite) Has(id string) bool {
+	return slices.ContainsFunc(s.Sweeps, func(own Sweep) bool { return own.ID == id })
 }
 
 // Winners returns the best configuration of each of a kernel's tuned sweeps.
@@ -168,7 +174,7 @@ func (r *Run) Digest() *Digest {
 	d := &Digest{
 		Started: r.Started, ToolVersion: r.ToolVersion, GPU: r.Device.Name, UUID: r.Device.UUID,
 		Driver:  *cmp.Or(r.Device.DriverVersion, new("CUDA "+r.Device.CUDAVersion)),
-		Problem: r.Problem().String(), SHA256: r.Kernel.SHA256, Registers: r.Kernel.Usage.Registers, FloorUS: summary.FloorUS, SMMHz: r.Timing.SteadySMMHz,
+		Problem: ProblemKey(r), SHA256: r.Kernel.SHA256, Registers: r.Kernel.Usage.Registers, FloorUS: summary.FloorUS, SMMHz: r.Timing.SteadySMMHz,
 		Batched: r.TimingMode() == Batch,
 	}
 	if best := summary.Best(); best != nil {

@@ -35,7 +35,7 @@ func LoadIndex(path string) (*Suite, error) {
 		return nil, err
 	}
 	var s Suite
-	if err := decodeRecord(data, &s, &s.Format, "suite", SuiteFileName); err != nil {
+	if err := decode(data, &s, &s.Format, "suite", SuiteFileName); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &s, nil

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
@@ -65,6 +66,11 @@ func (s Summary) Current() *Row { return s.at(s.CurrentRow) }
 
 // Frugal returns the row that takes the least energy, or nil if none was measured.
 func (s Summary) Frugal() *Row { return s.at(s.FrugalRow) }
+
+// Timed returns the rows that have a time.
+func (s Summary) Timed() []Row {
+	return lists.Filter(s.Rows, func(r Row) bool { return r.Measured != nil })
+}
 
 func (s Summary) at(place *int) *Row {
 	if place == nil {

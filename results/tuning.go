@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
@@ -104,6 +105,11 @@ func (r *Run) Space() *Tuning { return cmp.Or(r.Tuning, &Tuning{}) }
 // HasOneCode reports whether all the points ran the code that Kernel describes.
 func (r *Run) HasOneCode() bool { return !r.Kernel.CodePerSize && r.Tuning == nil }
 
+// NameList returns the names without their values.
+func (t *Tuning) NameList() []string {
+	return lists.Map(t.Names, func(n TunedName) string { return n.Name })
+}
+
 // Whole reports whether every configuration was tried.
 func (t *Tuning) Whole() bool { return !t.Estimated && int64(t.Tried) >= t.Size }
 
@@ -135,7 +141,8 @@ func (r *Run) Curve() *Run {
 // onlyUntunedRan reports whether nothing in a tuned run's space has a time, though the untuned kernel outside it has.
 func onlyUntunedRan(r *Run) bool {
 	t := r.Tuning
-	return t != nil && t.Tried > 0 && t.Tried < len(r.Points) && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !isCurrent(r, &p) })
+	return t != nil && t.Tried > 0 && t.Tried < len(r.Points) &&
+		!slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !isCurrent(r, &p) })
 }
 
 // screenedMayWin reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.

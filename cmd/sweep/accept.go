@@ -25,7 +25,7 @@ func acceptCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "kernel", Usage: "only the sweeps of this `KERNEL`, or the one with this ID", DefaultText: "all"},
 			switchFlag("only-new", "only what has no baseline for its GPU and problem yet, is not red, and was measured fairly"),
-			&cli.StringFlag{Name: "red", Usage: "keep in `FILE` the list of sweeps that are red and not accepted, for sweep compare --red"},
+			valueFlag("red", "keep in `FILE` the list of sweeps that are red and not accepted, for sweep compare --red", ""),
 			switchFlag("force", "replace the baseline of another suite, or one with damaged records"),
 		},
 		Action: runAccept,

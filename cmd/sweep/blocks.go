@@ -12,10 +12,10 @@ import (
 
 func blockFlags() []cli.Flag {
 	return []cli.Flag{
-		countFlag("from", "first block `SIZE`, or shape such as 8x1", "32"),
-		countFlag("to", "last block `SIZE` or shape", "1024"),
-		countFlag("step", "`THREADS` between sizes, or a shape's steps such as 8x2", "32; a shape's sides double"),
-		&cli.StringFlag{Name: "blocks", Usage: "a `LIST` instead of a range: 8,32,128 or 16x16,32x8; a side such as 8..64 doubles"},
+		valueFlag("from", "first block `SIZE`, or shape such as 8x1", "32"),
+		valueFlag("to", "last block `SIZE` or shape", "1024"),
+		valueFlag("step", "`THREADS` between sizes, or a shape's steps such as 8x2", "32; a shape's sides double"),
+		valueFlag("blocks", "a `LIST` instead of a range: 8,32,128 or 16x16,32x8; a side such as 8..64 doubles", ""),
 	}
 }
 
@@ -31,23 +31,19 @@ func (r *flagReader) blocks() (blocks []dim.Dim, note string) {
 	if r.givesRange() {
 		r.fail(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
 	}
-	blocks, err := dim.ParseList(r.c.String("blocks"))
-	r.check("blocks", err)
-	return blocks, ""
+	return parsed(r, "blocks", dim.ParseList), ""
 }
 
-// sides returns nil for a flag that is not set.
-func (r *flagReader) sides(name string) []int {
-	if !r.c.IsSet(name) {
-		return nil
+// block is zero for a flag that is not set.
+func (r *flagReader) block(name string) dim.Dim {
+	if sides := parsed(r, name, dim.Parse); sides != nil {
+		return dim.Of(sides...)
 	}
-	sides, err := dim.Parse(r.c.String(name))
-	r.check(name, err)
-	return sides
+	return dim.Dim{}
 }
 
 func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
-	from, to, step := r.sides("from"), r.sides("to"), r.sides("step")
+	from, to, step := parsed(r, "from", dim.Parse), parsed(r, "to", dim.Parse), parsed(r, "step", dim.Parse)
 	ranges := []dim.Range{{From: 32, To: dim.LargestBlock, Step: 32}}
 	if rank := max(len(from), len(to), len(step)); rank > 1 {
 		if len(from) != rank || len(to) != rank || step != nil && len(step) != rank {

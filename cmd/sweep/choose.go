@@ -13,8 +13,6 @@ import (
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/launchfile"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
-	"github.com/blocksweep/blocksweep/internal/dim"
-	"github.com/blocksweep/blocksweep/internal/text/parse"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
 )
@@ -30,10 +28,10 @@ whose worst loss is least, and if that is too much, a table by GPU and problem. 
   sweep choose tonight
   sweep choose --format header tonight >launch.h`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "within", Usage: "make a table if one configuration loses more than this `PERCENT` somewhere", DefaultText: "3%"},
-			&cli.StringSliceFlag{Name: "kernel", Usage: "choose only for the kernel of this `NAME`; may be repeated"},
-			&cli.StringFlag{Name: "current", Usage: "state the gain against this `BLOCK`, such as 256 or 16x16", DefaultText: "each run's own"},
-			&cli.StringFlag{Name: "out", Usage: "write the charts, the header and the reports into `DIR`", DefaultText: "the last RESULTS/" + store.ChoiceFolder},
+			valueFlag("within", "make a table if one configuration loses more than this `PERCENT` somewhere", "3%"),
+			listFlag("kernel", "choose only for the kernel of this `NAME`; may be repeated"),
+			valueFlag("current", "state the gain against this `BLOCK`, such as 256 or 16x16", "each run's own"),
+			valueFlag("out", "write the charts, the header and the reports into `DIR`", "the last RESULTS/"+store.ChoiceFolder),
 			formatFlag(choiceFormats), chartFlag(),
 		},
 		Action: runChoose,
@@ -41,18 +39,7 @@ whose worst loss is least, and if that is too much, a table by GPU and problem. 
 }
 
 func (r *flagReader) choice() choose.Options {
-	o := choose.Options{Kernels: r.c.StringSlice("kernel")}
-	if r.c.IsSet("within") {
-		pct, err := parse.Percent(r.c.String("within"))
-		r.check("within", err)
-		o.WithinPct = &pct
-	}
-	if r.c.IsSet("current") {
-		sides, err := dim.Parse(r.c.String("current"))
-		r.check("current", err)
-		o.Current = dim.Of(sides...)
-	}
-	return o
+	return choose.Options{Kernels: r.c.StringSlice("kernel"), WithinPct: r.percent("within"), Current: r.block("current")}
 }
 
 func runChoose(c *cli.Context) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/parse"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
@@ -35,7 +36,7 @@ If OLD does not exist yet, that is said and the exit code is 0.
 
   sweep compare baseline tonight --threshold 5% --threshold saxpy=8%`,
 		Flags: append(judgeFlags(),
-			&cli.StringFlag{Name: "out", Usage: "write the charts and reports into `DIR`", DefaultText: "NEW/" + store.ComparisonFolder},
+			valueFlag("out", "write the charts and reports into `DIR`", "NEW/"+store.ComparisonFolder),
 			formatFlag(comparisonFormats), chartFlag()),
 		Action: runCompare,
 	}
@@ -44,11 +45,11 @@ If OLD does not exist yet, that is said and the exit code is 0.
 func judgeFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "threshold", Usage: "the smallest change that matters: a `PERCENT`, or KERNEL=PERCENT", DefaultText: "the suite's, or 3%"},
-		&cli.StringFlag{Name: "card-noise", Usage: "the `PERCENT` by which two cards of one model may differ", DefaultText: "2%"},
+		valueFlag("card-noise", "the `PERCENT` by which two cards of one model may differ", "2%"),
 		switchFlag("judge-all", "judge even across models of GPU and problem sizes"),
 		switchFlag("require-baseline", "refuse a baseline that does not exist yet"),
 		switchFlag("strict", "exit 4 for a slowdown that is inconclusive, and 1 for a sweep that was not judged"),
-		&cli.StringFlag{Name: "red", Usage: "keep red the sweeps that sweep accept --red has listed in `FILE`, unless they are shown to be no worse"},
+		valueFlag("red", "keep red the sweeps that sweep accept --red has listed in `FILE`, unless they are shown to be no worse", ""),
 	}
 }
 
@@ -87,11 +88,7 @@ func (r *flagReader) baselineAt(path string) *baseline {
 			b.options.Thresholds[strings.TrimSpace(text[:i])] = pct
 		}
 	}
-	if r.c.IsSet("card-noise") {
-		pct, err := parse.Percent(r.c.String("card-noise"))
-		r.check("card-noise", err)
-		b.options.CardNoisePct = &pct
-	}
+	b.options.CardNoisePct = r.percent("card-noise")
 	var err error
 	b.options.Red, err = store.LoadRed(r.c.String("red"))
 	r.check("red", err)
@@ -114,11 +111,9 @@ func (b *baseline) checkNames(sweeps []results.Sweep) error {
 func checkNames(flag string, names []string, sweeps []results.Sweep) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(sweeps, func(s results.Sweep) bool { return s.Kernel == name || s.ID == name }) {
-			var known []string
-			for _, s := range sweeps {
-				known = append(known, s.Kernel)
-			}
-			return fmt.Errorf("--%s: there is no kernel or sweep %q%s; the kernels are %s", flag, name, suggest.Hint(name, known), strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", "))
+			known := lists.Map(sweeps, func(s results.Sweep) string { return s.Kernel })
+			return fmt.Errorf("--%s: there is no kernel or sweep %q%s; the kernels are %s",
+				flag, name, suggest.Hint(name, known), strings.Join(lists.Distinct(known), ", "))
 		}
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"al.essio.dev/pkg/shellescape"
@@ -18,10 +17,12 @@ import (
 	"github.com/blocksweep/blocksweep/kernels"
 )
 
-// countFlag is a string, so that it can be written as 2^26.
-func countFlag(name, usage, defaultText string) cli.Flag {
+// valueFlag is a string even for a count, so that it can be written as 2^26.
+func valueFlag(name, usage, defaultText string) cli.Flag {
 	return &cli.StringFlag{Name: name, Usage: usage, DefaultText: defaultText}
 }
+
+func listFlag(name, usage string) cli.Flag { return &cli.StringSliceFlag{Name: name, Usage: usage} }
 
 func switchFlag(name, usage string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
@@ -55,14 +56,22 @@ func (r *flagReader) check(name string, err error) {
 	}
 }
 
-// duration returns 0 for a flag that is not set.
-func (r *flagReader) duration(name string) time.Duration {
+// parsed returns the zero value for a flag that is not set.
+func parsed[T any](r *flagReader, name string, read func(string) (T, error)) (value T) {
 	if !r.c.IsSet(name) {
-		return 0
+		return value
 	}
-	d, err := parse.Duration(r.c.String(name))
+	value, err := read(r.c.String(name))
 	r.check(name, err)
-	return d
+	return value
+}
+
+// percent returns nil for a flag that is not set.
+func (r *flagReader) percent(name string) *float64 {
+	if !r.c.IsSet(name) {
+		return nil
+	}
+	return new(parsed(r, name, parse.Percent))
 }
 
 // list reads counts that are separated by commas.

@@ -19,8 +19,8 @@ func historyCommand() *cli.Command {
 		Name: "history", Usage: "draw trends over many saved runs and suites (no GPU needed)", ArgsUsage: "DIR",
 		Description: "DIR holds the nights' folders, at any depth. Of a suite, its suite.json is enough.\n\n  sweep history results/runs",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "threshold", Usage: "the smallest change of level to mark, as a `PERCENT`", DefaultText: "the suite's, or 3%"},
-			&cli.StringFlag{Name: "out", Usage: "write the charts and reports into `DIR`", DefaultText: "the nights' folder"},
+			valueFlag("threshold", "the smallest change of level to mark, as a `PERCENT`", "the suite's, or 3%"),
+			valueFlag("out", "write the charts and reports into `DIR`", "the nights' folder"),
 			formatFlag(historyFormats), chartFlag(),
 		},
 		Action: runHistory,
@@ -32,12 +32,7 @@ func runHistory(c *cli.Context) error {
 		return usageError(c, errors.New("name the folder that holds the nights, as in `sweep history results/runs`"))
 	}
 	flags := flagReader{c: c}
-	format, formats, threshold := flags.format(historyFormats), flags.charts(), 0.0
-	if c.IsSet("threshold") {
-		var err error
-		threshold, err = parse.Threshold(c.String("threshold"))
-		flags.check("threshold", err)
-	}
+	format, formats, threshold := flags.format(historyFormats), flags.charts(), parsed(&flags, "threshold", parse.Threshold)
 	if flags.err != nil {
 		return flags.err
 	}

@@ -39,7 +39,7 @@ func (m machine) assertWhole(dir string) {
 			suite, err := results.LoadSuite(filepath.Dir(path))
 			require.NoError(m.t, err)
 			var want bytes.Buffer
-			require.NoError(m.t, report.SuiteCSV(&want, suite))
+			require.NoError(m.t, report.CSV(&want, suite))
 			assert.Equal(m.t, want.String(), string(data), path)
 		case strings.HasSuffix(name, ".png"):
 			_, err = png.Decode(bytes.NewReader(data))

@@ -12,32 +12,32 @@ import (
 
 func sweepFlags() []cli.Flag {
 	return slices.Concat(
-		[]cli.Flag{&cli.StringFlag{Name: "kernel", Usage: "a built-in's `NAME` (see sweep kernels), a .cu, .ptx, .cubin, .fatbin, .yaml or T1 .json file, or a capture's folder"}},
+		[]cli.Flag{valueFlag("kernel", "a built-in's `NAME` (see sweep kernels), a .cu, .ptx, .cubin, .fatbin, .yaml or T1 .json file, or a capture's folder", "")},
 		sourceFlags(),
 		blockFlags(),
 		[]cli.Flag{
-			countFlag("current", "the block `SIZE` in use: it is measured and marked, and the gain over it is the headline", "none; a capture's own"),
-			&cli.StringFlag{Name: "source", Usage: "with a capture: compile this `FILE` in the place of its code"},
-			&cli.StringSliceFlag{Name: "tune", Usage: "also try these values of a parameter, a define, a template argument, registers or entry: `NAME=1,2,4`"},
-			&cli.StringFlag{Name: "budget", Usage: "with tuning: at most `N` configurations, or a time such as 90s; a larger space is searched", DefaultText: "60s"},
-			&cli.StringFlag{Name: "compile-timeout", Usage: "with tuning: the longest `DURATION` of one compilation", DefaultText: "60s"},
+			valueFlag("current", "the block `SIZE` in use: it is measured and marked, and the gain over it is the headline", "none; a capture's own"),
+			valueFlag("source", "with a capture: compile this `FILE` in the place of its code", ""),
+			listFlag("tune", "also try these values of a parameter, a define, a template argument, registers or entry: `NAME=1,2,4`"),
+			valueFlag("budget", "with tuning: at most `N` configurations, or a time such as 90s; a larger space is searched", "60s"),
+			valueFlag("compile-timeout", "with tuning: the longest `DURATION` of one compilation", "60s"),
 			switchFlag("resume", "with tuning: go on from what --out already holds"),
 			switchFlag("exact", "skip sizes that do not divide the threads"),
 			switchFlag("no-guards", "leave out the guard zones around buffers, for compute-sanitizer"),
 			&cli.StringFlag{Name: "vary", Value: string(results.VaryBlock), Usage: "the `AXIS`: block, or at one block size grid, occupancy or registers"},
-			countFlag("blocks-per-sm", "with --vary grid: up to `N` blocks an SM", "just over three waves"),
-			&cli.StringFlag{Name: "registers", Usage: "with --vary registers: a `LIST` of caps", DefaultText: "24, 32, … below the kernel's own"},
-			countFlag("threads", "`N` threads in all", "the kernel's own"),
-			&cli.StringSliceFlag{Name: "set", Usage: "set a kernel's parameter: `NAME=VALUE`"},
+			valueFlag("blocks-per-sm", "with --vary grid: up to `N` blocks an SM", "just over three waves"),
+			valueFlag("registers", "with --vary registers: a `LIST` of caps", "24, 32, … below the kernel's own"),
+			valueFlag("threads", "`N` threads in all", "the kernel's own"),
+			listFlag("set", "set a kernel's parameter: `NAME=VALUE`"),
 			&cli.StringFlag{Name: "cache", Value: string(results.Cold), Usage: "L2's `STATE` before each sample: cold or warm"},
-			&cli.StringFlag{Name: "timing", Usage: "the `MODE`: single launches, or for a short kernel batch, back to back in a graph", DefaultText: "single"},
+			valueFlag("timing", "the `MODE`: single launches, or for a short kernel batch, back to back in a graph", "single"),
 			switchFlag("energy", "also measure the joules of a launch and the watts, in a sustained run of each size"),
 			switchFlag("counters", "add Nsight Compute's hardware counters for the best size and a few slower ones"),
-			countFlag("repeats", "exactly `N` samples of each size", "adaptive"),
-			countFlag("seed", "seed `N` for the inputs and the order of sizes", "1"),
-			&cli.StringFlag{Name: "timeout", Usage: "the longest `DURATION` of one launch", DefaultText: "10s"},
-			&cli.StringFlag{Name: "device", Usage: "the `GPU`, by index or UUID; see sweep devices", DefaultText: "0"},
-			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<kernel>"},
+			valueFlag("repeats", "exactly `N` samples of each size", "adaptive"),
+			valueFlag("seed", "seed `N` for the inputs and the order of sizes", "1"),
+			valueFlag("timeout", "the longest `DURATION` of one launch", "10s"),
+			valueFlag("device", "the `GPU`, by index or UUID; see sweep devices", "0"),
+			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<kernel>"),
 			switchFlag("force", "replace a run that the folder already holds"),
 			switchFlag("json", "print result.json instead of the table"),
 			chartFlag(), baselineFlag(),
@@ -47,20 +47,20 @@ func sweepFlags() []cli.Flag {
 
 func sourceFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "entry", Usage: "the `FUNCTION` in the file, such as add or 'ns::softmax<float>'", DefaultText: "the only one"},
+		valueFlag("entry", "the `FUNCTION` in the file, such as add or 'ns::softmax<float>'", "the only one"),
 		&cli.StringSliceFlag{Name: "include", Aliases: []string{"I"}, Usage: "look for headers in `DIR`", KeepSpace: true},
 		&cli.StringSliceFlag{Name: "define", Aliases: []string{"D"}, Usage: "define a macro: `NAME=VALUE`; NAME=block compiles once for each size"},
-		&cli.StringSliceFlag{Name: "compiler-option", Usage: "pass `OPTION` on, as in --compiler-option=--use_fast_math"},
+		listFlag("compiler-option", "pass `OPTION` on, as in --compiler-option=--use_fast_math"),
 		compilerFlag(),
 	}
 }
 
 func compilerFlag() cli.Flag {
-	return &cli.StringFlag{Name: "compiler", Usage: "the `PATH` of an nvcc, or nvrtc", DefaultText: "nvcc if there is one"}
+	return valueFlag("compiler", "the `PATH` of an nvcc, or nvrtc", "nvcc if there is one")
 }
 
 func baselineFlag() cli.Flag {
-	return &cli.StringFlag{Name: "baseline", Usage: "compare with the results in `DIR`; a regression exits 4"}
+	return valueFlag("baseline", "compare with the results in `DIR`; a regression exits 4", "")
 }
 
 const defaultTop, defaultSizes, defaultMaxBytes = 10, 4, 8 << 30
@@ -76,13 +76,13 @@ that the program gives the same results with it, and is faster.
   sweep profile --duration 30s -- python3 train.py`,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "confirm", Value: true, Usage: "prove the faster launches in the program; --confirm=false lists them as not proved"},
-			countFlag("top", "sweep at most `N` kernels", "10"),
-			countFlag("sizes", "replay a kernel at up to `N` of its problem sizes", "4"),
-			&cli.StringFlag{Name: "match", Usage: "sweep the kernels whose names match `REGEX`, whatever their share", DefaultText: "those with 1% of the time"},
-			&cli.StringFlag{Name: "duration", Usage: "stop each run of the program after `DURATION`", DefaultText: "it runs to its end"},
-			countFlag("max-bytes", "save at most `N` bytes of GPU memory for a launch", "2^33"),
-			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<program>"},
-			&cli.StringFlag{Name: "label", Usage: "name this run `TEXT` in the report; no file holds the program's arguments", DefaultText: "the program's name"},
+			valueFlag("top", "sweep at most `N` kernels", "10"),
+			valueFlag("sizes", "replay a kernel at up to `N` of its problem sizes", "4"),
+			valueFlag("match", "sweep the kernels whose names match `REGEX`, whatever their share", "those with 1% of the time"),
+			valueFlag("duration", "stop each run of the program after `DURATION`", "it runs to its end"),
+			valueFlag("max-bytes", "save at most `N` bytes of GPU memory for a launch", "2^33"),
+			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<program>"),
+			valueFlag("label", "name this run `TEXT` in the report; no file holds the program's arguments", "the program's name"),
 			switchFlag("keep-captures", "keep the saved launches, with the program's data, in the folder; --kernel takes them"),
 			switchFlag("force", "replace a profile that the folder already holds"),
 			chartFlag(),
@@ -96,7 +96,7 @@ func initCommand() *cli.Command {
 		Name: "init", Usage: "write a commented spec from a kernel's signature (no GPU needed)",
 		ArgsUsage: "FILE", Description: "FILE is a .cu, .ptx, .cubin or .fatbin, or a T1 .json to convert.\n\n  sweep init model.cu --entry 'softmax<float>'",
 		Flags: append(sourceFlags(),
-			&cli.StringFlag{Name: "out", Usage: "write the spec to `FILE`, or with - print it", DefaultText: "<kernel>.yaml"},
+			valueFlag("out", "write the spec to `FILE`, or with - print it", "<kernel>.yaml"),
 			switchFlag("force", "replace a file that exists")),
 		Action: runInit,
 	}
@@ -111,9 +111,9 @@ func runCommand() *cli.Command {
   sweep run nightly/suite.yaml --device all --out tonight --baseline baseline
   sweep run nightly/suite.yaml --shard 2/4 --out tonight/shard-2 --resume`,
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "device", Usage: "the `GPU`, by index or UUID, or all to spread the sweeps over them", DefaultText: "0"},
-			&cli.StringFlag{Name: "shard", Usage: "run part `I/N` of the sweeps, counted from 1"},
-			&cli.StringFlag{Name: "out", Usage: "write the results into `DIR`", DefaultText: "results/runs/<time>-<suite>"},
+			valueFlag("device", "the `GPU`, by index or UUID, or all to spread the sweeps over them", "0"),
+			valueFlag("shard", "run part `I/N` of the sweeps, counted from 1", ""),
+			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<suite>"),
 			switchFlag("resume", "keep the sweeps that --out already holds, and run the rest"),
 			switchFlag("force", "replace a suite that the folder already holds"),
 			switchFlag("list", "check the suite and list its sweeps, with no GPU"),

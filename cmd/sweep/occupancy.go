@@ -11,6 +11,8 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/lists"
+	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/report"
 )
@@ -24,16 +26,16 @@ func occupancyCommand() *cli.Command {
 			"  sweep occupancy --gpu sm_90 --registers 40 --blocks 32,64 --csv",
 		Flags: slices.Concat(
 			[]cli.Flag{
-				&cli.StringFlag{Name: "gpu", Usage: "the `GPU`: sm_52, 5.2, or a card such as \"Quadro M5000\""},
-				countFlag("registers", "`N` registers a thread", "not counted"),
-				countFlag("shared", "static shared memory a block, in `BYTES`", "0"),
-				countFlag("dynamic-shared", "dynamic shared memory a block, in `BYTES`", "0"),
-				countFlag("barriers", "`N` barriers a block; __syncthreads uses 1", "0"),
+				valueFlag("gpu", "the `GPU`: sm_52, 5.2, or a card such as \"Quadro M5000\"", ""),
+				valueFlag("registers", "`N` registers a thread", "not counted"),
+				valueFlag("shared", "static shared memory a block, in `BYTES`", "0"),
+				valueFlag("dynamic-shared", "dynamic shared memory a block, in `BYTES`", "0"),
+				valueFlag("barriers", "`N` barriers a block; __syncthreads uses 1", "0"),
 			},
 			blockFlags(),
 			[]cli.Flag{
 				switchFlag("csv", "print CSV instead of the table, and draw no chart unless --out is given"),
-				&cli.StringFlag{Name: "out", Usage: "write occupancy.png into `DIR`", DefaultText: "the current folder"},
+				valueFlag("out", "write occupancy.png into `DIR`", "the current folder"),
 				chartFlag(),
 			}),
 		Action: runOccupancy,
@@ -61,10 +63,7 @@ func runOccupancy(c *cli.Context) error {
 	}
 	shapes, note := flags.blocks()
 	formats := flags.charts()
-	var blocks []int
-	for _, shape := range shapes {
-		blocks = append(blocks, shape.Count())
-	}
+	blocks := lists.Map(shapes, results.Dim.Count)
 	if flags.err != nil {
 		return flags.err
 	}
@@ -82,7 +81,10 @@ func runOccupancy(c *cli.Context) error {
 		return printTable()
 	}
 	// Saving comes first, because a closed stdout ends the process.
-	charts := store.ChartFiles("occupancy", formats, func(w io.Writer, format chart.Format) error { return chart.Occupancy(w, format, limits, usage, blocks) })
+	draw := func(w io.Writer, format chart.Format, blocks []int) error {
+		return chart.Occupancy(w, format, limits, usage, blocks)
+	}
+	charts := store.ChartFiles("occupancy", formats, draw, blocks)
 	saveErr, printErr := saveAndSay(cmp.Or(c.String("out"), "."), charts), printTable()
 	return cmp.Or(saveErr, printErr)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/printable"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -18,7 +19,7 @@ import (
 )
 
 func chartFlag() cli.Flag {
-	return &cli.StringFlag{Name: "chart", Usage: "also draw the charts in these `FORMATS`: svg, pdf or svg,pdf"}
+	return valueFlag("chart", "also draw the charts in these `FORMATS`: svg, pdf or svg,pdf", "")
 }
 
 // charts always has PNG.
@@ -42,10 +43,7 @@ func saveAndSay(dir string, files []store.File) error {
 	if err := store.WriteFiles(dir, files); err != nil {
 		return environment(err)
 	}
-	var paths []string
-	for _, f := range files {
-		paths = append(paths, filepath.Join(dir, f.Name))
-	}
+	paths := lists.Map(files, func(f store.File) string { return filepath.Join(dir, f.Name) })
 	printNote("Saved " + strings.Join(paths, ", "))
 	return nil
 }

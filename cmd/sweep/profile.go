@@ -34,15 +34,7 @@ func (r *flagReader) profile() profile.Options {
 	if utf8.RuneCountInString(o.Label) > limit.LabelLetters || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
 		r.fail(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLetters))
 	}
-	var err error
-	if c.IsSet("match") {
-		o.Match, err = regexp.Compile(c.String("match"))
-		r.check("match", err)
-	}
-	if c.IsSet("duration") {
-		o.Duration, err = parse.Duration(c.String("duration"))
-		r.check("duration", err)
-	}
+	o.Match, o.Duration = parsed(r, "match", regexp.Compile), parsed(r, "duration", parse.Duration)
 	if !c.Args().Present() {
 		r.fail(usageError(c, errors.New("name a program after --, as in `sweep profile -- ./app input.dat`")))
 	} else if _, err := exec.LookPath(o.Command[0]); err != nil {

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 )
@@ -26,7 +26,7 @@ func reportCommand() *cli.Command {
   sweep report shard-1 shard-2 --out merged
   sweep report tonight --format benchstat >new.txt`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "out", Usage: "write into `DIR`", DefaultText: "the results' folder"},
+			valueFlag("out", "write into `DIR`", "the results' folder"),
 			switchFlag("force", "replace other results that the folder holds"),
 			formatFlag(suiteFormats), chartFlag(),
 		},
@@ -92,10 +92,7 @@ func sayRecording(format string, measured time.Time) (err error) {
 }
 
 func missingShards(suite *results.Suite) error {
-	var names []string
-	for _, shard := range suite.MissingShards() {
-		names = append(names, strconv.Itoa(shard)+"/"+strconv.Itoa(suite.Shards))
-	}
+	names := lists.Map(suite.MissingShards(), func(shard int) string { return fmt.Sprintf("%d/%d", shard, suite.Shards) })
 	if names == nil {
 		return nil
 	}

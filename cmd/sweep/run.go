@@ -41,12 +41,10 @@ func (r *flagReader) shard() (shard, shards int) {
 
 func runSuite(c *cli.Context) error {
 	flags := flagReader{c: c}
-	switch {
-	case c.NArg() != 1:
+	if c.NArg() != 1 {
 		return usageError(c, errors.New("name one suite, as in `sweep run nightly/suite.yaml`"))
-	case c.Bool("resume") && (c.String("out") == "" || c.Bool("force")):
-		return errors.New("--resume continues the suite in the folder that --out names; give --out, and not --force")
 	}
+	flags.fail(checkResume(c, "suite"))
 	shard, shards := flags.shard()
 	formats, against := flags.charts(), flags.baseline()
 	if flags.err != nil {

@@ -16,8 +16,8 @@ import (
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/request"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
-	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/report"
 )
@@ -44,14 +44,12 @@ func (r *flagReader) request() (asked request.Request, note string) {
 		Threads: r.count("threads", 1, limit.Count), Seed: uint64(r.count("seed", 1, limit.Count)), RegisterCaps: r.list("registers", math.MaxInt32),
 	}
 	plan := &asked.Plan
-	plan.Timeout = r.duration("timeout")
+	plan.Timeout = parsed(r, "timeout", parse.Duration)
 	r.tuning(plan)
 	if !c.IsSet("cache") { // the kernel may have its own
 		plan.Cache = ""
 	}
-	if sides := r.sides("current"); sides != nil {
-		plan.Current = dim.Of(sides...)
-	}
+	plan.Current = r.block("current")
 	if c.IsSet("blocks") || r.givesRange() {
 		plan.Blocks, note = r.blocks()
 	}

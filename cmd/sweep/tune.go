@@ -12,6 +12,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/text/parse"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
@@ -24,15 +25,16 @@ func (r *flagReader) tuning(plan *bench.Plan) {
 		r.check("tune", err)
 		plan.Tune = append(plan.Tune, axis)
 	}
-	if r.c.IsSet("budget") {
-		var err error
-		plan.Budget, err = tuning.ParseBudget(r.c.String("budget"))
-		r.check("budget", err)
+	plan.Budget = parsed(r, "budget", tuning.ParseBudget)
+	plan.CompileTimeout = parsed(r, "compile-timeout", parse.Duration)
+	r.fail(checkResume(r.c, "run"))
+}
+
+func checkResume(c *cli.Context, what string) error {
+	if c.Bool("resume") && (c.String("out") == "" || c.Bool("force")) {
+		return errors.New("--resume continues the " + what + " in the folder that --out names; give --out, and not --force")
 	}
-	plan.CompileTimeout = r.duration("compile-timeout")
-	if r.c.Bool("resume") && (r.c.String("out") == "" || r.c.Bool("force")) {
-		r.fail(errors.New("--resume continues the run in the folder that --out names; give --out, and not --force"))
-	}
+	return nil
 }
 
 // readyTuning lets a tuned sweep save as it goes, and start from what is known.

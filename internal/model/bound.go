@@ -49,7 +49,7 @@ const (
 // BoundOf needs a point that has a time.
 func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	floorUS := MeanUS(run.Timing.Floor)
-	us := max(MeanUS(p.Samples)-floorUS, leastKernelUS)
+	us := max(p.MeanUS()-floorUS, leastKernelUS)
 	if p.Counts != nil && run.Ceilings.Whole() {
 		b = busiest(run, p, us)
 		b.Whole = b.Busiest != "" && p.Counts.Uncounted == ""
@@ -60,7 +60,7 @@ func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	switch {
 	case b.Pct >= NearCeilingPct:
 		b.Unit = b.Busiest
-	case MeanUS(p.Empty) > ClearOfDispatch*MeanUS(p.Samples), floorUS > us:
+	case MeanUS(p.Empty) > ClearOfDispatch*p.MeanUS(), floorUS > us:
 		b.Unit = results.UnitDispatch
 	case !b.Whole:
 	case b.Pct >= BusyPct:
@@ -94,7 +94,7 @@ func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 	control := series[0][0]
 	return slices.ContainsFunc(series[0], func(level *results.Point) bool {
 		return LoadOf(run.Device, level).Resident <= aboutHalf*LoadOf(run.Device, p).Resident &&
-			max(MeanUS(level.Samples), MeanUS(p.Samples)) < nearlyAsFast*min(MeanUS(control.Samples), MeanUS(p.Samples))
+			max(level.MeanUS(), p.MeanUS()) < nearlyAsFast*min(control.MeanUS(), p.MeanUS())
 	})
 }
 

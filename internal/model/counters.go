@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -30,9 +31,9 @@ func WorthCounters(run *results.Run) []*results.Point {
 	}
 	points := []*results.Point{best}
 	for _, cause := range Causes() {
-		group, most := slices.DeleteFunc(slices.Clone(slower), func(p *results.Point) bool { return MainCause(parts[p]) != cause }), 1
+		group, most := lists.Filter(slower, func(p *results.Point) bool { return MainCause(parts[p]) == cause }), 1
 		if cause == Unexplained {
-			group, most = slices.DeleteFunc(slices.Clone(slower), func(p *results.Point) bool { return parts[p][cause] <= NegligiblePct }), 2
+			group, most = lists.Filter(slower, func(p *results.Point) bool { return parts[p][cause] > NegligiblePct }), 2
 		}
 		slices.SortStableFunc(group, func(a, b *results.Point) int { return cmp.Compare(parts[b][cause], parts[a][cause]) })
 		for _, p := range group[:min(len(group), most)] {

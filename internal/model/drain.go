@@ -49,7 +49,7 @@ func (c Comparison) PaddedAlike() (large, small *results.Point) {
 		i := slices.IndexFunc(levels, func(small *results.Point) bool {
 			return small.Block < min(large.Block, p.Block) && large.Block > best.Block &&
 				m.resident(large) >= m.resident(small) && !differ(m.resident(large), m.resident(small)) &&
-				!differ(m.demandAt(large).latency, m.demandAt(small).latency) && MeanUS(large.Samples) > notablyMore*MeanUS(small.Samples)
+				!differ(m.demandAt(large).latency, m.demandAt(small).latency) && large.MeanUS() > notablyMore*small.MeanUS()
 		})
 		if i >= 0 {
 			return large, levels[i]
@@ -79,6 +79,6 @@ func (c Comparison) supportsDrain() bool {
 	const fuller = 0.05
 	busy, _ := BusyShare(p)
 	bestBusy, measured := BusyShare(best)
-	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatch*MeanUS(best.Samples)
+	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatch*best.MeanUS()
 	return !contradicted && c.SignOfDrain() != NoSign
 }

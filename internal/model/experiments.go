@@ -15,7 +15,7 @@ func OfPadding(p, against, plain, control *results.Point) Factors {
 		if !p.Padded() {
 			return 0, 0
 		}
-		return math.Log(MeanUS(p.Samples) / MeanUS(control.Samples)), math.Log(MeanUS(control.Samples) / MeanUS(plain.Samples))
+		return math.Log(p.MeanUS() / control.MeanUS()), math.Log(control.MeanUS() / plain.MeanUS())
 	}
 	occupancy, l1 := factors(p)
 	otherOccupancy, otherL1 := factors(against)
@@ -34,7 +34,7 @@ func OfCap(run *results.Run, p, against *results.Point) Factors {
 	if !known || !otherKnown {
 		return nil
 	}
-	return Factors{Occupancy: gain - otherGain, RegisterCap: math.Log(MeanUS(p.Samples)/MeanUS(against.Samples)) - (gain - otherGain)}
+	return Factors{Occupancy: gain - otherGain, RegisterCap: math.Log(p.MeanUS()/against.MeanUS()) - (gain - otherGain)}
 }
 
 // occupancyFactor is the logarithm of a point's time against that of its own code with fewer resident blocks.
@@ -45,7 +45,7 @@ func occupancyFactor(run *results.Run, p *results.Point, blocksPerSM int) (logFa
 	us := map[int]float64{}
 	for _, padded := range Timed(run.Padded) {
 		if padded.RegisterCap == p.RegisterCap {
-			us[padded.Occupancy.BlocksPerSM] = MeanUS(padded.Samples)
+			us[padded.Occupancy.BlocksPerSM] = padded.MeanUS()
 		}
 	}
 	control, lowered := us[p.Occupancy.BlocksPerSM], us[blocksPerSM]

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -19,18 +20,11 @@ const latencyPull, demandPull, burstPull, kneePull = 0.01, 0.08, 0.04, 0.04
 const endWeight = 0.6
 
 // Series splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
-func Series(run *results.Run) (all [][]*results.Point) {
-	for _, p := range Timed(run.Padded) {
-		i := slices.IndexFunc(all, func(series []*results.Point) bool { return sameLaunch(series[0], p) })
-		if i < 0 {
-			all, i = append(all, nil), len(all)
-		}
-		all[i] = append(all[i], p)
-	}
-	return all
-}
+func Series(run *results.Run) [][]*results.Point { return lists.GroupBy(Timed(run.Padded), geometryOf) }
 
-func sameLaunch(a, b *results.Point) bool { return a.BlockDim() == b.BlockDim() && a.Grid == b.Grid }
+func geometryOf(p *results.Point) results.Configuration {
+	return results.Configuration{Block: p.BlockDim(), Grid: p.Grid}
+}
 
 // level is a launch whose time the fit is given.
 type level struct {

@@ -90,7 +90,7 @@ type Comparison struct {
 // Against predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
 func (m *Model) Against(point, best *results.Point) Comparison {
 	p := m.predict(point, point)
-	c := Comparison{Point: point, Best: best, US: p.us, Missed: math.Abs(p.us/MeanUS(point.Samples)-1) > MostMissed, model: m}
+	c := Comparison{Point: point, Best: best, US: p.us, Missed: math.Abs(p.us/point.MeanUS()-1) > MostMissed, model: m}
 	if c.Missed || point == best {
 		return c
 	}
@@ -102,7 +102,7 @@ func (m *Model) Against(point, best *results.Point) Comparison {
 		}
 		up, down = up+max(factors[cause], 0), down+max(-factors[cause], 0)
 	}
-	loss := math.Log(MeanUS(point.Samples) / m.waves.equalWork(point) / (MeanUS(best.Samples) / m.waves.equalWork(best)))
+	loss := math.Log(point.MeanUS() / m.waves.equalWork(point) / (best.MeanUS() / m.waves.equalWork(best)))
 	down += max(up-down-loss, 0) // what the causes overshoot by
 	c.Cancels = down > largePart && down > cancelling*up
 	if !c.Cancels {
@@ -115,7 +115,7 @@ func (c Comparison) factors(p prediction) Factors {
 	m, point, best := c.model.waves, c.Point, c.Best
 	// While dispatch is the limit, curing any other cause gains nothing.
 	if p.dispatchBound && !m.run.Axis().WorkGrows {
-		return Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/MeanUS(best.Samples)))}
+		return Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/best.MeanUS()))}
 	}
 	factors, ofBest := Factors{}, c.model.predict(best, point).logFactors
 	for _, cause := range Causes() {

@@ -20,8 +20,7 @@ type Model struct {
 func MeanUS(s results.Samples) float64 { return stats.Describe(s.TimeUS, s.TickUS).Mean }
 
 // Timed returns the points that have a time.
-func Timed(points []results.Point) []*results.Point {
-	var found []*results.Point
+func Timed(points []results.Point) (found []*results.Point) {
 	for i := range points {
 		if points[i].Status == results.OK {
 			found = append(found, &points[i])

@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/results"
@@ -39,10 +40,7 @@ func warpsOf(p *results.Point) float64 { return float64(p.Grid) * float64(occupa
 
 // knee is the largest of some times, and more where others come near it.
 func knee(exponent float64, times ...float64) float64 {
-	largest, sum := 0.0, 0.0
-	for _, t := range times {
-		largest = max(largest, t)
-	}
+	largest, sum := max(0, slices.Max(times)), 0.0
 	if largest == 0 {
 		return 0
 	}

@@ -1,11 +1,11 @@
 package model
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -76,7 +76,7 @@ func (s shapes) witnesses(p, explained *results.Point) (like, likeBase *results.
 		return q.Block == p.Block || q == explained || s.model.emptyUS(q) > ClearOfDispatch*s.model.kernelUS(q)
 	})
 	away := func(q *results.Point) float64 { return math.Abs(math.Log(float64(q.Block) / float64(p.Block))) }
-	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(away(a), away(b)) })
+	slices.SortStableFunc(points, lists.By(away))
 	alike := func(a, b *results.Point) bool { return width(a) == width(b) && depth(a) == depth(b) }
 	for _, q := range points {
 		if i := slices.IndexFunc(points, func(r *results.Point) bool { return r.Block == q.Block && alike(r, s.model.base) }); i >= 0 && alike(q, p) {
@@ -113,10 +113,8 @@ func (s shapes) cause(p *results.Point) Cause {
 	return MemoryAccess
 }
 
-func byLikenessTo(p *results.Point) func(a, b *results.Point) int {
-	return func(a, b *results.Point) int {
-		return cmp.Compare(dim.Unlikeness(a.BlockDim(), p.BlockDim()), dim.Unlikeness(b.BlockDim(), p.BlockDim()))
-	}
+func byLikenessTo(to *results.Point) func(a, b *results.Point) int {
+	return lists.By(func(p *results.Point) float64 { return dim.Unlikeness(p.BlockDim(), to.BlockDim()) })
 }
 
 // ShapeEvidence returns two shapes of one size that differ as a point and the best do, if the one like the point is the slower.
@@ -129,7 +127,7 @@ func (c Comparison) ShapeEvidence() (slow, fast *results.Point) {
 	} else if slow == p {
 		slow, fast = s.witnesses(p, p)
 	}
-	if slow == nil || MeanUS(slow.Samples) <= MeanUS(fast.Samples) {
+	if slow == nil || slow.MeanUS() <= fast.MeanUS() {
 		return nil, nil
 	}
 	return slow, fast

@@ -108,10 +108,10 @@ func (c Comparison) Padding() (near, nearBest *results.Point) {
 func (c Comparison) supports(cause Cause) bool {
 	m, p, best := c.model.waves, c.Point, c.Best
 	near, nearBest := c.Padding()
-	paddingAgrees := near != nearBest && MeanUS(near.Samples) > MeanUS(nearBest.Samples)
+	paddingAgrees := near != nearBest && near.MeanUS() > nearBest.MeanUS()
 	switch cause {
 	case Dispatch:
-		return MeanUS(p.Empty) > nearDispatch*MeanUS(p.Samples)
+		return MeanUS(p.Empty) > nearDispatch*p.MeanUS()
 	case PartialWarps:
 		return LanesFilled(p.Block) < LanesFilled(best.Block)
 	case IdleThreads:

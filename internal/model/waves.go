@@ -48,7 +48,7 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 	}
 	padded := series[0]
 	m.base = padded[0] // the control stands in if the size that it repeats has failed
-	if i := slices.IndexFunc(points, func(p *results.Point) bool { return sameLaunch(p, m.base) }); i >= 0 {
+	if i := slices.IndexFunc(points, func(p *results.Point) bool { return geometryOf(p) == geometryOf(m.base) }); i >= 0 {
 		m.base = points[i]
 	}
 	// Where the warps differ widely, a sample of blocks says less of the work than the grid does.
@@ -78,7 +78,7 @@ func (m *waveModel) resident(p *results.Point) float64 { return LoadOf(m.run.Dev
 
 // kernelUS is the only place where the model reads a time of the kernel.
 func (m *waveModel) kernelUS(p *results.Point) float64 {
-	return max(MeanUS(p.Samples)-m.floorUS, leastKernelUS)
+	return max(p.MeanUS()-m.floorUS, leastKernelUS)
 }
 
 func (m *waveModel) emptyUS(p *results.Point) float64 { return max(MeanUS(p.Empty)-m.floorUS, 0) }
@@ -162,4 +162,23 @@ func (m *waveModel) launchOf(p *results.Point) launch {
 		l.busy = max(l.busy, m.busy*math.Pow(WorkingShare(p)/WorkingShare(m.base), idleSlotCost))
 	}
 	return l
+}
+
+// unevenPct is the spread of the warps' lives, at the lowest occupancy, from which they are not taken to be alike.
+const unevenPct = 75
+
+// AchievedPct is the achieved occupancy of a point that has an Activity. It is never zero.
+func AchievedPct(p *results.Point) float64 { return max(p.Activity.AchievedPct, leastBusy) }
+
+// unevenSpread returns 0 if the warps are alike, or if the evidence is not complete.
+func (m *waveModel) unevenSpread(points, padded []*results.Point) float64 {
+	unseen := func(p *results.Point) bool { return p.Activity == nil }
+	if m.run.Axis().OneBlock || len(padded) < 2 || slices.ContainsFunc(slices.Concat(points, padded), unseen) {
+		return 0
+	}
+	// With few warps resident, their lives differ by their work and not by their turns at the scheduler.
+	if spreadPct := padded[len(padded)-1].Activity.SpreadPct; spreadPct >= unevenPct {
+		return spreadPct
+	}
+	return 0
 }

@@ -58,7 +58,7 @@ func Curve(w io.Writer, format Format, run *results.Run) error {
 		f.title += "; " + count.Of(failed, "size") + " failed"
 	}
 	f.caution = caution(run)
-	f.subtitle = strings.Join(append(details, "measured "+words.Date(run.Started)), "  ·  ")
+	f.details = append(details, "measured "+words.Date(run.Started))
 	return f.write(w, format)
 }
 
@@ -111,22 +111,17 @@ func finding(kernel string, summary results.Summary) string {
 	if gain := words.Gain(summary); gain != "" {
 		return kernel + ": " + gain
 	}
-	time, timed := words.Microseconds(best.Measured.MeanUS), 0
-	for _, row := range summary.Rows {
-		if row.Measured != nil {
-			timed++
-		}
+	if len(summary.Timed()) == 1 {
+		return fmt.Sprintf("%s takes %s at block %s", kernel, words.Time(best.Measured), best.Point.Label())
 	}
-	others := words.TiedWithBest(summary)
+	text, others := fmt.Sprintf("%s is fastest at block %s: %s", kernel, best.Point.Label(), words.Time(best.Measured)), words.TiedWithBest(summary)
 	switch {
-	case timed == 1:
-		return fmt.Sprintf("%s takes %s at block %s", kernel, time, best.Point.Label())
 	case len(others) == 0:
-		return fmt.Sprintf("%s is fastest at block %s: %s", kernel, best.Point.Label(), time)
+		return text
 	case len(others) <= 3:
-		return fmt.Sprintf("%s is fastest at block %s: %s, tied with %s", kernel, best.Point.Label(), time, words.List(others))
+		return text + ", tied with " + words.List(others)
 	}
-	return fmt.Sprintf("%s is fastest at block %s: %s, tied with %s", kernel, best.Point.Label(), time, count.Of(len(others), "other size"))
+	return text + ", tied with " + count.Of(len(others), "other size")
 }
 
 // cautions are the warnings that bear on the times, in a few words.
@@ -178,7 +173,7 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 		title = "No block size can launch on " + limits.Arch()
 	}
 	return figure{
-		title: title, subtitle: "Calculated, not measured  ·  " + words.Usage(usage),
+		title: title, details: []string{"Calculated, not measured", words.Usage(usage)},
 		height: 330, axis: xAxis{title: results.VaryBlock.Info().Label, values: blocks, anchor: atPeak[0]},
 		panels: []panel{occupancyPanel(curve)},
 	}.write(w, format)

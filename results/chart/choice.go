@@ -55,7 +55,7 @@ func Choice(w io.Writer, format Format, k *choose.Kernel) error {
 		details = append(details, fmt.Sprintf("%d of %s", len(m.problems), count.Of(len(k.Problems), "problem")))
 	}
 	return figure{
-		title: headline.Choice(k), subtitle: strings.Join(details, "  ·  "), body: m.draw,
+		title: headline.Choice(k), details: details, body: m.draw,
 		height: headerHeight + legendHeight + 2*margin + lossRowHeight*vg.Length(len(rows)) + problemLineHeight*vg.Length(lines),
 	}.write(w, format)
 }

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/internal/headline"
@@ -20,10 +21,10 @@ import (
 
 var (
 	oldGlyph = glyph(draw.RingGlyph{}, 4, mutedInk)
-	newGlyph = glyph(draw.CircleGlyph{}, 3, blue)
+	newGlyph = disc(3, blue)
 
 	verdictGlyphs = map[compare.Verdict]draw.GlyphStyle{
-		compare.Failed: glyph(cross{}, 3, vermilion), compare.Slower: glyph(draw.PyramidGlyph{}, 4, vermilion),
+		compare.Failed: failedGlyph, compare.Slower: glyph(draw.PyramidGlyph{}, 4, vermilion),
 		compare.Faster: glyph(draw.BoxGlyph{}, 3.4, green), compare.Inconclusive: glyph(diamond{}, 3.6, orange),
 		compare.Same: newGlyph, compare.NotJudged: glyph(draw.RingGlyph{}, 3, mutedInk),
 	}
@@ -49,7 +50,7 @@ func Comparison(w io.Writer, format Format, s compare.Sweep) error {
 	occupancies.legend.add(newGlyph, "theoretical: new")
 
 	f := stacked(s.Label+": "+headline.Sweep(s), axis, []panel{pairedTimes(s, sizes), changePanel(sizes), occupancies})
-	f.subtitle = strings.Join([]string{s.New.Device.Name, words.Workload(s.New), fmt.Sprintf("threshold %g%%", s.ThresholdPct)}, "  ·  ")
+	f.details = []string{s.New.Device.Name, words.Workload(s.New), fmt.Sprintf("threshold %g%%", s.ThresholdPct)}
 	if len(s.Changes) > 0 {
 		f.caution = "Changed: " + headline.Changes(s.Changes)
 	}
@@ -98,10 +99,7 @@ func countOff(sizes []pairedSize, title string) xAxis {
 }
 
 func pairedAlong(s compare.Sweep) ([]pairedSize, xAxis) {
-	sizes := make([]pairedSize, len(s.Sizes))
-	for i, size := range s.Sizes {
-		sizes[i].Size = size
-	}
+	sizes := lists.Map(s.Sizes, func(size compare.Size) pairedSize { return pairedSize{Size: size} })
 	axis := kinds[s.New.Kind()].placePairs(s.New.Axis(), sizes)
 	texts := map[int][]string{}
 	for _, size := range sizes {
@@ -139,7 +137,7 @@ func (p pair) draw(c draw.Canvas, at locator) {
 				c.DrawGlyph(glyph(draw.PyramidGlyph{}, mark.Radius+1, mark.Color), vg.Point{X: line[len(line)-1].X, Y: c.Max.Y - 5})
 			}
 		}
-		c.StrokeLines(draw.LineStyle{Color: mark.Color, Width: 0.7 + 0.5*vg.Length(i)}, c.ClipLinesY(line)...)
+		c.StrokeLines(solid(mark.Color, 0.7+0.5*vg.Length(i)), c.ClipLinesY(line)...)
 	}
 }
 
@@ -164,12 +162,8 @@ type pairedValue struct {
 // timeRange holds the scale that each curve would have alone.
 func timeRange(curves [][]pairedValue) (low, high float64) {
 	for _, curve := range curves {
-		var times []float64
-		for _, v := range curve {
-			times = append(times, v.y)
-		}
-		if len(times) > 0 {
-			scale := newTimeScale(times)
+		if len(curve) > 0 {
+			scale := newTimeScale(lists.Map(curve, func(v pairedValue) float64 { return v.y }))
 			low, high = min(cmp.Or(low, scale.low), scale.low), max(high, scale.high)
 		}
 	}
@@ -207,7 +201,7 @@ func changePanel(sizes []pairedSize) panel {
 				bar(c, at(s.x, *s.FasterPct), at(s.x, *s.SlowerPct), width, bandGrey)
 			}
 		}
-		c.StrokeLine2(draw.LineStyle{Color: mutedInk, Width: 0.6}, c.Min.X, at(sizes[0].x, 0).Y, c.Max.X, at(sizes[0].x, 0).Y)
+		c.StrokeLine2(solid(mutedInk, 0.6), c.Min.X, at(sizes[0].x, 0).Y, c.Max.X, at(sizes[0].x, 0).Y)
 		for _, s := range sizes {
 			if mark, drawn := verdictGlyphs[s.Verdict]; drawn && (s.ChangePct != nil || s.Verdict == compare.Failed) {
 				mark.Radius *= dotRadius(len(sizes)) / 3

@@ -31,8 +31,8 @@ func energyPanels(points []point, summary results.Summary) []panel {
 	const below = -0.4 // room for the label
 	p := panel{weight: 1, yLabel: "energy per\nlaunch (" + unit + ")", min: scale.at(below), max: scale.at(offScaleTop)}
 	p.ticks = valueTicks(max(0, p.min), scale.at(topShare))
-	dot := glyph(draw.CircleGlyph{}, dotRadius(len(points)), blue)
-	p.legend.add(glyph(dot.Shape, 3, blue), fmt.Sprintf("the whole GPU, at %.0f to %.0f W", slices.Min(watts), slices.Max(watts)))
+	dot := disc(dotRadius(len(points)), blue)
+	p.legend.add(disc(3, blue), fmt.Sprintf("the whole GPU, at %.0f to %.0f W", slices.Min(watts), slices.Max(watts)))
 	p.legend.add(frugalGlyph, "most frugal")
 	if slices.Max(values) > scale.ceiling {
 		p.legend.add(offScaleGlyph, "off the scale")
@@ -46,7 +46,7 @@ func energyPanels(points []point, summary results.Summary) []panel {
 			}
 			c.DrawGlyph(mark, place)
 		}
-		c.StrokeLines(draw.LineStyle{Color: blue, Width: 1.2}, line)
+		c.StrokeLines(solid(blue, 1.2), line)
 		i := slices.IndexFunc(points, func(p point) bool { return p.Point == frugal.Point })
 		c.DrawGlyph(frugalGlyph, at(points[i].x, scale.place(values[i])))
 		labelBelow(c, at(points[i].x, scale.low), bold(textStyle(9.5, green)), fmt.Sprintf("%s at %.0f W", words.Joules(frugal.Point.Energy.Joules), watts[i]))
@@ -68,8 +68,7 @@ func energyLayer(frugal *results.Point) layer {
 			if e == nil {
 				return cell{fill: gridGrey, first: "–"}
 			}
-			value := perJoule * e.Joules
-			return cell{lossColour(100 * (e.Joules/frugal.Energy.Joules - 1)), fmt.Sprintf("%.*f", max(words.Decimals(value)-1, 0), value), fmt.Sprintf("%.0f W", e.Watts)}
+			return cell{lossColour(100 * (e.Joules/frugal.Energy.Joules - 1)), words.Brief(perJoule * e.Joules), fmt.Sprintf("%.0f W", e.Watts)}
 		},
 	}
 }

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -22,12 +23,13 @@ const (
 
 // figure is a title over panels that share an x axis.
 type figure struct {
-	title, subtitle string
-	caution         string // a third line, if not empty
-	height          vg.Length
-	axis            xAxis
-	panels          []panel
-	body            func(draw.Canvas) []spot // takes the panels' place
+	title   string
+	details []string // under the title
+	caution string   // a third line, if not empty
+	height  vg.Length
+	axis    xAxis
+	panels  []panel
+	body    func(draw.Canvas) []spot // takes the panels' place
 }
 
 // panel is one plot. Its legend is a row above it, where it can cover no data.
@@ -103,7 +105,8 @@ func (f figure) draw(c draw.Canvas) (spots []spot) {
 	c = draw.Crop(c, margin, -margin, margin/2, -margin)
 	width := c.Max.X - c.Min.X
 	c.FillText(fitted(bold(textStyle(17, ink)), f.title, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 14}, f.title)
-	c.FillText(fitted(textStyle(10, mutedInk), f.subtitle, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 31}, f.subtitle)
+	subtitle := strings.Join(f.details, "  ·  ")
+	c.FillText(fitted(textStyle(10, mutedInk), subtitle, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 31}, subtitle)
 	top := c.Max.Y - headerHeight
 	if f.caution != "" {
 		c.FillText(fitted(textStyle(10, vermilion), f.caution, width), vg.Point{X: c.Min.X, Y: top - 1}, f.caution)

@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/printable"
 )
 
@@ -50,7 +51,7 @@ func (f Format) drawable(text string) string {
 }
 
 func (f figure) write(w io.Writer, format Format) error {
-	f.title, f.subtitle = format.drawable(f.title), format.drawable(f.subtitle)
+	f.title, f.details = format.drawable(f.title), lists.Map(f.details, format.drawable)
 	switch format {
 	case PNG:
 		canvas := newRaster(figureWidth, f.height)

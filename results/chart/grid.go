@@ -46,13 +46,13 @@ func gridFigure(run *results.Run, x explain.Explanation) figure {
 // fromZero draws a value of each timed point on an axis that starts at 0, with a line at each boundary.
 func fromZero(yLabel string, points []point, best *point, boundaries []int, value func(point) float64) panel {
 	p, top := panel{weight: 1, yLabel: yLabel}, 0.0
-	dot, failed := glyph(draw.CircleGlyph{}, dotRadius(len(points)), blue), glyph(cross{}, 3, vermilion)
-	p.legend.add(glyph(dot.Shape, 3, blue), "mean")
+	dot := disc(dotRadius(len(points)), blue)
+	p.legend.add(disc(3, blue), "mean")
 	for _, point := range points {
 		if point.Measured != nil {
 			top = max(top, value(point))
 		} else {
-			p.legend.add(failed, "no time")
+			p.legend.add(failedGlyph, "no time")
 		}
 	}
 	if best != nil {
@@ -72,13 +72,13 @@ func fromZero(yLabel string, points []point, best *point, boundaries []int, valu
 		var line []vg.Point
 		for _, point := range points {
 			if point.Measured == nil {
-				c.DrawGlyph(failed, at(point.x, 0.04*top))
+				c.DrawGlyph(failedGlyph, at(point.x, 0.04*top))
 				continue
 			}
 			line = append(line, at(point.x, value(point)))
 			c.DrawGlyph(dot, line[len(line)-1])
 		}
-		c.StrokeLines(draw.LineStyle{Color: blue, Width: 1.2}, line)
+		c.StrokeLines(solid(blue, 1.2), line)
 		if best != nil {
 			c.DrawGlyph(bestGlyph, at(best.x, value(*best)))
 		}

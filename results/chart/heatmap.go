@@ -122,8 +122,7 @@ func (m heatMap) timeCell(r explain.Row) cell {
 	if r.Measured == nil {
 		return cell{fill: gridGrey, first: string(r.Point.Status)}
 	}
-	us := r.Measured.MeanUS
-	c := cell{fill: lossColour(r.Measured.VersusBestPct), first: strconv.FormatFloat(us, 'f', max(words.Decimals(us)-1, 0), 64)}
+	c := cell{fill: lossColour(r.Measured.VersusBestPct), first: words.Brief(r.Measured.MeanUS)}
 	if !r.Tied {
 		c.under = string(r.MainCause)
 	}
@@ -161,7 +160,7 @@ func (m heatMap) draw(c draw.Canvas, l layer) (spots []spot) {
 		spots = append(spots, spot{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, describeRow(results.VaryBlock, r)})
 		c.FillPolygon(l.cell(r).fill, corners(centre, size.Scale(0.97)))
 		second = l.cell(r).write(c, centre, size, r.Point.Status.Failed()) || second
-		line := draw.LineStyle{Color: orange, Width: min(1.2, size.Y/8)}
+		line := solid(orange, min(1.2, size.Y/8))
 		if r.Tied && r.Point == m.best.Point {
 			line.Color, line.Width = vermilion, 2*line.Width
 		}

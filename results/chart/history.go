@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/history"
@@ -32,13 +33,9 @@ func History(w io.Writer, format Format, trends []history.Trend) error {
 	shown, leftOut := chooseTiles(format, trends, "sweeps", func(t history.Trend) bool {
 		return len(t.Levels) > 1 || len(t.Nights) > 0 && !t.Nights[len(t.Nights)-1].Timed()
 	})
-	tiles := make([]tile, len(shown))
-	for i, trend := range shown {
-		tiles[i] = trendTile(trend, first, last)
-	}
-	f := tiled(format, tiles, 110)
+	f := tiled(format, lists.Map(shown, func(t history.Trend) tile { return trendTile(t, first, last) }), 110)
 	f.title, f.caution = headline.Trends(trends), leftOut
-	f.subtitle = fmt.Sprintf("Each run's fastest time  ·  %s to %s", words.Date(first), words.Date(last))
+	f.details = []string{"Each run's fastest time", words.Date(first) + " to " + words.Date(last)}
 	return f.write(w, format)
 }
 
@@ -66,12 +63,12 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 		var line []vg.Point
 		for _, v := range timed {
 			if line = append(line, at(v.x, min(v.y, top))); len(timed) <= mostDots {
-				c.DrawGlyph(glyph(draw.CircleGlyph{}, 1.6, blue), line[len(line)-1])
+				c.DrawGlyph(disc(1.6, blue), line[len(line)-1])
 			}
 		}
-		c.StrokeLines(draw.LineStyle{Color: blue, Width: 0.6}, line)
+		c.StrokeLines(solid(blue, 0.6), line)
 		for i, level := range trend.Levels {
-			c.StrokeLines(draw.LineStyle{Color: ink, Width: 1}, []vg.Point{at(xs[level.First], level.MedianUS), at(xs[level.Last], level.MedianUS)})
+			c.StrokeLines(solid(ink, 1), []vg.Point{at(xs[level.First], level.MedianUS), at(xs[level.Last], level.MedianUS)})
 			if i > 0 {
 				style := dashed(levelMark(level).Color)
 				style.Width = 1.2
@@ -124,7 +121,7 @@ func trendLegend(trend history.Trend, untimed int) (l legend) {
 		}
 	}
 	if untimed > 0 {
-		l.add(glyph(cross{}, 3, vermilion), count.Of(untimed, "run")+" failed or stopped early")
+		l.add(failedGlyph, count.Of(untimed, "run")+" failed or stopped early")
 	}
 	return l
 }

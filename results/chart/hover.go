@@ -57,3 +57,7 @@ func describeRow(axis results.Axis, r explain.Row) string {
 	}
 	return strings.Join(append(lines, fmt.Sprintf("%s against the best: %s", words.Signed(s.VersusBestPct), r.MainCause)), "\n")
 }
+
+func againstBest(axis results.Axis, r results.Row) string {
+	return fmt.Sprintf("%s: %s (%s)", axis.Name(r.Point), words.Time(r.Measured), words.Signed(r.Measured.VersusBestPct))
+}

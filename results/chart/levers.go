@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
@@ -22,14 +22,14 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 	axis.title = "theoretical occupancy, lowered with unused shared memory"
 	plain := x.Rows[0]
 	axis.tickLabel = func(blocks int) string { return fmt.Sprintf("%.0f%%", run.Device.Limits.Percent(blocks, plain.Block)) }
-	levels := slices.DeleteFunc(slices.Clone(all), func(p point) bool { return !p.Point.Padded() })
+	levels := lists.Filter(all, func(p point) bool { return p.Point.Padded() })
 	if len(levels) == 0 {
 		levels = all
 	}
 	time := fromZero("time per launch (µs)\nlower is better", levels, nil, nil, func(p point) float64 { return p.Measured.MeanUS })
 	time.weight = 1.8
 	if curve := time.draw; plain.Measured != nil {
-		time.legend.add(suggestedGlyph, "with no padding: "+words.Microseconds(plain.Measured.MeanUS))
+		time.legend.add(suggestedGlyph, "with no padding: "+words.Time(plain.Measured))
 		time.draw = func(c draw.Canvas, at locator) {
 			curve(c, at)
 			c.DrawGlyph(suggestedGlyph, at(plain.Point.Occupancy.BlocksPerSM, min(plain.Measured.MeanUS, time.max)))
@@ -40,7 +40,7 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 	if timed := timedOnly(levels); len(timed) > 1 {
 		control := timed[len(timed)-1]
 		distance := func(p point) float64 { return math.Abs(float64(2*p.x - control.x)) }
-		half := slices.MinFunc(timed[:len(timed)-1], func(a, b point) int { return cmp.Compare(distance(a), distance(b)) })
+		half := slices.MinFunc(timed[:len(timed)-1], lists.By(distance))
 		title = fmt.Sprintf("%s, padded, takes %s at %s occupancy than at %s",
 			run.Kernel.Name, words.Change(half.Measured.MeanUS/control.Measured.MeanUS), axis.tickLabel(half.x), axis.tickLabel(control.x))
 	}
@@ -58,7 +58,8 @@ func registersFigure(run *results.Run, x explain.Explanation) figure {
 	}
 	title := ""
 	if best := bestOf(points, x.Summary); best != nil {
-		title = fmt.Sprintf("%s is fastest with %s (%s): %s", run.Kernel.Name, count.Of(best.Point.Registers, "register"), name(*best), words.Microseconds(best.Measured.MeanUS))
+		title = fmt.Sprintf("%s is fastest with %s (%s): %s",
+			run.Kernel.Name, count.Of(best.Point.Registers, "register"), name(*best), words.Time(best.Measured))
 	}
 	return stacked(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary), lossPanels(points),
 		[]panel{occupancyPanel(occupancyOf(points)), spillsPanel(points, run.Kernel.LocalBytes)}))

@@ -29,12 +29,8 @@ func lossPanels(points []point) []panel {
 	if !slices.ContainsFunc(points, func(p point) bool { return !p.Tied }) {
 		return nil
 	}
-	var means []float64
-	for _, p := range points {
-		means = append(means, p.Measured.MeanUS)
-	}
 	// Bars of sizes that are off the time's scale are cut short here too, and labelled.
-	scale, low, high := newTimeScale(means), 0.0, 5.0
+	scale, low, high := newTimeScale(meanTimes(points)), 0.0, 5.0
 	for _, p := range points {
 		up, down := 0.0, 0.0
 		for _, part := range p.LossPct {
@@ -71,7 +67,7 @@ func lossPanels(points []point) []panel {
 			}
 		}
 		zero := at(points[0].x, 0).Y
-		c.StrokeLine2(draw.LineStyle{Color: mutedInk, Width: 0.6}, c.Min.X, zero, c.Max.X, zero)
+		c.StrokeLine2(solid(mutedInk, 0.6), c.Min.X, zero, c.Max.X, zero)
 	}
 	return []panel{p}
 }

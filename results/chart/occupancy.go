@@ -25,7 +25,7 @@ var resourceColours = map[occupancy.Resource]color.Color{
 // limiterMark is the same on every chart: the colour of the last resource, and a shape for how many limit together.
 func limiterMark(limiters []occupancy.Resource) draw.GlyphStyle {
 	if len(limiters) == 0 {
-		return glyph(draw.CircleGlyph{}, 3, curveGrey)
+		return disc(3, curveGrey)
 	}
 	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
 	return glyph(shapes[min(len(limiters), len(shapes))-1], 3, cmp.Or(resourceColours[limiters[len(limiters)-1]], color.Color(curveGrey)))
@@ -65,12 +65,12 @@ func occupancyPanel(curve []occupancyAt) panel {
 				c.DrawGlyph(achievedGlyph, achieved[len(achieved)-1])
 			}
 		}
-		c.StrokeLines(draw.LineStyle{Color: blue, Width: 0.7}, achieved)
+		c.StrokeLines(solid(blue, 0.7), achieved)
 		places := make([]vg.Point, len(curve))
 		for i, point := range curve {
 			places[i] = at(point.x, point.Percent)
 		}
-		c.StrokeLines(draw.LineStyle{Color: curveGrey, Width: 1.2}, places)
+		c.StrokeLines(solid(curveGrey, 1.2), places)
 		for i, place := range places {
 			c.DrawGlyph(marks[i], place)
 		}

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -26,24 +27,11 @@ var (
 
 // Overview draws each kernel of a suite across its problem sizes. Each curve is shown against its own best, so that they share a scale.
 func Overview(w io.Writer, format Format, suite *results.Suite) error {
-	groups, order := map[string][]results.Sweep{}, []string{}
-	for _, s := range suite.Here() {
-		title := strings.TrimSuffix(s.Kernel+", "+s.Range, ", ")
-		if groups[title] == nil {
-			order = append(order, title)
-		}
-		groups[title] = append(groups[title], s)
-	}
-	order, leftOut := chooseTiles(format, order, "kernels", func(title string) bool {
-		return slices.ContainsFunc(groups[title], func(s results.Sweep) bool { return s.State != results.Finished })
+	groups, leftOut := chooseTiles(format, lists.GroupBy(suite.Here(), tileTitle), "kernels", func(sweeps []results.Sweep) bool {
+		return slices.ContainsFunc(sweeps, func(s results.Sweep) bool { return s.State != results.Finished })
 	})
-	var tiles []tile
-	for _, title := range order {
-		tiles = append(tiles, overviewTile(title, groups[title]))
-	}
-	f := tiled(format, tiles, 140)
-	f.title, f.subtitle = words.SuiteFinding(suite), strings.Join(words.SuiteDetails(suite), "  ·  ")
-	f.caution = leftOut
+	f := tiled(format, lists.Map(groups, overviewTile), 140)
+	f.title, f.details, f.caution = words.SuiteFinding(suite), words.SuiteDetails(suite), leftOut
 	if missing := words.MissingShards(suite.MissingShards(), suite.Shards); missing != "" {
 		f.caution = strings.TrimSuffix("Not here: "+missing+". "+leftOut, ". ")
 	}
@@ -59,14 +47,16 @@ type lossCurve struct {
 	bestX int
 }
 
-func overviewTile(title string, sweeps []results.Sweep) tile {
-	t := tile{title: title, panel: panel{yLabel: "slower than its best"}}
+func tileTitle(s results.Sweep) string { return strings.TrimSuffix(s.Kernel+", "+s.Range, ", ") }
+
+func overviewTile(sweeps []results.Sweep) tile {
+	t := tile{title: tileTitle(sweeps[0]), panel: panel{yLabel: "slower than its best"}}
 	var curves []lossCurve
 	high := 10.0
 	for i, s := range sweeps {
 		name := cmp.Or(s.Size, "default size")
 		if s.Run == nil || s.Digest.FastestUS == nil {
-			t.panel.legend.add(glyph(cross{}, 3, vermilion), fmt.Sprintf("%s: no time (%s)", name, s.State))
+			t.panel.legend.add(failedGlyph, fmt.Sprintf("%s: no time (%s)", name, s.State))
 			continue
 		}
 		axis, best, summary := s.Run.Settings.Vary, s.Run.Summarize().Best(), s.Run.Curve().Summarize()
@@ -83,7 +73,7 @@ func overviewTile(title string, sweeps []results.Sweep) tile {
 		for _, row := range curve.rows {
 			high = max(high, min(row.Measured.VersusBestPct, mostLossPct))
 		}
-		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(best.Point), words.Microseconds(best.Measured.MeanUS))
+		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(best.Point), words.Time(best.Measured))
 		if s.State != results.Finished {
 			text += " (" + string(s.State) + ")"
 		}
@@ -94,7 +84,7 @@ func overviewTile(title string, sweeps []results.Sweep) tile {
 		}
 		curves = append(curves, curve)
 	}
-	t.axis.values = slices.Compact(slices.Sorted(slices.Values(t.axis.values)))
+	t.axis.values = lists.Distinct(t.axis.values)
 	t.axis.hover = func(x int) string { return describeCurves(curves, x) }
 	t.panel.min, t.panel.max, t.panel.ticks = -0.07*high, 1.05*high, percentTicks(0, 1.05*high)
 	t.panel.draw = func(c draw.Canvas, at locator) {
@@ -112,7 +102,7 @@ func (l lossCurve) draw(c draw.Canvas, at locator) {
 			c.DrawGlyph(glyph(l.mark.Shape, 0.55*dotRadius(len(l.rows)), l.mark.Color), line[len(line)-1])
 		}
 	}
-	c.StrokeLines(draw.LineStyle{Color: l.mark.Color, Width: 1}, c.ClipLinesY(line)...)
+	c.StrokeLines(solid(l.mark.Color, 1), c.ClipLinesY(line)...)
 	c.DrawGlyph(glyph(l.mark.Shape, 3.5, l.mark.Color), at(l.bestX, 0))
 }
 
@@ -120,7 +110,7 @@ func describeCurves(curves []lossCurve, x int) string {
 	var lines []string
 	for _, l := range curves {
 		if row, timed := l.rows[x]; timed {
-			lines = append(lines, fmt.Sprintf("%s, %s: %s (%s)", l.name, l.axis.Name(row.Point), words.Microseconds(row.Measured.MeanUS), words.Signed(row.Measured.VersusBestPct)))
+			lines = append(lines, l.name+", "+againstBest(l.axis, row))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
@@ -28,10 +29,7 @@ func along(run *results.Run, x explain.Explanation) ([]point, xAxis) {
 	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
 	axis := xAxis{title: run.Axis().Label, linear: run.Axis().OneBlock, anchor: cmp.Or(bestOf(points, x.Summary), &points[0]).x}
 	axis.hover = func(x int) string { return strings.Join(texts[x], "\n\n") }
-	for _, p := range points {
-		axis.values = append(axis.values, p.x)
-	}
-	axis.values = slices.Compact(axis.values)
+	axis.values = slices.Compact(lists.Map(points, func(p point) int { return p.x }))
 	return points, axis
 }
 
@@ -46,13 +44,13 @@ func bestOf(points []point, summary results.Summary) *point {
 }
 
 func timedOnly(points []point) []point {
-	return slices.DeleteFunc(slices.Clone(points), func(p point) bool { return p.Measured == nil })
+	return lists.Filter(points, func(p point) bool { return p.Measured != nil })
+}
+
+func meanTimes(points []point) []float64 {
+	return lists.Map(timedOnly(points), func(p point) float64 { return p.Measured.MeanUS })
 }
 
 func occupancyOf(points []point) []occupancyAt {
-	curve := make([]occupancyAt, len(points))
-	for i, p := range points {
-		curve[i] = occupancyAt{p.x, p.Point.Occupancy, p.Point.Activity}
-	}
-	return curve
+	return lists.Map(points, func(p point) occupancyAt { return occupancyAt{p.x, p.Point.Occupancy, p.Point.Activity} })
 }

@@ -32,7 +32,7 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 	if rest != "" {
 		bars = append(bars, shareBar{name: rest, sharePct: p.SharePct(restUS)})
 	}
-	f := figure{title: words.ProfileFinding(p), subtitle: strings.Join(words.ProfileDetails(p), "  ·  "), height: vg.Length(rowHeight*len(bars) + 104)}
+	f := figure{title: words.ProfileFinding(p), details: words.ProfileDetails(p), height: vg.Length(rowHeight*len(bars) + 104)}
 	if p.Ranking.Failure != "" {
 		f.caution, f.height = "Caution: the program failed ("+p.Ranking.Failure+")", f.height+cautionHeight
 	}

@@ -59,12 +59,16 @@ func glyph(shape draw.GlyphDrawer, radius vg.Length, c color.Color) draw.GlyphSt
 	return draw.GlyphStyle{Shape: shape, Radius: radius, Color: c}
 }
 
+func disc(radius vg.Length, c color.Color) draw.GlyphStyle {
+	return glyph(draw.CircleGlyph{}, radius, c)
+}
+
 // diamond is hollow, so that a point beneath it still shows.
 type diamond struct{}
 
 func (diamond) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
 	r := style.Radius
-	c.StrokeLines(draw.LineStyle{Color: style.Color, Width: 1.2}, []vg.Point{
+	c.StrokeLines(solid(style.Color, 1.2), []vg.Point{
 		{X: at.X - r, Y: at.Y}, {X: at.X, Y: at.Y + r}, {X: at.X + r, Y: at.Y}, {X: at.X, Y: at.Y - r}, {X: at.X - r, Y: at.Y},
 	})
 }
@@ -73,7 +77,7 @@ func (diamond) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
 type cross struct{}
 
 func (cross) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
-	r, line := style.Radius, draw.LineStyle{Color: style.Color, Width: 1.5}
+	r, line := style.Radius, solid(style.Color, 1.5)
 	c.StrokeLine2(line, at.X-r, at.Y-r, at.X+r, at.Y+r)
 	c.StrokeLine2(line, at.X-r, at.Y+r, at.X+r, at.Y-r)
 }
@@ -83,6 +87,10 @@ type dashes struct{}
 
 func (dashes) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
 	c.StrokeLine2(dashed(style.Color), at.X-style.Radius, at.Y, at.X+style.Radius, at.Y)
+}
+
+func solid(c color.Color, width vg.Length) draw.LineStyle {
+	return draw.LineStyle{Color: c, Width: width}
 }
 
 func dashed(c color.Color) draw.LineStyle {
@@ -110,7 +118,7 @@ func barWidth(points []point, at locator) vg.Length {
 type tick struct{}
 
 func (tick) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
-	c.StrokeLine2(draw.LineStyle{Color: style.Color, Width: 1}, at.X-style.Radius, at.Y, at.X+style.Radius, at.Y)
+	c.StrokeLine2(solid(style.Color, 1), at.X-style.Radius, at.Y, at.X+style.Radius, at.Y)
 }
 
 // dotRadius keeps neighbouring marks apart when there are many sizes.

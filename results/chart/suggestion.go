@@ -18,7 +18,7 @@ type suggestion struct {
 var suggestedGlyph = glyph(diamond{}, 5.5, ink)
 
 func (s suggestion) describe(l *legend, scale timeScale) {
-	mark, text := suggestedGlyph, fmt.Sprintf("driver's choice, %d: %s", s.Block, words.Microseconds(s.Measured.MeanUS))
+	mark, text := suggestedGlyph, fmt.Sprintf("driver's choice, %d: %s", s.Block, words.Time(s.Measured))
 	if !s.onAxis {
 		mark.Shape = dashes{}
 	}

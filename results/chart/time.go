@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/plot/text"
@@ -64,7 +63,8 @@ type timeCurve struct {
 }
 
 var (
-	bestGlyph     = glyph(draw.CircleGlyph{}, 4.8, vermilion)
+	failedGlyph   = glyph(cross{}, 3, vermilion)
+	bestGlyph     = disc(4.8, vermilion)
 	tiedGlyph     = glyph(draw.BoxGlyph{}, 3.6, orange)
 	offScaleGlyph = glyph(draw.PyramidGlyph{}, 4, blue)
 	currentGlyph  = glyph(draw.SquareGlyph{}, 8, green)
@@ -76,14 +76,9 @@ var (
 func timePanel(rows []point, summary results.Summary, axis xAxis, name func(point) string) panel {
 	t := timeCurve{rows: rows, best: bestOf(rows, summary), current: summary.Current(), scale: timeScale{high: 1, ceiling: 1}}
 	if t.best != nil {
-		t.bestLabel = name(*t.best) + ": " + words.Microseconds(t.best.Measured.MeanUS)
+		t.bestLabel = name(*t.best) + ": " + words.Time(t.best.Measured)
 	}
-	var means []float64
-	for _, row := range rows {
-		if row.Measured != nil {
-			means = append(means, row.Measured.MeanUS)
-		}
-	}
+	means := meanTimes(rows)
 	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
 		t.suggested, means = &suggestion{s, axis.alsoShow == s.Block}, append(means, s.Measured.MeanUS)
 	}
@@ -91,7 +86,7 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 	if len(means) > 0 {
 		t.scale = newTimeScale(means)
 		p.ticks = valueTicks(max(0, t.scale.at(bottomShare)), t.scale.at(topShare))
-		p.legend.add(glyph(draw.CircleGlyph{}, 3, blue), "mean and 95% interval")
+		p.legend.add(disc(3, blue), "mean and 95% interval")
 		p.legend.add(bestGlyph, "best")
 		if slices.ContainsFunc(rows, func(p point) bool { return p.Tied && p.Point != t.best.Point }) {
 			p.legend.add(tiedGlyph, "tied")
@@ -120,7 +115,7 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 func (t timeCurve) mark(l *legend, row point) draw.GlyphStyle {
 	switch status := row.Point.Status; {
 	case status.Failed():
-		return l.add(glyph(cross{}, 3, vermilion), "failed: no time")
+		return l.add(failedGlyph, "failed: no time")
 	case status != results.OK:
 		return l.add(glyph(cross{}, 2.5, mutedInk), "skipped or not run")
 	case row.Point == t.best.Point:
@@ -130,7 +125,7 @@ func (t timeCurve) mark(l *legend, row point) draw.GlyphStyle {
 	case row.Measured.MeanUS > t.scale.ceiling:
 		return l.add(offScaleGlyph, "off the scale")
 	}
-	return glyph(draw.CircleGlyph{}, dotRadius(len(t.rows)), blue)
+	return disc(dotRadius(len(t.rows)), blue)
 }
 
 func (t timeCurve) draw(c draw.Canvas, at locator) {
@@ -177,7 +172,7 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 		}
 		// A level line between two sizes off the scale would say that they are alike.
 		if previous >= 0 && min(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) <= t.scale.ceiling {
-			line := draw.LineStyle{Color: blue, Width: min(1.4, dotRadius(len(t.rows))/2)}
+			line := solid(blue, min(1.4, dotRadius(len(t.rows))/2))
 			if previous < i-1 || max(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) > t.scale.ceiling {
 				line.Dashes = []vg.Length{2, 3}
 			}
@@ -188,7 +183,7 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 }
 
 func (t timeCurve) drawIntervals(c draw.Canvas, at locator) {
-	line, half := draw.LineStyle{Color: ink, Width: 0.6}, 1.7*dotRadius(len(t.rows))
+	line, half := solid(ink, 0.6), 1.7*dotRadius(len(t.rows))
 	for _, row := range t.rows {
 		s := row.Measured
 		if s == nil || s.CI95US == nil || s.MeanUS > t.scale.ceiling {
@@ -217,7 +212,7 @@ func (t timeCurve) labelOffScale(c draw.Canvas, at locator) {
 			continue
 		}
 		place := at(row.x, t.scale.place(row.Measured.MeanUS))
-		label := fmt.Sprintf("%.*f", max(words.Decimals(row.Measured.MeanUS)-1, 0), row.Measured.MeanUS)
+		label := words.Brief(row.Measured.MeanUS)
 		if half := style.Width(label) / 2; place.X-half >= free {
 			c.FillText(style, vg.Point{X: place.X, Y: place.Y + 7}, label)
 			free = place.X + half + 2

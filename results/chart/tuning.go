@@ -7,13 +7,13 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -27,10 +27,9 @@ const (
 )
 
 var (
-	winnerGlyph  = glyph(draw.CircleGlyph{}, 4, vermilion)
+	winnerGlyph  = disc(4, vermilion)
 	untunedGlyph = glyph(diamond{}, 5, ink)
-	bestAtGlyph  = glyph(draw.CircleGlyph{}, 2.4, blue)
-	failedGlyph  = glyph(cross{}, 3, vermilion)
+	bestAtGlyph  = disc(2.4, blue)
 )
 
 // tuned is a run's configurations, with each time as the logarithm of its ratio to the best's.
@@ -55,11 +54,10 @@ func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	if failed := len(run.FailedPoints()); failed > 0 {
 		f.title += "; " + count.Format(int64(failed)) + " failed"
 	}
-	details := []string{run.Device.Name, words.Coverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
+	f.details = []string{run.Device.Name, words.Coverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
 	if run.Partial {
-		details = append(details, "stopped early")
+		f.details = append(f.details, "stopped early")
 	}
-	f.subtitle = strings.Join(details, "  ·  ")
 	return f.write(w, format)
 }
 
@@ -69,7 +67,7 @@ func (t tuned) figure(format Format) figure {
 			t.ranked = append(t.ranked, i)
 		}
 	}
-	slices.SortStableFunc(t.ranked, func(a, b int) int { return cmp.Compare(t.height(a), t.height(b)) })
+	slices.SortStableFunc(t.ranked, lists.By(t.height))
 	// The slowest few must not flatten the rest.
 	t.top = max(math.Log(1.1), min(t.height(t.ranked[len(t.ranked)-1]), max(math.Log(4), t.height(t.ranked[len(t.ranked)*3/4]))))
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
@@ -105,7 +103,7 @@ func (t tuned) legend() (l legend) {
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
 		l.add(untunedGlyph, words.Untuned(t.run))
 	}
-	l.add(glyph(draw.CircleGlyph{}, 2, curveGrey), "a configuration")
+	l.add(disc(2, curveGrey), "a configuration")
 	l.add(bestAtGlyph, "the fastest with this value")
 	if t.height(t.ranked[len(t.ranked)-1]) > t.top {
 		l.add(glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
@@ -162,7 +160,7 @@ func (t tuned) newCloud(c draw.Canvas) cloud {
 }
 
 func (c cloud) add(at vg.Point, offScale bool) {
-	mark := glyph(draw.CircleGlyph{}, c.radius, curveGrey)
+	mark := disc(c.radius, curveGrey)
 	if offScale {
 		mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)
 	}
@@ -183,10 +181,7 @@ func (t tuned) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(row in
 	}
 }
 
-func (t tuned) describe(row int) string {
-	r := t.summary.Rows[row]
-	return fmt.Sprintf("%s: %s (%s)", t.run.Settings.Vary.Name(r.Point), words.Microseconds(r.Measured.MeanUS), words.Signed(r.Measured.VersusBestPct))
-}
+func (t tuned) describe(row int) string { return againstBest(t.run.Settings.Vary, t.summary.Rows[row]) }
 
 func (t tuned) rankingTile() tile {
 	n := len(t.ranked)
@@ -255,7 +250,7 @@ func (t tuned) factorTile(format Format, f results.Factor) tile {
 				c.DrawGlyph(glyph(bestAtGlyph.Shape, min(bestAtGlyph.Radius, dotRadius(2*len(f.Values))), blue), line[len(line)-1])
 			}
 		}
-		c.StrokeLines(draw.LineStyle{Color: blue, Width: 0.8}, line)
+		c.StrokeLines(solid(blue, 0.8), line)
 		t.markBestAndUntuned(c, at, func(row int) int { return f.Places[row] + 1 })
 	}
 	return own

@@ -1,6 +1,10 @@
 package choose
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
+)
 
 // CacheLoss is a winner that loses when only the state of the cache changes.
 type CacheLoss struct {
@@ -13,7 +17,7 @@ type CacheLoss struct {
 
 func (k *Kernel) compareCaches(withinPct float64) {
 	k.Caches = []CacheLoss{}
-	for _, pair := range groupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters, p.Timing) }) {
+	for _, pair := range lists.GroupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters, p.Timing) }) {
 		for _, own := range pair {
 			for _, other := range pair {
 				if o := other.Timed(own.winner.Configuration); other.Cache != own.Cache && o != nil && !o.Within(withinPct) {

@@ -4,11 +4,10 @@ package choose
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -126,13 +125,13 @@ func answer(sources []source, options Options, suites []*results.Suite) *Answer 
 	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.UsualThresholdPct))), LeftOut: []string{}}
 	a.noteUnmeasured(suites, options)
 	a.Kernels = a.gather(sources, options)
-	inParallel(len(a.Kernels), func(i int) {
-		k := a.Kernels[i]
+	_ = lists.InParallel(a.Kernels, func(_ int, k *Kernel) error { // none fails
 		trusted := k.withoutFailed(scoresOn(k.Problems))
 		k.chooseOverall(trusted)
 		k.makeTable(trusted, a.WithinPct)
 		k.compareCaches(a.WithinPct)
 		k.assume()
+		return nil
 	})
 	a.Variants = variants(a.Kernels, len(options.Kernels) > 0 || !slices.ContainsFunc(suites, listsSeveral))
 	return a
@@ -140,16 +139,4 @@ func answer(sources []source, options Options, suites []*results.Suite) *Answer 
 
 func listsSeveral(suite *results.Suite) bool {
 	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.Kernel != suite.Sweeps[0].Kernel })
-}
-
-func inParallel(n int, do func(i int)) {
-	var group sync.WaitGroup
-	for first, cores := 0, runtime.GOMAXPROCS(0); first < cores; first++ {
-		group.Go(func() {
-			for i := first; i < n; i += cores {
-				do(i)
-			}
-		})
-	}
-	group.Wait()
 }

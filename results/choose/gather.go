@@ -9,25 +9,13 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
 // This file sorts runs into kernels, and each kernel's into problems.
-
-// groupBy keeps the order in which the keys first come.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	places := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, known := places[k]; !known {
-			places[k], groups = len(groups), append(groups, nil)
-		}
-		groups[places[k]] = append(groups[places[k]], item)
-	}
-	return groups
-}
 
 func (o Options) wants(kernel string) bool {
 	return o.Kernels == nil || slices.Contains(o.Kernels, kernel)
@@ -50,14 +38,17 @@ func (a *Answer) gather(all []source, options Options) []*Kernel {
 	}
 	var groups [][]*source
 	kernels := []*Kernel{}
-	for _, named := range groupBy(sources, (*source).kernelName) {
-		alike := groupBy(named, (*source).identity)
+	for _, named := range lists.GroupBy(sources, (*source).kernelName) {
+		alike := lists.GroupBy(named, (*source).identity)
 		for _, group := range alike {
 			kernels = append(kernels, &Kernel{Name: group[0].kernelName() + difference(group[0], alike), Warnings: []string{}, Unanswered: []string{}})
 		}
 		groups = append(groups, alike...)
 	}
-	inParallel(len(kernels), func(i int) { kernels[i].setProblems(groups[i]) })
+	_ = lists.InParallel(kernels, func(i int, k *Kernel) error { // none fails
+		k.setProblems(groups[i])
+		return nil
+	})
 	return kernels
 }
 
@@ -74,10 +65,7 @@ func (s *source) identity() identity {
 	if k.Written == nil && k.CodePerSize { // an older record, which has only its first size's
 		entry = numberPattern.ReplaceAllString(entry, "N")
 	}
-	var names []string
-	for _, n := range s.run.Space().Names {
-		names = append(names, n.Name)
-	}
+	names := s.run.Space().NameList()
 	if slices.Contains(names, tuning.Entry) {
 		entry, written = "", &results.Build{Defines: written.Defines}
 	}
@@ -112,10 +100,7 @@ func (k *Kernel) setProblems(sources []*source) {
 	settleParameters(sources)
 	sources, outdated := withoutOutdated(sources)
 	k.Parameters, k.GPUs, k.failed = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
-	var problems []*Problem
-	for _, group := range groupBy(sources, problemOrCapture) {
-		problems = append(problems, merge(group))
-	}
+	problems := lists.Map(lists.GroupBy(sources, problemOrCapture), merge)
 	slices.SortStableFunc(problems, k.compareProblems)
 	all := map[Configuration]bool{}
 	for i, label := range labelsOf(problems) {
@@ -146,7 +131,7 @@ func problemOrCapture(s *source) string { return s.problemKey() + s.capture.Memo
 // settleParameters leaves out those of captures that say nothing, and adds the thread count where only that tells two problems apart.
 func settleParameters(sources []*source) {
 	byThreads := false
-	for _, group := range groupBy(sources, (*source).problemKey) {
+	for _, group := range lists.GroupBy(sources, (*source).problemKey) {
 		differs := func(s *source) bool { return s.capture.Memory == "" && otherThreads(s, group[0]) } // a capture has its threads already
 		byThreads = byThreads || slices.ContainsFunc(group[1:], differs)
 	}

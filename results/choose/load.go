@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 	"github.com/blocksweep/blocksweep/results"
@@ -51,14 +52,15 @@ func Load(options Options, paths ...string) (*Answer, error) {
 			}
 		}
 	}
-	sources, errs := make([]source, len(records)), make([]error, len(records))
-	inParallel(len(records), func(i int) {
-		run, err := records[i].load()
-		if errs[i] = err; err == nil {
-			sources[i] = reduce(cmp.Or(records[i].kernel, run.Kernel.Name), run, options)
+	sources := make([]source, len(records))
+	err := lists.InParallel(records, func(i int, r record) error {
+		run, err := r.load()
+		if err == nil {
+			sources[i] = reduce(cmp.Or(r.kernel, run.Kernel.Name), run, options)
 		}
+		return err
 	})
-	if err := cmp.Or(errs...); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if err := checkNames(options.Kernels, sources); err != nil {
@@ -161,7 +163,7 @@ func checkNames(wanted []string, sources []source) error {
 	for i := range sources {
 		known = append(known, sources[i].name, sources[i].kernelName())
 	}
-	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	known = lists.Distinct(known)
 	for _, name := range wanted {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("there is no kernel %q%s; the kernels are %s", name, suggest.Hint(name, known), cmp.Or(words.List(known), "none"))

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // This file finds the tree of conditions with the fewest leaves, such that one configuration is good for all the places of each leaf.
@@ -77,12 +79,7 @@ func sortedAlong(axis int, places []*place) []*place {
 }
 
 func valuesAlong(axis int, places []*place) []float64 {
-	values := make([]float64, len(places))
-	for i, p := range places {
-		values[i] = p.at[axis]
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
+	return lists.Distinct(lists.Map(places, func(p *place) float64 { return p.at[axis] }))
 }
 
 // axesOf lists those along which the places differ. It leaves out a parameter that only grows with an earlier one.

@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // This file turns a tree with few leaves into one that loses little: it gives each leaf its configuration, and each threshold its place.
@@ -114,7 +116,7 @@ func assign(tree *node, places []*place) {
 		worst map[int]float64 // by the configurations that are good for all its places
 	}
 	var leaves []leaf
-	for _, own := range groupBy(places, tree.leafOf) {
+	for _, own := range lists.GroupBy(places, tree.leafOf) {
 		l := leaf{tree.leafOf(own[0]), map[int]float64{}}
 		for _, c := range goodForAll(own) {
 			for _, p := range own {

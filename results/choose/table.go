@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/seeded"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -83,7 +84,7 @@ func (k *Kernel) placesAndExactRows(withinPct float64) (places []*place, exact [
 	for i, c := range k.Configurations {
 		numbers[c] = i
 	}
-	for _, problems := range groupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters) }) {
+	for _, problems := range lists.GroupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters) }) {
 		first, all := problems[0], scoresOn(problems)
 		good, within := goodAmong(k.withoutFailed(slices.Clone(all)), problems, withinPct)
 		if others, othersWithin := goodAmong(all, problems, withinPct); !within && others[0].timed == len(problems) && (othersWithin || len(good) == 0) {
@@ -194,7 +195,7 @@ func (k *Kernel) addRows(n *node, parent Row) {
 
 // Chosen lists the table's configurations, each once.
 func (k *Kernel) Chosen() (chosen []Configuration) {
-	for _, same := range groupBy(k.Table, func(r Row) Configuration { return r.Configuration }) {
+	for _, same := range lists.GroupBy(k.Table, func(r Row) Configuration { return r.Configuration }) {
 		chosen = append(chosen, same[0].Configuration)
 	}
 	return chosen

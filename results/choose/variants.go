@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/outputs"
@@ -49,7 +50,7 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 		}
 	}
 	var pairs [][2]rival
-	for _, rivals := range groupBy(all, func(r rival) string { return fmt.Sprint(r.GPU, "\n", r.Parameters, r.Cache, r.Timing) }) {
+	for _, rivals := range lists.GroupBy(all, func(r rival) string { return fmt.Sprint(r.GPU, "\n", r.Parameters, r.Cache, r.Timing) }) {
 		var sets [][]rival
 		for _, r := range rivals {
 			// A capture runs on data of its own, so it joins no set.
@@ -66,11 +67,8 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 		}
 	}
 	found := []Variant{}
-	for _, same := range groupBy(pairs, func(pair [2]rival) string { return strings.Join(pair[0].kernel.Parameters, " ") }) {
-		var problems []*Problem
-		for _, pair := range same {
-			problems = append(problems, pair[0].Problem)
-		}
+	for _, same := range lists.GroupBy(pairs, func(pair [2]rival) string { return strings.Join(pair[0].kernel.Parameters, " ") }) {
+		problems := lists.Map(same, func(pair [2]rival) *Problem { return pair[0].Problem })
 		for i, label := range labelsOf(problems) {
 			faster, slower := same[i][0], same[i][1]
 			found = append(found, Variant{

@@ -5,26 +5,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// doubts are the warnings of a run that could make its times mislead.
-var doubts = []results.WarningCode{
+// misleading are the warnings that bear on a run's times.
+var misleading = []results.WarningCode{
 	results.WarnSharedGPU, results.WarnLowClock, results.WarnUngated, results.WarnNoOutput, results.WarnNotFinite, results.WarnDebugCode,
 	results.WarnRate, results.WarnUnattributed,
 }
 
 func (k *Kernel) warn(problems []*Problem) {
 	about := func(text string, applies func(*Problem) bool) {
-		var labels []string
-		for _, p := range problems {
-			if applies(p) {
-				labels = append(labels, p.Label)
-			}
-		}
-		if labels != nil {
+		if labels := lists.Map(lists.Filter(problems, applies), func(p *Problem) string { return p.Label }); labels != nil {
 			k.Warnings = append(k.Warnings, text+": "+words.List(labels)+".")
 		}
 	}
@@ -34,7 +29,7 @@ func (k *Kernel) warn(problems []*Problem) {
 	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
 		return p.Run.Warned(results.WarnFloor) && p.Timing == results.Single
 	})
-	for _, code := range doubts {
+	for _, code := range misleading {
 		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.Warned(code) })
 	}
 }
@@ -49,7 +44,7 @@ func (k *Kernel) warnOfOutdated(outdated, kept []*source) {
 		measured[s.problemKey()] = true
 	}
 	var lost []*Problem
-	for _, group := range groupBy(outdated, (*source).problemKey) {
+	for _, group := range lists.GroupBy(outdated, (*source).problemKey) {
 		if !measured[group[0].problemKey()] {
 			lost = append(lost, merge(group[:1]))
 		}
@@ -64,7 +59,7 @@ func (k *Kernel) warnOfOutdated(outdated, kept []*source) {
 // noteUnmeasured names the sweeps that have no run, and the shards that none of the suites holds.
 func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
 	var sweeps []string
-	for _, shards := range groupBy(suites, func(s *results.Suite) string { return fmt.Sprint(s.Name, "\n", s.Shards) }) {
+	for _, shards := range lists.GroupBy(suites, func(s *results.Suite) string { return fmt.Sprint(s.Name, "\n", s.Shards) }) {
 		held := make([]int, shards[0].Shards)
 		for _, suite := range shards {
 			for _, shard := range suite.Held {

@@ -37,7 +37,7 @@ func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew b
 	}
 	for _, s := range suite.Sweeps {
 		olds := slices.DeleteFunc(counterparts(baseline, suite, s), func(old *results.Sweep) bool { return s.Run != nil && unlike(old.Run, s.Run) != "" })
-		if !chosen(s) || onlyNew && len(olds) > 0 && (s.Run == nil || covered(s.Run, runsOf(olds)...)) {
+		if !chosen(s) || onlyNew && len(olds) > 0 && (s.Run == nil || covered(s.Run, olds...)) {
 			continue
 		}
 		byHand := suite.Single() != nil && baseline.Name != ""
@@ -58,7 +58,7 @@ func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew b
 	}
 	a.noteKept()
 	next.Sweeps = slices.DeleteFunc(next.Sweeps, func(old results.Sweep) bool {
-		left := suite.Single() == nil && chosen(old) && !slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == old.ID })
+		left := suite.Single() == nil && chosen(old) && !suite.Has(old.ID)
 		if left {
 			a.Dropped = append(a.Dropped, old)
 		}
@@ -77,7 +77,7 @@ func objection(s results.Sweep, olds []*results.Sweep, byHand, onlyNew bool) str
 		return notLoaded
 	case byHand && len(olds) == 0:
 		return "the baseline's suite has no such sweep on this GPU"
-	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !covered(old.Run, s.Run) }):
+	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !covered(old.Run, &s) }):
 		return "it lacks some of the sizes that the baseline's suite has"
 	}
 	return ""
@@ -127,18 +127,11 @@ func (a *Acceptance) noteKept() {
 	}
 }
 
-func runsOf(sweeps []*results.Sweep) (runs []*results.Run) {
-	for _, s := range sweeps {
-		runs = append(runs, s.Run)
-	}
-	return runs
-}
-
 // covered reports whether each point of a run's answer has a time in one of the others.
-func covered(run *results.Run, others ...*results.Run) bool {
+func covered(run *results.Run, others ...*results.Sweep) bool {
 	timed := map[*results.Point]bool{}
 	for _, other := range others {
-		for _, size := range pairSizes(other, run) {
+		for _, size := range pairSizes(other.Run, run) {
 			timed[size.New] = timed[size.New] || size.Old != nil && size.Old.Status == results.OK
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
-	"github.com/blocksweep/blocksweep/internal/model"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -87,8 +87,8 @@ func experiment(size Size) string {
 		return ""
 	}
 	distance := func(p results.Point) float64 { return math.Abs(p.Occupancy.Percent - size.New.Occupancy.Percent) }
-	nearest := slices.MinFunc(series[1:], func(a, b results.Point) int { return cmp.Compare(distance(a), distance(b)) })
-	ratio := model.MeanUS(nearest.Samples) / model.MeanUS(series[0].Samples)
+	nearest := slices.MinFunc(series[1:], lists.By(distance))
+	ratio := nearest.MeanUS() / series[0].MeanUS()
 	return fmt.Sprintf(". There it takes %s; the baseline's code, padded down to %.0f%%, took %s",
 		words.Change(*size.NewUS / *size.OldUS), nearest.Occupancy.Percent, words.Change(ratio))
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
@@ -74,7 +74,7 @@ func changes(old, run *results.Run) []Change {
 	l.addOutputs(old, run)
 	// An older record does not say what its spec restored.
 	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.Restored.Unasked) {
-		l.add(Restoring, restored(old), restored(run))
+		l.add(Restoring, words.Restored(old.Timing.Restored), words.Restored(run.Timing.Restored))
 	}
 	l.add(Problem, a.Problem, b.Problem)
 	l.add(Compiler, old.Kernel.Compiler, run.Kernel.Compiler)
@@ -106,14 +106,6 @@ func bestIsStillTied(old, run *results.Run) bool {
 	})
 }
 
-func restored(run *results.Run) string {
-	var names []string
-	for _, r := range run.Timing.Restored {
-		names = append(names, r.Name)
-	}
-	return cmp.Or(strings.Join(names, ", "), "nothing")
-}
-
 // specOf names a spec, with a digest of its text unless it is a built-in's.
 func specOf(run *results.Run) string {
 	if run.Kernel.Spec == "" {
@@ -130,7 +122,7 @@ func (l *changeList) addResources(old, run *results.Run) {
 		return s.Old == nil || s.New == nil || s.isOtherWinner() || s.Old.Registers == 0 || s.New.Registers == 0
 	})
 	distance := func(s Size) int { return max(s.New.Block-best, best-s.New.Block) }
-	slices.SortStableFunc(sizes, func(a, b Size) int { return distance(a) - distance(b) })
+	slices.SortStableFunc(sizes, lists.By(distance))
 	add := func(aspect Aspect, perSize bool, value func(*results.Run, *results.Point) string) {
 		for _, s := range sizes {
 			if before, now := value(old, s.Old), value(run, s.New); before != now {

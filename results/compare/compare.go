@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/indented"
@@ -105,7 +106,7 @@ type Size struct {
 	oldRun        *results.Run // that has Old
 	changes       []Change     // from that run
 	slowLaunches  string       // if they decided the verdict
-	obstacle      obstacle     // of an Inconclusive size
+	obstacle      *obstacle    // of an Inconclusive size
 	fact          string       // its Reason, without the advice
 }
 
@@ -121,7 +122,7 @@ func (s Sweep) HasCurves() bool {
 
 // With returns the sizes that have this verdict.
 func (s Sweep) With(verdict Verdict) []Size {
-	return slices.DeleteFunc(slices.Clone(s.Sizes), func(size Size) bool { return size.Verdict != verdict })
+	return lists.Filter(s.Sizes, func(size Size) bool { return size.Verdict == verdict })
 }
 
 // Suites compares results with a baseline, which is nil on a first night. results.SuiteOf makes a run into either.
@@ -136,11 +137,7 @@ func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	}
 	j := judge{Options: options}
 	for _, sweep := range sweeps {
-		for _, p := range cmp.Or(sweep.Run, &results.Run{}).Points {
-			if !p.Screened {
-				j.tests++
-			}
-		}
+		j.tests += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.Screened })
 	}
 	flaw := flawOf(baseline)
 	for _, sweep := range sweeps {
@@ -181,8 +178,8 @@ func departed(baseline, suite *results.Suite, compared []Sweep) (gone []Sweep) {
 	}
 	for _, old := range baseline.Sweeps {
 		listed := func(s Sweep) bool { return s.ID == old.ID || s.Old == old.Run }
-		kept := slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == old.ID })
-		if old.Digest != nil && old.Digest.FastestUS != nil && !kept && !slices.ContainsFunc(compared, listed) && !slices.ContainsFunc(gone, listed) {
+		if old.Digest != nil && old.Digest.FastestUS != nil && !suite.Has(old.ID) &&
+			!slices.ContainsFunc(compared, listed) && !slices.ContainsFunc(gone, listed) {
 			gone = append(gone, Sweep{
 				ID: old.ID, Label: old.Label(), Verdict: Failed, Old: old.Run, Changes: []Change{}, Sizes: []Size{},
 				Reason: "it is in the baseline and no longer in the suite",

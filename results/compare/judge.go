@@ -171,7 +171,7 @@ func meanOf(series stats.Series) *float64 {
 type conditions struct {
 	chance                    float64 // of a false alarm at one size
 	floorRiseUS, resolutionUS float64
-	floor                     obstacle
+	floor                     *obstacle
 	clockWanders              bool // in either run
 	sameModel                 bool
 	card                      float64 // a share; 0 on the same card

@@ -27,7 +27,7 @@ func pairOutputs(old, run *results.Run) (pairs []outputPair) {
 
 // sameInputs reports whether two runs should write the same.
 func sameInputs(old, run *results.Run) bool {
-	return otherProblem(old, run) == "" && old.Settings.Seed == run.Settings.Seed
+	return results.OtherProblem(old, run) == "" && old.Settings.Seed == run.Settings.Seed
 }
 
 // lostOutput says how a kernel has stopped writing or turned to NaN, or is empty. Its times are then of other work.

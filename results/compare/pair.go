@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -26,14 +27,15 @@ func counterparts(baseline, suite *results.Suite, sweep results.Sweep) (olds []*
 	rank := func(old *results.Sweep) (distance int) {
 		// A single run has no ID, so only its sizes tell a suite's ranges apart.
 		otherRange := baseline.Name != "" && suite.Name == "" && !sameSizes(old.Run, sweep.Run)
-		for _, differs := range []bool{otherProblem(old.Run, sweep.Run) != "", old.Run.Device.Name != sweep.Run.Device.Name, otherRange} {
+		otherProblem := results.OtherProblem(old.Run, sweep.Run) != ""
+		for _, differs := range []bool{otherProblem, old.Run.Device.Name != sweep.Run.Device.Name, otherRange} {
 			if distance *= 2; differs {
 				distance++
 			}
 		}
 		return distance
 	}
-	slices.SortStableFunc(olds, func(a, b *results.Sweep) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(olds, lists.By(rank))
 	first := olds[0]
 	olds = slices.DeleteFunc(olds, func(old *results.Sweep) bool { return old.ID != first.ID })
 	// Among one ID's, the oldest leads whatever its sizes.
@@ -53,7 +55,7 @@ func related(baseline, suite *results.Suite, old, sweep results.Sweep) bool {
 	case sweep.Run == nil || old.Run.Kernel.Name != sweep.Run.Kernel.Name:
 		return false
 	}
-	return suite.Single() != nil || otherProblem(old.Run, sweep.Run) == ""
+	return suite.Single() != nil || results.OtherProblem(old.Run, sweep.Run) == ""
 }
 
 func sameSizes(old, run *results.Run) bool {
@@ -65,10 +67,8 @@ func unlike(old, run *results.Run) string {
 	if old.Device.Name != run.Device.Name {
 		return fmt.Sprintf("the GPU is %s, and the baseline's is %s", run.Device.Name, old.Device.Name)
 	}
-	return otherProblem(old, run)
+	return results.OtherProblem(old, run)
 }
-
-func otherProblem(old, run *results.Run) string { return run.Problem().DifferenceFrom(old.Problem()) }
 
 var kinds = map[results.Kind]struct {
 	pair   func(old, run *results.Run) []Size

@@ -1,11 +1,11 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -24,14 +24,10 @@ func (c *curve) accuracy() string {
 		text = "The model was given the time of " + c.run.Settings.Vary.Name(c.model.Anchors()[0]) + "."
 	}
 	miss := func(r *Row) float64 { return 100 * math.Abs(*r.PredictedUS/r.Measured.MeanUS-1) }
-	if others := filter(c.rows, func(r *Row) bool { return !r.Anchor }); len(others) > 0 {
-		var misses []float64
-		for _, r := range others {
-			misses = append(misses, miss(r))
-		}
-		worst := slices.MaxFunc(others, func(a, b *Row) int { return cmp.Compare(miss(a), miss(b)) })
+	if others := lists.Filter(c.rows, func(r *Row) bool { return !r.Anchor }); len(others) > 0 {
+		worst := slices.MaxFunc(others, lists.By(miss))
 		text += fmt.Sprintf(" Elsewhere its error is %s at the median and %s at worst (%s).",
-			words.Percent(stats.Median(misses)), words.Percent(miss(worst)), c.run.Settings.Vary.Name(worst.Point))
+			words.Percent(stats.Median(lists.Map(others, miss))), words.Percent(miss(worst)), c.run.Settings.Vary.Name(worst.Point))
 	}
 	if len(model.Timed(c.run.Padded)) < 2 {
 		text += " It had no occupancy experiment."

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -30,9 +31,9 @@ var causes = []struct {
 	{model.Contention, loss.contention, nil},
 	{model.Imbalance, loss.imbalance, nil},
 	{model.Drain, loss.drain, nil},
-	{model.Unexplained, loss.missed, func(l loss) bool { return l.versusBest.Missed }},
-	{model.Unexplained, loss.cancels, func(l loss) bool { return l.versusBest.Cancels }},
-	{model.Unexplained, loss.unexplained, func(l loss) bool { return !l.versusBest.Missed && !l.versusBest.Cancels }},
+	{model.Unexplained, loss.missed, func(l loss) bool { return l.Missed }},
+	{model.Unexplained, loss.cancels, func(l loss) bool { return l.Cancels }},
+	{model.Unexplained, loss.unexplained, func(l loss) bool { return !l.Missed && !l.Cancels }},
 }
 
 func cannotFillSM(l loss) bool {
@@ -48,9 +49,9 @@ type group struct {
 
 // groups sorts the sizes that lose by their main cause. The example is the size in use, or else the one that loses most to it.
 func (c *curve) groups() (groups []group) {
-	lossOf := func(r *Row) loss { return loss{r, c.run, c.model, c.best} }
+	lossOf := func(r *Row) loss { return loss{r, r.versusBest, c.run, c.model} }
 	for _, kind := range causes {
-		rows := filter(c.rows, func(r *Row) bool {
+		rows := lists.Filter(c.rows, func(r *Row) bool {
 			return r.MainCause == kind.cause && matters(r) && (kind.only == nil || kind.only(lossOf(r)))
 		})
 		if len(rows) == 0 {
@@ -84,7 +85,7 @@ func alongBlocks(c *curve) (findings, brief []string) {
 		heading := fmt.Sprintf("%s (%s): %s.", words.List(c.ranges(g.rows)), g.cause, g.what)
 		findings = append(findings, sentences(heading, g.evidence.String(), g.more, g.advice))
 	}
-	if small := filter(c.rows, func(r *Row) bool { return !r.Tied && !matters(r) }); len(small) > 0 {
+	if small := lists.Filter(c.rows, func(r *Row) bool { return !r.Tied && !matters(r) }); len(small) > 0 {
 		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", words.List(c.ranges(small)), negligiblePct))
 	}
 
@@ -145,5 +146,6 @@ func (c *curve) noDifference() string {
 	case c.run.Partial || c.run.Failed() || len(c.rows) < tellingSizes:
 		return fmt.Sprintf("Of the %d sizes that have a time, none is more than %s slower than the best.", len(c.rows), words.Percent(most))
 	}
-	return fmt.Sprintf("None of the %d sizes is more than %s slower than the best: the block size does not matter here.", len(c.rows), words.Percent(most))
+	return fmt.Sprintf("None of the %d sizes is more than %s slower than the best: the block size does not matter here.",
+		len(c.rows), words.Percent(most))
 }

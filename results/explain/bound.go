@@ -68,7 +68,7 @@ func boundFinding(run *results.Run, best *Row) string {
 		return fmt.Sprintf("Bound by dispatch: any launch takes %s here, which is most of its time. Give one launch more to do.", words.Microseconds(floorUS))
 	case b.Unit == results.UnitDispatch:
 		return fmt.Sprintf("Bound by dispatch: the best takes %s, and an empty kernel on its grid %s. Use fewer blocks, with more work for each.",
-			words.Microseconds(best.Measured.MeanUS), words.Microseconds(model.MeanUS(p.Empty)))
+			words.Time(best.Measured), words.Microseconds(model.MeanUS(p.Empty)))
 	case b.Unit == results.UnitLatency:
 		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, lessWaiting(run.Device, p))
 	case b.Pct >= model.NearCeilingPct:

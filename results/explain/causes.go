@@ -15,9 +15,9 @@ import (
 // loss is one size that is slower than the best. Its methods put the causes into words.
 type loss struct {
 	*Row
+	model.Comparison
 	run   *results.Run
 	model *model.Model
-	best  *Row
 }
 
 // account is what is said of a cause, with one size as the example. The short text has only the evidence.
@@ -25,6 +25,32 @@ type account struct {
 	what         string
 	evidence     evidence
 	more, advice string
+}
+
+// basis is how a statement is known.
+type basis string
+
+const (
+	measured   basis = "Measured"
+	calculated basis = "Calculated"
+	counted    basis = "Counted"
+	inferred   basis = "Inferred"
+)
+
+type evidence struct {
+	basis basis
+	text  string // may be empty
+}
+
+func (b basis) say(format string, values ...any) evidence {
+	return evidence{b, fmt.Sprintf(format, values...)}
+}
+
+func (e evidence) String() string {
+	if e.text == "" {
+		return ""
+	}
+	return string(e.basis) + ": " + e.text
 }
 
 // share says how much of the loss goes to its main cause.
@@ -48,19 +74,19 @@ func (l loss) cost() string { return "Inferred: that accounts for " + l.share() 
 // towardsBest never advises a direction in which the best does not lie.
 func (l loss) towardsBest() string {
 	switch {
-	case l.best.Block > l.Block:
+	case l.Best.Block > l.Block:
 		return "Use larger blocks."
-	case l.best.Block < l.Block:
+	case l.Best.Block < l.Block:
 		return "Use smaller blocks."
 	}
-	return fmt.Sprintf("Use a shape like %s.", l.best.Point.Label())
+	return fmt.Sprintf("Use a shape like %s.", l.Best.Label())
 }
 
 func (l loss) dispatch() account {
 	return account{
 		what: "starting the blocks takes about as long as running them, or longer",
 		evidence: measured.say("block %s takes %s, and an empty kernel on its grid %s.",
-			l.Point.Label(), words.Microseconds(l.Measured.MeanUS), words.Microseconds(model.MeanUS(l.Point.Empty))),
+			l.Point.Label(), words.Time(l.Measured), words.Microseconds(model.MeanUS(l.Point.Empty))),
 		advice: l.towardsBest() + " More work for each block helps too.",
 	}
 }
@@ -75,13 +101,14 @@ func (l loss) partialWarps() account {
 }
 
 func (l loss) occupancy() account {
-	o, perSM := l.Point.Occupancy, l.run.Device.Limits.WarpsPerSM*occupancy.WarpSize
+	perSM := l.run.Device.Limits.WarpsPerSM * occupancy.WarpSize
 	a := account{what: "too few warps are resident to hide latency", more: sentences(l.padding().String(), l.cost()), advice: l.moreOccupancy()}
-	blocks, why := o.BlocksPerSM, "an SM holds only"
+	blocks, why := l.Point.Occupancy.BlocksPerSM, "an SM holds only"
 	if gridTooSmall(l.run.Device, l.Point) {
 		blocks, why, a.advice = int(model.LoadOf(l.run.Device, l.Point).Blocks), "the grid gives an SM only", l.towardsBest()+" A larger grid helps too."
 	}
-	a.evidence = calculated.say("at block %s %s %s, which is %d of its %d threads.", l.Point.Label(), why, count.Of(blocks, "block"), blocks*l.Block, perSM)
+	a.evidence = calculated.say("at block %s %s %s, which is %d of its %d threads.",
+		l.Point.Label(), why, count.Of(blocks, "block"), blocks*l.Block, perSM)
 	return a
 }
 
@@ -92,14 +119,14 @@ func gridTooSmall(d results.Device, p *results.Point) bool {
 
 // padding quotes the experiment between a size's resident warps and the best's.
 func (l loss) padding() evidence {
-	from, to := l.versusBest.Padding()
+	from, to := l.Padding()
 	if from == to {
 		return evidence{}
 	} else if from.Occupancy.Percent < to.Occupancy.Percent {
 		from, to = to, from
 	}
 	return measured.say("block %s padded from %.0f%% down to %.0f%% occupancy takes %s.",
-		from.Label(), from.Occupancy.Percent, to.Occupancy.Percent, words.Change(model.MeanUS(to.Samples)/model.MeanUS(from.Samples)))
+		from.Label(), from.Occupancy.Percent, to.Occupancy.Percent, words.Change(to.MeanUS()/from.MeanUS()))
 }
 
 // tooSmall reports whether the SM has run out of room for blocks, with warps to spare.
@@ -108,7 +135,7 @@ func tooSmall(limiters []occupancy.Resource) bool {
 }
 
 func (l loss) moreOccupancy() string {
-	advice := fmt.Sprintf("Use a size that fills the SM better, such as %s.", l.best.Point.Label())
+	advice := fmt.Sprintf("Use a size that fills the SM better, such as %s.", l.Best.Label())
 	switch limiters := l.Point.Occupancy.Limiters; {
 	case tooSmall(limiters):
 		return "The SM can hold no more blocks. " + l.towardsBest()
@@ -125,7 +152,8 @@ func (l loss) moreOccupancy() string {
 func (l loss) contention() account {
 	return account{
 		"more warps are resident than is good for this kernel, as when they evict each other's data", l.padding(), l.cost(),
-		fmt.Sprintf("Use a size with fewer resident warps, such as %s (%.0f%% occupancy). --vary occupancy shows the whole curve.", l.best.Point.Label(), l.best.Point.Occupancy.Percent),
+		fmt.Sprintf("Use a size with fewer resident warps, such as %s (%.0f%% occupancy). --vary occupancy shows the whole curve.",
+			l.Best.Label(), l.Best.Occupancy.Percent),
 	}
 }
 
@@ -141,30 +169,32 @@ func (l loss) imbalance() account {
 	}
 	return account{
 		"the work does not divide evenly", calculated.say("block %s makes %s for %d SMs, so %s.", p.Label(), count.Of(p.Grid, "block"), sms, shape),
-		l.cost(), fmt.Sprintf("Use a size that divides it better, such as %s.", l.best.Point.Label()),
+		l.cost(), fmt.Sprintf("Use a size that divides it better, such as %s.", l.Best.Label()),
 	}
 }
 
 func (l loss) drain() account {
-	p, best := l.Point, l.best.Point
+	p, best := l.Point, l.Best
 	a := account{what: "a block's warps start together, and their slots stand idle until its last one ends", more: l.cost(), advice: l.towardsBest()}
-	switch l.versusBest.SignOfDrain() {
+	switch l.SignOfDrain() {
 	case model.LowerAchieved:
 		kept := func(p *results.Point) float64 {
 			return min(100, model.AchievedPct(p)*float64(l.run.Device.Limits.WarpsPerSM)/model.LoadOf(l.run.Device, p).Resident)
 		}
-		a.evidence = measured.say("on average block %s keeps %.0f%% of its warp slots filled, against %.0f%% at %s.", p.Label(), kept(p), kept(best), best.Label())
+		a.evidence = measured.say("on average block %s keeps %.0f%% of its warp slots filled, against %.0f%% at %s.",
+			p.Label(), kept(p), kept(best), best.Label())
 	case model.FewerAtWork:
 		busy, _ := model.BusyShare(p)
 		bestBusy, _ := model.BusyShare(best)
-		a.evidence = measured.say("at block %s, %.0f%% of the resident warp slots are at work, against %.0f%% at %s.", p.Label(), 100*busy, 100*bestBusy, best.Label())
+		a.evidence = measured.say("at block %s, %.0f%% of the resident warp slots are at work, against %.0f%% at %s.",
+			p.Label(), 100*busy, 100*bestBusy, best.Label())
 		if p.Activity.BarrierPct >= best.Activity.BarrierPct+1 {
 			a.more = fmt.Sprintf("Its warps spend %.0f%% of their time at barriers, against %.0f%%. %s", p.Activity.BarrierPct, best.Activity.BarrierPct, a.more)
 		}
 	default:
-		large, small := l.versusBest.PaddedAlike()
+		large, small := l.PaddedAlike()
 		a.evidence = measured.say("with both padded to about %.0f%% occupancy, block %s takes %s than block %s.",
-			large.Occupancy.Percent, large.Label(), words.Change(model.MeanUS(large.Samples)/model.MeanUS(small.Samples)), small.Label())
+			large.Occupancy.Percent, large.Label(), words.Change(large.MeanUS()/small.MeanUS()), small.Label())
 	}
 	return a
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 )
 
@@ -19,7 +20,7 @@ var stallNames = map[string]string{
 
 // counters gives a paragraph to each point that has hardware counters, the best first.
 func (c *curve) counters() (findings []string) {
-	for _, r := range slices.Concat([]*Row{c.best}, filter(c.rows, func(r *Row) bool { return r != c.best })) {
+	for _, r := range slices.Concat([]*Row{c.best}, lists.Filter(c.rows, func(r *Row) bool { return r != c.best })) {
 		read := r.Point.Counters
 		if read == nil {
 			continue

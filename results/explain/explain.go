@@ -3,8 +3,11 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -41,9 +44,7 @@ type Row struct {
 // Run explains a record as a sweep or results.Load returns it.
 func Run(run *results.Run) Explanation {
 	x := Explanation{Summary: run.Summarize()}
-	for _, row := range x.Summary.Rows {
-		x.Rows = append(x.Rows, Row{Row: row})
-	}
+	x.Rows = lists.Map(x.Summary.Rows, func(row results.Row) Row { return Row{Row: row} })
 	if x.Summary.Best() == nil {
 		return x
 	}
@@ -125,3 +126,15 @@ func (r *Row) split(factors model.Factors) {
 		r.MainCause = None
 	}
 }
+
+const negligiblePct = model.NegligiblePct
+
+func matters(r *Row) bool { return !r.Tied && r.Measured.VersusBestPct > negligiblePct }
+
+func byLoss(a, b *Row) int { return cmp.Compare(a.Measured.VersusBestPct, b.Measured.VersusBestPct) }
+
+func withoutEmpty(texts []string) []string {
+	return slices.DeleteFunc(texts, func(s string) bool { return s == "" })
+}
+
+func sentences(texts ...string) string { return strings.Join(withoutEmpty(texts), " ") }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -55,7 +55,8 @@ func (g gridCurve) fillingUp() string {
 	if g.rows[one].MainCause == model.LaunchCost {
 		why = "a small grid is over so soon that the launch's fixed cost weighs most"
 	}
-	return fmt.Sprintf("%s, and it first passes %d%% with %.3g on each. Inferred: %s.", text, saturatedPct, float64(enough.Point.Grid)/float64(g.sms), why)
+	return fmt.Sprintf("%s, and it first passes %d%% with %.3g on each. Inferred: %s.",
+		text, saturatedPct, float64(enough.Point.Grid)/float64(g.sms), why)
 }
 
 func dropPct(before, after *Row) float64 {
@@ -64,12 +65,12 @@ func dropPct(before, after *Row) float64 {
 
 func describeDrop(before, after *Row) string {
 	return fmt.Sprintf("%s from %s to %s blocks (%s to %s)", words.Percent(dropPct(before, after)), count.Format(before.Point.Grid), count.Format(after.Point.Grid),
-		words.Microseconds(before.Measured.MeanUS), words.Microseconds(after.Measured.MeanUS))
+		words.Time(before.Measured), words.Time(after.Measured))
 }
 
 // dropWithinAWave tells of the deepest drop between two even grids that the waves do not account for.
 func (g gridCurve) dropWithinAWave() string {
-	even := filter(g.rows, g.isEven)
+	even := lists.Filter(g.rows, g.isEven)
 	var before, after *Row
 	for i := 1; i < len(even); i++ {
 		if even[i-1].Point.Grid%g.wave != 0 && (before == nil || dropPct(even[i-1], even[i]) > dropPct(before, after)) {
@@ -88,11 +89,9 @@ func (g gridCurve) dropWithinAWave() string {
 
 func (g gridCurve) goodGrids() string {
 	const most = 5
-	var grids []string
-	for _, r := range filter(g.rows, func(r *Row) bool { return r == g.best || g.isEven(r) && !matters(r) }) {
-		grids = append(grids, strconv.FormatInt(r.Point.Grid, 10))
-	}
-	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or a grid of many waves.", negligiblePct, words.List(grids[:min(len(grids), most)]))
+	good := lists.Filter(g.rows, func(r *Row) bool { return r == g.best || g.isEven(r) && !matters(r) })
+	grids := words.Blocks(lists.Map(good[:min(len(good), most)], func(r *Row) int { return int(r.Point.Grid) }))
+	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or a grid of many waves.", negligiblePct, grids)
 }
 
 // dropsAtWaves tells what the first block of each new wave costs.

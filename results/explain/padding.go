@@ -1,18 +1,19 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/text/count"
-	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
 func alongOccupancy(c *curve) (findings, brief []string) {
-	levels := filter(c.rows, func(r *Row) bool { return r.Point.Padded() })
+	levels := lists.Filter(c.rows, func(r *Row) bool { return r.Point.Padded() })
 	plain := c.rows[0]
 	if plain.Point.Padded() || len(levels) < 2 || levels[0].Point.Occupancy.BlocksPerSM != plain.Point.Occupancy.BlocksPerSM {
 		for _, r := range c.rows {
@@ -30,8 +31,9 @@ func alongOccupancy(c *curve) (findings, brief []string) {
 	ratio := control.Measured.MeanUS / plain.Measured.MeanUS
 	text := "Measured: the control, padded without losing a block, takes " + words.Change(ratio)
 	finding, advice := curveFinding(levels)
-	if l := model.LoadOf(c.run.Device, plain.Point); l.Blocks < int64(plain.Point.Occupancy.BlocksPerSM) {
-		advice = fmt.Sprintf("But this grid puts at most %s on an SM, so the levels above that remove nothing. Use more threads.", count.Of(l.Blocks, "block"))
+	if gridTooSmall(c.run.Device, plain.Point) {
+		blocks := count.Of(model.LoadOf(c.run.Device, plain.Point).Blocks, "block")
+		advice = "But this grid puts at most " + blocks + " on an SM, so the levels above that remove nothing. Use more threads."
 	}
 	if 100*math.Abs(ratio-1) <= negligiblePct {
 		return []string{text + ", so padding itself does little and the curve shows occupancy alone.", finding + " " + advice}, nil
@@ -43,26 +45,24 @@ func alongOccupancy(c *curve) (findings, brief []string) {
 // curveFinding compares the levels with the control.
 func curveFinding(levels []*Row) (finding, advice string) {
 	control := levels[0]
-	versusControl := func(p *results.Point) float64 { return model.MeanUS(p.Samples) / control.Measured.MeanUS }
-	var lower []*results.Point
-	for _, r := range levels[1:] {
-		lower = append(lower, r.Point)
-	}
-	full := control.Point.Occupancy.Percent
-	half := nearestLevel(lower, full/2)
-	text := fmt.Sprintf("Measured: from %.0f%% down to %.0f%% occupancy, the kernel takes %s than the control.", full, half.Occupancy.Percent, words.Change(versusControl(half)))
-
-	knee := slices.IndexFunc(lower, func(p *results.Point) bool { return 100*(versusControl(p)-1) > negligiblePct })
+	versusControl := func(r *Row) float64 { return r.Measured.MeanUS / control.Measured.MeanUS }
+	percent := func(r *Row) float64 { return r.Point.Occupancy.Percent }
+	lower, full := levels[1:], percent(control)
+	half := slices.MinFunc(lower, func(a, b *Row) int {
+		return cmp.Or(cmp.Compare(math.Abs(percent(a)-full/2), math.Abs(percent(b)-full/2)), cmp.Compare(percent(a), percent(b)))
+	})
+	text := fmt.Sprintf("Measured: from %.0f%% down to %.0f%% occupancy, the kernel takes %s than the control.",
+		full, percent(half), words.Change(versusControl(half)))
+	knee := slices.IndexFunc(lower, func(r *Row) bool { return 100*(versusControl(r)-1) > negligiblePct })
 	if knee == 0 {
 		if lower[0] != half {
-			text += fmt.Sprintf(" Even at %.0f%% it takes %s.", lower[0].Occupancy.Percent, words.Change(versusControl(lower[0])))
+			text += fmt.Sprintf(" Even at %.0f%% it takes %s.", percent(lower[0]), words.Change(versusControl(lower[0])))
 		}
 		return text, "Keep the occupancy high: the kernel needs the warps to hide its latency."
 	}
 	if knee < 0 {
 		knee = len(lower)
 	}
-	enough := lower[knee-1].Occupancy.Percent
-	return fmt.Sprintf("%s It stays within %d%% down to %.0f%%.", text, negligiblePct, enough),
+	return fmt.Sprintf("%s It stays within %d%% down to %.0f%%.", text, negligiblePct, percent(lower[knee-1])),
 		"Occupancy above that buys little, so it may be spent on registers or shared memory."
 }

@@ -19,7 +19,7 @@ func (l loss) missed() account {
 	return account{
 		"the model does not hold here, so it names no cause",
 		inferred.say("the model does not hold at block %s, which takes %s where it predicts %s.",
-			l.Point.Label(), words.Microseconds(l.Measured.MeanUS), words.Microseconds(*l.PredictedUS)),
+			l.Point.Label(), words.Time(l.Measured), words.Microseconds(*l.PredictedUS)),
 		"", lookFurther(l.run),
 	}
 }
@@ -29,7 +29,7 @@ func (l loss) cancels() account {
 		"the model's causes are large and do not add up to the loss",
 		inferred.say("at block %s the causes do not add up to the loss, so none is named.", l.Point.Label()),
 		fmt.Sprintf("Measured: block %s takes %s, against %s at %s.",
-			l.Point.Label(), words.Microseconds(l.Measured.MeanUS), words.Microseconds(l.best.Measured.MeanUS), l.best.Point.Label()),
+			l.Point.Label(), words.Time(l.Measured), words.Microseconds(l.Best.MeanUS()), l.Best.Label()),
 		lookFurther(l.run),
 	}
 }

@@ -23,7 +23,7 @@ var quantityNames = map[model.Quantity]string{
 
 // moreWork quotes the two quantities behind a cause that differ most from the best's. It is empty if none does.
 func (l loss) moreWork(cause Cause) evidence {
-	more := model.Counts(cause, l.Point, l.best.Point)
+	more := model.Counts(cause, l.Point, l.Best)
 	slices.SortStableFunc(more, func(a, b model.Evidence) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
 	var parts []string
 	for _, e := range more[:min(len(more), 2)] {
@@ -43,7 +43,7 @@ func (l loss) moreWork(cause Cause) evidence {
 	if parts == nil {
 		return evidence{}
 	}
-	return counted.say("against %s, block %s has %s.", l.best.Point.Label(), l.Point.Label(), strings.Join(parts, " and "))
+	return counted.say("against %s, block %s has %s.", l.Best.Label(), l.Point.Label(), strings.Join(parts, " and "))
 }
 
 func (l loss) extraWork() account {
@@ -59,8 +59,8 @@ func (l loss) idleThreads() account {
 	return account{
 		"warps with nothing to do, such as those beyond the problem's edge, hold their slots",
 		how.say("at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
-			l.Point.Label(), 100*(1-model.WorkingShare(l.Point)), do, 100*(1-model.WorkingShare(l.best.Point)), l.best.Point.Label()),
-		l.cost(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.best.Point.Label()),
+			l.Point.Label(), 100*(1-model.WorkingShare(l.Point)), do, 100*(1-model.WorkingShare(l.Best)), l.Best.Label()),
+		l.cost(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.Best.Label()),
 	}
 }
 
@@ -70,7 +70,8 @@ func (l loss) l2Cache() account {
 	}
 	return account{
 		"what is read again has left L2 by then", l.moreWork(model.L2Cache),
-		fmt.Sprintf("Calculated: %s blocks share L2's %s at once, against %s. %s", resident(l.Point), count.Bytes(l.run.Device.L2Bytes), resident(l.best.Point), l.cost()),
+		fmt.Sprintf("Calculated: %s blocks share L2's %s at once, against %s. %s",
+			resident(l.Point), count.Bytes(l.run.Device.L2Bytes), resident(l.Best), l.cost()),
 		l.towardsBest() + " Keeping a block's data in registers or shared memory may gain more.",
 	}
 }
@@ -78,23 +79,23 @@ func (l loss) l2Cache() account {
 // memoryAccess also quotes the experiment's shapes that are most like this one and the best.
 func (l loss) memoryAccess() account {
 	a := account{"the block decides which addresses are touched together", l.moreWork(model.MemoryAccess), l.cost(), l.towardsBest()}
-	if slow, fast := l.versusBest.ShapeEvidence(); slow != nil {
+	if slow, fast := l.ShapeEvidence(); slow != nil {
 		experiment := measured.say("with as many threads, %s takes %s than %s.",
-			slow.Label(), words.Change(model.MeanUS(slow.Samples)/model.MeanUS(fast.Samples)), fast.Label())
+			slow.Label(), words.Change(slow.MeanUS()/fast.MeanUS()), fast.Label())
 		if a.evidence.text == "" {
 			a.evidence = experiment
 		} else {
 			a.more = sentences(experiment.String(), a.more)
 		}
 	}
-	switch own, best := l.Point.BlockDim(), l.best.Point.BlockDim(); {
+	switch own, best := l.Point.BlockDim(), l.Best.BlockDim(); {
 	case l.Point.Shape == nil:
 	case own.X < best.X:
 		a.advice = "Make the block wider."
 	case own.X > best.X && best.X < occupancy.WarpSize/2:
 		a.advice = "Make the block narrower. If threadIdx.x steps through rows, swapping the indices may gain more."
 	default:
-		a.advice = fmt.Sprintf("Use a shape like %s.", l.best.Point.Label())
+		a.advice = fmt.Sprintf("Use a shape like %s.", l.Best.Label())
 	}
 	return a
 }

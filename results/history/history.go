@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/stored"
@@ -39,14 +37,8 @@ type Night struct {
 func (n Night) Timed() bool { return n.State == results.Finished }
 
 // ByGPU splits the trends by their model of GPU.
-func (h *History) ByGPU() (groups [][]Trend) {
-	for i, t := range h.Trends {
-		if i == 0 || t.GPU != h.Trends[i-1].GPU {
-			groups = append(groups, nil)
-		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], t)
-	}
-	return groups
+func (h *History) ByGPU() [][]Trend {
+	return lists.GroupBy(h.Trends, func(t Trend) string { return t.GPU })
 }
 
 // Load reads every suite and run under a folder; of a suite, only its index. A threshold of 0 takes each sweep's own.
@@ -59,15 +51,10 @@ func Load(dir string, thresholdPct float64) (*History, error) {
 	paths, unreadable := stored.Under(dir, results.SuiteFileName)
 	h.Unreadable = unreadable
 	suites, errs := make([]*results.Suite, len(paths)), make([]error, len(paths))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, path := range paths {
-		group.Go(func() error {
-			suites[i], errs[i] = read(path)
-			return nil
-		})
-	}
-	_ = group.Wait() // each file's error is kept beside it
+	_ = lists.InParallel(paths, func(i int, path string) error { // each file's error is kept beside it
+		suites[i], errs[i] = read(path)
+		return nil
+	})
 	var sweeps []results.Sweep
 	for i, suite := range suites {
 		if errs[i] != nil {

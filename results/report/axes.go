@@ -7,22 +7,20 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
-	"github.com/blocksweep/blocksweep/results/explain"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
 // form is how the runs along one axis are reported.
 type form struct {
-	answer func(results.Summary) string // for a run that has a best
-	// columns returns those that name a point, and those that describe it.
-	columns func(run *results.Run, times, rates []textColumn) (keys, rest []textColumn)
+	answer func(results.Summary) string       // for a run that has a best
+	cells  func(pointRow) (keys, rest []cell) // the keys name a point, and are all that one with no time gets
 }
 
 var axisForms = map[results.Axis]form{
-	results.VaryBlock:     {blockAnswer, blockColumns},
-	results.VaryGrid:      {gridAnswer, gridColumns},
-	results.VaryOccupancy: {paddingAnswer, paddingColumns},
-	results.VaryRegisters: {capAnswer, capColumns},
+	results.VaryBlock:     {blockAnswer, blockCells},
+	results.VaryGrid:      {gridAnswer, gridCells},
+	results.VaryOccupancy: {paddingAnswer, paddingCells},
+	results.VaryRegisters: {capAnswer, capCells},
 }
 
 // axisForm gives an axis that has no form of its own a plain one.
@@ -33,32 +31,17 @@ func axisForm(run *results.Run) form {
 	}
 	return form{
 		func(s results.Summary) string {
-			return "Fastest at " + axis.BestName(s.Best().Point) + ": " + meanTime(s.Best()) + "."
+			return "Fastest at " + axis.BestName(s.Best().Point) + ": " + words.Time(s.Best().Measured) + "."
 		},
-		func(_ *results.Run, times, rates []textColumn) (keys, rest []textColumn) {
-			return []textColumn{pointColumn(string(axis), axis.Info().Value)}, slices.Concat(times, rates)
+		func(r pointRow) (keys, rest []cell) {
+			return []cell{figure(string(axis), "%d", axis.Info().Value(r.Point))}, append(r.times(), r.rates()...)
 		},
 	}
-}
-
-func meanTime(row *results.Row) string { return words.Microseconds(row.Measured.MeanUS) }
-
-var (
-	occupancyColumn = textColumn{"occupancy", 'r', func(r explain.Row) string { return fmt.Sprintf("%.0f%%", r.Point.Occupancy.Percent) }}
-	achievedColumn  = textColumn{"achieved", 'r', func(r explain.Row) string { return optional("%.0f%%", achieved(r)) }}
-	causeColumn     = textColumn{"main cause", 'l', mainCause}
-)
-
-func mainCause(r explain.Row) string {
-	if r.MainCause == explain.None {
-		return ""
-	}
-	return string(r.MainCause)
 }
 
 func blockAnswer(summary results.Summary) string {
 	best := summary.Best()
-	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), meanTime(best))
+	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), words.Time(best.Measured))
 	if gain := words.Gain(summary); gain != "" {
 		line = strings.ToUpper(gain[:1]) + gain[1:] + "."
 	} else if current := summary.Current(); current != nil {
@@ -70,10 +53,9 @@ func blockAnswer(summary results.Summary) string {
 	return line
 }
 
-func blockColumns(_ *results.Run, times, rates []textColumn) (keys, rest []textColumn) {
-	block := textColumn{"block", 'r', func(r explain.Row) string { return r.Point.Label() }}
-	limiter := textColumn{"limiter", 'l', func(r explain.Row) string { return r.Point.Occupancy.Limiter() }}
-	return []textColumn{block}, slices.Concat(times, rates, []textColumn{occupancyColumn, achievedColumn, causeColumn, limiter})
+func blockCells(r pointRow) (keys, rest []cell) {
+	limiter := []cell{{"limiter", r.Point.Occupancy.Limiter(), "l"}}
+	return []cell{{"block", r.Point.Label(), "r"}}, slices.Concat(r.times(), r.rates(), r.occupancy(), r.cause(), limiter)
 }
 
 func gridAnswer(s results.Summary) string {
@@ -81,33 +63,32 @@ func gridAnswer(s results.Summary) string {
 	return fmt.Sprintf("Throughput is highest from %s: %s threads a µs.", results.VaryGrid.Name(best.Point), words.Rate(words.ThreadsPerUS(*best)))
 }
 
-func gridColumns(run *results.Run, times, rates []textColumn) (keys, rest []textColumn) {
-	perSM := func(r explain.Row) float64 { return float64(r.Point.Grid) / float64(run.Device.SMs) }
-	blocks := textColumn{"blocks/SM", 'r', func(r explain.Row) string { return fmt.Sprintf("%.2f", perSM(r)) }}
-	waves := textColumn{"waves", 'r', func(r explain.Row) string {
-		return fmt.Sprintf("%.3f", perSM(r)/float64(r.Point.Occupancy.BlocksPerSM))
-	}}
-	throughput := textColumn{"threads/µs", 'r', func(r explain.Row) string { return words.Rate(words.ThreadsPerUS(r.Row)) }}
-	return []textColumn{pointColumn("grid", run.Axis().Value), blocks},
-		slices.Concat([]textColumn{waves}, times, []textColumn{throughput}, rates, []textColumn{achievedColumn, causeColumn})
+func gridCells(r pointRow) (keys, rest []cell) {
+	perSM := float64(r.Point.Grid) / float64(r.run.Device.SMs)
+	waves := []cell{figure("waves", "%.3f", perSM/float64(r.Point.Occupancy.BlocksPerSM))}
+	throughput := []cell{{"threads/µs", words.Rate(words.ThreadsPerUS(r.Row.Row)), "r"}}
+	keys = []cell{figure("grid", "%d", r.Point.Grid), figure("blocks/SM", "%.2f", perSM)}
+	return keys, slices.Concat(waves, r.times(), throughput, r.rates(), r.occupancy()[1:], r.cause())
 }
 
 func paddingAnswer(s results.Summary) string {
-	return fmt.Sprintf("Fastest at %.0f%% occupancy: %s.", s.Best().Point.Occupancy.Percent, meanTime(s.Best()))
+	return fmt.Sprintf("Fastest at %.0f%% occupancy: %s.", s.Best().Point.Occupancy.Percent, words.Time(s.Best().Measured))
 }
 
-func paddingColumns(run *results.Run, times, rates []textColumn) (keys, rest []textColumn) {
-	keys = []textColumn{pointColumn("padding", func(p *results.Point) int { return p.PaddingBytes }), pointColumn("blocks/SM", run.Axis().Value)}
-	return keys, slices.Concat([]textColumn{occupancyColumn, achievedColumn}, times, rates, []textColumn{causeColumn})
+func paddingCells(r pointRow) (keys, rest []cell) {
+	keys = []cell{figure("padding", "%d", r.Point.PaddingBytes), figure("blocks/SM", "%d", r.Point.Occupancy.BlocksPerSM)}
+	return keys, slices.Concat(r.occupancy(), r.times(), r.rates(), r.cause())
 }
 
 func capAnswer(s results.Summary) string {
-	return fmt.Sprintf("Fastest with %s: %s.", count.Of(s.Best().Point.Registers, "register"), meanTime(s.Best()))
+	return fmt.Sprintf("Fastest with %s: %s.", count.Of(s.Best().Point.Registers, "register"), words.Time(s.Best().Measured))
 }
 
-func capColumns(_ *results.Run, times, rates []textColumn) (keys, rest []textColumn) {
-	registers := pointColumn("registers", func(p *results.Point) int { return p.Registers })
-	local := pointColumn("local bytes", func(p *results.Point) int { return p.LocalBytes })
-	return []textColumn{{"cap", 'r', func(r explain.Row) string { return optional("%.0f", registerCap(r)) }}},
-		slices.Concat([]textColumn{registers, local, occupancyColumn, achievedColumn}, times, rates, []textColumn{causeColumn})
+func capCells(r pointRow) (keys, rest []cell) {
+	keys = []cell{figure("cap", "%d", r.Point.RegisterCap)}
+	if r.Point.RegisterCap == 0 {
+		keys[0].text = "-"
+	}
+	used := []cell{figure("registers", "%d", r.Point.Registers), figure("local bytes", "%d", r.Point.LocalBytes)}
+	return keys, slices.Concat(used, r.occupancy(), r.times(), r.rates(), r.cause())
 }

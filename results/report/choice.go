@@ -3,12 +3,12 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -37,34 +37,34 @@ func Choice(a *choose.Answer) *Document {
 // suiteChoice leaves out the kernels that have one problem, whose best the suite's table has already.
 func suiteChoice(suite *results.Suite) []part {
 	a := choose.Suites(choose.Options{}, suite)
-	several := slices.DeleteFunc(slices.Clone(a.Kernels), func(k *choose.Kernel) bool { return len(k.Problems) < 2 })
+	several := lists.Filter(a.Kernels, func(k *choose.Kernel) bool { return len(k.Problems) > 1 })
 	return append(variantParts(a), choiceSections(several, a.WithinPct, false)...)
 }
 
 func choiceSections(kernels []*choose.Kernel, withinPct float64, withProblems bool) (sections []part) {
 	for i, k := range kernels {
-		own := &section{id: fmt.Sprint("choice-", i+1), title: headline.Choice(k), notable: true, parts: choiceParts(k, withinPct, withProblems, i < mostChoiceCharts)}
-		sections = append(sections, own.part())
+		parts := choiceParts(k, withinPct, withProblems, i < mostChoiceCharts)
+		sections = append(sections, part{Section: &section{ID: fmt.Sprint("choice-", i+1), Title: headline.Choice(k), Notable: true, Parts: parts}})
 	}
 	return sections
 }
 
 func choiceParts(k *choose.Kernel, withinPct float64, withProblems, withChart bool) []part {
 	if len(k.Table) == 0 {
-		return append(paragraphParts(k.Warnings...), part{items: exclusions(k)})
+		return append(paragraphParts(k.Warnings...), part{Items: exclusions(k)})
 	}
 	parts := slices.Concat(paragraphParts(overallAnswer(k, withinPct)), tableParts(k, withinPct))
 	if headline.NeedsTable(k) { // which is then the answer
 		parts = append(parts[1:], parts[0])
 	}
-	parts = append(parts, part{items: cacheLosses(k)})
+	parts = append(parts, part{Items: cacheLosses(k)})
 	if withChart {
-		parts = append(parts, part{chart: func(w io.Writer) error { return chart.Choice(w, chart.SVG, k) }})
+		parts = append(parts, chartPart(chart.Choice, k))
 	}
 	if withProblems {
 		parts = append(parts, problemParts(k)...)
 	}
-	return slices.Concat(parts, []part{{items: exclusions(k)}}, paragraphParts(append(slices.Clone(k.Warnings), strings.Join(k.Assumptions, " "))...))
+	return slices.Concat(parts, []part{{Items: exclusions(k)}}, paragraphParts(append(slices.Clone(k.Warnings), strings.Join(k.Assumptions, " "))...))
 }
 
 func overallAnswer(k *choose.Kernel, withinPct float64) string {
@@ -106,7 +106,7 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 			names, known, differs = append(names, headline.Configuration(p.Current.Configuration)), known+1, differs || p.Current != o
 		}
 	}
-	if names = words.Distinct(names); known == 0 {
+	if names = lists.Distinct(names); known == 0 {
 		return ""
 	} else if !differs {
 		return " It is in use already."
@@ -172,19 +172,15 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 	if slices.ContainsFunc(k.Table, func(r choose.Row) bool { return r.Exact() }) {
 		after = append(after, "A row with = has a configuration that failed on another problem, so it is used only where it was checked.")
 	}
-	return slices.Concat(paragraphParts(text+". The first row that applies counts."), []part{{table: choiceTable(k)}}, paragraphParts(after...))
+	return slices.Concat(paragraphParts(text+". The first row that applies counts."), []part{{Table: choiceTable(k)}}, paragraphParts(after...))
 }
 
 func choiceTable(k *choose.Kernel) *table {
-	t := &table{align: "lllrrr"}
-	t.add("", "GPU", "problem", "use", "measured", "worst loss", "gain")
+	t := newTable("lllrrr", "GPU", "problem", "use", "measured", "worst loss", "gain")
 	for _, row := range k.Table[:min(len(k.Table), mostListed)] {
-		worst, gain := "-", "-"
+		worst, gain := "-", orDash(words.Percent, row.GainPct)
 		if row.Problems > 0 {
 			worst = words.Percent(row.WorstLossPct)
-		}
-		if row.GainPct != nil {
-			gain = words.Percent(*row.GainPct)
 		}
 		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(conditions(row), "any"), row.String(), count.Format(int64(row.Problems)), worst, gain)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
@@ -29,11 +30,8 @@ func problemParts(k *choose.Kernel) []part {
 	if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil }) {
 		columns = append(columns, column{"in use", func(p *choose.Problem) *choose.Outcome { return p.Current }})
 	}
-	t, titles, screened := &table{align: "llr" + strings.Repeat("r", len(columns))}, []string{"problem", "fastest", "µs"}, ""
-	for _, c := range columns {
-		titles = append(titles, c.title)
-	}
-	t.add("", titles...)
+	titles := append([]string{"problem", "fastest", "µs"}, lists.Map(columns, func(c column) string { return c.title })...)
+	t, screened := newTable("llr"+strings.Repeat("r", len(columns)), titles...), ""
 	for _, p := range k.Problems[:min(len(k.Problems), mostListed)] {
 		cells := []string{p.Label, p.Fastest.String(), timeCell(&p.Fastest.US)}
 		for _, c := range columns {
@@ -51,7 +49,7 @@ func problemParts(k *choose.Kernel) []part {
 		t.add("", cells...)
 	}
 	addRest(t, len(k.Problems))
-	return append([]part{{table: t}}, paragraphParts(screened)...)
+	return append([]part{{Table: t}}, paragraphParts(screened)...)
 }
 
 func cacheLosses(k *choose.Kernel) (lines []string) {
@@ -70,20 +68,14 @@ var happened = map[results.Status]string{
 // exclusions gives a line to each problem and status that rules configurations out, with its first example.
 func exclusions(k *choose.Kernel) (lines []string) {
 	const most = 6
-	var kinds [][]choose.Exclusion
-	for _, e := range k.Excluded {
-		if e.Missing >= len(k.Problems) && !e.Status.Failed() && len(k.Table) > 0 { // it runs nowhere, so nothing is missing
-			continue
-		}
-		i := slices.IndexFunc(kinds, func(kind []choose.Exclusion) bool { return kind[0].Problem == e.Problem && kind[0].Status == e.Status })
-		if i < 0 {
-			i, kinds = len(kinds), append(kinds, nil)
-		}
-		kinds[i] = append(kinds[i], e)
-	}
+	// One that runs nowhere is missed nowhere.
+	missed := lists.Filter(k.Excluded, func(e choose.Exclusion) bool {
+		return e.Missing < len(k.Problems) || e.Status.Failed() || len(k.Table) == 0
+	})
+	kinds := lists.GroupBy(missed, func(e choose.Exclusion) [2]string { return [2]string{e.Problem, string(e.Status)} })
 	rank := func(e choose.Exclusion) int { return slices.Index([]bool{e.Failed, e.MayBeBetter, true}, true) }
 	for _, kind := range kinds {
-		slices.SortStableFunc(kind, func(a, b choose.Exclusion) int { return rank(a) - rank(b) })
+		slices.SortStableFunc(kind, lists.By(rank))
 	}
 	slices.SortStableFunc(kinds, func(a, b []choose.Exclusion) int { return rank(a[0]) - rank(b[0]) })
 	for _, kind := range kinds[:min(len(kinds), most)] {
@@ -98,8 +90,7 @@ func exclusions(k *choose.Kernel) (lines []string) {
 		case e.MayBeBetter:
 			line += ". It loses less where it was measured, so measure it there too"
 		}
-		line += "."
-		lines = append(lines, line)
+		lines = append(lines, line+".")
 	}
 	if len(kinds) > most {
 		lines = append(lines, "and others; --format json has each with its reason")

@@ -2,12 +2,12 @@ package report
 
 import (
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -28,8 +28,7 @@ func Comparison(c *compare.Comparison) *Document {
 		d.parts = slices.Concat(d.parts, sweepParts(c.Sweeps[0]), advice(c))
 		return d
 	}
-	t := &table{align: "llrrl"}
-	t.add("", "sweep", "verdict", "sizes", "largest change", "what changed")
+	t := newTable("llrrl", "sweep", "verdict", "sizes", "largest change", "what changed")
 	var sections []part
 	for i, s := range c.Sweeps {
 		cells, note := []string{s.Label, string(s.Verdict)}, s.Reason
@@ -45,31 +44,32 @@ func Comparison(c *compare.Comparison) *Document {
 				note = strings.TrimSuffix("no baseline yet at "+count.Of(n, "size")+"; "+note, "; ")
 			}
 		}
-		own := &section{id: sectionID(i), title: s.Label + ": " + headline.Sweep(s), notable: verdictTones[s.Verdict] == bad && most != nil || s.OutputChanged(), parts: sweepParts(s)}
+		notable := verdictTones[s.Verdict] == bad && most != nil || s.OutputChanged()
+		own := &section{ID: sectionID(i), Title: s.Label + ": " + headline.Sweep(s), Notable: notable, Parts: sweepParts(s)}
 		t.add(note, cells...)
-		sections, t.last().section, t.last().tone = append(sections, own.part()), own.id, verdictTones[s.Verdict]
+		sections, t.last().section, t.last().tone = append(sections, part{Section: own}), own.ID, verdictTones[s.Verdict]
 	}
 	if !c.HasBaseline && c.Verdict == compare.New {
 		d.parts = append(d.parts, advice(c)...)
 		return d
 	}
-	d.parts = slices.Concat(d.parts, []part{{table: t}}, advice(c), sections)
+	d.parts = slices.Concat(d.parts, []part{{Table: t}}, advice(c), sections)
 	return d
 }
 
 func advice(c *compare.Comparison) []part {
+	const accept = "with sweep accept, or with the nightly workflow's input accept"
 	var texts []string
 	if s := c.Sweeps; len(s) == 1 && s[0].Old != nil && s[0].New != nil && (s[0].Old.Kernel.Name != s[0].New.Kernel.Name || s[0].Old.Kernel.Entry != s[0].New.Kernel.Entry) {
 		texts = append(texts, "These are two kernels, held against each other size by size. To compare them best against best, give the same two folders to sweep choose.")
 	}
 	switch {
 	case slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.New && s.Reason != "" }):
-		texts = append(texts, "Until there is a baseline, no slowdown can show. Remove the cause, or pin these results as they are with sweep accept, "+
-			"or with the nightly workflow's input accept.")
+		texts = append(texts, "Until there is a baseline, no slowdown can show. Remove the cause, or pin these results as they are "+accept+".")
 	case !c.HasBaseline:
 		texts = append(texts, "A first night has nothing to be compared with. sweep accept pins these results as the baseline.")
 	case slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return acceptable(c.New, s) }):
-		texts = append(texts, "If a slowdown or a removal is intended, pin these results with sweep accept, or with the nightly workflow's input accept.")
+		texts = append(texts, "If a slowdown or a removal is intended, pin these results "+accept+".")
 	}
 	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.NotJudged }) {
 		texts = append(texts, "Other models of GPU and other problem sizes are judged only with --judge-all, and another kind of timing never. "+
@@ -82,8 +82,8 @@ func advice(c *compare.Comparison) []part {
 		}
 	}
 	if faster != nil {
-		texts = append(texts, "The baseline has not moved, so losing this gain again would pass as the same. To keep it, pin these results with sweep accept, "+
-			"or with the nightly workflow's input accept, for: "+words.List(faster)+".")
+		texts = append(texts, "The baseline has not moved, so losing this gain again would pass as the same. To keep it, pin these results "+
+			accept+", for: "+words.List(faster)+".")
 	}
 	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.HasCurves() && s.Old.Outputs == nil && s.New.Outputs != nil }) {
 		texts = append(texts, "The baseline comes from an earlier release that did not describe the outputs, so a kernel that writes fewer or other values would not show. "+
@@ -112,12 +112,9 @@ func sweepParts(s compare.Sweep) (parts []part) {
 	if !s.HasCurves() {
 		return parts
 	}
-	changes := []string{fmt.Sprintf("baseline of %s, threshold %g%%", words.Date(s.Old.Started), s.ThresholdPct)}
-	for _, change := range s.Changes {
-		changes = append(changes, change.String())
-	}
-	t := &table{align: "lrrrrrl"}
-	t.add("", "size", "baseline µs", "new µs", "change", "slower above", "occupancy", "verdict")
+	baseline := fmt.Sprintf("baseline of %s, threshold %g%%", words.Date(s.Old.Started), s.ThresholdPct)
+	changes := append([]string{baseline}, lists.Map(s.Changes, compare.Change.String)...)
+	t := newTable("lrrrrrl", "size", "baseline µs", "new µs", "change", "slower above", "occupancy", "verdict")
 	for _, size := range s.Sizes {
 		note, occupancy := size.Reason, "-"
 		if size.Cause != "" {
@@ -130,31 +127,24 @@ func sweepParts(s compare.Sweep) (parts []part) {
 				occupancy = fmt.Sprintf("%.0f%% → %s", size.Old.Occupancy.Percent, occupancy)
 			}
 		}
-		t.add(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS), signedCell(size.ChangePct), signedCell(size.SlowerPct), occupancy, string(size.Verdict))
+		t.add(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
+			orDash(words.Signed, size.ChangePct), orDash(words.Signed, size.SlowerPct), occupancy, string(size.Verdict))
 		t.last().tone = verdictTones[size.Verdict]
 	}
-	return append(parts, part{items: changes}, part{chart: func(w io.Writer) error { return chart.Comparison(w, chart.SVG, s) }}, part{table: t})
-}
-
-func signedCell(pct *float64) string {
-	if pct == nil {
-		return "-"
-	}
-	return words.Signed(*pct)
+	return append(parts, part{Items: changes}, chartPart(chart.Comparison, s), part{Table: t})
 }
 
 // ComparisonCSV writes a row for each size, and one for a sweep that has none.
 func ComparisonCSV(w io.Writer, c *compare.Comparison) error {
-	records := [][]string{{"sweep", "size", "verdict", "old_us", "new_us", "change_pct", "slower_above_pct", "faster_below_pct", "cause", "reason"}}
+	var rows [][]any
 	for _, s := range c.Sweeps {
 		for _, size := range sizesOrWhole(s) {
-			records = append(records, []string{
-				inert(s.ID), size.Name, string(size.Verdict), exactOrEmpty(size.OldUS), exactOrEmpty(size.NewUS), exactOrEmpty(size.ChangePct),
-				exactOrEmpty(size.SlowerPct), exactOrEmpty(size.FasterPct), string(size.Cause), inert(size.Reason),
+			rows = append(rows, []any{
+				s.ID, size.Name, size.Verdict, size.OldUS, size.NewUS, size.ChangePct, size.SlowerPct, size.FasterPct, size.Cause, size.Reason,
 			})
 		}
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	return writeCSV(w, strings.Fields("sweep size verdict old_us new_us change_pct slower_above_pct faster_below_pct cause reason"), rows)
 }
 
 // sizesOrWhole adds a nameless size for a verdict that none of the sweep's own sizes has.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/text/printable"
+	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
 
@@ -20,30 +21,32 @@ type Document struct {
 // LinkComparison gives the HTML page a link to the page of a comparison, at a relative URL.
 func (d *Document) LinkComparison(url string) { d.comparison = url }
 
-// part has one of its first five fields set.
+// part has one of its first five fields set. They are exported for the page's template.
 type part struct {
-	paragraph string
-	items     []string
-	table     *table
-	chart     func(svg io.Writer) error // HTML only
-	section   *section
+	Paragraph string
+	Items     []string
+	Table     *table
+	Chart     func(svg io.Writer) error // HTML only
+	Section   *section
 	// A paragraph of an explanation is for the page, or for the terminal and Markdown, which are shorter.
-	full, brief bool
+	Full, Brief bool
 }
 
 // section is one sweep among many.
 type section struct {
-	id, title string
-	notable   bool // it starts open in HTML, and the other forms have only these
-	parts     []part
+	ID, Title string
+	Notable   bool // it starts open in HTML, and the other forms have only these
+	Parts     []part
 }
 
-func (s *section) part() part { return part{section: s} }
+func chartPart[T any](draw func(io.Writer, chart.Format, T) error, of T) part {
+	return part{Chart: func(w io.Writer) error { return draw(w, chart.SVG, of) }}
+}
 
 func paragraphParts(texts ...string) (parts []part) {
 	for _, text := range texts {
 		if text != "" {
-			parts = append(parts, part{paragraph: text})
+			parts = append(parts, part{Paragraph: text})
 		}
 	}
 	return parts
@@ -52,10 +55,10 @@ func paragraphParts(texts ...string) (parts []part) {
 // explanationParts gives each form its own length of an explanation.
 func explanationParts(x explain.Explanation) (parts []part) {
 	for _, text := range x.Brief {
-		parts = append(parts, part{paragraph: text, brief: true})
+		parts = append(parts, part{Paragraph: text, Brief: true})
 	}
 	for _, text := range x.Findings {
-		parts = append(parts, part{paragraph: text, full: true})
+		parts = append(parts, part{Paragraph: text, Full: true})
 	}
 	return parts
 }
@@ -74,15 +77,15 @@ func partsText(parts []part) string {
 	var text strings.Builder
 	for _, p := range parts {
 		switch {
-		case p.full:
-		case p.paragraph != "":
-			text.WriteString(paragraphs([]string{p.paragraph}))
-		case len(p.items) > 0:
-			text.WriteString("\n  " + strings.ReplaceAll(strings.Join(p.items, "\n"), "\n", "\n  ") + "\n")
-		case p.table != nil:
-			text.WriteString("\n" + p.table.String())
-		case p.section != nil && p.section.notable:
-			text.WriteString("\n== " + p.section.title + "\n" + partsText(p.section.parts))
+		case p.Full:
+		case p.Paragraph != "":
+			text.WriteString(paragraphs([]string{p.Paragraph}))
+		case len(p.Items) > 0:
+			text.WriteString("\n  " + strings.ReplaceAll(strings.Join(p.Items, "\n"), "\n", "\n  ") + "\n")
+		case p.Table != nil:
+			text.WriteString("\n" + p.Table.String())
+		case p.Section != nil && p.Section.Notable:
+			text.WriteString("\n== " + p.Section.Title + "\n" + partsText(p.Section.Parts))
 		}
 	}
 	return text.String()

@@ -113,7 +113,7 @@ func TestAComparisonDetailsOnlyWhatIsWrong(t *testing.T) {
 func TestNoCSVCellIsAFormula(t *testing.T) {
 	suite := hostileSuite(t)
 	for _, write := range []func(io.Writer) error{
-		of(SuiteCSV, suite), func(w io.Writer) error { return ComparisonCSV(w, compare.Suites(suite, suite, compare.Options{})) },
+		of(CSV, suite), func(w io.Writer) error { return ComparisonCSV(w, compare.Suites(suite, suite, compare.Options{})) },
 	} {
 		records, err := csv.NewReader(strings.NewReader(written(t, write))).ReadAll()
 		require.NoError(t, err)

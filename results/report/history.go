@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
@@ -9,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results/chart"
+	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/history"
 	"github.com/blocksweep/blocksweep/results/internal/headline"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -20,8 +21,7 @@ func History(h *history.History) *Document {
 	first, last := headline.Span(h.Trends)
 	d := &Document{title: "History", details: []string{"each run's fastest time", words.Date(first) + " to " + words.Date(last)}}
 	for i, trends := range h.ByGPU() {
-		t := &table{align: "lrrrlr"}
-		t.add("", "sweep", "runs", "last µs", "level µs", "since", "last vs level")
+		t := newTable("lrrrlr", "sweep", "runs", "last µs", "level µs", "since", "last vs level")
 		var steps []string
 		for _, trend := range trends {
 			addTrendRow(t, trend)
@@ -30,9 +30,9 @@ func History(h *history.History) *Document {
 			}
 		}
 		slices.Sort(steps) // each starts with its date
-		d.parts = append(d.parts, (&section{id: sectionID(i), title: headline.Trends(trends), notable: true, parts: []part{
-			{table: t}, {items: steps}, {chart: func(w io.Writer) error { return chart.History(w, chart.SVG, trends) }},
-		}}).part())
+		d.parts = append(d.parts, part{Section: &section{ID: sectionID(i), Title: headline.Trends(trends), Notable: true, Parts: []part{
+			{Table: t}, {Items: steps}, chartPart(chart.History, trends),
+		}}})
 	}
 	return d
 }
@@ -51,16 +51,14 @@ func addTrendRow(t *table, trend history.Trend) {
 }
 
 func describeStep(trend history.Trend, level history.Level) string {
-	parts := []string{fmt.Sprintf("%s, %s: %s to %s", words.Date(trend.Nights[level.First].Started), trend.Label, words.Signed(level.ChangePct), words.Microseconds(level.MedianUS))}
-	for _, change := range level.Changes {
-		parts = append(parts, change.String())
-	}
-	return strings.Join(parts, "; ")
+	date := words.Date(trend.Nights[level.First].Started)
+	step := fmt.Sprintf("%s, %s: %s to %s", date, trend.Label, words.Signed(level.ChangePct), words.Microseconds(level.MedianUS))
+	return strings.Join(append([]string{step}, lists.Map(level.Changes, compare.Change.String)...), "; ")
 }
 
 // HistoryCSV writes a row for each run of each trend.
 func HistoryCSV(w io.Writer, h *history.History) error {
-	records := [][]string{{"gpu", "sweep", "problem", "started", "status", "fastest_us", "best", "level_us", "level_change_pct", "registers", "sha256", "driver", "uuid"}}
+	var rows [][]any
 	for _, trend := range h.Trends {
 		medians, steps := make([]*float64, len(trend.Nights)), make([]*float64, len(trend.Nights))
 		for i, level := range trend.Levels {
@@ -72,11 +70,11 @@ func HistoryCSV(w io.Writer, h *history.History) error {
 			}
 		}
 		for i, n := range trend.Nights {
-			records = append(records, []string{
-				inert(trend.GPU), inert(trend.ID), inert(n.Problem), n.Started.Format(time.RFC3339), string(n.State), exactOrEmpty(n.FastestUS), inert(n.Best),
-				exactOrEmpty(medians[i]), exactOrEmpty(steps[i]), strconv.Itoa(n.Registers), inert(n.SHA256), inert(n.Driver), inert(n.UUID),
+			rows = append(rows, []any{
+				trend.GPU, trend.ID, n.Problem, n.Started.Format(time.RFC3339), n.State, n.FastestUS, n.Best,
+				medians[i], steps[i], n.Registers, n.SHA256, n.Driver, n.UUID,
 			})
 		}
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	return writeCSV(w, strings.Fields("gpu sweep problem started status fastest_us best level_us level_change_pct registers sha256 driver uuid"), rows)
 }

@@ -8,7 +8,6 @@ import (
 	"html/template"
 	"io"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 
@@ -29,52 +28,37 @@ type htmlPage struct {
 	Comparison             string
 	Style                  template.CSS
 	Script                 template.JS
-	Parts                  []htmlPart
-}
-
-type htmlPart struct {
-	Paragraph string
-	Items     []string
-	Rows      []htmlRow // the first is the header
-	Chart     *htmlChart
-
-	ID, Title string // of a section
-	Open      bool
-	Parts     []htmlPart
+	Parts                  []part
 }
 
 // chartQueue draws a page's charts a few ahead of where it is being written, on all cores. A long suite's are never all in memory.
 type chartQueue struct {
-	charts  []func() (template.HTML, error)
-	started int
+	charts         []func() (template.HTML, error)
+	started, taken int
 }
 
-type htmlChart struct {
-	queue *chartQueue
-	index int
-}
-
-// add returns nil for a part with no chart.
-func (q *chartQueue) add(draw func(svg io.Writer) error) *htmlChart {
-	if draw == nil {
-		return nil
+func (q *chartQueue) addAll(parts []part) {
+	for _, p := range parts {
+		if p.Section != nil {
+			q.addAll(p.Section.Parts)
+		} else if p.Chart != nil {
+			q.charts = append(q.charts, sync.OnceValues(func() (template.HTML, error) {
+				var svg strings.Builder
+				err := p.Chart(&svg)
+				return template.HTML(svg.String()), err // package chart has escaped its text
+			}))
+		}
 	}
-	q.charts = append(q.charts, sync.OnceValues(func() (template.HTML, error) {
-		var svg strings.Builder
-		err := draw(&svg)
-		return template.HTML(svg.String()), err // package chart has escaped its text
-	}))
-	return &htmlChart{q, len(q.charts) - 1}
 }
 
-// SVG is called once for each chart, in order.
-func (c *htmlChart) SVG() (template.HTML, error) {
-	q := c.queue
-	for ; q.started < min(len(q.charts), c.index+runtime.GOMAXPROCS(0)); q.started++ {
-		go q.charts[q.started]() //nolint:errcheck // its own call of SVG gets the same error
+func (q *chartQueue) next() (template.HTML, error) {
+	for ; q.started < min(len(q.charts), q.taken+runtime.GOMAXPROCS(0)); q.started++ {
+		go q.charts[q.started]() //nolint:errcheck // its own call of next gets the same error
 	}
-	defer func() { q.charts[c.index] = nil }()
-	return q.charts[c.index]()
+	draw := q.charts[q.taken]
+	q.charts[q.taken] = nil
+	q.taken++
+	return draw()
 }
 
 type htmlRow struct {
@@ -89,29 +73,17 @@ type htmlCell struct {
 
 // HTML writes the document as one page that needs no other file.
 func (d *Document) HTML(w io.Writer) error {
-	page, err := template.New("page").Funcs(template.FuncMap{"text": printable.Text}).Parse(pageTemplate)
+	var charts chartQueue
+	charts.addAll(d.parts)
+	page, err := template.New("page").Funcs(template.FuncMap{"text": printable.Text, "rows": htmlRows, "nextChart": charts.next}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
 	// Should some text ever escape its quoting, it still cannot run or fetch anything.
 	sum := sha256.Sum256([]byte(pageScript))
 	policy := fmt.Sprintf("default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(sum[:]))
-	return page.Execute(w, htmlPage{d.title, strings.Join(d.details, " · "), policy, d.comparison, template.CSS(pageStyle), template.JS(pageScript), htmlParts(d.parts, &chartQueue{})})
-}
-
-func htmlParts(parts []part, charts *chartQueue) []htmlPart {
-	parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.brief })
-	views := make([]htmlPart, len(parts))
-	for i, p := range parts {
-		views[i] = htmlPart{Paragraph: p.paragraph, Items: p.items, Chart: charts.add(p.chart)}
-		if p.table != nil {
-			views[i].Rows = htmlRows(p.table)
-		}
-		if s := p.section; s != nil {
-			views[i].ID, views[i].Title, views[i].Open, views[i].Parts = s.id, s.title, s.notable, htmlParts(s.parts, charts)
-		}
-	}
-	return views
+	details := strings.Join(d.details, " · ")
+	return page.Execute(w, htmlPage{d.title, details, policy, d.comparison, template.CSS(pageStyle), template.JS(pageScript), d.parts})
 }
 
 func htmlRows(t *table) (rows []htmlRow) {

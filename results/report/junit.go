@@ -115,7 +115,7 @@ func rowCase(axis results.Axis, row results.Row) junitCase {
 	c := junitCase{Name: axis.Name(p)}
 	switch {
 	case row.Measured != nil:
-		c.Seconds, c.Output = seconds(&row.Measured.MeanUS), words.Microseconds(row.Measured.MeanUS)
+		c.Seconds, c.Output = seconds(&row.Measured.MeanUS), words.Time(row.Measured)
 	case p.Status.Failed():
 		c.Failure = &junitOutcome{string(p.Status), p.Reason, p.Reason}
 	default:

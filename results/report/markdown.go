@@ -40,19 +40,19 @@ func (d *Document) Markdown(w io.Writer) error {
 func writeMarkdown(out *strings.Builder, parts []part) {
 	for _, p := range parts {
 		switch {
-		case p.full:
-		case p.paragraph != "":
-			out.WriteString(literal(p.paragraph) + "\n\n")
-		case len(p.items) > 0:
-			for _, item := range p.items {
+		case p.Full:
+		case p.Paragraph != "":
+			out.WriteString(literal(p.Paragraph) + "\n\n")
+		case len(p.Items) > 0:
+			for _, item := range p.Items {
 				out.WriteString("- " + literal(item) + "\n")
 			}
 			out.WriteString("\n")
-		case p.table != nil:
-			writeMarkdownTable(out, p.table)
-		case p.section != nil && p.section.notable:
-			out.WriteString("### " + literal(p.section.title) + "\n\n")
-			writeMarkdown(out, p.section.parts)
+		case p.Table != nil:
+			writeMarkdownTable(out, p.Table)
+		case p.Section != nil && p.Section.Notable:
+			out.WriteString("### " + literal(p.Section.Title) + "\n\n")
+			writeMarkdown(out, p.Section.Parts)
 		}
 	}
 }

@@ -1,122 +1,131 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// textColumn is a column of the terminal's table. Cells other than the keys' are asked for only where there is a time.
-type textColumn struct {
-	title string
-	align rune
-	cell  func(explain.Row) string
+// cell is an entry of the table of points, with its column's title.
+type cell struct {
+	title, text string
+	align       string // as in table
 }
 
-func pointColumn(title string, value func(*results.Point) int) textColumn {
-	return textColumn{title, 'r', func(r explain.Row) string { return strconv.Itoa(value(r.Point)) }}
+func figure(title, format string, values ...any) cell {
+	return cell{title, fmt.Sprintf(format, values...), "r"}
 }
 
-func statsColumn(title, format string, value func(*results.Stats) *float64) textColumn {
-	return textColumn{title, 'r', func(r explain.Row) string { return optional(format, value(r.Measured)) }}
+// blankRow is for reading the columns' titles.
+var blankRow = explain.Row{Row: results.Row{Point: &results.Point{}}}
+
+// pointRow has the cells that the tables of all axes share. Its Measured is never nil.
+type pointRow struct {
+	explain.Row
+	run     *results.Run
+	summary results.Summary
 }
 
-func rateColumn(title string, value func(*results.Stats) *float64) textColumn {
-	return textColumn{title, 'r', func(r explain.Row) string {
-		if rate := value(r.Measured); rate != nil {
-			return words.Rate(*rate)
-		}
-		return "-"
-	}}
-}
-
-// timeColumns has as many decimals as the best time needs.
-func timeColumns(run *results.Run, summary results.Summary) []textColumn {
-	best, time := summary.Best(), "%.1f"
-	if best != nil {
-		time = fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
-		if run.TimingMode() == results.Batch && best.Measured.MeanUS < 10 {
-			time = "%.3f"
+// times has as many decimals as the best time needs.
+func (r pointRow) times() []cell {
+	format, s := "%.1f", r.Measured
+	if best := r.summary.Best(); best != nil {
+		format = fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
+		if r.run.TimingMode() == results.Batch && best.Measured.MeanUS < 10 {
+			format = "%.3f"
 		}
 	}
-	return []textColumn{
-		statsColumn("mean µs", time, func(s *results.Stats) *float64 { return &s.MeanUS }),
-		statsColumn("±95%", time, func(s *results.Stats) *float64 { return s.CI95US }),
-		statsColumn("median", time, func(s *results.Stats) *float64 { return &s.MedianUS }),
-	}
+	return []cell{figure("mean µs", format, s.MeanUS), {"±95%", optional(format, s.CI95US), "r"}, figure("median", format, s.MedianUS)}
 }
 
-// rateColumns leaves out what the run has no figures for.
-func rateColumns(run *results.Run, summary results.Summary) []textColumn {
-	best := summary.Best()
-	rates := []textColumn{
-		{"vs best", 'r', func(r explain.Row) string {
-			if r.Point == best.Point {
-				return ""
-			}
-			return fmt.Sprintf("%+.1f%%", r.Measured.VersusBestPct)
-		}},
+// rates leaves out what the run has no figures for.
+func (r pointRow) rates() []cell {
+	s, best := r.Measured, cmp.Or(r.summary.Best(), &results.Row{Measured: &results.Stats{}})
+	cells := []cell{figure("vs best", "%+.1f%%", s.VersusBestPct)}
+	if r.Point == best.Point {
+		cells[0].text = ""
 	}
-	if run.Kernel.Bytes > 0 || best != nil && best.Measured.GBPerS != nil {
-		rates = append(rates, rateColumn("GB/s", func(s *results.Stats) *float64 { return s.GBPerS }),
-			statsColumn("of peak", "%.0f%%", func(s *results.Stats) *float64 { return s.PeakPct }))
+	if r.run.Kernel.Bytes > 0 || best.Measured.GBPerS != nil {
+		cells = append(cells, cell{"GB/s", orDash(words.Rate, s.GBPerS), "r"}, cell{"of peak", optional("%.0f%%", s.PeakPct), "r"})
 	}
-	if run.Kernel.FLOPs > 0 || best != nil && best.Measured.GFLOPPerS != nil {
-		rates = append(rates, rateColumn("GFLOP/s", func(s *results.Stats) *float64 { return s.GFLOPPerS }))
+	if r.run.Kernel.FLOPs > 0 || best.Measured.GFLOPPerS != nil {
+		cells = append(cells, cell{"GFLOP/s", orDash(words.Rate, s.GFLOPPerS), "r"})
 	}
-	if frugal := summary.Frugal(); frugal != nil {
-		unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
-		rates = append(rates, textColumn{unit, 'r', func(r explain.Row) string {
-			if r.Point.Energy == nil {
-				return "-"
-			}
-			return fmt.Sprintf("%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*r.Point.Energy.Joules)
-		}}, textColumn{"W", 'r', func(r explain.Row) string { return optional("%.0f", watts(r)) }})
+	frugal, own := r.summary.Frugal(), r.Point.Energy
+	if frugal == nil {
+		return cells
 	}
-	return rates
+	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
+	if own == nil {
+		return append(cells, figure(unit, "-"), figure("W", "-"))
+	}
+	return append(cells, figure(unit, "%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*own.Joules), figure("W", "%.0f", own.Watts))
+}
+
+// occupancy is the theoretical one, and then the achieved.
+func (r pointRow) occupancy() []cell {
+	cells := []cell{figure("occupancy", "%.0f%%", r.Point.Occupancy.Percent), figure("achieved", "-")}
+	if a := r.Point.Activity; a != nil {
+		cells[1] = figure("achieved", "%.0f%%", a.AchievedPct)
+	}
+	return cells
+}
+
+func (r pointRow) cause() []cell {
+	if r.MainCause == explain.None {
+		r.MainCause = ""
+	}
+	return []cell{{"main cause", string(r.MainCause), "l"}}
+}
+
+// standing is how a row fares, for a table's first column.
+func standing(row results.Row, summary results.Summary, current string) (mark string) {
+	if best := summary.Best(); best != nil && row.Point == best.Point {
+		mark = "BEST"
+	} else if row.Tied {
+		mark = "tied"
+	}
+	if c := summary.Current(); c != nil && row.Point == c.Point {
+		return strings.TrimSpace(mark + " " + current)
+	}
+	return mark
 }
 
 // pointTable also returns a line for each group of sizes that it leaves out.
 func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
-	best := x.Summary.Best()
-	keys, rest := axisForm(run).columns(run, timeColumns(run, x.Summary), rateColumns(run, x.Summary))
-	t, titles := table{align: "l"}, []string{""}
-	for _, column := range slices.Concat(keys, rest) {
-		t.align, titles = t.align+string(column.align), append(titles, column.title)
+	cellsOf := func(row explain.Row) (keys, rest []cell) {
+		row.Measured = cmp.Or(row.Measured, &results.Stats{})
+		return axisForm(run).cells(pointRow{row, run, x.Summary})
 	}
-	t.add("", titles...)
+	align, titles := "l", []string{""}
+	for _, c := range slices.Concat(cellsOf(blankRow)) {
+		align, titles = align+c.align, append(titles, c.title)
+	}
+	t := newTable(align, titles...)
 	rows, folded := foldSkipped(run, x.Rows)
 	for _, row := range rows {
-		columns, cells, note := slices.Concat(keys, rest), []string{""}, ""
-		switch {
-		case row.Measured == nil:
-			columns, note = keys, fmt.Sprintf("%s: %s", row.Point.Status, row.Point.Reason)
-		case row.Point == best.Point:
-			cells[0] = "BEST"
-		case row.Tied:
-			cells[0] = "tied"
-		}
-		if row.Measured != nil && row.Measured.LowClock > 0 {
+		keys, rest := cellsOf(row)
+		note := ""
+		if row.Measured == nil {
+			rest, note = nil, fmt.Sprintf("%s: %s", row.Point.Status, row.Point.Reason)
+		} else if row.Measured.LowClock > 0 {
 			note = "low clock"
 		}
-		if current := x.Summary.Current(); current != nil && row.Point == current.Point {
-			cells[0] = strings.TrimSpace(cells[0] + " in use")
-		}
-		for _, column := range columns {
-			cells = append(cells, column.cell(row))
-		}
-		if t.add(note, cells...); row.Tied {
+		texts := lists.Map(append(keys, rest...), func(c cell) string { return c.text })
+		t.add(note, append([]string{standing(row.Row, x.Summary, "in use")}, texts...)...)
+		if row.Tied {
 			t.last().tone = good
 		} else if row.Point.Status.Failed() {
 			t.last().tone = bad
 		}
 	}
-	return &t, folded
+	return t, folded
 }
 
 // foldSkipped takes out the sizes that are skipped for a reason that many share, and gives each such reason a line.
@@ -139,9 +148,14 @@ func foldSkipped(run *results.Run, rows []explain.Row) (rest []explain.Row, line
 	return rest, lines
 }
 
-func optional(format string, v *float64) string {
+// orDash is for a value that may not have been measured.
+func orDash(text func(float64) string, v *float64) string {
 	if v == nil {
 		return "-"
 	}
-	return fmt.Sprintf(format, *v)
+	return text(*v)
+}
+
+func optional(format string, v *float64) string {
+	return orDash(func(v float64) string { return fmt.Sprintf(format, v) }, v)
 }

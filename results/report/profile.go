@@ -1,11 +1,10 @@
 package report
 
 import (
-	"encoding/csv"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/text/count"
@@ -18,8 +17,7 @@ import (
 // Profile reports a program's kernels, the launches to change, and why they are faster.
 func Profile(p *results.Profile) *Document {
 	d := &Document{title: words.ProfileFinding(p), details: words.ProfileDetails(p)}
-	t := &table{align: "lrrlrrrrrr"}
-	t.add("", "kernel", "share", "launches", "status", "block", "µs", "best", "µs", "gain", "of all")
+	t := newTable("lrrlrrrrrr", "kernel", "share", "launches", "status", "block", "µs", "best", "µs", "gain", "of all")
 	var remarks []string
 	var sections []part
 	listed, rest, restUS := words.Listed(p)
@@ -33,13 +31,13 @@ func Profile(p *results.Profile) *Document {
 		}
 		if k.Status == results.Swept && k.Run != nil {
 			t.last().section = sectionID(i)
-			sections = append(sections, kernelSection(p, k, sectionID(i)).part())
+			sections = append(sections, part{Section: kernelSection(p, k, sectionID(i))})
 		}
 	}
 	if rest != "" {
 		t.add("", rest, words.Percent(p.SharePct(restUS)))
 	}
-	d.parts = slices.Concat([]part{{table: t}, {chart: func(w io.Writer) error { return chart.Profile(w, chart.SVG, p) }}},
+	d.parts = slices.Concat([]part{{Table: t}, chartPart(chart.Profile, p)},
 		paragraphParts(slices.Concat(profileWarnings(p), []string{confirmation(p)}, remarks)...), sections)
 	return d
 }
@@ -114,11 +112,11 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 			warnings = append(warnings, "Warning: "+warning.Message+".")
 		}
 	}
-	every := &section{id: id + "-sizes", title: "Every size", parts: []part{{table: points}, {items: folded}}}
-	return &section{id: id, title: words.Shortened(k.Name, 200), notable: true, parts: slices.Concat(
-		[]part{{items: change(k)}},
+	every := &section{ID: id + "-sizes", Title: "Every size", Parts: []part{{Table: points}, {Items: folded}}}
+	return &section{ID: id, Title: words.Shortened(k.Name, 200), Notable: true, Parts: slices.Concat(
+		[]part{{Items: change(k)}},
 		paragraphParts(expectation(p, k)...), sizeParts(k), paragraphParts(append([]string{strings.Join(replayed(k.Run), " ")}, warnings...)...),
-		[]part{sweepChart(k.Run)}, explanationParts(x), []part{every.part()})}
+		[]part{chartPart(chart.Sweep, k.Run)}, explanationParts(x), []part{{Section: every}})}
 }
 
 // replayed says how a capture was checked, launched and timed.
@@ -150,30 +148,21 @@ func replayed(run *results.Run) (lines []string) {
 
 // ProfileCSV writes a row for each kernel. Columns may be added at the end.
 func ProfileCSV(w io.Writer, p *results.Profile) error {
-	records := [][]string{strings.Fields("kernel launches share_pct status reason rule current_block current_us best_block best_us gain_pct " +
-		"program_gain_pct total_us current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us timing problem_sizes")}
-	for i := range p.Kernels {
-		k := &p.Kernels[i]
-		var rule, cache, timing, bestBlock, bestGrid, bestShared, programGain, confirmed string
-		if k.Run != nil {
-			rule, cache, timing = k.Run.Capture().Rule(""), string(k.Run.Settings.Cache), string(k.Run.TimingMode())
+	const header = `kernel launches share_pct status reason rule current_block current_us best_block best_us gain_pct program_gain_pct total_us
+		current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us timing problem_sizes`
+	var rows [][]any
+	for _, k := range p.Kernels {
+		run, best, swept := cmp.Or(k.Run, &results.Run{}), k.Current, k.Best != nil
+		if swept && k.Advice() != nil {
+			best = *k.Best
 		}
-		var bestUS *float64
-		if best := k.Best; best != nil {
-			if k.Advice() == nil {
-				best = &k.Current
-			}
-			bestBlock, bestGrid, bestShared, bestUS, programGain = best.Block.String(), best.Grid.String(), strconv.Itoa(best.SharedBytes), best.US, exact(k.ProgramGainPct())
-		}
-		if k.Confirmed != nil {
-			confirmed = exact(k.Confirmed.TotalUS)
-		}
-		records = append(records, []string{
-			inert(k.Name), strconv.FormatInt(k.Launches, 10), exact(p.SharePct(k.TotalUS)), inert(string(k.Status)), inert(k.Reason), inert(rule),
-			k.Current.Block.String(), exactOrEmpty(k.Current.US), bestBlock, exactOrEmpty(bestUS), exactOrEmpty(k.GainPct()),
-			programGain, exact(k.TotalUS), k.Current.Grid.String(), bestGrid, strconv.Itoa(k.Current.SharedBytes), bestShared,
-			inert(cache), inert(string(k.Replay)), inert(k.Owner), inert(k.Site), k.Folder, confirmed, timing, strconv.Itoa(len(k.Sizes())),
+		rows = append(rows, []any{
+			k.Name, k.Launches, p.SharePct(k.TotalUS), k.Status, k.Reason, run.Capture().Rule(""), k.Current.Block, k.Current.US,
+			onlyIf(swept, best.Block), onlyIf(swept, best.US), k.GainPct(), onlyIf(swept, k.ProgramGainPct()), k.TotalUS,
+			k.Current.Grid, onlyIf(swept, best.Grid), k.Current.SharedBytes, onlyIf(swept, best.SharedBytes),
+			run.Settings.Cache, k.Replay, k.Owner, k.Site, k.Folder,
+			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.Confirmed{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.Sizes()),
 		})
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	return writeCSV(w, strings.Fields(header), rows)
 }

@@ -67,7 +67,7 @@ func rounded(table string) string {
 
 func TestCSV(t *testing.T) {
 	var text strings.Builder
-	require.NoError(t, CSV(&text, smallRun()))
+	require.NoError(t, CSV(&text, results.SuiteOf(smallRun())))
 	assert.Equal(t, `kernel,block,grid,threads,status,reason,samples,mean_us,median_us,ci95_us,tied_with_best,`+
 		`blocks_per_sm,occupancy_pct,limiter,achieved_occupancy_pct,sm_mhz,predicted_us,anchor,main_cause,`+
 		`gb_per_s,gflop_per_s,peak_bandwidth_pct,outliers,low_clock_samples,registers,register_cap,local_bytes,dynamic_shared_bytes,padding_bytes,`+
@@ -85,7 +85,7 @@ func TestTextFromARecordStaysText(t *testing.T) {
 	run := smallRun()
 	run.Kernel.Name, run.Warnings = "=cmd(),\"x\"\x1b[2J", []results.Warning{{Message: "\x1b[2J"}}
 	var table, text strings.Builder
-	require.NoError(t, CSV(&table, run))
+	require.NoError(t, CSV(&table, results.SuiteOf(run)))
 	records, err := csv.NewReader(strings.NewReader(table.String())).ReadAll()
 	require.NoError(t, err)
 	assert.Equal(t, "'"+run.Kernel.Name, records[1][0])

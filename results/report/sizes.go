@@ -20,14 +20,13 @@ func tradeOff(k *results.ProgramKernel, leadingUS float64) (text string) {
 	sizes, mostUS := k.Sizes(), leadingUS+worthSaying/100.0*k.TotalUS
 	savedUS, timed, slowest := map[results.Dim]float64{}, map[results.Dim]int{}, map[results.Dim]results.ProblemSize{}
 	for _, s := range sizes {
-		for _, row := range s.Run.Summarize().Rows {
-			if block := row.Point.BlockDim(); row.Measured != nil {
-				s.Best.US = &row.Measured.MeanUS
-				if timed[block] == 0 || s.GainPct() < slowest[block].GainPct() {
-					slowest[block] = s
-				}
-				savedUS[block], timed[block] = savedUS[block]+s.SavedUS(), timed[block]+1
+		for _, row := range s.Run.Summarize().Timed() {
+			block := row.Point.BlockDim()
+			s.Best.US = &row.Measured.MeanUS
+			if timed[block] == 0 || s.GainPct() < slowest[block].GainPct() {
+				slowest[block] = s
 			}
+			savedUS[block], timed[block] = savedUS[block]+s.SavedUS(), timed[block]+1
 		}
 	}
 	for _, p := range k.Run.Points {
@@ -52,8 +51,7 @@ func sizeParts(k *results.ProgramKernel) []part {
 	}
 	sizes, _ := k.SizesAt(block)
 	slices.SortStableFunc(sizes, func(a, b results.ProblemSize) int { return a.Current.Grid.Count() - b.Current.Grid.Count() })
-	t := &table{align: "lrrlrrrr"}
-	t.add("", "launch", "of its time", "µs", "becomes", "µs", "gain", "its own best", "gain")
+	t := newTable("lrrlrrrr", "launch", "of its time", "µs", "becomes", "µs", "gain", "its own best", "gain")
 	for _, s := range sizes {
 		cells, own := []string{chevrons(s.Current), words.Percent(100 * s.AlikeUS / k.TotalUS), timeCell(s.Current.US), chevrons(s.Best), timeCell(s.Best.US), words.Percent(s.GainPct())}, s
 		if best := s.Run.Summarize().Best(); best != nil {
@@ -62,16 +60,16 @@ func sizeParts(k *results.ProgramKernel) []part {
 		}
 		t.add("", cells...)
 	}
-	text := fmt.Sprintf("It was replayed at %s. Block %s is slower at none of them.", count.Of(len(sizes), "problem size"), block)
+	verdict := fmt.Sprintf("Block %s is slower at none of them.", block)
 	if block == k.Current.Block {
-		text = fmt.Sprintf("It was replayed at %s. No other block is faster at one without being slower or wrong at another.", count.Of(len(sizes), "problem size"))
+		verdict = "No other block is faster at one without being slower or wrong at another."
 	}
-	text += tradeOff(k, leadingUS)
+	text := "It was replayed at " + count.Of(len(sizes), "problem size") + ". " + verdict + tradeOff(k, leadingUS)
 	if ownPct, pct := 100*eachOwnUS/k.TotalUS, 100*leadingUS/k.TotalUS; ownPct > pct+worthSaying {
 		text += fmt.Sprintf(" A block for each size would save %s of the kernel's time in the replays, not %s; `sweep choose` on a profile made with --confirm=false "+
 			"writes that table, which is not proved.", words.Percent(ownPct), words.Percent(pct))
 	}
-	return append(paragraphParts(text), part{table: t}, part{chart: func(w io.Writer) error {
+	return append(paragraphParts(text), part{Table: t}, part{Chart: func(w io.Writer) error {
 		for _, chosen := range choose.Profile(choose.Options{}, k).Kernels {
 			if err := chart.Choice(w, chart.SVG, chosen); err != nil {
 				return err

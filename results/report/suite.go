@@ -3,14 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/explain"
@@ -24,30 +21,28 @@ func Suite(suite *results.Suite) *Document {
 		return &Document{title: run.Kernel.Name + " on " + run.Device.Name, details: details, parts: parts}
 	}
 	d := &Document{title: words.SuiteFinding(suite), details: words.SuiteDetails(suite)}
-	t := &table{align: "lllrrrl"}
-	t.add("", "sweep", "status", "best", "mean µs", "ties", "occupancy", "GPU")
+	t := newTable("lllrrrl", "sweep", "status", "best", "mean µs", "ties", "occupancy", "GPU")
 	var sections []part
 	var remarks []string
-	var explaining errgroup.Group
-	explaining.SetLimit(runtime.GOMAXPROCS(0))
+	var runs []*results.Run // one for each section
 	for i, s := range suite.Here() {
 		addSweepRow(t, s)
 		if s.Reason != "" {
 			remarks = append(remarks, s.Label()+": "+s.Reason)
 		}
 		if s.Run != nil {
-			own := &section{id: sectionID(i), title: s.Label()}
-			sections, t.last().section = append(sections, own.part()), own.id
-			explaining.Go(func() error {
-				details, parts := runParts(s.Run)
-				own.parts = append(paragraphParts(s.Run.Device.Name+" · "+strings.Join(details, " · ")), parts...)
-				return nil
-			})
+			own := &section{ID: sectionID(i), Title: s.Label()}
+			sections, t.last().section = append(sections, part{Section: own}), own.ID
+			runs = append(runs, s.Run)
 		}
 	}
-	_ = explaining.Wait() // none fails
+	_ = lists.InParallel(runs, func(i int, run *results.Run) error { // none fails
+		details, parts := runParts(run)
+		sections[i].Section.Parts = append(paragraphParts(run.Device.Name+" · "+strings.Join(details, " · ")), parts...)
+		return nil
+	})
 	d.parts = slices.Concat(paragraphParts(elsewhere(suite)), []part{
-		{table: t}, {items: remarks}, {chart: func(w io.Writer) error { return chart.Overview(w, chart.SVG, suite) }},
+		{Table: t}, {Items: remarks}, chartPart(chart.Overview, suite),
 	}, sections, suiteChoice(suite))
 	return d
 }
@@ -60,12 +55,7 @@ func elsewhere(suite *results.Suite) string {
 	if missing == nil {
 		return ""
 	}
-	var labels []string
-	for _, s := range suite.Sweeps {
-		if slices.Contains(missing, s.Shard) {
-			labels = append(labels, s.Label())
-		}
-	}
+	labels := lists.Map(lists.Filter(suite.Sweeps, func(s results.Sweep) bool { return slices.Contains(missing, s.Shard) }), results.Sweep.Label)
 	return fmt.Sprintf("Not here: %s, with %s.", words.MissingShards(missing, suite.Shards), cmp.Or(words.List(labels), "no sweeps"))
 }
 
@@ -87,21 +77,13 @@ func addSweepRow(t *table, s results.Sweep) {
 	}
 }
 
-func timeCell(us *float64) string {
-	if us == nil {
-		return "-"
-	}
-	return strconv.FormatFloat(*us, 'f', words.Decimals(*us), 64)
-}
+func timeCell(us *float64) string { return orDash(words.Digits, us) }
 
 func runParts(run *results.Run) (details []string, parts []part) {
-	var warnings []string
-	for _, warning := range run.Warnings {
-		warnings = append(warnings, "Warning: "+warning.Message)
-	}
+	warnings := lists.Map(run.Warnings, func(w results.Warning) string { return "Warning: " + w.Message })
 	digest := run.Digest()
 	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.Hash(digest.SHA256), digest.UUID, digest.Driver, digest.ToolVersion)
-	details, parts = kinds[run.Kind()].page(run, part{items: warnings}, origin)
+	details, parts = kinds[run.Kind()].page(run, part{Items: warnings}, origin)
 	return append(details, "measured "+words.Date(run.Started)), append(paragraphParts(run.Failure()), parts...)
 }
 
@@ -110,10 +92,6 @@ func curvePage(run *results.Run, warnings part, origin string) (details []string
 	lines := findings(run, x.Summary)
 	t, folded := pointTable(run, x)
 	return append([]string{words.Workload(run), registers(run)}, words.Conditions(run, x.Summary)...), slices.Concat(
-		paragraphParts(lines[0]), []part{warnings, sweepChart(run)},
-		explanationParts(x), []part{{table: t}, {items: slices.Concat(folded, lines[1:], sampling(run, x.Summary), []string{origin})}})
-}
-
-func sweepChart(run *results.Run) part {
-	return part{chart: func(w io.Writer) error { return chart.Sweep(w, chart.SVG, run) }}
+		paragraphParts(lines[0]), []part{warnings, chartPart(chart.Sweep, run)},
+		explanationParts(x), []part{{Table: t}, {Items: slices.Concat(folded, lines[1:], sampling(run, x.Summary), []string{origin})}})
 }

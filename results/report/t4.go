@@ -7,7 +7,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/indented"
 )
@@ -67,7 +66,7 @@ func T4(w io.Writer, run *results.Run) error {
 		value := numberOrText("RuntimeFailedConfig") // as Kernel Tuner writes it
 		switch ended = trial.EndSeconds; {
 		case p.Status == results.OK:
-			r.Invalidity, r.Correctness, value = "correct", 1, numberOrText(exact(stats.Describe(p.Samples.TimeUS, p.Samples.TickUS).Mean/1e3))
+			r.Invalidity, r.Correctness, value = "correct", 1, numberOrText(exact(p.MeanUS()/1e3))
 			for _, us := range p.Samples.TimeUS {
 				r.Times.Runtimes = append(r.Times.Runtimes, us/1e3)
 			}

@@ -23,6 +23,10 @@ type tableRow struct {
 // The tones are classes of page.css.
 const good, bad, doubtful = "good", "bad", "doubtful"
 
+func newTable(align string, titles ...string) *table {
+	return &table{align, []tableRow{{cells: titles}}}
+}
+
 func (t *table) last() *tableRow { return &t.rows[len(t.rows)-1] }
 
 // grid fills every row out, and gives what follows the cells a last column if any row has it.

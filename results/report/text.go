@@ -8,6 +8,7 @@ import (
 
 	"github.com/mitchellh/go-wordwrap"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/printable"
@@ -21,9 +22,9 @@ var kinds = map[results.Kind]struct {
 	text func(io.Writer, *results.Run) error
 	// page puts the warnings and the origin among its own parts.
 	page       func(run *results.Run, warnings part, origin string) (details []string, parts []part)
-	csvColumns func(*results.Run) []csvColumn // after those that every run has
+	csvColumns func(*results.Run) []extraColumn // after those that every run has
 }{
-	results.Plain: {curveText, curvePage, func(*results.Run) []csvColumn { return nil }},
+	results.Plain: {curveText, curvePage, func(*results.Run) []extraColumn { return nil }},
 	results.Tuned: {tunedText, tunedPage, tunedColumns},
 }
 
@@ -32,11 +33,10 @@ func Text(w io.Writer, run *results.Run) error { return kinds[run.Kind()].text(w
 
 func curveText(w io.Writer, run *results.Run) error {
 	x := explain.Run(run)
-	summary := x.Summary
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
-		strings.Join(append([]string{registers(run)}, words.Conditions(run, summary)...), ", "))
+		strings.Join(append([]string{registers(run)}, words.Conditions(run, x.Summary)...), ", "))
 	t, folded := pointTable(run, x)
-	lines := findings(run, summary)
+	lines := findings(run, x.Summary)
 	text := heading + "\n" + paragraphs(append(lines[:1:1], x.Brief...)) + "\n" + t.String()
 	if notes := slices.Concat(folded, lines[1:]); len(notes) > 0 {
 		text += "\n" + strings.Join(notes, "\n") + "\n"
@@ -88,7 +88,7 @@ func findings(run *results.Run, summary results.Summary) []string {
 		} else if !s.Tied {
 			verdict = fmt.Sprintf("%.1f%% slower", slower)
 		}
-		lines = append(lines, fmt.Sprintf("The driver suggests %d: %s, %s.", s.Block, words.Microseconds(s.Measured.MeanUS), verdict))
+		lines = append(lines, fmt.Sprintf("The driver suggests %d: %s, %s.", s.Block, words.Time(s.Measured), verdict))
 	}
 	lines = slices.Concat(lines, timer(run, summary), launched(run, best.Point), restored(run), replayed(run))
 	switch run.Kernel.CheckedAgainst {
@@ -113,11 +113,9 @@ func sampling(run *results.Run, summary results.Summary) (lines []string) {
 		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
 	}
 	var samples, outliers, retaken int
-	for _, row := range summary.Rows {
-		if row.Measured != nil {
-			samples, outliers = samples+row.Measured.Samples, outliers+row.Measured.Outliers
-			retaken += len(row.Point.Retaken.TimeUS)
-		}
+	for _, row := range summary.Timed() {
+		samples, outliers = samples+row.Measured.Samples, outliers+row.Measured.Outliers
+		retaken += len(row.Point.Retaken.TimeUS)
 	}
 	return append(lines, fmt.Sprintf("%s: %s left out of the means, %s retaken for a low clock.",
 		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.Format(int64(retaken))))
@@ -164,15 +162,8 @@ func launched(run *results.Run, best *results.Point) []string {
 
 // restored gives a line for each reason.
 func restored(run *results.Run) (lines []string) {
-	var reasons []string
-	names := map[string][]string{}
-	for _, r := range run.Timing.Restored {
-		if names[r.Reason] = append(names[r.Reason], r.Name); len(names[r.Reason]) == 1 {
-			reasons = append(reasons, r.Reason)
-		}
-	}
-	for _, reason := range reasons {
-		lines = append(lines, fmt.Sprintf("Restored before each sample, outside the timed span: %s (%s).", strings.Join(names[reason], ", "), reason))
+	for _, group := range lists.GroupBy(run.Timing.Restored, func(r results.Restored) string { return r.Reason }) {
+		lines = append(lines, fmt.Sprintf("Restored before each sample, outside the timed span: %s (%s).", words.Restored(group), group[0].Reason))
 	}
 	return lines
 }

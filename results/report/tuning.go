@@ -10,6 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -33,13 +34,13 @@ func tunedPage(run *results.Run, warnings part, origin string) (details []string
 func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 	summary := run.Summarize()
 	details = append([]string{words.Workload(run)}, words.Timing(run)...)
-	parts = append(paragraphParts(tunedAnswer(run, summary)), part{items: howToUse(run, summary)})
+	parts = append(paragraphParts(tunedAnswer(run, summary)), part{Items: howToUse(run, summary)})
 	parts = append(parts, paragraphParts(coverage(run))...)
-	parts = append(parts, part{items: failuresAndSkips(run)}, sweepChart(run))
+	parts = append(parts, part{Items: failuresAndSkips(run)}, chartPart(chart.Sweep, run))
 	if summary.Best() == nil {
 		return details, parts
 	}
-	return details, slices.Concat(parts, []part{{table: configurationTable(run, summary, rows)}}, effectParts(run), curveParts(run, summary))
+	return details, slices.Concat(parts, []part{{Table: configurationTable(run, summary, rows)}}, effectParts(run), curveParts(run, summary))
 }
 
 func tunedAnswer(run *results.Run, summary results.Summary) string {
@@ -47,7 +48,7 @@ func tunedAnswer(run *results.Run, summary results.Summary) string {
 	if best == nil {
 		return "No configuration has a time, so none is recommended."
 	}
-	time := words.Microseconds(best.Measured.MeanUS)
+	time := words.Time(best.Measured)
 	text := fmt.Sprintf("Use %s: %s", name(best.Point), time)
 	switch {
 	case best.Point.Screened:
@@ -55,7 +56,8 @@ func tunedAnswer(run *results.Run, summary results.Summary) string {
 	case current == best:
 		text = fmt.Sprintf("Keep %s, %s: %s. Nothing that was tried is faster.", words.Untuned(run), name(best.Point), time)
 	case summary.GainPct != nil:
-		text += fmt.Sprintf(". That saves %s against %s (%s: %s).", words.Percent(*summary.GainPct), words.Untuned(run), name(current.Point), words.Microseconds(current.Measured.MeanUS))
+		text += fmt.Sprintf(". That saves %s against %s (%s: %s).",
+			words.Percent(*summary.GainPct), words.Untuned(run), name(current.Point), words.Time(current.Measured))
 	case current != nil:
 		text += fmt.Sprintf(". There is no gain to state, since %s has no time (%s: %s).", words.Untuned(run), name(current.Point), current.Point.Status)
 	}
@@ -110,26 +112,16 @@ func coverage(run *results.Run) string {
 // failuresAndSkips gives a line to each kind of failure and each kind of reason to skip, with its first example.
 func failuresAndSkips(run *results.Run) (lines []string) {
 	const most = 6
-	var kinds []string
-	byKind := map[string][]*results.Point{}
-	for _, failed := range []bool{true, false} {
-		for i := range run.Points {
-			if p := &run.Points[i]; p.Status != results.OK && p.Status.Failed() == failed {
-				kind := p.ReasonKind()
-				if byKind[kind] = append(byKind[kind], p); len(byKind[kind]) == 1 {
-					kinds = append(kinds, kind)
-				}
-			}
-		}
-	}
-	for _, kind := range kinds[:min(len(kinds), most)] {
-		first, others := byKind[kind][0], ""
-		if n := len(byKind[kind]) - 1; n > 0 {
+	skipped := lists.Filter(run.Points, func(p results.Point) bool { return p.Status != results.OK && !p.Status.Failed() })
+	groups := lists.GroupBy(append(run.FailedPoints(), skipped...), func(p results.Point) string { return p.ReasonKind() })
+	for _, group := range groups[:min(len(groups), most)] {
+		first, others := &group[0], ""
+		if n := len(group) - 1; n > 0 {
 			others = ", and " + count.Format(int64(n)) + " more like it"
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, run.Settings.Vary.Name(first), others, first.Reason))
 	}
-	if len(kinds) > most {
+	if len(groups) > most {
 		lines = append(lines, "and others; result.csv has each with its reason")
 	}
 	return lines
@@ -137,36 +129,27 @@ func failuresAndSkips(run *results.Run) (lines []string) {
 
 // configurationTable has those that were timed together first, and always the ties and the untuned kernel.
 func configurationTable(run *results.Run, summary results.Summary, most int) *table {
-	rows := slices.DeleteFunc(slices.Clone(summary.Rows), func(r results.Row) bool { return r.Measured == nil })
+	rows := summary.Timed()
 	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(a.Measured.MeanUS, b.Measured.MeanUS) })
 	best, current := summary.Best(), cmp.Or(summary.Current(), &results.Row{})
-	t, titles := &table{align: "lr"}, []string{"", results.BlockName}
-	for _, name := range run.Tuning.Names {
-		t.align, titles = t.align+"r", append(titles, name.Name)
-	}
-	t.align += "rrrrr"
-	t.add("", append(titles, "mean µs", "±95%", "vs best", "registers used", "occupancy")...)
+	names := run.Tuning.NameList()
+	titles := slices.Concat([]string{"", results.BlockName}, names, []string{"mean µs", "±95%", "vs best", "registers used", "occupancy"})
+	t := newTable("l"+strings.Repeat("r", len(titles)-1), titles...)
 	format := fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
 	for i, row := range rows {
 		if shown := i < most || row.Tied && i < 4*most || row.Point == current.Point || row.Point == best.Point; !shown {
 			continue
 		}
-		mark, versus, note := "", words.Signed(row.Measured.VersusBestPct), ""
-		switch {
-		case row.Point == best.Point:
-			mark, versus = "BEST", ""
-		case row.Tied:
-			mark = "tied"
-		}
-		if row.Point == current.Point {
-			mark = strings.TrimSpace(mark + " untuned")
+		versus, note := words.Signed(row.Measured.VersusBestPct), ""
+		if row.Point == best.Point {
+			versus = ""
 		}
 		if row.Point.Screened {
 			note = "screened, " + count.Of(row.Measured.Samples, "sample")
 		}
-		cells, values := []string{mark, row.Point.Label()}, row.Point.Tuned.Map()
-		for _, name := range run.Tuning.Names {
-			cells = append(cells, cmp.Or(values[name.Name], "-"))
+		cells, values := []string{standing(row, summary, "untuned"), row.Point.Label()}, row.Point.Tuned.Map()
+		for _, name := range names {
+			cells = append(cells, cmp.Or(values[name], "-"))
 		}
 		t.add(note, append(cells, optional(format, &row.Measured.MeanUS), optional(format, row.Measured.CI95US), versus,
 			strconv.Itoa(row.Point.Registers), fmt.Sprintf("%.0f%%", row.Point.Occupancy.Percent))...)
@@ -182,8 +165,7 @@ func effectParts(run *results.Run) []part {
 	if len(alone) < 2 {
 		return nil
 	}
-	t := &table{align: "lrr"}
-	t.add("", "changing only", "moves the time by", "comparisons")
+	t := newTable("lrr", "changing only", "moves the time by", "comparisons")
 	for _, e := range alone {
 		if e.Comparisons == 0 {
 			t.add("no two configurations differ in it alone", e.Names[0], "-", "0")
@@ -191,10 +173,7 @@ func effectParts(run *results.Run) []part {
 			t.add("", e.Names[0], words.Percent(e.Pct), count.Format(int64(e.Comparisons)))
 		}
 	}
-	var pairs []string
-	for _, e := range together {
-		pairs = append(pairs, fmt.Sprintf("%s (%s)", words.EffectName(e), words.Percent(e.Pct)))
-	}
+	pairs := lists.Map(together, func(e results.Effect) string { return words.EffectName(e) + " (" + words.Percent(e.Pct) + ")" })
 	text := "Pairs that interact, and how much one changes the other's effect: " + strings.Join(pairs, ", ") + "."
 	if pairs == nil {
 		text = "No two of them were seen to interact by 5% or more."
@@ -202,7 +181,7 @@ func effectParts(run *results.Run) []part {
 	if !run.Tuning.Whole() {
 		text += " These figures hold where the search looked, which is mostly among the fast."
 	}
-	return append([]part{{table: t}}, paragraphParts(text)...)
+	return append([]part{{Table: t}}, paragraphParts(text)...)
 }
 
 func curveParts(run *results.Run, summary results.Summary) []part {
@@ -218,8 +197,8 @@ func curveParts(run *results.Run, summary results.Summary) []part {
 		}
 	}
 	t, folded := pointTable(curve, x)
-	return []part{(&section{title: title, notable: true, parts: slices.Concat(
-		[]part{{chart: func(w io.Writer) error { return chart.Curve(w, chart.SVG, run) }}, {table: t}},
-		explanationParts(x), []part{{items: append(folded, findings(curve, x.Summary)[1:]...)}},
-	)}).part()}
+	return []part{{Section: &section{Title: title, Notable: true, Parts: slices.Concat(
+		[]part{chartPart(chart.Curve, run), {Table: t}},
+		explanationParts(x), []part{{Items: append(folded, findings(curve, x.Summary)[1:]...)}},
+	)}}}
 }

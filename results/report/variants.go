@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/choose"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -34,26 +35,23 @@ func variantsFinding(pair []choose.Variant) string {
 }
 
 func variantParts(a *choose.Answer) (sections []part) {
-	var pairs [][2]string
-	byPair := map[[2]string][]choose.Variant{}
-	for _, v := range a.Variants {
-		pair := [2]string{min(v.Faster.Kernel, v.Slower.Kernel), max(v.Faster.Kernel, v.Slower.Kernel)}
-		if byPair[pair] = append(byPair[pair], v); len(byPair[pair]) == 1 {
-			pairs = append(pairs, pair)
-		}
-	}
+	pairs := lists.GroupBy(a.Variants, namesOf)
 	for i, pair := range pairs[:min(len(pairs), mostListed)] {
-		own := &section{id: fmt.Sprint("variants-", i+1), title: "Best against best: " + variantsFinding(byPair[pair]), notable: true, parts: pairParts(pair, byPair[pair])}
-		sections = append(sections, own.part())
+		own := &section{ID: fmt.Sprint("variants-", i+1), Title: "Best against best: " + variantsFinding(pair), Notable: true, Parts: pairParts(pair)}
+		sections = append(sections, part{Section: own})
 	}
 	return sections
 }
 
+func namesOf(v choose.Variant) [2]string {
+	return [2]string{min(v.Faster.Kernel, v.Slower.Kernel), max(v.Faster.Kernel, v.Slower.Kernel)}
+}
+
 func outputsDiffer(v choose.Variant) bool { return v.SameOutput != nil && !*v.SameOutput }
 
-func pairParts(names [2]string, pair []choose.Variant) []part {
-	t := &table{align: "llrlrlr"}
-	t.add("", "problem", names[0], "µs", names[1], "µs", "faster", "saves")
+func pairParts(pair []choose.Variant) []part {
+	names := namesOf(pair[0])
+	t := newTable("llrlrlr", "problem", names[0], "µs", names[1], "µs", "faster", "saves")
 	for _, v := range pair[:min(len(pair), mostListed)] {
 		first, second, faster := v.Faster, v.Slower, v.Faster.Kernel
 		if first.Kernel != names[0] {
@@ -71,5 +69,5 @@ func pairParts(names [2]string, pair []choose.Variant) []part {
 	} else if slices.ContainsFunc(pair, func(v choose.Variant) bool { return v.SameOutput == nil }) {
 		caution = "The records do not show whether they compute the same."
 	}
-	return append([]part{{table: t}}, paragraphParts(caution)...)
+	return append([]part{{Table: t}}, paragraphParts(caution)...)
 }

@@ -3,6 +3,7 @@ package headline
 import (
 	"fmt"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/choose"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -59,5 +60,5 @@ func ChoiceDetails(kernels ...*choose.Kernel) []string {
 	if days == nil {
 		return nil
 	}
-	return []string{words.List(words.Distinct(gpus)), words.Measured(days)}
+	return []string{words.List(lists.Distinct(gpus)), words.Measured(days)}
 }

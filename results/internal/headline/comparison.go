@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -109,38 +110,27 @@ func Comparison(c *compare.Comparison) string {
 // notJudged counts the sweeps that were not, by their reasons. It gives the most common ones.
 func notJudged(c *compare.Comparison) string {
 	const mostReasons = 3
-	var reasons []string
-	tally, total := map[string]int{}, 0
-	for _, s := range c.Sweeps {
-		if why := s.NotJudgedBecause; why != "" {
-			if tally[why], total = tally[why]+1, total+1; tally[why] == 1 {
-				reasons = append(reasons, why)
-			}
-		}
-	}
-	if total == 0 {
+	sweeps := lists.Filter(c.Sweeps, func(s compare.Sweep) bool { return s.NotJudgedBecause != "" })
+	groups := lists.GroupBy(sweeps, func(s compare.Sweep) string { return s.NotJudgedBecause })
+	if groups == nil {
 		return ""
 	}
-	slices.SortStableFunc(reasons, func(a, b string) int { return tally[b] - tally[a] })
-	for i := 0; i < len(reasons) && len(reasons) > 1; i++ {
-		reasons[i] = fmt.Sprintf("%d: %s", tally[reasons[i]], reasons[i])
+	slices.SortStableFunc(groups, func(a, b []compare.Sweep) int { return len(b) - len(a) })
+	reasons := []string{sweeps[0].NotJudgedBecause}
+	if len(groups) > 1 {
+		reasons = lists.Map(groups, func(g []compare.Sweep) string { return fmt.Sprintf("%d: %s", len(g), g[0].NotJudgedBecause) })
 	}
 	if len(reasons) > mostReasons {
 		reasons = append(reasons[:mostReasons], "and others")
 	}
-	if !slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.NotJudgedBecause != "" && s.Verdict != compare.NotJudged }) {
+	if !slices.ContainsFunc(sweeps, func(s compare.Sweep) bool { return s.Verdict != compare.NotJudged }) {
 		return ". Not judged: " + strings.Join(reasons, "; ") // the verdicts have counted them
 	}
-	return fmt.Sprintf(". %s not judged (%s)", count.Of(total, "sweep"), strings.Join(reasons, "; "))
+	return fmt.Sprintf(". %s not judged (%s)", count.Of(len(sweeps), "sweep"), strings.Join(reasons, "; "))
 }
 
 func otherValues(c *compare.Comparison) string {
-	changed := 0
-	for _, s := range c.Sweeps {
-		if s.Verdict != compare.Failed && s.OutputChanged() {
-			changed++
-		}
-	}
+	changed := lists.Count(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict != compare.Failed && s.OutputChanged() })
 	if changed == 0 {
 		return ""
 	}

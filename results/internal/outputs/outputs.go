@@ -8,12 +8,13 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-const slightly = "other values in a few elements, or only in their rounding"
-
 // Agree reports whether two buffers hold the same values, but for rounding.
 func Agree(a, b results.Output) bool {
+	if a.Checksum != b.Checksum { // which rounding alone can cause
+		a.Checksum = ""
+	}
 	_, change := Change(a, b)
-	return (change == "" || change == slightly) && (a.Check != "elements" || a.Elements == b.Elements)
+	return change == "" && (a.Check != "elements" || a.Elements == b.Elements)
 }
 
 // Change says how a buffer was and how it is now, to follow its name. Both are empty if nothing shows a change.
@@ -44,7 +45,7 @@ func Change(old, now results.Output) (before, after string) {
 	case differ(&old.Typical, &now.Typical, 0) && math.Abs(now.Typical-old.Typical) > typicalStep*old.Typical:
 		return fmt.Sprintf(" with values of about %.5g", old.Typical), fmt.Sprintf("other values, of about %.5g", now.Typical)
 	case old.Checksum != "" && now.Checksum != "" && old.Block == now.Block:
-		return "", slightly
+		return "", "other values in a few elements, or only in their rounding"
 	}
 	return "", ""
 }

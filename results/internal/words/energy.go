@@ -23,7 +23,7 @@ func EnergyUnit(joules float64) (unit string, perJoule float64) {
 // Joules prints an energy with its unit.
 func Joules(joules float64) string {
 	unit, perJoule := EnergyUnit(joules)
-	return fmt.Sprintf("%.*f %s", Decimals(perJoule*joules), perJoule*joules, unit)
+	return Digits(perJoule*joules) + " " + unit
 }
 
 // Frugal names the point that takes the least energy, beside the recommended one. It is empty if none was measured.

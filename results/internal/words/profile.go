@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -14,9 +15,9 @@ import (
 func Duration(us float64) string {
 	switch {
 	case us >= 1e6:
-		return fmt.Sprintf("%.*f s", Decimals(us/1e6), us/1e6)
+		return Digits(us/1e6) + " s"
 	case us >= 1e3:
-		return fmt.Sprintf("%.*f ms", Decimals(us/1e3), us/1e3)
+		return Digits(us/1e3) + " ms"
 	}
 	return Microseconds(us)
 }
@@ -60,39 +61,24 @@ func Listed(p *results.Profile) (listed []*results.ProgramKernel, rest string, r
 }
 
 // Unproved counts the kernels whose faster block has not been tried in the program.
-func Unproved(p *results.Profile) (kernels int) {
-	for i := range p.Kernels {
-		if c := p.Kernels[i].Leading(); c != nil && c.Verdict == results.NotTried {
-			kernels++
-		}
-	}
-	return kernels
+func Unproved(p *results.Profile) int {
+	return lists.Count(p.Kernels, func(k results.ProgramKernel) bool {
+		return k.Leading() != nil && k.Leading().Verdict == results.NotTried
+	})
 }
 
 // ProfileFinding is a profile in one line.
 func ProfileFinding(p *results.Profile) string {
-	proved, candidates, swept := 0, 0, 0
-	for i := range p.Kernels {
-		k := &p.Kernels[i]
-		if k.Advice() != nil {
-			proved++
-		}
-		if k.Leading() != nil {
-			candidates++
-		}
-		if k.Status == results.Swept {
-			swept++
-		}
-	}
+	proved := lists.Count(p.Kernels, func(k results.ProgramKernel) bool { return k.Advice() != nil })
 	finding := "no kernel could be run at another block size"
 	switch {
 	case proved > 0:
 		finding = fmt.Sprintf("a new block size for %s saves %s of its GPU time", count.Of(proved, "kernel"), Percent(p.GainPct()))
 	case Unproved(p) > 0:
 		finding = fmt.Sprintf("another block size may suit %s, but is not proved", count.Of(Unproved(p), "kernel"))
-	case candidates > 0:
+	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Leading() != nil }):
 		finding = "no other block size is both safe and clearly faster"
-	case swept > 0:
+	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status == results.Swept }):
 		finding = "no other block size is faster"
 	case TriedNoKernel(p):
 		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.Format(int64(len(p.Kernels))), Percent(p.SharePct(p.Kernels[0].TotalUS)))
@@ -154,11 +140,11 @@ func Gain(summary results.Summary) string {
 	switch {
 	case summary.GainPct == nil:
 		return ""
-	case current == best && len(summary.Rows) > 1 && !slices.ContainsFunc(summary.Rows, func(r results.Row) bool { return r.Measured != nil && r.Point != best.Point }):
-		return fmt.Sprintf("only block %s, which is in use, has a time: %s", best.Point.Label(), Microseconds(best.Measured.MeanUS))
+	case current == best && len(summary.Rows) > 1 && len(summary.Timed()) == 1:
+		return fmt.Sprintf("only block %s, which is in use, has a time: %s", best.Point.Label(), Time(best.Measured))
 	case current == best:
-		return fmt.Sprintf("no size is faster than block %s, which is in use: %s", best.Point.Label(), Microseconds(best.Measured.MeanUS))
+		return fmt.Sprintf("no size is faster than block %s, which is in use: %s", best.Point.Label(), Time(best.Measured))
 	}
 	return fmt.Sprintf("block %s saves %s against block %s, which is in use: %s, not %s",
-		best.Point.Label(), Percent(*summary.GainPct), current.Point.Label(), Microseconds(best.Measured.MeanUS), Microseconds(current.Measured.MeanUS))
+		best.Point.Label(), Percent(*summary.GainPct), current.Point.Label(), Time(best.Measured), Time(current.Measured))
 }

@@ -6,18 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // SuiteFinding says how the sweeps of the held shards ended.
 func SuiteFinding(s *results.Suite) string {
-	sweeps, finished, name := s.Here(), 0, cmp.Or(s.Name, "single runs")
-	for _, sweep := range sweeps {
-		if sweep.State == results.Finished {
-			finished++
-		}
-	}
+	sweeps, name := s.Here(), cmp.Or(s.Name, "single runs")
+	finished := lists.Count(sweeps, func(s results.Sweep) bool { return s.State == results.Finished })
 	if s.Baseline {
 		name = "The baseline of " + name
 	}
@@ -38,8 +35,8 @@ func SuiteDetails(s *results.Suite) []string {
 	if models == nil {
 		return []string{"started " + Date(s.Started)}
 	}
-	details := []string{List(Distinct(models))}
-	if n := len(Distinct(cards)); n > 1 {
+	details := []string{List(lists.Distinct(models))}
+	if n := len(lists.Distinct(cards)); n > 1 {
 		details = append(details, count.Of(n, "card"))
 	}
 	return append(details, Measured(days))
@@ -49,9 +46,6 @@ func SuiteDetails(s *results.Suite) []string {
 func Measured(days []string) string {
 	return "measured " + strings.Join(slices.Compact([]string{slices.Min(days), slices.Max(days)}), " to ")
 }
-
-// Distinct sorts texts, and has each once.
-func Distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
 // MissingShards names shards as in "shards 2, 3 of 4". It is empty for none.
 func MissingShards(missing []int, shards int) string {

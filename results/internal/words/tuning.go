@@ -27,7 +27,7 @@ func TunedFinding(run *results.Run, summary results.Summary) string {
 	if !run.Tuning.Whole() {
 		among = "best of " + count.Format(int64(run.Tuning.Tried)) + " tried"
 	}
-	switch time := Microseconds(best.Measured.MeanUS); {
+	switch time := Time(best.Measured); {
 	case best == summary.Current():
 		return fmt.Sprintf("%s is tied for the %s: %s", Untuned(run), among, time)
 	case summary.GainPct == nil:

@@ -2,6 +2,7 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -27,8 +29,17 @@ func Decimals(v float64) int {
 	return 0
 }
 
+// Digits prints about four.
+func Digits(v float64) string { return strconv.FormatFloat(v, 'f', Decimals(v), 64) }
+
+// Brief prints about three digits, where there is little room.
+func Brief(v float64) string { return strconv.FormatFloat(v, 'f', max(Decimals(v)-1, 0), 64) }
+
 // Microseconds prints a time with its unit.
-func Microseconds(us float64) string { return strconv.FormatFloat(us, 'f', Decimals(us), 64) + " µs" }
+func Microseconds(us float64) string { return Digits(us) + " µs" }
+
+// Time prints a mean.
+func Time(s *results.Stats) string { return Microseconds(s.MeanUS) }
 
 // Workload names the thread count and the parameters, and the block size if that is fixed.
 func Workload(run *results.Run) string {
@@ -55,12 +66,7 @@ func Workload(run *results.Run) string {
 
 // Conditions names the sampling and the cache state, and says if the run stopped early.
 func Conditions(run *results.Run, summary results.Summary) []string {
-	var counts []int
-	for _, row := range summary.Rows {
-		if row.Measured != nil {
-			counts = append(counts, row.Measured.Samples)
-		}
-	}
+	counts := lists.Map(summary.Timed(), func(r results.Row) int { return r.Measured.Samples })
 	var parts []string
 	noun := "size"
 	if run.Axis().OneBlock {
@@ -140,13 +146,7 @@ func List(names []string) string {
 }
 
 // Blocks lists block sizes.
-func Blocks(blocks []int) string {
-	names := make([]string, len(blocks))
-	for i, block := range blocks {
-		names[i] = strconv.Itoa(block)
-	}
-	return List(names)
-}
+func Blocks(blocks []int) string { return List(lists.Map(blocks, strconv.Itoa)) }
 
 // TiedWithBest returns the tied sizes other than the recommended one.
 func TiedWithBest(summary results.Summary) []string {
@@ -160,11 +160,9 @@ func TiedWithBest(summary results.Summary) []string {
 }
 
 // Labels names the points' blocks, in ascending order.
-func Labels(points []*results.Point) (labels []string) {
-	for _, p := range slices.SortedFunc(slices.Values(points), func(a, b *results.Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) }) {
-		labels = append(labels, p.Label())
-	}
-	return labels
+func Labels(points []*results.Point) []string {
+	sorted := slices.SortedFunc(slices.Values(points), func(a, b *results.Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) })
+	return lists.Map(sorted, (*results.Point).Label)
 }
 
 // ThreadsPerUS is a row's throughput.
@@ -178,3 +176,8 @@ func Signed(pct float64) string { return fmt.Sprintf("%+.1f%%", math.Round(10*pc
 
 // Date is the day in UTC, as records store it.
 func Date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+// Restored lists buffers and variables by name.
+func Restored(all []results.Restored) string {
+	return cmp.Or(strings.Join(lists.Map(all, func(r results.Restored) string { return r.Name }), ", "), "nothing")
+}

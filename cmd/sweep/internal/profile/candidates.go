@@ -7,6 +7,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
@@ -59,7 +60,7 @@ func spread(open []results.Candidate, own dim.Dim) []results.Candidate {
 		}
 		return dim.LargestBlock
 	}
-	nearest := slices.MinFunc(open[mostTried-1:], func(a, b results.Candidate) int { return cmp.Compare(distance(a), distance(b)) })
+	nearest := slices.MinFunc(open[mostTried-1:], lists.By(distance))
 	return append(open[:mostTried-1:mostTried-1], nearest)
 }
 

@@ -205,18 +205,13 @@ func (p *profiler) replaceEarlier() error {
 
 // failure is the program's own, or else that some of it was not seen.
 func failure(r *results.Profile) error {
-	for _, run := range []struct {
-		*results.ProgramRun
-		text string
-	}{
-		{&r.Ranking, "the program failed (%s), so the profile covers what it did until then"},
-		{r.Capturing, "the program failed (%s) in its second run, though not in its first; check that it can run twice"},
-	} {
-		if run.ProgramRun != nil && run.Failure != "" {
-			return blame.On(blame.Kernel, fmt.Errorf(run.text, run.Failure))
-		}
-	}
-	if r.Unseen != nil {
+	switch {
+	case r.Ranking.Failure != "":
+		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s), so the profile covers what it did until then", r.Ranking.Failure))
+	case r.Capturing != nil && r.Capturing.Failure != "":
+		return blame.On(blame.Kernel,
+			fmt.Errorf("the program failed (%s) in its second run, though not in its first; check that it can run twice", r.Capturing.Failure))
+	case r.Unseen != nil:
 		return blame.On(blame.Machine, errors.New("the profile is not of the whole program: "+r.Unseen[0]))
 	}
 	return nil

@@ -19,6 +19,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/slug"
@@ -41,7 +42,6 @@ func (p *profiler) capture(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var groups []*program.Group
 	all := withOtherSizes(p.chosen)
 	for _, k := range p.chosen {
 		k.name = freeName(signature.Base(k.Name), p.Out.Path, all)
@@ -51,9 +51,7 @@ func (p *profiler) capture(ctx context.Context) error {
 			other.name = freeName(k.name+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
 		}
 	}
-	for _, k := range all {
-		groups = append(groups, k.group)
-	}
+	groups := lists.Map(all, func(k *kernel) *program.Group { return k.group })
 	if len(all) == len(p.chosen) {
 		p.startRun("saving a launch of " + count.Of(len(all), "kernel"))
 	} else {
@@ -119,7 +117,7 @@ func (p *profiler) take(ctx context.Context, k *kernel, paused *program.Paused, 
 const slowestSize = 100
 
 func (p *profiler) sweep(ctx context.Context) error {
-	captured := slices.DeleteFunc(slices.Clone(p.chosen), func(k *kernel) bool { return k.capture == nil })
+	captured := lists.Filter(p.chosen, func(k *kernel) bool { return k.capture != nil })
 	if len(captured) > 0 {
 		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
 	}
@@ -169,11 +167,7 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 // saveReplay takes a run that it cannot save out of the record, which would otherwise not load.
 func (p *profiler) saveReplay(k *kernel) error {
 	dir := filepath.Join(p.Out.Path, k.Folder)
-	err := store.MakeFolder(dir)
-	var draw func() error
-	if err == nil {
-		draw, err = store.SaveRecord(dir, k.Run, p.Formats)
-	}
+	draw, err := store.SaveRecord(dir, k.Run, p.Formats)
 	if err != nil {
 		_ = os.Remove(dir) // if it is empty
 		k.Run, k.Best, k.Folder, k.Status, k.Reason = nil, nil, "", results.NotReplayed, "its replay could not be saved; make room on the disk"
@@ -203,11 +197,7 @@ func (k *kernel) conclude(run *results.Run, err error) {
 		Rule: workload.Rule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
 		Batched: run.TimingMode() == results.Batch,
 	}
-	for _, row := range summary.Rows {
-		if row.Measured != nil {
-			found.Blocks = append(found.Blocks, row.Point.BlockDim())
-		}
-	}
+	found.Blocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })
 	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.name, found, results.Swept, ""
 	k.Current, k.Best = current.Launch(), new(current.Launch())
 	if len(found.Blocks) == 1 {

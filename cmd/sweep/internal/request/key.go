@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/kernels"
 )
@@ -24,10 +25,7 @@ func (p Planner) Key(r Request, kernel *kernels.Spec) string {
 		compiler = p.Runner.Compiler
 	}
 	// Paths are as seen from the kernel, so that a suite resumes from any folder.
-	r.Include = slices.Clone(r.Include)
-	for i, folder := range r.Include {
-		r.Include[i] = plainfile.RelativeTo(filepath.Dir(r.Kernel), folder)
-	}
+	r.Include = lists.Map(r.Include, func(folder string) string { return plainfile.RelativeTo(filepath.Dir(r.Kernel), folder) })
 	if r.Source != "" {
 		r.Source = filepath.Base(r.Source)
 	}

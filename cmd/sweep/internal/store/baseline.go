@@ -76,9 +76,7 @@ func (b *Baseline) salvage(path string, cause error) (*results.Suite, error) {
 }
 
 func shareASweep(a, b *results.Suite) bool {
-	return slices.ContainsFunc(a.Sweeps, func(one results.Sweep) bool {
-		return slices.ContainsFunc(b.Sweeps, func(other results.Sweep) bool { return one.ID == other.ID })
-	})
+	return slices.ContainsFunc(a.Sweeps, func(s results.Sweep) bool { return b.Has(s.ID) })
 }
 
 // Replace writes new records into new folders and switches the index last, so that a kill leaves one baseline or the other.

@@ -20,7 +20,8 @@ const choiceStem, headerName, mostChoiceCharts = "choice", "launch.h", 40
 
 // ChoiceViews are the forms of an answer. It takes the two that need the kernels' specs.
 func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View {
-	return append(documentViews(report.Choice(a)), View{"header", File{headerName, header}}, View{"json", File{"", record}})
+	return append(documentViews(report.Choice(a), summaryName, PageName),
+		View{"header", File{headerName, header}}, View{"json", File{"", record}})
 }
 
 // choiceCharts are those of the first kernels. Each starts with its number, so that no two have one name.
@@ -31,7 +32,7 @@ func choiceCharts(a *choose.Answer, formats []chart.Format) (files []File) {
 			stem = fmt.Sprintf("%s-%02d-%s", choiceStem, i+1, slug.Of(k.Name))
 		}
 		if len(k.Problems) > 0 {
-			files = append(files, ChartFiles(stem, formats, func(w io.Writer, format chart.Format) error { return chart.Choice(w, format, k) })...)
+			files = append(files, ChartFiles(stem, formats, chart.Choice, k)...)
 		}
 	}
 	return files

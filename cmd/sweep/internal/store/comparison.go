@@ -21,10 +21,8 @@ const comparisonStem, comparisonCSV = "compare", "comparison.csv"
 
 // ComparisonViews are the forms of a comparison's report.
 func ComparisonViews(d *report.Document, c *compare.Comparison) []View {
-	return append(documentViews(d),
-		View{"csv", File{comparisonCSV, func(w io.Writer) error { return report.ComparisonCSV(w, c) }}},
-		View{"junit", File{junitName, func(w io.Writer) error { return report.ComparisonJUnit(w, c) }}},
-		View{"json", File{"", c.WriteJSON}})
+	return append(documentViews(d, summaryName, PageName), View{"json", File{"", c.WriteJSON}},
+		View{"csv", fileOf(comparisonCSV, report.ComparisonCSV, c)}, View{"junit", fileOf(junitName, report.ComparisonJUnit, c)})
 }
 
 // LinkComparison writes the page of the results in a folder again, if there is one, so that it leads to their comparison.
@@ -43,7 +41,7 @@ func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []Fi
 			stem += "-" + s.ID
 		}
 		if s.HasCurves() {
-			files = append(files, ChartFiles(stem, formats, func(w io.Writer, format chart.Format) error { return chart.Comparison(w, format, s) })...)
+			files = append(files, ChartFiles(stem, formats, chart.Comparison, s)...)
 		}
 	}
 	return files
@@ -61,11 +59,7 @@ func saveDrawn(dir string, k Kind, record func(io.Writer) error, files []File, d
 		return err
 	}
 	defer out.Release()
-	var names []string
-	for _, f := range files {
-		names = append(names, f.Name)
-	}
-	if err := out.RefuseStrays(names); err != nil {
+	if err := out.RefuseStrays(namesOf(files)); err != nil {
 		return err
 	}
 	// The record comes first, since it accounts for the other files.

@@ -9,13 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"syscall"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results/chart"
 )
 
@@ -24,6 +23,12 @@ type File struct {
 	Name   string
 	Render func(io.Writer) error
 }
+
+func fileOf[T any](name string, write func(io.Writer, T) error, of T) File {
+	return File{name, func(w io.Writer) error { return write(w, of) }}
+}
+
+func namesOf(files []File) []string { return lists.Map(files, func(f File) string { return f.Name }) }
 
 // WriteFile replaces a file whole or not at all.
 func WriteFile(path string, render func(io.Writer) error) error {
@@ -68,12 +73,7 @@ func RemoveLeftovers(dir string) {
 
 // WriteFiles renders them side by side, and writes all that it can.
 func WriteFiles(dir string, files []File) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range files {
-		group.Go(func() error { return WriteFile(filepath.Join(dir, f.Name), f.Render) })
-	}
-	return group.Wait()
+	return lists.InParallel(files, func(_ int, f File) error { return WriteFile(filepath.Join(dir, f.Name), f.Render) })
 }
 
 // MakeFolder makes its parents too.
@@ -102,9 +102,9 @@ func removeFolder(dir string, names []string) error {
 }
 
 // ChartFiles has one for each format.
-func ChartFiles(stem string, formats []chart.Format, draw func(io.Writer, chart.Format) error) (files []File) {
+func ChartFiles[T any](stem string, formats []chart.Format, draw func(io.Writer, chart.Format, T) error, of T) (files []File) {
 	for _, format := range formats {
-		files = append(files, File{stem + "." + string(format), func(w io.Writer) error { return draw(w, format) }})
+		files = append(files, File{stem + "." + string(format), func(w io.Writer) error { return draw(w, format, of) }})
 	}
 	return files
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -32,12 +31,10 @@ func ProfileFolder(path string) string {
 
 // ProfileViews are the forms of a profile's report.
 func ProfileViews(p *results.Profile) []View {
-	d, shown := report.Profile(p), *p
+	shown := *p
 	shown.Command = []string{p.Program()}
-	return []View{
-		{"text", File{"", d.Text}}, {"markdown", File{"", d.Markdown}}, {"html", File{PageName, d.HTML}}, {"json", File{"", shown.WriteJSON}},
-		{"csv", File{profileCSVName, func(w io.Writer) error { return report.ProfileCSV(w, p) }}},
-	}
+	return append(documentViews(report.Profile(p), "", PageName),
+		View{"json", File{"", shown.WriteJSON}}, View{"csv", fileOf(profileCSVName, report.ProfileCSV, p)})
 }
 
 // SaveProfile replaces the record, and takes away what was drawn from the one before.
@@ -48,7 +45,7 @@ func SaveProfile(dir string, p *results.Profile) error {
 // DrawProfile writes the table, the chart and the page.
 func DrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
 	return WriteFiles(dir, append(FilesOf(ProfileViews(p)),
-		ChartFiles("profile", withExistingFormats(formats, dir, "profile"), func(w io.Writer, format chart.Format) error { return chart.Profile(w, format, p) })...))
+		ChartFiles("profile", withExistingFormats(formats, dir, "profile"), chart.Profile, p)...))
 }
 
 // RedrawProfile draws a saved profile and its runs again, where they are.

@@ -15,18 +15,12 @@ var drawnNames = []string{CSVName, PageName, "chart.png", "chart.svg", "chart.pd
 
 // RunNames are the files of a run to tell the user of, but for its page.
 func RunNames(run *results.Run) []string {
-	names := []string{results.FileName}
-	for _, f := range tablesAndCharts(run, []chart.Format{chart.PNG}) {
-		names = append(names, f.Name)
-	}
-	return names
+	return append([]string{results.FileName}, namesOf(tablesAndCharts(run, []chart.Format{chart.PNG}))...)
 }
 
 func tablesAndCharts(run *results.Run, formats []chart.Format) []File {
-	csv := File{CSVName, func(w io.Writer) error { return report.CSV(w, run) }}
-	t4 := File{t4Name, func(w io.Writer) error { return report.T4(w, run) }}
-	sweep := ChartFiles("chart", formats, func(w io.Writer, format chart.Format) error { return chart.Sweep(w, format, run) })
-	curve := ChartFiles("curve", formats, func(w io.Writer, format chart.Format) error { return chart.Curve(w, format, run) })
+	csv, t4 := fileOf(CSVName, report.CSV, results.SuiteOf(run)), fileOf(t4Name, report.T4, run)
+	sweep, curve := ChartFiles("chart", formats, chart.Sweep, run), ChartFiles("curve", formats, chart.Curve, run)
 	return map[results.Kind][]File{
 		results.Plain: append([]File{csv}, sweep...),
 		results.Tuned: slices.Concat([]File{csv, t4}, sweep, curve),
@@ -45,6 +39,9 @@ func SaveRun(dir string, run *results.Run, formats []chart.Format) error {
 // SaveRecord takes away what was drawn from an earlier run before it replaces that, so that no kill or full disk leaves the two mixed.
 // It returns the rest of SaveRun.
 func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
+	if err := MakeFolder(dir); err != nil {
+		return nil, err
+	}
 	formats = withExistingFormats(formats, dir, "chart")
 	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error { return removeDerived(dir, drawnNames) })
 	return func() error { return drawRun(dir, run, formats) }, err
@@ -55,10 +52,7 @@ func SavePartial(dir string, run *results.Run) error {
 	if !slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.Status == results.OK }) {
 		return nil
 	}
-	err := MakeFolder(dir)
-	if err == nil {
-		_, err = SaveRecord(dir, run, nil)
-	}
+	_, err := SaveRecord(dir, run, nil)
 	return err
 }
 

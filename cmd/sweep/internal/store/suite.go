@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,10 +18,9 @@ var suiteFileNames = []string{"overview.png", "overview.svg", "overview.pdf", Pa
 
 // DrawSuite writes the files that cover all the sweeps. It returns their report.
 func DrawSuite(dir string, suite *results.Suite, formats []chart.Format) (*report.Document, error) {
-	overview := func(w io.Writer, format chart.Format) error { return chart.Overview(w, format, suite) }
 	var charts errgroup.Group
 	charts.Go(func() error {
-		return WriteFiles(dir, ChartFiles("overview", withExistingFormats(formats, dir, "overview"), overview))
+		return WriteFiles(dir, ChartFiles("overview", withExistingFormats(formats, dir, "overview"), chart.Overview, suite))
 	})
 	d := documentIn(dir, suite)
 	viewsErr, chartsErr := WriteFiles(dir, FilesOf(SuiteViews(d, suite))), charts.Wait()

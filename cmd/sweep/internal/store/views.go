@@ -26,8 +26,8 @@ type View struct {
 	File
 }
 
-func documentViews(d *report.Document) []View {
-	return []View{{"text", File{"", d.Text}}, {"markdown", File{summaryName, d.Markdown}}, {"html", File{PageName, d.HTML}}}
+func documentViews(d *report.Document, markdownName, htmlName string) []View {
+	return []View{{"text", File{"", d.Text}}, {"markdown", File{markdownName, d.Markdown}}, {"html", File{htmlName, d.HTML}}}
 }
 
 // FilesOf leaves out the views that are only printed.
@@ -56,13 +56,11 @@ func documentIn(dir string, suite *results.Suite) *report.Document {
 
 // SuiteViews are the forms of a suite's report, or a single run's.
 func SuiteViews(d *report.Document, suite *results.Suite) []View {
-	of := func(format, name string, write func(io.Writer, *results.Suite) error) View {
-		return View{format, File{name, func(w io.Writer) error { return write(w, suite) }}}
-	}
 	record := suite.WriteJSON
 	if run := suite.Single(); run != nil {
 		record = run.WriteJSON
 	}
-	return append(documentViews(d), View{"json", File{"", record}}, of("csv", CSVName, report.SuiteCSV), of("junit", junitName, report.JUnit),
-		of("benchstat", benchstatName, report.Benchstat), of("github-benchmark", actionName, report.GitHubBenchmark))
+	return append(documentViews(d, summaryName, PageName), View{"json", File{"", record}},
+		View{"csv", fileOf(CSVName, report.CSV, suite)}, View{"junit", fileOf(junitName, report.JUnit, suite)},
+		View{"benchstat", fileOf(benchstatName, report.Benchstat, suite)}, View{"github-benchmark", fileOf(actionName, report.GitHubBenchmark, suite)})
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -22,36 +20,32 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 		before[old.ID] = old
 	}
 	whyStale, notes := s.planner.Runner.WhyStale(), make([]string, len(s.Jobs))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, j := range s.Jobs {
+	err := lists.InParallel(s.Jobs, func(i int, j *Job) error {
 		old, known := before[j.Sweep.ID]
 		if !known || j.err != nil {
-			continue
-		}
-		group.Go(func() error {
-			named := old.Digest != nil
-			run, err := results.Load(filepath.Join(s.folderOf(j), results.FileName))
-			isOwn := err == nil && j.key == run.Fingerprint && !run.Started.Before(earlier.Started)
-			switch {
-			case named && j.key != old.Fingerprint:
-				notes[i] = j.Sweep.Label() + " has been edited, so it runs again"
-			case err != nil:
-			case run.Partial:
-				j.goOnFrom(run, isOwn)
-			case named || isOwn:
-				if why := whyStale(ctx, j.Plan, run); why != "" {
-					notes[i] = j.Sweep.Label() + " runs again, since " + why
-					j.goOnFrom(run, isOwn)
-					return ctx.Err()
-				}
-				j.take(run, nil)
-				return store.FinishDrawing(s.folderOf(j), run, s.formats)
-			}
 			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+		}
+		named := old.Digest != nil
+		run, err := results.Load(filepath.Join(s.folderOf(j), results.FileName))
+		isOwn := err == nil && j.key == run.Fingerprint && !run.Started.Before(earlier.Started)
+		switch {
+		case named && j.key != old.Fingerprint:
+			notes[i] = j.Sweep.Label() + " has been edited, so it runs again"
+		case err != nil:
+		case run.Partial:
+			j.goOnFrom(run, isOwn)
+		case named || isOwn:
+			if why := whyStale(ctx, j.Plan, run); why != "" {
+				notes[i] = j.Sweep.Label() + " runs again, since " + why
+				j.goOnFrom(run, isOwn)
+				return ctx.Err()
+			}
+			j.take(run, nil)
+			return store.FinishDrawing(s.folderOf(j), run, s.formats)
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	kept := 0

@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/report"
 )
@@ -93,9 +94,6 @@ func (s *Suite) saveRecord(j *Job, run *results.Run) (draw func() error, err err
 		return nil, nil
 	}
 	run.Fingerprint = j.key
-	if err := store.MakeFolder(dir); err != nil {
-		return nil, err
-	}
 	return store.SaveRecord(dir, run, s.formats)
 }
 
@@ -104,12 +102,7 @@ func (l *lane) end(j *Job, run *results.Run, sweepErr error) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	j.take(run, sweepErr)
-	ended := 0
-	for _, other := range l.Jobs {
-		if other.Sweep.State != results.Pending {
-			ended++
-		}
-	}
+	ended := lists.Count(l.Jobs, func(j *Job) bool { return j.Sweep.State != results.Pending })
 	if l.unsaved++; l.unsaved*mostIndexSaves >= len(l.Index.Sweeps) {
 		if err := l.saveIndex(); err != nil {
 			return err
@@ -143,17 +136,13 @@ func (s *Suite) saveIndex() error {
 // Report reads the runs into the Index again, and writes the files that cover them all. It returns no report if a run cannot be read.
 func (s *Suite) Report() (_ *report.Document, err error) {
 	defer func() { err = cmp.Or(s.drawing.Wait(), err) }()
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, j := range s.Jobs {
+	err = lists.InParallel(s.Jobs, func(_ int, j *Job) (err error) {
 		if j.Sweep.Digest != nil {
-			group.Go(func() (err error) {
-				j.Sweep.Run, err = results.Load(filepath.Join(s.folderOf(j), results.FileName))
-				return err
-			})
+			j.Sweep.Run, err = results.Load(filepath.Join(s.folderOf(j), results.FileName))
 		}
-	}
-	if err := group.Wait(); err != nil {
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return store.DrawSuite(s.out.Path, s.Index, s.formats)

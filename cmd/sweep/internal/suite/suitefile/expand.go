@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/request"
@@ -46,11 +45,7 @@ func (e *expander) expand(k kernelKeys, defaults settingKeys) {
 	}
 	common := Sweep{Line: k.Kernel.Line, Request: e.request(k, defaults)}
 	common.Name = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
-	if threshold := cmp.Or(k.Settings.Threshold, defaults.Threshold); threshold.Line > 0 {
-		var err error
-		common.ThresholdPct, err = parse.Threshold(threshold.Text)
-		e.fail(threshold, "threshold", err)
-	}
+	common.ThresholdPct = parsed(e, "threshold", cmp.Or(k.Settings.Threshold, defaults.Threshold), parse.Threshold)
 	if len(k.Sizes) == 0 {
 		k.Sizes = []size{{}}
 	}
@@ -153,42 +148,33 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 	for _, registers := range k.Registers {
 		r.Plan.RegisterCaps = append(r.Plan.RegisterCaps, int(e.count("registers", registers, math.MaxInt32)))
 	}
-	r.Plan.Timeout = e.duration("timeout", cmp.Or(own.Timeout, defaults.Timeout))
+	r.Plan.Timeout = parsed(e, "timeout", cmp.Or(own.Timeout, defaults.Timeout), parse.Duration)
 	var err error
 	r.Plan.Tune, err = yamlfile.Tune(k.Tune)
 	e.err = cmp.Or(e.err, err)
-	r.Plan.Budget, r.Plan.CompileTimeout = e.budget(own.Budget), e.duration("compile_timeout", own.CompileTimeout)
-	r.IfTuned = request.IfTuned{Budget: e.budget(defaults.Budget), CompileTimeout: e.duration("compile_timeout", defaults.CompileTimeout)}
+	ownLimits := e.tuningLimits(own)
+	r.Plan.Budget, r.Plan.CompileTimeout, r.IfTuned = ownLimits.Budget, ownLimits.CompileTimeout, e.tuningLimits(defaults)
 	return r
 }
 
-// duration returns 0 for a key that is absent.
-func (e *expander) duration(key string, value word) time.Duration {
-	if value.Line == 0 {
-		return 0
+func (e *expander) tuningLimits(k settingKeys) request.IfTuned {
+	return request.IfTuned{
+		Budget: parsed(e, "budget", k.Budget, tuning.ParseBudget), CompileTimeout: parsed(e, "compile_timeout", k.CompileTimeout, parse.Duration),
 	}
-	d, err := parse.Duration(value.Text)
-	e.fail(value, key, err)
-	return d
 }
 
-func (e *expander) budget(value word) tuning.Budget {
-	if value.Line == 0 {
-		return tuning.Budget{}
+// parsed returns the zero value for a key that is absent.
+func parsed[T any](e *expander, key string, at word, read func(string) (T, error)) (value T) {
+	if at.Line == 0 {
+		return value
 	}
-	b, err := tuning.ParseBudget(value.Text)
-	e.fail(value, "budget", err)
-	return b
+	value, err := read(at.Text)
+	e.fail(at, key, err)
+	return value
 }
 
-// count returns 0 for a key that is absent.
-func (e *expander) count(key string, value word, most int64) int64 {
-	if value.Line == 0 {
-		return 0
-	}
-	n, err := parse.CountWithin(value.Text, 1, most)
-	e.fail(value, key, err)
-	return n
+func (e *expander) count(key string, at word, most int64) int64 {
+	return parsed(e, key, at, func(text string) (int64, error) { return parse.CountWithin(text, 1, most) })
 }
 
 // ranges returns at least one, whose blocks are nil if the suite leaves them to the kernel.
