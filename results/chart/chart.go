@@ -53,12 +53,12 @@ func Curve(w io.Writer, format Format, run *results.Run) error {
 	if x.Summary.Best() == nil && run.Axis().OneBlock {
 		f.title = run.Kernel.Name + ": no point has a time"
 	}
-	details = slices.Concat(details, []string{run.Device.Name, words.Workload(run)}, words.Conditions(run, x.Summary))
+	measured := []string{"measured " + words.Date(run.Started)}
+	f.details = slices.Concat(details, []string{run.Device.Name, words.Workload(run)}, words.Conditions(run, x.Summary), measured)
 	if failed := len(run.FailedPoints()); failed > 0 { // a nightly chart may be all that anyone looks at
 		f.title += "; " + count.Of(failed, "size") + " failed"
 	}
 	f.caution = caution(run)
-	f.details = append(details, "measured "+words.Date(run.Started))
 	return f.write(w, format)
 }
 

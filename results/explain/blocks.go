@@ -67,14 +67,15 @@ func (c *curve) groups() (groups []group) {
 }
 
 // alongBlocks gives a paragraph to each main cause, and a line to the few that matter most.
-func alongBlocks(c *curve) (findings, brief []string) {
+func alongBlocks(c *curve) (findings []string) {
 	c.applyModel()
 	if len(c.rows) == 1 {
-		return nil, nil
+		return nil
 	}
 	slices.SortFunc(c.rows, func(a, b *Row) int { return dim.Compare(a.Point.BlockDim(), b.Point.BlockDim()) })
 	if !slices.ContainsFunc(c.rows, matters) {
-		return []string{c.noDifference()}, []string{c.noDifference()}
+		c.brief = []string{c.noDifference()}
+		return c.brief
 	}
 	if spreadPct := c.model.SpreadPct(); spreadPct > 0 {
 		findings = append(findings, fmt.Sprintf("Measured: this kernel's warps run for very different times (their standard deviation is %.0f%% of the mean), "+
@@ -100,9 +101,9 @@ func alongBlocks(c *curve) (findings, brief []string) {
 		if len(g.rows) == 1 {
 			form = "Block %s, %s slower (%s): %s"
 		}
-		brief = append(brief, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, g.evidence.text))
+		c.brief = append(c.brief, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, g.evidence.text))
 	}
-	return findings, brief
+	return findings
 }
 
 // weight puts the cause of the size in use first, and then those that lose most.

@@ -62,19 +62,19 @@ func Run(run *results.Run) Explanation {
 		c.current = &x.Rows[*current]
 	}
 	if along, ok := axisFindings[run.Settings.Vary]; ok {
-		x.Findings, x.Brief = along(&c)
+		x.Findings = along(&c)
 	}
 	if run.Axis().OneBlock {
-		x.Brief = x.Findings // these are few, and are the answer
+		c.brief = x.Findings // these are few, and are the answer
 	}
 	bound, counters := boundFinding(run, c.best), c.counters()
 	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{bound}, counters, []string{c.accuracy()}))
-	x.Brief = withoutEmpty(slices.Concat(x.Brief, []string{c.tooShort(), bound}, counters[:min(len(counters), 2)]))
+	x.Brief = withoutEmpty(slices.Concat(c.brief, []string{c.tooShort(), bound}, counters[:min(len(counters), 2)]))
 	return x
 }
 
 // axisFindings split the rows' losses and word them. An axis with none gets only the bound and the counters.
-var axisFindings = map[results.Axis]func(*curve) (findings, brief []string){
+var axisFindings = map[results.Axis]func(*curve) []string{
 	results.VaryBlock: alongBlocks, results.VaryGrid: alongGrid, results.VaryOccupancy: alongOccupancy, results.VaryRegisters: alongRegisters,
 }
 
@@ -107,6 +107,7 @@ type curve struct {
 	best    *Row
 	current *Row         // nil unless the size in use is named
 	model   *model.Model // nil on the axes that need none
+	brief   []string     // the findings that matter most
 }
 
 func (c *curve) applyModel() {

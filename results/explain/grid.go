@@ -28,7 +28,7 @@ type gridCurve struct {
 	sms, schedulers, wave int64 // a wave is in blocks
 }
 
-func alongGrid(c *curve) (findings, brief []string) {
+func alongGrid(c *curve) []string {
 	c.applyModel()
 	slices.SortFunc(c.rows, func(a, b *Row) int { return cmp.Compare(a.Point.Grid, b.Point.Grid) })
 	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
@@ -36,7 +36,7 @@ func alongGrid(c *curve) (findings, brief []string) {
 	return []string{
 		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(g.wave, "block"), perSM, sms),
 		g.fillingUp(), g.dropsAtWaves(), g.dropWithinAWave(), g.goodGrids(),
-	}, nil
+	}
 }
 
 func (g gridCurve) isEven(r *Row) bool { return r.Point.Grid%g.sms == 0 }

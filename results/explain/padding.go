@@ -12,7 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-func alongOccupancy(c *curve) (findings, brief []string) {
+func alongOccupancy(c *curve) []string {
 	levels := lists.Filter(c.rows, func(r *Row) bool { return r.Point.Padded() })
 	plain := c.rows[0]
 	if plain.Point.Padded() || len(levels) < 2 || levels[0].Point.Occupancy.BlocksPerSM != plain.Point.Occupancy.BlocksPerSM {
@@ -20,9 +20,9 @@ func alongOccupancy(c *curve) (findings, brief []string) {
 			r.split(nil)
 		}
 		if plain.Point.Occupancy.BlocksPerSM == 1 && !plain.Point.Padded() {
-			return []string{"Only one block of this size fits on an SM, so padding cannot lower the occupancy. Use a smaller block."}, nil
+			return []string{"Only one block of this size fits on an SM, so padding cannot lower the occupancy. Use a smaller block."}
 		}
-		return []string{"Too few levels have a time to draw the kernel's curve against occupancy."}, nil
+		return []string{"Too few levels have a time to draw the kernel's curve against occupancy."}
 	}
 	control := levels[0]
 	for _, r := range c.rows {
@@ -36,10 +36,10 @@ func alongOccupancy(c *curve) (findings, brief []string) {
 		advice = "But this grid puts at most " + blocks + " on an SM, so the levels above that remove nothing. Use more threads."
 	}
 	if 100*math.Abs(ratio-1) <= negligiblePct {
-		return []string{text + ", so padding itself does little and the curve shows occupancy alone.", finding + " " + advice}, nil
+		return []string{text + ", so padding itself does little and the curve shows occupancy alone.", finding + " " + advice}
 	}
 	return []string{text + ". Inferred: the padding changes how much L1 cache this kernel gets, which can hide part of what occupancy does. " +
-		"A larger block needs less padding.", finding}, nil
+		"A larger block needs less padding.", finding}
 }
 
 // curveFinding compares the levels with the control.

@@ -12,14 +12,14 @@ import (
 // mostCapsTold keeps the text short. The table has every cap.
 const mostCapsTold = 8
 
-func alongRegisters(c *curve) (findings, brief []string) {
+func alongRegisters(c *curve) (findings []string) {
 	for _, r := range c.rows {
 		r.split(model.OfCap(c.run, r.Point, c.best.Point))
 	}
 
 	first := c.rows[0]
 	if len(c.run.Points) == 1 {
-		return []string{fmt.Sprintf("The kernel uses only %s, so there is no cap to try.", count.Of(first.Point.Registers, "register"))}, nil
+		return []string{fmt.Sprintf("The kernel uses only %s, so there is no cap to try.", count.Of(first.Point.Registers, "register"))}
 	}
 	if first.Point.RegisterCap > 0 {
 		findings = append(findings, fmt.Sprintf("The kernel has no time without a cap, so the caps are compared with that of %d.", first.Point.RegisterCap))
@@ -32,11 +32,11 @@ func alongRegisters(c *curve) (findings, brief []string) {
 	switch best := c.best.Point.RegisterCap; {
 	case best > 0:
 		return append(findings, fmt.Sprintf("To use the best cap, mark the kernel __maxnreg__(%d) or compile with -maxrregcount=%d. "+
-			"Either way, take off any __launch_bounds__.", best, best)), nil
+			"Either way, take off any __launch_bounds__.", best, best))
 	case len(c.rows) == 1:
-		return []string{"No cap has a time."}, nil
+		return []string{"No cap has a time."}
 	}
-	return append(findings, "No cap that was timed is faster. Leave the registers to the compiler."), nil
+	return append(findings, "No cap that was timed is faster. Leave the registers to the compiler.")
 }
 
 func (c *curve) capFinding(r *Row, logFactors model.Factors) string {
