@@ -39,7 +39,8 @@ func (m *waveModel) stages(p *results.Point) (all []stage) {
 	}
 	add(IdleThreads)
 
-	if l.warps = own.warps; m.counted {
+	l.warps = own.warps
+	if m.counted {
 		executed := executedAs(p.Counts, m.base.Counts)
 		l.demand = demandOf(m.run, executed, l.warps)
 		add(ExtraWork)

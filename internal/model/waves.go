@@ -63,7 +63,8 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 	return m
 }
 
-// assume gives the fit a start where nothing was counted. With one level it takes the kernel to be saturated, so that occupancy is blamed for nothing.
+// assume gives the fit a start where nothing was counted.
+// With one level it takes the kernel to be saturated, so that occupancy is blamed for nothing.
 func (m *waveModel) assume(padded []*results.Point) demand {
 	const saturated = 0.8
 	d, lowest := demand{schedulers: saturated * m.kernelUS(m.base)}, padded[len(padded)-1]
@@ -156,7 +157,8 @@ func (m *waveModel) launchOf(p *results.Point) launch {
 	}
 	// Slots that wait for the dispatcher are not draining. Along the grid, the block and so its drain stay the same.
 	like := l
-	if like.busy = m.busy; p.BlockDim() == m.base.BlockDim() {
+	like.busy = m.busy
+	if p.BlockDim() == m.base.BlockDim() {
 		return like
 	} else if m.emptyUS(p) > waitsForDispatch*like.wavesUS(LoadOf(m.run.Device, p)) {
 		l.busy = max(l.busy, m.busy*math.Pow(WorkingShare(p)/WorkingShare(m.base), idleSlotCost))

@@ -106,7 +106,8 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 			names, known, differs = append(names, headline.Configuration(p.Current.Configuration)), known+1, differs || p.Current != o
 		}
 	}
-	if names = lists.Distinct(names); known == 0 {
+	names = lists.Distinct(names)
+	if known == 0 {
 		return ""
 	} else if !differs {
 		return " It is in use already."
