@@ -42,6 +42,8 @@ func Devices(ctx context.Context) ([]results.Device, error) {
 type Runner struct {
 	// Progress, if set, is told the current stage and the share of it that is done.
 	Progress func(stage string, share float64)
+	// Status, if set, is told how a long search stands, in a line for people. Progress gets the same line as its stage.
+	Status func(line string)
 	// Compiler is for .cu files: the path of an nvcc, or "nvrtc". If it is empty, nvcc is used where there is one.
 	Compiler string
 
@@ -115,8 +117,9 @@ func (r *Runner) sweep(q *queue, steadyMHz map[string]float64) (*results.Run, er
 	} else if err != nil {
 		return nil, err
 	}
-	turn := engine.Turn{GPU: device, Started: started, Report: r.report, WaitForQuiet: q.background.Wait, EarlierMHz: steadyMHz[device.UUID]}
-	run, err := p.sweep.Run(ctx, turn)
+	run, err := p.sweep.Run(ctx, engine.Turn{
+		GPU: device, Started: started, Report: r.report, Status: r.Status, WaitForQuiet: q.background.Wait, EarlierMHz: steadyMHz[device.UUID],
+	})
 	if run != nil && run.Timing.SteadySMMHz != nil {
 		steadyMHz[device.UUID] = *run.Timing.SteadySMMHz
 		if run.Timing.ClockWanders {

@@ -12,17 +12,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestOnlyThisPackageAsksWhetherARunHasATuningOrAReplay(t *testing.T) {
-	asks := regexp.MustCompile(`\.(Tuning|Replay)(; \w+)? [!=]= nil|cmp\.Or\([\w.]+\.(Tuning|Replay),`)
-	// A workload has a Tuning of its own.
-	exempt := map[string]bool{"../bench": true, "../internal/kernel": true}
+func TestOnlyTheirOwnPackagesAskForATuningOrACapture(t *testing.T) {
+	asks := regexp.MustCompile(`\.(Tuning|Replay|Snapshot)(; \w+)? [!=]= nil|cmp\.Or\([\w.]+\.(Tuning|Replay),`)
+	// These make workloads, or are the tuning's and the snapshot's own.
+	exempt := map[string]bool{
+		"../internal/kernel": true, "../bench/internal/tune": true, "../bench/internal/verify/snapshot": true, "../bench/internal/gpu/snapshot.go": true,
+	}
 	require.NoError(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case exempt[path], entry.IsDir() && path != ".." && strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir() && (exempt[path] || path != ".." && strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
-		case filepath.Ext(path) != ".go", strings.HasSuffix(path, "_test.go"), filepath.Dir(path) == "../results":
+		case exempt[path], filepath.Ext(path) != ".go", strings.HasSuffix(path, "_test.go"), filepath.Dir(path) == "../results":
 			return nil
 		}
 		source, err := os.ReadFile(path)

@@ -89,6 +89,7 @@ func runSweep(c *cli.Context) error {
 	}
 	bar := cmdline.NewProgressBar()
 	planner := newPlanner(c, bar.Show)
+	planner.Runner.Status = bar.Status
 	defer planner.Runner.Close()
 	plan, specNote, err := planner.Plan(c.Context, asked)
 	if bar.Clear(); err != nil {

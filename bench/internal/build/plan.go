@@ -3,7 +3,6 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -69,7 +68,7 @@ func (p Plan) On(ctx context.Context, sms int, t Toolchain) (_ Plan, err error) 
 
 // WithHeaderDefaults asks the compiler for the source's headers, if a tuned define has no value in use so far.
 func (p Plan) WithHeaderDefaults(ctx context.Context, t Toolchain) (Plan, error) {
-	tuned, source := cmp.Or(p.Workload.Tuning, &workload.Tuning{}), p.Workload.Source
+	tuned, source := p.Workload.TunedNames(), p.Workload.Source
 	inUse := tuned.Untuned.Map()
 	if !slices.ContainsFunc(tuned.Names, func(n workload.Tuned) bool {
 		return n.Kind == workload.Define && (inUse[n.Name] == "" || slices.Contains(tuned.Assumed, n.Name))
@@ -97,7 +96,7 @@ func (p Plan) Tuning() *workload.Tuning {
 	if !p.VariesNames {
 		return &workload.Tuning{}
 	}
-	return cmp.Or(p.Workload.Tuning, &workload.Tuning{})
+	return p.Workload.TunedNames()
 }
 
 // LaunchAt works out a configuration's launch from the workload alone.

@@ -41,8 +41,9 @@ type Turn struct {
 	GPU          results.Device
 	Started      time.Time
 	Report       func(stage string, share float64)
-	WaitForQuiet func()  // until nothing else is being compiled
-	EarlierMHz   float64 // the steady clock of the sweep before; 0 if there was none
+	Status       func(line string) // may be nil
+	WaitForQuiet func()            // until nothing else is being compiled
+	EarlierMHz   float64           // the steady clock of the sweep before; 0 if there was none
 }
 
 // Sweep is one plan under way.

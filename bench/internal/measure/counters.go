@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +23,7 @@ func pointsToProfile(run *results.Run) (points []*results.Point) {
 	timed, vary := model.Timed(run.Points), run.Settings.Vary
 	for _, chosen := range model.WorthCounters(run.Curve()) {
 		c := chosen.Configuration(vary)
-		c.Tuned = cmp.Or(run.Tuning, &results.Tuning{}).CurveValues
+		c.Tuned = run.Space().CurveValues
 		points = append(points, timed[slices.IndexFunc(timed, func(p *results.Point) bool { return p.Configuration(vary) == c })])
 	}
 	return points

@@ -185,7 +185,11 @@ func (s *screener) replanBatches(ctx context.Context, points []*results.Point) e
 func (s *screener) Note() error {
 	const leastGap, share = 200 * time.Millisecond, 20
 	tried, save := s.tuning.tuner, s.tuning.Save
-	s.Report(progressOf(tried), tried.Share())
+	line := progressOf(tried)
+	s.Report(line, tried.Share())
+	if s.Status != nil {
+		s.Status(line)
+	}
 	if save == nil || s.savedPoints == len(tried.Points) || time.Now().Before(s.nextSave) {
 		return nil
 	}

@@ -2,7 +2,11 @@
 // Package spec produces it from YAML. What measures a Workload never asks where it came from.
 package workload
 
-import "github.com/blocksweep/blocksweep/internal/dim"
+import (
+	"cmp"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
 
 // Workload is a kernel with its problem decided. Only the block size is left open.
 type Workload struct {
@@ -39,3 +43,6 @@ type Workload struct {
 	// WithSMs returns the same workload for a GPU with this many SMs. It is nil if they make no difference.
 	WithSMs func(sms int) (*Workload, error)
 }
+
+// TunedNames is the Tuning, or an empty one.
+func (w *Workload) TunedNames() *Tuning { return cmp.Or(w.Tuning, &Tuning{}) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -21,7 +22,7 @@ func Agree(a, b results.Output) bool {
 func Change(old, now results.Output) (before, after string) {
 	tolerance := max(old.Tolerance, now.Tolerance)
 	differ := func(a, b *float64, scale float64) bool {
-		return (a == nil) != (b == nil) || a != nil && math.Abs(*a-*b) > tolerance*(scale+min(math.Abs(*a), math.Abs(*b)))
+		return (a == nil) != (b == nil) || a != nil && !element.Agree(*a, *b, tolerance, scale)
 	}
 	switch {
 	case old.Check != now.Check || old.Type != now.Type:

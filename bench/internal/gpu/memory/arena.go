@@ -36,6 +36,11 @@ func (a *Arena) Free(address cuda.Address) error {
 	return address.Free()
 }
 
+func (a *Arena) allocWithMargins(bytes, margin int64) (cuda.Address, error) {
+	start, err := a.Alloc(bytes + 2*margin)
+	return start + cuda.Address(margin), err
+}
+
 // Release frees all that is left.
 func (a *Arena) Release() (err error) {
 	for _, address := range a.allocated {

@@ -50,9 +50,8 @@ func (s *Set) NeededBytes() int64 {
 func (s *Set) Allocate() error {
 	for _, b := range s.Buffers {
 		margin := b.Bytes(b.guardLength)
-		start, err := s.Arena.Alloc(b.AllocatedBytes() + 2*margin)
-		b.Live = start + cuda.Address(margin)
-		if err == nil {
+		var err error
+		if b.Live, err = s.Arena.allocWithMargins(b.AllocatedBytes(), margin); err == nil {
 			b.guard, err = s.Arena.Alloc(margin)
 		}
 		if err == nil && b.Use == workload.InOut {

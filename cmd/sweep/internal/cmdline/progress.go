@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -20,7 +19,7 @@ const (
 	barWidth, barRoom = 20, 36
 )
 
-// ProgressBar draws on stderr if that is a terminal. Otherwise it prints only the stages that carry news, after a colon, and those seldom.
+// ProgressBar draws on stderr if that is a terminal.
 type ProgressBar struct {
 	terminal bool
 	bar      *progressbar.ProgressBar // nil while nothing is drawn
@@ -36,10 +35,6 @@ func NewProgressBar() *ProgressBar {
 // Show and Clear drop write errors: a bar that cannot be drawn is no reason to stop measuring.
 func (p *ProgressBar) Show(stage string, share float64) {
 	if !p.terminal {
-		if strings.Contains(stage, ":") && time.Since(p.printed) > printEvery {
-			p.printed = time.Now()
-			fmt.Fprintln(os.Stderr, printable.Text(stage))
-		}
 		return
 	}
 	if p.bar == nil {
@@ -54,6 +49,14 @@ func (p *ProgressBar) Show(stage string, share float64) {
 		p.bar.Describe(fmt.Sprintf("%-9.*s", max(cmp.Or(width, 80)-barRoom, 16), printable.Text(stage)))
 	}
 	_ = p.bar.Set(min(int(share*progressSteps), progressSteps-1)) // a full bar would not draw again
+}
+
+// Status prints a line now and then where there is no bar, as in a CI job's log.
+func (p *ProgressBar) Status(line string) {
+	if !p.terminal && time.Since(p.printed) > printEvery {
+		p.printed = time.Now()
+		fmt.Fprintln(os.Stderr, printable.Text(line))
+	}
 }
 
 // Clear takes the bar away until the next Show.
