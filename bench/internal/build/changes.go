@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -121,10 +122,7 @@ const NoInputs = "an earlier release saved it, with too little to tell that its 
 // changesWithoutInputs is for a record that has only its first code's hash. The files' times must speak for the rest.
 func changesWithoutInputs(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
 	paths, sameHash := slices.Collect(maps.Values(dataFiles(plan.Workload))), earlier.Kernel.Compiler == ""
-	var sources []workload.Source
-	for _, same := range pointsBySource(earlier, plan) {
-		sources = append(sources, same.source)
-	}
+	sources := lists.Map(pointsBySource(earlier, plan), func(same sameSource) workload.Source { return same.source })
 	if reference := plan.Workload.Reference; reference != nil {
 		sources = append(sources, reference.Source)
 	}

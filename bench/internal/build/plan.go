@@ -15,6 +15,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -139,11 +140,8 @@ func (p Plan) FirstSources(n int) []workload.Source {
 }
 
 // AtBlocks returns a configuration for each block, all with the same values.
-func AtBlocks(values tuning.Values, blocks []dim.Dim) (configurations []results.Configuration) {
-	for _, block := range blocks {
-		configurations = append(configurations, results.Configuration{Block: block, Tuned: values})
-	}
-	return configurations
+func AtBlocks(values tuning.Values, blocks []dim.Dim) []results.Configuration {
+	return lists.Map(blocks, func(block dim.Dim) results.Configuration { return results.Configuration{Block: block, Tuned: values} })
 }
 
 // CompilerContext carries the CompileTimeout.

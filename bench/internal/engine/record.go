@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/version"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -49,9 +50,5 @@ func (s *Sweep) Record(log telemetry.Log) *results.Run {
 
 // Values copies points for a record.
 func Values(points []*results.Point) []results.Point {
-	copied := make([]results.Point, len(points))
-	for i, p := range points {
-		copied[i] = *p
-	}
-	return copied
+	return append([]results.Point{}, lists.Map(points, func(p *results.Point) results.Point { return *p })...) // never nil
 }

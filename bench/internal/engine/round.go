@@ -8,6 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/sampler"
 	"github.com/blocksweep/blocksweep/bench/internal/strategy"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -22,7 +23,7 @@ type Round struct {
 
 // Explained leaves out the rivals.
 func (r *Round) Explained() []*results.Point {
-	return slices.DeleteFunc(slices.Clone(r.Requested), func(p *results.Point) bool { return r.Roles[p] == strategy.Rival })
+	return lists.Filter(r.Requested, func(p *results.Point) bool { return r.Roles[p] != strategy.Rival })
 }
 
 // Evaluate is the one way in which any strategy has configurations checked, measured and recorded.
@@ -145,5 +146,5 @@ func Untimed(points []*results.Point) []*results.Point { return withStatus(resul
 func Timed(points []*results.Point) []*results.Point { return withStatus(results.OK, points) }
 
 func withStatus(status results.Status, points []*results.Point) []*results.Point {
-	return slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return p.Status != status })
+	return lists.Filter(points, func(p *results.Point) bool { return p.Status == status })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite/activity"
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -136,9 +137,7 @@ type FinishActivity struct{}
 
 func (FinishActivity) run(s *Session) (all []Observed, _ error) {
 	s.activities.reading.Wait()
-	for _, observed := range s.activities.results {
-		all = append(all, *observed)
-	}
+	all = lists.Map(s.activities.results, func(o *Observed) Observed { return *o })
 	s.activities.results = nil
 	return all, nil
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -30,12 +31,11 @@ type BatchSize struct {
 	Refused  string
 }
 
-func (s *Session) rangesOf(copied []Copied) (ranges []memory.Range) {
-	for _, c := range copied {
+func (s *Session) rangesOf(copied []Copied) []memory.Range {
+	return lists.Map(copied, func(c Copied) memory.Range {
 		at, bytes := s.data.allocation(c.Index)
-		ranges = append(ranges, memory.Range{At: at, Bytes: bytes, Restored: c.Restored})
-	}
-	return ranges
+		return memory.Range{At: at, Bytes: bytes, Restored: c.Restored}
+	})
 }
 
 // SizeBatch finds the largest power of two of launches, up to Wanted, for which the copies fit.

@@ -6,6 +6,7 @@ import (
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -81,10 +82,7 @@ func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (prepared,
 	if l.Empty {
 		setup = workload.Launch{}
 	}
-	var args []cuda.Arg
-	for _, argument := range s.arguments(setup) {
-		args = append(args, argument)
-	}
+	args := lists.Map(s.arguments(setup), func(argument []byte) cuda.Arg { return argument })
 	geometry := cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes, Cluster: setup.Cluster, Cooperative: setup.IsCooperative()}
 	if cluster := setup.Cluster; c.from.Needs.GridCountsClusters && cluster.X > 0 {
 		geometry.Grid, geometry.Cluster = dim.Of(l.Grid.X/cluster.X, l.Grid.Y/cluster.Y, l.Grid.Z/cluster.Z), dim.Dim{}
@@ -92,11 +90,8 @@ func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (prepared,
 	return prepared{s.context.kernels.Stream, c, geometry, args}, c.configure(l)
 }
 
-func (s *Session) arguments(setup workload.Launch) (all [][]byte) {
-	for _, argument := range setup.Arguments {
-		all = append(all, s.memory.Encode(argument))
-	}
-	return all
+func (s *Session) arguments(setup workload.Launch) [][]byte {
+	return lists.Map(setup.Arguments, s.memory.Encode)
 }
 
 // runOnce waits for the launch. It returns a rough time, and the variables that changed.

@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/measure/nsight"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/scratch"
 	"github.com/blocksweep/blocksweep/results"
@@ -60,10 +61,7 @@ func underNsight(ctx context.Context, s *engine.Sweep, points []*results.Point, 
 		return nil, err
 	}
 	defer dir.Remove()
-	var entries []string
-	for _, p := range points {
-		entries = append(entries, s.Build.CodeOf(p.Base()).Entry)
-	}
+	entries := lists.Map(points, func(p *results.Point) string { return s.Build.CodeOf(p.Base()).Entry })
 	logPath := filepath.Join(dir.Path, "counters.csv")
 	profiled := worker.Client{Profiler: append([]string{ncu}, nsight.Arguments(s.GPU, slices.Compact(entries), cache, logPath)...)}
 

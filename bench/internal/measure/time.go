@@ -40,6 +40,11 @@ func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	return err
 }
 
+// SubjectOf returns a point as a contender.
+func SubjectOf(p *results.Point) sampler.Subject {
+	return sampler.Subject{Launch: gpu.LaunchOf(p), Point: p}
+}
+
 // Sampling is how the sweep takes its samples.
 func Sampling(s *engine.Sweep) sampler.Config {
 	return sampler.Config{

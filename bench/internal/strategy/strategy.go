@@ -11,6 +11,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -100,10 +101,7 @@ func Register(axis Axis) { axes = append(axes, axis) }
 func Choose(name results.Axis, c Choices, w *workload.Workload) (Axis, *workload.Workload, error) {
 	i := slices.IndexFunc(axes, func(a Axis) bool { return a.Name == name })
 	if i < 0 {
-		var names []string
-		for _, a := range axes {
-			names = append(names, string(a.Name))
-		}
+		names := lists.Map(axes, func(a Axis) string { return string(a.Name) })
 		return Axis{}, nil, fmt.Errorf("cannot vary %q; choose %s or %s", name, strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
 	}
 	axis := axes[i]
@@ -131,25 +129,14 @@ func TakesOneBlock(name results.Axis) bool {
 
 // Configurations returns the block sizes that were asked for.
 func (c Choices) Configurations() []results.Configuration {
-	configurations := make([]results.Configuration, len(c.Blocks))
-	for i, block := range c.Blocks {
-		configurations[i].Block = block
-	}
-	return configurations
+	return lists.Map(c.Blocks, func(block dim.Dim) results.Configuration { return results.Configuration{Block: block} })
 }
 
 // ConfigurationsOf leaves out the roles.
-func ConfigurationsOf(proposals []Proposal) (configurations []results.Configuration) {
-	for _, p := range proposals {
-		configurations = append(configurations, p.Configuration)
-	}
-	return configurations
+func ConfigurationsOf(proposals []Proposal) []results.Configuration {
+	return lists.Map(proposals, func(p Proposal) results.Configuration { return p.Configuration })
 }
 
 func propose(role Role, configurations ...results.Configuration) []Proposal {
-	proposals := make([]Proposal, len(configurations))
-	for i, c := range configurations {
-		proposals[i] = Proposal{c, role}
-	}
-	return proposals
+	return lists.Map(configurations, func(c results.Configuration) Proposal { return Proposal{c, role} })
 }

@@ -9,17 +9,15 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/build"
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // identityOf covers what was asked for. It leaves out the lists of values and the budget, so that a search can be widened and made longer.
 func identityOf(s *engine.Sweep) string {
 	w, plan := s.Build.Plan.Workload, s.Build.Plan
-	var names []string
-	for _, name := range plan.Tuning().Names {
-		names = append(names, name.Name)
-	}
-	slices.Sort(names)
+	names := lists.Distinct(lists.Map(plan.Tuning().Names, func(n workload.Tuned) string { return n.Name }))
 	return build.ShortDigest(fmt.Sprintf("%q", []string{
 		w.Name, w.Spec, plan.Kernel.Description().Identity, s.GPU.Name,
 		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names),

@@ -19,6 +19,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
@@ -90,7 +91,7 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 	}
 	p, checked := points[0], time.Now()
 	if p.Status == results.NotRun {
-		if err := sampler.Screen(ctx, s.Worker, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p}, measure.Sampling(s.Sweep), bestUS); err != nil {
+		if err := sampler.Screen(ctx, s.Worker, measure.SubjectOf(p), measure.Sampling(s.Sweep), bestUS); err != nil {
 			return nil, err
 		}
 	}
@@ -119,10 +120,7 @@ func (s *screener) Race(ctx context.Context, configurations []results.Configurat
 	if err != nil {
 		return nil, err
 	}
-	var subjects []sampler.Subject
-	for _, p := range engine.Untimed(points) {
-		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p})
-	}
+	subjects := lists.Map(engine.Untimed(points), measure.SubjectOf)
 	outcome, err := sampler.Run(ctx, s.Worker, subjects, measure.Sampling(s.Sweep))
 	s.Sampled.Unattributed = outcome.Unattributed
 	return points, err
@@ -156,11 +154,8 @@ func (s *screener) registerCapOfCopy(p *results.Point) int {
 }
 
 func (s *screener) KeepOnly(ctx context.Context, configurations []results.Configuration) {
-	for _, p := range s.Verifier.Agreed() {
-		configurations = append(configurations, p.Base())
-	}
 	s.Worker.Unload(ctx)
-	s.Build.KeepOnly(configurations)
+	s.Build.KeepOnly(append(configurations, lists.Map(s.Verifier.Agreed(), (*results.Point).Base)...))
 }
 
 func (s *screener) SteadyMHz() float64 { return stats.Median(s.RestedMHz) }

@@ -28,7 +28,7 @@ var errNoUntunedSize = errors.New("no block size is left for the untuned kernel"
 func buildUntuned(ctx context.Context, plan build.Plan, tools build.Toolchain) (*build.Build, error) {
 	b, err := build.New(ctx, plan, tools)
 	if e, ok := errors.AsType[*build.NoSizeError](err); ok {
-		return nil, build.BlameInput(fmt.Errorf("%st (%s), because %s; choose other sizes, or give the values in use with --set or -D",
+		return nil, build.BlameInput(fmt.Errorf("%w (%s), because %s; choose other sizes, or give the values in use with --set or -D",
 			errNoUntunedSize, cmp.Or(e.First.Tuned.String(), "as it is"), e.Reason))
 	}
 	return b, err
@@ -53,7 +53,7 @@ func (t *Strategy) Build(ctx context.Context, plan build.Plan, tools build.Toolc
 		buildAssuming(c.Tuned.Map())
 	}
 	if _, rejected := errors.AsType[*compile.Error](err); rejected {
-		err = fmt.Errorf("%st\nThat is with %s, where the value of %s is only assumed; list another first, or give the one in use with -D",
+		err = fmt.Errorf("%w\nThat is with %s, where the value of %s is only assumed; list another first, or give the one in use with -D",
 			err, plan.Tuning().Untuned, strings.Join(plan.Tuning().Assumed, ", "))
 	}
 	return b, err

@@ -8,6 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -66,18 +67,10 @@ func number(s Space) *numbered {
 		}
 	}
 	for side, lengths := range n.sides {
-		var values []float64
-		for _, length := range lengths {
-			values = append(values, float64(length))
-		}
-		add(side, values)
+		add(side, lists.Map(lengths, func(length int) float64 { return float64(length) }))
 	}
 	for i, name := range s.Names {
-		var values []float64
-		for _, value := range name.Values {
-			values = append(values, tuning.Number(value))
-		}
-		add(len(n.sides)+i, values)
+		add(len(n.sides)+i, lists.Map(name.Values, tuning.Number))
 	}
 	listed := map[dim.Dim]bool{}
 	for _, block := range s.Blocks {
