@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -49,15 +48,14 @@ func runAccept(c *cli.Context) error {
 	for _, s := range pinned.Damaged {
 		printNote("note: the baseline's record of " + s.Label() + " is damaged, so it is left out")
 	}
-	held := pinned.Held
-	if err := checkNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, held.Sweeps)); err != nil {
+	if err := checkNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, pinned.Held.Sweeps)); err != nil {
 		return err
 	}
 	red, err := store.LoadRed(c.String("red"))
 	if err != nil {
 		return fmt.Errorf("--red: %w", err)
 	}
-	a := compare.Accept(held, suite, red, c.StringSlice("kernel"), c.Bool("only-new"))
+	a := compare.Accept(pinned.Held, suite, red, c.StringSlice("kernel"), c.Bool("only-new"))
 	if len(a.Pinned)+len(a.Dropped) > 0 {
 		if err := pinned.Replace(a.Baseline); err != nil {
 			return environment(err)
@@ -68,8 +66,8 @@ func runAccept(c *cli.Context) error {
 			return environment(err)
 		}
 	}
-	if _, err := fmt.Fprint(os.Stdout, describeAcceptance(a, path)); err != nil || len(a.Refused) == 0 || c.Bool("only-new") {
-		return environment(err)
+	if err := printText(describeAcceptance(a, path)); err != nil || len(a.Refused) == 0 || c.Bool("only-new") {
+		return err
 	}
 	return kernelFailed(fmt.Errorf("%s could not be accepted; see above", count.Of(len(a.Refused), "sweep")))
 }

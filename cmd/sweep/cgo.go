@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
@@ -13,19 +14,19 @@ import (
 
 var errNoGPU = bench.ErrNoGPU
 
-func deviceLines(c *cli.Context) ([]string, error) {
+func runDevices(c *cli.Context) error {
 	devices, err := bench.Devices(c.Context)
+	if err != nil {
+		return environment(err)
+	}
 	lines := []string{"index\tname\tarch\tSMs\tmemory\tL2\tpeak GB/s\tdriver\tCUDA\tUUID"}
 	for _, d := range devices {
-		peak, driver := "-", "-"
+		peak, driver := "-", *cmp.Or(d.DriverVersion, new("-"))
 		if d.PeakGBPerS != nil {
 			peak = fmt.Sprintf("%.0f", *d.PeakGBPerS)
-		}
-		if d.DriverVersion != nil {
-			driver = *d.DriverVersion
 		}
 		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s",
 			d.Index, d.Name, d.Limits.Arch(), d.SMs, count.Bytes(d.MemoryBytes), count.Bytes(d.L2Bytes), peak, driver, d.CUDAVersion, d.UUID))
 	}
-	return lines, err
+	return printColumns(lines)
 }

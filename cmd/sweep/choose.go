@@ -38,16 +38,13 @@ whose worst loss is least, and if that is too much, a table by GPU and problem. 
 	}
 }
 
-func (r *flagReader) choice() choose.Options {
-	return choose.Options{Kernels: r.c.StringSlice("kernel"), WithinPct: r.percent("within"), Current: r.block("current")}
-}
-
 func runChoose(c *cli.Context) error {
 	if c.NArg() == 0 {
 		return usageError(c, errors.New("name some results, as in `sweep choose tonight`"))
 	}
 	flags := flagReader{c: c}
-	format, formats, options := flags.format(choiceFormats), flags.charts(), flags.choice()
+	format, formats := flags.format(choiceFormats), flags.charts()
+	options := choose.Options{Kernels: c.StringSlice("kernel"), WithinPct: flags.percent("within"), Current: flags.block("current")}
 	if flags.err != nil {
 		return flags.err
 	}

@@ -2,14 +2,13 @@ package main
 
 import (
 	"errors"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -27,20 +26,15 @@ func runCompletion(c *cli.Context) error {
 	if c.NArg() != 1 || !slices.Contains(cmdline.Shells, shell) {
 		return usageError(c, errors.New("name one shell: bash, zsh or fish"))
 	}
-	_, err := io.WriteString(os.Stdout, cmdline.CompletionScript(c.App, shell, choices(c.App)))
-	return environment(err)
+	return printText(cmdline.CompletionScript(c.App, shell, choices(c.App)))
 }
 
 func choices(app *cli.App) (list []cmdline.Choice) {
 	add := func(command, after string, words ...string) {
 		list = append(list, cmdline.Choice{Command: command, After: after, Words: words})
 	}
-	var axes []string
-	for _, axis := range results.Axes() {
-		axes = append(axes, string(axis))
-	}
 	add("", "--kernel", kernels.Builtins()...)
-	add("", "--vary", axes...)
+	add("", "--vary", lists.Map(results.Axes(), func(axis results.Axis) string { return string(axis) })...)
 	add("", "--cache", "cold", "warm")
 	add("run", "--device", "all")
 	add("completion", "completion", cmdline.Shells...)

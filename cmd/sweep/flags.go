@@ -38,16 +38,7 @@ func (r *flagReader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 // count returns 0 for a flag that is not set.
 func (r *flagReader) count(name string, least, most int64) int64 {
-	if !r.c.IsSet(name) {
-		return 0
-	}
-	return r.parse(name, r.c.String(name), least, most)
-}
-
-func (r *flagReader) parse(name, text string, least, most int64) int64 {
-	n, err := parse.CountWithin(text, least, most)
-	r.check(name, err)
-	return n
+	return parsed(r, name, func(text string) (int64, error) { return parse.CountWithin(text, least, most) })
 }
 
 func (r *flagReader) check(name string, err error) {
@@ -83,17 +74,25 @@ func (r *flagReader) list(name string, most int64) (counts []int) {
 		if _, err := parse.Count(text); err != nil {
 			r.fail(fmt.Errorf("--%s: %q is not a whole number; separate the values with commas, as in 32,64", name, text))
 		}
-		counts = append(counts, int(r.parse(name, text, 1, most)))
+		n, err := parse.CountWithin(text, 1, most)
+		r.check(name, err)
+		counts = append(counts, int(n))
 	}
 	return counts
 }
 
-// refuseArguments catches a mistyped command, or a value that lost its flag.
-func refuseArguments(c *cli.Context) error {
-	first, hint := c.Args().First(), ""
-	if !c.Args().Present() {
-		return nil
+// withoutArguments catches a mistyped command, or a value that lost its flag.
+func withoutArguments(action cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if c.Args().Present() {
+			return strayArgument(c)
+		}
+		return action(c)
 	}
+}
+
+func strayArgument(c *cli.Context) error {
+	first, hint := c.Args().First(), ""
 	if c.Command.Name == c.App.Name {
 		if plainfile.HasExtension(first, slices.Concat(plainfile.CodeExtensions, plainfile.SpecExtensions)) || slices.Contains(kernels.Builtins(), strings.ToLower(first)) {
 			return fmt.Errorf("%q is neither a command nor a flag; to sweep it, write --kernel %s", first, shellescape.Quote(first))

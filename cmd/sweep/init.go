@@ -56,8 +56,7 @@ func runInit(c *cli.Context) error {
 	}
 	path := cmp.Or(c.String("out"), d.Name+".yaml")
 	if path == "-" {
-		_, err := io.WriteString(os.Stdout, d.YAML)
-		return environment(err)
+		return printText(d.YAML)
 	}
 	if !store.Missing(path) && !c.Bool("force") {
 		return fmt.Errorf("%s exists; choose another --out, or replace it with --force", path)

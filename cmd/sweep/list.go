@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -15,25 +14,14 @@ import (
 
 func kernelsCommand() *cli.Command {
 	return &cli.Command{Name: "kernels", Usage: "list the built-in kernels and their parameters",
-		Description: "Each parameter is shown as the flag that sets it.\n\n  sweep kernels\n  sweep --kernel moveout --set fold=32", Action: listing(kernelLines)}
+		Description: "Each parameter is shown as the flag that sets it.\n\n  sweep kernels\n  sweep --kernel moveout --set fold=32",
+		Action:      withoutArguments(runKernels)}
 }
 
 func devicesCommand() *cli.Command {
 	return &cli.Command{Name: "devices", Usage: "list the GPUs",
-		Description: "--device takes an index, or the start of a UUID.\n\n  sweep devices\n  sweep --kernel saxpy --device 0", Action: listing(deviceLines)}
-}
-
-func listing(lines func(*cli.Context) ([]string, error)) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		if err := refuseArguments(c); err != nil {
-			return err
-		}
-		text, err := lines(c)
-		if err != nil {
-			return environment(err)
-		}
-		return printColumns(text)
-	}
+		Description: "--device takes an index, or the start of a UUID.\n\n  sweep devices\n  sweep --kernel saxpy --device 0",
+		Action:      withoutArguments(runDevices)}
 }
 
 // printColumns prints lines whose tabs separate columns.
@@ -45,31 +33,25 @@ func printColumns(lines []string) error {
 	return environment(w.Flush())
 }
 
-func kernelLines(*cli.Context) ([]string, error) {
+func runKernels(*cli.Context) error {
 	var lines []string
 	for _, name := range kernels.Builtins() {
 		spec, err := kernels.Builtin(name)
 		if err != nil {
-			return nil, err
+			return environment(err)
 		}
 		lines = append(lines, spec.Name()+": "+spec.About())
 		for _, p := range spec.Parameters() {
 			lines = append(lines, fmt.Sprintf("  --set %s=%s\t%s", p.Name, p.Default, p.About))
 		}
 	}
-	return lines, nil
+	return printColumns(lines)
 }
 
 func schemaCommand() *cli.Command {
 	return &cli.Command{
 		Name: "schema", Usage: "print the JSON Schema of a spec, for editors",
 		Description: "Start a spec with `# yaml-language-server: $schema=sweep.schema.json`.\n\n  sweep schema >sweep.schema.json",
-		Action: func(c *cli.Context) error {
-			if err := refuseArguments(c); err != nil {
-				return err
-			}
-			_, err := io.WriteString(os.Stdout, spec.Schema)
-			return environment(err)
-		},
+		Action:      withoutArguments(func(*cli.Context) error { return printText(spec.Schema) }),
 	}
 }

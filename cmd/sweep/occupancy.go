@@ -38,14 +38,11 @@ func occupancyCommand() *cli.Command {
 				valueFlag("out", "write occupancy.png into `DIR`", "the current folder"),
 				chartFlag(),
 			}),
-		Action: runOccupancy,
+		Action: withoutArguments(runOccupancy),
 	}
 }
 
 func runOccupancy(c *cli.Context) error {
-	if err := refuseArguments(c); err != nil {
-		return err
-	}
 	if !c.IsSet("gpu") {
 		return usageError(c, errors.New("name a GPU, as in `sweep occupancy --gpu sm_90`"))
 	}

@@ -48,6 +48,11 @@ func saveAndSay(dir string, files []store.File) error {
 	return nil
 }
 
+func printText(text string) error {
+	_, err := fmt.Print(text)
+	return environment(err)
+}
+
 func printNote(note string) {
 	if note != "" {
 		fmt.Fprintln(os.Stderr, printable.Text(note))

@@ -75,9 +75,6 @@ func (r *flagReader) request() (asked request.Request, note string) {
 }
 
 func runSweep(c *cli.Context) error {
-	if err := refuseArguments(c); err != nil {
-		return err
-	}
 	if !c.IsSet("kernel") {
 		return usageError(c, errors.New("name a kernel, as in `sweep --kernel saxpy` or `sweep --kernel add.cu`"))
 	}

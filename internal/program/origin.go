@@ -49,9 +49,9 @@ func (p *Paused) AddressSpace() (spans []capture.Span, err error) {
 
 // Origin is where a kernel's code came from, in terms that outlast the process.
 type Origin struct {
-	// These are files: the one that holds the code, the one that loaded it, and those on a launch's stack. They are empty for other memory.
+	// These are files: the one that holds the code, and the one that loaded it. They are empty for other memory.
 	code, loader string
-	callers      []string
+	stack        []callsite.Address // of a launch
 }
 
 // Origin takes the stack of one of the kernel's launches.
@@ -63,11 +63,7 @@ func (p *Paused) Origin(stack []callsite.Address) Origin {
 		}
 		return ""
 	}
-	o := Origin{code: find(p.described.CodeAddress), loader: find(p.described.LoaderAddress)}
-	for _, call := range stack {
-		o.callers = append(o.callers, call.Module)
-	}
-	return o
+	return Origin{code: find(p.described.CodeAddress), loader: find(p.described.LoaderAddress), stack: stack}
 }
 
 var owners = []struct {
@@ -85,7 +81,7 @@ var owners = []struct {
 func (o Origin) Owner(symbol string) string {
 	files := []string{o.code}
 	if o.code == "" { // code that is made or unpacked at run time belongs to whoever loaded or launched it
-		files = []string{o.loader, launcher(o.callers)}
+		files = []string{o.loader, launcher(o.stack)}
 	}
 	for _, file := range files {
 		if owner := ownerOf(file); owner != "" {
@@ -97,20 +93,16 @@ func (o Origin) Owner(symbol string) string {
 }
 
 // launcher is the first caller beyond the shared CUDA runtime.
-func launcher(callers []string) string {
-	if i := slices.IndexFunc(callers, func(path string) bool { return !strings.HasPrefix(filepath.Base(path), "libcudart") }); i >= 0 {
-		return callers[i]
+func launcher(stack []callsite.Address) string {
+	if i := slices.IndexFunc(stack, func(call callsite.Address) bool { return !strings.HasPrefix(filepath.Base(call.Module), "libcudart") }); i >= 0 {
+		return stack[i].Module
 	}
 	return ""
 }
 
 // IsLibrarys reports whether a known library makes the launch, so that no line of the user's does.
 func (c *Caller) IsLibrarys() bool {
-	var modules []string
-	for _, call := range c.Stack {
-		modules = append(modules, call.Module)
-	}
-	return ownerOf(launcher(modules)) != ""
+	return ownerOf(launcher(c.Stack)) != ""
 }
 
 func ownerOf(path string) string {

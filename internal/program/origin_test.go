@@ -4,7 +4,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
+	"github.com/blocksweep/blocksweep/internal/program/callsite"
 )
+
+func stackOf(modules ...string) []callsite.Address {
+	return lists.Map(modules, func(module string) callsite.Address { return callsite.Address{Module: module} })
+}
 
 func TestAKernelsOwner(t *testing.T) {
 	const site, thrust = "/venv/site-packages/", "_ZN6thrust6kernelEv"
@@ -13,13 +20,13 @@ func TestAKernelsOwner(t *testing.T) {
 		want, symbol string
 		origin       Origin
 	}{
-		{"", "k", Origin{code: app, callers: []string{app}}},
-		{"Thrust", thrust, Origin{code: app, callers: []string{app}}},
-		{"PyTorch", thrust, Origin{code: torch, callers: []string{runtime, torch}}},
-		{"", "an_extension", Origin{code: "/work/extension.so", callers: []string{runtime, torch}}},
-		{"cuBLAS", "nvjet", Origin{loader: site + "nvidia/libcublasLt.so.13", callers: []string{runtime, torch}}},
-		{"Triton", "add", Origin{loader: "/cache/cuda_utils.cpython-312.so", callers: []string{runtime, torch}}},
-		{"JAX", "fusion", Origin{loader: runtime, callers: []string{runtime, site + "jax_plugins/xla_cuda13/xla_cuda_plugin.so"}}},
+		{"", "k", Origin{code: app, stack: stackOf(app)}},
+		{"Thrust", thrust, Origin{code: app, stack: stackOf(app)}},
+		{"PyTorch", thrust, Origin{code: torch, stack: stackOf(runtime, torch)}},
+		{"", "an_extension", Origin{code: "/work/extension.so", stack: stackOf(runtime, torch)}},
+		{"cuBLAS", "nvjet", Origin{loader: site + "nvidia/libcublasLt.so.13", stack: stackOf(runtime, torch)}},
+		{"Triton", "add", Origin{loader: "/cache/cuda_utils.cpython-312.so", stack: stackOf(runtime, torch)}},
+		{"JAX", "fusion", Origin{loader: runtime, stack: stackOf(runtime, site+"jax_plugins/xla_cuda13/xla_cuda_plugin.so")}},
 	} {
 		assert.Equal(t, c.want, c.origin.Owner(c.symbol), c.symbol)
 	}

@@ -6,6 +6,8 @@ import (
 	"debug/elf"
 	"slices"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // A function whose last statement is a launch jumps to the kernel's stub, and is gone from the stack. Debug information lists such jumps.
@@ -26,9 +28,7 @@ func (m *module) functionAt(address uint64) (function, bool) {
 }
 
 func (f function) calls() []call {
-	return slices.DeleteFunc(slices.Clone(f.unit.calls), func(c call) bool {
-		return !slices.ContainsFunc(f.ranges, func(r [2]uint64) bool { return c.returns > r[0] && c.returns <= r[1] })
-	})
+	return lists.Filter(f.unit.calls, func(c call) bool { return f.holds(c.returns - 1) })
 }
 
 // calleesOf returns a call's function and the compiler's clones of it. One of another file is found by its symbol.

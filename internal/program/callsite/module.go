@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
@@ -62,6 +63,10 @@ type lineRange struct {
 type scope struct {
 	entry  *dwarf.Entry
 	ranges [][2]uint64
+}
+
+func (s scope) holds(address uint64) bool {
+	return slices.ContainsFunc(s.ranges, func(r [2]uint64) bool { return address >= r[0] && address < r[1] })
 }
 
 type call struct {
@@ -135,13 +140,8 @@ func (u *unit) readScopes(reader *dwarf.Reader) {
 }
 
 // scopesAt returns the function at an address, and then the calls that are inlined there.
-func (u *unit) scopesAt(address uint64) (found []scope) {
-	for _, s := range u.scopes {
-		if slices.ContainsFunc(s.ranges, func(r [2]uint64) bool { return address >= r[0] && address < r[1] }) {
-			found = append(found, s)
-		}
-	}
-	return found
+func (u *unit) scopesAt(address uint64) []scope {
+	return lists.Filter(u.scopes, func(s scope) bool { return s.holds(address) })
 }
 
 // framesAt returns the call that returns to an address, and those that it is inlined into, innermost first.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
@@ -100,10 +101,7 @@ func flagNamed(flags []cli.Flag, arg string) cli.Flag {
 
 func unknownFlag(app *cli.App, known []cli.Flag, arg string) string {
 	typed, _, _ := strings.Cut(arg, "=")
-	var names, owners []string
-	for _, flag := range known {
-		names = append(names, flag.Names()[0])
-	}
+	var owners []string
 	for _, command := range append([]*cli.Command{{Name: "--kernel", Flags: app.Flags}}, app.Commands...) {
 		if flagNamed(command.Flags, typed) != nil {
 			owners = append(owners, "`sweep "+command.Name+"`")
@@ -112,6 +110,7 @@ func unknownFlag(app *cli.App, known []cli.Flag, arg string) string {
 	if owners != nil {
 		return fmt.Sprintf("%s is a flag of %s, and not of this command", typed, strings.Join(owners, ", "))
 	}
+	names := lists.Map(known, func(flag cli.Flag) string { return flag.Names()[0] })
 	if nearest := suggest.Nearest(strings.TrimLeft(typed, "-–—"), names); nearest != "" {
 		return fmt.Sprintf("unknown flag %s (did you mean --%s?)", typed, nearest)
 	}
@@ -119,9 +118,6 @@ func unknownFlag(app *cli.App, known []cli.Flag, arg string) string {
 }
 
 // CommandNames lists the subcommands.
-func CommandNames(app *cli.App) (names []string) {
-	for _, command := range app.Commands {
-		names = append(names, command.Name)
-	}
-	return names
+func CommandNames(app *cli.App) []string {
+	return lists.Map(app.Commands, func(command *cli.Command) string { return command.Name })
 }

@@ -2,10 +2,11 @@ package cmdline
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // The scripts are static. The library's own would run the command line to complete it, which after a -- starts a sweep.
@@ -32,11 +33,8 @@ type Choice struct {
 }
 
 func flagNames(flags []cli.Flag) []string {
-	names := []string{"--help"}
-	for _, flag := range flags {
-		names = append(names, "--"+flag.Names()[0])
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	names := lists.Map(flags, func(flag cli.Flag) string { return "--" + flag.Names()[0] })
+	return lists.Distinct(append(names, "--help"))
 }
 
 // CompletionScript completes the commands, their flags, and the choices.
@@ -52,14 +50,13 @@ func CompletionScript(app *cli.App, shell string, list []Choice) string {
 
 func bashScript(app *cli.App, list []Choice) string {
 	var flags, values strings.Builder
-	commands := CommandNames(app)
 	for _, command := range app.Commands {
 		fmt.Fprintf(&flags, "    %s) flags='%s' ;;\n", command.Name, strings.Join(flagNames(command.Flags), " "))
 	}
 	for _, c := range list {
 		fmt.Fprintf(&values, "    %s:%s) words='%s' ;;\n", c.Command, c.After, strings.Join(c.Words, " "))
 	}
-	return fmt.Sprintf(bashCompletion, &flags, strings.Join(flagNames(app.Flags), " "), &values, strings.Join(commands, " "))
+	return fmt.Sprintf(bashCompletion, &flags, strings.Join(flagNames(app.Flags), " "), &values, strings.Join(CommandNames(app), " "))
 }
 
 func fishScript(app *cli.App, list []Choice) string {

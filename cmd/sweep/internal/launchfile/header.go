@@ -13,6 +13,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/blocksweep/blocksweep/internal/formula"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
@@ -32,6 +33,7 @@ func (f *File) Header(w io.Writer) error {
 			continue
 		}
 		h.macro, h.parameters = strings.ToUpper(h.stem), identifiers("p_", h.arguments)
+		h.tuned, h.fields = h.run.Space().Names, identifiers("tune_", h.run.Space().NameList())
 		h.comment(slices.Concat([]string{h.finding()}, h.Warnings, h.Assumptions)...)
 		h.writeStruct()
 		h.writeConfigure()
@@ -50,6 +52,8 @@ type header struct {
 	*kernel
 	macro      string   // the stem in capitals
 	parameters []string // the arguments' names in C
+	tuned      []results.TunedName
+	fields     []string // the tuned names in C
 }
 
 func (h *header) linef(format string, args ...any) { fmt.Fprintf(h.out, format+"\n", args...) }
@@ -85,23 +89,7 @@ func (h *header) spell(terms ...formula.Term) string {
 		}
 		return "(double)gpu->sms"
 	}
-	var texts []string
-	for _, t := range terms {
-		texts = append(texts, t.C(name))
-	}
-	return strings.Join(texts, ", ")
-}
-
-func (h *header) tunedNames() []results.TunedName {
-	return h.run.Space().Names
-}
-
-func (h *header) tunedFields() []string {
-	var names []string
-	for _, n := range h.tunedNames() {
-		names = append(names, n.Name)
-	}
-	return identifiers("tune_", names)
+	return strings.Join(lists.Map(terms, func(t formula.Term) string { return t.C(name) }), ", ")
 }
 
 // tunedValue gives a name one type for all its values, so that the struct stays the same when the choice changes.
@@ -138,8 +126,8 @@ func (h *header) writeStruct() {
 	if h.hasCluster() {
 		h.linef("    sweep_dim cluster;")
 	}
-	for i, field := range h.tunedFields() {
-		cType, _ := tunedValue(h.tunedNames()[i], "")
+	for i, field := range h.fields {
+		cType, _ := tunedValue(h.tuned[i], "")
 		h.linef("    %s%s;", cType, field)
 	}
 	h.linef("} %s_launch_t;\n", h.stem)
@@ -166,8 +154,8 @@ func (h *header) writeConfigure() {
 	h.linef("    (void)gpu, (void)%s;\n    switch (launch->config = config) {", strings.Join(h.parameters, ", (void)"))
 	for i, l := range h.launches {
 		h.linef("    case %d:", i)
-		for j, field := range h.tunedFields() {
-			_, literal := tunedValue(h.tunedNames()[j], l.Tuned.Map()[h.tunedNames()[j].Name])
+		for j, field := range h.fields {
+			_, literal := tunedValue(h.tuned[j], l.Tuned.Map()[h.tuned[j].Name])
 			h.linef("        launch->%s = %s;", field, literal)
 		}
 		steps := []string{fmt.Sprintf("sweep_set_dim(&launch->block, %d, %d, %d)", l.Shape.X, l.Shape.Y, l.Shape.Z)}
@@ -186,14 +174,10 @@ func (h *header) writeConfigure() {
 }
 
 func (h *header) condition(row choose.Row) string {
-	var parts, gpus []string
-	for _, gpu := range row.GPUs {
-		gpus = append(gpus, "!strcmp(gpu->name, "+quoted(gpu)+")")
+	parts := lists.Map(row.GPUs, func(gpu string) string { return "!strcmp(gpu->name, " + quoted(gpu) + ")" })
+	if len(parts) > 1 {
+		parts = []string{"(" + strings.Join(parts, " || ") + ")"}
 	}
-	if len(gpus) > 1 {
-		gpus = []string{"(" + strings.Join(gpus, " || ") + ")"}
-	}
-	parts = append(parts, gpus...)
 	for _, name := range slices.Sorted(maps.Keys(row.When)) {
 		bounds, parameter := row.When[name], h.parameters[slices.Index(h.arguments, name)]
 		for i, bound := range []*float64{bounds.Above, bounds.AtMost, bounds.Equals} {

@@ -1,12 +1,12 @@
 package launchfile
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
@@ -15,7 +15,7 @@ import (
 // macroArguments is false if a value is unknown, or is no plain piece of C++.
 func (h *header) macroArguments(l *launch) (string, bool) {
 	arguments := []string{fmt.Sprint(l.Shape.X), fmt.Sprint(l.Shape.Y), fmt.Sprint(l.Shape.Z)}
-	for _, n := range h.tunedNames() {
+	for _, n := range h.tuned {
 		value := l.Tuned.Map()[n.Name]
 		switch {
 		case value == "" || !isCode(value):
@@ -32,10 +32,7 @@ func (h *header) macroArguments(l *launch) (string, bool) {
 
 // writeDispatch is for templates, which the program instantiates in a macro of its own.
 func (h *header) writeDispatch() {
-	names := []string{"block_x", "block_y", "block_z"}
-	for _, n := range h.tunedNames() {
-		names = append(names, n.Name)
-	}
+	names := append([]string{"block_x", "block_y", "block_z"}, h.run.Space().NameList()...)
 	var each, cases []string
 	for i, l := range h.launches {
 		arguments, ok := h.macroArguments(l)
@@ -110,16 +107,13 @@ func (h *header) writeInstances() {
 	for _, l := range h.launches {
 		needs[l] = inclusionOf(l)
 	}
-	copies := slices.Compact(slices.SortedFunc(maps.Values(needs), func(a, b inclusion) int { return cmp.Compare(a.before, b.before) }))
+	copies := slices.Compact(slices.SortedFunc(maps.Values(needs), lists.By(func(c inclusion) string { return c.before })))
 	namespace := func(c inclusion) string { return fmt.Sprintf("%s_%d_copy", h.stem, slices.Index(copies, c)) }
-	var plainNames, targets, each []string
+	var plainNames, each []string
 	if len(copies) > 1 {
 		plainNames = h.plainNames()
 	}
-	for _, l := range h.launches {
-		targets = append(targets, l.build.Target)
-	}
-	target := slices.Max(targets)
+	target := slices.Max(lists.Map(h.launches, func(l *launch) string { return l.build.Target }))
 	if target != "" {
 		target = "It needs " + target + "."
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/formula"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
@@ -51,10 +52,7 @@ type launch struct {
 // New checks every formula against the launches that were measured.
 func New(a *choose.Answer) *File {
 	f := &File{answer: a}
-	var names []string
-	for _, k := range a.Kernels {
-		names = append(names, k.Name)
-	}
+	names := lists.Map(a.Kernels, func(k *choose.Kernel) string { return k.Name })
 	for i, stem := range identifiers("sweep_", names) {
 		chosen := a.Kernels[i]
 		k := &kernel{Kernel: chosen, stem: stem, arguments: chosen.Parameters, run: &results.Run{}}
@@ -168,17 +166,9 @@ func (k *kernel) findFormulas() error {
 	if err != nil {
 		return err
 	}
-	k.arguments = nil
-	for _, p := range s.Parameters() {
-		if slices.Contains(k.Parameters, p.Name) {
-			k.arguments = append(k.arguments, p.Name)
-		}
-	}
-	for _, name := range k.Parameters {
-		if !slices.Contains(k.arguments, name) {
-			k.arguments = append(k.arguments, name)
-		}
-	}
+	inSpec := lists.Map(s.Parameters(), func(p workload.Parameter) string { return p.Name })
+	k.arguments = lists.Filter(inSpec, func(name string) bool { return slices.Contains(k.Parameters, name) })
+	k.arguments = append(k.arguments, lists.Filter(k.Parameters, func(name string) bool { return !slices.Contains(inSpec, name) })...)
 	// Where a thread count was asked for, it may be less than the spec's parameters give.
 	if err = k.setFormulas(s, k.arguments); err != nil && !slices.Contains(k.arguments, threadsName) {
 		if more := append(slices.Clone(k.arguments), threadsName); k.setFormulas(s, more) == nil {

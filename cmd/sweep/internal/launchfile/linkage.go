@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
@@ -18,13 +19,13 @@ func (h *header) plainNames() (names []string) {
 		for _, l := range h.launches {
 			names = append(names, l.build.Entry)
 		}
-		for _, n := range h.tunedNames() {
+		for _, n := range h.tuned {
 			if n.Name == tuning.Entry {
 				names = append(names, n.Values...)
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), isNoWord)
+	return slices.DeleteFunc(lists.Distinct(names), isNoWord)
 }
 
 func isNoWord(name string) bool { return !wordPattern.MatchString(name) }

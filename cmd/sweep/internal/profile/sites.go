@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/program/callsite"
 	"github.com/blocksweep/blocksweep/results"
@@ -113,12 +114,9 @@ func (l lines) sites(g *program.Group, name func(symbol string) string) []result
 				site.Through, site.Others = o.path[0].Place(), append(site.Others, name(symbol))
 			}
 		}
-		site.Others = slices.Compact(slices.Sorted(slices.Values(site.Others)))
+		site.Others = lists.Distinct(site.Others)
 	}
-	var sites []results.Site
-	for _, key := range slices.Sorted(maps.Keys(byPlace)) {
-		sites = append(sites, *byPlace[key])
-	}
+	sites := lists.Map(slices.Sorted(maps.Keys(byPlace)), func(key string) results.Site { return *byPlace[key] })
 	slices.SortStableFunc(sites, func(a, b results.Site) int { return cmp.Compare(b.TotalUS, a.TotalUS) })
 	return sites
 }

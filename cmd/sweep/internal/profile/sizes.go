@@ -1,10 +1,10 @@
 package profile
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -13,10 +13,10 @@ import (
 
 // otherSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
 func (k *kernel) otherSizes(groups []*program.Group, most int) (others []*kernel) {
-	alike := slices.DeleteFunc(slices.Clone(groups), func(g *program.Group) bool {
-		return g.Kernel != k.group.Kernel || g.Typical.Block != k.group.Typical.Block || g.TypicalUS == 0
+	alike := lists.Filter(groups, func(g *program.Group) bool {
+		return g.Kernel == k.group.Kernel && g.Typical.Block == k.group.Typical.Block && g.TypicalUS != 0
 	})
-	byGrid := func(a, b *program.Group) int { return cmp.Compare(a.Typical.Grid.Count(), b.Typical.Grid.Count()) }
+	byGrid := lists.By(func(g *program.Group) int { return g.Typical.Grid.Count() })
 	picked := []*program.Group{k.group}
 	for _, g := range slices.Concat([]*program.Group{slices.MaxFunc(alike, byGrid), slices.MinFunc(alike, byGrid)}, alike) {
 		if len(picked) < most && !slices.Contains(picked, g) {
@@ -24,14 +24,6 @@ func (k *kernel) otherSizes(groups []*program.Group, most int) (others []*kernel
 		}
 	}
 	return others
-}
-
-func withOtherSizes(chosen []*kernel) []*kernel {
-	all := slices.Clone(chosen)
-	for _, k := range chosen {
-		all = append(all, k.others...)
-	}
-	return all
 }
 
 // followingSwept returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.

@@ -12,10 +12,10 @@ import (
 
 // Baseline is a folder of accepted runs, locked for a change.
 type Baseline struct {
+	*Folder
 	Held *results.Suite
 	// Damaged are the sweeps that were left out of Held.
 	Damaged []results.Sweep
-	folder  *Folder
 }
 
 // OpenBaseline makes the folder if need be. With force it takes the baseline of another suite, or one with damaged records.
@@ -26,7 +26,7 @@ func OpenBaseline(path string, suite *results.Suite, force bool) (*Baseline, err
 	} else if err != nil {
 		return nil, err
 	}
-	b := &Baseline{folder: out}
+	b := &Baseline{Folder: out}
 	if b.Held, err = b.load(suite, force); err != nil {
 		out.Release()
 		return nil, err
@@ -34,15 +34,12 @@ func OpenBaseline(path string, suite *results.Suite, force bool) (*Baseline, err
 	return b, nil
 }
 
-// Release unlocks the folder.
-func (b *Baseline) Release() { b.folder.Release() }
-
 // load refuses a night's results, so that swapping the arguments loses nothing.
 func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error) {
-	path := b.folder.Path
+	path := b.Path
 	held, err := results.LoadSuite(path)
 	if err != nil && force {
-		held, err = b.salvage(path, err)
+		held, err = b.salvage(err)
 	}
 	switch {
 	case errors.Is(err, results.ErrNoResults), err == nil && held.Baseline && len(held.Sweeps) == 0:
@@ -58,14 +55,14 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 }
 
 // salvage loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
-func (b *Baseline) salvage(path string, cause error) (*results.Suite, error) {
-	held, err := results.LoadIndex(filepath.Join(path, results.SuiteFileName))
+func (b *Baseline) salvage(cause error) (*results.Suite, error) {
+	held, err := results.LoadIndex(b.Record())
 	if err != nil || !held.Baseline {
 		return nil, cause
 	}
 	var whole []results.Sweep
 	for _, s := range held.Sweeps {
-		if s.Run, err = results.Load(filepath.Join(path, s.Folder, results.FileName)); err != nil {
+		if s.Run, err = results.Load(filepath.Join(b.Path, s.Folder, results.FileName)); err != nil {
 			b.Damaged = append(b.Damaged, s)
 		} else {
 			whole = append(whole, s)
@@ -81,20 +78,19 @@ func shareASweep(a, b *results.Suite) bool {
 
 // Replace writes new records into new folders and switches the index last, so that a kill leaves one baseline or the other.
 func (b *Baseline) Replace(next *results.Suite) error {
-	out, held := b.folder, b.Held
-	if !out.HoldsRecord() {
-		if err := WriteFile(out.Record(), held.WriteJSON); err != nil {
+	if !b.HoldsRecord() {
+		if err := WriteFile(b.Record(), b.Held.WriteJSON); err != nil {
 			return err
 		}
 	}
 	for i := range next.Sweeps {
-		if !hasRun(held, next.Sweeps[i]) {
-			if err := copyRun(out.Path, &next.Sweeps[i]); err != nil {
+		if !hasRun(b.Held, next.Sweeps[i]) {
+			if err := copyRun(b.Path, &next.Sweeps[i]); err != nil {
 				return err
 			}
 		}
 	}
-	return ReplaceSuite(out, held, next, func(old results.Sweep) bool { return hasRun(next, old) })
+	return ReplaceSuite(b.Folder, b.Held, next, func(old results.Sweep) bool { return hasRun(next, old) })
 }
 
 // BaselineInTheWay is the error for results that would replace a baseline.

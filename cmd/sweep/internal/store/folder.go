@@ -62,29 +62,36 @@ func claimFolder(path string, k Kind, force bool) (*Folder, error) {
 	for dir := filepath.Clean(path); Missing(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		f.created = append(f.created, dir)
 	}
-	if err := f.open(); err != nil {
+	if err := f.claim(force); err != nil {
 		f.Release()
-		return nil, unwritable(err)
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Folder) claim(force bool) (err error) {
+	if err := MakeFolder(f.Path); err != nil {
+		return err
+	}
+	if f.lock, err = os.Open(f.Path); err != nil {
+		return unwritable(err)
 	}
 	// Other errors mean that the file system has no locks, which is no reason to refuse it.
 	lockErr := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(lockErr, syscall.EWOULDBLOCK) || f.replaced() {
 		f.created = nil // they are the other sweep's now
-		f.Release()
-		return nil, fmt.Errorf("another sweep is writing into %s; %w", path, errTaken)
+		return fmt.Errorf("another sweep is writing into %s; %w", f.Path, errTaken)
 	}
 	if err := f.checkFree(force); err != nil {
-		f.Release()
-		return nil, err
+		return err
 	}
 	if err := f.probe(); err != nil {
-		f.Release()
-		return nil, unwritable(err)
+		return unwritable(err)
 	}
 	if lockErr == nil {
-		RemoveLeftovers(path)
+		RemoveLeftovers(f.Path)
 	}
-	return f, nil
+	return nil
 }
 
 func unwritable(err error) error {
@@ -138,13 +145,6 @@ func (f *Folder) HoldsRecord() bool { return f.kind.HeldIn(f.Path) }
 
 // Record returns the path of that record.
 func (f *Folder) Record() string { return filepath.Join(f.Path, f.kind.record) }
-
-func (f *Folder) open() (err error) {
-	if err = os.MkdirAll(f.Path, 0o777); err == nil {
-		f.lock, err = os.Open(f.Path)
-	}
-	return err
-}
 
 // probe writes a byte, since a full disk still takes an empty file.
 func (f *Folder) probe() error {

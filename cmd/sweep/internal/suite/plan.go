@@ -2,7 +2,6 @@
 package suite
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/suite/suitefile"
 	"github.com/blocksweep/blocksweep/internal/blame"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/version"
 	"github.com/blocksweep/blocksweep/results"
@@ -98,10 +98,10 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 
 // Err has the fault that must be mended first: the input, then the machine, then a kernel. It is nil if no sweep has failed.
 func (s *Suite) Err() error {
-	failed := slices.DeleteFunc(slices.Clone(s.Jobs), func(j *Job) bool { return j.err == nil })
+	failed := lists.Filter(s.Jobs, func(j *Job) bool { return j.err != nil })
 	if len(failed) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(failed, func(a, b *Job) int { return cmp.Compare(blame.Of(a.err), blame.Of(b.err)) })
+	first := slices.MinFunc(failed, lists.By(func(j *Job) blame.Party { return blame.Of(j.err) }))
 	return fmt.Errorf("%d of %s failed, among them %s: %w", len(failed), count.Of(len(s.Jobs), "sweep"), first.Sweep.Label(), first.err)
 }

@@ -48,15 +48,12 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 	if err != nil {
 		return err
 	}
-	kept := 0
-	for i, j := range s.Jobs {
-		if notes[i] != "" {
-			s.note("note: " + notes[i])
-		}
-		if j.Sweep.Digest != nil {
-			kept++
+	for _, note := range notes {
+		if note != "" {
+			s.note("note: " + note)
 		}
 	}
+	kept := lists.Count(s.Jobs, func(j *Job) bool { return j.Sweep.Digest != nil })
 	s.note(fmt.Sprintf("Resuming: %d of %s kept", kept, count.Of(len(s.Jobs), "sweep")))
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/request"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/parse"
@@ -72,16 +73,14 @@ func (e *expander) expand(k kernelKeys, defaults settingKeys) {
 }
 
 // caches returns at least one, which is empty if the suite leaves it to the kernel.
-func (e *expander) caches(own, defaults words) (caches []results.Cache) {
+func (e *expander) caches(own, defaults words) []results.Cache {
 	if len(own) == 0 {
 		own = defaults
 	}
 	if len(own) == 0 {
 		return []results.Cache{""}
 	}
-	for _, w := range own {
-		caches = append(caches, results.Cache(strings.ToLower(w.Text)))
-	}
+	caches := lists.Map(own, func(w word) results.Cache { return results.Cache(strings.ToLower(w.Text)) })
 	if len(own) > 1 && !slices.Equal(slices.Sorted(slices.Values(caches)), []results.Cache{results.Cold, results.Warm}) {
 		e.fail(own[0], "cache", errors.New("a list must have each state once; write cold, warm or [cold, warm]"))
 	}
@@ -141,13 +140,9 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 		r.Plan.Current = dim.Of(sides...)
 		e.fail(k.Current, "current", err)
 	}
-	for _, folder := range k.Include {
-		r.Include = append(r.Include, plainfile.From(e.dir, folder.Text))
-	}
+	r.Include = lists.Map(k.Include, func(folder word) string { return plainfile.From(e.dir, folder.Text) })
 	r.Defines, r.Options = yamlfile.Defines(k.Defines), yamlfile.Texts(k.Options)
-	for _, registers := range k.Registers {
-		r.Plan.RegisterCaps = append(r.Plan.RegisterCaps, int(e.count("registers", registers, math.MaxInt32)))
-	}
+	r.Plan.RegisterCaps = lists.Map(k.Registers, func(w word) int { return int(e.count("registers", w, math.MaxInt32)) })
 	r.Plan.Timeout = parsed(e, "timeout", cmp.Or(own.Timeout, defaults.Timeout), parse.Duration)
 	var err error
 	r.Plan.Tune, err = yamlfile.Tune(k.Tune)

@@ -1,30 +1,22 @@
 package profile
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/slug"
-	"github.com/blocksweep/blocksweep/kernels"
-	"github.com/blocksweep/blocksweep/results"
 )
 
 func (p *profiler) capture(ctx context.Context) error {
@@ -42,8 +34,9 @@ func (p *profiler) capture(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all := withOtherSizes(p.chosen)
+	all := slices.Clone(p.chosen)
 	for _, k := range p.chosen {
+		all = append(all, k.others...)
 		k.name = freeName(signature.Base(k.Name), p.Out.Path, all)
 	}
 	for _, k := range p.chosen {
@@ -111,96 +104,4 @@ func (p *profiler) take(ctx context.Context, k *kernel, paused *program.Paused, 
 	}
 	k.capture, k.uuid = c, device.UUID
 	return nil
-}
-
-// slowestSize is how many times the program's own time a launch may take before it counts as hung.
-const slowestSize = 100
-
-func (p *profiler) sweep(ctx context.Context) error {
-	captured := lists.Filter(p.chosen, func(k *kernel) bool { return k.capture != nil })
-	if len(captured) > 0 {
-		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
-	}
-	err := p.replay(ctx, captured)
-	others := followingSwept(p.chosen)
-	if err == nil && ctx.Err() == nil && len(others) > 0 {
-		p.Note("sweep: replaying them at " + count.Of(len(others), "other problem size"))
-		err = p.replay(ctx, others)
-	}
-	for _, k := range p.chosen {
-		k.addOtherSizes()
-		k.findCandidates(p.record, p.lines)
-	}
-	return err
-}
-
-func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
-	var plans []bench.Plan
-	for _, k := range captured {
-		k.capture.OtherBlocks = p.lines.otherBlocks(k.group)
-		timeout := time.Duration(slowestSize*k.capture.ProgramUS) * time.Microsecond
-		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.uuid, Timeout: min(max(timeout, time.Second), time.Hour)})
-	}
-	var saving errgroup.Group
-	for run, err := range p.runner.Sweeps(ctx, plans) {
-		k := captured[0]
-		captured = captured[1:]
-		if ctx.Err() != nil {
-			break
-		}
-		k.conclude(run, err)
-		if k.Run == nil {
-			capture.Remove(k.capture.Dir)
-			continue
-		}
-		run.Warnings = append(run.Warnings, results.Warning{
-			Code: results.WarnReplayOnly, Message: "this is a replay of one launch, and no advice; the profile's report says which block is right and faster in the program",
-		})
-		for i := range run.Warnings {
-			run.Warnings[i].Message = p.withoutScratch(run.Warnings[i].Message)
-		}
-		saving.Go(func() error { return p.saveReplay(k) })
-	}
-	return saving.Wait()
-}
-
-// saveReplay takes a run that it cannot save out of the record, which would otherwise not load.
-func (p *profiler) saveReplay(k *kernel) error {
-	dir := filepath.Join(p.Out.Path, k.Folder)
-	draw, err := store.SaveRecord(dir, k.Run, p.Formats)
-	if err != nil {
-		_ = os.Remove(dir) // if it is empty
-		k.Run, k.Best, k.Folder, k.Status, k.Reason = nil, nil, "", results.NotReplayed, "its replay could not be saved; make room on the disk"
-		return err
-	}
-	drawErr, saveErr := draw(), k.capture.Save() // the capture is of use without a chart
-	return cmp.Or(drawErr, saveErr)
-}
-
-// conclude gives the kernel its status. It keeps the run if the program's own launch has a time.
-func (k *kernel) conclude(run *results.Run, err error) {
-	if err != nil {
-		k.Reason = err.Error()
-		return
-	}
-	summary := run.Summarize()
-	current := summary.Current()
-	k.Replay = run.Replay.Result
-	if current.Measured == nil {
-		k.Reason = current.Point.Reason
-		if !k.Replay.Reproduced() {
-			k.Reason = run.Replay.Reason
-		}
-		return
-	}
-	found := &capture.Findings{
-		Rule: workload.Rule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
-		Batched: run.TimingMode() == results.Batch,
-	}
-	found.Blocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })
-	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.name, found, results.Swept, ""
-	k.Current, k.Best = current.Launch(), new(current.Launch())
-	if len(found.Blocks) == 1 {
-		k.Status, k.Reason = results.Fixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
-	}
 }
