@@ -23,7 +23,7 @@ func (b *Build) chooseRestored(added []results.Configuration) {
 }
 
 func undecided(buffer workload.Buffer) bool {
-	return buffer.Use != workload.In && buffer.Restore == workload.IfItSteers
+	return buffer.Use != workload.In && buffer.Restore == workload.IfItDecidesWork
 }
 
 // whyEachMatters returns a reason for each buffer, which is empty if the time cannot depend on its content.

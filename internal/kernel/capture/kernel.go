@@ -30,7 +30,7 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 	}
 	snapshot := workload.Snapshot{
 		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, Before: filepath.Join(c.Dir, beforeName), After: filepath.Join(c.Dir, afterName),
-		Guessed: true, ProgramUS: c.ProgramUS, MatchProgram: matchProgram, Missing: c.Missing, OtherBlocks: c.OtherBlocks,
+		DefaultSizes: true, ProgramUS: c.ProgramUS, MatchProgram: matchProgram, Missing: c.Missing, OtherBlocks: c.OtherBlocks,
 	}
 	for _, other := range c.OtherArguments {
 		snapshot.OtherArguments = append(snapshot.OtherArguments, valuesOf(other))
@@ -39,7 +39,7 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 		description.WarmCache, description.Batched = c.Found.WarmCache, c.Found.Batched
 	}
 	if c.Found != nil && sourcePath == "" { // other code may take other sizes
-		description.Blocks, snapshot.Rule, snapshot.Guessed = c.Found.Blocks, c.Found.Rule, false
+		description.Blocks, snapshot.Rule, snapshot.DefaultSizes = c.Found.Blocks, c.Found.Rule, false
 	}
 	source := workload.Source{Path: filepath.Join(c.Dir, codeName), Entry: c.Symbol}
 	if sourcePath != "" { // whose symbols may differ; a template is instantiated by its name alone
@@ -52,7 +52,7 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 			return nil, fmt.Errorf("%s is a capture, whose problem is the program's own; leave out the thread count and the parameters, or profile another run", c.Dir)
 		}
 		own := snapshot
-		own.Guessed = own.Guessed && !choices.OwnSizes
+		own.DefaultSizes = own.DefaultSizes && !choices.OwnSizes
 		return c.workload(description.Name, source, &own, choices)
 	})
 }

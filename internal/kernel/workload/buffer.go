@@ -32,7 +32,7 @@ type Restore int
 
 // The choices.
 const (
-	IfItSteers Restore = iota // the kernel's work
+	IfItDecidesWork Restore = iota // if the content decides how much work the kernel does
 	Always
 	Never
 )

@@ -23,8 +23,8 @@ type Snapshot struct {
 
 	// Rule is found by trial if it is zero.
 	Rule Rule
-	// Guessed means that nobody has chosen the sizes, so one that fails is only no use.
-	Guessed bool
+	// DefaultSizes means that nobody has chosen the sizes, so one that fails is only no use.
+	DefaultSizes bool
 	// ProgramUS is the launch's time where it was made. With MatchProgram, the sweep takes the cache state that comes nearer to it,
 	// and times a short kernel in batches.
 	ProgramUS    float64

@@ -24,7 +24,7 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 		v.found.BoundsChecked = v.found.BoundsChecked || bounded.Checked
 		if o := bounded.Overrun; o.Threads > 0 {
 			p.Status, p.Reason = results.Wrong, "it "+o.Text+", unlike the program's launch"
-			if snapshot.Guessed {
+			if snapshot.DefaultSizes {
 				p.Status = results.Skipped
 			}
 			if !o.Declared {

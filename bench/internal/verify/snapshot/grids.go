@@ -44,7 +44,7 @@ func (g *grids) launch(c results.Configuration, l workload.Launch) workload.Laun
 	case c.Block == snapshot.Launch.Block:
 	case g.fixed != "":
 		return workload.Launch{Block: c.Block, Refused: g.fixed}
-	case snapshot.Guessed && g.rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, snapshot.Launch):
+	case snapshot.DefaultSizes && g.rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, snapshot.Launch):
 		return workload.Launch{Block: c.Block, Refused: "a side of it is far longer than the problem's"}
 	}
 	from := snapshot.Launch

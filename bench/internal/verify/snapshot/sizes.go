@@ -61,7 +61,7 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 		passed, err = v.judgeAll(ctx, passed, judge, new([]direction), "it suits "+onlyTheSavedLaunch)
 	}
 	isFirstRound := len(v.sweep.Points) > 0 && len(engine.Timed(v.sweep.Points)) == 0 // a point that is only screened is in none
-	if len(passed) == 0 && err == nil && snapshot.Guessed && isFirstRound {
+	if len(passed) == 0 && err == nil && snapshot.DefaultSizes && isFirstRound {
 		v.found.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlyTheSavedLaunch, true
 	}
 	return err
@@ -73,7 +73,7 @@ func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge 
 	snapshot := v.job.Snapshot
 	for i, p := range points {
 		v.sweep.Report("checking", float64(i)/float64(len(points)))
-		d, guessed := v.directionOf(p), snapshot.Guessed && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
+		d, guessed := v.directionOf(p), snapshot.DefaultSizes && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
 		exact := d
 		exact.hasSpare = false
 		if guessed && (len(*faulted) == mostFaults || slices.Contains(*faulted, d) || slices.Contains(*faulted, exact)) {

@@ -74,7 +74,7 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.Rule, reason str
 		return rule, "no other size can launch", err
 	}
 	rule, reason, err = v.FindRule(ctx, blocks, Hints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim, ReadsBlockIdx: code.Uses.ReadsBlockIdx})
-	if !snapshot.Guessed && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
+	if !snapshot.DefaultSizes && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
 		return workload.Rule{Grid: workload.ThreadsFixed}, "", err
 	}
 	return rule, reason, err
