@@ -128,7 +128,7 @@ func call(name string, arguments []ast.Node) Term {
 	}
 	hint := suggest.Hint(name, append(slices.Sorted(slices.Values(ofOne)), ofSeveral...))
 	err := fmt.Errorf("there is no %s%s of %d values; %s take several, and %s one", name, hint, len(operands), listed(ofSeveral), listed(ofOne))
-	return Term{err: err, op: named(name), operands: operands}
+	return Term{err: err, operands: operands}
 }
 
 func listed(names []string) string {

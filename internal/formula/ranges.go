@@ -24,13 +24,8 @@ type ranges struct{ Names[span] }
 
 func (ranges) Number(v float64) span { return tuning.RangeOf(v) }
 
-// Invalid bounds a function that was given too many values by the first.
-func (r ranges) Invalid(t *Term) (span, error) {
-	if t.op != nil && t.op.kind == takesOne && len(t.operands) > 0 {
-		return walk(r, &Term{op: t.op, operands: t.operands[:1]})
-	}
-	return tuning.Anything, nil
-}
+// Invalid rules nothing out, so that Value gets to report the error.
+func (ranges) Invalid(*Term) (span, error) { return tuning.Anything, nil }
 
 func (ranges) Condition(r span) (holds, isKnown bool) {
 	r = asCondition(r)

@@ -41,3 +41,11 @@ func TestABoundRulesOutNoValuesThatAConstraintAllows(t *testing.T) {
 		}
 	})
 }
+
+func TestABadCallRulesNothingOut(t *testing.T) {
+	f, err := Parse("sqrt(a, b) > 100")
+	require.NoError(t, err)
+	require.Equal(t, unknown, f.Range(rangeMap{"a": tuning.RangeOf(4), "b": tuning.RangeOf(9)}))
+	_, err = f.Value(valueMap{"a": 4, "b": 9})
+	require.ErrorContains(t, err, "there is no sqrt of 2 values")
+}
