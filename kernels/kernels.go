@@ -10,6 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 	"github.com/blocksweep/blocksweep/kernels/internal/reference"
 )
@@ -52,11 +53,8 @@ func public(s *spec.Spec, err error) (*Spec, error) {
 }
 
 // Builtins names the kernels that ship with sweep.
-func Builtins() (names []string) {
-	for _, b := range reference.Builtins {
-		names = append(names, b.Name)
-	}
-	return names
+func Builtins() []string {
+	return lists.Map(reference.Builtins, func(b reference.Builtin) string { return b.Name })
 }
 
 // Builtin returns a built-in kernel by name, in any letter case.

@@ -90,16 +90,13 @@ func NewFlag() (Flag, error) {
 		return Flag{}, err
 	}
 	var device C.sw_address
-	err := check("cuMemHostGetDevicePointer_v2", C.sw_cuMemHostGetDevicePointer_v2(&device, host, 0))
-	flag := Flag{(*atomic.Uint32)(host), Address(device)}
-	if err != nil {
-		return Flag{}, errors.Join(err, flag.free())
+	if err := check("cuMemHostGetDevicePointer_v2", C.sw_cuMemHostGetDevicePointer_v2(&device, host, 0)); err != nil {
+		return Flag{}, errors.Join(err, check("cuMemFreeHost", C.sw_cuMemFreeHost(host)))
 	}
+	flag := Flag{(*atomic.Uint32)(host), Address(device)}
 	flag.Set(0)
 	return flag, nil
 }
 
 // Set stores a value. It makes no driver call, so any goroutine may use it, even while the driver blocks.
 func (f Flag) Set(value uint32) { f.host.Store(value) }
-
-func (f Flag) free() error { return check("cuMemFreeHost", C.sw_cuMemFreeHost(unsafe.Pointer(f.host))) }

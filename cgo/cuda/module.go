@@ -19,17 +19,10 @@ type Module struct{ handle C.sw_module }
 var ptxVersionPattern = regexp.MustCompile(`(?m)^\s*\.version\s+(\d+\.\d+)`)
 
 // LoadPTX compiles PTX for the current device. A failure carries the JIT compiler's log.
-func LoadPTX(ptx string) (Module, error) { return load(ptx, nil) }
+func LoadPTX(ptx string) (Module, error) { return Load(ptx, nil) }
 
-// LoadImage loads a cubin or a fatbin.
-func LoadImage(image []byte) (Module, error) { return load(string(image), nil) }
-
-// LoadWithOptions loads PTX, a cubin or a fatbin. The keys are values of CUjit_option, and each must be one that takes a number.
-func LoadWithOptions(code []byte, options map[uint32]uint32) (Module, error) {
-	return load(string(code), options)
-}
-
-func load(content string, options map[uint32]uint32) (Module, error) {
+// Load loads PTX, a cubin or a fatbin. The keys are values of CUjit_option, and each must be one that takes a number.
+func Load(content string, options map[uint32]uint32) (Module, error) {
 	var given []C.uint32_t
 	for _, option := range slices.Sorted(maps.Keys(options)) {
 		given = append(given, C.uint32_t(option), C.uint32_t(options[option]))

@@ -22,36 +22,33 @@ func (d Device) SMClockMHz() *float64 { return d.clock(gonvml.CLOCK_SM) }
 func (d Device) MemoryClockMHz() *float64 { return d.clock(gonvml.CLOCK_MEM) }
 
 func (d Device) clock(kind gonvml.ClockType) *float64 {
-	return d.number("nvmlDeviceGetClockInfo", 1, func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(kind) })
+	return number(d.library, "nvmlDeviceGetClockInfo", 1, func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(kind) })
 }
 
 // PowerWatts returns the power drawn, which recent GPUs average over a second.
 func (d Device) PowerWatts() *float64 {
-	return d.number("nvmlDeviceGetPowerUsage", 1000, d.handle.GetPowerUsage)
+	return number(d.library, "nvmlDeviceGetPowerUsage", 1000, d.handle.GetPowerUsage)
 }
 
 // PowerLimitWatts returns the power at which the GPU lowers its clock.
 func (d Device) PowerLimitWatts() *float64 {
-	return d.number("nvmlDeviceGetEnforcedPowerLimit", 1000, d.handle.GetEnforcedPowerLimit)
+	return number(d.library, "nvmlDeviceGetEnforcedPowerLimit", 1000, d.handle.GetEnforcedPowerLimit)
 }
 
 // EnergyJoules returns the energy used since the driver was loaded. The counter moves in steps, and GPUs before Volta have none.
 func (d Device) EnergyJoules() *float64 {
-	if millijoules := optional(d.library, "nvmlDeviceGetTotalEnergyConsumption", d.handle.GetTotalEnergyConsumption); millijoules != nil {
-		return new(float64(*millijoules) / 1000)
-	}
-	return nil
+	return number(d.library, "nvmlDeviceGetTotalEnergyConsumption", 1000, d.handle.GetTotalEnergyConsumption)
 }
 
 // TemperatureCelsius returns the temperature of the chip.
 func (d Device) TemperatureCelsius() *float64 {
-	return d.number("nvmlDeviceGetTemperature", 1, func() (uint32, gonvml.Return) {
+	return number(d.library, "nvmlDeviceGetTemperature", 1, func() (uint32, gonvml.Return) {
 		return d.handle.GetTemperature(gonvml.TEMPERATURE_GPU)
 	})
 }
 
-func (d Device) number(symbol string, perUnit float64, query func() (uint32, gonvml.Return)) *float64 {
-	if value := optional(d.library, symbol, query); value != nil {
+func number[T uint32 | uint64](l *Library, symbol string, perUnit float64, query func() (T, gonvml.Return)) *float64 {
+	if value := optional(l, symbol, query); value != nil {
 		return new(float64(*value) / perUnit)
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Dim is CUDA's dim3. An unused dimension is 1.
@@ -43,12 +45,8 @@ func (d Dim) String() string { return d.Text(1) }
 
 // Text prints at least this many sides, as in 256x1.
 func (d Dim) Text(rank int) string {
-	var texts []string
 	sides := d.Sides()
-	for _, side := range sides[:max(rank, d.Rank())] {
-		texts = append(texts, strconv.Itoa(side))
-	}
-	return strings.Join(texts, "x")
+	return strings.Join(lists.Map(sides[:max(rank, d.Rank())], strconv.Itoa), "x")
 }
 
 // Compare orders shapes by their count, and then narrowest first.

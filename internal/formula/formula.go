@@ -13,6 +13,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/parse"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
@@ -111,10 +112,7 @@ func binary(n *ast.BinaryNode) Term {
 }
 
 func call(name string, arguments []ast.Node) Term {
-	var operands []Term
-	for _, argument := range arguments {
-		operands = append(operands, termOf(argument))
-	}
+	operands := lists.Map(arguments, termOf)
 	ofOne, ofSeveral := namesOf(takesOne), namesOf(takesSeveral)
 	switch {
 	case slices.Contains(ofOne, name) && len(operands) == 1:

@@ -1,8 +1,6 @@
 package formula
 
-import (
-	"math"
-)
+import "math"
 
 // operation is an operator or a function.
 type operation struct {

@@ -2,6 +2,7 @@
 package tuning
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -93,12 +94,8 @@ func expand(item string) (values []string, err error) {
 	if step == 0 && (from == 0 || to%from != 0 || (to/from)&(to/from-1) != 0) {
 		return nil, fmt.Errorf("a range doubles, which does not lead from %d to %d; for every number write %[1]d..%d:1", from, to)
 	}
-	for v := from; v <= to && len(values) <= limit.TunedValues; {
-		if values = append(values, strconv.FormatInt(v, 10)); step == 0 {
-			v *= 2
-		} else {
-			v += step
-		}
+	for v := from; v <= to && len(values) <= limit.TunedValues; v += cmp.Or(step, v) {
+		values = append(values, strconv.FormatInt(v, 10))
 	}
 	return values, nil
 }

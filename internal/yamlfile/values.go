@@ -6,6 +6,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
@@ -87,12 +88,7 @@ func (m *Named[T]) UnmarshalYAML(node ast.Node) error {
 }
 
 // Texts drops the lines.
-func Texts(words []Word) (texts []string) {
-	for _, w := range words {
-		texts = append(texts, w.Text)
-	}
-	return texts
-}
+func Texts(words []Word) []string { return lists.Map(words, func(w Word) string { return w.Text }) }
 
 // Defines spells macros as a compiler takes them: null is NAME, and "" is NAME=.
 func Defines(macros Named[Word]) (defines []string) {

@@ -19,9 +19,6 @@ import (
 func Decode[T any](text, help string) (file T, err error) {
 	body, err := parse(text)
 	if err == nil && body != nil {
-		body, err = (&expander{anchors: map[string]ast.Node{}}).expand(body, 0)
-	}
-	if err == nil && body != nil {
 		if err = checkKeys(body, reflect.TypeFor[T](), help); err == nil {
 			err = yaml.NodeToValue(body, &file)
 		}
@@ -36,7 +33,7 @@ func Decode[T any](text, help string) (file T, err error) {
 	return file, err
 }
 
-// parse returns nil for a text with nothing in it.
+// parse writes out the aliases. It returns nil for a text with nothing in it.
 func parse(text string) (ast.Node, error) {
 	if err := checkText(text); err != nil {
 		return nil, err
@@ -53,7 +50,7 @@ func parse(text string) (ast.Node, error) {
 	case 0:
 		return nil, nil
 	case 1:
-		return docs[0].Body, nil
+		return (&expander{anchors: map[string]ast.Node{}}).expand(docs[0].Body, 0)
 	}
 	return nil, errors.New("it holds several documents, separated by ---; give each a file")
 }

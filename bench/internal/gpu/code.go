@@ -103,12 +103,12 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	}
 	if v.Copy == (Copy{}) && from.Image != nil {
 		// A cubin runs only on GPUs of its own major version, and its PTX on any later one.
-		if module, err := cuda.LoadWithOptions(from.Image, options); err == nil || from.PTX == "" || driversFault(err) {
+		if module, err := cuda.Load(string(from.Image), options); err == nil || from.PTX == "" || driversFault(err) {
 			return module, err
 		}
 	}
 	if cubin := m.cubins[v]; cubin != nil {
-		if module, err := cuda.LoadImage(cubin); err == nil || driversFault(err) {
+		if module, err := cuda.Load(string(cubin), nil); err == nil || driversFault(err) {
 			return module, err
 		}
 	}
@@ -116,9 +116,9 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	if err != nil {
 		return cuda.Module{}, err
 	}
-	module, err := cuda.LoadWithOptions([]byte(text), options)
+	module, err := cuda.Load(text, options)
 	if err != nil && v.Purpose == ToRecordWarps && !driversFault(err) {
-		return cuda.LoadWithOptions([]byte(activity.InGlobalMemory(text)), options)
+		return cuda.Load(activity.InGlobalMemory(text), options)
 	}
 	return module, err
 }

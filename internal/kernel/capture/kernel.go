@@ -12,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
@@ -31,9 +32,7 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 	snapshot := workload.Snapshot{
 		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, Before: filepath.Join(c.Dir, beforeName), After: filepath.Join(c.Dir, afterName),
 		DefaultSizes: true, ProgramUS: c.ProgramUS, MatchProgram: matchProgram, Missing: c.Missing, OtherBlocks: c.OtherBlocks,
-	}
-	for _, other := range c.OtherArguments {
-		snapshot.OtherArguments = append(snapshot.OtherArguments, valuesOf(other))
+		OtherArguments: lists.Map(c.OtherArguments, valuesOf),
 	}
 	if c.Found != nil {
 		description.WarmCache, description.Batched = c.Found.WarmCache, c.Found.Batched

@@ -15,6 +15,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
@@ -61,9 +62,8 @@ func (c *Capture) Take(p Paused, arch int, room Room) error {
 	t := &taker{Capture: c, program: p, room: room, before: createDataFile(c.Dir, beforeName), after: createDataFile(c.Dir, afterName), seed: maphash.MakeSeed()}
 	err := t.take(code, arch)
 	for _, file := range []*dataFile{code, t.before, t.after} {
-		if closeErr := file.close(); err == nil {
-			err = closeErr
-		}
+		closeErr := file.close()
+		err = cmp.Or(err, closeErr)
 	}
 	if err == nil {
 		c.Files = map[string]fileSum{codeName: code.fileSum, beforeName: t.before.fileSum, afterName: t.after.fileSum}
@@ -121,9 +121,8 @@ func (t *taker) take(code *dataFile, arch int) (err error) {
 			return rewindErr
 		}
 		defer func() {
-			if putBackErr := putBack(); err == nil {
-				err = putBackErr
-			}
+			putBackErr := putBack()
+			err = cmp.Or(err, putBackErr)
 		}()
 	}
 	return t.saveMemory()
@@ -138,9 +137,7 @@ func (t *taker) rewind(variables []workload.Region) (putBack func() error, err e
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range reached.Regions {
-		t.rewound = append(t.rewound, SpanOf(r))
-	}
+	t.rewound = lists.Map(reached.Regions, SpanOf)
 	return t.program.Rewind(t.rewound)
 }
 

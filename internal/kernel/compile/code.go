@@ -2,7 +2,6 @@ package compile
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,9 +97,9 @@ func (c *Code) setTypes(types []signature.Parameter) {
 // SHA256 is the hash of the PTX, or of a bare cubin.
 func (c *Code) SHA256() string {
 	if c.PTX == "" {
-		return fmt.Sprintf("%x", sha256.Sum256(c.Image))
+		return digestOf(c.Image)
 	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.PTX)))
+	return digestOf([]byte(c.PTX))
 }
 
 // Accepts checks arguments against the kernel's parameters, because the driver would read wrong ones without complaint.

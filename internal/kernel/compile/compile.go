@@ -16,6 +16,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
@@ -178,7 +179,7 @@ func (c *Compiler) compile(ctx context.Context, u unit) (artifact, error) {
 }
 
 // Forget frees the code that has been compiled so far.
-func (c *Compiler) Forget() { c.units.forget() }
+func (c *Compiler) Forget() { c.units.results.Clear() }
 
 func (c *Compiler) throughCache(ctx context.Context, u unit) (artifact, error) {
 	id, err := c.identity(ctx, u)
@@ -205,12 +206,8 @@ func (c *Compiler) throughCache(ctx context.Context, u unit) (artifact, error) {
 }
 
 func findBackend(program string) (backend, error) {
-	var toolkits []string
-	for _, root := range []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), "/usr/local/cuda"} {
-		if root != "" {
-			toolkits = append(toolkits, root)
-		}
-	}
+	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), "/usr/local/cuda"}
+	toolkits := lists.Filter(roots, func(root string) bool { return root != "" })
 	switch {
 	case strings.EqualFold(program, "nvrtc"):
 		return findNVRTC(toolkits)

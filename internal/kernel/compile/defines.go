@@ -9,6 +9,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
@@ -19,15 +20,11 @@ const definedAgain = "sweep-defines"
 
 var (
 	redefinedPattern = regexp.MustCompile(`(?m)^` + definedAgain + `\W.*(?:["'‘](\w+)["'’] (?:macro )?redefined|redefinition of macro "(\w+)")`)
-	wordPattern      = regexp.MustCompile(`\b[A-Za-z_]\w*`)
 	commentPattern   = regexp.MustCompile(`//[^\n]*|(?s:/\*.*?\*/)`)
 )
 
-func redefinedIn(log string) (names []string) {
-	for _, match := range redefinedPattern.FindAllStringSubmatch(log, -1) {
-		names = append(names, match[1]+match[2])
-	}
-	return names
+func redefinedIn(log string) []string {
+	return lists.Map(redefinedPattern.FindAllStringSubmatch(log, -1), func(match []string) string { return match[1] + match[2] })
 }
 
 // withoutRedefined drops those warnings from a log, since they are about sweep's own text.
@@ -47,15 +44,15 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 	if code.unit == nil || len(written) == 0 {
 		return nil, nil
 	}
-	path, texts := code.unit.source.Path, code.read.texts()
-	words := wordsIn(texts)
+	path, text := code.unit.source.Path, textOf(code.read.Own...)
+	words := wordsIn(text)
 	var names []string
 	for _, define := range written {
 		name := defineName(define)
 		followsBlock := func(other string) bool { return defineName(other) == name && workload.FollowsBlock(other) }
 		switch {
 		case slices.Contains(names, name), define == workload.KernelTunerDefine:
-		case c.isOverridden(ctx, code, texts, name):
+		case c.isOverridden(ctx, code, text, name):
 			if slices.ContainsFunc(written, followsBlock) {
 				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrides(path, name), guardAdvice(name))
 			}
@@ -72,10 +69,9 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 
 // isOverridden asks whether the code stays the same with a value that cannot compile. The compiler's own warning would not do:
 // -w or a last #undef silences it, and it also comes for a #define after the kernel.
-func (c *Compiler) isOverridden(ctx context.Context, code *Code, texts []string, name string) bool {
+func (c *Compiler) isOverridden(ctx context.Context, code *Code, text, name string) bool {
 	has := func(directive string) bool {
-		pattern := regexp.MustCompile(`(?m)^\s*#\s*` + directive + regexp.QuoteMeta(name) + `\b`)
-		return slices.ContainsFunc(texts, pattern.MatchString)
+		return regexp.MustCompile(`(?m)^\s*#\s*` + directive + regexp.QuoteMeta(name) + `\b`).MatchString(text)
 	}
 	suspect := slices.Contains(code.overridden, name) || has(`define\s+`) && (!has(`if.*\b`) || has(`undef\s+`))
 	return suspect && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name)
@@ -87,23 +83,13 @@ func overrides(path, name string) string {
 
 func guardAdvice(name string) string { return "put that between #ifndef " + name + " and #endif" }
 
-// texts are the user's files without their comments.
-func (r reading) texts() (texts []string) {
-	for _, f := range r.Own {
-		texts = append(texts, f.text())
-	}
-	return texts
+// textOf joins files, and leaves out their comments.
+func textOf(files ...file) string {
+	return strings.Join(lists.Map(files, func(f file) string { return commentPattern.ReplaceAllString(plainfile.Text(f.Content), " ") }), "\n")
 }
 
-// text leaves out the comments.
-func (f file) text() string { return commentPattern.ReplaceAllString(plainfile.Text(f.Content), " ") }
-
-func wordsIn(texts []string) (words []string) {
-	for _, text := range texts {
-		words = append(words, wordPattern.FindAllString(text, -1)...)
-	}
-	slices.Sort(words)
-	return slices.Compact(words)
+func wordsIn(text string) []string {
+	return lists.Distinct(workload.NamePattern.FindAllString(text, -1))
 }
 
 // sameWith compiles with others in a define's place, or with none. A define may be meant for the toolkit's headers, or for another define.

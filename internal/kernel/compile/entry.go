@@ -7,6 +7,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
@@ -29,7 +30,7 @@ func choose(symbols []string, source workload.Source, declared []signature.Decla
 	found, problem := own, "has several kernels; choose one with --entry"
 	if source.Entry != "" {
 		base := signature.Base(source.Entry)
-		named := slices.DeleteFunc(slices.Clone(templates), func(t string) bool { return signature.Base(t) != base })
+		named := lists.Filter(templates, func(t string) bool { return signature.Base(t) == base })
 		switch found = signature.Match(symbols, source.Entry); {
 		case found != nil:
 			templates, problem = nil, fmt.Sprintf("has several kernels named %s; choose one with --entry", source.Entry)
@@ -53,26 +54,22 @@ func choose(symbols []string, source workload.Source, declared []signature.Decla
 }
 
 func nearest(name string, symbols, templates []string) string {
-	var names []string
-	for _, symbol := range slices.Concat(symbols, templates) {
-		names = append(names, signature.Base(signature.Name(symbol)))
-	}
-	return suggest.Hint(name, names)
+	base := func(symbol string) string { return signature.Base(signature.Name(symbol)) }
+	return suggest.Hint(name, lists.Map(slices.Concat(symbols, templates), base))
 }
 
 func listKernels(symbols, templates []string) string {
 	const most = 40
 	var lines []string
-	for _, symbol := range symbols {
+	for _, symbol := range symbols[:min(most, len(symbols))] {
 		name := signature.Name(symbol)
 		if len(signature.Match(symbols, name)) > 1 {
 			name = signature.Full(symbol)
 		}
-		if lines = append(lines, name); len(lines) == most {
-			break
-		}
+		lines = append(lines, name)
 	}
-	if slices.Sort(lines); len(symbols) > most {
+	slices.Sort(lines)
+	if len(symbols) > most {
 		lines = append(lines, fmt.Sprintf("and %d more", len(symbols)-most))
 	}
 	for _, name := range templates {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // pathHashPattern matches what nvcc puts into the names of static things, which changes with its temporary folder.
@@ -82,9 +83,6 @@ func (u unit) nameOf(path string) string {
 }
 
 // Paths are those of all the files that the compiler read.
-func (c *Code) Paths() (paths []string) {
-	for _, f := range c.read.files() {
-		paths = append(paths, f.Path)
-	}
-	return paths
+func (c *Code) Paths() []string {
+	return lists.Map(c.read.files(), func(f file) string { return f.Path })
 }

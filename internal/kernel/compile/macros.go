@@ -12,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
@@ -30,17 +31,17 @@ var (
 )
 
 // timesDefined counts each macro's #define lines.
-func timesDefined(texts ...string) map[string]int {
+func timesDefined(text string) map[string]int {
 	times := map[string]int{}
-	for _, match := range macroPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+	for _, match := range macroPattern.FindAllStringSubmatch(text, -1) {
 		times[match[1]]++
 	}
 	return times
 }
 
-func macrosIn(texts []string) Macros {
-	m, times := Macros{Words: wordsIn(texts), Defaults: map[string]string{}}, timesDefined(texts...)
-	for _, match := range defaultPattern.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+func macrosIn(text string) Macros {
+	m, times := Macros{Words: wordsIn(text), Defaults: map[string]string{}}, timesDefined(text)
+	for _, match := range defaultPattern.FindAllStringSubmatch(text, -1) {
 		if match[1] == match[2] && times[match[1]] == 1 {
 			m.Defaults[match[1]] = match[3]
 		}
@@ -53,24 +54,24 @@ func ownText(path string) string {
 		return ""
 	}
 	f, _ := readFile(path, limit.SourceBytes)
-	return f.text()
+	return textOf(f)
 }
 
 // MacrosOfFile leaves out the headers, and so needs no compiler.
-func MacrosOfFile(path string) Macros { return macrosIn([]string{ownText(path)}) }
+func MacrosOfFile(path string) Macros { return macrosIn(ownText(path)) }
 
 // Macros covers the headers that the source reads with any of these lists of defines. Only a source that includes something needs a compiler.
 func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int, defines ...[]string) (Macros, error) {
 	own := ownText(source.Path)
 	if !strings.Contains(own, "include") && len(source.Options) == 0 {
-		return macrosIn([]string{own}), nil
+		return macrosIn(own), nil
 	}
 	if err := c.start(); err != nil && quotedIncludePattern.MatchString(own) {
 		return Macros{}, err
 	} else if err != nil {
-		return macrosIn([]string{own}), nil
+		return macrosIn(own), nil
 	}
-	var all reading
+	var all []file
 	for _, source.Defines = range defines {
 		u, err := newUnit(source, cmp.Or(arch, likelyArchs[0]))
 		if err != nil {
@@ -81,12 +82,12 @@ func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int,
 			return Macros{}, err
 		}
 		for _, f := range read.Own {
-			if !slices.ContainsFunc(all.Own, func(known file) bool { return known.Path == f.Path }) {
-				all.Own = append(all.Own, f)
+			if !slices.ContainsFunc(all, func(known file) bool { return known.Path == f.Path }) {
+				all = append(all, f)
 			}
 		}
 	}
-	return macrosIn(all.texts()), nil
+	return macrosIn(textOf(all...)), nil
 }
 
 // OwnMacros lists those that the kernel's file itself defines. inHeaders are those of them, of the defines and of these names that its headers use.
@@ -94,15 +95,12 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if c.unit == nil {
 		return nil, nil
 	}
-	own = slices.Sorted(maps.Keys(timesDefined(c.unit.main.text())))
-	names = slices.Concat(names, own)
-	for _, define := range c.unit.source.Defines {
-		names = append(names, defineName(define))
-	}
+	own = slices.Sorted(maps.Keys(timesDefined(textOf(c.unit.main))))
+	names = slices.Concat(names, own, lists.Map(c.unit.source.Defines, defineName))
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return own, slices.DeleteFunc(wordsIn(c.read.texts()[1:]), func(word string) bool { return !slices.Contains(names, word) })
+	return own, lists.Filter(wordsIn(textOf(c.read.Own[1:]...)), func(word string) bool { return slices.Contains(names, word) })
 }
 
 // ExternCNames lists what the kernel's file itself defines as extern "C".
@@ -118,11 +116,11 @@ func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tu
 	if code.unit == nil {
 		return nil
 	}
-	path, texts, name := code.unit.source.Path, code.read.texts(), tuned.Name
-	if c.isOverridden(ctx, code, texts, name) || timesDefined(texts...)[name] > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
+	path, text, name := code.unit.source.Path, textOf(code.read.Own...), tuned.Name
+	if c.isOverridden(ctx, code, text, name) || timesDefined(text)[name] > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
 		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrides(path, name), guardAdvice(name))
 	}
-	words := wordsIn(texts)
+	words := wordsIn(text)
 	if tuned.InFormulas || slices.Contains(words, name) {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/nvrtc"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
@@ -69,10 +70,7 @@ func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (reading, error
 	if err := folder.CheckRoom(); err != nil {
 		return reading{}, fmt.Errorf("%w: %w", errMayPass, err)
 	}
-	var toolkitFolders []string
-	for _, include := range r.include {
-		toolkitFolders = append(toolkitFolders, include+"/")
-	}
+	toolkitFolders := lists.Map(r.include, func(include string) string { return include + "/" })
 	return newReading(u, readOutput(path, strings.NewReplacer()), toolkitFolders, began), ctx.Err()
 }
 

@@ -23,5 +23,3 @@ func (o *once[T]) get(ctx context.Context, key string, work func() (T, error)) (
 	}
 	return value, err
 }
-
-func (o *once[T]) forget() { o.results.Clear() }

@@ -13,11 +13,8 @@ import (
 )
 
 // layouts compiles the source once more, with -G, since only debug information has a struct's fields.
-// It is empty for code that came compiled, or that does not compile that way.
+// It is empty for a source that does not compile that way.
 func (c *Compiler) layouts(ctx context.Context, code *Code) object.Layouts {
-	if code.unit == nil {
-		return object.Layouts{}
-	}
 	u := *code.unit
 	u.options = append(slices.DeleteFunc(slices.Clone(u.options), optimisesDebugCode), "-G")
 	made, err := c.compile(ctx, u)

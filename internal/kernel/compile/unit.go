@@ -46,12 +46,9 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 	}
 	var again string
 	for i, define := range source.Defines {
-		name, value, hasValue := strings.Cut(define, "=")
+		name, value := workload.SplitDefine(define)
 		if !definePattern.MatchString(name) || strings.ContainsAny(value, "\r\n") || strings.HasSuffix(value, `\`) {
 			return u, fmt.Errorf("cannot define %q; write NAME or NAME=VALUE, on one line", define)
-		}
-		if !hasValue {
-			value = "1"
 		}
 		if workload.IsConstexpr(source, define) {
 			u.text += fmt.Sprintf("constexpr int %s = %s;\n", name, value)

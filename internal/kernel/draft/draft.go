@@ -14,6 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Draft is a spec for a kernel that has none.
@@ -51,10 +52,7 @@ func New(code *compile.Code, source workload.Source) Draft {
 			}
 		}
 	}
-	var integers []string
-	for _, p := range parameters {
-		integers = append(integers, integersIn(p)...)
-	}
+	integers := slices.Concat(lists.Map(parameters, integersIn)...)
 	t := text{source: source, code: code, name: d.Name}
 	for _, p := range parameters {
 		a := describe(p, len(integers) == 1)

@@ -1,15 +1,16 @@
 package draft
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
@@ -51,31 +52,19 @@ func (t *text) String() string {
 }
 
 func (t *text) writeSource() {
-	entry := t.source.Entry
-	if entry == "" {
-		entry = t.code.Name
-	}
-	t.line("file: %s\nentry: %s", quoted(t.source.Path), quoted(entry))
-	for _, list := range []struct {
-		key   string
-		items []string
-	}{{"include", t.source.Include}, {"compiler_options", t.source.Options}} {
-		items := slices.Clone(list.items)
-		for i := range items {
-			items[i] = quoted(items[i])
-		}
+	t.line("file: %s\nentry: %s", quoted(t.source.Path), quoted(cmp.Or(t.source.Entry, t.code.Name)))
+	list := func(key string, items []string) {
 		if len(items) > 0 {
-			t.line("%s: [%s]", list.key, strings.Join(items, ", "))
+			t.line("%s: [%s]", key, strings.Join(lists.Map(items, quoted), ", "))
 		}
 	}
+	list("include", t.source.Include)
+	list("compiler_options", t.source.Options)
 	if len(t.source.Defines) > 0 {
 		t.line("defines:")
 	}
 	for _, define := range t.source.Defines {
-		name, value, hasValue := strings.Cut(define, "=")
-		if !hasValue {
-			value = "1"
-		}
+		name, value := workload.SplitDefine(define)
 		t.line("  %s: %s", quoted(name), quoted(value))
 	}
 }

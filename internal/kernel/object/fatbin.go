@@ -10,6 +10,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
@@ -96,15 +97,12 @@ func ForGPU(image []byte, arch int) ([]byte, *Object, error) {
 		}
 	}
 	o, err := Read(loaded, arch)
-	if err != nil {
-		return nil, nil, err
-	}
-	return image, o, nil
+	return image, o, err
 }
 
 // newestFor returns the newest that run on an architecture. That is several where one is for sm_90 and another for sm_90a.
 func newestFor(arch int, members []member) []member {
-	members, newest := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return !m.runsOn(arch) }), 0
+	members, newest := lists.Filter(members, func(m member) bool { return m.runsOn(arch) }), 0
 	for _, m := range members {
 		newest = max(newest, m.arch)
 	}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 var (
@@ -27,7 +29,7 @@ func ExternC(source string) []string {
 	for len(r.tokens) > 0 { // the branches of an #if may close more braces than they open
 		r.readScope("", false)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(r.found)))
+	return lists.Distinct(r.found)
 }
 
 type linkageReader struct{ tokens, found []string }

@@ -9,6 +9,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Parameter is one of a kernel's. What is not known is zero.
@@ -71,7 +72,7 @@ func Match(symbols []string, name string) []string {
 		func(spelling string) bool { return spelling == want },
 		func(spelling string) bool { return strings.HasSuffix(spelling, "::"+want) },
 	} {
-		found := slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool { return !slices.ContainsFunc(spellings(symbol), matches) })
+		found := lists.Filter(symbols, func(symbol string) bool { return slices.ContainsFunc(spellings(symbol), matches) })
 		if len(found) > 0 {
 			return found
 		}
@@ -103,12 +104,10 @@ func firstFunction(symbol string, inName bool) (parameters []Parameter, ok bool)
 	}
 	for _, argument := range list.Args {
 		if pack, isPack := argument.(*demangle.ExprList); isPack {
-			for _, member := range pack.Exprs {
-				parameters = append(parameters, describe(member))
-			}
-			continue
+			parameters = append(parameters, lists.Map(pack.Exprs, describe)...)
+		} else {
+			parameters = append(parameters, describe(argument))
 		}
-		parameters = append(parameters, describe(argument))
 	}
 	return parameters, true
 }

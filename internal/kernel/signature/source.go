@@ -3,6 +3,8 @@ package signature
 import (
 	"regexp"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Declaration is a kernel as the source spells it. The compiler knows the types; only the source has the parameters' names,
@@ -38,7 +40,7 @@ func Declarations(source string) (found []Declaration) {
 				continue // __launch_bounds__ and the like
 			}
 			if strings.HasPrefix(strings.TrimSpace(rest), "{") {
-				d := Declaration{Name: call[1], Parameters: parameterNames(parameters)}
+				d := Declaration{Name: call[1], Parameters: lists.Map(parameters, parameterName)}
 				if match := templatePattern.FindStringSubmatch(head); match != nil {
 					d.Template = strings.Join(strings.Fields(match[1]), " ")
 				}
@@ -75,12 +77,9 @@ func splitArguments(text string) (arguments []string, rest string) {
 	return nil, ""
 }
 
-func parameterNames(parameters []string) []string {
-	names := make([]string, len(parameters))
-	for i, text := range parameters {
-		if match := namePattern.FindStringSubmatch(text); match != nil && !typeWords.MatchString(match[1]) {
-			names[i] = match[1]
-		}
+func parameterName(text string) string {
+	if match := namePattern.FindStringSubmatch(text); match != nil && !typeWords.MatchString(match[1]) {
+		return match[1]
 	}
-	return names
+	return ""
 }

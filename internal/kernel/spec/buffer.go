@@ -12,15 +12,6 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-func countBuffers(values []specValue) (n int) {
-	for _, v := range values {
-		if n += countBuffers(v.Fields); v.isBuffer() {
-			n++
-		}
-	}
-	return n
-}
-
 // bufferReader gathers the buffers among a spec's arguments and constants.
 type bufferReader struct {
 	*scope

@@ -32,8 +32,8 @@ func Builtin(files fs.FS, folder string, expect Expect) (*Spec, error) {
 		return nil, err
 	}
 	ptx, err := fs.ReadFile(files, spec.Source.Path)
-	spec.builtinText = spec.text
-	spec.Source.PTX, spec.expect, spec.text, spec.origin = string(ptx), expect, "", spec.Name()
+	spec.BuiltinSpec, spec.Spec = spec.Spec, ""
+	spec.Source.PTX, spec.expect, spec.origin = string(ptx), expect, spec.Name
 	return spec, err
 }
 

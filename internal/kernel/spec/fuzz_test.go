@@ -21,7 +21,7 @@ func FuzzSpec(f *testing.F) {
 		}
 		var l workload.Launch
 		if err == nil {
-			l, err = w.At(spec.UsualBlock())
+			l, err = w.At(spec.UsualBlock)
 		}
 		if err != nil {
 			assert.ErrorContains(t, err, "k.yaml: ")

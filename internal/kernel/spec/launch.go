@@ -7,6 +7,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 var (
@@ -29,11 +30,7 @@ func (g geometry) clusterIn(sc *scope) dim.Dim {
 	if len(g.cluster) == 0 {
 		return g.codesCluster
 	}
-	var sides []int
-	for _, side := range g.cluster {
-		sides = append(sides, int(sc.whole("cluster", side, 1, limit.ClusterSide)))
-	}
-	return dim.Of(sides...)
+	return dim.Of(lists.Map(g.cluster, func(side specFormula) int { return int(sc.whole("cluster", side, 1, limit.ClusterSide)) })...)
 }
 
 func (w *problem) at(block dim.Dim) (workload.Launch, error) { return w.inClusters(block, dim.Dim{}) }
@@ -100,9 +97,7 @@ func (w *problem) launch(sc *scope, block, cluster dim.Dim, shared specFormula, 
 		}
 	}
 	e := encoder{scope: sc}
-	for _, argument := range file.Arguments {
-		l.Arguments = append(l.Arguments, e.value(argument))
-	}
+	l.Arguments = lists.Map(file.Arguments, e.value)
 	for i := range w.Buffers {
 		l.Lengths = append(l.Lengths, w.length(sc, i))
 	}

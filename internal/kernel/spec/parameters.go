@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/parse"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
@@ -17,10 +19,7 @@ import (
 )
 
 func (s *Spec) parameterValues(choices workload.Choices) (map[string]float64, error) {
-	var names []string
-	for _, p := range s.file.Parameters {
-		names = append(names, p.Name.Text)
-	}
+	names := lists.Map(s.Parameters, func(p workload.Parameter) string { return p.Name })
 	for _, name := range slices.Sorted(maps.Keys(choices.Set)) {
 		if !slices.Contains(names, name) {
 			return nil, fmt.Errorf("there is no parameter %q%s; it has %s", name, suggest.Hint(name, names), orNone(names))
@@ -45,12 +44,7 @@ func (s *Spec) parameterValues(choices workload.Choices) (map[string]float64, er
 	return sc.values, sc.err
 }
 
-func orNone(names []string) string {
-	if len(names) == 0 {
-		return "none"
-	}
-	return strings.Join(names, ", ")
-}
+func orNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
 // threadsFormula is absent unless the spec gives its threads as one number.
 func (s *Spec) threadsFormula() specFormula {

@@ -11,6 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/yamlfile"
 )
 
 // typicalSMs stands in until the GPU is known, so that a spec can be checked without one.
@@ -30,11 +31,7 @@ type problem struct {
 
 // Kernel returns the spec as the rest of sweep sees it.
 func (s *Spec) Kernel() *workload.Kernel {
-	description := workload.Description{
-		Name: s.Name(), About: s.file.About, Spec: s.text, BuiltinSpec: s.builtinText, Parameters: s.Parameters(), Blocks: s.blocks, UsualBlock: s.UsualBlock(), Current: s.current,
-		Tune: s.tune, Budget: s.budget,
-	}
-	return workload.NewKernel(s.Source, description, s.produce)
+	return workload.NewKernel(s.Source, s.Description, s.produce)
 }
 
 func (s *Spec) produce(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
@@ -43,7 +40,7 @@ func (s *Spec) produce(source workload.Source, choices workload.Choices) (*workl
 		source.PTX = "" // a program has put its own file in a built-in's place
 	}
 	w := &problem{spec: s, choices: choices, Workload: &workload.Workload{
-		Name: s.Name(), Spec: s.text, Source: source, Seed: choices.Seed,
+		Name: s.Name, Spec: s.Spec, Source: source, Seed: choices.Seed,
 		KnownGood: s.expect != nil && source.PTX == s.Source.PTX, TakesThreads: s.checkThreadsCanBeSet(1) == nil,
 	}}
 	w.At, w.InClusters, w.WithThreads = w.at, w.inClusters, w.withThreads
@@ -96,9 +93,9 @@ func (w *problem) resolve() (err error) {
 	}
 	r := bufferReader{scope: sc, spec: w.spec, seed: w.Seed}
 	r.addBuffers("", file.Arguments)
+	e := encoder{scope: sc, next: len(r.buffers)}
 	r.addBuffers("", file.Constants)
 	w.Buffers, w.lengths = r.buffers, r.lengths
-	e := encoder{scope: sc, next: countBuffers(file.Arguments)}
 	for _, c := range file.Constants {
 		constant := workload.Constant{Value: e.value(c), Array: c.isBuffer()}
 		if constant.Size = int64(len(constant.Bytes)); constant.Array && sc.err == nil {
@@ -106,9 +103,7 @@ func (w *problem) resolve() (err error) {
 		}
 		w.Constants = append(w.Constants, constant)
 	}
-	for _, name := range file.Unchecked {
-		w.UncheckedVariables = append(w.UncheckedVariables, name.Text)
-	}
+	w.UncheckedVariables = yamlfile.Texts(file.Unchecked)
 	if sc.err != nil {
 		return sc.err
 	}
@@ -122,7 +117,7 @@ func (w *problem) resolve() (err error) {
 }
 
 func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
-	block, shared, source := w.spec.UsualBlock(), w.spec.file.Shared, w.Source
+	block, shared, source := w.spec.UsualBlock, w.spec.file.Shared, w.Source
 	if w.Tuning != nil {
 		source, _ = w.Tuning.Apply(source, w.untuned)
 	}
@@ -157,14 +152,6 @@ func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 	launch, err := w.launch(sc, block, g.clusterIn(sc), shared, source)
 	launch.Cooperative = cooperative
 	return &launch, err
-}
-
-// UsualBlock returns the size for when one is needed and none is chosen: 256, 32x8, or what is nearest among Blocks.
-func (s *Spec) UsualBlock() dim.Dim {
-	far := func(a, b int) int { return 1000 * max(a, b) / min(a, b) }
-	return slices.MinFunc(s.blocks, func(a, b dim.Dim) int {
-		return cmp.Or(far(a.Count(), 256)-far(b.Count(), 256), far(a.X, 32)-far(b.X, 32))
-	})
 }
 
 func namesSMs(text string) bool {

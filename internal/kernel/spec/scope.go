@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/formula"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
@@ -63,7 +64,7 @@ func (s *scope) Lookup(name string) (float64, error) {
 	case !ok && slices.Contains(blockNames, name):
 		return 0, fmt.Errorf("this cannot depend on %s, because it is set once for all sizes", name)
 	case !ok:
-		known := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(s.values)), maps.Keys(s.pending)))))
+		known := lists.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(s.values)), maps.Keys(s.pending)))
 		return 0, fmt.Errorf("%s is not defined%s; the names here are %s", name, suggest.Hint(name, known), strings.Join(known, ", "))
 	case compute == nil:
 		return 0, fmt.Errorf("%s depends on itself", name)

@@ -15,8 +15,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
-	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
 )
 
@@ -27,20 +27,14 @@ var Schema string
 
 // Spec describes a kernel and its arguments for any values of its parameters.
 type Spec struct {
+	workload.Description
 	Source workload.Source
 
-	file    specFile
-	text    string // empty for a built-in
-	origin  string // for messages
-	dir     string
-	blocks  []dim.Dim
-	current dim.Dim
-	tune    []tuning.Axis
-	budget  tuning.Budget
-	expect  Expect
-
-	builtinText string
-	namesSMs    bool // in the YAML, which a built-in does not keep
+	file     specFile
+	origin   string // for messages
+	dir      string
+	expect   Expect
+	namesSMs bool // in the YAML
 }
 
 // Load reads a spec from a YAML file.
@@ -56,11 +50,11 @@ var suitePattern = regexp.MustCompile(`(?m)^kernels:`)
 
 // Parse reads a spec as if it were in this file. The paths in it are relative to that file's folder.
 func Parse(data []byte, path string) (*Spec, error) {
-	s := &Spec{text: plainfile.Text(data), origin: path, dir: filepath.Dir(path)}
-	s.namesSMs = namesSMs(s.text)
+	text := plainfile.Text(data)
+	s := &Spec{origin: path, dir: filepath.Dir(path), namesSMs: namesSMs(text)}
 	var err error
-	s.file, err = yamlfile.Decode[specFile](s.text, "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from")
-	if err != nil && suitePattern.MatchString(s.text) {
+	s.file, err = yamlfile.Decode[specFile](text, "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from")
+	if err != nil && suitePattern.MatchString(text) {
 		err = errors.New("it has `kernels`, and a suite is run with `sweep run`")
 	}
 	if err == nil {
@@ -75,12 +69,15 @@ func Parse(data []byte, path string) (*Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	s.file.Name = cmp.Or(s.file.Name, plainfile.Stem(path))
-	s.Source = workload.Source{Path: s.path(s.file.File), Entry: s.file.Entry}
-	for _, folder := range s.file.Include {
-		s.Source.Include = append(s.Source.Include, s.path(folder.Text))
+	s.Name, s.About, s.Spec = cmp.Or(s.file.Name, plainfile.Stem(path)), s.file.About, text
+	s.UsualBlock = usualBlock(s.Blocks)
+	for _, p := range s.file.Parameters {
+		s.Parameters = append(s.Parameters, workload.Parameter{Name: p.Name.Text, About: p.Value.About, Default: p.Value.Default.Text})
 	}
-	s.Source.Defines, s.Source.Options = yamlfile.Defines(s.file.Defines), yamlfile.Texts(s.file.Options)
+	s.Source = workload.Source{
+		Path: s.path(s.file.File), Entry: s.file.Entry, Include: lists.Map(yamlfile.Texts(s.file.Include), s.path),
+		Defines: yamlfile.Defines(s.file.Defines), Options: yamlfile.Texts(s.file.Options),
+	}
 	return s, nil
 }
 
@@ -92,27 +89,23 @@ func (s *Spec) readBlocks() (err error) {
 		if err != nil {
 			return current.Errorf("current: %w", err)
 		}
-		s.current = dim.Of(sides...)
+		s.Current = dim.Of(sides...)
 	}
 	if len(s.file.Blocks) > 0 {
-		if s.blocks, err = dim.ParseList(strings.Join(yamlfile.Texts(s.file.Blocks), ",")); err != nil {
+		if s.Blocks, err = dim.ParseList(strings.Join(yamlfile.Texts(s.file.Blocks), ",")); err != nil {
 			return s.file.Blocks[0].Errorf("blocks: %w", err)
 		}
 		return nil
 	}
-	s.blocks, err = dim.ParseList([]string{"32..1024:32", "8..1024x1..128", "8..64x1..32x1..16"}[max(len(s.file.Threads), 1)-1])
-	s.blocks = slices.DeleteFunc(s.blocks, func(block dim.Dim) bool { return block.Count() < 32 })
+	s.Blocks, err = dim.ParseList([]string{"32..1024:32", "8..1024x1..128", "8..64x1..32x1..16"}[max(len(s.file.Threads), 1)-1])
+	s.Blocks = slices.DeleteFunc(s.Blocks, func(block dim.Dim) bool { return block.Count() < 32 })
 	return err
 }
 
-// Name returns the spec's own name, or else its file's.
-func (s *Spec) Name() string { return s.file.Name }
-
-// Parameters lists what users may set.
-func (s *Spec) Parameters() []workload.Parameter {
-	list := make([]workload.Parameter, len(s.file.Parameters))
-	for i, p := range s.file.Parameters {
-		list[i] = workload.Parameter{Name: p.Name.Text, About: p.Value.About, Default: p.Value.Default.Text}
-	}
-	return list
+// usualBlock is 256, 32x8, or what is nearest to those.
+func usualBlock(blocks []dim.Dim) dim.Dim {
+	far := func(a, b int) int { return 1000 * max(a, b) / min(a, b) }
+	return slices.MinFunc(blocks, func(a, b dim.Dim) int {
+		return cmp.Or(far(a.Count(), 256)-far(b.Count(), 256), far(a.X, 32)-far(b.X, 32))
+	})
 }

@@ -16,11 +16,11 @@ import (
 
 func (s *Spec) readTuning() (err error) {
 	if budget := s.file.Budget; budget.Line > 0 {
-		if s.budget, err = tuning.ParseBudget(budget.Text); err != nil {
+		if s.Budget, err = tuning.ParseBudget(budget.Text); err != nil {
 			return budget.Errorf("budget: %w", err)
 		}
 	}
-	s.tune, err = yamlfile.Tune(s.file.Tune)
+	s.Tune, err = yamlfile.Tune(s.file.Tune)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // binding says how tightly a part of a formula holds together, so that it gets no more brackets than it needs.
@@ -57,11 +58,7 @@ func (e *evaluator) translate(n node) (string, binding) {
 	case n.kind == operator:
 		return e.operation(n.text, n.operands[0], n.operands[1])
 	case n.kind == call && len(n.operands) > 1 && (n.text == "min" || n.text == "max"), n.kind == call && slices.Contains([]string{"abs", "ceil", "floor", "sqrt", "log2"}, n.text):
-		var arguments []string
-		for _, operand := range n.operands {
-			arguments = append(arguments, e.formula(operand))
-		}
-		return n.text + "(" + strings.Join(arguments, ", ") + ")", tightest
+		return n.text + "(" + strings.Join(lists.Map(n.operands, e.formula), ", ") + ")", tightest
 	case n.kind == call && n.text == "int" && len(n.operands) == 1:
 		return "floor(" + e.formula(n.operands[0]) + ")", tightest
 	}

@@ -39,8 +39,7 @@ var (
 	namePattern  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 	comparisons = []string{"==", "!=", "<", "<=", ">", ">=", "in", "not in"}
-	// levels are the operators that bind more tightly than a comparison, the loosest first.
-	levels = [][]string{{"<<", ">>"}, {"+", "-"}, {"*", "/", "//", "%"}}
+	inWords     = map[string]string{"||": "or", "&&": "and"}
 )
 
 type parser struct {
@@ -97,18 +96,17 @@ func (p *parser) expression() node {
 	return node{choice, "", []node{condition, n, p.expression()}}
 }
 
-func (p *parser) disjunction() node {
-	n := p.conjunction()
-	for p.take("or", "||") != "" {
-		n = apply("or", n, p.conjunction())
-	}
-	return n
-}
+func (p *parser) disjunction() node { return p.chain(p.conjunction, "or", "||") }
+func (p *parser) conjunction() node { return p.chain(p.comparison, "and", "&&") }
+func (p *parser) shift() node       { return p.chain(p.sum, "<<", ">>") }
+func (p *parser) sum() node         { return p.chain(p.product, "+", "-") }
+func (p *parser) product() node     { return p.chain(p.signed, "*", "/", "//", "%") }
 
-func (p *parser) conjunction() node {
-	n := p.comparison()
-	for p.take("and", "&&") != "" {
-		n = apply("and", n, p.comparison())
+// chain reads operands with these operators between them, and joins them from the left.
+func (p *parser) chain(operand func() node, operators ...string) node {
+	n := operand()
+	for op := p.take(operators...); op != ""; op = p.take(operators...) {
+		n = apply(cmp.Or(inWords[op], op), n, operand())
 	}
 	return n
 }
@@ -118,27 +116,16 @@ func (p *parser) comparison() node {
 	if p.take("not") != "" {
 		return apply("not", p.comparison())
 	}
-	left := p.arithmetic(0)
+	left := p.shift()
 	n := left
 	for first, op := true, p.take(comparisons...); op != ""; first, op = false, p.take(comparisons...) {
-		right := p.arithmetic(0)
+		right := p.shift()
 		if first {
 			n = apply(op, left, right)
 		} else {
 			n = apply("and", n, apply(op, left, right))
 		}
 		left = right
-	}
-	return n
-}
-
-func (p *parser) arithmetic(level int) node {
-	if level == len(levels) {
-		return p.signed()
-	}
-	n := p.arithmetic(level + 1)
-	for op := p.take(levels[level]...); op != ""; op = p.take(levels[level]...) {
-		n = apply(op, n, p.arithmetic(level+1))
 	}
 	return n
 }
@@ -205,7 +192,7 @@ func (p *parser) items(closing string) node {
 	n := node{kind: list}
 	for p.err == nil && p.take(closing) == "" {
 		if n.operands = append(n.operands, p.expression()); len(n.operands) == 1 && p.take("for") != "" {
-			n.kind, n.text = comprehension, p.arithmetic(0).text
+			n.kind, n.text = comprehension, p.shift().text
 			p.expect("in")
 			if n.operands = append(n.operands, p.disjunction()); p.take("if") != "" {
 				n.operands = append(n.operands, p.disjunction())

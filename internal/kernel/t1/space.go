@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
@@ -173,8 +174,7 @@ func namesIn(n node) (names []string) {
 	for _, operand := range n.operands {
 		names = append(names, namesIn(operand)...)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Distinct(names)
 }
 
 // outcomes returns the lengths of a side that an expression gives over its parameters' values, ascending.

@@ -24,9 +24,18 @@ type Source struct {
 // KernelTunerDefine tells a source that it is compiled by Kernel Tuner's conventions.
 const KernelTunerDefine = "kernel_tuner=1"
 
+// SplitDefine gives a bare NAME the value 1, as a compiler does.
+func SplitDefine(define string) (name, value string) {
+	name, value, hasValue := strings.Cut(define, "=")
+	if !hasValue {
+		return name, "1"
+	}
+	return name, value
+}
+
 // IsConstexpr follows Kernel Tuner, whose kernels have such a define in #pragma unroll, where nvcc expands no macro.
 func IsConstexpr(s Source, define string) bool {
-	name, _, _ := strings.Cut(define, "=")
+	name, _ := SplitDefine(define)
 	return strings.Contains(name, "loop_unroll_factor") && slices.Contains(s.Defines, KernelTunerDefine)
 }
 

@@ -133,10 +133,8 @@ func (s Source) defined(name string) (value string, found bool) {
 		defines = append(defines, strings.Split(match[1], ",")...)
 	}
 	for _, define := range slices.Backward(append(defines, s.Defines...)) {
-		if own, value, hasValue := strings.Cut(define, "="); own == name && hasValue {
+		if own, value := SplitDefine(define); own == name {
 			return value, true
-		} else if own == name {
-			return "1", true
 		}
 	}
 	return "", false

@@ -166,7 +166,7 @@ func (k *kernel) findFormulas() error {
 	if err != nil {
 		return err
 	}
-	inSpec := lists.Map(s.Parameters(), func(p workload.Parameter) string { return p.Name })
+	inSpec := lists.Map(s.Parameters, func(p workload.Parameter) string { return p.Name })
 	k.arguments = lists.Filter(inSpec, func(name string) bool { return slices.Contains(k.Parameters, name) })
 	k.arguments = append(k.arguments, lists.Filter(k.Parameters, func(name string) bool { return !slices.Contains(inSpec, name) })...)
 	// Where a thread count was asked for, it may be less than the spec's parameters give.
