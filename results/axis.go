@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
@@ -63,12 +64,7 @@ func Axes() []Axis { return lists.Map(axes, func(info AxisInfo) Axis { return in
 
 // Info describes the axis. One that is not among Axes is read as VaryBlock.
 func (a Axis) Info() AxisInfo {
-	for _, info := range axes {
-		if info.Axis == a {
-			return info
-		}
-	}
-	return axes[0]
+	return axes[max(0, slices.IndexFunc(axes, func(info AxisInfo) bool { return info.Axis == a }))]
 }
 
 // Name tells a point from the others of a run along this axis.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/slug"
 	"github.com/blocksweep/blocksweep/results/internal/indented"
@@ -190,7 +191,7 @@ func (s *Suite) take(part *Suite) {
 			s.Sweeps[i] = sweep
 		}
 	}
-	s.Held = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Held, part.Held))))
+	s.Held = lists.Distinct(slices.Concat(s.Held, part.Held))
 	if part.Started.Before(s.Started) {
 		s.Started = part.Started
 	}

@@ -23,8 +23,7 @@ type xAxis struct {
 	tickLabel func(value int) string // the number itself if nil
 	linear    bool                   // even where a log scale would suit
 	anchor    int                    // always labelled
-	alsoShow  int                    // kept in range; 0 for none
-	span      *[2]int                // if not that of the values
+	alsoShow  []int                  // kept in range
 	tickAt    []int                  // if not at the values
 	crowding  float64                // widens the room for a label
 	hover     func(value int) string
@@ -47,19 +46,13 @@ func (a xAxis) label() string {
 func (a *xAxis) includeIfNear(block int) {
 	low, high := a.extent()
 	if reach := (high - low) / 4; block >= low-reach && block <= high+reach {
-		a.alsoShow = block
+		a.alsoShow = append(a.alsoShow, block)
 	}
 }
 
 func (a xAxis) extent() (low, high int) {
-	if a.span != nil {
-		return a.span[0], a.span[1]
-	}
-	low, high = a.values[0], a.values[len(a.values)-1]
-	if a.alsoShow > 0 {
-		return min(low, a.alsoShow), max(high, a.alsoShow)
-	}
-	return low, high
+	shown := append([]int{a.values[0], a.values[len(a.values)-1]}, a.alsoShow...)
+	return slices.Min(shown), slices.Max(shown)
 }
 
 func (a xAxis) apply(axis *plot.Axis) {

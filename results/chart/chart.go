@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
@@ -155,19 +156,9 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 		return errors.New("there are no block sizes to draw")
 	}
 	blocks = slices.Sorted(slices.Values(blocks))
-	var curve []occupancyAt
-	var peak float64
-	var atPeak []int
-	for _, block := range blocks {
-		r := limits.At(usage, block)
-		curve = append(curve, occupancyAt{x: block, Result: r})
-		if r.Percent > peak {
-			peak, atPeak = r.Percent, nil
-		}
-		if r.Percent == peak {
-			atPeak = append(atPeak, block)
-		}
-	}
+	curve := lists.Map(blocks, func(block int) occupancyAt { return occupancyAt{x: block, Result: limits.At(usage, block)} })
+	peak := slices.Max(lists.Map(curve, func(p occupancyAt) float64 { return p.Percent }))
+	atPeak := lists.Map(lists.Filter(curve, func(p occupancyAt) bool { return p.Percent == peak }), func(p occupancyAt) int { return p.x })
 	title := fmt.Sprintf("Occupancy on %s peaks at %.0f%%, at block %s", limits.Arch(), peak, words.Blocks(atPeak))
 	if peak == 0 {
 		title = "No block size can launch on " + limits.Arch()

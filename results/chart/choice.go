@@ -113,10 +113,7 @@ func problemLines(p *choose.Problem, namesGPU bool) (lines []string) {
 }
 
 func lossCell(pct float64) cell {
-	if pct < 9.95 {
-		return cell{fill: lossColour(pct), first: fmt.Sprintf("%.1f", pct)}
-	}
-	return cell{fill: lossColour(pct), first: fmt.Sprintf("%.0f", pct)}
+	return cell{fill: lossColour(pct), first: strings.TrimSuffix(words.Percent(pct), "%")}
 }
 
 func (m lossMap) draw(c draw.Canvas) (spots []spot) {
@@ -125,10 +122,7 @@ func (m lossMap) draw(c draw.Canvas) (spots []spot) {
 		left = max(left, bold(style).Width(m.format.drawable(row.String())))
 	}
 	left = c.Min.X + min(left, figureWidth/3) + 6
-	var l legend
-	l.add(glyph(nil, 0, ink), "% slower than the problem's fastest")
-	l.addLossColours()
-	l[len(l)-1].text += " or more"
+	l := lossLegend("% slower than the problem's fastest", " or more")
 
 	top, right := c.Max.Y-legendHeight-2, c.Max.X-worstColumnWidth
 	size := vg.Point{X: (right - 6 - left) / vg.Length(len(m.problems)), Y: lossRowHeight}

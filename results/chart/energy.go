@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -23,10 +24,8 @@ func energyPanels(points []point, summary results.Summary) []panel {
 	}
 	points = slices.DeleteFunc(timedOnly(points), func(p point) bool { return p.Point.Energy == nil })
 	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
-	values, watts := make([]float64, len(points)), make([]float64, len(points))
-	for i, p := range points {
-		values[i], watts[i] = perJoule*p.Point.Energy.Joules, p.Point.Energy.Watts
-	}
+	values := lists.Map(points, func(p point) float64 { return perJoule * p.Point.Energy.Joules })
+	watts := lists.Map(points, func(p point) float64 { return p.Point.Energy.Watts })
 	scale := newTimeScale(values)
 	const below = -0.4 // room for the label
 	p := panel{weight: 1, yLabel: "energy per\nlaunch (" + unit + ")", min: scale.at(below), max: scale.at(offScaleTop)}
@@ -58,10 +57,8 @@ func energyPanels(points []point, summary results.Summary) []panel {
 func energyLayer(frugal *results.Point) layer {
 	unit, perJoule := words.EnergyUnit(frugal.Energy.Joules)
 	return layer{
-		legend: func(bool) (l legend) {
-			l.add(glyph(nil, 0, ink), fmt.Sprintf("energy per launch (%s); more than at %s, the most frugal, by", unit, frugal.Label()))
-			l.addLossColours()
-			return l
+		legend: func(bool) legend {
+			return lossLegend(fmt.Sprintf("energy per launch (%s); more than at %s, the most frugal, by", unit, frugal.Label()), "")
 		},
 		cell: func(r explain.Row) cell {
 			e := r.Point.Energy

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Lengths are in points.
@@ -68,10 +70,7 @@ func (l *legend) add(g draw.GlyphStyle, text string) draw.GlyphStyle {
 
 func (l legend) draw(c draw.Canvas, left, right, y vg.Length) {
 	const glyphWidth, gap = 15, 12
-	all := ""
-	for _, e := range l {
-		all += e.text
-	}
+	all := strings.Join(lists.Map(l, func(e legendEntry) string { return e.text }), "")
 	style := fitted(textStyle(9.5, mutedInk), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
 	style.YAlign = text.YCenter
 	for _, e := range l {

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 
 	"gonum.org/v1/plot/vg"
@@ -58,9 +59,7 @@ func fromZero(yLabel string, points []point, best *point, boundaries []int, valu
 	if best != nil {
 		p.legend.add(bestGlyph, "best")
 	}
-	if top == 0 {
-		top = 1
-	}
+	top = cmp.Or(top, 1)
 	if len(boundaries) > 0 {
 		p.legend.add(glyph(dashes{}, 6, mutedInk), "a whole number of waves")
 	}

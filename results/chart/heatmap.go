@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/explain"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -65,9 +66,8 @@ func mapFigure(title string, x explain.Explanation) figure {
 		m.widths, m.heights = append(m.widths, r.Point.BlockDim().X), append(m.heights, heightOf(r.Point))
 		m.deep = m.deep || r.Point.BlockDim().Z > 1
 	}
-	slices.Sort(m.widths)
 	slices.SortFunc(m.heights, func(a, b results.Dim) int { return cmp.Or(a.Z-b.Z, a.Y-b.Y) })
-	m.widths, m.heights = slices.Compact(m.widths), slices.Compact(m.heights)
+	m.widths, m.heights = lists.Distinct(m.widths), slices.Compact(m.heights)
 
 	each := legendHeight + min(tallestCell*vg.Length(len(m.heights)), mapHeight) + mapBottom
 	layers := []layer{{m.timeLegend, m.timeCell}, {occupancyLegend, occupancyCell}}
@@ -94,20 +94,22 @@ func shade(to color.RGBA, share float64) color.Color {
 // lossColour spends most of its range on small losses, so that one very slow shape does not wash out the rest.
 func lossColour(pct float64) color.Color { return shade(blue, math.Sqrt(max(pct, 0)/100)) }
 
-func (l *legend) addLossColours() {
+// lossLegend is the key to lossColour. The suffix follows its last entry.
+func lossLegend(title, suffix string) (l legend) {
+	l.add(glyph(nil, 0, ink), title)
 	for _, pct := range []float64{5, 20, 50, 100} {
 		l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
 	}
+	l[len(l)-1].text += suffix
+	return l
 }
 
-func (m heatMap) timeLegend(causes bool) (l legend) {
+func (m heatMap) timeLegend(causes bool) legend {
 	what := "time (µs)"
 	if causes {
 		what += " and main cause"
 	}
-	l.add(glyph(nil, 0, ink), what+"; slower than the best by")
-	l.addLossColours()
-	l[len(l)-1].text += " or more"
+	l := lossLegend(what+"; slower than the best by", " or more")
 	l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "best")
 	if slices.ContainsFunc(m.rows, func(r explain.Row) bool { return r.Tied && r.Point != m.best.Point }) {
 		l.add(glyph(draw.SquareGlyph{}, 6, orange), "tied")

@@ -133,7 +133,8 @@ func dateAxis(first, last time.Time) xAxis {
 		layout = "01-02 15:04:05"
 	}
 	const inset = 0.1 // keeps the outer labels inside the tile
-	axis := xAxis{linear: true, span: &[2]int{0, span}, tickLabel: func(x int) string { return first.Add(time.Duration(x) * time.Second).UTC().Format(layout) }}
+	label := func(x int) string { return first.Add(time.Duration(x) * time.Second).UTC().Format(layout) }
+	axis := xAxis{linear: true, alsoShow: []int{0, span}, tickLabel: label}
 	for _, share := range []float64{inset, 0.5, 1 - inset} {
 		axis.tickAt = append(axis.tickAt, int(share*float64(span)))
 	}

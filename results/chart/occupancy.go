@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -66,10 +67,7 @@ func occupancyPanel(curve []occupancyAt) panel {
 			}
 		}
 		c.StrokeLines(solid(blue, 0.7), achieved)
-		places := make([]vg.Point, len(curve))
-		for i, point := range curve {
-			places[i] = at(point.x, point.Percent)
-		}
+		places := lists.Map(curve, func(point occupancyAt) vg.Point { return at(point.x, point.Percent) })
 		c.StrokeLines(solid(curveGrey, 1.2), places)
 		for i, place := range places {
 			c.DrawGlyph(marks[i], place)

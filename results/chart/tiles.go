@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
@@ -30,13 +31,7 @@ func chooseTiles[T any](format Format, all []T, plural string, notable func(T) b
 	if format == SVG || len(all) <= mostTiles {
 		return all, ""
 	}
-	for _, wanted := range []bool{true, false} {
-		for _, one := range all {
-			if notable(one) == wanted && len(shown) < mostTiles {
-				shown = append(shown, one)
-			}
-		}
-	}
+	shown = append(lists.Filter(all, notable), lists.Filter(all, func(one T) bool { return !notable(one) })...)[:mostTiles]
 	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", mostTiles, count.Format(int64(len(all))), plural)
 }
 

@@ -80,7 +80,7 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 	}
 	means := meanTimes(rows)
 	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
-		t.suggested, means = &suggestion{s, axis.alsoShow == s.Block}, append(means, s.Measured.MeanUS)
+		t.suggested, means = &suggestion{s, slices.Contains(axis.alsoShow, s.Block)}, append(means, s.Measured.MeanUS)
 	}
 	p := panel{weight: 1.8, yLabel: "time per launch (µs)\nlower is better", ticks: noTicks}
 	if len(means) > 0 {

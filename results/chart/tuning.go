@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"cmp"
 	"fmt"
 	"image/color"
 	"io"
@@ -47,7 +46,7 @@ func (t tuned) height(row int) float64 {
 func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	t := tuned{run: run, summary: run.Summarize()}
 	f := figure{height: headerHeight + cautionHeight + 1.5*margin, body: func(draw.Canvas) []spot { return nil }}
-	if best := t.summary.Best(); best != nil {
+	if t.summary.Best() != nil {
 		f = t.figure(format)
 	}
 	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), caution(run)
@@ -88,7 +87,7 @@ func (t tuned) figure(format Format) figure {
 		left.Max.Y, left.Max.X = c.Max.Y-legendHeight, c.Center().X-tileGap/2
 		right := left
 		right.Min.X, right.Max.X = c.Center().X+tileGap/2, c.Max.X
-		largest := slices.MaxFunc(slices.Concat(alone, together, []results.Effect{{Pct: 1}}), func(a, b results.Effect) int { return cmp.Compare(a.Pct, b.Pct) }).Pct
+		largest := slices.Max(append(lists.Map(slices.Concat(alone, together), func(e results.Effect) float64 { return e.Pct }), 1))
 		drawEffects(left, "Changing only this moves the time by", alone, largest, blue)
 		drawEffects(right, "Changing one moves the other's effect by", together, largest, orange)
 		t.legend().draw(c, c.Min.X, c.Max.X, c.Max.Y-above+legendHeight*0.7)
@@ -217,7 +216,7 @@ func (t tuned) factorTile(format Format, f results.Factor) tile {
 		}
 		return format.drawable(string(value))
 	}
-	own.axis = xAxis{linear: true, anchor: max(1, f.Places[*t.summary.BestRow]+1), span: &[2]int{1, len(f.Values)}, tickLabel: label}
+	own.axis = xAxis{linear: true, anchor: max(1, f.Places[*t.summary.BestRow]+1), tickLabel: label}
 	for place := 1; place <= len(f.Values); place++ {
 		own.axis.values = append(own.axis.values, place)
 		own.axis.crowding = max(own.axis.crowding, float64(labelStyle.Width(label(place)+"  ")/labelStyle.Width("10240")))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
@@ -15,17 +16,14 @@ func (k *Kernel) assume() {
 	}
 	var spans, fixed []string
 	for _, name := range k.Parameters {
-		values := make([]float64, len(k.Problems))
-		for i, p := range k.Problems {
-			values[i] = p.Parameters[name]
-		}
+		values := lists.Map(k.Problems, func(p *Problem) float64 { return p.Parameters[name] })
 		if least, most := slices.Min(values), slices.Max(values); least < most {
 			spans = append(spans, fmt.Sprintf("%s from %s to %s", name, words.Number(least), words.Number(most)))
 		} else {
 			fixed = append(fixed, name+"="+words.Number(least))
 		}
 	}
-	ranged := slices.DeleteFunc(slices.Clone(k.Table), func(r Row) bool { return r.Exact() })
+	ranged := slices.DeleteFunc(slices.Clone(k.Table), Row.Exact)
 	measured := "Measured and checked only at " + strings.Join(slices.Concat(spans, fixed), ", ") + "."
 	switch {
 	case len(ranged) == 0:

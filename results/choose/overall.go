@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -108,7 +109,7 @@ func (k *Kernel) chooseOverall(scores []score) {
 		}
 		e := Exclusion{Configuration: c, Failed: where != nil, Missing: len(k.Problems) - s.timed, Status: results.NotRun, Reason: "it was not tried"}
 		if e.Failed {
-			e.Missing = len(slices.DeleteFunc(slices.Clone(k.Problems), func(p *Problem) bool { return p.Timed(c) != nil }))
+			e.Missing = lists.Count(k.Problems, func(p *Problem) bool { return p.Timed(c) == nil })
 		} else {
 			where = k.Problems[slices.IndexFunc(k.Problems, func(p *Problem) bool { return p.Timed(c) == nil })]
 			e.MayBeBetter = s.timed > 0 && (k.Overall == nil || s.worst < k.Overall.WorstLossPct)

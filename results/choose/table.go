@@ -29,7 +29,7 @@ type Range struct {
 }
 
 // Exact reports whether the row is for one measured problem alone.
-func (r *Row) Exact() bool {
+func (r Row) Exact() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(r.When)), func(bounds Range) bool { return bounds.Equals != nil })
 }
 
@@ -67,15 +67,13 @@ const nearly = 1
 
 // goodAmong keeps the scores that are within the loss allowed on each problem. If none is, it keeps those that come nearest.
 func goodAmong(scores []score, problems []*Problem, withinPct float64) (good []score, within bool) {
-	for _, s := range scores {
-		if s.timed == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.Timed(s.Configuration).Within(withinPct) }) {
-			good = append(good, s)
-		}
-	}
+	good = lists.Filter(scores, func(s score) bool {
+		return s.timed == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.Timed(s.Configuration).Within(withinPct) })
+	})
 	if good != nil {
 		return good, true
 	}
-	return slices.DeleteFunc(slices.Clone(scores), func(s score) bool { return s.timed < scores[0].timed || s.worst > scores[0].worst+nearly }), false
+	return lists.Filter(scores, func(s score) bool { return s.timed == scores[0].timed && s.worst <= scores[0].worst+nearly }), false
 }
 
 // placesAndExactRows gives a row of its own to a place where only a configuration that failed elsewhere will do.
@@ -127,7 +125,7 @@ func (k *Kernel) orderAxes() {
 			}
 		}
 	}
-	k.axes = slices.SortedStableFunc(slices.Values(k.Parameters), func(a, b string) int { return cmp.Compare(roughness[a], roughness[b]) })
+	k.axes = slices.SortedStableFunc(slices.Values(k.Parameters), lists.By(func(name string) float64 { return roughness[name] }))
 }
 
 func (k *Kernel) makeTable(trusted []score, withinPct float64) {

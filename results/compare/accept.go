@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -57,13 +58,9 @@ func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew b
 		return a
 	}
 	a.noteKept()
-	next.Sweeps = slices.DeleteFunc(next.Sweeps, func(old results.Sweep) bool {
-		left := suite.Single() == nil && chosen(old) && !suite.Has(old.ID)
-		if left {
-			a.Dropped = append(a.Dropped, old)
-		}
-		return left
-	})
+	left := func(old results.Sweep) bool { return suite.Single() == nil && chosen(old) && !suite.Has(old.ID) }
+	a.Dropped = lists.Filter(next.Sweeps, left)
+	next.Sweeps = slices.DeleteFunc(next.Sweeps, left)
 	a.Red = standing(a.Red, a.Baseline)
 	return a
 }

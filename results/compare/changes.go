@@ -100,9 +100,9 @@ func changes(old, run *results.Run) []Change {
 }
 
 func bestIsStillTied(old, run *results.Run) bool {
-	best := old.Summarize().Best()
+	best := winnerOf(old)
 	return best != nil && slices.ContainsFunc(run.Summarize().Rows, func(r results.Row) bool {
-		return r.Tied && r.Point.Configuration(run.Settings.Vary) == best.Point.Configuration(old.Settings.Vary)
+		return r.Tied && r.Point.Configuration(run.Settings.Vary) == best.Configuration(old.Settings.Vary)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -22,17 +23,9 @@ type Red struct {
 // standing drops those whose baseline is gone, or has since been replaced.
 func standing(red []Red, baseline *results.Suite) []Red {
 	return slices.DeleteFunc(append([]Red{}, red...), func(r Red) bool {
-		held := false
-		for _, old := range cmp.Or(baseline, &results.Suite{}).Sweeps {
-			if old.ID != r.ID || old.Digest == nil {
-				continue
-			}
-			if old.Digest.GPU == r.GPU && !old.Digest.Started.Before(r.Since) {
-				return true
-			}
-			held = true
-		}
-		return !held
+		held := lists.Filter(cmp.Or(baseline, &results.Suite{}).Sweeps, func(old results.Sweep) bool { return old.ID == r.ID && old.Digest != nil })
+		replaces := func(old results.Sweep) bool { return old.Digest.GPU == r.GPU && !old.Digest.Started.Before(r.Since) }
+		return held == nil || slices.ContainsFunc(held, replaces)
 	})
 }
 
@@ -55,11 +48,7 @@ func (s *Sweep) carryRed(earlier []Red) {
 	if earlier[i].Verdict == Failed {
 		s.Verdict = Failed
 	}
-	why := s.NotJudgedBecause
-	if s.Reason != "" {
-		why = s.Reason
-	}
-	why = cmp.Or(why, "it computes other values")
+	why := cmp.Or(s.Reason, s.NotJudgedBecause, "it computes other values")
 	s.Reason = fmt.Sprintf("it has been red since %s, nobody has accepted that, and tonight's run cannot clear it (%s)", words.Date(earlier[i].Since), why)
 }
 

@@ -1,6 +1,10 @@
 package compare
 
-import "github.com/blocksweep/blocksweep/results"
+import (
+	"slices"
+
+	"github.com/blocksweep/blocksweep/results"
+)
 
 // pairTuned pairs the winners, and then the configurations that both runs timed at the end. A search tries others each time,
 // so one that is missing from either run means nothing. old may be nil.
@@ -45,13 +49,9 @@ func (s *Size) isOtherWinner() bool {
 
 // allowForSearch does not blame the kernel for a search that had less luck.
 func (s *Size) allowForSearch(run *results.Run) {
-	if s.Verdict != Slower || !s.isOtherWinner() || run.Space().Whole() {
+	isOldWinner := func(p results.Point) bool { return p.Base() == s.Old.Base() }
+	if s.Verdict != Slower || !s.isOtherWinner() || run.Space().Whole() || slices.ContainsFunc(run.Points, isOldWinner) {
 		return
-	}
-	for i := range run.Points {
-		if run.Points[i].Base() == s.Old.Base() {
-			return
-		}
 	}
 	s.setInconclusive(winnerNotTried, "")
 	s.MayBeSlower = true

@@ -23,8 +23,7 @@ func throughputPct(r *Row) float64 { return 100 / (1 + r.Measured.VersusBestPct/
 
 // gridCurve has its rows from the smallest grid up.
 type gridCurve struct {
-	rows                  []*Row
-	best                  *Row
+	*curve
 	sms, schedulers, wave int64 // a wave is in blocks
 }
 
@@ -32,7 +31,7 @@ func alongGrid(c *curve) []string {
 	c.applyModel()
 	slices.SortFunc(c.rows, func(a, b *Row) int { return cmp.Compare(a.Point.Grid, b.Point.Grid) })
 	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
-	g := gridCurve{c.rows, c.best, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}
+	g := gridCurve{c, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}
 	return []string{
 		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(g.wave, "block"), perSM, sms),
 		g.fillingUp(), g.dropsAtWaves(), g.dropWithinAWave(), g.goodGrids(),

@@ -49,29 +49,23 @@ func Load(dir string, thresholdPct float64) (*History, error) {
 		return h, fmt.Errorf("%s is no folder; name the one that holds the nights' results", dir)
 	}
 	paths, unreadable := stored.Under(dir, results.SuiteFileName)
-	h.Unreadable = unreadable
-	suites, errs := make([]*results.Suite, len(paths)), make([]error, len(paths))
+	sweeps, errs := make([][]results.Sweep, len(paths)), make([]error, len(paths))
 	_ = lists.InParallel(paths, func(i int, path string) error { // each file's error is kept beside it
-		suites[i], errs[i] = read(path)
+		sweeps[i], errs[i] = read(path)
 		return nil
 	})
-	var sweeps []results.Sweep
-	for i, suite := range suites {
-		if errs[i] != nil {
-			h.Unreadable = append(h.Unreadable, errs[i])
-		} else {
-			sweeps = append(sweeps, suite.Sweeps...)
-		}
-	}
-	if h.gather(sweeps, thresholdPct); len(h.Trends) == 0 {
+	h.Unreadable = lists.Filter(append(unreadable, errs...), func(err error) bool { return err != nil })
+	h.Trends = trendsOf(slices.Concat(sweeps...), thresholdPct)
+	if len(h.Trends) == 0 {
 		return h, fmt.Errorf("there is no readable run or suite under %s; name the folder that holds the nights' results", dir)
 	}
 	return h, nil
 }
 
-func read(path string) (*results.Suite, error) {
+func read(path string) ([]results.Sweep, error) {
 	if filepath.Base(path) == results.SuiteFileName {
-		return results.LoadIndex(path)
+		suite, err := results.LoadIndex(path)
+		return cmp.Or(suite, &results.Suite{}).Sweeps, err
 	}
 	run, err := results.Load(path)
 	if err != nil {
@@ -79,34 +73,28 @@ func read(path string) (*results.Suite, error) {
 	}
 	suite := results.SuiteOf(run)
 	suite.Sweeps[0].Run = nil // a thousand of them would not fit in memory
-	return suite, nil
+	return suite.Sweeps, nil
 }
 
-func (h *History) gather(sweeps []results.Sweep, thresholdPct float64) {
+func trendsOf(sweeps []results.Sweep, thresholdPct float64) (trends []Trend) {
 	sweeps = slices.DeleteFunc(sweeps, func(s results.Sweep) bool { return s.Digest == nil })
 	slices.SortStableFunc(sweeps, func(a, b results.Sweep) int { return a.Digest.Started.Compare(b.Digest.Started) })
-	type key struct{ gpu, id, problem string }
-	places, problems, thresholds := map[key]int{}, map[key]int{}, map[int]float64{}
-	for _, s := range sweeps {
-		d := s.Digest
-		place, known := places[key{d.GPU, s.ID, d.Problem}]
-		if !known {
-			place, places[key{d.GPU, s.ID, d.Problem}] = len(h.Trends), len(h.Trends)
-			h.Trends = append(h.Trends, Trend{GPU: d.GPU, ID: s.ID, Label: s.Label()})
-			problems[key{gpu: d.GPU, id: s.ID}]++
-		}
-		// A baseline, or a merged folder beside its shards, holds a copy of a night.
-		t := &h.Trends[place]
-		if n := len(t.Nights); n == 0 || !t.Nights[n-1].Started.Equal(d.Started) || t.Nights[n-1].UUID != d.UUID {
-			t.Nights = append(t.Nights, Night{*d, s.State})
-		}
-		thresholds[place] = cmp.Or(thresholdPct, s.ThresholdPct, stats.UsualThresholdPct)
+	groups := lists.GroupBy(sweeps, func(s results.Sweep) [3]string { return [3]string{s.Digest.GPU, s.ID, s.Digest.Problem} })
+	problems := map[[2]string]int{} // by GPU and ID
+	for _, group := range groups {
+		problems[[2]string{group[0].Digest.GPU, group[0].ID}]++
 	}
-	for i := range h.Trends {
-		t := &h.Trends[i]
-		if t.Levels = findLevels(t.Nights, thresholds[i]/100); problems[key{gpu: t.GPU, id: t.ID}] > 1 {
+	for _, group := range groups {
+		t := Trend{GPU: group[0].Digest.GPU, ID: group[0].ID, Label: group[0].Label()}
+		nights := lists.Map(group, func(s results.Sweep) Night { return Night{*s.Digest, s.State} })
+		// A baseline, or a merged folder beside its shards, holds a copy of a night.
+		t.Nights = slices.CompactFunc(nights, func(a, b Night) bool { return a.Started.Equal(b.Started) && a.UUID == b.UUID })
+		t.Levels = findLevels(t.Nights, cmp.Or(thresholdPct, group[len(group)-1].ThresholdPct, stats.UsualThresholdPct)/100)
+		if problems[[2]string{t.GPU, t.ID}] > 1 {
 			t.Label += " (" + t.Nights[0].Problem + ")"
 		}
+		trends = append(trends, t)
 	}
-	slices.SortStableFunc(h.Trends, func(a, b Trend) int { return cmp.Compare(a.GPU, b.GPU) })
+	slices.SortStableFunc(trends, func(a, b Trend) int { return cmp.Compare(a.GPU, b.GPU) })
+	return trends
 }

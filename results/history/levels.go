@@ -9,7 +9,6 @@ import (
 	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results/compare"
-	"github.com/blocksweep/blocksweep/results/internal/levels"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
@@ -34,7 +33,7 @@ func findLevels(nights []Night, threshold float64) (found []Level) {
 		return nil
 	}
 	threshold = max(threshold, stats.Median(resolutions)/stats.Median(times))
-	bounds := levels.Find(times, math.Log1p(threshold))
+	bounds := findSteps(times, math.Log1p(threshold))
 	for i, end := range bounds[1:] {
 		level := Level{First: places[bounds[i]], Last: places[end-1], MedianUS: stats.Median(times[bounds[i]:end])}
 		if i > 0 {

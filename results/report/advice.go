@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -46,7 +47,7 @@ func places(k *results.ProgramKernel) (lines []string) {
 	if k.Owner != "" && k.Site == "" {
 		return []string{"The launch is " + k.Owner + "'s, so the change belongs there."}
 	}
-	edited := slices.DeleteFunc(slices.Clone(k.Sites), func(s results.Site) bool { return !s.Edited })
+	edited := lists.Filter(k.Sites, func(s results.Site) bool { return s.Edited })
 	if len(k.Sites) == 0 && k.Site != "" { // a profile from before there were several
 		edited = []results.Site{{Line: k.Site}}
 	}

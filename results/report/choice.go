@@ -170,7 +170,7 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 	if beyond != nil {
 		text += " wherever a table can"
 	}
-	if slices.ContainsFunc(k.Table, func(r choose.Row) bool { return r.Exact() }) {
+	if slices.ContainsFunc(k.Table, choose.Row.Exact) {
 		after = append(after, "A row with = has a configuration that failed on another problem, so it is used only where it was checked.")
 	}
 	return slices.Concat(paragraphParts(text+". The first row that applies counts."), []part{{Table: choiceTable(k)}}, paragraphParts(after...))

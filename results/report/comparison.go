@@ -34,10 +34,8 @@ func Comparison(c *compare.Comparison) *Document {
 		cells, note := []string{s.Label, string(s.Verdict)}, s.Reason
 		most := headline.Extreme(s)
 		if most != nil && s.Verdict != compare.NotJudged && s.Verdict != compare.Failed && !s.StillRed {
-			cells = append(cells, fmt.Sprintf("%d of %d", len(s.With(s.Verdict)), len(s.Sizes)), words.Signed(*most.ChangePct), "")
-			if len(s.Changes) > 0 {
-				cells[len(cells)-1] = headline.Changes(s.Changes)
-			}
+			share := fmt.Sprintf("%d of %d", len(s.With(s.Verdict)), len(s.Sizes))
+			cells = append(cells, share, words.Signed(*most.ChangePct), headline.Changes(s.Changes))
 			if s.Verdict == compare.Slower {
 				note = "" // its section has room for it
 			} else if n := len(s.With(compare.New)); n > 0 {
@@ -75,15 +73,9 @@ func advice(c *compare.Comparison) []part {
 		texts = append(texts, "Other models of GPU and other problem sizes are judged only with --judge-all, and another kind of timing never. "+
 			"If one is still not judged on its second night, pin it with sweep accept.")
 	}
-	var faster []string
-	for _, s := range c.Sweeps {
-		if s.Verdict == compare.Faster {
-			faster = append(faster, s.ID)
-		}
-	}
-	if faster != nil {
+	if faster := lists.Filter(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.Faster }); faster != nil {
 		texts = append(texts, "The baseline has not moved, so losing this gain again would pass as the same. To keep it, pin these results "+
-			accept+", for: "+words.List(faster)+".")
+			accept+", for: "+words.List(lists.Map(faster, func(s compare.Sweep) string { return s.ID }))+".")
 	}
 	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.HasCurves() && s.Old.Outputs == nil && s.New.Outputs != nil }) {
 		texts = append(texts, "The baseline comes from an earlier release that did not describe the outputs, so a kernel that writes fewer or other values would not show. "+

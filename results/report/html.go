@@ -87,7 +87,7 @@ func (d *Document) HTML(w io.Writer) error {
 }
 
 func htmlRows(t *table) (rows []htmlRow) {
-	align, _ := t.grid()
+	align := t.alignWithRest()
 	for _, row := range t.rows {
 		view := htmlRow{Class: row.tone}
 		for i, cell := range row.cells {

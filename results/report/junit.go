@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/compare"
 	"github.com/blocksweep/blocksweep/results/internal/headline"
@@ -52,22 +53,14 @@ type junitOutcome struct {
 const wholeSweep = "the sweep"
 
 func (f *junitFile) add(label string, cases []junitCase) {
-	suite := junitSuite{Name: label, Cases: cases}
-	for i, c := range cases {
+	for i := range cases {
 		cases[i].Class = label
-		for _, counts := range []*junitCounts{&suite.junitCounts, &f.junitCounts} {
-			switch counts.Tests++; {
-			case c.Failure != nil:
-				counts.Failures++
-			case c.Error != nil:
-				counts.Errors++
-			}
-		}
-		if c.Skipped != nil {
-			suite.Skipped++
-		}
 	}
-	f.Suites = append(f.Suites, suite)
+	failures := lists.Count(cases, func(c junitCase) bool { return c.Failure != nil })
+	errors := lists.Count(cases, func(c junitCase) bool { return c.Error != nil })
+	skipped := lists.Count(cases, func(c junitCase) bool { return c.Skipped != nil })
+	f.Suites = append(f.Suites, junitSuite{label, junitCounts{len(cases), failures, errors}, skipped, cases})
+	f.junitCounts = junitCounts{f.Tests + len(cases), f.Failures + failures, f.Errors + errors}
 }
 
 func (f *junitFile) write(w io.Writer) error {

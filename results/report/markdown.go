@@ -58,8 +58,11 @@ func writeMarkdown(out *strings.Builder, parts []part) {
 }
 
 func writeMarkdownTable(out *strings.Builder, t *table) {
-	align, rows := t.grid()
-	for i, cells := range rows {
+	align := t.alignWithRest()
+	for i, row := range t.rows {
+		cells := make([]string, len(align))
+		cells[len(align)-1] = row.rest
+		copy(cells, row.cells)
 		for _, cell := range cells {
 			out.WriteString("| " + literal(cell) + " ")
 		}

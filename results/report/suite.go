@@ -68,9 +68,7 @@ func addSweepRow(t *table, s results.Sweep) {
 			cells = append(cells, s.Run.Settings.Vary.BestName(best.Point), timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
 				fmt.Sprintf("%.0f%%", best.Point.Occupancy.Percent), fmt.Sprintf("%d: %s", s.Run.Device.Index, s.Run.Device.Name))
 		}
-		for _, warning := range s.Run.Warnings {
-			codes = append(codes, "warning: "+string(warning.Code))
-		}
+		codes = lists.Map(s.Run.Warnings, func(w results.Warning) string { return "warning: " + string(w.Code) })
 	}
 	if t.add(strings.Join(codes, ", "), cells...); s.State != results.Finished {
 		t.last().tone = bad

@@ -29,19 +29,12 @@ func newTable(align string, titles ...string) *table {
 
 func (t *table) last() *tableRow { return &t.rows[len(t.rows)-1] }
 
-// grid fills every row out, and gives what follows the cells a last column if any row has it.
-func (t *table) grid() (align string, rows [][]string) {
-	align = t.align
+// alignWithRest gives what follows the cells a last column, if any row has it.
+func (t *table) alignWithRest() string {
 	if slices.ContainsFunc(t.rows, func(row tableRow) bool { return row.rest != "" }) {
-		align += "l"
+		return t.align + "l"
 	}
-	for _, row := range t.rows {
-		cells := make([]string, len(align))
-		cells[len(align)-1] = row.rest
-		copy(cells, row.cells)
-		rows = append(rows, cells)
-	}
-	return align, rows
+	return t.align
 }
 
 func (t *table) add(rest string, cells ...string) {

@@ -37,7 +37,7 @@ func curveText(w io.Writer, run *results.Run) error {
 		strings.Join(append([]string{registers(run)}, words.Conditions(run, x.Summary)...), ", "))
 	t, folded := pointTable(run, x)
 	lines := findings(run, x.Summary)
-	text := heading + "\n" + paragraphs(append(lines[:1:1], x.Brief...)) + "\n" + t.String()
+	text := heading + "\n" + paragraphs(append(lines[:1:1], x.Brief...)...) + "\n" + t.String()
 	if notes := slices.Concat(folded, lines[1:]); len(notes) > 0 {
 		text += "\n" + strings.Join(notes, "\n") + "\n"
 	}
@@ -169,14 +169,11 @@ func restored(run *results.Run) (lines []string) {
 }
 
 // paragraphs indents each finding's later lines, so that a terminal does not break them inside a word.
-func paragraphs(texts []string) string {
+func paragraphs(texts ...string) string {
 	const width, indent = 118, "  "
 	var out strings.Builder
 	for _, text := range texts {
 		out.WriteString("\n" + strings.ReplaceAll(wordwrap.WrapString(text, width), "\n", "\n"+indent))
 	}
-	if len(texts) > 0 {
-		out.WriteString("\n")
-	}
-	return out.String()
+	return out.String() + "\n"
 }

@@ -2,7 +2,6 @@
 package headline
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,5 +147,5 @@ func Changes(changes []compare.Change) string {
 			parts[len(parts)-1] += " " + c.Old + " → " + c.New
 		}
 	}
-	return cmp.Or(strings.Join(parts, ", "), "nothing recorded")
+	return strings.Join(parts, ", ")
 }

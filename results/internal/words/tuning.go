@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -68,7 +69,7 @@ func Budget(t *results.Tuning) string {
 func Effects(run *results.Run) (alone, together []results.Effect) {
 	const notablePct, fewestComparisons, most = 5, 4, 5
 	all := results.Effects(run)
-	alone = slices.DeleteFunc(slices.Clone(all), func(e results.Effect) bool { return len(e.Names) > 1 })
+	alone = lists.Filter(all, func(e results.Effect) bool { return len(e.Names) == 1 })
 	together = slices.DeleteFunc(all[len(alone):], func(e results.Effect) bool {
 		return e.Pct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.Whole()
 	})

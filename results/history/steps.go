@@ -1,5 +1,4 @@
-// Package levels finds the steps in a long series, such as a time from night to night.
-package levels
+package history
 
 import (
 	"math"
@@ -17,9 +16,9 @@ const (
 	shortestLevel = 2
 )
 
-// Find splits positive values where their median moves by more than their noise, and by a logarithm of at least leastStep.
+// findSteps splits positive values where their median moves by more than their noise, and by a logarithm of at least leastStep.
 // It returns where each level starts, and then the length.
-func Find(values []float64, leastStep float64) []int {
+func findSteps(values []float64, leastStep float64) []int {
 	n := len(values)
 	if n < 2*shortestLevel {
 		return []int{0, n}
