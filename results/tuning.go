@@ -60,11 +60,11 @@ type Trial struct {
 	// EndSeconds is when it ended, on the clock of Tuning.SpentSeconds.
 	EndSeconds float64 `json:"end_seconds"`
 	// Compiling goes on beside other configurations' trials.
-	CompileSeconds float64 `json:"compile_seconds"`
-	CheckSeconds   float64 `json:"check_seconds"`
-	TimingSeconds  float64 `json:"timing_seconds"`
-	Uncompiled     bool    `json:"uncompiled,omitempty"` // the compiler rejected it, or did not finish
-	CompileTimedOut bool `json:"compile_timed_out,omitempty"` // it did not finish
+	CompileSeconds  float64 `json:"compile_seconds"`
+	CheckSeconds    float64 `json:"check_seconds"`
+	TimingSeconds   float64 `json:"timing_seconds"`
+	Uncompiled      bool    `json:"uncompiled,omitempty"`        // the compiler rejected it, or did not finish
+	CompileTimedOut bool    `json:"compile_timed_out,omitempty"` // it did not finish
 }
 
 // Build is how to compile a configuration.

@@ -8,7 +8,6 @@ import (
 	"time"
 )
 
-
 type forTuning struct{}
 
 // ForTuning gives each compilation under the context a deadline, in which its wait for a core does not count.
