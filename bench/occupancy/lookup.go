@@ -65,7 +65,7 @@ func archOf(name string) string {
 	if match := archPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(name))); match != nil {
 		return "sm_" + match[1] + match[2]
 	}
-	wanted := squash(name)
+	wanted := plainName(name)
 	// People drop the series, as in "4090".
 	spellings := []string{wanted, "gtx" + wanted, "rtx" + wanted}
 	// Workstation cards of several generations share a number, and people drop the PRO that tells Blackwell's from Turing's.
@@ -77,11 +77,11 @@ func archOf(name string) string {
 		if blackwell && len(arch) < len("sm_100") {
 			continue
 		}
-		if slices.ContainsFunc(strings.Split(models, ","), func(model string) bool { return slices.Contains(spellings, squash(model)) }) {
+		if slices.ContainsFunc(strings.Split(models, ","), func(model string) bool { return slices.Contains(spellings, plainName(model)) }) {
 			return arch
 		}
 	}
 	return ""
 }
 
-func squash(name string) string { return noisePattern.ReplaceAllString(strings.ToLower(name), "") }
+func plainName(name string) string { return noisePattern.ReplaceAllString(strings.ToLower(name), "") }

@@ -36,14 +36,14 @@ func (r *flagReader) charts() []chart.Format {
 }
 
 // saveAndSay is for a few files that belong to no record, so their folder needs no lock.
-func saveAndSay(dir string, files []store.File) error {
+func saveAndSay(dir string, files []store.FileToWrite) error {
 	if err := store.MakeFolder(dir); err != nil {
 		return err
 	}
 	if err := store.WriteFiles(dir, files); err != nil {
 		return environment(err)
 	}
-	paths := lists.Map(files, func(f store.File) string { return filepath.Join(dir, f.Name) })
+	paths := lists.Map(files, func(f store.FileToWrite) string { return filepath.Join(dir, f.Name) })
 	printNote("Saved " + strings.Join(paths, ", "))
 	return nil
 }

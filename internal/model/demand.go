@@ -81,7 +81,7 @@ func demandOf(run *results.Run, c *results.Counts, warps float64) demand {
 	cycles := instructionCycles*c.Instructions + tripCycles*c.RoundTrips + l2TripCycles*c.L2RoundTrips + dramTripCycles*c.DRAMRoundTrips +
 		wavefrontCycles*(c.L1Wavefronts+c.SharedWavefronts) + l2RequestCycles*c.L2Requests
 	return demand{
-		schedulers: knee(unitsKnee, b.issue, b.integer, b.special, b.fp64), sm: max(b.wavefronts, b.port), l2: max(b.l2, b.atomics), dram: b.dram,
+		schedulers: smoothMax(unitsKnee, b.issue, b.integer, b.special, b.fp64), sm: max(b.wavefronts, b.port), l2: max(b.l2, b.atomics), dram: b.dram,
 		latency: (warpCycles*warps + float64(cycles)) / smMHz(run), freeTrips: float64(c.RoundTrips) / (warps + float64(c.Barriers)),
 	}
 }

@@ -37,7 +37,7 @@ type level struct {
 // missed is the logarithm of a level's expected time against its own.
 func (l level) missed(f fitted) float64 {
 	l.fitted = f
-	return math.Log(knee(dispatchKnee, l.wavesUS(l.load), l.emptyUS) / l.us)
+	return math.Log(smoothMax(dispatchKnee, l.wavesUS(l.load), l.emptyUS) / l.us)
 }
 
 func (m *waveModel) levelOf(p *results.Point, emptyUS, weight float64) level {
@@ -77,7 +77,7 @@ func (m *waveModel) fitPadding(series [][]*results.Point) {
 	m.fitted = from(leastSquares(4, func(x []float64) []float64 {
 		errors := []float64{latencyPull * x[0], pull * x[1], burstPull * x[2], kneePull * x[3]}
 		for _, l := range slices.Concat(base, ends) {
-			errors = append(errors, l.weight*tempered(l.missed(from(x))))
+			errors = append(errors, l.weight*dampedError(l.missed(from(x))))
 		}
 		return errors
 	}))
@@ -95,8 +95,8 @@ func (m *waveModel) fitPadding(series [][]*results.Point) {
 	}
 }
 
-// tempered keeps one level that is far off from pulling the rest with it. Its square grows only in proportion to a large error.
-func tempered(e float64) float64 {
+// dampedError keeps one level that is far off from pulling the rest with it. Its square grows only in proportion to a large error.
+func dampedError(e float64) float64 {
 	const usual = 0.033
 	return e / math.Pow(1+e*e/(usual*usual), 0.25)
 }

@@ -62,12 +62,12 @@ func (m *Model) predict(p, explained *results.Point) prediction {
 	unshaped, floorUS := all[len(all)-1].us, m.waves.floorUS
 	shaped, empty := m.shapes.shapedUS(p, unshaped), m.waves.emptyUS(p)
 	all = append(all, stage{m.shapes.cause(p), m.shapes.witnessedUS(p, explained, unshaped, shaped)},
-		stage{Unexplained, shaped}, stage{Dispatch, knee(dispatchKnee, shaped, empty)})
+		stage{Unexplained, shaped}, stage{Dispatch, smoothMax(dispatchKnee, shaped, empty)})
 	logFactors := Factors{LaunchCost: math.Log((floorUS + all[0].us) / all[0].us)}
 	for i, s := range all[1:] {
 		logFactors[s.cause] += math.Log((floorUS + s.us) / (floorUS + all[i].us))
 	}
 	delete(logFactors, Unexplained)
 	trended := shaped * m.trend.at(p)
-	return prediction{floorUS + knee(dispatchKnee, trended, empty), logFactors, empty >= dispatchBinds*trended}
+	return prediction{floorUS + smoothMax(dispatchKnee, trended, empty), logFactors, empty >= dispatchBinds*trended}
 }

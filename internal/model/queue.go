@@ -38,8 +38,8 @@ func ceilDiv(n, unit int64) int64 { return (n + unit - 1) / unit }
 
 func warpsOf(p *results.Point) float64 { return float64(p.Grid) * float64(occupancy.WarpsIn(p.Block)) }
 
-// knee is the largest of some times, and more where others come near it.
-func knee(exponent float64, times ...float64) float64 {
+// smoothMax is the largest of some times, and more where others come near it.
+func smoothMax(exponent float64, times ...float64) float64 {
 	largest, sum := max(0, slices.Max(times)), 0.0
 	if largest == 0 {
 		return 0
@@ -74,14 +74,14 @@ func (l launch) slotUS(blocks float64) float64 {
 // steadyUS is the time with the work spread evenly, and as many warps resident throughout (Little's law).
 func (l launch) steadyUS() float64 {
 	blocks := max(1, l.warps/l.warpsPerBlock/l.sms) // that some SMs get none is imbalance
-	return knee(l.knee, l.slotUS(blocks)*l.warps/l.sms/l.resident, l.unitsUS(l.schedulers, l.sm, l.l2, l.dram))
+	return smoothMax(l.knee, l.slotUS(blocks)*l.warps/l.sms/l.resident, l.unitsUS(l.schedulers, l.sm, l.l2, l.dram))
 }
 
 // unitsUS is how long the units take together. The fit corrects the counts least where they are surest:
 // instructions are an estimate, but the bytes to and from memory are not.
 func (l launch) unitsUS(schedulers, sm, l2, dram float64) float64 {
 	factor := l.fitted.demand
-	return knee(unitsKnee, factor*schedulers, factor*sm, math.Sqrt(factor*expectedDemand)*l2, expectedDemand*dram)
+	return smoothMax(unitsKnee, factor*schedulers, factor*sm, math.Sqrt(factor*expectedDemand)*l2, expectedDemand*dram)
 }
 
 // wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so their work is the same however the blocks are dealt out.
@@ -91,5 +91,5 @@ func (l launch) wavesUS(load Load) float64 {
 		waves = load.FullWaves + lastWaveShare
 	}
 	warps := load.FullWaves*load.Resident + load.last
-	return knee(l.knee, waves*l.slotUS(grid/l.sms), l.unitsUS(l.schedulers*warps*l.sms/l.warps, l.sm*float64(load.Blocks)*l.sms/grid, l.l2, l.dram))
+	return smoothMax(l.knee, waves*l.slotUS(grid/l.sms), l.unitsUS(l.schedulers*warps*l.sms/l.warps, l.sm*float64(load.Blocks)*l.sms/grid, l.l2, l.dram))
 }

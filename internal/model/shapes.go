@@ -66,9 +66,9 @@ func (s shapes) shapedUS(p *results.Point, us float64) float64 {
 	return us * slower * s.byWidth.at(width(p)) * math.Pow(s.byDepth.at(depth(p)), math.Pow(slower, -4))
 }
 
-// witnesses returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
+// pairLike returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
 // They show what its shape does without its own time, or that of the point being explained. Both are nil if there is no such pair.
-func (s shapes) witnesses(p, explained *results.Point) (like, likeBase *results.Point) {
+func (s shapes) pairLike(p, explained *results.Point) (like, likeBase *results.Point) {
 	if !slices.Contains(s.points, p) {
 		return nil, nil
 	}
@@ -91,7 +91,7 @@ func (s shapes) witnessedUS(p, explained *results.Point, unshaped, shaped float6
 	if explained != s.model.base && !slices.Contains(s.points, p) { // the experiment's factors are all against the base
 		return shaped
 	}
-	if like, likeBase := s.witnesses(s.nearest(p), explained); like != nil {
+	if like, likeBase := s.pairLike(s.nearest(p), explained); like != nil {
 		return unshaped * s.slowdown(like) / s.slowdown(likeBase)
 	}
 	return unshaped
@@ -123,9 +123,9 @@ func (c Comparison) ShapeEvidence() (slow, fast *results.Point) {
 	s, p, best := c.model.shapes, c.Point, c.Best
 	slow, fast = s.nearest(p), s.nearest(best)
 	if slow == p && p == s.model.base {
-		fast, slow = s.witnesses(fast, p)
+		fast, slow = s.pairLike(fast, p)
 	} else if slow == p {
-		slow, fast = s.witnesses(p, p)
+		slow, fast = s.pairLike(p, p)
 	}
 	if slow == nil || slow.MeanUS() <= fast.MeanUS() {
 		return nil, nil

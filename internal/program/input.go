@@ -51,7 +51,7 @@ func (in *input) fromStart() (stdin *os.File, release func(), err error) {
 	if in.kept == nil {
 		return os.Stdin, func() {}, err
 	}
-	f := &feed{input: in}
+	f := &stdinCopy{input: in}
 	if f.programs, f.own, err = os.Pipe(); err != nil {
 		return nil, nil, err
 	}
@@ -73,14 +73,14 @@ func (in *input) fromStart() (stdin *os.File, release func(), err error) {
 	}, nil
 }
 
-// feed hands one run a copy of what waits in stdin, and takes out of stdin only as much as the run then reads.
-type feed struct {
+// stdinCopy hands one run a copy of what waits in stdin, and takes out of stdin only as much as the run then reads.
+type stdinCopy struct {
 	*input
 	programs, own *os.File // the ends of a pipe
 	ended         *os.File // is closed at its other end when the run is over
 }
 
-func (f *feed) run() {
+func (f *stdinCopy) run() {
 	if _, err := io.Copy(f.own, io.NewSectionReader(f.kept, 0, f.keptBytes)); err != nil {
 		return // a program need not read it all
 	}
@@ -101,7 +101,7 @@ func (f *feed) run() {
 }
 
 // waitUntilRead returns how many bytes the run has left unread at its end.
-func (f *feed) waitUntilRead() (left int) {
+func (f *stdinCopy) waitUntilRead() (left int) {
 	for pause, isOver := 20*time.Microsecond, false; ; pause = min(2*pause, 5*time.Millisecond) {
 		if left, _ = unix.IoctlGetInt(int(f.programs.Fd()), unix.TIOCINQ); left == 0 || isOver {
 			return left
@@ -113,7 +113,7 @@ func (f *feed) waitUntilRead() (left int) {
 }
 
 // waitForStdin is false if the run ends first.
-func (f *feed) waitForStdin() bool {
+func (f *stdinCopy) waitForStdin() bool {
 	for {
 		files := []unix.PollFd{{Fd: int32(f.ended.Fd()), Events: unix.POLLIN}, {Fd: 0, Events: unix.POLLIN}}
 		if _, err := unix.Poll(files, -1); !errors.Is(err, unix.EINTR) {
@@ -122,7 +122,7 @@ func (f *feed) waitForStdin() bool {
 	}
 }
 
-func (f *feed) peek(buffer []byte) (int, error) {
+func (f *stdinCopy) peek(buffer []byte) (int, error) {
 	if f.isSocket {
 		n, _, err := unix.Recvfrom(0, buffer, unix.MSG_PEEK|unix.MSG_DONTWAIT)
 		return n, err
@@ -139,7 +139,7 @@ func (f *feed) peek(buffer []byte) (int, error) {
 }
 
 // keep takes these bytes out of stdin. With no room for them, this run still gets the rest.
-func (f *feed) keep(read []byte) {
+func (f *stdinCopy) keep(read []byte) {
 	_, err := io.ReadFull(os.Stdin, read)
 	if err == nil && f.lost == nil {
 		_, err = f.kept.WriteAt(read, f.keptBytes)

@@ -30,8 +30,8 @@ func init() {
 	}
 }
 
-// news comes from the supervisor twice: when the program has started, and when it has ended.
-type news struct {
+// supervisorMessage comes from the supervisor twice: when the program has started, and when it has ended.
+type supervisorMessage struct {
 	PID     int
 	Failure string // why it has not started; or how it ended, unless that was well
 }
@@ -61,11 +61,11 @@ func startSupervisor(cmd *exec.Cmd, stdin, lifeline *os.File) (*supervisor, erro
 		return nil, errors.Join(err, own.Close())
 	}
 	s := &supervisor{family: newFamily(cmd.Process.Pid), ended: make(chan string, 1), gone: make(chan struct{}), process: cmd.Process}
-	var started news
+	var started supervisorMessage
 	reader := json.NewDecoder(own)
 	err = reader.Decode(&started)
 	go func() {
-		ended := news{Failure: "its supervisor was killed"}
+		ended := supervisorMessage{Failure: "its supervisor was killed"}
 		_ = reader.Decode(&ended) // which leaves that failure
 		s.ended <- ended.Failure
 		_ = cmd.Wait() // it has no outcome of its own
@@ -87,10 +87,10 @@ func supervise(library string) {
 	tell := json.NewEncoder(sweep)
 	pid, err := startProgram(library)
 	if err != nil {
-		_ = tell.Encode(news{Failure: err.Error()})
+		_ = tell.Encode(supervisorMessage{Failure: err.Error()})
 		return
 	}
-	_ = tell.Encode(news{PID: pid}) // if sweep has died, the read below ends
+	_ = tell.Encode(supervisorMessage{PID: pid}) // if sweep has died, the read below ends
 	go func() {
 		_, _ = io.Copy(io.Discard, sweep)
 		for f := newFamily(os.Getpid()); ; time.Sleep(10 * time.Millisecond) {
@@ -104,7 +104,7 @@ func supervise(library string) {
 			break
 		}
 		if child == pid {
-			_ = tell.Encode(news{Failure: failureOf(status)})
+			_ = tell.Encode(supervisorMessage{Failure: failureOf(status)})
 		}
 	}
 	// sweep may be dying of the same signal as the program, so this cannot be left to it. It reports a failure, since it tries again.

@@ -59,7 +59,7 @@ func Curve(w io.Writer, format Format, run *results.Run) error {
 	if failed := len(run.FailedPoints()); failed > 0 { // a nightly chart may be all that anyone looks at
 		f.title += "; " + count.Of(failed, "size") + " failed"
 	}
-	f.caution = caution(run)
+	f.caution = warningLine(run)
 	return f.write(w, format)
 }
 
@@ -137,7 +137,7 @@ var cautions = map[results.WarningCode]string{
 	results.WarnSlowLaunches: "slow launches were left out",
 }
 
-func caution(run *results.Run) string {
+func warningLine(run *results.Run) string {
 	var parts []string
 	for _, warning := range run.Warnings {
 		if text, ok := cautions[warning.Code]; ok {

@@ -160,9 +160,9 @@ func TestWarningsAboutTheTimesAreOnTheChart(t *testing.T) {
 		return pixels
 	}
 	plain := reddish()
-	assert.Empty(t, caution(run))
+	assert.Empty(t, warningLine(run))
 	run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnSharedGPU})
-	assert.Equal(t, "Caution: another process was using the GPU", caution(run))
+	assert.Equal(t, "Caution: another process was using the GPU", warningLine(run))
 	assert.Greater(t, reddish(), plain+500, "one more line of text")
 }
 

@@ -116,7 +116,7 @@ func lossCell(pct float64) cell {
 	return cell{fill: lossColour(pct), first: strings.TrimSuffix(words.Percent(pct), "%")}
 }
 
-func (m lossMap) draw(c draw.Canvas) (spots []spot) {
+func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 	style, left := textStyle(9, ink), vg.Length(0)
 	for _, row := range m.rows {
 		left = max(left, bold(style).Width(m.format.drawable(row.String())))
@@ -130,7 +130,7 @@ func (m lossMap) draw(c draw.Canvas) (spots []spot) {
 		y, name, own := top-size.Y*(vg.Length(i)+0.5), m.format.drawable(row.String()), style
 		for j, p := range m.problems {
 			centre := vg.Point{X: left + size.X*(vg.Length(j)+0.5), Y: y}
-			spots = append(spots, spot{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, m.drawCell(c, &l, centre, size, row, p)})
+			spots = append(spots, hoverArea{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, m.drawCell(c, &l, centre, size, row, p)})
 		}
 		worst, centre, worstSize := cell{fill: gridGrey, first: "–"}, vg.Point{X: right + worstColumnWidth/2, Y: y}, vg.Point{X: worstColumnWidth, Y: size.Y}
 		if !slices.ContainsFunc(m.Excluded, func(e choose.Exclusion) bool { return e.Configuration == row }) {

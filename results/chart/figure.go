@@ -31,7 +31,7 @@ type figure struct {
 	height  vg.Length
 	axis    xAxis
 	panels  []panel
-	body    func(draw.Canvas) []spot // takes the panels' place
+	body    func(draw.Canvas) []hoverArea // takes the panels' place
 }
 
 // panel is one plot. Its legend is a row above it, where it can cover no data.
@@ -100,7 +100,7 @@ func plotOf(x xAxis, p panel, last bool) *plot.Plot {
 	return plt
 }
 
-func (f figure) draw(c draw.Canvas) (spots []spot) {
+func (f figure) draw(c draw.Canvas) (spots []hoverArea) {
 	c = draw.Crop(c, margin, -margin, margin/2, -margin)
 	width := c.Max.X - c.Min.X
 	c.FillText(fitted(bold(textStyle(17, ink)), f.title, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 14}, f.title)

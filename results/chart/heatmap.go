@@ -75,7 +75,7 @@ func mapFigure(title string, x explain.Explanation) figure {
 		layers = slices.Insert(layers, 1, energyLayer(frugal.Point))
 	}
 	n := vg.Length(len(layers))
-	return figure{title: title, height: n*each + headerHeight + cautionHeight + 2*margin, body: func(c draw.Canvas) (spots []spot) {
+	return figure{title: title, height: n*each + headerHeight + cautionHeight + 2*margin, body: func(c draw.Canvas) (spots []hoverArea) {
 		height := c.Size().Y / n
 		for _, l := range layers {
 			c.Min.Y = c.Max.Y - height
@@ -151,7 +151,7 @@ func occupancyCell(r explain.Row) cell {
 	return c
 }
 
-func (m heatMap) draw(c draw.Canvas, l layer) (spots []spot) {
+func (m heatMap) draw(c draw.Canvas, l layer) (spots []hoverArea) {
 	second := false
 	area := draw.Crop(c, mapLeft, 0, mapBottom, -legendHeight).Rectangle
 	size := vg.Point{X: area.Size().X / vg.Length(len(m.widths)), Y: area.Size().Y / vg.Length(len(m.heights))}
@@ -159,7 +159,7 @@ func (m heatMap) draw(c draw.Canvas, l layer) (spots []spot) {
 	for _, r := range m.rows {
 		column, row := slices.Index(m.widths, r.Point.BlockDim().X), slices.Index(m.heights, heightOf(r.Point))
 		centre := area.Min.Add(vg.Point{X: (vg.Length(column) + 0.5) * size.X, Y: (vg.Length(row) + 0.5) * size.Y})
-		spots = append(spots, spot{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, describeRow(results.VaryBlock, r)})
+		spots = append(spots, hoverArea{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, describeRow(results.VaryBlock, r)})
 		c.FillPolygon(l.cell(r).fill, corners(centre, size.Scale(0.97)))
 		second = l.cell(r).write(c, centre, size, r.Point.Status.Failed()) || second
 		line := solid(orange, min(1.2, size.Y/8))

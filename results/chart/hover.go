@@ -13,14 +13,14 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// spot is an area that shows a text under the pointer.
-type spot struct {
+// hoverArea is an area that shows a text under the pointer.
+type hoverArea struct {
 	vg.Rectangle
 	text string
 }
 
 // columns gives each value along the axis the strip that is nearest to it. Of strips too thin to point at, it keeps a few.
-func (a xAxis) columns(plt *plot.Plot, data draw.Canvas, top vg.Length) (spots []spot) {
+func (a xAxis) columns(plt *plot.Plot, data draw.Canvas, top vg.Length) (spots []hoverArea) {
 	const thinnest = 2
 	if a.hover == nil {
 		return nil
@@ -33,7 +33,7 @@ func (a xAxis) columns(plt *plot.Plot, data draw.Canvas, top vg.Length) (spots [
 			right = (x(float64(value)) + x(float64(a.values[i+1]))) / 2
 		}
 		if right-left >= thinnest || last {
-			spots = append(spots, spot{vg.Rectangle{Min: vg.Point{X: left, Y: data.Min.Y}, Max: vg.Point{X: right, Y: top}}, a.hover(value)})
+			spots = append(spots, hoverArea{vg.Rectangle{Min: vg.Point{X: left, Y: data.Min.Y}, Max: vg.Point{X: right, Y: top}}, a.hover(value)})
 			left = right
 		}
 	}

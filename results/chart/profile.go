@@ -36,7 +36,7 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 	if p.Ranking.Failure != "" {
 		f.caution, f.height = "Caution: the program failed ("+p.Ranking.Failure+")", f.height+cautionHeight
 	}
-	f.body = func(c draw.Canvas) []spot {
+	f.body = func(c draw.Canvas) []hoverArea {
 		drawShares(c, bars, rowHeight)
 		return nil
 	}

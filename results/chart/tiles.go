@@ -58,7 +58,7 @@ func tiled(format Format, tiles []tile, plotHeight vg.Length) figure {
 		f.height += heights[i]
 	}
 	columns := vg.Length(min(tileColumns, max(1, len(tiles))))
-	f.body = func(c draw.Canvas) (spots []spot) {
+	f.body = func(c draw.Canvas) (spots []hoverArea) {
 		width, area := (c.Size().X-tileGap*(columns-1))/columns, c
 		for i, row := range rows {
 			area.Min.Y = area.Max.Y - heights[i] + tileGap
@@ -74,7 +74,7 @@ func tiled(format Format, tiles []tile, plotHeight vg.Length) figure {
 	return f
 }
 
-func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []spot {
+func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
 	c.FillText(fitted(bold(textStyle(11.5, ink)), t.title, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 11}, t.title)
 	for i := range t.panel.legend {
 		t.panel.legend[i:i+1].draw(c, c.Min.X, c.Max.X, c.Max.Y-tileTitleHeight-tileLineHeight*(vg.Length(i)+0.5))

@@ -45,11 +45,11 @@ func (t tuned) height(row int) float64 {
 
 func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	t := tuned{run: run, summary: run.Summarize()}
-	f := figure{height: headerHeight + cautionHeight + 1.5*margin, body: func(draw.Canvas) []spot { return nil }}
+	f := figure{height: headerHeight + cautionHeight + 1.5*margin, body: func(draw.Canvas) []hoverArea { return nil }}
 	if t.summary.Best() != nil {
 		f = t.figure(format)
 	}
-	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), caution(run)
+	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), warningLine(run)
 	if failed := len(run.FailedPoints()); failed > 0 {
 		f.title += "; " + count.Format(int64(failed)) + " failed"
 	}
@@ -81,7 +81,7 @@ func (t tuned) figure(format Format) figure {
 	drawTiles, answer := f.body, format.drawable("Best: "+t.run.Settings.Vary.Name(t.summary.Best().Point))
 	above := 2*legendHeight + tileTitleHeight + effectRow*vg.Length(max(len(alone), len(together), 1)) + tileGap
 	f.height += above
-	f.body = func(c draw.Canvas) []spot {
+	f.body = func(c draw.Canvas) []hoverArea {
 		c.FillText(fitted(bold(textStyle(12, vermilion)), answer, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 10}, answer)
 		left := c
 		left.Max.Y, left.Max.X = c.Max.Y-legendHeight, c.Center().X-tileGap/2
@@ -147,18 +147,18 @@ func (t tuned) panel() panel {
 	return panel{yLabel: "time ÷ the best's", min: -0.08 * t.top, max: 1.12 * t.top, ticks: ticks}
 }
 
-// cloud draws a mark only once for each small square, so that thousands of configurations make a small file.
-type cloud struct {
+// thinnedScatter draws a mark only once for each small square, so that thousands of configurations make a small file.
+type thinnedScatter struct {
 	draw.Canvas
 	radius vg.Length
 	drawn  map[[2]int]bool
 }
 
-func (t tuned) newCloud(c draw.Canvas) cloud {
-	return cloud{c, max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.ranked)))))), map[[2]int]bool{}}
+func (t tuned) newCloud(c draw.Canvas) thinnedScatter {
+	return thinnedScatter{c, max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.ranked)))))), map[[2]int]bool{}}
 }
 
-func (c cloud) add(at vg.Point, offScale bool) {
+func (c thinnedScatter) add(at vg.Point, offScale bool) {
 	mark := disc(c.radius, curveGrey)
 	if offScale {
 		mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)

@@ -190,8 +190,8 @@ func merge(sources []*source) *Problem {
 	return p
 }
 
-// aspects are all that tell a problem from another, in the order that labels have them.
-func (p *Problem) aspects() []string {
+// labelParts are all that tell a problem from another, in the order that labels have them.
+func (p *Problem) labelParts() []string {
 	all := []string{p.GPU}
 	for _, name := range slices.Sorted(maps.Keys(p.Parameters)) {
 		all = append(all, name+"="+words.Number(p.Parameters[name]))
@@ -201,10 +201,10 @@ func (p *Problem) aspects() []string {
 
 // labelsOf leaves out what all the problems have in common, unless that is everything. They must have the same parameters' names.
 func labelsOf(problems []*Problem) []string {
-	all, first := make([][]string, len(problems)), problems[0].aspects()
+	all, first := make([][]string, len(problems)), problems[0].labelParts()
 	varies := make([]bool, len(first))
 	for i, p := range problems {
-		all[i] = p.aspects()
+		all[i] = p.labelParts()
 		for j := range first {
 			varies[j] = varies[j] || all[i][j] != first[j]
 		}

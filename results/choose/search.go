@@ -125,8 +125,8 @@ func alongOneAxis(axis int, places []*place) *node {
 	return balanced(ends)
 }
 
-// obvious returns the smallest tree where that takes no search, and otherwise the axes to search along.
-func obvious(places []*place) (*node, []int) {
+// treeWithoutSearch returns the smallest tree where that takes no search, and otherwise the axes to search along.
+func treeWithoutSearch(places []*place) (*node, []int) {
 	if len(goodForAll(places)) > 0 {
 		return &node{leaves: 1}, nil
 	}
@@ -137,8 +137,8 @@ func obvious(places []*place) (*node, []int) {
 	return nil, axes
 }
 
-// unserved returns, for each start of a list, how many of its places the most widely good configuration leaves out.
-func unserved(places []*place) []int {
+// countLeftOut returns, for each start of a list, how many of its places the most widely good configuration leaves out.
+func countLeftOut(places []*place) []int {
 	counts, most, left := map[int]int{}, 0, make([]int, len(places))
 	for i, p := range places {
 		for _, c := range p.good {
@@ -153,7 +153,7 @@ func unserved(places []*place) []int {
 // quickTree cuts where the fewest places are then unserved. Deep down it cuts in the middle, which bounds its time.
 func quickTree(places []*place, depth int) *node {
 	const deep = 24
-	tree, axes := obvious(places)
+	tree, axes := treeWithoutSearch(places)
 	if tree != nil {
 		return tree
 	}
@@ -163,7 +163,7 @@ func quickTree(places []*place, depth int) *node {
 		sorted := sortedAlong(axis, places)
 		backward := slices.Clone(sorted)
 		slices.Reverse(backward)
-		before, after := unserved(sorted), unserved(backward)
+		before, after := countLeftOut(sorted), countLeftOut(backward)
 		for i := 1; i < len(sorted); i++ {
 			cost := [2]int{before[i-1] + after[len(sorted)-1-i], max(i, len(sorted)-i)}
 			if depth > deep {
@@ -223,7 +223,7 @@ func (s *search) smallest(places []*place, most int) *node {
 	if s.workLeft -= len(places); f == nil {
 		const newSet = 8 // times the work of one that is known
 		f, s.workLeft = &findings{}, s.workLeft-newSet*len(places)
-		if f.tree, f.axes = obvious(places); f.tree == nil {
+		if f.tree, f.axes = treeWithoutSearch(places); f.tree == nil {
 			f.least = max(2, leastLeaves(places))
 		}
 		s.known[key] = f

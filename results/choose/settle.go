@@ -19,7 +19,7 @@ func (k *Kernel) settled(tree *node, places []*place) *node {
 	tree = pruned(tree, places)
 	for range rounds {
 		assign(tree, places)
-		moveThresholds(tree, places)
+		moveThresholdsToLeastLoss(tree, places)
 		tree = pruned(tree, places)
 	}
 	assign(tree, places)
@@ -146,8 +146,8 @@ func assign(tree *node, places []*place) {
 	}
 }
 
-// moveThresholds gives the places that either side would serve to the one with which they lose less.
-func moveThresholds(n *node, places []*place) {
+// moveThresholdsToLeastLoss gives the places that either side would serve to the one with which they lose less.
+func moveThresholdsToLeastLoss(n *node, places []*place) {
 	if n.isLeaf() || len(places) == 0 {
 		return
 	}
@@ -167,6 +167,6 @@ func moveThresholds(n *node, places []*place) {
 		}
 	}
 	left, right := n.split(places)
-	moveThresholds(n.left, left)
-	moveThresholds(n.right, right)
+	moveThresholdsToLeastLoss(n.left, left)
+	moveThresholdsToLeastLoss(n.right, right)
 }

@@ -37,12 +37,12 @@ func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew b
 		return len(names) == 0 || slices.Contains(names, s.Kernel) || slices.Contains(names, s.ID)
 	}
 	for _, s := range suite.Sweeps {
-		olds := slices.DeleteFunc(counterparts(baseline, suite, s), func(old *results.Sweep) bool { return s.Run != nil && unlike(old.Run, s.Run) != "" })
+		olds := slices.DeleteFunc(baselinesFor(baseline, suite, s), func(old *results.Sweep) bool { return s.Run != nil && whyNotComparable(old.Run, s.Run) != "" })
 		if !chosen(s) || onlyNew && len(olds) > 0 && (s.Run == nil || covered(s.Run, olds...)) {
 			continue
 		}
 		byHand := suite.Single() != nil && baseline.Name != ""
-		if s.Reason = objection(s, olds, byHand, onlyNew); s.Reason == "" && onlyNew {
+		if s.Reason = whyNotPinned(s, olds, byHand, onlyNew); s.Reason == "" && onlyNew {
 			s.Reason = a.needsAsking(s, tonight)
 		}
 		if s.Reason != "" {
@@ -61,12 +61,12 @@ func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew b
 	left := func(old results.Sweep) bool { return suite.Single() == nil && chosen(old) && !suite.Has(old.ID) }
 	a.Dropped = lists.Filter(next.Sweeps, left)
 	next.Sweeps = slices.DeleteFunc(next.Sweeps, left)
-	a.Red = standing(a.Red, a.Baseline)
+	a.Red = stillRed(a.Red, a.Baseline)
 	return a
 }
 
-// objection is empty for a sweep that may be pinned. byHand means a single run that is to take a suite's sweep's place.
-func objection(s results.Sweep, olds []*results.Sweep, byHand, onlyNew bool) string {
+// whyNotPinned is empty for a sweep that may be pinned. byHand means a single run that is to take a suite's sweep's place.
+func whyNotPinned(s results.Sweep, olds []*results.Sweep, byHand, onlyNew bool) string {
 	switch {
 	case s.State != results.Finished:
 		return cmp.Or(s.Reason, "it did not run")

@@ -43,7 +43,7 @@ func Verdicts() []Verdict {
 	return []Verdict{Failed, Slower, Faster, Inconclusive, Same, NotJudged, New}
 }
 
-func graver(a, b Verdict) Verdict {
+func worseVerdict(a, b Verdict) Verdict {
 	if slices.Index(Verdicts(), b) < slices.Index(Verdicts(), a) {
 		return b
 	}
@@ -129,7 +129,7 @@ func (s Sweep) With(verdict Verdict) []Size {
 // Every sweep fails against a baseline that stopped early.
 func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	c := &Comparison{Format: results.Format, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
-	options.Red = standing(options.Red, baseline)
+	options.Red = stillRed(options.Red, baseline)
 	c.Strict, c.earlier = options.Strict, options.Red
 	sweeps := suite.Here()
 	if !options.OwnShards {
@@ -145,13 +145,13 @@ func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 			sweep.State, sweep.Reason, sweep.Run = results.Unmeasured, flaw, nil
 		}
 		// One old run says nothing of a suite's other sweeps.
-		if olds := counterparts(baseline, suite, sweep); olds != nil || baseline == nil || baseline.Single() == nil || sweep.State != results.Finished {
+		if olds := baselinesFor(baseline, suite, sweep); olds != nil || baseline == nil || baseline.Single() == nil || sweep.State != results.Finished {
 			c.Sweeps = append(c.Sweeps, j.sweep(olds, sweep))
 		}
 	}
-	c.Sweeps = append(c.Sweeps, departed(baseline, suite, c.Sweeps)...)
+	c.Sweeps = append(c.Sweeps, removedSweeps(baseline, suite, c.Sweeps)...)
 	for _, sweep := range c.Sweeps {
-		c.Verdict = graver(c.Verdict, sweep.Verdict)
+		c.Verdict = worseVerdict(c.Verdict, sweep.Verdict)
 	}
 	return c
 }
@@ -171,8 +171,8 @@ func flawOf(baseline *results.Suite) string {
 	return ""
 }
 
-// departed returns the baseline's sweeps that ran and are no longer asked for.
-func departed(baseline, suite *results.Suite, compared []Sweep) (gone []Sweep) {
+// removedSweeps returns the baseline's sweeps that ran and are no longer asked for.
+func removedSweeps(baseline, suite *results.Suite, compared []Sweep) (gone []Sweep) {
 	if baseline == nil || suite.Single() != nil {
 		return nil
 	}

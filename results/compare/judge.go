@@ -37,7 +37,7 @@ func (j judge) sweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
 	if s.New != nil {
 		s.Sizes, s.Changes = j.sizes(s.Old, s.New, s.ThresholdPct)
 		for _, later := range olds[min(1, len(olds)):] {
-			if unlike(later.Run, s.New) == "" {
+			if whyNotComparable(later.Run, s.New) == "" {
 				more, _ := j.sizes(later.Run, s.New, s.ThresholdPct)
 				s.fillIn(more)
 			}
@@ -61,7 +61,7 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 	if old != nil && old.TimingMode() != run.TimingMode() { // not even when all is to be judged
 		changed, judged, pairs, lost = changes(old, run), false, pairSizes(nil, run), lostOutput(old, run)
 	} else if old != nil {
-		changed, judged, between = changes(old, run), j.JudgeAll || unlike(old, run) == "", j.conditions(old, run)
+		changed, judged, between = changes(old, run), j.JudgeAll || whyNotComparable(old, run) == "", j.conditions(old, run)
 		lost, between.slowByHabit = lostOutput(old, run), slowByHabit(pairs)
 	}
 	for _, size := range pairs {
@@ -115,7 +115,7 @@ func (s *Sweep) fillIn(more []Size) {
 
 func (s *Sweep) conclude() {
 	for _, size := range s.Sizes {
-		s.Verdict = graver(s.Verdict, size.Verdict)
+		s.Verdict = worseVerdict(s.Verdict, size.Verdict)
 	}
 	if s.gainIsOfOtherValues() && s.Verdict != Failed && s.Verdict != Slower && !s.MayBeSlower() {
 		s.Verdict, s.Reason = NotJudged, otherValuesReason
@@ -139,7 +139,7 @@ func (s *Sweep) conclude() {
 		}
 		s.Reason = fmt.Sprintf("at %s, %s", first.Name, first.Reason)
 	case NotJudged:
-		s.Reason = unlike(s.Old, s.New)
+		s.Reason = whyNotComparable(s.Old, s.New)
 	case New:
 		if why := unfitAsBaseline(s.New); why != "" {
 			s.Reason = "it has no baseline, and this run does not become one by itself, because " + why

@@ -10,9 +10,9 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// counterparts returns the baseline's runs for one sweep of a suite. The first is the one to compare with:
+// baselinesFor returns the baseline's runs for one sweep of a suite. The first is the one to compare with:
 // that of the same problem, then of the same model of GPU, and then the oldest. Later ones may have sizes that it lacks.
-func counterparts(baseline, suite *results.Suite, sweep results.Sweep) (olds []*results.Sweep) {
+func baselinesFor(baseline, suite *results.Suite, sweep results.Sweep) (olds []*results.Sweep) {
 	if baseline == nil {
 		return nil
 	}
@@ -62,8 +62,8 @@ func sameSizes(old, run *results.Run) bool {
 	return slices.EqualFunc(old.Points, run.Points, func(a, b results.Point) bool { return a.Base() == b.Base() })
 }
 
-// unlike says why two runs are not judged unless that is asked for. It is empty if they are alike.
-func unlike(old, run *results.Run) string {
+// whyNotComparable says why two runs are not judged unless that is asked for. It is empty if they are alike.
+func whyNotComparable(old, run *results.Run) string {
 	if old.Device.Name != run.Device.Name {
 		return fmt.Sprintf("the GPU is %s, and the baseline's is %s", run.Device.Name, old.Device.Name)
 	}

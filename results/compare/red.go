@@ -20,8 +20,8 @@ type Red struct {
 	Since   time.Time `json:"since"`
 }
 
-// standing drops those whose baseline is gone, or has since been replaced.
-func standing(red []Red, baseline *results.Suite) []Red {
+// stillRed drops those whose baseline is gone, or has since been replaced.
+func stillRed(red []Red, baseline *results.Suite) []Red {
 	return slices.DeleteFunc(append([]Red{}, red...), func(r Red) bool {
 		held := lists.Filter(cmp.Or(baseline, &results.Suite{}).Sweeps, func(old results.Sweep) bool { return old.ID == r.ID && old.Digest != nil })
 		replaces := func(old results.Sweep) bool { return old.Digest.GPU == r.GPU && !old.Digest.Started.Before(r.Since) }

@@ -17,7 +17,7 @@ const briefCauses, briefSizes = 3, 4
 // causes has a paragraph for each main cause, or for a part of the sizes that have it.
 var causes = []struct {
 	cause Cause
-	about func(example loss) account
+	about func(example loss) causeText
 	only  func(loss) bool
 }{
 	{model.Dispatch, loss.dispatch, nil},
@@ -44,7 +44,7 @@ func cannotFillSM(l loss) bool {
 type group struct {
 	cause Cause
 	rows  []*Row
-	account
+	causeText
 }
 
 // groups sorts the sizes that lose by their main cause. The example is the size in use, or else the one that loses most to it.
@@ -68,7 +68,7 @@ func (c *curve) groups() (groups []group) {
 
 // alongBlocks gives a paragraph to each main cause, and a line to the few that matter most.
 func alongBlocks(c *curve) (findings []string) {
-	c.applyModel()
+	c.predictAndSplitLosses()
 	if len(c.rows) == 1 {
 		return nil
 	}

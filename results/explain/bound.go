@@ -21,8 +21,8 @@ func unitName(b model.Bound) string {
 	}[b.Busiest], string(b.Busiest))
 }
 
-// relief says what would ask less of the busiest unit.
-func relief(b model.Bound, c *results.Counts) string {
+// adviceOnBound says what would ask less of the busiest unit.
+func adviceOnBound(b model.Bound, c *results.Counts) string {
 	c = cmp.Or(c, &results.Counts{})
 	const scatteredLines = 4 // a request of 16 bytes a lane has this many
 	switch {
@@ -72,11 +72,11 @@ func boundFinding(run *results.Run, best *Row) string {
 	case b.Unit == results.UnitLatency:
 		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, lessWaiting(run.Device, p))
 	case b.Pct >= model.NearCeilingPct:
-		return fmt.Sprintf("Bound by %s. Only less work for it can gain much: %s.", busiest, relief(b, p.Counts))
+		return fmt.Sprintf("Bound by %s. Only less work for it can gain much: %s.", busiest, adviceOnBound(b, p.Counts))
 	case b.Unit == results.UnitDRAM:
-		return fmt.Sprintf("Bound mostly by %s. To gain more, keep more loads in flight, as with float4, or %s.", busiest, relief(b, p.Counts))
+		return fmt.Sprintf("Bound mostly by %s. To gain more, keep more loads in flight, as with float4, or %s.", busiest, adviceOnBound(b, p.Counts))
 	}
-	return fmt.Sprintf("Bound mostly by %s. To gain more, %s.", busiest, relief(b, p.Counts))
+	return fmt.Sprintf("Bound mostly by %s. To gain more, %s.", busiest, adviceOnBound(b, p.Counts))
 }
 
 func lessWaiting(d results.Device, p *results.Point) string {

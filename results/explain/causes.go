@@ -20,8 +20,8 @@ type loss struct {
 	model *model.Model
 }
 
-// account is what is said of a cause, with one size as the example. The short text has only the evidence.
-type account struct {
+// causeText is what is said of a cause, with one size as the example. The short text has only the evidence.
+type causeText struct {
 	what         string
 	evidence     evidence
 	more, advice string
@@ -82,8 +82,8 @@ func (l loss) towardsBest() string {
 	return fmt.Sprintf("Use a shape like %s.", l.Best.Label())
 }
 
-func (l loss) dispatch() account {
-	return account{
+func (l loss) dispatch() causeText {
+	return causeText{
 		what: "starting the blocks takes about as long as running them, or longer",
 		evidence: measured.say("block %s takes %s, and an empty kernel on its grid %s.",
 			l.Point.Label(), words.Time(l.Measured), words.Microseconds(model.MeanUS(l.Point.Empty))),
@@ -91,8 +91,8 @@ func (l loss) dispatch() account {
 	}
 }
 
-func (l loss) partialWarps() account {
-	return account{
+func (l loss) partialWarps() causeText {
+	return causeText{
 		"lanes stand empty",
 		calculated.say("block %s fills %d of its %d lanes, so the same threads need %.2f times as many warps.",
 			l.Point.Label(), l.Block, occupancy.WarpsIn(l.Block)*occupancy.WarpSize, 1/model.LanesFilled(l.Block)),
@@ -100,9 +100,9 @@ func (l loss) partialWarps() account {
 	}
 }
 
-func (l loss) occupancy() account {
+func (l loss) occupancy() causeText {
 	perSM := l.run.Device.Limits.WarpsPerSM * occupancy.WarpSize
-	a := account{what: "too few warps are resident to hide latency", more: sentences(l.padding().String(), l.cost()), advice: l.moreOccupancy()}
+	a := causeText{what: "too few warps are resident to hide latency", more: sentences(l.padding().String(), l.cost()), advice: l.moreOccupancy()}
 	blocks, why := l.Point.Occupancy.BlocksPerSM, "an SM holds only"
 	if gridTooSmall(l.run.Device, l.Point) {
 		blocks, why, a.advice = int(model.LoadOf(l.run.Device, l.Point).Blocks), "the grid gives an SM only", l.towardsBest()+" A larger grid helps too."
@@ -149,15 +149,15 @@ func (l loss) moreOccupancy() string {
 	return advice
 }
 
-func (l loss) contention() account {
-	return account{
+func (l loss) contention() causeText {
+	return causeText{
 		"more warps are resident than is good for this kernel, as when they evict each other's data", l.padding(), l.cost(),
 		fmt.Sprintf("Use a size with fewer resident warps, such as %s (%.0f%% occupancy). --vary occupancy shows the whole curve.",
 			l.Best.Label(), l.Best.Occupancy.Percent),
 	}
 }
 
-func (l loss) imbalance() account {
+func (l loss) imbalance() causeText {
 	p, sms := l.Point, int64(l.run.Device.SMs)
 	load := model.LoadOf(l.run.Device, p)
 	shape := fmt.Sprintf("the busiest gets %s (%s) against a mean of %.1f",
@@ -167,15 +167,15 @@ func (l loss) imbalance() account {
 	} else if wave := sms * int64(p.Occupancy.BlocksPerSM); p.Grid > wave && p.Grid%wave != 0 {
 		shape += fmt.Sprintf(", and the last of %.0f waves is %.0f%% full", load.FullWaves+1, 100*float64(p.Grid%wave)/float64(wave))
 	}
-	return account{
+	return causeText{
 		"the work does not divide evenly", calculated.say("block %s makes %s for %d SMs, so %s.", p.Label(), count.Of(p.Grid, "block"), sms, shape),
 		l.cost(), fmt.Sprintf("Use a size that divides it better, such as %s.", l.Best.Label()),
 	}
 }
 
-func (l loss) drain() account {
+func (l loss) drain() causeText {
 	p, best := l.Point, l.Best
-	a := account{what: "a block's warps start together, and their slots stand idle until its last one ends", more: l.cost(), advice: l.towardsBest()}
+	a := causeText{what: "a block's warps start together, and their slots stand idle until its last one ends", more: l.cost(), advice: l.towardsBest()}
 	switch l.SignOfDrain() {
 	case model.LowerAchieved:
 		kept := func(p *results.Point) float64 {

@@ -110,7 +110,7 @@ type curve struct {
 	brief   []string     // the findings that matter most
 }
 
-func (c *curve) applyModel() {
+func (c *curve) predictAndSplitLosses() {
 	c.model = model.New(c.run)
 	for _, row := range c.rows {
 		row.versusBest = c.model.Against(row.Point, c.best.Point)

@@ -28,7 +28,7 @@ type gridCurve struct {
 }
 
 func alongGrid(c *curve) []string {
-	c.applyModel()
+	c.predictAndSplitLosses()
 	slices.SortFunc(c.rows, func(a, b *Row) int { return cmp.Compare(a.Point.Grid, b.Point.Grid) })
 	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
 	g := gridCurve{c, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}

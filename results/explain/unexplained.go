@@ -15,8 +15,8 @@ func lookFurther(run *results.Run) string {
 	return "--counters adds what Nsight Compute sees."
 }
 
-func (l loss) missed() account {
-	return account{
+func (l loss) missed() causeText {
+	return causeText{
 		"the model does not hold here, so it names no cause",
 		inferred.say("the model does not hold at block %s, which takes %s where it predicts %s.",
 			l.Point.Label(), words.Time(l.Measured), words.Microseconds(*l.PredictedUS)),
@@ -24,8 +24,8 @@ func (l loss) missed() account {
 	}
 }
 
-func (l loss) cancels() account {
-	return account{
+func (l loss) cancels() causeText {
+	return causeText{
 		"the model's causes are large and do not add up to the loss",
 		inferred.say("at block %s the causes do not add up to the loss, so none is named.", l.Point.Label()),
 		fmt.Sprintf("Measured: block %s takes %s, against %s at %s.",
@@ -34,8 +34,8 @@ func (l loss) cancels() account {
 	}
 }
 
-func (l loss) unexplained() account {
-	a := account{what: "no experiment shows why", evidence: inferred.say("no cause was found for %s.", l.share()), advice: lookFurther(l.run)}
+func (l loss) unexplained() causeText {
+	a := causeText{what: "no experiment shows why", evidence: inferred.say("no cause was found for %s.", l.share()), advice: lookFurther(l.run)}
 	if 100*(l.model.Trend(l.Point)-1) >= l.LossPct[model.Unexplained]/2 {
 		a.more = "The anchors show that the block size matters even at equal occupancy."
 	}

@@ -46,17 +46,17 @@ func (l loss) moreWork(cause Cause) evidence {
 	return counted.say("against %s, block %s has %s.", l.Best.Label(), l.Point.Label(), strings.Join(parts, " and "))
 }
 
-func (l loss) extraWork() account {
+func (l loss) extraWork() causeText {
 	what := "this size executes more for the same result, as with a tile's halo, a block's reduction or a loop's last pass"
-	return account{what, l.moreWork(model.ExtraWork), l.cost(), l.towardsBest()}
+	return causeText{what, l.moreWork(model.ExtraWork), l.cost(), l.towardsBest()}
 }
 
-func (l loss) idleThreads() account {
+func (l loss) idleThreads() causeText {
 	how, do := calculated, "have no element of the problem"
 	if c := l.Point.Counts; c != nil && c.Uncounted == "" {
 		how, do = counted, "touch no memory"
 	}
-	return account{
+	return causeText{
 		"warps with nothing to do, such as those beyond the problem's edge, hold their slots",
 		how.say("at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
 			l.Point.Label(), 100*(1-model.WorkingShare(l.Point)), do, 100*(1-model.WorkingShare(l.Best)), l.Best.Label()),
@@ -64,11 +64,11 @@ func (l loss) idleThreads() account {
 	}
 }
 
-func (l loss) l2Cache() account {
+func (l loss) l2Cache() causeText {
 	resident := func(p *results.Point) string {
 		return count.Format(min(p.Grid, int64(l.run.Device.SMs*p.Occupancy.BlocksPerSM)))
 	}
-	return account{
+	return causeText{
 		"what is read again has left L2 by then", l.moreWork(model.L2Cache),
 		fmt.Sprintf("Calculated: %s blocks share L2's %s at once, against %s. %s",
 			resident(l.Point), count.Bytes(l.run.Device.L2Bytes), resident(l.Best), l.cost()),
@@ -77,8 +77,8 @@ func (l loss) l2Cache() account {
 }
 
 // memoryAccess also quotes the experiment's shapes that are most like this one and the best.
-func (l loss) memoryAccess() account {
-	a := account{"the block decides which addresses are touched together", l.moreWork(model.MemoryAccess), l.cost(), l.towardsBest()}
+func (l loss) memoryAccess() causeText {
+	a := causeText{"the block decides which addresses are touched together", l.moreWork(model.MemoryAccess), l.cost(), l.towardsBest()}
 	if slow, fast := l.ShapeEvidence(); slow != nil {
 		experiment := measured.say("with as many threads, %s takes %s than %s.",
 			slow.Label(), words.Change(slow.MeanUS()/fast.MeanUS()), fast.Label())

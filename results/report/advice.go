@@ -31,7 +31,7 @@ func chevrons(l results.TimedLaunch) string {
 func change(k *results.ProgramKernel) []string {
 	switch c := k.Leading(); {
 	case c == nil && len(k.OtherSizes) == 0:
-		return []string{strings.TrimSuffix("Keep "+chevrons(k.Current)+": no other size is faster for it"+whose(k), ",") + "."}
+		return []string{strings.TrimSuffix("Keep "+chevrons(k.Current)+": no other size is faster for it"+ownerPhrase(k), ",") + "."}
 	case c != nil && c.Verdict == results.Proved:
 		return slices.Concat([]string{"Change " + chevrons(k.Current), "    to " + chevrons(c.Launch)}, places(k))
 	case c != nil && c.Verdict == results.NotTried:

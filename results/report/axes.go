@@ -10,13 +10,13 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// form is how the runs along one axis are reported.
-type form struct {
+// axisLayout is how the runs along one axis are reported.
+type axisLayout struct {
 	answer func(results.Summary) string       // for a run that has a best
 	cells  func(pointRow) (keys, rest []cell) // the keys name a point, and are all that one with no time gets
 }
 
-var axisForms = map[results.Axis]form{
+var axisLayouts = map[results.Axis]axisLayout{
 	results.VaryBlock:     {blockAnswer, blockCells},
 	results.VaryGrid:      {gridAnswer, gridCells},
 	results.VaryOccupancy: {paddingAnswer, paddingCells},
@@ -24,12 +24,12 @@ var axisForms = map[results.Axis]form{
 }
 
 // axisForm gives an axis that has no form of its own a plain one.
-func axisForm(run *results.Run) form {
+func axisForm(run *results.Run) axisLayout {
 	axis := run.Settings.Vary
-	if own, ok := axisForms[axis]; ok {
+	if own, ok := axisLayouts[axis]; ok {
 		return own
 	}
-	return form{
+	return axisLayout{
 		func(s results.Summary) string {
 			return "Fastest at " + axis.BestName(s.Best().Point) + ": " + words.Time(s.Best().Measured) + "."
 		},

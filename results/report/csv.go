@@ -150,7 +150,7 @@ func csvText(value any) string {
 	case int, int64, number:
 		return fmt.Sprint(v)
 	}
-	return inert(fmt.Sprint(value))
+	return escapeFormula(fmt.Sprint(value))
 }
 
 func onlyIf(known bool, value any) any {
@@ -162,8 +162,8 @@ func onlyIf(known bool, value any) any {
 
 func exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
-// inert keeps a spreadsheet from running text as a formula.
-func inert(text string) string {
+// escapeFormula keeps a spreadsheet from running text as a formula.
+func escapeFormula(text string) string {
 	if trimmed := strings.TrimSpace(text); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) || strings.IndexAny(text, "\t\r") == 0 {
 		return "'" + text
 	}

@@ -84,8 +84,8 @@ func (r pointRow) cause() []cell {
 	return []cell{{"main cause", string(r.MainCause), "l"}}
 }
 
-// standing is how a row fares, for a table's first column.
-func standing(row results.Row, summary results.Summary, current string) (mark string) {
+// rowMark is how a row fares, for a table's first column.
+func rowMark(row results.Row, summary results.Summary, current string) (mark string) {
 	if best := summary.Best(); best != nil && row.Point == best.Point {
 		mark = "BEST"
 	} else if row.Tied {
@@ -118,7 +118,7 @@ func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 			note = "low clock"
 		}
 		texts := lists.Map(append(keys, rest...), func(c cell) string { return c.text })
-		t.add(note, append([]string{standing(row.Row, x.Summary, "in use")}, texts...)...)
+		t.add(note, append([]string{rowMark(row.Row, x.Summary, "in use")}, texts...)...)
 		if row.Tied {
 			t.last().tone = good
 		} else if row.Point.Status.Failed() {

@@ -24,7 +24,7 @@ func Profile(p *results.Profile) *Document {
 	for i, k := range listed {
 		addKernelRow(t, p, k)
 		if k.Status == results.Fixed || k.Status == results.NotReplayed {
-			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), whose(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, fixedAdvice(p, k)))
+			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), ownerPhrase(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, fixedAdvice(p, k)))
 		}
 		if k.Status == results.Fixed && k.Leading() != nil {
 			remarks[len(remarks)-1] += " " + verdicts(p, k)
@@ -58,7 +58,7 @@ func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) {
 	}
 }
 
-func whose(k *results.ProgramKernel) string {
+func ownerPhrase(k *results.ProgramKernel) string {
 	if k.Owner == "" {
 		return ""
 	}

@@ -41,7 +41,7 @@ func Suite(suite *results.Suite) *Document {
 		sections[i].Section.Parts = append(paragraphParts(run.Device.Name+" · "+strings.Join(details, " · ")), parts...)
 		return nil
 	})
-	d.parts = slices.Concat(paragraphParts(elsewhere(suite)), []part{
+	d.parts = slices.Concat(paragraphParts(missingShards(suite)), []part{
 		{Table: t}, {Items: remarks}, chartPart(chart.Overview, suite),
 	}, sections, suiteChoice(suite))
 	return d
@@ -49,8 +49,8 @@ func Suite(suite *results.Suite) *Document {
 
 func sectionID(i int) string { return "sweep-" + strconv.Itoa(i+1) }
 
-// elsewhere names the shards that are not held, and their sweeps.
-func elsewhere(suite *results.Suite) string {
+// missingShards names the shards that are not held, and their sweeps.
+func missingShards(suite *results.Suite) string {
 	missing := suite.MissingShards()
 	if missing == nil {
 		return ""

@@ -147,7 +147,7 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 		if row.Point.Screened {
 			note = "screened, " + count.Of(row.Measured.Samples, "sample")
 		}
-		cells, values := []string{standing(row, summary, "untuned"), row.Point.Label()}, row.Point.Tuned.Map()
+		cells, values := []string{rowMark(row, summary, "untuned"), row.Point.Label()}, row.Point.Tuned.Map()
 		for _, name := range names {
 			cells = append(cells, cmp.Or(values[name], "-"))
 		}

@@ -179,7 +179,7 @@ func (b *Build) addSetup(c results.Configuration) error {
 	if use := b.Plan.Axis.NeedsPTXFor; use != "" && made.Code.PTX == "" {
 		return fmt.Errorf("%s holds no PTX, so it cannot be %s; name the .cu or .ptx file", l.Source.Path, use)
 	}
-	l, err := completed(b, c, l, made.Code)
+	l, err := withClustersOf(b, c, l, made.Code)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// asCodeTells fills in what the workload leaves open.
-func asCodeTells(l workload.Launch, code *compile.Code) (workload.Launch, error) {
+// withLaunchKindOf fills in what the workload leaves open.
+func withLaunchKindOf(l workload.Launch, code *compile.Code) (workload.Launch, error) {
 	l.Cooperative = cmp.Or(l.Cooperative, new(code.Uses.SyncsGrid))
 	switch required := code.RequiredCluster; {
 	case required.X > 0 && l.Cluster.X > 0 && l.Cluster != required:
@@ -23,8 +23,8 @@ func asCodeTells(l workload.Launch, code *compile.Code) (workload.Launch, error)
 	return l, nil
 }
 
-// completed is asCodeTells for the kernel that is swept, whose grid grows to whole clusters.
-func completed(b *Build, c results.Configuration, l workload.Launch, code *compile.Code) (_ workload.Launch, err error) {
+// withClustersOf is withLaunchKindOf for the kernel that is swept, whose grid grows to whole clusters.
+func withClustersOf(b *Build, c results.Configuration, l workload.Launch, code *compile.Code) (_ workload.Launch, err error) {
 	switch isFinal := b.Plan.Subject.GridIsFinal; {
 	case isFinal != nil && isFinal(code):
 		return l, nil
@@ -33,5 +33,5 @@ func completed(b *Build, c results.Configuration, l workload.Launch, code *compi
 			return l, err
 		}
 	}
-	return asCodeTells(l, code)
+	return withLaunchKindOf(l, code)
 }

@@ -68,7 +68,7 @@ func (t Toolchain) CompilerOf(l workload.Launch, buffers []workload.Buffer) func
 		defer made.mutex.Unlock()
 		if began := time.Now(); !made.done {
 			if made.Code, made.inputs, made.Err = t.load(ctx, l); made.Err == nil {
-				made.restoreReasons, made.Err = whyEachMatters(made.Code, l.Arguments, buffers)
+				made.restoreReasons, made.Err = whyEachDecidesWork(made.Code, l.Arguments, buffers)
 			}
 			made.Took, made.done = time.Since(began), !errors.Is(made.Err, context.Canceled)
 		}

@@ -24,7 +24,7 @@ func addHelpers(ctx context.Context, b *Build) error {
 		var r gpu.Setup
 		var err error
 		if r.Code, err = add(*w.Reference); err == nil {
-			r.Launch, err = asCodeTells(*w.Reference, b.Codes[r.Code])
+			r.Launch, err = withLaunchKindOf(*w.Reference, b.Codes[r.Code])
 		}
 		if err == nil && r.Cluster.X > 0 && !dim.Divides(r.Cluster, r.Grid) {
 			err = fmt.Errorf("its grid of %s is not a whole number of clusters of %s blocks; give it another `block` or `grid`", r.Grid, r.Cluster)

@@ -16,7 +16,7 @@ import (
 
 const digestDigits = 16
 
-// ShortDigest is as the record has them.
+// ShortDigest returns the start of a text's SHA-256, as records hold it.
 func ShortDigest(text string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:digestDigits]
 }

@@ -34,7 +34,7 @@ func surveyOtherSizes(b *Build) {
 		}
 		l, err := b.Plan.Workload.At(c.Block)
 		if err == nil {
-			l, err = completed(b, c, l, b.CodeOf(b.Job.First))
+			l, err = withClustersOf(b, c, l, b.CodeOf(b.Job.First))
 		}
 		if err == nil && costsLittleMore(b, l) {
 			b.Suggestable = append(b.Suggestable, c)

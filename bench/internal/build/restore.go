@@ -15,21 +15,21 @@ import (
 func (b *Build) chooseRestored(added []results.Configuration) {
 	for _, c := range slices.SortedFunc(slices.Values(added), func(x, y results.Configuration) int { return dim.Compare(x.Block, y.Block) }) {
 		for i, reason := range b.compiled[CodeKey(b.Launches[c])].restoreReasons {
-			if buffer := &b.Job.Buffers[i]; undecided(*buffer) && reason != "" {
+			if buffer := &b.Job.Buffers[i]; mayNeedRestoring(*buffer) && reason != "" {
 				buffer.Restore, b.RestoreReasons[i] = workload.Always, reason
 			}
 		}
 	}
 }
 
-func undecided(buffer workload.Buffer) bool {
+func mayNeedRestoring(buffer workload.Buffer) bool {
 	return buffer.Use != workload.In && buffer.Restore == workload.IfItDecidesWork
 }
 
-// whyEachMatters returns a reason for each buffer, which is empty if the time cannot depend on its content.
+// whyEachDecidesWork returns a reason for each buffer, which is empty if the time cannot depend on its content.
 // It returns none if the spec leaves nothing to decide.
-func whyEachMatters(code *compile.Code, arguments []workload.Value, buffers []workload.Buffer) ([]string, error) {
-	if !slices.ContainsFunc(buffers, undecided) {
+func whyEachDecidesWork(code *compile.Code, arguments []workload.Value, buffers []workload.Buffer) ([]string, error) {
+	if !slices.ContainsFunc(buffers, mayNeedRestoring) {
 		return nil, nil
 	}
 	reasons := make([]string, len(buffers))

@@ -11,7 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Strategy decides which configurations a sweep evaluates. Its methods are called in this order.
+// Strategy decides which configurations a sweep evaluates.
 type Strategy interface {
 	// Prepare may start work in the background. It is left out if there is no GPU.
 	Prepare(ctx context.Context, plan build.Plan, t build.Toolchain) error
@@ -19,16 +19,16 @@ type Strategy interface {
 	Build(ctx context.Context, plan build.Plan, t build.Toolchain) (*build.Build, error)
 	// Start comes before the worker has the job. An error leaves no record.
 	Start(ctx context.Context, s *Sweep) error
-	// Run calls Sweep.Evaluate, once or more.
+	// Run proposes configurations to Sweep.Evaluate.
 	Run(ctx context.Context, s *Sweep) error
-	// Record adds what is the strategy's own.
+	// Record adds what is the strategy's own, also to a partial record.
 	Record(run *results.Run)
 }
 
 // Subject is one kind of thing to sweep, such as a kernel with typed buffers, or a captured launch.
 type Subject struct {
 	build.Subject
-	// NewVerifier is called whenever the sweep has a new Build. There is no worker yet.
+	// NewVerifier is called whenever the sweep has a new Build, before the worker has its job.
 	NewVerifier func(s *Sweep) Verifier
 }
 

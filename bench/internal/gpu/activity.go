@@ -50,14 +50,14 @@ type scratch struct {
 	bytes int64
 }
 
-func (s *scratch) reserve(arena *memory.Arena, bytes int64) (err error) {
+func (s *scratch) reserve(allocator *memory.Allocator, bytes int64) (err error) {
 	if bytes <= s.bytes {
 		return nil
 	}
 	const unit = 2 << 20 // what the driver takes anyway
 	s.bytes = (bytes + unit - 1) / unit * unit
-	if err = arena.Free(s.at); err == nil {
-		s.at, err = arena.Alloc(s.bytes)
+	if err = allocator.Free(s.at); err == nil {
+		s.at, err = allocator.Alloc(s.bytes)
 	}
 	return err
 }
@@ -116,7 +116,7 @@ func recordWarps(s *Session, v variant, l Launch, sampling activity.Sampling, da
 		return err
 	}
 	stream := s.context.kernels.Stream
-	if err := s.scratch.reserve(&s.memory.Arena, sampling.Bytes()); err != nil {
+	if err := s.scratch.reserve(&s.memory.Allocator, sampling.Bytes()); err != nil {
 		return err
 	}
 	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)

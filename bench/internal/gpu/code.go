@@ -98,7 +98,7 @@ func (m *modules) loadVariant(v variant) (*code, error) {
 
 func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	options := maps.Clone(m.job.JITOptions)
-	if v.RegisterCap > 0 { // which goes before them
+	if v.RegisterCap > 0 { // the variant's own cap goes before the program's options
 		delete(options, workload.JITOverrideDirectives)
 	}
 	if v.Copy == (Copy{}) && from.Image != nil {

@@ -34,7 +34,7 @@ func CopyFor(purpose Purpose, registers int) Copy {
 
 var errNoPTX = errors.New("the file holds no PTX for this GPU; name the .cu or .ptx file, or a fatbin with such PTX")
 
-// PTX rewrites a kernel's.
+// PTX returns the copy's text.
 func (c Copy) PTX(text, entry string) (_ string, err error) {
 	switch {
 	case text == "":

@@ -72,7 +72,7 @@ func (q Count) run(s *Session) (Counted, error) {
 func tally(s *Session, c *code, l Launch, plan counting.Plan) ([]byte, error) {
 	variable, _, err := c.module.Variable(counting.Variable)
 	if err == nil {
-		err = s.scratch.reserve(&s.memory.Arena, plan.Bytes())
+		err = s.scratch.reserve(&s.memory.Allocator, plan.Bytes())
 	}
 	if err != nil {
 		return nil, err

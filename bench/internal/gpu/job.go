@@ -18,9 +18,9 @@ type Job struct {
 	// ExactLimits means that those two hold whatever the code seems to need.
 	ExactLimits bool
 	JITOptions  map[uint32]uint32 // by their CUjit_option
-	// OwnWorker means that the job needs a worker with no context yet, which it leaves unfit for any other. That reserves the Addresses.
+	// OwnWorker means that the job needs a worker with no context yet, and leaves it unfit for any other job.
 	OwnWorker bool
-	Addresses []replay.Span
+	Addresses []replay.Span // which that worker reserves first
 	// NoSuggestion leaves the driver unasked for a block size.
 	NoSuggestion bool
 

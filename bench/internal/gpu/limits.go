@@ -33,7 +33,7 @@ func (s *Session) setLimits() error {
 		}
 	}
 	if s.job.ExactLimits {
-		stack, heap = unless(defaultStackBytes, s.job.StackBytes), unless(defaultHeapBytes, s.job.HeapBytes)
+		stack, heap = zeroIfDefault(defaultStackBytes, s.job.StackBytes), zeroIfDefault(defaultHeapBytes, s.job.HeapBytes)
 	}
 	if s.Facts.StackBytes, s.Facts.HeapBytes = stack, heap; stack > 0 {
 		if err := cuda.SetStackBytes(stack); err != nil {
@@ -49,7 +49,7 @@ func (s *Session) setLimits() error {
 	return nil
 }
 
-func unless(usual, bytes int64) int64 {
+func zeroIfDefault(usual, bytes int64) int64 {
 	if bytes == usual {
 		return 0
 	}

@@ -110,7 +110,7 @@ func (s *Session) allocate() error {
 	}
 	alloc := func(bytes int64) (address cuda.Address) {
 		if err == nil {
-			address, err = s.memory.Arena.Alloc(bytes)
+			address, err = s.memory.Allocator.Alloc(bytes)
 		}
 		return address
 	}
@@ -141,7 +141,7 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
 	resetEmpty := func() error { return s.modules.codes[variant{empty: true}].configure(Launch{}) }
-	if err := inOrder(s.destroyGraphs, resetEmpty, s.memory.Arena.Release, s.modules.unload); err != nil {
+	if err := inOrder(s.destroyGraphs, resetEmpty, s.memory.Allocator.Release, s.modules.unload); err != nil {
 		return false, err
 	}
 	stackBytes, err := cuda.StackBytes()

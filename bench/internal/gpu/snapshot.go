@@ -21,7 +21,7 @@ func snapshotOr(other kernelData, s *Session) kernelData {
 		return other
 	}
 	arguments := s.arguments(s.job.Setups[s.job.First].Launch)
-	s.replay = &replay.Scrambler{Memory: replay.New(s.job.Snapshot, arguments, s.context.kernels, &s.memory.Arena)}
+	s.replay = &replay.Scrambler{Memory: replay.New(s.job.Snapshot, arguments, s.context.kernels, &s.memory.Allocator)}
 	return snapshotData{s}
 }
 

@@ -13,7 +13,7 @@ import (
 // addActivity runs the instrumented copy, which records when its warps start and end.
 func addActivity(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if s.NothingToExplain {
-		return nil // and a library's PTX is slow to compile
+		return nil // a library's PTX would be slow to compile for nothing
 	}
 	points := slices.DeleteFunc(engine.Timed(slices.Concat(r.Explained(), r.Padded)), func(p *results.Point) bool { return p.Activity != nil })
 	_, err := observe(ctx, s, points, func(share float64) { s.Report("probing", share) })

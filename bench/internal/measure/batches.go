@@ -62,7 +62,7 @@ func sizeBatch(ctx context.Context, s *engine.Sweep, wanted int) (gpu.BatchSize,
 		return size, err
 	}
 	right, err := s.Verifier.RightOnCopies(ctx, size.Launches)
-	if !right {
+	if !right && err == nil {
 		size = gpu.BatchSize{Refused: "each launch needs its own copy of the memory, and on a copy it gives another result"}
 	}
 	return size, err

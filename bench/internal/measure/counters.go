@@ -32,7 +32,7 @@ func pointsToProfile(run *results.Run) (points []*results.Point) {
 
 // addCounters runs a worker of its own under Nsight Compute.
 func addCounters(ctx context.Context, s *engine.Sweep, run *results.Run) error {
-	if !s.Counters {
+	if !s.Counters || ctx.Err() != nil { // the times stand without them
 		return nil
 	}
 	points := pointsToProfile(run)

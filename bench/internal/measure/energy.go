@@ -54,7 +54,7 @@ func addEnergy(ctx context.Context, s *engine.Sweep) error {
 	return err
 }
 
-// measureEnergy returns why the first that has none has none.
+// measureEnergy returns the first reason why a point got no Energy.
 func measureEnergy(ctx context.Context, s *engine.Sweep) (whyNot string, _ error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

@@ -86,7 +86,7 @@ type sampler struct {
 
 	sizes      []*series
 	floor      *series
-	governor   governor
+	watcher    clockWatcher
 	round      int // 0 while warming up
 	began      time.Time
 	rested     time.Duration
@@ -130,23 +130,23 @@ func sleep(ctx context.Context, d time.Duration) {
 
 func (s *sampler) run(ctx context.Context) (Outcome, error) {
 	s.began = s.now()
-	s.governor.observe(s.RestedMHz)
+	s.watcher.observe(s.RestedMHz)
 	err := s.rounds(ctx)
 	for _, size := range s.sizes {
 		size.store()
 	}
 	timing := &s.outcome.Timing
 	timing.Gated, timing.Floor = s.outcome.Ungated == "", s.floor.columns(s.floor.kept)
-	timing.ClockWanders = s.governor.wanders
+	timing.ClockWanders = s.watcher.wanders
 	timing.RestedSeconds = s.rested.Round(time.Millisecond).Seconds()
-	if s.governor.steadyMHz > 0 {
-		timing.SteadySMMHz = new(s.governor.steadyMHz)
+	if s.watcher.steadyMHz > 0 {
+		timing.SteadySMMHz = new(s.watcher.steadyMHz)
 	}
 	return s.outcome, err
 }
 
 func (s *sampler) rounds(ctx context.Context) error {
-	for wanting := s.wanting(); len(wanting) > 0; wanting = s.wanting() {
+	for wanting := s.needingSamples(); len(wanting) > 0; wanting = s.needingSamples() {
 		if s.round > 0 || s.spent() >= warmUpTime {
 			s.nextRound()
 		}
@@ -157,7 +157,7 @@ func (s *sampler) rounds(ctx context.Context) error {
 		s.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		for len(order) > 0 && (s.round > 0 || s.spent() < warmUpTime) {
 			n := s.groupLength(order)
-			if err := s.take(ctx, order[:n]); err != nil {
+			if err := s.timeGroup(ctx, order[:n]); err != nil {
 				return err
 			}
 			order = order[n:]
@@ -179,7 +179,7 @@ func (s *sampler) nextRound() {
 		surplus += size.sagged - len(size.kept) - spareRounds
 	}
 	if surplus > 0 {
-		s.governor.relent()
+		s.watcher.stopResting()
 		for _, size := range s.sizes {
 			size.sagged = 0
 		}
@@ -200,8 +200,8 @@ func (s *sampler) groupLength(order []*series) int {
 	return len(order)
 }
 
-// take times one group, files its samples, and rests the GPU if its clock asks for that.
-func (s *sampler) take(ctx context.Context, sizes []*series) error {
+// timeGroup times one group, files its samples, and rests the GPU if its clock asks for that.
+func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 	launches := make([]gpu.Launch, len(sizes))
 	for i, size := range sizes {
 		launches[i] = size.Launch
@@ -214,18 +214,18 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 		s.began, took = s.began.Add(took), 0
 	}
 	if s.lostWorker = err != nil; err != nil {
-		return s.blame(sizes, err)
+		return s.handleFailure(sizes, err)
 	}
 	if group.Ungated != "" {
 		s.outcome.Ungated = group.Ungated
 	}
 
-	if s.governor.observe(group.SMMHz) {
+	if s.watcher.observe(group.SMMHz) {
 		// The GPU was still speeding up, so earlier samples may be too slow.
 		for _, size := range s.sizes {
-			size.retake(&s.governor)
+			size.retake(&s.watcher)
 		}
-		s.floor.retake(&s.governor)
+		s.floor.retake(&s.watcher)
 	}
 	if s.round == 0 {
 		return nil
@@ -235,15 +235,15 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 		if size.Role == Experiment {
 			s.began = s.began.Add(time.Duration(group.TimeUS[i] * float64(time.Microsecond))) // the budget is the sizes'
 		}
-		if s.governor.rejects(x.mhz) {
+		if s.watcher.isTooSlow(x.mhz) {
 			size.retaken = append(size.retaken, x)
 			size.sagged++
-			s.governor.noteLow(x.mhz)
+			s.watcher.noteLow(x.mhz)
 		} else {
 			size.kept = append(size.kept, x)
 		}
 	}
-	if rest := s.governor.restAfter(took, group.SMMHz[len(sizes)]); rest > 0 {
+	if rest := s.watcher.restAfter(took, group.SMMHz[len(sizes)]); rest > 0 {
 		s.sleep(ctx, rest)
 		s.rested += rest
 	}
@@ -253,8 +253,8 @@ func (s *sampler) take(ctx context.Context, sizes []*series) error {
 // lowerReading passes over a reading that failed.
 func lowerReading(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
-// blame handles a failed group. It returns an error only if no size can go on.
-func (s *sampler) blame(sizes []*series, err error) error {
+// handleFailure handles a failed group. It returns an error only if no size can go on.
+func (s *sampler) handleFailure(sizes []*series, err error) error {
 	failure := worker.KernelFailure(err)
 	switch {
 	case failure == nil, len(sizes) == 1 && sizes[0] == s.floor:

@@ -27,7 +27,7 @@ func Screen(ctx context.Context, device Device, subject Subject, config Config, 
 		}
 		group, err := device.Time(ctx, launches)
 		if err != nil {
-			return s.blame(s.sizes, err)
+			return s.handleFailure(s.sizes, err)
 		}
 		for i, us := range group.TimeUS {
 			x := sample{round: len(size.kept) + 1, us: s.perLaunch(us), mhz: lowerReading(group.SMMHz[i], group.SMMHz[i+1])}

@@ -38,10 +38,10 @@ func (s *series) describe() stats.Series {
 	return s.described
 }
 
-// retake sets aside the kept samples that the governor now rejects.
-func (s *series) retake(g *governor) {
+// retake sets aside the kept samples that the watcher now rejects.
+func (s *series) retake(g *clockWatcher) {
 	s.kept = slices.DeleteFunc(s.kept, func(x sample) bool {
-		rejected := g.rejects(x.mhz)
+		rejected := g.isTooSlow(x.mhz)
 		if rejected {
 			s.retaken = append(s.retaken, x)
 		}

@@ -31,8 +31,8 @@ const (
 	contenderShareOfMargin = 0.125
 )
 
-// wanting returns what needs another sample.
-func (s *sampler) wanting() []*series {
+// needingSamples returns what needs another sample.
+func (s *sampler) needingSamples() []*series {
 	var sizes, experiments []*series
 	for _, size := range s.sizes {
 		switch {

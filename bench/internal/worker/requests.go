@@ -17,7 +17,7 @@ import (
 // Caller is what runs requests: a Client, or a test's fake.
 type Caller interface {
 	Do(ctx context.Context, request any) (result any, err error)
-	// Loading numbers the loadings of a job, from 1. It is 0 while the worker has none, and so nothing that it was asked to keep.
+	// Loading numbers the loadings of a job, from 1. It is 0 while none is loaded. What the worker keeps lasts for one loading.
 	Loading() int
 	Restart()
 }

@@ -59,7 +59,7 @@ func (c *Capture) Take(p Paused, arch int, room Room) error {
 		return err
 	}
 	code := createDataFile(c.Dir, codeName)
-	t := &taker{Capture: c, program: p, room: room, before: createDataFile(c.Dir, beforeName), after: createDataFile(c.Dir, afterName), seed: maphash.MakeSeed()}
+	t := &captureWriter{Capture: c, program: p, room: room, before: createDataFile(c.Dir, beforeName), after: createDataFile(c.Dir, afterName), seed: maphash.MakeSeed()}
 	err := t.take(code, arch)
 	for _, file := range []*dataFile{code, t.before, t.after} {
 		closeErr := file.close()
@@ -75,7 +75,7 @@ func (c *Capture) Take(p Paused, arch int, room Room) error {
 	return err
 }
 
-type taker struct {
+type captureWriter struct {
 	*Capture
 	program       Paused
 	room          Room
@@ -96,7 +96,7 @@ type region struct {
 	held, written floatVotes
 }
 
-func (t *taker) take(code *dataFile, arch int) (err error) {
+func (t *captureWriter) take(code *dataFile, arch int) (err error) {
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(t.Dir, &disk); err != nil {
 		return err
@@ -129,7 +129,7 @@ func (t *taker) take(code *dataFile, arch int) (err error) {
 }
 
 // rewind gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
-func (t *taker) rewind(variables []workload.Region) (putBack func() error, err error) {
+func (t *captureWriter) rewind(variables []workload.Region) (putBack func() error, err error) {
 	reached, err := Reach(t.program, t.Arguments, variables, t.room.AllowedBytes)
 	if foreign := cmp.Or(reached.Foreign, t.Missing); err == nil && foreign != "" && foreign != PointersToCode {
 		err = fmt.Errorf("it is part of a graph, and may use %s; profile the program without its graphs", foreign)
@@ -141,7 +141,7 @@ func (t *taker) rewind(variables []workload.Region) (putBack func() error, err e
 	return t.program.Rewind(t.rewound)
 }
 
-func (t *taker) saveMemory() error {
+func (t *captureWriter) saveMemory() error {
 	for i := 0; i < len(t.regions); i++ { //nolint:intrange // it grows as pointers are found
 		if err := t.saveBefore(t.regions[i]); err != nil {
 			return err
@@ -162,7 +162,7 @@ func (t *taker) saveMemory() error {
 	return nil
 }
 
-func (t *taker) followArguments() error {
+func (t *captureWriter) followArguments() error {
 	for i, argument := range t.Arguments {
 		for _, address := range pointersIn(argument, t.mapped) {
 			foreign, err := t.follow(address)
@@ -179,7 +179,7 @@ func (t *taker) followArguments() error {
 }
 
 // follow adds the allocation at an address, if there is one and it is new.
-func (t *taker) follow(address uint64) (foreign string, err error) {
+func (t *captureWriter) follow(address uint64) (foreign string, err error) {
 	if t.known.hold(address) {
 		return "", nil
 	}
@@ -195,7 +195,7 @@ func (t *taker) follow(address uint64) (foreign string, err error) {
 	return "", t.add(&region{span: a.Span, Region: workload.Region{Address: a.Start}})
 }
 
-func (t *taker) add(r *region) error {
+func (t *captureWriter) add(r *region) error {
 	r.Bytes = int64(r.span.End - r.span.Start)
 	t.regions, t.totalBytes = append(t.regions, r), t.totalBytes+r.Bytes
 	reaches := "it reaches at least " + count.Bytes(t.totalBytes)
@@ -217,7 +217,7 @@ func (t *taker) add(r *region) error {
 const PointersToCode = "pointers to device functions"
 
 // saveCode adds the module's variables, and returns them.
-func (t *taker) saveCode(file *dataFile, arch int) (variables []workload.Region, err error) {
+func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload.Region, err error) {
 	if t.Attributes.JITOptions[workload.JITGlobalSymbolCount] > 0 {
 		return nil, errors.New("its code is linked to the host's memory with CU_JIT_GLOBAL_SYMBOL_NAMES; pass that data in an argument")
 	}
@@ -255,7 +255,7 @@ func (t *taker) saveCode(file *dataFile, arch int) (variables []workload.Region,
 	return variables, err
 }
 
-func (t *taker) addVariable(v workload.Region) error {
+func (t *captureWriter) addVariable(v workload.Region) error {
 	a, err := t.program.Allocation(v.Address)
 	if err != nil || a.Foreign != "" {
 		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.Variable(v.Symbol), a.Foreign))
@@ -264,7 +264,7 @@ func (t *taker) addVariable(v workload.Region) error {
 }
 
 // saveBefore writes each piece while it is searched. The pointers are followed afterwards, when the program is free to answer.
-func (t *taker) saveBefore(r *region) error {
+func (t *captureWriter) saveBefore(r *region) error {
 	r.Offset = t.before.Bytes
 	unknown := map[uint64]bool{} // to the 256 bytes that allocations are aligned to
 	err := t.program.Read(r.span, func(piece []byte) error {
@@ -301,7 +301,7 @@ func (t *taker) saveBefore(r *region) error {
 const mostUnknown = 1 << 14
 
 // searchAgain follows each pointer of a region as it is met. Most are known by now.
-func (t *taker) searchAgain(r *region) error {
+func (t *captureWriter) searchAgain(r *region) error {
 	chunk, refused := make([]byte, chunkBytes), 0
 	for at := int64(0); at < r.Bytes && refused < mostUnknown; at += chunkBytes {
 		n, _ := t.before.file.ReadAt(chunk[:min(chunkBytes, r.Bytes-at)], r.Offset+at) // zeros at the end are not written yet
@@ -317,7 +317,7 @@ func (t *taker) searchAgain(r *region) error {
 	return nil
 }
 
-func (t *taker) saveChanges(r *region) error {
+func (t *captureWriter) saveChanges(r *region) error {
 	var at int64
 	return t.program.Read(r.span, func(piece []byte) error {
 		for chunk := range slices.Chunk(piece, chunkBytes) {
@@ -336,7 +336,7 @@ func (t *taker) saveChanges(r *region) error {
 }
 
 // describeRegions takes a region's type from the kernel's signature where it can, and otherwise from its content.
-func (t *taker) describeRegions() {
+func (t *captureWriter) describeRegions() {
 	for _, r := range t.regions {
 		if r.Float = r.held.result(); r.written.words > 0 {
 			r.Float = r.written.result()

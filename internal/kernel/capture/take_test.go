@@ -101,7 +101,7 @@ func TestTakeChecksForRoomBeforeTheLaunch(t *testing.T) {
 	require.ErrorContains(t, err, "the GPU has no room")
 	assert.NoDirExists(t, c.Dir)
 
-	full := &taker{room: Room{1 << 20, 1 << 20}, diskBytes: 2000}
+	full := &captureWriter{room: Room{1 << 20, 1 << 20}, diskBytes: 2000}
 	assert.ErrorContains(t, full.add(&region{span: Span{base, base + 1024}}), "the disk has 2 KiB free")
 }
 

@@ -31,7 +31,7 @@ func (id identity) keyOf(u unit) string { return digestOf([]byte(id.whole + u.ke
 
 // isCurrent reports whether the compiler would read the same again. Only its preprocessor can tell that no new header
 // has taken another's place. One answer serves all the units that read the same files, as a tuning's do.
-func (c *Compiler) isCurrent(ctx context.Context, u unit, then reading) bool {
+func (c *Compiler) isCurrent(ctx context.Context, u unit, then filesRead) bool {
 	files := then.files()
 	alike := fmt.Appendf(nil, "%q %q", u.include, u.options)
 	for _, f := range files {

@@ -34,7 +34,7 @@ type Code struct {
 
 	variables     []ptx.Variable
 	unit          *unit // nil if the file came compiled
-	read          reading
+	read          filesRead
 	assembledWith string
 	overridden    []string // the defines that the source gives another value
 }

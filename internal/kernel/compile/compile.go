@@ -47,7 +47,7 @@ type backend interface {
 	// identity changes with the programs that these options would run, and with all that they are told beside the source.
 	identity(ctx context.Context, options []string) (identity, error)
 	// preprocess reads what compile would, and goes no further. The reading may be of a source that has errors.
-	preprocess(ctx context.Context, u unit) (reading, error)
+	preprocess(ctx context.Context, u unit) (filesRead, error)
 	compile(ctx context.Context, u unit) (artifact, error)
 }
 
@@ -64,7 +64,7 @@ type artifact struct {
 	Target        string   // the option that took the place of the unit's architecture, if any
 	Redefined     []string // the defines that the source gives another value
 	AssembledWith string
-	Read          reading
+	Read          filesRead
 }
 
 // DependsOnGPU reports whether Load looks at its arch.

@@ -84,18 +84,18 @@ func versionOfFile(path string) []string {
 	return []string{fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())}
 }
 
-func (n nvcc) preprocess(ctx context.Context, u unit) (reading, error) {
+func (n nvcc) preprocess(ctx context.Context, u unit) (filesRead, error) {
 	began := time.Now()
 	w, err := n.newWorkplace(withInstance(u), "sweep.cu")
 	if err != nil {
-		return reading{}, err
+		return filesRead{}, err
 	}
 	defer w.Remove()
 	// Into a file, nvcc would leave nothing of a source that has an error.
 	var text strings.Builder
 	w.stdout = &text
 	if _, err := w.run(ctx, u.options, "-E"); err != nil && !errors.Is(err, errRejected) {
-		return reading{}, err
+		return filesRead{}, err
 	}
 	return newReading(u, w.names.Replace(text.String()), nil, began), nil
 }

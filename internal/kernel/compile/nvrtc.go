@@ -54,7 +54,7 @@ func (r runtimeCompiler) identity(context.Context, []string) (identity, error) {
 }
 
 // preprocess hands options to NVRTC's front end that its manual does not list. If they give no output, nothing is cached.
-func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (reading, error) {
+func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (filesRead, error) {
 	began := time.Now()
 	// NVRTC reads no file by itself, and this pass would add half to the time of a small kernel.
 	if all := fmt.Sprint(u.source.Defines, u.options) + string(u.main.Content); !strings.Contains(all, "include") && !strings.Contains(all, "embed") {
@@ -62,13 +62,13 @@ func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (reading, error
 	}
 	folder, err := scratch.New()
 	if err != nil {
-		return reading{}, fmt.Errorf("%w: %w", errMayPass, err)
+		return filesRead{}, fmt.Errorf("%w: %w", errMayPass, err)
 	}
 	defer folder.Remove()
 	path := filepath.Join(folder.Path, "sweep.ii")
 	_, _ = r.run(ctx, u, "-Xcudafe=--preprocess", "-Xcudafe=--output="+path) // it fails even if all is well, since it makes no code
 	if err := folder.CheckRoom(); err != nil {
-		return reading{}, fmt.Errorf("%w: %w", errMayPass, err)
+		return filesRead{}, fmt.Errorf("%w: %w", errMayPass, err)
 	}
 	toolkitFolders := lists.Map(r.include, func(include string) string { return include + "/" })
 	return newReading(u, readOutput(path, strings.NewReplacer()), toolkitFolders, began), ctx.Err()
@@ -81,7 +81,7 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 		return artifact{}, err
 	}
 	output, err := r.run(ctx, u)
-	switch untidy := slices.IndexFunc(read.Own[1:], file.untidy); {
+	switch untidy := slices.IndexFunc(read.Own[1:], file.needsCleaningForNVRTC); {
 	case ctx.Err() != nil:
 		return artifact{}, ctx.Err()
 	case errors.Is(err, nvrtc.ErrRejected) && blamesMachine(output.Log):
@@ -113,8 +113,8 @@ func (r runtimeCompiler) run(ctx context.Context, u unit, more ...string) (nvrtc
 	}
 	// The source goes by its full path. A header does not, so a clean copy could take another's place.
 	cleaned := map[string]string{}
-	if u.main.untidy() && !slices.Contains(u.main.Content, 0) { // the copy is a C string, which a zero byte would cut short
-		cleaned[u.main.Path] = u.main.tidied()
+	if u.main.needsCleaningForNVRTC() && !slices.Contains(u.main.Content, 0) { // the copy is a C string, which a zero byte would cut short
+		cleaned[u.main.Path] = u.main.cleanedForNVRTC()
 	}
 	var output nvrtc.Output
 	done := onOwnThread(ctx, func() (err error) {
@@ -129,11 +129,11 @@ func (r runtimeCompiler) run(ctx context.Context, u unit, more ...string) (nvrtc
 	}
 }
 
-// untidy is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.
-func (f file) untidy() bool {
-	return f.tidied() != strings.ReplaceAll(string(f.Content), "\r\n", "\n")
+// needsCleaningForNVRTC is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.
+func (f file) needsCleaningForNVRTC() bool {
+	return f.cleanedForNVRTC() != strings.ReplaceAll(string(f.Content), "\r\n", "\n")
 }
 
-func (f file) tidied() string {
+func (f file) cleanedForNVRTC() string {
 	return plainfile.UnixLines(strings.TrimPrefix(string(f.Content), "\ufeff"))
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
-// reading is what a compiler read for a unit, as its own preprocessor tells.
-type reading struct {
+// filesRead is what a compiler read for a unit, as its own preprocessor tells.
+type filesRead struct {
 	Text     string // a digest of the preprocessor's output; empty if there is none, or a file was edited meanwhile
 	Own      []file // the source, and then the headers that are neither the toolkit's nor the system's
 	Toolkits []file // with no Content
@@ -42,8 +42,8 @@ func readFile(path string, most int64) (file, error) {
 var markerPattern = regexp.MustCompile(`^#(?: 1 (".*") 1( 3)?[ \d]*|line 1 (".*"))$`)
 
 // newReading takes a preprocessor's output, which it began to make at the given time.
-func newReading(u unit, output string, toolkitFolders []string, began time.Time) reading {
-	r := reading{Own: []file{u.main}}
+func newReading(u unit, output string, toolkitFolders []string, began time.Time) filesRead {
+	r := filesRead{Own: []file{u.main}}
 	if output != "" && !plainfile.ChangedSince(u.main.Path, began) && u.main.unchanged() {
 		r.Text = digestOf([]byte(output))
 	}
@@ -79,7 +79,7 @@ func isUnder(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return folder != "" && strings.HasPrefix(path, folder) })
 }
 
-func (r *reading) add(path string, isToolkits bool, began time.Time) {
+func (r *filesRead) add(path string, isToolkits bool, began time.Time) {
 	f, err := readFile(path, limit.CodeBytes)
 	switch {
 	case err != nil: // with no folder, it is a name of the compiler's own
@@ -100,7 +100,7 @@ func (f file) unchanged() bool {
 	return err == nil && now.SHA256 == f.SHA256
 }
 
-func (r reading) files() []file { return slices.Concat(r.Own, r.Toolkits) }
+func (r filesRead) files() []file { return slices.Concat(r.Own, r.Toolkits) }
 
 // readOutput gives a file that a compiler has left in its folder, with the folder's own names taken out. It is empty if there is none.
 func readOutput(path string, names *strings.Replacer) string {
@@ -108,7 +108,7 @@ func readOutput(path string, names *strings.Replacer) string {
 	return names.Replace(string(text))
 }
 
-func (r reading) declarations() (found []signature.Declaration) {
+func (r filesRead) declarations() (found []signature.Declaration) {
 	for _, f := range r.Own {
 		found = append(found, signature.Declarations(plainfile.Text(f.Content))...)
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
-// workplace is a folder that is set up for running nvcc on one file.
-type workplace struct {
+// nvccFolder is a folder that is set up for running nvcc on one file.
+type nvccFolder struct {
 	*scratch.Folder
 	nvcc    nvcc
 	source  string
@@ -48,7 +48,7 @@ func wasStopped(exit *exec.ExitError) bool {
 	return !exit.Exited() || slices.Contains(stoppers, syscall.Signal(exit.ExitCode()-128))
 }
 
-func (n nvcc) newWorkplace(u unit, name string) (*workplace, error) {
+func (n nvcc) newWorkplace(u unit, name string) (*nvccFolder, error) {
 	if i := slices.IndexFunc(u.options, func(option string) bool { return strings.ContainsAny(option, "$`\"'\\;&|<>()\n") }); i >= 0 {
 		return nil, fmt.Errorf("nvcc would hand the option %q to a shell; use --define or --include for such text", u.options[i])
 	}
@@ -56,7 +56,7 @@ func (n nvcc) newWorkplace(u unit, name string) (*workplace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errMayPass, err)
 	}
-	w := &workplace{Folder: folder, nvcc: n, source: filepath.Join(folder.Path, name)}
+	w := &nvccFolder{Folder: folder, nvcc: n, source: filepath.Join(folder.Path, name)}
 	err = os.WriteFile(w.source, []byte(u.text), 0o600)
 	var names []string
 	for i, included := range u.include {
@@ -72,7 +72,7 @@ func (n nvcc) newWorkplace(u unit, name string) (*workplace, error) {
 }
 
 // run tells a failure of the machine from errRejected.
-func (w *workplace) run(ctx context.Context, options []string, step ...string) (log string, err error) {
+func (w *nvccFolder) run(ctx context.Context, options []string, step ...string) (log string, err error) {
 	var output strings.Builder
 	cmd := w.Command(ctx, w.nvcc.path, slices.Concat(options, step, []string{w.source}, w.include)...)
 	cmd.Stdout, cmd.Stderr = cmp.Or(w.stdout, io.Writer(&output)), &output

@@ -34,7 +34,7 @@ func (s *Spec) parameterValues(choices workload.Choices) (map[string]float64, er
 	}
 	for _, p := range s.file.Parameters {
 		if p.Name.Text == s.threadsFormula().Text && !p.Value.FromThreads.given() && choices.Threads > 0 {
-			p.Value.FromThreads = ownFormula("threads")
+			p.Value.FromThreads = generatedFormula("threads")
 		}
 		sc.pending[p.Name.Text] = func() float64 { return p.Value.value(p.Name.Text, sc, choices) }
 	}

@@ -53,7 +53,7 @@ func (b *bounds) IsWord(name, word string) (tuning.Range, error) {
 	return tuning.RangeOf(0, 1), nil
 }
 
-var blockThreads = ownFormula("block_x * block_y * block_z")
+var blockThreads = generatedFormula("block_x * block_y * block_z")
 
 // derived is nil unless a name follows from others.
 func (f *specFile) derived(name string) *specFormula {

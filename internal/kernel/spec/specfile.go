@@ -78,8 +78,8 @@ func (f *specFormula) UnmarshalYAML(node ast.Node) (err error) {
 	return nil
 }
 
-// ownFormula is one that sweep writes itself.
-func ownFormula(text string) specFormula {
+// generatedFormula is one that sweep writes itself.
+func generatedFormula(text string) specFormula {
 	parsed, _ := formula.Parse(text) // it is well formed
 	return specFormula{word{Text: text}, parsed}
 }

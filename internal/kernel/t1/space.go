@@ -138,7 +138,7 @@ func (c *converter) readBlocks() error {
 	var current []int
 	for side, size := range c.localSizes() {
 		err := c.read("the LocalSize", size, func(n node) {
-			lengths[side] = c.outcomes(n)
+			lengths[side] = c.sideLengths(n)
 			if n.kind != number && (n.kind != name || c.sideOf(n.text) != side) {
 				c.spec.Constraints = append(c.spec.Constraints, c.formula(apply("==", node{kind: number, text: "block_" + sideNames[side]}, n)))
 			}
@@ -177,8 +177,8 @@ func namesIn(n node) (names []string) {
 	return lists.Distinct(names)
 }
 
-// outcomes returns the lengths of a side that an expression gives over its parameters' values, ascending.
-func (c *converter) outcomes(n node) (lengths []int) {
+// sideLengths returns the lengths of a side that an expression gives over its parameters' values, ascending.
+func (c *converter) sideLengths(n node) (lengths []int) {
 	values := map[string]string{}
 	var each func(names []string)
 	each = func(names []string) {

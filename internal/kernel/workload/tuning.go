@@ -62,7 +62,7 @@ func NewTuning(source Source, choices Choices, known Known) (*Tuning, error) {
 	t, untuned := &Tuning{}, map[string]string{}
 	for _, axis := range choices.Tune {
 		name := Tuned{Axis: axis, InFormulas: slices.Contains(known.InFormulas, axis.Name)}
-		value, err := name.classify(source, choices, known)
+		value, err := name.setKindAndFindValue(source, choices, known)
 		if err != nil {
 			return nil, err
 		}
@@ -77,8 +77,8 @@ func NewTuning(source Source, choices Choices, known Known) (*Tuning, error) {
 	return t, nil
 }
 
-// classify sets the Kind, and returns the value in use if that is known.
-func (n *Tuned) classify(source Source, choices Choices, known Known) (inUse string, err error) {
+// setKindAndFindValue sets the Kind, and returns the value in use if that is known.
+func (n *Tuned) setKindAndFindValue(source Source, choices Choices, known Known) (inUse string, err error) {
 	defined, isDefined := source.defined(n.Name)
 	switch value, isParameter := known.Parameters[n.Name]; {
 	case isParameter && !n.InFormulas && !source.mentions(n.Name, choices.Tune):

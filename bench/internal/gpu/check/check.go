@@ -67,7 +67,7 @@ func (c *Checker) NeededBytes() (bytes int64) {
 // Allocate makes room for the kept outputs.
 func (c *Checker) Allocate() (err error) {
 	for i := 0; i < len(c.buffers) && err == nil; i++ {
-		c.buffers[i].kept, err = c.set.Arena.Alloc(c.buffers[i].keptBytes())
+		c.buffers[i].kept, err = c.set.Allocator.Alloc(c.buffers[i].keptBytes())
 	}
 	return err
 }

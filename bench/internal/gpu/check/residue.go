@@ -16,7 +16,7 @@ import (
 const residueRatio = slightGain / helpers.FullGain / 16
 
 // allowResidues follows a trial with the measured scales.
-func (c *Checker) allowResidues(l Kernel, compare bool, trial Trial, outputs []*movement) (Trial, error) {
+func (c *Checker) allowResidues(l Kernel, compare bool, trial Trial, outputs []*scaleMemory) (Trial, error) {
 	first := trial
 	// In a short sum, some residues stay still by chance. They count too if most of the differences were residues that moved.
 	for stillToo := range 2 {
@@ -59,7 +59,7 @@ func (t Trial) differing(buffer int) (count int64) {
 // residueScale estimates how large a residue's terms are: a float input's median, times the root of how many of its elements
 // go to each output. It takes the least of these, and no more than the largest output.
 // It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
-func (c *Checker) residueScale(m *movement) (float64, error) {
+func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 	changes, err := c.kernels.Compare(helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}, helpers.EqualBits)
 	if err != nil || changes.Differing() > 0 || m.Scalar.Bytes() < 4 {
 		return 0, err

@@ -22,8 +22,8 @@ const (
 	slightGain  = 16 << slightShift
 )
 
-// movement is the memory in which one output's scales are measured.
-type movement struct {
+// scaleMemory is the memory in which one output's scales are measured.
+type scaleMemory struct {
 	*buffer
 	index        int
 	undisturbed  cuda.Address
@@ -34,19 +34,19 @@ type movement struct {
 // when the inputs do, and tries again with that as the element's scale. The scales stay if the launch then passes.
 // An IllegalWrite means that the kernel cannot take such inputs, and that the session's memory is no longer to be trusted.
 func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
-	var outputs []*movement
+	var outputs []*scaleMemory
 	inputs := make([]cuda.Address, len(c.buffers)) // copies of those that are only read
 	defer func() {
 		for _, input := range inputs {
-			err = cmp.Or(err, c.set.Arena.Free(input))
+			err = cmp.Or(err, c.set.Allocator.Free(input))
 		}
 		for _, m := range outputs {
-			err = cmp.Or(err, c.set.Arena.Free(m.undisturbed), c.set.Arena.Free(m.slight), c.set.Arena.Free(m.full))
+			err = cmp.Or(err, c.set.Allocator.Free(m.undisturbed), c.set.Allocator.Free(m.slight), c.set.Allocator.Free(m.full))
 		}
 	}()
 	for i, b := range c.buffers {
 		if c.rules.HasScales(i) && err == nil {
-			outputs = append(outputs, &movement{buffer: b, index: i})
+			outputs = append(outputs, &scaleMemory{buffer: b, index: i})
 			err = c.startMovement(outputs[len(outputs)-1])
 		}
 		if b.Use == workload.In && c.rules.isDisturbed(b.Buffer.Buffer) && err == nil {
@@ -82,9 +82,9 @@ func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
 	return trial, err
 }
 
-func (c *Checker) startMovement(m *movement) (err error) {
+func (c *Checker) startMovement(m *scaleMemory) (err error) {
 	for _, words := range []*cuda.Address{&m.slight, &m.full} {
-		if *words, err = c.set.Arena.Alloc(helpers.SizeWordBytes * m.Capacity); err != nil {
+		if *words, err = c.set.Allocator.Alloc(helpers.SizeWordBytes * m.Capacity); err != nil {
 			return err
 		}
 		if err := c.kernels.Stream.Fill(*words, 0, m.Capacity); err != nil {
@@ -96,7 +96,7 @@ func (c *Checker) startMovement(m *movement) (err error) {
 }
 
 func (c *Checker) copyOf(b *buffer) (cuda.Address, error) {
-	copied, err := c.set.Arena.Alloc(b.Bytes(b.Capacity))
+	copied, err := c.set.Allocator.Alloc(b.Bytes(b.Capacity))
 	if err != nil {
 		return 0, err
 	}
@@ -105,7 +105,7 @@ func (c *Checker) copyOf(b *buffer) (cuda.Address, error) {
 
 // launchDisturbed is slight in the first half of the rounds, and full in the second. An element's scale is the lesser of the two.
 // A full disturbance bounds what a chaotic kernel can claim, and a slight one seldom takes an input across a threshold.
-func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, outputs []*movement) (Trial, error) {
+func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, outputs []*scaleMemory) (Trial, error) {
 	slight := round < helpers.Disturbances
 	err := c.set.Reset(l.Lengths)
 	for i, b := range c.buffers {

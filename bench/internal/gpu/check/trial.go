@@ -94,7 +94,7 @@ func (c *Checker) Keep() error {
 		if err := c.keep(b); err != nil {
 			return err
 		}
-		if err := c.set.Arena.Free(b.scales); err != nil { // they came from a size that has since been found wrong
+		if err := c.set.Allocator.Free(b.scales); err != nil { // they came from a size that has since been found wrong
 			return err
 		}
 		b.scales = 0

@@ -44,7 +44,7 @@ func (s *Set) NewCopies(ranges []Range, count int) (*Copies, error) {
 	for _, r := range ranges {
 		// The margins are for reads past the ends, which the guard zones let a checked launch survive.
 		margin, bytes := guardBytes(r.Bytes), int64(count)*r.stride()+alignment
-		first, err := s.Arena.allocWithMargins(bytes, margin)
+		first, err := s.Allocator.allocWithMargins(bytes, margin)
 		if err == nil {
 			err = c.stream.Fill(first-cuda.Address(margin), 0, (bytes+2*margin)/4)
 		}

@@ -34,5 +34,5 @@ func (s *Set) fill(b *Buffer, to cuda.Address, length int64, f workload.Fill) er
 
 // Upload copies a file of the buffer's elements.
 func (b *Buffer) Upload(to cuda.Address, from *workload.DataFile) error {
-	return b.set.Arena.Upload(to, from.Path, from.Offset, from.Length*int64(b.Type.Bytes()))
+	return b.set.Allocator.Upload(to, from.Path, from.Offset, from.Length*int64(b.Type.Bytes()))
 }

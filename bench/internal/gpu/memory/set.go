@@ -14,8 +14,8 @@ import (
 // Set is a workload's buffers.
 type Set struct {
 	Buffers []*Buffer
-	// Arena has every copy and all scratch memory of the session.
-	Arena Arena
+	// Allocator has every copy and all scratch memory of the session.
+	Allocator Allocator
 
 	kernels          *helpers.Kernels
 	staging          cuda.Address
@@ -51,18 +51,18 @@ func (s *Set) Allocate() error {
 	for _, b := range s.Buffers {
 		margin := b.Bytes(b.guardLength)
 		var err error
-		if b.Live, err = s.Arena.allocWithMargins(b.AllocatedBytes(), margin); err == nil {
-			b.guard, err = s.Arena.Alloc(margin)
+		if b.Live, err = s.Allocator.allocWithMargins(b.AllocatedBytes(), margin); err == nil {
+			b.guard, err = s.Allocator.Alloc(margin)
 		}
 		if err == nil && b.Use == workload.InOut {
-			b.Initial, err = s.Arena.Alloc(b.AllocatedBytes())
+			b.Initial, err = s.Allocator.Alloc(b.AllocatedBytes())
 		}
 		if err != nil {
 			return err
 		}
 	}
 	var err error
-	s.staging, err = s.Arena.Alloc(stagingBytes)
+	s.staging, err = s.Allocator.Alloc(stagingBytes)
 	return err
 }
 

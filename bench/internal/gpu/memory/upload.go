@@ -12,7 +12,7 @@ import (
 const pieceBytes, readers = 2 << 20, 8
 
 // Upload copies a part of a file. It goes a piece at a time, so that a large file takes little of the host's memory.
-func (a *Arena) Upload(to cuda.Address, path string, offset, bytes int64) error {
+func (a *Allocator) Upload(to cuda.Address, path string, offset, bytes int64) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

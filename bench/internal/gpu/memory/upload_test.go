@@ -39,19 +39,19 @@ func TestUploadPutsEveryPieceInItsPlace(t *testing.T) {
 	content, path := make([]byte, offset+most), filepath.Join(t.TempDir(), "data")
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	require.NoError(t, os.WriteFile(path, content, 0o600))
-	var arena Arena
+	var allocator Allocator
 	for _, size := range []int64{0, 1, pieceBytes, readers * pieceBytes, most} {
-		to, err := arena.Alloc(size + 1)
+		to, err := allocator.Alloc(size + 1)
 		require.NoError(t, err)
 		require.NoError(t, (to + cuda.Address(size)).Write([]byte{7}))
-		require.NoError(t, arena.Upload(to, path, offset, size))
+		require.NoError(t, allocator.Upload(to, path, offset, size))
 		got := make([]byte, size+1)
 		require.NoError(t, to.Read(got))
 		assert.True(t, bytes.Equal(content[offset:][:size], got[:size]), "%d bytes", size)
 		assert.EqualValues(t, 7, got[size], "the byte after %d", size)
 	}
-	to, err := arena.Alloc(most)
+	to, err := allocator.Alloc(most)
 	require.NoError(t, err)
-	require.ErrorIs(t, arena.Upload(to, path, readers*pieceBytes, most), io.EOF)
-	require.NoError(t, arena.Release())
+	require.ErrorIs(t, allocator.Upload(to, path, readers*pieceBytes, most), io.EOF)
+	require.NoError(t, allocator.Release())
 }

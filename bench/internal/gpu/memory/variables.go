@@ -57,7 +57,7 @@ func (s *Set) SaveVariables(module cuda.Module, symbols []string) (*Variables, e
 			continue // the driver's compiler drops one that nothing uses
 		}
 		if err == nil {
-			v.saved, err = s.Arena.Alloc(v.bytes)
+			v.saved, err = s.Allocator.Alloc(v.bytes)
 		}
 		if err == nil {
 			err = s.kernels.Stream.Copy(v.saved, v.address, v.bytes)

@@ -17,10 +17,10 @@ import (
 
 // Memory is a snapshot on the GPU.
 type Memory struct {
-	snapshot *workload.Snapshot
-	kernels  *helpers.Kernels
-	arena    *memory.Arena
-	pieces   []*piece // the snapshot's regions in their order, and then the gaps
+	snapshot  *workload.Snapshot
+	kernels   *helpers.Kernels
+	allocator *memory.Allocator
+	pieces    []*piece // the snapshot's regions in their order, and then the gaps
 }
 
 // piece is a region, or a gap between allocations. It is whole words.
@@ -46,8 +46,8 @@ type contents struct {
 func (c contents) written() bool { return c.before.Digest != c.after.Digest }
 
 // New allocates nothing yet. The arguments give the allocations their names.
-func New(s *workload.Snapshot, arguments [][]byte, kernels *helpers.Kernels, arena *memory.Arena) *Memory {
-	m := &Memory{snapshot: s, kernels: kernels, arena: arena}
+func New(s *workload.Snapshot, arguments [][]byte, kernels *helpers.Kernels, allocator *memory.Allocator) *Memory {
+	m := &Memory{snapshot: s, kernels: kernels, allocator: allocator}
 	for _, r := range s.Regions {
 		m.pieces = append(m.pieces, &piece{Region: r, name: agree.Name(r, arguments), live: spanOf(r).roundedOut(8), stale: true})
 	}
@@ -100,7 +100,7 @@ func (m *Memory) Load(device cuda.Device) error {
 			places[i][2] = take(p)
 		}
 	}
-	base, err := m.arena.Alloc(total)
+	base, err := m.allocator.Alloc(total)
 	if err == nil && total > 0 {
 		err = m.kernels.Stream.Fill(base, 0, total/4)
 	}
@@ -128,13 +128,13 @@ func (m *Memory) Load(device cuda.Device) error {
 
 func (m *Memory) upload(p *piece) error {
 	start := cuda.Address(p.Address % 8)
-	err := m.arena.Upload(p.own.before.At+start, m.snapshot.Before, p.Offset, p.Bytes)
+	err := m.allocator.Upload(p.own.before.At+start, m.snapshot.Before, p.Offset, p.Bytes)
 	if p.Changes != nil && err == nil {
 		err = m.copy(p, p.own.after.At, p.own.before.At)
 	}
 	for _, change := range p.Changes {
 		if err == nil {
-			err = m.arena.Upload(p.own.after.At+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes)
+			err = m.allocator.Upload(p.own.after.At+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes)
 		}
 	}
 	return err

@@ -17,7 +17,7 @@ func (m *Memory) tryByOwnScales(in input, l, own Kernel, rules Rules) (Trial, er
 		right := in.contentsOf(p)
 		needsOwn, err := p.after(p.last, *right).NeedsScales(m.kernels, rules.Slack[i])
 		if err == nil && needsOwn {
-			right.scales, err = m.arena.Alloc(p.after(p.last, *right).ScaleBytes())
+			right.scales, err = m.allocator.Alloc(p.after(p.last, *right).ScaleBytes())
 		}
 		if err != nil {
 			return Trial{}, err

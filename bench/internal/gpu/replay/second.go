@@ -34,7 +34,7 @@ type Input struct {
 // onlyGaps is no second input, since it leaves all that a right launch reads.
 const onlyGaps = Levels + 1
 
-func (l Level) leaves(p *piece) bool {
+func (l Level) leavesUnscrambled(p *piece) bool {
 	switch {
 	case p.gap:
 		return false
@@ -57,7 +57,7 @@ func (m *Scrambler) scramble(level Level) (err error) {
 	}
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
-		if level.leaves(p) {
+		if level.leavesUnscrambled(p) {
 			err = m.copy(p, p.live.Start, p.own.before.At)
 			continue
 		}
@@ -104,7 +104,7 @@ func (m *Scrambler) MakeSecond(own Kernel, rules Rules) (written int64, err erro
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
-		err = cmp.Or(m.arena.Free(p.second.before.At), m.arena.Free(p.second.after.At), m.arena.Free(p.second.scales))
+		err = cmp.Or(m.allocator.Free(p.second.before.At), m.allocator.Free(p.second.after.At), m.allocator.Free(p.second.scales))
 		if p.second = (contents{before: agree.Content{Digest: befores[i]}, after: agree.Content{Digest: afters[i]}}); p.second.written() && err == nil {
 			p.second.after.At, err = m.keep(p)
 		}
@@ -133,7 +133,7 @@ func (m *Scrambler) MakeSecond(own Kernel, rules Rules) (written int64, err erro
 }
 
 func (m *Scrambler) keep(p *piece) (cuda.Address, error) {
-	at, err := m.arena.Alloc(p.live.bytes())
+	at, err := m.allocator.Alloc(p.live.bytes())
 	if err != nil {
 		return 0, err
 	}

@@ -50,7 +50,7 @@ func Probe(text, entry string) (string, error) {
 	for _, f := range c.Kept {
 		// A device function cannot see the kernel's registers, so where one may end the thread, the entry is stored at once.
 		if !f.Kernel && ptx.Uses([]*ptx.Function{f}, "exit") {
-			start = prologue + stamp(entryPart, "")
+			start = prologue + timestampCode(entryPart, "")
 			stampExits(c, f, exitPart, "exit")
 		}
 	}
@@ -61,7 +61,7 @@ func Probe(text, entry string) (string, error) {
 			c.Replace(in.Span, beforeBarrier+c.At(in.Span)+afterBarrier)
 		}
 	}
-	c.Insert(c.Kernel.Body.End, stamp(wholeRecord, "")) // for a body that ends without ret
+	c.Insert(c.Kernel.Body.End, timestampCode(wholeRecord, "")) // for a body that ends without ret
 	return c.Assemble(fmt.Sprintf("\n%s%s[%d];", declaration, Variable, samplingBytes), false)
 }
 
@@ -79,7 +79,7 @@ func stampExits(c *rewrite.Copy, f *ptx.Function, part *strings.Replacer, ends .
 		if !end.Is(ends...) {
 			continue
 		}
-		c.Insert(in.PreviousEnd, stamp(part, in.Guard))
+		c.Insert(in.PreviousEnd, timestampCode(part, in.Guard))
 		if end != in {
 			c.Replace(ptx.Span{Start: in.OpcodeStart, End: in.End}, end.Name+";")
 		}
@@ -105,8 +105,8 @@ var (
 	wholeRecord = strings.NewReplacer("ENTRY", "", "EXIT", "")
 )
 
-// stamp returns the code that fills a part of a warp's record. guard is that of the instruction that it precedes.
-func stamp(part *strings.Replacer, guard string) string {
+// timestampCode returns the code that fills a part of a warp's record. guard is that of the instruction that it precedes.
+func timestampCode(part *strings.Replacer, guard string) string {
 	unlessTaken := ""
 	if guard != "" {
 		unlessTaken = "@" + strings.TrimPrefix("!"+guard, "!!") + " bra $sweep_stamped;"

@@ -57,9 +57,9 @@ func rewriteBody(body string) string {
 var runPattern = regexp.MustCompile(`sweep_count_run, \((0x\w+), (\d+)\)`)
 
 // runsOf returns what each run of a body counts.
-func runsOf(body string) (found []mix) {
+func runsOf(body string) (found []instructionMix) {
 	for _, match := range runPattern.FindAllStringSubmatch(rewriteBody(body), -1) {
-		var m mix
+		var m instructionMix
 		packed, _ := strconv.ParseUint(match[1], 0, 64)
 		for i := range flops {
 			m[i] = int(packed >> (8 * i) & 255)
@@ -71,7 +71,7 @@ func runsOf(body string) (found []mix) {
 }
 
 func TestARunEndsAtEachLabelAndBranch(t *testing.T) {
-	assert.Equal(t, []mix{
+	assert.Equal(t, []instructionMix{
 		{instructions: 2, fp32: 1, flops: 2},
 		{instructions: 1, fp64: 1, flops: 1},
 		{instructions: 3, special: 1, barriers: 1, sharedWavefronts: 1, flops: 1},
@@ -80,8 +80,8 @@ func TestARunEndsAtEachLabelAndBranch(t *testing.T) {
 }
 
 func TestAPairOfFloatsIsOneInstructionAndTwiceTheWork(t *testing.T) {
-	assert.Equal(t, []mix{{instructions: 2, fp32: 4, flops: 6}}, runsOf("fma.rn.ftz.f32x2 %a, %b, %c, %d; add.rn.f32x2 %a, %a, %b;"))
-	assert.Equal(t, []mix{{instructions: 1, fp32: 1, flops: 4}}, runsOf("fma.rn.f16x2 %a, %b, %c, %d;"), "two halves take one lane")
+	assert.Equal(t, []instructionMix{{instructions: 2, fp32: 4, flops: 6}}, runsOf("fma.rn.ftz.f32x2 %a, %b, %c, %d; add.rn.f32x2 %a, %a, %b;"))
+	assert.Equal(t, []instructionMix{{instructions: 1, fp32: 1, flops: 4}}, runsOf("fma.rn.f16x2 %a, %b, %c, %d;"), "two halves take one lane")
 }
 
 func TestANumberCountsHoweverItIsSpelt(t *testing.T) {

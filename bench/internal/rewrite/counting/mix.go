@@ -6,11 +6,11 @@ import (
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
-// mix is what some instructions add to the first tallies, and the floating-point operations of one lane.
-type mix [flops + 1]int
+// instructionMix is what some instructions add to the first tallies, and the floating-point operations of one lane.
+type instructionMix [flops + 1]int
 
 // packed has a byte for each tally before flops.
-func (m mix) packed() (bytes uint64) {
+func (m instructionMix) packed() (bytes uint64) {
 	for i, n := range m[:flops] {
 		bytes |= uint64(min(n, 255)) << (8 * i)
 	}
@@ -19,22 +19,22 @@ func (m mix) packed() (bytes uint64) {
 
 // mixOf estimates the machine instructions that the assembler makes of one of PTX's.
 // It drops moves, and expands divisions and roots into their usual sequences.
-func mixOf(in *ptx.Instruction) mix {
+func mixOf(in *ptx.Instruction) instructionMix {
 	switch last := in.Operand(len(in.Operands) - 1).Text; {
 	case in.Is("mov") && strings.Contains(last, "id"): // %tid, %ctaid and the like
-		return mix{instructions: 1}
+		return instructionMix{instructions: 1}
 	case in.Is("ld") && in.Has("param"):
-		return mix{instructions: 1}
+		return instructionMix{instructions: 1}
 	case in.Is("mov", "cvta"), in.Has("param"), in.Is("ld") && in.Has("const") && !strings.Contains(last, "%"):
-		return mix{}
+		return instructionMix{}
 	case in.Is("bar") && !in.Has("warp"), in.Is("barrier"):
-		return mix{instructions: 1, barriers: 1}
+		return instructionMix{instructions: 1, barriers: 1}
 	case in.Is("shfl"):
-		return mix{instructions: 1, sharedWavefronts: 1}
+		return instructionMix{instructions: 1, sharedWavefronts: 1}
 	case in.Is("cvt"):
 		return conversion(in)
 	case in.Is("setp", "set", "selp", "slct", "min", "max", "copysign", "testp") && !in.Has("f64", "s64", "u64", "b64"):
-		return mix{instructions: 1, integer: 1}
+		return instructionMix{instructions: 1, integer: 1}
 	case in.Has("f64"):
 		return floating(in, fp64)
 	case in.Has("f32x2"): // one instruction, which keeps the pipe as busy as two
@@ -47,21 +47,21 @@ func mixOf(in *ptx.Instruction) mix {
 	return whole(in)
 }
 
-func conversion(in *ptx.Instruction) mix {
+func conversion(in *ptx.Instruction) instructionMix {
 	switch {
 	case in.Has("f16", "bf16", "f16x2", "bf16x2") && in.Has("f32"):
-		return mix{instructions: 1, integer: 1}
+		return instructionMix{instructions: 1, integer: 1}
 	case in.Has("rn", "rm", "rp") && in.Has("f32") && in.Has("s32", "u32"), in.Has("sat") && strings.HasSuffix(in.Opcode, "f32.f32"):
-		return mix{instructions: 1, fp32: 1}
+		return instructionMix{instructions: 1, fp32: 1}
 	case in.Has("f64", "f32", "f16", "bf16"):
-		return mix{instructions: 1, special: 1}
+		return instructionMix{instructions: 1, special: 1}
 	case in.Has("s64") && in.Has("s32"):
-		return mix{instructions: 1, integer: 1}
+		return instructionMix{instructions: 1, integer: 1}
 	}
-	return mix{}
+	return instructionMix{}
 }
 
-func floating(in *ptx.Instruction, pipe int) (m mix) {
+func floating(in *ptx.Instruction, pipe int) (m instructionMix) {
 	switch in.Name {
 	case "neg", "abs": // they become part of the next instruction
 		return m
@@ -95,7 +95,7 @@ func floating(in *ptx.Instruction, pipe int) (m mix) {
 	return m
 }
 
-func whole(in *ptx.Instruction) mix {
+func whole(in *ptx.Instruction) instructionMix {
 	words := 1
 	if in.Has("s64", "u64", "b64") {
 		words = 2
@@ -103,25 +103,25 @@ func whole(in *ptx.Instruction) mix {
 	switch in.Name {
 	case "div", "rem":
 		if in.Has("s32") { // the signs are taken off and put back
-			return mix{instructions: 23, integer: 12, special: 3}
+			return instructionMix{instructions: 23, integer: 12, special: 3}
 		}
-		return mix{instructions: 16 * words * words, integer: 7 * words * words, special: 3}
+		return instructionMix{instructions: 16 * words * words, integer: 7 * words * words, special: 3}
 	case "mul", "mad", "mul24", "mad24":
 		if in.Has("wide") && in.Is("mul") { // it joins the addition of an address
-			return mix{}
+			return instructionMix{}
 		}
-		return mix{instructions: words * words}
+		return instructionMix{instructions: words * words}
 	case "add", "sub":
-		return mix{instructions: 1, integer: 2 - words} // most of 64 bits join a multiplication
+		return instructionMix{instructions: 1, integer: 2 - words} // most of 64 bits join a multiplication
 	case "popc", "clz", "bfind", "brev":
-		return mix{instructions: words, special: words}
+		return instructionMix{instructions: words, special: words}
 	case "and", "or", "xor", "not":
 		if in.Has("pred") { // it joins a comparison
-			return mix{}
+			return instructionMix{}
 		}
-		return mix{instructions: words, integer: words}
+		return instructionMix{instructions: words, integer: words}
 	case "shl", "shr", "shf", "bfe", "bfi", "prmt", "lop3", "neg", "abs", "setp", "selp", "min", "max":
-		return mix{instructions: words, integer: words}
+		return instructionMix{instructions: words, integer: words}
 	}
-	return mix{instructions: 1}
+	return instructionMix{instructions: 1}
 }

@@ -13,7 +13,7 @@ import (
 
 // run is instructions that a warp executes together, with no label or branch among them.
 type run struct {
-	mix mix
+	mix instructionMix
 	// trips says after how many round trips to memory a register has its value, and storeTrips after how many the last store is issued.
 	trips      map[string]int
 	storeTrips int
@@ -37,7 +37,7 @@ func addCounts(c *rewrite.Copy, f *ptx.Function, symbols map[string]ptx.Declarat
 			r.take(code[0])
 			more = len(code) > 1 && !r.endsBetween(code[0], code[1])
 		}
-		if r.mix != (mix{}) {
+		if r.mix != (instructionMix{}) {
 			c.Insert(start, fmt.Sprintf("@%%sweep_counted call sweep_count_run, (%#x, %d);\n\t", r.mix.packed(), r.mix[flops]))
 		}
 		for _, a := range r.accesses {

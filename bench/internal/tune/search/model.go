@@ -68,7 +68,7 @@ func newModel(space Space) *model {
 	return m
 }
 
-func (m *model) apart(parameter, a, b int) (d [ways]float64) {
+func (m *model) distances(parameter, a, b int) (d [ways]float64) {
 	if a != b {
 		x, y := m.features[parameter][a], m.features[parameter][b]
 		d = [ways]float64{byOrder: math.Abs(x.order - y.order), byIdentity: 1, byAlignment: math.Abs(x.alignment - y.alignment)}
@@ -89,7 +89,7 @@ func (m *model) covariances(others [][]int) func(places []int) []float64 {
 			if distances[p][place] == nil {
 				distances[p][place] = make([]float64, len(others))
 				for i, other := range others {
-					d := m.apart(p, place, other[p])
+					d := m.distances(p, place, other[p])
 					distances[p][place][i] = floats.Dot(d[:], m.weights[p][:])
 				}
 			}
@@ -103,8 +103,8 @@ func (m *model) covariances(others [][]int) func(places []int) []float64 {
 	}
 }
 
-// forward multiplies by the factor's inverse, in place.
-func (m *model) forward(v []float64) []float64 {
+// solveInPlace multiplies by the factor's inverse, in place.
+func (m *model) solveInPlace(v []float64) []float64 {
 	for i := range v {
 		v[i] = (v[i] - floats.Dot(m.factor[i][:i], v[:i])) / m.factor[i][i]
 	}
@@ -117,11 +117,11 @@ func (m *model) fit(known [][]int, speeds []float64) {
 	covariances := m.covariances(known)
 	for i, places := range known {
 		row := covariances(places)[:i+1]
-		m.forward(row[:i])
+		m.solveInPlace(row[:i])
 		row[i] = math.Sqrt(max(1+noise-floats.Dot(row[:i], row[:i]), noise))
 		m.factor[i] = row
 	}
-	m.solved = m.forward(slices.Clone(speeds))
+	m.solved = m.solveInPlace(slices.Clone(speeds))
 	m.scale, m.pull = floats.Dot(m.solved, m.solved)/float64(len(speeds)), slices.Clone(m.solved)
 	for i := range slices.Backward(m.pull) {
 		m.pull[i] /= m.factor[i][i]
@@ -131,7 +131,7 @@ func (m *model) fit(known [][]int, speeds []float64) {
 
 // deviation uses up a combination's covariances.
 func (m *model) deviation(covariances []float64) float64 {
-	v := m.forward(covariances)
+	v := m.solveInPlace(covariances)
 	return math.Sqrt(m.scale * max(1-floats.Dot(v, v), 0))
 }
 
@@ -165,7 +165,7 @@ func (m *model) slopes() [][ways]float64 {
 		for j, covariance := range covariances(a)[:i] {
 			change := (inverse.At(i, j) - m.pull[i]*m.pull[j]/m.scale) * covariance * math.Sqrt(covariance)
 			for p, place := range a {
-				for way, d := range m.apart(p, place, m.known[j][p]) {
+				for way, d := range m.distances(p, place, m.known[j][p]) {
 					slopes[p][way] += change * d * m.weights[p][way]
 				}
 			}

@@ -45,13 +45,13 @@ type Searcher struct {
 	allowed map[Index]bool
 	taken   map[Index]bool
 	pending []Index
-	timed   []timed // the fastest first
+	timed   []timedCombination // the fastest first
 
 	model     *model
 	learnedAt int // how many times there were
 }
 
-type timed struct {
+type timedCombination struct {
 	places []int
 	time   float64 // +Inf after a failure
 	nth    int
@@ -60,12 +60,12 @@ type timed struct {
 // New lists the allowed combinations, or samples them if they are too many.
 func New(space Space, seed uint64) *Searcher {
 	s := &Searcher{Space: space, random: rand.New(rand.NewPCG(seed, 0)), allowed: map[Index]bool{}, taken: map[Index]bool{}, model: newModel(space)}
-	s.pool, s.Size, s.Listed = space.survey(s.random)
+	s.pool, s.Size, s.Listed = space.listAllowed(s.random)
 	return s
 }
 
-// Open reports whether a combination is allowed and not taken yet.
-func (s *Searcher) Open(i Index) bool {
+// IsUntried reports whether a combination is allowed and not taken yet.
+func (s *Searcher) IsUntried(i Index) bool {
 	allowed, known := s.allowed[i]
 	if !known {
 		if len(s.allowed) > listedUpTo {
@@ -88,7 +88,7 @@ func (s *Searcher) Left(n int) (left []Index) {
 		}
 	}
 	for tries := 0; len(left) < min(n, 1) && !s.Listed && tries < drawTries; tries++ {
-		if i := Index(s.random.Int64N(s.combinations())); s.Open(i) {
+		if i := Index(s.random.Int64N(s.combinations())); s.IsUntried(i) {
 			left = append(left, i)
 		}
 	}
@@ -109,7 +109,7 @@ func (s *Searcher) Release(i Index) {
 // Tell gives the time of a combination, in any unit, or +Inf if it failed.
 func (s *Searcher) Tell(i Index, time float64) {
 	s.taken[i], s.pending = true, slices.DeleteFunc(s.pending, func(other Index) bool { return other == i })
-	s.timed = slices.Insert(s.timed, s.rankOf(time), timed{s.Places(i), time, len(s.timed)})
+	s.timed = slices.Insert(s.timed, s.rankOf(time), timedCombination{s.Places(i), time, len(s.timed)})
 }
 
 // Next takes the combination that promises most, among those that are wanted. It is false if it finds none.
@@ -126,7 +126,7 @@ func (s *Searcher) Next(wanted func(Index) bool) (Index, bool) {
 	candidates = slices.DeleteFunc(append(s.Left(1), candidates...), func(i Index) bool {
 		repeated := seen[i]
 		seen[i] = true
-		return repeated || !s.Open(i) || !wanted(i)
+		return repeated || !s.IsUntried(i) || !wanted(i)
 	})
 	if len(candidates) == 0 {
 		return 0, false
@@ -159,7 +159,7 @@ func (s *Searcher) speed(time float64) float64 {
 }
 
 func (s *Searcher) rankOf(time float64) int {
-	rank, _ := slices.BinarySearchFunc(s.timed, time, func(t timed, time float64) int { return cmp.Compare(t.time, time) })
+	rank, _ := slices.BinarySearchFunc(s.timed, time, func(t timedCombination, time float64) int { return cmp.Compare(t.time, time) })
 	return rank
 }
 

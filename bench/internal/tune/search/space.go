@@ -56,9 +56,9 @@ func (s Space) combinations() int64 {
 	return n
 }
 
-// survey returns the allowed combinations in a random order, and how many there are.
+// listAllowed returns the allowed combinations in a random order, and how many there are.
 // Where a large space allows many, it returns only a sample, and an estimate.
-func (s Space) survey(random *rand.Rand) (allowed []Index, size int64, whole bool) {
+func (s Space) listAllowed(random *rand.Rand) (allowed []Index, size int64, whole bool) {
 	all := s.combinations()
 	whole = all <= listedUpTo
 	drawn := make([]Index, min(all, listedUpTo))

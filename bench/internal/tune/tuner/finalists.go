@@ -129,7 +129,7 @@ func (t *Tuner) curveToTime(winner results.Configuration) []results.Configuratio
 	byBlock := func(a, b results.Configuration) int { return dim.Compare(a.Block, b.Block) }
 	n := min(fastest, len(others))
 	slices.SortFunc(others[n:], byBlock)
-	curve := t.affordable(slices.Concat([]results.Configuration{winner}, others[:n], spread(others[n:])), 2)
+	curve := t.affordable(slices.Concat([]results.Configuration{winner}, others[:n], evenlySpread(others[n:])), 2)
 	slices.SortFunc(curve, byBlock)
 	return curve
 }

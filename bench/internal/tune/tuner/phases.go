@@ -50,16 +50,16 @@ func (t *Tuner) timeToScreen(list []search.Index) time.Duration {
 
 // missingAt returns the block sizes that are open at these values, in an order whose every start is spread over them all.
 func (t *Tuner) missingAt(values tuning.Values) (missing []search.Index) {
-	for _, block := range spread(t.space.Blocks) {
-		if i, inSpace := t.space.index(results.Configuration{Block: block, Tuned: values}); inSpace && t.searcher.Open(i) {
+	for _, block := range evenlySpread(t.space.Blocks) {
+		if i, inSpace := t.space.index(results.Configuration{Block: block, Tuned: values}); inSpace && t.searcher.IsUntried(i) {
 			missing = append(missing, i)
 		}
 	}
 	return missing
 }
 
-// spread takes every 2^k-th item for falling k.
-func spread[T any](list []T) (ordered []T) {
+// evenlySpread takes every 2^k-th item for falling k.
+func evenlySpread[T any](list []T) (ordered []T) {
 	taken := make([]bool, len(list))
 	for step := 1 << 12; step > 0; step /= 2 {
 		for i := 0; i < len(list); i += step {

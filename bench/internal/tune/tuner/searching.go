@@ -49,7 +49,7 @@ func (t *searching) takeFirstOpen() (search.Index, bool) {
 	for len(t.first) > 0 {
 		i, inSpace := t.space.index(t.first[0])
 		t.first = t.first[1:]
-		if inSpace && t.searcher.Open(i) {
+		if inSpace && t.searcher.IsUntried(i) {
 			t.searcher.Take(i)
 			return i, true
 		}

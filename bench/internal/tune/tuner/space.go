@@ -51,16 +51,16 @@ func (s Space) Check() error {
 	return nil
 }
 
-// numbered is a Space as the search sees it. A parameter with one value is left out.
-type numbered struct {
+// indexedSpace is a Space as the search sees it. A parameter with one value is left out.
+type indexedSpace struct {
 	Space
 	search search.Space
 	sides  [3][]int
 	slots  []int // for each of the search's parameters: a side, or 3 + a name's place
 }
 
-func number(s Space) *numbered {
-	n := &numbered{Space: s, sides: s.sides()}
+func number(s Space) *indexedSpace {
+	n := &indexedSpace{Space: s, sides: s.sides()}
 	add := func(slot int, values []float64) {
 		if len(values) > 1 {
 			n.slots, n.search.Values = append(n.slots, slot), append(n.search.Values, values)
@@ -87,7 +87,7 @@ func number(s Space) *numbered {
 }
 
 // addPartialConstraints lets the search ask about combinations that are only begun.
-func (n *numbered) addPartialConstraints() {
+func (n *indexedSpace) addPartialConstraints() {
 	axes := make([]tuning.Axis, len(n.sides), len(n.sides)+len(n.Names))
 	for side, lengths := range n.sides {
 		axes[side].Name = "block_" + "xyz"[side:side+1]
@@ -129,7 +129,7 @@ func (n *numbered) addPartialConstraints() {
 	}
 }
 
-func (n *numbered) everyPlace(places []int) []int {
+func (n *indexedSpace) everyPlace(places []int) []int {
 	all := make([]int, len(n.sides)+len(n.Names))
 	for i, slot := range n.slots {
 		all[slot] = places[i]
@@ -137,11 +137,11 @@ func (n *numbered) everyPlace(places []int) []int {
 	return all
 }
 
-func (n *numbered) block(all []int) dim.Dim {
+func (n *indexedSpace) block(all []int) dim.Dim {
 	return dim.Of(n.sides[0][all[0]], n.sides[1][all[1]], n.sides[2][all[2]])
 }
 
-func (n *numbered) values(all []int) map[string]string {
+func (n *indexedSpace) values(all []int) map[string]string {
 	values := make(map[string]string, len(n.Names))
 	for i, name := range n.Names {
 		values[name.Name] = name.Values[all[len(n.sides)+i]]
@@ -149,13 +149,13 @@ func (n *numbered) values(all []int) map[string]string {
 	return values
 }
 
-func (n *numbered) configuration(i search.Index) results.Configuration {
+func (n *indexedSpace) configuration(i search.Index) results.Configuration {
 	all := n.everyPlace(n.search.Places(i))
 	return results.Configuration{Block: n.block(all), Tuned: tuning.Of(n.values(all))}
 }
 
 // index is false for a configuration outside the space.
-func (n *numbered) index(c results.Configuration) (search.Index, bool) {
+func (n *indexedSpace) index(c results.Configuration) (search.Index, bool) {
 	var all, places []int
 	for side, length := range c.Block.Sides() {
 		all = append(all, slices.Index(n.sides[side], length))

@@ -56,7 +56,7 @@ type Tuner struct {
 
 	Options
 	engine   Engine
-	space    *numbered
+	space    *indexedSpace
 	searcher *search.Searcher
 	costs    *compileCosts
 	untuned  results.Configuration

@@ -41,7 +41,7 @@ type Slack struct {
 	OfValue bool
 }
 
-// Name says which memory a region is, in a difference.
+// Name says which memory a region is, in a message.
 func Name(r workload.Region, arguments [][]byte) string {
 	if r.Symbol != "" {
 		return "the variable " + signature.Variable(r.Symbol)
@@ -133,7 +133,7 @@ func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Sla
 	return found.Differing(), err
 }
 
-// RightIfOverwritten reports whether memory that has a difference has none with the tolerance of its values.
+// RightIfOverwritten reports whether memory that does not agree would with the tolerance of its values.
 func (m Memory) RightIfOverwritten(gpu helpers.Reporter, slack Slack) (bool, error) {
 	if m.Float == 0 || slack.OfValue {
 		return false, nil
@@ -143,7 +143,7 @@ func (m Memory) RightIfOverwritten(gpu helpers.Reporter, slack Slack) (bool, err
 	return difference == "", err
 }
 
-// Allow is for another launch at the program's own size. It returns the least slack under which that is right, or else a difference.
+// Allow is for another launch at the program's own size. It returns the least slack under which that is right, or else how it differs.
 // Only memory that varies by itself gets a wider tolerance.
 func (m Memory) Allow(gpu helpers.Reporter, slack Slack, varies bool) (_ Slack, difference string, err error) {
 	// The second is beyond what any order of a sum costs.

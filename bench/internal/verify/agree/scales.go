@@ -13,7 +13,7 @@ func (m Memory) floats() helpers.Arrays {
 	return helpers.Arrays{Got: m.Got.At, Kept: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
 }
 
-// NeedsScales is for memory that has no difference. It reports whether some floats passed only by the size of the others.
+// NeedsScales is for memory that agrees. It reports whether some floats passed only by the size of the others.
 func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
 	if m.Float == 0 || m.Scales != 0 || m.isExact(slack) {
 		return false, nil

@@ -32,10 +32,10 @@ type Checker struct {
 
 	agreed  []*results.Point // right so far, and equal to each other
 	written int64            // how many elements they write; counted only for smaller grids
-	peers
+	sizeComparison
 
-	busiest writer // the first of the sizes that wrote the most
-	pinned  bool   // see Pin
+	busiest sizeWithWrites // the first of the sizes that wrote the most
+	pinned  bool           // see Pin
 }
 
 // New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
@@ -92,7 +92,7 @@ func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
 	if errors.Is(err, errStartAgain) {
 		return c.Check(ctx, p)
 	}
-	return c.blame(p, err)
+	return c.markFailure(p, err)
 }
 
 // regainKept is for when the last worker took the kept output with it.
@@ -127,7 +127,7 @@ func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (reason stri
 	if reason := cmp.Or(c.illegalWrite(p, trial), c.againstReference(trial)); reason != "" {
 		return reason, nil
 	}
-	if reason := c.idle(p, trial); reason != "" {
+	if reason := c.whyWritesTooLittle(p, trial); reason != "" {
 		return reason, nil
 	}
 	if reason := c.notFinite(trial); reason != "" {
@@ -236,7 +236,7 @@ func total(differences []check.Difference, kind helpers.Kind) (elements int64) {
 	return elements
 }
 
-func ends(d check.Difference) []memory.Span {
+func firstAndLast(d check.Difference) []memory.Span {
 	return []memory.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
 }
 

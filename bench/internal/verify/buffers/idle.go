@@ -5,28 +5,28 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// writes is the most that a launch was seen to change.
-type writes int
+// writeLevel is the most that a launch was seen to change.
+type writeLevel int
 
 const (
-	writesNothing writes = iota
+	writesNothing writeLevel = iota
 	writesVariables
 	writesBuffers
 )
 
-// writer is a size, with what it changed.
-type writer struct {
-	writes writes
+// sizeWithWrites is a size, with what it changed.
+type sizeWithWrites struct {
+	writes writeLevel
 	name   string
 }
 
-// idle fails the sizes that write nothing where another does. That needs no comparison of values, so it holds for outputs
+// whyWritesTooLittle fails the sizes that write nothing where another does. That needs no comparison of values, so it holds for outputs
 // that are not checked, and for a sum that is rightly zero. Variables count as the output of a kernel that has no other.
-func (c *Checker) idle(p *results.Point, trial check.Trial) (reason string) {
+func (c *Checker) whyWritesTooLittle(p *results.Point, trial check.Trial) (reason string) {
 	if c.job.UnitScale {
 		return "" // the CPU reference says more
 	}
-	own := writer{name: c.axis.Name(p)}
+	own := sizeWithWrites{name: c.axis.Name(p)}
 	if trial.WroteBuffer() {
 		own.writes = writesBuffers
 	} else if len(trial.Variables) > 0 {
@@ -42,6 +42,6 @@ func (c *Checker) idle(p *results.Point, trial check.Trial) (reason string) {
 	return ""
 }
 
-func (w writer) idleReason() string {
+func (w sizeWithWrites) idleReason() string {
 	return "it writes nothing, unlike " + w.name + "; look for a size that is fixed in the code, or check the grid"
 }

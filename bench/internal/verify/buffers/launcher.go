@@ -60,7 +60,7 @@ func (c *launcher) try(ctx context.Context, p *results.Point, compare bool) (che
 	return check.Trial{}, errStartAgain
 }
 
-func (c *launcher) blame(p *results.Point, err error) error {
+func (c *launcher) markFailure(p *results.Point, err error) error {
 	failure := worker.KernelFailure(err)
 	if failure == nil {
 		return err

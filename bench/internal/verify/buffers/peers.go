@@ -12,8 +12,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// peers is what is known of outputs that can be compared only between sizes.
-type peers struct {
+// sizeComparison is what is known of outputs that can be compared only between sizes.
+type sizeComparison struct {
 	knownWrites   []knownWrite
 	disputes      []dispute        // with the agreed sizes
 	again         []*results.Point // that disputed sizes which have since been found wrong
@@ -131,12 +131,12 @@ func (c *Checker) missesKnownWrites(ctx context.Context, p *results.Point) (reas
 		if w.Last >= c.job.Setups[p.Base()].Lengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
 			continue
 		}
-		e, err := c.read(ctx, w.Buffer, false, ends(w.Difference))
+		e, err := c.read(ctx, w.Buffer, false, firstAndLast(w.Difference))
 		if err != nil {
 			return "", err
 		}
 		if i := slices.Index(e.Untouched, true); i >= 0 {
-			name := memory.ElementName(c.job.Buffers[w.Buffer], ends(w.Difference)[i].Start)
+			name := memory.ElementName(c.job.Buffers[w.Buffer], firstAndLast(w.Difference)[i].Start)
 			c.incomplete = append(c.incomplete, p)
 			return fmt.Sprintf("%s was not written, unlike at %s; look for a size that is fixed in the code, or check the grid", name, w.writer), nil
 		}

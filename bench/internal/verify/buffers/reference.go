@@ -105,18 +105,18 @@ func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, dif
 			reason *string
 			other  string
 		}{{false, &triedReason, keptName}, {true, &keptReason, triedName}} {
-			e, err := c.read(ctx, d.Buffer, side.kept, ends(d))
+			e, err := c.read(ctx, d.Buffer, side.kept, firstAndLast(d))
 			if err != nil {
 				return "", err
 			}
-			for n, end := range ends(d) {
+			for n, end := range firstAndLast(d) {
 				if found := r.whyWrong(end.Start, e.Values[n], e.Untouched[n], r.at(end.Start)); found != "" && *side.reason == "" {
 					*side.reason = found + extent(d, side.other)
 				}
 			}
 		}
 		// Whichever size is kept next must be right here too.
-		for _, end := range ends(d) {
+		for _, end := range firstAndLast(d) {
 			r.add(end)
 		}
 	}

@@ -58,7 +58,7 @@ func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) 
 			return len(c.again) > 0, err
 		}
 		trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
-		if err := c.blame(p, err); err != nil {
+		if err := c.markFailure(p, err); err != nil {
 			return false, err
 		}
 		if c.illegalWrite(p, trial) == "" && c.writesMore(p, c.ofElements(trial.Differences)) {

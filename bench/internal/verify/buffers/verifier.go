@@ -62,7 +62,7 @@ func (v verifier) CheckBounds(ctx context.Context, points []*results.Point) erro
 	return nil
 }
 
-// BatchCopies returns those that are restored, and for a cold cache all.
+// BatchCopies returns the buffers that are restored, and for a cold cache all.
 func (v verifier) BatchCopies() (copied []gpu.Copied, refused string) {
 	job := v.job
 	if len(v.variables) > 0 {

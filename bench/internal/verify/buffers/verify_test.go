@@ -26,17 +26,17 @@ const tolerance = 1e-4
 type flaw string
 
 const (
-	right     flaw = "right"
-	off       flaw = "one value is off"
-	unsteady  flaw = "one value changes from launch to launch"
-	leavesOne flaw = "one element is unwritten"
-	idle      flaw = "it writes nothing"
-	faults    flaw = "it faults"
-	strays    flaw = "it writes past the end"
-	straysFar flaw = "it writes far past the end"
+	right              flaw = "right"
+	off                flaw = "one value is off"
+	unsteady           flaw = "one value changes from launch to launch"
+	leavesOne          flaw = "one element is unwritten"
+	whyWritesTooLittle flaw = "it writes nothing"
+	faults             flaw = "it faults"
+	strays             flaw = "it writes past the end"
+	straysFar          flaw = "it writes far past the end"
 )
 
-var allFlaws = []flaw{off, unsteady, leavesOne, idle, faults, strays, straysFar}
+var allFlaws = []flaw{off, unsteady, leavesOne, whyWritesTooLittle, faults, strays, straysFar}
 
 // sweep is a kernel with flaws planted at some sizes.
 type sweep struct {
@@ -107,7 +107,7 @@ func plant(d *fakeDevice, f flaw, block, place int, times float64) behaviour {
 			values[place] += float64(launch) * max(times, 100) * tolerance * size(place)
 		case leavesOne:
 			values[place] = poison
-		case idle:
+		case whyWritesTooLittle:
 			values = slices.Repeat([]float64{poison}, len(values))
 		}
 		return values

@@ -82,8 +82,8 @@ func (c *checker) candidates() (n int) {
 	return n
 }
 
-// visit reports whether the program may go on.
-func (c *checker) visit(e *program.Edit, paused *program.Paused) bool {
+// checkPaused reports whether the program may go on.
+func (c *checker) checkPaused(e *program.Edit, paused *program.Paused) bool {
 	s := c.subjects[slices.IndexFunc(c.subjects, func(s *subject) bool { return s.Edit == e })]
 	if len(untried(e)) == 0 || paused.Geometry.Grid.Count() == 0 { // the driver refuses an empty grid with any block
 		return true
@@ -110,7 +110,7 @@ func (c *checker) visit(e *program.Edit, paused *program.Paused) bool {
 var seed = maphash.MakeSeed()
 
 // tryAll reports whether a trial may have changed memory that cannot be put back. An error is for the candidates that have no verdict yet.
-func (s *subject) tryAll(m *moment) (isSpoilt bool, _ error) {
+func (s *subject) tryAll(m *pausedLaunch) (isSpoilt bool, _ error) {
 	if err := m.launchOwn(); err != nil {
 		return true, fmt.Errorf("the program's own block fails when it runs alone (%w)", err)
 	}

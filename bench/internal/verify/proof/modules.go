@@ -94,7 +94,7 @@ func (s *subject) moduleIn(paused *program.Paused) (*kernelModule, error) {
 var errNoCopy = errors.New("the copy that checks its addresses could not be loaded")
 
 // boundsCopy loads one when it is first needed.
-func (m *moment) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
+func (m *pausedLaunch) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
 	if m.module.copies[scope] == nil {
 		loaded, err := m.loadCopy(scope)
 		if err != nil {
@@ -105,7 +105,7 @@ func (m *moment) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
 	return m.module.copies[scope], nil
 }
 
-func (m *moment) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
+func (m *pausedLaunch) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
 	s := m.subject
 	copied, err := bounds.Check(s.ptx, s.Capture.Symbol, counting.Registers(s.Run.Kernel.Usage.Registers), scope)
 	if err != nil {

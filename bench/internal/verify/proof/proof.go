@@ -25,7 +25,7 @@ type prover struct {
 	program.Proof
 	ctx     context.Context
 	program Program
-	usual   usual
+	usual   unchangedRuns
 	record  results.Proof
 
 	unchanged []program.Busy
@@ -50,7 +50,7 @@ func (r refusal) Error() string { return string(r) }
 
 // Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that has all the advice in place, if there is any.
 func Run(ctx context.Context, running Program, request program.Proof) (results.Proof, *program.Outcome, error) {
-	p := &prover{Proof: request, ctx: ctx, program: running, usual: usual{first: request.Ranking, readers: []program.Outcome{request.Saving}}, endsUnchanged: true}
+	p := &prover{Proof: request, ctx: ctx, program: running, usual: unchangedRuns{first: request.Ranking, readers: []program.Outcome{request.Saving}}, endsUnchanged: true}
 	err := p.checkLaunches()
 	for i := 0; i < len(p.Edits) && err == nil; i++ {
 		err = p.prove(p.Edits[i])
@@ -73,7 +73,7 @@ func Run(ctx context.Context, running Program, request program.Proof) (results.P
 // runLast is for what the preloaded library cannot keep apart, such as a row on a server or a file that Go writes.
 func (p *prover) runLast() error {
 	p.start("unchanged, so that no trial comes last")
-	outcome, err := p.program.Time(nil, program.Usual{}, p.patience())
+	outcome, err := p.program.Time(nil, program.Usual{}, p.hangTimeout())
 	if err == nil && p.ctx.Err() == nil && p.usual.refusalOf(outcome) != nil {
 		p.Warn("the last run was unchanged, and did not end as the first did; if the program keeps anything on a server, check that")
 	}
@@ -104,8 +104,8 @@ func (p *prover) mayRun() error {
 	return p.ctx.Err()
 }
 
-// patience is how long a run may take before it counts as hung.
-func (p *prover) patience() time.Duration {
+// hangTimeout is how long a run may take before it counts as hung.
+func (p *prover) hangTimeout() time.Duration {
 	const times, beside = 4, 5 * time.Second
 	return beside + time.Duration(times*p.Ranking.Seconds*float64(time.Second))
 }
@@ -129,7 +129,7 @@ func (p *prover) checkLaunches() error {
 // checkUntilWhole starts again whenever a candidate has spoilt the run. That candidate is then out.
 func (p *prover) checkUntilWhole(budget time.Duration) (*checker, error) {
 	for {
-		c, err := newChecker(p.Edits, p.patience())
+		c, err := newChecker(p.Edits, p.hangTimeout())
 		if err != nil || len(c.subjects) == 0 {
 			return c, err
 		}
@@ -137,7 +137,7 @@ func (p *prover) checkUntilWhole(budget time.Duration) (*checker, error) {
 			return nil, err
 		}
 		p.start("trying " + count.Of(c.candidates(), "other block") + " on the memory of the program's launches")
-		c.outcome, err = p.program.Check(c.edits(), budget/time.Duration(len(c.subjects)), p.patience(), c.visit)
+		c.outcome, err = p.program.Check(c.edits(), budget/time.Duration(len(c.subjects)), p.hangTimeout(), c.checkPaused)
 		if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())
 		}

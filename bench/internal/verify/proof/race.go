@@ -14,15 +14,15 @@ import (
 // prove goes on to the next candidate only if one was wrong. One that is no faster shows that replays mislead for this kernel.
 func (p *prover) prove(e *program.Edit) error {
 	for _, c := range untried(e) {
-		if err := p.race(trial{e, c}); err != nil || c.Gain != nil {
+		if err := p.timeInTurns(trial{e, c}); err != nil || c.Gain != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// race runs the program with the candidate and without it, in turns, until the difference is clear.
-func (p *prover) race(t trial) error {
+// timeInTurns runs the program with the candidate and without it, in turns, until the difference is clear.
+func (p *prover) timeInTurns(t trial) error {
 	// With older runs alone on one side, a GPU that warms up would seem to show a gain.
 	p.current = p.current[max(0, len(p.current)-1):]
 	var runs []program.Busy
@@ -46,7 +46,7 @@ func (p *prover) race(t trial) error {
 			}
 		}
 		if t.Verdict == results.NotTried && len(runs) >= leastRuns && len(p.current) >= len(runs) {
-			p.weigh(t, runs)
+			p.judgeGain(t, runs)
 		}
 	}
 	if t.Verdict == results.Proved {
@@ -58,7 +58,7 @@ func (p *prover) race(t trial) error {
 	return nil
 }
 
-func (p *prover) weigh(t trial, runs []program.Busy) {
+func (p *prover) judgeGain(t trial, runs []program.Busy) {
 	launches := fewestLaunches(slices.Concat(p.unchanged, p.current, runs))
 	if launches == 0 {
 		t.Verdict, t.Detail = results.CannotBeChecked, "none of the program's launches was seen to end"
@@ -85,7 +85,7 @@ func (p *prover) runCandidate(t trial) (trialRun, error) {
 		alone, err = p.runTrial([]trial{t})
 	}
 	if alone.verdict == "" {
-		p.revoke(r)
+		p.withdrawEdits(r)
 	} else {
 		t.Verdict, t.Detail = alone.verdict, alone.detail
 	}
@@ -99,15 +99,15 @@ func (p *prover) runCurrent() (revoked bool, err error) {
 	}
 	r, err := p.runTrial(p.proved)
 	if r.verdict != "" {
-		p.revoke(r)
+		p.withdrawEdits(r)
 	} else if err == nil && r.isRight() {
 		p.current = append(p.current, r.Busy)
 	}
 	return r.verdict != "", err
 }
 
-// revoke takes back all the edits of a run that went wrong.
-func (p *prover) revoke(r trialRun) {
+// withdrawEdits takes back all the edits of a run that went wrong.
+func (p *prover) withdrawEdits(r trialRun) {
 	if len(r.trials) > 1 {
 		r.verdict = results.CannotBeChecked
 		r.detail = fmt.Sprintf("with new blocks for %d kernels %s, and any of them may be the cause; profile each alone with --match", len(r.trials), r.detail)
@@ -123,7 +123,7 @@ func (p *prover) runUnchanged() error {
 		return err
 	}
 	p.start("unchanged")
-	outcome, err := p.program.Time(nil, program.Usual{}, p.patience())
+	outcome, err := p.program.Time(nil, program.Usual{}, p.hangTimeout())
 	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return errors.Join(err, p.ctx.Err())
 	}
@@ -164,7 +164,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	newest, isExact := trials[len(trials)-1], areExact(trials)
 	p.start(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.Name))
 	r.trials = trials
-	r.Outcome, err = p.program.Time(replacements, p.usual.expected(isExact), p.patience())
+	r.Outcome, err = p.program.Time(replacements, p.usual.expected(isExact), p.hangTimeout())
 	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return r, errors.Join(err, p.ctx.Err())
 	}

@@ -12,8 +12,8 @@ import (
 // errNoScales is no fault of the candidate's, and may have spoilt the run.
 var errNoScales = errors.New("the kernel could not be run on slightly changed inputs, which is how rounding is told from an error")
 
-// measureScales follows a launch that has no difference. It reports whether that must be judged again, with each float's own scale.
-func (m *moment) measureScales() (measured bool, _ error) {
+// measureScales follows a launch that agrees. It reports whether that must be judged again, with each float's own scale.
+func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 	for _, p := range m.pieces {
 		needsScales, err := p.NeedsScales(m.gpu, p.slack)
 		if err != nil {
@@ -47,7 +47,7 @@ func (m *moment) measureScales() (measured bool, _ error) {
 }
 
 // launchOnGot runs the program's own block with each variable as its copy has it.
-func (m *moment) launchOnGot() error {
+func (m *pausedLaunch) launchOnGot() error {
 	if err := m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.span.Start, uint64(p.Got.At), p.isVariable }); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type Verdict struct {
 	Status results.Status
 	Reason string
 	TimeUS float64 // rough
-	// EndedWorker means that it faulted or hung.
+	// EndedWorker means that the launch failed in a way that takes a new worker, as a fault does.
 	EndedWorker bool
 	// ByMachine means that the worker was killed, which says nothing of the launch.
 	ByMachine bool

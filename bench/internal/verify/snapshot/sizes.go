@@ -60,7 +60,7 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 		v.found.CheckedArguments++
 		passed, err = v.judgeAll(ctx, passed, judge, new([]direction), "it suits "+onlyTheSavedLaunch)
 	}
-	isFirstRound := len(v.sweep.Points) > 0 && len(engine.Timed(v.sweep.Points)) == 0 // a point that is only screened is in none
+	isFirstRound := len(v.sweep.Points) > 0 && len(engine.Timed(v.sweep.Points)) == 0 // screening is no round, and adds no Points
 	if len(passed) == 0 && err == nil && snapshot.DefaultSizes && isFirstRound {
 		v.found.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlyTheSavedLaunch, true
 	}

@@ -18,7 +18,7 @@ import (
 const mostTried = 3
 
 // findCandidates lists the blocks that the replays speak for, and gives a verdict to those that need no trial.
-func (k *kernel) findCandidates(profile *results.Profile, l lines) {
+func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 	if k.Run == nil {
 		return
 	}
@@ -26,7 +26,7 @@ func (k *kernel) findCandidates(profile *results.Profile, l lines) {
 	var open, ruledOut []results.Candidate
 	for _, c := range k.fasterInReplays() {
 		if c.Verdict == results.NotTried {
-			c.Verdict, c.Detail = k.obstacle(c.Launch.Block, edited, isAlone)
+			c.Verdict, c.Detail = k.whyNotTried(c.Launch.Block, edited, isAlone)
 		}
 		switch {
 		case c.Verdict != results.NotTried:
@@ -38,7 +38,7 @@ func (k *kernel) findCandidates(profile *results.Profile, l lines) {
 			open = append(open, c)
 		}
 	}
-	k.Candidates = spread(open, k.Current.Block)
+	k.Candidates = fastestAndNearest(open, k.Current.Block)
 	// Of the rest, the fastest of each kind is worth a word, unless an open one is about as fast.
 	for _, c := range ruledOut {
 		isSaid := slices.ContainsFunc(k.Candidates, func(other results.Candidate) bool { return other.Verdict == c.Verdict })
@@ -48,8 +48,8 @@ func (k *kernel) findCandidates(profile *results.Profile, l lines) {
 	}
 }
 
-// spread picks the fastest, and then those nearest to the block in use, which are the likeliest to be right where the fastest is not.
-func spread(open []results.Candidate, own dim.Dim) []results.Candidate {
+// fastestAndNearest picks the fastest, and then those nearest to the block in use, which are the likeliest to be right where the fastest is not.
+func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidate {
 	if len(open) <= mostTried {
 		return open
 	}
@@ -64,8 +64,8 @@ func spread(open []results.Candidate, own dim.Dim) []results.Candidate {
 	return append(open[:mostTried-1:mostTried-1], nearest)
 }
 
-// obstacle is NotTried if there is none.
-func (k *kernel) obstacle(block dim.Dim, edited []origin, isAlone bool) (_ results.Verdict, detail string) {
+// whyNotTried is NotTried if there is none.
+func (k *kernel) whyNotTried(block dim.Dim, edited []origin, isAlone bool) (_ results.Verdict, detail string) {
 	for _, size := range k.Sizes() {
 		if verdict := size.Run.Replay.Objection(block); verdict != "" {
 			return verdict, ""

@@ -53,7 +53,7 @@ func (p *profiler) capture(ctx context.Context) error {
 	outcome, err := p.program.Save(groups, func(g *program.Group, paused *program.Paused) {
 		k := all[slices.Index(groups, g)]
 		k.Owner = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
-		if err := p.take(ctx, k, paused, filepath.Join(folder, k.name)); err != nil {
+		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.name)); err != nil {
 			k.Reason, k.refused = err.Error(), true
 		}
 	})
@@ -83,7 +83,7 @@ func freeName(wanted, dir string, all []*kernel) string {
 	}
 }
 
-func (p *profiler) take(ctx context.Context, k *kernel, paused *program.Paused, dir string) error {
+func (p *profiler) saveCapture(ctx context.Context, k *kernel, paused *program.Paused, dir string) error {
 	if ctx.Err() != nil {
 		return nil
 	}

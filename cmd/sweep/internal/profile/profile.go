@@ -54,7 +54,7 @@ type profiler struct {
 	runs    int
 
 	ranking, saving program.Outcome
-	lines           lines
+	lines           kernelsByLine
 }
 
 // kernel is one that is chosen, as it goes through the stages.

@@ -14,7 +14,7 @@ import (
 )
 
 // edit is nil for a kernel that has no candidate left to try.
-func (k *kernel) edit(l lines) *program.Edit {
+func (k *kernel) edit(l kernelsByLine) *program.Edit {
 	e := &program.Edit{Name: k.Name, Kernel: k.group.Kernel, Block: k.Current.Block, Capture: k.capture, Run: k.Run}
 	for i := range k.Candidates {
 		if k.Candidates[i].Verdict == results.NotTried {

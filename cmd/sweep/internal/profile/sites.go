@@ -19,14 +19,14 @@ type origin struct {
 	share  float64          // of the caller's launches, where its stack fits several paths
 }
 
-// lines knows which kernels each line of the program leads to.
-type lines struct {
+// kernelsByLine knows which kernels each line of the program leads to.
+type kernelsByLine struct {
 	origins map[program.KernelID][]origin
 	kernels map[string]map[program.KernelID]string // by a frame's key: their symbols
 }
 
-func findLines(groups []*program.Group, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) lines {
-	l := lines{map[program.KernelID][]origin{}, map[string]map[program.KernelID]string{}}
+func findLines(groups []*program.Group, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) kernelsByLine {
+	l := kernelsByLine{map[program.KernelID][]origin{}, map[string]map[program.KernelID]string{}}
 	for _, g := range groups {
 		for _, caller := range g.Callers {
 			found := [][]callsite.Frame{nil}
@@ -41,7 +41,7 @@ func findLines(groups []*program.Group, paths func(stack []callsite.Address, sym
 	return l
 }
 
-func (l lines) add(o origin) {
+func (l kernelsByLine) add(o origin) {
 	l.origins[o.group.Kernel] = append(l.origins[o.group.Kernel], o)
 	for _, frame := range o.path {
 		if l.kernels[frame.Key()] == nil {
@@ -53,7 +53,7 @@ func (l lines) add(o origin) {
 
 // place returns the line to edit: the launch's own, or if that launches other kernels too, the nearest caller that does not.
 // It is false if there is no such caller. The frame is zero where nothing is known.
-func (l lines) place(o origin) (callsite.Frame, bool) {
+func (l kernelsByLine) place(o origin) (callsite.Frame, bool) {
 	if len(o.path) == 0 {
 		return callsite.Frame{}, true
 	}
@@ -66,7 +66,7 @@ func (l lines) place(o origin) (callsite.Frame, bool) {
 
 // edited returns the launches that an edit of a group's block changes: all that come from the lines that launch the kernel with that block.
 // It is false if one of those lines cannot be edited for this kernel alone.
-func (l lines) edited(g *program.Group) (origins []origin, isAlone bool) {
+func (l kernelsByLine) edited(g *program.Group) (origins []origin, isAlone bool) {
 	places, isAlone := map[string]bool{}, true
 	for _, o := range l.origins[g.Kernel] {
 		if frame, ok := l.place(o); o.group.Typical.Block == g.Typical.Block {
@@ -83,7 +83,7 @@ func (l lines) edited(g *program.Group) (origins []origin, isAlone bool) {
 }
 
 // otherBlocks returns those that an edit of a group's block takes the place of too.
-func (l lines) otherBlocks(g *program.Group) (blocks []results.Dim) {
+func (l kernelsByLine) otherBlocks(g *program.Group) (blocks []results.Dim) {
 	edited, _ := l.edited(g)
 	for _, o := range edited {
 		if block := o.group.Typical.Block; block != g.Typical.Block && !slices.Contains(blocks, block) {
@@ -94,7 +94,7 @@ func (l lines) otherBlocks(g *program.Group) (blocks []results.Dim) {
 }
 
 // sites lists a kernel's lines by their time. name gives a symbol's name in the profile.
-func (l lines) sites(g *program.Group, name func(symbol string) string) []results.Site {
+func (l kernelsByLine) sites(g *program.Group, name func(symbol string) string) []results.Site {
 	edited, _ := l.edited(g)
 	byPlace := map[string]*results.Site{}
 	for _, o := range l.origins[g.Kernel] {
@@ -122,7 +122,7 @@ func (l lines) sites(g *program.Group, name func(symbol string) string) []result
 }
 
 // locate gives each kernel its lines. It reads debug information, so it runs beside the program.
-func locate(kernels []results.ProgramKernel, groups []*program.Group) lines {
+func locate(kernels []results.ProgramKernel, groups []*program.Group) kernelsByLine {
 	var finder callsite.Finder
 	l := findLines(groups, finder.Paths)
 	names, largest := map[string]string{}, map[string]*program.Group{}

@@ -62,7 +62,7 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 		}
 	case plainfile.HasExtension(name, plainfile.SpecExtensions):
 		if spec, err = kernels.Load(name); err == nil {
-			if spec.Source = amended(r, spec.Source); strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
+			if spec.Source = withFlagsAdded(r, spec.Source); strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
 				note = "note: " + name + " still has lines marked TODO"
 			}
 		}
@@ -72,7 +72,7 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 			break
 		}
 		if spec, err = kernels.Parse(text, name); err == nil {
-			spec.Source = amended(r, spec.Source)
+			spec.Source = withFlagsAdded(r, spec.Source)
 		}
 	default:
 		return p.assume(ctx, r)
@@ -103,12 +103,12 @@ func captured(r Request) (*kernels.Spec, error) {
 		return nil, err
 	}
 	kernel := c.Kernel(r.Source, false)
-	kernel.Source = amended(r, kernel.Source)
+	kernel.Source = withFlagsAdded(r, kernel.Source)
 	return (*kernels.Spec)(kernel), nil
 }
 
-// amended puts the request's include folders before the source's own, and its defines after, so that both win.
-func amended(r Request, s workload.Source) workload.Source {
+// withFlagsAdded puts the request's include folders before the source's own, and its defines after, so that both win.
+func withFlagsAdded(r Request, s workload.Source) workload.Source {
 	s.Entry = cmp.Or(r.Entry, s.Entry)
 	s.Include, s.Defines, s.Options = slices.Concat(r.Include, s.Include), slices.Concat(s.Defines, r.Defines), slices.Concat(s.Options, r.Options)
 	return s
@@ -116,7 +116,7 @@ func amended(r Request, s workload.Source) workload.Source {
 
 // Inspect compiles at one size, which is all that a signature needs.
 func (p Planner) Inspect(ctx context.Context, r Request) (*compile.Code, workload.Source, error) {
-	source := amended(r, workload.Source{Path: r.Kernel})
+	source := withFlagsAdded(r, workload.Source{Path: r.Kernel})
 	if err := checkCodeFile(r.Kernel); err != nil {
 		return nil, source, err
 	}

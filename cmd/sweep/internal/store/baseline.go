@@ -39,7 +39,7 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 	path := b.Path
 	held, err := results.LoadSuite(path)
 	if err != nil && force {
-		held, err = b.salvage(err)
+		held, err = b.loadWholeRecords(err)
 	}
 	switch {
 	case errors.Is(err, results.ErrNoResults), err == nil && held.Baseline && len(held.Sweeps) == 0:
@@ -54,8 +54,8 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 	return held, nil
 }
 
-// salvage loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
-func (b *Baseline) salvage(cause error) (*results.Suite, error) {
+// loadWholeRecords loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
+func (b *Baseline) loadWholeRecords(cause error) (*results.Suite, error) {
 	held, err := results.LoadIndex(b.Record())
 	if err != nil || !held.Baseline {
 		return nil, cause

@@ -21,11 +21,11 @@ const choiceStem, headerName, mostChoiceCharts = "choice", "launch.h", 40
 // ChoiceViews are the forms of an answer. It takes the two that need the kernels' specs.
 func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View {
 	return append(documentViews(report.Choice(a), summaryName, PageName),
-		View{"header", File{headerName, header}}, View{"json", File{"", record}})
+		View{"header", FileToWrite{headerName, header}}, View{"json", FileToWrite{"", record}})
 }
 
 // choiceCharts are those of the first kernels. Each starts with its number, so that no two have one name.
-func choiceCharts(a *choose.Answer, formats []chart.Format) (files []File) {
+func choiceCharts(a *choose.Answer, formats []chart.Format) (files []FileToWrite) {
 	for i, k := range a.Kernels[:min(len(a.Kernels), mostChoiceCharts)] {
 		stem := choiceStem
 		if len(a.Kernels) > 1 {

@@ -21,7 +21,7 @@ const comparisonStem, comparisonCSV = "compare", "comparison.csv"
 
 // ComparisonViews are the forms of a comparison's report.
 func ComparisonViews(d *report.Document, c *compare.Comparison) []View {
-	return append(documentViews(d, summaryName, PageName), View{"json", File{"", c.WriteJSON}},
+	return append(documentViews(d, summaryName, PageName), View{"json", FileToWrite{"", c.WriteJSON}},
 		View{"csv", fileOf(comparisonCSV, report.ComparisonCSV, c)}, View{"junit", fileOf(junitName, report.ComparisonJUnit, c)})
 }
 
@@ -34,7 +34,7 @@ func LinkComparison(dir string, suite *results.Suite) error {
 	return blame.On(blame.Machine, WriteFile(page, documentIn(dir, suite).HTML))
 }
 
-func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []File) {
+func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []FileToWrite) {
 	for _, s := range c.Sweeps {
 		stem := comparisonStem
 		if c.New.Single() == nil {
@@ -53,7 +53,7 @@ func SaveComparison(dir string, c *compare.Comparison, views []View, formats []c
 }
 
 // saveDrawn is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
-func saveDrawn(dir string, k Kind, record func(io.Writer) error, files []File, drawn func(dir string) []string) error {
+func saveDrawn(dir string, k Kind, record func(io.Writer) error, files []FileToWrite, drawn func(dir string) []string) error {
 	out, err := claimFolder(dir, k, true)
 	if err != nil {
 		return err

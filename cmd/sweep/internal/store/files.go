@@ -18,17 +18,19 @@ import (
 	"github.com/blocksweep/blocksweep/results/chart"
 )
 
-// File is one to be written. A View that is only printed has no Name.
-type File struct {
+// FileToWrite is one to be written. A View that is only printed has no Name.
+type FileToWrite struct {
 	Name   string
 	Render func(io.Writer) error
 }
 
-func fileOf[T any](name string, write func(io.Writer, T) error, of T) File {
-	return File{name, func(w io.Writer) error { return write(w, of) }}
+func fileOf[T any](name string, write func(io.Writer, T) error, of T) FileToWrite {
+	return FileToWrite{name, func(w io.Writer) error { return write(w, of) }}
 }
 
-func namesOf(files []File) []string { return lists.Map(files, func(f File) string { return f.Name }) }
+func namesOf(files []FileToWrite) []string {
+	return lists.Map(files, func(f FileToWrite) string { return f.Name })
+}
 
 // WriteFile replaces a file whole or not at all.
 func WriteFile(path string, render func(io.Writer) error) error {
@@ -72,8 +74,8 @@ func RemoveLeftovers(dir string) {
 }
 
 // WriteFiles renders them side by side, and writes all that it can.
-func WriteFiles(dir string, files []File) error {
-	return lists.InParallel(files, func(_ int, f File) error { return WriteFile(filepath.Join(dir, f.Name), f.Render) })
+func WriteFiles(dir string, files []FileToWrite) error {
+	return lists.InParallel(files, func(_ int, f FileToWrite) error { return WriteFile(filepath.Join(dir, f.Name), f.Render) })
 }
 
 // MakeFolder makes its parents too.
@@ -102,9 +104,9 @@ func removeFolder(dir string, names []string) error {
 }
 
 // ChartFiles has one for each format.
-func ChartFiles[T any](stem string, formats []chart.Format, draw func(io.Writer, chart.Format, T) error, of T) (files []File) {
+func ChartFiles[T any](stem string, formats []chart.Format, draw func(io.Writer, chart.Format, T) error, of T) (files []FileToWrite) {
 	for _, format := range formats {
-		files = append(files, File{stem + "." + string(format), func(w io.Writer) error { return draw(w, format, of) }})
+		files = append(files, FileToWrite{stem + "." + string(format), func(w io.Writer) error { return draw(w, format, of) }})
 	}
 	return files
 }

@@ -85,7 +85,7 @@ func (f *Folder) claim(force bool) (err error) {
 	if err := f.checkFree(force); err != nil {
 		return err
 	}
-	if err := f.probe(); err != nil {
+	if err := f.checkWritable(); err != nil {
 		return unwritable(err)
 	}
 	if lockErr == nil {
@@ -146,8 +146,8 @@ func (f *Folder) HoldsRecord() bool { return f.kind.HeldIn(f.Path) }
 // Record returns the path of that record.
 func (f *Folder) Record() string { return filepath.Join(f.Path, f.kind.record) }
 
-// probe writes a byte, since a full disk still takes an empty file.
-func (f *Folder) probe() error {
+// checkWritable writes a byte, since a full disk still takes an empty file.
+func (f *Folder) checkWritable() error {
 	probe, err := os.CreateTemp(f.Path, ".probe")
 	if err != nil {
 		return err

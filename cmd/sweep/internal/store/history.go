@@ -13,7 +13,7 @@ func HistoryViews(h *history.History) []View {
 }
 
 // HistoryCharts has one for each model of GPU.
-func HistoryCharts(h *history.History, formats []chart.Format) (files []File) {
+func HistoryCharts(h *history.History, formats []chart.Format) (files []FileToWrite) {
 	for _, trends := range h.ByGPU() {
 		files = append(files, ChartFiles("history-"+slug.Of(trends[0].GPU), formats, chart.History, trends)...)
 	}

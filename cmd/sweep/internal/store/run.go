@@ -18,12 +18,12 @@ func RunNames(run *results.Run) []string {
 	return append([]string{results.FileName}, namesOf(tablesAndCharts(run, []chart.Format{chart.PNG}))...)
 }
 
-func tablesAndCharts(run *results.Run, formats []chart.Format) []File {
+func tablesAndCharts(run *results.Run, formats []chart.Format) []FileToWrite {
 	csv, t4 := fileOf(CSVName, report.CSV, results.SuiteOf(run)), fileOf(t4Name, report.T4, run)
 	sweep, curve := ChartFiles("chart", formats, chart.Sweep, run), ChartFiles("curve", formats, chart.Curve, run)
-	return map[results.Kind][]File{
-		results.Plain: append([]File{csv}, sweep...),
-		results.Tuned: slices.Concat([]File{csv, t4}, sweep, curve),
+	return map[results.Kind][]FileToWrite{
+		results.Plain: append([]FileToWrite{csv}, sweep...),
+		results.Tuned: slices.Concat([]FileToWrite{csv, t4}, sweep, curve),
 	}[run.Kind()]
 }
 
@@ -57,8 +57,8 @@ func SavePartial(dir string, run *results.Run) error {
 }
 
 // drawnFiles are computed from the record.
-func drawnFiles(dir string, run *results.Run, formats []chart.Format) []File {
-	page := File{PageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }}
+func drawnFiles(dir string, run *results.Run, formats []chart.Format) []FileToWrite {
+	page := FileToWrite{PageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }}
 	return append(tablesAndCharts(run, withExistingFormats(formats, dir, "chart")), page)
 }
 
@@ -68,7 +68,7 @@ func drawRun(dir string, run *results.Run, formats []chart.Format) error {
 
 // FinishDrawing writes the files that a kill has left missing beside a record.
 func FinishDrawing(dir string, run *results.Run, formats []chart.Format) error {
-	return WriteFiles(dir, slices.DeleteFunc(drawnFiles(dir, run, formats), func(f File) bool { return !Missing(filepath.Join(dir, f.Name)) }))
+	return WriteFiles(dir, slices.DeleteFunc(drawnFiles(dir, run, formats), func(f FileToWrite) bool { return !Missing(filepath.Join(dir, f.Name)) }))
 }
 
 func removeRun(dir string) error {

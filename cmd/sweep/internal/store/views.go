@@ -23,18 +23,18 @@ const (
 // View is one form of a report: what --format calls it, and its file, if it has one.
 type View struct {
 	format string
-	File
+	FileToWrite
 }
 
 func documentViews(d *report.Document, markdownName, htmlName string) []View {
-	return []View{{"text", File{"", d.Text}}, {"markdown", File{markdownName, d.Markdown}}, {"html", File{htmlName, d.HTML}}}
+	return []View{{"text", FileToWrite{"", d.Text}}, {"markdown", FileToWrite{markdownName, d.Markdown}}, {"html", FileToWrite{htmlName, d.HTML}}}
 }
 
 // FilesOf leaves out the views that are only printed.
-func FilesOf(views []View) (files []File) {
+func FilesOf(views []View) (files []FileToWrite) {
 	for _, v := range views {
 		if v.Name != "" {
-			files = append(files, v.File)
+			files = append(files, v.FileToWrite)
 		}
 	}
 	return files
@@ -60,7 +60,7 @@ func SuiteViews(d *report.Document, suite *results.Suite) []View {
 	if run := suite.Single(); run != nil {
 		record = run.WriteJSON
 	}
-	return append(documentViews(d, summaryName, PageName), View{"json", File{"", record}},
+	return append(documentViews(d, summaryName, PageName), View{"json", FileToWrite{"", record}},
 		View{"csv", fileOf(CSVName, report.CSV, suite)}, View{"junit", fileOf(junitName, report.JUnit, suite)},
 		View{"benchstat", fileOf(benchstatName, report.Benchstat, suite)}, View{"github-benchmark", fileOf(actionName, report.GitHubBenchmark, suite)})
 }

@@ -40,7 +40,7 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 				j.goOnFrom(run, isOwn)
 				return ctx.Err()
 			}
-			j.take(run, nil)
+			j.noteOutcome(run, nil)
 			return store.FinishDrawing(s.folderOf(j), run, s.formats)
 		}
 		return nil

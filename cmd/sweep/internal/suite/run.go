@@ -27,7 +27,7 @@ func (s *Suite) Measure(ctx context.Context, gpus []results.Device) error {
 	group, ctx := errgroup.WithContext(ctx)
 	s.drawing.SetLimit(max(1, runtime.GOMAXPROCS(0)/2)) // the rest are for the workers and the compiler
 	for first, gpu := range gpus {
-		l := lane{Suite: s, gpu: gpu, runner: s.planner.Runner}
+		l := gpuQueue{Suite: s, gpu: gpu, runner: s.planner.Runner}
 		if first > 0 {
 			l.runner = &bench.Runner{Compiler: s.planner.Runner.Compiler}
 			defer l.runner.Close()
@@ -47,8 +47,8 @@ func (s *Suite) Measure(ctx context.Context, gpus []results.Device) error {
 	return err
 }
 
-// lane is one GPU, which runs its sweeps one after another.
-type lane struct {
+// gpuQueue is one GPU, which runs its sweeps one after another.
+type gpuQueue struct {
 	*Suite
 	gpu    results.Device
 	runner *bench.Runner
@@ -56,7 +56,7 @@ type lane struct {
 }
 
 // measure saves each record at once, and draws it while the next sweep runs.
-func (l *lane) measure(ctx context.Context) error {
+func (l *gpuQueue) measure(ctx context.Context) error {
 	plans := make([]bench.Plan, len(l.jobs))
 	for i, j := range l.jobs {
 		plans[i] = j.Plan
@@ -98,10 +98,10 @@ func (s *Suite) saveRecord(j *Job, run *results.Run) (draw func() error, err err
 }
 
 // end puts a sweep into the index, and tells the user.
-func (l *lane) end(j *Job, run *results.Run, sweepErr error) error {
+func (l *gpuQueue) end(j *Job, run *results.Run, sweepErr error) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	j.take(run, sweepErr)
+	j.noteOutcome(run, sweepErr)
 	ended := lists.Count(l.Jobs, func(j *Job) bool { return j.Sweep.State != results.Pending })
 	if l.unsaved++; l.unsaved*mostIndexSaves >= len(l.Index.Sweeps) {
 		if err := l.saveIndex(); err != nil {
@@ -112,8 +112,8 @@ func (l *lane) end(j *Job, run *results.Run, sweepErr error) error {
 	return nil
 }
 
-// take notes how a sweep ended. run may be nil if err is not.
-func (j *Job) take(run *results.Run, err error) {
+// noteOutcome notes how a sweep ended. run may be nil if err is not.
+func (j *Job) noteOutcome(run *results.Run, err error) {
 	if run != nil {
 		j.Sweep.SetRun(run)
 		j.Sweep.Run = nil // so that a long suite does not grow; Report brings it back

@@ -16,8 +16,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// moment is one launch of a program that has paused, with all the memory that it can reach.
-type moment struct {
+// pausedLaunch is one launch of a program that has paused, with all the memory that it can reach.
+type pausedLaunch struct {
 	subject   *subject
 	paused    *program.Paused
 	module    *kernelModule
@@ -42,8 +42,8 @@ type piece struct {
 }
 
 // holdMoment leaves the program as it was if it fails. Its error completes "at one launch …".
-func (c *checker) holdMoment(s *subject, paused *program.Paused) (_ *moment, err error) {
-	m := &moment{subject: s, paused: paused, gpu: reporter{paused: paused, residentThreads: helpers.ResidentThreads(s.Run.Device)}}
+func (c *checker) holdMoment(s *subject, paused *program.Paused) (_ *pausedLaunch, err error) {
+	m := &pausedLaunch{subject: s, paused: paused, gpu: reporter{paused: paused, residentThreads: helpers.ResidentThreads(s.Run.Device)}}
 	if err := paused.WaitUntilIdle(c.patience); err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (c *checker) holdMoment(s *subject, paused *program.Paused) (_ *moment, err
 	return m, nil
 }
 
-func (m *moment) findPieces() error {
+func (m *pausedLaunch) findPieces() error {
 	reached, err := capture.Reach(m.paused, m.arguments, m.module.variables, m.subject.searchedBytes)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (m *moment) findPieces() error {
 }
 
 // addGuard watches the start of the allocation that follows another, where a write past the end would land.
-func (m *moment) addGuard(end uint64) error {
+func (m *pausedLaunch) addGuard(end uint64) error {
 	const guardBytes = 64 << 10
 	for _, unit := range []uint64{512, 2 << 20} {
 		next, err := m.paused.Allocation((end + unit - 1) / unit * unit)
@@ -113,7 +113,7 @@ func (m *moment) addGuard(end uint64) error {
 	return nil
 }
 
-func (m *moment) copyEach(each func(p *piece) (to, from uint64, wanted bool)) error {
+func (m *pausedLaunch) copyEach(each func(p *piece) (to, from uint64, wanted bool)) error {
 	var copies []program.Copy
 	for _, p := range m.pieces {
 		if to, from, wanted := each(p); wanted {
@@ -123,16 +123,16 @@ func (m *moment) copyEach(each func(p *piece) (to, from uint64, wanted bool)) er
 	return m.paused.Copy(copies)
 }
 
-func (m *moment) restore() error {
+func (m *pausedLaunch) restore() error {
 	return m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.span.Start, uint64(p.Before.At), p.isChanged })
 }
 
-func (m *moment) copyVariablesOut() error {
+func (m *pausedLaunch) copyVariablesOut() error {
 	return m.copyEach(func(p *piece) (uint64, uint64, bool) { return uint64(p.Got.At), p.span.Start, p.isVariable })
 }
 
-// look sets each piece's Got.
-func (m *moment) look() error {
+// digestPieces sets each piece's Got.
+func (m *pausedLaunch) digestPieces() error {
 	if err := m.copyVariablesOut(); err != nil {
 		return err
 	}
@@ -144,26 +144,26 @@ func (m *moment) look() error {
 }
 
 // launch runs the kernel on what the memory holds now. A zero block is the program's own.
-func (m *moment) launch(f program.Function, block dim.Dim) error {
+func (m *pausedLaunch) launch(f program.Function, block dim.Dim) error {
 	if block == (dim.Dim{}) {
 		return m.paused.Try(f, m.paused.Geometry.Block, workload.Rule{Grid: workload.GridFixed})
 	}
 	return m.paused.Try(f, block, m.subject.Rule)
 }
 
-func (m *moment) launchAfresh(block dim.Dim) error {
+func (m *pausedLaunch) launchAfresh(block dim.Dim) error {
 	if err := m.restore(); err != nil {
 		return err
 	}
 	if err := m.launch(0, block); err != nil {
 		return err
 	}
-	return m.look()
+	return m.digestPieces()
 }
 
 // launchOwn keeps the right result.
-func (m *moment) launchOwn() error {
-	if err := m.look(); err != nil {
+func (m *pausedLaunch) launchOwn() error {
+	if err := m.digestPieces(); err != nil {
 		return err
 	}
 	for _, p := range m.pieces {
@@ -190,7 +190,7 @@ type finding struct {
 var errVaries = errors.New("the program's own block leaves other values each time")
 
 // try runs the kernel itself only once its copy has stayed in bounds.
-func (m *moment) try(block dim.Dim) (finding, error) {
+func (m *pausedLaunch) try(block dim.Dim) (finding, error) {
 	if overrun, err := m.overrun(block); err != nil || overrun.Threads > 0 {
 		return finding{verdict: results.OutOfBounds, difference: overrun.Text}, err
 	}
@@ -217,7 +217,7 @@ func (m *moment) try(block dim.Dim) (finding, error) {
 	}
 }
 
-func (m *moment) overrun(block dim.Dim) (bounds.Overrun, error) {
+func (m *pausedLaunch) overrun(block dim.Dim) (bounds.Overrun, error) {
 	if m.subject.ptx == "" {
 		return bounds.Overrun{}, nil
 	}
@@ -229,7 +229,7 @@ func (m *moment) overrun(block dim.Dim) (bounds.Overrun, error) {
 	})
 }
 
-func (m *moment) overruns(block dim.Dim, scope bounds.Scope) ([]bounds.Overrun, error) {
+func (m *pausedLaunch) overruns(block dim.Dim, scope bounds.Scope) ([]bounds.Overrun, error) {
 	copied, err := m.boundsCopy(scope)
 	if err != nil {
 		return nil, err
@@ -261,7 +261,7 @@ func (m *moment) overruns(block dim.Dim, scope bounds.Scope) ([]bounds.Overrun, 
 	return copied.Overruns(allowed, counts), nil
 }
 
-func (m *moment) firstDifference() (*piece, string, error) {
+func (m *pausedLaunch) firstDifference() (*piece, string, error) {
 	for _, p := range m.pieces {
 		if err := m.findFloat(p); err != nil {
 			return nil, "", err
@@ -274,14 +274,14 @@ func (m *moment) firstDifference() (*piece, string, error) {
 }
 
 // findFloat waits until a piece differs, since it takes a copy to the host.
-func (m *moment) findFloat(p *piece) error {
+func (m *pausedLaunch) findFloat(p *piece) error {
 	if p.Got.Digest == p.Right.Digest {
 		return nil
 	}
 	return m.sampleForFloat(p)
 }
 
-func (m *moment) sampleForFloat(p *piece) error {
+func (m *pausedLaunch) sampleForFloat(p *piece) error {
 	const sampleBytes = 1 << 20
 	if p.knowsFloat {
 		return nil
@@ -292,7 +292,7 @@ func (m *moment) sampleForFloat(p *piece) error {
 }
 
 // learnMore launches the program's own block again, and reports whether that may excuse a piece that seems wrong.
-func (m *moment) learnMore(wrong *piece) (learned bool, err error) {
+func (m *pausedLaunch) learnMore(wrong *piece) (learned bool, err error) {
 	if rightIfOverwritten, err := wrong.RightIfOverwritten(m.gpu, wrong.slack); err != nil {
 		return false, err
 	} else if rightIfOverwritten && !m.knowsOverwritten {
@@ -328,7 +328,7 @@ func (m *moment) learnMore(wrong *piece) (learned bool, err error) {
 }
 
 // learnOverwritten finds the floats that come out the same when they hold the result beforehand.
-func (m *moment) learnOverwritten() error {
+func (m *pausedLaunch) learnOverwritten() error {
 	err := m.copyEach(func(p *piece) (uint64, uint64, bool) {
 		if p.Float != 0 {
 			return p.span.Start, uint64(p.Right.At), true
@@ -339,7 +339,7 @@ func (m *moment) learnOverwritten() error {
 		err = m.launch(0, dim.Dim{})
 	}
 	if err == nil {
-		err = m.look()
+		err = m.digestPieces()
 	}
 	for _, p := range m.pieces {
 		p.slack.OfValue = p.slack.OfValue || p.Float != 0 && p.Got.Digest == p.Right.Digest

@@ -10,15 +10,15 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// usual is what the unchanged program does, and what of that varies from run to run.
-type usual struct {
+// unchangedRuns is what the unchanged program does, and what of that varies from run to run.
+type unchangedRuns struct {
 	first program.Outcome // the ranking run
 	// readers have their read-backs, and printed has the lines of those whose output was kept.
 	readers []program.Outcome
 	printed [][]line
 }
 
-func (u *usual) add(o program.Outcome) error {
+func (u *unchangedRuns) add(o program.Outcome) error {
 	if err := u.refusalOf(o); err != nil {
 		return err
 	}
@@ -27,12 +27,12 @@ func (u *usual) add(o program.Outcome) error {
 }
 
 // refusalOf is nil for an unchanged run that ends as the first did.
-func (u *usual) refusalOf(o program.Outcome) error {
+func (u *unchangedRuns) refusalOf(o program.Outcome) error {
 	switch {
 	case o.Hung:
 		return refusal("an unchanged run did not end in time")
 	case o.Failure != u.first.Failure:
-		return refusal(fmt.Sprintf("an unchanged run %s, and the first %s; check that the program can run again, and give it its input from a file", ending(o), ending(u.first)))
+		return refusal(fmt.Sprintf("an unchanged run %s, and the first %s; check that the program can run again, and give it its input from a file", howItEnded(o), howItEnded(u.first)))
 	case o.Failures > 0 && u.first.Failures == 0 && u.failures() == 0:
 		return refusal(fmt.Sprintf("a launch failed in an unchanged run (%v), and none in the first; find the cause with compute-sanitizer", o.FirstFailure))
 	}
@@ -40,14 +40,14 @@ func (u *usual) refusalOf(o program.Outcome) error {
 }
 
 // isCut reports whether --duration has stopped an unchanged run.
-func (u *usual) isCut() bool {
+func (u *unchangedRuns) isCut() bool {
 	return u.first.Stopped || slices.ContainsFunc(u.readers, func(o program.Outcome) bool { return o.Stopped })
 }
 
 // getsAsFar compares a trial with the shortest of the runs that were stopped. One that falls far behind has hung or given up.
 func getsAsFar[Count int | int64](trial, shortest Count) bool { return 4*trial >= 3*shortest }
 
-func (u *usual) fewestLaunches() int64 {
+func (u *unchangedRuns) fewestLaunches() int64 {
 	fewest := u.first.Count()
 	for _, o := range u.readers {
 		fewest = min(fewest, o.Count())
@@ -56,7 +56,7 @@ func (u *usual) fewestLaunches() int64 {
 }
 
 // lines returns the output of each unchanged run, and then a trial's. Where runs are stopped, that is as much as they all print.
-func (u *usual) lines(trial ...[]line) [][]line {
+func (u *unchangedRuns) lines(trial ...[]line) [][]line {
 	runs, shortest := slices.Concat(u.printed, trial), math.MaxInt
 	for i, lines := range runs {
 		if u.isCut() && (i < len(u.printed) || getsAsFar(len(lines), shortest)) {
@@ -69,21 +69,21 @@ func (u *usual) lines(trial ...[]line) [][]line {
 	return runs
 }
 
-func (u *usual) unseenCopies() (most int64) {
+func (u *unchangedRuns) unseenCopies() (most int64) {
 	for _, o := range u.readers {
 		most = max(most, o.UnseenCopies)
 	}
 	return most
 }
 
-func ending(o program.Outcome) string {
+func howItEnded(o program.Outcome) string {
 	if o.Failure == "" {
 		return "ended well"
 	}
 	return "failed (" + o.Failure + ")"
 }
 
-func (u *usual) failures() (most int64) {
+func (u *unchangedRuns) failures() (most int64) {
 	for _, o := range u.readers {
 		most = max(most, o.Failures)
 	}
@@ -91,13 +91,13 @@ func (u *usual) failures() (most int64) {
 }
 
 // repeats reports whether whole runs show all that the program takes from the GPU.
-func (u *usual) repeats() bool {
+func (u *unchangedRuns) repeats() bool {
 	learned := learnReadBacks(u.readers)
 	return len(learned.same) > 0 && len(learned.same) == learned.all && u.unseenCopies() == 0
 }
 
 // expected leaves out the read-backs for edits that round otherwise, since the library knows only their hashes.
-func (u *usual) expected(isExact bool) program.Usual {
+func (u *unchangedRuns) expected(isExact bool) program.Usual {
 	expected := program.Usual{Failures: u.failures()}
 	for key, copies := range learnReadBacks(u.readers).same {
 		for i := 0; i < len(copies) && isExact; i++ {
@@ -108,7 +108,7 @@ func (u *usual) expected(isExact bool) program.Usual {
 }
 
 // judge returns no verdict for a run that does as the unchanged ones do. isExact means that its edits left the same bits at single launches.
-func (u *usual) judge(o program.Outcome, isExact bool) (_ results.Verdict, detail string) {
+func (u *unchangedRuns) judge(o program.Outcome, isExact bool) (_ results.Verdict, detail string) {
 	switch {
 	case o.Hung, o.Stopped && !u.isCut():
 		return results.Fails, fmt.Sprintf("the program had not ended after %.0f s", o.Seconds)
@@ -126,7 +126,7 @@ func (u *usual) judge(o program.Outcome, isExact bool) (_ results.Verdict, detai
 	case o.Abandoned:
 		return "", ""
 	case o.Failure != u.first.Failure:
-		return results.Fails, "the program " + ending(o)
+		return results.Fails, "the program " + howItEnded(o)
 	case u.isCut() && !getsAsFar(o.Count(), u.fewestLaunches()):
 		return results.Fails, fmt.Sprintf("the program gets no further than %s, and unchanged to %s or more", count.Of(o.Count(), "launch"), count.Format(u.fewestLaunches()))
 	case !u.isCut() && otherCount(o) && !slices.ContainsFunc(u.readers, otherCount):
@@ -142,7 +142,7 @@ func (u *usual) judge(o program.Outcome, isExact bool) (_ results.Verdict, detai
 }
 
 // describe says how much whole runs were compared by.
-func (u *usual) describe(c *results.Checks, isExact bool) {
+func (u *unchangedRuns) describe(c *results.Checks, isExact bool) {
 	copies := learnReadBacks(u.readers)
 	c.ReadBacks, c.AllReadBacks, c.UnseenCopies = copies.compared(isExact), copies.all, u.unseenCopies()
 	c.Lines, c.AllLines = learnOutput(u.lines()).comparedLines()

@@ -13,8 +13,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func usualOf(runs ...program.Outcome) *usual {
-	u := &usual{first: runs[0], readers: runs}
+func usualOf(runs ...program.Outcome) *unchangedRuns {
+	u := &unchangedRuns{first: runs[0], readers: runs}
 	for _, o := range runs {
 		u.printed = append(u.printed, linesOf(o))
 	}

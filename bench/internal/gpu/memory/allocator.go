@@ -7,14 +7,14 @@ import (
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
 
-// Arena allocates device memory and remembers it, so that none is left for the next sweep. The zero value is ready.
-type Arena struct {
+// Allocator allocates device memory and remembers it, so that none is left for the next sweep. The zero value is ready.
+type Allocator struct {
 	allocated []cuda.Address
 	pinned    cuda.Pinned // Upload's
 }
 
 // Alloc returns 0 for no bytes.
-func (a *Arena) Alloc(bytes int64) (cuda.Address, error) {
+func (a *Allocator) Alloc(bytes int64) (cuda.Address, error) {
 	if bytes == 0 {
 		return 0, nil
 	}
@@ -27,7 +27,7 @@ func (a *Arena) Alloc(bytes int64) (cuda.Address, error) {
 }
 
 // Free does nothing for 0.
-func (a *Arena) Free(address cuda.Address) error {
+func (a *Allocator) Free(address cuda.Address) error {
 	i := slices.Index(a.allocated, address)
 	if i < 0 {
 		return nil
@@ -36,13 +36,13 @@ func (a *Arena) Free(address cuda.Address) error {
 	return address.Free()
 }
 
-func (a *Arena) allocWithMargins(bytes, margin int64) (cuda.Address, error) {
+func (a *Allocator) allocWithMargins(bytes, margin int64) (cuda.Address, error) {
 	start, err := a.Alloc(bytes + 2*margin)
 	return start + cuda.Address(margin), err
 }
 
 // Release frees all that is left.
-func (a *Arena) Release() (err error) {
+func (a *Allocator) Release() (err error) {
 	for _, address := range a.allocated {
 		err = cmp.Or(err, address.Free())
 	}

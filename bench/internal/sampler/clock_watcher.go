@@ -20,8 +20,8 @@ const (
 	maxPace  = 2
 )
 
-// governor watches the SM clock, and says how long to rest the GPU so that it stays steady.
-type governor struct {
+// clockWatcher watches the SM clock, and says how long to rest the GPU so that it stays steady.
+type clockWatcher struct {
 	steadyMHz float64
 	window    []float64
 	rests     int // in a row, without the clock coming back
@@ -32,7 +32,7 @@ type governor struct {
 }
 
 // observe takes a group's readings and reports whether they raised the steady clock.
-func (g *governor) observe(readings []float64) (raised bool) {
+func (g *clockWatcher) observe(readings []float64) (raised bool) {
 	for _, mhz := range readings {
 		if g.window = append(g.window, mhz); len(g.window) < clockWindow {
 			continue
@@ -45,19 +45,19 @@ func (g *governor) observe(readings []float64) (raised bool) {
 	return raised
 }
 
-// rejects reports whether a sample at this clock must be retaken.
-func (g *governor) rejects(mhz float64) bool {
+// isTooSlow reports whether a sample at this clock must be retaken.
+func (g *clockWatcher) isTooSlow(mhz float64) bool {
 	return !g.gaveUp && smclock.TooLow(mhz, g.steadyMHz, g.wanders)
 }
 
-func (g *governor) noteLow(mhz float64) { g.lowMHz = mhz }
+func (g *clockWatcher) noteLow(mhz float64) { g.lowMHz = mhz }
 
-func (g *governor) mayWander() bool {
+func (g *clockWatcher) mayWander() bool {
 	return !g.wanders && !smclock.TooLow(g.lowMHz, g.steadyMHz, true)
 }
 
-// relent is for when resting does not help. It accepts a clock that wanders, and beyond that any.
-func (g *governor) relent() {
+// stopResting is for when resting does not help. It accepts a clock that wanders, and beyond that any.
+func (g *clockWatcher) stopResting() {
 	if g.mayWander() {
 		g.wanders, g.rests, g.pace = true, 0, 0
 	} else {
@@ -66,18 +66,18 @@ func (g *governor) relent() {
 }
 
 // restAfter returns how long to idle after a group that kept the GPU busy and ended at this clock.
-func (g *governor) restAfter(busy time.Duration, lastMHz float64) time.Duration {
-	if g.rejects(lastMHz) {
+func (g *clockWatcher) restAfter(busy time.Duration, lastMHz float64) time.Duration {
+	if g.isTooSlow(lastMHz) {
 		g.noteLow(lastMHz)
 	}
 	switch {
 	case g.gaveUp:
 		return 0
-	case !g.rejects(lastMHz):
+	case !g.isTooSlow(lastMHz):
 		g.rests = 0
 		return time.Duration(g.pace * float64(busy))
 	case g.rests == maxRests, g.rests >= wanderRests && g.mayWander():
-		g.relent()
+		g.stopResting()
 		return 0
 	case g.rests == 0:
 		g.pace = min(g.pace+paceStep, maxPace)
