@@ -35,12 +35,12 @@ func TestGPUFillsOfEveryType(t *testing.T) {
 	for scalar := element.I8; scalar <= element.F64; scalar++ {
 		// The floats' ramp starts among f16's subnormals, and most of its values need rounding.
 		start, step := 1e-5, 0.0137
-		if least, _ := scalar.Limits(); !scalar.Float() {
+		if least, _ := scalar.Limits(); !scalar.IsFloat() {
 			start, step = max(least, -100), 0.5
 		}
 		p := newProject(t)
 		p.writeArray("ramp.bin", scalar, 333, func(i float64) float64 {
-			if !scalar.Float() {
+			if !scalar.IsFloat() {
 				return math.Floor(start + i*step)
 			}
 			return start + i*step

@@ -33,7 +33,7 @@ func Devices(ctx context.Context) ([]results.Device, error) {
 	var r Runner
 	devices, err := r.client.Devices(ctx)
 	if r.Close(); err == nil {
-		telemetry.Identify(ctx, devices)
+		telemetry.AddDriverVersion(ctx, devices)
 	}
 	return devices, err
 }

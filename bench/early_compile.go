@@ -11,13 +11,13 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// findDevice compiles for the likely GPU while the driver starts, if the plan is the one that the GPU will wait for.
+// findDeviceAndPrecompile compiles for the likely GPU while the driver starts, if the plan is the one that the GPU will wait for.
 // A sweep gets that code only by asking the compiler for the same source and architecture, so a wrong guess changes no result.
-func (q *queue) findDevice(plan resolved, current bool) (results.Device, error) {
+func (q *queue) findDeviceAndPrecompile(plan resolvedPlan, current bool) (results.Device, error) {
 	if !current || !workload.IsCUDA(plan.Workload.Source.Path) || plan.Workload.WithSMs != nil {
 		return q.runner.Device(q.ctx, plan.device)
 	}
-	ctx, giveUp := context.WithCancel(plan.CompilerContext(q.ctx))
+	ctx, giveUp := context.WithCancel(plan.WithCompileTimeout(q.ctx))
 	compiler, likelyArch := q.compiler, sync.OnceValue(func() *int { return telemetry.LikelyArch(ctx) })
 	for _, source := range plan.FirstSources(runtime.GOMAXPROCS(0)) {
 		q.background.Go(func() {

@@ -50,17 +50,17 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 			require.NoError(t, err)
 			return result
 		}
-		run(gpu.Prime{})
+		run(gpu.MakeInputsAndReference{})
 		for key, setup := range job.Setups {
 			// y = a·x + y twice over: by the kernel both times, and with the copy as the second.
 			l := gpu.Launch{Setup: key, Block: key.Block, Grid: setup.Grid}
 			twice := func(second any) []float64 {
 				run(gpu.Try{Launch: l})
 				run(second)
-				return run(gpu.Read{Buffer: 1, Spans: []memory.Span{{Length: setup.Threads}}}).(memory.Elements).Values
+				return run(gpu.ReadOutput{Buffer: 1, Spans: []memory.Span{{Length: setup.Threads}}}).(memory.Elements).Values
 			}
 			want, got := twice(gpu.Time{Launches: []gpu.Launch{l}}), twice(gpu.StartActivity{Launch: l})
-			observed := run(gpu.FinishActivity{}).([]gpu.Observed)[0]
+			observed := run(gpu.FinishActivity{}).([]gpu.ActivityResult)[0]
 			assert.Empty(t, observed.Refused)
 			assert.Positive(t, observed.Activity.AchievedPct)
 			assert.True(t, slices.Equal(want, got), "%s at block %s", entry, key.Block)

@@ -134,7 +134,7 @@ func TestGPUTheManualsExamples(t *testing.T) {
 	}
 
 	assert.Greater(t, *runs["sweep --kernel blur.yaml"].Summarize().GainPct, 20.0)
-	assert.True(t, runs["sweep --kernel blur.json"].Tuning.Whole())
+	assert.True(t, runs["sweep --kernel blur.json"].Tuning.TriedAll())
 	assert.Greater(t, runs["sweep --kernel blur.yaml --tune TILE=1..40:1 --budget 60 --out tuned --resume"].Tuning.Resumed, 23)
 	assert.Equal(t, "entry=copy4", runs["sweep --kernel copy.yaml"].Summarize().Best().Point.Tuned.String())
 	ragged := runs["sweep --kernel copy.yaml --set n=16_777_219  # exits 1"]

@@ -97,7 +97,7 @@ func TestGPUProfileOfTheRuntime(t *testing.T) {
 		p, _, output := profileOnGPU(t, static, "short")
 		k := p.Kernels[0]
 		assert.Equal(t, results.Batch, k.Run.TimingMode(), output)
-		c := k.Leading()
+		c := k.LeadingCandidate()
 		require.NotNil(t, c.Gain, output)
 		assert.InEpsilon(t, float64(k.Launches)*(*k.Current.US-*c.Launch.US), c.ReplaySavedUS, 0.25, output)
 		assert.Less(t, k.SavedUS(), 1.25*c.ReplaySavedUS, "the host may not launch them as fast as they run")

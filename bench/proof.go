@@ -10,6 +10,6 @@ import (
 
 // Prove is the last stage of `sweep profile`: it tries the candidates of some edits in the program, and gives each its verdict.
 // It also returns a run that had all the advice in place, if there is any.
-func Prove(ctx context.Context, running *program.Program, request program.Proof) (results.Proof, *program.Outcome, error) {
+func Prove(ctx context.Context, running *program.Program, request program.ProofRequest) (results.Proof, *program.Outcome, error) {
 	return proof.Run(ctx, running, request)
 }

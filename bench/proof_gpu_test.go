@@ -237,10 +237,10 @@ func TestGPUTheCurrentLaunchIsProvedNoFaster(t *testing.T) {
 		t.Cleanup(folder.Remove)
 		running, err := program.New(t.Context(), []string{path}, 0, folder, func(string) {})
 		require.NoError(t, err)
-		request := program.Proof{StartRun: func(string) {}, Warn: func(warning string) { t.Error(warning) }}
-		request.Ranking, err = running.Rank()
+		request := program.ProofRequest{StartRun: func(string) {}, Warn: func(warning string) { t.Error(warning) }}
+		request.Ranking, err = running.TimeKernels()
 		require.NoError(t, err)
-		request.Saving, err = running.Save(nil, nil)
+		request.Saving, err = running.PauseAtTypicalLaunches(nil, nil)
 		require.NoError(t, err)
 		g := request.Ranking.Groups[0]
 		for range 10 {

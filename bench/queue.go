@@ -27,13 +27,13 @@ type queue struct {
 
 	plans      []Plan
 	started    int // of plans
-	ahead      []*preparation
+	ahead      []*pendingSweep
 	compiler   *compile.Compiler
 	background sync.WaitGroup
 }
 
-// preparation is a sweep that may still be compiling. The first two fields are set before done is closed.
-type preparation struct {
+// pendingSweep is a sweep that may still be compiling. The first two fields are set before done is closed.
+type pendingSweep struct {
 	sweep *engine.Sweep
 	err   error
 	done  chan struct{}
@@ -49,7 +49,7 @@ func newQueue(ctx context.Context, r *Runner, plans []Plan) *queue {
 }
 
 // next waits for the next plan to be ready.
-func (q *queue) next() *preparation {
+func (q *queue) next() *pendingSweep {
 	for ; q.started < len(q.plans) && len(q.ahead) <= runtime.GOMAXPROCS(0); q.started++ {
 		if q.started%plansPerCompiler == 0 {
 			q.compiler = &compile.Compiler{Program: q.runner.Compiler}
@@ -72,8 +72,8 @@ func (q *queue) close() {
 }
 
 // prepare starts no worker unless the code or the problem depends on the GPU, so most bad input is refused without one.
-func (q *queue) prepare(asked Plan, current bool) *preparation {
-	p := &preparation{done: make(chan struct{})}
+func (q *queue) prepare(asked Plan, current bool) *pendingSweep {
+	p := &pendingSweep{done: make(chan struct{})}
 	p.current.Store(current)
 	plan, err := asked.resolve()
 	if err != nil {
@@ -85,7 +85,7 @@ func (q *queue) prepare(asked Plan, current bool) *preparation {
 	var device results.Device
 	var noDevice error
 	if w := plan.Workload; compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.WithSMs != nil {
-		device, noDevice = q.findDevice(plan, current)
+		device, noDevice = q.findDeviceAndPrecompile(plan, current)
 		if workload.IsCUDA(w.Source.Path) && !plan.Subject.Job.OwnWorker {
 			p.compilesFor = device.UUID
 		}
@@ -96,7 +96,7 @@ func (q *queue) prepare(asked Plan, current bool) *preparation {
 			q.runner.report("compiling", share)
 		}
 	}
-	ctx := plan.CompilerContext(q.ctx)
+	ctx := plan.WithCompileTimeout(q.ctx)
 	if !current {
 		ctx = compile.AtLowPriority(ctx)
 	}
@@ -104,7 +104,7 @@ func (q *queue) prepare(asked Plan, current bool) *preparation {
 		defer close(p.done)
 		if noDevice != nil {
 			p.err = inputErrorOr(ctx, plan, t, noDevice)
-		} else if plan.Plan, p.err = plan.On(ctx, device.SMs, t); p.err == nil {
+		} else if plan.Plan, p.err = plan.ResolveForGPU(ctx, device.SMs, t); p.err == nil {
 			p.sweep, p.err = engine.New(ctx, plan.parts, plan.Plan, t)
 		}
 	})
@@ -112,7 +112,7 @@ func (q *queue) prepare(asked Plan, current bool) *preparation {
 }
 
 // inputErrorOr finds what is wrong with the input even without its GPU, since that comes first.
-func inputErrorOr(ctx context.Context, r resolved, t build.Toolchain, noDevice error) error {
+func inputErrorOr(ctx context.Context, r resolvedPlan, t build.Toolchain, noDevice error) error {
 	plan, err := r.WithHeaderDefaults(ctx, t)
 	if errors.Is(err, ErrInput) {
 		return err

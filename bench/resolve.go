@@ -23,15 +23,15 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// resolved is a plan that has been checked, as what to build and what to measure it with.
-type resolved struct {
+// resolvedPlan is a plan that has been checked, as what to build and what to measure it with.
+type resolvedPlan struct {
 	build.Plan
 	parts  engine.Parts
 	device string
 }
 
 // resolve fills in the plan's defaults, and chooses its strategy and its kind of subject.
-func (p *Plan) resolve() (r resolved, err error) {
+func (p *Plan) resolve() (r resolvedPlan, err error) {
 	defer func() { err = build.BlameInput(err) }()
 	if p.Kernel == nil || p.Kernel.Name() == "" {
 		return r, errors.New("the plan has no kernel; take one from kernels.Builtin or kernels.Load")
@@ -50,7 +50,7 @@ func (p *Plan) resolve() (r resolved, err error) {
 	if r.parts.Strategy, err = p.chooseStrategy(description, &r.Plan); err != nil {
 		return r, err
 	}
-	if err := p.chooseNames(description, &r.Choices); err != nil {
+	if err := p.chooseTunedNames(description, &r.Choices); err != nil {
 		return r, err
 	}
 	w, err := kernel.Resolve(r.Choices)
@@ -106,8 +106,8 @@ func (p *Plan) chooseStrategy(description workload.Description, plan *build.Plan
 	return tune.New(tune.Request{Options: options, Save: p.Save, Resume: p.Resume, MayStartAfresh: p.MayStartAfresh}, plan), nil
 }
 
-// chooseNames also serves the other axes, along which a spec's tuned names keep their values in use.
-func (p *Plan) chooseNames(description workload.Description, choices *workload.Choices) (err error) {
+// chooseTunedNames also serves the other axes, along which a spec's tuned names keep their values in use.
+func (p *Plan) chooseTunedNames(description workload.Description, choices *workload.Choices) (err error) {
 	if choices.Tune, err = tuning.Merge(description.Tune, p.Tune); err != nil || len(choices.Tune) == 0 {
 		return err
 	}
@@ -184,8 +184,8 @@ func (p Plan) validateSizes(w *workload.Workload) error {
 		case l.Grid.X > limit.GridX:
 			return fmt.Errorf("block size %s needs a grid of %s blocks, and a GPU takes %s; use larger blocks or fewer threads",
 				block, count.Format(int64(l.Grid.X)), count.Format(limit.GridX))
-		case engine.GridTooTall(l.Grid) != "":
-			tooTall = append(tooTall, fmt.Errorf("block size %s %s; use taller blocks or a smaller problem", block, engine.GridTooTall(l.Grid)))
+		case engine.WhyGridTooTall(l.Grid) != "":
+			tooTall = append(tooTall, fmt.Errorf("block size %s %s; use taller blocks or a smaller problem", block, engine.WhyGridTooTall(l.Grid)))
 		case l.Refused == "":
 			launches++
 		}

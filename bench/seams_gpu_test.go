@@ -100,7 +100,7 @@ func TestGPUASessionLeavesNoMemory(t *testing.T) {
 	freeAfter := func() int64 {
 		session, err := device.Load(job)
 		require.NoError(t, err)
-		_, err = session.Run(gpu.Prime{})
+		_, err = session.Run(gpu.MakeInputsAndReference{})
 		require.NoError(t, err)
 		trial, err := session.Run(gpu.Try{Launch: gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}})
 		require.NoError(t, err)

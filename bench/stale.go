@@ -18,15 +18,15 @@ func (r *Runner) WhyStale() func(context.Context, Plan, *results.Run) string {
 	var calls atomic.Int64
 	return func(ctx context.Context, plan Plan, run *results.Run) string {
 		if calls.Add(1)%plansPerCompiler == 0 {
-			compiler.Forget()
+			compiler.ClearMemoryCache()
 		}
 		if slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.ByMachine }) {
 			return "the machine failed it"
 		}
 		checked, err := plan.resolve()
 		if err == nil {
-			ctx = checked.CompilerContext(ctx)
-			checked.Plan, err = checked.On(ctx, run.Device.SMs, build.NewToolchain(compiler, run.Device))
+			ctx = checked.WithCompileTimeout(ctx)
+			checked.Plan, err = checked.ResolveForGPU(ctx, run.Device.SMs, build.NewToolchain(compiler, run.Device))
 		}
 		var found build.Changes
 		if err == nil {

@@ -48,7 +48,7 @@ func TestGPUTuningGoesOnAfterAFault(t *testing.T) {
 	run, output := tuneOnGPU(t, 1, tunedCase(t, ".yaml"), "--tune FLAW=0,2 --tune TILE=2,4 --blocks 128,256")
 	require.Len(t, run.FailedPoints(), 4, output)
 	assert.Equal(t, results.Fault, run.FailedPoints()[0].Status)
-	assert.True(t, run.Tuning.Whole())
+	assert.True(t, run.Tuning.TriedAll())
 	assert.NotNil(t, run.Summarize().Best().Point.Activity, output)
 }
 
@@ -91,7 +91,7 @@ func TestGPUACaptureIsTunedFromItsSource(t *testing.T) {
 	assert.NotContains(t, command(t, 0, "sweep", "choose", filepath.Join(dir, results.FileName), "--format", "header"), "gets no grid", "a header's grid follows the tile")
 
 	run, output = tuneOnGPU(t, 0, capture, "--tune registers=16,none")
-	assert.True(t, run.Tuning.Whole(), output)
+	assert.True(t, run.Tuning.TriedAll(), output)
 }
 
 func TestGPUTuningReachesBeyond48KBOfStaticSharedMemory(t *testing.T) {

@@ -40,12 +40,12 @@ type Parameter = workload.Parameter
 type Spec workload.Kernel // not an alias, so that the methods that only bench needs stay out of sight
 
 // Load reads a spec from a YAML file. Sweeping it compiles and runs the code that it names.
-func Load(path string) (*Spec, error) { return public(spec.Load(path)) }
+func Load(path string) (*Spec, error) { return toPublicSpec(spec.Load(path)) }
 
 // Parse reads a spec as if it were in this file. The paths in it are relative to that file's folder.
-func Parse(data []byte, path string) (*Spec, error) { return public(spec.Parse(data, path)) }
+func Parse(data []byte, path string) (*Spec, error) { return toPublicSpec(spec.Parse(data, path)) }
 
-func public(s *spec.Spec, err error) (*Spec, error) {
+func toPublicSpec(s *spec.Spec, err error) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func Builtins() []string {
 func Builtin(name string) (*Spec, error) {
 	for _, b := range reference.Builtins {
 		if strings.EqualFold(b.Name, name) {
-			return public(spec.Builtin(files, b.Name, b.Expect))
+			return toPublicSpec(spec.Builtin(files, b.Name, b.Expect))
 		}
 	}
 	return nil, fmt.Errorf("unknown kernel %q%s; choose one of %s, or name a .cu, .ptx, .cubin, .fatbin or .yaml file",

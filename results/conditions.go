@@ -13,9 +13,9 @@ func (r *Run) Warned(code WarningCode) bool {
 	return slices.ContainsFunc(r.Warnings, func(w Warning) bool { return w.Code == code })
 }
 
-// ClockHeldDown says how the SM clock was low for the whole run, which no sample's own reading shows. Otherwise it returns "".
+// LowClockReason says how the SM clock was low for the whole run, which no sample's own reading shows. Otherwise it returns "".
 // A clock that is locked, or that a power limit always sets, is the GPU's usual one.
-func (r *Run) ClockHeldDown() string {
+func (r *Run) LowClockReason() string {
 	if r.Timing.SteadySMMHz == nil {
 		return ""
 	}

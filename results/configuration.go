@@ -3,10 +3,10 @@ package results
 // Configuration identifies a point within its run, and pairs it with the same point of another run. Compare two with ==.
 type Configuration struct {
 	Block       Dim
-	Grid        int64  // blocks, where the grid varies; otherwise 0, and the kernel's problem decides it
-	PaddedTo    int    // blocks an SM that unused shared memory leaves; 0 with no padding
-	RegisterCap int    // 0 for none
-	Tuned       Values // zero unless the run is tuned
+	Grid        int64       // blocks, where the grid varies; otherwise 0, and the kernel's problem decides it
+	PaddedTo    int         // blocks an SM that unused shared memory leaves; 0 with no padding
+	RegisterCap int         // 0 for none
+	Tuned       TunedValues // zero unless the run is tuned
 }
 
 // Base returns the configuration whose code and arguments this one runs: the same, with no chosen grid, padding or cap.

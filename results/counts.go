@@ -124,8 +124,8 @@ type Counters struct {
 	DRAMSectors      int64 `json:"dram_sectors"`
 }
 
-// Whole reports whether every unit has a ceiling that a GPU could have.
-func (c *Ceilings) Whole() bool {
+// AllPlausible reports whether every unit has a ceiling that a GPU could have.
+func (c *Ceilings) AllPlausible() bool {
 	if c == nil {
 		return false
 	}

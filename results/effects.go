@@ -39,7 +39,7 @@ func Factors(r *Run) []Factor {
 	}
 	labels := lists.Map(slices.SortedFunc(maps.Keys(blocks), dim.Compare), func(block Dim) string { return blocks[block] })
 	factors := []Factor{{Name: BlockName, Values: labels}}
-	for _, name := range r.Space().Names {
+	for _, name := range r.TuningOrEmpty().Names {
 		factors = append(factors, Factor{Name: name.Name, Values: name.Values})
 	}
 	for i := range r.Points {
@@ -68,13 +68,13 @@ func Effects(r *Run) []Effect {
 	var effects []Effect
 	for a, one := range factors {
 		var alone differences
-		for _, group := range alikeBut(timed, factors, a, a) {
+		for _, group := range groupByOtherFactors(timed, factors, a, a) {
 			alone.add(lists.Map(group, func(i int) float64 { return logs[i] }))
 		}
 		effects = append(effects, alone.effect(one.Name))
 		for b, other := range factors[:a] {
 			var together differences
-			for _, group := range alikeBut(timed, factors, a, b) {
+			for _, group := range groupByOtherFactors(timed, factors, a, b) {
 				together.addCrossed(group, logs, one, other)
 			}
 			if together.count > 0 {
@@ -86,8 +86,8 @@ func Effects(r *Run) []Effect {
 	return effects
 }
 
-// alikeBut groups the points that differ in no factor but these two.
-func alikeBut(points []int, factors []Factor, a, b int) [][]int {
+// groupByOtherFactors groups the points that differ in no factor but these two.
+func groupByOtherFactors(points []int, factors []Factor, a, b int) [][]int {
 	seed := maphash.MakeSeed()
 	return lists.GroupBy(points, func(i int) (key uint64) {
 		for n, f := range factors {

@@ -33,5 +33,5 @@ type Restored struct {
 	Reason string `json:"reason"`
 }
 
-// Unasked reports whether sweep found the need by itself.
-func (r Restored) Unasked() bool { return r.Reason != RestoredBySpec }
+// AutoDetected reports whether sweep found the need by itself.
+func (r Restored) AutoDetected() bool { return r.Reason != RestoredBySpec }

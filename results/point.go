@@ -45,9 +45,9 @@ type Point struct {
 	LocalBytes   int   `json:"local_bytes"` // per thread, spills included
 
 	// These are for a tuned run. A Screened point was timed by itself, with few samples, and cannot win.
-	Tuned    Values `json:"tuned,omitzero"`
-	Screened bool   `json:"screened,omitempty"`
-	Trial    *Trial `json:"trial,omitempty"`
+	Tuned    TunedValues `json:"tuned,omitzero"`
+	Screened bool        `json:"screened,omitempty"`
+	Trial    *Trial      `json:"trial,omitempty"`
 
 	// Build is nil in a run that has no tuned names, defines or template arguments, and in older records.
 	Build *Build `json:"build,omitempty"`

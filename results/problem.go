@@ -22,12 +22,12 @@ func ProblemKey(r *Run) string {
 		value := r.Kernel.Parameters[name]
 		text := strconv.FormatFloat(value, 'g', -1, 64)
 		if value == float64(int64(value)) {
-			text = count.Short(int64(value))
+			text = count.PowerOfTwoOrDigits(int64(value))
 		}
 		parts = append(parts, name+"="+text)
 	}
 	if len(parts) == 0 && r.Tuning == nil { // whose threads follow the values in use
-		parts = append(parts, "threads="+count.Short(r.Kernel.Threads))
+		parts = append(parts, "threads="+count.PowerOfTwoOrDigits(r.Kernel.Threads))
 	}
 	if r.Axis().OneBlock {
 		parts = append(parts, "vary="+string(r.Settings.Vary), "block="+r.Points[0].Label())
@@ -44,8 +44,8 @@ func ProblemKey(r *Run) string {
 	return strings.Join(parts, " ")
 }
 
-// OtherProblem says how a baseline's problem is another than a run's. It is empty if their times may be compared.
-func OtherProblem(old, r *Run) string {
+// ProblemDifference says how a baseline's problem is another than a run's. It is empty if their times may be compared.
+func ProblemDifference(old, r *Run) string {
 	differs := func(what, now, before string) string {
 		return fmt.Sprintf("%s is %s, and in the baseline %s", what, now, before)
 	}
@@ -80,7 +80,7 @@ func OtherProblem(old, r *Run) string {
 	if shared && (r.Kernel.Spec != old.Kernel.Spec || r.Kernel.Name != old.Kernel.Name) {
 		return ""
 	}
-	if now, before := firstOtherGrid(old, r); now != nil {
+	if now, before := firstGridMismatch(old, r); now != nil {
 		return differs("the thread count", strconv.FormatInt(now.Threads, 10), strconv.FormatInt(before.Threads, 10))
 	}
 	return ""
@@ -93,8 +93,8 @@ func followsGrid(old, r *Run, parameter string) bool {
 	return r.Axis().WorkGrows && old.Kernel.Threads != r.Kernel.Threads && math.Abs(grown-1) < rounding
 }
 
-// firstOtherGrid goes by the grids, since a point's thread count is rounded up to suit the sweep's other sizes.
-func firstOtherGrid(old, r *Run) (now, before *Point) {
+// firstGridMismatch goes by the grids, since a point's thread count is rounded up to suit the sweep's other sizes.
+func firstGridMismatch(old, r *Run) (now, before *Point) {
 	earlier := map[Configuration]*Point{}
 	for i := range old.Points {
 		earlier[old.Points[i].Configuration(old.Settings.Vary)] = &old.Points[i]

@@ -86,7 +86,7 @@ type ProgramKernel struct {
 	// Candidates are the blocks that were faster in the replays, the fastest first.
 	Candidates []Candidate `json:"candidates,omitempty"`
 
-	Confirmed *Confirmed `json:"confirmed,omitempty"`
+	Confirmed *ConfirmedTiming `json:"confirmed,omitempty"`
 
 	// Folder names its run's folder, and any capture in `captures`. It is empty if it has no run.
 	Folder string `json:"folder,omitempty"`
@@ -134,8 +134,8 @@ type TimedLaunch struct {
 	US          *float64 `json:"us"`
 }
 
-// Confirmed is a kernel with its advice in place. Its time is what the advice leaves of the ranking run's.
-type Confirmed struct {
+// ConfirmedTiming is a kernel with its advice in place. Its time is what the advice leaves of the ranking run's.
+type ConfirmedTiming struct {
 	Launches int64   `json:"launches"`
 	Replaced int64   `json:"replaced"` // among Launches
 	TotalUS  float64 `json:"total_us"`

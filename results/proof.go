@@ -104,8 +104,8 @@ func (k *ProgramKernel) Advice() *Candidate {
 	return nil
 }
 
-// Leading returns the candidate to speak of: the one that was proved, or else one that was timed in the program, or else the fastest. It may be nil.
-func (k *ProgramKernel) Leading() *Candidate {
+// LeadingCandidate returns the candidate to speak of: the one that was proved, or else one that was timed in the program, or else the fastest. It may be nil.
+func (k *ProgramKernel) LeadingCandidate() *Candidate {
 	if advice := k.Advice(); advice != nil || len(k.Candidates) == 0 {
 		return advice
 	}

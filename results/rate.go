@@ -19,11 +19,11 @@ func (d Device) FP32PeakGFLOPPerS(smMHz float64) float64 {
 	return 2 * float64(d.SMs*d.Limits.FP32Lanes()) * smMHz / 1e3
 }
 
-// givesRates reports whether counts are whole, and are work that the GPU could do in this time.
-func givesRates(r *Run, c *Counts, us float64) bool {
+// countsArePlausible reports whether counts are whole, and are work that the GPU could do in this time.
+func countsArePlausible(r *Run, c *Counts, us float64) bool {
 	const leeway = 1.2 // the caches are simulated
 	top := r.Ceilings
-	return c.Uncounted == "" && (!top.Whole() || float64(c.DRAMSectors()) <= leeway*top.DRAMSectors*us && float64(c.FP32) <= leeway*top.FP32*us)
+	return c.Uncounted == "" && (!top.AllPlausible() || float64(c.DRAMSectors()) <= leeway*top.DRAMSectors*us && float64(c.FP32) <= leeway*top.FP32*us)
 }
 
 // ImpossibleRate describes a row's rate if the GPU cannot reach it. Otherwise it returns "".

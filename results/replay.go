@@ -41,8 +41,8 @@ func (r Replay) Rule(none string) string {
 	return cmp.Or(r.GridRule, none)
 }
 
-// Objection returns the verdict on a block that is Unsafe, and for any other "".
-func (r Replay) Objection(block Dim) Verdict {
+// UnsafeVerdict returns the verdict on a block that is Unsafe, and for any other "".
+func (r Replay) UnsafeVerdict(block Dim) Verdict {
 	if i := slices.IndexFunc(r.Unsafe, func(u UnsafeBlock) bool { return u.Block == block }); i >= 0 {
 		return r.Unsafe[i].Verdict
 	}
@@ -66,8 +66,8 @@ func (r *Run) Capture() Capture {
 	return Capture{Replay: *r.Replay, Kernel: r.Kernel.Entry, Memory: r.Kernel.Name, Launch: launch}
 }
 
-// RulesOut reports whether the kernel misbehaved at a point. A capture's sizes are tried on a guess, so there one that did is only skipped.
-func (r *Run) RulesOut(p *Point) bool {
+// MisbehavedAt reports whether the kernel misbehaved at a point. A capture's sizes are tried on a guess, so there one that did is only skipped.
+func (r *Run) MisbehavedAt(p *Point) bool {
 	return p.Status.Failed() || p.Status == Skipped && r.Replay != nil && p.Occupancy.BlocksPerSM > 0 && p.Grid > 0
 }
 

@@ -52,7 +52,7 @@ type Run struct {
 	// Tuning is nil unless names were tuned together with the block size.
 	Tuning *Tuning `json:"tuning,omitempty"`
 
-	Telemetry []Reading `json:"telemetry"` // empty without NVML
+	Telemetry []TelemetryReading `json:"telemetry"` // empty without NVML
 
 	ofTuning bool // it is a tuned run's Curve
 }
@@ -79,7 +79,7 @@ type Kernel struct {
 	SHA256         string             `json:"sha256"`             // of the PTX, or of a bare cubin
 	Compiler       string             `json:"compiler,omitempty"` // if sweep ran one
 	Spec           string             `json:"spec,omitempty"`     // the YAML, unless it is a built-in's
-	CheckedAgainst Standard           `json:"checked_against,omitempty"`
+	CheckedAgainst OutputReference    `json:"checked_against,omitempty"`
 	Parameters     map[string]float64 `json:"parameters"`
 	Threads        int64              `json:"threads"` // the most, where the points differ
 	Bytes          float64            `json:"bytes"`   // the least that a launch moves to and from device memory; 0 if the spec does not say
@@ -107,17 +107,17 @@ type Kernel struct {
 	HeapBytes  int64 `json:"heap_bytes,omitempty"`
 }
 
-// Standard is what outputs were checked against.
-type Standard string
+// OutputReference is what outputs were checked against.
+type OutputReference string
 
 // The standards.
 const (
-	CPUReference  Standard = "cpu-reference" // a built-in's
-	OwnReference  Standard = "reference"     // the spec's expected files or reference kernel
-	ProgramResult Standard = "program"       // what a captured launch left in memory
-	OtherSizes    Standard = "other-sizes"
-	UntunedKernel Standard = "untuned"
-	Unchecked     Standard = "nothing"
+	CPUReference  OutputReference = "cpu-reference" // a built-in's
+	OwnReference  OutputReference = "reference"     // the spec's expected files or reference kernel
+	ProgramResult OutputReference = "program"       // what a captured launch left in memory
+	OtherSizes    OutputReference = "other-sizes"
+	UntunedKernel OutputReference = "untuned"
+	Unchecked     OutputReference = "nothing"
 )
 
 // Cache is the state of the L2 cache when a sample starts.
@@ -181,8 +181,8 @@ func (r *Run) ResolutionUS() float64 {
 	return stats.Resolution(r.Timing.Floor.describe().Mean, r.TimingMode() == Batch)
 }
 
-// Reading is what NVML reported at one moment.
-type Reading struct {
+// TelemetryReading is what NVML reported at one moment.
+type TelemetryReading struct {
 	Seconds            float64  `json:"seconds"` // since Started
 	SMMHz              *float64 `json:"sm_mhz"`
 	MemoryMHz          *float64 `json:"memory_mhz"`

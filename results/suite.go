@@ -91,12 +91,12 @@ func (s *Sweep) SetRun(run *Run) {
 	if run.Partial {
 		s.State, s.Reason = Stopped, "it stopped early"
 	} else if run.Failed() {
-		s.State, s.Reason = KernelFailed, run.Failure()
+		s.State, s.Reason = KernelFailed, run.FailureReason()
 	}
 }
 
-// Single returns the run if that is all that was loaded, and otherwise nil.
-func (s *Suite) Single() *Run {
+// SingleRun returns the run if that is all that was loaded, and otherwise nil.
+func (s *Suite) SingleRun() *Run {
 	if !s.single {
 		return nil
 	}
@@ -111,8 +111,8 @@ func SuiteOf(run *Run) *Suite {
 	return &Suite{Format: Format, ToolVersion: run.ToolVersion, Started: run.Started, Shards: 1, Held: []int{1}, Sweeps: []Sweep{sweep}, single: true}
 }
 
-// Here returns the sweeps of the shards that are held.
-func (s *Suite) Here() []Sweep {
+// HeldSweeps returns the sweeps of the shards that are held.
+func (s *Suite) HeldSweeps() []Sweep {
 	return lists.Filter(s.Sweeps, func(sweep Sweep) bool { return slices.Contains(s.Held, sweep.Shard) })
 }
 
@@ -143,8 +143,8 @@ func (s *Suite) MissingShards() (missing []int) {
 	return missing
 }
 
-// Failure says why the run Failed, or is empty.
-func (r *Run) Failure() string {
+// FailureReason says why the run Failed, or is empty.
+func (r *Run) FailureReason() string {
 	failed, noun := r.FailedPoints(), "size"
 	if r.Axis().OneBlock {
 		noun = "point"

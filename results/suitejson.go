@@ -103,7 +103,7 @@ func findIndexes(path string) (indexes []string, err error) {
 	info, err := os.Stat(path)
 	switch own := filepath.Join(path, SuiteFileName); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w at %s%s: no such file or directory; name a %s, or the folder of a run or a suite", ErrNoResults, path, plainfile.Hint(path), FileName)
+		return nil, fmt.Errorf("%w at %s%s: no such file or directory; name a %s, or the folder of a run or a suite", ErrNoResults, path, plainfile.MissingPathHint(path), FileName)
 	case err != nil:
 		return nil, err
 	case !info.IsDir() && filepath.Base(path) == SuiteFileName:
@@ -161,7 +161,7 @@ func loadShards(indexes []string) (*Suite, error) {
 			return nil, err
 		}
 		merged = cmp.Or(merged, part)
-		if part.Name != merged.Name || part.Shards != merged.Shards || !slices.EqualFunc(part.Sweeps, merged.Sweeps, samePlace) {
+		if part.Name != merged.Name || part.Shards != merged.Shards || !slices.EqualFunc(part.Sweeps, merged.Sweeps, sameIDAndShard) {
 			return nil, fmt.Errorf("%s and %s are not shards of one suite: their names, sweeps or shard counts differ; name one suite's folders", indexes[0], path)
 		}
 		for _, shard := range part.Held {
@@ -170,7 +170,7 @@ func loadShards(indexes []string) (*Suite, error) {
 			}
 			from[shard] = path
 		}
-		merged.take(part)
+		merged.mergeShards(part)
 	}
 	if merged == nil {
 		return nil, fmt.Errorf("%w: no path was given", ErrNoResults)
@@ -183,15 +183,15 @@ func loadShards(indexes []string) (*Suite, error) {
 	return merged, nil
 }
 
-func samePlace(a, b Sweep) bool { return a.ID == b.ID && a.Shard == b.Shard }
+func sameIDAndShard(a, b Sweep) bool { return a.ID == b.ID && a.Shard == b.Shard }
 
-func (s *Suite) take(part *Suite) {
+func (s *Suite) mergeShards(part *Suite) {
 	for i, sweep := range part.Sweeps {
 		if slices.Contains(part.Held, sweep.Shard) {
 			s.Sweeps[i] = sweep
 		}
 	}
-	s.Held = lists.Distinct(slices.Concat(s.Held, part.Held))
+	s.Held = lists.SortedDistinct(slices.Concat(s.Held, part.Held))
 	if part.Started.Before(s.Started) {
 		s.Started = part.Started
 	}

@@ -64,8 +64,8 @@ func (s Summary) Best() *Row { return s.at(s.BestRow) }
 // Current returns the row of the block in use, or nil if none was named.
 func (s Summary) Current() *Row { return s.at(s.CurrentRow) }
 
-// Frugal returns the row that takes the least energy, or nil if none was measured.
-func (s Summary) Frugal() *Row { return s.at(s.FrugalRow) }
+// LeastEnergy returns the row that takes the least energy, or nil if none was measured.
+func (s Summary) LeastEnergy() *Row { return s.at(s.FrugalRow) }
 
 // Timed returns the rows that have a time.
 func (s Summary) Timed() []Row {
@@ -109,7 +109,7 @@ func (r *Run) Summarize() Summary {
 		return summary
 	}
 
-	margin := stats.Margin(fastest.scaled.Mean, r.ResolutionUS())
+	margin := stats.TieMargin(fastest.scaled.Mean, r.ResolutionUS())
 	tied := func(row *Row) bool {
 		return mayWin(row) && stats.Tied(row.Measured.scaled, fastest.scaled, margin)
 	}
@@ -144,33 +144,33 @@ func (r *Run) Summarize() Summary {
 		summary.GainPct = new(100 * (1 - summary.Rows[best].Measured.MeanUS/current.Measured.MeanUS))
 	}
 	summary.BestRow, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
-	summary.FrugalRow = mostFrugal(r)
-	summary.compare(summary.Suggested)
+	summary.FrugalRow = leastEnergyIndex(r)
+	summary.setVersusBest(summary.Suggested)
 	for i := range summary.Rows {
-		summary.compare(&summary.Rows[i])
+		summary.setVersusBest(&summary.Rows[i])
 	}
 	return summary
 }
 
-// toWholeWork scales a point's cost to all of the kernel's threads, where the grid varies.
-func toWholeWork(r *Run, p *Point) float64 {
+// wholeWorkScale scales a point's cost to all of the kernel's threads, where the grid varies.
+func wholeWorkScale(r *Run, p *Point) float64 {
 	if !r.Axis().WorkGrows {
 		return 1
 	}
 	return float64(r.Kernel.Threads) / float64(p.Threads)
 }
 
-func mostFrugal(r *Run) (place *int) {
+func leastEnergyIndex(r *Run) (place *int) {
 	least := math.Inf(1)
 	for i := range r.Points {
-		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*toWholeWork(r, p) < least {
-			place, least = &i, p.Energy.Joules*toWholeWork(r, p)
+		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*wholeWorkScale(r, p) < least {
+			place, least = &i, p.Energy.Joules*wholeWorkScale(r, p)
 		}
 	}
 	return place
 }
 
-func (s Summary) compare(row *Row) {
+func (s Summary) setVersusBest(row *Row) {
 	if row != nil && row.Measured != nil {
 		row.Measured.VersusBestPct = 100 * (row.Measured.scaled.Mean/s.Best().Measured.scaled.Mean - 1)
 	}
@@ -199,8 +199,8 @@ func rowOf(r *Run, p *Point) Row {
 	}
 	if r.Axis().WorkGrows {
 		times := slices.Clone(p.Samples.TimeUS)
-		floats.Scale(toWholeWork(r, p), times)
-		s.scaled = stats.Describe(times, toWholeWork(r, p)*p.Samples.TickUS)
+		floats.Scale(wholeWorkScale(r, p), times)
+		s.scaled = stats.Describe(times, wholeWorkScale(r, p)*p.Samples.TickUS)
 	}
 	work := cmp.Or(p.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
 	if work.Bytes > 0 {
@@ -209,7 +209,7 @@ func rowOf(r *Run, p *Point) Row {
 	if work.FLOPs > 0 {
 		s.GFLOPPerS = new(work.FLOPs / s.scaled.Mean / 1e3)
 	}
-	if c := p.Counts; c != nil && !r.Axis().OneBlock && givesRates(r, c, series.Mean) {
+	if c := p.Counts; c != nil && !r.Axis().OneBlock && countsArePlausible(r, c, series.Mean) {
 		s.GBPerS = cmp.Or(s.GBPerS, new(float64(c.DRAMSectors())*SectorBytes/series.Mean/1e3))
 		if c.FLOPs > 0 {
 			s.GFLOPPerS = cmp.Or(s.GFLOPPerS, new(float64(c.FLOPs)/series.Mean/1e3))
@@ -225,7 +225,7 @@ func rowOf(r *Run, p *Point) Row {
 		s.SMMHz = new(stats.Median(p.Samples.SMMHz))
 	}
 	for _, mhz := range p.Samples.SMMHz {
-		if steady := r.Timing.SteadySMMHz; steady != nil && smclock.TooLow(mhz, *steady, r.Timing.ClockWanders) {
+		if steady := r.Timing.SteadySMMHz; steady != nil && smclock.IsLowBeyondWander(mhz, *steady, r.Timing.ClockWanders) {
 			s.LowClock++
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
-// Values are those of the tuned names in one configuration. Compare two with ==; Map returns them by name.
-type Values = tuning.Values
+// TunedValues are those of the tuned names in one configuration. Compare two with ==; Map returns them by name.
+type TunedValues = tuning.Values
 
 // Tuning is what a tuned run has beside its points, which are the configurations that were tried, in that order.
 type Tuning struct {
@@ -35,14 +35,14 @@ type Tuning struct {
 	CompileTimeoutSeconds float64 `json:"compile_timeout_seconds"`
 
 	// The gain is stated against the untuned kernel, at the size in use or else at a usual one.
-	UntunedBlock Dim    `json:"untuned_block"`
-	Untuned      Values `json:"untuned"`
+	UntunedBlock Dim         `json:"untuned_block"`
+	Untuned      TunedValues `json:"untuned"`
 	// Assumed are the names whose value in use is not known, so that one of their values stands in for it.
 	Assumed []string `json:"assumed,omitempty"`
 
 	// CurveValues are those at which the block sizes are explained, and CurveKernel is the code there.
-	CurveValues Values `json:"curve_values"`
-	CurveKernel Kernel `json:"curve_kernel"`
+	CurveValues TunedValues `json:"curve_values"`
+	CurveKernel Kernel      `json:"curve_kernel"`
 
 	// Identity covers what was asked for, so that resuming notices another problem. The code and the data are in the run's Inputs.
 	Identity string `json:"identity"`
@@ -99,8 +99,8 @@ func (r *Run) Kind() Kind {
 // Resumable reports whether a later run can go on from the points of such a run.
 func (k Kind) Resumable() bool { return k == Tuned }
 
-// Space is the Tuning of any run. That of a plain one has no names, and is Whole.
-func (r *Run) Space() *Tuning { return cmp.Or(r.Tuning, &Tuning{}) }
+// TuningOrEmpty is the Tuning of any run. That of a plain one has no names, and has TriedAll.
+func (r *Run) TuningOrEmpty() *Tuning { return cmp.Or(r.Tuning, &Tuning{}) }
 
 // HasOneCode reports whether all the points ran the code that Kernel describes.
 func (r *Run) HasOneCode() bool { return !r.Kernel.CodePerSize && r.Tuning == nil }
@@ -110,8 +110,8 @@ func (t *Tuning) NameList() []string {
 	return lists.Map(t.Names, func(n TunedName) string { return n.Name })
 }
 
-// Whole reports whether every configuration was tried.
-func (t *Tuning) Whole() bool { return !t.Estimated && int64(t.Tried) >= t.Size }
+// TriedAll reports whether every configuration was tried.
+func (t *Tuning) TriedAll() bool { return !t.Estimated && int64(t.Tried) >= t.Size }
 
 // Curve returns a tuned run as a plain one over the block sizes, at the winning values. Any other run is its own curve.
 func (r *Run) Curve() *Run {
@@ -123,14 +123,14 @@ func (r *Run) Curve() *Run {
 	screenedToo := screenedMayWin(r)
 	for _, p := range r.Points {
 		if p.Tuned == r.Tuning.CurveValues && (p.Status != OK || !p.Screened || screenedToo) {
-			p.Tuned, p.Screened = Values{}, false
+			p.Tuned, p.Screened = TunedValues{}, false
 			curve.Points = append(curve.Points, p)
 		}
 	}
 	slices.SortFunc(curve.Points, func(a, b Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) })
 	curve.Padded = slices.Clone(r.Padded)
 	for i := range curve.Padded {
-		curve.Padded[i].Tuned = Values{}
+		curve.Padded[i].Tuned = TunedValues{}
 	}
 	if r.Tuning.CurveValues != r.Tuning.Untuned {
 		curve.Settings.Current = nil

@@ -32,7 +32,7 @@ func (r *Run) validate() error {
 	if err := r.Timing.Floor.validate(); err != nil {
 		return fmt.Errorf("its floor %w", err)
 	}
-	if r.Ceilings != nil && !r.Ceilings.Whole() {
+	if r.Ceilings != nil && !r.Ceilings.AllPlausible() {
 		return errors.New("its ceilings are impossible")
 	}
 	seen := map[Configuration]bool{}

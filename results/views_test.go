@@ -28,15 +28,15 @@ func TestOnlyTheirOwnPackagesAskForATuningOrACapture(t *testing.T) {
 			return nil
 		}
 		source, err := os.ReadFile(path)
-		assert.Empty(t, asks.FindAllString(string(source), -1), "%s should use Run.Space, Run.Capture or a table by Run.Kind", path)
+		assert.Empty(t, asks.FindAllString(string(source), -1), "%s should use Run.TuningOrEmpty, Run.Capture or a table by Run.Kind", path)
 		return err
 	}))
 }
 
 func TestAPlainRunHasAWholeSpaceAndNoCapture(t *testing.T) {
 	run := &Run{}
-	assert.True(t, run.Space().Whole())
-	assert.Empty(t, run.Space().Names)
+	assert.True(t, run.TuningOrEmpty().TriedAll())
+	assert.Empty(t, run.TuningOrEmpty().Names)
 	assert.Zero(t, run.Capture())
 }
 

@@ -48,28 +48,28 @@ func runAccept(c *cli.Context) error {
 	for _, s := range pinned.Damaged {
 		printNote("note: the baseline's record of " + s.Label() + " is damaged, so it is left out")
 	}
-	if err := checkNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, pinned.Held.Sweeps)); err != nil {
+	if err := checkKernelNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, pinned.Held.Sweeps)); err != nil {
 		return err
 	}
-	red, err := store.LoadRed(c.String("red"))
+	red, err := store.LoadRedSweeps(c.String("red"))
 	if err != nil {
 		return fmt.Errorf("--red: %w", err)
 	}
 	a := compare.Accept(pinned.Held, suite, red, c.StringSlice("kernel"), c.Bool("only-new"))
 	if len(a.Pinned)+len(a.Dropped) > 0 {
 		if err := pinned.Replace(a.Baseline); err != nil {
-			return environment(err)
+			return blameMachine(err)
 		}
 	}
 	if c.String("red") != "" && !slices.Equal(red, a.Red) {
-		if err := store.SaveRed(c.String("red"), a.Red); err != nil {
-			return environment(err)
+		if err := store.SaveRedSweeps(c.String("red"), a.Red); err != nil {
+			return blameMachine(err)
 		}
 	}
 	if err := printText(describeAcceptance(a, path)); err != nil || len(a.Refused) == 0 || c.Bool("only-new") {
 		return err
 	}
-	return kernelFailed(fmt.Errorf("%s could not be accepted; see above", count.Of(len(a.Refused), "sweep")))
+	return blameKernel(fmt.Errorf("%s could not be accepted; see above", count.Of(len(a.Refused), "sweep")))
 }
 
 func describeAcceptance(a compare.Acceptance, path string) string {

@@ -31,19 +31,19 @@ func (r *flagReader) blocks() (blocks []dim.Dim, note string) {
 	if r.givesRange() {
 		r.fail(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
 	}
-	return parsed(r, "blocks", dim.ParseList), ""
+	return parseFlag(r, "blocks", dim.ParseList), ""
 }
 
 // block is zero for a flag that is not set.
 func (r *flagReader) block(name string) dim.Dim {
-	if sides := parsed(r, name, dim.Parse); sides != nil {
+	if sides := parseFlag(r, name, dim.Parse); sides != nil {
 		return dim.Of(sides...)
 	}
 	return dim.Dim{}
 }
 
 func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
-	from, to, step := parsed(r, "from", dim.Parse), parsed(r, "to", dim.Parse), parsed(r, "step", dim.Parse)
+	from, to, step := parseFlag(r, "from", dim.Parse), parseFlag(r, "to", dim.Parse), parseFlag(r, "step", dim.Parse)
 	ranges := []dim.Range{{From: 32, To: dim.LargestBlock, Step: 32}}
 	if rank := max(len(from), len(to), len(step)); rank > 1 {
 		if len(from) != rank || len(to) != rank || step != nil && len(step) != rank {

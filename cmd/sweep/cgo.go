@@ -17,7 +17,7 @@ var errNoGPU = bench.ErrNoGPU
 func runDevices(c *cli.Context) error {
 	devices, err := bench.Devices(c.Context)
 	if err != nil {
-		return environment(err)
+		return blameMachine(err)
 	}
 	lines := []string{"index\tname\tarch\tSMs\tmemory\tL2\tpeak GB/s\tdriver\tCUDA\tUUID"}
 	for _, d := range devices {

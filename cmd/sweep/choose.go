@@ -43,7 +43,7 @@ func runChoose(c *cli.Context) error {
 		return usageError(c, errors.New("name some results, as in `sweep choose tonight`"))
 	}
 	flags := flagReader{c: c}
-	format, formats := flags.format(choiceFormats), flags.charts()
+	format, formats := flags.format(choiceFormats), flags.chartFormats()
 	options := choose.Options{Kernels: c.StringSlice("kernel"), WithinPct: flags.percent("within"), Current: flags.block("current")}
 	if flags.err != nil {
 		return flags.err
@@ -57,7 +57,7 @@ func runChoose(c *cli.Context) error {
 	}
 	file := launchfile.New(a)
 	views := store.ChoiceViews(a, file.Header, file.JSON)
-	printErr := environment(store.Show(os.Stdout, views, format))
+	printErr := blameMachine(store.Show(os.Stdout, views, format))
 	if format == "header" || format == "json" { // which nobody reads as they read the text
 		for _, warning := range slices.Concat(a.LeftOut, kernelWarnings(a), file.Warnings()) {
 			printNote("warning: " + warning)
@@ -73,7 +73,7 @@ func runChoose(c *cli.Context) error {
 			saveErr = nil
 		}
 	}
-	return cmp.Or(saveErr, printErr, incomplete(a))
+	return cmp.Or(saveErr, printErr, checkAnswerComplete(a))
 }
 
 func checkChoosable(a *choose.Answer, options choose.Options) error {
@@ -107,13 +107,13 @@ func choiceFolder(c *cli.Context) string {
 	return filepath.Join(last, store.ChoiceFolder)
 }
 
-func incomplete(a *choose.Answer) error {
+func checkAnswerComplete(a *choose.Answer) error {
 	if a.Incomplete {
-		return kernelFailed(errors.New("a shard is missing, so the answer covers only the rest; run what is missing, or name its folder too"))
+		return blameKernel(errors.New("a shard is missing, so the answer covers only the rest; run what is missing, or name its folder too"))
 	}
 	if i := slices.IndexFunc(a.Kernels, func(k *choose.Kernel) bool { return len(k.Unanswered) > 0 }); i >= 0 {
 		k := a.Kernels[i]
-		return kernelFailed(fmt.Errorf("nothing can be chosen for %s on %s, where no configuration has a time; see that sweep's report", k.Name, k.Unanswered[0]))
+		return blameKernel(fmt.Errorf("nothing can be chosen for %s on %s, where no configuration has a time; see that sweep's report", k.Name, k.Unanswered[0]))
 	}
 	return nil
 }

@@ -35,14 +35,14 @@ func compareCommand() *cli.Command {
 If OLD does not exist yet, that is said and the exit code is 0.
 
   sweep compare baseline tonight --threshold 5% --threshold saxpy=8%`,
-		Flags: append(judgeFlags(),
+		Flags: append(comparisonFlags(),
 			valueFlag("out", "write the charts and reports into `DIR`", "NEW/"+store.ComparisonFolder),
 			formatFlag(comparisonFormats), chartFlag()),
 		Action: runCompare,
 	}
 }
 
-func judgeFlags() []cli.Flag {
+func comparisonFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "threshold", Usage: "the smallest change that matters: a `PERCENT`, or KERNEL=PERCENT", DefaultText: "the suite's, or 3%"},
 		valueFlag("card-noise", "the `PERCENT` by which two cards of one model may differ", "2%"),
@@ -69,7 +69,7 @@ func (r *flagReader) baseline() *baseline {
 		}
 		return r.baselineAt(r.c.String("baseline"))
 	}
-	for _, flag := range judgeFlags() {
+	for _, flag := range comparisonFlags() {
 		if r.c.IsSet(flag.Names()[0]) {
 			r.fail(fmt.Errorf("--%s is for a comparison; add --baseline DIR", flag.Names()[0]))
 		}
@@ -82,7 +82,7 @@ func (r *flagReader) baselineAt(path string) *baseline {
 	for _, text := range r.c.StringSlice("threshold") {
 		i := strings.LastIndex(text, "=")
 		pct, err := parse.Threshold(text[i+1:])
-		if r.check("threshold", err); i < 0 {
+		if r.failFlag("threshold", err); i < 0 {
 			b.options.ThresholdPct = pct
 		} else {
 			b.options.Thresholds[strings.TrimSpace(text[:i])] = pct
@@ -90,30 +90,30 @@ func (r *flagReader) baselineAt(path string) *baseline {
 	}
 	b.options.CardNoisePct = r.percent("card-noise")
 	var err error
-	b.options.Red, err = store.LoadRed(r.c.String("red"))
-	r.check("red", err)
+	b.options.Red, err = store.LoadRedSweeps(r.c.String("red"))
+	r.failFlag("red", err)
 	b.suite, err = store.ReadBaseline(path, r.c.Bool("require-baseline"))
 	r.fail(err)
 	return b
 }
 
-func (b *baseline) checkNames(sweeps []results.Sweep) error {
+func (b *baseline) checkThresholdNames(sweeps []results.Sweep) error {
 	if b == nil {
 		return nil
 	}
 	if b.suite != nil {
 		sweeps = slices.Concat(sweeps, b.suite.Sweeps)
 	}
-	return checkNames("threshold", slices.Sorted(maps.Keys(b.options.Thresholds)), sweeps)
+	return checkKernelNames("threshold", slices.Sorted(maps.Keys(b.options.Thresholds)), sweeps)
 }
 
-// checkNames catches a mistyped kernel, whose flag would otherwise do nothing.
-func checkNames(flag string, names []string, sweeps []results.Sweep) error {
+// checkKernelNames catches a mistyped kernel, whose flag would otherwise do nothing.
+func checkKernelNames(flag string, names []string, sweeps []results.Sweep) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(sweeps, func(s results.Sweep) bool { return s.Kernel == name || s.ID == name }) {
 			known := lists.Map(sweeps, func(s results.Sweep) string { return s.Kernel })
 			return fmt.Errorf("--%s: there is no kernel or sweep %q%s; the kernels are %s",
-				flag, name, suggest.Hint(name, known), strings.Join(lists.Distinct(known), ", "))
+				flag, name, suggest.Hint(name, known), strings.Join(lists.SortedDistinct(known), ", "))
 		}
 	}
 	return nil
@@ -124,7 +124,7 @@ func runCompare(c *cli.Context) error {
 		return usageError(c, errors.New("name the old results and the new, as in `sweep compare baseline tonight`"))
 	}
 	flags := flagReader{c: c}
-	format, formats, against := flags.format(comparisonFormats), flags.charts(), flags.baselineAt(c.Args().First())
+	format, formats, against := flags.format(comparisonFormats), flags.chartFormats(), flags.baselineAt(c.Args().First())
 	if flags.err != nil {
 		return flags.err
 	}
@@ -135,22 +135,22 @@ func runCompare(c *cli.Context) error {
 	if suite.Baseline && (against.suite == nil || !against.suite.Baseline) {
 		return fmt.Errorf("%s is a baseline, so it comes first: sweep compare %s %s", c.Args().Get(1), shellescape.Quote(c.Args().Get(1)), shellescape.Quote(against.path))
 	}
-	if err := against.checkNames(suite.Sweeps); err != nil {
+	if err := against.checkThresholdNames(suite.Sweeps); err != nil {
 		return err
 	}
 	own := store.FolderOf(suite, c.Args().Tail())
 	if own == "" && c.String("out") == "" {
-		return noFolder(c.Args().Tail())
+		return noOwnFolderError(c.Args().Tail())
 	}
 	// A record that is named by its file may lie beside another's page.
 	if !c.IsSet("out") && store.SameFolder(own, c.Args().Get(1)) {
 		against.pageDir = own
 	}
-	return against.judge(suite, cmp.Or(c.String("out"), filepath.Join(own, store.ComparisonFolder)), formats, os.Stdout, format)
+	return against.compareAndReport(suite, cmp.Or(c.String("out"), filepath.Join(own, store.ComparisonFolder)), formats, os.Stdout, format)
 }
 
-// judge saves and prints a comparison. Its verdict decides the exit code even if it cannot be saved.
-func (b *baseline) judge(suite *results.Suite, dir string, formats []chart.Format, w io.Writer, format string) error {
+// compareAndReport saves and prints a comparison. Its verdict decides the exit code even if it cannot be saved.
+func (b *baseline) compareAndReport(suite *results.Suite, dir string, formats []chart.Format, w io.Writer, format string) error {
 	c := compare.Suites(b.suite, suite, b.options)
 	document := report.Comparison(c)
 	views := store.ComparisonViews(document, c)
@@ -158,18 +158,18 @@ func (b *baseline) judge(suite *results.Suite, dir string, formats []chart.Forma
 	if saveErr == nil && b.pageDir != "" {
 		saveErr = store.LinkComparison(b.pageDir, suite)
 	}
-	printErr := environment(store.Show(w, views, format))
+	printErr := blameMachine(store.Show(w, views, format))
 	if !c.HasBaseline {
-		printNote("note: there is no baseline at " + b.path + " yet" + plainfile.Hint(b.path))
+		printNote("note: there is no baseline at " + b.path + " yet" + plainfile.MissingPathHint(b.path))
 	}
 	if saveErr == nil {
 		printNote("Saved the comparison in " + dir)
 	}
 	switch verdict := errors.Join(errors.New(document.Title()), saveErr); c.Outcome() {
 	case compare.Failed:
-		return kernelFailed(verdict)
+		return blameKernel(verdict)
 	case compare.Slower:
-		return regression{verdict}
+		return regressionError{verdict}
 	}
 	return cmp.Or(saveErr, printErr)
 }

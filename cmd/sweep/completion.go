@@ -26,12 +26,12 @@ func runCompletion(c *cli.Context) error {
 	if c.NArg() != 1 || !slices.Contains(cmdline.Shells, shell) {
 		return usageError(c, errors.New("name one shell: bash, zsh or fish"))
 	}
-	return printText(cmdline.CompletionScript(c.App, shell, choices(c.App)))
+	return printText(cmdline.CompletionScript(c.App, shell, completionChoices(c.App)))
 }
 
-func choices(app *cli.App) (list []cmdline.Choice) {
+func completionChoices(app *cli.App) (list []cmdline.CompletionWords) {
 	add := func(command, after string, words ...string) {
-		list = append(list, cmdline.Choice{Command: command, After: after, Words: words})
+		list = append(list, cmdline.CompletionWords{Command: command, After: after, Words: words})
 	}
 	add("", "--kernel", kernels.Builtins()...)
 	add("", "--vary", lists.Map(results.Axes(), func(axis results.Axis) string { return string(axis) })...)

@@ -73,7 +73,7 @@ func TestCeilingsAreKeptForTheNextRun(t *testing.T) {
 	measures := func(m machine) bool {
 		before := len(m.logLines("launch ceiling_"))
 		m.sweep(twoSizes).exits(0)
-		require.True(t, m.record().Ceilings.Whole())
+		require.True(t, m.record().Ceilings.AllPlausible())
 		return len(m.logLines("launch ceiling_")) > before
 	}
 	assert.True(t, measures(m.with("STANDIN_NVML=shared")))

@@ -71,7 +71,7 @@ func TestUnsupportedReadingsAreNullNotZero(t *testing.T) {
 	m.sweep("--blocks 64").exits(0)
 	readings := m.record().Telemetry
 	require.NotEmpty(t, readings)
-	assert.Equal(t, results.Reading{Seconds: readings[0].Seconds}, readings[0])
+	assert.Equal(t, results.TelemetryReading{Seconds: readings[0].Seconds}, readings[0])
 }
 
 func TestAnotherProcessOnTheGPU(t *testing.T) {

@@ -17,11 +17,11 @@ const (
 	exitInterrupted  = 130
 )
 
-// regression is the error for results that are slower than their baseline.
-type regression struct{ error }
+// regressionError is the error for results that are slower than their baseline.
+type regressionError struct{ error }
 
-func environment(err error) error  { return blame.On(blame.Machine, err) }
-func kernelFailed(err error) error { return blame.On(blame.Kernel, err) }
+func blameMachine(err error) error { return blame.On(blame.Machine, err) }
+func blameKernel(err error) error  { return blame.On(blame.Kernel, err) }
 
 func usageError(c *cli.Context, err error) error {
 	return fmt.Errorf("%w; see `%s --help`", err, c.Command.HelpName)
@@ -38,9 +38,9 @@ These work without a GPU:
   sweep init FILE                              write a spec for a kernel of your own (not in a build without cgo)
   sweep kernels                                list the built-in kernels`
 
-func explain(err error) (code int, message string) {
-	party, message := blame.Of(err), err.Error()
-	switch _, slower := errors.AsType[regression](err); {
+func exitCodeAndMessage(err error) (code int, message string) {
+	party, message := blame.PartyOf(err), err.Error()
+	switch _, slower := errors.AsType[regressionError](err); {
 	case party == blame.Interrupt:
 		return exitInterrupted, "interrupted"
 	case slower:

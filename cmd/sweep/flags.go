@@ -38,22 +38,22 @@ func (r *flagReader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 // count returns 0 for a flag that is not set.
 func (r *flagReader) count(name string, least, most int64) int64 {
-	return parsed(r, name, func(text string) (int64, error) { return parse.CountWithin(text, least, most) })
+	return parseFlag(r, name, func(text string) (int64, error) { return parse.CountWithin(text, least, most) })
 }
 
-func (r *flagReader) check(name string, err error) {
+func (r *flagReader) failFlag(name string, err error) {
 	if err != nil {
 		r.fail(fmt.Errorf("--%s: %w", name, err))
 	}
 }
 
-// parsed returns the zero value for a flag that is not set.
-func parsed[T any](r *flagReader, name string, read func(string) (T, error)) (value T) {
+// parseFlag returns the zero value for a flag that is not set.
+func parseFlag[T any](r *flagReader, name string, read func(string) (T, error)) (value T) {
 	if !r.c.IsSet(name) {
 		return value
 	}
 	value, err := read(r.c.String(name))
-	r.check(name, err)
+	r.failFlag(name, err)
 	return value
 }
 
@@ -62,11 +62,11 @@ func (r *flagReader) percent(name string) *float64 {
 	if !r.c.IsSet(name) {
 		return nil
 	}
-	return new(parsed(r, name, parse.Percent))
+	return new(parseFlag(r, name, parse.Percent))
 }
 
-// list reads counts that are separated by commas.
-func (r *flagReader) list(name string, most int64) (counts []int) {
+// countList reads counts that are separated by commas.
+func (r *flagReader) countList(name string, most int64) (counts []int) {
 	if !r.c.IsSet(name) {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (r *flagReader) list(name string, most int64) (counts []int) {
 			r.fail(fmt.Errorf("--%s: %q is not a whole number; separate the values with commas, as in 32,64", name, text))
 		}
 		n, err := parse.CountWithin(text, 1, most)
-		r.check(name, err)
+		r.failFlag(name, err)
 		counts = append(counts, int(n))
 	}
 	return counts

@@ -32,7 +32,7 @@ func runHistory(c *cli.Context) error {
 		return usageError(c, errors.New("name the folder that holds the nights, as in `sweep history results/runs`"))
 	}
 	flags := flagReader{c: c}
-	format, formats, threshold := flags.format(historyFormats), flags.charts(), parsed(&flags, "threshold", parse.Threshold)
+	format, formats, threshold := flags.format(historyFormats), flags.chartFormats(), parseFlag(&flags, "threshold", parse.Threshold)
 	if flags.err != nil {
 		return flags.err
 	}
@@ -45,6 +45,6 @@ func runHistory(c *cli.Context) error {
 	}
 	views, charts := store.HistoryViews(h), store.HistoryCharts(h, formats)
 	saveErr := saveAndSay(cmp.Or(c.String("out"), c.Args().First()), append(charts, store.FilesOf(views)...))
-	printErr := environment(store.Show(os.Stdout, views, format))
+	printErr := blameMachine(store.Show(os.Stdout, views, format))
 	return cmp.Or(saveErr, printErr)
 }

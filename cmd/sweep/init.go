@@ -27,11 +27,11 @@ func draftSpec(c *cli.Context, folder string) (draft.Draft, error) {
 	planner := newPlanner(c, bar.Show)
 	defer planner.Runner.Close()
 	asked := sourceRequest(c, c.Args().First())
-	if t1.Is(asked.Kernel) {
+	if t1.IsT1Path(asked.Kernel) {
 		text, err := planner.SpecOfT1(c.Context, asked, folder)
 		return draft.Draft{Name: plainfile.Stem(asked.Kernel), YAML: string(text)}, err
 	}
-	code, source, err := planner.Inspect(c.Context, asked)
+	code, source, err := planner.CompileForSignature(c.Context, asked)
 	if bar.Clear(); err != nil {
 		return draft.Draft{}, err
 	}
@@ -62,10 +62,10 @@ func runInit(c *cli.Context) error {
 		return fmt.Errorf("%s exists; choose another --out, or replace it with --force", path)
 	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return environment(fmt.Errorf("cannot write the spec: %w; choose another --out", err))
+		return blameMachine(fmt.Errorf("cannot write the spec: %w; choose another --out", err))
 	}
 	if err := store.WriteFile(path, func(w io.Writer) error { _, err := io.WriteString(w, d.YAML); return err }); err != nil {
-		return environment(err)
+		return blameMachine(err)
 	}
 	next := "Check it, then run"
 	if len(d.Doubts) > 0 {

@@ -28,9 +28,9 @@ func devicesCommand() *cli.Command {
 func printColumns(lines []string) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	if _, err := fmt.Fprintln(w, strings.Join(lines, "\n")); err != nil {
-		return environment(err)
+		return blameMachine(err)
 	}
-	return environment(w.Flush())
+	return blameMachine(w.Flush())
 }
 
 func runKernels(*cli.Context) error {
@@ -38,7 +38,7 @@ func runKernels(*cli.Context) error {
 	for _, name := range kernels.Builtins() {
 		spec, err := kernels.Builtin(name)
 		if err != nil {
-			return environment(err)
+			return blameMachine(err)
 		}
 		lines = append(lines, spec.Name()+": "+spec.About())
 		for _, p := range spec.Parameters() {

@@ -23,12 +23,12 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	scratch.RemoveAbandoned()
 	app := newApp()
-	args, err := cmdline.Tidy(app, os.Args)
+	args, err := cmdline.NormalizeArgs(app, os.Args)
 	if err == nil {
 		err = app.RunContext(ctx, args)
 	}
 	if err != nil {
-		code, message := explain(err)
+		code, message := exitCodeAndMessage(err)
 		printNote("sweep: " + message)
 		os.Exit(code)
 	}
@@ -59,7 +59,7 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
 		Flags:   sweepFlags(),
 		Action:  withoutArguments(runSweep),
 		Commands: []*cli.Command{
-			profileCommand(), initCommand(), runCommand(), reportCommand(), chooseCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
+			profileCommand(), initCommand(), runSuiteCommand(), reportCommand(), chooseCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
 			kernelsCommand(), devicesCommand(), schemaCommand(), completionCommand(),
 		},
 

@@ -40,9 +40,9 @@ func sweepFlags() []cli.Flag {
 			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<kernel>"),
 			switchFlag("force", "replace a run that the folder already holds"),
 			switchFlag("json", "print result.json instead of the table"),
-			chartFlag(), baselineFlag(),
+			chartFlag(), baselineDirFlag(),
 		},
-		judgeFlags())
+		comparisonFlags())
 }
 
 func sourceFlags() []cli.Flag {
@@ -59,7 +59,7 @@ func compilerFlag() cli.Flag {
 	return valueFlag("compiler", "the `PATH` of an nvcc, or nvrtc", "nvcc if there is one")
 }
 
-func baselineFlag() cli.Flag {
+func baselineDirFlag() cli.Flag {
 	return valueFlag("baseline", "compare with the results in `DIR`; a regression exits 4", "")
 }
 
@@ -102,7 +102,7 @@ func initCommand() *cli.Command {
 	}
 }
 
-func runCommand() *cli.Command {
+func runSuiteCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "sweep every kernel, problem size and range of a suite", ArgsUsage: "SUITE.yaml",
 		Description: `A sweep that fails does not stop the rest. The least that a suite holds is
@@ -118,8 +118,8 @@ func runCommand() *cli.Command {
 			switchFlag("force", "replace a suite that the folder already holds"),
 			switchFlag("list", "check the suite and list its sweeps, with no GPU"),
 			switchFlag("json", "print suite.json instead of the table"),
-			compilerFlag(), chartFlag(), baselineFlag(),
-		}, judgeFlags()...),
+			compilerFlag(), chartFlag(), baselineDirFlag(),
+		}, comparisonFlags()...),
 		Action: runSuite,
 	}
 }

@@ -59,7 +59,7 @@ func runOccupancy(c *cli.Context) error {
 		Barriers:           int(flags.count("barriers", 0, mostBarriers)),
 	}
 	shapes, note := flags.blocks()
-	formats := flags.charts()
+	formats := flags.chartFormats()
 	blocks := lists.Map(shapes, results.Dim.Count)
 	if flags.err != nil {
 		return flags.err
@@ -73,7 +73,7 @@ func runOccupancy(c *cli.Context) error {
 	if c.Bool("csv") {
 		write = report.OccupancyCSV
 	}
-	printTable := func() error { return environment(write(os.Stdout, limits, usage, blocks)) }
+	printTable := func() error { return blameMachine(write(os.Stdout, limits, usage, blocks)) }
 	if c.Bool("csv") && !c.IsSet("out") {
 		return printTable()
 	}

@@ -22,8 +22,8 @@ func chartFlag() cli.Flag {
 	return valueFlag("chart", "also draw the charts in these `FORMATS`: svg, pdf or svg,pdf", "")
 }
 
-// charts always has PNG.
-func (r *flagReader) charts() []chart.Format {
+// chartFormats always has PNG.
+func (r *flagReader) chartFormats() []chart.Format {
 	formats := []chart.Format{chart.PNG}
 	for name := range strings.FieldsFuncSeq(strings.ToLower(r.c.String("chart")), func(r rune) bool { return r == ',' || r == ' ' }) {
 		if !slices.Contains(chart.Formats(), chart.Format(name)) {
@@ -41,7 +41,7 @@ func saveAndSay(dir string, files []store.FileToWrite) error {
 		return err
 	}
 	if err := store.WriteFiles(dir, files); err != nil {
-		return environment(err)
+		return blameMachine(err)
 	}
 	paths := lists.Map(files, func(f store.FileToWrite) string { return filepath.Join(dir, f.Name) })
 	printNote("Saved " + strings.Join(paths, ", "))
@@ -50,7 +50,7 @@ func saveAndSay(dir string, files []store.FileToWrite) error {
 
 func printText(text string) error {
 	_, err := fmt.Print(text)
-	return environment(err)
+	return blameMachine(err)
 }
 
 func printNote(note string) {
@@ -74,7 +74,7 @@ func (r *flagReader) format(formats []string) string {
 var suiteFormats = []string{"text", "markdown", "html", "csv", "junit", "benchstat", "github-benchmark", "json"}
 
 func printView(format string, suite *results.Suite) error {
-	if run := suite.Single(); run != nil && format == "text" {
+	if run := suite.SingleRun(); run != nil && format == "text" {
 		return errors.Join(report.Text(os.Stdout, run), report.Warnings(os.Stderr, run))
 	}
 	return store.Show(os.Stdout, store.SuiteViews(report.Suite(suite), suite), format)

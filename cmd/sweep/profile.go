@@ -24,17 +24,17 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/parse"
 )
 
-func (r *flagReader) profile() profile.Options {
+func (r *flagReader) profileOptions() profile.Options {
 	c := r.c
 	o := profile.Options{
-		Command: c.Args().Slice(), Label: strings.TrimSpace(c.String("label")), Confirm: c.Bool("confirm"), KeepCaptures: c.Bool("keep-captures"), Formats: r.charts(),
+		Command: c.Args().Slice(), Label: strings.TrimSpace(c.String("label")), Confirm: c.Bool("confirm"), KeepCaptures: c.Bool("keep-captures"), Formats: r.chartFormats(),
 		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTop)), Sizes: int(cmp.Or(r.count("sizes", 1, limit.ProblemSizes), defaultSizes)),
 		MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
 	}
 	if utf8.RuneCountInString(o.Label) > limit.LabelLetters || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
 		r.fail(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLetters))
 	}
-	o.Match, o.Duration = parsed(r, "match", regexp.Compile), parsed(r, "duration", parse.Duration)
+	o.Match, o.Duration = parseFlag(r, "match", regexp.Compile), parseFlag(r, "duration", parse.Duration)
 	if !c.Args().Present() {
 		r.fail(usageError(c, errors.New("name a program after --, as in `sweep profile -- ./app input.dat`")))
 	} else if _, err := exec.LookPath(o.Command[0]); err != nil {
@@ -45,7 +45,7 @@ func (r *flagReader) profile() profile.Options {
 
 func runProfile(c *cli.Context) (err error) {
 	flags := flagReader{c: c}
-	o := flags.profile()
+	o := flags.profileOptions()
 	if flags.err != nil {
 		return flags.err
 	}
@@ -53,7 +53,7 @@ func runProfile(c *cli.Context) (err error) {
 		return err
 	}
 	defer o.Out.Release()
-	if err := o.Out.RefuseStrays(append(store.ProfileNames, store.CapturesFolder)); err != nil && !c.Bool("force") {
+	if err := o.Out.RefuseUnownedFiles(append(store.ProfileNames, store.CapturesFolder)); err != nil && !c.Bool("force") {
 		return fmt.Errorf("%w, or replace it with --force", err)
 	}
 	bar := cmdline.NewProgressBar()
@@ -75,5 +75,5 @@ func runProfile(c *cli.Context) (err error) {
 	if record.Capturing != nil && o.KeepCaptures {
 		printNote(filepath.Join(o.Out.Path, store.CapturesFolder) + " holds the program's data and code; keep it out of what you share")
 	}
-	return cmp.Or(err, environment(printErr))
+	return cmp.Or(err, blameMachine(printErr))
 }

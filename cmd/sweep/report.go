@@ -39,7 +39,7 @@ func runReport(c *cli.Context) error {
 		return usageError(c, errors.New("name one result folder or its result.json"))
 	}
 	flags := flagReader{c: c}
-	format, formats := flags.format(suiteFormats), flags.charts()
+	format, formats := flags.format(suiteFormats), flags.chartFormats()
 	if flags.err != nil {
 		return flags.err
 	}
@@ -55,9 +55,9 @@ func runReport(c *cli.Context) error {
 	if !c.IsSet("format") || c.IsSet("out") || c.IsSet("chart") {
 		own, path := store.FolderOf(suite, c.Args().Slice()), c.String("out")
 		if path = cmp.Or(path, own); path == "" {
-			return noFolder(c.Args().Slice())
+			return noOwnFolderError(c.Args().Slice())
 		}
-		if err := store.CheckApart(suite, path, own); err != nil {
+		if err := store.CheckOutApartFromShards(suite, path, own); err != nil {
 			return err
 		}
 		// Results that cannot be redrawn, as in a read-only archive, are still printed.
@@ -65,8 +65,8 @@ func runReport(c *cli.Context) error {
 			defer printNote("Saved the charts and reports in " + path)
 		}
 	}
-	printErr := errors.Join(sayRecording(format, suite.Started), printView(format, suite))
-	return cmp.Or(saveErr, environment(printErr), missingShards(suite))
+	printErr := errors.Join(printMeasuredDate(format, suite.Started), printView(format, suite))
+	return cmp.Or(saveErr, blameMachine(printErr), checkNoShardMissing(suite))
 }
 
 func reportProfile(c *cli.Context, dir, format string, formats []chart.Format) error {
@@ -80,25 +80,25 @@ func reportProfile(c *cli.Context, dir, format string, formats []chart.Format) e
 	if !c.IsSet("format") || c.IsSet("chart") {
 		err = store.RedrawProfile(dir, p, formats)
 	}
-	printErr := errors.Join(sayRecording(format, p.Started), store.Show(os.Stdout, store.ProfileViews(p), format))
-	return cmp.Or(err, environment(printErr))
+	printErr := errors.Join(printMeasuredDate(format, p.Started), store.Show(os.Stdout, store.ProfileViews(p), format))
+	return cmp.Or(err, blameMachine(printErr))
 }
 
-func sayRecording(format string, measured time.Time) (err error) {
+func printMeasuredDate(format string, measured time.Time) (err error) {
 	if format == "text" {
 		_, err = fmt.Printf("A recording, measured on %s.\n", measured.Format("2006-01-02 at 15:04 MST"))
 	}
 	return err
 }
 
-func missingShards(suite *results.Suite) error {
+func checkNoShardMissing(suite *results.Suite) error {
 	names := lists.Map(suite.MissingShards(), func(shard int) string { return fmt.Sprintf("%d/%d", shard, suite.Shards) })
 	if names == nil {
 		return nil
 	}
-	return kernelFailed(fmt.Errorf("missing: shard %s; run what is missing, or name its folder too", strings.Join(names, ", shard ")))
+	return blameKernel(fmt.Errorf("missing: shard %s; run what is missing, or name its folder too", strings.Join(names, ", shard ")))
 }
 
-func noFolder(paths []string) error {
+func noOwnFolderError(paths []string) error {
 	return fmt.Errorf("%s has no folder of its own; name one with --out", strings.Join(paths, " with "))
 }

@@ -46,7 +46,7 @@ func runSuite(c *cli.Context) error {
 	}
 	flags.fail(checkResume(c, "suite"))
 	shard, shards := flags.shard()
-	formats, against := flags.charts(), flags.baseline()
+	formats, against := flags.chartFormats(), flags.baseline()
 	if flags.err != nil {
 		return flags.err
 	}
@@ -64,7 +64,7 @@ func runSuite(c *cli.Context) error {
 	if err := c.Err(); err != nil {
 		return err
 	}
-	if err := against.checkNames(s.Index.Sweeps); err != nil {
+	if err := against.checkThresholdNames(s.Index.Sweeps); err != nil {
 		return err
 	}
 	if c.Bool("list") {
@@ -80,7 +80,7 @@ func runSuite(c *cli.Context) error {
 		return err
 	}
 	defer out.Release()
-	gpus, err := s.Start(c.Context, out, formats, c.Bool("force"), c.Bool("resume"), func() ([]results.Device, error) {
+	gpus, err := s.PrepareFolderAndGPUs(c.Context, out, formats, c.Bool("force"), c.Bool("resume"), func() ([]results.Device, error) {
 		if everyGPU {
 			return bench.Devices(c.Context)
 		}
@@ -93,7 +93,7 @@ func runSuite(c *cli.Context) error {
 	for _, j := range s.Jobs {
 		j.Plan.Favourites = against.winners(j.Plan.Kernel)
 	}
-	return measureSuite(c, s, gpus, out.Path, func() error { return against.afterRun(c, s.Index, out.Path, formats) })
+	return measureSuite(c, s, gpus, out.Path, func() error { return against.compareAfterRun(c, s.Index, out.Path, formats) })
 }
 
 func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir string, compare func() error) error {
@@ -101,7 +101,7 @@ func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir str
 	document, err := s.Report()
 	saveErr = cmp.Or(saveErr, err)
 	if document == nil {
-		return environment(saveErr)
+		return blameMachine(saveErr)
 	}
 	write := document.Text
 	if c.Bool("json") {
@@ -109,7 +109,7 @@ func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir str
 	}
 	printErr := write(os.Stdout)
 	if saveErr != nil {
-		return environment(saveErr)
+		return blameMachine(saveErr)
 	}
 	printNote(fmt.Sprintf("Saved %s, overview.png, %s and a folder for each sweep in %s", results.SuiteFileName, store.PageName, dir))
 	if err := c.Err(); err != nil {
@@ -117,7 +117,7 @@ func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir str
 		return err
 	}
 	verdict := compare() // also where a sweep has failed
-	return cmp.Or(s.Err(), verdict, environment(printErr))
+	return cmp.Or(s.Err(), verdict, blameMachine(printErr))
 }
 
 func suiteLines(s *suite.Suite) []string {
@@ -132,8 +132,8 @@ func suiteLines(s *suite.Suite) []string {
 	return lines
 }
 
-// afterRun compares what was just measured, if that was asked for. With --json, stdout holds only the record.
-func (b *baseline) afterRun(c *cli.Context, measured *results.Suite, dir string, formats []chart.Format) error {
+// compareAfterRun compares what was just measured, if that was asked for. With --json, stdout holds only the record.
+func (b *baseline) compareAfterRun(c *cli.Context, measured *results.Suite, dir string, formats []chart.Format) error {
 	if b == nil {
 		return nil
 	}
@@ -143,5 +143,5 @@ func (b *baseline) afterRun(c *cli.Context, measured *results.Suite, dir string,
 	}
 	_, _ = fmt.Fprintln(w) // the next write reports a failure
 	b.options.OwnShards, b.pageDir = true, dir
-	return b.judge(measured, filepath.Join(dir, store.ComparisonFolder), formats, w, "text")
+	return b.compareAndReport(measured, filepath.Join(dir, store.ComparisonFolder), formats, w, "text")
 }

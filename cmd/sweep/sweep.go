@@ -41,11 +41,11 @@ func (r *flagReader) request() (asked request.Request, note string) {
 		Cache: results.Cache(strings.ToLower(c.String("cache"))), Vary: results.Axis(strings.ToLower(c.String("vary"))),
 		Timing: results.TimingMode(strings.ToLower(c.String("timing"))), Energy: c.Bool("energy"), Counters: c.Bool("counters"),
 		Repeats: int(r.count("repeats", 1, limit.Repeats)), BlocksPerSM: int(r.count("blocks-per-sm", 1, limit.BlocksPerSM)),
-		Threads: r.count("threads", 1, limit.Count), Seed: uint64(r.count("seed", 1, limit.Count)), RegisterCaps: r.list("registers", math.MaxInt32),
+		Threads: r.count("threads", 1, limit.Count), Seed: uint64(r.count("seed", 1, limit.Count)), RegisterCaps: r.countList("registers", math.MaxInt32),
 	}
 	plan := &asked.Plan
-	plan.Timeout = parsed(r, "timeout", parse.Duration)
-	r.tuning(plan)
+	plan.Timeout = parseFlag(r, "timeout", parse.Duration)
+	r.readTuningFlags(plan)
 	if !c.IsSet("cache") { // the kernel may have its own
 		plan.Cache = ""
 	}
@@ -80,19 +80,19 @@ func runSweep(c *cli.Context) error {
 	}
 	flags := flagReader{c: c}
 	asked, rangeNote := flags.request()
-	formats, against := flags.charts(), flags.baseline()
+	formats, against := flags.chartFormats(), flags.baseline()
 	if flags.err != nil {
 		return flags.err
 	}
 	bar := cmdline.NewProgressBar()
 	planner := newPlanner(c, bar.Show)
-	planner.Runner.Status = bar.Status
+	planner.Runner.Status = bar.LogIfNoTerminal
 	defer planner.Runner.Close()
 	plan, specNote, err := planner.Plan(c.Context, asked)
 	if bar.Clear(); err != nil {
 		return err
 	}
-	if err := against.checkNames([]results.Sweep{{Kernel: plan.Kernel.Name()}}); err != nil {
+	if err := against.checkThresholdNames([]results.Sweep{{Kernel: plan.Kernel.Name()}}); err != nil {
 		return err
 	}
 	out, err := store.ClaimForMeasuring(c.String("out"), plan.Kernel.Name(), store.RunKind, c.Bool("force") || c.Bool("resume"))
@@ -105,7 +105,7 @@ func runSweep(c *cli.Context) error {
 	if err := out.CheckForRun(c.Bool("force")); err != nil {
 		return err
 	}
-	if err := readyTuning(c, &plan, out, against); err != nil {
+	if err := prepareTuning(c, &plan, out, against); err != nil {
 		return err
 	}
 	printNote(specNote)
@@ -113,31 +113,31 @@ func runSweep(c *cli.Context) error {
 	run, sweepErr := planner.Runner.Sweep(c.Context, plan)
 	bar.Clear()
 	if run == nil {
-		return environment(sweepErr)
+		return blameMachine(sweepErr)
 	}
 	if sweepErr != nil && out.HoldsRecord() && run.Summarize().Best() == nil {
 		printNote("note: nothing was timed, so the earlier run in " + out.Path + " is kept")
-		return environment(sweepErr)
+		return blameMachine(sweepErr)
 	}
 
 	// Saving comes first, because a closed stdout ends the process. Printing happens even if saving failed.
-	saveErr := keepIfStartedAgain(plan.Resume, run, out.Path)
+	saveErr := backUpUnresumedRun(plan.Resume, run, out.Path)
 	if saveErr == nil {
 		saveErr = store.SaveRun(out.Path, run, formats)
 	}
 	printErr := printRun(run, c.Bool("json"))
 	if saveErr != nil {
-		return environment(saveErr) // even after an interrupt, whose exit code promises saved points
+		return blameMachine(saveErr) // even after an interrupt, whose exit code promises saved points
 	}
-	printNote(fmt.Sprintf("Saved %s and %s in %s", strings.Join(store.RunNames(run), ", "), store.PageName, out.Path))
+	printNote(fmt.Sprintf("Saved %s and %s in %s", strings.Join(store.RunFileNames(run), ", "), store.PageName, out.Path))
 	if err := errors.Join(sweepErr, printErr); err != nil {
-		return environment(err)
+		return blameMachine(err)
 	}
 	var failure error
 	if run.Failed() {
-		failure = kernelFailed(errors.New(run.Failure()))
+		failure = blameKernel(errors.New(run.FailureReason()))
 	}
-	verdict := against.afterRun(c, results.SuiteOf(run), out.Path, formats) // a run that failed is compared too
+	verdict := against.compareAfterRun(c, results.SuiteOf(run), out.Path, formats) // a run that failed is compared too
 	return cmp.Or(failure, verdict)
 }
 

@@ -18,15 +18,15 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func (r *flagReader) tuning(plan *bench.Plan) {
+func (r *flagReader) readTuningFlags(plan *bench.Plan) {
 	for _, text := range r.c.StringSlice("tune") {
 		name, values, _ := strings.Cut(text, "=")
 		axis, err := tuning.ParseAxis(name, values)
-		r.check("tune", err)
+		r.failFlag("tune", err)
 		plan.Tune = append(plan.Tune, axis)
 	}
-	plan.Budget = parsed(r, "budget", tuning.ParseBudget)
-	plan.CompileTimeout = parsed(r, "compile-timeout", parse.Duration)
+	plan.Budget = parseFlag(r, "budget", tuning.ParseBudget)
+	plan.CompileTimeout = parseFlag(r, "compile-timeout", parse.Duration)
 	r.fail(checkResume(r.c, "run"))
 }
 
@@ -37,18 +37,18 @@ func checkResume(c *cli.Context, what string) error {
 	return nil
 }
 
-// readyTuning lets a tuned sweep save as it goes, and start from what is known.
-func readyTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against *baseline) (err error) {
+// prepareTuning lets a tuned sweep save as it goes, and start from what is known.
+func prepareTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against *baseline) (err error) {
 	if c.Bool("resume") && !plan.Tuned() {
 		return errors.New("only a tuned sweep can be resumed; add --tune, or leave out --resume")
 	}
 	if c.Bool("resume") && out.HoldsRecord() {
-		if plan.Resume, err = results.Load(out.Record()); err != nil {
+		if plan.Resume, err = results.Load(out.RecordPath()); err != nil {
 			return fmt.Errorf("%w, or start again with --force", err)
 		}
 	}
 	plan.Save = func(partial *results.Run) error {
-		if err := keepIfStartedAgain(plan.Resume, partial, out.Path); err != nil {
+		if err := backUpUnresumedRun(plan.Resume, partial, out.Path); err != nil {
 			return err
 		}
 		return store.SavePartial(out.Path, partial)
@@ -57,8 +57,8 @@ func readyTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against *b
 	return nil
 }
 
-// keepIfStartedAgain saves the run that could not be resumed, since only --force may replace measurements.
-func keepIfStartedAgain(earlier, run *results.Run, out string) error {
+// backUpUnresumedRun saves the run that could not be resumed, since only --force may replace measurements.
+func backUpUnresumedRun(earlier, run *results.Run, out string) error {
 	if !run.Warned(results.WarnStartedAgain) {
 		return nil
 	}

@@ -313,7 +313,7 @@ func TestAConfigurationThatDoesNotFitInMemoryIsSkipped(t *testing.T) {
 	m.write("free.yaml", strings.Replace(string(m.read("free.yaml")), "x, type: f32, length: n", "x, type: f32, length: n * a", 1))
 	o := m.do("--kernel free.yaml --out out --tune a=1,100000,2 --tune b=1").exits(0)
 	assert.Contains(t, o.prose(), "and 4 more like it: free needs")
-	assert.True(t, m.record().Tuning.Whole())
+	assert.True(t, m.record().Tuning.TriedAll())
 }
 
 func TestLargeStaticSharedMemoryTakesTheGPUsOwnTarget(t *testing.T) {

@@ -36,8 +36,8 @@ func On(party Party, err error) error {
 	return blamed{err, party}
 }
 
-// Of takes an error that nobody has marked for the Input's.
-func Of(err error) Party {
+// PartyOf takes an error that nobody has marked for the Input's.
+func PartyOf(err error) Party {
 	marked, ok := errors.AsType[blamed](err)
 	switch {
 	case errors.Is(err, context.Canceled):

@@ -57,7 +57,7 @@ func Divides(part, whole Dim) bool {
 	return whole.X%part.X == 0 && whole.Y%part.Y == 0 && whole.Z%part.Z == 0
 }
 
-// Unlikeness is how much two blocks differ in the way they lie in memory, whatever their sizes: in width, and less so in depth.
-func Unlikeness(a, b Dim) float64 {
+// ShapeDistance is how much two blocks differ in the way they lie in memory, whatever their sizes: in width, and less so in depth.
+func ShapeDistance(a, b Dim) float64 {
 	return math.Abs(math.Log(float64(a.X)/float64(b.X))) + math.Abs(math.Log(float64(a.Z)/float64(b.Z)))/2
 }

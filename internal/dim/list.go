@@ -56,10 +56,10 @@ func Expand(ranges ...Range) ([]Dim, error) {
 		return nil, fmt.Errorf("every shape has more than %d threads; start from a smaller one", LargestBlock)
 	}
 	slices.SortFunc(shapes, Compare)
-	return shapes, checkLength(shapes)
+	return shapes, checkSizeCount(shapes)
 }
 
-func checkLength(shapes []Dim) error {
+func checkSizeCount(shapes []Dim) error {
 	if len(shapes) > limit.Sizes {
 		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(shapes), "block size"), count.Format(limit.Sizes))
 	}
@@ -67,13 +67,13 @@ func checkLength(shapes []Dim) error {
 }
 
 // Parse reads one shape: 256, 16x16 or 8x8x4. It returns as many sides as were written.
-func Parse(text string) ([]int, error) { return eachSide(text, parseSide) }
+func Parse(text string) ([]int, error) { return parseSides(text, parseSide) }
 
 // ParseList reads shapes that are separated by commas. A side may be a range: 8..64 doubles, and 8..64:8 adds.
 func ParseList(text string) ([]Dim, error) {
 	var shapes []Dim
 	for item := range strings.SplitSeq(text, ",") {
-		ranges, err := eachSide(item, parseRange)
+		ranges, err := parseSides(item, parseRange)
 		if err != nil {
 			return nil, err
 		}
@@ -82,14 +82,14 @@ func ParseList(text string) ([]Dim, error) {
 			return nil, fmt.Errorf("%q: %w", item, err)
 		}
 		shapes = append(shapes, more...)
-		if err := checkLength(shapes); err != nil {
+		if err := checkSizeCount(shapes); err != nil {
 			return nil, err
 		}
 	}
 	return shapes, nil
 }
 
-func eachSide[T int | Range](text string, read func(string) (T, error)) ([]T, error) {
+func parseSides[T int | Range](text string, read func(string) (T, error)) ([]T, error) {
 	var sides []T
 	for side := range strings.SplitSeq(strings.NewReplacer("X", "x", "×", "x").Replace(text), "x") {
 		value, err := read(side)

@@ -38,10 +38,10 @@ func (s Scalar) String() string { return names[s] }
 // Bytes returns the size.
 func (s Scalar) Bytes() int { return [...]int{0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8}[s] }
 
-// Float reports whether it is no integer.
-func (s Scalar) Float() bool { return s >= F16 }
+// IsFloat reports whether it is no integer.
+func (s Scalar) IsFloat() bool { return s >= F16 }
 
-func (s Scalar) signed() bool { return s.Float() || s%2 == 1 }
+func (s Scalar) signed() bool { return s.IsFloat() || s%2 == 1 }
 
 // Limits returns the least and the greatest value. For 64-bit integers they are those that a float64 holds exactly.
 func (s Scalar) Limits() (least, most float64) {
@@ -70,7 +70,7 @@ func (s Scalar) Limits() (least, most float64) {
 func (s Scalar) Check(v float64) error {
 	least, most := s.Limits()
 	switch {
-	case !s.Float() && v != math.Trunc(v):
+	case !s.IsFloat() && v != math.Trunc(v):
 		return fmt.Errorf("%s takes whole numbers; round it with ceil or floor", s)
 	case !(v >= least && v <= most):
 		return fmt.Errorf("%s holds %.16g to %.16g; choose a smaller value", s, least, most)
@@ -83,8 +83,8 @@ func (s Scalar) Tolerance() float64 {
 	return map[Scalar]float64{F16: 2e-3, BF16: 1.6e-2, F32: 1e-4, F64: 1e-10}[s]
 }
 
-// LastPlace is the most that a float's last bit is worth, as a share of its value.
-func (s Scalar) LastPlace() float64 {
+// Epsilon is the most that a float's last bit is worth, as a share of its value.
+func (s Scalar) Epsilon() float64 {
 	return map[Scalar]float64{F16: 0x1p-10, BF16: 0x1p-7, F32: 0x1p-23, F64: 0x1p-52}[s]
 }
 
@@ -104,8 +104,8 @@ func (s Scalar) Append(data []byte, v float64) []byte {
 	return append(data, binary.LittleEndian.AppendUint64(nil, bits)[:s.Bytes()]...)
 }
 
-// Value decodes the number at the start of data.
-func (s Scalar) Value(data []byte) float64 {
+// Decode decodes the number at the start of data.
+func (s Scalar) Decode(data []byte) float64 {
 	var word [8]byte
 	copy(word[:], data[:s.Bytes()])
 	bits, spare := binary.LittleEndian.Uint64(word[:]), 64-8*s.Bytes()

@@ -15,7 +15,7 @@ func TestEveryScalarKeepsItsLimits(t *testing.T) {
 		least, most := s.Limits()
 		for _, v := range []float64{least, 1, most} {
 			require.NoError(t, s.Check(v))
-			assert.Equal(t, v, s.Value(s.Append(nil, v)), s)
+			assert.Equal(t, v, s.Decode(s.Append(nil, v)), s)
 		}
 		assert.Error(t, s.Check(2*most+1), s)
 	}
@@ -23,7 +23,7 @@ func TestEveryScalarKeepsItsLimits(t *testing.T) {
 
 func TestBF16RoundsToEven(t *testing.T) {
 	for v, want := range map[float64]float64{257: 256, 259: 260, 257.1: 258} {
-		assert.Equal(t, want, BF16.Value(BF16.Append(nil, v)))
+		assert.Equal(t, want, BF16.Decode(BF16.Append(nil, v)))
 	}
 }
 

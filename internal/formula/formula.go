@@ -54,7 +54,7 @@ func Parse(text string) (Formula, error) {
 }
 
 func namesIn(tree ast.Node) [][]string {
-	if n, ok := tree.(*ast.BinaryNode); ok && named(n.Operator) == named("and") {
+	if n, ok := tree.(*ast.BinaryNode); ok && operationNamed(n.Operator) == operationNamed("and") {
 		return append(namesIn(n.Left), namesIn(n.Right)...)
 	}
 	var names []string
@@ -76,60 +76,62 @@ func termOf(node ast.Node) Term {
 	case *ast.FloatNode:
 		return Term{Number: n.Value}
 	case *ast.BoolNode:
-		return Term{Number: Truth(n.Value)}
+		return Term{Number: OneIf(n.Value)}
 	case *ast.IdentifierNode:
 		return Term{Name: n.Value}
 	case *ast.UnaryNode:
 		if n.Operator == "-" || n.Operator == "+" {
-			return operate(n.Operator, Term{Number: math.Copysign(0, -1)}, termOf(n.Node)) // −0 − x is −x even where x is 0
+			return operationTerm(n.Operator, Term{Number: math.Copysign(0, -1)}, termOf(n.Node)) // −0 − x is −x even where x is 0
 		}
-		return operate("==", Term{}, termOf(n.Node))
+		return operationTerm("==", Term{}, termOf(n.Node))
 	case *ast.BinaryNode:
-		return binary(n)
+		return binaryTerm(n)
 	case *ast.ConditionalNode:
-		return operate("?:", termOf(n.Cond), termOf(n.Exp1), termOf(n.Exp2))
+		return operationTerm("?:", termOf(n.Cond), termOf(n.Exp1), termOf(n.Exp2))
 	case *ast.BuiltinNode:
-		return call(n.Name, n.Arguments)
+		return callTerm(n.Name, n.Arguments)
 	case *ast.CallNode:
-		return call(n.Callee.String(), n.Arguments)
+		return callTerm(n.Callee.String(), n.Arguments)
 	}
 	return Term{err: errNotArithmetic}
 }
 
-func operate(name string, operands ...Term) Term { return Term{op: named(name), operands: operands} }
+func operationTerm(name string, operands ...Term) Term {
+	return Term{op: operationNamed(name), operands: operands}
+}
 
-func binary(n *ast.BinaryNode) Term {
+func binaryTerm(n *ast.BinaryNode) Term {
 	for _, sides := range [][2]ast.Node{{n.Left, n.Right}, {n.Right, n.Left}} {
 		name, isName := sides[0].(*ast.IdentifierNode)
 		if quoted, isWord := sides[1].(*ast.StringNode); isName && isWord && (n.Operator == "==" || n.Operator == "!=") {
-			return operate(n.Operator, Term{Name: name.Value, word: &quoted.Value}, Term{Number: 1})
+			return operationTerm(n.Operator, Term{Name: name.Value, word: &quoted.Value}, Term{Number: 1})
 		}
 	}
-	if named(n.Operator) == nil {
+	if operationNamed(n.Operator) == nil {
 		return Term{err: errNotArithmetic}
 	}
-	return operate(n.Operator, termOf(n.Left), termOf(n.Right))
+	return operationTerm(n.Operator, termOf(n.Left), termOf(n.Right))
 }
 
-func call(name string, arguments []ast.Node) Term {
+func callTerm(name string, arguments []ast.Node) Term {
 	operands := lists.Map(arguments, termOf)
 	ofOne, ofSeveral := namesOf(takesOne), namesOf(takesSeveral)
 	switch {
 	case slices.Contains(ofOne, name) && len(operands) == 1:
-		return operate(name, operands...)
+		return operationTerm(name, operands...)
 	case slices.Contains(ofSeveral, name) && len(operands) > 0:
 		t := operands[0]
 		for _, next := range operands[1:] {
-			t = operate(name, t, next)
+			t = operationTerm(name, t, next)
 		}
 		return t
 	}
 	hint := suggest.Hint(name, append(slices.Sorted(slices.Values(ofOne)), ofSeveral...))
-	err := fmt.Errorf("there is no %s%s of %d values; %s take several, and %s one", name, hint, len(operands), listed(ofSeveral), listed(ofOne))
+	err := fmt.Errorf("there is no %s%s of %d values; %s take several, and %s one", name, hint, len(operands), joinWithAnd(ofSeveral), joinWithAnd(ofOne))
 	return Term{err: err, operands: operands}
 }
 
-func listed(names []string) string {
+func joinWithAnd(names []string) string {
 	last := len(names) - 1
 	return strings.Join(names[:last], ", ") + " and " + names[last]
 }

@@ -25,41 +25,41 @@ const (
 )
 
 var operations = []*operation{
-	{name: "+", value: func(a, b float64) float64 { return a + b }, bound: corners},
-	{name: "-", value: func(a, b float64) float64 { return a - b }, bound: corners},
-	{name: "*", value: func(a, b float64) float64 { return a * b }, bound: product},
-	{name: "/", value: func(a, b float64) float64 { return a / b }, bound: quotient},
-	{name: "%", value: math.Mod, bound: remainder, c: "sweep_remainder(%s, %s)", python: "fmod(%s, %s)"},
-	{name: "^", alias: "**", value: math.Pow, bound: power, c: "pow(%s, %s)", python: "pow(%s, %s)"},
+	{name: "+", value: func(a, b float64) float64 { return a + b }, bound: rangeFromCorners},
+	{name: "-", value: func(a, b float64) float64 { return a - b }, bound: rangeFromCorners},
+	{name: "*", value: func(a, b float64) float64 { return a * b }, bound: productRange},
+	{name: "/", value: func(a, b float64) float64 { return a / b }, bound: quotientRange},
+	{name: "%", value: math.Mod, bound: remainderRange, c: "sweep_remainder(%s, %s)", python: "fmod(%s, %s)"},
+	{name: "^", alias: "**", value: math.Pow, bound: powerRange, c: "pow(%s, %s)", python: "pow(%s, %s)"},
 
-	{name: "==", kind: comparison, value: func(a, b float64) float64 { return Truth(a == b) }, bound: equality},
-	{name: "!=", kind: comparison, value: func(a, b float64) float64 { return Truth(a != b) }, bound: equality},
-	{name: "<", kind: comparison, value: func(a, b float64) float64 { return Truth(a < b) }, bound: corners},
-	{name: "<=", kind: comparison, value: func(a, b float64) float64 { return Truth(a <= b) }, bound: corners},
-	{name: ">", kind: comparison, value: func(a, b float64) float64 { return Truth(a > b) }, bound: corners},
-	{name: ">=", kind: comparison, value: func(a, b float64) float64 { return Truth(a >= b) }, bound: corners},
+	{name: "==", kind: comparison, value: func(a, b float64) float64 { return OneIf(a == b) }, bound: equalityRange},
+	{name: "!=", kind: comparison, value: func(a, b float64) float64 { return OneIf(a != b) }, bound: equalityRange},
+	{name: "<", kind: comparison, value: func(a, b float64) float64 { return OneIf(a < b) }, bound: rangeFromCorners},
+	{name: "<=", kind: comparison, value: func(a, b float64) float64 { return OneIf(a <= b) }, bound: rangeFromCorners},
+	{name: ">", kind: comparison, value: func(a, b float64) float64 { return OneIf(a > b) }, bound: rangeFromCorners},
+	{name: ">=", kind: comparison, value: func(a, b float64) float64 { return OneIf(a >= b) }, bound: rangeFromCorners},
 
-	{name: "&&", alias: "and", kind: logical, value: both, bound: corners, c: "%s != 0 && %s != 0", python: "%s != 0 and %s != 0"},
-	{name: "||", alias: "or", kind: logical, value: either, bound: corners, c: "%s != 0 || %s != 0", python: "%s != 0 or %s != 0"},
+	{name: "&&", alias: "and", kind: logical, value: both, bound: rangeFromCorners, c: "%s != 0 && %s != 0", python: "%s != 0 and %s != 0"},
+	{name: "||", alias: "or", kind: logical, value: either, bound: rangeFromCorners, c: "%s != 0 || %s != 0", python: "%s != 0 or %s != 0"},
 	{name: "?:", kind: choice, c: "%s != 0 ? %s : %s", python: "%[2]s if %[1]s else %[3]s"},
 
-	function("ceil", math.Ceil, corners, "sweep_ceil(%s)", "ceil(%s)"),
-	function("floor", math.Floor, corners, "sweep_floor(%s)", "floor(%s)"),
-	function("round", math.Round, corners, "sweep_round(%s)", "copysign(floor(abs(%[1]s) + 0.5), %[1]s)"),
-	function("abs", math.Abs, magnitude, "sweep_abs(%s)", "abs(%s)"),
-	function("sqrt", math.Sqrt, corners, "sqrt(%s)", "sqrt(%s)"),
-	function("log2", math.Log2, corners, "log2(%s)", "log2(%s)"),
-	function("power_of_two", powerOfTwo, anything, "sweep_power_of_two(%s)", "%[1]s >= 1 and frexp(%[1]s)[0] == 0.5"),
-	{name: "min", kind: takesSeveral, value: least, bound: corners, c: "sweep_min(%s, %s)", python: "min(%s, %s)"},
-	{name: "max", kind: takesSeveral, value: greatest, bound: corners, c: "sweep_max(%s, %s)", python: "max(%s, %s)"},
+	unaryOperation("ceil", math.Ceil, rangeFromCorners, "sweep_ceil(%s)", "ceil(%s)"),
+	unaryOperation("floor", math.Floor, rangeFromCorners, "sweep_floor(%s)", "floor(%s)"),
+	unaryOperation("round", math.Round, rangeFromCorners, "sweep_round(%s)", "copysign(floor(abs(%[1]s) + 0.5), %[1]s)"),
+	unaryOperation("abs", math.Abs, absRange, "sweep_abs(%s)", "abs(%s)"),
+	unaryOperation("sqrt", math.Sqrt, rangeFromCorners, "sqrt(%s)", "sqrt(%s)"),
+	unaryOperation("log2", math.Log2, rangeFromCorners, "log2(%s)", "log2(%s)"),
+	unaryOperation("power_of_two", powerOfTwo, unboundedRange, "sweep_power_of_two(%s)", "%[1]s >= 1 and frexp(%[1]s)[0] == 0.5"),
+	{name: "min", kind: takesSeveral, value: least, bound: rangeFromCorners, c: "sweep_min(%s, %s)", python: "min(%s, %s)"},
+	{name: "max", kind: takesSeveral, value: greatest, bound: rangeFromCorners, c: "sweep_max(%s, %s)", python: "max(%s, %s)"},
 }
 
-func function(name string, of func(float64) float64, bound func(*operation, span, span) span, c, python string) *operation {
+func unaryOperation(name string, of func(float64) float64, bound func(*operation, span, span) span, c, python string) *operation {
 	return &operation{name: name, kind: takesOne, value: func(a, _ float64) float64 { return of(a) }, bound: bound, c: c, python: python}
 }
 
-// named is nil if there is none.
-func named(name string) *operation {
+// operationNamed is nil if there is none.
+func operationNamed(name string) *operation {
 	for _, op := range operations {
 		if op.name == name || op.alias == name && name != "" {
 			return op
@@ -79,26 +79,26 @@ func namesOf(k kind) (names []string) {
 
 // Operator returns what an operator or a function makes of two numbers, or nil if formulas have none of that name.
 func Operator(name string) func(a, b float64) float64 {
-	if op := named(name); op != nil {
+	if op := operationNamed(name); op != nil {
 		return op.value
 	}
 	return nil
 }
 
-// Truth is a condition as a number.
-func Truth(condition bool) float64 {
+// OneIf is a condition as a number.
+func OneIf(condition bool) float64 {
 	if condition {
 		return 1
 	}
 	return 0
 }
 
-func both(a, b float64) float64     { return Truth(a != 0 && b != 0) }
-func either(a, b float64) float64   { return Truth(a != 0 || b != 0) }
+func both(a, b float64) float64     { return OneIf(a != 0 && b != 0) }
+func either(a, b float64) float64   { return OneIf(a != 0 || b != 0) }
 func least(a, b float64) float64    { return min(a, b) }
 func greatest(a, b float64) float64 { return max(a, b) }
 
 func powerOfTwo(v float64) float64 {
 	fraction, _ := math.Frexp(v)
-	return Truth(v >= 1 && fraction == 0.5)
+	return OneIf(v >= 1 && fraction == 0.5)
 }

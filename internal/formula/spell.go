@@ -26,7 +26,7 @@ func (t Term) cFormat() string {
 	switch {
 	case t.op.kind == comparison || t.op.kind == logical:
 		return t.op.formatOr(t.op.c) + " ? 1.0 : 0.0"
-	case t.is("^") && (last.IsNumber() && last.Number == math.Trunc(last.Number) || last.is("ceil", "floor", "round")):
+	case t.isOperation("^") && (last.IsNumber() && last.Number == math.Trunc(last.Number) || last.isOperation("ceil", "floor", "round")):
 		return "sweep_whole_power(%s, %s)"
 	}
 	return t.op.formatOr(t.op.c)

@@ -19,7 +19,7 @@ type Substitution struct {
 
 // Of returns what is left of a formula.
 func (s *Substitution) Of(f Formula) Term {
-	t, _ := walk(terms{s}, &f.root) // errors go to Err
+	t, _ := evaluate(termDomain{s}, &f.root) // errors go to Err
 	return t
 }
 
@@ -31,7 +31,7 @@ func (s *Substitution) Fail(err error) Term {
 
 // Apply also bounds the size, which can double with each derived name.
 func (s *Substitution) Apply(operation string, operands ...Term) Term {
-	t := shortened(operate(operation, operands...))
+	t := simplify(operationTerm(operation, operands...))
 	if t.size > limit.HeaderTerms {
 		return s.Fail(fmt.Errorf("a formula has more than the limit of %s once its names are written out", count.Of(limit.HeaderTerms, "term")))
 	} else if math.IsNaN(t.Number) || math.IsInf(t.Number, 0) {
@@ -40,16 +40,16 @@ func (s *Substitution) Apply(operation string, operands ...Term) Term {
 	return t
 }
 
-// shortened returns a shorter form of an operation, if one has the very same value.
-func shortened(t Term) Term {
+// simplify returns a shorter form of an operation, if one has the very same value.
+func simplify(t Term) Term {
 	first, last := t.operands[0], t.operands[len(t.operands)-1]
 	isOne := func(t Term) bool { return t.IsNumber() && t.Number == 1 }
 	switch {
 	case !slices.ContainsFunc(t.operands, func(t Term) bool { return !t.IsNumber() }):
 		return Term{Number: t.Value(nil)}
-	case t.is("*", "/") && isOne(last), t.is("ceil") && first.is("ceil", "floor"):
+	case t.isOperation("*", "/") && isOne(last), t.isOperation("ceil") && first.isOperation("ceil", "floor"):
 		return first
-	case t.is("*") && isOne(first):
+	case t.isOperation("*") && isOne(first):
 		return last
 	}
 	for _, operand := range t.operands {
@@ -58,15 +58,17 @@ func shortened(t Term) Term {
 	return t
 }
 
-func (t Term) is(names ...string) bool { return t.op != nil && slices.Contains(names, t.op.name) }
+func (t Term) isOperation(names ...string) bool {
+	return t.op != nil && slices.Contains(names, t.op.name)
+}
 
-type terms struct{ *Substitution }
+type termDomain struct{ *Substitution }
 
-func (terms) Number(v float64) Term                  { return Term{Number: v + 0} } // adding zero turns −0 into 0
-func (terms) Condition(t Term) (holds, isKnown bool) { return t.Number != 0, t.IsNumber() }
-func (s terms) Invalid(*Term) (Term, error)          { return s.Fail(errNotArithmetic), nil }
+func (termDomain) Number(v float64) Term                  { return Term{Number: v + 0} } // adding zero turns −0 into 0
+func (termDomain) Condition(t Term) (holds, isKnown bool) { return t.Number != 0, t.IsNumber() }
+func (s termDomain) Invalid(*Term) (Term, error)          { return s.Fail(errNotArithmetic), nil }
 
-func (s terms) Operate(op *operation, operands [3]Term) Term {
+func (s termDomain) Operate(op *operation, operands [3]Term) Term {
 	switch op.kind {
 	case takesOne:
 		return s.Apply(op.name, operands[0])

@@ -32,8 +32,8 @@ type domain[T any] interface {
 	Invalid(*Term) (T, error)
 }
 
-// walk leaves out what a condition rules out, which so need not be valid, as in registers == 'none' or registers > 32.
-func walk[T any, D domain[T]](d D, t *Term) (result T, err error) {
+// evaluate leaves out what a condition rules out, which so need not be valid, as in registers == 'none' or registers > 32.
+func evaluate[T any, D domain[T]](d D, t *Term) (result T, err error) {
 	switch {
 	case t.err != nil:
 		return d.Invalid(t)
@@ -45,19 +45,19 @@ func walk[T any, D domain[T]](d D, t *Term) (result T, err error) {
 		return d.Number(t.Number), nil
 	}
 	var operands [3]T
-	if operands[0], err = walk(d, &t.operands[0]); err != nil {
+	if operands[0], err = evaluate(d, &t.operands[0]); err != nil {
 		return result, err
 	}
 	switch holds, isKnown := d.Condition(operands[0]); {
 	case isKnown && t.op.kind == choice && holds:
-		return walk(d, &t.operands[1])
+		return evaluate(d, &t.operands[1])
 	case isKnown && t.op.kind == choice:
-		return walk(d, &t.operands[2])
-	case isKnown && t.op.kind == logical && t.op.value(Truth(holds), 0) == t.op.value(Truth(holds), 1):
-		return d.Number(Truth(holds)), nil
+		return evaluate(d, &t.operands[2])
+	case isKnown && t.op.kind == logical && t.op.value(OneIf(holds), 0) == t.op.value(OneIf(holds), 1):
+		return d.Number(OneIf(holds)), nil
 	}
 	for i := 1; i < len(t.operands); i++ {
-		if operands[i], err = walk(d, &t.operands[i]); err != nil {
+		if operands[i], err = evaluate(d, &t.operands[i]); err != nil {
 			return result, err
 		}
 	}

@@ -3,11 +3,13 @@ package formula
 import "math"
 
 // Value works it out, and stops at the first error.
-func (f *Formula) Value(names Names[float64]) (float64, error) { return walk(numbers{names}, &f.root) }
+func (f *Formula) Value(names Names[float64]) (float64, error) {
+	return evaluate(numberDomain{names}, &f.root)
+}
 
 // Value works out what a Substitution has left. A name that has no value is NaN.
 func (t Term) Value(values map[string]float64) float64 {
-	value, _ := walk(numbers{valueMap(values)}, &t) // such a term has nothing invalid
+	value, _ := evaluate(numberDomain{valueMap(values)}, &t) // such a term has nothing invalid
 	return value
 }
 
@@ -22,16 +24,16 @@ func (m valueMap) Lookup(name string) (float64, error) {
 	return math.NaN(), nil
 }
 
-type numbers struct{ Names[float64] }
+type numberDomain struct{ Names[float64] }
 
-func (numbers) Number(v float64) float64                    { return v }
-func (numbers) Condition(v float64) (holds, isKnown bool)   { return v != 0, true }
-func (numbers) Operate(op *operation, v [3]float64) float64 { return op.value(v[0], v[1]) }
+func (numberDomain) Number(v float64) float64                    { return v }
+func (numberDomain) Condition(v float64) (holds, isKnown bool)   { return v != 0, true }
+func (numberDomain) Operate(op *operation, v [3]float64) float64 { return op.value(v[0], v[1]) }
 
 // Invalid lets a mistake in the names among a call's arguments be reported first.
-func (n numbers) Invalid(t *Term) (float64, error) {
+func (n numberDomain) Invalid(t *Term) (float64, error) {
 	for i := range t.operands {
-		if _, err := walk(n, &t.operands[i]); err != nil {
+		if _, err := evaluate(n, &t.operands[i]); err != nil {
 			break
 		}
 	}

@@ -48,8 +48,8 @@ func By[T any, K cmp.Ordered](key func(T) K) func(a, b T) int {
 	return func(a, b T) int { return cmp.Compare(key(a), key(b)) }
 }
 
-// Distinct sorts the items, and has each once.
-func Distinct[T cmp.Ordered](items []T) []T {
+// SortedDistinct sorts the items, and has each once.
+func SortedDistinct[T cmp.Ordered](items []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(items)))
 }
 

@@ -16,7 +16,7 @@ func TestListsKeepTheirOrder(t *testing.T) {
 	assert.Equal(t, 2, Count(items, odd))
 	assert.Equal(t, []string{"3", "2", "5", "2"}, Map(items, strconv.Itoa))
 	assert.Equal(t, [][]int{{3, 5}, {2, 2}}, GroupBy(items, odd))
-	assert.Equal(t, []int{2, 3, 5}, Distinct(items))
+	assert.Equal(t, []int{2, 3, 5}, SortedDistinct(items))
 	assert.Equal(t, 5, slices.MinFunc(items, By(func(n int) int { return -n })))
 	assert.Equal(t, []int{3, 2, 5, 2}, items)
 }

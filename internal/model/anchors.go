@@ -33,13 +33,13 @@ type trend struct {
 }
 
 // fitTrend chooses the anchors by geometry and by the experiments, never by their own times.
-func fitTrend(m *waveModel, s shapes, points []*results.Point) trend {
+func fitTrend(m *waveModel, s shapeModel, points []*results.Point) trend {
 	expectedUS := func(p *results.Point) float64 { return s.shapedUS(p, m.unshapedUS(p)) }
 	var below, above []*results.Point
 	// Of the shapes of one size, the one most like the base comes first.
 	for _, p := range slices.SortedStableFunc(slices.Values(points), byLikenessTo(m.base)) {
 		switch {
-		case !usable(p, m.base) || m.emptyUS(p) > ClearOfDispatch*expectedUS(p):
+		case !canBeAnchor(p, m.base) || m.emptyUS(p) > ClearOfDispatch*expectedUS(p):
 		case p.Block < m.base.Block:
 			below = append(below, p)
 		case p.Block > m.base.Block:
@@ -47,7 +47,7 @@ func fitTrend(m *waveModel, s shapes, points []*results.Point) trend {
 		}
 	}
 	fit := func(p *results.Point) *anchor {
-		ratio := m.undispatchedUS(p) / expectedUS(p)
+		ratio := m.withoutDispatchUS(p) / expectedUS(p)
 		return &anchor{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
@@ -70,11 +70,11 @@ func fitTrend(m *waveModel, s shapes, points []*results.Point) trend {
 	return t
 }
 
-// usable leaves out sizes whose own faults would pass for a trend: one warp, which the limit on blocks holds back,
+// canBeAnchor leaves out sizes whose own faults would pass for a trend: one warp, which the limit on blocks holds back,
 // a block that leaves many more lanes empty than the base does, and a shape that is far from the base's.
-func usable(p, base *results.Point) bool {
+func canBeAnchor(p, base *results.Point) bool {
 	const alike = 1.1
-	return (p.Shape == nil || dim.Unlikeness(p.BlockDim(), base.BlockDim()) < alike) &&
+	return (p.Shape == nil || dim.ShapeDistance(p.BlockDim(), base.BlockDim()) < alike) &&
 		p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyAsFull*LanesFilled(base.Block)
 }
 
@@ -97,23 +97,23 @@ func (t trend) anchors() []*results.Point {
 func (t trend) at(p *results.Point) float64 {
 	switch {
 	case p.Block < t.base.Block && t.smallest != nil:
-		return t.through(t.smallest, max(p.Block, t.smallest.point.Block))
+		return t.factorThrough(t.smallest, max(p.Block, t.smallest.point.Block))
 	case p.Block <= t.base.Block || t.largest == nil:
 		return 1
 	}
 	block := min(p.Block, t.largest.point.Block)
-	factor := t.through(t.largest, block)
+	factor := t.factorThrough(t.largest, block)
 	if t.lowest != nil {
 		high, low := t.largest.point.Occupancy.Percent, t.lowest.point.Occupancy.Percent
-		factor *= math.Pow(t.through(t.lowest, block)/factor, min(max((high-p.Occupancy.Percent)/(high-low), 0), 1))
+		factor *= math.Pow(t.factorThrough(t.lowest, block)/factor, min(max((high-p.Occupancy.Percent)/(high-low), 0), 1))
 	}
 	return factor
 }
 
-// through follows the power of the block size from the base through one anchor.
-func (t trend) through(a *anchor, block int) float64 {
+// factorThrough follows the power of the block size from the base through one anchor.
+func (t trend) factorThrough(a *anchor, block int) float64 {
 	return math.Pow(float64(block)/float64(t.base.Block), a.slope)
 }
 
-// Trend is the factor by which the anchors show a size to be slower than the experiments say. No cause is put down to it.
-func (m *Model) Trend(p *results.Point) float64 { return m.trend.at(p) }
+// TrendFactor is the factor by which the anchors show a size to be slower than the experiments say. No cause is put down to it.
+func (m *Model) TrendFactor(p *results.Point) float64 { return m.trend.at(p) }

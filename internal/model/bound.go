@@ -50,8 +50,8 @@ const (
 func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	floorUS := MeanUS(run.Timing.Floor)
 	us := max(p.MeanUS()-floorUS, leastKernelUS)
-	if p.Counts != nil && run.Ceilings.Whole() {
-		b = busiest(run, p, us)
+	if p.Counts != nil && run.Ceilings.AllPlausible() {
+		b = busiestUnitByCounts(run, p, us)
 		b.Whole = b.Busiest != "" && p.Counts.Uncounted == ""
 	}
 	if p.Counters != nil && len(p.Counters.BusyPct) > 0 {
@@ -87,21 +87,21 @@ func withCounters(counted Bound, busy map[results.Unit]float64) Bound {
 // Waiting cannot be its bound then.
 func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 	const aboutHalf, nearlyAsFast = 0.55, 1.3
-	series := Series(run)
+	series := PaddedSeries(run)
 	if len(series) == 0 || run.Axis().OneBlock {
 		return false
 	}
 	control := series[0][0]
 	return slices.ContainsFunc(series[0], func(level *results.Point) bool {
-		return LoadOf(run.Device, level).Resident <= aboutHalf*LoadOf(run.Device, p).Resident &&
+		return BusiestSMLoadOf(run.Device, level).Resident <= aboutHalf*BusiestSMLoadOf(run.Device, p).Resident &&
 			max(level.MeanUS(), p.MeanUS()) < nearlyAsFast*min(control.MeanUS(), p.MeanUS())
 	})
 }
 
-// busiest goes by the busiest SM, for the units that each SM has.
-func busiest(run *results.Run, p *results.Point, us float64) Bound {
+// busiestUnitByCounts goes by the busiest SM, for the units that each SM has.
+func busiestUnitByCounts(run *results.Run, p *results.Point, us float64) Bound {
 	c, busy := p.Counts, busyOf(run, p.Counts)
-	uneven := float64(LoadOf(run.Device, p).Blocks) * float64(run.Device.SMs) / float64(p.Grid)
+	uneven := float64(BusiestSMLoadOf(run.Device, p).Blocks) * float64(run.Device.SMs) / float64(p.Grid)
 	l1 := Bound{Busiest: results.UnitCache, Part: L1}
 	if c.SharedWavefronts > c.L1Wavefronts {
 		l1 = Bound{Busiest: results.UnitSharedMemory}

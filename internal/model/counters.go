@@ -11,9 +11,9 @@ import (
 // NegligiblePct is a loss too small to explain: about what two cards of one model differ by.
 const NegligiblePct = 3
 
-// WorthCounters returns the points whose hardware counters would tell most: the best, the two worst explained,
+// PointsForCounters returns the points whose hardware counters would tell most: the best, the two worst explained,
 // and for each main cause the size that loses most to it.
-func WorthCounters(run *results.Run) []*results.Point {
+func PointsForCounters(run *results.Run) []*results.Point {
 	summary := run.Summarize()
 	if summary.Best() == nil {
 		return nil
@@ -26,7 +26,7 @@ func WorthCounters(run *results.Run) []*results.Point {
 	var slower []*results.Point
 	for _, row := range summary.Rows {
 		if row.Measured != nil && !row.Tied && row.Measured.VersusBestPct > NegligiblePct {
-			slower, parts[row.Point] = append(slower, row.Point), m.Against(row.Point, best).Factors.Split(row.Measured.VersusBestPct)
+			slower, parts[row.Point] = append(slower, row.Point), m.CompareWithBest(row.Point, best).Factors.Split(row.Measured.VersusBestPct)
 		}
 	}
 	points := []*results.Point{best}

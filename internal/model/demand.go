@@ -35,7 +35,7 @@ type demand struct {
 	freeTrips float64
 }
 
-func (d demand) times(factor float64) demand {
+func (d demand) scaledBy(factor float64) demand {
 	return demand{d.schedulers * factor, d.sm * factor, d.l2 * factor, d.dram * factor, d.latency * factor, d.freeTrips}
 }
 
@@ -86,8 +86,8 @@ func demandOf(run *results.Run, c *results.Counts, warps float64) demand {
 	}
 }
 
-// executedAs returns what a point executes, with memory that behaves as it does at the base.
-func executedAs(c, base *results.Counts) *results.Counts {
+// withMemoryLikeBase returns what a point executes, with memory that behaves as it does at the base.
+func withMemoryLikeBase(c, base *results.Counts) *results.Counts {
 	like := func(n, of, ofBase int64) int64 { return int64(float64(n) * float64(of) / float64(max(1, ofBase))) }
 	mixed := *base
 	mixed.Instructions, mixed.FP32, mixed.FP64, mixed.Integer, mixed.Special = c.Instructions, c.FP32, c.FP64, c.Integer, c.Special

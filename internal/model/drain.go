@@ -26,30 +26,30 @@ func (c Comparison) SignOfDrain() DrainSign {
 	bestBusy, alsoMeasured := BusyShare(best)
 	inOneWave := !measured || !alsoMeasured
 	switch {
-	case (m.spreadPct > 0 || inOneWave) && AchievedPct(p)/m.resident(p) < (1-fewer)*AchievedPct(best)/m.resident(best):
+	case (m.spreadPct > 0 || inOneWave) && AchievedPct(p)/m.residentWarps(p) < (1-fewer)*AchievedPct(best)/m.residentWarps(best):
 		return LowerAchieved
 	case !inOneWave && busy < bestBusy-fewer:
 		return FewerAtWork
 	}
-	if large, _ := c.PaddedAlike(); large != nil {
+	if large, _ := c.EqualOccupancyPair(); large != nil {
 		return SlowerWhenPadded
 	}
 	return NoSign
 }
 
-// PaddedAlike returns two padded sizes with the same work and as many resident warps, of which the larger is the slower.
+// EqualOccupancyPair returns two padded sizes with the same work and as many resident warps, of which the larger is the slower.
 // They span part of the way from the best to the point. Both are nil if there is no such pair.
-func (c Comparison) PaddedAlike() (large, small *results.Point) {
+func (c Comparison) EqualOccupancyPair() (large, small *results.Point) {
 	m, p, best := c.model.waves, c.Point, c.Best
 	var levels []*results.Point
-	for _, series := range Series(m.run) {
+	for _, series := range PaddedSeries(m.run) {
 		levels = append(levels, series[1:]...) // a control has nearly its size's own time
 	}
 	for _, large := range levels {
 		i := slices.IndexFunc(levels, func(small *results.Point) bool {
 			return small.Block < min(large.Block, p.Block) && large.Block > best.Block &&
-				m.resident(large) >= m.resident(small) && !differ(m.resident(large), m.resident(small)) &&
-				!differ(m.demandAt(large).latency, m.demandAt(small).latency) && large.MeanUS() > notablyMore*small.MeanUS()
+				m.residentWarps(large) >= m.residentWarps(small) && !differNotably(m.residentWarps(large), m.residentWarps(small)) &&
+				!differNotably(m.demandAt(large).latency, m.demandAt(small).latency) && large.MeanUS() > notablyMore*small.MeanUS()
 		})
 		if i >= 0 {
 			return large, levels[i]
@@ -58,11 +58,11 @@ func (c Comparison) PaddedAlike() (large, small *results.Point) {
 	return nil, nil
 }
 
-// mostDrain bounds its factor where nothing was counted and no other size was padded.
+// maxDrainLogFactor bounds its factor where nothing was counted and no other size was padded.
 // What a block's size costs is then assumed, and only the busy share was measured.
-func (c Comparison) mostDrain() float64 {
+func (c Comparison) maxDrainLogFactor() float64 {
 	m, p, best := c.model.waves, c.Point, c.Best
-	if m.counted || len(Series(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerAtWork {
+	if m.counted || len(PaddedSeries(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerAtWork {
 		return math.Inf(1)
 	}
 	busy, _ := BusyShare(p)

@@ -8,9 +8,9 @@ import (
 
 // Where the occupancy or the registers vary, the points are the experiment, and no time is predicted.
 
-// OfPadding returns the factors of one point against another, in a series that pads plain.
+// PaddingFactors returns the factors of one point against another, in a series that pads plain.
 // Against the control, every difference is the occupancy's. The control's own is that of the smaller L1.
-func OfPadding(p, against, plain, control *results.Point) Factors {
+func PaddingFactors(p, against, plain, control *results.Point) LogFactors {
 	factors := func(p *results.Point) (occupancy, l1 float64) {
 		if !p.Padded() {
 			return 0, 0
@@ -19,12 +19,12 @@ func OfPadding(p, against, plain, control *results.Point) Factors {
 	}
 	occupancy, l1 := factors(p)
 	otherOccupancy, otherL1 := factors(against)
-	return Factors{Occupancy: occupancy - otherOccupancy, L1Cache: l1 - otherL1}
+	return LogFactors{Occupancy: occupancy - otherOccupancy, L1Cache: l1 - otherL1}
 }
 
-// OfCap separates the two things that a register cap does. Padding its code back down to the run's lowest occupancy
+// RegisterCapFactors separates the two things that a register cap does. Padding its code back down to the run's lowest occupancy
 // shows what its own occupancy gains, and the rest of the difference is the code's. It is nil where that experiment is missing.
-func OfCap(run *results.Run, p, against *results.Point) Factors {
+func RegisterCapFactors(run *results.Run, p, against *results.Point) LogFactors {
 	lowest := p.Occupancy.BlocksPerSM
 	for _, other := range Timed(run.Points) {
 		lowest = min(lowest, other.Occupancy.BlocksPerSM)
@@ -34,7 +34,7 @@ func OfCap(run *results.Run, p, against *results.Point) Factors {
 	if !known || !otherKnown {
 		return nil
 	}
-	return Factors{Occupancy: gain - otherGain, RegisterCap: math.Log(p.MeanUS()/against.MeanUS()) - (gain - otherGain)}
+	return LogFactors{Occupancy: gain - otherGain, RegisterCap: math.Log(p.MeanUS()/against.MeanUS()) - (gain - otherGain)}
 }
 
 // occupancyFactor is the logarithm of a point's time against that of its own code with fewer resident blocks.

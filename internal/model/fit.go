@@ -19,8 +19,10 @@ const latencyPull, demandPull, burstPull, kneePull = 0.01, 0.08, 0.04, 0.04
 // endWeight is below 1, since the model fits worst at the smallest size and the largest.
 const endWeight = 0.6
 
-// Series splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
-func Series(run *results.Run) [][]*results.Point { return lists.GroupBy(Timed(run.Padded), geometryOf) }
+// PaddedSeries splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
+func PaddedSeries(run *results.Run) [][]*results.Point {
+	return lists.GroupBy(Timed(run.Padded), geometryOf)
+}
 
 func geometryOf(p *results.Point) results.Configuration {
 	return results.Configuration{Block: p.BlockDim(), Grid: p.Grid}
@@ -29,25 +31,25 @@ func geometryOf(p *results.Point) results.Configuration {
 // level is a launch whose time the fit is given.
 type level struct {
 	launch
-	load        Load
+	load        BusiestSMLoad
 	us, emptyUS float64
 	weight      float64
 }
 
-// missed is the logarithm of a level's expected time against its own.
-func (l level) missed(f fitted) float64 {
+// logError is the logarithm of a level's expected time against its own.
+func (l level) logError(f fitted) float64 {
 	l.fitted = f
 	return math.Log(smoothMax(dispatchKnee, l.wavesUS(l.load), l.emptyUS) / l.us)
 }
 
 func (m *waveModel) levelOf(p *results.Point, emptyUS, weight float64) level {
-	return level{m.launchOf(p), LoadOf(m.run.Device, p), m.kernelUS(p), emptyUS, weight}
+	return level{m.launchOf(p), BusiestSMLoadOf(m.run.Device, p), m.kernelUS(p), emptyUS, weight}
 }
 
 // levels returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.
 func (m *waveModel) levels(series [][]*results.Point) (base, ends []level) {
 	for _, p := range series[0] {
-		if len(base) == 0 || m.resident(p) < base[len(base)-1].load.Resident {
+		if len(base) == 0 || m.residentWarps(p) < base[len(base)-1].load.Resident {
 			base = append(base, m.levelOf(p, m.emptyUS(m.base), 1))
 		}
 	}
@@ -77,20 +79,20 @@ func (m *waveModel) fitPadding(series [][]*results.Point) {
 	m.fitted = from(leastSquares(4, func(x []float64) []float64 {
 		errors := []float64{latencyPull * x[0], pull * x[1], burstPull * x[2], kneePull * x[3]}
 		for _, l := range slices.Concat(base, ends) {
-			errors = append(errors, l.weight*dampedError(l.missed(from(x))))
+			errors = append(errors, l.weight*dampedError(l.logError(from(x))))
 		}
 		return errors
 	}))
 	// The base against its control shows what padding itself costs. The base's own time thus sets the scale, and shapes no cause.
-	unpadded := base[0].missed(m.fitted) - m.levelOf(m.base, m.emptyUS(m.base), 1).missed(m.fitted)
+	unpadded := base[0].logError(m.fitted) - m.levelOf(m.base, m.emptyUS(m.base), 1).logError(m.fitted)
 	for _, l := range base {
 		m.paddedUS = m.paddedUS.with(l.load.Resident, l.us)
-		m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.missed(m.fitted)))
+		m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.logError(m.fitted)))
 	}
 	// Where the grid has few blocks, only the smallest size gets down to a few warps.
 	for _, l := range ends {
 		if l.load.Resident < m.byResident[0].x {
-			m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.missed(m.fitted)))
+			m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.logError(m.fitted)))
 		}
 	}
 }
@@ -101,8 +103,8 @@ func dampedError(e float64) float64 {
 	return e / math.Pow(1+e*e/(usual*usual), 0.25)
 }
 
-// root finds where a rising function is zero, or the end that is nearest to that.
-func root(low, high float64, f func(float64) float64) float64 {
+// bisectRoot finds where a rising function is zero, or the end that is nearest to that.
+func bisectRoot(low, high float64, f func(float64) float64) float64 {
 	for range 12 {
 		if middle := (low + high) / 2; f(middle) > 0 {
 			high = middle

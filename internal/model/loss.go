@@ -36,12 +36,12 @@ func Causes() []Cause {
 	}
 }
 
-// Factors are the logarithms of the factors by which causes lengthen a time.
-type Factors map[Cause]float64
+// LogFactors are the logarithms of the factors by which causes lengthen a time.
+type LogFactors map[Cause]float64
 
 // Split turns factors against the best into parts of a loss. Factors multiply and parts must add,
 // so each gets its logarithm's share of their product's excess, whatever their order. The rest is unexplained.
-func (f Factors) Split(lossPct float64) map[Cause]float64 {
+func (f LogFactors) Split(lossPct float64) map[Cause]float64 {
 	total := 0.0
 	for _, cause := range Causes() {
 		total += f[cause]
@@ -79,16 +79,16 @@ const (
 // Comparison is the model's account of one point against the best.
 type Comparison struct {
 	Point, Best *results.Point
-	US          float64 // predicted
-	Factors     Factors // empty if one of the next two holds
+	US          float64    // predicted
+	Factors     LogFactors // empty if one of the next two holds
 	// Missed means that the prediction is far off, and Cancels that the causes are large, and pull against each other or the loss.
 	Missed, Cancels bool
 
 	model *Model
 }
 
-// Against predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
-func (m *Model) Against(point, best *results.Point) Comparison {
+// CompareWithBest predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
+func (m *Model) CompareWithBest(point, best *results.Point) Comparison {
 	p := m.predict(point, point)
 	c := Comparison{Point: point, Best: best, US: p.us, Missed: math.Abs(p.us/point.MeanUS()-1) > MostMissed, model: m}
 	if c.Missed || point == best {
@@ -102,7 +102,7 @@ func (m *Model) Against(point, best *results.Point) Comparison {
 		}
 		up, down = up+max(factors[cause], 0), down+max(-factors[cause], 0)
 	}
-	loss := math.Log(point.MeanUS() / m.waves.equalWork(point) / (best.MeanUS() / m.waves.equalWork(best)))
+	loss := math.Log(point.MeanUS() / m.waves.workScale(point) / (best.MeanUS() / m.waves.workScale(best)))
 	down += max(up-down-loss, 0) // what the causes overshoot by
 	c.Cancels = down > largePart && down > cancelling*up
 	if !c.Cancels {
@@ -111,18 +111,18 @@ func (m *Model) Against(point, best *results.Point) Comparison {
 	return c
 }
 
-func (c Comparison) factors(p prediction) Factors {
+func (c Comparison) factors(p prediction) LogFactors {
 	m, point, best := c.model.waves, c.Point, c.Best
 	// While dispatch is the limit, curing any other cause gains nothing.
 	if p.dispatchBound && !m.run.Axis().WorkGrows {
-		return Factors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/best.MeanUS()))}
+		return LogFactors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/best.MeanUS()))}
 	}
-	factors, ofBest := Factors{}, c.model.predict(best, point).logFactors
+	factors, ofBest := LogFactors{}, c.model.predict(best, point).logFactors
 	for _, cause := range Causes() {
 		factors[cause] = p.logFactors[cause] - ofBest[cause]
 	}
-	factors[Drain] = min(factors[Drain], c.mostDrain())
-	c.takeContention(factors)
+	factors[Drain] = min(factors[Drain], c.maxDrainLogFactor())
+	c.attributeContention(factors)
 	factors.capByDispatch()
 	// These are two sides of one change, such as fewer resident blocks that fill the last wave better. Only the balance is a loss.
 	pairs := [][2]Cause{{Occupancy, Imbalance}, {IdleThreads, Imbalance}, {IdleThreads, ExtraWork}, {MemoryAccess, L2Cache}, {Occupancy, Drain}}
@@ -137,12 +137,12 @@ func (c Comparison) factors(p prediction) Factors {
 	return factors
 }
 
-// takeContention gives contention what the padding shows the point's further warps to cost.
+// attributeContention gives contention what the padding shows the point's further warps to cost.
 // The counts may put the same down to a cache, since that is how warps mostly hinder each other.
-func (c Comparison) takeContention(factors Factors) {
+func (c Comparison) attributeContention(factors LogFactors) {
 	m, point, best := c.model.waves, c.Point, c.Best
-	cost := math.Log(m.paddedUS.at(m.resident(point)) / m.paddedUS.at(m.resident(best)))
-	if m.resident(point) <= m.resident(best) || cost <= 0 {
+	cost := math.Log(m.paddedUS.at(m.residentWarps(point)) / m.paddedUS.at(m.residentWarps(best)))
+	if m.residentWarps(point) <= m.residentWarps(best) || cost <= 0 {
 		return
 	}
 	factors[Contention], factors[MemoryAccess] = cost, max(0, factors[Occupancy]+factors[MemoryAccess]-cost)
@@ -150,7 +150,7 @@ func (c Comparison) takeContention(factors Factors) {
 }
 
 // capByDispatch shrinks the causes by what they cannot gain at the best, whose blocks start no faster.
-func (f Factors) capByDispatch() {
+func (f LogFactors) capByDispatch() {
 	up, held := 0.0, -f[Dispatch]
 	for _, cause := range Causes() {
 		up += max(f[cause], 0)

@@ -12,7 +12,7 @@ import (
 // Model predicts times along the block size or the grid. It reads the samples of no point but the anchors and the padded ones.
 type Model struct {
 	waves  *waveModel
-	shapes shapes
+	shapes shapeModel
 	trend  trend
 }
 
@@ -48,7 +48,7 @@ func (m *Model) SpreadPct() float64 { return m.waves.spreadPct }
 
 type prediction struct {
 	us            float64
-	logFactors    Factors
+	logFactors    LogFactors
 	dispatchBound bool
 }
 
@@ -61,9 +61,9 @@ func (m *Model) predict(p, explained *results.Point) prediction {
 	all := m.waves.stages(p)
 	unshaped, floorUS := all[len(all)-1].us, m.waves.floorUS
 	shaped, empty := m.shapes.shapedUS(p, unshaped), m.waves.emptyUS(p)
-	all = append(all, stage{m.shapes.cause(p), m.shapes.witnessedUS(p, explained, unshaped, shaped)},
+	all = append(all, stage{m.shapes.cause(p), m.shapes.corroboratedUS(p, explained, unshaped, shaped)},
 		stage{Unexplained, shaped}, stage{Dispatch, smoothMax(dispatchKnee, shaped, empty)})
-	logFactors := Factors{LaunchCost: math.Log((floorUS + all[0].us) / all[0].us)}
+	logFactors := LogFactors{LaunchCost: math.Log((floorUS + all[0].us) / all[0].us)}
 	for i, s := range all[1:] {
 		logFactors[s.cause] += math.Log((floorUS + s.us) / (floorUS + all[i].us))
 	}

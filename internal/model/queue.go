@@ -17,21 +17,21 @@ const (
 // lastWaveShare is the part of its latency that a last wave adds, since it starts while the one before is still ending.
 const lastWaveShare = 0.85
 
-// Load is what the busiest SM gets: some full waves, and then a last one.
-type Load struct {
+// BusiestSMLoad is what the busiest SM gets: some full waves, and then a last one.
+type BusiestSMLoad struct {
 	Blocks    int64
 	FullWaves float64
 	Resident  float64 // warps in a full wave
 	last      float64 // warps, rounded up so that the busiest scheduler's share is every scheduler's
 }
 
-// LoadOf deals a grid out among the SMs.
-func LoadOf(d results.Device, p *results.Point) Load {
+// BusiestSMLoadOf deals a grid out among the SMs.
+func BusiestSMLoadOf(d results.Device, p *results.Point) BusiestSMLoad {
 	blocks, warps := max(1, ceilDiv(p.Grid, int64(d.SMs))), int64(occupancy.WarpsIn(p.Block))
 	perWave, schedulers := max(1, min(int64(p.Occupancy.BlocksPerSM), blocks)), int64(d.Limits.Schedulers())
 	fullWaves := (blocks - 1) / perWave
 	all := ceilDiv(blocks*warps, schedulers) * schedulers
-	return Load{blocks, float64(fullWaves), float64(perWave * warps), float64(all - fullWaves*perWave*warps)}
+	return BusiestSMLoad{blocks, float64(fullWaves), float64(perWave * warps), float64(all - fullWaves*perWave*warps)}
 }
 
 func ceilDiv(n, unit int64) int64 { return (n + unit - 1) / unit }
@@ -85,7 +85,7 @@ func (l launch) unitsUS(schedulers, sm, l2, dram float64) float64 {
 }
 
 // wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so their work is the same however the blocks are dealt out.
-func (l launch) wavesUS(load Load) float64 {
+func (l launch) wavesUS(load BusiestSMLoad) float64 {
 	grid, waves := l.warps/l.warpsPerBlock, 1.0
 	if load.FullWaves > 0 {
 		waves = load.FullWaves + lastWaveShare

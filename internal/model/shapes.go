@@ -9,9 +9,9 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// shapes is what a block's width and depth do to the time, beyond what the counts show. The shapes of the base's size are a controlled experiment:
+// shapeModel is what a block's width and depth do to the time, beyond what the counts show. The shapes of the base's size are a controlled experiment:
 // they have its warps and its occupancy, and differ in which elements a warp and a block work on together.
-type shapes struct {
+type shapeModel struct {
 	model  *waveModel
 	points []*results.Point // without the base
 	// A width that is much slower saturates some unit, whatever the occupancy. So that is a factor on the demand, and only the rest one on the time.
@@ -23,12 +23,12 @@ func width(p *results.Point) float64 { return float64(p.BlockDim().X) }
 func depth(p *results.Point) float64 { return float64(p.BlockDim().Z) }
 
 // fitShapes takes a shape of each depth at the base's width, and then the one of each width that is most like the base.
-func fitShapes(m *waveModel, points []*results.Point) shapes {
+func fitShapes(m *waveModel, points []*results.Point) shapeModel {
 	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool {
 		return p.Shape == nil || p.Block != m.base.Block || p.BlockDim() == m.base.BlockDim()
 	})
 	slices.SortStableFunc(points, byLikenessTo(m.base))
-	s := shapes{model: m, demandByWidth: polyline{{width(m.base), 1}}, byWidth: polyline{{width(m.base), 1}}, byDepth: polyline{{depth(m.base), 1}}}
+	s := shapeModel{model: m, demandByWidth: polyline{{width(m.base), 1}}, byWidth: polyline{{width(m.base), 1}}, byDepth: polyline{{depth(m.base), 1}}}
 	for _, p := range points {
 		if width(p) == width(m.base) {
 			s.points, s.byDepth = append(s.points, p), s.byDepth.with(depth(p), s.slowdown(p))
@@ -38,13 +38,13 @@ func fitShapes(m *waveModel, points []*results.Point) shapes {
 		if width(p) == width(m.base) || slices.ContainsFunc(s.points, func(q *results.Point) bool { return width(q) == width(p) }) {
 			continue
 		}
-		us, unshaped := m.undispatchedUS(p), m.unshapedUS(p)
+		us, unshaped := m.withoutDispatchUS(p), m.unshapedUS(p)
 		with := func(demand float64) float64 {
-			return shapes{model: m, demandByWidth: polyline{{width(p), demand}}, byDepth: s.byDepth}.shapedUS(p, unshaped)
+			return shapeModel{model: m, demandByWidth: polyline{{width(p), demand}}, byDepth: s.byDepth}.shapedUS(p, unshaped)
 		}
 		demand := 1.0
 		if us > sameWork*with(1) {
-			demand = math.Exp(root(0, 3, func(x float64) float64 { return with(math.Exp(x)) - us }))
+			demand = math.Exp(bisectRoot(0, 3, func(x float64) float64 { return with(math.Exp(x)) - us }))
 		}
 		s.points = append(s.points, p)
 		s.demandByWidth, s.byWidth = s.demandByWidth.with(width(p), demand), s.byWidth.with(width(p), us/with(demand))
@@ -53,11 +53,11 @@ func fitShapes(m *waveModel, points []*results.Point) shapes {
 }
 
 // shapedUS adds what the experiment found to a time that is expected without it.
-func (s shapes) shapedUS(p *results.Point, us float64) float64 {
+func (s shapeModel) shapedUS(p *results.Point, us float64) float64 {
 	if p.Shape == nil {
 		return us
 	}
-	l, load := s.model.launchOf(p), LoadOf(s.model.run.Device, p)
+	l, load := s.model.launchOf(p), BusiestSMLoadOf(s.model.run.Device, p)
 	before := l.wavesUS(load)
 	factor := s.demandByWidth.at(width(p))
 	l.schedulers, l.sm, l.l2, l.dram, l.burst = factor*l.schedulers, factor*l.sm, factor*l.l2, factor*l.dram, l.burst/factor
@@ -66,9 +66,9 @@ func (s shapes) shapedUS(p *results.Point, us float64) float64 {
 	return us * slower * s.byWidth.at(width(p)) * math.Pow(s.byDepth.at(depth(p)), math.Pow(slower, -4))
 }
 
-// pairLike returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
+// standInPair returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
 // They show what its shape does without its own time, or that of the point being explained. Both are nil if there is no such pair.
-func (s shapes) pairLike(p, explained *results.Point) (like, likeBase *results.Point) {
+func (s shapeModel) standInPair(p, explained *results.Point) (like, likeBase *results.Point) {
 	if !slices.Contains(s.points, p) {
 		return nil, nil
 	}
@@ -86,35 +86,35 @@ func (s shapes) pairLike(p, explained *results.Point) (like, likeBase *results.P
 	return nil, nil
 }
 
-// witnessedUS is a point's shaped time, as far as times other than its own and the explained point's show it.
-func (s shapes) witnessedUS(p, explained *results.Point, unshaped, shaped float64) float64 {
+// corroboratedUS is a point's shaped time, as far as times other than its own and the explained point's show it.
+func (s shapeModel) corroboratedUS(p, explained *results.Point, unshaped, shaped float64) float64 {
 	if explained != s.model.base && !slices.Contains(s.points, p) { // the experiment's factors are all against the base
 		return shaped
 	}
-	if like, likeBase := s.pairLike(s.nearest(p), explained); like != nil {
+	if like, likeBase := s.standInPair(s.nearest(p), explained); like != nil {
 		return unshaped * s.slowdown(like) / s.slowdown(likeBase)
 	}
 	return unshaped
 }
 
 // slowdown is what a point takes beyond the time that is expected with no regard to its shape.
-func (s shapes) slowdown(p *results.Point) float64 {
-	return s.model.undispatchedUS(p) / s.model.unshapedUS(p)
+func (s shapeModel) slowdown(p *results.Point) float64 {
+	return s.model.withoutDispatchUS(p) / s.model.unshapedUS(p)
 }
 
 // cause names none where the shapes execute different amounts, since more than the addresses then differs between them.
-func (s shapes) cause(p *results.Point) Cause {
+func (s shapeModel) cause(p *results.Point) Cause {
 	if p.Shape == nil || s.model.run.Kernel.CodePerSize && !s.model.counted {
 		return Unexplained
 	}
-	if s.model.counted && differ(float64(s.nearest(p).Counts.Instructions), float64(s.model.base.Counts.Instructions)) {
+	if s.model.counted && differNotably(float64(s.nearest(p).Counts.Instructions), float64(s.model.base.Counts.Instructions)) {
 		return Unexplained
 	}
 	return MemoryAccess
 }
 
 func byLikenessTo(to *results.Point) func(a, b *results.Point) int {
-	return lists.By(func(p *results.Point) float64 { return dim.Unlikeness(p.BlockDim(), to.BlockDim()) })
+	return lists.By(func(p *results.Point) float64 { return dim.ShapeDistance(p.BlockDim(), to.BlockDim()) })
 }
 
 // ShapeEvidence returns two shapes of one size that differ as a point and the best do, if the one like the point is the slower.
@@ -123,9 +123,9 @@ func (c Comparison) ShapeEvidence() (slow, fast *results.Point) {
 	s, p, best := c.model.shapes, c.Point, c.Best
 	slow, fast = s.nearest(p), s.nearest(best)
 	if slow == p && p == s.model.base {
-		fast, slow = s.pairLike(fast, p)
+		fast, slow = s.standInPair(fast, p)
 	} else if slow == p {
-		slow, fast = s.pairLike(p, p)
+		slow, fast = s.standInPair(p, p)
 	}
 	if slow == nil || slow.MeanUS() <= fast.MeanUS() {
 		return nil, nil
@@ -134,6 +134,6 @@ func (c Comparison) ShapeEvidence() (slow, fast *results.Point) {
 }
 
 // nearest returns the shape in the experiment, the base among them, that is most like a point's.
-func (s shapes) nearest(p *results.Point) *results.Point {
+func (s shapeModel) nearest(p *results.Point) *results.Point {
 	return slices.MinFunc(append([]*results.Point{s.model.base}, s.points...), byLikenessTo(p))
 }

@@ -18,11 +18,11 @@ type stage struct {
 // stages goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
 func (m *waveModel) stages(p *results.Point) (all []stage) {
 	own, l := m.launchOf(p), m.launchOf(m.base)
-	load, residual := LoadOf(m.run.Device, p), m.byResident.at(LoadOf(m.run.Device, m.base).Resident)
+	load, residual := BusiestSMLoadOf(m.run.Device, p), m.byResident.at(BusiestSMLoadOf(m.run.Device, m.base).Resident)
 	add := func(cause Cause) { all = append(all, stage{cause, l.steadyUS() * residual}) }
-	grow := func(factor float64) { l.demand, l.warps = l.times(factor), l.warps*factor }
+	grow := func(factor float64) { l.demand, l.warps = l.scaledBy(factor), l.warps*factor }
 
-	grow(m.equalWork(p))
+	grow(m.workScale(p))
 	add("")
 
 	shared := l
@@ -41,7 +41,7 @@ func (m *waveModel) stages(p *results.Point) (all []stage) {
 
 	l.warps = own.warps
 	if m.counted {
-		executed := executedAs(p.Counts, m.base.Counts)
+		executed := withMemoryLikeBase(p.Counts, m.base.Counts)
 		l.demand = demandOf(m.run, executed, l.warps)
 		add(ExtraWork)
 		l.demand = demandOf(m.run, withDRAMOf(p.Counts, executed), l.warps)
@@ -63,11 +63,11 @@ func (m *waveModel) stages(p *results.Point) (all []stage) {
 	return append(all, stage{Imbalance, own.wavesUS(load) * residual})
 }
 
-func differ(a, b float64) bool { return max(a, b) > sameWork*min(a, b) }
+func differNotably(a, b float64) bool { return max(a, b) > sameWork*min(a, b) }
 
 // causeOfDRAM tells data that leaves L2 before its next use from a shape that fetches more of it.
 func (m *waveModel) causeOfDRAM(p *results.Point) Cause {
-	if p.Shape == nil && differ(float64(p.Counts.DRAMSectors()), float64(m.base.Counts.DRAMSectors())) {
+	if p.Shape == nil && differNotably(float64(p.Counts.DRAMSectors()), float64(m.base.Counts.DRAMSectors())) {
 		return L2Cache
 	}
 	return MemoryAccess

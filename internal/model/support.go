@@ -46,8 +46,8 @@ func (q Quantity) of(c *results.Counts) float64 {
 	}[q])
 }
 
-// counted is what Nsight Compute read, or 0 if it has no such counter.
-func (q Quantity) counted(c *results.Counters) float64 {
+// fromCounters is what Nsight Compute read, or 0 if it has no such counter.
+func (q Quantity) fromCounters(c *results.Counters) float64 {
 	return float64(map[Quantity]int64{Instructions: c.Instructions, L2Sectors: c.L2Sectors, DRAMSectors: c.DRAMSectors}[q])
 }
 
@@ -57,16 +57,16 @@ var quantities = map[Cause][]Quantity{
 	L2Cache:      {DRAMSectors},
 }
 
-// Counts returns the quantities behind a cause of which a point has notably more than the best, in the order of the list above.
+// CountsAboveBest returns the quantities behind a cause of which a point has notably more than the best, in the order of the list above.
 // Where both have hardware counters, those take the place of the counts.
-func Counts(cause Cause, p, best *results.Point) (more []Evidence) {
+func CountsAboveBest(cause Cause, p, best *results.Point) (more []Evidence) {
 	if p.Counts == nil || best.Counts == nil {
 		return nil
 	}
 	for _, q := range quantities[cause] {
 		e := Evidence{q, q.of(p.Counts), q.of(best.Counts), q == L2Requests || q == L2Sectors || q == DRAMSectors}
-		if p.Counters != nil && best.Counters != nil && q.counted(p.Counters) > 0 {
-			e = Evidence{q, q.counted(p.Counters), q.counted(best.Counters), false}
+		if p.Counters != nil && best.Counters != nil && q.fromCounters(p.Counters) > 0 {
+			e = Evidence{q, q.fromCounters(p.Counters), q.fromCounters(best.Counters), false}
 		}
 		if e.Ratio() > notablyMore {
 			more = append(more, e)
@@ -75,27 +75,27 @@ func Counts(cause Cause, p, best *results.Point) (more []Evidence) {
 	return more
 }
 
-// Padding returns the two levels of the base's padding that are nearest to the resident warps of two points.
+// EnclosingPaddedLevels returns the two levels of the base's padding that are nearest to the resident warps of two points.
 // They are one level if the padding cannot tell the two apart, and nil if there is none.
-func (c Comparison) Padding() (near, nearBest *results.Point) {
+func (c Comparison) EnclosingPaddedLevels() (near, nearBest *results.Point) {
 	m, p, best := c.model.waves, c.Point, c.Best
-	series := Series(m.run)
+	series := PaddedSeries(m.run)
 	if len(series) == 0 || len(series[0]) < 2 {
 		return nil, nil
 	}
 	more, fewer := p, best
-	if m.resident(p) < m.resident(best) {
+	if m.residentWarps(p) < m.residentWarps(best) {
 		more, fewer = best, p
 	}
 	// The levels enclose the two, so that the trend between them is not lost in rounding.
 	levels := series[0]
-	upper := max(0, slices.IndexFunc(levels, func(l *results.Point) bool { return m.resident(l) < m.resident(more) })-1)
-	lower := slices.IndexFunc(levels, func(l *results.Point) bool { return m.resident(l) <= m.resident(fewer) })
+	upper := max(0, slices.IndexFunc(levels, func(l *results.Point) bool { return m.residentWarps(l) < m.residentWarps(more) })-1)
+	lower := slices.IndexFunc(levels, func(l *results.Point) bool { return m.residentWarps(l) <= m.residentWarps(fewer) })
 	if lower < 0 {
 		lower = len(levels) - 1
 	}
 	// A level at which less data leaves L2 changes two things at once.
-	if m.counted && differ(float64(levels[upper].Counts.DRAMSectors()), float64(levels[lower].Counts.DRAMSectors())) && more == best {
+	if m.counted && differNotably(float64(levels[upper].Counts.DRAMSectors()), float64(levels[lower].Counts.DRAMSectors())) && more == best {
 		return nil, nil
 	}
 	if more == p {
@@ -107,7 +107,7 @@ func (c Comparison) Padding() (near, nearBest *results.Point) {
 // supports reports whether the record has, beside the point's own time, a difference from the best that could slow it in this way.
 func (c Comparison) supports(cause Cause) bool {
 	m, p, best := c.model.waves, c.Point, c.Best
-	near, nearBest := c.Padding()
+	near, nearBest := c.EnclosingPaddedLevels()
 	paddingAgrees := near != nearBest && near.MeanUS() > nearBest.MeanUS()
 	switch cause {
 	case Dispatch:
@@ -117,19 +117,19 @@ func (c Comparison) supports(cause Cause) bool {
 	case IdleThreads:
 		return WorkingShare(p)*notablyMore < WorkingShare(best)
 	case ExtraWork, L2Cache:
-		return Counts(cause, p, best) != nil
+		return CountsAboveBest(cause, p, best) != nil
 	case MemoryAccess:
 		if m.counted {
-			return Counts(cause, p, best) != nil
+			return CountsAboveBest(cause, p, best) != nil
 		}
 		slow, _ := c.ShapeEvidence()
 		return slow != nil
 	case Occupancy:
-		return m.resident(p) < m.resident(best) && (paddingAgrees || near == nearBest)
+		return m.residentWarps(p) < m.residentWarps(best) && (paddingAgrees || near == nearBest)
 	case Contention:
-		return m.resident(p) > m.resident(best) && paddingAgrees
+		return m.residentWarps(p) > m.residentWarps(best) && paddingAgrees
 	case Imbalance:
-		l := LoadOf(m.run.Device, p)
+		l := BusiestSMLoadOf(m.run.Device, p)
 		return (l.FullWaves+1)*max(l.Resident, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
 	case Drain:
 		return c.supportsDrain()

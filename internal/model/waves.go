@@ -39,7 +39,7 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 	m := &waveModel{run: run, floorUS: MeanUS(run.Timing.Floor), busy: 1}
 	least, most := run.ThreadRange()
 	m.workIsSplit = !run.Axis().OneBlock && least < most
-	series := Series(run)
+	series := PaddedSeries(run)
 	if len(series) == 0 {
 		// With no padded size to start from, the base is the one least likely to be bound by dispatch.
 		series = append(series, []*results.Point{slices.MaxFunc(points, func(a, b *results.Point) int {
@@ -54,28 +54,30 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 	// Where the warps differ widely, a sample of blocks says less of the work than the grid does.
 	m.spreadPct = m.unevenSpread(points, padded)
 	uncounted := func(p *results.Point) bool { return p.Counts == nil || p.Counts.Instructions <= 0 }
-	m.counted = (m.spreadPct == 0 || m.workIsSplit) && run.Ceilings.Whole() && !slices.ContainsFunc(slices.Concat(points, Timed(run.Padded)), uncounted)
+	m.counted = (m.spreadPct == 0 || m.workIsSplit) && run.Ceilings.AllPlausible() && !slices.ContainsFunc(slices.Concat(points, Timed(run.Padded)), uncounted)
 	for _, p := range slices.Backward(append([]*results.Point{m.base}, padded...)) {
 		m.busy = m.busyAt(p)
 	}
-	m.assumed = m.assume(padded)
+	m.assumed = m.guessDemand(padded)
 	m.fitPadding(series)
 	return m
 }
 
-// assume gives the fit a start where nothing was counted.
+// guessDemand gives the fit a start where nothing was counted.
 // With one level it takes the kernel to be saturated, so that occupancy is blamed for nothing.
-func (m *waveModel) assume(padded []*results.Point) demand {
+func (m *waveModel) guessDemand(padded []*results.Point) demand {
 	const saturated = 0.8
 	d, lowest := demand{schedulers: saturated * m.kernelUS(m.base)}, padded[len(padded)-1]
-	if load := LoadOf(m.run.Device, lowest); load.Resident < LoadOf(m.run.Device, m.base).Resident {
+	if load := BusiestSMLoadOf(m.run.Device, lowest); load.Resident < BusiestSMLoadOf(m.run.Device, m.base).Resident {
 		d.latency = saturated * m.kernelUS(lowest) / (load.FullWaves + 1) * m.busyAt(lowest) * warpsOf(lowest)
 	}
 	return d
 }
 
-// resident is the warps that the busiest SM holds in a full wave.
-func (m *waveModel) resident(p *results.Point) float64 { return LoadOf(m.run.Device, p).Resident }
+// residentWarps is the warps that the busiest SM holds in a full wave.
+func (m *waveModel) residentWarps(p *results.Point) float64 {
+	return BusiestSMLoadOf(m.run.Device, p).Resident
+}
 
 // kernelUS is the only place where the model reads a time of the kernel.
 func (m *waveModel) kernelUS(p *results.Point) float64 {
@@ -84,8 +86,8 @@ func (m *waveModel) kernelUS(p *results.Point) float64 {
 
 func (m *waveModel) emptyUS(p *results.Point) float64 { return max(MeanUS(p.Empty)-m.floorUS, 0) }
 
-// undispatchedUS is an anchor's time, without what the starting of its blocks adds.
-func (m *waveModel) undispatchedUS(p *results.Point) float64 {
+// withoutDispatchUS is an anchor's time, without what the starting of its blocks adds.
+func (m *waveModel) withoutDispatchUS(p *results.Point) float64 {
 	us := m.kernelUS(p)
 	return us * math.Pow(max(1-math.Pow(m.emptyUS(p)/us, dispatchKnee), math.Pow(0.5, dispatchKnee)), 1.0/dispatchKnee)
 }
@@ -122,8 +124,8 @@ func WorkingShare(p *results.Point) float64 {
 	return min(max(share, leastBusy), 1)
 }
 
-// equalWork is the factor on the base's demand if a point does the same work, or along the grid the same for each thread.
-func (m *waveModel) equalWork(p *results.Point) float64 {
+// workScale is the factor on the base's demand if a point does the same work, or along the grid the same for each thread.
+func (m *waveModel) workScale(p *results.Point) float64 {
 	if m.run.Axis().WorkGrows {
 		return float64(p.Threads) / float64(m.base.Threads)
 	}
@@ -134,12 +136,12 @@ func (m *waveModel) demandAt(p *results.Point) demand {
 	if m.counted {
 		return demandOf(m.run, p.Counts, warpsOf(p))
 	}
-	factor := m.equalWork(p) * LanesFilled(m.base.Block) / LanesFilled(p.Block)
+	factor := m.workScale(p) * LanesFilled(m.base.Block) / LanesFilled(p.Block)
 	// Blocks beyond the problem's edge have less to do, which evens out among the SMs only over a few waves.
-	if !m.workIsSplit && (p.GridShape == nil || LoadOf(m.run.Device, p).FullWaves < 2) {
+	if !m.workIsSplit && (p.GridShape == nil || BusiestSMLoadOf(m.run.Device, p).FullWaves < 2) {
 		factor = warpsOf(p) / warpsOf(m.base)
 	}
-	return m.assumed.times(factor)
+	return m.assumed.scaledBy(factor)
 }
 
 // launchOf describes a point by its own counts, geometry and busy share.
@@ -160,7 +162,7 @@ func (m *waveModel) launchOf(p *results.Point) launch {
 	like.busy = m.busy
 	if p.BlockDim() == m.base.BlockDim() {
 		return like
-	} else if m.emptyUS(p) > waitsForDispatch*like.wavesUS(LoadOf(m.run.Device, p)) {
+	} else if m.emptyUS(p) > waitsForDispatch*like.wavesUS(BusiestSMLoadOf(m.run.Device, p)) {
 		l.busy = max(l.busy, m.busy*math.Pow(WorkingShare(p)/WorkingShare(m.base), idleSlotCost))
 	}
 	return l

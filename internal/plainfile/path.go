@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// From resolves a path that a file in this folder names.
-func From(dir, name string) string {
+// ResolvePath resolves a path that a file in this folder names.
+func ResolvePath(dir, name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}

@@ -19,11 +19,11 @@ type missingError struct{ path string }
 func (e missingError) Is(target error) bool { return target == fs.ErrNotExist }
 
 func (e missingError) Error() string {
-	return fmt.Sprintf("there is no file %s%s; check its path", e.path, Hint(e.path))
+	return fmt.Sprintf("there is no file %s%s; check its path", e.path, MissingPathHint(e.path))
 }
 
-// Hint follows a path that does not exist in a message. It may be empty.
-func Hint(path string) string {
+// MissingPathHint follows a path that does not exist in a message. It may be empty.
+func MissingPathHint(path string) string {
 	if strings.Contains(path, `\`) {
 		return ` (folders are separated by /, not \)`
 	}

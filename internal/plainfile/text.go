@@ -19,8 +19,8 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // UnixLines undoes the line ends of other systems.
 func UnixLines(text string) string { return lineEnds.Replace(text) }
 
-// Text does both.
-func Text(data []byte) string { return UnixLines(string(UTF8(data))) }
+// NormalizedText does both.
+func NormalizedText(data []byte) string { return UnixLines(string(UTF8(data))) }
 
 // LineAt returns the line that has the byte at an offset, counted from 1.
 func LineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }

@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// readArguments sets each group's ExtremeArguments, from all the processes of a run.
-func readArguments(folder string, groups []*Group) error {
+// readExtremeArguments sets each group's ExtremeArguments, from all the processes of a run.
+func readExtremeArguments(folder string, groups []*LaunchGroup) error {
 	return eachFile(folder, "arguments-", func(path string) error {
 		data, err := os.ReadFile(path)
 		if err != nil {
@@ -19,7 +19,7 @@ func readArguments(folder string, groups []*Group) error {
 		if binary.Read(bytes.NewReader(data), binary.NativeEndian, &all) != nil {
 			return nil // the process was killed as it made the file, or the disk is full
 		}
-		if i := slices.IndexFunc(groups, func(g *Group) bool { return g.key == all.Key }); i >= 0 {
+		if i := slices.IndexFunc(groups, func(g *LaunchGroup) bool { return g.key == all.Key }); i >= 0 {
 			groups[i].ExtremeArguments = append(groups[i].ExtremeArguments, all.extremes()...)
 		}
 		return nil

@@ -16,7 +16,7 @@ type Edit struct {
 	Kernel  KernelID
 	Block   dim.Dim
 	Callers []*Caller
-	Rule    workload.Rule
+	Rule    workload.GeometryRule
 
 	// Capture is one of the launches, and Run its replay.
 	Capture *capture.Capture
@@ -25,8 +25,8 @@ type Edit struct {
 	Candidates []*results.Candidate
 }
 
-// Proof asks for edits to be tried in the program, in their order.
-type Proof struct {
+// ProofRequest asks for edits to be tried in the program, in their order.
+type ProofRequest struct {
 	Edits []*Edit
 	// These are the unchanged runs so far.
 	Ranking, Saving Outcome
@@ -42,8 +42,8 @@ func (e *Edit) Launches() (launches int64) {
 	return launches
 }
 
-// In sums up the edit's launches in another run.
-func (e *Edit) In(l Launches) (sum Tally) {
+// TallyIn sums up the edit's launches in another run.
+func (e *Edit) TallyIn(l Launches) (sum Tally) {
 	for _, g := range l.Groups {
 		for _, c := range g.Callers {
 			isListed := func(own *Caller) bool { return c.key != 0 && own.key == c.key }
@@ -61,7 +61,7 @@ type Replacement struct {
 	With dim.Dim
 }
 
-func changeOf(block dim.Dim, rule workload.Rule) change {
+func changeOf(block dim.Dim, rule workload.GeometryRule) change {
 	c := change{Block: toDim3(block), LeastShared: workload.SurelyNoticedBytes}
 	c.GridRule = map[workload.GridRule]uint32{workload.TotalFixed: totalFixed, workload.GridFixed: gridFixed}[rule.Grid]
 	if rule.SharedGrows {

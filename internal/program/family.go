@@ -14,14 +14,14 @@ import (
 	"syscall"
 )
 
-// family is the processes that descend from a supervisor. None can leave it, so each is asked for its parent only once.
-type family struct {
+// processTree is the processes that descend from a supervisor. None can leave it, so each is asked for its parent only once.
+type processTree struct {
 	head     int
 	mutex    sync.Mutex
 	isMember map[int]bool // of all the machine's processes
 }
 
-func newFamily(head int) *family { return &family{head: head} }
+func newProcessTree(head int) *processTree { return &processTree{head: head} }
 
 // procFile is empty for a process that has ended, or is another user's.
 func procFile(pid int, name string) []byte {
@@ -29,7 +29,7 @@ func procFile(pid int, name string) []byte {
 	return data
 }
 
-func (f *family) members() (pids []int) {
+func (f *processTree) members() (pids []int) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	entries, _ := os.ReadDir("/proc") // without it, sweep could not have started itself
@@ -55,7 +55,7 @@ func (f *family) members() (pids []int) {
 }
 
 // descends does not know if a process on the way has just ended.
-func (f *family) descends(pid int) (is, known bool) {
+func (f *processTree) descends(pid int) (is, known bool) {
 	for pid > 0 && pid != f.head {
 		fields := statFields(pid)
 		if len(fields) < 2 {
@@ -69,7 +69,7 @@ func (f *family) descends(pid int) (is, known bool) {
 	return pid == f.head, true
 }
 
-func (f *family) signal(s syscall.Signal) {
+func (f *processTree) signal(s syscall.Signal) {
 	for _, pid := range f.members() {
 		_ = syscall.Kill(pid, s) // it may have ended
 	}
@@ -88,8 +88,8 @@ const driverFile = "/libcuda.so"
 
 func hasDriver(pid int) bool { return bytes.Contains(procFile(pid, "maps"), []byte(driverFile)) }
 
-// escapes reports whether a process has the driver, and not the library.
-func escapes(pid int, library string) bool {
+// hasDriverWithoutPreload reports whether a process has the driver, and not the library.
+func hasDriverWithoutPreload(pid int, library string) bool {
 	for variable := range strings.SplitSeq(string(procFile(pid, "environ")), "\x00") { // which is the quicker to read
 		if strings.HasPrefix(variable, "LD_PRELOAD=") && strings.Contains(variable, library) {
 			return false

@@ -17,8 +17,8 @@ import (
 
 func journalIn(folder string) string { return filepath.Join(folder, "files", "journal") }
 
-// keepFilesApart tells the library to keep the run in this folder from changing the user's files.
-func keepFilesApart(folder string) error {
+// startFileJournal tells the library to keep the run in this folder from changing the user's files.
+func startFileJournal(folder string) error {
 	if err := os.Mkdir(filepath.Dir(journalIn(folder)), 0o700); err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func putFilesBack(folder string) error {
 	texts := strings.Split(string(data), "\x00")
 	whole := texts[:(len(texts)-1)&^1]
 	for _, change := range slices.Backward(slices.Collect(slices.Chunk(whole, 2))) {
-		if failure := undo(change[0][0], change[0][1:], change[1]); failure != nil {
+		if failure := undoFileChange(change[0][0], change[0][1:], change[1]); failure != nil {
 			left = change[0] + "\x00" + change[1] + "\x00" + left
 			err = fmt.Errorf("a file that the program changed in a trial cannot be put back (%w); run the program again before you use its files", failure)
 		}
@@ -45,8 +45,8 @@ func putFilesBack(folder string) error {
 	return errors.Join(err, os.WriteFile(journalIn(folder), []byte(left), 0o600))
 }
 
-// undo allows for a change that failed, since all but new names are recorded beforehand.
-func undo(change byte, path, other string) error {
+// undoFileChange allows for a change that failed, since all but new names are recorded beforehand.
+func undoFileChange(change byte, path, other string) error {
 	if change == made {
 		// A folder that is not empty by now has another program's files.
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {

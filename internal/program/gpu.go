@@ -19,8 +19,8 @@ type Module uint64
 // Function is a kernel of such a Module. Zero stands for the paused launch's own.
 type Function uint64
 
-// Load compiles PTX, and finds some kernels in it.
-func (g *gpu) Load(ptx string, names ...string) (Module, map[string]Function, error) {
+// LoadPTX compiles PTX, and finds some kernels in it.
+func (g *gpu) LoadPTX(ptx string, names ...string) (Module, map[string]Function, error) {
 	module, err := g.askWith(request{Verb: loadModule}, []byte(ptx+"\x00"))
 	functions := map[string]Function{}
 	for i := 0; i < len(names) && err == nil; i++ {
@@ -123,10 +123,10 @@ func (g *gpu) Read(span capture.Span, visit func(piece []byte) error) error {
 	return err
 }
 
-func (g *gpu) newBlock(bytes uint64) (block, error) {
+func (g *gpu) allocateMemory(bytes uint64) (deviceAllocation, error) {
 	a, err := g.ask(request{Verb: allocate, Bytes: bytes})
 	if _, isDrivers := errors.AsType[DriverError](err); isDrivers {
-		return block{}, fmt.Errorf("%w (%s); profile a smaller problem", ErrNoRoom, count.Bytes(int64(bytes)))
+		return deviceAllocation{}, fmt.Errorf("%w (%s); profile a smaller problem", ErrNoRoom, count.Bytes(int64(bytes)))
 	}
-	return block{a.At, bytes}, err
+	return deviceAllocation{a.At, bytes}, err
 }

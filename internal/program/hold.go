@@ -9,8 +9,8 @@ import (
 
 // This file keeps copies of a launch's memory, so that other launches can be tried on it.
 
-// block is memory that sweep has allocated in the program.
-type block struct{ at, bytes uint64 }
+// deviceAllocation is memory that sweep has allocated in the program.
+type deviceAllocation struct{ at, bytes uint64 }
 
 // mostSpareBytes is what stays allocated from one pause to the next. The program may need the rest.
 const mostSpareBytes = 256 << 20
@@ -18,37 +18,37 @@ const mostSpareBytes = 256 << 20
 // ErrNoRoom means that the GPU cannot hold the copies of a launch's memory.
 var ErrNoRoom = errors.New("the GPU has no room for copies of its memory")
 
-func (p *Paused) allocate(bytes uint64) (err error) {
+func (p *Paused) reserveScratch(bytes uint64) (err error) {
 	spare := p.server.spares[p.Context()]
 	delete(p.server.spares, p.Context())
 	if p.scratch = spare; spare.bytes >= bytes {
 		return nil
 	}
-	p.free()
-	p.scratch, err = p.newBlock(bytes)
+	p.freeScratch()
+	p.scratch, err = p.allocateMemory(bytes)
 	return err
 }
 
 // IsScratch reports whether an allocation is one that sweep keeps between pauses.
 func (p *Paused) IsScratch(start uint64) bool { return p.server.spares[p.Context()].at == start }
 
-func (p *Paused) free() {
+func (p *Paused) freeScratch() {
 	if p.scratch.at != 0 {
 		_, _ = p.ask(request{Verb: free, At: p.scratch.at}) // a process that fails at this has no more use for it
 	}
-	p.scratch = block{}
+	p.scratch = deviceAllocation{}
 }
 
 func (p *Paused) releaseScratch() {
 	if _, hasSpare := p.server.spares[p.Context()]; hasSpare || p.scratch.bytes > mostSpareBytes || p.server.run.Purpose != checking {
-		p.free()
+		p.freeScratch()
 	} else if p.scratch.at != 0 {
 		p.server.spares[p.Context()] = p.scratch
 	}
 }
 
-// Held is memory on which launches can be tried, since it can be put back.
-type Held struct {
+// MemorySnapshot is memory on which launches can be tried, since it can be put back.
+type MemorySnapshot struct {
 	// Before has the address of each span's copy, and Spare that of the memory that was asked for beside them.
 	Before []uint64
 	Spare  uint64
@@ -61,9 +61,9 @@ type Held struct {
 // Aligned rounds a size up, so that what follows is aligned as an allocation is.
 func Aligned(bytes uint64) uint64 { return (bytes + 255) &^ 255 }
 
-// Hold makes the spans hold what the launch finds in them, and copies that. A graph runs to its end first, with its branches side by side,
+// SnapshotMemory makes the spans hold what the launch finds in them, and copies that. A graph runs to its end first, with its branches side by side,
 // and makes the copies as it gets to the kernel. Call it once in a pause, and then PutBack.
-func (p *Paused) Hold(spans []capture.Span, spareBytes uint64) (*Held, error) {
+func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*MemorySnapshot, error) {
 	var each uint64
 	for _, span := range spans {
 		each += Aligned(span.End - span.Start)
@@ -72,10 +72,10 @@ func (p *Paused) Hold(spans []capture.Span, spareBytes uint64) (*Held, error) {
 	if p.InGraph() {
 		all += each
 	}
-	if err := p.allocate(all + max(spareBytes, 1)); err != nil {
+	if err := p.reserveScratch(all + max(spareBytes, 1)); err != nil {
 		return nil, err
 	}
-	h, at := &Held{Spare: p.scratch.at + all, paused: p}, p.scratch.at
+	h, at := &MemorySnapshot{Spare: p.scratch.at + all, paused: p}, p.scratch.at
 	var save, swap []Copy
 	for _, span := range spans {
 		bytes, last := span.End-span.Start, at+all-each
@@ -86,7 +86,7 @@ func (p *Paused) Hold(spans []capture.Span, spareBytes uint64) (*Held, error) {
 		return h, p.Copy(save)
 	}
 	if err := p.runGraph(save); err != nil {
-		p.scratch = block{} // the graph may still be using it
+		p.scratch = deviceAllocation{} // the graph may still be using it
 		return nil, err
 	}
 	for _, c := range save {
@@ -109,9 +109,9 @@ func (p *Paused) runGraph(copies []Copy) error {
 	return err
 }
 
-// Borrow allocates memory that lasts until PutBack.
-func (h *Held) Borrow(bytes uint64) (at uint64, _ error) {
-	b, err := h.paused.newBlock(bytes)
+// AllocateTemporary allocates memory that lasts until PutBack.
+func (h *MemorySnapshot) AllocateTemporary(bytes uint64) (at uint64, _ error) {
+	b, err := h.paused.allocateMemory(bytes)
 	if err == nil {
 		h.borrowed = append(h.borrowed, b.at)
 	}
@@ -119,7 +119,7 @@ func (h *Held) Borrow(bytes uint64) (at uint64, _ error) {
 }
 
 // PutBack leaves the memory as the program had it.
-func (h *Held) PutBack() error {
+func (h *MemorySnapshot) PutBack() error {
 	for _, at := range h.borrowed {
 		if _, err := h.paused.ask(request{Verb: free, At: at}); err != nil {
 			return err
@@ -128,9 +128,9 @@ func (h *Held) PutBack() error {
 	return h.paused.copyAndWait(h.undo, h.paused.patienceSeconds)
 }
 
-// Rewind is Hold for a capture.
+// Rewind is SnapshotMemory for a capture.
 func (p *Paused) Rewind(spans []capture.Span) (putBack func() error, err error) {
-	h, err := p.Hold(spans, 0)
+	h, err := p.SnapshotMemory(spans, 0)
 	if err != nil {
 		return nil, err
 	}

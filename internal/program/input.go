@@ -36,8 +36,8 @@ func newInput(dir string) (*input, error) {
 	return in, err
 }
 
-// isTyped reports whether stdin is a terminal or another device, which cannot be read again.
-func (in *input) isTyped() bool { return in.start < 0 && in.kept == nil }
+// isTerminalOrDevice reports whether stdin is a terminal or another device, which cannot be read again.
+func (in *input) isTerminalOrDevice() bool { return in.start < 0 && in.kept == nil }
 
 // fromStart returns the stdin of one run, and what to call after it.
 func (in *input) fromStart() (stdin *os.File, release func(), err error) {

@@ -81,28 +81,28 @@ var owners = []struct {
 func (o Origin) Owner(symbol string) string {
 	files := []string{o.code}
 	if o.code == "" { // code that is made or unpacked at run time belongs to whoever loaded or launched it
-		files = []string{o.loader, launcher(o.stack)}
+		files = []string{o.loader, launchingModule(o.stack)}
 	}
 	for _, file := range files {
 		if owner := ownerOf(file); owner != "" {
 			return owner
 		}
 	}
-	namespace, _, _ := strings.Cut(signature.Name(symbol), "::")
+	namespace, _, _ := strings.Cut(signature.DemangledName(symbol), "::")
 	return map[string]string{"cub": "CUB", "thrust": "Thrust", "cutlass": "CUTLASS", "Kokkos": "Kokkos"}[namespace]
 }
 
-// launcher is the first caller beyond the shared CUDA runtime.
-func launcher(stack []callsite.Address) string {
+// launchingModule is the first caller beyond the shared CUDA runtime.
+func launchingModule(stack []callsite.Address) string {
 	if i := slices.IndexFunc(stack, func(call callsite.Address) bool { return !strings.HasPrefix(filepath.Base(call.Module), "libcudart") }); i >= 0 {
 		return stack[i].Module
 	}
 	return ""
 }
 
-// IsLibrarys reports whether a known library makes the launch, so that no line of the user's does.
-func (c *Caller) IsLibrarys() bool {
-	return ownerOf(launcher(c.Stack)) != ""
+// IsFromKnownLibrary reports whether a known library makes the launch, so that no line of the user's does.
+func (c *Caller) IsFromKnownLibrary() bool {
+	return ownerOf(launchingModule(c.Stack)) != ""
 }
 
 func ownerOf(path string) string {

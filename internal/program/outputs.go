@@ -18,8 +18,8 @@ type ReadBack struct {
 	Sample    []byte // from the same places in each run; may be empty
 }
 
-// Stretch is some launches in one stream, and when the GPU worked on them.
-type Stretch = stretch
+// BusyInterval is some launches in one stream, and when the GPU worked on them.
+type BusyInterval = stretch
 
 // eachLog gives read the part of each file that is in use.
 func eachLog(folder, prefix string, read func(records []byte)) error {
@@ -50,22 +50,22 @@ func readReadBacks(folder string) (all []ReadBack, err error) {
 	return all, err
 }
 
-// Busy is a run's stretches, in the order of their starts.
-type Busy []Stretch
+// BusyIntervals is a run's stretches, in the order of their starts.
+type BusyIntervals []BusyInterval
 
-func readBusy(folder string) (Busy, error) {
-	var all Busy
+func readBusy(folder string) (BusyIntervals, error) {
+	var all BusyIntervals
 	err := eachLog(folder, "busy-", func(records []byte) {
-		more := make(Busy, len(records)/binary.Size(Stretch{}))
+		more := make(BusyIntervals, len(records)/binary.Size(BusyInterval{}))
 		_, _ = binary.Decode(records, binary.NativeEndian, more) // the sizes match
 		all = append(all, more...)
 	})
-	slices.SortFunc(all, func(a, b Stretch) int { return cmp.Compare(a.StartUS, b.StartUS) })
+	slices.SortFunc(all, func(a, b BusyInterval) int { return cmp.Compare(a.StartUS, b.StartUS) })
 	return all, err
 }
 
 // Launches is how many were timed.
-func (b Busy) Launches() (launches uint64) {
+func (b BusyIntervals) Launches() (launches uint64) {
 	for _, s := range b {
 		launches += s.Launches
 	}
@@ -73,7 +73,7 @@ func (b Busy) Launches() (launches uint64) {
 }
 
 // US is how long the GPUs were busy with this many launches from the start. Time in which several streams of one GPU work counts once.
-func (b Busy) US(launches uint64) (us float64) {
+func (b BusyIntervals) US(launches uint64) (us float64) {
 	ends := map[uint64]float64{} // by GPU
 	for _, s := range b {
 		if s.Launches > launches {

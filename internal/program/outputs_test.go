@@ -7,7 +7,7 @@ import (
 )
 
 func TestOverlappingTimeCountsOnceForEachGPU(t *testing.T) {
-	busy := Busy{
+	busy := BusyIntervals{
 		{GPU: 1, Launches: 2, StartUS: 0, US: 100}, {GPU: 1, Launches: 1, StartUS: 10, US: 20}, {GPU: 2, Launches: 1, StartUS: 20, US: 7},
 		{GPU: 1, Launches: 1, StartUS: 50, US: 100}, {GPU: 1, Launches: 4, StartUS: 500, US: 40},
 	}

@@ -22,15 +22,15 @@ type Paused struct {
 	UUID         string // of the GPU
 	MadeTextures bool   // at any time so far
 
-	server    *server
-	scratch   block
+	server    *pauseServer
+	scratch   deviceAllocation
 	pid       int
 	described description
 
 	patienceSeconds uint64
 }
 
-func (p *Paused) describe() error {
+func (p *Paused) readLaunchDescription() error {
 	socket, err := p.socket.SyscallConn()
 	if err != nil {
 		return err
@@ -127,8 +127,8 @@ func (p *Paused) Context() Context { return Context{p.pid, p.described.Context} 
 // RefusedError is the driver's answer to a launch that it does not start. The program is none the worse for it.
 type RefusedError struct{ DriverError }
 
-// Try makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
-func (p *Paused) Try(f Function, block dim.Dim, rule workload.Rule) error {
+// TryBlockSize makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
+func (p *Paused) TryBlockSize(f Function, block dim.Dim, rule workload.GeometryRule) error {
 	a, err := p.askWith(request{Verb: tryLaunch, At: uint64(f), Bytes: p.patienceSeconds}, encode(changeOf(block, rule)))
 	if code, isDrivers := errors.AsType[DriverError](err); isDrivers && a.Kind == 1 && !code.IsFault() {
 		return RefusedError{code}

@@ -86,20 +86,20 @@ type Outcome struct {
 	LeftRunning string
 	longestIdle time.Duration // of the processes that outlived the program, before they worked again
 
-	ReadBacks []ReadBack // none in the ranking run
-	Stdout    string     // of a run that does not show it
-	Busy      Busy       // of one that times the program
+	ReadBacks []ReadBack    // none in the ranking run
+	Stdout    string        // of a run that does not show it
+	Busy      BusyIntervals // of one that times the program
 }
 
-// IsWhole reports whether sweep let the program run as long as it lets every run.
-func (o Outcome) IsWhole() bool { return !o.Abandoned && !o.Hung }
+// NotAbandonedOrHung reports whether sweep let the program run as long as it lets every run.
+func (o Outcome) NotAbandonedOrHung() bool { return !o.Abandoned && !o.Hung }
 
 // setup is what a run is to do.
 type setup struct {
 	plan
 	orders      []order
-	expected    []Expected
-	argumentsOf []*Group
+	expected    []ExpectedReadBack
+	argumentsOf []*LaunchGroup
 	visit       func(*Paused) (mayGoOn bool) // nil if no launch pauses
 	limit       time.Duration                // 0 for none
 }
@@ -129,13 +129,13 @@ func (p *Program) runWith(s setup) (Outcome, error) {
 		}
 	}
 	r := &run{Program: p, setup: s, folder: folder}
-	outcome, err := r.finishApart()
+	outcome, err := r.runAndRestoreFiles()
 	if err != nil {
 		return outcome, err
 	}
 	// A visit can outlast the program, so this is known only now that finish has waited for them all.
 	outcome.Abandoned = r.abandoned.Load()
-	if !outcome.IsWhole() {
+	if !outcome.NotAbandonedOrHung() {
 		outcome.Failure = ""
 	}
 	if err := r.readFiles(&outcome); err != nil {
@@ -158,7 +158,7 @@ func (r *run) readFiles(o *Outcome) (err error) {
 	if o.Busy, err = readBusy(r.folder); err != nil {
 		return err
 	}
-	return readArguments(r.folder, r.argumentsOf)
+	return readExtremeArguments(r.folder, r.argumentsOf)
 }
 
 func (r *run) environment() []string {
@@ -168,20 +168,20 @@ func (r *run) environment() []string {
 	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables, []string{supervisorVariable + "=" + r.library, folderVariable + "=" + r.folder})
 }
 
-// finishApart lets only the runs whose output is shown leave any files.
-func (r *run) finishApart() (Outcome, error) {
+// runAndRestoreFiles lets only the runs whose output is shown leave any files.
+func (r *run) runAndRestoreFiles() (Outcome, error) {
 	if r.Purpose < checking {
-		return r.finish()
+		return r.startAndWait()
 	}
-	if err := keepFilesApart(r.folder); err != nil {
+	if err := startFileJournal(r.folder); err != nil {
 		return Outcome{}, err
 	}
-	outcome, err := r.finish()
+	outcome, err := r.startAndWait()
 	return outcome, errors.Join(err, putFilesBack(r.folder))
 }
 
-// finish starts the program, and waits for all its processes.
-func (r *run) finish() (o Outcome, err error) {
+// startAndWait starts the program, and waits for all its processes.
+func (r *run) startAndWait() (o Outcome, err error) {
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: append([]string{"supervisor"}, r.command...), Env: r.environment(), Stdout: os.Stdout, Stderr: os.Stderr}
 	stdin, release, err := r.input.fromStart()
 	if err != nil {
@@ -192,7 +192,7 @@ func (r *run) finish() (o Outcome, err error) {
 	if r.Purpose >= checking {
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, nil, stopGrace // a server that was handed the pipe must not hold it for good
 	}
-	if r.Purpose >= checking && r.input.isTyped() { // nobody would see the question
+	if r.Purpose >= checking && r.input.isTerminalOrDevice() { // nobody would see the question
 		if stdin, err = os.Open(os.DevNull); err != nil {
 			return o, err
 		}
@@ -201,7 +201,7 @@ func (r *run) finish() (o Outcome, err error) {
 	signals := make(chan os.Signal, 8)
 	notifyUnlessIgnored(signals)
 	defer signal.Stop(signals)
-	w := watch{run: r, started: time.Now()}
+	w := runWatcher{run: r, started: time.Now()}
 	if r.visit != nil {
 		server, err := r.serve()
 		if err != nil {
@@ -215,7 +215,7 @@ func (r *run) finish() (o Outcome, err error) {
 	if err != nil {
 		return o, err
 	}
-	o = w.untilAllEnd(signals)
+	o = w.superviseUntilExit(signals)
 	o.Seconds, o.Stdout = time.Since(w.started).Seconds(), output.String()
 	return o, nil
 }

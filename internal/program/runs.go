@@ -8,8 +8,8 @@ import (
 
 // This file has the kinds of run. The first two show the program's output and leave its files; the others do neither.
 
-// Rank runs the program, and times its kernels. It comes before the other kinds.
-func (p *Program) Rank() (Outcome, error) {
+// TimeKernels runs the program, and times its kernels. It comes before the other kinds.
+func (p *Program) TimeKernels() (Outcome, error) {
 	outcome, err := p.runWith(setup{plan: plan{Purpose: ranking}})
 	p.hasEscapes = outcome.Escaped != nil || outcome.Clients != nil
 	if outcome.LeftRunning != "" { // as it will be in each run
@@ -22,8 +22,8 @@ func (p *Program) Rank() (Outcome, error) {
 	return outcome, err
 }
 
-// Save runs the program, and holds it once at each group's typical launch while visit runs. One that is not reached gets no visit.
-func (p *Program) Save(groups []*Group, visit func(*Group, *Paused)) (Outcome, error) {
+// PauseAtTypicalLaunches runs the program, and holds it once at each group's typical launch while visit runs. One that is not reached gets no visit.
+func (p *Program) PauseAtTypicalLaunches(groups []*LaunchGroup, visit func(*LaunchGroup, *Paused)) (Outcome, error) {
 	s, wanted := setup{plan: plan{Purpose: saving}, argumentsOf: groups}, slices.Clone(groups)
 	for _, g := range groups {
 		s.orders = append(s.orders, order{
@@ -31,7 +31,7 @@ func (p *Program) Save(groups []*Group, visit func(*Group, *Paused)) (Outcome, e
 		})
 	}
 	s.visit = func(paused *Paused) (mayGoOn bool) {
-		if i := slices.IndexFunc(wanted, func(g *Group) bool { return g.key == paused.described.Key }); i >= 0 {
+		if i := slices.IndexFunc(wanted, func(g *LaunchGroup) bool { return g.key == paused.described.Key }); i >= 0 {
 			g := wanted[i]
 			wanted = slices.Delete(wanted, i, i+1)
 			visit(g, paused)
@@ -55,19 +55,19 @@ func (p *Program) Check(edits []*Edit, budget, limit time.Duration, visit func(*
 	return p.runWith(s)
 }
 
-// Usual is what unchanged runs do. A run with replacements is abandoned as soon as it does otherwise, before the program can act on that.
-type Usual struct {
+// UnchangedBehavior is what unchanged runs do. A run with replacements is abandoned as soon as it does otherwise, before the program can act on that.
+type UnchangedBehavior struct {
 	Failures  int64
-	ReadBacks []Expected
+	ReadBacks []ExpectedReadBack
 }
 
-// Expected is a content that a read-back may have.
-type Expected = expected
+// ExpectedReadBack is a content that a read-back may have.
+type ExpectedReadBack = expected
 
 // Time runs the program with these launches replaced, and measures when its GPU is busy.
-func (p *Program) Time(replacements []Replacement, usual Usual, limit time.Duration) (Outcome, error) {
+func (p *Program) Time(replacements []Replacement, usual UnchangedBehavior, limit time.Duration) (Outcome, error) {
 	s := setup{plan: plan{Purpose: timing, UsualFailures: uint64(usual.Failures)}, limit: limit}
-	s.expected = slices.SortedFunc(slices.Values(usual.ReadBacks), func(a, b Expected) int { return cmp.Compare(a.Key, b.Key) })
+	s.expected = slices.SortedFunc(slices.Values(usual.ReadBacks), func(a, b ExpectedReadBack) int { return cmp.Compare(a.Key, b.Key) })
 	for _, r := range replacements {
 		s.orders = append(s.orders, r.orders(0)...)
 	}

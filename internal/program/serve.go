@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// server takes the pauses of one run.
-type server struct {
+// pauseServer takes the pauses of one run.
+type pauseServer struct {
 	run      *run
 	listener *net.UnixListener
 	window   []byte
@@ -20,28 +20,28 @@ type server struct {
 	// turn is held by the one pause that may use the window. A graph's kernel gives it up while the graph runs.
 	turn      sync.Mutex
 	turnBegan time.Time
-	spares    map[Context]block
+	spares    map[Context]deviceAllocation
 }
 
-func (r *run) serve() (*server, error) {
+func (r *run) serve() (*pauseServer, error) {
 	window, err := mapWindow(filepath.Join(r.folder, "window"))
 	if err != nil {
 		return nil, err
 	}
-	s := &server{run: r, window: window, spares: map[Context]block{}}
+	s := &pauseServer{run: r, window: window, spares: map[Context]deviceAllocation{}}
 	if s.listener, err = net.ListenUnix("unixpacket", &net.UnixAddr{Name: filepath.Join(r.folder, "socket")}); err != nil {
 		_ = syscall.Munmap(window) // it is whole, so that cannot fail
 		return nil, err
 	}
 	s.visits.Go(func() {
 		for socket, err := s.listener.AcceptUnix(); err == nil; socket, err = s.listener.AcceptUnix() {
-			s.visits.Go(func() { s.visit(socket) })
+			s.visits.Go(func() { s.handlePause(socket) })
 		}
 	})
 	return s, nil
 }
 
-func (s *server) close() {
+func (s *pauseServer) close() {
 	_ = s.listener.Close() // which only ends the serving
 	s.visits.Wait()
 	_ = syscall.Munmap(s.window) // it is whole, so that cannot fail
@@ -59,24 +59,24 @@ func mapWindow(path string) ([]byte, error) {
 	return syscall.Mmap(int(file.Fd()), 0, windowBytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 }
 
-func (s *server) takeTurn() {
+func (s *pauseServer) takeTurn() {
 	s.turn.Lock()
 	s.turnBegan = time.Now()
 	s.run.paused.Store(true)
 }
 
-func (s *server) endTurn() {
+func (s *pauseServer) endTurn() {
 	s.run.pausedFor.Add(int64(time.Since(s.turnBegan)))
 	s.run.paused.Store(false)
 	s.turn.Unlock()
 }
 
-func (s *server) visit(socket *net.UnixConn) {
+func (s *pauseServer) handlePause(socket *net.UnixConn) {
 	defer func() { _ = socket.Close() }() // which lets the program go on
 	s.takeTurn()
 	defer s.endTurn()
 	p := &Paused{server: s, gpu: gpu{connection{socket, s.window}}}
-	if s.run.abandoned.Load() || p.describe() != nil {
+	if s.run.abandoned.Load() || p.readLaunchDescription() != nil {
 		return
 	}
 	if s.run.visit(p) {

@@ -38,7 +38,7 @@ type supervisorMessage struct {
 
 // supervisor is sweep's side of one.
 type supervisor struct {
-	family  *family
+	family  *processTree
 	program int           // its PID
 	ended   chan string   // gets the program's Failure
 	gone    chan struct{} // closed when all the run's processes are
@@ -60,7 +60,7 @@ func startSupervisor(cmd *exec.Cmd, stdin, lifeline *os.File) (*supervisor, erro
 	if err = errors.Join(err, other.Close()); err != nil {
 		return nil, errors.Join(err, own.Close())
 	}
-	s := &supervisor{family: newFamily(cmd.Process.Pid), ended: make(chan string, 1), gone: make(chan struct{}), process: cmd.Process}
+	s := &supervisor{family: newProcessTree(cmd.Process.Pid), ended: make(chan string, 1), gone: make(chan struct{}), process: cmd.Process}
 	var started supervisorMessage
 	reader := json.NewDecoder(own)
 	err = reader.Decode(&started)
@@ -93,7 +93,7 @@ func supervise(library string) {
 	_ = tell.Encode(supervisorMessage{PID: pid}) // if sweep has died, the read below ends
 	go func() {
 		_, _ = io.Copy(io.Discard, sweep)
-		for f := newFamily(os.Getpid()); ; time.Sleep(10 * time.Millisecond) {
+		for f := newProcessTree(os.Getpid()); ; time.Sleep(10 * time.Millisecond) {
 			f.signal(syscall.SIGKILL)
 		}
 	}()

@@ -19,7 +19,7 @@ import (
 
 // Launches is what all the processes of a run launched.
 type Launches struct {
-	Groups []*Group // by their time, longest first
+	Groups []*LaunchGroup // by their time, longest first
 	// Program names the file of the process with the most GPU time.
 	Program string
 	// LackedRoom means that a process could not record all that it did.
@@ -62,8 +62,8 @@ func (l Launches) MayHaveUnseen(kernel KernelID) bool {
 	return l.Lost > 0 || l.LackedRoom || l.hasEscapes || l.HasUnhookedPlugin || l.UntimedGraphs > 0 && l.inGraphs[kernel]
 }
 
-// Group is one kernel's launches with one block, and with grids that are within a factor of two.
-type Group struct {
+// LaunchGroup is one kernel's launches with one block, and with grids that are within a factor of two.
+type LaunchGroup struct {
 	Symbol  string
 	Kernel  KernelID
 	Callers []*Caller
@@ -108,7 +108,7 @@ func eachFile(folder, prefix string, read func(path string) error) error {
 }
 
 func readTables(folder string) (l Launches, err error) {
-	groups := map[uint64]*Group{}
+	groups := map[uint64]*LaunchGroup{}
 	l.inGraphs = map[KernelID]bool{}
 	usByProgram := map[string]float64{}
 	err = eachFile(folder, "table-", func(path string) error {
@@ -139,7 +139,9 @@ func readTables(folder string) (l Launches, err error) {
 	for _, g := range l.Groups {
 		g.chooseTypical()
 	}
-	slices.SortFunc(l.Groups, func(a, b *Group) int { return cmp.Or(cmp.Compare(b.TotalUS, a.TotalUS), cmp.Compare(a.key, b.key)) })
+	slices.SortFunc(l.Groups, func(a, b *LaunchGroup) int {
+		return cmp.Or(cmp.Compare(b.TotalUS, a.TotalUS), cmp.Compare(a.key, b.key))
+	})
 	return l, err
 }
 
@@ -192,7 +194,7 @@ func (t usedTable) callerOf(r row) *Caller {
 	return c
 }
 
-func (l *Launches) add(t usedTable, groups map[uint64]*Group) {
+func (l *Launches) add(t usedTable, groups map[uint64]*LaunchGroup) {
 	l.Lost, l.UntimedGraphs = l.Lost+int64(t.LostLaunches), l.UntimedGraphs+int64(t.UntimedGraphLaunches)
 	l.Failures, l.FirstFailure = l.Failures+int64(t.Failures), cmp.Or(l.FirstFailure, DriverError(t.FirstFailure))
 	l.UnseenCopies += int64(t.UnseenCopies)
@@ -206,7 +208,7 @@ func (l *Launches) add(t usedTable, groups map[uint64]*Group) {
 		}
 		g, caller := groups[r.Key], t.callerOf(r)
 		if g == nil {
-			g = &Group{key: r.Key, Kernel: KernelID(r.Kernel), Symbol: t.name(r.NameAt), Typical: workload.Geometry{Grid: r.Grid.dim(), Block: r.Block.dim()}}
+			g = &LaunchGroup{key: r.Key, Kernel: KernelID(r.Kernel), Symbol: t.name(r.NameAt), Typical: workload.Geometry{Grid: r.Grid.dim(), Block: r.Block.dim()}}
 			groups[r.Key], l.Groups = g, append(l.Groups, g)
 		}
 		if i := slices.IndexFunc(g.Callers, func(c *Caller) bool { return c.key == caller.key }); i >= 0 {
@@ -233,7 +235,7 @@ func (t *Tally) add(r row) {
 
 // chooseTypical prefers an early launch, which a second run is surer to reach. It leans to a long one,
 // so that a few long launches are not passed over for many short ones.
-func (g *Group) chooseTypical() {
+func (g *LaunchGroup) chooseTypical() {
 	if len(g.samples) == 0 {
 		return
 	}

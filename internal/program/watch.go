@@ -20,8 +20,8 @@ const (
 	LongestIdleWait = 30 * time.Second
 )
 
-// watch passes signals on to a run, stops it when its time is up, and waits for all its processes.
-type watch struct {
+// runWatcher passes signals on to a run, stops it when its time is up, and waits for all its processes.
+type runWatcher struct {
 	*run
 	outcome Outcome
 
@@ -33,7 +33,7 @@ type watch struct {
 	hasSaidWaiting        bool
 }
 
-func (w *watch) untilAllEnd(signals <-chan os.Signal) Outcome {
+func (w *runWatcher) superviseUntilExit(signals <-chan os.Signal) Outcome {
 	tick := time.NewTicker(20 * time.Millisecond)
 	defer tick.Stop()
 	slowTick := time.NewTicker(80 * time.Millisecond)
@@ -48,17 +48,17 @@ func (w *watch) untilAllEnd(signals <-chan os.Signal) Outcome {
 			}
 			return w.outcome
 		case s := <-signals:
-			w.passOn(s.(syscall.Signal))
+			w.forwardSignal(s.(syscall.Signal))
 		case <-tick.C:
-			w.keepTime()
-			w.lookForEscapes() // the driver takes about ten ticks to start
+			w.enforceDeadlines()
+			w.findUnprofiledProcesses() // the driver takes about ten ticks to start
 		case <-slowTick.C:
-			w.waitForLeftovers()
+			w.stopIdleLeftovers()
 		}
 	}
 }
 
-func (w *watch) noteEnd(failure string) {
+func (w *runWatcher) noteEnd(failure string) {
 	if !w.outcome.Stopped {
 		w.outcome.Failure = failure
 	}
@@ -69,18 +69,18 @@ func (w *watch) noteEnd(failure string) {
 }
 
 // stop asks the processes to end.
-func (w *watch) stop() {
+func (w *runWatcher) stop() {
 	w.supervisor.family.signal(syscall.SIGTERM)
 	w.killIn(stopGrace)
 }
 
-func (w *watch) killIn(grace time.Duration) {
+func (w *runWatcher) killIn(grace time.Duration) {
 	if at := time.Now().Add(grace); w.killAt.IsZero() || at.Before(w.killAt) {
 		w.killAt = at
 	}
 }
 
-func (w *watch) passOn(s syscall.Signal) {
+func (w *runWatcher) forwardSignal(s syscall.Signal) {
 	isInterrupt := s != syscall.SIGUSR1 && s != syscall.SIGUSR2
 	if isInterrupt {
 		w.interrupts++
@@ -110,7 +110,7 @@ func inForeground() bool {
 	return err == nil && group == syscall.Getpgrp()
 }
 
-func (w *watch) keepTime() {
+func (w *runWatcher) enforceDeadlines() {
 	isOver := func(allowed time.Duration) bool {
 		return allowed > 0 && w.killAt.IsZero() && !w.paused.Load() && time.Since(w.started)-time.Duration(w.pausedFor.Load()) > allowed
 	}
@@ -139,7 +139,7 @@ func (w *watch) keepTime() {
 // clients have a server start processes, in a container or on another machine. Those do not descend from the supervisor.
 var clients = []string{"docker", "nerdctl", "kubectl", "ssh", "srun"}
 
-func (w *watch) lookForEscapes() {
+func (w *runWatcher) findUnprofiledProcesses() {
 	if w.Purpose != ranking || !w.killAt.IsZero() {
 		return
 	}
@@ -148,13 +148,13 @@ func (w *watch) lookForEscapes() {
 		case slices.Contains(w.outcome.Escaped, name) || slices.Contains(w.outcome.Clients, name):
 		case slices.Contains(clients, name):
 			w.outcome.Clients = append(w.outcome.Clients, name)
-		case escapes(pid, w.library):
+		case hasDriverWithoutPreload(pid, w.library):
 			w.outcome.Escaped = append(w.outcome.Escaped, name)
 		}
 	}
 }
 
-func (w *watch) waitForLeftovers() {
+func (w *runWatcher) stopIdleLeftovers() {
 	if w.programEnded.IsZero() || !w.killAt.IsZero() {
 		return
 	}
@@ -176,7 +176,7 @@ func (w *watch) waitForLeftovers() {
 }
 
 // anyWorks is true of a process that has just started the driver, or has computed for more than the one tick that waking up can cost.
-func (w *watch) anyWorks(members []int) (works bool) {
+func (w *runWatcher) anyWorks(members []int) (works bool) {
 	before := w.ticks
 	w.ticks = map[int]int{}
 	for _, pid := range members {

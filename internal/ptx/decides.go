@@ -6,19 +6,19 @@ import (
 	"strings"
 )
 
-// Decides is the ways in which a buffer's content can change how long a kernel takes.
-type Decides struct {
+// ContentEffects is the ways in which a buffer's content can change how long a kernel takes.
+type ContentEffects struct {
 	Branch  bool // which instructions run
 	Address bool // where the kernel reads or writes
 	// SlowPath means that it goes into a division or a root, which the GPU does the long way for tiny, huge and zero values.
 	SlowPath bool
 }
 
-// Place is where a buffer's address is among a kernel's parameters.
-type Place struct{ Parameter, Offset int }
+// PointerPlace is where a buffer's address is among a kernel's parameters.
+type PointerPlace struct{ Parameter, Offset int }
 
-func (p Place) pointer() string { return fmt.Sprint("the pointer at ", p) }
-func (p Place) content() string { return fmt.Sprint("the buffer at ", p) }
+func (p PointerPlace) pointerNode() string { return fmt.Sprint("the pointer at ", p) }
+func (p PointerPlace) contentNode() string { return fmt.Sprint("the buffer at ", p) }
 
 // The nodes that are no registers. Memory is followed by the buffer, not by the element.
 const (
@@ -32,8 +32,8 @@ const (
 	toSlowPath     = "a slow path"
 )
 
-// flow is a graph of where values go. It ignores the order of instructions, so it finds too much rather than too little.
-type flow struct {
+// dataFlowGraph is a graph of where values go. It ignores the order of instructions, so it finds too much rather than too little.
+type dataFlowGraph struct {
 	edges     map[string][]string
 	accesses  []access
 	kernel    *Function
@@ -47,14 +47,14 @@ type access struct {
 	into, values []string // the registers that it loads, and those that it stores
 }
 
-// DecidedBy follows the content of each buffer through a kernel and the functions that it calls.
-func (m *Module) DecidedBy(entry string, buffers []Place) ([]Decides, error) {
+// ContentEffects follows the content of each buffer through a kernel and the functions that it calls.
+func (m *Module) ContentEffects(entry string, buffers []PointerPlace) ([]ContentEffects, error) {
 	kernel, err := m.Kernel(entry)
 	if err != nil {
 		return nil, err
 	}
-	_, functions := m.reached(kernel)
-	f := &flow{edges: map[string][]string{}, kernel: kernel, variables: m.Declared(functions, "global", "const", "shared", "local")}
+	_, functions := m.reachableFunctions(kernel)
+	f := &dataFlowGraph{edges: map[string][]string{}, kernel: kernel, variables: m.Declared(functions, "global", "const", "shared", "local")}
 	for i, function := range functions {
 		f.prefix = fmt.Sprint(i, " ")
 		for _, in := range function.Code().Instructions {
@@ -63,21 +63,21 @@ func (m *Module) DecidedBy(entry string, buffers []Place) ([]Decides, error) {
 	}
 	f.connectMemory(buffers)
 
-	decides := make([]Decides, len(buffers))
+	decides := make([]ContentEffects, len(buffers))
 	for i, place := range buffers {
-		reached := f.reach(place.content())
-		decides[i] = Decides{Branch: reached[toBranch], Address: reached[toAddress], SlowPath: reached[toSlowPath]}
+		reached := f.reach(place.contentNode())
+		decides[i] = ContentEffects{Branch: reached[toBranch], Address: reached[toAddress], SlowPath: reached[toSlowPath]}
 	}
 	return decides, nil
 }
 
-func (f *flow) connect(from []string, to ...string) {
+func (f *dataFlowGraph) connect(from []string, to ...string) {
 	for _, node := range from {
 		f.edges[node] = append(f.edges[node], to...)
 	}
 }
 
-func (f *flow) reach(from string) map[string]bool {
+func (f *dataFlowGraph) reach(from string) map[string]bool {
 	reached := map[string]bool{from: true}
 	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
 		for _, next := range f.edges[queue[0]] {
@@ -90,10 +90,10 @@ func (f *flow) reach(from string) map[string]bool {
 }
 
 // connectMemory joins each access to the memory that its address may point into.
-func (f *flow) connectMemory(buffers []Place) {
+func (f *dataFlowGraph) connectMemory(buffers []PointerPlace) {
 	pointsInto := map[string]map[string]bool{scratch: f.reach(scratchPointer)}
 	for _, place := range buffers {
-		pointsInto[place.content()] = f.reach(place.pointer())
+		pointsInto[place.contentNode()] = f.reach(place.pointerNode())
 	}
 	for memory := range pointsInto {
 		f.connect([]string{memory}, anyRead)
@@ -114,7 +114,7 @@ func (f *flow) connectMemory(buffers []Place) {
 	}
 }
 
-func (f *flow) nodes(names ...string) (nodes []string) {
+func (f *dataFlowGraph) nodes(names ...string) (nodes []string) {
 	for _, name := range names {
 		if _, isVariable := f.variables[name]; isVariable {
 			nodes = append(nodes, scratchPointer)
@@ -125,7 +125,7 @@ func (f *flow) nodes(names ...string) (nodes []string) {
 	return nodes
 }
 
-func (f *flow) add(in *Instruction) {
+func (f *dataFlowGraph) add(in *Instruction) {
 	if in.Guard != "" {
 		f.connect(f.nodes(strings.TrimPrefix(in.Guard, "!")), toBranch)
 	}
@@ -148,7 +148,7 @@ func (f *flow) add(in *Instruction) {
 	}
 }
 
-func (f *flow) addAccess(in *Instruction, into []string) {
+func (f *dataFlowGraph) addAccess(in *Instruction, into []string) {
 	var address, values []string
 	for i, o := range in.Operands {
 		if o.IsAddress() {
@@ -163,7 +163,7 @@ func (f *flow) addAccess(in *Instruction, into []string) {
 	switch parameter := f.kernel.ParameterIndex(in.Operand(1).Base); {
 	case in.Has("param") && parameter >= 0:
 		for i, register := range into { // a vector of two pointers has them 8 bytes apart
-			f.connect([]string{Place{parameter, in.Operand(1).Offset + 8*i}.pointer()}, register)
+			f.connect([]string{PointerPlace{parameter, in.Operand(1).Offset + 8*i}.pointerNode()}, register)
 		}
 	case in.Has("param"):
 		f.connect([]string{arguments}, into...)

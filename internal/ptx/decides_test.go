@@ -13,14 +13,14 @@ import (
 )
 
 var (
-	none     = Decides{}
-	branch   = Decides{Branch: true}
-	address  = Decides{Address: true}
-	slowPath = Decides{SlowPath: true}
+	none     = ContentEffects{}
+	branch   = ContentEffects{Branch: true}
+	address  = ContentEffects{Address: true}
+	slowPath = ContentEffects{SlowPath: true}
 )
 
 // Each body is that of a kernel k(int n, float *x, float *y), and has what y's content decides.
-var decidingCases = map[string]Decides{
+var decidingCases = map[string]ContentEffects{
 	"y[i] = 2 * x[i] + y[i];":                                       none,
 	"y[i] = fmaxf(y[i], 0);":                                        none,
 	"y[i] += x[(int)x[i]];":                                         none,
@@ -77,7 +77,7 @@ func TestWhatABufferDecidesInCompiledKernels(t *testing.T) {
 			require.NoError(t, err)
 			m := Parse(string(text))
 			for i, body := range bodies {
-				got, err := m.DecidedBy(fmt.Sprint("k", i), []Place{{1, 0}, {2, 0}})
+				got, err := m.ContentEffects(fmt.Sprint("k", i), []PointerPlace{{1, 0}, {2, 0}})
 				require.NoError(t, err)
 				if want := decidingCases[body]; option != "-G" {
 					assert.Equal(t, want, got[1], "%s %s: %s", variable, option, body)
@@ -85,7 +85,7 @@ func TestWhatABufferDecidesInCompiledKernels(t *testing.T) {
 					assert.NotEqual(t, none, got[1], "%s -G: %s", variable, body)
 				}
 			}
-			got, err := m.DecidedBy("in_a_struct", []Place{{0, 8}, {0, 16}})
+			got, err := m.ContentEffects("in_a_struct", []PointerPlace{{0, 8}, {0, 16}})
 			require.NoError(t, err)
 			assert.True(t, got[1].Branch, option)
 		}
@@ -107,7 +107,7 @@ $L__func_begin0:
 	@!%p3 st.global.b32 [ %rd2 + 0 ], { %r3 };
 	ret;
 }`)
-	got, err := m.DecidedBy("k", []Place{{0, 0}, {1, 0}})
+	got, err := m.ContentEffects("k", []PointerPlace{{0, 0}, {1, 0}})
 	require.NoError(t, err)
-	assert.Equal(t, []Decides{branch, none}, got)
+	assert.Equal(t, []ContentEffects{branch, none}, got)
 }

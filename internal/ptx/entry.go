@@ -64,18 +64,18 @@ func (m *Module) Entry(name string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	functions, mayRun := m.reached(kernel)
-	instructions, mentions, mayMention := Instructions(functions), m.Mentions(functions...), m.Mentions(mayRun...)
+	functions, mayRun := m.reachableFunctions(kernel)
+	instructions, mentions, mayMention := Instructions(functions), m.WordCounts(functions...), m.WordCounts(mayRun...)
 	reads := func(vector string) bool {
 		return mentions[vector]+mentions[vector+".x"]+mentions[vector+".y"]+mentions[vector+".z"] > 0
 	}
 	entry := Entry{
-		Parameters: parameters(kernel), Barriers: barriers(instructions), Debug: slices.Contains(m.Target.Values, "debug"),
+		Parameters: parameters(kernel), Barriers: barrierCount(instructions), Debug: slices.Contains(m.Target.Values, "debug"),
 		ReadsBlockDim: reads("%ntid"), ReadsGridDim: reads("%nctaid"), ReadsBlockIdx: reads("%ctaid"),
 		RequiredBlock: sides(kernel.Directives[".reqntid"]),
 	}
 	entry.Needs = m.needs(kernel, entry.Debug)
-	entry.BlockRank, entry.GridRank = ranks(instructions, mentions, entry.SyncsGrid)
+	entry.BlockRank, entry.GridRank = blockAndGridRanks(instructions, mentions, entry.SyncsGrid)
 	for i, side := range []string{"%tid.x", "%tid.y", "%tid.z"} {
 		entry.IgnoresSide[i] = mayMention[side]+mayMention["%tid"] == 0
 	}
@@ -94,15 +94,15 @@ func (m *Module) needs(kernel *Function, debug bool) Needs {
 	calls := m.Calls(kernel)
 	n := Needs{
 		Cluster:        sides(kernel.Directives[".reqnctapercluster"]),
-		UnboundedStack: calls.Recursive || Uses(calls.Functions, "alloca"),
+		UnboundedStack: calls.Recursive || HasInstruction(calls.Functions, "alloca"),
 		Allocates:      slices.ContainsFunc(calls.Names, IsAllocator),
 	}
 	_, n.InClusters = kernel.Directives[".explicitcluster"]
 	_, n.GridCountsClusters = kernel.Directives[".blocksareclusters"]
 	// A cooperative launch passes the address of the grid's barrier in these two registers.
 	// Under -G, this_grid() looks for the barrier even if nothing waits at it.
-	mentions := m.Mentions(calls.Functions...)
-	n.SyncsGrid = mentions["%envreg1"]+mentions["%envreg2"] > 0 && (!debug || Uses(calls.Functions, "atom") && Uses(calls.Functions, "trap"))
+	mentions := m.WordCounts(calls.Functions...)
+	n.SyncsGrid = mentions["%envreg1"]+mentions["%envreg2"] > 0 && (!debug || HasInstruction(calls.Functions, "atom") && HasInstruction(calls.Functions, "trap"))
 	return n
 }
 
@@ -113,7 +113,7 @@ func sides(d Directive) (found []int) {
 	return found
 }
 
-func barriers(instructions []*Instruction) (count int) {
+func barrierCount(instructions []*Instruction) (count int) {
 	const barriersPerBlock = 16
 	for _, in := range instructions {
 		number := in.Operand(0)
@@ -127,8 +127,8 @@ func barriers(instructions []*Instruction) (count int) {
 	return count
 }
 
-// ranks passes over code that only flattens the indices, as the thread_rank of cooperative groups does.
-func ranks(instructions []*Instruction, mentions map[string]int, syncsGrid bool) (block, grid int) {
+// blockAndGridRanks passes over code that only flattens the indices, as the thread_rank of cooperative groups does.
+func blockAndGridRanks(instructions []*Instruction, mentions map[string]int, syncsGrid bool) (block, grid int) {
 	uses := func(register string) bool { return mentions[register] > 0 }
 	block, grid = 1, 1
 	for i, side := range []string{".y", ".z"} {
@@ -141,9 +141,9 @@ func ranks(instructions []*Instruction, mentions map[string]int, syncsGrid bool)
 	}
 	switch {
 	// grid.sync() reads every index, so only a product such as blockIdx.y * blockDim.y tells.
-	case syncsGrid && multipliesAlong(instructions, "z"):
+	case syncsGrid && multipliesBlockIdxByDim(instructions, "z"):
 		return 3, 3
-	case syncsGrid && multipliesAlong(instructions, "y"):
+	case syncsGrid && multipliesBlockIdxByDim(instructions, "y"):
 		return 2, 2
 	case syncsGrid, block == 3 && grid == 3 && uses("%nctaid.y") && !uses("%nctaid.z"):
 		return 1, 1
@@ -153,8 +153,8 @@ func ranks(instructions []*Instruction, mentions map[string]int, syncsGrid bool)
 	return block, grid
 }
 
-// multipliesAlong reports whether the code multiplies blockIdx by blockDim along a side.
-func multipliesAlong(instructions []*Instruction, side string) bool {
+// multipliesBlockIdxByDim reports whether the code multiplies blockIdx by blockDim along a side.
+func multipliesBlockIdxByDim(instructions []*Instruction, side string) bool {
 	holds := map[string]string{}
 	for _, in := range instructions {
 		if source := in.Operand(1).Text; in.Opcode == "mov.u32" && strings.Contains(source, ".") {

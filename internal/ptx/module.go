@@ -97,18 +97,18 @@ func Instructions(functions []*Function) (all []*Instruction) {
 	return all
 }
 
-// Uses reports whether one of the functions has an instruction of this name.
-func Uses(functions []*Function, name string) bool {
+// HasInstruction reports whether one of the functions has an instruction of this name.
+func HasInstruction(functions []*Function, name string) bool {
 	return slices.ContainsFunc(Instructions(functions), func(in *Instruction) bool { return in.Is(name) })
 }
 
-// Mentions counts the Words in the bodies of some functions.
-func (m *Module) Mentions(functions ...*Function) map[string]int {
+// WordCounts counts the words in the bodies of some functions.
+func (m *Module) WordCounts(functions ...*Function) map[string]int {
 	var bodies []string
 	for _, f := range functions {
 		bodies = append(bodies, m.At(f.Body))
 	}
-	return Words(strings.Join(bodies, "\n"))
+	return CountWords(strings.Join(bodies, "\n"))
 }
 
 // Calls is all that a kernel reaches.
@@ -120,7 +120,7 @@ type Calls struct {
 
 // Calls follows a kernel's call instructions.
 func (m *Module) Calls(kernel *Function) Calls {
-	return m.follow(kernel, func(f *Function) (names []string) {
+	return m.walkCallGraph(kernel, func(f *Function) (names []string) {
 		for _, in := range f.Code().Instructions {
 			if callee, _ := in.Callee(); in.Is("call") {
 				names = append(names, callee.Text)
@@ -130,17 +130,17 @@ func (m *Module) Calls(kernel *Function) Calls {
 	})
 }
 
-// reached returns a kernel, and the device functions that it calls or takes the address of.
+// reachableFunctions returns a kernel, and the device functions that it calls or takes the address of.
 // mayRun takes a call through a pointer, such as a virtual one, to reach every device function.
-func (m *Module) reached(kernel *Function) (named, mayRun []*Function) {
-	calls := m.follow(kernel, func(f *Function) []string { return slices.Sorted(maps.Keys(m.Mentions(f))) })
+func (m *Module) reachableFunctions(kernel *Function) (named, mayRun []*Function) {
+	calls := m.walkCallGraph(kernel, func(f *Function) []string { return slices.Sorted(maps.Keys(m.WordCounts(f))) })
 	if !slices.Contains(calls.Names, ".callprototype") && !slices.Contains(calls.Names, ".calltargets") {
 		return calls.Functions, calls.Functions
 	}
 	return calls.Functions, append(slices.Collect(maps.Values(m.deviceFunctions)), kernel)
 }
 
-func (m *Module) follow(kernel *Function, namesIn func(*Function) []string) (c Calls) {
+func (m *Module) walkCallGraph(kernel *Function, namesIn func(*Function) []string) (c Calls) {
 	onStack := map[*Function]bool{}
 	var visit func(f *Function)
 	visit = func(f *Function) {

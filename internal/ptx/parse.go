@@ -15,7 +15,7 @@ var (
 // Parse takes any text. A function that is cut short has a Body that ends with the text.
 func Parse(text string) *Module {
 	m := &Module{Text: withoutComments(text), deviceFunctions: map[string]*Function{}, files: map[string]string{}}
-	for p := newParser(m.Text, 0); p.before(); {
+	for p := newParser(m.Text, 0); p.hasTokenOtherThan(); {
 		switch p.text {
 		case ".version":
 			m.Version = p.directive()
@@ -41,7 +41,7 @@ func Parse(text string) *Module {
 func (p *parser) directive() Directive {
 	d := Directive{Span: p.Span}
 	p.next()
-	for more := p.before("{", ";") && p.text[0] != '.'; more; more = p.accept(",") {
+	for more := p.hasTokenOtherThan("{", ";") && p.text[0] != '.'; more; more = p.accept(",") {
 		d.End = p.End
 		d.Values = append(d.Values, p.next())
 	}
@@ -63,7 +63,7 @@ func (p *parser) function(m *Module) {
 	f.NameEnd = p.End
 	f.Name = p.next()
 	f.Parameters, f.ParameterList = p.parameters()
-	for p.before("{", ";") {
+	for p.hasTokenOtherThan("{", ";") {
 		name := p.text
 		f.Directives[name] = p.directive()
 		if name == ".pragma" {
@@ -101,7 +101,7 @@ func (p *parser) parameters() (found []Declaration, list Span) {
 	if !p.accept("(") {
 		return nil, Span{start, start}
 	}
-	for more := p.before(")"); more; more = p.accept(",") {
+	for more := p.hasTokenOtherThan(")"); more; more = p.accept(",") {
 		found = append(found, p.declaration())
 	}
 	p.skipPast(")")
@@ -150,7 +150,7 @@ func (p *parser) code(files map[string]string) Code {
 	c := Code{Labels: map[string][]int{}}
 	var source Source
 	labelled := false
-	for p.before() {
+	for p.hasTokenOtherThan() {
 		switch first := p.text[0]; {
 		case p.text == ".loc": // it ends with its line, and has no semicolon
 			_, rest, _ := strings.Cut(p.source[p.End:], "\n")
@@ -167,7 +167,7 @@ func (p *parser) code(files map[string]string) Code {
 		case strings.HasPrefix(strings.TrimLeft(p.source[p.End:], " \t\r\n"), ":"):
 			label := p.text
 			p.skipPast(":")
-			if p.before(".callprototype", ".calltargets", ".branchtargets") || p.text == "" { // those name no place in the code
+			if p.hasTokenOtherThan(".callprototype", ".calltargets", ".branchtargets") || p.text == "" { // those name no place in the code
 				c.Labels[label], labelled = append(c.Labels[label], len(c.Instructions)), true
 			}
 		default:
@@ -193,7 +193,7 @@ func (p *parser) instruction() *Instruction {
 	in.OpcodeStart, in.Opcode = p.Start, p.text
 	words := strings.Split(p.next(), ".")
 	in.Name, in.Modifiers = words[0], words[1:]
-	for more := p.before(";"); more; more = p.accept(",") {
+	for more := p.hasTokenOtherThan(";"); more; more = p.accept(",") {
 		in.Operands = append(in.Operands, p.operand())
 	}
 	in.End = p.End
@@ -202,7 +202,7 @@ func (p *parser) instruction() *Instruction {
 
 func (p *parser) operand() Operand {
 	o := Operand{Span: Span{p.Start, p.Start}}
-	for depth := 0; p.before(";") && (depth > 0 || p.text != ","); p.next() {
+	for depth := 0; p.hasTokenOtherThan(";") && (depth > 0 || p.text != ","); p.next() {
 		depth += nesting[p.text[0]]
 		if startsName(p.text[0]) {
 			name, _, _ := strings.Cut(p.text, ".")
@@ -251,11 +251,13 @@ func (p *parser) seek(start int) string {
 // accept moves on if the token is this one.
 func (p *parser) accept(text string) bool { return p.text == text && p.next() != "" }
 
-// before reports whether there is a token, and it is none of these.
-func (p *parser) before(ends ...string) bool { return p.text != "" && !slices.Contains(ends, p.text) }
+// hasTokenOtherThan reports whether there is a token, and it is none of these.
+func (p *parser) hasTokenOtherThan(ends ...string) bool {
+	return p.text != "" && !slices.Contains(ends, p.text)
+}
 
 func (p *parser) skipPast(end string) {
-	for p.before(end) {
+	for p.hasTokenOtherThan(end) {
 		p.next()
 	}
 	p.next()
@@ -294,10 +296,10 @@ func startsName(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_' || c == '$' || c == '%'
 }
 
-// Words counts each name, opcode and directive in some PTX. %tid.x is one word.
-func Words(text string) map[string]int {
+// CountWords counts each name, opcode and directive in some PTX. %tid.x is one word.
+func CountWords(text string) map[string]int {
 	counts := map[string]int{}
-	for p := newParser(text, 0); p.before(); p.next() {
+	for p := newParser(text, 0); p.hasTokenOtherThan(); p.next() {
 		if startsName(p.text[0]) || p.text[0] == '.' {
 			counts[p.text]++
 		}
@@ -308,7 +310,7 @@ func Words(text string) map[string]int {
 func withoutComments(text string) string {
 	var out strings.Builder
 	copied := 0
-	for p := newParser(text, 0); p.before(); p.next() {
+	for p := newParser(text, 0); p.hasTokenOtherThan(); p.next() {
 		if p.text[0] == '/' && p.text != "/" {
 			out.WriteString(text[copied:p.Start] + " " + strings.Repeat("\n", strings.Count(p.text, "\n")))
 			copied = p.End

@@ -129,7 +129,7 @@ func FuzzParse(f *testing.F) {
 				assert.True(t, strings.HasSuffix(m.At(in.Span), ";"))
 			}
 			_, err := m.Entry(function.Name)
-			_, decidedErr := m.DecidedBy(function.Name, []Place{{}})
+			_, decidedErr := m.ContentEffects(function.Name, []PointerPlace{{}})
 			assert.Equal(t, err, decidedErr)
 		}
 	})

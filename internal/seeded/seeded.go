@@ -4,8 +4,8 @@ package seeded
 
 import "math"
 
-// Stream returns the seed of a run's nth buffer.
-func Stream(seed uint64, n int) uint64 { return mix(seed, uint64(n)) }
+// BufferSeed returns the seed of a run's nth buffer.
+func BufferSeed(seed uint64, n int) uint64 { return mix(seed, uint64(n)) }
 
 // Uniform returns element i of a buffer of values between low and high.
 // Values sit midway between steps of the range, so a range centred on zero never yields zero.

@@ -10,7 +10,7 @@ func TestUniformFillsItsRangeEvenlyAndIsNeverZero(t *testing.T) {
 	const n = 1 << 20
 	var quarters [4]float64
 	for i := range int64(n) {
-		v := Uniform(Stream(1, 0), i, -1, 1)
+		v := Uniform(BufferSeed(1, 0), i, -1, 1)
 		if v == 0 || v <= -1 || v >= 1 {
 			t.Fatalf("element %d is %v", i, v)
 		}
@@ -20,6 +20,6 @@ func TestUniformFillsItsRangeEvenlyAndIsNeverZero(t *testing.T) {
 }
 
 func TestStreamsDifferBySeedAndBuffer(t *testing.T) {
-	assert.NotEqual(t, Stream(1, 0), Stream(1, 1))
-	assert.NotEqual(t, Stream(1, 0), Stream(2, 0))
+	assert.NotEqual(t, BufferSeed(1, 0), BufferSeed(1, 1))
+	assert.NotEqual(t, BufferSeed(1, 0), BufferSeed(2, 0))
 }

@@ -7,16 +7,16 @@ const sagShare = 0.014
 // WanderShare is how far a boost clock moves with no cause that a rest would cure.
 const WanderShare = 0.05
 
-// TooLow is Sagging, but lets a clock that wanders be as low as WanderShare.
-func TooLow(mhz, steadyMHz float64, wanders bool) bool {
-	return Sagging(mhz, steadyMHz) && (!wanders || mhz < (1-WanderShare)*steadyMHz)
+// IsLowBeyondWander is IsBelowSteady, but lets a clock that wanders be as low as WanderShare.
+func IsLowBeyondWander(mhz, steadyMHz float64, wanders bool) bool {
+	return IsBelowSteady(mhz, steadyMHz) && (!wanders || mhz < (1-WanderShare)*steadyMHz)
 }
 
-// Sagging reports whether a clock reading is too far below the steady clock for a fair sample.
+// IsBelowSteady reports whether a clock reading is too far below the steady clock for a fair sample.
 // A reading of zero was not measured and is no evidence.
-func Sagging(mhz, steadyMHz float64) bool {
+func IsBelowSteady(mhz, steadyMHz float64) bool {
 	return mhz > 0 && mhz < (1-sagShare)*steadyMHz
 }
 
-// Apart reports whether either of two clock readings is Sagging against the other.
-func Apart(a, b float64) bool { return Sagging(min(a, b), max(a, b)) }
+// ReadingsDiffer reports whether either of two clock readings IsBelowSteady against the other.
+func ReadingsDiffer(a, b float64) bool { return IsBelowSteady(min(a, b), max(a, b)) }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestSagging(t *testing.T) {
-	assert.False(t, Sagging(1965, 1980))
-	assert.True(t, Sagging(1950, 1980))
-	assert.False(t, Sagging(0, 1980))
+	assert.False(t, IsBelowSteady(1965, 1980))
+	assert.True(t, IsBelowSteady(1950, 1980))
+	assert.False(t, IsBelowSteady(0, 1980))
 }

@@ -28,8 +28,8 @@ func Resolution(floor float64, inBatch bool) float64 {
 	return resolutionAlone * floor
 }
 
-// Margin is the largest difference from the fastest time that is too small to matter: 1% of that time, or the Resolution if that is more.
-func Margin(fastest, resolution float64) float64 { return max(marginOfBest*fastest, resolution) }
+// TieMargin is the largest difference from the fastest time that is too small to matter: 1% of that time, or the Resolution if that is more.
+func TieMargin(fastest, resolution float64) float64 { return max(marginOfBest*fastest, resolution) }
 
 // TickMargin is the difference that the timer's tick alone can make between the means of two equal sizes.
 func TickMargin(a, b Series) float64 { return tickSigmas * math.Hypot(a.tickErr, b.tickErr) }
@@ -52,9 +52,9 @@ func Tied(s, fastest Series, margin float64) bool {
 	return difference <= t95(degreesOfFreedom)*math.Sqrt(a+b)
 }
 
-// Noise returns the share by which the means of two runs of the same code may differ, with this chance of more.
+// RunToRunNoiseShare returns the share by which the means of two runs of the same code may differ, with this chance of more.
 // betweenRuns is a run's own standard deviation, as a share, which its samples cannot show. Both series need an interval.
-func Noise(x, y Series, betweenRuns, chance float64) float64 {
+func RunToRunNoiseShare(x, y Series, betweenRuns, chance float64) float64 {
 	a, b := x.stdErr*x.stdErr/(x.Mean*x.Mean), y.stdErr*y.stdErr/(y.Mean*y.Mean)
 	variance := a + b + 2*betweenRuns*betweenRuns
 	const nearlyNormal = 1000

@@ -41,8 +41,8 @@ var (
 func ParseAxis(name string, lists ...string) (Axis, error) {
 	a := Axis{Name: strings.TrimSpace(name)}
 	for _, list := range lists {
-		for _, item := range items(list) {
-			values, err := expand(strings.TrimSpace(item))
+		for _, item := range splitOutsideBrackets(list) {
+			values, err := expandRange(strings.TrimSpace(item))
 			if err != nil {
 				return a, fmt.Errorf("%s: %w", a.Name, err)
 			}
@@ -54,8 +54,8 @@ func ParseAxis(name string, lists ...string) (Axis, error) {
 	return a, a.Check()
 }
 
-// items splits at the commas that are outside brackets.
-func items(list string) (all []string) {
+// splitOutsideBrackets splits at the commas that are outside brackets.
+func splitOutsideBrackets(list string) (all []string) {
 	depth, start := 0, 0
 	for i, r := range strings.ReplaceAll(list, "<<", "..") { // a shift opens nothing
 		switch {
@@ -70,17 +70,17 @@ func items(list string) (all []string) {
 	return append(all, list[start:])
 }
 
-// Plain spells a count such as 2^10 or 1_024 as C does. Any other value stays as it is.
-func Plain(value string) string {
+// CountAsDecimal spells a count such as 2^10 or 1_024 as C does. Any other value stays as it is.
+func CountAsDecimal(value string) string {
 	if n, err := parse.Count(value); err == nil && strings.ContainsAny(value, "^_<*") {
 		return strconv.FormatInt(n, 10)
 	}
 	return value
 }
 
-func expand(item string) (values []string, err error) {
+func expandRange(item string) (values []string, err error) {
 	if !strings.Contains(item, "..") {
-		return []string{Plain(item)}, nil
+		return []string{CountAsDecimal(item)}, nil
 	}
 	var ends [3]int64
 	match := rangePattern.FindStringSubmatch(item)
@@ -143,8 +143,8 @@ func Merge(earlier, later []Axis) ([]Axis, error) {
 	return all, nil
 }
 
-// Number returns a value as a number, or NaN for a word.
-func Number(value string) float64 {
+// NumberOrNaN returns a value as a number, or NaN for a word.
+func NumberOrNaN(value string) float64 {
 	v, err := strconv.ParseFloat(value, 64)
 	if err != nil || math.IsInf(v, 0) {
 		return math.NaN()

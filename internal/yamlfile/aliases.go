@@ -20,9 +20,9 @@ type expander struct {
 func (e *expander) expand(node ast.Node, depth int) (_ ast.Node, err error) {
 	e.values, e.bytes = e.values+1, e.bytes+len(scalarText(node))
 	if e.bytes > limit.YAMLBytes {
-		return nil, At(node).Errorf("with its aliases written out, it is larger than the limit of %s; split it", count.Bytes(limit.YAMLBytes))
+		return nil, EmptyWordAt(node).Errorf("with its aliases written out, it is larger than the limit of %s; split it", count.Bytes(limit.YAMLBytes))
 	}
-	if err := checkBounds(At(node), depth, e.values); err != nil {
+	if err := checkDepthAndValueCount(EmptyWordAt(node), depth, e.values); err != nil {
 		return nil, err
 	}
 	switch n := node.(type) {
@@ -32,7 +32,7 @@ func (e *expander) expand(node ast.Node, depth int) (_ ast.Node, err error) {
 	case *ast.AliasNode:
 		name := n.Value.GetToken().Value
 		if e.anchors[name] == nil {
-			return nil, At(n).Errorf("*%s%s names no anchor that ends above it; put a value that starts with * in quotes",
+			return nil, EmptyWordAt(n).Errorf("*%s%s names no anchor that ends above it; put a value that starts with * in quotes",
 				name, suggest.Hint(name, slices.Sorted(maps.Keys(e.anchors))))
 		}
 		return e.expand(e.anchors[name], depth) // to count it again
@@ -75,7 +75,7 @@ func (e *expander) expandMapping(mapping *ast.MappingNode, depth int) error {
 		for _, item := range items(entry.Value) {
 			other, ok := item.(*ast.MappingNode)
 			if !ok {
-				return At(entry).Errorf("<< takes a mapping, or a list of them")
+				return EmptyWordAt(entry).Errorf("<< takes a mapping, or a list of them")
 			}
 			merged = append(merged, other.Values...)
 		}

@@ -36,11 +36,11 @@ func checkKeys(node ast.Node, t reflect.Type, help string) (err error) {
 			case keys[key] != nil:
 				err = checkKeys(entry.Value, keys[key], help)
 			case strings.Contains(key, ")"):
-				err = At(entry.Key).Errorf("unknown key %q; %s", key, quoteCommas)
+				err = EmptyWordAt(entry.Key).Errorf("unknown key %q; %s", key, quoteCommas)
 			case entry.Key.Type() == ast.IntegerType:
-				err = At(entry.Key).Errorf("unknown key %q; inside { }, a list needs its [ ]", key)
+				err = EmptyWordAt(entry.Key).Errorf("unknown key %q; inside { }, a list needs its [ ]", key)
 			default:
-				err = At(entry.Key).Errorf("unknown key %q%s; %s", key, suggest.Hint(key, slices.Sorted(maps.Keys(keys))), help)
+				err = EmptyWordAt(entry.Key).Errorf("unknown key %q%s; %s", key, suggest.Hint(key, slices.Sorted(maps.Keys(keys))), help)
 			}
 		}
 	}
@@ -59,7 +59,7 @@ func keysOf(t reflect.Type) map[string]reflect.Type {
 	return keys
 }
 
-// named is any Named, whose keys are the user's to choose.
+// named is any OrderedMap, whose keys are the user's to choose.
 type named interface{ valueType() reflect.Type }
 
-func (Named[T]) valueType() reflect.Type { return reflect.TypeFor[T]() }
+func (OrderedMap[T]) valueType() reflect.Type { return reflect.TypeFor[T]() }

@@ -54,14 +54,14 @@ func checkTokens(tokens token.Tokens) error {
 		default:
 			values++
 		}
-		if err := checkBounds(at, len(indents)+brackets, values); err != nil {
+		if err := checkDepthAndValueCount(at, len(indents)+brackets, values); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func checkBounds(at Word, depth, values int) error {
+func checkDepthAndValueCount(at Word, depth, values int) error {
 	switch {
 	case depth > limit.Nesting:
 		return at.Errorf("it is nested deeper than the limit of %d; check the brackets and the indentation", limit.Nesting)

@@ -16,12 +16,12 @@ type Word struct {
 	Line int
 }
 
-// At returns an empty Word on a node's line.
-func At(node ast.Node) Word { return Word{Line: node.GetToken().Position.Line} }
+// EmptyWordAt returns an empty Word on a node's line.
+func EmptyWordAt(node ast.Node) Word { return Word{Line: node.GetToken().Position.Line} }
 
 // UnmarshalYAML takes any scalar.
 func (w *Word) UnmarshalYAML(node ast.Node) error {
-	switch *w = At(node); n := node.(type) {
+	switch *w = EmptyWordAt(node); n := node.(type) {
 	case *ast.NullNode:
 		*w = Word{}
 	case *ast.StringNode:
@@ -41,16 +41,16 @@ func (w Word) Errorf(format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", w.Line, fmt.Errorf(format, args...))
 }
 
-// Several is a list, which may be written without brackets if it has one item.
-type Several[T any] []T
+// OneOrMany is a list, which may be written without brackets if it has one item.
+type OneOrMany[T any] []T
 
 // UnmarshalYAML takes a list or one item.
-func (s *Several[T]) UnmarshalYAML(node ast.Node) error {
+func (s *OneOrMany[T]) UnmarshalYAML(node ast.Node) error {
 	nodes := items(node)
 	*s = make([]T, len(nodes))
 	for i, item := range nodes {
 		if item.Type() == ast.NullType {
-			return At(item).Errorf("a value is missing from this list")
+			return EmptyWordAt(item).Errorf("a value is missing from this list")
 		}
 		if err := yaml.NodeToValue(item, &(*s)[i]); err != nil {
 			return err
@@ -59,8 +59,8 @@ func (s *Several[T]) UnmarshalYAML(node ast.Node) error {
 	return nil
 }
 
-// Named is a mapping that keeps its order.
-type Named[T any] []Pair[T]
+// OrderedMap is a mapping that keeps its order.
+type OrderedMap[T any] []Pair[T]
 
 // Pair is one key and its value.
 type Pair[T any] struct {
@@ -69,10 +69,10 @@ type Pair[T any] struct {
 }
 
 // UnmarshalYAML takes a mapping.
-func (m *Named[T]) UnmarshalYAML(node ast.Node) error {
+func (m *OrderedMap[T]) UnmarshalYAML(node ast.Node) error {
 	mapping, ok := node.(ast.MapNode)
 	if !ok {
-		return At(node).Errorf("names with their values belong here, as in {rows: 4096, cols: 768}")
+		return EmptyWordAt(node).Errorf("names with their values belong here, as in {rows: 4096, cols: 768}")
 	}
 	for entries := mapping.MapRange(); entries.Next(); {
 		var p Pair[T]
@@ -91,7 +91,7 @@ func (m *Named[T]) UnmarshalYAML(node ast.Node) error {
 func Texts(words []Word) []string { return lists.Map(words, func(w Word) string { return w.Text }) }
 
 // Defines spells macros as a compiler takes them: null is NAME, and "" is NAME=.
-func Defines(macros Named[Word]) (defines []string) {
+func Defines(macros OrderedMap[Word]) (defines []string) {
 	for _, macro := range macros {
 		if defines = append(defines, macro.Name.Text); macro.Value.Line > 0 {
 			defines[len(defines)-1] += "=" + macro.Value.Text
@@ -100,8 +100,8 @@ func Defines(macros Named[Word]) (defines []string) {
 	return defines
 }
 
-// Tune reads the names to tune, as a spec and a suite give them.
-func Tune(names Named[Several[Word]]) (axes []tuning.Axis, _ error) {
+// ParseTuneAxes reads the names to tune, as a spec and a suite give them.
+func ParseTuneAxes(names OrderedMap[OneOrMany[Word]]) (axes []tuning.Axis, _ error) {
 	for _, name := range names {
 		axis, err := tuning.ParseAxis(name.Name.Text, Texts(name.Value)...)
 		if err != nil {

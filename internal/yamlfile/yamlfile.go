@@ -28,7 +28,7 @@ func Decode[T any](text, help string) (file T, err error) {
 		return file, fmt.Errorf("line %d: %s belongs here; %s", misfit.GetToken().Position.Line, cmp.Or(form, "a mapping"), help)
 	}
 	if positioned, ok := errors.AsType[yaml.Error](err); ok {
-		return file, fmt.Errorf("line %d: %s; %s", positioned.GetToken().Position.Line, positioned.GetMessage(), advise(positioned, help))
+		return file, fmt.Errorf("line %d: %s; %s", positioned.GetToken().Position.Line, positioned.GetMessage(), adviceOnSyntaxError(positioned, help))
 	}
 	return file, err
 }
@@ -61,7 +61,7 @@ func isBlank(doc *ast.DocumentNode) bool {
 
 const quoteCommas = "inside { } or [ ], put a formula that has a comma in quotes"
 
-func advise(err yaml.Error, help string) string {
+func adviceOnSyntaxError(err yaml.Error, help string) string {
 	switch message := err.GetMessage(); {
 	case strings.Contains(message, "\t"):
 		return "indent with spaces, not tabs"

@@ -22,8 +22,8 @@ var kinds = map[results.Kind]struct {
 	draw       func(io.Writer, Format, *results.Run) error
 	placePairs func(results.AxisInfo, []pairedSize) xAxis // of a comparison
 }{
-	results.Plain: {Curve, placeSizes},
-	results.Tuned: {drawTuned, placeWinners},
+	results.Plain: {Curve, plainComparisonAxis},
+	results.Tuned: {drawTuned, tunedComparisonAxis},
 }
 
 // Sweep draws a run along its axis. For block sizes that is the time, the loss by cause, and the occupancy.
@@ -38,7 +38,7 @@ func Sweep(w io.Writer, format Format, run *results.Run) error {
 // Curve is Sweep, but of a tuned run it draws the block sizes at the winning values.
 func Curve(w io.Writer, format Format, run *results.Run) error {
 	var details []string
-	if values := run.Space().CurveValues; !values.IsZero() {
+	if values := run.TuningOrEmpty().CurveValues; !values.IsZero() {
 		details = append(details, values.String())
 	}
 	run = run.Curve()
@@ -69,19 +69,19 @@ var axisFigures = map[results.Axis]func(*results.Run, explain.Explanation) figur
 
 // plainFigure is for an axis that has no figure of its own.
 func plainFigure(run *results.Run, x explain.Explanation) figure {
-	points, axis := along(run, x)
+	points, axis := pointsAndAxis(run, x)
 	name := func(p point) string { return run.Settings.Vary.BestName(p.Point) }
-	return stacked(run.Kernel.Name, axis, []panel{timePanel(points, x.Summary, axis, name), occupancyPanel(occupancyOf(points))})
+	return stackedFigure(run.Kernel.Name, axis, []panel{timePanel(points, x.Summary, axis, name), occupancyPanel(occupancyOf(points))})
 }
 
 func blockFigure(run *results.Run, x explain.Explanation) figure {
 	// The sizes that a spec rules out would only crowd the rest.
 	x.Rows = slices.DeleteFunc(x.Rows, func(r explain.Row) bool { return r.Point.Grid == 0 && r.Measured == nil && x.Summary.Best() != nil })
-	title := finding(run.Kernel.Name, x.Summary)
-	if needsMap(x.Rows) {
-		return mapFigure(title, x)
+	title := blockFigureTitle(run.Kernel.Name, x.Summary)
+	if needsHeatMap(x.Rows) {
+		return heatMapFigure(title, x)
 	}
-	points, axis := along(run, x)
+	points, axis := pointsAndAxis(run, x)
 	if s := x.Summary.Suggested; s != nil && s.Measured != nil {
 		axis.includeIfNear(s.Block)
 	}
@@ -91,12 +91,12 @@ func blockFigure(run *results.Run, x explain.Explanation) figure {
 			return name(points[slices.IndexFunc(points, func(p point) bool { return p.x == block })])
 		}
 	}
-	return stacked(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary),
+	return stackedFigure(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary),
 		lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
 }
 
-// stacked gives a figure the height that its panels need.
-func stacked(title string, axis xAxis, panels []panel) figure {
+// stackedFigure gives a figure the height that its panels need.
+func stackedFigure(title string, axis xAxis, panels []panel) figure {
 	f := figure{title: title, axis: axis, panels: panels, height: 90}
 	for _, p := range panels {
 		f.height += 135 * p.weight
@@ -104,7 +104,7 @@ func stacked(title string, axis xAxis, panels []panel) figure {
 	return f
 }
 
-func finding(kernel string, summary results.Summary) string {
+func blockFigureTitle(kernel string, summary results.Summary) string {
 	best := summary.Best()
 	if best == nil {
 		return kernel + ": no block size has a time"
@@ -113,9 +113,9 @@ func finding(kernel string, summary results.Summary) string {
 		return kernel + ": " + gain
 	}
 	if len(summary.Timed()) == 1 {
-		return fmt.Sprintf("%s takes %s at block %s", kernel, words.Time(best.Measured), best.Point.Label())
+		return fmt.Sprintf("%s takes %s at block %s", kernel, words.MeanTime(best.Measured), best.Point.Label())
 	}
-	text, others := fmt.Sprintf("%s is fastest at block %s: %s", kernel, best.Point.Label(), words.Time(best.Measured)), words.TiedWithBest(summary)
+	text, others := fmt.Sprintf("%s is fastest at block %s: %s", kernel, best.Point.Label(), words.MeanTime(best.Measured)), words.TiedWithBest(summary)
 	switch {
 	case len(others) == 0:
 		return text
@@ -159,7 +159,7 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 	curve := lists.Map(blocks, func(block int) occupancyAt { return occupancyAt{x: block, Result: limits.At(usage, block)} })
 	peak := slices.Max(lists.Map(curve, func(p occupancyAt) float64 { return p.Percent }))
 	atPeak := lists.Map(lists.Filter(curve, func(p occupancyAt) bool { return p.Percent == peak }), func(p occupancyAt) int { return p.x })
-	title := fmt.Sprintf("Occupancy on %s peaks at %.0f%%, at block %s", limits.Arch(), peak, words.Blocks(atPeak))
+	title := fmt.Sprintf("Occupancy on %s peaks at %.0f%%, at block %s", limits.Arch(), peak, words.IntList(atPeak))
 	if peak == 0 {
 		title = "No block size can launch on " + limits.Arch()
 	}

@@ -130,13 +130,13 @@ func TestARunWithNoTimeMarksNoWinner(t *testing.T) {
 		run.Points[i].Status = results.NotRun
 	}
 	assert.Zero(t, colours(t, func(w io.Writer) error { return Sweep(w, PNG, run) })[vermilion])
-	assert.Equal(t, "saxpy: no block size has a time", finding("saxpy", run.Summarize()))
+	assert.Equal(t, "saxpy: no block size has a time", blockFigureTitle("saxpy", run.Summarize()))
 }
 
 func TestTheTitleIsTheFinding(t *testing.T) {
 	run := recording(t)
 	withSizes(run, func(block int) float64 { return 100 + float64(block/512*50) }, 128, 256, 512)
-	assert.Equal(t, "k is fastest at block 256: 100.0 µs, tied with 128", finding("k", run.Summarize()))
+	assert.Equal(t, "k is fastest at block 256: 100.0 µs, tied with 128", blockFigureTitle("k", run.Summarize()))
 	drawn := func() string {
 		var svg strings.Builder
 		require.NoError(t, Sweep(&svg, SVG, run))
@@ -177,7 +177,7 @@ func TestAFarSuggestionDoesNotSqueezeTheSweep(t *testing.T) {
 
 func TestOneSlowSizeDoesNotFlattenTheRest(t *testing.T) {
 	scale := newTimeScale([]float64{1268, 237, 238, 282, 341, 277})
-	assert.Greater(t, (scale.place(341)-scale.place(237))/(scale.at(topShare)-scale.at(bottomShare)), 0.5)
+	assert.Greater(t, (scale.plottedValue(341)-scale.plottedValue(237))/(scale.at(topShare)-scale.at(bottomShare)), 0.5)
 }
 
 func TestTicksAreAtSweptSizesAndTheBestIsLabelled(t *testing.T) {

@@ -75,7 +75,7 @@ func shownProblems(k *choose.Kernel) (shown []*choose.Problem) {
 func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 	rank := map[choose.Configuration]float64{}
 	for _, c := range m.Configurations {
-		if rating := m.Rate(c); rating.WorstProblem != nil {
+		if rating := m.Evaluate(c); rating.WorstProblem != nil {
 			rows, rank[c] = append(rows, c), rating.WorstLossPct
 		}
 	}
@@ -119,7 +119,7 @@ func lossCell(pct float64) cell {
 func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 	style, left := textStyle(9, ink), vg.Length(0)
 	for _, row := range m.rows {
-		left = max(left, bold(style).Width(m.format.drawable(row.String())))
+		left = max(left, bold(style).Width(m.format.escapeMissingGlyphs(row.String())))
 	}
 	left = c.Min.X + min(left, figureWidth/3) + 6
 	l := lossLegend("% slower than the problem's fastest", " or more")
@@ -127,14 +127,14 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 	top, right := c.Max.Y-legendHeight-2, c.Max.X-worstColumnWidth
 	size := vg.Point{X: (right - 6 - left) / vg.Length(len(m.problems)), Y: lossRowHeight}
 	for i, row := range m.rows {
-		y, name, own := top-size.Y*(vg.Length(i)+0.5), m.format.drawable(row.String()), style
+		y, name, own := top-size.Y*(vg.Length(i)+0.5), m.format.escapeMissingGlyphs(row.String()), style
 		for j, p := range m.problems {
 			centre := vg.Point{X: left + size.X*(vg.Length(j)+0.5), Y: y}
 			spots = append(spots, hoverArea{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, m.drawCell(c, &l, centre, size, row, p)})
 		}
 		worst, centre, worstSize := cell{fill: gridGrey, first: "–"}, vg.Point{X: right + worstColumnWidth/2, Y: y}, vg.Point{X: worstColumnWidth, Y: size.Y}
 		if !slices.ContainsFunc(m.Excluded, func(e choose.Exclusion) bool { return e.Configuration == row }) {
-			worst = lossCell(m.Rate(row).WorstLossPct)
+			worst = lossCell(m.Evaluate(row).WorstLossPct)
 		}
 		c.FillPolygon(worst.fill, corners(centre, worstSize.Sub(vg.Point{Y: 1})))
 		worst.write(c, centre, worstSize, false)
@@ -142,7 +142,7 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 			own = bold(textStyle(9, vermilion))
 			c.StrokeLines(draw.LineStyle{Color: l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "least worst loss").Color, Width: 1.8}, corners(centre, worstSize.Sub(vg.Point{Y: 1})))
 		}
-		own = fitted(own, name, left-c.Min.X-6)
+		own = shrinkToFit(own, name, left-c.Min.X-6)
 		own.XAlign, own.YAlign = text.XRight, text.YCenter
 		c.FillText(own, vg.Point{X: left - 5, Y: y + 1}, name)
 	}
@@ -157,7 +157,7 @@ func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row c
 	own, says := cell{fill: gridGrey, first: string(o.Status)}, fmt.Sprintf("%s: %s", o.Status, o.Reason)
 	switch o.Status {
 	case results.OK:
-		own, says = lossCell(o.LossPct), words.Microseconds(o.US)+", "+words.Signed(o.LossPct)
+		own, says = lossCell(o.LossPct), words.Microseconds(o.US)+", "+words.SignedPercent(o.LossPct)
 	case results.NotRun:
 		own.first = "–"
 	}
@@ -179,12 +179,12 @@ func (m lossMap) drawLabels(c draw.Canvas, from vg.Point, width vg.Length) {
 	styles := slices.Repeat([]text.Style{centred(textStyle(8.5, mutedInk), text.YTop)}, mostProblemLines)
 	for _, lines := range m.labels {
 		for j, line := range lines {
-			styles[j] = fitted(styles[j], m.format.drawable(line), 0.9*width)
+			styles[j] = shrinkToFit(styles[j], m.format.escapeMissingGlyphs(line), 0.9*width)
 		}
 	}
 	for i, lines := range m.labels {
 		for j, line := range lines {
-			c.FillText(styles[j], vg.Point{X: from.X + width*(vg.Length(i)+0.5), Y: from.Y - problemLineHeight*vg.Length(j)}, m.format.drawable(line))
+			c.FillText(styles[j], vg.Point{X: from.X + width*(vg.Length(i)+0.5), Y: from.Y - problemLineHeight*vg.Length(j)}, m.format.escapeMissingGlyphs(line))
 		}
 	}
 }

@@ -43,13 +43,13 @@ func Comparison(w io.Writer, format Format, s compare.Sweep) error {
 	if !s.HasCurves() {
 		return errors.New("there are no two curves to draw")
 	}
-	sizes, axis := pairedAlong(s)
+	sizes, axis := comparisonSizesAndAxis(s)
 	occupancies := panel{weight: 0.8, yLabel: "occupancy", min: -6, max: 108, ticks: occupancyTicks}
-	occupancies.draw = pairOf(sizes, func(s compare.Size) (before, now *float64) { return occupancyPct(s.Old), occupancyPct(s.New) }).draw
+	occupancies.draw = curvePairOf(sizes, func(s compare.Size) (before, now *float64) { return occupancyPct(s.Old), occupancyPct(s.New) }).draw
 	occupancies.legend.add(oldGlyph, "theoretical: baseline")
 	occupancies.legend.add(newGlyph, "theoretical: new")
 
-	f := stacked(s.Label+": "+headline.Sweep(s), axis, []panel{pairedTimes(s, sizes), changePanel(sizes), occupancies})
+	f := stackedFigure(s.Label+": "+headline.Sweep(s), axis, []panel{comparisonTimePanel(s, sizes), changePanel(sizes), occupancies})
 	f.details = []string{s.New.Device.Name, words.Workload(s.New), fmt.Sprintf("threshold %g%%", s.ThresholdPct)}
 	if len(s.Changes) > 0 {
 		f.caution = "Changed: " + headline.Changes(s.Changes)
@@ -64,8 +64,8 @@ func occupancyPct(p *results.Point) *float64 {
 	return &p.Occupancy.Percent
 }
 
-// placeSizes counts the sizes off where several share a place, as shapes do.
-func placeSizes(along results.AxisInfo, sizes []pairedSize) xAxis {
+// plainComparisonAxis counts the sizes off where several share a place, as shapes do.
+func plainComparisonAxis(along results.AxisInfo, sizes []pairedSize) xAxis {
 	for i := range sizes {
 		sizes[i].x = along.Value(sizes[i].point())
 	}
@@ -73,15 +73,15 @@ func placeSizes(along results.AxisInfo, sizes []pairedSize) xAxis {
 		return cmp.Or(a.x-b.x, dim.Compare(a.point().BlockDim(), b.point().BlockDim()))
 	})
 	if !along.OneBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
-		return countOff(sizes, "block shape, by threads per block")
+		return placeOnOrdinalAxis(sizes, "block shape, by threads per block")
 	}
 	return xAxis{title: along.Label, linear: along.OneBlock}
 }
 
-// placeWinners keeps the pair of winners first, and orders the rest by their times in the baseline.
-func placeWinners(_ results.AxisInfo, sizes []pairedSize) xAxis {
+// tunedComparisonAxis keeps the pair of winners first, and orders the rest by their times in the baseline.
+func tunedComparisonAxis(_ results.AxisInfo, sizes []pairedSize) xAxis {
 	slices.SortStableFunc(sizes[1:], func(a, b pairedSize) int { return cmp.Compare(*cmp.Or(a.OldUS, new(0.0)), *cmp.Or(b.OldUS, new(0.0))) })
-	axis := countOff(sizes, "the two winners, and then the blocks of the configurations that both runs timed at the end")
+	axis := placeOnOrdinalAxis(sizes, "the two winners, and then the blocks of the configurations that both runs timed at the end")
 	axis.linear, axis.tickLabel = true, func(x int) string {
 		if x == 1 {
 			return "winner"
@@ -91,14 +91,14 @@ func placeWinners(_ results.AxisInfo, sizes []pairedSize) xAxis {
 	return axis
 }
 
-func countOff(sizes []pairedSize, title string) xAxis {
+func placeOnOrdinalAxis(sizes []pairedSize, title string) xAxis {
 	for i := range sizes {
 		sizes[i].x = i + 1
 	}
 	return xAxis{title: title, crowding: 1.2, tickLabel: func(x int) string { return sizes[x-1].point().Label() }}
 }
 
-func pairedAlong(s compare.Sweep) ([]pairedSize, xAxis) {
+func comparisonSizesAndAxis(s compare.Sweep) ([]pairedSize, xAxis) {
 	sizes := lists.Map(s.Sizes, func(size compare.Size) pairedSize { return pairedSize{Size: size} })
 	axis := kinds[s.New.Kind()].placePairs(s.New.Axis(), sizes)
 	texts := map[int][]string{}
@@ -110,15 +110,15 @@ func pairedAlong(s compare.Sweep) ([]pairedSize, xAxis) {
 	return sizes, axis
 }
 
-// pair is the baseline's curve and the new one.
-type pair [2][]pairedValue
+// curvePair is the baseline's curve and the new one.
+type curvePair [2][]xyValue
 
-func pairOf(sizes []pairedSize, values func(compare.Size) (before, now *float64)) (p pair) {
+func curvePairOf(sizes []pairedSize, values func(compare.Size) (before, now *float64)) (p curvePair) {
 	for _, size := range sizes {
 		before, now := values(size.Size)
 		for i, value := range []*float64{before, now} {
 			if value != nil {
-				p[i] = append(p[i], pairedValue{size.x, *value})
+				p[i] = append(p[i], xyValue{size.x, *value})
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func pairOf(sizes []pairedSize, values func(compare.Size) (before, now *float64)
 }
 
 // draw marks the baseline's values with rings and the new ones with dots.
-func (p pair) draw(c draw.Canvas, at locator) {
+func (p curvePair) draw(c draw.Canvas, at locator) {
 	for i, mark := range []draw.GlyphStyle{oldGlyph, newGlyph} {
 		var line []vg.Point
 		mark.Radius *= dotRadius(max(len(p[0]), len(p[1]))) / 3
@@ -141,29 +141,29 @@ func (p pair) draw(c draw.Canvas, at locator) {
 	}
 }
 
-func pairedTimes(s compare.Sweep, sizes []pairedSize) panel {
-	times := pairOf(sizes, func(s compare.Size) (before, now *float64) { return s.OldUS, s.NewUS })
+func comparisonTimePanel(s compare.Sweep, sizes []pairedSize) panel {
+	times := curvePairOf(sizes, func(s compare.Size) (before, now *float64) { return s.OldUS, s.NewUS })
 	p := panel{weight: 1.6, yLabel: "time per launch (µs)\nlower is better", draw: times.draw}
 	p.min, p.max = timeRange(times[:])
 	p.ticks = valueTicks(max(0, p.min), p.max)
 	p.legend.add(oldGlyph, "baseline, "+words.Date(s.Old.Started))
 	p.legend.add(newGlyph, "new, "+words.Date(s.New.Started))
-	if slices.ContainsFunc(slices.Concat(times[:]...), func(v pairedValue) bool { return v.y > p.max }) {
+	if slices.ContainsFunc(slices.Concat(times[:]...), func(v xyValue) bool { return v.y > p.max }) {
 		p.legend.add(glyph(draw.PyramidGlyph{}, 4, blue), "off the scale")
 	}
 	return p
 }
 
-type pairedValue struct {
+type xyValue struct {
 	x int
 	y float64
 }
 
 // timeRange holds the scale that each curve would have alone.
-func timeRange(curves [][]pairedValue) (low, high float64) {
+func timeRange(curves [][]xyValue) (low, high float64) {
 	for _, curve := range curves {
 		if len(curve) > 0 {
-			scale := newTimeScale(lists.Map(curve, func(v pairedValue) float64 { return v.y }))
+			scale := newTimeScale(lists.Map(curve, func(v xyValue) float64 { return v.y }))
 			low, high = min(cmp.Or(low, scale.low), scale.low), max(high, scale.high)
 		}
 	}
@@ -198,7 +198,7 @@ func changePanel(sizes []pairedSize) panel {
 		width := barWidth(places, at)
 		for _, s := range sizes {
 			if s.SlowerPct != nil {
-				bar(c, at(s.x, *s.FasterPct), at(s.x, *s.SlowerPct), width, bandGrey)
+				drawBar(c, at(s.x, *s.FasterPct), at(s.x, *s.SlowerPct), width, bandGrey)
 			}
 		}
 		c.StrokeLine2(solid(mutedInk, 0.6), c.Min.X, at(sizes[0].x, 0).Y, c.Max.X, at(sizes[0].x, 0).Y)

@@ -18,7 +18,7 @@ var frugalGlyph = glyph(draw.PyramidGlyph{}, 5.5, green)
 
 // energyPanels is one panel, or none if no energy was measured.
 func energyPanels(points []point, summary results.Summary) []panel {
-	frugal := summary.Frugal()
+	frugal := summary.LeastEnergy()
 	if frugal == nil {
 		return nil
 	}
@@ -39,7 +39,7 @@ func energyPanels(points []point, summary results.Summary) []panel {
 	p.draw = func(c draw.Canvas, at locator) {
 		var line []vg.Point
 		for i, point := range points {
-			place, mark := at(point.x, scale.place(values[i])), offScaleGlyph
+			place, mark := at(point.x, scale.plottedValue(values[i])), offScaleGlyph
 			if values[i] <= scale.ceiling {
 				line, mark = append(line, place), dot
 			}
@@ -47,7 +47,7 @@ func energyPanels(points []point, summary results.Summary) []panel {
 		}
 		c.StrokeLines(solid(blue, 1.2), line)
 		i := slices.IndexFunc(points, func(p point) bool { return p.Point == frugal.Point })
-		c.DrawGlyph(frugalGlyph, at(points[i].x, scale.place(values[i])))
+		c.DrawGlyph(frugalGlyph, at(points[i].x, scale.plottedValue(values[i])))
 		labelBelow(c, at(points[i].x, scale.low), bold(textStyle(9.5, green)), fmt.Sprintf("%s at %.0f W", words.Joules(frugal.Point.Energy.Joules), watts[i]))
 	}
 	return []panel{p}
@@ -65,7 +65,7 @@ func energyLayer(frugal *results.Point) layer {
 			if e == nil {
 				return cell{fill: gridGrey, first: "–"}
 			}
-			return cell{lossColour(100 * (e.Joules/frugal.Energy.Joules - 1)), words.Brief(perJoule * e.Joules), fmt.Sprintf("%.0f W", e.Watts)}
+			return cell{lossColour(100 * (e.Joules/frugal.Energy.Joules - 1)), words.ThreeDigits(perJoule * e.Joules), fmt.Sprintf("%.0f W", e.Watts)}
 		},
 	}
 }

@@ -71,7 +71,7 @@ func (l *legend) add(g draw.GlyphStyle, text string) draw.GlyphStyle {
 func (l legend) draw(c draw.Canvas, left, right, y vg.Length) {
 	const glyphWidth, gap = 15, 12
 	all := strings.Join(lists.Map(l, func(e legendEntry) string { return e.text }), "")
-	style := fitted(textStyle(9.5, mutedInk), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
+	style := shrinkToFit(textStyle(9.5, mutedInk), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
 	style.YAlign = text.YCenter
 	for _, e := range l {
 		c.DrawGlyph(e.glyph, vg.Point{X: left + 6, Y: y})
@@ -103,12 +103,12 @@ func plotOf(x xAxis, p panel, last bool) *plot.Plot {
 func (f figure) draw(c draw.Canvas) (spots []hoverArea) {
 	c = draw.Crop(c, margin, -margin, margin/2, -margin)
 	width := c.Max.X - c.Min.X
-	c.FillText(fitted(bold(textStyle(17, ink)), f.title, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 14}, f.title)
+	c.FillText(shrinkToFit(bold(textStyle(17, ink)), f.title, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 14}, f.title)
 	subtitle := strings.Join(f.details, "  ·  ")
-	c.FillText(fitted(textStyle(10, mutedInk), subtitle, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 31}, subtitle)
+	c.FillText(shrinkToFit(textStyle(10, mutedInk), subtitle, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 31}, subtitle)
 	top := c.Max.Y - headerHeight
 	if f.caution != "" {
-		c.FillText(fitted(textStyle(10, vermilion), f.caution, width), vg.Point{X: c.Min.X, Y: top - 1}, f.caution)
+		c.FillText(shrinkToFit(textStyle(10, vermilion), f.caution, width), vg.Point{X: c.Min.X, Y: top - 1}, f.caution)
 		top -= cautionHeight
 	}
 	if f.body != nil {
@@ -130,7 +130,7 @@ func (f figure) draw(c draw.Canvas) (spots []hoverArea) {
 		area.Max.Y, area.Min.Y = top-legendHeight, top-room*p.weight/weights
 		if i == len(f.panels)-1 {
 			area.Min.Y = c.Min.Y
-			spots = f.axis.columns(plt, plt.DataCanvas(area), highest)
+			spots = f.axis.hoverColumns(plt, plt.DataCanvas(area), highest)
 		}
 		plt.Draw(area)
 		p.legend.draw(c, plt.DataCanvas(area).Min.X, c.Max.X, top-legendHeight/2)

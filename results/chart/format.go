@@ -33,8 +33,8 @@ const (
 // Formats lists every Format.
 func Formats() []Format { return []Format{PNG, SVG, PDF} }
 
-// drawable writes what the embedded font lacks, such as Chinese, as escapes. An SVG's reader has fonts of its own.
-func (f Format) drawable(text string) string {
+// escapeMissingGlyphs writes what the embedded font lacks, such as Chinese, as escapes. An SVG's reader has fonts of its own.
+func (f Format) escapeMissingGlyphs(text string) string {
 	if f == SVG {
 		return text
 	}
@@ -51,7 +51,7 @@ func (f Format) drawable(text string) string {
 }
 
 func (f figure) write(w io.Writer, format Format) error {
-	f.title, f.details = format.drawable(f.title), lists.Map(f.details, format.drawable)
+	f.title, f.details = format.escapeMissingGlyphs(f.title), lists.Map(f.details, format.escapeMissingGlyphs)
 	switch format {
 	case PNG:
 		canvas := newRaster(figureWidth, f.height)
@@ -61,7 +61,7 @@ func (f figure) write(w io.Writer, format Format) error {
 		return f.writeSVG(w)
 	case PDF:
 		canvas := vgpdf.New(figureWidth, f.height)
-		f.draw(draw.New(outlined{canvas}))
+		f.draw(draw.New(textOutlineCanvas{canvas}))
 		_, err := canvas.WriteTo(w)
 		return err
 	}
@@ -93,10 +93,10 @@ func (f figure) writeSVG(w io.Writer) error {
 	return err
 }
 
-// outlined draws text as shapes, because vgpdf fails on a bold face and garbles all but ASCII.
-type outlined struct{ *vgpdf.Canvas }
+// textOutlineCanvas draws text as shapes, because vgpdf fails on a bold face and garbles all but ASCII.
+type textOutlineCanvas struct{ *vgpdf.Canvas }
 
-func (c outlined) FillString(face font.Face, at vg.Point, text string) {
+func (c textOutlineCanvas) FillString(face font.Face, at vg.Point, text string) {
 	const unitsPerEm = 1024
 	var buffer sfnt.Buffer
 	var path vg.Path

@@ -67,7 +67,7 @@ func TestAnyTwoRecordingsCanBeDrawnTogether(t *testing.T) {
 	for _, old := range names {
 		for _, now := range names {
 			suite := example(t, now)
-			suite.Single().Points[0].Status = results.Fault
+			suite.SingleRun().Points[0].Status = results.Fault
 			s := compare.Suites(example(t, old), suite, compare.Options{JudgeAll: true}).Sweeps[0]
 			var svg bytes.Buffer
 			require.NoError(t, Comparison(&svg, SVG, s))

@@ -17,7 +17,7 @@ import (
 const mostBoundaries = 40
 
 func gridFigure(run *results.Run, x explain.Explanation) figure {
-	points, axis := along(run, x)
+	points, axis := pointsAndAxis(run, x)
 	sms := run.Device.SMs
 	wave := max(1, sms*points[0].Point.Occupancy.BlocksPerSM)
 	var boundaries []int
@@ -34,18 +34,18 @@ func gridFigure(run *results.Run, x explain.Explanation) figure {
 	for i := 1; i < len(timed); i++ {
 		if timed[i-1].x == wave && timed[i].x == wave+1 {
 			title = fmt.Sprintf("%s: a wave is %s, and with one more it takes %s",
-				run.Kernel.Name, count.Of(wave, "block"), words.Change(timed[i].Measured.MeanUS/timed[i-1].Measured.MeanUS))
+				run.Kernel.Name, count.Of(wave, "block"), words.LongerOrLessTime(timed[i].Measured.MeanUS/timed[i-1].Measured.MeanUS))
 		}
 	}
-	throughput := fromZero("threads per µs\nhigher is better", points, best, boundaries, func(p point) float64 { return words.ThreadsPerUS(p.Row.Row) })
+	throughput := zeroBasedPanel("threads per µs\nhigher is better", points, best, boundaries, func(p point) float64 { return words.ThreadsPerUS(p.Row.Row) })
 	throughput.weight = 1.8
-	time := fromZero("time per\nlaunch (µs)", points, best, boundaries, func(p point) float64 { return p.Measured.MeanUS })
+	time := zeroBasedPanel("time per\nlaunch (µs)", points, best, boundaries, func(p point) float64 { return p.Measured.MeanUS })
 	time.legend = nil
-	return stacked(title, axis, append([]panel{throughput, time}, energyPanels(points, x.Summary)...))
+	return stackedFigure(title, axis, append([]panel{throughput, time}, energyPanels(points, x.Summary)...))
 }
 
-// fromZero draws a value of each timed point on an axis that starts at 0, with a line at each boundary.
-func fromZero(yLabel string, points []point, best *point, boundaries []int, value func(point) float64) panel {
+// zeroBasedPanel draws a value of each timed point on an axis that starts at 0, with a line at each boundary.
+func zeroBasedPanel(yLabel string, points []point, best *point, boundaries []int, value func(point) float64) panel {
 	p, top := panel{weight: 1, yLabel: yLabel}, 0.0
 	dot := disc(dotRadius(len(points)), blue)
 	p.legend.add(disc(3, blue), "mean")

@@ -23,8 +23,8 @@ const (
 	tallestCell, mapHeight = 32, 420
 )
 
-// needsMap is false where one side alone changes, or where no two shapes share a side or a size: a curve shows those better.
-func needsMap(rows []explain.Row) bool {
+// needsHeatMap is false where one side alone changes, or where no two shapes share a side or a size: a curve shows those better.
+func needsHeatMap(rows []explain.Row) bool {
 	widths, heights, sizes := map[int]bool{}, map[[2]int]bool{}, map[int]bool{}
 	for _, r := range rows {
 		d := r.Point.BlockDim()
@@ -60,18 +60,18 @@ type cell struct {
 
 func heightOf(p *results.Point) results.Dim { return results.Dim{Y: p.BlockDim().Y, Z: p.BlockDim().Z} }
 
-func mapFigure(title string, x explain.Explanation) figure {
+func heatMapFigure(title string, x explain.Explanation) figure {
 	m := heatMap{rows: x.Rows, best: x.Summary.Best(), current: x.Summary.Current()}
 	for _, r := range x.Rows {
 		m.widths, m.heights = append(m.widths, r.Point.BlockDim().X), append(m.heights, heightOf(r.Point))
 		m.deep = m.deep || r.Point.BlockDim().Z > 1
 	}
 	slices.SortFunc(m.heights, func(a, b results.Dim) int { return cmp.Or(a.Z-b.Z, a.Y-b.Y) })
-	m.widths, m.heights = lists.Distinct(m.widths), slices.Compact(m.heights)
+	m.widths, m.heights = lists.SortedDistinct(m.widths), slices.Compact(m.heights)
 
 	each := legendHeight + min(tallestCell*vg.Length(len(m.heights)), mapHeight) + mapBottom
 	layers := []layer{{m.timeLegend, m.timeCell}, {occupancyLegend, occupancyCell}}
-	if frugal := x.Summary.Frugal(); frugal != nil {
+	if frugal := x.Summary.LeastEnergy(); frugal != nil {
 		layers = slices.Insert(layers, 1, energyLayer(frugal.Point))
 	}
 	n := vg.Length(len(layers))
@@ -124,7 +124,7 @@ func (m heatMap) timeCell(r explain.Row) cell {
 	if r.Measured == nil {
 		return cell{fill: gridGrey, first: string(r.Point.Status)}
 	}
-	c := cell{fill: lossColour(r.Measured.VersusBestPct), first: words.Brief(r.Measured.MeanUS)}
+	c := cell{fill: lossColour(r.Measured.VersusBestPct), first: words.ThreeDigits(r.Measured.MeanUS)}
 	if !r.Tied {
 		c.under = string(r.MainCause)
 	}
@@ -194,10 +194,10 @@ func (x cell) write(c draw.Canvas, centre, size vg.Point, failed bool) (wroteBot
 	} else if color.GrayModel.Convert(x.fill).(color.Gray).Y < 0x80 {
 		colour = color.White
 	}
-	first := fitted(centred(textStyle(min(10.5, 0.7*size.Y), colour), text.YCenter), x.first, 0.88*size.X)
-	under := fitted(centred(textStyle(7.5, colour), text.YCenter), x.under, 0.92*size.X)
+	first := shrinkToFit(centred(textStyle(min(10.5, 0.7*size.Y), colour), text.YCenter), x.first, 0.88*size.X)
+	under := shrinkToFit(centred(textStyle(7.5, colour), text.YCenter), x.under, 0.92*size.X)
 	both := x.first + "  " + x.under
-	beside := fitted(centred(textStyle(min(9, 0.7*size.Y), colour), text.YCenter), both, 0.92*size.X)
+	beside := shrinkToFit(centred(textStyle(min(9, 0.7*size.Y), colour), text.YCenter), both, 0.92*size.X)
 	switch {
 	case x.under != "" && under.Font.Size >= smallest && size.Y >= 22:
 		c.FillText(under, centre.Sub(vg.Point{Y: 5.5}), x.under)

@@ -41,7 +41,7 @@ func TestShapesAreAMapUnlessTheyMakeALine(t *testing.T) {
 			run, err := results.Load("../examples/stencil")
 			require.NoError(t, err)
 			c.change(run)
-			assert.Equal(t, c.isMap, needsMap(explain.Run(run).Rows))
+			assert.Equal(t, c.isMap, needsHeatMap(explain.Run(run).Rows))
 			counts := colours(t, func(w io.Writer) error { return Sweep(w, PNG, run) })
 			assert.Positive(t, counts[vermilion], "the best is marked")
 			assert.Equal(t, c.isMap, counts[lossColour(0)] > 5000, "and has a cell only in a map")

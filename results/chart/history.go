@@ -33,7 +33,7 @@ func History(w io.Writer, format Format, trends []history.Trend) error {
 	shown, leftOut := chooseTiles(format, trends, "sweeps", func(t history.Trend) bool {
 		return len(t.Levels) > 1 || len(t.Nights) > 0 && !t.Nights[len(t.Nights)-1].Timed()
 	})
-	f := tiled(format, lists.Map(shown, func(t history.Trend) tile { return trendTile(t, first, last) }), 110)
+	f := tiledFigure(format, lists.Map(shown, func(t history.Trend) tile { return trendTile(t, first, last) }), 110)
 	f.title, f.caution = headline.Trends(trends), leftOut
 	f.details = []string{"Each run's fastest time", words.Date(first) + " to " + words.Date(last)}
 	return f.write(w, format)
@@ -43,12 +43,12 @@ func History(w io.Writer, format Format, trends []history.Trend) error {
 func trendTile(trend history.Trend, first, last time.Time) tile {
 	t := tile{title: trend.Label, axis: dateAxis(first, last), panel: panel{yLabel: "µs", max: 1, ticks: noTicks}}
 	xs, texts := make([]int, len(trend.Nights)), map[int]string{}
-	var timed []pairedValue
+	var timed []xyValue
 	for i, night := range trend.Nights {
 		xs[i] = int(night.Started.Sub(first).Seconds())
 		texts[xs[i]] = fmt.Sprintf("%s\n%s", night.Started.UTC().Format("2006-01-02 15:04 MST"), night.State)
 		if night.Timed() {
-			timed = append(timed, pairedValue{xs[i], *night.FastestUS})
+			timed = append(timed, xyValue{xs[i], *night.FastestUS})
 			texts[xs[i]] += fmt.Sprintf(": %s, best at %s", words.Microseconds(*night.FastestUS), night.Best)
 		}
 	}
@@ -85,7 +85,7 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 }
 
 // trendRange spans at least a tenth of the time, or noise would look like a shape, and cuts a wild night off at the top.
-func trendRange(trend history.Trend, timed []pairedValue) (low, high float64) {
+func trendRange(trend history.Trend, timed []xyValue) (low, high float64) {
 	ceiling := 0.0
 	for _, level := range trend.Levels {
 		ceiling = max(ceiling, 1.5*level.MedianUS)
@@ -111,9 +111,9 @@ func trendLegend(trend history.Trend, untimed int) (l legend) {
 		if n-1 > mostListedLevels {
 			text += fmt.Sprintf(", after %d changes; the last %d:", n-1, mostListedLevels)
 		}
-		l.add(glyph(tick{}, 4, ink), text)
+		l.add(glyph(levelLineGlyph{}, 4, ink), text)
 		for _, level := range trend.Levels[max(1, n-mostListedLevels):] {
-			text := words.Date(trend.Nights[level.First].Started) + ": " + words.Signed(level.ChangePct)
+			text := words.Date(trend.Nights[level.First].Started) + ": " + words.SignedPercent(level.ChangePct)
 			if len(level.Changes) > 0 {
 				text += "; " + headline.Changes(level.Changes)
 			}

@@ -19,8 +19,8 @@ type hoverArea struct {
 	text string
 }
 
-// columns gives each value along the axis the strip that is nearest to it. Of strips too thin to point at, it keeps a few.
-func (a xAxis) columns(plt *plot.Plot, data draw.Canvas, top vg.Length) (spots []hoverArea) {
+// hoverColumns gives each value along the axis the strip that is nearest to it. Of strips too thin to point at, it keeps a few.
+func (a xAxis) hoverColumns(plt *plot.Plot, data draw.Canvas, top vg.Length) (spots []hoverArea) {
 	const thinnest = 2
 	if a.hover == nil {
 		return nil
@@ -55,9 +55,9 @@ func describeRow(axis results.Axis, r explain.Row) string {
 	if r.Tied {
 		return strings.Join(append(lines, "the best, or tied with it"), "\n")
 	}
-	return strings.Join(append(lines, fmt.Sprintf("%s against the best: %s", words.Signed(s.VersusBestPct), r.MainCause)), "\n")
+	return strings.Join(append(lines, fmt.Sprintf("%s against the best: %s", words.SignedPercent(s.VersusBestPct), r.MainCause)), "\n")
 }
 
 func againstBest(axis results.Axis, r results.Row) string {
-	return fmt.Sprintf("%s: %s (%s)", axis.Name(r.Point), words.Time(r.Measured), words.Signed(r.Measured.VersusBestPct))
+	return fmt.Sprintf("%s: %s (%s)", axis.Name(r.Point), words.MeanTime(r.Measured), words.SignedPercent(r.Measured.VersusBestPct))
 }

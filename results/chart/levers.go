@@ -18,7 +18,7 @@ import (
 
 // paddingFigure draws the padded launches as a curve, and the kernel as it is as a diamond on the control.
 func paddingFigure(run *results.Run, x explain.Explanation) figure {
-	all, axis := along(run, x)
+	all, axis := pointsAndAxis(run, x)
 	axis.title = "theoretical occupancy, lowered with unused shared memory"
 	plain := x.Rows[0]
 	axis.tickLabel = func(blocks int) string { return fmt.Sprintf("%.0f%%", run.Device.Limits.Percent(blocks, plain.Block)) }
@@ -26,10 +26,10 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 	if len(levels) == 0 {
 		levels = all
 	}
-	time := fromZero("time per launch (µs)\nlower is better", levels, nil, nil, func(p point) float64 { return p.Measured.MeanUS })
+	time := zeroBasedPanel("time per launch (µs)\nlower is better", levels, nil, nil, func(p point) float64 { return p.Measured.MeanUS })
 	time.weight = 1.8
 	if curve := time.draw; plain.Measured != nil {
-		time.legend.add(suggestedGlyph, "with no padding: "+words.Time(plain.Measured))
+		time.legend.add(suggestedGlyph, "with no padding: "+words.MeanTime(plain.Measured))
 		time.draw = func(c draw.Canvas, at locator) {
 			curve(c, at)
 			c.DrawGlyph(suggestedGlyph, at(plain.Point.Occupancy.BlocksPerSM, min(plain.Measured.MeanUS, time.max)))
@@ -42,13 +42,13 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 		distance := func(p point) float64 { return math.Abs(float64(2*p.x - control.x)) }
 		half := slices.MinFunc(timed[:len(timed)-1], lists.By(distance))
 		title = fmt.Sprintf("%s, padded, takes %s at %s occupancy than at %s",
-			run.Kernel.Name, words.Change(half.Measured.MeanUS/control.Measured.MeanUS), axis.tickLabel(half.x), axis.tickLabel(control.x))
+			run.Kernel.Name, words.LongerOrLessTime(half.Measured.MeanUS/control.Measured.MeanUS), axis.tickLabel(half.x), axis.tickLabel(control.x))
 	}
-	return stacked(title, axis, slices.Concat([]panel{time}, energyPanels(all, x.Summary), []panel{occupancyPanel(occupancyOf(levels))}))
+	return stackedFigure(title, axis, slices.Concat([]panel{time}, energyPanels(all, x.Summary), []panel{occupancyPanel(occupancyOf(levels))}))
 }
 
 func registersFigure(run *results.Run, x explain.Explanation) figure {
-	points, axis := along(run, x)
+	points, axis := pointsAndAxis(run, x)
 	axis.title += ": each cap, and the kernel's own count"
 	name := func(p point) string {
 		if p.Point.RegisterCap == 0 {
@@ -59,9 +59,9 @@ func registersFigure(run *results.Run, x explain.Explanation) figure {
 	title := ""
 	if best := bestOf(points, x.Summary); best != nil {
 		title = fmt.Sprintf("%s is fastest with %s (%s): %s",
-			run.Kernel.Name, count.Of(best.Point.Registers, "register"), name(*best), words.Time(best.Measured))
+			run.Kernel.Name, count.Of(best.Point.Registers, "register"), name(*best), words.MeanTime(best.Measured))
 	}
-	return stacked(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary), lossPanels(points),
+	return stackedFigure(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary), lossPanels(points),
 		[]panel{occupancyPanel(occupancyOf(points)), spillsPanel(points, run.Kernel.LocalBytes)}))
 }
 
@@ -77,7 +77,7 @@ func spillsPanel(points []point, ownBytes int) panel {
 		width := barWidth(points, at)
 		for _, point := range points {
 			top := at(point.x, float64(spilled(point)))
-			bar(c, at(point.x, 0), top, width, purple)
+			drawBar(c, at(point.x, 0), top, width, purple)
 			c.FillText(centred(labelStyle, text.YBottom), vg.Point{X: top.X, Y: top.Y + 2}, count.Format(int64(spilled(point))))
 		}
 	}

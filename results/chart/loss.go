@@ -51,12 +51,12 @@ func lossPanels(points []point) []panel {
 	for _, cause := range causes {
 		p.legend.add(glyph(draw.BoxGlyph{}, 4.5, causeColours[cause]), string(cause))
 	}
-	net := p.legend.add(glyph(tick{}, 4, ink), "in all")
+	net := p.legend.add(glyph(levelLineGlyph{}, 4, ink), "in all")
 	p.draw = func(c draw.Canvas, at locator) {
 		width, beyond, free := barWidth(points, at), centred(textStyle(7, ink), text.YBottom), vg.Length(0)
 		for _, point := range points {
 			drawStack(causes, point, high+pad, func(from, to float64, cause explain.Cause) {
-				bar(c, at(point.x, from), at(point.x, to), width, causeColours[cause])
+				drawBar(c, at(point.x, from), at(point.x, to), width, causeColours[cause])
 			})
 			if loss := point.Measured.VersusBestPct; loss <= high+pad {
 				c.DrawGlyph(glyph(net.Shape, width/2+1.5, ink), at(point.x, loss))

@@ -27,10 +27,10 @@ var (
 
 // Overview draws each kernel of a suite across its problem sizes. Each curve is shown against its own best, so that they share a scale.
 func Overview(w io.Writer, format Format, suite *results.Suite) error {
-	groups, leftOut := chooseTiles(format, lists.GroupBy(suite.Here(), tileTitle), "kernels", func(sweeps []results.Sweep) bool {
+	groups, leftOut := chooseTiles(format, lists.GroupBy(suite.HeldSweeps(), tileTitle), "kernels", func(sweeps []results.Sweep) bool {
 		return slices.ContainsFunc(sweeps, func(s results.Sweep) bool { return s.State != results.Finished })
 	})
-	f := tiled(format, lists.Map(groups, overviewTile), 140)
+	f := tiledFigure(format, lists.Map(groups, overviewTile), 140)
 	f.title, f.details, f.caution = words.SuiteFinding(suite), words.SuiteDetails(suite), leftOut
 	if missing := words.MissingShards(suite.MissingShards(), suite.Shards); missing != "" {
 		f.caution = strings.TrimSuffix("Not here: "+missing+". "+leftOut, ". ")
@@ -73,7 +73,7 @@ func overviewTile(sweeps []results.Sweep) tile {
 		for _, row := range curve.rows {
 			high = max(high, min(row.Measured.VersusBestPct, mostLossPct))
 		}
-		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(best.Point), words.Time(best.Measured))
+		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(best.Point), words.MeanTime(best.Measured))
 		if s.State != results.Finished {
 			text += " (" + string(s.State) + ")"
 		}
@@ -84,7 +84,7 @@ func overviewTile(sweeps []results.Sweep) tile {
 		}
 		curves = append(curves, curve)
 	}
-	t.axis.values = lists.Distinct(t.axis.values)
+	t.axis.values = lists.SortedDistinct(t.axis.values)
 	t.axis.hover = func(x int) string { return describeCurves(curves, x) }
 	t.panel.min, t.panel.max, t.panel.ticks = -0.07*high, 1.05*high, percentTicks(0, 1.05*high)
 	t.panel.draw = func(c draw.Canvas, at locator) {

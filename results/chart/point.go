@@ -16,10 +16,10 @@ type point struct {
 	explain.Row
 }
 
-func (p point) predicted() bool { return p.PredictedUS != nil && !p.Anchor }
+func (p point) hasPrediction() bool { return p.PredictedUS != nil && !p.Anchor }
 
-// along puts the rows in ascending order along the run's axis, and returns that axis as it is drawn.
-func along(run *results.Run, x explain.Explanation) ([]point, xAxis) {
+// pointsAndAxis puts the rows in ascending order along the run's axis, and returns that axis as it is drawn.
+func pointsAndAxis(run *results.Run, x explain.Explanation) ([]point, xAxis) {
 	var points []point
 	texts := map[int][]string{}
 	for _, row := range x.Rows {

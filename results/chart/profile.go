@@ -24,10 +24,10 @@ type shareBar struct {
 // Profile draws each kernel's share of a program's GPU time, and the part of it that the best launch saves.
 func Profile(w io.Writer, format Format, p *results.Profile) error {
 	const rowHeight, mostRows = 24, 40
-	listed, rest, restUS := words.Listed(p)
+	listed, rest, restUS := words.SplitListedKernels(p)
 	var bars []shareBar
 	for _, k := range listed[:min(len(listed), mostRows)] {
-		bars = append(bars, shareBar{format.drawable(words.KernelName(k)), outcomeOf(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
+		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.KernelName(k)), outcomeOf(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
 	}
 	if rest != "" {
 		bars = append(bars, shareBar{name: rest, sharePct: p.SharePct(restUS)})
@@ -44,11 +44,11 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 }
 
 func outcomeOf(p *results.Profile, k *results.ProgramKernel) string {
-	switch c := k.Leading(); {
+	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
 		return fmt.Sprintf("block %s → %s saves %s of all", k.Current.Block, c.Launch.Block, words.Percent(c.Gain.Pct))
 	case c != nil:
-		return words.Outcome(p, *c)
+		return words.WhyNotAdvised(p, *c)
 	case k.Status == results.Swept:
 		return fmt.Sprintf("block %s is fastest", k.Current.Block)
 	case k.Status == results.Fixed:
@@ -73,7 +73,7 @@ func drawShares(c draw.Canvas, bars []shareBar, rowHeight vg.Length) {
 		y := c.Max.Y - legendHeight - 4 - rowHeight*(vg.Length(i)+0.5)
 		fill := func(from, to float64, colour color.Color, meaning string) {
 			l.add(glyph(draw.BoxGlyph{}, 5, colour), meaning)
-			bar(c, vg.Point{X: (at(from) + at(to)) / 2, Y: y - rowHeight/3}, vg.Point{Y: y + rowHeight/3}, at(to)-at(from), colour)
+			drawBar(c, vg.Point{X: (at(from) + at(to)) / 2, Y: y - rowHeight/3}, vg.Point{Y: y + rowHeight/3}, at(to)-at(from), colour)
 		}
 		if b.swept {
 			fill(0, b.sharePct-b.savedPct, blue, "share of the GPU time, at the best size")
@@ -85,10 +85,10 @@ func drawShares(c draw.Canvas, bars []shareBar, rowHeight vg.Length) {
 			fill(b.sharePct-b.savedPct, b.sharePct, orange, "saved")
 			outcome = bold(style)
 		}
-		name, label := fitted(style, b.name, nameWidth), strings.TrimSuffix(words.Percent(b.sharePct)+":  "+b.outcome, ":  ")
+		name, label := shrinkToFit(style, b.name, nameWidth), strings.TrimSuffix(words.Percent(b.sharePct)+":  "+b.outcome, ":  ")
 		name.XAlign = text.XRight
 		c.FillText(name, vg.Point{X: left - gap, Y: y + 1}, b.name)
-		c.FillText(fitted(outcome, label, c.Max.X-at(b.sharePct)-gap), vg.Point{X: at(b.sharePct) + gap, Y: y + 1}, label)
+		c.FillText(shrinkToFit(outcome, label, c.Max.X-at(b.sharePct)-gap), vg.Point{X: at(b.sharePct) + gap, Y: y + 1}, label)
 	}
 	l.draw(c, left, c.Max.X, c.Max.Y-legendHeight/2)
 }

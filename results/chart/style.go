@@ -47,8 +47,8 @@ func centred(style text.Style, y text.YAlignment) text.Style {
 	return style
 }
 
-// fitted shrinks a style until the text fits the width.
-func fitted(style text.Style, s string, width vg.Length) text.Style {
+// shrinkToFit shrinks a style until the text fits the width.
+func shrinkToFit(style text.Style, s string, width vg.Length) text.Style {
 	if w := style.Width(s); w > width {
 		style.Font.Size *= width / w
 	}
@@ -97,8 +97,8 @@ func dashed(c color.Color) draw.LineStyle {
 	return draw.LineStyle{Color: c, Width: 0.8, Dashes: []vg.Length{4, 3}}
 }
 
-// bar fills the rectangle between two values, centred on their place.
-func bar(c draw.Canvas, from, to vg.Point, width vg.Length, fill color.Color) {
+// drawBar fills the rectangle between two values, centred on their place.
+func drawBar(c draw.Canvas, from, to vg.Point, width vg.Length, fill color.Color) {
 	left, right := from.X-width/2, from.X+width/2
 	c.FillPolygon(fill, c.ClipPolygonY([]vg.Point{{X: left, Y: from.Y}, {X: right, Y: from.Y}, {X: right, Y: to.Y}, {X: left, Y: to.Y}}))
 }
@@ -114,10 +114,10 @@ func barWidth(points []point, at locator) vg.Length {
 	return min(max(0.7*gaps[len(gaps)/6], 0.5), widest)
 }
 
-// tick is a short level line.
-type tick struct{}
+// levelLineGlyph is a short level line.
+type levelLineGlyph struct{}
 
-func (tick) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+func (levelLineGlyph) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
 	c.StrokeLine2(solid(style.Color, 1), at.X-style.Radius, at.Y, at.X+style.Radius, at.Y)
 }
 

@@ -9,16 +9,16 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// suggestion is the mark for the driver's block size: a diamond, or a level line if the x axis does not reach it.
-type suggestion struct {
+// driverSuggestionMark is the mark for the driver's block size: a diamond, or a level line if the x axis does not reach it.
+type driverSuggestionMark struct {
 	*results.Row
 	onAxis bool
 }
 
 var suggestedGlyph = glyph(diamond{}, 5.5, ink)
 
-func (s suggestion) describe(l *legend, scale timeScale) {
-	mark, text := suggestedGlyph, fmt.Sprintf("driver's choice, %d: %s", s.Block, words.Time(s.Measured))
+func (s driverSuggestionMark) addToLegend(l *legend, scale timeScale) {
+	mark, text := suggestedGlyph, fmt.Sprintf("driver's choice, %d: %s", s.Block, words.MeanTime(s.Measured))
 	if !s.onAxis {
 		mark.Shape = dashes{}
 	}
@@ -28,8 +28,8 @@ func (s suggestion) describe(l *legend, scale timeScale) {
 	l.add(mark, text)
 }
 
-func (s suggestion) draw(c draw.Canvas, at locator, scale timeScale) {
-	place := at(s.Block, scale.place(s.Measured.MeanUS))
+func (s driverSuggestionMark) draw(c draw.Canvas, at locator, scale timeScale) {
+	place := at(s.Block, scale.plottedValue(s.Measured.MeanUS))
 	if s.onAxis {
 		c.DrawGlyph(suggestedGlyph, place)
 	} else if s.Measured.MeanUS <= scale.ceiling {

@@ -36,15 +36,15 @@ func chooseTiles[T any](format Format, all []T, plural string, notable func(T) b
 }
 
 func (t *tile) fit(format Format) {
-	t.title = format.drawable(t.title)
+	t.title = format.escapeMissingGlyphs(t.title)
 	if l := t.panel.legend; format != SVG && len(l) > mostTileLines {
 		t.panel.legend = l[:mostTileLines-1]
 		t.panel.legend.add(glyph(nil, 0, ink), "and "+count.Of(len(l)-mostTileLines+1, "more line")+" in the HTML page")
 	}
 }
 
-// tiled lays tiles out in rows, each with this much room for its plots.
-func tiled(format Format, tiles []tile, plotHeight vg.Length) figure {
+// tiledFigure lays tiles out in rows, each with this much room for its plots.
+func tiledFigure(format Format, tiles []tile, plotHeight vg.Length) figure {
 	for i := range tiles {
 		tiles[i].fit(format)
 	}
@@ -75,7 +75,7 @@ func tiled(format Format, tiles []tile, plotHeight vg.Length) figure {
 }
 
 func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
-	c.FillText(fitted(bold(textStyle(11.5, ink)), t.title, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 11}, t.title)
+	c.FillText(shrinkToFit(bold(textStyle(11.5, ink)), t.title, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 11}, t.title)
 	for i := range t.panel.legend {
 		t.panel.legend[i:i+1].draw(c, c.Min.X, c.Max.X, c.Max.Y-tileTitleHeight-tileLineHeight*(vg.Length(i)+0.5))
 	}
@@ -91,5 +91,5 @@ func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
 	plt := plotOf(t.axis, t.panel, false)
 	plt.Y.Label.TextStyle.Font = labelStyle.Font
 	plt.Draw(c)
-	return t.axis.columns(plt, plt.DataCanvas(c), c.Max.Y)
+	return t.axis.hoverColumns(plt, plt.DataCanvas(c), c.Max.Y)
 }

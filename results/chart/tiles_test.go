@@ -63,12 +63,12 @@ func TestANameThatTheFontLacksStillTitlesItsPanel(t *testing.T) {
 	}
 	assert.True(t, overview("卷积", PNG) != overview("转置", PNG), "the two pictures are the same")
 	assert.Contains(t, overview("卷积", SVG), "卷积")
-	assert.Equal(t, `é\u5377µЖ`, PNG.drawable("é卷µЖ"))
+	assert.Equal(t, `é\u5377µЖ`, PNG.escapeMissingGlyphs("é卷µЖ"))
 }
 
 func TestAMapPromisesOnlyTheCausesThatItShows(t *testing.T) {
 	for heights, shown := range map[int]bool{30: true, 200: false} {
-		run := example(t, "stencil").Single()
+		run := example(t, "stencil").SingleRun()
 		recorded := run.Points
 		for i := range heights {
 			p := recorded[i%len(recorded)]

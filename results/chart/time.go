@@ -43,8 +43,8 @@ const (
 	offScaleTop   = 1.34
 )
 
-// place returns where a time is drawn.
-func (s timeScale) place(us float64) float64 {
+// plottedValue returns where a time is drawn.
+func (s timeScale) plottedValue(us float64) float64 {
 	if us > s.ceiling {
 		return s.at(offScaleShare)
 	}
@@ -58,7 +58,7 @@ type timeCurve struct {
 	best      *point
 	current   *results.Row // nil if none was named
 	bestLabel string
-	suggested *suggestion
+	suggested *driverSuggestionMark
 	scale     timeScale
 }
 
@@ -76,11 +76,11 @@ var (
 func timePanel(rows []point, summary results.Summary, axis xAxis, name func(point) string) panel {
 	t := timeCurve{rows: rows, best: bestOf(rows, summary), current: summary.Current(), scale: timeScale{high: 1, ceiling: 1}}
 	if t.best != nil {
-		t.bestLabel = name(*t.best) + ": " + words.Time(t.best.Measured)
+		t.bestLabel = name(*t.best) + ": " + words.MeanTime(t.best.Measured)
 	}
 	means := meanTimes(rows)
 	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
-		t.suggested, means = &suggestion{s, slices.Contains(axis.alsoShow, s.Block)}, append(means, s.Measured.MeanUS)
+		t.suggested, means = &driverSuggestionMark{s, slices.Contains(axis.alsoShow, s.Block)}, append(means, s.Measured.MeanUS)
 	}
 	p := panel{weight: 1.8, yLabel: "time per launch (µs)\nlower is better", ticks: noTicks}
 	if len(means) > 0 {
@@ -91,7 +91,7 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 		if slices.ContainsFunc(rows, func(p point) bool { return p.Tied && p.Point != t.best.Point }) {
 			p.legend.add(tiedGlyph, "tied")
 		}
-		if slices.ContainsFunc(rows, point.predicted) {
+		if slices.ContainsFunc(rows, point.hasPrediction) {
 			p.legend.add(predictedGlyph, "predicted")
 		}
 	}
@@ -106,7 +106,7 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 		p.legend.add(currentGlyph, "in use")
 	}
 	if t.suggested != nil {
-		t.suggested.describe(&p.legend, t.scale)
+		t.suggested.addToLegend(&p.legend, t.scale)
 	}
 	p.draw = t.draw
 	return p
@@ -132,7 +132,7 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 	places := make([]vg.Point, len(t.rows))
 	for i, row := range t.rows {
 		if places[i] = at(row.x, t.scale.at(failureShare)); row.Measured != nil {
-			places[i] = at(row.x, t.scale.place(row.Measured.MeanUS))
+			places[i] = at(row.x, t.scale.plottedValue(row.Measured.MeanUS))
 		}
 	}
 	t.drawLine(c, places)
@@ -157,7 +157,7 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 func (t timeCurve) drawPredictions(c draw.Canvas, at locator) {
 	ring := glyph(predictedGlyph.Shape, predictedGlyph.Radius*dotRadius(len(t.rows))/3, predictedGlyph.Color)
 	for _, row := range t.rows {
-		if row.predicted() && row.Measured.MeanUS <= t.scale.ceiling {
+		if row.hasPrediction() && row.Measured.MeanUS <= t.scale.ceiling {
 			c.DrawGlyph(ring, at(row.x, min(max(*row.PredictedUS, t.scale.at(failureShare)), t.scale.at(topShare))))
 		}
 	}
@@ -211,8 +211,8 @@ func (t timeCurve) labelOffScale(c draw.Canvas, at locator) {
 		if row.Measured == nil || row.Measured.MeanUS <= t.scale.ceiling {
 			continue
 		}
-		place := at(row.x, t.scale.place(row.Measured.MeanUS))
-		label := words.Brief(row.Measured.MeanUS)
+		place := at(row.x, t.scale.plottedValue(row.Measured.MeanUS))
+		label := words.ThreeDigits(row.Measured.MeanUS)
 		if half := style.Width(label) / 2; place.X-half >= free {
 			c.FillText(style, vg.Point{X: place.X, Y: place.Y + 7}, label)
 			free = place.X + half + 2

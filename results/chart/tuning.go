@@ -31,20 +31,20 @@ var (
 	bestAtGlyph  = disc(2.4, blue)
 )
 
-// tuned is a run's configurations, with each time as the logarithm of its ratio to the best's.
-type tuned struct {
+// tunedChart is a run's configurations, with each time as the logarithm of its ratio to the best's.
+type tunedChart struct {
 	run     *results.Run
 	summary results.Summary
 	ranked  []int   // the places of the rows that have a time, the fastest first
 	top     float64 // of every panel
 }
 
-func (t tuned) height(row int) float64 {
+func (t tunedChart) logRatioToBest(row int) float64 {
 	return math.Log(t.summary.Rows[row].Measured.MeanUS / t.summary.Best().Measured.MeanUS)
 }
 
 func drawTuned(w io.Writer, format Format, run *results.Run) error {
-	t := tuned{run: run, summary: run.Summarize()}
+	t := tunedChart{run: run, summary: run.Summarize()}
 	f := figure{height: headerHeight + cautionHeight + 1.5*margin, body: func(draw.Canvas) []hoverArea { return nil }}
 	if t.summary.Best() != nil {
 		f = t.figure(format)
@@ -60,29 +60,29 @@ func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	return f.write(w, format)
 }
 
-func (t tuned) figure(format Format) figure {
+func (t tunedChart) figure(format Format) figure {
 	for i, row := range t.summary.Rows {
 		if row.Measured != nil {
 			t.ranked = append(t.ranked, i)
 		}
 	}
-	slices.SortStableFunc(t.ranked, lists.By(t.height))
+	slices.SortStableFunc(t.ranked, lists.By(t.logRatioToBest))
 	// The slowest few must not flatten the rest.
-	t.top = max(math.Log(1.1), min(t.height(t.ranked[len(t.ranked)-1]), max(math.Log(4), t.height(t.ranked[len(t.ranked)*3/4]))))
+	t.top = max(math.Log(1.1), min(t.logRatioToBest(t.ranked[len(t.ranked)-1]), max(math.Log(4), t.logRatioToBest(t.ranked[len(t.ranked)*3/4]))))
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
-		t.top = max(t.top, t.height(*t.summary.CurrentRow))
+		t.top = max(t.top, t.logRatioToBest(*t.summary.CurrentRow))
 	}
 	alone, together := words.Effects(t.run)
 	tiles, factors := []tile{t.rankingTile()}, results.Factors(t.run)
 	for _, e := range alone[:min(len(alone), mostFactors)] {
 		tiles = append(tiles, t.factorTile(format, factors[slices.IndexFunc(factors, func(f results.Factor) bool { return f.Name == e.Names[0] })]))
 	}
-	f := tiled(format, tiles, tunedPlotHeight)
-	drawTiles, answer := f.body, format.drawable("Best: "+t.run.Settings.Vary.Name(t.summary.Best().Point))
+	f := tiledFigure(format, tiles, tunedPlotHeight)
+	drawTiles, answer := f.body, format.escapeMissingGlyphs("Best: "+t.run.Settings.Vary.Name(t.summary.Best().Point))
 	above := 2*legendHeight + tileTitleHeight + effectRow*vg.Length(max(len(alone), len(together), 1)) + tileGap
 	f.height += above
 	f.body = func(c draw.Canvas) []hoverArea {
-		c.FillText(fitted(bold(textStyle(12, vermilion)), answer, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 10}, answer)
+		c.FillText(shrinkToFit(bold(textStyle(12, vermilion)), answer, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 10}, answer)
 		left := c
 		left.Max.Y, left.Max.X = c.Max.Y-legendHeight, c.Center().X-tileGap/2
 		right := left
@@ -97,14 +97,14 @@ func (t tuned) figure(format Format) figure {
 	return f
 }
 
-func (t tuned) legend() (l legend) {
+func (t tunedChart) legend() (l legend) {
 	l.add(winnerGlyph, "the best")
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
-		l.add(untunedGlyph, words.Untuned(t.run))
+		l.add(untunedGlyph, words.GainReferenceName(t.run))
 	}
 	l.add(disc(2, curveGrey), "a configuration")
 	l.add(bestAtGlyph, "the fastest with this value")
-	if t.height(t.ranked[len(t.ranked)-1]) > t.top {
+	if t.logRatioToBest(t.ranked[len(t.ranked)-1]) > t.top {
 		l.add(glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
 	}
 	if len(t.run.FailedPoints()) > 0 {
@@ -129,7 +129,7 @@ func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest 
 		}
 		from := c.Min.X + nameWidth
 		to := from + (c.Size().X-nameWidth-valueWidth)*vg.Length(e.Pct/largest)
-		c.FillText(fitted(style, name, nameWidth-6), vg.Point{X: c.Min.X, Y: y + 1}, name)
+		c.FillText(shrinkToFit(style, name, nameWidth-6), vg.Point{X: c.Min.X, Y: y + 1}, name)
 		c.FillPolygon(fill, []vg.Point{{X: from, Y: y - 5}, {X: to, Y: y - 5}, {X: to, Y: y + 5}, {X: from, Y: y + 5}})
 		c.FillText(style, vg.Point{X: to + 4, Y: y + 1}, value)
 		y -= effectRow
@@ -137,7 +137,7 @@ func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest 
 }
 
 // panel has ticks at round ratios, on a log scale.
-func (t tuned) panel() panel {
+func (t tunedChart) panel() panel {
 	var ticks plot.ConstantTicks
 	for _, ratio := range []float64{1, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4} {
 		if at := math.Log(ratio); at <= t.top*1.01 && (ratio == 1 || at-ticks[len(ticks)-1].Value > t.top/7) {
@@ -154,7 +154,7 @@ type thinnedScatter struct {
 	drawn  map[[2]int]bool
 }
 
-func (t tuned) newCloud(c draw.Canvas) thinnedScatter {
+func (t tunedChart) newScatter(c draw.Canvas) thinnedScatter {
 	return thinnedScatter{c, max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.ranked)))))), map[[2]int]bool{}}
 }
 
@@ -171,18 +171,20 @@ func (c thinnedScatter) add(at vg.Point, offScale bool) {
 }
 
 // markBestAndUntuned passes over one whose place is 0.
-func (t tuned) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(row int) int) {
+func (t tunedChart) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(row int) int) {
 	if row := t.summary.CurrentRow; row != nil && t.summary.Rows[*row].Measured != nil && placeOf(*row) > 0 {
-		c.DrawGlyph(untunedGlyph, at(placeOf(*row), t.height(*row)))
+		c.DrawGlyph(untunedGlyph, at(placeOf(*row), t.logRatioToBest(*row)))
 	}
 	if row := *t.summary.BestRow; placeOf(row) > 0 {
 		c.DrawGlyph(winnerGlyph, at(placeOf(row), 0))
 	}
 }
 
-func (t tuned) describe(row int) string { return againstBest(t.run.Settings.Vary, t.summary.Rows[row]) }
+func (t tunedChart) describe(row int) string {
+	return againstBest(t.run.Settings.Vary, t.summary.Rows[row])
+}
 
-func (t tuned) rankingTile() tile {
+func (t tunedChart) rankingTile() tile {
 	n := len(t.ranked)
 	ranking := tile{title: count.Of(n, "configuration") + " with a time, the fastest first", panel: t.panel()}
 	ranking.axis = xAxis{linear: true, anchor: 1, tickAt: []int{1}, hover: func(rank int) string { return t.describe(t.ranked[rank-1]) }}
@@ -195,16 +197,16 @@ func (t tuned) rankingTile() tile {
 		}
 	}
 	ranking.panel.draw = func(c draw.Canvas, at locator) {
-		marks := t.newCloud(c)
+		marks := t.newScatter(c)
 		for rank, row := range t.ranked {
-			marks.add(at(rank+1, min(t.height(row), t.top)), t.height(row) > t.top)
+			marks.add(at(rank+1, min(t.logRatioToBest(row), t.top)), t.logRatioToBest(row) > t.top)
 		}
 		t.markBestAndUntuned(c, at, func(row int) int { return slices.Index(t.ranked, row) + 1 })
 	}
 	return ranking
 }
 
-func (t tuned) factorTile(format Format, f results.Factor) tile {
+func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 	own, fastest := tile{title: f.Name, panel: t.panel()}, map[int]int{}
 	for _, row := range slices.Backward(t.ranked) {
 		fastest[f.Places[row]+1] = row
@@ -214,7 +216,7 @@ func (t tuned) factorTile(format Format, f results.Factor) tile {
 		if half := max(shortLabel, labelRoom/len(f.Values)) / 2; len(value) > 2*half { // variants tend to differ at either end
 			value = slices.Concat(value[:half], []rune{'…'}, value[len(value)-half+1:])
 		}
-		return format.drawable(string(value))
+		return format.escapeMissingGlyphs(string(value))
 	}
 	own.axis = xAxis{linear: true, anchor: max(1, f.Places[*t.summary.BestRow]+1), tickLabel: label}
 	for place := 1; place <= len(f.Values); place++ {
@@ -228,11 +230,11 @@ func (t tuned) factorTile(format Format, f results.Factor) tile {
 		return f.Name + "=" + f.Values[place-1] + ": no time"
 	}
 	own.panel.draw = func(c draw.Canvas, at locator) {
-		marks, width := t.newCloud(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.ranked)/len(f.Values)))))
+		marks, width := t.newScatter(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.ranked)/len(f.Values)))))
 		for row, place := range f.Places {
 			aside := vg.Point{X: width * vg.Length(math.Mod(float64(row)*math.Phi, 1)-0.5)}
 			if r := t.summary.Rows[row]; place >= 0 && r.Measured != nil {
-				marks.add(at(place+1, min(t.height(row), t.top)).Add(aside), t.height(row) > t.top)
+				marks.add(at(place+1, min(t.logRatioToBest(row), t.top)).Add(aside), t.logRatioToBest(row) > t.top)
 			}
 		}
 		failedAt := map[int]bool{-1: true}
@@ -245,7 +247,7 @@ func (t tuned) factorTile(format Format, f results.Factor) tile {
 		var line []vg.Point
 		for _, place := range own.axis.values {
 			if row, timed := fastest[place]; timed {
-				line = append(line, at(place, min(t.height(row), t.top)))
+				line = append(line, at(place, min(t.logRatioToBest(row), t.top)))
 				c.DrawGlyph(glyph(bestAtGlyph.Shape, min(bestAtGlyph.Radius, dotRadius(2*len(f.Values))), blue), line[len(line)-1])
 			}
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// assume says what the table takes for granted where nothing was measured.
-func (k *Kernel) assume() {
+// setAssumptions says what the table takes for granted where nothing was measured.
+func (k *Kernel) setAssumptions() {
 	if k.Assumptions = []string{}; len(k.Table) == 0 {
 		return
 	}

@@ -24,10 +24,10 @@ type Options struct {
 
 // Answer is what to launch, for each kernel of some results.
 type Answer struct {
-	Format    int       `json:"format"`
-	WithinPct float64   `json:"within_pct"`
-	Kernels   []*Kernel `json:"kernels"` // in the order that the results first have them
-	Variants  []Variant `json:"variants"`
+	Format    int                 `json:"format"`
+	WithinPct float64             `json:"within_pct"`
+	Kernels   []*Kernel           `json:"kernels"` // in the order that the results first have them
+	Variants  []VariantComparison `json:"variants"`
 	// LeftOut says, for people, which sweeps and shards count for nothing, and why.
 	LeftOut []string `json:"left_out"`
 	// Incomplete means that a suite lacks a shard.
@@ -70,12 +70,12 @@ type Kernel struct {
 
 // Configuration is a block and the values of any tuned names. Compare two with ==.
 type Configuration struct {
-	Block int            `json:"block"` // threads per block
-	Shape results.Dim    `json:"shape"`
-	Tuned results.Values `json:"tuned"`
+	Block int                 `json:"block"` // threads per block
+	Shape results.Dim         `json:"shape"`
+	Tuned results.TunedValues `json:"tuned"`
 }
 
-func configurationOf(block results.Dim, tuned results.Values) Configuration {
+func configurationOf(block results.Dim, tuned results.TunedValues) Configuration {
 	return Configuration{Block: block.Count(), Shape: block, Tuned: tuned}
 }
 
@@ -99,11 +99,11 @@ type Choice struct {
 
 // Suites answers for results that are loaded. results.SuiteOf makes a run into one.
 func Suites(options Options, suites ...*results.Suite) *Answer {
-	var sources []source
+	var sources []reducedRun
 	for _, suite := range suites {
-		for _, s := range suite.Here() {
+		for _, s := range suite.HeldSweeps() {
 			if s.Run != nil {
-				sources = append(sources, reduce(s.Kernel, s.Run, options))
+				sources = append(sources, reduceRun(s.Kernel, s.Run, options))
 			}
 		}
 	}
@@ -112,31 +112,31 @@ func Suites(options Options, suites ...*results.Suite) *Answer {
 
 // Profile answers for the kernels of a program, over the problem sizes that were replayed.
 func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
-	var sources []source
+	var sources []reducedRun
 	for _, k := range kernels {
 		for _, size := range k.Sizes() {
-			sources = append(sources, reduce(k.Name, size.Run, options))
+			sources = append(sources, reduceRun(k.Name, size.Run, options))
 		}
 	}
 	return answer(sources, options, nil)
 }
 
-func answer(sources []source, options Options, suites []*results.Suite) *Answer {
+func answer(sources []reducedRun, options Options, suites []*results.Suite) *Answer {
 	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.UsualThresholdPct))), LeftOut: []string{}}
 	a.noteUnmeasured(suites, options)
-	a.Kernels = a.gather(sources, options)
+	a.Kernels = a.groupIntoKernels(sources, options)
 	_ = lists.InParallel(a.Kernels, func(_ int, k *Kernel) error { // none fails
 		trusted := k.withoutFailed(scoresOn(k.Problems))
 		k.chooseOverall(trusted)
 		k.makeTable(trusted, a.WithinPct)
-		k.compareCaches(a.WithinPct)
-		k.assume()
+		k.findCacheLosses(a.WithinPct)
+		k.setAssumptions()
 		return nil
 	})
-	a.Variants = variants(a.Kernels, len(options.Kernels) > 0 || !slices.ContainsFunc(suites, listsSeveral))
+	a.Variants = variants(a.Kernels, len(options.Kernels) > 0 || !slices.ContainsFunc(suites, hasSeveralKernels))
 	return a
 }
 
-func listsSeveral(suite *results.Suite) bool {
+func hasSeveralKernels(suite *results.Suite) bool {
 	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.Kernel != suite.Sweeps[0].Kernel })
 }

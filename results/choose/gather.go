@@ -21,8 +21,8 @@ func (o Options) wants(kernel string) bool {
 	return o.Kernels == nil || slices.Contains(o.Kernels, kernel)
 }
 
-func (a *Answer) gather(all []source, options Options) []*Kernel {
-	var sources []*source
+func (a *Answer) groupIntoKernels(all []reducedRun, options Options) []*Kernel {
+	var sources []*reducedRun
 	var otherAxes []string
 	for i := range all {
 		switch s := &all[i]; {
@@ -36,12 +36,12 @@ func (a *Answer) gather(all []source, options Options) []*Kernel {
 	if otherAxes != nil {
 		a.LeftOut = append(a.LeftOut, "The sweeps that keep one block size are left out: "+words.List(slices.Compact(otherAxes))+".")
 	}
-	var groups [][]*source
+	var groups [][]*reducedRun
 	kernels := []*Kernel{}
-	for _, named := range lists.GroupBy(sources, (*source).kernelName) {
-		alike := lists.GroupBy(named, (*source).identity)
+	for _, named := range lists.GroupBy(sources, (*reducedRun).kernelName) {
+		alike := lists.GroupBy(named, (*reducedRun).identity)
 		for _, group := range alike {
-			kernels = append(kernels, &Kernel{Name: group[0].kernelName() + difference(group[0], alike), Warnings: []string{}, Unanswered: []string{}})
+			kernels = append(kernels, &Kernel{Name: group[0].kernelName() + distinguishingSuffix(group[0], alike), Warnings: []string{}, Unanswered: []string{}})
 		}
 		groups = append(groups, alike...)
 	}
@@ -52,20 +52,20 @@ func (a *Answer) gather(all []source, options Options) []*Kernel {
 	return kernels
 }
 
-func (s *source) kernelName() string { return cmp.Or(s.capture.Kernel, s.name) }
+func (s *reducedRun) kernelName() string { return cmp.Or(s.capture.Kernel, s.name) }
 
 // identity is what must be the same among a kernel's runs, in words: its entry, defines, tuned names, parameters and captured launch.
 type identity [5]string
 
 var numberPattern = regexp.MustCompile(`\b\d+\b`)
 
-func (s *source) identity() identity {
+func (s *reducedRun) identity() identity {
 	k := s.run.Kernel
 	written, entry := cmp.Or(k.Written, &results.Build{}), k.Entry
 	if k.Written == nil && k.CodePerSize { // an older record, which has only its first size's
 		entry = numberPattern.ReplaceAllString(entry, "N")
 	}
-	names := s.run.Space().NameList()
+	names := s.run.TuningOrEmpty().NameList()
 	if slices.Contains(names, tuning.Entry) {
 		entry, written = "", &results.Build{Defines: written.Defines}
 	}
@@ -77,11 +77,11 @@ func (s *source) identity() identity {
 	}
 }
 
-// difference tells a kernel from the others of its name. It is empty if there are none.
-func difference(s *source, alike [][]*source) string {
+// distinguishingSuffix tells a kernel from the others of its name. It is empty if there are none.
+func distinguishingSuffix(s *reducedRun, alike [][]*reducedRun) string {
 	var parts []string
 	for i, own := range s.identity() {
-		if own != "" && slices.ContainsFunc(alike, func(other []*source) bool { return other[0].identity()[i] != own }) {
+		if own != "" && slices.ContainsFunc(alike, func(other []*reducedRun) bool { return other[0].identity()[i] != own }) {
 			parts = append(parts, own)
 		}
 	}
@@ -91,16 +91,16 @@ func difference(s *source, alike [][]*source) string {
 	return " (" + strings.Join(parts, "; ") + ")"
 }
 
-func (s *source) problemKey() string {
+func (s *reducedRun) problemKey() string {
 	return fmt.Sprint(s.run.Device.Name, "\n", s.parameters, s.run.Settings.Cache, s.run.TimingMode())
 }
 
-func (k *Kernel) setProblems(sources []*source) {
-	slices.SortStableFunc(sources, func(a, b *source) int { return b.run.Started.Compare(a.run.Started) })
-	settleParameters(sources)
-	sources, outdated := withoutOutdated(sources)
+func (k *Kernel) setProblems(sources []*reducedRun) {
+	slices.SortStableFunc(sources, func(a, b *reducedRun) int { return b.run.Started.Compare(a.run.Started) })
+	normalizeParameters(sources)
+	sources, outdated := splitOffOutdated(sources)
 	k.Parameters, k.GPUs, k.failed = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
-	problems := lists.Map(lists.GroupBy(sources, problemOrCapture), merge)
+	problems := lists.Map(lists.GroupBy(sources, problemOrCapture), mergeIntoProblem)
 	slices.SortStableFunc(problems, k.compareProblems)
 	all := map[Configuration]bool{}
 	for i, label := range labelsOf(problems) {
@@ -126,18 +126,18 @@ func (k *Kernel) setProblems(sources []*source) {
 }
 
 // problemOrCapture keeps apart two captures whose launches are alike, since their data is not.
-func problemOrCapture(s *source) string { return s.problemKey() + s.capture.Memory }
+func problemOrCapture(s *reducedRun) string { return s.problemKey() + s.capture.Memory }
 
-// settleParameters leaves out those of captures that say nothing, and adds the thread count where only that tells two problems apart.
-func settleParameters(sources []*source) {
+// normalizeParameters leaves out those of captures that say nothing, and adds the thread count where only that tells two problems apart.
+func normalizeParameters(sources []*reducedRun) {
 	byThreads := false
-	for _, group := range lists.GroupBy(sources, (*source).problemKey) {
-		differs := func(s *source) bool { return s.capture.Memory == "" && otherThreads(s, group[0]) } // a capture has its threads already
+	for _, group := range lists.GroupBy(sources, (*reducedRun).problemKey) {
+		differs := func(s *reducedRun) bool { return s.capture.Memory == "" && threadCountsDiffer(s, group[0]) } // a capture has its threads already
 		byThreads = byThreads || slices.ContainsFunc(group[1:], differs)
 	}
 	unused := func(name string, _ float64) bool {
 		plain, ok := sources[0].defaults[name]
-		return ok && !slices.ContainsFunc(sources, func(s *source) bool { return s.parameters[name] != plain })
+		return ok && !slices.ContainsFunc(sources, func(s *reducedRun) bool { return s.parameters[name] != plain })
 	}
 	kept := maps.Clone(sources[0].parameters)
 	maps.DeleteFunc(kept, unused)
@@ -152,8 +152,8 @@ func settleParameters(sources []*source) {
 	}
 }
 
-// otherThreads goes by the grids, since the thread count of a spec that gives only a grid follows the sizes that were swept.
-func otherThreads(a, b *source) bool {
+// threadCountsDiffer goes by the grids, since the thread count of a spec that gives only a grid follows the sizes that were swept.
+func threadCountsDiffer(a, b *reducedRun) bool {
 	if a.run.Kernel.Threads == b.run.Kernel.Threads || a.run.Kernel.Spec != b.run.Kernel.Spec {
 		return false
 	}
@@ -180,7 +180,7 @@ func compareConfigurations(a, b Configuration) int {
 	}
 	x, y := a.Tuned.Map(), b.Tuned.Map()
 	for _, name := range slices.Sorted(maps.Keys(x)) {
-		if order := cmp.Or(cmp.Compare(tuning.Number(x[name]), tuning.Number(y[name])), cmp.Compare(x[name], y[name])); order != 0 {
+		if order := cmp.Or(cmp.Compare(tuning.NumberOrNaN(x[name]), tuning.NumberOrNaN(y[name])), cmp.Compare(x[name], y[name])); order != 0 {
 			return order
 		}
 	}

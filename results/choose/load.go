@@ -52,11 +52,11 @@ func Load(options Options, paths ...string) (*Answer, error) {
 			}
 		}
 	}
-	sources := make([]source, len(records))
+	sources := make([]reducedRun, len(records))
 	err := lists.InParallel(records, func(i int, r record) error {
 		run, err := r.load()
 		if err == nil {
-			sources[i] = reduce(cmp.Or(r.kernel, run.Kernel.Name), run, options)
+			sources[i] = reduceRun(cmp.Or(r.kernel, run.Kernel.Name), run, options)
 		}
 		return err
 	})
@@ -83,7 +83,7 @@ func filesAt(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w at %s%s: no such file or directory; name the folder of a run, a suite or a profile", results.ErrNoResults, path, plainfile.Hint(path))
+		return nil, fmt.Errorf("%w at %s%s: no such file or directory; name the folder of a run, a suite or a profile", results.ErrNoResults, path, plainfile.MissingPathHint(path))
 	case err != nil || !info.IsDir():
 		return []string{path}, err
 	}
@@ -103,7 +103,7 @@ func recordsIn(file string) (records []record, _ *results.Suite, _ error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, s := range suite.Here() {
+		for _, s := range suite.HeldSweeps() {
 			if s.Digest != nil {
 				records = append(records, recordAt(s.Kernel, filepath.Join(dir, s.Folder, results.FileName)))
 			}
@@ -152,18 +152,18 @@ func withSafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.R
 		isRefuted := func(c results.Candidate) bool {
 			return c.Launch.Block == block && c.Verdict != results.NotTried && c.Verdict != results.TooSmall
 		}
-		return slices.ContainsFunc(k.Candidates, isRefuted) || run.Capture().Objection(block) != ""
+		return slices.ContainsFunc(k.Candidates, isRefuted) || run.Capture().UnsafeVerdict(block) != ""
 	})
 	return &safe
 }
 
 // checkNames catches a mistyped kernel, which would otherwise get no answer and no word of it.
-func checkNames(wanted []string, sources []source) error {
+func checkNames(wanted []string, sources []reducedRun) error {
 	var known []string
 	for i := range sources {
 		known = append(known, sources[i].name, sources[i].kernelName())
 	}
-	known = lists.Distinct(known)
+	known = lists.SortedDistinct(known)
 	for _, name := range wanted {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("there is no kernel %q%s; the kernels are %s", name, suggest.Hint(name, known), cmp.Or(words.List(known), "none"))

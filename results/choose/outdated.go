@@ -9,12 +9,12 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// withoutOutdated parts a kernel's runs, newest first, into those of the newest code and those of other code.
-func withoutOutdated(sources []*source) (kept, outdated []*source) {
+// splitOffOutdated parts a kernel's runs, newest first, into those of the newest code and those of other code.
+func splitOffOutdated(sources []*reducedRun) (kept, outdated []*reducedRun) {
 	// Code and flags may differ with the GPU, and data with the problem.
 	var everywhere results.Inputs
 	byGPU, byProblem := map[string]results.Inputs{}, map[string]results.Inputs{}
-	newestOnGPU, newestOfProblem := map[string]*source{}, map[string]*source{}
+	newestOnGPU, newestOfProblem := map[string]*reducedRun{}, map[string]*reducedRun{}
 	for _, s := range sources {
 		gpu, problem := s.run.Device.Name, problemOrCapture(s)
 		onGPU, ofProblem, in := byGPU[gpu], byProblem[problem], cmp.Or(s.run.Inputs, &results.Inputs{})
@@ -22,7 +22,7 @@ func withoutOutdated(sources []*source) (kept, outdated []*source) {
 		// An edit that leaves all of a run's code as it was, as of a comment, changes nothing.
 		hasNewCode := !hasAll(onGPU.Code, in.Code)
 		edited := hasNewCode && everywhere.ChangeSince(files)+onGPU.ChangeSince(code) != ""
-		if edited || ofProblem.ChangeSince(data) != "" || otherHash(s, newestOfProblem[problem], true) || otherHash(s, newestOnGPU[gpu], false) {
+		if edited || ofProblem.ChangeSince(data) != "" || codeHashDiffers(s, newestOfProblem[problem], true) || codeHashDiffers(s, newestOnGPU[gpu], false) {
 			outdated = append(outdated, s)
 			continue
 		}
@@ -41,21 +41,21 @@ func hasAll(known, own map[string]string) bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(build string) bool { return known[build] != own[build] })
 }
 
-// otherHash is for records from before there were inputs, which have only the hash of their first configuration's code.
+// codeHashDiffers is for records from before there were inputs, which have only the hash of their first configuration's code.
 // It is false where that cannot tell.
-func otherHash(a, b *source, sameProblem bool) bool {
+func codeHashDiffers(a, b *reducedRun, sameProblem bool) bool {
 	if b == nil || a.run.Inputs != nil && b.run.Inputs != nil || a.run.Kernel.SHA256 == b.run.Kernel.SHA256 {
 		return false
 	}
 	if !sameProblem && (codeFollowsProblem(a) || codeFollowsProblem(b)) {
 		return false
 	}
-	oneCode := func(s *source) bool { return s.run.HasOneCode() && len(s.outcomes) > 1 }
+	oneCode := func(s *reducedRun) bool { return s.run.HasOneCode() && len(s.outcomes) > 1 }
 	return oneCode(a) || oneCode(b) || a.outcomes[0].Configuration == b.outcomes[0].Configuration
 }
 
 // codeFollowsProblem reports whether a define or a template argument may hold one of the problem's parameters.
-func codeFollowsProblem(s *source) bool {
+func codeFollowsProblem(s *reducedRun) bool {
 	k := s.run.Kernel
 	if k.Written == nil {
 		return k.CodePerSize || s.fastest != nil && s.fastest.Build != nil

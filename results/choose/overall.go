@@ -65,14 +65,14 @@ func (k *Kernel) withoutFailed(scores []score) []score {
 	return slices.DeleteFunc(scores, func(s score) bool { return k.failed[s.Configuration] != nil })
 }
 
-// Rate says how a configuration does on those of the kernel's problems where it has a time.
-func (k *Kernel) Rate(c Configuration) Choice { return rate(c, k.Problems) }
+// Evaluate says how a configuration does on those of the kernel's problems where it has a time.
+func (k *Kernel) Evaluate(c Configuration) Choice { return evaluateOn(c, k.Problems) }
 
-func rate(c Configuration, problems []*Problem) Choice {
+func evaluateOn(c Configuration, problems []*Problem) Choice {
 	choice, timed := Choice{Configuration: c}, 0.0
 	var gains []float64
 	for _, p := range problems {
-		o := p.Timed(c)
+		o := p.TimedOutcome(c)
 		if o == nil {
 			continue
 		}
@@ -95,7 +95,7 @@ func (k *Kernel) chooseOverall(scores []score) {
 	k.AsGood = []Configuration{}
 	for i, s := range scores {
 		if everywhere := s.timed == len(k.Problems); everywhere && i == 0 {
-			k.Overall = new(k.Rate(s.Configuration))
+			k.Overall = new(k.Evaluate(s.Configuration))
 		} else if everywhere && s.worst <= scores[0].worst+nearly {
 			k.AsGood = append(k.AsGood, s.Configuration)
 		}
@@ -109,9 +109,9 @@ func (k *Kernel) chooseOverall(scores []score) {
 		}
 		e := Exclusion{Configuration: c, Failed: where != nil, Missing: len(k.Problems) - s.timed, Status: results.NotRun, Reason: "it was not tried"}
 		if e.Failed {
-			e.Missing = lists.Count(k.Problems, func(p *Problem) bool { return p.Timed(c) == nil })
+			e.Missing = lists.Count(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })
 		} else {
-			where = k.Problems[slices.IndexFunc(k.Problems, func(p *Problem) bool { return p.Timed(c) == nil })]
+			where = k.Problems[slices.IndexFunc(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })]
 			e.MayBeBetter = s.timed > 0 && (k.Overall == nil || s.worst < k.Overall.WorstLossPct)
 		}
 		if e.Problem = where.Label; where.Outcomes[c] != nil {

@@ -60,8 +60,8 @@ type Outcome struct {
 	ci95US float64
 }
 
-// Timed returns how a configuration does here, or nil if it has no time.
-func (p *Problem) Timed(c Configuration) *Outcome {
+// TimedOutcome returns how a configuration does here, or nil if it has no time.
+func (p *Problem) TimedOutcome(c Configuration) *Outcome {
 	if o := p.Outcomes[c]; o != nil && o.Status == results.OK {
 		return o
 	}
@@ -71,8 +71,8 @@ func (p *Problem) Timed(c Configuration) *Outcome {
 // Within reports whether the loss is at most this, or is within the noise.
 func (o *Outcome) Within(pct float64) bool { return o.LossPct <= pct || o.Tied }
 
-// source is what is kept of a run, so that thousands fit in memory.
-type source struct {
+// reducedRun is what is kept of a run, so that thousands fit in memory.
+type reducedRun struct {
 	name            string
 	run             *results.Run // without its points
 	capture         results.Capture
@@ -84,14 +84,14 @@ type source struct {
 	resolutionUS    float64
 }
 
-func reduce(name string, run *results.Run, options Options) source {
+func reduceRun(name string, run *results.Run, options Options) reducedRun {
 	bare, summary := *run, run.Summarize()
 	bare.Points, bare.Suggested, bare.Padded, bare.Telemetry, bare.Timing.Floor = nil, nil, nil, nil, results.Samples{}
-	s := source{name: name, run: &bare, capture: run.Capture(), parameters: run.Kernel.Parameters, resolutionUS: run.ResolutionUS()}
+	s := reducedRun{name: name, run: &bare, capture: run.Capture(), parameters: run.Kernel.Parameters, resolutionUS: run.ResolutionUS()}
 	s.outcomes = make([]Outcome, len(run.Points))
 	for i, row := range summary.Rows {
 		p, o := row.Point, &s.outcomes[i]
-		*o = Outcome{Configuration: configurationOf(p.BlockDim(), p.Tuned), Status: p.Status, Reason: p.Reason, failed: run.RulesOut(p)}
+		*o = Outcome{Configuration: configurationOf(p.BlockDim(), p.Tuned), Status: p.Status, Reason: p.Reason, failed: run.MisbehavedAt(p)}
 		if row.Measured == nil {
 			continue
 		}
@@ -148,14 +148,14 @@ func capturedParameters(rule string, own *results.Point) map[string]float64 {
 	return parameters
 }
 
-// merge takes a problem's runs, the newest first. A configuration keeps its newest time, unless it failed in any of them.
-func merge(sources []*source) *Problem {
+// mergeIntoProblem takes a problem's runs, the newest first. A configuration keeps its newest time, unless it failed in any of them.
+func mergeIntoProblem(sources []*reducedRun) *Problem {
 	newest := sources[0].run
 	p := &Problem{
 		GPU: newest.Device.Name, SMs: newest.Device.SMs, Parameters: sources[0].parameters, Cache: newest.Settings.Cache, Timing: newest.TimingMode(),
 		Outcomes: make(map[Configuration]*Outcome, len(sources[0].outcomes)), Run: newest,
 	}
-	from, current := map[*Outcome]*source{}, Configuration{}
+	from, current := map[*Outcome]*reducedRun{}, Configuration{}
 	for _, s := range sources {
 		current = cmp.Or(current, s.current)
 		for i := range s.outcomes {
@@ -169,7 +169,7 @@ func merge(sources []*source) *Problem {
 	}
 	for _, s := range sources {
 		for i := range s.outcomes {
-			if o := &s.outcomes[i]; p.Timed(o.Configuration) == o && (p.Fastest == nil || byTime(o, p.Fastest) < 0) {
+			if o := &s.outcomes[i]; p.TimedOutcome(o.Configuration) == o && (p.Fastest == nil || byTime(o, p.Fastest) < 0) {
 				p.Fastest = o
 			}
 		}
@@ -178,7 +178,7 @@ func merge(sources []*source) *Problem {
 		return p
 	}
 	p.ResolutionUS = from[p.Fastest].resolutionUS
-	margin := stats.Margin(p.Fastest.US, p.ResolutionUS)
+	margin := stats.TieMargin(p.Fastest.US, p.ResolutionUS)
 	for _, o := range p.Outcomes {
 		if o.Status == results.OK {
 			o.LossPct = max(0, 100*(o.US/p.Fastest.US-1))
@@ -186,7 +186,7 @@ func merge(sources []*source) *Problem {
 			o.Tied = o.US-p.Fastest.US <= margin || o.Tied && from[o].fastest.US-p.Fastest.US <= margin
 		}
 	}
-	p.winner = cmp.Or(p.Timed(cmp.Or(from[p.Fastest].winner, p.Fastest).Configuration), p.Fastest)
+	p.winner = cmp.Or(p.TimedOutcome(cmp.Or(from[p.Fastest].winner, p.Fastest).Configuration), p.Fastest)
 	return p
 }
 

@@ -35,14 +35,14 @@ type cut struct {
 	gpus      []float64
 }
 
-func (c cut) holds(p *place) bool {
+func (c cut) holds(p *problemGroup) bool {
 	if c.axis == gpuAxis {
 		return slices.Contains(c.gpus, p.at[gpuAxis])
 	}
 	return p.at[c.axis] <= c.threshold
 }
 
-func (c cut) split(places []*place) (left, right []*place) {
+func (c cut) split(places []*problemGroup) (left, right []*problemGroup) {
 	for _, p := range places {
 		if c.holds(p) {
 			left = append(left, p)
@@ -55,12 +55,12 @@ func (c cut) split(places []*place) (left, right []*place) {
 
 func (n *node) isLeaf() bool { return n.left == nil }
 
-func joined(c cut, left, right *node) *node {
+func branchNode(c cut, left, right *node) *node {
 	return &node{cut: c, left: left, right: right, leaves: left.leaves + right.leaves}
 }
 
 // goodForAll lists the configurations that all the places have.
-func goodForAll(places []*place) []int {
+func goodForAll(places []*problemGroup) []int {
 	common := slices.Clone(places[0].good)
 	for i := 1; i < len(places) && len(common) > 0; i++ {
 		common = keepGood(common, places[i])
@@ -68,22 +68,22 @@ func goodForAll(places []*place) []int {
 	return common
 }
 
-func keepGood(configurations []int, p *place) []int {
+func keepGood(configurations []int, p *problemGroup) []int {
 	return slices.DeleteFunc(configurations, func(c int) bool { _, good := slices.BinarySearch(p.good, c); return !good })
 }
 
-func sortedAlong(axis int, places []*place) []*place {
+func sortedAlong(axis int, places []*problemGroup) []*problemGroup {
 	sorted := slices.Clone(places)
-	slices.SortFunc(sorted, func(a, b *place) int { return cmp.Compare(a.at[axis], b.at[axis]) })
+	slices.SortFunc(sorted, func(a, b *problemGroup) int { return cmp.Compare(a.at[axis], b.at[axis]) })
 	return sorted
 }
 
-func valuesAlong(axis int, places []*place) []float64 {
-	return lists.Distinct(lists.Map(places, func(p *place) float64 { return p.at[axis] }))
+func valuesAlong(axis int, places []*problemGroup) []float64 {
+	return lists.SortedDistinct(lists.Map(places, func(p *problemGroup) float64 { return p.at[axis] }))
 }
 
 // axesOf lists those along which the places differ. It leaves out a parameter that only grows with an earlier one.
-func axesOf(places []*place) (axes []int) {
+func axesOf(places []*problemGroup) (axes []int) {
 	for axis := range places[0].at {
 		follows := func(earlier int) bool {
 			if earlier == gpuAxis {
@@ -97,15 +97,15 @@ func axesOf(places []*place) (axes []int) {
 			}
 			return true
 		}
-		if slices.ContainsFunc(places, func(p *place) bool { return p.at[axis] != places[0].at[axis] }) && !slices.ContainsFunc(axes, follows) {
+		if slices.ContainsFunc(places, func(p *problemGroup) bool { return p.at[axis] != places[0].at[axis] }) && !slices.ContainsFunc(axes, follows) {
 			axes = append(axes, axis)
 		}
 	}
 	return axes
 }
 
-// alongOneAxis makes each leaf as long as it can be, which no other way beats. No two of the places may share a value.
-func alongOneAxis(axis int, places []*place) *node {
+// treeAlongOneAxis makes each leaf as long as it can be, which no other way beats. No two of the places may share a value.
+func treeAlongOneAxis(axis int, places []*problemGroup) *node {
 	var ends []float64
 	sorted := sortedAlong(axis, places)
 	common := slices.Clone(sorted[0].good)
@@ -120,25 +120,25 @@ func alongOneAxis(axis int, places []*place) *node {
 			return &node{leaves: 1}
 		}
 		middle := len(ends) / 2
-		return joined(cut{axis: axis, threshold: ends[middle]}, balanced(ends[:middle]), balanced(ends[middle+1:]))
+		return branchNode(cut{axis: axis, threshold: ends[middle]}, balanced(ends[:middle]), balanced(ends[middle+1:]))
 	}
 	return balanced(ends)
 }
 
 // treeWithoutSearch returns the smallest tree where that takes no search, and otherwise the axes to search along.
-func treeWithoutSearch(places []*place) (*node, []int) {
+func treeWithoutSearch(places []*problemGroup) (*node, []int) {
 	if len(goodForAll(places)) > 0 {
 		return &node{leaves: 1}, nil
 	}
 	axes := axesOf(places)
 	if len(axes) == 1 && axes[0] != gpuAxis {
-		return alongOneAxis(axes[0], places), nil
+		return treeAlongOneAxis(axes[0], places), nil
 	}
 	return nil, axes
 }
 
 // countLeftOut returns, for each start of a list, how many of its places the most widely good configuration leaves out.
-func countLeftOut(places []*place) []int {
+func countLeftOut(places []*problemGroup) []int {
 	counts, most, left := map[int]int{}, 0, make([]int, len(places))
 	for i, p := range places {
 		for _, c := range p.good {
@@ -150,8 +150,8 @@ func countLeftOut(places []*place) []int {
 	return left
 }
 
-// quickTree cuts where the fewest places are then unserved. Deep down it cuts in the middle, which bounds its time.
-func quickTree(places []*place, depth int) *node {
+// greedyTree cuts where the fewest places are then unserved. Deep down it cuts in the middle, which bounds its time.
+func greedyTree(places []*problemGroup, depth int) *node {
 	const deep = 24
 	tree, axes := treeWithoutSearch(places)
 	if tree != nil {
@@ -177,11 +177,11 @@ func quickTree(places []*place, depth int) *node {
 		}
 	}
 	left, right := best.split(places)
-	return joined(best, quickTree(left, depth+1), quickTree(right, depth+1))
+	return branchNode(best, greedyTree(left, depth+1), greedyTree(right, depth+1))
 }
 
 // leastLeaves counts places that have no configuration in common, since each needs a leaf of its own.
-func leastLeaves(places []*place) (leaves int) {
+func leastLeaves(places []*problemGroup) (leaves int) {
 	taken := map[int]bool{}
 	for _, p := range places {
 		if !slices.ContainsFunc(p.good, func(c int) bool { return taken[c] }) {
@@ -195,26 +195,26 @@ func leastLeaves(places []*place) (leaves int) {
 }
 
 type search struct {
-	known    map[uint64]*findings // by the sum of the places' keys
+	known    map[uint64]*subtreeMemo // by the sum of the places' keys
 	workLeft int
 	cutShort bool
 }
 
-type findings struct {
+type subtreeMemo struct {
 	tree  *node // the smallest; nil until it is found
 	least int   // the leaves that any tree needs
 	axes  []int
 }
 
 // smallestTree is false if a smaller one may exist. Of equally small ones it takes that which cuts along the earlier axes.
-func smallestTree(places []*place) (tree *node, smallest bool) {
-	s := search{known: map[uint64]*findings{}, workLeft: min(workPerPlace*len(places), mostWork)}
-	tree = quickTree(places, 0)
+func smallestTree(places []*problemGroup) (tree *node, smallest bool) {
+	s := search{known: map[uint64]*subtreeMemo{}, workLeft: min(workPerPlace*len(places), mostWork)}
+	tree = greedyTree(places, 0)
 	return cmp.Or(s.smallest(places, tree.leaves), tree), !s.cutShort
 }
 
 // smallest returns nil if every tree has more than this many leaves.
-func (s *search) smallest(places []*place, most int) *node {
+func (s *search) smallest(places []*problemGroup, most int) *node {
 	var key uint64
 	for _, p := range places {
 		key += p.key
@@ -222,7 +222,7 @@ func (s *search) smallest(places []*place, most int) *node {
 	f := s.known[key]
 	if s.workLeft -= len(places); f == nil {
 		const newSet = 8 // times the work of one that is known
-		f, s.workLeft = &findings{}, s.workLeft-newSet*len(places)
+		f, s.workLeft = &subtreeMemo{}, s.workLeft-newSet*len(places)
 		if f.tree, f.axes = treeWithoutSearch(places); f.tree == nil {
 			f.least = max(2, leastLeaves(places))
 		}
@@ -244,7 +244,7 @@ func (s *search) smallest(places []*place, most int) *node {
 }
 
 // smallestAlong is smallest, among the trees whose first cut is along one axis.
-func (s *search) smallestAlong(axis int, places []*place, least, most int) (best *node) {
+func (s *search) smallestAlong(axis int, places []*problemGroup, least, most int) (best *node) {
 	for c, sides := range s.cutsAlong(axis, places) {
 		if s.cutShort = s.cutShort || s.workLeft < 0 && most >= least; s.workLeft < 0 || most < least {
 			break
@@ -256,7 +256,7 @@ func (s *search) smallestAlong(axis int, places []*place, least, most int) (best
 			continue
 		}
 		if right := s.smallest(sides[1], most-left.leaves); right != nil {
-			best = joined(c, left, right)
+			best = branchNode(c, left, right)
 			most = best.leaves - 1
 		}
 	}
@@ -264,12 +264,12 @@ func (s *search) smallestAlong(axis int, places []*place, least, most int) (best
 }
 
 // cutsAlong yields each with the places on its two sides.
-func (s *search) cutsAlong(axis int, places []*place) iter.Seq2[cut, [2][]*place] {
-	return func(yield func(cut, [2][]*place) bool) {
+func (s *search) cutsAlong(axis int, places []*problemGroup) iter.Seq2[cut, [2][]*problemGroup] {
+	return func(yield func(cut, [2][]*problemGroup) bool) {
 		if axis != gpuAxis {
 			sorted := sortedAlong(axis, places)
 			for i := 1; i < len(sorted); i++ {
-				if low := sorted[i-1].at[axis]; low < sorted[i].at[axis] && !yield(cut{axis: axis, threshold: low}, [2][]*place{sorted[:i], sorted[i:]}) {
+				if low := sorted[i-1].at[axis]; low < sorted[i].at[axis] && !yield(cut{axis: axis, threshold: low}, [2][]*problemGroup{sorted[:i], sorted[i:]}) {
 					return
 				}
 			}
@@ -285,7 +285,7 @@ func (s *search) cutsAlong(axis int, places []*place) iter.Seq2[cut, [2][]*place
 			for rest := set; rest != 0; rest &= rest - 1 {
 				c.gpus = append(c.gpus, gpus[bits.TrailingZeros(rest)])
 			}
-			if left, right := c.split(places); !yield(c, [2][]*place{left, right}) {
+			if left, right := c.split(places); !yield(c, [2][]*problemGroup{left, right}) {
 				return
 			}
 		}

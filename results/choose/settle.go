@@ -14,21 +14,21 @@ import (
 
 // This file turns a tree with few leaves into one that loses little: it gives each leaf its configuration, and each threshold its place.
 
-func (k *Kernel) settled(tree *node, places []*place) *node {
+func (k *Kernel) refineTree(tree *node, places []*problemGroup) *node {
 	const rounds = 2 // since moving a threshold can change which configuration is best
 	tree = pruned(tree, places)
 	for range rounds {
-		assign(tree, places)
+		assignConfigurations(tree, places)
 		moveThresholdsToLeastLoss(tree, places)
 		tree = pruned(tree, places)
 	}
-	assign(tree, places)
+	assignConfigurations(tree, places)
 	k.placeThresholds(tree, places)
 	return tree
 }
 
 // pruned returns a copy without the cuts that are not needed.
-func pruned(n *node, places []*place) *node {
+func pruned(n *node, places []*problemGroup) *node {
 	if n.isLeaf() || len(goodForAll(places)) > 0 {
 		return &node{leaves: 1}
 	}
@@ -40,11 +40,11 @@ func pruned(n *node, places []*place) *node {
 	case right == nil:
 		return pruned(n.left, left)
 	}
-	return joined(c, pruned(n.left, left), pruned(n.right, right))
+	return branchNode(c, pruned(n.left, left), pruned(n.right, right))
 }
 
 // placeThresholds puts each between its two measured neighbours, where straight lines through the two sides' losses cross.
-func (k *Kernel) placeThresholds(n *node, places []*place) {
+func (k *Kernel) placeThresholds(n *node, places []*problemGroup) {
 	if n.isLeaf() {
 		return
 	}
@@ -55,11 +55,11 @@ func (k *Kernel) placeThresholds(n *node, places []*place) {
 		return
 	}
 	// lead is how much better one side's configuration is than the other's, at a value. It is NaN if that was not measured.
-	lead := func(own, other *node, places []*place, value float64) float64 {
+	lead := func(own, other *node, places []*problemGroup, value float64) float64 {
 		var leads []float64
 		for _, p := range places {
 			for _, problem := range p.problems {
-				ours, theirs := problem.Timed(k.Configurations[own.leafOf(p).configuration]), problem.Timed(k.Configurations[other.leafOf(p).configuration])
+				ours, theirs := problem.TimedOutcome(k.Configurations[own.leafOf(p).configuration]), problem.TimedOutcome(k.Configurations[other.leafOf(p).configuration])
 				if p.at[n.axis] == value && ours != nil && theirs != nil {
 					leads = append(leads, max(0, theirs.LossPct-ours.LossPct)+nearly)
 				}
@@ -77,11 +77,11 @@ func (k *Kernel) placeThresholds(n *node, places []*place) {
 	case math.IsNaN(above):
 		below, above = 1, 9
 	}
-	n.threshold = between(low, high, below/(below+above))
+	n.threshold = roundNumberBetween(low, high, below/(below+above))
 }
 
-// between returns a round number that is this share of the way from low to high, and below high. It goes by ratios, as times do.
-func between(low, high, share float64) float64 {
+// roundNumberBetween returns a round number that is this share of the way from low to high, and below high. It goes by ratios, as times do.
+func roundNumberBetween(low, high, share float64) float64 {
 	middle := low*(1-share) + high*share
 	if low > 0 {
 		middle = math.Pow(low, 1-share) * math.Pow(high, share)
@@ -98,7 +98,7 @@ func between(low, high, share float64) float64 {
 	return low
 }
 
-func (n *node) leafOf(p *place) *node {
+func (n *node) leafOf(p *problemGroup) *node {
 	for !n.isLeaf() {
 		if n.holds(p) {
 			n = n.left
@@ -109,8 +109,8 @@ func (n *node) leafOf(p *place) *node {
 	return n
 }
 
-// assign lets the leaves share configurations where they can, since each may have to be compiled. Then each takes the best of those.
-func assign(tree *node, places []*place) {
+// assignConfigurations lets the leaves share configurations where they can, since each may have to be compiled. Then each takes the best of those.
+func assignConfigurations(tree *node, places []*problemGroup) {
 	type leaf struct {
 		*node
 		worst map[int]float64 // by the configurations that are good for all its places
@@ -147,7 +147,7 @@ func assign(tree *node, places []*place) {
 }
 
 // moveThresholdsToLeastLoss gives the places that either side would serve to the one with which they lose less.
-func moveThresholdsToLeastLoss(n *node, places []*place) {
+func moveThresholdsToLeastLoss(n *node, places []*problemGroup) {
 	if n.isLeaf() || len(places) == 0 {
 		return
 	}

@@ -45,8 +45,8 @@ func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
 	})
 }
 
-// place is the problems that a table cannot tell apart: they differ only in the cache or the timing.
-type place struct {
+// problemGroup is the problems that a table cannot tell apart: they differ only in the cache or the timing.
+type problemGroup struct {
 	at       []float64 // the GPU's number, and then the parameters in the order of Kernel.axes
 	problems []*Problem
 	// good are the configurations that will do, as ascending places in Kernel.Configurations, and losses has each one's worst.
@@ -55,7 +55,7 @@ type place struct {
 	key    uint64 // the sum of them names a set of places
 }
 
-func (p *place) lossOf(configuration int) float64 {
+func (p *problemGroup) lossOf(configuration int) float64 {
 	if i, found := slices.BinarySearch(p.good, configuration); found {
 		return p.losses[i]
 	}
@@ -68,7 +68,7 @@ const nearly = 1
 // goodAmong keeps the scores that are within the loss allowed on each problem. If none is, it keeps those that come nearest.
 func goodAmong(scores []score, problems []*Problem, withinPct float64) (good []score, within bool) {
 	good = lists.Filter(scores, func(s score) bool {
-		return s.timed == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.Timed(s.Configuration).Within(withinPct) })
+		return s.timed == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.TimedOutcome(s.Configuration).Within(withinPct) })
 	})
 	if good != nil {
 		return good, true
@@ -76,8 +76,8 @@ func goodAmong(scores []score, problems []*Problem, withinPct float64) (good []s
 	return lists.Filter(scores, func(s score) bool { return s.timed == scores[0].timed && s.worst <= scores[0].worst+nearly }), false
 }
 
-// placesAndExactRows gives a row of its own to a place where only a configuration that failed elsewhere will do.
-func (k *Kernel) placesAndExactRows(withinPct float64) (places []*place, exact []Row) {
+// groupsAndExactRows gives a row of its own to a place where only a configuration that failed elsewhere will do.
+func (k *Kernel) groupsAndExactRows(withinPct float64) (places []*problemGroup, exact []Row) {
 	numbers := map[Configuration]int{}
 	for i, c := range k.Configurations {
 		numbers[c] = i
@@ -95,7 +95,7 @@ func (k *Kernel) placesAndExactRows(withinPct float64) (places []*place, exact [
 		} else if len(good) == 0 {
 			continue
 		}
-		p := &place{at: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, key: seeded.Stream(0, len(places))}
+		p := &problemGroup{at: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, key: seeded.BufferSeed(0, len(places))}
 		for _, name := range k.axes {
 			p.at = append(p.at, first.Parameters[name])
 		}
@@ -118,7 +118,7 @@ func (k *Kernel) orderAxes() {
 		})
 		for i := 1; i < len(sorted) && len(k.Parameters) > 1; i++ {
 			for c := range sorted[i].Outcomes {
-				if a, b := sorted[i-1].Timed(c), sorted[i].Timed(c); a != nil && b != nil {
+				if a, b := sorted[i-1].TimedOutcome(c), sorted[i].TimedOutcome(c); a != nil && b != nil {
 					// Whole numbers add up to the same in any order.
 					roughness[name] += math.Round(1000 * math.Abs(math.Log((100+a.LossPct)/(100+b.LossPct))))
 				}
@@ -130,15 +130,15 @@ func (k *Kernel) orderAxes() {
 
 func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 	k.orderAxes()
-	places, rows := k.placesAndExactRows(withinPct)
+	places, rows := k.groupsAndExactRows(withinPct)
 	k.Table, k.Smallest = append([]Row{}, rows...), true
 	if len(trusted) > 0 {
 		fallback := Row{When: map[string]Range{}, Choice: Choice{Configuration: trusted[0].Configuration}}
 		number := slices.Index(k.Configurations, fallback.Configuration)
-		if slices.ContainsFunc(places, func(p *place) bool { return math.IsInf(p.lossOf(number), 1) }) {
+		if slices.ContainsFunc(places, func(p *problemGroup) bool { return math.IsInf(p.lossOf(number), 1) }) {
 			var tree *node
 			tree, k.Smallest = smallestTree(places)
-			k.addRows(k.settled(tree, places), Row{When: map[string]Range{}})
+			k.addRows(k.refineTree(tree, places), Row{When: map[string]Range{}})
 		}
 		// That is the only row if it will do everywhere, and otherwise for a GPU that was not measured.
 		if len(k.Table) == len(rows) || slices.ContainsFunc(k.Table[len(rows):], func(r Row) bool { return r.GPUs != nil }) {
@@ -149,7 +149,7 @@ func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 	served := make([][]*Problem, len(k.Table))
 	for _, p := range k.Problems {
 		if p.Row = k.RowFor(p.GPU, p.Parameters); p.Row >= 0 {
-			p.Chosen = p.Timed(k.Table[p.Row].Configuration)
+			p.Chosen = p.TimedOutcome(k.Table[p.Row].Configuration)
 		}
 		if p.Chosen != nil {
 			served[p.Row] = append(served[p.Row], p)
@@ -162,7 +162,7 @@ func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 			"sweep the same blocks in both: "+words.List(untried)+".")
 	}
 	for i := range k.Table {
-		k.Table[i].Choice, k.Table[i].Problems = rate(k.Table[i].Configuration, served[i]), len(served[i])
+		k.Table[i].Choice, k.Table[i].Problems = evaluateOn(k.Table[i].Configuration, served[i]), len(served[i])
 	}
 }
 

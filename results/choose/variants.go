@@ -12,11 +12,11 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/outputs"
 )
 
-// Variant holds two kernels against each other on one problem, each at its own best configuration.
-type Variant struct {
-	Problem string `json:"problem"` // for people
-	Faster  Entry  `json:"faster"`
-	Slower  Entry  `json:"slower"`
+// VariantComparison holds two kernels against each other on one problem, each at its own best configuration.
+type VariantComparison struct {
+	Problem string      `json:"problem"` // for people
+	Faster  VariantSide `json:"faster"`
+	Slower  VariantSide `json:"slower"`
 	// GainPct is the share of the slower one's time that the faster one saves.
 	GainPct float64 `json:"gain_pct"`
 	Tied    bool    `json:"tied"`
@@ -24,38 +24,38 @@ type Variant struct {
 	SameOutput *bool `json:"same_output"`
 }
 
-// Entry is one side of a Variant.
-type Entry struct {
+// VariantSide is one side of a VariantComparison.
+type VariantSide struct {
 	Kernel  string `json:"kernel"`
 	Problem int    `json:"problem"` // its place in that kernel's
 	Configuration
 	US float64 `json:"us"`
 }
 
-type rival struct {
+type kernelOnProblem struct {
 	kernel *Kernel
 	*Problem
 }
 
-func (r rival) entry() Entry {
-	return Entry{r.kernel.Name, r.index, r.Fastest.Configuration, r.Fastest.US}
+func (r kernelOnProblem) entry() VariantSide {
+	return VariantSide{r.kernel.Name, r.index, r.Fastest.Configuration, r.Fastest.US}
 }
 
 // variants takes kernels for variants if they share a problem and compute the same there. If the user has picked just two, they are anyway.
-func variants(kernels []*Kernel, picked bool) []Variant {
-	var all []rival
+func variants(kernels []*Kernel, picked bool) []VariantComparison {
+	var all []kernelOnProblem
 	for _, k := range kernels {
 		for _, p := range k.Problems {
-			all = append(all, rival{k, p})
+			all = append(all, kernelOnProblem{k, p})
 		}
 	}
-	var pairs [][2]rival
-	for _, rivals := range lists.GroupBy(all, func(r rival) string { return fmt.Sprint(r.GPU, "\n", r.Parameters, r.Cache, r.Timing) }) {
-		var sets [][]rival
+	var pairs [][2]kernelOnProblem
+	for _, rivals := range lists.GroupBy(all, func(r kernelOnProblem) string { return fmt.Sprint(r.GPU, "\n", r.Parameters, r.Cache, r.Timing) }) {
+		var sets [][]kernelOnProblem
 		for _, r := range rivals {
 			// A capture runs on data of its own, so it joins no set.
-			i := slices.IndexFunc(sets, func(set []rival) bool {
-				return r.Run.Capture().Memory == "" && (picked && len(kernels) == 2 || alike(set[0].Run, r.Run))
+			i := slices.IndexFunc(sets, func(set []kernelOnProblem) bool {
+				return r.Run.Capture().Memory == "" && (picked && len(kernels) == 2 || computeSameResult(set[0].Run, r.Run))
 			})
 			if i < 0 {
 				i, sets = len(sets), append(sets, nil)
@@ -66,12 +66,12 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 			pairs = append(pairs, pairsIn(set)...)
 		}
 	}
-	found := []Variant{}
-	for _, same := range lists.GroupBy(pairs, func(pair [2]rival) string { return strings.Join(pair[0].kernel.Parameters, " ") }) {
-		problems := lists.Map(same, func(pair [2]rival) *Problem { return pair[0].Problem })
+	found := []VariantComparison{}
+	for _, same := range lists.GroupBy(pairs, func(pair [2]kernelOnProblem) string { return strings.Join(pair[0].kernel.Parameters, " ") }) {
+		problems := lists.Map(same, func(pair [2]kernelOnProblem) *Problem { return pair[0].Problem })
 		for i, label := range labelsOf(problems) {
 			faster, slower := same[i][0], same[i][1]
-			found = append(found, Variant{
+			found = append(found, VariantComparison{
 				Problem: label, Faster: faster.entry(), Slower: slower.entry(), GainPct: 100 * (1 - faster.Fastest.US/slower.Fastest.US),
 				Tied: tiedAcrossRuns(faster.Problem, slower.Problem), SameOutput: sameOutput(faster.Run, slower.Run),
 			})
@@ -81,14 +81,14 @@ func variants(kernels []*Kernel, picked bool) []Variant {
 }
 
 // pairsIn puts the faster of each first. Among many variants, it holds each only against the first.
-func pairsIn(set []rival) (pairs [][2]rival) {
+func pairsIn(set []kernelOnProblem) (pairs [][2]kernelOnProblem) {
 	const many = 8
 	for i := 0; i < len(set) && (i == 0 || len(set) <= many); i++ {
 		for _, other := range set[i+1:] {
 			if other.Fastest.US < set[i].Fastest.US {
-				pairs = append(pairs, [2]rival{other, set[i]})
+				pairs = append(pairs, [2]kernelOnProblem{other, set[i]})
 			} else {
-				pairs = append(pairs, [2]rival{set[i], other})
+				pairs = append(pairs, [2]kernelOnProblem{set[i], other})
 			}
 		}
 	}
@@ -97,15 +97,15 @@ func pairsIn(set []rival) (pairs [][2]rival) {
 
 // tiedAcrossRuns allows for both means' intervals, and for the difference between two cards of one model.
 func tiedAcrossRuns(faster, slower *Problem) bool {
-	noise := max(stats.Margin(faster.Fastest.US, max(faster.ResolutionUS, slower.ResolutionUS)), math.Hypot(faster.Fastest.ci95US, slower.Fastest.ci95US))
+	noise := max(stats.TieMargin(faster.Fastest.US, max(faster.ResolutionUS, slower.ResolutionUS)), math.Hypot(faster.Fastest.ci95US, slower.Fastest.ci95US))
 	if faster.Run.Device.UUID != slower.Run.Device.UUID {
 		noise += stats.CardNoisePct / 100.0 * faster.Fastest.US
 	}
 	return slower.Fastest.US-faster.Fastest.US <= noise
 }
 
-// alike goes by the outputs, or where those cannot tell, by the bytes and the arithmetic that the specs state.
-func alike(a, b *results.Run) bool {
+// computeSameResult goes by the outputs, or where those cannot tell, by the bytes and the arithmetic that the specs state.
+func computeSameResult(a, b *results.Run) bool {
 	if same := sameOutput(a, b); same != nil {
 		return *same
 	}

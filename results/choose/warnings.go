@@ -25,7 +25,7 @@ func (k *Kernel) warn(problems []*Problem) {
 	}
 	about("Nothing has a time on these problems, so the answer is neither chosen nor checked for them", func(p *Problem) bool { return p.Fastest == nil })
 	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.Run.Partial })
-	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return !p.Run.Space().Whole() })
+	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return !p.Run.TuningOrEmpty().TriedAll() })
 	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
 		return p.Run.Warned(results.WarnFloor) && p.Timing == results.Single
 	})
@@ -35,7 +35,7 @@ func (k *Kernel) warn(problems []*Problem) {
 }
 
 // warnOfOutdated names the problems that only runs of other code have.
-func (k *Kernel) warnOfOutdated(outdated, kept []*source) {
+func (k *Kernel) warnOfOutdated(outdated, kept []*reducedRun) {
 	if len(outdated) == 0 {
 		return
 	}
@@ -44,9 +44,9 @@ func (k *Kernel) warnOfOutdated(outdated, kept []*source) {
 		measured[s.problemKey()] = true
 	}
 	var lost []*Problem
-	for _, group := range lists.GroupBy(outdated, (*source).problemKey) {
+	for _, group := range lists.GroupBy(outdated, (*reducedRun).problemKey) {
 		if !measured[group[0].problemKey()] {
-			lost = append(lost, merge(group[:1]))
+			lost = append(lost, mergeIntoProblem(group[:1]))
 		}
 	}
 	text := "Left out, since the newest run has other code or data: " + count.Of(len(outdated), "run") + "."
@@ -65,7 +65,7 @@ func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
 			for _, shard := range suite.Held {
 				held[shard-1]++
 			}
-			for _, s := range suite.Here() {
+			for _, s := range suite.HeldSweeps() {
 				if s.Digest == nil && options.wants(s.Kernel) {
 					sweeps = append(sweeps, fmt.Sprintf("%s (%s)", s.Label(), words.Shortened(strings.Join(strings.Fields(s.Reason), " "), 100)))
 				}

@@ -16,13 +16,13 @@ type Acceptance struct {
 	Refused  []results.Sweep // each with its Reason; their earlier baseline stays
 	// Kept are the baseline's runs of the pinned sweeps on other models of GPU, which were not replaced.
 	Kept []results.Sweep
-	Red  []Red // what is red after this
+	Red  []UnresolvedRegression // what is red after this
 }
 
 // Accept pins the sweeps that have one of these kernels or IDs, or with no names all of them. It changes neither suite, and a nil baseline starts one.
 // With onlyNew it only adds, and only runs that have a size with no baseline for their GPU and problem, are not red, and were measured fairly.
 // red are the sweeps that were red on earlier nights.
-func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew bool) Acceptance {
+func Accept(baseline, suite *results.Suite, red []UnresolvedRegression, names []string, onlyNew bool) Acceptance {
 	if baseline == nil {
 		baseline = &results.Suite{
 			Format: results.Format, ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started,
@@ -32,24 +32,24 @@ func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew b
 	next := *baseline
 	next.Name, next.Sweeps = cmp.Or(suite.Name, baseline.Name), slices.Clone(baseline.Sweeps)
 	tonight := Suites(baseline, suite, Options{Red: red, OwnShards: true})
-	a := Acceptance{Baseline: &next, Red: tonight.Red()}
+	a := Acceptance{Baseline: &next, Red: tonight.UnresolvedRegressions()}
 	chosen := func(s results.Sweep) bool {
 		return len(names) == 0 || slices.Contains(names, s.Kernel) || slices.Contains(names, s.ID)
 	}
 	for _, s := range suite.Sweeps {
 		olds := slices.DeleteFunc(baselinesFor(baseline, suite, s), func(old *results.Sweep) bool { return s.Run != nil && whyNotComparable(old.Run, s.Run) != "" })
-		if !chosen(s) || onlyNew && len(olds) > 0 && (s.Run == nil || covered(s.Run, olds...)) {
+		if !chosen(s) || onlyNew && len(olds) > 0 && (s.Run == nil || allPointsTimedIn(s.Run, olds...)) {
 			continue
 		}
-		byHand := suite.Single() != nil && baseline.Name != ""
+		byHand := suite.SingleRun() != nil && baseline.Name != ""
 		if s.Reason = whyNotPinned(s, olds, byHand, onlyNew); s.Reason == "" && onlyNew {
-			s.Reason = a.needsAsking(s, tonight)
+			s.Reason = a.whyNotAutoPinned(s, tonight)
 		}
 		if s.Reason != "" {
 			a.Refused = append(a.Refused, s)
 			continue
 		}
-		if suite.Single() != nil && len(olds) > 0 {
+		if suite.SingleRun() != nil && len(olds) > 0 {
 			s.ID, s.Kernel, s.Size, s.Range, s.ThresholdPct = olds[0].ID, olds[0].Kernel, olds[0].Size, olds[0].Range, olds[0].ThresholdPct
 		}
 		a.pin(s, !onlyNew)
@@ -58,10 +58,10 @@ func Accept(baseline, suite *results.Suite, red []Red, names []string, onlyNew b
 		return a
 	}
 	a.noteKept()
-	left := func(old results.Sweep) bool { return suite.Single() == nil && chosen(old) && !suite.Has(old.ID) }
+	left := func(old results.Sweep) bool { return suite.SingleRun() == nil && chosen(old) && !suite.Has(old.ID) }
 	a.Dropped = lists.Filter(next.Sweeps, left)
 	next.Sweeps = slices.DeleteFunc(next.Sweeps, left)
-	a.Red = stillRed(a.Red, a.Baseline)
+	a.Red = stillUnresolved(a.Red, a.Baseline)
 	return a
 }
 
@@ -74,19 +74,19 @@ func whyNotPinned(s results.Sweep, olds []*results.Sweep, byHand, onlyNew bool) 
 		return notLoaded
 	case byHand && len(olds) == 0:
 		return "the baseline's suite has no such sweep on this GPU"
-	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !covered(old.Run, &s) }):
+	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !allPointsTimedIn(old.Run, &s) }):
 		return "it lacks some of the sizes that the baseline's suite has"
 	}
 	return ""
 }
 
-// needsAsking says why a sweep is not pinned by itself, or is empty.
-func (a *Acceptance) needsAsking(s results.Sweep, tonight *Comparison) string {
+// whyNotAutoPinned says why a sweep is not pinned by itself, or is empty.
+func (a *Acceptance) whyNotAutoPinned(s results.Sweep, tonight *Comparison) string {
 	var own Sweep
 	if i := slices.IndexFunc(tonight.Sweeps, func(t Sweep) bool { return t.ID == s.ID }); i >= 0 {
 		own = tonight.Sweeps[i]
 	}
-	why := unfitAsBaseline(s.Run)
+	why := whyUnfitAsBaseline(s.Run)
 	switch {
 	case own.Verdict == Failed || own.Verdict == Slower:
 		why = "it is red"
@@ -112,7 +112,7 @@ func isOfKernel(suite *results.Suite, id, kernel string) bool {
 }
 
 func (a *Acceptance) isRed(id string, on results.Sweep) bool {
-	return slices.ContainsFunc(a.Red, func(r Red) bool { return r.ID == id && r.GPU == on.Digest.GPU })
+	return slices.ContainsFunc(a.Red, func(r UnresolvedRegression) bool { return r.ID == id && r.GPU == on.Digest.GPU })
 }
 
 func (a *Acceptance) noteKept() {
@@ -124,8 +124,8 @@ func (a *Acceptance) noteKept() {
 	}
 }
 
-// covered reports whether each point of a run's answer has a time in one of the others.
-func covered(run *results.Run, others ...*results.Sweep) bool {
+// allPointsTimedIn reports whether each point of a run's answer has a time in one of the others.
+func allPointsTimedIn(run *results.Run, others ...*results.Sweep) bool {
 	timed := map[*results.Point]bool{}
 	for _, other := range others {
 		for _, size := range pairSizes(other.Run, run) {

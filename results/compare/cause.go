@@ -19,7 +19,7 @@ func cause(size Size) Aspect {
 		quick, slow = slow, quick
 	}
 	switch fewer, limiters := slow.Occupancy.BlocksPerSM < quick.Occupancy.BlocksPerSM, slow.Occupancy.Limiters; {
-	case size.isOtherWinner(): // whose resources would differ anyway
+	case size.winnersDiffer(): // whose resources would differ anyway
 	case fewer && slow.Registers > quick.Registers && slices.Contains(limiters, occupancy.Registers):
 		return Registers
 	case fewer && slices.Contains(limiters, occupancy.SharedMemory):
@@ -52,7 +52,7 @@ func likelyCause(slower []Size) string {
 	})
 	before, now := example.Old, example.New
 	lowered := fmt.Sprintf("occupancy fell at %d of the %d slower sizes, at %s from %.0f%% to %.0f%%%s",
-		len(most), len(slower), example.Name, before.Occupancy.Percent, now.Occupancy.Percent, experiment(example))
+		len(most), len(slower), example.Name, before.Occupancy.Percent, now.Occupancy.Percent, paddingEvidence(example))
 	switch example.Cause {
 	case Registers:
 		return fmt.Sprintf("registers rose from %d to %d a thread, so %s", before.Registers, now.Registers, lowered)
@@ -80,8 +80,8 @@ func paddedAt(size Size) []results.Point {
 	})
 }
 
-// experiment says what the baseline's code lost when only its occupancy was lowered about as far.
-func experiment(size Size) string {
+// paddingEvidence says what the baseline's code lost when only its occupancy was lowered about as far.
+func paddingEvidence(size Size) string {
 	series := paddedAt(size)
 	if len(series) < 2 || series[0].Occupancy.BlocksPerSM != size.Old.Occupancy.BlocksPerSM || size.oldRun.Axis().WorkGrows {
 		return ""
@@ -90,5 +90,5 @@ func experiment(size Size) string {
 	nearest := slices.MinFunc(series[1:], lists.By(distance))
 	ratio := nearest.MeanUS() / series[0].MeanUS()
 	return fmt.Sprintf(". There it takes %s; the baseline's code, padded down to %.0f%%, took %s",
-		words.Change(*size.NewUS / *size.OldUS), nearest.Occupancy.Percent, words.Change(ratio))
+		words.LongerOrLessTime(*size.NewUS / *size.OldUS), nearest.Occupancy.Percent, words.LongerOrLessTime(ratio))
 }

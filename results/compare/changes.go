@@ -58,9 +58,9 @@ func (l *changeList) add(aspect Aspect, before, now string) {
 	}
 }
 
-// addLevel passes over a reading's own jitter.
-func (l *changeList) addLevel(aspect Aspect, unit string, before, now float64) {
-	if smclock.Apart(before, now) {
+// addIfBeyondJitter passes over a reading's own jitter.
+func (l *changeList) addIfBeyondJitter(aspect Aspect, unit string, before, now float64) {
+	if smclock.ReadingsDiffer(before, now) {
 		l.add(aspect, fmt.Sprintf("%.0f %s", before, unit), fmt.Sprintf("%.0f %s", now, unit))
 	}
 }
@@ -73,7 +73,7 @@ func changes(old, run *results.Run) []Change {
 	l.add(Spec, specOf(old), specOf(run))
 	l.addOutputs(old, run)
 	// An older record does not say what its spec restored.
-	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.Restored.Unasked) {
+	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.Restored.AutoDetected) {
 		l.add(Restoring, words.Restored(old.Timing.Restored), words.Restored(run.Timing.Restored))
 	}
 	l.add(Problem, a.Problem, b.Problem)
@@ -87,10 +87,10 @@ func changes(old, run *results.Run) []Change {
 	if a.GPU == b.GPU {
 		l.add(Card, a.UUID, b.UUID)
 	}
-	l.addLevel(SMClock, "MHz", clockOf(old), clockOf(run))
-	memoryMHz, watts := func(r results.Reading) *float64 { return r.MemoryMHz }, func(r results.Reading) *float64 { return r.PowerLimitWatts }
-	l.addLevel(MemoryClock, "MHz", highest(old, memoryMHz), highest(run, memoryMHz))
-	l.addLevel(PowerLimit, "W", highest(old, watts), highest(run, watts))
+	l.addIfBeyondJitter(SMClock, "MHz", clockOf(old), clockOf(run))
+	memoryMHz, watts := func(r results.TelemetryReading) *float64 { return r.MemoryMHz }, func(r results.TelemetryReading) *float64 { return r.PowerLimitWatts }
+	l.addIfBeyondJitter(MemoryClock, "MHz", maxTelemetryValue(old, memoryMHz), maxTelemetryValue(run, memoryMHz))
+	l.addIfBeyondJitter(PowerLimit, "W", maxTelemetryValue(old, watts), maxTelemetryValue(run, watts))
 	// Noise moves the recommendation within the tied set.
 	if !bestIsStillTied(old, run) {
 		l.add(BestSize, a.Best, b.Best)
@@ -119,7 +119,7 @@ func specOf(run *results.Run) string {
 func (l *changeList) addResources(old, run *results.Run) {
 	best := cmp.Or(old.Summarize().Best(), &results.Row{}).Block
 	sizes := slices.DeleteFunc(pairSizes(old, run), func(s Size) bool {
-		return s.Old == nil || s.New == nil || s.isOtherWinner() || s.Old.Registers == 0 || s.New.Registers == 0
+		return s.Old == nil || s.New == nil || s.winnersDiffer() || s.Old.Registers == 0 || s.New.Registers == 0
 	})
 	distance := func(s Size) int { return max(s.New.Block-best, best-s.New.Block) }
 	slices.SortStableFunc(sizes, lists.By(distance))
@@ -151,7 +151,7 @@ func clockOf(run *results.Run) float64 {
 	return stats.Describe(readings, 0).Median
 }
 
-func highest(run *results.Run, value func(results.Reading) *float64) (most float64) {
+func maxTelemetryValue(run *results.Run, value func(results.TelemetryReading) *float64) (most float64) {
 	for _, reading := range run.Telemetry {
 		most = max(most, *cmp.Or(value(reading), new(0.0)))
 	}

@@ -16,12 +16,12 @@ import (
 type Options struct {
 	// ThresholdPct is the smallest change that matters. It overrides the suite's, and Thresholds overrides it.
 	ThresholdPct float64
-	Thresholds   map[string]float64 // by a sweep's ID or kernel
-	CardNoisePct *float64           // by which two cards of one model may differ
-	JudgeAll     bool               // even across models of GPU and problem sizes
-	OwnShards    bool               // the shards that are not held are for others to compare
-	Strict       bool               // see Comparison.Outcome
-	Red          []Red              // from the last night's Comparison.Red
+	Thresholds   map[string]float64     // by a sweep's ID or kernel
+	CardNoisePct *float64               // by which two cards of one model may differ
+	JudgeAll     bool                   // even across models of GPU and problem sizes
+	OwnShards    bool                   // the shards that are not held are for others to compare
+	Strict       bool                   // see Comparison.Outcome
+	Red          []UnresolvedRegression // from the last night's Comparison.UnresolvedRegressions
 }
 
 // Verdict is the outcome for a size, a sweep or all of them.
@@ -61,7 +61,7 @@ type Comparison struct {
 
 	New *results.Suite `json:"-"`
 
-	earlier []Red
+	earlier []UnresolvedRegression
 }
 
 // Sweep is one curve against its baseline.
@@ -72,7 +72,7 @@ type Sweep struct {
 	Reason  string  `json:"reason"`  // for people: why it failed or was not judged, or the likely cause of a slowdown
 	// NotJudgedBecause says in a few words why tonight's run does not show that the sweep is no worse. It is empty if it was judged.
 	NotJudgedBecause string `json:"not_judged_because"`
-	// StillRed means that the verdict is an earlier night's; see Red.
+	// StillRed means that the verdict is an earlier night's; see UnresolvedRegression.
 	StillRed     bool     `json:"still_red"`
 	ThresholdPct float64  `json:"threshold_pct"`
 	Changes      []Change `json:"changes"`
@@ -103,11 +103,11 @@ type Size struct {
 	New *results.Point `json:"-"`
 
 	configuration results.Configuration
-	oldRun        *results.Run // that has Old
-	changes       []Change     // from that run
-	slowLaunches  string       // if they decided the verdict
-	obstacle      *obstacle    // of an Inconclusive size
-	fact          string       // its Reason, without the advice
+	oldRun        *results.Run        // that has Old
+	changes       []Change            // from that run
+	slowLaunches  string              // if they decided the verdict
+	obstacle      *inconclusiveReason // of an Inconclusive size
+	fact          string              // its Reason, without the advice
 }
 
 // WriteJSON writes the verdicts for scripts.
@@ -129,9 +129,9 @@ func (s Sweep) With(verdict Verdict) []Size {
 // Every sweep fails against a baseline that stopped early.
 func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	c := &Comparison{Format: results.Format, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
-	options.Red = stillRed(options.Red, baseline)
+	options.Red = stillUnresolved(options.Red, baseline)
 	c.Strict, c.earlier = options.Strict, options.Red
-	sweeps := suite.Here()
+	sweeps := suite.HeldSweeps()
 	if !options.OwnShards {
 		sweeps, c.MissingShards = suite.Sweeps, append(c.MissingShards, suite.MissingShards()...)
 	}
@@ -139,14 +139,14 @@ func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	for _, sweep := range sweeps {
 		j.tests += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.Screened })
 	}
-	flaw := flawOf(baseline)
+	flaw := whyBaselineUnusable(baseline)
 	for _, sweep := range sweeps {
 		if flaw != "" {
 			sweep.State, sweep.Reason, sweep.Run = results.Unmeasured, flaw, nil
 		}
 		// One old run says nothing of a suite's other sweeps.
-		if olds := baselinesFor(baseline, suite, sweep); olds != nil || baseline == nil || baseline.Single() == nil || sweep.State != results.Finished {
-			c.Sweeps = append(c.Sweeps, j.sweep(olds, sweep))
+		if olds := baselinesFor(baseline, suite, sweep); olds != nil || baseline == nil || baseline.SingleRun() == nil || sweep.State != results.Finished {
+			c.Sweeps = append(c.Sweeps, j.judgeSweep(olds, sweep))
 		}
 	}
 	c.Sweeps = append(c.Sweeps, removedSweeps(baseline, suite, c.Sweeps)...)
@@ -158,8 +158,8 @@ func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 
 const notLoaded = "only the index is loaded; use results.LoadSuite"
 
-// flawOf says why nothing may pass against a baseline, or is empty.
-func flawOf(baseline *results.Suite) string {
+// whyBaselineUnusable says why nothing may pass against a baseline, or is empty.
+func whyBaselineUnusable(baseline *results.Suite) string {
 	for _, old := range cmp.Or(baseline, &results.Suite{}).Sweeps {
 		switch {
 		case old.State == results.Stopped || old.State == results.Pending:
@@ -173,7 +173,7 @@ func flawOf(baseline *results.Suite) string {
 
 // removedSweeps returns the baseline's sweeps that ran and are no longer asked for.
 func removedSweeps(baseline, suite *results.Suite, compared []Sweep) (gone []Sweep) {
-	if baseline == nil || suite.Single() != nil {
+	if baseline == nil || suite.SingleRun() != nil {
 		return nil
 	}
 	for _, old := range baseline.Sweeps {

@@ -29,43 +29,43 @@ type judge struct {
 	tests int // sizes in the whole comparison
 }
 
-func (j judge) sweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
-	s := Sweep{ID: sweep.ID, Label: sweep.Label(), Verdict: New, ThresholdPct: j.threshold(olds, sweep), New: sweep.Run, Changes: []Change{}, Sizes: []Size{}}
+func (j judge) judgeSweep(olds []*results.Sweep, judgeSweep results.Sweep) Sweep {
+	s := Sweep{ID: judgeSweep.ID, Label: judgeSweep.Label(), Verdict: New, ThresholdPct: j.threshold(olds, judgeSweep), New: judgeSweep.Run, Changes: []Change{}, Sizes: []Size{}}
 	if olds != nil {
 		s.Old = olds[0].Run
 	}
 	if s.New != nil {
-		s.Sizes, s.Changes = j.sizes(s.Old, s.New, s.ThresholdPct)
+		s.Sizes, s.Changes = j.judgeSizes(s.Old, s.New, s.ThresholdPct)
 		for _, later := range olds[min(1, len(olds)):] {
 			if whyNotComparable(later.Run, s.New) == "" {
-				more, _ := j.sizes(later.Run, s.New, s.ThresholdPct)
-				s.fillIn(more)
+				more, _ := j.judgeSizes(later.Run, s.New, s.ThresholdPct)
+				s.fillMissingVerdicts(more)
 			}
 		}
-		s.conclude()
+		s.setVerdictFromSizes()
 	}
-	if sweep.State != results.Finished {
-		s.Verdict, s.Reason = Failed, cmp.Or(sweep.Reason, "it did not run")
+	if judgeSweep.State != results.Finished {
+		s.Verdict, s.Reason = Failed, cmp.Or(judgeSweep.Reason, "it did not run")
 	} else if s.New == nil {
 		s.Verdict, s.Reason = Failed, notLoaded
 	}
 	s.NotJudgedBecause = s.whyNotJudged()
-	s.carryRed(j.Red)
+	s.carryOverRegression(j.Red)
 	return s
 }
 
-// sizes judges a run against one old one, which may be nil.
-func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Change) {
+// judgeSizes judges a run against one old one, which may be nil.
+func (j judge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]Size, []Change) {
 	sizes, changed, judged, between := []Size{}, []Change{}, true, conditions{}
 	pairs, lost := pairSizes(old, run), ""
 	if old != nil && old.TimingMode() != run.TimingMode() { // not even when all is to be judged
-		changed, judged, pairs, lost = changes(old, run), false, pairSizes(nil, run), lostOutput(old, run)
+		changed, judged, pairs, lost = changes(old, run), false, pairSizes(nil, run), describeLostOutput(old, run)
 	} else if old != nil {
 		changed, judged, between = changes(old, run), j.JudgeAll || whyNotComparable(old, run) == "", j.conditions(old, run)
-		lost, between.slowByHabit = lostOutput(old, run), slowByHabit(pairs)
+		lost, between.slowByHabit = describeLostOutput(old, run), slowLaunchesAreCommon(pairs)
 	}
 	for _, size := range pairs {
-		before, now := describe(size.Old, size.tickUS()), describe(size.New, size.tickUS())
+		before, now := sampleStats(size.Old, size.tickUS()), sampleStats(size.New, size.tickUS())
 		size.OldUS, size.NewUS = meanOf(before), meanOf(now)
 		if size.oldRun, size.changes = old, changed; size.OldUS != nil && size.NewUS != nil {
 			size.ChangePct = new(100 * (now.Mean/before.Mean - 1))
@@ -87,7 +87,7 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 			size.Verdict = New
 		default:
 			between.judge(&size, before, now, thresholdPct/100)
-			size.allowForSearch(run)
+			size.excuseUntriedWinner(run)
 		}
 		if size.Verdict == Faster && hasOutputChange(changed) {
 			size.Verdict, size.Reason = NotJudged, otherValuesReason
@@ -100,8 +100,8 @@ func (j judge) sizes(old, run *results.Run, thresholdPct float64) ([]Size, []Cha
 	return sizes, changed
 }
 
-// fillIn takes the verdicts of the sizes that were pinned later than the rest.
-func (s *Sweep) fillIn(more []Size) {
+// fillMissingVerdicts takes the verdicts of the sizes that were pinned later than the rest.
+func (s *Sweep) fillMissingVerdicts(more []Size) {
 	for _, size := range more {
 		switch i := slices.IndexFunc(s.Sizes, func(own Size) bool { return own.configuration == size.configuration }); {
 		case size.OldUS == nil:
@@ -113,7 +113,7 @@ func (s *Sweep) fillIn(more []Size) {
 	}
 }
 
-func (s *Sweep) conclude() {
+func (s *Sweep) setVerdictFromSizes() {
 	for _, size := range s.Sizes {
 		s.Verdict = worseVerdict(s.Verdict, size.Verdict)
 	}
@@ -141,7 +141,7 @@ func (s *Sweep) conclude() {
 	case NotJudged:
 		s.Reason = whyNotComparable(s.Old, s.New)
 	case New:
-		if why := unfitAsBaseline(s.New); why != "" {
+		if why := whyUnfitAsBaseline(s.New); why != "" {
 			s.Reason = "it has no baseline, and this run does not become one by itself, because " + why
 		}
 	}
@@ -152,8 +152,8 @@ func (s *Size) tickUS() float64 {
 	return max(cmp.Or(s.Old, &results.Point{}).Samples.TickUS, cmp.Or(s.New, &results.Point{}).Samples.TickUS)
 }
 
-// describe has no samples for a point that is absent or has no time.
-func describe(p *results.Point, tickUS float64) stats.Series {
+// sampleStats has no samples for a point that is absent or has no time.
+func sampleStats(p *results.Point, tickUS float64) stats.Series {
 	if !timed(p) {
 		return stats.Series{}
 	}
@@ -171,7 +171,7 @@ func meanOf(series stats.Series) *float64 {
 type conditions struct {
 	chance                    float64 // of a false alarm at one size
 	floorRiseUS, resolutionUS float64
-	floor                     *obstacle
+	floor                     *inconclusiveReason
 	clockWanders              bool // in either run
 	sameModel                 bool
 	card                      float64 // a share; 0 on the same card
@@ -195,8 +195,8 @@ func (j judge) conditions(old, run *results.Run) conditions {
 	return c
 }
 
-// clockShift is the change in time that the SM clock alone could make, as a share.
-func (c conditions) clockShift(size *Size) float64 {
+// timeChangeFromClock is the change in time that the SM clock alone could make, as a share.
+func (c conditions) timeChangeFromClock(size *Size) float64 {
 	if !c.sameModel || len(size.Old.Samples.SMMHz) == 0 || len(size.New.Samples.SMMHz) == 0 {
 		return 0
 	}
@@ -204,7 +204,7 @@ func (c conditions) clockShift(size *Size) float64 {
 		return stat.Mean(size.Old.Samples.SMMHz, nil)/stat.Mean(size.New.Samples.SMMHz, nil) - 1
 	}
 	before, now := stats.Median(size.Old.Samples.SMMHz), stats.Median(size.New.Samples.SMMHz)
-	if !smclock.Apart(before, now) {
+	if !smclock.ReadingsDiffer(before, now) {
 		return 0
 	}
 	return before/now - 1
@@ -218,8 +218,8 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 		size.MayBeSlower = change > threshold
 		return
 	}
-	sampling, floor := stats.Noise(before, now, betweenRuns, c.chance), c.resolutionUS/before.Mean
-	noise, clock, floorShift := math.Hypot(sampling, floor), c.clockShift(size), c.floorRiseUS/before.Mean
+	sampling, floor := stats.RunToRunNoiseShare(before, now, betweenRuns, c.chance), c.resolutionUS/before.Mean
+	noise, clock, floorShift := math.Hypot(sampling, floor), c.timeChangeFromClock(size), c.floorRiseUS/before.Mean
 	least := max(threshold, noise) + c.card
 	slower, faster := least+max(clock, 0)+max(floorShift, 0), -least+min(clock, 0)+min(floorShift, 0)
 	size.SlowerPct, size.FasterPct = new(100*slower), new(100*faster)
@@ -232,7 +232,7 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 	case change < faster:
 		size.Verdict = Faster
 	// Ruling a change out wakes nobody, so it needs no allowance for the other sizes.
-	case math.Abs(change)+math.Hypot(stats.Noise(before, now, betweenRuns, falseCalm), floor) <= threshold:
+	case math.Abs(change)+math.Hypot(stats.RunToRunNoiseShare(before, now, betweenRuns, falseCalm), floor) <= threshold:
 		size.Verdict = Same
 	case noise > threshold && floor > sampling:
 		size.setInconclusive(c.floor, words.Percent(100*noise))

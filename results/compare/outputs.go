@@ -27,13 +27,13 @@ func pairOutputs(old, run *results.Run) (pairs []outputPair) {
 
 // sameInputs reports whether two runs should write the same.
 func sameInputs(old, run *results.Run) bool {
-	return results.OtherProblem(old, run) == "" && old.Settings.Seed == run.Settings.Seed
+	return results.ProblemDifference(old, run) == "" && old.Settings.Seed == run.Settings.Seed
 }
 
-// lostOutput says how a kernel has stopped writing or turned to NaN, or is empty. Its times are then of other work.
-func lostOutput(old, run *results.Run) string {
+// describeLostOutput says how a kernel has stopped writing or turned to NaN, or is empty. Its times are then of other work.
+func describeLostOutput(old, run *results.Run) string {
 	for _, p := range pairOutputs(old, run) {
-		if lost := p.lost(sameInputs(old, run)); lost != "" {
+		if lost := p.describeLoss(sameInputs(old, run)); lost != "" {
 			return lost
 		}
 	}
@@ -51,10 +51,10 @@ func (p outputPair) countsAlike() bool {
 	return p.old.Elements == p.now.Elements && p.old.InPlace == p.now.InPlace && p.now.Check != "none" && (p.now.Check == "elements" || p.old.Block == p.now.Block)
 }
 
-func (p outputPair) lost(sameInputs bool) string {
+func (p outputPair) describeLoss(sameInputs bool) string {
 	old, now, alike := p.old, p.now, sameInputs && p.countsAlike()
 	slack := int64(byChance * float64(old.Written))
-	if t, _ := element.Parse(now.Type); !now.InPlace && now.Check == "elements" && (t.Scalar.Float() || t.Scalar.Bytes() >= 4) {
+	if t, _ := element.Parse(now.Type); !now.InPlace && now.Check == "elements" && (t.Scalar.IsFloat() || t.Scalar.Bytes() >= 4) {
 		slack = 0 // no kernel writes their poison
 	}
 	switch {

@@ -17,7 +17,7 @@ func baselinesFor(baseline, suite *results.Suite, sweep results.Sweep) (olds []*
 		return nil
 	}
 	for i, old := range baseline.Sweeps {
-		if old.Run != nil && related(baseline, suite, old, sweep) {
+		if old.Run != nil && isBaselineFor(baseline, suite, old, sweep) {
 			olds = append(olds, &baseline.Sweeps[i])
 		}
 	}
@@ -27,7 +27,7 @@ func baselinesFor(baseline, suite *results.Suite, sweep results.Sweep) (olds []*
 	rank := func(old *results.Sweep) (distance int) {
 		// A single run has no ID, so only its sizes tell a suite's ranges apart.
 		otherRange := baseline.Name != "" && suite.Name == "" && !sameSizes(old.Run, sweep.Run)
-		otherProblem := results.OtherProblem(old.Run, sweep.Run) != ""
+		otherProblem := results.ProblemDifference(old.Run, sweep.Run) != ""
 		for _, differs := range []bool{otherProblem, old.Run.Device.Name != sweep.Run.Device.Name, otherRange} {
 			if distance *= 2; differs {
 				distance++
@@ -45,17 +45,17 @@ func baselinesFor(baseline, suite *results.Suite, sweep results.Sweep) (olds []*
 	return olds
 }
 
-// related goes by the ID where both have one from a suite. A single run has only its kernel and its problem.
-func related(baseline, suite *results.Suite, old, sweep results.Sweep) bool {
+// isBaselineFor goes by the ID where both have one from a suite. A single run has only its kernel and its problem.
+func isBaselineFor(baseline, suite *results.Suite, old, sweep results.Sweep) bool {
 	switch {
-	case baseline.Single() != nil && suite.Single() != nil:
+	case baseline.SingleRun() != nil && suite.SingleRun() != nil:
 		return true
 	case baseline.Name != "" && suite.Name != "":
 		return old.ID == sweep.ID
 	case sweep.Run == nil || old.Run.Kernel.Name != sweep.Run.Kernel.Name:
 		return false
 	}
-	return suite.Single() != nil || results.OtherProblem(old.Run, sweep.Run) == ""
+	return suite.SingleRun() != nil || results.ProblemDifference(old.Run, sweep.Run) == ""
 }
 
 func sameSizes(old, run *results.Run) bool {
@@ -67,7 +67,7 @@ func whyNotComparable(old, run *results.Run) string {
 	if old.Device.Name != run.Device.Name {
 		return fmt.Sprintf("the GPU is %s, and the baseline's is %s", run.Device.Name, old.Device.Name)
 	}
-	return results.OtherProblem(old, run)
+	return results.ProblemDifference(old, run)
 }
 
 var kinds = map[results.Kind]struct {

@@ -38,8 +38,8 @@ func findSlowLaunches(size Size) slowLaunches {
 	return s
 }
 
-// slowByHabit reports whether slow launches are common over all of a run's sizes.
-func slowByHabit(sizes []Size) bool {
+// slowLaunchesAreCommon reports whether slow launches are common over all of a run's sizes.
+func slowLaunchesAreCommon(sizes []Size) bool {
 	slow, all := 0, 0
 	for _, size := range sizes {
 		if timed(size.Old) && timed(size.New) {

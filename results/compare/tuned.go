@@ -42,15 +42,15 @@ func winnerOf(run *results.Run) *results.Point {
 	return nil
 }
 
-// isOtherWinner reports whether the pair is of two configurations.
-func (s *Size) isOtherWinner() bool {
+// winnersDiffer reports whether the pair is of two configurations.
+func (s *Size) winnersDiffer() bool {
 	return s.Old != nil && s.New != nil && s.Old.Base() != s.New.Base()
 }
 
-// allowForSearch does not blame the kernel for a search that had less luck.
-func (s *Size) allowForSearch(run *results.Run) {
+// excuseUntriedWinner does not blame the kernel for a search that had less luck.
+func (s *Size) excuseUntriedWinner(run *results.Run) {
 	isOldWinner := func(p results.Point) bool { return p.Base() == s.Old.Base() }
-	if s.Verdict != Slower || !s.isOtherWinner() || run.Space().Whole() || slices.ContainsFunc(run.Points, isOldWinner) {
+	if s.Verdict != Slower || !s.winnersDiffer() || run.TuningOrEmpty().TriedAll() || slices.ContainsFunc(run.Points, isOldWinner) {
 		return
 	}
 	s.setInconclusive(winnerNotTried, "")

@@ -6,8 +6,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// unfitAsBaseline says why a run must not become a baseline unless someone asks for that, or is empty.
-func unfitAsBaseline(run *results.Run) string {
+// whyUnfitAsBaseline says why a run must not become a baseline unless someone asks for that, or is empty.
+func whyUnfitAsBaseline(run *results.Run) string {
 	var written, notFinite int64
 	for _, o := range run.Outputs {
 		written, notFinite = written+o.Written, notFinite+o.NotFinite
@@ -15,7 +15,7 @@ func unfitAsBaseline(run *results.Run) string {
 	switch {
 	case run.Warned(results.WarnSharedGPU):
 		return "another process was using the GPU"
-	case run.Warned(results.WarnLowClock) || run.ClockHeldDown() != "":
+	case run.Warned(results.WarnLowClock) || run.LowClockReason() != "":
 		return "the SM clock was low"
 	case run.Warned(results.WarnNoOutput) && written == 0:
 		return "the kernel writes nothing"
@@ -48,14 +48,14 @@ func (s *Sweep) whyNotJudged() string {
 		case s.slowerForItsThreads():
 			why += ", which is slower for its threads than the old one"
 		}
-		if unfit := unfitAsBaseline(s.New); unfit != "" {
+		if unfit := whyUnfitAsBaseline(s.New); unfit != "" {
 			why += ", and none is pinned because " + unfit
 		}
 		return why
 	case s.MayBeSlower():
 		return s.whyMayBeSlower()
-	case len(s.With(New)) > 0 && unfitAsBaseline(s.New) != "":
-		return "some sizes have no baseline, and none is pinned because " + unfitAsBaseline(s.New)
+	case len(s.With(New)) > 0 && whyUnfitAsBaseline(s.New) != "":
+		return "some sizes have no baseline, and none is pinned because " + whyUnfitAsBaseline(s.New)
 	case slices.ContainsFunc(s.Sizes, noWorse):
 		return ""
 	case s.Old.Warned(results.WarnSharedGPU):

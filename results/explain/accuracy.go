@@ -14,8 +14,8 @@ import (
 // reliableUS is the kernel time below which the timer's noise is as large as the effects.
 const reliableUS = 50
 
-// accuracy says how far the inferred figures can be trusted.
-func (c *curve) accuracy() string {
+// modelAccuracyNote says how far the inferred figures can be trusted.
+func (c *curve) modelAccuracyNote() string {
 	if c.model == nil || len(c.rows) == 1 {
 		return ""
 	}
@@ -38,11 +38,11 @@ func (c *curve) accuracy() string {
 	if slices.ContainsFunc(c.rows, func(r *Row) bool { return r.Point.Activity == nil }) {
 		text += " Where achieved occupancy is missing, it cannot see drain."
 	}
-	return sentences(text, c.tooShort())
+	return sentences(text, c.shortKernelCaveat())
 }
 
-func (c *curve) tooShort() string {
-	if c.model == nil || c.best.Measured.MeanUS >= reliableUS || !slices.ContainsFunc(c.rows, matters) {
+func (c *curve) shortKernelCaveat() string {
+	if c.model == nil || c.best.Measured.MeanUS >= reliableUS || !slices.ContainsFunc(c.rows, isNotablySlower) {
 		return ""
 	}
 	return fmt.Sprintf("Below %d µs noise is as large as most causes, so take them as hints.", reliableUS)

@@ -17,27 +17,27 @@ const briefCauses, briefSizes = 3, 4
 // causes has a paragraph for each main cause, or for a part of the sizes that have it.
 var causes = []struct {
 	cause Cause
-	about func(example loss) causeText
-	only  func(loss) bool
+	about func(example slowerSize) causeText
+	only  func(slowerSize) bool
 }{
-	{model.Dispatch, loss.dispatch, nil},
-	{model.PartialWarps, loss.partialWarps, nil},
-	{model.IdleThreads, loss.idleThreads, nil},
-	{model.ExtraWork, loss.extraWork, nil},
-	{model.MemoryAccess, loss.memoryAccess, nil},
-	{model.L2Cache, loss.l2Cache, nil},
-	{model.Occupancy, loss.occupancy, cannotFillSM}, // these need other advice than blocks that fit badly
-	{model.Occupancy, loss.occupancy, func(l loss) bool { return !cannotFillSM(l) }},
-	{model.Contention, loss.contention, nil},
-	{model.Imbalance, loss.imbalance, nil},
-	{model.Drain, loss.drain, nil},
-	{model.Unexplained, loss.missed, func(l loss) bool { return l.Missed }},
-	{model.Unexplained, loss.cancels, func(l loss) bool { return l.Cancels }},
-	{model.Unexplained, loss.unexplained, func(l loss) bool { return !l.Missed && !l.Cancels }},
+	{model.Dispatch, slowerSize.dispatch, nil},
+	{model.PartialWarps, slowerSize.partialWarps, nil},
+	{model.IdleThreads, slowerSize.idleThreads, nil},
+	{model.ExtraWork, slowerSize.extraWork, nil},
+	{model.MemoryAccess, slowerSize.memoryAccess, nil},
+	{model.L2Cache, slowerSize.l2Cache, nil},
+	{model.Occupancy, slowerSize.occupancy, cannotFillSM}, // these need other advice than blocks that fit badly
+	{model.Occupancy, slowerSize.occupancy, func(l slowerSize) bool { return !cannotFillSM(l) }},
+	{model.Contention, slowerSize.contention, nil},
+	{model.Imbalance, slowerSize.imbalance, nil},
+	{model.Drain, slowerSize.drain, nil},
+	{model.Unexplained, slowerSize.modelMissText, func(l slowerSize) bool { return l.Missed }},
+	{model.Unexplained, slowerSize.cancellingCausesText, func(l slowerSize) bool { return l.Cancels }},
+	{model.Unexplained, slowerSize.unexplained, func(l slowerSize) bool { return !l.Missed && !l.Cancels }},
 }
 
-func cannotFillSM(l loss) bool {
-	return tooSmall(l.Point.Occupancy.Limiters) || gridTooSmall(l.run.Device, l.Point)
+func cannotFillSM(l slowerSize) bool {
+	return limitedByBlocksPerSM(l.Point.Occupancy.Limiters) || gridTooSmall(l.run.Device, l.Point)
 }
 
 // group is sizes that one account covers.
@@ -49,10 +49,10 @@ type group struct {
 
 // groups sorts the sizes that lose by their main cause. The example is the size in use, or else the one that loses most to it.
 func (c *curve) groups() (groups []group) {
-	lossOf := func(r *Row) loss { return loss{r, r.versusBest, c.run, c.model} }
+	lossOf := func(r *Row) slowerSize { return slowerSize{r, r.versusBest, c.run, c.model} }
 	for _, kind := range causes {
 		rows := lists.Filter(c.rows, func(r *Row) bool {
-			return r.MainCause == kind.cause && matters(r) && (kind.only == nil || kind.only(lossOf(r)))
+			return r.MainCause == kind.cause && isNotablySlower(r) && (kind.only == nil || kind.only(lossOf(r)))
 		})
 		if len(rows) == 0 {
 			continue
@@ -66,15 +66,15 @@ func (c *curve) groups() (groups []group) {
 	return groups
 }
 
-// alongBlocks gives a paragraph to each main cause, and a line to the few that matter most.
-func alongBlocks(c *curve) (findings []string) {
+// explainBlockSizes gives a paragraph to each main cause, and a line to the few that matter most.
+func explainBlockSizes(c *curve) (findings []string) {
 	c.predictAndSplitLosses()
 	if len(c.rows) == 1 {
 		return nil
 	}
 	slices.SortFunc(c.rows, func(a, b *Row) int { return dim.Compare(a.Point.BlockDim(), b.Point.BlockDim()) })
-	if !slices.ContainsFunc(c.rows, matters) {
-		c.brief = []string{c.noDifference()}
+	if !slices.ContainsFunc(c.rows, isNotablySlower) {
+		c.brief = []string{c.noDifferenceFinding()}
 		return c.brief
 	}
 	if spreadPct := c.model.SpreadPct(); spreadPct > 0 {
@@ -86,11 +86,11 @@ func alongBlocks(c *curve) (findings []string) {
 		heading := fmt.Sprintf("%s (%s): %s.", words.List(c.ranges(g.rows)), g.cause, g.what)
 		findings = append(findings, sentences(heading, g.evidence.String(), g.more, g.advice))
 	}
-	if small := lists.Filter(c.rows, func(r *Row) bool { return !r.Tied && !matters(r) }); len(small) > 0 {
+	if small := lists.Filter(c.rows, func(r *Row) bool { return !r.Tied && !isNotablySlower(r) }); len(small) > 0 {
 		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", words.List(c.ranges(small)), negligiblePct))
 	}
 
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(c.weight(b), c.weight(a)) })
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(c.groupPriority(b), c.groupPriority(a)) })
 	for _, g := range groups[:min(len(groups), briefCauses)] {
 		sizes := c.ranges(g.rows)
 		list := words.List(sizes)
@@ -106,8 +106,8 @@ func alongBlocks(c *curve) (findings []string) {
 	return findings
 }
 
-// weight puts the cause of the size in use first, and then those that lose most.
-func (c *curve) weight(g group) (total float64) {
+// groupPriority puts the cause of the size in use first, and then those that lose most.
+func (c *curve) groupPriority(g group) (total float64) {
 	const first = 1e12
 	if slices.Contains(g.rows, c.current) {
 		return first
@@ -137,8 +137,8 @@ func (c *curve) ranges(chosen []*Row) (parts []string) {
 	return parts
 }
 
-// noDifference is for a run in which no size is known to lose much.
-func (c *curve) noDifference() string {
+// noDifferenceFinding is for a run in which no size is known to lose much.
+func (c *curve) noDifferenceFinding() string {
 	const tellingSizes = 4 // fewer say little of the others
 	most := max(0, slices.MaxFunc(c.rows, byLoss).Measured.VersusBestPct)
 	switch {

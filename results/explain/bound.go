@@ -63,14 +63,14 @@ func boundFinding(run *results.Run, best *Row) string {
 	case b.Unit == "" && b.Whole:
 		return fmt.Sprintf("The bound is not known: the busiest unit is only %s, yet half the warps are nearly as fast.", busiest)
 	case b.Unit == "":
-		return specsRates(run, best)
+		return boundFindingFromRates(run, best)
 	case b.Unit == results.UnitDispatch && floorUS > best.Measured.MeanUS/2:
 		return fmt.Sprintf("Bound by dispatch: any launch takes %s here, which is most of its time. Give one launch more to do.", words.Microseconds(floorUS))
 	case b.Unit == results.UnitDispatch:
 		return fmt.Sprintf("Bound by dispatch: the best takes %s, and an empty kernel on its grid %s. Use fewer blocks, with more work for each.",
-			words.Time(best.Measured), words.Microseconds(model.MeanUS(p.Empty)))
+			words.MeanTime(best.Measured), words.Microseconds(model.MeanUS(p.Empty)))
 	case b.Unit == results.UnitLatency:
-		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, lessWaiting(run.Device, p))
+		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, adviceOnLatency(run.Device, p))
 	case b.Pct >= model.NearCeilingPct:
 		return fmt.Sprintf("Bound by %s. Only less work for it can gain much: %s.", busiest, adviceOnBound(b, p.Counts))
 	case b.Unit == results.UnitDRAM:
@@ -79,18 +79,18 @@ func boundFinding(run *results.Run, best *Row) string {
 	return fmt.Sprintf("Bound mostly by %s. To gain more, %s.", busiest, adviceOnBound(b, p.Counts))
 }
 
-func lessWaiting(d results.Device, p *results.Point) string {
+func adviceOnLatency(d results.Device, p *results.Point) string {
 	switch {
 	case model.LanesFilled(p.Block) < model.NearlyAsFull:
 		return "It leaves lanes empty: try a multiple of 32."
-	case d.Limits.WarpsPerSM > 2*int(model.LoadOf(d, p).Resident) && gridTooSmall(d, p):
+	case d.Limits.WarpsPerSM > 2*int(model.BusiestSMLoadOf(d, p).Resident) && gridTooSmall(d, p):
 		return "The grid leaves most of the GPU empty: split the work among more threads."
 	}
 	return "To gain more, give each thread loads or sums that do not wait for each other."
 }
 
-// specsRates is all that can be said with no counts, or with part of the work missing from them.
-func specsRates(run *results.Run, best *Row) string {
+// boundFindingFromRates is all that can be said with no counts, or with part of the work missing from them.
+func boundFindingFromRates(run *results.Run, best *Row) string {
 	if run.ImpossibleRate(best.Row) != "" {
 		return "No ceiling is given, because the spec's work in that time is more than this GPU can do."
 	}
@@ -110,14 +110,14 @@ func specsRates(run *results.Run, best *Row) string {
 	switch c := best.Point.Counts; {
 	case c != nil && c.Uncounted != "":
 		why = fmt.Sprintf("The work of the kernel's %s instructions cannot be counted", c.Uncounted)
-	case c != nil && run.Ceilings.Whole():
+	case c != nil && run.Ceilings.AllPlausible():
 		why = "More work was counted than this GPU can do in that time"
 	case c != nil:
 		why = "This GPU's ceilings were not measured"
 	case len(rates) == 0:
 		return ""
 	}
-	advice := sentences(why+", so the bound is not known.", lookFurther(run))
+	advice := sentences(why+", so the bound is not known.", countersFlagHint(run))
 	switch {
 	case len(rates) == 0:
 		return advice

@@ -12,8 +12,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// loss is one size that is slower than the best. Its methods put the causes into words.
-type loss struct {
+// slowerSize is one size that is slower than the best. Its methods put the causes into words.
+type slowerSize struct {
 	*Row
 	model.Comparison
 	run   *results.Run
@@ -53,8 +53,8 @@ func (e evidence) String() string {
 	return string(e.basis) + ": " + e.text
 }
 
-// share says how much of the loss goes to its main cause.
-func (l loss) share() string {
+// lossShareText says how much of the loss goes to its main cause.
+func (l slowerSize) lossShareText() string {
 	part, loss := l.LossPct[l.MainCause], l.Measured.VersusBestPct
 	amount := strings.TrimSuffix(words.Percent(part), "%") + " percentage points"
 	whole := part >= 0.95*loss || words.Percent(part) == words.Percent(loss)
@@ -69,10 +69,12 @@ func (l loss) share() string {
 	return fmt.Sprintf("%s of block %s's %s loss", amount, l.Point.Label(), words.Percent(loss))
 }
 
-func (l loss) cost() string { return "Inferred: that accounts for " + l.share() + "." }
+func (l slowerSize) lossShareSentence() string {
+	return "Inferred: that accounts for " + l.lossShareText() + "."
+}
 
-// towardsBest never advises a direction in which the best does not lie.
-func (l loss) towardsBest() string {
+// adviceTowardsBest never advises a direction in which the best does not lie.
+func (l slowerSize) adviceTowardsBest() string {
 	switch {
 	case l.Best.Block > l.Block:
 		return "Use larger blocks."
@@ -82,30 +84,30 @@ func (l loss) towardsBest() string {
 	return fmt.Sprintf("Use a shape like %s.", l.Best.Label())
 }
 
-func (l loss) dispatch() causeText {
+func (l slowerSize) dispatch() causeText {
 	return causeText{
 		what: "starting the blocks takes about as long as running them, or longer",
 		evidence: measured.say("block %s takes %s, and an empty kernel on its grid %s.",
-			l.Point.Label(), words.Time(l.Measured), words.Microseconds(model.MeanUS(l.Point.Empty))),
-		advice: l.towardsBest() + " More work for each block helps too.",
+			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(model.MeanUS(l.Point.Empty))),
+		advice: l.adviceTowardsBest() + " More work for each block helps too.",
 	}
 }
 
-func (l loss) partialWarps() causeText {
+func (l slowerSize) partialWarps() causeText {
 	return causeText{
 		"lanes stand empty",
 		calculated.say("block %s fills %d of its %d lanes, so the same threads need %.2f times as many warps.",
 			l.Point.Label(), l.Block, occupancy.WarpsIn(l.Block)*occupancy.WarpSize, 1/model.LanesFilled(l.Block)),
-		l.cost(), fmt.Sprintf("Use a multiple of %d.", occupancy.WarpSize),
+		l.lossShareSentence(), fmt.Sprintf("Use a multiple of %d.", occupancy.WarpSize),
 	}
 }
 
-func (l loss) occupancy() causeText {
+func (l slowerSize) occupancy() causeText {
 	perSM := l.run.Device.Limits.WarpsPerSM * occupancy.WarpSize
-	a := causeText{what: "too few warps are resident to hide latency", more: sentences(l.padding().String(), l.cost()), advice: l.moreOccupancy()}
+	a := causeText{what: "too few warps are resident to hide latency", more: sentences(l.paddingEvidence().String(), l.lossShareSentence()), advice: l.adviceOnOccupancy()}
 	blocks, why := l.Point.Occupancy.BlocksPerSM, "an SM holds only"
 	if gridTooSmall(l.run.Device, l.Point) {
-		blocks, why, a.advice = int(model.LoadOf(l.run.Device, l.Point).Blocks), "the grid gives an SM only", l.towardsBest()+" A larger grid helps too."
+		blocks, why, a.advice = int(model.BusiestSMLoadOf(l.run.Device, l.Point).Blocks), "the grid gives an SM only", l.adviceTowardsBest()+" A larger grid helps too."
 	}
 	a.evidence = calculated.say("at block %s %s %s, which is %d of its %d threads.",
 		l.Point.Label(), why, count.Of(blocks, "block"), blocks*l.Block, perSM)
@@ -114,31 +116,31 @@ func (l loss) occupancy() causeText {
 
 // gridTooSmall reports whether the grid leaves room on the SMs.
 func gridTooSmall(d results.Device, p *results.Point) bool {
-	return model.LoadOf(d, p).Blocks < int64(p.Occupancy.BlocksPerSM)
+	return model.BusiestSMLoadOf(d, p).Blocks < int64(p.Occupancy.BlocksPerSM)
 }
 
-// padding quotes the experiment between a size's resident warps and the best's.
-func (l loss) padding() evidence {
-	from, to := l.Padding()
+// paddingEvidence quotes the experiment between a size's resident warps and the best's.
+func (l slowerSize) paddingEvidence() evidence {
+	from, to := l.EnclosingPaddedLevels()
 	if from == to {
 		return evidence{}
 	} else if from.Occupancy.Percent < to.Occupancy.Percent {
 		from, to = to, from
 	}
 	return measured.say("block %s padded from %.0f%% down to %.0f%% occupancy takes %s.",
-		from.Label(), from.Occupancy.Percent, to.Occupancy.Percent, words.Change(to.MeanUS()/from.MeanUS()))
+		from.Label(), from.Occupancy.Percent, to.Occupancy.Percent, words.LongerOrLessTime(to.MeanUS()/from.MeanUS()))
 }
 
-// tooSmall reports whether the SM has run out of room for blocks, with warps to spare.
-func tooSmall(limiters []occupancy.Resource) bool {
+// limitedByBlocksPerSM reports whether the SM has run out of room for blocks, with warps to spare.
+func limitedByBlocksPerSM(limiters []occupancy.Resource) bool {
 	return !slices.Contains(limiters, occupancy.Warps) && (slices.Contains(limiters, occupancy.Blocks) || slices.Contains(limiters, occupancy.Barriers))
 }
 
-func (l loss) moreOccupancy() string {
+func (l slowerSize) adviceOnOccupancy() string {
 	advice := fmt.Sprintf("Use a size that fills the SM better, such as %s.", l.Best.Label())
 	switch limiters := l.Point.Occupancy.Limiters; {
-	case tooSmall(limiters):
-		return "The SM can hold no more blocks. " + l.towardsBest()
+	case limitedByBlocksPerSM(limiters):
+		return "The SM can hold no more blocks. " + l.adviceTowardsBest()
 	case slices.Contains(limiters, occupancy.Warps):
 		return advice
 	case slices.Contains(limiters, occupancy.Registers):
@@ -149,17 +151,17 @@ func (l loss) moreOccupancy() string {
 	return advice
 }
 
-func (l loss) contention() causeText {
+func (l slowerSize) contention() causeText {
 	return causeText{
-		"more warps are resident than is good for this kernel, as when they evict each other's data", l.padding(), l.cost(),
+		"more warps are resident than is good for this kernel, as when they evict each other's data", l.paddingEvidence(), l.lossShareSentence(),
 		fmt.Sprintf("Use a size with fewer resident warps, such as %s (%.0f%% occupancy). --vary occupancy shows the whole curve.",
 			l.Best.Label(), l.Best.Occupancy.Percent),
 	}
 }
 
-func (l loss) imbalance() causeText {
+func (l slowerSize) imbalance() causeText {
 	p, sms := l.Point, int64(l.run.Device.SMs)
-	load := model.LoadOf(l.run.Device, p)
+	load := model.BusiestSMLoadOf(l.run.Device, p)
 	shape := fmt.Sprintf("the busiest gets %s (%s) against a mean of %.1f",
 		count.Format(load.Blocks), count.Of(load.Blocks*int64(occupancy.WarpsIn(p.Block)), "warp"), float64(p.Grid)/float64(sms))
 	if p.Grid < sms {
@@ -169,17 +171,17 @@ func (l loss) imbalance() causeText {
 	}
 	return causeText{
 		"the work does not divide evenly", calculated.say("block %s makes %s for %d SMs, so %s.", p.Label(), count.Of(p.Grid, "block"), sms, shape),
-		l.cost(), fmt.Sprintf("Use a size that divides it better, such as %s.", l.Best.Label()),
+		l.lossShareSentence(), fmt.Sprintf("Use a size that divides it better, such as %s.", l.Best.Label()),
 	}
 }
 
-func (l loss) drain() causeText {
+func (l slowerSize) drain() causeText {
 	p, best := l.Point, l.Best
-	a := causeText{what: "a block's warps start together, and their slots stand idle until its last one ends", more: l.cost(), advice: l.towardsBest()}
+	a := causeText{what: "a block's warps start together, and their slots stand idle until its last one ends", more: l.lossShareSentence(), advice: l.adviceTowardsBest()}
 	switch l.SignOfDrain() {
 	case model.LowerAchieved:
 		kept := func(p *results.Point) float64 {
-			return min(100, model.AchievedPct(p)*float64(l.run.Device.Limits.WarpsPerSM)/model.LoadOf(l.run.Device, p).Resident)
+			return min(100, model.AchievedPct(p)*float64(l.run.Device.Limits.WarpsPerSM)/model.BusiestSMLoadOf(l.run.Device, p).Resident)
 		}
 		a.evidence = measured.say("on average block %s keeps %.0f%% of its warp slots filled, against %.0f%% at %s.",
 			p.Label(), kept(p), kept(best), best.Label())
@@ -192,9 +194,9 @@ func (l loss) drain() causeText {
 			a.more = fmt.Sprintf("Its warps spend %.0f%% of their time at barriers, against %.0f%%. %s", p.Activity.BarrierPct, best.Activity.BarrierPct, a.more)
 		}
 	default:
-		large, small := l.PaddedAlike()
+		large, small := l.EqualOccupancyPair()
 		a.evidence = measured.say("with both padded to about %.0f%% occupancy, block %s takes %s than block %s.",
-			large.Occupancy.Percent, large.Label(), words.Change(large.MeanUS()/small.MeanUS()), small.Label())
+			large.Occupancy.Percent, large.Label(), words.LongerOrLessTime(large.MeanUS()/small.MeanUS()), small.Label())
 	}
 	return a
 }

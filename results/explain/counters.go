@@ -18,8 +18,8 @@ var stallNames = map[string]string{
 	"tex_throttle": "the queue to the texture unit", "no_instruction": "instructions to be fetched", "branch_resolving": "branches", "membar": "fences",
 }
 
-// counters gives a paragraph to each point that has hardware counters, the best first.
-func (c *curve) counters() (findings []string) {
+// counterFindings gives a paragraph to each point that has hardware counters, the best first.
+func (c *curve) counterFindings() (findings []string) {
 	for _, r := range slices.Concat([]*Row{c.best}, lists.Filter(c.rows, func(r *Row) bool { return r != c.best })) {
 		read := r.Point.Counters
 		if read == nil {

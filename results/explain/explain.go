@@ -49,7 +49,7 @@ func Run(run *results.Run) Explanation {
 		return x
 	}
 	if plain := run.Curve(); plain != run {
-		x.takeFrom(Run(plain), run.Space().CurveValues)
+		x.takeFrom(Run(plain), run.TuningOrEmpty().CurveValues)
 		return x
 	}
 	c := curve{run: run, best: &x.Rows[*x.Summary.BestRow]}
@@ -67,19 +67,19 @@ func Run(run *results.Run) Explanation {
 	if run.Axis().OneBlock {
 		c.brief = x.Findings // these are few, and are the answer
 	}
-	bound, counters := boundFinding(run, c.best), c.counters()
-	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{bound}, counters, []string{c.accuracy()}))
-	x.Brief = withoutEmpty(slices.Concat(c.brief, []string{c.tooShort(), bound}, counters[:min(len(counters), 2)]))
+	bound, counters := boundFinding(run, c.best), c.counterFindings()
+	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{bound}, counters, []string{c.modelAccuracyNote()}))
+	x.Brief = withoutEmpty(slices.Concat(c.brief, []string{c.shortKernelCaveat(), bound}, counters[:min(len(counters), 2)]))
 	return x
 }
 
 // axisFindings split the rows' losses and word them. An axis with none gets only the bound and the counters.
 var axisFindings = map[results.Axis]func(*curve) []string{
-	results.VaryBlock: alongBlocks, results.VaryGrid: alongGrid, results.VaryOccupancy: alongOccupancy, results.VaryRegisters: alongRegisters,
+	results.VaryBlock: explainBlockSizes, results.VaryGrid: explainGridSizes, results.VaryOccupancy: explainOccupancy, results.VaryRegisters: explainRegisterCaps,
 }
 
 // takeFrom explains the block sizes at the winning values. No other point of a tuned run has experiments.
-func (x *Explanation) takeFrom(curve Explanation, values results.Values) {
+func (x *Explanation) takeFrom(curve Explanation, values results.TunedValues) {
 	best := x.Summary.Best().Point
 	if best.Screened || curve.Summary.Best() == nil {
 		return
@@ -113,14 +113,14 @@ type curve struct {
 func (c *curve) predictAndSplitLosses() {
 	c.model = model.New(c.run)
 	for _, row := range c.rows {
-		row.versusBest = c.model.Against(row.Point, c.best.Point)
+		row.versusBest = c.model.CompareWithBest(row.Point, c.best.Point)
 		row.PredictedUS, row.Anchor = new(row.versusBest.US), slices.Contains(c.model.Anchors(), row.Point)
-		row.split(row.versusBest.Factors)
+		row.splitLossByCause(row.versusBest.Factors)
 	}
 }
 
-// split sets the parts of the loss and the main cause, from the factors against the best.
-func (r *Row) split(factors model.Factors) {
+// splitLossByCause sets the parts of the loss and the main cause, from the factors against the best.
+func (r *Row) splitLossByCause(factors model.LogFactors) {
 	r.LossPct = factors.Split(r.Measured.VersusBestPct)
 	r.MainCause = model.MainCause(r.LossPct)
 	if r.Tied {
@@ -130,7 +130,7 @@ func (r *Row) split(factors model.Factors) {
 
 const negligiblePct = model.NegligiblePct
 
-func matters(r *Row) bool { return !r.Tied && r.Measured.VersusBestPct > negligiblePct }
+func isNotablySlower(r *Row) bool { return !r.Tied && r.Measured.VersusBestPct > negligiblePct }
 
 func byLoss(a, b *Row) int { return cmp.Compare(a.Measured.VersusBestPct, b.Measured.VersusBestPct) }
 

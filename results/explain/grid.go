@@ -27,25 +27,25 @@ type gridCurve struct {
 	sms, schedulers, wave int64 // a wave is in blocks
 }
 
-func alongGrid(c *curve) []string {
+func explainGridSizes(c *curve) []string {
 	c.predictAndSplitLosses()
 	slices.SortFunc(c.rows, func(a, b *Row) int { return cmp.Compare(a.Point.Grid, b.Point.Grid) })
 	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
 	g := gridCurve{c, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}
 	return []string{
 		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(g.wave, "block"), perSM, sms),
-		g.fillingUp(), g.dropsAtWaves(), g.dropWithinAWave(), g.goodGrids(),
+		g.saturationFinding(), g.dropsAtWaves(), g.dropWithinAWave(), g.adviceOnGrid(),
 	}
 }
 
-func (g gridCurve) isEven(r *Row) bool { return r.Point.Grid%g.sms == 0 }
+func (g gridCurve) isMultipleOfSMs(r *Row) bool { return r.Point.Grid%g.sms == 0 }
 
-func (g gridCurve) fillingUp() string {
+func (g gridCurve) saturationFinding() string {
 	one := slices.IndexFunc(g.rows, func(r *Row) bool { return r.Point.Grid == g.sms })
 	if one < 0 || one == len(g.rows)-1 {
 		return ""
 	}
-	enough := g.rows[slices.IndexFunc(g.rows, func(r *Row) bool { return r == g.best || g.isEven(r) && throughputPct(r) >= saturatedPct })]
+	enough := g.rows[slices.IndexFunc(g.rows, func(r *Row) bool { return r == g.best || g.isMultipleOfSMs(r) && throughputPct(r) >= saturatedPct })]
 	text := fmt.Sprintf("Measured: one block on each SM gives %.0f%% of the best throughput", throughputPct(g.rows[one]))
 	if enough.Point.Grid <= g.sms {
 		return text + ", so more blocks add little."
@@ -64,12 +64,12 @@ func dropPct(before, after *Row) float64 {
 
 func describeDrop(before, after *Row) string {
 	return fmt.Sprintf("%s from %s to %s blocks (%s to %s)", words.Percent(dropPct(before, after)), count.Format(before.Point.Grid), count.Format(after.Point.Grid),
-		words.Time(before.Measured), words.Time(after.Measured))
+		words.MeanTime(before.Measured), words.MeanTime(after.Measured))
 }
 
 // dropWithinAWave tells of the deepest drop between two even grids that the waves do not account for.
 func (g gridCurve) dropWithinAWave() string {
-	even := lists.Filter(g.rows, g.isEven)
+	even := lists.Filter(g.rows, g.isMultipleOfSMs)
 	var before, after *Row
 	for i := 1; i < len(even); i++ {
 		if even[i-1].Point.Grid%g.wave != 0 && (before == nil || dropPct(even[i-1], even[i]) > dropPct(before, after)) {
@@ -86,10 +86,10 @@ func (g gridCurve) dropWithinAWave() string {
 	return text
 }
 
-func (g gridCurve) goodGrids() string {
+func (g gridCurve) adviceOnGrid() string {
 	const most = 5
-	good := lists.Filter(g.rows, func(r *Row) bool { return r == g.best || g.isEven(r) && !matters(r) })
-	grids := words.Blocks(lists.Map(good[:min(len(good), most)], func(r *Row) int { return int(r.Point.Grid) }))
+	good := lists.Filter(g.rows, func(r *Row) bool { return r == g.best || g.isMultipleOfSMs(r) && !isNotablySlower(r) })
+	grids := words.IntList(lists.Map(good[:min(len(good), most)], func(r *Row) int { return int(r.Point.Grid) }))
 	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or a grid of many waves.", negligiblePct, grids)
 }
 

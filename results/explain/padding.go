@@ -12,12 +12,12 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-func alongOccupancy(c *curve) []string {
+func explainOccupancy(c *curve) []string {
 	levels := lists.Filter(c.rows, func(r *Row) bool { return r.Point.Padded() })
 	plain := c.rows[0]
 	if plain.Point.Padded() || len(levels) < 2 || levels[0].Point.Occupancy.BlocksPerSM != plain.Point.Occupancy.BlocksPerSM {
 		for _, r := range c.rows {
-			r.split(nil)
+			r.splitLossByCause(nil)
 		}
 		if plain.Point.Occupancy.BlocksPerSM == 1 && !plain.Point.Padded() {
 			return []string{"Only one block of this size fits on an SM, so padding cannot lower the occupancy. Use a smaller block."}
@@ -26,13 +26,13 @@ func alongOccupancy(c *curve) []string {
 	}
 	control := levels[0]
 	for _, r := range c.rows {
-		r.split(model.OfPadding(r.Point, c.best.Point, plain.Point, control.Point))
+		r.splitLossByCause(model.PaddingFactors(r.Point, c.best.Point, plain.Point, control.Point))
 	}
 	ratio := control.Measured.MeanUS / plain.Measured.MeanUS
-	text := "Measured: the control, padded without losing a block, takes " + words.Change(ratio)
+	text := "Measured: the control, padded without losing a block, takes " + words.LongerOrLessTime(ratio)
 	finding, advice := curveFinding(levels)
 	if gridTooSmall(c.run.Device, plain.Point) {
-		blocks := count.Of(model.LoadOf(c.run.Device, plain.Point).Blocks, "block")
+		blocks := count.Of(model.BusiestSMLoadOf(c.run.Device, plain.Point).Blocks, "block")
 		advice = "But this grid puts at most " + blocks + " on an SM, so the levels above that remove nothing. Use more threads."
 	}
 	if 100*math.Abs(ratio-1) <= negligiblePct {
@@ -52,11 +52,11 @@ func curveFinding(levels []*Row) (finding, advice string) {
 		return cmp.Or(cmp.Compare(math.Abs(percent(a)-full/2), math.Abs(percent(b)-full/2)), cmp.Compare(percent(a), percent(b)))
 	})
 	text := fmt.Sprintf("Measured: from %.0f%% down to %.0f%% occupancy, the kernel takes %s than the control.",
-		full, percent(half), words.Change(versusControl(half)))
+		full, percent(half), words.LongerOrLessTime(versusControl(half)))
 	knee := slices.IndexFunc(lower, func(r *Row) bool { return 100*(versusControl(r)-1) > negligiblePct })
 	if knee == 0 {
 		if lower[0] != half {
-			text += fmt.Sprintf(" Even at %.0f%% it takes %s.", percent(lower[0]), words.Change(versusControl(lower[0])))
+			text += fmt.Sprintf(" Even at %.0f%% it takes %s.", percent(lower[0]), words.LongerOrLessTime(versusControl(lower[0])))
 		}
 		return text, "Keep the occupancy high: the kernel needs the warps to hide its latency."
 	}

@@ -12,9 +12,9 @@ import (
 // mostCapsTold keeps the text short. The table has every cap.
 const mostCapsTold = 8
 
-func alongRegisters(c *curve) (findings []string) {
+func explainRegisterCaps(c *curve) (findings []string) {
 	for _, r := range c.rows {
-		r.split(model.OfCap(c.run, r.Point, c.best.Point))
+		r.splitLossByCause(model.RegisterCapFactors(c.run, r.Point, c.best.Point))
 	}
 
 	first := c.rows[0]
@@ -26,7 +26,7 @@ func alongRegisters(c *curve) (findings []string) {
 	}
 	for i, r := range c.rows[1:] {
 		if i < mostCapsTold || r == c.best {
-			findings = append(findings, c.capFinding(r, model.OfCap(c.run, r.Point, first.Point)))
+			findings = append(findings, c.capFinding(r, model.RegisterCapFactors(c.run, r.Point, first.Point)))
 		}
 	}
 	switch best := c.best.Point.RegisterCap; {
@@ -39,7 +39,7 @@ func alongRegisters(c *curve) (findings []string) {
 	return append(findings, "No cap that was timed is faster. Leave the registers to the compiler.")
 }
 
-func (c *curve) capFinding(r *Row, logFactors model.Factors) string {
+func (c *curve) capFinding(r *Row, logFactors model.LogFactors) string {
 	first, kernel := c.rows[0], c.run.Kernel
 	p, other := r.Point, first.Point
 	spills := "reloads or recomputes what does not fit"
@@ -48,7 +48,7 @@ func (c *curve) capFinding(r *Row, logFactors model.Factors) string {
 	} else if p.Registers >= kernel.Usage.Registers {
 		return fmt.Sprintf("Cap %d: the kernel needs no more than that.", p.RegisterCap)
 	}
-	text := fmt.Sprintf("Cap %d: the code %s, and takes %s", p.RegisterCap, spills, words.Change(r.Measured.MeanUS/first.Measured.MeanUS))
+	text := fmt.Sprintf("Cap %d: the code %s, and takes %s", p.RegisterCap, spills, words.LongerOrLessTime(r.Measured.MeanUS/first.Measured.MeanUS))
 	if p.Occupancy.BlocksPerSM == other.Occupancy.BlocksPerSM {
 		return text + " at the same occupancy."
 	}
@@ -57,5 +57,5 @@ func (c *curve) capFinding(r *Row, logFactors model.Factors) string {
 		return text
 	}
 	return fmt.Sprintf("%s Measured: padded back to %.0f%% it takes %s, so the added occupancy saves %s.",
-		text, other.Occupancy.Percent, words.Change(math.Exp(logFactors[model.RegisterCap])), words.Percent(-100*math.Expm1(logFactors[model.Occupancy])))
+		text, other.Occupancy.Percent, words.LongerOrLessTime(math.Exp(logFactors[model.RegisterCap])), words.Percent(-100*math.Expm1(logFactors[model.Occupancy])))
 }

@@ -8,35 +8,35 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-func lookFurther(run *results.Run) string {
+func countersFlagHint(run *results.Run) string {
 	if run.Settings.Counters {
 		return ""
 	}
 	return "--counters adds what Nsight Compute sees."
 }
 
-func (l loss) missed() causeText {
+func (l slowerSize) modelMissText() causeText {
 	return causeText{
 		"the model does not hold here, so it names no cause",
 		inferred.say("the model does not hold at block %s, which takes %s where it predicts %s.",
-			l.Point.Label(), words.Time(l.Measured), words.Microseconds(*l.PredictedUS)),
-		"", lookFurther(l.run),
+			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(*l.PredictedUS)),
+		"", countersFlagHint(l.run),
 	}
 }
 
-func (l loss) cancels() causeText {
+func (l slowerSize) cancellingCausesText() causeText {
 	return causeText{
 		"the model's causes are large and do not add up to the loss",
 		inferred.say("at block %s the causes do not add up to the loss, so none is named.", l.Point.Label()),
 		fmt.Sprintf("Measured: block %s takes %s, against %s at %s.",
-			l.Point.Label(), words.Time(l.Measured), words.Microseconds(l.Best.MeanUS()), l.Best.Label()),
-		lookFurther(l.run),
+			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(l.Best.MeanUS()), l.Best.Label()),
+		countersFlagHint(l.run),
 	}
 }
 
-func (l loss) unexplained() causeText {
-	a := causeText{what: "no experiment shows why", evidence: inferred.say("no cause was found for %s.", l.share()), advice: lookFurther(l.run)}
-	if 100*(l.model.Trend(l.Point)-1) >= l.LossPct[model.Unexplained]/2 {
+func (l slowerSize) unexplained() causeText {
+	a := causeText{what: "no experiment shows why", evidence: inferred.say("no cause was found for %s.", l.lossShareText()), advice: countersFlagHint(l.run)}
+	if 100*(l.model.TrendFactor(l.Point)-1) >= l.LossPct[model.Unexplained]/2 {
 		a.more = "The anchors show that the block size matters even at equal occupancy."
 	}
 	if l.run.Kernel.CodePerSize && !l.model.Counted() {

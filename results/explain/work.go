@@ -21,9 +21,9 @@ var quantityNames = map[model.Quantity]string{
 	model.Wavefronts: "passes through L1 and shared memory", model.L2Requests: "requests to L2", model.L2Sectors: "traffic with L2", model.DRAMSectors: "traffic with memory",
 }
 
-// moreWork quotes the two quantities behind a cause that differ most from the best's. It is empty if none does.
-func (l loss) moreWork(cause Cause) evidence {
-	more := model.Counts(cause, l.Point, l.Best)
+// countedWorkEvidence quotes the two quantities behind a cause that differ most from the best's. It is empty if none does.
+func (l slowerSize) countedWorkEvidence(cause Cause) evidence {
+	more := model.CountsAboveBest(cause, l.Point, l.Best)
 	slices.SortStableFunc(more, func(a, b model.Evidence) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
 	var parts []string
 	for _, e := range more[:min(len(more), 2)] {
@@ -46,12 +46,12 @@ func (l loss) moreWork(cause Cause) evidence {
 	return counted.say("against %s, block %s has %s.", l.Best.Label(), l.Point.Label(), strings.Join(parts, " and "))
 }
 
-func (l loss) extraWork() causeText {
+func (l slowerSize) extraWork() causeText {
 	what := "this size executes more for the same result, as with a tile's halo, a block's reduction or a loop's last pass"
-	return causeText{what, l.moreWork(model.ExtraWork), l.cost(), l.towardsBest()}
+	return causeText{what, l.countedWorkEvidence(model.ExtraWork), l.lossShareSentence(), l.adviceTowardsBest()}
 }
 
-func (l loss) idleThreads() causeText {
+func (l slowerSize) idleThreads() causeText {
 	how, do := calculated, "have no element of the problem"
 	if c := l.Point.Counts; c != nil && c.Uncounted == "" {
 		how, do = counted, "touch no memory"
@@ -60,28 +60,28 @@ func (l loss) idleThreads() causeText {
 		"warps with nothing to do, such as those beyond the problem's edge, hold their slots",
 		how.say("at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
 			l.Point.Label(), 100*(1-model.WorkingShare(l.Point)), do, 100*(1-model.WorkingShare(l.Best)), l.Best.Label()),
-		l.cost(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.Best.Label()),
+		l.lossShareSentence(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.Best.Label()),
 	}
 }
 
-func (l loss) l2Cache() causeText {
+func (l slowerSize) l2Cache() causeText {
 	resident := func(p *results.Point) string {
 		return count.Format(min(p.Grid, int64(l.run.Device.SMs*p.Occupancy.BlocksPerSM)))
 	}
 	return causeText{
-		"what is read again has left L2 by then", l.moreWork(model.L2Cache),
+		"what is read again has left L2 by then", l.countedWorkEvidence(model.L2Cache),
 		fmt.Sprintf("Calculated: %s blocks share L2's %s at once, against %s. %s",
-			resident(l.Point), count.Bytes(l.run.Device.L2Bytes), resident(l.Best), l.cost()),
-		l.towardsBest() + " Keeping a block's data in registers or shared memory may gain more.",
+			resident(l.Point), count.Bytes(l.run.Device.L2Bytes), resident(l.Best), l.lossShareSentence()),
+		l.adviceTowardsBest() + " Keeping a block's data in registers or shared memory may gain more.",
 	}
 }
 
 // memoryAccess also quotes the experiment's shapes that are most like this one and the best.
-func (l loss) memoryAccess() causeText {
-	a := causeText{"the block decides which addresses are touched together", l.moreWork(model.MemoryAccess), l.cost(), l.towardsBest()}
+func (l slowerSize) memoryAccess() causeText {
+	a := causeText{"the block decides which addresses are touched together", l.countedWorkEvidence(model.MemoryAccess), l.lossShareSentence(), l.adviceTowardsBest()}
 	if slow, fast := l.ShapeEvidence(); slow != nil {
 		experiment := measured.say("with as many threads, %s takes %s than %s.",
-			slow.Label(), words.Change(slow.MeanUS()/fast.MeanUS()), fast.Label())
+			slow.Label(), words.LongerOrLessTime(slow.MeanUS()/fast.MeanUS()), fast.Label())
 		if a.evidence.text == "" {
 			a.evidence = experiment
 		} else {

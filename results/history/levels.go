@@ -54,7 +54,7 @@ func changes(a, b Night) []compare.Change {
 		{Aspect: compare.BestSize, Old: a.Best, New: b.Best},
 		{Aspect: compare.Version, Old: a.ToolVersion, New: b.ToolVersion},
 	}
-	if a.SMMHz != nil && b.SMMHz != nil && smclock.Apart(*a.SMMHz, *b.SMMHz) {
+	if a.SMMHz != nil && b.SMMHz != nil && smclock.ReadingsDiffer(*a.SMMHz, *b.SMMHz) {
 		all = append(all, compare.Change{Aspect: compare.SMClock, Old: words.Rate(*a.SMMHz) + " MHz", New: words.Rate(*b.SMMHz) + " MHz"})
 	}
 	return slices.DeleteFunc(all, func(c compare.Change) bool { return c.Old == c.New })

@@ -27,23 +27,23 @@ func chevrons(l results.TimedLaunch) string {
 	return fmt.Sprintf("<<<%s, %s>>>", spell(l.Grid), spell(l.Block))
 }
 
-// change is the edit to make, and where.
-func change(k *results.ProgramKernel) []string {
-	switch c := k.Leading(); {
+// launchAdviceLines is the edit to make, and where.
+func launchAdviceLines(k *results.ProgramKernel) []string {
+	switch c := k.LeadingCandidate(); {
 	case c == nil && len(k.OtherSizes) == 0:
 		return []string{strings.TrimSuffix("Keep "+chevrons(k.Current)+": no other size is faster for it"+ownerPhrase(k), ",") + "."}
 	case c != nil && c.Verdict == results.Proved:
-		return slices.Concat([]string{"Change " + chevrons(k.Current), "    to " + chevrons(c.Launch)}, places(k))
+		return slices.Concat([]string{"Change " + chevrons(k.Current), "    to " + chevrons(c.Launch)}, editSiteLines(k))
 	case c != nil && c.Verdict == results.NotTried:
-		return slices.Concat([]string{"Not proved: " + chevrons(c.Launch), "is faster than " + chevrons(k.Current) + " in a replay"}, places(k))
+		return slices.Concat([]string{"Not proved: " + chevrons(c.Launch), "is faster than " + chevrons(k.Current) + " in a replay"}, editSiteLines(k))
 	case len(k.OtherSizes) > 0:
 		return []string{"Keep block " + k.Current.Block.String() + "."}
 	}
 	return []string{"Keep " + chevrons(k.Current) + "."}
 }
 
-// places are the lines of an edit.
-func places(k *results.ProgramKernel) (lines []string) {
+// editSiteLines are the lines of an edit.
+func editSiteLines(k *results.ProgramKernel) (lines []string) {
 	if k.Owner != "" && k.Site == "" {
 		return []string{"The launch is " + k.Owner + "'s, so the change belongs there."}
 	}
@@ -84,8 +84,8 @@ func sharedLines(k *results.ProgramKernel) (phrases []string) {
 // Reason is a swept kernel's, in one line: why a faster block is no advice, and which kernels share its launch. It may be empty.
 func Reason(p *results.Profile, k *results.ProgramKernel) string {
 	phrases := sharedLines(k)
-	if c := k.Leading(); c != nil && c.Verdict != results.Proved {
-		phrases = slices.Insert(phrases, 0, fmt.Sprintf("block %s %s", c.Launch.Block, whyNot(p, *c)))
+	if c := k.LeadingCandidate(); c != nil && c.Verdict != results.Proved {
+		phrases = slices.Insert(phrases, 0, fmt.Sprintf("block %s %s", c.Launch.Block, whyNotAdvised(p, *c)))
 	}
 	return strings.Join(phrases, "; ")
 }
@@ -94,8 +94,8 @@ func interval(g *results.Gain, sign float64) string {
 	return fmt.Sprintf("%s to %s", words.Percent(min(sign*g.LowPct, sign*g.HighPct)), words.Percent(max(sign*g.LowPct, sign*g.HighPct)))
 }
 
-// whyNot completes "block 64 …".
-func whyNot(p *results.Profile, c results.Candidate) string {
+// whyNotAdvised completes "block 64 …".
+func whyNotAdvised(p *results.Profile, c results.Candidate) string {
 	hoped := words.Percent(p.SharePct(c.ReplaySavedUS)) + " of the GPU time"
 	inReplay := "would save " + hoped + " going by a replay, but "
 	switch c.Verdict {
@@ -130,28 +130,28 @@ func whyNot(p *results.Profile, c results.Candidate) string {
 	return inReplay + cmp.Or(c.Detail, "is "+string(c.Verdict))
 }
 
-// verdicts has a sentence for each kind of candidate that is no advice.
-func verdicts(p *results.Profile, k *results.ProgramKernel) string {
+// whyNotAdvisedSentences has a sentence for each kind of candidate that is no advice.
+func whyNotAdvisedSentences(p *results.Profile, k *results.ProgramKernel) string {
 	var sentences []string
 	var said []results.Verdict
-	leading := k.Leading()
+	leading := k.LeadingCandidate()
 	for _, c := range slices.Concat([]results.Candidate{*leading}, k.Candidates) {
 		isSpare := c.Verdict == results.NotTried && leading.Verdict != results.NotTried
 		if c.Verdict != results.Proved && !isSpare && !slices.Contains(said, c.Verdict) {
-			sentences, said = append(sentences, fmt.Sprintf("Block %s %s.", c.Launch.Block, whyNot(p, c))), append(said, c.Verdict)
+			sentences, said = append(sentences, fmt.Sprintf("Block %s %s.", c.Launch.Block, whyNotAdvised(p, c))), append(said, c.Verdict)
 		}
 	}
 	return strings.Join(sentences, " ")
 }
 
-// expectation follows the edit: what it gains, how it was checked, and what became of the other candidates.
-func expectation(p *results.Profile, k *results.ProgramKernel) []string {
-	c := k.Leading()
+// gainAndCheckParagraphs follows the edit: what it gains, how it was checked, and what became of the other candidates.
+func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []string {
+	c := k.LeadingCandidate()
 	if c == nil {
 		return nil
 	}
 	if c.Verdict != results.Proved {
-		return []string{verdicts(p, k)}
+		return []string{whyNotAdvisedSentences(p, k)}
 	}
 	text := fmt.Sprintf("That saves %s of the program's GPU time (%s at 99%% confidence, from %d runs with it and %d without).",
 		words.Percent(c.Gain.Pct), interval(c.Gain, 1), len(c.Gain.AfterUS), len(c.Gain.BeforeUS))
@@ -164,7 +164,7 @@ func expectation(p *results.Profile, k *results.ProgramKernel) []string {
 	if k.Current.SharedBytes > 0 {
 		text += " Work out the shared memory for the new block as the program does."
 	}
-	return []string{text, checked(c.Checks), verdicts(p, k)}
+	return []string{text, describeChecks(c.Checks), whyNotAdvisedSentences(p, k)}
 }
 
 func someOf(n, all int64, noun string) string {
@@ -179,8 +179,8 @@ func someOf(n, all int64, noun string) string {
 	return "all " + count.Of(all, noun)
 }
 
-// checked says what a proof has compared.
-func checked(c *results.Checks) string {
+// describeChecks says what a proof has compared.
+func describeChecks(c *results.Checks) string {
 	if c == nil {
 		return ""
 	}

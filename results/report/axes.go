@@ -23,25 +23,25 @@ var axisLayouts = map[results.Axis]axisLayout{
 	results.VaryRegisters: {capAnswer, capCells},
 }
 
-// axisForm gives an axis that has no form of its own a plain one.
-func axisForm(run *results.Run) axisLayout {
+// axisLayoutOf gives an axis that has no form of its own a plain one.
+func axisLayoutOf(run *results.Run) axisLayout {
 	axis := run.Settings.Vary
 	if own, ok := axisLayouts[axis]; ok {
 		return own
 	}
 	return axisLayout{
 		func(s results.Summary) string {
-			return "Fastest at " + axis.BestName(s.Best().Point) + ": " + words.Time(s.Best().Measured) + "."
+			return "Fastest at " + axis.BestName(s.Best().Point) + ": " + words.MeanTime(s.Best().Measured) + "."
 		},
 		func(r pointRow) (keys, rest []cell) {
-			return []cell{figure(string(axis), "%d", axis.Info().Value(r.Point))}, append(r.times(), r.rates()...)
+			return []cell{numberCell(string(axis), "%d", axis.Info().Value(r.Point))}, append(r.times(), r.rates()...)
 		},
 	}
 }
 
 func blockAnswer(summary results.Summary) string {
 	best := summary.Best()
-	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), words.Time(best.Measured))
+	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), words.MeanTime(best.Measured))
 	if gain := words.Gain(summary); gain != "" {
 		line = strings.ToUpper(gain[:1]) + gain[1:] + "."
 	} else if current := summary.Current(); current != nil {
@@ -65,30 +65,30 @@ func gridAnswer(s results.Summary) string {
 
 func gridCells(r pointRow) (keys, rest []cell) {
 	perSM := float64(r.Point.Grid) / float64(r.run.Device.SMs)
-	waves := []cell{figure("waves", "%.3f", perSM/float64(r.Point.Occupancy.BlocksPerSM))}
+	waves := []cell{numberCell("waves", "%.3f", perSM/float64(r.Point.Occupancy.BlocksPerSM))}
 	throughput := []cell{{"threads/µs", words.Rate(words.ThreadsPerUS(r.Row.Row)), "r"}}
-	keys = []cell{figure("grid", "%d", r.Point.Grid), figure("blocks/SM", "%.2f", perSM)}
+	keys = []cell{numberCell("grid", "%d", r.Point.Grid), numberCell("blocks/SM", "%.2f", perSM)}
 	return keys, slices.Concat(waves, r.times(), throughput, r.rates(), r.occupancy()[1:], r.cause())
 }
 
 func paddingAnswer(s results.Summary) string {
-	return fmt.Sprintf("Fastest at %.0f%% occupancy: %s.", s.Best().Point.Occupancy.Percent, words.Time(s.Best().Measured))
+	return fmt.Sprintf("Fastest at %.0f%% occupancy: %s.", s.Best().Point.Occupancy.Percent, words.MeanTime(s.Best().Measured))
 }
 
 func paddingCells(r pointRow) (keys, rest []cell) {
-	keys = []cell{figure("padding", "%d", r.Point.PaddingBytes), figure("blocks/SM", "%d", r.Point.Occupancy.BlocksPerSM)}
+	keys = []cell{numberCell("padding", "%d", r.Point.PaddingBytes), numberCell("blocks/SM", "%d", r.Point.Occupancy.BlocksPerSM)}
 	return keys, slices.Concat(r.occupancy(), r.times(), r.rates(), r.cause())
 }
 
 func capAnswer(s results.Summary) string {
-	return fmt.Sprintf("Fastest with %s: %s.", count.Of(s.Best().Point.Registers, "register"), words.Time(s.Best().Measured))
+	return fmt.Sprintf("Fastest with %s: %s.", count.Of(s.Best().Point.Registers, "register"), words.MeanTime(s.Best().Measured))
 }
 
 func capCells(r pointRow) (keys, rest []cell) {
-	keys = []cell{figure("cap", "%d", r.Point.RegisterCap)}
+	keys = []cell{numberCell("cap", "%d", r.Point.RegisterCap)}
 	if r.Point.RegisterCap == 0 {
 		keys[0].text = "-"
 	}
-	used := []cell{figure("registers", "%d", r.Point.Registers), figure("local bytes", "%d", r.Point.LocalBytes)}
+	used := []cell{numberCell("registers", "%d", r.Point.Registers), numberCell("local bytes", "%d", r.Point.LocalBytes)}
 	return keys, slices.Concat(used, r.occupancy(), r.times(), r.rates(), r.cause())
 }

@@ -84,7 +84,7 @@ func overallAnswer(k *choose.Kernel, withinPct float64) string {
 	} else if o.WorstLossPct > 0 {
 		text += fmt.Sprintf(" Against each problem's fastest it loses %s on average, and %s at worst, on %s.", words.Percent(o.MeanLossPct), words.Percent(o.WorstLossPct), worst.Label)
 	}
-	if o.WorstLossPct > withinPct && worst.Timed(o.Configuration).Tied {
+	if o.WorstLossPct > withinPct && worst.TimedOutcome(o.Configuration).Tied {
 		text += " That is within the noise there."
 	}
 	return text + gainOverCurrent(k, *o) + equallyGood(k)
@@ -102,18 +102,18 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 	var names []string
 	known, differs := 0, false
 	for _, p := range k.Problems {
-		if o := p.Timed(c.Configuration); o != nil && p.Current != nil && p.Current.Status == results.OK {
+		if o := p.TimedOutcome(c.Configuration); o != nil && p.Current != nil && p.Current.Status == results.OK {
 			names, known, differs = append(names, headline.Configuration(p.Current.Configuration)), known+1, differs || p.Current != o
 		}
 	}
-	names = lists.Distinct(names)
+	names = lists.SortedDistinct(names)
 	if known == 0 {
 		return ""
 	} else if !differs {
 		return " It is in use already."
 	}
-	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(names[:min(3, len(names))], " or "), words.Change(1-*c.GainPct/100))
-	if best, worst := words.Change(1-*c.MostGainPct/100), words.Change(1-*c.LeastGainPct/100); best != worst {
+	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(names[:min(3, len(names))], " or "), words.LongerOrLessTime(1-*c.GainPct/100))
+	if best, worst := words.LongerOrLessTime(1-*c.MostGainPct/100), words.LongerOrLessTime(1-*c.LeastGainPct/100); best != worst {
 		text += fmt.Sprintf(" on average: %s at best, and %s at worst", best, worst)
 	}
 	if known < len(k.Problems) {
@@ -183,19 +183,19 @@ func choiceTable(k *choose.Kernel) *table {
 		if row.Problems > 0 {
 			worst = words.Percent(row.WorstLossPct)
 		}
-		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(conditions(row), "any"), row.String(), count.Format(int64(row.Problems)), worst, gain)
+		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(int64(row.Problems)), worst, gain)
 	}
-	addRest(t, len(k.Table))
+	addOmittedCountRow(t, len(k.Table))
 	return t
 }
 
-func addRest(t *table, rows int) {
+func addOmittedCountRow(t *table, rows int) {
 	if rows > mostListed {
 		t.add("and "+count.Format(int64(rows-mostListed))+" more; --format json has them all", "")
 	}
 }
 
-func conditions(row choose.Row) string {
+func rowConditionText(row choose.Row) string {
 	number := func(v float64) string {
 		if v == math.Trunc(v) && math.Abs(v) < 1e15 {
 			return count.Format(int64(v))

@@ -22,7 +22,7 @@ func problemParts(k *choose.Kernel) []part {
 	}
 	var columns []column
 	if k.Overall != nil {
-		columns = append(columns, column{k.Overall.String(), func(p *choose.Problem) *choose.Outcome { return p.Timed(k.Overall.Configuration) }})
+		columns = append(columns, column{k.Overall.String(), func(p *choose.Problem) *choose.Outcome { return p.TimedOutcome(k.Overall.Configuration) }})
 	}
 	if headline.NeedsTable(k) {
 		columns = append(columns, column{"the table", func(p *choose.Problem) *choose.Outcome { return p.Chosen }})
@@ -41,14 +41,14 @@ func problemParts(k *choose.Kernel) []part {
 			case o.Status != results.OK:
 				cells = append(cells, string(o.Status))
 			case o.Screened:
-				cells, screened = append(cells, "~"+words.Signed(o.LossPct)), "~ marks a time that a tuning took from a few samples."
+				cells, screened = append(cells, "~"+words.SignedPercent(o.LossPct)), "~ marks a time that a tuning took from a few samples."
 			default:
-				cells = append(cells, words.Signed(o.LossPct))
+				cells = append(cells, words.SignedPercent(o.LossPct))
 			}
 		}
 		t.add("", cells...)
 	}
-	addRest(t, len(k.Problems))
+	addOmittedCountRow(t, len(k.Problems))
 	return append([]part{{Table: t}}, paragraphParts(screened)...)
 }
 

@@ -25,17 +25,17 @@ func Comparison(c *compare.Comparison) *Document {
 		d.parts = paragraphParts("Missing: " + missing + ".")
 	}
 	if len(c.Sweeps) == 1 {
-		d.parts = slices.Concat(d.parts, sweepParts(c.Sweeps[0]), advice(c))
+		d.parts = slices.Concat(d.parts, sweepParts(c.Sweeps[0]), comparisonAdviceParts(c))
 		return d
 	}
 	t := newTable("llrrl", "sweep", "verdict", "sizes", "largest change", "what changed")
 	var sections []part
 	for i, s := range c.Sweeps {
 		cells, note := []string{s.Label, string(s.Verdict)}, s.Reason
-		most := headline.Extreme(s)
+		most := headline.MostChangedSize(s)
 		if most != nil && s.Verdict != compare.NotJudged && s.Verdict != compare.Failed && !s.StillRed {
 			share := fmt.Sprintf("%d of %d", len(s.With(s.Verdict)), len(s.Sizes))
-			cells = append(cells, share, words.Signed(*most.ChangePct), headline.Changes(s.Changes))
+			cells = append(cells, share, words.SignedPercent(*most.ChangePct), headline.Changes(s.Changes))
 			if s.Verdict == compare.Slower {
 				note = "" // its section has room for it
 			} else if n := len(s.With(compare.New)); n > 0 {
@@ -48,14 +48,14 @@ func Comparison(c *compare.Comparison) *Document {
 		sections, t.last().section, t.last().tone = append(sections, part{Section: own}), own.ID, verdictTones[s.Verdict]
 	}
 	if !c.HasBaseline && c.Verdict == compare.New {
-		d.parts = append(d.parts, advice(c)...)
+		d.parts = append(d.parts, comparisonAdviceParts(c)...)
 		return d
 	}
-	d.parts = slices.Concat(d.parts, []part{{Table: t}}, advice(c), sections)
+	d.parts = slices.Concat(d.parts, []part{{Table: t}}, comparisonAdviceParts(c), sections)
 	return d
 }
 
-func advice(c *compare.Comparison) []part {
+func comparisonAdviceParts(c *compare.Comparison) []part {
 	const accept = "with sweep accept, or with the nightly workflow's input accept"
 	var texts []string
 	if s := c.Sweeps; len(s) == 1 && s[0].Old != nil && s[0].New != nil && (s[0].Old.Kernel.Name != s[0].New.Kernel.Name || s[0].Old.Kernel.Entry != s[0].New.Kernel.Entry) {
@@ -66,7 +66,7 @@ func advice(c *compare.Comparison) []part {
 		texts = append(texts, "Until there is a baseline, no slowdown can show. Remove the cause, or pin these results as they are "+accept+".")
 	case !c.HasBaseline:
 		texts = append(texts, "A first night has nothing to be compared with. sweep accept pins these results as the baseline.")
-	case slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return acceptable(c.New, s) }):
+	case slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return curableByAccepting(c.New, s) }):
 		texts = append(texts, "If a slowdown or a removal is intended, pin these results "+accept+".")
 	}
 	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict == compare.NotJudged }) {
@@ -87,8 +87,8 @@ func advice(c *compare.Comparison) []part {
 	return paragraphParts(texts...)
 }
 
-// acceptable reports whether a sweep is red for a reason that accepting would cure.
-func acceptable(suite *results.Suite, s compare.Sweep) bool {
+// curableByAccepting reports whether a sweep is red for a reason that accepting would cure.
+func curableByAccepting(suite *results.Suite, s compare.Sweep) bool {
 	broken := func(own results.Sweep) bool { return own.ID == s.ID && own.State != results.Finished }
 	return verdictTones[s.Verdict] == bad && !slices.ContainsFunc(suite.Sweeps, broken)
 }
@@ -120,7 +120,7 @@ func sweepParts(s compare.Sweep) (parts []part) {
 			}
 		}
 		t.add(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
-			orDash(words.Signed, size.ChangePct), orDash(words.Signed, size.SlowerPct), occupancy, string(size.Verdict))
+			orDash(words.SignedPercent, size.ChangePct), orDash(words.SignedPercent, size.SlowerPct), occupancy, string(size.Verdict))
 		t.last().tone = verdictTones[size.Verdict]
 	}
 	return append(parts, part{Items: changes}, chartPart(chart.Comparison, s), part{Table: t})

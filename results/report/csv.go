@@ -68,7 +68,7 @@ func pointFields(run *results.Run, row explain.Row) []field {
 		{"block_x", block.X},
 		{"block_y", block.Y},
 		{"block_z", block.Z},
-		{"current", run.Space().Untuned == p.Tuned && run.Settings.Current != nil && *run.Settings.Current == block},
+		{"current", run.TuningOrEmpty().Untuned == p.Tuned && run.Settings.Current != nil && *run.Settings.Current == block},
 		{"timing", run.TimingMode()},
 		{"joules", onlyIf(p.Energy != nil, energy.Joules)},
 		{"watts", onlyIf(p.Energy != nil, energy.Watts)},
@@ -88,7 +88,7 @@ func tunedColumns(run *results.Run) []extraColumn {
 	for _, name := range run.Tuning.Names {
 		columns = append(columns, extraColumn{"tune_" + name.Name, func(p *results.Point) any {
 			value := p.Tuned.Map()[name.Name]
-			if math.IsNaN(tuning.Number(value)) {
+			if math.IsNaN(tuning.NumberOrNaN(value)) {
 				return value
 			}
 			return number(value)
@@ -106,7 +106,7 @@ func CSV(w io.Writer, suite *results.Suite) error {
 	}
 	alike := lists.GroupBy(extra, func(c extraColumn) string { return c.name })
 	fieldsOf := func(s results.Sweep, row explain.Row) (fields []field) {
-		if suite.Single() == nil {
+		if suite.SingleRun() == nil {
 			fields = []field{{"sweep", s.ID}, {"gpu", s.Run.Device.Name}}
 		}
 		fields = append(fields, pointFields(s.Run, row)...)
@@ -144,9 +144,9 @@ func csvText(value any) string {
 		if v == nil {
 			return ""
 		}
-		return exact(*v)
+		return formatExactFloat(*v)
 	case float64:
-		return exact(v)
+		return formatExactFloat(v)
 	case int, int64, number:
 		return fmt.Sprint(v)
 	}
@@ -160,7 +160,7 @@ func onlyIf(known bool, value any) any {
 	return value
 }
 
-func exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+func formatExactFloat(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
 // escapeFormula keeps a spreadsheet from running text as a formula.
 func escapeFormula(text string) string {

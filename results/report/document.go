@@ -79,7 +79,7 @@ func partsText(parts []part) string {
 		switch {
 		case p.Full:
 		case p.Paragraph != "":
-			text.WriteString(paragraphs(p.Paragraph))
+			text.WriteString(wrapParagraphs(p.Paragraph))
 		case len(p.Items) > 0:
 			text.WriteString("\n  " + strings.ReplaceAll(strings.Join(p.Items, "\n"), "\n", "\n  ") + "\n")
 		case p.Table != nil:

@@ -88,7 +88,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	}
 	assert.Len(t, widths, 5)
 	assert.Len(t, slices.Compact(widths), 1)
-	assert.Equal(t, []string{`1\. a`, `\- b`, `-3.0%`, `a b`}, []string{literal("1. a"), literal("- b"), literal("-3.0%"), literal("a\nb")})
+	assert.Equal(t, []string{`1\. a`, `\- b`, `-3.0%`, `a b`}, []string{escapeMarkdown("1. a"), escapeMarkdown("- b"), escapeMarkdown("-3.0%"), escapeMarkdown("a\nb")})
 }
 
 func TestASummaryFitsAJobs(t *testing.T) {

@@ -47,7 +47,7 @@ func FuzzRun(f *testing.F) {
 		c := compare.Suites(suite, suite, compare.Options{})
 		assert.NotEqual(t, compare.Slower, c.Verdict)
 		assert.NoError(t, errors.Join(Suite(suite).HTML(io.Discard), Comparison(c).HTML(io.Discard), CSV(io.Discard, suite), JUnit(io.Discard, suite),
-			c.WriteJSON(io.Discard), suite.Single().WriteJSON(io.Discard)))
+			c.WriteJSON(io.Discard), suite.SingleRun().WriteJSON(io.Discard)))
 	})
 }
 

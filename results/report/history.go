@@ -42,7 +42,7 @@ func addTrendRow(t *table, trend history.Trend) {
 	if n := len(trend.Levels); n > 0 {
 		level := trend.Levels[n-1]
 		last := trend.Nights[level.Last].FastestUS
-		cells = append(cells, timeCell(last), timeCell(&level.MedianUS), words.Date(trend.Nights[level.First].Started), words.Signed(100*(*last/level.MedianUS-1)))
+		cells = append(cells, timeCell(last), timeCell(&level.MedianUS), words.Date(trend.Nights[level.First].Started), words.SignedPercent(100*(*last/level.MedianUS-1)))
 	}
 	if last := trend.Nights[len(trend.Nights)-1]; !last.Timed() {
 		note = "the last run: " + string(last.State)
@@ -52,7 +52,7 @@ func addTrendRow(t *table, trend history.Trend) {
 
 func describeStep(trend history.Trend, level history.Level) string {
 	date := words.Date(trend.Nights[level.First].Started)
-	step := fmt.Sprintf("%s, %s: %s to %s", date, trend.Label, words.Signed(level.ChangePct), words.Microseconds(level.MedianUS))
+	step := fmt.Sprintf("%s, %s: %s to %s", date, trend.Label, words.SignedPercent(level.ChangePct), words.Microseconds(level.MedianUS))
 	return strings.Join(append([]string{step}, lists.Map(level.Changes, compare.Change.String)...), "; ")
 }
 

@@ -75,13 +75,13 @@ func seconds(us *float64) string {
 	if us == nil {
 		return ""
 	}
-	return optional("%.9f", new(*us/1e6))
+	return formatOrDash("%.9f", new(*us/1e6))
 }
 
 // JUnit writes a test suite for each sweep of the held shards, and a test case for each size.
 func JUnit(w io.Writer, suite *results.Suite) error {
 	file := junitFile{Name: cmp.Or(suite.Name, "sweep")}
-	for _, s := range suite.Here() {
+	for _, s := range suite.HeldSweeps() {
 		var cases []junitCase
 		if s.Run != nil {
 			for _, row := range s.Run.Summarize().Rows {
@@ -108,7 +108,7 @@ func rowCase(axis results.Axis, row results.Row) junitCase {
 	c := junitCase{Name: axis.Name(p)}
 	switch {
 	case row.Measured != nil:
-		c.Seconds, c.Output = seconds(&row.Measured.MeanUS), words.Time(row.Measured)
+		c.Seconds, c.Output = seconds(&row.Measured.MeanUS), words.MeanTime(row.Measured)
 	case p.Status.Failed():
 		c.Failure = &junitOutcome{string(p.Status), p.Reason, p.Reason}
 	default:

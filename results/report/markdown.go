@@ -17,8 +17,8 @@ var (
 	listMarkerPattern = regexp.MustCompile(`^(\d*)([-+.)])( |$|-)`)
 )
 
-// literal keeps text from being read as markup, and on one line.
-func literal(text string) string {
+// escapeMarkdown keeps text from being read as markup, and on one line.
+func escapeMarkdown(text string) string {
 	text = markupPattern.ReplaceAllString(printable.Text(strings.Join(strings.Fields(text), " ")), `\$0`)
 	text = autolinkPattern.ReplaceAllStringFunc(text, func(start string) string { return start[:len(start)-1] + `\` + start[len(start)-1:] })
 	return listMarkerPattern.ReplaceAllString(text, `$1\$2$3`)
@@ -27,7 +27,7 @@ func literal(text string) string {
 // Markdown writes the document without its charts, for a job's summary.
 func (d *Document) Markdown(w io.Writer) error {
 	var out strings.Builder
-	out.WriteString("## " + literal(d.title) + "\n\n")
+	out.WriteString("## " + escapeMarkdown(d.title) + "\n\n")
 	writeMarkdown(&out, append(paragraphParts(strings.Join(d.details, " · ")), d.parts...))
 	text := out.String()
 	if len(text) > mostMarkdownBytes {
@@ -42,16 +42,16 @@ func writeMarkdown(out *strings.Builder, parts []part) {
 		switch {
 		case p.Full:
 		case p.Paragraph != "":
-			out.WriteString(literal(p.Paragraph) + "\n\n")
+			out.WriteString(escapeMarkdown(p.Paragraph) + "\n\n")
 		case len(p.Items) > 0:
 			for _, item := range p.Items {
-				out.WriteString("- " + literal(item) + "\n")
+				out.WriteString("- " + escapeMarkdown(item) + "\n")
 			}
 			out.WriteString("\n")
 		case p.Table != nil:
 			writeMarkdownTable(out, p.Table)
 		case p.Section != nil && p.Section.Notable:
-			out.WriteString("### " + literal(p.Section.Title) + "\n\n")
+			out.WriteString("### " + escapeMarkdown(p.Section.Title) + "\n\n")
 			writeMarkdown(out, p.Section.Parts)
 		}
 	}
@@ -64,7 +64,7 @@ func writeMarkdownTable(out *strings.Builder, t *table) {
 		cells[len(align)-1] = row.rest
 		copy(cells, row.cells)
 		for _, cell := range cells {
-			out.WriteString("| " + literal(cell) + " ")
+			out.WriteString("| " + escapeMarkdown(cell) + " ")
 		}
 		if out.WriteString("|\n"); i == 0 {
 			out.WriteString(strings.NewReplacer("l", "|---", "r", "|--:").Replace(align) + "|\n")

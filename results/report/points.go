@@ -18,7 +18,7 @@ type cell struct {
 	align       string // as in table
 }
 
-func figure(title, format string, values ...any) cell {
+func numberCell(title, format string, values ...any) cell {
 	return cell{title, fmt.Sprintf(format, values...), "r"}
 }
 
@@ -41,38 +41,38 @@ func (r pointRow) times() []cell {
 			format = "%.3f"
 		}
 	}
-	return []cell{figure("mean µs", format, s.MeanUS), {"±95%", optional(format, s.CI95US), "r"}, figure("median", format, s.MedianUS)}
+	return []cell{numberCell("mean µs", format, s.MeanUS), {"±95%", formatOrDash(format, s.CI95US), "r"}, numberCell("median", format, s.MedianUS)}
 }
 
 // rates leaves out what the run has no figures for.
 func (r pointRow) rates() []cell {
 	s, best := r.Measured, cmp.Or(r.summary.Best(), &results.Row{Measured: &results.Stats{}})
-	cells := []cell{figure("vs best", "%+.1f%%", s.VersusBestPct)}
+	cells := []cell{numberCell("vs best", "%+.1f%%", s.VersusBestPct)}
 	if r.Point == best.Point {
 		cells[0].text = ""
 	}
 	if r.run.Kernel.Bytes > 0 || best.Measured.GBPerS != nil {
-		cells = append(cells, cell{"GB/s", orDash(words.Rate, s.GBPerS), "r"}, cell{"of peak", optional("%.0f%%", s.PeakPct), "r"})
+		cells = append(cells, cell{"GB/s", orDash(words.Rate, s.GBPerS), "r"}, cell{"of peak", formatOrDash("%.0f%%", s.PeakPct), "r"})
 	}
 	if r.run.Kernel.FLOPs > 0 || best.Measured.GFLOPPerS != nil {
 		cells = append(cells, cell{"GFLOP/s", orDash(words.Rate, s.GFLOPPerS), "r"})
 	}
-	frugal, own := r.summary.Frugal(), r.Point.Energy
+	frugal, own := r.summary.LeastEnergy(), r.Point.Energy
 	if frugal == nil {
 		return cells
 	}
 	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
 	if own == nil {
-		return append(cells, figure(unit, "-"), figure("W", "-"))
+		return append(cells, numberCell(unit, "-"), numberCell("W", "-"))
 	}
-	return append(cells, figure(unit, "%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*own.Joules), figure("W", "%.0f", own.Watts))
+	return append(cells, numberCell(unit, "%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*own.Joules), numberCell("W", "%.0f", own.Watts))
 }
 
 // occupancy is the theoretical one, and then the achieved.
 func (r pointRow) occupancy() []cell {
-	cells := []cell{figure("occupancy", "%.0f%%", r.Point.Occupancy.Percent), figure("achieved", "-")}
+	cells := []cell{numberCell("occupancy", "%.0f%%", r.Point.Occupancy.Percent), numberCell("achieved", "-")}
 	if a := r.Point.Activity; a != nil {
-		cells[1] = figure("achieved", "%.0f%%", a.AchievedPct)
+		cells[1] = numberCell("achieved", "%.0f%%", a.AchievedPct)
 	}
 	return cells
 }
@@ -101,7 +101,7 @@ func rowMark(row results.Row, summary results.Summary, current string) (mark str
 func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 	cellsOf := func(row explain.Row) (keys, rest []cell) {
 		row.Measured = cmp.Or(row.Measured, &results.Stats{})
-		return axisForm(run).cells(pointRow{row, run, x.Summary})
+		return axisLayoutOf(run).cells(pointRow{row, run, x.Summary})
 	}
 	align, titles := "l", []string{""}
 	for _, c := range slices.Concat(cellsOf(blankRow)) {
@@ -156,6 +156,6 @@ func orDash(text func(float64) string, v *float64) string {
 	return text(*v)
 }
 
-func optional(format string, v *float64) string {
+func formatOrDash(format string, v *float64) string {
 	return orDash(func(v float64) string { return fmt.Sprintf(format, v) }, v)
 }

@@ -20,14 +20,14 @@ func Profile(p *results.Profile) *Document {
 	t := newTable("lrrlrrrrrr", "kernel", "share", "launches", "status", "block", "µs", "best", "µs", "gain", "of all")
 	var remarks []string
 	var sections []part
-	listed, rest, restUS := words.Listed(p)
+	listed, rest, restUS := words.SplitListedKernels(p)
 	for i, k := range listed {
 		addKernelRow(t, p, k)
 		if k.Status == results.Fixed || k.Status == results.NotReplayed {
-			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), ownerPhrase(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, fixedAdvice(p, k)))
+			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), ownerPhrase(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, adviceOnFixedBlock(p, k)))
 		}
-		if k.Status == results.Fixed && k.Leading() != nil {
-			remarks[len(remarks)-1] += " " + verdicts(p, k)
+		if k.Status == results.Fixed && k.LeadingCandidate() != nil {
+			remarks[len(remarks)-1] += " " + whyNotAdvisedSentences(p, k)
 		}
 		if k.Status == results.Swept && k.Run != nil {
 			t.last().section = sectionID(i)
@@ -38,19 +38,19 @@ func Profile(p *results.Profile) *Document {
 		t.add("", rest, words.Percent(p.SharePct(restUS)))
 	}
 	d.parts = slices.Concat([]part{{Table: t}, chartPart(chart.Profile, p)},
-		paragraphParts(slices.Concat(profileWarnings(p), []string{confirmation(p)}, remarks)...), sections)
+		paragraphParts(slices.Concat(profileWarnings(p), []string{proofSentence(p)}, remarks)...), sections)
 	return d
 }
 
 func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) {
 	cells := []string{words.KernelName(k), words.Percent(p.SharePct(k.TotalUS)), count.Format(k.Launches), string(k.Status), k.Current.Block.String(), timeCell(k.Current.US)}
-	switch c := k.Leading(); {
+	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
 		cells = append(cells, k.Best.Block.String(), timeCell(k.Best.US), words.Percent(*k.GainPct()), words.Percent(c.Gain.Pct))
 		t.add("", cells...)
 		t.last().tone = good
 	case c != nil:
-		t.add(words.Outcome(p, *c), cells...)
+		t.add(words.WhyNotAdvised(p, *c), cells...)
 	case k.Status == results.Swept && k.Best != nil:
 		t.add("", append(cells, k.Current.Block.String(), timeCell(k.Current.US), words.Percent(0), words.Percent(0))...)
 	default:
@@ -65,7 +65,7 @@ func ownerPhrase(k *results.ProgramKernel) string {
 	return ", a kernel of " + k.Owner + ","
 }
 
-func fixedAdvice(p *results.Profile, k *results.ProgramKernel) string {
+func adviceOnFixedBlock(p *results.Profile, k *results.ProgramKernel) string {
 	switch {
 	case k.Status != results.Fixed:
 	case k.Owner == "Triton":
@@ -91,12 +91,12 @@ func profileWarnings(p *results.Profile) (warnings []string) {
 	return warnings
 }
 
-func confirmation(p *results.Profile) string {
+func proofSentence(p *results.Profile) string {
 	switch {
 	case p.GainPct() > 0:
 		return fmt.Sprintf("With the new launches in place, the program's kernels keep the GPU busy for %s, not %s.",
 			words.Duration(p.Proof.BusyUS*(1-p.GainPct()/100)), words.Duration(p.Proof.BusyUS))
-	case p.Proof == nil && words.Unproved(p) > 0:
+	case p.Proof == nil && words.CountUnprovedKernels(p) > 0:
 		return "A block that is faster in a replay can still be wrong or slower in the program. Profile it with --confirm, the default, to find out."
 	}
 	return ""
@@ -114,13 +114,13 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 	}
 	every := &section{ID: id + "-sizes", Title: "Every size", Parts: []part{{Table: points}, {Items: folded}}}
 	return &section{ID: id, Title: words.Shortened(k.Name, 200), Notable: true, Parts: slices.Concat(
-		[]part{{Items: change(k)}},
-		paragraphParts(expectation(p, k)...), sizeParts(k), paragraphParts(append([]string{strings.Join(replayed(k.Run), " ")}, warnings...)...),
+		[]part{{Items: launchAdviceLines(k)}},
+		paragraphParts(gainAndCheckParagraphs(p, k)...), sizeParts(k), paragraphParts(append([]string{strings.Join(replayNotes(k.Run), " ")}, warnings...)...),
 		[]part{chartPart(chart.Sweep, k.Run)}, explanationParts(x), []part{{Section: every}})}
 }
 
-// replayed says how a capture was checked, launched and timed.
-func replayed(run *results.Run) (lines []string) {
+// replayNotes says how a capture was checked, launched and timed.
+func replayNotes(run *results.Run) (lines []string) {
 	r := run.Capture()
 	if !r.Result.Reproduced() {
 		return nil
@@ -161,7 +161,7 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 			onlyIf(swept, best.Block), onlyIf(swept, best.US), k.GainPct(), onlyIf(swept, k.ProgramGainPct()), k.TotalUS,
 			k.Current.Grid, onlyIf(swept, best.Grid), k.Current.SharedBytes, onlyIf(swept, best.SharedBytes),
 			run.Settings.Cache, k.Replay, k.Owner, k.Site, k.Folder,
-			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.Confirmed{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.Sizes()),
+			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.ConfirmedTiming{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.Sizes()),
 		})
 	}
 	return writeCSV(w, strings.Fields(header), rows)

@@ -32,7 +32,7 @@ func tradeOff(k *results.ProgramKernel, leadingUS float64) (text string) {
 	for _, p := range k.Run.Points {
 		if block := p.BlockDim(); timed[block] == len(sizes) && savedUS[block] > mostUS && slowest[block].GainPct() < 0 {
 			mostUS, text = savedUS[block], fmt.Sprintf(" Block %s would save %s of the kernel's time in all, but %s would take %s.",
-				block, words.Percent(100*savedUS[block]/k.TotalUS), chevrons(slowest[block].Current), words.Change(1-slowest[block].GainPct()/100))
+				block, words.Percent(100*savedUS[block]/k.TotalUS), chevrons(slowest[block].Current), words.LongerOrLessTime(1-slowest[block].GainPct()/100))
 		}
 	}
 	return text
@@ -44,7 +44,7 @@ func sizeParts(k *results.ProgramKernel) []part {
 		return nil
 	}
 	block, leadingUS, eachOwnUS := k.Current.Block, 0.0, 0.0
-	if c := k.Leading(); c != nil && (c.Verdict == results.Proved || c.Verdict == results.NotTried) {
+	if c := k.LeadingCandidate(); c != nil && (c.Verdict == results.Proved || c.Verdict == results.NotTried) {
 		block, leadingUS = c.Launch.Block, c.ReplaySavedUS
 	} else if c != nil {
 		return nil // what the replays say has been overruled

@@ -16,7 +16,7 @@ import (
 
 // Suite reports on a suite, or in full on a single run.
 func Suite(suite *results.Suite) *Document {
-	if run := suite.Single(); run != nil {
+	if run := suite.SingleRun(); run != nil {
 		details, parts := runParts(run)
 		return &Document{title: run.Kernel.Name + " on " + run.Device.Name, details: details, parts: parts}
 	}
@@ -25,7 +25,7 @@ func Suite(suite *results.Suite) *Document {
 	var sections []part
 	var remarks []string
 	var runs []*results.Run // one for each section
-	for i, s := range suite.Here() {
+	for i, s := range suite.HeldSweeps() {
 		addSweepRow(t, s)
 		if s.Reason != "" {
 			remarks = append(remarks, s.Label()+": "+s.Reason)
@@ -75,21 +75,21 @@ func addSweepRow(t *table, s results.Sweep) {
 	}
 }
 
-func timeCell(us *float64) string { return orDash(words.Digits, us) }
+func timeCell(us *float64) string { return orDash(words.FourDigits, us) }
 
 func runParts(run *results.Run) (details []string, parts []part) {
 	warnings := lists.Map(run.Warnings, func(w results.Warning) string { return "Warning: " + w.Message })
 	digest := run.Digest()
 	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.Hash(digest.SHA256), digest.UUID, digest.Driver, digest.ToolVersion)
 	details, parts = kinds[run.Kind()].page(run, part{Items: warnings}, origin)
-	return append(details, "measured "+words.Date(run.Started)), append(paragraphParts(run.Failure()), parts...)
+	return append(details, "measured "+words.Date(run.Started)), append(paragraphParts(run.FailureReason()), parts...)
 }
 
 func curvePage(run *results.Run, warnings part, origin string) (details []string, parts []part) {
 	x := explain.Run(run)
 	lines := findings(run, x.Summary)
 	t, folded := pointTable(run, x)
-	return append([]string{words.Workload(run), registers(run)}, words.Conditions(run, x.Summary)...), slices.Concat(
+	return append([]string{words.Workload(run), registerCountText(run)}, words.Conditions(run, x.Summary)...), slices.Concat(
 		paragraphParts(lines[0]), []part{warnings, chartPart(chart.Sweep, run)},
-		explanationParts(x), []part{{Table: t}, {Items: slices.Concat(folded, lines[1:], sampling(run, x.Summary), []string{origin})}})
+		explanationParts(x), []part{{Table: t}, {Items: slices.Concat(folded, lines[1:], samplingNotes(run, x.Summary), []string{origin})}})
 }

@@ -52,12 +52,12 @@ func T4(w io.Writer, run *results.Run) error {
 		rank = max(rank, p.BlockDim().Rank())
 	}
 	// A resumed run's clock began before it did.
-	began := run.Started.Add(-time.Duration(max(0, run.Space().SpentSeconds-run.WallSeconds) * float64(time.Second)))
+	began := run.Started.Add(-time.Duration(max(0, run.TuningOrEmpty().SpentSeconds-run.WallSeconds) * float64(time.Second)))
 	for _, p := range run.Points {
 		trial := cmp.Or(p.Trial, &results.Trial{EndSeconds: ended})
 		r := t4Result{
 			Timestamp:     began.Add(time.Duration(trial.EndSeconds * float64(time.Second))).Format(time.RFC3339Nano),
-			Configuration: t4Configuration(run.Space(), p, rank), Objectives: []string{"time"},
+			Configuration: t4Configuration(run.TuningOrEmpty(), p, rank), Objectives: []string{"time"},
 			Times: t4Times{
 				Runtimes: []float64{}, CompilationTime: 1e3 * trial.CompileSeconds, Benchmark: 1e3 * trial.TimingSeconds, Validation: 1e3 * trial.CheckSeconds,
 				Compilation: 1e3 * max(0, trial.EndSeconds-ended-trial.TimingSeconds-trial.CheckSeconds),
@@ -66,7 +66,7 @@ func T4(w io.Writer, run *results.Run) error {
 		value := numberOrText("RuntimeFailedConfig") // as Kernel Tuner writes it
 		switch ended = trial.EndSeconds; {
 		case p.Status == results.OK:
-			r.Invalidity, r.Correctness, value = "correct", 1, numberOrText(exact(p.MeanUS()/1e3))
+			r.Invalidity, r.Correctness, value = "correct", 1, numberOrText(formatExactFloat(p.MeanUS()/1e3))
 			for _, us := range p.Samples.TimeUS {
 				r.Times.Runtimes = append(r.Times.Runtimes, us/1e3)
 			}
@@ -87,7 +87,7 @@ func t4Configuration(t *results.Tuning, p results.Point, rank int) map[string]js
 	configuration := map[string]json.RawMessage{}
 	for side, length := range p.BlockDim().Sides() {
 		if side < rank || t.BlockNames[side] != "" {
-			configuration[cmp.Or(t.BlockNames[side], "block_size_"+"xyz"[side:side+1])] = numberOrText(exact(float64(length)))
+			configuration[cmp.Or(t.BlockNames[side], "block_size_"+"xyz"[side:side+1])] = numberOrText(formatExactFloat(float64(length)))
 		}
 	}
 	values := p.Tuned.Map()

@@ -34,10 +34,10 @@ func Text(w io.Writer, run *results.Run) error { return kinds[run.Kind()].text(w
 func curveText(w io.Writer, run *results.Run) error {
 	x := explain.Run(run)
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
-		strings.Join(append([]string{registers(run)}, words.Conditions(run, x.Summary)...), ", "))
+		strings.Join(append([]string{registerCountText(run)}, words.Conditions(run, x.Summary)...), ", "))
 	t, folded := pointTable(run, x)
 	lines := findings(run, x.Summary)
-	text := heading + "\n" + paragraphs(append(lines[:1:1], x.Brief...)...) + "\n" + t.String()
+	text := heading + "\n" + wrapParagraphs(append(lines[:1:1], x.Brief...)...) + "\n" + t.String()
 	if notes := slices.Concat(folded, lines[1:]); len(notes) > 0 {
 		text += "\n" + strings.Join(notes, "\n") + "\n"
 	}
@@ -45,8 +45,8 @@ func curveText(w io.Writer, run *results.Run) error {
 	return err
 }
 
-// registers gives a range where each size has its own code.
-func registers(run *results.Run) string {
+// registerCountText gives a range where each size has its own code.
+func registerCountText(run *results.Run) string {
 	least, most := run.Kernel.Usage.Registers, run.Kernel.Usage.Registers
 	for _, p := range run.Points {
 		if !run.Axis().OneBlock && p.Registers > 0 {
@@ -74,23 +74,23 @@ func findings(run *results.Run, summary results.Summary) []string {
 	if best == nil {
 		return []string{"No block size has a time, so none is recommended."}
 	}
-	lines := []string{axisForm(run).answer(summary)}
+	lines := []string{axisLayoutOf(run).answer(summary)}
 
-	if frugal := words.Frugal(run, summary); frugal != "" {
+	if frugal := words.LeastEnergySentence(run, summary); frugal != "" {
 		lines = append(lines, frugal)
 	}
 	if s := summary.Suggested; s != nil && s.Measured != nil {
 		verdict := "tied with the best"
 		// A size outside the sweep can beat every size in it.
-		margin := stats.Margin(s.Measured.MeanUS, run.ResolutionUS())
+		margin := stats.TieMargin(s.Measured.MeanUS, run.ResolutionUS())
 		if slower := s.Measured.VersusBestPct; best.Measured.MeanUS-s.Measured.MeanUS > margin {
 			verdict = fmt.Sprintf("%.0f%% faster; add it to the sweep", -slower)
 		} else if !s.Tied {
 			verdict = fmt.Sprintf("%.1f%% slower", slower)
 		}
-		lines = append(lines, fmt.Sprintf("The driver suggests %d: %s, %s.", s.Block, words.Time(s.Measured), verdict))
+		lines = append(lines, fmt.Sprintf("The driver suggests %d: %s, %s.", s.Block, words.MeanTime(s.Measured), verdict))
 	}
-	lines = slices.Concat(lines, timer(run, summary), launched(run, best.Point), restored(run), replayed(run))
+	lines = slices.Concat(lines, timerNotes(run, summary), launchRequirementNotes(run, best.Point), restoredBufferNotes(run), replayNotes(run))
 	switch run.Kernel.CheckedAgainst {
 	case results.ProgramResult:
 		lines = append(lines, "Each size was checked against the program's own result, on this input only and on a scrambled copy of it.")
@@ -104,8 +104,8 @@ func findings(run *results.Run, summary results.Summary) []string {
 	return lines
 }
 
-// sampling is for a page. The terminal leaves it out.
-func sampling(run *results.Run, summary results.Summary) (lines []string) {
+// samplingNotes is for a page. The terminal leaves it out.
+func samplingNotes(run *results.Run, summary results.Summary) (lines []string) {
 	if summary.Best() == nil {
 		return nil
 	}
@@ -124,7 +124,7 @@ func sampling(run *results.Run, summary results.Summary) (lines []string) {
 // notableTickUS is where the tick starts to widen the ties.
 const notableTickUS = 0.1
 
-func timer(run *results.Run, summary results.Summary) (lines []string) {
+func timerNotes(run *results.Run, summary results.Summary) (lines []string) {
 	if summary.FloorUS != nil && run.TimingMode() == results.Batch {
 		lines = append(lines, fmt.Sprintf("Each time is that of one launch among %d, back to back in a graph. An empty kernel takes %s there; it is not subtracted.",
 			run.Timing.BatchLaunches, words.Microseconds(*summary.FloorUS)))
@@ -138,8 +138,8 @@ func timer(run *results.Run, summary results.Summary) (lines []string) {
 	return lines
 }
 
-// launched says what a program must ask for too, to launch the kernel as it was measured.
-func launched(run *results.Run, best *results.Point) []string {
+// launchRequirementNotes says what a program must ask for too, to launch the kernel as it was measured.
+func launchRequirementNotes(run *results.Run, best *results.Point) []string {
 	var how []string
 	k := run.Kernel
 	if k.Cooperative {
@@ -160,16 +160,16 @@ func launched(run *results.Run, best *results.Point) []string {
 	return []string{"Launched " + strings.Join(how, ", ") + "."}
 }
 
-// restored gives a line for each reason.
-func restored(run *results.Run) (lines []string) {
+// restoredBufferNotes gives a line for each reason.
+func restoredBufferNotes(run *results.Run) (lines []string) {
 	for _, group := range lists.GroupBy(run.Timing.Restored, func(r results.Restored) string { return r.Reason }) {
 		lines = append(lines, fmt.Sprintf("Restored before each sample, outside the timed span: %s (%s).", words.Restored(group), group[0].Reason))
 	}
 	return lines
 }
 
-// paragraphs indents each finding's later lines, so that a terminal does not break them inside a word.
-func paragraphs(texts ...string) string {
+// wrapParagraphs indents each finding's later lines, so that a terminal does not break them inside a word.
+func wrapParagraphs(texts ...string) string {
 	const width, indent = 118, "  "
 	var out strings.Builder
 	for _, text := range texts {

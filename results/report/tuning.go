@@ -48,18 +48,18 @@ func tunedAnswer(run *results.Run, summary results.Summary) string {
 	if best == nil {
 		return "No configuration has a time, so none is recommended."
 	}
-	time := words.Time(best.Measured)
+	time := words.MeanTime(best.Measured)
 	text := fmt.Sprintf("Use %s: %s", name(best.Point), time)
 	switch {
 	case best.Point.Screened:
 		return fmt.Sprintf("The fastest so far is %s: %s. It has few samples, and was not timed beside the others.", name(best.Point), time)
 	case current == best:
-		text = fmt.Sprintf("Keep %s, %s: %s. Nothing that was tried is faster.", words.Untuned(run), name(best.Point), time)
+		text = fmt.Sprintf("Keep %s, %s: %s. Nothing that was tried is faster.", words.GainReferenceName(run), name(best.Point), time)
 	case summary.GainPct != nil:
 		text += fmt.Sprintf(". That saves %s against %s (%s: %s).",
-			words.Percent(*summary.GainPct), words.Untuned(run), name(current.Point), words.Time(current.Measured))
+			words.Percent(*summary.GainPct), words.GainReferenceName(run), name(current.Point), words.MeanTime(current.Measured))
 	case current != nil:
-		text += fmt.Sprintf(". There is no gain to state, since %s has no time (%s: %s).", words.Untuned(run), name(current.Point), current.Point.Status)
+		text += fmt.Sprintf(". There is no gain to state, since %s has no time (%s: %s).", words.GainReferenceName(run), name(current.Point), current.Point.Status)
 	}
 	if tied := len(words.TiedWithBest(summary)); tied > 0 {
 		text += " " + count.Of(tied, "other") + map[bool]string{true: " is", false: " are"}[tied == 1] + " tied with it."
@@ -91,7 +91,7 @@ func howToUse(run *results.Run, summary results.Summary) (lines []string) {
 		lines = append(lines, fmt.Sprintf("declare with  __maxnreg__(%d), in the place of any __launch_bounds__; or with none, compile with -maxrregcount=%[1]d", build.RegisterCap))
 	}
 	launch := chevrons(best.Launch())
-	return slices.Concat(lines, []string{"launch as     " + cmp.Or(build.Entry, run.Kernel.Entry) + launch}, launched(run, p))
+	return slices.Concat(lines, []string{"launch as     " + cmp.Or(build.Entry, run.Kernel.Entry) + launch}, launchRequirementNotes(run, p))
 }
 
 func coverage(run *results.Run) string {
@@ -103,7 +103,7 @@ func coverage(run *results.Run) string {
 	switch {
 	case run.Partial:
 		return text + ". It stopped early; go on with --resume."
-	case t.Whole() || run.Summarize().Best() == nil:
+	case t.TriedAll() || run.Summarize().Best() == nil:
 		return text + "."
 	}
 	return fmt.Sprintf("%s, under a budget of %s. This was a search, so a faster one may exist; to go on, give --resume and a larger --budget.", text, words.Budget(t))
@@ -140,7 +140,7 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 		if shown := i < most || row.Tied && i < 4*most || row.Point == current.Point || row.Point == best.Point; !shown {
 			continue
 		}
-		versus, note := words.Signed(row.Measured.VersusBestPct), ""
+		versus, note := words.SignedPercent(row.Measured.VersusBestPct), ""
 		if row.Point == best.Point {
 			versus = ""
 		}
@@ -151,7 +151,7 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 		for _, name := range names {
 			cells = append(cells, cmp.Or(values[name], "-"))
 		}
-		t.add(note, append(cells, optional(format, &row.Measured.MeanUS), optional(format, row.Measured.CI95US), versus,
+		t.add(note, append(cells, formatOrDash(format, &row.Measured.MeanUS), formatOrDash(format, row.Measured.CI95US), versus,
 			strconv.Itoa(row.Point.Registers), fmt.Sprintf("%.0f%%", row.Point.Occupancy.Percent))...)
 		if row.Tied {
 			t.last().tone = good
@@ -178,7 +178,7 @@ func effectParts(run *results.Run) []part {
 	if pairs == nil {
 		text = "No two of them were seen to interact by 5% or more."
 	}
-	if !run.Tuning.Whole() {
+	if !run.Tuning.TriedAll() {
 		text += " These figures hold where the search looked, which is mostly among the fast."
 	}
 	return append([]part{{Table: t}}, paragraphParts(text)...)

@@ -12,7 +12,7 @@ import (
 )
 
 // variantsFinding sums up the problems of one pair of kernels.
-func variantsFinding(pair []choose.Variant) string {
+func variantsFinding(pair []choose.VariantComparison) string {
 	names := []string{pair[0].Faster.Kernel, pair[0].Slower.Kernel}
 	gains := map[string][]float64{}
 	for _, v := range pair {
@@ -43,13 +43,13 @@ func variantParts(a *choose.Answer) (sections []part) {
 	return sections
 }
 
-func namesOf(v choose.Variant) [2]string {
+func namesOf(v choose.VariantComparison) [2]string {
 	return [2]string{min(v.Faster.Kernel, v.Slower.Kernel), max(v.Faster.Kernel, v.Slower.Kernel)}
 }
 
-func outputsDiffer(v choose.Variant) bool { return v.SameOutput != nil && !*v.SameOutput }
+func outputsDiffer(v choose.VariantComparison) bool { return v.SameOutput != nil && !*v.SameOutput }
 
-func pairParts(pair []choose.Variant) []part {
+func pairParts(pair []choose.VariantComparison) []part {
 	names := namesOf(pair[0])
 	t := newTable("llrlrlr", "problem", names[0], "µs", names[1], "µs", "faster", "saves")
 	for _, v := range pair[:min(len(pair), mostListed)] {
@@ -62,11 +62,11 @@ func pairParts(pair []choose.Variant) []part {
 		}
 		t.add("", v.Problem, first.String(), timeCell(&first.US), second.String(), timeCell(&second.US), faster, words.Percent(v.GainPct))
 	}
-	addRest(t, len(pair))
+	addOmittedCountRow(t, len(pair))
 	caution := ""
 	if slices.ContainsFunc(pair, outputsDiffer) {
 		caution = "Warning: their outputs differ, so they may not do the same work."
-	} else if slices.ContainsFunc(pair, func(v choose.Variant) bool { return v.SameOutput == nil }) {
+	} else if slices.ContainsFunc(pair, func(v choose.VariantComparison) bool { return v.SameOutput == nil }) {
 		caution = "The records do not show whether they compute the same."
 	}
 	return append([]part{{Table: t}}, paragraphParts(caution)...)

@@ -57,7 +57,7 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 	b := &Build{
 		Toolchain: t, Plan: plan, Job: newJob(plan), RestoreReasons: make([]string, len(plan.Workload.Buffers)),
 		Launches: map[results.Configuration]workload.Launch{}, Rejected: map[results.Configuration]*compile.Error{},
-		Copies:      Copies{t, map[copyOf]*assembly{}},
+		Copies:      Copies{t, map[kernelCopyKey]*pendingCubin{}},
 		dataDigests: sync.OnceValue(func() map[string]string { return dataDigests(plan.Workload) }),
 	}
 	configurations := plan.firstConfigurations()
@@ -73,11 +73,11 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 		return nil, BlameInput(cmp.Or(rejection, errors.New(noSize.Error())))
 	}
 	b.Job.First = added[0]
-	b.chooseRestored(added)
+	b.chooseBuffersToRestore(added)
 	if err := inspectSource(ctx, b); err != nil {
 		return nil, BlameInput(err)
 	}
-	if err := addHelpers(ctx, b); err != nil {
+	if err := addReferenceAndInputMakers(ctx, b); err != nil {
 		return nil, BlameInput(err)
 	}
 	surveyOtherSizes(b)
@@ -86,14 +86,14 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 }
 
 // Add builds the configurations that are new. If the buffers have changed, in length or in being restored, the worker needs the whole job again.
-func (b *Build) Add(ctx context.Context, configurations []results.Configuration) (more gpu.Add, buffersChanged bool, err error) {
+func (b *Build) Add(ctx context.Context, configurations []results.Configuration) (more gpu.AddSetups, buffersChanged bool, err error) {
 	codes, capacities, reasons := len(b.Job.Codes), b.Job.Capacities(), slices.Clone(b.RestoreReasons)
 	added, _, err := b.addSetups(ctx, configurations)
 	if err == nil {
-		b.chooseRestored(added)
+		b.chooseBuffersToRestore(added)
 		err = b.checkReferenceCovers(added)
 	}
-	more = gpu.Add{Codes: b.Job.Codes[codes:], Setups: map[results.Configuration]gpu.Setup{}}
+	more = gpu.AddSetups{Codes: b.Job.Codes[codes:], Setups: map[results.Configuration]gpu.Setup{}}
 	for _, c := range added {
 		more.Setups[c] = b.Job.Setups[c]
 		b.noteLengths(b.Launches[c])
@@ -124,7 +124,7 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 		if _, known := b.Launches[c]; known {
 			continue
 		}
-		if b.Launches[c], err = b.LaunchAt(c); err != nil && !b.skipsFor(c, err) {
+		if b.Launches[c], err = b.LaunchAt(c); err != nil && !b.skipIfBadTunedValues(c, err) {
 			return nil, nil, err
 		}
 		if b.Launches[c].Refused == "" {
@@ -133,7 +133,7 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 	}
 	b.compileAll(ctx, allowed)
 	for _, c := range allowed {
-		if err := b.noteInputs(b.compiled[CodeKey(b.Launches[c])].inputs); err != nil {
+		if err := b.addInputsIfUnedited(b.compiled[CodeKey(b.Launches[c])].inputs); err != nil {
 			return nil, nil, err
 		}
 		err := b.addSetup(c)
@@ -141,7 +141,7 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 			l := b.Launches[c]
 			l.Refused, rejection = "does not compile: "+e.Summary(), cmp.Or(rejection, err)
 			b.Launches[c], b.Rejected[c] = l, e
-		} else if err != nil && !b.skipsFor(c, err) {
+		} else if err != nil && !b.skipIfBadTunedValues(c, err) {
 			return nil, nil, err
 		}
 		if b.Launches[c].Refused == "" {
@@ -151,8 +151,8 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 	return added, rejection, nil
 }
 
-// skipsFor rules out a configuration whose tuned values the spec or the code cannot take, since other values may do.
-func (b *Build) skipsFor(c results.Configuration, err error) bool {
+// skipIfBadTunedValues rules out a configuration whose tuned values the spec or the code cannot take, since other values may do.
+func (b *Build) skipIfBadTunedValues(c results.Configuration, err error) bool {
 	skips := c.Tuned != b.Plan.Tuning().Untuned && errors.Is(BlameInput(err), blame.ErrInput)
 	if skips {
 		b.Launches[c] = workload.Launch{Block: c.Block, Refused: strings.Join(strings.Fields(err.Error()), " ")}
@@ -201,7 +201,7 @@ func (b *Build) addSetup(c results.Configuration) error {
 
 // addCode returns the code's place in the job. Only the untuned kernel that is swept must have every constant.
 func (b *Build) addCode(code *compile.Code, arguments []workload.Value, swept bool) (int, error) {
-	err := code.Accepts(arguments, b.Job.Buffers)
+	err := code.CheckArguments(arguments, b.Job.Buffers)
 	if i := slices.Index(b.Codes, code); i >= 0 && err == nil {
 		return i, nil
 	}
@@ -214,14 +214,14 @@ func (b *Build) addCode(code *compile.Code, arguments []workload.Value, swept bo
 		return 0, err
 	}
 	for _, constant := range b.Job.Constants {
-		symbol, err := code.Symbol(constant.Name, constant.Size)
+		symbol, err := code.VariableSymbol(constant.Name, constant.Size)
 		if err != nil && swept {
 			return 0, err
 		}
 		added.Symbols = append(added.Symbols, symbol)
 	}
 	for _, name := range b.Plan.Workload.UncheckedVariables {
-		symbol, err := code.Symbol(name, 0)
+		symbol, err := code.VariableSymbol(name, 0)
 		if err != nil && swept {
 			return 0, err
 		}

@@ -55,12 +55,12 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 				return err
 			}
 			if plan.VariesNames { // so the codes may be thousands
-				compiler.Forget()
+				compiler.ClearMemoryCache()
 			}
 			mutex.Lock()
 			defer mutex.Unlock()
 			if found.What == "" {
-				found.compare(same, code, *earlier.Inputs)
+				found.noteSourceChange(same, code, *earlier.Inputs)
 			}
 			return nil
 		})
@@ -74,8 +74,8 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 	return found, nil
 }
 
-// compare takes nil for a source that does not compile.
-func (c *Changes) compare(same sameSource, code *compile.Code, then results.Inputs) {
+// noteSourceChange takes nil for a source that does not compile.
+func (c *Changes) noteSourceChange(same pointsOfSource, code *compile.Code, then results.Inputs) {
 	if code == nil {
 		if slices.ContainsFunc(same.points, func(p *results.Point) bool { return p.Status != results.Skipped }) {
 			c.What = "it does not compile any more"
@@ -97,20 +97,20 @@ func (c *Changes) compare(same sameSource, code *compile.Code, then results.Inpu
 	}
 }
 
-type sameSource struct {
+type pointsOfSource struct {
 	source workload.Source
 	points []*results.Point
 }
 
 // pointsBySource leaves out those that never reached the compiler, and those that it was too slow for.
-func pointsBySource(run *results.Run, plan Plan) []sameSource {
-	bySource := map[string]sameSource{}
+func pointsBySource(run *results.Run, plan Plan) []pointsOfSource {
+	bySource := map[string]pointsOfSource{}
 	for i := range run.Points {
 		p := &run.Points[i]
 		l, err := plan.LaunchAt(p.Base())
 		l.RegisterCap = 0
 		if err == nil && l.Refused == "" && (p.Trial == nil || !p.Trial.CompileTimedOut) {
-			bySource[CodeKey(l)] = sameSource{l.Source, append(bySource[CodeKey(l)].points, p)}
+			bySource[CodeKey(l)] = pointsOfSource{l.Source, append(bySource[CodeKey(l)].points, p)}
 		}
 	}
 	return slices.Collect(maps.Values(bySource))
@@ -122,7 +122,7 @@ const NoInputs = "an earlier release saved it, with too little to tell that its 
 // changesWithoutInputs is for a record that has only its first code's hash. The files' times must speak for the rest.
 func changesWithoutInputs(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
 	paths, sameHash := slices.Collect(maps.Values(dataFiles(plan.Workload))), earlier.Kernel.Compiler == ""
-	sources := lists.Map(pointsBySource(earlier, plan), func(same sameSource) workload.Source { return same.source })
+	sources := lists.Map(pointsBySource(earlier, plan), func(same pointsOfSource) workload.Source { return same.source })
 	if reference := plan.Workload.Reference; reference != nil {
 		sources = append(sources, reference.Source)
 	}

@@ -29,7 +29,7 @@ func withClustersOf(b *Build, c results.Configuration, l workload.Launch, code *
 	case isFinal != nil && isFinal(code):
 		return l, nil
 	case b.Plan.Workload.InClusters != nil && code.RequiredCluster.X > 0:
-		if l, err = b.Plan.inClusters(c, code.RequiredCluster); err != nil {
+		if l, err = b.Plan.launchInClusters(c, code.RequiredCluster); err != nil {
 			return l, err
 		}
 	}

@@ -29,16 +29,16 @@ type Toolchain struct {
 	// Ahead means that the GPU still has other plans to run first.
 	Ahead bool
 
-	compiled map[string]*Compiled // by CodeKey
+	compiled map[string]*CompileResult // by CodeKey
 }
 
 // NewToolchain has compiled nothing yet.
 func NewToolchain(compiler *compile.Compiler, device results.Device) Toolchain {
-	return Toolchain{Compiler: compiler, Arch: compile.Arch(device.Limits), compiled: map[string]*Compiled{}}
+	return Toolchain{Compiler: compiler, Arch: compile.Arch(device.Limits), compiled: map[string]*CompileResult{}}
 }
 
-// Compiled is the outcome of loading one source. Several goroutines may ask for it, and the first does the work.
-type Compiled struct {
+// CompileResult is the outcome of loading one source. Several goroutines may ask for it, and the first does the work.
+type CompileResult struct {
 	mutex sync.Mutex
 	done  bool
 
@@ -55,20 +55,20 @@ func CodeKey(l workload.Launch) string {
 }
 
 // Compiled returns nil if nothing has asked for the launch's code.
-func (t Toolchain) Compiled(l workload.Launch) *Compiled { return t.compiled[CodeKey(l)] }
+func (t Toolchain) Compiled(l workload.Launch) *CompileResult { return t.compiled[CodeKey(l)] }
 
-// CompilerOf returns a function that compiles a launch's code unless that has been done. Any goroutine may call it.
-func (t Toolchain) CompilerOf(l workload.Launch, buffers []workload.Buffer) func(context.Context) *Compiled {
+// CompileFuncFor returns a function that compiles a launch's code unless that has been done. Any goroutine may call it.
+func (t Toolchain) CompileFuncFor(l workload.Launch, buffers []workload.Buffer) func(context.Context) *CompileResult {
 	if t.compiled[CodeKey(l)] == nil {
-		t.compiled[CodeKey(l)] = &Compiled{}
+		t.compiled[CodeKey(l)] = &CompileResult{}
 	}
 	made := t.compiled[CodeKey(l)]
-	return func(ctx context.Context) *Compiled {
+	return func(ctx context.Context) *CompileResult {
 		made.mutex.Lock()
 		defer made.mutex.Unlock()
 		if began := time.Now(); !made.done {
 			if made.Code, made.inputs, made.Err = t.load(ctx, l); made.Err == nil {
-				made.restoreReasons, made.Err = whyEachDecidesWork(made.Code, l.Arguments, buffers)
+				made.restoreReasons, made.Err = reasonsToRestoreBuffers(made.Code, l.Arguments, buffers)
 			}
 			made.Took, made.done = time.Since(began), !errors.Is(made.Err, context.Canceled)
 		}
@@ -83,13 +83,13 @@ func (t Toolchain) load(ctx context.Context, l workload.Launch) (*compile.Code, 
 	}
 	inputs := inputsOf(l.Source, code)
 	if l.RegisterCap > 0 {
-		code, err = t.capped(ctx, code, l)
+		code, err = t.withRegisterCap(ctx, code, l)
 	}
 	return code, inputs, err
 }
 
-// capped sets the cap in the PTX, as --vary registers does. The compiler's own option would yield to __launch_bounds__.
-func (t Toolchain) capped(ctx context.Context, code *compile.Code, l workload.Launch) (_ *compile.Code, err error) {
+// withRegisterCap sets the cap in the PTX, as --vary registers does. The compiler's own option would yield to __launch_bounds__.
+func (t Toolchain) withRegisterCap(ctx context.Context, code *compile.Code, l workload.Launch) (_ *compile.Code, err error) {
 	if code.PTX == "" {
 		return nil, fmt.Errorf("%s holds no PTX, so it cannot be compiled under a register cap; name the .cu or .ptx file", l.Source.Path)
 	}
@@ -117,13 +117,13 @@ func (b *Build) compileAll(ctx context.Context, configurations []results.Configu
 	var mutex sync.Mutex
 	done := 0
 	for _, key := range keys {
-		isNew, compile := b.compiled[key] == nil, b.CompilerOf(launches[key], b.Plan.Workload.Buffers)
+		isNew, compile := b.compiled[key] == nil, b.CompileFuncFor(launches[key], b.Plan.Workload.Buffers)
 		group.Go(func() error {
 			made := compile(ctx)
 			mutex.Lock()
 			defer mutex.Unlock()
 			if made.Err == nil && !b.Plan.VariesNames {
-				b.Copies.Start(ctx, made.Code, gpu.Copy{Purpose: gpu.ToRecordWarps}) // on the core that is now free
+				b.Copies.StartAssembling(ctx, made.Code, gpu.Copy{Purpose: gpu.ToRecordWarps}) // on the core that is now free
 			}
 			if done++; isNew && workload.IsCUDA(launches[key].Source.Path) {
 				b.Progress(float64(done) / float64(len(keys)))
@@ -145,14 +145,14 @@ func (b *Build) KeepOnly(configurations []results.Configuration) {
 	maps.DeleteFunc(b.Job.Setups, func(c results.Configuration, _ gpu.Setup) bool { return !kept[c] })
 	maps.DeleteFunc(b.Rejected, func(c results.Configuration, _ *compile.Error) bool { return !kept[c] })
 	// A rejection stays, since it is small, and may have cost a whole deadline.
-	maps.DeleteFunc(b.compiled, func(key string, made *Compiled) bool {
+	maps.DeleteFunc(b.compiled, func(key string, made *CompileResult) bool {
 		if keys[key] || !made.mutex.TryLock() {
 			return false
 		}
 		defer made.mutex.Unlock()
 		return made.Err == nil
 	})
-	b.Compiler.Forget()
+	b.Compiler.ClearMemoryCache()
 
 	codes, forWorker := b.Codes, b.Job.Codes
 	b.Codes, b.Job.Codes = nil, nil

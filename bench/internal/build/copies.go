@@ -11,38 +11,38 @@ import (
 // assembleLimit is far above what ptxas takes. Beyond it the driver gets its turn, under the worker's deadline.
 const assembleLimit = time.Minute
 
-type copyOf struct {
+type kernelCopyKey struct {
 	code *compile.Code
 	gpu.Copy
 }
 
 // keyOf takes one copy that records warps for a code, whatever its cap.
-func keyOf(code *compile.Code, c gpu.Copy) copyOf {
+func keyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
 	if c.Purpose == gpu.ToRecordWarps {
 		c.RegisterCap = 0
 	}
-	return copyOf{code, c}
+	return kernelCopyKey{code, c}
 }
 
 // Copies are assembled while the GPU works, because the driver compiles one at a time, on the thread that feeds the GPU.
 // Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
 type Copies struct {
 	tools   Toolchain
-	started map[copyOf]*assembly
+	started map[kernelCopyKey]*pendingCubin
 }
 
-type assembly struct {
+type pendingCubin struct {
 	done  chan struct{}
 	cubin []byte // nil if that failed, and the driver is to try and give the reason
 }
 
-// Start assembles a copy, unless that has been started.
-func (cs Copies) Start(ctx context.Context, code *compile.Code, c gpu.Copy) {
+// StartAssembling assembles a copy, unless that has been started.
+func (cs Copies) StartAssembling(ctx context.Context, code *compile.Code, c gpu.Copy) {
 	key := keyOf(code, c)
 	if cs.tools.Arch == 0 || cs.started[key] != nil || !cs.tools.Compiler.CanAssemble(code) {
 		return
 	}
-	a := &assembly{done: make(chan struct{})}
+	a := &pendingCubin{done: make(chan struct{})}
 	cs.started[key] = a
 	cs.tools.Background.Go(func() {
 		defer close(a.done)

@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// addHelpers adds the reference kernel and those that make inputs.
-func addHelpers(ctx context.Context, b *Build) error {
+// addReferenceAndInputMakers adds the reference kernel and those that make inputs.
+func addReferenceAndInputMakers(ctx context.Context, b *Build) error {
 	w := b.Plan.Workload
 	add := func(l workload.Launch) (int, error) {
 		code, err := b.Compiler.Load(ctx, l.Source, b.Arch)
@@ -53,14 +53,14 @@ func addHelpers(ctx context.Context, b *Build) error {
 // checkReferenceCovers refuses a reference that would leave the end of an output unchecked.
 func (b *Build) checkReferenceCovers(configurations []results.Configuration) error {
 	for _, c := range configurations {
-		if name := b.beyondReference(b.Launches[c]); name != "" {
+		if name := b.outputLongerThanReference(b.Launches[c]); name != "" {
 			return fmt.Errorf("%s is longer at block %s than in the reference's launch; give it a fixed length, or `check: sum` if it depends on the size", name, c.Block)
 		}
 	}
 	return nil
 }
 
-func (b *Build) beyondReference(l workload.Launch) (bufferName string) {
+func (b *Build) outputLongerThanReference(l workload.Launch) (bufferName string) {
 	for i, buffer := range b.Job.Buffers {
 		if b.Job.Reference != nil && buffer.Check == workload.Elements && buffer.Expected == nil && l.Lengths[i] > b.Job.Reference.Lengths[i] {
 			return buffer.Name

@@ -23,7 +23,7 @@ func ShortDigest(text string) string {
 
 func inputsOf(source workload.Source, code *compile.Code) results.Inputs {
 	build := strings.Join(slices.Concat([]string{code.Name}, source.Defines), " ")
-	in := results.Inputs{Files: code.Files(source), Code: map[string]string{build: code.Digest()[:digestDigits]}}
+	in := results.Inputs{Files: code.FileDigests(source), Code: map[string]string{build: code.Digest()[:digestDigits]}}
 	for name, digest := range in.Files {
 		in.Files[name] = digest[:digestDigits]
 	}
@@ -45,8 +45,8 @@ func referenceInputs(source workload.Source, code *compile.Code) results.Inputs 
 	return in
 }
 
-// noteInputs refuses code that was compiled after an edit, since its times would mix with those from before.
-func (b *Build) noteInputs(in results.Inputs) error {
+// addInputsIfUnedited refuses code that was compiled after an edit, since its times would mix with those from before.
+func (b *Build) addInputsIfUnedited(in results.Inputs) error {
 	if change := b.Inputs.ChangeSince(results.Inputs{Files: in.Files}); change != "" {
 		return fmt.Errorf("%s while it was being measured; run sweep again, and edit a copy meanwhile", change)
 	}

@@ -36,7 +36,7 @@ func surveyOtherSizes(b *Build) {
 		if err == nil {
 			l, err = withClustersOf(b, c, l, b.CodeOf(b.Job.First))
 		}
-		if err == nil && costsLittleMore(b, l) {
+		if err == nil && isCheapToAdd(b, l) {
 			b.Suggestable = append(b.Suggestable, c)
 			note(l)
 		}
@@ -50,8 +50,8 @@ func (b *Build) noteLengths(l workload.Launch) {
 	}
 }
 
-// costsLittleMore reports whether a launch can be checked with the first one's code, and with not much more memory.
-func costsLittleMore(b *Build, l workload.Launch) bool {
+// isCheapToAdd reports whether a launch can be checked with the first one's code, and with not much more memory.
+func isCheapToAdd(b *Build, l workload.Launch) bool {
 	const slack = 64 << 20
 	bytes := func(l workload.Launch) (total int64) {
 		for i, length := range l.Lengths {
@@ -60,5 +60,5 @@ func costsLittleMore(b *Build, l workload.Launch) bool {
 		return total
 	}
 	first := b.Launches[b.Job.First]
-	return l.Refused == "" && l.Grid.X <= limit.GridX && CodeKey(l) == CodeKey(first) && bytes(l) <= bytes(first)+slack && b.beyondReference(l) == ""
+	return l.Refused == "" && l.Grid.X <= limit.GridX && CodeKey(l) == CodeKey(first) && bytes(l) <= bytes(first)+slack && b.outputLongerThanReference(l) == ""
 }

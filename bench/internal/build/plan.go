@@ -58,8 +58,8 @@ type Subject struct {
 	Warnings func(ctx context.Context, b *Build) ([]string, error)
 }
 
-// On adds what needs a GPU or a compiler to be known.
-func (p Plan) On(ctx context.Context, sms int, t Toolchain) (_ Plan, err error) {
+// ResolveForGPU adds what needs a GPU or a compiler to be known.
+func (p Plan) ResolveForGPU(ctx context.Context, sms int, t Toolchain) (_ Plan, err error) {
 	if p, err = p.WithHeaderDefaults(ctx, t); err == nil && p.Workload.WithSMs != nil {
 		p.Choices.SMs = sms
 		p.Workload, err = p.Workload.WithSMs(sms)
@@ -69,9 +69,9 @@ func (p Plan) On(ctx context.Context, sms int, t Toolchain) (_ Plan, err error) 
 
 // WithHeaderDefaults asks the compiler for the source's headers, if a tuned define has no value in use so far.
 func (p Plan) WithHeaderDefaults(ctx context.Context, t Toolchain) (Plan, error) {
-	tuned, source := p.Workload.TunedNames(), p.Workload.Source
+	tuned, source := p.Workload.TuningOrEmpty(), p.Workload.Source
 	inUse := tuned.Untuned.Map()
-	if !slices.ContainsFunc(tuned.Names, func(n workload.Tuned) bool {
+	if !slices.ContainsFunc(tuned.Names, func(n workload.TunedName) bool {
 		return n.Kind == workload.Define && (inUse[n.Name] == "" || slices.Contains(tuned.Assumed, n.Name))
 	}) {
 		return p, nil
@@ -82,11 +82,11 @@ func (p Plan) WithHeaderDefaults(ctx context.Context, t Toolchain) (Plan, error)
 		return p, BlameInput(err)
 	}
 	p.Choices.SourceDefaults = macros.Defaults
-	return p.Assuming(p.Choices.Assume)
+	return p.WithAssumedValues(p.Choices.Assume)
 }
 
-// Assuming gives these values to the tuned names that have none in use.
-func (p Plan) Assuming(values map[string]string) (_ Plan, err error) {
+// WithAssumedValues gives these values to the tuned names that have none in use.
+func (p Plan) WithAssumedValues(values map[string]string) (_ Plan, err error) {
 	p.Choices.Assume = values
 	p.Workload, err = p.Kernel.Resolve(p.Choices)
 	return p, BlameInput(err)
@@ -97,16 +97,16 @@ func (p Plan) Tuning() *workload.Tuning {
 	if !p.VariesNames {
 		return &workload.Tuning{}
 	}
-	return p.Workload.TunedNames()
+	return p.Workload.TuningOrEmpty()
 }
 
 // LaunchAt works out a configuration's launch from the workload alone.
 func (p Plan) LaunchAt(c results.Configuration) (workload.Launch, error) {
-	return p.inClusters(c, dim.Dim{})
+	return p.launchInClusters(c, dim.Dim{})
 }
 
-// inClusters takes the cluster that the code fixes, or zero.
-func (p Plan) inClusters(c results.Configuration, cluster dim.Dim) (workload.Launch, error) {
+// launchInClusters takes the cluster that the code fixes, or zero.
+func (p Plan) launchInClusters(c results.Configuration, cluster dim.Dim) (workload.Launch, error) {
 	if at := p.Tuning().At; at != nil {
 		return at(c.Tuned, c.Block, cluster)
 	} else if cluster.X > 0 {
@@ -144,8 +144,8 @@ func AtBlocks(values tuning.Values, blocks []dim.Dim) []results.Configuration {
 	return lists.Map(blocks, func(block dim.Dim) results.Configuration { return results.Configuration{Block: block, Tuned: values} })
 }
 
-// CompilerContext carries the CompileTimeout.
-func (p Plan) CompilerContext(ctx context.Context) context.Context {
+// WithCompileTimeout carries the CompileTimeout.
+func (p Plan) WithCompileTimeout(ctx context.Context) context.Context {
 	if p.CompileTimeout == 0 {
 		return ctx
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// chooseRestored decides which outputs get their first content back before every sample, so that a sample does the work that was checked.
+// chooseBuffersToRestore decides which outputs get their first content back before every sample, so that a sample does the work that was checked.
 // It reads the code and not the times, which would miss a slow drift and could decide otherwise each night.
-func (b *Build) chooseRestored(added []results.Configuration) {
+func (b *Build) chooseBuffersToRestore(added []results.Configuration) {
 	for _, c := range slices.SortedFunc(slices.Values(added), func(x, y results.Configuration) int { return dim.Compare(x.Block, y.Block) }) {
 		for i, reason := range b.compiled[CodeKey(b.Launches[c])].restoreReasons {
 			if buffer := &b.Job.Buffers[i]; mayNeedRestoring(*buffer) && reason != "" {
@@ -26,9 +26,9 @@ func mayNeedRestoring(buffer workload.Buffer) bool {
 	return buffer.Use != workload.In && buffer.Restore == workload.IfItDecidesWork
 }
 
-// whyEachDecidesWork returns a reason for each buffer, which is empty if the time cannot depend on its content.
+// reasonsToRestoreBuffers returns a reason for each buffer, which is empty if the time cannot depend on its content.
 // It returns none if the spec leaves nothing to decide.
-func whyEachDecidesWork(code *compile.Code, arguments []workload.Value, buffers []workload.Buffer) ([]string, error) {
+func reasonsToRestoreBuffers(code *compile.Code, arguments []workload.Value, buffers []workload.Buffer) ([]string, error) {
 	if !slices.ContainsFunc(buffers, mayNeedRestoring) {
 		return nil, nil
 	}
@@ -41,16 +41,16 @@ func whyEachDecidesWork(code *compile.Code, arguments []workload.Value, buffers 
 		}
 		return reasons, nil
 	}
-	places := make([]ptx.Place, len(buffers))
+	places := make([]ptx.PointerPlace, len(buffers))
 	for i := range places {
-		places[i] = ptx.Place{Parameter: -1, Offset: i} // unless found below, its address is in a constant
+		places[i] = ptx.PointerPlace{Parameter: -1, Offset: i} // unless found below, its address is in a constant
 	}
 	for parameter, argument := range arguments {
 		for _, p := range argument.Pointers {
-			places[p.Buffer] = ptx.Place{Parameter: parameter, Offset: p.Offset}
+			places[p.Buffer] = ptx.PointerPlace{Parameter: parameter, Offset: p.Offset}
 		}
 	}
-	decides, err := ptx.Parse(code.PTX).DecidedBy(code.Entry, places)
+	decides, err := ptx.Parse(code.PTX).ContentEffects(code.Entry, places)
 	for i, s := range decides {
 		switch {
 		case s.Branch:

@@ -40,7 +40,7 @@ func (s *Sweep) SetThreads(ctx context.Context, threads int64) (err error) {
 	if err := s.build(ctx, plan, s.Build.Toolchain); err != nil {
 		return err
 	}
-	return s.open(ctx)
+	return s.loadJobInWorker(ctx)
 }
 
 // Suggestion is for one code and one dimension.
@@ -55,7 +55,7 @@ func (s *Sweep) RoughUS(p *results.Point) float64 {
 }
 
 func (s *Sweep) DispatchUS(ctx context.Context, p *results.Point) (float64, error) {
-	group, err := s.Worker.Time(ctx, []gpu.Launch{gpu.Floor, gpu.LaunchOf(p).Emptied()})
+	group, err := s.Worker.Time(ctx, []gpu.Launch{gpu.Floor, gpu.LaunchOf(p).WithEmptyKernel()})
 	if err != nil {
 		return 0, err
 	}

@@ -18,21 +18,21 @@ func needsBoundsCopy(s *Sweep, p *results.Point) bool {
 func startBoundsCopies(ctx context.Context, s *Sweep, points []*results.Point) {
 	for _, p := range points {
 		if needsBoundsCopy(s, p) && p.RegisterCap == 0 {
-			s.Build.Copies.Start(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
+			s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
 		}
 	}
 }
 
 // RunBoundsCopy launches the copy that checks its addresses. One that fails counts as none, since the kernel has just made the same launch.
-func (s *Sweep) RunBoundsCopy(ctx context.Context, p *results.Point) (gpu.Bounded, error) {
+func (s *Sweep) RunBoundsCopy(ctx context.Context, p *results.Point) (gpu.BoundsResult, error) {
 	if !needsBoundsCopy(s, p) || s.boundsCopyFailed {
-		return gpu.Bounded{}, nil
+		return gpu.BoundsResult{}, nil
 	}
 	cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
 	bounded, err := worker.Call(ctx, s.Worker, gpu.CheckBounds{Launch: gpu.LaunchOf(p), Cubin: cubin})
 	if worker.KernelFailure(err) != nil {
-		s.boundsCopyFailed = true // each further try could cost a new worker and a timeout
-		return gpu.Bounded{}, nil //nolint:nilerr // as above
+		s.boundsCopyFailed = true      // each further try could cost a new worker and a timeout
+		return gpu.BoundsResult{}, nil //nolint:nilerr // as above
 	}
 	return bounded, err
 }

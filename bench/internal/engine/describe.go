@@ -33,7 +33,7 @@ func (s *Sweep) Describe(ctx context.Context, configurations ...results.Configur
 		}
 		points = append(points, s.described[c])
 	}
-	return points, s.Fit(ctx, fresh)
+	return points, s.FitOrSkipPoints(ctx, fresh)
 }
 
 // ForgetDescribed makes Describe give new points.
@@ -55,8 +55,8 @@ func (s *Sweep) BuildMore(ctx context.Context, configurations []results.Configur
 	return err
 }
 
-// Fit asks the driver about each point, and marks it as skipped or not run yet.
-func (s *Sweep) Fit(ctx context.Context, points []*results.Point) error {
+// FitOrSkipPoints asks the driver about each point, and marks it as skipped or not run yet.
+func (s *Sweep) FitOrSkipPoints(ctx context.Context, points []*results.Point) error {
 	var asked []*results.Point
 	var launches []gpu.Launch
 	for _, p := range points {
@@ -94,15 +94,15 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 	}
 	s.Fits[p] = notes
 
-	switch shared, byKind := fit.Usage.StaticSharedBytes+p.SharedBytes, whyKindRefuses(s, p); {
+	switch shared, byKind := fit.Usage.StaticSharedBytes+p.SharedBytes, whyLaunchKindRefusesGrid(s, p); {
 	case fit.Refused != "":
 		p.Reason = fit.Refused
 	case p.Block > limits.ThreadsPerBlock:
 		p.Reason = fmt.Sprintf("this GPU allows at most %d threads a block", limits.ThreadsPerBlock)
 	case block.Z > maxBlockZ:
 		p.Reason = fmt.Sprintf("a block is at most %d threads deep", maxBlockZ)
-	case GridTooTall(p.GridDim()) != "":
-		p.Reason = GridTooTall(p.GridDim())
+	case WhyGridTooTall(p.GridDim()) != "":
+		p.Reason = WhyGridTooTall(p.GridDim())
 	case required.X > 0 && block != required:
 		p.Reason = fmt.Sprintf("the kernel requires a block of %s (.reqntid)", required)
 	case p.Block > fit.LargestBlock && p.Occupancy.Limiters != nil:
@@ -115,7 +115,7 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 		p.Reason = "the driver finds no room for one block on an SM"
 	case byKind != "":
 		p.Reason = byKind
-	case s.Exact && s.Build.Launches[p.Base()].Spare() > 0:
+	case s.Exact && s.Build.Launches[p.Base()].SpareThreads() > 0:
 		p.Reason = "does not divide " + count.Of(s.Build.Launches[p.Base()].Threads, "thread")
 		if p.Cluster != nil {
 			p.Reason += " into whole clusters"
@@ -125,8 +125,8 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 	}
 }
 
-// whyKindRefuses is empty if the point's grid suits a cooperative launch or its clusters, or needs to suit neither.
-func whyKindRefuses(s *Sweep, p *results.Point) string {
+// whyLaunchKindRefusesGrid is empty if the point's grid suits a cooperative launch or its clusters, or needs to suit neither.
+func whyLaunchKindRefusesGrid(s *Sweep, p *results.Point) string {
 	l, resident := s.Build.Launches[p.Base()], int64(p.Occupancy.BlocksPerSM*s.GPU.SMs)
 	switch {
 	case l.Cluster.X > 0 && s.GPU.Limits.Major < 9:
@@ -142,8 +142,8 @@ func whyKindRefuses(s *Sweep, p *results.Point) string {
 // maxBlockZ holds on every GPU that CUDA 12 supports.
 const maxBlockZ = 64
 
-// GridTooTall is empty for a grid that a GPU takes along y and z.
-func GridTooTall(grid kernels.Dim) string {
+// WhyGridTooTall is empty for a grid that a GPU takes along y and z.
+func WhyGridTooTall(grid kernels.Dim) string {
 	if max(grid.Y, grid.Z) <= limit.GridYZ {
 		return ""
 	}

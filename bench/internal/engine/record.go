@@ -19,8 +19,8 @@ func (s *Sweep) Record(log telemetry.Log) *results.Run {
 			Vary: s.Vary, Cache: s.Build.Job.Cache, Seed: plan.Workload.Seed, Exact: s.Exact, TimeoutSeconds: s.Timeout.Seconds(),
 			Energy: s.Energy, Counters: s.Counters,
 		},
-		Timing: s.Sampled.Timing, Points: Values(s.Points), Suggested: s.Suggested, Padded: Values(s.Padded),
-		Warnings: []results.Warning{}, Telemetry: append([]results.Reading{}, log.Readings...),
+		Timing: s.Sampled.Timing, Points: CopyPoints(s.Points), Suggested: s.Suggested, Padded: CopyPoints(s.Padded),
+		Warnings: []results.Warning{}, Telemetry: append([]results.TelemetryReading{}, log.Readings...),
 	}
 	s.Build.Record(run)
 	k, timing := &run.Kernel, &run.Timing
@@ -48,7 +48,7 @@ func (s *Sweep) Record(log telemetry.Log) *results.Run {
 	return run
 }
 
-// Values copies points for a record.
-func Values(points []*results.Point) []results.Point {
+// CopyPoints copies points for a record.
+func CopyPoints(points []*results.Point) []results.Point {
 	return append([]results.Point{}, lists.Map(points, func(p *results.Point) results.Point { return *p })...) // never nil
 }

@@ -33,7 +33,7 @@ func (s *Sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, exp
 		return err
 	}
 	r.Experiments = experiments
-	startBoundsCopies(ctx, s, Untimed(r.Requested)) // first, since the timing waits for these
+	startBoundsCopies(ctx, s, PendingPoints(r.Requested)) // first, since the timing waits for these
 	for _, m := range s.Measurers {
 		if m.Prepare != nil {
 			m.Prepare(ctx, s, r)
@@ -65,14 +65,14 @@ func newRound(ctx context.Context, s *Sweep, proposals []strategy.Proposal) (*Ro
 		}
 	}
 	if slices.Contains(points, s.Suggested) {
-		r.Suggested = suggestedAlone(s)
+		r.Suggested = unrequestedSuggestion(s)
 	}
 	setThreadCounts(s, proposals[0].Tuned)
 	return r, nil
 }
 
-// suggestedAlone holds the driver's suggestion, if there is one and it was not asked for.
-func suggestedAlone(s *Sweep) []*results.Point {
+// unrequestedSuggestion holds the driver's suggestion, if there is one and it was not asked for.
+func unrequestedSuggestion(s *Sweep) []*results.Point {
 	if s.Suggested == nil || slices.Contains(s.Points, s.Suggested) {
 		return nil
 	}
@@ -94,30 +94,30 @@ func (s *Sweep) ReadRestedClock(ctx context.Context) error {
 
 // verify leaves the driver's suggestion until the requested sizes have been judged among themselves.
 func verify(ctx context.Context, s *Sweep, r *Round) error {
-	if err := s.Verifier.Check(ctx, Untimed(r.Requested)); err != nil {
+	if err := s.Verifier.Check(ctx, PendingPoints(r.Requested)); err != nil {
 		return err
 	}
 	if err := s.Verifier.Settle(ctx); err != nil {
 		return err
 	}
-	if err := s.Verifier.CheckBounds(ctx, Untimed(r.Requested)); err != nil {
+	if err := s.Verifier.CheckBounds(ctx, PendingPoints(r.Requested)); err != nil {
 		return err
 	}
-	suggested := Untimed(r.Suggested)
-	if len(suggested) > 0 && len(Untimed(s.Points))+len(Timed(s.Points)) == 0 {
+	suggested := PendingPoints(r.Suggested)
+	if len(suggested) > 0 && len(PendingPoints(s.Points))+len(Timed(s.Points)) == 0 {
 		suggested[0].Status, suggested[0].Reason = results.Skipped, "no requested size is left to compare it with"
 		return nil
 	}
 	if err := s.Verifier.Check(ctx, suggested); err != nil {
 		return err
 	}
-	return s.Verifier.CheckBounds(ctx, Untimed(suggested))
+	return s.Verifier.CheckBounds(ctx, PendingPoints(suggested))
 }
 
 // setThreadCounts finds out whether the workload's grids hold the thread count fixed, but for rounding up to whole blocks.
 // The points then share one count, and otherwise each has what it launches. It takes the points with these tuned values.
-func setThreadCounts(s *Sweep, values results.Values) {
-	points := slices.DeleteFunc(slices.Concat(s.Points, suggestedAlone(s)), func(p *results.Point) bool { return p.Grid == 0 || p.Tuned != values })
+func setThreadCounts(s *Sweep, values results.TunedValues) {
+	points := slices.DeleteFunc(slices.Concat(s.Points, unrequestedSuggestion(s)), func(p *results.Point) bool { return p.Grid == 0 || p.Tuned != values })
 	whole := func(p *results.Point) workload.Launch { return s.Build.Launches[p.Base()] }
 	needed, shared := int64(0), int64(math.MaxInt64)
 	for _, p := range points {
@@ -139,8 +139,10 @@ func setThreadCounts(s *Sweep, values results.Values) {
 	}
 }
 
-// Untimed returns the points that have neither been ruled out nor timed.
-func Untimed(points []*results.Point) []*results.Point { return withStatus(results.NotRun, points) }
+// PendingPoints returns the points that have neither been ruled out nor timed.
+func PendingPoints(points []*results.Point) []*results.Point {
+	return withStatus(results.NotRun, points)
+}
 
 // Timed returns those that have their samples.
 func Timed(points []*results.Point) []*results.Point { return withStatus(results.OK, points) }

@@ -52,7 +52,7 @@ type Verifier interface {
 	ComparesLaunches() bool
 
 	// BatchCopies returns the memory that each launch of a batch needs its own copy of, or why a batch would not do the checked work.
-	BatchCopies() (copied []gpu.Copied, refused string)
+	BatchCopies() (copied []gpu.CopiedBuffer, refused string)
 	// RightOnCopies reports whether the kernel gives its result on those of a batch of this many.
 	RightOnCopies(ctx context.Context, launches int) (bool, error)
 
@@ -73,16 +73,18 @@ func (Defaults) CheckBounds(context.Context, []*results.Point) error { return ni
 func (Defaults) Pin()                                                {}
 func (Defaults) Agreed() []*results.Point                            { return nil }
 func (Defaults) ComparesLaunches() bool                              { return false }
-func (Defaults) BatchCopies() ([]gpu.Copied, string)                 { return nil, "nothing checks what a batch does" }
-func (Defaults) RightOnCopies(context.Context, int) (bool, error)    { return true, nil }
-func (Defaults) Record(*results.Run)                                 {}
-func (Defaults) Warn(*results.Run)                                   {}
+func (Defaults) BatchCopies() ([]gpu.CopiedBuffer, string) {
+	return nil, "nothing checks what a batch does"
+}
+func (Defaults) RightOnCopies(context.Context, int) (bool, error) { return true, nil }
+func (Defaults) Record(*results.Run)                              {}
+func (Defaults) Warn(*results.Run)                                {}
 
 //revive:enable:exported
 
-// ChangesVariable is the reason why BatchCopies refuses such a kernel.
-func ChangesVariable(symbol string) string {
-	return "it changes the variable " + signature.Variable(symbol) + ", which cannot be restored between launches; pass that in a buffer"
+// ChangedVariableReason is the reason why BatchCopies refuses such a kernel.
+func ChangedVariableReason(symbol string) string {
+	return "it changes the variable " + signature.VariableName(symbol) + ", which cannot be restored between launches; pass that in a buffer"
 }
 
 // Measurer adds one kind of fact to points. Each field may be nil. Where a fact cannot be had, it calls Sweep.Warn and returns no error.

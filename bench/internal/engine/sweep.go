@@ -103,11 +103,11 @@ func (s *Sweep) build(ctx context.Context, plan build.Plan, t build.Toolchain) (
 
 // Run returns no record if it fails before the first point is proposed.
 func (s *Sweep) Run(ctx context.Context, turn Turn) (*results.Run, error) {
-	ctx, s.Turn = s.Build.Plan.CompilerContext(ctx), turn
+	ctx, s.Turn = s.Build.Plan.WithCompileTimeout(ctx), turn
 	if err := s.Strategy.Start(ctx, s); err != nil {
 		return nil, err
 	}
-	if err := s.open(ctx); err != nil {
+	if err := s.loadJobInWorker(ctx); err != nil {
 		return nil, err
 	}
 	recorder := telemetry.Start(s.GPU.UUID, s.Started)
@@ -138,9 +138,9 @@ func (s *Sweep) Run(ctx context.Context, turn Turn) (*results.Run, error) {
 	return run, err
 }
 
-// open blames the input for code that the driver refuses, unless that is known to be good.
-func (s *Sweep) open(ctx context.Context) (err error) {
-	s.Facts, err = s.Worker.Open(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
+// loadJobInWorker blames the input for code that the driver refuses, unless that is known to be good.
+func (s *Sweep) loadJobInWorker(ctx context.Context) (err error) {
+	s.Facts, err = s.Worker.LoadJob(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
 	if failure, ok := errors.AsType[*worker.Failure](err); !ok || !failure.Input || s.Build.Plan.Workload.KnownGood {
 		return err
 	}

@@ -42,19 +42,19 @@ func warningsOn(s *Sweep, run *results.Run, telemetryErr error) []results.Warnin
 		ofBuild[w.Code] = append(ofBuild[w.Code], w.Message)
 	}
 	maps.Copy(s.warnings, map[results.WarningCode]string{
-		results.WarnUnattributed: Around("a group of several sizes failed, and no size failed again alone: ", s.Sampled.Unattributed, ""),
-		results.WarnSuggested:    suggestedFailed(run),
-		results.WarnOccupancy:    occupancyMismatch(s),
+		results.WarnUnattributed: WrapIfNotEmpty("a group of several sizes failed, and no size failed again alone: ", s.Sampled.Unattributed, ""),
+		results.WarnSuggested:    failedSuggestionWarning(run),
+		results.WarnOccupancy:    occupancyMismatchWarning(s),
 		results.WarnSpec:         strings.Join(ofBuild[results.WarnSpec], "; "),
 		results.WarnDefine:       strings.Join(ofBuild[results.WarnDefine], ". "),
 		results.WarnDebugCode:    strings.Join(ofBuild[results.WarnDebugCode], ""),
-		results.WarnRate:         impossibleRate(run, summary),
-		results.WarnUngated:      Around("the times include host latency, because samples could not be queued ahead (", s.Sampled.Ungated, ")"),
-		results.WarnLowClock:     lowClock(run, summary),
-		results.WarnSlowLaunches: slowLaunches(run, summary),
-		results.WarnSharedGPU:    SharedGPU(run),
-		results.WarnFloor:        floorHides(s, run, summary),
-		results.WarnExperiment:   experimentFailed(run),
+		results.WarnRate:         impossibleRateWarning(run, summary),
+		results.WarnUngated:      WrapIfNotEmpty("the times include host latency, because samples could not be queued ahead (", s.Sampled.Ungated, ")"),
+		results.WarnLowClock:     lowClockWarning(run, summary),
+		results.WarnSlowLaunches: slowLaunchesWarning(run, summary),
+		results.WarnSharedGPU:    SharedGPUWarning(run),
+		results.WarnFloor:        timerFloorWarning(s, run, summary),
+		results.WarnExperiment:   failedPaddingWarning(run),
 	})
 	if telemetryErr != nil {
 		s.Warn(results.WarnNoTelemetry, fmt.Sprintf("power, temperature and other processes were not recorded (%v); the timings do not need them", telemetryErr))
@@ -69,22 +69,22 @@ func warningsOn(s *Sweep, run *results.Run, telemetryErr error) []results.Warnin
 	return all
 }
 
-// Around is empty if the cause is.
-func Around(before, cause, after string) string {
+// WrapIfNotEmpty is empty if the cause is.
+func WrapIfNotEmpty(before, cause, after string) string {
 	if cause == "" {
 		return ""
 	}
 	return before + cause + after
 }
 
-func suggestedFailed(run *results.Run) string {
+func failedSuggestionWarning(run *results.Run) string {
 	if p := run.Suggested; p != nil && p.Status.Failed() {
 		return fmt.Sprintf("the driver's suggested size, %d, has the status %s: %s", p.Block, p.Status, p.Reason)
 	}
 	return ""
 }
 
-func experimentFailed(run *results.Run) string {
+func failedPaddingWarning(run *results.Run) string {
 	for _, p := range run.Padded {
 		if p.Status.Failed() {
 			return fmt.Sprintf("the explanation lacks part of its occupancy experiment: %s has the status %s: %s", results.VaryOccupancy.Name(&p), p.Status, p.Reason)
@@ -93,9 +93,9 @@ func experimentFailed(run *results.Run) string {
 	return ""
 }
 
-func occupancyMismatch(s *Sweep) string {
+func occupancyMismatchWarning(s *Sweep) string {
 	var mismatches []string
-	for _, p := range slices.Concat(s.Points, suggestedAlone(s)) {
+	for _, p := range slices.Concat(s.Points, unrequestedSuggestion(s)) {
 		if mismatch := s.Fits[p].mismatch; mismatch != "" {
 			mismatches = append(mismatches, mismatch)
 		}
@@ -107,7 +107,7 @@ func occupancyMismatch(s *Sweep) string {
 		count.Of(len(mismatches), "size"), mismatches[0])
 }
 
-func lowClock(run *results.Run, summary results.Summary) string {
+func lowClockWarning(run *results.Run, summary results.Summary) string {
 	low, total, lowest := 0, 0, math.Inf(1)
 	for _, row := range summary.Rows {
 		if row.Measured == nil {
@@ -119,7 +119,7 @@ func lowClock(run *results.Run, summary results.Summary) string {
 		}
 	}
 	if low == 0 {
-		return Around("", run.ClockHeldDown(), ", so all the times are long. Let the GPU cool, and check it with nvidia-smi -q -d PERFORMANCE")
+		return WrapIfNotEmpty("", run.LowClockReason(), ", so all the times are long. Let the GPU cool, and check it with nvidia-smi -q -d PERFORMANCE")
 	}
 	var reasons []string
 	for _, reading := range run.Telemetry {
@@ -128,10 +128,10 @@ func lowClock(run *results.Run, summary results.Summary) string {
 	slices.Sort(reasons)
 	return fmt.Sprintf("resting did not keep the SM clock at %.0f MHz%s, so %s of %s ran slower, down to %.0f MHz, and were kept. "+
 		"Let the GPU cool, or use fewer threads", *run.Timing.SteadySMMHz,
-		Around(" (", strings.Join(slices.Compact(reasons), ", "), ")"), count.Format(int64(low)), count.Of(total, "sample"), lowest)
+		WrapIfNotEmpty(" (", strings.Join(slices.Compact(reasons), ", "), ")"), count.Format(int64(low)), count.Of(total, "sample"), lowest)
 }
 
-func slowLaunches(run *results.Run, summary results.Summary) string {
+func slowLaunchesWarning(run *results.Run, summary results.Summary) string {
 	best := summary.Best()
 	if best == nil {
 		return ""
@@ -144,8 +144,8 @@ func slowLaunches(run *results.Run, summary results.Summary) string {
 		"Look for work that the kernel does only now and then, or another process on the GPU", s.Outliers, s.Samples, run.Settings.Vary.Name(best.Point), s.MeanOfAll, s.Mean)
 }
 
-// SharedGPU is empty for a GPU that sweep has to itself. It counts processes, not their IDs, which in a container belong to another namespace.
-func SharedGPU(run *results.Run) string {
+// SharedGPUWarning is empty for a GPU that sweep has to itself. It counts processes, not their IDs, which in a container belong to another namespace.
+func SharedGPUWarning(run *results.Run) string {
 	computing, drawing := 0, 0
 	for _, reading := range run.Telemetry {
 		computing, drawing = max(computing, *cmp.Or(reading.Processes, new(0))), max(drawing, *cmp.Or(reading.GraphicsProcesses, new(0)))
@@ -161,7 +161,7 @@ func SharedGPU(run *results.Run) string {
 	return ""
 }
 
-func floorHides(s *Sweep, run *results.Run, summary results.Summary) string {
+func timerFloorWarning(s *Sweep, run *results.Run, summary results.Summary) string {
 	best := summary.Best()
 	if best == nil || run.TimingMode() == results.Batch || summary.FloorUS == nil || *summary.FloorUS < floorShare*best.Measured.MeanUS {
 		return ""
@@ -181,7 +181,7 @@ func floorHides(s *Sweep, run *results.Run, summary results.Summary) string {
 	return fmt.Sprintf("the timer reads %.1f µs for an empty kernel, against %.1f µs for the best size, so it hides small differences. %s", floor, mean, advice)
 }
 
-func impossibleRate(run *results.Run, summary results.Summary) string {
+func impossibleRateWarning(run *results.Run, summary results.Summary) string {
 	for _, row := range summary.Rows {
 		if rate := run.ImpossibleRate(row); rate != "" {
 			return fmt.Sprintf("%s would reach %s, which this GPU cannot. Either the timed launches do less work than the spec says, "+

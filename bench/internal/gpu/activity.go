@@ -14,8 +14,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Observed is the outcome of running the instrumented copy. It holds no time, because the copy is slower.
-type Observed struct {
+// ActivityResult is the outcome of running the instrumented copy. It holds no time, because the copy is slower.
+type ActivityResult struct {
 	Activity   results.Activity
 	MostBlocks int    // seen at once on an SM; counted only for a padded launch
 	Refused    string // why there is no Activity
@@ -24,9 +24,9 @@ type Observed struct {
 // readers is how many launches' records are summed up at once, while the GPU runs the next.
 const readers = 8
 
-// makeRecords returns the host's memory for the records of one launch after another. It fills the channel in the background,
+// newRecordsPool returns the host's memory for the records of one launch after another. It fills the channel in the background,
 // since the first write to new memory takes longer than a launch.
-func makeRecords(d results.Device) chan *activity.Records {
+func newRecordsPool(d results.Device) chan *activity.Records {
 	spare := make(chan *activity.Records, readers)
 	go func() {
 		for range readers {
@@ -38,9 +38,9 @@ func makeRecords(d results.Device) chan *activity.Records {
 	return spare
 }
 
-// activities are the launches of instrumented copies since the last FinishActivity.
-type activities struct {
-	results []*Observed
+// pendingActivities are the launches of instrumented copies since the last FinishActivity.
+type pendingActivities struct {
+	results []*ActivityResult
 	reading sync.WaitGroup
 }
 
@@ -64,23 +64,23 @@ func (s *scratch) reserve(allocator *memory.Allocator, bytes int64) (err error) 
 
 // StartActivity runs the instrumented copy once, after a flush as a sample would. Another thread sums up its records.
 // The cubin is the copy with no register cap. If this fails, the outcomes of those before it are lost too.
-type StartActivity OnCopy
+type StartActivity KernelCopyLaunch
 
 func (q StartActivity) run(s *Session) (Done, error) {
 	s.modules.cubins[variant{code: s.job.variantOf(q.Launch).code, Copy: Copy{Purpose: ToRecordWarps}}] = q.Cubin
-	observed := &Observed{}
+	observed := &ActivityResult{}
 	s.activities.results = append(s.activities.results, observed)
 	return Done{}, startActivity(s, q.Launch, observed)
 }
 
-func startActivity(s *Session, l Launch, observed *Observed) error {
+func startActivity(s *Session, l Launch, observed *ActivityResult) error {
 	fit, err := s.modules.fit(l)
 	if err != nil {
 		return err
 	}
-	v, l, err := s.modules.matchingCopy(l, fit)
+	v, l, err := s.modules.copyWithSameOccupancy(l, fit)
 	switch {
-	case driversFault(err):
+	case isDriverFailure(err):
 		return err
 	case err != nil:
 		observed.Refused = err.Error()
@@ -123,8 +123,8 @@ func recordWarps(s *Session, v variant, l Launch, sampling activity.Sampling, da
 	if err != nil {
 		return err
 	}
-	return inOrder(
-		func() error { return constant.Write(sampling.Constant(uint64(s.scratch.at))) },
+	return runUntilError(
+		func() error { return constant.Write(sampling.EncodeVariable(uint64(s.scratch.at))) },
 		func() error { return stream.Fill(s.scratch.at, 0, sampling.Bytes()/4) },
 		func() error { return s.data.queueRestore(launch.code) },
 		s.context.timer.QueueFlush, launch.queue, stream.Synchronize,
@@ -135,16 +135,16 @@ func recordWarps(s *Session, v variant, l Launch, sampling activity.Sampling, da
 // FinishActivity returns an outcome for each StartActivity since the last.
 type FinishActivity struct{}
 
-func (FinishActivity) run(s *Session) (all []Observed, _ error) {
+func (FinishActivity) run(s *Session) (all []ActivityResult, _ error) {
 	s.activities.reading.Wait()
-	all = lists.Map(s.activities.results, func(o *Observed) Observed { return *o })
+	all = lists.Map(s.activities.results, func(o *ActivityResult) ActivityResult { return *o })
 	s.activities.results = nil
 	return all, nil
 }
 
-// matchingCopy finds an instrumented launch with the original's resident blocks.
+// copyWithSameOccupancy finds an instrumented launch with the original's resident blocks.
 // A copy that needs more registers is held to the original's, and one that needs fewer is padded.
-func (m *modules) matchingCopy(l Launch, original Fit) (variant, Launch, error) {
+func (m *modules) copyWithSameOccupancy(l Launch, original Fit) (variant, Launch, error) {
 	for _, registerCap := range []int{l.RegisterCap, original.Usage.Registers} {
 		v := variant{code: m.job.variantOf(l).code, Copy: Copy{Purpose: ToRecordWarps, RegisterCap: registerCap}}
 		c, err := m.code(v)
@@ -153,7 +153,7 @@ func (m *modules) matchingCopy(l Launch, original Fit) (variant, Launch, error) 
 		} else if err != nil {
 			return v, l, fmt.Errorf("the instrumented copy does not compile: %w", err)
 		}
-		if padded, matches, err := c.withBlocksPerSM(l, original.BlocksPerSM); matches || err != nil {
+		if padded, matches, err := c.padToBlocksPerSM(l, original.BlocksPerSM); matches || err != nil {
 			return v, padded, err
 		}
 	}

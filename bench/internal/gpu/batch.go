@@ -19,8 +19,8 @@ const (
 	mostGraphs = 256
 )
 
-// Copied is a buffer, or an allocation of the snapshot, of which each launch of a batch gets its own copy.
-type Copied struct {
+// CopiedBuffer is a buffer, or an allocation of the snapshot, of which each launch of a batch gets its own copy.
+type CopiedBuffer struct {
 	Index    int // into Job.Buffers, or the snapshot's Regions
 	Restored bool
 }
@@ -31,8 +31,8 @@ type BatchSize struct {
 	Refused  string
 }
 
-func (s *Session) rangesOf(copied []Copied) []memory.Range {
-	return lists.Map(copied, func(c Copied) memory.Range {
+func (s *Session) rangesOf(copied []CopiedBuffer) []memory.Range {
+	return lists.Map(copied, func(c CopiedBuffer) memory.Range {
 		at, bytes := s.data.allocation(c.Index)
 		return memory.Range{At: at, Bytes: bytes, Restored: c.Restored}
 	})
@@ -40,7 +40,7 @@ func (s *Session) rangesOf(copied []Copied) []memory.Range {
 
 // SizeBatch finds the largest power of two of launches, up to Wanted, for which the copies fit.
 type SizeBatch struct {
-	Copied []Copied
+	Copied []CopiedBuffer
 	Wanted int
 }
 
@@ -78,7 +78,7 @@ func batchSample(s *Session, l Launch) (launch func() error, err error) {
 	if _, made := s.graphs[l]; !made && err == nil {
 		s.graphs[l], err = stream.Capture(func() (err error) {
 			for nth := 0; nth < l.Batch && err == nil; nth++ {
-				err = k.on(s.copies, nth).queue()
+				err = k.onBufferCopy(s.copies, nth).queue()
 			}
 			return err
 		})

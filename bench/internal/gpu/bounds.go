@@ -4,19 +4,19 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 )
 
-// Bounded is the outcome of running the copy that checks its addresses.
-type Bounded struct {
+// BoundsResult is the outcome of running the copy that checks its addresses.
+type BoundsResult struct {
 	Checked bool           // false if there is no such copy
 	Overrun bounds.Overrun // for a snapshot, only one that the program's own launch does not have
 }
 
 // CheckBounds runs the copy that checks its addresses.
-type CheckBounds OnCopy
+type CheckBounds KernelCopyLaunch
 
-func (q CheckBounds) run(s *Session) (Bounded, error) {
+func (q CheckBounds) run(s *Session) (BoundsResult, error) {
 	copied, err := s.modules.boundsCopy(q.Launch, q.Cubin, bounds.OwnArray)
 	if copied == nil {
-		return Bounded{}, err
+		return BoundsResult{}, err
 	}
 	return s.data.checkBounds(q, copied)
 }
@@ -32,10 +32,10 @@ func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*code,
 	m.cubins[v] = cubin
 	c, err := m.code(v)
 	if err == nil && c.bounds == nil {
-		c.bounds, err = bounds.Check(c.from.PTX, c.from.Entry, v.RegisterCap, scope)
+		c.bounds, err = bounds.NewCheckedCopy(c.from.PTX, c.from.Entry, v.RegisterCap, scope)
 	}
 	switch {
-	case driversFault(err):
+	case isDriverFailure(err):
 		return nil, err
 	case err != nil || c.fit.LargestBlock < l.Block.Count():
 		return nil, nil //nolint:nilerr // the launch is then checked in other ways
@@ -43,13 +43,13 @@ func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*code,
 	return c, nil
 }
 
-func overruns(s *Session, copied *code, l Launch, allocations []bounds.Allocation) ([]bounds.Overrun, error) {
+func launchAndFindOverruns(s *Session, copied *code, l Launch, allocations []bounds.Allocation) ([]bounds.Overrun, error) {
 	allowed := bounds.Bounds{Arguments: s.arguments(s.job.Setups[l.Setup].Launch), Allocations: allocations}
 	variable, _, err := copied.module.Variable(bounds.Variable)
 	if err != nil {
 		return nil, err
 	}
-	if err := variable.Write(copied.bounds.Setting(allowed)); err != nil {
+	if err := variable.Write(copied.bounds.EncodeBounds(allowed)); err != nil {
 		return nil, err
 	}
 	if err := s.runRestored(copied.variant, l); err != nil {

@@ -19,16 +19,16 @@ func (d bufferData) allocation(index int) (cuda.Address, int64) {
 	return d.s.memory.Buffers[index].Live, d.s.memory.Buffers[index].AllocatedBytes()
 }
 
-func (d bufferData) checkBounds(q CheckBounds, copied *code) (Bounded, error) {
+func (d bufferData) checkBounds(q CheckBounds, copied *code) (BoundsResult, error) {
 	if err := d.s.memory.Reset(d.s.job.Setups[q.Launch.Setup].Lengths); err != nil {
-		return Bounded{}, err
+		return BoundsResult{}, err
 	}
 	var allocations []bounds.Allocation
 	for _, b := range d.s.memory.Buffers {
 		allocations = append(allocations, bounds.Allocation{Name: b.Name, Start: uint64(b.Live), Bytes: uint64(b.Bytes(b.Length))})
 	}
-	found, err := overruns(d.s, copied, q.Launch, allocations)
-	return Bounded{true, bounds.First(found)}, err
+	found, err := launchAndFindOverruns(d.s, copied, q.Launch, allocations)
+	return BoundsResult{true, bounds.First(found)}, err
 }
 
 // Try is check.Checker.Try.
@@ -46,25 +46,25 @@ func (q Try) kernel(s *Session) check.Kernel {
 	}}
 }
 
-// Retry is check.Checker.Retry.
-type Retry Try
+// RetryWithScales is check.Checker.RetryWithScales.
+type RetryWithScales Try
 
-func (q Retry) run(s *Session) (check.Trial, error) {
-	return s.checker.Retry(Try(q).kernel(s), q.Compare)
+func (q RetryWithScales) run(s *Session) (check.Trial, error) {
+	return s.checker.RetryWithScales(Try(q).kernel(s), q.Compare)
 }
 
-// Keep is check.Checker.Keep.
-type Keep struct{}
+// KeepOutputs is check.Checker.KeepOutputs.
+type KeepOutputs struct{}
 
-func (Keep) run(s *Session) (Done, error) { return Done{}, s.checker.Keep() }
+func (KeepOutputs) run(s *Session) (Done, error) { return Done{}, s.checker.KeepOutputs() }
 
-// Read is check.Checker.Read.
-type Read struct {
+// ReadOutput is check.Checker.Read.
+type ReadOutput struct {
 	Buffer int
 	Kept   bool
 	Spans  []memory.Span
 }
 
-func (q Read) run(s *Session) (memory.Elements, error) {
+func (q ReadOutput) run(s *Session) (memory.Elements, error) {
 	return s.checker.Read(q.Buffer, q.Kept, q.Spans)
 }

@@ -103,12 +103,12 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	}
 	if v.Copy == (Copy{}) && from.Image != nil {
 		// A cubin runs only on GPUs of its own major version, and its PTX on any later one.
-		if module, err := cuda.Load(string(from.Image), options); err == nil || from.PTX == "" || driversFault(err) {
+		if module, err := cuda.Load(string(from.Image), options); err == nil || from.PTX == "" || isDriverFailure(err) {
 			return module, err
 		}
 	}
 	if cubin := m.cubins[v]; cubin != nil {
-		if module, err := cuda.Load(string(cubin), nil); err == nil || driversFault(err) {
+		if module, err := cuda.Load(string(cubin), nil); err == nil || isDriverFailure(err) {
 			return module, err
 		}
 	}
@@ -117,7 +117,7 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 		return cuda.Module{}, err
 	}
 	module, err := cuda.Load(text, options)
-	if err != nil && v.Purpose == ToRecordWarps && !driversFault(err) {
+	if err != nil && v.Purpose == ToRecordWarps && !isDriverFailure(err) {
 		return cuda.Load(activity.InGlobalMemory(text), options)
 	}
 	return module, err
@@ -148,8 +148,8 @@ func (m *modules) add(v variant, module cuda.Module, from Code) (*code, error) {
 	return c, nil
 }
 
-// driversFault tells a failure of the GPU or its driver from code that cannot be had.
-func driversFault(err error) bool {
+// isDriverFailure tells a failure of the GPU or its driver from code that cannot be had.
+func isDriverFailure(err error) bool {
 	e, ok := errors.AsType[*cuda.Error](err)
 	return ok && !e.BadCode() && !e.CannotCompile()
 }
@@ -167,7 +167,7 @@ func (q FitLaunches) run(s *Session) (fits []Fit, err error) {
 
 func (m *modules) fit(l Launch) (Fit, error) {
 	c, err := m.code(m.job.variantOf(l))
-	if driversFault(err) {
+	if isDriverFailure(err) {
 		return Fit{}, err
 	} else if err != nil {
 		return Fit{Refused: err.Error()}, nil

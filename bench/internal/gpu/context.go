@@ -33,7 +33,7 @@ func Connect(selector string, addresses ...replay.Span) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Context{Device: described, device: device, spareRecords: makeRecords(described)}
+	c := &Context{Device: described, device: device, spareRecords: newRecordsPool(described)}
 	if c.cuda, err = device.Open(); err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type Copy struct {
 
 // CopyFor returns the copy that counts or checks a kernel with this many registers.
 func CopyFor(purpose Purpose, registers int) Copy {
-	return Copy{Purpose: purpose, RegisterCap: counting.Registers(registers), Scope: bounds.OwnArray}
+	return Copy{Purpose: purpose, RegisterCap: counting.RegisterCapFor(registers), Scope: bounds.OwnArray}
 }
 
 var errNoPTX = errors.New("the file holds no PTX for this GPU; name the .cu or .ptx file, or a fatbin with such PTX")
@@ -42,7 +42,7 @@ func (c Copy) PTX(text, entry string) (_ string, err error) {
 	case c.Purpose == ToCount:
 		return counting.Rewrite(text, entry, c.RegisterCap)
 	case c.Purpose == ToCheckBounds:
-		checked, err := bounds.Check(text, entry, c.RegisterCap, c.Scope)
+		checked, err := bounds.NewCheckedCopy(text, entry, c.RegisterCap, c.Scope)
 		if err != nil {
 			return "", err
 		}
@@ -51,13 +51,13 @@ func (c Copy) PTX(text, entry string) (_ string, err error) {
 		text, err = rewrite.CapRegisters(text, entry, c.RegisterCap)
 	}
 	if c.Purpose == ToRecordWarps && err == nil {
-		return activity.Probe(text, entry)
+		return activity.InstrumentPTX(text, entry)
 	}
 	return text, err
 }
 
-// OnCopy is a launch of a rewritten copy of the kernel.
-type OnCopy struct {
+// KernelCopyLaunch is a launch of a rewritten copy of the kernel.
+type KernelCopyLaunch struct {
 	Launch Launch
 	Cubin  []byte // nil if the driver is to compile the copy
 }

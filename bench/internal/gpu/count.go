@@ -11,65 +11,65 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Counted is the outcome of running the counting copy.
-type Counted struct {
+// CountResult is the outcome of running the counting copy.
+type CountResult struct {
 	Counts  results.Counts
 	Refused string // why there are no Counts
 }
 
-// Count runs the counting copy: once for its tallies, and once for the caches, or twice if they stay warm.
+// CountWork runs the counting copy: once for its tallies, and once for the caches, or twice if they stay warm.
 // It starts over with more blocks if their work differs.
-type Count OnCopy
+type CountWork KernelCopyLaunch
 
-func (q Count) run(s *Session) (Counted, error) {
+func (q CountWork) run(s *Session) (CountResult, error) {
 	l, d := q.Launch, s.context.Device
 	fit, err := s.modules.fit(l)
 	if err != nil {
-		return Counted{}, err
+		return CountResult{}, err
 	}
 	v := variant{code: s.job.variantOf(l).code, Copy: CopyFor(ToCount, fit.Usage.Registers)}
 	s.modules.cubins[v] = q.Cubin
 	c, err := s.modules.code(v)
 	launch, matches := l, false
 	if err == nil {
-		launch, matches, err = c.withBlocksPerSM(l, fit.BlocksPerSM)
+		launch, matches, err = c.padToBlocksPerSM(l, fit.BlocksPerSM)
 	}
 	switch {
-	case driversFault(err):
-		return Counted{}, err
+	case isDriverFailure(err):
+		return CountResult{}, err
 	case errors.Is(err, errNoPTX):
-		return Counted{Refused: err.Error()}, nil
+		return CountResult{Refused: err.Error()}, nil
 	case err != nil:
-		return Counted{Refused: fmt.Sprintf("the counting copy does not compile: %v", err)}, nil
+		return CountResult{Refused: fmt.Sprintf("the counting copy does not compile: %v", err)}, nil
 	case !matches:
-		return Counted{Refused: "the counting copy cannot keep the kernel's resident blocks"}, nil
+		return CountResult{Refused: "the counting copy cannot keep the kernel's resident blocks"}, nil
 	case l.Grid.Count() > math.MaxInt32:
-		return Counted{Refused: "the counting copy numbers blocks in 32 bits"}, nil
+		return CountResult{Refused: "the counting copy numbers blocks in 32 bits"}, nil
 	}
 	shared := fit.BlocksPerSM * (fit.Usage.StaticSharedBytes + l.SharedBytes + d.Limits.ReservedSharedBytes)
 	plan := counting.NewPlan(d, int64(l.Grid.Count()), l.Block.Count(), max(shared, l.CarveOutPct*d.Limits.SharedBytesPerSM/100))
-	tallies, err := tally(s, c, launch, plan)
+	tallies, err := runCountingCopy(s, c, launch, plan)
 	if err != nil {
-		return Counted{}, err
+		return CountResult{}, err
 	}
 	if denser, needed := plan.Denser(tallies); needed {
 		plan = denser
-		if tallies, err = tally(s, c, launch, plan); err != nil {
-			return Counted{}, err
+		if tallies, err = runCountingCopy(s, c, launch, plan); err != nil {
+			return CountResult{}, err
 		}
 	}
 	counts, err := plan.Counts(tallies, s.job.Cache)
 	if err != nil {
-		return Counted{Refused: err.Error()}, nil
+		return CountResult{Refused: err.Error()}, nil
 	}
 	if c.uncounted == nil {
-		c.uncounted = new(counting.Uncounted(c.from.PTX, c.from.Entry))
+		c.uncounted = new(counting.UncountedInstruction(c.from.PTX, c.from.Entry))
 	}
 	counts.Uncounted = *c.uncounted
-	return Counted{Counts: counts}, nil
+	return CountResult{Counts: counts}, nil
 }
 
-func tally(s *Session, c *code, l Launch, plan counting.Plan) ([]byte, error) {
+func runCountingCopy(s *Session, c *code, l Launch, plan counting.Plan) ([]byte, error) {
 	variable, _, err := c.module.Variable(counting.Variable)
 	if err == nil {
 		err = s.scratch.reserve(&s.memory.Allocator, plan.Bytes())
@@ -79,7 +79,7 @@ func tally(s *Session, c *code, l Launch, plan counting.Plan) ([]byte, error) {
 	}
 	at, stream := s.scratch.at, s.context.kernels.Stream
 	run := func(simulate bool, clearFrom, clearBytes int64) error {
-		if err := variable.Write(plan.Variable(uint64(at), simulate)); err != nil {
+		if err := variable.Write(plan.EncodeVariable(uint64(at), simulate)); err != nil {
 			return err
 		}
 		if err := stream.Fill(at+cuda.Address(clearFrom), 0, clearBytes/4); err != nil {
@@ -88,7 +88,7 @@ func tally(s *Session, c *code, l Launch, plan counting.Plan) ([]byte, error) {
 		return s.runRestored(c.variant, l)
 	}
 	if err = run(true, 0, plan.Bytes()); err == nil && s.job.Cache == results.Warm {
-		from, bytes := plan.Warm()
+		from, bytes := plan.WarmResetRange()
 		err = run(true, from, bytes)
 	}
 	if err == nil {

@@ -10,18 +10,20 @@ import (
 
 // fillInputs does what needs none of the user's kernels.
 func (s *Session) fillInputs() error {
-	return inOrder(s.memory.Fill, s.checker.LoadExpected, s.context.kernels.Stream.Synchronize)
+	return runUntilError(s.memory.Fill, s.checker.LoadExpected, s.context.kernels.Stream.Synchronize)
 }
 
 // remakeInputs is for when they have been changed.
-func (s *Session) remakeInputs() error { return inOrder(s.fillInputs, s.prime) }
+func (s *Session) remakeInputs() error { return runUntilError(s.fillInputs, s.makeInputsAndReference) }
 
-// Prime runs the kernels that make inputs and the reference output, and notes what the buffers hold.
-type Prime struct{}
+// MakeInputsAndReference runs the kernels that make inputs and the reference output, and notes what the buffers hold.
+type MakeInputsAndReference struct{}
 
-func (Prime) run(s *Session) (Done, error) { return Done{}, s.prime() }
+func (MakeInputsAndReference) run(s *Session) (Done, error) {
+	return Done{}, s.makeInputsAndReference()
+}
 
-func (s *Session) prime() error {
+func (s *Session) makeInputsAndReference() error {
 	first := s.job.Setups[s.job.First]
 	for _, b := range s.memory.Buffers {
 		if b.Fill.Kind != workload.MadeBy {
@@ -39,7 +41,7 @@ func (s *Session) prime() error {
 	if err != nil {
 		return err
 	}
-	return s.checker.KeepTruth()
+	return s.checker.KeepReferenceOutputs()
 }
 
 // ReferenceError means that the reference kernel cannot launch, or wrote where it must not.

@@ -34,7 +34,7 @@ type Job struct {
 	Makers    map[string]int // from a Fill's Entry to an index into Codes
 
 	// Copied is set once batches are wanted.
-	Copied []Copied
+	Copied []CopiedBuffer
 
 	// SharedBytesByBlock is the dynamic shared memory at each 1D size, for the driver's suggestion.
 	SharedBytesByBlock []int

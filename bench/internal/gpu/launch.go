@@ -26,8 +26,8 @@ func LaunchOf(p *results.Point) Launch {
 	return Launch{Setup: p.Base(), Block: p.BlockDim(), Grid: p.GridDim(), SharedBytes: p.SharedBytes, CarveOutPct: p.CarveOutPct, RegisterCap: p.RegisterCap}
 }
 
-// Emptied returns the empty kernel in the same geometry.
-func (l Launch) Emptied() Launch {
+// WithEmptyKernel returns the empty kernel in the same geometry.
+func (l Launch) WithEmptyKernel() Launch {
 	l.RegisterCap, l.Empty = 0, true
 	return l
 }
@@ -54,8 +54,8 @@ func (p prepared) queue() error {
 	return p.stream.Launch(p.code.function, p.geometry, p.args...)
 }
 
-// on returns the launch with its pointers into one of the copies.
-func (p prepared) on(copies *memory.Copies, nth int) prepared {
+// onBufferCopy returns the launch with its pointers into one of the copies.
+func (p prepared) onBufferCopy(copies *memory.Copies, nth int) prepared {
 	if p.args != nil {
 		p.args = copies.Redirect(p.args, nth)
 	}
@@ -87,7 +87,7 @@ func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (prepared,
 	if cluster := setup.Cluster; c.from.Needs.GridCountsClusters && cluster.X > 0 {
 		geometry.Grid, geometry.Cluster = dim.Of(l.Grid.X/cluster.X, l.Grid.Y/cluster.Y, l.Grid.Z/cluster.Z), dim.Dim{}
 	}
-	return prepared{s.context.kernels.Stream, c, geometry, args}, c.configure(l)
+	return prepared{s.context.kernels.Stream, c, geometry, args}, c.configureSharedMemory(l)
 }
 
 func (s *Session) arguments(setup workload.Launch) [][]byte {
@@ -98,7 +98,7 @@ func (s *Session) arguments(setup workload.Launch) [][]byte {
 func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float64, changed []memory.ChangedVariable, err error) {
 	launch, err := s.prepare(v, l, setup)
 	if err == nil {
-		us, err = s.context.timer.Once(launch.queue)
+		us, err = s.context.timer.RoughTimeUS(launch.queue)
 	}
 	if err == nil {
 		changed, err = launch.code.variables.NoteChanged()
@@ -120,7 +120,7 @@ func (s *Session) runRestored(v variant, l Launch) error {
 	if err != nil {
 		return err
 	}
-	return inOrder(launch.queue, launch.stream.Synchronize)
+	return runUntilError(launch.queue, launch.stream.Synchronize)
 }
 
 // LaunchOnce runs the kernel for a profiler to watch.

@@ -19,8 +19,8 @@ const (
 // What a new context has.
 const defaultStackBytes, defaultHeapBytes = 1 << 10, 8 << 20
 
-// setLimits comes before the code is loaded, since the heap cannot change afterwards.
-func (s *Session) setLimits() error {
+// setStackAndHeap comes before the code is loaded, since the heap cannot change afterwards.
+func (s *Session) setStackAndHeap() error {
 	d, stack, heap := s.context.Device, s.job.StackBytes, s.job.HeapBytes
 	threads := int64(d.SMs * d.Limits.WarpsPerSM * occupancy.WarpSize)
 	each := d.MemoryBytes / shareOfMemory / threads >> 10 << 10

@@ -28,12 +28,12 @@ func register[Result any](kinds ...Request[Result]) {
 }
 
 func init() {
-	register[Done](Add{}, Prime{}, Keep{}, UseCache{}, StartActivity{}, LaunchOnce{})
-	register[bool](WritesOutside{}, TryOnCopies{}, TryFenced{})
-	register[check.Trial](Try{}, Retry{})
+	register[Done](AddSetups{}, MakeInputsAndReference{}, KeepOutputs{}, UseCache{}, StartActivity{}, LaunchOnce{})
+	register[bool](WritesOutside{}, TryOnCopies{}, TryWithGuardPages{})
+	register[check.Trial](Try{}, RetryWithScales{})
 	register[[]int](FindPadding{}, FindOverwritten{})
 	register(FitLaunches{})
-	register(Read{})
+	register(ReadOutput{})
 	register(CheckBounds{})
 	register(Calibrate{})
 	register(MakeSecondInput{})
@@ -42,15 +42,15 @@ func init() {
 	register(SizeBatch{})
 	register(Sustain{})
 	register(FinishActivity{})
-	register(Count{})
+	register(CountWork{})
 	register(MeasureCeilings{})
 }
 
 // Run takes any Request.
 func (s *Session) Run(request any) (any, error) { return requests[reflect.TypeOf(request)](s, request) }
 
-// inOrder stops at the first step that fails.
-func inOrder(steps ...func() error) error {
+// runUntilError stops at the first step that fails.
+func runUntilError(steps ...func() error) error {
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err

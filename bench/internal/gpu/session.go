@@ -37,11 +37,11 @@ type Session struct {
 	replay  *replay.Scrambler // for the requests on a snapshot
 
 	modules    *modules
-	activities activities
+	activities pendingActivities
 	scratch    scratch
 	graphs     map[Launch]cuda.Graph
 	copies     *memory.Copies // nil until the first batch
-	fenced     *memory.Copies // nil until TryFenced
+	fenced     *memory.Copies // nil until TryWithGuardPages
 }
 
 // kernelData is the memory that the kernel works on: the job's buffers, or its snapshot.
@@ -53,19 +53,19 @@ type kernelData interface {
 	findVariables(c *code) error
 	// queueRestore gives a launch that is not checked the input that the checked one had.
 	queueRestore(c *code) error
-	// allocation takes a Copied.Index.
+	// allocation takes a CopiedBuffer.Index.
 	allocation(index int) (at cuda.Address, bytes int64)
-	checkBounds(q CheckBounds, copied *code) (Bounded, error)
+	checkBounds(q CheckBounds, copied *code) (BoundsResult, error)
 }
 
-// Load loads the kernel, and fills its buffers. Call Prime next. After an error, only the Context can be closed.
+// Load loads the kernel, and fills its buffers. Run MakeInputsAndReference next. After an error, only the Context can be closed.
 func (c *Context) Load(job Job) (*Session, error) {
 	s := &Session{context: c, job: job, graphs: map[Launch]cuda.Graph{}}
 	s.modules = newModules(&s.job, c.Device)
 	s.memory = memory.New(c.kernels, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
-	s.data = snapshotOr(bufferData{s}, s)
-	if err := inOrder(s.setLimits, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
+	s.data = setUpSnapshotDataOr(bufferData{s}, s)
+	if err := runUntilError(s.setStackAndHeap, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}
 	err := s.warmUp(Floor)
@@ -88,7 +88,7 @@ func (s *Session) load() error {
 	}
 	// The driver passes over sizes whose shared memory has not been allowed.
 	most := slices.Max(append([]int{0}, s.job.SharedBytesByBlock...))
-	if err := kernel.configure(Launch{SharedBytes: min(most, kernel.mostDynamicShared)}); err != nil {
+	if err := kernel.configureSharedMemory(Launch{SharedBytes: min(most, kernel.mostDynamicShared)}); err != nil {
 		return err
 	}
 	s.Facts.SuggestedBlock, err = kernel.function.SuggestedBlock(s.job.SharedBytesByBlock)
@@ -106,7 +106,7 @@ func (s *Session) allocate() error {
 			"%s, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free), smaller)
 	}
 	if err == nil {
-		err = inOrder(s.memory.Allocate, s.checker.Allocate)
+		err = runUntilError(s.memory.Allocate, s.checker.Allocate)
 	}
 	alloc := func(bytes int64) (address cuda.Address) {
 		if err == nil {
@@ -118,17 +118,17 @@ func (s *Session) allocate() error {
 	if err != nil {
 		return err
 	}
-	s.context.kernels.Begin(report)
+	s.context.kernels.SetReportMemory(report)
 	return s.context.timer.Begin(readings, flush, flushBytes)
 }
 
-// Add takes more configurations, which must fit the buffers as they are.
-type Add struct {
+// AddSetups takes more configurations, which must fit the buffers as they are.
+type AddSetups struct {
 	Codes  []Code // they come after the job's own
 	Setups map[results.Configuration]Setup
 }
 
-func (q Add) run(s *Session) (Done, error) {
+func (q AddSetups) run(s *Session) (Done, error) {
 	s.job.Codes = append(s.job.Codes, q.Codes...)
 	maps.Copy(s.job.Setups, q.Setups)
 	return Done{}, nil
@@ -140,8 +140,8 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 // Close frees the session's memory and modules. It reports whether that surely leaves the Context as it was before.
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
-	resetEmpty := func() error { return s.modules.codes[variant{empty: true}].configure(Launch{}) }
-	if err := inOrder(s.destroyGraphs, resetEmpty, s.memory.Allocator.Release, s.modules.unload); err != nil {
+	resetEmpty := func() error { return s.modules.codes[variant{empty: true}].configureSharedMemory(Launch{}) }
+	if err := runUntilError(s.destroyGraphs, resetEmpty, s.memory.Allocator.Release, s.modules.unload); err != nil {
 		return false, err
 	}
 	stackBytes, err := cuda.StackBytes()

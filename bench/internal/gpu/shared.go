@@ -8,9 +8,9 @@ import (
 // sharedWithoutOptIn is static and dynamic shared memory together.
 const sharedWithoutOptIn = 48 << 10
 
-// configure sets the function up for one launch's shared memory, and back again for the next,
+// configureSharedMemory sets the function up for one launch's shared memory, and back again for the next,
 // so that padding one launch leaves the others as they were.
-func (c *code) configure(l Launch) error {
+func (c *code) configureSharedMemory(l Launch) error {
 	var err error
 	byDefault, optIn := sharedWithoutOptIn-c.fit.Usage.StaticSharedBytes, l.SharedBytes
 	if optIn <= byDefault {
@@ -30,7 +30,7 @@ func (c *code) blocksPerSM(l Launch) (int, error) {
 	if l.Block.Count() > c.fit.LargestBlock || l.SharedBytes > c.mostDynamicShared {
 		return 0, nil
 	}
-	if err := c.configure(l); err != nil {
+	if err := c.configureSharedMemory(l); err != nil {
 		return 0, err
 	}
 	return c.function.BlocksPerSM(l.Block.Count(), l.SharedBytes)
@@ -46,13 +46,13 @@ func (q FindPadding) run(s *Session) ([]int, error) {
 	c, err := s.modules.code(s.job.variantOf(q.Launch))
 	bytes := make([]int, len(q.BlocksPerSM))
 	for i := 0; i < len(bytes) && err == nil; i++ {
-		bytes[i], err = c.padding(q.Launch, q.BlocksPerSM[i])
+		bytes[i], err = c.sharedPaddingFor(q.Launch, q.BlocksPerSM[i])
 	}
 	return bytes, err
 }
 
-// padding asks the driver, because only it knows the sizes to which it rounds a carve-out.
-func (c *code) padding(l Launch, blocksPerSM int) (int, error) {
+// sharedPaddingFor asks the driver, because only it knows the sizes to which it rounds a carve-out.
+func (c *code) sharedPaddingFor(l Launch, blocksPerSM int) (int, error) {
 	var firstErr error
 	bytes := sort.Search(c.mostDynamicShared-l.SharedBytes, func(bytes int) bool {
 		padded := l
@@ -64,12 +64,12 @@ func (c *code) padding(l Launch, blocksPerSM int) (int, error) {
 	return bytes, firstErr
 }
 
-// withBlocksPerSM pads the launch of a copy that would keep more blocks resident than its original.
-func (c *code) withBlocksPerSM(l Launch, wanted int) (_ Launch, matches bool, _ error) {
+// padToBlocksPerSM pads the launch of a copy that would keep more blocks resident than its original.
+func (c *code) padToBlocksPerSM(l Launch, wanted int) (_ Launch, matches bool, _ error) {
 	if blocks, err := c.blocksPerSM(l); err != nil || blocks <= wanted {
 		return l, blocks == wanted, err
 	}
-	padding, err := c.padding(l, wanted)
+	padding, err := c.sharedPaddingFor(l, wanted)
 	if err != nil {
 		return l, false, err
 	}

@@ -15,8 +15,8 @@ import (
 // snapshotData is the kernelData of a Job that has a Snapshot. This file's requests are for such a job alone.
 type snapshotData struct{ s *Session }
 
-// snapshotOr returns the other data for a job with no snapshot.
-func snapshotOr(other kernelData, s *Session) kernelData {
+// setUpSnapshotDataOr returns the other data for a job with no snapshot.
+func setUpSnapshotDataOr(other kernelData, s *Session) kernelData {
 	if s.job.Snapshot == nil {
 		return other
 	}
@@ -43,31 +43,31 @@ func (d snapshotData) allocation(index int) (cuda.Address, int64) {
 
 var errNoCopy = errors.New("no copy makes this launch")
 
-func (d snapshotData) checkBounds(q CheckBounds, _ *code) (Bounded, error) {
+func (d snapshotData) checkBounds(q CheckBounds, _ *code) (BoundsResult, error) {
 	s := d.s
-	overrun, err := bounds.Beyond(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
+	overrun, err := bounds.FindNewOverrun(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
 		l := q.Launch
 		copied, err := s.modules.boundsCopy(l, nil, scope)
 		if copied == nil {
 			return nil, cmp.Or(err, errNoCopy)
 		}
 		if own {
-			l = s.job.OwnLaunch()
+			l = s.job.CapturedLaunch()
 			if ownCopy, err := s.modules.boundsCopy(l, nil, scope); ownCopy != copied { // the block size is compiled in
 				return copied.bounds.Overruns(bounds.Bounds{}, make([]byte, copied.bounds.CountBytes())), err
 			}
 		}
 		defer s.replay.MarkStale()
-		return overruns(s, copied, l, s.replay.Allocations())
+		return launchAndFindOverruns(s, copied, l, s.replay.Allocations())
 	})
 	if errors.Is(err, errNoCopy) {
-		return Bounded{}, nil
+		return BoundsResult{}, nil
 	}
-	return Bounded{true, overrun}, err
+	return BoundsResult{true, overrun}, err
 }
 
-// OwnLaunch is the program's.
-func (j *Job) OwnLaunch() Launch {
+// CapturedLaunch is the program's.
+func (j *Job) CapturedLaunch() Launch {
 	own := j.Snapshot.Launch
 	return Launch{Setup: j.First, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
 }
@@ -92,7 +92,7 @@ func replayOf(s *Session, l Launch, other int) (replay.Kernel, error) {
 type Calibrate struct{ Known replay.Rules }
 
 func (q Calibrate) run(s *Session) (replay.Calibration, error) {
-	own, err := replayOf(s, s.job.OwnLaunch(), 0)
+	own, err := replayOf(s, s.job.CapturedLaunch(), 0)
 	if err != nil {
 		return replay.Calibration{}, err
 	}
@@ -103,22 +103,22 @@ func (q Calibrate) run(s *Session) (replay.Calibration, error) {
 type FindOverwritten struct{}
 
 func (FindOverwritten) run(s *Session) ([]int, error) {
-	own, err := replayOf(s, s.job.OwnLaunch(), 0)
+	own, err := replayOf(s, s.job.CapturedLaunch(), 0)
 	if err != nil {
 		return nil, err
 	}
 	return s.replay.Overwritten(own)
 }
 
-// MakeSecondInput is replay.Scrambler.MakeSecond.
+// MakeSecondInput is replay.Scrambler.MakeSecondInput.
 type MakeSecondInput struct{ Rules replay.Rules }
 
 func (q MakeSecondInput) run(s *Session) (written int64, err error) {
-	own, err := replayOf(s, s.job.OwnLaunch(), q.Rules.Other)
+	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.Other)
 	if err != nil {
 		return 0, err
 	}
-	return s.replay.MakeSecond(own, q.Rules)
+	return s.replay.MakeSecondInput(own, q.Rules)
 }
 
 // Replay tries a launch on the program's input, or on the second.
@@ -129,7 +129,7 @@ type Replay struct {
 }
 
 func (q Replay) run(s *Session) (replay.Trial, error) {
-	own, err := replayOf(s, s.job.OwnLaunch(), q.Rules.Other)
+	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.Other)
 	if err != nil {
 		return replay.Trial{}, err
 	}
@@ -138,9 +138,9 @@ func (q Replay) run(s *Session) (replay.Trial, error) {
 	case err != nil:
 		return replay.Trial{}, err
 	case q.Second:
-		return s.replay.TrySecond(tried, own, q.Rules)
-	case q.Launch != s.job.OwnLaunch():
-		return s.replay.TryByOwnScales(tried, own, q.Rules)
+		return s.replay.TryOnSecondInput(tried, own, q.Rules)
+	case q.Launch != s.job.CapturedLaunch():
+		return s.replay.TryWithElementScales(tried, own, q.Rules)
 	}
 	return s.replay.Try(tried, q.Rules)
 }
@@ -167,21 +167,21 @@ func (q TryOnCopies) run(s *Session) (right bool, _ error) {
 		err := s.fillCopies(q.Launches)
 		return s.copies, err
 	}
-	return rightOnCopy(s, s.job.OwnLaunch(), q.Rules, fill, q.Launches-1)
+	return isRightOnMemoryCopy(s, s.job.CapturedLaunch(), q.Rules, fill, q.Launches-1)
 }
 
-// TryFenced launches on copies of the snapshot's allocations that end where mapped memory does, so that a read past one faults.
+// TryWithGuardPages launches on copies of the snapshot's allocations that end where mapped memory does, so that a read past one faults.
 // It is false if the launch does not give the program's result there, or reaches memory that cannot be moved.
-type TryFenced struct {
+type TryWithGuardPages struct {
 	Launch Launch
 	Rules  replay.Rules
 }
 
-func (q TryFenced) run(s *Session) (right bool, _ error) {
+func (q TryWithGuardPages) run(s *Session) (right bool, _ error) {
 	if s.fenced == nil {
-		var copied []Copied
+		var copied []CopiedBuffer
 		for i := range s.replay.Allocations() {
-			copied = append(copied, Copied{Index: i})
+			copied = append(copied, CopiedBuffer{Index: i})
 		}
 		ranges, arguments := s.rangesOf(copied), s.arguments(s.job.Setups[q.Launch.Setup].Launch)
 		isIndirect := func(r workload.Region) bool { return r.Symbol == "" && r.ArgumentInto(arguments) < 0 }
@@ -189,15 +189,15 @@ func (q TryFenced) run(s *Session) (right bool, _ error) {
 		if err != nil || memory.CopyBytes(ranges) > free/2 || slices.ContainsFunc(s.job.Snapshot.Regions, isIndirect) {
 			return false, err
 		}
-		if s.fenced, err = s.memory.NewFencedCopy(s.context.device, ranges); err != nil {
+		if s.fenced, err = s.memory.NewCopyWithGuardPages(s.context.device, ranges); err != nil {
 			return false, err
 		}
 	}
-	return rightOnCopy(s, q.Launch, q.Rules, func() (*memory.Copies, error) { return s.fenced, s.fenced.QueueFill(true) }, 0)
+	return isRightOnMemoryCopy(s, q.Launch, q.Rules, func() (*memory.Copies, error) { return s.fenced, s.fenced.QueueFill(true) }, 0)
 }
 
-// rightOnCopy launches on the nth of the copies that fill returns, and compares what that leaves with the program's result.
-func rightOnCopy(s *Session, l Launch, rules replay.Rules, fill func() (*memory.Copies, error), nth int) (bool, error) {
+// isRightOnMemoryCopy launches on the nth of the copies that fill returns, and compares what that leaves with the program's result.
+func isRightOnMemoryCopy(s *Session, l Launch, rules replay.Rules, fill func() (*memory.Copies, error), nth int) (bool, error) {
 	launch, err := s.prepare(s.job.variantOf(l), l, s.job.Setups[l.Setup].Launch)
 	if err != nil {
 		return false, err
@@ -205,7 +205,7 @@ func rightOnCopy(s *Session, l Launch, rules replay.Rules, fill func() (*memory.
 	trial, err := s.replay.Try(replay.Kernel{Variables: launch.code.replayed, Run: func() (float64, error) {
 		copies, err := fill()
 		if err == nil {
-			err = launch.on(copies, nth).queue()
+			err = launch.onBufferCopy(copies, nth).queue()
 		}
 		if err != nil {
 			return 0, err

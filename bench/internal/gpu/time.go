@@ -70,6 +70,6 @@ type UseCache struct{ Cache results.Cache }
 
 func (q UseCache) run(s *Session) (Done, error) {
 	s.job.Cache = q.Cache
-	s.context.timer.FlushOnly(clock.FlushBytes(s.context.Device, q.Cache))
+	s.context.timer.SetFlushBytes(clock.FlushBytes(s.context.Device, q.Cache))
 	return Done{}, nil
 }

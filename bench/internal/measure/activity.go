@@ -16,30 +16,30 @@ func addActivity(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 		return nil // a library's PTX would be slow to compile for nothing
 	}
 	points := slices.DeleteFunc(engine.Timed(slices.Concat(r.Explained(), r.Padded)), func(p *results.Point) bool { return p.Activity != nil })
-	_, err := observe(ctx, s, points, func(share float64) { s.Report("probing", share) })
+	_, err := measureActivity(ctx, s, points, func(share float64) { s.Report("probing", share) })
 	return err
 }
 
 // groupUS bounds the GPU's work whose outcomes an interrupt can lose.
 const groupUS = 30_000
 
-// observe runs the instrumented copy of each point, and sets its Activity if it can. It stops at a copy that fails.
-func observe(ctx context.Context, s *engine.Sweep, points []*results.Point, progress func(share float64)) (all []gpu.Observed, err error) {
+// measureActivity runs the instrumented copy of each point, and sets its Activity if it can. It stops at a copy that fails.
+func measureActivity(ctx context.Context, s *engine.Sweep, points []*results.Point, progress func(share float64)) (all []gpu.ActivityResult, err error) {
 	for len(all) < len(points) && !s.CopyFailed && err == nil {
 		progress(float64(len(all)) / float64(len(points)))
 		end := len(all)
 		for us := 0.0; end < len(points) && us < groupUS; end++ {
 			us += s.RoughUS(points[end]) + 300 // for the host's part
 		}
-		var group []gpu.Observed
-		group, err = observeGroup(ctx, s, points[len(all):end])
+		var group []gpu.ActivityResult
+		group, err = measureGroupActivity(ctx, s, points[len(all):end])
 		all = append(all, group...)
 	}
 	return all, err
 }
 
-// observeGroup lets the worker sum up one launch's records while the next runs.
-func observeGroup(ctx context.Context, s *engine.Sweep, points []*results.Point) ([]gpu.Observed, error) {
+// measureGroupActivity lets the worker sum up one launch's records while the next runs.
+func measureGroupActivity(ctx context.Context, s *engine.Sweep, points []*results.Point) ([]gpu.ActivityResult, error) {
 	if len(points) == 0 {
 		return nil, nil
 	}
@@ -47,7 +47,7 @@ func observeGroup(ctx context.Context, s *engine.Sweep, points []*results.Point)
 		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.Copy{Purpose: gpu.ToRecordWarps})
 		_, err := worker.Call(ctx, s.Worker, gpu.StartActivity{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if failure := worker.KernelFailure(err); failure != nil {
-			observed, err := observeGroup(ctx, s, points[:i]) // their outcomes went with the worker
+			observed, err := measureGroupActivity(ctx, s, points[:i]) // their outcomes went with the worker
 			giveUpObserving(s, p, failure)
 			return observed, err
 		} else if err != nil {
@@ -60,7 +60,7 @@ func observeGroup(ctx context.Context, s *engine.Sweep, points []*results.Point)
 		return nil, nil
 	}
 	for i, observed := range all {
-		warnOnce(s, results.WarnNoAchieved, noActivity(observed.Refused))
+		warnOnce(s, results.WarnNoAchieved, noActivityWarning(observed.Refused))
 		if observed.Refused == "" {
 			points[i].Activity = &observed.Activity
 		}
@@ -70,9 +70,9 @@ func observeGroup(ctx context.Context, s *engine.Sweep, points []*results.Point)
 
 func giveUpObserving(s *engine.Sweep, p *results.Point, failure *worker.Failure) {
 	s.CopyFailed = true
-	s.Warn(results.WarnNoAchieved, noActivity("the instrumented copy failed at "+s.Vary.Name(p)+": "+failure.Message))
+	s.Warn(results.WarnNoAchieved, noActivityWarning("the instrumented copy failed at "+s.Vary.Name(p)+": "+failure.Message))
 }
 
-func noActivity(cause string) string {
-	return engine.Around("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", cause, ")")
+func noActivityWarning(cause string) string {
+	return engine.WrapIfNotEmpty("achieved occupancy is left empty where it could not be measured, and no loss there is put down to drain (", cause, ")")
 }

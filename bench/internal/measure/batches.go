@@ -24,7 +24,7 @@ const (
 // PlanBatches decides once, after the checks, which show what the kernel changes.
 func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) error {
 	b, isAsked := &s.Batches, s.Timing == results.Batch
-	points = engine.Untimed(points)
+	points = engine.PendingPoints(points)
 	if b.Planned || len(points) == 0 || !isAsked && !s.Energy && !b.IfShort {
 		return nil
 	}
@@ -39,7 +39,7 @@ func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) 
 		b.InSample = b.Launches
 	}
 	if isAsked || b.IfShort {
-		s.Warn(results.WarnNoBatch, engine.Around("single launches were timed, not batches, because ", b.Refused, ""))
+		s.Warn(results.WarnNoBatch, engine.WrapIfNotEmpty("single launches were timed, not batches, because ", b.Refused, ""))
 	}
 	return err
 }

@@ -36,7 +36,7 @@ func readCeilings(path string) *results.Ceilings {
 	if err != nil || time.Since(info.ModTime()) > ceilingsKept {
 		return nil
 	}
-	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &c) != nil || !c.Whole() {
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &c) != nil || !c.AllPlausible() {
 		return nil
 	}
 	return &c
@@ -55,15 +55,15 @@ func addCeilings(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 	s.Report("measuring the GPU", 0)
 	measured, err := worker.Call(ctx, s.Worker, gpu.MeasureCeilings{})
 	if err != nil {
-		warnOnce(s, results.WarnNoCounts, noCounts("the GPU's ceilings could not be measured: "+err.Error()))
+		warnOnce(s, results.WarnNoCounts, noCountsWarning("the GPU's ceilings could not be measured: "+err.Error()))
 		return ctx.Err()
-	} else if !measured.Whole() {
-		warnOnce(s, results.WarnNoCounts, noCounts("too little GPU memory is free to measure its ceilings"))
+	} else if !measured.AllPlausible() {
+		warnOnce(s, results.WarnNoCounts, noCountsWarning("too little GPU memory is free to measure its ceilings"))
 		return nil
 	}
 	run.Ceilings = &measured
 	// Keeping them only saves time, so a failure to is not reported.
-	if data, _ := json.Marshal(measured); noCache == nil && run.Timing.Gated && engine.SharedGPU(run) == "" && run.ClockHeldDown() == "" {
+	if data, _ := json.Marshal(measured); noCache == nil && run.Timing.Gated && engine.SharedGPUWarning(run) == "" && run.LowClockReason() == "" {
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
 		_ = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 	}

@@ -22,9 +22,9 @@ import (
 // pointsToProfile finds the points that the model chooses from the run's curve, which has copies with no tuned values.
 func pointsToProfile(run *results.Run) (points []*results.Point) {
 	timed, vary := model.Timed(run.Points), run.Settings.Vary
-	for _, chosen := range model.WorthCounters(run.Curve()) {
+	for _, chosen := range model.PointsForCounters(run.Curve()) {
 		c := chosen.Configuration(vary)
-		c.Tuned = run.Space().CurveValues
+		c.Tuned = run.TuningOrEmpty().CurveValues
 		points = append(points, timed[slices.IndexFunc(timed, func(p *results.Point) bool { return p.Configuration(vary) == c })])
 	}
 	return points
@@ -40,7 +40,7 @@ func addCounters(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 		return nil
 	}
 	s.Report("reading counters", 0)
-	all, err := underNsight(ctx, s, points, run.Settings.Cache)
+	all, err := readNsightCounters(ctx, s, points, run.Settings.Cache)
 	if err != nil {
 		s.Warn(results.WarnNoCounters, "no hardware counters were read: "+err.Error())
 		return ctx.Err()
@@ -51,7 +51,7 @@ func addCounters(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 	return nil
 }
 
-func underNsight(ctx context.Context, s *engine.Sweep, points []*results.Point, cache results.Cache) ([]results.Counters, error) {
+func readNsightCounters(ctx context.Context, s *engine.Sweep, points []*results.Point, cache results.Cache) ([]results.Counters, error) {
 	ncu, err := nsight.Find()
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func underNsight(ctx context.Context, s *engine.Sweep, points []*results.Point, 
 
 	// Two workers would need twice the memory.
 	s.Worker.Restart()
-	_, err = profiled.Open(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
+	_, err = profiled.LoadJob(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
 	for i := 0; i < len(points) && err == nil; i++ {
 		_, err = worker.Call(ctx, &profiled, gpu.LaunchOnce{Launch: gpu.LaunchOf(points[i]), US: model.MeanUS(points[i].Samples)})
 	}

@@ -25,8 +25,8 @@ func startCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) 
 	if !canCount(s) || !s.Build.Plan.Axis.CountsAll {
 		return
 	}
-	for _, p := range engine.Untimed(r.Explained()) {
-		s.Build.Copies.Start(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
+	for _, p := range engine.PendingPoints(r.Explained()) {
+		s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
 	}
 }
 
@@ -46,19 +46,19 @@ func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	isShort := func(p *results.Point) bool { return s.RoughUS(p) <= float64(limit.CountedLaunch/time.Microsecond) }
 	if !slices.ContainsFunc(points, isShort) {
 		cause := fmt.Sprintf("the fastest launch takes over %v, and the counting copy is many times slower", limit.CountedLaunch)
-		s.Warn(results.WarnNoCounts, noCounts(cause))
+		s.Warn(results.WarnNoCounts, noCountsWarning(cause))
 		return nil
 	}
 	for i, p := range points {
 		s.Report("counting", float64(i)/float64(len(points)))
 		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
-		counted, err := worker.Call(ctx, s.Worker, gpu.Count{Launch: gpu.LaunchOf(p), Cubin: cubin})
+		counted, err := worker.Call(ctx, s.Worker, gpu.CountWork{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if err != nil {
 			// The times stand without it, and each further try could cost a new worker and a timeout.
-			s.Warn(results.WarnNoCounts, noCounts(fmt.Sprintf("the counting copy failed at %s: %v", s.Vary.Name(p), err)))
+			s.Warn(results.WarnNoCounts, noCountsWarning(fmt.Sprintf("the counting copy failed at %s: %v", s.Vary.Name(p), err)))
 			return ctx.Err()
 		}
-		warnOnce(s, results.WarnNoCounts, noCounts(counted.Refused))
+		warnOnce(s, results.WarnNoCounts, noCountsWarning(counted.Refused))
 		if counted.Refused == "" {
 			p.Counts = &counted.Counts
 		}
@@ -66,6 +66,6 @@ func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	return nil
 }
 
-func noCounts(cause string) string {
-	return engine.Around("the explanation lacks counts of the kernel's work, and may name no bound (", cause, "); --counters needs none")
+func noCountsWarning(cause string) string {
+	return engine.WrapIfNotEmpty("the explanation lacks counts of the kernel's work, and may name no bound (", cause, "); --counters needs none")
 }

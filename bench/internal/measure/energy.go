@@ -50,7 +50,7 @@ func addEnergy(ctx context.Context, s *engine.Sweep) error {
 		return nil
 	}
 	whyNot, err := measureEnergy(ctx, s)
-	s.Warn(results.WarnNoEnergy, engine.Around("energy is left empty where it could not be measured: ", whyNot, ""))
+	s.Warn(results.WarnNoEnergy, engine.WrapIfNotEmpty("energy is left empty where it could not be measured: ", whyNot, ""))
 	return err
 }
 
@@ -64,10 +64,10 @@ func measureEnergy(ctx context.Context, s *engine.Sweep) (whyNot string, _ error
 	}
 	e, began := energyRun{Sweep: s, meter: meter, duration: SustainTime}, time.Now()
 	whyNot, err = e.measureAll(ctx)
-	if err != nil || !e.counterFallsShort(ctx, began) {
+	if err != nil || !e.energyCounterReadsLow(ctx, began) {
 		return whyNot, cmp.Or(err, ctx.Err())
 	}
-	meter.UsePower()
+	meter.SwitchToPowerReadings()
 	for _, p := range s.Points {
 		p.Energy = nil
 	}
@@ -75,17 +75,17 @@ func measureEnergy(ctx context.Context, s *engine.Sweep) (whyNot string, _ error
 	return e.measureAll(ctx)
 }
 
-// counterFallsShort holds the counter against the power, since on some GPUs it loses energy.
+// energyCounterReadsLow holds the counter against the power, since on some GPUs it loses energy.
 // Where the runs so far leave a doubt, a long run of one size settles it.
-func (e *energyRun) counterFallsShort(ctx context.Context, began time.Time) bool {
+func (e *energyRun) energyCounterReadsLow(ctx context.Context, began time.Time) bool {
 	points := slices.DeleteFunc(engine.Timed(e.Points), func(p *results.Point) bool { return p.Energy == nil })
-	if len(points) == 0 || time.Since(began) >= comparableTime && !e.meter.FallsShort(began, time.Now(), leastWindow) {
+	if len(points) == 0 || time.Since(began) >= comparableTime && !e.meter.EnergyCounterReadsLow(began, time.Now(), leastWindow) {
 		return false
 	}
 	l := gpu.LaunchOf(points[0]).InBatch(e.Batches.Launches)
 	run, err := worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: telemetry.PowerLag + e.duration})
 	// If that run fails, nothing speaks for the counter. The next runs meet the failure too, and report it.
-	return ctx.Err() == nil && (err != nil || e.meter.FallsShort(run.Began.Add(settleTime), run.Ended, leastWindow))
+	return ctx.Err() == nil && (err != nil || e.meter.EnergyCounterReadsLow(run.Began.Add(settleTime), run.Ended, leastWindow))
 }
 
 func (e *energyRun) measureAll(ctx context.Context) (whyNot string, _ error) {
@@ -138,7 +138,7 @@ func (e *energyRun) sustain(ctx context.Context, l gpu.Launch, withoutKernel boo
 		if e.atLimit {
 			duration = max(duration, swingingTime)
 		}
-		if e.meter.ByPower() {
+		if e.meter.UsesPowerReadings() {
 			duration += telemetry.PowerLag
 		}
 		if run, err = worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: duration, WithoutKernel: withoutKernel}); err != nil {

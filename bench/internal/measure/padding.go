@@ -16,13 +16,13 @@ func addPadded(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if r.Experiments == nil {
 		return nil
 	}
-	wanted, err := r.Experiments(ctx, s, engine.Untimed(r.Explained()))
+	wanted, err := r.Experiments(ctx, s, engine.PendingPoints(r.Explained()))
 	if err != nil {
 		return err
 	}
 	var added []*results.Point
 	for _, padding := range wanted {
-		series, err := pad(ctx, s, padding.Base, padding.BlocksPerSM)
+		series, err := paddedSeries(ctx, s, padding.Base, padding.BlocksPerSM)
 		added = append(added, series...)
 		if padding.AsPoints {
 			s.Points, r.Requested = append(s.Points, series...), append(r.Requested, series...)
@@ -33,17 +33,17 @@ func addPadded(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 			return err
 		}
 	}
-	return s.Verifier.Check(ctx, engine.Untimed(added))
+	return s.Verifier.Check(ctx, engine.PendingPoints(added))
 }
 
-// pad repeats a point with unused shared memory that leaves each of these counts of blocks resident.
+// paddedSeries repeats a point with unused shared memory that leaves each of these counts of blocks resident.
 // The first count is the point's own: that is the control, padded as far as it can be without losing a block.
 //
 // Shared memory comes out of L1, and a kernel that needs its L1 would slow down for that reason too.
 // So the series first asks for a small carve-out. The driver may grant more than it reports, and then more blocks fit:
 // unless the instrumented copy sees that they do not, the series takes the largest, which leaves no such room.
-func pad(ctx context.Context, s *engine.Sweep, base *results.Point, levels []int) ([]*results.Point, error) {
-	levels = inTime(s, base, levels)
+func paddedSeries(ctx context.Context, s *engine.Sweep, base *results.Point, levels []int) ([]*results.Point, error) {
+	levels = blockCountsWithinTimeout(s, base, levels)
 	if len(levels) < 2 {
 		return nil, nil
 	}
@@ -55,15 +55,15 @@ func pad(ctx context.Context, s *engine.Sweep, base *results.Point, levels []int
 		if err != nil {
 			return nil, err
 		}
-		series, err := padUnder(ctx, s, *base, levels, percent)
+		series, err := paddedSeriesAtCarveOut(ctx, s, *base, levels, percent)
 		if err != nil {
 			return nil, err
 		}
-		if kept, err := keepsItsLevels(ctx, s, series); kept || err != nil {
+		if kept, err := paddingLimitsBlocks(ctx, s, series); kept || err != nil {
 			return series, err
 		}
 	}
-	return padUnder(ctx, s, *base, levels, 100)
+	return paddedSeriesAtCarveOut(ctx, s, *base, levels, 100)
 }
 
 // smallestEquivalentCarveout lowers a request for a carve-out while the driver still rounds it up to the same size.
@@ -84,10 +84,10 @@ func smallestEquivalentCarveout(ctx context.Context, s *engine.Sweep, l gpu.Laun
 	return l.CarveOutPct + 1, nil
 }
 
-// keepsItsLevels reports whether the instrumented copy sees no more resident blocks than each point is padded to.
-func keepsItsLevels(ctx context.Context, s *engine.Sweep, series []*results.Point) (bool, error) {
-	points := engine.Untimed(series)
-	all, err := observe(ctx, s, points, func(float64) {})
+// paddingLimitsBlocks reports whether the instrumented copy sees no more resident blocks than each point is padded to.
+func paddingLimitsBlocks(ctx context.Context, s *engine.Sweep, series []*results.Point) (bool, error) {
+	points := engine.PendingPoints(series)
+	all, err := measureActivity(ctx, s, points, func(float64) {})
 	for i, p := range points {
 		if i >= len(all) || all[i].MostBlocks == 0 || all[i].MostBlocks > p.Occupancy.BlocksPerSM {
 			return false, err
@@ -96,7 +96,7 @@ func keepsItsLevels(ctx context.Context, s *engine.Sweep, series []*results.Poin
 	return true, nil
 }
 
-func padUnder(ctx context.Context, s *engine.Sweep, base results.Point, levels []int, carveOutPct int) ([]*results.Point, error) {
+func paddedSeriesAtCarveOut(ctx context.Context, s *engine.Sweep, base results.Point, levels []int, carveOutPct int) ([]*results.Point, error) {
 	base.CarveOutPct = carveOutPct
 	levels = slices.Concat([]int{levels[0] - 1}, levels[1:])
 	paddings, err := worker.Call(ctx, s.Worker, gpu.FindPadding{Launch: gpu.LaunchOf(&base), BlocksPerSM: levels})
@@ -110,13 +110,13 @@ func padUnder(ctx context.Context, s *engine.Sweep, base results.Point, levels [
 		p.PaddingBytes, p.SharedBytes = bytes, p.SharedBytes+bytes
 		points = append(points, &p)
 	}
-	err = s.Fit(ctx, points)
+	err = s.FitOrSkipPoints(ctx, points)
 	// Before Volta a block may take only 48 KB, so the lowest levels cannot be reached.
 	return slices.CompactFunc(points, func(a, b *results.Point) bool { return a.Occupancy.BlocksPerSM == b.Occupancy.BlocksPerSM }), err
 }
 
-// inTime leaves out the levels that could outlast the timeout.
-func inTime(s *engine.Sweep, base *results.Point, levels []int) []int {
+// blockCountsWithinTimeout leaves out the levels that could outlast the timeout.
+func blockCountsWithinTimeout(s *engine.Sweep, base *results.Point, levels []int) []int {
 	alone := s.Worker.Estimate(gpu.LaunchOf(base)) * time.Duration(base.Occupancy.BlocksPerSM)
 	return slices.DeleteFunc(levels, func(blocks int) bool {
 		return blocks < base.Occupancy.BlocksPerSM && alone/time.Duration(blocks) > s.Timeout/2

@@ -12,9 +12,9 @@ import (
 )
 
 func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
-	requested := engine.Untimed(r.Requested)
+	requested := engine.PendingPoints(r.Requested)
 	var subjects []sampler.Subject
-	for i, p := range slices.Concat(requested, engine.Untimed(r.Suggested)) {
+	for i, p := range slices.Concat(requested, engine.PendingPoints(r.Suggested)) {
 		role := sampler.Contender
 		if i >= len(requested) || r.Roles[p] == strategy.OnCurve {
 			role = sampler.Reference
@@ -24,15 +24,15 @@ func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if len(subjects) == 0 {
 		return nil
 	}
-	explained := engine.Untimed(r.Explained())
+	explained := engine.PendingPoints(r.Explained())
 	empties := make([]results.Point, len(explained))
 	for i, p := range explained {
-		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p).Emptied(), Point: &empties[i], Role: sampler.Experiment})
+		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p).WithEmptyKernel(), Point: &empties[i], Role: sampler.Experiment})
 	}
-	for _, p := range engine.Untimed(r.Padded) {
+	for _, p := range engine.PendingPoints(r.Padded) {
 		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
 	}
-	outcome, err := sampler.Run(ctx, s.Worker, subjects, Sampling(s))
+	outcome, err := sampler.Run(ctx, s.Worker, subjects, SamplerConfig(s))
 	s.Sampled.Add(outcome)
 	for i, p := range explained {
 		p.Empty = empties[i].Samples
@@ -45,8 +45,8 @@ func SubjectOf(p *results.Point) sampler.Subject {
 	return sampler.Subject{Launch: gpu.LaunchOf(p), Point: p}
 }
 
-// Sampling is how the sweep takes its samples.
-func Sampling(s *engine.Sweep) sampler.Config {
+// SamplerConfig is how the sweep takes its samples.
+func SamplerConfig(s *engine.Sweep) sampler.Config {
 	return sampler.Config{
 		Repeats: s.Repeats, Seed: s.Build.Plan.Workload.Seed, RestedMHz: s.RestedMHz, BatchLaunches: s.Batches.InSample, TickUS: s.Facts.Timer.TickUS,
 		Progress: func(share float64) { s.Report("timing", share) },

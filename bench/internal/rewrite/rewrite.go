@@ -32,7 +32,7 @@ func NewCopy(text, entry string, registers int) (*Copy, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, mentions := &Copy{Module: m, Kernel: kernel}, ptx.Words(m.Text)
+	c, mentions := &Copy{Module: m, Kernel: kernel}, ptx.CountWords(m.Text)
 	for _, f := range m.Functions {
 		if !f.Kernel || f == kernel || f.Body.End == len(m.Text) || mentions[f.Name] > 1 {
 			c.Kept = append(c.Kept, f)
@@ -45,7 +45,7 @@ func NewCopy(text, entry string, registers int) (*Copy, error) {
 		return c, nil
 	}
 	// Such a kernel waits until its block has the registers that it asks for, which under a cap is never.
-	if ptx.Uses(c.Kept, "setmaxnreg") {
+	if ptx.HasInstruction(c.Kept, "setmaxnreg") {
 		return nil, errors.New("the kernel shares out its own registers with setmaxnreg, so it would hang under a cap")
 	}
 	c.Replace(kernel.Directives[".maxnreg"].Span, "")
@@ -69,8 +69,8 @@ func (c *Copy) Replace(s ptx.Span, code string) { c.edits = append(c.edits, edit
 // Insert puts code after what has been inserted at the same place.
 func (c *Copy) Insert(at int, code string) { c.Replace(ptx.Span{Start: at, End: at}, code) }
 
-// Assemble returns the edited PTX, with a pass's own variables and functions before all of the module's.
-func (c *Copy) Assemble(declarations string, needs64Bits bool) (string, error) {
+// EditedPTXWith returns the edited PTX, with a pass's own variables and functions before all of the module's.
+func (c *Copy) EditedPTXWith(declarations string, needs64Bits bool) (string, error) {
 	headerEnd := max(c.Target.End, c.AddressSize.End)
 	if c.Target.Values == nil || headerEnd > c.Functions[0].Start || needs64Bits && !slices.Contains(c.AddressSize.Values, "64") {
 		return "", fmt.Errorf("the PTX of %s does not start with a .target and 64-bit addresses", c.Kernel.Name)

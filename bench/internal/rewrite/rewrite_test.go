@@ -55,9 +55,9 @@ func TestEditsAreMadeInTheOrderOfTheText(t *testing.T) {
 	c.Replace(ret.Span, "exit;")
 	c.Insert(ret.Start, "a;")
 	c.Insert(ret.Start, "b;")
-	_, err = c.Assemble("", true)
+	_, err = c.EditedPTXWith("", true)
 	require.ErrorContains(t, err, "64-bit addresses")
-	text, err := c.Assemble(" .global .u32 own;", false)
+	text, err := c.EditedPTXWith(" .global .u32 own;", false)
 	require.NoError(t, err)
 	assert.Equal(t, ".target sm_50 .global .u32 own;\n.entry k() {a;b;exit;c;}", text)
 }

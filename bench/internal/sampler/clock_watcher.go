@@ -47,18 +47,18 @@ func (g *clockWatcher) observe(readings []float64) (raised bool) {
 
 // isTooSlow reports whether a sample at this clock must be retaken.
 func (g *clockWatcher) isTooSlow(mhz float64) bool {
-	return !g.gaveUp && smclock.TooLow(mhz, g.steadyMHz, g.wanders)
+	return !g.gaveUp && smclock.IsLowBeyondWander(mhz, g.steadyMHz, g.wanders)
 }
 
 func (g *clockWatcher) noteLow(mhz float64) { g.lowMHz = mhz }
 
-func (g *clockWatcher) mayWander() bool {
-	return !g.wanders && !smclock.TooLow(g.lowMHz, g.steadyMHz, true)
+func (g *clockWatcher) dipIsWithinWander() bool {
+	return !g.wanders && !smclock.IsLowBeyondWander(g.lowMHz, g.steadyMHz, true)
 }
 
 // stopResting is for when resting does not help. It accepts a clock that wanders, and beyond that any.
 func (g *clockWatcher) stopResting() {
-	if g.mayWander() {
+	if g.dipIsWithinWander() {
 		g.wanders, g.rests, g.pace = true, 0, 0
 	} else {
 		g.gaveUp = true
@@ -76,7 +76,7 @@ func (g *clockWatcher) restAfter(busy time.Duration, lastMHz float64) time.Durat
 	case !g.isTooSlow(lastMHz):
 		g.rests = 0
 		return time.Duration(g.pace * float64(busy))
-	case g.rests == maxRests, g.rests >= wanderRests && g.mayWander():
+	case g.rests == maxRests, g.rests >= wanderRests && g.dipIsWithinWander():
 		g.stopResting()
 		return 0
 	case g.rests == 0:

@@ -18,7 +18,7 @@ const restsBetweenSweeps = 4
 func ReadClock(ctx context.Context, device Device, earlierMHz float64) (clock.Group, error) {
 	for rests := 0; ; rests++ {
 		group, err := device.Time(ctx, slices.Repeat([]gpu.Launch{gpu.Floor}, clockWindow-1))
-		if err != nil || rests == restsBetweenSweeps || !smclock.Sagging(stats.Median(group.SMMHz), earlierMHz) {
+		if err != nil || rests == restsBetweenSweeps || !smclock.IsBelowSteady(stats.Median(group.SMMHz), earlierMHz) {
 			return group, err
 		}
 		sleep(ctx, firstRest<<rests)

@@ -175,7 +175,7 @@ func (s *sampler) nextRound() {
 	}
 	s.round++
 	surplus := 0
-	for _, size := range s.results() {
+	for _, size := range s.nonExperimentSeries() {
 		surplus += size.sagged - len(size.kept) - spareRounds
 	}
 	if surplus > 0 {
@@ -223,9 +223,9 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 	if s.watcher.observe(group.SMMHz) {
 		// The GPU was still speeding up, so earlier samples may be too slow.
 		for _, size := range s.sizes {
-			size.retake(&s.watcher)
+			size.discardLowClockSamples(&s.watcher)
 		}
-		s.floor.retake(&s.watcher)
+		s.floor.discardLowClockSamples(&s.watcher)
 	}
 	if s.round == 0 {
 		return nil

@@ -237,7 +237,7 @@ func TestAFailureOfTheEmptyKernelIsReported(t *testing.T) {
 		return nil
 	}
 	size, empty := &results.Point{Block: 1}, &results.Point{Block: 2}
-	subjects := []Subject{{gpu.LaunchOf(size), size, Contender}, {gpu.LaunchOf(empty).Emptied(), empty, Experiment}}
+	subjects := []Subject{{gpu.LaunchOf(size), size, Contender}, {gpu.LaunchOf(empty).WithEmptyKernel(), empty, Experiment}}
 	outcome, err := Run(t.Context(), g, subjects, Config{Repeats: 2, Progress: func(float64) {}})
 	require.NoError(t, err)
 	assert.Equal(t, "always", outcome.Unattributed)

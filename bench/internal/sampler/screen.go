@@ -13,9 +13,9 @@ import (
 // A launch gets no more samples once it is this much slower than the best: after its first, and after its second.
 const farFactor, nearFactor = 1.5, 1.1
 
-// Screen times one launch by itself, and stops as soon as it is clearly slower than the best so far. It sets the samples and the status.
+// TimeUnlessClearlySlower times one launch by itself, and stops as soon as it is clearly slower than the best so far. It sets the samples and the status.
 // It takes no rests, and gives a sample at a low clock the benefit of the doubt.
-func Screen(ctx context.Context, device Device, subject Subject, config Config, bestUS float64) error {
+func TimeUnlessClearlySlower(ctx context.Context, device Device, subject Subject, config Config, bestUS float64) error {
 	s := newSampler(device, []Subject{subject}, config)
 	size, steadyMHz := s.sizes[0], stats.Median(config.RestedMHz)
 	defer size.store()
@@ -31,7 +31,7 @@ func Screen(ctx context.Context, device Device, subject Subject, config Config, 
 		}
 		for i, us := range group.TimeUS {
 			x := sample{round: len(size.kept) + 1, us: s.perLaunch(us), mhz: lowerReading(group.SMMHz[i], group.SMMHz[i+1])}
-			if size.kept, us = append(size.kept, x), x.us-size.tickUS; smclock.Sagging(x.mhz, steadyMHz) {
+			if size.kept, us = append(size.kept, x), x.us-size.tickUS; smclock.IsBelowSteady(x.mhz, steadyMHz) {
 				us *= x.mhz / steadyMHz
 			}
 			if x.round == 1 || us < fastest {

@@ -38,8 +38,8 @@ func (s *series) describe() stats.Series {
 	return s.described
 }
 
-// retake sets aside the kept samples that the watcher now rejects.
-func (s *series) retake(g *clockWatcher) {
+// discardLowClockSamples sets aside the kept samples that the watcher now rejects.
+func (s *series) discardLowClockSamples(g *clockWatcher) {
 	s.kept = slices.DeleteFunc(s.kept, func(x sample) bool {
 		rejected := g.isTooSlow(x.mhz)
 		if rejected {

@@ -66,22 +66,22 @@ func (s *sampler) unfinished(live []*series) []*series {
 	if short := fewerThan(live, usualSamples); len(short) > 0 || len(live) == 0 {
 		return short
 	}
-	return fewerThan(s.uncertain(live), mostSamples)
+	return fewerThan(s.seriesNeedingPrecision(live), mostSamples)
 }
 
 // spent is the time since the warm-up began or ended, less the rests and failures.
 func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.rested }
 
 func (s *sampler) budget() time.Duration {
-	budget := max(leastBudget, budgetPerSize*time.Duration(len(s.results())))
+	budget := max(leastBudget, budgetPerSize*time.Duration(len(s.nonExperimentSeries())))
 	if s.BatchLaunches > 0 {
 		return batchBudgets * budget
 	}
 	return budget
 }
 
-// results returns the series that are no experiments.
-func (s *sampler) results() []*series {
+// nonExperimentSeries returns the series that are no experiments.
+func (s *sampler) nonExperimentSeries() []*series {
 	return slices.DeleteFunc(slices.Clone(s.sizes), func(size *series) bool { return size.Role == Experiment })
 }
 
@@ -89,8 +89,8 @@ func fewerThan(sizes []*series, n int) []*series {
 	return slices.DeleteFunc(slices.Clone(sizes), func(size *series) bool { return len(size.kept) >= n })
 }
 
-// uncertain returns the sizes whose intervals are still too wide, or whose outliers may be no accident.
-func (s *sampler) uncertain(sizes []*series) []*series {
+// seriesNeedingPrecision returns the sizes whose intervals are still too wide, or whose outliers may be no accident.
+func (s *sampler) seriesNeedingPrecision(sizes []*series) []*series {
 	described := make([]stats.Series, len(sizes))
 	var fastest *stats.Series
 	for i, size := range sizes {
@@ -103,9 +103,9 @@ func (s *sampler) uncertain(sizes []*series) []*series {
 
 	var wide []*series
 	for i, d := range described {
-		target := stats.Margin(d.Mean, resolution)
+		target := stats.TieMargin(d.Mean, resolution)
 		if fastest != nil {
-			margin := stats.Margin(fastest.Mean, resolution)
+			margin := stats.TieMargin(fastest.Mean, resolution)
 			if mayBeBest := d.Mean-d.CI95 <= fastest.Mean+fastest.CI95+margin; mayBeBest {
 				target = contenderShareOfMargin * margin
 			}
@@ -123,7 +123,7 @@ func (s *sampler) progress() float64 {
 	if each == 0 {
 		each = leastSamples
 	}
-	done, sizes := 0, s.results()
+	done, sizes := 0, s.nonExperimentSeries()
 	for _, size := range sizes {
 		if size.failed {
 			done += each

@@ -21,15 +21,15 @@ func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
 	if suggested, ok := e.Suggestion(); ok {
 		proposals = append(proposals, Proposal{suggested, Suggested})
 	}
-	return e.Evaluate(ctx, proposals, padOneOf(c.Configurations()))
+	return e.Evaluate(ctx, proposals, paddingExperimentsFor(c.Configurations()))
 }
 
 // SweepBeside is a sweep over block sizes that is timed in turns with some rivals, which it does not explain.
 func SweepBeside(ctx context.Context, e Engine, sizes, rivals []results.Configuration) error {
-	return e.Evaluate(ctx, append(propose(Contender, sizes...), propose(Rival, rivals...)...), padOneOf(sizes))
+	return e.Evaluate(ctx, append(propose(Contender, sizes...), propose(Rival, rivals...)...), paddingExperimentsFor(sizes))
 }
 
-func padOneOf(sizes []results.Configuration) Experiments {
+func paddingExperimentsFor(sizes []results.Configuration) Experiments {
 	return ifSeveralPass(func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
 		all, err := e.Describe(ctx, sizes...)
 		if err != nil {
@@ -39,8 +39,8 @@ func padOneOf(sizes []results.Configuration) Experiments {
 		if err != nil {
 			return nil, err
 		}
-		ends, err := halveTheEnds(ctx, e, base, passed)
-		return append(occupancyCurve(base), ends...), err
+		ends, err := padExtremeSizesToHalf(ctx, e, base, passed)
+		return append(occupancyCurvePadding(base), ends...), err
 	})
 }
 
@@ -78,7 +78,7 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 		if 2*p.Block < 3*passedOver {
 			continue
 		}
-		p = goodShape(e, p, points)
+		p = fasterShapeOfSameSize(e, p, points)
 		dispatch, err := e.DispatchUS(ctx, p)
 		if err != nil {
 			return nil, err
@@ -91,8 +91,8 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 	return points[0], nil
 }
 
-// goodShape swaps a shape for a much faster one of its size. A bad shape saturates the memory at any occupancy, and would hide the curve.
-func goodShape(e Engine, p *results.Point, points []*results.Point) *results.Point {
+// fasterShapeOfSameSize swaps a shape for a much faster one of its size. A bad shape saturates the memory at any occupancy, and would hide the curve.
+func fasterShapeOfSameSize(e Engine, p *results.Point, points []*results.Point) *results.Point {
 	const muchFaster = 0.8 // than a single launch's noise could make it
 	for _, other := range points {
 		if other.Block == p.Block && e.RoughUS(other) < muchFaster*e.RoughUS(p) {

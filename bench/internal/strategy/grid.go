@@ -69,7 +69,7 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 		proposals = append(proposals, Proposal{results.Configuration{Block: whole.Block, Grid: grid}, OnCurve})
 	}
 	return e.Evaluate(ctx, proposals, ifSeveralPass(func(_ context.Context, _ Engine, passed []*results.Point) ([]Padding, error) {
-		return occupancyCurve(passed[len(passed)-1]), nil
+		return occupancyCurvePadding(passed[len(passed)-1]), nil
 	}))
 }
 

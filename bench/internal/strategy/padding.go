@@ -13,8 +13,8 @@ import (
 // curveLevels is how many points a sweep takes on the kernel's curve of time against occupancy.
 const curveLevels = 8
 
-// occupancyCurve pads a point to levels that are spread from its own occupancy down.
-func occupancyCurve(base *results.Point) []Padding {
+// occupancyCurvePadding pads a point to levels that are spread from its own occupancy down.
+func occupancyCurvePadding(base *results.Point) []Padding {
 	var levels []int
 	for step := curveLevels; step > 0; step-- {
 		levels = append(levels, max(1, (base.Occupancy.BlocksPerSM*step+curveLevels/2)/curveLevels))
@@ -22,9 +22,9 @@ func occupancyCurve(base *results.Point) []Padding {
 	return []Padding{{Base: base, BlocksPerSM: slices.Compact(levels)}}
 }
 
-// halveTheEnds pads the largest size and the smallest to half their resident blocks. With less to contend with,
+// padExtremeSizesToHalf pads the largest size and the smallest to half their resident blocks. With less to contend with,
 // their times show how long such blocks take by themselves, which the base's padding cannot.
-func halveTheEnds(ctx context.Context, e Engine, base *results.Point, points []*results.Point) ([]Padding, error) {
+func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, points []*results.Point) ([]Padding, error) {
 	baseDispatchUS, err := e.DispatchUS(ctx, base)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func halveTheEnds(ctx context.Context, e Engine, base *results.Point, points []*
 		return nil, nil
 	}
 	slices.SortStableFunc(points, func(a, b *results.Point) int {
-		return cmp.Compare(dim.Unlikeness(a.BlockDim(), base.BlockDim()), dim.Unlikeness(b.BlockDim(), base.BlockDim()))
+		return cmp.Compare(dim.ShapeDistance(a.BlockDim(), base.BlockDim()), dim.ShapeDistance(b.BlockDim(), base.BlockDim()))
 	})
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 	var ends []Padding

@@ -49,7 +49,7 @@ type Meter struct {
 // StartMeter watches the GPU with this UUID until ctx ends.
 func StartMeter(ctx context.Context, uuid string) (*Meter, error) {
 	var device nvml.Device
-	first := ask(ctx, func(library *nvml.Library) *float64 {
+	first := queryNVML(ctx, func(library *nvml.Library) *float64 {
 		var err error
 		if device, err = library.Device(uuid); err != nil {
 			return nil
@@ -59,14 +59,14 @@ func StartMeter(ctx context.Context, uuid string) (*Meter, error) {
 	if first == nil {
 		return nil, ErrNoCounter
 	}
-	m := &Meter{LimitWatts: ask(ctx, func(*nvml.Library) *float64 { return device.PowerLimitWatts() })}
+	m := &Meter{LimitWatts: queryNVML(ctx, func(*nvml.Library) *float64 { return device.PowerLimitWatts() })}
 	go m.watchCounter(ctx, device, *first)
 	go m.watchPower(ctx, device)
 	return m, nil
 }
 
 func (m *Meter) watchCounter(ctx context.Context, device nvml.Device, last float64) {
-	for ; ctx.Err() == nil && !m.ByPower(); time.Sleep(pollInterval) {
+	for ; ctx.Err() == nil && !m.UsesPowerReadings(); time.Sleep(pollInterval) {
 		if joules := device.EnergyJoules(); joules != nil && *joules != last {
 			last = *joules
 			m.mutex.Lock()
@@ -86,36 +86,36 @@ func (m *Meter) watchPower(ctx context.Context, device nvml.Device) {
 	}
 }
 
-// ByPower reports whether the meter has given up the counter. A stretch must then be longer than PowerLag.
-func (m *Meter) ByPower() bool {
+// UsesPowerReadings reports whether the meter has given up the counter. A stretch must then be longer than PowerLag.
+func (m *Meter) UsesPowerReadings() bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	return m.byPower
 }
 
-// UsePower gives up the counter, for the readings of the power.
-func (m *Meter) UsePower() {
+// SwitchToPowerReadings gives up the counter, for the readings of the power.
+func (m *Meter) SwitchToPowerReadings() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.byPower = true
 }
 
-// FallsShort reports whether the counter has shown clearly less than the power, in a stretch that is longer than PowerLag.
-func (m *Meter) FallsShort(from, to time.Time, least time.Duration) bool {
-	counted := m.countedWatts(from, to, least)
-	return counted > 0 && counted < leastShare*m.readWatts(from, to)
+// EnergyCounterReadsLow reports whether the counter has shown clearly less than the power, in a stretch that is longer than PowerLag.
+func (m *Meter) EnergyCounterReadsLow(from, to time.Time, least time.Duration) bool {
+	counted := m.wattsFromEnergyCounter(from, to, least)
+	return counted > 0 && counted < leastShare*m.wattsFromPowerReadings(from, to)
 }
 
 // Watts returns the mean power in a stretch of steady work, or 0 if too little of it was seen.
 func (m *Meter) Watts(from, to time.Time, least time.Duration) float64 {
-	if m.ByPower() {
-		return m.readWatts(from, to)
+	if m.UsesPowerReadings() {
+		return m.wattsFromPowerReadings(from, to)
 	}
-	return m.countedWatts(from, to, least)
+	return m.wattsFromEnergyCounter(from, to, least)
 }
 
-// readWatts is the mean of the readings that cannot reach back before the stretch, or 0 if there are none.
-func (m *Meter) readWatts(from, to time.Time) float64 {
+// wattsFromPowerReadings is the mean of the readings that cannot reach back before the stretch, or 0 if there are none.
+func (m *Meter) wattsFromPowerReadings(from, to time.Time) float64 {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	var sum, count float64
@@ -127,8 +127,8 @@ func (m *Meter) readWatts(from, to time.Time) float64 {
 	return sum / max(1, count)
 }
 
-// countedWatts goes from the first step in the stretch to the last. It is 0 unless they are at least this far apart.
-func (m *Meter) countedWatts(from, to time.Time, least time.Duration) float64 {
+// wattsFromEnergyCounter goes from the first step in the stretch to the last. It is 0 unless they are at least this far apart.
+func (m *Meter) wattsFromEnergyCounter(from, to time.Time, least time.Duration) float64 {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	within := slices.DeleteFunc(slices.Clone(m.steps), func(s step) bool { return s.at.Before(from) || s.at.After(to) })

@@ -24,7 +24,7 @@ const (
 type Log struct {
 	Name          *string
 	DriverVersion *string
-	Readings      []results.Reading
+	Readings      []results.TelemetryReading
 	Err           error // why there are no readings
 }
 
@@ -68,7 +68,7 @@ func (r *Recorder) record(uuid string, started time.Time) error {
 	r.update(func(log *Log) { log.Name = name })
 	for {
 		elapsed := time.Since(started)
-		reading := results.Reading{
+		reading := results.TelemetryReading{
 			Seconds: elapsed.Round(time.Millisecond).Seconds(),
 			SMMHz:   device.SMClockMHz(), MemoryMHz: device.MemoryClockMHz(),
 			PowerWatts: device.PowerWatts(), PowerLimitWatts: device.PowerLimitWatts(),
@@ -106,9 +106,9 @@ func Preload() {
 	go nvml.Shared() //nolint:errcheck // the Recorder gets the same error
 }
 
-// Identify adds what only NVML knows to devices that CUDA listed.
-func Identify(ctx context.Context, devices []results.Device) {
-	version := ask(ctx, (*nvml.Library).DriverVersion)
+// AddDriverVersion adds what only NVML knows to devices that CUDA listed.
+func AddDriverVersion(ctx context.Context, devices []results.Device) {
+	version := queryNVML(ctx, (*nvml.Library).DriverVersion)
 	for i := range devices {
 		devices[i].DriverVersion = version
 	}
@@ -116,11 +116,11 @@ func Identify(ctx context.Context, devices []results.Device) {
 
 // LikelyArch returns the architecture of the machine's first GPU, such as 90, or nil. NVML knows it long before CUDA has started.
 func LikelyArch(ctx context.Context) *int {
-	return ask(ctx, func(library *nvml.Library) *int { return library.ComputeCapability(0) })
+	return queryNVML(ctx, func(library *nvml.Library) *int { return library.ComputeCapability(0) })
 }
 
-// ask returns nil if NVML is missing or hangs.
-func ask[T string | int | float64](ctx context.Context, query func(*nvml.Library) *T) *T {
+// queryNVML returns nil if NVML is missing or hangs.
+func queryNVML[T string | int | float64](ctx context.Context, query func(*nvml.Library) *T) *T {
 	answer := make(chan *T, 1)
 	go func() {
 		defer close(answer)

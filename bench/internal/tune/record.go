@@ -17,7 +17,7 @@ func (t *Strategy) Record(run *results.Run) {
 	for _, p := range run.Points {
 		timedLast[p.Base()] = p
 	}
-	run.Points = engine.Values(t.tuner.Points)
+	run.Points = engine.CopyPoints(t.tuner.Points)
 	for i, first := range run.Points {
 		if p, ok := timedLast[first.Base()]; ok && p.Status != results.NotRun {
 			p.Trial, p.Build = first.Trial, first.Build
@@ -35,7 +35,7 @@ func (t *Strategy) Record(run *results.Run) {
 		run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnStartedAgain, Message: "the tuning was not resumed but started again, since " + t.startedAgain})
 	}
 	run.Tuning = t.tuningRecord()
-	run.Tuning.CurveValues, run.Tuning.CurveKernel = t.curveOf(run.Kernel)
+	run.Tuning.CurveValues, run.Tuning.CurveKernel = t.curveValuesAndKernel(run.Kernel)
 }
 
 func (t *Strategy) tuningRecord() *results.Tuning {
@@ -58,15 +58,15 @@ func (t *Strategy) tuningRecord() *results.Tuning {
 		}
 	}
 	for _, derived := range t.plan().Workload.Derived {
-		if name, value, _ := strings.Cut(derived, "="); !math.IsNaN(tuning.Number(value)) {
+		if name, value, _ := strings.Cut(derived, "="); !math.IsNaN(tuning.NumberOrNaN(value)) {
 			r.Constants[name] = value
 		}
 	}
 	return r
 }
 
-// curveOf describes the code at the winning values. Before those have been timed, it has only the untuned kernel's to go by.
-func (t *Strategy) curveOf(k results.Kernel) (results.Values, results.Kernel) {
+// curveValuesAndKernel describes the code at the winning values. Before those have been timed, it has only the untuned kernel's to go by.
+func (t *Strategy) curveValuesAndKernel(k results.Kernel) (results.TunedValues, results.Kernel) {
 	k.Spec, k.Written, k.Macros, k.MacrosInHeaders = "", nil, nil, nil
 	i := slices.IndexFunc(t.sweep.Points, func(p *results.Point) bool { return p.Tuned == *t.tuner.Curve && p.Status == results.OK })
 	if i < 0 {

@@ -14,10 +14,10 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// identityOf covers what was asked for. It leaves out the lists of values and the budget, so that a search can be widened and made longer.
-func identityOf(s *engine.Sweep) string {
+// resumeKeyOf covers what was asked for. It leaves out the lists of values and the budget, so that a search can be widened and made longer.
+func resumeKeyOf(s *engine.Sweep) string {
 	w, plan := s.Build.Plan.Workload, s.Build.Plan
-	names := lists.Distinct(lists.Map(plan.Tuning().Names, func(n workload.Tuned) string { return n.Name }))
+	names := lists.SortedDistinct(lists.Map(plan.Tuning().Names, func(n workload.TunedName) string { return n.Name }))
 	return build.ShortDigest(fmt.Sprintf("%q", []string{
 		w.Name, w.Spec, plan.Kernel.Description().Identity, s.GPU.Name,
 		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names),
@@ -36,7 +36,7 @@ func (t *Strategy) resume(ctx context.Context) error {
 		return nil
 	}
 	if err := t.checkResumable(earlier); err != nil {
-		return t.refuseResume(fmt.Errorf("%w; to start again, give --force in the place of --resume, or another --out", err))
+		return t.errorUnlessMayStartAfresh(fmt.Errorf("%w; to start again, give --force in the place of --resume, or another --out", err))
 	}
 	t.sweep.Report("comparing the code", 0)
 	found, err := build.ChangesSince(ctx, earlier, t.plan(), t.sweep.Build.Compiler)
@@ -49,7 +49,7 @@ func (t *Strategy) resume(ctx context.Context) error {
 		return nil
 	}
 	if earlier.Tuning.Untuned != t.untuned.Tuned {
-		return t.refuseResume(fmt.Errorf("the run to resume took %s for the values in use; list those first, or start again with --force", earlier.Tuning.Untuned))
+		return t.errorUnlessMayStartAfresh(fmt.Errorf("the run to resume took %s for the values in use; list those first, or start again with --force", earlier.Tuning.Untuned))
 	}
 	t.earlier += time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
 	t.sweep.Build.Inputs.Add(*earlier.Inputs)
@@ -68,8 +68,8 @@ func (t *Strategy) resume(ctx context.Context) error {
 	return nil
 }
 
-// refuseResume is no error where the plan may start afresh.
-func (t *Strategy) refuseResume(why error) error {
+// errorUnlessMayStartAfresh is no error where the plan may start afresh.
+func (t *Strategy) errorUnlessMayStartAfresh(why error) error {
 	if t.MayStartAfresh {
 		return nil
 	}

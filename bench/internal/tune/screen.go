@@ -63,7 +63,7 @@ func (s *screener) Compiler(c results.Configuration) func(context.Context) {
 	if err != nil || l.Refused != "" {
 		return func(context.Context) {}
 	}
-	compileIt := s.Build.CompilerOf(l, s.Build.Plan.Workload.Buffers)
+	compileIt := s.Build.CompileFuncFor(l, s.Build.Plan.Workload.Buffers)
 	return func(ctx context.Context) {
 		defer context.AfterFunc(ctx, s.tuning.stopHeadStart)() // which may be at work on the same code
 		compileIt(compile.AtLowPriority(ctx))
@@ -78,12 +78,12 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 	began := time.Now()
 	points, err := s.describeIfItFits(ctx, c)
 	if err == nil {
-		err = s.Verifier.Check(ctx, engine.Untimed(points))
+		err = s.Verifier.Check(ctx, engine.PendingPoints(points))
 	}
 	if err == nil {
 		err = s.tuning.checkAssumed(points[0])
 	}
-	if err == nil && len(engine.Untimed(points)) > 0 {
+	if err == nil && len(engine.PendingPoints(points)) > 0 {
 		err = s.replanBatches(ctx, points)
 	}
 	if err != nil {
@@ -91,7 +91,7 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 	}
 	p, checked := points[0], time.Now()
 	if p.Status == results.NotRun {
-		if err := sampler.Screen(ctx, s.Worker, measure.SubjectOf(p), measure.Sampling(s.Sweep), bestUS); err != nil {
+		if err := sampler.TimeUnlessClearlySlower(ctx, s.Worker, measure.SubjectOf(p), measure.SamplerConfig(s.Sweep), bestUS); err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +112,7 @@ func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
 func (s *screener) Race(ctx context.Context, configurations []results.Configuration) ([]*results.Point, error) {
 	points, err := s.describeAfresh(ctx, configurations...)
 	if err == nil { // those of an earlier run have not met this worker
-		err = s.Verifier.Check(ctx, engine.Untimed(points))
+		err = s.Verifier.Check(ctx, engine.PendingPoints(points))
 	}
 	if err == nil {
 		err = s.replanBatches(ctx, points)
@@ -120,8 +120,8 @@ func (s *screener) Race(ctx context.Context, configurations []results.Configurat
 	if err != nil {
 		return nil, err
 	}
-	subjects := lists.Map(engine.Untimed(points), measure.SubjectOf)
-	outcome, err := sampler.Run(ctx, s.Worker, subjects, measure.Sampling(s.Sweep))
+	subjects := lists.Map(engine.PendingPoints(points), measure.SubjectOf)
+	outcome, err := sampler.Run(ctx, s.Worker, subjects, measure.SamplerConfig(s.Sweep))
 	s.Sampled.Unattributed = outcome.Unattributed
 	return points, err
 }
@@ -134,7 +134,7 @@ func (s *screener) Evaluate(ctx context.Context, proposals []strategy.Proposal, 
 	}
 	for i, p := range points {
 		if p.Status == results.NotRun && proposals[i].Role != strategy.Rival {
-			s.Build.Copies.Start(ctx, s.Build.CodeOf(p.Base()), gpu.Copy{Purpose: gpu.ToRecordWarps, RegisterCap: s.registerCapOfCopy(p)})
+			s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.Base()), gpu.Copy{Purpose: gpu.ToRecordWarps, RegisterCap: s.registerCapOfCopy(p)})
 		}
 	}
 	return s.Sweep.Evaluate(ctx, proposals, experiments)
@@ -181,7 +181,7 @@ func (s *screener) Note() error {
 	const leastGap, share = 200 * time.Millisecond, 20
 	tried, save := s.tuning.tuner, s.tuning.Save
 	line := progressOf(tried)
-	s.Report(line, tried.Share())
+	s.Report(line, tried.FractionDone())
 	if s.Status != nil {
 		s.Status(line)
 	}

@@ -44,7 +44,7 @@ type Strategy struct {
 
 // New sets a plan up for tuning.
 func New(r Request, plan *build.Plan) *Strategy {
-	plan.VariesNames, plan.First = true, func(p build.Plan) []results.Configuration { return standardOf(p).first() }
+	plan.VariesNames, plan.First = true, func(p build.Plan) []results.Configuration { return referenceLaunchesOf(p).toBuildFirst() }
 	return &Strategy{Request: r}
 }
 
@@ -63,9 +63,9 @@ func (t *Strategy) Prepare(ctx context.Context, plan build.Plan, tools build.Too
 	if t.Resume != nil || tools.Ahead {
 		return nil
 	}
-	for _, c := range t.tuner.Opening(t.Cores - len(plan.FirstSources(t.Cores))) {
+	for _, c := range t.tuner.ChooseFirstConfigurations(t.Cores - len(plan.FirstSources(t.Cores))) {
 		if l, err := plan.LaunchAt(c); err == nil {
-			compileIt := tools.CompilerOf(l, plan.Workload.Buffers)
+			compileIt := tools.CompileFuncFor(l, plan.Workload.Buffers)
 			tools.Background.Go(func() { compileIt(ctx) })
 		}
 	}
@@ -74,7 +74,7 @@ func (t *Strategy) Prepare(ctx context.Context, plan build.Plan, tools build.Too
 
 // Start takes over the run to resume.
 func (t *Strategy) Start(ctx context.Context, s *engine.Sweep) error {
-	t.sweep, t.untuned, t.identity = s, s.Build.Job.First, identityOf(s)
+	t.sweep, t.untuned, t.identity = s, s.Build.Job.First, resumeKeyOf(s)
 	return t.resume(ctx)
 }
 

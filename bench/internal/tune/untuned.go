@@ -43,7 +43,7 @@ func (t *Strategy) Build(ctx context.Context, plan build.Plan, tools build.Toolc
 	}
 	buildAssuming := func(values map[string]string) {
 		before := plan.Tuning().Untuned
-		if assumed, assumeErr := plan.Assuming(values); assumeErr == nil && assumed.Tuning().Untuned != before {
+		if assumed, assumeErr := plan.WithAssumedValues(values); assumeErr == nil && assumed.Tuning().Untuned != before {
 			plan = assumed
 			b, err = buildUntuned(ctx, plan, tools)
 		}
@@ -59,8 +59,8 @@ func (t *Strategy) Build(ctx context.Context, plan build.Plan, tools build.Toolc
 	return b, err
 }
 
-// standard is the launches that a tuning takes its right output from. The one in use needs no other.
-type standard struct {
+// referenceLaunches is the launches that a tuning takes its right output from. The one in use needs no other.
+type referenceLaunches struct {
 	all         []results.Configuration // which must agree
 	assumptions []assumption
 }
@@ -71,7 +71,7 @@ type assumption struct {
 	configurations []results.Configuration
 }
 
-func (st standard) first() []results.Configuration {
+func (st referenceLaunches) toBuildFirst() []results.Configuration {
 	first := slices.Clone(st.all)
 	for _, a := range st.assumptions {
 		first = append(first, a.configurations[:min(1, len(a.configurations))]...)
@@ -79,9 +79,9 @@ func (st standard) first() []results.Configuration {
 	return first
 }
 
-func standardOf(plan build.Plan) (st standard) {
+func referenceLaunchesOf(plan build.Plan) (st referenceLaunches) {
 	if right := plan.Subject.RightBlock; right != (dim.Dim{}) {
-		return standard{all: build.AtBlocks(plan.Tuning().Untuned, []dim.Dim{right})}
+		return referenceLaunches{all: build.AtBlocks(plan.Tuning().Untuned, []dim.Dim{right})}
 	}
 	const mostTries = 8
 	t, allows := plan.Tuning(), spaceOf(plan).Allows
@@ -100,7 +100,7 @@ func standardOf(plan build.Plan) (st standard) {
 	}
 	switch st.all = sizesWith(t.Untuned.Map()); {
 	case len(st.all) == 0:
-		return standard{all: build.AtBlocks(t.Untuned, []dim.Dim{usual})} // for its reason
+		return referenceLaunches{all: build.AtBlocks(t.Untuned, []dim.Dim{usual})} // for its reason
 	case st.all[0].Block == plan.Current:
 		st.all = st.all[:1]
 	case codeOf(st.all[0]) != codeOf(st.all[len(st.all)-1]):
@@ -123,9 +123,9 @@ func standardOf(plan build.Plan) (st standard) {
 	return st
 }
 
-// checkStandard returns its points, which are not run yet if they agree.
-func (t *Strategy) checkStandard(ctx context.Context, screen *screener) ([]*results.Point, error) {
-	st := standardOf(t.plan())
+// checkReferenceLaunches returns its points, which are not run yet if they agree.
+func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener) ([]*results.Point, error) {
+	st := referenceLaunchesOf(t.plan())
 	var points []*results.Point
 	add := func(configurations ...results.Configuration) error {
 		more, err := screen.describeAfresh(ctx, configurations...)
@@ -133,7 +133,7 @@ func (t *Strategy) checkStandard(ctx context.Context, screen *screener) ([]*resu
 		if err != nil {
 			return err
 		}
-		return t.sweep.Verifier.Check(ctx, engine.Untimed(more))
+		return t.sweep.Verifier.Check(ctx, engine.PendingPoints(more))
 	}
 	if err := add(st.all...); err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (t *Strategy) checkStandard(ctx context.Context, screen *screener) ([]*resu
 			}
 			status := points[len(points)-1].Status
 			compared = compared || status == results.NotRun || status == results.Wrong
-			if status == results.NotRun && len(engine.Untimed(points)) > 1 {
+			if status == results.NotRun && len(engine.PendingPoints(points)) > 1 {
 				break
 			}
 		}
@@ -159,21 +159,21 @@ func (t *Strategy) checkStandard(ctx context.Context, screen *screener) ([]*resu
 
 // checkUntuned is false if nothing can be trusted to give the right output.
 func (t *Strategy) checkUntuned(ctx context.Context, screen *screener) (trusted bool, _ error) {
-	points, err := t.checkStandard(ctx, screen)
+	points, err := t.checkReferenceLaunches(ctx, screen)
 	if err != nil {
 		return false, err
 	}
 	t.sweep.Verifier.Pin()
 	right := slices.IndexFunc(points, func(p *results.Point) bool { return p.Status == results.NotRun && p.Tuned == t.untuned.Tuned })
 	t.untuned.Block = cmp.Or(t.plan().Current, points[max(0, right)].BlockDim())
-	if len(engine.Untimed(points)) == 0 && t.sweep.Verifier.ComparesLaunches() {
+	if len(engine.PendingPoints(points)) == 0 && t.sweep.Verifier.ComparesLaunches() {
 		for _, p := range points {
 			if p.Status == results.Wrong && len(points) > 1 {
 				p.Reason += ". Or " + sayWhichIsInUse
 			}
 			t.tuner.Add(p, 0)
 		}
-		t.tuner.Distrust("the untuned kernel that it agreed with has failed since")
+		t.tuner.MarkAllWrong("the untuned kernel that it agreed with has failed since")
 		return false, nil
 	}
 	p, err := screen.Screen(ctx, t.untuned, math.Inf(1))
@@ -193,7 +193,7 @@ func (t *Strategy) checkAssumed(p *results.Point) error {
 		t.unconfirmed = slices.DeleteFunc(t.unconfirmed, differs)
 	} else if p.Status == results.Wrong && slices.ContainsFunc(t.unconfirmed, differs) {
 		reason := fmt.Sprintf("%s disagrees (%s), and nothing tells which is right; %s", results.VaryBlock.Name(p), p.Reason, sayWhichIsInUse)
-		t.tuner.Distrust(reason)
+		t.tuner.MarkAllWrong(reason)
 		return errDistrusted
 	}
 	return nil

@@ -44,20 +44,20 @@ type Client struct {
 	loaded  bool                         // into process
 }
 
-// inherited is the folder and the environment that a new worker would get.
-func inherited() string {
+// folderAndEnvironment is the folder and the environment that a new worker would get.
+func folderAndEnvironment() string {
 	folder, _ := os.Getwd() // one that is gone differs from the one before
 	return folder + "\x00" + strings.Join(os.Environ(), "\x00")
 }
 
 // Devices lists the visible GPUs. The worker that it asks has no context yet, and stays for the first job.
 func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
-	if now := inherited(); now != c.inherited {
+	if now := folderAndEnvironment(); now != c.inherited {
 		c.Stop()
 		c.inherited, c.devices = now, nil
 	}
 	if c.devices == nil {
-		devices, err := c.setUp(ctx, listDevices{})
+		devices, err := c.sendSetupRequest(ctx, listDevices{})
 		if err != nil {
 			return nil, err
 		}
@@ -66,8 +66,8 @@ func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
 	return c.devices, nil
 }
 
-// setUp starts a worker if there is none. It blames no block size for a failure, since none has been launched.
-func (c *Client) setUp(ctx context.Context, q any) (r any, err error) {
+// sendSetupRequest starts a worker if there is none. It blames no block size for a failure, since none has been launched.
+func (c *Client) sendSetupRequest(ctx context.Context, q any) (r any, err error) {
 	if c.process == nil {
 		c.Wait()
 		if c.process, err = start(c.Profiler); err != nil {
@@ -107,16 +107,16 @@ func (c *Client) Connect(ctx context.Context, uuid string) error {
 	if c.connectedTo != "" {
 		c.Stop()
 	}
-	_, err := c.setUp(ctx, connect{UUID: uuid})
+	_, err := c.sendSetupRequest(ctx, connect{UUID: uuid})
 	if err == nil {
 		c.connectedTo = uuid
 	}
 	return err
 }
 
-// Open loads a job in the place of any other. A launch may take as long as timeout.
-// A new worker gets the job as it is then, so send gpu.Add for whatever is added to it.
-func (c *Client) Open(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.Facts, error) {
+// LoadJob loads a job in the place of any other. A launch may take as long as timeout.
+// A new worker gets the job as it is then, so send gpu.AddSetups for whatever is added to it.
+func (c *Client) LoadJob(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.Facts, error) {
 	c.Unload(ctx)
 	c.job, c.device, c.timeout, c.took = job, uuid, timeout, map[gpu.Launch]time.Duration{}
 	idled := c.process != nil
@@ -132,12 +132,12 @@ func (c *Client) load(ctx context.Context) (gpu.Facts, error) {
 	if err := c.connectForJob(ctx); err != nil {
 		return gpu.Facts{}, err
 	}
-	facts, err := c.setUp(ctx, open{*c.job})
+	facts, err := c.sendSetupRequest(ctx, open{*c.job})
 	if err != nil {
 		return gpu.Facts{}, err
 	}
 	c.loaded, c.loadings = true, c.loadings+1
-	_, err = Call(ctx, c, gpu.Prime{})
+	_, err = Call(ctx, c, gpu.MakeInputsAndReference{})
 	if failure := KernelFailure(err); failure != nil {
 		failure.Message = "a kernel that makes an input or the reference output failed: " + failure.Message
 		failure.Status, failure.Input = "", true
@@ -203,7 +203,7 @@ func (c *Client) connectForJob(ctx context.Context) (err error) {
 		if err := c.startWhileOneLeaves(ctx); err != nil {
 			return err
 		}
-		_, err = c.setUp(ctx, connect{c.device, c.job.Addresses})
+		_, err = c.sendSetupRequest(ctx, connect{c.device, c.job.Addresses})
 		if failure, ok := errors.AsType[*Failure](err); !ok || !failure.AddressTaken {
 			break
 		}
@@ -222,6 +222,6 @@ func (c *Client) startWhileOneLeaves(ctx context.Context) error {
 	}
 	defer leaving.wait()
 	c.leaving = nil
-	_, err := c.setUp(ctx, listDevices{})
+	_, err := c.sendSetupRequest(ctx, listDevices{})
 	return err
 }

@@ -101,7 +101,7 @@ func (p *process) call(ctx context.Context, q any, limit time.Duration) (any, er
 	// A request can outgrow the pipe, and a child that never reads must not hold the parent.
 	_ = p.requests.SetWriteDeadline(time.Now().Add(limit))
 	if err := p.encoder.Encode(&q); err != nil {
-		return nil, p.died()
+		return nil, p.killAndDescribeDeath()
 	}
 	// Counting ticks, not reading a clock, leaves out the time that the job spends suspended.
 	ticker := time.NewTicker(deadlineTick)
@@ -110,7 +110,7 @@ func (p *process) call(ctx context.Context, q any, limit time.Duration) (any, er
 		select {
 		case r, ok := <-p.replies:
 			if !ok {
-				return nil, p.died()
+				return nil, p.killAndDescribeDeath()
 			}
 			if r.Failure != nil {
 				p.stop()
@@ -127,7 +127,7 @@ func (p *process) call(ctx context.Context, q any, limit time.Duration) (any, er
 	return nil, errDeadline
 }
 
-func (p *process) died() error {
+func (p *process) killAndDescribeDeath() error {
 	how, killed := "it does not exit", false
 	if p.kill() {
 		status, _ := p.state.Sys().(syscall.WaitStatus)

@@ -58,13 +58,13 @@ const (
 // extraTime is what a request may take beyond one launch's timeout.
 func (c *Client) extraTime(request any) (extra time.Duration) {
 	switch q := request.(type) {
-	case gpu.Prime:
+	case gpu.MakeInputsAndReference:
 		return compileLimit + c.timeout*time.Duration(len(c.job.Makers))
 	case gpu.FitLaunches: // it may compile
 		return setupLimit
 	case gpu.FindPadding, gpu.FinishActivity, gpu.MeasureCeilings:
 		return compileLimit
-	case gpu.Retry: // it makes the inputs again, and the reference's output
+	case gpu.RetryWithScales: // it makes the inputs again, and the reference's output
 		return check.RetryLaunches*c.took[q.Launch] + c.primed
 	case gpu.Time: // at worst a new worker warms up, loses the gate on each try, and runs the group ungated
 		for _, l := range q.Launches {
@@ -74,7 +74,7 @@ func (c *Client) extraTime(request any) (extra time.Duration) {
 		return q.Duration + 2*c.Estimate(q.Launch)
 	case gpu.StartActivity:
 		return compileLimit + c.took[q.Launch]
-	case gpu.Count:
+	case gpu.CountWork:
 		return compileLimit + countingSlowdown*c.took[q.Launch]
 	case gpu.CheckBounds:
 		return compileLimit + countingSlowdown*c.took[q.Launch]
@@ -83,9 +83,9 @@ func (c *Client) extraTime(request any) (extra time.Duration) {
 	case gpu.Calibrate:
 		return replay.Replays * microseconds(c.job.Snapshot.ProgramUS)
 	case gpu.FindOverwritten, gpu.MakeSecondInput:
-		return c.took[c.job.OwnLaunch()]
+		return c.took[c.job.CapturedLaunch()]
 	case gpu.Replay: // a new worker makes the second input again
-		return 2 * c.took[c.job.OwnLaunch()]
+		return 2 * c.took[c.job.CapturedLaunch()]
 	}
 	return extra
 }
@@ -104,7 +104,7 @@ func (c *Client) noteTimes(request, result any) (checked time.Duration) {
 		}
 	case gpu.Calibrate:
 		calibration, _ := result.(replay.Calibration)
-		c.took[c.job.OwnLaunch()] = microseconds(calibration.TimeUS)
+		c.took[c.job.CapturedLaunch()] = microseconds(calibration.TimeUS)
 	case gpu.Time:
 		group, _ := result.(clock.Group)
 		for i, us := range group.TimeUS {

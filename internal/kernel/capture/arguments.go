@@ -28,7 +28,7 @@ func (c *Capture) unpack(data []byte) (arguments [][]byte) {
 	for _, own := range c.Arguments {
 		argument := slices.Clone(own)
 		for word := range slices.Chunk(argument, 8) {
-			if len(word) < 8 || !c.holds(binary.LittleEndian.Uint64(word)) {
+			if len(word) < 8 || !c.inSavedAllocation(binary.LittleEndian.Uint64(word)) {
 				copy(word, data)
 			}
 			data = data[min(8, len(data)):]
@@ -38,8 +38,8 @@ func (c *Capture) unpack(data []byte) (arguments [][]byte) {
 	return arguments
 }
 
-// holds also counts an allocation's end, which an iterator may point to.
-func (c *Capture) holds(address uint64) bool {
+// inSavedAllocation also counts an allocation's end, which an iterator may point to.
+func (c *Capture) inSavedAllocation(address uint64) bool {
 	return slices.ContainsFunc(c.Regions, func(r workload.Region) bool { return r.Symbol == "" && address-r.Address <= uint64(r.Bytes) })
 }
 

@@ -57,10 +57,10 @@ type Capture struct {
 
 // Findings are what the first sweep learned, so that every later one measures the same.
 type Findings struct {
-	Rule      workload.Rule `json:"rule"`
-	Blocks    []dim.Dim     `json:"blocks"` // that gave the program's result
-	WarmCache bool          `json:"warm_cache"`
-	Batched   bool          `json:"batched,omitempty"`
+	Rule      workload.GeometryRule `json:"rule"`
+	Blocks    []dim.Dim             `json:"blocks"` // that gave the program's result
+	WarmCache bool                  `json:"warm_cache"`
+	Batched   bool                  `json:"batched,omitempty"`
 }
 
 type fileSum struct {
@@ -128,7 +128,7 @@ func (c *Capture) decode(m manifest) error {
 	if err := json.Unmarshal(m.Capture, c); err != nil {
 		return err
 	}
-	if !c.possible() {
+	if !c.isValid() {
 		return errors.New(ManifestName + " describes no possible launch")
 	}
 	for _, name := range []string{codeName, beforeName, afterName} {
@@ -139,12 +139,12 @@ func (c *Capture) decode(m manifest) error {
 	return nil
 }
 
-func (c *Capture) possible() bool {
+func (c *Capture) isValid() bool {
 	within := func(at, bytes, room int64) bool { return at >= 0 && bytes > 0 && bytes <= room-at }
 	fits := func(d dim.Dim, most int) bool { return min(d.X, d.Y, d.Z) >= 1 && max(d.X, d.Y, d.Z) <= most }
 	var end uint64
 	for _, r := range c.Regions {
-		if !within(r.Offset, r.Bytes, c.Files[beforeName].Bytes) || r.Float != 0 && (!r.Float.Float() || r.Float > element.F64) ||
+		if !within(r.Offset, r.Bytes, c.Files[beforeName].Bytes) || r.Float != 0 && (!r.Float.IsFloat() || r.Float > element.F64) ||
 			slices.ContainsFunc(r.Changes, func(d workload.Change) bool {
 				return !within(d.At, d.Bytes, r.Bytes) || !within(d.Offset, d.Bytes, c.Files[afterName].Bytes)
 			}) {

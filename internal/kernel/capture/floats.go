@@ -9,13 +9,13 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 )
 
-// FloatIn returns the type of the floats that a launch has in some memory, or zero. sample is a part of what it holds.
-func FloatIn(span Span, symbol string, arguments [][]byte, sample []byte) element.Scalar {
-	return asDeclared(pointersInto(span, symbol, arguments), FloatLike(sample))
+// FloatTypeIn returns the type of the floats that a launch has in some memory, or zero. sample is a part of what it holds.
+func FloatTypeIn(span Span, symbol string, arguments [][]byte, sample []byte) element.Scalar {
+	return declaredFloatType(parametersPointingInto(span, symbol, arguments), GuessFloatType(sample))
 }
 
-// FloatLike returns the type of float that data seems to hold, or zero.
-func FloatLike(data []byte) element.Scalar {
+// GuessFloatType returns the type of float that data seems to hold, or zero.
+func GuessFloatType(data []byte) element.Scalar {
 	var votes floatVotes
 	for chunk := range slices.Chunk(data, chunkBytes) {
 		votes.add(chunk)
@@ -23,8 +23,8 @@ func FloatLike(data []byte) element.Scalar {
 	return votes.result()
 }
 
-// pointersInto returns the parameters whose arguments point into a span.
-func pointersInto(span Span, symbol string, arguments [][]byte) (declared []signature.Parameter) {
+// parametersPointingInto returns the parameters whose arguments point into a span.
+func parametersPointingInto(span Span, symbol string, arguments [][]byte) (declared []signature.Parameter) {
 	parameters, _ := signature.Types(symbol)
 	for i, argument := range arguments {
 		if len(parameters) == len(arguments) && parameters[i].Pointer && len(argument) == 8 && (spans{span}).hold(binary.LittleEndian.Uint64(argument)) {
@@ -34,15 +34,15 @@ func pointersInto(span Span, symbol string, arguments [][]byte) (declared []sign
 	return declared
 }
 
-// asDeclared keeps the guess for bytes and void, which stand for anything, and for a pool that holds arrays of several types.
-func asDeclared(declared []signature.Parameter, guess element.Scalar) element.Scalar {
+// declaredFloatType keeps the guess for bytes and void, which stand for anything, and for a pool that holds arrays of several types.
+func declaredFloatType(declared []signature.Parameter, guess element.Scalar) element.Scalar {
 	if len(declared) == 0 {
 		return guess
 	}
 	switch scalar := declared[0].Type.Scalar; {
 	case scalar.Bytes() <= 1, slices.ContainsFunc(declared, func(p signature.Parameter) bool { return p.Type.Scalar != scalar }):
 		return guess
-	case scalar.Float():
+	case scalar.IsFloat():
 		return scalar
 	}
 	return 0

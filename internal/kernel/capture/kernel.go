@@ -42,8 +42,8 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 	}
 	source := workload.Source{Path: filepath.Join(c.Dir, codeName), Entry: c.Symbol}
 	if sourcePath != "" { // whose symbols may differ; a template is instantiated by its name alone
-		if source = (workload.Source{Path: sourcePath, Entry: signature.Name(c.Symbol)}); !strings.HasSuffix(source.Entry, ">") {
-			source.Entry = signature.Full(c.Symbol)
+		if source = (workload.Source{Path: sourcePath, Entry: signature.DemangledName(c.Symbol)}); !strings.HasSuffix(source.Entry, ">") {
+			source.Entry = signature.NameWithParameters(c.Symbol)
 		}
 	}
 	return workload.NewKernel(source, description, func(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
@@ -57,7 +57,7 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 }
 
 func (c *Capture) workload(name string, source workload.Source, snapshot *workload.Snapshot, choices workload.Choices) (*workload.Workload, error) {
-	tuned, err := workload.NewTuning(source, choices, workload.Known{})
+	tuned, err := workload.NewTuning(source, choices, workload.SpecNames{})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (c *Capture) workload(name string, source workload.Source, snapshot *worklo
 		source, registerCap := tuned.Apply(source, values.Map())
 		return snapshot.Rule.Launch(c.Launch, workload.Launch{
 			Block: block, Cluster: c.Attributes.Cluster, Cooperative: new(c.Attributes.Cooperative), Arguments: arguments,
-			Source: workload.SourceAt(source, block), RegisterCap: registerCap,
+			Source: workload.SubstituteBlock(source, block), RegisterCap: registerCap,
 		}), nil
 	}
 	w := &workload.Workload{

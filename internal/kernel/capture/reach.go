@@ -18,9 +18,9 @@ type Reached struct {
 // SpanOf returns a region's addresses.
 func SpanOf(r workload.Region) Span { return Span{r.Address, r.Address + uint64(r.Bytes)} }
 
-// Reach follows the pointers in a launch's arguments and variables, and in any allocation of up to searchedBytes.
-func Reach(p Paused, arguments [][]byte, variables []workload.Region, searchedBytes int64) (Reached, error) {
-	w := walk{program: p, Reached: Reached{Regions: slices.Clone(variables)}, refused: map[uint64]bool{}}
+// FindReachableMemory follows the pointers in a launch's arguments and variables, and in any allocation of up to searchedBytes.
+func FindReachableMemory(p Paused, arguments [][]byte, variables []workload.Region, searchedBytes int64) (Reached, error) {
+	w := pointerWalk{program: p, Reached: Reached{Regions: slices.Clone(variables)}, refused: map[uint64]bool{}}
 	for _, argument := range arguments {
 		if err := w.followAll(pointersIn(argument, anywhere)); err != nil {
 			return Reached{}, err
@@ -48,7 +48,7 @@ func Reach(p Paused, arguments [][]byte, variables []workload.Region, searchedBy
 
 var anywhere = spans{{lowestAddress, highestAddress}}
 
-type walk struct {
+type pointerWalk struct {
 	Reached
 	program       Paused
 	known, mapped spans
@@ -56,7 +56,7 @@ type walk struct {
 }
 
 // pointersIn asks for the process's mappings only if some word lies near its allocations, since that is slow.
-func (w *walk) pointersIn(data []byte) (_ []uint64, err error) {
+func (w *pointerWalk) pointersIn(data []byte) (_ []uint64, err error) {
 	const near = 1 << 40
 	if w.mapped == nil && len(w.known) > 0 && pointersIn(data, spans{{max(w.known[0].Start, near) - near, w.known[len(w.known)-1].End + near}}) == nil {
 		return nil, nil
@@ -67,7 +67,7 @@ func (w *walk) pointersIn(data []byte) (_ []uint64, err error) {
 	return slices.DeleteFunc(pointersIn(data, w.mapped), w.known.hold), err
 }
 
-func (w *walk) followAll(addresses []uint64) error {
+func (w *pointerWalk) followAll(addresses []uint64) error {
 	for _, address := range addresses {
 		if w.known.hold(address) || w.refused[address&^255] || len(w.refused) == mostUnknown {
 			continue

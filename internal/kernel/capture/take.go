@@ -44,8 +44,8 @@ type Allocation struct {
 	Foreign string
 }
 
-// Room is the most memory that a capture may hold, by each of its limits. The disk's is asked for.
-type Room struct {
+// MemoryLimits is the most memory that a capture may hold, by each of its limits. The disk's is asked for.
+type MemoryLimits struct {
 	AllowedBytes, GPUBytes int64
 }
 
@@ -54,7 +54,7 @@ const copiesOnGPU = 3
 
 // Take saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
 // arch is the GPU's, as in 90. After an error the folder is gone, and the launch may or may not have been made.
-func (c *Capture) Take(p Paused, arch int, room Room) error {
+func (c *Capture) Take(p Paused, arch int, room MemoryLimits) error {
 	if err := os.Mkdir(c.Dir, 0o700); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (c *Capture) Take(p Paused, arch int, room Room) error {
 type captureWriter struct {
 	*Capture
 	program       Paused
-	room          Room
+	room          MemoryLimits
 	before, after *dataFile
 	seed          maphash.Seed
 
@@ -130,7 +130,7 @@ func (t *captureWriter) take(code *dataFile, arch int) (err error) {
 
 // rewind gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
 func (t *captureWriter) rewind(variables []workload.Region) (putBack func() error, err error) {
-	reached, err := Reach(t.program, t.Arguments, variables, t.room.AllowedBytes)
+	reached, err := FindReachableMemory(t.program, t.Arguments, variables, t.room.AllowedBytes)
 	if foreign := cmp.Or(reached.Foreign, t.Missing); err == nil && foreign != "" && foreign != PointersToCode {
 		err = fmt.Errorf("it is part of a graph, and may use %s; profile the program without its graphs", foreign)
 	}
@@ -158,14 +158,14 @@ func (t *captureWriter) saveMemory() error {
 			return err
 		}
 	}
-	t.describeRegions()
+	t.recordRegionsWithTypes()
 	return nil
 }
 
 func (t *captureWriter) followArguments() error {
 	for i, argument := range t.Arguments {
 		for _, address := range pointersIn(argument, t.mapped) {
-			foreign, err := t.follow(address)
+			foreign, err := t.addAllocationAt(address)
 			if err != nil {
 				return err
 			}
@@ -178,8 +178,8 @@ func (t *captureWriter) followArguments() error {
 	return nil
 }
 
-// follow adds the allocation at an address, if there is one and it is new.
-func (t *captureWriter) follow(address uint64) (foreign string, err error) {
+// addAllocationAt adds the allocation at an address, if there is one and it is new.
+func (t *captureWriter) addAllocationAt(address uint64) (foreign string, err error) {
 	if t.known.hold(address) {
 		return "", nil
 	}
@@ -226,7 +226,7 @@ func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload
 	if err != nil {
 		return nil, err
 	}
-	image, loaded, err := object.ForGPU(image, arch)
+	image, loaded, err := object.TrimToArch(image, arch)
 	if err == nil && len(image) > limit.CodeBytes {
 		err = errors.New("is larger than the limit of " + count.Bytes(limit.CodeBytes) + "; move the kernel into a file of its own")
 	}
@@ -258,7 +258,7 @@ func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload
 func (t *captureWriter) addVariable(v workload.Region) error {
 	a, err := t.program.Allocation(v.Address)
 	if err != nil || a.Foreign != "" {
-		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.Variable(v.Symbol), a.Foreign))
+		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.VariableName(v.Symbol), a.Foreign))
 	}
 	return t.add(&region{span: SpanOf(v), Region: workload.Region{Symbol: v.Symbol, ReadOnly: v.ReadOnly}})
 }
@@ -288,11 +288,11 @@ func (t *captureWriter) saveBefore(r *region) error {
 	})
 	for address := range unknown {
 		if err == nil {
-			_, err = t.follow(address)
+			_, err = t.addAllocationAt(address)
 		}
 	}
 	if len(unknown) == mostUnknown && err == nil {
-		err = t.searchAgain(r)
+		err = t.followSavedPointers(r)
 	}
 	return cmp.Or(err, t.before.err)
 }
@@ -300,13 +300,13 @@ func (t *captureWriter) saveBefore(r *region) error {
 // mostUnknown bounds the host's memory for an array of pointers.
 const mostUnknown = 1 << 14
 
-// searchAgain follows each pointer of a region as it is met. Most are known by now.
-func (t *captureWriter) searchAgain(r *region) error {
+// followSavedPointers follows each pointer of a region as it is met. Most are known by now.
+func (t *captureWriter) followSavedPointers(r *region) error {
 	chunk, refused := make([]byte, chunkBytes), 0
 	for at := int64(0); at < r.Bytes && refused < mostUnknown; at += chunkBytes {
 		n, _ := t.before.file.ReadAt(chunk[:min(chunkBytes, r.Bytes-at)], r.Offset+at) // zeros at the end are not written yet
 		for _, address := range pointersIn(chunk[:n], t.mapped) {
-			if _, err := t.follow(address); err != nil {
+			if _, err := t.addAllocationAt(address); err != nil {
 				return err
 			}
 			if !t.known.hold(address) { // so these are the host's pointers, or no pointers at all
@@ -335,15 +335,15 @@ func (t *captureWriter) saveChanges(r *region) error {
 	})
 }
 
-// describeRegions takes a region's type from the kernel's signature where it can, and otherwise from its content.
-func (t *captureWriter) describeRegions() {
+// recordRegionsWithTypes takes a region's type from the kernel's signature where it can, and otherwise from its content.
+func (t *captureWriter) recordRegionsWithTypes() {
 	for _, r := range t.regions {
 		if r.Float = r.held.result(); r.written.words > 0 {
 			r.Float = r.written.result()
 		}
-		if declared := pointersInto(r.span, t.Symbol, t.Arguments); declared != nil {
+		if declared := parametersPointingInto(r.span, t.Symbol, t.Arguments); declared != nil {
 			r.ReadOnly = r.Changes == nil && !slices.ContainsFunc(declared, func(p signature.Parameter) bool { return !p.Const })
-			r.Float = asDeclared(declared, r.Float)
+			r.Float = declaredFloatType(declared, r.Float)
 		}
 		t.Regions = append(t.Regions, r.Region)
 	}

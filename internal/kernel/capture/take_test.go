@@ -63,7 +63,7 @@ func (p *program) Launch() error {
 	return nil
 }
 
-func take(t *testing.T, p *program, room Room) (*Capture, error) {
+func take(t *testing.T, p *program, room MemoryLimits) (*Capture, error) {
 	c := &Capture{Dir: filepath.Join(t.TempDir(), "k"), Symbol: "k", Launch: workload.Geometry{Grid: dim.Of(1), Block: dim.Of(32)}}
 	return c, c.Take(p, 90, room)
 }
@@ -79,7 +79,7 @@ func TestTakeFollowsPointersAndKeepsWhatChanged(t *testing.T) {
 	}}
 	before := slices.Clone(p.memory[3])
 	p.launch = func() { p.memory[3][chunkBytes], p.memory[3][2*chunkBytes], p.memory[3][5*chunkBytes+2] = 1, 2, 3 }
-	taken, err := take(t, p, Room{1 << 30, 1 << 40})
+	taken, err := take(t, p, MemoryLimits{1 << 30, 1 << 40})
 	require.NoError(t, err)
 	c, err := Load(taken.Dir)
 	require.NoError(t, err)
@@ -97,11 +97,11 @@ func TestTakeFollowsPointersAndKeepsWhatChanged(t *testing.T) {
 }
 
 func TestTakeChecksForRoomBeforeTheLaunch(t *testing.T) {
-	c, err := take(t, &program{memory: [][]byte{make([]byte, 1024)}}, Room{AllowedBytes: 1 << 20, GPUBytes: 3000})
+	c, err := take(t, &program{memory: [][]byte{make([]byte, 1024)}}, MemoryLimits{AllowedBytes: 1 << 20, GPUBytes: 3000})
 	require.ErrorContains(t, err, "the GPU has no room")
 	assert.NoDirExists(t, c.Dir)
 
-	full := &captureWriter{room: Room{1 << 20, 1 << 20}, diskBytes: 2000}
+	full := &captureWriter{room: MemoryLimits{1 << 20, 1 << 20}, diskBytes: 2000}
 	assert.ErrorContains(t, full.add(&region{span: Span{base, base + 1024}}), "the disk has 2 KiB free")
 }
 

@@ -37,7 +37,7 @@ func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte
 		return nil, err
 	}
 	defer assembling.Release(1)
-	made, err := attempt(ctx, u, func(ctx context.Context) (artifact, error) { return n.assemble(ctx, u) })
+	made, err := compileWithRetries(ctx, u, func(ctx context.Context) (artifact, error) { return n.assemble(ctx, u) })
 	if err == nil {
 		writeCache(key, made)
 	}
@@ -45,7 +45,7 @@ func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte
 }
 
 func (n nvcc) assemble(ctx context.Context, u unit) (made artifact, err error) {
-	w, err := n.newWorkplace(u, "copy.ptx")
+	w, err := n.newFolder(u, "copy.ptx")
 	if err != nil {
 		return made, err
 	}

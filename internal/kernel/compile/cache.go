@@ -23,15 +23,15 @@ const (
 
 // The cache only saves time, so none of its failures is reported.
 
-func (c *Compiler) identity(ctx context.Context, u unit) (identity, error) {
-	return c.identities.get(ctx, fmt.Sprintf("%q", u.options), func() (identity, error) { return c.backend.identity(ctx, u.options) })
+func (c *Compiler) identity(ctx context.Context, u unit) (toolchainIdentity, error) {
+	return c.identities.get(ctx, fmt.Sprintf("%q", u.options), func() (toolchainIdentity, error) { return c.backend.identity(ctx, u.options) })
 }
 
-func (id identity) keyOf(u unit) string { return digestOf([]byte(id.whole + u.key())) }
+func (id toolchainIdentity) keyOf(u unit) string { return digestOf([]byte(id.whole + u.key())) }
 
-// isCurrent reports whether the compiler would read the same again. Only its preprocessor can tell that no new header
+// readsSameSources reports whether the compiler would read the same again. Only its preprocessor can tell that no new header
 // has taken another's place. One answer serves all the units that read the same files, as a tuning's do.
-func (c *Compiler) isCurrent(ctx context.Context, u unit, then filesRead) bool {
+func (c *Compiler) readsSameSources(ctx context.Context, u unit, then filesRead) bool {
 	files := then.files()
 	alike := fmt.Appendf(nil, "%q %q", u.include, u.options)
 	for _, f := range files {

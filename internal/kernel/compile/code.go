@@ -40,7 +40,7 @@ type Code struct {
 }
 
 func newCode(o *object.Object, source workload.Source, declared []signature.Declaration) (*Code, error) {
-	symbol, err := choose(o.Kernels, source, declared)
+	symbol, err := chooseKernelSymbol(o.Kernels, source, declared)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func newCode(o *object.Object, source workload.Source, declared []signature.Decl
 	if err != nil {
 		return nil, err
 	}
-	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.Name(symbol), Uses: entry, variables: o.Variables}
+	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.DemangledName(symbol), Uses: entry, variables: o.Variables}
 	if entry.RequiredBlock != nil {
 		c.RequiredBlock = dim.Of(entry.RequiredBlock...)
 	}
@@ -70,7 +70,7 @@ func newCode(o *object.Object, source workload.Source, declared []signature.Decl
 		c.Parameters = append(c.Parameters, described)
 	}
 	if i := slices.IndexFunc(declared, func(d signature.Declaration) bool {
-		return d.Name == signature.Base(c.Name) && len(d.Parameters) == len(c.Parameters)
+		return d.Name == signature.BaseName(c.Name) && len(d.Parameters) == len(c.Parameters)
 	}); i >= 0 {
 		for n, name := range declared[i].Parameters {
 			c.Parameters[n].Name = name
@@ -102,14 +102,14 @@ func (c *Code) SHA256() string {
 	return digestOf([]byte(c.PTX))
 }
 
-// Accepts checks arguments against the kernel's parameters, because the driver would read wrong ones without complaint.
-func (c *Code) Accepts(arguments []workload.Value, buffers []workload.Buffer) error {
+// CheckArguments checks arguments against the kernel's parameters, because the driver would read wrong ones without complaint.
+func (c *Code) CheckArguments(arguments []workload.Value, buffers []workload.Buffer) error {
 	const fix = "; `sweep init` writes a spec that matches the kernel"
 	if len(arguments) != len(c.Parameters) {
-		return fmt.Errorf("%s takes %s, and the spec gives %d%s", signature.Full(c.Entry), count.Of(len(c.Parameters), "argument"), len(arguments), fix)
+		return fmt.Errorf("%s takes %s, and the spec gives %d%s", signature.NameWithParameters(c.Entry), count.Of(len(c.Parameters), "argument"), len(arguments), fix)
 	}
 	for i, given := range arguments {
-		if takes, gives := mismatch(c.Parameters[i], given); takes != "" {
+		if takes, gives := argumentMismatch(c.Parameters[i], given); takes != "" {
 			return fmt.Errorf("argument %d of %s is %s, and the spec's %s is %s%s", i+1, c.Name, takes, given.Name, gives, fix)
 		}
 		if c.Parameters[i].Const && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out {
@@ -119,8 +119,8 @@ func (c *Code) Accepts(arguments []workload.Value, buffers []workload.Buffer) er
 	return nil
 }
 
-// mismatch lets a u64 pass for a pointer, which is how a spec writes null, and lets any data lie behind an integer pointer.
-func mismatch(p signature.Parameter, v workload.Value) (takes, gives string) {
+// argumentMismatch lets a u64 pass for a pointer, which is how a spec writes null, and lets any data lie behind an integer pointer.
+func argumentMismatch(p signature.Parameter, v workload.Value) (takes, gives string) {
 	want, got := p.Type.Scalar, v.Type.Scalar
 	switch {
 	case p.Bytes != len(v.Bytes):
@@ -128,23 +128,23 @@ func mismatch(p signature.Parameter, v workload.Value) (takes, gives string) {
 	case got == 0:
 	case p.Pointer && !v.IsBuffer() && slices.Max(v.Bytes) != 0:
 		return "a pointer", "a number"
-	case p.Pointer && v.IsBuffer() && want.Float() && want != got:
+	case p.Pointer && v.IsBuffer() && want.IsFloat() && want != got:
 		return "a pointer to " + p.Type.String(), "a buffer of " + v.Type.String()
 	case p.Pointer || want == 0:
-	case v.IsBuffer() && (p.CType != "" || want.Float()):
+	case v.IsBuffer() && (p.CType != "" || want.IsFloat()):
 		return "a number", "a buffer"
-	case !v.IsBuffer() && (want.Float() || got.Float() && p.CType != "") && want != got:
+	case !v.IsBuffer() && (want.IsFloat() || got.IsFloat() && p.CType != "") && want != got:
 		return p.Type.String(), v.Type.String()
 	}
 	return "", ""
 }
 
-// Symbol finds a __constant__ or __device__ variable that has room for this many bytes.
-func (c *Code) Symbol(name string, bytes int64) (string, error) {
+// VariableSymbol finds a __constant__ or __device__ variable that has room for this many bytes.
+func (c *Code) VariableSymbol(name string, bytes int64) (string, error) {
 	var symbols, names []string
 	for _, v := range c.variables {
 		if symbols = append(symbols, v.Name); !strings.ContainsAny(v.Name, "$.") && v.Name != "sweep_instance" {
-			names = append(names, signature.Name(v.Name))
+			names = append(names, signature.DemangledName(v.Name))
 		}
 	}
 	found := signature.Match(symbols, name)
@@ -157,13 +157,13 @@ func (c *Code) Symbol(name string, bytes int64) (string, error) {
 	return found[0], nil
 }
 
-// SameVariable returns this code's symbol for a variable of another compilation of its source, or "" if it has none.
+// MatchingSymbol returns this code's symbol for a variable of another compilation of its source, or "" if it has none.
 // A static variable's symbol differs between them.
-func (c *Code) SameVariable(symbol string) string {
+func (c *Code) MatchingSymbol(symbol string) string {
 	if c.unit == nil || symbol == "" || slices.ContainsFunc(c.variables, func(v ptx.Variable) bool { return v.Name == symbol }) {
 		return symbol
 	}
-	if i := slices.IndexFunc(c.variables, func(v ptx.Variable) bool { return signature.Variable(v.Name) == signature.Variable(symbol) }); i >= 0 {
+	if i := slices.IndexFunc(c.variables, func(v ptx.Variable) bool { return signature.VariableName(v.Name) == signature.VariableName(symbol) }); i >= 0 {
 		return c.variables[i].Name
 	}
 	return ""
@@ -183,7 +183,7 @@ func (c *Code) Variables() (symbols []string) {
 func (c *Code) UnsetConstants(set []string) (names []string) {
 	for _, v := range c.Uses.UnsetConstants {
 		if !slices.Contains(set, v.Name) {
-			names = append(names, signature.Name(v.Name))
+			names = append(names, signature.DemangledName(v.Name))
 		}
 	}
 	return names

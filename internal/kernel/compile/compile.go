@@ -38,20 +38,20 @@ type Compiler struct {
 	backend backend
 
 	units      once[artifact]
-	identities once[identity] // of the backend, by options
-	vouched    once[bool]     // see isCurrent
+	identities once[toolchainIdentity] // of the backend, by options
+	vouched    once[bool]              // see readsSameSources
 }
 
 type backend interface {
 	name() string // for people
 	// identity changes with the programs that these options would run, and with all that they are told beside the source.
-	identity(ctx context.Context, options []string) (identity, error)
+	identity(ctx context.Context, options []string) (toolchainIdentity, error)
 	// preprocess reads what compile would, and goes no further. The reading may be of a source that has errors.
 	preprocess(ctx context.Context, u unit) (filesRead, error)
 	compile(ctx context.Context, u unit) (artifact, error)
 }
 
-type identity struct {
+type toolchainIdentity struct {
 	whole string
 	ptxas string // its options, which decide what becomes of the PTX
 }
@@ -116,7 +116,7 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 	if err != nil {
 		return nil, err
 	}
-	if u.tuned = ctx.Value(forTuning{}) != nil; isInstance(source.Entry) {
+	if u.tuned = ctx.Value(forTuning{}) != nil; isTemplateInstance(source.Entry) {
 		u.instance = strings.Join(strings.Fields(source.Entry), " ")
 	}
 	made, err := c.compile(ctx, u)
@@ -139,8 +139,8 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 	return code, err
 }
 
-// Inspect is Load, but also asks the compiler for the fields of structs, and for the types of an extern "C" kernel, whose name does not carry them.
-func (c *Compiler) Inspect(ctx context.Context, source workload.Source, arch int) (*Code, error) {
+// LoadWithTypes is Load, but also asks the compiler for the fields of structs, and for the types of an extern "C" kernel, whose name does not carry them.
+func (c *Compiler) LoadWithTypes(ctx context.Context, source workload.Source, arch int) (*Code, error) {
 	code, err := c.Load(ctx, source, arch)
 	if err != nil || code.unit == nil {
 		return code, err
@@ -162,7 +162,7 @@ func (c *Compiler) Inspect(ctx context.Context, source workload.Source, arch int
 	return code, ctx.Err()
 }
 
-func (c *Compiler) start() (err error) {
+func (c *Compiler) ensureBackend() (err error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.backend == nil {
@@ -172,16 +172,16 @@ func (c *Compiler) start() (err error) {
 }
 
 func (c *Compiler) compile(ctx context.Context, u unit) (artifact, error) {
-	if err := c.start(); err != nil {
+	if err := c.ensureBackend(); err != nil {
 		return artifact{}, err
 	}
-	return c.units.get(ctx, u.key(), func() (artifact, error) { return c.throughCache(ctx, u) })
+	return c.units.get(ctx, u.key(), func() (artifact, error) { return c.compileWithDiskCache(ctx, u) })
 }
 
-// Forget frees the code that has been compiled so far.
-func (c *Compiler) Forget() { c.units.results.Clear() }
+// ClearMemoryCache frees the code that has been compiled so far.
+func (c *Compiler) ClearMemoryCache() { c.units.results.Clear() }
 
-func (c *Compiler) throughCache(ctx context.Context, u unit) (artifact, error) {
+func (c *Compiler) compileWithDiskCache(ctx context.Context, u unit) (artifact, error) {
 	id, err := c.identity(ctx, u)
 	if err != nil {
 		return artifact{}, err
@@ -191,10 +191,10 @@ func (c *Compiler) throughCache(ctx context.Context, u unit) (artifact, error) {
 	}
 	defer cores.Release(1)
 	key := id.keyOf(u)
-	if made, ok := readCache(key); ok && c.isCurrent(ctx, u, made.Read) {
+	if made, ok := readCache(key); ok && c.readsSameSources(ctx, u, made.Read) {
 		return made, nil
 	}
-	made, err := attempt(ctx, u, func(ctx context.Context) (artifact, error) { return c.backend.compile(ctx, u) })
+	made, err := compileWithRetries(ctx, u, func(ctx context.Context) (artifact, error) { return c.backend.compile(ctx, u) })
 	if err != nil {
 		return made, err
 	}

@@ -82,7 +82,7 @@ func TestEntriesAndTheirTypes(t *testing.T) {
 			"commented":              "has no kernel commented; choose one of these",
 			"scale<float>":           "with its namespace and all its template arguments",
 		} {
-			code, err := compiler.Inspect(t.Context(), workload.Source{Path: path, Entry: entry}, 80)
+			code, err := compiler.LoadWithTypes(t.Context(), workload.Source{Path: path, Entry: entry}, 80)
 			if err != nil {
 				assert.ErrorContains(t, err, want, program)
 				continue
@@ -215,7 +215,7 @@ func TestCompiledFilesSayWhatTheirPTXDoes(t *testing.T) {
 				for i, p := range want.Parameters {
 					assert.Equal(t, p.Bytes, got.Parameters[i].Bytes)
 				}
-				_, err := got.Symbol("weights", 37)
+				_, err := got.VariableSymbol("weights", 37)
 				assert.ErrorContains(t, err, "holds 36 bytes")
 			}
 		}
@@ -242,7 +242,7 @@ func TestNVRTCsCacheSeesEveryHeader(t *testing.T) {
 			code, err := (&Compiler{Program: "nvrtc"}).Load(t.Context(), source, 80)
 			require.NoError(t, err)
 			assert.Contains(t, code.PTX, step[2])
-			assert.Contains(t, code.Files(source), "empty.h")
+			assert.Contains(t, code.FileDigests(source), "empty.h")
 			assert.NotEmpty(t, code.read.Text, "so it is cached")
 		}
 	}
@@ -258,7 +258,7 @@ func TestADigestFollowsTheCodeAndNotItsFolder(t *testing.T) {
 			source := workload.Source{Path: write(t, dir, "k.cu", text), Include: []string{filepath.Dir(header)}, Options: append(options, "-lineinfo")}
 			code, err := (&Compiler{Program: nvcc}).Load(t.Context(), source, 80)
 			require.NoError(t, err)
-			assert.ElementsMatch(t, []string{"k.cu", "h.h in include folder 1"}, slices.Collect(maps.Keys(code.Files(source))))
+			assert.ElementsMatch(t, []string{"k.cu", "h.h in include folder 1"}, slices.Collect(maps.Keys(code.FileDigests(source))))
 			return code.Digest()
 		}
 		first := digest()

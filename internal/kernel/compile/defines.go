@@ -35,7 +35,7 @@ func withoutRedefined(log string) string {
 
 func defineName(define string) string {
 	name, _, _ := strings.Cut(define, "=")
-	return signature.Base(name)
+	return signature.BaseName(name)
 }
 
 // CheckDefines describes the defines that the source overrides, or never uses. written has them before their formulas became numbers.
@@ -44,7 +44,7 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 	if code.unit == nil || len(written) == 0 {
 		return nil, nil
 	}
-	path, text := code.unit.source.Path, textOf(code.read.Own...)
+	path, text := code.unit.source.Path, textWithoutComments(code.read.Own...)
 	words := wordsIn(text)
 	var names []string
 	for _, define := range written {
@@ -54,12 +54,12 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 		case slices.Contains(names, name), define == workload.KernelTunerDefine:
 		case c.isOverridden(ctx, code, text, name):
 			if slices.ContainsFunc(written, followsBlock) {
-				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrides(path, name), guardAdvice(name))
+				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrideMessage(path, name), guardAdvice(name))
 			}
-			complaints = append(complaints, overrides(path, name)+"; "+guardAdvice(name))
+			complaints = append(complaints, overrideMessage(path, name)+"; "+guardAdvice(name))
 		case slices.Contains(code.overridden, name):
-			complaints = append(complaints, overrides(path, name)+" part of the way through; check that the kernel comes before that")
-		case !slices.Contains(words, name) && c.sameWith(ctx, code, name):
+			complaints = append(complaints, overrideMessage(path, name)+" part of the way through; check that the kernel comes before that")
+		case !slices.Contains(words, name) && c.sameCodeWithDefine(ctx, code, name):
 			complaints = append(complaints, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", path, name, suggest.Hint(name, words)))
 		}
 		names = append(names, name)
@@ -74,26 +74,26 @@ func (c *Compiler) isOverridden(ctx context.Context, code *Code, text, name stri
 		return regexp.MustCompile(`(?m)^\s*#\s*` + directive + regexp.QuoteMeta(name) + `\b`).MatchString(text)
 	}
 	suspect := slices.Contains(code.overridden, name) || has(`define\s+`) && (!has(`if.*\b`) || has(`undef\s+`))
-	return suspect && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name)
+	return suspect && c.sameCodeWithDefine(ctx, code, name, name+"=]") && c.sameCodeWithDefine(ctx, code, name)
 }
 
-func overrides(path, name string) string {
+func overrideMessage(path, name string) string {
 	return fmt.Sprintf("%s overrides the define %s with a #define of its own", path, name)
 }
 
 func guardAdvice(name string) string { return "put that between #ifndef " + name + " and #endif" }
 
-// textOf joins files, and leaves out their comments.
-func textOf(files ...file) string {
-	return strings.Join(lists.Map(files, func(f file) string { return commentPattern.ReplaceAllString(plainfile.Text(f.Content), " ") }), "\n")
+// textWithoutComments joins files, and leaves out their comments.
+func textWithoutComments(files ...file) string {
+	return strings.Join(lists.Map(files, func(f file) string { return commentPattern.ReplaceAllString(plainfile.NormalizedText(f.Content), " ") }), "\n")
 }
 
 func wordsIn(text string) []string {
-	return lists.Distinct(workload.NamePattern.FindAllString(text, -1))
+	return lists.SortedDistinct(workload.NamePattern.FindAllString(text, -1))
 }
 
-// sameWith compiles with others in a define's place, or with none. A define may be meant for the toolkit's headers, or for another define.
-func (c *Compiler) sameWith(ctx context.Context, code *Code, name string, others ...string) bool {
+// sameCodeWithDefine compiles with others in a define's place, or with none. A define may be meant for the toolkit's headers, or for another define.
+func (c *Compiler) sameCodeWithDefine(ctx context.Context, code *Code, name string, others ...string) bool {
 	source := code.unit.source
 	source.Defines = slices.DeleteFunc(slices.Clone(source.Defines), func(define string) bool { return defineName(define) == name })
 	source.Defines = append(source.Defines, others...)

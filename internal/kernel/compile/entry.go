@@ -11,14 +11,14 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// choose finds the one symbol that the source's entry stands for, or that the file has.
-func choose(symbols []string, source workload.Source, declared []signature.Declaration) (string, error) {
+// chooseKernelSymbol finds the one symbol that the source's entry stands for, or that the file has.
+func chooseKernelSymbol(symbols []string, source workload.Source, declared []signature.Declaration) (string, error) {
 	if strings.HasPrefix(source.Entry, "_Z") && slices.Contains(symbols, source.Entry) { // which spares demangling a library's thousands
 		return source.Entry, nil
 	}
 	// Libraries bring kernels of their own, such as cub::EmptyKernel.
 	own := slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool {
-		name := signature.Name(symbol)
+		name := signature.DemangledName(symbol)
 		return strings.HasPrefix(name, "cub::") || strings.HasPrefix(name, "thrust::")
 	})
 	var templates []string // that nothing instantiates
@@ -29,8 +29,8 @@ func choose(symbols []string, source workload.Source, declared []signature.Decla
 	}
 	found, problem := own, "has several kernels; choose one with --entry"
 	if source.Entry != "" {
-		base := signature.Base(source.Entry)
-		named := lists.Filter(templates, func(t string) bool { return signature.Base(t) == base })
+		base := signature.BaseName(source.Entry)
+		named := lists.Filter(templates, func(t string) bool { return signature.BaseName(t) == base })
 		switch found = signature.Match(symbols, source.Entry); {
 		case found != nil:
 			templates, problem = nil, fmt.Sprintf("has several kernels named %s; choose one with --entry", source.Entry)
@@ -39,22 +39,22 @@ func choose(symbols []string, source workload.Source, declared []signature.Decla
 		case signature.Match(symbols, base) != nil:
 			return "", fmt.Errorf("%s has no kernel %s; give --entry one of these, as it is spelled here:%s", source.Path, source.Entry, listKernels(signature.Match(symbols, base), nil))
 		case len(symbols)+len(templates) > 0:
-			return "", fmt.Errorf("%s has no kernel %s%s; choose one of these with --entry:%s", source.Path, source.Entry, nearest(base, own, templates), listKernels(own, templates))
+			return "", fmt.Errorf("%s has no kernel %s%s; choose one of these with --entry:%s", source.Path, source.Entry, kernelNameHint(base, own, templates), listKernels(own, templates))
 		}
 	}
 	switch {
 	case len(found) == 1 && templates == nil:
 		return found[0], nil
 	case len(found) == 0 && len(templates) == 1:
-		return "", fmt.Errorf("%s in %s is a template; give its arguments, as in --entry '%s<…>'", templates[0], source.Path, signature.Base(templates[0]))
+		return "", fmt.Errorf("%s in %s is a template; give its arguments, as in --entry '%s<…>'", templates[0], source.Path, signature.BaseName(templates[0]))
 	case len(found)+len(templates) == 0:
 		return "", fmt.Errorf("%s has no kernel; a kernel is a __global__ function", source.Path)
 	}
 	return "", fmt.Errorf("%s %s:%s", source.Path, problem, listKernels(found, templates))
 }
 
-func nearest(name string, symbols, templates []string) string {
-	base := func(symbol string) string { return signature.Base(signature.Name(symbol)) }
+func kernelNameHint(name string, symbols, templates []string) string {
+	base := func(symbol string) string { return signature.BaseName(signature.DemangledName(symbol)) }
 	return suggest.Hint(name, lists.Map(slices.Concat(symbols, templates), base))
 }
 
@@ -62,9 +62,9 @@ func listKernels(symbols, templates []string) string {
 	const most = 40
 	var lines []string
 	for _, symbol := range symbols[:min(most, len(symbols))] {
-		name := signature.Name(symbol)
+		name := signature.DemangledName(symbol)
 		if len(signature.Match(symbols, name)) > 1 {
-			name = signature.Full(symbol)
+			name = signature.NameWithParameters(symbol)
 		}
 		lines = append(lines, name)
 	}

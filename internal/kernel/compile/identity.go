@@ -54,9 +54,9 @@ func (c *Code) Digest() string {
 // headerPattern matches what says which toolkit made some PTX, and for which GPUs.
 var headerPattern = regexp.MustCompile(`(?m)^\.version (\S+)\s+\.target (\w+)`)
 
-// Files has a digest of the source and of each of its own headers, by a name that stays when the project moves.
+// FileDigests has a digest of the source and of each of its own headers, by a name that stays when the project moves.
 // For PTX that came compiled it has that, under a name that tells the builds for different GPUs apart.
-func (c *Code) Files(source workload.Source) map[string]string {
+func (c *Code) FileDigests(source workload.Source) map[string]string {
 	files := map[string]string{}
 	if c.unit == nil {
 		if header := headerPattern.FindStringSubmatch(c.PTX); header != nil {

@@ -49,24 +49,24 @@ func macrosIn(text string) Macros {
 	return m
 }
 
-func ownText(path string) string {
+func cudaFileText(path string) string {
 	if !workload.IsCUDA(path) {
 		return ""
 	}
 	f, _ := readFile(path, limit.SourceBytes)
-	return textOf(f)
+	return textWithoutComments(f)
 }
 
 // MacrosOfFile leaves out the headers, and so needs no compiler.
-func MacrosOfFile(path string) Macros { return macrosIn(ownText(path)) }
+func MacrosOfFile(path string) Macros { return macrosIn(cudaFileText(path)) }
 
 // Macros covers the headers that the source reads with any of these lists of defines. Only a source that includes something needs a compiler.
 func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int, defines ...[]string) (Macros, error) {
-	own := ownText(source.Path)
+	own := cudaFileText(source.Path)
 	if !strings.Contains(own, "include") && len(source.Options) == 0 {
 		return macrosIn(own), nil
 	}
-	if err := c.start(); err != nil && quotedIncludePattern.MatchString(own) {
+	if err := c.ensureBackend(); err != nil && quotedIncludePattern.MatchString(own) {
 		return Macros{}, err
 	} else if err != nil {
 		return macrosIn(own), nil
@@ -87,7 +87,7 @@ func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int,
 			}
 		}
 	}
-	return macrosIn(textOf(all...)), nil
+	return macrosIn(textWithoutComments(all...)), nil
 }
 
 // OwnMacros lists those that the kernel's file itself defines. inHeaders are those of them, of the defines and of these names that its headers use.
@@ -95,12 +95,12 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if c.unit == nil {
 		return nil, nil
 	}
-	own = slices.Sorted(maps.Keys(timesDefined(textOf(c.unit.main))))
+	own = slices.Sorted(maps.Keys(timesDefined(textWithoutComments(c.unit.main))))
 	names = slices.Concat(names, own, lists.Map(c.unit.source.Defines, defineName))
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return own, lists.Filter(wordsIn(textOf(c.read.Own[1:]...)), func(word string) bool { return slices.Contains(names, word) })
+	return own, lists.Filter(wordsIn(textWithoutComments(c.read.Own[1:]...)), func(word string) bool { return slices.Contains(names, word) })
 }
 
 // ExternCNames lists what the kernel's file itself defines as extern "C".
@@ -108,24 +108,24 @@ func (c *Code) ExternCNames() []string {
 	if c.unit == nil {
 		return nil
 	}
-	return signature.ExternC(plainfile.Text(c.unit.main.Content))
+	return signature.ExternC(plainfile.NormalizedText(c.unit.main.Content))
 }
 
 // CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.
-func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tuned) error {
+func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.TunedName) error {
 	if code.unit == nil {
 		return nil
 	}
-	path, text, name := code.unit.source.Path, textOf(code.read.Own...), tuned.Name
-	if c.isOverridden(ctx, code, text, name) || timesDefined(text)[name] > 1 && c.sameWith(ctx, code, name, name+"=]") && c.sameWith(ctx, code, name) {
-		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrides(path, name), guardAdvice(name))
+	path, text, name := code.unit.source.Path, textWithoutComments(code.read.Own...), tuned.Name
+	if c.isOverridden(ctx, code, text, name) || timesDefined(text)[name] > 1 && c.sameCodeWithDefine(ctx, code, name, name+"=]") && c.sameCodeWithDefine(ctx, code, name) {
+		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrideMessage(path, name), guardAdvice(name))
 	}
 	words := wordsIn(text)
 	if tuned.InFormulas || slices.Contains(words, name) {
 		return nil
 	}
 	for _, value := range []string{tuned.Values[0], tuned.Values[len(tuned.Values)-1]} {
-		if !c.sameWith(ctx, code, name, name+"="+value) {
+		if !c.sameCodeWithDefine(ctx, code, name, name+"="+value) {
 			return nil
 		}
 	}

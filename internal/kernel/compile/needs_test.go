@@ -71,7 +71,7 @@ func TestAFatbinGivesOnlyCodeThatTheGPUTakes(t *testing.T) {
 	image, err := os.ReadFile(path)
 	require.NoError(t, err)
 	for arch, target := range map[int]string{86: "sm_80", 90: "sm_90a", 103: "sm_100f", 120: "sm_80"} {
-		kept, _, err := object.ForGPU(image, arch)
+		kept, _, err := object.TrimToArch(image, arch)
 		require.NoError(t, err)
 		for _, data := range [][]byte{image, kept} {
 			o, err := object.Read(data, arch)

@@ -44,8 +44,8 @@ func findNVCC(program string, toolkits []string) (backend, error) {
 func (n nvcc) name() string { return "nvcc " + n.version }
 
 // identity goes by the steps that nvcc would take. They show what a wrapper, nvcc.profile, an options file and the environment add.
-func (n nvcc) identity(ctx context.Context, options []string) (id identity, _ error) {
-	w, err := n.newWorkplace(unit{options: options}, "steps.cu")
+func (n nvcc) identity(ctx context.Context, options []string) (id toolchainIdentity, _ error) {
+	w, err := n.newFolder(unit{options: options}, "steps.cu")
 	if err != nil {
 		return id, err
 	}
@@ -68,15 +68,15 @@ func (n nvcc) identity(ctx context.Context, options []string) (id identity, _ er
 	// A toolkit may be replaced where it lies.
 	for _, folder := range append(filepath.SplitList(variables["PATH"]), variables["CICC_PATH"], variables["NVVMIR_LIBRARY_DIR"]) {
 		for _, name := range []string{"cicc", "ptxas", "libdevice.10.bc"} {
-			parts = append(parts, versionOfFile(filepath.Join(folder, name))...)
+			parts = append(parts, fileStamp(filepath.Join(folder, name))...)
 		}
 	}
 	id.whole = digestOf(fmt.Appendf(nil, "%q", parts))
 	return id, nil
 }
 
-// versionOfFile stands in for the content of a program that is too large to read each time. It is empty if there is none.
-func versionOfFile(path string) []string {
+// fileStamp stands in for the content of a program that is too large to read each time. It is empty if there is none.
+func fileStamp(path string) []string {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil
@@ -86,7 +86,7 @@ func versionOfFile(path string) []string {
 
 func (n nvcc) preprocess(ctx context.Context, u unit) (filesRead, error) {
 	began := time.Now()
-	w, err := n.newWorkplace(withInstance(u), "sweep.cu")
+	w, err := n.newFolder(withInstance(u), "sweep.cu")
 	if err != nil {
 		return filesRead{}, err
 	}
@@ -97,7 +97,7 @@ func (n nvcc) preprocess(ctx context.Context, u unit) (filesRead, error) {
 	if _, err := w.run(ctx, u.options, "-E"); err != nil && !errors.Is(err, errRejected) {
 		return filesRead{}, err
 	}
-	return newReading(u, w.names.Replace(text.String()), nil, began), nil
+	return parseFilesRead(u, w.names.Replace(text.String()), nil, began), nil
 }
 
 // withInstance takes the address of a template's instance, which instantiates it, and shows its symbol in the PTX.
@@ -110,7 +110,7 @@ func withInstance(u unit) unit {
 
 func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 	began := time.Now()
-	w, err := n.newWorkplace(withInstance(u), "sweep.cu")
+	w, err := n.newFolder(withInstance(u), "sweep.cu")
 	if err != nil {
 		return made, err
 	}
@@ -124,15 +124,15 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		step = []string{"-ptx", "-o", ptx}
 	}
 	log, err := w.run(ctx, u.options, append(step, "--keep", "--keep-dir", w.Path)...)
-	made.Read = newReading(u, readOutput(filepath.Join(w.Path, "sweep.cpp1.ii"), w.names), nil, began)
-	if target := u.ownTarget(log); errors.Is(err, errRejected) && target != "" {
+	made.Read = parseFilesRead(u, readOutput(filepath.Join(w.Path, "sweep.cpp1.ii"), w.names), nil, began)
+	if target := u.archOptionForSharedLimit(log); errors.Is(err, errRejected) && target != "" {
 		w.source = ptx
 		if _, again := w.run(ctx, slices.Concat([]string{target}, u.options[1:]), step...); !errors.Is(again, errRejected) {
 			made.Target, err = target, again
 		}
 	}
 	if errors.Is(err, errRejected) {
-		return made, u.rejected(log, "")
+		return made, u.rejectionError(log, "")
 	} else if err != nil {
 		return made, err
 	}

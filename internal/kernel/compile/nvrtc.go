@@ -49,8 +49,8 @@ func (r runtimeCompiler) name() string {
 	return fmt.Sprintf("NVRTC %d.%d", r.library.Major, r.library.Minor)
 }
 
-func (r runtimeCompiler) identity(context.Context, []string) (identity, error) {
-	return identity{whole: fmt.Sprint(r.name(), versionOfFile(r.library.Path), r.include)}, nil
+func (r runtimeCompiler) identity(context.Context, []string) (toolchainIdentity, error) {
+	return toolchainIdentity{whole: fmt.Sprint(r.name(), fileStamp(r.library.Path), r.include)}, nil
 }
 
 // preprocess hands options to NVRTC's front end that its manual does not list. If they give no output, nothing is cached.
@@ -58,7 +58,7 @@ func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (filesRead, err
 	began := time.Now()
 	// NVRTC reads no file by itself, and this pass would add half to the time of a small kernel.
 	if all := fmt.Sprint(u.source.Defines, u.options) + string(u.main.Content); !strings.Contains(all, "include") && !strings.Contains(all, "embed") {
-		return newReading(u, u.text, nil, began), nil
+		return parseFilesRead(u, u.text, nil, began), nil
 	}
 	folder, err := scratch.New()
 	if err != nil {
@@ -71,7 +71,7 @@ func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (filesRead, err
 		return filesRead{}, fmt.Errorf("%w: %w", errMayPass, err)
 	}
 	toolkitFolders := lists.Map(r.include, func(include string) string { return include + "/" })
-	return newReading(u, readOutput(path, strings.NewReplacer()), toolkitFolders, began), ctx.Err()
+	return parseFilesRead(u, readOutput(path, strings.NewReplacer()), toolkitFolders, began), ctx.Err()
 }
 
 func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) {
@@ -88,11 +88,11 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 		return artifact{}, fmt.Errorf("%w: %s", errMayPass, output.Log)
 	case errors.Is(err, nvrtc.ErrRejected) && untidy >= 0:
 		hint := read.Own[1+untidy].Path + ": line 1: NVRTC takes no header with a byte-order mark or bare CRs; save it as plain UTF-8, or use nvcc."
-		return artifact{}, u.rejected(output.Log, hint)
+		return artifact{}, u.rejectionError(output.Log, hint)
 	case errors.Is(err, nvrtc.ErrRejected) && hostCodePattern.MatchString(output.Log):
-		return artifact{}, u.rejected(output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
+		return artifact{}, u.rejectionError(output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
 	case errors.Is(err, nvrtc.ErrRejected):
-		return artifact{}, u.rejected(output.Log, "")
+		return artifact{}, u.rejectionError(output.Log, "")
 	case err != nil:
 		return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
 	}

@@ -41,8 +41,8 @@ func readFile(path string, most int64) (file, error) {
 // markerPattern matches the line that a preprocessor writes as it enters a file. gcc's flag 3 marks a system header.
 var markerPattern = regexp.MustCompile(`^#(?: 1 (".*") 1( 3)?[ \d]*|line 1 (".*"))$`)
 
-// newReading takes a preprocessor's output, which it began to make at the given time.
-func newReading(u unit, output string, toolkitFolders []string, began time.Time) filesRead {
+// parseFilesRead takes a preprocessor's output, which it began to make at the given time.
+func parseFilesRead(u unit, output string, toolkitFolders []string, began time.Time) filesRead {
 	r := filesRead{Own: []file{u.main}}
 	if output != "" && !plainfile.ChangedSince(u.main.Path, began) && u.main.unchanged() {
 		r.Text = digestOf([]byte(output))
@@ -110,7 +110,7 @@ func readOutput(path string, names *strings.Replacer) string {
 
 func (r filesRead) declarations() (found []signature.Declaration) {
 	for _, f := range r.Own {
-		found = append(found, signature.Declarations(plainfile.Text(f.Content))...)
+		found = append(found, signature.Declarations(plainfile.NormalizedText(f.Content))...)
 	}
 	return found
 }

@@ -16,7 +16,7 @@ import (
 // It is empty for a source that does not compile that way.
 func (c *Compiler) layouts(ctx context.Context, code *Code) object.Layouts {
 	u := *code.unit
-	u.options = append(slices.DeleteFunc(slices.Clone(u.options), optimisesDebugCode), "-G")
+	u.options = append(slices.DeleteFunc(slices.Clone(u.options), isDebugInfoOption), "-G")
 	made, err := c.compile(ctx, u)
 	if err != nil {
 		return object.Layouts{}
@@ -28,7 +28,7 @@ func (c *Compiler) layouts(ctx context.Context, code *Code) object.Layouts {
 	return l
 }
 
-func optimisesDebugCode(option string) bool {
+func isDebugInfoOption(option string) bool {
 	return slices.Contains([]string{"G", "device-debug", "lineinfo", "generate-line-info", "dopt=on"}, strings.TrimLeft(option, "-"))
 }
 
@@ -47,7 +47,7 @@ func (c *Compiler) CheckStructs(ctx context.Context, code *Code, arguments []wor
 	}
 	values, layouts := slices.Clone(arguments), l.Parameters
 	for _, constant := range w.Constants {
-		if symbol, err := code.Symbol(constant.Name, constant.Size); err == nil && hasFields(constant) {
+		if symbol, err := code.VariableSymbol(constant.Name, constant.Size); err == nil && hasFields(constant) {
 			values, layouts = append(values, constant.Value), append(layouts, l.Variables[symbol])
 		}
 	}
@@ -76,7 +76,7 @@ type structCheck struct {
 func (s structCheck) check(buffers []workload.Buffer) error {
 	for _, given := range s.given {
 		for _, declared := range s.declared {
-			if !overlap(declared, given) || isBytes(given) || isStruct(declared.Parameter) {
+			if !overlap(declared, given) || isZerosOrRawBytes(given) || isStruct(declared.Parameter) {
 				continue
 			}
 			takes, gives := fieldMismatch(declared, given)
@@ -85,7 +85,7 @@ func (s structCheck) check(buffers []workload.Buffer) error {
 				return fmt.Errorf("the field %s of %s, at byte %d, is %s, and the spec's %s there is %s", declared.Name, s.name, declared.Offset, takes, given.Name, gives)
 			case declared.Const && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out:
 				return fmt.Errorf("the field %s of %s points to const, and the spec's %s there is an output", declared.Name, s.name, given.Name)
-			case s.swapped(declared, given):
+			case s.namesAreSwapped(declared, given):
 				return fmt.Errorf("%s has its field %s at byte %d, and the spec has %s there and %[2]s elsewhere", s.name, declared.Name, declared.Offset, given.Name)
 			}
 		}
@@ -97,8 +97,8 @@ func overlap(declared signature.Field, given workload.Field) bool {
 	return given.Offset < declared.Offset+declared.Count*declared.Bytes && declared.Offset < given.Offset+len(given.Bytes)
 }
 
-// isBytes is true of what stands for any content: zeros, or an array of bytes.
-func isBytes(given workload.Field) bool {
+// isZerosOrRawBytes is true of what stands for any content: zeros, or an array of bytes.
+func isZerosOrRawBytes(given workload.Field) bool {
 	return !given.IsBuffer() && (slices.Max(given.Bytes) == 0 || given.Type.Scalar.Bytes() == 1 && len(given.Bytes) > 1)
 }
 
@@ -117,10 +117,10 @@ func fieldMismatch(declared signature.Field, given workload.Field) (takes, gives
 	if shift%p.Bytes != 0 && shift < 0 || shift%step != 0 && shift > 0 {
 		return spellField(p), "a part of " + v.Type.String() + ", which starts at another byte"
 	}
-	if p.Bytes != step && !p.Pointer && !v.IsBuffer() && !p.Type.Scalar.Float() && !v.Type.Scalar.Float() {
+	if p.Bytes != step && !p.Pointer && !v.IsBuffer() && !p.Type.Scalar.IsFloat() && !v.Type.Scalar.IsFloat() {
 		return "", "" // an integer of another width, with padding beside it
 	}
-	if takes, gives = mismatch(p, v); p.Bytes != step {
+	if takes, gives = argumentMismatch(p, v); p.Bytes != step {
 		takes, gives = spellField(p), spellField(signature.Parameter{Pointer: v.IsBuffer(), Type: element.Type{Scalar: v.Type.Scalar, Lanes: 1}})
 	}
 	return takes, gives
@@ -133,8 +133,8 @@ func spellField(p signature.Parameter) string {
 	return p.Type.String()
 }
 
-// swapped is true if both names are in both lists. Other names that differ are only the spec's own.
-func (s structCheck) swapped(declared signature.Field, given workload.Field) bool {
+// namesAreSwapped is true if both names are in both lists. Other names that differ are only the spec's own.
+func (s structCheck) namesAreSwapped(declared signature.Field, given workload.Field) bool {
 	return declared.Name != given.Name && declared.Offset == given.Offset &&
 		slices.ContainsFunc(s.given, func(f workload.Field) bool { return f.Name == declared.Name }) &&
 		slices.ContainsFunc(s.declared, func(f signature.Field) bool { return f.Name == given.Name })

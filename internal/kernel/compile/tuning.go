@@ -16,17 +16,17 @@ func ForTuning(ctx context.Context, each time.Duration) context.Context {
 	return context.WithValue(ctx, forTuning{}, each)
 }
 
-// ownTarget is the option for this GPU alone, under which newer toolkits allow over 48 KB of static shared memory.
+// archOptionForSharedLimit is the option for this GPU alone, under which newer toolkits allow over 48 KB of static shared memory.
 // It is empty if it cannot help, or may not be used.
-func (u unit) ownTarget(log string) string {
+func (u unit) archOptionForSharedLimit(log string) string {
 	if !u.tuned || u.arch < 90 || !strings.Contains(log, "uses too much shared data") {
 		return ""
 	}
 	return fmt.Sprintf("-arch=sm_%da", u.arch)
 }
 
-// attempt compiles again after a failure that may pass, such as a compiler that was killed for want of memory.
-func attempt(ctx context.Context, u unit, compile func(context.Context) (artifact, error)) (made artifact, err error) {
+// compileWithRetries compiles again after a failure that may pass, such as a compiler that was killed for want of memory.
+func compileWithRetries(ctx context.Context, u unit, compile func(context.Context) (artifact, error)) (made artifact, err error) {
 	for _, pause := range []time.Duration{0, 200 * time.Millisecond, 2 * time.Second} {
 		select {
 		case <-ctx.Done():

@@ -76,8 +76,8 @@ func (u unit) key() string {
 	return digestOf(fmt.Appendf(nil, "%q %q %q %q %t %s", u.text, u.instance, u.include, u.options, u.tuned, u.main.SHA256))
 }
 
-// isInstance is false for a name with parameters, which picks one of the overloads that the file has already.
-func isInstance(entry string) bool { return strings.HasSuffix(strings.TrimSpace(entry), ">") }
+// isTemplateInstance is false for a name with parameters, which picks one of the overloads that the file has already.
+func isTemplateInstance(entry string) bool { return strings.HasSuffix(strings.TrimSpace(entry), ">") }
 
 // addSignature makes the instance a kernel whose symbol has a function's type mangled into it.
 func (u *unit) addSignature(entry string) {
@@ -85,8 +85,8 @@ func (u *unit) addSignature(entry string) {
 	u.instance = "sweep_signature<decltype(" + entry + ")>"
 }
 
-// rejected adds the likely next step to a compiler's log.
-func (u unit) rejected(log, hint string) error {
+// rejectionError adds the likely next step to a compiler's log.
+func (u unit) rejectionError(log, hint string) error {
 	if u.arch != 0 && unknownArchPattern.MatchString(log) {
 		fix := "Install a newer toolkit, or leave the rest to the driver with --compiler-option=-arch=compute_80"
 		if u.arch < 75 {

@@ -48,7 +48,7 @@ func wasStopped(exit *exec.ExitError) bool {
 	return !exit.Exited() || slices.Contains(stoppers, syscall.Signal(exit.ExitCode()-128))
 }
 
-func (n nvcc) newWorkplace(u unit, name string) (*nvccFolder, error) {
+func (n nvcc) newFolder(u unit, name string) (*nvccFolder, error) {
 	if i := slices.IndexFunc(u.options, func(option string) bool { return strings.ContainsAny(option, "$`\"'\\;&|<>()\n") }); i >= 0 {
 		return nil, fmt.Errorf("nvcc would hand the option %q to a shell; use --define or --include for such text", u.options[i])
 	}

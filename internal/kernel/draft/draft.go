@@ -41,7 +41,7 @@ var (
 
 // New drafts a spec. The source's paths are written as they are, so they must be relative to where the spec will be.
 func New(code *compile.Code, source workload.Source) Draft {
-	d := Draft{Name: cmp.Or(unfitPattern.ReplaceAllString(signature.Base(code.Name), "_"), "kernel")}
+	d := Draft{Name: cmp.Or(unfitPattern.ReplaceAllString(signature.BaseName(code.Name), "_"), "kernel")}
 	parameters := slices.Clone(code.Parameters)
 	for i := range parameters {
 		p := &parameters[i]
@@ -53,11 +53,11 @@ func New(code *compile.Code, source workload.Source) Draft {
 		}
 	}
 	integers := slices.Concat(lists.Map(parameters, integersIn)...)
-	t := text{source: source, code: code, name: d.Name}
+	t := yamlWriter{source: source, code: code, name: d.Name}
 	for _, p := range parameters {
-		a := describe(p, len(integers) == 1)
+		a := draftArgument(p, len(integers) == 1)
 		t.arguments = append(t.arguments, a)
-		d.note("", a)
+		d.addDoubtOrAssumption("", a)
 	}
 	if len(integers) > 1 {
 		t.integers = integers
@@ -74,38 +74,38 @@ func New(code *compile.Code, source workload.Source) Draft {
 	return d
 }
 
-func (d *Draft) note(prefix string, a argument) {
+func (d *Draft) addDoubtOrAssumption(prefix string, a argument) {
 	if a.doubt != "" {
 		d.Doubts = append(d.Doubts, prefix+a.name+" "+a.doubt)
 	} else if a.assumed != "" {
 		d.Assumed = append(d.Assumed, prefix+a.name+" "+a.assumed)
 	}
 	for _, field := range a.fields {
-		d.note(a.name+".", field)
+		d.addDoubtOrAssumption(a.name+".", field)
 	}
 }
 
 func isInteger(p signature.Parameter) bool {
-	return !p.Pointer && !p.Enum && p.Type.Lanes == 1 && !p.Type.Scalar.Float() && p.Bytes >= 4
+	return !p.Pointer && !p.Enum && p.Type.Lanes == 1 && !p.Type.Scalar.IsFloat() && p.Bytes >= 4
 }
 
-func describe(p signature.Parameter, oneInteger bool) argument {
+func draftArgument(p signature.Parameter, oneInteger bool) argument {
 	a := argument{name: p.Name}
 	switch {
 	case p.Pointer:
 		return describeBuffer(p)
-	case canList(p):
+	case canListFields(p):
 		a.fields = describeFields(p, oneInteger)
 	case isInteger(p) && oneInteger:
 		a.keys, a.assumed = fmt.Sprintf("type: %s, value: n", p.Type), "is the count of threads"
 	case isInteger(p):
 		a.keys = fmt.Sprintf("type: %s, value: %s", p.Type, parameterName(p.Name))
-	case p.Type.Scalar.Float():
+	case p.Type.Scalar.IsFloat():
 		a.keys, a.assumed = fmt.Sprintf("type: %s, value: 2", p.Type), "is 2"
 	case p.Type.Lanes > 0:
 		a.keys, a.doubt = fmt.Sprintf("type: %s, value: 0", p.Type), "("+cmp.Or(p.CType, p.Type.String())+") has no obvious value"
 	default:
-		a.keys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: %s}]", zeros(p.Bytes))
+		a.keys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: %s}]", zeroListYAML(p.Bytes))
 		a.doubt = fmt.Sprintf("(%s of %d bytes) needs its fields listed", cmp.Or(p.CType, "a struct"), p.Bytes)
 	}
 	return a
@@ -124,9 +124,9 @@ func describeBuffer(p signature.Parameter) argument {
 	fill, content := "uniform: [0, 1]", "from 0 to 1"
 	if _, most := t.Scalar.Limits(); p.CType == "bool" {
 		fill, content = "indices: [0, 2]", "0 or 1"
-	} else if !t.Scalar.Float() && most < math.MaxInt32 {
+	} else if !t.Scalar.IsFloat() && most < math.MaxInt32 {
 		fill, content = fmt.Sprintf(`indices: [0, "min(n, %.0f)"]`, most+1), "whole numbers from 0 up"
-	} else if !t.Scalar.Float() {
+	} else if !t.Scalar.IsFloat() {
 		fill, content = "indices: [0, n]", "whole numbers below the count"
 	}
 	use := "use: in"
@@ -144,16 +144,16 @@ func launchDoubts(code *compile.Code) (doubts []string) {
 	if code.Uses.DynamicShared {
 		doubts = append(doubts, "it uses dynamic shared memory, of a size that is not known")
 	}
-	if lacksCluster(code) {
+	if needsClusterSize(code) {
 		doubts = append(doubts, "it runs in clusters, of a size that is not known")
 	}
 	for _, v := range code.Uses.UnsetConstants {
-		doubts = append(doubts, "the constant "+signature.Name(v.Name)+" has no content")
+		doubts = append(doubts, "the constant "+signature.DemangledName(v.Name)+" has no content")
 	}
 	return doubts
 }
 
-func lacksCluster(code *compile.Code) bool {
+func needsClusterSize(code *compile.Code) bool {
 	return code.Uses.InClusters && code.RequiredCluster.X == 0
 }
 

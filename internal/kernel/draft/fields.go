@@ -12,8 +12,8 @@ import (
 // mostFields keeps a draft readable, and within a spec's limits.
 const mostFields = 200
 
-// canList reports whether a spec's own layout can put each of a struct's fields in its place, which in a packed one it cannot.
-func canList(p signature.Parameter) bool {
+// canListFields reports whether a spec's own layout can put each of a struct's fields in its place, which in a packed one it cannot.
+func canListFields(p signature.Parameter) bool {
 	return p.Type.Lanes == 0 && len(p.Fields) > 0 && len(p.Fields) <= mostFields &&
 		!slices.ContainsFunc(p.Fields, func(f signature.Field) bool { return f.Offset%alignment(f) != 0 || p.Bytes%alignment(f) != 0 })
 }
@@ -34,7 +34,7 @@ func integersIn(p signature.Parameter) (names []string) {
 		return []string{p.Name}
 	}
 	for _, f := range p.Fields {
-		if canList(p) && isInteger(f.Parameter) && f.Count == 1 {
+		if canListFields(p) && isInteger(f.Parameter) && f.Count == 1 {
 			names = append(names, p.Name+"."+f.Name)
 		}
 	}
@@ -46,19 +46,19 @@ func describeFields(p signature.Parameter, oneInteger bool) (fields []argument) 
 	end, widest := 0, 1
 	padTo := func(offset, unit int) {
 		if offset-end >= unit {
-			fields = append(fields, argument{name: fmt.Sprint("padding_", end), keys: "type: u8, value: " + zeros(offset-end)})
+			fields = append(fields, argument{name: fmt.Sprint("padding_", end), keys: "type: u8, value: " + zeroListYAML(offset-end)})
 		}
 	}
 	for _, f := range p.Fields {
 		padTo(f.Offset, alignment(f))
 		name := cmp.Or(f.Name, fmt.Sprint("bytes_", f.Offset))
 		f.Name = p.Name + "." + name
-		a := describe(f.Parameter, oneInteger)
+		a := draftArgument(f.Parameter, oneInteger)
 		switch {
 		case !f.Pointer && f.Type.Lanes == 0:
-			a = argument{keys: "type: u8, value: " + zeros(f.Bytes), doubt: "is a union or a bit field, so it is given as bytes"}
+			a = argument{keys: "type: u8, value: " + zeroListYAML(f.Bytes), doubt: "is a union or a bit field, so it is given as bytes"}
 		case f.Count > 1:
-			a = argument{keys: fmt.Sprintf("type: %s, value: %s", f.Type, zeros(f.Count*f.Type.Lanes)), doubt: fmt.Sprintf("(%s[%d]) has no obvious values", f.CType, f.Count)}
+			a = argument{keys: fmt.Sprintf("type: %s, value: %s", f.Type, zeroListYAML(f.Count*f.Type.Lanes)), doubt: fmt.Sprintf("(%s[%d]) has no obvious values", f.CType, f.Count)}
 		}
 		a.name = name
 		fields, end, widest = append(fields, a), f.Offset+f.Count*f.Bytes, max(widest, alignment(f))
@@ -67,4 +67,4 @@ func describeFields(p signature.Parameter, oneInteger bool) (fields []argument) 
 	return fields
 }
 
-func zeros(n int) string { return "[" + strings.Repeat("0, ", max(n-1, 0)) + "0]" }
+func zeroListYAML(n int) string { return "[" + strings.Repeat("0, ", max(n-1, 0)) + "0]" }

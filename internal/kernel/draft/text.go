@@ -14,8 +14,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
-// text lays out the YAML, with its comments.
-type text struct {
+// yamlWriter lays out the YAML, with its comments.
+type yamlWriter struct {
 	name      string
 	source    workload.Source
 	code      *compile.Code
@@ -38,10 +38,10 @@ func quoted(s string) string {
 	return strconv.Quote(s)
 }
 
-func (t *text) line(format string, args ...any) { fmt.Fprintf(&t.out, format+"\n", args...) }
+func (t *yamlWriter) line(format string, args ...any) { fmt.Fprintf(&t.out, format+"\n", args...) }
 
-func (t *text) String() string {
-	t.line("# A spec for %s", strings.Join(strings.Fields(signature.Full(t.code.Entry)), " "))
+func (t *yamlWriter) String() string {
+	t.line("# A spec for %s", strings.Join(strings.Fields(signature.NameWithParameters(t.code.Entry)), " "))
 	t.line("# Check the lines that are marked, and the buffers' lengths. `sweep schema` prints a JSON Schema for your editor.")
 	t.line("name: %s", quoted(t.name))
 	t.writeSource()
@@ -51,7 +51,7 @@ func (t *text) String() string {
 	return t.out.String()
 }
 
-func (t *text) writeSource() {
+func (t *yamlWriter) writeSource() {
 	t.line("file: %s\nentry: %s", quoted(t.source.Path), quoted(cmp.Or(t.source.Entry, t.code.Name)))
 	list := func(key string, items []string) {
 		if len(items) > 0 {
@@ -69,7 +69,7 @@ func (t *text) writeSource() {
 	}
 }
 
-func (t *text) writeLaunch() {
+func (t *yamlWriter) writeLaunch() {
 	t.line("\n# --set NAME=VALUE changes these. Formulas may use them, and block, block_x, block_y, block_z, grid, threads and sms.")
 	if t.code.Uses.SyncsGrid {
 		t.line("parameters:\n  n: 512 * sms  # the kernel calls grid.sync(), so its whole grid must be resident")
@@ -103,7 +103,7 @@ func (t *text) writeLaunch() {
 	if t.code.Uses.DynamicShared {
 		t.line("dynamic_shared: 4 * block  # TODO: bytes a block")
 	}
-	if lacksCluster(t.code) {
+	if needsClusterSize(t.code) {
 		t.line("cluster: 2  # TODO: blocks a cluster")
 	}
 	if required := t.code.RequiredBlock; required.X > 0 {
@@ -113,7 +113,7 @@ func (t *text) writeLaunch() {
 	}
 }
 
-func (t *text) writeArguments() {
+func (t *yamlWriter) writeArguments() {
 	t.line("\n# use: in, out or in-out. Fills: constant, ramp, uniform, normal, indices, from (a .npy or raw file).")
 	t.line("# An output with an element a block takes `length: grid, check: sum`.")
 	if len(t.arguments) > 0 {
@@ -133,11 +133,11 @@ func (t *text) writeArguments() {
 		} else if v.Class == 'b' || v.Bytes > 8 {
 			keys = fmt.Sprintf("type: u8, length: %d, constant: 0}  # TODO: the content, and the type, which is a guess", v.Bytes)
 		}
-		t.line("  - {name: %s, %s", quoted(signature.Name(v.Name)), keys)
+		t.line("  - {name: %s, %s", quoted(signature.DemangledName(v.Name)), keys)
 	}
 }
 
-func (t *text) writeArgument(indent string, a argument) {
+func (t *yamlWriter) writeArgument(indent string, a argument) {
 	if a.fields != nil {
 		t.line("%s- name: %s\n%[1]s  fields:", indent, quoted(a.name))
 		for _, field := range a.fields {

@@ -82,7 +82,7 @@ func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) 
 		return ptx.Entry{}, fmt.Errorf("the attributes of %s are compressed", name)
 	}
 	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(debugSection) != nil}
-	entry.Allocates, entry.IgnoresSide = allocates, ignoredSides(file, code)
+	entry.Allocates, entry.IgnoresSide = allocates, unreadThreadIdxSides(file, code)
 	data, err := info.Data()
 	for len(data) >= 4 {
 		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))

@@ -75,8 +75,8 @@ func readFatbin(data []byte, arch int) (*Object, error) {
 	return o, nil
 }
 
-// ForGPU returns an image without the code for other architectures, and the code that the driver loads from it.
-func ForGPU(image []byte, arch int) ([]byte, *Object, error) {
+// TrimToArch returns an image without the code for other architectures, and the code that the driver loads from it.
+func TrimToArch(image []byte, arch int) ([]byte, *Object, error) {
 	loaded := image
 	if bytes.HasPrefix(image, fatbinMagic) {
 		members, err := fatbinMembers(image)

@@ -67,7 +67,7 @@ func fieldsOf(data *dwarf.Data, e *dwarf.Entry) []signature.Field {
 	if err != nil {
 		return nil
 	}
-	t, _ = bare(t)
+	t, _ = underlyingType(t)
 	if _, isStruct := t.(*dwarf.StructType); !isStruct {
 		return nil
 	}
@@ -79,8 +79,8 @@ func fieldsOf(data *dwarf.Data, e *dwarf.Entry) []signature.Field {
 	return fields
 }
 
-// bare drops typedefs and qualifiers.
-func bare(t dwarf.Type) (_ dwarf.Type, isConst bool) {
+// underlyingType drops typedefs and qualifiers.
+func underlyingType(t dwarf.Type) (_ dwarf.Type, isConst bool) {
 	for {
 		switch wrapped := t.(type) {
 		case *dwarf.TypedefType:
@@ -94,13 +94,13 @@ func bare(t dwarf.Type) (_ dwarf.Type, isConst bool) {
 }
 
 func addFields(fields *[]signature.Field, name string, offset int, t dwarf.Type) {
-	t, _ = bare(t)
+	t, _ = underlyingType(t)
 	item, items := t, 1
 	for array, ok := item.(*dwarf.ArrayType); ok; array, ok = item.(*dwarf.ArrayType) {
-		item, _ = bare(array.Type)
+		item, _ = underlyingType(array.Type)
 		items *= int(max(array.Count, 0))
 	}
-	f := signature.Field{Parameter: describe(item), Offset: offset, Count: items}
+	f := signature.Field{Parameter: parameterOfType(item), Offset: offset, Count: items}
 	f.Name = name
 	record, _ := t.(*dwarf.StructType)
 	switch {
@@ -142,10 +142,10 @@ func addBitField(fields *[]signature.Field, name string, offset int, member *dwa
 	*fields = append(*fields, signature.Field{Parameter: signature.Parameter{Name: name, Bytes: end - start}, Offset: start, Count: 1})
 }
 
-func describe(t dwarf.Type) signature.Parameter {
+func parameterOfType(t dwarf.Type) signature.Parameter {
 	p := signature.Parameter{Bytes: int(t.Size())}
 	if pointer, ok := t.(*dwarf.PtrType); ok {
-		t, p.Const = bare(pointer.Type)
+		t, p.Const = underlyingType(pointer.Type)
 		p.Pointer, p.Bytes = true, 8
 	}
 	switch t := t.(type) {

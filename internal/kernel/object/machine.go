@@ -14,7 +14,7 @@ const (
 	threadIdxX                   = 0x21
 )
 
-func plainData(section *elf.Section) []byte {
+func uncompressedData(section *elf.Section) []byte {
 	if section.Flags&elf.SHF_COMPRESSED != 0 { // no compiler writes that, and it could expand without end
 		return nil
 	}
@@ -22,15 +22,15 @@ func plainData(section *elf.Section) []byte {
 	return data
 }
 
-// ignoredSides looks in the device functions too, which relocatable code has in sections of their own.
-func ignoredSides(file *elf.File, kernel *elf.Section) (ignored [3]bool) {
+// unreadThreadIdxSides looks in the device functions too, which relocatable code has in sections of their own.
+func unreadThreadIdxSides(file *elf.File, kernel *elf.Section) (ignored [3]bool) {
 	var read [3]bool
 	for _, section := range file.Sections {
 		name, isCode := strings.CutPrefix(section.Name, ".text.")
 		if !isCode || section != kernel && file.Section(".nv.constant0."+name) != nil {
 			continue
 		}
-		for code := plainData(section); len(code) >= instructionBytes; code = code[instructionBytes:] {
+		for code := uncompressedData(section); len(code) >= instructionBytes; code = code[instructionBytes:] {
 			if side := int(code[specialAt]) - threadIdxX; le.Uint16(code)&opcodeMask == readSpecial && side >= 0 && side < len(read) {
 				read[side] = true
 			}
@@ -50,7 +50,7 @@ func findCodeAddresses(file *elf.File, symbols []elf.Symbol) map[elf.SectionInde
 		if each == 0 || int(section.Info) >= len(file.Sections) || !strings.HasPrefix(file.Sections[section.Info].Name, ".nv.") {
 			continue
 		}
-		for data := plainData(section); len(data) >= each; data = data[each:] {
+		for data := uncompressedData(section); len(data) >= each; data = data[each:] {
 			i := int(elf.R_SYM64(le.Uint64(data[8:]))) - 1
 			if i >= 0 && i < len(symbols) && elf.ST_TYPE(symbols[i].Info) == elf.STT_FUNC && symbols[i].Section != elf.SHN_UNDEF {
 				found[elf.SectionIndex(section.Info)] = append(found[elf.SectionIndex(section.Info)], le.Uint64(data))

@@ -40,7 +40,7 @@ func Read(data []byte, arch int) (*Object, error) {
 	case bytes.HasPrefix(data, fatbinMagic):
 		return readFatbin(data, arch)
 	}
-	return ReadPTX(plainfile.Text(data))
+	return ReadPTX(plainfile.NormalizedText(data))
 }
 
 // ReadPTX reads PTX text.

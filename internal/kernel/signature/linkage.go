@@ -29,7 +29,7 @@ func ExternC(source string) []string {
 	for len(r.tokens) > 0 { // the branches of an #if may close more braces than they open
 		r.readScope("", false)
 	}
-	return lists.Distinct(r.found)
+	return lists.SortedDistinct(r.found)
 }
 
 type linkageReader struct{ tokens, found []string }

@@ -32,24 +32,24 @@ type Field struct {
 	Count     int // of items
 }
 
-// Name returns a symbol as it is written in the source, without parameters: ns::softmax<float>.
-func Name(symbol string) string {
+// DemangledName returns a symbol as it is written in the source, without parameters: ns::softmax<float>.
+func DemangledName(symbol string) string {
 	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams), "(anonymous namespace)::", "")
 }
 
-// Variable returns a variable's own name, without its namespace or the function that it is static in.
-func Variable(symbol string) string {
+// VariableName returns a variable's own name, without its namespace or the function that it is static in.
+func VariableName(symbol string) string {
 	name := demangle.Filter(symbol, demangle.NoTemplateParams)
 	return name[strings.LastIndex(name, ":")+1:]
 }
 
-// Full tells overloads apart: add(int, float*).
-func Full(symbol string) string {
+// NameWithParameters tells overloads apart: add(int, float*).
+func NameWithParameters(symbol string) string {
 	return strings.TrimPrefix(strings.ReplaceAll(demangle.Filter(symbol), "(anonymous namespace)::", ""), "void ")
 }
 
-// Base drops the namespace, and the template's and the function's arguments.
-func Base(name string) string {
+// BaseName drops the namespace, and the template's and the function's arguments.
+func BaseName(name string) string {
 	name = withoutArguments(name)
 	return name[strings.LastIndex(name, ":")+1:]
 }
@@ -66,7 +66,7 @@ func Match(symbols []string, name string) []string {
 	tidy := func(text string) string { return noise.ReplaceAllString(text, "$1") }
 	want := strings.TrimPrefix(tidy(name), "::")
 	spellings := func(symbol string) []string {
-		return []string{symbol, tidy(Full(symbol)), tidy(Name(symbol)), withoutArguments(Name(symbol))}
+		return []string{symbol, tidy(NameWithParameters(symbol)), tidy(DemangledName(symbol)), withoutArguments(DemangledName(symbol))}
 	}
 	for _, matches := range []func(spelling string) bool{
 		func(spelling string) bool { return spelling == want },
@@ -81,14 +81,14 @@ func Match(symbols []string, name string) []string {
 }
 
 // Types reads a mangled function's parameters. ok is false if the symbol is not mangled.
-func Types(symbol string) (parameters []Parameter, ok bool) { return firstFunction(symbol, false) }
+func Types(symbol string) (parameters []Parameter, ok bool) { return demangleParameters(symbol, false) }
 
 // TypesInTemplate reads those of the function type that is a mangled template's argument.
 func TypesInTemplate(symbol string) (parameters []Parameter, ok bool) {
-	return firstFunction(symbol, true)
+	return demangleParameters(symbol, true)
 }
 
-func firstFunction(symbol string, inName bool) (parameters []Parameter, ok bool) {
+func demangleParameters(symbol string, inName bool) (parameters []Parameter, ok bool) {
 	tree, _ := demangle.ToAST(symbol) // nil on an error
 	typed, ok := tree.(*demangle.Typed)
 	if !ok {
@@ -104,9 +104,9 @@ func firstFunction(symbol string, inName bool) (parameters []Parameter, ok bool)
 	}
 	for _, argument := range list.Args {
 		if pack, isPack := argument.(*demangle.ExprList); isPack {
-			parameters = append(parameters, lists.Map(pack.Exprs, describe)...)
+			parameters = append(parameters, lists.Map(pack.Exprs, parameterOfType)...)
 		} else {
-			parameters = append(parameters, describe(argument))
+			parameters = append(parameters, parameterOfType(argument))
 		}
 	}
 	return parameters, true
@@ -114,7 +114,7 @@ func firstFunction(symbol string, inName bool) (parameters []Parameter, ok bool)
 
 var qualifiers = regexp.MustCompile(`\s*\b(?:const|volatile|restrict)\b`)
 
-func describe(argument demangle.AST) Parameter {
+func parameterOfType(argument demangle.AST) Parameter {
 	text := demangle.ASTToString(argument)
 	var p Parameter
 	if pointee, _, _ := strings.Cut(text, "*"); strings.HasSuffix(qualifiers.ReplaceAllString(text, ""), "*") {

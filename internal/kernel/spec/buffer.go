@@ -58,13 +58,13 @@ func (r *bufferReader) buffer(name string, v specValue) workload.Buffer {
 	}
 	b.Tolerance = b.Type.Scalar.Tolerance()
 	if v.Tolerance.given() {
-		b.Tolerance = r.notNegative("tolerance", v.Tolerance)
-	} else if all := r.spec.file.Tolerance; all.given() && b.Type.Scalar.Float() {
-		b.Tolerance = r.notNegative("tolerance", all)
+		b.Tolerance = r.evaluateNonNegative("tolerance", v.Tolerance)
+	} else if all := r.spec.file.Tolerance; all.given() && b.Type.Scalar.IsFloat() {
+		b.Tolerance = r.evaluateNonNegative("tolerance", all)
 	}
-	b.Scale = r.notNegative("scale", v.Scale)
+	b.Scale = r.evaluateNonNegative("scale", v.Scale)
 	if b.Fill = r.fill(b, v); v.CopyOf.Text == "" {
-		b.Fill.Stream = seeded.Stream(r.seed, len(r.buffers))
+		b.Fill.Stream = seeded.BufferSeed(r.seed, len(r.buffers))
 	}
 	if v.Expected.Text != "" {
 		b.Expected = r.dataFile(v.Expected, b.Type)
@@ -103,7 +103,7 @@ func (w *problem) length(sc *scope, index int) int64 {
 	}
 	var length int64
 	if f.given() {
-		length = sc.whole("the length of "+b.Name, f, 1, limit.Count/int64(b.Type.Bytes()))
+		length = sc.evaluateWhole("the length of "+b.Name, f, 1, limit.Count/int64(b.Type.Bytes()))
 	}
 	for _, file := range files {
 		if file == nil {

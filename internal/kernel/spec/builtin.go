@@ -7,8 +7,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/seeded"
 )
 
-// Expect is a CPU reference. It returns each output buffer by name, computed in float64.
-type Expect func(Inputs) map[string]Output
+// CPUReference is a CPU reference. It returns each output buffer by name, computed in float64.
+type CPUReference func(Inputs) map[string]Output
 
 // Inputs are the values before the launch.
 type Inputs struct {
@@ -21,7 +21,7 @@ type Inputs struct {
 type Output func(i int64) (value float64, written bool)
 
 // Builtin reads the spec.yaml in a folder, and the PTX that it names.
-func Builtin(files fs.FS, folder string, expect Expect) (*Spec, error) {
+func Builtin(files fs.FS, folder string, expect CPUReference) (*Spec, error) {
 	name := folder + "/spec.yaml"
 	text, err := fs.ReadFile(files, name)
 	if err != nil {

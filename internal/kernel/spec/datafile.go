@@ -14,15 +14,15 @@ import (
 )
 
 func (r *bufferReader) dataFile(name word, t element.Type) *workload.DataFile {
-	file, err := inspect(r.spec.path(name.Text), t)
+	file, err := readDataFileHeader(r.spec.path(name.Text), t)
 	if err != nil {
 		r.fail(name.Errorf("%w", err))
 	}
 	return &file
 }
 
-// inspect reads no more than a header: the data goes from the file to the GPU.
-func inspect(path string, t element.Type) (workload.DataFile, error) {
+// readDataFileHeader reads no more than a header: the data goes from the file to the GPU.
+func readDataFileHeader(path string, t element.Type) (workload.DataFile, error) {
 	d := workload.DataFile{Path: path}
 	info, err := plainfile.Stat(path)
 	if err != nil {

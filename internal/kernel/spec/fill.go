@@ -43,7 +43,7 @@ func (r *bufferReader) fill(b workload.Buffer, v specValue) workload.Fill {
 	case len(fills) == 1:
 		return fills[0]
 	case b.Use == workload.Out:
-	case b.Type.Scalar.Float():
+	case b.Type.Scalar.IsFloat():
 		return workload.Fill{Kind: workload.Uniform, B: 1}
 	case v.Length.given():
 		r.fail(v.Name.Errorf("%s holds integers, which may be indices, so say how to fill it: `indices: [0, n]`, `constant`, `ramp` or `from`", b.Name))
@@ -63,15 +63,15 @@ func (r *bufferReader) copiedFill(b workload.Buffer, of word) workload.Fill {
 
 func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKind, values several[specFormula]) workload.Fill {
 	what, scalar := "`"+key+"` of "+b.Name, b.Type.Scalar
-	if (kind == workload.Uniform || kind == workload.Normal) && !scalar.Float() {
+	if (kind == workload.Uniform || kind == workload.Normal) && !scalar.IsFloat() {
 		sc.fail(values[0].Errorf("%s holds integers, so fill it with `indices: [first, end]`", b.Name))
 	}
-	f := workload.Fill{Kind: kind, A: sc.typed(what, values[0], scalar)}
+	f := workload.Fill{Kind: kind, A: sc.evaluateAsType(what, values[0], scalar)}
 	if len(values) == 1 {
 		return f
 	}
-	f.B = sc.number(what, values[1])
-	switch last := f.B - formula.Truth(kind == workload.Indices); {
+	f.B = sc.evaluate(what, values[1])
+	switch last := f.B - formula.OneIf(kind == workload.Indices); {
 	case kind == workload.Normal && f.B < 0:
 		sc.reject("the standard deviation of "+b.Name, values[1], f.B, "it cannot be negative")
 	case kind == workload.Normal, kind == workload.Ramp:

@@ -29,28 +29,28 @@ type Formulas struct {
 	Requires []formula.Term
 }
 
-// Formulas leaves these names open, and puts in what every other name stands for. It follows problem.scope.
-func (s *Spec) Formulas(c Configuration, open []string) (Formulas, error) {
+// LaunchFormulas leaves these names open, and puts in what every other name stands for. It follows problem.scope.
+func (s *Spec) LaunchFormulas(c Configuration, open []string) (Formulas, error) {
 	w := s.substitution(c, open)
 	f := Formulas{SharedBytes: w.Of(s.file.Shared.Formula)}
 	for i, suffix := range sideSuffixes {
-		f.Grid[i], f.Cluster[i] = w.name("grid"+suffix), w.clusterSide(i)
+		f.Grid[i], f.Cluster[i] = w.cachedTermFor("grid"+suffix), w.clusterSide(i)
 	}
 	for _, constraint := range s.file.Constraints {
 		f.Requires = append(f.Requires, w.Of(constraint.Formula))
 	}
 	if c.Exact {
-		f.Requires = append(f.Requires, w.Apply("<=", w.Apply("*", w.name("grid"), w.name("block")), w.name("threads")))
+		f.Requires = append(f.Requires, w.Apply("<=", w.Apply("*", w.cachedTermFor("grid"), w.cachedTermFor("block")), w.cachedTermFor("threads")))
 	}
 	f.Requires = slices.DeleteFunc(f.Requires, func(t formula.Term) bool { return t.IsNumber() && t.Number != 0 })
 	return f, w.Err
 }
 
-// CompilesProblemIn reports whether a define or a template argument follows one of the open names.
-func (s *Spec) CompilesProblemIn(c Configuration, open []string, source workload.Source) (follows bool) {
+// CodeDependsOnProblem reports whether a define or a template argument follows one of the open names.
+func (s *Spec) CodeDependsOnProblem(c Configuration, open []string, source workload.Source) (follows bool) {
 	w := s.substitution(c, open)
 	workload.Substitute(source, func(name string) string {
-		follows = follows || !w.name(name).IsNumber() // a name that is not the spec's comes back as a number
+		follows = follows || !w.cachedTermFor(name).IsNumber() // a name that is not the spec's comes back as a number
 		return name
 	})
 	return follows
@@ -70,30 +70,30 @@ func (s *Spec) substitution(c Configuration, open []string) *substitution {
 	return w
 }
 
-func (w *substitution) Lookup(name string) (formula.Term, error) { return w.name(name), nil }
+func (w *substitution) Lookup(name string) (formula.Term, error) { return w.cachedTermFor(name), nil }
 
 func (w *substitution) IsWord(name, word string) (formula.Term, error) {
 	own, tuned := w.Tuned[name]
 	if !tuned && name == tuning.Entry {
 		own = w.Entry
 	}
-	return formula.Term{Number: formula.Truth(own == word)}, nil
+	return formula.Term{Number: formula.OneIf(own == word)}, nil
 }
 
-func (w *substitution) name(name string) formula.Term {
-	if t, begun := w.known[name]; t != nil {
+func (w *substitution) cachedTermFor(cachedTermFor string) formula.Term {
+	if t, begun := w.known[cachedTermFor]; t != nil {
 		return *t
 	} else if begun {
-		return w.Fail(fmt.Errorf("%s depends on itself", name))
+		return w.Fail(fmt.Errorf("%s depends on itself", cachedTermFor))
 	}
-	w.known[name] = nil
-	w.known[name] = new(w.meaningOf(name))
-	return *w.known[name]
+	w.known[cachedTermFor] = nil
+	w.known[cachedTermFor] = new(w.computeTermFor(cachedTermFor))
+	return *w.known[cachedTermFor]
 }
 
-func (w *substitution) meaningOf(name string) formula.Term {
-	if value, tuned := w.Tuned[name]; tuned && !math.IsNaN(tuning.Number(value)) {
-		return formula.Term{Number: tuning.Number(value)}
+func (w *substitution) computeTermFor(name string) formula.Term {
+	if value, tuned := w.Tuned[name]; tuned && !math.IsNaN(tuning.NumberOrNaN(value)) {
+		return formula.Term{Number: tuning.NumberOrNaN(value)}
 	}
 	for i, suffix := range sideSuffixes {
 		switch name {
@@ -107,13 +107,13 @@ func (w *substitution) meaningOf(name string) formula.Term {
 	case name == "sms" || slices.Contains(w.open, name):
 		return formula.Term{Name: name}
 	case name == "block" || name == "grid":
-		return w.Apply("*", w.Apply("*", w.name(name+"_x"), w.name(name+"_y")), w.name(name+"_z"))
+		return w.Apply("*", w.Apply("*", w.cachedTermFor(name+"_x"), w.cachedTermFor(name+"_y")), w.cachedTermFor(name+"_z"))
 	case name == "threads" && len(threads) == 0:
-		return w.Apply("*", w.name("grid"), w.name("block"))
+		return w.Apply("*", w.cachedTermFor("grid"), w.cachedTermFor("block"))
 	case name == "threads":
 		return w.Apply("*", w.Apply("*", w.side(threads, 0), w.side(threads, 1)), w.side(threads, 2))
 	}
-	if f := w.file.derived(name); f != nil {
+	if f := w.file.derivedFormula(name); f != nil {
 		return w.Of(f.Formula)
 	}
 	for _, p := range w.file.Parameters {
@@ -142,9 +142,9 @@ func (w *substitution) gridSide(i int) formula.Term {
 	if len(w.file.Grid) > 0 {
 		return w.side(w.file.Grid, i)
 	}
-	threads, block, cluster := w.side(w.file.Threads, i), w.name("block"+sideSuffixes[i]), w.clusterSide(i)
+	threads, block, cluster := w.side(w.file.Threads, i), w.cachedTermFor("block"+sideSuffixes[i]), w.clusterSide(i)
 	if len(w.file.Threads) == 1 && i == 0 {
-		threads, block = w.name("threads"), w.name("block")
+		threads, block = w.cachedTermFor("threads"), w.cachedTermFor("block")
 	}
 	return w.Apply("*", cluster, w.Apply("ceil", w.Apply("/", w.Apply("ceil", w.Apply("/", threads, block)), cluster)))
 }

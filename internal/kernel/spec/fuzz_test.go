@@ -26,7 +26,7 @@ func FuzzSpec(f *testing.F) {
 		if err != nil {
 			assert.ErrorContains(t, err, "k.yaml: ")
 		} else if l.Refused == "" {
-			assert.True(t, l.Threads > 0 && l.Spare() >= 0 && l.SharedBytes >= 0, "%+v", l)
+			assert.True(t, l.Threads > 0 && l.SpareThreads() >= 0 && l.SharedBytes >= 0, "%+v", l)
 			require.Len(t, l.Lengths, len(w.Buffers))
 			for i, length := range l.Lengths {
 				assert.Positive(t, length*int64(w.Buffers[i].Type.Bytes()))

@@ -30,26 +30,28 @@ func (g geometry) clusterIn(sc *scope) dim.Dim {
 	if len(g.cluster) == 0 {
 		return g.codesCluster
 	}
-	return dim.Of(lists.Map(g.cluster, func(side specFormula) int { return int(sc.whole("cluster", side, 1, limit.ClusterSide)) })...)
+	return dim.Of(lists.Map(g.cluster, func(side specFormula) int { return int(sc.evaluateWhole("cluster", side, 1, limit.ClusterSide)) })...)
 }
 
-func (w *problem) at(block dim.Dim) (workload.Launch, error) { return w.inClusters(block, dim.Dim{}) }
+func (w *problem) untunedLaunch(block dim.Dim) (workload.Launch, error) {
+	return w.untunedClusterLaunch(block, dim.Dim{})
+}
 
-func (w *problem) inClusters(block, cluster dim.Dim) (workload.Launch, error) {
-	return w.launchAt(w.untuned, block, cluster)
+func (w *problem) untunedClusterLaunch(block, cluster dim.Dim) (workload.Launch, error) {
+	return w.launchIfAllowed(w.untuned, block, cluster)
 }
 
 // brokenConstraint is empty if all hold. It is also empty after an error, which the scope keeps.
 func (w *problem) brokenConstraint(sc *scope) string {
 	for _, constraint := range w.spec.file.Constraints {
-		if sc.number("the constraint", constraint) == 0 && sc.err == nil {
+		if sc.evaluate("the constraint", constraint) == 0 && sc.err == nil {
 			return constraint.Text
 		}
 	}
 	return ""
 }
 
-func (w *problem) launchAt(tuned map[string]string, block, cluster dim.Dim) (workload.Launch, error) {
+func (w *problem) launchIfAllowed(tuned map[string]string, block, cluster dim.Dim) (workload.Launch, error) {
 	file, g := w.spec.file, w.spec.file.geometry()
 	g.codesCluster = cluster
 	sc := w.scope(g, &block, tuned)
@@ -60,7 +62,7 @@ func (w *problem) launchAt(tuned map[string]string, block, cluster dim.Dim) (wor
 	if w.Tuning != nil {
 		source, registerCap = w.Tuning.Apply(source, tuned)
 	}
-	launch, err := w.launch(sc, block, g.clusterIn(sc), file.Shared, source)
+	launch, err := w.evaluateLaunch(sc, block, g.clusterIn(sc), file.Shared, source)
 	if err != nil {
 		return workload.Launch{}, fmt.Errorf("%s: %w", w.spec.origin, err)
 	}
@@ -79,12 +81,12 @@ func (s *scope) grid() dim.Dim {
 	return dim.Of(int(s.get("grid_x")), int(s.get("grid_y")), int(s.get("grid_z")))
 }
 
-func (w *problem) launch(sc *scope, block, cluster dim.Dim, shared specFormula, source workload.Source) (workload.Launch, error) {
+func (w *problem) evaluateLaunch(sc *scope, block, cluster dim.Dim, shared specFormula, source workload.Source) (workload.Launch, error) {
 	file := w.spec.file
 	l := workload.Launch{
 		Block: block, Threads: int64(sc.get("threads")), Grid: sc.grid(), Cluster: cluster,
-		SharedBytes: int(sc.whole("dynamic_shared", shared, 0, math.MaxInt32)), Source: workload.Substitute(source, sc.spell),
-		Bytes: sc.notNegative("bytes", file.Bytes), FLOPs: sc.notNegative("flops", file.FLOPs),
+		SharedBytes: int(sc.evaluateWhole("dynamic_shared", shared, 0, math.MaxInt32)), Source: workload.Substitute(source, sc.valueTextOrName),
+		Bytes: sc.evaluateNonNegative("bytes", file.Bytes), FLOPs: sc.evaluateNonNegative("flops", file.FLOPs),
 	}
 	if launched := sc.get("grid") * sc.get("block"); launched > 2*limit.Count {
 		sc.failf("block %s would launch %.3g threads; choose a smaller problem", block, launched)
@@ -108,13 +110,13 @@ func (w *problem) launch(sc *scope, block, cluster dim.Dim, shared specFormula, 
 func (w *problem) scope(g geometry, block *dim.Dim, tuned map[string]string) *scope {
 	sc := newScope(w.values)
 	for _, d := range w.spec.file.Derived {
-		sc.pending[d.Name.Text] = func() float64 { return sc.number(d.Name.Text, d.Value) }
+		sc.pending[d.Name.Text] = func() float64 { return sc.evaluate(d.Name.Text, d.Value) }
 	}
 	side := func(what string, sides several[specFormula], i int) float64 {
 		if i >= len(sides) {
 			return 1
 		}
-		return float64(sc.whole(what, sides[i], 1, limit.Count))
+		return float64(sc.evaluateWhole(what, sides[i], 1, limit.Count))
 	}
 	sc.pending["threads"] = func() float64 {
 		if len(g.threads) == 0 {

@@ -22,7 +22,7 @@ func inspectNPY(t *testing.T, version byte, header, as string) (workload.DataFil
 	require.NoError(t, os.WriteFile(path, append(append(start, header+"\n"...), make([]byte, 48)...), 0o600))
 	typ, err := element.Parse(as)
 	require.NoError(t, err)
-	return inspect(path, typ)
+	return readDataFileHeader(path, typ)
 }
 
 func TestEveryValidNPYHeaderIsRead(t *testing.T) {

@@ -70,19 +70,19 @@ func (s *Spec) checkThreadsCanBeSet(threads int64) error {
 func (p specParameter) value(name string, sc *scope, choices workload.Choices) float64 {
 	text, set := choices.Set[name]
 	followsThreads := choices.Threads > 0 && p.FromThreads.given()
-	value, origin := sc.number(name, p.Default), ""
+	value, origin := sc.evaluate(name, p.Default), ""
 	switch {
 	case set && followsThreads:
 		sc.failf("the thread count and the parameter %s both set the problem's size; give one of them", name)
 	case set:
 		value = parseSetting(sc, name, text, p.Real || value < 0 || value != math.Trunc(value) || strings.Contains(p.Default.Text, "."))
 	case followsThreads:
-		value, origin = sc.number(name, p.FromThreads), " (from "+count.Of(choices.Threads, "thread")+")"
+		value, origin = sc.evaluate(name, p.FromThreads), " (from "+count.Of(choices.Threads, "thread")+")"
 	}
-	if least := sc.number("min", p.Min); p.Min.given() && value < least {
+	if least := sc.evaluate("min", p.Min); p.Min.given() && value < least {
 		sc.failf("parameter %s is %.15g%s; it must be at least %.15g", name, value, origin, least)
 	}
-	if most := sc.number("max", p.Max); p.Max.given() && value > most {
+	if most := sc.evaluate("max", p.Max); p.Max.given() && value > most {
 		sc.failf("parameter %s is %.15g%s; it must be at most %.15g", name, value, origin, most)
 	}
 	return value

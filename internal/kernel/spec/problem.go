@@ -31,10 +31,10 @@ type problem struct {
 
 // Kernel returns the spec as the rest of sweep sees it.
 func (s *Spec) Kernel() *workload.Kernel {
-	return workload.NewKernel(s.Source, s.Description, s.produce)
+	return workload.NewKernel(s.Source, s.Description, s.newWorkload)
 }
 
-func (s *Spec) produce(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
+func (s *Spec) newWorkload(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
 	choices.SMs = cmp.Or(choices.SMs, typicalSMs)
 	if s.expect != nil && source.Path != s.Source.Path {
 		source.PTX = "" // a program has put its own file in a built-in's place
@@ -43,8 +43,8 @@ func (s *Spec) produce(source workload.Source, choices workload.Choices) (*workl
 		Name: s.Name, Spec: s.Spec, Source: source, Seed: choices.Seed,
 		KnownGood: s.expect != nil && source.PTX == s.Source.PTX, TakesThreads: s.checkThreadsCanBeSet(1) == nil,
 	}}
-	w.At, w.InClusters, w.WithThreads = w.at, w.inClusters, w.withThreads
-	if s.namesSMs || namesSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
+	w.At, w.InClusters, w.WithThreads = w.untunedLaunch, w.untunedClusterLaunch, w.withThreads
+	if s.namesSMs || mentionsSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
 		w.WithSMs = w.withSMs
 	}
 	if err := w.resolve(); err != nil {
@@ -59,13 +59,13 @@ func (w *problem) withThreads(threads int64) (*workload.Workload, error) {
 	}
 	choices := w.choices
 	choices.Threads = threads
-	return w.spec.produce(w.Source, choices)
+	return w.spec.newWorkload(w.Source, choices)
 }
 
 func (w *problem) withSMs(sms int) (*workload.Workload, error) {
 	choices := w.choices
 	choices.SMs = sms
-	return w.spec.produce(w.Source, choices)
+	return w.spec.newWorkload(w.Source, choices)
 }
 
 func (w *problem) resolve() (err error) {
@@ -86,10 +86,10 @@ func (w *problem) resolve() (err error) {
 	}
 	sc := w.scope(file.geometry(), nil, nil)
 	if file.Stack.given() {
-		w.StackBytes = sc.whole("stack", file.Stack, 1, limit.StackBytes)
+		w.StackBytes = sc.evaluateWhole("stack", file.Stack, 1, limit.StackBytes)
 	}
 	if file.Heap.given() {
-		w.HeapBytes = sc.whole("heap", file.Heap, 1, limit.Count)
+		w.HeapBytes = sc.evaluateWhole("heap", file.Heap, 1, limit.Count)
 	}
 	r := bufferReader{scope: sc, spec: w.spec, seed: w.Seed}
 	r.addBuffers("", file.Arguments)
@@ -149,11 +149,11 @@ func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 		source.Path, source.Entry = w.spec.path(r.File), ""
 	}
 	source.Entry = cmp.Or(r.Entry, source.Entry)
-	launch, err := w.launch(sc, block, g.clusterIn(sc), shared, source)
+	launch, err := w.evaluateLaunch(sc, block, g.clusterIn(sc), shared, source)
 	launch.Cooperative = cooperative
 	return &launch, err
 }
 
-func namesSMs(text string) bool {
+func mentionsSMs(text string) bool {
 	return slices.Contains(workload.NamePattern.FindAllString(text, -1), "sms")
 }

@@ -11,9 +11,9 @@ import (
 // This file bounds the constraints while only some tuned values are chosen, so that a search can pass over
 // all the combinations that begin in a hopeless way.
 
-// mayAllow is false if a constraint fails whatever the other values are.
-func (w *problem) mayAllow(p tuning.Partial) bool {
-	b, constraints := &bounds{w, p, map[string]tuning.Range{}}, w.spec.file.Constraints
+// mayMeetConstraints is false if a constraint fails whatever the other values are.
+func (w *problem) mayMeetConstraints(p tuning.Partial) bool {
+	b, constraints := &nameRanges{w, p, map[string]tuning.Range{}}, w.spec.file.Constraints
 	for i := range constraints {
 		if constraints[i].Range(b) == tuning.RangeOf(0) {
 			return false
@@ -22,41 +22,41 @@ func (w *problem) mayAllow(p tuning.Partial) bool {
 	return true
 }
 
-type bounds struct {
+type nameRanges struct {
 	problem *problem
 	partial tuning.Partial
 	derived map[string]tuning.Range
 }
 
-func (b *bounds) Lookup(name string) (tuning.Range, error) {
+func (b *nameRanges) Lookup(name string) (tuning.Range, error) {
 	if r, isTuned := b.partial.Ranges[name]; isTuned {
 		return r, nil
 	}
 	if r, known := b.derived[name]; known {
 		return r, nil
 	}
-	if f := b.problem.spec.file.derived(name); f != nil {
+	if f := b.problem.spec.file.derivedFormula(name); f != nil {
 		b.derived[name] = tuning.Anything // in case it depends on itself
 		b.derived[name] = f.Range(b)
 		return b.derived[name], nil
 	}
-	if value, known := b.problem.values[name]; known && !b.problem.varies(name) {
+	if value, known := b.problem.values[name]; known && !b.problem.dependsOnTuning(name) {
 		return tuning.RangeOf(value), nil
 	}
 	return tuning.Anything, nil
 }
 
-func (b *bounds) IsWord(name, word string) (tuning.Range, error) {
-	if chosen, known := b.partial.Chosen[name]; known && math.IsNaN(tuning.Number(chosen)) {
-		return tuning.RangeOf(formula.Truth(chosen == word)), nil
+func (b *nameRanges) IsWord(name, word string) (tuning.Range, error) {
+	if chosen, known := b.partial.Chosen[name]; known && math.IsNaN(tuning.NumberOrNaN(chosen)) {
+		return tuning.RangeOf(formula.OneIf(chosen == word)), nil
 	}
 	return tuning.RangeOf(0, 1), nil
 }
 
 var blockThreads = generatedFormula("block_x * block_y * block_z")
 
-// derived is nil unless a name follows from others.
-func (f *specFile) derived(name string) *specFormula {
+// derivedFormula is nil unless a name follows from others.
+func (f *specFile) derivedFormula(name string) *specFormula {
 	if name == "block" {
 		return &blockThreads
 	}
@@ -68,25 +68,25 @@ func (f *specFile) derived(name string) *specFormula {
 	return nil
 }
 
-// linkedNames has the names that each condition depends on. A constraint counts as the conditions that it joins with `and`.
-func (f *specFile) linkedNames() (groups [][]string) {
+// namesPerConstraint has the names that each condition depends on. A constraint counts as the conditions that it joins with `and`.
+func (f *specFile) namesPerConstraint() (groups [][]string) {
 	for _, constraint := range f.Constraints {
 		for _, names := range constraint.Names {
-			groups = append(groups, f.addNames(nil, names))
+			groups = append(groups, f.addWithDependencies(nil, names))
 		}
 	}
 	return groups
 }
 
-// addNames also adds those that the names are derived from.
-func (f *specFile) addNames(all, names []string) []string {
+// addWithDependencies also adds those that the names are derived from.
+func (f *specFile) addWithDependencies(all, names []string) []string {
 	for _, name := range names {
 		if slices.Contains(all, name) {
 			continue
 		}
 		all = append(all, name)
-		if derived := f.derived(name); derived != nil {
-			all = f.addNames(all, slices.Concat(derived.Names...))
+		if derived := f.derivedFormula(name); derived != nil {
+			all = f.addWithDependencies(all, slices.Concat(derived.Names...))
 		}
 	}
 	return all

@@ -42,10 +42,10 @@ func (s *scope) knows(name string) bool {
 
 func (s *scope) IsWord(name, word string) (float64, error) {
 	if own, ok := s.words[name]; ok {
-		return formula.Truth(own == word), nil
+		return formula.OneIf(own == word), nil
 	}
 	value, err := s.Lookup(name)
-	return formula.Truth(plain(value) == word), err
+	return formula.OneIf(formatNumber(value) == word), err
 }
 
 func (s *scope) Lookup(name string) (float64, error) {
@@ -64,7 +64,7 @@ func (s *scope) Lookup(name string) (float64, error) {
 	case !ok && slices.Contains(blockNames, name):
 		return 0, fmt.Errorf("this cannot depend on %s, because it is set once for all sizes", name)
 	case !ok:
-		known := lists.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(s.values)), maps.Keys(s.pending)))
+		known := lists.SortedDistinct(slices.AppendSeq(slices.Collect(maps.Keys(s.values)), maps.Keys(s.pending)))
 		return 0, fmt.Errorf("%s is not defined%s; the names here are %s", name, suggest.Hint(name, known), strings.Join(known, ", "))
 	case compute == nil:
 		return 0, fmt.Errorf("%s depends on itself", name)
@@ -80,8 +80,8 @@ func (s *scope) get(name string) float64 {
 	return value
 }
 
-// number returns 0 for a formula that is absent.
-func (s *scope) number(what string, f specFormula) float64 {
+// evaluate returns 0 for a formula that is absent.
+func (s *scope) evaluate(what string, f specFormula) float64 {
 	if !f.given() {
 		return 0
 	}
@@ -99,11 +99,11 @@ func (s *scope) reject(what string, f specFormula, value float64, rule string) {
 	if s.block != "" {
 		at = " at block " + s.block
 	}
-	s.fail(f.Errorf("%s would be %s%s, and %s", what, plain(value), at, rule))
+	s.fail(f.Errorf("%s would be %s%s, and %s", what, formatNumber(value), at, rule))
 }
 
-func (s *scope) whole(what string, f specFormula, least, most int64) int64 {
-	value := s.number(what, f)
+func (s *scope) evaluateWhole(what string, f specFormula, least, most int64) int64 {
+	value := s.evaluate(what, f)
 	if value != math.Trunc(value) {
 		s.reject(what, f, value, "it must be a whole number; round it with ceil or floor, or add a constraint")
 	} else if value < float64(least) || value > float64(most) {
@@ -112,23 +112,23 @@ func (s *scope) whole(what string, f specFormula, least, most int64) int64 {
 	return int64(value)
 }
 
-func (s *scope) notNegative(what string, f specFormula) float64 {
-	value := s.number(what, f)
+func (s *scope) evaluateNonNegative(what string, f specFormula) float64 {
+	value := s.evaluate(what, f)
 	if value < 0 {
 		s.reject(what, f, value, "it cannot be negative")
 	}
 	return value
 }
 
-// spell returns the number that a name in C++ text stands for, or else the name.
-func (s *scope) spell(name string) string {
+// valueTextOrName returns the number that a name in C++ text stands for, or else the name.
+func (s *scope) valueTextOrName(name string) string {
 	if !s.knows(name) {
 		return name
 	}
-	return plain(s.get(name))
+	return formatNumber(s.get(name))
 }
 
-func plain(v float64) string {
+func formatNumber(v float64) string {
 	if math.Abs(v) > 1e21 {
 		return strconv.FormatFloat(v, 'g', -1, 64)
 	}

@@ -33,7 +33,7 @@ type Spec struct {
 	file     specFile
 	origin   string // for messages
 	dir      string
-	expect   Expect
+	expect   CPUReference
 	namesSMs bool // in the YAML
 }
 
@@ -50,8 +50,8 @@ var suitePattern = regexp.MustCompile(`(?m)^kernels:`)
 
 // Parse reads a spec as if it were in this file. The paths in it are relative to that file's folder.
 func Parse(data []byte, path string) (*Spec, error) {
-	text := plainfile.Text(data)
-	s := &Spec{origin: path, dir: filepath.Dir(path), namesSMs: namesSMs(text)}
+	text := plainfile.NormalizedText(data)
+	s := &Spec{origin: path, dir: filepath.Dir(path), namesSMs: mentionsSMs(text)}
 	var err error
 	s.file, err = yamlfile.Decode[specFile](text, "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from")
 	if err != nil && suitePattern.MatchString(text) {
@@ -81,7 +81,7 @@ func Parse(data []byte, path string) (*Spec, error) {
 	return s, nil
 }
 
-func (s *Spec) path(name string) string { return plainfile.From(s.dir, name) }
+func (s *Spec) path(name string) string { return plainfile.ResolvePath(s.dir, name) }
 
 func (s *Spec) readBlocks() (err error) {
 	if current := s.file.Current; current.Line > 0 {

@@ -19,8 +19,8 @@ import (
 
 type (
 	word                                                        = yamlfile.Word
-	several[T word | specFormula]                               = yamlfile.Several[T]
-	named[T word | specFormula | specParameter | several[word]] = yamlfile.Named[T]
+	several[T word | specFormula]                               = yamlfile.OneOrMany[T]
+	named[T word | specFormula | specParameter | several[word]] = yamlfile.OrderedMap[T]
 )
 
 // specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
@@ -154,15 +154,15 @@ func (f specFile) validate() error {
 			return sides[0].Errorf("a launch has at most 3 dimensions, not %d", len(sides))
 		}
 	}
-	if err := f.checkCost(); err != nil {
+	if err := f.checkSizeLimits(); err != nil {
 		return err
 	}
 	return f.checkNames()
 }
 
-func (f specFile) checkCost() error {
+func (f specFile) checkSizeLimits() error {
 	terms, values := 0, 0
-	eachPart(reflect.ValueOf(f), func(f specFormula) { terms += f.Size }, func() { values++ })
+	visitFormulasAndValues(reflect.ValueOf(f), func(f specFormula) { terms += f.Size }, func() { values++ })
 	switch {
 	case terms > limit.Terms:
 		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.Format(limit.Terms))
@@ -174,12 +174,12 @@ func (f specFile) checkCost() error {
 	return nil
 }
 
-// eachPart goes by reflection, so that a new key cannot escape the limits.
-func eachPart(v reflect.Value, onFormula func(specFormula), onValue func()) {
+// visitFormulasAndValues goes by reflection, so that a new key cannot escape the limits.
+func visitFormulasAndValues(v reflect.Value, onFormula func(specFormula), onValue func()) {
 	switch v = reflect.Indirect(v); {
 	case v.Kind() == reflect.Slice:
 		for _, item := range v.Seq2() {
-			eachPart(item, onFormula, onValue)
+			visitFormulasAndValues(item, onFormula, onValue)
 		}
 	case v.Kind() != reflect.Struct:
 	case v.Type() == reflect.TypeFor[specFormula]():
@@ -189,7 +189,7 @@ func eachPart(v reflect.Value, onFormula func(specFormula), onValue func()) {
 			onValue()
 		}
 		for _, field := range v.Fields() {
-			eachPart(field, onFormula, onValue)
+			visitFormulasAndValues(field, onFormula, onValue)
 		}
 	}
 }

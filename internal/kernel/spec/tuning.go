@@ -20,13 +20,13 @@ func (s *Spec) readTuning() (err error) {
 			return budget.Errorf("budget: %w", err)
 		}
 	}
-	s.Tune, err = yamlfile.Tune(s.file.Tune)
+	s.Tune, err = yamlfile.ParseTuneAxes(s.file.Tune)
 	return err
 }
 
 // namesIn lists those that the formulas in a part of a spec use.
 func namesIn[T specFile | specParameter](part T) (names []string) {
-	eachPart(reflect.ValueOf(part), func(f specFormula) { names = append(names, slices.Concat(f.Names...)...) }, func() {})
+	visitFormulasAndValues(reflect.ValueOf(part), func(f specFormula) { names = append(names, slices.Concat(f.Names...)...) }, func() {})
 	return names
 }
 
@@ -35,16 +35,16 @@ func (w *problem) resolveTuning() (err error) {
 	if len(w.choices.Tune) == 0 {
 		return nil
 	}
-	known := workload.Known{Parameters: map[string]string{}, InFormulas: namesIn(w.spec.file)}
+	known := workload.SpecNames{Parameters: map[string]string{}, InFormulas: namesIn(w.spec.file)}
 	for name, value := range w.Parameters {
-		known.Parameters[name] = plain(value)
+		known.Parameters[name] = formatNumber(value)
 	}
 	if w.Tuning, err = workload.NewTuning(w.Source, w.choices, known); err != nil {
 		return err
 	}
-	w.Tuning.At, w.Tuning.Allows, w.untuned = w.tunedAt, w.allows, w.Tuning.Untuned.Map()
+	w.Tuning.At, w.Tuning.Allows, w.untuned = w.tunedLaunch, w.meetsConstraints, w.Tuning.Untuned.Map()
 	if len(w.spec.file.Constraints) > 0 {
-		w.Tuning.MayAllow, w.Tuning.Linked = w.mayAllow, w.spec.file.linkedNames()
+		w.Tuning.MayAllow, w.Tuning.Linked = w.mayMeetConstraints, w.spec.file.namesPerConstraint()
 	}
 	for _, n := range w.Tuning.Names {
 		if err := w.checkTuned(n); err != nil {
@@ -55,7 +55,7 @@ func (w *problem) resolveTuning() (err error) {
 	for range w.spec.file.Parameters { // a chain of them may stand in any order
 		for _, p := range w.spec.file.Parameters {
 			_, set := w.choices.Set[p.Name.Text]
-			if !set && !w.varies(p.Name.Text) && slices.ContainsFunc(namesIn(specParameter{Default: p.Value.Default, FromThreads: p.Value.FromThreads}), w.varies) {
+			if !set && !w.dependsOnTuning(p.Name.Text) && slices.ContainsFunc(namesIn(specParameter{Default: p.Value.Default, FromThreads: p.Value.FromThreads}), w.dependsOnTuning) {
 				w.varying = append(w.varying, p.Name.Text)
 			}
 		}
@@ -63,17 +63,17 @@ func (w *problem) resolveTuning() (err error) {
 			break
 		}
 	}
-	maps.DeleteFunc(w.Parameters, func(name string, _ float64) bool { return w.varies(name) }) // they are not the problem's
+	maps.DeleteFunc(w.Parameters, func(name string, _ float64) bool { return w.dependsOnTuning(name) }) // they are not the problem's
 	return nil
 }
 
-func (w *problem) varies(name string) bool { return slices.Contains(w.varying, name) }
+func (w *problem) dependsOnTuning(name string) bool { return slices.Contains(w.varying, name) }
 
-func (w *problem) checkTuned(n workload.Tuned) error {
+func (w *problem) checkTuned(n workload.TunedName) error {
 	switch {
 	case w.spec.expect != nil && n.Kind != workload.RegisterCap:
 		return fmt.Errorf("of a built-in only the registers can be tuned, not %s; its parameters are changed with --set", n.Name)
-	case w.spec.file.derived(n.Name) != nil || Reserved(n.Name):
+	case w.spec.file.derivedFormula(n.Name) != nil || Reserved(n.Name):
 		return fmt.Errorf("%s follows from other names, so it cannot be tuned; tune one of those", n.Name)
 	case n.Kind != workload.SpecParameter:
 		return nil
@@ -112,7 +112,7 @@ func (w *problem) setTuned(sc *scope, values map[string]string) {
 		sc.fail(err)
 	}
 	for name, value := range values {
-		if number := tuning.Number(value); math.IsNaN(number) {
+		if number := tuning.NumberOrNaN(value); math.IsNaN(number) {
 			sc.words[name] = value
 		} else {
 			sc.values[name] = number
@@ -120,13 +120,13 @@ func (w *problem) setTuned(sc *scope, values map[string]string) {
 	}
 }
 
-func (w *problem) allows(values map[string]string, block dim.Dim) bool {
+func (w *problem) meetsConstraints(values map[string]string, block dim.Dim) bool {
 	return len(w.spec.file.Constraints) == 0 || w.brokenConstraint(w.scope(w.spec.file.geometry(), &block, values)) == ""
 }
 
-// tunedAt refuses values that leave less to compute, since only what two outputs have in common can be compared.
-func (w *problem) tunedAt(values tuning.Values, block, cluster dim.Dim) (workload.Launch, error) {
-	l, err := w.launchAt(values.Map(), block, cluster)
+// tunedLaunch refuses values that leave less to compute, since only what two outputs have in common can be compared.
+func (w *problem) tunedLaunch(values tuning.Values, block, cluster dim.Dim) (workload.Launch, error) {
+	l, err := w.launchIfAllowed(values.Map(), block, cluster)
 	if err != nil || l.Refused != "" || values == w.Tuning.Untuned {
 		return l, err
 	}

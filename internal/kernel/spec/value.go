@@ -16,11 +16,11 @@ type encoder struct {
 }
 
 func (e *encoder) value(v specValue) workload.Value {
-	value, _ := e.aligned(v)
+	value, _ := e.encodeWithAlignment(v)
 	return value
 }
 
-func (e *encoder) aligned(v specValue) (value workload.Value, alignment int) {
+func (e *encoder) encodeWithAlignment(v specValue) (value workload.Value, alignment int) {
 	if v.Fields != nil {
 		return e.layOut(v)
 	}
@@ -42,7 +42,7 @@ func (e *encoder) aligned(v specValue) (value workload.Value, alignment int) {
 		e.fail(v.Name.Errorf("%s has %d numbers, and a %s takes %d", value.Name, len(formulas), value.Type, value.Type.Lanes))
 	}
 	for _, f := range formulas {
-		value.Bytes = value.Type.Scalar.Append(value.Bytes, e.typed(value.Name, f, value.Type.Scalar))
+		value.Bytes = value.Type.Scalar.Append(value.Bytes, e.evaluateAsType(value.Name, f, value.Type.Scalar))
 	}
 	return value, value.Type.Alignment()
 }
@@ -52,7 +52,7 @@ func (e *encoder) layOut(v specValue) (value workload.Value, alignment int) {
 	value, alignment = workload.Value{Name: v.Name.Text}, 1
 	padTo := func(unit int) { value.Bytes = append(value.Bytes, make([]byte, -len(value.Bytes)&(unit-1))...) }
 	for _, field := range v.Fields {
-		member, unit := e.aligned(field)
+		member, unit := e.encodeWithAlignment(field)
 		padTo(unit)
 		for _, p := range member.Pointers {
 			value.Pointers = append(value.Pointers, workload.Pointer{Offset: len(value.Bytes) + p.Offset, Buffer: p.Buffer})
@@ -70,8 +70,8 @@ func (e *encoder) layOut(v specValue) (value workload.Value, alignment int) {
 	return value, alignment
 }
 
-func (s *scope) typed(what string, f specFormula, scalar element.Scalar) float64 {
-	value := s.number(what, f)
+func (s *scope) evaluateAsType(what string, f specFormula, scalar element.Scalar) float64 {
+	value := s.evaluate(what, f)
 	if err := scalar.Check(value); err != nil {
 		s.reject(what, f, value, err.Error())
 	}

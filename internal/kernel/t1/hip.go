@@ -13,8 +13,8 @@ import (
 // It passes over an #include under an #if, which a file has if it is written for both.
 var hipHeaderPattern = regexp.MustCompile(`(?m)^\s*#\s*(?:(if)|include\s*["<]hip/)`)
 
-// withoutHIP returns the file that hipify started from, in the place of one that needs HIP's headers. The CUDA toolkit has none.
-func (c *converter) withoutHIP(path string) (string, error) {
+// unhipifiedPath returns the file that hipify started from, in the place of one that needs HIP's headers. The CUDA toolkit has none.
+func (c *converter) unhipifiedPath(path string) (string, error) {
 	original, isHipified := strings.CutSuffix(path, ".hip")
 	if !isHipified {
 		return path, nil

@@ -21,7 +21,7 @@ func TestAHipifiedFileIsCompiledAsCUDA(t *testing.T) {
 		for name, text := range files {
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		}
-		yaml, err := Spec(t.Context(), filepath.Join(dir, "p.json"), dir, &compile.Compiler{}, nil)
+		yaml, err := ConvertToSpec(t.Context(), filepath.Join(dir, "p.json"), dir, &compile.Compiler{}, nil)
 		return string(yaml), err
 	}
 	yaml, err := specOf(map[string]string{"k.cu.hip": plain, "k.cu": plain})

@@ -84,7 +84,7 @@ func (p *parser) expect(token string) {
 	}
 }
 
-func apply(op string, operands ...node) node { return node{operator, op, operands} }
+func operatorNode(op string, operands ...node) node { return node{operator, op, operands} }
 
 func (p *parser) expression() node {
 	n := p.disjunction()
@@ -106,7 +106,7 @@ func (p *parser) product() node     { return p.chain(p.signed, "*", "/", "//", "
 func (p *parser) chain(operand func() node, operators ...string) node {
 	n := operand()
 	for op := p.take(operators...); op != ""; op = p.take(operators...) {
-		n = apply(cmp.Or(inWords[op], op), n, operand())
+		n = operatorNode(cmp.Or(inWords[op], op), n, operand())
 	}
 	return n
 }
@@ -114,16 +114,16 @@ func (p *parser) chain(operand func() node, operators ...string) node {
 // comparison reads a < b < c as a < b and b < c.
 func (p *parser) comparison() node {
 	if p.take("not") != "" {
-		return apply("not", p.comparison())
+		return operatorNode("not", p.comparison())
 	}
 	left := p.shift()
 	n := left
 	for first, op := true, p.take(comparisons...); op != ""; first, op = false, p.take(comparisons...) {
 		right := p.shift()
 		if first {
-			n = apply(op, left, right)
+			n = operatorNode(op, left, right)
 		} else {
-			n = apply("and", n, apply(op, left, right))
+			n = operatorNode("and", n, operatorNode(op, left, right))
 		}
 		left = right
 	}
@@ -132,7 +132,7 @@ func (p *parser) comparison() node {
 
 func (p *parser) signed() node {
 	if sign := p.take("-", "+"); sign != "" {
-		return apply(sign, p.signed())
+		return operatorNode(sign, p.signed())
 	}
 	n := p.atom()
 	for p.take("[") != "" {
@@ -140,7 +140,7 @@ func (p *parser) signed() node {
 		p.expect("]")
 	}
 	if p.take("**") != "" {
-		return apply("**", n, p.signed())
+		return operatorNode("**", n, p.signed())
 	}
 	return n
 }

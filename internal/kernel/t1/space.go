@@ -43,14 +43,14 @@ func distinct(values []string) (kept []string) {
 
 func (c *converter) readParameters() error {
 	if size := c.KernelSpecification.ProblemSize; size != "" {
-		if err := c.read("the ProblemSize", size, func(n node) { c.lists[problemSize] = c.values(n, nil) }); err != nil {
+		if err := c.parseAndUse("the ProblemSize", size, func(n node) { c.lists[problemSize] = c.values(n, nil) }); err != nil {
 			return err
 		}
 	}
 	c.defaults = map[string]string{}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
 		var values []string
-		if err := c.read("the Values of "+p.Name, p.Values, func(n node) { values = distinct(c.values(n, nil)) }); err != nil {
+		if err := c.parseAndUse("the Values of "+p.Name, p.Values, func(n node) { values = distinct(c.values(n, nil)) }); err != nil {
 			return err
 		}
 		if err := (tuning.Axis{Name: p.Name, Values: values}).Check(); err != nil {
@@ -58,14 +58,14 @@ func (c *converter) readParameters() error {
 		}
 		given := strings.NewReplacer("true", "1", "false", "0").Replace(strings.Trim(string(p.Default), "[] \n"))
 		isDefault := func(value string) bool {
-			return value == string(p.Default) || tuning.Number(value) == tuning.Number(given)
+			return value == string(p.Default) || tuning.NumberOrNaN(value) == tuning.NumberOrNaN(given)
 		}
 		if i := slices.IndexFunc(values, isDefault); i >= 0 || len(values) == 1 {
 			c.defaults[p.Name] = values[max(i, 0)]
 		}
 		c.lists[p.Name] = values
 	}
-	if err := c.readWords(); err != nil {
+	if err := c.readSourceIdentifiers(); err != nil {
 		return err
 	}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
@@ -81,7 +81,7 @@ func (c *converter) readParameters() error {
 		c.addParameter(p.Name, c.lists[p.Name])
 	}
 	for _, side := range sideNames {
-		c.define("grid_size_"+side, "grid_"+side)
+		c.defineIfUsed("grid_size_"+side, "grid_"+side)
 	}
 	unrolls := slices.ContainsFunc(c.words, func(word string) bool { return strings.Contains(word, "loop_unroll_factor") })
 	if name, value, _ := strings.Cut(workload.KernelTunerDefine, "="); unrolls || slices.Contains(c.words, name) {
@@ -90,8 +90,8 @@ func (c *converter) readParameters() error {
 	return nil
 }
 
-// readWords tries each parameter's first and last value, since one may decide which headers are included.
-func (c *converter) readWords() (err error) {
+// readSourceIdentifiers tries each parameter's first and last value, since one may decide which headers are included.
+func (c *converter) readSourceIdentifiers() (err error) {
 	first, last := []string{workload.KernelTunerDefine}, []string{workload.KernelTunerDefine}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
 		values := c.lists[p.Name]
@@ -117,14 +117,14 @@ func (c *converter) addParameter(name string, values []string) {
 	switch side := c.sideOf(name); {
 	case side >= 0:
 		derive("block_" + sideNames[side])
-		c.define(name, "block_"+sideNames[side])
-	case len(values) == 1 && !math.IsNaN(tuning.Number(values[0])):
+		c.defineIfUsed(name, "block_"+sideNames[side])
+	case len(values) == 1 && !math.IsNaN(tuning.NumberOrNaN(values[0])):
 		derive(values[0])
-		c.define(name, values[0])
+		c.defineIfUsed(name, values[0])
 	default:
 		c.spec.Tune = append(c.spec.Tune, yaml.MapItem{Key: name, Value: strings.Join(values, ", ")})
 		inUse := cmp.Or(c.defaults[name], values[0])
-		if !slices.Contains(c.words, name) && !math.IsNaN(tuning.Number(inUse)) {
+		if !slices.Contains(c.words, name) && !math.IsNaN(tuning.NumberOrNaN(inUse)) {
 			c.spec.Parameters = append(c.spec.Parameters, yaml.MapItem{Key: name, Value: inUse})
 		} else if c.defaults[name] != "" {
 			c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: inUse})
@@ -137,10 +137,10 @@ func (c *converter) readBlocks() error {
 	var lengths [3][]int
 	var current []int
 	for side, size := range c.localSizes() {
-		err := c.read("the LocalSize", size, func(n node) {
+		err := c.parseAndUse("the LocalSize", size, func(n node) {
 			lengths[side] = c.sideLengths(n)
 			if n.kind != number && (n.kind != name || c.sideOf(n.text) != side) {
-				c.spec.Constraints = append(c.spec.Constraints, c.formula(apply("==", node{kind: number, text: "block_" + sideNames[side]}, n)))
+				c.spec.Constraints = append(c.spec.Constraints, c.formula(operatorNode("==", node{kind: number, text: "block_" + sideNames[side]}, n)))
 			}
 			if !slices.ContainsFunc(namesIn(n), func(name string) bool { return c.defaults[name] == "" }) {
 				current = append(current, int(c.number(n, c.defaults)))
@@ -174,7 +174,7 @@ func namesIn(n node) (names []string) {
 	for _, operand := range n.operands {
 		names = append(names, namesIn(operand)...)
 	}
-	return lists.Distinct(names)
+	return lists.SortedDistinct(names)
 }
 
 // sideLengths returns the lengths of a side that an expression gives over its parameters' values, ascending.

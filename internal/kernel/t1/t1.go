@@ -57,11 +57,11 @@ func (p *python) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Is reports whether a path is taken for a T1 file.
-func Is(path string) bool { return plainfile.HasExtension(path, []string{".json"}) }
+// IsT1Path reports whether a path is taken for a T1 file.
+func IsT1Path(path string) bool { return plainfile.HasExtension(path, []string{".json"}) }
 
-// Spec returns the YAML of a spec whose paths are relative to a folder. The compiler finds the kernel's headers, with these include folders.
-func Spec(ctx context.Context, path, folder string, compiler *compile.Compiler, include []string) ([]byte, error) {
+// ConvertToSpec returns the YAML of a spec whose paths are relative to a folder. The compiler finds the kernel's headers, with these include folders.
+func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.Compiler, include []string) ([]byte, error) {
 	data, err := plainfile.Read(path, limit.YAMLBytes)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func Spec(ctx context.Context, path, folder string, compiler *compile.Compiler, 
 		macros, err := compiler.Macros(ctx, source, 0, defines...)
 		return macros.Words, err
 	}
-	text := plainfile.Text(data)
+	text := plainfile.NormalizedText(data)
 	if err := json.Unmarshal([]byte(text), &c.file); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			err = fmt.Errorf("line %d: %w", plainfile.LineAt(text, int(syntax.Offset)), err)
@@ -123,8 +123,8 @@ type converter struct {
 	spec        specKeys
 }
 
-// read parses an expression, and hands it on.
-func (c *converter) read(what string, text python, use func(node)) error {
+// parseAndUse parses an expression, and hands it on.
+func (c *converter) parseAndUse(what string, text python, use func(node)) error {
 	n, err := parsePython(string(text))
 	if err == nil {
 		use(n)
@@ -136,18 +136,18 @@ func (c *converter) read(what string, text python, use func(node)) error {
 }
 
 func (c *converter) formulaOf(what string, text python) (formula string, err error) {
-	err = c.read(what, text, func(n node) { formula = c.formula(n) })
+	err = c.parseAndUse(what, text, func(n node) { formula = c.formula(n) })
 	return formula, err
 }
 
-// find looks where Kernel Tuner does: beside the T1 file, in the folder above it, and in the current one.
-func (c *converter) find(name string) string {
+// findFile looks where Kernel Tuner does: beside the T1 file, in the folder above it, and in the current one.
+func (c *converter) findFile(name string) string {
 	for _, dir := range []string{c.dir, filepath.Join(c.dir, ".."), "."} {
-		if _, err := os.Stat(plainfile.From(dir, name)); err == nil {
-			return plainfile.From(dir, name)
+		if _, err := os.Stat(plainfile.ResolvePath(dir, name)); err == nil {
+			return plainfile.ResolvePath(dir, name)
 		}
 	}
-	return plainfile.From(c.dir, name)
+	return plainfile.ResolvePath(c.dir, name)
 }
 
 func (c *converter) readCode() error {
@@ -160,7 +160,7 @@ func (c *converter) readCode() error {
 	case !workload.IsCUDA(k.KernelFile):
 		return fmt.Errorf("its KernelFile is %s; name a .cu file", k.KernelFile)
 	}
-	path, err := c.withoutHIP(c.find(k.KernelFile))
+	path, err := c.unhipifiedPath(c.findFile(k.KernelFile))
 	if err != nil {
 		return err
 	}
@@ -170,8 +170,8 @@ func (c *converter) readCode() error {
 	return err
 }
 
-// define leaves out what the source never names, which could only cost compilations.
-func (c *converter) define(name, value string) {
+// defineIfUsed leaves out what the source never names, which could only cost compilations.
+func (c *converter) defineIfUsed(name, value string) {
 	if slices.Contains(c.words, name) {
 		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
 	}
@@ -181,7 +181,7 @@ func (c *converter) readBudget() error {
 	for _, b := range c.Budget[:min(1, len(c.Budget))] {
 		switch b.Type {
 		case "ConfigurationCount":
-			c.spec.Budget = spell(min(b.BudgetValue, limit.Configurations))
+			c.spec.Budget = formatNumber(min(b.BudgetValue, limit.Configurations))
 		case "TuningDuration":
 			c.spec.Budget = strconv.FormatFloat(b.BudgetValue, 'f', -1, 64) + "s"
 		default:

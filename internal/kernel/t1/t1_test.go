@@ -32,7 +32,7 @@ func convert(t testing.TB, text string) (*workload.Workload, error) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "k.cu"), []byte("x a b width kind loop_unroll_factor grid_size_x"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "p.json"), []byte(text), 0o600))
-	yaml, err := Spec(t.Context(), filepath.Join(dir, "p.json"), dir, &compile.Compiler{}, nil)
+	yaml, err := ConvertToSpec(t.Context(), filepath.Join(dir, "p.json"), dir, &compile.Compiler{}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func TestConditionsMeanWhatTheyDoInPython(t *testing.T) {
 			values := map[string]string{"a": fmt.Sprint(i/6 + 1), "b": fmt.Sprint(1 << (i / 2 % 3)), "kind": []string{"float", "half"}[i%2]}
 			l, err := w.Tuning.At(tuning.Of(values), dim.Of(32), dim.Dim{})
 			require.NoError(t, err, condition)
-			got += fmt.Sprint(int(formula.Truth(l.Refused == "")))
+			got += fmt.Sprint(int(formula.OneIf(l.Refused == "")))
 		}
 		assert.Equal(t, runPython(t, "x, width = 32, 5\nprint(''.join(str(int("+condition+")) for a in range(1, 6) for b in (1, 2, 4) for kind in ('float', 'half')))"), got, condition)
 	}

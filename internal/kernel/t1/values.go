@@ -83,7 +83,7 @@ func (e *evaluator) repeat(items, times node, variables map[string]string) []str
 	values, count := e.values(items, variables), e.number(times, variables)
 	switch {
 	case count != math.Trunc(count):
-		e.fail("it repeats a list " + spell(count) + " times")
+		e.fail("it repeats a list " + formatNumber(count) + " times")
 	case count*float64(max(1, len(values))) > longestList:
 		e.fail("its list is too long")
 	default:
@@ -106,12 +106,12 @@ func (e *evaluator) rangeOf(arguments []node, variables map[string]string) (valu
 		return nil
 	}
 	for i := 0.0; i < (ends[1]-ends[0])/ends[2]; i++ {
-		values, e.steps = append(values, spell(ends[0]+i*ends[2])), e.steps+1
+		values, e.steps = append(values, formatNumber(ends[0]+i*ends[2])), e.steps+1
 	}
 	return values
 }
 
-func spell(v float64) string { return strconv.FormatFloat(v+0, 'f', -1, 64) } // adding zero turns −0 into 0
+func formatNumber(v float64) string { return strconv.FormatFloat(v+0, 'f', -1, 64) } // adding zero turns −0 into 0
 
 func (e *evaluator) value(n node, variables map[string]string) string {
 	switch {
@@ -135,15 +135,15 @@ func (e *evaluator) value(n node, variables map[string]string) string {
 		e.fail(n.operands[0].text + " has no such element")
 		return "0"
 	}
-	return spell(e.compute(n, variables))
+	return formatNumber(e.compute(n, variables))
 }
 
 func (e *evaluator) number(n node, variables map[string]string) float64 {
 	text := e.value(n, variables)
-	if e.step(); math.IsNaN(tuning.Number(text)) {
+	if e.step(); math.IsNaN(tuning.NumberOrNaN(text)) {
 		e.fail(text + " is no number")
 	}
-	return tuning.Number(text)
+	return tuning.NumberOrNaN(text)
 }
 
 // pythonOperators are those that a spec's formulas lack, or have with another meaning.
@@ -177,7 +177,7 @@ func (e *evaluator) compute(n node, variables map[string]string) float64 {
 		}
 		return outcome
 	case isOperator && n.text == "not":
-		return formula.Truth(v[0] == 0)
+		return formula.OneIf(v[0] == 0)
 	case isOperator && len(v) == 1:
 		return shared(0, v[0])
 	case isOperator && pythonOperators[n.text] != nil:

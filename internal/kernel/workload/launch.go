@@ -26,8 +26,8 @@ type Launch struct {
 	FLOPs float64 // likewise
 }
 
-// Spare returns how many threads are launched beyond those that have work.
-func (l Launch) Spare() int64 { return int64(l.Grid.Count())*int64(l.Block.Count()) - l.Threads }
+// SpareThreads returns how many threads are launched beyond those that have work.
+func (l Launch) SpareThreads() int64 { return int64(l.Grid.Count())*int64(l.Block.Count()) - l.Threads }
 
 // IsCooperative is false until the spec or the code says otherwise.
 func (l Launch) IsCooperative() bool { return l.Cooperative != nil && *l.Cooperative }

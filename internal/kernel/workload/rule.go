@@ -20,8 +20,8 @@ const (
 	GridFixed  GridRule = "grid"
 )
 
-// Rule gives a known launch another block. The zero value is for one that is not known.
-type Rule struct {
+// GeometryRule gives a known launch another block. The zero value is for one that is not known.
+type GeometryRule struct {
 	Grid        GridRule `json:"grid"`
 	SharedGrows bool     `json:"shared_grows"`
 }
@@ -30,7 +30,7 @@ type Rule struct {
 const SurelyNoticedBytes = 1024
 
 // Apply returns the launch at another block.
-func (r Rule) Apply(from Geometry, block dim.Dim) Geometry {
+func (r GeometryRule) Apply(from Geometry, block dim.Dim) Geometry {
 	to, threads := Geometry{Grid: from.Grid, Block: block, SharedBytes: from.SharedBytes}, from.Block.Count()
 	switch r.Grid {
 	case TotalFixed:
@@ -54,7 +54,7 @@ func (r Rule) Apply(from Geometry, block dim.Dim) Geometry {
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // Launch returns a launch with its block's geometry under the rule.
-func (r Rule) Launch(from Geometry, l Launch) Launch {
+func (r GeometryRule) Launch(from Geometry, l Launch) Launch {
 	g := r.Apply(from, l.Block)
 	l.Grid, l.SharedBytes = g.Grid, g.SharedBytes
 	l.Threads, l.FewestThreads = int64(from.Grid.Count())*int64(from.Block.Count()), 1

@@ -22,7 +22,7 @@ type Snapshot struct {
 	OtherBlocks []dim.Dim
 
 	// Rule is found by trial if it is zero.
-	Rule Rule
+	Rule GeometryRule
 	// DefaultSizes means that nobody has chosen the sizes, so one that fails is only no use.
 	DefaultSizes bool
 	// ProgramUS is the launch's time where it was made. With MatchProgram, the sweep takes the cache state that comes nearer to it,

@@ -62,8 +62,8 @@ func Substitute(s Source, replace func(name string) string) Source {
 	return s
 }
 
-// SourceAt puts this block's size in the place of block, block_x, block_y and block_z.
-func SourceAt(s Source, block dim.Dim) Source {
+// SubstituteBlock puts this block's size in the place of block, block_x, block_y and block_z.
+func SubstituteBlock(s Source, block dim.Dim) Source {
 	sizes := map[string]int{"block": block.Count(), "block_x": block.X, "block_y": block.Y, "block_z": block.Z}
 	return Substitute(s, func(name string) string {
 		if size, ok := sizes[name]; ok {
@@ -75,5 +75,5 @@ func SourceAt(s Source, block dim.Dim) Source {
 
 // FollowsBlock reports whether a define's value names the block or one of its sides.
 func FollowsBlock(define string) bool {
-	return SourceAt(Source{Defines: []string{define}}, dim.Of(1)).Defines[0] != define
+	return SubstituteBlock(Source{Defines: []string{define}}, dim.Of(1)).Defines[0] != define
 }

@@ -26,8 +26,8 @@ const (
 	Variant     Kind = "entry"
 )
 
-// Tuned is a name with its values.
-type Tuned struct {
+// TunedName is a name with its values.
+type TunedName struct {
 	tuning.Axis
 	Kind       Kind
 	InFormulas bool
@@ -35,7 +35,7 @@ type Tuned struct {
 
 // Tuning is the part of a Workload that depends on tuned names.
 type Tuning struct {
-	Names []Tuned
+	Names []TunedName
 	// Untuned has the values in use, at which Workload.At launches. It lacks a macro that is left to the source.
 	Untuned tuning.Values
 	// Assumed are the names whose value in use is not known, so that one of their values stands in for it.
@@ -51,17 +51,17 @@ type Tuning struct {
 	Linked   [][]string
 }
 
-// Known is what a producer knows of the names that may be tuned.
-type Known struct {
+// SpecNames is what a producer knows of the names that may be tuned.
+type SpecNames struct {
 	Parameters map[string]string // with the values in use
 	InFormulas []string
 }
 
 // NewTuning finds out what each tuned name changes, and its value in use. The producer sets the functions.
-func NewTuning(source Source, choices Choices, known Known) (*Tuning, error) {
+func NewTuning(source Source, choices Choices, known SpecNames) (*Tuning, error) {
 	t, untuned := &Tuning{}, map[string]string{}
 	for _, axis := range choices.Tune {
-		name := Tuned{Axis: axis, InFormulas: slices.Contains(known.InFormulas, axis.Name)}
+		name := TunedName{Axis: axis, InFormulas: slices.Contains(known.InFormulas, axis.Name)}
 		value, err := name.setKindAndFindValue(source, choices, known)
 		if err != nil {
 			return nil, err
@@ -78,8 +78,8 @@ func NewTuning(source Source, choices Choices, known Known) (*Tuning, error) {
 }
 
 // setKindAndFindValue sets the Kind, and returns the value in use if that is known.
-func (n *Tuned) setKindAndFindValue(source Source, choices Choices, known Known) (inUse string, err error) {
-	defined, isDefined := source.defined(n.Name)
+func (n *TunedName) setKindAndFindValue(source Source, choices Choices, known SpecNames) (inUse string, err error) {
+	defined, isDefined := source.defineValue(n.Name)
 	switch value, isParameter := known.Parameters[n.Name]; {
 	case isParameter && !n.InFormulas && !source.mentions(n.Name, choices.Tune):
 		return "", fmt.Errorf("nothing uses the parameter %s, so tuning it would change nothing; to make it a macro, add `%[1]s: %[1]s` under `defines`", n.Name)
@@ -126,8 +126,8 @@ func checkCaps(values []string) error {
 
 var defineOptionPattern = regexp.MustCompile(`(?:^|\s)(?:-D|--define-macro)[\s=]*(\S+)`)
 
-// defined returns the value of the last define of a name, be it among the compiler's options.
-func (s Source) defined(name string) (value string, found bool) {
+// defineValue returns the value of the last define of a name, be it among the compiler's options.
+func (s Source) defineValue(name string) (value string, found bool) {
 	var defines []string
 	for _, match := range defineOptionPattern.FindAllStringSubmatch(strings.Join(s.Options, " "), -1) {
 		defines = append(defines, strings.Split(match[1], ",")...)
@@ -179,5 +179,5 @@ func (t *Tuning) Apply(source Source, values map[string]string) (_ Source, regis
 
 // Has reports whether a name is tuned.
 func (t *Tuning) Has(name string) bool {
-	return slices.ContainsFunc(t.Names, func(n Tuned) bool { return n.Name == name })
+	return slices.ContainsFunc(t.Names, func(n TunedName) bool { return n.Name == name })
 }

@@ -44,5 +44,5 @@ type Workload struct {
 	WithSMs func(sms int) (*Workload, error)
 }
 
-// TunedNames is the Tuning, or an empty one.
-func (w *Workload) TunedNames() *Tuning { return cmp.Or(w.Tuning, &Tuning{}) }
+// TuningOrEmpty is the Tuning, or an empty one.
+func (w *Workload) TuningOrEmpty() *Tuning { return cmp.Or(w.Tuning, &Tuning{}) }

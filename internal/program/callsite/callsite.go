@@ -23,8 +23,8 @@ type Frame struct {
 	Line           int
 }
 
-// Place is FILE:LINE, or empty.
-func (f Frame) Place() string {
+// FileAndLine is FILE:LINE, or empty.
+func (f Frame) FileAndLine() string {
 	if f.File == "" {
 		return ""
 	}
@@ -36,7 +36,7 @@ func (f Frame) Key() string {
 	if f.File == "" {
 		return fmt.Sprintf("%s+%x", f.Module, f.Return)
 	}
-	return f.Place()
+	return f.FileAndLine()
 }
 
 // Finder reads each module once. The zero value is ready.
@@ -71,7 +71,7 @@ func (f *Finder) Paths(stack []Address, symbol string) [][]Frame {
 		m := f.module(at.Module)
 		jumps := [][]Frame{nil}
 		if i > 0 && stack[i-1].Module == at.Module {
-			jumps = m.jumpsBetween(at.Return, stack[i-1].Return)
+			jumps = m.tailCallsBetween(at.Return, stack[i-1].Return)
 		}
 		var longer [][]Frame
 		for _, path := range paths {
@@ -83,19 +83,19 @@ func (f *Finder) Paths(stack []Address, symbol string) [][]Frame {
 		paths = longer[:min(len(longer), mostPaths)]
 	}
 	for i := range paths {
-		paths[i] = usersOwn(paths[i], signature.Base(signature.Name(symbol)))
+		paths[i] = dropToolkitFrames(paths[i], signature.BaseName(signature.DemangledName(symbol)))
 	}
 	return paths
 }
 
-// usersOwn drops nvcc's stub, and the host function that it makes under the kernel's name. A wrapper of the user's may have that name too.
-func usersOwn(frames []Frame, kernel string) []Frame {
+// dropToolkitFrames drops nvcc's stub, and the host function that it makes under the kernel's name. A wrapper of the user's may have that name too.
+func dropToolkitFrames(frames []Frame, kernel string) []Frame {
 	isStub := func(f Frame) bool { return strings.Contains(f.Function, "__device_stub_") }
 	if i := slices.IndexFunc(frames, isStub); i >= 0 {
 		for i < len(frames) && isStub(frames[i]) {
 			i++
 		}
-		if i < len(frames) && signature.Base(frames[i].Function) == kernel {
+		if i < len(frames) && signature.BaseName(frames[i].Function) == kernel {
 			i++
 		}
 		frames = frames[i:]
@@ -105,6 +105,6 @@ func usersOwn(frames []Frame, kernel string) []Frame {
 		if f.File != "" {
 			return toolkitFile.MatchString(f.File)
 		}
-		return f.Function == "" || toolkitFunction.MatchString(f.Function) || !hasLines && signature.Base(f.Function) == kernel
+		return f.Function == "" || toolkitFunction.MatchString(f.Function) || !hasLines && signature.BaseName(f.Function) == kernel
 	})
 }

@@ -73,7 +73,7 @@ func TestAPathHasTheUsersLinesThroughTailCallsAndWrappers(t *testing.T) {
 func TestWithNoDebugInformationAPathHasFunctions(t *testing.T) {
 	path := pathsOf(t, "-O0")[1]
 	require.Len(t, path, 2)
-	assert.Equal(t, []string{"last_statement", "main", ""}, []string{path[0].Function, path[1].Function, path[0].Place()})
+	assert.Equal(t, []string{"last_statement", "main", ""}, []string{path[0].Function, path[1].Function, path[0].FileAndLine()})
 }
 
 func TestSplitDebugInformationOfAnotherBuildGivesNoLine(t *testing.T) {
@@ -82,6 +82,6 @@ func TestSplitDebugInformationOfAnotherBuildGivesNoLine(t *testing.T) {
 		program, other := build(t, "-g", "-O0", split), build(t, "-g", "-O2", split)
 		require.NoError(t, os.Rename(other+".dwo", program+".dwo"))
 		innermost := pathsIn(t, program)[1][0]
-		assert.Equal(t, []string{"last_statement", ""}, []string{innermost.Function, innermost.Place()}, version)
+		assert.Equal(t, []string{"last_statement", ""}, []string{innermost.Function, innermost.FileAndLine()}, version)
 	}
 }

@@ -51,9 +51,9 @@ func (m *module) calleesOf(u *unit, c call) (found []function) {
 	return nil
 }
 
-// jumpsBetween returns the frames that are missing between a call and the next inner one on the stack: one list for each way
+// tailCallsBetween returns the frames that are missing between a call and the next inner one on the stack: one list for each way
 // that leads there, innermost first. Mostly that is one empty list.
-func (m *module) jumpsBetween(outer, inner uint64) [][]Frame {
+func (m *module) tailCallsBetween(outer, inner uint64) [][]Frame {
 	none := [][]Frame{nil}
 	caller, hasCaller := m.functionAt(outer - 1)
 	target, hasTarget := m.functionAt(inner - 1)
@@ -65,17 +65,17 @@ func (m *module) jumpsBetween(outer, inner uint64) [][]Frame {
 	if i := slices.IndexFunc(calls, func(c call) bool { return c.returns == outer }); i >= 0 {
 		callees = m.calleesOf(caller.unit, calls[i])
 	}
-	if callees == nil && target.isStub() && !caller.launches() {
-		callees = launchersOf(target) // it has called one of them through a pointer
+	if callees == nil && target.isStub() && !caller.hasChevronLaunch() {
+		callees = launchersInUnitOf(target) // it has called one of them through a pointer
 	}
 	const mostJumps = 6
-	if ways := m.waysFrom(callees, target, mostJumps); ways != nil {
+	if ways := m.tailCallPaths(callees, target, mostJumps); ways != nil {
 		return ways
 	}
 	return none
 }
 
-func (m *module) waysFrom(functions []function, target function, jumpsLeft int) (ways [][]Frame) {
+func (m *module) tailCallPaths(functions []function, target function, jumpsLeft int) (ways [][]Frame) {
 	if slices.ContainsFunc(functions, func(f function) bool { return f.entry == target.entry }) {
 		return [][]Frame{nil}
 	}
@@ -88,7 +88,7 @@ func (m *module) waysFrom(functions []function, target function, jumpsLeft int) 
 			if c.callee == 0 {
 				throughPointers = append(throughPointers, m.framesAt(c.returns))
 			}
-			for _, way := range m.waysFrom(m.calleesOf(f.unit, c), target, jumpsLeft-1) {
+			for _, way := range m.tailCallPaths(m.calleesOf(f.unit, c), target, jumpsLeft-1) {
 				ways = append(ways, slices.Concat(way, m.framesAt(c.returns)))
 			}
 		}
@@ -103,14 +103,14 @@ func (f function) isStub() bool {
 	return strings.Contains(f.unit.attribute(f.entry.Offset, dwarf.AttrName), "__device_stub_")
 }
 
-// launches reports whether it has a <<< >>>.
-func (f function) launches() bool {
+// hasChevronLaunch reports whether it has a <<< >>>.
+func (f function) hasChevronLaunch() bool {
 	return slices.ContainsFunc(f.calls(), func(c call) bool { return f.unit.attribute(c.callee, dwarf.AttrName) == "__cudaPushCallConfiguration" })
 }
 
-func launchersOf(stub function) (found []function) {
+func launchersInUnitOf(stub function) (found []function) {
 	for _, s := range stub.unit.scopes {
-		if f := (function{stub.unit, s}); s.entry.Tag == dwarf.TagSubprogram && f.launches() {
+		if f := (function{stub.unit, s}); s.entry.Tag == dwarf.TagSubprogram && f.hasChevronLaunch() {
 			found = append(found, f)
 		}
 	}

@@ -94,7 +94,7 @@ func (m *module) unitAt(address uint64) *unit {
 		u := &unit{data: m.data}
 		u.folder, _ = head.Val(dwarf.AttrCompDir).(string)
 		u.readLines(m.data, head)
-		if split := m.tables.openSplit(head, u.folder, m.path); split != nil {
+		if split := m.tables.findDWO(head, u.folder, m.path); split != nil {
 			u.data, reader = split, split.Reader()
 			_, _ = reader.Next() // the unit's own entry; after an error there are no scopes
 		}
@@ -153,16 +153,16 @@ func (m *module) framesAt(returns uint64) (frames []Frame) {
 		scopes, i = u.scopesAt(address), slices.IndexFunc(u.lines, func(l lineRange) bool { return address >= l.start && address < l.end })
 	}
 	if i < 0 || len(scopes) == 0 {
-		return []Frame{{Address: at, Function: signature.Name(m.symbolAt(address))}}
+		return []Frame{{Address: at, Function: signature.DemangledName(m.symbolAt(address))}}
 	}
 	for _, s := range scopes {
 		file, _ := s.entry.Val(dwarf.AttrCallFile).(int64)
 		line, _ := s.entry.Val(dwarf.AttrCallLine).(int64)
 		if len(frames) > 0 && int(file) < len(u.files) && u.files[file] != nil {
-			frames[0].File, frames[0].Line = plainfile.From(u.folder, u.files[file].Name), int(line)
+			frames[0].File, frames[0].Line = plainfile.ResolvePath(u.folder, u.files[file].Name), int(line)
 		}
 		function := u.attribute(s.entry.Offset, dwarf.AttrName)
-		frames = slices.Insert(frames, 0, Frame{at, function, plainfile.From(u.folder, u.lines[i].file), u.lines[i].line})
+		frames = slices.Insert(frames, 0, Frame{at, function, plainfile.ResolvePath(u.folder, u.lines[i].file), u.lines[i].line})
 	}
 	return frames
 }

@@ -41,23 +41,23 @@ func section(file *elf.File, name string) (data []byte) {
 
 func after(data []byte, offset int64) []byte { return data[min(max(offset, 0), int64(len(data))):] }
 
-// openSplit returns the rest of a unit, from where the compiler wrote it or from beside the module. It is nil if there is none of this build.
-func (t addressTables) openSplit(skeleton *dwarf.Entry, folder, modulePath string) *dwarf.Data {
+// findDWO returns the rest of a unit, from where the compiler wrote it or from beside the module. It is nil if there is none of this build.
+func (t addressTables) findDWO(skeleton *dwarf.Entry, folder, modulePath string) *dwarf.Data {
 	name, isSplit := cmp.Or(skeleton.Val(dwarf.AttrDwoName), skeleton.Val(attrGNUDwoName)).(string)
 	if !isSplit {
 		return nil
 	}
 	beside := filepath.Dir(modulePath)
-	for _, path := range []string{plainfile.From(folder, name), plainfile.From(beside, name), filepath.Join(beside, filepath.Base(name))} {
-		if data := t.readSplit(skeleton, path); data != nil {
+	for _, path := range []string{plainfile.ResolvePath(folder, name), plainfile.ResolvePath(beside, name), filepath.Join(beside, filepath.Base(name))} {
+		if data := t.readDWO(skeleton, path); data != nil {
 			return data
 		}
 	}
 	return nil
 }
 
-// readSplit cuts each table to where the unit's part starts, since debug/dwarf cannot take those offsets from the skeleton.
-func (t addressTables) readSplit(skeleton *dwarf.Entry, path string) *dwarf.Data {
+// readDWO cuts each table to where the unit's part starts, since debug/dwarf cannot take those offsets from the skeleton.
+func (t addressTables) readDWO(skeleton *dwarf.Entry, path string) *dwarf.Data {
 	file, err := elf.Open(path)
 	if err != nil {
 		return nil

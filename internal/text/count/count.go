@@ -35,8 +35,8 @@ func Bytes(n int64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
 }
 
-// Short writes a large power of two as 2^26, and any other count in full.
-func Short(n int64) string {
+// PowerOfTwoOrDigits writes a large power of two as 2^26, and any other count in full.
+func PowerOfTwoOrDigits(n int64) string {
 	if n >= 1<<16 && bits.OnesCount64(uint64(n)) == 1 {
 		return "2^" + strconv.Itoa(bits.TrailingZeros64(uint64(n)))
 	}

@@ -24,7 +24,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		assert.True(t, n >= 0 && n <= limit.Count, n)
-		again, err := Count(count.Short(n))
+		again, err := Count(count.PowerOfTwoOrDigits(n))
 		require.NoError(t, err)
 		assert.Equal(t, n, again)
 	})

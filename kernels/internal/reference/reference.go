@@ -6,7 +6,7 @@ import "github.com/blocksweep/blocksweep/internal/kernel/spec"
 // Builtin is a kernel that ships with sweep. Its folder in kernels has its name.
 type Builtin struct {
 	Name   string
-	Expect spec.Expect
+	Expect spec.CPUReference
 }
 
 // Builtins are in the order that `sweep kernels` lists them.

@@ -60,5 +60,5 @@ func ChoiceDetails(kernels ...*choose.Kernel) []string {
 	if days == nil {
 		return nil
 	}
-	return []string{words.List(lists.Distinct(gpus)), words.Measured(days)}
+	return []string{words.List(lists.SortedDistinct(gpus)), words.MeasuredDateRange(days)}
 }

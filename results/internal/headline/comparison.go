@@ -12,8 +12,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// Extreme returns the size whose time changed most, among those that decided the verdict. It is nil if none has two times.
-func Extreme(s compare.Sweep) *compare.Size {
+// MostChangedSize returns the size whose time changed most, among those that decided the verdict. It is nil if none has two times.
+func MostChangedSize(s compare.Sweep) *compare.Size {
 	sizes := s.Sizes
 	if !s.StillRed && (s.Verdict == compare.Slower || s.Verdict == compare.Faster) {
 		sizes = s.With(s.Verdict)
@@ -35,8 +35,8 @@ func Sweep(s compare.Sweep) string {
 	}
 	switch s.Verdict {
 	case compare.Slower, compare.Faster:
-		most := Extreme(s)
-		return fmt.Sprintf("%s at %s, most at %s (%s)", s.Verdict, share, most.Name, words.Signed(*most.ChangePct))
+		most := MostChangedSize(s)
+		return fmt.Sprintf("%s at %s, most at %s (%s)", s.Verdict, share, most.Name, words.SignedPercent(*most.ChangePct))
 	case compare.Inconclusive:
 		return "inconclusive at " + share
 	case compare.Same:
@@ -56,7 +56,7 @@ func Sweep(s compare.Sweep) string {
 func Size(s compare.Size) string {
 	var parts []string
 	if s.ChangePct != nil {
-		parts = append(parts, fmt.Sprintf("%s → %s (%s)", words.Microseconds(*s.OldUS), words.Microseconds(*s.NewUS), words.Signed(*s.ChangePct)))
+		parts = append(parts, fmt.Sprintf("%s → %s (%s)", words.Microseconds(*s.OldUS), words.Microseconds(*s.NewUS), words.SignedPercent(*s.ChangePct)))
 	} else if s.NewUS != nil {
 		parts = append(parts, words.Microseconds(*s.NewUS))
 	}
@@ -85,7 +85,7 @@ func Comparison(c *compare.Comparison) string {
 	if len(c.Sweeps) == 1 {
 		counted = c.Sweeps[0].Label + ", " + Sweep(c.Sweeps[0])
 	}
-	counted += notJudged(c) + otherValues(c)
+	counted += notJudgedSentence(c) + changedOutputSentence(c)
 	unpinned := func(s compare.Sweep) bool { return s.Verdict == compare.New && s.Reason != "" }
 	switch {
 	case len(c.Sweeps) == 0:
@@ -97,7 +97,7 @@ func Comparison(c *compare.Comparison) string {
 	case c.Verdict == compare.New && slices.ContainsFunc(c.Sweeps, unpinned):
 		return "Nothing is being judged: " + counted
 	case !c.HasBaseline:
-		return "No baseline yet, so nothing was compared" + notJudged(c)
+		return "No baseline yet, so nothing was compared" + notJudgedSentence(c)
 	case c.Verdict == compare.NotJudged || c.Verdict == compare.New:
 		return "Nothing was judged: " + counted
 	case slices.ContainsFunc(c.Sweeps, compare.Sweep.MayBeSlower), !slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return len(s.With(compare.Same))+len(s.With(compare.Faster)) > 0 }):
@@ -106,8 +106,8 @@ func Comparison(c *compare.Comparison) string {
 	return "No regression: " + counted
 }
 
-// notJudged counts the sweeps that were not, by their reasons. It gives the most common ones.
-func notJudged(c *compare.Comparison) string {
+// notJudgedSentence counts the sweeps that were not, by their reasons. It gives the most common ones.
+func notJudgedSentence(c *compare.Comparison) string {
 	const mostReasons = 3
 	sweeps := lists.Filter(c.Sweeps, func(s compare.Sweep) bool { return s.NotJudgedBecause != "" })
 	groups := lists.GroupBy(sweeps, func(s compare.Sweep) string { return s.NotJudgedBecause })
@@ -128,7 +128,7 @@ func notJudged(c *compare.Comparison) string {
 	return fmt.Sprintf(". %s not judged (%s)", count.Of(len(sweeps), "sweep"), strings.Join(reasons, "; "))
 }
 
-func otherValues(c *compare.Comparison) string {
+func changedOutputSentence(c *compare.Comparison) string {
 	changed := lists.Count(c.Sweeps, func(s compare.Sweep) bool { return s.Verdict != compare.Failed && s.OutputChanged() })
 	if changed == 0 {
 		return ""

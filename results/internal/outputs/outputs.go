@@ -42,7 +42,7 @@ func Change(old, now results.Output) (before, after string) {
 	const typicalStep = 1e-4 // it is worked out from 16 bits of each value
 	switch {
 	case len(changed) > len(now.Sample)/8:
-		return " with a value such as " + spell(old.Sample[changed[0]]), "other values, such as " + spell(now.Sample[changed[0]]) + " there"
+		return " with a value such as " + formatSample(old.Sample[changed[0]]), "other values, such as " + formatSample(now.Sample[changed[0]]) + " there"
 	case differ(&old.Typical, &now.Typical, 0) && math.Abs(now.Typical-old.Typical) > typicalStep*old.Typical:
 		return fmt.Sprintf(" with values of about %.5g", old.Typical), fmt.Sprintf("other values, of about %.5g", now.Typical)
 	case old.Checksum != "" && now.Checksum != "" && old.Block == now.Block:
@@ -51,7 +51,7 @@ func Change(old, now results.Output) (before, after string) {
 	return "", ""
 }
 
-func spell(v *float64) string {
+func formatSample(v *float64) string {
 	if v == nil {
 		return "NaN or infinity"
 	}

@@ -23,12 +23,12 @@ func EnergyUnit(joules float64) (unit string, perJoule float64) {
 // Joules prints an energy with its unit.
 func Joules(joules float64) string {
 	unit, perJoule := EnergyUnit(joules)
-	return Digits(perJoule*joules) + " " + unit
+	return FourDigits(perJoule*joules) + " " + unit
 }
 
-// Frugal names the point that takes the least energy, beside the recommended one. It is empty if none was measured.
-func Frugal(run *results.Run, summary results.Summary) string {
-	frugal, best := summary.Frugal(), summary.Best()
+// LeastEnergySentence names the point that takes the least energy, beside the recommended one. It is empty if none was measured.
+func LeastEnergySentence(run *results.Run, summary results.Summary) string {
+	frugal, best := summary.LeastEnergy(), summary.Best()
 	if frugal == nil {
 		return ""
 	}
@@ -47,5 +47,5 @@ func Frugal(run *results.Run, summary results.Summary) string {
 	if savedPct < energyNoisePct {
 		return text + " and within the measurement's noise."
 	}
-	return text + "; it takes " + Change(frugal.Measured.MeanUS/best.Measured.MeanUS) + "."
+	return text + "; it takes " + LongerOrLessTime(frugal.Measured.MeanUS/best.Measured.MeanUS) + "."
 }

@@ -15,9 +15,9 @@ import (
 func Duration(us float64) string {
 	switch {
 	case us >= 1e6:
-		return Digits(us/1e6) + " s"
+		return FourDigits(us/1e6) + " s"
 	case us >= 1e3:
-		return Digits(us/1e3) + " ms"
+		return FourDigits(us/1e3) + " ms"
 	}
 	return Microseconds(us)
 }
@@ -43,8 +43,8 @@ func KernelName(k *results.ProgramKernel) string {
 	}
 }
 
-// Listed splits a profile's kernels into those that get a row, and sums up the rest, which is empty if there is none.
-func Listed(p *results.Profile) (listed []*results.ProgramKernel, rest string, restUS float64) {
+// SplitListedKernels splits a profile's kernels into those that get a row, and sums up the rest, which is empty if there is none.
+func SplitListedKernels(p *results.Profile) (listed []*results.ProgramKernel, rest string, restUS float64) {
 	const leastRows = 8
 	left := 0
 	for i := range p.Kernels {
@@ -60,10 +60,10 @@ func Listed(p *results.Profile) (listed []*results.ProgramKernel, rest string, r
 	return listed, rest, restUS
 }
 
-// Unproved counts the kernels whose faster block has not been tried in the program.
-func Unproved(p *results.Profile) int {
+// CountUnprovedKernels counts the kernels whose faster block has not been tried in the program.
+func CountUnprovedKernels(p *results.Profile) int {
 	return lists.Count(p.Kernels, func(k results.ProgramKernel) bool {
-		return k.Leading() != nil && k.Leading().Verdict == results.NotTried
+		return k.LeadingCandidate() != nil && k.LeadingCandidate().Verdict == results.NotTried
 	})
 }
 
@@ -74,9 +74,9 @@ func ProfileFinding(p *results.Profile) string {
 	switch {
 	case proved > 0:
 		finding = fmt.Sprintf("a new block size for %s saves %s of its GPU time", count.Of(proved, "kernel"), Percent(p.GainPct()))
-	case Unproved(p) > 0:
-		finding = fmt.Sprintf("another block size may suit %s, but is not proved", count.Of(Unproved(p), "kernel"))
-	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Leading() != nil }):
+	case CountUnprovedKernels(p) > 0:
+		finding = fmt.Sprintf("another block size may suit %s, but is not proved", count.Of(CountUnprovedKernels(p), "kernel"))
+	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.LeadingCandidate() != nil }):
 		finding = "no other block size is both safe and clearly faster"
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status == results.Swept }):
 		finding = "no other block size is faster"
@@ -95,8 +95,8 @@ func TriedNoKernel(p *results.Profile) bool {
 	return len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.Minor })
 }
 
-// Outcome says in a few words why a candidate is no advice.
-func Outcome(p *results.Profile, c results.Candidate) string {
+// WhyNotAdvised says in a few words why a candidate is no advice.
+func WhyNotAdvised(p *results.Profile, c results.Candidate) string {
 	text := map[results.Verdict]string{
 		results.NotTried: "is not proved", results.NeedsBoundsCheck: "needs a bounds check", results.NeedsPTX: "needs PTX to be checked",
 		results.GridTooLarge: "needs too large a grid", results.SharedLine: "needs a line of its own", results.CannotBeChecked: "cannot be proved",
@@ -141,10 +141,10 @@ func Gain(summary results.Summary) string {
 	case summary.GainPct == nil:
 		return ""
 	case current == best && len(summary.Rows) > 1 && len(summary.Timed()) == 1:
-		return fmt.Sprintf("only block %s, which is in use, has a time: %s", best.Point.Label(), Time(best.Measured))
+		return fmt.Sprintf("only block %s, which is in use, has a time: %s", best.Point.Label(), MeanTime(best.Measured))
 	case current == best:
-		return fmt.Sprintf("no size is faster than block %s, which is in use: %s", best.Point.Label(), Time(best.Measured))
+		return fmt.Sprintf("no size is faster than block %s, which is in use: %s", best.Point.Label(), MeanTime(best.Measured))
 	}
 	return fmt.Sprintf("block %s saves %s against block %s, which is in use: %s, not %s",
-		best.Point.Label(), Percent(*summary.GainPct), current.Point.Label(), Time(best.Measured), Time(current.Measured))
+		best.Point.Label(), Percent(*summary.GainPct), current.Point.Label(), MeanTime(best.Measured), MeanTime(current.Measured))
 }

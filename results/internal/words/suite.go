@@ -13,7 +13,7 @@ import (
 
 // SuiteFinding says how the sweeps of the held shards ended.
 func SuiteFinding(s *results.Suite) string {
-	sweeps, name := s.Here(), cmp.Or(s.Name, "single runs")
+	sweeps, name := s.HeldSweeps(), cmp.Or(s.Name, "single runs")
 	finished := lists.Count(sweeps, func(s results.Sweep) bool { return s.State == results.Finished })
 	if s.Baseline {
 		name = "The baseline of " + name
@@ -35,15 +35,15 @@ func SuiteDetails(s *results.Suite) []string {
 	if models == nil {
 		return []string{"started " + Date(s.Started)}
 	}
-	details := []string{List(lists.Distinct(models))}
-	if n := len(lists.Distinct(cards)); n > 1 {
+	details := []string{List(lists.SortedDistinct(models))}
+	if n := len(lists.SortedDistinct(cards)); n > 1 {
 		details = append(details, count.Of(n, "card"))
 	}
-	return append(details, Measured(days))
+	return append(details, MeasuredDateRange(days))
 }
 
-// Measured gives the first and the last of at least one Date.
-func Measured(days []string) string {
+// MeasuredDateRange gives the first and the last of at least one Date.
+func MeasuredDateRange(days []string) string {
 	return "measured " + strings.Join(slices.Compact([]string{slices.Min(days), slices.Max(days)}), " to ")
 }
 
@@ -55,5 +55,5 @@ func MissingShards(missing []int, shards int) string {
 	case 1:
 		return fmt.Sprintf("shard %d of %d", missing[0], shards)
 	}
-	return fmt.Sprintf("shards %s of %d", Blocks(missing), shards)
+	return fmt.Sprintf("shards %s of %d", IntList(missing), shards)
 }

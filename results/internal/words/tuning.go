@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Untuned names what a tuned run's gain is stated against.
-func Untuned(run *results.Run) string {
+// GainReferenceName names what a tuned run's gain is stated against.
+func GainReferenceName(run *results.Run) string {
 	if run.Settings.Current != nil && len(run.Tuning.Assumed) == 0 {
 		return "the one in use"
 	}
@@ -25,22 +25,22 @@ func TunedFinding(run *results.Run, summary results.Summary) string {
 		return "no configuration has a time"
 	}
 	among := "best of all " + count.Of(run.Tuning.Tried, "configuration")
-	if !run.Tuning.Whole() {
+	if !run.Tuning.TriedAll() {
 		among = "best of " + count.Format(int64(run.Tuning.Tried)) + " tried"
 	}
-	switch time := Time(best.Measured); {
+	switch time := MeanTime(best.Measured); {
 	case best == summary.Current():
-		return fmt.Sprintf("%s is tied for the %s: %s", Untuned(run), among, time)
+		return fmt.Sprintf("%s is tied for the %s: %s", GainReferenceName(run), among, time)
 	case summary.GainPct == nil:
 		return fmt.Sprintf("the %s takes %s", among, time)
 	default:
-		return fmt.Sprintf("the %s takes %s, %s less than %s", among, time, Percent(*summary.GainPct), Untuned(run))
+		return fmt.Sprintf("the %s takes %s, %s less than %s", among, time, Percent(*summary.GainPct), GainReferenceName(run))
 	}
 }
 
 // Coverage says how much of the space was tried.
 func Coverage(t *results.Tuning) string {
-	if t.Whole() {
+	if t.TriedAll() {
 		return "the whole space of " + count.Of(t.Size, "configuration")
 	}
 	if t.Estimated && int64(t.Tried) >= t.Size*9/10 { // so the estimate was only what had been found
@@ -71,7 +71,7 @@ func Effects(run *results.Run) (alone, together []results.Effect) {
 	all := results.Effects(run)
 	alone = lists.Filter(all, func(e results.Effect) bool { return len(e.Names) == 1 })
 	together = slices.DeleteFunc(all[len(alone):], func(e results.Effect) bool {
-		return e.Pct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.Whole()
+		return e.Pct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.TriedAll()
 	})
 	return alone, together[:min(len(together), most)]
 }

@@ -29,17 +29,17 @@ func Decimals(v float64) int {
 	return 0
 }
 
-// Digits prints about four.
-func Digits(v float64) string { return strconv.FormatFloat(v, 'f', Decimals(v), 64) }
+// FourDigits prints about four.
+func FourDigits(v float64) string { return strconv.FormatFloat(v, 'f', Decimals(v), 64) }
 
-// Brief prints about three digits, where there is little room.
-func Brief(v float64) string { return strconv.FormatFloat(v, 'f', max(Decimals(v)-1, 0), 64) }
+// ThreeDigits prints about three digits, where there is little room.
+func ThreeDigits(v float64) string { return strconv.FormatFloat(v, 'f', max(Decimals(v)-1, 0), 64) }
 
 // Microseconds prints a time with its unit.
-func Microseconds(us float64) string { return Digits(us) + " µs" }
+func Microseconds(us float64) string { return FourDigits(us) + " µs" }
 
-// Time prints a mean.
-func Time(s *results.Stats) string { return Microseconds(s.MeanUS) }
+// MeanTime prints a mean.
+func MeanTime(s *results.Stats) string { return Microseconds(s.MeanUS) }
 
 // Workload names the thread count and the parameters, and the block size if that is fixed.
 func Workload(run *results.Run) string {
@@ -112,8 +112,8 @@ func Percent(pct float64) string {
 	return fmt.Sprintf("%.0f%%", pct)
 }
 
-// Change completes "it takes …" for a ratio of times.
-func Change(ratio float64) string {
+// LongerOrLessTime completes "it takes …" for a ratio of times.
+func LongerOrLessTime(ratio float64) string {
 	if ratio < 1 {
 		return Percent(100*(1-ratio)) + " less time"
 	}
@@ -131,7 +131,7 @@ func Rate(v float64) string {
 // Number spells a parameter's value for people: 2^26, 5000 or 0.5.
 func Number(value float64) string {
 	if math.Abs(value) < 1<<62 && value == math.Trunc(value) {
-		return count.Short(int64(value))
+		return count.PowerOfTwoOrDigits(int64(value))
 	}
 	return strconv.FormatFloat(value, 'g', -1, 64)
 }
@@ -145,8 +145,8 @@ func List(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// Blocks lists block sizes.
-func Blocks(blocks []int) string { return List(lists.Map(blocks, strconv.Itoa)) }
+// IntList lists block sizes.
+func IntList(blocks []int) string { return List(lists.Map(blocks, strconv.Itoa)) }
 
 // TiedWithBest returns the tied sizes other than the recommended one.
 func TiedWithBest(summary results.Summary) []string {
@@ -171,8 +171,8 @@ func ThreadsPerUS(row results.Row) float64 { return float64(row.Point.Threads) /
 // Hash cuts a digest short, as git does.
 func Hash(hex string) string { return hex[:min(len(hex), 12)] }
 
-// Signed prints a change in percent.
-func Signed(pct float64) string { return fmt.Sprintf("%+.1f%%", math.Round(10*pct)/10+0) } // adding zero turns −0 into 0
+// SignedPercent prints a change in percent.
+func SignedPercent(pct float64) string { return fmt.Sprintf("%+.1f%%", math.Round(10*pct)/10+0) } // adding zero turns −0 into 0
 
 // Date is the day in UTC, as records store it.
 func Date(t time.Time) string { return t.UTC().Format(time.DateOnly) }

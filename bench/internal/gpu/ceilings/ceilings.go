@@ -26,8 +26,8 @@ const (
 	tries   = 3
 )
 
-// load is a kernel, the elements that it goes round, and the units of work in one operation of a warp.
-type load struct {
+// microbenchmark is a kernel, the elements that it goes round, and the units of work in one operation of a warp.
+type microbenchmark struct {
 	kernel   string
 	elements int64
 	work     float64
@@ -57,10 +57,10 @@ func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock
 	if err := stream.Fill(data, 0x3f5a5a5a, beyondL2/4); err != nil {
 		return c, err
 	}
-	ungated := timer.Ungated()
+	ungated := timer.WhyUngated()
 	m := meter{stream, timer, module, data, int64(d.SMs * d.Limits.WarpsPerSM), &c}
 	const sectorsOfVectors, sectorsOfFloats, warpsPerBlock = 16, 4, 8
-	for _, l := range []load{
+	for _, l := range []microbenchmark{
 		{"reads", beyondL2 / 16, sectorsOfVectors, &c.DRAMSectors}, {"reads", inL2 / 16, sectorsOfVectors, &c.L2Sectors},
 		{"requests", inL2 / 4, occupancy.WarpSize, &c.L2Requests}, {"writes", inL2 / 4, 1 + sectorsOfFloats, &c.L2Packets},
 		{"atomics", inL2 / 4, sectorsOfFloats, &c.AtomicSectors}, {"hottest", 1, 1.0 / warpsPerBlock, &c.HottestAtomics},
@@ -71,8 +71,8 @@ func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock
 		}
 	}
 	// The sweep's own times were gated, so nothing else would keep these from being stored.
-	if timer.Ungated() != ungated {
-		return c, errors.New(timer.Ungated())
+	if timer.WhyUngated() != ungated {
+		return c, errors.New(timer.WhyUngated())
 	}
 	return c, nil
 }
@@ -87,7 +87,7 @@ type meter struct {
 }
 
 // measure lengthens the launch until it is long enough, and keeps the best of a few.
-func (m meter) measure(l load) error {
+func (m meter) measure(l microbenchmark) error {
 	function, err := m.module.Function("ceiling_" + l.kernel)
 	if err != nil {
 		return err

@@ -86,10 +86,10 @@ func (c *Checker) LoadExpected() error {
 	return nil
 }
 
-// KeepTruth follows the reference kernel's launch, if there is one, and keeps its outputs where no file gives them.
-func (c *Checker) KeepTruth() (err error) {
+// KeepReferenceOutputs follows the reference kernel's launch, if there is one, and keeps its outputs where no file gives them.
+func (c *Checker) KeepReferenceOutputs() (err error) {
 	for i, b := range c.buffers {
-		if !c.rules.Fixed(i) {
+		if !c.rules.HasKnownOutput(i) {
 			continue
 		}
 		if b.Expected == nil {

@@ -15,7 +15,7 @@ import (
 // Difference sums up the elements of one output that differ from the kept output's in one way. Indices count lanes.
 type Difference struct {
 	Buffer      int
-	Kind        helpers.Kind
+	Kind        helpers.DifferenceKind
 	Count       int64
 	First, Last int64
 	Got, Kept   float64 // at First
@@ -31,7 +31,7 @@ func (c *Checker) compare(index int, trial *Trial) error {
 	if c.rules.UnitScale {
 		t.Scale = 1
 	}
-	if b.Tolerance == 0 && !b.Scalar.Float() {
+	if b.Tolerance == 0 && !b.Scalar.IsFloat() {
 		t = helpers.EqualBits // a double cannot tell all 64-bit integers apart
 	}
 	found, err := c.compareWithKept(b, t)
@@ -64,7 +64,7 @@ func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.Slot,
 func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (_ helpers.Slot, _ helpers.Tolerance, sumsScale float64, _ error) {
 	// Where sums are taken in another order, most of the values that differ agree by their own size.
 	changed, _, _ := found.Differences(helpers.Changed)
-	reordered := found.Rounded() >= max(1, changed)
+	reordered := found.CountWithinTolerance() >= max(1, changed)
 	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scale: b.Scale, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
 	if !reordered && b.scales == 0 {
 		return found, t, 0, nil

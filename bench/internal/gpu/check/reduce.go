@@ -27,10 +27,10 @@ type Reduced struct {
 func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) {
 	const piece = 1 << 18
 	r.Value = map[workload.Check]float64{workload.Min: math.Inf(1), workload.Max: math.Inf(-1)}[b.Check]
-	poisoned, wide := memory.PoisonIsCertain(b.Buffer.Buffer), b.Scalar.Bytes() == 8
+	poisoned, wide := memory.CanDetectUnwritten(b.Buffer.Buffer), b.Scalar.Bytes() == 8
 	var sizes magnitude.Histogram
 	add := func(data []byte, untouched bool) {
-		switch v := b.Scalar.Value(data); {
+		switch v := b.Scalar.Decode(data); {
 		case poisoned && untouched:
 			r.Unwritten++
 		case b.Check == workload.Min:
@@ -40,7 +40,7 @@ func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) 
 		default:
 			r.Value, r.Scale = r.Value+v, r.Scale+v*v
 			switch {
-			case b.Scalar.Float():
+			case b.Scalar.IsFloat():
 				sizes.Add(v)
 			case wide:
 				r.Whole += binary.LittleEndian.Uint64(data)
@@ -53,7 +53,7 @@ func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) 
 		err = b.EachElement(base, []memory.Span{{Start: start, Length: min(piece, length-start)}}, add)
 	}
 	r.Scale = math.Sqrt(r.Scale)
-	if r.Hidden = sizes.Dwarfed(b.Tolerance * (r.Scale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
+	if r.Hidden = sizes.CountNegligible(b.Tolerance * (r.Scale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
 		r.Hidden = sizes.Count()
 	}
 	return r, err

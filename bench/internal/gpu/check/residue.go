@@ -15,15 +15,15 @@ import (
 // residueRatio is reached by an element that a slight disturbance moves a 16th as far as a full one.
 const residueRatio = slightGain / helpers.FullGain / 16
 
-// allowResidues follows a trial with the measured scales.
-func (c *Checker) allowResidues(l Kernel, compare bool, trial Trial, outputs []*scaleMemory) (Trial, error) {
+// retryWithResidueScales follows a trial with the measured scales.
+func (c *Checker) retryWithResidueScales(l Kernel, compare bool, trial Trial, outputs []*scaleMemory) (Trial, error) {
 	first := trial
 	// In a short sum, some residues stay still by chance. They count too if most of the differences were residues that moved.
 	for stillToo := range 2 {
 		widened := false
 		for _, m := range outputs {
-			left := trial.differing(m.index)
-			if left == 0 || stillToo == 1 && 2*left > first.differing(m.index) {
+			left := trial.differingElements(m.index)
+			if left == 0 || stillToo == 1 && 2*left > first.differingElements(m.index) {
 				continue
 			}
 			scale, err := c.residueScale(m)
@@ -47,7 +47,7 @@ func (c *Checker) allowResidues(l Kernel, compare bool, trial Trial, outputs []*
 	return trial, nil
 }
 
-func (t Trial) differing(buffer int) (count int64) {
+func (t Trial) differingElements(buffer int) (count int64) {
 	for _, d := range t.Differences {
 		if d.Buffer == buffer {
 			count += d.Count
@@ -73,7 +73,7 @@ func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 		if b.Initial != 0 {
 			initial = b.Initial
 		}
-		sizes, err := b.sampleSizes(initial)
+		sizes, err := b.sampleMagnitudes(initial)
 		if err != nil || b.Scalar.Bytes() < 4 {
 			return 0, err
 		}
@@ -81,15 +81,15 @@ func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.Length)/float64(m.Length))))
 		}
 	}
-	outputs, err := m.sampleSizes(m.Live)
+	outputs, err := m.sampleMagnitudes(m.Live)
 	if scales == nil || outputs == nil {
 		return 0, err
 	}
 	return min(slices.Min(scales), slices.Max(outputs)), nil
 }
 
-// sampleSizes leaves out zeros, infinities and NaNs.
-func (b *buffer) sampleSizes(from cuda.Address) (sizes []float64, err error) {
+// sampleMagnitudes leaves out zeros, infinities and NaNs.
+func (b *buffer) sampleMagnitudes(from cuda.Address) (sizes []float64, err error) {
 	e, err := b.Read(from, sampleSpans(b.Length))
 	for _, v := range e.Values {
 		if size := math.Abs(v); size > 0 && size <= math.MaxFloat64 {

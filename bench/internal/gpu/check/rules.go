@@ -15,21 +15,21 @@ type Rules struct {
 	HasReference bool
 }
 
-// Fixed reports whether a buffer's right content is known before any size has run.
-func (r Rules) Fixed(buffer int) bool {
+// HasKnownOutput reports whether a buffer's right content is known before any size has run.
+func (r Rules) HasKnownOutput(buffer int) bool {
 	b := r.Buffers[buffer]
 	return b.Check != workload.Nothing && (b.Expected != nil || r.HasReference)
 }
 
-// HasScales reports whether Retry measures a buffer's scales.
+// HasScales reports whether RetryWithScales measures a buffer's scales.
 func (r Rules) HasScales(buffer int) bool {
 	b := r.Buffers[buffer]
-	return b.Check == workload.Elements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, r.isDisturbed)
+	return b.Check == workload.Elements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, r.isInputToDisturb)
 }
 
-// isDisturbed takes integers only if there are no floats, as with quantised data. Beside floats they are mostly indices.
-func (r Rules) isDisturbed(b workload.Buffer) bool {
+// isInputToDisturb takes integers only if there are no floats, as with quantised data. Beside floats they are mostly indices.
+func (r Rules) isInputToDisturb(b workload.Buffer) bool {
 	return isFloatInput(b) || b.Use == workload.In && !slices.ContainsFunc(r.Buffers, isFloatInput)
 }
 
-func isFloatInput(b workload.Buffer) bool { return b.Use != workload.Out && b.Type.Scalar.Float() }
+func isFloatInput(b workload.Buffer) bool { return b.Use != workload.Out && b.Type.Scalar.IsFloat() }

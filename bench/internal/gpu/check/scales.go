@@ -14,7 +14,7 @@ import (
 // as against their own size. Large values elsewhere in the output must not set that scale. docs/method.md gives the rules.
 
 const (
-	// RetryLaunches is the most launches that Retry makes.
+	// RetryLaunches is the most launches that RetryWithScales makes.
 	RetryLaunches = 2*helpers.Disturbances + 3
 
 	// A slight disturbance is 2^-slightShift of a full one.
@@ -30,10 +30,10 @@ type scaleMemory struct {
 	slight, full cuda.Address // a size word for each element
 }
 
-// Retry follows a Try of the same launch whose differences may be rounding. It measures how far each element moves
+// RetryWithScales follows a Try of the same launch whose differences may be rounding. It measures how far each element moves
 // when the inputs do, and tries again with that as the element's scale. The scales stay if the launch then passes.
 // An IllegalWrite means that the kernel cannot take such inputs, and that the session's memory is no longer to be trusted.
-func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
+func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err error) {
 	var outputs []*scaleMemory
 	inputs := make([]cuda.Address, len(c.buffers)) // copies of those that are only read
 	defer func() {
@@ -47,9 +47,9 @@ func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
 	for i, b := range c.buffers {
 		if c.rules.HasScales(i) && err == nil {
 			outputs = append(outputs, &scaleMemory{buffer: b, index: i})
-			err = c.startMovement(outputs[len(outputs)-1])
+			err = c.allocateScaleMemory(outputs[len(outputs)-1])
 		}
-		if b.Use == workload.In && c.rules.isDisturbed(b.Buffer.Buffer) && err == nil {
+		if b.Use == workload.In && c.rules.isInputToDisturb(b.Buffer.Buffer) && err == nil {
 			inputs[i], err = c.copyOf(b)
 		}
 	}
@@ -74,7 +74,7 @@ func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
 	}
 	swap()
 	if trial, err = c.Try(l, compare); err == nil {
-		trial, err = c.allowResidues(l, compare, trial, outputs)
+		trial, err = c.retryWithResidueScales(l, compare, trial, outputs)
 	}
 	if slices.ContainsFunc(trial.Differences, func(d Difference) bool { return c.rules.HasScales(d.Buffer) }) {
 		swap() // a wrong size's scales say nothing of a right one's
@@ -82,7 +82,7 @@ func (c *Checker) Retry(l Kernel, compare bool) (trial Trial, err error) {
 	return trial, err
 }
 
-func (c *Checker) startMovement(m *scaleMemory) (err error) {
+func (c *Checker) allocateScaleMemory(m *scaleMemory) (err error) {
 	for _, words := range []*cuda.Address{&m.slight, &m.full} {
 		if *words, err = c.set.Allocator.Alloc(helpers.SizeWordBytes * m.Capacity); err != nil {
 			return err
@@ -109,7 +109,7 @@ func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, ou
 	slight := round < helpers.Disturbances
 	err := c.set.Reset(l.Lengths)
 	for i, b := range c.buffers {
-		if !c.rules.isDisturbed(b.Buffer.Buffer) {
+		if !c.rules.isInputToDisturb(b.Buffer.Buffer) {
 			continue
 		}
 		shift := 0
@@ -118,7 +118,7 @@ func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, ou
 		}
 		input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
 		if err == nil {
-			err = c.kernels.Queue(helpers.Disturbance(input, shift, round, i))
+			err = c.kernels.Queue(helpers.DisturbInputCall(input, shift, round, i))
 		}
 	}
 	if err != nil {
@@ -132,7 +132,7 @@ func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, ou
 		}
 		moved := helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}
 		if err == nil {
-			err = c.kernels.Queue(helpers.Movement(moved, gain, limits, scales))
+			err = c.kernels.Queue(helpers.RaiseScalesCall(moved, gain, limits, scales))
 		}
 	}
 	return trial, err

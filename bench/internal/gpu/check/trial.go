@@ -37,7 +37,7 @@ type Survey struct {
 	Checksum           uint64
 }
 
-// Try launches once on fresh outputs. It compares them whole with those that are Fixed and, if asked, with the other kept ones.
+// Try launches once on fresh outputs. It compares them whole with those that are known and, if asked, with the other kept ones.
 func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 	if err := c.set.Reset(l.Lengths); err != nil {
 		return Trial{}, err
@@ -66,8 +66,8 @@ func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 			trial.Reductions = append(trial.Reductions, Reduction{i, got, b.keptValue})
 		}
 		// An element for each block can be compared only at the same block size.
-		sameSetup := compare && l.Setup == c.kept && !c.rules.Fixed(i)
-		if b.Check == workload.Elements && (compare || c.rules.Fixed(i)) || b.Check.Reduces() && sameSetup {
+		sameSetup := compare && l.Setup == c.kept && !c.rules.HasKnownOutput(i)
+		if b.Check == workload.Elements && (compare || c.rules.HasKnownOutput(i)) || b.Check.Reduces() && sameSetup {
 			if err := c.compare(i, &trial); err != nil {
 				return Trial{}, err
 			}
@@ -84,11 +84,11 @@ func (c *Checker) launchOnce(l Kernel) (trial Trial, err error) {
 	return trial, err
 }
 
-// Keep makes the last trial's outputs the ones that later trials are compared with.
-func (c *Checker) Keep() error {
+// KeepOutputs makes the last trial's outputs the ones that later trials are compared with.
+func (c *Checker) KeepOutputs() error {
 	c.kept = c.tried
 	for i, b := range c.buffers {
-		if b.kept == 0 || c.rules.Fixed(i) {
+		if b.kept == 0 || c.rules.HasKnownOutput(i) {
 			continue
 		}
 		if err := c.keep(b); err != nil {
@@ -111,7 +111,7 @@ func (c *Checker) keep(b *buffer) error {
 }
 
 func (c *Checker) survey() ([]Survey, error) {
-	slots, err := c.kernels.Gather(len(c.buffers), func(i int, slot cuda.Address) error {
+	slots, err := c.kernels.QueueAndReadSlots(len(c.buffers), func(i int, slot cuda.Address) error {
 		b := c.buffers[i]
 		if b.Use == workload.In {
 			return nil
@@ -120,7 +120,7 @@ func (c *Checker) survey() ([]Survey, error) {
 	})
 	surveys := make([]Survey, len(slots))
 	for i, words := range slots {
-		surveys[i] = Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Typical: words.Typical(), Checksum: words[4]}
+		surveys[i] = Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Typical: words.TypicalMagnitude(), Checksum: words[4]}
 	}
 	return surveys, err
 }

@@ -83,8 +83,8 @@ func (t *Timer) Begin(readings, flush cuda.Address, flushBytes int64) error {
 	return t.kernels.Stream.Fill(t.highestClock, 0, 1)
 }
 
-// FlushOnly reads no more than this much of the flush memory from now on, which is at most what Begin was given.
-func (t *Timer) FlushOnly(bytes int64) { t.flushBytes = bytes }
+// SetFlushBytes reads no more than this much of the flush memory from now on, which is at most what Begin was given.
+func (t *Timer) SetFlushBytes(bytes int64) { t.flushBytes = bytes }
 
 func (t *Timer) elapsedUS(slot int) (float64, error) {
 	us, err := t.ends[slot].MicrosecondsSince(t.starts[slot])
@@ -92,8 +92,8 @@ func (t *Timer) elapsedUS(slot int) (float64, error) {
 	return max(math.Round(us*1e3), 1) / 1e3, err
 }
 
-// Once runs a launch with no gate and no flush, so its time is rough.
-func (t *Timer) Once(launch func() error) (us float64, err error) {
+// RoughTimeUS runs a launch with no gate and no flush, so its time is rough.
+func (t *Timer) RoughTimeUS(launch func() error) (us float64, err error) {
 	if err := t.queueTimed(0, launch); err != nil {
 		return 0, err
 	}
@@ -121,7 +121,7 @@ func (t *Timer) Time(samples []Sample) (Group, error) {
 		}
 	}
 
-	group := Group{Ungated: t.Ungated()}
+	group := Group{Ungated: t.WhyUngated()}
 	clocks := make([]byte, clockBytes*(len(samples)+1))
 	if err := t.clocks.Read(clocks); err != nil {
 		return Group{}, err
@@ -181,5 +181,5 @@ func (t *Timer) queueClockReading(slot int) error {
 	return t.kernels.Stream.Launch(t.kernels.ReadClock, oneThread, (t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
 }
 
-// Ungated says why the gate has been given up. It is empty while the gate holds.
-func (t *Timer) Ungated() string { return t.gate.offBecause }
+// WhyUngated says why the gate has been given up. It is empty while the gate holds.
+func (t *Timer) WhyUngated() string { return t.gate.offBecause }

@@ -30,7 +30,7 @@ func (t *Timer) Calibrate() (Traits, error) {
 	if t.traits.SamplesPerGate > 0 {
 		return t.traits, nil
 	}
-	defer t.FlushOnly(t.flushBytes)
+	defer t.SetFlushBytes(t.flushBytes)
 	t.flushBytes, t.traits.SamplesPerGate = 0, mostPerGate
 	samples := make([]Sample, MaxGroup)
 	for i := range samples {
@@ -45,7 +45,7 @@ func (t *Timer) Calibrate() (Traits, error) {
 	if err != nil {
 		return Traits{}, err
 	}
-	if t.traits.TickUS = tickOf(group.TimeUS); group.Ungated == "" && placeMatters(group.TimeUS) {
+	if t.traits.TickUS = tickOf(group.TimeUS); group.Ungated == "" && queuePositionAffectsTime(group.TimeUS) {
 		t.traits.SamplesPerGate = 1
 	}
 	return t.traits, nil
@@ -77,8 +77,8 @@ func tickOf(timesUS []float64) float64 {
 	return float64(max(tick, common)) / 1e3
 }
 
-// placeMatters takes the same work twice behind each gate, and reports whether its place clearly changes its time.
-func placeMatters(timesUS []float64) bool {
+// queuePositionAffectsTime takes the same work twice behind each gate, and reports whether its place clearly changes its time.
+func queuePositionAffectsTime(timesUS []float64) bool {
 	var differences []float64
 	for pair := range slices.Chunk(timesUS, mostPerGate) {
 		differences = append(differences, pair[1]-pair[0])

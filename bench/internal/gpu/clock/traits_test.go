@@ -51,8 +51,8 @@ func TestASpinThatIsHeldUpIsNoTick(t *testing.T) {
 func TestOnlyAClearEffectOfThePlaceCounts(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		assert.False(t, placeMatters(readings(random, 0.032, 0.05, 0)))
-		assert.True(t, placeMatters(readings(random, 0.032, 0.5, 0)))
-		assert.True(t, placeMatters(readings(random, 1.024, 1, 0)))
+		assert.False(t, queuePositionAffectsTime(readings(random, 0.032, 0.05, 0)))
+		assert.True(t, queuePositionAffectsTime(readings(random, 0.032, 0.5, 0)))
+		assert.True(t, queuePositionAffectsTime(readings(random, 1.024, 1, 0)))
 	}
 }

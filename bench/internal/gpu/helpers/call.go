@@ -42,7 +42,7 @@ func Report(r Reporter, call Call) (Slot, error) {
 
 // Report makes Kernels a Reporter.
 func (k *Kernels) Report(calls ...Call) ([]Slot, error) {
-	return k.Gather(len(calls), func(i int, slot cuda.Address) error { return k.queue(calls[i], slot) })
+	return k.QueueAndReadSlots(len(calls), func(i int, slot cuda.Address) error { return k.queue(calls[i], slot) })
 }
 
 // Queue is for a Call that reports nothing.

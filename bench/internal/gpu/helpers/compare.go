@@ -7,14 +7,14 @@ import (
 	"github.com/blocksweep/blocksweep/internal/element"
 )
 
-// Kind is a way in which an element differs from the kept one. compare, in helpers.cu, has the same order.
-type Kind int
+// DifferenceKind is a way in which an element differs from the kept one. compare, in helpers.cu, has the same order.
+type DifferenceKind int
 
 // The kinds.
 const (
-	Unwritten Kind = iota // the trial left it alone
-	Extra                 // only the trial wrote it
-	Changed               // both wrote it
+	Unwritten DifferenceKind = iota // the trial left it alone
+	Extra                           // only the trial wrote it
+	Changed                         // both wrote it
 	Kinds
 )
 
@@ -41,14 +41,14 @@ type Arrays struct {
 // Poison fills an out buffer before a trial. For floats of every width it is a NaN that arithmetic on good values never yields.
 func Poison(scalar element.Scalar) uint64 {
 	pattern := uint64(0xa5a5a5a5a5a5a5a5)
-	if scalar.Float() {
+	if scalar.IsFloat() {
 		pattern = 0x7ff57ff57ff57ff5
 	}
 	return pattern >> (64 - 8*scalar.Bytes())
 }
 
-// Comparison reports the differences.
-func Comparison(a Arrays, t Tolerance) Call {
+// CompareCall reports the differences.
+func CompareCall(a Arrays, t Tolerance) Call {
 	return Call{"compare", a.Length, []cuda.Arg{
 		a.Got.Arg(), a.Kept.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
 		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(Poison(a.Scalar)),
@@ -58,14 +58,14 @@ func Comparison(a Arrays, t Tolerance) Call {
 
 // QueueCompare reports into a Slot.
 func (k *Kernels) QueueCompare(a Arrays, t Tolerance, slot cuda.Address) error {
-	return k.queue(Comparison(a, t), slot)
+	return k.queue(CompareCall(a, t), slot)
 }
 
 // Compare is QueueCompare, and waits for the report.
-func (k *Kernels) Compare(a Arrays, t Tolerance) (Slot, error) { return Report(k, Comparison(a, t)) }
+func (k *Kernels) Compare(a Arrays, t Tolerance) (Slot, error) { return Report(k, CompareCall(a, t)) }
 
 // Differences returns how many elements differ in one way, and the first and the last of them.
-func (s Slot) Differences(kind Kind) (count, first, last int64) {
+func (s Slot) Differences(kind DifferenceKind) (count, first, last int64) {
 	words := s[3*kind:]
 	return int64(words[0]), int64(^words[1]), int64(words[2])
 }
@@ -73,8 +73,8 @@ func (s Slot) Differences(kind Kind) (count, first, last int64) {
 // Differing counts the elements that differ in any way.
 func (s Slot) Differing() int64 { return int64(s[3*Unwritten] + s[3*Extra] + s[3*Changed]) }
 
-// Rounded counts the elements that are not equal, but within the tolerance.
-func (s Slot) Rounded() int64 { return int64(s[3*Kinds]) }
+// CountWithinTolerance counts the elements that are not equal, but within the tolerance.
+func (s Slot) CountWithinTolerance() int64 { return int64(s[3*Kinds]) }
 
 // Survey describes the elements of Got that were written, or with ofChange how much they differ from Before.
 func Survey(a Arrays, ofChange bool) Call {
@@ -93,8 +93,8 @@ func (k *Kernels) QueueSurvey(a Arrays, slot cuda.Address) error {
 	return k.queue(Survey(a, false), slot)
 }
 
-// Typical is, for a survey, about the geometric mean of the sizes that are finite and not zero. It is 0 if there are none.
-func (s Slot) Typical() float64 {
+// TypicalMagnitude is, for a survey, about the geometric mean of the sizes that are finite and not zero. It is 0 if there are none.
+func (s Slot) TypicalMagnitude() float64 {
 	const dropped = 32 + 4 // of a double's bits, by survey in helpers.cu
 	return math.Float64frombits(s[3] / max(s[2], 1) << dropped)
 }

@@ -6,21 +6,21 @@ import (
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 )
 
-// Slot is what one launch of a helper reports: for compare, three words of each Kind and one more.
+// Slot is what one launch of a helper reports: for compare, three words of each DifferenceKind and one more.
 type Slot [3*Kinds + 1]uint64
 
 const (
 	slotBytes   = 8 * len(Slot{})
 	reportSlots = 256
-	// ReportBytes is the size of the memory that Begin takes.
+	// ReportBytes is the size of the memory that SetReportMemory takes.
 	ReportBytes = int64(reportSlots * slotBytes)
 )
 
-// Begin gives the helpers memory to report in, for one sweep.
-func (k *Kernels) Begin(report cuda.Address) { k.report = report }
+// SetReportMemory gives the helpers memory to report in, for one sweep.
+func (k *Kernels) SetReportMemory(report cuda.Address) { k.report = report }
 
-// Gather gives each of n helpers a slot of zeros, and reads many at once.
-func (k *Kernels) Gather(n int, queue func(i int, slot cuda.Address) error) (slots []Slot, err error) {
+// QueueAndReadSlots gives each of n helpers a slot of zeros, and reads many at once.
+func (k *Kernels) QueueAndReadSlots(n int, queue func(i int, slot cuda.Address) error) (slots []Slot, err error) {
 	slots = make([]Slot, n)
 	for first := 0; first < n; first += reportSlots {
 		part := slots[first:min(first+reportSlots, n)]

@@ -43,20 +43,22 @@ func (b *Buffer) poison() []byte {
 	return binary.LittleEndian.AppendUint64(nil, helpers.Poison(b.Scalar))[:b.Scalar.Bytes()]
 }
 
-// PoisonIsCertain reports whether an untouched element was surely not written. In a narrow integer the poison
+// CanDetectUnwritten reports whether an untouched element was surely not written. In a narrow integer the poison
 // is a value like any other, and so is an in-out buffer's first content.
-func PoisonIsCertain(b workload.Buffer) bool {
-	return b.Use == workload.Out && (b.Type.Scalar.Float() || b.Type.Scalar.Bytes() >= 4)
+func CanDetectUnwritten(b workload.Buffer) bool {
+	return b.Use == workload.Out && (b.Type.Scalar.IsFloat() || b.Type.Scalar.Bytes() >= 4)
 }
 
-func (b *Buffer) span(first, last int64) string {
+func (b *Buffer) elementRangeName(first, last int64) string {
 	if first == last {
 		return ElementName(b.Buffer, first)
 	}
 	return ElementName(b.Buffer, first) + " to " + ElementName(b.Buffer, last)
 }
 
-func (b *Buffer) extent() string { return fmt.Sprintf("its %d elements", b.Length/int64(b.Type.Lanes)) }
+func (b *Buffer) lengthText() string {
+	return fmt.Sprintf("its %d elements", b.Length/int64(b.Type.Lanes))
+}
 
 // ElementName spells an index that counts lanes: y[5], or y[1][2] in a buffer of vectors.
 func ElementName(b workload.Buffer, index int64) string {

@@ -56,8 +56,8 @@ func (s *Set) NewCopies(ranges []Range, count int) (*Copies, error) {
 	return c, c.QueueFill(true)
 }
 
-// NewFencedCopy makes one copy of the ranges, each of which ends just before addresses that are not mapped. It stays until the process ends.
-func (s *Set) NewFencedCopy(device cuda.Device, ranges []Range) (*Copies, error) {
+// NewCopyWithGuardPages makes one copy of the ranges, each of which ends just before addresses that are not mapped. It stays until the process ends.
+func (s *Set) NewCopyWithGuardPages(device cuda.Device, ranges []Range) (*Copies, error) {
 	const page, widestAccess = 2 << 20, 16
 	c := &Copies{Count: 1, stream: s.kernels.Stream, ranges: ranges}
 	for _, r := range ranges {

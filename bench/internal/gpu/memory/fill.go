@@ -11,7 +11,7 @@ import (
 // Fill gives the buffers the content that needs none of the user's kernels.
 func (s *Set) Fill() error {
 	for _, b := range s.Buffers {
-		err := s.makeGuard(b)
+		err := s.fillGuardPattern(b)
 		switch kind := b.Fill.Kind; {
 		case err != nil:
 		case kind == workload.FromFile:
@@ -29,7 +29,7 @@ func (s *Set) Fill() error {
 }
 
 func (s *Set) fill(b *Buffer, to cuda.Address, length int64, f workload.Fill) error {
-	return s.kernels.Queue(helpers.Filling(to, b.Scalar, length, f))
+	return s.kernels.Queue(helpers.FillCall(to, b.Scalar, length, f))
 }
 
 // Upload copies a file of the buffer's elements.

@@ -29,16 +29,16 @@ func guardBytes(bufferBytes int64) int64 {
 	return min((bufferBytes/32+page-1)/page*page, most)
 }
 
-// makeGuard chooses ordinary values that differ from buffer to buffer. With one pattern for all, a copy from
+// fillGuardPattern chooses ordinary values that differ from buffer to buffer. With one pattern for all, a copy from
 // one guard zone into another would not show; with NaNs an update in place would not, and with one sign, nor would a clamp.
-func (s *Set) makeGuard(b *Buffer) error {
+func (s *Set) fillGuardPattern(b *Buffer) error {
 	if b.guardLength == 0 {
 		return nil
 	}
 	f := workload.Fill{Kind: workload.Indices, A: 1, B: 100}
 	if b.Fill.Kind == workload.Indices {
 		f = b.Fill // a stray read then finds an index that is safe to follow
-	} else if b.Scalar.Float() {
+	} else if b.Scalar.IsFloat() {
 		f = workload.Fill{Kind: workload.Uniform, A: -16, B: 16}
 	} else if least, _ := b.Scalar.Limits(); least < 0 && b.Use != workload.In {
 		f.A = -100
@@ -80,7 +80,7 @@ func (s *Set) queueChecksum(b *Buffer, slot cuda.Address) error {
 }
 
 func (s *Set) noteChecksums() error {
-	slots, err := s.kernels.Gather(len(s.Buffers), func(i int, slot cuda.Address) error { return s.queueChecksum(s.Buffers[i], slot) })
+	slots, err := s.kernels.QueueAndReadSlots(len(s.Buffers), func(i int, slot cuda.Address) error { return s.queueChecksum(s.Buffers[i], slot) })
 	for i, slot := range slots {
 		s.Buffers[i].checksum = uint32(slot[0])
 	}
@@ -89,7 +89,7 @@ func (s *Set) noteChecksums() error {
 
 // FindIllegalWrite looks at every guard zone and every input. It returns the first write that it finds, or nil.
 func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
-	slots, err := s.kernels.Gather(slotsPerBuffer*len(s.Buffers), func(n int, slot cuda.Address) error {
+	slots, err := s.kernels.QueueAndReadSlots(slotsPerBuffer*len(s.Buffers), func(n int, slot cuda.Address) error {
 		b, part := s.Buffers[n/slotsPerBuffer], n%slotsPerBuffer
 		if part == checksumSlot {
 			return s.queueChecksum(b, slot)
@@ -109,11 +109,11 @@ func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
 		own := slots[i*slotsPerBuffer:]
 		if count, first, last := own[zoneSlots+1].Differences(helpers.Extra); count > 0 {
 			far = far || last >= b.guardLength/2
-			outside = append(outside, IllegalWrite{PastEnd: true, Text: fmt.Sprintf("wrote %s, past the end of %s", b.span(b.Length+first, b.Length+last), b.extent())})
+			outside = append(outside, IllegalWrite{PastEnd: true, Text: fmt.Sprintf("wrote %s, past the end of %s", b.elementRangeName(b.Length+first, b.Length+last), b.lengthText())})
 		}
 		if count, first, last := own[zoneSlots].Differences(helpers.Extra); count > 0 {
 			far = far || first < b.guardLength/2
-			outside = append(outside, IllegalWrite{Text: fmt.Sprintf("wrote %s, before the start of the buffer", b.span(first-b.guardLength, last-b.guardLength))})
+			outside = append(outside, IllegalWrite{Text: fmt.Sprintf("wrote %s, before the start of the buffer", b.elementRangeName(first-b.guardLength, last-b.guardLength))})
 		}
 		if b.Use == workload.In && uint32(own[checksumSlot][0]) != b.checksum {
 			inside = append(inside, IllegalWrite{Text: fmt.Sprintf("changed the input %s; if it is meant to, give it `use: in-out`", b.Name)})

@@ -23,7 +23,7 @@ func (b *Buffer) Read(base cuda.Address, spans []Span) (Elements, error) {
 	total := totalLength(spans)
 	e := Elements{Values: make([]float64, 0, total), Untouched: make([]bool, 0, total)}
 	err := b.EachElement(base, spans, func(data []byte, untouched bool) {
-		e.Values, e.Untouched = append(e.Values, b.Scalar.Value(data)), append(e.Untouched, untouched)
+		e.Values, e.Untouched = append(e.Values, b.Scalar.Decode(data)), append(e.Untouched, untouched)
 	})
 	return e, err
 }

@@ -89,7 +89,7 @@ type ChangedVariable struct {
 // NoteChanged returns those that the last launch changed.
 func (vs *Variables) NoteChanged() (changed []ChangedVariable, err error) {
 	kernels := vs.set.kernels
-	slots, err := kernels.Gather(len(vs.list), func(i int, slot cuda.Address) error {
+	slots, err := kernels.QueueAndReadSlots(len(vs.list), func(i int, slot cuda.Address) error {
 		v := vs.list[i]
 		return kernels.QueueSurvey(helpers.Arrays{Got: v.address, Before: v.saved, Scalar: element.U8, Length: v.bytes}, slot)
 	})

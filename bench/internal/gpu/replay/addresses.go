@@ -26,8 +26,8 @@ func spanOf(r workload.Region) Span {
 	return Span{cuda.Address(r.Address), cuda.Address(r.Address) + cuda.Address(r.Bytes)}
 }
 
-// covering widens each allocation, and joins those that then overlap.
-func covering(s *workload.Snapshot, widen func(Span) Span) (spans []Span) {
+// mergedAllocationSpans widens each allocation, and joins those that then overlap.
+func mergedAllocationSpans(s *workload.Snapshot, widen func(Span) Span) (spans []Span) {
 	for _, r := range s.Regions {
 		if r.Symbol != "" {
 			continue
@@ -43,12 +43,12 @@ func covering(s *workload.Snapshot, widen func(Span) Span) (spans []Span) {
 
 // Reservations are the addresses that a process needs for a snapshot.
 func Reservations(s *workload.Snapshot) []Span {
-	return covering(s, func(a Span) Span { return a.roundedOut(reservationBytes) })
+	return mergedAllocationSpans(s, func(a Span) Span { return a.roundedOut(reservationBytes) })
 }
 
-// mapped has a page to spare around each allocation, so that a stray write is more often seen than fatal.
-func mapped(s *workload.Snapshot) []Span {
-	return covering(s, func(a Span) Span {
+// spansToMap has a page to spare around each allocation, so that a stray write is more often seen than fatal.
+func spansToMap(s *workload.Snapshot) []Span {
+	return mergedAllocationSpans(s, func(a Span) Span {
 		reserved, pages := a.roundedOut(reservationBytes), a.roundedOut(pageBytes)
 		return Span{max(reserved.Start, pages.Start-pageBytes), min(reserved.End, pages.End+pageBytes)}
 	})

@@ -44,7 +44,7 @@ func (m *Memory) Calibrate(own Kernel, known Rules, upset func() error) (c Calib
 				continue
 			}
 			c.Result = results.ReplayEquivalent
-			if differences[i], err = m.allow(&c, i, digests[i], varies[i]); err != nil {
+			if differences[i], err = m.learnSlack(&c, i, digests[i], varies[i]); err != nil {
 				return c, err
 			}
 			if varies[i] && differences[i] != "" {
@@ -59,10 +59,10 @@ func (m *Memory) Calibrate(own Kernel, known Rules, upset func() error) (c Calib
 	return c, nil
 }
 
-// allow gives a piece the least slack under which it is right.
-func (m *Memory) allow(c *Calibration, i int, got helpers.Digest, varies bool) (difference string, err error) {
-	memory := m.pieces[i].after(got, m.pieces[i].own)
-	slack, difference, err := memory.Allow(m.kernels, c.Rules.Slack[i], varies)
+// learnSlack gives a piece the least slack under which it is right.
+func (m *Memory) learnSlack(c *Calibration, i int, got helpers.Digest, varies bool) (difference string, err error) {
+	memory := m.pieces[i].forComparison(got, m.pieces[i].own)
+	slack, difference, err := memory.LeastSlackNeeded(m.kernels, c.Rules.Slack[i], varies)
 	if difference == "" && slack != (agree.Slack{}) {
 		c.Rules.Slack[i] = slack
 	}

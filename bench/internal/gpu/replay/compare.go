@@ -46,7 +46,7 @@ func (m *Memory) try(in input, l Kernel, rules Rules) (trial Trial, err error) {
 		return trial, err
 	}
 	for i, p := range m.pieces {
-		memory := p.after(digests[i], *in.contentsOf(p))
+		memory := p.forComparison(digests[i], *in.contentsOf(p))
 		if trial.Difference, err = memory.Difference(m.kernels, rules.Slack[i]); err != nil {
 			return trial, err
 		}
@@ -59,8 +59,8 @@ func (m *Memory) try(in input, l Kernel, rules Rules) (trial Trial, err error) {
 	return trial, nil
 }
 
-// after is the piece as a launch has left it.
-func (p *piece) after(got helpers.Digest, right contents) agree.Memory {
+// forComparison is the piece as a launch has left it.
+func (p *piece) forComparison(got helpers.Digest, right contents) agree.Memory {
 	return agree.Memory{
 		Name: p.name, Bytes: p.live.bytes(), Float: p.Float, Scales: right.scales,
 		Before: right.before, Right: right.after, Got: agree.Content{At: p.live.Start, Digest: got},

@@ -49,10 +49,10 @@ func (c contents) written() bool { return c.before.Digest != c.after.Digest }
 func New(s *workload.Snapshot, arguments [][]byte, kernels *helpers.Kernels, allocator *memory.Allocator) *Memory {
 	m := &Memory{snapshot: s, kernels: kernels, allocator: allocator}
 	for _, r := range s.Regions {
-		m.pieces = append(m.pieces, &piece{Region: r, name: agree.Name(r, arguments), live: spanOf(r).roundedOut(8), stale: true})
+		m.pieces = append(m.pieces, &piece{Region: r, name: agree.RegionName(r, arguments), live: spanOf(r).roundedOut(8), stale: true})
 	}
 	allocations := slices.DeleteFunc(slices.Clone(m.pieces), func(p *piece) bool { return p.Symbol != "" })
-	for _, span := range mapped(s) {
+	for _, span := range spansToMap(s) {
 		for ; len(allocations) > 0 && allocations[0].live.Start < span.End; allocations = allocations[1:] {
 			m.addGap(Span{span.Start, allocations[0].live.Start})
 			span.Start = allocations[0].live.End
@@ -80,7 +80,7 @@ func (m *Memory) NeededBytes() (total int64) {
 
 // Load maps the allocations, whose addresses have been reserved, and reads the files.
 func (m *Memory) Load(device cuda.Device) error {
-	for _, span := range mapped(m.snapshot) {
+	for _, span := range spansToMap(m.snapshot) {
 		if err := device.Map(span.Start, span.bytes()); err != nil {
 			return err
 		}

@@ -2,12 +2,12 @@ package replay
 
 import "github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 
-// TryByOwnScales is Try, but lets no value pass by its neighbours' size alone.
-func (m *Memory) TryByOwnScales(l, own Kernel, rules Rules) (Trial, error) {
-	return m.tryByOwnScales(m.ownInput(), l, own, rules)
+// TryWithElementScales is Try, but lets no value pass by its neighbours' size alone.
+func (m *Memory) TryWithElementScales(l, own Kernel, rules Rules) (Trial, error) {
+	return m.tryWithElementScales(m.ownInput(), l, own, rules)
 }
 
-func (m *Memory) tryByOwnScales(in input, l, own Kernel, rules Rules) (Trial, error) {
+func (m *Memory) tryWithElementScales(in input, l, own Kernel, rules Rules) (Trial, error) {
 	trial, err := m.try(in, l, rules)
 	if err != nil || trial.Difference != "" {
 		return trial, err
@@ -15,14 +15,14 @@ func (m *Memory) tryByOwnScales(in input, l, own Kernel, rules Rules) (Trial, er
 	all, needsScales := make([]agree.Memory, len(m.pieces)), false
 	for i, p := range m.pieces {
 		right := in.contentsOf(p)
-		needsOwn, err := p.after(p.last, *right).NeedsScales(m.kernels, rules.Slack[i])
+		needsOwn, err := p.forComparison(p.last, *right).NeedsScales(m.kernels, rules.Slack[i])
 		if err == nil && needsOwn {
-			right.scales, err = m.allocator.Alloc(p.after(p.last, *right).ScaleBytes())
+			right.scales, err = m.allocator.Alloc(p.forComparison(p.last, *right).ScaleBytes())
 		}
 		if err != nil {
 			return Trial{}, err
 		}
-		all[i], needsScales = p.after(p.last, *right), needsScales || needsOwn
+		all[i], needsScales = p.forComparison(p.last, *right), needsScales || needsOwn
 	}
 	if !needsScales {
 		return trial, nil

@@ -52,7 +52,7 @@ type Scrambler struct {
 
 func (m *Scrambler) scramble(level Level) (err error) {
 	low, high := cuda.Address(1), cuda.Address(0)
-	if spans := mapped(m.snapshot); spans != nil {
+	if spans := spansToMap(m.snapshot); spans != nil {
 		low, high = spans[0].Start, spans[len(spans)-1].End
 	}
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
@@ -97,16 +97,16 @@ func (m *Scrambler) WritesOutside(l Kernel) (bool, error) {
 	return false, err
 }
 
-// MakeSecond keeps what the program's own size makes of the second input. It returns how many 32-bit words that changes, or 0 if it
+// MakeSecondInput keeps what the program's own size makes of the second input. It returns how many 32-bit words that changes, or 0 if it
 // cannot be held against other sizes: it must come out the same again, and with the same arguments write wherever the program's launch did.
-func (m *Scrambler) MakeSecond(own Kernel, rules Rules) (written int64, err error) {
+func (m *Scrambler) MakeSecondInput(own Kernel, rules Rules) (written int64, err error) {
 	m.held = Input{}
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
 		err = cmp.Or(m.allocator.Free(p.second.before.At), m.allocator.Free(p.second.after.At), m.allocator.Free(p.second.scales))
 		if p.second = (contents{before: agree.Content{Digest: befores[i]}, after: agree.Content{Digest: afters[i]}}); p.second.written() && err == nil {
-			p.second.after.At, err = m.keep(p)
+			p.second.after.At, err = m.copyOfPiece(p)
 		}
 	}
 	if err == nil {
@@ -114,7 +114,7 @@ func (m *Scrambler) MakeSecond(own Kernel, rules Rules) (written int64, err erro
 	}
 	for _, p := range m.pieces {
 		if p.stale = true; p.second.written() && err == nil {
-			p.second.before.At, err = m.keep(p)
+			p.second.before.At, err = m.copyOfPiece(p)
 		}
 		if p.second.written() && !p.gap && err == nil {
 			var changes helpers.Slot
@@ -126,13 +126,13 @@ func (m *Scrambler) MakeSecond(own Kernel, rules Rules) (written int64, err erro
 		return 0, err
 	}
 	m.held = rules.Input
-	if trial, err := m.TrySecond(own, own, rules); err != nil || trial.Difference != "" {
+	if trial, err := m.TryOnSecondInput(own, own, rules); err != nil || trial.Difference != "" {
 		return 0, err
 	}
 	return written, nil
 }
 
-func (m *Scrambler) keep(p *piece) (cuda.Address, error) {
+func (m *Scrambler) copyOfPiece(p *piece) (cuda.Address, error) {
 	at, err := m.allocator.Alloc(p.live.bytes())
 	if err != nil {
 		return 0, err
@@ -140,13 +140,13 @@ func (m *Scrambler) keep(p *piece) (cuda.Address, error) {
 	return at, m.copy(p, at, p.live.Start)
 }
 
-// TrySecond is TryByOwnScales on the second input, which a new worker first makes again.
-func (m *Scrambler) TrySecond(l, own Kernel, rules Rules) (Trial, error) {
+// TryOnSecondInput is TryWithElementScales on the second input, which a new worker first makes again.
+func (m *Scrambler) TryOnSecondInput(l, own Kernel, rules Rules) (Trial, error) {
 	if m.held != rules.Input {
-		if written, err := m.MakeSecond(own, rules); err != nil || written == 0 {
+		if written, err := m.MakeSecondInput(own, rules); err != nil || written == 0 {
 			return Trial{Difference: "cannot be compared, since the program's own size varies"}, err
 		}
 	}
 	second := input{func() error { return m.scramble(rules.Level) }, func(p *piece) *contents { return &p.second }}
-	return m.tryByOwnScales(second, l, own, rules)
+	return m.tryWithElementScales(second, l, own, rules)
 }

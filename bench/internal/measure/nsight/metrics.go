@@ -22,7 +22,7 @@ const (
 	l2Sectors           = "lts__t_sectors_srcunit_tex.sum"
 )
 
-func each(format string, names ...string) (metrics []string) {
+func metricNames(format string, names ...string) (metrics []string) {
 	for _, name := range names {
 		metrics = append(metrics, fmt.Sprintf(format, name))
 	}
@@ -30,20 +30,20 @@ func each(format string, names ...string) (metrics []string) {
 }
 
 var (
-	arithmetic = each("sm__%s"+ofPeak,
+	arithmetic = metricNames("sm__%s"+ofPeak,
 		"issue_active", "pipe_alu_cycles_active", "pipe_fma_cycles_active", "pipe_fp64_cycles_active", "inst_executed_pipe_xu", "pipe_tensor_cycles_active")
-	sectors   = each("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", "ld", "st", "atom", "red")
-	dramMoves = each("dram__sectors_%s.sum", "read", "write")
+	sectors   = metricNames("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", "ld", "st", "atom", "red")
+	dramMoves = metricNames("dram__sectors_%s.sum", "read", "write")
 	// From compute capability 12.0 on they have these names.
-	newerDRAMMoves = each("dram__sectors_op_%s.sum", "read", "write")
+	newerDRAMMoves = metricNames("dram__sectors_op_%s.sum", "read", "write")
 	// Orin and Thor count in the memory controller that the GPU shares with the CPU.
-	controller = each("mcc__dram_throughput_op_%s"+ofPeak, "read", "write")
+	controller = metricNames("mcc__dram_throughput_op_%s"+ofPeak, "read", "write")
 	// With "selected", which is no stall, these make up a warp's time.
 	reasons = []string{
 		"barrier", "branch_resolving", "dispatch_stall", "drain", "gmma", "imc_miss", "lg_throttle", "long_scoreboard", "math_pipe_throttle",
 		"membar", "mio_throttle", "misc", "no_instruction", "not_selected", "selected", "short_scoreboard", "sleeping", "tex_throttle", "wait",
 	}
-	stalls = each("smsp__warps_issue_stalled_%s.sum", reasons...)
+	stalls = metricNames("smsp__warps_issue_stalled_%s.sum", reasons...)
 )
 
 // metricsFor returns those that a GPU has, as `ncu --query-metrics --chips` lists them. Asking for another can fail the whole run.

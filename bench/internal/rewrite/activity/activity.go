@@ -20,7 +20,7 @@ type timeline struct {
 // Activity sums up the records of one launch.
 func (s Sampling) Activity(records *Records, warpsPerSM int) (results.Activity, error) {
 	blocks := s.blocks(records)
-	sms := s.replay(blocks)
+	sms := s.reconstructTimelines(blocks)
 	var busy, refilling float64 // cycles, over all SMs
 	for _, sm := range sms {
 		busy, refilling = busy+float64(sm.end-sm.first), refilling+float64(sm.lastStart-sm.first)
@@ -53,10 +53,10 @@ func (s Sampling) Activity(records *Records, warpsPerSM int) (results.Activity, 
 	return activity, nil
 }
 
-// replay finds each SM's timeline, and moves back the start of blocks that must have been resident earlier.
+// reconstructTimelines finds each SM's timeline, and moves back the start of blocks that must have been resident earlier.
 // Busy warps can keep a new block from its first instruction for tens of thousands of cycles.
 // Where blocks were left out, the turns cannot be followed, and the mean of those waits is used.
-func (s Sampling) replay(blocks []block) map[uint32]*timeline {
+func (s Sampling) reconstructTimelines(blocks []block) map[uint32]*timeline {
 	sms := map[uint32]*timeline{}
 	var hidden, refills int64
 	for i := range blocks {

@@ -37,7 +37,7 @@ end:	add.u32 x, x, 1;
 }`
 
 func TestEveryWayOutIsStamped(t *testing.T) {
-	text, err := Probe(awkward, "k")
+	text, err := InstrumentPTX(awkward, "k")
 	require.NoError(t, err)
 	m, exitStamps := ptx.Parse(text), map[string]int{}
 	for _, f := range m.Functions {
@@ -51,7 +51,7 @@ func TestEveryWayOutIsStamped(t *testing.T) {
 	assert.Contains(t, text, "@%q bra $sweep_stamped")
 	assert.Equal(t, 2, strings.Count(text, "membar.cta"))
 
-	_, err = Probe(awkward, "returns")
+	_, err = InstrumentPTX(awkward, "returns")
 	assert.ErrorContains(t, err, `no kernel "returns"`)
 }
 
@@ -76,7 +76,7 @@ func TestTheCopiesCompile(t *testing.T) {
 			}
 			text, err := rewrite.CapRegisters(source, f.Name, 32)
 			require.NoError(t, err)
-			text, err = Probe(text, f.Name)
+			text, err = InstrumentPTX(text, f.Name)
 			require.NoError(t, err)
 			if source == awkward {
 				text = InGlobalMemory(text) + "\n.visible .const .b8 full[65536];"

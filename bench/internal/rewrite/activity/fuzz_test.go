@@ -17,7 +17,7 @@ func FuzzRewrite(f *testing.F) {
 			if capped, err := rewrite.CapRegisters(string(text), function.Name, 32); err == nil {
 				assert.Contains(t, capped, ".maxnreg 32")
 			}
-			if probe, err := Probe(string(text), function.Name); err == nil {
+			if probe, err := InstrumentPTX(string(text), function.Name); err == nil {
 				assert.Contains(t, probe, declaration+Variable)
 			}
 		}

@@ -40,8 +40,8 @@ const (
 //go:embed stamp.ptx
 var stampPTX string
 
-// Probe returns the PTX with one kernel's warps recording the clock at their entry and at every exit.
-func Probe(text, entry string) (string, error) {
+// InstrumentPTX returns the PTX with one kernel's warps recording the clock at their entry and at every exit.
+func InstrumentPTX(text, entry string) (string, error) {
 	c, err := rewrite.NewCopy(text, entry, 0)
 	if err != nil {
 		return "", err
@@ -49,7 +49,7 @@ func Probe(text, entry string) (string, error) {
 	start := prologue
 	for _, f := range c.Kept {
 		// A device function cannot see the kernel's registers, so where one may end the thread, the entry is stored at once.
-		if !f.Kernel && ptx.Uses([]*ptx.Function{f}, "exit") {
+		if !f.Kernel && ptx.HasInstruction([]*ptx.Function{f}, "exit") {
 			start = prologue + timestampCode(entryPart, "")
 			stampExits(c, f, exitPart, "exit")
 		}
@@ -62,7 +62,7 @@ func Probe(text, entry string) (string, error) {
 		}
 	}
 	c.Insert(c.Kernel.Body.End, timestampCode(wholeRecord, "")) // for a body that ends without ret
-	return c.Assemble(fmt.Sprintf("\n%s%s[%d];", declaration, Variable, samplingBytes), false)
+	return c.EditedPTXWith(fmt.Sprintf("\n%s%s[%d];", declaration, Variable, samplingBytes), false)
 }
 
 // InGlobalMemory moves a probe's Variable out of constant memory, for a kernel that has filled it. That is a little slower.
@@ -75,7 +75,7 @@ func InGlobalMemory(probe string) string {
 // leave early would wait for the rest of their warp, which may be waiting at a barrier for them to be gone.
 func stampExits(c *rewrite.Copy, f *ptx.Function, part *strings.Replacer, ends ...string) {
 	for _, in := range f.Code().Instructions {
-		end := destination(f.Code(), in)
+		end := finalBranchTarget(f.Code(), in)
 		if !end.Is(ends...) {
 			continue
 		}
@@ -86,8 +86,8 @@ func stampExits(c *rewrite.Copy, f *ptx.Function, part *strings.Replacer, ends .
 	}
 }
 
-// destination follows a branch, and any branches that it leads to, for as long as the way is certain.
-func destination(code ptx.Code, in *ptx.Instruction) *ptx.Instruction {
+// finalBranchTarget follows a branch, and any branches that it leads to, for as long as the way is certain.
+func finalBranchTarget(code ptx.Code, in *ptx.Instruction) *ptx.Instruction {
 	for range code.Labels { // a longer way is a loop
 		targets := code.Labels[in.Operand(0).Text]
 		if !in.Is("bra") || len(targets) != 1 || targets[0] == len(code.Instructions) || code.Instructions[targets[0]].Guard != "" {

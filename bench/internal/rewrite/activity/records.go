@@ -52,8 +52,8 @@ func MostBytes(residentWarps int) int64 {
 	return int64((firstWaves+1)*residentWarps+middleWarps) * recordBytes
 }
 
-// Constant returns the content of Variable for records at this device address.
-func (s Sampling) Constant(records uint64) []byte {
+// EncodeVariable returns the content of Variable for records at this device address.
+func (s Sampling) EncodeVariable(records uint64) []byte {
 	data := binary.LittleEndian.AppendUint64(nil, records)
 	for _, word := range []int64{s.edge, s.middle, int64(s.shift), 1<<s.shift - 1, s.unrecorded(), int64(s.warpsPerBlock)} {
 		data = binary.LittleEndian.AppendUint32(data, uint32(word))

@@ -32,8 +32,8 @@ const (
 	AnyArray
 )
 
-// Check returns the copy of a kernel, held to some registers. It fails for code whose accesses it cannot all see.
-func Check(text, entry string, registers int, scope Scope) (*Copy, error) {
+// NewCheckedCopy returns the copy of a kernel, held to some registers. It fails for code whose accesses it cannot all see.
+func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, error) {
 	c, err := rewrite.NewCopy(text, entry, registers)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func Check(text, entry string, registers int, scope Scope) (*Copy, error) {
 			return nil, errors.New("it calls a function through a pointer, or one of the driver's such as malloc")
 		}
 	}
-	listLocalArrays(c)
+	addLocalArrayTracking(c)
 	w := writer{Copy: &Copy{targets: []origin{{kind: mixed}}}, out: c, variables: usedVariables(c, calls.Functions), scope: scope}
 	var hoisted strings.Builder
 	slices.SortFunc(calls.Functions, func(a, b *ptx.Function) int { return a.Start - b.Start })
@@ -62,17 +62,17 @@ func Check(text, entry string, registers int, scope Scope) (*Copy, error) {
 		}
 	}
 	bytes := w.CountBytes() + rangeBytes*limit.Allocations
-	text, err = c.Assemble(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", Variable, bytes, &hoisted, searchHead), true)
+	text, err = c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", Variable, bytes, &hoisted, searchHead), true)
 	if err != nil {
 		return nil, err
 	}
-	w.PTX = text + "\n" + w.search()
+	w.PTX = text + "\n" + w.searchFunctionPTX()
 	return w.Copy, nil
 }
 
 // usedVariables leaves out the shared arrays of other kernels, which would take room in this one.
 func usedVariables(c *rewrite.Copy, functions []*ptx.Function) map[string]ptx.Declaration {
-	variables, mentions := c.Declared(c.Kept, "global", "const", "shared", "local"), c.Mentions(functions...)
+	variables, mentions := c.Declared(c.Kept, "global", "const", "shared", "local"), c.WordCounts(functions...)
 	maps.DeleteFunc(variables, func(name string, d ptx.Declaration) bool {
 		return d.Class == 0 || (d.Space == "shared" || d.Space == "local") && mentions[name] == 0
 	})
@@ -117,7 +117,7 @@ func (w writer) addChecks(f *ptx.Function) error {
 			if _, isRegister := origins.registers[a.Base]; !isRegister {
 				continue // a fixed place in a variable
 			}
-			check, counter := w.check(a, w.targetOf(a, origins.of(a.Base)))
+			check, counter := w.accessCheckPTX(a, w.targetOf(a, origins.of(a.Base)))
 			w.out.Insert(in.Start, check)
 			exits[counter] = true
 		}
@@ -139,8 +139,8 @@ func (w writer) targetOf(a ptx.Access, from origin) origin {
 	return w.targets[0]
 }
 
-// check returns the code that goes before an access, and the counter that it may raise.
-func (w writer) check(a ptx.Access, from origin) (code string, counter int) {
+// accessCheckPTX returns the code that goes before an access, and the counter that it may raise.
+func (w writer) accessCheckPTX(a ptx.Access, from origin) (code string, counter int) {
 	if !slices.Contains(w.targets, from) {
 		w.targets = append(w.targets, from)
 	}
@@ -155,7 +155,7 @@ func (w writer) check(a ptx.Access, from origin) (code string, counter int) {
 		address = "cvt.u32.u32 %sweep_word, " + a.Base + "; cvt.u64.u32 %sweep_at, %sweep_word;"
 	}
 	address += fmt.Sprintf(" add.s64 %%sweep_at, %%sweep_at, %d;", a.Offset)
-	test, leavesRange := "", outside(strconv.Itoa(a.Bytes))
+	test, leavesRange := "", outOfRangeTestPTX(strconv.Itoa(a.Bytes))
 	switch from.kind {
 	case pointer:
 		test = fmt.Sprintf("ld.global.v2.u64 {%%sweep_start, %%sweep_bytes}, [%s+%d]; %s", Variable, rangeOfTargetAt(target), leavesRange)
@@ -163,7 +163,7 @@ func (w writer) check(a ptx.Access, from origin) (code string, counter int) {
 		if a.Space == "" {
 			test = "cvta.to.shared.u64 %sweep_at, %sweep_at; "
 		}
-		test += rangeOf(w.variables[from.name]) + " " + lowWord + leavesRange
+		test += loadRangePTX(w.variables[from.name]) + " " + lowWord + leavesRange
 	default:
 		if a.Space != "global" && a.Space != "" {
 			test = lowWord + "cvta." + a.Space + ".u64 %sweep_at, %sweep_at; "
@@ -181,14 +181,14 @@ const lowWord = "cvt.u32.u64 %sweep_word, %sweep_at; cvt.u64.u32 %sweep_at, %swe
 
 const registers = ".reg .pred %sweep_out; .reg .b64 %sweep_start, %sweep_bytes, %sweep_offset; .reg .b32 %sweep_word;"
 
-// outside sets %sweep_out unless this many bytes from %sweep_at lie within %sweep_bytes from %sweep_start.
-func outside(bytes string) string {
+// outOfRangeTestPTX sets %sweep_out unless this many bytes from %sweep_at lie within %sweep_bytes from %sweep_start.
+func outOfRangeTestPTX(bytes string) string {
 	return "sub.u64 %sweep_offset, %sweep_at, %sweep_start; setp.ge.u64 %sweep_out, %sweep_offset, %sweep_bytes; " +
 		"add.u64 %sweep_offset, %sweep_offset, " + bytes + "; setp.gt.or.u64 %sweep_out, %sweep_offset, %sweep_bytes, %sweep_out;"
 }
 
-// rangeOf loads a variable's start, in its own space, and its size.
-func rangeOf(d ptx.Declaration) string {
+// loadRangePTX loads a variable's start, in its own space, and its size.
+func loadRangePTX(d ptx.Declaration) string {
 	bytes := strconv.Itoa(d.Bytes)
 	switch {
 	case d.Space == "global":

@@ -66,10 +66,10 @@ func TestAnAddressIsHeldToTheArrayThatItComesFrom(t *testing.T) {
 		"{ .param .u64 at; st.param.u64 [at], y; call store, (at); }":                "writes outside its arrays",
 	} {
 		t.Run(body, func(t *testing.T) {
-			checked, err := Check(kernelWith(body), "k", 64, OwnArray)
+			checked, err := NewCheckedCopy(kernelWith(body), "k", 64, OwnArray)
 			require.NoError(t, err)
 			var counted []string
-			for counter, overrun := range checked.Overruns(bounds, checked.Setting(bounds)) {
+			for counter, overrun := range checked.Overruns(bounds, checked.EncodeBounds(bounds)) {
 				if strings.Contains(checked.PTX, "bra sweep_outside_"+string(rune('0'+counter))) {
 					counted = append(counted, overrun.Text)
 				}
@@ -88,13 +88,13 @@ func TestCodeWhoseAccessesCannotAllBeSeenGetsNoCopy(t *testing.T) {
 		"mov.u32 s, %reserved_smem_offset_1; ld.shared.u32 r, [s];":    "the driver's",
 		"cp.async.bulk.global.shared::cta.bulk_group [y], [tile], 64;": "cp.async.bulk",
 	} {
-		_, err := Check(kernelWith(body), "k", 64, OwnArray)
+		_, err := NewCheckedCopy(kernelWith(body), "k", 64, OwnArray)
 		assert.ErrorContains(t, err, why)
 	}
 }
 
 func TestAGridsBarrierIsInBounds(t *testing.T) {
-	checked, err := Check(kernelWith("mov.u32 r, %envreg2; mov.u32 s, %envreg1; mov.b64 p, {r, s}; atom.add.u32 r, [p+4], 1;"), "k", 64, OwnArray)
+	checked, err := NewCheckedCopy(kernelWith("mov.u32 r, %envreg2; mov.u32 s, %envreg1; mov.b64 p, {r, s}; atom.add.u32 r, [p+4], 1;"), "k", 64, OwnArray)
 	require.NoError(t, err)
 	assert.Contains(t, checked.PTX, rangeOfGridBarrier)
 	assemble(t, checked.PTX)
@@ -109,7 +109,7 @@ func TestTheCopiesOfCompiledKernelsAssemble(t *testing.T) {
 		require.NoError(t, err)
 		for _, f := range ptx.Parse(string(text)).Functions {
 			if f.Kernel {
-				checked, err := Check(string(text), f.Name, 64, OwnArray)
+				checked, err := NewCheckedCopy(string(text), f.Name, 64, OwnArray)
 				require.NoError(t, err)
 				assemble(t, checked.PTX)
 			}
@@ -123,7 +123,7 @@ func TestEveryCallPassesOnTheLocalArrays(t *testing.T) {
 		text, err := exec.Command(os.Getenv("NVCC"), "-ptx", "-arch=sm_80", flag, "-o", "/dev/stdout", "../../../testdata/cases/beside.cu").Output()
 		require.NoError(t, err)
 		for entry, bytes := range map[string]string{"_Z17past_passed_localPKiPii": "20", "_Z14past_parameterPKiPii": "40"} {
-			checked, err := Check(string(text), entry, 64, OwnArray)
+			checked, err := NewCheckedCopy(string(text), entry, 64, OwnArray)
 			require.NoError(t, err)
 			assert.Regexp(t, `st.local.u64 \[sweep_entries\+\d+\], `+bytes+";", checked.PTX)
 			assemble(t, checked.PTX)
@@ -139,7 +139,7 @@ func TestOnlyAnOverrunThatTheProgramLacksCounts(t *testing.T) {
 		"and then leaves all of them":         {5, 9, 0, 4, 4},
 		"the program's own, and no more than": {5, 5, 5, 5, 0},
 	} {
-		overrun, err := Beyond(func(own bool, scope Scope) ([]Overrun, error) {
+		overrun, err := FindNewOverrun(func(own bool, scope Scope) ([]Overrun, error) {
 			loose := scope == AnyArray
 			threads := map[[2]bool]int64{{true, false}: c.own, {false, false}: c.tried, {true, true}: c.looseOwn, {false, true}: c.looseTried}
 			return []Overrun{{Threads: threads[[2]bool{own, loose}]}}, nil
@@ -151,11 +151,11 @@ func TestOnlyAnOverrunThatTheProgramLacksCounts(t *testing.T) {
 
 func TestAPointerOutsideEveryAllocationIsSearchedFor(t *testing.T) {
 	bounds := Bounds{Allocations: []Allocation{{"y", 0x1000, 64}}, Arguments: [][]byte{nil, binary.LittleEndian.AppendUint64(nil, 0x1000-4)}}
-	overrun, err := Beyond(func(own bool, scope Scope) ([]Overrun, error) {
-		checked, err := Check(kernelWith("add.u64 p, i, y; ld.global.u32 r, [p];"), "k", 64, scope)
+	overrun, err := FindNewOverrun(func(own bool, scope Scope) ([]Overrun, error) {
+		checked, err := NewCheckedCopy(kernelWith("add.u64 p, i, y; ld.global.u32 r, [p];"), "k", 64, scope)
 		require.NoError(t, err)
 		assemble(t, checked.PTX)
-		counts := checked.Setting(bounds)
+		counts := checked.EncodeBounds(bounds)
 		if !own && strings.Contains(checked.PTX, "sweep_search, (") {
 			counts[counterAt(0)] = 3
 		}

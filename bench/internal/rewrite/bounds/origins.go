@@ -13,7 +13,7 @@ import (
 // even where another lies next to it.
 type origin struct {
 	kind  originKind
-	place ptx.Place // of a parameter or a pointer
+	place ptx.PointerPlace // of a parameter or a pointer
 	// Of an array: its name, and whether it is shared, const or local.
 	name, space string
 }
@@ -31,8 +31,8 @@ const (
 
 func (o origin) isNumber() bool { return o.kind == number || o.kind == parameter }
 
-// either is the origin of a register that may hold one value or the other.
-func either(a, b origin) origin {
+// mergeOrigins is the origin of a register that may hold one value or the other.
+func mergeOrigins(a, b origin) origin {
 	switch {
 	case a == b, b.kind == unset:
 		return a
@@ -44,7 +44,7 @@ func either(a, b origin) origin {
 	return origin{kind: mixed}
 }
 
-func sum(a, b origin) origin {
+func originOfSum(a, b origin) origin {
 	switch {
 	case a.kind == unset || b.kind == unset:
 		return origin{}
@@ -68,7 +68,7 @@ type origins struct {
 func findOrigins(f *ptx.Function, variables map[string]ptx.Declaration) origins {
 	o := origins{map[string]origin{}, variables, f}
 	rewrite.Propagate(f, o.registers, origin{}, math.MaxInt, func(in *ptx.Instruction, nth int, old origin) origin {
-		return either(old, o.ofResult(in, nth))
+		return mergeOrigins(old, o.ofResult(in, nth))
 	})
 	return o
 }
@@ -93,26 +93,26 @@ func (o origins) ofResult(in *ptx.Instruction, nth int) origin {
 	source := func(i int) origin { return o.of(sources[i].Base) }
 	switch index := o.function.ParameterIndex(sources[0].Base); {
 	case in.Is("ld") && in.Has("param") && in.Has("u64", "b64") && o.function.Kernel && index >= 0:
-		return origin{kind: parameter, place: ptx.Place{Parameter: index, Offset: sources[0].Offset + 8*nth}}
+		return origin{kind: parameter, place: ptx.PointerPlace{Parameter: index, Offset: sources[0].Offset + 8*nth}}
 	case slices.ContainsFunc(sources, ptx.Operand.IsAddress), in.Is("call"):
 		return origin{kind: number}
 	case in.Is("cvta"):
-		return converted(source(0), in.Has("to") && in.Has("global"))
+		return originAfterCvta(source(0), in.Has("to") && in.Has("global"))
 	case in.Is("mov") && !strings.Contains(in.Operands[0].Text+sources[0].Text, "{"), in.Is("cvt") && len(sources) == 1:
 		return source(0)
 	case in.Is("selp") && len(sources) == 3:
-		return either(source(0), source(1))
+		return mergeOrigins(source(0), source(1))
 	case in.Is("add") && len(sources) == 2:
-		return sum(source(0), source(1))
+		return originOfSum(source(0), source(1))
 	case in.Is("sub") && len(sources) == 2:
-		return sum(source(0), o.computed(sources[1:]))
+		return originOfSum(source(0), o.ofOtherOperation(sources[1:]))
 	case in.Is("mad") && len(sources) == 3:
-		return sum(o.computed(sources[:2]), source(2))
+		return originOfSum(o.ofOtherOperation(sources[:2]), source(2))
 	}
-	return o.computed(sources)
+	return o.ofOtherOperation(sources)
 }
 
-func converted(from origin, toGlobal bool) origin {
+func originAfterCvta(from origin, toGlobal bool) origin {
 	switch {
 	case from.kind == parameter && toGlobal:
 		return origin{kind: pointer, place: from.place}
@@ -122,8 +122,8 @@ func converted(from origin, toGlobal bool) origin {
 	return from
 }
 
-// computed is the origin of any other function of some operands.
-func (o origins) computed(operands []ptx.Operand) origin {
+// ofOtherOperation is the origin of any other function of some operands.
+func (o origins) ofOtherOperation(operands []ptx.Operand) origin {
 	mayBeAddress := func(name string) bool { return o.of(name).kind != unset && !o.of(name).isNumber() }
 	if slices.ContainsFunc(operands, func(operand ptx.Operand) bool { return slices.ContainsFunc(operand.Names, mayBeAddress) }) {
 		return origin{kind: mixed}

@@ -35,8 +35,8 @@ type Bounds struct {
 	Arguments   [][]byte
 }
 
-// of returns the allocation that a target must stay in. It is false if that is not known.
-func (b Bounds) of(target origin) (Allocation, bool) {
+// allocationOf returns the allocation that a target must stay in. It is false if that is not known.
+func (b Bounds) allocationOf(target origin) (Allocation, bool) {
 	place := target.place
 	if target.kind != pointer || place.Parameter >= len(b.Arguments) || place.Offset < 0 || place.Offset+8 > len(b.Arguments[place.Parameter]) {
 		return Allocation{}, false
@@ -48,12 +48,12 @@ func (b Bounds) of(target origin) (Allocation, bool) {
 	return Allocation{Name: "a null pointer's memory"}, address == 0
 }
 
-// Setting is what the Variable must start with before each launch.
-func (c *Copy) Setting(b Bounds) []byte {
+// EncodeBounds is what the Variable must start with before each launch.
+func (c *Copy) EncodeBounds(b Bounds) []byte {
 	allocations := slices.SortedFunc(slices.Values(b.Allocations), func(x, y Allocation) int { return cmp.Compare(x.Start, y.Start) })
 	words := []uint64{uint64(len(allocations)), 0}
 	for _, target := range c.targets {
-		a, isKnown := b.of(target)
+		a, isKnown := b.allocationOf(target)
 		if !isKnown {
 			a.Bytes = math.MaxInt64
 		}
@@ -80,16 +80,16 @@ func (c *Copy) Overruns(b Bounds, data []byte) []Overrun {
 	overruns := make([]Overrun, 2*len(c.targets))
 	for counter := range overruns {
 		target, name := c.targets[counter/2], "its arrays"
-		a, isKnown := b.of(target)
+		a, isKnown := b.allocationOf(target)
 		switch {
 		case isKnown:
 			name = a.Name
 		case target.space == "local": // nvcc puts them all into one
 			name = "its local arrays"
 		case target.space == "const":
-			name = "the constant array " + signature.Variable(target.name)
+			name = "the constant array " + signature.VariableName(target.name)
 		case target.space == "shared":
-			name = "the shared array " + signature.Variable(target.name)
+			name = "the shared array " + signature.VariableName(target.name)
 		}
 		overruns[counter] = Overrun{
 			Threads: int64(binary.LittleEndian.Uint32(data[counterAt(counter):])), Declared: target.kind == array,
@@ -107,8 +107,8 @@ func First(overruns []Overrun) Overrun {
 	return Overrun{}
 }
 
-// Beyond returns an overrun of a launch that the program's own launch does not have, or the zero value. run makes one or the other.
-func Beyond(run func(own bool, scope Scope) ([]Overrun, error)) (Overrun, error) {
+// FindNewOverrun returns an overrun of a launch that the program's own launch does not have, or the zero value. run makes one or the other.
+func FindNewOverrun(run func(own bool, scope Scope) ([]Overrun, error)) (Overrun, error) {
 	for _, scope := range []Scope{OwnArray, AnyArray} {
 		tried, err := run(false, scope)
 		if err != nil || !slices.ContainsFunc(tried, func(o Overrun) bool { return o.Threads > 0 || o.isUnchecked }) {

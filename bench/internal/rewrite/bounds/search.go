@@ -16,8 +16,8 @@ const rangeOfGridBarrier = "{ .reg .b32 %sweep_low, %sweep_high; mov.u32 %sweep_
 
 const searchHead = ".func (.reg .b32 %sweep_found) sweep_search(.reg .b64 %sweep_at, .reg .b64 %sweep_length, .reg .b64 %sweep_arrays)"
 
-// search is the function that looks for a generic address in the local arrays or the variables, and then bisects the allocations.
-func (w writer) search() string {
+// searchFunctionPTX is the function that looks for a generic address in the local arrays or the variables, and then bisects the allocations.
+func (w writer) searchFunctionPTX() string {
 	var out strings.Builder
 	out.WriteString(searchHead + " {\n" + registers + ` .reg .b64 %sweep_first, %sweep_count, %sweep_half, %sweep_middle;
 	mov.u32 %sweep_found, 1; mov.u64 %sweep_first, %sweep_arrays;
@@ -25,23 +25,23 @@ func (w writer) search() string {
 sweep_next_array:
 	setp.eq.u64 %sweep_out, %sweep_first, 0; @%sweep_out bra sweep_not_found;
 	ld.u64 %sweep_start, [%sweep_first+8]; ld.u64 %sweep_bytes, [%sweep_first+16]; ld.u64 %sweep_first, [%sweep_first];
-	` + outside("%sweep_length") + ` @%sweep_out bra sweep_next_array;
+	` + outOfRangeTestPTX("%sweep_length") + ` @%sweep_out bra sweep_next_array;
 	ret;
 sweep_not_local:
 `)
 	if slices.ContainsFunc(ptx.Instructions(w.out.Kept), func(in *ptx.Instruction) bool { return strings.HasPrefix(in.Opcode, "cvta.param") }) {
 		out.WriteString("\tisspacep.param %sweep_out, %sweep_at; @%sweep_out ret;\n")
 	}
-	retIfInside := " " + outside("%sweep_length") + " @!%sweep_out ret;\n"
-	if w.out.Mentions(w.out.Kept...)["%envreg2"] > 0 {
+	retIfInside := " " + outOfRangeTestPTX("%sweep_length") + " @!%sweep_out ret;\n"
+	if w.out.WordCounts(w.out.Kept...)["%envreg2"] > 0 {
 		out.WriteString("\t" + rangeOfGridBarrier + retIfInside)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.variables)) {
 		switch v := w.variables[name]; v.Space {
 		case "global":
-			out.WriteString("\t" + rangeOf(v) + retIfInside)
+			out.WriteString("\t" + loadRangePTX(v) + retIfInside)
 		case "shared", "const":
-			out.WriteString("\t" + rangeOf(v) + " cvta." + v.Space + ".u64 %sweep_start, %sweep_start;" + retIfInside)
+			out.WriteString("\t" + loadRangePTX(v) + " cvta." + v.Space + ".u64 %sweep_start, %sweep_start;" + retIfInside)
 		}
 	}
 	fmt.Fprintf(&out, `	mov.u64 %%sweep_first, %[1]s; add.u64 %%sweep_first, %%sweep_first, %[2]d; ld.global.u64 %%sweep_count, [%[1]s];
@@ -60,8 +60,8 @@ sweep_halve:
 // A function may be passed a pointer to any caller's local array. So each thread keeps a list of those arrays, in its local memory:
 // an entry has the next entry's address, and an array's start and size. %sweep_arrays points to the first, and every call passes it on.
 
-// listLocalArrays gives each function that list.
-func listLocalArrays(c *rewrite.Copy) {
+// addLocalArrayTracking gives each function that list.
+func addLocalArrayTracking(c *rewrite.Copy) {
 	takesList := map[string]bool{}
 	for _, f := range slices.Concat(c.Kept, c.Prototypes) {
 		if !f.Kernel && f.Linkage != ".extern" {

@@ -25,7 +25,7 @@ func alignmentIn(f *ptx.Function, symbols map[string]ptx.Declaration) alignment 
 	return a
 }
 
-func (a alignment) of(operand string) int {
+func (a alignment) lowZeroBits(operand string) int {
 	if n, ok := ptx.Integer(operand); ok {
 		return min(bits.TrailingZeros64(uint64(n)), quadZeros)
 	}
@@ -36,7 +36,7 @@ func (a alignment) of(operand string) int {
 }
 
 func (a alignment) ofResult(in *ptx.Instruction) int {
-	x, y := a.of(in.Operand(1).Text), a.of(in.Operand(2).Text)
+	x, y := a.lowZeroBits(in.Operand(1).Text), a.lowZeroBits(in.Operand(2).Text)
 	if in.Has("hi", "f32", "f64") {
 		return 0
 	}
@@ -50,7 +50,7 @@ func (a alignment) ofResult(in *ptx.Instruction) int {
 	case "mul", "mul24":
 		return x + y
 	case "mad", "mad24":
-		return min(x+y, a.of(in.Operand(3).Text))
+		return min(x+y, a.lowZeroBits(in.Operand(3).Text))
 	case "shl":
 		shift, _ := ptx.Integer(in.Operand(2).Text) // 0 for a register
 		return x + min(max(shift, 0), quadZeros)

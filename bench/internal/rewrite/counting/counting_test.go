@@ -46,7 +46,7 @@ func edited(body string, pass func(*rewrite.Copy)) string {
 	const head = ".target sm_80 .shared .b8 tile[64]; .entry k() {"
 	c, _ := rewrite.NewCopy(head+body+"}", "k", 0)
 	pass(c)
-	text, _ := c.Assemble("", false)
+	text, _ := c.EditedPTXWith("", false)
 	return text[len(head) : len(text)-1]
 }
 
@@ -169,7 +169,7 @@ func TestOnlyTheLanesThatRunAnOldShuffleAreWaitedFor(t *testing.T) {
 
 func TestWhatCannotBeCountedIsNamed(t *testing.T) {
 	const text = ".entry k() { tex.1d.v4.f32.s32 {a,b,c,d}, [t, {x}]; } .entry plain() { ret; }"
-	assert.Equal(t, []string{"tex", ""}, []string{Uncounted(text, "k"), Uncounted(text, "plain")})
+	assert.Equal(t, []string{"tex", ""}, []string{UncountedInstruction(text, "k"), UncountedInstruction(text, "plain")})
 }
 
 func TestTheCopiesCompile(t *testing.T) {
@@ -187,7 +187,7 @@ func TestTheCopiesCompile(t *testing.T) {
 			if !f.Kernel {
 				continue
 			}
-			counting, err := Rewrite(string(text), f.Name, Registers(1))
+			counting, err := Rewrite(string(text), f.Name, RegisterCapFor(1))
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(path, []byte(counting), 0o600))
 			output, err := exec.Command(ptxas, "-arch=sm_90", "-o", os.DevNull, path).CombinedOutput()
@@ -220,7 +220,7 @@ func TestTalliesAreScaledToTheGrid(t *testing.T) {
 	require.Error(t, err)
 
 	set := func(at int64, word int, value uint32) { binary.LittleEndian.PutUint32(data[at+4*int64(word):], value) }
-	for block := range p.blocks() {
+	for block := range p.countedBlocks() {
 		first := block * 2 * tallies * 4
 		set(first, instructions, 30)
 		set(first, accesses, 2)

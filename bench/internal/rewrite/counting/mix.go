@@ -32,22 +32,22 @@ func mixOf(in *ptx.Instruction) instructionMix {
 	case in.Is("shfl"):
 		return instructionMix{instructions: 1, sharedWavefronts: 1}
 	case in.Is("cvt"):
-		return conversion(in)
+		return mixOfConversion(in)
 	case in.Is("setp", "set", "selp", "slct", "min", "max", "copysign", "testp") && !in.Has("f64", "s64", "u64", "b64"):
 		return instructionMix{instructions: 1, integer: 1}
 	case in.Has("f64"):
-		return floating(in, fp64)
+		return mixOfFloatOp(in, fp64)
 	case in.Has("f32x2"): // one instruction, which keeps the pipe as busy as two
-		m := floating(in, fp32)
+		m := mixOfFloatOp(in, fp32)
 		m[fp32], m[flops] = 2*m[fp32], 2*m[flops]
 		return m
 	case in.Has("f32", "f16", "f16x2", "bf16", "bf16x2"):
-		return floating(in, fp32)
+		return mixOfFloatOp(in, fp32)
 	}
-	return whole(in)
+	return mixOfIntegerOp(in)
 }
 
-func conversion(in *ptx.Instruction) instructionMix {
+func mixOfConversion(in *ptx.Instruction) instructionMix {
 	switch {
 	case in.Has("f16", "bf16", "f16x2", "bf16x2") && in.Has("f32"):
 		return instructionMix{instructions: 1, integer: 1}
@@ -61,7 +61,7 @@ func conversion(in *ptx.Instruction) instructionMix {
 	return instructionMix{}
 }
 
-func floating(in *ptx.Instruction, pipe int) (m instructionMix) {
+func mixOfFloatOp(in *ptx.Instruction, pipe int) (m instructionMix) {
 	switch in.Name {
 	case "neg", "abs": // they become part of the next instruction
 		return m
@@ -95,7 +95,7 @@ func floating(in *ptx.Instruction, pipe int) (m instructionMix) {
 	return m
 }
 
-func whole(in *ptx.Instruction) instructionMix {
+func mixOfIntegerOp(in *ptx.Instruction) instructionMix {
 	words := 1
 	if in.Has("s64", "u64", "b64") {
 		words = 2

@@ -98,9 +98,11 @@ func l2Bytes(d results.Device) int64 {
 func indexBits(lines int64) int { return bits.Len64(uint64(spareEntries*lines - 1)) }
 
 // The allocation holds the warps' tallies, the atomics by sector, the caches' tallies, and then the caches.
-func (p Plan) hotAt() int64 { return 4 * tallies * p.blocks() * int64(p.warpsPerBlock) }
+func (p Plan) atomicTalliesOffset() int64 {
+	return 4 * tallies * p.countedBlocks() * int64(p.warpsPerBlock)
+}
 
-func (p Plan) cacheTalliesAt() int64 { return p.hotAt() + 4*hotSlots }
+func (p Plan) cacheTalliesAt() int64 { return p.atomicTalliesOffset() + 4*hotSlots }
 
 // TallyBytes is the part that Counts reads.
 func (p Plan) TallyBytes() int64 { return p.cacheTalliesAt() + 4*cacheTallies*int64(p.sms+1) }
@@ -110,24 +112,24 @@ func (p Plan) l2At() int64 { return p.TallyBytes() + int64(p.sms)*8<<indexBits(p
 // Bytes is the size of the allocation, which must start as zeros.
 func (p Plan) Bytes() int64 { return p.l2At() + 8<<indexBits(p.l2Lines) }
 
-// Warm returns the part to clear again so that only L2 remembers a simulated launch.
-func (p Plan) Warm() (offset, bytes int64) {
+// WarmResetRange returns the part to clear again so that only L2 remembers a simulated launch.
+func (p Plan) WarmResetRange() (offset, bytes int64) {
 	offset = p.cacheTalliesAt() + 4*cacheTallies
 	return offset, p.l2At() - offset
 }
 
-// Variable returns the content of Variable for an allocation at this device address. A launch either counts or simulates,
+// EncodeVariable returns the content of Variable for an allocation at this device address. A launch either counts or simulates,
 // since the blocks that count run so slowly that they would lose their lines.
-func (p Plan) Variable(at uint64, simulate bool) (data []byte) {
+func (p Plan) EncodeVariable(at uint64, simulate bool) (data []byte) {
 	le := binary.LittleEndian
-	first, below := p.first(), int64(0)
+	first, below := p.firstCountedBlock(), int64(0)
 	if simulate {
 		first, below = p.stride, 1<<32/lineSample
 	}
 	for _, word := range []int64{p.stride, first, below, int64(p.sms)} {
 		data = le.AppendUint32(data, uint32(word))
 	}
-	for _, offset := range []int64{0, p.hotAt(), p.cacheTalliesAt()} {
+	for _, offset := range []int64{0, p.atomicTalliesOffset(), p.cacheTalliesAt()} {
 		data = le.AppendUint64(data, at+uint64(offset))
 	}
 	for _, cache := range [][2]int64{{p.TallyBytes(), p.l1Lines}, {p.l2At(), p.l2Lines}} {
@@ -149,7 +151,7 @@ func addWarp(sum *[tallies]int64, warp *[4 * tallies]byte) {
 func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 	var sum [tallies]int64
 	var working, longestInstructions, longestTrips int64
-	for block := range slices.Chunk(data[:p.hotAt()], 4*tallies*p.warpsPerBlock) {
+	for block := range slices.Chunk(data[:p.atomicTalliesOffset()], 4*tallies*p.warpsPerBlock) {
 		var mostInstructions, mostTrips int64
 		for warp := range slices.Chunk(block, 4*tallies) {
 			addWarp(&sum, (*[4 * tallies]byte)(warp))
@@ -163,7 +165,7 @@ func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 	}
 	var hottest, allAtomics int64
 	for i := range hotSlots {
-		n := word(data[p.hotAt():], i)
+		n := word(data[p.atomicTalliesOffset():], i)
 		hottest, allAtomics = max(hottest, n), allAtomics+n
 	}
 	var cache [cacheTallies]int64
@@ -176,7 +178,9 @@ func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 	if state == results.Cold {
 		cache[dramWrites] = max(0, cache[dramWrites]-p.l2Lines*lineSample*lineBytes/results.SectorBytes/2)
 	}
-	all := func(n int64) int64 { return int64(math.Round(float64(n) * float64(p.grid) / float64(p.blocks()))) }
+	all := func(n int64) int64 {
+		return int64(math.Round(float64(n) * float64(p.grid) / float64(p.countedBlocks())))
+	}
 	tripsTo := func(level int) int64 {
 		return all(int64(float64(sum[roundTrips]) * float64(cache[level]) / float64(max(1, cache[waits]))))
 	}

@@ -36,8 +36,8 @@ const prologue = `
 	setp.ne.u32 %sweep_simulating, %sweep_b3, 0;
 `
 
-// Registers is what the copy of a kernel that has this many may use, and keep as many blocks resident.
-func Registers(own int) int { return min(max(32, (own+7)/8*8), 255) }
+// RegisterCapFor is what the copy of a kernel that has this many may use, and keep as many blocks resident.
+func RegisterCapFor(own int) int { return min(max(32, (own+7)/8*8), 255) }
 
 // Rewrite returns the counting copy of a kernel, held to some registers.
 func Rewrite(text, entry string, registers int) (string, error) {
@@ -55,11 +55,11 @@ func Rewrite(text, entry string, registers int) (string, error) {
 	}
 	addMemberMasks(c)
 	_, counters, _ := strings.Cut(countPTX, ".address_size 64")
-	return c.Assemble(counters, true)
+	return c.EditedPTXWith(counters, true)
 }
 
-// Uncounted names an instruction of a kernel's whose work the copy cannot see. It is empty if there is none.
-func Uncounted(text, entry string) string {
+// UncountedInstruction names an instruction of a kernel's whose work the copy cannot see. It is empty if there is none.
+func UncountedInstruction(text, entry string) string {
 	c, err := rewrite.NewCopy(text, entry, 0)
 	if err != nil {
 		return ""

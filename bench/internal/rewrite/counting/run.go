@@ -11,8 +11,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
-// run is instructions that a warp executes together, with no label or branch among them.
-type run struct {
+// basicBlock is instructions that a warp executes together, with no label or branch among them.
+type basicBlock struct {
 	mix instructionMix
 	// trips says after how many round trips to memory a register has its value, and storeTrips after how many the last store is issued.
 	trips      map[string]int
@@ -29,9 +29,9 @@ const longestRun = 190
 
 // addCounts splits a function into runs, and inserts the calls that count each.
 func addCounts(c *rewrite.Copy, f *ptx.Function, symbols map[string]ptx.Declaration) {
-	mentions, aligned := c.Mentions(f), alignmentIn(f, symbols)
+	mentions, aligned := c.WordCounts(f), alignmentIn(f, symbols)
 	for code := f.Code().Instructions; len(code) > 0; {
-		r := &run{trips: map[string]int{}, loads: map[int]int{}, mentions: mentions, aligned: aligned}
+		r := &basicBlock{trips: map[string]int{}, loads: map[int]int{}, mentions: mentions, aligned: aligned}
 		start := code[0].Start
 		for more := true; more; code = code[1:] {
 			r.take(code[0])
@@ -41,17 +41,17 @@ func addCounts(c *rewrite.Copy, f *ptx.Function, symbols map[string]ptx.Declarat
 			c.Insert(start, fmt.Sprintf("@%%sweep_counted call sweep_count_run, (%#x, %d);\n\t", r.mix.packed(), r.mix[flops]))
 		}
 		for _, a := range r.accesses {
-			c.Insert(a.at, "{ "+callRegisters+" "+strings.Join(r.calls(*a), " ")+" }\n\t")
+			c.Insert(a.at, "{ "+callRegisters+" "+strings.Join(r.countingCallsPTX(*a), " ")+" }\n\t")
 		}
 	}
 }
 
 // endsBetween lets nothing come between a call and the passing of its arguments or its result.
-func (r *run) endsBetween(last, next *ptx.Instruction) bool {
+func (r *basicBlock) endsBetween(last, next *ptx.Instruction) bool {
 	return last.Is("bra", "brx", "ret", "exit") || next.Labelled || r.mix[instructions] > longestRun && !next.Is("call") && !next.Has("param")
 }
 
-func (r *run) take(in *ptx.Instruction) {
+func (r *basicBlock) take(in *ptx.Instruction) {
 	for tally, n := range mixOf(in) {
 		r.mix[tally] += n
 	}
@@ -138,8 +138,8 @@ func (a access) call(function, condition, arguments string) string {
 		cmp.Or(condition, "1"), cmp.Or(a.Guard, "1"), a.how|runs, function, arguments)
 }
 
-// calls returns the code that counts an access.
-func (r *run) calls(a access) []string {
+// countingCallsPTX returns the code that counts an access.
+func (r *basicBlock) countingCallsPTX(a access) []string {
 	word := "cvt.u32.u32 %sweep_word, " + a.Base + ";" // cvt takes a register of either width
 	if _, isSymbol := r.aligned.symbols[a.Base]; isSymbol || a.Names == nil {
 		word = "mov.u32 %sweep_word, " + a.Base + ";"
@@ -154,7 +154,7 @@ func (r *run) calls(a access) []string {
 	case "local":
 		return []string{word, a.call("sweep_count_local", "", "%sweep_word, %sweep_how")}
 	case "shared":
-		return []string{word, a.call("sweep_count_shared", "", fmt.Sprintf("%%sweep_word, %%sweep_how, %d, %d", len(a.offsets), r.joined(a)))}
+		return []string{word, a.call("sweep_count_shared", "", fmt.Sprintf("%%sweep_word, %%sweep_how, %d, %d", len(a.offsets), r.vectorizedAccessCount(a)))}
 	case "global":
 		return []string{address, a.call("sweep_count_global", "", "%sweep_at, %sweep_how"), simulate}
 	}
@@ -165,11 +165,11 @@ func (r *run) calls(a access) []string {
 	}
 }
 
-// joined is how many accesses of 16 bytes to shared memory would do the same, or 0 if they would not.
-func (r *run) joined(a access) int {
+// vectorizedAccessCount is how many accesses of 16 bytes to shared memory would do the same, or 0 if they would not.
+func (r *basicBlock) vectorizedAccessCount(a access) int {
 	offsets, bytes := slices.Compact(slices.Sorted(slices.Values(a.offsets))), 1<<(a.how&255)
 	quads := slices.CompactFunc(slices.Clone(offsets), func(x, y int) bool { return x>>4 == y>>4 })
-	if bytes < 4 || a.how&(atomic|pastL1) != 0 || 2*len(offsets)*bytes <= 16*len(quads) || r.aligned.of(a.Base) != quadZeros {
+	if bytes < 4 || a.how&(atomic|pastL1) != 0 || 2*len(offsets)*bytes <= 16*len(quads) || r.aligned.lowZeroBits(a.Base) != quadZeros {
 		return 0
 	}
 	return len(quads)

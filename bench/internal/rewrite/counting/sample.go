@@ -22,14 +22,16 @@ func strideFor(grid, blocks int64) int64 {
 	return stride
 }
 
-func (p Plan) first() int64 { return p.stride / 2 }
+func (p Plan) firstCountedBlock() int64 { return p.stride / 2 }
 
-func (p Plan) blocks() int64 { return (p.grid - p.first() + p.stride - 1) / p.stride }
+func (p Plan) countedBlocks() int64 {
+	return (p.grid - p.firstCountedBlock() + p.stride - 1) / p.stride
+}
 
 // Denser returns a plan in which more blocks count, and true, if those that gave these tallies differ too much to stand for the grid.
 func (p Plan) Denser(data []byte) (Plan, bool) {
 	blocks := max(p.blocksNeeded(data, instructions), p.blocksNeeded(data, sectors))
-	if blocks <= p.blocks() {
+	if blocks <= p.countedBlocks() {
 		return p, false
 	}
 	denser := p
@@ -41,7 +43,7 @@ func (p Plan) Denser(data []byte) (Plan, bool) {
 // It judges by the steps between neighbours, since evenly spread blocks already follow a trend along the grid.
 func (p Plan) blocksNeeded(data []byte, tally int) int64 {
 	var n, sum, squaredSteps, previous float64
-	for block := range slices.Chunk(data[:p.hotAt()], 4*tallies*p.warpsPerBlock) {
+	for block := range slices.Chunk(data[:p.atomicTalliesOffset()], 4*tallies*p.warpsPerBlock) {
 		var own float64
 		for warp := range p.warpsPerBlock {
 			own += float64(word(block, warp*tallies+tally))

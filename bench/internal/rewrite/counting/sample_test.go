@@ -16,11 +16,11 @@ func TestTheBlocksThatCountMeetEveryColumnEqually(t *testing.T) {
 	for _, columns := range []int64{2, 3, 5, 13, 64} {
 		p := NewPlan(hopper(t), columns*1000, 256, 0)
 		met := make([]float64, columns)
-		for block := p.first(); block < p.grid; block += p.stride {
+		for block := p.firstCountedBlock(); block < p.grid; block += p.stride {
 			met[block%columns]++
 		}
 		for _, n := range met {
-			assert.InDelta(t, float64(p.blocks())/float64(columns), n, 1, columns)
+			assert.InDelta(t, float64(p.countedBlocks())/float64(columns), n, 1, columns)
 		}
 	}
 }
@@ -28,10 +28,10 @@ func TestTheBlocksThatCountMeetEveryColumnEqually(t *testing.T) {
 // talliesOf is what a launch leaves when each block's first warp counts this much of one tally, and one instruction besides.
 func talliesOf(p Plan, tally int, amounts []uint32) []byte {
 	data := make([]byte, p.TallyBytes())
-	for i := range p.blocks() {
+	for i := range p.countedBlocks() {
 		warp := data[4*tallies*int64(p.warpsPerBlock)*i:]
 		binary.LittleEndian.PutUint32(warp[4*instructions:], 1)
-		binary.LittleEndian.PutUint32(warp[4*tally:], amounts[p.first()+i*p.stride])
+		binary.LittleEndian.PutUint32(warp[4*tally:], amounts[p.firstCountedBlock()+i*p.stride])
 	}
 	return data
 }

@@ -140,7 +140,7 @@ func (m *model) learn(known [][]int, speeds []float64, steps int) {
 	const longestStep = 0.4 // in a weight's logarithm
 	for step := range steps {
 		m.fit(known, speeds)
-		for p, slopes := range m.slopes() {
+		for p, slopes := range m.likelihoodGradient() {
 			for way, slope := range slopes {
 				slope -= math.Log(m.weights[p][way]/usualWeights[way]) / (weightSpread * weightSpread)
 				m.weights[p][way] *= math.Exp(longestStep * math.Tanh(slope) * float64(steps-step) / float64(steps))
@@ -149,8 +149,8 @@ func (m *model) learn(known [][]int, speeds []float64, steps int) {
 	}
 }
 
-// slopes returns those of the log-likelihood along each weight's logarithm.
-func (m *model) slopes() [][ways]float64 {
+// likelihoodGradient returns those of the log-likelihood along each weight's logarithm.
+func (m *model) likelihoodGradient() [][ways]float64 {
 	n := len(m.known)
 	factor := mat.NewTriDense(n, mat.Lower, nil)
 	for i, row := range m.factor {

@@ -13,12 +13,12 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// MostAhead bounds Ahead.
+// MostAhead bounds MaxInFlight.
 const MostAhead = 64
 
-// Ahead is how many combinations may be under way at once after this many times, where evaluations are what is scarce.
+// MaxInFlight is how many combinations may be under way at once after this many times, where evaluations are what is scarce.
 // The more is known, the less it costs to choose without the latest news.
-func Ahead(times int) int { return min(max(4, atRandom-times, times/8), MostAhead) }
+func MaxInFlight(times int) int { return min(max(4, atRandom-times, times/8), MostAhead) }
 
 const (
 	// atRandom is how many times are taken before the model has a say.
@@ -77,8 +77,8 @@ func (s *Searcher) IsUntried(i Index) bool {
 	return allowed && !s.taken[i]
 }
 
-// Left returns up to n of the open combinations, in a random order.
-func (s *Searcher) Left(n int) (left []Index) {
+// UntriedCombinations returns up to n of the open combinations, in a random order.
+func (s *Searcher) UntriedCombinations(n int) (left []Index) {
 	for len(s.pool) > 0 && s.taken[s.pool[0]] {
 		s.pool = s.pool[1:]
 	}
@@ -95,8 +95,8 @@ func (s *Searcher) Left(n int) (left []Index) {
 	return left
 }
 
-// Take notes that a combination is under way. Next does that itself.
-func (s *Searcher) Take(i Index) {
+// MarkInFlight notes that a combination is under way. Next does that itself.
+func (s *Searcher) MarkInFlight(i Index) {
 	s.taken[i], s.pending = true, append(s.pending, i)
 }
 
@@ -106,8 +106,8 @@ func (s *Searcher) Release(i Index) {
 	delete(s.taken, i)
 }
 
-// Tell gives the time of a combination, in any unit, or +Inf if it failed.
-func (s *Searcher) Tell(i Index, time float64) {
+// RecordTime gives the time of a combination, in any unit, or +Inf if it failed.
+func (s *Searcher) RecordTime(i Index, time float64) {
 	s.taken[i], s.pending = true, slices.DeleteFunc(s.pending, func(other Index) bool { return other == i })
 	s.timed = slices.Insert(s.timed, s.rankOf(time), timedCombination{s.Places(i), time, len(s.timed)})
 }
@@ -117,13 +117,13 @@ func (s *Searcher) Next(wanted func(Index) bool) (Index, bool) {
 	modelled := len(s.timed) >= atRandom && s.timed[0].time < s.timed[len(s.timed)-1].time
 	var candidates []Index
 	if modelled {
-		candidates = s.changesOfTheFastest()
+		candidates = s.neighboursOfFastest()
 	}
 	for range min(anywhere, len(s.pool)) {
 		candidates = append(candidates, s.pool[s.random.IntN(len(s.pool))])
 	}
 	seen := map[Index]bool{}
-	candidates = slices.DeleteFunc(append(s.Left(1), candidates...), func(i Index) bool {
+	candidates = slices.DeleteFunc(append(s.UntriedCombinations(1), candidates...), func(i Index) bool {
 		repeated := seen[i]
 		seen[i] = true
 		return repeated || !s.IsUntried(i) || !wanted(i)
@@ -135,12 +135,12 @@ func (s *Searcher) Next(wanted func(Index) bool) (Index, bool) {
 	if modelled {
 		next = s.mostPromising(candidates)
 	}
-	s.Take(next)
+	s.MarkInFlight(next)
 	return next, true
 }
 
-// changesOfTheFastest draws mostly from the very fastest, and mostly changes one value.
-func (s *Searcher) changesOfTheFastest() (changes []Index) {
+// neighboursOfFastest draws mostly from the very fastest, and mostly changes one value.
+func (s *Searcher) neighboursOfFastest() (changes []Index) {
 	for range nearby {
 		rank := int(math.Pow(float64(len(s.timed)+1), s.random.Float64()*s.random.Float64())) - 1
 		places := slices.Clone(s.timed[rank].places)
@@ -153,8 +153,8 @@ func (s *Searcher) changesOfTheFastest() (changes []Index) {
 	return changes
 }
 
-// speed goes by the rank, so that no spread of the times suits the model better than another. The square sets the fast apart, and lumps the slow.
-func (s *Searcher) speed(time float64) float64 {
+// rankScore goes by the rank, so that no spread of the times suits the model better than another. The square sets the fast apart, and lumps the slow.
+func (s *Searcher) rankScore(time float64) float64 {
 	return math.Pow(1-float64(s.rankOf(time))/float64(len(s.timed)), 2)
 }
 
@@ -163,13 +163,13 @@ func (s *Searcher) rankOf(time float64) int {
 	return rank
 }
 
-// selection returns up to n combinations and their speeds, less the mean: the fastest, the latest, and others evenly.
-func (s *Searcher) selection(n int) (known [][]int, speeds []float64) {
+// trainingSet returns up to n combinations and their speeds, less the mean: the fastest, the latest, and others evenly.
+func (s *Searcher) trainingSet(n int) (known [][]int, speeds []float64) {
 	fastest, latest := n/2, n/4
 	every := max(1, (len(s.timed)-fastest)/(n-fastest-latest)+1)
 	for rank, t := range s.timed {
 		if len(s.timed) <= n || rank < fastest || t.nth >= len(s.timed)-latest || rank%every == 0 {
-			known, speeds = append(known, t.places), append(speeds, s.speed(t.time))
+			known, speeds = append(known, t.places), append(speeds, s.rankScore(t.time))
 		}
 	}
 	floats.AddConst(-stat.Mean(speeds, nil), speeds)
@@ -180,11 +180,11 @@ func (s *Searcher) selection(n int) (known [][]int, speeds []float64) {
 func (s *Searcher) mostPromising(candidates []Index) Index {
 	if n := len(s.timed); n >= s.learnedAt+min(max(2, s.learnedAt/6), 100) {
 		const steps = 6
-		known, speeds := s.selection(mostLearned)
+		known, speeds := s.trainingSet(mostLearned)
 		s.model.learn(known, speeds, steps)
 		s.learnedAt = n
 	}
-	known, speeds := s.selection(mostFitted)
+	known, speeds := s.trainingSet(mostFitted)
 	for _, i := range s.pending {
 		known = append(known, s.Places(i))
 	}
@@ -199,7 +199,7 @@ func (s *Searcher) mostPromising(candidates []Index) Index {
 	for n, i := range candidates {
 		places := s.Places(i)
 		row := covariances(places)
-		predictions[n] = prediction{i, row, floats.Dot(row[:len(speeds)], s.model.pull) - oddPenalty*s.oddCounts(places)/float64(len(s.timed))}
+		predictions[n] = prediction{i, row, floats.Dot(row[:len(speeds)], s.model.pull) - oddPenalty*s.countNonPowersOfTwo(places)/float64(len(s.timed))}
 	}
 	// A deviation is the costly part, so with many times only the likelier candidates get one.
 	const affordable = 8e6
@@ -215,7 +215,7 @@ func (s *Searcher) mostPromising(candidates []Index) Index {
 	return best
 }
 
-func (s *Searcher) oddCounts(places []int) (n float64) {
+func (s *Searcher) countNonPowersOfTwo(places []int) (n float64) {
 	for p, place := range places {
 		if fraction, _ := math.Frexp(s.Values[p][place]); s.Values[p][place] > 1 && fraction != 0.5 {
 			n++

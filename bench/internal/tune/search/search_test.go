@@ -53,7 +53,7 @@ func explore(s *Searcher, n int, time func([]int) float64) (order []Index, best 
 		if !ok {
 			break
 		}
-		s.Tell(i, time(s.Places(i)))
+		s.RecordTime(i, time(s.Places(i)))
 		order, best = append(order, i), min(best, time(s.Places(i)))
 	}
 	return order, best
@@ -64,7 +64,7 @@ func TestTheSearchBeatsChanceOnMadeUpSpaces(t *testing.T) {
 	for seed := range uint64(12) {
 		space, time := madeUp(seed)
 		var times []float64
-		for _, i := range New(space, seed).Left(math.MaxInt) {
+		for _, i := range New(space, seed).UntriedCombinations(math.MaxInt) {
 			times = append(times, time(space.Places(i)))
 		}
 		_, best := explore(New(space, seed), 80, time)
@@ -103,7 +103,7 @@ func TestAHugeSpaceIsNotListed(t *testing.T) {
 		return 10 + sum
 	}
 	drawn := math.Inf(1)
-	for _, i := range s.Left(150) {
+	for _, i := range s.UntriedCombinations(150) {
 		drawn = min(drawn, time(s.Places(i)))
 	}
 	order, best := explore(s, 150, time)

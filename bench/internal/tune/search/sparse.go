@@ -44,16 +44,16 @@ func (s Space) newWalk() *walk {
 				next = i
 			}
 		}
-		w.take(groups[next]...)
+		w.appendToOrder(groups[next]...)
 		groups = slices.Delete(groups, next, next+1)
 	}
 	for p := range s.Values {
-		w.take(p)
+		w.appendToOrder(p)
 	}
 	return w
 }
 
-func (w *walk) take(parameters ...int) {
+func (w *walk) appendToOrder(parameters ...int) {
 	for _, p := range parameters {
 		if !slices.Contains(w.order, p) {
 			w.order = append(w.order, p)

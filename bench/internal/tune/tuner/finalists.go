@@ -24,7 +24,7 @@ const (
 	countingLaunches = 20
 )
 
-func (t *Tuner) timeToTime(configurations []results.Configuration) time.Duration {
+func (t *Tuner) estimateTimingDuration(configurations []results.Configuration) time.Duration {
 	total := leastTiming
 	for _, c := range configurations {
 		total += timingEach + t.Afterwards + time.Duration(max(launchesEach, t.Repeats))*t.launchTime(c)
@@ -33,8 +33,8 @@ func (t *Tuner) timeToTime(configurations []results.Configuration) time.Duration
 }
 
 func (t *Tuner) timeToFinish(winner results.Configuration) time.Duration {
-	curve := t.curveToTime(winner)
-	return t.timeToTime(t.finalists()) + t.timeToTime(curve) + t.timeToExplain(winner, len(curve)+len(t.missingAt(winner.Tuned)))
+	curve := t.curveConfigurations(winner)
+	return t.estimateTimingDuration(t.finalists()) + t.estimateTimingDuration(curve) + t.timeToExplain(winner, len(curve)+len(t.untriedBlocksAt(winner.Tuned)))
 }
 
 // timeToExplain estimates the time to build and run the instrumented and counting copies at this many block sizes.
@@ -49,11 +49,11 @@ func (t *Tuner) timeToExplain(winner results.Configuration, sizes int) (total ti
 	return total
 }
 
-// affordable returns the start of a list that can be timed within its share of the budget, and at least its first few.
-func (t *Tuner) affordable(list []results.Configuration, least int) []results.Configuration {
+// prefixWithinBudget returns the start of a list that can be timed within its share of the budget, and at least its first few.
+func (t *Tuner) prefixWithinBudget(list []results.Configuration, least int) []results.Configuration {
 	allowed := max(time.Duration(timingShare*float64(t.Budget.Time)), 3*leastTiming) - leastTiming
 	for n, c := range list {
-		if allowed -= t.timeToTime([]results.Configuration{c}) - leastTiming; t.Budget.Time > 0 && allowed < 0 && n >= least {
+		if allowed -= t.estimateTimingDuration([]results.Configuration{c}) - leastTiming; t.Budget.Time > 0 && allowed < 0 && n >= least {
 			return list[:n]
 		}
 	}
@@ -76,7 +76,7 @@ func (t *Tuner) finalists() []results.Configuration {
 		}
 		slices.SortStableFunc(near, func(a, b screened) int { return cmp.Compare(a.restedUS, b.restedUS) })
 	}
-	finalists = t.affordable(finalists, 2)
+	finalists = t.prefixWithinBudget(finalists, 2)
 	for _, c := range append(slices.Clone(t.Favourites), t.untuned) {
 		add(c)
 	}
@@ -117,8 +117,8 @@ func (t *Tuner) race(ctx context.Context, finalists []results.Configuration) ([]
 	return slices.Insert(slices.DeleteFunc(finalists, func(c results.Configuration) bool { return c == winner }), 0, winner), nil
 }
 
-// curveToTime returns the block sizes that have a time at the winner's values. Of too many, it takes the fastest and a spread of the rest.
-func (t *Tuner) curveToTime(winner results.Configuration) []results.Configuration {
+// curveConfigurations returns the block sizes that have a time at the winner's values. Of too many, it takes the fastest and a spread of the rest.
+func (t *Tuner) curveConfigurations(winner results.Configuration) []results.Configuration {
 	const fastest = 3
 	var others []results.Configuration
 	for _, s := range t.fastest {
@@ -129,7 +129,7 @@ func (t *Tuner) curveToTime(winner results.Configuration) []results.Configuratio
 	byBlock := func(a, b results.Configuration) int { return dim.Compare(a.Block, b.Block) }
 	n := min(fastest, len(others))
 	slices.SortFunc(others[n:], byBlock)
-	curve := t.affordable(slices.Concat([]results.Configuration{winner}, others[:n], evenlySpread(others[n:])), 2)
+	curve := t.prefixWithinBudget(slices.Concat([]results.Configuration{winner}, others[:n], evenlySpread(others[n:])), 2)
 	slices.SortFunc(curve, byBlock)
 	return curve
 }

@@ -18,20 +18,22 @@ const (
 )
 
 // isRepeatable holds for a search under a count, which the same seed and times must repeat.
-func (t *Tuner) isRepeatable() bool { return t.Budget.Configurations > 0 && !t.fitsCount() }
+func (t *Tuner) isRepeatable() bool { return t.Budget.Configurations > 0 && !t.spaceFitsCountBudget() }
 
-func (t *Tuner) fitsCount() bool { return t.searcher.Listed && t.searcher.Size <= int64(t.mostTried()) }
+func (t *Tuner) spaceFitsCountBudget() bool {
+	return t.searcher.Listed && t.searcher.Size <= int64(t.configurationBudget())
+}
 
-// Opening chooses up to n configurations to try first, so that they can compile before the GPU is ready.
+// ChooseFirstConfigurations chooses up to n configurations to try first, so that they can compile before the GPU is ready.
 // In a small space some are those that may compile the longest, which would otherwise keep all the rest waiting at the end.
-func (t *Tuner) Opening(n int) []results.Configuration {
+func (t *Tuner) ChooseFirstConfigurations(n int) []results.Configuration {
 	const small = 8 // configurations for each core
-	list := t.searcher.Left(max(n, small*t.Cores))
-	if t.fitsCount() && t.searcher.Size <= int64(small*t.Cores) {
+	list := t.searcher.UntriedCombinations(max(n, small*t.Cores))
+	if t.spaceFitsCountBudget() && t.searcher.Size <= int64(small*t.Cores) {
 		slowest := slices.SortedStableFunc(slices.Values(list), func(a, b search.Index) int { return cmp.Compare(t.costs.of(b), t.costs.of(a)) })[:min(len(list), t.Cores/4)]
 		list = slices.Concat(slowest, slices.DeleteFunc(list, func(i search.Index) bool { return slices.Contains(slowest, i) }))
 	} else if t.Budget.Configurations > 0 {
-		n = min(n, search.Ahead(0), t.Budget.Configurations)
+		n = min(n, search.MaxInFlight(0), t.Budget.Configurations)
 	}
 	for _, i := range list[:max(0, min(n, len(list)))] {
 		t.opening = append(t.opening, t.space.configuration(i))
@@ -48,8 +50,8 @@ func (t *Tuner) timeToScreen(list []search.Index) time.Duration {
 	return max(longest, sum/time.Duration(t.Cores), t.gpuTime*time.Duration(len(list))/time.Duration(max(1, t.screens)))
 }
 
-// missingAt returns the block sizes that are open at these values, in an order whose every start is spread over them all.
-func (t *Tuner) missingAt(values tuning.Values) (missing []search.Index) {
+// untriedBlocksAt returns the block sizes that are open at these values, in an order whose every start is spread over them all.
+func (t *Tuner) untriedBlocksAt(values tuning.Values) (missing []search.Index) {
 	for _, block := range evenlySpread(t.space.Blocks) {
 		if i, inSpace := t.space.index(results.Configuration{Block: block, Tuned: values}); inSpace && t.searcher.IsUntried(i) {
 			missing = append(missing, i)
@@ -73,19 +75,19 @@ func evenlySpread[T any](list []T) (ordered []T) {
 
 // curvePhase tries the other block sizes at the winning values, as far as the budget goes.
 func curvePhase(t *Tuner, winner results.Configuration) phase {
-	missing, finishing := t.missingAt(winner.Tuned), min(t.timeToFinish(winner), t.Budget.Time/4)
+	missing, finishing := t.untriedBlocksAt(winner.Tuned), min(t.timeToFinish(winner), t.Budget.Time/4)
 	timeLeft := func() time.Duration { return t.Budget.Time - t.Spent() - finishing }
 	return phase{
 		inOrder: t.isRepeatable(),
 		over:    func() bool { return t.Budget.Time > 0 && timeLeft() <= 0 },
 		next: func(underWay int) (search.Index, bool) {
 			missing = slices.DeleteFunc(missing, func(i search.Index) bool { return t.Budget.Time > 0 && t.costs.of(i) > timeLeft() })
-			if len(missing) == 0 || t.Tried+underWay >= t.mostTried() {
+			if len(missing) == 0 || t.Tried+underWay >= t.configurationBudget() {
 				return 0, false
 			}
 			i := missing[0]
 			missing = missing[1:]
-			t.searcher.Take(i)
+			t.searcher.MarkInFlight(i)
 			return i, true
 		},
 	}

@@ -54,7 +54,7 @@ func (t *Tuner) screen(ctx context.Context, ph phase) error {
 	ticker := time.NewTicker(noteEvery)
 	defer ticker.Stop()
 	for !p.over() && ctx.Err() == nil {
-		p.fill(compiling)
+		p.startCompiles(compiling)
 		if len(p.underWay) == 0 {
 			break
 		}
@@ -79,13 +79,13 @@ func (t *Tuner) screen(ctx context.Context, ph phase) error {
 
 func (p *pipeline) hasRoom() bool {
 	if p.inOrder {
-		return len(p.underWay) < search.Ahead(p.Tried)
+		return len(p.underWay) < search.MaxInFlight(p.Tried)
 	}
 	compiling := int(p.compiling.Load())
 	return compiling < p.Cores && len(p.underWay)-compiling < mostWaiting
 }
 
-func (p *pipeline) fill(ctx context.Context) {
+func (p *pipeline) startCompiles(ctx context.Context) {
 	for p.hasRoom() {
 		i, ok := p.next(len(p.underWay))
 		if !ok {
@@ -152,5 +152,5 @@ func (p *pipeline) worthKeeping() []results.Configuration {
 	if len(p.fastest) == 0 {
 		return nil
 	}
-	return append(p.finalists(), p.curveToTime(p.fastest[0].Configuration)...)
+	return append(p.finalists(), p.curveConfigurations(p.fastest[0].Configuration)...)
 }

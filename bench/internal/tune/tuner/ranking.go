@@ -43,8 +43,8 @@ func (r *Ranking) BestUS() float64 {
 	return r.fastest[0].us
 }
 
-// Distrust makes every point that has a time a wrong one.
-func (r *Ranking) Distrust(reason string) {
+// MarkAllWrong makes every point that has a time a wrong one.
+func (r *Ranking) MarkAllWrong(reason string) {
 	for _, s := range r.fastest {
 		p := r.byKey[s.Configuration]
 		p.Status, p.Reason, p.Samples = results.Wrong, reason, results.Samples{}

@@ -59,7 +59,7 @@ type indexedSpace struct {
 	slots  []int // for each of the search's parameters: a side, or 3 + a name's place
 }
 
-func number(s Space) *indexedSpace {
+func newIndexedSpace(s Space) *indexedSpace {
 	n := &indexedSpace{Space: s, sides: s.sides()}
 	add := func(slot int, values []float64) {
 		if len(values) > 1 {
@@ -70,7 +70,7 @@ func number(s Space) *indexedSpace {
 		add(side, lists.Map(lengths, func(length int) float64 { return float64(length) }))
 	}
 	for i, name := range s.Names {
-		add(len(n.sides)+i, lists.Map(name.Values, tuning.Number))
+		add(len(n.sides)+i, lists.Map(name.Values, tuning.NumberOrNaN))
 	}
 	listed := map[dim.Dim]bool{}
 	for _, block := range s.Blocks {
@@ -99,7 +99,7 @@ func (n *indexedSpace) addPartialConstraints() {
 	numbers, whole := make([][]float64, len(axes)), make([]tuning.Range, len(axes))
 	for slot, axis := range axes {
 		for _, value := range axis.Values {
-			numbers[slot] = append(numbers[slot], tuning.Number(value))
+			numbers[slot] = append(numbers[slot], tuning.NumberOrNaN(value))
 		}
 		whole[slot] = tuning.RangeOf(numbers[slot]...)
 		if !slices.ContainsFunc(numbers[slot], func(n float64) bool { return !tuning.IsWhole(n) }) {

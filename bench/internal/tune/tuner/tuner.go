@@ -68,7 +68,7 @@ type Tuner struct {
 
 // New needs no GPU.
 func New(space Space, o Options) *Tuner {
-	n := number(space)
+	n := newIndexedSpace(space)
 	return &Tuner{Options: o, space: n, searcher: search.New(n.search, o.Seed), costs: newCompileCosts(n.search), Ranking: Ranking{byKey: map[results.Configuration]*results.Point{}}}
 }
 
@@ -79,7 +79,7 @@ func (t *Tuner) Size() (size int64, estimated bool) {
 
 // Any returns a configuration of the space. It is false if none is found.
 func (t *Tuner) Any() (results.Configuration, bool) {
-	if left := t.searcher.Left(1); len(left) > 0 {
+	if left := t.searcher.UntriedCombinations(1); len(left) > 0 {
 		return t.space.configuration(left[0]), true
 	}
 	return results.Configuration{}, false
@@ -91,16 +91,18 @@ func (t *Tuner) Has(c results.Configuration) bool {
 	return inSpace
 }
 
-// Share is how much of the work is done.
-func (t *Tuner) Share() float64 {
-	share := float64(t.Tried) / float64(max(1, min(t.searcher.Size, int64(t.mostTried()))))
+// FractionDone is how much of the work is done.
+func (t *Tuner) FractionDone() float64 {
+	share := float64(t.Tried) / float64(max(1, min(t.searcher.Size, int64(t.configurationBudget()))))
 	if t.Budget.Time > 0 {
 		share = max(share, float64(t.Spent())/float64(t.Budget.Time))
 	}
 	return min(share, 1)
 }
 
-func (t *Tuner) mostTried() int { return cmp.Or(t.Budget.Configurations, limit.Configurations) }
+func (t *Tuner) configurationBudget() int {
+	return cmp.Or(t.Budget.Configurations, limit.Configurations)
+}
 
 // Add takes a point that has been tried, in this run or an earlier one. It passes over a configuration that it has.
 func (t *Tuner) Add(p *results.Point, steadyMHz float64) {
@@ -109,7 +111,7 @@ func (t *Tuner) Add(p *results.Point, steadyMHz float64) {
 	}
 	s := t.rank(p, steadyMHz)
 	if i, inSpace := t.space.index(s.Configuration); inSpace {
-		t.searcher.Tell(i, s.us)
+		t.searcher.RecordTime(i, s.us)
 		t.Tried++
 	}
 }
@@ -128,6 +130,6 @@ func (t *Tuner) Run(ctx context.Context, e Engine, untuned results.Configuration
 	if err := t.screen(ctx, curvePhase(t, finalists[0])); err != nil {
 		return err
 	}
-	curve := t.curveToTime(finalists[0])
+	curve := t.curveConfigurations(finalists[0])
 	return strategy.SweepBeside(ctx, e, curve, slices.DeleteFunc(finalists, func(c results.Configuration) bool { return slices.Contains(curve, c) }))
 }

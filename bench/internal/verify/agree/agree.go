@@ -41,10 +41,10 @@ type Slack struct {
 	OfValue bool
 }
 
-// Name says which memory a region is, in a message.
-func Name(r workload.Region, arguments [][]byte) string {
+// RegionName says which memory a region is, in a message.
+func RegionName(r workload.Region, arguments [][]byte) string {
 	if r.Symbol != "" {
-		return "the variable " + signature.Variable(r.Symbol)
+		return "the variable " + signature.VariableName(r.Symbol)
 	}
 	if i := r.ArgumentInto(arguments); i >= 0 {
 		return fmt.Sprint("the memory of argument ", i+1)
@@ -79,7 +79,7 @@ func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 		arrays.Scalar = element.U8
 	}
 	arrays.Length = m.Bytes / int64(arrays.Scalar.Bytes())
-	exact, err := helpers.Report(gpu, helpers.Comparison(arrays, helpers.EqualBits))
+	exact, err := helpers.Report(gpu, helpers.CompareCall(arrays, helpers.EqualBits))
 	if err != nil {
 		return "", err
 	}
@@ -93,7 +93,7 @@ func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 		return fmt.Sprintf("writes %s too many in %s", count.Of(extra, "value"), m.Name), nil
 	}
 	differing := exact.Differing()
-	if arrays.Scalar.Float() {
+	if arrays.Scalar.IsFloat() {
 		differing, err = m.beyondRounding(gpu, arrays, slack)
 	}
 	if differing == 0 {
@@ -106,7 +106,7 @@ func (m Memory) tolerance(slack Slack) helpers.Tolerance {
 	widening := max(1, slack.Widening)
 	tolerance := helpers.Tolerance{Relative: widening * m.Float.Tolerance()}
 	if m.written() && !slack.OfValue {
-		tolerance.LastPlace = widening * m.Float.LastPlace()
+		tolerance.LastPlace = widening * m.Float.Epsilon()
 	}
 	return tolerance
 }
@@ -117,19 +117,19 @@ func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Sla
 	if m.written() {
 		values.Before = a.Before
 	}
-	found, err := helpers.Report(gpu, helpers.Comparison(a, tolerance))
+	found, err := helpers.Report(gpu, helpers.CompareCall(a, tolerance))
 	// Where most agree by their own size, the rest may be sums that cancel, and are judged by the size of the others.
-	if err != nil || found.Differing() == 0 || found.Rounded() < found.Differing() {
+	if err != nil || found.Differing() == 0 || found.CountWithinTolerance() < found.Differing() {
 		return found.Differing(), err
 	}
 	survey, err := helpers.Report(gpu, helpers.Survey(values, tolerance.LastPlace > 0))
 	if err != nil {
 		return 0, err
 	}
-	if tolerance.Scales, tolerance.MaxScale = m.Scales, survey.Typical(); m.Scales == 0 {
-		tolerance.Scale = survey.Typical()
+	if tolerance.Scales, tolerance.MaxScale = m.Scales, survey.TypicalMagnitude(); m.Scales == 0 {
+		tolerance.Scale = survey.TypicalMagnitude()
 	}
-	found, err = helpers.Report(gpu, helpers.Comparison(a, tolerance))
+	found, err = helpers.Report(gpu, helpers.CompareCall(a, tolerance))
 	return found.Differing(), err
 }
 
@@ -143,9 +143,9 @@ func (m Memory) RightIfOverwritten(gpu helpers.Reporter, slack Slack) (bool, err
 	return difference == "", err
 }
 
-// Allow is for another launch at the program's own size. It returns the least slack under which that is right, or else how it differs.
+// LeastSlackNeeded is for another launch at the program's own size. It returns the least slack under which that is right, or else how it differs.
 // Only memory that varies by itself gets a wider tolerance.
-func (m Memory) Allow(gpu helpers.Reporter, slack Slack, varies bool) (_ Slack, difference string, err error) {
+func (m Memory) LeastSlackNeeded(gpu helpers.Reporter, slack Slack, varies bool) (_ Slack, difference string, err error) {
 	// The second is beyond what any order of a sum costs.
 	const mostWidening, mostTolerance = 1000, 0.02
 	slack.AnyOrder = slack.AnyOrder || m.written() && m.isReordered() && m.Got.Digest != m.Right.Digest

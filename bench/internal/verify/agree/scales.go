@@ -18,7 +18,7 @@ func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
 	if m.Float == 0 || m.Scales != 0 || m.isExact(slack) {
 		return false, nil
 	}
-	found, err := helpers.Report(gpu, helpers.Comparison(m.floats(), m.tolerance(slack)))
+	found, err := helpers.Report(gpu, helpers.CompareCall(m.floats(), m.tolerance(slack)))
 	return found.Differing() > 0, err
 }
 
@@ -35,15 +35,15 @@ func MeasureScales(gpu helpers.Reporter, all []Memory, restore, launch func() er
 			}
 			a := m.floats()
 			a.Before = a.Got
-			before = append(before, helpers.Disturbance(a, 0, round, i))
+			before = append(before, helpers.DisturbInputCall(a, 0, round, i))
 			if m.Scales == 0 {
 				continue
 			}
 			if round == 0 {
 				zeros := workload.Fill{Kind: workload.Ramp}
-				before = append(before, helpers.Filling(m.Scales, element.U32, a.Length, zeros))
+				before = append(before, helpers.FillCall(m.Scales, element.U32, a.Length, zeros))
 			}
-			after = append(after, helpers.Movement(a, helpers.FullGain, 0, m.Scales))
+			after = append(after, helpers.RaiseScalesCall(a, helpers.FullGain, 0, m.Scales))
 		}
 		if err := restore(); err != nil {
 			return err

@@ -72,10 +72,10 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := c.regainKept(ctx); err != nil {
+	if err := c.rebuildKeptOutput(ctx); err != nil {
 		return err
 	}
-	if c.pinned && !c.isKept() && c.ComparesLaunches() {
+	if c.pinned && !c.hasKeptOutput() && c.ComparesLaunches() {
 		return errors.New("the untuned kernel failed when it was launched again, so nothing is left to check against; look for a race, or add a `reference`")
 	}
 	return c.checkAndBlame(ctx, p)
@@ -95,9 +95,9 @@ func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
 	return c.markFailure(p, err)
 }
 
-// regainKept is for when the last worker took the kept output with it.
-func (c *Checker) regainKept(ctx context.Context) error {
-	for len(c.agreed) > 0 && !c.isKept() {
+// rebuildKeptOutput is for when the last worker took the kept output with it.
+func (c *Checker) rebuildKeptOutput(ctx context.Context) error {
+	for len(c.agreed) > 0 && !c.hasKeptOutput() {
 		first := c.agreed[0]
 		c.agreed = c.agreed[1:]
 		if err := c.checkAndBlame(ctx, first); err != nil {
@@ -108,9 +108,9 @@ func (c *Checker) regainKept(ctx context.Context) error {
 }
 
 func (c *Checker) check(ctx context.Context, p *results.Point) error {
-	launch := c.checkWhole
+	launch := c.checkFullGrid
 	if p.GridDim() != c.job.Setups[p.Base()].Grid {
-		launch = c.checkPart
+		launch = c.checkPartialGrid
 	}
 	reason, err := launch(ctx, p)
 	if reason != "" {
@@ -119,32 +119,32 @@ func (c *Checker) check(ctx context.Context, p *results.Point) error {
 	return err
 }
 
-func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (reason string, err error) {
-	trial, err := c.try(ctx, p, c.isKept())
+func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason string, err error) {
+	trial, err := c.try(ctx, p, c.hasKeptOutput())
 	if err != nil {
 		return "", err
 	}
-	if reason := cmp.Or(c.illegalWrite(p, trial), c.againstReference(trial)); reason != "" {
+	if reason := cmp.Or(c.handleIllegalWrite(p, trial), c.whyDiffersFromReference(trial)); reason != "" {
 		return reason, nil
 	}
 	if reason := c.whyWritesTooLittle(p, trial); reason != "" {
 		return reason, nil
 	}
-	if reason := c.notFinite(trial); reason != "" {
+	if reason := c.whyNotFinite(trial); reason != "" {
 		return reason, nil
 	}
-	differences := c.ofElements(trial.Differences)
+	differences := c.elementDiffsBetweenSizes(trial.Differences)
 	switch {
 	case len(differences) > 0 && c.references[differences[0].Buffer] != nil:
 		reason, err = c.askCPUReference(ctx, p, differences)
-	case c.isKept():
+	case c.hasKeptOutput():
 		var disputed bool
 		if reason, disputed, err = c.judge(ctx, p, trial); disputed {
 			return "", nil
 		}
 	}
-	joins := !c.isKept() || !c.pinned
-	if reason == "" && err == nil && !c.isKept() {
+	joins := !c.hasKeptOutput() || !c.pinned
+	if reason == "" && err == nil && !c.hasKeptOutput() {
 		reason, err = c.keepIfRight(ctx, p, trial)
 	}
 	if reason == "" && err == nil && joins {
@@ -153,29 +153,29 @@ func (c *Checker) checkWhole(ctx context.Context, p *results.Point) (reason stri
 	return reason, err
 }
 
-// checkPart is for a grid that covers only part of the threads. It must write something, and agree there with the whole one.
-func (c *Checker) checkPart(ctx context.Context, p *results.Point) (reason string, err error) {
-	if !c.isKept() {
+// checkPartialGrid is for a grid that covers only part of the threads. It must write something, and agree there with the whole one.
+func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reason string, err error) {
+	if !c.hasKeptOutput() {
 		p.Status, p.Reason = results.Skipped, "cannot be checked, because the largest grid failed"
 		return "", nil
 	}
 	whole := c.axis.Name(c.agreed[0])
 	if c.written == 0 {
 		// An empty kernel leaves all of the whole grid's elements unwritten.
-		nothing, err := c.tryOnce(ctx, gpu.LaunchOf(p).Emptied(), true)
+		nothing, err := c.tryOnce(ctx, gpu.LaunchOf(p).WithEmptyKernel(), true)
 		if err != nil {
 			return "", err
 		}
-		c.written = total(nothing.Differences, helpers.Unwritten)
+		c.written = countDifferingElements(nothing.Differences, helpers.Unwritten)
 	}
 	trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
 	if err != nil {
 		return "", err
 	}
-	if reason := c.illegalWrite(p, trial); reason != "" {
+	if reason := c.handleIllegalWrite(p, trial); reason != "" {
 		return reason, nil
 	}
-	if c.written > 0 && total(trial.Differences, helpers.Unwritten) == c.written {
+	if c.written > 0 && countDifferingElements(trial.Differences, helpers.Unwritten) == c.written {
 		return "it writes nothing, unlike " + whole, nil
 	}
 	// What all blocks add to is rightly smaller.
@@ -186,10 +186,10 @@ func (c *Checker) checkPart(ctx context.Context, p *results.Point) (reason strin
 	switch {
 	case len(differences) == 0:
 		return "", nil
-	case c.references[differences[0].Buffer] != nil && len(c.ofElements(differences)) == len(differences):
+	case c.references[differences[0].Buffer] != nil && len(c.elementDiffsBetweenSizes(differences)) == len(differences):
 		return c.askCPUReference(ctx, p, differences)
 	}
-	return c.elementName(differences[0]) + " differs" + extent(differences[0], whole), nil
+	return c.elementName(differences[0]) + " differs" + unlikeSuffix(differences[0], whole), nil
 }
 
 func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check.Trial) (reason string, err error) {
@@ -205,19 +205,19 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check
 			return reason, nil
 		}
 	}
-	if reason, err := c.missesKnownWrites(ctx, p); reason != "" || err != nil {
+	if reason, err := c.whyMissesKnownWrites(ctx, p); reason != "" || err != nil {
 		return reason, err
 	}
 	if trial.Surveys == nil { // a built-in that has just overturned the kept size
 		if trial, err = c.tryOnce(ctx, gpu.LaunchOf(p), false); err != nil || trial.IllegalWrite != nil {
-			return c.illegalWrite(p, trial), err
+			return c.handleIllegalWrite(p, trial), err
 		}
 	}
-	if _, err := worker.Call(ctx, c.worker, gpu.Keep{}); err != nil {
+	if _, err := worker.Call(ctx, c.worker, gpu.KeepOutputs{}); err != nil {
 		return "", err
 	}
 	c.keptVariables = sumsOf(trial)
-	again, reason, err := c.repeat(ctx, p)
+	again, reason, err := c.checkRepeatable(ctx, p)
 	if reason == "" && err == nil {
 		err = c.describeOutputs(ctx, p, trial, again)
 	}
@@ -227,7 +227,7 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check
 	return reason, err
 }
 
-func total(differences []check.Difference, kind helpers.Kind) (elements int64) {
+func countDifferingElements(differences []check.Difference, kind helpers.DifferenceKind) (elements int64) {
 	for _, d := range differences {
 		if d.Kind == kind {
 			elements += d.Count
@@ -240,6 +240,6 @@ func firstAndLast(d check.Difference) []memory.Span {
 	return []memory.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
 }
 
-func extent(d check.Difference, other string) string {
+func unlikeSuffix(d check.Difference, other string) string {
 	return fmt.Sprintf(" (unlike %s in %s)", other, count.Of(d.Count, "element"))
 }

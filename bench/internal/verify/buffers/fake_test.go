@@ -50,9 +50,9 @@ func (d *fakeDevice) Do(ctx context.Context, request any) (any, error) {
 	switch q := request.(type) {
 	case gpu.Try:
 		return d.Try(ctx, q.Launch, q.Compare)
-	case gpu.Retry:
+	case gpu.RetryWithScales:
 		return d.Retry(ctx, q.Launch, q.Compare)
-	case gpu.Read:
+	case gpu.ReadOutput:
 		return d.Read(ctx, q.Buffer, q.Kept, q.Spans)
 	}
 	return gpu.Done{}, d.Keep(ctx)
@@ -64,7 +64,7 @@ func (d *fakeDevice) fault() error {
 }
 
 func (d *fakeDevice) against() []float64 {
-	if d.job.Fixed(d.output()) {
+	if d.job.HasKnownOutput(d.output()) {
 		return d.truth
 	}
 	return d.kept
@@ -84,7 +84,7 @@ func (d *fakeDevice) Try(_ context.Context, l gpu.Launch, compare bool) (check.T
 		trial.Surveys = make([]check.Survey, len(d.job.Buffers))
 		trial.Surveys[d.output()].Written = int64(len(slices.DeleteFunc(slices.Clone(d.live), math.IsNaN)))
 	}
-	if compare || d.job.Fixed(d.output()) {
+	if compare || d.job.HasKnownOutput(d.output()) {
 		trial.Differences = d.differences(d.against())
 	}
 	return trial, nil

@@ -27,14 +27,14 @@ type launcher struct {
 	hidden    map[int]int64    // by buffer, the terms of a sum that are too small to show in it
 }
 
-func (c *launcher) isKept() bool { return c.keptIn != 0 && c.keptIn == c.worker.Loading() }
+func (c *launcher) hasKeptOutput() bool { return c.keptIn != 0 && c.keptIn == c.worker.Loading() }
 
 func (c *launcher) tryOnce(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
 	return worker.Call(ctx, c.worker, gpu.Try{Launch: l, Compare: compare})
 }
 
 func (c *launcher) read(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
-	return worker.Call(ctx, c.worker, gpu.Read{Buffer: buffer, Kept: kept, Spans: spans})
+	return worker.Call(ctx, c.worker, gpu.ReadOutput{Buffer: buffer, Kept: kept, Spans: spans})
 }
 
 // errStartAgain means that the worker was lost through no fault of the size being checked.
@@ -51,7 +51,7 @@ func (c *launcher) try(ctx context.Context, p *results.Point, compare bool) (che
 	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {
 		return trial, err
 	}
-	trial, err = worker.Call(ctx, c.worker, gpu.Retry{Launch: gpu.LaunchOf(p), Compare: compare})
+	trial, err = worker.Call(ctx, c.worker, gpu.RetryWithScales{Launch: gpu.LaunchOf(p), Compare: compare})
 	if trial.IllegalWrite == nil && worker.KernelFailure(err) == nil {
 		return trial, err
 	}
@@ -70,7 +70,7 @@ func (c *launcher) markFailure(p *results.Point, err error) error {
 	return nil
 }
 
-func (c *launcher) illegalWrite(p *results.Point, trial check.Trial) string {
+func (c *launcher) handleIllegalWrite(p *results.Point, trial check.Trial) string {
 	t := trial.IllegalWrite
 	if t == nil {
 		return ""
@@ -79,7 +79,7 @@ func (c *launcher) illegalWrite(p *results.Point, trial check.Trial) string {
 		c.worker.Restart()
 	}
 	text := "the kernel " + t.Text
-	switch spare := c.job.Setups[p.Base()].Spare(); {
+	switch spare := c.job.Setups[p.Base()].SpareThreads(); {
 	case t.PastEnd && spare > 0:
 		return fmt.Sprintf("%s; the grid has %s to spare, so add a bounds check, or use --exact", text, count.Of(spare, "thread"))
 	case t.PastEnd:
@@ -88,9 +88,9 @@ func (c *launcher) illegalWrite(p *results.Point, trial check.Trial) string {
 	return text
 }
 
-// repeat launches the size that was just kept once more. One that differs from itself is no measure for the others.
+// checkRepeatable launches the size that was just kept once more. One that differs from itself is no measure for the others.
 // A built-in is spared that, and its trial is then empty.
-func (c *launcher) repeat(ctx context.Context, p *results.Point) (trial check.Trial, reason string, err error) {
+func (c *launcher) checkRepeatable(ctx context.Context, p *results.Point) (trial check.Trial, reason string, err error) {
 	needed := false
 	for i, b := range c.job.Buffers {
 		needed = needed || b.Check != workload.Nothing && c.references[i] == nil
@@ -102,8 +102,8 @@ func (c *launcher) repeat(ctx context.Context, p *results.Point) (trial check.Tr
 	if values, differs := c.firstDifference(trial); differs {
 		return trial, values.against("the launch before") + unrepeatableAdvice, err
 	}
-	if reason = c.againstReference(trial); reason != "" {
+	if reason = c.whyDiffersFromReference(trial); reason != "" {
 		return trial, reason + ", though the launch before was right" + unrepeatableAdvice, err
 	}
-	return trial, c.illegalWrite(p, trial), err
+	return trial, c.handleIllegalWrite(p, trial), err
 }

@@ -69,15 +69,15 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 		reason, disputed = c.judgeVariables(p, trial)
 		return reason, disputed, nil
 	}
-	keptName, differences := c.axis.Name(c.agreed[0]), c.ofElements(trial.Differences)
-	if d, found := c.untouched(differences, helpers.Unwritten); found {
+	keptName, differences := c.axis.Name(c.agreed[0]), c.elementDiffsBetweenSizes(trial.Differences)
+	if d, found := c.findUnwrittenElements(differences, helpers.Unwritten); found {
 		c.knownWrites = append(c.knownWrites, knownWrite{d, keptName})
 		reason, c.incomplete = c.knownWrites[len(c.knownWrites)-1].reason(c), append(c.incomplete, p)
 	}
-	if c.writesMore(p, differences) || reason != "" {
+	if c.failAgreedIfWritesMore(p, differences) || reason != "" {
 		return reason, false, nil
 	}
-	if reason, err := c.variesByItself(ctx, p, values); reason != "" || err != nil {
+	if reason, err := c.whyUnrepeatable(ctx, p, values); reason != "" || err != nil {
 		return reason, false, err
 	}
 	if c.settled {
@@ -87,9 +87,9 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 	return "", true, nil
 }
 
-// writesMore fails the agreed sizes if this one writes elements that they leave untouched.
-func (c *Checker) writesMore(p *results.Point, differences []check.Difference) bool {
-	d, found := c.untouched(differences, helpers.Extra)
+// failAgreedIfWritesMore fails the agreed sizes if this one writes elements that they leave untouched.
+func (c *Checker) failAgreedIfWritesMore(p *results.Point, differences []check.Difference) bool {
+	d, found := c.findUnwrittenElements(differences, helpers.Extra)
 	if !found || c.settled {
 		return false
 	}
@@ -99,10 +99,10 @@ func (c *Checker) writesMore(p *results.Point, differences []check.Difference) b
 	return true
 }
 
-// variesByItself launches a size again. If the value in dispute then moves by more than the tolerance, this size is the wrong one.
-func (c *Checker) variesByItself(ctx context.Context, p *results.Point, first difference) (reason string, err error) {
+// whyUnrepeatable launches a size again. If the value in dispute then moves by more than the tolerance, this size is the wrong one.
+func (c *Checker) whyUnrepeatable(ctx context.Context, p *results.Point, first difference) (reason string, err error) {
 	second, err := c.tryOnce(ctx, gpu.LaunchOf(p), false)
-	if reason := c.illegalWrite(p, second); reason != "" || err != nil {
+	if reason := c.handleIllegalWrite(p, second); reason != "" || err != nil {
 		return reason, err
 	}
 	r := check.Reduction{Buffer: first.buffer, Kept: first.value}
@@ -115,18 +115,18 @@ func (c *Checker) variesByItself(ctx context.Context, p *results.Point, first di
 		}
 		r.Got = check.Reduced{Value: e.Values[0], Scale: first.value.Scale}
 	}
-	if c.alike(r) {
+	if c.reductionsAgree(r) {
 		return "", nil
 	}
 	return first.against(c.axis.Name(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
 }
 
 func (w knownWrite) reason(c *Checker) string {
-	return fmt.Sprintf("%s was not written%s; look for a size that is fixed in the code, or check the grid", c.elementName(w.Difference), extent(w.Difference, w.writer))
+	return fmt.Sprintf("%s was not written%s; look for a size that is fixed in the code, or check the grid", c.elementName(w.Difference), unlikeSuffix(w.Difference, w.writer))
 }
 
-// missesKnownWrites holds a size that is about to be kept against what earlier sizes were seen to write.
-func (c *Checker) missesKnownWrites(ctx context.Context, p *results.Point) (reason string, err error) {
+// whyMissesKnownWrites holds a size that is about to be kept against what earlier sizes were seen to write.
+func (c *Checker) whyMissesKnownWrites(ctx context.Context, p *results.Point) (reason string, err error) {
 	for _, w := range c.knownWrites {
 		if w.Last >= c.job.Setups[p.Base()].Lengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
 			continue

@@ -111,7 +111,7 @@ func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, dif
 			}
 			for n, end := range firstAndLast(d) {
 				if found := r.whyWrong(end.Start, e.Values[n], e.Untouched[n], r.at(end.Start)); found != "" && *side.reason == "" {
-					*side.reason = found + extent(d, side.other)
+					*side.reason = found + unlikeSuffix(d, side.other)
 				}
 			}
 		}
@@ -124,7 +124,7 @@ func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, dif
 		c.failAgreed(keptReason)
 	} else if triedReason == "" {
 		d := differences[0]
-		triedReason = fmt.Sprintf("%s is at the edge of the tolerance%s", c.elementName(d), extent(d, keptName))
+		triedReason = fmt.Sprintf("%s is at the edge of the tolerance%s", c.elementName(d), unlikeSuffix(d, keptName))
 	}
 	return triedReason, nil
 }

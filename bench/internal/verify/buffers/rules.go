@@ -23,8 +23,8 @@ type rules struct {
 	references []*reference // by buffer; nil for one with no CPU reference
 }
 
-// againstReference finds what is wrong with a trial without looking at any other size.
-func (c rules) againstReference(trial check.Trial) (reason string) {
+// whyDiffersFromReference finds what is wrong with a trial without looking at any other size.
+func (c rules) whyDiffersFromReference(trial check.Trial) (reason string) {
 	for _, r := range trial.Reductions {
 		b, cpu := c.job.Buffers[r.Buffer], c.references[r.Buffer]
 		switch {
@@ -32,13 +32,13 @@ func (c rules) againstReference(trial check.Trial) (reason string) {
 			return fmt.Sprintf("it left %s of %s unwritten, which has one for each block; check which thread writes it", count.Of(r.Got.Unwritten, "element"), b.Name)
 		case cpu != nil && !cpu.near(r.Got.Value, cpu.reduced):
 			return fmt.Sprintf("the %s of %s is %.12g; the CPU reference gives %.12g", b.Check, b.Name, r.Got.Value, cpu.reduced)
-		case c.job.Fixed(r.Buffer) && !c.alike(r):
+		case c.job.HasKnownOutput(r.Buffer) && !c.reductionsAgree(r):
 			return fmt.Sprintf("the %s of %s is %.12g; %s gives %.12g", b.Check, b.Name, r.Got.Value, referenceName(b), r.Kept.Value)
 		}
 	}
 	for _, d := range trial.Differences {
-		if b := c.job.Buffers[d.Buffer]; c.job.Fixed(d.Buffer) {
-			got, want := "is "+show(b, d.Got), "gives "+show(b, d.Kept)
+		if b := c.job.Buffers[d.Buffer]; c.job.HasKnownOutput(d.Buffer) {
+			got, want := "is "+formatElement(b, d.Got), "gives "+formatElement(b, d.Kept)
 			if d.Kind == helpers.Unwritten {
 				got = "was not written"
 			} else if d.Kind == helpers.Extra && b.Use == workload.Out {
@@ -50,9 +50,9 @@ func (c rules) againstReference(trial check.Trial) (reason string) {
 	return ""
 }
 
-func (c rules) alike(r check.Reduction) bool {
+func (c rules) reductionsAgree(r check.Reduction) bool {
 	b, got, kept := c.job.Buffers[r.Buffer], r.Got.Value, r.Kept.Value
-	if b.Check == workload.Sum && b.Tolerance == 0 && !b.Type.Scalar.Float() {
+	if b.Check == workload.Sum && b.Tolerance == 0 && !b.Type.Scalar.IsFloat() {
 		return r.Got.Whole == r.Kept.Whole
 	}
 	return got == kept || math.IsNaN(got) && math.IsNaN(kept) || element.Agree(got, kept, b.Tolerance, min(r.Got.Scale, r.Kept.Scale))
@@ -65,10 +65,10 @@ func referenceName(b workload.Buffer) string {
 	return "the reference kernel"
 }
 
-// show prints as many digits as the type has.
-func show(b workload.Buffer, v float64) string {
+// formatElement prints as many digits as the type has.
+func formatElement(b workload.Buffer, v float64) string {
 	switch {
-	case !b.Type.Scalar.Float():
+	case !b.Type.Scalar.IsFloat():
 		return strconv.FormatFloat(v, 'f', 0, 64)
 	case b.Type.Scalar == element.F64:
 		return strconv.FormatFloat(v, 'g', -1, 64)
@@ -76,8 +76,8 @@ func show(b workload.Buffer, v float64) string {
 	return strconv.FormatFloat(v, 'g', 2*b.Type.Scalar.Bytes(), 64)
 }
 
-// notFinite fails a size whose output is NaN or infinite, since a wrong launch leaves that too. Only a file can say that it is meant.
-func (c rules) notFinite(trial check.Trial) (reason string) {
+// whyNotFinite fails a size whose output is NaN or infinite, since a wrong launch leaves that too. Only a file can say that it is meant.
+func (c rules) whyNotFinite(trial check.Trial) (reason string) {
 	const advice = ", so no error could show; use inputs that give finite values, or set `expected` or `check: none` on %s"
 	for i, survey := range trial.Surveys {
 		b := c.job.Buffers[i]
@@ -98,7 +98,7 @@ func (c rules) notFinite(trial check.Trial) (reason string) {
 
 func (c rules) mayBeRounding(differences []check.Difference) (may bool) {
 	for _, d := range differences {
-		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.Changed && memory.PoisonIsCertain(b) && !b.Check.Reduces() {
+		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.Changed && memory.CanDetectUnwritten(b) && !b.Check.Reduces() {
 			return false
 		}
 		may = may || c.job.HasScales(d.Buffer)
@@ -118,17 +118,17 @@ func (c rules) sumsAdvice(d check.Difference) string {
 // ComparesLaunches is as for an engine.Verifier.
 func (c rules) ComparesLaunches() bool {
 	for i := range c.job.Buffers {
-		if c.betweenSizes(i) {
+		if c.isComparedBetweenSizes(i) {
 			return true
 		}
 	}
 	return false
 }
 
-// ofElements returns the differences that are between sizes, element by element.
-func (c rules) ofElements(differences []check.Difference) []check.Difference {
+// elementDiffsBetweenSizes returns the differences that are between sizes, element by element.
+func (c rules) elementDiffsBetweenSizes(differences []check.Difference) []check.Difference {
 	return slices.DeleteFunc(slices.Clone(differences), func(d check.Difference) bool {
-		return c.job.Fixed(d.Buffer) || c.job.Buffers[d.Buffer].Check.Reduces()
+		return c.job.HasKnownOutput(d.Buffer) || c.job.Buffers[d.Buffer].Check.Reduces()
 	})
 }
 
@@ -138,35 +138,35 @@ func (c rules) elementName(d check.Difference) string {
 
 func (c rules) firstDifference(trial check.Trial) (difference, bool) {
 	for _, r := range trial.Reductions {
-		if b := c.job.Buffers[r.Buffer]; c.betweenSizes(r.Buffer) && !c.alike(r) {
+		if b := c.job.Buffers[r.Buffer]; c.isComparedBetweenSizes(r.Buffer) && !c.reductionsAgree(r) {
 			return difference{
 				what: fmt.Sprintf("the %s of %s", b.Check, b.Name), got: fmt.Sprintf("%.10g", r.Got.Value), kept: fmt.Sprintf("%.10g", r.Kept.Value),
 				buffer: r.Buffer, value: r.Got,
 			}, true
 		}
 	}
-	differences := c.ofElements(trial.Differences)
+	differences := c.elementDiffsBetweenSizes(trial.Differences)
 	if len(differences) == 0 {
 		return difference{}, false
 	}
 	d := differences[max(0, slices.IndexFunc(differences, func(d check.Difference) bool { return d.Kind == helpers.Changed }))]
 	b := c.job.Buffers[d.Buffer]
 	return difference{
-		what: c.elementName(d), got: show(b, d.Got), kept: show(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")" + c.sumsAdvice(d),
+		what: c.elementName(d), got: formatElement(b, d.Got), kept: formatElement(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")" + c.sumsAdvice(d),
 		buffer: d.Buffer, index: d.First, value: check.Reduced{Value: d.Got, Scale: d.Scale},
 	}, true
 }
 
-func (c rules) betweenSizes(buffer int) bool {
-	return c.job.Buffers[buffer].Check != workload.Nothing && c.job.Buffers[buffer].Expect == nil && !c.job.Fixed(buffer)
+func (c rules) isComparedBetweenSizes(buffer int) bool {
+	return c.job.Buffers[buffer].Check != workload.Nothing && c.job.Buffers[buffer].Expect == nil && !c.job.HasKnownOutput(buffer)
 }
 
-// untouched finds elements that one side left alone. Among many values that differ, some equal the content
+// findUnwrittenElements finds elements that one side left alone. Among many values that differ, some equal the content
 // before the launch by chance, unless that is a poison which no kernel writes.
-func (c rules) untouched(differences []check.Difference, kind helpers.Kind) (check.Difference, bool) {
+func (c rules) findUnwrittenElements(differences []check.Difference, kind helpers.DifferenceKind) (check.Difference, bool) {
 	for _, d := range differences {
 		own := slices.DeleteFunc(slices.Clone(differences), func(other check.Difference) bool { return other.Buffer != d.Buffer })
-		if d.Kind == kind && (memory.PoisonIsCertain(c.job.Buffers[d.Buffer]) || d.Count*agree.ByChance > total(own, helpers.Changed)) {
+		if d.Kind == kind && (memory.CanDetectUnwritten(c.job.Buffers[d.Buffer]) || d.Count*agree.ByChance > countDifferingElements(own, helpers.Changed)) {
 			return d, true
 		}
 	}

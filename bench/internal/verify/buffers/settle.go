@@ -54,14 +54,14 @@ func (c *Checker) Settle(ctx context.Context) error {
 // retryIncomplete holds the agreed sizes against those that were found wrong, some of them before the agreed ones were kept.
 func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) {
 	for _, p := range c.incomplete {
-		if err := c.regainKept(ctx); err != nil || !c.isKept() {
+		if err := c.rebuildKeptOutput(ctx); err != nil || !c.hasKeptOutput() {
 			return len(c.again) > 0, err
 		}
 		trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
 		if err := c.markFailure(p, err); err != nil {
 			return false, err
 		}
-		if c.illegalWrite(p, trial) == "" && c.writesMore(p, c.ofElements(trial.Differences)) {
+		if c.handleIllegalWrite(p, trial) == "" && c.failAgreedIfWritesMore(p, c.elementDiffsBetweenSizes(trial.Differences)) {
 			return true, nil
 		}
 	}

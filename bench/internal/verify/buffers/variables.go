@@ -15,20 +15,20 @@ type variableSums map[string]uint64
 func sumsOf(trial check.Trial) variableSums {
 	sums := variableSums{}
 	for _, v := range trial.Variables {
-		sums[signature.Variable(v.Symbol)] += v.Checksum
+		sums[signature.VariableName(v.Symbol)] += v.Checksum
 	}
 	return sums
 }
 
-// otherVariable names one that a size leaves unlike the kept size. Even a work queue's counter may be a result that the host reads, so only the spec exempts one.
-func (c *Checker) otherVariable(p *results.Point, trial check.Trial) (name string, found bool) {
+// differingVariable names one that a size leaves unlike the kept size. Even a work queue's counter may be a result that the host reads, so only the spec exempts one.
+func (c *Checker) differingVariable(p *results.Point, trial check.Trial) (name string, found bool) {
 	sums := sumsOf(trial)
 	if maps.Equal(sums, c.keptVariables) {
 		return "", false
 	}
 	mayDiffer := c.job.Codes[c.job.Setups[p.Base()].Code].Unchecked
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(sums)), slices.Sorted(maps.Keys(c.keptVariables))) {
-		isExempt := slices.ContainsFunc(mayDiffer, func(symbol string) bool { return signature.Variable(symbol) == name })
+		isExempt := slices.ContainsFunc(mayDiffer, func(symbol string) bool { return signature.VariableName(symbol) == name })
 		if sums[name] != c.keptVariables[name] && !isExempt {
 			return name, true
 		}
@@ -38,7 +38,7 @@ func (c *Checker) otherVariable(p *results.Point, trial check.Trial) (name strin
 
 // judgeVariables is judge for a size whose buffers are right.
 func (c *Checker) judgeVariables(p *results.Point, trial check.Trial) (reason string, disputed bool) {
-	name, found := c.otherVariable(p, trial)
+	name, found := c.differingVariable(p, trial)
 	if !found {
 		return "", false
 	}

@@ -52,7 +52,7 @@ func (v verifier) CheckBounds(ctx context.Context, points []*results.Point) erro
 			return err
 		}
 		o, next := bounded.Overrun, "check its indexing, and the array's length"
-		if spare := v.job.Setups[p.Base()].Spare(); spare > 0 && !o.Declared {
+		if spare := v.job.Setups[p.Base()].SpareThreads(); spare > 0 && !o.Declared {
 			next = fmt.Sprintf("the grid has %s to spare, so add a bounds check, or use --exact", count.Of(spare, "thread"))
 		}
 		if o.Threads > 0 {
@@ -63,19 +63,19 @@ func (v verifier) CheckBounds(ctx context.Context, points []*results.Point) erro
 }
 
 // BatchCopies returns the buffers that are restored, and for a cold cache all.
-func (v verifier) BatchCopies() (copied []gpu.Copied, refused string) {
+func (v verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
 	job := v.job
 	if len(v.variables) > 0 {
-		return nil, engine.ChangesVariable(v.variables[0])
+		return nil, engine.ChangedVariableReason(v.variables[0])
 	}
 	for i, buffer := range job.Buffers {
 		if restored := buffer.Restore == workload.Always; restored || job.Cache == results.Cold {
-			copied = append(copied, gpu.Copied{Index: i, Restored: restored})
+			copied = append(copied, gpu.CopiedBuffer{Index: i, Restored: restored})
 		}
 	}
 	for _, constant := range job.Constants {
 		for _, p := range constant.Pointers {
-			if !constant.Array && slices.ContainsFunc(copied, func(c gpu.Copied) bool { return c.Index == p.Buffer }) {
+			if !constant.Array && slices.ContainsFunc(copied, func(c gpu.CopiedBuffer) bool { return c.Index == p.Buffer }) {
 				return nil, "each launch needs its own copy of " + job.Buffers[p.Buffer].Name + ", whose address is in a constant; pass it as an argument"
 			}
 		}
@@ -102,7 +102,7 @@ func (v verifier) restored() []results.Restored {
 		}
 	}
 	for _, symbol := range v.variables {
-		r := results.Restored{Name: signature.Variable(symbol), Reason: "a __device__ variable that the kernel changes"}
+		r := results.Restored{Name: signature.VariableName(symbol), Reason: "a __device__ variable that the kernel changes"}
 		if !slices.Contains(all, r) {
 			all = append(all, r)
 		}
@@ -111,14 +111,14 @@ func (v verifier) restored() []results.Restored {
 }
 
 // checkedAgainst names the weakest standard that any output is held to.
-func checkedAgainst(rules check.Rules) results.Standard {
+func checkedAgainst(rules check.Rules) results.OutputReference {
 	standard := results.Unchecked
 	for i, b := range rules.Buffers {
 		switch {
 		case b.Check == workload.Nothing:
 		case b.Expect != nil:
 			standard = results.CPUReference
-		case !rules.Fixed(i):
+		case !rules.HasKnownOutput(i):
 			return results.OtherSizes
 		default:
 			standard = results.OwnReference

@@ -61,7 +61,7 @@ func drawTruth(t *rapid.T, length int, cancels bool) (truth, scales []float64) {
 	return truth, scales
 }
 
-func drawSweep(t *rapid.T, standard results.Standard, length int, flaws []flaw) sweep {
+func drawSweep(t *rapid.T, standard results.OutputReference, length int, flaws []flaw) sweep {
 	f32 := element.Type{Scalar: element.F32, Lanes: 1}
 	d := &fakeDevice{sizes: map[int]behaviour{}, fussy: rapid.Bool().Draw(t, "fussy")}
 	d.truth, d.scales = drawTruth(t, length, !d.fussy)
@@ -147,7 +147,7 @@ func drawLength(t *rapid.T) int { return rapid.IntRange(1, 300).Draw(t, "length"
 
 func TestAReferencePinsEveryFlawOnItsSize(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		standard := rapid.SampledFrom([]results.Standard{results.OwnReference, results.CPUReference}).Draw(t, "standard")
+		standard := rapid.SampledFrom([]results.OutputReference{results.OwnReference, results.CPUReference}).Draw(t, "standard")
 		s := drawSweep(t, standard, drawLength(t), allFlaws)
 		c := s.check(t)
 		s.assertPinned(t)
@@ -189,7 +189,7 @@ func TestWithNoReferenceNoFlawedSizePasses(t *testing.T) {
 
 func TestRightSizesPassAndAreMeasuredOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSweep(t, rapid.SampledFrom([]results.Standard{results.OwnReference, results.OtherSizes}).Draw(t, "standard"), drawLength(t), nil)
+		s := drawSweep(t, rapid.SampledFrom([]results.OutputReference{results.OwnReference, results.OtherSizes}).Draw(t, "standard"), drawLength(t), nil)
 		s.check(t)
 		s.assertPinned(t)
 		assert.LessOrEqual(t, s.device.retries, 2)

@@ -36,9 +36,9 @@ func (v verifier) Warn(run *results.Run) {
 	s := v.sweep
 	ofSpec := slices.Concat([]string{s.Warning(results.WarnSpec)}, v.weakChecks(), faultHints(s))
 	s.Warn(results.WarnSpec, strings.Join(slices.DeleteFunc(ofSpec, func(message string) bool { return message == "" }), "; "))
-	s.Warn(results.WarnNoOutput, v.writesNothing(run))
-	s.Warn(results.WarnNotFinite, mostlyNotFinite(run))
-	s.Warn(results.WarnThreadsVary, threadsVary(run))
+	s.Warn(results.WarnNoOutput, v.noOutputWarning(run))
+	s.Warn(results.WarnNotFinite, notFiniteWarning(run))
+	s.Warn(results.WarnThreadsVary, threadsVaryWarning(run))
 }
 
 // weakChecks lists what a pass does not prove.
@@ -73,7 +73,7 @@ func faultHints(s *engine.Sweep) (hints []string) {
 	return hints
 }
 
-func threadsVary(run *results.Run) string {
+func threadsVaryWarning(run *results.Run) string {
 	least, most := run.ThreadRange()
 	if least == most || run.Points[0].Configuration(run.Settings.Vary).Grid > 0 {
 		return ""
@@ -82,8 +82,8 @@ func threadsVary(run *results.Run) string {
 		"The sizes are compared as ways to do the same work", count.Format(least), count.Format(most))
 }
 
-// writesNothing is about the output that the sizes agree on.
-func (v verifier) writesNothing(run *results.Run) string {
+// noOutputWarning is about the output that the sizes agree on.
+func (v verifier) noOutputWarning(run *results.Run) string {
 	var idle []string
 	var written int64
 	for _, o := range run.Outputs {
@@ -101,7 +101,7 @@ func (v verifier) writesNothing(run *results.Run) string {
 	return ""
 }
 
-func mostlyNotFinite(run *results.Run) string {
+func notFiniteWarning(run *results.Run) string {
 	for _, o := range run.Outputs {
 		if o.MostlyNotFinite() {
 			return fmt.Sprintf("%s of the %s values written to %s are NaN or infinite, so comparing them proves little. Give the kernel inputs that suit it",

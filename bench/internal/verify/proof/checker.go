@@ -18,14 +18,14 @@ import (
 
 // checker tries the candidates at the launches where one run of the program pauses.
 type checker struct {
-	subjects []*subject
+	subjects []*editUnderCheck
 	patience time.Duration
 	helpers  map[program.Context]*helperModule
 	outcome  program.Outcome
 }
 
-// subject is one edit in such a run.
-type subject struct {
+// editUnderCheck is one edit in such a run.
+type editUnderCheck struct {
 	*program.Edit
 	variables []workload.Region
 	// searchedBytes is the largest allocation in which pointers are looked for at each launch.
@@ -46,7 +46,7 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*checker, error)
 			continue
 		}
 		const smallTable = 64 << 10
-		s := &subject{
+		s := &editUnderCheck{
 			Edit: e, searchedBytes: smallTable, modules: map[program.Context]*kernelModule{},
 			blocks: map[dim.Dim]bool{}, grids: map[uint64]bool{}, argumentSets: map[uint64]bool{}, rounds: map[*results.Candidate]bool{},
 		}
@@ -75,7 +75,7 @@ func (c *checker) edits() (edits []*program.Edit) {
 	return edits
 }
 
-func (c *checker) candidates() (n int) {
+func (c *checker) untriedCandidateCount() (n int) {
 	for _, s := range c.subjects {
 		n += len(untried(s.Edit))
 	}
@@ -84,24 +84,24 @@ func (c *checker) candidates() (n int) {
 
 // checkPaused reports whether the program may go on.
 func (c *checker) checkPaused(e *program.Edit, paused *program.Paused) bool {
-	s := c.subjects[slices.IndexFunc(c.subjects, func(s *subject) bool { return s.Edit == e })]
+	s := c.subjects[slices.IndexFunc(c.subjects, func(s *editUnderCheck) bool { return s.Edit == e })]
 	if len(untried(e)) == 0 || paused.Geometry.Grid.Count() == 0 { // the driver refuses an empty grid with any block
 		return true
 	}
-	m, err := c.holdMoment(s, paused)
+	m, err := c.holdPausedLaunch(s, paused)
 	if err != nil {
-		giveUp(e, "at one launch "+err.Error())
+		markCannotBeChecked(e, "at one launch "+err.Error())
 		return true
 	}
 	isSpoilt, err := s.tryAll(m)
 	if err != nil {
-		giveUp(e, "at one launch "+err.Error())
+		markCannotBeChecked(e, "at one launch "+err.Error())
 	}
 	if isSpoilt {
 		return false
 	}
 	if err := m.held.PutBack(); err != nil {
-		giveUp(e, "its memory could not be put back: "+err.Error())
+		markCannotBeChecked(e, "its memory could not be put back: "+err.Error())
 		return false
 	}
 	return true
@@ -110,8 +110,8 @@ func (c *checker) checkPaused(e *program.Edit, paused *program.Paused) bool {
 var seed = maphash.MakeSeed()
 
 // tryAll reports whether a trial may have changed memory that cannot be put back. An error is for the candidates that have no verdict yet.
-func (s *subject) tryAll(m *pausedLaunch) (isSpoilt bool, _ error) {
-	if err := m.launchOwn(); err != nil {
+func (s *editUnderCheck) tryAll(m *pausedLaunch) (isSpoilt bool, _ error) {
+	if err := m.launchForReference(); err != nil {
 		return true, fmt.Errorf("the program's own block fails when it runs alone (%w)", err)
 	}
 	s.launches++
@@ -153,16 +153,16 @@ func howItFails(err error) string {
 	return fmt.Sprintf("it faults (%v)", err)
 }
 
-// areSamples reports whether some launches were left out that a candidate would still change.
-func (c *checker) areSamples() bool {
-	return slices.ContainsFunc(c.subjects, func(s *subject) bool {
-		return len(untried(s.Edit)) > 0 && s.launches < s.In(c.outcome.Launches).Launches
+// skippedSomeLaunches reports whether some launches were left out that a candidate would still change.
+func (c *checker) skippedSomeLaunches() bool {
+	return slices.ContainsFunc(c.subjects, func(s *editUnderCheck) bool {
+		return len(untried(s.Edit)) > 0 && s.launches < s.TallyIn(c.outcome.Launches).Launches
 	})
 }
 
 // areExact reports whether all the candidates that are left have given the same bits. One that has not loosens every run that it is in.
 func (c *checker) areExact() bool {
-	return !slices.ContainsFunc(c.subjects, func(s *subject) bool {
+	return !slices.ContainsFunc(c.subjects, func(s *editUnderCheck) bool {
 		return slices.ContainsFunc(untried(s.Edit), func(c *results.Candidate) bool { return s.rounds[c] })
 	})
 }
@@ -170,14 +170,14 @@ func (c *checker) areExact() bool {
 // conclude follows a whole run. isCovered means that whole runs will show what these checks have missed.
 func (c *checker) conclude(isCovered bool) {
 	for _, s := range c.subjects {
-		all := s.In(c.outcome.Launches)
+		all := s.TallyIn(c.outcome.Launches)
 		switch {
 		case s.launches == 0:
-			giveUp(s.Edit, "a run of the program made none of these launches")
+			markCannotBeChecked(s.Edit, "a run of the program made none of these launches")
 		case c.outcome.MayHaveUnseen(s.Kernel):
-			giveUp(s.Edit, "some of its launches may be among those that are left out")
+			markCannotBeChecked(s.Edit, "some of its launches may be among those that are left out")
 		case all.UncheckedKinds > 0 && !isCovered:
-			giveUp(s.Edit, "some kinds of its launches could not be checked, and whole runs cannot be compared bit for bit; "+
+			markCannotBeChecked(s.Edit, "some kinds of its launches could not be checked, and whole runs cannot be compared bit for bit; "+
 				"make the program repeat itself, as with a fixed seed, or profile a shorter run")
 		}
 		for _, candidate := range untried(s.Edit) {

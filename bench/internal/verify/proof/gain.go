@@ -21,7 +21,7 @@ const (
 func mean(values []float64) float64 { return stat.Mean(values, nil) }
 
 // fewestLaunches is how far runs can be compared. Those that are stopped, or that draw their work at random, differ in length.
-func fewestLaunches(runs []program.Busy) uint64 {
+func fewestLaunches(runs []program.BusyIntervals) uint64 {
 	fewest := runs[0].Launches()
 	for _, run := range runs {
 		fewest = min(fewest, run.Launches())
@@ -29,7 +29,7 @@ func fewestLaunches(runs []program.Busy) uint64 {
 	return fewest
 }
 
-func busyUS(runs []program.Busy, launches uint64) (us []float64) {
+func busyUS(runs []program.BusyIntervals, launches uint64) (us []float64) {
 	for _, run := range runs {
 		us = append(us, run.US(launches))
 	}

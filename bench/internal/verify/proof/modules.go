@@ -22,7 +22,7 @@ type helperModule struct{ functions map[string]program.Function }
 
 func (c *checker) helpersIn(paused *program.Paused) (*helperModule, error) {
 	if c.helpers[paused.Context()] == nil {
-		_, functions, err := paused.Load(helpers.PTX, helpers.Callable...)
+		_, functions, err := paused.LoadPTX(helpers.PTX, helpers.Callable...)
 		if err != nil {
 			return nil, err
 		}
@@ -31,15 +31,15 @@ func (c *checker) helpersIn(paused *program.Paused) (*helperModule, error) {
 	return c.helpers[paused.Context()], nil
 }
 
-// reporter runs the helpers in a program that has paused.
-type reporter struct {
+// helperRunner runs the helpers in a program that has paused.
+type helperRunner struct {
 	*helperModule
 	paused          *program.Paused
 	slots           uint64 // the address of helpers.ReportBytes
 	residentThreads int64
 }
 
-func (r reporter) Report(calls ...helpers.Call) (all []helpers.Slot, err error) {
+func (r helperRunner) Report(calls ...helpers.Call) (all []helpers.Slot, err error) {
 	slotBytes := binary.Size(helpers.Slot{})
 	for part := range slices.Chunk(calls, int(helpers.ReportBytes)/slotBytes) {
 		if err := r.paused.Write(r.slots, make([]byte, len(part)*slotBytes)); err != nil {
@@ -79,7 +79,7 @@ type boundsCopy struct {
 	variables []capture.Span // in the order of the kernelModule's
 }
 
-func (s *subject) moduleIn(paused *program.Paused) (*kernelModule, error) {
+func (s *editUnderCheck) moduleIn(paused *program.Paused) (*kernelModule, error) {
 	if s.modules[paused.Context()] == nil {
 		variables, err := capture.FindVariables(paused, s.variables)
 		if err != nil {
@@ -107,11 +107,11 @@ func (m *pausedLaunch) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
 
 func (m *pausedLaunch) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
 	s := m.subject
-	copied, err := bounds.Check(s.ptx, s.Capture.Symbol, counting.Registers(s.Run.Kernel.Usage.Registers), scope)
+	copied, err := bounds.NewCheckedCopy(s.ptx, s.Capture.Symbol, counting.RegisterCapFor(s.Run.Kernel.Usage.Registers), scope)
 	if err != nil {
 		return nil, err
 	}
-	module, functions, err := m.paused.Load(copied.PTX, s.Capture.Symbol)
+	module, functions, err := m.paused.LoadPTX(copied.PTX, s.Capture.Symbol)
 	if err != nil {
 		return nil, err
 	}

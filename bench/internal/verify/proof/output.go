@@ -104,8 +104,8 @@ func parseLine(text string, kinds wordKinds) (l line) {
 	return l
 }
 
-// output is what unchanged runs print.
-type output struct {
+// usualStdout is what unchanged runs print.
+type usualStdout struct {
 	// byWords has the lines that every run prints, without the values that vary.
 	byWords map[string][]line
 	// sameCount says which every run prints equally often, and sameWords that no run prints any others.
@@ -122,12 +122,12 @@ func byWords(lines []line) map[string][]line {
 	return grouped
 }
 
-func learnOutput(runs [][]line) output {
+func learnOutput(runs [][]line) usualStdout {
 	if len(runs) < 2 {
-		return output{}
+		return usualStdout{}
 	}
 	last := runs[len(runs)-1]
-	o := output{byWords: byWords(last), sameCount: map[string]bool{}, sameWords: true, allLines: len(last)}
+	o := usualStdout{byWords: byWords(last), sameCount: map[string]bool{}, sameWords: true, allLines: len(last)}
 	for words := range o.byWords {
 		o.sameCount[words] = true
 	}
@@ -142,7 +142,7 @@ func learnOutput(runs [][]line) output {
 				continue
 			}
 			for i := range lines {
-				lines[i].keepOnly(other[words][i].values)
+				lines[i].blankDifferingValues(other[words][i].values)
 			}
 			o.byWords[words] = lines
 		}
@@ -150,7 +150,7 @@ func learnOutput(runs [][]line) output {
 	return o
 }
 
-func (l *line) keepOnly(values []string) {
+func (l *line) blankDifferingValues(values []string) {
 	l.values = slices.Clone(l.values) // the run's own lines are used again
 	for i := range l.values {
 		if i >= len(values) || l.values[i] != values[i] {
@@ -159,7 +159,7 @@ func (l *line) keepOnly(values []string) {
 	}
 }
 
-func (o output) comparedLines() (compared, all int) {
+func (o usualStdout) comparedLines() (compared, all int) {
 	for _, lines := range o.byWords {
 		for _, l := range lines {
 			if len(l.values) == 0 || slices.Max(l.values) != "" {
@@ -171,7 +171,7 @@ func (o output) comparedLines() (compared, all int) {
 }
 
 // difference is empty if a trial prints what unchanged runs do.
-func (o output) difference(trial []line, isExact bool) string {
+func (o usualStdout) difference(trial []line, isExact bool) string {
 	seen := map[string]int{}
 	for _, l := range trial {
 		usual, nth := o.byWords[l.words], seen[l.words]

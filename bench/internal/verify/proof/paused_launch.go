@@ -18,11 +18,11 @@ import (
 
 // pausedLaunch is one launch of a program that has paused, with all the memory that it can reach.
 type pausedLaunch struct {
-	subject   *subject
+	subject   *editUnderCheck
 	paused    *program.Paused
 	module    *kernelModule
-	gpu       reporter
-	held      *program.Held
+	gpu       helperRunner
+	held      *program.MemorySnapshot
 	arguments [][]byte
 	pieces    []*piece // the module's variables first
 
@@ -41,9 +41,9 @@ type piece struct {
 	slack      agree.Slack
 }
 
-// holdMoment leaves the program as it was if it fails. Its error completes "at one launch …".
-func (c *checker) holdMoment(s *subject, paused *program.Paused) (_ *pausedLaunch, err error) {
-	m := &pausedLaunch{subject: s, paused: paused, gpu: reporter{paused: paused, residentThreads: helpers.ResidentThreads(s.Run.Device)}}
+// holdPausedLaunch leaves the program as it was if it fails. Its error completes "at one launch …".
+func (c *checker) holdPausedLaunch(s *editUnderCheck, paused *program.Paused) (_ *pausedLaunch, err error) {
+	m := &pausedLaunch{subject: s, paused: paused, gpu: helperRunner{paused: paused, residentThreads: helpers.ResidentThreads(s.Run.Device)}}
 	if err := paused.WaitUntilIdle(c.patience); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (c *checker) holdMoment(s *subject, paused *program.Paused) (_ *pausedLaunc
 			spareBytes += program.Aligned(uint64(p.Bytes))
 		}
 	}
-	if m.held, err = paused.Hold(spans, spareBytes); err != nil {
+	if m.held, err = paused.SnapshotMemory(spans, spareBytes); err != nil {
 		return nil, err
 	}
 	m.gpu.slots = m.held.Spare
@@ -81,14 +81,14 @@ func (c *checker) holdMoment(s *subject, paused *program.Paused) (_ *pausedLaunc
 }
 
 func (m *pausedLaunch) findPieces() error {
-	reached, err := capture.Reach(m.paused, m.arguments, m.module.variables, m.subject.searchedBytes)
+	reached, err := capture.FindReachableMemory(m.paused, m.arguments, m.module.variables, m.subject.searchedBytes)
 	if err != nil {
 		return err
 	} else if reached.Foreign != "" {
 		return fmt.Errorf("it may use %s, which cannot be put back after a trial", reached.Foreign)
 	}
 	for _, r := range reached.Regions {
-		m.pieces = append(m.pieces, &piece{Memory: agree.Memory{Name: agree.Name(r, m.arguments), Bytes: r.Bytes}, span: capture.SpanOf(r), isVariable: r.Symbol != ""})
+		m.pieces = append(m.pieces, &piece{Memory: agree.Memory{Name: agree.RegionName(r, m.arguments), Bytes: r.Bytes}, span: capture.SpanOf(r), isVariable: r.Symbol != ""})
 	}
 	for i := len(m.module.variables); i < len(reached.Regions) && m.subject.ptx == "" && err == nil; i++ {
 		err = m.addGuard(m.pieces[i].span.End)
@@ -146,9 +146,9 @@ func (m *pausedLaunch) digestPieces() error {
 // launch runs the kernel on what the memory holds now. A zero block is the program's own.
 func (m *pausedLaunch) launch(f program.Function, block dim.Dim) error {
 	if block == (dim.Dim{}) {
-		return m.paused.Try(f, m.paused.Geometry.Block, workload.Rule{Grid: workload.GridFixed})
+		return m.paused.TryBlockSize(f, m.paused.Geometry.Block, workload.GeometryRule{Grid: workload.GridFixed})
 	}
-	return m.paused.Try(f, block, m.subject.Rule)
+	return m.paused.TryBlockSize(f, block, m.subject.Rule)
 }
 
 func (m *pausedLaunch) launchAfresh(block dim.Dim) error {
@@ -161,8 +161,8 @@ func (m *pausedLaunch) launchAfresh(block dim.Dim) error {
 	return m.digestPieces()
 }
 
-// launchOwn keeps the right result.
-func (m *pausedLaunch) launchOwn() error {
+// launchForReference keeps the right result.
+func (m *pausedLaunch) launchForReference() error {
 	if err := m.digestPieces(); err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ var errVaries = errors.New("the program's own block leaves other values each tim
 
 // try runs the kernel itself only once its copy has stayed in bounds.
 func (m *pausedLaunch) try(block dim.Dim) (finding, error) {
-	if overrun, err := m.overrun(block); err != nil || overrun.Threads > 0 {
+	if overrun, err := m.findNewOverrun(block); err != nil || overrun.Threads > 0 {
 		return finding{verdict: results.OutOfBounds, difference: overrun.Text}, err
 	}
 	for {
@@ -211,25 +211,25 @@ func (m *pausedLaunch) try(block dim.Dim) (finding, error) {
 		if wrong.isGuard {
 			return finding{verdict: results.OutOfBounds, difference: difference}, nil
 		}
-		if learned, err := m.learnMore(wrong); err != nil || !learned {
+		if learned, err := m.learnSlack(wrong); err != nil || !learned {
 			return finding{verdict: results.OtherResult, difference: difference}, err
 		}
 	}
 }
 
-func (m *pausedLaunch) overrun(block dim.Dim) (bounds.Overrun, error) {
+func (m *pausedLaunch) findNewOverrun(block dim.Dim) (bounds.Overrun, error) {
 	if m.subject.ptx == "" {
 		return bounds.Overrun{}, nil
 	}
-	return bounds.Beyond(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
+	return bounds.FindNewOverrun(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
 		if own {
-			return m.overruns(dim.Dim{}, scope)
+			return m.runBoundsCopy(dim.Dim{}, scope)
 		}
-		return m.overruns(block, scope)
+		return m.runBoundsCopy(block, scope)
 	})
 }
 
-func (m *pausedLaunch) overruns(block dim.Dim, scope bounds.Scope) ([]bounds.Overrun, error) {
+func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bounds.Overrun, error) {
 	copied, err := m.boundsCopy(scope)
 	if err != nil {
 		return nil, err
@@ -244,7 +244,7 @@ func (m *pausedLaunch) overruns(block dim.Dim, scope bounds.Scope) ([]bounds.Ove
 		}
 	}
 	for _, step := range []func() error{
-		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.setting, copied.Setting(allowed)) },
+		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.setting, copied.EncodeBounds(allowed)) },
 		func() error { return m.launch(copied.function, block) },
 	} {
 		if err := step(); err != nil {
@@ -263,7 +263,7 @@ func (m *pausedLaunch) overruns(block dim.Dim, scope bounds.Scope) ([]bounds.Ove
 
 func (m *pausedLaunch) firstDifference() (*piece, string, error) {
 	for _, p := range m.pieces {
-		if err := m.findFloat(p); err != nil {
+		if err := m.detectFloatTypeIfDiffers(p); err != nil {
 			return nil, "", err
 		}
 		if difference, err := p.Difference(m.gpu, p.slack); err != nil || difference != "" {
@@ -273,26 +273,26 @@ func (m *pausedLaunch) firstDifference() (*piece, string, error) {
 	return nil, "", nil
 }
 
-// findFloat waits until a piece differs, since it takes a copy to the host.
-func (m *pausedLaunch) findFloat(p *piece) error {
+// detectFloatTypeIfDiffers waits until a piece differs, since it takes a copy to the host.
+func (m *pausedLaunch) detectFloatTypeIfDiffers(p *piece) error {
 	if p.Got.Digest == p.Right.Digest {
 		return nil
 	}
-	return m.sampleForFloat(p)
+	return m.detectFloatType(p)
 }
 
-func (m *pausedLaunch) sampleForFloat(p *piece) error {
+func (m *pausedLaunch) detectFloatType(p *piece) error {
 	const sampleBytes = 1 << 20
 	if p.knowsFloat {
 		return nil
 	}
 	sample, err := m.paused.ReadBytes(uint64(p.Right.At), int(min(p.Bytes, sampleBytes)))
-	p.Float, p.knowsFloat = capture.FloatIn(p.span, m.subject.Capture.Symbol, m.arguments, sample), true
+	p.Float, p.knowsFloat = capture.FloatTypeIn(p.span, m.subject.Capture.Symbol, m.arguments, sample), true
 	return err
 }
 
-// learnMore launches the program's own block again, and reports whether that may excuse a piece that seems wrong.
-func (m *pausedLaunch) learnMore(wrong *piece) (learned bool, err error) {
+// learnSlack launches the program's own block again, and reports whether that may excuse a piece that seems wrong.
+func (m *pausedLaunch) learnSlack(wrong *piece) (learned bool, err error) {
 	if rightIfOverwritten, err := wrong.RightIfOverwritten(m.gpu, wrong.slack); err != nil {
 		return false, err
 	} else if rightIfOverwritten && !m.knowsOverwritten {
@@ -312,11 +312,11 @@ func (m *pausedLaunch) learnMore(wrong *piece) (learned bool, err error) {
 			if p.Got.Digest == p.Right.Digest {
 				continue
 			}
-			if err := m.findFloat(p); err != nil {
+			if err := m.detectFloatTypeIfDiffers(p); err != nil {
 				return false, err
 			}
 			var difference string
-			if p.slack, difference, err = p.Allow(m.gpu, p.slack, true); err != nil {
+			if p.slack, difference, err = p.LeastSlackNeeded(m.gpu, p.slack, true); err != nil {
 				return false, err
 			} else if difference != "" {
 				return false, errVaries

@@ -18,20 +18,20 @@ import (
 // Program is the part of program.Program that a proof uses.
 type Program interface {
 	Check(edits []*program.Edit, budget, limit time.Duration, visit func(*program.Edit, *program.Paused) bool) (program.Outcome, error)
-	Time(replacements []program.Replacement, usual program.Usual, limit time.Duration) (program.Outcome, error)
+	Time(replacements []program.Replacement, usual program.UnchangedBehavior, limit time.Duration) (program.Outcome, error)
 }
 
 type prover struct {
-	program.Proof
+	program.ProofRequest
 	ctx     context.Context
 	program Program
 	usual   unchangedRuns
 	record  results.Proof
 
-	unchanged []program.Busy
+	unchanged []program.BusyIntervals
 	// proved are the edits so far, and current the latest runs that have all of them in place.
 	proved  []trial
-	current []program.Busy
+	current []program.BusyIntervals
 	last    *program.Outcome // of current; nil with no edit
 	// endsUnchanged means that the last run was unchanged and ended as the first did.
 	endsUnchanged bool
@@ -43,21 +43,21 @@ type trial struct {
 	*results.Candidate
 }
 
-// refusal ends the whole proof. It completes "it cannot be proved, since …".
-type refusal string
+// cannotProveError ends the whole proof. It completes "it cannot be proved, since …".
+type cannotProveError string
 
-func (r refusal) Error() string { return string(r) }
+func (r cannotProveError) Error() string { return string(r) }
 
 // Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that has all the advice in place, if there is any.
-func Run(ctx context.Context, running Program, request program.Proof) (results.Proof, *program.Outcome, error) {
-	p := &prover{Proof: request, ctx: ctx, program: running, usual: unchangedRuns{first: request.Ranking, readers: []program.Outcome{request.Saving}}, endsUnchanged: true}
+func Run(ctx context.Context, running Program, request program.ProofRequest) (results.Proof, *program.Outcome, error) {
+	p := &prover{ProofRequest: request, ctx: ctx, program: running, usual: unchangedRuns{first: request.Ranking, readers: []program.Outcome{request.Saving}}, endsUnchanged: true}
 	err := p.checkLaunches()
 	for i := 0; i < len(p.Edits) && err == nil; i++ {
 		err = p.prove(p.Edits[i])
 	}
-	if reason, isRefusal := errors.AsType[refusal](err); isRefusal {
+	if reason, isRefusal := errors.AsType[cannotProveError](err); isRefusal {
 		for _, e := range p.Edits {
-			giveUp(e, string(reason))
+			markCannotBeChecked(e, string(reason))
 		}
 		err = nil
 	}
@@ -72,9 +72,9 @@ func Run(ctx context.Context, running Program, request program.Proof) (results.P
 
 // runLast is for what the preloaded library cannot keep apart, such as a row on a server or a file that Go writes.
 func (p *prover) runLast() error {
-	p.start("unchanged, so that no trial comes last")
-	outcome, err := p.program.Time(nil, program.Usual{}, p.hangTimeout())
-	if err == nil && p.ctx.Err() == nil && p.usual.refusalOf(outcome) != nil {
+	p.countAndAnnounceRun("unchanged, so that no trial comes last")
+	outcome, err := p.program.Time(nil, program.UnchangedBehavior{}, p.hangTimeout())
+	if err == nil && p.ctx.Err() == nil && p.usual.checkEndsLikeFirst(outcome) != nil {
 		p.Warn("the last run was unchanged, and did not end as the first did; if the program keeps anything on a server, check that")
 	}
 	return err
@@ -84,22 +84,22 @@ func untried(e *program.Edit) []*results.Candidate {
 	return slices.DeleteFunc(slices.Clone(e.Candidates), func(c *results.Candidate) bool { return c.Verdict != results.NotTried })
 }
 
-// giveUp is for an edit whose remaining candidates cannot be checked.
-func giveUp(e *program.Edit, detail string) {
+// markCannotBeChecked is for an edit whose remaining candidates cannot be checked.
+func markCannotBeChecked(e *program.Edit, detail string) {
 	for _, c := range untried(e) {
 		c.Verdict, c.Detail = results.CannotBeChecked, detail
 	}
 }
 
-func (p *prover) start(purpose string) {
+func (p *prover) countAndAnnounceRun(purpose string) {
 	p.record.Runs++
 	p.StartRun(purpose)
 }
 
-// mayRun keeps one run for the end.
-func (p *prover) mayRun() error {
+// checkRunLimit keeps one run for the end.
+func (p *prover) checkRunLimit() error {
 	if p.record.Runs >= limit.ProofRuns-1 {
-		return refusal(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
+		return cannotProveError(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
 	}
 	return p.ctx.Err()
 }
@@ -115,10 +115,10 @@ func (p *prover) checkLaunches() error {
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20
 	budget := max(leastBudget, time.Duration(p.Ranking.Seconds*float64(time.Second)))
-	checks, err := p.checkUntilWhole(budget)
-	coversTheRest := func() bool { return p.usual.repeats() && checks.areExact() }
-	if err == nil && checks.areSamples() && !coversTheRest() {
-		checks, err = p.checkUntilWhole(thorough * budget)
+	checks, err := p.checkUntilRunCompletes(budget)
+	coversTheRest := func() bool { return p.usual.allReadBacksRepeat() && checks.areExact() }
+	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
+		checks, err = p.checkUntilRunCompletes(thorough * budget)
 	}
 	if err == nil {
 		checks.conclude(coversTheRest())
@@ -126,17 +126,17 @@ func (p *prover) checkLaunches() error {
 	return err
 }
 
-// checkUntilWhole starts again whenever a candidate has spoilt the run. That candidate is then out.
-func (p *prover) checkUntilWhole(budget time.Duration) (*checker, error) {
+// checkUntilRunCompletes starts again whenever a candidate has spoilt the run. That candidate is then out.
+func (p *prover) checkUntilRunCompletes(budget time.Duration) (*checker, error) {
 	for {
 		c, err := newChecker(p.Edits, p.hangTimeout())
 		if err != nil || len(c.subjects) == 0 {
 			return c, err
 		}
-		if err := p.mayRun(); err != nil {
+		if err := p.checkRunLimit(); err != nil {
 			return nil, err
 		}
-		p.start("trying " + count.Of(c.candidates(), "other block") + " on the memory of the program's launches")
+		p.countAndAnnounceRun("trying " + count.Of(c.untriedCandidateCount(), "other block") + " on the memory of the program's launches")
 		c.outcome, err = p.program.Check(c.edits(), budget/time.Duration(len(c.subjects)), p.hangTimeout(), c.checkPaused)
 		if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())

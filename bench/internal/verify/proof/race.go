@@ -25,11 +25,11 @@ func (p *prover) prove(e *program.Edit) error {
 func (p *prover) timeInTurns(t trial) error {
 	// With older runs alone on one side, a GPU that warms up would seem to show a gain.
 	p.current = p.current[max(0, len(p.current)-1):]
-	var runs []program.Busy
+	var runs []program.BusyIntervals
 	var last program.Outcome
 	for t.Verdict == results.NotTried {
 		if len(p.current) < max(1, len(runs)) {
-			revoked, err := p.runCurrent()
+			revoked, err := p.runWithProvedEdits()
 			if err != nil {
 				return err
 			}
@@ -53,12 +53,12 @@ func (p *prover) timeInTurns(t trial) error {
 		p.proved, p.current, p.last = append(p.proved, t), runs, &last
 	}
 	if t.Gain != nil {
-		p.usual.describe(t.Checks, areExact(append(slices.Clone(p.proved), t)))
+		p.usual.recordComparedCounts(t.Checks, areExact(append(slices.Clone(p.proved), t)))
 	}
 	return nil
 }
 
-func (p *prover) judgeGain(t trial, runs []program.Busy) {
+func (p *prover) judgeGain(t trial, runs []program.BusyIntervals) {
 	launches := fewestLaunches(slices.Concat(p.unchanged, p.current, runs))
 	if launches == 0 {
 		t.Verdict, t.Detail = results.CannotBeChecked, "none of the program's launches was seen to end"
@@ -92,8 +92,8 @@ func (p *prover) runCandidate(t trial) (trialRun, error) {
 	return r, err
 }
 
-// runCurrent reports whether the edits so far have turned out wrong after all.
-func (p *prover) runCurrent() (revoked bool, err error) {
+// runWithProvedEdits reports whether the edits so far have turned out wrong after all.
+func (p *prover) runWithProvedEdits() (revoked bool, err error) {
 	if len(p.proved) == 0 {
 		return false, p.runUnchanged()
 	}
@@ -119,11 +119,11 @@ func (p *prover) withdrawEdits(r trialRun) {
 }
 
 func (p *prover) runUnchanged() error {
-	if err := p.mayRun(); err != nil {
+	if err := p.checkRunLimit(); err != nil {
 		return err
 	}
-	p.start("unchanged")
-	outcome, err := p.program.Time(nil, program.Usual{}, p.hangTimeout())
+	p.countAndAnnounceRun("unchanged")
+	outcome, err := p.program.Time(nil, program.UnchangedBehavior{}, p.hangTimeout())
 	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return errors.Join(err, p.ctx.Err())
 	}
@@ -146,7 +146,7 @@ type trialRun struct {
 }
 
 // isRight is also false for a run that was killed over something that then turned out to vary by itself.
-func (r trialRun) isRight() bool { return r.verdict == "" && r.IsWhole() }
+func (r trialRun) isRight() bool { return r.verdict == "" && r.NotAbandonedOrHung() }
 
 func areExact(trials []trial) bool {
 	return !slices.ContainsFunc(trials, func(t trial) bool { return !t.Checks.Exact })
@@ -154,7 +154,7 @@ func areExact(trials []trial) bool {
 
 // runTrial can return a verdict along with an error.
 func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
-	if err := p.mayRun(); err != nil {
+	if err := p.checkRunLimit(); err != nil {
 		return r, err
 	}
 	var replacements []program.Replacement
@@ -162,7 +162,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 		replacements = append(replacements, program.Replacement{Edit: t.edit, With: t.Launch.Block})
 	}
 	newest, isExact := trials[len(trials)-1], areExact(trials)
-	p.start(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.Name))
+	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.Name))
 	r.trials = trials
 	r.Outcome, err = p.program.Time(replacements, p.usual.expected(isExact), p.hangTimeout())
 	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
@@ -175,7 +175,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 		}
 		r.verdict, r.detail = p.usual.judge(r.Outcome, isExact)
 	}
-	if r.isRight() && newest.edit.In(r.Launches).Replaced == 0 {
+	if r.isRight() && newest.edit.TallyIn(r.Launches).Replaced == 0 {
 		r.verdict, r.detail = results.CannotBeChecked, "a run of the program made none of these launches"
 	}
 	return r, nil

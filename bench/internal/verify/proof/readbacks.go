@@ -100,13 +100,13 @@ func samplesAgree(a, b []byte) bool {
 	if len(a) != len(b) || bytes.Equal(a, b) { // one had no room for its sample
 		return true
 	}
-	float := capture.FloatLike(a)
+	float := capture.GuessFloatType(a)
 	if float == 0 {
 		return false
 	}
 	var logSum, sizes float64
 	length := len(a) / float.Bytes()
-	at := func(data []byte, i int) float64 { return float.Value(data[i*float.Bytes():]) }
+	at := func(data []byte, i int) float64 { return float.Decode(data[i*float.Bytes():]) }
 	for i := range length {
 		if size := math.Abs(at(a, i)); size > 0 && size <= math.MaxFloat64 {
 			logSum, sizes = logSum+math.Log(size), sizes+1

@@ -21,7 +21,7 @@ func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 		} else if !needsScales {
 			continue
 		}
-		at, err := m.held.Borrow(uint64(p.ScaleBytes()))
+		at, err := m.held.AllocateTemporary(uint64(p.ScaleBytes()))
 		if err != nil {
 			return false, fmt.Errorf("%w (%w)", errNoScales, err)
 		}
@@ -32,7 +32,7 @@ func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 	}
 	var all []agree.Memory
 	for _, p := range m.pieces {
-		if err := m.sampleForFloat(p); err != nil {
+		if err := m.detectFloatType(p); err != nil {
 			return false, err
 		}
 		all, p.isChanged = append(all, p.Memory), true
@@ -40,14 +40,14 @@ func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 	restore := func() error {
 		return m.copyEach(func(p *piece) (uint64, uint64, bool) { return uint64(p.Got.At), uint64(p.Before.At), true })
 	}
-	if err := agree.MeasureScales(m.gpu, all, restore, m.launchOnGot); err != nil {
+	if err := agree.MeasureScales(m.gpu, all, restore, m.launchWithVariableCopies); err != nil {
 		return false, fmt.Errorf("%w (%w)", errNoScales, err)
 	}
 	return true, nil
 }
 
-// launchOnGot runs the program's own block with each variable as its copy has it.
-func (m *pausedLaunch) launchOnGot() error {
+// launchWithVariableCopies runs the program's own block with each variable as its copy has it.
+func (m *pausedLaunch) launchWithVariableCopies() error {
 	if err := m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.span.Start, uint64(p.Got.At), p.isVariable }); err != nil {
 		return err
 	}

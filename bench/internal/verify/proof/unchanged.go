@@ -19,33 +19,35 @@ type unchangedRuns struct {
 }
 
 func (u *unchangedRuns) add(o program.Outcome) error {
-	if err := u.refusalOf(o); err != nil {
+	if err := u.checkEndsLikeFirst(o); err != nil {
 		return err
 	}
 	u.readers, u.printed = append(u.readers, o), append(u.printed, linesOf(o))
 	return nil
 }
 
-// refusalOf is nil for an unchanged run that ends as the first did.
-func (u *unchangedRuns) refusalOf(o program.Outcome) error {
+// checkEndsLikeFirst is nil for an unchanged run that ends as the first did.
+func (u *unchangedRuns) checkEndsLikeFirst(o program.Outcome) error {
 	switch {
 	case o.Hung:
-		return refusal("an unchanged run did not end in time")
+		return cannotProveError("an unchanged run did not end in time")
 	case o.Failure != u.first.Failure:
-		return refusal(fmt.Sprintf("an unchanged run %s, and the first %s; check that the program can run again, and give it its input from a file", howItEnded(o), howItEnded(u.first)))
+		return cannotProveError(fmt.Sprintf("an unchanged run %s, and the first %s; check that the program can run again, and give it its input from a file", howItEnded(o), howItEnded(u.first)))
 	case o.Failures > 0 && u.first.Failures == 0 && u.failures() == 0:
-		return refusal(fmt.Sprintf("a launch failed in an unchanged run (%v), and none in the first; find the cause with compute-sanitizer", o.FirstFailure))
+		return cannotProveError(fmt.Sprintf("a launch failed in an unchanged run (%v), and none in the first; find the cause with compute-sanitizer", o.FirstFailure))
 	}
 	return nil
 }
 
-// isCut reports whether --duration has stopped an unchanged run.
-func (u *unchangedRuns) isCut() bool {
+// anyStoppedByDuration reports whether --duration has stopped an unchanged run.
+func (u *unchangedRuns) anyStoppedByDuration() bool {
 	return u.first.Stopped || slices.ContainsFunc(u.readers, func(o program.Outcome) bool { return o.Stopped })
 }
 
-// getsAsFar compares a trial with the shortest of the runs that were stopped. One that falls far behind has hung or given up.
-func getsAsFar[Count int | int64](trial, shortest Count) bool { return 4*trial >= 3*shortest }
+// reachesThreeQuarters compares a trial with the shortest of the runs that were stopped. One that falls far behind has hung or given up.
+func reachesThreeQuarters[Count int | int64](trial, shortest Count) bool {
+	return 4*trial >= 3*shortest
+}
 
 func (u *unchangedRuns) fewestLaunches() int64 {
 	fewest := u.first.Count()
@@ -59,7 +61,7 @@ func (u *unchangedRuns) fewestLaunches() int64 {
 func (u *unchangedRuns) lines(trial ...[]line) [][]line {
 	runs, shortest := slices.Concat(u.printed, trial), math.MaxInt
 	for i, lines := range runs {
-		if u.isCut() && (i < len(u.printed) || getsAsFar(len(lines), shortest)) {
+		if u.anyStoppedByDuration() && (i < len(u.printed) || reachesThreeQuarters(len(lines), shortest)) {
 			shortest = min(shortest, len(lines))
 		}
 	}
@@ -90,18 +92,18 @@ func (u *unchangedRuns) failures() (most int64) {
 	return most
 }
 
-// repeats reports whether whole runs show all that the program takes from the GPU.
-func (u *unchangedRuns) repeats() bool {
+// allReadBacksRepeat reports whether whole runs show all that the program takes from the GPU.
+func (u *unchangedRuns) allReadBacksRepeat() bool {
 	learned := learnReadBacks(u.readers)
 	return len(learned.same) > 0 && len(learned.same) == learned.all && u.unseenCopies() == 0
 }
 
 // expected leaves out the read-backs for edits that round otherwise, since the library knows only their hashes.
-func (u *unchangedRuns) expected(isExact bool) program.Usual {
-	expected := program.Usual{Failures: u.failures()}
+func (u *unchangedRuns) expected(isExact bool) program.UnchangedBehavior {
+	expected := program.UnchangedBehavior{Failures: u.failures()}
 	for key, copies := range learnReadBacks(u.readers).same {
 		for i := 0; i < len(copies) && isExact; i++ {
-			expected.ReadBacks = append(expected.ReadBacks, program.Expected{Key: key, Hash: copies[i].Hash})
+			expected.ReadBacks = append(expected.ReadBacks, program.ExpectedReadBack{Key: key, Hash: copies[i].Hash})
 		}
 	}
 	return expected
@@ -110,7 +112,7 @@ func (u *unchangedRuns) expected(isExact bool) program.Usual {
 // judge returns no verdict for a run that does as the unchanged ones do. isExact means that its edits left the same bits at single launches.
 func (u *unchangedRuns) judge(o program.Outcome, isExact bool) (_ results.Verdict, detail string) {
 	switch {
-	case o.Hung, o.Stopped && !u.isCut():
+	case o.Hung, o.Stopped && !u.anyStoppedByDuration():
 		return results.Fails, fmt.Sprintf("the program had not ended after %.0f s", o.Seconds)
 	case o.Failures > u.failures() && o.FirstFailure.IsFault():
 		return results.Fails, fmt.Sprintf("a kernel faults (%v)", o.FirstFailure)
@@ -127,11 +129,11 @@ func (u *unchangedRuns) judge(o program.Outcome, isExact bool) (_ results.Verdic
 		return "", ""
 	case o.Failure != u.first.Failure:
 		return results.Fails, "the program " + howItEnded(o)
-	case u.isCut() && !getsAsFar(o.Count(), u.fewestLaunches()):
+	case u.anyStoppedByDuration() && !reachesThreeQuarters(o.Count(), u.fewestLaunches()):
 		return results.Fails, fmt.Sprintf("the program gets no further than %s, and unchanged to %s or more", count.Of(o.Count(), "launch"), count.Format(u.fewestLaunches()))
-	case !u.isCut() && otherCount(o) && !slices.ContainsFunc(u.readers, otherCount):
+	case !u.anyStoppedByDuration() && otherCount(o) && !slices.ContainsFunc(u.readers, otherCount):
 		return results.OtherResult, fmt.Sprintf("the number of launches is %s, not %s", count.Format(o.Count()), count.Format(u.first.Count()))
-	case !u.isCut() && missing > o.UnseenCopies:
+	case !u.anyStoppedByDuration() && missing > o.UnseenCopies:
 		return results.OtherResult, fmt.Sprintf("the program leaves out %s from the GPU", count.Of(missing, "transfer"))
 	}
 	runs := u.lines(linesOf(o))
@@ -141,8 +143,8 @@ func (u *unchangedRuns) judge(o program.Outcome, isExact bool) (_ results.Verdic
 	return "", ""
 }
 
-// describe says how much whole runs were compared by.
-func (u *unchangedRuns) describe(c *results.Checks, isExact bool) {
+// recordComparedCounts says how much whole runs were compared by.
+func (u *unchangedRuns) recordComparedCounts(c *results.Checks, isExact bool) {
 	copies := learnReadBacks(u.readers)
 	c.ReadBacks, c.AllReadBacks, c.UnseenCopies = copies.compared(isExact), copies.all, u.unseenCopies()
 	c.Lines, c.AllLines = learnOutput(u.lines()).comparedLines()

@@ -89,7 +89,7 @@ func TestOnlyTheStableReadBacksAreCompared(t *testing.T) {
 		u := usualOf(right, c.second)
 		verdict, _ := u.judge(c.trial, !c.rounds)
 		assert.Equal(t, c.differs, verdict == results.OtherResult, name)
-		assert.Equal(t, c.repeats, u.repeats(), name)
+		assert.Equal(t, c.repeats, u.allReadBacksRepeat(), name)
 	}
 }
 
@@ -104,7 +104,7 @@ func TestAFailedLaunchFailsATrialThatPrintsPass(t *testing.T) {
 
 func TestRunsThatAreStoppedAreComparedAsFarAsTheyAllGet(t *testing.T) {
 	stopped := func(launches int64, stdout string) program.Outcome {
-		return program.Outcome{Stopped: true, Stdout: stdout, Launches: program.Launches{Groups: []*program.Group{{Tally: program.Tally{Launches: launches}}}}}
+		return program.Outcome{Stopped: true, Stdout: stdout, Launches: program.Launches{Groups: []*program.LaunchGroup{{Tally: program.Tally{Launches: launches}}}}}
 	}
 	u := usualOf(stopped(100, "PASS\nstep 1\nstep 2\nstep 3\n"), stopped(120, "PASS\nstep 1\nstep 2\nstep 3\nsaved\n"))
 	for name, c := range map[string]struct {
@@ -125,10 +125,10 @@ func TestRunsThatAreStoppedAreComparedAsFarAsTheyAllGet(t *testing.T) {
 func TestReadBacksThatCannotBeComparedAreNotCountedAsCompared(t *testing.T) {
 	flag := program.ReadBack{Key: 1, Hash: 1}
 	u := usualOf(program.Outcome{ReadBacks: []program.ReadBack{flag, {Key: 2}}}, program.Outcome{ReadBacks: []program.ReadBack{flag, {Key: 3}}})
-	assert.False(t, u.repeats(), "one copy has another size in each run")
+	assert.False(t, u.allReadBacksRepeat(), "one copy has another size in each run")
 	for isExact, compared := range map[bool]int{true: 1, false: 0} {
 		var checks results.Checks
-		u.describe(&checks, isExact)
+		u.recordComparedCounts(&checks, isExact)
 		assert.Equal(t, results.Checks{ReadBacks: compared, AllReadBacks: 2}, checks)
 	}
 }

@@ -15,14 +15,14 @@ import (
 )
 
 // BatchCopies lets what a launch changes carry on through a batch, if that cannot decide the work.
-func (v *verifier) BatchCopies() (copied []gpu.Copied, refused string) {
+func (v *verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
 	regions, places := v.job.Snapshot.Regions, v.pointersByRegion()
-	var changed []ptx.Place
+	var changed []ptx.PointerPlace
 	for i, r := range regions {
 		switch {
 		case r.Changes == nil:
 		case r.Symbol != "":
-			return nil, engine.ChangesVariable(r.Symbol)
+			return nil, engine.ChangedVariableReason(r.Symbol)
 		case places[i] == nil:
 			return nil, "it changes memory that it reaches through a pointer, which cannot be copied for each launch"
 		default:
@@ -35,20 +35,20 @@ func (v *verifier) BatchCopies() (copied []gpu.Copied, refused string) {
 			if places[i] == nil {
 				return nil, "a cold L2 takes a copy of its memory for each launch, and it reaches some through a pointer; keep its capture with --keep-captures, and sweep that with a warm cache"
 			}
-			copied = append(copied, gpu.Copied{Index: i, Restored: restored})
+			copied = append(copied, gpu.CopiedBuffer{Index: i, Restored: restored})
 		}
 	}
 	return copied, ""
 }
 
 // pointersByRegion finds the words of the arguments that point into each of the snapshot's regions.
-func (v *verifier) pointersByRegion() map[int][]ptx.Place {
-	places := map[int][]ptx.Place{}
+func (v *verifier) pointersByRegion() map[int][]ptx.PointerPlace {
+	places := map[int][]ptx.PointerPlace{}
 	for parameter, argument := range v.sweep.Build.Launches[v.job.First].Arguments {
 		for offset := 0; offset+8 <= len(argument.Bytes); offset += 8 {
 			at := binary.LittleEndian.Uint64(argument.Bytes[offset:])
 			if i := slices.IndexFunc(v.job.Snapshot.Regions, func(r workload.Region) bool { return r.Symbol == "" && at-r.Address < uint64(r.Bytes) }); i >= 0 {
-				places[i] = append(places[i], ptx.Place{Parameter: parameter, Offset: offset})
+				places[i] = append(places[i], ptx.PointerPlace{Parameter: parameter, Offset: offset})
 			}
 		}
 	}
@@ -56,10 +56,10 @@ func (v *verifier) pointersByRegion() map[int][]ptx.Place {
 }
 
 // mayDecideWork is true in doubt, as with no PTX.
-func mayDecideWork(codes []*compile.Code, places []ptx.Place) bool {
+func mayDecideWork(codes []*compile.Code, places []ptx.PointerPlace) bool {
 	for _, code := range codes {
-		decides, err := ptx.Parse(code.PTX).DecidedBy(code.Entry, places)
-		if err != nil || slices.ContainsFunc(decides, func(s ptx.Decides) bool { return s != ptx.Decides{} }) {
+		decides, err := ptx.Parse(code.PTX).ContentEffects(code.Entry, places)
+		if err != nil || slices.ContainsFunc(decides, func(s ptx.ContentEffects) bool { return s != ptx.ContentEffects{} }) {
 			return true
 		}
 	}

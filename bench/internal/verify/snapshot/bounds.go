@@ -54,7 +54,7 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 // timeOutOfBounds finds roughly what a bounds check would gain. These launches have run before without a fault.
 func (v *verifier) timeOutOfBounds(ctx context.Context) error {
 	const pairs = 3
-	own := v.job.OwnLaunch()
+	own := v.job.CapturedLaunch()
 	for ; len(v.outOfBounds) > 0; v.outOfBounds = v.outOfBounds[1:] {
 		p := v.outOfBounds[0]
 		group, err := v.sweep.Worker.Time(ctx, slices.Repeat([]gpu.Launch{own, gpu.LaunchOf(p)}, pairs))

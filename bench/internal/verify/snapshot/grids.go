@@ -15,10 +15,10 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// grids is how a capture's grid follows the block size and the tuned values.
-type grids struct {
+// gridScaler is how a capture's grid follows the block size and the tuned values.
+type gridScaler struct {
 	build *build.Build
-	rule  workload.Rule
+	rule  workload.GeometryRule
 	// fixed is why no block but the program's own will do; empty if others may.
 	fixed string
 	// tiles has the sides of the grid that each tuned name divides.
@@ -26,7 +26,7 @@ type grids struct {
 }
 
 // apply gives each size its grid, or rules it out, from now on. The worker needs to know neither.
-func (g *grids) apply() {
+func (g *gridScaler) apply() {
 	b := g.build
 	b.Adjust = g.launch
 	for c, setup := range b.Job.Setups {
@@ -38,7 +38,7 @@ func (g *grids) apply() {
 	}
 }
 
-func (g *grids) launch(c results.Configuration, l workload.Launch) workload.Launch {
+func (g *gridScaler) launch(c results.Configuration, l workload.Launch) workload.Launch {
 	snapshot := g.build.Job.Snapshot
 	switch {
 	case c.Block == snapshot.Launch.Block:
@@ -48,7 +48,7 @@ func (g *grids) launch(c results.Configuration, l workload.Launch) workload.Laun
 		return workload.Launch{Block: c.Block, Refused: "a side of it is far longer than the problem's"}
 	}
 	from := snapshot.Launch
-	from.Grid = g.tiled(c.Tuned, g.tiles)
+	from.Grid = g.gridForTunedValues(c.Tuned, g.tiles)
 	return g.rule.Launch(from, l)
 }
 
@@ -57,14 +57,14 @@ func mostlyIdle(block dim.Dim, own workload.Geometry) bool {
 	return block.X >= 2*max(own.Grid.X*own.Block.X, occupancy.WarpSize) || block.Y >= 2*own.Grid.Y*own.Block.Y || block.Z >= 2*own.Grid.Z*own.Block.Z
 }
 
-// tiled is the program's grid, with its own block and other values.
-func (g *grids) tiled(values tuning.Values, tiles map[string][3]bool) dim.Dim {
+// gridForTunedValues is the program's grid, with its own block and other values.
+func (g *gridScaler) gridForTunedValues(values tuning.Values, tiles map[string][3]bool) dim.Dim {
 	sides, now, untuned := g.build.Job.Snapshot.Launch.Grid.Sides(), values.Map(), g.build.Job.First.Tuned.Map()
 	for side := range sides {
 		work, each := float64(sides[side]), 1.0
 		for name, divides := range tiles {
 			if divides[side] {
-				work, each = work*tuning.Number(untuned[name]), each*tuning.Number(now[name])
+				work, each = work*tuning.NumberOrNaN(untuned[name]), each*tuning.NumberOrNaN(now[name])
 			}
 		}
 		sides[side] = int(math.Ceil(work / each))
@@ -76,7 +76,7 @@ func (g *grids) tiled(values tuning.Values, tiles map[string][3]bool) dim.Dim {
 func (v *verifier) learnTiles(ctx context.Context) error {
 	tiles := map[string][3]bool{}
 	untuned := v.job.First.Tuned.Map()
-	isNoCount := func(value string) bool { v := tuning.Number(value); return v < 1 || v != math.Trunc(v) }
+	isNoCount := func(value string) bool { v := tuning.NumberOrNaN(value); return v < 1 || v != math.Trunc(v) }
 	for _, name := range v.sweep.Build.Plan.Tuning().Names {
 		inUse := untuned[name.Name]
 		others := slices.DeleteFunc(slices.Clone(name.Values), func(value string) bool { return value == inUse })
@@ -84,11 +84,11 @@ func (v *verifier) learnTiles(ctx context.Context) error {
 			continue
 		}
 		distance := func(value string) float64 { // a larger one wins a tie
-			return math.Abs(math.Log(tuning.Number(value) / tuning.Number(inUse) / 1.01))
+			return math.Abs(math.Log(tuning.NumberOrNaN(value) / tuning.NumberOrNaN(inUse) / 1.01))
 		}
 		values := v.job.First.Tuned.Map()
 		values[name.Name] = slices.MinFunc(others, func(x, y string) int { return cmp.Compare(distance(x), distance(y)) })
-		sides, err := v.sidesDivided(ctx, name.Name, results.Configuration{Block: v.job.First.Block, Tuned: tuning.Of(values)})
+		sides, err := v.gridSidesDividedBy(ctx, name.Name, results.Configuration{Block: v.job.First.Block, Tuned: tuning.Of(values)})
 		if err != nil {
 			return err
 		}
@@ -99,13 +99,15 @@ func (v *verifier) learnTiles(ctx context.Context) error {
 	return nil
 }
 
-// sidesDivided tries the smallest grid first, since one that is too small only leaves work undone.
-func (v *verifier) sidesDivided(ctx context.Context, name string, c results.Configuration) (none [3]bool, _ error) {
+// gridSidesDividedBy tries the smallest grid first, since one that is too small only leaves work undone.
+func (v *verifier) gridSidesDividedBy(ctx context.Context, name string, c results.Configuration) (none [3]bool, _ error) {
 	b := v.sweep.Build
 	if err := v.sweep.BuildMore(ctx, []results.Configuration{c}); err != nil || b.Launches[c].Refused != "" {
 		return none, err
 	}
-	gridWith := func(sides [3]bool) dim.Dim { return v.grids.tiled(c.Tuned, map[string][3]bool{name: sides}) }
+	gridWith := func(sides [3]bool) dim.Dim {
+		return v.grids.gridForTunedValues(c.Tuned, map[string][3]bool{name: sides})
+	}
 	var candidates [][3]bool
 	for bits := range 1 << v.job.Snapshot.Launch.Grid.Rank() {
 		candidates = append(candidates, [3]bool{bits&1 != 0, bits&2 != 0, bits&4 != 0})

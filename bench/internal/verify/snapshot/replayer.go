@@ -63,7 +63,7 @@ func (r *Replayer) Calibrate(ctx context.Context) (results.ReplayResult, Verdict
 		v.Status, v.Reason = results.Wrong, "the replay does not give the program's result: it "+c.Difference
 	}
 	maps.Copy(r.rules.Slack, c.Rules.Slack)
-	r.verdicts[r.job.OwnLaunch()] = v
+	r.verdicts[r.job.CapturedLaunch()] = v
 	return c.Result, v, err
 }
 
@@ -101,7 +101,7 @@ func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 		return v, nil
 	}
 	v, err := r.try(ctx, l, r.rules, false)
-	own := r.job.OwnLaunch()
+	own := r.job.CapturedLaunch()
 	if err == nil && v.Right() && (l.Setup != own.Setup || l.Grid != own.Grid) {
 		timeUS := v.TimeUS
 		v, err = r.onSecondInput(ctx, l)
@@ -164,10 +164,10 @@ func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, er
 // JudgeFunc gives the verdict on a launch. An error means that no size can go on.
 type JudgeFunc func(ctx context.Context, l gpu.Launch) (Verdict, error)
 
-// WithOtherArguments returns a judge that launches on the second input with one set of Snapshot.OtherArguments, counted from 1.
+// JudgeForOtherArguments returns a judge that launches on the second input with one set of Snapshot.OtherArguments, counted from 1.
 // Use it only on launches that Judge has passed. The judge is nil if the program's own size writes nothing, fails or varies
 // with that set, as it may, since the memory is another launch's.
-func (r *Replayer) WithOtherArguments(ctx context.Context, other int) (JudgeFunc, error) {
+func (r *Replayer) JudgeForOtherArguments(ctx context.Context, other int) (JudgeFunc, error) {
 	rules := r.rules
 	rules.Other = other
 	written, err := worker.Call(ctx, r.worker, gpu.MakeSecondInput{Rules: rules})

@@ -33,7 +33,7 @@ type ruleSearch struct {
 
 // FindRule finds by trial how the grid and the shared memory follow the block. blocks are the other sizes that can launch.
 // If none is shown to do the same work, it returns the reason.
-func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints Hints) (rule workload.Rule, reason string, err error) {
+func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints Hints) (rule workload.GeometryRule, reason string, err error) {
 	s := &ruleSearch{Replayer: r, ctx: ctx, own: r.job.Snapshot.Launch, hints: hints, blocks: blocks}
 	s.cluster = cmp.Or(r.job.Setups[r.job.First].Cluster, dim.Of(1))
 	for _, tried := range s.blocksToTry() {
@@ -97,11 +97,11 @@ func (s *ruleSearch) judge(g workload.Geometry) (v Verdict) {
 	return v
 }
 
-func (s *ruleSearch) ruleAt(tried dim.Dim) workload.Rule {
+func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
 	smaller := tried.Count() < s.own.Block.Count()
 	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
 	passes := func(grid workload.GridRule) bool {
-		g := workload.Rule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, tried)
+		g := workload.GeometryRule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, tried)
 		return s.unprovable == "" && !s.writesOutside(g) && s.judge(g).Right()
 	}
 	withThreads := func() workload.GridRule {
@@ -117,7 +117,7 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.Rule {
 	var grid workload.GridRule
 	switch {
 	case smaller && passes(workload.GridFixed):
-		grid = s.whereFewerThreadsPass(tried, withThreads)
+		grid = s.ruleIfFewerThreadsPass(tried, withThreads)
 	case smaller:
 		grid = withThreads()
 	default:
@@ -126,14 +126,14 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.Rule {
 			grid = workload.GridFixed
 		}
 	}
-	rule := workload.Rule{Grid: grid, SharedGrows: true}
+	rule := workload.GeometryRule{Grid: grid, SharedGrows: true}
 	rule.SharedGrows = grid != "" && s.own.SharedBytes > 0 && s.judge(rule.Apply(s.own, tried)).Right()
 	return rule
 }
 
-// whereFewerThreadsPass tells blocks that loop over their own work from a kernel that strides over the grid,
+// ruleIfFewerThreadsPass tells blocks that loop over their own work from a kernel that strides over the grid,
 // and both from one whose missing threads leave no trace. It takes blocks away to see.
-func (s *ruleSearch) whereFewerThreadsPass(tried dim.Dim, withThreads func() workload.GridRule) workload.GridRule {
+func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() workload.GridRule) workload.GridRule {
 	sides := s.own.Grid.Sides()
 	side := slices.Index(sides[:], slices.Max(sides[:]))
 	for i := range sides {
@@ -153,11 +153,11 @@ func (s *ruleSearch) whereFewerThreadsPass(tried dim.Dim, withThreads func() wor
 			return withThreads()
 		}
 		if fewer == s.own {
-			return s.ofTheOnlyBlock(withThreads)
+			return s.ruleForSingleBlock(withThreads)
 		}
 		return workload.GridFixed
 	}
-	strides := (s.hints.ReadsGridDim || !s.hints.HasPTX) && s.strides(sides[side], with)
+	strides := (s.hints.ReadsGridDim || !s.hints.HasPTX) && s.hasGridStrideLoop(sides[side], with)
 	if !strides && !s.hints.HasPTX {
 		s.unprovable = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
 		return ""
@@ -169,9 +169,9 @@ func (s *ruleSearch) whereFewerThreadsPass(tried dim.Dim, withThreads func() wor
 	return threads
 }
 
-// ofTheOnlyBlock tells a block that loops over its work from one with threads to spare, which a larger problem would need.
+// ruleForSingleBlock tells a block that loops over its work from one with threads to spare, which a larger problem would need.
 // More blocks of a kernel that ignores blockIdx would race for the same work, and could pass by luck.
-func (s *ruleSearch) ofTheOnlyBlock(withThreads func() workload.GridRule) workload.GridRule {
+func (s *ruleSearch) ruleForSingleBlock(withThreads func() workload.GridRule) workload.GridRule {
 	if s.hints.HasPTX && !s.hints.ReadsBlockIdx {
 		return workload.GridFixed
 	}
@@ -194,9 +194,9 @@ func (s *ruleSearch) missingThreadsWouldShow() bool {
 	return valuesPerWord*s.wordsWritten >= needed
 }
 
-// strides reports whether a few blocks do the work of all: they are right, and take longer. It takes them away in steps,
+// hasGridStrideLoop reports whether a few blocks do the work of all: they are right, and take longer. It takes them away in steps,
 // since one block alone could outlast the timeout.
-func (s *ruleSearch) strides(blocks int, with func(blocks int) workload.Geometry) bool {
+func (s *ruleSearch) hasGridStrideLoop(blocks int, with func(blocks int) workload.Geometry) bool {
 	const step, clearly = 16, 1.5
 	for us := math.SmallestNonzeroFloat64; blocks > 1 && us > 0 && s.err == nil; {
 		blocks /= step
@@ -230,7 +230,7 @@ func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
 				continue
 			}
 			var us float64
-			if us, s.err = s.RoughUS(s.ctx, s.launch(workload.Rule{Grid: grid, SharedGrows: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
+			if us, s.err = s.RoughUS(s.ctx, s.launch(workload.GeometryRule{Grid: grid, SharedGrows: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
 				break
 			}
 			least = min(least, us)

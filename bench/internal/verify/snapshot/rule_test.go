@@ -61,7 +61,7 @@ func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 	case gpu.WritesOutside:
 		return k.faultsAbove > 0 && threads(q.Launch) > k.faultsAbove, nil
 	case gpu.CheckBounds:
-		return gpu.Bounded{Checked: true}, nil
+		return gpu.BoundsResult{Checked: true}, nil
 	}
 	return false, nil // a fenced launch is never right
 }
@@ -122,7 +122,7 @@ func TestALaunchMustBeRightOnEveryInput(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
-	judge, err := r.WithOtherArguments(t.Context(), 1)
+	judge, err := r.JudgeForOtherArguments(t.Context(), 1)
 	require.NoError(t, err)
 	got, err := judge(t.Context(), launchAt(128, 128))
 	require.NoError(t, err)

@@ -11,16 +11,16 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// direction is how a size differs from the program's. Sizes of one direction tend to fault alike.
-type direction struct {
+// sizeChange is how a size differs from the program's. Sizes of one direction tend to fault alike.
+type sizeChange struct {
 	larger     [3]bool
 	hasSpare   bool
 	moreInside bool // threads in a block
 }
 
-func (v *verifier) directionOf(p *results.Point) direction {
+func (v *verifier) sizeChangeOf(p *results.Point) sizeChange {
 	own := v.job.Snapshot.Launch.Block
-	d := direction{hasSpare: v.sweep.Build.Launches[p.Base()].Spare() > 0, moreInside: p.Block > own.Count()}
+	d := sizeChange{hasSpare: v.sweep.Build.Launches[p.Base()].SpareThreads() > 0, moreInside: p.Block > own.Count()}
 	for i, side := range p.BlockDim().Sides() {
 		d.larger[i] = side > own.Sides()[i]
 	}
@@ -37,7 +37,7 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 	snapshot := v.job.Snapshot
 	risk := func(p *results.Point) float64 {
 		risk := math.Abs(math.Log2(float64(p.Block) / float64(snapshot.Launch.Block.Count())))
-		if d := v.directionOf(p); d.hasSpare {
+		if d := v.sizeChangeOf(p); d.hasSpare {
 			risk += 200
 		} else if d.moreInside {
 			risk += 100
@@ -53,12 +53,12 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 	v.found.CheckedArguments, v.found.UncheckedArguments = 0, 0
 	for other := 1; other <= len(snapshot.OtherArguments) && len(passed) > 0 && err == nil; other++ {
 		var judge JudgeFunc
-		if judge, err = v.WithOtherArguments(ctx, other); judge == nil {
+		if judge, err = v.JudgeForOtherArguments(ctx, other); judge == nil {
 			v.found.UncheckedArguments++
 			continue
 		}
 		v.found.CheckedArguments++
-		passed, err = v.judgeAll(ctx, passed, judge, new([]direction), "it suits "+onlyTheSavedLaunch)
+		passed, err = v.judgeAll(ctx, passed, judge, new([]sizeChange), "it suits "+onlyTheSavedLaunch)
 	}
 	isFirstRound := len(v.sweep.Points) > 0 && len(engine.Timed(v.sweep.Points)) == 0 // screening is no round, and adds no Points
 	if len(passed) == 0 && err == nil && snapshot.DefaultSizes && isFirstRound {
@@ -69,11 +69,11 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 
 // judgeAll gives a status to each point that fails, and returns the others. It adds to the directions that have faulted.
 // wrong is the reason for a size that nobody chose, and that gives another result.
-func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge JudgeFunc, faulted *[]direction, wrong string) (passed []*results.Point, err error) {
+func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge JudgeFunc, faulted *[]sizeChange, wrong string) (passed []*results.Point, err error) {
 	snapshot := v.job.Snapshot
 	for i, p := range points {
 		v.sweep.Report("checking", float64(i)/float64(len(points)))
-		d, guessed := v.directionOf(p), snapshot.DefaultSizes && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
+		d, guessed := v.sizeChangeOf(p), snapshot.DefaultSizes && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
 		exact := d
 		exact.hasSpare = false
 		if guessed && (len(*faulted) == mostFaults || slices.Contains(*faulted, d) || slices.Contains(*faulted, exact)) {

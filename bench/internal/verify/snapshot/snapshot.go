@@ -35,7 +35,7 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 			}
 			forWorker.Variables = nil // the snapshot restores them
 			for _, region := range saved.Regions {
-				forWorker.Regions = append(forWorker.Regions, code.SameVariable(region.Symbol))
+				forWorker.Regions = append(forWorker.Regions, code.MatchingSymbol(region.Symbol))
 			}
 			return nil
 		},
@@ -47,10 +47,10 @@ type verifier struct {
 	engine.Defaults
 	*Replayer
 	sweep *engine.Sweep
-	grids grids
+	grids gridScaler
 	found results.Replay
 
-	faulted []direction
+	faulted []sizeChange
 	// outOfBounds are the points that would be right with a bounds check, until they have been timed.
 	outOfBounds []*results.Point
 }
@@ -58,7 +58,7 @@ type verifier struct {
 func newVerifier(s *engine.Sweep) engine.Verifier {
 	job := &s.Build.Job
 	s.Batches.IfShort = job.Snapshot.MatchProgram
-	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: grids{build: s.Build}, found: results.Replay{ProgramUS: job.Snapshot.ProgramUS}}
+	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, found: results.Replay{ProgramUS: job.Snapshot.ProgramUS}}
 }
 
 func (*verifier) ComparesLaunches() bool { return true }

@@ -38,7 +38,7 @@ func (v *verifier) Start(ctx context.Context) error {
 	v.grids.rule, v.grids.fixed, v.sweep.NothingToExplain = rule, v.found.Reason, v.found.Reason != ""
 	v.grids.apply()
 	if err == nil && own.Right() && snapshot.MatchProgram {
-		err = v.matchCache(ctx)
+		err = v.chooseCacheState(ctx)
 	}
 	if err == nil && own.Right() {
 		err = v.learnTiles(ctx)
@@ -46,7 +46,7 @@ func (v *verifier) Start(ctx context.Context) error {
 	return err
 }
 
-func (v *verifier) findRule(ctx context.Context) (rule workload.Rule, reason string, err error) {
+func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, reason string, err error) {
 	snapshot, code := v.job.Snapshot, v.sweep.Build.CodeOf(v.job.First)
 	switch {
 	case v.sweep.Build.CodePerSize(v.job.First):
@@ -75,15 +75,15 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.Rule, reason str
 	}
 	rule, reason, err = v.FindRule(ctx, blocks, Hints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim, ReadsBlockIdx: code.Uses.ReadsBlockIdx})
 	if !snapshot.DefaultSizes && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
-		return workload.Rule{Grid: workload.ThreadsFixed}, "", err
+		return workload.GeometryRule{Grid: workload.ThreadsFixed}, "", err
 	}
 	return rule, reason, err
 }
 
-// matchCache keeps the cold cache unless the warm one comes clearly nearer to the launch's time in the program.
-func (v *verifier) matchCache(ctx context.Context) error {
+// chooseCacheState keeps the cold cache unless the warm one comes clearly nearer to the launch's time in the program.
+func (v *verifier) chooseCacheState(ctx context.Context) error {
 	const samples, clearly = 5, 0.01
-	found, own := &v.found, v.job.OwnLaunch()
+	found, own := &v.found, v.job.CapturedLaunch()
 	median := func(cache results.Cache) (*float64, error) {
 		if _, err := worker.Call(ctx, v.worker, gpu.UseCache{Cache: cache}); err != nil {
 			return nil, err

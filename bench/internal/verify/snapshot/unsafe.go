@@ -38,7 +38,7 @@ func (r *Replayer) WhyUnsafe(ctx context.Context, e Edit) (results.Verdict, erro
 	case e.UsesShared: // a GPU hands it out in units, so a small overrun does not fault
 		return results.NeedsPTX, nil
 	case e.Rule == workload.GridFixed:
-		if right, err := r.rightWhenFenced(ctx, e.Launch); err != nil || !right {
+		if right, err := r.isRightWithGuardPages(ctx, e.Launch); err != nil || !right {
 			return results.NeedsPTX, err
 		}
 	}
@@ -64,7 +64,7 @@ func (r *Replayer) surplusIsHarmless(ctx context.Context, side int) (harmless bo
 		return harmless, nil
 	}
 	defer func() { r.harmlessSurplus[side] = harmless }()
-	l := r.job.OwnLaunch()
+	l := r.job.CapturedLaunch()
 	sides := l.Grid.Sides()
 	sides[side] += max(1, r.job.Setups[r.job.First].Cluster.Sides()[side])
 	l.Grid = dim.Of(sides[:]...)
@@ -77,9 +77,9 @@ func (r *Replayer) surplusIsHarmless(ctx context.Context, side int) (harmless bo
 	if v, err := r.Judge(ctx, l); err != nil || !v.Right() || bounded.Checked {
 		return v.Right(), err
 	}
-	return r.rightWhenFenced(ctx, l)
+	return r.isRightWithGuardPages(ctx, l)
 }
 
-func (r *Replayer) rightWhenFenced(ctx context.Context, l gpu.Launch) (bool, error) {
-	return falseIfItFails(worker.Call(ctx, r.worker, gpu.TryFenced{Launch: l, Rules: r.rules}))
+func (r *Replayer) isRightWithGuardPages(ctx context.Context, l gpu.Launch) (bool, error) {
+	return falseIfItFails(worker.Call(ctx, r.worker, gpu.TryWithGuardPages{Launch: l, Rules: r.rules}))
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// Tidy does what the parser cannot. It moves a command's flags ahead of its arguments, splits -Ifolder and -DNAME
+// NormalizeArgs does what the parser cannot. It moves a command's flags ahead of its arguments, splits -Ifolder and -DNAME
 // as a compiler does, and refuses a mistyped flag or one that has lost its value.
-func Tidy(app *cli.App, args []string) ([]string, error) {
+func NormalizeArgs(app *cli.App, args []string) ([]string, error) {
 	start, known, help := 1, append(slices.Clone(app.Flags), cli.VersionFlag), app.Name
 	if len(args) > 1 && app.Command(args[1]) != nil {
 		start, known, help = 2, app.Command(args[1]).Flags, help+" "+args[1]
@@ -54,7 +54,7 @@ func Tidy(app *cli.App, args []string) ([]string, error) {
 			if err := checkValue(flag, value, seen[flag], known); err != nil {
 				return nil, fmt.Errorf("%s %w; see `%s --help`", name, err, help)
 			}
-			flags, seen[flag] = append(flags, name, atHome(value)), true
+			flags, seen[flag] = append(flags, name, expandTilde(value)), true
 		}
 	}
 	if len(rest) == 1 {
@@ -77,8 +77,8 @@ func checkValue(flag cli.Flag, value string, again bool, known []cli.Flag) error
 	return nil
 }
 
-// atHome expands the ~ of --out=~/runs, which a shell leaves alone.
-func atHome(value string) string {
+// expandTilde expands the ~ of --out=~/runs, which a shell leaves alone.
+func expandTilde(value string) string {
 	home, err := os.UserHomeDir()
 	if rest, ok := strings.CutPrefix(value, "~/"); ok && err == nil {
 		return filepath.Join(home, rest)

@@ -26,19 +26,19 @@ complete -o default -F _sweep sweep
 // Shells are those that CompletionScript knows.
 var Shells = []string{"bash", "zsh", "fish"}
 
-// Choice is the words that may follow a flag of a command, or the command itself.
-type Choice struct {
+// CompletionWords is the words that may follow a flag of a command, or the command itself.
+type CompletionWords struct {
 	Command, After string
 	Words          []string
 }
 
 func flagNames(flags []cli.Flag) []string {
 	names := lists.Map(flags, func(flag cli.Flag) string { return "--" + flag.Names()[0] })
-	return lists.Distinct(append(names, "--help"))
+	return lists.SortedDistinct(append(names, "--help"))
 }
 
 // CompletionScript completes the commands, their flags, and the choices.
-func CompletionScript(app *cli.App, shell string, list []Choice) string {
+func CompletionScript(app *cli.App, shell string, list []CompletionWords) string {
 	switch shell {
 	case "zsh":
 		return "autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\n" + bashScript(app, list)
@@ -48,7 +48,7 @@ func CompletionScript(app *cli.App, shell string, list []Choice) string {
 	return bashScript(app, list)
 }
 
-func bashScript(app *cli.App, list []Choice) string {
+func bashScript(app *cli.App, list []CompletionWords) string {
 	var flags, values strings.Builder
 	for _, command := range app.Commands {
 		fmt.Fprintf(&flags, "    %s) flags='%s' ;;\n", command.Name, strings.Join(flagNames(command.Flags), " "))
@@ -59,7 +59,7 @@ func bashScript(app *cli.App, list []Choice) string {
 	return fmt.Sprintf(bashCompletion, &flags, strings.Join(flagNames(app.Flags), " "), &values, strings.Join(CommandNames(app), " "))
 }
 
-func fishScript(app *cli.App, list []Choice) string {
+func fishScript(app *cli.App, list []CompletionWords) string {
 	script, _ := app.ToFishCompletion() // its template is well formed
 	// The library offers no files after a flag, and most of sweep's take one.
 	script = strings.ReplaceAll(script, "' -f -l ", "' -l ")

@@ -51,8 +51,8 @@ func (p *ProgressBar) Show(stage string, share float64) {
 	_ = p.bar.Set(min(int(share*progressSteps), progressSteps-1)) // a full bar would not draw again
 }
 
-// Status prints a line now and then where there is no bar, as in a CI job's log.
-func (p *ProgressBar) Status(line string) {
+// LogIfNoTerminal prints a line now and then where there is no bar, as in a CI job's log.
+func (p *ProgressBar) LogIfNoTerminal(line string) {
 	if !p.terminal && time.Since(p.printed) > printEvery {
 		p.printed = time.Now()
 		fmt.Fprintln(os.Stderr, printable.Text(line))

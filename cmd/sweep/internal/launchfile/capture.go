@@ -12,7 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/choose"
 )
 
-// captureSpec writes a capture's launch rule as a spec. It follows workload.Rule.Apply.
+// captureSpec writes a capture's launch rule as a spec. It follows workload.GeometryRule.Apply.
 func (k *kernel) captureSpec() string {
 	own, rule := *cmp.Or(k.run.Settings.Current, &results.Dim{}), workload.GridRule(k.run.Replay.GridRule)
 	var parameters, grid []string
@@ -46,8 +46,8 @@ func (k *kernel) captureSpec() string {
 
 // tilesAlong finds the tuned names that shorten a side of the grid as they grow, from the launches that differ in one name alone.
 func (k *kernel) tilesAlong(side int) (tiles []string) {
-	for _, name := range k.run.Space().Names {
-		if tuning.Number(k.run.Tuning.Untuned.Map()[name.Name]) >= 1 && slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return changesGrid(p, name.Name, side) }) {
+	for _, name := range k.run.TuningOrEmpty().Names {
+		if tuning.NumberOrNaN(k.run.Tuning.Untuned.Map()[name.Name]) >= 1 && slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return changesGrid(p, name.Name, side) }) {
 			tiles = append(tiles, name.Name)
 		}
 	}
@@ -57,7 +57,7 @@ func (k *kernel) tilesAlong(side int) (tiles []string) {
 func changesGrid(p *choose.Problem, name string, side int) bool {
 	seen := map[choose.Configuration]int{}
 	for c := range p.Outcomes {
-		o, others := p.Timed(c), c.Tuned.Map()
+		o, others := p.TimedOutcome(c), c.Tuned.Map()
 		if delete(others, name); o == nil {
 			continue
 		}

@@ -27,8 +27,8 @@ func identifiers(prefix string, names []string) []string {
 	return all
 }
 
-// quoted is a C string. It is safe inside a comment too, and has no trigraph.
-func quoted(text string) string {
+// cStringLiteral is a C string. It is safe inside a comment too, and has no trigraph.
+func cStringLiteral(text string) string {
 	var out strings.Builder
 	for _, b := range []byte(text) {
 		if b < ' ' || b > '~' || strings.IndexByte(`"\?*`, b) >= 0 {
@@ -40,8 +40,8 @@ func quoted(text string) string {
 	return `"` + out.String() + `"`
 }
 
-// commented is text that cannot end a comment or a line.
-func commented(text string) string { return strings.TrimSuffix(quoted(text)[1:], `"`) }
+// escapeForComment is text that cannot end a comment or a line.
+func escapeForComment(text string) string { return strings.TrimSuffix(cStringLiteral(text)[1:], `"`) }
 
 var (
 	codePattern    = regexp.MustCompile(`^[\w .,:<>()+*/%&|!=~^-]*$`)
@@ -49,8 +49,8 @@ var (
 	wordPattern    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
-// isCode reports whether text is a name, a type or an expression, which stays within the place where it is put.
-func isCode(text string) bool {
+// isSafeCExpression reports whether text is a name, a type or an expression, which stays within the place where it is put.
+func isSafeCExpression(text string) bool {
 	depth := 0
 	for _, r := range text {
 		if depth += map[rune]int{'(': 1, ')': -1}[r]; depth < 0 {

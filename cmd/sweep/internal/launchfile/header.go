@@ -27,27 +27,27 @@ var common string
 func (f *File) Header(w io.Writer) error {
 	var body strings.Builder
 	for _, k := range f.kernels {
-		h := &header{out: &body, kernel: k}
+		h := &kernelHeaderWriter{out: &body, kernel: k}
 		if len(h.Table) == 0 {
 			h.comment(h.Name + " has no function, since nothing has a time.")
 			continue
 		}
 		h.macro, h.parameters = strings.ToUpper(h.stem), identifiers("p_", h.arguments)
-		h.tuned, h.fields = h.run.Space().Names, identifiers("tune_", h.run.Space().NameList())
-		h.comment(slices.Concat([]string{h.finding()}, h.Warnings, h.Assumptions)...)
+		h.tuned, h.fields = h.run.TuningOrEmpty().Names, identifiers("tune_", h.run.TuningOrEmpty().NameList())
+		h.comment(slices.Concat([]string{h.worstLossSentence()}, h.Warnings, h.Assumptions)...)
 		h.writeStruct()
 		h.writeConfigure()
 		h.writeLaunch()
 		h.writeDispatch()
-		h.writeInstances()
+		h.writeSourceCopies()
 	}
 	_, err := fmt.Fprintf(w, "/* Made by `sweep choose`. Make it again, and do not edit it. */\n#ifndef SWEEP_LAUNCH_%.8X\n#define SWEEP_LAUNCH_%.8[1]X\n\n%s\n%s#endif\n",
 		sha256.Sum256([]byte(body.String())), common, body.String())
 	return err
 }
 
-// header is one kernel's part. A name of the user's always gets a prefix, since it may be a macro or a keyword.
-type header struct {
+// kernelHeaderWriter is one kernel's part. A name of the user's always gets a prefix, since it may be a macro or a keyword.
+type kernelHeaderWriter struct {
 	out *strings.Builder
 	*kernel
 	macro      string   // the stem in capitals
@@ -56,13 +56,15 @@ type header struct {
 	fields     []string // the tuned names in C
 }
 
-func (h *header) linef(format string, args ...any) { fmt.Fprintf(h.out, format+"\n", args...) }
+func (h *kernelHeaderWriter) linef(format string, args ...any) {
+	fmt.Fprintf(h.out, format+"\n", args...)
+}
 
-func (h *header) comment(paragraphs ...string) {
+func (h *kernelHeaderWriter) comment(paragraphs ...string) {
 	const width = 130
 	start := "/* "
 	for _, paragraph := range paragraphs {
-		for line := range strings.SplitSeq(wordwrap.WrapString(commented(paragraph), width), "\n") {
+		for line := range strings.SplitSeq(wordwrap.WrapString(escapeForComment(paragraph), width), "\n") {
 			h.out.WriteString(start + line)
 			start = "\n   "
 		}
@@ -70,7 +72,7 @@ func (h *header) comment(paragraphs ...string) {
 	h.out.WriteString(" */\n")
 }
 
-func (h *header) finding() string {
+func (h *kernelHeaderWriter) worstLossSentence() string {
 	worst, problems := 0.0, 0
 	for _, row := range h.Table {
 		worst, problems = max(worst, row.WorstLossPct), problems+row.Problems
@@ -82,7 +84,7 @@ func (h *header) finding() string {
 	return text
 }
 
-func (h *header) spell(terms ...formula.Term) string {
+func (h *kernelHeaderWriter) formulasInC(terms ...formula.Term) string {
 	name := func(name string) string {
 		if i := slices.Index(h.arguments, name); i >= 0 {
 			return h.parameters[i]
@@ -94,32 +96,32 @@ func (h *header) spell(terms ...formula.Term) string {
 
 // tunedValue gives a name one type for all its values, so that the struct stays the same when the choice changes.
 func tunedValue(n results.TunedName, value string) (cType, literal string) {
-	number := tuning.Number(value)
+	number := tuning.NumberOrNaN(value)
 	if math.IsNaN(number) { // no register cap, or a macro that is left to the source
 		number = 0
 	}
 	anyValue := func(is func(float64) bool) bool {
-		return n.Name != tuning.Registers && slices.ContainsFunc(n.Values, func(v string) bool { return is(tuning.Number(v)) })
+		return n.Name != tuning.Registers && slices.ContainsFunc(n.Values, func(v string) bool { return is(tuning.NumberOrNaN(v)) })
 	}
 	switch {
 	case anyValue(math.IsNaN):
-		return "const char *", quoted(value)
+		return "const char *", cStringLiteral(value)
 	case anyValue(func(v float64) bool { return v != math.Trunc(v) || math.Abs(v) >= 1e15 }):
 		return "double ", formula.CNumber(number)
 	}
 	return "long long ", formula.PlainNumber(number)
 }
 
-func (h *header) hasCluster() bool {
+func (h *kernelHeaderWriter) hasCluster() bool {
 	return h.noGrid == nil && slices.ContainsFunc(h.launches, func(l *launch) bool {
 		return slices.ContainsFunc(l.Cluster[:], func(t formula.Term) bool { return !t.IsNumber() || t.Number != 1 })
 	})
 }
 
-func (h *header) writeStruct() {
+func (h *kernelHeaderWriter) writeStruct() {
 	h.linef("typedef struct %s_launch_t {\n    int config; /* from 0; -1 if no configuration suits the problem, and the rest is then 0 */", h.stem)
 	if h.noGrid != nil {
-		h.linef("    sweep_dim block;\n    /* There is no grid or shared memory, since %s. */", commented(h.noGrid.Error()))
+		h.linef("    sweep_dim block;\n    /* There is no grid or shared memory, since %s. */", escapeForComment(h.noGrid.Error()))
 	} else {
 		h.linef("    sweep_dim block, grid;\n    unsigned shared_bytes; /* dynamic */")
 	}
@@ -133,20 +135,20 @@ func (h *header) writeStruct() {
 	h.linef("} %s_launch_t;\n", h.stem)
 }
 
-func (h *header) parameterList() string {
+func (h *kernelHeaderWriter) parameterList() string {
 	return "const sweep_gpu *gpu, double " + strings.Join(h.parameters, ", double ")
 }
 
-func (h *header) writeConfigure() {
+func (h *kernelHeaderWriter) writeConfigure() {
 	h.linef("/* Returns 0 if the configuration does not suit the problem. */")
 	h.linef("static inline int %s_configure(%[1]s_launch_t *launch, int config, %s) {", h.stem, h.parameterList())
 	if h.noGrid == nil {
-		room := h.sharedRoom()
+		room := h.maxDynamicSharedByGPU()
 		least := slices.Min(slices.Collect(maps.Values(room)))
 		h.out.WriteString("    const double room = ")
 		for _, gpu := range h.GPUs {
 			if room[gpu] > least {
-				fmt.Fprintf(h.out, "!strcmp(gpu->name, %s) ? %d : ", quoted(gpu), room[gpu])
+				fmt.Fprintf(h.out, "!strcmp(gpu->name, %s) ? %d : ", cStringLiteral(gpu), room[gpu])
 			}
 		}
 		h.linef("%d; /* for dynamic shared memory */", least)
@@ -161,20 +163,20 @@ func (h *header) writeConfigure() {
 		steps := []string{fmt.Sprintf("sweep_set_dim(&launch->block, %d, %d, %d)", l.Shape.X, l.Shape.Y, l.Shape.Z)}
 		if h.noGrid == nil {
 			for _, condition := range l.Requires {
-				steps = append(steps, "("+h.spell(condition)+") != 0")
+				steps = append(steps, "("+h.formulasInC(condition)+") != 0")
 			}
-			steps = append(steps, "sweep_set_dim(&launch->grid, "+h.spell(l.Grid[:]...)+")", "sweep_set_bytes(&launch->shared_bytes, "+h.spell(l.SharedBytes)+", room)")
+			steps = append(steps, "sweep_set_dim(&launch->grid, "+h.formulasInC(l.Grid[:]...)+")", "sweep_set_bytes(&launch->shared_bytes, "+h.formulasInC(l.SharedBytes)+", room)")
 		}
 		if h.hasCluster() {
-			steps = append(steps, "sweep_set_dim(&launch->cluster, "+h.spell(l.Cluster[:]...)+")")
+			steps = append(steps, "sweep_set_dim(&launch->cluster, "+h.formulasInC(l.Cluster[:]...)+")")
 		}
 		h.linef("        return %s;", strings.Join(steps, " &&\n               "))
 	}
 	h.linef("    default:\n        return 0;\n    }\n}\n")
 }
 
-func (h *header) condition(row choose.Row) string {
-	parts := lists.Map(row.GPUs, func(gpu string) string { return "!strcmp(gpu->name, " + quoted(gpu) + ")" })
+func (h *kernelHeaderWriter) condition(row choose.Row) string {
+	parts := lists.Map(row.GPUs, func(gpu string) string { return "!strcmp(gpu->name, " + cStringLiteral(gpu) + ")" })
 	if len(parts) > 1 {
 		parts = []string{"(" + strings.Join(parts, " || ") + ")"}
 	}
@@ -189,7 +191,7 @@ func (h *header) condition(row choose.Row) string {
 	return strings.Join(parts, " && ")
 }
 
-func (h *header) writeLaunch() {
+func (h *kernelHeaderWriter) writeLaunch() {
 	call := func(config string) string {
 		return fmt.Sprintf("%s_configure(&launch, %s, gpu, %s)", h.stem, config, strings.Join(h.parameters, ", "))
 	}
@@ -198,9 +200,9 @@ func (h *header) writeLaunch() {
 	otherwise := "-1"
 	for _, row := range h.Table {
 		if condition := h.condition(row); condition != "" {
-			fmt.Fprintf(h.out, "%s ? %d :\n                 ", condition, h.number(row.Configuration))
+			fmt.Fprintf(h.out, "%s ? %d :\n                 ", condition, h.launchIndex(row.Configuration))
 		} else {
-			otherwise = fmt.Sprint(h.number(row.Configuration))
+			otherwise = fmt.Sprint(h.launchIndex(row.Configuration))
 		}
 	}
 	h.linef("%s;\n    if (%s) return launch;", otherwise, call("config"))

@@ -13,12 +13,12 @@ import (
 // This file writes the two ways to get at code whose block size or tuned values are compiled in.
 
 // macroArguments is false if a value is unknown, or is no plain piece of C++.
-func (h *header) macroArguments(l *launch) (string, bool) {
+func (h *kernelHeaderWriter) macroArguments(l *launch) (string, bool) {
 	arguments := []string{fmt.Sprint(l.Shape.X), fmt.Sprint(l.Shape.Y), fmt.Sprint(l.Shape.Z)}
 	for _, n := range h.tuned {
 		value := l.Tuned.Map()[n.Name]
 		switch {
-		case value == "" || !isCode(value):
+		case value == "" || !isSafeCExpression(value):
 			return "", false
 		case n.Name == tuning.Registers && value == tuning.NoCap:
 			value = "0"
@@ -31,8 +31,8 @@ func (h *header) macroArguments(l *launch) (string, bool) {
 }
 
 // writeDispatch is for templates, which the program instantiates in a macro of its own.
-func (h *header) writeDispatch() {
-	names := append([]string{"block_x", "block_y", "block_z"}, h.run.Space().NameList()...)
+func (h *kernelHeaderWriter) writeDispatch() {
+	names := append([]string{"block_x", "block_y", "block_z"}, h.run.TuningOrEmpty().NameList()...)
 	var each, cases []string
 	for i, l := range h.launches {
 		arguments, ok := h.macroArguments(l)
@@ -47,8 +47,8 @@ func (h *header) writeDispatch() {
 	h.linef("#define %s_DISPATCH(launch, CALL) \\\n    do { switch ((launch).config) { \\\n    %s \\\n    default: break; } } while (0)\n", h.macro, strings.Join(cases, " \\\n    "))
 }
 
-// whyNoInstances is empty if the header knows how each launch was compiled.
-func (h *header) whyNoInstances() string {
+// whyNoSourceCopies is empty if the header knows how each launch was compiled.
+func (h *kernelHeaderWriter) whyNoSourceCopies() string {
 	for _, l := range h.launches {
 		switch {
 		case h.noGrid != nil:
@@ -57,9 +57,9 @@ func (h *header) whyNoInstances() string {
 			return "the source's headers use " + strings.Join(h.run.Kernel.MacrosInHeaders, ", ") + ", and a header is read only once"
 		case l.build == nil:
 			return "the problem is compiled in, or the records are too old to say how it was compiled"
-		case !isCode(l.build.Entry) || slices.ContainsFunc(slices.Concat(l.build.Defines, l.build.Constexprs), func(s string) bool {
+		case !isSafeCExpression(l.build.Entry) || slices.ContainsFunc(slices.Concat(l.build.Defines, l.build.Constexprs), func(s string) bool {
 			name, value, _ := strings.Cut(s, "=")
-			return !wordPattern.MatchString(name) || !isCode(value)
+			return !wordPattern.MatchString(name) || !isSafeCExpression(value)
 		}):
 			return "its entry or a define is no plain C++"
 		}
@@ -67,10 +67,10 @@ func (h *header) whyNoInstances() string {
 	return ""
 }
 
-// inclusion is the lines before and after one copy of the source.
-type inclusion struct{ before, after string }
+// includeWrapper is the lines before and after one copy of the source.
+type includeWrapper struct{ before, after string }
 
-func inclusionOf(l *launch) inclusion {
+func includeWrapperOf(l *launch) includeWrapper {
 	var before, after string
 	define := func(name, value string) {
 		macro, _, _ := strings.Cut(name, "(")
@@ -92,26 +92,26 @@ func inclusionOf(l *launch) inclusion {
 		define("__global__", fmt.Sprintf("__location__(global) __maxnreg__(%d)", l.build.RegisterCap))
 		define("__launch_bounds__(...)", "")
 	}
-	return inclusion{before, after}
+	return includeWrapper{before, after}
 }
 
-// writeInstances is for macros, which take a copy of the source for each set of values.
-func (h *header) writeInstances() {
-	if why := h.whyNoInstances(); why != "" {
+// writeSourceCopies is for macros, which take a copy of the source for each set of values.
+func (h *kernelHeaderWriter) writeSourceCopies() {
+	if why := h.whyNoSourceCopies(); why != "" {
 		h.comment("There is no " + h.stem + "_run, since " + why + ".")
 		h.linef("#ifdef %s_SOURCE\n#error \"this kernel cannot be compiled through the header; the comment above says why\"\n#endif\n", h.macro)
 		return
 	}
 	// Launches that are compiled alike share a copy.
-	needs := map[*launch]inclusion{}
+	needs := map[*launch]includeWrapper{}
 	for _, l := range h.launches {
-		needs[l] = inclusionOf(l)
+		needs[l] = includeWrapperOf(l)
 	}
-	copies := slices.Compact(slices.SortedFunc(maps.Values(needs), lists.By(func(c inclusion) string { return c.before })))
-	namespace := func(c inclusion) string { return fmt.Sprintf("%s_%d_copy", h.stem, slices.Index(copies, c)) }
+	copies := slices.Compact(slices.SortedFunc(maps.Values(needs), lists.By(func(c includeWrapper) string { return c.before })))
+	namespace := func(c includeWrapper) string { return fmt.Sprintf("%s_%d_copy", h.stem, slices.Index(copies, c)) }
 	var plainNames, each []string
 	if len(copies) > 1 {
-		plainNames = h.plainNames()
+		plainNames = h.externCNames()
 	}
 	target := slices.Max(lists.Map(h.launches, func(l *launch) string { return l.build.Target }))
 	if target != "" {

@@ -57,11 +57,11 @@ func (f *File) JSON(w io.Writer) error {
 	all := answerJSON{Answer: f.answer, Kernels: []kernelJSON{}}
 	for _, k := range f.kernels {
 		own := kernelJSON{
-			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, SharedRoom: k.sharedRoom(),
+			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, SharedRoom: k.maxDynamicSharedByGPU(),
 			Function: k.stem + "_launch", Arguments: k.arguments,
 		}
 		for _, row := range k.Table {
-			own.Table = append(own.Table, rowJSON{row, k.number(row.Configuration)})
+			own.Table = append(own.Table, rowJSON{row, k.launchIndex(row.Configuration)})
 		}
 		for _, l := range k.launches {
 			launch := launchJSON{Configuration: l.Configuration, Build: l.build, Spare: l.isSpare, Requires: []string{}}

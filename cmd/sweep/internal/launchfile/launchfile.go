@@ -68,7 +68,7 @@ func New(a *choose.Answer) *File {
 			k.add(c)
 		}
 		if k.noGrid = k.findFormulas(); k.noGrid == nil && k.hasConstraints() {
-			k.addCurrent()
+			k.addCurrentAsFallback()
 		}
 	}
 	return f
@@ -89,7 +89,7 @@ func (k *kernel) add(c choose.Configuration) {
 	k.launches = append(k.launches, &launch{Configuration: c, build: k.commonBuild(c), isSpare: !failed})
 }
 
-func (k *kernel) number(c choose.Configuration) int {
+func (k *kernel) launchIndex(c choose.Configuration) int {
 	return slices.IndexFunc(k.launches, func(l *launch) bool { return l.Configuration == c })
 }
 
@@ -97,23 +97,23 @@ func (k *kernel) hasConstraints() bool {
 	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Requires) > 0 || !l.SharedBytes.IsNumber() })
 }
 
-// sharedRoom is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
-func (k *kernel) sharedRoom() map[string]int {
+// maxDynamicSharedByGPU is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
+func (k *kernel) maxDynamicSharedByGPU() map[string]int {
 	room := map[string]int{}
 	for _, p := range k.Problems {
-		static := max(p.Run.Kernel.Usage.StaticSharedBytes, p.Run.Space().CurveKernel.Usage.StaticSharedBytes)
+		static := max(p.Run.Kernel.Usage.StaticSharedBytes, p.Run.TuningOrEmpty().CurveKernel.Usage.StaticSharedBytes)
 		room[p.GPU] = max(room[p.GPU], p.Run.Device.Limits.SharedBytesPerBlock-static)
 		for _, l := range k.launches {
-			room[p.GPU] = max(room[p.GPU], cmp.Or(p.Timed(l.Configuration), &choose.Outcome{}).SharedBytes)
+			room[p.GPU] = max(room[p.GPU], cmp.Or(p.TimedOutcome(l.Configuration), &choose.Outcome{}).SharedBytes)
 		}
 	}
 	return room
 }
 
-// addCurrent adds the configuration in use as the last resort, since the program's problems suit that.
-func (k *kernel) addCurrent() {
+// addCurrentAsFallback adds the configuration in use as the last resort, since the program's problems suit that.
+func (k *kernel) addCurrentAsFallback() {
 	i := slices.IndexFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil && p.Current.Status == results.OK })
-	if i < 0 || k.number(k.Problems[i].Current.Configuration) >= 0 {
+	if i < 0 || k.launchIndex(k.Problems[i].Current.Configuration) >= 0 {
 		return
 	}
 	k.add(k.Problems[i].Current.Configuration)
@@ -126,7 +126,7 @@ func (k *kernel) addCurrent() {
 // commonBuild is nil if the problems were compiled differently, or an older record does not say how.
 func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
 	for _, p := range k.Problems {
-		o := p.Timed(c)
+		o := p.TimedOutcome(c)
 		if o == nil {
 			continue
 		}
@@ -182,18 +182,18 @@ func (k *kernel) setFormulas(s *spec.Spec, open []string) (err error) {
 	for _, l := range k.launches {
 		c := spec.Configuration{Block: l.Shape, Entry: cmp.Or(s.Source.Entry, k.run.Kernel.Entry), Tuned: l.Tuned.Map(), Exact: k.run.Settings.Exact}
 		for _, p := range k.Problems {
-			if o := p.Timed(l.Configuration); o != nil && o.Cluster != nil {
+			if o := p.TimedOutcome(l.Configuration); o != nil && o.Cluster != nil {
 				c.Cluster = *o.Cluster
 			}
 		}
-		if l.Formulas, err = s.Formulas(c, open); err != nil {
+		if l.Formulas, err = s.LaunchFormulas(c, open); err != nil {
 			return err
 		}
-		if s.CompilesProblemIn(c, open, k.writtenSource()) {
+		if s.CodeDependsOnProblem(c, open, k.writtenSource()) {
 			l.build = nil
 		}
 		for _, p := range k.Problems {
-			if err := l.check(p); err != nil {
+			if err := l.checkAgainstMeasured(p); err != nil {
 				return err
 			}
 		}
@@ -206,8 +206,8 @@ func (k *kernel) writtenSource() workload.Source {
 	return workload.Source{Entry: written.Entry, Defines: written.Defines}
 }
 
-func (l *launch) check(p *choose.Problem) error {
-	o := p.Timed(l.Configuration)
+func (l *launch) checkAgainstMeasured(p *choose.Problem) error {
+	o := p.TimedOutcome(l.Configuration)
 	if o == nil {
 		return nil
 	}

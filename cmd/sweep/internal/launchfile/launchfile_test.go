@@ -395,7 +395,7 @@ func TestAProblemThatIsCompiledInGetsNoCopy(t *testing.T) {
 
 func TestACapturesLaunchFollowsItsRule(t *testing.T) {
 	for _, grid := range []workload.GridRule{workload.ThreadsFixed, workload.TotalFixed, workload.GridFixed} {
-		rule, own, better := workload.Rule{Grid: grid, SharedGrows: true}, dim.Of(32, 4), dim.Of(48, 8)
+		rule, own, better := workload.GeometryRule{Grid: grid, SharedGrows: true}, dim.Of(32, 4), dim.Of(48, 8)
 		var runs []*results.Run
 		for _, from := range []workload.Geometry{{Grid: dim.Of(7, 3), Block: own, SharedBytes: 16}, {Grid: dim.Of(100, 5), Block: own, SharedBytes: 2056}} {
 			run := madeup.Problem{GPU: "A", N: 1, Width: 1, US: map[int]float64{own.Count(): 200, better.Count(): 100}}.Run()

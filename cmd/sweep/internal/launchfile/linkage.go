@@ -10,8 +10,8 @@ import (
 
 // The linker sees no namespace around what is extern "C", so each copy of the source gives it a name of its own.
 
-// plainNames are those to change.
-func (h *header) plainNames() (names []string) {
+// externCNames are those to change.
+func (h *kernelHeaderWriter) externCNames() (names []string) {
 	for _, name := range h.run.Kernel.ExternCNames {
 		names = append(names, strings.TrimSuffix(name[strings.LastIndex(name, ":")+1:], "()"))
 	}
@@ -25,15 +25,15 @@ func (h *header) plainNames() (names []string) {
 			}
 		}
 	}
-	return slices.DeleteFunc(lists.Distinct(names), isNoWord)
+	return slices.DeleteFunc(lists.SortedDistinct(names), isNotIdentifier)
 }
 
-func isNoWord(name string) bool { return !wordPattern.MatchString(name) }
+func isNotIdentifier(name string) bool { return !wordPattern.MatchString(name) }
 
 // externCVariables returns each as its namespaces and then its name.
-func (h *header) externCVariables() (variables [][]string) {
+func (h *kernelHeaderWriter) externCVariables() (variables [][]string) {
 	for _, name := range h.run.Kernel.ExternCNames {
-		if parts := strings.Split(name, "::"); !slices.ContainsFunc(parts, isNoWord) {
+		if parts := strings.Split(name, "::"); !slices.ContainsFunc(parts, isNotIdentifier) {
 			variables = append(variables, parts)
 		}
 	}
@@ -42,7 +42,7 @@ func (h *header) externCVariables() (variables [][]string) {
 
 // exposeVariable makes a copy's variable known outside all namespaces, where nvcc's own code looks for it, and in the copy by its old name.
 // An #if may have left it out of this copy. The one in sweep_absent is then found in its place.
-func (h *header) exposeVariable(copyName string, variable []string, isRenamed bool) {
+func (h *kernelHeaderWriter) exposeVariable(copyName string, variable []string, isRenamed bool) {
 	last := len(variable) - 1
 	namespaces, name, linked := append([]string{copyName}, variable[:last]...), variable[last], variable[last]
 	var reference string

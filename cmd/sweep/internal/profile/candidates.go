@@ -22,7 +22,7 @@ func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 	if k.Run == nil {
 		return
 	}
-	edited, isAlone := l.edited(k.group)
+	edited, isAlone := l.launchesChangedByEdit(k.group)
 	var open, ruledOut []results.Candidate
 	for _, c := range k.fasterInReplays() {
 		if c.Verdict == results.NotTried {
@@ -65,9 +65,9 @@ func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidat
 }
 
 // whyNotTried is NotTried if there is none.
-func (k *kernel) whyNotTried(block dim.Dim, edited []origin, isAlone bool) (_ results.Verdict, detail string) {
+func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (_ results.Verdict, detail string) {
 	for _, size := range k.Sizes() {
-		if verdict := size.Run.Replay.Objection(block); verdict != "" {
+		if verdict := size.Run.Replay.UnsafeVerdict(block); verdict != "" {
 			return verdict, ""
 		}
 	}
@@ -102,7 +102,7 @@ func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
 	candidates = append(candidates, k.fasterOutOfBounds()...)
 	weight := func(c results.Candidate) float64 {
 		if c.Launch.Block == recommended {
-			return c.ReplaySavedUS + stats.Margin(k.AlikeUS, 0)
+			return c.ReplaySavedUS + stats.TieMargin(k.AlikeUS, 0)
 		}
 		return c.ReplaySavedUS
 	}
@@ -128,7 +128,7 @@ func (k *kernel) fasterOutOfBounds() (candidates []results.Candidate) {
 // helpsWithoutHarm reports whether a configuration is right at every size, slower than the current one at none, and faster at some, beyond the noise.
 func helpsWithoutHarm(answer *choose.Kernel, c choose.Configuration) (helps bool) {
 	for _, p := range answer.Problems {
-		o, margin := p.Timed(c), stats.Margin(p.Current.US, p.ResolutionUS)
+		o, margin := p.TimedOutcome(c), stats.TieMargin(p.Current.US, p.ResolutionUS)
 		if o == nil || o.US > p.Current.US+margin && !o.Tied {
 			return false
 		}

@@ -21,7 +21,7 @@ import (
 
 func (p *profiler) capture(ctx context.Context) error {
 	var locating sync.WaitGroup
-	locating.Go(func() { p.lines = locate(p.record.Kernels, p.ranking.Groups) })
+	locating.Go(func() { p.lines = assignLaunchSites(p.record.Kernels, p.ranking.Groups) })
 	defer locating.Wait()
 	if len(p.chosen) == 0 {
 		return nil
@@ -37,20 +37,20 @@ func (p *profiler) capture(ctx context.Context) error {
 	all := slices.Clone(p.chosen)
 	for _, k := range p.chosen {
 		all = append(all, k.others...)
-		k.name = freeName(signature.Base(k.Name), p.Out.Path, all)
+		k.name = unusedFolderName(signature.BaseName(k.Name), p.Out.Path, all)
 	}
 	for _, k := range p.chosen {
 		for _, other := range k.others {
-			other.name = freeName(k.name+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
+			other.name = unusedFolderName(k.name+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
 		}
 	}
-	groups := lists.Map(all, func(k *kernel) *program.Group { return k.group })
+	groups := lists.Map(all, func(k *kernel) *program.LaunchGroup { return k.group })
 	if len(all) == len(p.chosen) {
-		p.startRun("saving a launch of " + count.Of(len(all), "kernel"))
+		p.countAndAnnounceRun("saving a launch of " + count.Of(len(all), "kernel"))
 	} else {
-		p.startRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.chosen), "kernel")))
+		p.countAndAnnounceRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.chosen), "kernel")))
 	}
-	outcome, err := p.program.Save(groups, func(g *program.Group, paused *program.Paused) {
+	outcome, err := p.program.PauseAtTypicalLaunches(groups, func(g *program.LaunchGroup, paused *program.Paused) {
 		k := all[slices.Index(groups, g)]
 		k.Owner = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
 		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.name)); err != nil {
@@ -72,8 +72,8 @@ func (p *profiler) capture(ctx context.Context) error {
 	return err
 }
 
-// freeName is a folder's that nothing has, even where a file system ignores the letters' case.
-func freeName(wanted, dir string, all []*kernel) string {
+// unusedFolderName is a folder's that nothing has, even where a file system ignores the letters' case.
+func unusedFolderName(wanted, dir string, all []*kernel) string {
 	stem := strings.ReplaceAll(slug.Of(wanted), ".", "_")
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
 		if store.Missing(filepath.Join(dir, name)) && store.Missing(filepath.Join(dir, store.CapturesFolder, name)) &&
@@ -99,7 +99,7 @@ func (p *profiler) saveCapture(ctx context.Context, k *kernel, paused *program.P
 	if paused.MadeTextures {
 		c.Missing = "textures or surfaces"
 	}
-	if err := c.Take(paused, compile.Arch(device.Limits), capture.Room{AllowedBytes: p.MaxBytes, GPUBytes: device.MemoryBytes}); err != nil {
+	if err := c.Take(paused, compile.Arch(device.Limits), capture.MemoryLimits{AllowedBytes: p.MaxBytes, GPUBytes: device.MemoryBytes}); err != nil {
 		return err
 	}
 	k.capture, k.uuid = c, device.UUID

@@ -13,14 +13,14 @@ import (
 
 const leastSharePct = 1
 
-// choose lists the kernels, and picks those to capture. The groups are in the order of their time.
-func (p *profiler) choose(groups []*program.Group) {
-	largest, index, names := map[string]*program.Group{}, map[string]int{}, map[string]int{}
+// listAndPickKernels lists the kernels, and picks those to capture. The groups are in the order of their time.
+func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
+	largest, index, names := map[string]*program.LaunchGroup{}, map[string]int{}, map[string]int{}
 	var kernels []results.ProgramKernel
 	for _, g := range groups {
 		if largest[g.Symbol] == nil {
 			largest[g.Symbol], index[g.Symbol] = g, len(kernels)
-			kernels = append(kernels, results.ProgramKernel{Name: signature.Name(g.Symbol), Symbol: g.Symbol, AlikeUS: g.TotalUS, Current: launchIn(g)})
+			kernels = append(kernels, results.ProgramKernel{Name: signature.DemangledName(g.Symbol), Symbol: g.Symbol, AlikeUS: g.TotalUS, Current: typicalLaunch(g)})
 			names[kernels[len(kernels)-1].Name]++
 		}
 		k := &kernels[index[g.Symbol]]
@@ -31,9 +31,9 @@ func (p *profiler) choose(groups []*program.Group) {
 	for i := range kernels {
 		k := &kernels[i]
 		if names[k.Name] > 1 { // overloads
-			k.Name = signature.Full(k.Symbol)
+			k.Name = signature.NameWithParameters(k.Symbol)
 		}
-		k.Status, k.Reason = p.whyNot(k)
+		k.Status, k.Reason = p.whyNotCaptured(k)
 		if k.Status == "" {
 			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
 			own := &kernel{ProgramKernel: k, group: largest[k.Symbol]}
@@ -45,7 +45,7 @@ func (p *profiler) choose(groups []*program.Group) {
 	}
 }
 
-func launchIn(g *program.Group) results.TimedLaunch {
+func typicalLaunch(g *program.LaunchGroup) results.TimedLaunch {
 	l := results.TimedLaunch{Grid: g.Typical.Grid, Block: g.Typical.Block, SharedBytes: g.Typical.SharedBytes}
 	if g.TypicalUS > 0 {
 		l.US = new(g.TypicalUS)
@@ -53,7 +53,7 @@ func launchIn(g *program.Group) results.TimedLaunch {
 	return l
 }
 
-func (p *profiler) whyNot(k *results.ProgramKernel) (results.KernelStatus, string) {
+func (p *profiler) whyNotCaptured(k *results.ProgramKernel) (results.KernelStatus, string) {
 	switch {
 	case p.Match != nil && !p.Match.MatchString(k.Name):
 		return results.Minor, "its name does not match --match"

@@ -60,7 +60,7 @@ type profiler struct {
 // kernel is one that is chosen, as it goes through the stages.
 type kernel struct {
 	*results.ProgramKernel
-	group   *program.Group
+	group   *program.LaunchGroup
 	name    string           // of its folders
 	capture *capture.Capture // nil until it is saved, and again if it does not replay
 	uuid    string           // of its GPU
@@ -91,7 +91,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 	if o.Confirm {
 		p.record.Proof = &results.Proof{}
 	}
-	o.announce()
+	o.announceRuns()
 	if err := p.rank(ctx); err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return p.record, blame.On(blame.Machine, err)
 	}
-	return p.record, failure(p.record)
+	return p.record, failedOrIncompleteError(p.record)
 }
 
 // ErrNotSaved matches a failure to write the profile. The folder then has the last record that could be written, whole.
@@ -129,16 +129,16 @@ func notSaved(err error) error {
 
 // save replaces the record whole or not at all. It names only runs that are on the disk.
 func (p *profiler) save() error {
-	p.explain()
+	p.fillInReasons()
 	return store.SaveProfile(p.Out.Path, p.record)
 }
 
-// withoutScratch keeps the temporary folder's path, which comes from the environment, out of what is saved.
-func (p *profiler) withoutScratch(text string) string {
+// hideScratchPath keeps the temporary folder's path, which comes from the environment, out of what is saved.
+func (p *profiler) hideScratchPath(text string) string {
 	return strings.ReplaceAll(text, p.scratch.Path, "TMPDIR")
 }
 
-func (o Options) announce() {
+func (o Options) announceRuns() {
 	text := "sweep will run the program twice: to time its kernels, and to save their launches."
 	if o.Confirm {
 		text += fmt.Sprintf(" If another block is faster, proving that takes about 5 more runs, and 3 for each further kernel; at most %d in all.", 2+limit.ProofRuns)
@@ -151,7 +151,7 @@ func (o Options) announce() {
 	o.Note(text)
 }
 
-func (p *profiler) startRun(purpose string) {
+func (p *profiler) countAndAnnounceRun(purpose string) {
 	p.runs++
 	p.Note(fmt.Sprintf("sweep: run %d, %s", p.runs, purpose))
 }
@@ -165,8 +165,8 @@ func runOf(o program.Outcome, timed bool) *results.ProgramRun {
 }
 
 func (p *profiler) rank(ctx context.Context) error {
-	p.startRun("timing the kernels")
-	outcome, err := p.program.Rank()
+	p.countAndAnnounceRun("timing the kernels")
+	outcome, err := p.program.TimeKernels()
 	switch {
 	case errors.Is(err, program.ErrCannotStart):
 		return fmt.Errorf("%w; check the command", err)
@@ -175,11 +175,11 @@ func (p *profiler) rank(ctx context.Context) error {
 	case len(outcome.Groups) == 0 && ctx.Err() != nil:
 		return ctx.Err()
 	case len(outcome.Groups) == 0:
-		return launchedNothing(outcome)
+		return noLaunchesError(outcome)
 	}
 	p.ranking, p.record.Ranking = outcome, *runOf(outcome, true)
-	p.record.Command, p.record.Unseen = []string{outcome.Program}, unseenIn(outcome)
-	p.choose(outcome.Groups)
+	p.record.Command, p.record.Unseen = []string{outcome.Program}, whyLaunchesUnseen(outcome)
+	p.listAndPickKernels(outcome.Groups)
 	return nil
 }
 
@@ -203,8 +203,8 @@ func (p *profiler) replaceEarlier() error {
 	return store.RemoveProfileRuns(p.Out.Path, earlier)
 }
 
-// failure is the program's own, or else that some of it was not seen.
-func failure(r *results.Profile) error {
+// failedOrIncompleteError is the program's own, or else that some of it was not seen.
+func failedOrIncompleteError(r *results.Profile) error {
 	switch {
 	case r.Ranking.Failure != "":
 		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s), so the profile covers what it did until then", r.Ranking.Failure))

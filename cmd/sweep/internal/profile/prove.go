@@ -13,8 +13,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// edit is nil for a kernel that has no candidate left to try.
-func (k *kernel) edit(l kernelsByLine) *program.Edit {
+// editToProve is nil for a kernel that has no candidate left to try.
+func (k *kernel) editToProve(l kernelsByLine) *program.Edit {
 	e := &program.Edit{Name: k.Name, Kernel: k.group.Kernel, Block: k.Current.Block, Capture: k.capture, Run: k.Run}
 	for i := range k.Candidates {
 		if k.Candidates[i].Verdict == results.NotTried {
@@ -25,7 +25,7 @@ func (k *kernel) edit(l kernelsByLine) *program.Edit {
 		return nil
 	}
 	e.Rule = k.capture.Found.Rule
-	edited, _ := l.edited(k.group)
+	edited, _ := l.launchesChangedByEdit(k.group)
 	for _, o := range edited {
 		if !slices.Contains(e.Callers, o.caller) {
 			e.Callers = append(e.Callers, o.caller)
@@ -36,11 +36,11 @@ func (k *kernel) edit(l kernelsByLine) *program.Edit {
 
 // prove takes the largest gain first, so that the smaller ones are measured against less time.
 func (p *profiler) prove(ctx context.Context) error {
-	request := program.Proof{Ranking: p.ranking, Saving: p.saving, StartRun: p.startRun}
+	request := program.ProofRequest{Ranking: p.ranking, Saving: p.saving, StartRun: p.countAndAnnounceRun}
 	request.Warn = func(warning string) { p.record.Warnings = append(p.record.Warnings, warning) }
 	kernels := map[*program.Edit]*kernel{}
 	for _, k := range p.chosen {
-		if e := k.edit(p.lines); e != nil {
+		if e := k.editToProve(p.lines); e != nil {
 			request.Edits, kernels[e] = append(request.Edits, e), k
 		}
 	}
@@ -59,23 +59,23 @@ func (p *profiler) prove(ctx context.Context) error {
 	}
 	for e, k := range kernels {
 		if advice := k.Advice(); advice != nil {
-			k.useBlock(advice.Launch.Block)
-			changed := e.In(last.Launches)
-			k.Confirmed = &results.Confirmed{Launches: k.Launches, Replaced: changed.Replaced, TotalUS: max(0, k.TotalUS-k.SavedUS())}
+			k.setBestBlock(advice.Launch.Block)
+			changed := e.TallyIn(last.Launches)
+			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, Replaced: changed.Replaced, TotalUS: max(0, k.TotalUS-k.SavedUS())}
 		}
 	}
 	return err
 }
 
-// explain gives each swept kernel the reason that its row in the table has.
-func (p *profiler) explain() {
+// fillInReasons gives each swept kernel the reason that its row in the table has.
+func (p *profiler) fillInReasons() {
 	for _, k := range p.chosen {
 		if k.Status == results.Swept {
 			k.Reason = report.Reason(p.record, k.ProgramKernel)
 		}
-		k.Reason = p.withoutScratch(k.Reason)
+		k.Reason = p.hideScratchPath(k.Reason)
 		for i := range k.Candidates {
-			k.Candidates[i].Detail = p.withoutScratch(k.Candidates[i].Detail)
+			k.Candidates[i].Detail = p.hideScratchPath(k.Candidates[i].Detail)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (p *profiler) sweep(ctx context.Context) error {
 		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
 	}
 	err := p.replay(ctx, captured)
-	others := followingSwept(p.chosen)
+	others := prepareOtherSizes(p.chosen)
 	if err == nil && ctx.Err() == nil && len(others) > 0 {
 		p.Note("sweep: replaying them at " + count.Of(len(others), "other problem size"))
 		err = p.replay(ctx, others)
@@ -43,7 +43,7 @@ func (p *profiler) sweep(ctx context.Context) error {
 func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 	var plans []bench.Plan
 	for _, k := range captured {
-		k.capture.OtherBlocks = p.lines.otherBlocks(k.group)
+		k.capture.OtherBlocks = p.lines.otherBlocksReplaced(k.group)
 		timeout := time.Duration(slowestSize*k.capture.ProgramUS) * time.Microsecond
 		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.uuid, Timeout: min(max(timeout, time.Second), time.Hour)})
 	}
@@ -54,7 +54,7 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 		if ctx.Err() != nil {
 			break
 		}
-		k.conclude(run, err)
+		k.recordReplayResult(run, err)
 		if k.Run == nil {
 			capture.Remove(k.capture.Dir)
 			continue
@@ -63,7 +63,7 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 			Code: results.WarnReplayOnly, Message: "this is a replay of one launch, and no advice; the profile's report says which block is right and faster in the program",
 		})
 		for i := range run.Warnings {
-			run.Warnings[i].Message = p.withoutScratch(run.Warnings[i].Message)
+			run.Warnings[i].Message = p.hideScratchPath(run.Warnings[i].Message)
 		}
 		saving.Go(func() error { return p.saveReplay(k) })
 	}
@@ -83,8 +83,8 @@ func (p *profiler) saveReplay(k *kernel) error {
 	return cmp.Or(drawErr, saveErr)
 }
 
-// conclude gives the kernel its status. It keeps the run if the program's own launch has a time.
-func (k *kernel) conclude(run *results.Run, err error) {
+// recordReplayResult gives the kernel its status. It keeps the run if the program's own launch has a time.
+func (k *kernel) recordReplayResult(run *results.Run, err error) {
 	if err != nil {
 		k.Reason = err.Error()
 		return
@@ -100,7 +100,7 @@ func (k *kernel) conclude(run *results.Run, err error) {
 		return
 	}
 	found := &capture.Findings{
-		Rule: workload.Rule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
+		Rule: workload.GeometryRule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
 		Batched: run.TimingMode() == results.Batch,
 	}
 	found.Blocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })

@@ -11,9 +11,9 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// origin is some launches of one kernel, and the user's calls that led to them.
-type origin struct {
-	group  *program.Group
+// launchPath is some launches of one kernel, and the user's calls that led to them.
+type launchPath struct {
+	group  *program.LaunchGroup
 	caller *program.Caller
 	path   []callsite.Frame // innermost first; empty if none is known
 	share  float64          // of the caller's launches, where its stack fits several paths
@@ -21,27 +21,27 @@ type origin struct {
 
 // kernelsByLine knows which kernels each line of the program leads to.
 type kernelsByLine struct {
-	origins map[program.KernelID][]origin
+	origins map[program.KernelID][]launchPath
 	kernels map[string]map[program.KernelID]string // by a frame's key: their symbols
 }
 
-func findLines(groups []*program.Group, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) kernelsByLine {
-	l := kernelsByLine{map[program.KernelID][]origin{}, map[string]map[program.KernelID]string{}}
+func findLines(groups []*program.LaunchGroup, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) kernelsByLine {
+	l := kernelsByLine{map[program.KernelID][]launchPath{}, map[string]map[program.KernelID]string{}}
 	for _, g := range groups {
 		for _, caller := range g.Callers {
 			found := [][]callsite.Frame{nil}
-			if !caller.IsLibrarys() {
+			if !caller.IsFromKnownLibrary() {
 				found = paths(caller.Stack, g.Symbol)
 			}
 			for _, path := range found {
-				l.add(origin{g, caller, path, 1 / float64(len(found))})
+				l.add(launchPath{g, caller, path, 1 / float64(len(found))})
 			}
 		}
 	}
 	return l
 }
 
-func (l kernelsByLine) add(o origin) {
+func (l kernelsByLine) add(o launchPath) {
 	l.origins[o.group.Kernel] = append(l.origins[o.group.Kernel], o)
 	for _, frame := range o.path {
 		if l.kernels[frame.Key()] == nil {
@@ -51,9 +51,9 @@ func (l kernelsByLine) add(o origin) {
 	}
 }
 
-// place returns the line to edit: the launch's own, or if that launches other kernels too, the nearest caller that does not.
+// lineToEdit returns the line to edit: the launch's own, or if that launches other kernels too, the nearest caller that does not.
 // It is false if there is no such caller. The frame is zero where nothing is known.
-func (l kernelsByLine) place(o origin) (callsite.Frame, bool) {
+func (l kernelsByLine) lineToEdit(o launchPath) (callsite.Frame, bool) {
 	if len(o.path) == 0 {
 		return callsite.Frame{}, true
 	}
@@ -64,12 +64,12 @@ func (l kernelsByLine) place(o origin) (callsite.Frame, bool) {
 	return o.path[0], o.path[0].File == ""
 }
 
-// edited returns the launches that an edit of a group's block changes: all that come from the lines that launch the kernel with that block.
+// launchesChangedByEdit returns the launches that an edit of a group's block changes: all that come from the lines that launch the kernel with that block.
 // It is false if one of those lines cannot be edited for this kernel alone.
-func (l kernelsByLine) edited(g *program.Group) (origins []origin, isAlone bool) {
+func (l kernelsByLine) launchesChangedByEdit(g *program.LaunchGroup) (origins []launchPath, isAlone bool) {
 	places, isAlone := map[string]bool{}, true
 	for _, o := range l.origins[g.Kernel] {
-		if frame, ok := l.place(o); o.group.Typical.Block == g.Typical.Block {
+		if frame, ok := l.lineToEdit(o); o.group.Typical.Block == g.Typical.Block {
 			places[frame.Key()], isAlone = len(o.path) > 0, isAlone && ok
 		}
 	}
@@ -82,9 +82,9 @@ func (l kernelsByLine) edited(g *program.Group) (origins []origin, isAlone bool)
 	return origins, isAlone
 }
 
-// otherBlocks returns those that an edit of a group's block takes the place of too.
-func (l kernelsByLine) otherBlocks(g *program.Group) (blocks []results.Dim) {
-	edited, _ := l.edited(g)
+// otherBlocksReplaced returns those that an edit of a group's block takes the place of too.
+func (l kernelsByLine) otherBlocksReplaced(g *program.LaunchGroup) (blocks []results.Dim) {
+	edited, _ := l.launchesChangedByEdit(g)
 	for _, o := range edited {
 		if block := o.group.Typical.Block; block != g.Typical.Block && !slices.Contains(blocks, block) {
 			blocks = append(blocks, block)
@@ -94,38 +94,38 @@ func (l kernelsByLine) otherBlocks(g *program.Group) (blocks []results.Dim) {
 }
 
 // sites lists a kernel's lines by their time. name gives a symbol's name in the profile.
-func (l kernelsByLine) sites(g *program.Group, name func(symbol string) string) []results.Site {
-	edited, _ := l.edited(g)
+func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) string) []results.Site {
+	edited, _ := l.launchesChangedByEdit(g)
 	byPlace := map[string]*results.Site{}
 	for _, o := range l.origins[g.Kernel] {
 		if len(o.path) == 0 {
 			continue
 		}
-		frame, _ := l.place(o)
-		key := cmp.Or(frame.Place(), frame.Function)
+		frame, _ := l.lineToEdit(o)
+		key := cmp.Or(frame.FileAndLine(), frame.Function)
 		if byPlace[key] == nil {
-			byPlace[key] = &results.Site{Line: frame.Place(), Function: frame.Function}
+			byPlace[key] = &results.Site{Line: frame.FileAndLine(), Function: frame.Function}
 		}
 		site := byPlace[key]
 		site.Launches, site.TotalUS = site.Launches+int64(o.share*float64(o.caller.Launches)+0.5), site.TotalUS+o.share*o.caller.TotalUS
-		site.Edited = site.Edited || slices.ContainsFunc(edited, func(e origin) bool { return e.caller == o.caller })
+		site.Edited = site.Edited || slices.ContainsFunc(edited, func(e launchPath) bool { return e.caller == o.caller })
 		for kernel, symbol := range l.kernels[o.path[0].Key()] {
 			if kernel != g.Kernel && o.path[0].File != "" {
-				site.Through, site.Others = o.path[0].Place(), append(site.Others, name(symbol))
+				site.Through, site.Others = o.path[0].FileAndLine(), append(site.Others, name(symbol))
 			}
 		}
-		site.Others = lists.Distinct(site.Others)
+		site.Others = lists.SortedDistinct(site.Others)
 	}
 	sites := lists.Map(slices.Sorted(maps.Keys(byPlace)), func(key string) results.Site { return *byPlace[key] })
 	slices.SortStableFunc(sites, func(a, b results.Site) int { return cmp.Compare(b.TotalUS, a.TotalUS) })
 	return sites
 }
 
-// locate gives each kernel its lines. It reads debug information, so it runs beside the program.
-func locate(kernels []results.ProgramKernel, groups []*program.Group) kernelsByLine {
+// assignLaunchSites gives each kernel its lines. It reads debug information, so it runs beside the program.
+func assignLaunchSites(kernels []results.ProgramKernel, groups []*program.LaunchGroup) kernelsByLine {
 	var finder callsite.Finder
 	l := findLines(groups, finder.Paths)
-	names, largest := map[string]string{}, map[string]*program.Group{}
+	names, largest := map[string]string{}, map[string]*program.LaunchGroup{}
 	for _, g := range slices.Backward(groups) {
 		largest[g.Symbol] = g
 	}

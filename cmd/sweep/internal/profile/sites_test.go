@@ -12,17 +12,17 @@ import (
 )
 
 // launched is a kernel's launches from some lines, the innermost first.
-func launched(kernel string, block int, us float64, lines ...uint64) *program.Group {
+func launched(kernel string, block int, us float64, lines ...uint64) *program.LaunchGroup {
 	caller := &program.Caller{Tally: program.Tally{Launches: 1, TotalUS: us}}
 	for _, line := range lines {
 		caller.Stack = append(caller.Stack, callsite.Address{Module: "app", Return: line})
 	}
-	g := &program.Group{Kernel: program.KernelID(kernel[0]), Symbol: kernel, Callers: []*program.Caller{caller}}
+	g := &program.LaunchGroup{Kernel: program.KernelID(kernel[0]), Symbol: kernel, Callers: []*program.Caller{caller}}
 	g.Typical.Block = dim.Of(block)
 	return g
 }
 
-func sitesOfFirst(groups ...*program.Group) (sites []results.Site, isAlone bool) {
+func sitesOfFirst(groups ...*program.LaunchGroup) (sites []results.Site, isAlone bool) {
 	l := findLines(groups, func(stack []callsite.Address, _ string) [][]callsite.Frame {
 		var path []callsite.Frame
 		for _, at := range stack {
@@ -30,7 +30,7 @@ func sitesOfFirst(groups ...*program.Group) (sites []results.Site, isAlone bool)
 		}
 		return [][]callsite.Frame{path}
 	})
-	_, isAlone = l.edited(groups[0])
+	_, isAlone = l.launchesChangedByEdit(groups[0])
 	return l.sites(groups[0], func(symbol string) string { return symbol }), isAlone
 }
 

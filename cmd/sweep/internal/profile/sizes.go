@@ -12,13 +12,13 @@ import (
 // This file is for a kernel that is launched at several problem sizes, where one size's best block may slow another.
 
 // otherSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
-func (k *kernel) otherSizes(groups []*program.Group, most int) (others []*kernel) {
-	alike := lists.Filter(groups, func(g *program.Group) bool {
+func (k *kernel) otherSizes(groups []*program.LaunchGroup, most int) (others []*kernel) {
+	alike := lists.Filter(groups, func(g *program.LaunchGroup) bool {
 		return g.Kernel == k.group.Kernel && g.Typical.Block == k.group.Typical.Block && g.TypicalUS != 0
 	})
-	byGrid := lists.By(func(g *program.Group) int { return g.Typical.Grid.Count() })
-	picked := []*program.Group{k.group}
-	for _, g := range slices.Concat([]*program.Group{slices.MaxFunc(alike, byGrid), slices.MinFunc(alike, byGrid)}, alike) {
+	byGrid := lists.By(func(g *program.LaunchGroup) int { return g.Typical.Grid.Count() })
+	picked := []*program.LaunchGroup{k.group}
+	for _, g := range slices.Concat([]*program.LaunchGroup{slices.MaxFunc(alike, byGrid), slices.MinFunc(alike, byGrid)}, alike) {
 		if len(picked) < most && !slices.Contains(picked, g) {
 			picked, others = append(picked, g), append(others, &kernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol}, group: g})
 		}
@@ -26,8 +26,8 @@ func (k *kernel) otherSizes(groups []*program.Group, most int) (others []*kernel
 	return others
 }
 
-// followingSwept returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.
-func followingSwept(chosen []*kernel) (others []*kernel) {
+// prepareOtherSizes returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.
+func prepareOtherSizes(chosen []*kernel) (others []*kernel) {
 	for _, k := range chosen {
 		for _, other := range k.others {
 			switch {
@@ -51,8 +51,8 @@ func (k *kernel) addOtherSizes() {
 	}
 }
 
-// useBlock takes one that has a time at every size.
-func (k *kernel) useBlock(block results.Dim) {
+// setBestBlock takes one that has a time at every size.
+func (k *kernel) setBestBlock(block results.Dim) {
 	sizes, _ := k.SizesAt(block)
 	k.Best = &sizes[0].Best
 	for i := range k.OtherSizes {

@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-// unseenIn says which of a run's launches are, or may be, missing, and what to do.
-func unseenIn(o program.Outcome) (reasons []string) {
+// whyLaunchesUnseen says which of a run's launches are, or may be, missing, and what to do.
+func whyLaunchesUnseen(o program.Outcome) (reasons []string) {
 	if o.LackedRoom {
 		reasons = append(reasons, "TMPDIR had no room to record all the launches; set it to a folder with room")
 	} else if o.Lost > 0 {
@@ -37,8 +37,8 @@ func unseenIn(o program.Outcome) (reasons []string) {
 	return reasons
 }
 
-func launchedNothing(o program.Outcome) error {
-	switch unseen := unseenIn(o); {
+func noLaunchesError(o program.Outcome) error {
+	switch unseen := whyLaunchesUnseen(o); {
 	case o.LackedRoom:
 		return blame.On(blame.Machine, errors.New("nothing was timed: "+unseen[0]))
 	case unseen != nil:

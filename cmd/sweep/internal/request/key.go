@@ -16,9 +16,9 @@ import (
 	"github.com/blocksweep/blocksweep/kernels"
 )
 
-// Key lets resuming tell an edited sweep from a finished one. It covers the code, the spec, the compiler and all that was asked, but not the GPU.
+// ResumeKey lets resuming tell an edited sweep from a finished one. It covers the code, the spec, the compiler and all that was asked, but not the GPU.
 // Only what is set counts, so a field that a later release adds changes no key. kernel is that of the request's plan.
-func (p Planner) Key(r Request, kernel *kernels.Spec) string {
+func (p Planner) ResumeKey(r Request, kernel *kernels.Spec) string {
 	code, compiler := []byte(kernel.Source.PTX), ""
 	if len(code) == 0 {
 		code, _ = os.ReadFile(kernel.Source.Path) // the sweep reports a file that cannot be read
@@ -30,21 +30,21 @@ func (p Planner) Key(r Request, kernel *kernels.Spec) string {
 		r.Source = filepath.Base(r.Source)
 	}
 	code = append(code, (*workload.Kernel)(kernel).Description().Identity...)
-	r.IfTuned = r.defaultsFor(kernel)
+	r.IfTuned = r.tuningDefaultsFor(kernel)
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonical(reflect.ValueOf(r)), compiler, (*workload.Kernel)(kernel).Description().Spec))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonicalFields(reflect.ValueOf(r)), compiler, (*workload.Kernel)(kernel).Description().Spec))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// canonical lists a struct's fields that are set, by name and in the names' order.
-func canonical(v reflect.Value) string {
+// canonicalFields lists a struct's fields that are set, by name and in the names' order.
+func canonicalFields(v reflect.Value) string {
 	var parts []string
 	for field, value := range v.Fields() {
 		switch kind := value.Kind(); {
 		case value.IsZero(), (kind == reflect.Slice || kind == reflect.Map) && value.Len() == 0:
 		case kind == reflect.Struct:
-			parts = append(parts, field.Name+"={"+canonical(value)+"}")
+			parts = append(parts, field.Name+"={"+canonicalFields(value)+"}")
 		default:
 			data, _ := json.Marshal(value.Interface()) // plain data; a map comes out sorted
 			parts = append(parts, field.Name+"="+string(data))

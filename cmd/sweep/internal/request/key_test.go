@@ -14,7 +14,7 @@ import (
 func TestEveryChoiceButTheGPUChangesTheKey(t *testing.T) {
 	saxpy, err := kernels.Builtin("saxpy")
 	require.NoError(t, err)
-	key := func(r Request) string { return Planner{&bench.Runner{}}.Key(r, saxpy) }
+	key := func(r Request) string { return Planner{&bench.Runner{}}.ResumeKey(r, saxpy) }
 	plain := key(Request{Kernel: "saxpy"})
 	for field := range reflect.TypeFor[bench.Plan]().Fields() {
 		r := Request{Kernel: "saxpy"}
@@ -44,5 +44,5 @@ func TestEveryChoiceButTheGPUChangesTheKey(t *testing.T) {
 // Stored suites hold this text's hash.
 func TestAKeyHasOnlyWhatIsSet(t *testing.T) {
 	r := Request{Kernel: "k.cu", Include: []string{}, Plan: bench.Plan{Threads: 5, Set: map[string]string{"n": "1", "a": "2"}, Blocks: kernels.Linear(64)}}
-	assert.Equal(t, `Kernel="k.cu" Plan={Blocks=[{"x":64,"y":1,"z":1}] Set={"a":"2","n":"1"} Threads=5}`, canonical(reflect.ValueOf(r)))
+	assert.Equal(t, `Kernel="k.cu" Plan={Blocks=[{"x":64,"y":1,"z":1}] Set={"a":"2","n":"1"} Threads=5}`, canonicalFields(reflect.ValueOf(r)))
 }

@@ -26,8 +26,8 @@ type IfTuned struct {
 	CompileTimeout time.Duration
 }
 
-// defaultsFor returns the part of IfTuned that applies to a kernel.
-func (r Request) defaultsFor(kernel *kernels.Spec) IfTuned {
+// tuningDefaultsFor returns the part of IfTuned that applies to a kernel.
+func (r Request) tuningDefaultsFor(kernel *kernels.Spec) IfTuned {
 	r.Plan.Kernel = kernel
 	if !r.Plan.Tuned() {
 		return IfTuned{}

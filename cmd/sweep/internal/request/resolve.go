@@ -32,7 +32,7 @@ func (p Planner) Plan(ctx context.Context, r Request) (plan bench.Plan, note str
 	if r.Plan.Kernel, note, err = p.spec(ctx, r); err != nil {
 		return plan, "", err
 	}
-	defaults := r.defaultsFor(r.Plan.Kernel)
+	defaults := r.tuningDefaultsFor(r.Plan.Kernel)
 	r.Plan.Budget, r.Plan.CompileTimeout = cmp.Or(r.Plan.Budget, defaults.Budget), cmp.Or(r.Plan.CompileTimeout, defaults.CompileTimeout)
 	plan, err = r.Plan.Check()
 	return plan, note, err
@@ -51,7 +51,7 @@ func checkCodeFile(path string) error {
 func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note string, err error) {
 	switch name := r.Kernel; {
 	case !r.Builtin() && capture.IsFolder(name):
-		spec, err = captured(r)
+		spec, err = specFromCapture(r)
 	case r.Source != "":
 		err = fmt.Errorf("a source is compiled in the place of a capture's code, and %s is no capture; name the file as the kernel instead", name)
 	case r.Builtin() && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0:
@@ -66,7 +66,7 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 				note = "note: " + name + " still has lines marked TODO"
 			}
 		}
-	case t1.Is(name):
+	case t1.IsT1Path(name):
 		var text []byte
 		if text, err = p.SpecOfT1(ctx, r, filepath.Dir(name)); err != nil {
 			break
@@ -75,21 +75,21 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 			spec.Source = withFlagsAdded(r, spec.Source)
 		}
 	default:
-		return p.assume(ctx, r)
+		return p.assumeSpec(ctx, r)
 	}
 	return spec, note, err
 }
 
 // SpecOfT1 returns the YAML that a T1 file stands for, with paths as seen from a folder.
 func (p Planner) SpecOfT1(ctx context.Context, r Request, folder string) ([]byte, error) {
-	text, err := t1.Spec(ctx, r.Kernel, folder, &compile.Compiler{Program: p.Runner.Compiler}, r.Include)
+	text, err := t1.ConvertToSpec(ctx, r.Kernel, folder, &compile.Compiler{Program: p.Runner.Compiler}, r.Include)
 	if errors.Is(err, compile.ErrToolkit) {
 		err = blame.On(blame.Machine, err)
 	}
 	return text, err
 }
 
-func captured(r Request) (*kernels.Spec, error) {
+func specFromCapture(r Request) (*kernels.Spec, error) {
 	if r.Source == "" && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0 {
 		return nil, fmt.Errorf("the code in the capture %s is compiled already; name the kernel's file with --source, or leave out the compiler's flags", r.Kernel)
 	}
@@ -114,8 +114,8 @@ func withFlagsAdded(r Request, s workload.Source) workload.Source {
 	return s
 }
 
-// Inspect compiles at one size, which is all that a signature needs.
-func (p Planner) Inspect(ctx context.Context, r Request) (*compile.Code, workload.Source, error) {
+// CompileForSignature compiles at one size, which is all that a signature needs.
+func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.Code, workload.Source, error) {
 	source := withFlagsAdded(r, workload.Source{Path: r.Kernel})
 	if err := checkCodeFile(r.Kernel); err != nil {
 		return nil, source, err
@@ -137,7 +137,7 @@ func (p Planner) Inspect(ctx context.Context, r Request) (*compile.Code, workloa
 	for _, tried := range untunedSources(source, r.Plan.Tune) {
 		firstErr = nil
 		for _, block := range blocks {
-			code, err := compiler.Inspect(ctx, workload.SourceAt(tried, block), compile.Arch(gpu.Limits))
+			code, err := compiler.LoadWithTypes(ctx, workload.SubstituteBlock(tried, block), compile.Arch(gpu.Limits))
 			if err == nil {
 				return code, source, nil
 			}
@@ -152,7 +152,7 @@ func (p Planner) Inspect(ctx context.Context, r Request) (*compile.Code, workloa
 
 // untunedSources are the source as it is, and then with the first of each tuned name's values, which it may not compile without.
 func untunedSources(source workload.Source, tune []bench.Tuned) []workload.Source {
-	t, err := workload.NewTuning(source, workload.Choices{Tune: tune, Assume: map[string]string{}}, workload.Known{})
+	t, err := workload.NewTuning(source, workload.Choices{Tune: tune, Assume: map[string]string{}}, workload.SpecNames{})
 	if err != nil || len(tune) == 0 { // the plan's check reports the error
 		return []workload.Source{source}
 	}
@@ -160,9 +160,9 @@ func untunedSources(source workload.Source, tune []bench.Tuned) []workload.Sourc
 	return []workload.Source{source, assumed}
 }
 
-// assume sweeps a file with the spec that init would write, if that has no gaps.
-func (p Planner) assume(ctx context.Context, r Request) (*kernels.Spec, string, error) {
-	code, source, err := p.Inspect(ctx, r)
+// assumeSpec sweeps a file with the spec that init would write, if that has no gaps.
+func (p Planner) assumeSpec(ctx context.Context, r Request) (*kernels.Spec, string, error) {
+	code, source, err := p.CompileForSignature(ctx, r)
 	if err != nil {
 		return nil, "", err
 	}

@@ -39,7 +39,7 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 	path := b.Path
 	held, err := results.LoadSuite(path)
 	if err != nil && force {
-		held, err = b.loadWholeRecords(err)
+		held, err = b.loadUndamagedRecords(err)
 	}
 	switch {
 	case errors.Is(err, results.ErrNoResults), err == nil && held.Baseline && len(held.Sweeps) == 0:
@@ -48,15 +48,15 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 		return nil, fmt.Errorf("the baseline: %w. To start it afresh, name a new or empty folder", err)
 	case !held.Baseline || !SuiteKind.HeldIn(path):
 		return nil, fmt.Errorf("%s holds results, and is no baseline; the results come first and the baseline second, in a folder of its own", path)
-	case held.Name != suite.Name && suite.Single() == nil && !force && !shareASweep(held, suite):
+	case held.Name != suite.Name && suite.SingleRun() == nil && !force && !shareASweep(held, suite):
 		return nil, fmt.Errorf("%s is the baseline of %q, which has no sweep of %q; give each suite its own folder, or replace it with --force", path, held.Name, suite.Name)
 	}
 	return held, nil
 }
 
-// loadWholeRecords loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
-func (b *Baseline) loadWholeRecords(cause error) (*results.Suite, error) {
-	held, err := results.LoadIndex(b.Record())
+// loadUndamagedRecords loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
+func (b *Baseline) loadUndamagedRecords(cause error) (*results.Suite, error) {
+	held, err := results.LoadIndex(b.RecordPath())
 	if err != nil || !held.Baseline {
 		return nil, cause
 	}
@@ -79,7 +79,7 @@ func shareASweep(a, b *results.Suite) bool {
 // Replace writes new records into new folders and switches the index last, so that a kill leaves one baseline or the other.
 func (b *Baseline) Replace(next *results.Suite) error {
 	if !b.HoldsRecord() {
-		if err := WriteFile(b.Record(), b.Held.WriteJSON); err != nil {
+		if err := WriteFile(b.RecordPath(), b.Held.WriteJSON); err != nil {
 			return err
 		}
 	}
@@ -93,8 +93,8 @@ func (b *Baseline) Replace(next *results.Suite) error {
 	return ReplaceSuite(b.Folder, b.Held, next, func(old results.Sweep) bool { return hasRun(next, old) })
 }
 
-// BaselineInTheWay is the error for results that would replace a baseline.
-func BaselineInTheWay(path string) error {
+// BaselineOverwriteError is the error for results that would replace a baseline.
+func BaselineOverwriteError(path string) error {
 	return fmt.Errorf("%s is a baseline, which only `sweep accept` changes; choose another --out", path)
 }
 

@@ -41,13 +41,13 @@ func choiceCharts(a *choose.Answer, formats []chart.Format) (files []FileToWrite
 // SaveChoice replaces any earlier one in the folder.
 func SaveChoice(dir string, a *choose.Answer, views []View, formats []chart.Format) error {
 	record := func(w io.Writer) error { return Show(w, views, "json") }
-	return saveDrawn(dir, choiceKind, record, append(choiceCharts(a, formats), FilesOf(views)...), drawnForChoice)
+	return saveDerivedFolder(dir, choiceKind, record, append(choiceCharts(a, formats), FilesOf(views)...), choiceFileNames)
 }
 
 var choiceChartPattern = regexp.MustCompile(`^choice(?:-\d\d-.+)?\.(?:png|svg|pdf)$`)
 
-// drawnForChoice names the files that may have been made from the choice in a folder.
-func drawnForChoice(dir string) []string {
+// choiceFileNames names the files that may have been made from the choice in a folder.
+func choiceFileNames(dir string) []string {
 	names := []string{PageName, summaryName, headerName}
 	entries, _ := os.ReadDir(dir) // there may be none
 	for _, entry := range entries {
@@ -70,8 +70,8 @@ func removeDerived(dir string, drawn []string) error {
 	if err := removeFiles(dir, drawn); err != nil {
 		return err
 	}
-	if err := remove(ComparisonFolder, comparisonKind, drawnForComparison); err != nil {
+	if err := remove(ComparisonFolder, comparisonKind, comparisonFileNames); err != nil {
 		return err
 	}
-	return remove(ChoiceFolder, choiceKind, drawnForChoice)
+	return remove(ChoiceFolder, choiceKind, choiceFileNames)
 }

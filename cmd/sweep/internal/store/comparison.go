@@ -31,13 +31,13 @@ func LinkComparison(dir string, suite *results.Suite) error {
 	if Missing(page) {
 		return nil
 	}
-	return blame.On(blame.Machine, WriteFile(page, documentIn(dir, suite).HTML))
+	return blame.On(blame.Machine, WriteFile(page, reportForFolder(dir, suite).HTML))
 }
 
 func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []FileToWrite) {
 	for _, s := range c.Sweeps {
 		stem := comparisonStem
-		if c.New.Single() == nil {
+		if c.New.SingleRun() == nil {
 			stem += "-" + s.ID
 		}
 		if s.HasCurves() {
@@ -49,28 +49,28 @@ func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []Fi
 
 // SaveComparison replaces any earlier one in the folder.
 func SaveComparison(dir string, c *compare.Comparison, views []View, formats []chart.Format) error {
-	return saveDrawn(dir, comparisonKind, c.WriteJSON, append(comparisonCharts(c, formats), FilesOf(views)...), drawnForComparison)
+	return saveDerivedFolder(dir, comparisonKind, c.WriteJSON, append(comparisonCharts(c, formats), FilesOf(views)...), comparisonFileNames)
 }
 
-// saveDrawn is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
-func saveDrawn(dir string, k Kind, record func(io.Writer) error, files []FileToWrite, drawn func(dir string) []string) error {
+// saveDerivedFolder is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
+func saveDerivedFolder(dir string, k Kind, record func(io.Writer) error, files []FileToWrite, drawn func(dir string) []string) error {
 	out, err := claimFolder(dir, k, true)
 	if err != nil {
 		return err
 	}
 	defer out.Release()
-	if err := out.RefuseStrays(namesOf(files)); err != nil {
+	if err := out.RefuseUnownedFiles(namesOf(files)); err != nil {
 		return err
 	}
 	// The record comes first, since it accounts for the other files.
-	if err := replaceFile(out.Record(), record, func() error { return removeFiles(dir, drawn(dir)) }); err != nil {
+	if err := replaceFile(out.RecordPath(), record, func() error { return removeFiles(dir, drawn(dir)) }); err != nil {
 		return blame.On(blame.Machine, err)
 	}
 	return blame.On(blame.Machine, WriteFiles(dir, files))
 }
 
-// drawnForComparison names the files that may have been made from the comparison in a folder.
-func drawnForComparison(dir string) []string {
+// comparisonFileNames names the files that may have been made from the comparison in a folder.
+func comparisonFileNames(dir string) []string {
 	names := []string{PageName, summaryName, junitName, comparisonCSV}
 	var earlier compare.Comparison
 	if data, err := os.ReadFile(filepath.Join(dir, comparisonKind.record)); err != nil || json.Unmarshal(data, &earlier) != nil {

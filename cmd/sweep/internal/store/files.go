@@ -63,8 +63,8 @@ func replaceFile(path string, render func(io.Writer) error, makeWay func() error
 // LeftoverPattern matches the temporary files of a sweep that was killed while it wrote.
 var LeftoverPattern = regexp.MustCompile(`^\.(?:probe\d+|(?:result|suite|profile|chart|curve|t4|overview|report|summary|junit|benchstat|github-benchmark|launch|compar.*|choice.*)\.[a-z]{1,4}\d{12,})$`)
 
-// RemoveLeftovers is for a folder that no other sweep can be writing into.
-func RemoveLeftovers(dir string) {
+// RemoveTempFiles is for a folder that no other sweep can be writing into.
+func RemoveTempFiles(dir string) {
 	entries, _ := os.ReadDir(dir) // a leftover does no harm
 	for _, entry := range entries {
 		if LeftoverPattern.MatchString(entry.Name()) {
@@ -98,7 +98,7 @@ func removeFiles(dir string, names []string) (err error) {
 // removeFolder takes away what an earlier run wrote, and then the folder if nothing else is in it.
 func removeFolder(dir string, names []string) error {
 	err := removeFiles(dir, names)
-	RemoveLeftovers(dir)
+	RemoveTempFiles(dir)
 	_ = syscall.Rmdir(dir) // refuses one that holds anything
 	return err
 }

@@ -78,7 +78,7 @@ func (f *Folder) claim(force bool) (err error) {
 	}
 	// Other errors mean that the file system has no locks, which is no reason to refuse it.
 	lockErr := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(lockErr, syscall.EWOULDBLOCK) || f.replaced() {
+	if errors.Is(lockErr, syscall.EWOULDBLOCK) || f.replacedSinceOpened() {
 		f.created = nil // they are the other sweep's now
 		return fmt.Errorf("another sweep is writing into %s; %w", f.Path, errTaken)
 	}
@@ -89,7 +89,7 @@ func (f *Folder) claim(force bool) (err error) {
 		return unwritable(err)
 	}
 	if lockErr == nil {
-		RemoveLeftovers(f.Path)
+		RemoveTempFiles(f.Path)
 	}
 	return nil
 }
@@ -98,8 +98,8 @@ func unwritable(err error) error {
 	return blame.On(blame.Machine, fmt.Errorf("cannot write results: %w; choose another folder", err))
 }
 
-// replaced is true if another sweep took the folder away between its opening and its locking.
-func (f *Folder) replaced() bool {
+// replacedSinceOpened is true if another sweep took the folder away between its opening and its locking.
+func (f *Folder) replacedSinceOpened() bool {
 	locked, lockedErr := f.lock.Stat()
 	now, err := os.Stat(f.Path)
 	return lockedErr != nil || err != nil || !os.SameFile(locked, now)
@@ -117,8 +117,8 @@ func (f *Folder) checkFree(force bool) error {
 	return nil
 }
 
-// RefuseStrays protects files that are about to be replaced, and that no record in the folder accounts for.
-func (f *Folder) RefuseStrays(names []string) error {
+// RefuseUnownedFiles protects files that are about to be replaced, and that no record in the folder accounts for.
+func (f *Folder) RefuseUnownedFiles(names []string) error {
 	for _, name := range names {
 		if !f.HoldsRecord() && !Missing(filepath.Join(f.Path, name)) {
 			return fmt.Errorf("%s has a %s that belongs to no %s there; %w", f.Path, name, f.kind.noun, errTaken)
@@ -134,7 +134,7 @@ func (f *Folder) CheckForRun(force bool) error {
 	if err == nil && slices.ContainsFunc(index.Sweeps, func(s results.Sweep) bool { return s.Folder == filepath.Base(path) }) {
 		return fmt.Errorf("%s belongs to the suite in the folder above it; %w", f.Path, errTaken)
 	}
-	if err := f.RefuseStrays(drawnNames); err != nil && !force {
+	if err := f.RefuseUnownedFiles(drawnNames); err != nil && !force {
 		return fmt.Errorf("%w, or replace it with --force", err)
 	}
 	return nil
@@ -143,8 +143,8 @@ func (f *Folder) CheckForRun(force bool) error {
 // HoldsRecord reports whether there is one of the folder's kind.
 func (f *Folder) HoldsRecord() bool { return f.kind.HeldIn(f.Path) }
 
-// Record returns the path of that record.
-func (f *Folder) Record() string { return filepath.Join(f.Path, f.kind.record) }
+// RecordPath returns the path of that record.
+func (f *Folder) RecordPath() string { return filepath.Join(f.Path, f.kind.record) }
 
 // checkWritable writes a byte, since a full disk still takes an empty file.
 func (f *Folder) checkWritable() error {

@@ -14,12 +14,12 @@ import (
 
 // redFile is what --red names. It is apart from the baseline, which only accepting changes.
 type redFile struct {
-	Format int           `json:"format"`
-	Red    []compare.Red `json:"red"`
+	Format int                            `json:"format"`
+	Red    []compare.UnresolvedRegression `json:"red"`
 }
 
-// LoadRed takes a file that does not exist yet as an empty list.
-func LoadRed(path string) ([]compare.Red, error) {
+// LoadRedSweeps takes a file that does not exist yet as an empty list.
+func LoadRedSweeps(path string) ([]compare.UnresolvedRegression, error) {
 	if path == "" || Missing(path) {
 		return nil, nil
 	}
@@ -34,8 +34,8 @@ func LoadRed(path string) ([]compare.Red, error) {
 	return file.Red, nil
 }
 
-// SaveRed replaces the list.
-func SaveRed(path string, red []compare.Red) error {
+// SaveRedSweeps replaces the list.
+func SaveRedSweeps(path string, red []compare.UnresolvedRegression) error {
 	if err := MakeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 // FolderOf is empty for a pipe, and for several shards.
 func FolderOf(suite *results.Suite, paths []string) string {
 	switch info, err := os.Stat(paths[0]); {
-	case suite.Single() != nil:
+	case suite.SingleRun() != nil:
 		return suite.Sweeps[0].Dir
 	case len(paths) > 1 || err != nil:
 		return ""
@@ -29,9 +29,9 @@ func FolderOf(suite *results.Suite, paths []string) string {
 	return filepath.Dir(paths[0])
 }
 
-// CheckApart keeps a merged index away from its shards, which it would hide or double.
-func CheckApart(suite *results.Suite, out, own string) error {
-	if suite.Single() != nil || SameFolder(out, own) {
+// CheckOutApartFromShards keeps a merged index away from its shards, which it would hide or double.
+func CheckOutApartFromShards(suite *results.Suite, out, own string) error {
+	if suite.SingleRun() != nil || SameFolder(out, own) {
 		return nil
 	}
 	for _, s := range suite.Sweeps {
@@ -44,19 +44,19 @@ func CheckApart(suite *results.Suite, out, own string) error {
 
 // Redraw writes the charts and reports again. Unless it is in place, it copies the records too.
 func Redraw(suite *results.Suite, path string, inPlace, force bool, formats []chart.Format) error {
-	if run := suite.Single(); run != nil {
+	if run := suite.SingleRun(); run != nil {
 		return redrawRun(run, path, inPlace, force, formats)
 	}
 	held, _ := results.LoadIndex(filepath.Join(path, results.SuiteFileName)) // one that does not load counts as another suite
 	if held != nil && held.Baseline && !inPlace {
-		return BaselineInTheWay(path)
+		return BaselineOverwriteError(path)
 	}
-	out, err := claimFolder(path, SuiteKind, force || inPlace || held != nil && covers(suite, held))
+	out, err := claimFolder(path, SuiteKind, force || inPlace || held != nil && hasAllRunsOf(suite, held))
 	if err != nil {
 		return err
 	}
 	defer out.Release()
-	if err := out.RefuseStrays(SuiteFiles(suite)); err != nil && !inPlace && !force {
+	if err := out.RefuseUnownedFiles(SuiteFiles(suite)); err != nil && !inPlace && !force {
 		return err
 	}
 	// In place, a folder of shards gets no index of its own, so that a shard that comes late is still found.
@@ -77,8 +77,8 @@ func Redraw(suite *results.Suite, path string, inPlace, force bool, formats []ch
 	return blame.On(blame.Machine, cmp.Or(runsErr, err))
 }
 
-// covers reports whether a suite has every run that an earlier merge had.
-func covers(suite, held *results.Suite) bool {
+// hasAllRunsOf reports whether a suite has every run that an earlier merge had.
+func hasAllRunsOf(suite, held *results.Suite) bool {
 	return !slices.ContainsFunc(held.Sweeps, func(old results.Sweep) bool { return old.Digest != nil && !hasRun(suite, old) })
 }
 
@@ -104,7 +104,7 @@ func copySuite(out *Folder, suite, held *results.Suite) error {
 			}
 		}
 	}
-	return WriteFile(out.Record(), suite.WriteJSON)
+	return WriteFile(out.RecordPath(), suite.WriteJSON)
 }
 
 // redrawRun never leaves a folder with one run's record and another's chart.

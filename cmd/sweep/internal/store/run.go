@@ -13,8 +13,8 @@ import (
 // drawnNames are the files that drawRun may write.
 var drawnNames = []string{CSVName, PageName, "chart.png", "chart.svg", "chart.pdf", t4Name, "curve.png", "curve.svg", "curve.pdf"}
 
-// RunNames are the files of a run to tell the user of, but for its page.
-func RunNames(run *results.Run) []string {
+// RunFileNames are the files of a run to tell the user of, but for its page.
+func RunFileNames(run *results.Run) []string {
 	return append([]string{results.FileName}, namesOf(tablesAndCharts(run, []chart.Format{chart.PNG}))...)
 }
 
@@ -58,7 +58,7 @@ func SavePartial(dir string, run *results.Run) error {
 
 // drawnFiles are computed from the record.
 func drawnFiles(dir string, run *results.Run, formats []chart.Format) []FileToWrite {
-	page := FileToWrite{PageName, func(w io.Writer) error { return documentIn(dir, results.SuiteOf(run)).HTML(w) }}
+	page := FileToWrite{PageName, func(w io.Writer) error { return reportForFolder(dir, results.SuiteOf(run)).HTML(w) }}
 	return append(tablesAndCharts(run, withExistingFormats(formats, dir, "chart")), page)
 }
 

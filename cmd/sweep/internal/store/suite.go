@@ -22,7 +22,7 @@ func DrawSuite(dir string, suite *results.Suite, formats []chart.Format) (*repor
 	charts.Go(func() error {
 		return WriteFiles(dir, ChartFiles("overview", withExistingFormats(formats, dir, "overview"), chart.Overview, suite))
 	})
-	d := documentIn(dir, suite)
+	d := reportForFolder(dir, suite)
 	viewsErr, chartsErr := WriteFiles(dir, FilesOf(SuiteViews(d, suite))), charts.Wait()
 	return d, cmp.Or(viewsErr, chartsErr)
 }
@@ -30,7 +30,7 @@ func DrawSuite(dir string, suite *results.Suite, formats []chart.Format) (*repor
 // SuiteFiles names what saving a suite would replace.
 func SuiteFiles(suite *results.Suite) []string {
 	names := slices.Clone(suiteFileNames)
-	for _, s := range suite.Here() {
+	for _, s := range suite.HeldSweeps() {
 		names = append(names, filepath.Join(s.Folder, results.FileName))
 	}
 	return names
@@ -39,7 +39,7 @@ func SuiteFiles(suite *results.Suite) []string {
 // ReplaceSuite takes away an earlier suite's reports, switches the index, and then takes away the runs that are not kept.
 // So wherever it stops, the index names only whole records, and no report is of another.
 func ReplaceSuite(out *Folder, earlier, next *results.Suite, kept func(results.Sweep) bool) error {
-	err := replaceFile(out.Record(), next.WriteJSON, func() error { return removeDerived(out.Path, suiteFileNames) })
+	err := replaceFile(out.RecordPath(), next.WriteJSON, func() error { return removeDerived(out.Path, suiteFileNames) })
 	for _, s := range earlier.Sweeps {
 		if err == nil && !kept(s) {
 			err = removeRun(filepath.Join(out.Path, s.Folder))
@@ -63,8 +63,8 @@ func copyRun(dir string, s *results.Sweep) error {
 	return WriteFile(filepath.Join(s.Dir, results.FileName), s.Run.WriteJSON)
 }
 
-// FolderFor names a sweep's folder. It steps aside for the suite's own files. No ID ends in an underscore.
-func FolderFor(id string) string {
+// SweepFolderName names a sweep's folder. It steps aside for the suite's own files. No ID ends in an underscore.
+func SweepFolderName(id string) string {
 	lower := strings.ToLower(id)
 	if lower == ComparisonFolder || lower == ChoiceFolder || slices.Contains(suiteFileNames, lower) || lower == results.SuiteFileName || lower == results.FileName {
 		return id + "_"

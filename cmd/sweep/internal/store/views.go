@@ -45,8 +45,8 @@ func Show(w io.Writer, views []View, format string) error {
 	return views[slices.IndexFunc(views, func(v View) bool { return v.format == format })].Render(w)
 }
 
-// documentIn is the report that belongs in a folder, whose page links to the comparison there.
-func documentIn(dir string, suite *results.Suite) *report.Document {
+// reportForFolder is the report that belongs in a folder, whose page links to the comparison there.
+func reportForFolder(dir string, suite *results.Suite) *report.Document {
 	d := report.Suite(suite)
 	if !Missing(filepath.Join(dir, ComparisonFolder, PageName)) {
 		d.LinkComparison(ComparisonFolder + "/" + PageName)
@@ -57,7 +57,7 @@ func documentIn(dir string, suite *results.Suite) *report.Document {
 // SuiteViews are the forms of a suite's report, or a single run's.
 func SuiteViews(d *report.Document, suite *results.Suite) []View {
 	record := suite.WriteJSON
-	if run := suite.Single(); run != nil {
+	if run := suite.SingleRun(); run != nil {
 		record = run.WriteJSON
 	}
 	return append(documentViews(d, summaryName, PageName), View{"json", FileToWrite{"", record}},

@@ -42,7 +42,7 @@ type Job struct {
 	Sweep *results.Sweep // in the index
 	Plan  bench.Plan
 
-	key string // see request.Planner.Key
+	key string // see request.Planner.ResumeKey
 	err error  // why it has no whole run
 }
 
@@ -68,7 +68,7 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 	for i, asked := range file.Sweeps {
 		s.Index.Sweeps[i] = results.Sweep{
 			ID: asked.ID, Kernel: asked.Name, Size: asked.Size, Range: asked.Range, ThresholdPct: asked.ThresholdPct,
-			Shard: i%o.Shards + 1, Folder: store.FolderFor(asked.ID), State: results.Pending, Reason: "the suite stopped before it",
+			Shard: i%o.Shards + 1, Folder: store.SweepFolderName(asked.ID), State: results.Pending, Reason: "the suite stopped before it",
 		}
 		j, note := &Job{Sweep: &s.Index.Sweeps[i]}, ""
 		// Every shard checks every built-in, so that a mistake stops them all alike.
@@ -82,7 +82,7 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 			j.Sweep.Reason = "it belongs to another shard"
 			continue
 		case j.err == nil:
-			j.key = planner.Key(asked.Request, j.Plan.Kernel)
+			j.key = planner.ResumeKey(asked.Request, j.Plan.Kernel)
 			j.Sweep.Fingerprint = j.key
 		default:
 			j.Sweep.State, j.Sweep.Reason = results.Unmeasured, j.err.Error()
@@ -102,6 +102,6 @@ func (s *Suite) Err() error {
 	if len(failed) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(failed, lists.By(func(j *Job) blame.Party { return blame.Of(j.err) }))
+	first := slices.MinFunc(failed, lists.By(func(j *Job) blame.Party { return blame.PartyOf(j.err) }))
 	return fmt.Errorf("%d of %s failed, among them %s: %w", len(failed), count.Of(len(s.Jobs), "sweep"), first.Sweep.Label(), first.err)
 }

@@ -33,11 +33,11 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 			notes[i] = j.Sweep.Label() + " has been edited, so it runs again"
 		case err != nil:
 		case run.Partial:
-			j.goOnFrom(run, isOwn)
+			j.resumeTuningFrom(run, isOwn)
 		case named || isOwn:
 			if why := whyStale(ctx, j.Plan, run); why != "" {
 				notes[i] = j.Sweep.Label() + " runs again, since " + why
-				j.goOnFrom(run, isOwn)
+				j.resumeTuningFrom(run, isOwn)
 				return ctx.Err()
 			}
 			j.noteOutcome(run, nil)
@@ -58,8 +58,8 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 	return nil
 }
 
-// goOnFrom leaves it to the tuning to take the points that still hold.
-func (j *Job) goOnFrom(run *results.Run, isOwn bool) {
+// resumeTuningFrom leaves it to the tuning to take the points that still hold.
+func (j *Job) resumeTuningFrom(run *results.Run, isOwn bool) {
 	if isOwn && run.Kind().Resumable() {
 		j.Plan.Resume, j.Plan.MayStartAfresh = run, true
 	}

@@ -70,7 +70,7 @@ func (l *gpuQueue) measure(ctx context.Context) error {
 	for run, sweepErr := range l.runner.Sweeps(ctx, plans) {
 		draw, err := l.saveRecord(jobs[0], run)
 		if err == nil {
-			err = l.end(jobs[0], run, sweepErr)
+			err = l.recordFinishedJob(jobs[0], run, sweepErr)
 		}
 		switch jobs = jobs[1:]; {
 		case err != nil || run == nil:
@@ -90,15 +90,15 @@ func (s *Suite) folderOf(j *Job) string { return filepath.Join(s.out.Path, j.Swe
 
 func (s *Suite) saveRecord(j *Job, run *results.Run) (draw func() error, err error) {
 	dir := s.folderOf(j)
-	if store.RemoveLeftovers(dir); run == nil {
+	if store.RemoveTempFiles(dir); run == nil {
 		return nil, nil
 	}
 	run.Fingerprint = j.key
 	return store.SaveRecord(dir, run, s.formats)
 }
 
-// end puts a sweep into the index, and tells the user.
-func (l *gpuQueue) end(j *Job, run *results.Run, sweepErr error) error {
+// recordFinishedJob puts a sweep into the index, and tells the user.
+func (l *gpuQueue) recordFinishedJob(j *Job, run *results.Run, sweepErr error) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	j.noteOutcome(run, sweepErr)
@@ -124,13 +124,13 @@ func (j *Job) noteOutcome(run *results.Run, err error) {
 	case err != nil && !errors.Is(err, context.Canceled):
 		j.Sweep.Reason = err.Error()
 	case err == nil && run.Failed():
-		j.err = blame.On(blame.Kernel, errors.New(run.Failure()))
+		j.err = blame.On(blame.Kernel, errors.New(run.FailureReason()))
 	}
 }
 
 func (s *Suite) saveIndex() error {
 	s.unsaved = 0
-	return store.WriteFile(s.out.Record(), s.Index.WriteJSON)
+	return store.WriteFile(s.out.RecordPath(), s.Index.WriteJSON)
 }
 
 // Report reads the runs into the Index again, and writes the files that cover them all. It returns no report if a run cannot be read.

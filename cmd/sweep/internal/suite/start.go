@@ -12,15 +12,15 @@ import (
 	"github.com/blocksweep/blocksweep/results/chart"
 )
 
-// Start readies a folder for the sweeps that are left, and returns the GPUs. It changes the folder only once
+// PrepareFolderAndGPUs readies a folder for the sweeps that are left, and returns the GPUs. It changes the folder only once
 // it is known that something can be measured. With force it replaces an earlier suite, and with resume it goes on with one.
-func (s *Suite) Start(
+func (s *Suite) PrepareFolderAndGPUs(
 	ctx context.Context, out *store.Folder, formats []chart.Format, force, resume bool, findGPUs func() ([]results.Device, error),
 ) ([]results.Device, error) {
 	s.out, s.formats = out, formats
-	earlier, err := s.earlier(resume)
+	earlier, err := s.loadEarlierIndex(resume)
 	if err == nil && !force {
-		err = out.RefuseStrays(store.SuiteFiles(s.Index))
+		err = out.RefuseUnownedFiles(store.SuiteFiles(s.Index))
 	}
 	if err != nil {
 		return nil, err
@@ -42,19 +42,19 @@ func (s *Suite) Start(
 	return gpus, blame.On(blame.Machine, err)
 }
 
-// earlier returns the suite that the folder holds, or nil.
-func (s *Suite) earlier(resume bool) (*results.Suite, error) {
+// loadEarlierIndex returns the suite that the folder holds, or nil.
+func (s *Suite) loadEarlierIndex(resume bool) (*results.Suite, error) {
 	if !s.out.HoldsRecord() {
 		return nil, nil
 	}
-	held, err := results.LoadIndex(s.out.Record())
+	held, err := results.LoadIndex(s.out.RecordPath())
 	switch {
 	case err != nil && resume:
 		return nil, fmt.Errorf("%w, or start again with --force", err)
 	case err != nil:
 		return nil, nil // it is to be replaced
 	case held.Baseline:
-		return nil, store.BaselineInTheWay(s.out.Path)
+		return nil, store.BaselineOverwriteError(s.out.Path)
 	case resume && (held.Name != s.Index.Name || held.Shards != s.Index.Shards || !slices.Equal(held.Held, s.Index.Held)):
 		return nil, fmt.Errorf("%s holds shard %d/%d of %q, so there is nothing of this one to resume; give the same suite and --shard, or choose another --out",
 			s.out.Path, held.Held[0], held.Shards, held.Name)

@@ -24,8 +24,8 @@ func (s *Histogram) Count() (total int64) {
 	return total
 }
 
-// size is that of the middle of a power of two.
-func size(exponent float64) float64 { return math.Exp2(exponent - 1023 + 0.5) }
+// magnitudeOfExponent is that of the middle of a power of two.
+func magnitudeOfExponent(exponent float64) float64 { return math.Exp2(exponent - 1023 + 0.5) }
 
 // ScaleNearZero returns the geometric mean size of the values that are spread around zero, as sums of terms of both signs are.
 // Each power of two then holds about as many as all below it. Larger values that break this pattern, however many, do not count.
@@ -58,8 +58,8 @@ func ScaleNearZero(values []float64) float64 {
 	for _, count := range sizes[:max(0, int(mean)-1)] {
 		near += count
 	}
-	scale := size(mean)
-	if near < max(4, below/50) || size(float64(lowest)) < scale/float64(below*lone) {
+	scale := magnitudeOfExponent(mean)
+	if near < max(4, below/50) || magnitudeOfExponent(float64(lowest)) < scale/float64(below*lone) {
 		return 0
 	}
 	return scale
@@ -115,11 +115,11 @@ func TypicalOfSmallest(values []float64) float64 {
 	if below == 0 {
 		return 0
 	}
-	return size(float64(exponents) / float64(below))
+	return magnitudeOfExponent(float64(exponents) / float64(below))
 }
 
-// Dwarfed counts the numbers that are a thousand times smaller than all the others, and together smaller than limit.
-func (s *Histogram) Dwarfed(limit float64) (dwarfed int64) {
+// CountNegligible counts the numbers that are a thousand times smaller than all the others, and together smaller than limit.
+func (s *Histogram) CountNegligible(limit float64) (dwarfed int64) {
 	var below int64
 	total, last := 0.0, 0
 	for exponent, count := range s {
@@ -129,7 +129,7 @@ func (s *Histogram) Dwarfed(limit float64) (dwarfed int64) {
 		if below > 1 && exponent-last > gap && total < limit {
 			dwarfed = below
 		}
-		below, total, last = below+count, total+float64(count)*size(float64(exponent)), exponent
+		below, total, last = below+count, total+float64(count)*magnitudeOfExponent(float64(exponent)), exponent
 	}
 	return dwarfed
 }

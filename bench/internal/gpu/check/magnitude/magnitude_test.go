@@ -45,8 +45,8 @@ func TestDwarfedNumbersAreCounted(t *testing.T) {
 	for _, v := range []float64{1, 1.5, -2, 0, 1e9, -1e9} {
 		s.Add(v)
 	}
-	assert.Equal(t, int64(3), s.Dwarfed(1e5))
-	assert.Zero(t, s.Dwarfed(1), "together they would show")
+	assert.Equal(t, int64(3), s.CountNegligible(1e5))
+	assert.Zero(t, s.CountNegligible(1), "together they would show")
 }
 
 func TestOnlyWholeMultiplesHaveAStep(t *testing.T) {

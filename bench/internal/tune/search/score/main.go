@@ -75,7 +75,7 @@ func (r recorded) search(seed uint64, ahead int) (best []float64) {
 	s, fastest := search.New(r.Space, seed), math.Inf(1)
 	var underWay []search.Index
 	for len(best) < marks[len(marks)-1] {
-		for len(underWay) < cmp.Or(ahead, search.Ahead(len(best))) {
+		for len(underWay) < cmp.Or(ahead, search.MaxInFlight(len(best))) {
 			next, ok := s.Next(func(search.Index) bool { return true })
 			if !ok {
 				break
@@ -85,7 +85,7 @@ func (r recorded) search(seed uint64, ahead int) (best []float64) {
 		if len(underWay) == 0 {
 			break
 		}
-		s.Tell(underWay[0], r.times[underWay[0]])
+		s.RecordTime(underWay[0], r.times[underWay[0]])
 		fastest, underWay = min(fastest, r.times[underWay[0]]), underWay[1:]
 		best = append(best, fastest)
 	}

@@ -29,7 +29,7 @@ func load(path string) (recorded, error) {
 	if err != nil {
 		return r, err
 	}
-	rows, err := csv.NewReader(strings.NewReader(plainfile.Text(data))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(plainfile.NormalizedText(data))).ReadAll()
 	if err != nil {
 		return r, err
 	}
@@ -43,7 +43,7 @@ func load(path string) (recorded, error) {
 	for i, row := range rows {
 		for p, text := range row[:parameters] {
 			if !slices.Contains(texts[p], text) {
-				texts[p], r.Values[p] = append(texts[p], text), append(r.Values[p], tuning.Number(text))
+				texts[p], r.Values[p] = append(texts[p], text), append(r.Values[p], tuning.NumberOrNaN(text))
 			}
 			places[i] = append(places[i], slices.Index(texts[p], text))
 		}

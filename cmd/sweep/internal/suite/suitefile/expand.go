@@ -46,11 +46,11 @@ func (e *expander) expand(k kernelKeys, defaults settingKeys) {
 	}
 	common := Sweep{Line: k.Kernel.Line, Request: e.request(k, defaults)}
 	common.Name = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
-	common.ThresholdPct = parsed(e, "threshold", cmp.Or(k.Settings.Threshold, defaults.Threshold), parse.Threshold)
+	common.ThresholdPct = parseKey(e, "threshold", cmp.Or(k.Settings.Threshold, defaults.Threshold), parse.Threshold)
 	if len(k.Sizes) == 0 {
-		k.Sizes = []size{{}}
+		k.Sizes = []problemSize{{}}
 	}
-	if names := strayNames(k.Sizes); names != "" {
+	if names := unbracedSizePairs(k.Sizes); names != "" {
 		e.fail(k.Sizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
 	}
 	caches := e.caches(k.Settings.Cache, defaults.Cache)
@@ -87,8 +87,8 @@ func (e *expander) caches(own, defaults words) []results.Cache {
 	return caches
 }
 
-// strayNames catches [jobs: 20, width: 64], which YAML reads as two mappings.
-func strayNames(sizes []size) string {
+// unbracedSizePairs catches [jobs: 20, width: 64], which YAML reads as two mappings.
+func unbracedSizePairs(sizes []problemSize) string {
 	var pairs []string
 	names := map[string]bool{}
 	for _, s := range sizes {
@@ -130,22 +130,22 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 	if r.Builtin() {
 		r.Kernel = strings.ToLower(r.Kernel)
 	} else {
-		r.Kernel = plainfile.From(e.dir, r.Kernel)
+		r.Kernel = plainfile.ResolvePath(e.dir, r.Kernel)
 	}
 	if k.Source.Text != "" {
-		r.Source = plainfile.From(e.dir, k.Source.Text)
+		r.Source = plainfile.ResolvePath(e.dir, k.Source.Text)
 	}
 	if k.Current.Line > 0 {
 		sides, err := dim.Parse(k.Current.Text)
 		r.Plan.Current = dim.Of(sides...)
 		e.fail(k.Current, "current", err)
 	}
-	r.Include = lists.Map(k.Include, func(folder word) string { return plainfile.From(e.dir, folder.Text) })
+	r.Include = lists.Map(k.Include, func(folder word) string { return plainfile.ResolvePath(e.dir, folder.Text) })
 	r.Defines, r.Options = yamlfile.Defines(k.Defines), yamlfile.Texts(k.Options)
 	r.Plan.RegisterCaps = lists.Map(k.Registers, func(w word) int { return int(e.count("registers", w, math.MaxInt32)) })
-	r.Plan.Timeout = parsed(e, "timeout", cmp.Or(own.Timeout, defaults.Timeout), parse.Duration)
+	r.Plan.Timeout = parseKey(e, "timeout", cmp.Or(own.Timeout, defaults.Timeout), parse.Duration)
 	var err error
-	r.Plan.Tune, err = yamlfile.Tune(k.Tune)
+	r.Plan.Tune, err = yamlfile.ParseTuneAxes(k.Tune)
 	e.err = cmp.Or(e.err, err)
 	ownLimits := e.tuningLimits(own)
 	r.Plan.Budget, r.Plan.CompileTimeout, r.IfTuned = ownLimits.Budget, ownLimits.CompileTimeout, e.tuningLimits(defaults)
@@ -154,12 +154,12 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 
 func (e *expander) tuningLimits(k settingKeys) request.IfTuned {
 	return request.IfTuned{
-		Budget: parsed(e, "budget", k.Budget, tuning.ParseBudget), CompileTimeout: parsed(e, "compile_timeout", k.CompileTimeout, parse.Duration),
+		Budget: parseKey(e, "budget", k.Budget, tuning.ParseBudget), CompileTimeout: parseKey(e, "compile_timeout", k.CompileTimeout, parse.Duration),
 	}
 }
 
-// parsed returns the zero value for a key that is absent.
-func parsed[T any](e *expander, key string, at word, read func(string) (T, error)) (value T) {
+// parseKey returns the zero value for a key that is absent.
+func parseKey[T any](e *expander, key string, at word, read func(string) (T, error)) (value T) {
 	if at.Line == 0 {
 		return value
 	}
@@ -169,11 +169,11 @@ func parsed[T any](e *expander, key string, at word, read func(string) (T, error
 }
 
 func (e *expander) count(key string, at word, most int64) int64 {
-	return parsed(e, key, at, func(text string) (int64, error) { return parse.CountWithin(text, 1, most) })
+	return parseKey(e, key, at, func(text string) (int64, error) { return parse.CountWithin(text, 1, most) })
 }
 
 // ranges returns at least one, whose blocks are nil if the suite leaves them to the kernel.
-func (e *expander) ranges(k kernelKeys, defaults settingKeys, sweepsEach int) (ranges yamlfile.Named[[]dim.Dim]) {
+func (e *expander) ranges(k kernelKeys, defaults settingKeys, sweepsEach int) (ranges yamlfile.OrderedMap[[]dim.Dim]) {
 	keys, axis := k.Settings, strings.ToLower(k.Vary.Text)
 	if axis == "block" {
 		axis = ""
@@ -183,7 +183,7 @@ func (e *expander) ranges(k kernelKeys, defaults settingKeys, sweepsEach int) (r
 		keys = defaults
 	}
 	if len(keys.Ranges) == 0 {
-		keys.Ranges = yamlfile.Named[words]{{Value: keys.Blocks}}
+		keys.Ranges = yamlfile.OrderedMap[words]{{Value: keys.Blocks}}
 	} else if keys.Blocks != nil {
 		e.fail(keys.Ranges[0].Name, "ranges", errors.New("`blocks` chooses the sizes too; give one of them"))
 	}
@@ -209,7 +209,7 @@ func (e *expander) blocks(list words) []dim.Dim {
 	return e.parsed[&list[0]]
 }
 
-func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size) {
+func (e *expander) setProblem(s *Sweep, fixed yamlfile.OrderedMap[word], problem problemSize) {
 	s.Request.Plan.Set = map[string]string{}
 	for _, p := range slices.Concat(fixed, problem.values) {
 		switch {
@@ -228,17 +228,17 @@ func (e *expander) setProblem(s *Sweep, fixed yamlfile.Named[word], problem size
 	}
 	labels := map[string]string{}
 	for _, p := range problem.values {
-		labels[p.Name.Text] = canonical(p.Value.Text)
+		labels[p.Name.Text] = canonicalNumber(p.Value.Text)
 	}
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		s.Size = strings.TrimSpace(s.Size + " " + name + "=" + labels[name])
 	}
 }
 
-// canonical gives 2^26 and 67_108_864 one spelling.
-func canonical(text string) string {
+// canonicalNumber gives 2^26 and 67_108_864 one spelling.
+func canonicalNumber(text string) string {
 	if n, err := parse.Count(text); err == nil {
-		return count.Short(n)
+		return count.PowerOfTwoOrDigits(n)
 	}
 	if value, err := strconv.ParseFloat(text, 64); err == nil {
 		return strconv.FormatFloat(value, 'g', -1, 64)

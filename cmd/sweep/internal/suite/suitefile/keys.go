@@ -13,29 +13,29 @@ import (
 
 type (
 	word  = yamlfile.Word
-	words = yamlfile.Several[word]
+	words = yamlfile.OneOrMany[word]
 )
 
 // suiteKeys is a suite's YAML. docs/suites.md lists the same keys.
 type suiteKeys struct {
-	Name     word                         `yaml:"name"`
-	Defaults settingKeys                  `yaml:",inline"`
-	Kernels  yamlfile.Several[kernelKeys] `yaml:"kernels"`
+	Name     word                           `yaml:"name"`
+	Defaults settingKeys                    `yaml:",inline"`
+	Kernels  yamlfile.OneOrMany[kernelKeys] `yaml:"kernels"`
 }
 
 // settingKeys may stand at the top, for every kernel, or with one.
 type settingKeys struct {
-	Blocks    words                 `yaml:"blocks"`
-	Ranges    yamlfile.Named[words] `yaml:"ranges"`
-	Threshold word                  `yaml:"threshold"`
-	Cache     words                 `yaml:"cache"`
-	Timing    word                  `yaml:"timing"`
-	Energy    *bool                 `yaml:"energy"`
-	Counters  *bool                 `yaml:"counters"`
-	Repeats   word                  `yaml:"repeats"`
-	Seed      word                  `yaml:"seed"`
-	Timeout   word                  `yaml:"timeout"`
-	Exact     *bool                 `yaml:"exact"`
+	Blocks    words                      `yaml:"blocks"`
+	Ranges    yamlfile.OrderedMap[words] `yaml:"ranges"`
+	Threshold word                       `yaml:"threshold"`
+	Cache     words                      `yaml:"cache"`
+	Timing    word                       `yaml:"timing"`
+	Energy    *bool                      `yaml:"energy"`
+	Counters  *bool                      `yaml:"counters"`
+	Repeats   word                       `yaml:"repeats"`
+	Seed      word                       `yaml:"seed"`
+	Timeout   word                       `yaml:"timeout"`
+	Exact     *bool                      `yaml:"exact"`
 
 	Budget         word `yaml:"budget"`
 	CompileTimeout word `yaml:"compile_timeout"`
@@ -45,16 +45,16 @@ type kernelKeys struct {
 	Kernel word `yaml:"kernel"`
 	Name   word `yaml:"name"`
 
-	Source  word                 `yaml:"source"`
-	Current word                 `yaml:"current"`
-	Entry   word                 `yaml:"entry"`
-	Include words                `yaml:"include"`
-	Defines yamlfile.Named[word] `yaml:"defines"`
-	Options words                `yaml:"compiler_options"`
+	Source  word                      `yaml:"source"`
+	Current word                      `yaml:"current"`
+	Entry   word                      `yaml:"entry"`
+	Include words                     `yaml:"include"`
+	Defines yamlfile.OrderedMap[word] `yaml:"defines"`
+	Options words                     `yaml:"compiler_options"`
 
-	Set   yamlfile.Named[word]   `yaml:"set"`
-	Sizes yamlfile.Several[size] `yaml:"sizes"`
-	Tune  yamlfile.Named[words]  `yaml:"tune"`
+	Set   yamlfile.OrderedMap[word]       `yaml:"set"`
+	Sizes yamlfile.OneOrMany[problemSize] `yaml:"sizes"`
+	Tune  yamlfile.OrderedMap[words]      `yaml:"tune"`
 
 	Vary        word        `yaml:"vary"`
 	BlocksPerSM word        `yaml:"blocks_per_sm"`
@@ -68,13 +68,13 @@ func (k *kernelKeys) UnmarshalYAML(node ast.Node) error {
 		return k.Kernel.UnmarshalYAML(node)
 	}
 	type keys kernelKeys
-	k.Kernel = yamlfile.At(node)
+	k.Kernel = yamlfile.EmptyWordAt(node)
 	return yaml.NodeToValue(node, (*keys)(k))
 }
 
-// size is the parameters of one problem.
-type size struct {
-	values yamlfile.Named[word]
+// problemSize is the parameters of one problem.
+type problemSize struct {
+	values yamlfile.OrderedMap[word]
 	bare   bool // one name and its value, with no braces
 	// split means that it ends a power of two that was written with commas, as in 16,777,216. Other such lists are as good as any.
 	split bool
@@ -84,17 +84,17 @@ type size struct {
 const threadsKey = "threads"
 
 // UnmarshalYAML also takes a thread count alone.
-func (s *size) UnmarshalYAML(node ast.Node) error {
+func (s *problemSize) UnmarshalYAML(node ast.Node) error {
 	if mapping, ok := node.(*ast.MappingNode); ok {
 		s.bare = len(mapping.Values) == 1 && mapping.Start.Type != token.MappingStartType
 		return s.values.UnmarshalYAML(node)
 	}
-	s.split = endsPowerOfTwo(node.GetToken())
-	s.values = yamlfile.Named[word]{{Name: word{Text: threadsKey, Line: yamlfile.At(node).Line}}}
+	s.split = endsCommaSplitPowerOfTwo(node.GetToken())
+	s.values = yamlfile.OrderedMap[word]{{Name: word{Text: threadsKey, Line: yamlfile.EmptyWordAt(node).Line}}}
 	return s.values[0].Value.UnmarshalYAML(node)
 }
 
-func endsPowerOfTwo(t *token.Token) bool {
+func endsCommaSplitPowerOfTwo(t *token.Token) bool {
 	for digits := t.Value; len(t.Value) == 3 && t.Origin == t.Value && t.Prev != nil && t.Prev.Type == token.CollectEntryType && t.Prev.Prev != nil; {
 		t = t.Prev.Prev
 		digits = t.Value + digits

@@ -49,7 +49,7 @@ func Load(path string) (*Suite, error) {
 var specPattern = regexp.MustCompile(`(?m)^file:`)
 
 func parseSuite(data []byte, path string) (*Suite, error) {
-	text := plainfile.Text(data)
+	text := plainfile.NormalizedText(data)
 	file, err := yamlfile.Decode[suiteKeys](text, keysHelp)
 	if err != nil && specPattern.MatchString(text) {
 		return nil, errors.New("it has a `file`, so it is a spec and not a suite; sweep it with `sweep --kernel`")
