@@ -29,8 +29,8 @@ type AxisInfo struct {
 	// WorkGrows means that the work follows the grid, so that the highest throughput wins and not the shortest time.
 	WorkGrows bool
 
-	Value func(*Point) int    // a point's place along the axis
-	Key   func(*Point) string // tells it from the others in a benchmark's name
+	PositionOf func(*Point) int    // a point's place along the axis
+	Key        func(*Point) string // tells it from the others in a benchmark's name
 
 	name  func(*Point) string
 	plain func(*Point) (name string, ok bool) // for the point that runs the kernel as it is; may be nil
@@ -38,25 +38,25 @@ type AxisInfo struct {
 
 var axes = []AxisInfo{{
 	Axis: VaryBlock, Label: "block size (threads per block)", name: launchName,
-	Value: func(p *Point) int { return p.Block },
-	Key:   func(p *Point) string { return "block=" + p.Label() },
+	PositionOf: func(p *Point) int { return p.Block },
+	Key:        func(p *Point) string { return "block=" + p.Label() },
 }, {
 	Axis: VaryGrid, Label: "blocks in the grid", OneBlock: true, WorkGrows: true,
-	Value: func(p *Point) int { return int(p.Grid) },
-	Key:   func(p *Point) string { return fmt.Sprintf("grid=%d", p.Grid) },
-	name:  func(p *Point) string { return "a grid of " + count.Format(p.Grid) },
+	PositionOf: func(p *Point) int { return int(p.Grid) },
+	Key:        func(p *Point) string { return fmt.Sprintf("grid=%d", p.Grid) },
+	name:       func(p *Point) string { return "a grid of " + count.Format(p.Grid) },
 }, {
 	Axis: VaryOccupancy, Label: "blocks an SM", OneBlock: true, name: launchName,
-	Value: func(p *Point) int { return p.Occupancy.BlocksPerSM },
+	PositionOf: func(p *Point) int { return p.Occupancy.BlocksPerSM },
 	Key: func(p *Point) string {
 		return fmt.Sprintf("resident=%d/padded=%t", p.Occupancy.BlocksPerSM, p.Padded())
 	},
 	plain: func(p *Point) (string, bool) { return "block " + p.Label() + " with no padding", !p.Padded() },
 }, {
 	Axis: VaryRegisters, Label: "registers a thread", OneBlock: true, name: launchName,
-	Value: func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
-	Key:   func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
-	plain: func(p *Point) (string, bool) { return "no register cap", p.RegisterCap == 0 },
+	PositionOf: func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
+	Key:        func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
+	plain:      func(p *Point) (string, bool) { return "no register cap", p.RegisterCap == 0 },
 }}
 
 // Axes lists every Axis.

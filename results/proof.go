@@ -49,7 +49,7 @@ type Checks struct {
 	Launches     int64 `json:"launches"`
 	AllLaunches  int64 `json:"all_launches"`
 	Blocks       int   `json:"blocks"`
-	Grids        int   `json:"grids"`
+	GridsTried   int   `json:"grids"`
 	ArgumentSets int   `json:"argument_sets"`
 	Exact        bool  `json:"exact"`  // it left the same bits each time
 	Bounds       bool  `json:"bounds"` // a copy of the code checked its addresses each time

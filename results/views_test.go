@@ -46,7 +46,7 @@ func TestEveryAxisDescribesItself(t *testing.T) {
 	for _, axis := range Axes() {
 		info := axis.Info()
 		assert.Equal(t, axis, info.Axis)
-		assert.Positive(t, info.Value(p), axis)
+		assert.Positive(t, info.PositionOf(p), axis)
 		assert.NotContains(t, []string{info.Label, info.Key(p), axis.Name(p), axis.BestName(p)}, "", axis)
 	}
 }

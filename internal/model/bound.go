@@ -93,7 +93,7 @@ func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 	}
 	control := series[0][0]
 	return slices.ContainsFunc(series[0], func(level *results.Point) bool {
-		return BusiestSMLoadOf(run.Device, level).Resident <= aboutHalf*BusiestSMLoadOf(run.Device, p).Resident &&
+		return BusiestSMLoadOf(run.Device, level).WarpsPerFullWave <= aboutHalf*BusiestSMLoadOf(run.Device, p).WarpsPerFullWave &&
 			max(level.MeanUS(), p.MeanUS()) < nearlyAsFast*min(control.MeanUS(), p.MeanUS())
 	})
 }

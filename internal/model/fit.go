@@ -49,7 +49,7 @@ func (m *waveModel) levelOf(p *results.Point, emptyUS, weight float64) level {
 // levels returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.
 func (m *waveModel) levels(series [][]*results.Point) (base, ends []level) {
 	for _, p := range series[0] {
-		if len(base) == 0 || m.residentWarps(p) < base[len(base)-1].load.Resident {
+		if len(base) == 0 || m.residentWarps(p) < base[len(base)-1].load.WarpsPerFullWave {
 			base = append(base, m.levelOf(p, m.emptyUS(m.base), 1))
 		}
 	}
@@ -86,13 +86,13 @@ func (m *waveModel) fitPadding(series [][]*results.Point) {
 	// The base against its control shows what padding itself costs. The base's own time thus sets the scale, and shapes no cause.
 	unpadded := base[0].logError(m.fitted) - m.levelOf(m.base, m.emptyUS(m.base), 1).logError(m.fitted)
 	for _, l := range base {
-		m.paddedUS = m.paddedUS.with(l.load.Resident, l.us)
-		m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.logError(m.fitted)))
+		m.paddedUS = m.paddedUS.with(l.load.WarpsPerFullWave, l.us)
+		m.byResident = m.byResident.with(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fitted)))
 	}
 	// Where the grid has few blocks, only the smallest size gets down to a few warps.
 	for _, l := range ends {
-		if l.load.Resident < m.byResident[0].x {
-			m.byResident = m.byResident.with(l.load.Resident, math.Exp(unpadded-l.logError(m.fitted)))
+		if l.load.WarpsPerFullWave < m.byResident[0].x {
+			m.byResident = m.byResident.with(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fitted)))
 		}
 	}
 }

@@ -19,10 +19,10 @@ const lastWaveShare = 0.85
 
 // BusiestSMLoad is what the busiest SM gets: some full waves, and then a last one.
 type BusiestSMLoad struct {
-	Blocks    int64
-	FullWaves float64
-	Resident  float64 // warps in a full wave
-	last      float64 // warps, rounded up so that the busiest scheduler's share is every scheduler's
+	Blocks           int64
+	FullWaves        float64
+	WarpsPerFullWave float64 // warps in a full wave
+	last             float64 // warps, rounded up so that the busiest scheduler's share is every scheduler's
 }
 
 // BusiestSMLoadOf deals a grid out among the SMs.
@@ -90,6 +90,6 @@ func (l launch) wavesUS(load BusiestSMLoad) float64 {
 	if load.FullWaves > 0 {
 		waves = load.FullWaves + lastWaveShare
 	}
-	warps := load.FullWaves*load.Resident + load.last
+	warps := load.FullWaves*load.WarpsPerFullWave + load.last
 	return smoothMax(l.knee, waves*l.slotUS(grid/l.sms), l.unitsUS(l.schedulers*warps*l.sms/l.warps, l.sm*float64(load.Blocks)*l.sms/grid, l.l2, l.dram))
 }

@@ -130,7 +130,7 @@ func (c Comparison) supports(cause Cause) bool {
 		return m.residentWarps(p) > m.residentWarps(best) && paddingAgrees
 	case Imbalance:
 		l := BusiestSMLoadOf(m.run.Device, p)
-		return (l.FullWaves+1)*max(l.Resident, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
+		return (l.FullWaves+1)*max(l.WarpsPerFullWave, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
 	case Drain:
 		return c.supportsDrain()
 	}

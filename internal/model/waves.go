@@ -68,7 +68,7 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 func (m *waveModel) guessDemand(padded []*results.Point) demand {
 	const saturated = 0.8
 	d, lowest := demand{schedulers: saturated * m.kernelUS(m.base)}, padded[len(padded)-1]
-	if load := BusiestSMLoadOf(m.run.Device, lowest); load.Resident < BusiestSMLoadOf(m.run.Device, m.base).Resident {
+	if load := BusiestSMLoadOf(m.run.Device, lowest); load.WarpsPerFullWave < BusiestSMLoadOf(m.run.Device, m.base).WarpsPerFullWave {
 		d.latency = saturated * m.kernelUS(lowest) / (load.FullWaves + 1) * m.busyAt(lowest) * warpsOf(lowest)
 	}
 	return d
@@ -76,7 +76,7 @@ func (m *waveModel) guessDemand(padded []*results.Point) demand {
 
 // residentWarps is the warps that the busiest SM holds in a full wave.
 func (m *waveModel) residentWarps(p *results.Point) float64 {
-	return BusiestSMLoadOf(m.run.Device, p).Resident
+	return BusiestSMLoadOf(m.run.Device, p).WarpsPerFullWave
 }
 
 // kernelUS is the only place where the model reads a time of the kernel.

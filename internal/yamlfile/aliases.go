@@ -13,16 +13,16 @@ import (
 
 // expander writes out aliases and << merges. The library resolves them only across a whole document, and without a bound.
 type expander struct {
-	anchors       map[string]ast.Node // expanded already
-	values, bytes int
+	anchors          map[string]ast.Node // expanded already
+	nodeCount, bytes int
 }
 
 func (e *expander) expand(node ast.Node, depth int) (_ ast.Node, err error) {
-	e.values, e.bytes = e.values+1, e.bytes+len(scalarText(node))
+	e.nodeCount, e.bytes = e.nodeCount+1, e.bytes+len(scalarText(node))
 	if e.bytes > limit.YAMLBytes {
 		return nil, EmptyWordAt(node).Errorf("with its aliases written out, it is larger than the limit of %s; split it", count.Bytes(limit.YAMLBytes))
 	}
-	if err := checkDepthAndValueCount(EmptyWordAt(node), depth, e.values); err != nil {
+	if err := checkDepthAndValueCount(EmptyWordAt(node), depth, e.nodeCount); err != nil {
 		return nil, err
 	}
 	switch n := node.(type) {

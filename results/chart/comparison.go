@@ -67,7 +67,7 @@ func occupancyPct(p *results.Point) *float64 {
 // plainComparisonAxis counts the sizes off where several share a place, as shapes do.
 func plainComparisonAxis(along results.AxisInfo, sizes []pairedSize) xAxis {
 	for i := range sizes {
-		sizes[i].x = along.Value(sizes[i].point())
+		sizes[i].x = along.PositionOf(sizes[i].point())
 	}
 	slices.SortStableFunc(sizes, func(a, b pairedSize) int {
 		return cmp.Or(a.x-b.x, dim.Compare(a.point().BlockDim(), b.point().BlockDim()))

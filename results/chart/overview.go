@@ -63,7 +63,7 @@ func overviewTile(sweeps []results.Sweep) tile {
 		if summary.Best() == nil { // all of a tuned run's curve failed at the end
 			summary = s.Run.Summarize()
 		}
-		mark, place := glyph(seriesShapes[i%len(seriesShapes)], 3, seriesColours[i%len(seriesColours)]), axis.Info().Value
+		mark, place := glyph(seriesShapes[i%len(seriesShapes)], 3, seriesColours[i%len(seriesColours)]), axis.Info().PositionOf
 		curve := lossCurve{name, axis, mark, map[int]results.Row{}, place(summary.Best().Point)}
 		for _, row := range summary.Rows {
 			if x := place(row.Point); row.Measured != nil && (curve.rows[x].Measured == nil || row.Measured.MeanUS < curve.rows[x].Measured.MeanUS) {

@@ -23,7 +23,7 @@ func pointsAndAxis(run *results.Run, x explain.Explanation) ([]point, xAxis) {
 	var points []point
 	texts := map[int][]string{}
 	for _, row := range x.Rows {
-		place := run.Axis().Value(row.Point)
+		place := run.Axis().PositionOf(row.Point)
 		points, texts[place] = append(points, point{place, row}), append(texts[place], describeRow(run.Settings.Vary, row))
 	}
 	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })

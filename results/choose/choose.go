@@ -126,7 +126,7 @@ func answer(sources []reducedRun, options Options, suites []*results.Suite) *Ans
 	a.noteUnmeasured(suites, options)
 	a.Kernels = a.groupIntoKernels(sources, options)
 	_ = lists.InParallel(a.Kernels, func(_ int, k *Kernel) error { // none fails
-		trusted := k.withoutFailed(scoresOn(k.Problems))
+		trusted := k.withoutFailed(rankConfigurations(k.Problems))
 		k.chooseOverall(trusted)
 		k.makeTable(trusted, a.WithinPct)
 		k.findCacheLosses(a.WithinPct)

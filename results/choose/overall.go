@@ -40,8 +40,8 @@ func byScore(a, b score) int {
 	return compareConfigurations(a.Configuration, b.Configuration)
 }
 
-// scoresOn has every configuration with a time on any of the problems, the best first.
-func scoresOn(problems []*Problem) (scores []score) {
+// rankConfigurations has every configuration with a time on any of the problems, the best first.
+func rankConfigurations(problems []*Problem) (scores []score) {
 	places := map[Configuration]int{}
 	for _, p := range problems {
 		for c, o := range p.Outcomes {

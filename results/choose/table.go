@@ -25,19 +25,19 @@ type Range struct {
 	Above  *float64 `json:"above,omitempty"`
 	AtMost *float64 `json:"at_most,omitempty"`
 	// Equals is for a configuration that failed on another problem, and so is trusted on no problem that was not measured.
-	Equals *float64 `json:"equals,omitempty"`
+	OnlyAt *float64 `json:"equals,omitempty"`
 }
 
 // Exact reports whether the row is for one measured problem alone.
 func (r Row) Exact() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r.When)), func(bounds Range) bool { return bounds.Equals != nil })
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.When)), func(bounds Range) bool { return bounds.OnlyAt != nil })
 }
 
 // RowFor returns the place in the Table of the first row that applies, or -1.
 func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
 	return slices.IndexFunc(k.Table, func(r Row) bool {
 		for name, b := range r.When {
-			if v := parameters[name]; b.Above != nil && v <= *b.Above || b.AtMost != nil && v > *b.AtMost || b.Equals != nil && v != *b.Equals {
+			if v := parameters[name]; b.Above != nil && v <= *b.Above || b.AtMost != nil && v > *b.AtMost || b.OnlyAt != nil && v != *b.OnlyAt {
 				return false
 			}
 		}
@@ -83,12 +83,12 @@ func (k *Kernel) groupsAndExactRows(withinPct float64) (places []*problemGroup, 
 		numbers[c] = i
 	}
 	for _, problems := range lists.GroupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters) }) {
-		first, all := problems[0], scoresOn(problems)
+		first, all := problems[0], rankConfigurations(problems)
 		good, within := goodAmong(k.withoutFailed(slices.Clone(all)), problems, withinPct)
 		if others, othersWithin := goodAmong(all, problems, withinPct); !within && others[0].timed == len(problems) && (othersWithin || len(good) == 0) {
 			row := Row{GPUs: []string{first.GPU}, When: map[string]Range{}, Choice: Choice{Configuration: others[0].Configuration}}
 			for name, value := range first.Parameters {
-				row.When[name] = Range{Equals: &value}
+				row.When[name] = Range{OnlyAt: &value}
 			}
 			exact = append(exact, row)
 			continue

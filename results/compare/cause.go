@@ -30,7 +30,7 @@ func cause(size Size) Aspect {
 		return LocalMemory
 	}
 	for _, aspect := range []Aspect{GPU, Problem, Restoring, Code, Spec, Compiler, Driver, MemoryClock, PowerLimit, SMClock, Card, Version} {
-		if slices.ContainsFunc(size.changes, func(c Change) bool { return c.Aspect == aspect }) {
+		if slices.ContainsFunc(size.changes, func(c NonTimingChange) bool { return c.Aspect == aspect }) {
 			return aspect
 		}
 	}
@@ -65,7 +65,7 @@ func likelyCause(slower []Size) string {
 	case Unknown:
 		return "unknown, since the code, the driver, the card and the clocks are the same"
 	}
-	change := example.changes[slices.IndexFunc(example.changes, func(c Change) bool { return c.Aspect == example.Cause })]
+	change := example.changes[slices.IndexFunc(example.changes, func(c NonTimingChange) bool { return c.Aspect == example.Cause })]
 	text := fmt.Sprintf("the %s changed, from %s to %s", change.Aspect, change.Old, change.New)
 	if now.Registers > before.Registers {
 		text += fmt.Sprintf("; registers rose from %d to %d, but at %s the occupancy held", before.Registers, now.Registers, example.Name)

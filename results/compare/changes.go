@@ -40,21 +40,21 @@ const (
 	Unknown      Aspect = "unknown" // only as a cause
 )
 
-// Change is one difference between two runs, other than their times.
-type Change struct {
+// NonTimingChange is one difference between two runs, other than their times.
+type NonTimingChange struct {
 	Aspect Aspect `json:"aspect"`
 	Old    string `json:"old"`
 	New    string `json:"new"`
 }
 
-func (c Change) String() string { return fmt.Sprintf("%s: %s → %s", c.Aspect, c.Old, c.New) }
+func (c NonTimingChange) String() string { return fmt.Sprintf("%s: %s → %s", c.Aspect, c.Old, c.New) }
 
-type changeList []Change
+type changeList []NonTimingChange
 
 // add passes over what one run did not record.
 func (l *changeList) add(aspect Aspect, before, now string) {
 	if before != now && before != "" && now != "" {
-		*l = append(*l, Change{aspect, before, now})
+		*l = append(*l, NonTimingChange{aspect, before, now})
 	}
 }
 
@@ -65,7 +65,7 @@ func (l *changeList) addIfBeyondJitter(aspect Aspect, unit string, before, now f
 	}
 }
 
-func changes(old, run *results.Run) []Change {
+func changes(old, run *results.Run) []NonTimingChange {
 	l := changeList{}
 	l.addResources(old, run)
 	a, b := old.Digest(), run.Digest()

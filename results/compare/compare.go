@@ -73,10 +73,10 @@ type Sweep struct {
 	// NotJudgedBecause says in a few words why tonight's run does not show that the sweep is no worse. It is empty if it was judged.
 	NotJudgedBecause string `json:"not_judged_because"`
 	// StillRed means that the verdict is an earlier night's; see UnresolvedRegression.
-	StillRed     bool     `json:"still_red"`
-	ThresholdPct float64  `json:"threshold_pct"`
-	Changes      []Change `json:"changes"`
-	Sizes        []Size   `json:"sizes"`
+	StillRed     bool              `json:"still_red"`
+	ThresholdPct float64           `json:"threshold_pct"`
+	Changes      []NonTimingChange `json:"changes"`
+	Sizes        []Size            `json:"sizes"`
 
 	// Either may be nil.
 	Old *results.Run `json:"-"`
@@ -104,7 +104,7 @@ type Size struct {
 
 	configuration results.Configuration
 	oldRun        *results.Run        // that has Old
-	changes       []Change            // from that run
+	changes       []NonTimingChange   // from that run
 	slowLaunches  string              // if they decided the verdict
 	obstacle      *inconclusiveReason // of an Inconclusive size
 	fact          string              // its Reason, without the advice
@@ -181,7 +181,7 @@ func removedSweeps(baseline, suite *results.Suite, compared []Sweep) (gone []Swe
 		if old.Digest != nil && old.Digest.FastestUS != nil && !suite.Has(old.ID) &&
 			!slices.ContainsFunc(compared, listed) && !slices.ContainsFunc(gone, listed) {
 			gone = append(gone, Sweep{
-				ID: old.ID, Label: old.Label(), Verdict: Failed, Old: old.Run, Changes: []Change{}, Sizes: []Size{},
+				ID: old.ID, Label: old.Label(), Verdict: Failed, Old: old.Run, Changes: []NonTimingChange{}, Sizes: []Size{},
 				Reason: "it is in the baseline and no longer in the suite",
 			})
 		}

@@ -169,7 +169,7 @@ func TestRegistersAreNamedWithTheExperiment(t *testing.T) {
 	before, after := load(t, "../examples/hoard-before"), load(t, "../examples/hoard-after")
 	s := runs(before, after, Options{})
 	assert.Regexp(t, `^registers rose from 14 to 56 .* from 100% to 50%\. There it takes \d\d% longer; .* padded down to 50%, took \d\d% longer`, s.Reason)
-	assert.Equal(t, Change{Registers, "14", "56"}, s.Changes[0])
+	assert.Equal(t, NonTimingChange{Registers, "14", "56"}, s.Changes[0])
 	var aspects []Aspect
 	for _, change := range s.Changes {
 		aspects = append(aspects, change.Aspect)

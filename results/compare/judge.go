@@ -30,7 +30,7 @@ type judge struct {
 }
 
 func (j judge) judgeSweep(olds []*results.Sweep, judgeSweep results.Sweep) Sweep {
-	s := Sweep{ID: judgeSweep.ID, Label: judgeSweep.Label(), Verdict: New, ThresholdPct: j.threshold(olds, judgeSweep), New: judgeSweep.Run, Changes: []Change{}, Sizes: []Size{}}
+	s := Sweep{ID: judgeSweep.ID, Label: judgeSweep.Label(), Verdict: New, ThresholdPct: j.threshold(olds, judgeSweep), New: judgeSweep.Run, Changes: []NonTimingChange{}, Sizes: []Size{}}
 	if olds != nil {
 		s.Old = olds[0].Run
 	}
@@ -55,8 +55,8 @@ func (j judge) judgeSweep(olds []*results.Sweep, judgeSweep results.Sweep) Sweep
 }
 
 // judgeSizes judges a run against one old one, which may be nil.
-func (j judge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]Size, []Change) {
-	sizes, changed, judged, between := []Size{}, []Change{}, true, conditions{}
+func (j judge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]Size, []NonTimingChange) {
+	sizes, changed, judged, between := []Size{}, []NonTimingChange{}, true, conditions{}
 	pairs, lost := pairSizes(old, run), ""
 	if old != nil && old.TimingMode() != run.TimingMode() { // not even when all is to be judged
 		changed, judged, pairs, lost = changes(old, run), false, pairSizes(nil, run), describeLostOutput(old, run)

@@ -71,8 +71,8 @@ func (p outputPair) describeLoss(sameInputs bool) string {
 // OutputChanged reports whether the kernel now computes other values.
 func (s Sweep) OutputChanged() bool { return hasOutputChange(s.Changes) }
 
-func hasOutputChange(changes []Change) bool {
-	return slices.ContainsFunc(changes, func(c Change) bool { return c.Aspect == Output })
+func hasOutputChange(changes []NonTimingChange) bool {
+	return slices.ContainsFunc(changes, func(c NonTimingChange) bool { return c.Aspect == Output })
 }
 
 // computesOtherValues lets another model of GPU round in its own way.

@@ -83,7 +83,7 @@ func adviceOnLatency(d results.Device, p *results.Point) string {
 	switch {
 	case model.LanesFilled(p.Block) < model.NearlyAsFull:
 		return "It leaves lanes empty: try a multiple of 32."
-	case d.Limits.WarpsPerSM > 2*int(model.BusiestSMLoadOf(d, p).Resident) && gridTooSmall(d, p):
+	case d.Limits.WarpsPerSM > 2*int(model.BusiestSMLoadOf(d, p).WarpsPerFullWave) && gridTooSmall(d, p):
 		return "The grid leaves most of the GPU empty: split the work among more threads."
 	}
 	return "To gain more, give each thread loads or sums that do not wait for each other."

@@ -181,7 +181,7 @@ func (l slowerSize) drain() causeText {
 	switch l.SignOfDrain() {
 	case model.LowerAchieved:
 		kept := func(p *results.Point) float64 {
-			return min(100, model.AchievedPct(p)*float64(l.run.Device.Limits.WarpsPerSM)/model.BusiestSMLoadOf(l.run.Device, p).Resident)
+			return min(100, model.AchievedPct(p)*float64(l.run.Device.Limits.WarpsPerSM)/model.BusiestSMLoadOf(l.run.Device, p).WarpsPerFullWave)
 		}
 		a.evidence = measured.say("on average block %s keeps %.0f%% of its warp slots filled, against %.0f%% at %s.",
 			p.Label(), kept(p), kept(best), best.Label())

@@ -16,8 +16,8 @@ import (
 type Level struct {
 	First, Last int // places in Trend.Nights
 	MedianUS    float64
-	ChangePct   float64          // from the level before; 0 for the first
-	Changes     []compare.Change // between that level's last night and this one's first
+	ChangePct   float64                   // from the level before; 0 for the first
+	Changes     []compare.NonTimingChange // between that level's last night and this one's first
 }
 
 func findLevels(nights []Night, threshold float64) (found []Level) {
@@ -45,8 +45,8 @@ func findLevels(nights []Night, threshold float64) (found []Level) {
 	return found
 }
 
-func changes(a, b Night) []compare.Change {
-	all := []compare.Change{
+func changes(a, b Night) []compare.NonTimingChange {
+	all := []compare.NonTimingChange{
 		{Aspect: compare.Registers, Old: strconv.Itoa(a.Registers), New: strconv.Itoa(b.Registers)},
 		{Aspect: compare.Code, Old: words.Hash(a.SHA256), New: words.Hash(b.SHA256)},
 		{Aspect: compare.Driver, Old: a.Driver, New: b.Driver},
@@ -55,7 +55,7 @@ func changes(a, b Night) []compare.Change {
 		{Aspect: compare.Version, Old: a.ToolVersion, New: b.ToolVersion},
 	}
 	if a.SMMHz != nil && b.SMMHz != nil && smclock.ReadingsDiffer(*a.SMMHz, *b.SMMHz) {
-		all = append(all, compare.Change{Aspect: compare.SMClock, Old: words.Rate(*a.SMMHz) + " MHz", New: words.Rate(*b.SMMHz) + " MHz"})
+		all = append(all, compare.NonTimingChange{Aspect: compare.SMClock, Old: words.Rate(*a.SMMHz) + " MHz", New: words.Rate(*b.SMMHz) + " MHz"})
 	}
-	return slices.DeleteFunc(all, func(c compare.Change) bool { return c.Old == c.New })
+	return slices.DeleteFunc(all, func(c compare.NonTimingChange) bool { return c.Old == c.New })
 }

@@ -192,7 +192,7 @@ func describeChecks(c *results.Checks) string {
 		bounds = " and stayed in bounds"
 	}
 	text := fmt.Sprintf("In the program it gave %s%s at %s, with %s and %s of arguments.", result, bounds,
-		someOf(c.Launches, c.AllLaunches, "launch"), count.Of(c.Grids, "grid"), count.Of(c.ArgumentSets, "set"))
+		someOf(c.Launches, c.AllLaunches, "launch"), count.Of(c.GridsTried, "grid"), count.Of(c.ArgumentSets, "set"))
 	var compared []string
 	if c.AllReadBacks > 0 {
 		compared = append(compared, someOf(int64(c.ReadBacks), int64(c.AllReadBacks), "transfer")+" from the GPU")

@@ -34,7 +34,7 @@ func axisLayoutOf(run *results.Run) axisLayout {
 			return "Fastest at " + axis.BestName(s.Best().Point) + ": " + words.MeanTime(s.Best().Measured) + "."
 		},
 		func(r pointRow) (keys, rest []cell) {
-			return []cell{numberCell(string(axis), "%d", axis.Info().Value(r.Point))}, append(r.times(), r.rates()...)
+			return []cell{numberCell(string(axis), "%d", axis.Info().PositionOf(r.Point))}, append(r.times(), r.rates()...)
 		},
 	}
 }

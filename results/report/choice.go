@@ -205,8 +205,8 @@ func rowConditionText(row choose.Row) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(row.When)) {
 		switch b := row.When[name]; {
-		case b.Equals != nil:
-			parts = append(parts, name+" = "+number(*b.Equals))
+		case b.OnlyAt != nil:
+			parts = append(parts, name+" = "+number(*b.OnlyAt))
 		case b.Above == nil:
 			parts = append(parts, name+" <= "+number(*b.AtMost))
 		case b.AtMost == nil:

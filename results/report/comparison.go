@@ -105,7 +105,7 @@ func sweepParts(s compare.Sweep) (parts []part) {
 		return parts
 	}
 	baseline := fmt.Sprintf("baseline of %s, threshold %g%%", words.Date(s.Old.Started), s.ThresholdPct)
-	changes := append([]string{baseline}, lists.Map(s.Changes, compare.Change.String)...)
+	changes := append([]string{baseline}, lists.Map(s.Changes, compare.NonTimingChange.String)...)
 	t := newTable("lrrrrrl", "size", "baseline µs", "new µs", "change", "slower above", "occupancy", "verdict")
 	for _, size := range s.Sizes {
 		note, occupancy := size.Reason, "-"

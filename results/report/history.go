@@ -53,7 +53,7 @@ func addTrendRow(t *table, trend history.Trend) {
 func describeStep(trend history.Trend, level history.Level) string {
 	date := words.Date(trend.Nights[level.First].Started)
 	step := fmt.Sprintf("%s, %s: %s to %s", date, trend.Label, words.SignedPercent(level.ChangePct), words.Microseconds(level.MedianUS))
-	return strings.Join(append([]string{step}, lists.Map(level.Changes, compare.Change.String)...), "; ")
+	return strings.Join(append([]string{step}, lists.Map(level.Changes, compare.NonTimingChange.String)...), "; ")
 }
 
 // HistoryCSV writes a row for each run of each trend.

@@ -24,7 +24,7 @@ type Build struct {
 	Job      gpu.Job
 	Launches map[results.Configuration]workload.Launch // by base; also those that are Refused
 	Codes    []*compile.Code                           // as in Job.Codes
-	Copies   Copies
+	Copies   CopyAssembler
 	// Rejected has the compiler's error for each launch that is refused because of one.
 	Rejected map[results.Configuration]*compile.Error
 	// Adjust, if set, has the last word on a launch.
@@ -57,7 +57,7 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 	b := &Build{
 		Toolchain: t, Plan: plan, Job: newJob(plan), RestoreReasons: make([]string, len(plan.Workload.Buffers)),
 		Launches: map[results.Configuration]workload.Launch{}, Rejected: map[results.Configuration]*compile.Error{},
-		Copies:      Copies{t, map[kernelCopyKey]*pendingCubin{}},
+		Copies:      CopyAssembler{t, map[kernelCopyKey]*pendingCubin{}},
 		dataDigests: sync.OnceValue(func() map[string]string { return dataDigests(plan.Workload) }),
 	}
 	configurations := plan.firstConfigurations()

@@ -24,9 +24,9 @@ func keyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
 	return kernelCopyKey{code, c}
 }
 
-// Copies are assembled while the GPU works, because the driver compiles one at a time, on the thread that feeds the GPU.
+// CopyAssembler are assembled while the GPU works, because the driver compiles one at a time, on the thread that feeds the GPU.
 // Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
-type Copies struct {
+type CopyAssembler struct {
 	tools   Toolchain
 	started map[kernelCopyKey]*pendingCubin
 }
@@ -37,7 +37,7 @@ type pendingCubin struct {
 }
 
 // StartAssembling assembles a copy, unless that has been started.
-func (cs Copies) StartAssembling(ctx context.Context, code *compile.Code, c gpu.Copy) {
+func (cs CopyAssembler) StartAssembling(ctx context.Context, code *compile.Code, c gpu.Copy) {
 	key := keyOf(code, c)
 	if cs.tools.Arch == 0 || cs.started[key] != nil || !cs.tools.Compiler.CanAssemble(code) {
 		return
@@ -59,7 +59,7 @@ func (cs Copies) StartAssembling(ctx context.Context, code *compile.Code, c gpu.
 }
 
 // Cubin waits for a copy. It is nil if there is none.
-func (cs Copies) Cubin(ctx context.Context, code *compile.Code, c gpu.Copy) []byte {
+func (cs CopyAssembler) Cubin(ctx context.Context, code *compile.Code, c gpu.Copy) []byte {
 	if a := cs.started[keyOf(code, c)]; a != nil {
 		select {
 		case <-a.done:

@@ -46,8 +46,8 @@ type Verifier interface {
 
 	// Pin makes the points that have agreed so far the measure of all later ones, which do not join them.
 	Pin()
-	// Agreed returns the points that it may launch again.
-	Agreed() []*results.Point
+	// AgreedPoints returns the points that it may launch again.
+	AgreedPoints() []*results.Point
 	// ComparesLaunches reports whether some output has nothing to be checked against but another launch.
 	ComparesLaunches() bool
 
@@ -71,7 +71,7 @@ func (Defaults) Start(context.Context) error                         { return ni
 func (Defaults) Settle(context.Context) error                        { return nil }
 func (Defaults) CheckBounds(context.Context, []*results.Point) error { return nil }
 func (Defaults) Pin()                                                {}
-func (Defaults) Agreed() []*results.Point                            { return nil }
+func (Defaults) AgreedPoints() []*results.Point                      { return nil }
 func (Defaults) ComparesLaunches() bool                              { return false }
 func (Defaults) BatchCopies() ([]gpu.CopiedBuffer, string) {
 	return nil, "nothing checks what a batch does"

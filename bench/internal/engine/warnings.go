@@ -37,17 +37,18 @@ func (s *Sweep) Warning(code results.WarningCode) string { return s.warnings[cod
 
 // warningsOn lists the caveats on a finished run.
 func warningsOn(s *Sweep, run *results.Run, telemetryErr error) []results.Warning {
-	summary, ofBuild := run.Summarize(), map[results.WarningCode][]string{}
 	for _, w := range s.Build.Warnings() {
-		ofBuild[w.Code] = append(ofBuild[w.Code], w.Message)
+		separator := "; "
+		if w.Code == results.WarnDefine { // whose messages hold semicolons
+			separator = ". "
+		}
+		s.Warn(w.Code, WrapIfNotEmpty("", s.Warning(w.Code), separator)+w.Message)
 	}
+	summary := run.Summarize()
 	maps.Copy(s.warnings, map[results.WarningCode]string{
 		results.WarnUnattributed: WrapIfNotEmpty("a group of several sizes failed, and no size failed again alone: ", s.Sampled.Unattributed, ""),
 		results.WarnSuggested:    failedSuggestionWarning(run),
 		results.WarnOccupancy:    occupancyMismatchWarning(s),
-		results.WarnSpec:         strings.Join(ofBuild[results.WarnSpec], "; "),
-		results.WarnDefine:       strings.Join(ofBuild[results.WarnDefine], ". "),
-		results.WarnDebugCode:    strings.Join(ofBuild[results.WarnDebugCode], ""),
 		results.WarnRate:         impossibleRateWarning(run, summary),
 		results.WarnUngated:      WrapIfNotEmpty("the times include host latency, because samples could not be queued ahead (", s.Sampled.Ungated, ")"),
 		results.WarnLowClock:     lowClockWarning(run, summary),

@@ -13,13 +13,13 @@ import (
 
 func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	requested := engine.PendingPoints(r.Requested)
-	var subjects []sampler.Subject
+	var subjects []sampler.Entry
 	for i, p := range slices.Concat(requested, engine.PendingPoints(r.Suggested)) {
 		role := sampler.Contender
 		if i >= len(requested) || r.Roles[p] == strategy.OnCurve {
 			role = sampler.Reference
 		}
-		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: role})
+		subjects = append(subjects, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: role})
 	}
 	if len(subjects) == 0 {
 		return nil
@@ -27,10 +27,10 @@ func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	explained := engine.PendingPoints(r.Explained())
 	empties := make([]results.Point, len(explained))
 	for i, p := range explained {
-		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p).WithEmptyKernel(), Point: &empties[i], Role: sampler.Experiment})
+		subjects = append(subjects, sampler.Entry{Launch: gpu.LaunchOf(p).WithEmptyKernel(), Point: &empties[i], Role: sampler.Experiment})
 	}
 	for _, p := range engine.PendingPoints(r.Padded) {
-		subjects = append(subjects, sampler.Subject{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
+		subjects = append(subjects, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
 	}
 	outcome, err := sampler.Run(ctx, s.Worker, subjects, SamplerConfig(s))
 	s.Sampled.Add(outcome)
@@ -40,9 +40,9 @@ func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	return err
 }
 
-// SubjectOf returns a point as a contender.
-func SubjectOf(p *results.Point) sampler.Subject {
-	return sampler.Subject{Launch: gpu.LaunchOf(p), Point: p}
+// EntryOf returns a point as a contender.
+func EntryOf(p *results.Point) sampler.Entry {
+	return sampler.Entry{Launch: gpu.LaunchOf(p), Point: p}
 }
 
 // SamplerConfig is how the sweep takes its samples.

@@ -41,8 +41,8 @@ const (
 	Experiment             // is evidence for the explanation
 )
 
-// Subject is a launch to time, and the point that gets its samples and status.
-type Subject struct {
+// Entry is a launch to time, and the point that gets its samples and status.
+type Entry struct {
 	Launch gpu.Launch
 	Point  *results.Point
 	Role   Role
@@ -97,19 +97,19 @@ type sampler struct {
 
 // Run times launches that have passed their check, and sets their samples and status.
 // After an error, the points and the outcome hold what was measured until then.
-func Run(ctx context.Context, device Device, subjects []Subject, config Config) (Outcome, error) {
+func Run(ctx context.Context, device Device, subjects []Entry, config Config) (Outcome, error) {
 	return newSampler(device, subjects, config).run(ctx)
 }
 
-func newSampler(device Device, subjects []Subject, config Config) *sampler {
+func newSampler(device Device, subjects []Entry, config Config) *sampler {
 	s := &sampler{
 		Config: config, device: device, now: time.Now, sleep: sleep, random: rand.New(rand.NewPCG(config.Seed, 0)),
 	}
-	newSeries := func(subject Subject) *series {
+	newSeries := func(subject Entry) *series {
 		subject.Launch = subject.Launch.InBatch(config.BatchLaunches)
-		return &series{Subject: subject, tickUS: s.perLaunch(config.TickUS)}
+		return &series{Entry: subject, tickUS: s.perLaunch(config.TickUS)}
 	}
-	s.floor = newSeries(Subject{Launch: gpu.Floor})
+	s.floor = newSeries(Entry{Launch: gpu.Floor})
 	for _, subject := range subjects {
 		s.sizes = append(s.sizes, newSeries(subject))
 	}

@@ -66,10 +66,10 @@ func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (clock.Group, e
 
 func (g *fakeGPU) sample(t *testing.T, config Config, blocks ...int) ([]*results.Point, Outcome) {
 	var points []*results.Point
-	var subjects []Subject
+	var subjects []Entry
 	for _, block := range blocks {
 		p := &results.Point{Block: block, Status: results.NotRun}
-		points, subjects = append(points, p), append(subjects, Subject{gpu.LaunchOf(p), p, g.roles[block]})
+		points, subjects = append(points, p), append(subjects, Entry{gpu.LaunchOf(p), p, g.roles[block]})
 	}
 	config.Progress = func(share float64) { require.True(t, share >= 0 && share <= 1, share) }
 	s := newSampler(g, subjects, config)
@@ -237,7 +237,7 @@ func TestAFailureOfTheEmptyKernelIsReported(t *testing.T) {
 		return nil
 	}
 	size, empty := &results.Point{Block: 1}, &results.Point{Block: 2}
-	subjects := []Subject{{gpu.LaunchOf(size), size, Contender}, {gpu.LaunchOf(empty).WithEmptyKernel(), empty, Experiment}}
+	subjects := []Entry{{gpu.LaunchOf(size), size, Contender}, {gpu.LaunchOf(empty).WithEmptyKernel(), empty, Experiment}}
 	outcome, err := Run(t.Context(), g, subjects, Config{Repeats: 2, Progress: func(float64) {}})
 	require.NoError(t, err)
 	assert.Equal(t, "always", outcome.Unattributed)

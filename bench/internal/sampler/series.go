@@ -14,7 +14,7 @@ type sample struct {
 
 // series is the samples of one size, or of the floor.
 type series struct {
-	Subject
+	Entry
 	kept    []sample
 	retaken []sample
 	// sagged counts those of retaken that were low when taken. The rest date from a GPU that was still

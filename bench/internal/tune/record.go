@@ -31,8 +31,8 @@ func (t *Strategy) Record(run *results.Run) {
 		run.Kernel.CheckedAgainst = results.UntunedKernel
 	}
 	run.Kernel.Threads = t.sweep.Build.Launches[t.sweep.Build.Job.First].Threads
-	if t.startedAgain != "" {
-		run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnStartedAgain, Message: "the tuning was not resumed but started again, since " + t.startedAgain})
+	if t.whyNotResumed != "" {
+		run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnStartedAgain, Message: "the tuning was not resumed but started again, since " + t.whyNotResumed})
 	}
 	run.Tuning = t.tuningRecord()
 	run.Tuning.CurveValues, run.Tuning.CurveKernel = t.curveValuesAndKernel(run.Kernel)
@@ -49,7 +49,7 @@ func (t *Strategy) tuningRecord() *results.Tuning {
 	for _, name := range t.plan().Tuning().Names {
 		r.Names = append(r.Names, results.TunedName{Name: name.Name, Kind: string(name.Kind), Values: name.Values})
 	}
-	for _, define := range slices.Concat(t.plan().Workload.Derived, t.plan().Workload.Source.Defines) {
+	for _, define := range slices.Concat(t.plan().Workload.DerivedFormulas, t.plan().Workload.Source.Defines) {
 		name, value, _ := strings.Cut(define, "=")
 		if side := slices.Index([]string{"block_x", "block_y", "block_z"}, value); side >= 0 {
 			r.BlockNames[side] = name
@@ -57,7 +57,7 @@ func (t *Strategy) tuningRecord() *results.Tuning {
 			r.BlockNames[0] = name
 		}
 	}
-	for _, derived := range t.plan().Workload.Derived {
+	for _, derived := range t.plan().Workload.DerivedFormulas {
 		if name, value, _ := strings.Cut(derived, "="); !math.IsNaN(tuning.NumberOrNaN(value)) {
 			r.Constants[name] = value
 		}

@@ -32,7 +32,7 @@ func (t *Strategy) resume(ctx context.Context) error {
 		return nil
 	}
 	if earlier.Tuning != nil && earlier.Inputs == nil {
-		t.startedAgain = build.NoInputs
+		t.whyNotResumed = build.NoInputs
 		return nil
 	}
 	if err := t.checkResumable(earlier); err != nil {
@@ -44,7 +44,7 @@ func (t *Strategy) resume(ctx context.Context) error {
 		return build.BlameInput(err)
 	}
 	t.earlier = -time.Since(began) // which is no part of the budget
-	t.startedAgain = found.What
+	t.whyNotResumed = found.What
 	if found.What != "" {
 		return nil
 	}

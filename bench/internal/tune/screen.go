@@ -91,7 +91,7 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 	}
 	p, checked := points[0], time.Now()
 	if p.Status == results.NotRun {
-		if err := sampler.TimeUnlessClearlySlower(ctx, s.Worker, measure.SubjectOf(p), measure.SamplerConfig(s.Sweep), bestUS); err != nil {
+		if err := sampler.TimeUnlessClearlySlower(ctx, s.Worker, measure.EntryOf(p), measure.SamplerConfig(s.Sweep), bestUS); err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +120,7 @@ func (s *screener) Race(ctx context.Context, configurations []results.Configurat
 	if err != nil {
 		return nil, err
 	}
-	subjects := lists.Map(engine.PendingPoints(points), measure.SubjectOf)
+	subjects := lists.Map(engine.PendingPoints(points), measure.EntryOf)
 	outcome, err := sampler.Run(ctx, s.Worker, subjects, measure.SamplerConfig(s.Sweep))
 	s.Sampled.Unattributed = outcome.Unattributed
 	return points, err
@@ -155,7 +155,7 @@ func (s *screener) registerCapOfCopy(p *results.Point) int {
 
 func (s *screener) KeepOnly(ctx context.Context, configurations []results.Configuration) {
 	s.Worker.Unload(ctx)
-	s.Build.KeepOnly(append(configurations, lists.Map(s.Verifier.Agreed(), (*results.Point).Base)...))
+	s.Build.KeepOnly(append(configurations, lists.Map(s.Verifier.AgreedPoints(), (*results.Point).Base)...))
 }
 
 func (s *screener) SteadyMHz() float64 { return stats.Median(s.RestedMHz) }

@@ -36,10 +36,10 @@ type Strategy struct {
 	// unconfirmed are the assumed names for which no other value has been compared yet.
 	unconfirmed []string
 
-	identity     string
-	earlier      time.Duration // that the runs before this one spent
-	resumed      int
-	startedAgain string // why the run to resume is of no use
+	identity      string
+	earlier       time.Duration // that the runs before this one spent
+	resumed       int
+	whyNotResumed string // why the run to resume is of no use
 }
 
 // New sets a plan up for tuning.

@@ -12,8 +12,8 @@ type CPUReference func(Inputs) map[string]Output
 
 // Inputs are the values before the launch.
 type Inputs struct {
-	Parameters map[string]float64               // derived ones and "threads" too
-	Buffers    map[string]func(i int64) float64 // the randomly filled ones
+	Parameters      map[string]float64               // derived ones and "threads" too
+	RandomElementAt map[string]func(i int64) float64 // the randomly filled ones
 }
 
 // Output gives one element after one launch. It works an element at a time so that checking a sample
@@ -42,10 +42,10 @@ func (w *problem) attachCPUReference(sc *scope) {
 	for _, d := range w.spec.file.Derived {
 		sc.get(d.Name.Text)
 	}
-	inputs := Inputs{Parameters: sc.values, Buffers: map[string]func(int64) float64{}}
+	inputs := Inputs{Parameters: sc.values, RandomElementAt: map[string]func(int64) float64{}}
 	for _, b := range w.Buffers {
 		if f := b.Fill; f.Kind == workload.Uniform {
-			inputs.Buffers[b.Name] = func(i int64) float64 { return float64(seeded.Uniform(f.Stream, i, float32(f.A), float32(f.B))) }
+			inputs.RandomElementAt[b.Name] = func(i int64) float64 { return float64(seeded.Uniform(f.Stream, i, float32(f.A), float32(f.B))) }
 		}
 	}
 	expected := w.spec.expect(inputs)

@@ -82,7 +82,7 @@ func (w *problem) resolve() (err error) {
 
 	file := w.spec.file
 	for _, d := range file.Derived {
-		w.Derived = append(w.Derived, d.Name.Text+"="+d.Value.Text)
+		w.DerivedFormulas = append(w.DerivedFormulas, d.Name.Text+"="+d.Value.Text)
 	}
 	sc := w.scope(file.geometry(), nil, nil)
 	if file.Stack.given() {

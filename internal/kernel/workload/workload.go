@@ -10,14 +10,14 @@ import (
 
 // Workload is a kernel with its problem decided. Only the block size is left open.
 type Workload struct {
-	Name       string
-	Spec       string // text for the record; may be empty
-	Source     Source
-	Parameters map[string]float64
-	Derived    []string // a spec's, as NAME=FORMULA
-	Seed       uint64   // of the random inputs
-	Buffers    []Buffer
-	Constants  []Constant
+	Name            string
+	Spec            string // text for the record; may be empty
+	Source          Source
+	Parameters      map[string]float64
+	DerivedFormulas []string // a spec's, as NAME=FORMULA
+	Seed            uint64   // of the random inputs
+	Buffers         []Buffer
+	Constants       []Constant
 	// UncheckedVariables names the __device__ variables that may differ between sizes.
 	UncheckedVariables []string
 	// Reference, if not nil, computes the right outputs from the same inputs.

@@ -7,7 +7,7 @@ import (
 )
 
 func latency(in spec.Inputs) map[string]spec.Output {
-	n, loads, table := int64(in.Parameters["n"]), int64(in.Parameters["loads"]), in.Buffers["table"]
+	n, loads, table := int64(in.Parameters["n"]), int64(in.Parameters["loads"]), in.RandomElementAt["table"]
 	// Each multiply-add takes v a 256th of the way to 1.
 	left := math.Pow(255.0/256, in.Parameters["ratio"])
 	return map[string]spec.Output{"out": func(i int64) (float64, bool) {

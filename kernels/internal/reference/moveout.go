@@ -10,7 +10,7 @@ func moveout(in spec.Inputs) map[string]spec.Output {
 	whole := func(name string) int64 { return int64(in.Parameters[name]) }
 	threads, jobs, width := whole("threads"), whole("jobs"), whole("width")
 	offset, samples, fold := whole("offset"), whole("samples"), whole("fold")
-	traces := in.Buffers["traces"]
+	traces := in.RandomElementAt["traces"]
 
 	sumOf := func(term func(v float64) float64) spec.Output {
 		return func(i int64) (float64, bool) {

@@ -5,9 +5,9 @@ import "github.com/blocksweep/blocksweep/internal/kernel/spec"
 func polynomial(in spec.Inputs) map[string]spec.Output {
 	var coefficients [44]float64
 	for k := range coefficients {
-		coefficients[k] = in.Buffers["coefficients"](int64(k))
+		coefficients[k] = in.RandomElementAt["coefficients"](int64(k))
 	}
-	x := in.Buffers["x"]
+	x := in.RandomElementAt["x"]
 	return map[string]spec.Output{"y": func(i int64) (float64, bool) {
 		v, p := x(i), 0.0
 		for _, c := range coefficients {

@@ -10,7 +10,7 @@ import (
 )
 
 func reduce(in spec.Inputs) map[string]spec.Output {
-	length, x := int64(in.Parameters["n"]*in.Parameters["items"]), in.Buffers["x"]
+	length, x := int64(in.Parameters["n"]*in.Parameters["items"]), in.RandomElementAt["x"]
 	// A sum cannot be sampled, so every core takes a part.
 	return map[string]spec.Output{"sums": func(int64) (float64, bool) {
 		sums := make([]float64, runtime.GOMAXPROCS(0))

@@ -3,7 +3,7 @@ package reference
 import "github.com/blocksweep/blocksweep/internal/kernel/spec"
 
 func stencil(in spec.Inputs) map[string]spec.Output {
-	width, height, image := int64(in.Parameters["width"]), int64(in.Parameters["height"]), in.Buffers["in"]
+	width, height, image := int64(in.Parameters["width"]), int64(in.Parameters["height"]), in.RandomElementAt["in"]
 	at := func(x, y int64) float64 { return image(min(max(y, 0), height-1)*width + min(max(x, 0), width-1)) }
 	return map[string]spec.Output{"out": func(i int64) (float64, bool) {
 		x, y := i%width, i/width

@@ -137,7 +137,7 @@ func changedOutputSentence(c *compare.Comparison) string {
 }
 
 // Changes lists them in one short line: those with short values in full, and the rest by name.
-func Changes(changes []compare.Change) string {
+func Changes(changes []compare.NonTimingChange) string {
 	var parts []string
 	for _, c := range changes {
 		if slices.Contains(parts, string(c.Aspect)) {

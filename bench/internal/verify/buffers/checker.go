@@ -84,8 +84,8 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 // Pin follows Settle. It makes the points that have agreed so far the measure of all later ones, which do not join them.
 func (c *Checker) Pin() { c.pinned = true }
 
-// Agreed returns the points that may be launched again, to bring the kept output back.
-func (c *Checker) Agreed() []*results.Point { return c.agreed }
+// AgreedPoints returns the points that may be launched again, to bring the kept output back.
+func (c *Checker) AgreedPoints() []*results.Point { return c.agreed }
 
 func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
 	err := c.check(ctx, p)

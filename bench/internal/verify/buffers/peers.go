@@ -30,8 +30,8 @@ type knownWrite struct {
 
 // dispute is a size that writes the same elements as the agreed ones, with other values.
 type dispute struct {
-	point  *results.Point
-	values difference
+	point           *results.Point
+	firstDifference difference
 }
 
 // difference is the first value in dispute, with words for either side.

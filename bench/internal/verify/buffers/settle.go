@@ -44,10 +44,10 @@ func (c *Checker) Settle(ctx context.Context) error {
 		keptName = c.axis.Name(c.agreed[0])
 	}
 	for _, d := range c.disputes {
-		d.point.Status, d.point.Reason = results.Wrong, d.values.against(keptName)+d.values.advice()
+		d.point.Status, d.point.Reason = results.Wrong, d.firstDifference.against(keptName)+d.firstDifference.advice()
 	}
-	first.values.got, first.values.kept, c.disputes = first.values.kept, first.values.got, nil
-	c.failAgreed(first.values.against(c.axis.Name(first.point)) + first.values.advice())
+	first.firstDifference.got, first.firstDifference.kept, c.disputes = first.firstDifference.kept, first.firstDifference.got, nil
+	c.failAgreed(first.firstDifference.against(c.axis.Name(first.point)) + first.firstDifference.advice())
 	return nil
 }
 

@@ -182,7 +182,7 @@ func (c *checker) conclude(isCovered bool) {
 		}
 		for _, candidate := range untried(s.Edit) {
 			candidate.Checks = &results.Checks{
-				Launches: s.launches, AllLaunches: all.Launches, Blocks: len(s.blocks), Grids: len(s.grids), ArgumentSets: len(s.argumentSets),
+				Launches: s.launches, AllLaunches: all.Launches, Blocks: len(s.blocks), GridsTried: len(s.grids), ArgumentSets: len(s.argumentSets),
 				Exact: !s.rounds[candidate], Bounds: s.ptx != "",
 			}
 		}

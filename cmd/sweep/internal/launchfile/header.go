@@ -182,7 +182,7 @@ func (h *kernelHeaderWriter) condition(row choose.Row) string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(row.When)) {
 		bounds, parameter := row.When[name], h.parameters[slices.Index(h.arguments, name)]
-		for i, bound := range []*float64{bounds.Above, bounds.AtMost, bounds.Equals} {
+		for i, bound := range []*float64{bounds.Above, bounds.AtMost, bounds.OnlyAt} {
 			if bound != nil {
 				parts = append(parts, parameter+[]string{" > ", " <= ", " == "}[i]+formula.CNumber(*bound))
 			}

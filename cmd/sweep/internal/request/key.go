@@ -16,9 +16,9 @@ import (
 	"github.com/blocksweep/blocksweep/kernels"
 )
 
-// ResumeKey lets resuming tell an edited sweep from a finished one. It covers the code, the spec, the compiler and all that was asked, but not the GPU.
+// Fingerprint lets resuming tell an edited sweep from a finished one. It covers the code, the spec, the compiler and all that was asked, but not the GPU.
 // Only what is set counts, so a field that a later release adds changes no key. kernel is that of the request's plan.
-func (p Planner) ResumeKey(r Request, kernel *kernels.Spec) string {
+func (p Planner) Fingerprint(r Request, kernel *kernels.Spec) string {
 	code, compiler := []byte(kernel.Source.PTX), ""
 	if len(code) == 0 {
 		code, _ = os.ReadFile(kernel.Source.Path) // the sweep reports a file that cannot be read

@@ -14,7 +14,7 @@ import (
 func TestEveryChoiceButTheGPUChangesTheKey(t *testing.T) {
 	saxpy, err := kernels.Builtin("saxpy")
 	require.NoError(t, err)
-	key := func(r Request) string { return Planner{&bench.Runner{}}.ResumeKey(r, saxpy) }
+	key := func(r Request) string { return Planner{&bench.Runner{}}.Fingerprint(r, saxpy) }
 	plain := key(Request{Kernel: "saxpy"})
 	for field := range reflect.TypeFor[bench.Plan]().Fields() {
 		r := Request{Kernel: "saxpy"}

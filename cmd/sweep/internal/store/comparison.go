@@ -22,7 +22,7 @@ const comparisonStem, comparisonCSV = "compare", "comparison.csv"
 // ComparisonViews are the forms of a comparison's report.
 func ComparisonViews(d *report.Document, c *compare.Comparison) []View {
 	return append(documentViews(d, summaryName, PageName), View{"json", FileToWrite{"", c.WriteJSON}},
-		View{"csv", fileOf(comparisonCSV, report.ComparisonCSV, c)}, View{"junit", fileOf(junitName, report.ComparisonJUnit, c)})
+		View{"csv", newFileToWrite(comparisonCSV, report.ComparisonCSV, c)}, View{"junit", newFileToWrite(junitName, report.ComparisonJUnit, c)})
 }
 
 // LinkComparison writes the page of the results in a folder again, if there is one, so that it leads to their comparison.

@@ -24,7 +24,7 @@ type FileToWrite struct {
 	Render func(io.Writer) error
 }
 
-func fileOf[T any](name string, write func(io.Writer, T) error, of T) FileToWrite {
+func newFileToWrite[T any](name string, write func(io.Writer, T) error, of T) FileToWrite {
 	return FileToWrite{name, func(w io.Writer) error { return write(w, of) }}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // HistoryViews are the forms of a history's report.
 func HistoryViews(h *history.History) []View {
-	return append(documentViews(report.History(h), "", "history.html"), View{"csv", fileOf("history.csv", report.HistoryCSV, h)})
+	return append(documentViews(report.History(h), "", "history.html"), View{"csv", newFileToWrite("history.csv", report.HistoryCSV, h)})
 }
 
 // HistoryCharts has one for each model of GPU.

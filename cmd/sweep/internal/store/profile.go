@@ -34,7 +34,7 @@ func ProfileViews(p *results.Profile) []View {
 	shown := *p
 	shown.Command = []string{p.Program()}
 	return append(documentViews(report.Profile(p), "", PageName),
-		View{"json", FileToWrite{"", shown.WriteJSON}}, View{"csv", fileOf(profileCSVName, report.ProfileCSV, p)})
+		View{"json", FileToWrite{"", shown.WriteJSON}}, View{"csv", newFileToWrite(profileCSVName, report.ProfileCSV, p)})
 }
 
 // SaveProfile replaces the record, and takes away what was drawn from the one before.

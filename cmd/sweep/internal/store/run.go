@@ -19,7 +19,7 @@ func RunFileNames(run *results.Run) []string {
 }
 
 func tablesAndCharts(run *results.Run, formats []chart.Format) []FileToWrite {
-	csv, t4 := fileOf(CSVName, report.CSV, results.SuiteOf(run)), fileOf(t4Name, report.T4, run)
+	csv, t4 := newFileToWrite(CSVName, report.CSV, results.SuiteOf(run)), newFileToWrite(t4Name, report.T4, run)
 	sweep, curve := ChartFiles("chart", formats, chart.Sweep, run), ChartFiles("curve", formats, chart.Curve, run)
 	return map[results.Kind][]FileToWrite{
 		results.Plain: append([]FileToWrite{csv}, sweep...),

@@ -61,6 +61,6 @@ func SuiteViews(d *report.Document, suite *results.Suite) []View {
 		record = run.WriteJSON
 	}
 	return append(documentViews(d, summaryName, PageName), View{"json", FileToWrite{"", record}},
-		View{"csv", fileOf(CSVName, report.CSV, suite)}, View{"junit", fileOf(junitName, report.JUnit, suite)},
-		View{"benchstat", fileOf(benchstatName, report.Benchstat, suite)}, View{"github-benchmark", fileOf(actionName, report.GitHubBenchmark, suite)})
+		View{"csv", newFileToWrite(CSVName, report.CSV, suite)}, View{"junit", newFileToWrite(junitName, report.JUnit, suite)},
+		View{"benchstat", newFileToWrite(benchstatName, report.Benchstat, suite)}, View{"github-benchmark", newFileToWrite(actionName, report.GitHubBenchmark, suite)})
 }

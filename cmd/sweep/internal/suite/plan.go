@@ -42,8 +42,8 @@ type Job struct {
 	Sweep *results.Sweep // in the index
 	Plan  bench.Plan
 
-	key string // see request.Planner.ResumeKey
-	err error  // why it has no whole run
+	fingerprint string // see request.Planner.Fingerprint
+	err         error  // why it has no whole run
 }
 
 // Options say which part of a suite to run, and where.
@@ -82,8 +82,8 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 			j.Sweep.Reason = "it belongs to another shard"
 			continue
 		case j.err == nil:
-			j.key = planner.ResumeKey(asked.Request, j.Plan.Kernel)
-			j.Sweep.Fingerprint = j.key
+			j.fingerprint = planner.Fingerprint(asked.Request, j.Plan.Kernel)
+			j.Sweep.Fingerprint = j.fingerprint
 		default:
 			j.Sweep.State, j.Sweep.Reason = results.Unmeasured, j.err.Error()
 			note = fmt.Sprintf("warning: %s cannot run: %v", j.Sweep.Label(), j.err)

@@ -27,9 +27,9 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 		}
 		named := old.Digest != nil
 		run, err := results.Load(filepath.Join(s.folderOf(j), results.FileName))
-		isOwn := err == nil && j.key == run.Fingerprint && !run.Started.Before(earlier.Started)
+		isOwn := err == nil && j.fingerprint == run.Fingerprint && !run.Started.Before(earlier.Started)
 		switch {
-		case named && j.key != old.Fingerprint:
+		case named && j.fingerprint != old.Fingerprint:
 			notes[i] = j.Sweep.Label() + " has been edited, so it runs again"
 		case err != nil:
 		case run.Partial:

@@ -62,7 +62,7 @@ func (l *gpuQueue) measure(ctx context.Context) error {
 		plans[i] = j.Plan
 		plans[i].Device = l.gpu.UUID
 		plans[i].Save = func(partial *results.Run) error {
-			partial.Fingerprint = j.key
+			partial.Fingerprint = j.fingerprint
 			return store.SavePartial(l.folderOf(j), partial)
 		}
 	}
@@ -93,7 +93,7 @@ func (s *Suite) saveRecord(j *Job, run *results.Run) (draw func() error, err err
 	if store.RemoveTempFiles(dir); run == nil {
 		return nil, nil
 	}
-	run.Fingerprint = j.key
+	run.Fingerprint = j.fingerprint
 	return store.SaveRecord(dir, run, s.formats)
 }
 
