@@ -52,7 +52,7 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 		m.base = points[i]
 	}
 	// Where the warps differ widely, a sample of blocks says less of the work than the grid does.
-	m.spreadPct = m.unevenSpread(points, padded)
+	m.spreadPct = m.warpLifetimeSpreadPct(points, padded)
 	uncounted := func(p *results.Point) bool { return p.Counts == nil || p.Counts.Instructions <= 0 }
 	m.counted = (m.spreadPct == 0 || m.workIsSplit) && run.Ceilings.AllPlausible() && !slices.ContainsFunc(slices.Concat(points, Timed(run.Padded)), uncounted)
 	for _, p := range slices.Backward(append([]*results.Point{m.base}, padded...)) {
@@ -174,8 +174,8 @@ const unevenPct = 75
 // AchievedPct is the achieved occupancy of a point that has an Activity. It is never zero.
 func AchievedPct(p *results.Point) float64 { return max(p.Activity.AchievedPct, leastBusy) }
 
-// unevenSpread returns 0 if the warps are alike, or if the evidence is not complete.
-func (m *waveModel) unevenSpread(points, padded []*results.Point) float64 {
+// warpLifetimeSpreadPct returns 0 if the warps are alike, or if the evidence is not complete.
+func (m *waveModel) warpLifetimeSpreadPct(points, padded []*results.Point) float64 {
 	unseen := func(p *results.Point) bool { return p.Activity == nil }
 	if m.run.Axis().OneBlock || len(padded) < 2 || slices.ContainsFunc(slices.Concat(points, padded), unseen) {
 		return 0

@@ -24,7 +24,7 @@ type Row struct {
 type Range struct {
 	Above  *float64 `json:"above,omitempty"`
 	AtMost *float64 `json:"at_most,omitempty"`
-	// Equals is for a configuration that failed on another problem, and so is trusted on no problem that was not measured.
+	// OnlyAt is for a configuration that failed on another problem, and so is trusted on no problem that was not measured.
 	OnlyAt *float64 `json:"equals,omitempty"`
 }
 

@@ -92,7 +92,7 @@ func (a *Acceptance) whyNotAutoPinned(s results.Sweep, tonight *Comparison) stri
 		why = "it is red"
 	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.isRed(held.ID, s) }):
 		why = "its kernel is red in another sweep"
-	case slices.ContainsFunc(tonight.Sweeps, func(t Sweep) bool { return t.computesOtherValues() && isOfKernel(tonight.New, t.ID, s.Kernel) }):
+	case slices.ContainsFunc(tonight.Sweeps, func(t Sweep) bool { return t.outputChangedBeyondRounding() && isOfKernel(tonight.New, t.ID, s.Kernel) }):
 		why = cmp.Or(why, "its kernel computes other values than in the baseline")
 	case own.MayBeSlower():
 		why = cmp.Or(why, "it may be slower")

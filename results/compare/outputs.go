@@ -75,8 +75,8 @@ func hasOutputChange(changes []NonTimingChange) bool {
 	return slices.ContainsFunc(changes, func(c NonTimingChange) bool { return c.Aspect == Output })
 }
 
-// computesOtherValues lets another model of GPU round in its own way.
-func (s Sweep) computesOtherValues() bool {
+// outputChangedBeyondRounding lets another model of GPU round in its own way.
+func (s Sweep) outputChangedBeyondRounding() bool {
 	return s.OutputChanged() && (s.Old.Device.Name == s.New.Device.Name ||
 		slices.ContainsFunc(pairOutputs(s.Old, s.New), func(p outputPair) bool { return !outputs.Agree(p.old, p.now) }))
 }

@@ -31,7 +31,7 @@ type Device interface {
 	Estimate(l gpu.Launch) time.Duration
 }
 
-// Role says how many samples a Subject deserves.
+// Role says how many samples an Entry deserves.
 type Role int
 
 // The roles.

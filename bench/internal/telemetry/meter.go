@@ -30,8 +30,8 @@ type step struct {
 	joules float64
 }
 
-// reading is the power at a moment.
-type reading struct {
+// powerReading is the power at a moment.
+type powerReading struct {
 	at    time.Time
 	watts float64
 }
@@ -42,7 +42,7 @@ type Meter struct {
 
 	mutex    sync.Mutex
 	steps    []step
-	readings []reading
+	readings []powerReading
 	byPower  bool // the counter has fallen short
 }
 
@@ -80,7 +80,7 @@ func (m *Meter) watchPower(ctx context.Context, device nvml.Device) {
 	for ; ctx.Err() == nil; time.Sleep(powerInterval) {
 		if watts := device.PowerWatts(); watts != nil {
 			m.mutex.Lock()
-			m.readings = append(m.readings, reading{time.Now(), *watts})
+			m.readings = append(m.readings, powerReading{time.Now(), *watts})
 			m.mutex.Unlock()
 		}
 	}

@@ -74,7 +74,7 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 		c.knownWrites = append(c.knownWrites, knownWrite{d, keptName})
 		reason, c.incomplete = c.knownWrites[len(c.knownWrites)-1].reason(c), append(c.incomplete, p)
 	}
-	if c.failAgreedIfWritesMore(p, differences) || reason != "" {
+	if c.failSizesThatWriteLess(p, differences) || reason != "" {
 		return reason, false, nil
 	}
 	if reason, err := c.whyUnrepeatable(ctx, p, values); reason != "" || err != nil {
@@ -87,8 +87,8 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 	return "", true, nil
 }
 
-// failAgreedIfWritesMore fails the agreed sizes if this one writes elements that they leave untouched.
-func (c *Checker) failAgreedIfWritesMore(p *results.Point, differences []check.Difference) bool {
+// failSizesThatWriteLess fails the agreed sizes if this one writes elements that they leave untouched.
+func (c *Checker) failSizesThatWriteLess(p *results.Point, differences []check.Difference) bool {
 	d, found := c.findUnwrittenElements(differences, helpers.Extra)
 	if !found || c.settled {
 		return false

@@ -61,7 +61,7 @@ func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) 
 		if err := c.markFailure(p, err); err != nil {
 			return false, err
 		}
-		if c.handleIllegalWrite(p, trial) == "" && c.failAgreedIfWritesMore(p, c.elementDiffsBetweenSizes(trial.Differences)) {
+		if c.handleIllegalWrite(p, trial) == "" && c.failSizesThatWriteLess(p, c.elementDiffsBetweenSizes(trial.Differences)) {
 			return true, nil
 		}
 	}
