@@ -27,21 +27,25 @@ func tablesAndCharts(run *results.Run, formats []chart.Format) []FileToWrite {
 	}[run.Kind()]
 }
 
-// SaveRun writes the record, and then draws it.
+// SaveRun writes the record into a folder that has been claimed, and then draws it.
 func SaveRun(dir string, run *results.Run, formats []chart.Format) error {
-	draw, err := SaveRecord(dir, run, formats)
+	draw, err := replaceRecord(dir, run, formats)
 	if err != nil {
 		return err
 	}
 	return draw()
 }
 
-// SaveRecord takes away what was drawn from an earlier run before it replaces that, so that no kill or full disk leaves the two mixed.
-// It returns the rest of SaveRun.
+// SaveRecord makes the folder, and returns the rest of SaveRun.
 func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
 	if err := MakeFolder(dir); err != nil {
 		return nil, err
 	}
+	return replaceRecord(dir, run, formats)
+}
+
+// replaceRecord first takes away what was drawn from an earlier run, so that no kill or full disk leaves the two mixed.
+func replaceRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
 	formats = withExistingFormats(formats, dir, "chart")
 	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error { return removeDerived(dir, drawnNames) })
 	return func() error { return drawRun(dir, run, formats) }, err
