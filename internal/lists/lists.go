@@ -67,3 +67,13 @@ func InParallel[T any](items []T, do func(i int, item T) error) error {
 	_ = group.Wait() // errs has them, in order
 	return cmp.Or(errs...)
 }
+
+// RunUntilError runs the steps in order, and none after the first that fails.
+func RunUntilError(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -33,3 +33,10 @@ func TestInParallelGoesOnAfterAFailureAndReturnsTheFirst(t *testing.T) {
 	assert.EqualError(t, err, "item 7")
 	assert.NotContains(t, done, false)
 }
+
+func TestRunUntilErrorRunsNothingAfterAFailure(t *testing.T) {
+	ran := 0
+	step := func(err error) func() error { return func() error { ran++; return err } }
+	assert.Equal(t, assert.AnError, RunUntilError(step(nil), step(assert.AnError), step(nil)))
+	assert.Equal(t, 2, ran)
+}

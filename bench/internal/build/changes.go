@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
@@ -40,32 +37,28 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 		now.Add(referenceInputs(w.Reference.Source, code))
 	}
 	var mutex sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, same := range pointsBySource(earlier, plan) {
-		group.Go(func() error {
-			mutex.Lock()
-			known := found.What != ""
-			mutex.Unlock()
-			if known {
-				return nil
-			}
-			code, err := compiler.Load(ctx, same.source, arch)
-			if err != nil && !errors.Is(BlameInput(err), blame.ErrInput) {
-				return err
-			}
-			if plan.VariesNames { // so the codes may be thousands
-				compiler.ClearMemoryCache()
-			}
-			mutex.Lock()
-			defer mutex.Unlock()
-			if found.What == "" {
-				found.noteSourceChange(same, code, *earlier.Inputs)
-			}
+	err := lists.InParallel(pointsBySource(earlier, plan), func(_ int, same pointsOfSource) error {
+		mutex.Lock()
+		known := found.What != ""
+		mutex.Unlock()
+		if known {
 			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+		}
+		code, err := compiler.Load(ctx, same.source, arch)
+		if err != nil && !errors.Is(BlameInput(err), blame.ErrInput) {
+			return err
+		}
+		if plan.VariesNames { // so the codes may be thousands
+			compiler.ClearMemoryCache()
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		if found.What == "" {
+			found.noteSourceChange(same, code, *earlier.Inputs)
+		}
+		return nil
+	})
+	if err != nil {
 		return Changes{}, err
 	}
 	if found.What == "" {

@@ -16,7 +16,7 @@ type kernelCopyKey struct {
 	gpu.Copy
 }
 
-// keyOf takes one copy that records warps for a code, whatever its cap.
+// keyOf ignores the cap of a copy that records warps, since a code has only one of those.
 func keyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
 	if c.Purpose == gpu.ToRecordWarps {
 		c.RegisterCap = 0
@@ -24,8 +24,8 @@ func keyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
 	return kernelCopyKey{code, c}
 }
 
-// CopyAssembler are assembled while the GPU works, because the driver compiles one at a time, on the thread that feeds the GPU.
-// Its linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
+// CopyAssembler assembles a kernel's rewritten copies while the GPU works. The driver would compile one at a time, on the thread that feeds the GPU.
+// The driver's linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
 type CopyAssembler struct {
 	tools   Toolchain
 	started map[kernelCopyKey]*pendingCubin

@@ -123,7 +123,7 @@ func recordWarps(s *Session, v variant, l Launch, sampling activity.Sampling, da
 	if err != nil {
 		return err
 	}
-	return runUntilError(
+	return lists.RunUntilError(
 		func() error { return constant.Write(sampling.EncodeVariable(uint64(s.scratch.at))) },
 		func() error { return stream.Fill(s.scratch.at, 0, sampling.Bytes()/4) },
 		func() error { return s.data.queueRestore(launch.code) },

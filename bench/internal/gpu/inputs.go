@@ -6,15 +6,18 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // fillInputs does what needs none of the user's kernels.
 func (s *Session) fillInputs() error {
-	return runUntilError(s.memory.Fill, s.checker.LoadExpected, s.context.kernels.Stream.Synchronize)
+	return lists.RunUntilError(s.memory.Fill, s.checker.LoadExpected, s.context.kernels.Stream.Synchronize)
 }
 
 // remakeInputs is for when they have been changed.
-func (s *Session) remakeInputs() error { return runUntilError(s.fillInputs, s.makeInputsAndReference) }
+func (s *Session) remakeInputs() error {
+	return lists.RunUntilError(s.fillInputs, s.makeInputsAndReference)
+}
 
 // MakeInputsAndReference runs the kernels that make inputs and the reference output, and notes what the buffers hold.
 type MakeInputsAndReference struct{}

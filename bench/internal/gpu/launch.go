@@ -120,7 +120,7 @@ func (s *Session) runRestored(v variant, l Launch) error {
 	if err != nil {
 		return err
 	}
-	return runUntilError(launch.queue, launch.stream.Synchronize)
+	return lists.RunUntilError(launch.queue, launch.stream.Synchronize)
 }
 
 // LaunchOnce runs the kernel for a profiler to watch.

@@ -48,13 +48,3 @@ func init() {
 
 // Run takes any Request.
 func (s *Session) Run(request any) (any, error) { return requests[reflect.TypeOf(request)](s, request) }
-
-// runUntilError stops at the first step that fails.
-func runUntilError(steps ...func() error) error {
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	return nil
-}

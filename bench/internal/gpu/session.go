@@ -12,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -65,7 +66,7 @@ func (c *Context) Load(job Job) (*Session, error) {
 	s.memory = memory.New(c.kernels, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	s.data = setUpSnapshotDataOr(bufferData{s}, s)
-	if err := runUntilError(s.setStackAndHeap, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
+	if err := lists.RunUntilError(s.setStackAndHeap, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}
 	err := s.warmUp(Floor)
@@ -106,7 +107,7 @@ func (s *Session) allocate() error {
 			"%s, or stop the other programs on this GPU", s.job.Name, count.Bytes(needed), count.Bytes(needed-free), count.Bytes(free), smaller)
 	}
 	if err == nil {
-		err = runUntilError(s.memory.Allocate, s.checker.Allocate)
+		err = lists.RunUntilError(s.memory.Allocate, s.checker.Allocate)
 	}
 	alloc := func(bytes int64) (address cuda.Address) {
 		if err == nil {
@@ -141,7 +142,7 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
 	resetEmpty := func() error { return s.modules.codes[variant{empty: true}].configureSharedMemory(Launch{}) }
-	if err := runUntilError(s.destroyGraphs, resetEmpty, s.memory.Allocator.Release, s.modules.unload); err != nil {
+	if err := lists.RunUntilError(s.destroyGraphs, resetEmpty, s.memory.Allocator.Release, s.modules.unload); err != nil {
 		return false, err
 	}
 	stackBytes, err := cuda.StackBytes()

@@ -13,26 +13,26 @@ import (
 
 func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	requested := engine.PendingPoints(r.Requested)
-	var subjects []sampler.Entry
+	var entries []sampler.Entry
 	for i, p := range slices.Concat(requested, engine.PendingPoints(r.Suggested)) {
 		role := sampler.Contender
 		if i >= len(requested) || r.Roles[p] == strategy.OnCurve {
 			role = sampler.Reference
 		}
-		subjects = append(subjects, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: role})
+		entries = append(entries, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: role})
 	}
-	if len(subjects) == 0 {
+	if len(entries) == 0 {
 		return nil
 	}
 	explained := engine.PendingPoints(r.Explained())
 	empties := make([]results.Point, len(explained))
 	for i, p := range explained {
-		subjects = append(subjects, sampler.Entry{Launch: gpu.LaunchOf(p).WithEmptyKernel(), Point: &empties[i], Role: sampler.Experiment})
+		entries = append(entries, sampler.Entry{Launch: gpu.LaunchOf(p).WithEmptyKernel(), Point: &empties[i], Role: sampler.Experiment})
 	}
 	for _, p := range engine.PendingPoints(r.Padded) {
-		subjects = append(subjects, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
+		entries = append(entries, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
 	}
-	outcome, err := sampler.Run(ctx, s.Worker, subjects, SamplerConfig(s))
+	outcome, err := sampler.Run(ctx, s.Worker, entries, SamplerConfig(s))
 	s.Sampled.Add(outcome)
 	for i, p := range explained {
 		p.Empty = empties[i].Samples

@@ -120,8 +120,8 @@ func (s *screener) Race(ctx context.Context, configurations []results.Configurat
 	if err != nil {
 		return nil, err
 	}
-	subjects := lists.Map(engine.PendingPoints(points), measure.EntryOf)
-	outcome, err := sampler.Run(ctx, s.Worker, subjects, measure.SamplerConfig(s.Sweep))
+	entries := lists.Map(engine.PendingPoints(points), measure.EntryOf)
+	outcome, err := sampler.Run(ctx, s.Worker, entries, measure.SamplerConfig(s.Sweep))
 	s.Sampled.Unattributed = outcome.Unattributed
 	return points, err
 }

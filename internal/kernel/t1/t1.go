@@ -18,6 +18,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
@@ -83,10 +84,9 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 	for _, word := range workload.NamePattern.FindAllString(text, -1) {
 		c.mentions[word]++
 	}
-	for _, step := range []func() error{c.readCode, c.readParameters, c.readBlocks, c.readConditions, c.readGrid, c.readArguments, c.readBudget} {
-		if err := step(); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+	err = lists.RunUntilError(c.readCode, c.readParameters, c.readBlocks, c.readConditions, c.readGrid, c.readArguments, c.readBudget)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return yaml.MarshalWithOptions(c.spec, yaml.IndentSequence(true))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -243,13 +244,12 @@ func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bound
 			variables = append(variables, program.Copy{To: to.Start, From: uint64(p.Before.At), Bytes: min(to.End-to.Start, uint64(p.Bytes))})
 		}
 	}
-	for _, step := range []func() error{
+	err = lists.RunUntilError(
 		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.setting, copied.EncodeBounds(allowed)) },
 		func() error { return m.launch(copied.function, block) },
-	} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	)
+	if err != nil {
+		return nil, err
 	}
 	for _, p := range m.pieces {
 		p.isChanged = true

@@ -52,10 +52,8 @@ func replaceFile(path string, render func(io.Writer) error, makeWay func() error
 	}
 	defer func() { _ = pending.Cleanup() }() // the error before it is the one that explains
 	content := bufio.NewWriterSize(pending, 1<<16)
-	for _, step := range []func() error{func() error { return render(content) }, content.Flush, pending.Sync, makeWay} {
-		if err := step(); err != nil {
-			return err
-		}
+	if err := lists.RunUntilError(func() error { return render(content) }, content.Flush, pending.Sync, makeWay); err != nil {
+		return err
 	}
 	return pending.CloseAtomicallyReplace()
 }
