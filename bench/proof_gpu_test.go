@@ -195,7 +195,7 @@ func expectOfEach(t *testing.T, withPTX bool, cases map[string][]expectation) {
 func TestGPUATrialThatGoesWrongCostsThatCandidateOnly(t *testing.T) {
 	const name = "../cases/trouble"
 	path := buildPrograms(t, true, name)[name]
-	killsFirstTrial := `LD_PRELOAD= sh -c 'echo >>"$0"' "$1"; [ $(wc -l <"$1") = 5 ] && kill -KILL $$; exec "$0" none`
+	killsFirstTrial := `echo >>"/proc/self/root$1"; [ $(wc -l <"$1") = 5 ] && kill -KILL $$; exec "$0" none`
 	for detail, command := range map[string][]string{
 		"it changes 1 value": {path, "differs"}, "it faults": {path, "traps"}, "it does not end": {path, "hangs"},
 		"signal: killed": {"sh", "-c", killsFirstTrial, path, filepath.Join(t.TempDir(), "runs")},

@@ -52,8 +52,8 @@ func (m machine) profileScript(script string) outcome {
 	return m.run("profile", "--force", "--out", "out", "--", "sh", "-c", countsRuns+script)
 }
 
-// Without sweep's library, a proof's runs can change a file too.
-const countsRuns = `LD_PRELOAD= sh -c 'echo >>runs'; run=$(wc -l <runs); `
+// A proof leaves paths in /proc alone, so what is written through one stays, as a server's rows would.
+const countsRuns = `echo >>/proc/self/cwd/runs; run=$(wc -l <runs); `
 
 // kernels reads out/profile.csv, by the kernels' names and then by column.
 func (m machine) kernels() map[string]map[string]string {

@@ -48,7 +48,8 @@ func TestOnlyTheFirstTwoRunsLeaveFiles(t *testing.T) {
 
 func TestAnotherProgramsLinesStay(t *testing.T) {
 	m := withProgram(t)
-	m.profileScript(`exec 3>>shared; LD_PRELOAD= sh -c 'echo other >>shared'; echo own >&3; ./app scale:30`).exits(0)
+	const script = countsRuns + `exec 3>>shared; echo other >&4; echo own >&3; ./app scale:30`
+	m.exec("sh", "-c", `exec 4>>shared; "$0" profile --out out -- sh -c "$1"`, binary, script).exits(0, "with block 64 for scale")
 	assert.Equal(t, len(m.read("runs")), strings.Count(string(m.read("shared")), "other"))
 	assert.Equal(t, 2, strings.Count(string(m.read("shared")), "own"))
 }
@@ -63,13 +64,47 @@ func TestTheLastRunIsUnchanged(t *testing.T) {
 	for name, script := range map[string]string{"after advice": "true", "after a trial that fails": "[ $run -gt 3 ] && export STANDIN_CRASH=64:2"} {
 		t.Run(name, func(t *testing.T) {
 			m := withProgram(t)
-			m.profileScript(script+"; LD_PRELOAD= rm -f launches; STANDIN_LOG=launches ./app scale:3").exits(0, "with block 64 for scale")
+			m.profileScript(script+"; rm -f /proc/self/cwd/launches; STANDIN_LOG=launches ./app scale:3").exits(0, "with block 64 for scale")
 			assert.Equal(t, 3, strings.Count(string(m.read("launches")), "launch scale 16 256"))
 		})
 	}
 }
 
 func TestALastRunThatGoesWrongIsAWarning(t *testing.T) {
-	o := withProgram(t).profileScript("LD_PRELOAD= mkdir lock || exit 3; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; LD_PRELOAD= rmdir lock")
+	o := withProgram(t).profileScript("mkdir /proc/self/cwd/lock || exit 3; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; rmdir /proc/self/cwd/lock")
 	o.exits(0).stdoutHas("Warning: the last run was unchanged, and did not end as the first did").keeps("scale")
+}
+
+func TestAProgramThatWritesPastTheLibraryGetsNoTrials(t *testing.T) {
+	const inC = `#include <stdio.h>
+		int main(void) { return fputs("line\n", fopen("log", "a")) < 0; }`
+	const inGo = `package main; import ("os"; _ "runtime/cgo")
+		func main() { f, _ := os.OpenFile("log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); f.WriteString("line\n") }`
+	for _, c := range []struct{ build, start, detail string }{
+		{"gcc -static -o tool tool.c", "./tool", "tool is linked statically"},
+		{"gcc -static-pie -o tool tool.c", "env PATH=/none:. tool", "tool is linked statically"},
+		{"go build -o tool tool.go", "./tool", "tool is written in Go"},
+		{"gcc -o tool tool.c", "env -i ./tool", "tool is started without LD_PRELOAD"},
+	} {
+		t.Run(c.build, func(t *testing.T) {
+			m := withProgram(t).write("tool.c", inC).write("tool.go", inGo)
+			m.withGo().exec("sh", "-c", c.build).exits(0)
+			m.profileScript("./app scale:30; " + c.start).exits(0).keeps("scale")
+			assert.Equal(t, "line\nline\n", string(m.read("log")))
+			assert.Contains(t, m.profiled("scale").Candidates[0].Detail, c.detail)
+		})
+	}
+}
+
+func TestAStaticCommandGetsNoTrials(t *testing.T) {
+	m := withProgram(t).write("tool.c", `int system(const char *); int main(void) { return system("./app scale:30"); }`)
+	m.exec("gcc", "-static", "-o", "tool", "tool.c").exits(0)
+	m.do("profile --out out -- ./tool").exits(0).keeps("scale")
+	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "tool is linked statically")
+}
+
+func TestLookingForALibraryCostsNoAdvice(t *testing.T) {
+	m := withProgram(t)
+	o := m.profileScript("env -i /sbin/ldconfig -p >/dev/null && ldd /bin/sh >/dev/null && ./app scale:30").exits(0)
+	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
 }

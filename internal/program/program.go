@@ -82,6 +82,8 @@ type Outcome struct {
 	Escaped []string
 	// Clients are the programs of the ranking run that have a server start processes, as docker does.
 	Clients []string
+	// Unhooked tells of a program in the ranking run that could change files behind the library's back, as in "tool is written in Go".
+	Unhooked string
 	// LeftRunning is one that outlived the program, and was stopped after it had long been idle.
 	LeftRunning string
 	longestIdle time.Duration // of the processes that outlived the program, before they worked again
@@ -123,7 +125,8 @@ func (p *Program) runWith(s setup) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest
-	for name, data := range map[string][]byte{"plan": encode(s.plan), "orders": encode(s.orders), "known": encode(p.known), "expected": encode(s.expected)} {
+	files := map[string][]byte{"plan": encode(s.plan), "orders": encode(s.orders), "known": encode(p.known), "expected": encode(s.expected), "started": nil}
+	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
 			return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 		}
@@ -156,6 +159,11 @@ func (r *run) readFiles(o *Outcome) (err error) {
 		return err
 	}
 	if o.Busy, err = readBusy(r.folder); err != nil {
+		return err
+	}
+	if r.Purpose == ranking {
+		command, _ := exec.LookPath(r.command[0]) // it has run
+		o.Unhooked, err = findUnhookedProgram(r.folder, command)
 		return err
 	}
 	return readExtremeArguments(r.folder, r.argumentsOf)

@@ -1,4 +1,4 @@
-// The C library's calls that open, add, move or remove a file. Each passes straight through, except in a run of a proof.
+// The C library's calls that open, add, move, remove or run a file. Each passes straight through, except in a run of a proof.
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -154,5 +154,15 @@ FILE_HOOK(int, renameat2, (int at, const char *path, int to_at, const char *to, 
             NEXT(renameat2)(at, path, to_at, to, flags), -1, false);
 }
 FILE_HOOK(int, rename, (const char *path, const char *to)) { return hook_renameat(AT_FDCWD, path, AT_FDCWD, to); }
+
+// The C library's own calls of these, as in system, do not come here.
+#define STARTS(name, searches, environment, parameters, ...) \
+    FILE_HOOK(int, name, parameters) { return note_start(path, searches, environment), NEXT(name)(__VA_ARGS__); }
+STARTS(execv, false, environ, (const char *path, char **words), path, words)
+STARTS(execvp, true, environ, (const char *path, char **words), path, words)
+STARTS(execve, false, env, (const char *path, char **words, char **env), path, words, env)
+STARTS(execvpe, true, env, (const char *path, char **words, char **env), path, words, env)
+STARTS(posix_spawn, false, env, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
+STARTS(posix_spawnp, true, env, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
 
 // NOLINTEND(bugprone-macro-parentheses)

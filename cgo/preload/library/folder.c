@@ -40,7 +40,7 @@ void *map_from_folder(const char *name, size_t *bytes) {
     return data;
 }
 
-static void report_no_room(void) {
+void report_no_room(void) {
     size_t bytes = 0;
     struct plan *plan = map_from_folder("plan", &bytes);
     if (!plan) return;

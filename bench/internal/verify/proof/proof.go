@@ -70,7 +70,7 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 	return p.record, p.last, err
 }
 
-// runLast is for what the preloaded library cannot keep apart, such as a row on a server or a file that Go writes.
+// runLast is for what the preloaded library cannot keep apart, such as a row on a server.
 func (p *prover) runLast() error {
 	p.countAndAnnounceRun("unchanged, so that no trial comes last")
 	outcome, err := p.program.Time(nil, program.UnchangedBehavior{}, p.hangTimeout())
@@ -112,6 +112,9 @@ func (p *prover) hangTimeout() time.Duration {
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
 func (p *prover) checkLaunches() error {
+	if p.Ranking.Unhooked != "" {
+		return cannotProveError(p.Ranking.Unhooked + ", so a wrong trial could spoil the files that it writes; profile a command that does without it")
+	}
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20
 	budget := max(leastBudget, time.Duration(p.Ranking.Seconds*float64(time.Second)))
