@@ -14,11 +14,11 @@ type connection struct {
 }
 
 // ErrGone means that the program has ended during a pause.
-var ErrGone = errors.New("the program ended while the launch was being saved; run it again, with a longer --duration if you gave one")
+var ErrProgramEnded = errors.New("the program ended while the launch was being saved; run it again, with a longer --duration if you gave one")
 
 func (c *connection) send(r request) error {
 	if _, err := c.socket.Write(encode(r)); err != nil {
-		return ErrGone
+		return ErrProgramEnded
 	}
 	return nil
 }
@@ -46,7 +46,7 @@ func (e DriverError) Error() string {
 
 func (c *connection) receive() (a answer, err error) {
 	if binary.Read(c.socket, binary.NativeEndian, &a) != nil {
-		return a, ErrGone
+		return a, ErrProgramEnded
 	}
 	if a.Status != 0 {
 		return a, DriverError(a.Status)

@@ -61,8 +61,8 @@ type Replacement struct {
 	With dim.Dim
 }
 
-func changeOf(block dim.Dim, rule workload.GeometryRule) change {
-	c := change{Block: toDim3(block), LeastShared: workload.SurelyNoticedBytes}
+func changeOf(block dim.Dim, rule workload.GeometryRule) blockChange {
+	c := blockChange{Block: toDim3(block), LeastShared: workload.SurelyNoticedBytes}
 	c.GridRule = map[workload.GridRule]uint32{workload.TotalFixed: totalFixed, workload.GridFixed: gridFixed}[rule.Grid]
 	if rule.SharedGrows {
 		c.SharedGrows = 1
@@ -71,8 +71,8 @@ func changeOf(block dim.Dim, rule workload.GeometryRule) change {
 }
 
 // orders has one for each call stack.
-func (r Replacement) orders(checkBudget time.Duration) (orders []order) {
-	o := order{
+func (r Replacement) orders(checkBudget time.Duration) (orders []launchOrder) {
+	o := launchOrder{
 		Key: uint64(r.Kernel), Block: toDim3(r.Block), Change: changeOf(r.With, r.Rule),
 		BudgetUS: float64(checkBudget.Microseconds()), Launches: uint64(r.Launches()),
 	}

@@ -16,12 +16,12 @@ import (
 
 // processTree is the processes that descend from a supervisor. None can leave it, so each is asked for its parent only once.
 type processTree struct {
-	head     int
+	rootPID  int
 	mutex    sync.Mutex
 	isMember map[int]bool // of all the machine's processes
 }
 
-func newProcessTree(head int) *processTree { return &processTree{head: head} }
+func newProcessTree(head int) *processTree { return &processTree{rootPID: head} }
 
 // procFile is empty for a process that has ended, or is another user's.
 func procFile(pid int, name string) []byte {
@@ -36,7 +36,7 @@ func (f *processTree) members() (pids []int) {
 	now := map[int]bool{}
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == f.head {
+		if err != nil || pid == f.rootPID {
 			continue
 		}
 		is, known := f.isMember[pid]
@@ -56,7 +56,7 @@ func (f *processTree) members() (pids []int) {
 
 // descends does not know if a process on the way has just ended.
 func (f *processTree) descends(pid int) (is, known bool) {
-	for pid > 0 && pid != f.head {
+	for pid > 0 && pid != f.rootPID {
 		fields := statFields(pid)
 		if len(fields) < 2 {
 			return false, false
@@ -66,7 +66,7 @@ func (f *processTree) descends(pid int) (is, known bool) {
 			return is, true
 		}
 	}
-	return pid == f.head, true
+	return pid == f.rootPID, true
 }
 
 func (f *processTree) signal(s syscall.Signal) {

@@ -47,7 +47,7 @@ func putFilesBack(folder string) error {
 
 // undoFileChange allows for a change that failed, since all but new names are recorded beforehand.
 func undoFileChange(change byte, path, other string) error {
-	if change == made {
+	if change == madeName {
 		// A folder that is not empty by now has another program's files.
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
 			return err
@@ -58,14 +58,14 @@ func undoFileChange(change byte, path, other string) error {
 		return nil
 	}
 	switch change {
-	case renamed:
+	case renamedFile:
 		// What is gone by now was the run's own.
 		if err := os.Rename(other, path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	case removedFile:
 		if os.Link(other, path) != nil { // TMPDIR is on another file system
-			return copyBack(other, path)
+			return restoreFromCopy(other, path)
 		}
 	case removedFolder:
 		mode, _ := strconv.ParseUint(other, 8, 32) // the library wrote it
@@ -79,7 +79,7 @@ func undoFileChange(change byte, path, other string) error {
 	return nil
 }
 
-func copyBack(kept, path string) error {
+func restoreFromCopy(kept, path string) error {
 	from, err := os.Open(kept)
 	if err != nil {
 		return err

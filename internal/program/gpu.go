@@ -34,7 +34,7 @@ func (g *gpu) LoadPTX(ptx string, names ...string) (Module, map[string]Function,
 // VariableIn returns an empty span for one that the driver has dropped.
 func (g *gpu) VariableIn(module Module, symbol string) (capture.Span, error) {
 	a, err := g.askWith(request{Verb: findVariable, At: uint64(module)}, []byte(symbol+"\x00"))
-	if errors.Is(err, ErrGone) {
+	if errors.Is(err, ErrProgramEnded) {
 		return capture.Span{}, err
 	}
 	return capture.Span{Start: a.At, End: a.At + a.Bytes}, nil

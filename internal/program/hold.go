@@ -13,14 +13,14 @@ import (
 type deviceAllocation struct{ at, bytes uint64 }
 
 // mostSpareBytes is what stays allocated from one pause to the next. The program may need the rest.
-const mostSpareBytes = 256 << 20
+const mostKeptBytes = 256 << 20
 
 // ErrNoRoom means that the GPU cannot hold the copies of a launch's memory.
 var ErrNoRoom = errors.New("the GPU has no room for copies of its memory")
 
 func (p *Paused) reserveScratch(bytes uint64) (err error) {
-	spare := p.server.spares[p.Context()]
-	delete(p.server.spares, p.Context())
+	spare := p.server.keptScratch[p.Context()]
+	delete(p.server.keptScratch, p.Context())
 	if p.scratch = spare; spare.bytes >= bytes {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (p *Paused) reserveScratch(bytes uint64) (err error) {
 }
 
 // IsScratch reports whether an allocation is one that sweep keeps between pauses.
-func (p *Paused) IsScratch(start uint64) bool { return p.server.spares[p.Context()].at == start }
+func (p *Paused) IsScratch(start uint64) bool { return p.server.keptScratch[p.Context()].at == start }
 
 func (p *Paused) freeScratch() {
 	if p.scratch.at != 0 {
@@ -40,10 +40,10 @@ func (p *Paused) freeScratch() {
 }
 
 func (p *Paused) releaseScratch() {
-	if _, hasSpare := p.server.spares[p.Context()]; hasSpare || p.scratch.bytes > mostSpareBytes || p.server.run.Purpose != checking {
+	if _, hasSpare := p.server.keptScratch[p.Context()]; hasSpare || p.scratch.bytes > mostKeptBytes || p.server.run.Purpose != checkingRun {
 		p.freeScratch()
 	} else if p.scratch.at != 0 {
-		p.server.spares[p.Context()] = p.scratch
+		p.server.keptScratch[p.Context()] = p.scratch
 	}
 }
 
@@ -53,9 +53,9 @@ type MemorySnapshot struct {
 	Before []uint64
 	Spare  uint64
 
-	paused   *Paused
-	undo     []Copy
-	borrowed []uint64
+	paused      *Paused
+	undo        []Copy
+	temporaries []uint64
 }
 
 // Aligned rounds a size up, so that what follows is aligned as an allocation is.
@@ -97,7 +97,7 @@ func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*Memor
 
 func (p *Paused) runGraph(copies []Copy) error {
 	data := encode(copies)
-	if _, err := p.askWith(request{Verb: runGraph, At: p.patienceSeconds, Bytes: uint64(len(data))}, data); err != nil {
+	if _, err := p.askWith(request{Verb: runGraph, At: p.timeoutSeconds, Bytes: uint64(len(data))}, data); err != nil {
 		return err
 	}
 	p.server.endTurn()
@@ -113,19 +113,19 @@ func (p *Paused) runGraph(copies []Copy) error {
 func (h *MemorySnapshot) AllocateTemporary(bytes uint64) (at uint64, _ error) {
 	b, err := h.paused.allocateMemory(bytes)
 	if err == nil {
-		h.borrowed = append(h.borrowed, b.at)
+		h.temporaries = append(h.temporaries, b.at)
 	}
 	return b.at, err
 }
 
 // PutBack leaves the memory as the program had it.
 func (h *MemorySnapshot) PutBack() error {
-	for _, at := range h.borrowed {
+	for _, at := range h.temporaries {
 		if _, err := h.paused.ask(request{Verb: free, At: at}); err != nil {
 			return err
 		}
 	}
-	return h.paused.copyAndWait(h.undo, h.paused.patienceSeconds)
+	return h.paused.copyAndWait(h.undo, h.paused.timeoutSeconds)
 }
 
 // Rewind is SnapshotMemory for a capture.

@@ -14,86 +14,86 @@ import (
 // input gives every run the same stdin. A file is read again, a pipe is kept as the program reads it, and a terminal is left as it is.
 // What no run has read stays in the pipe, for whoever reads it after sweep.
 type input struct {
-	start int64 // in a file; -1 for anything else
+	fileOffset int64 // -1 unless it is a file
 
-	kept      *os.File // nil unless it is a pipe or a socket
-	keptBytes int64
-	isSocket  bool
-	lost      error // why some of it could not be kept
+	savedCopy  *os.File // nil unless it is a pipe or a socket
+	savedBytes int64
+	isSocket   bool
+	saveErr    error // why some of it could not be kept
 }
 
 func newInput(dir string) (*input, error) {
-	in := &input{start: -1}
+	in := &input{fileOffset: -1}
 	info, err := os.Stdin.Stat()
 	switch {
 	case err != nil:
 	case info.Mode().IsRegular():
-		in.start, err = os.Stdin.Seek(0, io.SeekCurrent)
+		in.fileOffset, err = os.Stdin.Seek(0, io.SeekCurrent)
 	case info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0:
 		in.isSocket = info.Mode()&os.ModeSocket != 0
-		in.kept, err = os.Create(filepath.Join(dir, "stdin"))
+		in.savedCopy, err = os.Create(filepath.Join(dir, "stdin"))
 	}
 	return in, err
 }
 
 // isTerminalOrDevice reports whether stdin is a terminal or another device, which cannot be read again.
-func (in *input) isTerminalOrDevice() bool { return in.start < 0 && in.kept == nil }
+func (in *input) isTerminalOrDevice() bool { return in.fileOffset < 0 && in.savedCopy == nil }
 
 // fromStart returns the stdin of one run, and what to call after it.
 func (in *input) fromStart() (stdin *os.File, release func(), err error) {
-	if in.lost != nil {
+	if in.saveErr != nil {
 		return nil, nil, fmt.Errorf("the program cannot be run again, since its input could not be kept (%w); set TMPDIR to a folder with room, "+
-			"or give it a file with <", in.lost)
+			"or give it a file with <", in.saveErr)
 	}
-	if in.start >= 0 {
-		_, err = os.Stdin.Seek(in.start, io.SeekStart)
+	if in.fileOffset >= 0 {
+		_, err = os.Stdin.Seek(in.fileOffset, io.SeekStart)
 	}
-	if in.kept == nil {
+	if in.savedCopy == nil {
 		return os.Stdin, func() {}, err
 	}
 	f := &stdinCopy{input: in}
-	if f.programs, f.own, err = os.Pipe(); err != nil {
+	if f.readEnd, f.writeEnd, err = os.Pipe(); err != nil {
 		return nil, nil, err
 	}
 	ended, end, err := os.Pipe()
 	if err != nil {
-		return nil, nil, errors.Join(err, f.programs.Close(), f.own.Close())
+		return nil, nil, errors.Join(err, f.readEnd.Close(), f.writeEnd.Close())
 	}
-	f.ended = ended
+	f.runEnded = ended
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		f.run()
-		_ = f.own.Close()
+		_ = f.writeEnd.Close()
 	}()
-	return f.programs, func() {
-		_, _ = end.Close(), f.own.SetWriteDeadline(time.Now())
+	return f.readEnd, func() {
+		_, _ = end.Close(), f.writeEnd.SetWriteDeadline(time.Now())
 		<-done
-		_, _ = ended.Close(), f.programs.Close()
+		_, _ = ended.Close(), f.readEnd.Close()
 	}, nil
 }
 
 // stdinCopy hands one run a copy of what waits in stdin, and takes out of stdin only as much as the run then reads.
 type stdinCopy struct {
 	*input
-	programs, own *os.File // the ends of a pipe
-	ended         *os.File // is closed at its other end when the run is over
+	readEnd, writeEnd *os.File // of the pipe that the run gets
+	runEnded          *os.File // is closed at its other end when the run is over
 }
 
 func (f *stdinCopy) run() {
-	if _, err := io.Copy(f.own, io.NewSectionReader(f.kept, 0, f.keptBytes)); err != nil {
+	if _, err := io.Copy(f.writeEnd, io.NewSectionReader(f.savedCopy, 0, f.savedBytes)); err != nil {
 		return // a program need not read it all
 	}
 	buffer := make([]byte, 1<<16)
 	for f.waitUntilRead() == 0 && f.waitForStdin() {
 		n, err := f.peek(buffer)
 		if n <= 0 {
-			f.lost = errors.Join(f.lost, err)
+			f.saveErr = errors.Join(f.saveErr, err)
 			return
 		}
-		n, err = f.own.Write(buffer[:n])
+		n, err = f.writeEnd.Write(buffer[:n])
 		left := f.waitUntilRead()
-		f.keep(buffer[:n-left])
+		f.consumeAndSave(buffer[:n-left])
 		if err != nil || left > 0 {
 			return
 		}
@@ -103,11 +103,11 @@ func (f *stdinCopy) run() {
 // waitUntilRead returns how many bytes the run has left unread at its end.
 func (f *stdinCopy) waitUntilRead() (left int) {
 	for pause, isOver := 20*time.Microsecond, false; ; pause = min(2*pause, 5*time.Millisecond) {
-		if left, _ = unix.IoctlGetInt(int(f.programs.Fd()), unix.TIOCINQ); left == 0 || isOver {
+		if left, _ = unix.IoctlGetInt(int(f.readEnd.Fd()), unix.TIOCINQ); left == 0 || isOver {
 			return left
 		}
 		timeout := unix.NsecToTimespec(int64(pause))
-		ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(f.ended.Fd()), Events: unix.POLLIN}}, &timeout, nil)
+		ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(f.runEnded.Fd()), Events: unix.POLLIN}}, &timeout, nil)
 		isOver = ready > 0
 	}
 }
@@ -115,7 +115,7 @@ func (f *stdinCopy) waitUntilRead() (left int) {
 // waitForStdin is false if the run ends first.
 func (f *stdinCopy) waitForStdin() bool {
 	for {
-		files := []unix.PollFd{{Fd: int32(f.ended.Fd()), Events: unix.POLLIN}, {Fd: 0, Events: unix.POLLIN}}
+		files := []unix.PollFd{{Fd: int32(f.runEnded.Fd()), Events: unix.POLLIN}, {Fd: 0, Events: unix.POLLIN}}
 		if _, err := unix.Poll(files, -1); !errors.Is(err, unix.EINTR) {
 			return files[0].Revents == 0
 		}
@@ -138,12 +138,12 @@ func (f *stdinCopy) peek(buffer []byte) (int, error) {
 	return unix.Read(ends[0], buffer)
 }
 
-// keep takes these bytes out of stdin. With no room for them, this run still gets the rest.
-func (f *stdinCopy) keep(read []byte) {
+// consumeAndSave takes these bytes out of stdin. With no room for them, this run still gets the rest.
+func (f *stdinCopy) consumeAndSave(read []byte) {
 	_, err := io.ReadFull(os.Stdin, read)
-	if err == nil && f.lost == nil {
-		_, err = f.kept.WriteAt(read, f.keptBytes)
-		f.keptBytes += int64(len(read))
+	if err == nil && f.saveErr == nil {
+		_, err = f.savedCopy.WriteAt(read, f.savedBytes)
+		f.savedBytes += int64(len(read))
 	}
-	f.lost = errors.Join(f.lost, err)
+	f.saveErr = errors.Join(f.saveErr, err)
 }

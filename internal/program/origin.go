@@ -50,8 +50,8 @@ func (p *Paused) AddressSpace() (spans []capture.Span, err error) {
 // Origin is where a kernel's code came from, in terms that outlast the process.
 type Origin struct {
 	// These are files: the one that holds the code, and the one that loaded it. They are empty for other memory.
-	code, loader string
-	stack        []callsite.Address // of a launch
+	codeFile, loaderFile string
+	stack                []callsite.Address // of a launch
 }
 
 // Origin takes the stack of one of the kernel's launches.
@@ -63,10 +63,10 @@ func (p *Paused) Origin(stack []callsite.Address) Origin {
 		}
 		return ""
 	}
-	return Origin{code: find(p.described.CodeAddress), loader: find(p.described.LoaderAddress), stack: stack}
+	return Origin{codeFile: find(p.description.CodeAddress), loaderFile: find(p.description.LoaderAddress), stack: stack}
 }
 
-var owners = []struct {
+var knownLibraries = []struct {
 	name    string
 	pattern *regexp.Regexp // of a file's path
 }{
@@ -79,9 +79,9 @@ var owners = []struct {
 
 // Owner names the library that a kernel belongs to, or that compiled it. It is empty for the program's own.
 func (o Origin) Owner(symbol string) string {
-	files := []string{o.code}
-	if o.code == "" { // code that is made or unpacked at run time belongs to whoever loaded or launched it
-		files = []string{o.loader, launchingModule(o.stack)}
+	files := []string{o.codeFile}
+	if o.codeFile == "" { // code that is made or unpacked at run time belongs to whoever loaded or launched it
+		files = []string{o.loaderFile, launchingModule(o.stack)}
 	}
 	for _, file := range files {
 		if owner := ownerOf(file); owner != "" {
@@ -106,7 +106,7 @@ func (c *Caller) IsFromKnownLibrary() bool {
 }
 
 func ownerOf(path string) string {
-	for _, owner := range owners {
+	for _, owner := range knownLibraries {
 		if owner.pattern.MatchString(path) {
 			return owner.name
 		}

@@ -20,13 +20,13 @@ func TestAKernelsOwner(t *testing.T) {
 		want, symbol string
 		origin       Origin
 	}{
-		{"", "k", Origin{code: app, stack: stackOf(app)}},
-		{"Thrust", thrust, Origin{code: app, stack: stackOf(app)}},
-		{"PyTorch", thrust, Origin{code: torch, stack: stackOf(runtime, torch)}},
-		{"", "an_extension", Origin{code: "/work/extension.so", stack: stackOf(runtime, torch)}},
-		{"cuBLAS", "nvjet", Origin{loader: site + "nvidia/libcublasLt.so.13", stack: stackOf(runtime, torch)}},
-		{"Triton", "add", Origin{loader: "/cache/cuda_utils.cpython-312.so", stack: stackOf(runtime, torch)}},
-		{"JAX", "fusion", Origin{loader: runtime, stack: stackOf(runtime, site+"jax_plugins/xla_cuda13/xla_cuda_plugin.so")}},
+		{"", "k", Origin{codeFile: app, stack: stackOf(app)}},
+		{"Thrust", thrust, Origin{codeFile: app, stack: stackOf(app)}},
+		{"PyTorch", thrust, Origin{codeFile: torch, stack: stackOf(runtime, torch)}},
+		{"", "an_extension", Origin{codeFile: "/work/extension.so", stack: stackOf(runtime, torch)}},
+		{"cuBLAS", "nvjet", Origin{loaderFile: site + "nvidia/libcublasLt.so.13", stack: stackOf(runtime, torch)}},
+		{"Triton", "add", Origin{loaderFile: "/cache/cuda_utils.cpython-312.so", stack: stackOf(runtime, torch)}},
+		{"JAX", "fusion", Origin{loaderFile: runtime, stack: stackOf(runtime, site+"jax_plugins/xla_cuda13/xla_cuda_plugin.so")}},
 	} {
 		assert.Equal(t, c.want, c.origin.Owner(c.symbol), c.symbol)
 	}

@@ -18,9 +18,6 @@ type ReadBack struct {
 	Sample    []byte // from the same places in each run; may be empty
 }
 
-// BusyInterval is some launches in one stream, and when the GPU worked on them.
-type BusyInterval = stretch
-
 // eachLog gives read the part of each file that is in use.
 func eachLog(folder, prefix string, read func(records []byte)) error {
 	return eachFile(folder, prefix, func(path string) error {
@@ -50,17 +47,17 @@ func readReadBacks(folder string) (all []ReadBack, err error) {
 	return all, err
 }
 
-// BusyIntervals is a run's stretches, in the order of their starts.
-type BusyIntervals []BusyInterval
+// BusyIntervals say when the GPU worked on a run's launches, in the order of their starts.
+type BusyIntervals []busyInterval
 
 func readBusy(folder string) (BusyIntervals, error) {
 	var all BusyIntervals
 	err := eachLog(folder, "busy-", func(records []byte) {
-		more := make(BusyIntervals, len(records)/binary.Size(BusyInterval{}))
+		more := make(BusyIntervals, len(records)/binary.Size(busyInterval{}))
 		_, _ = binary.Decode(records, binary.NativeEndian, more) // the sizes match
 		all = append(all, more...)
 	})
-	slices.SortFunc(all, func(a, b BusyInterval) int { return cmp.Compare(a.StartUS, b.StartUS) })
+	slices.SortFunc(all, func(a, b busyInterval) int { return cmp.Compare(a.StartUS, b.StartUS) })
 	return all, err
 }
 

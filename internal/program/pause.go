@@ -22,12 +22,12 @@ type Paused struct {
 	UUID         string // of the GPU
 	MadeTextures bool   // at any time so far
 
-	server    *pauseServer
-	scratch   deviceAllocation
-	pid       int
-	described description
+	server      *pauseServer
+	scratch     deviceAllocation
+	pid         int
+	description launchDescription
 
-	patienceSeconds uint64
+	timeoutSeconds uint64
 }
 
 func (p *Paused) readLaunchDescription() error {
@@ -43,7 +43,7 @@ func (p *Paused) readLaunchDescription() error {
 	if _, err := p.ask(request{Verb: describe}); err != nil {
 		return err
 	}
-	d := &p.described
+	d := &p.description
 	_, err = binary.Decode(p.window, binary.NativeEndian, d)
 	p.Geometry = workload.Geometry{Grid: d.Grid.dim(), Block: d.Block.dim(), SharedBytes: int(d.Shared)}
 	p.Attributes = workload.Attributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes), HeapBytes: int64(d.HeapBytes)}
@@ -58,17 +58,17 @@ func (p *Paused) readLaunchDescription() error {
 
 // WaitUntilIdle must come before the GPU's memory is read. Launch waits as long.
 func (p *Paused) WaitUntilIdle(patience time.Duration) error {
-	p.patienceSeconds = uint64(patience.Seconds())
+	p.timeoutSeconds = uint64(patience.Seconds())
 	return p.waitForGPU(waitUntilIdle, "the GPU does not become idle before it, as when another kernel waits for the host", "the program's work before it failed")
 }
 
 // waitForGPU asks for something that ends when the GPU is idle, and gives the cause if that never comes or the work fails.
 func (p *Paused) waitForGPU(verb uint64, ifBusy, ifFailed string) error {
-	_, err := p.ask(request{Verb: verb, At: p.patienceSeconds})
+	_, err := p.ask(request{Verb: verb, At: p.timeoutSeconds})
 	switch {
 	case errors.Is(err, NotReady):
 		return errors.New(ifBusy + "; write a spec with `sweep init`")
-	case err != nil && !errors.Is(err, ErrGone):
+	case err != nil && !errors.Is(err, ErrProgramEnded):
 		return fmt.Errorf("%s (%w); find the cause with compute-sanitizer", ifFailed, err)
 	}
 	return err
@@ -76,7 +76,7 @@ func (p *Paused) waitForGPU(verb uint64, ifBusy, ifFailed string) error {
 
 // Code returns the image that the kernel was loaded from.
 func (p *Paused) Code() (image []byte, err error) {
-	size := p.described.CodeBytes
+	size := p.description.CodeBytes
 	if size == 0 {
 		return nil, errors.New("its code was loaded in a way that sweep does not see, as by a CUDA runtime before 12.0; build it with a newer toolkit, or write a spec with `sweep init`")
 	}
@@ -93,12 +93,12 @@ func (p *Paused) Code() (image []byte, err error) {
 
 // Arguments returns the bytes of each.
 func (p *Paused) Arguments() (arguments [][]byte, err error) {
-	if p.described.KnowsParameters == 0 {
+	if p.description.KnowsParameters == 0 {
 		return nil, errors.New("this driver does not tell a kernel's parameters; install driver 550 or newer, or write a spec with `sweep init`")
 	}
 	for {
 		a, err := p.ask(request{Verb: readArgument, At: uint64(len(arguments))})
-		if errors.Is(err, ErrGone) {
+		if errors.Is(err, ErrProgramEnded) {
 			return nil, err
 		} else if err != nil { // there is no such parameter
 			return arguments, nil
@@ -108,7 +108,7 @@ func (p *Paused) Arguments() (arguments [][]byte, err error) {
 }
 
 // InGraph reports whether the launch is a graph's.
-func (p *Paused) InGraph() bool { return p.described.InGraph != 0 }
+func (p *Paused) InGraph() bool { return p.description.InGraph != 0 }
 
 // Launch makes the launch, and waits for it.
 func (p *Paused) Launch() error {
@@ -122,14 +122,14 @@ type Context struct {
 }
 
 // Context is the launch's.
-func (p *Paused) Context() Context { return Context{p.pid, p.described.Context} }
+func (p *Paused) Context() Context { return Context{p.pid, p.description.Context} }
 
 // RefusedError is the driver's answer to a launch that it does not start. The program is none the worse for it.
 type RefusedError struct{ DriverError }
 
 // TryBlockSize makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
 func (p *Paused) TryBlockSize(f Function, block dim.Dim, rule workload.GeometryRule) error {
-	a, err := p.askWith(request{Verb: tryLaunch, At: uint64(f), Bytes: p.patienceSeconds}, encode(changeOf(block, rule)))
+	a, err := p.askWith(request{Verb: tryLaunch, At: uint64(f), Bytes: p.timeoutSeconds}, encode(changeOf(block, rule)))
 	if code, isDrivers := errors.AsType[DriverError](err); isDrivers && a.Kind == 1 && !code.IsFault() {
 		return RefusedError{code}
 	}

@@ -30,12 +30,12 @@ type Program struct {
 	duration time.Duration // after which a run is stopped; 0 for never
 	note     func(string)
 
-	scratch    *scratch.Folder
-	library    string
-	input      *input
-	known      []knownRow    // from the ranking run
-	hasEscapes bool          // see Outcome.Escaped and Outcome.Clients
-	idleWait   time.Duration // see LongestIdleWait
+	scratch            *scratch.Folder
+	library            string
+	input              *input
+	ranked             []rankedRow   // from the ranking run
+	hasUnseenProcesses bool          // see Outcome.WithoutLibrary and Outcome.RemoteLaunchers
+	idleWait           time.Duration // see LongestIdleWait
 }
 
 // New prepares a command, whose files go into a folder that must outlast its runs. note is told what a run waits for.
@@ -78,12 +78,12 @@ type Outcome struct {
 	// Abandoned means that it was killed because it had gone wrong, and Hung that it took longer than its limit.
 	Abandoned, Hung bool
 
-	// Escaped are the programs that had the driver and not the library, in the ranking run.
-	Escaped []string
-	// Clients are the programs of the ranking run that have a server start processes, as docker does.
-	Clients []string
-	// Unhooked tells of a program in the ranking run that could change files behind the library's back, as in "tool is written in Go".
-	Unhooked string
+	// WithoutLibrary are the programs that had the driver and not the library, in the ranking run.
+	WithoutLibrary []string
+	// RemoteLaunchers are the programs of the ranking run that have a server start processes, as docker does.
+	RemoteLaunchers []string
+	// UnhookedProgram tells of one in the ranking run that could change files behind the library's back, as in "tool is written in Go".
+	UnhookedProgram string
 	// LeftRunning is one that outlived the program, and was stopped after it had long been idle.
 	LeftRunning string
 	longestIdle time.Duration // of the processes that outlived the program, before they worked again
@@ -96,10 +96,10 @@ type Outcome struct {
 // NotAbandonedOrHung reports whether sweep let the program run as long as it lets every run.
 func (o Outcome) NotAbandonedOrHung() bool { return !o.Abandoned && !o.Hung }
 
-// setup is what a run is to do.
-type setup struct {
-	plan
-	orders      []order
+// runSetup is what a run is to do.
+type runSetup struct {
+	runPlan
+	orders      []launchOrder
 	expected    []ExpectedReadBack
 	argumentsOf []*LaunchGroup
 	visit       func(*Paused) (mayGoOn bool) // nil if no launch pauses
@@ -109,7 +109,7 @@ type setup struct {
 // run is one run under way.
 type run struct {
 	*Program
-	setup
+	runSetup
 	folder     string
 	supervisor *supervisor
 	starting   sync.Mutex // of the supervisor, whose program may pause before that is set
@@ -119,19 +119,19 @@ type run struct {
 	abandoned atomic.Bool
 }
 
-func (p *Program) runWith(s setup) (Outcome, error) {
+func (p *Program) runWith(s runSetup) (Outcome, error) {
 	folder := filepath.Join(p.scratch.Path, "run") // where the library looks
 	if err := os.Mkdir(folder, 0o700); err != nil {
 		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest
-	files := map[string][]byte{"plan": encode(s.plan), "orders": encode(s.orders), "known": encode(p.known), "expected": encode(s.expected), "started": nil}
+	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expected), "started": nil}
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
 			return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 		}
 	}
-	r := &run{Program: p, setup: s, folder: folder}
+	r := &run{Program: p, runSetup: s, folder: folder}
 	outcome, err := r.runAndRestoreFiles()
 	if err != nil {
 		return outcome, err
@@ -144,8 +144,8 @@ func (p *Program) runWith(s setup) (Outcome, error) {
 	if err := r.readFiles(&outcome); err != nil {
 		return outcome, err
 	}
-	outcome.hasEscapes = p.hasEscapes
-	if outcome.LackedRoom && s.Purpose != ranking {
+	outcome.hasUnseenProcesses = p.hasUnseenProcesses
+	if outcome.LackedRoom && s.Purpose != rankingRun {
 		return outcome, errors.New("TMPDIR had no room for what the program did, so this run shows nothing; set it to a folder with room")
 	}
 	return outcome, nil
@@ -161,9 +161,9 @@ func (r *run) readFiles(o *Outcome) (err error) {
 	if o.Busy, err = readBusy(r.folder); err != nil {
 		return err
 	}
-	if r.Purpose == ranking {
+	if r.Purpose == rankingRun {
 		command, _ := exec.LookPath(r.command[0]) // it has run
-		o.Unhooked, err = findUnhookedProgram(r.folder, command)
+		o.UnhookedProgram, err = findUnhookedProgram(r.folder, command)
 		return err
 	}
 	return readExtremeArguments(r.folder, r.argumentsOf)
@@ -178,7 +178,7 @@ func (r *run) environment() []string {
 
 // runAndRestoreFiles lets only the runs whose output is shown leave any files.
 func (r *run) runAndRestoreFiles() (Outcome, error) {
-	if r.Purpose < checking {
+	if r.Purpose < checkingRun {
 		return r.startAndWait()
 	}
 	if err := startFileJournal(r.folder); err != nil {
@@ -197,10 +197,10 @@ func (r *run) startAndWait() (o Outcome, err error) {
 	}
 	defer release()
 	var output keptOutput
-	if r.Purpose >= checking {
+	if r.Purpose >= checkingRun {
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, nil, stopGrace // a server that was handed the pipe must not hold it for good
 	}
-	if r.Purpose >= checking && r.input.isTerminalOrDevice() { // nobody would see the question
+	if r.Purpose >= checkingRun && r.input.isTerminalOrDevice() { // nobody would see the question
 		if stdin, err = os.Open(os.DevNull); err != nil {
 			return o, err
 		}
@@ -211,7 +211,7 @@ func (r *run) startAndWait() (o Outcome, err error) {
 	defer signal.Stop(signals)
 	w := runWatcher{run: r, started: time.Now()}
 	if r.visit != nil {
-		server, err := r.serve()
+		server, err := r.servePauses()
 		if err != nil {
 			return o, err
 		}
@@ -234,7 +234,7 @@ func (r *run) abandon() {
 	r.starting.Lock()
 	defer r.starting.Unlock()
 	if r.supervisor != nil {
-		r.supervisor.family.signal(syscall.SIGKILL)
+		r.supervisor.processes.signal(syscall.SIGKILL)
 	}
 }
 

@@ -10,28 +10,28 @@ import (
 
 // TimeKernels runs the program, and times its kernels. It comes before the other kinds.
 func (p *Program) TimeKernels() (Outcome, error) {
-	outcome, err := p.runWith(setup{plan: plan{Purpose: ranking}})
-	p.hasEscapes = outcome.Escaped != nil || outcome.Clients != nil
+	outcome, err := p.runWith(runSetup{runPlan: runPlan{Purpose: rankingRun}})
+	p.hasUnseenProcesses = outcome.WithoutLibrary != nil || outcome.RemoteLaunchers != nil
 	if outcome.LeftRunning != "" { // as it will be in each run
 		p.idleWait = time.Second + 2*outcome.longestIdle
 	}
 	for _, g := range outcome.Groups {
-		p.known = append(p.known, knownRow{g.key, uint64(g.Launches), g.TotalUS / float64(g.Launches)})
+		p.ranked = append(p.ranked, rankedRow{g.key, uint64(g.Launches), g.TotalUS / float64(g.Launches)})
 	}
-	slices.SortFunc(p.known, func(a, b knownRow) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(p.ranked, func(a, b rankedRow) int { return cmp.Compare(a.Key, b.Key) })
 	return outcome, err
 }
 
 // PauseAtTypicalLaunches runs the program, and holds it once at each group's typical launch while visit runs. One that is not reached gets no visit.
 func (p *Program) PauseAtTypicalLaunches(groups []*LaunchGroup, visit func(*LaunchGroup, *Paused)) (Outcome, error) {
-	s, wanted := setup{plan: plan{Purpose: saving}, argumentsOf: groups}, slices.Clone(groups)
+	s, wanted := runSetup{runPlan: runPlan{Purpose: savingRun}, argumentsOf: groups}, slices.Clone(groups)
 	for _, g := range groups {
-		s.orders = append(s.orders, order{
+		s.orders = append(s.orders, launchOrder{
 			Key: g.key, Ordinal: g.ordinal, Grid: toDim3(g.Typical.Grid), Block: toDim3(g.Typical.Block), Shared: uint32(g.Typical.SharedBytes),
 		})
 	}
 	s.visit = func(paused *Paused) (mayGoOn bool) {
-		if i := slices.IndexFunc(wanted, func(g *LaunchGroup) bool { return g.key == paused.described.Key }); i >= 0 {
+		if i := slices.IndexFunc(wanted, func(g *LaunchGroup) bool { return g.key == paused.description.Key }); i >= 0 {
 			g := wanted[i]
 			wanted = slices.Delete(wanted, i, i+1)
 			visit(g, paused)
@@ -41,15 +41,15 @@ func (p *Program) PauseAtTypicalLaunches(groups []*LaunchGroup, visit func(*Laun
 	return p.runWith(s)
 }
 
-// Check runs the program unchanged, and holds it at the edits' launches while visit runs: at all of them if that takes
+// CheckLaunches runs the program unchanged, and holds it at the edits' launches while visit runs: at all of them if that takes
 // less than the budget for each edit, and otherwise at a sample. If visit returns false, the run is abandoned.
-func (p *Program) Check(edits []*Edit, budget, limit time.Duration, visit func(*Edit, *Paused) (mayGoOn bool)) (Outcome, error) {
-	s := setup{plan: plan{Purpose: checking}, limit: limit}
+func (p *Program) CheckLaunches(edits []*Edit, budget, limit time.Duration, visit func(*Edit, *Paused) (mayGoOn bool)) (Outcome, error) {
+	s := runSetup{runPlan: runPlan{Purpose: checkingRun}, limit: limit}
 	for _, e := range edits {
 		s.orders = append(s.orders, Replacement{e, e.Block}.orders(budget)...)
 	}
 	s.visit = func(paused *Paused) bool {
-		i := slices.IndexFunc(edits, func(e *Edit) bool { return uint64(e.Kernel) == paused.described.Key })
+		i := slices.IndexFunc(edits, func(e *Edit) bool { return uint64(e.Kernel) == paused.description.Key })
 		return i < 0 || visit(edits[i], paused)
 	}
 	return p.runWith(s)
@@ -62,11 +62,11 @@ type UnchangedBehavior struct {
 }
 
 // ExpectedReadBack is a content that a read-back may have.
-type ExpectedReadBack = expected
+type ExpectedReadBack = expectedReadBack
 
-// Time runs the program with these launches replaced, and measures when its GPU is busy.
-func (p *Program) Time(replacements []Replacement, usual UnchangedBehavior, limit time.Duration) (Outcome, error) {
-	s := setup{plan: plan{Purpose: timing, UsualFailures: uint64(usual.Failures)}, limit: limit}
+// TimeWithEdits runs the program with these launches replaced, and measures when its GPU is busy.
+func (p *Program) TimeWithEdits(replacements []Replacement, usual UnchangedBehavior, limit time.Duration) (Outcome, error) {
+	s := runSetup{runPlan: runPlan{Purpose: timingRun, UsualFailures: uint64(usual.Failures)}, limit: limit}
 	s.expected = slices.SortedFunc(slices.Values(usual.ReadBacks), func(a, b ExpectedReadBack) int { return cmp.Compare(a.Key, b.Key) })
 	for _, r := range replacements {
 		s.orders = append(s.orders, r.orders(0)...)

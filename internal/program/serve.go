@@ -18,17 +18,17 @@ type pauseServer struct {
 	visits   sync.WaitGroup
 
 	// turn is held by the one pause that may use the window. A graph's kernel gives it up while the graph runs.
-	turn      sync.Mutex
-	turnBegan time.Time
-	spares    map[Context]deviceAllocation
+	turn        sync.Mutex
+	turnBegan   time.Time
+	keptScratch map[Context]deviceAllocation
 }
 
-func (r *run) serve() (*pauseServer, error) {
+func (r *run) servePauses() (*pauseServer, error) {
 	window, err := mapWindow(filepath.Join(r.folder, "window"))
 	if err != nil {
 		return nil, err
 	}
-	s := &pauseServer{run: r, window: window, spares: map[Context]deviceAllocation{}}
+	s := &pauseServer{run: r, window: window, keptScratch: map[Context]deviceAllocation{}}
 	if s.listener, err = net.ListenUnix("unixpacket", &net.UnixAddr{Name: filepath.Join(r.folder, "socket")}); err != nil {
 		_ = syscall.Munmap(window) // it is whole, so that cannot fail
 		return nil, err

@@ -26,9 +26,9 @@ func TestAVisitThatOutlastsTheProgramStillAbandonsTheRun(t *testing.T) {
 	folder, err := scratch.New()
 	require.NoError(t, err)
 	defer folder.Remove()
-	p := &Program{command: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, scratch: folder, library: "libc.so.6", input: &input{start: -1}}
-	outcome, err := p.runWith(setup{plan: plan{Purpose: checking}, visit: func(paused *Paused) bool {
-		assert.ErrorIs(t, paused.Launch(), ErrGone)
+	p := &Program{command: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, scratch: folder, library: "libc.so.6", input: &input{fileOffset: -1}}
+	outcome, err := p.runWith(runSetup{runPlan: runPlan{Purpose: checkingRun}, visit: func(paused *Paused) bool {
+		assert.ErrorIs(t, paused.Launch(), ErrProgramEnded)
 		time.Sleep(200 * time.Millisecond)
 		return false
 	}})

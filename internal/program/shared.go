@@ -8,7 +8,7 @@ type dim3 struct {
 	Y uint32
 	Z uint32
 }
-type sample struct {
+type timeSample struct {
 	Ordinal uint64
 	Grid    dim3
 	Shared  uint32
@@ -22,7 +22,7 @@ type stack struct {
 	Key    uint64
 	Frames [32]frame
 }
-type row struct {
+type launchRow struct {
 	Key            uint64
 	Kernel         uint64
 	Launches       uint64
@@ -37,7 +37,7 @@ type row struct {
 	Block          dim3
 	LongestGrid    dim3
 	InGraph        uint32
-	Samples        [16]sample
+	Samples        [16]timeSample
 }
 type tableHead struct {
 	RowCount             uint64
@@ -53,7 +53,7 @@ type tableHead struct {
 }
 type table struct {
 	Head   tableHead
-	Rows   [16384]row
+	Rows   [16384]launchRow
 	Stacks [8192]stack
 	Names  [8388608]int8
 }
@@ -71,7 +71,7 @@ type argumentRanges struct {
 	First  arguments
 	Ranges [64]argumentRange
 }
-type stretch struct {
+type busyInterval struct {
 	GPU      uint64
 	Launches uint64
 	StartUS  float64
@@ -83,27 +83,27 @@ type readBack struct {
 	Bytes       uint64
 	SampleBytes uint64
 }
-type plan struct {
+type runPlan struct {
 	Purpose       uint64
 	UsualFailures uint64
 	LackedRoom    uint64
 }
-type knownRow struct {
+type rankedRow struct {
 	Key      uint64
 	Launches uint64
 	MeanUS   float64
 }
-type expected struct {
+type expectedReadBack struct {
 	Key  uint64
 	Hash uint64
 }
-type change struct {
+type blockChange struct {
 	Block       dim3
 	GridRule    uint32
 	SharedGrows uint32
 	LeastShared uint32
 }
-type order struct {
+type launchOrder struct {
 	Key      uint64
 	Stack    uint64
 	Ordinal  uint64
@@ -113,7 +113,7 @@ type order struct {
 	Block    dim3
 	Shared   uint32
 	Unused   uint32
-	Change   change
+	Change   blockChange
 }
 type request struct {
 	Verb     uint64
@@ -136,7 +136,7 @@ type jitOptions struct {
 	Given  uint64
 	Values [64]uint32
 }
-type description struct {
+type launchDescription struct {
 	Key             uint64
 	CodeBytes       uint64
 	StackBytes      uint64
@@ -166,10 +166,10 @@ const (
 	argumentWords  = 0x400
 	mostRanges     = 0x40
 	logBytes       = 0x100000
-	ranking        = 0x0
-	saving         = 0x1
-	checking       = 0x2
-	timing         = 0x3
+	rankingRun     = 0x0
+	savingRun      = 0x1
+	checkingRun    = 0x2
+	timingRun      = 0x3
 	threadsFixed   = 0x0
 	totalFixed     = 0x1
 	gridFixed      = 0x2
@@ -197,8 +197,8 @@ const (
 	peerMemory     = 0x4
 	ipcMemory      = 0x5
 	mostJitOptions = 0x40
-	made           = 0x4d
-	renamed        = 0x52
+	madeName       = 0x4d
+	renamedFile    = 0x52
 	removedFile    = 0x46
 	removedFolder  = 0x44
 	removedLink    = 0x4c

@@ -38,11 +38,11 @@ type supervisorMessage struct {
 
 // supervisor is sweep's side of one.
 type supervisor struct {
-	family  *processTree
-	program int           // its PID
-	ended   chan string   // gets the program's Failure
-	gone    chan struct{} // closed when all the run's processes are
-	process *os.Process
+	processes  *processTree
+	programPID int
+	ended      chan string   // gets the program's Failure
+	allEnded   chan struct{} // closed when all the run's processes are
+	process    *os.Process
 }
 
 // startSupervisor takes its command ready but for stdin. That is a socket, through which it gets the files,
@@ -60,7 +60,7 @@ func startSupervisor(cmd *exec.Cmd, stdin, lifeline *os.File) (*supervisor, erro
 	if err = errors.Join(err, other.Close()); err != nil {
 		return nil, errors.Join(err, own.Close())
 	}
-	s := &supervisor{family: newProcessTree(cmd.Process.Pid), ended: make(chan string, 1), gone: make(chan struct{}), process: cmd.Process}
+	s := &supervisor{processes: newProcessTree(cmd.Process.Pid), ended: make(chan string, 1), allEnded: make(chan struct{}), process: cmd.Process}
 	var started supervisorMessage
 	reader := json.NewDecoder(own)
 	err = reader.Decode(&started)
@@ -70,10 +70,10 @@ func startSupervisor(cmd *exec.Cmd, stdin, lifeline *os.File) (*supervisor, erro
 		s.ended <- ended.Failure
 		_ = cmd.Wait() // it has no outcome of its own
 		_ = own.Close()
-		close(s.gone)
+		close(s.allEnded)
 	}()
-	if s.program = started.PID; err != nil || started.Failure != "" {
-		<-s.gone
+	if s.programPID = started.PID; err != nil || started.Failure != "" {
+		<-s.allEnded
 		return nil, fmt.Errorf("%w: %w", ErrCannotStart, errors.Join(err, errors.New(started.Failure)))
 	}
 	return s, nil

@@ -25,7 +25,7 @@ type Launches struct {
 	// LackedRoom means that a process could not record all that it did.
 	LackedRoom bool
 	// Lost counts launches beyond the tables' room, and UntimedGraphs those of graphs that could not be followed.
-	Lost, UntimedGraphs int64
+	LostLaunches, UntimedGraphs int64
 	// Failures counts the launches that the driver refused, and the faults that the program was told of.
 	Failures     int64
 	FirstFailure DriverError
@@ -34,8 +34,8 @@ type Launches struct {
 	// HasUnhookedPlugin means that a library was opened with RTLD_DEEPBIND, and that its launches or files cannot be seen.
 	HasUnhookedPlugin bool
 
-	inGraphs   map[KernelID]bool
-	hasEscapes bool
+	inGraphs           map[KernelID]bool
+	hasUnseenProcesses bool
 }
 
 // KernelID tells apart kernels of one name. It is the same in every run.
@@ -59,7 +59,7 @@ func (l Launches) TotalUS() (us float64) {
 
 // MayHaveUnseen reports whether some of a kernel's launches may be missing from the groups.
 func (l Launches) MayHaveUnseen(kernel KernelID) bool {
-	return l.Lost > 0 || l.LackedRoom || l.hasEscapes || l.HasUnhookedPlugin || l.UntimedGraphs > 0 && l.inGraphs[kernel]
+	return l.LostLaunches > 0 || l.LackedRoom || l.hasUnseenProcesses || l.HasUnhookedPlugin || l.UntimedGraphs > 0 && l.inGraphs[kernel]
 }
 
 // LaunchGroup is one kernel's launches with one block, and with grids that are within a factor of two.
@@ -76,7 +76,7 @@ type LaunchGroup struct {
 	ExtremeArguments [][]byte
 
 	key, ordinal uint64
-	samples      []sample
+	samples      []timeSample
 }
 
 // Tally sums up some launches.
@@ -133,11 +133,11 @@ func readTables(folder string) (l Launches, err error) {
 	if err != nil {
 		return l, err
 	}
-	var asLeft plan
+	var asLeft runPlan
 	_, err = binary.Decode(data, binary.NativeEndian, &asLeft)
 	l.LackedRoom = asLeft.LackedRoom > 0
 	for _, g := range l.Groups {
-		g.chooseTypical()
+		g.chooseTypicalLaunch()
 	}
 	slices.SortFunc(l.Groups, func(a, b *LaunchGroup) int {
 		return cmp.Or(cmp.Compare(b.TotalUS, a.TotalUS), cmp.Compare(a.key, b.key))
@@ -148,7 +148,7 @@ func readTables(folder string) (l Launches, err error) {
 // usedTable is the part of a process's table that is in use.
 type usedTable struct {
 	tableHead
-	rows   []row
+	rows   []launchRow
 	stacks []stack
 	names  string
 }
@@ -162,7 +162,7 @@ func readTable(path string) (t usedTable, err error) {
 	if binary.Read(file, binary.NativeEndian, &t.tableHead) != nil {
 		return usedTable{}, nil // the process was killed as it made the file
 	}
-	t.rows, t.stacks = make([]row, min(t.RowCount, mostRows)), make([]stack, min(t.StackCount, mostStacks))
+	t.rows, t.stacks = make([]launchRow, min(t.RowCount, mostRows)), make([]stack, min(t.StackCount, mostStacks))
 	names := make([]byte, min(t.NameBytes, nameBytes))
 	var whole *table
 	parts := map[uintptr]any{unsafe.Offsetof(whole.Rows): t.rows, unsafe.Offsetof(whole.Stacks): t.stacks, unsafe.Offsetof(whole.Names): names}
@@ -180,7 +180,7 @@ func (t usedTable) name(at uint32) string {
 	return name
 }
 
-func (t usedTable) callerOf(r row) *Caller {
+func (t usedTable) callerOf(r launchRow) *Caller {
 	if r.Stack == 0 || int(r.Stack) > len(t.stacks) {
 		return &Caller{}
 	}
@@ -195,7 +195,7 @@ func (t usedTable) callerOf(r row) *Caller {
 }
 
 func (l *Launches) add(t usedTable, groups map[uint64]*LaunchGroup) {
-	l.Lost, l.UntimedGraphs = l.Lost+int64(t.LostLaunches), l.UntimedGraphs+int64(t.UntimedGraphLaunches)
+	l.LostLaunches, l.UntimedGraphs = l.LostLaunches+int64(t.LostLaunches), l.UntimedGraphs+int64(t.UntimedGraphLaunches)
 	l.Failures, l.FirstFailure = l.Failures+int64(t.Failures), cmp.Or(l.FirstFailure, DriverError(t.FirstFailure))
 	l.UnseenCopies += int64(t.UnseenCopies)
 	l.HasUnhookedPlugin = l.HasUnhookedPlugin || t.HasUnhookedPlugin != 0
@@ -218,11 +218,11 @@ func (l *Launches) add(t usedTable, groups map[uint64]*LaunchGroup) {
 		}
 		g.add(r)
 		caller.add(r)
-		g.samples = append(g.samples, slices.DeleteFunc(r.Samples[:], func(s sample) bool { return s.US == 0 })...)
+		g.samples = append(g.samples, slices.DeleteFunc(r.Samples[:], func(s timeSample) bool { return s.US == 0 })...)
 	}
 }
 
-func (t *Tally) add(r row) {
+func (t *Tally) add(r launchRow) {
 	meanUS := r.LateUS
 	if r.Weight > 0 {
 		meanUS = r.WeightedUS / r.Weight
@@ -233,19 +233,19 @@ func (t *Tally) add(r row) {
 	t.LongestGrid = dim.Dim{X: max(t.LongestGrid.X, grid.X), Y: max(t.LongestGrid.Y, grid.Y), Z: max(t.LongestGrid.Z, grid.Z)}
 }
 
-// chooseTypical prefers an early launch, which a second run is surer to reach. It leans to a long one,
+// chooseTypicalLaunch prefers an early launch, which a second run is surer to reach. It leans to a long one,
 // so that a few long launches are not passed over for many short ones.
-func (g *LaunchGroup) chooseTypical() {
+func (g *LaunchGroup) chooseTypicalLaunch() {
 	if len(g.samples) == 0 {
 		return
 	}
 	const near = 0.05
 	meanUS := g.TotalUS / float64(g.Launches)
-	distance := func(s sample) float64 {
+	distance := func(s timeSample) float64 {
 		ratio := math.Log(s.US / meanUS)
 		return max(ratio, -2*ratio, near)
 	}
-	s := slices.MinFunc(g.samples, func(a, b sample) int {
+	s := slices.MinFunc(g.samples, func(a, b timeSample) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a.Ordinal, b.Ordinal))
 	})
 	g.Typical.Grid, g.Typical.SharedBytes, g.TypicalUS, g.ordinal = s.Grid.dim(), int(s.Shared), s.US, s.Ordinal

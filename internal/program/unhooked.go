@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // This file finds the programs of a run whose calls on files do not go through the library. The library's note_start lists those that start.
@@ -13,8 +15,7 @@ import (
 // findUnhookedProgram names one, and says why it is. command is the first of the run.
 func findUnhookedProgram(folder, command string) (string, error) {
 	listed, err := os.ReadFile(filepath.Join(folder, "started"))
-	entries := strings.Split(string(listed)+"+"+command, "\x00")
-	for _, entry := range slices.Compact(slices.Sorted(slices.Values(entries))) {
+	for _, entry := range lists.SortedDistinct(strings.Split(string(listed)+"+"+command, "\x00")) {
 		name := filepath.Base(entry[1:])
 		if strings.HasPrefix(name, "ldconfig") || strings.HasPrefix(name, "ld-") { // Python and ldd ask these where a library is
 			continue

@@ -26,10 +26,10 @@ type runWatcher struct {
 	outcome Outcome
 
 	started, programEnded time.Time
-	lastUse               time.Time // of a core, by a process that outlives the program
+	lastCPUUse            time.Time // of a core, by a process that outlives the program
 	killAt                time.Time // zero until the run is to end
 	interrupts            int
-	ticks                 map[int]int // by process, when it was last looked at
+	cpuTicks              map[int]int // by process, when it was last looked at
 	hasSaidWaiting        bool
 }
 
@@ -42,7 +42,7 @@ func (w *runWatcher) superviseUntilExit(signals <-chan os.Signal) Outcome {
 		select {
 		case failure := <-w.supervisor.ended:
 			w.noteEnd(failure)
-		case <-w.supervisor.gone:
+		case <-w.supervisor.allEnded:
 			if w.programEnded.IsZero() {
 				w.noteEnd(<-w.supervisor.ended)
 			}
@@ -62,7 +62,7 @@ func (w *runWatcher) noteEnd(failure string) {
 	if !w.outcome.Stopped {
 		w.outcome.Failure = failure
 	}
-	w.programEnded, w.lastUse = time.Now(), time.Now()
+	w.programEnded, w.lastCPUUse = time.Now(), time.Now()
 	if w.interrupts > 0 {
 		w.stop()
 	}
@@ -70,7 +70,7 @@ func (w *runWatcher) noteEnd(failure string) {
 
 // stop asks the processes to end.
 func (w *runWatcher) stop() {
-	w.supervisor.family.signal(syscall.SIGTERM)
+	w.supervisor.processes.signal(syscall.SIGTERM)
 	w.killIn(stopGrace)
 }
 
@@ -93,7 +93,7 @@ func (w *runWatcher) forwardSignal(s syscall.Signal) {
 			w.stop()
 		}
 	case s != syscall.SIGINT || !inForeground(): // a terminal has sent it to the program too
-		_ = syscall.Kill(w.supervisor.program, s) // it may have ended
+		_ = syscall.Kill(w.supervisor.programPID, s) // it may have ended
 		if isInterrupt {
 			w.killIn(signalGrace)
 		}
@@ -130,26 +130,26 @@ func (w *runWatcher) enforceDeadlines() {
 	if w.killAt.IsZero() || time.Now().Before(w.killAt) {
 		return
 	}
-	w.supervisor.family.signal(syscall.SIGKILL)
+	w.supervisor.processes.signal(syscall.SIGKILL)
 	if time.Since(w.killAt) > 4*stopGrace { // what is left is another user's, or stuck in the driver
 		_ = w.supervisor.process.Kill()
 	}
 }
 
-// clients have a server start processes, in a container or on another machine. Those do not descend from the supervisor.
-var clients = []string{"docker", "nerdctl", "kubectl", "ssh", "srun"}
+// remoteLaunchers have a server start processes, in a container or on another machine. Those do not descend from the supervisor.
+var remoteLaunchers = []string{"docker", "nerdctl", "kubectl", "ssh", "srun"}
 
 func (w *runWatcher) findUnprofiledProcesses() {
-	if w.Purpose != ranking || !w.killAt.IsZero() {
+	if w.Purpose != rankingRun || !w.killAt.IsZero() {
 		return
 	}
-	for _, pid := range w.supervisor.family.members() {
+	for _, pid := range w.supervisor.processes.members() {
 		switch name := programOf(pid); {
-		case slices.Contains(w.outcome.Escaped, name) || slices.Contains(w.outcome.Clients, name):
-		case slices.Contains(clients, name):
-			w.outcome.Clients = append(w.outcome.Clients, name)
+		case slices.Contains(w.outcome.WithoutLibrary, name) || slices.Contains(w.outcome.RemoteLaunchers, name):
+		case slices.Contains(remoteLaunchers, name):
+			w.outcome.RemoteLaunchers = append(w.outcome.RemoteLaunchers, name)
 		case hasDriverWithoutPreload(pid, w.library):
-			w.outcome.Escaped = append(w.outcome.Escaped, name)
+			w.outcome.WithoutLibrary = append(w.outcome.WithoutLibrary, name)
 		}
 	}
 }
@@ -158,31 +158,31 @@ func (w *runWatcher) stopIdleLeftovers() {
 	if w.programEnded.IsZero() || !w.killAt.IsZero() {
 		return
 	}
-	members := w.supervisor.family.members()
+	members := w.supervisor.processes.members()
 	if len(members) == 0 {
 		return
 	}
-	if w.anyWorks(members) {
-		w.outcome.longestIdle, w.lastUse = max(w.outcome.longestIdle, time.Since(w.lastUse)), time.Now()
+	if w.anyIsWorking(members) {
+		w.outcome.longestIdle, w.lastCPUUse = max(w.outcome.longestIdle, time.Since(w.lastCPUUse)), time.Now()
 	}
-	if w.Purpose == ranking && !w.hasSaidWaiting && time.Since(w.programEnded) > time.Second {
+	if w.Purpose == rankingRun && !w.hasSaidWaiting && time.Since(w.programEnded) > time.Second {
 		w.hasSaidWaiting = true
 		w.note(fmt.Sprintf("sweep: waiting for %s, which the program has left running", programOf(members[0])))
 	}
-	if w.duration == 0 && time.Since(w.lastUse) > w.idleWait {
+	if w.duration == 0 && time.Since(w.lastCPUUse) > w.idleWait {
 		w.outcome.LeftRunning = programOf(members[0])
 		w.stop()
 	}
 }
 
-// anyWorks is true of a process that has just started the driver, or has computed for more than the one tick that waking up can cost.
-func (w *runWatcher) anyWorks(members []int) (works bool) {
-	before := w.ticks
-	w.ticks = map[int]int{}
+// anyIsWorking is true of a process that has just started the driver, or has computed for more than the one tick that waking up can cost.
+func (w *runWatcher) anyIsWorking(members []int) (works bool) {
+	before := w.cpuTicks
+	w.cpuTicks = map[int]int{}
 	for _, pid := range members {
 		earlier, known := before[pid]
-		w.ticks[pid] = cpuTicks(pid)
-		works = works || w.ticks[pid]-earlier > 1 || !known && hasDriver(pid)
+		w.cpuTicks[pid] = cpuTicks(pid)
+		works = works || w.cpuTicks[pid]-earlier > 1 || !known && hasDriver(pid)
 	}
 	return works
 }

@@ -33,7 +33,7 @@ static bool stream_is_idle(void) {
 // A stretch that ended unseen did not hold up the host. It counts with its time in the ranking run, and so shows no gain.
 static void end_unseen(void *unused) {
     (void)unused;
-    if (own.is_open) append(&stretches, &(struct stretch){own.gpu, own.launches, own.began_us, own.known_us}, sizeof(struct stretch));
+    if (own.is_open) append(&stretches, &(struct busy_interval){own.gpu, own.launches, own.began_us, own.known_us}, sizeof(struct busy_interval));
     own.is_open = false;
 }
 
@@ -86,7 +86,7 @@ void after_launches(uint64_t launches, double us) {
 }
 
 void forget_streams(void) {
-    if (purpose() != TIMING) return;
+    if (purpose() != TIMING_RUN) return;
     end_stretch();
     struct timer *timer = lock_timer();  // so that no other thread is between its look at the count and its event
     stream_changes++;

@@ -83,13 +83,13 @@ static void note_copy(unsigned kind, address to, address from, size_t bytes, voi
     bool from_gpu = kind & TO_HOST || (kind & EITHER_WAY && memory_type(from) == MEMORYTYPE_DEVICE);
     if (from_gpu && !to_type && !(kind & WAITS)) finish_copy(stream);
     if (from_gpu && to_type != MEMORYTYPE_DEVICE) note_read_back((const void *)to, bytes, to_type && !(kind & WAITS) ? &stream : NULL);
-    else if (!from_gpu && purpose() == CHECKING) note_upload(to, (const void *)from, bytes);
+    else if (!from_gpu && purpose() == CHECKING_RUN) note_upload(to, (const void *)from, bytes);
 }
 
 static result pass(size_t number, unsigned kind, WORDS) {
     function *real = real_call(number);
     if (!real) return ERROR_NOT_FOUND;
-    if (purpose() == RANKING) return real(a, b, c, d, e, f, g, h, i);
+    if (purpose() == RANKING_RUN) return real(a, b, c, d, e, f, g, h, i);
     end_stretch();
     if (kind & ENDS_STREAM) forget_streams();
     if (kind & FREES_PINNED) forget_read_backs();

@@ -58,7 +58,7 @@ static bool is_new_kind(struct checks *c, const struct launch *launch, uint64_t 
 static double spent_us(const struct checks *c) { return c->ended_pauses > 1 ? c->spent_us * (double)(c->pauses - 1) / (double)(c->ended_pauses - 1) : 0; }
 
 static bool check_is_due(struct tally *tally, const struct launch *launch, struct ordinal ordinal) {
-    const struct order *order = tally->order;
+    const struct launch_order *order = tally->order;
     struct checks *c = map_get(&checks_by_order, (uintptr_t)order);
     if (!c) {
         c = calloc(1, sizeof *c);
@@ -74,7 +74,7 @@ static bool check_is_due(struct tally *tally, const struct launch *launch, struc
 }
 
 static bool save_is_due(struct tally *tally, const struct launch *launch, struct ordinal ordinal) {
-    const struct order *order = tally->order;
+    const struct launch_order *order = tally->order;
     if (memcmp(&launch->config.grid, &order->grid, sizeof order->grid) != 0) return false;
     if (launch->config.shared == order->shared) note_arguments(tally->first, launch);
     return ordinal.in_key >= order->ordinal && !tally->first->paused;
@@ -83,7 +83,7 @@ static bool save_is_due(struct tally *tally, const struct launch *launch, struct
 bool pause_is_due(struct tally *tally, const struct launch *launch, struct ordinal ordinal) {
     if (!tally->order) return false;
     pthread_mutex_lock(&lock);
-    bool is_due = purpose() == SAVING ? save_is_due(tally, launch, ordinal) : check_is_due(tally, launch, ordinal);
+    bool is_due = purpose() == SAVING_RUN ? save_is_due(tally, launch, ordinal) : check_is_due(tally, launch, ordinal);
     pthread_mutex_unlock(&lock);
     return is_due;
 }

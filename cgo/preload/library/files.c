@@ -141,7 +141,7 @@ void before_renaming(struct file_call *call, int to_at, const char *to_path) {
     struct stat file;
     if (!to_path || !users_path(from, call->at, call->path) || !users_path(to, to_at, to_path) || !lock_journal(call) || lstat(from, &file)) return;
     keep(call, to);
-    record(call, RENAMED, from, to);
+    record(call, RENAMED_FILE, from, to);
 }
 
 bool may_call(struct file_call *call) {
@@ -155,7 +155,7 @@ static void note_made(struct file_call *call, bool follows_links) {
     struct stat file;
     if (!users_path(path, call->at, call->path)) return;
     const char *made = follows_links && realpath(path, real) ? real : path;
-    record(call, MADE, made, "");
+    record(call, MADE_NAME, made, "");
     if (!follows_links || lstat(made, &file)) return;
     if (find_entry(entry, &file) != NO_ENTRY) unlink(entry);  // its number was that of a file that is gone
     if (symlink("made", entry)) fail(call);

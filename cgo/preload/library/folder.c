@@ -42,7 +42,7 @@ void *map_from_folder(const char *name, size_t *bytes) {
 
 void report_no_room(void) {
     size_t bytes = 0;
-    struct plan *plan = map_from_folder("plan", &bytes);
+    struct run_plan *plan = map_from_folder("plan", &bytes);
     if (!plan) return;
     plan->lacked_room = 1;
     munmap(plan, bytes);

@@ -24,7 +24,7 @@ static void drop_copy(struct graph *graph) {
 static struct tally *follow_orders(struct kernel_node *k, const struct stack *stack) {
     struct launch launch = {.config = {.grid = k->grid, .block = k->block, .shared = k->shared}, .handle = k->function ? k->function : k->kernel};
     struct tally *tally = launch.handle ? tally_in_graph(&launch, stack) : NULL;
-    if (!tally || !tally->order || purpose() != TIMING) return tally;
+    if (!tally || !tally->order || purpose() != TIMING_RUN) return tally;
     if (!apply_change(&launch.config, &tally->order->change)) count_failure(ERROR_INVALID_VALUE);
     k->grid = launch.config.grid, k->block = launch.config.block, k->shared = launch.config.shared;
     return tally;
@@ -43,7 +43,7 @@ struct source {
     } *nodes;  // NULL if they cannot be listed
 };
 
-static bool is_replaced(const struct tally *tally) { return tally && tally->order && purpose() == TIMING; }
+static bool is_replaced(const struct tally *tally) { return tally && tally->order && purpose() == TIMING_RUN; }
 
 static struct source prepare(void *graph) {
     struct source s = {.graph = graph};

@@ -172,11 +172,11 @@ static result launch_in_order(struct graph *graph, void *stream) {
 // Its kernels cannot be told apart, but they keep the GPU busy.
 static result launch_unknown(void *exec, void *stream) {
     count_untimed_graph(), count_unseen_copy();
-    if (purpose() == TIMING) before_launches(stream);
+    if (purpose() == TIMING_RUN) before_launches(stream);
     begin_work();
     result status = REAL(cuGraphLaunch, exec, stream);
     end_work();
-    if (purpose() == TIMING) after_launches(1, known_us(NULL));
+    if (purpose() == TIMING_RUN) after_launches(1, known_us(NULL));
     return status;
 }
 
@@ -186,7 +186,7 @@ static result count_and_launch(void *exec, void *stream) {
     if (graph->has_copies) count_unseen_copy();
     for (struct member *m = graph->members; m < graph->members + graph->count; m++)
         if (runs(m)) m->ordinal = count_launch(m->tally);
-    return purpose() == TIMING ? launch_as_ordered(graph, stream) : launch_in_order(graph, stream);
+    return purpose() == TIMING_RUN ? launch_as_ordered(graph, stream) : launch_in_order(graph, stream);
 }
 
 result cuGraphLaunch(void *exec, void *stream) {

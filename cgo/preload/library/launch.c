@@ -30,7 +30,7 @@ static result issue_as_ordered(const struct launch *launch, struct tally *tally)
 
 static result issue_for_purpose(const struct launch *launch, struct tally *tally, struct ordinal ordinal) {
     if (pausing_run()) return pause_or_issue(launch, tally, ordinal);
-    if (purpose() == TIMING) return issue_as_ordered(launch, tally);
+    if (purpose() == TIMING_RUN) return issue_as_ordered(launch, tally);
     return issue_timed(launch, tally, ordinal, sample_weight(tally, ordinal.in_row));
 }
 

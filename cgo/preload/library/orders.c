@@ -8,10 +8,10 @@
 
 #include "preload.h"
 
-static struct plan plan;
-static const struct order *orders;
-static const struct known_row *known;
-static const struct expected *expected;
+static struct run_plan plan;
+static const struct launch_order *orders;
+static const struct ranked_row *known;
+static const struct expected_read_back *expected;
 static size_t order_count, known_count, expected_count;
 
 static const void *read_list(const char *name, size_t each, size_t *count) {
@@ -22,7 +22,7 @@ static const void *read_list(const char *name, size_t each, size_t *count) {
 
 static void read_plan(void) {
     size_t count = 0;
-    const struct plan *found = read_list("plan", sizeof plan, &count);
+    const struct run_plan *found = read_list("plan", sizeof plan, &count);
     if (count) plan = *found;
     orders = read_list("orders", sizeof *orders, &order_count);
     known = read_list("known", sizeof *known, &known_count);
@@ -35,13 +35,13 @@ enum purpose purpose(void) {
     return (enum purpose)plan.purpose;
 }
 
-bool pausing_run(void) { return purpose() == SAVING || purpose() == CHECKING; }
+bool pausing_run(void) { return purpose() == SAVING_RUN || purpose() == CHECKING_RUN; }
 
 // An edit changes its kernel's launches with the old block, and whatever else comes from the same lines.
-const struct order *order_for(const struct row *row, uint64_t stack_key) {
-    const struct order *first = NULL;
-    uint64_t key = purpose() == SAVING ? row->key : row->kernel;
-    for (const struct order *o = orders; o < orders + order_count; o++) {
+const struct launch_order *order_for(const struct launch_row *row, uint64_t stack_key) {
+    const struct launch_order *first = NULL;
+    uint64_t key = purpose() == SAVING_RUN ? row->key : row->kernel;
+    for (const struct launch_order *o = orders; o < orders + order_count; o++) {
         if (o->key != key) continue;
         if (!first) first = o;
         if (memcmp(&o->block, &row->block, sizeof o->block) == 0 || (o->stack && o->stack == stack_key)) return first;
@@ -55,9 +55,9 @@ static int by_key(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-const struct known_row *known_row(uint64_t key) { return purpose() != RANKING && known ? bsearch(&key, known, known_count, sizeof *known, by_key) : NULL; }
+const struct ranked_row *known_row(uint64_t key) { return purpose() != RANKING_RUN && known ? bsearch(&key, known, known_count, sizeof *known, by_key) : NULL; }
 
-static bool replaces(void) { return purpose() == TIMING && order_count > 0; }
+static bool replaces(void) { return purpose() == TIMING_RUN && order_count > 0; }
 
 // sweep kills all of the run's processes, so that no script goes on either. The wait is for that.
 static void stop_wrong_run(void) {
@@ -72,7 +72,7 @@ void judge_failures(uint64_t failures) {
 }
 
 void judge_read_back(uint64_t key, uint64_t content_hash) {
-    const struct expected *e = replaces() && expected ? bsearch(&key, expected, expected_count, sizeof *expected, by_key) : NULL;
+    const struct expected_read_back *e = replaces() && expected ? bsearch(&key, expected, expected_count, sizeof *expected, by_key) : NULL;
     if (!e) return;
     while (e > expected && e[-1].key == key) e--;
     for (; e < expected + expected_count && e->key == key; e++)
@@ -89,7 +89,7 @@ static bool regrid(unsigned *grid, uint64_t threads_each, uint64_t new_threads_e
 }
 
 // It is Rule.Apply of internal/kernel/workload, for launches that sweep has not seen.
-bool apply_change(struct launch_config *config, const struct change *change) {
+bool apply_change(struct launch_config *config, const struct block_change *change) {
     const struct dim3 from = config->block, to = change->block;
     uint64_t threads = (uint64_t)from.x * from.y * from.z, new_threads = (uint64_t)to.x * to.y * to.z, shared = config->shared;
     if (!threads) return false;

@@ -87,13 +87,13 @@ enum purpose purpose(void);
 // Reports whether launches may pause in this run.
 bool pausing_run(void);
 // Returns the first order for such launches, or NULL.
-const struct order *order_for(const struct row *row, uint64_t stack_key);
-const struct known_row *known_row(uint64_t key);
+const struct launch_order *order_for(const struct launch_row *row, uint64_t stack_key);
+const struct ranked_row *known_row(uint64_t key);
 // These stop a run that replaces launches, before the program can act on a wrong result.
 void judge_failures(uint64_t failures);
 void judge_read_back(uint64_t key, uint64_t content_hash);
 // Is false if the new grid does not fit 32 bits.
-bool apply_change(struct launch_config *config, const struct change *change);
+bool apply_change(struct launch_config *config, const struct block_change *change);
 
 // code.c
 
@@ -132,9 +132,9 @@ const struct stack *call_stack(void);
 
 // A row, with what only this process needs of it.
 struct tally {
-    struct row *row;
-    const struct order *order;      // NULL for none
-    const struct known_row *known;  // NULL if the ranking run had no such launch
+    struct launch_row *row;
+    const struct launch_order *order;  // NULL for none
+    const struct ranked_row *known;  // NULL if the ranking run had no such launch
     uint64_t next_sample, last_sample;
 
     struct tally *first;  // with the same key, whatever its stack. Only that one has the rest
@@ -165,7 +165,7 @@ void uncount_unseen_copy(void);
 result count_failure(result status);
 // Returns how many launches this one is to stand for, or 0 if it is not to be timed.
 uint64_t sample_weight(struct tally *tally, uint64_t ordinal);
-void add_sample(struct tally *tally, uint64_t ordinal, struct sample sample, uint64_t weight, bool late);
+void add_sample(struct tally *tally, uint64_t ordinal, struct time_sample sample, uint64_t weight, bool late);
 
 // issue.c
 

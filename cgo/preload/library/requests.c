@@ -51,7 +51,7 @@ static result wait_in_thread(void *(*wait)(void *context), uint64_t seconds) {
 result wait_until_idle(uint64_t seconds) { return wait_in_thread(synchronize, seconds); }
 
 // Only a launch that is saved from a stream needs no memory put back.
-static bool puts_back(const struct pause *p) { return purpose() == CHECKING || p->launch.in_graph; }
+static bool puts_back(const struct pause *p) { return purpose() == CHECKING_RUN || p->launch.in_graph; }
 
 static struct launch alone(const struct launch *own, struct launch_attribute kept[KEPT_ATTRIBUTES]) {
     struct launch l = *own;
@@ -70,7 +70,7 @@ static void *function_of(const struct launch *launch) {
 static struct answer describe(const struct pause *p, char *window) {
     const struct launch_config *c = &p->launch.config;
     const struct image *image = kernel_of(p->launch.handle).image;
-    struct description d = {
+    struct launch_description d = {
         .key = p->tally->order->key, .grid = c->grid, .block = c->block, .shared = c->shared, .cooperative = p->launch.call == COOPERATIVE,
         .in_graph = p->launch.in_graph, .made_textures = made_textures, .knows_parameters = real_driver()->cuFuncGetParamInfo != NULL,
     };
@@ -152,7 +152,7 @@ static void allow_shared(void *function, unsigned bytes) {
 }
 
 // A function takes the place of the kernel. The answer's kind is 1 if the driver has refused the launch, which does no harm.
-static struct answer try_launch(const struct launch *own, void *function, const struct change *change, uint64_t seconds) {
+static struct answer try_launch(const struct launch *own, void *function, const struct block_change *change, uint64_t seconds) {
     struct launch_attribute attributes[KEPT_ATTRIBUTES];
     struct launch l = alone(own, attributes);
     if (function) l.handle = function;
@@ -174,7 +174,7 @@ static result launch_helper(void *function, uint64_t *words, size_t count) {
 
 // A graph has made its own launch by now, so this one is a trial.
 static result launch_own(struct pause *p, uint64_t seconds) {
-    if (p->launch.in_graph) return (result)try_launch(&p->launch, NULL, &(struct change){p->launch.config.block, GRID_FIXED, 0, 0}, seconds).status;
+    if (p->launch.in_graph) return (result)try_launch(&p->launch, NULL, &(struct block_change){p->launch.config.block, GRID_FIXED, 0, 0}, seconds).status;
     p->issued = true, p->status = issue(&p->launch);
     return p->status ? p->status : wait_until_idle(seconds);
 }
@@ -218,7 +218,7 @@ struct answer serve(struct pause *p, struct request r, char *window) {
         status = REAL(cuModuleGetFunction, &handle, (void *)r.at, window);
         return (struct answer){.status = status, .at = (uintptr_t)handle};
     case TRY_LAUNCH:
-        return try_launch(&p->launch, (void *)r.at, (const struct change *)window, r.bytes);
+        return try_launch(&p->launch, (void *)r.at, (const struct block_change *)window, r.bytes);
     case LAUNCH_HELPER:
         return (struct answer){.status = launch_helper((void *)r.at, (uint64_t *)window, r.bytes / sizeof(uint64_t))};
     default:

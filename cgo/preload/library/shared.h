@@ -5,7 +5,7 @@
 
 enum { MOST_ROWS = 1 << 14, MOST_STACKS = 1 << 13, NAME_BYTES = 8 << 20, KEPT_SAMPLES = 16, WINDOW_BYTES = 16 << 20, MOST_FRAMES = 32 };
 
-struct sample {
+struct time_sample {
     uint64_t ordinal;  // among the launches with its row's key in this process, from 0
     struct dim3 grid;
     uint32_t shared;
@@ -24,7 +24,7 @@ struct stack {
 
 // A row is one kernel's launches from one call stack, with one block, and with a grid and shared memory of about one size.
 // Keys are the same in every process and run.
-struct row {
+struct launch_row {
     uint64_t key, kernel;  // the first leaves out only the stack
     uint64_t launches, replaced;
     uint64_t unchecked_kinds;    // launches that a checking run should have paused at, and did not
@@ -34,7 +34,7 @@ struct row {
     struct dim3 grid, block;     // of the first launch
     struct dim3 longest_grid;    // along each side
     uint32_t in_graph;
-    struct sample samples[KEPT_SAMPLES];  // the first from each power of two of launches on
+    struct time_sample samples[KEPT_SAMPLES];  // the first from each power of two of launches on
 };
 
 struct table_head {
@@ -48,7 +48,7 @@ struct table_head {
 // Each process maps a file "table-*" of its own, so that what it has gathered outlasts a crash. Only the parts in use take room.
 struct table {
     struct table_head head;
-    struct row rows[MOST_ROWS];
+    struct launch_row rows[MOST_ROWS];
     struct stack stacks[MOST_STACKS];
     char names[NAME_BYTES];  // each ends in a zero
 };
@@ -77,7 +77,7 @@ struct argument_ranges {
 enum { LOG_BYTES = 1 << 20 };
 
 // In the log "busy-*": launches in one stream, and the time that the GPU spent on them.
-struct stretch {
+struct busy_interval {
     uint64_t gpu, launches;
     double start_us, us;  // the first is on the host's monotonic clock
 };
@@ -88,36 +88,36 @@ struct read_back {
     uint64_t bytes, sample_bytes;
 };
 
-enum purpose { RANKING, SAVING, CHECKING, TIMING };
+enum purpose { RANKING_RUN, SAVING_RUN, CHECKING_RUN, TIMING_RUN };
 
 // The file "plan" says what a run is for.
-struct plan {
+struct run_plan {
     uint64_t purpose;
     uint64_t usual_failures;  // with more, a run that replaces launches is wrong
     uint64_t lacked_room;     // set by a process that cannot record what it does, which here needs no more room
 };
 
 // The file "known" has one for each row's key in the ranking run, by key.
-struct known_row {
+struct ranked_row {
     uint64_t key, launches;
     double mean_us;
 };
 
 // The file "expected" has each hash that a read-back may have, by key. A run that replaces launches is wrong with another.
-struct expected {
+struct expected_read_back {
     uint64_t key, hash;
 };
 
 enum grid_rule { THREADS_FIXED, TOTAL_FIXED, GRID_FIXED };
 
 // Another block, and how the rest of a launch follows it.
-struct change {
+struct block_change {
     struct dim3 block;
     uint32_t grid_rule, shared_grows, least_shared;
 };
 
 // The file "orders" says which launches to save, check or replace.
-struct order {
+struct launch_order {
     uint64_t key;      // a row's, to save; otherwise a kernel's
     uint64_t stack;    // launches from it are checked or replaced whatever their block; 0 for none
     uint64_t ordinal;  // of the launch to save
@@ -125,7 +125,7 @@ struct order {
     uint64_t launches;
     struct dim3 grid, block;
     uint32_t shared, unused;
-    struct change change;
+    struct block_change change;
 };
 
 // A process that finds its run wrong makes the file "wrong", and waits to be killed.
@@ -159,7 +159,7 @@ struct jit_options {
     uint32_t values[MOST_JIT_OPTIONS];
 };
 
-struct description {
+struct launch_description {
     uint64_t key, code_bytes, stack_bytes, heap_bytes;
     uint64_t code_address, loader_address;  // in the process, to tell whose kernel it is
     uint64_t context;                       // no other in the process has the same number
@@ -172,8 +172,8 @@ struct description {
 // In a run that has a folder "files", the file "files/journal" gets one of these letters for each change of a name,
 // then the path, then a second text. Both end in a zero.
 enum file_change {
-    MADE = 'M',
-    RENAMED = 'R',         // to this path
+    MADE_NAME = 'M',
+    RENAMED_FILE = 'R',    // to this path
     REMOVED_FILE = 'F',    // and kept at this path
     REMOVED_FOLDER = 'D',  // with this mode, in octal
     REMOVED_LINK = 'L',    // to this target

@@ -54,12 +54,12 @@ static uint64_t key_of(const struct kernel *kernel, const struct launch_config *
 }
 
 static struct tally *add_row(uint64_t key, const struct kernel *kernel, const struct launch_config *config, const struct stack *stack) {
-    if (table->head.row_count == MOST_ROWS || !reserve_in_table(&table->rows[table->head.row_count], sizeof(struct row))) return NULL;
+    if (table->head.row_count == MOST_ROWS || !reserve_in_table(&table->rows[table->head.row_count], sizeof(struct launch_row))) return NULL;
     struct tally *tally = &tallies[table->head.row_count], *first = map_get(&first_by_key, key);
     uint32_t name_at = first ? first->row->name_at : add_name(kernel->name);
     if (name_at == UINT32_MAX) return NULL;
-    struct row *row = &table->rows[table->head.row_count];
-    *row = (struct row){.key = key, .kernel = kernel_key(kernel), .name_at = name_at, .stack = stack ? (uint32_t)(stack - table->stacks) + 1 : 0,
+    struct launch_row *row = &table->rows[table->head.row_count];
+    *row = (struct launch_row){.key = key, .kernel = kernel_key(kernel), .name_at = name_at, .stack = stack ? (uint32_t)(stack - table->stacks) + 1 : 0,
                         .grid = config->grid, .block = config->block};
     *tally = (struct tally){.row = row, .order = order_for(row, stack ? stack->key : 0), .known = known_row(key), .first = first ? first : tally};
     if (!first) map_put(&first_by_key, key, tally);
@@ -101,7 +101,7 @@ void count_untimed_graph(void) {
 }
 
 void count_unseen_copy(void) {
-    if (purpose() != RANKING && own_table()) INCREMENT(table->head.unseen_copies);
+    if (purpose() != RANKING_RUN && own_table()) INCREMENT(table->head.unseen_copies);
 }
 
 void uncount_unseen_copy(void) {
@@ -121,7 +121,7 @@ uint64_t sample_weight(struct tally *tally, uint64_t ordinal) {
     uint64_t weight = 0;
     pthread_mutex_lock(&lock);
     if (ordinal >= tally->next_sample) {
-        const struct row *row = tally->row;
+        const struct launch_row *row = tally->row;
         uint64_t gap = ordinal / EARLY_SHARE, allowed = row->weighted_us > 0 ? (uint64_t)(US_PER_SAMPLE * row->weight / row->weighted_us) : gap;
         if (gap > allowed) gap = allowed;
         if (gap > LONGEST_GAP) gap = LONGEST_GAP;
@@ -133,8 +133,8 @@ uint64_t sample_weight(struct tally *tally, uint64_t ordinal) {
     return weight;
 }
 
-void add_sample(struct tally *tally, uint64_t ordinal, struct sample sample, uint64_t weight, bool late) {
-    struct row *row = tally->row;
+void add_sample(struct tally *tally, uint64_t ordinal, struct time_sample sample, uint64_t weight, bool late) {
+    struct launch_row *row = tally->row;
     uint64_t kept = octave(ordinal);
     pthread_mutex_lock(&lock);
     if (late) {

@@ -6,7 +6,7 @@ enum { PENDING = 1 << 15 };
 
 struct pending {
     void *start, *end;
-    struct sample sample;
+    struct time_sample sample;
 
     struct tally *tally;  // NULL for a stretch
     uint64_t ordinal, weight;

@@ -66,7 +66,7 @@ static void add_stretch(struct timer *timer, struct pending *p) {
     bool is_placed = timer->anchor && !REAL(cuEventElapsedTime, &ms, timer->anchor, p->start);
     double start_us = is_placed ? timer->anchor_us + (1000.0 * ms) : p->began_us;
     if (!is_placed || ms > ANCHOR_MS) swap(&timer->anchor, &p->start), timer->anchor_us = start_us;
-    append(&stretches, &(struct stretch){timer->gpu, p->launches, start_us, p->sample.us}, sizeof(struct stretch));
+    append(&stretches, &(struct busy_interval){timer->gpu, p->launches, start_us, p->sample.us}, sizeof(struct busy_interval));
 }
 
 bool read_samples(struct timer *timer) {
@@ -189,7 +189,7 @@ bool release_gate(const struct timer *timer, void *start) {
 
 void describe_sample(struct pending *p, struct tally *tally, struct ordinal ordinal, const struct launch_config *config, uint64_t weight) {
     p->tally = tally, p->ordinal = ordinal.in_row, p->weight = weight;
-    p->sample = (struct sample){.ordinal = ordinal.in_key, .grid = config->grid, .shared = config->shared};
+    p->sample = (struct time_sample){.ordinal = ordinal.in_key, .grid = config->grid, .shared = config->shared};
 }
 
 static result issue_between_events(const struct launch *launch, struct timer *timer, struct pending *p) {

@@ -14,7 +14,7 @@ import (
 
 // function is one with code of its own.
 type function struct {
-	unit *unit
+	unit *compileUnit
 	scope
 }
 
@@ -28,11 +28,11 @@ func (m *module) functionAt(address uint64) (function, bool) {
 }
 
 func (f function) calls() []call {
-	return lists.Filter(f.unit.calls, func(c call) bool { return f.holds(c.returns - 1) })
+	return lists.Filter(f.unit.calls, func(c call) bool { return f.hasAddress(c.returnAddress - 1) })
 }
 
 // calleesOf returns a call's function and the compiler's clones of it. One of another file is found by its symbol.
-func (m *module) calleesOf(u *unit, c call) (found []function) {
+func (m *module) calleesOf(u *compileUnit, c call) (found []function) {
 	for _, s := range u.scopes {
 		if s.entry.Tag == dwarf.TagSubprogram && c.callee != 0 &&
 			slices.Contains([]any{s.entry.Offset, s.entry.Val(dwarf.AttrAbstractOrigin), s.entry.Val(dwarf.AttrSpecification)}, any(c.callee)) {
@@ -62,7 +62,7 @@ func (m *module) tailCallsBetween(outer, inner uint64) [][]Frame {
 	}
 	calls := caller.calls()
 	var callees []function
-	if i := slices.IndexFunc(calls, func(c call) bool { return c.returns == outer }); i >= 0 {
+	if i := slices.IndexFunc(calls, func(c call) bool { return c.returnAddress == outer }); i >= 0 {
 		callees = m.calleesOf(caller.unit, calls[i])
 	}
 	if callees == nil && target.isStub() && !caller.hasChevronLaunch() {
@@ -82,14 +82,14 @@ func (m *module) tailCallPaths(functions []function, target function, jumpsLeft 
 	var throughPointers [][]Frame
 	for _, f := range functions {
 		for _, c := range f.calls() {
-			if !c.isJump || jumpsLeft == 0 {
+			if !c.isTailCall || jumpsLeft == 0 {
 				continue
 			}
 			if c.callee == 0 {
-				throughPointers = append(throughPointers, m.framesAt(c.returns))
+				throughPointers = append(throughPointers, m.framesAt(c.returnAddress))
 			}
 			for _, way := range m.tailCallPaths(m.calleesOf(f.unit, c), target, jumpsLeft-1) {
-				ways = append(ways, slices.Concat(way, m.framesAt(c.returns)))
+				ways = append(ways, slices.Concat(way, m.framesAt(c.returnAddress)))
 			}
 		}
 	}

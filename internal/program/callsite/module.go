@@ -17,11 +17,11 @@ type module struct {
 	symbols []elf.Symbol // of its functions, by address
 	data    *dwarf.Data  // nil with no debug information
 	tables  addressTables
-	units   map[dwarf.Offset]*unit
+	units   map[dwarf.Offset]*compileUnit
 }
 
 func openModule(path string) *module {
-	m := &module{path: path, units: map[dwarf.Offset]*unit{}}
+	m := &module{path: path, units: map[dwarf.Offset]*compileUnit{}}
 	file, err := elf.Open(path)
 	if err != nil {
 		return m
@@ -43,8 +43,8 @@ func (m *module) symbolAt(address uint64) string {
 	return m.symbols[i-1].Name
 }
 
-// unit is what one compiled file tells of its code.
-type unit struct {
+// compileUnit is what one compiled file tells of its code.
+type compileUnit struct {
 	data   *dwarf.Data // that holds its entries
 	folder string
 	files  []*dwarf.LineFile
@@ -65,14 +65,14 @@ type scope struct {
 	ranges [][2]uint64
 }
 
-func (s scope) holds(address uint64) bool {
+func (s scope) hasAddress(address uint64) bool {
 	return slices.ContainsFunc(s.ranges, func(r [2]uint64) bool { return address >= r[0] && address < r[1] })
 }
 
 type call struct {
-	returns uint64
-	callee  dwarf.Offset // 0 for a call through a pointer
-	isJump  bool
+	returnAddress uint64
+	callee        dwarf.Offset // 0 for a call through a pointer
+	isTailCall    bool
 }
 
 // These are gcc's, from before DWARF 5.
@@ -81,7 +81,7 @@ const (
 	attrGNUTailCall dwarf.Attr = 0x2115
 )
 
-func (m *module) unitAt(address uint64) *unit {
+func (m *module) unitAt(address uint64) *compileUnit {
 	if m.data == nil {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (m *module) unitAt(address uint64) *unit {
 		return nil
 	}
 	if m.units[head.Offset] == nil {
-		u := &unit{data: m.data}
+		u := &compileUnit{data: m.data}
 		u.folder, _ = head.Val(dwarf.AttrCompDir).(string)
 		u.readLines(m.data, head)
 		if split := m.tables.findDWO(head, u.folder, m.path); split != nil {
@@ -105,7 +105,7 @@ func (m *module) unitAt(address uint64) *unit {
 }
 
 // readLines does not use LineReader.SeekPC, which takes the sequences to be in the order of their addresses. gcc puts main's last.
-func (u *unit) readLines(data *dwarf.Data, head *dwarf.Entry) {
+func (u *compileUnit) readLines(data *dwarf.Data, head *dwarf.Entry) {
 	lines, err := data.LineReader(head)
 	if lines == nil || err != nil {
 		return
@@ -118,7 +118,7 @@ func (u *unit) readLines(data *dwarf.Data, head *dwarf.Entry) {
 	u.files = lines.Files()
 }
 
-func (u *unit) readScopes(reader *dwarf.Reader) {
+func (u *compileUnit) readScopes(reader *dwarf.Reader) {
 	for entry, err := reader.Next(); err == nil && entry != nil; entry, err = reader.Next() {
 		switch entry.Tag {
 		case dwarf.TagCompileUnit, dwarf.TagSkeletonUnit: // the next
@@ -128,11 +128,11 @@ func (u *unit) readScopes(reader *dwarf.Reader) {
 				u.scopes = append(u.scopes, scope{entry, ranges})
 			}
 		case dwarf.TagCallSite, tagGNUCallSite:
-			c := call{isJump: cmp.Or(entry.Val(dwarf.AttrCallTailCall), entry.Val(attrGNUTailCall)) == true}
-			c.returns, _ = cmp.Or(entry.Val(dwarf.AttrCallReturnPC), entry.Val(dwarf.AttrLowpc)).(uint64)
+			c := call{isTailCall: cmp.Or(entry.Val(dwarf.AttrCallTailCall), entry.Val(attrGNUTailCall)) == true}
+			c.returnAddress, _ = cmp.Or(entry.Val(dwarf.AttrCallReturnPC), entry.Val(dwarf.AttrLowpc)).(uint64)
 			c.callee, _ = cmp.Or(entry.Val(dwarf.AttrCallOrigin), entry.Val(dwarf.AttrAbstractOrigin)).(dwarf.Offset)
-			if start, isGiven := entry.Val(dwarf.AttrCallPC).(uint64); isGiven && c.returns == 0 { // as clang has it for a jump
-				c.returns = start + 1
+			if start, isGiven := entry.Val(dwarf.AttrCallPC).(uint64); isGiven && c.returnAddress == 0 { // as clang has it for a jump
+				c.returnAddress = start + 1
 			}
 			u.calls = append(u.calls, c)
 		}
@@ -140,8 +140,8 @@ func (u *unit) readScopes(reader *dwarf.Reader) {
 }
 
 // scopesAt returns the function at an address, and then the calls that are inlined there.
-func (u *unit) scopesAt(address uint64) []scope {
-	return lists.Filter(u.scopes, func(s scope) bool { return s.holds(address) })
+func (u *compileUnit) scopesAt(address uint64) []scope {
+	return lists.Filter(u.scopes, func(s scope) bool { return s.hasAddress(address) })
 }
 
 // framesAt returns the call that returns to an address, and those that it is inlined into, innermost first.
@@ -168,7 +168,7 @@ func (m *module) framesAt(returns uint64) (frames []Frame) {
 }
 
 // attribute looks in a function's entry, and in the declarations behind it.
-func (u *unit) attribute(function dwarf.Offset, wanted dwarf.Attr) string {
+func (u *compileUnit) attribute(function dwarf.Offset, wanted dwarf.Attr) string {
 	for reader, hops := u.data.Reader(), 0; function != 0 && hops < 4; hops++ {
 		reader.Seek(function)
 		entry, _ := reader.Next()

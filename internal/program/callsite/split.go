@@ -39,7 +39,7 @@ func section(file *elf.File, name string) (data []byte) {
 	return data
 }
 
-func after(data []byte, offset int64) []byte { return data[min(max(offset, 0), int64(len(data))):] }
+func bytesFrom(data []byte, offset int64) []byte { return data[min(max(offset, 0), int64(len(data))):] }
 
 // findDWO returns the rest of a unit, from where the compiler wrote it or from beside the module. It is nil if there is none of this build.
 func (t addressTables) findDWO(skeleton *dwarf.Entry, folder, modulePath string) *dwarf.Data {
@@ -68,16 +68,16 @@ func (t addressTables) readDWO(skeleton *dwarf.Entry, path string) *dwarf.Data {
 	info, offsets := section(file, ".debug_info.dwo"), section(file, ".debug_str_offsets.dwo")
 	const offsetsHeaderBytes, rangeListsHeaderBytes = 8, 12
 	if skeleton.Tag == dwarf.TagSkeletonUnit {
-		offsets = after(offsets, offsetsHeaderBytes)
+		offsets = bytesFrom(offsets, offsetsHeaderBytes)
 	}
 	abbreviations := withStandardForms(section(file, ".debug_abbrev.dwo"))
-	data, err := dwarf.New(abbreviations, nil, nil, info, nil, nil, after(t.ranges, rangesAt), section(file, ".debug_str.dwo"))
+	data, err := dwarf.New(abbreviations, nil, nil, info, nil, nil, bytesFrom(t.ranges, rangesAt), section(file, ".debug_str.dwo"))
 	if err != nil {
 		return nil
 	}
 	for name, content := range map[string][]byte{
-		".debug_addr": after(t.addresses, addressesAt), ".debug_str_offsets": offsets,
-		".debug_rnglists": after(section(file, ".debug_rnglists.dwo"), rangeListsHeaderBytes),
+		".debug_addr": bytesFrom(t.addresses, addressesAt), ".debug_str_offsets": offsets,
+		".debug_rnglists": bytesFrom(section(file, ".debug_rnglists.dwo"), rangeListsHeaderBytes),
 	} {
 		_ = data.AddSection(name, content) // it takes any bytes
 	}
@@ -91,7 +91,7 @@ func (t addressTables) readDWO(skeleton *dwarf.Entry, path string) *dwarf.Data {
 // unitID is the same for a skeleton and the .dwo file that was written with it. DWARF 5 has it just before the unit's first entry.
 func unitID(info []byte, head *dwarf.Entry) any {
 	const idBytes = 8
-	id := after(info, int64(head.Offset)-idBytes)
+	id := bytesFrom(info, int64(head.Offset)-idBytes)
 	return cmp.Or(head.Val(attrGNUDwoID), any(string(id[:min(idBytes, len(id))])))
 }
 

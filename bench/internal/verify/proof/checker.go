@@ -16,12 +16,12 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// checker tries the candidates at the launches where one run of the program pauses.
-type checker struct {
-	subjects []*editUnderCheck
-	patience time.Duration
-	helpers  map[program.Context]*helperModule
-	outcome  program.Outcome
+// launchChecker tries the candidates at the launches where one run of the program pauses.
+type launchChecker struct {
+	underCheck []*editUnderCheck
+	timeout    time.Duration
+	helpers    map[program.Context]map[string]program.Function
+	outcome    program.Outcome
 }
 
 // editUnderCheck is one edit in such a run.
@@ -36,19 +36,19 @@ type editUnderCheck struct {
 	launches            int64
 	blocks              map[dim.Dim]bool
 	grids, argumentSets map[uint64]bool
-	rounds              map[*results.Candidate]bool // it has not left the same bits each time
+	roundsDifferently   map[*results.Candidate]bool // it has not left the same bits each time
 }
 
-func newChecker(edits []*program.Edit, patience time.Duration) (*checker, error) {
-	c := &checker{patience: patience, helpers: map[program.Context]*helperModule{}}
+func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, error) {
+	c := &launchChecker{timeout: patience, helpers: map[program.Context]map[string]program.Function{}}
 	for _, e := range edits {
-		if len(untried(e)) == 0 {
+		if len(untriedCandidates(e)) == 0 {
 			continue
 		}
 		const smallTable = 64 << 10
 		s := &editUnderCheck{
 			Edit: e, searchedBytes: smallTable, modules: map[program.Context]*kernelModule{},
-			blocks: map[dim.Dim]bool{}, grids: map[uint64]bool{}, argumentSets: map[uint64]bool{}, rounds: map[*results.Candidate]bool{},
+			blocks: map[dim.Dim]bool{}, grids: map[uint64]bool{}, argumentSets: map[uint64]bool{}, roundsDifferently: map[*results.Candidate]bool{},
 		}
 		for _, r := range e.Capture.Regions {
 			if r.Symbol != "" {
@@ -63,29 +63,22 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*checker, error)
 				return nil, err
 			}
 		}
-		c.subjects = append(c.subjects, s)
+		c.underCheck = append(c.underCheck, s)
 	}
 	return c, nil
 }
 
-func (c *checker) edits() (edits []*program.Edit) {
-	for _, s := range c.subjects {
-		edits = append(edits, s.Edit)
-	}
-	return edits
-}
-
-func (c *checker) untriedCandidateCount() (n int) {
-	for _, s := range c.subjects {
-		n += len(untried(s.Edit))
+func (c *launchChecker) untriedCandidateCount() (n int) {
+	for _, s := range c.underCheck {
+		n += len(untriedCandidates(s.Edit))
 	}
 	return n
 }
 
 // checkPaused reports whether the program may go on.
-func (c *checker) checkPaused(e *program.Edit, paused *program.Paused) bool {
-	s := c.subjects[slices.IndexFunc(c.subjects, func(s *editUnderCheck) bool { return s.Edit == e })]
-	if len(untried(e)) == 0 || paused.Geometry.Grid.Count() == 0 { // the driver refuses an empty grid with any block
+func (c *launchChecker) checkPaused(e *program.Edit, paused *program.Paused) bool {
+	s := c.underCheck[slices.IndexFunc(c.underCheck, func(s *editUnderCheck) bool { return s.Edit == e })]
+	if len(untriedCandidates(e)) == 0 || paused.Geometry.Grid.Count() == 0 { // the driver refuses an empty grid with any block
 		return true
 	}
 	m, err := c.holdPausedLaunch(s, paused)
@@ -93,14 +86,14 @@ func (c *checker) checkPaused(e *program.Edit, paused *program.Paused) bool {
 		markCannotBeChecked(e, "at one launch "+err.Error())
 		return true
 	}
-	isSpoilt, err := s.tryAll(m)
+	isSpoilt, err := s.tryCandidates(m)
 	if err != nil {
 		markCannotBeChecked(e, "at one launch "+err.Error())
 	}
 	if isSpoilt {
 		return false
 	}
-	if err := m.held.PutBack(); err != nil {
+	if err := m.snapshot.PutBack(); err != nil {
 		markCannotBeChecked(e, "its memory could not be put back: "+err.Error())
 		return false
 	}
@@ -109,8 +102,8 @@ func (c *checker) checkPaused(e *program.Edit, paused *program.Paused) bool {
 
 var seed = maphash.MakeSeed()
 
-// tryAll reports whether a trial may have changed memory that cannot be put back. An error is for the candidates that have no verdict yet.
-func (s *editUnderCheck) tryAll(m *pausedLaunch) (isSpoilt bool, _ error) {
+// tryCandidates reports whether a trial may have changed memory that cannot be put back. An error is for the candidates that have no verdict yet.
+func (s *editUnderCheck) tryCandidates(m *pausedLaunch) (isSpoilt bool, _ error) {
 	if err := m.launchForReference(); err != nil {
 		return true, fmt.Errorf("the program's own block fails when it runs alone (%w)", err)
 	}
@@ -119,11 +112,11 @@ func (s *editUnderCheck) tryAll(m *pausedLaunch) (isSpoilt bool, _ error) {
 	s.grids[maphash.Comparable(seed, m.paused.Geometry)], s.argumentSets[maphash.Bytes(seed, slices.Concat(m.arguments...))] = true, true
 	unbounded := s.ptx == ""
 	where := fmt.Sprintf("at launch %s of those checked, whose grid is %s, ", count.Format(s.launches), m.paused.Geometry.Grid)
-	for _, c := range untried(s.Edit) {
-		f, err := m.try(c.Launch.Block)
+	for _, c := range untriedCandidates(s.Edit) {
+		f, err := m.tryBlock(c.Launch.Block)
 		refused, isRefused := errors.AsType[program.RefusedError](err)
 		switch {
-		case errors.Is(err, errVaries), errors.Is(err, errNoCopy):
+		case errors.Is(err, errResultVaries), errors.Is(err, errNoBoundsCopy):
 			return unbounded, err
 		case errors.Is(err, errNoScales):
 			return true, err
@@ -138,7 +131,7 @@ func (s *editUnderCheck) tryAll(m *pausedLaunch) (isSpoilt bool, _ error) {
 		case f.verdict != "":
 			c.Verdict, c.Detail, isSpoilt = f.verdict, where+"it "+f.difference, unbounded
 		}
-		s.rounds[c] = s.rounds[c] || !f.isExact
+		s.roundsDifferently[c] = s.roundsDifferently[c] || !f.isExact
 	}
 	return isSpoilt, nil
 }
@@ -147,29 +140,29 @@ func howItFails(err error) string {
 	switch {
 	case errors.Is(err, program.NotReady):
 		return "it does not end"
-	case errors.Is(err, program.ErrGone):
+	case errors.Is(err, program.ErrProgramEnded):
 		return "the program is killed"
 	}
 	return fmt.Sprintf("it faults (%v)", err)
 }
 
 // skippedSomeLaunches reports whether some launches were left out that a candidate would still change.
-func (c *checker) skippedSomeLaunches() bool {
-	return slices.ContainsFunc(c.subjects, func(s *editUnderCheck) bool {
-		return len(untried(s.Edit)) > 0 && s.launches < s.TallyIn(c.outcome.Launches).Launches
+func (c *launchChecker) skippedSomeLaunches() bool {
+	return slices.ContainsFunc(c.underCheck, func(s *editUnderCheck) bool {
+		return len(untriedCandidates(s.Edit)) > 0 && s.launches < s.TallyIn(c.outcome.Launches).Launches
 	})
 }
 
 // areExact reports whether all the candidates that are left have given the same bits. One that has not loosens every run that it is in.
-func (c *checker) areExact() bool {
-	return !slices.ContainsFunc(c.subjects, func(s *editUnderCheck) bool {
-		return slices.ContainsFunc(untried(s.Edit), func(c *results.Candidate) bool { return s.rounds[c] })
+func (c *launchChecker) areExact() bool {
+	return !slices.ContainsFunc(c.underCheck, func(s *editUnderCheck) bool {
+		return slices.ContainsFunc(untriedCandidates(s.Edit), func(c *results.Candidate) bool { return s.roundsDifferently[c] })
 	})
 }
 
-// conclude follows a whole run. isCovered means that whole runs will show what these checks have missed.
-func (c *checker) conclude(isCovered bool) {
-	for _, s := range c.subjects {
+// recordChecks follows a whole run. isCovered means that whole runs will show what these checks have missed.
+func (c *launchChecker) recordChecks(isCovered bool) {
+	for _, s := range c.underCheck {
 		all := s.TallyIn(c.outcome.Launches)
 		switch {
 		case s.launches == 0:
@@ -180,10 +173,10 @@ func (c *checker) conclude(isCovered bool) {
 			markCannotBeChecked(s.Edit, "some kinds of its launches could not be checked, and whole runs cannot be compared bit for bit; "+
 				"make the program repeat itself, as with a fixed seed, or profile a shorter run")
 		}
-		for _, candidate := range untried(s.Edit) {
+		for _, candidate := range untriedCandidates(s.Edit) {
 			candidate.Checks = &results.Checks{
 				Launches: s.launches, AllLaunches: all.Launches, Blocks: len(s.blocks), GridsTried: len(s.grids), ArgumentSets: len(s.argumentSets),
-				Exact: !s.rounds[candidate], Bounds: s.ptx != "",
+				Exact: !s.roundsDifferently[candidate], Bounds: s.ptx != "",
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -22,18 +23,11 @@ func mean(values []float64) float64 { return stat.Mean(values, nil) }
 
 // fewestLaunches is how far runs can be compared. Those that are stopped, or that draw their work at random, differ in length.
 func fewestLaunches(runs []program.BusyIntervals) uint64 {
-	fewest := runs[0].Launches()
-	for _, run := range runs {
-		fewest = min(fewest, run.Launches())
-	}
-	return fewest
+	return slices.Min(lists.Map(runs, program.BusyIntervals.Launches))
 }
 
-func busyUS(runs []program.BusyIntervals, launches uint64) (us []float64) {
-	for _, run := range runs {
-		us = append(us, run.US(launches))
-	}
-	return us
+func busyUS(runs []program.BusyIntervals, launches uint64) []float64 {
+	return lists.Map(runs, func(run program.BusyIntervals) float64 { return run.US(launches) })
 }
 
 // gainOf has Welch's interval.

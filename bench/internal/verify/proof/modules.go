@@ -17,37 +17,34 @@ import (
 
 // This file has the code that sweep loads into each context of the program.
 
-// helperModule has sweep's own kernels.
-type helperModule struct{ functions map[string]program.Function }
-
-func (c *checker) helpersIn(paused *program.Paused) (*helperModule, error) {
+func (c *launchChecker) helpersIn(paused *program.Paused) (map[string]program.Function, error) {
 	if c.helpers[paused.Context()] == nil {
 		_, functions, err := paused.LoadPTX(helpers.PTX, helpers.Callable...)
 		if err != nil {
 			return nil, err
 		}
-		c.helpers[paused.Context()] = &helperModule{functions}
+		c.helpers[paused.Context()] = functions
 	}
 	return c.helpers[paused.Context()], nil
 }
 
 // helperRunner runs the helpers in a program that has paused.
 type helperRunner struct {
-	*helperModule
+	functions       map[string]program.Function
 	paused          *program.Paused
-	slots           uint64 // the address of helpers.ReportBytes
+	reportAddress   uint64 // of helpers.ReportBytes
 	residentThreads int64
 }
 
 func (r helperRunner) Report(calls ...helpers.Call) (all []helpers.Slot, err error) {
 	slotBytes := binary.Size(helpers.Slot{})
 	for part := range slices.Chunk(calls, int(helpers.ReportBytes)/slotBytes) {
-		if err := r.paused.Write(r.slots, make([]byte, len(part)*slotBytes)); err != nil {
+		if err := r.paused.Write(r.reportAddress, make([]byte, len(part)*slotBytes)); err != nil {
 			return nil, err
 		}
 		for i, call := range part {
 			var arguments [][]byte
-			for _, argument := range call.ArgsWith(cuda.Address(r.slots) + cuda.Address(i*slotBytes)) {
+			for _, argument := range call.ArgsWith(cuda.Address(r.reportAddress) + cuda.Address(i*slotBytes)) {
 				arguments = append(arguments, argument)
 			}
 			g := helpers.Geometry(min(max(call.Elements, 1), r.residentThreads))
@@ -55,7 +52,7 @@ func (r helperRunner) Report(calls ...helpers.Call) (all []helpers.Slot, err err
 				return nil, err
 			}
 		}
-		data, err := r.paused.ReadBytes(r.slots, len(part)*slotBytes)
+		data, err := r.paused.ReadBytes(r.reportAddress, len(part)*slotBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -74,9 +71,9 @@ type kernelModule struct {
 
 type boundsCopy struct {
 	*bounds.Copy
-	function  program.Function
-	setting   uint64         // the address of its bounds.Variable
-	variables []capture.Span // in the order of the kernelModule's
+	function      program.Function
+	boundsAddress uint64         // of its bounds.Variable
+	variables     []capture.Span // in the order of the kernelModule's
 }
 
 func (s *editUnderCheck) moduleIn(paused *program.Paused) (*kernelModule, error) {
@@ -91,14 +88,14 @@ func (s *editUnderCheck) moduleIn(paused *program.Paused) (*kernelModule, error)
 }
 
 // errNoCopy is no fault of the candidate's.
-var errNoCopy = errors.New("the copy that checks its addresses could not be loaded")
+var errNoBoundsCopy = errors.New("the copy that checks its addresses could not be loaded")
 
 // boundsCopy loads one when it is first needed.
 func (m *pausedLaunch) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
 	if m.module.copies[scope] == nil {
 		loaded, err := m.loadCopy(scope)
 		if err != nil {
-			return nil, fmt.Errorf("%w (%w)", errNoCopy, err)
+			return nil, fmt.Errorf("%w (%w)", errNoBoundsCopy, err)
 		}
 		m.module.copies[scope] = loaded
 	}
@@ -106,7 +103,7 @@ func (m *pausedLaunch) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
 }
 
 func (m *pausedLaunch) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
-	s := m.subject
+	s := m.edit
 	copied, err := bounds.NewCheckedCopy(s.ptx, s.Capture.Symbol, counting.RegisterCapFor(s.Run.Kernel.Usage.Registers), scope)
 	if err != nil {
 		return nil, err
@@ -124,6 +121,6 @@ func (m *pausedLaunch) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
 		c.variables = append(c.variables, span)
 	}
 	setting, err := m.paused.VariableIn(module, bounds.Variable)
-	c.setting = setting.Start
+	c.boundsAddress = setting.Start
 	return c, err
 }

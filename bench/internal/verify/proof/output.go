@@ -13,24 +13,24 @@ import (
 	"github.com/blocksweep/blocksweep/internal/program"
 )
 
-// line is one that a program prints. Lines with the same words are compared in their order.
-type line struct {
+// outputLine is one that a program prints. Lines with the same words are compared in their order.
+type outputLine struct {
 	number int
 	words  string   // with a mark for each value
 	values []string // the words with a digit in them; empty for a time or a rate
 }
 
-const unit = `(?:[nuµm]?s|[nuµm]?secs?|(?:nano|micro|milli)?seconds?|[kmgt]?i?flops?|[kmgt]?hz|[kmgt]?i?bps|fps|\pL*/[nuµm]?s(?:ec)?)`
+const unitRegexp = `(?:[nuµm]?s|[nuµm]?secs?|(?:nano|micro|milli)?seconds?|[kmgt]?i?flops?|[kmgt]?hz|[kmgt]?i?bps|fps|\pL*/[nuµm]?s(?:ec)?)`
 
 var (
-	unitPattern = regexp.MustCompile(`(?i)^` + unit + `\.?$`)
+	unitPattern = regexp.MustCompile(`(?i)^` + unitRegexp + `\.?$`)
 	// An edit is meant to change times and rates, though unchanged runs may agree on their few digits.
-	withUnitPattern = regexp.MustCompile(`(?i)^[-+]?[\d.]+(?:e[-+]?\d+)?` + unit + `\.?$`)
+	withUnitPattern = regexp.MustCompile(`(?i)^[-+]?[\d.]+(?:e[-+]?\d+)?` + unitRegexp + `\.?$`)
 	timePattern     = regexp.MustCompile(`(?i)^(?:\w*time|timing|elapsed|took|duration|latency|speed-?up|throughput|bandwidth|perf|performance|[kmgt]?flops?)$`)
 	errorPattern    = regexp.MustCompile(`(?i)err|diff|resid|rms|norm`)
 )
 
-func linesOf(o program.Outcome) (lines []line) {
+func linesOf(o program.Outcome) (lines []outputLine) {
 	texts := strings.Split(o.Stdout, "\n")
 	if o.Stopped {
 		texts = texts[:len(texts)-1] // it may be cut short
@@ -83,7 +83,7 @@ func (known wordKinds) of(word string) wordKind {
 
 func separatesWords(r rune) bool { return strings.ContainsRune(" \t\f=:,;()[]{}|\"'*", r) }
 
-func parseLine(text string, kinds wordKinds) (l line) {
+func parseLine(text string, kinds wordKinds) (l outputLine) {
 	words, isTime := strings.FieldsFunc(text, separatesWords), false
 	var kept []string
 	for i, word := range words {
@@ -107,22 +107,22 @@ func parseLine(text string, kinds wordKinds) (l line) {
 // usualStdout is what unchanged runs print.
 type usualStdout struct {
 	// byWords has the lines that every run prints, without the values that vary.
-	byWords map[string][]line
+	byWords map[string][]outputLine
 	// sameCount says which every run prints equally often, and sameWords that no run prints any others.
 	sameCount map[string]bool
 	sameWords bool
 	allLines  int
 }
 
-func byWords(lines []line) map[string][]line {
-	grouped := map[string][]line{}
+func byWords(lines []outputLine) map[string][]outputLine {
+	grouped := map[string][]outputLine{}
 	for _, l := range lines {
 		grouped[l.words] = append(grouped[l.words], l)
 	}
 	return grouped
 }
 
-func learnOutput(runs [][]line) usualStdout {
+func learnOutput(runs [][]outputLine) usualStdout {
 	if len(runs) < 2 {
 		return usualStdout{}
 	}
@@ -150,7 +150,7 @@ func learnOutput(runs [][]line) usualStdout {
 	return o
 }
 
-func (l *line) blankDifferingValues(values []string) {
+func (l *outputLine) blankDifferingValues(values []string) {
 	l.values = slices.Clone(l.values) // the run's own lines are used again
 	for i := range l.values {
 		if i >= len(values) || l.values[i] != values[i] {
@@ -171,7 +171,7 @@ func (o usualStdout) comparedLines() (compared, all int) {
 }
 
 // difference is empty if a trial prints what unchanged runs do.
-func (o usualStdout) difference(trial []line, isExact bool) string {
+func (o usualStdout) difference(trial []outputLine, isExact bool) string {
 	seen := map[string]int{}
 	for _, l := range trial {
 		usual, nth := o.byWords[l.words], seen[l.words]
@@ -193,7 +193,7 @@ func (o usualStdout) difference(trial []line, isExact bool) string {
 	return ""
 }
 
-func (l line) agrees(trial line, isExact bool) bool {
+func (l outputLine) agrees(trial outputLine, isExact bool) bool {
 	for i, value := range l.values[:min(len(l.values), len(trial.values))] {
 		if other := trial.values[i]; value != "" && value != other && (isExact || !roundsAlike(value, other, errorPattern.MatchString(l.words))) {
 			return false
@@ -209,7 +209,7 @@ func roundsAlike(a, b string, isError bool) bool {
 	if errX != nil || errY != nil || !strings.ContainsAny(a+b, ".e") {
 		return false
 	}
-	tolerance := stepsOfRounding * element.F32.Tolerance()
+	tolerance := wholeRunToleranceFactor * element.F32.Tolerance()
 	return math.Abs(x-y) <= tolerance*min(math.Abs(x), math.Abs(y))+lastDigit(a) || isError && max(math.Abs(x), math.Abs(y)) <= tolerance
 }
 

@@ -19,80 +19,80 @@ import (
 
 // pausedLaunch is one launch of a program that has paused, with all the memory that it can reach.
 type pausedLaunch struct {
-	subject   *editUnderCheck
+	edit      *editUnderCheck
 	paused    *program.Paused
 	module    *kernelModule
 	gpu       helperRunner
-	held      *program.MemorySnapshot
+	snapshot  *program.MemorySnapshot
 	arguments [][]byte
-	pieces    []*piece // the module's variables first
+	regions   []*watchedRegion // the module's variables first
 
-	knowsVariation, knowsOverwritten bool
+	testedVariation, testedOverwriting bool
 }
 
-// piece is an allocation or a variable. Got.At is the allocation itself, and for a variable an aligned copy.
-type piece struct {
+// watchedRegion is an allocation or a variable. Got.At is the allocation itself, and for a variable an aligned copy.
+type watchedRegion struct {
 	agree.Memory
-	span       capture.Span
-	isVariable bool
-	isGuard    bool // the launch has no pointer to it
-	isChanged  bool // it may differ from Before
-	spare      uint64
-	knowsFloat bool
-	slack      agree.Slack
+	span             capture.Span
+	isVariable       bool
+	isGuard          bool // the launch has no pointer to it
+	isChanged        bool // it may differ from Before
+	spareAddress     uint64
+	isFloatTypeKnown bool
+	slack            agree.Slack
 }
 
 // holdPausedLaunch leaves the program as it was if it fails. Its error completes "at one launch …".
-func (c *checker) holdPausedLaunch(s *editUnderCheck, paused *program.Paused) (_ *pausedLaunch, err error) {
-	m := &pausedLaunch{subject: s, paused: paused, gpu: helperRunner{paused: paused, residentThreads: helpers.ResidentThreads(s.Run.Device)}}
-	if err := paused.WaitUntilIdle(c.patience); err != nil {
+func (c *launchChecker) holdPausedLaunch(s *editUnderCheck, paused *program.Paused) (_ *pausedLaunch, err error) {
+	m := &pausedLaunch{edit: s, paused: paused, gpu: helperRunner{paused: paused, residentThreads: helpers.ResidentThreads(s.Run.Device)}}
+	if err := paused.WaitUntilIdle(c.timeout); err != nil {
 		return nil, err
 	}
 	if m.arguments, err = paused.Arguments(); err != nil {
 		return nil, err
 	}
-	if m.gpu.helperModule, err = c.helpersIn(paused); err != nil {
+	if m.gpu.functions, err = c.helpersIn(paused); err != nil {
 		return nil, fmt.Errorf("sweep's own kernels could not be loaded (%w)", err)
 	}
 	if m.module, err = s.moduleIn(paused); err != nil {
 		return nil, err
 	}
-	if err := m.findPieces(); err != nil {
+	if err := m.findRegions(); err != nil {
 		return nil, err
 	}
 	var spans []capture.Span
 	spareBytes := program.Aligned(uint64(helpers.ReportBytes))
-	for _, p := range m.pieces {
-		spans, p.spare = append(spans, p.span), spareBytes
+	for _, p := range m.regions {
+		spans, p.spareAddress = append(spans, p.span), spareBytes
 		if spareBytes += program.Aligned(uint64(p.Bytes)); p.isVariable {
 			spareBytes += program.Aligned(uint64(p.Bytes))
 		}
 	}
-	if m.held, err = paused.SnapshotMemory(spans, spareBytes); err != nil {
+	if m.snapshot, err = paused.SnapshotMemory(spans, spareBytes); err != nil {
 		return nil, err
 	}
-	m.gpu.slots = m.held.Spare
-	for i, p := range m.pieces {
-		p.spare += m.held.Spare
-		if p.Before.At, p.Got.At = cuda.Address(m.held.Before[i]), cuda.Address(p.span.Start); p.isVariable {
-			p.Got.At = cuda.Address(p.spare + program.Aligned(uint64(p.Bytes)))
+	m.gpu.reportAddress = m.snapshot.Spare
+	for i, p := range m.regions {
+		p.spareAddress += m.snapshot.Spare
+		if p.Before.At, p.Got.At = cuda.Address(m.snapshot.Before[i]), cuda.Address(p.span.Start); p.isVariable {
+			p.Got.At = cuda.Address(p.spareAddress + program.Aligned(uint64(p.Bytes)))
 		}
 	}
 	return m, nil
 }
 
-func (m *pausedLaunch) findPieces() error {
-	reached, err := capture.FindReachableMemory(m.paused, m.arguments, m.module.variables, m.subject.searchedBytes)
+func (m *pausedLaunch) findRegions() error {
+	reached, err := capture.FindReachableMemory(m.paused, m.arguments, m.module.variables, m.edit.searchedBytes)
 	if err != nil {
 		return err
 	} else if reached.Foreign != "" {
 		return fmt.Errorf("it may use %s, which cannot be put back after a trial", reached.Foreign)
 	}
 	for _, r := range reached.Regions {
-		m.pieces = append(m.pieces, &piece{Memory: agree.Memory{Name: agree.RegionName(r, m.arguments), Bytes: r.Bytes}, span: capture.SpanOf(r), isVariable: r.Symbol != ""})
+		m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: agree.RegionName(r, m.arguments), Bytes: r.Bytes}, span: capture.SpanOf(r), isVariable: r.Symbol != ""})
 	}
-	for i := len(m.module.variables); i < len(reached.Regions) && m.subject.ptx == "" && err == nil; i++ {
-		err = m.addGuard(m.pieces[i].span.End)
+	for i := len(m.module.variables); i < len(reached.Regions) && m.edit.ptx == "" && err == nil; i++ {
+		err = m.addGuard(m.regions[i].span.End)
 	}
 	return err
 }
@@ -102,21 +102,21 @@ func (m *pausedLaunch) addGuard(end uint64) error {
 	const guardBytes = 64 << 10
 	for _, unit := range []uint64{512, 2 << 20} {
 		next, err := m.paused.Allocation((end + unit - 1) / unit * unit)
-		if err != nil || slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.span.Start == next.Start }) {
+		if err != nil || slices.ContainsFunc(m.regions, func(p *watchedRegion) bool { return p.span.Start == next.Start }) {
 			return err
 		}
 		if next.Start >= end && next.Foreign == "" && !m.paused.IsScratch(next.Start) {
 			span := capture.Span{Start: next.Start, End: min(next.End, next.Start+guardBytes)}
-			m.pieces = append(m.pieces, &piece{Memory: agree.Memory{Name: "another allocation", Bytes: int64(span.End - span.Start)}, span: span, isGuard: true, knowsFloat: true})
+			m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: "another allocation", Bytes: int64(span.End - span.Start)}, span: span, isGuard: true, isFloatTypeKnown: true})
 			return nil
 		}
 	}
 	return nil
 }
 
-func (m *pausedLaunch) copyEach(each func(p *piece) (to, from uint64, wanted bool)) error {
+func (m *pausedLaunch) copyEach(each func(p *watchedRegion) (to, from uint64, wanted bool)) error {
 	var copies []program.Copy
-	for _, p := range m.pieces {
+	for _, p := range m.regions {
 		if to, from, wanted := each(p); wanted {
 			copies = append(copies, program.Copy{To: to, From: from, Bytes: uint64(p.Bytes)})
 		}
@@ -125,20 +125,20 @@ func (m *pausedLaunch) copyEach(each func(p *piece) (to, from uint64, wanted boo
 }
 
 func (m *pausedLaunch) restore() error {
-	return m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.span.Start, uint64(p.Before.At), p.isChanged })
+	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return p.span.Start, uint64(p.Before.At), p.isChanged })
 }
 
 func (m *pausedLaunch) copyVariablesOut() error {
-	return m.copyEach(func(p *piece) (uint64, uint64, bool) { return uint64(p.Got.At), p.span.Start, p.isVariable })
+	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return uint64(p.Got.At), p.span.Start, p.isVariable })
 }
 
-// digestPieces sets each piece's Got.
-func (m *pausedLaunch) digestPieces() error {
+// hashRegions sets each region's Got.
+func (m *pausedLaunch) hashRegions() error {
 	if err := m.copyVariablesOut(); err != nil {
 		return err
 	}
-	digests, err := helpers.Digests(m.gpu, len(m.pieces), func(i int) (cuda.Address, int64) { return m.pieces[i].Got.At, m.pieces[i].Bytes })
-	for i, p := range m.pieces {
+	digests, err := helpers.Digests(m.gpu, len(m.regions), func(i int) (cuda.Address, int64) { return m.regions[i].Got.At, m.regions[i].Bytes })
+	for i, p := range m.regions {
 		p.Got.Digest, p.isChanged = digests[i], digests[i] != p.Before.Digest
 	}
 	return err
@@ -149,77 +149,71 @@ func (m *pausedLaunch) launch(f program.Function, block dim.Dim) error {
 	if block == (dim.Dim{}) {
 		return m.paused.TryBlockSize(f, m.paused.Geometry.Block, workload.GeometryRule{Grid: workload.GridFixed})
 	}
-	return m.paused.TryBlockSize(f, block, m.subject.Rule)
+	return m.paused.TryBlockSize(f, block, m.edit.Rule)
 }
 
-func (m *pausedLaunch) launchAfresh(block dim.Dim) error {
-	if err := m.restore(); err != nil {
-		return err
-	}
-	if err := m.launch(0, block); err != nil {
-		return err
-	}
-	return m.digestPieces()
+func (m *pausedLaunch) restoreAndLaunch(block dim.Dim) error {
+	return lists.RunUntilError(m.restore, func() error { return m.launch(0, block) }, m.hashRegions)
 }
 
 // launchForReference keeps the right result.
 func (m *pausedLaunch) launchForReference() error {
-	if err := m.digestPieces(); err != nil {
+	if err := m.hashRegions(); err != nil {
 		return err
 	}
-	for _, p := range m.pieces {
+	for _, p := range m.regions {
 		p.Before.Digest, p.isChanged = p.Got.Digest, false
 	}
-	if err := m.launchAfresh(dim.Dim{}); err != nil {
+	if err := m.restoreAndLaunch(dim.Dim{}); err != nil {
 		return err
 	}
-	for _, p := range m.pieces {
+	for _, p := range m.regions {
 		if p.Right = p.Before; p.isChanged {
-			p.Right = agree.Content{At: cuda.Address(p.spare), Digest: p.Got.Digest}
+			p.Right = agree.Content{At: cuda.Address(p.spareAddress), Digest: p.Got.Digest}
 		}
 	}
-	return m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.spare, p.span.Start, p.isChanged })
+	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return p.spareAddress, p.span.Start, p.isChanged })
 }
 
-// finding is what a candidate does at one launch. It has no verdict if that is right.
-type finding struct {
+// launchVerdict is what a candidate does at one launch. It has no verdict if that is right.
+type launchVerdict struct {
 	verdict    results.Verdict
 	difference string // completes "it …"
 	isExact    bool
 }
 
-var errVaries = errors.New("the program's own block leaves other values each time")
+var errResultVaries = errors.New("the program's own block leaves other values each time")
 
-// try runs the kernel itself only once its copy has stayed in bounds.
-func (m *pausedLaunch) try(block dim.Dim) (finding, error) {
+// tryBlock runs the kernel itself only once its copy has stayed in bounds.
+func (m *pausedLaunch) tryBlock(block dim.Dim) (launchVerdict, error) {
 	if overrun, err := m.findNewOverrun(block); err != nil || overrun.Threads > 0 {
-		return finding{verdict: results.OutOfBounds, difference: overrun.Text}, err
+		return launchVerdict{verdict: results.OutOfBounds, difference: overrun.Text}, err
 	}
 	for {
-		if err := m.launchAfresh(block); err != nil {
-			return finding{}, err
+		if err := m.restoreAndLaunch(block); err != nil {
+			return launchVerdict{}, err
 		}
 		wrong, difference, err := m.firstDifference()
 		if err != nil {
-			return finding{}, err
+			return launchVerdict{}, err
 		}
 		if difference == "" {
 			if measured, err := m.measureScales(); err != nil || !measured {
-				return finding{isExact: !slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.Got.Digest != p.Right.Digest })}, err
+				return launchVerdict{isExact: !slices.ContainsFunc(m.regions, func(p *watchedRegion) bool { return p.Got.Digest != p.Right.Digest })}, err
 			}
 			continue
 		}
 		if wrong.isGuard {
-			return finding{verdict: results.OutOfBounds, difference: difference}, nil
+			return launchVerdict{verdict: results.OutOfBounds, difference: difference}, nil
 		}
-		if learned, err := m.learnSlack(wrong); err != nil || !learned {
-			return finding{verdict: results.OtherResult, difference: difference}, err
+		if learned, err := m.widenTolerance(wrong); err != nil || !learned {
+			return launchVerdict{verdict: results.OtherResult, difference: difference}, err
 		}
 	}
 }
 
 func (m *pausedLaunch) findNewOverrun(block dim.Dim) (bounds.Overrun, error) {
-	if m.subject.ptx == "" {
+	if m.edit.ptx == "" {
 		return bounds.Overrun{}, nil
 	}
 	return bounds.FindNewOverrun(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
@@ -237,7 +231,7 @@ func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bound
 	}
 	allowed := bounds.Bounds{Arguments: m.arguments}
 	var variables []program.Copy
-	for i, p := range m.pieces {
+	for i, p := range m.regions {
 		if !p.isVariable {
 			allowed.Allocations = append(allowed.Allocations, bounds.Allocation{Name: p.Name, Start: p.span.Start, Bytes: uint64(p.Bytes)})
 		} else if to := copied.variables[i]; to.End > to.Start {
@@ -245,26 +239,28 @@ func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bound
 		}
 	}
 	err = lists.RunUntilError(
-		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.setting, copied.EncodeBounds(allowed)) },
+		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.boundsAddress, copied.EncodeBounds(allowed)) },
 		func() error { return m.launch(copied.function, block) },
 	)
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range m.pieces {
+	for _, p := range m.regions {
 		p.isChanged = true
 	}
-	counts, err := m.paused.ReadBytes(copied.setting, copied.CountBytes())
+	counts, err := m.paused.ReadBytes(copied.boundsAddress, copied.CountBytes())
 	if err != nil {
 		return nil, err
 	}
 	return copied.Overruns(allowed, counts), nil
 }
 
-func (m *pausedLaunch) firstDifference() (*piece, string, error) {
-	for _, p := range m.pieces {
-		if err := m.detectFloatTypeIfDiffers(p); err != nil {
-			return nil, "", err
+func (m *pausedLaunch) firstDifference() (*watchedRegion, string, error) {
+	for _, p := range m.regions {
+		if p.Got.Digest != p.Right.Digest { // only then, since it takes a copy to the host
+			if err := m.detectFloatType(p); err != nil {
+				return nil, "", err
+			}
 		}
 		if difference, err := p.Difference(m.gpu, p.slack); err != nil || difference != "" {
 			return p, difference, err
@@ -273,53 +269,45 @@ func (m *pausedLaunch) firstDifference() (*piece, string, error) {
 	return nil, "", nil
 }
 
-// detectFloatTypeIfDiffers waits until a piece differs, since it takes a copy to the host.
-func (m *pausedLaunch) detectFloatTypeIfDiffers(p *piece) error {
-	if p.Got.Digest == p.Right.Digest {
-		return nil
-	}
-	return m.detectFloatType(p)
-}
-
-func (m *pausedLaunch) detectFloatType(p *piece) error {
+func (m *pausedLaunch) detectFloatType(p *watchedRegion) error {
 	const sampleBytes = 1 << 20
-	if p.knowsFloat {
+	if p.isFloatTypeKnown {
 		return nil
 	}
 	sample, err := m.paused.ReadBytes(uint64(p.Right.At), int(min(p.Bytes, sampleBytes)))
-	p.Float, p.knowsFloat = capture.FloatTypeIn(p.span, m.subject.Capture.Symbol, m.arguments, sample), true
+	p.Float, p.isFloatTypeKnown = capture.FloatTypeIn(p.span, m.edit.Capture.Symbol, m.arguments, sample), true
 	return err
 }
 
-// learnSlack launches the program's own block again, and reports whether that may excuse a piece that seems wrong.
-func (m *pausedLaunch) learnSlack(wrong *piece) (learned bool, err error) {
+// widenTolerance launches the program's own block again, and reports whether that may excuse a region that seems wrong.
+func (m *pausedLaunch) widenTolerance(wrong *watchedRegion) (learned bool, err error) {
 	if rightIfOverwritten, err := wrong.RightIfOverwritten(m.gpu, wrong.slack); err != nil {
 		return false, err
-	} else if rightIfOverwritten && !m.knowsOverwritten {
-		m.knowsOverwritten = true
-		return true, m.learnOverwritten()
+	} else if rightIfOverwritten && !m.testedOverwriting {
+		m.testedOverwriting = true
+		return true, m.findOverwrittenFloats()
 	}
-	if m.knowsVariation {
+	if m.testedVariation {
 		return false, nil
 	}
-	m.knowsVariation = true
+	m.testedVariation = true
 	const launches = 3
 	for range launches {
-		if err := m.launchAfresh(dim.Dim{}); err != nil {
+		if err := m.restoreAndLaunch(dim.Dim{}); err != nil {
 			return false, err
 		}
-		for _, p := range m.pieces {
+		for _, p := range m.regions {
 			if p.Got.Digest == p.Right.Digest {
 				continue
 			}
-			if err := m.detectFloatTypeIfDiffers(p); err != nil {
+			if err := m.detectFloatType(p); err != nil {
 				return false, err
 			}
 			var difference string
 			if p.slack, difference, err = p.LeastSlackNeeded(m.gpu, p.slack, true); err != nil {
 				return false, err
 			} else if difference != "" {
-				return false, errVaries
+				return false, errResultVaries
 			}
 			learned = true
 		}
@@ -327,9 +315,9 @@ func (m *pausedLaunch) learnSlack(wrong *piece) (learned bool, err error) {
 	return learned, nil
 }
 
-// learnOverwritten finds the floats that come out the same when they hold the result beforehand.
-func (m *pausedLaunch) learnOverwritten() error {
-	err := m.copyEach(func(p *piece) (uint64, uint64, bool) {
+// findOverwrittenFloats finds the floats that come out the same when they hold the result beforehand.
+func (m *pausedLaunch) findOverwrittenFloats() error {
+	err := m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) {
 		if p.Float != 0 {
 			return p.span.Start, uint64(p.Right.At), true
 		}
@@ -339,9 +327,9 @@ func (m *pausedLaunch) learnOverwritten() error {
 		err = m.launch(0, dim.Dim{})
 	}
 	if err == nil {
-		err = m.digestPieces()
+		err = m.hashRegions()
 	}
-	for _, p := range m.pieces {
+	for _, p := range m.regions {
 		p.slack.OfValue = p.slack.OfValue || p.Float != 0 && p.Got.Digest == p.Right.Digest
 	}
 	return err

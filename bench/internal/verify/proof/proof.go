@@ -6,10 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
@@ -17,24 +17,24 @@ import (
 
 // Program is the part of program.Program that a proof uses.
 type Program interface {
-	Check(edits []*program.Edit, budget, limit time.Duration, visit func(*program.Edit, *program.Paused) bool) (program.Outcome, error)
-	Time(replacements []program.Replacement, usual program.UnchangedBehavior, limit time.Duration) (program.Outcome, error)
+	CheckLaunches(edits []*program.Edit, budget, limit time.Duration, visit func(*program.Edit, *program.Paused) bool) (program.Outcome, error)
+	TimeWithEdits(replacements []program.Replacement, usual program.UnchangedBehavior, limit time.Duration) (program.Outcome, error)
 }
 
 type prover struct {
 	program.ProofRequest
-	ctx     context.Context
-	program Program
-	usual   unchangedRuns
-	record  results.Proof
+	ctx      context.Context
+	program  Program
+	baseline unchangedRuns
+	record   results.Proof
 
-	unchanged []program.BusyIntervals
-	// proved are the edits so far, and current the latest runs that have all of them in place.
-	proved  []trial
-	current []program.BusyIntervals
-	last    *program.Outcome // of current; nil with no edit
-	// endsUnchanged means that the last run was unchanged and ended as the first did.
-	endsUnchanged bool
+	unchangedBusy []program.BusyIntervals
+	// proved are the edits so far, and provedBusy the latest runs that have all of them in place.
+	proved        []trial
+	provedBusy    []program.BusyIntervals
+	lastProvedRun *program.Outcome // nil with no edit
+	// lastRunWasUnchanged also means that it ended as the first did.
+	lastRunWasUnchanged bool
 }
 
 // trial is an edit with one of its candidates.
@@ -50,7 +50,7 @@ func (r cannotProveError) Error() string { return string(r) }
 
 // Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that has all the advice in place, if there is any.
 func Run(ctx context.Context, running Program, request program.ProofRequest) (results.Proof, *program.Outcome, error) {
-	p := &prover{ProofRequest: request, ctx: ctx, program: running, usual: unchangedRuns{first: request.Ranking, readers: []program.Outcome{request.Saving}}, endsUnchanged: true}
+	p := &prover{ProofRequest: request, ctx: ctx, program: running, baseline: unchangedRuns{ranking: request.Ranking, later: []program.Outcome{request.Saving}}, lastRunWasUnchanged: true}
 	err := p.checkLaunches()
 	for i := 0; i < len(p.Edits) && err == nil; i++ {
 		err = p.prove(p.Edits[i])
@@ -61,32 +61,32 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 		}
 		err = nil
 	}
-	if !p.endsUnchanged && ctx.Err() == nil && err == nil {
-		err = p.runLast()
+	if !p.lastRunWasUnchanged && ctx.Err() == nil && err == nil {
+		err = p.runUnchangedLast()
 	}
-	if len(p.unchanged) > 0 {
-		p.record.BusyUS = mean(busyUS(p.unchanged, fewestLaunches(p.unchanged)))
+	if len(p.unchangedBusy) > 0 {
+		p.record.BusyUS = mean(busyUS(p.unchangedBusy, fewestLaunches(p.unchangedBusy)))
 	}
-	return p.record, p.last, err
+	return p.record, p.lastProvedRun, err
 }
 
-// runLast is for what the preloaded library cannot keep apart, such as a row on a server.
-func (p *prover) runLast() error {
+// runUnchangedLast is for what the preloaded library cannot keep apart, such as a row on a server.
+func (p *prover) runUnchangedLast() error {
 	p.countAndAnnounceRun("unchanged, so that no trial comes last")
-	outcome, err := p.program.Time(nil, program.UnchangedBehavior{}, p.hangTimeout())
-	if err == nil && p.ctx.Err() == nil && p.usual.checkEndsLikeFirst(outcome) != nil {
+	outcome, err := p.program.TimeWithEdits(nil, program.UnchangedBehavior{}, p.hangTimeout())
+	if err == nil && p.ctx.Err() == nil && p.baseline.checkEndsLikeFirst(outcome) != nil {
 		p.Warn("the last run was unchanged, and did not end as the first did; if the program keeps anything on a server, check that")
 	}
 	return err
 }
 
-func untried(e *program.Edit) []*results.Candidate {
-	return slices.DeleteFunc(slices.Clone(e.Candidates), func(c *results.Candidate) bool { return c.Verdict != results.NotTried })
+func untriedCandidates(e *program.Edit) []*results.Candidate {
+	return lists.Filter(e.Candidates, func(c *results.Candidate) bool { return c.Verdict == results.NotTried })
 }
 
 // markCannotBeChecked is for an edit whose remaining candidates cannot be checked.
 func markCannotBeChecked(e *program.Edit, detail string) {
-	for _, c := range untried(e) {
+	for _, c := range untriedCandidates(e) {
 		c.Verdict, c.Detail = results.CannotBeChecked, detail
 	}
 }
@@ -112,41 +112,42 @@ func (p *prover) hangTimeout() time.Duration {
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
 func (p *prover) checkLaunches() error {
-	if p.Ranking.Unhooked != "" {
-		return cannotProveError(p.Ranking.Unhooked + ", so a wrong trial could spoil the files that it writes; profile a command that does without it")
+	if p.Ranking.UnhookedProgram != "" {
+		return cannotProveError(p.Ranking.UnhookedProgram + ", so a wrong trial could spoil the files that it writes; profile a command that does without it")
 	}
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20
 	budget := max(leastBudget, time.Duration(p.Ranking.Seconds*float64(time.Second)))
 	checks, err := p.checkUntilRunCompletes(budget)
-	coversTheRest := func() bool { return p.usual.allReadBacksRepeat() && checks.areExact() }
+	coversTheRest := func() bool { return p.baseline.allReadBacksRepeat() && checks.areExact() }
 	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
 		checks, err = p.checkUntilRunCompletes(thorough * budget)
 	}
 	if err == nil {
-		checks.conclude(coversTheRest())
+		checks.recordChecks(coversTheRest())
 	}
 	return err
 }
 
 // checkUntilRunCompletes starts again whenever a candidate has spoilt the run. That candidate is then out.
-func (p *prover) checkUntilRunCompletes(budget time.Duration) (*checker, error) {
+func (p *prover) checkUntilRunCompletes(budget time.Duration) (*launchChecker, error) {
 	for {
 		c, err := newChecker(p.Edits, p.hangTimeout())
-		if err != nil || len(c.subjects) == 0 {
+		if err != nil || len(c.underCheck) == 0 {
 			return c, err
 		}
 		if err := p.checkRunLimit(); err != nil {
 			return nil, err
 		}
 		p.countAndAnnounceRun("trying " + count.Of(c.untriedCandidateCount(), "other block") + " on the memory of the program's launches")
-		c.outcome, err = p.program.Check(c.edits(), budget/time.Duration(len(c.subjects)), p.hangTimeout(), c.checkPaused)
-		if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
+		edits := lists.Map(c.underCheck, func(s *editUnderCheck) *program.Edit { return s.Edit })
+		c.outcome, err = p.program.CheckLaunches(edits, budget/time.Duration(len(c.underCheck)), p.hangTimeout(), c.checkPaused)
+		if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())
 		}
 		if !c.outcome.Abandoned {
-			err := p.usual.add(c.outcome)
-			p.endsUnchanged = err == nil
+			err := p.baseline.add(c.outcome)
+			p.lastRunWasUnchanged = err == nil
 			return c, err
 		}
 	}

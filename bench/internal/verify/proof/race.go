@@ -13,7 +13,7 @@ import (
 
 // prove goes on to the next candidate only if one was wrong. One that is no faster shows that replays mislead for this kernel.
 func (p *prover) prove(e *program.Edit) error {
-	for _, c := range untried(e) {
+	for _, c := range untriedCandidates(e) {
 		if err := p.timeInTurns(trial{e, c}); err != nil || c.Gain != nil {
 			return err
 		}
@@ -24,11 +24,11 @@ func (p *prover) prove(e *program.Edit) error {
 // timeInTurns runs the program with the candidate and without it, in turns, until the difference is clear.
 func (p *prover) timeInTurns(t trial) error {
 	// With older runs alone on one side, a GPU that warms up would seem to show a gain.
-	p.current = p.current[max(0, len(p.current)-1):]
+	p.provedBusy = p.provedBusy[max(0, len(p.provedBusy)-1):]
 	var runs []program.BusyIntervals
 	var last program.Outcome
 	for t.Verdict == results.NotTried {
-		if len(p.current) < max(1, len(runs)) {
+		if len(p.provedBusy) < max(1, len(runs)) {
 			revoked, err := p.runWithProvedEdits()
 			if err != nil {
 				return err
@@ -45,26 +45,26 @@ func (p *prover) timeInTurns(t trial) error {
 				runs, last = append(runs, r.Busy), r.Outcome
 			}
 		}
-		if t.Verdict == results.NotTried && len(runs) >= leastRuns && len(p.current) >= len(runs) {
+		if t.Verdict == results.NotTried && len(runs) >= leastRuns && len(p.provedBusy) >= len(runs) {
 			p.judgeGain(t, runs)
 		}
 	}
 	if t.Verdict == results.Proved {
-		p.proved, p.current, p.last = append(p.proved, t), runs, &last
+		p.proved, p.provedBusy, p.lastProvedRun = append(p.proved, t), runs, &last
 	}
 	if t.Gain != nil {
-		p.usual.recordComparedCounts(t.Checks, areExact(append(slices.Clone(p.proved), t)))
+		p.baseline.recordComparedCounts(t.Checks, areExact(append(slices.Clone(p.proved), t)))
 	}
 	return nil
 }
 
 func (p *prover) judgeGain(t trial, runs []program.BusyIntervals) {
-	launches := fewestLaunches(slices.Concat(p.unchanged, p.current, runs))
+	launches := fewestLaunches(slices.Concat(p.unchangedBusy, p.provedBusy, runs))
 	if launches == 0 {
 		t.Verdict, t.Detail = results.CannotBeChecked, "none of the program's launches was seen to end"
 		return
 	}
-	gain := gainOf(busyUS(p.current, launches), busyUS(runs, launches), mean(busyUS(p.unchanged, launches)))
+	gain := gainOf(busyUS(p.provedBusy, launches), busyUS(runs, launches), mean(busyUS(p.unchangedBusy, launches)))
 	if t.Verdict = verdictOn(gain, 100*t.ReplaySavedUS/p.Ranking.TotalUS()); t.Verdict != results.NotTried {
 		t.Gain = &gain
 	}
@@ -101,7 +101,7 @@ func (p *prover) runWithProvedEdits() (revoked bool, err error) {
 	if r.verdict != "" {
 		p.withdrawEdits(r)
 	} else if err == nil && r.isRight() {
-		p.current = append(p.current, r.Busy)
+		p.provedBusy = append(p.provedBusy, r.Busy)
 	}
 	return r.verdict != "", err
 }
@@ -115,7 +115,7 @@ func (p *prover) withdrawEdits(r trialRun) {
 	for _, t := range r.trials {
 		t.Verdict, t.Detail, t.Gain = r.verdict, r.detail, nil
 	}
-	p.proved, p.current, p.last = nil, nil, nil
+	p.proved, p.provedBusy, p.lastProvedRun = nil, nil, nil
 }
 
 func (p *prover) runUnchanged() error {
@@ -123,16 +123,16 @@ func (p *prover) runUnchanged() error {
 		return err
 	}
 	p.countAndAnnounceRun("unchanged")
-	outcome, err := p.program.Time(nil, program.UnchangedBehavior{}, p.hangTimeout())
-	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
+	outcome, err := p.program.TimeWithEdits(nil, program.UnchangedBehavior{}, p.hangTimeout())
+	if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return errors.Join(err, p.ctx.Err())
 	}
-	if err := p.usual.add(outcome); err != nil {
+	if err := p.baseline.add(outcome); err != nil {
 		return err
 	}
-	p.endsUnchanged, p.unchanged = true, append(p.unchanged, outcome.Busy)
+	p.lastRunWasUnchanged, p.unchangedBusy = true, append(p.unchangedBusy, outcome.Busy)
 	if len(p.proved) == 0 {
-		p.current = append(p.current, outcome.Busy)
+		p.provedBusy = append(p.provedBusy, outcome.Busy)
 	}
 	return nil
 }
@@ -164,16 +164,16 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	newest, isExact := trials[len(trials)-1], areExact(trials)
 	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.Name))
 	r.trials = trials
-	r.Outcome, err = p.program.Time(replacements, p.usual.expected(isExact), p.hangTimeout())
-	if p.endsUnchanged = false; err != nil || p.ctx.Err() != nil {
+	r.Outcome, err = p.program.TimeWithEdits(replacements, p.baseline.expected(isExact), p.hangTimeout())
+	if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return r, errors.Join(err, p.ctx.Err())
 	}
-	r.verdict, r.detail = p.usual.judge(r.Outcome, isExact)
+	r.verdict, r.detail = p.baseline.judgeTrial(r.Outcome, isExact)
 	if r.verdict == results.OtherResult { // the runs so far may have agreed by chance
 		if err := p.runUnchanged(); err != nil {
 			return r, err
 		}
-		r.verdict, r.detail = p.usual.judge(r.Outcome, isExact)
+		r.verdict, r.detail = p.baseline.judgeTrial(r.Outcome, isExact)
 	}
 	if r.isRight() && newest.edit.TallyIn(r.Launches).Replaced == 0 {
 		r.verdict, r.detail = results.CannotBeChecked, "a run of the program made none of these launches"

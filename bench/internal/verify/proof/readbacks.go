@@ -12,13 +12,13 @@ import (
 )
 
 // stepsOfRounding is how much more rounding a whole run may gather than one launch.
-const stepsOfRounding = 10
+const wholeRunToleranceFactor = 10
 
 // readBacks are what unchanged runs copy from the GPU, by key.
 type readBacks struct {
-	same map[uint64][]program.ReadBack // to the last bit, in every run
-	near map[uint64]program.ReadBack   // but for rounding
-	all  int                           // in the run with the most, or in the shortest that was stopped
+	identical      map[uint64][]program.ReadBack // to the last bit, in every run
+	withinRounding map[uint64]program.ReadBack   // but for rounding
+	total          int                           // in the run with the most, or in the shortest that was stopped
 }
 
 func byKey(all []program.ReadBack) map[uint64][]program.ReadBack {
@@ -30,17 +30,17 @@ func byKey(all []program.ReadBack) map[uint64][]program.ReadBack {
 }
 
 func learnReadBacks(runs []program.Outcome) readBacks {
-	learned := readBacks{same: map[uint64][]program.ReadBack{}, near: map[uint64]program.ReadBack{}}
+	learned := readBacks{identical: map[uint64][]program.ReadBack{}, withinRounding: map[uint64]program.ReadBack{}}
 	var keyed []map[uint64][]program.ReadBack
 	mostCompared := math.MaxInt
 	for _, run := range runs {
 		copies := byKey(run.ReadBacks)
-		keyed, learned.all = append(keyed, copies), max(learned.all, len(copies))
+		keyed, learned.total = append(keyed, copies), max(learned.total, len(copies))
 		if run.Stopped {
 			mostCompared = min(mostCompared, len(copies))
 		}
 	}
-	learned.all = min(learned.all, mostCompared)
+	learned.total = min(learned.total, mostCompared)
 	others := keyed[1:]
 	for key, first := range keyed[0] {
 		isSame, isNear := len(others) > 0, len(others) > 0 && len(first) == 1 && len(first[0].Sample) > 0
@@ -49,34 +49,34 @@ func learnReadBacks(runs []program.Outcome) readBacks {
 			isNear = isNear && len(other[key]) == 1 && samplesAgree(first[0].Sample, other[key][0].Sample)
 		}
 		if isSame {
-			learned.same[key] = first
+			learned.identical[key] = first
 		} else if isNear {
-			learned.near[key] = first[0]
+			learned.withinRounding[key] = first[0]
 		}
 	}
 	return learned
 }
 
-// differing returns a trial's first read-back that no unchanged run explains, or nil.
-func (l readBacks) differing(trial []program.ReadBack, isExact bool) *program.ReadBack {
+// firstDiffering returns a trial's first read-back that no unchanged run explains, or nil.
+func (l readBacks) firstDiffering(trial []program.ReadBack, isExact bool) *program.ReadBack {
 	for i, r := range trial {
 		agrees := func(usual program.ReadBack) bool {
 			return usual.Hash == r.Hash || !isExact && samplesAgree(usual.Sample, r.Sample)
 		}
-		if same, isKnown := l.same[r.Key]; isKnown && !slices.ContainsFunc(same, agrees) {
+		if same, isKnown := l.identical[r.Key]; isKnown && !slices.ContainsFunc(same, agrees) {
 			return &trial[i]
 		}
-		if near, isKnown := l.near[r.Key]; isKnown && !samplesAgree(near.Sample, r.Sample) {
+		if near, isKnown := l.withinRounding[r.Key]; isKnown && !samplesAgree(near.Sample, r.Sample) {
 			return &trial[i]
 		}
 	}
 	return nil
 }
 
-// missing counts the copies that every unchanged run makes alike, and a trial does not make.
-func (l readBacks) missing(trial []program.ReadBack) (n int64) {
+// countMissing counts the copies that every unchanged run makes alike, and a trial does not make.
+func (l readBacks) countMissing(trial []program.ReadBack) (n int64) {
 	made := byKey(trial)
-	for key := range l.same {
+	for key := range l.identical {
 		if made[key] == nil {
 			n++
 		}
@@ -84,10 +84,10 @@ func (l readBacks) missing(trial []program.ReadBack) (n int64) {
 	return n
 }
 
-// compared counts the copies in which a difference shows. For edits that round otherwise, that takes a sample.
-func (l readBacks) compared(isExact bool) int {
-	n := len(l.near)
-	for _, copies := range l.same {
+// countCompared counts the copies in which a difference shows. For edits that round otherwise, that takes a sample.
+func (l readBacks) countCompared(isExact bool) int {
+	n := len(l.withinRounding)
+	for _, copies := range l.identical {
 		if isExact || len(copies[0].Sample) > 0 {
 			n++
 		}
@@ -115,7 +115,7 @@ func samplesAgree(a, b []byte) bool {
 	typical := math.Exp(logSum / max(sizes, 1))
 	for i := range length {
 		x, y := at(a, i), at(b, i)
-		isNear := element.Agree(x, y, stepsOfRounding*float.Tolerance(), typical)
+		isNear := element.Agree(x, y, wholeRunToleranceFactor*float.Tolerance(), typical)
 		if bothNaN := math.IsNaN(x) && math.IsNaN(y); x != y && !isNear && !bothNaN {
 			return false
 		}

@@ -14,14 +14,14 @@ var errNoScales = errors.New("the kernel could not be run on slightly changed in
 
 // measureScales follows a launch that agrees. It reports whether that must be judged again, with each float's own scale.
 func (m *pausedLaunch) measureScales() (measured bool, _ error) {
-	for _, p := range m.pieces {
+	for _, p := range m.regions {
 		needsScales, err := p.NeedsScales(m.gpu, p.slack)
 		if err != nil {
 			return false, err
 		} else if !needsScales {
 			continue
 		}
-		at, err := m.held.AllocateTemporary(uint64(p.ScaleBytes()))
+		at, err := m.snapshot.AllocateTemporary(uint64(p.ScaleBytes()))
 		if err != nil {
 			return false, fmt.Errorf("%w (%w)", errNoScales, err)
 		}
@@ -31,14 +31,14 @@ func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 		return false, nil
 	}
 	var all []agree.Memory
-	for _, p := range m.pieces {
+	for _, p := range m.regions {
 		if err := m.detectFloatType(p); err != nil {
 			return false, err
 		}
 		all, p.isChanged = append(all, p.Memory), true
 	}
 	restore := func() error {
-		return m.copyEach(func(p *piece) (uint64, uint64, bool) { return uint64(p.Got.At), uint64(p.Before.At), true })
+		return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return uint64(p.Got.At), uint64(p.Before.At), true })
 	}
 	if err := agree.MeasureScales(m.gpu, all, restore, m.launchWithVariableCopies); err != nil {
 		return false, fmt.Errorf("%w (%w)", errNoScales, err)
@@ -48,7 +48,7 @@ func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 
 // launchWithVariableCopies runs the program's own block with each variable as its copy has it.
 func (m *pausedLaunch) launchWithVariableCopies() error {
-	if err := m.copyEach(func(p *piece) (uint64, uint64, bool) { return p.span.Start, uint64(p.Got.At), p.isVariable }); err != nil {
+	if err := m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return p.span.Start, uint64(p.Got.At), p.isVariable }); err != nil {
 		return err
 	}
 	if err := m.launch(0, dim.Dim{}); err != nil {

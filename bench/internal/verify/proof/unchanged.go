@@ -12,17 +12,17 @@ import (
 
 // unchangedRuns is what the unchanged program does, and what of that varies from run to run.
 type unchangedRuns struct {
-	first program.Outcome // the ranking run
-	// readers have their read-backs, and printed has the lines of those whose output was kept.
-	readers []program.Outcome
-	printed [][]line
+	ranking program.Outcome
+	// later runs have their read-backs, and printed has the lines of those whose output was kept.
+	later   []program.Outcome
+	printed [][]outputLine
 }
 
 func (u *unchangedRuns) add(o program.Outcome) error {
 	if err := u.checkEndsLikeFirst(o); err != nil {
 		return err
 	}
-	u.readers, u.printed = append(u.readers, o), append(u.printed, linesOf(o))
+	u.later, u.printed = append(u.later, o), append(u.printed, linesOf(o))
 	return nil
 }
 
@@ -31,9 +31,9 @@ func (u *unchangedRuns) checkEndsLikeFirst(o program.Outcome) error {
 	switch {
 	case o.Hung:
 		return cannotProveError("an unchanged run did not end in time")
-	case o.Failure != u.first.Failure:
-		return cannotProveError(fmt.Sprintf("an unchanged run %s, and the first %s; check that the program can run again, and give it its input from a file", howItEnded(o), howItEnded(u.first)))
-	case o.Failures > 0 && u.first.Failures == 0 && u.failures() == 0:
+	case o.Failure != u.ranking.Failure:
+		return cannotProveError(fmt.Sprintf("an unchanged run %s, and the first %s; check that the program can run again, and give it its input from a file", howItEnded(o), howItEnded(u.ranking)))
+	case o.Failures > 0 && u.ranking.Failures == 0 && u.failures() == 0:
 		return cannotProveError(fmt.Sprintf("a launch failed in an unchanged run (%v), and none in the first; find the cause with compute-sanitizer", o.FirstFailure))
 	}
 	return nil
@@ -41,7 +41,7 @@ func (u *unchangedRuns) checkEndsLikeFirst(o program.Outcome) error {
 
 // anyStoppedByDuration reports whether --duration has stopped an unchanged run.
 func (u *unchangedRuns) anyStoppedByDuration() bool {
-	return u.first.Stopped || slices.ContainsFunc(u.readers, func(o program.Outcome) bool { return o.Stopped })
+	return u.ranking.Stopped || slices.ContainsFunc(u.later, func(o program.Outcome) bool { return o.Stopped })
 }
 
 // reachesThreeQuarters compares a trial with the shortest of the runs that were stopped. One that falls far behind has hung or given up.
@@ -50,15 +50,15 @@ func reachesThreeQuarters[Count int | int64](trial, shortest Count) bool {
 }
 
 func (u *unchangedRuns) fewestLaunches() int64 {
-	fewest := u.first.Count()
-	for _, o := range u.readers {
+	fewest := u.ranking.Count()
+	for _, o := range u.later {
 		fewest = min(fewest, o.Count())
 	}
 	return fewest
 }
 
 // lines returns the output of each unchanged run, and then a trial's. Where runs are stopped, that is as much as they all print.
-func (u *unchangedRuns) lines(trial ...[]line) [][]line {
+func (u *unchangedRuns) lines(trial ...[]outputLine) [][]outputLine {
 	runs, shortest := slices.Concat(u.printed, trial), math.MaxInt
 	for i, lines := range runs {
 		if u.anyStoppedByDuration() && (i < len(u.printed) || reachesThreeQuarters(len(lines), shortest)) {
@@ -72,7 +72,7 @@ func (u *unchangedRuns) lines(trial ...[]line) [][]line {
 }
 
 func (u *unchangedRuns) unseenCopies() (most int64) {
-	for _, o := range u.readers {
+	for _, o := range u.later {
 		most = max(most, o.UnseenCopies)
 	}
 	return most
@@ -86,7 +86,7 @@ func howItEnded(o program.Outcome) string {
 }
 
 func (u *unchangedRuns) failures() (most int64) {
-	for _, o := range u.readers {
+	for _, o := range u.later {
 		most = max(most, o.Failures)
 	}
 	return most
@@ -94,14 +94,14 @@ func (u *unchangedRuns) failures() (most int64) {
 
 // allReadBacksRepeat reports whether whole runs show all that the program takes from the GPU.
 func (u *unchangedRuns) allReadBacksRepeat() bool {
-	learned := learnReadBacks(u.readers)
-	return len(learned.same) > 0 && len(learned.same) == learned.all && u.unseenCopies() == 0
+	learned := learnReadBacks(u.later)
+	return len(learned.identical) > 0 && len(learned.identical) == learned.total && u.unseenCopies() == 0
 }
 
 // expected leaves out the read-backs for edits that round otherwise, since the library knows only their hashes.
 func (u *unchangedRuns) expected(isExact bool) program.UnchangedBehavior {
 	expected := program.UnchangedBehavior{Failures: u.failures()}
-	for key, copies := range learnReadBacks(u.readers).same {
+	for key, copies := range learnReadBacks(u.later).identical {
 		for i := 0; i < len(copies) && isExact; i++ {
 			expected.ReadBacks = append(expected.ReadBacks, program.ExpectedReadBack{Key: key, Hash: copies[i].Hash})
 		}
@@ -109,8 +109,8 @@ func (u *unchangedRuns) expected(isExact bool) program.UnchangedBehavior {
 	return expected
 }
 
-// judge returns no verdict for a run that does as the unchanged ones do. isExact means that its edits left the same bits at single launches.
-func (u *unchangedRuns) judge(o program.Outcome, isExact bool) (_ results.Verdict, detail string) {
+// judgeTrial returns no verdict for a run that does as the unchanged ones do. isExact means that its edits left the same bits at single launches.
+func (u *unchangedRuns) judgeTrial(o program.Outcome, isExact bool) (_ results.Verdict, detail string) {
 	switch {
 	case o.Hung, o.Stopped && !u.anyStoppedByDuration():
 		return results.Fails, fmt.Sprintf("the program had not ended after %.0f s", o.Seconds)
@@ -119,20 +119,20 @@ func (u *unchangedRuns) judge(o program.Outcome, isExact bool) (_ results.Verdic
 	case o.Failures > u.failures():
 		return results.Fails, fmt.Sprintf("a launch fails (%v)", o.FirstFailure)
 	}
-	copies := learnReadBacks(u.readers)
-	if differing := copies.differing(o.ReadBacks, isExact); differing != nil {
+	copies := learnReadBacks(u.later)
+	if differing := copies.firstDiffering(o.ReadBacks, isExact); differing != nil {
 		return results.OtherResult, fmt.Sprintf("the program copies other values from the GPU, in a copy of %s", count.Bytes(differing.Bytes))
 	}
-	otherCount := func(other program.Outcome) bool { return other.Count() != u.first.Count() }
-	switch missing := copies.missing(o.ReadBacks); {
+	otherCount := func(other program.Outcome) bool { return other.Count() != u.ranking.Count() }
+	switch missing := copies.countMissing(o.ReadBacks); {
 	case o.Abandoned:
 		return "", ""
-	case o.Failure != u.first.Failure:
+	case o.Failure != u.ranking.Failure:
 		return results.Fails, "the program " + howItEnded(o)
 	case u.anyStoppedByDuration() && !reachesThreeQuarters(o.Count(), u.fewestLaunches()):
 		return results.Fails, fmt.Sprintf("the program gets no further than %s, and unchanged to %s or more", count.Of(o.Count(), "launch"), count.Format(u.fewestLaunches()))
-	case !u.anyStoppedByDuration() && otherCount(o) && !slices.ContainsFunc(u.readers, otherCount):
-		return results.OtherResult, fmt.Sprintf("the number of launches is %s, not %s", count.Format(o.Count()), count.Format(u.first.Count()))
+	case !u.anyStoppedByDuration() && otherCount(o) && !slices.ContainsFunc(u.later, otherCount):
+		return results.OtherResult, fmt.Sprintf("the number of launches is %s, not %s", count.Format(o.Count()), count.Format(u.ranking.Count()))
 	case !u.anyStoppedByDuration() && missing > o.UnseenCopies:
 		return results.OtherResult, fmt.Sprintf("the program leaves out %s from the GPU", count.Of(missing, "transfer"))
 	}
@@ -145,7 +145,7 @@ func (u *unchangedRuns) judge(o program.Outcome, isExact bool) (_ results.Verdic
 
 // recordComparedCounts says how much whole runs were compared by.
 func (u *unchangedRuns) recordComparedCounts(c *results.Checks, isExact bool) {
-	copies := learnReadBacks(u.readers)
-	c.ReadBacks, c.AllReadBacks, c.UnseenCopies = copies.compared(isExact), copies.all, u.unseenCopies()
+	copies := learnReadBacks(u.later)
+	c.ReadBacks, c.AllReadBacks, c.UnseenCopies = copies.countCompared(isExact), copies.total, u.unseenCopies()
 	c.Lines, c.AllLines = learnOutput(u.lines()).comparedLines()
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func usualOf(runs ...program.Outcome) *unchangedRuns {
-	u := &unchangedRuns{first: runs[0], readers: runs}
+	u := &unchangedRuns{ranking: runs[0], later: runs}
 	for _, o := range runs {
 		u.printed = append(u.printed, linesOf(o))
 	}
@@ -44,7 +44,7 @@ func TestOnlyTheStablePartOfTheOutputIsCompared(t *testing.T) {
 		"a count, if rounding":      {"n 1000000\n", "n 1000000\n", "n 1000001\n", true, true},
 		"a tiny error":              {"error 1e-7\n", "error 1e-7\n", "error 4e-7\n", true, false},
 	} {
-		verdict, detail := usualOf(program.Outcome{Stdout: c.first}, program.Outcome{Stdout: c.second}).judge(program.Outcome{Stdout: c.trial}, !c.rounds)
+		verdict, detail := usualOf(program.Outcome{Stdout: c.first}, program.Outcome{Stdout: c.second}).judgeTrial(program.Outcome{Stdout: c.trial}, !c.rounds)
 		assert.Equal(t, c.differs, verdict == results.OtherResult, "%s: %s", name, detail)
 	}
 }
@@ -58,7 +58,7 @@ func BenchmarkLongOutput(b *testing.B) {
 	for b.Loop() {
 		u := usualOf(run, run, run, run, run)
 		for range 5 {
-			u.judge(run, true)
+			u.judgeTrial(run, true)
 		}
 	}
 }
@@ -87,7 +87,7 @@ func TestOnlyTheStableReadBacksAreCompared(t *testing.T) {
 		"data that varies":          {other, copying(5.5, 6.6), false, false, false},
 	} {
 		u := usualOf(right, c.second)
-		verdict, _ := u.judge(c.trial, !c.rounds)
+		verdict, _ := u.judgeTrial(c.trial, !c.rounds)
 		assert.Equal(t, c.differs, verdict == results.OtherResult, name)
 		assert.Equal(t, c.repeats, u.allReadBacksRepeat(), name)
 	}
@@ -97,7 +97,7 @@ func TestAFailedLaunchFailsATrialThatPrintsPass(t *testing.T) {
 	passing := program.Outcome{Stdout: "PASS\n"}
 	trial := passing
 	trial.Failures = 1
-	verdict, detail := usualOf(passing, passing).judge(trial, true)
+	verdict, detail := usualOf(passing, passing).judgeTrial(trial, true)
 	assert.Equal(t, results.Fails, verdict)
 	assert.Contains(t, detail, "a launch fails")
 }
@@ -117,7 +117,7 @@ func TestRunsThatAreStoppedAreComparedAsFarAsTheyAllGet(t *testing.T) {
 		"no output":         {stopped(100, ""), results.OtherResult},
 		"stuck half-way":    {stopped(50, "PASS\nstep 1\nstep 2\nstep 3\n"), results.Fails},
 	} {
-		verdict, detail := u.judge(c.trial, true)
+		verdict, detail := u.judgeTrial(c.trial, true)
 		assert.Equal(t, c.want, verdict, "%s: %s", name, detail)
 	}
 }

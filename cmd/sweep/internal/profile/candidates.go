@@ -15,7 +15,7 @@ import (
 )
 
 // mostTried bounds what each checked launch costs.
-const mostTried = 3
+const mostCandidates = 3
 
 // findCandidates lists the blocks that the replays speak for, and gives a verdict to those that need no trial.
 func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
@@ -50,7 +50,7 @@ func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 
 // fastestAndNearest picks the fastest, and then those nearest to the block in use, which are the likeliest to be right where the fastest is not.
 func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidate {
-	if len(open) <= mostTried {
+	if len(open) <= mostCandidates {
 		return open
 	}
 	distance := func(c results.Candidate) float64 {
@@ -60,8 +60,8 @@ func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidat
 		}
 		return dim.LargestBlock
 	}
-	nearest := slices.MinFunc(open[mostTried-1:], lists.By(distance))
-	return append(open[:mostTried-1:mostTried-1], nearest)
+	nearest := slices.MinFunc(open[mostCandidates-1:], lists.By(distance))
+	return append(open[:mostCandidates-1:mostCandidates-1], nearest)
 }
 
 // whyNotTried is NotTried if there is none.

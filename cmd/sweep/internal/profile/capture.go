@@ -36,12 +36,12 @@ func (p *profiler) capture(ctx context.Context) error {
 	}
 	all := slices.Clone(p.chosen)
 	for _, k := range p.chosen {
-		all = append(all, k.others...)
-		k.name = unusedFolderName(signature.BaseName(k.Name), p.Out.Path, all)
+		all = append(all, k.otherSizes...)
+		k.folderName = unusedFolderName(signature.BaseName(k.Name), p.Out.Path, all)
 	}
 	for _, k := range p.chosen {
-		for _, other := range k.others {
-			other.name = unusedFolderName(k.name+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
+		for _, other := range k.otherSizes {
+			other.folderName = unusedFolderName(k.folderName+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
 		}
 	}
 	groups := lists.Map(all, func(k *kernel) *program.LaunchGroup { return k.group })
@@ -53,8 +53,8 @@ func (p *profiler) capture(ctx context.Context) error {
 	outcome, err := p.program.PauseAtTypicalLaunches(groups, func(g *program.LaunchGroup, paused *program.Paused) {
 		k := all[slices.Index(groups, g)]
 		k.Owner = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
-		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.name)); err != nil {
-			k.Reason, k.refused = err.Error(), true
+		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.folderName)); err != nil {
+			k.Reason, k.captureFailed = err.Error(), true
 		}
 	})
 	p.saving, p.record.Capturing = outcome, runOf(outcome, false)
@@ -62,7 +62,7 @@ func (p *profiler) capture(ctx context.Context) error {
 		switch {
 		case k.capture != nil:
 			k.capture.AddOtherArguments(k.group.ExtremeArguments)
-		case k.refused:
+		case k.captureFailed:
 		case err != nil:
 			k.Reason = "the second run could not be made: " + err.Error()
 		case ctx.Err() == nil:
@@ -77,7 +77,7 @@ func unusedFolderName(wanted, dir string, all []*kernel) string {
 	stem := strings.ReplaceAll(slug.Of(wanted), ".", "_")
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
 		if store.Missing(filepath.Join(dir, name)) && store.Missing(filepath.Join(dir, store.CapturesFolder, name)) &&
-			!slices.ContainsFunc(all, func(k *kernel) bool { return strings.EqualFold(k.name, name) }) {
+			!slices.ContainsFunc(all, func(k *kernel) bool { return strings.EqualFold(k.folderName, name) }) {
 			return name
 		}
 	}

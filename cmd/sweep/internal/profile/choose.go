@@ -37,7 +37,7 @@ func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
 		if k.Status == "" {
 			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
 			own := &kernel{ProgramKernel: k, group: largest[k.Symbol]}
-			own.others, p.chosen = own.otherSizes(groups, p.Sizes), append(p.chosen, own)
+			own.otherSizes, p.chosen = own.pickOtherSizes(groups, p.Sizes), append(p.chosen, own)
 		}
 	}
 	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {

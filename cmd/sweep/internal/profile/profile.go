@@ -60,14 +60,14 @@ type profiler struct {
 // kernel is one that is chosen, as it goes through the stages.
 type kernel struct {
 	*results.ProgramKernel
-	group   *program.LaunchGroup
-	name    string           // of its folders
-	capture *capture.Capture // nil until it is saved, and again if it does not replay
-	uuid    string           // of its GPU
-	refused bool             // its launch was reached, and could not be saved
+	group         *program.LaunchGroup
+	folderName    string           // of its folders
+	capture       *capture.Capture // nil until it is saved, and again if it does not replay
+	uuid          string           // of its GPU
+	captureFailed bool             // its launch was reached, and could not be saved
 
 	// others are its other problem sizes. Their ProgramKernel is not in the record.
-	others []*kernel
+	otherSizes []*kernel
 }
 
 // Run saves the profile as it goes. It returns nil if it has ranked nothing, and otherwise what it has, with any error.
@@ -99,7 +99,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 		p.Note("sweep: stopped in the first run, so the earlier profile in " + o.Out.Path + " stays")
 		return nil, ctx.Err()
 	}
-	if err := p.replaceEarlier(); err != nil {
+	if err := p.replaceEarlierProfile(); err != nil {
 		return p.record, notSaved(err)
 	}
 	for _, stage := range []func(context.Context) error{p.capture, p.sweep, p.prove} {
@@ -183,8 +183,8 @@ func (p *profiler) rank(ctx context.Context) error {
 	return nil
 }
 
-// replaceEarlier waits until there is something to put in the earlier profile's place.
-func (p *profiler) replaceEarlier() error {
+// replaceEarlierProfile waits until there is something to put in the earlier profile's place.
+func (p *profiler) replaceEarlierProfile() error {
 	earlier, _ := results.LoadProfile(p.Out.Path) // one that does not load leaves its runs, whose names are then not taken
 	if err := p.save(); err != nil {
 		return err

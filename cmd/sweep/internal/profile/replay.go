@@ -20,7 +20,7 @@ import (
 )
 
 // slowestSize is how many times the program's own time a launch may take before it counts as hung.
-const slowestSize = 100
+const hangTimeFactor = 100
 
 func (p *profiler) sweep(ctx context.Context) error {
 	captured := lists.Filter(p.chosen, func(k *kernel) bool { return k.capture != nil })
@@ -44,7 +44,7 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 	var plans []bench.Plan
 	for _, k := range captured {
 		k.capture.OtherBlocks = p.lines.otherBlocksReplaced(k.group)
-		timeout := time.Duration(slowestSize*k.capture.ProgramUS) * time.Microsecond
+		timeout := time.Duration(hangTimeFactor*k.capture.ProgramUS) * time.Microsecond
 		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.uuid, Timeout: min(max(timeout, time.Second), time.Hour)})
 	}
 	var saving errgroup.Group
@@ -104,7 +104,7 @@ func (k *kernel) recordReplayResult(run *results.Run, err error) {
 		Batched: run.TimingMode() == results.Batch,
 	}
 	found.Blocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })
-	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.name, found, results.Swept, ""
+	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.folderName, found, results.Swept, ""
 	k.Current, k.Best = current.Launch(), new(current.Launch())
 	if len(found.Blocks) == 1 {
 		k.Status, k.Reason = results.Fixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")

@@ -21,8 +21,8 @@ type launchPath struct {
 
 // kernelsByLine knows which kernels each line of the program leads to.
 type kernelsByLine struct {
-	origins map[program.KernelID][]launchPath
-	kernels map[string]map[program.KernelID]string // by a frame's key: their symbols
+	launchPaths map[program.KernelID][]launchPath
+	kernels     map[string]map[program.KernelID]string // by a frame's key: their symbols
 }
 
 func findLines(groups []*program.LaunchGroup, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) kernelsByLine {
@@ -42,7 +42,7 @@ func findLines(groups []*program.LaunchGroup, paths func(stack []callsite.Addres
 }
 
 func (l kernelsByLine) add(o launchPath) {
-	l.origins[o.group.Kernel] = append(l.origins[o.group.Kernel], o)
+	l.launchPaths[o.group.Kernel] = append(l.launchPaths[o.group.Kernel], o)
 	for _, frame := range o.path {
 		if l.kernels[frame.Key()] == nil {
 			l.kernels[frame.Key()] = map[program.KernelID]string{}
@@ -68,12 +68,12 @@ func (l kernelsByLine) lineToEdit(o launchPath) (callsite.Frame, bool) {
 // It is false if one of those lines cannot be edited for this kernel alone.
 func (l kernelsByLine) launchesChangedByEdit(g *program.LaunchGroup) (origins []launchPath, isAlone bool) {
 	places, isAlone := map[string]bool{}, true
-	for _, o := range l.origins[g.Kernel] {
+	for _, o := range l.launchPaths[g.Kernel] {
 		if frame, ok := l.lineToEdit(o); o.group.Typical.Block == g.Typical.Block {
 			places[frame.Key()], isAlone = len(o.path) > 0, isAlone && ok
 		}
 	}
-	for _, o := range l.origins[g.Kernel] {
+	for _, o := range l.launchPaths[g.Kernel] {
 		passesOne := slices.ContainsFunc(o.path, func(f callsite.Frame) bool { return places[f.Key()] })
 		if passesOne || o.group.Typical.Block == g.Typical.Block {
 			origins = append(origins, o)
@@ -97,7 +97,7 @@ func (l kernelsByLine) otherBlocksReplaced(g *program.LaunchGroup) (blocks []res
 func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) string) []results.Site {
 	edited, _ := l.launchesChangedByEdit(g)
 	byPlace := map[string]*results.Site{}
-	for _, o := range l.origins[g.Kernel] {
+	for _, o := range l.launchPaths[g.Kernel] {
 		if len(o.path) == 0 {
 			continue
 		}

@@ -11,8 +11,8 @@ import (
 
 // This file is for a kernel that is launched at several problem sizes, where one size's best block may slow another.
 
-// otherSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
-func (k *kernel) otherSizes(groups []*program.LaunchGroup, most int) (others []*kernel) {
+// pickOtherSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
+func (k *kernel) pickOtherSizes(groups []*program.LaunchGroup, most int) (others []*kernel) {
 	alike := lists.Filter(groups, func(g *program.LaunchGroup) bool {
 		return g.Kernel == k.group.Kernel && g.Typical.Block == k.group.Typical.Block && g.TypicalUS != 0
 	})
@@ -29,7 +29,7 @@ func (k *kernel) otherSizes(groups []*program.LaunchGroup, most int) (others []*
 // prepareOtherSizes returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.
 func prepareOtherSizes(chosen []*kernel) (others []*kernel) {
 	for _, k := range chosen {
-		for _, other := range k.others {
+		for _, other := range k.otherSizes {
 			switch {
 			case other.capture == nil:
 			case k.Status == results.Swept:
@@ -44,7 +44,7 @@ func prepareOtherSizes(chosen []*kernel) (others []*kernel) {
 
 // addOtherSizes puts those that were replayed into the record. The proof covers the rest.
 func (k *kernel) addOtherSizes() {
-	for _, other := range k.others {
+	for _, other := range k.otherSizes {
 		if other.Run != nil {
 			k.OtherSizes = append(k.OtherSizes, results.ProblemSize{AlikeUS: other.group.TotalUS, Current: other.Current, Best: other.Current, Folder: other.Folder, Run: other.Run})
 		}

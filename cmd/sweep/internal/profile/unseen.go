@@ -14,18 +14,18 @@ import (
 func whyLaunchesUnseen(o program.Outcome) (reasons []string) {
 	if o.LackedRoom {
 		reasons = append(reasons, "TMPDIR had no room to record all the launches; set it to a folder with room")
-	} else if o.Lost > 0 {
-		reasons = append(reasons, "a process has more different launches than sweep has room for, so "+count.Format(o.Lost)+" are left out; profile a shorter run")
+	} else if o.LostLaunches > 0 {
+		reasons = append(reasons, "a process has more different launches than sweep has room for, so "+count.Format(o.LostLaunches)+" are left out; profile a shorter run")
 	}
 	if o.UntimedGraphs > 0 {
 		reasons = append(reasons, "the kernels of "+count.Of(o.UntimedGraphs, "graph run")+" are left out, since such a graph allocates memory, has conditions, "+
 			"is launched from the device, has a child graph replaced or has nodes that kernels may edit; profile the program without its graphs")
 	}
-	if o.Escaped != nil {
-		reasons = append(reasons, strings.Join(o.Escaped, " and ")+" used the driver without sweep's library; let it inherit the environment, or run sweep on it")
+	if o.WithoutLibrary != nil {
+		reasons = append(reasons, strings.Join(o.WithoutLibrary, " and ")+" used the driver without sweep's library; let it inherit the environment, or run sweep on it")
 	}
-	if o.Clients != nil {
-		reasons = append(reasons, "what the program starts through "+strings.Join(o.Clients, " and ")+" is out of sweep's sight; run sweep there")
+	if o.RemoteLaunchers != nil {
+		reasons = append(reasons, "what the program starts through "+strings.Join(o.RemoteLaunchers, " and ")+" is out of sweep's sight; run sweep there")
 	}
 	if o.HasUnhookedPlugin {
 		reasons = append(reasons, "the launches or files of a library that is opened with RTLD_DEEPBIND cannot be seen here; open it without that flag")
