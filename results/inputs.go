@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -55,7 +56,5 @@ func (in *Inputs) Add(other Inputs) {
 	add(&in.Files, other.Files)
 	add(&in.Code, other.Code)
 	add(&in.Data, other.Data)
-	if other.Flags != "" {
-		in.Flags = other.Flags
-	}
+	in.Flags = cmp.Or(other.Flags, in.Flags)
 }

@@ -110,7 +110,7 @@ type Kernel struct {
 // OutputReference is what outputs were checked against.
 type OutputReference string
 
-// The standards.
+// The references.
 const (
 	CPUReference  OutputReference = "cpu-reference" // a built-in's
 	OwnReference  OutputReference = "reference"     // the spec's expected files or reference kernel

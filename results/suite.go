@@ -178,10 +178,10 @@ func (r *Run) Digest() *Digest {
 		Batched: r.TimingMode() == Batch,
 	}
 	if best := summary.Best(); best != nil {
-		fastest := summary.fastest
-		d.Best, d.FastestUS = r.Settings.Vary.Name(best.Point), new(fastest.scaled.Mean)
-		if fastest.scaled.HasInterval() {
-			d.CI95US = new(fastest.scaled.CI95)
+		fastest := summary.fastest.scaled
+		d.Best, d.FastestUS = r.Settings.Vary.Name(best.Point), &fastest.Mean
+		if fastest.HasInterval() {
+			d.CI95US = &fastest.CI95
 		}
 	}
 	return d

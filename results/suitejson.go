@@ -25,9 +25,7 @@ const SuiteFileName = "suite.json"
 var ErrNoResults = errors.New("there are no results")
 
 // WriteJSON writes the index, without the runs.
-func (s *Suite) WriteJSON(w io.Writer) error {
-	return indented.Write(w, s)
-}
+func (s *Suite) WriteJSON(w io.Writer) error { return indented.Write(w, s) }
 
 // LoadIndex reads a suite.json alone, so no Sweep has its Run.
 func LoadIndex(path string) (*Suite, error) {
@@ -214,7 +212,8 @@ func (s *Suite) loadRuns(dir string) error {
 			return fmt.Errorf("the record of %s is lost or damaged, and %s: %w", sweep.Label(), fix, err)
 		}
 		reason := sweep.Reason
-		if sweep.SetRun(run); run.Partial {
+		sweep.SetRun(run)
+		if run.Partial {
 			sweep.Reason = cmp.Or(reason, sweep.Reason)
 		}
 	}

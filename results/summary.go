@@ -116,8 +116,8 @@ func (r *Run) Summarize() Summary {
 	var candidates []int
 	for i := range summary.Rows {
 		row := &summary.Rows[i]
-		if row.Tied = tied(row); row.Tied {
-			summary.TiedBlocks = append(summary.TiedBlocks, row.Block)
+		if tied(row) {
+			row.Tied, summary.TiedBlocks = true, append(summary.TiedBlocks, row.Block)
 			if row.Measured.scaled.Mean-fastest.scaled.Mean <= candidateShare*max(margin, stats.TickMargin(row.Measured.scaled, fastest.scaled)) {
 				candidates = append(candidates, i)
 			}
@@ -126,8 +126,7 @@ func (r *Run) Summarize() Summary {
 	if tied(summary.Suggested) {
 		summary.Suggested.Tied = true
 	}
-	slices.Sort(summary.TiedBlocks)
-	summary.TiedBlocks = slices.Compact(summary.TiedBlocks)
+	summary.TiedBlocks = lists.SortedDistinct(summary.TiedBlocks)
 	// Among rows of one block size a grid that loads the SMs evenly wins, and then the first: the smallest, or no padding or cap.
 	uneven := func(i int) int64 { return min(r.Points[i].Grid%int64(max(1, r.Device.SMs)), 1) }
 	best := slices.MinFunc(candidates, func(a, b int) int {
@@ -193,10 +192,7 @@ func rowOf(r *Run, p *Point) Row {
 		return row
 	}
 	series := p.Samples.describe()
-	s := &Stats{
-		Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median,
-		scaled: series,
-	}
+	s := &Stats{Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median, scaled: series}
 	if r.Axis().WorkGrows {
 		times := slices.Clone(p.Samples.TimeUS)
 		floats.Scale(wholeWorkScale(r, p), times)

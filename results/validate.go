@@ -7,26 +7,23 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
 func (r *Run) validate() error {
-	if r.Format < 1 {
+	switch mode := r.TimingMode(); {
+	case r.Format < 1:
 		return errors.New(`no "format"`)
-	}
-	if len(r.Points) == 0 {
+	case len(r.Points) == 0:
 		return errors.New("no points")
-	}
-	if r.Started.IsZero() || r.Device.Name == "" || r.Kernel.Name == "" || r.Kernel.Threads < 1 {
+	case r.Started.IsZero() || r.Device.Name == "" || r.Kernel.Name == "" || r.Kernel.Threads < 1:
 		return errors.New("its date, device, kernel or thread count is missing")
-	}
-	if !slices.Contains(Axes(), r.Settings.Vary) {
+	case !slices.Contains(Axes(), r.Settings.Vary):
 		return fmt.Errorf("it varies %q, which is no axis", r.Settings.Vary)
-	}
-	if mode := r.TimingMode(); mode != Single && mode != Batch {
+	case mode != Single && mode != Batch:
 		return fmt.Errorf("its timing is %q, which is neither single nor batch", mode)
-	}
-	if r.Device.SMs < 1 || r.Device.Limits.WarpsPerSM < 1 {
+	case r.Device.SMs < 1 || r.Device.Limits.WarpsPerSM < 1:
 		return errors.New("its GPU has no SMs or no warps")
 	}
 	if err := r.Timing.Floor.validate(); err != nil {
@@ -73,10 +70,7 @@ func (p Point) validate() error {
 	case p.Energy != nil && !p.Energy.possible():
 		return errors.New("has an impossible energy")
 	}
-	if err := p.Samples.validate(); err != nil {
-		return err
-	}
-	return p.Empty.validate()
+	return lists.RunUntilError(p.Samples.validate, p.Empty.validate)
 }
 
 func (a Activity) possible() bool {

@@ -57,7 +57,7 @@ func (c *curve) groups() (groups []group) {
 		if len(rows) == 0 {
 			continue
 		}
-		example := slices.MaxFunc(rows, func(a, b *Row) int { return cmp.Compare(a.LossPct[kind.cause], b.LossPct[kind.cause]) })
+		example := slices.MaxFunc(rows, lists.By(func(r *Row) float64 { return r.LossPct[kind.cause] }))
 		if slices.Contains(rows, c.current) {
 			example = c.current
 		}

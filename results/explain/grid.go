@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ type gridCurve struct {
 
 func explainGridSizes(c *curve) []string {
 	c.predictAndSplitLosses()
-	slices.SortFunc(c.rows, func(a, b *Row) int { return cmp.Compare(a.Point.Grid, b.Point.Grid) })
+	slices.SortFunc(c.rows, lists.By(func(r *Row) int64 { return r.Point.Grid }))
 	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
 	g := gridCurve{c, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}
 	return []string{
@@ -99,16 +98,15 @@ func (g gridCurve) dropsAtWaves() string {
 	deepest := 0.0
 	for i, r := range g.rows[1:] {
 		before := g.rows[i]
-		if before.Point.Grid%g.wave != 0 || r.Point.Grid != before.Point.Grid+1 || len(steps) == mostDrops {
-			continue
+		if before.Point.Grid%g.wave == 0 && r.Point.Grid == before.Point.Grid+1 && len(steps) < mostDrops {
+			deepest, steps = max(deepest, dropPct(before, r)), append(steps, describeDrop(before, r))
 		}
-		deepest, steps = max(deepest, dropPct(before, r)), append(steps, describeDrop(before, r))
 	}
 	switch {
 	case len(steps) == 0:
 		return "No grid here starts a second wave; raise --blocks-per-sm to see one."
 	case deepest <= negligiblePct:
-		return fmt.Sprintf("Measured: starting a new wave costs at most %s of the throughput, so the grid need not be a whole number of waves.", words.Percent(max(0, deepest)))
+		return fmt.Sprintf("Measured: starting a new wave costs at most %s of the throughput, so the grid need not be a whole number of waves.", words.Percent(deepest))
 	}
 	return "One block beyond a whole wave must wait for a place. Measured: throughput drops " + strings.Join(steps, ", ") + "."
 }

@@ -25,7 +25,8 @@ func findSteps(values []float64, leastStep float64) []int {
 	}
 	logs, steps := make([]float64, n), make([]float64, n-1)
 	for i, v := range values {
-		if logs[i] = math.Log(v / values[0]); i > 0 {
+		logs[i] = math.Log(v / values[0])
+		if i > 0 {
 			steps[i-1] = math.Abs(logs[i] - logs[i-1])
 		}
 	}

@@ -53,7 +53,7 @@ func choiceParts(k *choose.Kernel, withinPct float64, withProblems, withChart bo
 	if len(k.Table) == 0 {
 		return append(paragraphParts(k.Warnings...), part{Items: exclusions(k)})
 	}
-	parts := slices.Concat(paragraphParts(overallAnswer(k, withinPct)), tableParts(k, withinPct))
+	parts := append(paragraphParts(overallAnswer(k, withinPct)), tableParts(k, withinPct)...)
 	if headline.NeedsTable(k) { // which is then the answer
 		parts = append(parts[1:], parts[0])
 	}
@@ -64,7 +64,7 @@ func choiceParts(k *choose.Kernel, withinPct float64, withProblems, withChart bo
 	if withProblems {
 		parts = append(parts, problemParts(k)...)
 	}
-	return slices.Concat(parts, []part{{Items: exclusions(k)}}, paragraphParts(append(slices.Clone(k.Warnings), strings.Join(k.Assumptions, " "))...))
+	return slices.Concat(parts, []part{{Items: exclusions(k)}}, paragraphParts(k.Warnings...), paragraphParts(strings.Join(k.Assumptions, " ")))
 }
 
 func overallAnswer(k *choose.Kernel, withinPct float64) string {
@@ -100,14 +100,14 @@ func currentIsTied(k *choose.Kernel) bool {
 // gainOverCurrent is a sentence to append, or empty with no configuration in use.
 func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 	var names []string
-	known, differs := 0, false
+	differs := false
 	for _, p := range k.Problems {
 		if o := p.TimedOutcome(c.Configuration); o != nil && p.Current != nil && p.Current.Status == results.OK {
-			names, known, differs = append(names, headline.Configuration(p.Current.Configuration)), known+1, differs || p.Current != o
+			names, differs = append(names, headline.Configuration(p.Current.Configuration)), differs || p.Current != o
 		}
 	}
-	names = lists.SortedDistinct(names)
-	if known == 0 {
+	timed, names := len(names), lists.SortedDistinct(names)
+	if timed == 0 {
 		return ""
 	} else if !differs {
 		return " It is in use already."
@@ -116,8 +116,8 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 	if best, worst := words.LongerOrLessTime(1-*c.MostGainPct/100), words.LongerOrLessTime(1-*c.LeastGainPct/100); best != worst {
 		text += fmt.Sprintf(" on average: %s at best, and %s at worst", best, worst)
 	}
-	if known < len(k.Problems) {
-		text += ", on the " + count.Of(known, "problem") + " where that has a time"
+	if timed < len(k.Problems) {
+		text += ", on the " + count.Of(timed, "problem") + " where that has a time"
 	}
 	return text + "."
 }
@@ -173,7 +173,7 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 	if slices.ContainsFunc(k.Table, choose.Row.Exact) {
 		after = append(after, "A row with = has a configuration that failed on another problem, so it is used only where it was checked.")
 	}
-	return slices.Concat(paragraphParts(text+". The first row that applies counts."), []part{{Table: choiceTable(k)}}, paragraphParts(after...))
+	return append([]part{{Paragraph: text + ". The first row that applies counts."}, {Table: choiceTable(k)}}, paragraphParts(after...)...)
 }
 
 func choiceTable(k *choose.Kernel) *table {

@@ -16,26 +16,23 @@ import (
 // This file has what a choice rests on: the loss on each problem, the cache states, and what was ruled out.
 
 func problemParts(k *choose.Kernel) []part {
-	type column struct {
-		title string
-		of    func(*choose.Problem) *choose.Outcome
-	}
-	var columns []column
+	titles := []string{"problem", "fastest", "µs"}
+	var columns []func(*choose.Problem) *choose.Outcome
 	if k.Overall != nil {
-		columns = append(columns, column{k.Overall.String(), func(p *choose.Problem) *choose.Outcome { return p.TimedOutcome(k.Overall.Configuration) }})
+		titles = append(titles, k.Overall.String())
+		columns = append(columns, func(p *choose.Problem) *choose.Outcome { return p.TimedOutcome(k.Overall.Configuration) })
 	}
 	if headline.NeedsTable(k) {
-		columns = append(columns, column{"the table", func(p *choose.Problem) *choose.Outcome { return p.Chosen }})
+		titles, columns = append(titles, "the table"), append(columns, func(p *choose.Problem) *choose.Outcome { return p.Chosen })
 	}
 	if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil }) {
-		columns = append(columns, column{"in use", func(p *choose.Problem) *choose.Outcome { return p.Current }})
+		titles, columns = append(titles, "in use"), append(columns, func(p *choose.Problem) *choose.Outcome { return p.Current })
 	}
-	titles := append([]string{"problem", "fastest", "µs"}, lists.Map(columns, func(c column) string { return c.title })...)
 	t, screened := newTable("llr"+strings.Repeat("r", len(columns)), titles...), ""
 	for _, p := range k.Problems[:min(len(k.Problems), mostListed)] {
 		cells := []string{p.Label, p.Fastest.String(), timeCell(&p.Fastest.US)}
-		for _, c := range columns {
-			switch o := c.of(p); {
+		for _, outcomeOf := range columns {
+			switch o := outcomeOf(p); {
 			case o == nil:
 				cells = append(cells, "-")
 			case o.Status != results.OK:
@@ -49,7 +46,7 @@ func problemParts(k *choose.Kernel) []part {
 		t.add("", cells...)
 	}
 	addOmittedCountRow(t, len(k.Problems))
-	return append([]part{{Table: t}}, paragraphParts(screened)...)
+	return []part{{Table: t}, {Paragraph: screened}}
 }
 
 func cacheLosses(k *choose.Kernel) (lines []string) {

@@ -44,8 +44,8 @@ func Comparison(c *compare.Comparison) *Document {
 		}
 		notable := verdictTones[s.Verdict] == bad && most != nil || s.OutputChanged()
 		own := &section{ID: sectionID(i), Title: s.Label + ": " + headline.Sweep(s), Notable: notable, Parts: sweepParts(s)}
-		t.add(note, cells...)
-		sections, t.last().section, t.last().tone = append(sections, part{Section: own}), own.ID, verdictTones[s.Verdict]
+		row := t.add(note, cells...)
+		sections, row.section, row.tone = append(sections, part{Section: own}), own.ID, verdictTones[s.Verdict]
 	}
 	if !c.HasBaseline && c.Verdict == compare.New {
 		d.parts = append(d.parts, comparisonAdviceParts(c)...)
@@ -115,13 +115,14 @@ func sweepParts(s compare.Sweep) (parts []part) {
 			note = "" // it is above the table
 		}
 		if size.Old != nil && size.New != nil {
-			if occupancy = fmt.Sprintf("%.0f%%", size.New.Occupancy.Percent); size.Old.Occupancy.Percent != size.New.Occupancy.Percent {
+			occupancy = fmt.Sprintf("%.0f%%", size.New.Occupancy.Percent)
+			if size.Old.Occupancy.Percent != size.New.Occupancy.Percent {
 				occupancy = fmt.Sprintf("%.0f%% → %s", size.Old.Occupancy.Percent, occupancy)
 			}
 		}
-		t.add(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
+		row := t.add(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
 			orDash(words.SignedPercent, size.ChangePct), orDash(words.SignedPercent, size.SlowerPct), occupancy, string(size.Verdict))
-		t.last().tone = verdictTones[size.Verdict]
+		row.tone = verdictTones[size.Verdict]
 	}
 	return append(parts, part{Items: changes}, chartPart(chart.Comparison, s), part{Table: t})
 }

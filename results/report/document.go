@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/printable"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/explain"
@@ -21,7 +22,7 @@ type Document struct {
 // LinkComparison gives the HTML page a link to the page of a comparison, at a relative URL.
 func (d *Document) LinkComparison(url string) { d.comparison = url }
 
-// part has one of its first five fields set. They are exported for the page's template.
+// part has one of its first five fields set, or is empty and shows nothing. They are exported for the page's template.
 type part struct {
 	Paragraph string
 	Items     []string
@@ -43,13 +44,8 @@ func chartPart[T any](draw func(io.Writer, chart.Format, T) error, of T) part {
 	return part{Chart: func(w io.Writer) error { return draw(w, chart.SVG, of) }}
 }
 
-func paragraphParts(texts ...string) (parts []part) {
-	for _, text := range texts {
-		if text != "" {
-			parts = append(parts, part{Paragraph: text})
-		}
-	}
-	return parts
+func paragraphParts(texts ...string) []part {
+	return lists.Map(texts, func(text string) part { return part{Paragraph: text} })
 }
 
 // explanationParts gives each form its own length of an explanation.

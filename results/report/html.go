@@ -18,18 +18,10 @@ var (
 	//go:embed page/page.html
 	pageTemplate string
 	//go:embed page/page.css
-	pageStyle string
+	pageStyle template.CSS
 	//go:embed page/page.js
-	pageScript string
+	pageScript template.JS
 )
-
-type htmlPage struct {
-	Title, Details, Policy string
-	Comparison             string
-	Style                  template.CSS
-	Script                 template.JS
-	Parts                  []part
-}
 
 // chartQueue draws a page's charts a few ahead of where it is being written, on all cores. A long suite's are never all in memory.
 type chartQueue struct {
@@ -82,8 +74,10 @@ func (d *Document) HTML(w io.Writer) error {
 	// Should some text ever escape its quoting, it still cannot run or fetch anything.
 	sum := sha256.Sum256([]byte(pageScript))
 	policy := fmt.Sprintf("default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(sum[:]))
-	details := strings.Join(d.details, " · ")
-	return page.Execute(w, htmlPage{d.title, details, policy, d.comparison, template.CSS(pageStyle), template.JS(pageScript), d.parts})
+	return page.Execute(w, map[string]any{
+		"Title": d.title, "Details": strings.Join(d.details, " · "), "Comparison": d.comparison, "Parts": d.parts,
+		"Policy": policy, "Style": pageStyle, "Script": pageScript,
+	})
 }
 
 func htmlRows(t *table) (rows []htmlRow) {
@@ -93,7 +87,8 @@ func htmlRows(t *table) (rows []htmlRow) {
 		for i, cell := range row.cells {
 			view.Cells = append(view.Cells, htmlCell{Text: cell, Class: align[i : i+1], Span: 1})
 		}
-		if view.Cells[0].Link = row.section; len(row.cells) < len(align) {
+		view.Cells[0].Link = row.section
+		if len(row.cells) < len(align) {
 			view.Cells = append(view.Cells, htmlCell{Text: row.rest, Class: "note", Span: len(align) - len(row.cells)})
 		}
 		rows = append(rows, view)

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/xml"
+	"fmt"
 	"io"
 	"slices"
 
@@ -75,7 +76,7 @@ func seconds(us *float64) string {
 	if us == nil {
 		return ""
 	}
-	return formatOrDash("%.9f", new(*us/1e6))
+	return fmt.Sprintf("%.9f", *us/1e6)
 }
 
 // JUnit writes a test suite for each sweep of the held shards, and a test case for each size.

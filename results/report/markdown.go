@@ -66,7 +66,8 @@ func writeMarkdownTable(out *strings.Builder, t *table) {
 		for _, cell := range cells {
 			out.WriteString("| " + escapeMarkdown(cell) + " ")
 		}
-		if out.WriteString("|\n"); i == 0 {
+		out.WriteString("|\n")
+		if i == 0 {
 			out.WriteString(strings.NewReplacer("l", "|---", "r", "|--:").Replace(align) + "|\n")
 		}
 	}

@@ -118,11 +118,11 @@ func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 			note = "low clock"
 		}
 		texts := lists.Map(append(keys, rest...), func(c cell) string { return c.text })
-		t.add(note, append([]string{rowMark(row.Row, x.Summary, "in use")}, texts...)...)
+		added := t.add(note, append([]string{rowMark(row.Row, x.Summary, "in use")}, texts...)...)
 		if row.Tied {
-			t.last().tone = good
+			added.tone = good
 		} else if row.Point.Status.Failed() {
-			t.last().tone = bad
+			added.tone = bad
 		}
 	}
 	return t, folded

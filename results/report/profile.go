@@ -22,7 +22,7 @@ func Profile(p *results.Profile) *Document {
 	var sections []part
 	listed, rest, restUS := words.SplitListedKernels(p)
 	for i, k := range listed {
-		addKernelRow(t, p, k)
+		row := addKernelRow(t, p, k)
 		if k.Status == results.Fixed || k.Status == results.NotReplayed {
 			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), ownerPhrase(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, adviceOnFixedBlock(p, k)))
 		}
@@ -30,8 +30,8 @@ func Profile(p *results.Profile) *Document {
 			remarks[len(remarks)-1] += " " + whyNotAdvisedSentences(p, k)
 		}
 		if k.Status == results.Swept && k.Run != nil {
-			t.last().section = sectionID(i)
-			sections = append(sections, part{Section: kernelSection(p, k, sectionID(i))})
+			row.section = sectionID(i)
+			sections = append(sections, part{Section: kernelSection(p, k, row.section)})
 		}
 	}
 	if rest != "" {
@@ -42,20 +42,18 @@ func Profile(p *results.Profile) *Document {
 	return d
 }
 
-func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) {
-	cells := []string{words.KernelName(k), words.Percent(p.SharePct(k.TotalUS)), count.Format(k.Launches), string(k.Status), k.Current.Block.String(), timeCell(k.Current.US)}
+func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *tableRow {
+	row := t.add("", words.KernelName(k), words.Percent(p.SharePct(k.TotalUS)), count.Format(k.Launches), string(k.Status), k.Current.Block.String(), timeCell(k.Current.US))
 	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
-		cells = append(cells, k.Best.Block.String(), timeCell(k.Best.US), words.Percent(*k.GainPct()), words.Percent(c.Gain.Pct))
-		t.add("", cells...)
-		t.last().tone = good
+		row.cells = append(row.cells, k.Best.Block.String(), timeCell(k.Best.US), words.Percent(*k.GainPct()), words.Percent(c.Gain.Pct))
+		row.tone = good
 	case c != nil:
-		t.add(words.WhyNotAdvised(p, *c), cells...)
+		row.rest = words.WhyNotAdvised(p, *c)
 	case k.Status == results.Swept && k.Best != nil:
-		t.add("", append(cells, k.Current.Block.String(), timeCell(k.Current.US), words.Percent(0), words.Percent(0))...)
-	default:
-		t.add("", cells...)
+		row.cells = append(row.cells, k.Current.Block.String(), timeCell(k.Current.US), words.Percent(0), words.Percent(0))
 	}
+	return row
 }
 
 func ownerPhrase(k *results.ProgramKernel) string {
@@ -105,17 +103,16 @@ func proofSentence(p *results.Profile) string {
 func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *section {
 	x := explain.Run(k.Run)
 	points, folded := pointTable(k.Run, x)
-	var warnings []string
+	notes := []string{strings.Join(replayNotes(k.Run), " ")}
 	for _, warning := range k.Run.Warnings {
 		// Those are for the run's own report.
 		if !slices.Contains([]results.WarningCode{results.WarnNoTelemetry, results.WarnNoAchieved, results.WarnNoCounts, results.WarnReplayOnly}, warning.Code) {
-			warnings = append(warnings, "Warning: "+warning.Message+".")
+			notes = append(notes, "Warning: "+warning.Message+".")
 		}
 	}
 	every := &section{ID: id + "-sizes", Title: "Every size", Parts: []part{{Table: points}, {Items: folded}}}
 	return &section{ID: id, Title: words.Shortened(k.Name, 200), Notable: true, Parts: slices.Concat(
-		[]part{{Items: launchAdviceLines(k)}},
-		paragraphParts(gainAndCheckParagraphs(p, k)...), sizeParts(k), paragraphParts(append([]string{strings.Join(replayNotes(k.Run), " ")}, warnings...)...),
+		[]part{{Items: launchAdviceLines(k)}}, paragraphParts(gainAndCheckParagraphs(p, k)...), sizeParts(k), paragraphParts(notes...),
 		[]part{chartPart(chart.Sweep, k.Run)}, explanationParts(x), []part{{Section: every}})}
 }
 

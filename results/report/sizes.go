@@ -69,12 +69,12 @@ func sizeParts(k *results.ProgramKernel) []part {
 		text += fmt.Sprintf(" A block for each size would save %s of the kernel's time in the replays, not %s; `sweep choose` on a profile made with --confirm=false "+
 			"writes that table, which is not proved.", words.Percent(ownPct), words.Percent(pct))
 	}
-	return append(paragraphParts(text), part{Table: t}, part{Chart: func(w io.Writer) error {
+	return []part{{Paragraph: text}, {Table: t}, {Chart: func(w io.Writer) error {
 		for _, chosen := range choose.Profile(choose.Options{}, k).Kernels {
 			if err := chart.Choice(w, chart.SVG, chosen); err != nil {
 				return err
 			}
 		}
 		return nil
-	}})
+	}}}
 }

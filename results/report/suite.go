@@ -26,14 +26,13 @@ func Suite(suite *results.Suite) *Document {
 	var remarks []string
 	var runs []*results.Run // one for each section
 	for i, s := range suite.HeldSweeps() {
-		addSweepRow(t, s)
+		row := addSweepRow(t, s)
 		if s.Reason != "" {
 			remarks = append(remarks, s.Label()+": "+s.Reason)
 		}
 		if s.Run != nil {
-			own := &section{ID: sectionID(i), Title: s.Label()}
-			sections, t.last().section = append(sections, part{Section: own}), own.ID
-			runs = append(runs, s.Run)
+			row.section = sectionID(i)
+			sections, runs = append(sections, part{Section: &section{ID: row.section, Title: s.Label()}}), append(runs, s.Run)
 		}
 	}
 	_ = lists.InParallel(runs, func(i int, run *results.Run) error { // none fails
@@ -41,9 +40,8 @@ func Suite(suite *results.Suite) *Document {
 		sections[i].Section.Parts = append(paragraphParts(run.Device.Name+" · "+strings.Join(details, " · ")), parts...)
 		return nil
 	})
-	d.parts = slices.Concat(paragraphParts(missingShards(suite)), []part{
-		{Table: t}, {Items: remarks}, chartPart(chart.Overview, suite),
-	}, sections, suiteChoice(suite))
+	d.parts = slices.Concat([]part{{Paragraph: missingShards(suite)}, {Table: t}, {Items: remarks}, chartPart(chart.Overview, suite)},
+		sections, suiteChoice(suite))
 	return d
 }
 
@@ -59,20 +57,20 @@ func missingShards(suite *results.Suite) string {
 	return fmt.Sprintf("Not here: %s, with %s.", words.MissingShards(missing, suite.Shards), cmp.Or(words.List(labels), "no sweeps"))
 }
 
-func addSweepRow(t *table, s results.Sweep) {
-	cells := []string{s.Label(), string(s.State)}
-	var codes []string
+func addSweepRow(t *table, s results.Sweep) *tableRow {
+	row := t.add("", s.Label(), string(s.State))
+	if s.State != results.Finished {
+		row.tone = bad
+	}
 	if s.Run != nil {
 		summary := s.Run.Summarize()
 		if best := summary.Best(); best != nil {
-			cells = append(cells, s.Run.Settings.Vary.BestName(best.Point), timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
+			row.cells = append(row.cells, s.Run.Settings.Vary.BestName(best.Point), timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
 				fmt.Sprintf("%.0f%%", best.Point.Occupancy.Percent), fmt.Sprintf("%d: %s", s.Run.Device.Index, s.Run.Device.Name))
 		}
-		codes = lists.Map(s.Run.Warnings, func(w results.Warning) string { return "warning: " + string(w.Code) })
+		row.rest = strings.Join(lists.Map(s.Run.Warnings, func(w results.Warning) string { return "warning: " + string(w.Code) }), ", ")
 	}
-	if t.add(strings.Join(codes, ", "), cells...); s.State != results.Finished {
-		t.last().tone = bad
-	}
+	return row
 }
 
 func timeCell(us *float64) string { return orDash(words.FourDigits, us) }
@@ -90,6 +88,6 @@ func curvePage(run *results.Run, warnings part, origin string) (details []string
 	lines := findings(run, x.Summary)
 	t, folded := pointTable(run, x)
 	return append([]string{words.Workload(run), registerCountText(run)}, words.Conditions(run, x.Summary)...), slices.Concat(
-		paragraphParts(lines[0]), []part{warnings, chartPart(chart.Sweep, run)},
+		[]part{{Paragraph: lines[0]}, warnings, chartPart(chart.Sweep, run)},
 		explanationParts(x), []part{{Table: t}, {Items: slices.Concat(folded, lines[1:], samplingNotes(run, x.Summary), []string{origin})}})
 }

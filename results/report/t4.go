@@ -18,13 +18,13 @@ type t4File struct {
 }
 
 type t4Result struct {
-	Timestamp     string                     `json:"timestamp"`
-	Configuration map[string]json.RawMessage `json:"configuration"`
-	Times         t4Times                    `json:"times"`
-	Invalidity    string                     `json:"invalidity"`
-	Correctness   int                        `json:"correctness"`
-	Measurements  []t4Measurement            `json:"measurements"`
-	Objectives    []string                   `json:"objectives"`
+	Timestamp     string          `json:"timestamp"`
+	Configuration map[string]any  `json:"configuration"`
+	Times         t4Times         `json:"times"`
+	Invalidity    string          `json:"invalidity"`
+	Correctness   int             `json:"correctness"`
+	Measurements  []t4Measurement `json:"measurements"`
+	Objectives    []string        `json:"objectives"`
 }
 
 // t4Times are in milliseconds. Plots add up the last five, so those share out the wall time, and Compilation is only the GPU's wait.
@@ -39,9 +39,9 @@ type t4Times struct {
 }
 
 type t4Measurement struct {
-	Name  string          `json:"name"`
-	Value json.RawMessage `json:"value"`
-	Unit  string          `json:"unit"`
+	Name  string `json:"name"`
+	Value any    `json:"value"`
+	Unit  string `json:"unit"`
 }
 
 // T4 writes a run's configurations, in the order tried, in the Auto-Tuning Association's format for results.
@@ -63,7 +63,7 @@ func T4(w io.Writer, run *results.Run) error {
 				Compilation: 1e3 * max(0, trial.EndSeconds-ended-trial.TimingSeconds-trial.CheckSeconds),
 			},
 		}
-		value := numberOrText("RuntimeFailedConfig") // as Kernel Tuner writes it
+		var value any = "RuntimeFailedConfig" // as Kernel Tuner writes it
 		switch ended = trial.EndSeconds; {
 		case p.Status == results.OK:
 			r.Invalidity, r.Correctness, value = "correct", 1, numberOrText(formatExactFloat(p.MeanUS()/1e3))
@@ -71,9 +71,9 @@ func T4(w io.Writer, run *results.Run) error {
 				r.Times.Runtimes = append(r.Times.Runtimes, us/1e3)
 			}
 		case trial.Uncompiled:
-			r.Invalidity, value = "compile", numberOrText("CompilationFailedConfig")
+			r.Invalidity, value = "compile", "CompilationFailedConfig"
 		case p.Status == results.Skipped && p.Grid == 0:
-			r.Invalidity, value = "constraints", numberOrText("InvalidConfig")
+			r.Invalidity, value = "constraints", "InvalidConfig"
 		default:
 			r.Invalidity = cmp.Or(map[results.Status]string{results.Wrong: "correctness", results.Timeout: "timeout"}[p.Status], "runtime")
 		}
@@ -83,11 +83,11 @@ func T4(w io.Writer, run *results.Run) error {
 	return indented.Write(w, file)
 }
 
-func t4Configuration(t *results.Tuning, p results.Point, rank int) map[string]json.RawMessage {
-	configuration := map[string]json.RawMessage{}
+func t4Configuration(t *results.Tuning, p results.Point, rank int) map[string]any {
+	configuration := map[string]any{}
 	for side, length := range p.BlockDim().Sides() {
 		if side < rank || t.BlockNames[side] != "" {
-			configuration[cmp.Or(t.BlockNames[side], "block_size_"+"xyz"[side:side+1])] = numberOrText(formatExactFloat(float64(length)))
+			configuration[cmp.Or(t.BlockNames[side], "block_size_"+"xyz"[side:side+1])] = length
 		}
 	}
 	values := p.Tuned.Map()
@@ -98,11 +98,10 @@ func t4Configuration(t *results.Tuning, p results.Point, rank int) map[string]js
 	return configuration
 }
 
-func numberOrText(value string) json.RawMessage {
+func numberOrText(value string) any {
 	var number float64
 	if json.Unmarshal([]byte(value), &number) == nil && value != "null" {
 		return json.RawMessage(value)
 	}
-	quoted, _ := json.Marshal(value) // a string always can be
-	return quoted
+	return value
 }

@@ -10,7 +10,7 @@ import (
 // table aligns each column by itself, which text/tabwriter cannot: numbers go right and words left.
 type table struct {
 	align string // 'r' or 'l' for each column
-	rows  []tableRow
+	rows  []*tableRow
 }
 
 type tableRow struct {
@@ -24,21 +24,21 @@ type tableRow struct {
 const good, bad, doubtful = "good", "bad", "doubtful"
 
 func newTable(align string, titles ...string) *table {
-	return &table{align, []tableRow{{cells: titles}}}
+	return &table{align, []*tableRow{{cells: titles}}}
 }
-
-func (t *table) last() *tableRow { return &t.rows[len(t.rows)-1] }
 
 // alignWithRest gives what follows the cells a last column, if any row has it.
 func (t *table) alignWithRest() string {
-	if slices.ContainsFunc(t.rows, func(row tableRow) bool { return row.rest != "" }) {
+	if slices.ContainsFunc(t.rows, func(row *tableRow) bool { return row.rest != "" }) {
 		return t.align + "l"
 	}
 	return t.align
 }
 
-func (t *table) add(rest string, cells ...string) {
-	t.rows = append(t.rows, tableRow{cells: cells, rest: rest})
+func (t *table) add(rest string, cells ...string) *tableRow {
+	row := &tableRow{cells: cells, rest: rest}
+	t.rows = append(t.rows, row)
+	return row
 }
 
 func (t *table) String() string {

@@ -75,7 +75,6 @@ func findings(run *results.Run, summary results.Summary) []string {
 		return []string{"No block size has a time, so none is recommended."}
 	}
 	lines := []string{axisLayoutOf(run).answer(summary)}
-
 	if frugal := words.LeastEnergySentence(run, summary); frugal != "" {
 		lines = append(lines, frugal)
 	}
@@ -90,18 +89,15 @@ func findings(run *results.Run, summary results.Summary) []string {
 		}
 		lines = append(lines, fmt.Sprintf("The driver suggests %d: %s, %s.", s.Block, words.MeanTime(s.Measured), verdict))
 	}
-	lines = slices.Concat(lines, timerNotes(run, summary), launchRequirementNotes(run, best.Point), restoredBufferNotes(run), replayNotes(run))
-	switch run.Kernel.CheckedAgainst {
-	case results.ProgramResult:
-		lines = append(lines, "Each size was checked against the program's own result, on this input only and on a scrambled copy of it.")
-	case results.OtherSizes:
-		lines = append(lines, "Outputs were compared between sizes only, so an error that they all share would not show.")
-	case results.UntunedKernel:
-		lines = append(lines, "Each configuration was checked against the untuned kernel, so an error that it has too would not show.")
-	case results.Unchecked:
-		lines = append(lines, "No output was compared.")
-	}
-	return lines
+	return slices.Concat(lines, timerNotes(run, summary), launchRequirementNotes(run, best.Point), restoredBufferNotes(run), replayNotes(run),
+		outputCheckNotes[run.Kernel.CheckedAgainst])
+}
+
+var outputCheckNotes = map[results.OutputReference][]string{
+	results.ProgramResult: {"Each size was checked against the program's own result, on this input only and on a scrambled copy of it."},
+	results.OtherSizes:    {"Outputs were compared between sizes only, so an error that they all share would not show."},
+	results.UntunedKernel: {"Each configuration was checked against the untuned kernel, so an error that it has too would not show."},
+	results.Unchecked:     {"No output was compared."},
 }
 
 // samplingNotes is for a page. The terminal leaves it out.
@@ -171,9 +167,8 @@ func restoredBufferNotes(run *results.Run) (lines []string) {
 // wrapParagraphs indents each finding's later lines, so that a terminal does not break them inside a word.
 func wrapParagraphs(texts ...string) string {
 	const width, indent = 118, "  "
-	var out strings.Builder
-	for _, text := range texts {
-		out.WriteString("\n" + strings.ReplaceAll(wordwrap.WrapString(text, width), "\n", "\n"+indent))
+	wrap := func(text string) string {
+		return strings.ReplaceAll(wordwrap.WrapString(text, width), "\n", "\n"+indent)
 	}
-	return out.String() + "\n"
+	return "\n" + strings.Join(lists.Map(texts, wrap), "\n") + "\n"
 }

@@ -34,9 +34,10 @@ func tunedPage(run *results.Run, warnings part, origin string) (details []string
 func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 	summary := run.Summarize()
 	details = append([]string{words.Workload(run)}, words.Timing(run)...)
-	parts = append(paragraphParts(tunedAnswer(run, summary)), part{Items: howToUse(run, summary)})
-	parts = append(parts, paragraphParts(coverage(run))...)
-	parts = append(parts, part{Items: failuresAndSkips(run)}, chartPart(chart.Sweep, run))
+	parts = []part{
+		{Paragraph: tunedAnswer(run, summary)}, {Items: howToUse(run, summary)},
+		{Paragraph: coverage(run, summary)}, {Items: failuresAndSkips(run)}, chartPart(chart.Sweep, run),
+	}
 	if summary.Best() == nil {
 		return details, parts
 	}
@@ -90,11 +91,11 @@ func howToUse(run *results.Run, summary results.Summary) (lines []string) {
 	if build.RegisterCap > 0 {
 		lines = append(lines, fmt.Sprintf("declare with  __maxnreg__(%d), in the place of any __launch_bounds__; or with none, compile with -maxrregcount=%[1]d", build.RegisterCap))
 	}
-	launch := chevrons(best.Launch())
-	return slices.Concat(lines, []string{"launch as     " + cmp.Or(build.Entry, run.Kernel.Entry) + launch}, launchRequirementNotes(run, p))
+	lines = append(lines, "launch as     "+cmp.Or(build.Entry, run.Kernel.Entry)+chevrons(best.Launch()))
+	return append(lines, launchRequirementNotes(run, p)...)
 }
 
-func coverage(run *results.Run) string {
+func coverage(run *results.Run, summary results.Summary) string {
 	t := run.Tuning
 	text := fmt.Sprintf("Tried %s in %.1f s", words.Coverage(t), t.SpentSeconds)
 	if t.Resumed > 0 {
@@ -103,7 +104,7 @@ func coverage(run *results.Run) string {
 	switch {
 	case run.Partial:
 		return text + ". It stopped early; go on with --resume."
-	case t.TriedAll() || run.Summarize().Best() == nil:
+	case t.TriedAll() || summary.Best() == nil:
 		return text + "."
 	}
 	return fmt.Sprintf("%s, under a budget of %s. This was a search, so a faster one may exist; to go on, give --resume and a larger --budget.", text, words.Budget(t))
@@ -130,7 +131,7 @@ func failuresAndSkips(run *results.Run) (lines []string) {
 // configurationTable has those that were timed together first, and always the ties and the untuned kernel.
 func configurationTable(run *results.Run, summary results.Summary, most int) *table {
 	rows := summary.Timed()
-	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(a.Measured.MeanUS, b.Measured.MeanUS) })
+	slices.SortStableFunc(rows, lists.By(func(r results.Row) float64 { return r.Measured.MeanUS }))
 	best, current := summary.Best(), cmp.Or(summary.Current(), &results.Row{})
 	names := run.Tuning.NameList()
 	titles := slices.Concat([]string{"", results.BlockName}, names, []string{"mean µs", "±95%", "vs best", "registers used", "occupancy"})
@@ -151,10 +152,10 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 		for _, name := range names {
 			cells = append(cells, cmp.Or(values[name], "-"))
 		}
-		t.add(note, append(cells, formatOrDash(format, &row.Measured.MeanUS), formatOrDash(format, row.Measured.CI95US), versus,
+		added := t.add(note, append(cells, formatOrDash(format, &row.Measured.MeanUS), formatOrDash(format, row.Measured.CI95US), versus,
 			strconv.Itoa(row.Point.Registers), fmt.Sprintf("%.0f%%", row.Point.Occupancy.Percent))...)
 		if row.Tied {
-			t.last().tone = good
+			added.tone = good
 		}
 	}
 	return t
@@ -181,7 +182,7 @@ func effectParts(run *results.Run) []part {
 	if !run.Tuning.TriedAll() {
 		text += " These figures hold where the search looked, which is mostly among the fast."
 	}
-	return append([]part{{Table: t}}, paragraphParts(text)...)
+	return []part{{Table: t}, {Paragraph: text}}
 }
 
 func curveParts(run *results.Run, summary results.Summary) []part {
@@ -192,7 +193,8 @@ func curveParts(run *results.Run, summary results.Summary) []part {
 	}
 	title := "The block sizes"
 	if values := run.Tuning.CurveValues; !values.IsZero() {
-		if title += " with " + values.String(); values != summary.Best().Point.Tuned {
+		title += " with " + values.String()
+		if values != summary.Best().Point.Tuned {
 			title += ", which is no faster than the untuned kernel"
 		}
 	}

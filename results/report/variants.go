@@ -69,5 +69,5 @@ func pairParts(pair []choose.VariantComparison) []part {
 	} else if slices.ContainsFunc(pair, func(v choose.VariantComparison) bool { return v.SameOutput == nil }) {
 		caution = "The records do not show whether they compute the same."
 	}
-	return append([]part{{Table: t}}, paragraphParts(caution)...)
+	return []part{{Table: t}, {Paragraph: caution}}
 }

@@ -3,6 +3,7 @@ package headline
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ func MostChangedSize(s compare.Sweep) *compare.Size {
 	}
 	var most *compare.Size
 	for i, size := range sizes {
-		if size.ChangePct != nil && (most == nil || max(*size.ChangePct, -*size.ChangePct) > max(*most.ChangePct, -*most.ChangePct)) {
+		if size.ChangePct != nil && (most == nil || math.Abs(*size.ChangePct) > math.Abs(*most.ChangePct)) {
 			most = &sizes[i]
 		}
 	}
@@ -70,8 +71,9 @@ func Size(s compare.Size) string {
 func Comparison(c *compare.Comparison) string {
 	tally := map[compare.Verdict]int{}
 	for _, s := range c.Sweeps {
+		tally[s.Verdict]++
 		// A sweep that fails at one size may be slower at the others.
-		if tally[s.Verdict]++; s.Verdict == compare.Failed && len(s.With(compare.Slower)) > 0 {
+		if s.Verdict == compare.Failed && len(s.With(compare.Slower)) > 0 {
 			tally[compare.Slower]++
 		}
 	}
@@ -136,15 +138,14 @@ func changedOutputSentence(c *compare.Comparison) string {
 	return ". The output's values changed in " + count.Of(changed, "sweep")
 }
 
-// Changes lists them in one short line: those with short values in full, and the rest by name.
+// Changes lists what changed in one short line: those with short values in full, and the rest by name.
 func Changes(changes []compare.NonTimingChange) string {
 	var parts []string
 	for _, c := range changes {
-		if slices.Contains(parts, string(c.Aspect)) {
-			continue
-		}
-		if parts = append(parts, string(c.Aspect)); slices.Contains([]compare.Aspect{compare.Registers, compare.Occupancy, compare.Driver, compare.SMClock}, c.Aspect) {
-			parts[len(parts)-1] += " " + c.Old + " → " + c.New
+		if slices.Contains([]compare.Aspect{compare.Registers, compare.Occupancy, compare.Driver, compare.SMClock}, c.Aspect) {
+			parts = append(parts, string(c.Aspect)+" "+c.Old+" → "+c.New)
+		} else if !slices.Contains(parts, string(c.Aspect)) {
+			parts = append(parts, string(c.Aspect))
 		}
 	}
 	return strings.Join(parts, ", ")

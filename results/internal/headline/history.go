@@ -25,7 +25,8 @@ func Span(trends []history.Trend) (first, last time.Time) {
 func Trends(trends []history.Trend) string {
 	moved, nights := 0, 0
 	for _, t := range trends {
-		if nights = max(nights, len(t.Nights)); len(t.Levels) > 1 {
+		nights = max(nights, len(t.Nights))
+		if len(t.Levels) > 1 {
 			moved++
 		}
 	}

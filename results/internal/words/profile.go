@@ -33,28 +33,26 @@ func Shortened(text string, most int) string {
 // KernelName fits a table. A long one is cut to its folder's name, which no other kernel has, or loses its namespaces.
 func KernelName(k *results.ProgramKernel) string {
 	const most = 44
-	switch name := k.Name; {
-	case len(name) <= most:
-		return name
+	switch {
+	case len(k.Name) <= most:
+		return k.Name
 	case k.Folder != "" && len(k.Folder) <= most:
 		return k.Folder
-	default:
-		return Shortened(name[strings.LastIndex(name[:strings.IndexAny(name+"<", "<(")], ":")+1:], most)
 	}
+	return Shortened(k.Name[strings.LastIndex(k.Name[:strings.IndexAny(k.Name+"<", "<(")], ":")+1:], most)
 }
 
 // SplitListedKernels splits a profile's kernels into those that get a row, and sums up the rest, which is empty if there is none.
 func SplitListedKernels(p *results.Profile) (listed []*results.ProgramKernel, rest string, restUS float64) {
 	const leastRows = 8
-	left := 0
 	for i := range p.Kernels {
 		if k := &p.Kernels[i]; i < leastRows || k.Folder != "" || k.Status != results.Minor && k.TotalUS > 0 {
 			listed = append(listed, k)
 		} else {
-			left, restUS = left+1, restUS+k.TotalUS
+			restUS += k.TotalUS
 		}
 	}
-	if left > 0 {
+	if left := len(p.Kernels) - len(listed); left > 0 {
 		rest = count.Of(left, "other kernel")
 	}
 	return listed, rest, restUS

@@ -19,7 +19,7 @@ func SuiteFinding(s *results.Suite) string {
 		name = "The baseline of " + name
 	}
 	if finished == len(sweeps) {
-		return fmt.Sprintf("%s: %s", name, count.Of(finished, "sweep")) + " finished"
+		return fmt.Sprintf("%s: %s finished", name, count.Of(finished, "sweep"))
 	}
 	return fmt.Sprintf("%s: %d of %s failed or did not finish", name, len(sweeps)-finished, count.Of(len(sweeps), "sweep"))
 }

@@ -57,7 +57,7 @@ func Coverage(t *results.Tuning) string {
 	return fmt.Sprintf("%s of %s configurations (%s)", count.Format(int64(t.Tried)), size, pct)
 }
 
-// Budget prints a tuned run's.
+// Budget prints a tuning's budget.
 func Budget(t *results.Tuning) string {
 	if t.BudgetConfigurations > 0 {
 		return count.Of(t.BudgetConfigurations, "configuration")
@@ -76,5 +76,5 @@ func Effects(run *results.Run) (alone, together []results.Effect) {
 	return alone, together[:min(len(together), most)]
 }
 
-// EffectName joins an interaction's two.
+// EffectName joins an interaction's two names.
 func EffectName(e results.Effect) string { return strings.Join(e.Names, " × ") }

@@ -29,7 +29,7 @@ func Decimals(v float64) int {
 	return 0
 }
 
-// FourDigits prints about four.
+// FourDigits prints about four digits.
 func FourDigits(v float64) string { return strconv.FormatFloat(v, 'f', Decimals(v), 64) }
 
 // ThreeDigits prints about three digits, where there is little room.
@@ -67,19 +67,18 @@ func Workload(run *results.Run) string {
 // Conditions names the sampling and the cache state, and says if the run stopped early.
 func Conditions(run *results.Run, summary results.Summary) []string {
 	counts := lists.Map(summary.Timed(), func(r results.Row) int { return r.Measured.Samples })
-	var parts []string
+	if counts == nil {
+		return Timing(run)
+	}
 	noun := "size"
 	if run.Axis().OneBlock {
 		noun = "point"
 	}
-	if len(counts) > 0 {
-		text := count.Of(slices.Max(counts), "repeat") + " a " + noun
-		if least := slices.Min(counts); least < slices.Max(counts) {
-			text = count.Format(int64(least)) + " to " + text
-		}
-		parts = append(parts, text)
+	text := count.Of(slices.Max(counts), "repeat") + " a " + noun
+	if least := slices.Min(counts); least < slices.Max(counts) {
+		text = count.Format(int64(least)) + " to " + text
 	}
-	return append(parts, Timing(run)...)
+	return append([]string{text}, Timing(run)...)
 }
 
 // Timing is Conditions without the sampling.
