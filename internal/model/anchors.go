@@ -83,14 +83,15 @@ func LanesFilled(block int) float64 {
 	return float64(block) / float64(occupancy.WarpsIn(block)*occupancy.WarpSize)
 }
 
-func (t trend) anchors() []*results.Point {
-	points := []*results.Point{t.base}
-	for _, a := range []*anchor{t.smallest, t.lowest, t.largest} {
+// Anchors returns the points whose times the model was given. The first is the size that was padded.
+func (m *Model) Anchors() []*results.Point {
+	points := []*results.Point{m.trend.base}
+	for _, a := range []*anchor{m.trend.smallest, m.trend.lowest, m.trend.largest} {
 		if a != nil {
 			points = append(points, a.point)
 		}
 	}
-	return points
+	return append(points, m.shapes.points...)
 }
 
 // at is level beyond the outermost anchors.

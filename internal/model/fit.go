@@ -43,7 +43,7 @@ func (l level) logError(f fitted) float64 {
 }
 
 func (m *waveModel) levelOf(p *results.Point, emptyUS, weight float64) level {
-	return level{m.launchOf(p), BusiestSMLoadOf(m.run.Device, p), m.kernelUS(p), emptyUS, weight}
+	return level{m.launchOf(p), m.busiestSM(p), m.kernelUS(p), emptyUS, weight}
 }
 
 // levels returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.

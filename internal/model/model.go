@@ -37,9 +37,6 @@ func New(run *results.Run) *Model {
 	return &Model{waves, shapes, fitTrend(waves, shapes, points)}
 }
 
-// Anchors returns the points whose times the model was given. The first is the size that was padded.
-func (m *Model) Anchors() []*results.Point { return append(m.trend.anchors(), m.shapes.points...) }
-
 // Counted reports whether every size's work was counted. Otherwise it is taken to be the same at all of them.
 func (m *Model) Counted() bool { return m.waves.counted }
 

@@ -24,8 +24,8 @@ func depth(p *results.Point) float64 { return float64(p.BlockDim().Z) }
 
 // fitShapes takes a shape of each depth at the base's width, and then the one of each width that is most like the base.
 func fitShapes(m *waveModel, points []*results.Point) shapeModel {
-	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool {
-		return p.Shape == nil || p.Block != m.base.Block || p.BlockDim() == m.base.BlockDim()
+	points = lists.Filter(points, func(p *results.Point) bool {
+		return p.Shape != nil && p.Block == m.base.Block && p.BlockDim() != m.base.BlockDim()
 	})
 	slices.SortStableFunc(points, byLikenessTo(m.base))
 	s := shapeModel{model: m, demandByWidth: polyline{{width(m.base), 1}}, byWidth: polyline{{width(m.base), 1}}, byDepth: polyline{{depth(m.base), 1}}}
@@ -57,7 +57,7 @@ func (s shapeModel) shapedUS(p *results.Point, us float64) float64 {
 	if p.Shape == nil {
 		return us
 	}
-	l, load := s.model.launchOf(p), BusiestSMLoadOf(s.model.run.Device, p)
+	l, load := s.model.launchOf(p), s.model.busiestSM(p)
 	before := l.wavesUS(load)
 	factor := s.demandByWidth.at(width(p))
 	l.schedulers, l.sm, l.l2, l.dram, l.burst = factor*l.schedulers, factor*l.sm, factor*l.l2, factor*l.dram, l.burst/factor

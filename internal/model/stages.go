@@ -18,7 +18,7 @@ type stage struct {
 // stages goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
 func (m *waveModel) stages(p *results.Point) (all []stage) {
 	own, l := m.launchOf(p), m.launchOf(m.base)
-	load, residual := BusiestSMLoadOf(m.run.Device, p), m.byResident.at(BusiestSMLoadOf(m.run.Device, m.base).WarpsPerFullWave)
+	load, residual := m.busiestSM(p), m.byResident.at(m.residentWarps(m.base))
 	add := func(cause Cause) { all = append(all, stage{cause, l.steadyUS() * residual}) }
 	grow := func(factor float64) { l.demand, l.warps = l.scaledBy(factor), l.warps*factor }
 

@@ -129,7 +129,7 @@ func (c Comparison) supports(cause Cause) bool {
 	case Contention:
 		return m.residentWarps(p) > m.residentWarps(best) && paddingAgrees
 	case Imbalance:
-		l := BusiestSMLoadOf(m.run.Device, p)
+		l := m.busiestSM(p)
 		return (l.FullWaves+1)*max(l.WarpsPerFullWave, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
 	case Drain:
 		return c.supportsDrain()

@@ -68,16 +68,18 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 func (m *waveModel) guessDemand(padded []*results.Point) demand {
 	const saturated = 0.8
 	d, lowest := demand{schedulers: saturated * m.kernelUS(m.base)}, padded[len(padded)-1]
-	if load := BusiestSMLoadOf(m.run.Device, lowest); load.WarpsPerFullWave < BusiestSMLoadOf(m.run.Device, m.base).WarpsPerFullWave {
+	if load := m.busiestSM(lowest); load.WarpsPerFullWave < m.residentWarps(m.base) {
 		d.latency = saturated * m.kernelUS(lowest) / (load.FullWaves + 1) * m.busyAt(lowest) * warpsOf(lowest)
 	}
 	return d
 }
 
-// residentWarps is the warps that the busiest SM holds in a full wave.
-func (m *waveModel) residentWarps(p *results.Point) float64 {
-	return BusiestSMLoadOf(m.run.Device, p).WarpsPerFullWave
+func (m *waveModel) busiestSM(p *results.Point) BusiestSMLoad {
+	return BusiestSMLoadOf(m.run.Device, p)
 }
+
+// residentWarps is the warps that the busiest SM holds in a full wave.
+func (m *waveModel) residentWarps(p *results.Point) float64 { return m.busiestSM(p).WarpsPerFullWave }
 
 // kernelUS is the only place where the model reads a time of the kernel.
 func (m *waveModel) kernelUS(p *results.Point) float64 {
@@ -138,7 +140,7 @@ func (m *waveModel) demandAt(p *results.Point) demand {
 	}
 	factor := m.workScale(p) * LanesFilled(m.base.Block) / LanesFilled(p.Block)
 	// Blocks beyond the problem's edge have less to do, which evens out among the SMs only over a few waves.
-	if !m.workIsSplit && (p.GridShape == nil || BusiestSMLoadOf(m.run.Device, p).FullWaves < 2) {
+	if !m.workIsSplit && (p.GridShape == nil || m.busiestSM(p).FullWaves < 2) {
 		factor = warpsOf(p) / warpsOf(m.base)
 	}
 	return m.assumed.scaledBy(factor)
@@ -162,7 +164,7 @@ func (m *waveModel) launchOf(p *results.Point) launch {
 	like.busy = m.busy
 	if p.BlockDim() == m.base.BlockDim() {
 		return like
-	} else if m.emptyUS(p) > waitsForDispatch*like.wavesUS(BusiestSMLoadOf(m.run.Device, p)) {
+	} else if m.emptyUS(p) > waitsForDispatch*like.wavesUS(m.busiestSM(p)) {
 		l.busy = max(l.busy, m.busy*math.Pow(WorkingShare(p)/WorkingShare(m.base), idleSlotCost))
 	}
 	return l

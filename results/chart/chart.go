@@ -71,7 +71,7 @@ var axisFigures = map[results.Axis]func(*results.Run, explain.Explanation) figur
 func plainFigure(run *results.Run, x explain.Explanation) figure {
 	points, axis := pointsAndAxis(run, x)
 	name := func(p point) string { return run.Settings.Vary.BestName(p.Point) }
-	return stackedFigure(run.Kernel.Name, axis, []panel{timePanel(points, x.Summary, axis, name), occupancyPanel(occupancyOf(points))})
+	return stackedFigure(run.Kernel.Name, axis, timePanel(points, x.Summary, axis, name), occupancyPanel(points))
 }
 
 func blockFigure(run *results.Run, x explain.Explanation) figure {
@@ -91,17 +91,8 @@ func blockFigure(run *results.Run, x explain.Explanation) figure {
 			return name(points[slices.IndexFunc(points, func(p point) bool { return p.x == block })])
 		}
 	}
-	return stackedFigure(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary),
-		lossPanels(points), []panel{occupancyPanel(occupancyOf(points))}))
-}
-
-// stackedFigure gives a figure the height that its panels need.
-func stackedFigure(title string, axis xAxis, panels []panel) figure {
-	f := figure{title: title, axis: axis, panels: panels, height: 90}
-	for _, p := range panels {
-		f.height += 135 * p.weight
-	}
-	return f
+	return stackedFigure(title, axis,
+		timePanel(points, x.Summary, axis, name), energyPanel(points, x.Summary), lossPanel(points), occupancyPanel(points))
 }
 
 func blockFigureTitle(kernel string, summary results.Summary) string {
@@ -156,16 +147,17 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 		return errors.New("there are no block sizes to draw")
 	}
 	blocks = slices.Sorted(slices.Values(blocks))
-	curve := lists.Map(blocks, func(block int) occupancyAt { return occupancyAt{x: block, Result: limits.At(usage, block)} })
-	peak := slices.Max(lists.Map(curve, func(p occupancyAt) float64 { return p.Percent }))
-	atPeak := lists.Map(lists.Filter(curve, func(p occupancyAt) bool { return p.Percent == peak }), func(p occupancyAt) int { return p.x })
+	curve, peak := make([]point, len(blocks)), 0.0
+	for i, block := range blocks {
+		curve[i].x, curve[i].Point = block, &results.Point{Occupancy: limits.At(usage, block)}
+		peak = max(peak, curve[i].Point.Occupancy.Percent)
+	}
+	atPeak := xsOf(lists.Filter(curve, func(p point) bool { return p.Point.Occupancy.Percent == peak }))
 	title := fmt.Sprintf("Occupancy on %s peaks at %.0f%%, at block %s", limits.Arch(), peak, words.IntList(atPeak))
 	if peak == 0 {
 		title = "No block size can launch on " + limits.Arch()
 	}
-	return figure{
-		title: title, details: []string{"Calculated, not measured", words.Usage(usage)},
-		height: 330, axis: xAxis{title: results.VaryBlock.Info().Label, values: blocks, anchor: atPeak[0]},
-		panels: []panel{occupancyPanel(curve)},
-	}.write(w, format)
+	f := stackedFigure(title, xAxis{title: results.VaryBlock.Info().Label, values: blocks, anchor: atPeak[0]}, occupancyPanel(curve))
+	f.details, f.height = []string{"Calculated, not measured", words.Usage(usage)}, 330
+	return f.write(w, format)
 }

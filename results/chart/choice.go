@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
@@ -41,12 +42,8 @@ func Choice(w io.Writer, format Format, k *choose.Kernel) error {
 	}
 	m := lossMap{Kernel: k, format: format, problems: shownProblems(k)}
 	rows, all := m.shownRows()
-	m.rows = rows
-	lines := 0
-	for _, p := range m.problems {
-		m.labels = append(m.labels, problemLines(p, len(k.GPUs) > 1))
-		lines = max(lines, len(m.labels[len(m.labels)-1]))
-	}
+	m.rows, m.labels = rows, lists.Map(m.problems, m.problemLines)
+	lines := slices.Max(lists.Map(m.labels, func(label []string) int { return len(label) }))
 	details := headline.ChoiceDetails(k)
 	if len(rows) < all {
 		details = append(details, fmt.Sprintf("the best %d of %s", len(rows), count.Of(all, "configuration")))
@@ -96,20 +93,20 @@ func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 	if m.Overall != nil {
 		rank[m.Overall.Configuration] = -4
 	}
-	best := slices.SortedStableFunc(slices.Values(rows), func(a, b choose.Configuration) int { return cmp.Compare(rank[a], rank[b]) })
+	best := slices.SortedStableFunc(slices.Values(rows), lists.By(func(c choose.Configuration) float64 { return rank[c] }))
 	best, all = best[:min(len(best), mostLossRows)], len(rows)
 	return slices.DeleteFunc(rows, func(c choose.Configuration) bool { return !slices.Contains(best, c) }), all
 }
 
-func problemLines(p *choose.Problem, namesGPU bool) (lines []string) {
+func (m lossMap) problemLines(p *choose.Problem) (lines []string) {
 	rest := p.Label
-	if namesGPU {
+	if len(m.GPUs) > 1 {
 		lines, rest = []string{words.Shortened(strings.TrimPrefix(p.GPU, "NVIDIA "), 14)}, strings.TrimPrefix(rest, p.GPU)
 	}
 	if lines = append(lines, strings.Fields(rest)...); len(lines) > mostProblemLines {
 		lines = append(lines[:mostProblemLines-1], "…")
 	}
-	return lines
+	return lists.Map(lines, m.format.escapeMissingGlyphs)
 }
 
 func lossCell(pct float64) cell {
@@ -130,21 +127,18 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 		y, name, own := top-size.Y*(vg.Length(i)+0.5), m.format.escapeMissingGlyphs(row.String()), style
 		for j, p := range m.problems {
 			centre := vg.Point{X: left + size.X*(vg.Length(j)+0.5), Y: y}
-			spots = append(spots, hoverArea{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, m.drawCell(c, &l, centre, size, row, p)})
+			spots = append(spots, hoverAround(centre, size, m.drawCell(c, &l, centre, size, row, p)))
 		}
 		worst, centre, worstSize := cell{fill: gridGrey, first: "–"}, vg.Point{X: right + worstColumnWidth/2, Y: y}, vg.Point{X: worstColumnWidth, Y: size.Y}
 		if !slices.ContainsFunc(m.Excluded, func(e choose.Exclusion) bool { return e.Configuration == row }) {
 			worst = lossCell(m.Evaluate(row).WorstLossPct)
 		}
-		c.FillPolygon(worst.fill, corners(centre, worstSize.Sub(vg.Point{Y: 1})))
-		worst.write(c, centre, worstSize, false)
+		worst.draw(c, centre, worstSize, worstSize.Sub(vg.Point{Y: 1}), false)
 		if m.Overall != nil && row == m.Overall.Configuration {
 			own = bold(textStyle(9, vermilion))
-			c.StrokeLines(draw.LineStyle{Color: l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "least worst loss").Color, Width: 1.8}, corners(centre, worstSize.Sub(vg.Point{Y: 1})))
+			c.StrokeLines(solid(l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "least worst loss").Color, 1.8), corners(centre, worstSize.Sub(vg.Point{Y: 1})))
 		}
-		own = shrinkToFit(own, name, left-c.Min.X-6)
-		own.XAlign, own.YAlign = text.XRight, text.YCenter
-		c.FillText(own, vg.Point{X: left - 5, Y: y + 1}, name)
+		drawTextToFit(c, midHeight(own, text.XRight), left-5, y+1, name, left-c.Min.X-6)
 	}
 	m.drawLabels(c, vg.Point{X: left, Y: top - size.Y*vg.Length(len(m.rows)) - 2}, size.X)
 	l.draw(c, c.Min.X-15, c.Max.X, c.Max.Y-legendHeight/2)
@@ -162,29 +156,28 @@ func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row c
 		own.first = "–"
 	}
 	inner := size.Sub(vg.Point{X: 1, Y: 1})
-	c.FillPolygon(own.fill, corners(centre, inner))
-	own.write(c, centre, size, o.Status.Failed())
+	own.draw(c, centre, size, inner, o.Status.Failed())
 	if o == p.Chosen {
 		meaning := map[bool]string{true: "the table's", false: "chosen"}[headline.NeedsTable(m.Kernel)]
-		c.StrokeLines(draw.LineStyle{Color: l.add(glyph(draw.SquareGlyph{}, 6, orange), meaning).Color, Width: 1.8}, corners(centre, inner.Sub(vg.Point{X: 1, Y: 1})))
+		c.StrokeLines(solid(l.add(glyph(draw.SquareGlyph{}, 6, orange), meaning).Color, 1.8), corners(centre, inner.Sub(vg.Point{X: 1, Y: 1})))
 	}
 	if o == p.Current {
-		c.StrokeLines(dashed(l.add(glyph(dashes{}, 6, ink), "in use").Color), corners(centre, size))
+		c.StrokeLines(dashed(l.add(glyph(dashedLine, 6, ink), "in use").Color), corners(centre, size))
 	}
 	return headline.Configuration(row) + "\n" + p.Label + "\n" + says
 }
 
 func (m lossMap) drawLabels(c draw.Canvas, from vg.Point, width vg.Length) {
-	c.FillText(centred(bold(textStyle(9, ink)), text.YTop), vg.Point{X: c.Max.X - worstColumnWidth/2, Y: from.Y}, "worst")
+	drawText(c, centred(bold(textStyle(9, ink)), text.YTop), c.Max.X-worstColumnWidth/2, from.Y, "worst")
 	styles := slices.Repeat([]text.Style{centred(textStyle(8.5, mutedInk), text.YTop)}, mostProblemLines)
 	for _, lines := range m.labels {
 		for j, line := range lines {
-			styles[j] = shrinkToFit(styles[j], m.format.escapeMissingGlyphs(line), 0.9*width)
+			styles[j] = shrinkToFit(styles[j], line, 0.9*width)
 		}
 	}
 	for i, lines := range m.labels {
 		for j, line := range lines {
-			c.FillText(styles[j], vg.Point{X: from.X + width*(vg.Length(i)+0.5), Y: from.Y - problemLineHeight*vg.Length(j)}, m.format.escapeMissingGlyphs(line))
+			drawText(c, styles[j], from.X+width*(vg.Length(i)+0.5), from.Y-problemLineHeight*vg.Length(j), line)
 		}
 	}
 }

@@ -25,7 +25,7 @@ var (
 
 	verdictGlyphs = map[compare.Verdict]draw.GlyphStyle{
 		compare.Failed: failedGlyph, compare.Slower: glyph(draw.PyramidGlyph{}, 4, vermilion),
-		compare.Faster: glyph(draw.BoxGlyph{}, 3.4, green), compare.Inconclusive: glyph(diamond{}, 3.6, orange),
+		compare.Faster: box(3.4, green), compare.Inconclusive: glyph(diamond, 3.6, orange),
 		compare.Same: newGlyph, compare.NotJudged: glyph(draw.RingGlyph{}, 3, mutedInk),
 	}
 )
@@ -49,7 +49,7 @@ func Comparison(w io.Writer, format Format, s compare.Sweep) error {
 	occupancies.legend.add(oldGlyph, "theoretical: baseline")
 	occupancies.legend.add(newGlyph, "theoretical: new")
 
-	f := stackedFigure(s.Label+": "+headline.Sweep(s), axis, []panel{comparisonTimePanel(s, sizes), changePanel(sizes), occupancies})
+	f := stackedFigure(s.Label+": "+headline.Sweep(s), axis, comparisonTimePanel(s, sizes), changePanel(sizes), occupancies)
 	f.details = []string{s.New.Device.Name, words.Workload(s.New), fmt.Sprintf("threshold %g%%", s.ThresholdPct)}
 	if len(s.Changes) > 0 {
 		f.caution = "Changed: " + headline.Changes(s.Changes)
@@ -131,10 +131,12 @@ func (p curvePair) draw(c draw.Canvas, at locator) {
 		var line []vg.Point
 		mark.Radius *= dotRadius(max(len(p[0]), len(p[1]))) / 3
 		for _, v := range p[i] {
-			if line = append(line, at(v.x, v.y)); c.ContainsY(line[len(line)-1].Y) {
-				c.DrawGlyph(mark, line[len(line)-1])
+			place := at(v.x, v.y)
+			line = append(line, place)
+			if c.ContainsY(place.Y) {
+				c.DrawGlyph(mark, place)
 			} else {
-				c.DrawGlyph(glyph(draw.PyramidGlyph{}, mark.Radius+1, mark.Color), vg.Point{X: line[len(line)-1].X, Y: c.Max.Y - 5})
+				c.DrawGlyph(glyph(draw.PyramidGlyph{}, mark.Radius+1, mark.Color), vg.Point{X: place.X, Y: c.Max.Y - 5})
 			}
 		}
 		c.StrokeLines(solid(mark.Color, 0.7+0.5*vg.Length(i)), c.ClipLinesY(line)...)
@@ -143,7 +145,7 @@ func (p curvePair) draw(c draw.Canvas, at locator) {
 
 func comparisonTimePanel(s compare.Sweep, sizes []pairedSize) panel {
 	times := curvePairOf(sizes, func(s compare.Size) (before, now *float64) { return s.OldUS, s.NewUS })
-	p := panel{weight: 1.6, yLabel: "time per launch (µs)\nlower is better", draw: times.draw}
+	p := panel{weight: 1.6, yLabel: timeAxisLabel, draw: times.draw}
 	p.min, p.max = timeRange(times[:])
 	p.ticks = valueTicks(max(0, p.min), p.max)
 	p.legend.add(oldGlyph, "baseline, "+words.Date(s.Old.Started))
@@ -176,26 +178,25 @@ func timeRange(curves [][]xyValue) (low, high float64) {
 // changePanel puts each size's change on a bar that spans what would pass as no change.
 func changePanel(sizes []pairedSize) panel {
 	p, low, high := panel{weight: 1.1, yLabel: "change in time"}, -1.0, 1.0
-	var places []point
 	for _, verdict := range compare.Verdicts() {
 		if mark, drawn := verdictGlyphs[verdict]; drawn && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.Verdict == verdict }) {
 			p.legend.add(mark, strings.Replace(string(verdict), "failed", "failed: no time", 1))
 		}
 	}
 	for _, s := range sizes {
-		if places = append(places, point{x: s.x}); s.ChangePct != nil {
+		if s.ChangePct != nil {
 			low, high = min(low, *s.ChangePct), max(high, *s.ChangePct)
 		}
 		if s.SlowerPct != nil {
 			const widest = 20 // one noisy size must not flatten the rest
 			low, high = min(low, max(*s.FasterPct, -widest)), max(high, min(*s.SlowerPct, widest))
-			p.legend.add(glyph(draw.BoxGlyph{}, 4.5, bandGrey), "within the threshold, the noise or the conditions")
+			p.legend.add(box(4.5, bandGrey), "within the threshold, the noise or the conditions")
 		}
 	}
 	pad := 0.1 * (high - low)
 	p.min, p.max, p.ticks = low-pad, high+pad, percentTicks(low-pad, high+pad)
 	p.draw = func(c draw.Canvas, at locator) {
-		width := barWidth(places, at)
+		width := barWidth(lists.Map(sizes, func(s pairedSize) int { return s.x }), at)
 		for _, s := range sizes {
 			if s.SlowerPct != nil {
 				drawBar(c, at(s.x, *s.FasterPct), at(s.x, *s.SlowerPct), width, bandGrey)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -16,11 +15,11 @@ import (
 
 var frugalGlyph = glyph(draw.PyramidGlyph{}, 5.5, green)
 
-// energyPanels is one panel, or none if no energy was measured.
-func energyPanels(points []point, summary results.Summary) []panel {
+// energyPanel is empty if no energy was measured.
+func energyPanel(points []point, summary results.Summary) panel {
 	frugal := summary.LeastEnergy()
 	if frugal == nil {
-		return nil
+		return panel{}
 	}
 	points = slices.DeleteFunc(timedOnly(points), func(p point) bool { return p.Point.Energy == nil })
 	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
@@ -33,9 +32,7 @@ func energyPanels(points []point, summary results.Summary) []panel {
 	dot := disc(dotRadius(len(points)), blue)
 	p.legend.add(disc(3, blue), fmt.Sprintf("the whole GPU, at %.0f to %.0f W", slices.Min(watts), slices.Max(watts)))
 	p.legend.add(frugalGlyph, "most frugal")
-	if slices.Max(values) > scale.ceiling {
-		p.legend.add(offScaleGlyph, "off the scale")
-	}
+	p.legend.addIf(slices.Max(values) > scale.ceiling, offScaleGlyph, "off the scale")
 	p.draw = func(c draw.Canvas, at locator) {
 		var line []vg.Point
 		for i, point := range points {
@@ -50,7 +47,7 @@ func energyPanels(points []point, summary results.Summary) []panel {
 		c.DrawGlyph(frugalGlyph, at(points[i].x, scale.plottedValue(values[i])))
 		labelBelow(c, at(points[i].x, scale.low), bold(textStyle(9.5, green)), fmt.Sprintf("%s at %.0f W", words.Joules(frugal.Point.Energy.Joules), watts[i]))
 	}
-	return []panel{p}
+	return p
 }
 
 // energyLayer is the heat map's.
@@ -68,10 +65,4 @@ func energyLayer(frugal *results.Point) layer {
 			return cell{lossColour(100 * (e.Joules/frugal.Energy.Joules - 1)), words.ThreeDigits(perJoule * e.Joules), fmt.Sprintf("%.0f W", e.Watts)}
 		},
 	}
-}
-
-// labelBelow keeps a label inside the panel's sides.
-func labelBelow(c draw.Canvas, place vg.Point, style text.Style, label string) {
-	half := style.Width(label)/2 + 3
-	c.FillText(centred(style, text.YTop), vg.Point{X: min(max(place.X, c.Min.X+half), c.Max.X-half), Y: place.Y - 8}, label)
 }

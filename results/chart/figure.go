@@ -23,15 +23,13 @@ const (
 	xLabelHeight  = 16
 )
 
-// figure is a title over panels that share an x axis.
+// figure is a title over a body.
 type figure struct {
 	title   string
 	details []string // under the title
 	caution string   // a third line, if not empty
 	height  vg.Length
-	axis    xAxis
-	panels  []panel
-	body    func(draw.Canvas) []hoverArea // takes the panels' place
+	body    func(draw.Canvas) []hoverArea
 }
 
 // panel is one plot. Its legend is a row above it, where it can cover no data.
@@ -68,14 +66,19 @@ func (l *legend) add(g draw.GlyphStyle, text string) draw.GlyphStyle {
 	return g
 }
 
+func (l *legend) addIf(shown bool, g draw.GlyphStyle, text string) {
+	if shown {
+		l.add(g, text)
+	}
+}
+
 func (l legend) draw(c draw.Canvas, left, right, y vg.Length) {
 	const glyphWidth, gap = 15, 12
 	all := strings.Join(lists.Map(l, func(e legendEntry) string { return e.text }), "")
-	style := shrinkToFit(textStyle(9.5, mutedInk), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
-	style.YAlign = text.YCenter
+	style := shrinkToFit(midHeight(textStyle(9.5, mutedInk), text.XLeft), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
 	for _, e := range l {
 		c.DrawGlyph(e.glyph, vg.Point{X: left + 6, Y: y})
-		c.FillText(style, vg.Point{X: left + glyphWidth, Y: y + 1}, e.text)
+		drawText(c, style, left+glyphWidth, y+1, e.text)
 		left += glyphWidth + style.Width(e.text) + gap
 	}
 }
@@ -100,41 +103,44 @@ func plotOf(x xAxis, p panel, last bool) *plot.Plot {
 	return plt
 }
 
-func (f figure) draw(c draw.Canvas) (spots []hoverArea) {
+func (f figure) draw(c draw.Canvas) []hoverArea {
 	c = draw.Crop(c, margin, -margin, margin/2, -margin)
-	width := c.Max.X - c.Min.X
-	c.FillText(shrinkToFit(bold(textStyle(17, ink)), f.title, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 14}, f.title)
-	subtitle := strings.Join(f.details, "  ·  ")
-	c.FillText(shrinkToFit(textStyle(10, mutedInk), subtitle, width), vg.Point{X: c.Min.X, Y: c.Max.Y - 31}, subtitle)
-	top := c.Max.Y - headerHeight
+	drawTextToFit(c, bold(textStyle(17, ink)), c.Min.X, c.Max.Y-14, f.title, c.Size().X)
+	drawTextToFit(c, textStyle(10, mutedInk), c.Min.X, c.Max.Y-31, strings.Join(f.details, "  ·  "), c.Size().X)
+	c.Max.Y -= headerHeight
 	if f.caution != "" {
-		c.FillText(shrinkToFit(textStyle(10, vermilion), f.caution, width), vg.Point{X: c.Min.X, Y: top - 1}, f.caution)
-		top -= cautionHeight
+		drawTextToFit(c, textStyle(10, vermilion), c.Min.X, c.Max.Y-1, f.caution, c.Size().X)
+		c.Max.Y -= cautionHeight
 	}
-	if f.body != nil {
-		c.Max.Y = top
-		return f.body(c)
-	}
+	return f.body(c)
+}
 
+// stackedFigure puts panels one above another on a shared x axis, and leaves out the empty ones.
+func stackedFigure(title string, axis xAxis, panels ...panel) figure {
+	panels = lists.Filter(panels, func(p panel) bool { return p.draw != nil })
+	f, last := figure{title: title, height: 90}, len(panels)-1
 	var plots [][]*plot.Plot
 	var weights vg.Length
-	for i, p := range f.panels {
-		plots = append(plots, []*plot.Plot{plotOf(f.axis, p, i == len(f.panels)-1)})
-		weights += p.weight
+	for i, p := range panels {
+		plots = append(plots, []*plot.Plot{plotOf(axis, p, i == last)})
+		f.height, weights = f.height+135*p.weight, weights+p.weight
 	}
-	// Align lines up the x axes but makes the rows equally tall, so only its horizontal extents are used.
-	aligned := plot.Align(plots, draw.Tiles{Rows: len(plots), Cols: 1}, c)
-	room, highest := top-c.Min.Y-xLabelHeight, top-legendHeight
-	for i, p := range f.panels {
-		plt, area := plots[i][0], aligned[i][0]
-		area.Max.Y, area.Min.Y = top-legendHeight, top-room*p.weight/weights
-		if i == len(f.panels)-1 {
-			area.Min.Y = c.Min.Y
-			spots = f.axis.hoverColumns(plt, plt.DataCanvas(area), highest)
+	f.body = func(c draw.Canvas) (spots []hoverArea) {
+		// Align lines up the x axes but makes the rows equally tall, so only its horizontal extents are used.
+		aligned := plot.Align(plots, draw.Tiles{Rows: len(plots), Cols: 1}, c)
+		top, room := c.Max.Y, c.Size().Y-xLabelHeight
+		for i, p := range panels {
+			plt, area := plots[i][0], aligned[i][0]
+			area.Max.Y, area.Min.Y = top-legendHeight, top-room*p.weight/weights
+			if i == last {
+				area.Min.Y = c.Min.Y
+				spots = axis.hoverColumns(plt, area, c.Max.Y-legendHeight)
+			}
+			plt.Draw(area)
+			p.legend.draw(c, plt.DataCanvas(area).Min.X, c.Max.X, top-legendHeight/2)
+			top = area.Min.Y - 6
 		}
-		plt.Draw(area)
-		p.legend.draw(c, plt.DataCanvas(area).Min.X, c.Max.X, top-legendHeight/2)
-		top = area.Min.Y - 6
+		return spots
 	}
-	return spots
+	return f
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"html"
+	"image/color"
 	"io"
 	"strconv"
 	"strings"
@@ -76,7 +77,7 @@ var svgEdits = strings.NewReplacer(
 
 func (f figure) writeSVG(w io.Writer) error {
 	canvas := vgsvg.New(figureWidth, f.height)
-	canvas.SetColor(paper)
+	canvas.SetColor(color.White)
 	canvas.Fill(vg.Rectangle{Max: vg.Point{X: figureWidth, Y: f.height}}.Path())
 	spots := f.draw(draw.New(canvas))
 	var drawn, out bytes.Buffer

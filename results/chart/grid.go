@@ -41,7 +41,7 @@ func gridFigure(run *results.Run, x explain.Explanation) figure {
 	throughput.weight = 1.8
 	time := zeroBasedPanel("time per\nlaunch (µs)", points, best, boundaries, func(p point) float64 { return p.Measured.MeanUS })
 	time.legend = nil
-	return stackedFigure(title, axis, append([]panel{throughput, time}, energyPanels(points, x.Summary)...))
+	return stackedFigure(title, axis, throughput, time, energyPanel(points, x.Summary))
 }
 
 // zeroBasedPanel draws a value of each timed point on an axis that starts at 0, with a line at each boundary.
@@ -56,13 +56,9 @@ func zeroBasedPanel(yLabel string, points []point, best *point, boundaries []int
 			p.legend.add(failedGlyph, "no time")
 		}
 	}
-	if best != nil {
-		p.legend.add(bestGlyph, "best")
-	}
+	p.legend.addIf(best != nil, bestGlyph, "best")
 	top = cmp.Or(top, 1)
-	if len(boundaries) > 0 {
-		p.legend.add(glyph(dashes{}, 6, mutedInk), "a whole number of waves")
-	}
+	p.legend.addIf(len(boundaries) > 0, glyph(dashedLine, 6, mutedInk), "a whole number of waves")
 	p.max, p.ticks = 1.08*top, valueTicks(0, 1.08*top)
 	p.draw = func(c draw.Canvas, at locator) {
 		for _, x := range boundaries {

@@ -70,7 +70,7 @@ func heatMapFigure(title string, x explain.Explanation) figure {
 	m.widths, m.heights = lists.SortedDistinct(m.widths), slices.Compact(m.heights)
 
 	each := legendHeight + min(tallestCell*vg.Length(len(m.heights)), mapHeight) + mapBottom
-	layers := []layer{{m.timeLegend, m.timeCell}, {occupancyLegend, occupancyCell}}
+	layers := []layer{{m.timeLegend, timeCell}, {occupancyLegend, occupancyCell}}
 	if frugal := x.Summary.LeastEnergy(); frugal != nil {
 		layers = slices.Insert(layers, 1, energyLayer(frugal.Point))
 	}
@@ -98,7 +98,7 @@ func lossColour(pct float64) color.Color { return shade(blue, math.Sqrt(max(pct,
 func lossLegend(title, suffix string) (l legend) {
 	l.add(glyph(nil, 0, ink), title)
 	for _, pct := range []float64{5, 20, 50, 100} {
-		l.add(glyph(draw.BoxGlyph{}, 6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
+		l.add(box(6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
 	}
 	l[len(l)-1].text += suffix
 	return l
@@ -114,13 +114,11 @@ func (m heatMap) timeLegend(causes bool) legend {
 	if slices.ContainsFunc(m.rows, func(r explain.Row) bool { return r.Tied && r.Point != m.best.Point }) {
 		l.add(glyph(draw.SquareGlyph{}, 6, orange), "tied")
 	}
-	if m.current != nil {
-		l.add(glyph(dashes{}, 6, ink), "in use")
-	}
+	l.addIf(m.current != nil, glyph(dashedLine, 6, ink), "in use")
 	return l
 }
 
-func (m heatMap) timeCell(r explain.Row) cell {
+func timeCell(r explain.Row) cell {
 	if r.Measured == nil {
 		return cell{fill: gridGrey, first: string(r.Point.Status)}
 	}
@@ -137,7 +135,7 @@ func occupancyLegend(theoretical bool) (l legend) {
 		l[0].text += ", and theoretical"
 	}
 	for _, pct := range []float64{25, 50, 75, 100} {
-		l.add(glyph(draw.BoxGlyph{}, 6, shade(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
+		l.add(box(6, shade(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
 	}
 	return l
 }
@@ -159,9 +157,8 @@ func (m heatMap) draw(c draw.Canvas, l layer) (spots []hoverArea) {
 	for _, r := range m.rows {
 		column, row := slices.Index(m.widths, r.Point.BlockDim().X), slices.Index(m.heights, heightOf(r.Point))
 		centre := area.Min.Add(vg.Point{X: (vg.Length(column) + 0.5) * size.X, Y: (vg.Length(row) + 0.5) * size.Y})
-		spots = append(spots, hoverArea{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, describeRow(results.VaryBlock, r)})
-		c.FillPolygon(l.cell(r).fill, corners(centre, size.Scale(0.97)))
-		second = l.cell(r).write(c, centre, size, r.Point.Status.Failed()) || second
+		spots = append(spots, hoverAround(centre, size, describeRow(results.VaryBlock, r)))
+		second = l.cell(r).draw(c, centre, size, size.Scale(0.97), r.Point.Status.Failed()) || second
 		line := solid(orange, min(1.2, size.Y/8))
 		if r.Tied && r.Point == m.best.Point {
 			line.Color, line.Width = vermilion, 2*line.Width
@@ -185,9 +182,10 @@ func corners(centre, size vg.Point) (path []vg.Point) {
 	return path
 }
 
-// write puts the second text beside the first in a low cell, and leaves out what there is no room for.
-func (x cell) write(c draw.Canvas, centre, size vg.Point, failed bool) (wroteBoth bool) {
+// draw puts the second text beside the first in a low cell, and leaves out what there is no room for.
+func (x cell) draw(c draw.Canvas, centre, size, fillSize vg.Point, failed bool) (wroteBoth bool) {
 	const smallest = 5
+	c.FillPolygon(x.fill, corners(centre, fillSize))
 	var colour color.Color = ink
 	if failed {
 		colour = vermilion
@@ -214,20 +212,19 @@ func (x cell) write(c draw.Canvas, centre, size vg.Point, failed bool) (wroteBot
 func (m heatMap) drawAxes(c draw.Canvas, area vg.Rectangle, size vg.Point) {
 	ticks := textStyle(9, mutedInk)
 	for i := 0; i < len(m.widths); i += 1 + int(24/size.X) {
-		c.FillText(centred(ticks, text.YTop), vg.Point{X: area.Min.X + (vg.Length(i)+0.5)*size.X, Y: area.Min.Y - 2}, strconv.Itoa(m.widths[i]))
+		drawText(c, centred(ticks, text.YTop), area.Min.X+(vg.Length(i)+0.5)*size.X, area.Min.Y-2, strconv.Itoa(m.widths[i]))
 	}
-	ticks.XAlign, ticks.YAlign = text.XRight, text.YCenter
 	for i := 0; i < len(m.heights); i += 1 + int(9/size.Y) {
 		label := strconv.Itoa(m.heights[i].Y)
 		if m.deep {
 			label += "x" + strconv.Itoa(m.heights[i].Z)
 		}
-		c.FillText(ticks, vg.Point{X: area.Min.X - 4, Y: area.Min.Y + (vg.Length(i)+0.5)*size.Y + 1}, label)
+		drawText(c, midHeight(ticks, text.XRight), area.Min.X-4, area.Min.Y+(vg.Length(i)+0.5)*size.Y+1, label)
 	}
 	title, side := centred(textStyle(10.5, ink), text.YTop), "height (y)"
-	c.FillText(title, vg.Point{X: (area.Min.X + area.Max.X) / 2, Y: area.Min.Y - 14}, "block width (x)")
+	drawText(c, title, (area.Min.X+area.Max.X)/2, area.Min.Y-14, "block width (x)")
 	if title.Rotation = math.Pi / 2; m.deep {
 		side = "height and depth (y, z)"
 	}
-	c.FillText(title, vg.Point{X: c.Min.X, Y: (area.Min.Y + area.Max.Y) / 2}, side)
+	drawText(c, title, c.Min.X, (area.Min.Y+area.Max.Y)/2, side)
 }

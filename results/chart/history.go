@@ -60,10 +60,10 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 	}
 	bottom, top := t.panel.min, t.panel.max
 	t.panel.draw = func(c draw.Canvas, at locator) {
-		var line []vg.Point
-		for _, v := range timed {
-			if line = append(line, at(v.x, min(v.y, top))); len(timed) <= mostDots {
-				c.DrawGlyph(disc(1.6, blue), line[len(line)-1])
+		line := lists.Map(timed, func(v xyValue) vg.Point { return at(v.x, min(v.y, top)) })
+		if len(line) <= mostDots {
+			for _, place := range line {
+				c.DrawGlyph(disc(1.6, blue), place)
 			}
 		}
 		c.StrokeLines(solid(blue, 0.6), line)
@@ -77,7 +77,7 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 		}
 		for i, night := range trend.Nights {
 			if !night.Timed() {
-				c.DrawGlyph(glyph(cross{}, 2, vermilion), at(xs[i], bottom+0.05*(top-bottom)))
+				c.DrawGlyph(glyph(cross, 2, vermilion), at(xs[i], bottom+0.05*(top-bottom)))
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func trendLegend(trend history.Trend, untimed int) (l legend) {
 		if n-1 > mostListedLevels {
 			text += fmt.Sprintf(", after %d changes; the last %d:", n-1, mostListedLevels)
 		}
-		l.add(glyph(levelLineGlyph{}, 4, ink), text)
+		l.add(glyph(solidLine, 4, ink), text)
 		for _, level := range trend.Levels[max(1, n-mostListedLevels):] {
 			text := words.Date(trend.Nights[level.First].Started) + ": " + words.SignedPercent(level.ChangePct)
 			if len(level.Changes) > 0 {
@@ -120,9 +120,7 @@ func trendLegend(trend history.Trend, untimed int) (l legend) {
 			l.add(levelMark(level), text)
 		}
 	}
-	if untimed > 0 {
-		l.add(failedGlyph, count.Of(untimed, "run")+" failed or stopped early")
-	}
+	l.addIf(untimed > 0, failedGlyph, count.Of(untimed, "run")+" failed or stopped early")
 	return l
 }
 

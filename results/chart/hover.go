@@ -19,12 +19,17 @@ type hoverArea struct {
 	text string
 }
 
+func hoverAround(centre, size vg.Point, text string) hoverArea {
+	return hoverArea{vg.Rectangle{Min: centre.Sub(size.Scale(0.5)), Max: centre.Add(size.Scale(0.5))}, text}
+}
+
 // hoverColumns gives each value along the axis the strip that is nearest to it. Of strips too thin to point at, it keeps a few.
-func (a xAxis) hoverColumns(plt *plot.Plot, data draw.Canvas, top vg.Length) (spots []hoverArea) {
+func (a xAxis) hoverColumns(plt *plot.Plot, c draw.Canvas, top vg.Length) (spots []hoverArea) {
 	const thinnest = 2
 	if a.hover == nil {
 		return nil
 	}
+	data := plt.DataCanvas(c)
 	x, _ := plt.Transforms(&data)
 	left := data.Min.X
 	for i, value := range a.values {

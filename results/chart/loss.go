@@ -22,12 +22,12 @@ var causeColours = map[explain.Cause]color.Color{
 	model.Unexplained: color.Gray{0xc4},
 }
 
-// lossPanels stacks each point's loss by cause: upwards, or downwards where it does better than the best.
-// There is no panel if no point is slower.
-func lossPanels(points []point) []panel {
+// lossPanel stacks each point's loss by cause: upwards, or downwards where it does better than the best.
+// It is empty if no point is slower.
+func lossPanel(points []point) panel {
 	points = timedOnly(points)
 	if !slices.ContainsFunc(points, func(p point) bool { return !p.Tied }) {
-		return nil
+		return panel{}
 	}
 	// Bars of sizes that are off the time's scale are cut short here too, and labelled.
 	scale, low, high := newTimeScale(meanTimes(points)), 0.0, 5.0
@@ -49,17 +49,17 @@ func lossPanels(points []point) []panel {
 		return !slices.ContainsFunc(points, func(p point) bool { return math.Abs(p.LossPct[cause]) > 0.01*(high-low) })
 	})
 	for _, cause := range causes {
-		p.legend.add(glyph(draw.BoxGlyph{}, 4.5, causeColours[cause]), string(cause))
+		p.legend.add(box(4.5, causeColours[cause]), string(cause))
 	}
-	net := p.legend.add(glyph(levelLineGlyph{}, 4, ink), "in all")
+	net := p.legend.add(glyph(solidLine, 4, ink), "in all")
 	p.draw = func(c draw.Canvas, at locator) {
-		width, beyond, free := barWidth(points, at), centred(textStyle(7, ink), text.YBottom), vg.Length(0)
+		width, beyond, free := barWidth(xsOf(points), at), centred(textStyle(7, ink), text.YBottom), vg.Length(0)
 		for _, point := range points {
 			drawStack(causes, point, high+pad, func(from, to float64, cause explain.Cause) {
 				drawBar(c, at(point.x, from), at(point.x, to), width, causeColours[cause])
 			})
 			if loss := point.Measured.VersusBestPct; loss <= high+pad {
-				c.DrawGlyph(glyph(net.Shape, width/2+1.5, ink), at(point.x, loss))
+				c.DrawGlyph(resized(net, width/2+1.5), at(point.x, loss))
 			} else if label := fmt.Sprintf("%.0f%%", loss); at(point.x, 0).X-beyond.Width(label)/2 >= free {
 				place := at(point.x, high+1.3*pad)
 				c.FillText(beyond, place, label)
@@ -69,7 +69,7 @@ func lossPanels(points []point) []panel {
 		zero := at(points[0].x, 0).Y
 		c.StrokeLine2(solid(mutedInk, 0.6), c.Min.X, zero, c.Max.X, zero)
 	}
-	return []panel{p}
+	return p
 }
 
 // drawStack squeezes a stack that is taller than top, so that each cause keeps its share of the bar.

@@ -3,21 +3,13 @@ package chart
 import (
 	"cmp"
 	"image/color"
-	"slices"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/lists"
-	"github.com/blocksweep/blocksweep/results"
 )
-
-type occupancyAt struct {
-	x int
-	occupancy.Result
-	achieved *results.Activity // nil if not measured
-}
 
 var resourceColours = map[occupancy.Resource]color.Color{
 	occupancy.Warps: green, occupancy.Blocks: purple, occupancy.Registers: ink, occupancy.SharedMemory: orange, occupancy.Barriers: sky,
@@ -33,41 +25,37 @@ func limiterMark(limiters []occupancy.Resource) draw.GlyphStyle {
 }
 
 // occupancyPanel draws the curve with a mark for each size that shows what limits it.
-func occupancyPanel(curve []occupancyAt) panel {
+func occupancyPanel(curve []point) panel {
 	p := panel{weight: 1, yLabel: "occupancy", min: -6, max: 108, ticks: occupancyTicks}
 	marks, firstLimit := make([]draw.GlyphStyle, len(curve)), -1
 	for i, point := range curve {
-		if point.BlocksPerSM == 0 {
-			marks[i] = p.legend.add(glyph(cross{}, 2.5, mutedInk), "cannot launch")
+		theoretical := point.Point.Occupancy
+		if theoretical.BlocksPerSM == 0 {
+			marks[i] = p.legend.add(glyph(cross, 2.5, mutedInk), "cannot launch")
 			continue
 		}
 		if firstLimit < 0 {
 			firstLimit = len(p.legend)
 		}
-		label := "by " + point.Limiter()
-		if len(point.Limiters) == 0 {
+		label := "by " + theoretical.Limiter()
+		if len(theoretical.Limiters) == 0 {
 			label = "by the driver"
 		}
-		marks[i] = p.legend.add(limiterMark(point.Limiters), label)
-		marks[i].Radius = dotRadius(len(curve))
+		marks[i] = resized(p.legend.add(limiterMark(theoretical.Limiters), label), dotRadius(len(curve)))
 	}
 	if firstLimit >= 0 {
 		p.legend[firstLimit].text = "theoretical, limited " + p.legend[firstLimit].text
 	}
 	achievedGlyph := glyph(draw.RingGlyph{}, dotRadius(len(curve)), blue)
-	if slices.ContainsFunc(curve, func(point occupancyAt) bool { return point.achieved != nil }) {
-		p.legend.add(glyph(achievedGlyph.Shape, 3, blue), "achieved")
-	}
+	measured := lists.Filter(curve, func(p point) bool { return p.Point.Activity != nil })
+	p.legend.addIf(measured != nil, resized(achievedGlyph, 3), "achieved")
 	p.draw = func(c draw.Canvas, at locator) {
-		var achieved []vg.Point
-		for _, point := range curve {
-			if point.achieved != nil {
-				achieved = append(achieved, at(point.x, point.achieved.AchievedPct))
-				c.DrawGlyph(achievedGlyph, achieved[len(achieved)-1])
-			}
+		achieved := lists.Map(measured, func(p point) vg.Point { return at(p.x, p.Point.Activity.AchievedPct) })
+		for _, place := range achieved {
+			c.DrawGlyph(achievedGlyph, place)
 		}
 		c.StrokeLines(solid(blue, 0.7), achieved)
-		places := lists.Map(curve, func(point occupancyAt) vg.Point { return at(point.x, point.Percent) })
+		places := lists.Map(curve, func(p point) vg.Point { return at(p.x, p.Point.Occupancy.Percent) })
 		c.StrokeLines(solid(curveGrey, 1.2), places)
 		for i, place := range places {
 			c.DrawGlyph(marks[i], place)

@@ -96,14 +96,12 @@ func overviewTile(sweeps []results.Sweep) tile {
 }
 
 func (l lossCurve) draw(c draw.Canvas, at locator) {
-	var line []vg.Point
-	for _, x := range slices.Sorted(maps.Keys(l.rows)) {
-		if line = append(line, at(x, l.rows[x].Measured.VersusBestPct)); c.ContainsY(line[len(line)-1].Y) {
-			c.DrawGlyph(glyph(l.mark.Shape, 0.55*dotRadius(len(l.rows)), l.mark.Color), line[len(line)-1])
-		}
+	line := lists.Map(slices.Sorted(maps.Keys(l.rows)), func(x int) vg.Point { return at(x, l.rows[x].Measured.VersusBestPct) })
+	for _, place := range line {
+		c.DrawGlyph(resized(l.mark, 0.55*dotRadius(len(line))), place) // gonum skips one that is off the scale
 	}
 	c.StrokeLines(solid(l.mark.Color, 1), c.ClipLinesY(line)...)
-	c.DrawGlyph(glyph(l.mark.Shape, 3.5, l.mark.Color), at(l.bestX, 0))
+	c.DrawGlyph(resized(l.mark, 3.5), at(l.bestX, 0))
 }
 
 func describeCurves(curves []lossCurve, x int) string {

@@ -26,12 +26,14 @@ func pointsAndAxis(run *results.Run, x explain.Explanation) ([]point, xAxis) {
 		place := run.Axis().PositionOf(row.Point)
 		points, texts[place] = append(points, point{place, row}), append(texts[place], describeRow(run.Settings.Vary, row))
 	}
-	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
+	slices.SortStableFunc(points, func(a, b point) int { return a.x - b.x })
 	axis := xAxis{title: run.Axis().Label, linear: run.Axis().OneBlock, anchor: cmp.Or(bestOf(points, x.Summary), &points[0]).x}
 	axis.hover = func(x int) string { return strings.Join(texts[x], "\n\n") }
-	axis.values = slices.Compact(lists.Map(points, func(p point) int { return p.x }))
+	axis.values = slices.Compact(xsOf(points))
 	return points, axis
 }
+
+func xsOf(points []point) []int { return lists.Map(points, func(p point) int { return p.x }) }
 
 // bestOf returns nil if no point has a time.
 func bestOf(points []point, summary results.Summary) *point {
@@ -49,8 +51,4 @@ func timedOnly(points []point) []point {
 
 func meanTimes(points []point) []float64 {
 	return lists.Map(timedOnly(points), func(p point) float64 { return p.Measured.MeanUS })
-}
-
-func occupancyOf(points []point) []occupancyAt {
-	return lists.Map(points, func(p point) occupancyAt { return occupancyAt{p.x, p.Point.Occupancy, p.Point.Activity} })
 }

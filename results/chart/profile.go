@@ -14,6 +14,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
+const shareBarHeight, maxShareBars = 24, 40
+
 // shareBar is one kernel's part of a program's GPU time.
 type shareBar struct {
 	name, outcome      string
@@ -21,24 +23,21 @@ type shareBar struct {
 	swept              bool
 }
 
+type shareBars []shareBar
+
 // Profile draws each kernel's share of a program's GPU time, and the part of it that the best launch saves.
 func Profile(w io.Writer, format Format, p *results.Profile) error {
-	const rowHeight, mostRows = 24, 40
 	listed, rest, restUS := words.SplitListedKernels(p)
-	var bars []shareBar
-	for _, k := range listed[:min(len(listed), mostRows)] {
+	var bars shareBars
+	for _, k := range listed[:min(len(listed), maxShareBars)] {
 		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.KernelName(k)), outcomeOf(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
 	}
 	if rest != "" {
 		bars = append(bars, shareBar{name: rest, sharePct: p.SharePct(restUS)})
 	}
-	f := figure{title: words.ProfileFinding(p), details: words.ProfileDetails(p), height: vg.Length(rowHeight*len(bars) + 104)}
+	f := figure{title: words.ProfileFinding(p), details: words.ProfileDetails(p), height: vg.Length(shareBarHeight*len(bars) + 104), body: bars.draw}
 	if p.Ranking.Failure != "" {
 		f.caution, f.height = "Caution: the program failed ("+p.Ranking.Failure+")", f.height+cautionHeight
-	}
-	f.body = func(c draw.Canvas) []hoverArea {
-		drawShares(c, bars, rowHeight)
-		return nil
 	}
 	return f.write(w, format)
 }
@@ -57,10 +56,9 @@ func outcomeOf(p *results.Profile, k *results.ProgramKernel) string {
 	return string(k.Status)
 }
 
-func drawShares(c draw.Canvas, bars []shareBar, rowHeight vg.Length) {
+func (bars shareBars) draw(c draw.Canvas) []hoverArea {
 	const gap, outcomeWidth = 8, 235
-	style := textStyle(10.5, ink)
-	style.YAlign = text.YCenter
+	style := midHeight(textStyle(10.5, ink), text.XLeft)
 	var nameWidth vg.Length
 	mostPct := 1.0
 	for _, b := range bars {
@@ -70,10 +68,10 @@ func drawShares(c draw.Canvas, bars []shareBar, rowHeight vg.Length) {
 	at := func(pct float64) vg.Length { return left + (c.Max.X-outcomeWidth-left)*vg.Length(pct/mostPct) }
 	var l legend
 	for i, b := range bars {
-		y := c.Max.Y - legendHeight - 4 - rowHeight*(vg.Length(i)+0.5)
+		y := c.Max.Y - legendHeight - 4 - shareBarHeight*(vg.Length(i)+0.5)
 		fill := func(from, to float64, colour color.Color, meaning string) {
-			l.add(glyph(draw.BoxGlyph{}, 5, colour), meaning)
-			drawBar(c, vg.Point{X: (at(from) + at(to)) / 2, Y: y - rowHeight/3}, vg.Point{Y: y + rowHeight/3}, at(to)-at(from), colour)
+			l.add(box(5, colour), meaning)
+			drawBar(c, vg.Point{X: (at(from) + at(to)) / 2, Y: y - shareBarHeight/3}, vg.Point{Y: y + shareBarHeight/3}, at(to)-at(from), colour)
 		}
 		if b.swept {
 			fill(0, b.sharePct-b.savedPct, blue, "share of the GPU time, at the best size")
@@ -85,10 +83,10 @@ func drawShares(c draw.Canvas, bars []shareBar, rowHeight vg.Length) {
 			fill(b.sharePct-b.savedPct, b.sharePct, orange, "saved")
 			outcome = bold(style)
 		}
-		name, label := shrinkToFit(style, b.name, nameWidth), strings.TrimSuffix(words.Percent(b.sharePct)+":  "+b.outcome, ":  ")
-		name.XAlign = text.XRight
-		c.FillText(name, vg.Point{X: left - gap, Y: y + 1}, b.name)
-		c.FillText(shrinkToFit(outcome, label, c.Max.X-at(b.sharePct)-gap), vg.Point{X: at(b.sharePct) + gap, Y: y + 1}, label)
+		label := strings.TrimSuffix(words.Percent(b.sharePct)+":  "+b.outcome, ":  ")
+		drawTextToFit(c, midHeight(style, text.XRight), left-gap, y+1, b.name, nameWidth)
+		drawTextToFit(c, outcome, at(b.sharePct)+gap, y+1, label, c.Max.X-at(b.sharePct)-gap)
 	}
 	l.draw(c, left, c.Max.X, c.Max.Y-legendHeight/2)
+	return nil
 }

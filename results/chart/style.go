@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // The hues are from the Okabe-Ito palette, which colour-blind readers can tell apart. Shapes differ too.
@@ -27,7 +29,6 @@ var (
 	mutedInk   = color.Gray{0x5c}
 	curveGrey  = color.Gray{0xa8}
 	bandGrey   = color.Gray{0xdc}
-	paper      = color.White
 	gridGrey   = color.Gray{0xe8}
 	labelStyle = textStyle(9.5, ink)
 )
@@ -47,6 +48,20 @@ func centred(style text.Style, y text.YAlignment) text.Style {
 	return style
 }
 
+// midHeight centres a text vertically.
+func midHeight(style text.Style, x text.XAlignment) text.Style {
+	style.XAlign, style.YAlign = x, text.YCenter
+	return style
+}
+
+func drawText(c draw.Canvas, style text.Style, x, y vg.Length, s string) {
+	c.FillText(style, vg.Point{X: x, Y: y}, s)
+}
+
+func drawTextToFit(c draw.Canvas, style text.Style, x, y vg.Length, s string, width vg.Length) {
+	drawText(c, shrinkToFit(style, s, width), x, y, s)
+}
+
 // shrinkToFit shrinks a style until the text fits the width.
 func shrinkToFit(style text.Style, s string, width vg.Length) text.Style {
 	if w := style.Width(s); w > width {
@@ -63,30 +78,32 @@ func disc(radius vg.Length, c color.Color) draw.GlyphStyle {
 	return glyph(draw.CircleGlyph{}, radius, c)
 }
 
-// diamond is hollow, so that a point beneath it still shows.
-type diamond struct{}
+func box(radius vg.Length, c color.Color) draw.GlyphStyle { return glyph(draw.BoxGlyph{}, radius, c) }
 
-func (diamond) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
-	r := style.Radius
-	c.StrokeLines(solid(style.Color, 1.2), []vg.Point{
-		{X: at.X - r, Y: at.Y}, {X: at.X, Y: at.Y + r}, {X: at.X + r, Y: at.Y}, {X: at.X, Y: at.Y - r}, {X: at.X - r, Y: at.Y},
-	})
+func resized(g draw.GlyphStyle, radius vg.Length) draw.GlyphStyle {
+	return glyph(g.Shape, radius, g.Color)
 }
 
-// cross is heavier than gonum's, which is too faint for a failure.
-type cross struct{}
-
-func (cross) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
-	r, line := style.Radius, solid(style.Color, 1.5)
-	c.StrokeLine2(line, at.X-r, at.Y-r, at.X+r, at.Y+r)
-	c.StrokeLine2(line, at.X-r, at.Y+r, at.X+r, at.Y-r)
+// strokedGlyph is a shape made of lines, whose points are in radii from its centre.
+type strokedGlyph struct {
+	line  draw.LineStyle
+	paths [][]vg.Point
 }
 
-// dashes is a dashed line's picture in the legend.
-type dashes struct{}
+var (
+	// diamond is hollow, so that a point beneath it still shows.
+	diamond = strokedGlyph{solid(nil, 1.2), [][]vg.Point{{{X: -1}, {Y: 1}, {X: 1}, {Y: -1}, {X: -1}}}}
+	// cross is heavier than gonum's, which is too faint for a failure.
+	cross      = strokedGlyph{solid(nil, 1.5), [][]vg.Point{{{X: -1, Y: -1}, {X: 1, Y: 1}}, {{X: -1, Y: 1}, {X: 1, Y: -1}}}}
+	solidLine  = strokedGlyph{solid(nil, 1), [][]vg.Point{{{X: -1}, {X: 1}}}}
+	dashedLine = strokedGlyph{dashed(nil), solidLine.paths}
+)
 
-func (dashes) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
-	c.StrokeLine2(dashed(style.Color), at.X-style.Radius, at.Y, at.X+style.Radius, at.Y)
+func (g strokedGlyph) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+	g.line.Color = style.Color
+	for _, path := range g.paths {
+		c.StrokeLines(g.line, lists.Map(path, func(p vg.Point) vg.Point { return at.Add(p.Scale(style.Radius)) }))
+	}
 }
 
 func solid(c color.Color, width vg.Length) draw.LineStyle {
@@ -104,22 +121,21 @@ func drawBar(c draw.Canvas, from, to vg.Point, width vg.Length, fill color.Color
 }
 
 // barWidth leaves a gap between all but the closest places.
-func barWidth(points []point, at locator) vg.Length {
+func barWidth(xs []int, at locator) vg.Length {
 	const widest = 16
 	gaps := []vg.Length{widest / 0.7}
-	for i := 1; i < len(points); i++ {
-		gaps = append(gaps, at(points[i].x, 0).X-at(points[i-1].x, 0).X)
+	for i := 1; i < len(xs); i++ {
+		gaps = append(gaps, at(xs[i], 0).X-at(xs[i-1], 0).X)
 	}
 	slices.Sort(gaps)
 	return min(max(0.7*gaps[len(gaps)/6], 0.5), widest)
 }
 
-// levelLineGlyph is a short level line.
-type levelLineGlyph struct{}
-
-func (levelLineGlyph) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
-	c.StrokeLine2(solid(style.Color, 1), at.X-style.Radius, at.Y, at.X+style.Radius, at.Y)
-}
-
 // dotRadius keeps neighbouring marks apart when there are many sizes.
 func dotRadius(points int) vg.Length { return min(3, max(0.9, 200/vg.Length(points))) }
+
+// labelBelow keeps a label inside the panel's sides.
+func labelBelow(c draw.Canvas, place vg.Point, style text.Style, label string) {
+	half := style.Width(label)/2 + 3
+	drawText(c, centred(style, text.YTop), min(max(place.X, c.Min.X+half), c.Max.X-half), place.Y-8, label)
+}

@@ -75,7 +75,7 @@ func tiledFigure(format Format, tiles []tile, plotHeight vg.Length) figure {
 }
 
 func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
-	c.FillText(shrinkToFit(bold(textStyle(11.5, ink)), t.title, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 11}, t.title)
+	drawTextToFit(c, bold(textStyle(11.5, ink)), c.Min.X, c.Max.Y-11, t.title, c.Size().X)
 	for i := range t.panel.legend {
 		t.panel.legend[i:i+1].draw(c, c.Min.X, c.Max.X, c.Max.Y-tileTitleHeight-tileLineHeight*(vg.Length(i)+0.5))
 	}
@@ -85,11 +85,11 @@ func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
 	c.Max.Y = c.Min.Y + plotHeight - 5
 	t.axis.crowding = max(t.axis.crowding, 1) * float64(figureWidth/c.Size().X)
 	if t.axis.title != "" { // on a log scale, gonum would narrow the plot to make room for it
-		c.FillText(centred(labelStyle, text.YBottom), vg.Point{X: c.Center().X + margin, Y: c.Min.Y}, t.axis.label())
+		drawText(c, centred(labelStyle, text.YBottom), c.Center().X+margin, c.Min.Y, t.axis.label())
 		c.Min.Y += tileLineHeight + 2
 	}
 	plt := plotOf(t.axis, t.panel, false)
 	plt.Y.Label.TextStyle.Font = labelStyle.Font
 	plt.Draw(c)
-	return t.axis.hoverColumns(plt, plt.DataCanvas(c), c.Max.Y)
+	return t.axis.hoverColumns(plt, c, c.Max.Y)
 }

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"fmt"
 	"slices"
 
 	"gonum.org/v1/plot/text"
@@ -12,6 +13,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/explain"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
+
+const timeAxisLabel = "time per launch (µs)\nlower is better"
 
 // timeScale is the part of the y axis that holds data.
 type timeScale struct {
@@ -58,31 +61,35 @@ type timeCurve struct {
 	best      *point
 	current   *results.Row // nil if none was named
 	bestLabel string
-	suggested *driverSuggestionMark
 	scale     timeScale
+	radius    vg.Length // of a dot
+	// The driver's choice is a diamond, or a level line if the x axis does not reach it.
+	suggested       *results.Row
+	suggestedOnAxis bool
 }
 
 var (
-	failedGlyph   = glyph(cross{}, 3, vermilion)
-	bestGlyph     = disc(4.8, vermilion)
-	tiedGlyph     = glyph(draw.BoxGlyph{}, 3.6, orange)
-	offScaleGlyph = glyph(draw.PyramidGlyph{}, 4, blue)
-	currentGlyph  = glyph(draw.SquareGlyph{}, 8, green)
+	failedGlyph    = glyph(cross, 3, vermilion)
+	bestGlyph      = disc(4.8, vermilion)
+	tiedGlyph      = box(3.6, orange)
+	offScaleGlyph  = glyph(draw.PyramidGlyph{}, 4, blue)
+	currentGlyph   = glyph(draw.SquareGlyph{}, 8, green)
+	suggestedGlyph = glyph(diamond, 5.5, ink)
 	// A ring round a dot shows at a glance that the prediction is right.
 	predictedGlyph = glyph(draw.RingGlyph{}, 5, mutedInk)
 )
 
 // timePanel labels the best point with its name.
 func timePanel(rows []point, summary results.Summary, axis xAxis, name func(point) string) panel {
-	t := timeCurve{rows: rows, best: bestOf(rows, summary), current: summary.Current(), scale: timeScale{high: 1, ceiling: 1}}
+	t := timeCurve{rows: rows, best: bestOf(rows, summary), current: summary.Current(), scale: timeScale{high: 1, ceiling: 1}, radius: dotRadius(len(rows))}
 	if t.best != nil {
 		t.bestLabel = name(*t.best) + ": " + words.MeanTime(t.best.Measured)
 	}
 	means := meanTimes(rows)
 	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
-		t.suggested, means = &driverSuggestionMark{s, slices.Contains(axis.alsoShow, s.Block)}, append(means, s.Measured.MeanUS)
+		t.suggested, t.suggestedOnAxis, means = s, slices.Contains(axis.alsoShow, s.Block), append(means, s.Measured.MeanUS)
 	}
-	p := panel{weight: 1.8, yLabel: "time per launch (µs)\nlower is better", ticks: noTicks}
+	p := panel{weight: 1.8, yLabel: timeAxisLabel, ticks: noTicks}
 	if len(means) > 0 {
 		t.scale = newTimeScale(means)
 		p.ticks = valueTicks(max(0, t.scale.at(bottomShare)), t.scale.at(topShare))
@@ -91,9 +98,7 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 		if slices.ContainsFunc(rows, func(p point) bool { return p.Tied && p.Point != t.best.Point }) {
 			p.legend.add(tiedGlyph, "tied")
 		}
-		if slices.ContainsFunc(rows, point.hasPrediction) {
-			p.legend.add(predictedGlyph, "predicted")
-		}
+		p.legend.addIf(slices.ContainsFunc(rows, point.hasPrediction), predictedGlyph, "predicted")
 	}
 	p.min, p.max = t.scale.at(bottomShare), t.scale.at(topShare)
 	if len(means) > 0 && slices.Max(means) > t.scale.ceiling {
@@ -102,11 +107,16 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 	for _, row := range rows {
 		t.marks = append(t.marks, t.mark(&p.legend, row))
 	}
-	if t.current != nil {
-		p.legend.add(currentGlyph, "in use")
-	}
-	if t.suggested != nil {
-		t.suggested.addToLegend(&p.legend, t.scale)
+	p.legend.addIf(t.current != nil, currentGlyph, "in use")
+	if s := t.suggested; s != nil {
+		mark, text := suggestedGlyph, fmt.Sprintf("driver's choice, %d: %s", s.Block, words.MeanTime(s.Measured))
+		if !t.suggestedOnAxis {
+			mark.Shape = dashedLine
+		}
+		if s.Measured.MeanUS > t.scale.ceiling {
+			text += ", off the scale"
+		}
+		p.legend.add(mark, text)
 	}
 	p.draw = t.draw
 	return p
@@ -117,15 +127,15 @@ func (t timeCurve) mark(l *legend, row point) draw.GlyphStyle {
 	case status.Failed():
 		return l.add(failedGlyph, "failed: no time")
 	case status != results.OK:
-		return l.add(glyph(cross{}, 2.5, mutedInk), "skipped or not run")
+		return l.add(glyph(cross, 2.5, mutedInk), "skipped or not run")
 	case row.Point == t.best.Point:
 		return bestGlyph
 	case row.Tied:
-		return glyph(tiedGlyph.Shape, 1.2*dotRadius(len(t.rows)), tiedGlyph.Color)
+		return resized(tiedGlyph, 1.2*t.radius)
 	case row.Measured.MeanUS > t.scale.ceiling:
 		return l.add(offScaleGlyph, "off the scale")
 	}
-	return disc(dotRadius(len(t.rows)), blue)
+	return disc(t.radius, blue)
 }
 
 func (t timeCurve) draw(c draw.Canvas, at locator) {
@@ -144,8 +154,11 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 		}
 	}
 	t.labelOffScale(c, at)
-	if t.suggested != nil {
-		t.suggested.draw(c, at, t.scale)
+	if s := t.suggested; t.suggestedOnAxis {
+		c.DrawGlyph(suggestedGlyph, at(s.Block, t.scale.plottedValue(s.Measured.MeanUS)))
+	} else if s != nil && s.Measured.MeanUS <= t.scale.ceiling {
+		y := at(s.Block, s.Measured.MeanUS).Y
+		c.StrokeLine2(dashed(ink), c.Min.X, y, c.Max.X, y)
 	}
 	if t.best != nil {
 		// Under the best time, where no other point can be.
@@ -155,7 +168,7 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 
 // drawPredictions leaves out the anchors, whose times the model was given, and what lies off the scale.
 func (t timeCurve) drawPredictions(c draw.Canvas, at locator) {
-	ring := glyph(predictedGlyph.Shape, predictedGlyph.Radius*dotRadius(len(t.rows))/3, predictedGlyph.Color)
+	ring := resized(predictedGlyph, predictedGlyph.Radius*t.radius/3)
 	for _, row := range t.rows {
 		if row.hasPrediction() && row.Measured.MeanUS <= t.scale.ceiling {
 			c.DrawGlyph(ring, at(row.x, min(max(*row.PredictedUS, t.scale.at(failureShare)), t.scale.at(topShare))))
@@ -172,7 +185,7 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 		}
 		// A level line between two sizes off the scale would say that they are alike.
 		if previous >= 0 && min(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) <= t.scale.ceiling {
-			line := solid(blue, min(1.4, dotRadius(len(t.rows))/2))
+			line := solid(blue, min(1.4, t.radius/2))
 			if previous < i-1 || max(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) > t.scale.ceiling {
 				line.Dashes = []vg.Length{2, 3}
 			}
@@ -183,7 +196,7 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 }
 
 func (t timeCurve) drawIntervals(c draw.Canvas, at locator) {
-	line, half := solid(ink, 0.6), 1.7*dotRadius(len(t.rows))
+	line, half := solid(ink, 0.6), 1.7*t.radius
 	for _, row := range t.rows {
 		s := row.Measured
 		if s == nil || s.CI95US == nil || s.MeanUS > t.scale.ceiling {
@@ -204,8 +217,8 @@ func (t timeCurve) labelOffScale(c draw.Canvas, at locator) {
 	style := centred(textStyle(8.5, blue), text.YBottom)
 	var free vg.Length
 	rows := slices.Clone(t.rows)
-	if s := t.suggested; s != nil && s.onAxis {
-		rows = append(rows, point{s.Block, explain.Row{Row: *s.Row}})
+	if s := t.suggested; t.suggestedOnAxis {
+		rows = append(rows, point{s.Block, explain.Row{Row: *s}})
 	}
 	for _, row := range rows {
 		if row.Measured == nil || row.Measured.MeanUS <= t.scale.ceiling {
@@ -214,7 +227,7 @@ func (t timeCurve) labelOffScale(c draw.Canvas, at locator) {
 		place := at(row.x, t.scale.plottedValue(row.Measured.MeanUS))
 		label := words.ThreeDigits(row.Measured.MeanUS)
 		if half := style.Width(label) / 2; place.X-half >= free {
-			c.FillText(style, vg.Point{X: place.X, Y: place.Y + 7}, label)
+			drawText(c, style, place.X, place.Y+7, label)
 			free = place.X + half + 2
 		}
 	}

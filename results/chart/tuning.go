@@ -27,25 +27,28 @@ const (
 
 var (
 	winnerGlyph  = disc(4, vermilion)
-	untunedGlyph = glyph(diamond{}, 5, ink)
+	untunedGlyph = glyph(diamond, 5, ink)
 	bestAtGlyph  = disc(2.4, blue)
 )
 
 // tunedChart is a run's configurations, with each time as the logarithm of its ratio to the best's.
 type tunedChart struct {
-	run     *results.Run
-	summary results.Summary
-	ranked  []int   // the places of the rows that have a time, the fastest first
-	top     float64 // of every panel
+	run        *results.Run
+	summary    results.Summary
+	ranked     []int   // the places of the rows that have a time, the fastest first
+	top        float64 // of every panel
+	untunedRow *int    // nil unless it has a time
 }
 
 func (t tunedChart) logRatioToBest(row int) float64 {
 	return math.Log(t.summary.Rows[row].Measured.MeanUS / t.summary.Best().Measured.MeanUS)
 }
 
+func (t tunedChart) plottedValue(row int) float64 { return min(t.logRatioToBest(row), t.top) }
+
 func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	t := tunedChart{run: run, summary: run.Summarize()}
-	f := figure{height: headerHeight + cautionHeight + 1.5*margin, body: func(draw.Canvas) []hoverArea { return nil }}
+	f := tiledFigure(format, nil, 0)
 	if t.summary.Best() != nil {
 		f = t.figure(format)
 	}
@@ -70,7 +73,7 @@ func (t tunedChart) figure(format Format) figure {
 	// The slowest few must not flatten the rest.
 	t.top = max(math.Log(1.1), min(t.logRatioToBest(t.ranked[len(t.ranked)-1]), max(math.Log(4), t.logRatioToBest(t.ranked[len(t.ranked)*3/4]))))
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
-		t.top = max(t.top, t.logRatioToBest(*t.summary.CurrentRow))
+		t.untunedRow, t.top = t.summary.CurrentRow, max(t.top, t.logRatioToBest(*t.summary.CurrentRow))
 	}
 	alone, together := words.Effects(t.run)
 	tiles, factors := []tile{t.rankingTile()}, results.Factors(t.run)
@@ -82,7 +85,7 @@ func (t tunedChart) figure(format Format) figure {
 	above := 2*legendHeight + tileTitleHeight + effectRow*vg.Length(max(len(alone), len(together), 1)) + tileGap
 	f.height += above
 	f.body = func(c draw.Canvas) []hoverArea {
-		c.FillText(shrinkToFit(bold(textStyle(12, vermilion)), answer, c.Size().X), vg.Point{X: c.Min.X, Y: c.Max.Y - 10}, answer)
+		drawTextToFit(c, bold(textStyle(12, vermilion)), c.Min.X, c.Max.Y-10, answer, c.Size().X)
 		left := c
 		left.Max.Y, left.Max.X = c.Max.Y-legendHeight, c.Center().X-tileGap/2
 		right := left
@@ -99,39 +102,32 @@ func (t tunedChart) figure(format Format) figure {
 
 func (t tunedChart) legend() (l legend) {
 	l.add(winnerGlyph, "the best")
-	if current := t.summary.Current(); current != nil && current.Measured != nil {
-		l.add(untunedGlyph, words.GainReferenceName(t.run))
-	}
+	l.addIf(t.untunedRow != nil, untunedGlyph, words.GainReferenceName(t.run))
 	l.add(disc(2, curveGrey), "a configuration")
 	l.add(bestAtGlyph, "the fastest with this value")
-	if t.logRatioToBest(t.ranked[len(t.ranked)-1]) > t.top {
-		l.add(glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
-	}
-	if len(t.run.FailedPoints()) > 0 {
-		l.add(failedGlyph, "wrong or failed")
-	}
+	l.addIf(t.logRatioToBest(t.ranked[len(t.ranked)-1]) > t.top, glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
+	l.addIf(len(t.run.FailedPoints()) > 0, failedGlyph, "wrong or failed")
 	return l
 }
 
 func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest float64, fill color.Color) {
 	const nameWidth, valueWidth = 130, 40
-	c.FillText(bold(textStyle(11.5, ink)), vg.Point{X: c.Min.X, Y: c.Max.Y - 11}, title)
-	style := labelStyle
-	style.YAlign = text.YCenter
+	drawText(c, bold(textStyle(11.5, ink)), c.Min.X, c.Max.Y-11, title)
+	style := midHeight(labelStyle, text.XLeft)
 	y := c.Max.Y - tileTitleHeight - effectRow/2
 	if len(effects) == 0 {
-		c.FillText(style, vg.Point{X: c.Min.X, Y: y}, "none was seen to reach 5%")
+		drawText(c, style, c.Min.X, y, "none was seen to reach 5%")
 	}
 	for _, e := range effects {
-		name, value := words.EffectName(e), words.Percent(e.Pct)
+		value := words.Percent(e.Pct)
 		if e.Comparisons == 0 {
 			value = "not compared"
 		}
 		from := c.Min.X + nameWidth
 		to := from + (c.Size().X-nameWidth-valueWidth)*vg.Length(e.Pct/largest)
-		c.FillText(shrinkToFit(style, name, nameWidth-6), vg.Point{X: c.Min.X, Y: y + 1}, name)
+		drawTextToFit(c, style, c.Min.X, y+1, words.EffectName(e), nameWidth-6)
 		c.FillPolygon(fill, []vg.Point{{X: from, Y: y - 5}, {X: to, Y: y - 5}, {X: to, Y: y + 5}, {X: from, Y: y + 5}})
-		c.FillText(style, vg.Point{X: to + 4, Y: y + 1}, value)
+		drawText(c, style, to+4, y+1, value)
 		y -= effectRow
 	}
 }
@@ -148,31 +144,24 @@ func (t tunedChart) panel() panel {
 }
 
 // thinnedScatter draws a mark only once for each small square, so that thousands of configurations make a small file.
-type thinnedScatter struct {
-	draw.Canvas
-	radius vg.Length
-	drawn  map[[2]int]bool
-}
-
-func (t tunedChart) newScatter(c draw.Canvas) thinnedScatter {
-	return thinnedScatter{c, max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.ranked)))))), map[[2]int]bool{}}
-}
-
-func (c thinnedScatter) add(at vg.Point, offScale bool) {
-	mark := disc(c.radius, curveGrey)
-	if offScale {
-		mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)
-	}
-	side := max(1.5*mark.Radius, 1.8)
-	if square := [2]int{int(at.X / side), int(at.Y / side)}; !c.drawn[square] {
-		c.drawn[square] = true
-		c.DrawGlyph(mark, at)
+func (t tunedChart) thinnedScatter(c draw.Canvas) func(at vg.Point, row int) {
+	dot, drawn := disc(max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.ranked)))))), curveGrey), map[[2]int]bool{}
+	return func(at vg.Point, row int) {
+		mark := dot
+		if t.logRatioToBest(row) > t.top {
+			mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)
+		}
+		side := max(1.5*mark.Radius, 1.8)
+		if square := [2]int{int(at.X / side), int(at.Y / side)}; !drawn[square] {
+			drawn[square] = true
+			c.DrawGlyph(mark, at)
+		}
 	}
 }
 
 // markBestAndUntuned passes over one whose place is 0.
 func (t tunedChart) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(row int) int) {
-	if row := t.summary.CurrentRow; row != nil && t.summary.Rows[*row].Measured != nil && placeOf(*row) > 0 {
+	if row := t.untunedRow; row != nil && placeOf(*row) > 0 {
 		c.DrawGlyph(untunedGlyph, at(placeOf(*row), t.logRatioToBest(*row)))
 	}
 	if row := *t.summary.BestRow; placeOf(row) > 0 {
@@ -197,9 +186,9 @@ func (t tunedChart) rankingTile() tile {
 		}
 	}
 	ranking.panel.draw = func(c draw.Canvas, at locator) {
-		marks := t.newScatter(c)
+		mark := t.thinnedScatter(c)
 		for rank, row := range t.ranked {
-			marks.add(at(rank+1, min(t.logRatioToBest(row), t.top)), t.logRatioToBest(row) > t.top)
+			mark(at(rank+1, t.plottedValue(row)), row)
 		}
 		t.markBestAndUntuned(c, at, func(row int) int { return slices.Index(t.ranked, row) + 1 })
 	}
@@ -230,11 +219,11 @@ func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 		return f.Name + "=" + f.Values[place-1] + ": no time"
 	}
 	own.panel.draw = func(c draw.Canvas, at locator) {
-		marks, width := t.newScatter(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.ranked)/len(f.Values)))))
+		mark, width := t.thinnedScatter(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.ranked)/len(f.Values)))))
 		for row, place := range f.Places {
 			aside := vg.Point{X: width * vg.Length(math.Mod(float64(row)*math.Phi, 1)-0.5)}
 			if r := t.summary.Rows[row]; place >= 0 && r.Measured != nil {
-				marks.add(at(place+1, min(t.logRatioToBest(row), t.top)).Add(aside), t.logRatioToBest(row) > t.top)
+				mark(at(place+1, t.plottedValue(row)).Add(aside), row)
 			}
 		}
 		failedAt := map[int]bool{-1: true}
@@ -247,8 +236,8 @@ func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 		var line []vg.Point
 		for _, place := range own.axis.values {
 			if row, timed := fastest[place]; timed {
-				line = append(line, at(place, min(t.logRatioToBest(row), t.top)))
-				c.DrawGlyph(glyph(bestAtGlyph.Shape, min(bestAtGlyph.Radius, dotRadius(2*len(f.Values))), blue), line[len(line)-1])
+				line = append(line, at(place, t.plottedValue(row)))
+				c.DrawGlyph(resized(bestAtGlyph, min(bestAtGlyph.Radius, dotRadius(2*len(f.Values)))), line[len(line)-1])
 			}
 		}
 		c.StrokeLines(solid(blue, 0.8), line)

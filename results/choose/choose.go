@@ -99,7 +99,7 @@ type Choice struct {
 
 // Suites answers for results that are loaded. results.SuiteOf makes a run into one.
 func Suites(options Options, suites ...*results.Suite) *Answer {
-	var sources []reducedRun
+	var sources []*reducedRun
 	for _, suite := range suites {
 		for _, s := range suite.HeldSweeps() {
 			if s.Run != nil {
@@ -112,7 +112,7 @@ func Suites(options Options, suites ...*results.Suite) *Answer {
 
 // Profile answers for the kernels of a program, over the problem sizes that were replayed.
 func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
-	var sources []reducedRun
+	var sources []*reducedRun
 	for _, k := range kernels {
 		for _, size := range k.Sizes() {
 			sources = append(sources, reduceRun(k.Name, size.Run, options))
@@ -121,7 +121,7 @@ func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
 	return answer(sources, options, nil)
 }
 
-func answer(sources []reducedRun, options Options, suites []*results.Suite) *Answer {
+func answer(sources []*reducedRun, options Options, suites []*results.Suite) *Answer {
 	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.UsualThresholdPct))), LeftOut: []string{}}
 	a.noteUnmeasured(suites, options)
 	a.Kernels = a.groupIntoKernels(sources, options)
@@ -131,6 +131,9 @@ func answer(sources []reducedRun, options Options, suites []*results.Suite) *Ans
 		k.makeTable(trusted, a.WithinPct)
 		k.findCacheLosses(a.WithinPct)
 		k.setAssumptions()
+		if slices.ContainsFunc(k.Problems, func(p *Problem) bool { return p.unproved }) {
+			k.Warnings = append(k.Warnings, "Not proved: these times are a replay's, and a block may be wrong or slower in the program. Profile it with --confirm, the default.")
+		}
 		return nil
 	})
 	a.Variants = variants(a.Kernels, len(options.Kernels) > 0 || !slices.ContainsFunc(suites, hasSeveralKernels))

@@ -21,11 +21,11 @@ func (o Options) wants(kernel string) bool {
 	return o.Kernels == nil || slices.Contains(o.Kernels, kernel)
 }
 
-func (a *Answer) groupIntoKernels(all []reducedRun, options Options) []*Kernel {
+func (a *Answer) groupIntoKernels(all []*reducedRun, options Options) []*Kernel {
 	var sources []*reducedRun
 	var otherAxes []string
-	for i := range all {
-		switch s := &all[i]; {
+	for _, s := range all {
+		switch {
 		case !options.wants(s.name) && !options.wants(s.kernelName()):
 		case s.run.Axis().OneBlock:
 			otherAxes = append(otherAxes, s.name+" along the "+string(s.run.Settings.Vary))
@@ -119,10 +119,9 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 	k.Problems = slices.DeleteFunc(problems, func(p *Problem) bool { return p.Fastest == nil })
 	k.warnOfOutdated(outdated, sources)
 	for i, p := range k.Problems {
-		if p.index = i; !slices.Contains(k.GPUs, p.GPU) {
-			k.GPUs = append(k.GPUs, p.GPU)
-		}
+		p.index, k.GPUs = i, append(k.GPUs, p.GPU)
 	}
+	k.GPUs = slices.Compact(k.GPUs)
 }
 
 // problemOrCapture keeps apart two captures whose launches are alike, since their data is not.

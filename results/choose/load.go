@@ -52,11 +52,12 @@ func Load(options Options, paths ...string) (*Answer, error) {
 			}
 		}
 	}
-	sources := make([]reducedRun, len(records))
+	sources := make([]*reducedRun, len(records))
 	err := lists.InParallel(records, func(i int, r record) error {
 		run, err := r.load()
 		if err == nil {
 			sources[i] = reduceRun(cmp.Or(r.kernel, run.Kernel.Name), run, options)
+			sources[i].unproved = r.unproved
 		}
 		return err
 	})
@@ -66,17 +67,7 @@ func Load(options Options, paths ...string) (*Answer, error) {
 	if err := checkNames(options.Kernels, sources); err != nil {
 		return nil, err
 	}
-	unproved := map[*results.Run]bool{}
-	for i, r := range records {
-		unproved[sources[i].run] = r.unproved
-	}
-	a := answer(sources, options, suites)
-	for _, k := range a.Kernels {
-		if slices.ContainsFunc(k.Problems, func(p *Problem) bool { return unproved[p.Run] }) {
-			k.Warnings = append(k.Warnings, "Not proved: these times are a replay's, and a block may be wrong or slower in the program. Profile it with --confirm, the default.")
-		}
-	}
-	return a, nil
+	return answer(sources, options, suites), nil
 }
 
 func filesAt(path string) ([]string, error) {
@@ -158,10 +149,10 @@ func withSafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.R
 }
 
 // checkNames catches a mistyped kernel, which would otherwise get no answer and no word of it.
-func checkNames(wanted []string, sources []reducedRun) error {
+func checkNames(wanted []string, sources []*reducedRun) error {
 	var known []string
-	for i := range sources {
-		known = append(known, sources[i].name, sources[i].kernelName())
+	for _, s := range sources {
+		known = append(known, s.name, s.kernelName())
 	}
 	known = lists.SortedDistinct(known)
 	for _, name := range wanted {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -35,8 +36,9 @@ type Problem struct {
 	// Run is the newest of the problem's, without its points.
 	Run *results.Run `json:"-"`
 
-	index  int
-	winner *Outcome // what the run with the fastest time recommends
+	unproved bool // as Run is
+	index    int
+	winner   *Outcome // what the run with the fastest time recommends
 }
 
 // Outcome is how one configuration does on one problem.
@@ -82,12 +84,13 @@ type reducedRun struct {
 	fastest, winner *Outcome      // among outcomes; nil if none has a time
 	current         Configuration // the one in use, which this run may not have tried
 	resolutionUS    float64
+	unproved        bool
 }
 
-func reduceRun(name string, run *results.Run, options Options) reducedRun {
+func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 	bare, summary := *run, run.Summarize()
 	bare.Points, bare.Suggested, bare.Padded, bare.Telemetry, bare.Timing.Floor = nil, nil, nil, nil, results.Samples{}
-	s := reducedRun{name: name, run: &bare, capture: run.Capture(), parameters: run.Kernel.Parameters, resolutionUS: run.ResolutionUS()}
+	s := &reducedRun{name: name, run: &bare, capture: run.Capture(), parameters: run.Kernel.Parameters, resolutionUS: run.ResolutionUS()}
 	s.outcomes = make([]Outcome, len(run.Points))
 	for i, row := range summary.Rows {
 		p, o := row.Point, &s.outcomes[i]
@@ -153,7 +156,7 @@ func mergeIntoProblem(sources []*reducedRun) *Problem {
 	newest := sources[0].run
 	p := &Problem{
 		GPU: newest.Device.Name, SMs: newest.Device.SMs, Parameters: sources[0].parameters, Cache: newest.Settings.Cache, Timing: newest.TimingMode(),
-		Outcomes: make(map[Configuration]*Outcome, len(sources[0].outcomes)), Run: newest,
+		Outcomes: make(map[Configuration]*Outcome, len(sources[0].outcomes)), Run: newest, unproved: sources[0].unproved,
 	}
 	from, current := map[*Outcome]*reducedRun{}, Configuration{}
 	for _, s := range sources {
@@ -201,28 +204,23 @@ func (p *Problem) labelParts() []string {
 
 // labelsOf leaves out what all the problems have in common, unless that is everything. They must have the same parameters' names.
 func labelsOf(problems []*Problem) []string {
-	all, first := make([][]string, len(problems)), problems[0].labelParts()
-	varies := make([]bool, len(first))
-	for i, p := range problems {
-		all[i] = p.labelParts()
-		for j := range first {
-			varies[j] = varies[j] || all[i][j] != first[j]
-		}
+	all := lists.Map(problems, (*Problem).labelParts)
+	varies := make([]bool, len(all[0]))
+	for j := range varies {
+		varies[j] = slices.ContainsFunc(all, func(parts []string) bool { return parts[j] != all[0][j] })
 	}
 	if !slices.Contains(varies, true) {
 		for j := range len(problems[0].Parameters) {
 			varies[1+j] = true
 		}
 	}
-	labels := make([]string, len(problems))
-	for i := range all {
+	return lists.Map(all, func(parts []string) string {
 		var shown []string
-		for j, aspect := range all[i] {
+		for j, part := range parts {
 			if varies[j] {
-				shown = append(shown, aspect)
+				shown = append(shown, part)
 			}
 		}
-		labels[i] = strings.Join(shown, " ")
-	}
-	return labels
+		return strings.Join(shown, " ")
+	})
 }

@@ -33,7 +33,7 @@ func (r Row) Exact() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(r.When)), func(bounds Range) bool { return bounds.OnlyAt != nil })
 }
 
-// RowFor returns the place in the Table of the first row that applies, or -1.
+// RowFor returns the index in the Table of the first row that applies, or -1.
 func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
 	return slices.IndexFunc(k.Table, func(r Row) bool {
 		for name, b := range r.When {
@@ -49,10 +49,10 @@ func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
 type problemGroup struct {
 	at       []float64 // the GPU's number, and then the parameters in the order of Kernel.axes
 	problems []*Problem
-	// good are the configurations that will do, as ascending places in Kernel.Configurations, and losses has each one's worst.
+	// good are the configurations that will do, as ascending indices in Kernel.Configurations, and losses has each one's worst.
 	good   []int
 	losses []float64
-	key    uint64 // the sum of them names a set of places
+	key    uint64 // the sum of them names a set of groups
 }
 
 func (p *problemGroup) lossOf(configuration int) float64 {
@@ -76,8 +76,8 @@ func goodAmong(scores []score, problems []*Problem, withinPct float64) (good []s
 	return lists.Filter(scores, func(s score) bool { return s.timed == scores[0].timed && s.worst <= scores[0].worst+nearly }), false
 }
 
-// groupsAndExactRows gives a row of its own to a place where only a configuration that failed elsewhere will do.
-func (k *Kernel) groupsAndExactRows(withinPct float64) (places []*problemGroup, exact []Row) {
+// groupsAndExactRows gives a row of its own to a group where only a configuration that failed elsewhere will do.
+func (k *Kernel) groupsAndExactRows(withinPct float64) (groups []*problemGroup, exact []Row) {
 	numbers := map[Configuration]int{}
 	for i, c := range k.Configurations {
 		numbers[c] = i
@@ -95,7 +95,7 @@ func (k *Kernel) groupsAndExactRows(withinPct float64) (places []*problemGroup, 
 		} else if len(good) == 0 {
 			continue
 		}
-		p := &problemGroup{at: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, key: seeded.BufferSeed(0, len(places))}
+		p := &problemGroup{at: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, key: seeded.BufferSeed(0, len(groups))}
 		for _, name := range k.axes {
 			p.at = append(p.at, first.Parameters[name])
 		}
@@ -103,9 +103,9 @@ func (k *Kernel) groupsAndExactRows(withinPct float64) (places []*problemGroup, 
 		for _, s := range good {
 			p.good, p.losses = append(p.good, numbers[s.Configuration]), append(p.losses, s.worst)
 		}
-		places = append(places, p)
+		groups = append(groups, p)
 	}
-	return places, exact
+	return groups, exact
 }
 
 // orderAxes puts first the parameters along which the losses change least from one problem to the next.
@@ -130,15 +130,15 @@ func (k *Kernel) orderAxes() {
 
 func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 	k.orderAxes()
-	places, rows := k.groupsAndExactRows(withinPct)
+	groups, rows := k.groupsAndExactRows(withinPct)
 	k.Table, k.Smallest = append([]Row{}, rows...), true
 	if len(trusted) > 0 {
 		fallback := Row{When: map[string]Range{}, Choice: Choice{Configuration: trusted[0].Configuration}}
 		number := slices.Index(k.Configurations, fallback.Configuration)
-		if slices.ContainsFunc(places, func(p *problemGroup) bool { return math.IsInf(p.lossOf(number), 1) }) {
+		if slices.ContainsFunc(groups, func(p *problemGroup) bool { return math.IsInf(p.lossOf(number), 1) }) {
 			var tree *node
-			tree, k.Smallest = smallestTree(places)
-			k.addRows(k.refineTree(tree, places), Row{When: map[string]Range{}})
+			tree, k.Smallest = smallestTree(groups)
+			k.addRows(k.refineTree(tree, groups), Row{When: map[string]Range{}})
 		}
 		// That is the only row if it will do everywhere, and otherwise for a GPU that was not measured.
 		if len(k.Table) == len(rows) || slices.ContainsFunc(k.Table[len(rows):], func(r Row) bool { return r.GPUs != nil }) {
@@ -192,9 +192,7 @@ func (k *Kernel) addRows(n *node, parent Row) {
 }
 
 // Chosen lists the table's configurations, each once.
-func (k *Kernel) Chosen() (chosen []Configuration) {
-	for _, same := range lists.GroupBy(k.Table, func(r Row) Configuration { return r.Configuration }) {
-		chosen = append(chosen, same[0].Configuration)
-	}
-	return chosen
+func (k *Kernel) Chosen() []Configuration {
+	groups := lists.GroupBy(k.Table, func(r Row) Configuration { return r.Configuration })
+	return lists.Map(groups, func(same []Row) Configuration { return same[0].Configuration })
 }

@@ -88,18 +88,19 @@ func (a *Acceptance) whyNotAutoPinned(s results.Sweep, tonight *Comparison) stri
 	}
 	why := whyUnfitAsBaseline(s.Run)
 	switch {
-	case own.Verdict == Failed || own.Verdict == Slower:
+	case own.Verdict.isRegression():
 		why = "it is red"
 	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.isRed(held.ID, s) }):
 		why = "its kernel is red in another sweep"
+	case why != "":
 	case slices.ContainsFunc(tonight.Sweeps, func(t Sweep) bool { return t.outputChangedBeyondRounding() && isOfKernel(tonight.New, t.ID, s.Kernel) }):
-		why = cmp.Or(why, "its kernel computes other values than in the baseline")
+		why = "its kernel computes other values than in the baseline"
 	case own.MayBeSlower():
-		why = cmp.Or(why, "it may be slower")
+		why = "it may be slower"
 	case own.Verdict == NotJudged && own.timingChangedByItself():
-		why = cmp.Or(why, "it could not be timed as its baseline was, which could hide a slowdown")
+		why = "it could not be timed as its baseline was, which could hide a slowdown"
 	case own.Verdict == NotJudged && own.slowerForItsThreads():
-		why = cmp.Or(why, "its problem has changed and it takes longer, which could hide a slowdown")
+		why = "its problem has changed and it takes longer, which could hide a slowdown"
 	}
 	if why == "" {
 		return ""

@@ -75,8 +75,8 @@ func likelyCause(slower []Size) string {
 
 // paddedAt returns the timed points of the baseline's occupancy experiment at a size, the control first.
 func paddedAt(size Size) []results.Point {
-	return slices.DeleteFunc(slices.Clone(size.oldRun.Padded), func(p results.Point) bool {
-		return p.Status != results.OK || p.Base() != size.Old.Base() || p.RegisterCap != size.Old.RegisterCap
+	return lists.Filter(size.oldRun.Padded, func(p results.Point) bool {
+		return p.Status == results.OK && p.Base() == size.Old.Base() && p.RegisterCap == size.Old.RegisterCap
 	})
 }
 

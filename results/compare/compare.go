@@ -43,6 +43,8 @@ func Verdicts() []Verdict {
 	return []Verdict{Failed, Slower, Faster, Inconclusive, Same, NotJudged, New}
 }
 
+func (v Verdict) isRegression() bool { return v == Failed || v == Slower }
+
 func worseVerdict(a, b Verdict) Verdict {
 	if slices.Index(Verdicts(), b) < slices.Index(Verdicts(), a) {
 		return b

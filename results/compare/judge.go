@@ -29,8 +29,8 @@ type judge struct {
 	tests int // sizes in the whole comparison
 }
 
-func (j judge) judgeSweep(olds []*results.Sweep, judgeSweep results.Sweep) Sweep {
-	s := Sweep{ID: judgeSweep.ID, Label: judgeSweep.Label(), Verdict: New, ThresholdPct: j.threshold(olds, judgeSweep), New: judgeSweep.Run, Changes: []NonTimingChange{}, Sizes: []Size{}}
+func (j judge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
+	s := Sweep{ID: sweep.ID, Label: sweep.Label(), Verdict: New, ThresholdPct: j.threshold(olds, sweep), New: sweep.Run, Changes: []NonTimingChange{}, Sizes: []Size{}}
 	if olds != nil {
 		s.Old = olds[0].Run
 	}
@@ -44,8 +44,8 @@ func (j judge) judgeSweep(olds []*results.Sweep, judgeSweep results.Sweep) Sweep
 		}
 		s.setVerdictFromSizes()
 	}
-	if judgeSweep.State != results.Finished {
-		s.Verdict, s.Reason = Failed, cmp.Or(judgeSweep.Reason, "it did not run")
+	if sweep.State != results.Finished {
+		s.Verdict, s.Reason = Failed, cmp.Or(sweep.Reason, "it did not run")
 	} else if s.New == nil {
 		s.Verdict, s.Reason = Failed, notLoaded
 	}
@@ -117,7 +117,7 @@ func (s *Sweep) setVerdictFromSizes() {
 	for _, size := range s.Sizes {
 		s.Verdict = worseVerdict(s.Verdict, size.Verdict)
 	}
-	if s.gainIsOfOtherValues() && s.Verdict != Failed && s.Verdict != Slower && !s.MayBeSlower() {
+	if s.gainIsOfOtherValues() && !s.Verdict.isRegression() && !s.MayBeSlower() {
 		s.Verdict, s.Reason = NotJudged, otherValuesReason
 		return
 	}
@@ -133,10 +133,7 @@ func (s *Sweep) setVerdictFromSizes() {
 			s.Reason += fmt.Sprintf(". At %s, %s", s.Sizes[i].Name, s.Sizes[i].slowLaunches)
 		}
 	case Inconclusive:
-		first := s.With(Inconclusive)[0]
-		if i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower }); i >= 0 {
-			first = s.Sizes[i]
-		}
+		first := cmp.Or(s.firstMayBeSlower(), &s.With(Inconclusive)[0])
 		s.Reason = fmt.Sprintf("at %s, %s", first.Name, first.Reason)
 	case NotJudged:
 		s.Reason = whyNotComparable(s.Old, s.New)
@@ -181,7 +178,7 @@ type conditions struct {
 
 func (j judge) conditions(old, run *results.Run) conditions {
 	c := conditions{
-		chance: falseAlarm / float64(max(1, j.tests)), sameModel: old.Device.Name == run.Device.Name,
+		chance: falseAlarm / float64(max(1, j.tests)), sameModel: sameGPUModel(old, run),
 		floorRiseUS: model.MeanUS(run.Timing.Floor) - model.MeanUS(old.Timing.Floor), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
 		floor: batchFloor, clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
 		oldShared: old.Warned(results.WarnSharedGPU), newShared: run.Warned(results.WarnSharedGPU),

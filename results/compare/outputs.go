@@ -77,7 +77,7 @@ func hasOutputChange(changes []NonTimingChange) bool {
 
 // outputChangedBeyondRounding lets another model of GPU round in its own way.
 func (s Sweep) outputChangedBeyondRounding() bool {
-	return s.OutputChanged() && (s.Old.Device.Name == s.New.Device.Name ||
+	return s.OutputChanged() && (sameGPUModel(s.Old, s.New) ||
 		slices.ContainsFunc(pairOutputs(s.Old, s.New), func(p outputPair) bool { return !outputs.Agree(p.old, p.now) }))
 }
 

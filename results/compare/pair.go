@@ -28,7 +28,7 @@ func baselinesFor(baseline, suite *results.Suite, sweep results.Sweep) (olds []*
 		// A single run has no ID, so only its sizes tell a suite's ranges apart.
 		otherRange := baseline.Name != "" && suite.Name == "" && !sameSizes(old.Run, sweep.Run)
 		otherProblem := results.ProblemDifference(old.Run, sweep.Run) != ""
-		for _, differs := range []bool{otherProblem, old.Run.Device.Name != sweep.Run.Device.Name, otherRange} {
+		for _, differs := range []bool{otherProblem, !sameGPUModel(old.Run, sweep.Run), otherRange} {
 			if distance *= 2; differs {
 				distance++
 			}
@@ -62,9 +62,11 @@ func sameSizes(old, run *results.Run) bool {
 	return slices.EqualFunc(old.Points, run.Points, func(a, b results.Point) bool { return a.Base() == b.Base() })
 }
 
+func sameGPUModel(old, run *results.Run) bool { return old.Device.Name == run.Device.Name }
+
 // whyNotComparable says why two runs are not judged unless that is asked for. It is empty if they are alike.
 func whyNotComparable(old, run *results.Run) string {
-	if old.Device.Name != run.Device.Name {
+	if !sameGPUModel(old, run) {
 		return fmt.Sprintf("the GPU is %s, and the baseline's is %s", run.Device.Name, old.Device.Name)
 	}
 	return results.ProblemDifference(old, run)

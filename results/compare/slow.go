@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
@@ -30,11 +31,8 @@ type slowLaunches struct {
 func findSlowLaunches(size Size) slowLaunches {
 	s := slowLaunches{old: slices.Sorted(slices.Values(size.Old.Samples.TimeUS)), now: slices.Sorted(slices.Values(size.New.Samples.TimeUS))}
 	cutoff := max(stats.OutlierAbove(s.old, size.tickUS()), slowFactor*s.now[len(s.now)/4])
-	above := func(sorted []float64) int {
-		i, _ := slices.BinarySearch(sorted, math.Nextafter(cutoff, math.Inf(1)))
-		return len(sorted) - i
-	}
-	s.oldCount, s.newCount = above(s.old), above(s.now)
+	isSlow := func(us float64) bool { return us > cutoff }
+	s.oldCount, s.newCount = lists.Count(s.old, isSlow), lists.Count(s.now, isSlow)
 	return s
 }
 

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/results"
@@ -36,10 +37,7 @@ func winnerOf(run *results.Run) *results.Point {
 	if run == nil {
 		return nil
 	}
-	if best := run.Summarize().Best(); best != nil {
-		return best.Point
-	}
-	return nil
+	return cmp.Or(run.Summarize().Best(), &results.Row{}).Point
 }
 
 // winnersDiffer reports whether the pair is of two configurations.

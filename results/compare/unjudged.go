@@ -31,8 +31,8 @@ func (s *Sweep) whyNotJudged() string {
 		return size.Verdict == Same || size.Verdict == Faster ||
 			size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct && size.obstacle != sharedGPU
 	}
-	switch {
-	case s.Verdict == Failed || s.Verdict == Slower:
+	switch suspect := s.firstMayBeSlower(); {
+	case s.Verdict.isRegression():
 		return ""
 	case s.Verdict == NotJudged && s.gainIsOfOtherValues():
 		return "it computes other values in less time"
@@ -41,7 +41,7 @@ func (s *Sweep) whyNotJudged() string {
 		switch {
 		case s.Verdict == New:
 			why = "no baseline"
-		case s.Old.Device.Name != s.New.Device.Name:
+		case !sameGPUModel(s.Old, s.New):
 			why = "another model of GPU"
 		case s.Old.TimingMode() != s.New.TimingMode():
 			why = "another kind of timing"
@@ -52,8 +52,10 @@ func (s *Sweep) whyNotJudged() string {
 			why += ", and none is pinned because " + unfit
 		}
 		return why
-	case s.MayBeSlower():
-		return s.whyMayBeSlower()
+	case suspect != nil && suspect.slowLaunches != "" && suspect.obstacle != sharedGPU:
+		return "it may be slower, since some launches were slow"
+	case suspect != nil:
+		return "it may be slower, but " + suspect.fact
 	case len(s.With(New)) > 0 && whyUnfitAsBaseline(s.New) != "":
 		return "some sizes have no baseline, and none is pinned because " + whyUnfitAsBaseline(s.New)
 	case slices.ContainsFunc(s.Sizes, noWorse):
@@ -64,19 +66,11 @@ func (s *Sweep) whyNotJudged() string {
 	return "too noisy or too short to tell"
 }
 
-func (s *Sweep) whyMayBeSlower() string {
-	i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower })
-	if s.Sizes[i].slowLaunches != "" && s.Sizes[i].obstacle != sharedGPU {
-		return "it may be slower, since some launches were slow"
-	}
-	return "it may be slower, but " + s.Sizes[i].fact
-}
-
 // slowerForItsThreads reports whether a sweep of another problem has slowed by more than its threads have grown.
 // An edit and a regression may have come on the same night.
 func (s *Sweep) slowerForItsThreads() bool {
 	growth := max(1, float64(s.New.Kernel.Threads)/float64(s.Old.Kernel.Threads))
-	alike := s.Old.Device.Name == s.New.Device.Name && s.Old.Settings.Vary == s.New.Settings.Vary && s.Old.Settings.Cache == s.New.Settings.Cache
+	alike := sameGPUModel(s.Old, s.New) && s.Old.Settings.Vary == s.New.Settings.Vary && s.Old.Settings.Cache == s.New.Settings.Cache
 	return alike && slices.ContainsFunc(s.Sizes, func(size Size) bool {
 		return size.ChangePct != nil && *size.NewUS > *size.OldUS*growth*(1+s.ThresholdPct/100)
 	})
@@ -84,19 +78,24 @@ func (s *Sweep) slowerForItsThreads() bool {
 
 // timingChangedByItself reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
 func (s *Sweep) timingChangedByItself() bool {
-	return s.Old.Device.Name == s.New.Device.Name && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.Warned(results.WarnNoBatch) || s.New.Warned(results.WarnNoBatch))
+	return sameGPUModel(s.Old, s.New) && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.Warned(results.WarnNoBatch) || s.New.Warned(results.WarnNoBatch))
 }
 
 // MayBeSlower reports whether any size looks slower, although its verdict is Inconclusive.
-func (s Sweep) MayBeSlower() bool {
-	return slices.ContainsFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower })
+func (s Sweep) MayBeSlower() bool { return s.firstMayBeSlower() != nil }
+
+func (s Sweep) firstMayBeSlower() *Size {
+	if i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.MayBeSlower }); i >= 0 {
+		return &s.Sizes[i]
+	}
+	return nil
 }
 
 // Outcome is what a job should report: Failed, Slower, or "" for a pass.
 // If the comparison is Strict, a slowdown that is inconclusive counts as Slower, and any other sweep that was not judged as Failed.
 func (c *Comparison) Outcome() Verdict {
 	switch {
-	case c.Verdict == Failed || c.Verdict == Slower:
+	case c.Verdict.isRegression():
 		return c.Verdict
 	case !c.Strict:
 		return ""

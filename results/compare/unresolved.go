@@ -31,7 +31,7 @@ func stillUnresolved(red []UnresolvedRegression, baseline *results.Suite) []Unre
 
 // bearsOn is true on its own model of GPU, and on one that has no baseline for the sweep.
 func (r UnresolvedRegression) bearsOn(s Sweep) bool {
-	return r.ID == s.ID && s.New != nil && (r.GPU == s.New.Device.Name || s.Old == nil || s.Old.Device.Name != s.New.Device.Name)
+	return r.ID == s.ID && s.New != nil && (r.GPU == s.New.Device.Name || s.Old == nil || !sameGPUModel(s.Old, s.New))
 }
 
 // cannotClearRegression is true if tonight's times cannot be set against the baseline's, may still be slower, or are of other values.
@@ -41,7 +41,7 @@ func (s Sweep) cannotClearRegression() bool {
 
 func (s *Sweep) carryOverRegression(earlier []UnresolvedRegression) {
 	i := slices.IndexFunc(earlier, func(r UnresolvedRegression) bool { return r.bearsOn(*s) })
-	if i < 0 || s.Verdict == Failed || s.Verdict == Slower || !s.cannotClearRegression() {
+	if i < 0 || s.Verdict.isRegression() || !s.cannotClearRegression() {
 		return
 	}
 	s.Verdict, s.StillRed = Slower, true

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/plot/text"
-	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -26,7 +25,7 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 	if len(levels) == 0 {
 		levels = all
 	}
-	time := zeroBasedPanel("time per launch (µs)\nlower is better", levels, nil, nil, func(p point) float64 { return p.Measured.MeanUS })
+	time := zeroBasedPanel(timeAxisLabel, levels, nil, nil, func(p point) float64 { return p.Measured.MeanUS })
 	time.weight = 1.8
 	if curve := time.draw; plain.Measured != nil {
 		time.legend.add(suggestedGlyph, "with no padding: "+words.MeanTime(plain.Measured))
@@ -44,7 +43,7 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 		title = fmt.Sprintf("%s, padded, takes %s at %s occupancy than at %s",
 			run.Kernel.Name, words.LongerOrLessTime(half.Measured.MeanUS/control.Measured.MeanUS), axis.tickLabel(half.x), axis.tickLabel(control.x))
 	}
-	return stackedFigure(title, axis, slices.Concat([]panel{time}, energyPanels(all, x.Summary), []panel{occupancyPanel(occupancyOf(levels))}))
+	return stackedFigure(title, axis, time, energyPanel(all, x.Summary), occupancyPanel(levels))
 }
 
 func registersFigure(run *results.Run, x explain.Explanation) figure {
@@ -61,24 +60,21 @@ func registersFigure(run *results.Run, x explain.Explanation) figure {
 		title = fmt.Sprintf("%s is fastest with %s (%s): %s",
 			run.Kernel.Name, count.Of(best.Point.Registers, "register"), name(*best), words.MeanTime(best.Measured))
 	}
-	return stackedFigure(title, axis, slices.Concat([]panel{timePanel(points, x.Summary, axis, name)}, energyPanels(points, x.Summary), lossPanels(points),
-		[]panel{occupancyPanel(occupancyOf(points)), spillsPanel(points, run.Kernel.LocalBytes)}))
+	return stackedFigure(title, axis, timePanel(points, x.Summary, axis, name), energyPanel(points, x.Summary), lossPanel(points),
+		occupancyPanel(points), spillsPanel(points, run.Kernel.LocalBytes))
 }
 
 // spillsPanel shows the local memory that each cap adds to the kernel's own.
 func spillsPanel(points []point, ownBytes int) panel {
-	spilled, most := func(p point) int { return max(0, p.Point.LocalBytes-ownBytes) }, 8
-	for _, p := range points {
-		most = max(most, spilled(p))
-	}
-	p := panel{weight: 0.7, yLabel: "spills", max: 1.35 * float64(most), ticks: noTicks}
-	p.legend.add(glyph(draw.BoxGlyph{}, 4.5, purple), "bytes spilled a thread")
+	spilled := lists.Map(points, func(p point) int { return max(0, p.Point.LocalBytes-ownBytes) })
+	p := panel{weight: 0.7, yLabel: "spills", max: 1.35 * float64(max(8, slices.Max(spilled))), ticks: noTicks}
+	p.legend.add(box(4.5, purple), "bytes spilled a thread")
 	p.draw = func(c draw.Canvas, at locator) {
-		width := barWidth(points, at)
-		for _, point := range points {
-			top := at(point.x, float64(spilled(point)))
+		width := barWidth(xsOf(points), at)
+		for i, point := range points {
+			top := at(point.x, float64(spilled[i]))
 			drawBar(c, at(point.x, 0), top, width, purple)
-			c.FillText(centred(labelStyle, text.YBottom), vg.Point{X: top.X, Y: top.Y + 2}, count.Format(int64(spilled(point))))
+			drawText(c, centred(labelStyle, text.YBottom), top.X, top.Y+2, count.Format(int64(spilled[i])))
 		}
 	}
 	return p

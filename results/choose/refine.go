@@ -12,52 +12,51 @@ import (
 	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
-// This file turns a tree with few leaves into one that loses little: it gives each leaf its configuration, and each threshold its place.
+// This file turns a tree with few leaves into one that loses little: it gives each leaf its configuration, and each threshold its value.
 
-func (k *Kernel) refineTree(tree *node, places []*problemGroup) *node {
+func (k *Kernel) refineTree(tree *node, groups []*problemGroup) *node {
 	const rounds = 2 // since moving a threshold can change which configuration is best
-	tree = pruned(tree, places)
+	tree = pruned(tree, groups)
 	for range rounds {
-		assignConfigurations(tree, places)
-		moveThresholdsToLeastLoss(tree, places)
-		tree = pruned(tree, places)
+		assignConfigurations(tree, groups)
+		moveThresholdsToLeastLoss(tree, groups)
+		tree = pruned(tree, groups)
 	}
-	assignConfigurations(tree, places)
-	k.placeThresholds(tree, places)
+	assignConfigurations(tree, groups)
+	k.placeThresholds(tree, groups)
 	return tree
 }
 
 // pruned returns a copy without the cuts that are not needed.
-func pruned(n *node, places []*problemGroup) *node {
-	if n.isLeaf() || len(goodForAll(places)) > 0 {
+func pruned(n *node, groups []*problemGroup) *node {
+	if n.isLeaf() || len(goodForAll(groups)) > 0 {
 		return &node{leaves: 1}
 	}
-	c := n.cut
-	left, right := c.split(places)
+	left, right := n.split(groups)
 	switch {
 	case left == nil:
 		return pruned(n.right, right)
 	case right == nil:
 		return pruned(n.left, left)
 	}
-	return branchNode(c, pruned(n.left, left), pruned(n.right, right))
+	return branchNode(n.cut, pruned(n.left, left), pruned(n.right, right))
 }
 
 // placeThresholds puts each between its two measured neighbours, where straight lines through the two sides' losses cross.
-func (k *Kernel) placeThresholds(n *node, places []*problemGroup) {
+func (k *Kernel) placeThresholds(n *node, groups []*problemGroup) {
 	if n.isLeaf() {
 		return
 	}
-	left, right := n.split(places)
+	left, right := n.split(groups)
 	k.placeThresholds(n.left, left)
 	k.placeThresholds(n.right, right)
 	if n.axis == gpuAxis {
 		return
 	}
 	// lead is how much better one side's configuration is than the other's, at a value. It is NaN if that was not measured.
-	lead := func(own, other *node, places []*problemGroup, value float64) float64 {
+	lead := func(own, other *node, groups []*problemGroup, value float64) float64 {
 		var leads []float64
-		for _, p := range places {
+		for _, p := range groups {
 			for _, problem := range p.problems {
 				ours, theirs := problem.TimedOutcome(k.Configurations[own.leafOf(p).configuration]), problem.TimedOutcome(k.Configurations[other.leafOf(p).configuration])
 				if p.at[n.axis] == value && ours != nil && theirs != nil {
@@ -110,13 +109,13 @@ func (n *node) leafOf(p *problemGroup) *node {
 }
 
 // assignConfigurations lets the leaves share configurations where they can, since each may have to be compiled. Then each takes the best of those.
-func assignConfigurations(tree *node, places []*problemGroup) {
+func assignConfigurations(tree *node, groups []*problemGroup) {
 	type leaf struct {
 		*node
-		worst map[int]float64 // by the configurations that are good for all its places
+		worst map[int]float64 // by the configurations that are good for all its groups
 	}
 	var leaves []leaf
-	for _, own := range lists.GroupBy(places, tree.leafOf) {
+	for _, own := range lists.GroupBy(groups, tree.leafOf) {
 		l := leaf{tree.leafOf(own[0]), map[int]float64{}}
 		for _, c := range goodForAll(own) {
 			for _, p := range own {
@@ -146,14 +145,14 @@ func assignConfigurations(tree *node, places []*problemGroup) {
 	}
 }
 
-// moveThresholdsToLeastLoss gives the places that either side would serve to the one with which they lose less.
-func moveThresholdsToLeastLoss(n *node, places []*problemGroup) {
-	if n.isLeaf() || len(places) == 0 {
+// moveThresholdsToLeastLoss gives the groups that either side would serve to the one with which they lose less.
+func moveThresholdsToLeastLoss(n *node, groups []*problemGroup) {
+	if n.isLeaf() || len(groups) == 0 {
 		return
 	}
 	if n.axis != gpuAxis {
-		sorted := sortedAlong(n.axis, places)
-		// onRight[i] is the loss of the places from i on, if they go to the right.
+		sorted := sortedAlong(n.axis, groups)
+		// onRight[i] is the loss of the groups from i on, if they go to the right.
 		onRight := make([]float64, len(sorted)+1)
 		for i, p := range slices.Backward(sorted) {
 			onRight[i] = onRight[i+1] + p.lossOf(n.right.leafOf(p).configuration)
@@ -166,7 +165,7 @@ func moveThresholdsToLeastLoss(n *node, places []*problemGroup) {
 			}
 		}
 	}
-	left, right := n.split(places)
+	left, right := n.split(groups)
 	moveThresholdsToLeastLoss(n.left, left)
 	moveThresholdsToLeastLoss(n.right, right)
 }
