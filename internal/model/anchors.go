@@ -11,61 +11,61 @@ import (
 )
 
 const (
-	// ClearOfDispatch is the most that an anchor's empty kernel may take of its expected time.
-	ClearOfDispatch = 0.9
+	// maxDispatchShare is the most that an anchor's empty kernel may take of its expected time.
+	maxDispatchShare = 0.9
 	// NearlyAsFull is the share of its lanes that a block must fill for the empty ones not to matter.
 	NearlyAsFull = 0.9
-	// leastOccupancyGap, in points, is how far apart the two upper anchors must be to give a slope each.
-	leastOccupancyGap = 5
+	// minOccupancyGap, in points, is how far apart the two upper anchors must be to give a slope each.
+	minOccupancyGap = 5
 )
 
-// anchor is a size whose time the model is given.
-type anchor struct {
+// trendPoint is a size whose time the model is given.
+type trendPoint struct {
 	point *results.Point
 	slope float64 // of log(measured / expected) against log(block / base)
 }
 
-// trend is how the block size itself changes the time, beyond what the experiments account for.
+// sizeTrend is how the block size itself changes the time, beyond what the experiments account for.
 // It is 1 at the base, and a power of the block size that passes through up to three more anchors.
-type trend struct {
-	base                      *results.Point
-	smallest, largest, lowest *anchor // lowest has the least occupancy above the base
+type sizeTrend struct {
+	base                                         *results.Point
+	smallestBlock, largestBlock, lowestOccupancy *trendPoint // the last two are above the base
 }
 
 // fitTrend chooses the anchors by geometry and by the experiments, never by their own times.
-func fitTrend(m *waveModel, s shapeModel, points []*results.Point) trend {
+func fitTrend(m *waveModel, s shapeModel, points []*results.Point) sizeTrend {
 	expectedUS := func(p *results.Point) float64 { return s.shapedUS(p, m.unshapedUS(p)) }
 	var below, above []*results.Point
 	// Of the shapes of one size, the one most like the base comes first.
 	for _, p := range slices.SortedStableFunc(slices.Values(points), byLikenessTo(m.base)) {
 		switch {
-		case !canBeAnchor(p, m.base) || m.emptyUS(p) > ClearOfDispatch*expectedUS(p):
+		case !canBeAnchor(p, m.base) || m.emptyUS(p) > maxDispatchShare*expectedUS(p):
 		case p.Block < m.base.Block:
 			below = append(below, p)
 		case p.Block > m.base.Block:
 			above = append(above, p)
 		}
 	}
-	fit := func(p *results.Point) *anchor {
+	fit := func(p *results.Point) *trendPoint {
 		ratio := m.withoutDispatchUS(p) / expectedUS(p)
-		return &anchor{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
+		return &trendPoint{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 
-	t := trend{base: m.base}
+	t := sizeTrend{base: m.base}
 	if len(below) > 0 {
-		t.smallest = fit(slices.MinFunc(below, byBlock))
+		t.smallestBlock = fit(slices.MinFunc(below, byBlock))
 	}
 	if len(above) == 0 {
 		return t
 	}
 	largest := slices.MaxFunc(above, byBlock)
-	t.largest = fit(largest)
+	t.largestBlock = fit(largest)
 	lowest := slices.MinFunc(above, func(a, b *results.Point) int {
 		return cmp.Or(cmp.Compare(a.Occupancy.Percent, b.Occupancy.Percent), byBlock(a, b))
 	})
-	if largest.Occupancy.Percent-lowest.Occupancy.Percent >= leastOccupancyGap {
-		t.lowest = fit(lowest)
+	if largest.Occupancy.Percent-lowest.Occupancy.Percent >= minOccupancyGap {
+		t.lowestOccupancy = fit(lowest)
 	}
 	return t
 }
@@ -86,7 +86,7 @@ func LanesFilled(block int) float64 {
 // Anchors returns the points whose times the model was given. The first is the size that was padded.
 func (m *Model) Anchors() []*results.Point {
 	points := []*results.Point{m.trend.base}
-	for _, a := range []*anchor{m.trend.smallest, m.trend.lowest, m.trend.largest} {
+	for _, a := range []*trendPoint{m.trend.smallestBlock, m.trend.lowestOccupancy, m.trend.largestBlock} {
 		if a != nil {
 			points = append(points, a.point)
 		}
@@ -94,27 +94,27 @@ func (m *Model) Anchors() []*results.Point {
 	return append(points, m.shapes.points...)
 }
 
-// at is level beyond the outermost anchors.
-func (t trend) at(p *results.Point) float64 {
+// factorAt is level beyond the outermost anchors.
+func (t sizeTrend) factorAt(p *results.Point) float64 {
 	switch {
-	case p.Block < t.base.Block && t.smallest != nil:
-		return t.factorThrough(t.smallest, max(p.Block, t.smallest.point.Block))
-	case p.Block <= t.base.Block || t.largest == nil:
+	case p.Block < t.base.Block && t.smallestBlock != nil:
+		return t.factorThrough(t.smallestBlock, max(p.Block, t.smallestBlock.point.Block))
+	case p.Block <= t.base.Block || t.largestBlock == nil:
 		return 1
 	}
-	block := min(p.Block, t.largest.point.Block)
-	factor := t.factorThrough(t.largest, block)
-	if t.lowest != nil {
-		high, low := t.largest.point.Occupancy.Percent, t.lowest.point.Occupancy.Percent
-		factor *= math.Pow(t.factorThrough(t.lowest, block)/factor, min(max((high-p.Occupancy.Percent)/(high-low), 0), 1))
+	block := min(p.Block, t.largestBlock.point.Block)
+	factor := t.factorThrough(t.largestBlock, block)
+	if t.lowestOccupancy != nil {
+		high, low := t.largestBlock.point.Occupancy.Percent, t.lowestOccupancy.point.Occupancy.Percent
+		factor *= math.Pow(t.factorThrough(t.lowestOccupancy, block)/factor, min(max((high-p.Occupancy.Percent)/(high-low), 0), 1))
 	}
 	return factor
 }
 
 // factorThrough follows the power of the block size from the base through one anchor.
-func (t trend) factorThrough(a *anchor, block int) float64 {
+func (t sizeTrend) factorThrough(a *trendPoint, block int) float64 {
 	return math.Pow(float64(block)/float64(t.base.Block), a.slope)
 }
 
 // TrendFactor is the factor by which the anchors show a size to be slower than the experiments say. No cause is put down to it.
-func (m *Model) TrendFactor(p *results.Point) float64 { return m.trend.at(p) }
+func (m *Model) TrendFactor(p *results.Point) float64 { return m.trend.factorAt(p) }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// BusyPct is how busy a unit must be to count as the bound. Below it the warps mostly wait.
-	BusyPct = 60
+	// boundBusyPct is how busy a unit must be to count as the bound. Below it the warps mostly wait.
+	boundBusyPct = 60
 	// NearCeilingPct is where little is left to gain.
 	NearCeilingPct = 80
 	// undercountedPct is how low the counts may put a unit that is saturated, since they estimate the machine's instructions from the PTX.
@@ -49,7 +49,7 @@ const (
 // BoundOf needs a point that has a time.
 func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	floorUS := MeanUS(run.Timing.Floor)
-	us := max(p.MeanUS()-floorUS, leastKernelUS)
+	us := max(p.MeanUS()-floorUS, minKernelUS)
 	if p.Counts != nil && run.Ceilings.AllPlausible() {
 		b = busiestUnitByCounts(run, p, us)
 		b.Whole = b.Busiest != "" && p.Counts.Uncounted == ""
@@ -60,10 +60,10 @@ func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	switch {
 	case b.Pct >= NearCeilingPct:
 		b.Unit = b.Busiest
-	case MeanUS(p.Empty) > ClearOfDispatch*p.MeanUS(), floorUS > us:
+	case MeanUS(p.Empty) > maxDispatchShare*p.MeanUS(), floorUS > us:
 		b.Unit = results.UnitDispatch
 	case !b.Whole:
-	case b.Pct >= BusyPct:
+	case b.Pct >= boundBusyPct:
 		b.Unit = b.Busiest
 	case !hasWarpsToSpare(run, p):
 		b.Unit = results.UnitLatency
@@ -87,7 +87,7 @@ func withCounters(counted Bound, busy map[results.Unit]float64) Bound {
 // Waiting cannot be its bound then.
 func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 	const aboutHalf, nearlyAsFast = 0.55, 1.3
-	series := PaddedSeries(run)
+	series := paddedSeries(run)
 	if len(series) == 0 || run.Axis().OneBlock {
 		return false
 	}
@@ -100,7 +100,7 @@ func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 
 // busiestUnitByCounts goes by the busiest SM, for the units that each SM has.
 func busiestUnitByCounts(run *results.Run, p *results.Point, us float64) Bound {
-	c, busy := p.Counts, busyOf(run, p.Counts)
+	c, busy := p.Counts, unitBusyOf(run, p.Counts)
 	uneven := float64(BusiestSMLoadOf(run.Device, p).Blocks) * float64(run.Device.SMs) / float64(p.Grid)
 	l1 := Bound{Busiest: results.UnitCache, Part: L1}
 	if c.SharedWavefronts > c.L1Wavefronts {
@@ -111,7 +111,7 @@ func busiestUnitByCounts(run *results.Run, p *results.Point, us float64) Bound {
 		return Bound{Busiest: results.UnitArithmetic, Part: part, Pct: us * uneven}
 	}
 	b := slices.MaxFunc([]Bound{
-		{Busiest: results.UnitDRAM, Pct: busy.dram}, {Busiest: results.UnitCache, Part: L2, Pct: max(busy.l2, busy.port*uneven)}, l1,
+		{Busiest: results.UnitDRAM, Pct: busy.dram}, {Busiest: results.UnitCache, Part: L2, Pct: max(busy.l2, busy.l2Link*uneven)}, l1,
 		{Busiest: results.UnitAtomics, Pct: busy.atomics},
 		arithmetic(Issue, busy.issue), arithmetic(Integer, busy.integer), arithmetic(Special, busy.special), arithmetic(FP64, busy.fp64),
 	}, func(a, b Bound) int { return cmp.Compare(a.Pct, b.Pct) })

@@ -10,44 +10,44 @@ import (
 
 // What a warp's life is made of when nothing else runs, in cycles. Only their proportions matter, since the padding sets their scale.
 const (
-	warpCycles        = 400 // to start and to end
-	instructionCycles = 5
-	tripCycles        = 128
-	l2TripCycles      = 140 // more, for a round trip that misses L1
-	dramTripCycles    = 900 // more again
-	wavefrontCycles   = 2
-	l2RequestCycles   = 22
-	// startCycles is for each warp of the block, since they start one after another.
-	startCycles = 10
+	warpOverheadCycles = 400 // to start and to end
+	instructionCycles  = 5
+	roundTripCycles    = 128
+	l2TripCycles       = 140 // more, for a round trip that misses L1
+	dramTripCycles     = 900 // more again
+	wavefrontCycles    = 2
+	l2RequestCycles    = 22
+	// warpStartCycles is for each warp of the block, since they start one after another.
+	warpStartCycles = 10
 )
 
 // A block's warps start together, so they ask for a unit together, and wait for this share of the block's whole demand.
 // Round trips with no barrier between them put the warps out of step.
-const smBurst, memoryBurst = 0.55, 0.25
+const smBurstShare, memoryBurstShare = 0.55, 0.25
 
 // demand is what a launch asks of the GPU, in µs.
 type demand struct {
 	// How long each kind of unit would be busy if the work were spread evenly: the schedulers and their pipes, the rest of an SM, L2 and memory.
-	schedulers, sm, l2, dram float64
-	// latency adds up the warps' lives with nothing else running.
-	latency float64
-	// freeTrips is a warp's round trips between barriers.
-	freeTrips float64
+	issueUS, smUS, l2US, dramUS float64
+	// latencyUS adds up the warps' lives with nothing else running.
+	latencyUS float64
+	// tripsPerBarrier is a warp's round trips between barriers.
+	tripsPerBarrier float64
 }
 
 func (d demand) scaledBy(factor float64) demand {
-	return demand{d.schedulers * factor, d.sm * factor, d.l2 * factor, d.dram * factor, d.latency * factor, d.freeTrips}
+	return demand{d.issueUS * factor, d.smUS * factor, d.l2US * factor, d.dramUS * factor, d.latencyUS * factor, d.tripsPerBarrier}
 }
 
 // burstUS is the part of the demand that warps wait for because they are in one block.
 func (d demand) burstUS() float64 {
-	return max(smBurst*max(d.schedulers, d.sm), memoryBurst*max(d.l2, d.dram)/math.Sqrt(max(1, d.freeTrips)))
+	return max(smBurstShare*max(d.issueUS, d.smUS), memoryBurstShare*max(d.l2US, d.dramUS)/math.Sqrt(max(1, d.tripsPerBarrier)))
 }
 
-// busyUS is how long some counts keep each unit busy, at its ceiling.
-type busyUS struct {
+// unitBusyUS is how long some counts keep each unit busy, at its ceiling.
+type unitBusyUS struct {
 	issue, integer, special, fp64 float64
-	wavefronts, port              float64 // an SM's L1 and shared memory, and its link to L2
+	wavefronts, l2Link            float64 // an SM's L1 and shared memory, and its link to L2
 	l2, atomics, dram             float64
 }
 
@@ -59,17 +59,17 @@ func smMHz(run *results.Run) float64 {
 	return usual
 }
 
-func busyOf(run *results.Run, c *results.Counts) busyUS {
+func unitBusyOf(run *results.Run, c *results.Counts) unitBusyUS {
 	top := run.Ceilings
 	clock := smMHz(run) / cmp.Or(top.SMMHz, smMHz(run))
 	at := func(count int64, ceiling float64) float64 { return float64(count) / ceiling }
-	return busyUS{
+	return unitBusyUS{
 		// Every scheduler can start a multiply-add in each cycle, except where the SM has only half the lanes for it.
 		issue: max(at(c.FP32, top.FP32*clock),
 			at(c.Instructions, top.FP32*clock*float64(run.Device.Limits.Schedulers()*occupancy.WarpSize)/float64(run.Device.Limits.FP32Lanes()))),
 		integer: at(c.Integer, top.Integer*clock), special: at(c.Special, top.Special*clock), fp64: at(c.FP64, top.FP64*clock),
 		wavefronts: at(c.L1Wavefronts+c.SharedWavefronts, top.Wavefronts*clock),
-		port:       at(max(c.L2Sectors()/2, c.L2Packets()), top.Wavefronts*clock), // two sectors in a cycle, and one packet out
+		l2Link:     at(max(c.L2Sectors()/2, c.L2Packets()), top.Wavefronts*clock), // two sectors in a cycle, and one packet out
 		l2:         max(at(c.L2Sectors(), top.L2Sectors), at(c.L2Requests, top.L2Requests), at(c.L2Packets(), top.L2Packets)),
 		atomics:    max(at(c.AtomicSectors, top.AtomicSectors), at(c.HottestAtomics, top.HottestAtomics)),
 		dram:       at(c.DRAMSectors(), top.DRAMSectors),
@@ -77,12 +77,13 @@ func busyOf(run *results.Run, c *results.Counts) busyUS {
 }
 
 func demandOf(run *results.Run, c *results.Counts, warps float64) demand {
-	b := busyOf(run, c)
-	cycles := instructionCycles*c.Instructions + tripCycles*c.RoundTrips + l2TripCycles*c.L2RoundTrips + dramTripCycles*c.DRAMRoundTrips +
+	b := unitBusyOf(run, c)
+	cycles := instructionCycles*c.Instructions + roundTripCycles*c.RoundTrips + l2TripCycles*c.L2RoundTrips + dramTripCycles*c.DRAMRoundTrips +
 		wavefrontCycles*(c.L1Wavefronts+c.SharedWavefronts) + l2RequestCycles*c.L2Requests
 	return demand{
-		schedulers: smoothMax(unitsKnee, b.issue, b.integer, b.special, b.fp64), sm: max(b.wavefronts, b.port), l2: max(b.l2, b.atomics), dram: b.dram,
-		latency: (warpCycles*warps + float64(cycles)) / smMHz(run), freeTrips: float64(c.RoundTrips) / (warps + float64(c.Barriers)),
+		issueUS: smoothMax(unitsExponent, b.issue, b.integer, b.special, b.fp64),
+		smUS:    max(b.wavefronts, b.l2Link), l2US: max(b.l2, b.atomics), dramUS: b.dram,
+		latencyUS: (warpOverheadCycles*warps + float64(cycles)) / smMHz(run), tripsPerBarrier: float64(c.RoundTrips) / (warps + float64(c.Barriers)),
 	}
 }
 

@@ -26,7 +26,7 @@ func (c Comparison) SignOfDrain() DrainSign {
 	bestBusy, alsoMeasured := BusyShare(best)
 	inOneWave := !measured || !alsoMeasured
 	switch {
-	case (m.spreadPct > 0 || inOneWave) && AchievedPct(p)/m.residentWarps(p) < (1-fewer)*AchievedPct(best)/m.residentWarps(best):
+	case (m.lifeSpreadPct > 0 || inOneWave) && AchievedPct(p)/m.residentWarps(p) < (1-fewer)*AchievedPct(best)/m.residentWarps(best):
 		return LowerAchieved
 	case !inOneWave && busy < bestBusy-fewer:
 		return FewerAtWork
@@ -42,14 +42,14 @@ func (c Comparison) SignOfDrain() DrainSign {
 func (c Comparison) EqualOccupancyPair() (large, small *results.Point) {
 	m, p, best := c.model.waves, c.Point, c.Best
 	var levels []*results.Point
-	for _, series := range PaddedSeries(m.run) {
+	for _, series := range paddedSeries(m.run) {
 		levels = append(levels, series[1:]...) // a control has nearly its size's own time
 	}
 	for _, large := range levels {
 		i := slices.IndexFunc(levels, func(small *results.Point) bool {
 			return small.Block < min(large.Block, p.Block) && large.Block > best.Block &&
 				m.residentWarps(large) >= m.residentWarps(small) && !differNotably(m.residentWarps(large), m.residentWarps(small)) &&
-				!differNotably(m.demandAt(large).latency, m.demandAt(small).latency) && large.MeanUS() > notablyMore*small.MeanUS()
+				!differNotably(m.demandAt(large).latencyUS, m.demandAt(small).latencyUS) && large.MeanUS() > notableRatio*small.MeanUS()
 		})
 		if i >= 0 {
 			return large, levels[i]
@@ -62,7 +62,7 @@ func (c Comparison) EqualOccupancyPair() (large, small *results.Point) {
 // What a block's size costs is then assumed, and only the busy share was measured.
 func (c Comparison) maxDrainLogFactor() float64 {
 	m, p, best := c.model.waves, c.Point, c.Best
-	if m.counted || len(PaddedSeries(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerAtWork {
+	if m.workCounted || len(paddedSeries(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerAtWork {
 		return math.Inf(1)
 	}
 	busy, _ := BusyShare(p)
@@ -70,7 +70,7 @@ func (c Comparison) maxDrainLogFactor() float64 {
 	return 2 * math.Log(bestBusy/busy) // the idle slots, and as much again for warps that start together
 }
 
-func (c Comparison) supportsDrain() bool {
+func (c Comparison) hasDrainEvidence() bool {
 	p, best := c.Point, c.Best
 	if p.Block <= best.Block || p.Activity == nil || best.Activity == nil {
 		return false
@@ -79,6 +79,6 @@ func (c Comparison) supportsDrain() bool {
 	const fuller = 0.05
 	busy, _ := BusyShare(p)
 	bestBusy, measured := BusyShare(best)
-	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatch*best.MeanUS()
+	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatchShare*best.MeanUS()
 	return !contradicted && c.SignOfDrain() != NoSign
 }

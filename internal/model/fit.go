@@ -11,16 +11,16 @@ import (
 )
 
 // Where the fit starts, and where it stays if the padding does not tell. The other factors start at 1.
-const expectedDemand, expectedKnee = 1.1, 4
+const expectedDemandFactor, expectedKneeExponent = 1.1, 4
 
 // These weigh a factor of e away from what is expected against as large an error at one level.
-const latencyPull, demandPull, burstPull, kneePull = 0.01, 0.08, 0.04, 0.04
+const latencyPriorWeight, demandPriorWeight, burstPriorWeight, kneePriorWeight = 0.01, 0.08, 0.04, 0.04
 
-// endWeight is below 1, since the model fits worst at the smallest size and the largest.
-const endWeight = 0.6
+// endSizeWeight is below 1, since the model fits worst at the smallest size and the largest.
+const endSizeWeight = 0.6
 
-// PaddedSeries splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
-func PaddedSeries(run *results.Run) [][]*results.Point {
+// paddedSeries splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
+func paddedSeries(run *results.Run) [][]*results.Point {
 	return lists.GroupBy(Timed(run.Padded), geometryOf)
 }
 
@@ -28,8 +28,8 @@ func geometryOf(p *results.Point) results.Configuration {
 	return results.Configuration{Block: p.BlockDim(), Grid: p.Grid}
 }
 
-// level is a launch whose time the fit is given.
-type level struct {
+// fitSample is a launch whose time the fit is given.
+type fitSample struct {
 	launch
 	load        BusiestSMLoad
 	us, emptyUS float64
@@ -37,26 +37,26 @@ type level struct {
 }
 
 // logError is the logarithm of a level's expected time against its own.
-func (l level) logError(f fitted) float64 {
-	l.fitted = f
-	return math.Log(smoothMax(dispatchKnee, l.wavesUS(l.load), l.emptyUS) / l.us)
+func (l fitSample) logError(f fitFactors) float64 {
+	l.fitFactors = f
+	return math.Log(smoothMax(dispatchExponent, l.wavesUS(l.load), l.emptyUS) / l.us)
 }
 
-func (m *waveModel) levelOf(p *results.Point, emptyUS, weight float64) level {
-	return level{m.launchOf(p), m.busiestSM(p), m.kernelUS(p), emptyUS, weight}
+func (m *waveModel) fitSampleOf(p *results.Point, emptyUS, weight float64) fitSample {
+	return fitSample{m.launchOf(p), m.busiestSM(p), m.kernelUS(p), emptyUS, weight}
 }
 
-// levels returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.
-func (m *waveModel) levels(series [][]*results.Point) (base, ends []level) {
+// fitSamples returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.
+func (m *waveModel) fitSamples(series [][]*results.Point) (base, ends []fitSample) {
 	for _, p := range series[0] {
 		if len(base) == 0 || m.residentWarps(p) < base[len(base)-1].load.WarpsPerFullWave {
-			base = append(base, m.levelOf(p, m.emptyUS(m.base), 1))
+			base = append(base, m.fitSampleOf(p, m.emptyUS(m.base), 1))
 		}
 	}
 	for _, end := range series[1:] {
 		// The control is left alone, since it has nearly the size's own time. Uneven warps give each level a tail of its own.
-		if p := end[len(end)-1]; len(end) > 1 && p.Block != m.base.Block && m.spreadPct == 0 {
-			ends = append(ends, m.levelOf(p, 0, endWeight))
+		if p := end[len(end)-1]; len(end) > 1 && p.Block != m.base.Block && m.lifeSpreadPct == 0 {
+			ends = append(ends, m.fitSampleOf(p, 0, endSizeWeight))
 		}
 	}
 	return base, ends
@@ -64,35 +64,35 @@ func (m *waveModel) levels(series [][]*results.Point) (base, ends []level) {
 
 // fitPadding makes the model meet the padded times: by least squares, and then by a factor for what is left at each occupancy.
 func (m *waveModel) fitPadding(series [][]*results.Point) {
-	base, ends := m.levels(series)
-	from := func(x []float64) fitted {
-		demand, burst := expectedDemand*math.Exp(x[1]), expectedDemand*math.Exp(x[2])
-		if !m.counted { // the burst is a share of the same guess
+	base, ends := m.fitSamples(series)
+	from := func(x []float64) fitFactors {
+		demand, burst := expectedDemandFactor*math.Exp(x[1]), expectedDemandFactor*math.Exp(x[2])
+		if !m.workCounted { // the burst is a share of the same guess
 			burst *= math.Exp(x[1])
 		}
-		return fitted{math.Exp(x[0]), demand, burst, min(max(expectedKnee*math.Exp(x[3]), 1), 20)}
+		return fitFactors{math.Exp(x[0]), demand, burst, min(max(expectedKneeExponent*math.Exp(x[3]), 1), 20)}
 	}
-	pull := demandPull
-	if !m.counted { // the demand is a guess
-		pull = latencyPull
+	pull := demandPriorWeight
+	if !m.workCounted { // the demand is a guess
+		pull = latencyPriorWeight
 	}
-	m.fitted = from(leastSquares(4, func(x []float64) []float64 {
-		errors := []float64{latencyPull * x[0], pull * x[1], burstPull * x[2], kneePull * x[3]}
+	m.fit = from(leastSquares(4, func(x []float64) []float64 {
+		errors := []float64{latencyPriorWeight * x[0], pull * x[1], burstPriorWeight * x[2], kneePriorWeight * x[3]}
 		for _, l := range slices.Concat(base, ends) {
 			errors = append(errors, l.weight*dampedError(l.logError(from(x))))
 		}
 		return errors
 	}))
 	// The base against its control shows what padding itself costs. The base's own time thus sets the scale, and shapes no cause.
-	unpadded := base[0].logError(m.fitted) - m.levelOf(m.base, m.emptyUS(m.base), 1).logError(m.fitted)
+	unpadded := base[0].logError(m.fit) - m.fitSampleOf(m.base, m.emptyUS(m.base), 1).logError(m.fit)
 	for _, l := range base {
-		m.paddedUS = m.paddedUS.with(l.load.WarpsPerFullWave, l.us)
-		m.byResident = m.byResident.with(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fitted)))
+		m.paddedUS = m.paddedUS.withVertex(l.load.WarpsPerFullWave, l.us)
+		m.residualByWarps = m.residualByWarps.withVertex(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fit)))
 	}
 	// Where the grid has few blocks, only the smallest size gets down to a few warps.
 	for _, l := range ends {
-		if l.load.WarpsPerFullWave < m.byResident[0].x {
-			m.byResident = m.byResident.with(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fitted)))
+		if l.load.WarpsPerFullWave < m.residualByWarps[0].x {
+			m.residualByWarps = m.residualByWarps.withVertex(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fit)))
 		}
 	}
 }

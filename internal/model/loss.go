@@ -70,10 +70,10 @@ func MainCause(parts map[Cause]float64) Cause {
 }
 
 const (
-	// MostMissed is the error of a prediction beyond which the model does not hold at that size.
-	MostMissed = 0.2
-	// Parts cancel if those below zero come to largePart, and to cancelling of those above. Both are in logarithms.
-	largePart, cancelling = 0.1, 0.6
+	// maxPredictionError is the error of a prediction beyond which the model does not hold at that size.
+	maxPredictionError = 0.2
+	// Parts cancel if those below zero come to cancelMinLog, and to cancelMinShare of those above. Both are in logarithms.
+	cancelMinLog, cancelMinShare = 0.1, 0.6
 )
 
 // Comparison is the model's account of one point against the best.
@@ -90,28 +90,28 @@ type Comparison struct {
 // CompareWithBest predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
 func (m *Model) CompareWithBest(point, best *results.Point) Comparison {
 	p := m.predict(point, point)
-	c := Comparison{Point: point, Best: best, US: p.us, Missed: math.Abs(p.us/point.MeanUS()-1) > MostMissed, model: m}
+	c := Comparison{Point: point, Best: best, US: p.us, Missed: math.Abs(p.us/point.MeanUS()-1) > maxPredictionError, model: m}
 	if c.Missed || point == best {
 		return c
 	}
-	factors := c.factors(p)
+	factors := c.logFactors(p)
 	var up, down float64
 	for _, cause := range Causes() {
-		if factors[cause] > 0 && !c.supports(cause) {
+		if factors[cause] > 0 && !c.hasEvidenceFor(cause) {
 			delete(factors, cause)
 		}
 		up, down = up+max(factors[cause], 0), down+max(-factors[cause], 0)
 	}
 	loss := math.Log(point.MeanUS() / m.waves.workScale(point) / (best.MeanUS() / m.waves.workScale(best)))
 	down += max(up-down-loss, 0) // what the causes overshoot by
-	c.Cancels = down > largePart && down > cancelling*up
+	c.Cancels = down > cancelMinLog && down > cancelMinShare*up
 	if !c.Cancels {
 		c.Factors = factors
 	}
 	return c
 }
 
-func (c Comparison) factors(p prediction) LogFactors {
+func (c Comparison) logFactors(p prediction) LogFactors {
 	m, point, best := c.model.waves, c.Point, c.Best
 	// While dispatch is the limit, curing any other cause gains nothing.
 	if p.dispatchBound && !m.run.Axis().WorkGrows {

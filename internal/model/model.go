@@ -13,7 +13,7 @@ import (
 type Model struct {
 	waves  *waveModel
 	shapes shapeModel
-	trend  trend
+	trend  sizeTrend
 }
 
 // MeanUS is 0 if nothing was timed.
@@ -38,10 +38,10 @@ func New(run *results.Run) *Model {
 }
 
 // Counted reports whether every size's work was counted. Otherwise it is taken to be the same at all of them.
-func (m *Model) Counted() bool { return m.waves.counted }
+func (m *Model) Counted() bool { return m.waves.workCounted }
 
 // SpreadPct is that of the warps' lives, or 0 if they are alike.
-func (m *Model) SpreadPct() float64 { return m.waves.spreadPct }
+func (m *Model) SpreadPct() float64 { return m.waves.lifeSpreadPct }
 
 type prediction struct {
 	us            float64
@@ -49,22 +49,22 @@ type prediction struct {
 	dispatchBound bool
 }
 
-// dispatchBinds is the share of a size's expected time from which its empty kernel counts as the limit.
-const dispatchBinds = 0.97
+// dispatchBoundShare is the share of a size's expected time from which its empty kernel counts as the limit.
+const dispatchBoundShare = 0.97
 
 // predict returns a point's time, and by what factor each cause lengthens it. The trend is in the time, and in no factor.
 // explained is the point whose loss is being split: p itself, or the one that p is the best for.
 func (m *Model) predict(p, explained *results.Point) prediction {
-	all := m.waves.stages(p)
+	all := m.waves.timesByCause(p)
 	unshaped, floorUS := all[len(all)-1].us, m.waves.floorUS
 	shaped, empty := m.shapes.shapedUS(p, unshaped), m.waves.emptyUS(p)
-	all = append(all, stage{m.shapes.cause(p), m.shapes.corroboratedUS(p, explained, unshaped, shaped)},
-		stage{Unexplained, shaped}, stage{Dispatch, smoothMax(dispatchKnee, shaped, empty)})
+	all = append(all, timeAfterCause{m.shapes.cause(p), m.shapes.corroboratedUS(p, explained, unshaped, shaped)},
+		timeAfterCause{Unexplained, shaped}, timeAfterCause{Dispatch, smoothMax(dispatchExponent, shaped, empty)})
 	logFactors := LogFactors{LaunchCost: math.Log((floorUS + all[0].us) / all[0].us)}
 	for i, s := range all[1:] {
 		logFactors[s.cause] += math.Log((floorUS + s.us) / (floorUS + all[i].us))
 	}
 	delete(logFactors, Unexplained)
-	trended := shaped * m.trend.at(p)
-	return prediction{floorUS + smoothMax(dispatchKnee, trended, empty), logFactors, empty >= dispatchBinds*trended}
+	trended := shaped * m.trend.factorAt(p)
+	return prediction{floorUS + smoothMax(dispatchExponent, trended, empty), logFactors, empty >= dispatchBoundShare*trended}
 }

@@ -6,20 +6,20 @@ import (
 	"slices"
 )
 
-// polyline is straight between its knots in the logarithms of both axes, and level beyond them.
-type polyline []knot
+// polyline is straight between its vertices in the logarithms of both axes, and level beyond them.
+type polyline []vertex
 
-type knot struct{ x, y float64 }
+type vertex struct{ x, y float64 }
 
-func (l polyline) with(x, y float64) polyline {
-	l = append(l, knot{x, y})
-	slices.SortStableFunc(l, func(a, b knot) int { return cmp.Compare(a.x, b.x) })
+func (l polyline) withVertex(x, y float64) polyline {
+	l = append(l, vertex{x, y})
+	slices.SortStableFunc(l, func(a, b vertex) int { return cmp.Compare(a.x, b.x) })
 	return l
 }
 
-// at is 1 if there are no knots.
+// at is 1 if there are no vertices.
 func (l polyline) at(x float64) float64 {
-	i := slices.IndexFunc(l, func(k knot) bool { return k.x >= x })
+	i := slices.IndexFunc(l, func(k vertex) bool { return k.x >= x })
 	switch {
 	case len(l) == 0:
 		return 1

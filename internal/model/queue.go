@@ -10,8 +10,8 @@ import (
 
 // The sharper a knee, the more the larger of two times hides the smaller. These are the exponents of such knees.
 const (
-	unitsKnee    = 4.2
-	dispatchKnee = 14
+	unitsExponent    = 4.2
+	dispatchExponent = 14
 )
 
 // lastWaveShare is the part of its latency that a last wave adds, since it starts while the one before is still ending.
@@ -21,8 +21,8 @@ const lastWaveShare = 0.85
 type BusiestSMLoad struct {
 	Blocks           int64
 	FullWaves        float64
-	WarpsPerFullWave float64 // warps in a full wave
-	last             float64 // warps, rounded up so that the busiest scheduler's share is every scheduler's
+	WarpsPerFullWave float64
+	lastWaveWarps    float64 // rounded up so that the busiest scheduler's share is every scheduler's
 }
 
 // BusiestSMLoadOf deals a grid out among the SMs.
@@ -50,38 +50,38 @@ func smoothMax(exponent float64, times ...float64) float64 {
 	return largest * math.Pow(sum, 1/exponent)
 }
 
-// fitted is what the experiments say of a kernel: by how much its latency, its demand and a block's burst differ from the counts',
+// fitFactors is what the experiments say of a kernel: by how much its latency, its demand and a block's burst differ from the counts',
 // and the knee between latency and demand.
-type fitted struct{ latency, demand, burst, knee float64 }
+type fitFactors struct{ latency, demand, burst, kneeExponent float64 }
 
 // launch is all that a time is worked out from.
 type launch struct {
 	demand
-	fitted
+	fitFactors
 	sms, warps    float64
 	warpsPerBlock float64
 	startUS       float64 // for each warp of a block
-	resident      float64 // warps on an SM
-	busy          float64 // the share of them at work
+	residentWarps float64 // on an SM
+	busyShare     float64 // the share of them at work
 }
 
 // slotUS is how long a warp holds its slot when no unit is saturated, on an SM whose share of the grid is this many blocks.
 func (l launch) slotUS(blocks float64) float64 {
-	life := l.fitted.latency * (l.demand.latency/l.warps + l.startUS*l.warpsPerBlock)
-	return (life + l.burst*l.burstUS()/blocks) / l.busy
+	life := l.latency * (l.latencyUS/l.warps + l.startUS*l.warpsPerBlock)
+	return (life + l.burst*l.burstUS()/blocks) / l.busyShare
 }
 
 // steadyUS is the time with the work spread evenly, and as many warps resident throughout (Little's law).
 func (l launch) steadyUS() float64 {
 	blocks := max(1, l.warps/l.warpsPerBlock/l.sms) // that some SMs get none is imbalance
-	return smoothMax(l.knee, l.slotUS(blocks)*l.warps/l.sms/l.resident, l.unitsUS(l.schedulers, l.sm, l.l2, l.dram))
+	return smoothMax(l.kneeExponent, l.slotUS(blocks)*l.warps/l.sms/l.residentWarps, l.unitsUS(l.issueUS, l.smUS, l.l2US, l.dramUS))
 }
 
 // unitsUS is how long the units take together. The fit corrects the counts least where they are surest:
 // instructions are an estimate, but the bytes to and from memory are not.
 func (l launch) unitsUS(schedulers, sm, l2, dram float64) float64 {
-	factor := l.fitted.demand
-	return smoothMax(unitsKnee, factor*schedulers, factor*sm, math.Sqrt(factor*expectedDemand)*l2, expectedDemand*dram)
+	factor := l.fitFactors.demand
+	return smoothMax(unitsExponent, factor*schedulers, factor*sm, math.Sqrt(factor*expectedDemandFactor)*l2, expectedDemandFactor*dram)
 }
 
 // wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so their work is the same however the blocks are dealt out.
@@ -90,6 +90,7 @@ func (l launch) wavesUS(load BusiestSMLoad) float64 {
 	if load.FullWaves > 0 {
 		waves = load.FullWaves + lastWaveShare
 	}
-	warps := load.FullWaves*load.WarpsPerFullWave + load.last
-	return smoothMax(l.knee, waves*l.slotUS(grid/l.sms), l.unitsUS(l.schedulers*warps*l.sms/l.warps, l.sm*float64(load.Blocks)*l.sms/grid, l.l2, l.dram))
+	warps := load.FullWaves*load.WarpsPerFullWave + load.lastWaveWarps
+	unitsUS := l.unitsUS(l.issueUS*warps*l.sms/l.warps, l.smUS*float64(load.Blocks)*l.sms/grid, l.l2US, l.dramUS)
+	return smoothMax(l.kneeExponent, waves*l.slotUS(grid/l.sms), unitsUS)
 }

@@ -12,10 +12,10 @@ import (
 // shapeModel is what a block's width and depth do to the time, beyond what the counts show. The shapes of the base's size are a controlled experiment:
 // they have its warps and its occupancy, and differ in which elements a warp and a block work on together.
 type shapeModel struct {
-	model  *waveModel
+	waves  *waveModel
 	points []*results.Point // without the base
 	// A width that is much slower saturates some unit, whatever the occupancy. So that is a factor on the demand, and only the rest one on the time.
-	demandByWidth, byWidth, byDepth polyline
+	demandByWidth, timeByWidth, timeByDepth polyline
 }
 
 func width(p *results.Point) float64 { return float64(p.BlockDim().X) }
@@ -28,10 +28,10 @@ func fitShapes(m *waveModel, points []*results.Point) shapeModel {
 		return p.Shape != nil && p.Block == m.base.Block && p.BlockDim() != m.base.BlockDim()
 	})
 	slices.SortStableFunc(points, byLikenessTo(m.base))
-	s := shapeModel{model: m, demandByWidth: polyline{{width(m.base), 1}}, byWidth: polyline{{width(m.base), 1}}, byDepth: polyline{{depth(m.base), 1}}}
+	s := shapeModel{waves: m, demandByWidth: polyline{{width(m.base), 1}}, timeByWidth: polyline{{width(m.base), 1}}, timeByDepth: polyline{{depth(m.base), 1}}}
 	for _, p := range points {
 		if width(p) == width(m.base) {
-			s.points, s.byDepth = append(s.points, p), s.byDepth.with(depth(p), s.slowdown(p))
+			s.points, s.timeByDepth = append(s.points, p), s.timeByDepth.withVertex(depth(p), s.slowdown(p))
 		}
 	}
 	for _, p := range points {
@@ -40,14 +40,14 @@ func fitShapes(m *waveModel, points []*results.Point) shapeModel {
 		}
 		us, unshaped := m.withoutDispatchUS(p), m.unshapedUS(p)
 		with := func(demand float64) float64 {
-			return shapeModel{model: m, demandByWidth: polyline{{width(p), demand}}, byDepth: s.byDepth}.shapedUS(p, unshaped)
+			return shapeModel{waves: m, demandByWidth: polyline{{width(p), demand}}, timeByDepth: s.timeByDepth}.shapedUS(p, unshaped)
 		}
 		demand := 1.0
-		if us > sameWork*with(1) {
+		if us > sameWorkRatio*with(1) {
 			demand = math.Exp(bisectRoot(0, 3, func(x float64) float64 { return with(math.Exp(x)) - us }))
 		}
 		s.points = append(s.points, p)
-		s.demandByWidth, s.byWidth = s.demandByWidth.with(width(p), demand), s.byWidth.with(width(p), us/with(demand))
+		s.demandByWidth, s.timeByWidth = s.demandByWidth.withVertex(width(p), demand), s.timeByWidth.withVertex(width(p), us/with(demand))
 	}
 	return s
 }
@@ -57,29 +57,29 @@ func (s shapeModel) shapedUS(p *results.Point, us float64) float64 {
 	if p.Shape == nil {
 		return us
 	}
-	l, load := s.model.launchOf(p), s.model.busiestSM(p)
+	l, load := s.waves.launchOf(p), s.waves.busiestSM(p)
 	before := l.wavesUS(load)
 	factor := s.demandByWidth.at(width(p))
-	l.schedulers, l.sm, l.l2, l.dram, l.burst = factor*l.schedulers, factor*l.sm, factor*l.l2, factor*l.dram, l.burst/factor
+	l.issueUS, l.smUS, l.l2US, l.dramUS, l.burst = factor*l.issueUS, factor*l.smUS, factor*l.l2US, factor*l.dramUS, l.burst/factor
 	slower := l.wavesUS(load) / before
 	// A saturated unit hides what the depth does.
-	return us * slower * s.byWidth.at(width(p)) * math.Pow(s.byDepth.at(depth(p)), math.Pow(slower, -4))
+	return us * slower * s.timeByWidth.at(width(p)) * math.Pow(s.timeByDepth.at(depth(p)), math.Pow(slower, -4))
 }
 
-// standInPair returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
+// substitutePair returns, for a shape of the experiment, two others of one size: one with its width and depth, and one with the base's.
 // They show what its shape does without its own time, or that of the point being explained. Both are nil if there is no such pair.
-func (s shapeModel) standInPair(p, explained *results.Point) (like, likeBase *results.Point) {
+func (s shapeModel) substitutePair(p, explained *results.Point) (like, likeBase *results.Point) {
 	if !slices.Contains(s.points, p) {
 		return nil, nil
 	}
-	points := slices.DeleteFunc(Timed(s.model.run.Points), func(q *results.Point) bool {
-		return q.Block == p.Block || q == explained || s.model.emptyUS(q) > ClearOfDispatch*s.model.kernelUS(q)
+	points := slices.DeleteFunc(Timed(s.waves.run.Points), func(q *results.Point) bool {
+		return q.Block == p.Block || q == explained || s.waves.emptyUS(q) > maxDispatchShare*s.waves.kernelUS(q)
 	})
 	away := func(q *results.Point) float64 { return math.Abs(math.Log(float64(q.Block) / float64(p.Block))) }
 	slices.SortStableFunc(points, lists.By(away))
 	alike := func(a, b *results.Point) bool { return width(a) == width(b) && depth(a) == depth(b) }
 	for _, q := range points {
-		if i := slices.IndexFunc(points, func(r *results.Point) bool { return r.Block == q.Block && alike(r, s.model.base) }); i >= 0 && alike(q, p) {
+		if i := slices.IndexFunc(points, func(r *results.Point) bool { return r.Block == q.Block && alike(r, s.waves.base) }); i >= 0 && alike(q, p) {
 			return q, points[i]
 		}
 	}
@@ -88,10 +88,10 @@ func (s shapeModel) standInPair(p, explained *results.Point) (like, likeBase *re
 
 // corroboratedUS is a point's shaped time, as far as times other than its own and the explained point's show it.
 func (s shapeModel) corroboratedUS(p, explained *results.Point, unshaped, shaped float64) float64 {
-	if explained != s.model.base && !slices.Contains(s.points, p) { // the experiment's factors are all against the base
+	if explained != s.waves.base && !slices.Contains(s.points, p) { // the experiment's factors are all against the base
 		return shaped
 	}
-	if like, likeBase := s.standInPair(s.nearest(p), explained); like != nil {
+	if like, likeBase := s.substitutePair(s.nearestShape(p), explained); like != nil {
 		return unshaped * s.slowdown(like) / s.slowdown(likeBase)
 	}
 	return unshaped
@@ -99,15 +99,15 @@ func (s shapeModel) corroboratedUS(p, explained *results.Point, unshaped, shaped
 
 // slowdown is what a point takes beyond the time that is expected with no regard to its shape.
 func (s shapeModel) slowdown(p *results.Point) float64 {
-	return s.model.withoutDispatchUS(p) / s.model.unshapedUS(p)
+	return s.waves.withoutDispatchUS(p) / s.waves.unshapedUS(p)
 }
 
 // cause names none where the shapes execute different amounts, since more than the addresses then differs between them.
 func (s shapeModel) cause(p *results.Point) Cause {
-	if p.Shape == nil || s.model.run.Kernel.CodePerSize && !s.model.counted {
+	if p.Shape == nil || s.waves.run.Kernel.CodePerSize && !s.waves.workCounted {
 		return Unexplained
 	}
-	if s.model.counted && differNotably(float64(s.nearest(p).Counts.Instructions), float64(s.model.base.Counts.Instructions)) {
+	if s.waves.workCounted && differNotably(float64(s.nearestShape(p).Counts.Instructions), float64(s.waves.base.Counts.Instructions)) {
 		return Unexplained
 	}
 	return MemoryAccess
@@ -121,11 +121,11 @@ func byLikenessTo(to *results.Point) func(a, b *results.Point) int {
 // Neither is the point. Both are nil if there is no such pair.
 func (c Comparison) ShapeEvidence() (slow, fast *results.Point) {
 	s, p, best := c.model.shapes, c.Point, c.Best
-	slow, fast = s.nearest(p), s.nearest(best)
-	if slow == p && p == s.model.base {
-		fast, slow = s.standInPair(fast, p)
+	slow, fast = s.nearestShape(p), s.nearestShape(best)
+	if slow == p && p == s.waves.base {
+		fast, slow = s.substitutePair(fast, p)
 	} else if slow == p {
-		slow, fast = s.standInPair(p, p)
+		slow, fast = s.substitutePair(p, p)
 	}
 	if slow == nil || slow.MeanUS() <= fast.MeanUS() {
 		return nil, nil
@@ -133,7 +133,7 @@ func (c Comparison) ShapeEvidence() (slow, fast *results.Point) {
 	return slow, fast
 }
 
-// nearest returns the shape in the experiment, the base among them, that is most like a point's.
-func (s shapeModel) nearest(p *results.Point) *results.Point {
-	return slices.MinFunc(append([]*results.Point{s.model.base}, s.points...), byLikenessTo(p))
+// nearestShape returns the shape in the experiment, the base among them, that is most like a point's.
+func (s shapeModel) nearestShape(p *results.Point) *results.Point {
+	return slices.MinFunc(append([]*results.Point{s.waves.base}, s.points...), byLikenessTo(p))
 }

@@ -6,20 +6,20 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// sameWork is how much two sizes' counts may differ while they still count as doing the same.
-const sameWork = 1.1
+// sameWorkRatio is how much two sizes' counts may differ while they still count as doing the same.
+const sameWorkRatio = 1.1
 
-// stage is a size's time, without the timer's floor, once a cause has been added to those before it.
-type stage struct {
+// timeAfterCause is a size's time, without the timer's floor, once a cause has been added to those before it.
+type timeAfterCause struct {
 	cause Cause
 	us    float64
 }
 
-// stages goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
-func (m *waveModel) stages(p *results.Point) (all []stage) {
+// timesByCause goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
+func (m *waveModel) timesByCause(p *results.Point) (all []timeAfterCause) {
 	own, l := m.launchOf(p), m.launchOf(m.base)
-	load, residual := m.busiestSM(p), m.byResident.at(m.residentWarps(m.base))
-	add := func(cause Cause) { all = append(all, stage{cause, l.steadyUS() * residual}) }
+	load, residual := m.busiestSM(p), m.residualByWarps.at(m.residentWarps(m.base))
+	add := func(cause Cause) { all = append(all, timeAfterCause{cause, l.steadyUS() * residual}) }
 	grow := func(factor float64) { l.demand, l.warps = l.scaledBy(factor), l.warps*factor }
 
 	grow(m.workScale(p))
@@ -27,20 +27,20 @@ func (m *waveModel) stages(p *results.Point) (all []stage) {
 
 	shared := l
 	grow(LanesFilled(m.base.Block) / LanesFilled(p.Block))
-	l.l2, l.dram = shared.l2, shared.dram // the same bytes, in more requests
+	l.l2US, l.dramUS = shared.l2US, shared.dramUS // the same bytes, in more requests
 	add(PartialWarps)
 
 	// Warps with nothing to do hold their slots until their block ends.
 	working := WorkingShare(p) / WorkingShare(m.base)
-	l.busy = min(max(l.busy*math.Pow(working, idleSlotCost), min(l.busy, own.busy)), max(l.busy, own.busy))
-	if m.counted {
-		l.demand.latency += warpCycles / smMHz(m.run) * l.warps * (1/working - 1)
+	l.busyShare = min(max(l.busyShare*math.Pow(working, idleSlotExponent), min(l.busyShare, own.busyShare)), max(l.busyShare, own.busyShare))
+	if m.workCounted {
+		l.latencyUS += warpOverheadCycles / smMHz(m.run) * l.warps * (1/working - 1)
 		l.warps /= working
 	}
 	add(IdleThreads)
 
 	l.warps = own.warps
-	if m.counted {
+	if m.workCounted {
 		executed := withMemoryLikeBase(p.Counts, m.base.Counts)
 		l.demand = demandOf(m.run, executed, l.warps)
 		add(ExtraWork)
@@ -54,16 +54,16 @@ func (m *waveModel) stages(p *results.Point) (all []stage) {
 	}
 
 	// Drain comes first, so that what it costs only because few blocks are resident counts as occupancy.
-	resident := l.resident
+	resident := l.residentWarps
 	l = own
-	l.resident = resident
+	l.residentWarps = resident
 	add(Drain)
-	l, residual = own, m.byResident.at(load.WarpsPerFullWave)
+	l, residual = own, m.residualByWarps.at(load.WarpsPerFullWave)
 	add(Occupancy)
-	return append(all, stage{Imbalance, own.wavesUS(load) * residual})
+	return append(all, timeAfterCause{Imbalance, own.wavesUS(load) * residual})
 }
 
-func differNotably(a, b float64) bool { return max(a, b) > sameWork*min(a, b) }
+func differNotably(a, b float64) bool { return max(a, b) > sameWorkRatio*min(a, b) }
 
 // causeOfDRAM tells data that leaves L2 before its next use from a shape that fetches more of it.
 func (m *waveModel) causeOfDRAM(p *results.Point) Cause {
@@ -75,6 +75,6 @@ func (m *waveModel) causeOfDRAM(p *results.Point) Cause {
 
 // unshapedUS is the time that the counts, the padding and the geometry give.
 func (m *waveModel) unshapedUS(p *results.Point) float64 {
-	all := m.stages(p)
+	all := m.timesByCause(p)
 	return all[len(all)-1].us
 }

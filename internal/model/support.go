@@ -6,11 +6,11 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// notablyMore is beyond the error of sampling blocks and lines.
-const notablyMore = 1.02
+// notableRatio is beyond the error of sampling blocks and lines.
+const notableRatio = 1.02
 
-// nearDispatch is the share of a time from which the empty kernel has a part in it.
-const nearDispatch = 0.7
+// nearDispatchShare is the share of a time from which the empty kernel has a part in it.
+const nearDispatchShare = 0.7
 
 // Evidence is a quantity that a cause rests on, at a point and at the best.
 type Evidence struct {
@@ -39,7 +39,7 @@ const (
 	DRAMSectors
 )
 
-func (q Quantity) of(c *results.Counts) float64 {
+func (q Quantity) fromCounts(c *results.Counts) float64 {
 	return float64([]int64{
 		c.Instructions, c.RoundTrips, c.SharedWavefronts - c.SharedConflicts, c.Requests, c.AtomicSectors,
 		c.Lines, c.L1Wavefronts + c.SharedWavefronts, c.L2Requests, c.L2Sectors(), c.DRAMSectors(),
@@ -51,7 +51,7 @@ func (q Quantity) fromCounters(c *results.Counters) float64 {
 	return float64(map[Quantity]int64{Instructions: c.Instructions, L2Sectors: c.L2Sectors, DRAMSectors: c.DRAMSectors}[q])
 }
 
-var quantities = map[Cause][]Quantity{
+var quantitiesByCause = map[Cause][]Quantity{
 	ExtraWork:    {Instructions, RoundTrips, SharedAccesses, Requests, Atomics},
 	MemoryAccess: {Lines, Wavefronts, L2Requests, L2Sectors},
 	L2Cache:      {DRAMSectors},
@@ -63,12 +63,12 @@ func CountsAboveBest(cause Cause, p, best *results.Point) (more []Evidence) {
 	if p.Counts == nil || best.Counts == nil {
 		return nil
 	}
-	for _, q := range quantities[cause] {
-		e := Evidence{q, q.of(p.Counts), q.of(best.Counts), q == L2Requests || q == L2Sectors || q == DRAMSectors}
+	for _, q := range quantitiesByCause[cause] {
+		e := Evidence{q, q.fromCounts(p.Counts), q.fromCounts(best.Counts), q == L2Requests || q == L2Sectors || q == DRAMSectors}
 		if p.Counters != nil && best.Counters != nil && q.fromCounters(p.Counters) > 0 {
 			e = Evidence{q, q.fromCounters(p.Counters), q.fromCounters(best.Counters), false}
 		}
-		if e.Ratio() > notablyMore {
+		if e.Ratio() > notableRatio {
 			more = append(more, e)
 		}
 	}
@@ -79,7 +79,7 @@ func CountsAboveBest(cause Cause, p, best *results.Point) (more []Evidence) {
 // They are one level if the padding cannot tell the two apart, and nil if there is none.
 func (c Comparison) EnclosingPaddedLevels() (near, nearBest *results.Point) {
 	m, p, best := c.model.waves, c.Point, c.Best
-	series := PaddedSeries(m.run)
+	series := paddedSeries(m.run)
 	if len(series) == 0 || len(series[0]) < 2 {
 		return nil, nil
 	}
@@ -95,7 +95,7 @@ func (c Comparison) EnclosingPaddedLevels() (near, nearBest *results.Point) {
 		lower = len(levels) - 1
 	}
 	// A level at which less data leaves L2 changes two things at once.
-	if m.counted && differNotably(float64(levels[upper].Counts.DRAMSectors()), float64(levels[lower].Counts.DRAMSectors())) && more == best {
+	if m.workCounted && differNotably(float64(levels[upper].Counts.DRAMSectors()), float64(levels[lower].Counts.DRAMSectors())) && more == best {
 		return nil, nil
 	}
 	if more == p {
@@ -104,22 +104,22 @@ func (c Comparison) EnclosingPaddedLevels() (near, nearBest *results.Point) {
 	return levels[lower], levels[upper]
 }
 
-// supports reports whether the record has, beside the point's own time, a difference from the best that could slow it in this way.
-func (c Comparison) supports(cause Cause) bool {
+// hasEvidenceFor reports whether the record has, beside the point's own time, a difference from the best that could slow it in this way.
+func (c Comparison) hasEvidenceFor(cause Cause) bool {
 	m, p, best := c.model.waves, c.Point, c.Best
 	near, nearBest := c.EnclosingPaddedLevels()
 	paddingAgrees := near != nearBest && near.MeanUS() > nearBest.MeanUS()
 	switch cause {
 	case Dispatch:
-		return MeanUS(p.Empty) > nearDispatch*p.MeanUS()
+		return MeanUS(p.Empty) > nearDispatchShare*p.MeanUS()
 	case PartialWarps:
 		return LanesFilled(p.Block) < LanesFilled(best.Block)
 	case IdleThreads:
-		return WorkingShare(p)*notablyMore < WorkingShare(best)
+		return WorkingShare(p)*notableRatio < WorkingShare(best)
 	case ExtraWork, L2Cache:
 		return CountsAboveBest(cause, p, best) != nil
 	case MemoryAccess:
-		if m.counted {
+		if m.workCounted {
 			return CountsAboveBest(cause, p, best) != nil
 		}
 		slow, _ := c.ShapeEvidence()
@@ -130,9 +130,9 @@ func (c Comparison) supports(cause Cause) bool {
 		return m.residentWarps(p) > m.residentWarps(best) && paddingAgrees
 	case Imbalance:
 		l := m.busiestSM(p)
-		return (l.FullWaves+1)*max(l.WarpsPerFullWave, l.last)*float64(m.run.Device.SMs) > warpsOf(p)
+		return (l.FullWaves+1)*max(l.WarpsPerFullWave, l.lastWaveWarps)*float64(m.run.Device.SMs) > warpsOf(p)
 	case Drain:
-		return c.supportsDrain()
+		return c.hasDrainEvidence()
 	}
 	return true
 }

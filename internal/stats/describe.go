@@ -32,13 +32,13 @@ type Series struct {
 	MeanOfAll float64 // outliers included
 	CI95      float64 // half-width of the mean's interval; zero unless HasInterval
 
-	stdErr  float64
-	tickErr float64 // the standard error that the timer's tick can cause; stdErr is no less
-	groups  int
+	stdErr     float64
+	tickErr    float64 // the standard error that the timer's tick can cause; stdErr is no less
+	groupCount int
 }
 
 // HasInterval reports whether there were enough samples to estimate the error of the mean.
-func (s Series) HasInterval() bool { return s.groups > 1 }
+func (s Series) HasInterval() bool { return s.groupCount > 1 }
 
 // OutliersMatter reports whether the samples that were left out would raise the mean by more than the usual threshold.
 func (s Series) OutliersMatter() bool { return s.MeanOfAll > s.Mean*(1+UsualThresholdPct/100.0) }
@@ -53,12 +53,12 @@ func Describe(samples []float64, tick float64) Series {
 	means := groupMeans(kept)
 	s := Series{
 		Samples: len(samples), Outliers: len(samples) - len(kept),
-		Mean: stat.Mean(kept, nil), Median: median, MeanOfAll: stat.Mean(samples, nil), groups: len(means),
+		Mean: stat.Mean(kept, nil), Median: median, MeanOfAll: stat.Mean(samples, nil), groupCount: len(means),
 	}
 	// A time is read as the tick below it or the one above, by chance. That spreads it by up to half a tick, even if these samples are all equal.
 	if s.tickErr = stat.StdErr(tick/2, float64(len(kept))); s.HasInterval() {
-		s.stdErr = max(s.tickErr, stat.StdErr(stat.StdDev(means, nil), float64(s.groups)))
-		s.CI95 = t95ByGroups()[s.groups] * s.stdErr
+		s.stdErr = max(s.tickErr, stat.StdErr(stat.StdDev(means, nil), float64(s.groupCount)))
+		s.CI95 = t95ByGroups()[s.groupCount] * s.stdErr
 	}
 	return s
 }

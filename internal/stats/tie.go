@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	marginOfBest = 0.01
+	tieMarginShare = 0.01
 	// These are shares of an empty kernel's time. Alone it is mostly the events' own, and in a batch the GPU's.
-	resolutionAlone, resolutionInBatch = 0.1, 0.02
+	singleResolutionShare, batchResolutionShare = 0.1, 0.02
 	// tickSigmas is this high because the lowest of many equal means lies far below the highest.
 	tickSigmas = 4.5
 )
@@ -23,13 +23,13 @@ const CardNoisePct = 2
 // Resolution is the smallest difference that means anything, given an empty kernel's time.
 func Resolution(floor float64, inBatch bool) float64 {
 	if inBatch {
-		return resolutionInBatch * floor
+		return batchResolutionShare * floor
 	}
-	return resolutionAlone * floor
+	return singleResolutionShare * floor
 }
 
 // TieMargin is the largest difference from the fastest time that is too small to matter: 1% of that time, or the Resolution if that is more.
-func TieMargin(fastest, resolution float64) float64 { return max(marginOfBest*fastest, resolution) }
+func TieMargin(fastest, resolution float64) float64 { return max(tieMarginShare*fastest, resolution) }
 
 // TickMargin is the difference that the timer's tick alone can make between the means of two equal sizes.
 func TickMargin(a, b Series) float64 { return tickSigmas * math.Hypot(a.tickErr, b.tickErr) }
@@ -45,10 +45,10 @@ func Tied(s, fastest Series, margin float64) bool {
 		return false
 	}
 	// Welch's degrees of freedom are at least the smaller series' own, so most sizes need no more than the table.
-	if difference > t95ByGroups()[min(s.groups, fastest.groups)]*math.Sqrt(a+b) {
+	if difference > t95ByGroups()[min(s.groupCount, fastest.groupCount)]*math.Sqrt(a+b) {
 		return false
 	}
-	degreesOfFreedom := (a + b) * (a + b) / (a*a/float64(s.groups-1) + b*b/float64(fastest.groups-1))
+	degreesOfFreedom := (a + b) * (a + b) / (a*a/float64(s.groupCount-1) + b*b/float64(fastest.groupCount-1))
 	return difference <= t95(degreesOfFreedom)*math.Sqrt(a+b)
 }
 
@@ -58,6 +58,6 @@ func RunToRunNoiseShare(x, y Series, betweenRuns, chance float64) float64 {
 	a, b := x.stdErr*x.stdErr/(x.Mean*x.Mean), y.stdErr*y.stdErr/(y.Mean*y.Mean)
 	variance := a + b + 2*betweenRuns*betweenRuns
 	const nearlyNormal = 1000
-	degreesOfFreedom := min(nearlyNormal, variance*variance/(a*a/float64(x.groups-1)+b*b/float64(y.groups-1)))
+	degreesOfFreedom := min(nearlyNormal, variance*variance/(a*a/float64(x.groupCount-1)+b*b/float64(y.groupCount-1)))
 	return distuv.StudentsT{Sigma: 1, Nu: degreesOfFreedom}.Quantile(1-chance/2) * math.Sqrt(variance)
 }

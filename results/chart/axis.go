@@ -12,31 +12,31 @@ import (
 
 const (
 	axisPadding = 0.025 // of the axis, at each end
-	labelGap    = 0.042 // of the axis: room for four digits
-	mostTicks   = 128   // more would merge into a bar
+	minLabelGap = 0.042 // of the axis: room for four digits
+	maxTicks    = 128   // more would merge into a bar
 )
 
 // xAxis has its ticks at the swept values.
 type xAxis struct {
-	title     string
-	values    []int                  // ascending
-	tickLabel func(value int) string // the number itself if nil
-	linear    bool                   // even where a log scale would suit
-	anchor    int                    // always labelled
-	alsoShow  []int                  // kept in range
-	tickAt    []int                  // if not at the values
-	crowding  float64                // widens the room for a label
-	hover     func(value int) string
+	title         string
+	values        []int                  // ascending
+	tickLabel     func(value int) string // the number itself if nil
+	linear        bool                   // even where a log scale would suit
+	alwaysLabel   int                    // one of the values
+	extraValues   []int                  // kept in range
+	tickAt        []int                  // if not at the values
+	labelGapScale float64                // widens the room for a label
+	hoverText     func(value int) string
 }
 
-// logarithmic suits sizes such as 8, 32, 128, 512, which a linear axis would crowd into its corner.
-func (a xAxis) logarithmic() bool {
+// isLogScale suits sizes such as 8, 32, 128, 512, which a linear axis would crowd into its corner.
+func (a xAxis) isLogScale() bool {
 	n := len(a.values)
 	return !a.linear && n > 2 && a.values[n-1]-a.values[n-2] >= 4*(a.values[1]-a.values[0]) && a.values[n-1] >= 16*a.values[0]
 }
 
 func (a xAxis) label() string {
-	if a.logarithmic() {
+	if a.isLogScale() {
 		return a.title + ", log scale"
 	}
 	return a.title
@@ -46,19 +46,19 @@ func (a xAxis) label() string {
 func (a *xAxis) includeIfNear(block int) {
 	low, high := a.extent()
 	if reach := (high - low) / 4; block >= low-reach && block <= high+reach {
-		a.alsoShow = append(a.alsoShow, block)
+		a.extraValues = append(a.extraValues, block)
 	}
 }
 
 func (a xAxis) extent() (low, high int) {
-	shown := append([]int{a.values[0], a.values[len(a.values)-1]}, a.alsoShow...)
+	shown := append([]int{a.values[0], a.values[len(a.values)-1]}, a.extraValues...)
 	return slices.Min(shown), slices.Max(shown)
 }
 
-func (a xAxis) apply(axis *plot.Axis) {
+func (a xAxis) applyTo(axis *plot.Axis) {
 	first, last := a.extent()
 	low, high := float64(first), float64(last)
-	if a.logarithmic() {
+	if a.isLogScale() {
 		pad := math.Pow(high/low, axisPadding)
 		axis.Min, axis.Max, axis.Scale = low/pad, high*pad, plot.LogScale{}
 	} else {
@@ -71,9 +71,9 @@ func (a xAxis) apply(axis *plot.Axis) {
 // ticks labels the anchor, then every size that has room, the roundest first.
 func (a xAxis) ticks(position func(block int) float64) []plot.Tick {
 	if a.tickAt != nil {
-		a.values, a.anchor = slices.Compact(slices.Clone(a.tickAt)), a.tickAt[0]
+		a.values, a.alwaysLabel = slices.Compact(slices.Clone(a.tickAt)), a.tickAt[0]
 	}
-	labelled, gap := []int{a.anchor}, labelGap*max(a.crowding, 1)
+	labelled, gap := []int{a.alwaysLabel}, minLabelGap*max(a.labelGapScale, 1)
 	roundestFirst := func(x, y int) int { return bits.TrailingZeros(uint(y)) - bits.TrailingZeros(uint(x)) }
 	for _, block := range slices.SortedStableFunc(slices.Values(a.values), roundestFirst) {
 		if !slices.ContainsFunc(labelled, func(other int) bool { return math.Abs(position(block)-position(other)) < gap }) {
@@ -88,7 +88,7 @@ func (a xAxis) ticks(position func(block int) float64) []plot.Tick {
 	for _, block := range a.values {
 		if slices.Contains(labelled, block) {
 			ticks = append(ticks, plot.Tick{Value: float64(block), Label: label(block)})
-		} else if len(a.values) <= mostTicks {
+		} else if len(a.values) <= maxTicks {
 			ticks = append(ticks, plot.Tick{Value: float64(block)})
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 var errNoPoints = errors.New("the run has no points to draw")
 
-var kinds = map[results.Kind]struct {
+var chartsByKind = map[results.Kind]struct {
 	draw       func(io.Writer, Format, *results.Run) error
 	placePairs func(results.AxisInfo, []pairedSize) xAxis // of a comparison
 }{
@@ -32,7 +32,7 @@ func Sweep(w io.Writer, format Format, run *results.Run) error {
 	if len(run.Points) == 0 {
 		return errNoPoints
 	}
-	return kinds[run.Kind()].draw(w, format, run)
+	return chartsByKind[run.Kind()].draw(w, format, run)
 }
 
 // Curve is Sweep, but of a tuned run it draws the block sizes at the winning values.
@@ -48,7 +48,7 @@ func Curve(w io.Writer, format Format, run *results.Run) error {
 	x := explain.Run(run)
 	draw, ok := axisFigures[run.Settings.Vary]
 	if !ok {
-		draw = plainFigure
+		draw = defaultFigure
 	}
 	f := draw(run, x)
 	if x.Summary.Best() == nil && run.Axis().OneBlock {
@@ -59,7 +59,7 @@ func Curve(w io.Writer, format Format, run *results.Run) error {
 	if failed := len(run.FailedPoints()); failed > 0 { // a nightly chart may be all that anyone looks at
 		f.title += "; " + count.Of(failed, "size") + " failed"
 	}
-	f.caution = warningLine(run)
+	f.caution = cautionLine(run)
 	return f.write(w, format)
 }
 
@@ -67,8 +67,8 @@ var axisFigures = map[results.Axis]func(*results.Run, explain.Explanation) figur
 	results.VaryBlock: blockFigure, results.VaryGrid: gridFigure, results.VaryOccupancy: paddingFigure, results.VaryRegisters: registersFigure,
 }
 
-// plainFigure is for an axis that has no figure of its own.
-func plainFigure(run *results.Run, x explain.Explanation) figure {
+// defaultFigure is for an axis that has no figure of its own.
+func defaultFigure(run *results.Run, x explain.Explanation) figure {
 	points, axis := pointsAndAxis(run, x)
 	name := func(p point) string { return run.Settings.Vary.BestName(p.Point) }
 	return stackedFigure(run.Kernel.Name, axis, timePanel(points, x.Summary, axis, name), occupancyPanel(points))
@@ -116,8 +116,8 @@ func blockFigureTitle(kernel string, summary results.Summary) string {
 	return text + ", tied with " + count.Of(len(others), "other size")
 }
 
-// cautions are the warnings that bear on the times, in a few words.
-var cautions = map[results.WarningCode]string{
+// cautionTexts are the warnings that bear on the times, in a few words.
+var cautionTexts = map[results.WarningCode]string{
 	results.WarnLowClock:     "some samples ran at a low clock",
 	results.WarnSharedGPU:    words.SharedGPU,
 	results.WarnUngated:      "the times include host latency",
@@ -128,10 +128,10 @@ var cautions = map[results.WarningCode]string{
 	results.WarnSlowLaunches: "slow launches were left out",
 }
 
-func warningLine(run *results.Run) string {
+func cautionLine(run *results.Run) string {
 	var parts []string
 	for _, warning := range run.Warnings {
-		if text, ok := cautions[warning.Code]; ok {
+		if text, ok := cautionTexts[warning.Code]; ok {
 			parts = append(parts, text)
 		}
 	}
@@ -157,7 +157,7 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 	if peak == 0 {
 		title = "No block size can launch on " + limits.Arch()
 	}
-	f := stackedFigure(title, xAxis{title: results.VaryBlock.Info().Label, values: blocks, anchor: atPeak[0]}, occupancyPanel(curve))
+	f := stackedFigure(title, xAxis{title: results.VaryBlock.Info().Label, values: blocks, alwaysLabel: atPeak[0]}, occupancyPanel(curve))
 	f.details, f.height = []string{"Calculated, not measured", words.Usage(usage)}, 330
 	return f.write(w, format)
 }

@@ -160,9 +160,9 @@ func TestWarningsAboutTheTimesAreOnTheChart(t *testing.T) {
 		return pixels
 	}
 	plain := reddish()
-	assert.Empty(t, warningLine(run))
+	assert.Empty(t, cautionLine(run))
 	run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnSharedGPU})
-	assert.Equal(t, "Caution: another process was using the GPU", warningLine(run))
+	assert.Equal(t, "Caution: another process was using the GPU", cautionLine(run))
 	assert.Greater(t, reddish(), plain+500, "one more line of text")
 }
 
@@ -177,11 +177,11 @@ func TestAFarSuggestionDoesNotSqueezeTheSweep(t *testing.T) {
 
 func TestOneSlowSizeDoesNotFlattenTheRest(t *testing.T) {
 	scale := newTimeScale([]float64{1268, 237, 238, 282, 341, 277})
-	assert.Greater(t, (scale.plottedValue(341)-scale.plottedValue(237))/(scale.at(topShare)-scale.at(bottomShare)), 0.5)
+	assert.Greater(t, (scale.plottedValue(341)-scale.plottedValue(237))/(scale.atShare(axisTopShare)-scale.atShare(axisBottomShare)), 0.5)
 }
 
 func TestTicksAreAtSweptSizesAndTheBestIsLabelled(t *testing.T) {
-	axis := xAxis{values: []int{32, 64, 96, 128, 160}, anchor: 64}
+	axis := xAxis{values: []int{32, 64, 96, 128, 160}, alwaysLabel: 64}
 	var labels []string
 	for _, tick := range axis.ticks(func(block int) float64 { return float64(block) / 1024 }) {
 		assert.True(t, slices.Contains(axis.values, int(tick.Value)))

@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	mostLossRows, mostLossColumns      = 48, 24
-	lossRowHeight, problemLineHeight   = 14, 10
-	mostProblemLines, worstColumnWidth = 5, 48
+	maxLossRows, maxLossColumns       = 48, 24
+	lossRowHeight, problemLineHeight  = 14, 10
+	maxProblemLines, worstColumnWidth = 5, 48
 )
 
 // lossMap has a row for each configuration, and a column for each problem.
@@ -52,7 +52,7 @@ func Choice(w io.Writer, format Format, k *choose.Kernel) error {
 		details = append(details, fmt.Sprintf("%d of %s", len(m.problems), count.Of(len(k.Problems), "problem")))
 	}
 	return figure{
-		title: headline.Choice(k), details: details, body: m.draw,
+		title: headline.Choice(k), details: details, drawBody: m.draw,
 		height: headerHeight + legendHeight + 2*margin + lossRowHeight*vg.Length(len(rows)) + problemLineHeight*vg.Length(lines),
 	}.write(w, format)
 }
@@ -61,7 +61,7 @@ func Choice(w io.Writer, format Format, k *choose.Kernel) error {
 func shownProblems(k *choose.Kernel) (shown []*choose.Problem) {
 	n := len(k.Problems)
 	for i, p := range k.Problems {
-		if n <= mostLossColumns || i == 0 || i*(mostLossColumns-2)/(n-1) != (i-1)*(mostLossColumns-2)/(n-1) || k.Overall != nil && i == *k.Overall.WorstProblem {
+		if n <= maxLossColumns || i == 0 || i*(maxLossColumns-2)/(n-1) != (i-1)*(maxLossColumns-2)/(n-1) || k.Overall != nil && i == *k.Overall.WorstProblem {
 			shown = append(shown, p)
 		}
 	}
@@ -94,7 +94,7 @@ func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 		rank[m.Overall.Configuration] = -4
 	}
 	best := slices.SortedStableFunc(slices.Values(rows), lists.By(func(c choose.Configuration) float64 { return rank[c] }))
-	best, all = best[:min(len(best), mostLossRows)], len(rows)
+	best, all = best[:min(len(best), maxLossRows)], len(rows)
 	return slices.DeleteFunc(rows, func(c choose.Configuration) bool { return !slices.Contains(best, c) }), all
 }
 
@@ -103,18 +103,18 @@ func (m lossMap) problemLines(p *choose.Problem) (lines []string) {
 	if len(m.GPUs) > 1 {
 		lines, rest = []string{words.Shortened(strings.TrimPrefix(p.GPU, "NVIDIA "), 14)}, strings.TrimPrefix(rest, p.GPU)
 	}
-	if lines = append(lines, strings.Fields(rest)...); len(lines) > mostProblemLines {
-		lines = append(lines[:mostProblemLines-1], "…")
+	if lines = append(lines, strings.Fields(rest)...); len(lines) > maxProblemLines {
+		lines = append(lines[:maxProblemLines-1], "…")
 	}
 	return lists.Map(lines, m.format.escapeMissingGlyphs)
 }
 
 func lossCell(pct float64) cell {
-	return cell{fill: lossColour(pct), first: strings.TrimSuffix(words.Percent(pct), "%")}
+	return cell{fill: lossColour(pct), text: strings.TrimSuffix(words.Percent(pct), "%")}
 }
 
 func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
-	style, left := textStyle(9, ink), vg.Length(0)
+	style, left := textStyle(9, black), vg.Length(0)
 	for _, row := range m.rows {
 		left = max(left, bold(style).Width(m.format.escapeMissingGlyphs(row.String())))
 	}
@@ -129,16 +129,16 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 			centre := vg.Point{X: left + size.X*(vg.Length(j)+0.5), Y: y}
 			spots = append(spots, hoverAround(centre, size, m.drawCell(c, &l, centre, size, row, p)))
 		}
-		worst, centre, worstSize := cell{fill: gridGrey, first: "–"}, vg.Point{X: right + worstColumnWidth/2, Y: y}, vg.Point{X: worstColumnWidth, Y: size.Y}
+		worst, centre, worstSize := cell{fill: gridGrey, text: "–"}, vg.Point{X: right + worstColumnWidth/2, Y: y}, vg.Point{X: worstColumnWidth, Y: size.Y}
 		if !slices.ContainsFunc(m.Excluded, func(e choose.Exclusion) bool { return e.Configuration == row }) {
 			worst = lossCell(m.Evaluate(row).WorstLossPct)
 		}
 		worst.draw(c, centre, worstSize, worstSize.Sub(vg.Point{Y: 1}), false)
 		if m.Overall != nil && row == m.Overall.Configuration {
 			own = bold(textStyle(9, vermilion))
-			c.StrokeLines(solid(l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "least worst loss").Color, 1.8), corners(centre, worstSize.Sub(vg.Point{Y: 1})))
+			c.StrokeLines(solid(l.add(glyph(draw.SquareGlyph{}, 6, vermilion), "least worst loss").Color, 1.8), rectanglePath(centre, worstSize.Sub(vg.Point{Y: 1})))
 		}
-		drawTextToFit(c, midHeight(own, text.XRight), left-5, y+1, name, left-c.Min.X-6)
+		drawTextToFit(c, middleAligned(own, text.XRight), left-5, y+1, name, left-c.Min.X-6)
 	}
 	m.drawLabels(c, vg.Point{X: left, Y: top - size.Y*vg.Length(len(m.rows)) - 2}, size.X)
 	l.draw(c, c.Min.X-15, c.Max.X, c.Max.Y-legendHeight/2)
@@ -148,28 +148,28 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 // drawCell returns its text for the pointer.
 func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row choose.Configuration, p *choose.Problem) string {
 	o := cmp.Or(p.Outcomes[row], &choose.Outcome{Status: results.NotRun, Reason: "it was not tried"})
-	own, says := cell{fill: gridGrey, first: string(o.Status)}, fmt.Sprintf("%s: %s", o.Status, o.Reason)
+	own, says := cell{fill: gridGrey, text: string(o.Status)}, fmt.Sprintf("%s: %s", o.Status, o.Reason)
 	switch o.Status {
 	case results.OK:
 		own, says = lossCell(o.LossPct), words.Microseconds(o.US)+", "+words.SignedPercent(o.LossPct)
 	case results.NotRun:
-		own.first = "–"
+		own.text = "–"
 	}
 	inner := size.Sub(vg.Point{X: 1, Y: 1})
 	own.draw(c, centre, size, inner, o.Status.Failed())
 	if o == p.Chosen {
 		meaning := map[bool]string{true: "the table's", false: "chosen"}[headline.NeedsTable(m.Kernel)]
-		c.StrokeLines(solid(l.add(glyph(draw.SquareGlyph{}, 6, orange), meaning).Color, 1.8), corners(centre, inner.Sub(vg.Point{X: 1, Y: 1})))
+		c.StrokeLines(solid(l.add(glyph(draw.SquareGlyph{}, 6, orange), meaning).Color, 1.8), rectanglePath(centre, inner.Sub(vg.Point{X: 1, Y: 1})))
 	}
 	if o == p.Current {
-		c.StrokeLines(dashed(l.add(glyph(dashedLine, 6, ink), "in use").Color), corners(centre, size))
+		c.StrokeLines(dashed(l.add(glyph(dashedLine, 6, black), "in use").Color), rectanglePath(centre, size))
 	}
 	return headline.Configuration(row) + "\n" + p.Label + "\n" + says
 }
 
 func (m lossMap) drawLabels(c draw.Canvas, from vg.Point, width vg.Length) {
-	drawText(c, centred(bold(textStyle(9, ink)), text.YTop), c.Max.X-worstColumnWidth/2, from.Y, "worst")
-	styles := slices.Repeat([]text.Style{centred(textStyle(8.5, mutedInk), text.YTop)}, mostProblemLines)
+	drawText(c, centred(bold(textStyle(9, black)), text.YTop), c.Max.X-worstColumnWidth/2, from.Y, "worst")
+	styles := slices.Repeat([]text.Style{centred(textStyle(8.5, darkGrey), text.YTop)}, maxProblemLines)
 	for _, lines := range m.labels {
 		for j, line := range lines {
 			styles[j] = shrinkToFit(styles[j], line, 0.9*width)

@@ -20,13 +20,13 @@ import (
 )
 
 var (
-	oldGlyph = glyph(draw.RingGlyph{}, 4, mutedInk)
+	oldGlyph = glyph(draw.RingGlyph{}, 4, darkGrey)
 	newGlyph = disc(3, blue)
 
 	verdictGlyphs = map[compare.Verdict]draw.GlyphStyle{
 		compare.Failed: failedGlyph, compare.Slower: glyph(draw.PyramidGlyph{}, 4, vermilion),
 		compare.Faster: box(3.4, green), compare.Inconclusive: glyph(diamond, 3.6, orange),
-		compare.Same: newGlyph, compare.NotJudged: glyph(draw.RingGlyph{}, 3, mutedInk),
+		compare.Same: newGlyph, compare.NotJudged: glyph(draw.RingGlyph{}, 3, darkGrey),
 	}
 )
 
@@ -43,8 +43,8 @@ func Comparison(w io.Writer, format Format, s compare.Sweep) error {
 	if !s.HasCurves() {
 		return errors.New("there are no two curves to draw")
 	}
-	sizes, axis := comparisonSizesAndAxis(s)
-	occupancies := panel{weight: 0.8, yLabel: "occupancy", min: -6, max: 108, ticks: occupancyTicks}
+	sizes, axis := sizesAndAxis(s)
+	occupancies := panel{heightWeight: 0.8, yLabel: "occupancy", yMin: -6, yMax: 108, yTicks: occupancyTicks}
 	occupancies.draw = curvePairOf(sizes, func(s compare.Size) (before, now *float64) { return occupancyPct(s.Old), occupancyPct(s.New) }).draw
 	occupancies.legend.add(oldGlyph, "theoretical: baseline")
 	occupancies.legend.add(newGlyph, "theoretical: new")
@@ -95,18 +95,18 @@ func placeOnOrdinalAxis(sizes []pairedSize, title string) xAxis {
 	for i := range sizes {
 		sizes[i].x = i + 1
 	}
-	return xAxis{title: title, crowding: 1.2, tickLabel: func(x int) string { return sizes[x-1].point().Label() }}
+	return xAxis{title: title, labelGapScale: 1.2, tickLabel: func(x int) string { return sizes[x-1].point().Label() }}
 }
 
-func comparisonSizesAndAxis(s compare.Sweep) ([]pairedSize, xAxis) {
+func sizesAndAxis(s compare.Sweep) ([]pairedSize, xAxis) {
 	sizes := lists.Map(s.Sizes, func(size compare.Size) pairedSize { return pairedSize{Size: size} })
-	axis := kinds[s.New.Kind()].placePairs(s.New.Axis(), sizes)
+	axis := chartsByKind[s.New.Kind()].placePairs(s.New.Axis(), sizes)
 	texts := map[int][]string{}
 	for _, size := range sizes {
 		axis.values, texts[size.x] = append(axis.values, size.x), append(texts[size.x], size.Name+": "+string(size.Verdict), headline.Size(size.Size))
 	}
-	axis.values, axis.anchor = slices.Compact(axis.values), sizes[0].x
-	axis.hover = func(x int) string { return strings.Join(texts[x], "\n") }
+	axis.values, axis.alwaysLabel = slices.Compact(axis.values), sizes[0].x
+	axis.hoverText = func(x int) string { return strings.Join(texts[x], "\n") }
 	return sizes, axis
 }
 
@@ -126,7 +126,7 @@ func curvePairOf(sizes []pairedSize, values func(compare.Size) (before, now *flo
 }
 
 // draw marks the baseline's values with rings and the new ones with dots.
-func (p curvePair) draw(c draw.Canvas, at locator) {
+func (p curvePair) draw(c draw.Canvas, at dataToCanvas) {
 	for i, mark := range []draw.GlyphStyle{oldGlyph, newGlyph} {
 		var line []vg.Point
 		mark.Radius *= dotRadius(max(len(p[0]), len(p[1]))) / 3
@@ -145,12 +145,12 @@ func (p curvePair) draw(c draw.Canvas, at locator) {
 
 func comparisonTimePanel(s compare.Sweep, sizes []pairedSize) panel {
 	times := curvePairOf(sizes, func(s compare.Size) (before, now *float64) { return s.OldUS, s.NewUS })
-	p := panel{weight: 1.6, yLabel: timeAxisLabel, draw: times.draw}
-	p.min, p.max = timeRange(times[:])
-	p.ticks = valueTicks(max(0, p.min), p.max)
+	p := panel{heightWeight: 1.6, yLabel: timeAxisLabel, draw: times.draw}
+	p.yMin, p.yMax = timeRange(times[:])
+	p.yTicks = valueTicks(max(0, p.yMin), p.yMax)
 	p.legend.add(oldGlyph, "baseline, "+words.Date(s.Old.Started))
 	p.legend.add(newGlyph, "new, "+words.Date(s.New.Started))
-	if slices.ContainsFunc(slices.Concat(times[:]...), func(v xyValue) bool { return v.y > p.max }) {
+	if slices.ContainsFunc(slices.Concat(times[:]...), func(v xyValue) bool { return v.y > p.yMax }) {
 		p.legend.add(glyph(draw.PyramidGlyph{}, 4, blue), "off the scale")
 	}
 	return p
@@ -177,7 +177,7 @@ func timeRange(curves [][]xyValue) (low, high float64) {
 
 // changePanel puts each size's change on a bar that spans what would pass as no change.
 func changePanel(sizes []pairedSize) panel {
-	p, low, high := panel{weight: 1.1, yLabel: "change in time"}, -1.0, 1.0
+	p, low, high := panel{heightWeight: 1.1, yLabel: "change in time"}, -1.0, 1.0
 	for _, verdict := range compare.Verdicts() {
 		if mark, drawn := verdictGlyphs[verdict]; drawn && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.Verdict == verdict }) {
 			p.legend.add(mark, strings.Replace(string(verdict), "failed", "failed: no time", 1))
@@ -194,15 +194,15 @@ func changePanel(sizes []pairedSize) panel {
 		}
 	}
 	pad := 0.1 * (high - low)
-	p.min, p.max, p.ticks = low-pad, high+pad, percentTicks(low-pad, high+pad)
-	p.draw = func(c draw.Canvas, at locator) {
+	p.yMin, p.yMax, p.yTicks = low-pad, high+pad, percentTicks(low-pad, high+pad)
+	p.draw = func(c draw.Canvas, at dataToCanvas) {
 		width := barWidth(lists.Map(sizes, func(s pairedSize) int { return s.x }), at)
 		for _, s := range sizes {
 			if s.SlowerPct != nil {
 				drawBar(c, at(s.x, *s.FasterPct), at(s.x, *s.SlowerPct), width, bandGrey)
 			}
 		}
-		c.StrokeLine2(solid(mutedInk, 0.6), c.Min.X, at(sizes[0].x, 0).Y, c.Max.X, at(sizes[0].x, 0).Y)
+		c.StrokeLine2(solid(darkGrey, 0.6), c.Min.X, at(sizes[0].x, 0).Y, c.Max.X, at(sizes[0].x, 0).Y)
 		for _, s := range sizes {
 			if mark, drawn := verdictGlyphs[s.Verdict]; drawn && (s.ChangePct != nil || s.Verdict == compare.Failed) {
 				mark.Radius *= dotRadius(len(sizes)) / 3

@@ -13,7 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-var frugalGlyph = glyph(draw.PyramidGlyph{}, 5.5, green)
+var leastEnergyGlyph = glyph(draw.PyramidGlyph{}, 5.5, green)
 
 // energyPanel is empty if no energy was measured.
 func energyPanel(points []point, summary results.Summary) panel {
@@ -21,46 +21,46 @@ func energyPanel(points []point, summary results.Summary) panel {
 	if frugal == nil {
 		return panel{}
 	}
-	points = slices.DeleteFunc(timedOnly(points), func(p point) bool { return p.Point.Energy == nil })
+	points = slices.DeleteFunc(timedPoints(points), func(p point) bool { return p.Point.Energy == nil })
 	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
 	values := lists.Map(points, func(p point) float64 { return perJoule * p.Point.Energy.Joules })
 	watts := lists.Map(points, func(p point) float64 { return p.Point.Energy.Watts })
 	scale := newTimeScale(values)
 	const below = -0.4 // room for the label
-	p := panel{weight: 1, yLabel: "energy per\nlaunch (" + unit + ")", min: scale.at(below), max: scale.at(offScaleTop)}
-	p.ticks = valueTicks(max(0, p.min), scale.at(topShare))
+	p := panel{heightWeight: 1, yLabel: "energy per\nlaunch (" + unit + ")", yMin: scale.atShare(below), yMax: scale.atShare(offScaleTopShare)}
+	p.yTicks = valueTicks(max(0, p.yMin), scale.atShare(axisTopShare))
 	dot := disc(dotRadius(len(points)), blue)
 	p.legend.add(disc(3, blue), fmt.Sprintf("the whole GPU, at %.0f to %.0f W", slices.Min(watts), slices.Max(watts)))
-	p.legend.add(frugalGlyph, "most frugal")
-	p.legend.addIf(slices.Max(values) > scale.ceiling, offScaleGlyph, "off the scale")
-	p.draw = func(c draw.Canvas, at locator) {
+	p.legend.add(leastEnergyGlyph, "most frugal")
+	p.legend.addIf(slices.Max(values) > scale.cutoff, offScaleGlyph, "off the scale")
+	p.draw = func(c draw.Canvas, at dataToCanvas) {
 		var line []vg.Point
 		for i, point := range points {
 			place, mark := at(point.x, scale.plottedValue(values[i])), offScaleGlyph
-			if values[i] <= scale.ceiling {
+			if values[i] <= scale.cutoff {
 				line, mark = append(line, place), dot
 			}
 			c.DrawGlyph(mark, place)
 		}
 		c.StrokeLines(solid(blue, 1.2), line)
 		i := slices.IndexFunc(points, func(p point) bool { return p.Point == frugal.Point })
-		c.DrawGlyph(frugalGlyph, at(points[i].x, scale.plottedValue(values[i])))
+		c.DrawGlyph(leastEnergyGlyph, at(points[i].x, scale.plottedValue(values[i])))
 		labelBelow(c, at(points[i].x, scale.low), bold(textStyle(9.5, green)), fmt.Sprintf("%s at %.0f W", words.Joules(frugal.Point.Energy.Joules), watts[i]))
 	}
 	return p
 }
 
 // energyLayer is the heat map's.
-func energyLayer(frugal *results.Point) layer {
+func energyLayer(frugal *results.Point) heatMapLayer {
 	unit, perJoule := words.EnergyUnit(frugal.Energy.Joules)
-	return layer{
+	return heatMapLayer{
 		legend: func(bool) legend {
 			return lossLegend(fmt.Sprintf("energy per launch (%s); more than at %s, the most frugal, by", unit, frugal.Label()), "")
 		},
 		cell: func(r explain.Row) cell {
 			e := r.Point.Energy
 			if e == nil {
-				return cell{fill: gridGrey, first: "–"}
+				return cell{fill: gridGrey, text: "–"}
 			}
 			return cell{lossColour(100 * (e.Joules/frugal.Energy.Joules - 1)), words.ThreeDigits(perJoule * e.Joules), fmt.Sprintf("%.0f W", e.Watts)}
 		},

@@ -26,17 +26,17 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 		levels = all
 	}
 	time := zeroBasedPanel(timeAxisLabel, levels, nil, nil, func(p point) float64 { return p.Measured.MeanUS })
-	time.weight = 1.8
+	time.heightWeight = 1.8
 	if curve := time.draw; plain.Measured != nil {
 		time.legend.add(suggestedGlyph, "with no padding: "+words.MeanTime(plain.Measured))
-		time.draw = func(c draw.Canvas, at locator) {
+		time.draw = func(c draw.Canvas, at dataToCanvas) {
 			curve(c, at)
-			c.DrawGlyph(suggestedGlyph, at(plain.Point.Occupancy.BlocksPerSM, min(plain.Measured.MeanUS, time.max)))
+			c.DrawGlyph(suggestedGlyph, at(plain.Point.Occupancy.BlocksPerSM, min(plain.Measured.MeanUS, time.yMax)))
 		}
 	}
 
 	title := run.Kernel.Name + ": its occupancy could not be lowered"
-	if timed := timedOnly(levels); len(timed) > 1 {
+	if timed := timedPoints(levels); len(timed) > 1 {
 		control := timed[len(timed)-1]
 		distance := func(p point) float64 { return math.Abs(float64(2*p.x - control.x)) }
 		half := slices.MinFunc(timed[:len(timed)-1], lists.By(distance))
@@ -56,7 +56,7 @@ func registersFigure(run *results.Run, x explain.Explanation) figure {
 		return fmt.Sprintf("cap %d", p.Point.RegisterCap)
 	}
 	title := ""
-	if best := bestOf(points, x.Summary); best != nil {
+	if best := bestPoint(points, x.Summary); best != nil {
 		title = fmt.Sprintf("%s is fastest with %s (%s): %s",
 			run.Kernel.Name, count.Of(best.Point.Registers, "register"), name(*best), words.MeanTime(best.Measured))
 	}
@@ -67,9 +67,9 @@ func registersFigure(run *results.Run, x explain.Explanation) figure {
 // spillsPanel shows the local memory that each cap adds to the kernel's own.
 func spillsPanel(points []point, ownBytes int) panel {
 	spilled := lists.Map(points, func(p point) int { return max(0, p.Point.LocalBytes-ownBytes) })
-	p := panel{weight: 0.7, yLabel: "spills", max: 1.35 * float64(max(8, slices.Max(spilled))), ticks: noTicks}
+	p := panel{heightWeight: 0.7, yLabel: "spills", yMax: 1.35 * float64(max(8, slices.Max(spilled))), yTicks: noTicks}
 	p.legend.add(box(4.5, purple), "bytes spilled a thread")
-	p.draw = func(c draw.Canvas, at locator) {
+	p.draw = func(c draw.Canvas, at dataToCanvas) {
 		width := barWidth(xsOf(points), at)
 		for i, point := range points {
 			top := at(point.x, float64(spilled[i]))

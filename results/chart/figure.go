@@ -25,25 +25,25 @@ const (
 
 // figure is a title over a body.
 type figure struct {
-	title   string
-	details []string // under the title
-	caution string   // a third line, if not empty
-	height  vg.Length
-	body    func(draw.Canvas) []hoverArea
+	title    string
+	details  []string // under the title
+	caution  string   // a third line, if not empty
+	height   vg.Length
+	drawBody func(draw.Canvas) []hoverArea
 }
 
 // panel is one plot. Its legend is a row above it, where it can cover no data.
 type panel struct {
-	weight   vg.Length // of the figure's height
-	yLabel   string
-	min, max float64
-	ticks    plot.Ticker
-	legend   legend
-	draw     func(c draw.Canvas, at locator)
+	heightWeight vg.Length // of the figure's height
+	yLabel       string
+	yMin, yMax   float64
+	yTicks       plot.Ticker
+	legend       legend
+	draw         func(c draw.Canvas, at dataToCanvas)
 }
 
-// locator turns a place along the x axis and a value into a place on the canvas.
-type locator func(x int, y float64) vg.Point
+// dataToCanvas turns a place along the x axis and a value into a place on the canvas.
+type dataToCanvas func(x int, y float64) vg.Point
 
 // Plot makes a panel a plot.Plotter.
 func (p panel) Plot(c draw.Canvas, plt *plot.Plot) {
@@ -75,7 +75,7 @@ func (l *legend) addIf(shown bool, g draw.GlyphStyle, text string) {
 func (l legend) draw(c draw.Canvas, left, right, y vg.Length) {
 	const glyphWidth, gap = 15, 12
 	all := strings.Join(lists.Map(l, func(e legendEntry) string { return e.text }), "")
-	style := shrinkToFit(midHeight(textStyle(9.5, mutedInk), text.XLeft), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
+	style := shrinkToFit(middleAligned(textStyle(9.5, darkGrey), text.XLeft), all, max(right-left-vg.Length(len(l))*(glyphWidth+gap), figureWidth/4))
 	for _, e := range l {
 		c.DrawGlyph(e.glyph, vg.Point{X: left + 6, Y: y})
 		drawText(c, style, left+glyphWidth, y+1, e.text)
@@ -87,16 +87,16 @@ func plotOf(x xAxis, p panel, last bool) *plot.Plot {
 	plt := plot.New()
 	plt.BackgroundColor = nil
 	for _, axis := range []*plot.Axis{&plt.X, &plt.Y} {
-		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = textStyle(10.5, ink).Font, ink
-		axis.Tick.Label.Font, axis.Tick.Label.Color = labelStyle.Font, mutedInk
+		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = textStyle(10.5, black).Font, black
+		axis.Tick.Label.Font, axis.Tick.Label.Color = labelStyle.Font, darkGrey
 		axis.Color, axis.Tick.Color = curveGrey, curveGrey
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 4, 4
 	}
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = gridGrey, gridGrey
 	plt.Add(grid, p)
-	plt.Y.Label.Text, plt.Y.Min, plt.Y.Max, plt.Y.Tick.Marker = p.yLabel, p.min, p.max, p.ticks
-	x.apply(&plt.X)
+	plt.Y.Label.Text, plt.Y.Min, plt.Y.Max, plt.Y.Tick.Marker = p.yLabel, p.yMin, p.yMax, p.yTicks
+	x.applyTo(&plt.X)
 	if last {
 		plt.X.Label.Text = x.label()
 	}
@@ -105,14 +105,14 @@ func plotOf(x xAxis, p panel, last bool) *plot.Plot {
 
 func (f figure) draw(c draw.Canvas) []hoverArea {
 	c = draw.Crop(c, margin, -margin, margin/2, -margin)
-	drawTextToFit(c, bold(textStyle(17, ink)), c.Min.X, c.Max.Y-14, f.title, c.Size().X)
-	drawTextToFit(c, textStyle(10, mutedInk), c.Min.X, c.Max.Y-31, strings.Join(f.details, "  ·  "), c.Size().X)
+	drawTextToFit(c, bold(textStyle(17, black)), c.Min.X, c.Max.Y-14, f.title, c.Size().X)
+	drawTextToFit(c, textStyle(10, darkGrey), c.Min.X, c.Max.Y-31, strings.Join(f.details, "  ·  "), c.Size().X)
 	c.Max.Y -= headerHeight
 	if f.caution != "" {
 		drawTextToFit(c, textStyle(10, vermilion), c.Min.X, c.Max.Y-1, f.caution, c.Size().X)
 		c.Max.Y -= cautionHeight
 	}
-	return f.body(c)
+	return f.drawBody(c)
 }
 
 // stackedFigure puts panels one above another on a shared x axis, and leaves out the empty ones.
@@ -123,15 +123,15 @@ func stackedFigure(title string, axis xAxis, panels ...panel) figure {
 	var weights vg.Length
 	for i, p := range panels {
 		plots = append(plots, []*plot.Plot{plotOf(axis, p, i == last)})
-		f.height, weights = f.height+135*p.weight, weights+p.weight
+		f.height, weights = f.height+135*p.heightWeight, weights+p.heightWeight
 	}
-	f.body = func(c draw.Canvas) (spots []hoverArea) {
+	f.drawBody = func(c draw.Canvas) (spots []hoverArea) {
 		// Align lines up the x axes but makes the rows equally tall, so only its horizontal extents are used.
 		aligned := plot.Align(plots, draw.Tiles{Rows: len(plots), Cols: 1}, c)
 		top, room := c.Max.Y, c.Size().Y-xLabelHeight
 		for i, p := range panels {
 			plt, area := plots[i][0], aligned[i][0]
-			area.Max.Y, area.Min.Y = top-legendHeight, top-room*p.weight/weights
+			area.Max.Y, area.Min.Y = top-legendHeight, top-room*p.heightWeight/weights
 			if i == last {
 				area.Min.Y = c.Min.Y
 				spots = axis.hoverColumns(plt, area, c.Max.Y-legendHeight)

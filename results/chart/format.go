@@ -55,7 +55,7 @@ func (f figure) write(w io.Writer, format Format) error {
 	f.title, f.details = format.escapeMissingGlyphs(f.title), lists.Map(f.details, format.escapeMissingGlyphs)
 	switch format {
 	case PNG:
-		canvas := newRaster(figureWidth, f.height)
+		canvas := newPNGCanvas(figureWidth, f.height)
 		f.draw(draw.New(canvas))
 		return writePNG(w, canvas.pixels)
 	case SVG:

@@ -49,7 +49,7 @@ func TestAPDFRendersWithItsText(t *testing.T) {
 		cmd.Stdin, cmd.Stdout = &pdf, w
 		return cmd.Run()
 	})
-	assert.Greater(t, counts[color.RGBAModel.Convert(ink)], 3000)
+	assert.Greater(t, counts[color.RGBAModel.Convert(black)], 3000)
 }
 
 func TestAComparisonMarksTheSlowerSizes(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	mapLeft, mapBottom     = 50, 34 // room for the axes
-	tallestCell, mapHeight = 32, 420
+	mapLeftMargin, mapBottomMargin = 50, 34 // room for the axes
+	maxCellHeight, maxMapHeight    = 32, 420
 )
 
 // needsHeatMap is false where one side alone changes, or where no two shapes share a side or a size: a curve shows those better.
@@ -38,44 +38,44 @@ func needsHeatMap(rows []explain.Row) bool {
 
 // heatMap has a column for each width, and a row for each height and depth.
 type heatMap struct {
-	rows    []explain.Row
-	best    *results.Row
-	current *results.Row // nil if none was named
-	widths  []int
-	heights []results.Dim // with no X
-	deep    bool
+	rows     []explain.Row
+	best     *results.Row
+	current  *results.Row // nil if none was named
+	widths   []int
+	heights  []results.Dim // with no X
+	hasDepth bool
 }
 
-// layer is one of the figure's maps. Its legend is told whether any cell had room for its second text.
-type layer struct {
+// heatMapLayer is one of the figure's maps. Its legend is told whether any cell had room for its second text.
+type heatMapLayer struct {
 	legend func(second bool) legend
 	cell   func(explain.Row) cell
 }
 
 // cell is how one shape is drawn.
 type cell struct {
-	fill         color.Color
-	first, under string
+	fill          color.Color
+	text, subtext string
 }
 
-func heightOf(p *results.Point) results.Dim { return results.Dim{Y: p.BlockDim().Y, Z: p.BlockDim().Z} }
+func blockYZ(p *results.Point) results.Dim { return results.Dim{Y: p.BlockDim().Y, Z: p.BlockDim().Z} }
 
 func heatMapFigure(title string, x explain.Explanation) figure {
 	m := heatMap{rows: x.Rows, best: x.Summary.Best(), current: x.Summary.Current()}
 	for _, r := range x.Rows {
-		m.widths, m.heights = append(m.widths, r.Point.BlockDim().X), append(m.heights, heightOf(r.Point))
-		m.deep = m.deep || r.Point.BlockDim().Z > 1
+		m.widths, m.heights = append(m.widths, r.Point.BlockDim().X), append(m.heights, blockYZ(r.Point))
+		m.hasDepth = m.hasDepth || r.Point.BlockDim().Z > 1
 	}
 	slices.SortFunc(m.heights, func(a, b results.Dim) int { return cmp.Or(a.Z-b.Z, a.Y-b.Y) })
 	m.widths, m.heights = lists.SortedDistinct(m.widths), slices.Compact(m.heights)
 
-	each := legendHeight + min(tallestCell*vg.Length(len(m.heights)), mapHeight) + mapBottom
-	layers := []layer{{m.timeLegend, timeCell}, {occupancyLegend, occupancyCell}}
+	each := legendHeight + min(maxCellHeight*vg.Length(len(m.heights)), maxMapHeight) + mapBottomMargin
+	layers := []heatMapLayer{{m.timeLegend, timeCell}, {occupancyLegend, occupancyCell}}
 	if frugal := x.Summary.LeastEnergy(); frugal != nil {
 		layers = slices.Insert(layers, 1, energyLayer(frugal.Point))
 	}
 	n := vg.Length(len(layers))
-	return figure{title: title, height: n*each + headerHeight + cautionHeight + 2*margin, body: func(c draw.Canvas) (spots []hoverArea) {
+	return figure{title: title, height: n*each + headerHeight + cautionHeight + 2*margin, drawBody: func(c draw.Canvas) (spots []hoverArea) {
 		height := c.Size().Y / n
 		for _, l := range layers {
 			c.Min.Y = c.Max.Y - height
@@ -85,18 +85,18 @@ func heatMapFigure(title string, x explain.Explanation) figure {
 	}}
 }
 
-// shade goes from nearly white to a colour.
-func shade(to color.RGBA, share float64) color.Color {
+// tintOf goes from nearly white to a colour.
+func tintOf(to color.RGBA, share float64) color.Color {
 	mix := func(v uint8) uint8 { return uint8(250 + (float64(v)-250)*min(max(share, 0), 1)) }
 	return color.RGBA{mix(to.R), mix(to.G), mix(to.B), 0xff}
 }
 
 // lossColour spends most of its range on small losses, so that one very slow shape does not wash out the rest.
-func lossColour(pct float64) color.Color { return shade(blue, math.Sqrt(max(pct, 0)/100)) }
+func lossColour(pct float64) color.Color { return tintOf(blue, math.Sqrt(max(pct, 0)/100)) }
 
 // lossLegend is the key to lossColour. The suffix follows its last entry.
 func lossLegend(title, suffix string) (l legend) {
-	l.add(glyph(nil, 0, ink), title)
+	l.add(glyph(nil, 0, black), title)
 	for _, pct := range []float64{5, 20, 50, 100} {
 		l.add(box(6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
 	}
@@ -114,48 +114,48 @@ func (m heatMap) timeLegend(causes bool) legend {
 	if slices.ContainsFunc(m.rows, func(r explain.Row) bool { return r.Tied && r.Point != m.best.Point }) {
 		l.add(glyph(draw.SquareGlyph{}, 6, orange), "tied")
 	}
-	l.addIf(m.current != nil, glyph(dashedLine, 6, ink), "in use")
+	l.addIf(m.current != nil, glyph(dashedLine, 6, black), "in use")
 	return l
 }
 
 func timeCell(r explain.Row) cell {
 	if r.Measured == nil {
-		return cell{fill: gridGrey, first: string(r.Point.Status)}
+		return cell{fill: gridGrey, text: string(r.Point.Status)}
 	}
-	c := cell{fill: lossColour(r.Measured.VersusBestPct), first: words.ThreeDigits(r.Measured.MeanUS)}
+	c := cell{fill: lossColour(r.Measured.VersusBestPct), text: words.ThreeDigits(r.Measured.MeanUS)}
 	if !r.Tied {
-		c.under = string(r.MainCause)
+		c.subtext = string(r.MainCause)
 	}
 	return c
 }
 
 func occupancyLegend(theoretical bool) (l legend) {
-	l.add(glyph(nil, 0, ink), "achieved occupancy")
+	l.add(glyph(nil, 0, black), "achieved occupancy")
 	if theoretical {
 		l[0].text += ", and theoretical"
 	}
 	for _, pct := range []float64{25, 50, 75, 100} {
-		l.add(box(6, shade(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
+		l.add(box(6, tintOf(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
 	}
 	return l
 }
 
 func occupancyCell(r explain.Row) cell {
 	theoretical := r.Point.Occupancy.Percent
-	c := cell{fill: gridGrey, first: "–", under: fmt.Sprintf("of %.0f%%", theoretical)}
+	c := cell{fill: gridGrey, text: "–", subtext: fmt.Sprintf("of %.0f%%", theoretical)}
 	if a := r.Point.Activity; a != nil {
-		c.fill, c.first = shade(green, a.AchievedPct/100), fmt.Sprintf("%.0f%%", a.AchievedPct)
+		c.fill, c.text = tintOf(green, a.AchievedPct/100), fmt.Sprintf("%.0f%%", a.AchievedPct)
 	}
 	return c
 }
 
-func (m heatMap) draw(c draw.Canvas, l layer) (spots []hoverArea) {
+func (m heatMap) draw(c draw.Canvas, l heatMapLayer) (spots []hoverArea) {
 	second := false
-	area := draw.Crop(c, mapLeft, 0, mapBottom, -legendHeight).Rectangle
+	area := draw.Crop(c, mapLeftMargin, 0, mapBottomMargin, -legendHeight).Rectangle
 	size := vg.Point{X: area.Size().X / vg.Length(len(m.widths)), Y: area.Size().Y / vg.Length(len(m.heights))}
 	m.drawAxes(c, area, size)
 	for _, r := range m.rows {
-		column, row := slices.Index(m.widths, r.Point.BlockDim().X), slices.Index(m.heights, heightOf(r.Point))
+		column, row := slices.Index(m.widths, r.Point.BlockDim().X), slices.Index(m.heights, blockYZ(r.Point))
 		centre := area.Min.Add(vg.Point{X: (vg.Length(column) + 0.5) * size.X, Y: (vg.Length(row) + 0.5) * size.Y})
 		spots = append(spots, hoverAround(centre, size, describeRow(results.VaryBlock, r)))
 		second = l.cell(r).draw(c, centre, size, size.Scale(0.97), r.Point.Status.Failed()) || second
@@ -164,18 +164,18 @@ func (m heatMap) draw(c draw.Canvas, l layer) (spots []hoverArea) {
 			line.Color, line.Width = vermilion, 2*line.Width
 		}
 		if r.Tied {
-			c.StrokeLines(line, corners(centre, size.Scale(0.97).Sub(vg.Point{X: line.Width, Y: line.Width})))
+			c.StrokeLines(line, rectanglePath(centre, size.Scale(0.97).Sub(vg.Point{X: line.Width, Y: line.Width})))
 		}
 		if m.current != nil && r.Point == m.current.Point {
-			c.StrokeLines(dashed(ink), corners(centre, size))
+			c.StrokeLines(dashed(black), rectanglePath(centre, size))
 		}
 	}
-	l.legend(second).draw(c, c.Min.X+mapLeft-15, c.Max.X, c.Max.Y-legendHeight/2)
+	l.legend(second).draw(c, c.Min.X+mapLeftMargin-15, c.Max.X, c.Max.Y-legendHeight/2)
 	return spots
 }
 
-// corners ends where it starts, and a side later, so that a line through them has no gap.
-func corners(centre, size vg.Point) (path []vg.Point) {
+// rectanglePath ends where it starts, and a side later, so that a line through them has no gap.
+func rectanglePath(centre, size vg.Point) (path []vg.Point) {
 	for _, sign := range []vg.Point{{X: -1, Y: -1}, {X: 1, Y: -1}, {X: 1, Y: 1}, {X: -1, Y: 1}, {X: -1, Y: -1}, {X: 1, Y: -1}} {
 		path = append(path, vg.Point{X: centre.X + sign.X*size.X/2, Y: centre.Y + sign.Y*size.Y/2})
 	}
@@ -185,45 +185,45 @@ func corners(centre, size vg.Point) (path []vg.Point) {
 // draw puts the second text beside the first in a low cell, and leaves out what there is no room for.
 func (x cell) draw(c draw.Canvas, centre, size, fillSize vg.Point, failed bool) (wroteBoth bool) {
 	const smallest = 5
-	c.FillPolygon(x.fill, corners(centre, fillSize))
-	var colour color.Color = ink
+	c.FillPolygon(x.fill, rectanglePath(centre, fillSize))
+	var colour color.Color = black
 	if failed {
 		colour = vermilion
 	} else if color.GrayModel.Convert(x.fill).(color.Gray).Y < 0x80 {
 		colour = color.White
 	}
-	first := shrinkToFit(centred(textStyle(min(10.5, 0.7*size.Y), colour), text.YCenter), x.first, 0.88*size.X)
-	under := shrinkToFit(centred(textStyle(7.5, colour), text.YCenter), x.under, 0.92*size.X)
-	both := x.first + "  " + x.under
+	first := shrinkToFit(centred(textStyle(min(10.5, 0.7*size.Y), colour), text.YCenter), x.text, 0.88*size.X)
+	under := shrinkToFit(centred(textStyle(7.5, colour), text.YCenter), x.subtext, 0.92*size.X)
+	both := x.text + "  " + x.subtext
 	beside := shrinkToFit(centred(textStyle(min(9, 0.7*size.Y), colour), text.YCenter), both, 0.92*size.X)
 	switch {
-	case x.under != "" && under.Font.Size >= smallest && size.Y >= 22:
-		c.FillText(under, centre.Sub(vg.Point{Y: 5.5}), x.under)
+	case x.subtext != "" && under.Font.Size >= smallest && size.Y >= 22:
+		c.FillText(under, centre.Sub(vg.Point{Y: 5.5}), x.subtext)
 		centre.Y, wroteBoth = centre.Y+4.5, true
-	case x.under != "" && beside.Font.Size >= smallest:
-		first, x.first, wroteBoth = beside, both, true
+	case x.subtext != "" && beside.Font.Size >= smallest:
+		first, x.text, wroteBoth = beside, both, true
 	}
 	if first.Font.Size >= smallest {
-		c.FillText(first, centre.Add(vg.Point{Y: 1}), x.first)
+		c.FillText(first, centre.Add(vg.Point{Y: 1}), x.text)
 	}
 	return wroteBoth
 }
 
 func (m heatMap) drawAxes(c draw.Canvas, area vg.Rectangle, size vg.Point) {
-	ticks := textStyle(9, mutedInk)
+	ticks := textStyle(9, darkGrey)
 	for i := 0; i < len(m.widths); i += 1 + int(24/size.X) {
 		drawText(c, centred(ticks, text.YTop), area.Min.X+(vg.Length(i)+0.5)*size.X, area.Min.Y-2, strconv.Itoa(m.widths[i]))
 	}
 	for i := 0; i < len(m.heights); i += 1 + int(9/size.Y) {
 		label := strconv.Itoa(m.heights[i].Y)
-		if m.deep {
+		if m.hasDepth {
 			label += "x" + strconv.Itoa(m.heights[i].Z)
 		}
-		drawText(c, midHeight(ticks, text.XRight), area.Min.X-4, area.Min.Y+(vg.Length(i)+0.5)*size.Y+1, label)
+		drawText(c, middleAligned(ticks, text.XRight), area.Min.X-4, area.Min.Y+(vg.Length(i)+0.5)*size.Y+1, label)
 	}
-	title, side := centred(textStyle(10.5, ink), text.YTop), "height (y)"
+	title, side := centred(textStyle(10.5, black), text.YTop), "height (y)"
 	drawText(c, title, (area.Min.X+area.Max.X)/2, area.Min.Y-14, "block width (x)")
-	if title.Rotation = math.Pi / 2; m.deep {
+	if title.Rotation = math.Pi / 2; m.hasDepth {
 		side = "height and depth (y, z)"
 	}
 	drawText(c, title, c.Min.X, (area.Min.Y+area.Max.Y)/2, side)

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	mostDots         = 120 // more would merge into the line
-	mostListedLevels = 3
-	day              = 24 * 60 * 60
+	maxDots         = 120 // more would merge into the line
+	maxListedLevels = 3
+	secondsPerDay   = 24 * 60 * 60
 )
 
 // History draws the trends of one model of GPU, and marks where a level changed.
@@ -41,7 +41,7 @@ func History(w io.Writer, format Format, trends []history.Trend) error {
 
 // trendTile has seconds since the first run along its axis.
 func trendTile(trend history.Trend, first, last time.Time) tile {
-	t := tile{title: trend.Label, axis: dateAxis(first, last), panel: panel{yLabel: "µs", max: 1, ticks: noTicks}}
+	t := tile{title: trend.Label, axis: dateAxis(first, last), panel: panel{yLabel: "µs", yMax: 1, yTicks: noTicks}}
 	xs, texts := make([]int, len(trend.Nights)), map[int]string{}
 	var timed []xyValue
 	for i, night := range trend.Nights {
@@ -52,25 +52,25 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 			texts[xs[i]] += fmt.Sprintf(": %s, best at %s", words.Microseconds(*night.FastestUS), night.Best)
 		}
 	}
-	t.axis.values, t.axis.hover = slices.Compact(slices.Clone(xs)), func(x int) string { return texts[x] }
+	t.axis.values, t.axis.hoverText = slices.Compact(slices.Clone(xs)), func(x int) string { return texts[x] }
 	t.panel.legend = trendLegend(trend, len(trend.Nights)-len(timed))
 	if len(timed) > 0 {
-		t.panel.min, t.panel.max = trendRange(trend, timed)
-		t.panel.ticks = valueTicks(max(0, t.panel.min), t.panel.max)
+		t.panel.yMin, t.panel.yMax = trendRange(trend, timed)
+		t.panel.yTicks = valueTicks(max(0, t.panel.yMin), t.panel.yMax)
 	}
-	bottom, top := t.panel.min, t.panel.max
-	t.panel.draw = func(c draw.Canvas, at locator) {
+	bottom, top := t.panel.yMin, t.panel.yMax
+	t.panel.draw = func(c draw.Canvas, at dataToCanvas) {
 		line := lists.Map(timed, func(v xyValue) vg.Point { return at(v.x, min(v.y, top)) })
-		if len(line) <= mostDots {
+		if len(line) <= maxDots {
 			for _, place := range line {
 				c.DrawGlyph(disc(1.6, blue), place)
 			}
 		}
 		c.StrokeLines(solid(blue, 0.6), line)
 		for i, level := range trend.Levels {
-			c.StrokeLines(solid(ink, 1), []vg.Point{at(xs[level.First], level.MedianUS), at(xs[level.Last], level.MedianUS)})
+			c.StrokeLines(solid(black, 1), []vg.Point{at(xs[level.First], level.MedianUS), at(xs[level.Last], level.MedianUS)})
 			if i > 0 {
-				style := dashed(levelMark(level).Color)
+				style := dashed(changeGlyph(level).Color)
 				style.Width = 1.2
 				c.StrokeLines(style, []vg.Point{at(xs[level.First], bottom), at(xs[level.First], top)})
 			}
@@ -98,7 +98,7 @@ func trendRange(trend history.Trend, timed []xyValue) (low, high float64) {
 	return low - pad, high + pad
 }
 
-func levelMark(level history.Level) draw.GlyphStyle {
+func changeGlyph(level history.Level) draw.GlyphStyle {
 	if level.ChangePct < 0 {
 		return verdictGlyphs[compare.Faster]
 	}
@@ -108,16 +108,16 @@ func levelMark(level history.Level) draw.GlyphStyle {
 func trendLegend(trend history.Trend, untimed int) (l legend) {
 	if n := len(trend.Levels); n > 0 {
 		text := "level at " + words.Microseconds(trend.Levels[n-1].MedianUS)
-		if n-1 > mostListedLevels {
-			text += fmt.Sprintf(", after %d changes; the last %d:", n-1, mostListedLevels)
+		if n-1 > maxListedLevels {
+			text += fmt.Sprintf(", after %d changes; the last %d:", n-1, maxListedLevels)
 		}
-		l.add(glyph(solidLine, 4, ink), text)
-		for _, level := range trend.Levels[max(1, n-mostListedLevels):] {
+		l.add(glyph(solidLine, 4, black), text)
+		for _, level := range trend.Levels[max(1, n-maxListedLevels):] {
 			text := words.Date(trend.Nights[level.First].Started) + ": " + words.SignedPercent(level.ChangePct)
 			if len(level.Changes) > 0 {
 				text += "; " + headline.Changes(level.Changes)
 			}
-			l.add(levelMark(level), text)
+			l.add(changeGlyph(level), text)
 		}
 	}
 	l.addIf(untimed > 0, failedGlyph, count.Of(untimed, "run")+" failed or stopped early")
@@ -127,12 +127,12 @@ func trendLegend(trend history.Trend, untimed int) (l legend) {
 // dateAxis is the same for every tile, with a few evenly spaced labels.
 func dateAxis(first, last time.Time) xAxis {
 	span, layout := int(last.Sub(first).Seconds()), time.DateOnly
-	if span < 3*day {
+	if span < 3*secondsPerDay {
 		layout = "01-02 15:04:05"
 	}
 	const inset = 0.1 // keeps the outer labels inside the tile
 	label := func(x int) string { return first.Add(time.Duration(x) * time.Second).UTC().Format(layout) }
-	axis := xAxis{linear: true, alsoShow: []int{0, span}, tickLabel: label}
+	axis := xAxis{linear: true, extraValues: []int{0, span}, tickLabel: label}
 	for _, share := range []float64{inset, 0.5, 1 - inset} {
 		axis.tickAt = append(axis.tickAt, int(share*float64(span)))
 	}

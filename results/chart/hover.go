@@ -26,7 +26,7 @@ func hoverAround(centre, size vg.Point, text string) hoverArea {
 // hoverColumns gives each value along the axis the strip that is nearest to it. Of strips too thin to point at, it keeps a few.
 func (a xAxis) hoverColumns(plt *plot.Plot, c draw.Canvas, top vg.Length) (spots []hoverArea) {
 	const thinnest = 2
-	if a.hover == nil {
+	if a.hoverText == nil {
 		return nil
 	}
 	data := plt.DataCanvas(c)
@@ -38,7 +38,7 @@ func (a xAxis) hoverColumns(plt *plot.Plot, c draw.Canvas, top vg.Length) (spots
 			right = (x(float64(value)) + x(float64(a.values[i+1]))) / 2
 		}
 		if right-left >= thinnest || last {
-			spots = append(spots, hoverArea{vg.Rectangle{Min: vg.Point{X: left, Y: data.Min.Y}, Max: vg.Point{X: right, Y: top}}, a.hover(value)})
+			spots = append(spots, hoverArea{vg.Rectangle{Min: vg.Point{X: left, Y: data.Min.Y}, Max: vg.Point{X: right, Y: top}}, a.hoverText(value)})
 			left = right
 		}
 	}
@@ -63,6 +63,6 @@ func describeRow(axis results.Axis, r explain.Row) string {
 	return strings.Join(append(lines, fmt.Sprintf("%s against the best: %s", words.SignedPercent(s.VersusBestPct), r.MainCause)), "\n")
 }
 
-func againstBest(axis results.Axis, r results.Row) string {
+func versusBestText(axis results.Axis, r results.Row) string {
 	return fmt.Sprintf("%s: %s (%s)", axis.Name(r.Point), words.MeanTime(r.Measured), words.SignedPercent(r.Measured.VersusBestPct))
 }

@@ -16,16 +16,16 @@ import (
 
 // A cause has one colour on every chart. Those that share one never meet.
 var causeColours = map[explain.Cause]color.Color{
-	model.Dispatch: purple, model.LaunchCost: ink, model.PartialWarps: blue, model.Occupancy: green, model.Imbalance: orange,
-	model.Drain: sky, model.RegisterCap: purple, model.L1Cache: purple,
-	model.MemoryAccess: vermilion, model.L2Cache: yellow, model.ExtraWork: brown, model.IdleThreads: mutedInk, model.Contention: darkGreen,
+	model.Dispatch: purple, model.LaunchCost: black, model.PartialWarps: blue, model.Occupancy: green, model.Imbalance: orange,
+	model.Drain: skyBlue, model.RegisterCap: purple, model.L1Cache: purple,
+	model.MemoryAccess: vermilion, model.L2Cache: yellow, model.ExtraWork: brown, model.IdleThreads: darkGrey, model.Contention: darkGreen,
 	model.Unexplained: color.Gray{0xc4},
 }
 
 // lossPanel stacks each point's loss by cause: upwards, or downwards where it does better than the best.
 // It is empty if no point is slower.
 func lossPanel(points []point) panel {
-	points = timedOnly(points)
+	points = timedPoints(points)
 	if !slices.ContainsFunc(points, func(p point) bool { return !p.Tied }) {
 		return panel{}
 	}
@@ -36,14 +36,14 @@ func lossPanel(points []point) panel {
 		for _, part := range p.LossPct {
 			up, down = up+max(part, 0), down+min(part, 0)
 		}
-		if p.Measured.MeanUS <= scale.ceiling {
+		if p.Measured.MeanUS <= scale.cutoff {
 			low, high = min(low, down), max(high, up)
 		} else {
 			high = max(high, 100*(scale.high/scale.low-1))
 		}
 	}
 	pad := 0.06 * (high - low)
-	p := panel{weight: 1, yLabel: "slower than\nthe best", min: low - pad, max: high + 4*pad, ticks: percentTicks(low-pad, high+pad)}
+	p := panel{heightWeight: 1, yLabel: "slower than\nthe best", yMin: low - pad, yMax: high + 4*pad, yTicks: percentTicks(low-pad, high+pad)}
 	// A part too thin to see would only crowd the legend.
 	causes := slices.DeleteFunc(model.Causes(), func(cause explain.Cause) bool {
 		return !slices.ContainsFunc(points, func(p point) bool { return math.Abs(p.LossPct[cause]) > 0.01*(high-low) })
@@ -51,9 +51,9 @@ func lossPanel(points []point) panel {
 	for _, cause := range causes {
 		p.legend.add(box(4.5, causeColours[cause]), string(cause))
 	}
-	net := p.legend.add(glyph(solidLine, 4, ink), "in all")
-	p.draw = func(c draw.Canvas, at locator) {
-		width, beyond, free := barWidth(xsOf(points), at), centred(textStyle(7, ink), text.YBottom), vg.Length(0)
+	net := p.legend.add(glyph(solidLine, 4, black), "in all")
+	p.draw = func(c draw.Canvas, at dataToCanvas) {
+		width, beyond, free := barWidth(xsOf(points), at), centred(textStyle(7, black), text.YBottom), vg.Length(0)
 		for _, point := range points {
 			drawStack(causes, point, high+pad, func(from, to float64, cause explain.Cause) {
 				drawBar(c, at(point.x, from), at(point.x, to), width, causeColours[cause])
@@ -67,7 +67,7 @@ func lossPanel(points []point) panel {
 			}
 		}
 		zero := at(points[0].x, 0).Y
-		c.StrokeLine2(solid(mutedInk, 0.6), c.Min.X, zero, c.Max.X, zero)
+		c.StrokeLine2(solid(darkGrey, 0.6), c.Min.X, zero, c.Max.X, zero)
 	}
 	return p
 }

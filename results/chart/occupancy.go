@@ -12,7 +12,7 @@ import (
 )
 
 var resourceColours = map[occupancy.Resource]color.Color{
-	occupancy.Warps: green, occupancy.Blocks: purple, occupancy.Registers: ink, occupancy.SharedMemory: orange, occupancy.Barriers: sky,
+	occupancy.Warps: green, occupancy.Blocks: purple, occupancy.Registers: black, occupancy.SharedMemory: orange, occupancy.Barriers: skyBlue,
 }
 
 // limiterMark is the same on every chart: the colour of the last resource, and a shape for how many limit together.
@@ -26,12 +26,12 @@ func limiterMark(limiters []occupancy.Resource) draw.GlyphStyle {
 
 // occupancyPanel draws the curve with a mark for each size that shows what limits it.
 func occupancyPanel(curve []point) panel {
-	p := panel{weight: 1, yLabel: "occupancy", min: -6, max: 108, ticks: occupancyTicks}
+	p := panel{heightWeight: 1, yLabel: "occupancy", yMin: -6, yMax: 108, yTicks: occupancyTicks}
 	marks, firstLimit := make([]draw.GlyphStyle, len(curve)), -1
 	for i, point := range curve {
 		theoretical := point.Point.Occupancy
 		if theoretical.BlocksPerSM == 0 {
-			marks[i] = p.legend.add(glyph(cross, 2.5, mutedInk), "cannot launch")
+			marks[i] = p.legend.add(glyph(cross, 2.5, darkGrey), "cannot launch")
 			continue
 		}
 		if firstLimit < 0 {
@@ -49,7 +49,7 @@ func occupancyPanel(curve []point) panel {
 	achievedGlyph := glyph(draw.RingGlyph{}, dotRadius(len(curve)), blue)
 	measured := lists.Filter(curve, func(p point) bool { return p.Point.Activity != nil })
 	p.legend.addIf(measured != nil, resized(achievedGlyph, 3), "achieved")
-	p.draw = func(c draw.Canvas, at locator) {
+	p.draw = func(c draw.Canvas, at dataToCanvas) {
 		achieved := lists.Map(measured, func(p point) vg.Point { return at(p.x, p.Point.Activity.AchievedPct) })
 		for _, place := range achieved {
 			c.DrawGlyph(achievedGlyph, place)

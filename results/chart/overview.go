@@ -17,11 +17,11 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// mostLossPct is where the overview's scale ends, so that one very slow size does not flatten the rest.
-const mostLossPct = 100
+// maxLossPct is where the overview's scale ends, so that one very slow size does not flatten the rest.
+const maxLossPct = 100
 
 var (
-	seriesColours = []color.Color{blue, orange, green, purple, sky, brown, ink}
+	seriesColours = []color.Color{blue, orange, green, purple, skyBlue, brown, black}
 	seriesShapes  = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
 )
 
@@ -71,23 +71,23 @@ func overviewTile(sweeps []results.Sweep) tile {
 			}
 		}
 		for _, row := range curve.rows {
-			high = max(high, min(row.Measured.VersusBestPct, mostLossPct))
+			high = max(high, min(row.Measured.VersusBestPct, maxLossPct))
 		}
 		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(best.Point), words.MeanTime(best.Measured))
 		if s.State != results.Finished {
 			text += " (" + string(s.State) + ")"
 		}
 		t.panel.legend = append(t.panel.legend, legendEntry{curve.mark, text})
-		t.axis.title, t.axis.anchor = axis.Info().Label, slices.Max(t.axis.values)
+		t.axis.title, t.axis.alwaysLabel = axis.Info().Label, slices.Max(t.axis.values)
 		if summary.BestShape != nil {
 			t.axis.title = "threads per block, in the fastest shape"
 		}
 		curves = append(curves, curve)
 	}
 	t.axis.values = lists.SortedDistinct(t.axis.values)
-	t.axis.hover = func(x int) string { return describeCurves(curves, x) }
-	t.panel.min, t.panel.max, t.panel.ticks = -0.07*high, 1.05*high, percentTicks(0, 1.05*high)
-	t.panel.draw = func(c draw.Canvas, at locator) {
+	t.axis.hoverText = func(x int) string { return describeCurves(curves, x) }
+	t.panel.yMin, t.panel.yMax, t.panel.yTicks = -0.07*high, 1.05*high, percentTicks(0, 1.05*high)
+	t.panel.draw = func(c draw.Canvas, at dataToCanvas) {
 		for _, curve := range curves {
 			curve.draw(c, at)
 		}
@@ -95,7 +95,7 @@ func overviewTile(sweeps []results.Sweep) tile {
 	return t
 }
 
-func (l lossCurve) draw(c draw.Canvas, at locator) {
+func (l lossCurve) draw(c draw.Canvas, at dataToCanvas) {
 	line := lists.Map(slices.Sorted(maps.Keys(l.rows)), func(x int) vg.Point { return at(x, l.rows[x].Measured.VersusBestPct) })
 	for _, place := range line {
 		c.DrawGlyph(resized(l.mark, 0.55*dotRadius(len(line))), place) // gonum skips one that is off the scale
@@ -108,7 +108,7 @@ func describeCurves(curves []lossCurve, x int) string {
 	var lines []string
 	for _, l := range curves {
 		if row, timed := l.rows[x]; timed {
-			lines = append(lines, l.name+", "+againstBest(l.axis, row))
+			lines = append(lines, l.name+", "+versusBestText(l.axis, row))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -31,11 +31,11 @@ func writePNG(w io.Writer, opaque *image.RGBA) error {
 
 	const depth, trueColour = 8, 2
 	header := append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(size.X)), uint32(size.Y)), depth, trueColour, 0, 0, 0)
-	_, err = w.Write(slices.Concat([]byte("\x89PNG\r\n\x1a\n"), chunk("IHDR", header), chunk("IDAT", pixels.Bytes()), chunk("IEND", nil)))
+	_, err = w.Write(slices.Concat([]byte("\x89PNG\r\n\x1a\n"), pngChunk("IHDR", header), pngChunk("IDAT", pixels.Bytes()), pngChunk("IEND", nil)))
 	return err
 }
 
-func chunk(kind string, data []byte) []byte {
+func pngChunk(kind string, data []byte) []byte {
 	body := append([]byte(kind), data...)
 	return binary.BigEndian.AppendUint32(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), body...), crc32.ChecksumIEEE(body))
 }

@@ -27,16 +27,16 @@ func pointsAndAxis(run *results.Run, x explain.Explanation) ([]point, xAxis) {
 		points, texts[place] = append(points, point{place, row}), append(texts[place], describeRow(run.Settings.Vary, row))
 	}
 	slices.SortStableFunc(points, func(a, b point) int { return a.x - b.x })
-	axis := xAxis{title: run.Axis().Label, linear: run.Axis().OneBlock, anchor: cmp.Or(bestOf(points, x.Summary), &points[0]).x}
-	axis.hover = func(x int) string { return strings.Join(texts[x], "\n\n") }
+	axis := xAxis{title: run.Axis().Label, linear: run.Axis().OneBlock, alwaysLabel: cmp.Or(bestPoint(points, x.Summary), &points[0]).x}
+	axis.hoverText = func(x int) string { return strings.Join(texts[x], "\n\n") }
 	axis.values = slices.Compact(xsOf(points))
 	return points, axis
 }
 
 func xsOf(points []point) []int { return lists.Map(points, func(p point) int { return p.x }) }
 
-// bestOf returns nil if no point has a time.
-func bestOf(points []point, summary results.Summary) *point {
+// bestPoint returns nil if no point has a time.
+func bestPoint(points []point, summary results.Summary) *point {
 	for i, p := range points {
 		if best := summary.Best(); best != nil && p.Point == best.Point {
 			return &points[i]
@@ -45,10 +45,10 @@ func bestOf(points []point, summary results.Summary) *point {
 	return nil
 }
 
-func timedOnly(points []point) []point {
+func timedPoints(points []point) []point {
 	return lists.Filter(points, func(p point) bool { return p.Measured != nil })
 }
 
 func meanTimes(points []point) []float64 {
-	return lists.Map(timedOnly(points), func(p point) float64 { return p.Measured.MeanUS })
+	return lists.Map(timedPoints(points), func(p point) float64 { return p.Measured.MeanUS })
 }

@@ -30,19 +30,19 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 	listed, rest, restUS := words.SplitListedKernels(p)
 	var bars shareBars
 	for _, k := range listed[:min(len(listed), maxShareBars)] {
-		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.KernelName(k)), outcomeOf(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
+		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.KernelName(k)), outcomeText(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
 	}
 	if rest != "" {
 		bars = append(bars, shareBar{name: rest, sharePct: p.SharePct(restUS)})
 	}
-	f := figure{title: words.ProfileFinding(p), details: words.ProfileDetails(p), height: vg.Length(shareBarHeight*len(bars) + 104), body: bars.draw}
+	f := figure{title: words.ProfileFinding(p), details: words.ProfileDetails(p), height: vg.Length(shareBarHeight*len(bars) + 104), drawBody: bars.draw}
 	if p.Ranking.Failure != "" {
 		f.caution, f.height = "Caution: the program failed ("+p.Ranking.Failure+")", f.height+cautionHeight
 	}
 	return f.write(w, format)
 }
 
-func outcomeOf(p *results.Profile, k *results.ProgramKernel) string {
+func outcomeText(p *results.Profile, k *results.ProgramKernel) string {
 	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
 		return fmt.Sprintf("block %s → %s saves %s of all", k.Current.Block, c.Launch.Block, words.Percent(c.Gain.Pct))
@@ -58,7 +58,7 @@ func outcomeOf(p *results.Profile, k *results.ProgramKernel) string {
 
 func (bars shareBars) draw(c draw.Canvas) []hoverArea {
 	const gap, outcomeWidth = 8, 235
-	style := midHeight(textStyle(10.5, ink), text.XLeft)
+	style := middleAligned(textStyle(10.5, black), text.XLeft)
 	var nameWidth vg.Length
 	mostPct := 1.0
 	for _, b := range bars {
@@ -84,7 +84,7 @@ func (bars shareBars) draw(c draw.Canvas) []hoverArea {
 			outcome = bold(style)
 		}
 		label := strings.TrimSuffix(words.Percent(b.sharePct)+":  "+b.outcome, ":  ")
-		drawTextToFit(c, midHeight(style, text.XRight), left-gap, y+1, b.name, nameWidth)
+		drawTextToFit(c, middleAligned(style, text.XRight), left-gap, y+1, b.name, nameWidth)
 		drawTextToFit(c, outcome, at(b.sharePct)+gap, y+1, label, c.Max.X-at(b.sharePct)-gap)
 	}
 	l.draw(c, left, c.Max.X, c.Max.Y-legendHeight/2)

@@ -15,29 +15,29 @@ import (
 
 const dotsPerInch = 160
 
-// raster is vgimg's canvas without its two slowest steps, since a sweep's last wait is for its chart:
+// pngCanvas is vgimg's canvas without its two slowest steps, since a sweep's last wait is for its chart:
 // vgimg copies the empty image, and resamples every glyph in case it is rotated.
-type raster struct {
+type pngCanvas struct {
 	*vgimg.Canvas
 	pixels  *image.RGBA
 	context *gg.Context
 	colour  color.Color // which a text's style sets just before it is drawn
 }
 
-func newRaster(width, height vg.Length) *raster {
+func newPNGCanvas(width, height vg.Length) *pngCanvas {
 	pixels := image.NewRGBA(image.Rect(0, 0, int(math.Round(width.Dots(dotsPerInch))), int(math.Round(height.Dots(dotsPerInch)))))
 	context := gg.NewContextForRGBA(pixels)
 	context.SetLineCapButt()
 	context.InvertY()
-	return &raster{vgimg.NewWith(vgimg.UseImageWithContext(pixels, context), vgimg.UseDPI(dotsPerInch)), pixels, context, color.Black}
+	return &pngCanvas{vgimg.NewWith(vgimg.UseImageWithContext(pixels, context), vgimg.UseDPI(dotsPerInch)), pixels, context, color.Black}
 }
 
-func (r *raster) SetColor(c color.Color) {
+func (r *pngCanvas) SetColor(c color.Color) {
 	r.colour = c
 	r.Canvas.SetColor(c)
 }
 
-func (r *raster) FillString(face font.Face, at vg.Point, text string) {
+func (r *pngCanvas) FillString(face font.Face, at vg.Point, text string) {
 	x, y := r.context.TransformPoint(at.X.Dots(dotsPerInch), at.Y.Dots(dotsPerInch))
 	if _, yToTheRight := r.context.TransformPoint(at.X.Dots(dotsPerInch)+1, at.Y.Dots(dotsPerInch)); yToTheRight != y {
 		r.Canvas.FillString(face, at, text) // rotated

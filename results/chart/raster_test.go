@@ -17,9 +17,9 @@ func inkOf(pixels *image.RGBA) (amounts, middle []float64) {
 	amounts, middle = make([]float64, 3), make([]float64, 2)
 	total := 0.0
 	for i, value := range pixels.Pix {
-		if ink := float64(0xff - value); i%4 < 3 {
-			amounts[i%4], total = amounts[i%4]+ink, total+ink
-			middle[0], middle[1] = middle[0]+ink*float64(i%pixels.Stride/4), middle[1]+ink*float64(i/pixels.Stride)
+		if black := float64(0xff - value); i%4 < 3 {
+			amounts[i%4], total = amounts[i%4]+black, total+black
+			middle[0], middle[1] = middle[0]+black*float64(i%pixels.Stride/4), middle[1]+black*float64(i/pixels.Stride)
 		}
 	}
 	return amounts, []float64{middle[0] / total, middle[1] / total}
@@ -27,7 +27,7 @@ func inkOf(pixels *image.RGBA) (amounts, middle []float64) {
 
 func TestARasterPutsTextWhereGonumDoes(t *testing.T) {
 	for _, rotation := range []float64{0, math.Pi / 2} {
-		ours, theirs := newRaster(200, 150), vgimg.NewWith(vgimg.UseWH(200, 150), vgimg.UseDPI(dotsPerInch))
+		ours, theirs := newPNGCanvas(200, 150), vgimg.NewWith(vgimg.UseWH(200, 150), vgimg.UseDPI(dotsPerInch))
 		style := textStyle(10, vermilion)
 		style.Rotation = rotation
 		for _, canvas := range []vg.CanvasSizer{ours, theirs} {

@@ -21,16 +21,16 @@ var (
 	orange     = color.RGBA{0xe6, 0x9f, 0x00, 0xff}
 	green      = color.RGBA{0x00, 0x9e, 0x73, 0xff}
 	purple     = color.RGBA{0xcc, 0x79, 0xa7, 0xff}
-	sky        = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
+	skyBlue    = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
 	yellow     = color.RGBA{0xf0, 0xe4, 0x42, 0xff}
 	brown      = color.RGBA{0x8c, 0x6d, 0x4f, 0xff} // the palette has no ninth
 	darkGreen  = color.RGBA{0x00, 0x44, 0x33, 0xff} // nor a tenth
-	ink        = color.Gray{0x22}
-	mutedInk   = color.Gray{0x5c}
+	black      = color.Gray{0x22}
+	darkGrey   = color.Gray{0x5c}
 	curveGrey  = color.Gray{0xa8}
 	bandGrey   = color.Gray{0xdc}
 	gridGrey   = color.Gray{0xe8}
-	labelStyle = textStyle(9.5, ink)
+	labelStyle = textStyle(9.5, black)
 )
 
 // textStyle names the font itself, so that gonum's package-wide defaults are left to the program that imports this.
@@ -48,8 +48,8 @@ func centred(style text.Style, y text.YAlignment) text.Style {
 	return style
 }
 
-// midHeight centres a text vertically.
-func midHeight(style text.Style, x text.XAlignment) text.Style {
+// middleAligned centres a text vertically.
+func middleAligned(style text.Style, x text.XAlignment) text.Style {
 	style.XAlign, style.YAlign = x, text.YCenter
 	return style
 }
@@ -121,7 +121,7 @@ func drawBar(c draw.Canvas, from, to vg.Point, width vg.Length, fill color.Color
 }
 
 // barWidth leaves a gap between all but the closest places.
-func barWidth(xs []int, at locator) vg.Length {
+func barWidth(xs []int, at dataToCanvas) vg.Length {
 	const widest = 16
 	gaps := []vg.Length{widest / 0.7}
 	for i := 1; i < len(xs); i++ {

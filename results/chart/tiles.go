@@ -16,7 +16,7 @@ const (
 	tileGap, tileTitleHeight, tileLineHeight = 14, 16, 12
 	tileColumns                              = 2
 	// A PNG or a PDF is one picture, which must stay sharp and open in a viewer. An SVG has no such limits.
-	mostTiles, mostTileLines = 40, 16
+	maxTiles, maxTileLines = 40, 16
 )
 
 // tile is a small plot with its own axis, under a title and a list that says what its marks are.
@@ -28,25 +28,25 @@ type tile struct {
 
 // chooseTiles returns as many as the format has room for, the notable ones first, and words for the reader if that is not all.
 func chooseTiles[T any](format Format, all []T, plural string, notable func(T) bool) (shown []T, leftOut string) {
-	if format == SVG || len(all) <= mostTiles {
+	if format == SVG || len(all) <= maxTiles {
 		return all, ""
 	}
-	shown = append(lists.Filter(all, notable), lists.Filter(all, func(one T) bool { return !notable(one) })...)[:mostTiles]
-	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", mostTiles, count.Format(int64(len(all))), plural)
+	shown = append(lists.Filter(all, notable), lists.Filter(all, func(one T) bool { return !notable(one) })...)[:maxTiles]
+	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", maxTiles, count.Format(int64(len(all))), plural)
 }
 
-func (t *tile) fit(format Format) {
+func (t *tile) fitToFormat(format Format) {
 	t.title = format.escapeMissingGlyphs(t.title)
-	if l := t.panel.legend; format != SVG && len(l) > mostTileLines {
-		t.panel.legend = l[:mostTileLines-1]
-		t.panel.legend.add(glyph(nil, 0, ink), "and "+count.Of(len(l)-mostTileLines+1, "more line")+" in the HTML page")
+	if l := t.panel.legend; format != SVG && len(l) > maxTileLines {
+		t.panel.legend = l[:maxTileLines-1]
+		t.panel.legend.add(glyph(nil, 0, black), "and "+count.Of(len(l)-maxTileLines+1, "more line")+" in the HTML page")
 	}
 }
 
 // tiledFigure lays tiles out in rows, each with this much room for its plots.
 func tiledFigure(format Format, tiles []tile, plotHeight vg.Length) figure {
 	for i := range tiles {
-		tiles[i].fit(format)
+		tiles[i].fitToFormat(format)
 	}
 	rows := slices.Collect(slices.Chunk(tiles, tileColumns))
 	heights := make([]vg.Length, len(rows))
@@ -58,7 +58,7 @@ func tiledFigure(format Format, tiles []tile, plotHeight vg.Length) figure {
 		f.height += heights[i]
 	}
 	columns := vg.Length(min(tileColumns, max(1, len(tiles))))
-	f.body = func(c draw.Canvas) (spots []hoverArea) {
+	f.drawBody = func(c draw.Canvas) (spots []hoverArea) {
 		width, area := (c.Size().X-tileGap*(columns-1))/columns, c
 		for i, row := range rows {
 			area.Min.Y = area.Max.Y - heights[i] + tileGap
@@ -75,7 +75,7 @@ func tiledFigure(format Format, tiles []tile, plotHeight vg.Length) figure {
 }
 
 func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
-	drawTextToFit(c, bold(textStyle(11.5, ink)), c.Min.X, c.Max.Y-11, t.title, c.Size().X)
+	drawTextToFit(c, bold(textStyle(11.5, black)), c.Min.X, c.Max.Y-11, t.title, c.Size().X)
 	for i := range t.panel.legend {
 		t.panel.legend[i:i+1].draw(c, c.Min.X, c.Max.X, c.Max.Y-tileTitleHeight-tileLineHeight*(vg.Length(i)+0.5))
 	}
@@ -83,7 +83,7 @@ func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
 		return nil
 	}
 	c.Max.Y = c.Min.Y + plotHeight - 5
-	t.axis.crowding = max(t.axis.crowding, 1) * float64(figureWidth/c.Size().X)
+	t.axis.labelGapScale = max(t.axis.labelGapScale, 1) * float64(figureWidth/c.Size().X)
 	if t.axis.title != "" { // on a log scale, gonum would narrow the plot to make room for it
 		drawText(c, centred(labelStyle, text.YBottom), c.Center().X+margin, c.Min.Y, t.axis.label())
 		c.Min.Y += tileLineHeight + 2

@@ -50,7 +50,7 @@ func TestWhatChangedIsShownFirst(t *testing.T) {
 	all := make([]int, 100)
 	all[99] = 7
 	shown, leftOut := chooseTiles(PNG, all, "sweeps", func(v int) bool { return v > 0 })
-	assert.Len(t, shown, mostTiles)
+	assert.Len(t, shown, maxTiles)
 	assert.Equal(t, 7, shown[0])
 	assert.Contains(t, leftOut, "40 of the 100 sweeps")
 }

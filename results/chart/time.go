@@ -19,37 +19,37 @@ const timeAxisLabel = "time per launch (µs)\nlower is better"
 // timeScale is the part of the y axis that holds data.
 type timeScale struct {
 	low, high float64
-	ceiling   float64 // a time above it is drawn off the scale, so that it does not flatten the rest
+	cutoff    float64 // a time above it is drawn off the scale, so that it does not flatten the rest
 }
 
 func newTimeScale(means []float64) timeScale {
 	low := slices.Min(means)
-	s := timeScale{low: low, ceiling: max(1.5*low, low+5*(stats.Median(means)-low))}
+	s := timeScale{low: low, cutoff: max(1.5*low, low+5*(stats.Median(means)-low))}
 	// At least a tenth of the best time, or noise would look like a shape.
 	s.high = 1.1 * low
 	for _, mean := range means {
-		if mean <= s.ceiling {
+		if mean <= s.cutoff {
 			s.high = max(s.high, mean)
 		}
 	}
 	return s
 }
 
-// at returns the value that lies this share of the way from low to high. Labels go outside 0 to 1.
-func (s timeScale) at(share float64) float64 { return s.low + share*(s.high-s.low) }
+// atShare returns the value that lies this share of the way from low to high. Labels go outside 0 to 1.
+func (s timeScale) atShare(share float64) float64 { return s.low + share*(s.high-s.low) }
 
 const (
-	bottomShare   = -0.24
-	failureShare  = -0.19
-	topShare      = 1.1
-	offScaleShare = 1.14
-	offScaleTop   = 1.34
+	axisBottomShare   = -0.24
+	failedMarkShare   = -0.19
+	axisTopShare      = 1.1
+	offScaleMarkShare = 1.14
+	offScaleTopShare  = 1.34
 )
 
 // plottedValue returns where a time is drawn.
 func (s timeScale) plottedValue(us float64) float64 {
-	if us > s.ceiling {
-		return s.at(offScaleShare)
+	if us > s.cutoff {
+		return s.atShare(offScaleMarkShare)
 	}
 	return us
 }
@@ -62,10 +62,10 @@ type timeCurve struct {
 	current   *results.Row // nil if none was named
 	bestLabel string
 	scale     timeScale
-	radius    vg.Length // of a dot
+	dotRadius vg.Length
 	// The driver's choice is a diamond, or a level line if the x axis does not reach it.
-	suggested       *results.Row
-	suggestedOnAxis bool
+	driverChoice       *results.Row
+	driverChoiceOnAxis bool
 }
 
 var (
@@ -74,25 +74,26 @@ var (
 	tiedGlyph      = box(3.6, orange)
 	offScaleGlyph  = glyph(draw.PyramidGlyph{}, 4, blue)
 	currentGlyph   = glyph(draw.SquareGlyph{}, 8, green)
-	suggestedGlyph = glyph(diamond, 5.5, ink)
+	suggestedGlyph = glyph(diamond, 5.5, black)
 	// A ring round a dot shows at a glance that the prediction is right.
-	predictedGlyph = glyph(draw.RingGlyph{}, 5, mutedInk)
+	predictedGlyph = glyph(draw.RingGlyph{}, 5, darkGrey)
 )
 
 // timePanel labels the best point with its name.
 func timePanel(rows []point, summary results.Summary, axis xAxis, name func(point) string) panel {
-	t := timeCurve{rows: rows, best: bestOf(rows, summary), current: summary.Current(), scale: timeScale{high: 1, ceiling: 1}, radius: dotRadius(len(rows))}
+	t := timeCurve{rows: rows, best: bestPoint(rows, summary), current: summary.Current(), scale: timeScale{high: 1, cutoff: 1}}
+	t.dotRadius = dotRadius(len(rows))
 	if t.best != nil {
 		t.bestLabel = name(*t.best) + ": " + words.MeanTime(t.best.Measured)
 	}
 	means := meanTimes(rows)
 	if s := summary.Suggested; s != nil && s.Measured != nil && t.best != nil {
-		t.suggested, t.suggestedOnAxis, means = s, slices.Contains(axis.alsoShow, s.Block), append(means, s.Measured.MeanUS)
+		t.driverChoice, t.driverChoiceOnAxis, means = s, slices.Contains(axis.extraValues, s.Block), append(means, s.Measured.MeanUS)
 	}
-	p := panel{weight: 1.8, yLabel: timeAxisLabel, ticks: noTicks}
+	p := panel{heightWeight: 1.8, yLabel: timeAxisLabel, yTicks: noTicks}
 	if len(means) > 0 {
 		t.scale = newTimeScale(means)
-		p.ticks = valueTicks(max(0, t.scale.at(bottomShare)), t.scale.at(topShare))
+		p.yTicks = valueTicks(max(0, t.scale.atShare(axisBottomShare)), t.scale.atShare(axisTopShare))
 		p.legend.add(disc(3, blue), "mean and 95% interval")
 		p.legend.add(bestGlyph, "best")
 		if slices.ContainsFunc(rows, func(p point) bool { return p.Tied && p.Point != t.best.Point }) {
@@ -100,20 +101,20 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 		}
 		p.legend.addIf(slices.ContainsFunc(rows, point.hasPrediction), predictedGlyph, "predicted")
 	}
-	p.min, p.max = t.scale.at(bottomShare), t.scale.at(topShare)
-	if len(means) > 0 && slices.Max(means) > t.scale.ceiling {
-		p.max = t.scale.at(offScaleTop)
+	p.yMin, p.yMax = t.scale.atShare(axisBottomShare), t.scale.atShare(axisTopShare)
+	if len(means) > 0 && slices.Max(means) > t.scale.cutoff {
+		p.yMax = t.scale.atShare(offScaleTopShare)
 	}
 	for _, row := range rows {
-		t.marks = append(t.marks, t.mark(&p.legend, row))
+		t.marks = append(t.marks, t.glyphFor(&p.legend, row))
 	}
 	p.legend.addIf(t.current != nil, currentGlyph, "in use")
-	if s := t.suggested; s != nil {
+	if s := t.driverChoice; s != nil {
 		mark, text := suggestedGlyph, fmt.Sprintf("driver's choice, %d: %s", s.Block, words.MeanTime(s.Measured))
-		if !t.suggestedOnAxis {
+		if !t.driverChoiceOnAxis {
 			mark.Shape = dashedLine
 		}
-		if s.Measured.MeanUS > t.scale.ceiling {
+		if s.Measured.MeanUS > t.scale.cutoff {
 			text += ", off the scale"
 		}
 		p.legend.add(mark, text)
@@ -122,26 +123,26 @@ func timePanel(rows []point, summary results.Summary, axis xAxis, name func(poin
 	return p
 }
 
-func (t timeCurve) mark(l *legend, row point) draw.GlyphStyle {
+func (t timeCurve) glyphFor(l *legend, row point) draw.GlyphStyle {
 	switch status := row.Point.Status; {
 	case status.Failed():
 		return l.add(failedGlyph, "failed: no time")
 	case status != results.OK:
-		return l.add(glyph(cross, 2.5, mutedInk), "skipped or not run")
+		return l.add(glyph(cross, 2.5, darkGrey), "skipped or not run")
 	case row.Point == t.best.Point:
 		return bestGlyph
 	case row.Tied:
-		return resized(tiedGlyph, 1.2*t.radius)
-	case row.Measured.MeanUS > t.scale.ceiling:
+		return resized(tiedGlyph, 1.2*t.dotRadius)
+	case row.Measured.MeanUS > t.scale.cutoff:
 		return l.add(offScaleGlyph, "off the scale")
 	}
-	return disc(t.radius, blue)
+	return disc(t.dotRadius, blue)
 }
 
-func (t timeCurve) draw(c draw.Canvas, at locator) {
+func (t timeCurve) draw(c draw.Canvas, at dataToCanvas) {
 	places := make([]vg.Point, len(t.rows))
 	for i, row := range t.rows {
-		if places[i] = at(row.x, t.scale.at(failureShare)); row.Measured != nil {
+		if places[i] = at(row.x, t.scale.atShare(failedMarkShare)); row.Measured != nil {
 			places[i] = at(row.x, t.scale.plottedValue(row.Measured.MeanUS))
 		}
 	}
@@ -154,11 +155,11 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 		}
 	}
 	t.labelOffScale(c, at)
-	if s := t.suggested; t.suggestedOnAxis {
+	if s := t.driverChoice; t.driverChoiceOnAxis {
 		c.DrawGlyph(suggestedGlyph, at(s.Block, t.scale.plottedValue(s.Measured.MeanUS)))
-	} else if s != nil && s.Measured.MeanUS <= t.scale.ceiling {
+	} else if s != nil && s.Measured.MeanUS <= t.scale.cutoff {
 		y := at(s.Block, s.Measured.MeanUS).Y
-		c.StrokeLine2(dashed(ink), c.Min.X, y, c.Max.X, y)
+		c.StrokeLine2(dashed(black), c.Min.X, y, c.Max.X, y)
 	}
 	if t.best != nil {
 		// Under the best time, where no other point can be.
@@ -167,11 +168,11 @@ func (t timeCurve) draw(c draw.Canvas, at locator) {
 }
 
 // drawPredictions leaves out the anchors, whose times the model was given, and what lies off the scale.
-func (t timeCurve) drawPredictions(c draw.Canvas, at locator) {
-	ring := resized(predictedGlyph, predictedGlyph.Radius*t.radius/3)
+func (t timeCurve) drawPredictions(c draw.Canvas, at dataToCanvas) {
+	ring := resized(predictedGlyph, predictedGlyph.Radius*t.dotRadius/3)
 	for _, row := range t.rows {
-		if row.hasPrediction() && row.Measured.MeanUS <= t.scale.ceiling {
-			c.DrawGlyph(ring, at(row.x, min(max(*row.PredictedUS, t.scale.at(failureShare)), t.scale.at(topShare))))
+		if row.hasPrediction() && row.Measured.MeanUS <= t.scale.cutoff {
+			c.DrawGlyph(ring, at(row.x, min(max(*row.PredictedUS, t.scale.atShare(failedMarkShare)), t.scale.atShare(axisTopShare))))
 		}
 	}
 }
@@ -184,9 +185,9 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 			continue
 		}
 		// A level line between two sizes off the scale would say that they are alike.
-		if previous >= 0 && min(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) <= t.scale.ceiling {
-			line := solid(blue, min(1.4, t.radius/2))
-			if previous < i-1 || max(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) > t.scale.ceiling {
+		if previous >= 0 && min(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) <= t.scale.cutoff {
+			line := solid(blue, min(1.4, t.dotRadius/2))
+			if previous < i-1 || max(row.Measured.MeanUS, t.rows[previous].Measured.MeanUS) > t.scale.cutoff {
 				line.Dashes = []vg.Length{2, 3}
 			}
 			c.StrokeLines(line, []vg.Point{places[previous], places[i]})
@@ -195,11 +196,11 @@ func (t timeCurve) drawLine(c draw.Canvas, places []vg.Point) {
 	}
 }
 
-func (t timeCurve) drawIntervals(c draw.Canvas, at locator) {
-	line, half := solid(ink, 0.6), 1.7*t.radius
+func (t timeCurve) drawIntervals(c draw.Canvas, at dataToCanvas) {
+	line, half := solid(black, 0.6), 1.7*t.dotRadius
 	for _, row := range t.rows {
 		s := row.Measured
-		if s == nil || s.CI95US == nil || s.MeanUS > t.scale.ceiling {
+		if s == nil || s.CI95US == nil || s.MeanUS > t.scale.cutoff {
 			continue
 		}
 		ends := []vg.Point{at(row.x, s.MeanUS-*s.CI95US), at(row.x, s.MeanUS+*s.CI95US)}
@@ -213,15 +214,15 @@ func (t timeCurve) drawIntervals(c draw.Canvas, at locator) {
 }
 
 // labelOffScale writes the time above each off-scale mark that has room for it.
-func (t timeCurve) labelOffScale(c draw.Canvas, at locator) {
+func (t timeCurve) labelOffScale(c draw.Canvas, at dataToCanvas) {
 	style := centred(textStyle(8.5, blue), text.YBottom)
 	var free vg.Length
 	rows := slices.Clone(t.rows)
-	if s := t.suggested; t.suggestedOnAxis {
+	if s := t.driverChoice; t.driverChoiceOnAxis {
 		rows = append(rows, point{s.Block, explain.Row{Row: *s}})
 	}
 	for _, row := range rows {
-		if row.Measured == nil || row.Measured.MeanUS <= t.scale.ceiling {
+		if row.Measured == nil || row.Measured.MeanUS <= t.scale.cutoff {
 			continue
 		}
 		place := at(row.x, t.scale.plottedValue(row.Measured.MeanUS))

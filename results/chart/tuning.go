@@ -19,24 +19,24 @@ import (
 )
 
 const (
-	mostFactors                = 7 // with the ranking, four rows of tiles
-	effectRow, tunedPlotHeight = 15, 125
-	// The values along an axis share labelRoom characters, and each gets at least a shortLabel.
-	labelRoom, shortLabel = 50, 10
+	maxFactorTiles                   = 7 // with the ranking, four rows of tiles
+	effectRowHeight, tunedPlotHeight = 15, 125
+	// The values along an axis share axisLabelChars, and each gets at least minLabelChars.
+	axisLabelChars, minLabelChars = 50, 10
 )
 
 var (
-	winnerGlyph  = disc(4, vermilion)
-	untunedGlyph = glyph(diamond, 5, ink)
-	bestAtGlyph  = disc(2.4, blue)
+	winnerGlyph      = disc(4, vermilion)
+	untunedGlyph     = glyph(diamond, 5, black)
+	bestOfValueGlyph = disc(2.4, blue)
 )
 
 // tunedChart is a run's configurations, with each time as the logarithm of its ratio to the best's.
 type tunedChart struct {
 	run        *results.Run
 	summary    results.Summary
-	ranked     []int   // the places of the rows that have a time, the fastest first
-	top        float64 // of every panel
+	rowsByTime []int   // the places of the rows that have a time, the fastest first
+	yCutoff    float64 // of every panel
 	untunedRow *int    // nil unless it has a time
 }
 
@@ -44,7 +44,7 @@ func (t tunedChart) logRatioToBest(row int) float64 {
 	return math.Log(t.summary.Rows[row].Measured.MeanUS / t.summary.Best().Measured.MeanUS)
 }
 
-func (t tunedChart) plottedValue(row int) float64 { return min(t.logRatioToBest(row), t.top) }
+func (t tunedChart) plottedValue(row int) float64 { return min(t.logRatioToBest(row), t.yCutoff) }
 
 func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	t := tunedChart{run: run, summary: run.Summarize()}
@@ -52,7 +52,7 @@ func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	if t.summary.Best() != nil {
 		f = t.figure(format)
 	}
-	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), warningLine(run)
+	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), cautionLine(run)
 	if failed := len(run.FailedPoints()); failed > 0 {
 		f.title += "; " + count.Format(int64(failed)) + " failed"
 	}
@@ -66,25 +66,26 @@ func drawTuned(w io.Writer, format Format, run *results.Run) error {
 func (t tunedChart) figure(format Format) figure {
 	for i, row := range t.summary.Rows {
 		if row.Measured != nil {
-			t.ranked = append(t.ranked, i)
+			t.rowsByTime = append(t.rowsByTime, i)
 		}
 	}
-	slices.SortStableFunc(t.ranked, lists.By(t.logRatioToBest))
+	slices.SortStableFunc(t.rowsByTime, lists.By(t.logRatioToBest))
 	// The slowest few must not flatten the rest.
-	t.top = max(math.Log(1.1), min(t.logRatioToBest(t.ranked[len(t.ranked)-1]), max(math.Log(4), t.logRatioToBest(t.ranked[len(t.ranked)*3/4]))))
+	n := len(t.rowsByTime)
+	t.yCutoff = max(math.Log(1.1), min(t.logRatioToBest(t.rowsByTime[n-1]), max(math.Log(4), t.logRatioToBest(t.rowsByTime[n*3/4]))))
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
-		t.untunedRow, t.top = t.summary.CurrentRow, max(t.top, t.logRatioToBest(*t.summary.CurrentRow))
+		t.untunedRow, t.yCutoff = t.summary.CurrentRow, max(t.yCutoff, t.logRatioToBest(*t.summary.CurrentRow))
 	}
 	alone, together := words.Effects(t.run)
 	tiles, factors := []tile{t.rankingTile()}, results.Factors(t.run)
-	for _, e := range alone[:min(len(alone), mostFactors)] {
+	for _, e := range alone[:min(len(alone), maxFactorTiles)] {
 		tiles = append(tiles, t.factorTile(format, factors[slices.IndexFunc(factors, func(f results.Factor) bool { return f.Name == e.Names[0] })]))
 	}
 	f := tiledFigure(format, tiles, tunedPlotHeight)
-	drawTiles, answer := f.body, format.escapeMissingGlyphs("Best: "+t.run.Settings.Vary.Name(t.summary.Best().Point))
-	above := 2*legendHeight + tileTitleHeight + effectRow*vg.Length(max(len(alone), len(together), 1)) + tileGap
+	drawTiles, answer := f.drawBody, format.escapeMissingGlyphs("Best: "+t.run.Settings.Vary.Name(t.summary.Best().Point))
+	above := 2*legendHeight + tileTitleHeight + effectRowHeight*vg.Length(max(len(alone), len(together), 1)) + tileGap
 	f.height += above
-	f.body = func(c draw.Canvas) []hoverArea {
+	f.drawBody = func(c draw.Canvas) []hoverArea {
 		drawTextToFit(c, bold(textStyle(12, vermilion)), c.Min.X, c.Max.Y-10, answer, c.Size().X)
 		left := c
 		left.Max.Y, left.Max.X = c.Max.Y-legendHeight, c.Center().X-tileGap/2
@@ -104,17 +105,17 @@ func (t tunedChart) legend() (l legend) {
 	l.add(winnerGlyph, "the best")
 	l.addIf(t.untunedRow != nil, untunedGlyph, words.GainReferenceName(t.run))
 	l.add(disc(2, curveGrey), "a configuration")
-	l.add(bestAtGlyph, "the fastest with this value")
-	l.addIf(t.logRatioToBest(t.ranked[len(t.ranked)-1]) > t.top, glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
+	l.add(bestOfValueGlyph, "the fastest with this value")
+	l.addIf(t.logRatioToBest(t.rowsByTime[len(t.rowsByTime)-1]) > t.yCutoff, glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
 	l.addIf(len(t.run.FailedPoints()) > 0, failedGlyph, "wrong or failed")
 	return l
 }
 
 func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest float64, fill color.Color) {
 	const nameWidth, valueWidth = 130, 40
-	drawText(c, bold(textStyle(11.5, ink)), c.Min.X, c.Max.Y-11, title)
-	style := midHeight(labelStyle, text.XLeft)
-	y := c.Max.Y - tileTitleHeight - effectRow/2
+	drawText(c, bold(textStyle(11.5, black)), c.Min.X, c.Max.Y-11, title)
+	style := middleAligned(labelStyle, text.XLeft)
+	y := c.Max.Y - tileTitleHeight - effectRowHeight/2
 	if len(effects) == 0 {
 		drawText(c, style, c.Min.X, y, "none was seen to reach 5%")
 	}
@@ -128,7 +129,7 @@ func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest 
 		drawTextToFit(c, style, c.Min.X, y+1, words.EffectName(e), nameWidth-6)
 		c.FillPolygon(fill, []vg.Point{{X: from, Y: y - 5}, {X: to, Y: y - 5}, {X: to, Y: y + 5}, {X: from, Y: y + 5}})
 		drawText(c, style, to+4, y+1, value)
-		y -= effectRow
+		y -= effectRowHeight
 	}
 }
 
@@ -136,19 +137,19 @@ func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest 
 func (t tunedChart) panel() panel {
 	var ticks plot.ConstantTicks
 	for _, ratio := range []float64{1, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4} {
-		if at := math.Log(ratio); at <= t.top*1.01 && (ratio == 1 || at-ticks[len(ticks)-1].Value > t.top/7) {
+		if at := math.Log(ratio); at <= t.yCutoff*1.01 && (ratio == 1 || at-ticks[len(ticks)-1].Value > t.yCutoff/7) {
 			ticks = append(ticks, plot.Tick{Value: at, Label: fmt.Sprintf("%g×", ratio)})
 		}
 	}
-	return panel{yLabel: "time ÷ the best's", min: -0.08 * t.top, max: 1.12 * t.top, ticks: ticks}
+	return panel{yLabel: "time ÷ the best's", yMin: -0.08 * t.yCutoff, yMax: 1.12 * t.yCutoff, yTicks: ticks}
 }
 
 // thinnedScatter draws a mark only once for each small square, so that thousands of configurations make a small file.
 func (t tunedChart) thinnedScatter(c draw.Canvas) func(at vg.Point, row int) {
-	dot, drawn := disc(max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.ranked)))))), curveGrey), map[[2]int]bool{}
+	dot, drawn := disc(max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.rowsByTime)))))), curveGrey), map[[2]int]bool{}
 	return func(at vg.Point, row int) {
 		mark := dot
-		if t.logRatioToBest(row) > t.top {
+		if t.logRatioToBest(row) > t.yCutoff {
 			mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)
 		}
 		side := max(1.5*mark.Radius, 1.8)
@@ -160,7 +161,7 @@ func (t tunedChart) thinnedScatter(c draw.Canvas) func(at vg.Point, row int) {
 }
 
 // markBestAndUntuned passes over one whose place is 0.
-func (t tunedChart) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(row int) int) {
+func (t tunedChart) markBestAndUntuned(c draw.Canvas, at dataToCanvas, placeOf func(row int) int) {
 	if row := t.untunedRow; row != nil && placeOf(*row) > 0 {
 		c.DrawGlyph(untunedGlyph, at(placeOf(*row), t.logRatioToBest(*row)))
 	}
@@ -169,14 +170,14 @@ func (t tunedChart) markBestAndUntuned(c draw.Canvas, at locator, placeOf func(r
 	}
 }
 
-func (t tunedChart) describe(row int) string {
-	return againstBest(t.run.Settings.Vary, t.summary.Rows[row])
+func (t tunedChart) hoverText(row int) string {
+	return versusBestText(t.run.Settings.Vary, t.summary.Rows[row])
 }
 
 func (t tunedChart) rankingTile() tile {
-	n := len(t.ranked)
+	n := len(t.rowsByTime)
 	ranking := tile{title: count.Of(n, "configuration") + " with a time, the fastest first", panel: t.panel()}
-	ranking.axis = xAxis{linear: true, anchor: 1, tickAt: []int{1}, hover: func(rank int) string { return t.describe(t.ranked[rank-1]) }}
+	ranking.axis = xAxis{linear: true, alwaysLabel: 1, tickAt: []int{1}, hoverText: func(rank int) string { return t.hoverText(t.rowsByTime[rank-1]) }}
 	for rank := range n {
 		ranking.axis.values = append(ranking.axis.values, rank+1)
 	}
@@ -185,41 +186,41 @@ func (t tunedChart) rankingTile() tile {
 			ranking.axis.tickAt = append(ranking.axis.tickAt, rank)
 		}
 	}
-	ranking.panel.draw = func(c draw.Canvas, at locator) {
+	ranking.panel.draw = func(c draw.Canvas, at dataToCanvas) {
 		mark := t.thinnedScatter(c)
-		for rank, row := range t.ranked {
+		for rank, row := range t.rowsByTime {
 			mark(at(rank+1, t.plottedValue(row)), row)
 		}
-		t.markBestAndUntuned(c, at, func(row int) int { return slices.Index(t.ranked, row) + 1 })
+		t.markBestAndUntuned(c, at, func(row int) int { return slices.Index(t.rowsByTime, row) + 1 })
 	}
 	return ranking
 }
 
 func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 	own, fastest := tile{title: f.Name, panel: t.panel()}, map[int]int{}
-	for _, row := range slices.Backward(t.ranked) {
+	for _, row := range slices.Backward(t.rowsByTime) {
 		fastest[f.Places[row]+1] = row
 	}
 	label := func(place int) string {
 		value := []rune(f.Values[place-1])
-		if half := max(shortLabel, labelRoom/len(f.Values)) / 2; len(value) > 2*half { // variants tend to differ at either end
+		if half := max(minLabelChars, axisLabelChars/len(f.Values)) / 2; len(value) > 2*half { // variants tend to differ at either end
 			value = slices.Concat(value[:half], []rune{'…'}, value[len(value)-half+1:])
 		}
 		return format.escapeMissingGlyphs(string(value))
 	}
-	own.axis = xAxis{linear: true, anchor: max(1, f.Places[*t.summary.BestRow]+1), tickLabel: label}
+	own.axis = xAxis{linear: true, alwaysLabel: max(1, f.Places[*t.summary.BestRow]+1), tickLabel: label}
 	for place := 1; place <= len(f.Values); place++ {
 		own.axis.values = append(own.axis.values, place)
-		own.axis.crowding = max(own.axis.crowding, float64(labelStyle.Width(label(place)+"  ")/labelStyle.Width("10240")))
+		own.axis.labelGapScale = max(own.axis.labelGapScale, float64(labelStyle.Width(label(place)+"  ")/labelStyle.Width("10240")))
 	}
-	own.axis.hover = func(place int) string {
+	own.axis.hoverText = func(place int) string {
 		if row, timed := fastest[place]; timed {
-			return "fastest at " + t.describe(row)
+			return "fastest at " + t.hoverText(row)
 		}
 		return f.Name + "=" + f.Values[place-1] + ": no time"
 	}
-	own.panel.draw = func(c draw.Canvas, at locator) {
-		mark, width := t.thinnedScatter(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.ranked)/len(f.Values)))))
+	own.panel.draw = func(c draw.Canvas, at dataToCanvas) {
+		mark, width := t.thinnedScatter(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.rowsByTime)/len(f.Values)))))
 		for row, place := range f.Places {
 			aside := vg.Point{X: width * vg.Length(math.Mod(float64(row)*math.Phi, 1)-0.5)}
 			if r := t.summary.Rows[row]; place >= 0 && r.Measured != nil {
@@ -230,14 +231,14 @@ func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 		for row, place := range f.Places {
 			if t.run.Points[row].Status.Failed() && !failedAt[place] {
 				failedAt[place] = true
-				c.DrawGlyph(failedGlyph, at(place+1, 1.07*t.top))
+				c.DrawGlyph(failedGlyph, at(place+1, 1.07*t.yCutoff))
 			}
 		}
 		var line []vg.Point
 		for _, place := range own.axis.values {
 			if row, timed := fastest[place]; timed {
 				line = append(line, at(place, t.plottedValue(row)))
-				c.DrawGlyph(resized(bestAtGlyph, min(bestAtGlyph.Radius, dotRadius(2*len(f.Values)))), line[len(line)-1])
+				c.DrawGlyph(resized(bestOfValueGlyph, min(bestOfValueGlyph.Radius, dotRadius(2*len(f.Values)))), line[len(line)-1])
 			}
 		}
 		c.StrokeLines(solid(blue, 0.8), line)

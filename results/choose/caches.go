@@ -20,7 +20,7 @@ func (k *Kernel) findCacheLosses(withinPct float64) {
 	for _, pair := range lists.GroupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters, p.Timing) }) {
 		for _, own := range pair {
 			for _, other := range pair {
-				if o := other.TimedOutcome(own.winner.Configuration); other.Cache != own.Cache && o != nil && !o.Within(withinPct) {
+				if o := other.TimedOutcome(own.recommended.Configuration); other.Cache != own.Cache && o != nil && !o.Within(withinPct) {
 					k.Caches = append(k.Caches, CacheLoss{o.Configuration, own.index, other.index, o.LossPct})
 				}
 			}

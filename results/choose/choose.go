@@ -62,10 +62,10 @@ type Kernel struct {
 	// Configurations are all that any problem has.
 	Configurations []Configuration `json:"-"`
 
-	// failed has the first problem on which a configuration misbehaved.
-	failed map[Configuration]*Problem
-	// axes are the parameters, in the order in which a table prefers them.
-	axes []string
+	// firstFailure has the first problem on which a configuration misbehaved.
+	firstFailure map[Configuration]*Problem
+	// parameterOrder is that in which a table prefers them.
+	parameterOrder []string
 }
 
 // Configuration is a block and the values of any tuned names. Compare two with ==.
@@ -107,7 +107,7 @@ func Suites(options Options, suites ...*results.Suite) *Answer {
 			}
 		}
 	}
-	return answer(sources, options, suites)
+	return buildAnswer(sources, options, suites)
 }
 
 // Profile answers for the kernels of a program, over the problem sizes that were replayed.
@@ -118,10 +118,10 @@ func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
 			sources = append(sources, reduceRun(k.Name, size.Run, options))
 		}
 	}
-	return answer(sources, options, nil)
+	return buildAnswer(sources, options, nil)
 }
 
-func answer(sources []*reducedRun, options Options, suites []*results.Suite) *Answer {
+func buildAnswer(sources []*reducedRun, options Options, suites []*results.Suite) *Answer {
 	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.UsualThresholdPct))), LeftOut: []string{}}
 	a.noteUnmeasured(suites, options)
 	a.Kernels = a.groupIntoKernels(sources, options)
@@ -136,7 +136,7 @@ func answer(sources []*reducedRun, options Options, suites []*results.Suite) *An
 		}
 		return nil
 	})
-	a.Variants = variants(a.Kernels, len(options.Kernels) > 0 || !slices.ContainsFunc(suites, hasSeveralKernels))
+	a.Variants = compareVariants(a.Kernels, len(options.Kernels) > 0 || !slices.ContainsFunc(suites, hasSeveralKernels))
 	return a
 }
 

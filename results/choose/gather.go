@@ -17,7 +17,7 @@ import (
 
 // This file sorts runs into kernels, and each kernel's into problems.
 
-func (o Options) wants(kernel string) bool {
+func (o Options) includesKernel(kernel string) bool {
 	return o.Kernels == nil || slices.Contains(o.Kernels, kernel)
 }
 
@@ -26,7 +26,7 @@ func (a *Answer) groupIntoKernels(all []*reducedRun, options Options) []*Kernel 
 	var otherAxes []string
 	for _, s := range all {
 		switch {
-		case !options.wants(s.name) && !options.wants(s.kernelName()):
+		case !options.includesKernel(s.name) && !options.includesKernel(s.kernelName()):
 		case s.run.Axis().OneBlock:
 			otherAxes = append(otherAxes, s.name+" along the "+string(s.run.Settings.Vary))
 		default:
@@ -54,12 +54,12 @@ func (a *Answer) groupIntoKernels(all []*reducedRun, options Options) []*Kernel 
 
 func (s *reducedRun) kernelName() string { return cmp.Or(s.capture.Kernel, s.name) }
 
-// identity is what must be the same among a kernel's runs, in words: its entry, defines, tuned names, parameters and captured launch.
-type identity [5]string
+// kernelIdentity is what must be the same among a kernel's runs, in words: its entry, defines, tuned names, parameters and captured launch.
+type kernelIdentity [5]string
 
 var numberPattern = regexp.MustCompile(`\b\d+\b`)
 
-func (s *reducedRun) identity() identity {
+func (s *reducedRun) identity() kernelIdentity {
 	k := s.run.Kernel
 	written, entry := cmp.Or(k.Written, &results.Build{}), k.Entry
 	if k.Written == nil && k.CodePerSize { // an older record, which has only its first size's
@@ -71,7 +71,7 @@ func (s *reducedRun) identity() identity {
 	}
 	slices.Sort(names)
 	tuned := map[results.Kind]string{results.Plain: "untuned", results.Tuned: "tuned by " + strings.Join(names, ", ")}[s.run.Kind()]
-	return identity{
+	return kernelIdentity{
 		cmp.Or(written.Entry, entry), cmp.Or(strings.Join(written.Defines, " "), "no defines"), tuned,
 		"of " + strings.Join(slices.Sorted(maps.Keys(s.parameters)), ", "), s.capture.Launch,
 	}
@@ -99,8 +99,8 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 	slices.SortStableFunc(sources, func(a, b *reducedRun) int { return b.run.Started.Compare(a.run.Started) })
 	normalizeParameters(sources)
 	sources, outdated := splitOffOutdated(sources)
-	k.Parameters, k.GPUs, k.failed = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
-	problems := lists.Map(lists.GroupBy(sources, problemOrCapture), mergeIntoProblem)
+	k.Parameters, k.GPUs, k.firstFailure = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
+	problems := lists.Map(lists.GroupBy(sources, problemAndCaptureKey), mergeIntoProblem)
 	slices.SortStableFunc(problems, k.compareProblems)
 	all := map[Configuration]bool{}
 	for i, label := range labelsOf(problems) {
@@ -109,13 +109,13 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 			k.Unanswered = append(k.Unanswered, label)
 		}
 		for c, o := range p.Outcomes {
-			if all[c] = true; o.failed {
-				k.failed[c] = cmp.Or(k.failed[c], p)
+			if all[c] = true; o.misbehaved {
+				k.firstFailure[c] = cmp.Or(k.firstFailure[c], p)
 			}
 		}
 	}
 	k.Configurations = slices.SortedFunc(maps.Keys(all), compareConfigurations)
-	k.warn(problems)
+	k.addWarnings(problems)
 	k.Problems = slices.DeleteFunc(problems, func(p *Problem) bool { return p.Fastest == nil })
 	k.warnOfOutdated(outdated, sources)
 	for i, p := range k.Problems {
@@ -124,8 +124,8 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 	k.GPUs = slices.Compact(k.GPUs)
 }
 
-// problemOrCapture keeps apart two captures whose launches are alike, since their data is not.
-func problemOrCapture(s *reducedRun) string { return s.problemKey() + s.capture.Memory }
+// problemAndCaptureKey keeps apart two captures whose launches are alike, since their data is not.
+func problemAndCaptureKey(s *reducedRun) string { return s.problemKey() + s.capture.Memory }
 
 // normalizeParameters leaves out those of captures that say nothing, and adds the thread count where only that tells two problems apart.
 func normalizeParameters(sources []*reducedRun) {
@@ -135,7 +135,7 @@ func normalizeParameters(sources []*reducedRun) {
 		byThreads = byThreads || slices.ContainsFunc(group[1:], differs)
 	}
 	unused := func(name string, _ float64) bool {
-		plain, ok := sources[0].defaults[name]
+		plain, ok := sources[0].defaultParameters[name]
 		return ok && !slices.ContainsFunc(sources, func(s *reducedRun) bool { return s.parameters[name] != plain })
 	}
 	kept := maps.Clone(sources[0].parameters)
@@ -146,7 +146,7 @@ func normalizeParameters(sources []*reducedRun) {
 			own[name] = s.parameters[name]
 		}
 		if s.parameters = own; byThreads {
-			own[threadsName] = float64(s.run.Kernel.Threads)
+			own[threadsParameter] = float64(s.run.Kernel.Threads)
 		}
 	}
 }

@@ -17,32 +17,32 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// record is a run that may have yet to be read.
-type record struct {
+// lazyRun is a run that may have yet to be read.
+type lazyRun struct {
 	kernel string // empty to take the run's own name
 	load   func() (*results.Run, error)
 	// unproved marks a replay of a profile that tried nothing in its program.
 	unproved bool
 }
 
-func recordAt(kernel, path string) record {
-	return record{kernel: kernel, load: func() (*results.Run, error) { return results.Load(path) }}
+func lazyRunAt(kernel, path string) lazyRun {
+	return lazyRun{kernel: kernel, load: func() (*results.Run, error) { return results.Load(path) }}
 }
 
 // Load answers for the runs, suites, shards, baselines and profiles at these paths, or at any depth under them.
 // It holds few runs in memory at a time.
 func Load(options Options, paths ...string) (*Answer, error) {
-	var records []record
+	var records []lazyRun
 	var suites []*results.Suite
 	seen := map[string]bool{}
 	for _, path := range paths {
-		files, err := filesAt(path)
+		files, err := resultFilesAt(path)
 		if err != nil {
 			return nil, err
 		}
 		for _, file := range files {
 			if absolute, _ := filepath.Abs(file); !seen[absolute] { // if it fails, so does reading
-				more, suite, err := recordsIn(file)
+				more, suite, err := lazyRunsIn(file)
 				if err != nil {
 					return nil, err
 				}
@@ -53,7 +53,7 @@ func Load(options Options, paths ...string) (*Answer, error) {
 		}
 	}
 	sources := make([]*reducedRun, len(records))
-	err := lists.InParallel(records, func(i int, r record) error {
+	err := lists.InParallel(records, func(i int, r lazyRun) error {
 		run, err := r.load()
 		if err == nil {
 			sources[i] = reduceRun(cmp.Or(r.kernel, run.Kernel.Name), run, options)
@@ -64,13 +64,13 @@ func Load(options Options, paths ...string) (*Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNames(options.Kernels, sources); err != nil {
+	if err := checkKernelNames(options.Kernels, sources); err != nil {
 		return nil, err
 	}
-	return answer(sources, options, suites), nil
+	return buildAnswer(sources, options, suites), nil
 }
 
-func filesAt(path string) ([]string, error) {
+func resultFilesAt(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -85,8 +85,8 @@ func filesAt(path string) ([]string, error) {
 	return files, cmp.Or(unreadable...)
 }
 
-// recordsIn also returns the index, if the file is a suite's.
-func recordsIn(file string) (records []record, _ *results.Suite, _ error) {
+// lazyRunsIn also returns the index, if the file is a suite's.
+func lazyRunsIn(file string) (records []lazyRun, _ *results.Suite, _ error) {
 	dir := filepath.Dir(file)
 	switch filepath.Base(file) {
 	case results.SuiteFileName:
@@ -96,7 +96,7 @@ func recordsIn(file string) (records []record, _ *results.Suite, _ error) {
 		}
 		for _, s := range suite.HeldSweeps() {
 			if s.Digest != nil {
-				records = append(records, recordAt(s.Kernel, filepath.Join(dir, s.Folder, results.FileName)))
+				records = append(records, lazyRunAt(s.Kernel, filepath.Join(dir, s.Folder, results.FileName)))
 			}
 		}
 		return records, suite, nil
@@ -114,17 +114,17 @@ func recordsIn(file string) (records []record, _ *results.Suite, _ error) {
 		}
 	}
 	if records == nil {
-		records = []record{recordAt("", file)}
+		records = []lazyRun{lazyRunAt("", file)}
 	}
 	return records, nil, nil
 }
 
 // replaysOf returns all of a profile's, or the one in a folder.
-func replaysOf(profile *results.Profile, folder string) (records []record) {
+func replaysOf(profile *results.Profile, folder string) (records []lazyRun) {
 	for _, k := range profile.Kernels {
 		for _, size := range k.Sizes() {
 			if folder == "" || folder == size.Folder {
-				records = append(records, record{k.Name, func() (*results.Run, error) { return withSafeBlocks(profile, &k, size.Run), nil }, profile.Proof == nil})
+				records = append(records, lazyRun{k.Name, func() (*results.Run, error) { return withSafeBlocks(profile, &k, size.Run), nil }, profile.Proof == nil})
 			}
 		}
 	}
@@ -148,8 +148,8 @@ func withSafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.R
 	return &safe
 }
 
-// checkNames catches a mistyped kernel, which would otherwise get no answer and no word of it.
-func checkNames(wanted []string, sources []*reducedRun) error {
+// checkKernelNames catches a mistyped kernel, which would otherwise get no answer and no word of it.
+func checkKernelNames(wanted []string, sources []*reducedRun) error {
 	var known []string
 	for _, s := range sources {
 		known = append(known, s.name, s.kernelName())

@@ -16,11 +16,11 @@ func splitOffOutdated(sources []*reducedRun) (kept, outdated []*reducedRun) {
 	byGPU, byProblem := map[string]results.Inputs{}, map[string]results.Inputs{}
 	newestOnGPU, newestOfProblem := map[string]*reducedRun{}, map[string]*reducedRun{}
 	for _, s := range sources {
-		gpu, problem := s.run.Device.Name, problemOrCapture(s)
+		gpu, problem := s.run.Device.Name, problemAndCaptureKey(s)
 		onGPU, ofProblem, in := byGPU[gpu], byProblem[problem], cmp.Or(s.run.Inputs, &results.Inputs{})
 		files, code, data := results.Inputs{Files: in.Files}, results.Inputs{Flags: in.Flags, Code: in.Code}, results.Inputs{Data: in.Data}
 		// An edit that leaves all of a run's code as it was, as of a comment, changes nothing.
-		hasNewCode := !hasAll(onGPU.Code, in.Code)
+		hasNewCode := !hasAllBuilds(onGPU.Code, in.Code)
 		edited := hasNewCode && everywhere.ChangeSince(files)+onGPU.ChangeSince(code) != ""
 		if edited || ofProblem.ChangeSince(data) != "" || codeHashDiffers(s, newestOfProblem[problem], true) || codeHashDiffers(s, newestOnGPU[gpu], false) {
 			outdated = append(outdated, s)
@@ -37,7 +37,7 @@ func splitOffOutdated(sources []*reducedRun) (kept, outdated []*reducedRun) {
 	return kept, outdated
 }
 
-func hasAll(known, own map[string]string) bool {
+func hasAllBuilds(known, own map[string]string) bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(build string) bool { return known[build] != own[build] })
 }
 

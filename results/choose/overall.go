@@ -28,13 +28,13 @@ type Exclusion struct {
 // score is how a configuration does on some problems.
 type score struct {
 	Configuration
-	timed          int
-	worst, lossSum float64
+	timedCount           int
+	worstPct, lossSumPct float64
 }
 
 // byScore puts first what has a time on more problems, and then what loses least at worst.
 func byScore(a, b score) int {
-	if order := cmp.Or(b.timed-a.timed, cmp.Compare(a.worst, b.worst), cmp.Compare(a.lossSum, b.lossSum)); order != 0 {
+	if order := cmp.Or(b.timedCount-a.timedCount, cmp.Compare(a.worstPct, b.worstPct), cmp.Compare(a.lossSumPct, b.lossSumPct)); order != 0 {
 		return order
 	}
 	return compareConfigurations(a.Configuration, b.Configuration)
@@ -53,7 +53,7 @@ func rankConfigurations(problems []*Problem) (scores []score) {
 				i, places[c], scores = len(scores), len(scores), append(scores, score{Configuration: c})
 			}
 			s := &scores[i]
-			s.timed, s.worst, s.lossSum = s.timed+1, max(s.worst, o.LossPct), s.lossSum+o.LossPct
+			s.timedCount, s.worstPct, s.lossSumPct = s.timedCount+1, max(s.worstPct, o.LossPct), s.lossSumPct+o.LossPct
 		}
 	}
 	slices.SortFunc(scores, byScore)
@@ -62,7 +62,7 @@ func rankConfigurations(problems []*Problem) (scores []score) {
 
 // withoutFailed changes its argument.
 func (k *Kernel) withoutFailed(scores []score) []score {
-	return slices.DeleteFunc(scores, func(s score) bool { return k.failed[s.Configuration] != nil })
+	return slices.DeleteFunc(scores, func(s score) bool { return k.firstFailure[s.Configuration] != nil })
 }
 
 // Evaluate says how a configuration does on those of the kernel's problems where it has a time.
@@ -94,25 +94,25 @@ func (k *Kernel) chooseOverall(scores []score) {
 	byConfiguration := map[Configuration]score{}
 	k.AsGood = []Configuration{}
 	for i, s := range scores {
-		if everywhere := s.timed == len(k.Problems); everywhere && i == 0 {
+		if everywhere := s.timedCount == len(k.Problems); everywhere && i == 0 {
 			k.Overall = new(k.Evaluate(s.Configuration))
-		} else if everywhere && s.worst <= scores[0].worst+nearly {
+		} else if everywhere && s.worstPct <= scores[0].worstPct+lossNoisePct {
 			k.AsGood = append(k.AsGood, s.Configuration)
 		}
 		byConfiguration[s.Configuration] = s
 	}
 	k.Excluded = []Exclusion{}
 	for _, c := range k.Configurations {
-		s, where := byConfiguration[c], k.failed[c]
-		if where == nil && s.timed == len(k.Problems) {
+		s, where := byConfiguration[c], k.firstFailure[c]
+		if where == nil && s.timedCount == len(k.Problems) {
 			continue
 		}
-		e := Exclusion{Configuration: c, Failed: where != nil, Missing: len(k.Problems) - s.timed, Status: results.NotRun, Reason: "it was not tried"}
+		e := Exclusion{Configuration: c, Failed: where != nil, Missing: len(k.Problems) - s.timedCount, Status: results.NotRun, Reason: "it was not tried"}
 		if e.Failed {
 			e.Missing = lists.Count(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })
 		} else {
 			where = k.Problems[slices.IndexFunc(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })]
-			e.MayBeBetter = s.timed > 0 && (k.Overall == nil || s.worst < k.Overall.WorstLossPct)
+			e.MayBeBetter = s.timedCount > 0 && (k.Overall == nil || s.worstPct < k.Overall.WorstLossPct)
 		}
 		if e.Problem = where.Label; where.Outcomes[c] != nil {
 			e.Status, e.Reason = where.Outcomes[c].Status, where.Outcomes[c].Reason

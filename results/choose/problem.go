@@ -36,9 +36,9 @@ type Problem struct {
 	// Run is the newest of the problem's, without its points.
 	Run *results.Run `json:"-"`
 
-	unproved bool // as Run is
-	index    int
-	winner   *Outcome // what the run with the fastest time recommends
+	unproved    bool // as Run is
+	index       int
+	recommended *Outcome // what the run with the fastest time recommends
 }
 
 // Outcome is how one configuration does on one problem.
@@ -58,8 +58,8 @@ type Outcome struct {
 	Cluster     *results.Dim   `json:"cluster,omitempty"`
 	Build       *results.Build `json:"build,omitempty"`
 
-	failed bool
-	ci95US float64
+	misbehaved bool
+	ci95US     float64
 }
 
 // TimedOutcome returns how a configuration does here, or nil if it has no time.
@@ -75,16 +75,16 @@ func (o *Outcome) Within(pct float64) bool { return o.LossPct <= pct || o.Tied }
 
 // reducedRun is what is kept of a run, so that thousands fit in memory.
 type reducedRun struct {
-	name            string
-	run             *results.Run // without its points
-	capture         results.Capture
-	parameters      map[string]float64
-	defaults        map[string]float64 // the values at which some of the parameters say nothing
-	outcomes        []Outcome
-	fastest, winner *Outcome      // among outcomes; nil if none has a time
-	current         Configuration // the one in use, which this run may not have tried
-	resolutionUS    float64
-	unproved        bool
+	name                 string
+	run                  *results.Run // without its points
+	capture              results.Capture
+	parameters           map[string]float64
+	defaultParameters    map[string]float64 // the values at which some of the parameters say nothing
+	outcomes             []Outcome
+	fastest, recommended *Outcome      // among outcomes; nil if none has a time
+	current              Configuration // the one in use, which this run may not have tried
+	resolutionUS         float64
+	unproved             bool
 }
 
 func reduceRun(name string, run *results.Run, options Options) *reducedRun {
@@ -94,7 +94,7 @@ func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 	s.outcomes = make([]Outcome, len(run.Points))
 	for i, row := range summary.Rows {
 		p, o := row.Point, &s.outcomes[i]
-		*o = Outcome{Configuration: configurationOf(p.BlockDim(), p.Tuned), Status: p.Status, Reason: p.Reason, failed: run.MisbehavedAt(p)}
+		*o = Outcome{Configuration: configurationOf(p.BlockDim(), p.Tuned), Status: p.Status, Reason: p.Reason, misbehaved: run.MisbehavedAt(p)}
 		if row.Measured == nil {
 			continue
 		}
@@ -105,19 +105,19 @@ func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 		}
 	}
 	if summary.BestRow != nil {
-		s.winner = &s.outcomes[*summary.BestRow]
+		s.recommended = &s.outcomes[*summary.BestRow]
 	}
 	if current := summary.Current(); current != nil {
 		s.current = s.outcomes[*summary.CurrentRow].Configuration
 		if s.capture.Memory != "" {
-			s.parameters, s.defaults = capturedParameters(s.capture.GridRule, current.Point), capturedDefaults
+			s.parameters, s.defaultParameters = capturedParameters(s.capture.GridRule, current.Point), capturedDefaults
 		}
 	}
 	if options.Current.X > 0 {
 		s.current = configurationOf(options.Current, s.current.Tuned)
 	}
 	if len(s.parameters) == 0 {
-		s.parameters = map[string]float64{threadsName: float64(run.Kernel.Threads)}
+		s.parameters = map[string]float64{threadsParameter: float64(run.Kernel.Threads)}
 	}
 	return s
 }
@@ -130,22 +130,22 @@ func byTime(a, b *Outcome) int {
 	return cmp.Compare(a.US, b.US)
 }
 
-const threadsName, sharedName = "threads", "shared_bytes"
+const threadsParameter, sharedBytesParameter = "threads", "shared_bytes"
 
-var capturedDefaults = map[string]float64{sharedName: 0, "threads_y": 1, "threads_z": 1, "blocks_y": 1, "blocks_z": 1}
+var capturedDefaults = map[string]float64{sharedBytesParameter: 0, "threads_y": 1, "threads_z": 1, "blocks_y": 1, "blocks_z": 1}
 
 // capturedParameters describe the program's own launch by what its rule keeps fixed.
 func capturedParameters(rule string, own *results.Point) map[string]float64 {
 	grid, block := own.GridDim().Sides(), own.BlockDim().Sides()
-	parameters := map[string]float64{sharedName: float64(own.SharedBytes)}
+	parameters := map[string]float64{sharedBytesParameter: float64(own.SharedBytes)}
 	for i, side := range []string{"_x", "_y", "_z"} {
 		switch {
 		case rule == "total-threads" && i == 0:
-			parameters[threadsName+side] = float64(grid[i] * own.Block)
+			parameters[threadsParameter+side] = float64(grid[i] * own.Block)
 		case rule == "total-threads", rule == "grid":
 			parameters["blocks"+side] = float64(grid[i])
 		default:
-			parameters[threadsName+side] = float64(grid[i] * block[i])
+			parameters[threadsParameter+side] = float64(grid[i] * block[i])
 		}
 	}
 	return parameters
@@ -163,8 +163,8 @@ func mergeIntoProblem(sources []*reducedRun) *Problem {
 		current = cmp.Or(current, s.current)
 		for i := range s.outcomes {
 			o, kept := &s.outcomes[i], p.Outcomes[s.outcomes[i].Configuration]
-			if kept == nil || !kept.failed && (o.failed || o.Status == results.OK && (kept.Status != results.OK || kept.Screened && !o.Screened)) {
-				if p.Outcomes[o.Configuration], from[o] = o, s; kept != nil && o.failed {
+			if kept == nil || !kept.misbehaved && (o.misbehaved || o.Status == results.OK && (kept.Status != results.OK || kept.Screened && !o.Screened)) {
+				if p.Outcomes[o.Configuration], from[o] = o, s; kept != nil && o.misbehaved {
 					o.Reason = "in an older run of the same code, " + o.Reason
 				}
 			}
@@ -189,7 +189,7 @@ func mergeIntoProblem(sources []*reducedRun) *Problem {
 			o.Tied = o.US-p.Fastest.US <= margin || o.Tied && from[o].fastest.US-p.Fastest.US <= margin
 		}
 	}
-	p.winner = cmp.Or(p.TimedOutcome(cmp.Or(from[p.Fastest].winner, p.Fastest).Configuration), p.Fastest)
+	p.recommended = cmp.Or(p.TimedOutcome(cmp.Or(from[p.Fastest].recommended, p.Fastest).Configuration), p.Fastest)
 	return p
 }
 

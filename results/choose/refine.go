@@ -14,36 +14,36 @@ import (
 
 // This file turns a tree with few leaves into one that loses little: it gives each leaf its configuration, and each threshold its value.
 
-func (k *Kernel) refineTree(tree *node, groups []*problemGroup) *node {
+func (k *Kernel) refineTree(tree *treeNode, groups []*problemGroup) *treeNode {
 	const rounds = 2 // since moving a threshold can change which configuration is best
-	tree = pruned(tree, groups)
+	tree = pruneTree(tree, groups)
 	for range rounds {
 		assignConfigurations(tree, groups)
 		moveThresholdsToLeastLoss(tree, groups)
-		tree = pruned(tree, groups)
+		tree = pruneTree(tree, groups)
 	}
 	assignConfigurations(tree, groups)
 	k.placeThresholds(tree, groups)
 	return tree
 }
 
-// pruned returns a copy without the cuts that are not needed.
-func pruned(n *node, groups []*problemGroup) *node {
-	if n.isLeaf() || len(goodForAll(groups)) > 0 {
-		return &node{leaves: 1}
+// pruneTree returns a copy without the conditions that are not needed.
+func pruneTree(n *treeNode, groups []*problemGroup) *treeNode {
+	if n.isLeaf() || len(commonConfigurations(groups)) > 0 {
+		return &treeNode{leafCount: 1}
 	}
 	left, right := n.split(groups)
 	switch {
 	case left == nil:
-		return pruned(n.right, right)
+		return pruneTree(n.right, right)
 	case right == nil:
-		return pruned(n.left, left)
+		return pruneTree(n.left, left)
 	}
-	return branchNode(n.cut, pruned(n.left, left), pruned(n.right, right))
+	return branchNode(n.condition, pruneTree(n.left, left), pruneTree(n.right, right))
 }
 
 // placeThresholds puts each between its two measured neighbours, where straight lines through the two sides' losses cross.
-func (k *Kernel) placeThresholds(n *node, groups []*problemGroup) {
+func (k *Kernel) placeThresholds(n *treeNode, groups []*problemGroup) {
 	if n.isLeaf() {
 		return
 	}
@@ -54,13 +54,13 @@ func (k *Kernel) placeThresholds(n *node, groups []*problemGroup) {
 		return
 	}
 	// lead is how much better one side's configuration is than the other's, at a value. It is NaN if that was not measured.
-	lead := func(own, other *node, groups []*problemGroup, value float64) float64 {
+	lead := func(own, other *treeNode, groups []*problemGroup, value float64) float64 {
 		var leads []float64
 		for _, p := range groups {
 			for _, problem := range p.problems {
 				ours, theirs := problem.TimedOutcome(k.Configurations[own.leafOf(p).configuration]), problem.TimedOutcome(k.Configurations[other.leafOf(p).configuration])
-				if p.at[n.axis] == value && ours != nil && theirs != nil {
-					leads = append(leads, max(0, theirs.LossPct-ours.LossPct)+nearly)
+				if p.coords[n.axis] == value && ours != nil && theirs != nil {
+					leads = append(leads, max(0, theirs.LossPct-ours.LossPct)+lossNoisePct)
 				}
 			}
 		}
@@ -97,9 +97,9 @@ func roundNumberBetween(low, high, share float64) float64 {
 	return low
 }
 
-func (n *node) leafOf(p *problemGroup) *node {
+func (n *treeNode) leafOf(p *problemGroup) *treeNode {
 	for !n.isLeaf() {
-		if n.holds(p) {
+		if n.holdsFor(p) {
 			n = n.left
 		} else {
 			n = n.right
@@ -109,15 +109,15 @@ func (n *node) leafOf(p *problemGroup) *node {
 }
 
 // assignConfigurations lets the leaves share configurations where they can, since each may have to be compiled. Then each takes the best of those.
-func assignConfigurations(tree *node, groups []*problemGroup) {
+func assignConfigurations(tree *treeNode, groups []*problemGroup) {
 	type leaf struct {
-		*node
+		*treeNode
 		worst map[int]float64 // by the configurations that are good for all its groups
 	}
 	var leaves []leaf
 	for _, own := range lists.GroupBy(groups, tree.leafOf) {
 		l := leaf{tree.leafOf(own[0]), map[int]float64{}}
-		for _, c := range goodForAll(own) {
+		for _, c := range commonConfigurations(own) {
 			for _, p := range own {
 				l.worst[c] = max(l.worst[c], p.lossOf(c))
 			}
@@ -146,7 +146,7 @@ func assignConfigurations(tree *node, groups []*problemGroup) {
 }
 
 // moveThresholdsToLeastLoss gives the groups that either side would serve to the one with which they lose less.
-func moveThresholdsToLeastLoss(n *node, groups []*problemGroup) {
+func moveThresholdsToLeastLoss(n *treeNode, groups []*problemGroup) {
 	if n.isLeaf() || len(groups) == 0 {
 		return
 	}
@@ -160,8 +160,8 @@ func moveThresholdsToLeastLoss(n *node, groups []*problemGroup) {
 		onLeft, least := 0.0, math.Inf(1)
 		for i, p := range sorted[:len(sorted)-1] {
 			onLeft += p.lossOf(n.left.leafOf(p).configuration)
-			if p.at[n.axis] < sorted[i+1].at[n.axis] && onLeft+onRight[i+1] < least {
-				n.threshold, least = p.at[n.axis], onLeft+onRight[i+1]
+			if p.coords[n.axis] < sorted[i+1].coords[n.axis] && onLeft+onRight[i+1] < least {
+				n.threshold, least = p.coords[n.axis], onLeft+onRight[i+1]
 			}
 		}
 	}

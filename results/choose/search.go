@@ -13,38 +13,38 @@ import (
 
 const (
 	gpuAxis = 0
-	// The search ends after it has looked at each group this often, or at mostWork in all. It counts work and not time, so that an answer repeats.
-	workPerGroup, mostWork = 20_000, 10_000_000
-	// mostGroupedGPUs bounds the models of GPU for which every grouping is tried.
-	mostGroupedGPUs = 10
+	// The search ends after it has looked at each group this often, or at maxSearchWork in all. It counts work and not time, so that an answer repeats.
+	workPerGroup, maxSearchWork = 20_000, 10_000_000
+	// maxGroupedGPUs bounds the models of GPU for which every grouping is tried.
+	maxGroupedGPUs = 10
 )
 
-// node is a leaf, or a condition that sends the groups for which it holds to the left.
-type node struct {
-	cut
-	left, right *node
-	leaves      int
+// treeNode is a leaf, or a condition that sends the groups for which it holds to the left.
+type treeNode struct {
+	condition
+	left, right *treeNode
+	leafCount   int
 
 	configuration int // of a leaf, once it is settled
 }
 
-// cut holds for some GPUs, or for a parameter up to a threshold.
-type cut struct {
+// condition holds for some GPUs, or for a parameter up to a threshold.
+type condition struct {
 	axis      int
 	threshold float64
 	gpus      []float64
 }
 
-func (c cut) holds(p *problemGroup) bool {
+func (c condition) holdsFor(p *problemGroup) bool {
 	if c.axis == gpuAxis {
-		return slices.Contains(c.gpus, p.at[gpuAxis])
+		return slices.Contains(c.gpus, p.coords[gpuAxis])
 	}
-	return p.at[c.axis] <= c.threshold
+	return p.coords[c.axis] <= c.threshold
 }
 
-func (c cut) split(groups []*problemGroup) (left, right []*problemGroup) {
+func (c condition) split(groups []*problemGroup) (left, right []*problemGroup) {
 	for _, p := range groups {
-		if c.holds(p) {
+		if c.holdsFor(p) {
 			left = append(left, p)
 		} else {
 			right = append(right, p)
@@ -53,51 +53,51 @@ func (c cut) split(groups []*problemGroup) (left, right []*problemGroup) {
 	return left, right
 }
 
-func (n *node) isLeaf() bool { return n.left == nil }
+func (n *treeNode) isLeaf() bool { return n.left == nil }
 
-func branchNode(c cut, left, right *node) *node {
-	return &node{cut: c, left: left, right: right, leaves: left.leaves + right.leaves}
+func branchNode(c condition, left, right *treeNode) *treeNode {
+	return &treeNode{condition: c, left: left, right: right, leafCount: left.leafCount + right.leafCount}
 }
 
-// goodForAll lists the configurations that all the groups have.
-func goodForAll(groups []*problemGroup) []int {
-	common := slices.Clone(groups[0].good)
+// commonConfigurations lists the configurations that all the groups have.
+func commonConfigurations(groups []*problemGroup) []int {
+	common := slices.Clone(groups[0].acceptable)
 	for i := 1; i < len(groups) && len(common) > 0; i++ {
-		common = keepGood(common, groups[i])
+		common = keepAcceptable(common, groups[i])
 	}
 	return common
 }
 
-func keepGood(configurations []int, p *problemGroup) []int {
-	return slices.DeleteFunc(configurations, func(c int) bool { _, good := slices.BinarySearch(p.good, c); return !good })
+func keepAcceptable(configurations []int, p *problemGroup) []int {
+	return slices.DeleteFunc(configurations, func(c int) bool { _, good := slices.BinarySearch(p.acceptable, c); return !good })
 }
 
 func sortedAlong(axis int, groups []*problemGroup) []*problemGroup {
 	sorted := slices.Clone(groups)
-	slices.SortFunc(sorted, func(a, b *problemGroup) int { return cmp.Compare(a.at[axis], b.at[axis]) })
+	slices.SortFunc(sorted, func(a, b *problemGroup) int { return cmp.Compare(a.coords[axis], b.coords[axis]) })
 	return sorted
 }
 
 func valuesAlong(axis int, groups []*problemGroup) []float64 {
-	return lists.SortedDistinct(lists.Map(groups, func(p *problemGroup) float64 { return p.at[axis] }))
+	return lists.SortedDistinct(lists.Map(groups, func(p *problemGroup) float64 { return p.coords[axis] }))
 }
 
-// axesOf lists those along which the groups differ. It leaves out a parameter that only grows with an earlier one.
-func axesOf(groups []*problemGroup) (axes []int) {
-	for axis := range groups[0].at {
+// varyingAxes lists those along which the groups differ. It leaves out a parameter that only grows with an earlier one.
+func varyingAxes(groups []*problemGroup) (axes []int) {
+	for axis := range groups[0].coords {
 		follows := func(earlier int) bool {
 			if earlier == gpuAxis {
 				return false
 			}
 			sorted := sortedAlong(earlier, groups)
 			for i := 1; i < len(sorted); i++ {
-				if a, b := sorted[i-1].at, sorted[i].at; a[axis] > b[axis] || a[earlier] == b[earlier] && a[axis] != b[axis] {
+				if a, b := sorted[i-1].coords, sorted[i].coords; a[axis] > b[axis] || a[earlier] == b[earlier] && a[axis] != b[axis] {
 					return false
 				}
 			}
 			return true
 		}
-		if slices.ContainsFunc(groups, func(p *problemGroup) bool { return p.at[axis] != groups[0].at[axis] }) && !slices.ContainsFunc(axes, follows) {
+		if slices.ContainsFunc(groups, func(p *problemGroup) bool { return p.coords[axis] != groups[0].coords[axis] }) && !slices.ContainsFunc(axes, follows) {
 			axes = append(axes, axis)
 		}
 	}
@@ -105,43 +105,43 @@ func axesOf(groups []*problemGroup) (axes []int) {
 }
 
 // treeAlongOneAxis makes each leaf as long as it can be, which no other way beats. No two of the groups may share a value.
-func treeAlongOneAxis(axis int, groups []*problemGroup) *node {
+func treeAlongOneAxis(axis int, groups []*problemGroup) *treeNode {
 	var ends []float64
 	sorted := sortedAlong(axis, groups)
-	common := slices.Clone(sorted[0].good)
+	common := slices.Clone(sorted[0].acceptable)
 	for i, p := range sorted[1:] {
-		if common = keepGood(common, p); len(common) == 0 {
-			ends, common = append(ends, sorted[i].at[axis]), slices.Clone(p.good)
+		if common = keepAcceptable(common, p); len(common) == 0 {
+			ends, common = append(ends, sorted[i].coords[axis]), slices.Clone(p.acceptable)
 		}
 	}
-	var balanced func(ends []float64) *node
-	balanced = func(ends []float64) *node {
+	var balanced func(ends []float64) *treeNode
+	balanced = func(ends []float64) *treeNode {
 		if len(ends) == 0 {
-			return &node{leaves: 1}
+			return &treeNode{leafCount: 1}
 		}
 		middle := len(ends) / 2
-		return branchNode(cut{axis: axis, threshold: ends[middle]}, balanced(ends[:middle]), balanced(ends[middle+1:]))
+		return branchNode(condition{axis: axis, threshold: ends[middle]}, balanced(ends[:middle]), balanced(ends[middle+1:]))
 	}
 	return balanced(ends)
 }
 
 // treeWithoutSearch returns the smallest tree where that takes no search, and otherwise the axes to search along.
-func treeWithoutSearch(groups []*problemGroup) (*node, []int) {
-	if len(goodForAll(groups)) > 0 {
-		return &node{leaves: 1}, nil
+func treeWithoutSearch(groups []*problemGroup) (*treeNode, []int) {
+	if len(commonConfigurations(groups)) > 0 {
+		return &treeNode{leafCount: 1}, nil
 	}
-	axes := axesOf(groups)
+	axes := varyingAxes(groups)
 	if len(axes) == 1 && axes[0] != gpuAxis {
 		return treeAlongOneAxis(axes[0], groups), nil
 	}
 	return nil, axes
 }
 
-// countLeftOut returns, for each start of a list, how many of its groups the most widely good configuration leaves out.
-func countLeftOut(groups []*problemGroup) []int {
+// countUnserved returns, for each start of a list, how many of its groups the most widely good configuration leaves out.
+func countUnserved(groups []*problemGroup) []int {
 	counts, most, left := map[int]int{}, 0, make([]int, len(groups))
 	for i, p := range groups {
-		for _, c := range p.good {
+		for _, c := range p.acceptable {
 			counts[c]++
 			most = max(most, counts[c])
 		}
@@ -151,26 +151,26 @@ func countLeftOut(groups []*problemGroup) []int {
 }
 
 // greedyTree cuts where the fewest groups are then unserved. Deep down it cuts in the middle, which bounds its time.
-func greedyTree(groups []*problemGroup, depth int) *node {
+func greedyTree(groups []*problemGroup, depth int) *treeNode {
 	const deep = 24
 	tree, axes := treeWithoutSearch(groups)
 	if tree != nil {
 		return tree
 	}
-	var best cut
+	var best condition
 	least := [2]int{len(groups) + 1}
 	for _, axis := range axes {
 		sorted := sortedAlong(axis, groups)
 		backward := slices.Clone(sorted)
 		slices.Reverse(backward)
-		before, after := countLeftOut(sorted), countLeftOut(backward)
+		before, after := countUnserved(sorted), countUnserved(backward)
 		for i := 1; i < len(sorted); i++ {
 			cost := [2]int{before[i-1] + after[len(sorted)-1-i], max(i, len(sorted)-i)}
 			if depth > deep {
 				cost[0] = 0
 			}
-			if sorted[i-1].at[axis] != sorted[i].at[axis] && slices.Compare(cost[:], least[:]) < 0 {
-				if least, best = cost, (cut{axis: axis, threshold: sorted[i-1].at[axis]}); axis == gpuAxis {
+			if sorted[i-1].coords[axis] != sorted[i].coords[axis] && slices.Compare(cost[:], least[:]) < 0 {
+				if least, best = cost, (condition{axis: axis, threshold: sorted[i-1].coords[axis]}); axis == gpuAxis {
 					best.gpus = valuesAlong(axis, sorted[:i])
 				}
 			}
@@ -180,13 +180,13 @@ func greedyTree(groups []*problemGroup, depth int) *node {
 	return branchNode(best, greedyTree(left, depth+1), greedyTree(right, depth+1))
 }
 
-// leastLeaves counts groups that have no configuration in common, since each needs a leaf of its own.
-func leastLeaves(groups []*problemGroup) (leaves int) {
+// minLeaves counts groups that have no configuration in common, since each needs a leaf of its own.
+func minLeaves(groups []*problemGroup) (leaves int) {
 	taken := map[int]bool{}
 	for _, p := range groups {
-		if !slices.ContainsFunc(p.good, func(c int) bool { return taken[c] }) {
+		if !slices.ContainsFunc(p.acceptable, func(c int) bool { return taken[c] }) {
 			leaves++
-			for _, c := range p.good {
+			for _, c := range p.acceptable {
 				taken[c] = true
 			}
 		}
@@ -194,94 +194,94 @@ func leastLeaves(groups []*problemGroup) (leaves int) {
 	return leaves
 }
 
-type search struct {
-	known    map[uint64]*subtreeMemo // by the sum of the groups' keys
+type treeSearch struct {
+	memo     map[uint64]*subtreeMemo // by the sum of the groups' hashes
 	workLeft int
-	cutShort bool
+	gaveUp   bool
 }
 
 type subtreeMemo struct {
-	tree  *node // the smallest; nil until it is found
-	least int   // the leaves that any tree needs
-	axes  []int
+	tree      *treeNode // the smallest; nil until it is found
+	minLeaves int       // the leaves that any tree needs
+	axes      []int
 }
 
 // smallestTree is false if a smaller one may exist. Of equally small ones it takes that which cuts along the earlier axes.
-func smallestTree(groups []*problemGroup) (tree *node, smallest bool) {
-	s := search{known: map[uint64]*subtreeMemo{}, workLeft: min(workPerGroup*len(groups), mostWork)}
+func smallestTree(groups []*problemGroup) (tree *treeNode, smallest bool) {
+	s := treeSearch{memo: map[uint64]*subtreeMemo{}, workLeft: min(workPerGroup*len(groups), maxSearchWork)}
 	tree = greedyTree(groups, 0)
-	return cmp.Or(s.smallest(groups, tree.leaves), tree), !s.cutShort
+	return cmp.Or(s.smallestTree(groups, tree.leafCount), tree), !s.gaveUp
 }
 
-// smallest returns nil if every tree has more than this many leaves.
-func (s *search) smallest(groups []*problemGroup, most int) *node {
+// smallestTree returns nil if every tree has more than this many leaves.
+func (s *treeSearch) smallestTree(groups []*problemGroup, most int) *treeNode {
 	var key uint64
 	for _, p := range groups {
-		key += p.key
+		key += p.hash
 	}
-	f := s.known[key]
+	f := s.memo[key]
 	if s.workLeft -= len(groups); f == nil {
 		const newSet = 8 // times the work of one that is known
 		f, s.workLeft = &subtreeMemo{}, s.workLeft-newSet*len(groups)
 		if f.tree, f.axes = treeWithoutSearch(groups); f.tree == nil {
-			f.least = max(2, leastLeaves(groups))
+			f.minLeaves = max(2, minLeaves(groups))
 		}
-		s.known[key] = f
+		s.memo[key] = f
 	}
-	if f.tree == nil && f.least <= most {
+	if f.tree == nil && f.minLeaves <= most {
 		allowed := most
 		for _, axis := range f.axes {
-			if tree := s.smallestAlong(axis, groups, f.least, allowed); tree != nil {
-				f.tree, allowed = tree, tree.leaves-1
+			if tree := s.smallestAlong(axis, groups, f.minLeaves, allowed); tree != nil {
+				f.tree, allowed = tree, tree.leafCount-1
 			}
 		}
-		f.least = most + 1
+		f.minLeaves = most + 1
 	}
-	if f.tree == nil || f.tree.leaves > most {
+	if f.tree == nil || f.tree.leafCount > most {
 		return nil
 	}
 	return f.tree
 }
 
-// smallestAlong is smallest, among the trees whose first cut is along one axis.
-func (s *search) smallestAlong(axis int, groups []*problemGroup, least, most int) (best *node) {
-	for c, sides := range s.cutsAlong(axis, groups) {
-		if s.cutShort = s.cutShort || s.workLeft < 0 && most >= least; s.workLeft < 0 || most < least {
+// smallestAlong is smallestTree, among the trees whose first condition is along one axis.
+func (s *treeSearch) smallestAlong(axis int, groups []*problemGroup, least, most int) (best *treeNode) {
+	for c, sides := range s.conditionsAlong(axis, groups) {
+		if s.gaveUp = s.gaveUp || s.workLeft < 0 && most >= least; s.workLeft < 0 || most < least {
 			break
 		}
-		left := s.smallest(sides[0], most-1)
+		left := s.smallestTree(sides[0], most-1)
 		if left == nil && axis != gpuAxis {
 			break // a later threshold only adds groups
 		} else if left == nil {
 			continue
 		}
-		if right := s.smallest(sides[1], most-left.leaves); right != nil {
+		if right := s.smallestTree(sides[1], most-left.leafCount); right != nil {
 			best = branchNode(c, left, right)
-			most = best.leaves - 1
+			most = best.leafCount - 1
 		}
 	}
 	return best
 }
 
-// cutsAlong yields each with the groups on its two sides.
-func (s *search) cutsAlong(axis int, groups []*problemGroup) iter.Seq2[cut, [2][]*problemGroup] {
-	return func(yield func(cut, [2][]*problemGroup) bool) {
+// conditionsAlong yields each with the groups on its two sides.
+func (s *treeSearch) conditionsAlong(axis int, groups []*problemGroup) iter.Seq2[condition, [2][]*problemGroup] {
+	return func(yield func(condition, [2][]*problemGroup) bool) {
 		if axis != gpuAxis {
 			sorted := sortedAlong(axis, groups)
 			for i := 1; i < len(sorted); i++ {
-				if low := sorted[i-1].at[axis]; low < sorted[i].at[axis] && !yield(cut{axis: axis, threshold: low}, [2][]*problemGroup{sorted[:i], sorted[i:]}) {
+				if low := sorted[i-1].coords[axis]; low < sorted[i].coords[axis] && !yield(condition{axis: axis, threshold: low}, [2][]*problemGroup{sorted[:i], sorted[i:]}) {
 					return
 				}
 			}
 			return
 		}
 		gpus := valuesAlong(axis, groups)
-		if len(gpus) > mostGroupedGPUs {
-			s.cutShort = true
+		if len(gpus) > maxGroupedGPUs {
+			s.gaveUp = true
 			return
 		}
 		for set := uint(1); set < 1<<len(gpus)-1; set += 2 { // the first GPU is always on the left
-			var c cut
+			var c condition
 			for rest := set; rest != 0; rest &= rest - 1 {
 				c.gpus = append(c.gpus, gpus[bits.TrailingZeros(rest)])
 			}

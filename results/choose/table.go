@@ -47,33 +47,35 @@ func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
 
 // problemGroup is the problems that a table cannot tell apart: they differ only in the cache or the timing.
 type problemGroup struct {
-	at       []float64 // the GPU's number, and then the parameters in the order of Kernel.axes
+	coords   []float64 // the GPU's number, and then the parameters in the order of Kernel.parameterOrder
 	problems []*Problem
-	// good are the configurations that will do, as ascending indices in Kernel.Configurations, and losses has each one's worst.
-	good   []int
-	losses []float64
-	key    uint64 // the sum of them names a set of groups
+	// acceptable has ascending indices in Kernel.Configurations, and lossesPct has each one's worst.
+	acceptable []int
+	lossesPct  []float64
+	hash       uint64 // the sum of them names a set of groups
 }
 
 func (p *problemGroup) lossOf(configuration int) float64 {
-	if i, found := slices.BinarySearch(p.good, configuration); found {
-		return p.losses[i]
+	if i, found := slices.BinarySearch(p.acceptable, configuration); found {
+		return p.lossesPct[i]
 	}
 	return math.Inf(1)
 }
 
-// nearly is the difference between two losses, in percentage points, that is put down to noise.
-const nearly = 1
+// lossNoisePct is the difference between two losses, in percentage points, that is put down to noise.
+const lossNoisePct = 1
 
-// goodAmong keeps the scores that are within the loss allowed on each problem. If none is, it keeps those that come nearest.
-func goodAmong(scores []score, problems []*Problem, withinPct float64) (good []score, within bool) {
+// acceptableScores keeps the scores that are within the loss allowed on each problem. If none is, it keeps those that come nearest.
+func acceptableScores(scores []score, problems []*Problem, withinPct float64) (good []score, within bool) {
 	good = lists.Filter(scores, func(s score) bool {
-		return s.timed == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.TimedOutcome(s.Configuration).Within(withinPct) })
+		return s.timedCount == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.TimedOutcome(s.Configuration).Within(withinPct) })
 	})
 	if good != nil {
 		return good, true
 	}
-	return lists.Filter(scores, func(s score) bool { return s.timed == scores[0].timed && s.worst <= scores[0].worst+nearly }), false
+	return lists.Filter(scores, func(s score) bool {
+		return s.timedCount == scores[0].timedCount && s.worstPct <= scores[0].worstPct+lossNoisePct
+	}), false
 }
 
 // groupsAndExactRows gives a row of its own to a group where only a configuration that failed elsewhere will do.
@@ -84,8 +86,8 @@ func (k *Kernel) groupsAndExactRows(withinPct float64) (groups []*problemGroup, 
 	}
 	for _, problems := range lists.GroupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters) }) {
 		first, all := problems[0], rankConfigurations(problems)
-		good, within := goodAmong(k.withoutFailed(slices.Clone(all)), problems, withinPct)
-		if others, othersWithin := goodAmong(all, problems, withinPct); !within && others[0].timed == len(problems) && (othersWithin || len(good) == 0) {
+		good, within := acceptableScores(k.withoutFailed(slices.Clone(all)), problems, withinPct)
+		if others, othersWithin := acceptableScores(all, problems, withinPct); !within && others[0].timedCount == len(problems) && (othersWithin || len(good) == 0) {
 			row := Row{GPUs: []string{first.GPU}, When: map[string]Range{}, Choice: Choice{Configuration: others[0].Configuration}}
 			for name, value := range first.Parameters {
 				row.When[name] = Range{OnlyAt: &value}
@@ -95,13 +97,13 @@ func (k *Kernel) groupsAndExactRows(withinPct float64) (groups []*problemGroup, 
 		} else if len(good) == 0 {
 			continue
 		}
-		p := &problemGroup{at: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, key: seeded.BufferSeed(0, len(groups))}
-		for _, name := range k.axes {
-			p.at = append(p.at, first.Parameters[name])
+		p := &problemGroup{coords: []float64{float64(slices.Index(k.GPUs, first.GPU))}, problems: problems, hash: seeded.BufferSeed(0, len(groups))}
+		for _, name := range k.parameterOrder {
+			p.coords = append(p.coords, first.Parameters[name])
 		}
 		slices.SortFunc(good, func(a, b score) int { return numbers[a.Configuration] - numbers[b.Configuration] })
 		for _, s := range good {
-			p.good, p.losses = append(p.good, numbers[s.Configuration]), append(p.losses, s.worst)
+			p.acceptable, p.lossesPct = append(p.acceptable, numbers[s.Configuration]), append(p.lossesPct, s.worstPct)
 		}
 		groups = append(groups, p)
 	}
@@ -125,7 +127,7 @@ func (k *Kernel) orderAxes() {
 			}
 		}
 	}
-	k.axes = slices.SortedStableFunc(slices.Values(k.Parameters), lists.By(func(name string) float64 { return roughness[name] }))
+	k.parameterOrder = slices.SortedStableFunc(slices.Values(k.Parameters), lists.By(func(name string) float64 { return roughness[name] }))
 }
 
 func (k *Kernel) makeTable(trusted []score, withinPct float64) {
@@ -136,7 +138,7 @@ func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 		fallback := Row{When: map[string]Range{}, Choice: Choice{Configuration: trusted[0].Configuration}}
 		number := slices.Index(k.Configurations, fallback.Configuration)
 		if slices.ContainsFunc(groups, func(p *problemGroup) bool { return math.IsInf(p.lossOf(number), 1) }) {
-			var tree *node
+			var tree *treeNode
 			tree, k.Smallest = smallestTree(groups)
 			k.addRows(k.refineTree(tree, groups), Row{When: map[string]Range{}})
 		}
@@ -167,13 +169,13 @@ func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 }
 
 // addRows adds one for each leaf, with the conditions on the way to it.
-func (k *Kernel) addRows(n *node, parent Row) {
+func (k *Kernel) addRows(n *treeNode, parent Row) {
 	if n.isLeaf() {
 		parent.Configuration = k.Configurations[n.configuration]
 		k.Table = append(k.Table, parent)
 		return
 	}
-	for _, child := range []*node{n.left, n.right} {
+	for _, child := range []*treeNode{n.left, n.right} {
 		row := Row{GPUs: parent.GPUs, When: maps.Clone(parent.When)}
 		if n.axis == gpuAxis {
 			row.GPUs = nil
@@ -182,7 +184,7 @@ func (k *Kernel) addRows(n *node, parent Row) {
 					row.GPUs = append(row.GPUs, gpu)
 				}
 			}
-		} else if name := k.axes[n.axis-1]; child == n.left {
+		} else if name := k.parameterOrder[n.axis-1]; child == n.left {
 			row.When[name] = Range{Above: parent.When[name].Above, AtMost: &n.threshold}
 		} else {
 			row.When[name] = Range{Above: &n.threshold, AtMost: parent.When[name].AtMost}

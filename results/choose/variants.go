@@ -37,12 +37,12 @@ type kernelOnProblem struct {
 	*Problem
 }
 
-func (r kernelOnProblem) entry() VariantSide {
+func (r kernelOnProblem) variantSide() VariantSide {
 	return VariantSide{r.kernel.Name, r.index, r.Fastest.Configuration, r.Fastest.US}
 }
 
-// variants takes kernels for variants if they share a problem and compute the same there. If the user has picked just two, they are anyway.
-func variants(kernels []*Kernel, picked bool) []VariantComparison {
+// compareVariants takes kernels for variants if they share a problem and compute the same there. If the user has picked just two, they are anyway.
+func compareVariants(kernels []*Kernel, picked bool) []VariantComparison {
 	var all []kernelOnProblem
 	for _, k := range kernels {
 		for _, p := range k.Problems {
@@ -72,7 +72,7 @@ func variants(kernels []*Kernel, picked bool) []VariantComparison {
 		for i, label := range labelsOf(problems) {
 			faster, slower := same[i][0], same[i][1]
 			found = append(found, VariantComparison{
-				Problem: label, Faster: faster.entry(), Slower: slower.entry(), GainPct: 100 * (1 - faster.Fastest.US/slower.Fastest.US),
+				Problem: label, Faster: faster.variantSide(), Slower: slower.variantSide(), GainPct: 100 * (1 - faster.Fastest.US/slower.Fastest.US),
 				Tied: tiedAcrossRuns(faster.Problem, slower.Problem), SameOutput: sameOutput(faster.Run, slower.Run),
 			})
 		}

@@ -11,13 +11,13 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// misleading are the warnings that bear on a run's times.
-var misleading = []results.WarningCode{
+// timingWarnings are the warnings that bear on a run's times.
+var timingWarnings = []results.WarningCode{
 	results.WarnSharedGPU, results.WarnLowClock, results.WarnUngated, results.WarnNoOutput, results.WarnNotFinite, results.WarnDebugCode,
 	results.WarnRate, results.WarnUnattributed,
 }
 
-func (k *Kernel) warn(problems []*Problem) {
+func (k *Kernel) addWarnings(problems []*Problem) {
 	about := func(text string, applies func(*Problem) bool) {
 		if labels := lists.Map(lists.Filter(problems, applies), func(p *Problem) string { return p.Label }); labels != nil {
 			k.Warnings = append(k.Warnings, text+": "+words.List(labels)+".")
@@ -29,7 +29,7 @@ func (k *Kernel) warn(problems []*Problem) {
 	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
 		return p.Run.Warned(results.WarnFloor) && p.Timing == results.Single
 	})
-	for _, code := range misleading {
+	for _, code := range timingWarnings {
 		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.Warned(code) })
 	}
 }
@@ -66,7 +66,7 @@ func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
 				held[shard-1]++
 			}
 			for _, s := range suite.HeldSweeps() {
-				if s.Digest == nil && options.wants(s.Kernel) {
+				if s.Digest == nil && options.includesKernel(s.Kernel) {
 					sweeps = append(sweeps, fmt.Sprintf("%s (%s)", s.Label(), words.Shortened(strings.Join(strings.Fields(s.Reason), " "), 100)))
 				}
 			}

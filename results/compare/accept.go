@@ -52,12 +52,12 @@ func Accept(baseline, suite *results.Suite, red []UnresolvedRegression, names []
 		if suite.SingleRun() != nil && len(olds) > 0 {
 			s.ID, s.Kernel, s.Size, s.Range, s.ThresholdPct = olds[0].ID, olds[0].Kernel, olds[0].Size, olds[0].Range, olds[0].ThresholdPct
 		}
-		a.pin(s, !onlyNew)
+		a.addToBaseline(s, !onlyNew)
 	}
 	if onlyNew {
 		return a
 	}
-	a.noteKept()
+	a.listOtherGPUs()
 	left := func(old results.Sweep) bool { return suite.SingleRun() == nil && chosen(old) && !suite.Has(old.ID) }
 	a.Dropped = lists.Filter(next.Sweeps, left)
 	next.Sweeps = slices.DeleteFunc(next.Sweeps, left)
@@ -71,7 +71,7 @@ func whyNotPinned(s results.Sweep, olds []*results.Sweep, byHand, onlyNew bool) 
 	case s.State != results.Finished:
 		return cmp.Or(s.Reason, "it did not run")
 	case s.Run == nil:
-		return notLoaded
+		return notLoadedReason
 	case byHand && len(olds) == 0:
 		return "the baseline's suite has no such sweep on this GPU"
 	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !allPointsTimedIn(old.Run, &s) }):
@@ -90,14 +90,14 @@ func (a *Acceptance) whyNotAutoPinned(s results.Sweep, tonight *Comparison) stri
 	switch {
 	case own.Verdict.isRegression():
 		why = "it is red"
-	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.isRed(held.ID, s) }):
+	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.hasRegression(held.ID, s) }):
 		why = "its kernel is red in another sweep"
 	case why != "":
 	case slices.ContainsFunc(tonight.Sweeps, func(t Sweep) bool { return t.outputChangedBeyondRounding() && isOfKernel(tonight.New, t.ID, s.Kernel) }):
 		why = "its kernel computes other values than in the baseline"
 	case own.MayBeSlower():
 		why = "it may be slower"
-	case own.Verdict == NotJudged && own.timingChangedByItself():
+	case own.Verdict == NotJudged && own.batchingRefusedInOne():
 		why = "it could not be timed as its baseline was, which could hide a slowdown"
 	case own.Verdict == NotJudged && own.slowerForItsThreads():
 		why = "its problem has changed and it takes longer, which could hide a slowdown"
@@ -112,11 +112,11 @@ func isOfKernel(suite *results.Suite, id, kernel string) bool {
 	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == id && s.Kernel == kernel })
 }
 
-func (a *Acceptance) isRed(id string, on results.Sweep) bool {
+func (a *Acceptance) hasRegression(id string, on results.Sweep) bool {
 	return slices.ContainsFunc(a.Red, func(r UnresolvedRegression) bool { return r.ID == id && r.GPU == on.Digest.GPU })
 }
 
-func (a *Acceptance) noteKept() {
+func (a *Acceptance) listOtherGPUs() {
 	for _, held := range a.Baseline.Sweeps {
 		same := func(s results.Sweep) bool { return s.ID == held.ID && s.Digest.GPU == held.Digest.GPU }
 		if slices.ContainsFunc(a.Pinned, func(s results.Sweep) bool { return s.ID == held.ID }) && !slices.ContainsFunc(a.Pinned, same) && !slices.ContainsFunc(a.Kept, same) {
@@ -133,11 +133,11 @@ func allPointsTimedIn(run *results.Run, others ...*results.Sweep) bool {
 			timed[size.New] = timed[size.New] || size.Old != nil && size.Old.Status == results.OK
 		}
 	}
-	return !slices.ContainsFunc(kinds[run.Kind()].answer(run), func(p *results.Point) bool { return !timed[p] })
+	return !slices.ContainsFunc(rulesByKind[run.Kind()].answer(run), func(p *results.Point) bool { return !timed[p] })
 }
 
-// pin names the folder after the run's time, so that it can be written beside those that it replaces.
-func (a *Acceptance) pin(s results.Sweep, replace bool) {
+// addToBaseline names the folder after the run's time, so that it can be written beside those that it replaces.
+func (a *Acceptance) addToBaseline(s results.Sweep, replace bool) {
 	s.Shard, s.Fingerprint, s.Folder = 1, "", s.ID+"@"+s.Digest.Started.UTC().Format("20060102-150405.000")
 	replaced := func(held results.Sweep) bool { return replace && held.ID == s.ID && held.Digest.GPU == s.Digest.GPU }
 	place := slices.IndexFunc(a.Baseline.Sweeps, replaced)

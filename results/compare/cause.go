@@ -12,8 +12,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// cause blames a resource only where it moved the occupancy, or the spills, the way that the time moved.
-func cause(size Size) Aspect {
+// causeOf blames a resource only where it moved the occupancy, or the spills, the way that the time moved.
+func causeOf(size Size) Aspect {
 	quick, slow := size.Old, size.New
 	if size.Verdict == Faster {
 		quick, slow = slow, quick
@@ -37,8 +37,8 @@ func cause(size Size) Aspect {
 	return Unknown
 }
 
-// likelyCause words the cause that most of the slower sizes have.
-func likelyCause(slower []Size) string {
+// describeCause words the cause that most of the slower sizes have.
+func describeCause(slower []Size) string {
 	byCause := map[Aspect][]Size{}
 	var most []Size
 	for _, size := range slower {

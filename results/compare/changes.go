@@ -65,12 +65,12 @@ func (l *changeList) addIfBeyondJitter(aspect Aspect, unit string, before, now f
 	}
 }
 
-func changes(old, run *results.Run) []NonTimingChange {
+func changesBetween(old, run *results.Run) []NonTimingChange {
 	l := changeList{}
 	l.addResources(old, run)
 	a, b := old.Digest(), run.Digest()
 	l.add(Code, words.Hash(a.SHA256), words.Hash(b.SHA256))
-	l.add(Spec, specOf(old), specOf(run))
+	l.add(Spec, specLabel(old), specLabel(run))
 	l.addOutputs(old, run)
 	// An older record does not say what its spec restored.
 	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.Restored.AutoDetected) {
@@ -87,7 +87,7 @@ func changes(old, run *results.Run) []NonTimingChange {
 	if a.GPU == b.GPU {
 		l.add(Card, a.UUID, b.UUID)
 	}
-	l.addIfBeyondJitter(SMClock, "MHz", clockOf(old), clockOf(run))
+	l.addIfBeyondJitter(SMClock, "MHz", medianSMMHz(old), medianSMMHz(run))
 	memoryMHz, watts := func(r results.TelemetryReading) *float64 { return r.MemoryMHz }, func(r results.TelemetryReading) *float64 { return r.PowerLimitWatts }
 	l.addIfBeyondJitter(MemoryClock, "MHz", maxTelemetryValue(old, memoryMHz), maxTelemetryValue(run, memoryMHz))
 	l.addIfBeyondJitter(PowerLimit, "W", maxTelemetryValue(old, watts), maxTelemetryValue(run, watts))
@@ -106,8 +106,8 @@ func bestIsStillTied(old, run *results.Run) bool {
 	})
 }
 
-// specOf names a spec, with a digest of its text unless it is a built-in's.
-func specOf(run *results.Run) string {
+// specLabel names a spec, with a digest of its text unless it is a built-in's.
+func specLabel(run *results.Run) string {
 	if run.Kernel.Spec == "" {
 		return run.Kernel.Name
 	}
@@ -142,8 +142,8 @@ func (l *changeList) addResources(old, run *results.Run) {
 	add(Occupancy, true, func(_ *results.Run, p *results.Point) string { return fmt.Sprintf("%.0f%%", p.Occupancy.Percent) })
 }
 
-// clockOf is the median over the samples, or 0.
-func clockOf(run *results.Run) float64 {
+// medianSMMHz is the median over the samples, or 0.
+func medianSMMHz(run *results.Run) float64 {
 	var readings []float64
 	for _, p := range run.Points {
 		readings = append(readings, p.Samples.SMMHz...)

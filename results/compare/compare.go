@@ -63,7 +63,7 @@ type Comparison struct {
 
 	New *results.Suite `json:"-"`
 
-	earlier []UnresolvedRegression
+	earlierRegressions []UnresolvedRegression
 }
 
 // Sweep is one curve against its baseline.
@@ -104,12 +104,12 @@ type Size struct {
 	Old *results.Point `json:"-"`
 	New *results.Point `json:"-"`
 
-	configuration results.Configuration
-	oldRun        *results.Run        // that has Old
-	changes       []NonTimingChange   // from that run
-	slowLaunches  string              // if they decided the verdict
-	obstacle      *inconclusiveReason // of an Inconclusive size
-	fact          string              // its Reason, without the advice
+	configuration   results.Configuration
+	oldRun          *results.Run        // that has Old
+	changes         []NonTimingChange   // from that run
+	slowLaunchText  string              // if they decided the verdict
+	whyInconclusive *inconclusiveReason // of an Inconclusive size
+	bareReason      string              // its Reason, without the advice
 }
 
 // WriteJSON writes the verdicts for scripts.
@@ -132,14 +132,14 @@ func (s Sweep) With(verdict Verdict) []Size {
 func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	c := &Comparison{Format: results.Format, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
 	options.Red = stillUnresolved(options.Red, baseline)
-	c.Strict, c.earlier = options.Strict, options.Red
+	c.Strict, c.earlierRegressions = options.Strict, options.Red
 	sweeps := suite.HeldSweeps()
 	if !options.OwnShards {
 		sweeps, c.MissingShards = suite.Sweeps, append(c.MissingShards, suite.MissingShards()...)
 	}
-	j := judge{Options: options}
+	j := sweepJudge{Options: options}
 	for _, sweep := range sweeps {
-		j.tests += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.Screened })
+		j.sizeCount += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.Screened })
 	}
 	flaw := whyBaselineUnusable(baseline)
 	for _, sweep := range sweeps {
@@ -158,7 +158,7 @@ func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	return c
 }
 
-const notLoaded = "only the index is loaded; use results.LoadSuite"
+const notLoadedReason = "only the index is loaded; use results.LoadSuite"
 
 // whyBaselineUnusable says why nothing may pass against a baseline, or is empty.
 func whyBaselineUnusable(baseline *results.Suite) string {
@@ -167,7 +167,7 @@ func whyBaselineUnusable(baseline *results.Suite) string {
 		case old.State == results.Stopped || old.State == results.Pending:
 			return "the baseline stopped early"
 		case old.Digest != nil && old.Run == nil:
-			return "of the baseline, " + notLoaded
+			return "of the baseline, " + notLoadedReason
 		}
 	}
 	return ""
@@ -191,7 +191,7 @@ func removedSweeps(baseline, suite *results.Suite, compared []Sweep) (gone []Swe
 	return gone
 }
 
-func (o Options) threshold(olds []*results.Sweep, sweep results.Sweep) float64 {
+func (o Options) thresholdPct(olds []*results.Sweep, sweep results.Sweep) float64 {
 	// A run made by hand has no threshold, so it takes the one of the sweep that it is held against.
 	if olds != nil && sweep.Folder == "" {
 		sweep.ID, sweep.ThresholdPct = olds[0].ID, olds[0].ThresholdPct

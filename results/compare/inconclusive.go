@@ -22,8 +22,8 @@ var (
 )
 
 func (s *Size) setInconclusive(why *inconclusiveReason, value string) {
-	s.obstacle, s.fact = why, strings.Replace(why.fact, "%s", value, 1)
-	s.Verdict, s.Reason = Inconclusive, s.fact
+	s.whyInconclusive, s.bareReason = why, strings.Replace(why.fact, "%s", value, 1)
+	s.Verdict, s.Reason = Inconclusive, s.bareReason
 	if why.advice != "" {
 		s.Reason += "; " + why.advice
 	}

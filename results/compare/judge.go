@@ -16,21 +16,21 @@ import (
 )
 
 const (
-	// falseAlarm is the chance that noise alone takes any size of a whole comparison beyond its allowance.
-	falseAlarm = 0.01
-	// falseCalm makes the 90% interval of a test for equivalence, which errs in 5% on either side.
-	falseCalm = 0.1
-	// betweenRuns is the standard deviation that a mean is assumed to have from one process to the next, beyond its samples'.
-	betweenRuns = 0.003
+	// falseAlarmChance is the chance that noise alone takes any size of a whole comparison beyond its allowance.
+	falseAlarmChance = 0.01
+	// equivalenceAlpha makes the 90% interval of a test for equivalence, which errs in 5% on either side.
+	equivalenceAlpha = 0.1
+	// runToRunSigma is the standard deviation that a mean is assumed to have from one process to the next, beyond its samples'.
+	runToRunSigma = 0.003
 )
 
-type judge struct {
+type sweepJudge struct {
 	Options
-	tests int // sizes in the whole comparison
+	sizeCount int // in the whole comparison
 }
 
-func (j judge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
-	s := Sweep{ID: sweep.ID, Label: sweep.Label(), Verdict: New, ThresholdPct: j.threshold(olds, sweep), New: sweep.Run, Changes: []NonTimingChange{}, Sizes: []Size{}}
+func (j sweepJudge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
+	s := Sweep{ID: sweep.ID, Label: sweep.Label(), Verdict: New, ThresholdPct: j.thresholdPct(olds, sweep), New: sweep.Run, Changes: []NonTimingChange{}, Sizes: []Size{}}
 	if olds != nil {
 		s.Old = olds[0].Run
 	}
@@ -47,7 +47,7 @@ func (j judge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
 	if sweep.State != results.Finished {
 		s.Verdict, s.Reason = Failed, cmp.Or(sweep.Reason, "it did not run")
 	} else if s.New == nil {
-		s.Verdict, s.Reason = Failed, notLoaded
+		s.Verdict, s.Reason = Failed, notLoadedReason
 	}
 	s.NotJudgedBecause = s.whyNotJudged()
 	s.carryOverRegression(j.Red)
@@ -55,14 +55,14 @@ func (j judge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
 }
 
 // judgeSizes judges a run against one old one, which may be nil.
-func (j judge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]Size, []NonTimingChange) {
-	sizes, changed, judged, between := []Size{}, []NonTimingChange{}, true, conditions{}
+func (j sweepJudge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]Size, []NonTimingChange) {
+	sizes, changed, judged, between := []Size{}, []NonTimingChange{}, true, runConditions{}
 	pairs, lost := pairSizes(old, run), ""
 	if old != nil && old.TimingMode() != run.TimingMode() { // not even when all is to be judged
-		changed, judged, pairs, lost = changes(old, run), false, pairSizes(nil, run), describeLostOutput(old, run)
+		changed, judged, pairs, lost = changesBetween(old, run), false, pairSizes(nil, run), describeLostOutput(old, run)
 	} else if old != nil {
-		changed, judged, between = changes(old, run), j.JudgeAll || whyNotComparable(old, run) == "", j.conditions(old, run)
-		lost, between.slowByHabit = describeLostOutput(old, run), slowLaunchesAreCommon(pairs)
+		changed, judged, between = changesBetween(old, run), j.JudgeAll || whyNotComparable(old, run) == "", j.conditions(old, run)
+		lost, between.oftenSlow = describeLostOutput(old, run), slowLaunchesAreCommon(pairs)
 	}
 	for _, size := range pairs {
 		before, now := sampleStats(size.Old, size.tickUS()), sampleStats(size.New, size.tickUS())
@@ -86,14 +86,14 @@ func (j judge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]Size, 
 		case size.OldUS == nil:
 			size.Verdict = New
 		default:
-			between.judge(&size, before, now, thresholdPct/100)
+			between.judgeSize(&size, before, now, thresholdPct/100)
 			size.excuseUntriedWinner(run)
 		}
 		if size.Verdict == Faster && hasOutputChange(changed) {
 			size.Verdict, size.Reason = NotJudged, otherValuesReason
 		}
 		if size.Verdict == Slower || size.Verdict == Faster {
-			size.Cause = cause(size)
+			size.Cause = causeOf(size)
 		}
 		sizes = append(sizes, size)
 	}
@@ -117,7 +117,7 @@ func (s *Sweep) setVerdictFromSizes() {
 	for _, size := range s.Sizes {
 		s.Verdict = worseVerdict(s.Verdict, size.Verdict)
 	}
-	if s.gainIsOfOtherValues() && !s.Verdict.isRegression() && !s.MayBeSlower() {
+	if s.fasterWithOtherOutput() && !s.Verdict.isRegression() && !s.MayBeSlower() {
 		s.Verdict, s.Reason = NotJudged, otherValuesReason
 		return
 	}
@@ -128,9 +128,9 @@ func (s *Sweep) setVerdictFromSizes() {
 			s.Reason = fmt.Sprintf("%s used to run, but no longer does: %s", first.Name, first.Reason)
 		}
 	case Slower:
-		s.Reason = likelyCause(s.With(Slower))
-		if i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.Verdict == Slower && size.slowLaunches != "" }); i >= 0 {
-			s.Reason += fmt.Sprintf(". At %s, %s", s.Sizes[i].Name, s.Sizes[i].slowLaunches)
+		s.Reason = describeCause(s.With(Slower))
+		if i := slices.IndexFunc(s.Sizes, func(size Size) bool { return size.Verdict == Slower && size.slowLaunchText != "" }); i >= 0 {
+			s.Reason += fmt.Sprintf(". At %s, %s", s.Sizes[i].Name, s.Sizes[i].slowLaunchText)
 		}
 	case Inconclusive:
 		first := cmp.Or(s.firstMayBeSlower(), &s.With(Inconclusive)[0])
@@ -151,7 +151,7 @@ func (s *Size) tickUS() float64 {
 
 // sampleStats has no samples for a point that is absent or has no time.
 func sampleStats(p *results.Point, tickUS float64) stats.Series {
-	if !timed(p) {
+	if !hasTime(p) {
 		return stats.Series{}
 	}
 	return stats.Describe(p.Samples.TimeUS, tickUS)
@@ -164,37 +164,37 @@ func meanOf(series stats.Series) *float64 {
 	return &series.Mean
 }
 
-// conditions is what could make two runs of the same code differ.
-type conditions struct {
-	chance                    float64 // of a false alarm at one size
+// runConditions is what could make two runs of the same code differ.
+type runConditions struct {
+	falseAlarmChance          float64 // at one size
 	floorRiseUS, resolutionUS float64
-	floor                     *inconclusiveReason
+	floorReason               *inconclusiveReason
 	clockWanders              bool // in either run
-	sameModel                 bool
-	card                      float64 // a share; 0 on the same card
+	sameGPUModel              bool
+	cardNoiseShare            float64 // 0 on the same card
 	oldShared, newShared      bool    // with another process
-	slowByHabit               bool    // in the new run
+	oftenSlow                 bool    // in the new run
 }
 
-func (j judge) conditions(old, run *results.Run) conditions {
-	c := conditions{
-		chance: falseAlarm / float64(max(1, j.tests)), sameModel: sameGPUModel(old, run),
+func (j sweepJudge) conditions(old, run *results.Run) runConditions {
+	c := runConditions{
+		falseAlarmChance: falseAlarmChance / float64(max(1, j.sizeCount)), sameGPUModel: sameGPUModel(old, run),
 		floorRiseUS: model.MeanUS(run.Timing.Floor) - model.MeanUS(old.Timing.Floor), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
-		floor: batchFloor, clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
+		floorReason: batchFloor, clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
 		oldShared: old.Warned(results.WarnSharedGPU), newShared: run.Warned(results.WarnSharedGPU),
 	}
 	if run.TimingMode() == results.Single {
-		c.floor = singleFloor
+		c.floorReason = singleFloor
 	}
-	if c.sameModel && old.Device.UUID != run.Device.UUID {
-		c.card = *cmp.Or(j.CardNoisePct, new(float64(stats.CardNoisePct))) / 100
+	if c.sameGPUModel && old.Device.UUID != run.Device.UUID {
+		c.cardNoiseShare = *cmp.Or(j.CardNoisePct, new(float64(stats.CardNoisePct))) / 100
 	}
 	return c
 }
 
 // timeChangeFromClock is the change in time that the SM clock alone could make, as a share.
-func (c conditions) timeChangeFromClock(size *Size) float64 {
-	if !c.sameModel || len(size.Old.Samples.SMMHz) == 0 || len(size.New.Samples.SMMHz) == 0 {
+func (c runConditions) timeChangeFromClock(size *Size) float64 {
+	if !c.sameGPUModel || len(size.Old.Samples.SMMHz) == 0 || len(size.New.Samples.SMMHz) == 0 {
 		return 0
 	}
 	if c.clockWanders { // so no one reading is the usual one, and a small difference is no jitter
@@ -207,17 +207,17 @@ func (c conditions) timeChangeFromClock(size *Size) float64 {
 	return before/now - 1
 }
 
-// judge asks that a change pass both the threshold and the noise, after all that the conditions could account for is taken off.
-func (c conditions) judge(size *Size, before, now stats.Series, threshold float64) {
+// judgeSize asks that a change pass both the threshold and the noise, after all that the conditions could account for is taken off.
+func (c runConditions) judgeSize(size *Size, before, now stats.Series, threshold float64) {
 	change := now.Mean/before.Mean - 1
 	if !before.HasInterval() || !now.HasInterval() {
 		size.setInconclusive(oneSample, "")
 		size.MayBeSlower = change > threshold
 		return
 	}
-	sampling, floor := stats.RunToRunNoiseShare(before, now, betweenRuns, c.chance), c.resolutionUS/before.Mean
+	sampling, floor := stats.RunToRunNoiseShare(before, now, runToRunSigma, c.falseAlarmChance), c.resolutionUS/before.Mean
 	noise, clock, floorShift := math.Hypot(sampling, floor), c.timeChangeFromClock(size), c.floorRiseUS/before.Mean
-	least := max(threshold, noise) + c.card
+	least := max(threshold, noise) + c.cardNoiseShare
 	slower, faster := least+max(clock, 0)+max(floorShift, 0), -least+min(clock, 0)+min(floorShift, 0)
 	size.SlowerPct, size.FasterPct = new(100*slower), new(100*faster)
 
@@ -229,17 +229,17 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 	case change < faster:
 		size.Verdict = Faster
 	// Ruling a change out wakes nobody, so it needs no allowance for the other sizes.
-	case math.Abs(change)+math.Hypot(stats.RunToRunNoiseShare(before, now, betweenRuns, falseCalm), floor) <= threshold:
+	case math.Abs(change)+math.Hypot(stats.RunToRunNoiseShare(before, now, runToRunSigma, equivalenceAlpha), floor) <= threshold:
 		size.Verdict = Same
 	case noise > threshold && floor > sampling:
-		size.setInconclusive(c.floor, words.Percent(100*noise))
+		size.setInconclusive(c.floorReason, words.Percent(100*noise))
 	case noise > threshold:
 		size.setInconclusive(noisy, words.Percent(100*noise))
 	case math.Abs(change) <= threshold:
 		size.Verdict = Same
 	case clock*change > 0:
 		size.setInconclusive(clockMoved, "")
-	case c.card > 0:
+	case c.cardNoiseShare > 0:
 		size.setInconclusive(otherCard, "")
 	default:
 		size.setInconclusive(floorMoved, "")
@@ -250,5 +250,5 @@ func (c conditions) judge(size *Size, before, now stats.Series, threshold float6
 		size.MayBeSlower = true
 		size.setInconclusive(lowBaselineClock, words.Percent(100*hidden))
 	}
-	c.judgeSlowLaunches(size, slower-least+max(threshold, floor)+c.card)
+	c.judgeSlowLaunches(size, slower-least+max(threshold, floor)+c.cardNoiseShare)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/outputs"
 )
 
-// byChance is the share of elements that may look unwritten because their new value happens to be their old one.
-const byChance = 0.01
+// unchangedByChance is the share of elements that may look unwritten because their new value happens to be their old one.
+const unchangedByChance = 0.01
 
 // outputPair is one buffer in both runs.
 type outputPair struct{ old, now results.Output }
@@ -53,7 +53,7 @@ func (p outputPair) countsAlike() bool {
 
 func (p outputPair) describeLoss(sameInputs bool) string {
 	old, now, alike := p.old, p.now, sameInputs && p.countsAlike()
-	slack := int64(byChance * float64(old.Written))
+	slack := int64(unchangedByChance * float64(old.Written))
 	if t, _ := element.Parse(now.Type); !now.InPlace && now.Check == "elements" && (t.Scalar.IsFloat() || t.Scalar.Bytes() >= 4) {
 		slack = 0 // no kernel writes their poison
 	}
@@ -83,7 +83,7 @@ func (s Sweep) outputChangedBeyondRounding() bool {
 
 const otherValuesReason = "it takes less time, but computes other values, so that is no gain; accept it if the new values are right"
 
-func (s Sweep) gainIsOfOtherValues() bool {
+func (s Sweep) fasterWithOtherOutput() bool {
 	return slices.ContainsFunc(s.Sizes, func(size Size) bool {
 		return size.Verdict == NotJudged && hasOutputChange(size.changes) && size.SlowerPct != nil
 	})

@@ -72,7 +72,7 @@ func whyNotComparable(old, run *results.Run) string {
 	return results.ProblemDifference(old, run)
 }
 
-var kinds = map[results.Kind]struct {
+var rulesByKind = map[results.Kind]struct {
 	pair   func(old, run *results.Run) []Size
 	answer func(*results.Run) []*results.Point // those that a baseline must have
 }{
@@ -82,7 +82,7 @@ var kinds = map[results.Kind]struct {
 
 // pairSizes returns what is to be judged. old may be nil.
 func pairSizes(old, run *results.Run) []Size {
-	return kinds[max(cmp.Or(old, run).Kind(), run.Kind())].pair(old, run)
+	return rulesByKind[max(cmp.Or(old, run).Kind(), run.Kind())].pair(old, run)
 }
 
 // pairPoints lists the run's points in order, and then those that only the baseline has.

@@ -18,8 +18,8 @@ import (
 const (
 	// slowFactor is the least by which a slow launch is slower than its own run's quick ones.
 	slowFactor = 1.15
-	// habitShare is the share of slow launches that is no accident, even among few samples.
-	habitShare = 1.0 / 6
+	// oftenSlowShare is the share of slow launches that is no accident, even among few samples.
+	oftenSlowShare = 1.0 / 6
 )
 
 // slowLaunches are the samples of one size that are far slower than both the baseline's and its own quick ones.
@@ -40,15 +40,15 @@ func findSlowLaunches(size Size) slowLaunches {
 func slowLaunchesAreCommon(sizes []Size) bool {
 	slow, all := 0, 0
 	for _, size := range sizes {
-		if timed(size.Old) && timed(size.New) {
+		if hasTime(size.Old) && hasTime(size.New) {
 			s := findSlowLaunches(size)
 			slow, all = slow+s.newCount, all+len(s.now)
 		}
 	}
-	return slow > stats.Strays && float64(slow) >= habitShare*float64(all)
+	return slow > stats.Strays && float64(slow) >= oftenSlowShare*float64(all)
 }
 
-func timed(p *results.Point) bool { return p != nil && p.Status == results.OK }
+func hasTime(p *results.Point) bool { return p != nil && p.Status == results.OK }
 
 // worseThanBefore is true if there are more of them than chance makes of the baseline's share, or if they have grown slower.
 func (s slowLaunches) worseThanBefore() bool {
@@ -58,27 +58,27 @@ func (s slowLaunches) worseThanBefore() bool {
 	if float64(s.newCount) > expected+sigmas*math.Sqrt(expected*(1+ratio)) {
 		return true
 	}
-	return s.oldCount > 0 && s.usualUS() > slowFactor*s.old[len(s.old)-1]
+	return s.oldCount > 0 && s.slowMedianUS() > slowFactor*s.old[len(s.old)-1]
 }
 
-func (s slowLaunches) usualUS() float64 { return stats.Median(s.now[len(s.now)-s.newCount:]) }
+func (s slowLaunches) slowMedianUS() float64 { return stats.Median(s.now[len(s.now)-s.newCount:]) }
 
 // judgeSlowLaunches may overturn a verdict that the means gave. limit is the change that the threshold and the conditions allow.
-func (c conditions) judgeSlowLaunches(size *Size, limit float64) {
+func (c runConditions) judgeSlowLaunches(size *Size, limit float64) {
 	s := findSlowLaunches(*size)
 	if s.newCount < stats.Strays || !s.worseThanBefore() {
 		return
 	}
 	before, now := stat.Mean(s.old, nil), stat.Mean(s.now, nil)
 	withoutStrays := stat.Mean(s.now[:len(s.now)-stats.Strays], nil)
-	certain := s.newCount > stats.Strays && withoutStrays/before-1 > limit || c.slowByHabit
-	if now/before-1 <= limit || !certain && float64(s.newCount) < habitShare*float64(len(s.now)) {
+	certain := s.newCount > stats.Strays && withoutStrays/before-1 > limit || c.oftenSlow
+	if now/before-1 <= limit || !certain && float64(s.newCount) < oftenSlowShare*float64(len(s.now)) {
 		return
 	}
-	size.slowLaunches = fmt.Sprintf("%d of %d launches were slow, at about %s against %s for the rest; in the baseline %d of %d were",
-		s.newCount, len(s.now), words.Microseconds(s.usualUS()), words.Microseconds(stats.Median(s.now[:len(s.now)-s.newCount])), s.oldCount, len(s.old))
+	size.slowLaunchText = fmt.Sprintf("%d of %d launches were slow, at about %s against %s for the rest; in the baseline %d of %d were",
+		s.newCount, len(s.now), words.Microseconds(s.slowMedianUS()), words.Microseconds(stats.Median(s.now[:len(s.now)-s.newCount])), s.oldCount, len(s.old))
 	if size.Verdict == Slower { // the means show it too
-		size.Reason = size.slowLaunches
+		size.Reason = size.slowLaunchText
 		return
 	}
 	size.OldUS, size.NewUS, size.ChangePct, size.SlowerPct = &before, &now, new(100*(now/before-1)), new(100*limit)
@@ -86,9 +86,9 @@ func (c conditions) judgeSlowLaunches(size *Size, limit float64) {
 	case c.newShared && !c.oldShared:
 		size.setInconclusive(sharedGPU, "")
 	case !certain:
-		size.setInconclusive(fewSlowLaunches, size.slowLaunches)
+		size.setInconclusive(fewSlowLaunches, size.slowLaunchText)
 	default:
-		size.Verdict, size.Reason = Slower, size.slowLaunches
+		size.Verdict, size.Reason = Slower, size.slowLaunchText
 	}
 	size.MayBeSlower = size.Verdict == Inconclusive
 }

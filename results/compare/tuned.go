@@ -26,7 +26,7 @@ func pairTuned(old, run *results.Run) []Size {
 		before, now := &old.Points[i], tonight[old.Points[i].Base()]
 		isPaired := before == winners.Old && now == winners.New
 		// The baseline's winner may be in the user's code by now, so it counts even with few samples.
-		if now != nil && timed(before) && !before.Screened && !isPaired && (!now.Screened || !timed(now) || before == winners.Old) {
+		if now != nil && hasTime(before) && !before.Screened && !isPaired && (!now.Screened || !hasTime(now) || before == winners.Old) {
 			sizes = append(sizes, Size{Name: run.Settings.Vary.Name(now), Old: before, New: now, configuration: now.Base()})
 		}
 	}

@@ -29,12 +29,12 @@ func whyUnfitAsBaseline(run *results.Run) string {
 func (s *Sweep) whyNotJudged() string {
 	noWorse := func(size Size) bool {
 		return size.Verdict == Same || size.Verdict == Faster ||
-			size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct && size.obstacle != sharedGPU
+			size.Verdict == Inconclusive && *size.ChangePct < -s.ThresholdPct && size.whyInconclusive != sharedGPU
 	}
 	switch suspect := s.firstMayBeSlower(); {
 	case s.Verdict.isRegression():
 		return ""
-	case s.Verdict == NotJudged && s.gainIsOfOtherValues():
+	case s.Verdict == NotJudged && s.fasterWithOtherOutput():
 		return "it computes other values in less time"
 	case s.Verdict == New || s.Verdict == NotJudged:
 		why := "another problem"
@@ -52,10 +52,10 @@ func (s *Sweep) whyNotJudged() string {
 			why += ", and none is pinned because " + unfit
 		}
 		return why
-	case suspect != nil && suspect.slowLaunches != "" && suspect.obstacle != sharedGPU:
+	case suspect != nil && suspect.slowLaunchText != "" && suspect.whyInconclusive != sharedGPU:
 		return "it may be slower, since some launches were slow"
 	case suspect != nil:
-		return "it may be slower, but " + suspect.fact
+		return "it may be slower, but " + suspect.bareReason
 	case len(s.With(New)) > 0 && whyUnfitAsBaseline(s.New) != "":
 		return "some sizes have no baseline, and none is pinned because " + whyUnfitAsBaseline(s.New)
 	case slices.ContainsFunc(s.Sizes, noWorse):
@@ -76,8 +76,8 @@ func (s *Sweep) slowerForItsThreads() bool {
 	})
 }
 
-// timingChangedByItself reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
-func (s *Sweep) timingChangedByItself() bool {
+// batchingRefusedInOne reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
+func (s *Sweep) batchingRefusedInOne() bool {
 	return sameGPUModel(s.Old, s.New) && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.Warned(results.WarnNoBatch) || s.New.Warned(results.WarnNoBatch))
 }
 

@@ -29,8 +29,8 @@ func stillUnresolved(red []UnresolvedRegression, baseline *results.Suite) []Unre
 	})
 }
 
-// bearsOn is true on its own model of GPU, and on one that has no baseline for the sweep.
-func (r UnresolvedRegression) bearsOn(s Sweep) bool {
+// appliesTo is true on its own model of GPU, and on one that has no baseline for the sweep.
+func (r UnresolvedRegression) appliesTo(s Sweep) bool {
 	return r.ID == s.ID && s.New != nil && (r.GPU == s.New.Device.Name || s.Old == nil || !sameGPUModel(s.Old, s.New))
 }
 
@@ -40,7 +40,7 @@ func (s Sweep) cannotClearRegression() bool {
 }
 
 func (s *Sweep) carryOverRegression(earlier []UnresolvedRegression) {
-	i := slices.IndexFunc(earlier, func(r UnresolvedRegression) bool { return r.bearsOn(*s) })
+	i := slices.IndexFunc(earlier, func(r UnresolvedRegression) bool { return r.appliesTo(*s) })
 	if i < 0 || s.Verdict.isRegression() || !s.cannotClearRegression() {
 		return
 	}
@@ -54,7 +54,7 @@ func (s *Sweep) carryOverRegression(earlier []UnresolvedRegression) {
 
 // UnresolvedRegressions returns the sweeps that are red after this comparison, for Options.Red on the next night.
 func (c *Comparison) UnresolvedRegressions() []UnresolvedRegression {
-	red := append([]UnresolvedRegression{}, c.earlier...)
+	red := append([]UnresolvedRegression{}, c.earlierRegressions...)
 	for _, s := range c.Sweeps {
 		if s.New == nil || s.StillRed {
 			continue
