@@ -104,7 +104,7 @@ func (s Scalar) Append(data []byte, v float64) []byte {
 	return append(data, binary.LittleEndian.AppendUint64(nil, bits)[:s.Bytes()]...)
 }
 
-// Decode decodes the number at the start of data.
+// Decode reads the number at the start of data.
 func (s Scalar) Decode(data []byte) float64 {
 	var word [8]byte
 	copy(word[:], data[:s.Bytes()])

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
@@ -127,11 +128,7 @@ func callTerm(name string, arguments []ast.Node) Term {
 		return t
 	}
 	hint := suggest.Hint(name, append(slices.Sorted(slices.Values(ofOne)), ofSeveral...))
-	err := fmt.Errorf("there is no %s%s of %d values; %s take several, and %s one", name, hint, len(operands), joinWithAnd(ofSeveral), joinWithAnd(ofOne))
+	err := fmt.Errorf("there is no %s%s of %d values; %s take several, and %s one",
+		name, hint, len(operands), english.WordSeries(ofSeveral, "and"), english.WordSeries(ofOne, "and"))
 	return Term{err: err, operands: operands}
-}
-
-func joinWithAnd(names []string) string {
-	last := len(names) - 1
-	return strings.Join(names[:last], ", ") + " and " + names[last]
 }

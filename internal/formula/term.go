@@ -32,7 +32,7 @@ type domain[T any] interface {
 	Invalid(*Term) (T, error)
 }
 
-// evaluate leaves out what a condition rules out, which so need not be valid, as in registers == 'none' or registers > 32.
+// evaluate leaves out what a condition rules out, which then need not be valid, as in registers == 'none' or registers > 32.
 func evaluate[T any, D domain[T]](d D, t *Term) (result T, err error) {
 	switch {
 	case t.err != nil:

@@ -25,13 +25,9 @@ func createDataFile(dir, name string) *dataFile {
 	return &dataFile{file: file, err: err}
 }
 
-func isZero(chunk []byte) bool {
-	return len(chunk) <= chunkBytes && bytes.Equal(chunk, zeros[:len(chunk)])
-}
-
 // append returns where the data lies.
 func (f *dataFile) append(data []byte) (offset int64) {
-	if f.err == nil && !isZero(data) {
+	if isZero := len(data) <= chunkBytes && bytes.Equal(data, zeros[:len(data)]); f.err == nil && !isZero {
 		_, f.err = f.file.WriteAt(data, f.Bytes)
 	}
 	offset = f.Bytes

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -46,6 +47,8 @@ func FindReachableMemory(p Paused, arguments [][]byte, variables []workload.Regi
 	return w.Reached, nil
 }
 
+var errTooManyAllocations = fmt.Errorf("it reaches more than the limit of %s; profile a smaller problem", count.Of(limit.Allocations, "allocation"))
+
 var anywhere = spans{{lowestAddress, highestAddress}}
 
 type pointerWalk struct {
@@ -76,12 +79,10 @@ func (w *pointerWalk) followAll(addresses []uint64) error {
 		switch {
 		case err != nil:
 			return err
-		case a.Foreign != "":
-			w.Foreign, w.refused[address&^255] = a.Foreign, true
-		case a.Span == Span{}:
-			w.refused[address&^255] = true
+		case a.Foreign != "" || a.Span == Span{}:
+			w.Foreign, w.refused[address&^255] = cmp.Or(a.Foreign, w.Foreign), true
 		case len(w.Regions) == limit.Allocations:
-			return fmt.Errorf("it reaches more than the limit of %s; profile a smaller problem", count.Of(limit.Allocations, "allocation"))
+			return errTooManyAllocations
 		default:
 			w.known.add(a.Span)
 			w.Regions = append(w.Regions, workload.Region{Address: a.Start, Bytes: int64(a.End - a.Start)})

@@ -184,7 +184,7 @@ func (t *captureWriter) addAllocationAt(address uint64) (foreign string, err err
 		return "", nil
 	}
 	a, err := t.program.Allocation(address)
-	if err != nil || a.Span == (Span{}) && a.Foreign == "" {
+	if err != nil || a == (Allocation{}) {
 		return "", err
 	}
 	if a.Foreign != "" {
@@ -201,7 +201,7 @@ func (t *captureWriter) add(r *region) error {
 	reaches := "it reaches at least " + count.Bytes(t.totalBytes)
 	switch {
 	case len(t.regions) > limit.Allocations:
-		return fmt.Errorf("it reaches more than the limit of %s; profile a smaller problem", count.Of(limit.Allocations, "allocation"))
+		return errTooManyAllocations
 	case t.totalBytes > t.room.AllowedBytes:
 		return fmt.Errorf("%s, and the limit is %s; raise --max-bytes, or profile a smaller problem", reaches, count.Bytes(t.room.AllowedBytes))
 	case copiesOnGPU*t.totalBytes > t.room.GPUBytes:

@@ -25,11 +25,10 @@ func (c *Compiler) CanAssemble(code *Code) bool {
 func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte, error) {
 	n, _ := c.backend.(nvcc)
 	u := unit{source: code.unit.source, text: ptx, options: code.unit.options}
-	id, err := c.identity(ctx, u)
+	key, _, err := c.cacheKey(ctx, u)
 	if err != nil {
 		return nil, err
 	}
-	key := id.keyOf(u)
 	if made, ok := readCache(key); ok {
 		return made.Cubin, nil
 	}

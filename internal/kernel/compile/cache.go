@@ -23,11 +23,11 @@ const (
 
 // The cache only saves time, so none of its failures is reported.
 
-func (c *Compiler) identity(ctx context.Context, u unit) (toolchainIdentity, error) {
-	return c.identities.get(ctx, fmt.Sprintf("%q", u.options), func() (toolchainIdentity, error) { return c.backend.identity(ctx, u.options) })
+// cacheKey also returns the options of ptxas.
+func (c *Compiler) cacheKey(ctx context.Context, u unit) (key, ptxas string, err error) {
+	id, err := c.identities.get(ctx, fmt.Sprintf("%q", u.options), func() (toolchainIdentity, error) { return c.backend.identity(ctx, u.options) })
+	return digestOf([]byte(id.whole + u.key())), id.ptxas, err
 }
-
-func (id toolchainIdentity) keyOf(u unit) string { return digestOf([]byte(id.whole + u.key())) }
 
 // readsSameSources reports whether the compiler would read the same again. Only its preprocessor can tell that no new header
 // has taken another's place. One answer serves all the units that read the same files, as a tuning's do.

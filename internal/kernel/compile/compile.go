@@ -46,7 +46,7 @@ type backend interface {
 	name() string // for people
 	// identity changes with the programs that these options would run, and with all that they are told beside the source.
 	identity(ctx context.Context, options []string) (toolchainIdentity, error)
-	// preprocess reads what compile would, and goes no further. The reading may be of a source that has errors.
+	// preprocess reads what compile would, and goes no further. The source may have errors.
 	preprocess(ctx context.Context, u unit) (filesRead, error)
 	compile(ctx context.Context, u unit) (artifact, error)
 }
@@ -93,7 +93,7 @@ func (c *Compiler) Load(ctx context.Context, source workload.Source, arch int) (
 	return newCode(o, source, nil)
 }
 
-// loadForAnyGPU returns the newest architecture's complaint, which is not about what the older ones lack.
+// loadForAnyGPU returns the newest architecture's error, which is not about what the older ones lack.
 func (c *Compiler) loadForAnyGPU(ctx context.Context, source workload.Source) (code *Code, err error) {
 	for _, arch := range likelyArchs {
 		next, nextErr := c.loadCUDA(ctx, source, arch)
@@ -182,7 +182,7 @@ func (c *Compiler) compile(ctx context.Context, u unit) (artifact, error) {
 func (c *Compiler) ClearMemoryCache() { c.units.results.Clear() }
 
 func (c *Compiler) compileWithDiskCache(ctx context.Context, u unit) (artifact, error) {
-	id, err := c.identity(ctx, u)
+	key, ptxas, err := c.cacheKey(ctx, u)
 	if err != nil {
 		return artifact{}, err
 	}
@@ -190,7 +190,6 @@ func (c *Compiler) compileWithDiskCache(ctx context.Context, u unit) (artifact, 
 		return artifact{}, err
 	}
 	defer cores.Release(1)
-	key := id.keyOf(u)
 	if made, ok := readCache(key); ok && c.readsSameSources(ctx, u, made.Read) {
 		return made, nil
 	}
@@ -198,7 +197,7 @@ func (c *Compiler) compileWithDiskCache(ctx context.Context, u unit) (artifact, 
 	if err != nil {
 		return made, err
 	}
-	made.Compiler, made.AssembledWith = c.backend.name(), id.ptxas
+	made.Compiler, made.AssembledWith = c.backend.name(), ptxas
 	if made.Read.Text != "" {
 		writeCache(key, made)
 	}

@@ -40,7 +40,7 @@ func defineName(define string) string {
 
 // CheckDefines describes the defines that the source overrides, or never uses. written has them before their formulas became numbers.
 // Overriding one that follows the block size is an error, since all sizes would then run one size's code.
-func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []string) (complaints []string, err error) {
+func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []string) (warnings []string, err error) {
 	if code.unit == nil || len(written) == 0 {
 		return nil, nil
 	}
@@ -56,15 +56,15 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 			if slices.ContainsFunc(written, followsBlock) {
 				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrideMessage(path, name), guardAdvice(name))
 			}
-			complaints = append(complaints, overrideMessage(path, name)+"; "+guardAdvice(name))
+			warnings = append(warnings, overrideMessage(path, name)+"; "+guardAdvice(name))
 		case slices.Contains(code.overridden, name):
-			complaints = append(complaints, overrideMessage(path, name)+" part of the way through; check that the kernel comes before that")
+			warnings = append(warnings, overrideMessage(path, name)+" part of the way through; check that the kernel comes before that")
 		case !slices.Contains(words, name) && c.sameCodeWithDefine(ctx, code, name):
-			complaints = append(complaints, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", path, name, suggest.Hint(name, words)))
+			warnings = append(warnings, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", path, name, suggest.Hint(name, words)))
 		}
 		names = append(names, name)
 	}
-	return complaints, nil
+	return warnings, nil
 }
 
 // isOverridden asks whether the code stays the same with a value that cannot compile. The compiler's own warning would not do:

@@ -86,7 +86,7 @@ func fileStamp(path string) []string {
 
 func (n nvcc) preprocess(ctx context.Context, u unit) (filesRead, error) {
 	began := time.Now()
-	w, err := n.newFolder(withInstance(u), "sweep.cu")
+	w, err := n.newFolder(u, "sweep.cu")
 	if err != nil {
 		return filesRead{}, err
 	}
@@ -100,17 +100,9 @@ func (n nvcc) preprocess(ctx context.Context, u unit) (filesRead, error) {
 	return parseFilesRead(u, w.names.Replace(text.String()), nil, began), nil
 }
 
-// withInstance takes the address of a template's instance, which instantiates it, and shows its symbol in the PTX.
-func withInstance(u unit) unit {
-	if u.instance != "" {
-		u.text += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + u.instance + ";\n"
-	}
-	return u
-}
-
 func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 	began := time.Now()
-	w, err := n.newFolder(withInstance(u), "sweep.cu")
+	w, err := n.newFolder(u, "sweep.cu")
 	if err != nil {
 		return made, err
 	}
@@ -124,7 +116,8 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 		step = []string{"-ptx", "-o", ptx}
 	}
 	log, err := w.run(ctx, u.options, append(step, "--keep", "--keep-dir", w.Path)...)
-	made.Read = parseFilesRead(u, readOutput(filepath.Join(w.Path, "sweep.cpp1.ii"), w.names), nil, began)
+	preprocessed, _ := os.ReadFile(filepath.Join(w.Path, "sweep.cpp1.ii")) // with none, nothing is cached
+	made.Read = parseFilesRead(u, w.names.Replace(string(preprocessed)), nil, began)
 	if target := u.archOptionForSharedLimit(log); errors.Is(err, errRejected) && target != "" {
 		w.source = ptx
 		if _, again := w.run(ctx, slices.Concat([]string{target}, u.options[1:]), step...); !errors.Is(again, errRejected) {

@@ -71,7 +71,8 @@ func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (filesRead, err
 		return filesRead{}, fmt.Errorf("%w: %w", errMayPass, err)
 	}
 	toolkitFolders := lists.Map(r.include, func(include string) string { return include + "/" })
-	return parseFilesRead(u, readOutput(path, strings.NewReplacer()), toolkitFolders, began), ctx.Err()
+	preprocessed, _ := os.ReadFile(path)
+	return parseFilesRead(u, string(preprocessed), toolkitFolders, began), ctx.Err()
 }
 
 func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) {
@@ -81,17 +82,18 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 		return artifact{}, err
 	}
 	output, err := r.run(ctx, u)
+	rejected := errors.Is(err, nvrtc.ErrRejected)
 	switch untidy := slices.IndexFunc(read.Own[1:], file.needsCleaningForNVRTC); {
 	case ctx.Err() != nil:
 		return artifact{}, ctx.Err()
-	case errors.Is(err, nvrtc.ErrRejected) && blamesMachine(output.Log):
+	case rejected && blamesMachine(output.Log):
 		return artifact{}, fmt.Errorf("%w: %s", errMayPass, output.Log)
-	case errors.Is(err, nvrtc.ErrRejected) && untidy >= 0:
+	case rejected && untidy >= 0:
 		hint := read.Own[1+untidy].Path + ": line 1: NVRTC takes no header with a byte-order mark or bare CRs; save it as plain UTF-8, or use nvcc."
 		return artifact{}, u.rejectionError(output.Log, hint)
-	case errors.Is(err, nvrtc.ErrRejected) && hostCodePattern.MatchString(output.Log):
+	case rejected && hostCodePattern.MatchString(output.Log):
 		return artifact{}, u.rejectionError(output.Log, "NVRTC takes no host code and no system headers. Install nvcc, or put those under #ifndef __CUDACC_RTC__.")
-	case errors.Is(err, nvrtc.ErrRejected):
+	case rejected:
 		return artifact{}, u.rejectionError(output.Log, "")
 	case err != nil:
 		return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)

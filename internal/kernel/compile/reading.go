@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -101,12 +100,6 @@ func (f file) unchanged() bool {
 }
 
 func (r filesRead) files() []file { return slices.Concat(r.Own, r.Toolkits) }
-
-// readOutput gives a file that a compiler has left in its folder, with the folder's own names taken out. It is empty if there is none.
-func readOutput(path string, names *strings.Replacer) string {
-	text, _ := os.ReadFile(path)
-	return names.Replace(string(text))
-}
 
 func (r filesRead) declarations() (found []signature.Declaration) {
 	for _, f := range r.Own {

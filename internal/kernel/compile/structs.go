@@ -17,10 +17,7 @@ import (
 func (c *Compiler) layouts(ctx context.Context, code *Code) object.Layouts {
 	u := *code.unit
 	u.options = append(slices.DeleteFunc(slices.Clone(u.options), isDebugInfoOption), "-G")
-	made, err := c.compile(ctx, u)
-	if err != nil {
-		return object.Layouts{}
-	}
+	made, _ := c.compile(ctx, u) // a failure leaves no cubin to read
 	l, err := object.ReadLayouts(made.Cubin, code.Entry)
 	if err != nil || len(l.Parameters) != len(code.Parameters) {
 		return object.Layouts{}
@@ -35,8 +32,8 @@ func isDebugInfoOption(option string) bool {
 func isStruct(p signature.Parameter) bool { return !p.Pointer && p.Type.Lanes == 0 }
 
 // CheckStructs holds the structs among a spec's arguments and constants against the source's. An error is a field that the kernel
-// would misread. A doubt is something that may be meant.
-func (c *Compiler) CheckStructs(ctx context.Context, code *Code, arguments []workload.Value, w *workload.Workload) (doubts []string, err error) {
+// would misread. A warning is of something that may be meant.
+func (c *Compiler) CheckStructs(ctx context.Context, code *Code, arguments []workload.Value, w *workload.Workload) (warnings []string, err error) {
 	hasFields := func(constant workload.Constant) bool { return constant.Fields != nil }
 	if code.unit == nil || !slices.ContainsFunc(code.Parameters, isStruct) && !slices.ContainsFunc(w.Constants, hasFields) {
 		return nil, nil
@@ -60,10 +57,10 @@ func (c *Compiler) CheckStructs(ctx context.Context, code *Code, arguments []wor
 			return nil, fmt.Errorf("%w; `sweep init` lists the struct's fields", err)
 		}
 		if missing := s.missing(); missing != nil {
-			doubts = append(doubts, fmt.Sprintf("the spec's %s leaves out %s, so the kernel reads zero there", v.Name, strings.Join(missing, ", ")))
+			warnings = append(warnings, fmt.Sprintf("the spec's %s leaves out %s, so the kernel reads zero there", v.Name, strings.Join(missing, ", ")))
 		}
 	}
-	return doubts, nil
+	return warnings, nil
 }
 
 // structCheck is one struct, as the source declares it and as the spec gives it.

@@ -57,6 +57,9 @@ func (n nvcc) newFolder(u unit, name string) (*nvccFolder, error) {
 		return nil, fmt.Errorf("%w: %w", errMayPass, err)
 	}
 	w := &nvccFolder{Folder: folder, nvcc: n, source: filepath.Join(folder.Path, name)}
+	if u.instance != "" { // taking its address instantiates it, and shows its symbol in the PTX
+		u.text += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + u.instance + ";\n"
+	}
 	err = os.WriteFile(w.source, []byte(u.text), 0o600)
 	var names []string
 	for i, included := range u.include {

@@ -157,7 +157,7 @@ func needsClusterSize(code *compile.Code) bool {
 	return code.Uses.InClusters && code.RequiredCluster.X == 0
 }
 
-// parameterName steers clear of the names that formulas already have.
+// parameterName avoids the names that formulas already have.
 func parameterName(name string) string {
 	name = punctuationPattern.ReplaceAllString(name, "_")
 	if spec.Reserved(name) {

@@ -16,12 +16,14 @@ import (
 const (
 	entryFlag = 0x10 // in a symbol's st_other
 
-	sizedFormat                                                        = 4 // an attribute whose value is a length, followed by that many bytes
-	requiredBlockAttribute                                             = 0x10
-	parameterAttribute                                                 = 0x17
-	clusterAttribute, inClustersAttribute, gridCountsClustersAttribute = 0x3d, 0x3e, 0x5b
-	wideParameterAttribute                                             = 0x45 // where the parameters take more than 4 KB
-	barriersAttribute                                                  = 0x4c
+	sizedFormat                 = 4 // an attribute whose value is a length, followed by that many bytes
+	requiredBlockAttribute      = 0x10
+	parameterAttribute          = 0x17
+	clusterAttribute            = 0x3d
+	inClustersAttribute         = 0x3e
+	gridCountsClustersAttribute = 0x5b
+	wideParameterAttribute      = 0x45 // where the parameters take more than 4 KB
+	barriersAttribute           = 0x4c
 	// Before CUDA 13, the count of barriers is in the flags of the code's section.
 	barriersShift, barriersMask = 20, 0x1f
 

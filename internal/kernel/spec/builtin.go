@@ -7,7 +7,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/seeded"
 )
 
-// CPUReference is a CPU reference. It returns each output buffer by name, computed in float64.
+// CPUReference returns each output buffer by name, computed in float64.
 type CPUReference func(Inputs) map[string]Output
 
 // Inputs are the values before the launch.

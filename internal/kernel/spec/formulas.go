@@ -80,15 +80,15 @@ func (w *substitution) IsWord(name, word string) (formula.Term, error) {
 	return formula.Term{Number: formula.OneIf(own == word)}, nil
 }
 
-func (w *substitution) cachedTermFor(cachedTermFor string) formula.Term {
-	if t, begun := w.known[cachedTermFor]; t != nil {
+func (w *substitution) cachedTermFor(name string) formula.Term {
+	if t, begun := w.known[name]; t != nil {
 		return *t
 	} else if begun {
-		return w.Fail(fmt.Errorf("%s depends on itself", cachedTermFor))
+		return w.Fail(fmt.Errorf("%s depends on itself", name))
 	}
-	w.known[cachedTermFor] = nil
-	w.known[cachedTermFor] = new(w.computeTermFor(cachedTermFor))
-	return *w.known[cachedTermFor]
+	w.known[name] = nil
+	w.known[name] = new(w.computeTermFor(name))
+	return *w.known[name]
 }
 
 func (w *substitution) computeTermFor(name string) formula.Term {

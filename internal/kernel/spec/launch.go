@@ -33,14 +33,6 @@ func (g geometry) clusterIn(sc *scope) dim.Dim {
 	return dim.Of(lists.Map(g.cluster, func(side specFormula) int { return int(sc.evaluateWhole("cluster", side, 1, limit.ClusterSide)) })...)
 }
 
-func (w *problem) untunedLaunch(block dim.Dim) (workload.Launch, error) {
-	return w.untunedClusterLaunch(block, dim.Dim{})
-}
-
-func (w *problem) untunedClusterLaunch(block, cluster dim.Dim) (workload.Launch, error) {
-	return w.launchIfAllowed(w.untuned, block, cluster)
-}
-
 // brokenConstraint is empty if all hold. It is also empty after an error, which the scope keeps.
 func (w *problem) brokenConstraint(sc *scope) string {
 	for _, constraint := range w.spec.file.Constraints {
@@ -58,23 +50,13 @@ func (w *problem) launchIfAllowed(tuned map[string]string, block, cluster dim.Di
 	if broken := w.brokenConstraint(sc); broken != "" {
 		return workload.Launch{Block: block, Refused: "the spec requires " + broken}, nil
 	}
-	source, registerCap := w.Source, 0
-	if w.Tuning != nil {
-		source, registerCap = w.Tuning.Apply(source, tuned)
-	}
+	source, registerCap := w.Tuning.Apply(w.Source, tuned)
 	launch, err := w.evaluateLaunch(sc, block, g.clusterIn(sc), file.Shared, source)
 	if err != nil {
 		return workload.Launch{}, fmt.Errorf("%s: %w", w.spec.origin, err)
 	}
 	launch.Cooperative, launch.RegisterCap = file.Cooperative, registerCap
 	return launch, nil
-}
-
-func (s *scope) setBlock(block dim.Dim) {
-	s.block, s.values["block"] = block.String(), float64(block.Count())
-	for i, suffix := range sideSuffixes {
-		s.values["block"+suffix] = float64(block.Sides()[i])
-	}
 }
 
 func (s *scope) grid() dim.Dim {
@@ -129,9 +111,10 @@ func (w *problem) scope(g geometry, block *dim.Dim, tuned map[string]string) *sc
 		return sc
 	}
 	w.setTuned(sc, tuned)
-	sc.setBlock(*block)
+	sc.block, sc.values["block"] = block.String(), float64(block.Count())
 	sc.pending["grid"] = func() float64 { return sc.get("grid_x") * sc.get("grid_y") * sc.get("grid_z") }
 	for i, suffix := range sideSuffixes {
+		sc.values["block"+suffix] = float64(block.Sides()[i])
 		sc.pending["grid"+suffix] = func() float64 {
 			if len(g.grid) > 0 {
 				return side("grid", g.grid, i)

@@ -43,7 +43,11 @@ func (s *Spec) newWorkload(source workload.Source, choices workload.Choices) (*w
 		Name: s.Name, Spec: s.Spec, Source: source, Seed: choices.Seed,
 		KnownGood: s.expect != nil && source.PTX == s.Source.PTX, TakesThreads: s.checkThreadsCanBeSet(1) == nil,
 	}}
-	w.At, w.InClusters, w.WithThreads = w.untunedLaunch, w.untunedClusterLaunch, w.withThreads
+	w.At = func(block dim.Dim) (workload.Launch, error) { return w.launchIfAllowed(w.untuned, block, dim.Dim{}) }
+	w.InClusters = func(block, cluster dim.Dim) (workload.Launch, error) {
+		return w.launchIfAllowed(w.untuned, block, cluster)
+	}
+	w.WithThreads = w.withThreads
 	if s.namesSMs || mentionsSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
 		w.WithSMs = w.withSMs
 	}
@@ -117,10 +121,8 @@ func (w *problem) resolve() (err error) {
 }
 
 func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
-	block, shared, source := w.spec.UsualBlock, w.spec.file.Shared, w.Source
-	if w.Tuning != nil {
-		source, _ = w.Tuning.Apply(source, w.untuned)
-	}
+	block, shared := w.spec.UsualBlock, w.spec.file.Shared
+	source, _ := w.Tuning.Apply(w.Source, w.untuned)
 	if r.Block.Text != "" {
 		sides, err := dim.Parse(r.Block.Text)
 		if err != nil {

@@ -34,12 +34,6 @@ func (s *scope) fail(err error) { s.err = cmp.Or(s.err, err) }
 
 func (s *scope) failf(format string, args ...any) { s.fail(fmt.Errorf(format, args...)) }
 
-func (s *scope) knows(name string) bool {
-	_, isValue := s.values[name]
-	_, isPending := s.pending[name]
-	return isValue || isPending
-}
-
 func (s *scope) IsWord(name, word string) (float64, error) {
 	if own, ok := s.words[name]; ok {
 		return formula.OneIf(own == word), nil
@@ -122,7 +116,8 @@ func (s *scope) evaluateNonNegative(what string, f specFormula) float64 {
 
 // valueTextOrName returns the number that a name in C++ text stands for, or else the name.
 func (s *scope) valueTextOrName(name string) string {
-	if !s.knows(name) {
+	_, isValue := s.values[name]
+	if _, isPending := s.pending[name]; !isValue && !isPending {
 		return name
 	}
 	return formatNumber(s.get(name))

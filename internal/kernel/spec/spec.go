@@ -56,15 +56,8 @@ func Parse(data []byte, path string) (*Spec, error) {
 	s.file, err = yamlfile.Decode[specFile](text, "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from")
 	if err != nil && suitePattern.MatchString(text) {
 		err = errors.New("it has `kernels`, and a suite is run with `sweep run`")
-	}
-	if err == nil {
-		err = s.file.validate()
-	}
-	if err == nil {
-		err = s.readBlocks()
-	}
-	if err == nil {
-		err = s.readTuning()
+	} else if err == nil {
+		err = lists.RunUntilError(s.file.checkLaunchKeys, s.file.checkSizeLimits, s.file.checkNames, s.readBlocks, s.readTuning)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

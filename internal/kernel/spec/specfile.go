@@ -18,9 +18,9 @@ import (
 )
 
 type (
-	word                                                        = yamlfile.Word
-	several[T word | specFormula]                               = yamlfile.OneOrMany[T]
-	named[T word | specFormula | specParameter | several[word]] = yamlfile.OrderedMap[T]
+	word           = yamlfile.Word
+	several[T any] = yamlfile.OneOrMany[T]
+	named[T any]   = yamlfile.OrderedMap[T]
 )
 
 // specFile is a spec's YAML. docs/spec.md and spec.schema.json list the same keys.
@@ -139,8 +139,8 @@ type specReference struct {
 	Shared  specFormula          `yaml:"dynamic_shared"`
 }
 
-// validate finds what is wrong whatever the parameters.
-func (f specFile) validate() error {
+// checkLaunchKeys finds what is wrong whatever the parameters.
+func (f specFile) checkLaunchKeys() error {
 	switch {
 	case f.File == "":
 		return errors.New("it has no `file`; name the kernel's .cu, .ptx, .cubin or .fatbin")
@@ -154,10 +154,7 @@ func (f specFile) validate() error {
 			return sides[0].Errorf("a launch has at most 3 dimensions, not %d", len(sides))
 		}
 	}
-	if err := f.checkSizeLimits(); err != nil {
-		return err
-	}
-	return f.checkNames()
+	return nil
 }
 
 func (f specFile) checkSizeLimits() error {

@@ -25,7 +25,7 @@ func (s *Spec) readTuning() (err error) {
 }
 
 // namesIn lists those that the formulas in a part of a spec use.
-func namesIn[T specFile | specParameter](part T) (names []string) {
+func namesIn(part any) (names []string) {
 	visitFormulasAndValues(reflect.ValueOf(part), func(f specFormula) { names = append(names, slices.Concat(f.Names...)...) }, func() {})
 	return names
 }

@@ -47,7 +47,6 @@ func (c *converter) readParameters() error {
 			return err
 		}
 	}
-	c.defaults = map[string]string{}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
 		var values []string
 		if err := c.parseAndUse("the Values of "+p.Name, p.Values, func(n node) { values = distinct(c.values(n, nil)) }); err != nil {

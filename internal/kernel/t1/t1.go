@@ -80,7 +80,7 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 		}
 		return nil, fmt.Errorf("%s: %w; a .json kernel is a tuning problem in the T1 format", path, err)
 	}
-	c.mentions = map[string]int{}
+	c.mentions, c.defaults = map[string]int{}, map[string]string{}
 	for _, word := range workload.NamePattern.FindAllString(text, -1) {
 		c.mentions[word]++
 	}

@@ -155,8 +155,11 @@ func (s Source) mentions(name string, axes []tuning.Axis) (found bool) {
 	return found
 }
 
-// Apply returns the source and the register cap under these values. The producer puts in a spec's parameters.
+// Apply returns the source and the register cap under these values. The producer puts in a spec's parameters. t may be nil.
 func (t *Tuning) Apply(source Source, values map[string]string) (_ Source, registerCap int) {
+	if t == nil {
+		return source, 0
+	}
 	words := map[string]string{}
 	source.Defines = slices.Clone(source.Defines)
 	for _, n := range t.Names {
