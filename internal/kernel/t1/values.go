@@ -34,20 +34,20 @@ func (e *evaluator) step() {
 }
 
 // values returns a list's items as C would spell them, or one value alone.
-func (e *evaluator) values(n node, variables map[string]string) (values []string) {
+func (e *evaluator) values(n node, variables map[string]string) (items []string) {
 	switch e.step(); {
 	case e.err != nil:
 		return []string{"0"}
 	case n.kind == list:
 		for _, item := range n.operands {
-			values = append(values, e.value(item, variables))
+			items = append(items, e.value(item, variables))
 		}
 	case n.kind == comprehension:
 		inner := map[string]string{}
 		maps.Copy(inner, variables)
 		for _, inner[n.text] = range e.values(n.operands[1], variables) {
 			if len(n.operands) == 2 || e.number(n.operands[2], inner) != 0 {
-				values = append(values, e.value(n.operands[0], inner))
+				items = append(items, e.value(n.operands[0], inner))
 			}
 		}
 	case n.kind == call && n.text == "range" && len(n.operands) > 0 && len(n.operands) <= 3:
@@ -65,7 +65,7 @@ func (e *evaluator) values(n node, variables map[string]string) (values []string
 	default:
 		return []string{e.value(n, variables)}
 	}
-	return values
+	return items
 }
 
 func isList(n node) bool {
