@@ -76,13 +76,15 @@ type Plan struct {
 	Device   string        // an index, or a UUID or the start of one; the first GPU if empty
 }
 
-// Tuned reports whether the plan or its kernel has names to tune, or a budget.
-func (p Plan) Tuned() bool {
-	if p.Kernel == nil || cmp.Or(p.Vary, results.VaryBlock) != results.VaryBlock {
-		return false
+// Kind is that of the run that the plan makes: Tuned if it or its kernel has names to tune, or a budget.
+func (p Plan) Kind() results.Kind {
+	if p.Kernel != nil && cmp.Or(p.Vary, results.VaryBlock) == results.VaryBlock {
+		description := (*workload.Kernel)(p.Kernel).Description()
+		if len(p.Tune)+len(description.Tune) > 0 || cmp.Or(p.Budget, description.Budget) != (Budget{}) {
+			return results.Tuned
+		}
 	}
-	description := (*workload.Kernel)(p.Kernel).Description()
-	return len(p.Tune)+len(description.Tune) > 0 || cmp.Or(p.Budget, description.Budget) != Budget{}
+	return results.Plain
 }
 
 // Check finds what is wrong with the plan without loading the driver or a compiler. It returns the plan with its defaults filled in.

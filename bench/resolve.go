@@ -83,7 +83,7 @@ func (p *Plan) fillDefaults(description workload.Description) {
 
 func (p *Plan) chooseStrategy(description workload.Description, plan *build.Plan) (engine.Strategy, error) {
 	budget := cmp.Or(p.Budget, description.Budget, Budget{Time: tuning.DefaultTime})
-	switch tuned := p.Tuned(); {
+	switch tuned := p.Kind() == results.Tuned; {
 	case !tuned && (len(p.Tune) > 0 || p.Budget != Budget{}):
 		return nil, fmt.Errorf("names are tuned together with the block size, so the %s cannot vary too; leave out --vary", p.Vary)
 	case !tuned && p.CompileTimeout != 0:

@@ -99,6 +99,9 @@ func (r *Run) Kind() Kind {
 // Resumable reports whether a later run can go on from the points of such a run.
 func (k Kind) Resumable() bool { return k == Tuned }
 
+// HasBudget reports whether a budget and a compile timeout apply to such a run.
+func (k Kind) HasBudget() bool { return k == Tuned }
+
 // TuningOrEmpty is the Tuning of any run. That of a plain one has no names, and has TriedAll.
 func (r *Run) TuningOrEmpty() *Tuning { return cmp.Or(r.Tuning, &Tuning{}) }
 

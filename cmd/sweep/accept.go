@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ func acceptCommand() *cli.Command {
 
 func runAccept(c *cli.Context) error {
 	if c.NArg() != 2 || c.Args().Get(1) == "" {
-		return usageError(c, errors.New("name the results and the baseline's folder, as in `sweep accept tonight baseline`"))
+		return usageError(c, "name the results and the baseline's folder, as in `sweep accept tonight baseline`")
 	}
 	suite, err := results.LoadSuite(c.Args().First())
 	if err != nil {

@@ -40,7 +40,7 @@ whose worst loss is least, and if that is too much, a table by GPU and problem. 
 
 func runChoose(c *cli.Context) error {
 	if c.NArg() == 0 {
-		return usageError(c, errors.New("name some results, as in `sweep choose tonight`"))
+		return usageError(c, "name some results, as in `sweep choose tonight`")
 	}
 	flags := flagReader{c: c}
 	format, formats := flags.format(choiceFormats), flags.chartFormats()
@@ -57,7 +57,7 @@ func runChoose(c *cli.Context) error {
 	}
 	file := launchfile.New(a)
 	views := store.ChoiceViews(a, file.Header, file.JSON)
-	printErr := blameMachine(store.Show(os.Stdout, views, format))
+	printErr := store.PrintView(os.Stdout, views, format)
 	if format == "header" || format == "json" { // which nobody reads as they read the text
 		for _, warning := range slices.Concat(a.LeftOut, kernelWarnings(a), file.Warnings()) {
 			printNote("warning: " + warning)
@@ -111,9 +111,10 @@ func checkAnswerComplete(a *choose.Answer) error {
 	if a.Incomplete {
 		return blameKernel(errors.New("a shard is missing, so the answer covers only the rest; run what is missing, or name its folder too"))
 	}
-	if i := slices.IndexFunc(a.Kernels, func(k *choose.Kernel) bool { return len(k.Unanswered) > 0 }); i >= 0 {
-		k := a.Kernels[i]
-		return blameKernel(fmt.Errorf("nothing can be chosen for %s on %s, where no configuration has a time; see that sweep's report", k.Name, k.Unanswered[0]))
+	for _, k := range a.Kernels {
+		if len(k.Unanswered) > 0 {
+			return blameKernel(fmt.Errorf("nothing can be chosen for %s on %s, where no configuration has a time; see that sweep's report", k.Name, k.Unanswered[0]))
+		}
 	}
 	return nil
 }

@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/parse"
@@ -121,7 +121,7 @@ func checkKernelNames(flag string, names []string, sweeps []results.Sweep) error
 
 func runCompare(c *cli.Context) error {
 	if c.NArg() != 2 {
-		return usageError(c, errors.New("name the old results and the new, as in `sweep compare baseline tonight`"))
+		return usageError(c, "name the old results and the new, as in `sweep compare baseline tonight`")
 	}
 	flags := flagReader{c: c}
 	format, formats, against := flags.format(comparisonFormats), flags.chartFormats(), flags.baselineAt(c.Args().First())
@@ -158,7 +158,7 @@ func (b *baseline) compareAndReport(suite *results.Suite, dir string, formats []
 	if saveErr == nil && b.pageDir != "" {
 		saveErr = store.LinkComparison(b.pageDir, suite)
 	}
-	printErr := blameMachine(store.Show(w, views, format))
+	printErr := store.PrintView(w, views, format)
 	if !c.HasBaseline {
 		printNote("note: there is no baseline at " + b.path + " yet" + plainfile.MissingPathHint(b.path))
 	}
@@ -169,7 +169,7 @@ func (b *baseline) compareAndReport(suite *results.Suite, dir string, formats []
 	case compare.Failed:
 		return blameKernel(verdict)
 	case compare.Slower:
-		return regressionError{verdict}
+		return blame.On(blame.Regression, verdict)
 	}
 	return cmp.Or(saveErr, printErr)
 }

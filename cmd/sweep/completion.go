@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ func completionCommand() *cli.Command {
 func runCompletion(c *cli.Context) error {
 	shell := strings.ToLower(c.Args().First())
 	if c.NArg() != 1 || !slices.Contains(cmdline.Shells, shell) {
-		return usageError(c, errors.New("name one shell: bash, zsh or fish"))
+		return usageError(c, "name one shell: bash, zsh or fish")
 	}
 	return printText(cmdline.CompletionScript(c.App, shell, completionChoices(c.App)))
 }

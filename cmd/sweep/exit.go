@@ -9,22 +9,13 @@ import (
 	"github.com/blocksweep/blocksweep/internal/blame"
 )
 
-const (
-	exitKernelFailed = 1
-	exitBadInput     = 2
-	exitEnvironment  = 3
-	exitRegression   = 4
-	exitInterrupted  = 130
-)
-
-// regressionError is the error for results that are slower than their baseline.
-type regressionError struct{ error }
+var exitCodes = map[blame.Party]int{blame.Kernel: 1, blame.Input: 2, blame.Machine: 3, blame.Regression: 4, blame.Interrupt: 130}
 
 func blameMachine(err error) error { return blame.On(blame.Machine, err) }
 func blameKernel(err error) error  { return blame.On(blame.Kernel, err) }
 
-func usageError(c *cli.Context, err error) error {
-	return fmt.Errorf("%w; see `%s --help`", err, c.Command.HelpName)
+func usageError(c *cli.Context, message string) error {
+	return fmt.Errorf("%s; see `%s --help`", message, c.Command.HelpName)
 }
 
 const withoutGPU = `
@@ -38,15 +29,12 @@ These work without a GPU:
   sweep init FILE                              write a spec for a kernel of your own (not in a build without cgo)
   sweep kernels                                list the built-in kernels`
 
-func exitCodeAndMessage(err error) (code int, message string) {
-	party, message := blame.PartyOf(err), err.Error()
-	switch _, slower := errors.AsType[regressionError](err); {
-	case party == blame.Interrupt:
-		return exitInterrupted, "interrupted"
-	case slower:
-		return exitRegression, message
+func errorMessage(err error) string {
+	switch {
+	case blame.PartyOf(err) == blame.Interrupt:
+		return "interrupted"
 	case errors.Is(err, errNoGPU) && !errors.Is(err, blame.ErrInput):
-		message += withoutGPU
+		return err.Error() + withoutGPU
 	}
-	return map[blame.Party]int{blame.Input: exitBadInput, blame.Machine: exitEnvironment, blame.Kernel: exitKernelFailed}[party], message
+	return err.Error()
 }

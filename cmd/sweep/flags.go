@@ -102,13 +102,13 @@ func strayArgument(c *cli.Context) error {
 	if first != "" && unicode.IsDigit(rune(first[0])) {
 		hint = " (a list has commas and no spaces)"
 	}
-	return usageError(c, fmt.Errorf("%q is neither a command nor a flag%s", first, hint))
+	return usageError(c, fmt.Sprintf("%q is neither a command nor a flag%s", first, hint))
 }
 
 // refuseSweepFlags catches `sweep --out DIR report RUN`, where the flag would be silently ignored.
 func refuseSweepFlags(c *cli.Context) error {
 	if names := c.Lineage()[1].LocalFlagNames(); len(names) > 0 {
-		return usageError(c, fmt.Errorf("--%s stands before %q; a command's flags go after it", names[0], c.Command.Name))
+		return usageError(c, fmt.Sprintf("--%s stands before %q; a command's flags go after it", names[0], c.Command.Name))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -92,7 +93,7 @@ func BenchmarkCoarseTick(b *testing.B) {
 				for _, out := range []string{"old", "new --baseline old"} {
 					cmd := exec.Command(binary, list(flags+" --out "+out)...)
 					cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), env, []string{"LD_LIBRARY_PATH=" + standinDir})
-					if err := cmd.Run(); cmd.ProcessState.ExitCode() == exitRegression {
+					if err := cmd.Run(); cmd.ProcessState.ExitCode() == exitCodes[blame.Regression] {
 						alarms++
 					} else {
 						require.NoError(b, err)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -29,7 +28,7 @@ func historyCommand() *cli.Command {
 
 func runHistory(c *cli.Context) error {
 	if c.NArg() != 1 {
-		return usageError(c, errors.New("name the folder that holds the nights, as in `sweep history results/runs`"))
+		return usageError(c, "name the folder that holds the nights, as in `sweep history results/runs`")
 	}
 	flags := flagReader{c: c}
 	format, formats, threshold := flags.format(historyFormats), flags.chartFormats(), parseFlag(&flags, "threshold", parse.Threshold)
@@ -43,8 +42,8 @@ func runHistory(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	views, charts := store.HistoryViews(h), store.HistoryCharts(h, formats)
-	saveErr := saveAndSay(cmp.Or(c.String("out"), c.Args().First()), append(charts, store.FilesOf(views)...))
-	printErr := blameMachine(store.Show(os.Stdout, views, format))
+	views := store.HistoryViews(h, formats)
+	saveErr := saveAndSay(cmp.Or(c.String("out"), c.Args().First()), views)
+	printErr := store.PrintView(os.Stdout, views, format)
 	return cmp.Or(saveErr, printErr)
 }

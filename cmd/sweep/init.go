@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -44,7 +43,7 @@ func draftSpec(c *cli.Context, folder string) (draft.Draft, error) {
 
 func runInit(c *cli.Context) error {
 	if c.NArg() != 1 {
-		return usageError(c, errors.New("name one file, as in `sweep init model.cu`"))
+		return usageError(c, "name one file, as in `sweep init model.cu`")
 	}
 	if out := c.String("out"); c.IsSet("out") && out != "-" && !plainfile.HasExtension(out, plainfile.SpecExtensions) {
 		return fmt.Errorf("--out: %q is not the name of a spec; end it in .yaml", out)

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/cmdline"
+	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/scratch"
 	"github.com/blocksweep/blocksweep/internal/version"
 )
@@ -28,9 +29,8 @@ func main() {
 		err = app.RunContext(ctx, args)
 	}
 	if err != nil {
-		code, message := exitCodeAndMessage(err)
-		printNote("sweep: " + message)
-		os.Exit(code)
+		printNote("sweep: " + errorMessage(err))
+		os.Exit(exitCodes[blame.PartyOf(err)])
 	}
 }
 
@@ -64,7 +64,7 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
 		},
 
 		DisableSliceFlagSeparator: true,
-		OnUsageError:              func(c *cli.Context, err error, _ bool) error { return usageError(c, err) },
+		OnUsageError:              func(c *cli.Context, err error, _ bool) error { return usageError(c, err.Error()) },
 		ExitErrHandler:            func(*cli.Context, error) {}, // main chooses the exit code
 	}
 	for _, command := range app.Commands {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"os"
 	"slices"
@@ -11,13 +10,12 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/report"
 )
-
-const mostStaticShared = 48 << 10
 
 func occupancyCommand() *cli.Command {
 	return &cli.Command{
@@ -44,16 +42,16 @@ func occupancyCommand() *cli.Command {
 
 func runOccupancy(c *cli.Context) error {
 	if !c.IsSet("gpu") {
-		return usageError(c, errors.New("name a GPU, as in `sweep occupancy --gpu sm_90`"))
+		return usageError(c, "name a GPU, as in `sweep occupancy --gpu sm_90`")
 	}
 	limits, err := occupancy.Lookup(c.String("gpu"))
 	if err != nil {
 		return err
 	}
-	const mostRegisters, mostShared, mostBarriers = 255, 1 << 30, 16
+	const mostShared, mostStaticShared, mostBarriers = 1 << 30, 48 << 10, 16
 	flags := flagReader{c: c}
 	usage := occupancy.Usage{
-		Registers:          int(flags.count("registers", 0, mostRegisters)),
+		Registers:          int(flags.count("registers", 0, limit.Registers)),
 		StaticSharedBytes:  int(flags.count("shared", 0, mostShared)),
 		DynamicSharedBytes: int(flags.count("dynamic-shared", 0, mostShared)),
 		Barriers:           int(flags.count("barriers", 0, mostBarriers)),
@@ -81,7 +79,7 @@ func runOccupancy(c *cli.Context) error {
 	draw := func(w io.Writer, format chart.Format, blocks []int) error {
 		return chart.Occupancy(w, format, limits, usage, blocks)
 	}
-	charts := store.ChartFiles("occupancy", formats, draw, blocks)
+	charts := store.ChartViews("occupancy", formats, draw, blocks)
 	saveErr, printErr := saveAndSay(cmp.Or(c.String("out"), "."), charts), printTable()
 	return cmp.Or(saveErr, printErr)
 }

@@ -36,14 +36,14 @@ func (r *flagReader) chartFormats() []chart.Format {
 }
 
 // saveAndSay is for a few files that belong to no record, so their folder needs no lock.
-func saveAndSay(dir string, files []store.FileToWrite) error {
+func saveAndSay(dir string, views []store.View) error {
 	if err := store.MakeFolder(dir); err != nil {
 		return err
 	}
-	if err := store.WriteFiles(dir, files); err != nil {
+	if err := store.SaveViews(dir, views); err != nil {
 		return blameMachine(err)
 	}
-	paths := lists.Map(files, func(f store.FileToWrite) string { return filepath.Join(dir, f.Name) })
+	paths := lists.Map(store.FileNames(views), func(name string) string { return filepath.Join(dir, name) })
 	printNote("Saved " + strings.Join(paths, ", "))
 	return nil
 }
@@ -77,5 +77,5 @@ func printView(format string, suite *results.Suite) error {
 	if run := suite.SingleRun(); run != nil && format == "text" {
 		return errors.Join(report.Text(os.Stdout, run), report.Warnings(os.Stderr, run))
 	}
-	return store.Show(os.Stdout, store.SuiteViews(report.Suite(suite), suite), format)
+	return store.PrintView(os.Stdout, store.SuiteViews(report.Suite(suite), suite), format)
 }

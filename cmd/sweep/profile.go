@@ -36,7 +36,7 @@ func (r *flagReader) profileOptions() profile.Options {
 	}
 	o.Match, o.Duration = parseFlag(r, "match", regexp.Compile), parseFlag(r, "duration", parse.Duration)
 	if !c.Args().Present() {
-		r.fail(usageError(c, errors.New("name a program after --, as in `sweep profile -- ./app input.dat`")))
+		r.fail(usageError(c, "name a program after --, as in `sweep profile -- ./app input.dat`"))
 	} else if _, err := exec.LookPath(o.Command[0]); err != nil {
 		r.fail(fmt.Errorf("cannot run %s: %w; check its path, and write ./NAME for a program in this folder", o.Command[0], errors.Unwrap(err)))
 	}
@@ -68,12 +68,12 @@ func runProfile(c *cli.Context) (err error) {
 		return err
 	}
 	_, _ = fmt.Println() // the next write reports a failure
-	printErr := store.Show(os.Stdout, store.ProfileViews(record), "text")
+	printErr := store.PrintView(os.Stdout, store.ProfileViews(record), "text")
 	if !errors.Is(err, profile.ErrNotSaved) {
 		printNote("Saved profile.json, profile.csv, profile.png, report.html and a folder for each replayed kernel in " + o.Out.Path)
 	}
 	if record.Capturing != nil && o.KeepCaptures {
 		printNote(filepath.Join(o.Out.Path, store.CapturesFolder) + " holds the program's data and code; keep it out of what you share")
 	}
-	return cmp.Or(err, blameMachine(printErr))
+	return cmp.Or(err, printErr)
 }

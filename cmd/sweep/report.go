@@ -36,7 +36,7 @@ func reportCommand() *cli.Command {
 
 func runReport(c *cli.Context) error {
 	if c.NArg() == 0 {
-		return usageError(c, errors.New("name one result folder or its result.json"))
+		return usageError(c, "name one result folder or its result.json")
 	}
 	flags := flagReader{c: c}
 	format, formats := flags.format(suiteFormats), flags.chartFormats()
@@ -53,8 +53,9 @@ func runReport(c *cli.Context) error {
 	var saveErr error
 	// An export to stdout leaves the folder alone.
 	if !c.IsSet("format") || c.IsSet("out") || c.IsSet("chart") {
-		own, path := store.FolderOf(suite, c.Args().Slice()), c.String("out")
-		if path = cmp.Or(path, own); path == "" {
+		own := store.FolderOf(suite, c.Args().Slice())
+		path := cmp.Or(c.String("out"), own)
+		if path == "" {
 			return noOwnFolderError(c.Args().Slice())
 		}
 		if err := store.CheckOutApartFromShards(suite, path, own); err != nil {
@@ -80,7 +81,7 @@ func reportProfile(c *cli.Context, dir, format string, formats []chart.Format) e
 	if !c.IsSet("format") || c.IsSet("chart") {
 		err = store.RedrawProfile(dir, p, formats)
 	}
-	printErr := errors.Join(printMeasuredDate(format, p.Started), store.Show(os.Stdout, store.ProfileViews(p), format))
+	printErr := errors.Join(printMeasuredDate(format, p.Started), store.PrintView(os.Stdout, store.ProfileViews(p), format))
 	return cmp.Or(err, blameMachine(printErr))
 }
 

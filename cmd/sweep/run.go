@@ -12,10 +12,8 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-
 	"github.com/urfave/cli/v2"
 
-	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/suite"
 	"github.com/blocksweep/blocksweep/internal/limit"
@@ -40,20 +38,20 @@ func (r *flagReader) shard() (shard, shards int) {
 }
 
 func runSuite(c *cli.Context) error {
-	flags := flagReader{c: c}
 	if c.NArg() != 1 {
-		return usageError(c, errors.New("name one suite, as in `sweep run nightly/suite.yaml`"))
+		return usageError(c, "name one suite, as in `sweep run nightly/suite.yaml`")
 	}
-	flags.fail(checkResume(c, "suite"))
+	flags := flagReader{c: c, err: checkResume(c, "suite")}
 	shard, shards := flags.shard()
-	formats, against := flags.chartFormats(), flags.baseline()
+	options := suite.Options{
+		Shard: shard, Shards: shards, Device: c.String("device"), Formats: flags.chartFormats(), Force: c.Bool("force"), Resume: c.Bool("resume"), Note: printNote,
+	}
+	against := flags.baseline()
 	if flags.err != nil {
 		return flags.err
 	}
-	options := suite.Options{Shard: shard, Shards: shards, Device: c.String("device"), Note: printNote}
-	everyGPU := strings.EqualFold(options.Device, allDevices)
-	if everyGPU {
-		options.Device = ""
+	if strings.EqualFold(options.Device, allDevices) {
+		options.Device, options.AllGPUs = "", true
 	}
 	planner := newPlanner(c, nil)
 	defer planner.Runner.Close()
@@ -80,24 +78,17 @@ func runSuite(c *cli.Context) error {
 		return err
 	}
 	defer out.Release()
-	gpus, err := s.PrepareFolderAndGPUs(c.Context, out, formats, c.Bool("force"), c.Bool("resume"), func() ([]results.Device, error) {
-		if everyGPU {
-			return bench.Devices(c.Context)
-		}
-		gpu, err := planner.Runner.Device(c.Context, options.Device)
-		return []results.Device{gpu}, err
-	})
-	if err != nil {
+	if err := s.PrepareFolderAndGPUs(c.Context, out); err != nil {
 		return err
 	}
 	for _, j := range s.Jobs {
 		j.Plan.Favourites = against.winners(j.Plan.Kernel)
 	}
-	return measureSuite(c, s, gpus, out.Path, func() error { return against.compareAfterRun(c, s.Index, out.Path, formats) })
+	return measureSuite(c, s, out.Path, against)
 }
 
-func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir string, compare func() error) error {
-	saveErr := s.Measure(c.Context, gpus)
+func measureSuite(c *cli.Context, s *suite.Suite, dir string, against *baseline) error {
+	saveErr := s.Measure(c.Context)
 	document, err := s.Report()
 	saveErr = cmp.Or(saveErr, err)
 	if document == nil {
@@ -116,7 +107,7 @@ func measureSuite(c *cli.Context, s *suite.Suite, gpus []results.Device, dir str
 		printNote("To go on, run the same command with --resume --out " + shellescape.Quote(dir))
 		return err
 	}
-	verdict := compare() // also where a sweep has failed
+	verdict := against.compareAfterRun(c, s.Index, dir, s.Formats) // also where a sweep has failed
 	return cmp.Or(s.Err(), verdict, blameMachine(printErr))
 }
 

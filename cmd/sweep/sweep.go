@@ -76,7 +76,7 @@ func (r *flagReader) request() (asked request.Request, note string) {
 
 func runSweep(c *cli.Context) error {
 	if !c.IsSet("kernel") {
-		return usageError(c, errors.New("name a kernel, as in `sweep --kernel saxpy` or `sweep --kernel add.cu`"))
+		return usageError(c, "name a kernel, as in `sweep --kernel saxpy` or `sweep --kernel add.cu`")
 	}
 	flags := flagReader{c: c}
 	asked, rangeNote := flags.request()
@@ -96,7 +96,7 @@ func runSweep(c *cli.Context) error {
 		return err
 	}
 	out, err := store.ClaimForMeasuring(c.String("out"), plan.Kernel.Name(), store.RunKind, c.Bool("force") || c.Bool("resume"))
-	if errors.Is(err, store.ErrHeld) && plan.Tuned() {
+	if errors.Is(err, store.ErrHeld) && plan.Kind().Resumable() {
 		return fmt.Errorf("%w, or continue it with --resume", err)
 	} else if err != nil {
 		return err

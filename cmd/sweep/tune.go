@@ -39,7 +39,7 @@ func checkResume(c *cli.Context, what string) error {
 
 // prepareTuning lets a tuned sweep save as it goes, and start from what is known.
 func prepareTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against *baseline) (err error) {
-	if c.Bool("resume") && !plan.Tuned() {
+	if c.Bool("resume") && !plan.Kind().Resumable() {
 		return errors.New("only a tuned sweep can be resumed; add --tune, or leave out --resume")
 	}
 	if c.Bool("resume") && out.HoldsRecord() {

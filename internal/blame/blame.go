@@ -15,6 +15,7 @@ const (
 	Input
 	Machine
 	Kernel
+	Regression // the results are slower than their baseline
 )
 
 // ErrInput matches errors that are the Input's, whatever they have been wrapped in.

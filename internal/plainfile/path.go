@@ -3,6 +3,7 @@ package plainfile
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -26,4 +27,15 @@ func RelativeTo(folder, path string) string {
 		return path
 	}
 	return relative
+}
+
+// The kinds of file that a kernel can be given as.
+var (
+	SpecExtensions = []string{".yaml", ".yml"}
+	CodeExtensions = []string{".cu", ".cuh", ".ptx", ".cubin", ".fatbin"}
+)
+
+// HasExtension ignores the letters' case.
+func HasExtension(path string, extensions []string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 const (
@@ -32,11 +34,7 @@ type Folder struct {
 // New makes a folder that only this user can read. Remove it when done.
 func New() (*Folder, error) {
 	f := &Folder{}
-	err := f.create()
-	if err == nil {
-		err = f.startGuard()
-	}
-	if err != nil {
+	if err := lists.RunUntilError(f.create, f.startGuard); err != nil {
 		f.Remove()
 		return nil, fmt.Errorf("%w; set TMPDIR to a folder that can be written, and has room", err)
 	}

@@ -32,31 +32,28 @@ type CompletionWords struct {
 	Words          []string
 }
 
-func flagNames(flags []cli.Flag) []string {
+func flagNames(flags []cli.Flag) string {
 	names := lists.Map(flags, func(flag cli.Flag) string { return "--" + flag.Names()[0] })
-	return lists.SortedDistinct(append(names, "--help"))
+	return strings.Join(lists.SortedDistinct(append(names, "--help")), " ")
 }
 
 // CompletionScript completes the commands, their flags, and the choices.
 func CompletionScript(app *cli.App, shell string, list []CompletionWords) string {
-	switch shell {
-	case "zsh":
-		return "autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\n" + bashScript(app, list)
-	case "fish":
+	if shell == "fish" {
 		return fishScript(app, list)
 	}
-	return bashScript(app, list)
-}
-
-func bashScript(app *cli.App, list []CompletionWords) string {
 	var flags, values strings.Builder
 	for _, command := range app.Commands {
-		fmt.Fprintf(&flags, "    %s) flags='%s' ;;\n", command.Name, strings.Join(flagNames(command.Flags), " "))
+		fmt.Fprintf(&flags, "    %s) flags='%s' ;;\n", command.Name, flagNames(command.Flags))
 	}
 	for _, c := range list {
 		fmt.Fprintf(&values, "    %s:%s) words='%s' ;;\n", c.Command, c.After, strings.Join(c.Words, " "))
 	}
-	return fmt.Sprintf(bashCompletion, &flags, strings.Join(flagNames(app.Flags), " "), &values, strings.Join(CommandNames(app), " "))
+	script := fmt.Sprintf(bashCompletion, &flags, flagNames(app.Flags), &values, strings.Join(CommandNames(app), " "))
+	if shell == "zsh" {
+		return "autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\n" + script
+	}
+	return script
 }
 
 func fishScript(app *cli.App, list []CompletionWords) string {

@@ -27,7 +27,7 @@ var common string
 func (f *File) Header(w io.Writer) error {
 	var body strings.Builder
 	for _, k := range f.kernels {
-		h := &kernelHeaderWriter{out: &body, kernel: k}
+		h := &headerWriter{out: &body, kernel: k}
 		if len(h.Table) == 0 {
 			h.comment(h.Name + " has no function, since nothing has a time.")
 			continue
@@ -46,8 +46,8 @@ func (f *File) Header(w io.Writer) error {
 	return err
 }
 
-// kernelHeaderWriter is one kernel's part. A name of the user's always gets a prefix, since it may be a macro or a keyword.
-type kernelHeaderWriter struct {
+// headerWriter is one kernel's part. A name of the user's always gets a prefix, since it may be a macro or a keyword.
+type headerWriter struct {
 	out *strings.Builder
 	*kernel
 	macro      string   // the stem in capitals
@@ -56,11 +56,11 @@ type kernelHeaderWriter struct {
 	fields     []string // the tuned names in C
 }
 
-func (h *kernelHeaderWriter) linef(format string, args ...any) {
+func (h *headerWriter) linef(format string, args ...any) {
 	fmt.Fprintf(h.out, format+"\n", args...)
 }
 
-func (h *kernelHeaderWriter) comment(paragraphs ...string) {
+func (h *headerWriter) comment(paragraphs ...string) {
 	const width = 130
 	start := "/* "
 	for _, paragraph := range paragraphs {
@@ -72,7 +72,7 @@ func (h *kernelHeaderWriter) comment(paragraphs ...string) {
 	h.out.WriteString(" */\n")
 }
 
-func (h *kernelHeaderWriter) worstLossSentence() string {
+func (h *headerWriter) worstLossSentence() string {
 	worst, problems := 0.0, 0
 	for _, row := range h.Table {
 		worst, problems = max(worst, row.WorstLossPct), problems+row.Problems
@@ -84,7 +84,7 @@ func (h *kernelHeaderWriter) worstLossSentence() string {
 	return text
 }
 
-func (h *kernelHeaderWriter) formulasInC(terms ...formula.Term) string {
+func (h *headerWriter) formulasInC(terms ...formula.Term) string {
 	name := func(name string) string {
 		if i := slices.Index(h.arguments, name); i >= 0 {
 			return h.parameters[i]
@@ -112,13 +112,13 @@ func tunedValue(n results.TunedName, value string) (cType, literal string) {
 	return "long long ", formula.PlainNumber(number)
 }
 
-func (h *kernelHeaderWriter) hasCluster() bool {
+func (h *headerWriter) hasCluster() bool {
 	return h.noGrid == nil && slices.ContainsFunc(h.launches, func(l *launch) bool {
 		return slices.ContainsFunc(l.Cluster[:], func(t formula.Term) bool { return !t.IsNumber() || t.Number != 1 })
 	})
 }
 
-func (h *kernelHeaderWriter) writeStruct() {
+func (h *headerWriter) writeStruct() {
 	h.linef("typedef struct %s_launch_t {\n    int config; /* from 0; -1 if no configuration suits the problem, and the rest is then 0 */", h.stem)
 	if h.noGrid != nil {
 		h.linef("    sweep_dim block;\n    /* There is no grid or shared memory, since %s. */", escapeForComment(h.noGrid.Error()))
@@ -135,11 +135,11 @@ func (h *kernelHeaderWriter) writeStruct() {
 	h.linef("} %s_launch_t;\n", h.stem)
 }
 
-func (h *kernelHeaderWriter) parameterList() string {
+func (h *headerWriter) parameterList() string {
 	return "const sweep_gpu *gpu, double " + strings.Join(h.parameters, ", double ")
 }
 
-func (h *kernelHeaderWriter) writeConfigure() {
+func (h *headerWriter) writeConfigure() {
 	h.linef("/* Returns 0 if the configuration does not suit the problem. */")
 	h.linef("static inline int %s_configure(%[1]s_launch_t *launch, int config, %s) {", h.stem, h.parameterList())
 	if h.noGrid == nil {
@@ -175,7 +175,7 @@ func (h *kernelHeaderWriter) writeConfigure() {
 	h.linef("    default:\n        return 0;\n    }\n}\n")
 }
 
-func (h *kernelHeaderWriter) condition(row choose.Row) string {
+func (h *headerWriter) condition(row choose.Row) string {
 	parts := lists.Map(row.GPUs, func(gpu string) string { return "!strcmp(gpu->name, " + cStringLiteral(gpu) + ")" })
 	if len(parts) > 1 {
 		parts = []string{"(" + strings.Join(parts, " || ") + ")"}
@@ -191,7 +191,7 @@ func (h *kernelHeaderWriter) condition(row choose.Row) string {
 	return strings.Join(parts, " && ")
 }
 
-func (h *kernelHeaderWriter) writeLaunch() {
+func (h *headerWriter) writeLaunch() {
 	call := func(config string) string {
 		return fmt.Sprintf("%s_configure(&launch, %s, gpu, %s)", h.stem, config, strings.Join(h.parameters, ", "))
 	}

@@ -2,7 +2,6 @@ package launchfile
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 // This file writes the two ways to get at code whose block size or tuned values are compiled in.
 
 // macroArguments is false if a value is unknown, or is no plain piece of C++.
-func (h *kernelHeaderWriter) macroArguments(l *launch) (string, bool) {
+func (h *headerWriter) macroArguments(l *launch) (string, bool) {
 	arguments := []string{fmt.Sprint(l.Shape.X), fmt.Sprint(l.Shape.Y), fmt.Sprint(l.Shape.Z)}
 	for _, n := range h.tuned {
 		value := l.Tuned.Map()[n.Name]
@@ -31,7 +30,7 @@ func (h *kernelHeaderWriter) macroArguments(l *launch) (string, bool) {
 }
 
 // writeDispatch is for templates, which the program instantiates in a macro of its own.
-func (h *kernelHeaderWriter) writeDispatch() {
+func (h *headerWriter) writeDispatch() {
 	names := append([]string{"block_x", "block_y", "block_z"}, h.run.TuningOrEmpty().NameList()...)
 	var each, cases []string
 	for i, l := range h.launches {
@@ -48,7 +47,7 @@ func (h *kernelHeaderWriter) writeDispatch() {
 }
 
 // whyNoSourceCopies is empty if the header knows how each launch was compiled.
-func (h *kernelHeaderWriter) whyNoSourceCopies() string {
+func (h *headerWriter) whyNoSourceCopies() string {
 	for _, l := range h.launches {
 		switch {
 		case h.noGrid != nil:
@@ -96,18 +95,15 @@ func includeWrapperOf(l *launch) includeWrapper {
 }
 
 // writeSourceCopies is for macros, which take a copy of the source for each set of values.
-func (h *kernelHeaderWriter) writeSourceCopies() {
+func (h *headerWriter) writeSourceCopies() {
 	if why := h.whyNoSourceCopies(); why != "" {
 		h.comment("There is no " + h.stem + "_run, since " + why + ".")
 		h.linef("#ifdef %s_SOURCE\n#error \"this kernel cannot be compiled through the header; the comment above says why\"\n#endif\n", h.macro)
 		return
 	}
 	// Launches that are compiled alike share a copy.
-	needs := map[*launch]includeWrapper{}
-	for _, l := range h.launches {
-		needs[l] = includeWrapperOf(l)
-	}
-	copies := slices.Compact(slices.SortedFunc(maps.Values(needs), lists.By(func(c includeWrapper) string { return c.before })))
+	needs := lists.Map(h.launches, includeWrapperOf)
+	copies := slices.Compact(slices.SortedFunc(slices.Values(needs), lists.By(func(c includeWrapper) string { return c.before })))
 	namespace := func(c includeWrapper) string { return fmt.Sprintf("%s_%d_copy", h.stem, slices.Index(copies, c)) }
 	var plainNames, each []string
 	if len(copies) > 1 {
@@ -142,9 +138,9 @@ func (h *kernelHeaderWriter) writeSourceCopies() {
 	for i, l := range h.launches {
 		entry := l.build.Entry
 		if slices.Contains(plainNames, entry) {
-			entry = namespace(needs[l]) + "_" + entry
+			entry = namespace(needs[i]) + "_" + entry
 		}
-		h.linef("    case %d: {\n        using namespace %s;\n        return sweep_run(%[2]s::%s, launch, %s, %t, stream, arguments...);\n    }", i, namespace(needs[l]), entry, cluster, h.run.Kernel.Cooperative)
+		h.linef("    case %d: {\n        using namespace %s;\n        return sweep_run(%[2]s::%s, launch, %s, %t, stream, arguments...);\n    }", i, namespace(needs[i]), entry, cluster, h.run.Kernel.Cooperative)
 	}
 	h.linef("    default:\n        return cudaErrorInvalidConfiguration;\n    }\n}\n#endif\n")
 }

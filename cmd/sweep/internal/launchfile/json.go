@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/blocksweep/blocksweep/internal/formula"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/choose"
 )
@@ -44,12 +45,9 @@ type launchJSON struct {
 	Spare       bool           `json:"spare"`
 }
 
+// inPython is never nil, which JSON would write as null.
 func inPython(terms ...formula.Term) []string {
-	texts := []string{}
-	for _, t := range terms {
-		texts = append(texts, t.Python())
-	}
-	return texts
+	return append([]string{}, lists.Map(terms, formula.Term.Python)...)
 }
 
 // JSON writes the whole answer.

@@ -179,6 +179,7 @@ func (k *kernel) findFormulas() error {
 }
 
 func (k *kernel) setFormulas(s *spec.Spec, open []string) (err error) {
+	written := cmp.Or(k.run.Kernel.Written, &results.Build{})
 	for _, l := range k.launches {
 		c := spec.Configuration{Block: l.Shape, Entry: cmp.Or(s.Source.Entry, k.run.Kernel.Entry), Tuned: l.Tuned.Map(), Exact: k.run.Settings.Exact}
 		for _, p := range k.Problems {
@@ -189,7 +190,7 @@ func (k *kernel) setFormulas(s *spec.Spec, open []string) (err error) {
 		if l.Formulas, err = s.LaunchFormulas(c, open); err != nil {
 			return err
 		}
-		if s.CodeDependsOnProblem(c, open, k.writtenSource()) {
+		if s.CodeDependsOnProblem(c, open, workload.Source{Entry: written.Entry, Defines: written.Defines}) {
 			l.build = nil
 		}
 		for _, p := range k.Problems {
@@ -199,11 +200,6 @@ func (k *kernel) setFormulas(s *spec.Spec, open []string) (err error) {
 		}
 	}
 	return nil
-}
-
-func (k *kernel) writtenSource() workload.Source {
-	written := cmp.Or(k.run.Kernel.Written, &results.Build{})
-	return workload.Source{Entry: written.Entry, Defines: written.Defines}
 }
 
 func (l *launch) checkAgainstMeasured(p *choose.Problem) error {

@@ -11,7 +11,7 @@ import (
 // The linker sees no namespace around what is extern "C", so each copy of the source gives it a name of its own.
 
 // externCNames are those to change.
-func (h *kernelHeaderWriter) externCNames() (names []string) {
+func (h *headerWriter) externCNames() (names []string) {
 	for _, name := range h.run.Kernel.ExternCNames {
 		names = append(names, strings.TrimSuffix(name[strings.LastIndex(name, ":")+1:], "()"))
 	}
@@ -31,7 +31,7 @@ func (h *kernelHeaderWriter) externCNames() (names []string) {
 func isNotIdentifier(name string) bool { return !wordPattern.MatchString(name) }
 
 // externCVariables returns each as its namespaces and then its name.
-func (h *kernelHeaderWriter) externCVariables() (variables [][]string) {
+func (h *headerWriter) externCVariables() (variables [][]string) {
 	for _, name := range h.run.Kernel.ExternCNames {
 		if parts := strings.Split(name, "::"); !slices.ContainsFunc(parts, isNotIdentifier) {
 			variables = append(variables, parts)
@@ -42,17 +42,14 @@ func (h *kernelHeaderWriter) externCVariables() (variables [][]string) {
 
 // exposeVariable makes a copy's variable known outside all namespaces, where nvcc's own code looks for it, and in the copy by its old name.
 // An #if may have left it out of this copy. The one in sweep_absent is then found in its place.
-func (h *kernelHeaderWriter) exposeVariable(copyName string, variable []string, isRenamed bool) {
+func (h *headerWriter) exposeVariable(copyName string, variable []string, isRenamed bool) {
 	last := len(variable) - 1
 	namespaces, name, linked := append([]string{copyName}, variable[:last]...), variable[last], variable[last]
-	var reference string
+	scope, reference := "::"+strings.Join(namespaces, "::")+"::", ""
 	if isRenamed {
 		linked = copyName + "_" + name
-	}
-	qualified := "::" + strings.Join(namespaces, "::") + "::" + linked
-	if isRenamed {
-		reference = " static auto &" + name + " __attribute__((unused)) = " + qualified + ";"
+		reference = " static auto &" + name + " __attribute__((unused)) = " + scope + linked + ";"
 	}
 	h.linef("namespace %s { namespace sweep_absent { static char %s __attribute__((unused)); } using namespace sweep_absent;%s %s\nusing %s;",
-		strings.Join(namespaces, " { namespace "), linked, reference, strings.Repeat("}", len(namespaces)), qualified)
+		strings.Join(namespaces, " { namespace "), linked, reference, strings.Repeat("}", len(namespaces)), scope+linked)
 }

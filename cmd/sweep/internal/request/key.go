@@ -29,11 +29,11 @@ func (p Planner) Fingerprint(r Request, kernel *kernels.Spec) string {
 	if r.Source != "" {
 		r.Source = filepath.Base(r.Source)
 	}
-	code = append(code, (*workload.Kernel)(kernel).Description().Identity...)
+	description := (*workload.Kernel)(kernel).Description()
 	r.IfTuned = r.tuningDefaultsFor(kernel)
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonicalFields(reflect.ValueOf(r)), compiler, (*workload.Kernel)(kernel).Description().Spec))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", append(code, description.Identity...), canonicalFields(reflect.ValueOf(r)), compiler, description.Spec))
 	return fmt.Sprintf("%x", sum[:8])
 }
 

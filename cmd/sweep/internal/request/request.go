@@ -17,20 +17,20 @@ type Request struct {
 	Include, Defines, Options []string
 	// Plan has all but the kernel.
 	Plan    bench.Plan
-	IfTuned IfTuned
+	IfTuned TuningLimits // what a suite gives all its kernels; it does not make a sweep a tuned one
 }
 
-// IfTuned has what a suite gives all its kernels. It does not make a sweep a tuned one.
-type IfTuned struct {
+// TuningLimits bound the time of a tuned sweep.
+type TuningLimits struct {
 	Budget         bench.Budget
 	CompileTimeout time.Duration
 }
 
 // tuningDefaultsFor returns the part of IfTuned that applies to a kernel.
-func (r Request) tuningDefaultsFor(kernel *kernels.Spec) IfTuned {
+func (r Request) tuningDefaultsFor(kernel *kernels.Spec) TuningLimits {
 	r.Plan.Kernel = kernel
-	if !r.Plan.Tuned() {
-		return IfTuned{}
+	if !r.Plan.Kind().HasBudget() {
+		return TuningLimits{}
 	}
 	return r.IfTuned
 }

@@ -60,22 +60,21 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 		if spec, err = kernels.Builtin(name); err != nil && capture.IsFolder(name) {
 			err = fmt.Errorf("there is no built-in kernel %s; for the folder of that name, write ./%[1]s", name)
 		}
+		return spec, "", err
 	case plainfile.HasExtension(name, plainfile.SpecExtensions):
-		if spec, err = kernels.Load(name); err == nil {
-			if spec.Source = withFlagsAdded(r, spec.Source); strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
-				note = "note: " + name + " still has lines marked TODO"
-			}
+		if spec, err = kernels.Load(name); err == nil && strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
+			note = "note: " + name + " still has lines marked TODO"
 		}
 	case t1.IsT1Path(name):
 		var text []byte
-		if text, err = p.SpecOfT1(ctx, r, filepath.Dir(name)); err != nil {
-			break
-		}
-		if spec, err = kernels.Parse(text, name); err == nil {
-			spec.Source = withFlagsAdded(r, spec.Source)
+		if text, err = p.SpecOfT1(ctx, r, filepath.Dir(name)); err == nil {
+			spec, err = kernels.Parse(text, name)
 		}
 	default:
 		return p.assumeSpec(ctx, r)
+	}
+	if err == nil {
+		spec.Source = withFlagsAdded(r, spec.Source)
 	}
 	return spec, note, err
 }
@@ -102,9 +101,7 @@ func specFromCapture(r Request) (*kernels.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	kernel := c.Kernel(r.Source, false)
-	kernel.Source = withFlagsAdded(r, kernel.Source)
-	return (*kernels.Spec)(kernel), nil
+	return (*kernels.Spec)(c.Kernel(r.Source, false)), nil
 }
 
 // withFlagsAdded puts the request's include folders before the source's own, and its defines after, so that both win.

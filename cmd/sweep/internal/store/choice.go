@@ -21,27 +21,26 @@ const choiceStem, headerName, mostChoiceCharts = "choice", "launch.h", 40
 // ChoiceViews are the forms of an answer. It takes the two that need the kernels' specs.
 func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View {
 	return append(documentViews(report.Choice(a), summaryName, PageName),
-		View{"header", FileToWrite{headerName, header}}, View{"json", FileToWrite{"", record}})
+		View{"header", headerName, header}, View{"json", "", record})
 }
 
 // choiceCharts are those of the first kernels. Each starts with its number, so that no two have one name.
-func choiceCharts(a *choose.Answer, formats []chart.Format) (files []FileToWrite) {
+func choiceCharts(a *choose.Answer, formats []chart.Format) (views []View) {
 	for i, k := range a.Kernels[:min(len(a.Kernels), mostChoiceCharts)] {
 		stem := choiceStem
 		if len(a.Kernels) > 1 {
 			stem = fmt.Sprintf("%s-%02d-%s", choiceStem, i+1, slug.Of(k.Name))
 		}
 		if len(k.Problems) > 0 {
-			files = append(files, ChartFiles(stem, formats, chart.Choice, k)...)
+			views = append(views, ChartViews(stem, formats, chart.Choice, k)...)
 		}
 	}
-	return files
+	return views
 }
 
 // SaveChoice replaces any earlier one in the folder.
 func SaveChoice(dir string, a *choose.Answer, views []View, formats []chart.Format) error {
-	record := func(w io.Writer) error { return Show(w, views, "json") }
-	return saveDerivedFolder(dir, choiceKind, record, append(choiceCharts(a, formats), FilesOf(views)...), choiceFileNames)
+	return saveDerivedFolder(dir, choiceKind, append(choiceCharts(a, formats), views...), choiceFileNames)
 }
 
 var choiceChartPattern = regexp.MustCompile(`^choice(?:-\d\d-.+)?\.(?:png|svg|pdf)$`)

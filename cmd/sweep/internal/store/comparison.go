@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -21,8 +20,8 @@ const comparisonStem, comparisonCSV = "compare", "comparison.csv"
 
 // ComparisonViews are the forms of a comparison's report.
 func ComparisonViews(d *report.Document, c *compare.Comparison) []View {
-	return append(documentViews(d, summaryName, PageName), View{"json", FileToWrite{"", c.WriteJSON}},
-		View{"csv", newFileToWrite(comparisonCSV, report.ComparisonCSV, c)}, View{"junit", newFileToWrite(junitName, report.ComparisonJUnit, c)})
+	return append(documentViews(d, summaryName, PageName), View{"json", "", c.WriteJSON},
+		View{"csv", comparisonCSV, renderer(report.ComparisonCSV, c)}, View{"junit", junitName, renderer(report.ComparisonJUnit, c)})
 }
 
 // LinkComparison writes the page of the results in a folder again, if there is one, so that it leads to their comparison.
@@ -34,39 +33,39 @@ func LinkComparison(dir string, suite *results.Suite) error {
 	return blame.On(blame.Machine, WriteFile(page, reportForFolder(dir, suite).HTML))
 }
 
-func comparisonCharts(c *compare.Comparison, formats []chart.Format) (files []FileToWrite) {
+func comparisonCharts(c *compare.Comparison, formats []chart.Format) (views []View) {
 	for _, s := range c.Sweeps {
 		stem := comparisonStem
 		if c.New.SingleRun() == nil {
 			stem += "-" + s.ID
 		}
 		if s.HasCurves() {
-			files = append(files, ChartFiles(stem, formats, chart.Comparison, s)...)
+			views = append(views, ChartViews(stem, formats, chart.Comparison, s)...)
 		}
 	}
-	return files
+	return views
 }
 
 // SaveComparison replaces any earlier one in the folder.
 func SaveComparison(dir string, c *compare.Comparison, views []View, formats []chart.Format) error {
-	return saveDerivedFolder(dir, comparisonKind, c.WriteJSON, append(comparisonCharts(c, formats), FilesOf(views)...), comparisonFileNames)
+	return saveDerivedFolder(dir, comparisonKind, append(comparisonCharts(c, formats), views...), comparisonFileNames)
 }
 
 // saveDerivedFolder is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
-func saveDerivedFolder(dir string, k Kind, record func(io.Writer) error, files []FileToWrite, drawn func(dir string) []string) error {
+func saveDerivedFolder(dir string, k Kind, views []View, drawn func(dir string) []string) error {
 	out, err := claimFolder(dir, k, true)
 	if err != nil {
 		return err
 	}
 	defer out.Release()
-	if err := out.RefuseUnownedFiles(namesOf(files)); err != nil {
+	if err := out.RefuseUnownedFiles(FileNames(views)); err != nil {
 		return err
 	}
 	// The record comes first, since it accounts for the other files.
-	if err := replaceFile(out.RecordPath(), record, func() error { return removeFiles(dir, drawn(dir)) }); err != nil {
+	if err := replaceFile(out.RecordPath(), findView(views, "json").render, func() error { return removeFiles(dir, drawn(dir)) }); err != nil {
 		return blame.On(blame.Machine, err)
 	}
-	return blame.On(blame.Machine, WriteFiles(dir, files))
+	return blame.On(blame.Machine, SaveViews(dir, views))
 }
 
 // comparisonFileNames names the files that may have been made from the comparison in a folder.

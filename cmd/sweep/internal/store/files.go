@@ -18,20 +18,6 @@ import (
 	"github.com/blocksweep/blocksweep/results/chart"
 )
 
-// FileToWrite is one to be written. A View that is only printed has no Name.
-type FileToWrite struct {
-	Name   string
-	Render func(io.Writer) error
-}
-
-func newFileToWrite[T any](name string, write func(io.Writer, T) error, of T) FileToWrite {
-	return FileToWrite{name, func(w io.Writer) error { return write(w, of) }}
-}
-
-func namesOf(files []FileToWrite) []string {
-	return lists.Map(files, func(f FileToWrite) string { return f.Name })
-}
-
 // WriteFile replaces a file whole or not at all.
 func WriteFile(path string, render func(io.Writer) error) error {
 	return replaceFile(path, render, func() error { return nil })
@@ -71,11 +57,6 @@ func RemoveTempFiles(dir string) {
 	}
 }
 
-// WriteFiles renders them side by side, and writes all that it can.
-func WriteFiles(dir string, files []FileToWrite) error {
-	return lists.InParallel(files, func(_ int, f FileToWrite) error { return WriteFile(filepath.Join(dir, f.Name), f.Render) })
-}
-
 // MakeFolder makes its parents too.
 func MakeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -99,14 +80,6 @@ func removeFolder(dir string, names []string) error {
 	RemoveTempFiles(dir)
 	_ = syscall.Rmdir(dir) // refuses one that holds anything
 	return err
-}
-
-// ChartFiles has one for each format.
-func ChartFiles[T any](stem string, formats []chart.Format, draw func(io.Writer, chart.Format, T) error, of T) (files []FileToWrite) {
-	for _, format := range formats {
-		files = append(files, FileToWrite{stem + "." + string(format), func(w io.Writer) error { return draw(w, format, of) }})
-	}
-	return files
 }
 
 // withExistingFormats adds the formats that a folder has a chart in already, so that none is left stale.

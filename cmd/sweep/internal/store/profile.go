@@ -34,7 +34,7 @@ func ProfileViews(p *results.Profile) []View {
 	shown := *p
 	shown.Command = []string{p.Program()}
 	return append(documentViews(report.Profile(p), "", PageName),
-		View{"json", FileToWrite{"", shown.WriteJSON}}, View{"csv", newFileToWrite(profileCSVName, report.ProfileCSV, p)})
+		View{"json", "", shown.WriteJSON}, View{"csv", profileCSVName, renderer(report.ProfileCSV, p)})
 }
 
 // SaveProfile replaces the record, and takes away what was drawn from the one before.
@@ -44,8 +44,7 @@ func SaveProfile(dir string, p *results.Profile) error {
 
 // DrawProfile writes the table, the chart and the page.
 func DrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
-	return WriteFiles(dir, append(FilesOf(ProfileViews(p)),
-		ChartFiles("profile", withExistingFormats(formats, dir, "profile"), chart.Profile, p)...))
+	return SaveViews(dir, append(ProfileViews(p), ChartViews("profile", withExistingFormats(formats, dir, "profile"), chart.Profile, p)...))
 }
 
 // RedrawProfile draws a saved profile and its runs again, where they are.

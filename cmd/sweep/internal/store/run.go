@@ -15,15 +15,15 @@ var drawnNames = []string{CSVName, PageName, "chart.png", "chart.svg", "chart.pd
 
 // RunFileNames are the files of a run to tell the user of, but for its page.
 func RunFileNames(run *results.Run) []string {
-	return append([]string{results.FileName}, namesOf(tablesAndCharts(run, []chart.Format{chart.PNG}))...)
+	return append([]string{results.FileName}, FileNames(tablesAndCharts(run, []chart.Format{chart.PNG}))...)
 }
 
-func tablesAndCharts(run *results.Run, formats []chart.Format) []FileToWrite {
-	csv, t4 := newFileToWrite(CSVName, report.CSV, results.SuiteOf(run)), newFileToWrite(t4Name, report.T4, run)
-	sweep, curve := ChartFiles("chart", formats, chart.Sweep, run), ChartFiles("curve", formats, chart.Curve, run)
-	return map[results.Kind][]FileToWrite{
-		results.Plain: append([]FileToWrite{csv}, sweep...),
-		results.Tuned: slices.Concat([]FileToWrite{csv, t4}, sweep, curve),
+func tablesAndCharts(run *results.Run, formats []chart.Format) []View {
+	csv, t4 := View{"", CSVName, renderer(report.CSV, results.SuiteOf(run))}, View{"", t4Name, renderer(report.T4, run)}
+	sweep, curve := ChartViews("chart", formats, chart.Sweep, run), ChartViews("curve", formats, chart.Curve, run)
+	return map[results.Kind][]View{
+		results.Plain: append([]View{csv}, sweep...),
+		results.Tuned: slices.Concat([]View{csv, t4}, sweep, curve),
 	}[run.Kind()]
 }
 
@@ -61,18 +61,18 @@ func SavePartial(dir string, run *results.Run) error {
 }
 
 // drawnFiles are computed from the record.
-func drawnFiles(dir string, run *results.Run, formats []chart.Format) []FileToWrite {
-	page := FileToWrite{PageName, func(w io.Writer) error { return reportForFolder(dir, results.SuiteOf(run)).HTML(w) }}
+func drawnFiles(dir string, run *results.Run, formats []chart.Format) []View {
+	page := View{"", PageName, func(w io.Writer) error { return reportForFolder(dir, results.SuiteOf(run)).HTML(w) }}
 	return append(tablesAndCharts(run, withExistingFormats(formats, dir, "chart")), page)
 }
 
 func drawRun(dir string, run *results.Run, formats []chart.Format) error {
-	return WriteFiles(dir, drawnFiles(dir, run, formats))
+	return SaveViews(dir, drawnFiles(dir, run, formats))
 }
 
 // FinishDrawing writes the files that a kill has left missing beside a record.
 func FinishDrawing(dir string, run *results.Run, formats []chart.Format) error {
-	return WriteFiles(dir, slices.DeleteFunc(drawnFiles(dir, run, formats), func(f FileToWrite) bool { return !Missing(filepath.Join(dir, f.Name)) }))
+	return SaveViews(dir, slices.DeleteFunc(drawnFiles(dir, run, formats), func(v View) bool { return !Missing(filepath.Join(dir, v.fileName)) }))
 }
 
 func removeRun(dir string) error {

@@ -20,10 +20,10 @@ var suiteFileNames = []string{"overview.png", "overview.svg", "overview.pdf", Pa
 func DrawSuite(dir string, suite *results.Suite, formats []chart.Format) (*report.Document, error) {
 	var charts errgroup.Group
 	charts.Go(func() error {
-		return WriteFiles(dir, ChartFiles("overview", withExistingFormats(formats, dir, "overview"), chart.Overview, suite))
+		return SaveViews(dir, ChartViews("overview", withExistingFormats(formats, dir, "overview"), chart.Overview, suite))
 	})
 	d := reportForFolder(dir, suite)
-	viewsErr, chartsErr := WriteFiles(dir, FilesOf(SuiteViews(d, suite))), charts.Wait()
+	viewsErr, chartsErr := SaveViews(dir, SuiteViews(d, suite)), charts.Wait()
 	return d, cmp.Or(viewsErr, chartsErr)
 }
 

@@ -24,13 +24,13 @@ import (
 
 // Suite is one shard under way. Its Index is saved as it goes, and names only records that are whole.
 type Suite struct {
+	Options
 	Index *results.Suite
 	Jobs  []*Job
 
 	planner request.Planner
-	note    func(string)
 	out     *store.Folder
-	formats []chart.Format
+	gpus    []results.Device
 	drawing errgroup.Group
 
 	mutex   sync.Mutex // guards the index while the GPUs run
@@ -41,16 +41,17 @@ type Suite struct {
 type Job struct {
 	Sweep *results.Sweep // in the index
 	Plan  bench.Plan
-
-	fingerprint string // see request.Planner.Fingerprint
-	err         error  // why it has no whole run
+	err   error // why it has no whole run
 }
 
-// Options say which part of a suite to run, and where.
+// Options say which part of a suite to run, where and how.
 type Options struct {
 	Shard, Shards int
-	Device        string // for a sweep that must be compiled to be planned
-	// Note is given what the user should know, a line at a time.
+	Device        string // the first GPU if empty
+	AllGPUs       bool   // spread the sweeps over them; Device is then only for a sweep that must be compiled to be planned
+	Formats       []chart.Format
+	Force, Resume bool // replace an earlier suite in the folder, or go on with it
+	// Note is given what the user should know, a line at a time. It must pass over an empty one.
 	Note func(string)
 }
 
@@ -60,19 +61,18 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Suite{planner: planner, note: o.Note, Index: &results.Suite{
+	s := &Suite{Options: o, planner: planner, Index: &results.Suite{
 		Format: results.Format, ToolVersion: version.String(), Name: file.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
 		Shards: o.Shards, Held: []int{o.Shard}, Sweeps: make([]results.Sweep, len(file.Sweeps)),
 	}}
-	noted := map[string]bool{"": true}
+	noted := map[string]bool{}
 	for i, asked := range file.Sweeps {
-		s.Index.Sweeps[i] = results.Sweep{
-			ID: asked.ID, Kernel: asked.Name, Size: asked.Size, Range: asked.Range, ThresholdPct: asked.ThresholdPct,
-			Shard: i%o.Shards + 1, Folder: store.SweepFolderName(asked.ID), State: results.Pending, Reason: "the suite stopped before it",
-		}
+		asked.Shard, asked.Folder = i%o.Shards+1, store.SweepFolderName(asked.ID)
+		asked.State, asked.Reason = results.Pending, "the suite stopped before it"
+		s.Index.Sweeps[i], asked.Request.Plan.Device = asked.Sweep, o.Device
 		j, note := &Job{Sweep: &s.Index.Sweeps[i]}, ""
 		// Every shard checks every built-in, so that a mistake stops them all alike.
-		if asked.Request.Plan.Device = o.Device; j.Sweep.Shard == o.Shard || asked.Request.Builtin() {
+		if j.Sweep.Shard == o.Shard || asked.Request.Builtin() {
 			j.Plan, note, j.err = planner.Plan(ctx, asked.Request)
 		}
 		switch {
@@ -82,14 +82,13 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 			j.Sweep.Reason = "it belongs to another shard"
 			continue
 		case j.err == nil:
-			j.fingerprint = planner.Fingerprint(asked.Request, j.Plan.Kernel)
-			j.Sweep.Fingerprint = j.fingerprint
+			j.Sweep.Fingerprint = planner.Fingerprint(asked.Request, j.Plan.Kernel)
 		default:
 			j.Sweep.State, j.Sweep.Reason = results.Unmeasured, j.err.Error()
 			note = fmt.Sprintf("warning: %s cannot run: %v", j.Sweep.Label(), j.err)
 		}
 		if !noted[note] {
-			s.note(note)
+			s.Note(note)
 		}
 		s.Jobs, noted[note] = append(s.Jobs, j), true
 	}

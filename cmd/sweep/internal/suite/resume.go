@@ -11,9 +11,9 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// resume keeps the sweeps that ran to their end, failed or not, if they are still asked for and their code and data are the same.
+// resumeFrom keeps the sweeps that ran to their end, failed or not, if they are still asked for and their code and data are the same.
 // A tuned one that did not end goes on from its points.
-func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
+func (s *Suite) resumeFrom(ctx context.Context, earlier *results.Suite) error {
 	s.Index.Started = earlier.Started
 	before := map[string]results.Sweep{}
 	for _, old := range earlier.Sweeps {
@@ -27,21 +27,21 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 		}
 		named := old.Digest != nil
 		run, err := results.Load(filepath.Join(s.folderOf(j), results.FileName))
-		isOwn := err == nil && j.fingerprint == run.Fingerprint && !run.Started.Before(earlier.Started)
+		isOwn := err == nil && j.Sweep.Fingerprint == run.Fingerprint && !run.Started.Before(earlier.Started)
 		switch {
-		case named && j.fingerprint != old.Fingerprint:
-			notes[i] = j.Sweep.Label() + " has been edited, so it runs again"
+		case named && j.Sweep.Fingerprint != old.Fingerprint:
+			notes[i] = "note: " + j.Sweep.Label() + " has been edited, so it runs again"
 		case err != nil:
 		case run.Partial:
 			j.resumeTuningFrom(run, isOwn)
 		case named || isOwn:
 			if why := whyStale(ctx, j.Plan, run); why != "" {
-				notes[i] = j.Sweep.Label() + " runs again, since " + why
+				notes[i] = "note: " + j.Sweep.Label() + " runs again, since " + why
 				j.resumeTuningFrom(run, isOwn)
 				return ctx.Err()
 			}
 			j.noteOutcome(run, nil)
-			return store.FinishDrawing(s.folderOf(j), run, s.formats)
+			return store.FinishDrawing(s.folderOf(j), run, s.Formats)
 		}
 		return nil
 	})
@@ -49,12 +49,10 @@ func (s *Suite) resume(ctx context.Context, earlier *results.Suite) error {
 		return err
 	}
 	for _, note := range notes {
-		if note != "" {
-			s.note("note: " + note)
-		}
+		s.Note(note)
 	}
 	kept := lists.Count(s.Jobs, func(j *Job) bool { return j.Sweep.Digest != nil })
-	s.note(fmt.Sprintf("Resuming: %d of %s kept", kept, count.Of(len(s.Jobs), "sweep")))
+	s.Note(fmt.Sprintf("Resuming: %d of %s kept", kept, count.Of(len(s.Jobs), "sweep")))
 	return nil
 }
 

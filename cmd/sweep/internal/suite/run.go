@@ -18,31 +18,30 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// mostIndexSaves bounds the cost of a long suite's index, which is written whole. resume finds the records that it does not name yet.
+// mostIndexSaves bounds the cost of a long suite's index, which is written whole. Resuming finds the records that it does not name yet.
 const mostIndexSaves = 100
 
 // Measure deals the sweeps out in turn and not by who is free, so that each meets the same card every night.
 // It returns only an error in saving, which stops every GPU. Call Report next, since the last runs are still being drawn.
-func (s *Suite) Measure(ctx context.Context, gpus []results.Device) error {
+func (s *Suite) Measure(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	s.drawing.SetLimit(max(1, runtime.GOMAXPROCS(0)/2)) // the rest are for the workers and the compiler
-	for first, gpu := range gpus {
-		l := gpuQueue{Suite: s, gpu: gpu, runner: s.planner.Runner}
+	for first, gpu := range s.gpus {
+		q := gpuQueue{Suite: s, gpu: gpu, runner: s.planner.Runner}
 		if first > 0 {
-			l.runner = &bench.Runner{Compiler: s.planner.Runner.Compiler}
-			defer l.runner.Close()
+			q.runner = &bench.Runner{Compiler: s.planner.Runner.Compiler}
+			defer q.runner.Close()
 		}
-		for i := first; i < len(s.Jobs); i += len(gpus) {
+		for i := first; i < len(s.Jobs); i += len(s.gpus) {
 			if s.Jobs[i].Sweep.State == results.Pending {
-				l.jobs = append(l.jobs, s.Jobs[i])
+				q.jobs = append(q.jobs, s.Jobs[i])
 			}
 		}
-		group.Go(func() error { return l.measure(ctx) })
+		group.Go(func() error { return q.measure(ctx) })
 	}
 	err := group.Wait()
 	if s.unsaved > 0 {
-		saveErr := s.saveIndex() // for the sweeps that did finish
-		return cmp.Or(err, saveErr)
+		return cmp.Or(err, s.saveIndex()) // even after an error, for the sweeps that did finish
 	}
 	return err
 }
@@ -55,60 +54,61 @@ type gpuQueue struct {
 	jobs   []*Job
 }
 
-// measure saves each record at once, and draws it while the next sweep runs.
-func (l *gpuQueue) measure(ctx context.Context) error {
-	plans := make([]bench.Plan, len(l.jobs))
-	for i, j := range l.jobs {
+func (q *gpuQueue) measure(ctx context.Context) error {
+	plans := make([]bench.Plan, len(q.jobs))
+	for i, j := range q.jobs {
 		plans[i] = j.Plan
-		plans[i].Device = l.gpu.UUID
+		plans[i].Device = q.gpu.UUID
 		plans[i].Save = func(partial *results.Run) error {
-			partial.Fingerprint = j.fingerprint
-			return store.SavePartial(l.folderOf(j), partial)
+			partial.Fingerprint = j.Sweep.Fingerprint
+			return store.SavePartial(q.folderOf(j), partial)
 		}
 	}
-	jobs := l.jobs
-	for run, sweepErr := range l.runner.Sweeps(ctx, plans) {
-		draw, err := l.saveRecord(jobs[0], run)
-		if err == nil {
-			err = l.recordFinishedJob(jobs[0], run, sweepErr)
-		}
-		switch jobs = jobs[1:]; {
-		case err != nil || run == nil:
-		case !run.Timing.Gated: // a busy host would be in the next sweep's times
-			err = draw()
-		default:
-			l.drawing.Go(draw)
-		}
-		if err != nil {
+	jobs := q.jobs
+	for run, sweepErr := range q.runner.Sweeps(ctx, plans) {
+		if err := q.saveJob(jobs[0], run, sweepErr); err != nil {
 			return err
 		}
+		jobs = jobs[1:]
 	}
 	return nil
 }
 
 func (s *Suite) folderOf(j *Job) string { return filepath.Join(s.out.Path, j.Sweep.Folder) }
 
-func (s *Suite) saveRecord(j *Job, run *results.Run) (draw func() error, err error) {
-	dir := s.folderOf(j)
-	if store.RemoveTempFiles(dir); run == nil {
-		return nil, nil
+// saveJob saves the record at once, and draws it while the next sweep runs.
+func (q *gpuQueue) saveJob(j *Job, run *results.Run, sweepErr error) error {
+	store.RemoveTempFiles(q.folderOf(j))
+	if run == nil {
+		return q.recordFinishedJob(j, nil, sweepErr)
 	}
-	run.Fingerprint = j.fingerprint
-	return store.SaveRecord(dir, run, s.formats)
+	run.Fingerprint = j.Sweep.Fingerprint
+	draw, err := store.SaveRecord(q.folderOf(j), run, q.Formats)
+	if err == nil {
+		err = q.recordFinishedJob(j, run, sweepErr)
+	}
+	if err != nil {
+		return err
+	}
+	if !run.Timing.Gated { // a busy host would be in the next sweep's times
+		return draw()
+	}
+	q.drawing.Go(draw)
+	return nil
 }
 
 // recordFinishedJob puts a sweep into the index, and tells the user.
-func (l *gpuQueue) recordFinishedJob(j *Job, run *results.Run, sweepErr error) error {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
+func (q *gpuQueue) recordFinishedJob(j *Job, run *results.Run, sweepErr error) error {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
 	j.noteOutcome(run, sweepErr)
-	ended := lists.Count(l.Jobs, func(j *Job) bool { return j.Sweep.State != results.Pending })
-	if l.unsaved++; l.unsaved*mostIndexSaves >= len(l.Index.Sweeps) {
-		if err := l.saveIndex(); err != nil {
+	ended := lists.Count(q.Jobs, func(j *Job) bool { return j.Sweep.State != results.Pending })
+	if q.unsaved++; q.unsaved*mostIndexSaves >= len(q.Index.Sweeps) {
+		if err := q.saveIndex(); err != nil {
 			return err
 		}
 	}
-	l.note(fmt.Sprintf("[%d/%d] GPU %d: %s: %s", ended, len(l.Jobs), l.gpu.Index, j.Sweep.Label(), j.Sweep.State))
+	q.Note(fmt.Sprintf("[%d/%d] GPU %d: %s: %s", ended, len(q.Jobs), q.gpu.Index, j.Sweep.Label(), j.Sweep.State))
 	return nil
 }
 
@@ -145,5 +145,5 @@ func (s *Suite) Report() (_ *report.Document, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.DrawSuite(s.out.Path, s.Index, s.formats)
+	return store.DrawSuite(s.out.Path, s.Index, s.Formats)
 }

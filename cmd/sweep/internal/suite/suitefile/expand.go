@@ -26,12 +26,13 @@ import (
 
 // expander keeps the first error, so that a run of keys is checked once.
 type expander struct {
-	dir    string
-	sweeps []Sweep
-	lines  map[string]int // by ID in lower case, since some file systems ignore the case
-	sizes  int
-	parsed map[*word][]dim.Dim // so that the kernels share the suite's own lists
-	err    error
+	dir      string
+	defaults settingKeys
+	sweeps   []Sweep
+	lines    map[string]int // by ID in lower case, since some file systems ignore the case
+	sizes    int
+	parsed   map[*word][]dim.Dim // so that the kernels share the suite's own lists
+	err      error
 }
 
 func (e *expander) fail(at word, key string, err error) {
@@ -40,21 +41,21 @@ func (e *expander) fail(at word, key string, err error) {
 	}
 }
 
-func (e *expander) expand(k kernelKeys, defaults settingKeys) {
+func (e *expander) expand(k kernelKeys) {
 	if k.Kernel.Text == "" {
 		e.fail(k.Kernel, "kernel", errors.New("it is missing; name a built-in or a file, as in `kernel: saxpy`. Inside { }, a list needs its [ ]"))
 	}
-	common := Sweep{Line: k.Kernel.Line, Request: e.request(k, defaults)}
-	common.Name = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
-	common.ThresholdPct = parseKey(e, "threshold", cmp.Or(k.Settings.Threshold, defaults.Threshold), parse.Threshold)
+	common := Sweep{Line: k.Kernel.Line, Request: e.request(k)}
+	common.Kernel = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
+	common.ThresholdPct = parseKey(e, "threshold", cmp.Or(k.Settings.Threshold, e.defaults.Threshold), parse.Threshold)
 	if len(k.Sizes) == 0 {
 		k.Sizes = []problemSize{{}}
 	}
 	if names := unbracedSizePairs(k.Sizes); names != "" {
 		e.fail(k.Sizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
 	}
-	caches := e.caches(k.Settings.Cache, defaults.Cache)
-	ranges := e.ranges(k, defaults, len(caches))
+	caches := e.caches(k.Settings.Cache)
+	ranges := e.ranges(k, len(caches))
 	for _, problem := range k.Sizes {
 		for _, r := range ranges {
 			for _, cache := range caches {
@@ -73,9 +74,9 @@ func (e *expander) expand(k kernelKeys, defaults settingKeys) {
 }
 
 // caches returns at least one, which is empty if the suite leaves it to the kernel.
-func (e *expander) caches(own, defaults words) []results.Cache {
+func (e *expander) caches(own words) []results.Cache {
 	if len(own) == 0 {
-		own = defaults
+		own = e.defaults.Cache
 	}
 	if len(own) == 0 {
 		return []results.Cache{""}
@@ -105,7 +106,7 @@ func unbracedSizePairs(sizes []problemSize) string {
 }
 
 func (e *expander) add(s Sweep, at word) {
-	s.ID = slug.Of(strings.Join(strings.Fields(s.Name+" "+s.Size+" "+s.Range), " "))
+	s.ID = slug.Of(s.Label())
 	if line, taken := e.lines[strings.ToLower(s.ID)]; taken {
 		e.fail(at, s.ID, fmt.Errorf("line %d has this sweep already; leave one out, or give one its own `name`", line))
 	}
@@ -115,8 +116,8 @@ func (e *expander) add(s Sweep, at word) {
 	e.sweeps, e.lines[strings.ToLower(s.ID)] = append(e.sweeps, s), s.Line
 }
 
-func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
-	own := k.Settings
+func (e *expander) request(k kernelKeys) request.Request {
+	own, defaults := k.Settings, e.defaults
 	r := request.Request{Kernel: k.Kernel.Text, Entry: k.Entry.Text, Plan: bench.Plan{
 		Vary:        results.Axis(strings.ToLower(k.Vary.Text)),
 		Repeats:     int(e.count("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
@@ -135,25 +136,22 @@ func (e *expander) request(k kernelKeys, defaults settingKeys) request.Request {
 	if k.Source.Text != "" {
 		r.Source = plainfile.ResolvePath(e.dir, k.Source.Text)
 	}
-	if k.Current.Line > 0 {
-		sides, err := dim.Parse(k.Current.Text)
+	if sides := parseKey(e, "current", k.Current, dim.Parse); sides != nil {
 		r.Plan.Current = dim.Of(sides...)
-		e.fail(k.Current, "current", err)
 	}
 	r.Include = lists.Map(k.Include, func(folder word) string { return plainfile.ResolvePath(e.dir, folder.Text) })
 	r.Defines, r.Options = yamlfile.Defines(k.Defines), yamlfile.Texts(k.Options)
 	r.Plan.RegisterCaps = lists.Map(k.Registers, func(w word) int { return int(e.count("registers", w, math.MaxInt32)) })
 	r.Plan.Timeout = parseKey(e, "timeout", cmp.Or(own.Timeout, defaults.Timeout), parse.Duration)
-	var err error
-	r.Plan.Tune, err = yamlfile.ParseTuneAxes(k.Tune)
-	e.err = cmp.Or(e.err, err)
+	axes, err := yamlfile.ParseTuneAxes(k.Tune)
+	r.Plan.Tune, e.err = axes, cmp.Or(e.err, err)
 	ownLimits := e.tuningLimits(own)
 	r.Plan.Budget, r.Plan.CompileTimeout, r.IfTuned = ownLimits.Budget, ownLimits.CompileTimeout, e.tuningLimits(defaults)
 	return r
 }
 
-func (e *expander) tuningLimits(k settingKeys) request.IfTuned {
-	return request.IfTuned{
+func (e *expander) tuningLimits(k settingKeys) request.TuningLimits {
+	return request.TuningLimits{
 		Budget: parseKey(e, "budget", k.Budget, tuning.ParseBudget), CompileTimeout: parseKey(e, "compile_timeout", k.CompileTimeout, parse.Duration),
 	}
 }
@@ -173,14 +171,14 @@ func (e *expander) count(key string, at word, most int64) int64 {
 }
 
 // ranges returns at least one, whose blocks are nil if the suite leaves them to the kernel.
-func (e *expander) ranges(k kernelKeys, defaults settingKeys, sweepsEach int) (ranges yamlfile.OrderedMap[[]dim.Dim]) {
+func (e *expander) ranges(k kernelKeys, sweepsEach int) (ranges yamlfile.OrderedMap[[]dim.Dim]) {
 	keys, axis := k.Settings, strings.ToLower(k.Vary.Text)
 	if axis == "block" {
 		axis = ""
 	}
 	// Another axis takes one block size, which the suite's range is not.
 	if keys.Blocks == nil && keys.Ranges == nil && axis == "" {
-		keys = defaults
+		keys = e.defaults
 	}
 	if len(keys.Ranges) == 0 {
 		keys.Ranges = yamlfile.OrderedMap[words]{{Value: keys.Blocks}}

@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
+	"github.com/blocksweep/blocksweep/results"
 )
 
 const keysHelp = "docs/suites.md lists the keys, such as a kernel's `sizes: [2^20, 2^24]` and `blocks: 32..1024:64`"
@@ -25,12 +26,10 @@ type Suite struct {
 
 // Sweep is one curve.
 type Sweep struct {
-	// ID is a folder's name. It follows the next three and nothing else, so that a baseline outlives other edits.
-	ID                string
-	Name, Size, Range string
-	Line              int
-	ThresholdPct      float64 // 0 if the suite gives none
-	Request           request.Request
+	// Sweep has its names and its threshold. Its ID follows its Label and nothing else, so that a baseline outlives other edits.
+	results.Sweep
+	Line    int
+	Request request.Request
 }
 
 // Load reads a suite. The paths in it are relative to its folder.
@@ -59,9 +58,9 @@ func parseSuite(data []byte, path string) (*Suite, error) {
 	if len(file.Kernels) == 0 {
 		return nil, errors.New("it has no `kernels`; list some, as in `kernels: [saxpy, softmax.yaml]`")
 	}
-	e := expander{dir: filepath.Dir(path), lines: map[string]int{}, parsed: map[*word][]dim.Dim{}}
+	e := expander{dir: filepath.Dir(path), defaults: file.Defaults, lines: map[string]int{}, parsed: map[*word][]dim.Dim{}}
 	for _, kernel := range file.Kernels {
-		if e.expand(kernel, file.Defaults); e.err != nil {
+		if e.expand(kernel); e.err != nil {
 			return nil, e.err
 		}
 	}
