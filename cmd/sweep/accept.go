@@ -22,9 +22,9 @@ func acceptCommand() *cli.Command {
   sweep accept tonight baseline --kernel saxpy`,
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "kernel", Usage: "only the sweeps of this `KERNEL`, or the one with this ID", DefaultText: "all"},
-			switchFlag("only-new", "only what has no baseline for its GPU and problem yet, is not red, and was measured fairly"),
+			boolFlag("only-new", "only what has no baseline for its GPU and problem yet, is not red, and was measured fairly"),
 			valueFlag("red", "keep in `FILE` the list of sweeps that are red and not accepted, for sweep compare --red", ""),
-			switchFlag("force", "replace the baseline of another suite, or one with damaged records"),
+			boolFlag("force", "replace the baseline of another suite, or one with damaged records"),
 		},
 		Action: runAccept,
 	}
@@ -43,26 +43,26 @@ func runAccept(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer pinned.Release()
-	for _, s := range pinned.Damaged {
+	defer pinned.Unlock()
+	for _, s := range pinned.DamagedSweeps {
 		printNote("note: the baseline's record of " + s.Label() + " is damaged, so it is left out")
 	}
-	if err := checkKernelNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, pinned.Held.Sweeps)); err != nil {
+	if err := checkKernelNames("kernel", c.StringSlice("kernel"), slices.Concat(suite.Sweeps, pinned.Accepted.Sweeps)); err != nil {
 		return err
 	}
-	red, err := store.LoadRedSweeps(c.String("red"))
+	red, err := store.LoadRegressions(c.String("red"))
 	if err != nil {
 		return fmt.Errorf("--red: %w", err)
 	}
-	a := compare.Accept(pinned.Held, suite, red, c.StringSlice("kernel"), c.Bool("only-new"))
+	a := compare.Accept(pinned.Accepted, suite, red, c.StringSlice("kernel"), c.Bool("only-new"))
 	if len(a.Pinned)+len(a.Dropped) > 0 {
 		if err := pinned.Replace(a.Baseline); err != nil {
 			return blameMachine(err)
 		}
 	}
 	if c.String("red") != "" && !slices.Equal(red, a.Red) {
-		if err := store.SaveRedSweeps(c.String("red"), a.Red); err != nil {
-			return blameMachine(err)
+		if err := store.SaveRegressions(c.String("red"), a.Red); err != nil {
+			return err
 		}
 	}
 	if err := printText(describeAcceptance(a, path)); err != nil || len(a.Refused) == 0 || c.Bool("only-new") {

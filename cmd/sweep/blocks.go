@@ -19,23 +19,23 @@ func blockFlags() []cli.Flag {
 	}
 }
 
-func (r *flagReader) givesRange() bool {
+func (r *flagReader) hasBlockRange() bool {
 	return slices.ContainsFunc([]string{"from", "to", "step"}, r.c.IsSet)
 }
 
-// blocks returns the sizes, and a note for the user if the range does not end where it was asked to.
-func (r *flagReader) blocks() (blocks []dim.Dim, note string) {
+// blockSizes returns the sizes, and a note for the user if the range does not end where it was asked to.
+func (r *flagReader) blockSizes() (blocks []dim.Dim, note string) {
 	if !r.c.IsSet("blocks") {
 		return r.blockRange()
 	}
-	if r.givesRange() {
-		r.fail(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
+	if r.hasBlockRange() {
+		r.addError(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
 	}
 	return parseFlag(r, "blocks", dim.ParseList), ""
 }
 
-// block is zero for a flag that is not set.
-func (r *flagReader) block(name string) dim.Dim {
+// blockShape is zero for a flag that is not set.
+func (r *flagReader) blockShape(name string) dim.Dim {
 	if sides := parseFlag(r, name, dim.Parse); sides != nil {
 		return dim.Of(sides...)
 	}
@@ -47,7 +47,7 @@ func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 	ranges := []dim.Range{{From: 32, To: dim.LargestBlock, Step: 32}}
 	if rank := max(len(from), len(to), len(step)); rank > 1 {
 		if len(from) != rank || len(to) != rank || step != nil && len(step) != rank {
-			r.fail(errors.New("a range of shapes needs --from and --to, with as many sides in each and in --step, as in --from 8x1 --to 128x32"))
+			r.addError(errors.New("a range of shapes needs --from and --to, with as many sides in each and in --step, as in --from 8x1 --to 128x32"))
 		}
 		ranges = make([]dim.Range, rank)
 	}
@@ -59,7 +59,7 @@ func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 			}
 		}
 		if side.From > side.To {
-			r.fail(fmt.Errorf("--from %d is above --to %d; the range must go upwards", side.From, side.To))
+			r.addError(fmt.Errorf("--from %d is above --to %d; the range must go upwards", side.From, side.To))
 		}
 	}
 	if r.err != nil {
@@ -67,7 +67,7 @@ func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 	}
 	blocks, err := dim.Expand(ranges...)
 	if err != nil {
-		r.fail(err)
+		r.addError(err)
 	} else if only, last := ranges[0], blocks[len(blocks)-1].X; len(ranges) == 1 && last != only.To {
 		note = fmt.Sprintf("note: %d is not on a step of %d from %d, so the last size is %d", only.To, only.Step, only.From, last)
 	}

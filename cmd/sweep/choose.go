@@ -43,20 +43,20 @@ func runChoose(c *cli.Context) error {
 		return usageError(c, "name some results, as in `sweep choose tonight`")
 	}
 	flags := flagReader{c: c}
-	format, formats := flags.format(choiceFormats), flags.chartFormats()
-	options := choose.Options{Kernels: c.StringSlice("kernel"), WithinPct: flags.percent("within"), Current: flags.block("current")}
+	format, formats := flags.outputFormat(choiceFormats), flags.chartFormats()
+	options := choose.Options{Kernels: c.StringSlice("kernel"), WithinPct: flags.percent("within"), Current: flags.blockShape("current")}
 	if flags.err != nil {
 		return flags.err
 	}
 	a, err := choose.Load(options, c.Args().Slice()...)
 	if err == nil {
-		err = checkChoosable(a, options)
+		err = checkHasChoices(a, options)
 	}
 	if err != nil {
 		return err
 	}
 	file := launchfile.New(a)
-	views := store.ChoiceViews(a, file.Header, file.JSON)
+	views := store.ChoiceViews(a, file.WriteHeader, file.WriteJSON)
 	printErr := store.PrintView(os.Stdout, views, format)
 	if format == "header" || format == "json" { // which nobody reads as they read the text
 		for _, warning := range slices.Concat(a.LeftOut, kernelWarnings(a), file.Warnings()) {
@@ -76,7 +76,7 @@ func runChoose(c *cli.Context) error {
 	return cmp.Or(saveErr, printErr, checkAnswerComplete(a))
 }
 
-func checkChoosable(a *choose.Answer, options choose.Options) error {
+func checkHasChoices(a *choose.Answer, options choose.Options) error {
 	if len(a.Kernels) == 0 {
 		return fmt.Errorf("there is no sweep of block sizes to choose from; measure some, or name other results. %s", strings.Join(a.LeftOut, " "))
 	}

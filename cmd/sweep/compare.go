@@ -46,9 +46,9 @@ func comparisonFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "threshold", Usage: "the smallest change that matters: a `PERCENT`, or KERNEL=PERCENT", DefaultText: "the suite's, or 3%"},
 		valueFlag("card-noise", "the `PERCENT` by which two cards of one model may differ", "2%"),
-		switchFlag("judge-all", "judge even across models of GPU and problem sizes"),
-		switchFlag("require-baseline", "refuse a baseline that does not exist yet"),
-		switchFlag("strict", "exit 4 for a slowdown that is inconclusive, and 1 for a sweep that was not judged"),
+		boolFlag("judge-all", "judge even across models of GPU and problem sizes"),
+		boolFlag("require-baseline", "refuse a baseline that does not exist yet"),
+		boolFlag("strict", "exit 4 for a slowdown that is inconclusive, and 1 for a sweep that was not judged"),
 		valueFlag("red", "keep red the sweeps that sweep accept --red has listed in `FILE`, unless they are shown to be no worse", ""),
 	}
 }
@@ -61,28 +61,28 @@ type baseline struct {
 	options compare.Options
 }
 
-// baseline loads --baseline before anything is measured, so that a damaged one costs no time.
-func (r *flagReader) baseline() *baseline {
+// readBaseline loads --baseline before anything is measured, so that a damaged one costs no time.
+func (r *flagReader) readBaseline() *baseline {
 	if r.c.IsSet("baseline") {
 		if store.SameFolder(r.c.String("baseline"), r.c.String("out")) {
-			r.fail(errors.New("--out and --baseline are one folder, so the baseline would be replaced; choose another --out"))
+			r.addError(errors.New("--out and --baseline are one folder, so the baseline would be replaced; choose another --out"))
 		}
-		return r.baselineAt(r.c.String("baseline"))
+		return r.readBaselineAt(r.c.String("baseline"))
 	}
 	for _, flag := range comparisonFlags() {
 		if r.c.IsSet(flag.Names()[0]) {
-			r.fail(fmt.Errorf("--%s is for a comparison; add --baseline DIR", flag.Names()[0]))
+			r.addError(fmt.Errorf("--%s is for a comparison; add --baseline DIR", flag.Names()[0]))
 		}
 	}
 	return nil
 }
 
-func (r *flagReader) baselineAt(path string) *baseline {
+func (r *flagReader) readBaselineAt(path string) *baseline {
 	b := &baseline{path: path, options: compare.Options{JudgeAll: r.c.Bool("judge-all"), Strict: r.c.Bool("strict"), Thresholds: map[string]float64{}}}
 	for _, text := range r.c.StringSlice("threshold") {
 		i := strings.LastIndex(text, "=")
 		pct, err := parse.Threshold(text[i+1:])
-		if r.failFlag("threshold", err); i < 0 {
+		if r.addFlagError("threshold", err); i < 0 {
 			b.options.ThresholdPct = pct
 		} else {
 			b.options.Thresholds[strings.TrimSpace(text[:i])] = pct
@@ -90,10 +90,10 @@ func (r *flagReader) baselineAt(path string) *baseline {
 	}
 	b.options.CardNoisePct = r.percent("card-noise")
 	var err error
-	b.options.Red, err = store.LoadRedSweeps(r.c.String("red"))
-	r.failFlag("red", err)
+	b.options.Red, err = store.LoadRegressions(r.c.String("red"))
+	r.addFlagError("red", err)
 	b.suite, err = store.ReadBaseline(path, r.c.Bool("require-baseline"))
-	r.fail(err)
+	r.addError(err)
 	return b
 }
 
@@ -124,7 +124,7 @@ func runCompare(c *cli.Context) error {
 		return usageError(c, "name the old results and the new, as in `sweep compare baseline tonight`")
 	}
 	flags := flagReader{c: c}
-	format, formats, against := flags.format(comparisonFormats), flags.chartFormats(), flags.baselineAt(c.Args().First())
+	format, formats, against := flags.outputFormat(comparisonFormats), flags.chartFormats(), flags.readBaselineAt(c.Args().First())
 	if flags.err != nil {
 		return flags.err
 	}

@@ -30,7 +30,7 @@ func runCompletion(c *cli.Context) error {
 
 func completionChoices(app *cli.App) (list []cmdline.CompletionWords) {
 	add := func(command, after string, words ...string) {
-		list = append(list, cmdline.CompletionWords{Command: command, After: after, Words: words})
+		list = append(list, cmdline.CompletionWords{Command: command, AfterWord: after, Words: words})
 	}
 	add("", "--kernel", kernels.Builtins()...)
 	add("", "--vary", lists.Map(results.Axes(), func(axis results.Axis) string { return string(axis) })...)

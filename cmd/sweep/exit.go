@@ -9,7 +9,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/blame"
 )
 
-var exitCodes = map[blame.Party]int{blame.Kernel: 1, blame.Input: 2, blame.Machine: 3, blame.Regression: 4, blame.Interrupt: 130}
+var exitCodes = map[blame.Cause]int{blame.Kernel: 1, blame.Input: 2, blame.Machine: 3, blame.Regression: 4, blame.Interrupt: 130}
 
 func blameMachine(err error) error { return blame.On(blame.Machine, err) }
 func blameKernel(err error) error  { return blame.On(blame.Kernel, err) }
@@ -18,7 +18,7 @@ func usageError(c *cli.Context, message string) error {
 	return fmt.Errorf("%s; see `%s --help`", message, c.Command.HelpName)
 }
 
-const withoutGPU = `
+const noGPUHint = `
 
 These work without a GPU:
   sweep occupancy --gpu sm_90 --registers 40   calculate occupancy
@@ -31,10 +31,10 @@ These work without a GPU:
 
 func errorMessage(err error) string {
 	switch {
-	case blame.PartyOf(err) == blame.Interrupt:
+	case blame.CauseOf(err) == blame.Interrupt:
 		return "interrupted"
 	case errors.Is(err, errNoGPU) && !errors.Is(err, blame.ErrInput):
-		return err.Error() + withoutGPU
+		return err.Error() + noGPUHint
 	}
 	return err.Error()
 }

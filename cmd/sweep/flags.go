@@ -24,7 +24,7 @@ func valueFlag(name, usage, defaultText string) cli.Flag {
 
 func listFlag(name, usage string) cli.Flag { return &cli.StringSliceFlag{Name: name, Usage: usage} }
 
-func switchFlag(name, usage string) cli.Flag {
+func boolFlag(name, usage string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
 }
 
@@ -34,16 +34,16 @@ type flagReader struct {
 	err error
 }
 
-func (r *flagReader) fail(err error) { r.err = cmp.Or(r.err, err) }
+func (r *flagReader) addError(err error) { r.err = cmp.Or(r.err, err) }
 
 // count returns 0 for a flag that is not set.
 func (r *flagReader) count(name string, least, most int64) int64 {
 	return parseFlag(r, name, func(text string) (int64, error) { return parse.CountWithin(text, least, most) })
 }
 
-func (r *flagReader) failFlag(name string, err error) {
+func (r *flagReader) addFlagError(name string, err error) {
 	if err != nil {
-		r.fail(fmt.Errorf("--%s: %w", name, err))
+		r.addError(fmt.Errorf("--%s: %w", name, err))
 	}
 }
 
@@ -53,7 +53,7 @@ func parseFlag[T any](r *flagReader, name string, read func(string) (T, error)) 
 		return value
 	}
 	value, err := read(r.c.String(name))
-	r.failFlag(name, err)
+	r.addFlagError(name, err)
 	return value
 }
 
@@ -72,10 +72,10 @@ func (r *flagReader) countList(name string, most int64) (counts []int) {
 	}
 	for text := range strings.SplitSeq(r.c.String(name), ",") {
 		if _, err := parse.Count(text); err != nil {
-			r.fail(fmt.Errorf("--%s: %q is not a whole number; separate the values with commas, as in 32,64", name, text))
+			r.addError(fmt.Errorf("--%s: %q is not a whole number; separate the values with commas, as in 32,64", name, text))
 		}
 		n, err := parse.CountWithin(text, 1, most)
-		r.failFlag(name, err)
+		r.addFlagError(name, err)
 		counts = append(counts, int(n))
 	}
 	return counts
@@ -85,13 +85,13 @@ func (r *flagReader) countList(name string, most int64) (counts []int) {
 func withoutArguments(action cli.ActionFunc) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if c.Args().Present() {
-			return strayArgument(c)
+			return strayArgumentError(c)
 		}
 		return action(c)
 	}
 }
 
-func strayArgument(c *cli.Context) error {
+func strayArgumentError(c *cli.Context) error {
 	first, hint := c.Args().First(), ""
 	if c.Command.Name == c.App.Name {
 		if plainfile.HasExtension(first, slices.Concat(plainfile.CodeExtensions, plainfile.SpecExtensions)) || slices.Contains(kernels.Builtins(), strings.ToLower(first)) {
@@ -105,8 +105,8 @@ func strayArgument(c *cli.Context) error {
 	return usageError(c, fmt.Sprintf("%q is neither a command nor a flag%s", first, hint))
 }
 
-// refuseSweepFlags catches `sweep --out DIR report RUN`, where the flag would be silently ignored.
-func refuseSweepFlags(c *cli.Context) error {
+// refuseFlagsBeforeCommand catches `sweep --out DIR report RUN`, where the flag would be silently ignored.
+func refuseFlagsBeforeCommand(c *cli.Context) error {
 	if names := c.Lineage()[1].LocalFlagNames(); len(names) > 0 {
 		return usageError(c, fmt.Sprintf("--%s stands before %q; a command's flags go after it", names[0], c.Command.Name))
 	}

@@ -31,7 +31,7 @@ func runHistory(c *cli.Context) error {
 		return usageError(c, "name the folder that holds the nights, as in `sweep history results/runs`")
 	}
 	flags := flagReader{c: c}
-	format, formats, threshold := flags.format(historyFormats), flags.chartFormats(), parseFlag(&flags, "threshold", parse.Threshold)
+	format, formats, threshold := flags.outputFormat(historyFormats), flags.chartFormats(), parseFlag(&flags, "threshold", parse.Threshold)
 	if flags.err != nil {
 		return flags.err
 	}
@@ -43,7 +43,7 @@ func runHistory(c *cli.Context) error {
 		return err
 	}
 	views := store.HistoryViews(h, formats)
-	saveErr := saveAndSay(cmp.Or(c.String("out"), c.Args().First()), views)
+	saveErr := saveAndListFiles(cmp.Or(c.String("out"), c.Args().First()), views)
 	printErr := store.PrintView(os.Stdout, views, format)
 	return cmp.Or(saveErr, printErr)
 }

@@ -64,7 +64,7 @@ func runInit(c *cli.Context) error {
 		return blameMachine(fmt.Errorf("cannot write the spec: %w; choose another --out", err))
 	}
 	if err := store.WriteFile(path, func(w io.Writer) error { _, err := io.WriteString(w, d.YAML); return err }); err != nil {
-		return blameMachine(err)
+		return err
 	}
 	next := "Check it, then run"
 	if len(d.Doubts) > 0 {

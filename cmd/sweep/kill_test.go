@@ -27,7 +27,7 @@ import (
 func (m machine) assertWhole(dir string) {
 	m.t.Helper()
 	require.NoError(m.t, filepath.WalkDir(m.path(dir), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || store.LeftoverPattern.MatchString(entry.Name()) {
+		if err != nil || entry.IsDir() || store.TempFilePattern.MatchString(entry.Name()) {
 			return err
 		}
 		data, err := os.ReadFile(path)
@@ -51,7 +51,7 @@ func (m machine) assertWhole(dir string) {
 }
 
 func (m machine) finished(dir string) (ids []string) {
-	if !store.SuiteKind.HeldIn(m.path(dir)) {
+	if !store.SuiteKind.ExistsIn(m.path(dir)) {
 		return nil
 	}
 	for _, s := range m.suite(dir).Sweeps {
@@ -109,7 +109,7 @@ func TestAHundredKills(t *testing.T) {
 			}
 			return "run suite.yaml --out out --resume"
 		}, func(int) {
-			if after := m.finished("out"); assert.Subset(t, after, before) && store.SuiteKind.HeldIn(m.path("out")) {
+			if after := m.finished("out"); assert.Subset(t, after, before) && store.SuiteKind.ExistsIn(m.path("out")) {
 				m.assertWhole("out")
 				if len(after) < 3 {
 					m.do("compare out out --out compared").exits(2, "stopped early")

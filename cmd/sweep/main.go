@@ -30,7 +30,7 @@ func main() {
 	}
 	if err != nil {
 		printNote("sweep: " + errorMessage(err))
-		os.Exit(exitCodes[blame.PartyOf(err)])
+		os.Exit(exitCodes[blame.CauseOf(err)])
 	}
 }
 
@@ -59,7 +59,7 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
 		Flags:   sweepFlags(),
 		Action:  withoutArguments(runSweep),
 		Commands: []*cli.Command{
-			profileCommand(), initCommand(), runSuiteCommand(), reportCommand(), chooseCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
+			profileCommand(), initCommand(), runCommand(), reportCommand(), chooseCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
 			kernelsCommand(), devicesCommand(), schemaCommand(), completionCommand(),
 		},
 
@@ -68,7 +68,7 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
 		ExitErrHandler:            func(*cli.Context, error) {}, // main chooses the exit code
 	}
 	for _, command := range app.Commands {
-		command.OnUsageError, command.HideHelpCommand, command.Before = app.OnUsageError, true, refuseSweepFlags
+		command.OnUsageError, command.HideHelpCommand, command.Before = app.OnUsageError, true, refuseFlagsBeforeCommand
 	}
 	return app
 }

@@ -21,9 +21,9 @@ func sweepFlags() []cli.Flag {
 			listFlag("tune", "also try these values of a parameter, a define, a template argument, registers or entry: `NAME=1,2,4`"),
 			valueFlag("budget", "with tuning: at most `N` configurations, or a time such as 90s; a larger space is searched", "60s"),
 			valueFlag("compile-timeout", "with tuning: the longest `DURATION` of one compilation", "60s"),
-			switchFlag("resume", "with tuning: go on from what --out already holds"),
-			switchFlag("exact", "skip sizes that do not divide the threads"),
-			switchFlag("no-guards", "leave out the guard zones around buffers, for compute-sanitizer"),
+			boolFlag("resume", "with tuning: go on from what --out already holds"),
+			boolFlag("exact", "skip sizes that do not divide the threads"),
+			boolFlag("no-guards", "leave out the guard zones around buffers, for compute-sanitizer"),
 			&cli.StringFlag{Name: "vary", Value: string(results.VaryBlock), Usage: "the `AXIS`: block, or at one block size grid, occupancy or registers"},
 			valueFlag("blocks-per-sm", "with --vary grid: up to `N` blocks an SM", "just over three waves"),
 			valueFlag("registers", "with --vary registers: a `LIST` of caps", "24, 32, … below the kernel's own"),
@@ -31,16 +31,16 @@ func sweepFlags() []cli.Flag {
 			listFlag("set", "set a kernel's parameter: `NAME=VALUE`"),
 			&cli.StringFlag{Name: "cache", Value: string(results.Cold), Usage: "L2's `STATE` before each sample: cold or warm"},
 			valueFlag("timing", "the `MODE`: single launches, or for a short kernel batch, back to back in a graph", "single"),
-			switchFlag("energy", "also measure the joules of a launch and the watts, in a sustained run of each size"),
-			switchFlag("counters", "add Nsight Compute's hardware counters for the best size and a few slower ones"),
+			boolFlag("energy", "also measure the joules of a launch and the watts, in a sustained run of each size"),
+			boolFlag("counters", "add Nsight Compute's hardware counters for the best size and a few slower ones"),
 			valueFlag("repeats", "exactly `N` samples of each size", "adaptive"),
 			valueFlag("seed", "seed `N` for the inputs and the order of sizes", "1"),
 			valueFlag("timeout", "the longest `DURATION` of one launch", "10s"),
 			valueFlag("device", "the `GPU`, by index or UUID; see sweep devices", "0"),
 			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<kernel>"),
-			switchFlag("force", "replace a run that the folder already holds"),
-			switchFlag("json", "print result.json instead of the table"),
-			chartFlag(), baselineDirFlag(),
+			boolFlag("force", "replace a run that the folder already holds"),
+			boolFlag("json", "print result.json instead of the table"),
+			chartFlag(), baselineFlag(),
 		},
 		comparisonFlags())
 }
@@ -59,11 +59,11 @@ func compilerFlag() cli.Flag {
 	return valueFlag("compiler", "the `PATH` of an nvcc, or nvrtc", "nvcc if there is one")
 }
 
-func baselineDirFlag() cli.Flag {
+func baselineFlag() cli.Flag {
 	return valueFlag("baseline", "compare with the results in `DIR`; a regression exits 4", "")
 }
 
-const defaultTop, defaultSizes, defaultMaxBytes = 10, 4, 8 << 30
+const defaultTopKernels, defaultProblemSizes, defaultMaxBytes = 10, 4, 8 << 30
 
 func profileCommand() *cli.Command {
 	return &cli.Command{
@@ -83,8 +83,8 @@ that the program gives the same results with it, and is faster.
 			valueFlag("max-bytes", "save at most `N` bytes of GPU memory for a launch", "2^33"),
 			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<program>"),
 			valueFlag("label", "name this run `TEXT` in the report; no file holds the program's arguments", "the program's name"),
-			switchFlag("keep-captures", "keep the saved launches, with the program's data, in the folder; --kernel takes them"),
-			switchFlag("force", "replace a profile that the folder already holds"),
+			boolFlag("keep-captures", "keep the saved launches, with the program's data, in the folder; --kernel takes them"),
+			boolFlag("force", "replace a profile that the folder already holds"),
 			chartFlag(),
 		},
 		Action: runProfile,
@@ -97,12 +97,12 @@ func initCommand() *cli.Command {
 		ArgsUsage: "FILE", Description: "FILE is a .cu, .ptx, .cubin or .fatbin, or a T1 .json to convert.\n\n  sweep init model.cu --entry 'softmax<float>'",
 		Flags: append(sourceFlags(),
 			valueFlag("out", "write the spec to `FILE`, or with - print it", "<kernel>.yaml"),
-			switchFlag("force", "replace a file that exists")),
+			boolFlag("force", "replace a file that exists")),
 		Action: runInit,
 	}
 }
 
-func runSuiteCommand() *cli.Command {
+func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "sweep every kernel, problem size and range of a suite", ArgsUsage: "SUITE.yaml",
 		Description: `A sweep that fails does not stop the rest. The least that a suite holds is
@@ -114,11 +114,11 @@ func runSuiteCommand() *cli.Command {
 			valueFlag("device", "the `GPU`, by index or UUID, or all to spread the sweeps over them", "0"),
 			valueFlag("shard", "run part `I/N` of the sweeps, counted from 1", ""),
 			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<suite>"),
-			switchFlag("resume", "keep the sweeps that --out already holds, and run the rest"),
-			switchFlag("force", "replace a suite that the folder already holds"),
-			switchFlag("list", "check the suite and list its sweeps, with no GPU"),
-			switchFlag("json", "print suite.json instead of the table"),
-			compilerFlag(), chartFlag(), baselineDirFlag(),
+			boolFlag("resume", "keep the sweeps that --out already holds, and run the rest"),
+			boolFlag("force", "replace a suite that the folder already holds"),
+			boolFlag("list", "check the suite and list its sweeps, with no GPU"),
+			boolFlag("json", "print suite.json instead of the table"),
+			compilerFlag(), chartFlag(), baselineFlag(),
 		}, comparisonFlags()...),
 		Action: runSuite,
 	}

@@ -32,7 +32,7 @@ func occupancyCommand() *cli.Command {
 			},
 			blockFlags(),
 			[]cli.Flag{
-				switchFlag("csv", "print CSV instead of the table, and draw no chart unless --out is given"),
+				boolFlag("csv", "print CSV instead of the table, and draw no chart unless --out is given"),
 				valueFlag("out", "write occupancy.png into `DIR`", "the current folder"),
 				chartFlag(),
 			}),
@@ -56,7 +56,7 @@ func runOccupancy(c *cli.Context) error {
 		DynamicSharedBytes: int(flags.count("dynamic-shared", 0, mostShared)),
 		Barriers:           int(flags.count("barriers", 0, mostBarriers)),
 	}
-	shapes, note := flags.blocks()
+	shapes, note := flags.blockSizes()
 	formats := flags.chartFormats()
 	blocks := lists.Map(shapes, results.Dim.Count)
 	if flags.err != nil {
@@ -80,6 +80,6 @@ func runOccupancy(c *cli.Context) error {
 		return chart.Occupancy(w, format, limits, usage, blocks)
 	}
 	charts := store.ChartViews("occupancy", formats, draw, blocks)
-	saveErr, printErr := saveAndSay(cmp.Or(c.String("out"), "."), charts), printTable()
+	saveErr, printErr := saveAndListFiles(cmp.Or(c.String("out"), "."), charts), printTable()
 	return cmp.Or(saveErr, printErr)
 }

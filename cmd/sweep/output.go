@@ -27,7 +27,7 @@ func (r *flagReader) chartFormats() []chart.Format {
 	formats := []chart.Format{chart.PNG}
 	for name := range strings.FieldsFuncSeq(strings.ToLower(r.c.String("chart")), func(r rune) bool { return r == ',' || r == ' ' }) {
 		if !slices.Contains(chart.Formats(), chart.Format(name)) {
-			r.fail(fmt.Errorf("--chart: %q is no format; choose svg, pdf or svg,pdf", name))
+			r.addError(fmt.Errorf("--chart: %q is no format; choose svg, pdf or svg,pdf", name))
 		} else if !slices.Contains(formats, chart.Format(name)) {
 			formats = append(formats, chart.Format(name))
 		}
@@ -35,13 +35,13 @@ func (r *flagReader) chartFormats() []chart.Format {
 	return formats
 }
 
-// saveAndSay is for a few files that belong to no record, so their folder needs no lock.
-func saveAndSay(dir string, views []store.View) error {
+// saveAndListFiles is for a few files that belong to no record, so their folder needs no lock.
+func saveAndListFiles(dir string, views []store.View) error {
 	if err := store.MakeFolder(dir); err != nil {
 		return err
 	}
 	if err := store.SaveViews(dir, views); err != nil {
-		return blameMachine(err)
+		return err
 	}
 	paths := lists.Map(store.FileNames(views), func(name string) string { return filepath.Join(dir, name) })
 	printNote("Saved " + strings.Join(paths, ", "))
@@ -63,17 +63,17 @@ func formatFlag(formats []string) cli.Flag {
 	return &cli.StringFlag{Name: "format", Value: "text", Usage: "print as `FORMAT`: " + strings.Join(formats, ", ")}
 }
 
-func (r *flagReader) format(formats []string) string {
+func (r *flagReader) outputFormat(formats []string) string {
 	format := strings.ToLower(r.c.String("format"))
 	if !slices.Contains(formats, format) {
-		r.fail(fmt.Errorf("--format: %q is no format here; choose one of %s", r.c.String("format"), strings.Join(formats, ", ")))
+		r.addError(fmt.Errorf("--format: %q is no format here; choose one of %s", r.c.String("format"), strings.Join(formats, ", ")))
 	}
 	return format
 }
 
 var suiteFormats = []string{"text", "markdown", "html", "csv", "junit", "benchstat", "github-benchmark", "json"}
 
-func printView(format string, suite *results.Suite) error {
+func printSuite(format string, suite *results.Suite) error {
 	if run := suite.SingleRun(); run != nil && format == "text" {
 		return errors.Join(report.Text(os.Stdout, run), report.Warnings(os.Stderr, run))
 	}

@@ -28,17 +28,17 @@ func (r *flagReader) profileOptions() profile.Options {
 	c := r.c
 	o := profile.Options{
 		Command: c.Args().Slice(), Label: strings.TrimSpace(c.String("label")), Confirm: c.Bool("confirm"), KeepCaptures: c.Bool("keep-captures"), Formats: r.chartFormats(),
-		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTop)), Sizes: int(cmp.Or(r.count("sizes", 1, limit.ProblemSizes), defaultSizes)),
+		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTopKernels)), Sizes: int(cmp.Or(r.count("sizes", 1, limit.ProblemSizes), defaultProblemSizes)),
 		MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
 	}
 	if utf8.RuneCountInString(o.Label) > limit.LabelLetters || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
-		r.fail(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLetters))
+		r.addError(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLetters))
 	}
 	o.Match, o.Duration = parseFlag(r, "match", regexp.Compile), parseFlag(r, "duration", parse.Duration)
 	if !c.Args().Present() {
-		r.fail(usageError(c, "name a program after --, as in `sweep profile -- ./app input.dat`"))
+		r.addError(usageError(c, "name a program after --, as in `sweep profile -- ./app input.dat`"))
 	} else if _, err := exec.LookPath(o.Command[0]); err != nil {
-		r.fail(fmt.Errorf("cannot run %s: %w; check its path, and write ./NAME for a program in this folder", o.Command[0], errors.Unwrap(err)))
+		r.addError(fmt.Errorf("cannot run %s: %w; check its path, and write ./NAME for a program in this folder", o.Command[0], errors.Unwrap(err)))
 	}
 	return o
 }
@@ -49,11 +49,11 @@ func runProfile(c *cli.Context) (err error) {
 	if flags.err != nil {
 		return flags.err
 	}
-	if o.Out, err = store.ClaimForMeasuring(c.String("out"), cmp.Or(o.Label, filepath.Base(o.Command[0])), store.ProfileKind, c.Bool("force")); err != nil {
+	if o.Out, err = store.LockOutput(c.String("out"), cmp.Or(o.Label, filepath.Base(o.Command[0])), store.ProfileKind, c.Bool("force")); err != nil {
 		return err
 	}
-	defer o.Out.Release()
-	if err := o.Out.RefuseUnownedFiles(append(store.ProfileNames, store.CapturesFolder)); err != nil && !c.Bool("force") {
+	defer o.Out.Unlock()
+	if err := o.Out.RefuseUnownedFiles(append(store.ProfileFileNames, store.CapturesFolder)); err != nil && !c.Bool("force") {
 		return fmt.Errorf("%w, or replace it with --force", err)
 	}
 	bar := cmdline.NewProgressBar()

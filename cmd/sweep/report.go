@@ -27,7 +27,7 @@ func reportCommand() *cli.Command {
   sweep report tonight --format benchstat >new.txt`,
 		Flags: []cli.Flag{
 			valueFlag("out", "write into `DIR`", "the results' folder"),
-			switchFlag("force", "replace other results that the folder holds"),
+			boolFlag("force", "replace other results that the folder holds"),
 			formatFlag(suiteFormats), chartFlag(),
 		},
 		Action: runReport,
@@ -39,7 +39,7 @@ func runReport(c *cli.Context) error {
 		return usageError(c, "name one result folder or its result.json")
 	}
 	flags := flagReader{c: c}
-	format, formats := flags.format(suiteFormats), flags.chartFormats()
+	format, formats := flags.outputFormat(suiteFormats), flags.chartFormats()
 	if flags.err != nil {
 		return flags.err
 	}
@@ -58,15 +58,15 @@ func runReport(c *cli.Context) error {
 		if path == "" {
 			return noOwnFolderError(c.Args().Slice())
 		}
-		if err := store.CheckOutApartFromShards(suite, path, own); err != nil {
+		if err := store.RefuseOutInShards(suite, path, own); err != nil {
 			return err
 		}
 		// Results that cannot be redrawn, as in a read-only archive, are still printed.
-		if saveErr = store.Redraw(suite, path, store.SameFolder(path, own), c.Bool("force"), formats); saveErr == nil {
+		if saveErr = store.RewriteReports(suite, path, store.SameFolder(path, own), c.Bool("force"), formats); saveErr == nil {
 			defer printNote("Saved the charts and reports in " + path)
 		}
 	}
-	printErr := errors.Join(printMeasuredDate(format, suite.Started), printView(format, suite))
+	printErr := errors.Join(printMeasuredDate(format, suite.Started), printSuite(format, suite))
 	return cmp.Or(saveErr, blameMachine(printErr), checkNoShardMissing(suite))
 }
 

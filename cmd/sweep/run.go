@@ -32,7 +32,7 @@ func (r *flagReader) shard() (shard, shards int) {
 	shard, shardErr := strconv.Atoi(strings.TrimSpace(first))
 	shards, shardsErr := strconv.Atoi(strings.TrimSpace(second))
 	if shardErr != nil || shardsErr != nil || shard < 1 || shard > shards || shards > limit.Shards {
-		r.fail(fmt.Errorf("--shard: %q is not I/N with I from 1 to N, and N at most %s; write one such as 1/4", r.c.String("shard"), count.Format(limit.Shards)))
+		r.addError(fmt.Errorf("--shard: %q is not I/N with I from 1 to N, and N at most %s; write one such as 1/4", r.c.String("shard"), count.Format(limit.Shards)))
 	}
 	return shard, shards
 }
@@ -41,12 +41,13 @@ func runSuite(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return usageError(c, "name one suite, as in `sweep run nightly/suite.yaml`")
 	}
-	flags := flagReader{c: c, err: checkResume(c, "suite")}
+	flags := flagReader{c: c, err: checkResumeFlag(c, "suite")}
 	shard, shards := flags.shard()
 	options := suite.Options{
-		Shard: shard, Shards: shards, Device: c.String("device"), Formats: flags.chartFormats(), Force: c.Bool("force"), Resume: c.Bool("resume"), Note: printNote,
+		Shard: shard, Shards: shards, Device: c.String("device"), Formats: flags.chartFormats(),
+		Force: c.Bool("force"), Resume: c.Bool("resume"), Note: printNote,
 	}
-	against := flags.baseline()
+	against := flags.readBaseline()
 	if flags.err != nil {
 		return flags.err
 	}
@@ -66,30 +67,30 @@ func runSuite(c *cli.Context) error {
 		return err
 	}
 	if c.Bool("list") {
-		if err := printColumns(suiteLines(s)); err != nil {
+		if err := printColumns(sweepListLines(s)); err != nil {
 			return err
 		}
 		return s.Err()
 	}
-	out, err := store.ClaimForMeasuring(c.String("out"), s.Index.Name, store.SuiteKind, c.Bool("force") || c.Bool("resume"))
-	if errors.Is(err, store.ErrHeld) {
+	out, err := store.LockOutput(c.String("out"), s.Index.Name, store.SuiteKind, c.Bool("force") || c.Bool("resume"))
+	if errors.Is(err, store.ErrHasResults) {
 		return fmt.Errorf("%w, or continue it with --resume", err)
 	} else if err != nil {
 		return err
 	}
-	defer out.Release()
+	defer out.Unlock()
 	if err := s.PrepareFolderAndGPUs(c.Context, out); err != nil {
 		return err
 	}
 	for _, j := range s.Jobs {
-		j.Plan.Favourites = against.winners(j.Plan.Kernel)
+		j.Plan.Favourites = against.bestConfigurations(j.Plan.Kernel)
 	}
 	return measureSuite(c, s, out.Path, against)
 }
 
 func measureSuite(c *cli.Context, s *suite.Suite, dir string, against *baseline) error {
 	saveErr := s.Measure(c.Context)
-	document, err := s.Report()
+	document, err := s.WriteReports()
 	saveErr = cmp.Or(saveErr, err)
 	if document == nil {
 		return blameMachine(saveErr)
@@ -111,7 +112,7 @@ func measureSuite(c *cli.Context, s *suite.Suite, dir string, against *baseline)
 	return cmp.Or(s.Err(), verdict, blameMachine(printErr))
 }
 
-func suiteLines(s *suite.Suite) []string {
+func sweepListLines(s *suite.Suite) []string {
 	lines := []string{"sweep\tshard\tcount of block sizes\tthreshold"}
 	for _, j := range s.Jobs {
 		threshold := "default"

@@ -32,8 +32,8 @@ func newPlanner(c *cli.Context, progress func(stage string, share float64)) requ
 	return request.Planner{Runner: &bench.Runner{Progress: progress, Compiler: c.String("compiler")}}
 }
 
-// request checks all that it can before a compiler runs. The note may be empty.
-func (r *flagReader) request() (asked request.Request, note string) {
+// sweepRequest checks all that it can before a compiler runs. The note may be empty.
+func (r *flagReader) sweepRequest() (asked request.Request, note string) {
 	c := r.c
 	asked = sourceRequest(c, c.String("kernel"))
 	asked.Plan = bench.Plan{
@@ -49,27 +49,27 @@ func (r *flagReader) request() (asked request.Request, note string) {
 	if !c.IsSet("cache") { // the kernel may have its own
 		plan.Cache = ""
 	}
-	plan.Current = r.block("current")
-	if c.IsSet("blocks") || r.givesRange() {
-		plan.Blocks, note = r.blocks()
+	plan.Current = r.blockShape("current")
+	if c.IsSet("blocks") || r.hasBlockRange() {
+		plan.Blocks, note = r.blockSizes()
 	}
 	for _, setting := range c.StringSlice("set") {
 		name, value, found := strings.Cut(setting, "=")
 		if !found {
-			r.fail(fmt.Errorf("--set: %q has no value; write NAME=VALUE", setting))
+			r.addError(fmt.Errorf("--set: %q has no value; write NAME=VALUE", setting))
 		}
 		plan.Set[strings.TrimSpace(name)] = value
 	}
 	for _, flag := range sourceFlags() {
-		if asked.Builtin() && c.IsSet(flag.Names()[0]) {
-			r.fail(fmt.Errorf("--%s is for a kernel in a file, and %s is no file; leave it out", flag.Names()[0], asked.Kernel))
+		if asked.IsBuiltin() && c.IsSet(flag.Names()[0]) {
+			r.addError(fmt.Errorf("--%s is for a kernel in a file, and %s is no file; leave it out", flag.Names()[0], asked.Kernel))
 		}
 	}
 	if plan.Vary.Info().WorkGrows && plan.Threads != 0 {
-		r.fail(errors.New("--vary grid sets the thread count itself; choose its largest grid with --blocks-per-sm, not --threads"))
+		r.addError(errors.New("--vary grid sets the thread count itself; choose its largest grid with --blocks-per-sm, not --threads"))
 	}
 	if strings.EqualFold(plan.Device, allDevices) {
-		r.fail(errors.New("--device all is for `sweep run`, since one curve never spans two GPUs; choose one here"))
+		r.addError(errors.New("--device all is for `sweep run`, since one curve never spans two GPUs; choose one here"))
 	}
 	return asked, note
 }
@@ -79,8 +79,8 @@ func runSweep(c *cli.Context) error {
 		return usageError(c, "name a kernel, as in `sweep --kernel saxpy` or `sweep --kernel add.cu`")
 	}
 	flags := flagReader{c: c}
-	asked, rangeNote := flags.request()
-	formats, against := flags.chartFormats(), flags.baseline()
+	asked, rangeNote := flags.sweepRequest()
+	formats, against := flags.chartFormats(), flags.readBaseline()
 	if flags.err != nil {
 		return flags.err
 	}
@@ -95,14 +95,14 @@ func runSweep(c *cli.Context) error {
 	if err := against.checkThresholdNames([]results.Sweep{{Kernel: plan.Kernel.Name()}}); err != nil {
 		return err
 	}
-	out, err := store.ClaimForMeasuring(c.String("out"), plan.Kernel.Name(), store.RunKind, c.Bool("force") || c.Bool("resume"))
-	if errors.Is(err, store.ErrHeld) && plan.Kind().Resumable() {
+	out, err := store.LockOutput(c.String("out"), plan.Kernel.Name(), store.RunKind, c.Bool("force") || c.Bool("resume"))
+	if errors.Is(err, store.ErrHasResults) && plan.Kind().Resumable() {
 		return fmt.Errorf("%w, or continue it with --resume", err)
 	} else if err != nil {
 		return err
 	}
-	defer out.Release()
-	if err := out.CheckForRun(c.Bool("force")); err != nil {
+	defer out.Unlock()
+	if err := out.CheckCanHoldRun(c.Bool("force")); err != nil {
 		return err
 	}
 	if err := prepareTuning(c, &plan, out, against); err != nil {
@@ -121,13 +121,13 @@ func runSweep(c *cli.Context) error {
 	}
 
 	// Saving comes first, because a closed stdout ends the process. Printing happens even if saving failed.
-	saveErr := backUpUnresumedRun(plan.Resume, run, out.Path)
+	saveErr := backUpEarlierRun(plan.Resume, run, out.Path)
 	if saveErr == nil {
 		saveErr = store.SaveRun(out.Path, run, formats)
 	}
 	printErr := printRun(run, c.Bool("json"))
 	if saveErr != nil {
-		return blameMachine(saveErr) // even after an interrupt, whose exit code promises saved points
+		return saveErr // even after an interrupt, whose exit code promises saved points
 	}
 	printNote(fmt.Sprintf("Saved %s and %s in %s", strings.Join(store.RunFileNames(run), ", "), store.PageName, out.Path))
 	if err := errors.Join(sweepErr, printErr); err != nil {
@@ -145,5 +145,5 @@ func printRun(run *results.Run, asJSON bool) error {
 	if asJSON {
 		return errors.Join(run.WriteJSON(os.Stdout), report.Warnings(os.Stderr, run))
 	}
-	return printView("text", results.SuiteOf(run))
+	return printSuite("text", results.SuiteOf(run))
 }

@@ -22,15 +22,15 @@ func (r *flagReader) readTuningFlags(plan *bench.Plan) {
 	for _, text := range r.c.StringSlice("tune") {
 		name, values, _ := strings.Cut(text, "=")
 		axis, err := tuning.ParseAxis(name, values)
-		r.failFlag("tune", err)
+		r.addFlagError("tune", err)
 		plan.Tune = append(plan.Tune, axis)
 	}
 	plan.Budget = parseFlag(r, "budget", tuning.ParseBudget)
 	plan.CompileTimeout = parseFlag(r, "compile-timeout", parse.Duration)
-	r.fail(checkResume(r.c, "run"))
+	r.addError(checkResumeFlag(r.c, "run"))
 }
 
-func checkResume(c *cli.Context, what string) error {
+func checkResumeFlag(c *cli.Context, what string) error {
 	if c.Bool("resume") && (c.String("out") == "" || c.Bool("force")) {
 		return errors.New("--resume continues the " + what + " in the folder that --out names; give --out, and not --force")
 	}
@@ -48,22 +48,22 @@ func prepareTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against 
 		}
 	}
 	plan.Save = func(partial *results.Run) error {
-		if err := backUpUnresumedRun(plan.Resume, partial, out.Path); err != nil {
+		if err := backUpEarlierRun(plan.Resume, partial, out.Path); err != nil {
 			return err
 		}
 		return store.SavePartial(out.Path, partial)
 	}
-	plan.Favourites = against.winners(plan.Kernel)
+	plan.Favourites = against.bestConfigurations(plan.Kernel)
 	return nil
 }
 
-// backUpUnresumedRun saves the run that could not be resumed, since only --force may replace measurements.
-func backUpUnresumedRun(earlier, run *results.Run, out string) error {
+// backUpEarlierRun saves the run that could not be resumed, since only --force may replace measurements.
+func backUpEarlierRun(earlier, run *results.Run, out string) error {
 	if !run.Warned(results.WarnStartedAgain) {
 		return nil
 	}
 	dir := filepath.Join(out, "earlier-"+earlier.Started.Format("20060102-150405.000"))
-	if store.RunKind.HeldIn(dir) {
+	if store.RunKind.ExistsIn(dir) {
 		return nil
 	}
 	printNote("note: the tuning starts again, and the earlier one is kept in " + dir)
@@ -73,8 +73,8 @@ func backUpUnresumedRun(earlier, run *results.Run, out string) error {
 	return store.WriteFile(filepath.Join(dir, results.FileName), earlier.WriteJSON)
 }
 
-// winners need not be found again by a search. The baseline may be nil, and so may the kernel of a sweep that could not be planned.
-func (b *baseline) winners(kernel *kernels.Spec) []results.Configuration {
+// bestConfigurations need not be found again by a search. The baseline may be nil, and so may the kernel of a sweep that could not be planned.
+func (b *baseline) bestConfigurations(kernel *kernels.Spec) []results.Configuration {
 	if b == nil || b.suite == nil || kernel == nil {
 		return nil
 	}

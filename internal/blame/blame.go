@@ -6,12 +6,12 @@ import (
 	"errors"
 )
 
-// Party is what must be mended. Of several, the lowest comes first.
-type Party int
+// Cause is what must be mended. Of several, the lowest comes first.
+type Cause int
 
-// The parties.
+// The causes.
 const (
-	Interrupt Party = iota
+	Interrupt Cause = iota
 	Input
 	Machine
 	Kernel
@@ -21,30 +21,30 @@ const (
 // ErrInput matches errors that are the Input's, whatever they have been wrapped in.
 var ErrInput = errors.New("bad input")
 
-type blamed struct {
+type blamedError struct {
 	error
-	party Party
+	cause Cause
 }
 
-func (e blamed) Is(target error) bool { return target == ErrInput && e.party == Input }
-func (e blamed) Unwrap() error        { return e.error }
+func (e blamedError) Is(target error) bool { return target == ErrInput && e.cause == Input }
+func (e blamedError) Unwrap() error        { return e.error }
 
 // On marks an error. It returns nil for nil.
-func On(party Party, err error) error {
+func On(cause Cause, err error) error {
 	if err == nil {
 		return nil
 	}
-	return blamed{err, party}
+	return blamedError{err, cause}
 }
 
-// PartyOf takes an error that nobody has marked for the Input's.
-func PartyOf(err error) Party {
-	marked, ok := errors.AsType[blamed](err)
+// CauseOf takes an error that nobody has marked for the Input's.
+func CauseOf(err error) Cause {
+	marked, ok := errors.AsType[blamedError](err)
 	switch {
 	case errors.Is(err, context.Canceled):
 		return Interrupt
 	case !ok || errors.Is(err, ErrInput):
 		return Input
 	}
-	return marked.party
+	return marked.cause
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	prefix   = "sweep-"
-	lockName = "in-use"
+	folderPrefix = "sweep-"
+	lockName     = "in-use"
 	// guardScript waits until its stdin is closed, which is when sweep has died, and then ends its process group.
 	guardScript = `read _; trap '' TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }; kill -9 0`
 )
@@ -46,7 +46,7 @@ func (f *Folder) create() error {
 	if err != nil {
 		return err
 	}
-	if f.Path, err = os.MkdirTemp(parent, prefix); err != nil {
+	if f.Path, err = os.MkdirTemp(parent, folderPrefix); err != nil {
 		return err
 	}
 	if f.lock, err = os.Create(filepath.Join(f.Path, lockName+".new")); err != nil {
@@ -113,7 +113,7 @@ func (f *Folder) Remove() {
 func RemoveAbandoned() {
 	entries, _ := os.ReadDir(os.TempDir()) // whatever needs the folder reports a failure
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) || !isOwn(entry) {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) || !isOwnedByUser(entry) {
 			continue
 		}
 		path := filepath.Join(os.TempDir(), entry.Name())
@@ -129,7 +129,7 @@ func RemoveAbandoned() {
 	}
 }
 
-func isOwn(entry os.DirEntry) bool {
+func isOwnedByUser(entry os.DirEntry) bool {
 	info, err := entry.Info()
 	if err != nil {
 		return false

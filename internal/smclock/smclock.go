@@ -1,8 +1,8 @@
 // Package smclock says when two readings of the SM clock differ enough to matter.
 package smclock
 
-// sagShare lets a 2 GHz clock drop one step (15 MHz) even if the reading is 0.5% low, but not two steps.
-const sagShare = 0.014
+// allowedDropShare lets a 2 GHz clock drop one step (15 MHz) even if the reading is 0.5% low, but not two steps.
+const allowedDropShare = 0.014
 
 // WanderShare is how far a boost clock moves with no cause that a rest would cure.
 const WanderShare = 0.05
@@ -15,7 +15,7 @@ func IsLowBeyondWander(mhz, steadyMHz float64, wanders bool) bool {
 // IsBelowSteady reports whether a clock reading is too far below the steady clock for a fair sample.
 // A reading of zero was not measured and is no evidence.
 func IsBelowSteady(mhz, steadyMHz float64) bool {
-	return mhz > 0 && mhz < (1-sagShare)*steadyMHz
+	return mhz > 0 && mhz < (1-allowedDropShare)*steadyMHz
 }
 
 // ReadingsDiffer reports whether either of two clock readings IsBelowSteady against the other.

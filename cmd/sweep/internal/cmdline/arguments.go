@@ -41,7 +41,7 @@ func NormalizeArgs(app *cli.App, args []string) ([]string, error) {
 		case flag == nil && (arg[1] == 'I' || arg[1] == 'D') && flagNamed(known, arg[:2]) != nil:
 			flags = append(flags, arg[:2], arg[2:])
 		case flag == nil:
-			return nil, fmt.Errorf("%s; see `%s --help`", unknownFlag(app, known, arg), help)
+			return nil, fmt.Errorf("%s; see `%s --help`", unknownFlagMessage(app, known, arg), help)
 		case flag == cli.HelpFlag: // the parser would take an argument beside it for a topic
 			return append(flags[:start], arg), nil
 		case isSwitch:
@@ -51,7 +51,7 @@ func NormalizeArgs(app *cli.App, args []string) ([]string, error) {
 			if !joined && i+1 < len(args) {
 				value, i = args[i+1], i+1
 			}
-			if err := checkValue(flag, value, seen[flag], known); err != nil {
+			if err := checkFlagValue(flag, value, seen[flag], known); err != nil {
 				return nil, fmt.Errorf("%s %w; see `%s --help`", name, err, help)
 			}
 			flags, seen[flag] = append(flags, name, expandTilde(value)), true
@@ -63,7 +63,7 @@ func NormalizeArgs(app *cli.App, args []string) ([]string, error) {
 	return append(flags, rest...), nil
 }
 
-func checkValue(flag cli.Flag, value string, again bool, known []cli.Flag) error {
+func checkFlagValue(flag cli.Flag, value string, again bool, known []cli.Flag) error {
 	_, repeats := flag.(*cli.StringSliceFlag)
 	switch name := flag.Names()[0]; {
 	case value == "": // most likely a variable that is not set
@@ -99,7 +99,7 @@ func flagNamed(flags []cli.Flag, arg string) cli.Flag {
 	return nil
 }
 
-func unknownFlag(app *cli.App, known []cli.Flag, arg string) string {
+func unknownFlagMessage(app *cli.App, known []cli.Flag, arg string) string {
 	typed, _, _ := strings.Cut(arg, "=")
 	var owners []string
 	for _, command := range append([]*cli.Command{{Name: "--kernel", Flags: app.Flags}}, app.Commands...) {

@@ -28,8 +28,8 @@ var Shells = []string{"bash", "zsh", "fish"}
 
 // CompletionWords is the words that may follow a flag of a command, or the command itself.
 type CompletionWords struct {
-	Command, After string
-	Words          []string
+	Command, AfterWord string
+	Words              []string
 }
 
 func flagNames(flags []cli.Flag) string {
@@ -47,7 +47,7 @@ func CompletionScript(app *cli.App, shell string, list []CompletionWords) string
 		fmt.Fprintf(&flags, "    %s) flags='%s' ;;\n", command.Name, flagNames(command.Flags))
 	}
 	for _, c := range list {
-		fmt.Fprintf(&values, "    %s:%s) words='%s' ;;\n", c.Command, c.After, strings.Join(c.Words, " "))
+		fmt.Fprintf(&values, "    %s:%s) words='%s' ;;\n", c.Command, c.AfterWord, strings.Join(c.Words, " "))
 	}
 	script := fmt.Sprintf(bashCompletion, &flags, flagNames(app.Flags), &values, strings.Join(CommandNames(app), " "))
 	if shell == "zsh" {
@@ -65,7 +65,7 @@ func fishScript(app *cli.App, list []CompletionWords) string {
 		if c.Command == "" {
 			condition = "__fish_sweep_no_subcommand"
 		}
-		if flag, isFlag := strings.CutPrefix(c.After, "--"); isFlag {
+		if flag, isFlag := strings.CutPrefix(c.AfterWord, "--"); isFlag {
 			after = "-r -l " + flag
 		}
 		script += fmt.Sprintf("complete -c sweep -n '%s' %s -a '%s'\n", condition, after, strings.Join(c.Words, " "))

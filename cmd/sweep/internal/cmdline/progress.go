@@ -14,27 +14,27 @@ import (
 
 const (
 	progressSteps = 1000
-	printEvery    = 10 * time.Second
+	logInterval   = 10 * time.Second
 	// barWidth is what the bar takes of a line, with its percentage and its time.
-	barWidth, barRoom = 20, 36
+	barWidth, barTotalWidth = 20, 36
 )
 
 // ProgressBar draws on stderr if that is a terminal.
 type ProgressBar struct {
-	terminal bool
-	bar      *progressbar.ProgressBar // nil while nothing is drawn
-	stage    string
-	printed  time.Time
+	isTerminal bool
+	bar        *progressbar.ProgressBar // nil while nothing is drawn
+	stage      string
+	lastLogged time.Time
 }
 
 // NewProgressBar draws nothing yet.
 func NewProgressBar() *ProgressBar {
-	return &ProgressBar{terminal: term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &ProgressBar{isTerminal: term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
 // Show and Clear drop write errors: a bar that cannot be drawn is no reason to stop measuring.
 func (p *ProgressBar) Show(stage string, share float64) {
-	if !p.terminal {
+	if !p.isTerminal {
 		return
 	}
 	if p.bar == nil {
@@ -46,15 +46,15 @@ func (p *ProgressBar) Show(stage string, share float64) {
 		p.stage = stage
 		// A line that wraps would be drawn again below itself.
 		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
-		p.bar.Describe(fmt.Sprintf("%-9.*s", max(cmp.Or(width, 80)-barRoom, 16), printable.Text(stage)))
+		p.bar.Describe(fmt.Sprintf("%-9.*s", max(cmp.Or(width, 80)-barTotalWidth, 16), printable.Text(stage)))
 	}
 	_ = p.bar.Set(min(int(share*progressSteps), progressSteps-1)) // a full bar would not draw again
 }
 
 // LogIfNoTerminal prints a line now and then where there is no bar, as in a CI job's log.
 func (p *ProgressBar) LogIfNoTerminal(line string) {
-	if !p.terminal && time.Since(p.printed) > printEvery {
-		p.printed = time.Now()
+	if !p.isTerminal && time.Since(p.lastLogged) > logInterval {
+		p.lastLogged = time.Now()
 		fmt.Fprintln(os.Stderr, printable.Text(line))
 	}
 }

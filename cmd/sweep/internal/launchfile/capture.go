@@ -31,7 +31,7 @@ func (k *kernel) captureSpec() string {
 			name, from, to = "blocks"+side, 1, "1"
 		}
 		length := parameter(name, 1)
-		for _, tile := range k.tilesAlong(i) {
+		for _, tile := range k.tileNamesAlong(i) {
 			length = fmt.Sprintf("ceil(%s / %d * %s / %s) * %[2]d", length, from, k.run.Tuning.Untuned.Map()[tile], tile)
 		}
 		grid = append(grid, fmt.Sprintf("%q", fmt.Sprintf("ceil(%s / %s)", length, to)))
@@ -44,8 +44,8 @@ func (k *kernel) captureSpec() string {
 	return fmt.Sprintf("file: capture\nparameters: {%s}\ngrid: [%s]\ndynamic_shared: %q\n", strings.Join(parameters, ", "), strings.Join(grid, ", "), shared)
 }
 
-// tilesAlong finds the tuned names that shorten a side of the grid as they grow, from the launches that differ in one name alone.
-func (k *kernel) tilesAlong(side int) (tiles []string) {
+// tileNamesAlong finds the tuned names that shorten a side of the grid as they grow, from the launches that differ in one name alone.
+func (k *kernel) tileNamesAlong(side int) (tiles []string) {
 	for _, name := range k.run.TuningOrEmpty().Names {
 		if tuning.NumberOrNaN(k.run.Tuning.Untuned.Map()[name.Name]) >= 1 && slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return changesGrid(p, name.Name, side) }) {
 			tiles = append(tiles, name.Name)

@@ -11,8 +11,8 @@ import (
 
 var notInIdentifier = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
-// identifiers gives each name one that starts with the prefix, and that differs from the others in any letter case.
-func identifiers(prefix string, names []string) []string {
+// cIdentifiers gives each name one that starts with the prefix, and that differs from the others in any letter case.
+func cIdentifiers(prefix string, names []string) []string {
 	const longest = 80
 	taken, all := map[string]bool{}, make([]string, len(names))
 	for i, name := range names {
@@ -44,9 +44,9 @@ func cStringLiteral(text string) string {
 func escapeForComment(text string) string { return strings.TrimSuffix(cStringLiteral(text)[1:], `"`) }
 
 var (
-	codePattern    = regexp.MustCompile(`^[\w .,:<>()+*/%&|!=~^-]*$`)
-	notCodePattern = regexp.MustCompile(`//|/\*|\*/|%:|<%|%>|<:|:>|\b_Pragma\b|\b__pragma\b`)
-	wordPattern    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	codePattern       = regexp.MustCompile(`^[\w .,:<>()+*/%&|!=~^-]*$`)
+	notCodePattern    = regexp.MustCompile(`//|/\*|\*/|%:|<%|%>|<:|:>|\b_Pragma\b|\b__pragma\b`)
+	identifierPattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
 // isSafeCExpression reports whether text is a name, a type or an expression, which stays within the place where it is put.

@@ -42,6 +42,6 @@ func FuzzChoice(f *testing.F) {
 			return
 		}
 		file := launchfile.New(a)
-		assert.NoError(t, errors.Join(report.Choice(a).HTML(io.Discard), file.Header(io.Discard), file.JSON(io.Discard)))
+		assert.NoError(t, errors.Join(report.Choice(a).HTML(io.Discard), file.WriteHeader(io.Discard), file.WriteJSON(io.Discard)))
 	})
 }

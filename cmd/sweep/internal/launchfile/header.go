@@ -21,20 +21,20 @@ import (
 )
 
 //go:embed common.h
-var common string
+var commonHeader string
 
-// Header writes a function for each kernel, in the C that is also C++ and CUDA.
-func (f *File) Header(w io.Writer) error {
+// WriteHeader writes a function for each kernel, in the C that is also C++ and CUDA.
+func (f *File) WriteHeader(w io.Writer) error {
 	var body strings.Builder
 	for _, k := range f.kernels {
 		h := &headerWriter{out: &body, kernel: k}
 		if len(h.Table) == 0 {
-			h.comment(h.Name + " has no function, since nothing has a time.")
+			h.writeComment(h.Name + " has no function, since nothing has a time.")
 			continue
 		}
-		h.macro, h.parameters = strings.ToUpper(h.stem), identifiers("p_", h.arguments)
-		h.tuned, h.fields = h.run.TuningOrEmpty().Names, identifiers("tune_", h.run.TuningOrEmpty().NameList())
-		h.comment(slices.Concat([]string{h.worstLossSentence()}, h.Warnings, h.Assumptions)...)
+		h.macroPrefix, h.cParameters = strings.ToUpper(h.cPrefix), cIdentifiers("p_", h.arguments)
+		h.tunedNames, h.tunedFields = h.run.TuningOrEmpty().Names, cIdentifiers("tune_", h.run.TuningOrEmpty().NameList())
+		h.writeComment(slices.Concat([]string{h.worstLossSentence()}, h.Warnings, h.Assumptions)...)
 		h.writeStruct()
 		h.writeConfigure()
 		h.writeLaunch()
@@ -42,7 +42,7 @@ func (f *File) Header(w io.Writer) error {
 		h.writeSourceCopies()
 	}
 	_, err := fmt.Fprintf(w, "/* Made by `sweep choose`. Make it again, and do not edit it. */\n#ifndef SWEEP_LAUNCH_%.8X\n#define SWEEP_LAUNCH_%.8[1]X\n\n%s\n%s#endif\n",
-		sha256.Sum256([]byte(body.String())), common, body.String())
+		sha256.Sum256([]byte(body.String())), commonHeader, body.String())
 	return err
 }
 
@@ -50,17 +50,17 @@ func (f *File) Header(w io.Writer) error {
 type headerWriter struct {
 	out *strings.Builder
 	*kernel
-	macro      string   // the stem in capitals
-	parameters []string // the arguments' names in C
-	tuned      []results.TunedName
-	fields     []string // the tuned names in C
+	macroPrefix string   // cPrefix in capitals
+	cParameters []string // the arguments' names in C
+	tunedNames  []results.TunedName
+	tunedFields []string // the tuned names in C
 }
 
 func (h *headerWriter) linef(format string, args ...any) {
 	fmt.Fprintf(h.out, format+"\n", args...)
 }
 
-func (h *headerWriter) comment(paragraphs ...string) {
+func (h *headerWriter) writeComment(paragraphs ...string) {
 	const width = 130
 	start := "/* "
 	for _, paragraph := range paragraphs {
@@ -87,15 +87,15 @@ func (h *headerWriter) worstLossSentence() string {
 func (h *headerWriter) formulasInC(terms ...formula.Term) string {
 	name := func(name string) string {
 		if i := slices.Index(h.arguments, name); i >= 0 {
-			return h.parameters[i]
+			return h.cParameters[i]
 		}
 		return "(double)gpu->sms"
 	}
 	return strings.Join(lists.Map(terms, func(t formula.Term) string { return t.C(name) }), ", ")
 }
 
-// tunedValue gives a name one type for all its values, so that the struct stays the same when the choice changes.
-func tunedValue(n results.TunedName, value string) (cType, literal string) {
+// tunedValueInC gives a name one type for all its values, so that the struct stays the same when the choice changes.
+func tunedValueInC(n results.TunedName, value string) (cType, literal string) {
 	number := tuning.NumberOrNaN(value)
 	if math.IsNaN(number) { // no register cap, or a macro that is left to the source
 		number = 0
@@ -113,37 +113,37 @@ func tunedValue(n results.TunedName, value string) (cType, literal string) {
 }
 
 func (h *headerWriter) hasCluster() bool {
-	return h.noGrid == nil && slices.ContainsFunc(h.launches, func(l *launch) bool {
+	return h.whyNoGrid == nil && slices.ContainsFunc(h.launches, func(l *launch) bool {
 		return slices.ContainsFunc(l.Cluster[:], func(t formula.Term) bool { return !t.IsNumber() || t.Number != 1 })
 	})
 }
 
 func (h *headerWriter) writeStruct() {
-	h.linef("typedef struct %s_launch_t {\n    int config; /* from 0; -1 if no configuration suits the problem, and the rest is then 0 */", h.stem)
-	if h.noGrid != nil {
-		h.linef("    sweep_dim block;\n    /* There is no grid or shared memory, since %s. */", escapeForComment(h.noGrid.Error()))
+	h.linef("typedef struct %s_launch_t {\n    int config; /* from 0; -1 if no configuration suits the problem, and the rest is then 0 */", h.cPrefix)
+	if h.whyNoGrid != nil {
+		h.linef("    sweep_dim block;\n    /* There is no grid or shared memory, since %s. */", escapeForComment(h.whyNoGrid.Error()))
 	} else {
 		h.linef("    sweep_dim block, grid;\n    unsigned shared_bytes; /* dynamic */")
 	}
 	if h.hasCluster() {
 		h.linef("    sweep_dim cluster;")
 	}
-	for i, field := range h.fields {
-		cType, _ := tunedValue(h.tuned[i], "")
+	for i, field := range h.tunedFields {
+		cType, _ := tunedValueInC(h.tunedNames[i], "")
 		h.linef("    %s%s;", cType, field)
 	}
-	h.linef("} %s_launch_t;\n", h.stem)
+	h.linef("} %s_launch_t;\n", h.cPrefix)
 }
 
 func (h *headerWriter) parameterList() string {
-	return "const sweep_gpu *gpu, double " + strings.Join(h.parameters, ", double ")
+	return "const sweep_gpu *gpu, double " + strings.Join(h.cParameters, ", double ")
 }
 
 func (h *headerWriter) writeConfigure() {
 	h.linef("/* Returns 0 if the configuration does not suit the problem. */")
-	h.linef("static inline int %s_configure(%[1]s_launch_t *launch, int config, %s) {", h.stem, h.parameterList())
-	if h.noGrid == nil {
-		room := h.maxDynamicSharedByGPU()
+	h.linef("static inline int %s_configure(%[1]s_launch_t *launch, int config, %s) {", h.cPrefix, h.parameterList())
+	if h.whyNoGrid == nil {
+		room := h.maxSharedBytesByGPU()
 		least := slices.Min(slices.Collect(maps.Values(room)))
 		h.out.WriteString("    const double room = ")
 		for _, gpu := range h.GPUs {
@@ -153,15 +153,15 @@ func (h *headerWriter) writeConfigure() {
 		}
 		h.linef("%d; /* for dynamic shared memory */", least)
 	}
-	h.linef("    (void)gpu, (void)%s;\n    switch (launch->config = config) {", strings.Join(h.parameters, ", (void)"))
+	h.linef("    (void)gpu, (void)%s;\n    switch (launch->config = config) {", strings.Join(h.cParameters, ", (void)"))
 	for i, l := range h.launches {
 		h.linef("    case %d:", i)
-		for j, field := range h.fields {
-			_, literal := tunedValue(h.tuned[j], l.Tuned.Map()[h.tuned[j].Name])
+		for j, field := range h.tunedFields {
+			_, literal := tunedValueInC(h.tunedNames[j], l.Tuned.Map()[h.tunedNames[j].Name])
 			h.linef("        launch->%s = %s;", field, literal)
 		}
 		steps := []string{fmt.Sprintf("sweep_set_dim(&launch->block, %d, %d, %d)", l.Shape.X, l.Shape.Y, l.Shape.Z)}
-		if h.noGrid == nil {
+		if h.whyNoGrid == nil {
 			for _, condition := range l.Requires {
 				steps = append(steps, "("+h.formulasInC(condition)+") != 0")
 			}
@@ -175,13 +175,13 @@ func (h *headerWriter) writeConfigure() {
 	h.linef("    default:\n        return 0;\n    }\n}\n")
 }
 
-func (h *headerWriter) condition(row choose.Row) string {
+func (h *headerWriter) rowCondition(row choose.Row) string {
 	parts := lists.Map(row.GPUs, func(gpu string) string { return "!strcmp(gpu->name, " + cStringLiteral(gpu) + ")" })
 	if len(parts) > 1 {
 		parts = []string{"(" + strings.Join(parts, " || ") + ")"}
 	}
 	for _, name := range slices.Sorted(maps.Keys(row.When)) {
-		bounds, parameter := row.When[name], h.parameters[slices.Index(h.arguments, name)]
+		bounds, parameter := row.When[name], h.cParameters[slices.Index(h.arguments, name)]
 		for i, bound := range []*float64{bounds.Above, bounds.AtMost, bounds.OnlyAt} {
 			if bound != nil {
 				parts = append(parts, parameter+[]string{" > ", " <= ", " == "}[i]+formula.CNumber(*bound))
@@ -193,13 +193,13 @@ func (h *headerWriter) condition(row choose.Row) string {
 
 func (h *headerWriter) writeLaunch() {
 	call := func(config string) string {
-		return fmt.Sprintf("%s_configure(&launch, %s, gpu, %s)", h.stem, config, strings.Join(h.parameters, ", "))
+		return fmt.Sprintf("%s_configure(&launch, %s, gpu, %s)", h.cPrefix, config, strings.Join(h.cParameters, ", "))
 	}
-	h.linef("static inline %s_launch_t %[1]s_launch(%s) {\n    %[1]s_launch_t launch;", h.stem, h.parameterList())
+	h.linef("static inline %s_launch_t %[1]s_launch(%s) {\n    %[1]s_launch_t launch;", h.cPrefix, h.parameterList())
 	h.out.WriteString("    int config = ")
 	otherwise := "-1"
 	for _, row := range h.Table {
-		if condition := h.condition(row); condition != "" {
+		if condition := h.rowCondition(row); condition != "" {
 			fmt.Fprintf(h.out, "%s ? %d :\n                 ", condition, h.launchIndex(row.Configuration))
 		} else {
 			otherwise = fmt.Sprint(h.launchIndex(row.Configuration))
@@ -207,7 +207,7 @@ func (h *headerWriter) writeLaunch() {
 	}
 	h.linef("%s;\n    if (%s) return launch;", otherwise, call("config"))
 	for i, l := range h.launches {
-		if l.isSpare && h.noGrid == nil && len(h.launches) > 1 {
+		if l.isFallback && h.whyNoGrid == nil && len(h.launches) > 1 {
 			h.linef("    if (%s) return launch;", call(fmt.Sprint(i)))
 		}
 	}

@@ -22,8 +22,8 @@ type kernelJSON struct {
 	Table       []rowJSON    `json:"table"`
 	Launches    []launchJSON `json:"launches"`
 	Cooperative bool         `json:"cooperative"`
-	// SharedRoom is by GPU. Any other is given the least of them.
-	SharedRoom map[string]int `json:"most_dynamic_shared_bytes"`
+	// MaxSharedBytes is by GPU. Any other is given the least of them.
+	MaxSharedBytes map[string]int `json:"most_dynamic_shared_bytes"`
 	// Function and Arguments are those of the header.
 	Function  string   `json:"function"`
 	Arguments []string `json:"arguments"`
@@ -42,30 +42,30 @@ type launchJSON struct {
 	Cluster     []string       `json:"cluster"`
 	SharedBytes *string        `json:"dynamic_shared_bytes"`
 	Requires    []string       `json:"requires"`
-	Spare       bool           `json:"spare"`
+	IsFallback  bool           `json:"spare"`
 }
 
-// inPython is never nil, which JSON would write as null.
-func inPython(terms ...formula.Term) []string {
+// formulasInPython is never nil, which JSON would write as null.
+func formulasInPython(terms ...formula.Term) []string {
 	return append([]string{}, lists.Map(terms, formula.Term.Python)...)
 }
 
-// JSON writes the whole answer.
-func (f *File) JSON(w io.Writer) error {
+// WriteJSON writes the whole answer.
+func (f *File) WriteJSON(w io.Writer) error {
 	all := answerJSON{Answer: f.answer, Kernels: []kernelJSON{}}
 	for _, k := range f.kernels {
 		own := kernelJSON{
-			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, SharedRoom: k.maxDynamicSharedByGPU(),
-			Function: k.stem + "_launch", Arguments: k.arguments,
+			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, MaxSharedBytes: k.maxSharedBytesByGPU(),
+			Function: k.cPrefix + "_launch", Arguments: k.arguments,
 		}
 		for _, row := range k.Table {
 			own.Table = append(own.Table, rowJSON{row, k.launchIndex(row.Configuration)})
 		}
 		for _, l := range k.launches {
-			launch := launchJSON{Configuration: l.Configuration, Build: l.build, Spare: l.isSpare, Requires: []string{}}
-			if k.noGrid == nil {
-				launch.Grid, launch.Cluster = inPython(l.Grid[:]...), inPython(l.Cluster[:]...)
-				launch.SharedBytes, launch.Requires = new(l.SharedBytes.Python()), inPython(l.Requires...)
+			launch := launchJSON{Configuration: l.Configuration, Build: l.build, IsFallback: l.isFallback, Requires: []string{}}
+			if k.whyNoGrid == nil {
+				launch.Grid, launch.Cluster = formulasInPython(l.Grid[:]...), formulasInPython(l.Cluster[:]...)
+				launch.SharedBytes, launch.Requires = new(l.SharedBytes.Python()), formulasInPython(l.Requires...)
 			}
 			own.Launches = append(own.Launches, launch)
 		}

@@ -28,15 +28,14 @@ type File struct {
 
 type kernel struct {
 	*choose.Kernel
-	// stem starts its names in C. Each adds a suffix that none of common.h's has.
-	stem string
-	// run is the newest.
-	run *results.Run
+	// cPrefix starts its names in C. Each adds a suffix that none of common.h's has.
+	cPrefix string
+	run     *results.Run // the newest
 	// arguments are the problem's parameters, in the spec's order.
 	arguments []string
 	launches  []*launch
-	// noGrid is why the launches have no formulas; nil if they have.
-	noGrid error
+	// whyNoGrid is nil if the launches have formulas.
+	whyNoGrid error
 }
 
 // launch is a configuration that a program may be given.
@@ -45,17 +44,17 @@ type launch struct {
 	spec.Formulas
 	// build is nil if it is not known, or follows the problem.
 	build *results.Build
-	// isSpare means that it may stand in for a configuration whose constraints a problem breaks.
-	isSpare bool
+	// isFallback means that it may stand in for a configuration whose constraints a problem breaks.
+	isFallback bool
 }
 
 // New checks every formula against the launches that were measured.
 func New(a *choose.Answer) *File {
 	f := &File{answer: a}
 	names := lists.Map(a.Kernels, func(k *choose.Kernel) string { return k.Name })
-	for i, stem := range identifiers("sweep_", names) {
+	for i, stem := range cIdentifiers("sweep_", names) {
 		chosen := a.Kernels[i]
-		k := &kernel{Kernel: chosen, stem: stem, arguments: chosen.Parameters, run: &results.Run{}}
+		k := &kernel{Kernel: chosen, cPrefix: stem, arguments: chosen.Parameters, run: &results.Run{}}
 		if f.kernels = append(f.kernels, k); len(k.Table) == 0 {
 			continue
 		}
@@ -65,9 +64,9 @@ func New(a *choose.Answer) *File {
 			}
 		}
 		for _, c := range k.Chosen() {
-			k.add(c)
+			k.addLaunch(c)
 		}
-		if k.noGrid = k.findFormulas(); k.noGrid == nil && k.hasConstraints() {
+		if k.whyNoGrid = k.findFormulas(); k.whyNoGrid == nil && k.hasConstraints() {
 			k.addCurrentAsFallback()
 		}
 	}
@@ -77,16 +76,16 @@ func New(a *choose.Answer) *File {
 // Warnings name the kernels whose grid is left to the program.
 func (f *File) Warnings() (warnings []string) {
 	for _, k := range f.kernels {
-		if k.noGrid != nil {
-			warnings = append(warnings, fmt.Sprintf("%s gets no grid or shared memory, so work those out in the program: %v", k.Name, k.noGrid))
+		if k.whyNoGrid != nil {
+			warnings = append(warnings, fmt.Sprintf("%s gets no grid or shared memory, so work those out in the program: %v", k.Name, k.whyNoGrid))
 		}
 	}
 	return warnings
 }
 
-func (k *kernel) add(c choose.Configuration) {
+func (k *kernel) addLaunch(c choose.Configuration) {
 	failed := slices.ContainsFunc(k.Excluded, func(e choose.Exclusion) bool { return e.Failed && e.Configuration == c })
-	k.launches = append(k.launches, &launch{Configuration: c, build: k.commonBuild(c), isSpare: !failed})
+	k.launches = append(k.launches, &launch{Configuration: c, build: k.commonBuild(c), isFallback: !failed})
 }
 
 func (k *kernel) launchIndex(c choose.Configuration) int {
@@ -97,8 +96,8 @@ func (k *kernel) hasConstraints() bool {
 	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Requires) > 0 || !l.SharedBytes.IsNumber() })
 }
 
-// maxDynamicSharedByGPU is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
-func (k *kernel) maxDynamicSharedByGPU() map[string]int {
+// maxSharedBytesByGPU is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
+func (k *kernel) maxSharedBytesByGPU() map[string]int {
 	room := map[string]int{}
 	for _, p := range k.Problems {
 		static := max(p.Run.Kernel.Usage.StaticSharedBytes, p.Run.TuningOrEmpty().CurveKernel.Usage.StaticSharedBytes)
@@ -116,10 +115,10 @@ func (k *kernel) addCurrentAsFallback() {
 	if i < 0 || k.launchIndex(k.Problems[i].Current.Configuration) >= 0 {
 		return
 	}
-	k.add(k.Problems[i].Current.Configuration)
-	if last := len(k.launches) - 1; !k.launches[last].isSpare || k.findFormulas() != nil {
+	k.addLaunch(k.Problems[i].Current.Configuration)
+	if last := len(k.launches) - 1; !k.launches[last].isFallback || k.findFormulas() != nil {
 		k.launches = k.launches[:last]
-		k.noGrid = k.findFormulas()
+		k.whyNoGrid = k.findFormulas()
 	}
 }
 

@@ -46,8 +46,8 @@ type build struct {
 func newBuild(t *testing.T, runs ...*results.Run) *build {
 	b, file := &build{t: t, dir: t.TempDir()}, launchfile.New(madeup.Choose(choose.Options{}, runs...))
 	var header, record bytes.Buffer
-	require.NoError(t, file.Header(&header))
-	require.NoError(t, file.JSON(&record))
+	require.NoError(t, file.WriteHeader(&header))
+	require.NoError(t, file.WriteJSON(&record))
 	require.NoError(t, json.Unmarshal(record.Bytes(), &b.json))
 	b.header = header.String()
 	return b.write("launch.h", b.header).write("choice.json", record.String())

@@ -19,7 +19,7 @@ func (h *headerWriter) externCNames() (names []string) {
 		for _, l := range h.launches {
 			names = append(names, l.build.Entry)
 		}
-		for _, n := range h.tuned {
+		for _, n := range h.tunedNames {
 			if n.Name == tuning.Entry {
 				names = append(names, n.Values...)
 			}
@@ -28,7 +28,7 @@ func (h *headerWriter) externCNames() (names []string) {
 	return slices.DeleteFunc(lists.SortedDistinct(names), isNotIdentifier)
 }
 
-func isNotIdentifier(name string) bool { return !wordPattern.MatchString(name) }
+func isNotIdentifier(name string) bool { return !identifierPattern.MatchString(name) }
 
 // externCVariables returns each as its namespaces and then its name.
 func (h *headerWriter) externCVariables() (variables [][]string) {

@@ -26,8 +26,8 @@ type TuningLimits struct {
 	CompileTimeout time.Duration
 }
 
-// tuningDefaultsFor returns the part of IfTuned that applies to a kernel.
-func (r Request) tuningDefaultsFor(kernel *kernels.Spec) TuningLimits {
+// defaultLimitsFor returns the part of IfTuned that applies to a kernel.
+func (r Request) defaultLimitsFor(kernel *kernels.Spec) TuningLimits {
 	r.Plan.Kernel = kernel
 	if !r.Plan.Kind().HasBudget() {
 		return TuningLimits{}
@@ -35,5 +35,5 @@ func (r Request) tuningDefaultsFor(kernel *kernels.Spec) TuningLimits {
 	return r.IfTuned
 }
 
-// Builtin reports whether the kernel has neither a folder nor an extension. A capture in the current folder is ./NAME.
-func (r Request) Builtin() bool { return !strings.ContainsAny(r.Kernel, "./") }
+// IsBuiltin reports whether the kernel has neither a folder nor an extension. A capture in the current folder is ./NAME.
+func (r Request) IsBuiltin() bool { return !strings.ContainsAny(r.Kernel, "./") }

@@ -29,10 +29,10 @@ type Planner struct{ Runner *bench.Runner }
 
 // Plan returns a plan that has been checked, and a note for the user, which may be empty.
 func (p Planner) Plan(ctx context.Context, r Request) (plan bench.Plan, note string, err error) {
-	if r.Plan.Kernel, note, err = p.spec(ctx, r); err != nil {
+	if r.Plan.Kernel, note, err = p.loadSpec(ctx, r); err != nil {
 		return plan, "", err
 	}
-	defaults := r.tuningDefaultsFor(r.Plan.Kernel)
+	defaults := r.defaultLimitsFor(r.Plan.Kernel)
 	r.Plan.Budget, r.Plan.CompileTimeout = cmp.Or(r.Plan.Budget, defaults.Budget), cmp.Or(r.Plan.CompileTimeout, defaults.CompileTimeout)
 	plan, err = r.Plan.Check()
 	return plan, note, err
@@ -48,15 +48,15 @@ func checkCodeFile(path string) error {
 	return nil
 }
 
-func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note string, err error) {
+func (p Planner) loadSpec(ctx context.Context, r Request) (spec *kernels.Spec, note string, err error) {
 	switch name := r.Kernel; {
-	case !r.Builtin() && capture.IsFolder(name):
+	case !r.IsBuiltin() && capture.IsFolder(name):
 		spec, err = specFromCapture(r)
 	case r.Source != "":
 		err = fmt.Errorf("a source is compiled in the place of a capture's code, and %s is no capture; name the file as the kernel instead", name)
-	case r.Builtin() && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0:
+	case r.IsBuiltin() && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0:
 		err = fmt.Errorf("an entry, include folders, defines and compiler options are for a kernel in a file, and %s is no file; leave them out", name)
-	case r.Builtin():
+	case r.IsBuiltin():
 		if spec, err = kernels.Builtin(name); err != nil && capture.IsFolder(name) {
 			err = fmt.Errorf("there is no built-in kernel %s; for the folder of that name, write ./%[1]s", name)
 		}
@@ -71,10 +71,10 @@ func (p Planner) spec(ctx context.Context, r Request) (spec *kernels.Spec, note 
 			spec, err = kernels.Parse(text, name)
 		}
 	default:
-		return p.assumeSpec(ctx, r)
+		return p.inferSpec(ctx, r)
 	}
 	if err == nil {
-		spec.Source = withFlagsAdded(r, spec.Source)
+		spec.Source = withCompilerFlags(r, spec.Source)
 	}
 	return spec, note, err
 }
@@ -104,8 +104,8 @@ func specFromCapture(r Request) (*kernels.Spec, error) {
 	return (*kernels.Spec)(c.Kernel(r.Source, false)), nil
 }
 
-// withFlagsAdded puts the request's include folders before the source's own, and its defines after, so that both win.
-func withFlagsAdded(r Request, s workload.Source) workload.Source {
+// withCompilerFlags puts the request's include folders before the source's own, and its defines after, so that both win.
+func withCompilerFlags(r Request, s workload.Source) workload.Source {
 	s.Entry = cmp.Or(r.Entry, s.Entry)
 	s.Include, s.Defines, s.Options = slices.Concat(r.Include, s.Include), slices.Concat(s.Defines, r.Defines), slices.Concat(s.Options, r.Options)
 	return s
@@ -113,7 +113,7 @@ func withFlagsAdded(r Request, s workload.Source) workload.Source {
 
 // CompileForSignature compiles at one size, which is all that a signature needs.
 func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.Code, workload.Source, error) {
-	source := withFlagsAdded(r, workload.Source{Path: r.Kernel})
+	source := withCompilerFlags(r, workload.Source{Path: r.Kernel})
 	if err := checkCodeFile(r.Kernel); err != nil {
 		return nil, source, err
 	}
@@ -131,7 +131,7 @@ func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.C
 	if !strings.Contains(source.Entry+strings.Join(source.Defines, " "), "block") {
 		blocks = blocks[:1]
 	}
-	for _, tried := range untunedSources(source, r.Plan.Tune) {
+	for _, tried := range sourcesToTry(source, r.Plan.Tune) {
 		firstErr = nil
 		for _, block := range blocks {
 			code, err := compiler.LoadWithTypes(ctx, workload.SubstituteBlock(tried, block), compile.Arch(gpu.Limits))
@@ -147,8 +147,8 @@ func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.C
 	return nil, source, firstErr
 }
 
-// untunedSources are the source as it is, and then with the first of each tuned name's values, which it may not compile without.
-func untunedSources(source workload.Source, tune []bench.Tuned) []workload.Source {
+// sourcesToTry are the source as it is, and then with the first of each tuned name's values, which it may not compile without.
+func sourcesToTry(source workload.Source, tune []bench.Tuned) []workload.Source {
 	t, err := workload.NewTuning(source, workload.Choices{Tune: tune, Assume: map[string]string{}}, workload.SpecNames{})
 	if err != nil || len(tune) == 0 { // the plan's check reports the error
 		return []workload.Source{source}
@@ -157,8 +157,8 @@ func untunedSources(source workload.Source, tune []bench.Tuned) []workload.Sourc
 	return []workload.Source{source, assumed}
 }
 
-// assumeSpec sweeps a file with the spec that init would write, if that has no gaps.
-func (p Planner) assumeSpec(ctx context.Context, r Request) (*kernels.Spec, string, error) {
+// inferSpec sweeps a file with the spec that init would write, if that has no gaps.
+func (p Planner) inferSpec(ctx context.Context, r Request) (*kernels.Spec, string, error) {
 	code, source, err := p.CompileForSignature(ctx, r)
 	if err != nil {
 		return nil, "", err

@@ -13,22 +13,22 @@ import (
 // Baseline is a folder of accepted runs, locked for a change.
 type Baseline struct {
 	*Folder
-	Held *results.Suite
-	// Damaged are the sweeps that were left out of Held.
-	Damaged []results.Sweep
+	Accepted *results.Suite
+	// DamagedSweeps were left out of Accepted.
+	DamagedSweeps []results.Sweep
 }
 
 // OpenBaseline makes the folder if need be. With force it takes the baseline of another suite, or one with damaged records.
 func OpenBaseline(path string, suite *results.Suite, force bool) (*Baseline, error) {
-	out, err := claimFolder(path, SuiteKind, true)
-	if errors.Is(err, errTaken) {
+	out, err := lockFolder(path, SuiteKind, true)
+	if errors.Is(err, errFolderTaken) {
 		return nil, fmt.Errorf("%s is in use, or holds results that are no baseline; name another folder", path)
 	} else if err != nil {
 		return nil, err
 	}
 	b := &Baseline{Folder: out}
-	if b.Held, err = b.load(suite, force); err != nil {
-		out.Release()
+	if b.Accepted, err = b.load(suite, force); err != nil {
+		out.Unlock()
 		return nil, err
 	}
 	return b, nil
@@ -39,23 +39,23 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 	path := b.Path
 	held, err := results.LoadSuite(path)
 	if err != nil && force {
-		held, err = b.loadUndamagedRecords(err)
+		held, err = b.loadIntactRuns(err)
 	}
 	switch {
 	case errors.Is(err, results.ErrNoResults), err == nil && held.Baseline && len(held.Sweeps) == 0:
 		return compare.Accept(nil, &results.Suite{ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started}, nil, nil, false).Baseline, nil
 	case err != nil:
 		return nil, fmt.Errorf("the baseline: %w. To start it afresh, name a new or empty folder", err)
-	case !held.Baseline || !SuiteKind.HeldIn(path):
+	case !held.Baseline || !SuiteKind.ExistsIn(path):
 		return nil, fmt.Errorf("%s holds results, and is no baseline; the results come first and the baseline second, in a folder of its own", path)
-	case held.Name != suite.Name && suite.SingleRun() == nil && !force && !shareASweep(held, suite):
+	case held.Name != suite.Name && suite.SingleRun() == nil && !force && !haveCommonSweep(held, suite):
 		return nil, fmt.Errorf("%s is the baseline of %q, which has no sweep of %q; give each suite its own folder, or replace it with --force", path, held.Name, suite.Name)
 	}
 	return held, nil
 }
 
-// loadUndamagedRecords loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
-func (b *Baseline) loadUndamagedRecords(cause error) (*results.Suite, error) {
+// loadIntactRuns loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
+func (b *Baseline) loadIntactRuns(cause error) (*results.Suite, error) {
 	held, err := results.LoadIndex(b.RecordPath())
 	if err != nil || !held.Baseline {
 		return nil, cause
@@ -63,7 +63,7 @@ func (b *Baseline) loadUndamagedRecords(cause error) (*results.Suite, error) {
 	var whole []results.Sweep
 	for _, s := range held.Sweeps {
 		if s.Run, err = results.Load(filepath.Join(b.Path, s.Folder, results.FileName)); err != nil {
-			b.Damaged = append(b.Damaged, s)
+			b.DamagedSweeps = append(b.DamagedSweeps, s)
 		} else {
 			whole = append(whole, s)
 		}
@@ -72,25 +72,25 @@ func (b *Baseline) loadUndamagedRecords(cause error) (*results.Suite, error) {
 	return held, nil
 }
 
-func shareASweep(a, b *results.Suite) bool {
+func haveCommonSweep(a, b *results.Suite) bool {
 	return slices.ContainsFunc(a.Sweeps, func(s results.Sweep) bool { return b.Has(s.ID) })
 }
 
 // Replace writes new records into new folders and switches the index last, so that a kill leaves one baseline or the other.
 func (b *Baseline) Replace(next *results.Suite) error {
 	if !b.HoldsRecord() {
-		if err := WriteFile(b.RecordPath(), b.Held.WriteJSON); err != nil {
+		if err := WriteFile(b.RecordPath(), b.Accepted.WriteJSON); err != nil {
 			return err
 		}
 	}
 	for i := range next.Sweeps {
-		if !hasRun(b.Held, next.Sweeps[i]) {
+		if !hasRun(b.Accepted, next.Sweeps[i]) {
 			if err := copyRun(b.Path, &next.Sweeps[i]); err != nil {
 				return err
 			}
 		}
 	}
-	return ReplaceSuite(b.Folder, b.Held, next, func(old results.Sweep) bool { return hasRun(next, old) })
+	return ReplaceSuite(b.Folder, b.Accepted, next, func(old results.Sweep) bool { return hasRun(next, old) })
 }
 
 // BaselineOverwriteError is the error for results that would replace a baseline.

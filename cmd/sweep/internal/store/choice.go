@@ -16,7 +16,7 @@ import (
 // ChoiceFolder is where a choice goes within the results' folder.
 const ChoiceFolder = "choice"
 
-const choiceStem, headerName, mostChoiceCharts = "choice", "launch.h", 40
+const choiceStem, headerName, maxChoiceCharts = "choice", "launch.h", 40
 
 // ChoiceViews are the forms of an answer. It takes the two that need the kernels' specs.
 func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View {
@@ -26,7 +26,7 @@ func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View 
 
 // choiceCharts are those of the first kernels. Each starts with its number, so that no two have one name.
 func choiceCharts(a *choose.Answer, formats []chart.Format) (views []View) {
-	for i, k := range a.Kernels[:min(len(a.Kernels), mostChoiceCharts)] {
+	for i, k := range a.Kernels[:min(len(a.Kernels), maxChoiceCharts)] {
 		stem := choiceStem
 		if len(a.Kernels) > 1 {
 			stem = fmt.Sprintf("%s-%02d-%s", choiceStem, i+1, slug.Of(k.Name))
@@ -50,21 +50,21 @@ func choiceFileNames(dir string) []string {
 	names := []string{PageName, summaryName, headerName}
 	entries, _ := os.ReadDir(dir) // there may be none
 	for _, entry := range entries {
-		if choiceChartPattern.MatchString(entry.Name()) && choiceKind.HeldIn(dir) {
+		if choiceChartPattern.MatchString(entry.Name()) && choiceKind.ExistsIn(dir) {
 			names = append(names, entry.Name())
 		}
 	}
 	return names
 }
 
-// removeDerived takes away what was drawn from a record that is being replaced, and the comparison and the choice beside it.
-func removeDerived(dir string, drawn []string) error {
-	remove := func(name string, k Kind, files func(string) []string) error {
+// removeReports takes away what was drawn from a record that is being replaced, and the comparison and the choice beside it.
+func removeReports(dir string, drawn []string) error {
+	remove := func(name string, k FolderKind, files func(string) []string) error {
 		within := filepath.Join(dir, name)
-		if !k.HeldIn(within) {
+		if !k.ExistsIn(within) {
 			return nil
 		}
-		return removeFolder(within, append(files(within), k.record))
+		return removeFolder(within, append(files(within), k.recordFile))
 	}
 	if err := removeFiles(dir, drawn); err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/text/slug"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -30,7 +29,7 @@ func LinkComparison(dir string, suite *results.Suite) error {
 	if Missing(page) {
 		return nil
 	}
-	return blame.On(blame.Machine, WriteFile(page, reportForFolder(dir, suite).HTML))
+	return WriteFile(page, folderReport(dir, suite).HTML)
 }
 
 func comparisonCharts(c *compare.Comparison, formats []chart.Format) (views []View) {
@@ -52,27 +51,27 @@ func SaveComparison(dir string, c *compare.Comparison, views []View, formats []c
 }
 
 // saveDerivedFolder is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
-func saveDerivedFolder(dir string, k Kind, views []View, drawn func(dir string) []string) error {
-	out, err := claimFolder(dir, k, true)
+func saveDerivedFolder(dir string, k FolderKind, views []View, drawn func(dir string) []string) error {
+	out, err := lockFolder(dir, k, true)
 	if err != nil {
 		return err
 	}
-	defer out.Release()
+	defer out.Unlock()
 	if err := out.RefuseUnownedFiles(FileNames(views)); err != nil {
 		return err
 	}
 	// The record comes first, since it accounts for the other files.
 	if err := replaceFile(out.RecordPath(), findView(views, "json").render, func() error { return removeFiles(dir, drawn(dir)) }); err != nil {
-		return blame.On(blame.Machine, err)
+		return err
 	}
-	return blame.On(blame.Machine, SaveViews(dir, views))
+	return SaveViews(dir, views)
 }
 
 // comparisonFileNames names the files that may have been made from the comparison in a folder.
 func comparisonFileNames(dir string) []string {
 	names := []string{PageName, summaryName, junitName, comparisonCSV}
 	var earlier compare.Comparison
-	if data, err := os.ReadFile(filepath.Join(dir, comparisonKind.record)); err != nil || json.Unmarshal(data, &earlier) != nil {
+	if data, err := os.ReadFile(filepath.Join(dir, comparisonKind.recordFile)); err != nil || json.Unmarshal(data, &earlier) != nil {
 		return names
 	}
 	for _, format := range chart.Formats() {

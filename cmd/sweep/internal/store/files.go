@@ -14,11 +14,12 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results/chart"
 )
 
-// WriteFile replaces a file whole or not at all.
+// WriteFile replaces a file whole or not at all. A failure is the machine's.
 func WriteFile(path string, render func(io.Writer) error) error {
 	return replaceFile(path, render, func() error { return nil })
 }
@@ -31,6 +32,7 @@ func replaceFile(path string, render func(io.Writer) error, makeWay func() error
 		} else if err != nil {
 			err = fmt.Errorf("cannot write %s: %w", path, err)
 		}
+		err = blame.On(blame.Machine, err)
 	}()
 	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
@@ -44,14 +46,14 @@ func replaceFile(path string, render func(io.Writer) error, makeWay func() error
 	return pending.CloseAtomicallyReplace()
 }
 
-// LeftoverPattern matches the temporary files of a sweep that was killed while it wrote.
-var LeftoverPattern = regexp.MustCompile(`^\.(?:probe\d+|(?:result|suite|profile|chart|curve|t4|overview|report|summary|junit|benchstat|github-benchmark|launch|compar.*|choice.*)\.[a-z]{1,4}\d{12,})$`)
+// TempFilePattern matches the temporary files of a sweep that was killed while it wrote.
+var TempFilePattern = regexp.MustCompile(`^\.(?:probe\d+|(?:result|suite|profile|chart|curve|t4|overview|report|summary|junit|benchstat|github-benchmark|launch|compar.*|choice.*)\.[a-z]{1,4}\d{12,})$`)
 
 // RemoveTempFiles is for a folder that no other sweep can be writing into.
 func RemoveTempFiles(dir string) {
 	entries, _ := os.ReadDir(dir) // a leftover does no harm
 	for _, entry := range entries {
-		if LeftoverPattern.MatchString(entry.Name()) {
+		if TempFilePattern.MatchString(entry.Name()) {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
@@ -60,7 +62,7 @@ func RemoveTempFiles(dir string) {
 // MakeFolder makes its parents too.
 func MakeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return unwritable(err)
+		return unwritableError(err)
 	}
 	return nil
 }
@@ -82,8 +84,8 @@ func removeFolder(dir string, names []string) error {
 	return err
 }
 
-// withExistingFormats adds the formats that a folder has a chart in already, so that none is left stale.
-func withExistingFormats(formats []chart.Format, dir, stem string) []chart.Format {
+// withSavedFormats adds the formats that a folder has a chart in already, so that none is left stale.
+func withSavedFormats(formats []chart.Format, dir, stem string) []chart.Format {
 	return slices.DeleteFunc(chart.Formats(), func(f chart.Format) bool {
 		return !slices.Contains(formats, f) && Missing(filepath.Join(dir, stem+"."+string(f)))
 	})

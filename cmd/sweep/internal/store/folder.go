@@ -16,77 +16,77 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Kind is what a folder holds. Each has its own report.html, so no folder holds two.
-type Kind struct{ noun, record string }
+// FolderKind is what a folder holds. Each has its own report.html, so no folder holds two.
+type FolderKind struct{ noun, recordFile string }
 
 // The kinds.
 var (
-	RunKind        = Kind{"run", results.FileName}
-	SuiteKind      = Kind{"suite", results.SuiteFileName}
-	ProfileKind    = Kind{"profile", results.ProfileFileName}
-	comparisonKind = Kind{"comparison", "comparison.json"}
-	choiceKind     = Kind{"choice", "choice.json"}
+	RunKind        = FolderKind{"run", results.FileName}
+	SuiteKind      = FolderKind{"suite", results.SuiteFileName}
+	ProfileKind    = FolderKind{"profile", results.ProfileFileName}
+	comparisonKind = FolderKind{"comparison", "comparison.json"}
+	choiceKind     = FolderKind{"choice", "choice.json"}
 )
 
-// HeldIn reports whether a folder has a record of this kind.
-func (k Kind) HeldIn(dir string) bool { return !Missing(filepath.Join(dir, k.record)) }
+// ExistsIn reports whether a folder has a record of this kind.
+func (k FolderKind) ExistsIn(dir string) bool { return !Missing(filepath.Join(dir, k.recordFile)) }
 
 // Folder is a place for results that is known to be writable, and locked against other sweeps.
 type Folder struct {
-	Path    string
-	kind    Kind
-	lock    *os.File
-	created []string // deepest first
+	Path        string
+	kind        FolderKind
+	lock        *os.File
+	createdDirs []string // deepest first
 }
 
-// ClaimForMeasuring runs before the measuring, so that no measurement is lost to a bad path. With no path, it makes one from the time and the name.
-func ClaimForMeasuring(path, name string, k Kind, force bool) (*Folder, error) {
+// LockOutput runs before the measuring, so that no measurement is lost to a bad path. With no path, it makes one from the time and the name.
+func LockOutput(path, name string, k FolderKind, force bool) (*Folder, error) {
 	if path != "" {
-		return claimFolder(path, k, force)
+		return lockFolder(path, k, force)
 	}
 	base := filepath.Join("results", "runs", time.Now().Format("20060102-150405")+"-"+slug.Of(name))
 	for n, path := 2, base; ; n, path = n+1, fmt.Sprintf("%s-%d", base, n) {
-		if f, err := claimFolder(path, k, false); !errors.Is(err, errTaken) {
+		if f, err := lockFolder(path, k, false); !errors.Is(err, errFolderTaken) {
 			return f, err
 		}
 	}
 }
 
-var errTaken = errors.New("choose another --out")
+var errFolderTaken = errors.New("choose another --out")
 
-// ErrHeld matches the error for a folder that has a record of the same kind already.
-var ErrHeld = fmt.Errorf("%w, or replace it with --force", errTaken)
+// ErrHasResults matches the error for a folder that has a record of the same kind already.
+var ErrHasResults = fmt.Errorf("%w, or replace it with --force", errFolderTaken)
 
-func claimFolder(path string, k Kind, force bool) (*Folder, error) {
+func lockFolder(path string, k FolderKind, force bool) (*Folder, error) {
 	f := &Folder{Path: path, kind: k}
 	for dir := filepath.Clean(path); Missing(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		f.created = append(f.created, dir)
+		f.createdDirs = append(f.createdDirs, dir)
 	}
-	if err := f.claim(force); err != nil {
-		f.Release()
+	if err := f.createAndLock(force); err != nil {
+		f.Unlock()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *Folder) claim(force bool) (err error) {
+func (f *Folder) createAndLock(force bool) (err error) {
 	if err := MakeFolder(f.Path); err != nil {
 		return err
 	}
 	if f.lock, err = os.Open(f.Path); err != nil {
-		return unwritable(err)
+		return unwritableError(err)
 	}
 	// Other errors mean that the file system has no locks, which is no reason to refuse it.
 	lockErr := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(lockErr, syscall.EWOULDBLOCK) || f.replacedSinceOpened() {
-		f.created = nil // they are the other sweep's now
-		return fmt.Errorf("another sweep is writing into %s; %w", f.Path, errTaken)
+		f.createdDirs = nil // they are the other sweep's now
+		return fmt.Errorf("another sweep is writing into %s; %w", f.Path, errFolderTaken)
 	}
-	if err := f.checkFree(force); err != nil {
+	if err := f.checkNoOtherResults(force); err != nil {
 		return err
 	}
 	if err := f.checkWritable(); err != nil {
-		return unwritable(err)
+		return unwritableError(err)
 	}
 	if lockErr == nil {
 		RemoveTempFiles(f.Path)
@@ -94,7 +94,7 @@ func (f *Folder) claim(force bool) (err error) {
 	return nil
 }
 
-func unwritable(err error) error {
+func unwritableError(err error) error {
 	return blame.On(blame.Machine, fmt.Errorf("cannot write results: %w; choose another folder", err))
 }
 
@@ -105,14 +105,14 @@ func (f *Folder) replacedSinceOpened() bool {
 	return lockedErr != nil || err != nil || !os.SameFile(locked, now)
 }
 
-func (f *Folder) checkFree(force bool) error {
-	for _, other := range []Kind{RunKind, SuiteKind, ProfileKind, comparisonKind, choiceKind} {
-		if other != f.kind && other.HeldIn(f.Path) {
-			return fmt.Errorf("%s holds a %s, and cannot hold a %s too; %w", f.Path, other.noun, f.kind.noun, errTaken)
+func (f *Folder) checkNoOtherResults(force bool) error {
+	for _, other := range []FolderKind{RunKind, SuiteKind, ProfileKind, comparisonKind, choiceKind} {
+		if other != f.kind && other.ExistsIn(f.Path) {
+			return fmt.Errorf("%s holds a %s, and cannot hold a %s too; %w", f.Path, other.noun, f.kind.noun, errFolderTaken)
 		}
 	}
 	if !force && f.HoldsRecord() {
-		return fmt.Errorf("%s already holds a %s; %w", f.Path, f.kind.noun, ErrHeld)
+		return fmt.Errorf("%s already holds a %s; %w", f.Path, f.kind.noun, ErrHasResults)
 	}
 	return nil
 }
@@ -121,30 +121,30 @@ func (f *Folder) checkFree(force bool) error {
 func (f *Folder) RefuseUnownedFiles(names []string) error {
 	for _, name := range names {
 		if !f.HoldsRecord() && !Missing(filepath.Join(f.Path, name)) {
-			return fmt.Errorf("%s has a %s that belongs to no %s there; %w", f.Path, name, f.kind.noun, errTaken)
+			return fmt.Errorf("%s has a %s that belongs to no %s there; %w", f.Path, name, f.kind.noun, errFolderTaken)
 		}
 	}
 	return nil
 }
 
-// CheckForRun refuses a suite's own run even with force, since that suite's index speaks for it.
-func (f *Folder) CheckForRun(force bool) error {
+// CheckCanHoldRun refuses a suite's own run even with force, since that suite's index speaks for it.
+func (f *Folder) CheckCanHoldRun(force bool) error {
 	path, _ := filepath.Abs(f.Path) // if it fails, no index is found
 	index, err := results.LoadIndex(filepath.Join(filepath.Dir(path), results.SuiteFileName))
 	if err == nil && slices.ContainsFunc(index.Sweeps, func(s results.Sweep) bool { return s.Folder == filepath.Base(path) }) {
-		return fmt.Errorf("%s belongs to the suite in the folder above it; %w", f.Path, errTaken)
+		return fmt.Errorf("%s belongs to the suite in the folder above it; %w", f.Path, errFolderTaken)
 	}
-	if err := f.RefuseUnownedFiles(drawnNames); err != nil && !force {
+	if err := f.RefuseUnownedFiles(runReportNames); err != nil && !force {
 		return fmt.Errorf("%w, or replace it with --force", err)
 	}
 	return nil
 }
 
 // HoldsRecord reports whether there is one of the folder's kind.
-func (f *Folder) HoldsRecord() bool { return f.kind.HeldIn(f.Path) }
+func (f *Folder) HoldsRecord() bool { return f.kind.ExistsIn(f.Path) }
 
 // RecordPath returns the path of that record.
-func (f *Folder) RecordPath() string { return filepath.Join(f.Path, f.kind.record) }
+func (f *Folder) RecordPath() string { return filepath.Join(f.Path, f.kind.recordFile) }
 
 // checkWritable writes a byte, since a full disk still takes an empty file.
 func (f *Folder) checkWritable() error {
@@ -156,9 +156,9 @@ func (f *Folder) checkWritable() error {
 	return errors.Join(err, probe.Close(), os.Remove(probe.Name()))
 }
 
-// Release unlocks the folder, and takes away the folders made for it if nothing was written.
-func (f *Folder) Release() {
-	for _, dir := range f.created {
+// Unlock also takes away the folders made for it if nothing was written.
+func (f *Folder) Unlock() {
+	for _, dir := range f.createdDirs {
 		_ = syscall.Rmdir(dir) // refuses one that holds anything
 	}
 	if f.lock != nil {

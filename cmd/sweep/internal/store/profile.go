@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/report"
@@ -16,8 +15,8 @@ const CapturesFolder = "captures"
 
 const profileCSVName = "profile.csv"
 
-// ProfileNames are the files that are drawn from a profile.
-var ProfileNames = []string{profileCSVName, PageName, "profile.png", "profile.svg", "profile.pdf"}
+// ProfileFileNames are the files that are drawn from a profile.
+var ProfileFileNames = []string{profileCSVName, PageName, "profile.png", "profile.svg", "profile.pdf"}
 
 // ProfileFolder takes a profile's folder or its record. It is empty for anything else.
 func ProfileFolder(path string) string {
@@ -39,29 +38,29 @@ func ProfileViews(p *results.Profile) []View {
 
 // SaveProfile replaces the record, and takes away what was drawn from the one before.
 func SaveProfile(dir string, p *results.Profile) error {
-	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeDerived(dir, ProfileNames) })
+	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeReports(dir, ProfileFileNames) })
 }
 
 // DrawProfile writes the table, the chart and the page.
 func DrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
-	return SaveViews(dir, append(ProfileViews(p), ChartViews("profile", withExistingFormats(formats, dir, "profile"), chart.Profile, p)...))
+	return SaveViews(dir, append(ProfileViews(p), ChartViews("profile", withSavedFormats(formats, dir, "profile"), chart.Profile, p)...))
 }
 
 // RedrawProfile draws a saved profile and its runs again, where they are.
 func RedrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
-	out, err := claimFolder(dir, ProfileKind, true)
+	out, err := lockFolder(dir, ProfileKind, true)
 	if err != nil {
 		return err
 	}
-	defer out.Release()
+	defer out.Unlock()
 	var errs []error // all that can be drawn is, and the first failure is told
 	for _, k := range p.Kernels {
 		for _, size := range k.Sizes() {
-			errs = append(errs, drawRun(filepath.Join(dir, size.Folder), size.Run, formats))
+			errs = append(errs, writeRunReports(filepath.Join(dir, size.Folder), size.Run, formats))
 		}
 	}
 	errs = append(errs, DrawProfile(dir, p, formats))
-	return blame.On(blame.Machine, cmp.Or(errs...))
+	return cmp.Or(errs...)
 }
 
 // RemoveProfileRuns takes away the runs of an earlier profile.
@@ -89,7 +88,7 @@ func MakeCapturesFolder(dir string) (string, error) {
 		err = os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o600)
 	}
 	if err != nil {
-		return "", unwritable(err)
+		return "", unwritableError(err)
 	}
 	return path, nil
 }

@@ -29,8 +29,8 @@ func FolderOf(suite *results.Suite, paths []string) string {
 	return filepath.Dir(paths[0])
 }
 
-// CheckOutApartFromShards keeps a merged index away from its shards, which it would hide or double.
-func CheckOutApartFromShards(suite *results.Suite, out, own string) error {
+// RefuseOutInShards keeps a merged index away from its shards, which it would hide or double.
+func RefuseOutInShards(suite *results.Suite, out, own string) error {
 	if suite.SingleRun() != nil || SameFolder(out, own) {
 		return nil
 	}
@@ -42,21 +42,21 @@ func CheckOutApartFromShards(suite *results.Suite, out, own string) error {
 	return nil
 }
 
-// Redraw writes the charts and reports again. Unless it is in place, it copies the records too.
-func Redraw(suite *results.Suite, path string, inPlace, force bool, formats []chart.Format) error {
+// RewriteReports writes the charts and reports again. Unless it is in place, it copies the records too.
+func RewriteReports(suite *results.Suite, path string, inPlace, force bool, formats []chart.Format) error {
 	if run := suite.SingleRun(); run != nil {
-		return redrawRun(run, path, inPlace, force, formats)
+		return rewriteRunReports(run, path, inPlace, force, formats)
 	}
 	held, _ := results.LoadIndex(filepath.Join(path, results.SuiteFileName)) // one that does not load counts as another suite
 	if held != nil && held.Baseline && !inPlace {
 		return BaselineOverwriteError(path)
 	}
-	out, err := claimFolder(path, SuiteKind, force || inPlace || held != nil && hasAllRunsOf(suite, held))
+	out, err := lockFolder(path, SuiteKind, force || inPlace || held != nil && hasAllRunsOf(suite, held))
 	if err != nil {
 		return err
 	}
-	defer out.Release()
-	if err := out.RefuseUnownedFiles(SuiteFiles(suite)); err != nil && !inPlace && !force {
+	defer out.Unlock()
+	if err := out.RefuseUnownedFiles(FilesToReplace(suite)); err != nil && !inPlace && !force {
 		return err
 	}
 	// In place, a folder of shards gets no index of its own, so that a shard that comes late is still found.
@@ -69,12 +69,12 @@ func Redraw(suite *results.Suite, path string, inPlace, force bool, formats []ch
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, s := range suite.Sweeps {
 		if s.Run != nil {
-			group.Go(func() error { return drawRun(s.Dir, s.Run, formats) })
+			group.Go(func() error { return writeRunReports(s.Dir, s.Run, formats) })
 		}
 	}
-	_, err = DrawSuite(path, suite, formats)
+	_, err = WriteSuiteReports(path, suite, formats)
 	runsErr := group.Wait()
-	return blame.On(blame.Machine, cmp.Or(runsErr, err))
+	return cmp.Or(runsErr, err)
 }
 
 // hasAllRunsOf reports whether a suite has every run that an earlier merge had.
@@ -107,20 +107,20 @@ func copySuite(out *Folder, suite, held *results.Suite) error {
 	return WriteFile(out.RecordPath(), suite.WriteJSON)
 }
 
-// redrawRun never leaves a folder with one run's record and another's chart.
-func redrawRun(run *results.Run, path string, inPlace, force bool, formats []chart.Format) error {
+// rewriteRunReports never leaves a folder with one run's record and another's chart.
+func rewriteRunReports(run *results.Run, path string, inPlace, force bool, formats []chart.Format) error {
 	held, _ := results.Load(filepath.Join(path, results.FileName)) // one that does not load counts as another run
 	same := reflect.DeepEqual(held, run)
-	out, err := claimFolder(path, RunKind, force || same)
+	out, err := lockFolder(path, RunKind, force || same)
 	if err != nil {
 		return err
 	}
-	defer out.Release()
+	defer out.Unlock()
 	if same || inPlace && !out.HoldsRecord() { // the latter for a record under another name
-		return blame.On(blame.Machine, drawRun(path, run, formats))
+		return writeRunReports(path, run, formats)
 	}
-	if err := out.CheckForRun(force); err != nil {
+	if err := out.CheckCanHoldRun(force); err != nil {
 		return err
 	}
-	return blame.On(blame.Machine, SaveRun(path, run, formats))
+	return SaveRun(path, run, formats)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// drawnNames are the files that drawRun may write.
-var drawnNames = []string{CSVName, PageName, "chart.png", "chart.svg", "chart.pdf", t4Name, "curve.png", "curve.svg", "curve.pdf"}
+// runReportNames are the files that writeRunReports may write.
+var runReportNames = []string{csvName, PageName, "chart.png", "chart.svg", "chart.pdf", t4Name, "curve.png", "curve.svg", "curve.pdf"}
 
 // RunFileNames are the files of a run to tell the user of, but for its page.
 func RunFileNames(run *results.Run) []string {
@@ -19,7 +19,7 @@ func RunFileNames(run *results.Run) []string {
 }
 
 func tablesAndCharts(run *results.Run, formats []chart.Format) []View {
-	csv, t4 := View{"", CSVName, renderer(report.CSV, results.SuiteOf(run))}, View{"", t4Name, renderer(report.T4, run)}
+	csv, t4 := View{"", csvName, renderer(report.CSV, results.SuiteOf(run))}, View{"", t4Name, renderer(report.T4, run)}
 	sweep, curve := ChartViews("chart", formats, chart.Sweep, run), ChartViews("curve", formats, chart.Curve, run)
 	return map[results.Kind][]View{
 		results.Plain: append([]View{csv}, sweep...),
@@ -46,9 +46,9 @@ func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func
 
 // replaceRecord first takes away what was drawn from an earlier run, so that no kill or full disk leaves the two mixed.
 func replaceRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
-	formats = withExistingFormats(formats, dir, "chart")
-	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error { return removeDerived(dir, drawnNames) })
-	return func() error { return drawRun(dir, run, formats) }, err
+	formats = withSavedFormats(formats, dir, "chart")
+	err = replaceFile(filepath.Join(dir, results.FileName), run.WriteJSON, func() error { return removeReports(dir, runReportNames) })
+	return func() error { return writeRunReports(dir, run, formats) }, err
 }
 
 // SavePartial keeps what a tuned sweep has measured so far. An earlier run stays until something has been timed.
@@ -60,21 +60,21 @@ func SavePartial(dir string, run *results.Run) error {
 	return err
 }
 
-// drawnFiles are computed from the record.
-func drawnFiles(dir string, run *results.Run, formats []chart.Format) []View {
-	page := View{"", PageName, func(w io.Writer) error { return reportForFolder(dir, results.SuiteOf(run)).HTML(w) }}
-	return append(tablesAndCharts(run, withExistingFormats(formats, dir, "chart")), page)
+// runViews are computed from the record.
+func runViews(dir string, run *results.Run, formats []chart.Format) []View {
+	page := View{"", PageName, func(w io.Writer) error { return folderReport(dir, results.SuiteOf(run)).HTML(w) }}
+	return append(tablesAndCharts(run, withSavedFormats(formats, dir, "chart")), page)
 }
 
-func drawRun(dir string, run *results.Run, formats []chart.Format) error {
-	return SaveViews(dir, drawnFiles(dir, run, formats))
+func writeRunReports(dir string, run *results.Run, formats []chart.Format) error {
+	return SaveViews(dir, runViews(dir, run, formats))
 }
 
-// FinishDrawing writes the files that a kill has left missing beside a record.
-func FinishDrawing(dir string, run *results.Run, formats []chart.Format) error {
-	return SaveViews(dir, slices.DeleteFunc(drawnFiles(dir, run, formats), func(v View) bool { return !Missing(filepath.Join(dir, v.fileName)) }))
+// WriteMissingReports writes the files that a kill has left missing beside a record.
+func WriteMissingReports(dir string, run *results.Run, formats []chart.Format) error {
+	return SaveViews(dir, slices.DeleteFunc(runViews(dir, run, formats), func(v View) bool { return !Missing(filepath.Join(dir, v.fileName)) }))
 }
 
 func removeRun(dir string) error {
-	return removeFolder(dir, append(slices.Clone(drawnNames), results.FileName))
+	return removeFolder(dir, append(slices.Clone(runReportNames), results.FileName))
 }

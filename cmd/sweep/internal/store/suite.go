@@ -13,22 +13,22 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// suiteFileNames are the files that DrawSuite may write.
-var suiteFileNames = []string{"overview.png", "overview.svg", "overview.pdf", PageName, summaryName, CSVName, junitName, benchstatName, actionName}
+// suiteFileNames are the files that WriteSuiteReports may write.
+var suiteFileNames = []string{"overview.png", "overview.svg", "overview.pdf", PageName, summaryName, csvName, junitName, benchstatName, githubName}
 
-// DrawSuite writes the files that cover all the sweeps. It returns their report.
-func DrawSuite(dir string, suite *results.Suite, formats []chart.Format) (*report.Document, error) {
+// WriteSuiteReports writes the files that cover all the sweeps. It returns their report.
+func WriteSuiteReports(dir string, suite *results.Suite, formats []chart.Format) (*report.Document, error) {
 	var charts errgroup.Group
 	charts.Go(func() error {
-		return SaveViews(dir, ChartViews("overview", withExistingFormats(formats, dir, "overview"), chart.Overview, suite))
+		return SaveViews(dir, ChartViews("overview", withSavedFormats(formats, dir, "overview"), chart.Overview, suite))
 	})
-	d := reportForFolder(dir, suite)
+	d := folderReport(dir, suite)
 	viewsErr, chartsErr := SaveViews(dir, SuiteViews(d, suite)), charts.Wait()
 	return d, cmp.Or(viewsErr, chartsErr)
 }
 
-// SuiteFiles names what saving a suite would replace.
-func SuiteFiles(suite *results.Suite) []string {
+// FilesToReplace names what saving a suite would replace.
+func FilesToReplace(suite *results.Suite) []string {
 	names := slices.Clone(suiteFileNames)
 	for _, s := range suite.HeldSweeps() {
 		names = append(names, filepath.Join(s.Folder, results.FileName))
@@ -39,7 +39,7 @@ func SuiteFiles(suite *results.Suite) []string {
 // ReplaceSuite takes away an earlier suite's reports, switches the index, and then takes away the runs that are not kept.
 // So wherever it stops, the index names only whole records, and no report is of another.
 func ReplaceSuite(out *Folder, earlier, next *results.Suite, kept func(results.Sweep) bool) error {
-	err := replaceFile(out.RecordPath(), next.WriteJSON, func() error { return removeDerived(out.Path, suiteFileNames) })
+	err := replaceFile(out.RecordPath(), next.WriteJSON, func() error { return removeReports(out.Path, suiteFileNames) })
 	for _, s := range earlier.Sweeps {
 		if err == nil && !kept(s) {
 			err = removeRun(filepath.Join(out.Path, s.Folder))

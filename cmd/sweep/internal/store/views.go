@@ -16,13 +16,13 @@ import (
 
 // The files beside a record.
 const (
-	CSVName     = "result.csv"
+	csvName     = "result.csv"
 	PageName    = "report.html"
 	summaryName = "summary.md"
 	junitName   = "junit.xml"
 	t4Name      = "t4.json"
 
-	benchstatName, actionName = "benchstat.txt", "github-benchmark.json"
+	benchstatName, githubName = "benchstat.txt", "github-benchmark.json"
 )
 
 // View is one form of results: a report, a table or a chart.
@@ -68,8 +68,8 @@ func PrintView(w io.Writer, views []View, format string) error {
 	return blame.On(blame.Machine, findView(views, format).render(w))
 }
 
-// reportForFolder is the report that belongs in a folder, whose page links to the comparison there.
-func reportForFolder(dir string, suite *results.Suite) *report.Document {
+// folderReport is the report that belongs in a folder, whose page links to the comparison there.
+func folderReport(dir string, suite *results.Suite) *report.Document {
 	d := report.Suite(suite)
 	if !Missing(filepath.Join(dir, ComparisonFolder, PageName)) {
 		d.LinkComparison(ComparisonFolder + "/" + PageName)
@@ -84,8 +84,8 @@ func SuiteViews(d *report.Document, suite *results.Suite) []View {
 		record = run.WriteJSON
 	}
 	return append(documentViews(d, summaryName, PageName), View{"json", "", record},
-		View{"csv", CSVName, renderer(report.CSV, suite)}, View{"junit", junitName, renderer(report.JUnit, suite)},
-		View{"benchstat", benchstatName, renderer(report.Benchstat, suite)}, View{"github-benchmark", actionName, renderer(report.GitHubBenchmark, suite)})
+		View{"csv", csvName, renderer(report.CSV, suite)}, View{"junit", junitName, renderer(report.JUnit, suite)},
+		View{"benchstat", benchstatName, renderer(report.Benchstat, suite)}, View{"github-benchmark", githubName, renderer(report.GitHubBenchmark, suite)})
 }
 
 // HistoryViews are a chart for each model of GPU, and the forms of a history's report.

@@ -28,13 +28,13 @@ type Suite struct {
 	Index *results.Suite
 	Jobs  []*Job
 
-	planner request.Planner
-	out     *store.Folder
-	gpus    []results.Device
-	drawing errgroup.Group
+	planner       request.Planner
+	out           *store.Folder
+	gpus          []results.Device
+	reportWriters errgroup.Group
 
-	mutex   sync.Mutex // guards the index while the GPUs run
-	unsaved int        // sweeps that have ended since it was saved
+	mutex         sync.Mutex // guards the index while the GPUs run
+	unsavedSweeps int        // that have ended since it was saved
 }
 
 // Job is one sweep of this shard.
@@ -72,11 +72,11 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 		s.Index.Sweeps[i], asked.Request.Plan.Device = asked.Sweep, o.Device
 		j, note := &Job{Sweep: &s.Index.Sweeps[i]}, ""
 		// Every shard checks every built-in, so that a mistake stops them all alike.
-		if j.Sweep.Shard == o.Shard || asked.Request.Builtin() {
+		if j.Sweep.Shard == o.Shard || asked.Request.IsBuiltin() {
 			j.Plan, note, j.err = planner.Plan(ctx, asked.Request)
 		}
 		switch {
-		case j.err != nil && asked.Request.Builtin():
+		case j.err != nil && asked.Request.IsBuiltin():
 			return nil, fmt.Errorf("%s: line %d: %w", path, asked.Line, j.err)
 		case j.Sweep.Shard != o.Shard:
 			j.Sweep.Reason = "it belongs to another shard"
@@ -101,6 +101,6 @@ func (s *Suite) Err() error {
 	if len(failed) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(failed, lists.By(func(j *Job) blame.Party { return blame.PartyOf(j.err) }))
+	first := slices.MinFunc(failed, lists.By(func(j *Job) blame.Cause { return blame.CauseOf(j.err) }))
 	return fmt.Errorf("%d of %s failed, among them %s: %w", len(failed), count.Of(len(s.Jobs), "sweep"), first.Sweep.Label(), first.err)
 }

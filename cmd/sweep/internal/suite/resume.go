@@ -40,8 +40,8 @@ func (s *Suite) resumeFrom(ctx context.Context, earlier *results.Suite) error {
 				j.resumeTuningFrom(run, isOwn)
 				return ctx.Err()
 			}
-			j.noteOutcome(run, nil)
-			return store.FinishDrawing(s.folderOf(j), run, s.Formats)
+			j.setOutcome(run, nil)
+			return store.WriteMissingReports(s.folderOf(j), run, s.Formats)
 		}
 		return nil
 	})

@@ -18,14 +18,14 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// mostIndexSaves bounds the cost of a long suite's index, which is written whole. Resuming finds the records that it does not name yet.
-const mostIndexSaves = 100
+// maxIndexSaves bounds the cost of a long suite's index, which is written whole. Resuming finds the records that it does not name yet.
+const maxIndexSaves = 100
 
 // Measure deals the sweeps out in turn and not by who is free, so that each meets the same card every night.
-// It returns only an error in saving, which stops every GPU. Call Report next, since the last runs are still being drawn.
+// It returns only an error in saving, which stops every GPU. Call WriteReports next, since the last runs are still being drawn.
 func (s *Suite) Measure(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	s.drawing.SetLimit(max(1, runtime.GOMAXPROCS(0)/2)) // the rest are for the workers and the compiler
+	s.reportWriters.SetLimit(max(1, runtime.GOMAXPROCS(0)/2)) // the rest are for the workers and the compiler
 	for first, gpu := range s.gpus {
 		q := gpuQueue{Suite: s, gpu: gpu, runner: s.planner.Runner}
 		if first > 0 {
@@ -40,7 +40,7 @@ func (s *Suite) Measure(ctx context.Context) error {
 		group.Go(func() error { return q.measure(ctx) })
 	}
 	err := group.Wait()
-	if s.unsaved > 0 {
+	if s.unsavedSweeps > 0 {
 		return cmp.Or(err, s.saveIndex()) // even after an error, for the sweeps that did finish
 	}
 	return err
@@ -93,7 +93,7 @@ func (q *gpuQueue) saveJob(j *Job, run *results.Run, sweepErr error) error {
 	if !run.Timing.Gated { // a busy host would be in the next sweep's times
 		return draw()
 	}
-	q.drawing.Go(draw)
+	q.reportWriters.Go(draw)
 	return nil
 }
 
@@ -101,9 +101,9 @@ func (q *gpuQueue) saveJob(j *Job, run *results.Run, sweepErr error) error {
 func (q *gpuQueue) recordFinishedJob(j *Job, run *results.Run, sweepErr error) error {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	j.noteOutcome(run, sweepErr)
+	j.setOutcome(run, sweepErr)
 	ended := lists.Count(q.Jobs, func(j *Job) bool { return j.Sweep.State != results.Pending })
-	if q.unsaved++; q.unsaved*mostIndexSaves >= len(q.Index.Sweeps) {
+	if q.unsavedSweeps++; q.unsavedSweeps*maxIndexSaves >= len(q.Index.Sweeps) {
 		if err := q.saveIndex(); err != nil {
 			return err
 		}
@@ -112,11 +112,11 @@ func (q *gpuQueue) recordFinishedJob(j *Job, run *results.Run, sweepErr error) e
 	return nil
 }
 
-// noteOutcome notes how a sweep ended. run may be nil if err is not.
-func (j *Job) noteOutcome(run *results.Run, err error) {
+// setOutcome notes how a sweep ended. run may be nil if err is not.
+func (j *Job) setOutcome(run *results.Run, err error) {
 	if run != nil {
 		j.Sweep.SetRun(run)
-		j.Sweep.Run = nil // so that a long suite does not grow; Report brings it back
+		j.Sweep.Run = nil // so that a long suite does not grow; WriteReports brings it back
 	} else if !errors.Is(err, context.Canceled) {
 		j.Sweep.State = results.Unmeasured
 	}
@@ -129,13 +129,13 @@ func (j *Job) noteOutcome(run *results.Run, err error) {
 }
 
 func (s *Suite) saveIndex() error {
-	s.unsaved = 0
+	s.unsavedSweeps = 0
 	return store.WriteFile(s.out.RecordPath(), s.Index.WriteJSON)
 }
 
-// Report reads the runs into the Index again, and writes the files that cover them all. It returns no report if a run cannot be read.
-func (s *Suite) Report() (_ *report.Document, err error) {
-	defer func() { err = cmp.Or(s.drawing.Wait(), err) }()
+// WriteReports reads the runs into the Index again, and writes the files that cover them all. It returns no report if a run cannot be read.
+func (s *Suite) WriteReports() (_ *report.Document, err error) {
+	defer func() { err = cmp.Or(s.reportWriters.Wait(), err) }()
 	err = lists.InParallel(s.Jobs, func(_ int, j *Job) (err error) {
 		if j.Sweep.Digest != nil {
 			j.Sweep.Run, err = results.Load(filepath.Join(s.folderOf(j), results.FileName))
@@ -145,5 +145,5 @@ func (s *Suite) Report() (_ *report.Document, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.DrawSuite(s.out.Path, s.Index, s.Formats)
+	return store.WriteSuiteReports(s.out.Path, s.Index, s.Formats)
 }

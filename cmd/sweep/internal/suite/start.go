@@ -17,7 +17,7 @@ func (s *Suite) PrepareFolderAndGPUs(ctx context.Context, out *store.Folder) err
 	s.out = out
 	earlier, err := s.loadEarlierIndex()
 	if err == nil && !s.Force {
-		err = out.RefuseUnownedFiles(store.SuiteFiles(s.Index))
+		err = out.RefuseUnownedFiles(store.FilesToReplace(s.Index))
 	}
 	if err != nil {
 		return err

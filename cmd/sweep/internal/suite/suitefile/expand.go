@@ -24,26 +24,26 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// expander keeps the first error, so that a run of keys is checked once.
-type expander struct {
-	dir      string
-	defaults settingKeys
-	sweeps   []Sweep
-	lines    map[string]int // by ID in lower case, since some file systems ignore the case
-	sizes    int
-	parsed   map[*word][]dim.Dim // so that the kernels share the suite's own lists
-	err      error
+// sweepBuilder keeps the first error, so that a run of keys is checked once.
+type sweepBuilder struct {
+	dir            string
+	defaults       settingKeys
+	sweeps         []Sweep
+	lineByID       map[string]int // in lower case, since some file systems ignore the case
+	blockSizeCount int
+	parsedBlocks   map[*word][]dim.Dim // so that the kernels share the suite's own lists
+	err            error
 }
 
-func (e *expander) fail(at word, key string, err error) {
+func (e *sweepBuilder) addError(at word, key string, err error) {
 	if e.err == nil && err != nil {
 		e.err = at.Errorf("%s: %w", key, err)
 	}
 }
 
-func (e *expander) expand(k kernelKeys) {
+func (e *sweepBuilder) addKernel(k kernelKeys) {
 	if k.Kernel.Text == "" {
-		e.fail(k.Kernel, "kernel", errors.New("it is missing; name a built-in or a file, as in `kernel: saxpy`. Inside { }, a list needs its [ ]"))
+		e.addError(k.Kernel, "kernel", errors.New("it is missing; name a built-in or a file, as in `kernel: saxpy`. Inside { }, a list needs its [ ]"))
 	}
 	common := Sweep{Line: k.Kernel.Line, Request: e.request(k)}
 	common.Kernel = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
@@ -52,10 +52,10 @@ func (e *expander) expand(k kernelKeys) {
 		k.Sizes = []problemSize{{}}
 	}
 	if names := unbracedSizePairs(k.Sizes); names != "" {
-		e.fail(k.Sizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
+		e.addError(k.Sizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
 	}
-	caches := e.caches(k.Settings.Cache)
-	ranges := e.ranges(k, len(caches))
+	caches := e.cacheStates(k.Settings.Cache)
+	ranges := e.blockRanges(k, len(caches))
 	for _, problem := range k.Sizes {
 		for _, r := range ranges {
 			for _, cache := range caches {
@@ -65,7 +65,7 @@ func (e *expander) expand(k kernelKeys) {
 					s.Range = strings.TrimSpace(s.Range + " " + string(cache))
 				}
 				e.setProblem(&s, k.Set, problem)
-				if e.add(s, k.Kernel); e.err != nil {
+				if e.addSweep(s, k.Kernel); e.err != nil {
 					return
 				}
 			}
@@ -73,8 +73,8 @@ func (e *expander) expand(k kernelKeys) {
 	}
 }
 
-// caches returns at least one, which is empty if the suite leaves it to the kernel.
-func (e *expander) caches(own words) []results.Cache {
+// cacheStates returns at least one, which is empty if the suite leaves it to the kernel.
+func (e *sweepBuilder) cacheStates(own words) []results.Cache {
 	if len(own) == 0 {
 		own = e.defaults.Cache
 	}
@@ -83,7 +83,7 @@ func (e *expander) caches(own words) []results.Cache {
 	}
 	caches := lists.Map(own, func(w word) results.Cache { return results.Cache(strings.ToLower(w.Text)) })
 	if len(own) > 1 && !slices.Equal(slices.Sorted(slices.Values(caches)), []results.Cache{results.Cold, results.Warm}) {
-		e.fail(own[0], "cache", errors.New("a list must have each state once; write cold, warm or [cold, warm]"))
+		e.addError(own[0], "cache", errors.New("a list must have each state once; write cold, warm or [cold, warm]"))
 	}
 	return caches
 }
@@ -93,7 +93,7 @@ func unbracedSizePairs(sizes []problemSize) string {
 	var pairs []string
 	names := map[string]bool{}
 	for _, s := range sizes {
-		if !s.bare || s.values[0].Name.Line != sizes[0].values[0].Name.Line {
+		if !s.hasNoBraces || s.values[0].Name.Line != sizes[0].values[0].Name.Line {
 			return ""
 		}
 		p := s.values[0]
@@ -105,30 +105,30 @@ func unbracedSizePairs(sizes []problemSize) string {
 	return strings.Join(pairs, ", ")
 }
 
-func (e *expander) add(s Sweep, at word) {
+func (e *sweepBuilder) addSweep(s Sweep, at word) {
 	s.ID = slug.Of(s.Label())
-	if line, taken := e.lines[strings.ToLower(s.ID)]; taken {
-		e.fail(at, s.ID, fmt.Errorf("line %d has this sweep already; leave one out, or give one its own `name`", line))
+	if line, taken := e.lineByID[strings.ToLower(s.ID)]; taken {
+		e.addError(at, s.ID, fmt.Errorf("line %d has this sweep already; leave one out, or give one its own `name`", line))
 	}
 	if len(e.sweeps) == limit.Sweeps {
-		e.fail(at, s.ID, fmt.Errorf("a suite has at most %s; split it", count.Of(limit.Sweeps, "sweep")))
+		e.addError(at, s.ID, fmt.Errorf("a suite has at most %s; split it", count.Of(limit.Sweeps, "sweep")))
 	}
-	e.sweeps, e.lines[strings.ToLower(s.ID)] = append(e.sweeps, s), s.Line
+	e.sweeps, e.lineByID[strings.ToLower(s.ID)] = append(e.sweeps, s), s.Line
 }
 
-func (e *expander) request(k kernelKeys) request.Request {
+func (e *sweepBuilder) request(k kernelKeys) request.Request {
 	own, defaults := k.Settings, e.defaults
 	r := request.Request{Kernel: k.Kernel.Text, Entry: k.Entry.Text, Plan: bench.Plan{
 		Vary:        results.Axis(strings.ToLower(k.Vary.Text)),
-		Repeats:     int(e.count("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
-		Seed:        uint64(e.count("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
-		BlocksPerSM: int(e.count("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
+		Repeats:     int(e.parseCount("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
+		Seed:        uint64(e.parseCount("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
+		BlocksPerSM: int(e.parseCount("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
 		Exact:       *cmp.Or(own.Exact, defaults.Exact, new(false)),
 		Timing:      results.TimingMode(strings.ToLower(cmp.Or(own.Timing, defaults.Timing).Text)),
 		Energy:      *cmp.Or(own.Energy, defaults.Energy, new(false)),
 		Counters:    *cmp.Or(own.Counters, defaults.Counters, new(false)),
 	}}
-	if r.Builtin() {
+	if r.IsBuiltin() {
 		r.Kernel = strings.ToLower(r.Kernel)
 	} else {
 		r.Kernel = plainfile.ResolvePath(e.dir, r.Kernel)
@@ -141,7 +141,7 @@ func (e *expander) request(k kernelKeys) request.Request {
 	}
 	r.Include = lists.Map(k.Include, func(folder word) string { return plainfile.ResolvePath(e.dir, folder.Text) })
 	r.Defines, r.Options = yamlfile.Defines(k.Defines), yamlfile.Texts(k.Options)
-	r.Plan.RegisterCaps = lists.Map(k.Registers, func(w word) int { return int(e.count("registers", w, math.MaxInt32)) })
+	r.Plan.RegisterCaps = lists.Map(k.Registers, func(w word) int { return int(e.parseCount("registers", w, math.MaxInt32)) })
 	r.Plan.Timeout = parseKey(e, "timeout", cmp.Or(own.Timeout, defaults.Timeout), parse.Duration)
 	axes, err := yamlfile.ParseTuneAxes(k.Tune)
 	r.Plan.Tune, e.err = axes, cmp.Or(e.err, err)
@@ -150,28 +150,28 @@ func (e *expander) request(k kernelKeys) request.Request {
 	return r
 }
 
-func (e *expander) tuningLimits(k settingKeys) request.TuningLimits {
+func (e *sweepBuilder) tuningLimits(k settingKeys) request.TuningLimits {
 	return request.TuningLimits{
 		Budget: parseKey(e, "budget", k.Budget, tuning.ParseBudget), CompileTimeout: parseKey(e, "compile_timeout", k.CompileTimeout, parse.Duration),
 	}
 }
 
 // parseKey returns the zero value for a key that is absent.
-func parseKey[T any](e *expander, key string, at word, read func(string) (T, error)) (value T) {
+func parseKey[T any](e *sweepBuilder, key string, at word, read func(string) (T, error)) (value T) {
 	if at.Line == 0 {
 		return value
 	}
 	value, err := read(at.Text)
-	e.fail(at, key, err)
+	e.addError(at, key, err)
 	return value
 }
 
-func (e *expander) count(key string, at word, most int64) int64 {
+func (e *sweepBuilder) parseCount(key string, at word, most int64) int64 {
 	return parseKey(e, key, at, func(text string) (int64, error) { return parse.CountWithin(text, 1, most) })
 }
 
-// ranges returns at least one, whose blocks are nil if the suite leaves them to the kernel.
-func (e *expander) ranges(k kernelKeys, sweepsEach int) (ranges yamlfile.OrderedMap[[]dim.Dim]) {
+// blockRanges returns at least one, whose blocks are nil if the suite leaves them to the kernel.
+func (e *sweepBuilder) blockRanges(k kernelKeys, sweepsEach int) (ranges yamlfile.OrderedMap[[]dim.Dim]) {
 	keys, axis := k.Settings, strings.ToLower(k.Vary.Text)
 	if axis == "block" {
 		axis = ""
@@ -183,14 +183,14 @@ func (e *expander) ranges(k kernelKeys, sweepsEach int) (ranges yamlfile.Ordered
 	if len(keys.Ranges) == 0 {
 		keys.Ranges = yamlfile.OrderedMap[words]{{Value: keys.Blocks}}
 	} else if keys.Blocks != nil {
-		e.fail(keys.Ranges[0].Name, "ranges", errors.New("`blocks` chooses the sizes too; give one of them"))
+		e.addError(keys.Ranges[0].Name, "ranges", errors.New("`blocks` chooses the sizes too; give one of them"))
 	}
 	for _, r := range keys.Ranges {
 		var blocks []dim.Dim
 		if len(r.Value) > 0 && e.err == nil {
-			blocks = e.blocks(r.Value)
-			if e.sizes += len(blocks) * len(k.Sizes) * sweepsEach; e.sizes > limit.SuiteSizes {
-				e.fail(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteSizes, "block size")))
+			blocks = e.parseBlocks(r.Value)
+			if e.blockSizeCount += len(blocks) * len(k.Sizes) * sweepsEach; e.blockSizeCount > limit.SuiteSizes {
+				e.addError(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteSizes, "block size")))
 			}
 		}
 		ranges = append(ranges, yamlfile.Pair[[]dim.Dim]{Name: word{Text: strings.TrimSpace(axis + " " + r.Name.Text)}, Value: blocks})
@@ -198,31 +198,31 @@ func (e *expander) ranges(k kernelKeys, sweepsEach int) (ranges yamlfile.Ordered
 	return ranges
 }
 
-func (e *expander) blocks(list words) []dim.Dim {
-	if first := &list[0]; e.parsed[first] == nil {
+func (e *sweepBuilder) parseBlocks(list words) []dim.Dim {
+	if first := &list[0]; e.parsedBlocks[first] == nil {
 		blocks, err := dim.ParseList(strings.Join(yamlfile.Texts(list), ","))
-		e.fail(*first, "blocks", err)
-		e.parsed[first] = blocks
+		e.addError(*first, "blocks", err)
+		e.parsedBlocks[first] = blocks
 	}
-	return e.parsed[&list[0]]
+	return e.parsedBlocks[&list[0]]
 }
 
-func (e *expander) setProblem(s *Sweep, fixed yamlfile.OrderedMap[word], problem problemSize) {
+func (e *sweepBuilder) setProblem(s *Sweep, fixed yamlfile.OrderedMap[word], problem problemSize) {
 	s.Request.Plan.Set = map[string]string{}
 	for _, p := range slices.Concat(fixed, problem.values) {
 		switch {
 		case p.Value.Line == 0:
-			e.fail(p.Name, p.Name.Text, errors.New("it has no value; give one"))
-		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.split):
-			e.fail(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
+			e.addError(p.Name, p.Name.Text, errors.New("it has no value; give one"))
+		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.endsCommaNumber):
+			e.addError(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
 		case p.Name.Text == threadsKey:
-			s.Request.Plan.Threads = e.count(threadsKey, p.Value, limit.Count)
+			s.Request.Plan.Threads = e.parseCount(threadsKey, p.Value, limit.Count)
 		default:
 			s.Request.Plan.Set[p.Name.Text] = p.Value.Text
 		}
 	}
 	if s.Request.Plan.Vary.Info().WorkGrows && s.Request.Plan.Threads != 0 {
-		e.fail(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
+		e.addError(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
 	}
 	labels := map[string]string{}
 	for _, p := range problem.values {

@@ -74,10 +74,10 @@ func (k *kernelKeys) UnmarshalYAML(node ast.Node) error {
 
 // problemSize is the parameters of one problem.
 type problemSize struct {
-	values yamlfile.OrderedMap[word]
-	bare   bool // one name and its value, with no braces
-	// split means that it ends a power of two that was written with commas, as in 16,777,216. Other such lists are as good as any.
-	split bool
+	values      yamlfile.OrderedMap[word]
+	hasNoBraces bool // one name and its value
+	// endsCommaNumber means that it ends a power of two that was written with commas, as in 16,777,216. Other such lists are as good as any.
+	endsCommaNumber bool
 }
 
 // threadsKey can be no parameter's name, since a spec may not define it.
@@ -86,10 +86,10 @@ const threadsKey = "threads"
 // UnmarshalYAML also takes a thread count alone.
 func (s *problemSize) UnmarshalYAML(node ast.Node) error {
 	if mapping, ok := node.(*ast.MappingNode); ok {
-		s.bare = len(mapping.Values) == 1 && mapping.Start.Type != token.MappingStartType
+		s.hasNoBraces = len(mapping.Values) == 1 && mapping.Start.Type != token.MappingStartType
 		return s.values.UnmarshalYAML(node)
 	}
-	s.split = endsCommaSplitPowerOfTwo(node.GetToken())
+	s.endsCommaNumber = endsCommaSplitPowerOfTwo(node.GetToken())
 	s.values = yamlfile.OrderedMap[word]{{Name: word{Text: threadsKey, Line: yamlfile.EmptyWordAt(node).Line}}}
 	return s.values[0].Value.UnmarshalYAML(node)
 }

@@ -58,9 +58,9 @@ func parseSuite(data []byte, path string) (*Suite, error) {
 	if len(file.Kernels) == 0 {
 		return nil, errors.New("it has no `kernels`; list some, as in `kernels: [saxpy, softmax.yaml]`")
 	}
-	e := expander{dir: filepath.Dir(path), defaults: file.Defaults, lines: map[string]int{}, parsed: map[*word][]dim.Dim{}}
+	e := sweepBuilder{dir: filepath.Dir(path), defaults: file.Defaults, lineByID: map[string]int{}, parsedBlocks: map[*word][]dim.Dim{}}
 	for _, kernel := range file.Kernels {
-		if e.expand(kernel); e.err != nil {
+		if e.addKernel(kernel); e.err != nil {
 			return nil, e.err
 		}
 	}
