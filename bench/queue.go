@@ -135,7 +135,7 @@ func inputErrorOr(ctx context.Context, r resolvedPlan, t build.Toolchain, noDevi
 
 // withWarnings adds to an error what the compiler showed, since there will be no record to hold it.
 func withWarnings(err error, b *build.Build) error {
-	for _, warning := range b.Warnings() {
+	for _, warning := range b.Warnings {
 		err = fmt.Errorf("%w\nwarning: %s", err, warning.Message)
 	}
 	return err

@@ -63,8 +63,8 @@ func (p *Plan) resolve() (r resolvedPlan, err error) {
 	if r.Axis, r.Workload, err = strategy.Choose(p.Vary, p.choices(), w); err != nil {
 		return r, err
 	}
-	r.parts.Subject = verify.SubjectOf(w)
-	r.Subject = r.parts.Subject.Subject
+	subject := verify.SubjectOf(w)
+	r.Subject, r.parts.NewVerifier = subject.Subject, subject.NewVerifier
 	return r, p.validateSizes(w)
 }
 

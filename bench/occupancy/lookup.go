@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// cards lists common GPUs by architecture, without the brand words that squash drops.
+// cards lists common GPUs by architecture, without the brand words that plainName drops.
 var cards = map[string]string{
 	"sm_20":  "GTX 470, GTX 480, GTX 570, GTX 580, C2050, C2070, C2075, M2050, M2070, M2090",
 	"sm_21":  "GTX 460, GTX 560, GTX 560 Ti",
@@ -46,12 +47,9 @@ var (
 
 // Lookup returns the limits of an architecture ("sm_52", "5.2") or a common card ("Quadro M5000").
 func Lookup(name string) (Limits, error) {
-	wanted := archOf(name)
-	known := make([]string, len(architectures))
-	for i, limits := range architectures {
-		if known[i] = limits.Arch(); known[i] == wanted {
-			return limits, nil
-		}
+	known := lists.Map(architectures, Limits.Arch)
+	if i := slices.Index(known, archOf(name)); i >= 0 {
+		return architectures[i], nil
 	}
 	var models []string
 	for _, arch := range known {

@@ -5,6 +5,8 @@ package occupancy
 import (
 	"math"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // WarpSize is the number of threads in a warp on every CUDA GPU.
@@ -39,11 +41,7 @@ type Result struct {
 
 // Limiter joins the limiting resources with "+".
 func (r Result) Limiter() string {
-	names := make([]string, len(r.Limiters))
-	for i, resource := range r.Limiters {
-		names[i] = string(resource)
-	}
-	return strings.Join(names, "+")
+	return strings.Join(lists.Map(r.Limiters, func(resource Resource) string { return string(resource) }), "+")
 }
 
 const unlimited = math.MaxInt

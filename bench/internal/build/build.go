@@ -36,8 +36,9 @@ type Build struct {
 	RestoreReasons []string
 	// Inputs are those of all the code so far.
 	Inputs results.Inputs
+	// Warnings are what the compiler has shown.
+	Warnings []results.Warning
 
-	specWarnings, defineWarnings     []string
 	macros, macrosInHeaders, externC []string // for the record
 	dataDigests                      func() map[string]string
 }
@@ -82,7 +83,7 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 	}
 	surveyOtherSizes(b)
 	go b.dataDigests() // while the worker reads the same files
-	return b, BlameInput(b.checkReferenceCovers(added))
+	return b, BlameInput(b.checkReferenceCovers(added...))
 }
 
 // Add builds the configurations that are new. If the buffers have changed, in length or in being restored, the worker needs the whole job again.
@@ -91,7 +92,7 @@ func (b *Build) Add(ctx context.Context, configurations []results.Configuration)
 	added, _, err := b.addSetups(ctx, configurations)
 	if err == nil {
 		b.chooseBuffersToRestore(added)
-		err = b.checkReferenceCovers(added)
+		err = b.checkReferenceCovers(added...)
 	}
 	more = gpu.AddSetups{Codes: b.Job.Codes[codes:], Setups: map[results.Configuration]gpu.Setup{}}
 	for _, c := range added {
@@ -133,7 +134,7 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 	}
 	b.compileAll(ctx, allowed)
 	for _, c := range allowed {
-		if err := b.addInputsIfUnedited(b.compiled[CodeKey(b.Launches[c])].inputs); err != nil {
+		if err := b.addInputsIfUnedited(b.Compiled(b.Launches[c]).inputs); err != nil {
 			return nil, nil, err
 		}
 		err := b.addSetup(c)
@@ -172,7 +173,7 @@ func (b *Build) LaunchAt(c results.Configuration) (workload.Launch, error) {
 // addSetup follows compileAll.
 func (b *Build) addSetup(c results.Configuration) error {
 	l := b.Launches[c]
-	made, isTuned := b.compiled[CodeKey(l)], c.Tuned != b.Plan.Tuning().Untuned
+	made, isTuned := b.Compiled(l), c.Tuned != b.Plan.Tuning().Untuned
 	if made.Err != nil {
 		return made.Err
 	}
@@ -187,7 +188,7 @@ func (b *Build) addSetup(c results.Configuration) error {
 		return nil
 	}
 	if isTuned {
-		if err := b.checkReferenceCovers([]results.Configuration{c}); err != nil {
+		if err := b.checkReferenceCovers(c); err != nil {
 			return err
 		}
 	}

@@ -24,10 +24,10 @@ type Changes struct {
 
 // ChangesSince compiles each of an earlier run's configurations again, which the cache makes quick.
 func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
-	arch, w := compile.Arch(earlier.Device.Limits), plan.Workload
 	if earlier.Inputs == nil {
 		return changesWithoutInputs(ctx, earlier, plan, compiler)
 	}
+	arch, w := compile.Arch(earlier.Device.Limits), plan.Workload
 	now, found := results.Inputs{Data: dataDigests(w)}, Changes{CompileNow: map[results.Configuration]bool{}}
 	if w.Reference != nil {
 		code, err := compiler.Load(ctx, w.Reference.Source, arch)
@@ -48,7 +48,7 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 		if err != nil && !errors.Is(BlameInput(err), blame.ErrInput) {
 			return err
 		}
-		if plan.VariesNames { // so the codes may be thousands
+		if plan.ManyCodes {
 			compiler.ClearMemoryCache()
 		}
 		mutex.Lock()

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -59,10 +61,8 @@ func (t Toolchain) Compiled(l workload.Launch) *CompileResult { return t.compile
 
 // CompileFuncFor returns a function that compiles a launch's code unless that has been done. Any goroutine may call it.
 func (t Toolchain) CompileFuncFor(l workload.Launch, buffers []workload.Buffer) func(context.Context) *CompileResult {
-	if t.compiled[CodeKey(l)] == nil {
-		t.compiled[CodeKey(l)] = &CompileResult{}
-	}
-	made := t.compiled[CodeKey(l)]
+	made := cmp.Or(t.Compiled(l), &CompileResult{})
+	t.compiled[CodeKey(l)] = made
 	return func(ctx context.Context) *CompileResult {
 		made.mutex.Lock()
 		defer made.mutex.Unlock()
@@ -105,28 +105,23 @@ func (t Toolchain) withRegisterCap(ctx context.Context, code *compile.Code, l wo
 
 // compileAll compiles the different sources side by side. Each one's PTX is searched as soon as it is ready, while the rest still compile.
 func (b *Build) compileAll(ctx context.Context, configurations []results.Configuration) {
-	launches := map[string]workload.Launch{}
-	var keys []string
-	for _, c := range configurations {
-		if l := b.Launches[c]; launches[CodeKey(l)].Block.X == 0 {
-			launches[CodeKey(l)], keys = l, append(keys, CodeKey(l))
-		}
-	}
+	byCode := lists.GroupBy(configurations, func(c results.Configuration) string { return CodeKey(b.Launches[c]) })
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var mutex sync.Mutex
 	done := 0
-	for _, key := range keys {
-		isNew, compile := b.compiled[key] == nil, b.CompileFuncFor(launches[key], b.Plan.Workload.Buffers)
+	for _, same := range byCode {
+		l := b.Launches[same[0]]
+		isNew, compile := b.Compiled(l) == nil, b.CompileFuncFor(l, b.Plan.Workload.Buffers)
 		group.Go(func() error {
 			made := compile(ctx)
 			mutex.Lock()
 			defer mutex.Unlock()
-			if made.Err == nil && !b.Plan.VariesNames {
+			if made.Err == nil && !b.Plan.ManyCodes {
 				b.Copies.StartAssembling(ctx, made.Code, gpu.Copy{Purpose: gpu.ToRecordWarps}) // on the core that is now free
 			}
-			if done++; isNew && workload.IsCUDA(launches[key].Source.Path) {
-				b.Progress(float64(done) / float64(len(keys)))
+			if done++; isNew && workload.IsCUDA(l.Source.Path) {
+				b.Progress(float64(done) / float64(len(byCode)))
 			}
 			return nil
 		})

@@ -51,7 +51,7 @@ func addReferenceAndInputMakers(ctx context.Context, b *Build) error {
 }
 
 // checkReferenceCovers refuses a reference that would leave the end of an output unchecked.
-func (b *Build) checkReferenceCovers(configurations []results.Configuration) error {
+func (b *Build) checkReferenceCovers(configurations ...results.Configuration) error {
 	for _, c := range configurations {
 		if name := b.outputLongerThanReference(b.Launches[c]); name != "" {
 			return fmt.Errorf("%s is longer at block %s than in the reference's launch; give it a fixed length, or `check: sum` if it depends on the size", name, c.Block)

@@ -38,8 +38,10 @@ type Plan struct {
 
 	// First returns the configurations to build before the GPU is needed. If it is nil, they are all the Blocks.
 	First func(Plan) []results.Configuration
-	// VariesNames means that configurations carry values of the workload's tuned names, and that most are never explained.
+	// VariesNames means that configurations carry values of the workload's tuned names. Only Tuning reads it.
 	VariesNames bool
+	// ManyCodes means that there may be thousands, of which most are never explained.
+	ManyCodes bool
 	// CompileTimeout is for each configuration; 0 for none.
 	CompileTimeout time.Duration
 }

@@ -18,14 +18,14 @@ func (b *Build) Record(run *results.Run) {
 		Macros: b.macros, MacrosInHeaders: b.macrosInHeaders, ExternC: code.Entry == code.Name, ExternCNames: b.externC,
 		Bytes: first.Bytes, FLOPs: first.FLOPs, Cooperative: first.IsCooperative(),
 	}
-	if isTemplateInstance(w.Source) {
+	if hasTemplateArguments(w.Source) {
 		run.Kernel.Written.Entry = w.Source.Entry
 	}
 	run.Inputs = &results.Inputs{Data: b.dataDigests()}
 	run.Inputs.Add(b.Inputs)
 }
 
-func isTemplateInstance(source workload.Source) bool { return strings.Contains(source.Entry, "<") }
+func hasTemplateArguments(source workload.Source) bool { return strings.Contains(source.Entry, "<") }
 
 // NewPoint returns a configuration's point, with what is known of it without the driver.
 func (b *Build) NewPoint(c results.Configuration) *results.Point {
@@ -46,7 +46,7 @@ func (b *Build) NewPoint(c results.Configuration) *results.Point {
 	if l.Refused == "" && (l.Bytes != first.Bytes || l.FLOPs != first.FLOPs) {
 		p.Work = &results.Work{Bytes: l.Bytes, FLOPs: l.FLOPs}
 	}
-	if source := b.Plan.Workload.Source; l.Refused == "" && (isTemplateInstance(source) || source.Defines != nil) {
+	if source := b.Plan.Workload.Source; l.Refused == "" && (hasTemplateArguments(source) || source.Defines != nil) {
 		p.Build = b.Plan.HowToCompile(l)
 	}
 	return p

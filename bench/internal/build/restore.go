@@ -14,7 +14,7 @@ import (
 // It reads the code and not the times, which would miss a slow drift and could decide otherwise each night.
 func (b *Build) chooseBuffersToRestore(added []results.Configuration) {
 	for _, c := range slices.SortedFunc(slices.Values(added), func(x, y results.Configuration) int { return dim.Compare(x.Block, y.Block) }) {
-		for i, reason := range b.compiled[CodeKey(b.Launches[c])].restoreReasons {
+		for i, reason := range b.Compiled(b.Launches[c]).restoreReasons {
 			if buffer := &b.Job.Buffers[i]; mayNeedRestoring(*buffer) && reason != "" {
 				buffer.Restore, b.RestoreReasons[i] = workload.Always, reason
 			}

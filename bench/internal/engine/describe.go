@@ -9,16 +9,11 @@ import (
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
 )
-
-// Fit is what the driver said of a point, beyond what the record holds.
-type Fit struct {
-	gpu.Fit
-	mismatch string // between the driver's occupancy and the calculator's
-}
 
 // Describe is as for a strategy.Engine.
 func (s *Sweep) Describe(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
@@ -38,7 +33,7 @@ func (s *Sweep) Describe(ctx context.Context, configurations ...results.Configur
 
 // ForgetDescribed makes Describe give new points.
 func (s *Sweep) ForgetDescribed() {
-	s.described, s.Fits = map[results.Configuration]*results.Point{}, map[*results.Point]Fit{}
+	s.described, s.Fits = map[results.Configuration]*results.Point{}, map[*results.Point]gpu.Fit{}
 }
 
 // BuildMore gives the worker the configurations that it lacks.
@@ -58,17 +53,16 @@ func (s *Sweep) BuildMore(ctx context.Context, configurations []results.Configur
 // FitOrSkipPoints asks the driver about each point, and marks it as skipped or not run yet.
 func (s *Sweep) FitOrSkipPoints(ctx context.Context, points []*results.Point) error {
 	var asked []*results.Point
-	var launches []gpu.Launch
 	for _, p := range points {
 		p.Status, p.Reason = results.Skipped, s.Build.Launches[p.Base()].Refused
 		if p.Reason == "" {
-			asked, launches = append(asked, p), append(launches, gpu.LaunchOf(p))
+			asked = append(asked, p)
 		}
 	}
 	if len(asked) == 0 {
 		return nil
 	}
-	fits, err := worker.Call(ctx, s.Worker, gpu.FitLaunches{Launches: launches})
+	fits, err := worker.Call(ctx, s.Worker, gpu.FitLaunches{Launches: lists.Map(asked, gpu.LaunchOf)})
 	for i, fit := range fits {
 		applyFit(s, asked[i], fit)
 	}
@@ -78,22 +72,17 @@ func (s *Sweep) FitOrSkipPoints(ctx context.Context, points []*results.Point) er
 func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 	limits := s.GPU.Limits
 	p.Status, p.Registers, p.LocalBytes, p.Occupancy = results.Skipped, fit.Usage.Registers, fit.LocalBytes, limits.At(fit.Usage, p.Block)
-
-	block, required := p.BlockDim(), s.Build.CodeOf(p.Base()).RequiredBlock
-	notes := Fit{Fit: fit}
+	s.Fits[p] = fit
 
 	// The driver has the last word. Where it disagrees, the calculated limiter cannot be trusted either.
 	if o := &p.Occupancy; fit.BlocksPerSM != o.BlocksPerSM {
-		if p.Block <= fit.LargestBlock && !p.Padded() {
-			notes.mismatch = fmt.Sprintf("block %s: %d blocks an SM, not %d", p.Label(), fit.BlocksPerSM, o.BlocksPerSM)
-		}
 		o.BlocksPerSM, o.Percent, o.Limiters = fit.BlocksPerSM, limits.Percent(fit.BlocksPerSM, p.Block), nil
 		if p.Padded() { // the calculator assumes the largest carve-out
 			o.Limiters = []occupancy.Resource{occupancy.SharedMemory}
 		}
 	}
-	s.Fits[p] = notes
 
+	block, required, l := p.BlockDim(), s.Build.CodeOf(p.Base()).RequiredBlock, s.Build.Launches[p.Base()]
 	switch shared, byKind := fit.Usage.StaticSharedBytes+p.SharedBytes, whyLaunchKindRefusesGrid(s, p); {
 	case fit.Refused != "":
 		p.Reason = fit.Refused
@@ -115,8 +104,8 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 		p.Reason = "the driver finds no room for one block on an SM"
 	case byKind != "":
 		p.Reason = byKind
-	case s.Exact && s.Build.Launches[p.Base()].SpareThreads() > 0:
-		p.Reason = "does not divide " + count.Of(s.Build.Launches[p.Base()].Threads, "thread")
+	case s.Exact && l.SpareThreads() > 0:
+		p.Reason = "does not divide " + count.Of(l.Threads, "thread")
 		if p.Cluster != nil {
 			p.Reason += " into whole clusters"
 		}

@@ -117,7 +117,7 @@ func verify(ctx context.Context, s *Sweep, r *Round) error {
 // setThreadCounts finds out whether the workload's grids hold the thread count fixed, but for rounding up to whole blocks.
 // The points then share one count, and otherwise each has what it launches. It takes the points with these tuned values.
 func setThreadCounts(s *Sweep, values results.TunedValues) {
-	points := slices.DeleteFunc(slices.Concat(s.Points, unrequestedSuggestion(s)), func(p *results.Point) bool { return p.Grid == 0 || p.Tuned != values })
+	points := lists.Filter(slices.Concat(s.Points, unrequestedSuggestion(s)), func(p *results.Point) bool { return p.Grid != 0 && p.Tuned == values })
 	whole := func(p *results.Point) workload.Launch { return s.Build.Launches[p.Base()] }
 	needed, shared := int64(0), int64(math.MaxInt64)
 	for _, p := range points {
@@ -141,12 +141,10 @@ func setThreadCounts(s *Sweep, values results.TunedValues) {
 
 // PendingPoints returns the points that have neither been ruled out nor timed.
 func PendingPoints(points []*results.Point) []*results.Point {
-	return withStatus(results.NotRun, points)
+	return lists.Filter(points, func(p *results.Point) bool { return p.Status == results.NotRun })
 }
 
 // Timed returns those that have their samples.
-func Timed(points []*results.Point) []*results.Point { return withStatus(results.OK, points) }
-
-func withStatus(status results.Status, points []*results.Point) []*results.Point {
-	return lists.Filter(points, func(p *results.Point) bool { return p.Status == status })
+func Timed(points []*results.Point) []*results.Point {
+	return lists.Filter(points, func(p *results.Point) bool { return p.Status == results.OK })
 }

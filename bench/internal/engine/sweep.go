@@ -30,10 +30,10 @@ type Settings struct {
 // Parts are what a sweep is put together from.
 type Parts struct {
 	Settings
-	Subject   Subject
-	Strategy  Strategy
-	Measurers []Measurer
-	Worker    *worker.Client
+	NewVerifier func(s *Sweep) Verifier // the Subject's
+	Strategy    Strategy
+	Measurers   []Measurer
+	Worker      *worker.Client
 }
 
 // Turn is what a sweep learns once the GPU is its own.
@@ -53,7 +53,7 @@ type Sweep struct {
 	Build    *build.Build
 	Verifier Verifier
 	Facts    gpu.Facts
-	Fits     map[*results.Point]Fit
+	Fits     map[*results.Point]gpu.Fit // what the driver said, beyond what the record holds
 
 	// These go into the record.
 	Points, Padded []*results.Point
@@ -96,7 +96,7 @@ func (s *Sweep) build(ctx context.Context, plan build.Plan, t build.Toolchain) (
 	if s.Build, err = s.Strategy.Build(ctx, plan, t); err != nil {
 		return err
 	}
-	s.Verifier = s.Subject.NewVerifier(s)
+	s.Verifier = s.NewVerifier(s)
 	s.ForgetDescribed()
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
@@ -37,7 +38,7 @@ func (s *Sweep) Warning(code results.WarningCode) string { return s.warnings[cod
 
 // warningsOn lists the caveats on a finished run.
 func warningsOn(s *Sweep, run *results.Run, telemetryErr error) []results.Warning {
-	for _, w := range s.Build.Warnings() {
+	for _, w := range s.Build.Warnings {
 		separator := "; "
 		if w.Code == results.WarnDefine { // whose messages hold semicolons
 			separator = ". "
@@ -97,8 +98,10 @@ func failedPaddingWarning(run *results.Run) string {
 func occupancyMismatchWarning(s *Sweep) string {
 	var mismatches []string
 	for _, p := range slices.Concat(s.Points, unrequestedSuggestion(s)) {
-		if mismatch := s.Fits[p].mismatch; mismatch != "" {
-			mismatches = append(mismatches, mismatch)
+		fit := s.Fits[p]
+		calculated := s.GPU.Limits.At(fit.Usage, p.Block).BlocksPerSM
+		if fit.BlocksPerSM != calculated && p.Block <= fit.LargestBlock && !p.Padded() {
+			mismatches = append(mismatches, fmt.Sprintf("block %s: %d blocks an SM, not %d", p.Label(), fit.BlocksPerSM, calculated))
 		}
 	}
 	if len(mismatches) == 0 {
@@ -126,10 +129,9 @@ func lowClockWarning(run *results.Run, summary results.Summary) string {
 	for _, reading := range run.Telemetry {
 		reasons = append(reasons, reading.ThrottleReasons...)
 	}
-	slices.Sort(reasons)
 	return fmt.Sprintf("resting did not keep the SM clock at %.0f MHz%s, so %s of %s ran slower, down to %.0f MHz, and were kept. "+
 		"Let the GPU cool, or use fewer threads", *run.Timing.SteadySMMHz,
-		WrapIfNotEmpty(" (", strings.Join(slices.Compact(reasons), ", "), ")"), count.Format(int64(low)), count.Of(total, "sample"), lowest)
+		WrapIfNotEmpty(" (", strings.Join(lists.SortedDistinct(reasons), ", "), ")"), count.Format(int64(low)), count.Of(total, "sample"), lowest)
 }
 
 func slowLaunchesWarning(run *results.Run, summary results.Summary) string {

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"math/bits"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -71,7 +71,7 @@ func sizeBatch(ctx context.Context, s *engine.Sweep, wanted int) (gpu.BatchSize,
 // timeFastest samples the size that its check showed to be fastest, and the floor, since a check's time includes the host's.
 func timeFastest(ctx context.Context, s *engine.Sweep, points []*results.Point) (us, floorUS float64, err error) {
 	const samples = 5
-	p := slices.MinFunc(points, func(a, b *results.Point) int { return cmp.Compare(s.RoughUS(a), s.RoughUS(b)) })
+	p := slices.MinFunc(points, lists.By(s.RoughUS))
 	taken, err := s.Worker.Time(ctx, slices.Concat(slices.Repeat([]gpu.Launch{gpu.LaunchOf(p)}, samples), slices.Repeat([]gpu.Launch{gpu.Floor}, samples)))
 	if worker.KernelFailure(err) != nil { // sampling meets it again, and finds its size
 		return max(1, s.RoughUS(p)), 0, nil

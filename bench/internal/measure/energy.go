@@ -20,8 +20,6 @@ const (
 	// SustainTime is how long each size runs. The counter is read from its first step after settleTime, in which the power reaches its level.
 	SustainTime = 440 * time.Millisecond
 	settleTime  = 30 * time.Millisecond
-	// leastWindow is long against the few milliseconds by which a step is seen late.
-	leastWindow = 150 * time.Millisecond
 	// A counter with slower steps gets runs that double, up to longestSustain.
 	longestSustain = 8 * SustainTime
 	// Above this share of its power limit a GPU swings its clock down and up, and a run must be long enough to hold a whole swing.
@@ -79,13 +77,13 @@ func measureEnergy(ctx context.Context, s *engine.Sweep) (whyNot string, _ error
 // Where the runs so far leave a doubt, a long run of one size settles it.
 func (e *energyRun) energyCounterReadsLow(ctx context.Context, began time.Time) bool {
 	points := slices.DeleteFunc(engine.Timed(e.Points), func(p *results.Point) bool { return p.Energy == nil })
-	if len(points) == 0 || time.Since(began) >= comparableTime && !e.meter.EnergyCounterReadsLow(began, time.Now(), leastWindow) {
+	if len(points) == 0 || time.Since(began) >= comparableTime && !e.meter.EnergyCounterReadsLow(began, time.Now()) {
 		return false
 	}
 	l := gpu.LaunchOf(points[0]).InBatch(e.Batches.Launches)
 	run, err := worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: telemetry.PowerLag + e.duration})
 	// If that run fails, nothing speaks for the counter. The next runs meet the failure too, and report it.
-	return ctx.Err() == nil && (err != nil || e.meter.EnergyCounterReadsLow(run.Began.Add(settleTime), run.Ended, leastWindow))
+	return ctx.Err() == nil && (err != nil || e.meter.EnergyCounterReadsLow(run.Began.Add(settleTime), run.Ended))
 }
 
 func (e *energyRun) measureAll(ctx context.Context) (whyNot string, _ error) {
@@ -144,7 +142,7 @@ func (e *energyRun) sustain(ctx context.Context, l gpu.Launch, withoutKernel boo
 		if run, err = worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: duration, WithoutKernel: withoutKernel}); err != nil {
 			return run, 0, err
 		}
-		if watts = e.meter.Watts(run.Began.Add(settleTime), run.Ended, leastWindow); watts > 0 {
+		if watts = e.meter.Watts(run.Began.Add(settleTime), run.Ended); watts > 0 {
 			e.atLimit = e.meter.LimitWatts != nil && watts > nearLimit**e.meter.LimitWatts
 			return run, watts, nil
 		}

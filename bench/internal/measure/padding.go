@@ -16,7 +16,7 @@ func addPadded(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if r.Experiments == nil {
 		return nil
 	}
-	wanted, err := r.Experiments(ctx, s, engine.PendingPoints(r.Explained()))
+	wanted, err := r.Experiments(engine.PendingPoints(r.Explained()))
 	if err != nil {
 		return err
 	}

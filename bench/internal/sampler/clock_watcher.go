@@ -50,8 +50,6 @@ func (g *clockWatcher) isTooSlow(mhz float64) bool {
 	return !g.gaveUp && smclock.IsLowBeyondWander(mhz, g.steadyMHz, g.wanders)
 }
 
-func (g *clockWatcher) noteLow(mhz float64) { g.lowMHz = mhz }
-
 func (g *clockWatcher) dipIsWithinWander() bool {
 	return !g.wanders && !smclock.IsLowBeyondWander(g.lowMHz, g.steadyMHz, true)
 }
@@ -68,7 +66,7 @@ func (g *clockWatcher) stopResting() {
 // restAfter returns how long to idle after a group that kept the GPU busy and ended at this clock.
 func (g *clockWatcher) restAfter(busy time.Duration, lastMHz float64) time.Duration {
 	if g.isTooSlow(lastMHz) {
-		g.noteLow(lastMHz)
+		g.lowMHz = lastMHz
 	}
 	switch {
 	case g.gaveUp:

@@ -14,6 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -97,22 +98,17 @@ type sampler struct {
 
 // Run times launches that have passed their check, and sets their samples and status.
 // After an error, the points and the outcome hold what was measured until then.
-func Run(ctx context.Context, device Device, subjects []Entry, config Config) (Outcome, error) {
-	return newSampler(device, subjects, config).run(ctx)
+func Run(ctx context.Context, device Device, entries []Entry, config Config) (Outcome, error) {
+	return newSampler(device, entries, config).run(ctx)
 }
 
-func newSampler(device Device, subjects []Entry, config Config) *sampler {
-	s := &sampler{
-		Config: config, device: device, now: time.Now, sleep: sleep, random: rand.New(rand.NewPCG(config.Seed, 0)),
+func newSampler(device Device, entries []Entry, config Config) *sampler {
+	s := &sampler{Config: config, device: device, now: time.Now, sleep: sleep, random: rand.New(rand.NewPCG(config.Seed, 0))}
+	newSeries := func(entry Entry) *series {
+		entry.Launch = entry.Launch.InBatch(config.BatchLaunches)
+		return &series{Entry: entry, tickUS: s.perLaunch(config.TickUS)}
 	}
-	newSeries := func(subject Entry) *series {
-		subject.Launch = subject.Launch.InBatch(config.BatchLaunches)
-		return &series{Entry: subject, tickUS: s.perLaunch(config.TickUS)}
-	}
-	s.floor = newSeries(Entry{Launch: gpu.Floor})
-	for _, subject := range subjects {
-		s.sizes = append(s.sizes, newSeries(subject))
-	}
+	s.floor, s.sizes = newSeries(Entry{Launch: gpu.Floor}), lists.Map(entries, newSeries)
 	return s
 }
 
@@ -202,10 +198,7 @@ func (s *sampler) groupLength(order []*series) int {
 
 // timeGroup times one group, files its samples, and rests the GPU if its clock asks for that.
 func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
-	launches := make([]gpu.Launch, len(sizes))
-	for i, size := range sizes {
-		launches[i] = size.Launch
-	}
+	launches := lists.Map(sizes, func(size *series) gpu.Launch { return size.Launch })
 	began := s.now()
 	group, err := s.device.Time(ctx, launches)
 	took := s.now().Sub(began)
@@ -238,7 +231,7 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 		if s.watcher.isTooSlow(x.mhz) {
 			size.retaken = append(size.retaken, x)
 			size.sagged++
-			s.watcher.noteLow(x.mhz)
+			s.watcher.lowMHz = x.mhz
 		} else {
 			size.kept = append(size.kept, x)
 		}

@@ -15,8 +15,8 @@ const farFactor, nearFactor = 1.5, 1.1
 
 // TimeUnlessClearlySlower times one launch by itself, and stops as soon as it is clearly slower than the best so far. It sets the samples and the status.
 // It takes no rests, and gives a sample at a low clock the benefit of the doubt.
-func TimeUnlessClearlySlower(ctx context.Context, device Device, subject Entry, config Config, bestUS float64) error {
-	s := newSampler(device, []Entry{subject}, config)
+func TimeUnlessClearlySlower(ctx context.Context, device Device, entry Entry, config Config, bestUS float64) error {
+	s := newSampler(device, []Entry{entry}, config)
 	size, steadyMHz := s.sizes[0], stats.Median(config.RestedMHz)
 	defer size.store()
 	fastest := 0.0

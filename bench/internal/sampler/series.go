@@ -3,6 +3,7 @@ package sampler
 import (
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -29,11 +30,7 @@ type series struct {
 // describe is called for every size after every round, though few sizes change in the later ones.
 func (s *series) describe() stats.Series {
 	if s.described.Samples != len(s.kept) {
-		times := make([]float64, len(s.kept))
-		for i, x := range s.kept {
-			times[i] = x.us
-		}
-		s.described = stats.Describe(times, s.tickUS)
+		s.described = stats.Describe(lists.Map(s.kept, func(x sample) float64 { return x.us }), s.tickUS)
 	}
 	return s.described
 }

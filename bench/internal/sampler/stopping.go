@@ -3,9 +3,9 @@ package sampler
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -80,21 +80,19 @@ func (s *sampler) budget() time.Duration {
 	return budget
 }
 
-// nonExperimentSeries returns the series that are no experiments.
 func (s *sampler) nonExperimentSeries() []*series {
-	return slices.DeleteFunc(slices.Clone(s.sizes), func(size *series) bool { return size.Role == Experiment })
+	return lists.Filter(s.sizes, func(size *series) bool { return size.Role != Experiment })
 }
 
 func fewerThan(sizes []*series, n int) []*series {
-	return slices.DeleteFunc(slices.Clone(sizes), func(size *series) bool { return len(size.kept) >= n })
+	return lists.Filter(sizes, func(size *series) bool { return len(size.kept) < n })
 }
 
 // seriesNeedingPrecision returns the sizes whose intervals are still too wide, or whose outliers may be no accident.
 func (s *sampler) seriesNeedingPrecision(sizes []*series) []*series {
-	described := make([]stats.Series, len(sizes))
+	described := lists.Map(sizes, (*series).describe)
 	var fastest *stats.Series
 	for i, size := range sizes {
-		described[i] = size.describe()
 		if size.Role == Contender && (fastest == nil || described[i].Mean < fastest.Mean) {
 			fastest = &described[i]
 		}
@@ -119,10 +117,7 @@ func (s *sampler) seriesNeedingPrecision(sizes []*series) []*series {
 
 // progress estimates the share of the sampling that is done.
 func (s *sampler) progress() float64 {
-	each := s.Repeats
-	if each == 0 {
-		each = leastSamples
-	}
+	each := cmp.Or(s.Repeats, leastSamples)
 	done, sizes := 0, s.nonExperimentSeries()
 	for _, size := range sizes {
 		if size.failed {

@@ -1,12 +1,12 @@
 package strategy
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -21,16 +21,16 @@ func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
 	if suggested, ok := e.Suggestion(); ok {
 		proposals = append(proposals, Proposal{suggested, Suggested})
 	}
-	return e.Evaluate(ctx, proposals, paddingExperimentsFor(c.Configurations()))
+	return e.Evaluate(ctx, proposals, paddingExperiments(ctx, e, c.Configurations()))
 }
 
 // SweepBeside is a sweep over block sizes that is timed in turns with some rivals, which it does not explain.
 func SweepBeside(ctx context.Context, e Engine, sizes, rivals []results.Configuration) error {
-	return e.Evaluate(ctx, append(propose(Contender, sizes...), propose(Rival, rivals...)...), paddingExperimentsFor(sizes))
+	return e.Evaluate(ctx, append(propose(Contender, sizes...), propose(Rival, rivals...)...), paddingExperiments(ctx, e, sizes))
 }
 
-func paddingExperimentsFor(sizes []results.Configuration) Experiments {
-	return ifSeveralPass(func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
+func paddingExperiments(ctx context.Context, e Engine, sizes []results.Configuration) Experiments {
+	return ifSeveralPass(func(passed []*results.Point) ([]Padding, error) {
 		all, err := e.Describe(ctx, sizes...)
 		if err != nil {
 			return nil, err
@@ -45,7 +45,7 @@ func paddingExperimentsFor(sizes []results.Configuration) Experiments {
 }
 
 func threadsVary(points []*results.Point) bool {
-	launched := slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return p.Threads == 0 })
+	launched := lists.Filter(points, func(p *results.Point) bool { return p.Threads != 0 })
 	return slices.ContainsFunc(launched, func(p *results.Point) bool { return p.Threads != launched[0].Threads })
 }
 
@@ -59,8 +59,8 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 		}
 		return float64(p.Block) * blocks
 	}
-	most := resident(slices.MaxFunc(points, func(a, b *results.Point) int { return cmp.Compare(resident(a), resident(b)) }))
-	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool { return resident(p) < nearlyFull*most })
+	most := slices.Max(lists.Map(points, resident))
+	points = lists.Filter(points, func(p *results.Point) bool { return resident(p) >= nearlyFull*most })
 	awkwardness := func(p *results.Point) float64 {
 		distance := math.Abs(math.Log2(float64(p.Block) / 256))
 		if p.Block%(occupancy.WarpSize*e.Device().Limits.Schedulers()) != 0 {
@@ -71,7 +71,7 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 		}
 		return distance
 	}
-	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(awkwardness(a), awkwardness(b)) })
+	slices.SortStableFunc(points, lists.By(awkwardness))
 
 	passedOver := 0
 	for _, p := range points {

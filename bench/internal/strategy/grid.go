@@ -68,7 +68,7 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 	for _, grid := range gridsUpTo(described[0], sms) {
 		proposals = append(proposals, Proposal{results.Configuration{Block: whole.Block, Grid: grid}, OnCurve})
 	}
-	return e.Evaluate(ctx, proposals, ifSeveralPass(func(_ context.Context, _ Engine, passed []*results.Point) ([]Padding, error) {
+	return e.Evaluate(ctx, proposals, ifSeveralPass(func(passed []*results.Point) ([]Padding, error) {
 		return occupancyCurvePadding(passed[len(passed)-1]), nil
 	}))
 }

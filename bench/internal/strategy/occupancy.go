@@ -10,7 +10,7 @@ func init() { Register(Axis{Name: results.VaryOccupancy, Sweep: sweepOccupancy, 
 
 // sweepOccupancy pads the one size down to every count of resident blocks.
 func sweepOccupancy(ctx context.Context, e Engine, c Choices) error {
-	return e.Evaluate(ctx, propose(Contender, c.Configurations()...), func(_ context.Context, _ Engine, passed []*results.Point) ([]Padding, error) {
+	return e.Evaluate(ctx, propose(Contender, c.Configurations()...), func(passed []*results.Point) ([]Padding, error) {
 		if len(passed) == 0 {
 			return nil, nil
 		}

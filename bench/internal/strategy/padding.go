@@ -1,12 +1,12 @@
 package strategy
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -40,9 +40,7 @@ func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, p
 	if len(points) == 0 {
 		return nil, nil
 	}
-	slices.SortStableFunc(points, func(a, b *results.Point) int {
-		return cmp.Compare(dim.ShapeDistance(a.BlockDim(), base.BlockDim()), dim.ShapeDistance(b.BlockDim(), base.BlockDim()))
-	})
+	slices.SortStableFunc(points, lists.By(func(p *results.Point) float64 { return dim.ShapeDistance(p.BlockDim(), base.BlockDim()) }))
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 	var ends []Padding
 	for _, p := range []*results.Point{slices.MaxFunc(points, byBlock), slices.MinFunc(points, byBlock)} {
@@ -55,10 +53,10 @@ func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, p
 
 // ifSeveralPass leaves out experiments where fewer than two points are right, since there is no loss then.
 func ifSeveralPass(experiments Experiments) Experiments {
-	return func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error) {
+	return func(passed []*results.Point) ([]Padding, error) {
 		if len(passed) < 2 {
 			return nil, nil
 		}
-		return experiments(ctx, e, passed)
+		return experiments(passed)
 	}
 }

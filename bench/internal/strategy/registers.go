@@ -8,6 +8,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -57,10 +58,10 @@ func sweepRegisters(ctx context.Context, e Engine, c Choices) error {
 }
 
 // padToLowest pads each cap back down to the lowest occupancy, where only the code differs.
-func padToLowest(_ context.Context, _ Engine, passed []*results.Point) (series []Padding, _ error) {
-	lowest := slices.MinFunc(passed, func(a, b *results.Point) int { return a.Occupancy.BlocksPerSM - b.Occupancy.BlocksPerSM })
+func padToLowest(passed []*results.Point) (series []Padding, _ error) {
+	lowest := slices.Min(lists.Map(passed, func(p *results.Point) int { return p.Occupancy.BlocksPerSM }))
 	for _, p := range passed {
-		series = append(series, Padding{Base: p, BlocksPerSM: slices.Compact([]int{p.Occupancy.BlocksPerSM, lowest.Occupancy.BlocksPerSM})})
+		series = append(series, Padding{Base: p, BlocksPerSM: slices.Compact([]int{p.Occupancy.BlocksPerSM, lowest})})
 	}
 	return series, nil
 }

@@ -81,7 +81,7 @@ const (
 )
 
 // Experiments chooses what to pad, once the checks have shown which of the proposed points are right.
-type Experiments func(ctx context.Context, e Engine, passed []*results.Point) ([]Padding, error)
+type Experiments func(passed []*results.Point) ([]Padding, error)
 
 // Padding repeats a point with unused shared memory.
 type Padding struct {

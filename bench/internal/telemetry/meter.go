@@ -3,21 +3,20 @@ package telemetry
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/nvml"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
-// ErrNoCounter means that NVML gives no energy for the GPU.
-var ErrNoCounter = errors.New("NVML has no energy counter for this GPU, as before Volta, under MIG and on Jetson")
-
-// pollInterval is short against the counter's steps, which come about every 100 ms.
-const pollInterval = time.Millisecond
-
 const (
-	powerInterval = 50 * time.Millisecond
+	// pollInterval is short against the counter's steps, which come about every 100 ms.
+	pollInterval = time.Millisecond
+	// minCounterWindow is long against the few milliseconds by which a step is seen late.
+	minCounterWindow = 150 * time.Millisecond
+	powerInterval    = 50 * time.Millisecond
 	// PowerLag is how far back a reading of the power can reach, since most GPUs from Ampere on give the mean of the last second.
 	PowerLag = time.Second
 	// leastShare is the least of the power that a counter must show to be believed.
@@ -30,7 +29,6 @@ type step struct {
 	joules float64
 }
 
-// powerReading is the power at a moment.
 type powerReading struct {
 	at    time.Time
 	watts float64
@@ -43,7 +41,7 @@ type Meter struct {
 	mutex    sync.Mutex
 	steps    []step
 	readings []powerReading
-	byPower  bool // the counter has fallen short
+	byPower  atomic.Bool // the counter has fallen short
 }
 
 // StartMeter watches the GPU with this UUID until ctx ends.
@@ -57,7 +55,7 @@ func StartMeter(ctx context.Context, uuid string) (*Meter, error) {
 		return device.EnergyJoules()
 	})
 	if first == nil {
-		return nil, ErrNoCounter
+		return nil, errors.New("NVML has no energy counter for this GPU, as before Volta, under MIG and on Jetson")
 	}
 	m := &Meter{LimitWatts: queryNVML(ctx, func(*nvml.Library) *float64 { return device.PowerLimitWatts() })}
 	go m.watchCounter(ctx, device, *first)
@@ -87,31 +85,23 @@ func (m *Meter) watchPower(ctx context.Context, device nvml.Device) {
 }
 
 // UsesPowerReadings reports whether the meter has given up the counter. A stretch must then be longer than PowerLag.
-func (m *Meter) UsesPowerReadings() bool {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	return m.byPower
-}
+func (m *Meter) UsesPowerReadings() bool { return m.byPower.Load() }
 
 // SwitchToPowerReadings gives up the counter, for the readings of the power.
-func (m *Meter) SwitchToPowerReadings() {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	m.byPower = true
-}
+func (m *Meter) SwitchToPowerReadings() { m.byPower.Store(true) }
 
 // EnergyCounterReadsLow reports whether the counter has shown clearly less than the power, in a stretch that is longer than PowerLag.
-func (m *Meter) EnergyCounterReadsLow(from, to time.Time, least time.Duration) bool {
-	counted := m.wattsFromEnergyCounter(from, to, least)
+func (m *Meter) EnergyCounterReadsLow(from, to time.Time) bool {
+	counted := m.wattsFromEnergyCounter(from, to)
 	return counted > 0 && counted < leastShare*m.wattsFromPowerReadings(from, to)
 }
 
 // Watts returns the mean power in a stretch of steady work, or 0 if too little of it was seen.
-func (m *Meter) Watts(from, to time.Time, least time.Duration) float64 {
+func (m *Meter) Watts(from, to time.Time) float64 {
 	if m.UsesPowerReadings() {
 		return m.wattsFromPowerReadings(from, to)
 	}
-	return m.wattsFromEnergyCounter(from, to, least)
+	return m.wattsFromEnergyCounter(from, to)
 }
 
 // wattsFromPowerReadings is the mean of the readings that cannot reach back before the stretch, or 0 if there are none.
@@ -127,12 +117,12 @@ func (m *Meter) wattsFromPowerReadings(from, to time.Time) float64 {
 	return sum / max(1, count)
 }
 
-// wattsFromEnergyCounter goes from the first step in the stretch to the last. It is 0 unless they are at least this far apart.
-func (m *Meter) wattsFromEnergyCounter(from, to time.Time, least time.Duration) float64 {
+// wattsFromEnergyCounter goes from the first step in the stretch to the last. It is 0 unless they are at least minCounterWindow apart.
+func (m *Meter) wattsFromEnergyCounter(from, to time.Time) float64 {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	within := slices.DeleteFunc(slices.Clone(m.steps), func(s step) bool { return s.at.Before(from) || s.at.After(to) })
-	if len(within) == 0 || within[len(within)-1].at.Sub(within[0].at) < least {
+	within := lists.Filter(m.steps, func(s step) bool { return !s.at.Before(from) && !s.at.After(to) })
+	if len(within) == 0 || within[len(within)-1].at.Sub(within[0].at) < minCounterWindow {
 		return 0
 	}
 	first, last := within[0], within[len(within)-1]

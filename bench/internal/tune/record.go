@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -50,7 +51,7 @@ func (t *Strategy) tuningRecord() *results.Tuning {
 		r.Names = append(r.Names, results.TunedName{Name: name.Name, Kind: string(name.Kind), Values: name.Values})
 	}
 	for _, define := range slices.Concat(t.plan().Workload.DerivedFormulas, t.plan().Workload.Source.Defines) {
-		name, value, _ := strings.Cut(define, "=")
+		name, value := workload.SplitDefine(define)
 		if side := slices.Index([]string{"block_x", "block_y", "block_z"}, value); side >= 0 {
 			r.BlockNames[side] = name
 		} else if value == "block" && !t.plan().Shaped {

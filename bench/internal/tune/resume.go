@@ -61,14 +61,13 @@ func (t *Strategy) resume(ctx context.Context) error {
 			p.Trial.CompileTimedOut && t.plan().CompileTimeout.Seconds() > earlier.Tuning.CompileTimeoutSeconds
 		if p.Status != results.NotRun && !hasMoreTime && !p.ByMachine && !found.CompileNow[p.Base()] {
 			p.Screened, p.Empty, p.Activity, p.Counts, p.Counters, p.Energy = true, results.Samples{}, nil, nil, nil, nil
-			t.tuner.Add(&p, 0)
+			t.tuner.Add(&p)
 			t.resumed++
 		}
 	}
 	return nil
 }
 
-// errorUnlessMayStartAfresh is no error where the plan may start afresh.
 func (t *Strategy) errorUnlessMayStartAfresh(why error) error {
 	if t.MayStartAfresh {
 		return nil

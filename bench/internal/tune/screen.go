@@ -20,7 +20,6 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/lists"
-	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -157,8 +156,6 @@ func (s *screener) KeepOnly(ctx context.Context, configurations []results.Config
 	s.Worker.Unload(ctx)
 	s.Build.KeepOnly(append(configurations, lists.Map(s.Verifier.AgreedPoints(), (*results.Point).Base)...))
 }
-
-func (s *screener) SteadyMHz() float64 { return stats.Median(s.RestedMHz) }
 
 // replanBatches follows each check, since another configuration's code may need more restored between its launches.
 func (s *screener) replanBatches(ctx context.Context, points []*results.Point) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/tune/tuner"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -44,7 +45,8 @@ type Strategy struct {
 
 // New sets a plan up for tuning.
 func New(r Request, plan *build.Plan) *Strategy {
-	plan.VariesNames, plan.First = true, func(p build.Plan) []results.Configuration { return referenceLaunchesOf(p).toBuildFirst() }
+	plan.VariesNames, plan.ManyCodes = true, true
+	plan.First = func(p build.Plan) []results.Configuration { return referenceLaunchesOf(p).toBuildFirst() }
 	return &Strategy{Request: r}
 }
 
@@ -84,6 +86,7 @@ func (t *Strategy) Run(ctx context.Context, s *engine.Sweep) error {
 	if err := s.ReadRestedClock(ctx); err != nil {
 		return err
 	}
+	t.tuner.SteadyMHz = stats.Median(s.RestedMHz)
 	screen := &screener{Sweep: s, tuning: t}
 	if trusted, err := t.checkUntuned(ctx, screen); !trusted || err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -59,7 +60,7 @@ func (t *Strategy) Build(ctx context.Context, plan build.Plan, tools build.Toolc
 	return b, err
 }
 
-// referenceLaunches is the launches that a tuning takes its right output from. The one in use needs no other.
+// referenceLaunches are the launches that a tuning takes its right output from. The one in use needs no other.
 type referenceLaunches struct {
 	all         []results.Configuration // which must agree
 	assumptions []assumption
@@ -71,15 +72,15 @@ type assumption struct {
 	configurations []results.Configuration
 }
 
-func (st referenceLaunches) toBuildFirst() []results.Configuration {
-	first := slices.Clone(st.all)
-	for _, a := range st.assumptions {
+func (r referenceLaunches) toBuildFirst() []results.Configuration {
+	first := slices.Clone(r.all)
+	for _, a := range r.assumptions {
 		first = append(first, a.configurations[:min(1, len(a.configurations))]...)
 	}
 	return first
 }
 
-func referenceLaunchesOf(plan build.Plan) (st referenceLaunches) {
+func referenceLaunchesOf(plan build.Plan) (r referenceLaunches) {
 	if right := plan.Subject.RightBlock; right != (dim.Dim{}) {
 		return referenceLaunches{all: build.AtBlocks(plan.Tuning().Untuned, []dim.Dim{right})}
 	}
@@ -90,21 +91,21 @@ func referenceLaunchesOf(plan build.Plan) (st referenceLaunches) {
 	distance := func(b dim.Dim) float64 {
 		return 2*far(b.Count(), usual.Count()) + far(b.X, usual.X) + far(b.Z, usual.Z)
 	}
-	nearest := slices.SortedStableFunc(slices.Values(plan.Blocks), func(a, b dim.Dim) int { return cmp.Compare(distance(a), distance(b)) })
+	nearest := slices.SortedStableFunc(slices.Values(plan.Blocks), lists.By(distance))
 	sizesWith := func(values map[string]string) []results.Configuration {
-		return build.AtBlocks(tuning.Of(values), slices.DeleteFunc(slices.Clone(nearest), func(block dim.Dim) bool { return !allows(values, block) }))
+		return build.AtBlocks(tuning.Of(values), lists.Filter(nearest, func(block dim.Dim) bool { return allows(values, block) }))
 	}
 	codeOf := func(c results.Configuration) string {
 		l, _ := plan.LaunchAt(c) // the plan's check has reported an error
 		return build.CodeKey(l)
 	}
-	switch st.all = sizesWith(t.Untuned.Map()); {
-	case len(st.all) == 0:
+	switch r.all = sizesWith(t.Untuned.Map()); {
+	case len(r.all) == 0:
 		return referenceLaunches{all: build.AtBlocks(t.Untuned, []dim.Dim{usual})} // for its reason
-	case st.all[0].Block == plan.Current:
-		st.all = st.all[:1]
-	case codeOf(st.all[0]) != codeOf(st.all[len(st.all)-1]):
-		st.all, st.assumptions = st.all[:1], []assumption{{configurations: st.all[1:min(len(st.all), mostTries)]}}
+	case r.all[0].Block == plan.Current:
+		r.all = r.all[:1]
+	case codeOf(r.all[0]) != codeOf(r.all[len(r.all)-1]):
+		r.all, r.assumptions = r.all[:1], []assumption{{configurations: r.all[1:min(len(r.all), mostTries)]}}
 	}
 	for _, name := range t.Names {
 		if !slices.Contains(t.Assumed, name.Name) {
@@ -118,14 +119,14 @@ func referenceLaunchesOf(plan build.Plan) (st referenceLaunches) {
 				a.configurations = append(a.configurations, sizes[:min(1, len(sizes))]...)
 			}
 		}
-		st.assumptions = append(st.assumptions, a)
+		r.assumptions = append(r.assumptions, a)
 	}
-	return st
+	return r
 }
 
 // checkReferenceLaunches returns its points, which are not run yet if they agree.
 func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener) ([]*results.Point, error) {
-	st := referenceLaunchesOf(t.plan())
+	r := referenceLaunchesOf(t.plan())
 	var points []*results.Point
 	add := func(configurations ...results.Configuration) error {
 		more, err := screen.describeAfresh(ctx, configurations...)
@@ -135,10 +136,10 @@ func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener)
 		}
 		return t.sweep.Verifier.Check(ctx, engine.PendingPoints(more))
 	}
-	if err := add(st.all...); err != nil {
+	if err := add(r.all...); err != nil {
 		return nil, err
 	}
-	for _, a := range st.assumptions {
+	for _, a := range r.assumptions {
 		compared := false
 		for _, c := range a.configurations {
 			if err := add(c); err != nil {
@@ -171,14 +172,14 @@ func (t *Strategy) checkUntuned(ctx context.Context, screen *screener) (trusted 
 			if p.Status == results.Wrong && len(points) > 1 {
 				p.Reason += ". Or " + sayWhichIsInUse
 			}
-			t.tuner.Add(p, 0)
+			t.tuner.Add(p)
 		}
 		t.tuner.MarkAllWrong("the untuned kernel that it agreed with has failed since")
 		return false, nil
 	}
 	p, err := screen.Screen(ctx, t.untuned, math.Inf(1))
 	if err == nil {
-		t.tuner.Add(p, screen.SteadyMHz())
+		t.tuner.Add(p)
 	}
 	return true, err
 }

@@ -21,18 +21,15 @@ type Failure struct {
 	NoGPU        bool
 	AddressTaken bool // this process cannot have a snapshot's addresses
 	Input        bool // the kernel's code or its spec is to blame, at any size
+	WasKilled    bool // the worker was, from outside, as by the OOM killer
 
-	died   bool // the process did, with no reply
-	killed bool // from outside, as by the OOM killer
+	died bool // the process did, with no reply
 }
 
 // Mark gives a point the failure's status. The prefix starts its reason.
 func (f *Failure) Mark(p *results.Point, prefix string) {
-	p.Status, p.Reason, p.ByMachine = f.Status, prefix+f.Message, f.killed
+	p.Status, p.Reason, p.ByMachine = f.Status, prefix+f.Message, f.WasKilled
 }
-
-// WasKilled reports whether the worker was ended from outside.
-func (f *Failure) WasKilled() bool { return f.killed }
 
 func (f *Failure) Error() string { return f.Message }
 

@@ -133,7 +133,7 @@ func (p *process) killAndDescribeDeath() error {
 		status, _ := p.state.Sys().(syscall.WaitStatus)
 		how, killed = p.state.String(), status.Signal() == syscall.SIGKILL
 	}
-	return &Failure{died: true, killed: killed, Status: results.Fault,
+	return &Failure{died: true, WasKilled: killed, Status: results.Fault,
 		Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -22,11 +23,8 @@ const (
 	l2Sectors           = "lts__t_sectors_srcunit_tex.sum"
 )
 
-func metricNames(format string, names ...string) (metrics []string) {
-	for _, name := range names {
-		metrics = append(metrics, fmt.Sprintf(format, name))
-	}
-	return metrics
+func metricNames(format string, names ...string) []string {
+	return lists.Map(names, func(name string) string { return fmt.Sprintf(format, name) })
 }
 
 var (

@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // The model is a Gaussian process. Two combinations are expected to be as alike in speed as they are near,
@@ -55,17 +57,12 @@ type model struct {
 
 	known  [][]int
 	factor [][]float64 // the rows of the Cholesky factor of their covariance
-	solved []float64   // the factor's inverse times their speeds
 	pull   []float64   // the covariance's inverse times their speeds
 	scale  float64     // the speeds' variance, as the model sees it
 }
 
 func newModel(space Space) *model {
-	m := &model{}
-	for _, values := range space.Values {
-		m.features, m.weights = append(m.features, featuresOf(values)), append(m.weights, usualWeights)
-	}
-	return m
+	return &model{features: lists.Map(space.Values, featuresOf), weights: slices.Repeat([][ways]float64{usualWeights}, len(space.Values))}
 }
 
 func (m *model) distances(parameter, a, b int) (d [ways]float64) {
@@ -79,10 +76,7 @@ func (m *model) distances(parameter, a, b int) (d [ways]float64) {
 // covariances returns a function that gives those of a combination with each of the others.
 // It keeps each value's distances, since many combinations share them.
 func (m *model) covariances(others [][]int) func(places []int) []float64 {
-	distances := make([][][]float64, len(m.features))
-	for p := range distances {
-		distances[p] = make([][]float64, len(m.features[p]))
-	}
+	distances := lists.Map(m.features, func(values []feature) [][]float64 { return make([][]float64, len(values)) })
 	return func(places []int) []float64 {
 		row := make([]float64, len(others))
 		for p, place := range places {
@@ -121,8 +115,8 @@ func (m *model) fit(known [][]int, speeds []float64) {
 		row[i] = math.Sqrt(max(1+noise-floats.Dot(row[:i], row[:i]), noise))
 		m.factor[i] = row
 	}
-	m.solved = m.solveInPlace(slices.Clone(speeds))
-	m.scale, m.pull = floats.Dot(m.solved, m.solved)/float64(len(speeds)), slices.Clone(m.solved)
+	solved := m.solveInPlace(slices.Clone(speeds))
+	m.scale, m.pull = floats.Dot(solved, solved)/float64(len(speeds)), solved
 	for i := range slices.Backward(m.pull) {
 		m.pull[i] /= m.factor[i][i]
 		floats.AddScaled(m.pull[:i], -m.pull[i], m.factor[i][:i])
@@ -149,7 +143,7 @@ func (m *model) learn(known [][]int, speeds []float64, steps int) {
 	}
 }
 
-// likelihoodGradient returns those of the log-likelihood along each weight's logarithm.
+// likelihoodGradient returns the slopes of the log-likelihood along each weight's logarithm.
 func (m *model) likelihoodGradient() [][ways]float64 {
 	n := len(m.known)
 	factor := mat.NewTriDense(n, mat.Lower, nil)

@@ -11,6 +11,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // MostAhead bounds MaxInFlight.
@@ -185,9 +187,7 @@ func (s *Searcher) mostPromising(candidates []Index) Index {
 		s.learnedAt = n
 	}
 	known, speeds := s.trainingSet(mostFitted)
-	for _, i := range s.pending {
-		known = append(known, s.Places(i))
-	}
+	known = append(known, lists.Map(s.pending, s.Places)...)
 	s.model.fit(known, speeds)
 
 	type prediction struct {

@@ -3,6 +3,8 @@ package search
 import (
 	"math/rand/v2"
 	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // This file is for a large space that allows too few combinations to find by chance. It chooses one value after another,
@@ -27,25 +29,20 @@ type walk struct {
 
 func (s Space) newWalk() *walk {
 	w := &walk{Space: s, places: slices.Repeat([]int{Unchosen}, len(s.Values))}
+	left := func(group []int) float64 {
+		n := 1.0
+		for _, p := range group {
+			if !slices.Contains(w.order, p) {
+				n *= float64(len(s.Values[p]))
+			}
+		}
+		return n
+	}
 	// Next comes the condition with the fewest combinations left to choose, so that each is decided early.
 	for groups := slices.Clone(s.Linked); len(groups) > 0; {
-		left := func(group []int) float64 {
-			n := 1.0
-			for _, p := range group {
-				if !slices.Contains(w.order, p) {
-					n *= float64(len(s.Values[p]))
-				}
-			}
-			return n
-		}
-		next := 0
-		for i := range groups {
-			if left(groups[i]) < left(groups[next]) {
-				next = i
-			}
-		}
-		w.appendToOrder(groups[next]...)
-		groups = slices.Delete(groups, next, next+1)
+		next := slices.MinFunc(groups, lists.By(left))
+		w.appendToOrder(next...)
+		groups = slices.DeleteFunc(groups, func(group []int) bool { return slices.Equal(group, next) })
 	}
 	for p := range s.Values {
 		w.appendToOrder(p)
@@ -105,7 +102,7 @@ func (w *walk) draw(random *rand.Rand) (_ Index, weight float64) {
 	return w.Index(w.places), weight
 }
 
-// surveySparse is like survey. It lists the space if the draws promise that to be quick.
+// surveySparse is like listAllowed. It lists the space if the draws promise that to be quick.
 func (s Space) surveySparse(random *rand.Rand) (allowed []Index, size int64, whole bool) {
 	w, draws, weights := s.newWalk(), 0.0, 0.0
 	for ; len(allowed) < wantedDraws && w.steps < mostSteps/4; draws++ {

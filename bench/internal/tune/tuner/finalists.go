@@ -8,6 +8,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -63,7 +64,7 @@ func (t *Tuner) prefixWithinBudget(list []results.Configuration, least int) []re
 // finalists are the fastest, those that a low clock may have kept from being so, the favourites, and the untuned kernel.
 func (t *Tuner) finalists() []results.Configuration {
 	const lookedAt = 256
-	near := slices.DeleteFunc(slices.Clone(t.fastest[:min(len(t.fastest), lookedAt)]), func(s screened) bool { return s.restedUS > finalistFactor*t.BestUS() })
+	near := lists.Filter(t.fastest[:min(len(t.fastest), lookedAt)], func(s screened) bool { return s.restedUS <= finalistFactor*t.BestUS() })
 	var finalists []results.Configuration
 	add := func(c results.Configuration) {
 		if p := t.byKey[c]; p != nil && p.Status == results.OK && !slices.Contains(finalists, c) {
@@ -85,8 +86,7 @@ func (t *Tuner) finalists() []results.Configuration {
 
 // race puts the fastest of the finalists first, and leaves out those that fail.
 func (t *Tuner) race(ctx context.Context, finalists []results.Configuration) ([]results.Configuration, error) {
-	isFar := func(c results.Configuration) bool { return stats.Median(t.byKey[c].Samples.TimeUS) > 2*t.BestUS() }
-	racing := slices.DeleteFunc(slices.Clone(finalists), isFar)
+	racing := lists.Filter(finalists, func(c results.Configuration) bool { return stats.Median(t.byKey[c].Samples.TimeUS) <= 2*t.BestUS() })
 	// The race only chooses the values for the curve. All the finalists are timed again with that.
 	const clearLead = 1.03
 	if !slices.ContainsFunc(t.fastest, func(s screened) bool {
@@ -101,7 +101,7 @@ func (t *Tuner) race(ctx context.Context, finalists []results.Configuration) ([]
 	means := map[results.Configuration]float64{}
 	for _, p := range points {
 		if c := p.Base(); p.Status == results.OK {
-			means[c] = stats.Describe(p.Samples.TimeUS, p.Samples.TickUS).Mean
+			means[c] = p.MeanUS()
 		} else {
 			first := t.byKey[c]
 			first.Status, first.Reason, first.Samples = p.Status, p.Reason, results.Samples{}

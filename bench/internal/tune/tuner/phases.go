@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -35,9 +36,7 @@ func (t *Tuner) ChooseFirstConfigurations(n int) []results.Configuration {
 	} else if t.Budget.Configurations > 0 {
 		n = min(n, search.MaxInFlight(0), t.Budget.Configurations)
 	}
-	for _, i := range list[:max(0, min(n, len(list)))] {
-		t.opening = append(t.opening, t.space.configuration(i))
-	}
+	t.opening = lists.Map(list[:max(0, min(n, len(list)))], t.space.configuration)
 	return t.opening
 }
 

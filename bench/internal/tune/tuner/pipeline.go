@@ -129,7 +129,7 @@ func (p *pipeline) screenOne(ctx context.Context, j *job) error {
 	isJob := func(other *job) bool { return other == j }
 	p.underWay, p.waiting = slices.DeleteFunc(p.underWay, isJob), slices.DeleteFunc(p.waiting, isJob)
 	p.costs.note(j.Index, j.took)
-	p.Add(point, p.engine.SteadyMHz())
+	p.Add(point)
 	if p.screens%freeEvery == 0 {
 		keep := p.worthKeeping()
 		for _, j := range p.underWay {

@@ -14,6 +14,8 @@ import (
 type Ranking struct {
 	// Points are in the order tried.
 	Points []*results.Point
+	// SteadyMHz is the SM clock of the rested GPU. It is 0 while an earlier run's points are added.
+	SteadyMHz float64
 
 	byKey   map[results.Configuration]*results.Point
 	fastest []screened // those that have a time, in its order
@@ -56,14 +58,14 @@ func (r *Ranking) launchTime(c results.Configuration) time.Duration {
 	return time.Duration(stats.Median(r.byKey[c].Samples.TimeUS) * float64(time.Microsecond))
 }
 
-func (r *Ranking) rank(p *results.Point, steadyMHz float64) screened {
+func (r *Ranking) rank(p *results.Point) screened {
 	r.Points, r.byKey[p.Base()] = append(r.Points, p), p
 	s := screened{Configuration: p.Base(), us: math.Inf(1)}
 	if p.Status == results.OK {
 		s.us = stats.Median(p.Samples.TimeUS)
 		s.restedUS = s.us
-		if len(p.Samples.SMMHz) > 0 && steadyMHz > 0 {
-			s.restedUS *= min(1, stats.Median(p.Samples.SMMHz)/steadyMHz)
+		if len(p.Samples.SMMHz) > 0 && r.SteadyMHz > 0 {
+			s.restedUS *= min(1, stats.Median(p.Samples.SMMHz)/r.SteadyMHz)
 		}
 		at, _ := slices.BinarySearchFunc(r.fastest, s.us, func(other screened, us float64) int { return cmp.Compare(other.us, us) })
 		r.fastest = slices.Insert(r.fastest, at, s)

@@ -1,15 +1,14 @@
 package tuner
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// searchPhaseState is the state of the search phase.
 type searchPhaseState struct {
 	*Tuner
 	first []results.Configuration // to try before the searcher chooses
@@ -67,7 +66,7 @@ func (t *searchPhaseState) takeSlowestToCompile() (search.Index, bool) {
 	if t.Budget.Time > 0 && (len(left) == mostCompared || float64(t.timeToScreen(left)) > surely*float64(t.leftToSearch())) {
 		return 0, false
 	}
-	i := slices.MaxFunc(left, func(a, b search.Index) int { return cmp.Compare(t.costs.of(a), t.costs.of(b)) })
+	i := slices.MaxFunc(left, lists.By(t.costs.of))
 	t.searcher.MarkInFlight(i)
 	return i, true
 }

@@ -27,11 +27,7 @@ type Space struct {
 // sides returns the lengths that the blocks have along x, y and z. To the search, each side is a parameter.
 func (s Space) sides() (sides [3][]int) {
 	for i := range sides {
-		for _, block := range s.Blocks {
-			sides[i] = append(sides[i], block.Sides()[i])
-		}
-		slices.Sort(sides[i])
-		sides[i] = slices.Compact(sides[i])
+		sides[i] = lists.SortedDistinct(lists.Map(s.Blocks, func(block dim.Dim) int { return block.Sides()[i] }))
 	}
 	return sides
 }
@@ -88,19 +84,14 @@ func newIndexedSpace(s Space) *indexedSpace {
 
 // addPartialConstraints lets the search ask about combinations that are only begun.
 func (n *indexedSpace) addPartialConstraints() {
-	axes := make([]tuning.Axis, len(n.sides), len(n.sides)+len(n.Names))
-	for side, lengths := range n.sides {
-		axes[side].Name = "block_" + "xyz"[side:side+1]
-		for _, length := range lengths {
-			axes[side].Values = append(axes[side].Values, strconv.Itoa(length))
-		}
+	var axes []tuning.Axis
+	for side, name := range []string{"block_x", "block_y", "block_z"} {
+		axes = append(axes, tuning.Axis{Name: name, Values: lists.Map(n.sides[side], strconv.Itoa)})
 	}
 	axes = append(axes, n.Names...)
 	numbers, whole := make([][]float64, len(axes)), make([]tuning.Range, len(axes))
 	for slot, axis := range axes {
-		for _, value := range axis.Values {
-			numbers[slot] = append(numbers[slot], tuning.NumberOrNaN(value))
-		}
+		numbers[slot] = lists.Map(axis.Values, tuning.NumberOrNaN)
 		whole[slot] = tuning.RangeOf(numbers[slot]...)
 		if !slices.ContainsFunc(numbers[slot], func(n float64) bool { return !tuning.IsWhole(n) }) {
 			whole[slot].Factor = 1
@@ -156,7 +147,7 @@ func (n *indexedSpace) configuration(i search.Index) results.Configuration {
 
 // index is false for a configuration outside the space.
 func (n *indexedSpace) index(c results.Configuration) (search.Index, bool) {
-	var all, places []int
+	var all []int
 	for side, length := range c.Block.Sides() {
 		all = append(all, slices.Index(n.sides[side], length))
 	}
@@ -167,8 +158,6 @@ func (n *indexedSpace) index(c results.Configuration) (search.Index, bool) {
 	if slices.Contains(all, -1) {
 		return 0, false
 	}
-	for _, slot := range n.slots {
-		places = append(places, all[slot])
-	}
+	places := lists.Map(n.slots, func(slot int) int { return all[slot] })
 	return n.search.Index(places), n.search.Allowed(places)
 }

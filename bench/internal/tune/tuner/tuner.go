@@ -26,8 +26,6 @@ type Engine interface {
 	Race(ctx context.Context, configurations []results.Configuration) ([]*results.Point, error)
 	// KeepOnly frees the code of the other configurations.
 	KeepOnly(ctx context.Context, configurations []results.Configuration)
-	// SteadyMHz is the SM clock of the rested GPU, or 0.
-	SteadyMHz() float64
 	// Note is called after each configuration, and often in between, to show and save the progress.
 	Note() error
 }
@@ -105,11 +103,11 @@ func (t *Tuner) configurationBudget() int {
 }
 
 // Add takes a point that has been tried, in this run or an earlier one. It passes over a configuration that it has.
-func (t *Tuner) Add(p *results.Point, steadyMHz float64) {
+func (t *Tuner) Add(p *results.Point) {
 	if t.byKey[p.Base()] != nil {
 		return
 	}
-	s := t.rank(p, steadyMHz)
+	s := t.rank(p)
 	if i, inSpace := t.space.index(s.Configuration); inSpace {
 		t.searcher.RecordTime(i, s.us)
 		t.Tried++

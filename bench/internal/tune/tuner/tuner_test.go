@@ -66,7 +66,6 @@ func (f *fake) Evaluate(_ context.Context, proposals []strategy.Proposal, _ stra
 }
 
 func (*fake) KeepOnly(context.Context, []results.Configuration) {}
-func (*fake) SteadyMHz() float64                                { return 0 }
 func (*fake) Note() error                                       { return nil }
 
 func (f *fake) tune(t *testing.T, tiles string, budget tuning.Budget) *Tuner {
@@ -76,7 +75,7 @@ func (f *fake) tune(t *testing.T, tiles string, budget tuning.Budget) *Tuner {
 	tuner := New(Space{Blocks: blocks, Names: []tuning.Axis{axis}, Allows: func(map[string]string, dim.Dim) bool { return true }},
 		Options{Budget: budget, Seed: 1, Cores: 4, Spent: func() time.Duration { return f.clock }})
 	untuned := results.Configuration{Block: dim.Of(256), Tuned: tuning.Of(map[string]string{"tile": "1"})}
-	tuner.Add(pointAt(untuned, f.screenedUS), 0)
+	tuner.Add(pointAt(untuned, f.screenedUS))
 	require.NoError(t, tuner.Run(t.Context(), f, untuned))
 	assert.True(t, slices.ContainsFunc(f.timed, func(p strategy.Proposal) bool { return p.Configuration == untuned }), "the untuned kernel is timed again")
 	return tuner
@@ -139,7 +138,7 @@ func TestTheEndIsPlannedWithBothCopiesOfEverySize(t *testing.T) {
 	blocks, _ := dim.ParseList("32..1024:32")
 	tuner := New(Space{Blocks: blocks, Allows: func(map[string]string, dim.Dim) bool { return true }}, Options{Budget: tuning.Budget{Time: time.Minute}, Cores: 4})
 	only := results.Configuration{Block: dim.Of(32)}
-	tuner.Add(pointAt(only, bestAt4), 0)
+	tuner.Add(pointAt(only, bestAt4))
 	i, _ := tuner.space.index(only)
 	tuner.costs.note(i, 2*time.Second)
 	// Each core assembles eight sizes' copies, which take ptxas about 0.3 and 0.6 s.

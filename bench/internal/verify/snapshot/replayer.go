@@ -133,7 +133,7 @@ func (r *Replayer) try(ctx context.Context, l gpu.Launch, rules replay.Rules, se
 	onlyOutside := trial.OnlyOutside && rules.Other == 0
 	switch failure := worker.KernelFailure(err); {
 	case failure != nil:
-		return Verdict{Status: failure.Status, Reason: failure.Message, EndedWorker: true, ByMachine: failure.WasKilled()}, nil
+		return Verdict{Status: failure.Status, Reason: failure.Message, EndedWorker: true, ByMachine: failure.WasKilled}, nil
 	case trial.Difference == "":
 		return Verdict{TimeUS: trial.TimeUS}, err
 	case rules.Other > 0:

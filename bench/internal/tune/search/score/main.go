@@ -9,13 +9,11 @@ import (
 	"log"
 	"math"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/blocksweep/blocksweep/bench/internal/tune/search"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -49,23 +47,14 @@ func main() {
 // score also returns the search's own time for one evaluation.
 func (r recorded) score(first, seeds, ahead int) (medians [len(marks)]float64, each time.Duration) {
 	found, took := make([][]float64, seeds), make([]float64, seeds)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range seeds {
-		group.Go(func() error {
-			began := time.Now()
-			found[i] = r.search(uint64(first+i), ahead)
-			took[i] = float64(time.Since(began)) / float64(len(found[i]))
-			return nil
-		})
-	}
-	_ = group.Wait() // none fails
+	_ = lists.InParallel(found, func(i int, _ []float64) error { // none fails
+		began := time.Now()
+		found[i] = r.search(uint64(first+i), ahead)
+		took[i] = float64(time.Since(began)) / float64(len(found[i]))
+		return nil
+	})
 	for i, mark := range marks {
-		var shares []float64
-		for _, best := range found {
-			shares = append(shares, r.optimum/best[min(mark, len(best))-1])
-		}
-		medians[i] = stats.Median(shares)
+		medians[i] = stats.Median(lists.Map(found, func(best []float64) float64 { return r.optimum / best[min(mark, len(best))-1] }))
 	}
 	return medians, time.Duration(stats.Median(took))
 }
