@@ -7,19 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
 // Module is loaded device code.
 type Module struct{ handle C.sw_module }
 
-var ptxVersionPattern = regexp.MustCompile(`(?m)^\s*\.version\s+(\d+\.\d+)`)
-
 // LoadPTX compiles PTX for the current device. A failure carries the JIT compiler's log.
-func LoadPTX(ptx string) (Module, error) { return Load(ptx, nil) }
+func LoadPTX(text string) (Module, error) { return Load(text, nil) }
 
 // Load loads PTX, a cubin or a fatbin. The keys are values of CUjit_option, and each must be one that takes a number.
 func Load(content string, options map[uint32]uint32) (Module, error) {
@@ -40,8 +39,8 @@ func Load(content string, options map[uint32]uint32) (Module, error) {
 	}
 	if result == C.SW_CUDA_ERROR_UNSUPPORTED_PTX_VERSION {
 		driver, versionErr := DriverVersion()
-		if match := ptxVersionPattern.FindStringSubmatch(content); match != nil && versionErr == nil {
-			err = fmt.Errorf("the PTX is ISA %s and the driver supports CUDA %v: %w", match[1], driver, err)
+		if isa := ptx.Parse(content).Version.Values; isa != nil && versionErr == nil {
+			err = fmt.Errorf("the PTX is ISA %s and the driver supports CUDA %v: %w", isa[0], driver, err)
 		}
 	}
 	if text := strings.TrimSpace(C.GoString(log)); text != "" {

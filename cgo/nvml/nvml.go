@@ -18,9 +18,7 @@ import (
 type Library struct{ api gonvml.Interface }
 
 // Shared returns the process's NVML, which the first call loads and initialises. It stays open until the process ends.
-func Shared() (*Library, error) { return openOnce() }
-
-var openOnce = sync.OnceValues(open)
+var Shared = sync.OnceValues(open)
 
 func open() (*Library, error) {
 	// Init calls into the library as soon as it has loaded it, before any symbol can be looked up through it.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -32,7 +33,7 @@ var loaded struct {
 func Open(folders []string) (*Library, error) {
 	loaded.Lock()
 	defer loaded.Unlock()
-	for _, folder := range append(folders[:len(folders):len(folders)], "") {
+	for _, folder := range append(slices.Clip(folders), "") {
 		for _, name := range []string{"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"} {
 			if loaded.library == nil {
 				loaded.library = open(filepath.Join(folder, name))

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Entry describes one kernel.
@@ -106,11 +108,8 @@ func (m *Module) needs(kernel *Function, debug bool) Needs {
 	return n
 }
 
-func sides(d Directive) (found []int) {
-	for _, value := range d.Values {
-		found = append(found, numberOr(value, 1))
-	}
-	return found
+func sides(d Directive) []int {
+	return lists.Map(d.Values, func(value string) int { return numberOr(value, 1) })
 }
 
 func barrierCount(instructions []*Instruction) (count int) {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Span is a range of bytes in a Module's text.
@@ -104,10 +106,7 @@ func HasInstruction(functions []*Function, name string) bool {
 
 // WordCounts counts the words in the bodies of some functions.
 func (m *Module) WordCounts(functions ...*Function) map[string]int {
-	var bodies []string
-	for _, f := range functions {
-		bodies = append(bodies, m.At(f.Body))
-	}
+	bodies := lists.Map(functions, func(f *Function) string { return m.At(f.Body) })
 	return CountWords(strings.Join(bodies, "\n"))
 }
 

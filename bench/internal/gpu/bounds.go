@@ -1,8 +1,6 @@
 package gpu
 
-import (
-	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
-)
+import "github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 
 // BoundsResult is the outcome of running the copy that checks its addresses.
 type BoundsResult struct {

@@ -48,10 +48,6 @@ type modules struct {
 	cubins  map[variant][]byte // that the parent has assembled
 }
 
-func newModules(job *Job, device results.Device) *modules {
-	return &modules{job: job, device: device, codes: map[variant]*code{}, refused: map[variant]error{}, cubins: map[variant][]byte{}}
-}
-
 func (m *modules) unload() error {
 	for _, module := range m.loaded {
 		if err := module.Unload(); err != nil {
@@ -81,19 +77,14 @@ type code struct {
 // code loads a variant on first use. One that does not compile is not tried again for every point.
 func (m *modules) code(v variant) (*code, error) {
 	if m.codes[v] == nil && m.refused[v] == nil {
-		_, m.refused[v] = m.loadVariant(v)
+		module, err := m.loadModule(v, m.job.Codes[v.code])
+		if err == nil {
+			m.loaded = append(m.loaded, module)
+			err = m.add(v, module, m.job.Codes[v.code])
+		}
+		m.refused[v] = err
 	}
 	return m.codes[v], m.refused[v]
-}
-
-func (m *modules) loadVariant(v variant) (*code, error) {
-	from := m.job.Codes[v.code]
-	module, err := m.loadModule(v, from)
-	if err != nil {
-		return nil, err
-	}
-	m.loaded = append(m.loaded, module)
-	return m.add(v, module, from)
 }
 
 func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
@@ -123,11 +114,8 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	return module, err
 }
 
-func (m *modules) add(v variant, module cuda.Module, from Code) (*code, error) {
+func (m *modules) add(v variant, module cuda.Module, from Code) error {
 	function, err := module.Function(from.Entry)
-	if err != nil {
-		return nil, err
-	}
 	attribute := func(a cuda.FunctionAttribute) (value int) {
 		if err == nil {
 			value, err = function.Attribute(a)
@@ -140,12 +128,11 @@ func (m *modules) add(v variant, module cuda.Module, from Code) (*code, error) {
 		},
 		LocalBytes: attribute(cuda.LocalBytes), LargestBlock: attribute(cuda.LargestBlock),
 	}}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c.mostDynamicShared = m.device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
+		m.codes[v] = c
 	}
-	c.mostDynamicShared = m.device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
-	m.codes[v] = c
-	return c, nil
+	return err
 }
 
 // isDriverFailure tells a failure of the GPU or its driver from code that cannot be had.

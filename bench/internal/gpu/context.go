@@ -26,18 +26,22 @@ type Context struct {
 
 // Connect takes an index, or a UUID or the start of one. It first reserves the addresses of a snapshot, if given any.
 func Connect(selector string, addresses ...replay.Span) (*Context, error) {
-	device, described, err := findDevice(selector)
+	devices, described, err := listDevices()
+	if err != nil {
+		return nil, err
+	}
+	i, err := Choose(described, selector)
 	if err == nil {
-		err = replay.Reserve(device, addresses)
+		err = replay.Reserve(devices[i], addresses)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c := &Context{Device: described, device: device, spareRecords: newRecordsPool(described)}
-	if c.cuda, err = device.Open(); err != nil {
+	c := &Context{Device: described[i], device: devices[i], spareRecords: newRecordsPool(described[i])}
+	if c.cuda, err = c.device.Open(); err != nil {
 		return nil, err
 	}
-	if c.kernels, err = helpers.Load(described); err == nil {
+	if c.kernels, err = helpers.Load(c.Device); err == nil {
 		c.timer, err = clock.New(c.kernels)
 	}
 	if err == nil {

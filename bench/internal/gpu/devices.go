@@ -37,18 +37,6 @@ func listDevices() ([]cuda.Device, []results.Device, error) {
 	return devices, described, nil
 }
 
-func findDevice(selector string) (cuda.Device, results.Device, error) {
-	devices, described, err := listDevices()
-	if err != nil {
-		return cuda.Device{}, results.Device{}, err
-	}
-	i, err := Choose(described, selector)
-	if err != nil {
-		return cuda.Device{}, results.Device{}, err
-	}
-	return devices[i], described[i], nil
-}
-
 // Choose takes an index, or a UUID or the start of one.
 func Choose(devices []results.Device, selector string) (int, error) {
 	index, indexErr := strconv.Atoi(selector)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
@@ -22,7 +22,7 @@ const defaultStackBytes, defaultHeapBytes = 1 << 10, 8 << 20
 // setStackAndHeap comes before the code is loaded, since the heap cannot change afterwards.
 func (s *Session) setStackAndHeap() error {
 	d, stack, heap := s.context.Device, s.job.StackBytes, s.job.HeapBytes
-	threads := int64(d.SMs * d.Limits.WarpsPerSM * occupancy.WarpSize)
+	threads := helpers.ResidentThreads(d)
 	each := d.MemoryBytes / shareOfMemory / threads >> 10 << 10
 	for _, code := range s.job.Codes {
 		if code.Needs.UnboundedStack {
@@ -49,8 +49,8 @@ func (s *Session) setStackAndHeap() error {
 	return nil
 }
 
-func zeroIfDefault(usual, bytes int64) int64 {
-	if bytes == usual {
+func zeroIfDefault(byDefault, bytes int64) int64 {
+	if bytes == byDefault {
 		return 0
 	}
 	return bytes

@@ -62,10 +62,14 @@ type kernelData interface {
 // Load loads the kernel, and fills its buffers. Run MakeInputsAndReference next. After an error, only the Context can be closed.
 func (c *Context) Load(job Job) (*Session, error) {
 	s := &Session{context: c, job: job, graphs: map[Launch]cuda.Graph{}}
-	s.modules = newModules(&s.job, c.Device)
+	s.modules = &modules{job: &s.job, device: c.Device, codes: map[variant]*code{}, refused: map[variant]error{}, cubins: map[variant][]byte{}}
 	s.memory = memory.New(c.kernels, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
-	s.data = setUpSnapshotDataOr(bufferData{s}, s)
+	s.data = bufferData{s}
+	if job.Snapshot != nil {
+		arguments := s.arguments(job.Setups[job.First].Launch)
+		s.data, s.replay = snapshotData{s}, &replay.Scrambler{Memory: replay.New(job.Snapshot, arguments, c.kernels, &s.memory.Allocator)}
+	}
 	if err := lists.RunUntilError(s.setStackAndHeap, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}
@@ -81,7 +85,7 @@ func (s *Session) load() error {
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", s.job.Name, err)
 	}
-	if _, err := s.modules.add(variant{empty: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
+	if err := s.modules.add(variant{empty: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
 		return err
 	}
 	if s.Facts.Kernel = kernel.fit; s.job.NoSuggestion {
@@ -119,7 +123,7 @@ func (s *Session) allocate() error {
 	if err != nil {
 		return err
 	}
-	s.context.kernels.SetReportMemory(report)
+	s.context.kernels.ReportMemory = report
 	return s.context.timer.Begin(readings, flush, flushBytes)
 }
 

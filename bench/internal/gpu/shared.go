@@ -10,8 +10,7 @@ const sharedWithoutOptIn = 48 << 10
 
 // configureSharedMemory sets the function up for one launch's shared memory, and back again for the next,
 // so that padding one launch leaves the others as they were.
-func (c *code) configureSharedMemory(l Launch) error {
-	var err error
+func (c *code) configureSharedMemory(l Launch) (err error) {
 	byDefault, optIn := sharedWithoutOptIn-c.fit.Usage.StaticSharedBytes, l.SharedBytes
 	if optIn <= byDefault {
 		optIn = 0

@@ -15,16 +15,6 @@ import (
 // snapshotData is the kernelData of a Job that has a Snapshot. This file's requests are for such a job alone.
 type snapshotData struct{ s *Session }
 
-// setUpSnapshotDataOr returns the other data for a job with no snapshot.
-func setUpSnapshotDataOr(other kernelData, s *Session) kernelData {
-	if s.job.Snapshot == nil {
-		return other
-	}
-	arguments := s.arguments(s.job.Setups[s.job.First].Launch)
-	s.replay = &replay.Scrambler{Memory: replay.New(s.job.Snapshot, arguments, s.context.kernels, &s.memory.Allocator)}
-	return snapshotData{s}
-}
-
 func (d snapshotData) extraBytes() (int64, string) {
 	return d.s.replay.NeededBytes(), "Profile a smaller problem"
 }

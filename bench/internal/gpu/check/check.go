@@ -89,19 +89,15 @@ func (c *Checker) LoadExpected() error {
 // KeepReferenceOutputs follows the reference kernel's launch, if there is one, and keeps its outputs where no file gives them.
 func (c *Checker) KeepReferenceOutputs() (err error) {
 	for i, b := range c.buffers {
-		if !c.rules.HasKnownOutput(i) {
-			continue
-		}
-		if b.Expected == nil {
+		switch {
+		case err != nil, !c.rules.HasKnownOutput(i):
+		case b.Expected == nil:
 			err = c.keep(b)
-		} else {
+		default:
 			err = b.reduceKept()
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return err
 }
 
 func (b *buffer) reduceKept() (err error) {

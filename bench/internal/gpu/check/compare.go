@@ -56,7 +56,7 @@ func (c *Checker) compare(index int, trial *Trial) error {
 }
 
 func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.Slot, error) {
-	return c.kernels.Compare(helpers.Arrays{Got: b.Live, Kept: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.Length, b.keptLength)}, t)
+	return helpers.Compare(c.kernels, helpers.Arrays{Got: b.Live, Kept: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.Length, b.keptLength)}, t)
 }
 
 // compareByScales follows a comparison that found differences without the elements' own scales.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -29,7 +30,7 @@ func (c *Checker) retryWithResidueScales(l Kernel, compare bool, trial Trial, ou
 			scale, err := c.residueScale(m)
 			if err == nil && scale > 0 {
 				widened = true
-				err = c.kernels.LaunchOver(c.kernels.WidenScales, m.Length, m.slight.Arg(), cuda.Uint64(uint64(m.Length)),
+				err = c.kernels.LaunchOver("widen_scales", m.Length, m.slight.Arg(), cuda.Uint64(uint64(m.Length)),
 					cuda.Float64(residueRatio), cuda.Uint32(uint32(stillToo)), cuda.Float64(scale), m.scales.Arg())
 			}
 			if err != nil {
@@ -60,7 +61,7 @@ func (t Trial) differingElements(buffer int) (count int64) {
 // go to each output. It takes the least of these, and no more than the largest output.
 // It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
 func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
-	changes, err := c.kernels.Compare(helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}, helpers.EqualBits)
+	changes, err := helpers.Compare(c.kernels, helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}, helpers.EqualBits)
 	if err != nil || changes.Differing() > 0 || m.Scalar.Bytes() < 4 {
 		return 0, err
 	}
@@ -69,11 +70,7 @@ func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 		if !isFloatInput(b.Buffer.Buffer) {
 			continue
 		}
-		initial := b.Live
-		if b.Initial != 0 {
-			initial = b.Initial
-		}
-		sizes, err := b.sampleMagnitudes(initial)
+		sizes, err := b.sampleMagnitudes(cmp.Or(b.Initial, b.Live))
 		if err != nil || b.Scalar.Bytes() < 4 {
 			return 0, err
 		}

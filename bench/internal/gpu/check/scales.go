@@ -37,11 +37,9 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 	var outputs []*scaleMemory
 	inputs := make([]cuda.Address, len(c.buffers)) // copies of those that are only read
 	defer func() {
-		for _, input := range inputs {
-			err = cmp.Or(err, c.set.Allocator.Free(input))
-		}
+		err = cmp.Or(err, c.set.Allocator.Free(inputs...))
 		for _, m := range outputs {
-			err = cmp.Or(err, c.set.Allocator.Free(m.undisturbed), c.set.Allocator.Free(m.slight), c.set.Allocator.Free(m.full))
+			err = cmp.Or(err, c.set.Allocator.Free(m.undisturbed, m.slight, m.full))
 		}
 	}()
 	for i, b := range c.buffers {
@@ -50,7 +48,7 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 			err = c.allocateScaleMemory(outputs[len(outputs)-1])
 		}
 		if b.Use == workload.In && c.rules.isInputToDisturb(b.Buffer.Buffer) && err == nil {
-			inputs[i], err = c.copyOf(b)
+			inputs[i], err = c.set.Allocator.Clone(c.kernels.Stream, b.Live, b.Bytes(b.Capacity))
 		}
 	}
 	if e, ok := errors.AsType[*cuda.Error](err); ok && e.OutOfMemory() {
@@ -91,33 +89,21 @@ func (c *Checker) allocateScaleMemory(m *scaleMemory) (err error) {
 			return err
 		}
 	}
-	m.undisturbed, err = c.copyOf(m.buffer)
+	m.undisturbed, err = c.set.Allocator.Clone(c.kernels.Stream, m.Live, m.Bytes(m.Capacity))
 	return err
-}
-
-func (c *Checker) copyOf(b *buffer) (cuda.Address, error) {
-	copied, err := c.set.Allocator.Alloc(b.Bytes(b.Capacity))
-	if err != nil {
-		return 0, err
-	}
-	return copied, c.kernels.Stream.Copy(copied, b.Live, b.Bytes(b.Capacity))
 }
 
 // launchDisturbed is slight in the first half of the rounds, and full in the second. An element's scale is the lesser of the two.
 // A full disturbance bounds what a chaotic kernel can claim, and a slight one seldom takes an input across a threshold.
 func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, outputs []*scaleMemory) (Trial, error) {
-	slight := round < helpers.Disturbances
+	slight, shift := round < helpers.Disturbances, 0
+	if slight {
+		shift = slightShift
+	}
 	err := c.set.Reset(l.Lengths)
 	for i, b := range c.buffers {
-		if !c.rules.isInputToDisturb(b.Buffer.Buffer) {
-			continue
-		}
-		shift := 0
-		if slight {
-			shift = slightShift
-		}
-		input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
-		if err == nil {
+		if c.rules.isInputToDisturb(b.Buffer.Buffer) && err == nil {
+			input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
 			err = c.kernels.Queue(helpers.DisturbInputCall(input, shift, round, i))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
-	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
@@ -111,13 +110,13 @@ func (c *Checker) keep(b *buffer) error {
 }
 
 func (c *Checker) survey() ([]Survey, error) {
-	slots, err := c.kernels.QueueAndReadSlots(len(c.buffers), func(i int, slot cuda.Address) error {
-		b := c.buffers[i]
-		if b.Use == workload.In {
-			return nil
+	calls := make([]helpers.Call, len(c.buffers))
+	for i, b := range c.buffers {
+		if b.Use != workload.In {
+			calls[i] = helpers.SurveyCall(helpers.Arrays{Got: b.Live, Before: b.Initial, Scalar: b.Scalar, Length: b.Length}, false)
 		}
-		return c.kernels.QueueSurvey(helpers.Arrays{Got: b.Live, Before: b.Initial, Scalar: b.Scalar, Length: b.Length}, slot)
-	})
+	}
+	slots, err := c.kernels.Report(calls...)
 	surveys := make([]Survey, len(slots))
 	for i, words := range slots {
 		surveys[i] = Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Typical: words.TypicalMagnitude(), Checksum: words[4]}

@@ -1,8 +1,6 @@
 package clock
 
-import (
-	"time"
-)
+import "time"
 
 // Sustained is a stretch in which the GPU ran one sample after another.
 type Sustained struct {

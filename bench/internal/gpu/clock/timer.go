@@ -10,7 +10,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -147,16 +147,9 @@ func (t *Timer) queueSamples(first int, samples []Sample) (err error) {
 	for i := 0; i < len(samples) && err == nil; i++ {
 		var launch func() error
 		if launch, err = samples[i](); err == nil {
-			err = t.QueueFlush()
-		}
-		if err == nil {
-			err = t.queueRandomPhase()
-		}
-		if err == nil {
-			err = t.queueTimed(first+i, launch)
-		}
-		if err == nil {
-			err = t.queueClockReading(first + i + 1)
+			err = lists.RunUntilError(t.QueueFlush, t.queueRandomPhase,
+				func() error { return t.queueTimed(first+i, launch) },
+				func() error { return t.queueClockReading(first + i + 1) })
 		}
 	}
 	return err
@@ -168,17 +161,15 @@ func (t *Timer) QueueFlush() error {
 		return nil
 	}
 	vectors := t.flushBytes / 16
-	return t.kernels.LaunchOver(t.kernels.Flush, vectors, t.flush.Arg(), cuda.Uint64(uint64(vectors)))
+	return t.kernels.LaunchOver("flush_l2", vectors, t.flush.Arg(), cuda.Uint64(uint64(vectors)))
 }
 
 func (t *Timer) queueTimed(slot int, launch func() error) error {
 	return cmp.Or(t.kernels.Stream.Record(t.starts[slot]), launch(), t.kernels.Stream.Record(t.ends[slot]))
 }
 
-var oneThread = cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)}
-
 func (t *Timer) queueClockReading(slot int) error {
-	return t.kernels.Stream.Launch(t.kernels.ReadClock, oneThread, (t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
+	return t.kernels.LaunchOneThread("read_clock", (t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
 }
 
 // WhyUngated says why the gate has been given up. It is empty while the gate holds.

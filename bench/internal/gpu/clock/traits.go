@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -59,7 +60,7 @@ func tickOf(timesUS []float64) float64 {
 			readings = append(readings, int(math.Round(1e3*us)))
 		}
 	}
-	distinct, tick, common := slices.Compact(slices.Sorted(slices.Values(readings))), 0, 0
+	distinct, tick, common := lists.SortedDistinct(readings), 0, 0
 	for i := 1; i < len(distinct); i++ {
 		gap, multiples := distinct[i]-distinct[i-1], 0
 		for _, ns := range readings {
@@ -97,5 +98,5 @@ func (t *Timer) queueRandomPhase() error {
 }
 
 func (t *Timer) queueSpin(cycles int) error {
-	return t.kernels.Stream.Launch(t.kernels.Spin, oneThread, cuda.Uint64(uint64(cycles)))
+	return t.kernels.LaunchOneThread("spin", cuda.Uint64(uint64(cycles)))
 }

@@ -1,6 +1,7 @@
 package helpers
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
@@ -13,14 +14,24 @@ type Call struct {
 	Args     []cuda.Arg
 }
 
-var reporting = []string{"compare", "survey", "digest"}
+// Slot is what one launch of a helper reports: for compare, three words of each DifferenceKind and one more.
+type Slot [3*Kinds + 1]uint64
 
-// Callable has the names that a Call can have.
-var Callable = append([]string{"fill", "disturb", "note_movement"}, reporting...)
+const (
+	slotBytes   = 8 * len(Slot{})
+	reportSlots = 256
+	// ReportBytes is the memory that the helpers report in.
+	ReportBytes = int64(reportSlots * slotBytes)
+)
+
+var helpersWithSlot = []string{"compare", "survey", "digest", "checksum"}
+
+// Callable has the helpers that a paused program needs.
+var Callable = []string{"fill", "disturb", "note_movement", "compare", "survey", "digest"}
 
 // ArgsWith adds the slot, if the helper takes one.
 func (c Call) ArgsWith(slot cuda.Address) []cuda.Arg {
-	if slices.Contains(reporting, c.Name) {
+	if slices.Contains(helpersWithSlot, c.Name) {
 		return append(c.Args, slot.Arg())
 	}
 	return c.Args
@@ -40,17 +51,28 @@ func Report(r Reporter, call Call) (Slot, error) {
 	return slots[0], nil
 }
 
-// Report makes Kernels a Reporter.
-func (k *Kernels) Report(calls ...Call) ([]Slot, error) {
-	return k.QueueAndReadSlots(len(calls), func(i int, slot cuda.Address) error { return k.queue(calls[i], slot) })
+// Report gives each call a slot of zeros, and reads many at once. The zero Call launches nothing.
+func (k *Kernels) Report(calls ...Call) (slots []Slot, err error) {
+	slots = make([]Slot, len(calls))
+	for first := 0; first < len(calls) && err == nil; first += reportSlots {
+		part := calls[first:min(first+reportSlots, len(calls))]
+		data := make([]byte, len(part)*slotBytes)
+		err = k.Stream.Fill(k.ReportMemory, 0, int64(len(data)/4))
+		for i, call := range part {
+			if call.Name != "" && err == nil {
+				err = k.LaunchOver(call.Name, call.Elements, call.ArgsWith(k.ReportMemory+cuda.Address(i*slotBytes))...)
+			}
+		}
+		if err == nil {
+			err = k.ReportMemory.Read(data)
+		}
+		_, _ = binary.Decode(data, binary.LittleEndian, slots[first:first+len(part)]) // the sizes match
+	}
+	return slots, err
 }
 
 // Queue is for a Call that reports nothing.
-func (k *Kernels) Queue(call Call) error { return k.queue(call, 0) }
-
-func (k *Kernels) queue(call Call, slot cuda.Address) error {
-	return k.LaunchOver(k.callable[call.Name], call.Elements, call.ArgsWith(slot)...)
-}
+func (k *Kernels) Queue(call Call) error { return k.LaunchOver(call.Name, call.Elements, call.Args...) }
 
 // Digest is two sums over the 32-bit words of some memory: one that depends on their places, and one that does not.
 type Digest struct{ Placed, Unplaced uint64 }

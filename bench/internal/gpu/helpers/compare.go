@@ -5,6 +5,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // DifferenceKind is a way in which an element differs from the kept one. compare, in helpers.cu, has the same order.
@@ -47,22 +48,20 @@ func Poison(scalar element.Scalar) uint64 {
 	return pattern >> (64 - 8*scalar.Bytes())
 }
 
+// call has the arguments in the order that these helpers share: the pointers, the length, the type, and then their own.
+func (a Arrays) call(name string, pointers []cuda.Address, own ...cuda.Arg) Call {
+	args := append(lists.Map(pointers, cuda.Address.Arg), cuda.Uint64(uint64(a.Length)), cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())))
+	return Call{name, a.Length, append(args, own...)}
+}
+
 // CompareCall reports the differences.
 func CompareCall(a Arrays, t Tolerance) Call {
-	return Call{"compare", a.Length, []cuda.Arg{
-		a.Got.Arg(), a.Kept.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
-		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(Poison(a.Scalar)),
-		cuda.Float64(t.Relative), cuda.Float64(t.Scale), t.Scales.Arg(), cuda.Float64(t.MaxScale), cuda.Float64(t.LastPlace),
-	}}
+	return a.call("compare", []cuda.Address{a.Got, a.Kept, a.Before}, cuda.Uint64(Poison(a.Scalar)),
+		cuda.Float64(t.Relative), cuda.Float64(t.Scale), t.Scales.Arg(), cuda.Float64(t.MaxScale), cuda.Float64(t.LastPlace))
 }
 
-// QueueCompare reports into a Slot.
-func (k *Kernels) QueueCompare(a Arrays, t Tolerance, slot cuda.Address) error {
-	return k.queue(CompareCall(a, t), slot)
-}
-
-// Compare is QueueCompare, and waits for the report.
-func (k *Kernels) Compare(a Arrays, t Tolerance) (Slot, error) { return Report(k, CompareCall(a, t)) }
+// Compare makes a CompareCall.
+func Compare(r Reporter, a Arrays, t Tolerance) (Slot, error) { return Report(r, CompareCall(a, t)) }
 
 // Differences returns how many elements differ in one way, and the first and the last of them.
 func (s Slot) Differences(kind DifferenceKind) (count, first, last int64) {
@@ -76,21 +75,13 @@ func (s Slot) Differing() int64 { return int64(s[3*Unwritten] + s[3*Extra] + s[3
 // CountWithinTolerance counts the elements that are not equal, but within the tolerance.
 func (s Slot) CountWithinTolerance() int64 { return int64(s[3*Kinds]) }
 
-// Survey describes the elements of Got that were written, or with ofChange how much they differ from Before.
-func Survey(a Arrays, ofChange bool) Call {
+// SurveyCall describes the elements of Got that were written, or with ofChange how much they differ from Before.
+func SurveyCall(a Arrays, ofChange bool) Call {
 	var flag uint32
 	if ofChange {
 		flag = 1
 	}
-	return Call{"survey", a.Length, []cuda.Arg{
-		a.Got.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
-		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(Poison(a.Scalar)), cuda.Uint32(flag),
-	}}
-}
-
-// QueueSurvey reports on the values.
-func (k *Kernels) QueueSurvey(a Arrays, slot cuda.Address) error {
-	return k.queue(Survey(a, false), slot)
+	return a.call("survey", []cuda.Address{a.Got, a.Before}, cuda.Uint64(Poison(a.Scalar)), cuda.Uint32(flag))
 }
 
 // TypicalMagnitude is, for a survey, about the geometric mean of the sizes that are finite and not zero. It is 0 if there are none.

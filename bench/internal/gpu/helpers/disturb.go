@@ -19,17 +19,11 @@ const (
 // DisturbInputCall copies Before to Got, with each value moved by 2^-shift of a full disturbance. An odd round mirrors the one before it.
 func DisturbInputCall(a Arrays, shift, round, buffer int) Call {
 	fractionBits := map[element.Scalar]int{element.F16: 10, element.BF16: 7, element.F32: 23, element.F64: 52}[a.Scalar]
-	return Call{"disturb", a.Length, []cuda.Arg{
-		a.Got.Arg(), a.Before.Arg(), cuda.Uint64(uint64(a.Length)),
-		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Uint64(1<<fractionBits - 1), cuda.Uint32(uint32(shift)),
-		cuda.Uint64(seeded.BufferSeed(uint64(round/2), buffer)), cuda.Uint32(uint32(round % 2)),
-	}}
+	return a.call("disturb", []cuda.Address{a.Got, a.Before}, cuda.Uint64(1<<fractionBits-1), cuda.Uint32(uint32(shift)),
+		cuda.Uint64(seeded.BufferSeed(uint64(round/2), buffer)), cuda.Uint32(uint32(round%2)))
 }
 
 // RaiseScalesCall raises each scale to the gain times how far Got is from Kept, but not beyond its limit. limits may be 0.
 func RaiseScalesCall(a Arrays, gain float64, limits, scales cuda.Address) Call {
-	return Call{"note_movement", a.Length, []cuda.Arg{
-		a.Got.Arg(), a.Kept.Arg(), cuda.Uint64(uint64(a.Length)),
-		cuda.Uint32(uint32(a.Scalar)), cuda.Uint32(uint32(a.Scalar.Bytes())), cuda.Float64(gain), limits.Arg(), scales.Arg(),
-	}}
+	return a.call("note_movement", []cuda.Address{a.Got, a.Kept}, cuda.Float64(gain), limits.Arg(), scales.Arg())
 }

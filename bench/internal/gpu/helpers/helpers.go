@@ -20,33 +20,24 @@ var PTX string
 type Kernels struct {
 	Stream cuda.Stream
 	Module cuda.Module // which also has the kernel "empty"
+	// ReportMemory is the current sweep's, of ReportBytes.
+	ReportMemory cuda.Address
 
-	Flush, WidenScales, Checksum, Scramble, ReadClock, Spin cuda.Function
-
-	callable        map[string]cuda.Function // by a Call's name
+	functions       map[string]cuda.Function // by their names in helpers.cu
 	residentThreads int64
-	report          cuda.Address // the current sweep's
 }
 
 // Load needs a current context on the device.
 func Load(device results.Device) (k *Kernels, err error) {
-	k = &Kernels{callable: map[string]cuda.Function{}, residentThreads: ResidentThreads(device)}
+	k = &Kernels{functions: map[string]cuda.Function{}, residentThreads: ResidentThreads(device)}
 	if k.Stream, err = cuda.NewStream(); err != nil {
 		return nil, err
 	}
 	if k.Module, err = cuda.LoadPTX(PTX); err != nil {
 		return nil, fmt.Errorf("loading sweep's helper kernels: %w", err)
 	}
-	for name, function := range map[string]*cuda.Function{
-		"flush_l2": &k.Flush, "widen_scales": &k.WidenScales, "checksum": &k.Checksum,
-		"scramble": &k.Scramble, "read_clock": &k.ReadClock, "spin": &k.Spin,
-	} {
-		if *function, err = k.Module.Function(name); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range Callable {
-		if k.callable[name], err = k.Module.Function(name); err != nil {
+	for _, name := range append([]string{"flush_l2", "widen_scales", "checksum", "scramble", "read_clock", "spin"}, Callable...) {
+		if k.functions[name], err = k.Module.Function(name); err != nil {
 			return nil, err
 		}
 	}
@@ -59,8 +50,13 @@ func ResidentThreads(device results.Device) int64 {
 }
 
 // LaunchOver queues a helper that strides over n elements, on a grid that just fills the GPU.
-func (k *Kernels) LaunchOver(helper cuda.Function, n int64, args ...cuda.Arg) error {
-	return k.Stream.Launch(helper, Geometry(min(n, k.residentThreads)), args...)
+func (k *Kernels) LaunchOver(name string, n int64, args ...cuda.Arg) error {
+	return k.Stream.Launch(k.functions[name], Geometry(min(n, k.residentThreads)), args...)
+}
+
+// LaunchOneThread queues a helper.
+func (k *Kernels) LaunchOneThread(name string, args ...cuda.Arg) error {
+	return k.Stream.Launch(k.functions[name], cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)}, args...)
 }
 
 // Geometry gives this many threads blocks of 256.

@@ -26,14 +26,24 @@ func (a *Allocator) Alloc(bytes int64) (cuda.Address, error) {
 	return address, nil
 }
 
-// Free does nothing for 0.
-func (a *Allocator) Free(address cuda.Address) error {
-	i := slices.Index(a.allocated, address)
-	if i < 0 {
-		return nil
+// Clone allocates a copy of some memory, and queues the copying.
+func (a *Allocator) Clone(stream cuda.Stream, from cuda.Address, bytes int64) (cuda.Address, error) {
+	to, err := a.Alloc(bytes)
+	if err != nil {
+		return 0, err
 	}
-	a.allocated = slices.Delete(a.allocated, i, i+1)
-	return address.Free()
+	return to, stream.Copy(to, from, bytes)
+}
+
+// Free passes over 0. It goes on after an error, and returns the first.
+func (a *Allocator) Free(addresses ...cuda.Address) (err error) {
+	for _, address := range addresses {
+		if i := slices.Index(a.allocated, address); i >= 0 {
+			a.allocated = slices.Delete(a.allocated, i, i+1)
+			err = cmp.Or(err, address.Free())
+		}
+	}
+	return err
 }
 
 func (a *Allocator) allocWithMargins(bytes, margin int64) (cuda.Address, error) {

@@ -56,10 +56,6 @@ func (b *Buffer) elementRangeName(first, last int64) string {
 	return ElementName(b.Buffer, first) + " to " + ElementName(b.Buffer, last)
 }
 
-func (b *Buffer) lengthText() string {
-	return fmt.Sprintf("its %d elements", b.Length/int64(b.Type.Lanes))
-}
-
 // ElementName spells an index that counts lanes: y[5], or y[1][2] in a buffer of vectors.
 func ElementName(b workload.Buffer, index int64) string {
 	lanes := int64(b.Type.Lanes)

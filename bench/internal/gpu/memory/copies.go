@@ -78,16 +78,12 @@ func (s *Set) NewCopyWithGuardPages(device cuda.Device, ranges []Range) (*Copies
 // QueueFill copies the ranges that are restored, or all. It doubles the copies at each step, so that few calls are queued.
 func (c *Copies) QueueFill(all bool) (err error) {
 	for i, r := range c.ranges {
-		if !all && !r.Restored {
+		if err != nil || !all && !r.Restored {
 			continue
 		}
-		if err == nil {
-			err = c.stream.Copy(c.firsts[i], r.At, r.Bytes)
-		}
-		for done := 1; done < c.Count; done *= 2 {
-			if err == nil {
-				err = c.stream.Copy(c.at(i, done), c.firsts[i], int64(min(done, c.Count-done))*r.stride())
-			}
+		err = c.stream.Copy(c.firsts[i], r.At, r.Bytes)
+		for done := 1; done < c.Count && err == nil; done *= 2 {
+			err = c.stream.Copy(c.at(i, done), c.firsts[i], int64(min(done, c.Count-done))*r.stride())
 		}
 	}
 	return err

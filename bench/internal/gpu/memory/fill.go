@@ -19,17 +19,13 @@ func (s *Set) Fill() error {
 		case kind == 0, kind == workload.MadeBy:
 			err = s.kernels.Stream.Fill(b.Live, 0, b.words())
 		default:
-			err = s.fill(b, b.Live, b.Capacity, b.Fill)
+			err = s.kernels.Queue(helpers.FillCall(b.Live, b.Scalar, b.Capacity, b.Fill))
 		}
 		if err != nil {
 			return fmt.Errorf("filling %s: %w", b.Name, err)
 		}
 	}
 	return nil
-}
-
-func (s *Set) fill(b *Buffer, to cuda.Address, length int64, f workload.Fill) error {
-	return s.kernels.Queue(helpers.FillCall(to, b.Scalar, length, f))
 }
 
 // Upload copies a file of the buffer's elements.

@@ -7,6 +7,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // IllegalWrite is a write to memory that is not an output's.
@@ -44,7 +45,7 @@ func (s *Set) fillGuardPattern(b *Buffer) error {
 		f.A = -100
 	}
 	f.Stream = ^b.Fill.Stream
-	return s.fill(b, b.guard, b.guardLength, f)
+	return s.kernels.Queue(helpers.FillCall(b.guard, b.Scalar, b.guardLength, f))
 }
 
 func (b *Buffer) zones() []cuda.Address {
@@ -54,16 +55,6 @@ func (b *Buffer) zones() []cuda.Address {
 	return []cuda.Address{b.at(b.Live, -b.guardLength), b.at(b.Live, b.Length)}
 }
 
-func (s *Set) layGuards(b *Buffer) error {
-	var err error
-	for _, zone := range b.zones() {
-		if err == nil {
-			err = s.kernels.Stream.Copy(zone, b.guard, b.Bytes(b.guardLength))
-		}
-	}
-	return err
-}
-
 // A buffer's slots in the report.
 const (
 	checksumSlot   = iota
@@ -71,16 +62,15 @@ const (
 	slotsPerBuffer = 3
 )
 
-func (s *Set) queueChecksum(b *Buffer, slot cuda.Address) error {
+func (b *Buffer) checksumCall() helpers.Call {
 	if b.Use != workload.In {
-		return nil
+		return helpers.Call{}
 	}
-	words := b.words()
-	return s.kernels.LaunchOver(s.kernels.Checksum, words, b.Live.Arg(), cuda.Uint64(uint64(words)), slot.Arg())
+	return helpers.Call{Name: "checksum", Elements: b.words(), Args: []cuda.Arg{b.Live.Arg(), cuda.Uint64(uint64(b.words()))}}
 }
 
 func (s *Set) noteChecksums() error {
-	slots, err := s.kernels.QueueAndReadSlots(len(s.Buffers), func(i int, slot cuda.Address) error { return s.queueChecksum(s.Buffers[i], slot) })
+	slots, err := s.kernels.Report(lists.Map(s.Buffers, (*Buffer).checksumCall)...)
 	for i, slot := range slots {
 		s.Buffers[i].checksum = uint32(slot[0])
 	}
@@ -89,17 +79,16 @@ func (s *Set) noteChecksums() error {
 
 // FindIllegalWrite looks at every guard zone and every input. It returns the first write that it finds, or nil.
 func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
-	slots, err := s.kernels.QueueAndReadSlots(slotsPerBuffer*len(s.Buffers), func(n int, slot cuda.Address) error {
-		b, part := s.Buffers[n/slotsPerBuffer], n%slotsPerBuffer
-		if part == checksumSlot {
-			return s.queueChecksum(b, slot)
+	calls := make([]helpers.Call, slotsPerBuffer*len(s.Buffers))
+	for i, b := range s.Buffers {
+		own := calls[i*slotsPerBuffer:]
+		own[checksumSlot] = b.checksumCall()
+		for n, at := range b.zones() {
+			zone := helpers.Arrays{Got: at, Kept: b.guard, Before: b.guard, Scalar: b.Scalar, Length: b.guardLength}
+			own[zoneSlots+n] = helpers.CompareCall(zone, helpers.EqualBits)
 		}
-		if b.guardLength == 0 {
-			return nil
-		}
-		zone := helpers.Arrays{Got: b.zones()[part-zoneSlots], Kept: b.guard, Before: b.guard, Scalar: b.Scalar, Length: b.guardLength}
-		return s.kernels.QueueCompare(zone, helpers.EqualBits, slot)
-	})
+	}
+	slots, err := s.kernels.Report(calls...)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +98,8 @@ func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
 		own := slots[i*slotsPerBuffer:]
 		if count, first, last := own[zoneSlots+1].Differences(helpers.Extra); count > 0 {
 			far = far || last >= b.guardLength/2
-			outside = append(outside, IllegalWrite{PastEnd: true, Text: fmt.Sprintf("wrote %s, past the end of %s", b.elementRangeName(b.Length+first, b.Length+last), b.lengthText())})
+			text := fmt.Sprintf("wrote %s, past the end of its %d elements", b.elementRangeName(b.Length+first, b.Length+last), b.Length/int64(b.Type.Lanes))
+			outside = append(outside, IllegalWrite{PastEnd: true, Text: text})
 		}
 		if count, first, last := own[zoneSlots].Differences(helpers.Extra); count > 0 {
 			far = far || first < b.guardLength/2

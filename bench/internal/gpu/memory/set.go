@@ -47,10 +47,9 @@ func (s *Set) NeededBytes() int64 {
 }
 
 // Allocate places the buffers, and makes room for what their guard zones and the in-out ones start with.
-func (s *Set) Allocate() error {
+func (s *Set) Allocate() (err error) {
 	for _, b := range s.Buffers {
 		margin := b.Bytes(b.guardLength)
-		var err error
 		if b.Live, err = s.Allocator.allocWithMargins(b.AllocatedBytes(), margin); err == nil {
 			b.guard, err = s.Allocator.Alloc(margin)
 		}
@@ -61,7 +60,6 @@ func (s *Set) Allocate() error {
 			return err
 		}
 	}
-	var err error
 	s.staging, err = s.Allocator.Alloc(stagingBytes)
 	return err
 }
@@ -91,8 +89,10 @@ func (s *Set) Reset(lengths []int64) (err error) {
 		if err == nil {
 			err = s.restore(b)
 		}
-		if err == nil {
-			err = s.layGuards(b)
+		for _, zone := range b.zones() {
+			if err == nil {
+				err = s.kernels.Stream.Copy(zone, b.guard, b.Bytes(b.guardLength))
+			}
 		}
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Variables are the __device__ variables of one module, with copies of what they held before the first launch.
@@ -57,10 +58,7 @@ func (s *Set) SaveVariables(module cuda.Module, symbols []string) (*Variables, e
 			continue // the driver's compiler drops one that nothing uses
 		}
 		if err == nil {
-			v.saved, err = s.Allocator.Alloc(v.bytes)
-		}
-		if err == nil {
-			err = s.kernels.Stream.Copy(v.saved, v.address, v.bytes)
+			v.saved, err = s.Allocator.Clone(s.kernels.Stream, v.address, v.bytes)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("saving the variable %s: %w", symbol, err)
@@ -88,11 +86,9 @@ type ChangedVariable struct {
 
 // NoteChanged returns those that the last launch changed.
 func (vs *Variables) NoteChanged() (changed []ChangedVariable, err error) {
-	kernels := vs.set.kernels
-	slots, err := kernels.QueueAndReadSlots(len(vs.list), func(i int, slot cuda.Address) error {
-		v := vs.list[i]
-		return kernels.QueueSurvey(helpers.Arrays{Got: v.address, Before: v.saved, Scalar: element.U8, Length: v.bytes}, slot)
-	})
+	slots, err := vs.set.kernels.Report(lists.Map(vs.list, func(v variable) helpers.Call {
+		return helpers.SurveyCall(helpers.Arrays{Got: v.address, Before: v.saved, Scalar: element.U8, Length: v.bytes}, false)
+	})...)
 	for i, slot := range slots {
 		if symbol, written, checksum := vs.list[i].symbol, slot[0], slot[4]; written > 0 {
 			vs.set.changedVariables[symbol], changed = true, append(changed, ChangedVariable{symbol, checksum})

@@ -5,7 +5,6 @@ package replay
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
@@ -13,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Memory is a snapshot on the GPU.
@@ -51,7 +51,7 @@ func New(s *workload.Snapshot, arguments [][]byte, kernels *helpers.Kernels, all
 	for _, r := range s.Regions {
 		m.pieces = append(m.pieces, &piece{Region: r, name: agree.RegionName(r, arguments), live: spanOf(r).roundedOut(8), stale: true})
 	}
-	allocations := slices.DeleteFunc(slices.Clone(m.pieces), func(p *piece) bool { return p.Symbol != "" })
+	allocations := lists.Filter(m.pieces, func(p *piece) bool { return p.Symbol == "" })
 	for _, span := range spansToMap(s) {
 		for ; len(allocations) > 0 && allocations[0].live.Start < span.End; allocations = allocations[1:] {
 			m.addGap(Span{span.Start, allocations[0].live.Start})
@@ -246,10 +246,8 @@ func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err err
 
 func (m *Memory) restoreOwnInput() (err error) {
 	for _, p := range m.pieces {
-		if p.stale || p.Changes != nil {
-			if err == nil {
-				err = m.copy(p, p.live.Start, p.own.before.At)
-			}
+		if (p.stale || p.Changes != nil) && err == nil {
+			err = m.copy(p, p.live.Start, p.own.before.At)
 		}
 	}
 	return err

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
@@ -69,7 +68,7 @@ func (m *Scrambler) scramble(level Level) (err error) {
 			signs = 1
 		}
 		words := p.live.bytes() / 8
-		err = m.kernels.LaunchOver(m.kernels.Scramble, words, p.live.Start.Arg(), p.own.before.At.Arg(), cuda.Uint64(uint64(words)),
+		err = m.kernels.LaunchOver("scramble", words, p.live.Start.Arg(), p.own.before.At.Arg(), cuda.Uint64(uint64(words)),
 			cuda.Uint32(uint32(float)), cuda.Uint32(uint32(float.Bytes())), cuda.Uint32(signs), cuda.Uint64(uint64(i)<<40), low.Arg(), high.Arg())
 	}
 	return err
@@ -104,9 +103,9 @@ func (m *Scrambler) MakeSecondInput(own Kernel, rules Rules) (written int64, err
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
-		err = cmp.Or(m.allocator.Free(p.second.before.At), m.allocator.Free(p.second.after.At), m.allocator.Free(p.second.scales))
+		err = m.allocator.Free(p.second.before.At, p.second.after.At, p.second.scales)
 		if p.second = (contents{before: agree.Content{Digest: befores[i]}, after: agree.Content{Digest: afters[i]}}); p.second.written() && err == nil {
-			p.second.after.At, err = m.copyOfPiece(p)
+			p.second.after.At, err = m.allocator.Clone(m.kernels.Stream, p.live.Start, p.live.bytes())
 		}
 	}
 	if err == nil {
@@ -114,11 +113,11 @@ func (m *Scrambler) MakeSecondInput(own Kernel, rules Rules) (written int64, err
 	}
 	for _, p := range m.pieces {
 		if p.stale = true; p.second.written() && err == nil {
-			p.second.before.At, err = m.copyOfPiece(p)
+			p.second.before.At, err = m.allocator.Clone(m.kernels.Stream, p.live.Start, p.live.bytes())
 		}
 		if p.second.written() && !p.gap && err == nil {
 			var changes helpers.Slot
-			changes, err = m.kernels.Compare(helpers.Arrays{Got: p.second.after.At, Kept: p.second.before.At, Scalar: element.U32, Length: p.live.bytes() / 4}, helpers.EqualBits)
+			changes, err = helpers.Compare(m.kernels, helpers.Arrays{Got: p.second.after.At, Kept: p.second.before.At, Scalar: element.U32, Length: p.live.bytes() / 4}, helpers.EqualBits)
 			written += changes.Differing()
 		}
 	}
@@ -130,14 +129,6 @@ func (m *Scrambler) MakeSecondInput(own Kernel, rules Rules) (written int64, err
 		return 0, err
 	}
 	return written, nil
-}
-
-func (m *Scrambler) copyOfPiece(p *piece) (cuda.Address, error) {
-	at, err := m.allocator.Alloc(p.live.bytes())
-	if err != nil {
-		return 0, err
-	}
-	return at, m.copy(p, at, p.live.Start)
 }
 
 // TryOnSecondInput is TryWithElementScales on the second input, which a new worker first makes again.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
@@ -167,7 +168,7 @@ func (r *basicBlock) countingCallsPTX(a access) []string {
 
 // vectorizedAccessCount is how many accesses of 16 bytes to shared memory would do the same, or 0 if they would not.
 func (r *basicBlock) vectorizedAccessCount(a access) int {
-	offsets, bytes := slices.Compact(slices.Sorted(slices.Values(a.offsets))), 1<<(a.how&255)
+	offsets, bytes := lists.SortedDistinct(a.offsets), 1<<(a.how&255)
 	quads := slices.CompactFunc(slices.Clone(offsets), func(x, y int) bool { return x>>4 == y>>4 })
 	if bytes < 4 || a.how&(atomic|pastL1) != 0 || 2*len(offsets)*bytes <= 16*len(quads) || r.aligned.lowZeroBits(a.Base) != quadZeros {
 		return 0

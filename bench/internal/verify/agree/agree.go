@@ -79,7 +79,7 @@ func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 		arrays.Scalar = element.U8
 	}
 	arrays.Length = m.Bytes / int64(arrays.Scalar.Bytes())
-	exact, err := helpers.Report(gpu, helpers.CompareCall(arrays, helpers.EqualBits))
+	exact, err := helpers.Compare(gpu, arrays, helpers.EqualBits)
 	if err != nil {
 		return "", err
 	}
@@ -117,19 +117,19 @@ func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Sla
 	if m.written() {
 		values.Before = a.Before
 	}
-	found, err := helpers.Report(gpu, helpers.CompareCall(a, tolerance))
+	found, err := helpers.Compare(gpu, a, tolerance)
 	// Where most agree by their own size, the rest may be sums that cancel, and are judged by the size of the others.
 	if err != nil || found.Differing() == 0 || found.CountWithinTolerance() < found.Differing() {
 		return found.Differing(), err
 	}
-	survey, err := helpers.Report(gpu, helpers.Survey(values, tolerance.LastPlace > 0))
+	survey, err := helpers.Report(gpu, helpers.SurveyCall(values, tolerance.LastPlace > 0))
 	if err != nil {
 		return 0, err
 	}
 	if tolerance.Scales, tolerance.MaxScale = m.Scales, survey.TypicalMagnitude(); m.Scales == 0 {
 		tolerance.Scale = survey.TypicalMagnitude()
 	}
-	found, err = helpers.Report(gpu, helpers.CompareCall(a, tolerance))
+	found, err = helpers.Compare(gpu, a, tolerance)
 	return found.Differing(), err
 }
 

@@ -18,7 +18,7 @@ func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
 	if m.Float == 0 || m.Scales != 0 || m.isExact(slack) {
 		return false, nil
 	}
-	found, err := helpers.Report(gpu, helpers.CompareCall(m.floats(), m.tolerance(slack)))
+	found, err := helpers.Compare(gpu, m.floats(), m.tolerance(slack))
 	return found.Differing() > 0, err
 }
 

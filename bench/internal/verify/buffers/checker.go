@@ -88,7 +88,14 @@ func (c *Checker) Pin() { c.pinned = true }
 func (c *Checker) AgreedPoints() []*results.Point { return c.agreed }
 
 func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
-	err := c.check(ctx, p)
+	checkGrid := c.checkFullGrid
+	if p.GridDim() != c.job.Setups[p.Base()].Grid {
+		checkGrid = c.checkPartialGrid
+	}
+	reason, err := checkGrid(ctx, p)
+	if reason != "" {
+		p.Status, p.Reason = results.Wrong, reason
+	}
 	if errors.Is(err, errStartAgain) {
 		return c.Check(ctx, p)
 	}
@@ -107,18 +114,6 @@ func (c *Checker) rebuildKeptOutput(ctx context.Context) error {
 	return nil
 }
 
-func (c *Checker) check(ctx context.Context, p *results.Point) error {
-	launch := c.checkFullGrid
-	if p.GridDim() != c.job.Setups[p.Base()].Grid {
-		launch = c.checkPartialGrid
-	}
-	reason, err := launch(ctx, p)
-	if reason != "" {
-		p.Status, p.Reason = results.Wrong, reason
-	}
-	return err
-}
-
 func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason string, err error) {
 	trial, err := c.try(ctx, p, c.hasKeptOutput())
 	if err != nil {
@@ -127,10 +122,7 @@ func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason s
 	if reason := cmp.Or(c.handleIllegalWrite(p, trial), c.whyDiffersFromReference(trial)); reason != "" {
 		return reason, nil
 	}
-	if reason := c.whyWritesTooLittle(p, trial); reason != "" {
-		return reason, nil
-	}
-	if reason := c.whyNotFinite(trial); reason != "" {
+	if reason := cmp.Or(c.whyWritesTooLittle(p, trial), c.whyNotFinite(trial)); reason != "" {
 		return reason, nil
 	}
 	differences := c.elementDiffsBetweenSizes(trial.Differences)

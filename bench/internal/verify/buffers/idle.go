@@ -43,5 +43,5 @@ func (c *Checker) whyWritesTooLittle(p *results.Point, trial check.Trial) (reaso
 }
 
 func (w sizeWithWrites) idleReason() string {
-	return "it writes nothing, unlike " + w.name + "; look for a size that is fixed in the code, or check the grid"
+	return "it writes nothing, unlike " + w.name + unwrittenAdvice
 }

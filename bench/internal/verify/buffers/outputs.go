@@ -10,6 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/check"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -37,10 +38,7 @@ func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first,
 			if err != nil {
 				return err
 			}
-			o.Typical = survey.Typical
-			for _, v := range e.Values {
-				o.Sample = append(o.Sample, finite(v))
-			}
+			o.Typical, o.Sample = survey.Typical, lists.Map(e.Values, finite)
 		}
 		if n := slices.IndexFunc(first.Reductions, func(r check.Reduction) bool { return r.Buffer == i }); n >= 0 {
 			reduced := first.Reductions[n].Got

@@ -30,8 +30,8 @@ type knownWrite struct {
 
 // dispute is a size that writes the same elements as the agreed ones, with other values.
 type dispute struct {
-	point           *results.Point
-	firstDifference difference
+	point *results.Point
+	difference
 }
 
 // difference is the first value in dispute, with words for either side.
@@ -62,6 +62,8 @@ func (d difference) advice() string {
 
 const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics reorder a sum (`check: none` if it is all rounding)"
 
+const unwrittenAdvice = "; look for a size that is fixed in the code, or check the grid"
+
 // judge compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
 func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial) (reason string, disputed bool, err error) {
 	values, differs := c.firstDifference(trial)
@@ -71,8 +73,8 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 	}
 	keptName, differences := c.axis.Name(c.agreed[0]), c.elementDiffsBetweenSizes(trial.Differences)
 	if d, found := c.findUnwrittenElements(differences, helpers.Unwritten); found {
-		c.knownWrites = append(c.knownWrites, knownWrite{d, keptName})
-		reason, c.incomplete = c.knownWrites[len(c.knownWrites)-1].reason(c), append(c.incomplete, p)
+		w := knownWrite{d, keptName}
+		reason, c.knownWrites, c.incomplete = w.reason(c), append(c.knownWrites, w), append(c.incomplete, p)
 	}
 	if c.failSizesThatWriteLess(p, differences) || reason != "" {
 		return reason, false, nil
@@ -122,7 +124,7 @@ func (c *Checker) whyUnrepeatable(ctx context.Context, p *results.Point, first d
 }
 
 func (w knownWrite) reason(c *Checker) string {
-	return fmt.Sprintf("%s was not written%s; look for a size that is fixed in the code, or check the grid", c.elementName(w.Difference), unlikeSuffix(w.Difference, w.writer))
+	return c.elementName(w.Difference) + " was not written" + unlikeSuffix(w.Difference, w.writer) + unwrittenAdvice
 }
 
 // whyMissesKnownWrites holds a size that is about to be kept against what earlier sizes were seen to write.
@@ -138,7 +140,7 @@ func (c *Checker) whyMissesKnownWrites(ctx context.Context, p *results.Point) (r
 		if i := slices.Index(e.Untouched, true); i >= 0 {
 			name := memory.ElementName(c.job.Buffers[w.Buffer], firstAndLast(w.Difference)[i].Start)
 			c.incomplete = append(c.incomplete, p)
-			return fmt.Sprintf("%s was not written, unlike at %s; look for a size that is fixed in the code, or check the grid", name, w.writer), nil
+			return name + " was not written, unlike at " + w.writer + unwrittenAdvice, nil
 		}
 	}
 	return "", nil

@@ -14,6 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/internal/element"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
@@ -127,8 +128,8 @@ func (c rules) ComparesLaunches() bool {
 
 // elementDiffsBetweenSizes returns the differences that are between sizes, element by element.
 func (c rules) elementDiffsBetweenSizes(differences []check.Difference) []check.Difference {
-	return slices.DeleteFunc(slices.Clone(differences), func(d check.Difference) bool {
-		return c.job.HasKnownOutput(d.Buffer) || c.job.Buffers[d.Buffer].Check.Reduces()
+	return lists.Filter(differences, func(d check.Difference) bool {
+		return !c.job.HasKnownOutput(d.Buffer) && !c.job.Buffers[d.Buffer].Check.Reduces()
 	})
 }
 
@@ -165,7 +166,7 @@ func (c rules) isComparedBetweenSizes(buffer int) bool {
 // before the launch by chance, unless that is a poison which no kernel writes.
 func (c rules) findUnwrittenElements(differences []check.Difference, kind helpers.DifferenceKind) (check.Difference, bool) {
 	for _, d := range differences {
-		own := slices.DeleteFunc(slices.Clone(differences), func(other check.Difference) bool { return other.Buffer != d.Buffer })
+		own := lists.Filter(differences, func(other check.Difference) bool { return other.Buffer == d.Buffer })
 		if d.Kind == kind && (memory.CanDetectUnwritten(c.job.Buffers[d.Buffer]) || d.Count*agree.ByChance > countDifferingElements(own, helpers.Changed)) {
 			return d, true
 		}

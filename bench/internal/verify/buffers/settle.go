@@ -44,10 +44,10 @@ func (c *Checker) Settle(ctx context.Context) error {
 		keptName = c.axis.Name(c.agreed[0])
 	}
 	for _, d := range c.disputes {
-		d.point.Status, d.point.Reason = results.Wrong, d.firstDifference.against(keptName)+d.firstDifference.advice()
+		d.point.Status, d.point.Reason = results.Wrong, d.against(keptName)+d.advice()
 	}
-	first.firstDifference.got, first.firstDifference.kept, c.disputes = first.firstDifference.kept, first.firstDifference.got, nil
-	c.failAgreed(first.firstDifference.against(c.axis.Name(first.point)) + first.firstDifference.advice())
+	first.got, first.kept, c.disputes = first.kept, first.got, nil
+	c.failAgreed(first.against(c.axis.Name(first.point)) + first.advice())
 	return nil
 }
 

@@ -94,8 +94,7 @@ func (v verifier) Record(run *results.Run) {
 }
 
 // restored lists the buffers, and the variables that the checks saw change.
-func (v verifier) restored() []results.Restored {
-	var all []results.Restored
+func (v verifier) restored() (all []results.Restored) {
 	for i, buffer := range v.job.Buffers {
 		if buffer.Restore == workload.Always {
 			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(v.sweep.Build.RestoreReasons[i], results.RestoredBySpec)})

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/tuning"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -79,7 +79,7 @@ func (v *verifier) learnTiles(ctx context.Context) error {
 	isNoCount := func(value string) bool { v := tuning.NumberOrNaN(value); return v < 1 || v != math.Trunc(v) }
 	for _, name := range v.sweep.Build.Plan.Tuning().Names {
 		inUse := untuned[name.Name]
-		others := slices.DeleteFunc(slices.Clone(name.Values), func(value string) bool { return value == inUse })
+		others := lists.Filter(name.Values, func(value string) bool { return value != inUse })
 		if name.Kind == workload.RegisterCap || len(others) == 0 || isNoCount(inUse) || slices.ContainsFunc(others, isNoCount) {
 			continue
 		}
@@ -87,7 +87,7 @@ func (v *verifier) learnTiles(ctx context.Context) error {
 			return math.Abs(math.Log(tuning.NumberOrNaN(value) / tuning.NumberOrNaN(inUse) / 1.01))
 		}
 		values := v.job.First.Tuned.Map()
-		values[name.Name] = slices.MinFunc(others, func(x, y string) int { return cmp.Compare(distance(x), distance(y)) })
+		values[name.Name] = slices.MinFunc(others, lists.By(distance))
 		sides, err := v.gridSidesDividedBy(ctx, name.Name, results.Configuration{Block: v.job.First.Block, Tuned: tuning.Of(values)})
 		if err != nil {
 			return err

@@ -105,12 +105,11 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
 		return s.unprovable == "" && !s.writesOutside(g) && s.judge(g).Right()
 	}
 	withThreads := func() workload.GridRule {
-		rules := []workload.GridRule{workload.ThreadsFixed}
-		if s.own.Block.Rank() > 1 && s.own.Grid.Rank() == 1 {
-			rules = append(rules, workload.TotalFixed)
-		}
-		if i := slices.IndexFunc(rules, passes); i >= 0 {
-			return rules[i]
+		switch {
+		case passes(workload.ThreadsFixed):
+			return workload.ThreadsFixed
+		case s.own.Block.Rank() > 1 && s.own.Grid.Rank() == 1 && passes(workload.TotalFixed):
+			return workload.TotalFixed
 		}
 		return ""
 	}

@@ -1,13 +1,13 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -44,7 +44,7 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 		}
 		return risk
 	}
-	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(risk(a), risk(b)) })
+	slices.SortStableFunc(points, lists.By(risk))
 	passed, err := v.judgeAll(ctx, points, v.Judge, &v.faulted, "it does other work than the program's launch")
 	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.Base() == v.job.First || p.Padded() })
 	if len(passed) == 0 {
