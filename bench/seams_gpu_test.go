@@ -104,7 +104,7 @@ func TestGPUASessionLeavesNoMemory(t *testing.T) {
 		require.NoError(t, err)
 		trial, err := session.Run(gpu.Try{Launch: gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}})
 		require.NoError(t, err)
-		assert.EqualValues(t, 1024, trial.(check.Trial).Surveys[1].Written)
+		assert.EqualValues(t, 1024, trial.(check.Trial).Stats[1].Written)
 		clean, err := session.Close()
 		require.NoError(t, err)
 		assert.True(t, clean)

@@ -13,7 +13,7 @@ type Device struct {
 }
 
 // Name returns the model.
-func (d Device) Name() *string { return optional(d.library, "nvmlDeviceGetName", d.handle.GetName) }
+func (d Device) Name() *string { return tryQuery(d.library, "nvmlDeviceGetName", d.handle.GetName) }
 
 // SMClockMHz returns the SM clock that the driver last set.
 func (d Device) SMClockMHz() *float64 { return d.clock(gonvml.CLOCK_SM) }
@@ -22,33 +22,33 @@ func (d Device) SMClockMHz() *float64 { return d.clock(gonvml.CLOCK_SM) }
 func (d Device) MemoryClockMHz() *float64 { return d.clock(gonvml.CLOCK_MEM) }
 
 func (d Device) clock(kind gonvml.ClockType) *float64 {
-	return number(d.library, "nvmlDeviceGetClockInfo", 1, func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(kind) })
+	return queryNumber(d.library, "nvmlDeviceGetClockInfo", 1, func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(kind) })
 }
 
 // PowerWatts returns the power drawn, which recent GPUs average over a second.
 func (d Device) PowerWatts() *float64 {
-	return number(d.library, "nvmlDeviceGetPowerUsage", 1000, d.handle.GetPowerUsage)
+	return queryNumber(d.library, "nvmlDeviceGetPowerUsage", 1000, d.handle.GetPowerUsage)
 }
 
 // PowerLimitWatts returns the power at which the GPU lowers its clock.
 func (d Device) PowerLimitWatts() *float64 {
-	return number(d.library, "nvmlDeviceGetEnforcedPowerLimit", 1000, d.handle.GetEnforcedPowerLimit)
+	return queryNumber(d.library, "nvmlDeviceGetEnforcedPowerLimit", 1000, d.handle.GetEnforcedPowerLimit)
 }
 
 // EnergyJoules returns the energy used since the driver was loaded. The counter moves in steps, and GPUs before Volta have none.
 func (d Device) EnergyJoules() *float64 {
-	return number(d.library, "nvmlDeviceGetTotalEnergyConsumption", 1000, d.handle.GetTotalEnergyConsumption)
+	return queryNumber(d.library, "nvmlDeviceGetTotalEnergyConsumption", 1000, d.handle.GetTotalEnergyConsumption)
 }
 
 // TemperatureCelsius returns the temperature of the chip.
 func (d Device) TemperatureCelsius() *float64 {
-	return number(d.library, "nvmlDeviceGetTemperature", 1, func() (uint32, gonvml.Return) {
+	return queryNumber(d.library, "nvmlDeviceGetTemperature", 1, func() (uint32, gonvml.Return) {
 		return d.handle.GetTemperature(gonvml.TEMPERATURE_GPU)
 	})
 }
 
-func number[T uint32 | uint64](l *Library, symbol string, perUnit float64, query func() (T, gonvml.Return)) *float64 {
-	if value := optional(l, symbol, query); value != nil {
+func queryNumber[T uint32 | uint64](l *Library, symbol string, perUnit float64, query func() (T, gonvml.Return)) *float64 {
+	if value := tryQuery(l, symbol, query); value != nil {
 		return new(float64(*value) / perUnit)
 	}
 	return nil
@@ -72,9 +72,9 @@ var throttleReasons = []struct {
 
 // ThrottleReasons names what holds the clock down, idleness aside. The list is empty, not nil, if nothing does.
 func (d Device) ThrottleReasons() []string {
-	bits := optional(d.library, "nvmlDeviceGetCurrentClocksEventReasons", d.handle.GetCurrentClocksEventReasons)
+	bits := tryQuery(d.library, "nvmlDeviceGetCurrentClocksEventReasons", d.handle.GetCurrentClocksEventReasons)
 	if bits == nil { // its name before driver 535
-		bits = optional(d.library, "nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons)
+		bits = tryQuery(d.library, "nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons)
 	}
 	if bits == nil {
 		return nil
@@ -99,18 +99,18 @@ func (d Device) GraphicsProcesses() *int {
 }
 
 func (d Device) processes(call string, list func() ([]gonvml.ProcessInfo, gonvml.Return)) *int {
-	if version := d.library.DriverVersion(); version != nil && overrunsPattern.MatchString(*version) {
+	if version := d.library.DriverVersion(); version != nil && buggyDrivers.MatchString(*version) {
 		return nil
 	}
 	symbol := call + "_v3"
-	if !d.library.has(symbol) { // as in driver 535.98; go-nvml then calls this one
+	if !d.library.hasSymbol(symbol) { // as in driver 535.98; go-nvml then calls this one
 		symbol = call + "_v2"
 	}
-	return optional(d.library, symbol, func() (int, gonvml.Return) {
+	return tryQuery(d.library, symbol, func() (int, gonvml.Return) {
 		processes, status := list()
 		return len(processes), status
 	})
 }
 
 // Drivers from 535.43 until 535.98 write a longer record for each process than go-nvml makes room for.
-var overrunsPattern = regexp.MustCompile(`^535\.(?:[0-8]\d|9[0-7])\b`)
+var buggyDrivers = regexp.MustCompile(`^535\.(?:[0-8]\d|9[0-7])\b`)

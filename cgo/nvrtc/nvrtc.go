@@ -105,7 +105,7 @@ func (*Library) Compile(in Input) (Output, error) {
 	}
 
 	code := C.sw_nvrtcCompileProgram(program, C.int(len(options)), unsafe.SliceData(options))
-	log := fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetProgramLogSize(program, n) },
+	log := readOutput(func(n *C.size_t) C.uint { return C.sw_nvrtcGetProgramLogSize(program, n) },
 		func(to *C.char) C.uint { return C.sw_nvrtcGetProgramLog(program, to) })
 	out := Output{Log: strings.TrimRight(string(log), "\x00")}
 	switch code {
@@ -119,16 +119,16 @@ func (*Library) Compile(in Input) (Output, error) {
 	if in.Kernel != "" && C.sw_nvrtcGetLoweredName(program, kernel, &symbol) == 0 {
 		out.Symbol = C.GoString(symbol)
 	}
-	ptx := fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetPTXSize(program, n) },
+	ptx := readOutput(func(n *C.size_t) C.uint { return C.sw_nvrtcGetPTXSize(program, n) },
 		func(to *C.char) C.uint { return C.sw_nvrtcGetPTX(program, to) })
 	out.PTX = strings.TrimRight(string(ptx), "\x00")
-	out.Cubin = fetch(func(n *C.size_t) C.uint { return C.sw_nvrtcGetCUBINSize(program, n) },
+	out.Cubin = readOutput(func(n *C.size_t) C.uint { return C.sw_nvrtcGetCUBINSize(program, n) },
 		func(to *C.char) C.uint { return C.sw_nvrtcGetCUBIN(program, to) })
 	return out, nil
 }
 
-// fetch returns nil if the program has no such part.
-func fetch(size func(*C.size_t) C.uint, content func(*C.char) C.uint) []byte {
+// readOutput returns nil if the program has no such part.
+func readOutput(size func(*C.size_t) C.uint, content func(*C.char) C.uint) []byte {
 	var n C.size_t
 	if size(&n) != 0 || n == 0 {
 		return nil

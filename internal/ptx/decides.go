@@ -22,14 +22,14 @@ func (p PointerPlace) contentNode() string { return fmt.Sprint("the buffer at ",
 
 // The nodes that are no registers. Memory is followed by the buffer, not by the element.
 const (
-	scratch        = "shared and local memory, and the module's variables"
-	scratchPointer = "a pointer to " + scratch
-	arguments      = "what device functions take and return"
+	scratchNode    = "shared and local memory, and the module's variables"
+	scratchPointer = "a pointer to " + scratchNode
+	callArgsNode   = "what device functions take and return"
 	anyRead        = "a read through an unknown pointer"
 	anyWrite       = "a write through an unknown pointer"
-	toBranch       = "a branch"
-	toAddress      = "an address"
-	toSlowPath     = "a slow path"
+	branchNode     = "a branch"
+	addressNode    = "an address"
+	slowPathNode   = "a slow path"
 )
 
 // dataFlowGraph is a graph of where values go. It ignores the order of instructions, so it finds too much rather than too little.
@@ -43,8 +43,8 @@ type dataFlowGraph struct {
 
 // access reads or writes global memory, or memory of any kind through a generic address.
 type access struct {
-	address      []string
-	into, values []string // the registers that it loads, and those that it stores
+	address        []string
+	loaded, stored []string // the registers that it loads, and those that it stores
 }
 
 // ContentEffects follows the content of each buffer through a kernel and the functions that it calls.
@@ -54,7 +54,7 @@ func (m *Module) ContentEffects(entry string, buffers []PointerPlace) ([]Content
 		return nil, err
 	}
 	_, functions := m.reachableFunctions(kernel)
-	f := &dataFlowGraph{edges: map[string][]string{}, kernel: kernel, variables: m.Declared(functions, "global", "const", "shared", "local")}
+	f := &dataFlowGraph{edges: map[string][]string{}, kernel: kernel, variables: m.VariablesIn(functions, "global", "const", "shared", "local")}
 	for i, function := range functions {
 		f.prefix = fmt.Sprint(i, " ")
 		for _, in := range function.Code().Instructions {
@@ -65,8 +65,8 @@ func (m *Module) ContentEffects(entry string, buffers []PointerPlace) ([]Content
 
 	decides := make([]ContentEffects, len(buffers))
 	for i, place := range buffers {
-		reached := f.reach(place.contentNode())
-		decides[i] = ContentEffects{Branch: reached[toBranch], Address: reached[toAddress], SlowPath: reached[toSlowPath]}
+		reached := f.reachable(place.contentNode())
+		decides[i] = ContentEffects{Branch: reached[branchNode], Address: reached[addressNode], SlowPath: reached[slowPathNode]}
 	}
 	return decides, nil
 }
@@ -77,7 +77,7 @@ func (f *dataFlowGraph) connect(from []string, to ...string) {
 	}
 }
 
-func (f *dataFlowGraph) reach(from string) map[string]bool {
+func (f *dataFlowGraph) reachable(from string) map[string]bool {
 	reached := map[string]bool{from: true}
 	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
 		for _, next := range f.edges[queue[0]] {
@@ -91,9 +91,9 @@ func (f *dataFlowGraph) reach(from string) map[string]bool {
 
 // connectMemory joins each access to the memory that its address may point into.
 func (f *dataFlowGraph) connectMemory(buffers []PointerPlace) {
-	pointsInto := map[string]map[string]bool{scratch: f.reach(scratchPointer)}
+	pointsInto := map[string]map[string]bool{scratchNode: f.reachable(scratchPointer)}
 	for _, place := range buffers {
-		pointsInto[place.contentNode()] = f.reach(place.pointerNode())
+		pointsInto[place.contentNode()] = f.reachable(place.pointerNode())
 	}
 	for memory := range pointsInto {
 		f.connect([]string{memory}, anyRead)
@@ -109,8 +109,8 @@ func (f *dataFlowGraph) connectMemory(buffers []PointerPlace) {
 		if read == nil {
 			read, written = []string{anyRead}, []string{anyWrite}
 		}
-		f.connect(read, a.into...)
-		f.connect(a.values, written...)
+		f.connect(read, a.loaded...)
+		f.connect(a.stored, written...)
 	}
 }
 
@@ -127,22 +127,22 @@ func (f *dataFlowGraph) nodes(names ...string) (nodes []string) {
 
 func (f *dataFlowGraph) add(in *Instruction) {
 	if in.Guard != "" {
-		f.connect(f.nodes(strings.TrimPrefix(in.Guard, "!")), toBranch)
+		f.connect(f.nodes(strings.TrimPrefix(in.Guard, "!")), branchNode)
 	}
 	switch written, read := in.Registers(); {
 	case in.Is("call", "brx", "nanosleep"):
 		for _, o := range in.Operands {
 			if o.IsList() { // hand-written PTX passes registers
-				f.connect(f.nodes(o.Names...), arguments)
-				f.connect([]string{arguments}, f.nodes(o.Names...)...)
+				f.connect(f.nodes(o.Names...), callArgsNode)
+				f.connect([]string{callArgsNode}, f.nodes(o.Names...)...)
 			} else {
-				f.connect(f.nodes(o.Names...), toBranch)
+				f.connect(f.nodes(o.Names...), branchNode)
 			}
 		}
 	case slices.ContainsFunc(in.Operands, Operand.IsAddress):
 		f.addAccess(in, f.nodes(written...))
 	case in.Is("div", "sqrt", "rcp") && in.Has("rn", "rz", "rm", "rp"), in.Is("div", "rem") && in.Has("s64", "u64"):
-		f.connect(f.nodes(read...), append(f.nodes(written...), toSlowPath)...)
+		f.connect(f.nodes(read...), append(f.nodes(written...), slowPathNode)...)
 	default:
 		f.connect(f.nodes(read...), f.nodes(written...)...)
 	}
@@ -158,7 +158,7 @@ func (f *dataFlowGraph) addAccess(in *Instruction, into []string) {
 		}
 	}
 	if !in.Has("param") {
-		f.connect(address, toAddress)
+		f.connect(address, addressNode)
 	}
 	switch parameter := f.kernel.ParameterIndex(in.Operand(1).Base); {
 	case in.Has("param") && parameter >= 0:
@@ -166,15 +166,15 @@ func (f *dataFlowGraph) addAccess(in *Instruction, into []string) {
 			f.connect([]string{PointerPlace{parameter, in.Operand(1).Offset + 8*i}.pointerNode()}, register)
 		}
 	case in.Has("param"):
-		f.connect([]string{arguments}, into...)
-		f.connect(values, arguments)
+		f.connect([]string{callArgsNode}, into...)
+		f.connect(values, callArgsNode)
 	case in.Has("const"):
 	case in.Is("cp"): // either side may be the global one
-		f.connect(values, toAddress)
-		f.accesses = append(f.accesses, access{address, []string{scratch}, []string{scratch}})
+		f.connect(values, addressNode)
+		f.accesses = append(f.accesses, access{address, []string{scratchNode}, []string{scratchNode}})
 	case in.Has("shared", "local"):
-		f.connect([]string{scratch}, into...)
-		f.connect(values, scratch)
+		f.connect([]string{scratchNode}, into...)
+		f.connect(values, scratchNode)
 	default:
 		f.accesses = append(f.accesses, access{address, into, values})
 	}

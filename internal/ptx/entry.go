@@ -74,14 +74,14 @@ func (m *Module) Entry(name string) (Entry, error) {
 	entry := Entry{
 		Parameters: parameters(kernel), Barriers: barrierCount(instructions), Debug: slices.Contains(m.Target.Values, "debug"),
 		ReadsBlockDim: reads("%ntid"), ReadsGridDim: reads("%nctaid"), ReadsBlockIdx: reads("%ctaid"),
-		RequiredBlock: sides(kernel.Directives[".reqntid"]),
+		RequiredBlock: dimensions(kernel.Directives[".reqntid"]),
 	}
 	entry.Needs = m.needs(kernel, entry.Debug)
 	entry.BlockRank, entry.GridRank = blockAndGridRanks(instructions, mentions, entry.SyncsGrid)
 	for i, side := range []string{"%tid.x", "%tid.y", "%tid.z"} {
 		entry.IgnoresSide[i] = mayMention[side]+mayMention["%tid"] == 0
 	}
-	for _, d := range m.Declared(functions, "shared") {
+	for _, d := range m.VariablesIn(functions, "shared") {
 		entry.DynamicShared = entry.DynamicShared || d.Unsized && mentions[d.Name] > 0
 	}
 	for _, v := range m.Variables() {
@@ -95,7 +95,7 @@ func (m *Module) Entry(name string) (Entry, error) {
 func (m *Module) needs(kernel *Function, debug bool) Needs {
 	calls := m.Calls(kernel)
 	n := Needs{
-		Cluster:        sides(kernel.Directives[".reqnctapercluster"]),
+		Cluster:        dimensions(kernel.Directives[".reqnctapercluster"]),
 		UnboundedStack: calls.Recursive || HasInstruction(calls.Functions, "alloca"),
 		Allocates:      slices.ContainsFunc(calls.Names, IsAllocator),
 	}
@@ -108,7 +108,7 @@ func (m *Module) needs(kernel *Function, debug bool) Needs {
 	return n
 }
 
-func sides(d Directive) []int {
+func dimensions(d Directive) []int {
 	return lists.Map(d.Values, func(value string) int { return numberOr(value, 1) })
 }
 

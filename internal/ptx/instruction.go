@@ -76,7 +76,7 @@ func (in *Instruction) Registers() (written, read []string) {
 }
 
 // Callee returns a call's function, or a register that points to one, and the list of arguments if it has one.
-func (in *Instruction) Callee() (function, arguments Operand) {
+func (in *Instruction) Callee() (function, callArgsNode Operand) {
 	if in.Operand(0).IsList() {
 		return in.Operand(1), in.Operand(2)
 	}
@@ -136,14 +136,14 @@ func sizeOf(modifier string) (int, bool) {
 	}
 }
 
-// Integer reads a literal, which may be hexadecimal, octal or binary, and end in U.
-func Integer(text string) (int, bool) {
+// ParseInt reads a literal, which may be hexadecimal, octal or binary, and end in U.
+func ParseInt(text string) (int, bool) {
 	n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), "U"), 0, 64)
 	return int(n), err == nil
 }
 
 func numberOr(text string, fallback int) int {
-	if n, ok := Integer(text); ok {
+	if n, ok := ParseInt(text); ok {
 		return n
 	}
 	return fallback

@@ -59,8 +59,8 @@ type Code struct {
 	Labels       map[string][]int // the index of the instruction that follows, for each scope that has the label
 }
 
-// At returns the text of a span.
-func (m *Module) At(s Span) string { return m.Text[s.Start:s.End] }
+// TextAt returns the text of a span.
+func (m *Module) TextAt(s Span) string { return m.Text[s.Start:s.End] }
 
 // Kernel finds a kernel by its entry name.
 func (m *Module) Kernel(name string) (*Function, error) {
@@ -72,8 +72,8 @@ func (m *Module) Kernel(name string) (*Function, error) {
 	return nil, fmt.Errorf("the PTX has no kernel %q", name)
 }
 
-// Declared returns the variables in some state spaces that the module and these functions declare.
-func (m *Module) Declared(functions []*Function, spaces ...string) map[string]Declaration {
+// VariablesIn returns the variables in some state spaces that the module and these functions declare.
+func (m *Module) VariablesIn(functions []*Function, spaces ...string) map[string]Declaration {
 	all, found := slices.Clone(m.Declarations), map[string]Declaration{}
 	for _, f := range functions {
 		all = append(all, f.Code().Declarations...)
@@ -106,7 +106,7 @@ func HasInstruction(functions []*Function, name string) bool {
 
 // WordCounts counts the words in the bodies of some functions.
 func (m *Module) WordCounts(functions ...*Function) map[string]int {
-	bodies := lists.Map(functions, func(f *Function) string { return m.At(f.Body) })
+	bodies := lists.Map(functions, func(f *Function) string { return m.TextAt(f.Body) })
 	return CountWords(strings.Join(bodies, "\n"))
 }
 

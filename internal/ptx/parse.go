@@ -7,9 +7,9 @@ import (
 )
 
 var (
-	linkages = []string{".extern", ".visible", ".weak", ".common"}
-	spaces   = []string{"global", "const", "shared", "local", "param", "reg"}
-	nesting  = [256]int{'[': 1, '{': 1, '(': 1, ']': -1, '}': -1, ')': -1}
+	linkages    = []string{".extern", ".visible", ".weak", ".common"}
+	spaces      = []string{"global", "const", "shared", "local", "param", "reg"}
+	depthChange = [256]int{'[': 1, '{': 1, '(': 1, ']': -1, '}': -1, ')': -1}
 )
 
 // Parse takes any text. A function that is cut short has a Body that ends with the text.
@@ -203,7 +203,7 @@ func (p *parser) instruction() *Instruction {
 func (p *parser) operand() Operand {
 	o := Operand{Span: Span{p.Start, p.Start}}
 	for depth := 0; p.hasTokenOtherThan(";") && (depth > 0 || p.text != ","); p.next() {
-		depth += nesting[p.text[0]]
+		depth += depthChange[p.text[0]]
 		if startsName(p.text[0]) {
 			name, _, _ := strings.Cut(p.text, ".")
 			o.Names = append(o.Names, name)

@@ -70,7 +70,7 @@ func TestParseFindsBodiesAndPassesOverDeclarations(t *testing.T) {
 	assert.False(t, m.Functions[0].Kernel)
 	bare, err := m.Kernel("bare")
 	require.NoError(t, err)
-	assert.Equal(t, " { a; } b; ", m.At(bare.Body))
+	assert.Equal(t, " { a; } b; ", m.TextAt(bare.Body))
 	assert.Contains(t, m.Text, `"a//b.cu"`)
 	assert.Equal(t, 5, strings.Count(m.Text, "\n"), "line numbers are kept")
 }
@@ -101,17 +101,17 @@ func TestParseReadsDirectivesLabelsAndOperands(t *testing.T) {
 	m := Parse(withLines)
 	assert.Equal(t, []string{"8.0"}, m.Version.Values)
 	assert.Equal(t, []string{"sm_80", "debug"}, m.Target.Values)
-	assert.Equal(t, ".maxntid 64, 2", m.At(m.Functions[0].Directives[".maxntid"].Span))
+	assert.Equal(t, ".maxntid 64, 2", m.TextAt(m.Functions[0].Directives[".maxntid"].Span))
 	code := m.Functions[0].Code()
-	assert.Equal(t, ".reg.b32 r;", m.At(code.Declarations[0].Span))
+	assert.Equal(t, ".reg.b32 r;", m.TextAt(code.Declarations[0].Span))
 	assert.Equal(t, map[string][]int{"again": {1}}, code.Labels, "a prototype's name is no place in the code")
 
 	load := code.Instructions[1]
-	assert.Equal(t, "@!%p ld.global.L1::evict_last.v2.f32 { a, b }, [ %rd1 + -0x10 ];", m.At(load.Span))
+	assert.Equal(t, "@!%p ld.global.L1::evict_last.v2.f32 { a, b }, [ %rd1 + -0x10 ];", m.TextAt(load.Span))
 	written, read := load.Registers()
 	assert.Equal(t, [][]string{{"a", "b"}, {"%rd1"}}, [][]string{written, read})
-	callee, arguments := code.Instructions[2].Callee()
-	assert.Equal(t, []string{"%rd2", "(y, z)"}, []string{callee.Text, arguments.Text})
+	callee, callArgsNode := code.Instructions[2].Callee()
+	assert.Equal(t, []string{"%rd2", "(y, z)"}, []string{callee.Text, callArgsNode.Text})
 
 	var accesses []string
 	for _, a := range append(load.Accesses(), code.Instructions[3].Accesses()...) {
@@ -126,7 +126,7 @@ func FuzzParse(f *testing.F) {
 		m := Parse(string(text))
 		for _, function := range m.Functions {
 			for _, in := range function.Code().Instructions {
-				assert.True(t, strings.HasSuffix(m.At(in.Span), ";"))
+				assert.True(t, strings.HasSuffix(m.TextAt(in.Span), ";"))
 			}
 			_, err := m.Entry(function.Name)
 			_, decidedErr := m.ContentEffects(function.Name, []PointerPlace{{}})

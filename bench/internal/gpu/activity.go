@@ -21,17 +21,17 @@ type ActivityResult struct {
 	Refused    string // why there is no Activity
 }
 
-// readers is how many launches' records are summed up at once, while the GPU runs the next.
-const readers = 8
+// recordReaders is how many launches' records are summed up at once, while the GPU runs the next.
+const recordReaders = 8
 
 // newRecordsPool returns the host's memory for the records of one launch after another. It fills the channel in the background,
 // since the first write to new memory takes longer than a launch.
 func newRecordsPool(d results.Device) chan *activity.Records {
-	spare := make(chan *activity.Records, readers)
+	spare := make(chan *activity.Records, recordReaders)
 	go func() {
-		for range readers {
+		for range recordReaders {
 			r := &activity.Records{}
-			r.Resize(activity.MostBytes(d.SMs * d.Limits.WarpsPerSM))
+			r.Resize(activity.MaxBytes(d.SMs * d.Limits.WarpsPerSM))
 			spare <- r
 		}
 	}()
@@ -41,7 +41,7 @@ func newRecordsPool(d results.Device) chan *activity.Records {
 // pendingActivities are the launches of instrumented copies since the last FinishActivity.
 type pendingActivities struct {
 	results []*ActivityResult
-	reading sync.WaitGroup
+	readers sync.WaitGroup
 }
 
 // scratch is the GPU memory that a copy of the kernel writes its records to.
@@ -97,13 +97,13 @@ func startActivity(s *Session, l Launch, observed *ActivityResult) error {
 		s.context.spareRecords <- records
 		return err
 	}
-	s.activities.reading.Go(func() {
+	s.activities.readers.Go(func() {
 		defer func() { s.context.spareRecords <- records }()
 		var err error
 		if observed.Activity, err = sampling.Activity(records, d.Limits.WarpsPerSM); err != nil {
 			observed.Refused = err.Error()
 		} else if l.CarveOutPct > 0 {
-			observed.MostBlocks = sampling.MostBlocks(records)
+			observed.MostBlocks = sampling.MaxBlocksPerSM(records)
 		}
 	})
 	return nil
@@ -136,7 +136,7 @@ func recordWarps(s *Session, v variant, l Launch, sampling activity.Sampling, da
 type FinishActivity struct{}
 
 func (FinishActivity) run(s *Session) (all []ActivityResult, _ error) {
-	s.activities.reading.Wait()
+	s.activities.readers.Wait()
 	all = lists.Map(s.activities.results, func(o *ActivityResult) ActivityResult { return *o })
 	s.activities.results = nil
 	return all, nil

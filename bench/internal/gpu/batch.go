@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// mostCopyBytes is fixed, so that a batch has the same length whatever else is in the GPU's memory.
-	mostCopyBytes = 2 << 30
+	// maxCopyBytes is fixed, so that a batch has the same length whatever else is in the GPU's memory.
+	maxCopyBytes = 2 << 30
 	// A batch that is cut to a sixteenth of the wanted length, or to 8 launches, still spreads the events' cost thin.
-	mostCut, enoughLaunches = 16, 8
-	// mostGraphs bounds the driver's memory for them. A sweep with more makes them again in each round.
-	mostGraphs = 256
+	maxBatchDivisor, enoughLaunches = 16, 8
+	// maxGraphs bounds the driver's memory for them. A sweep with more makes them again in each round.
+	maxGraphs = 256
 )
 
 // CopiedBuffer is a buffer, or an allocation of the snapshot, of which each launch of a batch gets its own copy.
@@ -51,13 +51,13 @@ func (q SizeBatch) run(s *Session) (BatchSize, error) {
 	if each == 0 {
 		return BatchSize{Launches: wanted}, nil
 	}
-	if holder, err := s.memory.HolderOfPointers(ranges); err != nil {
+	if holder, err := s.memory.BufferPointingTo(ranges); err != nil {
 		return BatchSize{}, err
 	} else if holder != nil {
 		return BatchSize{Refused: "each launch needs its own copy of the buffers, and " + holder.Name + " holds pointers to the originals"}, nil
 	}
 	free, err := s.context.freeBytes()
-	room, least := min(mostCopyBytes, free/2), min(max(2, wanted/mostCut), enoughLaunches)
+	room, least := min(maxCopyBytes, free/2), min(max(2, wanted/maxBatchDivisor), enoughLaunches)
 	refusal := "a cold L2 takes a copy of its %s for each launch, and %d do not fit in %s; sweep it with a warm cache"
 	if l2 := s.context.Device.L2Bytes; s.job.Cache == results.Warm {
 		room, refusal = min(room, l2/2), "each launch needs its own copy of the %s that are restored, and %d do not stay warm in %s of L2; sweep it with a cold cache"
@@ -78,7 +78,7 @@ func batchSample(s *Session, l Launch) (launch func() error, err error) {
 	if _, made := s.graphs[l]; !made && err == nil {
 		s.graphs[l], err = stream.Capture(func() (err error) {
 			for nth := 0; nth < l.Batch && err == nil; nth++ {
-				err = k.onBufferCopy(s.copies, nth).queue()
+				err = k.onBufferCopy(s.batchCopies, nth).queue()
 			}
 			return err
 		})
@@ -87,11 +87,11 @@ func batchSample(s *Session, l Launch) (launch func() error, err error) {
 }
 
 func (s *Session) fillCopies(launches int) (err error) {
-	if s.copies == nil || s.copies.Count < launches {
-		s.copies, err = s.memory.NewCopies(s.rangesOf(s.job.Copied), launches)
+	if s.batchCopies == nil || s.batchCopies.Count < launches {
+		s.batchCopies, err = s.memory.NewCopies(s.rangesOf(s.job.Copied), launches)
 		return err
 	}
-	return s.copies.QueueFill(false)
+	return s.batchCopies.QueueFill(false)
 }
 
 func (s *Session) destroyGraphs() error {

@@ -20,7 +20,7 @@ func (q CheckBounds) run(s *Session) (BoundsResult, error) {
 }
 
 // boundsCopy returns no code if there can be no copy that makes this launch.
-func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*code, error) {
+func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*loadedCode, error) {
 	own, err := m.code(variant{code: m.job.variantOf(l).code})
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*code,
 	m.cubins[v] = cubin
 	c, err := m.code(v)
 	if err == nil && c.bounds == nil {
-		c.bounds, err = bounds.NewCheckedCopy(c.from.PTX, c.from.Entry, v.RegisterCap, scope)
+		c.bounds, err = bounds.NewCheckedCopy(c.source.PTX, c.source.Entry, v.RegisterCap, scope)
 	}
 	switch {
 	case isDriverFailure(err):
@@ -41,7 +41,7 @@ func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*code,
 	return c, nil
 }
 
-func launchAndFindOverruns(s *Session, copied *code, l Launch, allocations []bounds.Allocation) ([]bounds.Overrun, error) {
+func findOverruns(s *Session, copied *loadedCode, l Launch, allocations []bounds.Allocation) ([]bounds.Overrun, error) {
 	allowed := bounds.Bounds{Arguments: s.arguments(s.job.Setups[l.Setup].Launch), Allocations: allocations}
 	variable, _, err := copied.module.Variable(bounds.Variable)
 	if err != nil {

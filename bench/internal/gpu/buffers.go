@@ -10,25 +10,25 @@ import (
 // bufferData is the kernelData of typed buffers, which every session holds.
 type bufferData struct{ s *Session }
 
-func (bufferData) extraBytes() (int64, string) { return 0, "Use fewer threads" }
-func (bufferData) load() error                 { return nil }
-func (bufferData) findVariables(*code) error   { return nil }
-func (d bufferData) queueRestore(*code) error  { return d.s.memory.QueueRestore() }
+func (bufferData) extraBytes() (int64, string)      { return 0, "Use fewer threads" }
+func (bufferData) load() error                      { return nil }
+func (bufferData) findVariables(*loadedCode) error  { return nil }
+func (d bufferData) queueRestore(*loadedCode) error { return d.s.memory.QueueRestore() }
 
 func (d bufferData) allocation(index int) (cuda.Address, int64) {
-	return d.s.memory.Buffers[index].Live, d.s.memory.Buffers[index].AllocatedBytes()
+	return d.s.memory.Buffers[index].Data, d.s.memory.Buffers[index].AllocatedBytes()
 }
 
-func (d bufferData) checkBounds(q CheckBounds, copied *code) (BoundsResult, error) {
+func (d bufferData) checkBounds(q CheckBounds, copied *loadedCode) (BoundsResult, error) {
 	if err := d.s.memory.Reset(d.s.job.Setups[q.Launch.Setup].Lengths); err != nil {
 		return BoundsResult{}, err
 	}
 	var allocations []bounds.Allocation
 	for _, b := range d.s.memory.Buffers {
-		allocations = append(allocations, bounds.Allocation{Name: b.Name, Start: uint64(b.Live), Bytes: uint64(b.Bytes(b.Length))})
+		allocations = append(allocations, bounds.Allocation{Name: b.Name, Start: uint64(b.Data), Bytes: uint64(b.Bytes(b.Length))})
 	}
-	found, err := launchAndFindOverruns(d.s, copied, q.Launch, allocations)
-	return BoundsResult{true, bounds.First(found)}, err
+	found, err := findOverruns(d.s, copied, q.Launch, allocations)
+	return BoundsResult{true, bounds.FirstOverrun(found)}, err
 }
 
 // Try is check.Checker.Try.

@@ -28,24 +28,24 @@ type Fit struct {
 type variant struct {
 	code int // an index into Job.Codes
 	Copy
-	empty bool
+	emptyKernel bool
 }
 
 func (j *Job) variantOf(l Launch) variant {
 	if l.Empty {
-		return variant{empty: true}
+		return variant{emptyKernel: true}
 	}
 	return variant{code: j.Setups[l.Setup].Code, Copy: Copy{RegisterCap: l.RegisterCap}}
 }
 
 // modules are the variants that have been loaded.
 type modules struct {
-	job     *Job
-	device  results.Device
-	loaded  []cuda.Module
-	codes   map[variant]*code
-	refused map[variant]error
-	cubins  map[variant][]byte // that the parent has assembled
+	job        *Job
+	device     results.Device
+	loaded     []cuda.Module
+	codes      map[variant]*loadedCode
+	loadErrors map[variant]error
+	cubins     map[variant][]byte // that the parent has assembled
 }
 
 func (m *modules) unload() error {
@@ -57,34 +57,33 @@ func (m *modules) unload() error {
 	return nil
 }
 
-// code is a loaded variant.
-type code struct {
-	variant           variant
-	module            cuda.Module
-	function          cuda.Function
-	fit               Fit // with no dynamic shared memory, and no BlocksPerSM
-	mostDynamicShared int // beside its static shared memory
-	hasRun            bool
-	uncounted         *string      // of a counting copy; nil until it has run
-	bounds            *bounds.Copy // of the copy that checks its addresses
-	from              Code
-	variables         *memory.Variables // nil until its constants are set
-	replayed          *replay.Variables // likewise, and nil with no snapshot
+type loadedCode struct {
+	variant          variant
+	module           cuda.Module
+	function         cuda.Function
+	fit              Fit // with no dynamic shared memory, and no BlocksPerSM
+	maxDynamicShared int // beside its static shared memory
+	hasRun           bool
+	uncountedOpcode  *string      // of a counting copy; nil until it has run
+	bounds           *bounds.Copy // of the copy that checks its addresses
+	source           Code
+	variables        *memory.Variables // nil until its constants are set
+	snapshotVars     *replay.Variables // likewise, and nil with no snapshot
 	// What the function is set to now; 0 while at the driver's default.
 	optedInBytes, carveOutPct int
 }
 
 // code loads a variant on first use. One that does not compile is not tried again for every point.
-func (m *modules) code(v variant) (*code, error) {
-	if m.codes[v] == nil && m.refused[v] == nil {
+func (m *modules) code(v variant) (*loadedCode, error) {
+	if m.codes[v] == nil && m.loadErrors[v] == nil {
 		module, err := m.loadModule(v, m.job.Codes[v.code])
 		if err == nil {
 			m.loaded = append(m.loaded, module)
-			err = m.add(v, module, m.job.Codes[v.code])
+			err = m.addKernel(v, module, m.job.Codes[v.code])
 		}
-		m.refused[v] = err
+		m.loadErrors[v] = err
 	}
-	return m.codes[v], m.refused[v]
+	return m.codes[v], m.loadErrors[v]
 }
 
 func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
@@ -114,7 +113,7 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	return module, err
 }
 
-func (m *modules) add(v variant, module cuda.Module, from Code) error {
+func (m *modules) addKernel(v variant, module cuda.Module, from Code) error {
 	function, err := module.Function(from.Entry)
 	attribute := func(a cuda.FunctionAttribute) (value int) {
 		if err == nil {
@@ -122,14 +121,14 @@ func (m *modules) add(v variant, module cuda.Module, from Code) error {
 		}
 		return value
 	}
-	c := &code{variant: v, module: module, function: function, from: from, fit: Fit{
+	c := &loadedCode{variant: v, module: module, function: function, source: from, fit: Fit{
 		Usage: occupancy.Usage{
 			Registers: attribute(cuda.Registers), StaticSharedBytes: attribute(cuda.StaticSharedBytes), Barriers: from.Barriers,
 		},
 		LocalBytes: attribute(cuda.LocalBytes), LargestBlock: attribute(cuda.LargestBlock),
 	}}
 	if err == nil {
-		c.mostDynamicShared = m.device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
+		c.maxDynamicShared = m.device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
 		m.codes[v] = c
 	}
 	return err

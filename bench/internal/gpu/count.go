@@ -52,7 +52,7 @@ func (q CountWork) run(s *Session) (CountResult, error) {
 	if err != nil {
 		return CountResult{}, err
 	}
-	if denser, needed := plan.Denser(tallies); needed {
+	if denser, needed := plan.WithMoreBlocks(tallies); needed {
 		plan = denser
 		if tallies, err = runCountingCopy(s, c, launch, plan); err != nil {
 			return CountResult{}, err
@@ -62,14 +62,14 @@ func (q CountWork) run(s *Session) (CountResult, error) {
 	if err != nil {
 		return CountResult{Refused: err.Error()}, nil
 	}
-	if c.uncounted == nil {
-		c.uncounted = new(counting.UncountedInstruction(c.from.PTX, c.from.Entry))
+	if c.uncountedOpcode == nil {
+		c.uncountedOpcode = new(counting.UncountedInstruction(c.source.PTX, c.source.Entry))
 	}
-	counts.Uncounted = *c.uncounted
+	counts.Uncounted = *c.uncountedOpcode
 	return CountResult{Counts: counts}, nil
 }
 
-func runCountingCopy(s *Session, c *code, l Launch, plan counting.Plan) ([]byte, error) {
+func runCountingCopy(s *Session, c *loadedCode, l Launch, plan counting.Plan) ([]byte, error) {
 	variable, _, err := c.module.Variable(counting.Variable)
 	if err == nil {
 		err = s.scratch.reserve(&s.memory.Allocator, plan.Bytes())

@@ -30,7 +30,7 @@ func listDevices() ([]cuda.Device, []results.Device, error) {
 	}
 	described := make([]results.Device, len(devices))
 	for i, device := range devices {
-		if described[i], err = describe(device, i); err != nil {
+		if described[i], err = describeDevice(device, i); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -53,7 +53,7 @@ func Choose(devices []results.Device, selector string) (int, error) {
 	return matches[0], nil
 }
 
-func describe(device cuda.Device, index int) (results.Device, error) {
+func describeDevice(device cuda.Device, index int) (results.Device, error) {
 	var attributeErr error
 	attribute := func(a cuda.DeviceAttribute) int {
 		value, err := device.Attribute(a)
@@ -87,7 +87,7 @@ func describe(device cuda.Device, index int) (results.Device, error) {
 	return d, errors.Join(nameErr, uuidErr, memoryErr, versionErr, attributeErr)
 }
 
-var availablePattern = regexp.MustCompile(`MemAvailable:\s*(\d+) kB`)
+var memAvailable = regexp.MustCompile(`MemAvailable:\s*(\d+) kB`)
 
 // freeBytes counts the page cache too on an integrated GPU, since Linux gives that up on demand and the driver leaves it out.
 func (c *Context) freeBytes() (int64, error) {
@@ -96,7 +96,7 @@ func (c *Context) freeBytes() (int64, error) {
 		return free, err
 	}
 	text, _ := os.ReadFile("/proc/meminfo") // without it, the driver's figure stands
-	if match := availablePattern.FindSubmatch(text); match != nil {
+	if match := memAvailable.FindSubmatch(text); match != nil {
 		kib, _ := strconv.ParseInt(string(match[1]), 10, 64)
 		free = max(free, min(kib<<10, c.Device.MemoryBytes))
 	}

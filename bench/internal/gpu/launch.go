@@ -41,21 +41,21 @@ func (l Launch) InBatch(launches int) Launch {
 // Floor is the launch that shows what the timer reads for no work.
 var Floor = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
 
-// prepared is a launch that is ready to be queued.
-type prepared struct {
+// readyLaunch is a launch that is ready to be queued.
+type readyLaunch struct {
 	stream   cuda.Stream
-	code     *code
+	code     *loadedCode
 	geometry cuda.Geometry
 	args     []cuda.Arg
 }
 
-func (p prepared) queue() error {
+func (p readyLaunch) queue() error {
 	p.code.hasRun = true
 	return p.stream.Launch(p.code.function, p.geometry, p.args...)
 }
 
 // onBufferCopy returns the launch with its pointers into one of the copies.
-func (p prepared) onBufferCopy(copies *memory.Copies, nth int) prepared {
+func (p readyLaunch) onBufferCopy(copies *memory.Copies, nth int) readyLaunch {
 	if p.args != nil {
 		p.args = copies.Redirect(p.args, nth)
 	}
@@ -63,11 +63,11 @@ func (p prepared) onBufferCopy(copies *memory.Copies, nth int) prepared {
 }
 
 // prepare restores the module's variables. setup gives the launch its arguments and its kind.
-func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (prepared, error) {
+func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (readyLaunch, error) {
 	c, err := s.modules.code(v)
 	if err == nil && c.variables == nil {
-		if err = s.memory.SetConstants(c.module, c.from.Symbols, s.job.Constants); err == nil {
-			c.variables, err = s.memory.SaveVariables(c.module, c.from.Variables)
+		if err = s.memory.SetConstants(c.module, c.source.Symbols, s.job.Constants); err == nil {
+			c.variables, err = s.memory.SaveVariables(c.module, c.source.Variables)
 		}
 		if err == nil {
 			err = s.data.findVariables(c)
@@ -77,17 +77,17 @@ func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (prepared,
 		err = c.variables.QueueRestore()
 	}
 	if err != nil {
-		return prepared{}, err
+		return readyLaunch{}, err
 	}
 	if l.Empty {
 		setup = workload.Launch{}
 	}
 	args := lists.Map(s.arguments(setup), func(argument []byte) cuda.Arg { return argument })
 	geometry := cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes, Cluster: setup.Cluster, Cooperative: setup.IsCooperative()}
-	if cluster := setup.Cluster; c.from.Needs.GridCountsClusters && cluster.X > 0 {
+	if cluster := setup.Cluster; c.source.Needs.GridCountsClusters && cluster.X > 0 {
 		geometry.Grid, geometry.Cluster = dim.Of(l.Grid.X/cluster.X, l.Grid.Y/cluster.Y, l.Grid.Z/cluster.Z), dim.Dim{}
 	}
-	return prepared{s.context.kernels.Stream, c, geometry, args}, c.configureSharedMemory(l)
+	return readyLaunch{s.context.kernels.Stream, c, geometry, args}, c.setSharedMemory(l)
 }
 
 func (s *Session) arguments(setup workload.Launch) [][]byte {
@@ -101,13 +101,13 @@ func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float6
 		us, err = s.context.timer.RoughTimeUS(launch.queue)
 	}
 	if err == nil {
-		changed, err = launch.code.variables.NoteChanged()
+		changed, err = launch.code.variables.FindChanged()
 	}
 	return us, changed, err
 }
 
 // prepareRestored is prepare for a launch that is not checked, which gets the input that the checked one had.
-func (s *Session) prepareRestored(v variant, l Launch) (prepared, error) {
+func (s *Session) prepareRestored(v variant, l Launch) (readyLaunch, error) {
 	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)
 	if err == nil && !l.Empty {
 		err = s.data.queueRestore(launch.code)

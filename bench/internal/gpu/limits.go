@@ -13,7 +13,7 @@ import (
 // or a share of the GPU's memory if that is less.
 const (
 	ampleStackBytes, ampleHeapBytes = 16 << 10, 1 << 10
-	shareOfMemory                   = 8
+	memoryDivisor                   = 8
 )
 
 // What a new context has.
@@ -23,7 +23,7 @@ const defaultStackBytes, defaultHeapBytes = 1 << 10, 8 << 20
 func (s *Session) setStackAndHeap() error {
 	d, stack, heap := s.context.Device, s.job.StackBytes, s.job.HeapBytes
 	threads := helpers.ResidentThreads(d)
-	each := d.MemoryBytes / shareOfMemory / threads >> 10 << 10
+	each := d.MemoryBytes / memoryDivisor / threads >> 10 << 10
 	for _, code := range s.job.Codes {
 		if code.Needs.UnboundedStack {
 			stack = cmp.Or(stack, max(defaultStackBytes, min(ampleStackBytes, each)))

@@ -21,7 +21,7 @@ import (
 type Facts struct {
 	Kernel         Fit // with no dynamic shared memory, and no BlocksPerSM
 	SuggestedBlock int
-	Timer          clock.Traits
+	Timer          clock.EventTraits
 	// StackBytes and HeapBytes are 0 unless they were set.
 	StackBytes, HeapBytes int64
 }
@@ -37,12 +37,12 @@ type Session struct {
 	data    kernelData
 	replay  *replay.Scrambler // for the requests on a snapshot
 
-	modules    *modules
-	activities pendingActivities
-	scratch    scratch
-	graphs     map[Launch]cuda.Graph
-	copies     *memory.Copies // nil until the first batch
-	fenced     *memory.Copies // nil until TryWithGuardPages
+	modules       *modules
+	activities    pendingActivities
+	scratch       scratch
+	graphs        map[Launch]cuda.Graph
+	batchCopies   *memory.Copies // nil until the first batch
+	guardPageCopy *memory.Copies // nil until TryWithGuardPages
 }
 
 // kernelData is the memory that the kernel works on: the job's buffers, or its snapshot.
@@ -51,18 +51,18 @@ type kernelData interface {
 	extraBytes() (bytes int64, advice string)
 	load() error
 	// findVariables comes before a code's first launch.
-	findVariables(c *code) error
+	findVariables(c *loadedCode) error
 	// queueRestore gives a launch that is not checked the input that the checked one had.
-	queueRestore(c *code) error
+	queueRestore(c *loadedCode) error
 	// allocation takes a CopiedBuffer.Index.
 	allocation(index int) (at cuda.Address, bytes int64)
-	checkBounds(q CheckBounds, copied *code) (BoundsResult, error)
+	checkBounds(q CheckBounds, copied *loadedCode) (BoundsResult, error)
 }
 
 // Load loads the kernel, and fills its buffers. Run MakeInputsAndReference next. After an error, only the Context can be closed.
 func (c *Context) Load(job Job) (*Session, error) {
 	s := &Session{context: c, job: job, graphs: map[Launch]cuda.Graph{}}
-	s.modules = &modules{job: &s.job, device: c.Device, codes: map[variant]*code{}, refused: map[variant]error{}, cubins: map[variant][]byte{}}
+	s.modules = &modules{job: &s.job, device: c.Device, codes: map[variant]*loadedCode{}, loadErrors: map[variant]error{}, cubins: map[variant][]byte{}}
 	s.memory = memory.New(c.kernels, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	s.data = bufferData{s}
@@ -70,7 +70,7 @@ func (c *Context) Load(job Job) (*Session, error) {
 		arguments := s.arguments(job.Setups[job.First].Launch)
 		s.data, s.replay = snapshotData{s}, &replay.Scrambler{Memory: replay.New(job.Snapshot, arguments, c.kernels, &s.memory.Allocator)}
 	}
-	if err := lists.RunUntilError(s.setStackAndHeap, s.load, s.allocate, s.fillInputs, s.data.load); err != nil {
+	if err := lists.RunUntilError(s.setStackAndHeap, s.loadKernel, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}
 	err := s.warmUp(Floor)
@@ -80,12 +80,12 @@ func (c *Context) Load(job Job) (*Session, error) {
 	return s, err
 }
 
-func (s *Session) load() error {
+func (s *Session) loadKernel() error {
 	kernel, err := s.modules.code(variant{code: s.job.Setups[s.job.First].Code})
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", s.job.Name, err)
 	}
-	if err := s.modules.add(variant{empty: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
+	if err := s.modules.addKernel(variant{emptyKernel: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
 		return err
 	}
 	if s.Facts.Kernel = kernel.fit; s.job.NoSuggestion {
@@ -93,7 +93,7 @@ func (s *Session) load() error {
 	}
 	// The driver passes over sizes whose shared memory has not been allowed.
 	most := slices.Max(append([]int{0}, s.job.SharedBytesByBlock...))
-	if err := kernel.configureSharedMemory(Launch{SharedBytes: min(most, kernel.mostDynamicShared)}); err != nil {
+	if err := kernel.setSharedMemory(Launch{SharedBytes: min(most, kernel.maxDynamicShared)}); err != nil {
 		return err
 	}
 	s.Facts.SuggestedBlock, err = kernel.function.SuggestedBlock(s.job.SharedBytesByBlock)
@@ -124,7 +124,7 @@ func (s *Session) allocate() error {
 		return err
 	}
 	s.context.kernels.ReportMemory = report
-	return s.context.timer.Begin(readings, flush, flushBytes)
+	return s.context.timer.BeginSweep(readings, flush, flushBytes)
 }
 
 // AddSetups takes more configurations, which must fit the buffers as they are.
@@ -145,7 +145,7 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 // Close frees the session's memory and modules. It reports whether that surely leaves the Context as it was before.
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
-	resetEmpty := func() error { return s.modules.codes[variant{empty: true}].configureSharedMemory(Launch{}) }
+	resetEmpty := func() error { return s.modules.codes[variant{emptyKernel: true}].setSharedMemory(Launch{}) }
 	if err := lists.RunUntilError(s.destroyGraphs, resetEmpty, s.memory.Allocator.Release, s.modules.unload); err != nil {
 		return false, err
 	}

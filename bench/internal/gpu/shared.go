@@ -5,13 +5,13 @@ import (
 	"sort"
 )
 
-// sharedWithoutOptIn is static and dynamic shared memory together.
-const sharedWithoutOptIn = 48 << 10
+// defaultSharedBytes is static and dynamic shared memory together.
+const defaultSharedBytes = 48 << 10
 
-// configureSharedMemory sets the function up for one launch's shared memory, and back again for the next,
+// setSharedMemory sets the function up for one launch's shared memory, and back again for the next,
 // so that padding one launch leaves the others as they were.
-func (c *code) configureSharedMemory(l Launch) (err error) {
-	byDefault, optIn := sharedWithoutOptIn-c.fit.Usage.StaticSharedBytes, l.SharedBytes
+func (c *loadedCode) setSharedMemory(l Launch) (err error) {
+	byDefault, optIn := defaultSharedBytes-c.fit.Usage.StaticSharedBytes, l.SharedBytes
 	if optIn <= byDefault {
 		optIn = 0
 	}
@@ -25,11 +25,11 @@ func (c *code) configureSharedMemory(l Launch) (err error) {
 	return err
 }
 
-func (c *code) blocksPerSM(l Launch) (int, error) {
-	if l.Block.Count() > c.fit.LargestBlock || l.SharedBytes > c.mostDynamicShared {
+func (c *loadedCode) blocksPerSM(l Launch) (int, error) {
+	if l.Block.Count() > c.fit.LargestBlock || l.SharedBytes > c.maxDynamicShared {
 		return 0, nil
 	}
-	if err := c.configureSharedMemory(l); err != nil {
+	if err := c.setSharedMemory(l); err != nil {
 		return 0, err
 	}
 	return c.function.BlocksPerSM(l.Block.Count(), l.SharedBytes)
@@ -51,9 +51,9 @@ func (q FindPadding) run(s *Session) ([]int, error) {
 }
 
 // sharedPaddingFor asks the driver, because only it knows the sizes to which it rounds a carve-out.
-func (c *code) sharedPaddingFor(l Launch, blocksPerSM int) (int, error) {
+func (c *loadedCode) sharedPaddingFor(l Launch, blocksPerSM int) (int, error) {
 	var firstErr error
-	bytes := sort.Search(c.mostDynamicShared-l.SharedBytes, func(bytes int) bool {
+	bytes := sort.Search(c.maxDynamicShared-l.SharedBytes, func(bytes int) bool {
 		padded := l
 		padded.SharedBytes += bytes
 		blocks, err := c.blocksPerSM(padded)
@@ -64,7 +64,7 @@ func (c *code) sharedPaddingFor(l Launch, blocksPerSM int) (int, error) {
 }
 
 // padToBlocksPerSM pads the launch of a copy that would keep more blocks resident than its original.
-func (c *code) padToBlocksPerSM(l Launch, wanted int) (_ Launch, matches bool, _ error) {
+func (c *loadedCode) padToBlocksPerSM(l Launch, wanted int) (_ Launch, matches bool, _ error) {
 	if blocks, err := c.blocksPerSM(l); err != nil || blocks <= wanted {
 		return l, blocks == wanted, err
 	}

@@ -18,11 +18,13 @@ type snapshotData struct{ s *Session }
 func (d snapshotData) extraBytes() (int64, string) {
 	return d.s.replay.NeededBytes(), "Profile a smaller problem"
 }
-func (d snapshotData) load() error                { return d.s.replay.Load(d.s.context.device) }
-func (d snapshotData) queueRestore(c *code) error { return d.s.replay.QueueRestore(c.replayed) }
+func (d snapshotData) load() error { return d.s.replay.Load(d.s.context.device) }
+func (d snapshotData) queueRestore(c *loadedCode) error {
+	return d.s.replay.QueueRestore(c.snapshotVars)
+}
 
-func (d snapshotData) findVariables(c *code) (err error) {
-	c.replayed, err = d.s.replay.FindVariables(c.module, c.from.Regions)
+func (d snapshotData) findVariables(c *loadedCode) (err error) {
+	c.snapshotVars, err = d.s.replay.FindVariables(c.module, c.source.Regions)
 	return err
 }
 
@@ -31,15 +33,15 @@ func (d snapshotData) allocation(index int) (cuda.Address, int64) {
 	return cuda.Address(region.Address), region.Bytes
 }
 
-var errNoCopy = errors.New("no copy makes this launch")
+var errNoBoundsCopy = errors.New("no copy makes this launch")
 
-func (d snapshotData) checkBounds(q CheckBounds, _ *code) (BoundsResult, error) {
+func (d snapshotData) checkBounds(q CheckBounds, _ *loadedCode) (BoundsResult, error) {
 	s := d.s
 	overrun, err := bounds.FindNewOverrun(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
 		l := q.Launch
 		copied, err := s.modules.boundsCopy(l, nil, scope)
 		if copied == nil {
-			return nil, cmp.Or(err, errNoCopy)
+			return nil, cmp.Or(err, errNoBoundsCopy)
 		}
 		if own {
 			l = s.job.CapturedLaunch()
@@ -47,10 +49,10 @@ func (d snapshotData) checkBounds(q CheckBounds, _ *code) (BoundsResult, error) 
 				return copied.bounds.Overruns(bounds.Bounds{}, make([]byte, copied.bounds.CountBytes())), err
 			}
 		}
-		defer s.replay.MarkStale()
-		return launchAndFindOverruns(s, copied, l, s.replay.Allocations())
+		defer s.replay.MarkDirty()
+		return findOverruns(s, copied, l, s.replay.Allocations())
 	})
-	if errors.Is(err, errNoCopy) {
+	if errors.Is(err, errNoBoundsCopy) {
 		return BoundsResult{}, nil
 	}
 	return BoundsResult{true, overrun}, err
@@ -72,7 +74,7 @@ func replayOf(s *Session, l Launch, other int) (replay.Kernel, error) {
 	if err != nil {
 		return replay.Kernel{}, err
 	}
-	return replay.Kernel{Variables: launch.code.replayed, Run: func() (float64, error) {
+	return replay.Kernel{Variables: launch.code.snapshotVars, Run: func() (float64, error) {
 		us, _, err := s.runOnce(v, l, setup)
 		return us, err
 	}}, nil
@@ -89,7 +91,7 @@ func (q Calibrate) run(s *Session) (replay.Calibration, error) {
 	return s.replay.Calibrate(own, q.Known, s.context.timer.QueueFlush)
 }
 
-// FindOverwritten is replay.Memory.Overwritten.
+// FindOverwritten is replay.Memory.FindOverwritten.
 type FindOverwritten struct{}
 
 func (FindOverwritten) run(s *Session) ([]int, error) {
@@ -97,14 +99,14 @@ func (FindOverwritten) run(s *Session) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.replay.Overwritten(own)
+	return s.replay.FindOverwritten(own)
 }
 
 // MakeSecondInput is replay.Scrambler.MakeSecondInput.
 type MakeSecondInput struct{ Rules replay.Rules }
 
 func (q MakeSecondInput) run(s *Session) (written int64, err error) {
-	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.Other)
+	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.ArgumentSet)
 	if err != nil {
 		return 0, err
 	}
@@ -119,18 +121,18 @@ type Replay struct {
 }
 
 func (q Replay) run(s *Session) (replay.Trial, error) {
-	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.Other)
+	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.ArgumentSet)
 	if err != nil {
 		return replay.Trial{}, err
 	}
-	tried, err := replayOf(s, q.Launch, q.Rules.Other)
+	tried, err := replayOf(s, q.Launch, q.Rules.ArgumentSet)
 	switch {
 	case err != nil:
 		return replay.Trial{}, err
 	case q.Second:
 		return s.replay.TryOnSecondInput(tried, own, q.Rules)
 	case q.Launch != s.job.CapturedLaunch():
-		return s.replay.TryWithElementScales(tried, own, q.Rules)
+		return s.replay.TryWithScales(tried, own, q.Rules)
 	}
 	return s.replay.Try(tried, q.Rules)
 }
@@ -155,9 +157,9 @@ type TryOnCopies struct {
 func (q TryOnCopies) run(s *Session) (right bool, _ error) {
 	fill := func() (*memory.Copies, error) {
 		err := s.fillCopies(q.Launches)
-		return s.copies, err
+		return s.batchCopies, err
 	}
-	return isRightOnMemoryCopy(s, s.job.CapturedLaunch(), q.Rules, fill, q.Launches-1)
+	return isRightOnCopy(s, s.job.CapturedLaunch(), q.Rules, fill, q.Launches-1)
 }
 
 // TryWithGuardPages launches on copies of the snapshot's allocations that end where mapped memory does, so that a read past one faults.
@@ -168,7 +170,7 @@ type TryWithGuardPages struct {
 }
 
 func (q TryWithGuardPages) run(s *Session) (right bool, _ error) {
-	if s.fenced == nil {
+	if s.guardPageCopy == nil {
 		var copied []CopiedBuffer
 		for i := range s.replay.Allocations() {
 			copied = append(copied, CopiedBuffer{Index: i})
@@ -179,20 +181,20 @@ func (q TryWithGuardPages) run(s *Session) (right bool, _ error) {
 		if err != nil || memory.CopyBytes(ranges) > free/2 || slices.ContainsFunc(s.job.Snapshot.Regions, isIndirect) {
 			return false, err
 		}
-		if s.fenced, err = s.memory.NewCopyWithGuardPages(s.context.device, ranges); err != nil {
+		if s.guardPageCopy, err = s.memory.NewCopyWithGuardPages(s.context.device, ranges); err != nil {
 			return false, err
 		}
 	}
-	return isRightOnMemoryCopy(s, q.Launch, q.Rules, func() (*memory.Copies, error) { return s.fenced, s.fenced.QueueFill(true) }, 0)
+	return isRightOnCopy(s, q.Launch, q.Rules, func() (*memory.Copies, error) { return s.guardPageCopy, s.guardPageCopy.QueueFill(true) }, 0)
 }
 
-// isRightOnMemoryCopy launches on the nth of the copies that fill returns, and compares what that leaves with the program's result.
-func isRightOnMemoryCopy(s *Session, l Launch, rules replay.Rules, fill func() (*memory.Copies, error), nth int) (bool, error) {
+// isRightOnCopy launches on the nth of the copies that fill returns, and compares what that leaves with the program's result.
+func isRightOnCopy(s *Session, l Launch, rules replay.Rules, fill func() (*memory.Copies, error), nth int) (bool, error) {
 	launch, err := s.prepare(s.job.variantOf(l), l, s.job.Setups[l.Setup].Launch)
 	if err != nil {
 		return false, err
 	}
-	trial, err := s.replay.Try(replay.Kernel{Variables: launch.code.replayed, Run: func() (float64, error) {
+	trial, err := s.replay.Try(replay.Kernel{Variables: launch.code.snapshotVars, Run: func() (float64, error) {
 		copies, err := fill()
 		if err == nil {
 			err = launch.onBufferCopy(copies, nth).queue()

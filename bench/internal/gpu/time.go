@@ -30,7 +30,7 @@ func (s *Session) warmUp(l Launch) error {
 type Time struct{ Launches []Launch }
 
 func (q Time) run(s *Session) (clock.Group, error) {
-	if len(s.graphs) > mostGraphs {
+	if len(s.graphs) > maxGraphs {
 		if err := s.destroyGraphs(); err != nil {
 			return clock.Group{}, err
 		}

@@ -60,7 +60,7 @@ func CapRegisters(text, entry string, registers int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return c.edited(), nil
+	return c.editedPTX(), nil
 }
 
 // Replace takes a span that no other edit overlaps.
@@ -76,10 +76,10 @@ func (c *Copy) EditedPTXWith(declarations string, needs64Bits bool) (string, err
 		return "", fmt.Errorf("the PTX of %s does not start with a .target and 64-bit addresses", c.Kernel.Name)
 	}
 	c.Insert(headerEnd, declarations)
-	return c.edited(), nil
+	return c.editedPTX(), nil
 }
 
-func (c *Copy) edited() string {
+func (c *Copy) editedPTX() string {
 	slices.SortStableFunc(c.edits, func(a, b edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	var out strings.Builder
 	copied := 0

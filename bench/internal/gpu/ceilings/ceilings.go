@@ -20,18 +20,18 @@ import (
 var PTX string
 
 const (
-	chains = 8 // as in ceilings.cu
-	// A launch of leastUS hides its own start and end, and is over before the GPU's power limit acts.
-	leastUS = 300
-	tries   = 3
+	chainsPerThread = 8 // as in ceilings.cu
+	// A launch of minLaunchUS hides its own start and end, and is over before the GPU's power limit acts.
+	minLaunchUS   = 300
+	timedLaunches = 3
 )
 
 // microbenchmark is a kernel, the elements that it goes round, and the units of work in one operation of a warp.
 type microbenchmark struct {
-	kernel   string
-	elements int64
-	work     float64
-	rate     *float64
+	kernel    string
+	elements  int64
+	workPerOp float64
+	ratePerUS *float64
 }
 
 func powerOfTwoBelow(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
@@ -58,7 +58,7 @@ func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock
 		return c, err
 	}
 	ungated := timer.WhyUngated()
-	m := meter{stream, timer, module, data, int64(d.SMs * d.Limits.WarpsPerSM), &c}
+	m := benchRunner{stream, timer, module, data, int64(d.SMs * d.Limits.WarpsPerSM), &c}
 	const sectorsOfVectors, sectorsOfFloats, warpsPerBlock = 16, 4, 8
 	for _, l := range []microbenchmark{
 		{"reads", beyondL2 / 16, sectorsOfVectors, &c.DRAMSectors}, {"reads", inL2 / 16, sectorsOfVectors, &c.L2Sectors},
@@ -77,7 +77,7 @@ func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock
 	return c, nil
 }
 
-type meter struct {
+type benchRunner struct {
 	stream   cuda.Stream
 	timer    *clock.Timer
 	module   cuda.Module
@@ -87,7 +87,7 @@ type meter struct {
 }
 
 // measure lengthens the launch until it is long enough, and keeps the best of a few.
-func (m meter) measure(l microbenchmark) error {
+func (m benchRunner) measure(l microbenchmark) error {
 	function, err := m.module.Function("ceiling_" + l.kernel)
 	if err != nil {
 		return err
@@ -100,17 +100,17 @@ func (m meter) measure(l microbenchmark) error {
 	if err := m.timer.WarmUp(sample); err != nil {
 		return err
 	}
-	for taken := 0; taken < tries; {
+	for taken := 0; taken < timedLaunches; {
 		group, err := m.timer.Time([]clock.Sample{sample})
 		if err != nil {
 			return err
 		}
 		us := group.TimeUS[0]
-		if us < leastUS && rounds < math.MaxUint16 {
-			rounds *= math.Ceil(1.2 * leastUS / us)
+		if us < minLaunchUS && rounds < math.MaxUint16 {
+			rounds *= math.Ceil(1.2 * minLaunchUS / us)
 			continue
 		}
-		*l.rate = max(*l.rate, math.Round(float64(m.warps)*rounds*chains*l.work/us))
+		*l.ratePerUS = max(*l.ratePerUS, math.Round(float64(m.warps)*rounds*chainsPerThread*l.workPerOp/us))
 		m.ceilings.SMMHz = max(m.ceilings.SMMHz, group.SMMHz[0])
 		taken++
 	}

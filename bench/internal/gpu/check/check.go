@@ -20,7 +20,7 @@ type Checker struct {
 	buffers      []*buffer
 	remakeInputs func() error
 
-	tried, kept results.Configuration // whose outputs are live, and kept
+	triedConfig, keptConfig results.Configuration // whose outputs are live, and kept
 }
 
 // buffer adds the copies that checking needs.
@@ -92,7 +92,7 @@ func (c *Checker) KeepReferenceOutputs() (err error) {
 		switch {
 		case err != nil, !c.rules.HasKnownOutput(i):
 		case b.Expected == nil:
-			err = c.keep(b)
+			err = c.keepOutput(b)
 		default:
 			err = b.reduceKept()
 		}
@@ -113,5 +113,5 @@ func (c *Checker) Read(index int, kept bool, spans []memory.Span) (memory.Elemen
 	if kept {
 		return b.Read(b.kept, spans)
 	}
-	return b.Read(b.Live, spans)
+	return b.Read(b.Data, spans)
 }

@@ -18,14 +18,14 @@ type Difference struct {
 	Kind        helpers.DifferenceKind
 	Count       int64
 	First, Last int64
-	Got, Kept   float64 // at First
+	Got, Want   float64 // at First
 	Scale       float64 // against which the two were judged, beside their own size
-	// SumsScale, if not 0, is one under which all would agree, and which they have if they are sums that cancel.
-	SumsScale float64
+	// SuggestedScale, if not 0, is one under which all would agree, and which they have if they are sums that cancel.
+	SuggestedScale float64
 }
 
-// compare adds to a trial how one output differs from the kept one.
-func (c *Checker) compare(index int, trial *Trial) error {
+// compareOutput adds to a trial how one output differs from the kept one.
+func (c *Checker) compareOutput(index int, trial *Trial) error {
 	b := c.buffers[index]
 	t := helpers.Tolerance{Relative: b.Tolerance, Scale: b.Scale}
 	if c.rules.UnitScale {
@@ -36,18 +36,18 @@ func (c *Checker) compare(index int, trial *Trial) error {
 	}
 	found, err := c.compareWithKept(b, t)
 	sumsScale := 0.0
-	if err == nil && found.Differing() > 0 && !c.rules.UnitScale && t.Relative > 0 {
+	if err == nil && found.CountDiffs() > 0 && !c.rules.UnitScale && t.Relative > 0 {
 		found, t, sumsScale, err = c.compareByScales(b, found)
 	}
-	for kind := helpers.Unwritten; kind < helpers.Kinds && err == nil; kind++ {
-		d := Difference{Buffer: index, Kind: kind, SumsScale: sumsScale}
+	for kind := helpers.Unwritten; kind < helpers.KindCount && err == nil; kind++ {
+		d := Difference{Buffer: index, Kind: kind, SuggestedScale: sumsScale}
 		if d.Count, d.First, d.Last = found.Differences(kind); d.Count > 0 {
 			first := []memory.Span{{Start: d.First, Length: 1}}
 			got, gotErr := c.Read(index, false, first)
 			kept, keptErr := c.Read(index, true, first)
 			scales, scaleErr := readScales(t, first)
 			if err = cmp.Or(gotErr, keptErr, scaleErr); err == nil {
-				d.Got, d.Kept, d.Scale = got.Values[0], kept.Values[0], max(t.Scale, scales[0].size)
+				d.Got, d.Want, d.Scale = got.Values[0], kept.Values[0], max(t.Scale, scales[0].size)
 				trial.Differences = append(trial.Differences, d)
 			}
 		}
@@ -56,7 +56,7 @@ func (c *Checker) compare(index int, trial *Trial) error {
 }
 
 func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.Slot, error) {
-	return helpers.Compare(c.kernels, helpers.Arrays{Got: b.Live, Kept: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.Length, b.keptLength)}, t)
+	return helpers.Compare(c.kernels, helpers.Arrays{Got: b.Data, Want: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.Length, b.keptLength)}, t)
 }
 
 // compareByScales follows a comparison that found differences without the elements' own scales.
@@ -64,7 +64,7 @@ func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.Slot,
 func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (_ helpers.Slot, _ helpers.Tolerance, sumsScale float64, _ error) {
 	// Where sums are taken in another order, most of the values that differ agree by their own size.
 	changed, _, _ := found.Differences(helpers.Changed)
-	reordered := found.CountWithinTolerance() >= max(1, changed)
+	reordered := found.CountClose() >= max(1, changed)
 	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scale: b.Scale, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
 	if !reordered && b.scales == 0 {
 		return found, t, 0, nil
@@ -76,30 +76,30 @@ func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (_ helpers.Slot
 	if err == nil && b.scales != 0 {
 		found, err = c.compareWithKept(b, t)
 	}
-	if err != nil || !reordered || found.Differing() == 0 {
+	if err != nil || !reordered || found.CountDiffs() == 0 {
 		return found, t, 0, err
 	}
-	got, gotErr := b.Read(b.Live, spans)
+	got, gotErr := b.Read(b.Data, spans)
 	scales, err := readScales(t, spans)
 	if err = cmp.Or(gotErr, err); err != nil {
 		return found, t, 0, err
 	}
 	guessed := t
-	if guessed.Scale = guessScale(got.Values, kept.Values, scales, b.Tolerance); guessed.Scale <= t.Scale {
+	if guessed.Scale = estimateScale(got.Values, kept.Values, scales, b.Tolerance); guessed.Scale <= t.Scale {
 		return found, t, 0, nil
 	}
 	left, err := c.compareWithKept(b, guessed)
-	if left.Differing() > 0 {
+	if left.CountDiffs() > 0 {
 		return found, t, 0, err
 	}
 	return found, t, guessed.Scale, err
 }
 
-// guessScale is for sums whose terms come from no input. It is 0 if the measured scales already account for the sums.
-func guessScale(got, kept []float64, scales []elementScale, tolerance float64) float64 {
+// estimateScale is for sums whose terms come from no input. It is 0 if the measured scales already account for the sums.
+func estimateScale(got, kept []float64, scales []elementScale, tolerance float64) float64 {
 	var values []float64
 	for i, v := range kept {
-		if !scales[i].residue {
+		if !scales[i].isResidue {
 			values = append(values, v)
 		}
 	}
@@ -118,21 +118,21 @@ func guessScale(got, kept []float64, scales []elementScale, tolerance float64) f
 
 // elementScale is a size word, as compare in helpers.cu takes it.
 type elementScale struct {
-	size    float64
-	residue bool
+	size      float64
+	isResidue bool
 }
 
 func readScales(t helpers.Tolerance, spans []memory.Span) (scales []elementScale, err error) {
 	const residueMark = 1 << 31
 	for _, span := range spans {
-		data := make([]byte, helpers.SizeWordBytes*span.Length)
+		data := make([]byte, helpers.ScaleBytes*span.Length)
 		if t.Scales != 0 && err == nil {
-			err = (t.Scales + cuda.Address(helpers.SizeWordBytes*span.Start)).Read(data)
+			err = (t.Scales + cuda.Address(helpers.ScaleBytes*span.Start)).Read(data)
 		}
 		for i := range span.Length {
-			word := binary.LittleEndian.Uint32(data[helpers.SizeWordBytes*i:])
+			word := binary.LittleEndian.Uint32(data[helpers.ScaleBytes*i:])
 			scale := elementScale{math.Float64frombits(uint64(word&^residueMark) << 32), word&residueMark != 0}
-			if !scale.residue {
+			if !scale.isResidue {
 				scale.size = min(scale.size, t.MaxScale)
 			}
 			scales = append(scales, scale)

@@ -15,12 +15,12 @@ type Reduced struct {
 	Value float64
 	// Scale is the size against which its rounding is judged: for a sum, the root of the sum of squares.
 	Scale float64
-	// Whole is a sum of integers in 64 bits, where no large term hides a small one.
-	Whole uint64
+	// IntegerSum is a sum of integers in 64 bits, where no large term hides a small one.
+	IntegerSum uint64
 	// Unwritten counts the elements of an out buffer that still hold the poison. Value leaves them out.
 	Unwritten int64
-	// Hidden counts the terms of a sum of floats that are too small, beside the others, for an error in them to show.
-	Hidden int64
+	// TinyTerms counts the terms of a sum of floats that are too small, beside the others, for an error in them to show.
+	TinyTerms int64
 }
 
 // reduce works on the host, a piece at a time.
@@ -43,9 +43,9 @@ func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) 
 			case b.Scalar.IsFloat():
 				sizes.Add(v)
 			case wide:
-				r.Whole += binary.LittleEndian.Uint64(data)
+				r.IntegerSum += binary.LittleEndian.Uint64(data)
 			default:
-				r.Whole += uint64(int64(v))
+				r.IntegerSum += uint64(int64(v))
 			}
 		}
 	}
@@ -53,8 +53,8 @@ func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) 
 		err = b.EachElement(base, []memory.Span{{Start: start, Length: min(piece, length-start)}}, add)
 	}
 	r.Scale = math.Sqrt(r.Scale)
-	if r.Hidden = sizes.CountNegligible(b.Tolerance * (r.Scale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
-		r.Hidden = sizes.Count()
+	if r.TinyTerms = sizes.CountNegligible(b.Tolerance * (r.Scale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
+		r.TinyTerms = sizes.Count()
 	}
 	return r, err
 }

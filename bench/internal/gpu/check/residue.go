@@ -30,7 +30,7 @@ func (c *Checker) retryWithResidueScales(l Kernel, compare bool, trial Trial, ou
 			scale, err := c.residueScale(m)
 			if err == nil && scale > 0 {
 				widened = true
-				err = c.kernels.LaunchOver("widen_scales", m.Length, m.slight.Arg(), cuda.Uint64(uint64(m.Length)),
+				err = c.kernels.LaunchOver("widen_scales", m.Length, m.slightScales.Arg(), cuda.Uint64(uint64(m.Length)),
 					cuda.Float64(residueRatio), cuda.Uint32(uint32(stillToo)), cuda.Float64(scale), m.scales.Arg())
 			}
 			if err != nil {
@@ -61,8 +61,8 @@ func (t Trial) differingElements(buffer int) (count int64) {
 // go to each output. It takes the least of these, and no more than the largest output.
 // It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
 func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
-	changes, err := helpers.Compare(c.kernels, helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}, helpers.EqualBits)
-	if err != nil || changes.Differing() > 0 || m.Scalar.Bytes() < 4 {
+	changes, err := helpers.Compare(c.kernels, helpers.Arrays{Got: m.Data, Want: m.undisturbed, Scalar: m.Scalar, Length: m.Length}, helpers.EqualBits)
+	if err != nil || changes.CountDiffs() > 0 || m.Scalar.Bytes() < 4 {
 		return 0, err
 	}
 	var scales []float64
@@ -70,7 +70,7 @@ func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 		if !isFloatInput(b.Buffer.Buffer) {
 			continue
 		}
-		sizes, err := b.sampleMagnitudes(cmp.Or(b.Initial, b.Live))
+		sizes, err := b.sampleMagnitudes(cmp.Or(b.Initial, b.Data))
 		if err != nil || b.Scalar.Bytes() < 4 {
 			return 0, err
 		}
@@ -78,7 +78,7 @@ func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.Length)/float64(m.Length))))
 		}
 	}
-	outputs, err := m.sampleMagnitudes(m.Live)
+	outputs, err := m.sampleMagnitudes(m.Data)
 	if scales == nil || outputs == nil {
 		return 0, err
 	}

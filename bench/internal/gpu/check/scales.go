@@ -15,7 +15,7 @@ import (
 
 const (
 	// RetryLaunches is the most launches that RetryWithScales makes.
-	RetryLaunches = 2*helpers.Disturbances + 3
+	RetryLaunches = 2*helpers.DisturbRounds + 3
 
 	// A slight disturbance is 2^-slightShift of a full one.
 	slightShift = 10
@@ -25,9 +25,9 @@ const (
 // scaleMemory is the memory in which one output's scales are measured.
 type scaleMemory struct {
 	*buffer
-	index        int
-	undisturbed  cuda.Address
-	slight, full cuda.Address // a size word for each element
+	index                    int
+	undisturbed              cuda.Address
+	slightScales, fullScales cuda.Address // a size word for each element
 }
 
 // RetryWithScales follows a Try of the same launch whose differences may be rounding. It measures how far each element moves
@@ -39,22 +39,22 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 	defer func() {
 		err = cmp.Or(err, c.set.Allocator.Free(inputs...))
 		for _, m := range outputs {
-			err = cmp.Or(err, c.set.Allocator.Free(m.undisturbed, m.slight, m.full))
+			err = cmp.Or(err, c.set.Allocator.Free(m.undisturbed, m.slightScales, m.fullScales))
 		}
 	}()
 	for i, b := range c.buffers {
 		if c.rules.HasScales(i) && err == nil {
 			outputs = append(outputs, &scaleMemory{buffer: b, index: i})
-			err = c.allocateScaleMemory(outputs[len(outputs)-1])
+			err = c.allocateScales(outputs[len(outputs)-1])
 		}
 		if b.Use == workload.In && c.rules.isInputToDisturb(b.Buffer.Buffer) && err == nil {
-			inputs[i], err = c.set.Allocator.Clone(c.kernels.Stream, b.Live, b.Bytes(b.Capacity))
+			inputs[i], err = c.set.Allocator.Clone(c.kernels.Stream, b.Data, b.Bytes(b.Capacity))
 		}
 	}
 	if e, ok := errors.AsType[*cuda.Error](err); ok && e.OutOfMemory() {
 		return c.Try(l, compare)
 	}
-	for round := 0; round < 2*helpers.Disturbances && err == nil; round++ {
+	for round := 0; round < 2*helpers.DisturbRounds && err == nil; round++ {
 		if trial, err = c.launchDisturbed(l, round, inputs, outputs); trial.IllegalWrite != nil && !trial.IllegalWrite.OnlyInputs {
 			return trial, err
 		}
@@ -67,7 +67,7 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 	}
 	swap := func() {
 		for _, m := range outputs {
-			m.scales, m.full = m.full, m.scales
+			m.scales, m.fullScales = m.fullScales, m.scales
 		}
 	}
 	swap()
@@ -80,30 +80,30 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 	return trial, err
 }
 
-func (c *Checker) allocateScaleMemory(m *scaleMemory) (err error) {
-	for _, words := range []*cuda.Address{&m.slight, &m.full} {
-		if *words, err = c.set.Allocator.Alloc(helpers.SizeWordBytes * m.Capacity); err != nil {
+func (c *Checker) allocateScales(m *scaleMemory) (err error) {
+	for _, words := range []*cuda.Address{&m.slightScales, &m.fullScales} {
+		if *words, err = c.set.Allocator.Alloc(helpers.ScaleBytes * m.Capacity); err != nil {
 			return err
 		}
 		if err := c.kernels.Stream.Fill(*words, 0, m.Capacity); err != nil {
 			return err
 		}
 	}
-	m.undisturbed, err = c.set.Allocator.Clone(c.kernels.Stream, m.Live, m.Bytes(m.Capacity))
+	m.undisturbed, err = c.set.Allocator.Clone(c.kernels.Stream, m.Data, m.Bytes(m.Capacity))
 	return err
 }
 
 // launchDisturbed is slight in the first half of the rounds, and full in the second. An element's scale is the lesser of the two.
 // A full disturbance bounds what a chaotic kernel can claim, and a slight one seldom takes an input across a threshold.
 func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, outputs []*scaleMemory) (Trial, error) {
-	slight, shift := round < helpers.Disturbances, 0
+	slight, shift := round < helpers.DisturbRounds, 0
 	if slight {
 		shift = slightShift
 	}
 	err := c.set.Reset(l.Lengths)
 	for i, b := range c.buffers {
 		if c.rules.isInputToDisturb(b.Buffer.Buffer) && err == nil {
-			input := helpers.Arrays{Got: b.Live, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
+			input := helpers.Arrays{Got: b.Data, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
 			err = c.kernels.Queue(helpers.DisturbInputCall(input, shift, round, i))
 		}
 	}
@@ -112,11 +112,11 @@ func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, ou
 	}
 	trial, err := c.launchOnce(l)
 	for _, m := range outputs {
-		gain, limits, scales := float64(helpers.FullGain), m.slight, m.full
+		gain, limits, scales := float64(helpers.FullGain), m.slightScales, m.fullScales
 		if slight {
-			gain, limits, scales = slightGain, 0, m.slight
+			gain, limits, scales = slightGain, 0, m.slightScales
 		}
-		moved := helpers.Arrays{Got: m.Live, Kept: m.undisturbed, Scalar: m.Scalar, Length: m.Length}
+		moved := helpers.Arrays{Got: m.Data, Want: m.undisturbed, Scalar: m.Scalar, Length: m.Length}
 		if err == nil {
 			err = c.kernels.Queue(helpers.RaiseScalesCall(moved, gain, limits, scales))
 		}

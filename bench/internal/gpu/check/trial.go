@@ -14,25 +14,25 @@ type Trial struct {
 	IllegalWrite *memory.IllegalWrite
 	Differences  []Difference
 	Reductions   []Reduction
-	Surveys      []Survey // by buffer; nil where a built-in is compared with the kept output
+	Stats        []OutputStats // by buffer; nil where a built-in is compared with the kept output
 	Variables    []memory.ChangedVariable
 }
 
-// WroteBuffer reports whether the surveys show any element written.
+// WroteBuffer reports whether the Stats show any element written.
 func (t Trial) WroteBuffer() bool {
-	return slices.ContainsFunc(t.Surveys, func(s Survey) bool { return s.Written > 0 })
+	return slices.ContainsFunc(t.Stats, func(s OutputStats) bool { return s.Written > 0 })
 }
 
 // Reduction is an output that is checked as one number.
 type Reduction struct {
 	Buffer    int
-	Got, Kept Reduced
+	Got, Want Reduced
 }
 
-// Survey describes what a launch wrote to one buffer.
-type Survey struct {
+// OutputStats describes what a launch wrote to one buffer.
+type OutputStats struct {
 	Written, NotFinite int64
-	Typical            float64 // about the geometric mean of the sizes that are finite and not zero
+	Magnitude          float64 // about the geometric mean of the sizes that are finite and not zero
 	Checksum           uint64
 }
 
@@ -45,29 +45,29 @@ func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 	if err != nil {
 		return Trial{}, err
 	}
-	if c.tried = l.Setup; trial.IllegalWrite != nil {
-		if trial.IllegalWrite.ChangedInput && !trial.IllegalWrite.Far {
+	if c.triedConfig = l.Setup; trial.IllegalWrite != nil {
+		if trial.IllegalWrite.ChangedInput && !trial.IllegalWrite.FarOutside {
 			return trial, c.remakeInputs()
 		}
 		return trial, nil
 	}
 	if !compare || !c.rules.UnitScale {
-		if trial.Surveys, err = c.survey(); err != nil {
+		if trial.Stats, err = c.outputStats(); err != nil {
 			return Trial{}, err
 		}
 	}
 	for i, b := range c.buffers {
 		if b.Check.Reduces() {
-			got, err := b.reduce(b.Live, b.Length)
+			got, err := b.reduce(b.Data, b.Length)
 			if err != nil {
 				return Trial{}, err
 			}
 			trial.Reductions = append(trial.Reductions, Reduction{i, got, b.keptValue})
 		}
 		// An element for each block can be compared only at the same block size.
-		sameSetup := compare && l.Setup == c.kept && !c.rules.HasKnownOutput(i)
+		sameSetup := compare && l.Setup == c.keptConfig && !c.rules.HasKnownOutput(i)
 		if b.Check == workload.Elements && (compare || c.rules.HasKnownOutput(i)) || b.Check.Reduces() && sameSetup {
-			if err := c.compare(i, &trial); err != nil {
+			if err := c.compareOutput(i, &trial); err != nil {
 				return Trial{}, err
 			}
 		}
@@ -85,12 +85,12 @@ func (c *Checker) launchOnce(l Kernel) (trial Trial, err error) {
 
 // KeepOutputs makes the last trial's outputs the ones that later trials are compared with.
 func (c *Checker) KeepOutputs() error {
-	c.kept = c.tried
+	c.keptConfig = c.triedConfig
 	for i, b := range c.buffers {
 		if b.kept == 0 || c.rules.HasKnownOutput(i) {
 			continue
 		}
-		if err := c.keep(b); err != nil {
+		if err := c.keepOutput(b); err != nil {
 			return err
 		}
 		if err := c.set.Allocator.Free(b.scales); err != nil { // they came from a size that has since been found wrong
@@ -101,25 +101,25 @@ func (c *Checker) KeepOutputs() error {
 	return nil
 }
 
-func (c *Checker) keep(b *buffer) error {
+func (c *Checker) keepOutput(b *buffer) error {
 	b.keptLength = b.Length
-	if err := c.kernels.Stream.Copy(b.kept, b.Live, b.Bytes(b.Length)); err != nil {
+	if err := c.kernels.Stream.Copy(b.kept, b.Data, b.Bytes(b.Length)); err != nil {
 		return err
 	}
 	return b.reduceKept()
 }
 
-func (c *Checker) survey() ([]Survey, error) {
+func (c *Checker) outputStats() ([]OutputStats, error) {
 	calls := make([]helpers.Call, len(c.buffers))
 	for i, b := range c.buffers {
 		if b.Use != workload.In {
-			calls[i] = helpers.SurveyCall(helpers.Arrays{Got: b.Live, Before: b.Initial, Scalar: b.Scalar, Length: b.Length}, false)
+			calls[i] = helpers.SurveyCall(helpers.Arrays{Got: b.Data, Before: b.Initial, Scalar: b.Scalar, Length: b.Length}, false)
 		}
 	}
 	slots, err := c.kernels.Report(calls...)
-	surveys := make([]Survey, len(slots))
+	surveys := make([]OutputStats, len(slots))
 	for i, words := range slots {
-		surveys[i] = Survey{Written: int64(words[0]), NotFinite: int64(words[1]), Typical: words.TypicalMagnitude(), Checksum: words[4]}
+		surveys[i] = OutputStats{Written: int64(words[0]), NotFinite: int64(words[1]), Magnitude: words.TypicalMagnitude(), Checksum: words[4]}
 	}
 	return surveys, err
 }

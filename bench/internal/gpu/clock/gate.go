@@ -16,18 +16,18 @@ const (
 
 // gate holds the stream back until its samples are queued, so that none waits for the host.
 type gate struct {
-	flag       cuda.Flag
-	ticket     uint32
-	offBecause string // set once the gate has been given up
+	flag      cuda.Flag
+	openValue uint32
+	whyOff    string // set once the gate has been given up
 }
 
 func newGate() gate {
 	if os.Getenv("CUDA_LAUNCH_BLOCKING") == "1" {
-		return gate{offBecause: "CUDA_LAUNCH_BLOCKING=1 makes each launch wait; unset it"}
+		return gate{whyOff: "CUDA_LAUNCH_BLOCKING=1 makes each launch wait; unset it"}
 	}
 	flag, err := cuda.NewFlag()
 	if err != nil {
-		return gate{offBecause: err.Error()}
+		return gate{whyOff: err.Error()}
 	}
 	return gate{flag: flag}
 }
@@ -35,7 +35,7 @@ func newGate() gate {
 // run queues work and waits for it. The work runs again if the gate did not hold.
 func (g *gate) run(stream cuda.Stream, queue func() error) error {
 	for try := 1; ; try++ {
-		valid, err := g.queueWhileShut(stream, queue)
+		valid, err := g.queueBlocked(stream, queue)
 		if err == nil {
 			err = stream.Synchronize()
 		}
@@ -43,25 +43,25 @@ func (g *gate) run(stream cuda.Stream, queue func() error) error {
 			return err
 		}
 		if try == GateTries {
-			g.offBecause = "launches did not return while the GPU was held back; run without a profiler, sanitizer or debugger"
+			g.whyOff = "launches did not return while the GPU was held back; run without a profiler, sanitizer or debugger"
 		}
 	}
 }
 
-// queueWhileShut reports false if the deadline opened the gate. That happens when a launch waits for the GPU,
+// queueBlocked reports false if the deadline opened the gate. That happens when a launch waits for the GPU,
 // which waits for the gate; the timer's goroutine needs no driver call to break the circle.
-func (g *gate) queueWhileShut(stream cuda.Stream, queue func() error) (valid bool, err error) {
-	if g.offBecause != "" {
+func (g *gate) queueBlocked(stream cuda.Stream, queue func() error) (valid bool, err error) {
+	if g.whyOff != "" {
 		return true, queue()
 	}
-	g.ticket++
-	flag, ticket, forced := g.flag, g.ticket, make(chan struct{})
+	g.openValue++
+	flag, ticket, forced := g.flag, g.openValue, make(chan struct{})
 	deadline := time.AfterFunc(GatePatience, func() {
 		flag.Set(ticket)
 		close(forced)
 	})
 	if err := stream.WaitFor(flag, ticket); err != nil {
-		g.offBecause = err.Error() // some virtual GPUs lack the call
+		g.whyOff = err.Error() // some virtual GPUs lack the call
 	}
 	err = queue()
 	flag.Set(ticket)

@@ -10,35 +10,35 @@ type Sustained struct {
 	TimedUS, SpanUS float64
 }
 
-// queuedAhead keeps the GPU at work while the host reads a sample's events.
-const queuedAhead = 3
+// queueDepth keeps the GPU at work while the host reads a sample's events.
+const queueDepth = 3
 
 // Sustain repeats a sample with no gate and no pause, for about this long. Its kernels must have been launched before.
 func (t *Timer) Sustain(sample Sample, duration time.Duration) (Sustained, error) {
-	origin, queued, s := t.starts[queuedAhead], 0, Sustained{Began: time.Now()}
+	origin, queued, s := t.starts[queueDepth], 0, Sustained{Began: time.Now()}
 	err := t.kernels.Stream.Record(origin)
 	for err == nil {
 		// Only one is queued until its length is known, so that a long kernel runs no more often than it must.
 		ahead, elapsed := queued-s.Samples, time.Since(s.Began)
-		if ahead == 0 && (queued == 0 || elapsed < duration) || s.Samples > 0 && ahead < queuedAhead && elapsed*time.Duration(queued) < duration*time.Duration(s.Samples) {
+		if ahead == 0 && (queued == 0 || elapsed < duration) || s.Samples > 0 && ahead < queueDepth && elapsed*time.Duration(queued) < duration*time.Duration(s.Samples) {
 			var launch func() error
 			if launch, err = sample(); err == nil {
 				err = t.QueueFlush()
 			}
 			if err == nil {
-				err = t.queueTimed(queued%queuedAhead, launch)
+				err = t.queueTimed(queued%queueDepth, launch)
 			}
 			queued++
 			continue
 		}
 		if ahead == 0 {
 			s.Ended = time.Now()
-			s.SpanUS, err = t.ends[(queued-1)%queuedAhead].MicrosecondsSince(origin)
+			s.SpanUS, err = t.ends[(queued-1)%queueDepth].MicrosecondsSince(origin)
 			break
 		}
 		var us float64
-		if err = t.ends[s.Samples%queuedAhead].Synchronize(); err == nil {
-			us, err = t.elapsedUS(s.Samples % queuedAhead)
+		if err = t.ends[s.Samples%queueDepth].Synchronize(); err == nil {
+			us, err = t.elapsedUS(s.Samples % queueDepth)
 		}
 		s.Samples, s.TimedUS = s.Samples+1, s.TimedUS+us
 	}

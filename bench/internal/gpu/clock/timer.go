@@ -19,7 +19,7 @@ const (
 	MaxGroup = 48
 
 	clockBytes = 4
-	// ReadingsBytes is the size of the memory that Begin takes for the SM clock.
+	// ReadingsBytes is the size of the memory that BeginSweep takes for the SM clock.
 	ReadingsBytes = clockBytes * (MaxGroup + 2)
 )
 
@@ -39,19 +39,19 @@ type Sample func() (launch func() error, err error)
 type Timer struct {
 	kernels      *helpers.Kernels
 	starts, ends [MaxGroup]cuda.Event
-	freshGate    gate
-	traits       Traits // zero until Calibrate
+	initialGate  gate
+	traits       EventTraits // zero until Calibrate
 
 	// These are one sweep's.
 	gate                 gate
 	clocks, highestClock cuda.Address
-	flush                cuda.Address
+	flushBuffer          cuda.Address
 	flushBytes           int64
 }
 
 // New needs a current context.
 func New(kernels *helpers.Kernels) (t *Timer, err error) {
-	t = &Timer{kernels: kernels, freshGate: newGate()}
+	t = &Timer{kernels: kernels, initialGate: newGate()}
 	for i := range MaxGroup {
 		if t.starts[i], err = cuda.NewEvent(); err != nil {
 			return nil, err
@@ -71,11 +71,11 @@ func FlushBytes(device results.Device, cache results.Cache) int64 {
 	return 2 * device.L2Bytes
 }
 
-// Begin forgets the sweep before. Each sample then reads the flush memory first; with no bytes, the cache stays warm.
-func (t *Timer) Begin(readings, flush cuda.Address, flushBytes int64) error {
+// BeginSweep forgets the sweep before. Each sample then reads the flush memory first; with no bytes, the cache stays warm.
+func (t *Timer) BeginSweep(readings, flush cuda.Address, flushBytes int64) error {
 	t.highestClock, t.clocks = readings, readings+clockBytes
-	t.gate.flag, t.gate.offBecause = t.freshGate.flag, t.freshGate.offBecause // the tickets go on rising
-	if t.flush, t.flushBytes = flush, flushBytes; flushBytes > 0 {
+	t.gate.flag, t.gate.whyOff = t.initialGate.flag, t.initialGate.whyOff // the tickets go on rising
+	if t.flushBuffer, t.flushBytes = flush, flushBytes; flushBytes > 0 {
 		if err := t.kernels.Stream.Fill(flush, 0x5a5a5a5a, flushBytes/4); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (t *Timer) Begin(readings, flush cuda.Address, flushBytes int64) error {
 	return t.kernels.Stream.Fill(t.highestClock, 0, 1)
 }
 
-// SetFlushBytes reads no more than this much of the flush memory from now on, which is at most what Begin was given.
+// SetFlushBytes reads no more than this much of the flush memory from now on, which is at most what BeginSweep was given.
 func (t *Timer) SetFlushBytes(bytes int64) { t.flushBytes = bytes }
 
 func (t *Timer) elapsedUS(slot int) (float64, error) {
@@ -147,7 +147,7 @@ func (t *Timer) queueSamples(first int, samples []Sample) (err error) {
 	for i := 0; i < len(samples) && err == nil; i++ {
 		var launch func() error
 		if launch, err = samples[i](); err == nil {
-			err = lists.RunUntilError(t.QueueFlush, t.queueRandomPhase,
+			err = lists.RunUntilError(t.QueueFlush, t.queueRandomDelay,
 				func() error { return t.queueTimed(first+i, launch) },
 				func() error { return t.queueClockReading(first + i + 1) })
 		}
@@ -161,7 +161,7 @@ func (t *Timer) QueueFlush() error {
 		return nil
 	}
 	vectors := t.flushBytes / 16
-	return t.kernels.LaunchOver("flush_l2", vectors, t.flush.Arg(), cuda.Uint64(uint64(vectors)))
+	return t.kernels.LaunchOver("flush_l2", vectors, t.flushBuffer.Arg(), cuda.Uint64(uint64(vectors)))
 }
 
 func (t *Timer) queueTimed(slot int, launch func() error) error {
@@ -173,4 +173,4 @@ func (t *Timer) queueClockReading(slot int) error {
 }
 
 // WhyUngated says why the gate has been given up. It is empty while the gate holds.
-func (t *Timer) WhyUngated() string { return t.gate.offBecause }
+func (t *Timer) WhyUngated() string { return t.gate.whyOff }

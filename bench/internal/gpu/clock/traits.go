@@ -11,40 +11,40 @@ import (
 )
 
 const (
-	// mostPerGate is small because a longer queue slows the events: on an H200, from four samples on,
+	// maxPerGate is small because a longer queue slows the events: on an H200, from four samples on,
 	// by up to 1.3 µs depending on a sample's place. Sizes that are sampled in short rounds would look faster.
-	mostPerGate = 2
+	maxPerGate = 2
 	// coarseTickUS is where a tick's phase could move a mean by more than a tie's margin.
 	coarseTickUS = 0.1
-	// A spin that takes heldUpUS longer than the shortest has waited for other work. That wait is no tick.
-	heldUpUS = 30
+	// A spin that takes stalledSpinUS longer than the shortest has waited for other work. That wait is no tick.
+	stalledSpinUS = 30
 )
 
-// Traits are how a GPU's events behave.
-type Traits struct {
+// EventTraits are how a GPU's events behave.
+type EventTraits struct {
 	TickUS         float64
 	SamplesPerGate int
 }
 
-// Calibrate times spins of many lengths, each in both places behind a gate. It measures only once for a context. Call Begin first.
-func (t *Timer) Calibrate() (Traits, error) {
+// Calibrate times spins of many lengths, each in both places behind a gate. It measures only once for a context. Call BeginSweep first.
+func (t *Timer) Calibrate() (EventTraits, error) {
 	if t.traits.SamplesPerGate > 0 {
 		return t.traits, nil
 	}
 	defer t.SetFlushBytes(t.flushBytes)
-	t.flushBytes, t.traits.SamplesPerGate = 0, mostPerGate
+	t.flushBytes, t.traits.SamplesPerGate = 0, maxPerGate
 	samples := make([]Sample, MaxGroup)
 	for i := range samples {
-		n := i / mostPerGate
+		n := i / maxPerGate
 		cycles := 397*n + n*n // in uneven steps, which could not pass for a tick, up to about 5 µs
 		samples[i] = func() (func() error, error) { return func() error { return t.queueSpin(cycles) }, nil }
 	}
 	if err := t.WarmUp(samples[0]); err != nil {
-		return Traits{}, err
+		return EventTraits{}, err
 	}
 	group, err := t.Time(samples)
 	if err != nil {
-		return Traits{}, err
+		return EventTraits{}, err
 	}
 	if t.traits.TickUS = tickOf(group.TimeUS); group.Ungated == "" && queuePositionAffectsTime(group.TimeUS) {
 		t.traits.SamplesPerGate = 1
@@ -56,7 +56,7 @@ func (t *Timer) Calibrate() (Traits, error) {
 func tickOf(timesUS []float64) float64 {
 	var readings []int // in ns
 	for _, us := range timesUS {
-		if us < slices.Min(timesUS)+heldUpUS {
+		if us < slices.Min(timesUS)+stalledSpinUS {
 			readings = append(readings, int(math.Round(1e3*us)))
 		}
 	}
@@ -81,15 +81,15 @@ func tickOf(timesUS []float64) float64 {
 // queuePositionAffectsTime takes the same work twice behind each gate, and reports whether its place clearly changes its time.
 func queuePositionAffectsTime(timesUS []float64) bool {
 	var differences []float64
-	for pair := range slices.Chunk(timesUS, mostPerGate) {
+	for pair := range slices.Chunk(timesUS, maxPerGate) {
 		differences = append(differences, pair[1]-pair[0])
 	}
 	d := stats.Describe(differences, tickOf(timesUS))
 	return math.Abs(d.Mean) > max(d.CI95, stats.Resolution(slices.Min(timesUS), false))
 }
 
-// queueRandomPhase keeps a coarse tick's rounding fair. A clock reading ends on a tick, so the next launch would always start at one phase.
-func (t *Timer) queueRandomPhase() error {
+// queueRandomDelay keeps a coarse tick's rounding fair. A clock reading ends on a tick, so the next launch would always start at one phase.
+func (t *Timer) queueRandomDelay() error {
 	if t.traits.TickUS < coarseTickUS {
 		return nil
 	}

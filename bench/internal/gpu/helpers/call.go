@@ -15,7 +15,7 @@ type Call struct {
 }
 
 // Slot is what one launch of a helper reports: for compare, three words of each DifferenceKind and one more.
-type Slot [3*Kinds + 1]uint64
+type Slot [3*KindCount + 1]uint64
 
 const (
 	slotBytes   = 8 * len(Slot{})
@@ -75,7 +75,7 @@ func (k *Kernels) Report(calls ...Call) (slots []Slot, err error) {
 func (k *Kernels) Queue(call Call) error { return k.LaunchOver(call.Name, call.Elements, call.Args...) }
 
 // Digest is two sums over the 32-bit words of some memory: one that depends on their places, and one that does not.
-type Digest struct{ Placed, Unplaced uint64 }
+type Digest struct{ Ordered, Unordered uint64 }
 
 // Digests takes memory that is aligned to 8 bytes, and reads each to a multiple of that.
 func Digests(r Reporter, n int, memory func(i int) (at cuda.Address, bytes int64)) ([]Digest, error) {

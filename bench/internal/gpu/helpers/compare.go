@@ -13,10 +13,10 @@ type DifferenceKind int
 
 // The kinds.
 const (
-	Unwritten DifferenceKind = iota // the trial left it alone
-	Extra                           // only the trial wrote it
-	Changed                         // both wrote it
-	Kinds
+	Unwritten  DifferenceKind = iota // the trial left it alone
+	ExtraWrite                       // only the trial wrote it
+	Changed                          // both wrote it
+	KindCount
 )
 
 // Tolerance is how far two values may differ.
@@ -25,8 +25,8 @@ type Tolerance struct {
 	Scale    float64      // of every element
 	Scales   cuda.Address // a size word for each element, or 0
 	MaxScale float64      // that such a word counts for
-	// With LastPlace, an element is judged by its change from Before, and may be off by this share of its value too.
-	LastPlace float64
+	// With Epsilon, an element is judged by its change from Before, and may be off by this share of its value too.
+	Epsilon float64
 }
 
 // EqualBits allows no difference.
@@ -34,7 +34,7 @@ var EqualBits = Tolerance{Relative: -1}
 
 // Arrays are what is compared. An element counts as not written if it equals Before's, or where that is 0 the poison.
 type Arrays struct {
-	Got, Kept, Before cuda.Address
+	Got, Want, Before cuda.Address
 	Scalar            element.Scalar
 	Length            int64
 }
@@ -56,8 +56,8 @@ func (a Arrays) call(name string, pointers []cuda.Address, own ...cuda.Arg) Call
 
 // CompareCall reports the differences.
 func CompareCall(a Arrays, t Tolerance) Call {
-	return a.call("compare", []cuda.Address{a.Got, a.Kept, a.Before}, cuda.Uint64(Poison(a.Scalar)),
-		cuda.Float64(t.Relative), cuda.Float64(t.Scale), t.Scales.Arg(), cuda.Float64(t.MaxScale), cuda.Float64(t.LastPlace))
+	return a.call("compare", []cuda.Address{a.Got, a.Want, a.Before}, cuda.Uint64(Poison(a.Scalar)),
+		cuda.Float64(t.Relative), cuda.Float64(t.Scale), t.Scales.Arg(), cuda.Float64(t.MaxScale), cuda.Float64(t.Epsilon))
 }
 
 // Compare makes a CompareCall.
@@ -69,11 +69,11 @@ func (s Slot) Differences(kind DifferenceKind) (count, first, last int64) {
 	return int64(words[0]), int64(^words[1]), int64(words[2])
 }
 
-// Differing counts the elements that differ in any way.
-func (s Slot) Differing() int64 { return int64(s[3*Unwritten] + s[3*Extra] + s[3*Changed]) }
+// CountDiffs counts the elements that differ in any way.
+func (s Slot) CountDiffs() int64 { return int64(s[3*Unwritten] + s[3*ExtraWrite] + s[3*Changed]) }
 
-// CountWithinTolerance counts the elements that are not equal, but within the tolerance.
-func (s Slot) CountWithinTolerance() int64 { return int64(s[3*Kinds]) }
+// CountClose counts the elements that are not equal, but within the tolerance.
+func (s Slot) CountClose() int64 { return int64(s[3*KindCount]) }
 
 // SurveyCall describes the elements of Got that were written, or with ofChange how much they differ from Before.
 func SurveyCall(a Arrays, ofChange bool) Call {

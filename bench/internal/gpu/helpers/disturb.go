@@ -7,13 +7,13 @@ import (
 )
 
 const (
-	// Disturbances is enough that no element of a large output stays still through all of them by chance.
+	// DisturbRounds is enough that no element of a large output stays still through all of them by chance.
 	// They come in mirrored pairs, so that a sum which is clamped at zero moves in one of each.
-	Disturbances = 12
+	DisturbRounds = 12
 	// FullGain turns a movement into a scale. A full disturbance moves an input by up to a third of its size.
 	FullGain = 4
-	// SizeWordBytes is what an element's scale takes.
-	SizeWordBytes = 4
+	// ScaleBytes is what an element's scale takes.
+	ScaleBytes = 4
 )
 
 // DisturbInputCall copies Before to Got, with each value moved by 2^-shift of a full disturbance. An odd round mirrors the one before it.
@@ -23,7 +23,7 @@ func DisturbInputCall(a Arrays, shift, round, buffer int) Call {
 		cuda.Uint64(seeded.BufferSeed(uint64(round/2), buffer)), cuda.Uint32(uint32(round%2)))
 }
 
-// RaiseScalesCall raises each scale to the gain times how far Got is from Kept, but not beyond its limit. limits may be 0.
+// RaiseScalesCall raises each scale to the gain times how far Got is from Want, but not beyond its limit. limits may be 0.
 func RaiseScalesCall(a Arrays, gain float64, limits, scales cuda.Address) Call {
-	return a.call("note_movement", []cuda.Address{a.Got, a.Kept}, cuda.Float64(gain), limits.Arg(), scales.Arg())
+	return a.call("note_movement", []cuda.Address{a.Got, a.Want}, cuda.Float64(gain), limits.Arg(), scales.Arg())
 }

@@ -17,13 +17,13 @@ type Buffer struct {
 	Capacity int64
 	Length   int64 // in the last trial; an input always has its capacity
 
-	Live    cuda.Address // the kernel's argument, with a guard zone on each side
+	Data    cuda.Address // the kernel's argument, with a guard zone on each side
 	Initial cuda.Address // an in-out buffer's first content
 
-	set         *Set
-	guard       cuda.Address // what the zones hold
-	guardLength int64
-	checksum    uint32 // of an input
+	set          *Set
+	guardPattern cuda.Address // what the zones hold
+	guardLength  int64
+	checksum     uint32 // of an input
 }
 
 // Bytes returns the size of this many elements.
@@ -49,7 +49,7 @@ func CanDetectUnwritten(b workload.Buffer) bool {
 	return b.Use == workload.Out && (b.Type.Scalar.IsFloat() || b.Type.Scalar.Bytes() >= 4)
 }
 
-func (b *Buffer) elementRangeName(first, last int64) string {
+func (b *Buffer) rangeName(first, last int64) string {
 	if first == last {
 		return ElementName(b.Buffer, first)
 	}

@@ -27,7 +27,7 @@ type Copies struct {
 
 	stream cuda.Stream
 	ranges []Range
-	firsts []cuda.Address // of each range's copies, which lie end to end
+	starts []cuda.Address // of each range's copies, which lie end to end
 }
 
 // CopyBytes is what each copy of the ranges takes.
@@ -51,7 +51,7 @@ func (s *Set) NewCopies(ranges []Range, count int) (*Copies, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.firsts = append(c.firsts, first+r.At%alignment)
+		c.starts = append(c.starts, first+r.At%alignment)
 	}
 	return c, c.QueueFill(true)
 }
@@ -70,7 +70,7 @@ func (s *Set) NewCopyWithGuardPages(device cuda.Device, ranges []Range) (*Copies
 		if err != nil {
 			return nil, err
 		}
-		c.firsts = append(c.firsts, start+cuda.Address(mapped-bytes))
+		c.starts = append(c.starts, start+cuda.Address(mapped-bytes))
 	}
 	return c, nil
 }
@@ -81,9 +81,9 @@ func (c *Copies) QueueFill(all bool) (err error) {
 		if err != nil || !all && !r.Restored {
 			continue
 		}
-		err = c.stream.Copy(c.firsts[i], r.At, r.Bytes)
+		err = c.stream.Copy(c.starts[i], r.At, r.Bytes)
 		for done := 1; done < c.Count && err == nil; done *= 2 {
-			err = c.stream.Copy(c.at(i, done), c.firsts[i], int64(min(done, c.Count-done))*r.stride())
+			err = c.stream.Copy(c.at(i, done), c.starts[i], int64(min(done, c.Count-done))*r.stride())
 		}
 	}
 	return err
@@ -100,7 +100,7 @@ func (c *Copies) QueueCopyBack(nth int) (err error) {
 }
 
 func (c *Copies) at(index, nth int) cuda.Address {
-	return c.firsts[index] + cuda.Address(int64(nth)*c.ranges[index].stride())
+	return c.starts[index] + cuda.Address(int64(nth)*c.ranges[index].stride())
 }
 
 // Redirect returns arguments whose pointers into the ranges, or to their ends, point into one copy.
@@ -121,13 +121,13 @@ func (c *Copies) Redirect(args []cuda.Arg, nth int) []cuda.Arg {
 	return redirected
 }
 
-// HolderOfPointers returns a buffer in which the kernel that made it left a pointer into the ranges, or nil.
-func (s *Set) HolderOfPointers(ranges []Range) (*Buffer, error) {
+// BufferPointingTo returns a buffer in which the kernel that made it left a pointer into the ranges, or nil.
+func (s *Set) BufferPointingTo(ranges []Range) (*Buffer, error) {
 	const pieceBytes = 16 << 20
 	for _, b := range s.Buffers {
 		for done := int64(0); b.Fill.Kind == workload.MadeBy && done < b.AllocatedBytes(); done += pieceBytes {
 			piece := make([]byte, min(pieceBytes, b.AllocatedBytes()-done))
-			if err := (cmp.Or(b.Initial, b.Live) + cuda.Address(done)).Read(piece); err != nil {
+			if err := (cmp.Or(b.Initial, b.Data) + cuda.Address(done)).Read(piece); err != nil {
 				return nil, err
 			}
 			if pointsInto(piece, ranges) {

@@ -15,11 +15,11 @@ func (s *Set) Fill() error {
 		switch kind := b.Fill.Kind; {
 		case err != nil:
 		case kind == workload.FromFile:
-			err = b.Upload(b.Live, b.Fill.File)
+			err = b.Upload(b.Data, b.Fill.File)
 		case kind == 0, kind == workload.MadeBy:
-			err = s.kernels.Stream.Fill(b.Live, 0, b.words())
+			err = s.kernels.Stream.Fill(b.Data, 0, b.words())
 		default:
-			err = s.kernels.Queue(helpers.FillCall(b.Live, b.Scalar, b.Capacity, b.Fill))
+			err = s.kernels.Queue(helpers.FillCall(b.Data, b.Scalar, b.Capacity, b.Fill))
 		}
 		if err != nil {
 			return fmt.Errorf("filling %s: %w", b.Name, err)

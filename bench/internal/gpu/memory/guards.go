@@ -14,8 +14,8 @@ import (
 type IllegalWrite struct {
 	Text    string // completes "the kernel …"
 	PastEnd bool
-	// Far means that it may have reached other memory, such as the kept outputs.
-	Far bool
+	// FarOutside means that it may have reached other memory, such as the kept outputs.
+	FarOutside bool
 
 	ChangedInput bool // it, or another write
 	OnlyInputs   bool // no write was outside the buffers
@@ -45,14 +45,14 @@ func (s *Set) fillGuardPattern(b *Buffer) error {
 		f.A = -100
 	}
 	f.Stream = ^b.Fill.Stream
-	return s.kernels.Queue(helpers.FillCall(b.guard, b.Scalar, b.guardLength, f))
+	return s.kernels.Queue(helpers.FillCall(b.guardPattern, b.Scalar, b.guardLength, f))
 }
 
-func (b *Buffer) zones() []cuda.Address {
+func (b *Buffer) guardZones() []cuda.Address {
 	if b.guardLength == 0 {
 		return nil
 	}
-	return []cuda.Address{b.at(b.Live, -b.guardLength), b.at(b.Live, b.Length)}
+	return []cuda.Address{b.at(b.Data, -b.guardLength), b.at(b.Data, b.Length)}
 }
 
 // A buffer's slots in the report.
@@ -66,10 +66,10 @@ func (b *Buffer) checksumCall() helpers.Call {
 	if b.Use != workload.In {
 		return helpers.Call{}
 	}
-	return helpers.Call{Name: "checksum", Elements: b.words(), Args: []cuda.Arg{b.Live.Arg(), cuda.Uint64(uint64(b.words()))}}
+	return helpers.Call{Name: "checksum", Elements: b.words(), Args: []cuda.Arg{b.Data.Arg(), cuda.Uint64(uint64(b.words()))}}
 }
 
-func (s *Set) noteChecksums() error {
+func (s *Set) saveChecksums() error {
 	slots, err := s.kernels.Report(lists.Map(s.Buffers, (*Buffer).checksumCall)...)
 	for i, slot := range slots {
 		s.Buffers[i].checksum = uint32(slot[0])
@@ -83,8 +83,8 @@ func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
 	for i, b := range s.Buffers {
 		own := calls[i*slotsPerBuffer:]
 		own[checksumSlot] = b.checksumCall()
-		for n, at := range b.zones() {
-			zone := helpers.Arrays{Got: at, Kept: b.guard, Before: b.guard, Scalar: b.Scalar, Length: b.guardLength}
+		for n, at := range b.guardZones() {
+			zone := helpers.Arrays{Got: at, Want: b.guardPattern, Before: b.guardPattern, Scalar: b.Scalar, Length: b.guardLength}
 			own[zoneSlots+n] = helpers.CompareCall(zone, helpers.EqualBits)
 		}
 	}
@@ -96,21 +96,21 @@ func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
 	far := false
 	for i, b := range s.Buffers {
 		own := slots[i*slotsPerBuffer:]
-		if count, first, last := own[zoneSlots+1].Differences(helpers.Extra); count > 0 {
+		if count, first, last := own[zoneSlots+1].Differences(helpers.ExtraWrite); count > 0 {
 			far = far || last >= b.guardLength/2
-			text := fmt.Sprintf("wrote %s, past the end of its %d elements", b.elementRangeName(b.Length+first, b.Length+last), b.Length/int64(b.Type.Lanes))
+			text := fmt.Sprintf("wrote %s, past the end of its %d elements", b.rangeName(b.Length+first, b.Length+last), b.Length/int64(b.Type.Lanes))
 			outside = append(outside, IllegalWrite{PastEnd: true, Text: text})
 		}
-		if count, first, last := own[zoneSlots].Differences(helpers.Extra); count > 0 {
+		if count, first, last := own[zoneSlots].Differences(helpers.ExtraWrite); count > 0 {
 			far = far || first < b.guardLength/2
-			outside = append(outside, IllegalWrite{Text: fmt.Sprintf("wrote %s, before the start of the buffer", b.elementRangeName(first-b.guardLength, last-b.guardLength))})
+			outside = append(outside, IllegalWrite{Text: fmt.Sprintf("wrote %s, before the start of the buffer", b.rangeName(first-b.guardLength, last-b.guardLength))})
 		}
 		if b.Use == workload.In && uint32(own[checksumSlot][0]) != b.checksum {
 			inside = append(inside, IllegalWrite{Text: fmt.Sprintf("changed the input %s; if it is meant to, give it `use: in-out`", b.Name)})
 		}
 	}
 	if all := slices.Concat(outside, inside); len(all) > 0 {
-		all[0].Far, all[0].ChangedInput, all[0].OnlyInputs = far, len(inside) > 0, len(outside) == 0
+		all[0].FarOutside, all[0].ChangedInput, all[0].OnlyInputs = far, len(inside) > 0, len(outside) == 0
 		return &all[0], nil
 	}
 	return nil, nil

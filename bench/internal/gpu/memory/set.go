@@ -50,8 +50,8 @@ func (s *Set) NeededBytes() int64 {
 func (s *Set) Allocate() (err error) {
 	for _, b := range s.Buffers {
 		margin := b.Bytes(b.guardLength)
-		if b.Live, err = s.Allocator.allocWithMargins(b.AllocatedBytes(), margin); err == nil {
-			b.guard, err = s.Allocator.Alloc(margin)
+		if b.Data, err = s.Allocator.allocWithMargins(b.AllocatedBytes(), margin); err == nil {
+			b.guardPattern, err = s.Allocator.Alloc(margin)
 		}
 		if err == nil && b.Use == workload.InOut {
 			b.Initial, err = s.Allocator.Alloc(b.AllocatedBytes())
@@ -68,14 +68,14 @@ func (s *Set) Allocate() (err error) {
 func (s *Set) SaveInitial(lengths []int64) (err error) {
 	for _, b := range s.Buffers {
 		if b.Initial != 0 && err == nil {
-			err = s.kernels.Stream.Copy(b.Initial, b.Live, b.Bytes(b.Capacity))
+			err = s.kernels.Stream.Copy(b.Initial, b.Data, b.Bytes(b.Capacity))
 		}
 	}
 	if err == nil {
 		err = s.Reset(lengths)
 	}
 	if err == nil {
-		err = s.noteChecksums()
+		err = s.saveChecksums()
 	}
 	return err
 }
@@ -89,9 +89,9 @@ func (s *Set) Reset(lengths []int64) (err error) {
 		if err == nil {
 			err = s.restore(b)
 		}
-		for _, zone := range b.zones() {
+		for _, zone := range b.guardZones() {
 			if err == nil {
-				err = s.kernels.Stream.Copy(zone, b.guard, b.Bytes(b.guardLength))
+				err = s.kernels.Stream.Copy(zone, b.guardPattern, b.Bytes(b.guardLength))
 			}
 		}
 	}
@@ -101,9 +101,9 @@ func (s *Set) Reset(lengths []int64) (err error) {
 func (s *Set) restore(b *Buffer) error {
 	switch b.Use {
 	case workload.Out:
-		return s.kernels.Stream.Fill(b.Live, binary.LittleEndian.Uint32(slices.Repeat(b.poison(), 4)), b.words())
+		return s.kernels.Stream.Fill(b.Data, binary.LittleEndian.Uint32(slices.Repeat(b.poison(), 4)), b.words())
 	case workload.InOut:
-		return s.kernels.Stream.Copy(b.Live, b.Initial, b.Bytes(b.Capacity))
+		return s.kernels.Stream.Copy(b.Data, b.Initial, b.Bytes(b.Capacity))
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func (s *Set) QueueRestore() (err error) {
 func (s *Set) Encode(v workload.Value) []byte {
 	data := slices.Clone(v.Bytes)
 	for _, p := range v.Pointers {
-		copy(data[p.Offset:], s.Buffers[p.Buffer].Live.Arg())
+		copy(data[p.Offset:], s.Buffers[p.Buffer].Data.Arg())
 	}
 	return data
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Reading is slower than copying from pinned memory, so several threads read, each into a piece of its own.
-const pieceBytes, readers = 2 << 20, 8
+const pieceBytes, readThreads = 2 << 20, 8
 
 // Upload copies a part of a file. It goes a piece at a time, so that a large file takes little of the host's memory.
 func (a *Allocator) Upload(to cuda.Address, path string, offset, bytes int64) error {
@@ -19,7 +19,7 @@ func (a *Allocator) Upload(to cuda.Address, path string, offset, bytes int64) er
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	if a.pinned == nil {
-		if a.pinned, err = cuda.AllocPinned(readers * pieceBytes); err != nil {
+		if a.pinned, err = cuda.AllocPinned(readThreads * pieceBytes); err != nil {
 			return err
 		}
 	}

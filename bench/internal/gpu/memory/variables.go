@@ -18,9 +18,9 @@ type Variables struct {
 }
 
 type variable struct {
-	symbol         string
-	address, saved cuda.Address
-	bytes          int64
+	symbol             string
+	address, savedCopy cuda.Address
+	bytes              int64
 }
 
 // SetConstants is needed for every copy of the code, because each is a module with variables of its own.
@@ -36,7 +36,7 @@ func (s *Set) SetConstants(module cuda.Module, symbols []string, constants []wor
 		}
 		if constant := constants[i]; constant.Array {
 			b := s.Buffers[constant.Pointers[0].Buffer]
-			err = s.kernels.Stream.Copy(address, b.Live, b.Bytes(b.Capacity))
+			err = s.kernels.Stream.Copy(address, b.Data, b.Bytes(b.Capacity))
 		} else {
 			err = address.Write(s.Encode(constant.Value))
 		}
@@ -58,7 +58,7 @@ func (s *Set) SaveVariables(module cuda.Module, symbols []string) (*Variables, e
 			continue // the driver's compiler drops one that nothing uses
 		}
 		if err == nil {
-			v.saved, err = s.Allocator.Clone(s.kernels.Stream, v.address, v.bytes)
+			v.savedCopy, err = s.Allocator.Clone(s.kernels.Stream, v.address, v.bytes)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("saving the variable %s: %w", symbol, err)
@@ -72,7 +72,7 @@ func (s *Set) SaveVariables(module cuda.Module, symbols []string) (*Variables, e
 func (vs *Variables) QueueRestore() (err error) {
 	for _, v := range vs.list {
 		if vs.set.changedVariables[v.symbol] && err == nil {
-			err = vs.set.kernels.Stream.Copy(v.address, v.saved, v.bytes)
+			err = vs.set.kernels.Stream.Copy(v.address, v.savedCopy, v.bytes)
 		}
 	}
 	return err
@@ -84,10 +84,10 @@ type ChangedVariable struct {
 	Checksum uint64 // of the bytes that changed
 }
 
-// NoteChanged returns those that the last launch changed.
-func (vs *Variables) NoteChanged() (changed []ChangedVariable, err error) {
+// FindChanged returns those that the last launch changed.
+func (vs *Variables) FindChanged() (changed []ChangedVariable, err error) {
 	slots, err := vs.set.kernels.Report(lists.Map(vs.list, func(v variable) helpers.Call {
-		return helpers.SurveyCall(helpers.Arrays{Got: v.address, Before: v.saved, Scalar: element.U8, Length: v.bytes}, false)
+		return helpers.SurveyCall(helpers.Arrays{Got: v.address, Before: v.savedCopy, Scalar: element.U8, Length: v.bytes}, false)
 	})...)
 	for i, slot := range slots {
 		if symbol, written, checksum := vs.list[i].symbol, slot[0], slot[4]; written > 0 {

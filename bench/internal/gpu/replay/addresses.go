@@ -26,8 +26,8 @@ func spanOf(r workload.Region) Span {
 	return Span{cuda.Address(r.Address), cuda.Address(r.Address) + cuda.Address(r.Bytes)}
 }
 
-// mergedAllocationSpans widens each allocation, and joins those that then overlap.
-func mergedAllocationSpans(s *workload.Snapshot, widen func(Span) Span) (spans []Span) {
+// mergedSpans widens each allocation, and joins those that then overlap.
+func mergedSpans(s *workload.Snapshot, widen func(Span) Span) (spans []Span) {
 	for _, r := range s.Regions {
 		if r.Symbol != "" {
 			continue
@@ -43,12 +43,12 @@ func mergedAllocationSpans(s *workload.Snapshot, widen func(Span) Span) (spans [
 
 // Reservations are the addresses that a process needs for a snapshot.
 func Reservations(s *workload.Snapshot) []Span {
-	return mergedAllocationSpans(s, func(a Span) Span { return a.roundedOut(reservationBytes) })
+	return mergedSpans(s, func(a Span) Span { return a.roundedOut(reservationBytes) })
 }
 
 // spansToMap has a page to spare around each allocation, so that a stray write is more often seen than fatal.
 func spansToMap(s *workload.Snapshot) []Span {
-	return mergedAllocationSpans(s, func(a Span) Span {
+	return mergedSpans(s, func(a Span) Span {
 		reserved, pages := a.roundedOut(reservationBytes), a.roundedOut(pageBytes)
 		return Span{max(reserved.Start, pages.Start-pageBytes), min(reserved.End, pages.End+pageBytes)}
 	})
@@ -57,15 +57,15 @@ func spansToMap(s *workload.Snapshot) []Span {
 // ErrAddressTaken means that this process cannot have the addresses. Another, with its own layout, most likely can.
 var ErrAddressTaken = errors.New("the driver does not give the program's addresses to another process; profile the program again")
 
-// virtualMemory is CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED.
-const virtualMemory cuda.DeviceAttribute = 102
+// supportsVMM is CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED.
+const supportsVMM cuda.DeviceAttribute = 102
 
 // Reserve must come before there is a context, which would take some of them.
 func Reserve(device cuda.Device, spans []Span) error {
 	if len(spans) == 0 {
 		return nil
 	}
-	if supported, err := device.Attribute(virtualMemory); err != nil {
+	if supported, err := device.Attribute(supportsVMM); err != nil {
 		return err
 	} else if supported == 0 {
 		return errors.New("this GPU or its driver has no virtual memory management, which a replay needs to put memory at the program's addresses; " +

@@ -25,7 +25,9 @@ type Trial struct {
 }
 
 // Try launches on the program's input, and compares every piece with the program's result.
-func (m *Memory) Try(l Kernel, rules Rules) (Trial, error) { return m.try(m.ownInput(), l, rules) }
+func (m *Memory) Try(l Kernel, rules Rules) (Trial, error) {
+	return m.tryOnInput(m.ownInput(), l, rules)
+}
 
 // input is the program's own, or the second.
 type input struct {
@@ -37,7 +39,7 @@ func (m *Memory) ownInput() input {
 	return input{m.restoreOwnInput, func(p *piece) *contents { return &p.own }}
 }
 
-func (m *Memory) try(in input, l Kernel, rules Rules) (trial Trial, err error) {
+func (m *Memory) tryOnInput(in input, l Kernel, rules Rules) (trial Trial, err error) {
 	if err := in.restore(); err != nil {
 		return trial, err
 	}
@@ -51,7 +53,7 @@ func (m *Memory) try(in input, l Kernel, rules Rules) (trial Trial, err error) {
 			return trial, err
 		}
 		if trial.Difference != "" {
-			trial.OnlyOutside = p.gap
+			trial.OnlyOutside = p.isGap
 			trial.RightIfOverwritten, err = memory.RightIfOverwritten(m.kernels, rules.Slack[i])
 			return trial, err
 		}
@@ -67,11 +69,11 @@ func (p *piece) forComparison(got helpers.Digest, right contents) agree.Memory {
 	}
 }
 
-// Overwritten returns the pieces of floats that a launch leaves the same when they hold its result beforehand.
-func (m *Memory) Overwritten(own Kernel) (pieces []int, err error) {
+// FindOverwritten returns the pieces of floats that a launch leaves the same when they hold its result beforehand.
+func (m *Memory) FindOverwritten(own Kernel) (pieces []int, err error) {
 	_, once, err := m.launchOnOwnInput(own)
 	for _, p := range m.pieces {
-		if p.Float == 0 && p.stale && err == nil {
+		if p.Float == 0 && p.dirty && err == nil {
 			err = m.copy(p, p.live.Start, p.own.before.At)
 		}
 	}

@@ -26,13 +26,13 @@ type Memory struct {
 // piece is a region, or a gap between allocations. It is whole words.
 type piece struct {
 	workload.Region
-	name string
-	gap  bool
+	name  string
+	isGap bool
 	// live is where the kernel finds it. A variable lies in each module, and is copied there from here and back.
 	live  Span
-	stale bool // it may differ from its first content outside the region's changes
+	dirty bool // it may differ from its first content outside the region's changes
 
-	last helpers.Digest // after the last launch
+	lastDigest helpers.Digest // after the last launch
 
 	own, second contents // on the program's input, and on the scrambled one
 }
@@ -49,7 +49,7 @@ func (c contents) written() bool { return c.before.Digest != c.after.Digest }
 func New(s *workload.Snapshot, arguments [][]byte, kernels *helpers.Kernels, allocator *memory.Allocator) *Memory {
 	m := &Memory{snapshot: s, kernels: kernels, allocator: allocator}
 	for _, r := range s.Regions {
-		m.pieces = append(m.pieces, &piece{Region: r, name: agree.RegionName(r, arguments), live: spanOf(r).roundedOut(8), stale: true})
+		m.pieces = append(m.pieces, &piece{Region: r, name: agree.RegionName(r, arguments), live: spanOf(r).roundedOut(8), dirty: true})
 	}
 	allocations := lists.Filter(m.pieces, func(p *piece) bool { return p.Symbol == "" })
 	for _, span := range spansToMap(s) {
@@ -64,7 +64,7 @@ func New(s *workload.Snapshot, arguments [][]byte, kernels *helpers.Kernels, all
 
 func (m *Memory) addGap(span Span) {
 	if span.Start < span.End {
-		m.pieces = append(m.pieces, &piece{name: "memory outside its allocations", gap: true, live: span, stale: true})
+		m.pieces = append(m.pieces, &piece{name: "memory outside its allocations", isGap: true, live: span, dirty: true})
 	}
 }
 
@@ -111,7 +111,7 @@ func (m *Memory) Load(device cuda.Device) error {
 		if p.Symbol != "" {
 			p.live = Span{base + places[i][2], base + places[i][2] + p.live.End}
 		}
-		if err == nil && !p.gap {
+		if err == nil && !p.isGap {
 			err = m.upload(p)
 		}
 	}
@@ -151,29 +151,29 @@ func (m *Memory) digests(at func(*piece) cuda.Address) ([]helpers.Digest, error)
 // Allocations are the first of the snapshot's regions.
 func (m *Memory) Allocations() (all []bounds.Allocation) {
 	for _, p := range m.pieces {
-		if !p.gap && p.Symbol == "" {
+		if !p.isGap && p.Symbol == "" {
 			all = append(all, bounds.Allocation{Name: p.name, Start: p.Address, Bytes: uint64(p.Bytes)})
 		}
 	}
 	return all
 }
 
-// MarkStale follows a launch that nothing has checked.
-func (m *Memory) MarkStale() {
+// MarkDirty follows a launch that nothing has checked.
+func (m *Memory) MarkDirty() {
 	for _, p := range m.pieces {
-		p.stale = true
+		p.dirty = true
 	}
 }
 
 // Variables are where one module has the snapshot's.
 type Variables struct {
-	places map[*piece]Span
-	fresh  bool // those that the launch does not change have their first content
+	spans    map[*piece]Span
+	restored bool // those that the launch does not change have their first content
 }
 
 // FindVariables takes a symbol for each of the snapshot's regions. It is empty for an allocation, or if the code lacks the variable.
 func (m *Memory) FindVariables(module cuda.Module, symbols []string) (*Variables, error) {
-	v := &Variables{places: map[*piece]Span{}}
+	v := &Variables{spans: map[*piece]Span{}}
 	for i, symbol := range symbols {
 		if symbol == "" {
 			continue
@@ -184,7 +184,7 @@ func (m *Memory) FindVariables(module cuda.Module, symbols []string) (*Variables
 		} else if err != nil {
 			return nil, err
 		}
-		v.places[m.pieces[i]] = Span{at, at + cuda.Address(min(size, m.pieces[i].Bytes))}
+		v.spans[m.pieces[i]] = Span{at, at + cuda.Address(min(size, m.pieces[i].Bytes))}
 	}
 	return v, nil
 }
@@ -193,12 +193,12 @@ func (m *Memory) FindVariables(module cuda.Module, symbols []string) (*Variables
 func (m *Memory) QueueRestore(v *Variables) (err error) {
 	stream := m.kernels.Stream
 	for _, p := range m.pieces {
-		switch place, inModule := v.places[p]; {
-		case inModule && (!v.fresh || p.Changes != nil):
+		switch place, inModule := v.spans[p]; {
+		case inModule && (!v.restored || p.Changes != nil):
 			err = stream.Copy(place.Start, p.own.before.At, place.bytes())
 		case p.Symbol != "":
-		case p.stale:
-			err, p.stale = m.copy(p, p.live.Start, p.own.before.At), false
+		case p.dirty:
+			err, p.dirty = m.copy(p, p.live.Start, p.own.before.At), false
 		case p.Changes != nil:
 			first, last := cuda.Address(p.Changes[0].At)+cuda.Address(p.Address%8), p.Changes[len(p.Changes)-1]
 			err = stream.Copy(p.live.Start+first, p.own.before.At+first, last.At+last.Bytes-p.Changes[0].At)
@@ -207,7 +207,7 @@ func (m *Memory) QueueRestore(v *Variables) (err error) {
 			return err
 		}
 	}
-	v.fresh = true
+	v.restored = true
 	return err
 }
 
@@ -220,8 +220,8 @@ type Kernel struct {
 
 // launch runs on what the pieces hold, and returns what they hold afterwards.
 func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err error) {
-	l.Variables.fresh = false
-	for p, place := range l.Variables.places {
+	l.Variables.restored = false
+	for p, place := range l.Variables.spans {
 		if err == nil {
 			err = m.kernels.Stream.Copy(place.Start, p.live.Start, place.bytes())
 		}
@@ -229,7 +229,7 @@ func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err err
 	if err == nil {
 		us, err = l.Run()
 	}
-	for p, place := range l.Variables.places {
+	for p, place := range l.Variables.spans {
 		if err == nil {
 			err = m.kernels.Stream.Copy(p.live.Start, place.Start, place.bytes())
 		}
@@ -239,14 +239,14 @@ func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err err
 	}
 	digests, err = m.digests(func(p *piece) cuda.Address { return p.live.Start })
 	for i, p := range m.pieces {
-		p.last, p.stale = digests[i], digests[i] != p.own.before.Digest
+		p.lastDigest, p.dirty = digests[i], digests[i] != p.own.before.Digest
 	}
 	return us, digests, err
 }
 
 func (m *Memory) restoreOwnInput() (err error) {
 	for _, p := range m.pieces {
-		if (p.stale || p.Changes != nil) && err == nil {
+		if (p.dirty || p.Changes != nil) && err == nil {
 			err = m.copy(p, p.live.Start, p.own.before.At)
 		}
 	}

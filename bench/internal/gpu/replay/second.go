@@ -17,25 +17,25 @@ type Level int
 
 // The levels.
 const (
-	Everything  Level = iota + 1
+	ScrambleAll Level = iota + 1
 	KeepIndices       // integers that the code declares const stay, and so does the sign of every float
 	OnlyOutputs       // what the program's launch changed, and the gaps
-	Levels      = OnlyOutputs
+	LastLevel   = OnlyOutputs
 )
 
 // Input picks a second input: how much memory is scrambled, and which arguments are passed.
 type Input struct {
 	Level Level
-	// Other is 0 for the saved launch's arguments, and n for the nth of Snapshot.OtherArguments.
-	Other int
+	// ArgumentSet is 0 for the saved launch's arguments, and n for the nth of Snapshot.OtherArguments.
+	ArgumentSet int
 }
 
 // onlyGaps is no second input, since it leaves all that a right launch reads.
-const onlyGaps = Levels + 1
+const onlyGaps = LastLevel + 1
 
 func (l Level) leavesUnscrambled(p *piece) bool {
 	switch {
-	case p.gap:
+	case p.isGap:
 		return false
 	case l == KeepIndices && p.ReadOnly && p.Float == 0, l == OnlyOutputs && p.Changes == nil, l == onlyGaps:
 		return true
@@ -46,7 +46,7 @@ func (l Level) leavesUnscrambled(p *piece) bool {
 // Scrambler launches on a Memory with other values in it.
 type Scrambler struct {
 	*Memory
-	held Input // the second input that the pieces hold; zero for none
+	loadedInput Input // the second input that the pieces hold; zero for none
 }
 
 func (m *Scrambler) scramble(level Level) (err error) {
@@ -61,10 +61,10 @@ func (m *Scrambler) scramble(level Level) (err error) {
 			continue
 		}
 		float, signs := p.Float, uint32(0)
-		if p.gap && level != OnlyOutputs { // so that an update in place shows there
+		if p.isGap && level != OnlyOutputs { // so that an update in place shows there
 			float = element.F32
 		}
-		if level == Everything && !p.ReadOnly {
+		if level == ScrambleAll && !p.ReadOnly {
 			signs = 1
 		}
 		words := p.live.bytes() / 8
@@ -99,7 +99,7 @@ func (m *Scrambler) WritesOutside(l Kernel) (bool, error) {
 // MakeSecondInput keeps what the program's own size makes of the second input. It returns how many 32-bit words that changes, or 0 if it
 // cannot be held against other sizes: it must come out the same again, and with the same arguments write wherever the program's launch did.
 func (m *Scrambler) MakeSecondInput(own Kernel, rules Rules) (written int64, err error) {
-	m.held = Input{}
+	m.loadedInput = Input{}
 	befores, afters, err := m.launchScrambled(own, rules.Level)
 	for i := 0; i < len(m.pieces) && err == nil; i++ {
 		p := m.pieces[i]
@@ -112,32 +112,32 @@ func (m *Scrambler) MakeSecondInput(own Kernel, rules Rules) (written int64, err
 		err = m.scramble(rules.Level)
 	}
 	for _, p := range m.pieces {
-		if p.stale = true; p.second.written() && err == nil {
+		if p.dirty = true; p.second.written() && err == nil {
 			p.second.before.At, err = m.allocator.Clone(m.kernels.Stream, p.live.Start, p.live.bytes())
 		}
-		if p.second.written() && !p.gap && err == nil {
+		if p.second.written() && !p.isGap && err == nil {
 			var changes helpers.Slot
-			changes, err = helpers.Compare(m.kernels, helpers.Arrays{Got: p.second.after.At, Kept: p.second.before.At, Scalar: element.U32, Length: p.live.bytes() / 4}, helpers.EqualBits)
-			written += changes.Differing()
+			changes, err = helpers.Compare(m.kernels, helpers.Arrays{Got: p.second.after.At, Want: p.second.before.At, Scalar: element.U32, Length: p.live.bytes() / 4}, helpers.EqualBits)
+			written += changes.CountDiffs()
 		}
 	}
-	if err != nil || written == 0 || rules.Other == 0 && slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
+	if err != nil || written == 0 || rules.ArgumentSet == 0 && slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.own.written() && !p.second.written() }) {
 		return 0, err
 	}
-	m.held = rules.Input
+	m.loadedInput = rules.Input
 	if trial, err := m.TryOnSecondInput(own, own, rules); err != nil || trial.Difference != "" {
 		return 0, err
 	}
 	return written, nil
 }
 
-// TryOnSecondInput is TryWithElementScales on the second input, which a new worker first makes again.
+// TryOnSecondInput is TryWithScales on the second input, which a new worker first makes again.
 func (m *Scrambler) TryOnSecondInput(l, own Kernel, rules Rules) (Trial, error) {
-	if m.held != rules.Input {
+	if m.loadedInput != rules.Input {
 		if written, err := m.MakeSecondInput(own, rules); err != nil || written == 0 {
 			return Trial{Difference: "cannot be compared, since the program's own size varies"}, err
 		}
 	}
 	second := input{func() error { return m.scramble(rules.Level) }, func(p *piece) *contents { return &p.second }}
-	return m.tryWithElementScales(second, l, own, rules)
+	return m.tryWithScales(second, l, own, rules)
 }

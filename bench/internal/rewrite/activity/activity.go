@@ -8,22 +8,22 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// launchCycles is well above the time that a GPU takes to start a block on an SM with room for it.
-const launchCycles = 1500
+// blockStartCycles is well above the time that a GPU takes to start a block on an SM with room for it.
+const blockStartCycles = 1500
 
 // timeline is when an SM got its first block and its last, and when its last warp ended.
 type timeline struct {
-	first, lastStart, end int64
-	ends                  []int64 // of the blocks that are resident
+	firstStart, lastStart, end int64
+	blockEnds                  []int64 // of the blocks that are resident
 }
 
 // Activity sums up the records of one launch.
 func (s Sampling) Activity(records *Records, warpsPerSM int) (results.Activity, error) {
 	blocks := s.blocks(records)
-	sms := s.reconstructTimelines(blocks)
+	sms := s.smTimelines(blocks)
 	var busy, refilling float64 // cycles, over all SMs
 	for _, sm := range sms {
-		busy, refilling = busy+float64(sm.end-sm.first), refilling+float64(sm.lastStart-sm.first)
+		busy, refilling = busy+float64(sm.end-sm.firstStart), refilling+float64(sm.lastStart-sm.firstStart)
 	}
 
 	var active, steady, waited float64 // cycles, over all warps
@@ -32,11 +32,11 @@ func (s Sampling) Activity(records *Records, warpsPerSM int) (results.Activity, 
 		until := sms[b.sm].lastStart
 		for w := range b.warps {
 			// Only the sampled warps spend time on recording, so that part stands for no others.
-			active += b.weight*float64(w.end-b.start) + float64(w.stored-w.end)
-			steady += b.weight*float64(min(w.end, until)-b.start) + float64(min(w.stored, until)-min(w.end, until))
+			active += b.weight*float64(w.end-b.start) + float64(w.storedAt-w.end)
+			steady += b.weight*float64(min(w.end, until)-b.start) + float64(min(w.storedAt, until)-min(w.end, until))
 			life := float64(w.end - w.start)
 			warps, lives, squares = warps+b.weight, lives+b.weight*life, squares+b.weight*life*life
-			waited += b.weight * float64(w.waited)
+			waited += b.weight * float64(w.barrierCycles)
 		}
 	}
 	if active <= 0 {
@@ -53,37 +53,37 @@ func (s Sampling) Activity(records *Records, warpsPerSM int) (results.Activity, 
 	return activity, nil
 }
 
-// reconstructTimelines finds each SM's timeline, and moves back the start of blocks that must have been resident earlier.
+// smTimelines finds each SM's timeline, and moves back the start of blocks that must have been resident earlier.
 // Busy warps can keep a new block from its first instruction for tens of thousands of cycles.
 // Where blocks were left out, the turns cannot be followed, and the mean of those waits is used.
-func (s Sampling) reconstructTimelines(blocks []block) map[uint32]*timeline {
+func (s Sampling) smTimelines(blocks []block) map[uint32]*timeline {
 	sms := map[uint32]*timeline{}
 	var hidden, refills int64
 	for i := range blocks {
 		b := &blocks[i]
 		sm := sms[b.sm]
 		if sm == nil {
-			sm = &timeline{first: b.start, lastStart: b.start}
+			sm = &timeline{firstStart: b.start, lastStart: b.start}
 			sms[b.sm] = sm
 		}
 		switch {
-		case !b.inTurn:
+		case !b.noneSkipped:
 			b.start -= hidden / max(refills, 1)
-		case len(sm.ends) < s.blocksPerSM:
-			sm.ends = append(sm.ends, b.end)
+		case len(sm.blockEnds) < s.blocksPerSM:
+			sm.blockEnds = append(sm.blockEnds, b.end)
 		default:
-			freed := slices.Index(sm.ends, slices.Min(sm.ends))
-			wait := max(0, b.start-max(sm.ends[freed], sm.lastStart)-launchCycles)
-			b.start, sm.ends[freed] = b.start-wait, b.end
+			freed := slices.Index(sm.blockEnds, slices.Min(sm.blockEnds))
+			wait := max(0, b.start-max(sm.blockEnds[freed], sm.lastStart)-blockStartCycles)
+			b.start, sm.blockEnds[freed] = b.start-wait, b.end
 			hidden, refills = hidden+wait, refills+1
 		}
-		sm.first, sm.lastStart, sm.end = min(sm.first, b.start), max(sm.lastStart, b.start), max(sm.end, b.end)
+		sm.firstStart, sm.lastStart, sm.end = min(sm.firstStart, b.start), max(sm.lastStart, b.start), max(sm.end, b.end)
 	}
 	return sms
 }
 
-// MostBlocks returns how many blocks were seen at once on one SM.
-func (s Sampling) MostBlocks(records *Records) (most int) {
+// MaxBlocksPerSM returns how many blocks were seen at once on one SM.
+func (s Sampling) MaxBlocksPerSM(records *Records) (most int) {
 	resident := map[uint32][]block{}
 	for _, b := range s.blocks(records) {
 		earlier := slices.DeleteFunc(resident[b.sm], func(e block) bool { return e.end <= b.start })

@@ -41,7 +41,7 @@ func TestEveryWayOutIsStamped(t *testing.T) {
 	require.NoError(t, err)
 	m, exitStamps := ptx.Parse(text), map[string]int{}
 	for _, f := range m.Functions {
-		exitStamps[f.Name] = strings.Count(m.At(f.Body), "\t mov.u64 %sweep_stored")
+		exitStamps[f.Name] = strings.Count(m.TextAt(f.Body), "\t mov.u64 %sweep_stored")
 	}
 	// In k: two guarded, the branch to a branch, that branch, the ret, and the end of the body.
 	assert.Equal(t, map[string]int{"returns": 0, "ends": 1, "k": 6}, exitStamps)
@@ -94,8 +94,8 @@ func encode(warps ...record) *Records {
 	var data []byte
 	le := binary.LittleEndian
 	for _, w := range warps {
-		data = le.AppendUint32(le.AppendUint32(le.AppendUint64(data, uint64(w.start)), w.sm), w.waited)
-		data = le.AppendUint64(le.AppendUint64(data, uint64(w.end)), uint64(max(w.stored, w.end)))
+		data = le.AppendUint32(le.AppendUint32(le.AppendUint64(data, uint64(w.start)), w.sm), w.barrierCycles)
+		data = le.AppendUint64(le.AppendUint64(data, uint64(w.end)), uint64(max(w.storedAt, w.end)))
 	}
 	return &Records{Data: data}
 }
@@ -104,14 +104,14 @@ func TestActivityOfTwoWaves(t *testing.T) {
 	// One SM of four slots holds one block of two warps. Its clock starts at 1000.
 	s := NewSampling(2, 1, 1, 2)
 	records := encode(
-		record{start: 1000, end: 1500, waited: 250}, record{start: 1100, end: 2000},
-		record{start: 2000, end: 2500}, record{start: 2000, end: 3000, waited: 500})
+		record{start: 1000, end: 1500, barrierCycles: 250}, record{start: 1100, end: 2000},
+		record{start: 2000, end: 2500}, record{start: 2000, end: 3000, barrierCycles: 500})
 	require.EqualValues(t, len(records.Data), s.Bytes())
 	a, err := s.Activity(records, 4)
 	require.NoError(t, err)
 	assert.Equal(t, []float64{37.5, 37.5, 25}, []float64{a.AchievedPct, *a.SteadyPct, a.BarrierPct})
 	assert.InDelta(t, 31.4, a.SpreadPct, 0.1, "of 500, 900, 500 and 1000 cycles")
-	assert.Equal(t, 1, s.MostBlocks(records))
+	assert.Equal(t, 1, s.MaxBlocksPerSM(records))
 
 	clear(records.Data)
 	_, err = s.Activity(records, 4)
@@ -124,20 +124,20 @@ func TestOneWaveHasNoSteadyState(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 62.5, a.AchievedPct)
 	assert.Nil(t, a.SteadyPct)
-	assert.Equal(t, 2, s.MostBlocks(records))
+	assert.Equal(t, 2, s.MaxBlocksPerSM(records))
 }
 
 func TestAStarvedBlockCountsFromWhenItHadRoom(t *testing.T) {
 	const late = 50_000
 	a, err := NewSampling(2, 1, 1, 1).Activity(encode(record{start: 1, end: 100_001}, record{start: 100_001 + late, end: 200_001}), 1)
 	require.NoError(t, err)
-	assert.InDelta(t, 100-100.0*launchCycles/200_000, a.AchievedPct, 1e-9)
+	assert.InDelta(t, 100-100.0*blockStartCycles/200_000, a.AchievedPct, 1e-9)
 }
 
-// Another GPU may start a block sooner than launchCycles, or later.
+// Another GPU may start a block sooner than blockStartCycles, or later.
 func TestTheTimeToStartABlockMovesAchievedOccupancyLittle(t *testing.T) {
 	const life, blocks = 30_000, 20
-	for start, points := range map[int64]float64{300: 0, launchCycles: 0, 2 * launchCycles: 5} {
+	for start, points := range map[int64]float64{300: 0, blockStartCycles: 0, 2 * blockStartCycles: 5} {
 		var warps []record
 		for i := range int64(blocks) {
 			warps = append(warps, record{start: 1 + i*(life+start), end: 1 + i*(life+start) + life})
@@ -152,7 +152,7 @@ func TestSampledBlocksStandForTheWholeGrid(t *testing.T) {
 	for _, grid := range []int64{1, 1056, 5000, 123_457, 1<<31 - 1} {
 		s := NewSampling(grid, 132, 8, 8)
 		assert.Less(t, s.Bytes(), int64(3<<20))
-		assert.LessOrEqual(t, s.Bytes(), MostBytes(132*64))
+		assert.LessOrEqual(t, s.Bytes(), MaxBytes(132*64))
 		total := 0.0
 		for slot := range s.Bytes() / recordBytes / 8 {
 			total += s.weight(slot)

@@ -13,7 +13,7 @@ import (
 // Variable is the constant that holds a copy's Sampling.
 const Variable = "sweep_probe"
 
-const declaration = ".visible .const .align 8 .b8 "
+const constPrefix = ".visible .const .align 8 .b8 "
 
 // Until it ends, a warp only reads the clock into registers, so that recording does not lengthen the life that it records.
 const (
@@ -58,16 +58,16 @@ func InstrumentPTX(text, entry string) (string, error) {
 	stampExits(c, c.Kernel, wholeRecord, "exit", "ret")
 	for _, in := range c.Kernel.Code().Instructions {
 		if in.IsBlockBarrier() && !in.Has("arrive") {
-			c.Replace(in.Span, beforeBarrier+c.At(in.Span)+afterBarrier)
+			c.Replace(in.Span, beforeBarrier+c.TextAt(in.Span)+afterBarrier)
 		}
 	}
 	c.Insert(c.Kernel.Body.End, timestampCode(wholeRecord, "")) // for a body that ends without ret
-	return c.EditedPTXWith(fmt.Sprintf("\n%s%s[%d];", declaration, Variable, samplingBytes), false)
+	return c.EditedPTXWith(fmt.Sprintf("\n%s%s[%d];", constPrefix, Variable, samplingBytes), false)
 }
 
 // InGlobalMemory moves a probe's Variable out of constant memory, for a kernel that has filled it. That is a little slower.
 func InGlobalMemory(probe string) string {
-	return strings.NewReplacer(declaration+Variable, strings.Replace(declaration, "const", "global", 1)+Variable,
+	return strings.NewReplacer(constPrefix+Variable, strings.Replace(constPrefix, "const", "global", 1)+Variable,
 		"ld.const.u32 %sweep_", "ld.global.u32 %sweep_", "ld.const.u64 %sweep_", "ld.global.u64 %sweep_").Replace(probe)
 }
 

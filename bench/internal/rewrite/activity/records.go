@@ -7,8 +7,8 @@ import (
 
 const (
 	samplingBytes, recordBytes = 32, 32
-	// middleWarps bounds the records between the edges.
-	middleWarps = 1 << 14
+	// maxMiddleWarps bounds the records between the edges.
+	maxMiddleWarps = 1 << 14
 	// firstWaves is how many waves the first edge has, so that it shows SMs refilling. The last has one.
 	firstWaves = 3
 )
@@ -17,45 +17,45 @@ const (
 // Both edges of the grid do, which marks where each SM starts and stops. Of the middle, one block in 2^shift does,
 // at a place that rotates, so that it does not fall in step with a pattern in the work.
 type Sampling struct {
-	edge, middle  int64 // blocks; the last edge is what they leave of the grid
-	grid          int64
-	shift         int
-	warpsPerBlock int
-	blocksPerSM   int
-	manyWaves     bool
+	headBlocks, middleBlocks int64 // the last edge is what they leave of the grid
+	grid                     int64
+	strideLog2               int
+	warpsPerBlock            int
+	blocksPerSM              int
+	manyWaves                bool
 }
 
 // NewSampling plans the records of a launch.
 func NewSampling(grid int64, sms, blocksPerSM, warpsPerBlock int) Sampling {
 	wave := int64(sms * blocksPerSM)
-	s := Sampling{grid: grid, edge: min(firstWaves*wave, grid), warpsPerBlock: warpsPerBlock, blocksPerSM: blocksPerSM, manyWaves: grid > wave}
-	s.middle = max(0, grid-s.edge-wave)
-	for s.middleSlots()*int64(warpsPerBlock) > middleWarps {
-		s.shift++
+	s := Sampling{grid: grid, headBlocks: min(firstWaves*wave, grid), warpsPerBlock: warpsPerBlock, blocksPerSM: blocksPerSM, manyWaves: grid > wave}
+	s.middleBlocks = max(0, grid-s.headBlocks-wave)
+	for s.middleSlots()*int64(warpsPerBlock) > maxMiddleWarps {
+		s.strideLog2++
 	}
 	return s
 }
 
 // middleSlots counts a last, partial group too. Its slot stays empty if the chosen place lies beyond it.
-func (s Sampling) middleSlots() int64 { return (s.middle + 1<<s.shift - 1) >> s.shift }
+func (s Sampling) middleSlots() int64 { return (s.middleBlocks + 1<<s.strideLog2 - 1) >> s.strideLog2 }
 
-// unrecorded counts the blocks that have no slot.
-func (s Sampling) unrecorded() int64 { return s.middle - s.middleSlots() }
+// skippedBlocks counts the blocks that have no slot.
+func (s Sampling) skippedBlocks() int64 { return s.middleBlocks - s.middleSlots() }
 
 // Bytes returns the size of the records, which must start as zeros.
 func (s Sampling) Bytes() int64 {
-	return (s.grid - s.unrecorded()) * int64(s.warpsPerBlock) * recordBytes
+	return (s.grid - s.skippedBlocks()) * int64(s.warpsPerBlock) * recordBytes
 }
 
-// MostBytes bounds Bytes on a GPU that holds this many warps.
-func MostBytes(residentWarps int) int64 {
-	return int64((firstWaves+1)*residentWarps+middleWarps) * recordBytes
+// MaxBytes bounds Bytes on a GPU that holds this many warps.
+func MaxBytes(residentWarps int) int64 {
+	return int64((firstWaves+1)*residentWarps+maxMiddleWarps) * recordBytes
 }
 
 // EncodeVariable returns the content of Variable for records at this device address.
 func (s Sampling) EncodeVariable(records uint64) []byte {
 	data := binary.LittleEndian.AppendUint64(nil, records)
-	for _, word := range []int64{s.edge, s.middle, int64(s.shift), 1<<s.shift - 1, s.unrecorded(), int64(s.warpsPerBlock)} {
+	for _, word := range []int64{s.headBlocks, s.middleBlocks, int64(s.strideLog2), 1<<s.strideLog2 - 1, s.skippedBlocks(), int64(s.warpsPerBlock)} {
 		data = binary.LittleEndian.AppendUint32(data, uint32(word))
 	}
 	return data
@@ -63,35 +63,35 @@ func (s Sampling) EncodeVariable(records uint64) []byte {
 
 // weight returns how many blocks the one in this slot stands for.
 func (s Sampling) weight(slot int64) float64 {
-	if slot >= s.edge && slot < s.edge+s.middleSlots() {
-		return float64(int64(1) << s.shift)
+	if slot >= s.headBlocks && slot < s.headBlocks+s.middleSlots() {
+		return float64(int64(1) << s.strideLog2)
 	}
 	return 1
 }
 
 // record is what one warp stored. Its clock is its SM's own.
 type record struct {
-	start, end int64
-	stored     int64  // when it had done the recording, which only sampled warps do
-	sm, waited uint32 // the cycles that it spent at barriers
+	start, end        int64
+	storedAt          int64  // when it had done the recording, which only sampled warps do
+	sm, barrierCycles uint32 // the cycles that it spent at barriers
 }
 
 func readRecord(data []byte) record {
 	le := binary.LittleEndian
 	return record{
-		start: int64(le.Uint64(data)), sm: le.Uint32(data[8:]), waited: le.Uint32(data[12:]),
-		end: int64(le.Uint64(data[16:])), stored: int64(le.Uint64(data[24:])),
+		start: int64(le.Uint64(data)), sm: le.Uint32(data[8:]), barrierCycles: le.Uint32(data[12:]),
+		end: int64(le.Uint64(data[16:])), storedAt: int64(le.Uint64(data[24:])),
 	}
 }
 
 // block is the records of one block's warps. They all count as active from the block's start,
 // since a warp that its scheduler passes over holds its slot before it runs an instruction.
 type block struct {
-	records    []byte
-	sm         uint32
-	start, end int64
-	weight     float64 // how many blocks it stands for
-	inTurn     bool    // every block before it has a slot too
+	records     []byte
+	sm          uint32
+	start, end  int64
+	weight      float64 // how many blocks it stands for
+	noneSkipped bool    // every block before it has a slot too
 }
 
 func (b block) warps(yield func(record) bool) {
@@ -117,9 +117,9 @@ func (s Sampling) blocks(r *Records) []block {
 	blocks, slot := r.blocks, int64(0)
 	for data := range slices.Chunk(r.Data, s.warpsPerBlock*recordBytes) {
 		first, whole := readRecord(data), true
-		b := block{records: data, sm: first.sm, start: first.start, weight: s.weight(slot), inTurn: slot < s.edge || s.shift == 0}
+		b := block{records: data, sm: first.sm, start: first.start, weight: s.weight(slot), noneSkipped: slot < s.headBlocks || s.strideLog2 == 0}
 		for w := range b.warps {
-			b.start, b.end, whole = min(b.start, w.start), max(b.end, w.stored), whole && w.start != 0 && w.end >= w.start
+			b.start, b.end, whole = min(b.start, w.start), max(b.end, w.storedAt), whole && w.start != 0 && w.end >= w.start
 		}
 		slot++
 		if whole {

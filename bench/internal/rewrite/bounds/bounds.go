@@ -45,15 +45,15 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 			return nil, errors.New("it calls a function through a pointer, or one of the driver's such as malloc")
 		}
 	}
-	addLocalArrayTracking(c)
-	w := writer{Copy: &Copy{targets: []origin{{kind: mixed}}}, out: c, variables: usedVariables(c, calls.Functions), scope: scope}
+	trackLocalArrays(c)
+	w := checkWriter{Copy: &Copy{targets: []origin{{kind: mixed}}}, out: c, variables: usedVariables(c, calls.Functions), scope: scope}
 	var hoisted strings.Builder
 	slices.SortFunc(calls.Functions, func(a, b *ptx.Function) int { return a.Start - b.Start })
 	for _, f := range calls.Functions {
 		// The search for an address must see the shared arrays that nvcc declares inside a function.
 		for _, d := range f.Code().Declarations {
 			if slices.Contains([]string{"global", "const", "shared"}, d.Space) && d.Value == nil {
-				hoisted.WriteString(c.At(d.Span) + "\n")
+				hoisted.WriteString(c.TextAt(d.Span) + "\n")
 				c.Replace(d.Span, "")
 			}
 		}
@@ -62,7 +62,7 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 		}
 	}
 	bytes := w.CountBytes() + rangeBytes*limit.Allocations
-	text, err = c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", Variable, bytes, &hoisted, searchHead), true)
+	text, err = c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", Variable, bytes, &hoisted, searchHeader), true)
 	if err != nil {
 		return nil, err
 	}
@@ -72,14 +72,14 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 
 // usedVariables leaves out the shared arrays of other kernels, which would take room in this one.
 func usedVariables(c *rewrite.Copy, functions []*ptx.Function) map[string]ptx.Declaration {
-	variables, mentions := c.Declared(c.Kept, "global", "const", "shared", "local"), c.WordCounts(functions...)
+	variables, mentions := c.VariablesIn(c.Kept, "global", "const", "shared", "local"), c.WordCounts(functions...)
 	maps.DeleteFunc(variables, func(name string, d ptx.Declaration) bool {
 		return d.Class == 0 || (d.Space == "shared" || d.Space == "local") && mentions[name] == 0
 	})
 	return variables
 }
 
-type writer struct {
+type checkWriter struct {
 	*Copy
 	out       *rewrite.Copy
 	variables map[string]ptx.Declaration
@@ -106,7 +106,7 @@ func accessesOf(in *ptx.Instruction) ([]ptx.Access, error) {
 	return accesses, nil
 }
 
-func (w writer) addChecks(f *ptx.Function) error {
+func (w checkWriter) addChecks(f *ptx.Function) error {
 	origins, exits := findOrigins(f, w.variables), map[int]bool{}
 	for _, in := range f.Code().Instructions {
 		accesses, err := accessesOf(in)
@@ -124,13 +124,13 @@ func (w writer) addChecks(f *ptx.Function) error {
 	}
 	w.out.Insert(f.Body.End, "\n\tret;\n")
 	for _, counter := range slices.Sorted(maps.Keys(exits)) {
-		w.out.Insert(f.Body.End, fmt.Sprintf("sweep_outside_%d: red.global.add.u32 [%s+%d], 1; exit;\n", counter, Variable, counterAt(counter)))
+		w.out.Insert(f.Body.End, fmt.Sprintf("sweep_outside_%d: red.global.add.u32 [%s+%d], 1; exit;\n", counter, Variable, counterOffset(counter)))
 	}
 	return nil
 }
 
 // targetOf returns what an access must stay in.
-func (w writer) targetOf(a ptx.Access, from origin) origin {
+func (w checkWriter) targetOf(a ptx.Access, from origin) origin {
 	switch {
 	case from.kind == pointer && w.scope == OwnArray && (a.Space == "global" || a.Space == ""),
 		from.kind == array && (a.Space == from.space || a.Space == "" && from.space == "shared"):
@@ -140,7 +140,7 @@ func (w writer) targetOf(a ptx.Access, from origin) origin {
 }
 
 // accessCheckPTX returns the code that goes before an access, and the counter that it may raise.
-func (w writer) accessCheckPTX(a ptx.Access, from origin) (code string, counter int) {
+func (w checkWriter) accessCheckPTX(a ptx.Access, from origin) (code string, counter int) {
 	if !slices.Contains(w.targets, from) {
 		w.targets = append(w.targets, from)
 	}
@@ -155,18 +155,18 @@ func (w writer) accessCheckPTX(a ptx.Access, from origin) (code string, counter 
 		address = "cvt.u32.u32 %sweep_word, " + a.Base + "; cvt.u64.u32 %sweep_at, %sweep_word;"
 	}
 	address += fmt.Sprintf(" add.s64 %%sweep_at, %%sweep_at, %d;", a.Offset)
-	test, leavesRange := "", outOfRangeTestPTX(strconv.Itoa(a.Bytes))
+	test, leavesRange := "", rangeTestPTX(strconv.Itoa(a.Bytes))
 	switch from.kind {
 	case pointer:
-		test = fmt.Sprintf("ld.global.v2.u64 {%%sweep_start, %%sweep_bytes}, [%s+%d]; %s", Variable, rangeOfTargetAt(target), leavesRange)
+		test = fmt.Sprintf("ld.global.v2.u64 {%%sweep_start, %%sweep_bytes}, [%s+%d]; %s", Variable, targetOffset(target), leavesRange)
 	case array:
 		if a.Space == "" {
 			test = "cvta.to.shared.u64 %sweep_at, %sweep_at; "
 		}
-		test += loadRangePTX(w.variables[from.name]) + " " + lowWord + leavesRange
+		test += loadRangePTX(w.variables[from.name]) + " " + keepLow32PTX + leavesRange
 	default:
 		if a.Space != "global" && a.Space != "" {
-			test = lowWord + "cvta." + a.Space + ".u64 %sweep_at, %sweep_at; "
+			test = keepLow32PTX + "cvta." + a.Space + ".u64 %sweep_at, %sweep_at; "
 		}
 		test += fmt.Sprintf("mov.u64 %%sweep_bytes, %d; call (%%sweep_word), sweep_search, (%%sweep_at, %%sweep_bytes, %%sweep_arrays); ", a.Bytes)
 		test += "setp.eq.u32 %sweep_out, %sweep_word, 0;"
@@ -174,15 +174,15 @@ func (w writer) accessCheckPTX(a ptx.Access, from origin) (code string, counter 
 	if a.Guard != "" {
 		test += " and.pred %sweep_out, %sweep_out, " + a.Guard + ";"
 	}
-	return fmt.Sprintf("{ .reg .b64 %%sweep_at; %s %s %s @%%sweep_out bra sweep_outside_%d; }\n\t", registers, address, test, counter), counter
+	return fmt.Sprintf("{ .reg .b64 %%sweep_at; %s %s %s @%%sweep_out bra sweep_outside_%d; }\n\t", registersPTX, address, test, counter), counter
 }
 
-const lowWord = "cvt.u32.u64 %sweep_word, %sweep_at; cvt.u64.u32 %sweep_at, %sweep_word; "
+const keepLow32PTX = "cvt.u32.u64 %sweep_word, %sweep_at; cvt.u64.u32 %sweep_at, %sweep_word; "
 
-const registers = ".reg .pred %sweep_out; .reg .b64 %sweep_start, %sweep_bytes, %sweep_offset; .reg .b32 %sweep_word;"
+const registersPTX = ".reg .pred %sweep_out; .reg .b64 %sweep_start, %sweep_bytes, %sweep_offset; .reg .b32 %sweep_word;"
 
-// outOfRangeTestPTX sets %sweep_out unless this many bytes from %sweep_at lie within %sweep_bytes from %sweep_start.
-func outOfRangeTestPTX(bytes string) string {
+// rangeTestPTX sets %sweep_out unless this many bytes from %sweep_at lie within %sweep_bytes from %sweep_start.
+func rangeTestPTX(bytes string) string {
 	return "sub.u64 %sweep_offset, %sweep_at, %sweep_start; setp.ge.u64 %sweep_out, %sweep_offset, %sweep_bytes; " +
 		"add.u64 %sweep_offset, %sweep_offset, " + bytes + "; setp.gt.or.u64 %sweep_out, %sweep_offset, %sweep_bytes, %sweep_out;"
 }

@@ -157,7 +157,7 @@ func TestAPointerOutsideEveryAllocationIsSearchedFor(t *testing.T) {
 		assemble(t, checked.PTX)
 		counts := checked.EncodeBounds(bounds)
 		if !own && strings.Contains(checked.PTX, "sweep_search, (") {
-			counts[counterAt(0)] = 3
+			counts[counterOffset(0)] = 3
 		}
 		return checked.Overruns(bounds, counts), nil
 	})

@@ -15,13 +15,13 @@ const Variable = "sweep_bounds"
 
 const headBytes, targetBytes, rangeBytes = 16, 32, 16
 
-func rangeOfTargetAt(target int) int { return headBytes + targetBytes*target }
+func targetOffset(target int) int { return headBytes + targetBytes*target }
 
-// counterAt takes twice a target's number, plus one for its writes.
-func counterAt(counter int) int { return rangeOfTargetAt(counter/2) + rangeBytes + 4*(counter%2) }
+// counterOffset takes twice a target's number, plus one for its writes.
+func counterOffset(counter int) int { return targetOffset(counter/2) + rangeBytes + 4*(counter%2) }
 
 // CountBytes is how much of the Variable Overruns reads.
-func (c *Copy) CountBytes() int { return rangeOfTargetAt(len(c.targets)) }
+func (c *Copy) CountBytes() int { return targetOffset(len(c.targets)) }
 
 // Allocation is memory that a kernel may use.
 type Allocation struct {
@@ -92,15 +92,15 @@ func (c *Copy) Overruns(b Bounds, data []byte) []Overrun {
 			name = "the shared array " + signature.VariableName(target.name)
 		}
 		overruns[counter] = Overrun{
-			Threads: int64(binary.LittleEndian.Uint32(data[counterAt(counter):])), Declared: target.kind == array,
+			Threads: int64(binary.LittleEndian.Uint32(data[counterOffset(counter):])), Declared: target.kind == array,
 			Text: []string{"reads", "writes"}[counter%2] + " outside " + name, isUnchecked: target.kind == pointer && !isKnown,
 		}
 	}
 	return overruns
 }
 
-// First returns the first with any threads, or the zero value.
-func First(overruns []Overrun) Overrun {
+// FirstOverrun returns the first with any threads, or the zero value.
+func FirstOverrun(overruns []Overrun) Overrun {
 	if i := slices.IndexFunc(overruns, func(o Overrun) bool { return o.Threads > 0 }); i >= 0 {
 		return overruns[i]
 	}

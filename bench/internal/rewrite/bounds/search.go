@@ -14,25 +14,25 @@ import (
 const rangeOfGridBarrier = "{ .reg .b32 %sweep_low, %sweep_high; mov.u32 %sweep_low, %envreg2; mov.u32 %sweep_high, %envreg1; " +
 	"mov.b64 %sweep_start, {%sweep_low, %sweep_high}; } mov.u64 %sweep_bytes, 64;"
 
-const searchHead = ".func (.reg .b32 %sweep_found) sweep_search(.reg .b64 %sweep_at, .reg .b64 %sweep_length, .reg .b64 %sweep_arrays)"
+const searchHeader = ".func (.reg .b32 %sweep_found) sweep_search(.reg .b64 %sweep_at, .reg .b64 %sweep_length, .reg .b64 %sweep_arrays)"
 
 // searchFunctionPTX is the function that looks for a generic address in the local arrays or the variables, and then bisects the allocations.
-func (w writer) searchFunctionPTX() string {
+func (w checkWriter) searchFunctionPTX() string {
 	var out strings.Builder
-	out.WriteString(searchHead + " {\n" + registers + ` .reg .b64 %sweep_first, %sweep_count, %sweep_half, %sweep_middle;
+	out.WriteString(searchHeader + " {\n" + registersPTX + ` .reg .b64 %sweep_first, %sweep_count, %sweep_half, %sweep_middle;
 	mov.u32 %sweep_found, 1; mov.u64 %sweep_first, %sweep_arrays;
 	isspacep.local %sweep_out, %sweep_at; @!%sweep_out bra sweep_not_local;
 sweep_next_array:
 	setp.eq.u64 %sweep_out, %sweep_first, 0; @%sweep_out bra sweep_not_found;
 	ld.u64 %sweep_start, [%sweep_first+8]; ld.u64 %sweep_bytes, [%sweep_first+16]; ld.u64 %sweep_first, [%sweep_first];
-	` + outOfRangeTestPTX("%sweep_length") + ` @%sweep_out bra sweep_next_array;
+	` + rangeTestPTX("%sweep_length") + ` @%sweep_out bra sweep_next_array;
 	ret;
 sweep_not_local:
 `)
 	if slices.ContainsFunc(ptx.Instructions(w.out.Kept), func(in *ptx.Instruction) bool { return strings.HasPrefix(in.Opcode, "cvta.param") }) {
 		out.WriteString("\tisspacep.param %sweep_out, %sweep_at; @%sweep_out ret;\n")
 	}
-	retIfInside := " " + outOfRangeTestPTX("%sweep_length") + " @!%sweep_out ret;\n"
+	retIfInside := " " + rangeTestPTX("%sweep_length") + " @!%sweep_out ret;\n"
 	if w.out.WordCounts(w.out.Kept...)["%envreg2"] > 0 {
 		out.WriteString("\t" + rangeOfGridBarrier + retIfInside)
 	}
@@ -53,25 +53,25 @@ sweep_halve:
 	mov.u32 %%sweep_found, 0;
 	ret;
 }
-`, Variable, rangeOfTargetAt(len(w.targets)), retIfInside)
+`, Variable, targetOffset(len(w.targets)), retIfInside)
 	return out.String()
 }
 
 // A function may be passed a pointer to any caller's local array. So each thread keeps a list of those arrays, in its local memory:
 // an entry has the next entry's address, and an array's start and size. %sweep_arrays points to the first, and every call passes it on.
 
-// addLocalArrayTracking gives each function that list.
-func addLocalArrayTracking(c *rewrite.Copy) {
+// trackLocalArrays gives each function that list.
+func trackLocalArrays(c *rewrite.Copy) {
 	takesList := map[string]bool{}
 	for _, f := range slices.Concat(c.Kept, c.Prototypes) {
 		if !f.Kernel && f.Linkage != ".extern" {
 			takesList[f.Name] = true
-			c.Replace(ptx.Span{Start: f.NameEnd, End: f.ParameterList.End}, withFirst(".reg .b64 %sweep_callers", c.At(f.ParameterList)))
+			c.Replace(ptx.Span{Start: f.NameEnd, End: f.ParameterList.End}, prependItem(".reg .b64 %sweep_callers", c.TextAt(f.ParameterList)))
 		}
 	}
 	for _, in := range ptx.Instructions(c.Kept) {
 		if callee, arguments := in.Callee(); in.Is("call") && takesList[callee.Text] {
-			c.Replace(ptx.Span{Start: callee.End, End: max(callee.End, arguments.End)}, ", "+withFirst("%sweep_arrays", arguments.Text))
+			c.Replace(ptx.Span{Start: callee.End, End: max(callee.End, arguments.End)}, ", "+prependItem("%sweep_arrays", arguments.Text))
 		}
 	}
 	for _, f := range c.Kept {
@@ -79,8 +79,8 @@ func addLocalArrayTracking(c *rewrite.Copy) {
 	}
 }
 
-// withFirst starts a list with one more item. The list may be empty or absent.
-func withFirst(item, list string) string {
+// prependItem starts a list with one more item. The list may be empty or absent.
+func prependItem(item, list string) string {
 	rest := strings.TrimLeft(list, "( \t\r\n")
 	if rest == "" || rest == ")" {
 		return "(" + item + ") "

@@ -51,7 +51,7 @@ func edited(body string, pass func(*rewrite.Copy)) string {
 }
 
 func rewriteBody(body string) string {
-	return edited(body, func(c *rewrite.Copy) { addCounts(c, c.Kernel, c.Declared(nil, "shared")) })
+	return edited(body, func(c *rewrite.Copy) { addCounts(c, c.Kernel, c.VariablesIn(nil, "shared")) })
 }
 
 var runPattern = regexp.MustCompile(`sweep_count_run, \((0x\w+), (\d+)\)`)
@@ -227,8 +227,8 @@ func TestTalliesAreScaledToTheGrid(t *testing.T) {
 		set(first, roundTrips, 4)
 		set(first, tallies+instructions, 10)
 	}
-	for tally, value := range map[int]uint32{dramWrites: 10_000, waits: 8, l2Waits: 4, dramWaits: 2} {
-		set(p.cacheTalliesAt(), cacheTallies+tally, value)
+	for tally, value := range map[int]uint32{dramWrites: 10_000, loadWaits: 8, l2Waits: 4, dramWaits: 2} {
+		set(p.cachesOffset(), cacheTallies+tally, value)
 	}
 	counts, err := p.Counts(data, results.Warm)
 	require.NoError(t, err)

@@ -43,19 +43,19 @@ const (
 	dramReads
 	dramWrites
 	l2Requests
-	waits
+	loadWaits
 	l2Waits
 	dramWaits
 	cacheTallies
 )
 
 const (
-	hotSlots = 1 << 12
-	// One line in lineSample is simulated, in caches that are smaller by as much.
-	lineSample = 64
+	atomicSlots = 1 << 12
+	// One line in lineStride is simulated, in caches that are smaller by as much.
+	lineStride = 64
 	lineBytes  = 128
-	// spareEntries keeps lines from meeting in the table that stands for a cache.
-	spareEntries = 16
+	// slotsPerLine keeps lines from meeting in the table that stands for a cache.
+	slotsPerLine = 16
 )
 
 // Plan says which blocks of a launch count, how large the simulated caches are, and where all that lies in one allocation.
@@ -69,9 +69,9 @@ type Plan struct {
 // NewPlan takes the shared memory that the resident blocks need, or that the launch asks to be set aside.
 func NewPlan(d results.Device, grid int64, block, sharedBytesPerSM int) Plan {
 	p := Plan{grid: grid, warpsPerBlock: occupancy.WarpsIn(block), sms: d.SMs}
-	p.stride = strideFor(grid, int64(max(leastBlocks, leastWarps/p.warpsPerBlock)))
-	p.l1Lines = int64(l1Bytes(d.Limits, sharedBytesPerSM)) / lineBytes / lineSample
-	p.l2Lines = max(1, l2Bytes(d)/lineBytes/lineSample)
+	p.stride = strideFor(grid, int64(max(minBlocks, minWarps/p.warpsPerBlock)))
+	p.l1Lines = int64(l1Bytes(d.Limits, sharedBytesPerSM)) / lineBytes / lineStride
+	p.l2Lines = max(1, l2Bytes(d)/lineBytes/lineStride)
 	return p
 }
 
@@ -95,27 +95,27 @@ func l2Bytes(d results.Device) int64 {
 	return d.L2Bytes
 }
 
-func indexBits(lines int64) int { return bits.Len64(uint64(spareEntries*lines - 1)) }
+func indexBits(lines int64) int { return bits.Len64(uint64(slotsPerLine*lines - 1)) }
 
 // The allocation holds the warps' tallies, the atomics by sector, the caches' tallies, and then the caches.
-func (p Plan) atomicTalliesOffset() int64 {
+func (p Plan) atomicsOffset() int64 {
 	return 4 * tallies * p.countedBlocks() * int64(p.warpsPerBlock)
 }
 
-func (p Plan) cacheTalliesAt() int64 { return p.atomicTalliesOffset() + 4*hotSlots }
+func (p Plan) cachesOffset() int64 { return p.atomicsOffset() + 4*atomicSlots }
 
 // TallyBytes is the part that Counts reads.
-func (p Plan) TallyBytes() int64 { return p.cacheTalliesAt() + 4*cacheTallies*int64(p.sms+1) }
+func (p Plan) TallyBytes() int64 { return p.cachesOffset() + 4*cacheTallies*int64(p.sms+1) }
 
-func (p Plan) l2At() int64 { return p.TallyBytes() + int64(p.sms)*8<<indexBits(p.l1Lines) }
+func (p Plan) l2Offset() int64 { return p.TallyBytes() + int64(p.sms)*8<<indexBits(p.l1Lines) }
 
 // Bytes is the size of the allocation, which must start as zeros.
-func (p Plan) Bytes() int64 { return p.l2At() + 8<<indexBits(p.l2Lines) }
+func (p Plan) Bytes() int64 { return p.l2Offset() + 8<<indexBits(p.l2Lines) }
 
 // WarmResetRange returns the part to clear again so that only L2 remembers a simulated launch.
 func (p Plan) WarmResetRange() (offset, bytes int64) {
-	offset = p.cacheTalliesAt() + 4*cacheTallies
-	return offset, p.l2At() - offset
+	offset = p.cachesOffset() + 4*cacheTallies
+	return offset, p.l2Offset() - offset
 }
 
 // EncodeVariable returns the content of Variable for an allocation at this device address. A launch either counts or simulates,
@@ -124,15 +124,15 @@ func (p Plan) EncodeVariable(at uint64, simulate bool) (data []byte) {
 	le := binary.LittleEndian
 	first, below := p.firstCountedBlock(), int64(0)
 	if simulate {
-		first, below = p.stride, 1<<32/lineSample
+		first, below = p.stride, 1<<32/lineStride
 	}
 	for _, word := range []int64{p.stride, first, below, int64(p.sms)} {
 		data = le.AppendUint32(data, uint32(word))
 	}
-	for _, offset := range []int64{0, p.atomicTalliesOffset(), p.cacheTalliesAt()} {
+	for _, offset := range []int64{0, p.atomicsOffset(), p.cachesOffset()} {
 		data = le.AppendUint64(data, at+uint64(offset))
 	}
-	for _, cache := range [][2]int64{{p.TallyBytes(), p.l1Lines}, {p.l2At(), p.l2Lines}} {
+	for _, cache := range [][2]int64{{p.TallyBytes(), p.l1Lines}, {p.l2Offset(), p.l2Lines}} {
 		data = le.AppendUint32(le.AppendUint32(le.AppendUint64(data, at+uint64(cache[0])), uint32(indexBits(cache[1]))), uint32(cache[1]))
 	}
 	return data
@@ -151,7 +151,7 @@ func addWarp(sum *[tallies]int64, warp *[4 * tallies]byte) {
 func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 	var sum [tallies]int64
 	var working, longestInstructions, longestTrips int64
-	for block := range slices.Chunk(data[:p.atomicTalliesOffset()], 4*tallies*p.warpsPerBlock) {
+	for block := range slices.Chunk(data[:p.atomicsOffset()], 4*tallies*p.warpsPerBlock) {
 		var mostInstructions, mostTrips int64
 		for warp := range slices.Chunk(block, 4*tallies) {
 			addWarp(&sum, (*[4 * tallies]byte)(warp))
@@ -164,25 +164,25 @@ func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 		return results.Counts{}, errors.New("no warp counted anything")
 	}
 	var hottest, allAtomics int64
-	for i := range hotSlots {
-		n := word(data[p.atomicTalliesOffset():], i)
+	for i := range atomicSlots {
+		n := word(data[p.atomicsOffset():], i)
 		hottest, allAtomics = max(hottest, n), allAtomics+n
 	}
 	var cache [cacheTallies]int64
-	for sm := range slices.Chunk(data[p.cacheTalliesAt()+4*cacheTallies:p.TallyBytes()], 4*cacheTallies) {
+	for sm := range slices.Chunk(data[p.cachesOffset()+4*cacheTallies:p.TallyBytes()], 4*cacheTallies) {
 		for i := range cache {
-			cache[i] += lineSample * word(sm, i)
+			cache[i] += lineStride * word(sm, i)
 		}
 	}
 	// A cold L2 has room for some of what is written, which reaches memory only after the launch.
 	if state == results.Cold {
-		cache[dramWrites] = max(0, cache[dramWrites]-p.l2Lines*lineSample*lineBytes/results.SectorBytes/2)
+		cache[dramWrites] = max(0, cache[dramWrites]-p.l2Lines*lineStride*lineBytes/results.SectorBytes/2)
 	}
 	all := func(n int64) int64 {
 		return int64(math.Round(float64(n) * float64(p.grid) / float64(p.countedBlocks())))
 	}
 	tripsTo := func(level int) int64 {
-		return all(int64(float64(sum[roundTrips]) * float64(cache[level]) / float64(max(1, cache[waits]))))
+		return all(int64(float64(sum[roundTrips]) * float64(cache[level]) / float64(max(1, cache[loadWaits]))))
 	}
 	return results.Counts{
 		L2RoundTrips: tripsTo(l2Waits), DRAMRoundTrips: tripsTo(dramWaits),
@@ -191,7 +191,7 @@ func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 		WorkingWarps: all(working), LongestInstructions: all(longestInstructions), LongestRoundTrips: all(longestTrips),
 		Requests: all(sum[requests]), Sectors: all(sum[sectors]), Lines: all(sum[lines]), WrittenSectors: all(sum[writtenSectors]),
 		L1Wavefronts: all(sum[l1Wavefronts]), SharedWavefronts: all(sum[sharedWavefronts]), SharedConflicts: all(sum[sharedConflicts]),
-		AtomicSectors: all(sum[atomicSectors]), HottestAtomics: all(hottest - allAtomics/hotSlots), // many sectors share a slot
+		AtomicSectors: all(sum[atomicSectors]), HottestAtomics: all(hottest - allAtomics/atomicSlots), // many sectors share a slot
 		LocalSectors: all(sum[localSectors]), L2Requests: cache[l2Requests] + all(sum[localLines]),
 		L1Misses: cache[l1Misses], DRAMReads: cache[dramReads], DRAMWrites: cache[dramWrites],
 	}, nil

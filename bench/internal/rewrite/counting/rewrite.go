@@ -45,8 +45,8 @@ func Rewrite(text, entry string, registers int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	retarget(c)
-	symbols := c.Declared(c.Kept, "shared", "local")
+	raiseTarget(c)
+	symbols := c.VariablesIn(c.Kept, "shared", "local")
 	for _, f := range c.Kept {
 		if !f.Kernel || f == c.Kernel {
 			c.Insert(f.Body.Start, prologue)
@@ -75,11 +75,11 @@ func UncountedInstruction(text, entry string) string {
 	return ""
 }
 
-// retarget makes the header of PTX for a GPU before Volta valid for LeastArch.
-func retarget(c *rewrite.Copy) {
+// raiseTarget makes the header of PTX for a GPU before Volta valid for LeastArch.
+func raiseTarget(c *rewrite.Copy) {
 	for _, target := range c.Target.Values {
-		if arch, ok := ptx.Integer(strings.TrimPrefix(target, "sm_")); ok && arch < LeastArch {
-			c.Replace(c.Target.Span, strings.Replace(c.At(c.Target.Span), target, fmt.Sprint("sm_", LeastArch), 1))
+		if arch, ok := ptx.ParseInt(strings.TrimPrefix(target, "sm_")); ok && arch < LeastArch {
+			c.Replace(c.Target.Span, strings.Replace(c.TextAt(c.Target.Span), target, fmt.Sprint("sm_", LeastArch), 1))
 		}
 	}
 	if version, err := strconv.ParseFloat(strings.Join(c.Version.Values, ""), 64); err == nil && version < 6.2 { // activemask came with it

@@ -7,9 +7,9 @@ import (
 
 const (
 	// About this many blocks count at first, or more if they have too few warps.
-	leastBlocks, leastWarps = 200, 2048
-	// wantedError is the standard error of the counts, as a share of them. mostWarps keeps the tallies to 10 MB.
-	wantedError, mostWarps = 0.01, 1 << 17
+	minBlocks, minWarps = 200, 2048
+	// wantedError is the standard error of the counts, as a share of them. maxWarps keeps the tallies to 10 MB.
+	wantedError, maxWarps = 0.01, 1 << 17
 )
 
 // strideFor spreads about this many blocks over the grid.
@@ -28,14 +28,14 @@ func (p Plan) countedBlocks() int64 {
 	return (p.grid - p.firstCountedBlock() + p.stride - 1) / p.stride
 }
 
-// Denser returns a plan in which more blocks count, and true, if those that gave these tallies differ too much to stand for the grid.
-func (p Plan) Denser(data []byte) (Plan, bool) {
+// WithMoreBlocks returns a plan in which more blocks count, and true, if those that gave these tallies differ too much to stand for the grid.
+func (p Plan) WithMoreBlocks(data []byte) (Plan, bool) {
 	blocks := max(p.blocksNeeded(data, instructions), p.blocksNeeded(data, sectors))
 	if blocks <= p.countedBlocks() {
 		return p, false
 	}
 	denser := p
-	denser.stride = strideFor(p.grid, min(blocks, int64(mostWarps/p.warpsPerBlock)))
+	denser.stride = strideFor(p.grid, min(blocks, int64(maxWarps/p.warpsPerBlock)))
 	return denser, denser.stride < p.stride
 }
 
@@ -43,7 +43,7 @@ func (p Plan) Denser(data []byte) (Plan, bool) {
 // It judges by the steps between neighbours, since evenly spread blocks already follow a trend along the grid.
 func (p Plan) blocksNeeded(data []byte, tally int) int64 {
 	var n, sum, squaredSteps, previous float64
-	for block := range slices.Chunk(data[:p.atomicTalliesOffset()], 4*tallies*p.warpsPerBlock) {
+	for block := range slices.Chunk(data[:p.atomicsOffset()], 4*tallies*p.warpsPerBlock) {
 		var own float64
 		for warp := range p.warpsPerBlock {
 			own += float64(word(block, warp*tallies+tally))

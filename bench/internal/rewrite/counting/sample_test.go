@@ -55,7 +55,7 @@ func TestBlocksThatDifferAreCountedWithinFivePercent(t *testing.T) {
 			return math.Abs(float64(counts.Sectors)/all - 1)
 		}
 		p := NewPlan(hopper(t), grid, 928, 0)
-		denser, needed := p.Denser(talliesOf(p, sectors, amounts))
+		denser, needed := p.WithMoreBlocks(talliesOf(p, sectors, amounts))
 		require.True(t, needed)
 		worstAtFirst, worst = max(worstAtFirst, errorOf(p)), max(worst, errorOf(denser))
 	}
@@ -85,7 +85,7 @@ func TestMoreBlocksCountOnlyWhereThatHelps(t *testing.T) {
 		}
 		for _, tally := range []int{instructions, sectors} {
 			p := NewPlan(hopper(t), int64(c.grid), 1024, 0)
-			denser, needed := p.Denser(talliesOf(p, tally, amounts))
+			denser, needed := p.WithMoreBlocks(talliesOf(p, tally, amounts))
 			assert.Equal(t, c.needed, needed, name)
 			assert.Less(t, denser.TallyBytes(), int64(12<<20), name)
 		}

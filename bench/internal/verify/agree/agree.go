@@ -13,8 +13,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-// ByChance bounds how many values equal what was there before by chance: fewer than one in this many of those that change.
-const ByChance = 16
+// ChanceMatchOdds bounds how many values equal what was there before by chance: fewer than one in this many of those that change.
+const ChanceMatchOdds = 16
 
 // Content is what some memory holds.
 type Content struct {
@@ -55,7 +55,7 @@ func RegionName(r workload.Region, arguments [][]byte) string {
 func (m Memory) written() bool { return m.Before.Digest != m.Right.Digest }
 
 func (m Memory) isReordered() bool {
-	return m.Got.Unplaced == m.Right.Unplaced && m.Got.Digest != m.Before.Digest
+	return m.Got.Unordered == m.Right.Unordered && m.Got.Digest != m.Before.Digest
 }
 
 // isExact reports whether the bits are right, in an order that the slack allows.
@@ -71,7 +71,7 @@ func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 	case !m.written() && (m.Float == 0 || m.Right.At == 0):
 		return "writes to " + m.Name, nil
 	}
-	arrays := helpers.Arrays{Got: m.Got.At, Kept: m.Right.At, Before: m.Before.At, Scalar: m.Float}
+	arrays := helpers.Arrays{Got: m.Got.At, Want: m.Right.At, Before: m.Before.At, Scalar: m.Float}
 	if m.Float == 0 {
 		arrays.Scalar = element.U32
 	}
@@ -85,16 +85,16 @@ func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 	}
 	// A small update in place is within any tolerance, so one that is left out must not pass for rounding.
 	unwritten, _, _ := exact.Differences(helpers.Unwritten)
-	extra, _, _ := exact.Differences(helpers.Extra)
+	extra, _, _ := exact.Differences(helpers.ExtraWrite)
 	switch changed, _, _ := exact.Differences(helpers.Changed); {
-	case unwritten*ByChance > changed+extra:
+	case unwritten*ChanceMatchOdds > changed+extra:
 		return fmt.Sprintf("leaves %s unwritten in %s", count.Of(unwritten, "value"), m.Name), nil
-	case m.written() && extra*ByChance > changed:
+	case m.written() && extra*ChanceMatchOdds > changed:
 		return fmt.Sprintf("writes %s too many in %s", count.Of(extra, "value"), m.Name), nil
 	}
-	differing := exact.Differing()
+	differing := exact.CountDiffs()
 	if arrays.Scalar.IsFloat() {
-		differing, err = m.beyondRounding(gpu, arrays, slack)
+		differing, err = m.countMismatches(gpu, arrays, slack)
 	}
 	if differing == 0 {
 		return "", err
@@ -106,23 +106,23 @@ func (m Memory) tolerance(slack Slack) helpers.Tolerance {
 	widening := max(1, slack.Widening)
 	tolerance := helpers.Tolerance{Relative: widening * m.Float.Tolerance()}
 	if m.written() && !slack.OfValue {
-		tolerance.LastPlace = widening * m.Float.Epsilon()
+		tolerance.Epsilon = widening * m.Float.Epsilon()
 	}
 	return tolerance
 }
 
-// beyondRounding counts the floats that differ by more than another order of a sum explains.
-func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Slack) (int64, error) {
-	tolerance, values := m.tolerance(slack), helpers.Arrays{Got: a.Kept, Scalar: a.Scalar, Length: a.Length}
+// countMismatches counts the floats that differ by more than another order of a sum explains.
+func (m Memory) countMismatches(gpu helpers.Reporter, a helpers.Arrays, slack Slack) (int64, error) {
+	tolerance, values := m.tolerance(slack), helpers.Arrays{Got: a.Want, Scalar: a.Scalar, Length: a.Length}
 	if m.written() {
 		values.Before = a.Before
 	}
 	found, err := helpers.Compare(gpu, a, tolerance)
 	// Where most agree by their own size, the rest may be sums that cancel, and are judged by the size of the others.
-	if err != nil || found.Differing() == 0 || found.CountWithinTolerance() < found.Differing() {
-		return found.Differing(), err
+	if err != nil || found.CountDiffs() == 0 || found.CountClose() < found.CountDiffs() {
+		return found.CountDiffs(), err
 	}
-	survey, err := helpers.Report(gpu, helpers.SurveyCall(values, tolerance.LastPlace > 0))
+	survey, err := helpers.Report(gpu, helpers.SurveyCall(values, tolerance.Epsilon > 0))
 	if err != nil {
 		return 0, err
 	}
@@ -130,7 +130,7 @@ func (m Memory) beyondRounding(gpu helpers.Reporter, a helpers.Arrays, slack Sla
 		tolerance.Scale = survey.TypicalMagnitude()
 	}
 	found, err = helpers.Compare(gpu, a, tolerance)
-	return found.Differing(), err
+	return found.CountDiffs(), err
 }
 
 // RightIfOverwritten reports whether memory that does not agree would with the tolerance of its values.

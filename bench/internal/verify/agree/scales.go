@@ -9,8 +9,8 @@ import (
 // Sums that cancel pass by the typical size of their neighbours, and so would an error in a value that is small by nature.
 // How far each value moves when the floats do tells the two apart.
 
-func (m Memory) floats() helpers.Arrays {
-	return helpers.Arrays{Got: m.Got.At, Kept: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
+func (m Memory) floatArrays() helpers.Arrays {
+	return helpers.Arrays{Got: m.Got.At, Want: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
 }
 
 // NeedsScales is for memory that agrees. It reports whether some floats passed only by the size of the others.
@@ -18,22 +18,22 @@ func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
 	if m.Float == 0 || m.Scales != 0 || m.isExact(slack) {
 		return false, nil
 	}
-	found, err := helpers.Compare(gpu, m.floats(), m.tolerance(slack))
-	return found.Differing() > 0, err
+	found, err := helpers.Compare(gpu, m.floatArrays(), m.tolerance(slack))
+	return found.CountDiffs() > 0, err
 }
 
 // ScaleBytes is the room that Scales takes.
-func (m Memory) ScaleBytes() int64 { return helpers.SizeWordBytes * m.floats().Length }
+func (m Memory) ScaleBytes() int64 { return helpers.ScaleBytes * m.floatArrays().Length }
 
 // MeasureScales fills the Scales of each memory that has some. restore puts the input at each Got, and launch runs the program's own block on it.
 func MeasureScales(gpu helpers.Reporter, all []Memory, restore, launch func() error) error {
-	for round := range helpers.Disturbances {
+	for round := range helpers.DisturbRounds {
 		var before, after []helpers.Call
 		for i, m := range all {
 			if m.Float == 0 {
 				continue
 			}
-			a := m.floats()
+			a := m.floatArrays()
 			a.Before = a.Got
 			before = append(before, helpers.DisturbInputCall(a, 0, round, i))
 			if m.Scales == 0 {

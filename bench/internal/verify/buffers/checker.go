@@ -26,21 +26,21 @@ import (
 // Checker checks the sizes of one workload.
 type Checker struct {
 	launcher
-	axis        results.Axis  // only for naming points
-	computed    chan struct{} // closed once references is filled
-	computeRest func()
+	axis           results.Axis  // only for naming points
+	referencesDone chan struct{} // closed once references is filled
+	startCPUSums   func()
 
 	agreed  []*results.Point // right so far, and equal to each other
 	written int64            // how many elements they write; counted only for smaller grids
 	sizeComparison
 
-	busiest sizeWithWrites // the first of the sizes that wrote the most
-	pinned  bool           // see Pin
+	topWriter sizeWithWrites // the first of the sizes that wrote the most
+	pinned    bool           // see Pin
 }
 
 // New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
 func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.Axis) *Checker {
-	c := &Checker{axis: axis, computed: make(chan struct{})}
+	c := &Checker{axis: axis, referencesDone: make(chan struct{})}
 	c.launcher = launcher{rules: rules{job, make([]*reference, len(w.Buffers))}, worker: device}
 	var computing sync.WaitGroup
 	lengths := job.Setups[job.First].Lengths
@@ -53,11 +53,11 @@ func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.
 	}
 	compute(false)
 	// A sum reads every element. For a problem that the GPU then refuses, it would hold the CPU for hours.
-	c.computeRest = sync.OnceFunc(func() {
+	c.startCPUSums = sync.OnceFunc(func() {
 		compute(true)
 		go func() {
 			computing.Wait()
-			close(c.computed)
+			close(c.referencesDone)
 		}()
 	})
 	return c
@@ -66,9 +66,9 @@ func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.
 // Check launches a size. It sets the status and reason of each point, this or an earlier one, that turns out bad,
 // and leaves the others alone. An error means that no size can go on.
 func (c *Checker) Check(ctx context.Context, p *results.Point) error {
-	c.computeRest()
+	c.startCPUSums()
 	select {
-	case <-c.computed:
+	case <-c.referencesDone:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -78,7 +78,7 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 	if c.pinned && !c.hasKeptOutput() && c.ComparesLaunches() {
 		return errors.New("the untuned kernel failed when it was launched again, so nothing is left to check against; look for a race, or add a `reference`")
 	}
-	return c.checkAndBlame(ctx, p)
+	return c.checkAndMark(ctx, p)
 }
 
 // Pin follows Settle. It makes the points that have agreed so far the measure of all later ones, which do not join them.
@@ -87,7 +87,7 @@ func (c *Checker) Pin() { c.pinned = true }
 // AgreedPoints returns the points that may be launched again, to bring the kept output back.
 func (c *Checker) AgreedPoints() []*results.Point { return c.agreed }
 
-func (c *Checker) checkAndBlame(ctx context.Context, p *results.Point) error {
+func (c *Checker) checkAndMark(ctx context.Context, p *results.Point) error {
 	checkGrid := c.checkFullGrid
 	if p.GridDim() != c.job.Setups[p.Base()].Grid {
 		checkGrid = c.checkPartialGrid
@@ -107,7 +107,7 @@ func (c *Checker) rebuildKeptOutput(ctx context.Context) error {
 	for len(c.agreed) > 0 && !c.hasKeptOutput() {
 		first := c.agreed[0]
 		c.agreed = c.agreed[1:]
-		if err := c.checkAndBlame(ctx, first); err != nil {
+		if err := c.checkAndMark(ctx, first); err != nil {
 			return err
 		}
 	}
@@ -115,7 +115,7 @@ func (c *Checker) rebuildKeptOutput(ctx context.Context) error {
 }
 
 func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason string, err error) {
-	trial, err := c.try(ctx, p, c.hasKeptOutput())
+	trial, err := c.tryAndRetry(ctx, p, c.hasKeptOutput())
 	if err != nil {
 		return "", err
 	}
@@ -125,13 +125,13 @@ func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason s
 	if reason := cmp.Or(c.whyWritesTooLittle(p, trial), c.whyNotFinite(trial)); reason != "" {
 		return reason, nil
 	}
-	differences := c.elementDiffsBetweenSizes(trial.Differences)
+	differences := c.diffsBetweenSizes(trial.Differences)
 	switch {
 	case len(differences) > 0 && c.references[differences[0].Buffer] != nil:
 		reason, err = c.askCPUReference(ctx, p, differences)
 	case c.hasKeptOutput():
 		var disputed bool
-		if reason, disputed, err = c.judge(ctx, p, trial); disputed {
+		if reason, disputed, err = c.compareSizes(ctx, p, trial); disputed {
 			return "", nil
 		}
 	}
@@ -158,7 +158,7 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 		if err != nil {
 			return "", err
 		}
-		c.written = countDifferingElements(nothing.Differences, helpers.Unwritten)
+		c.written = countElements(nothing.Differences, helpers.Unwritten)
 	}
 	trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
 	if err != nil {
@@ -167,7 +167,7 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 	if reason := c.handleIllegalWrite(p, trial); reason != "" {
 		return reason, nil
 	}
-	if c.written > 0 && countDifferingElements(trial.Differences, helpers.Unwritten) == c.written {
+	if c.written > 0 && countElements(trial.Differences, helpers.Unwritten) == c.written {
 		return "it writes nothing, unlike " + whole, nil
 	}
 	// What all blocks add to is rightly smaller.
@@ -178,7 +178,7 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 	switch {
 	case len(differences) == 0:
 		return "", nil
-	case c.references[differences[0].Buffer] != nil && len(c.elementDiffsBetweenSizes(differences)) == len(differences):
+	case c.references[differences[0].Buffer] != nil && len(c.diffsBetweenSizes(differences)) == len(differences):
 		return c.askCPUReference(ctx, p, differences)
 	}
 	return c.elementName(differences[0]) + " differs" + unlikeSuffix(differences[0], whole), nil
@@ -200,7 +200,7 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check
 	if reason, err := c.whyMissesKnownWrites(ctx, p); reason != "" || err != nil {
 		return reason, err
 	}
-	if trial.Surveys == nil { // a built-in that has just overturned the kept size
+	if trial.Stats == nil { // a built-in that has just overturned the kept size
 		if trial, err = c.tryOnce(ctx, gpu.LaunchOf(p), false); err != nil || trial.IllegalWrite != nil {
 			return c.handleIllegalWrite(p, trial), err
 		}
@@ -208,18 +208,18 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check
 	if _, err := worker.Call(ctx, c.worker, gpu.KeepOutputs{}); err != nil {
 		return "", err
 	}
-	c.keptVariables = sumsOf(trial)
+	c.keptVariables = checksumsOf(trial)
 	again, reason, err := c.checkRepeatable(ctx, p)
 	if reason == "" && err == nil {
 		err = c.describeOutputs(ctx, p, trial, again)
 	}
 	if reason == "" && err == nil {
-		c.keptIn = c.worker.Loading()
+		c.keptInLoad = c.worker.Loading()
 	}
 	return reason, err
 }
 
-func countDifferingElements(differences []check.Difference, kind helpers.DifferenceKind) (elements int64) {
+func countElements(differences []check.Difference, kind helpers.DifferenceKind) (elements int64) {
 	for _, d := range differences {
 		if d.Kind == kind {
 			elements += d.Count

@@ -81,8 +81,8 @@ func (d *fakeDevice) Try(_ context.Context, l gpu.Launch, compare bool) (check.T
 	}
 	var trial check.Trial
 	if !compare || !d.job.UnitScale {
-		trial.Surveys = make([]check.Survey, len(d.job.Buffers))
-		trial.Surveys[d.output()].Written = int64(len(slices.DeleteFunc(slices.Clone(d.live), math.IsNaN)))
+		trial.Stats = make([]check.OutputStats, len(d.job.Buffers))
+		trial.Stats[d.output()].Written = int64(len(slices.DeleteFunc(slices.Clone(d.live), math.IsNaN)))
 	}
 	if compare || d.job.HasKnownOutput(d.output()) {
 		trial.Differences = d.differences(d.against())
@@ -109,10 +109,10 @@ func (d *fakeDevice) differences(kept []float64) []check.Difference {
 		case math.IsNaN(got):
 			kind = helpers.Unwritten
 		case math.IsNaN(kept[i]):
-			kind = helpers.Extra
+			kind = helpers.ExtraWrite
 		}
 		if found[kind].Count == 0 {
-			found[kind] = check.Difference{Buffer: d.output(), Kind: kind, First: int64(i), Got: got, Kept: kept[i], Scale: scale}
+			found[kind] = check.Difference{Buffer: d.output(), Kind: kind, First: int64(i), Got: got, Want: kept[i], Scale: scale}
 		}
 		found[kind].Count++
 		found[kind].Last = int64(i)

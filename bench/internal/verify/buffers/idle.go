@@ -32,16 +32,16 @@ func (c *Checker) whyWritesTooLittle(p *results.Point, trial check.Trial) (reaso
 	} else if len(trial.Variables) > 0 {
 		own.writes = writesVariables
 	}
-	if own.writes > c.busiest.writes && !c.settled {
-		c.busiest = own
-		c.failAgreed(c.busiest.idleReason())
+	if own.writes > c.topWriter.writes && !c.settled {
+		c.topWriter = own
+		c.failAgreed(c.topWriter.noWriteReason())
 	}
-	if own.writes < c.busiest.writes {
-		return c.busiest.idleReason()
+	if own.writes < c.topWriter.writes {
+		return c.topWriter.noWriteReason()
 	}
 	return ""
 }
 
-func (w sizeWithWrites) idleReason() string {
+func (w sizeWithWrites) noWriteReason() string {
 	return "it writes nothing, unlike " + w.name + unwrittenAdvice
 }

@@ -18,16 +18,18 @@ import (
 // launcher launches sizes on fresh outputs, and knows what the worker still holds.
 type launcher struct {
 	rules
-	worker    worker.Caller
-	keptIn    int  // the worker's Loading that holds the agreed sizes' output, or 0
-	noRetries bool // the kernel has failed on disturbed inputs
+	worker     worker.Caller
+	keptInLoad int  // the worker's Loading that holds the agreed sizes' output, or 0
+	noRetries  bool // the kernel has failed on disturbed inputs
 
-	variables []string         // the symbols of the __device__ variables that any size changed
-	outputs   []results.Output // of the size that was kept last; nil until one is
-	hidden    map[int]int64    // by buffer, the terms of a sum that are too small to show in it
+	changedVars []string         // the symbols of the __device__ variables that any size changed
+	outputs     []results.Output // of the size that was kept last; nil until one is
+	tinyTerms   map[int]int64    // by buffer, the terms of a sum that are too small to show in it
 }
 
-func (c *launcher) hasKeptOutput() bool { return c.keptIn != 0 && c.keptIn == c.worker.Loading() }
+func (c *launcher) hasKeptOutput() bool {
+	return c.keptInLoad != 0 && c.keptInLoad == c.worker.Loading()
+}
 
 func (c *launcher) tryOnce(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
 	return worker.Call(ctx, c.worker, gpu.Try{Launch: l, Compare: compare})
@@ -40,12 +42,12 @@ func (c *launcher) read(ctx context.Context, buffer int, kept bool, spans []memo
 // errStartAgain means that the worker was lost through no fault of the size being checked.
 var errStartAgain = errors.New("the kernel cannot take disturbed inputs")
 
-// try launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
-func (c *launcher) try(ctx context.Context, p *results.Point, compare bool) (check.Trial, error) {
+// tryAndRetry launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
+func (c *launcher) tryAndRetry(ctx context.Context, p *results.Point, compare bool) (check.Trial, error) {
 	trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), compare)
 	for _, v := range trial.Variables {
-		if !slices.Contains(c.variables, v.Symbol) {
-			c.variables = append(c.variables, v.Symbol)
+		if !slices.Contains(c.changedVars, v.Symbol) {
+			c.changedVars = append(c.changedVars, v.Symbol)
 		}
 	}
 	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {
@@ -66,7 +68,7 @@ func (c *launcher) markFailure(p *results.Point, err error) error {
 		return err
 	}
 	failure.Mark(p, "")
-	c.keptIn = 0
+	c.keptInLoad = 0
 	return nil
 }
 
@@ -75,7 +77,7 @@ func (c *launcher) handleIllegalWrite(p *results.Point, trial check.Trial) strin
 	if t == nil {
 		return ""
 	}
-	if t.Far {
+	if t.FarOutside {
 		c.worker.Restart()
 	}
 	text := "the kernel " + t.Text
@@ -98,9 +100,9 @@ func (c *launcher) checkRepeatable(ctx context.Context, p *results.Point) (trial
 	if !needed {
 		return trial, "", nil
 	}
-	trial, err = c.try(ctx, p, true)
+	trial, err = c.tryAndRetry(ctx, p, true)
 	if values, differs := c.firstDifference(trial); differs {
-		return trial, values.against("the launch before") + unrepeatableAdvice, err
+		return trial, values.textAgainst("the launch before") + unrepeatableAdvice, err
 	}
 	if reason = c.whyDiffersFromReference(trial); reason != "" {
 		return trial, reason + ", though the launch before was right" + unrepeatableAdvice, err

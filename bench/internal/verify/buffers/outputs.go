@@ -19,31 +19,31 @@ const sampledElements = 16
 
 // describeOutputs is for the record. The second trial, which may be empty, is of the same launch as the first.
 func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first, second check.Trial) error {
-	c.outputs, c.hidden = []results.Output{}, map[int]int64{}
+	c.outputs, c.tinyTerms = []results.Output{}, map[int]int64{}
 	for i, b := range c.job.Buffers {
 		if b.Use == workload.In {
 			continue
 		}
-		survey := first.Surveys[i]
+		survey := first.Stats[i]
 		o := results.Output{
 			Name: b.Name, Type: b.Type.String(), Check: string(b.Check), Tolerance: b.Tolerance, Block: p.Label(),
 			Elements: c.job.Setups[p.Base()].Lengths[i] * int64(b.Type.Lanes), InPlace: b.Use == workload.InOut,
 			Written: survey.Written, NotFinite: survey.NotFinite,
 		}
 		if b.Check == workload.Elements {
-			if second.Surveys != nil && second.Surveys[i].Checksum == survey.Checksum {
+			if second.Stats != nil && second.Stats[i].Checksum == survey.Checksum {
 				o.Checksum = fmt.Sprintf("%016x", survey.Checksum)
 			}
 			e, err := c.read(ctx, i, false, sampleOf(o.Elements))
 			if err != nil {
 				return err
 			}
-			o.Typical, o.Sample = survey.Typical, lists.Map(e.Values, finite)
+			o.Typical, o.Sample = survey.Magnitude, lists.Map(e.Values, finiteOrNil)
 		}
 		if n := slices.IndexFunc(first.Reductions, func(r check.Reduction) bool { return r.Buffer == i }); n >= 0 {
 			reduced := first.Reductions[n].Got
-			o.Reduced, c.hidden[i] = finite(reduced.Value), reduced.Hidden
-			if finite(reduced.Scale) != nil {
+			o.Reduced, c.tinyTerms[i] = finiteOrNil(reduced.Value), reduced.TinyTerms
+			if finiteOrNil(reduced.Scale) != nil {
 				o.Typical = reduced.Scale
 			}
 		}
@@ -62,8 +62,8 @@ func sampleOf(length int64) (spans []memory.Span) {
 	return spans
 }
 
-// finite is nil for what JSON cannot hold.
-func finite(v float64) *float64 {
+// finiteOrNil is nil for what JSON cannot hold.
+func finiteOrNil(v float64) *float64 {
 	if math.IsNaN(v) || math.IsInf(v, 0) {
 		return nil
 	}

@@ -16,9 +16,9 @@ import (
 type sizeComparison struct {
 	knownWrites   []knownWrite
 	disputes      []dispute        // with the agreed sizes
-	again         []*results.Point // that disputed sizes which have since been found wrong
+	toRecheck     []*results.Point // that disputed sizes which have since been found wrong
 	incomplete    []*results.Point // that left elements untouched, but may be alone in writing others
-	keptVariables variableSums
+	keptVariables checksums
 	settled       bool // the requested sizes have been judged, and no other launch may overturn that
 }
 
@@ -36,7 +36,7 @@ type dispute struct {
 
 // difference is the first value in dispute, with words for either side.
 type difference struct {
-	what, got, kept, extent string
+	valueName, got, want, countText string
 
 	buffer int
 	index  int64
@@ -45,11 +45,11 @@ type difference struct {
 	variable string // instead of all the others, if the difference is in one
 }
 
-func (d difference) against(other string) string {
+func (d difference) textAgainst(other string) string {
 	if d.variable != "" {
 		return fmt.Sprintf("the variable %s differs from that at %s", d.variable, other)
 	}
-	return fmt.Sprintf("%s is %s, and %s at %s%s", d.what, d.got, d.kept, other, d.extent)
+	return fmt.Sprintf("%s is %s, and %s at %s%s", d.valueName, d.got, d.want, other, d.countText)
 }
 
 func (d difference) advice() string {
@@ -64,15 +64,15 @@ const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics r
 
 const unwrittenAdvice = "; look for a size that is fixed in the code, or check the grid"
 
-// judge compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
-func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial) (reason string, disputed bool, err error) {
+// compareSizes compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
+func (c *Checker) compareSizes(ctx context.Context, p *results.Point, trial check.Trial) (reason string, disputed bool, err error) {
 	values, differs := c.firstDifference(trial)
 	if !differs {
-		reason, disputed = c.judgeVariables(p, trial)
+		reason, disputed = c.compareVariables(p, trial)
 		return reason, disputed, nil
 	}
-	keptName, differences := c.axis.Name(c.agreed[0]), c.elementDiffsBetweenSizes(trial.Differences)
-	if d, found := c.findUnwrittenElements(differences, helpers.Unwritten); found {
+	keptName, differences := c.axis.Name(c.agreed[0]), c.diffsBetweenSizes(trial.Differences)
+	if d, found := c.findUnwritten(differences, helpers.Unwritten); found {
 		w := knownWrite{d, keptName}
 		reason, c.knownWrites, c.incomplete = w.reason(c), append(c.knownWrites, w), append(c.incomplete, p)
 	}
@@ -83,7 +83,7 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 		return reason, false, err
 	}
 	if c.settled {
-		return values.against(keptName), false, nil
+		return values.textAgainst(keptName), false, nil
 	}
 	c.disputes = append(c.disputes, dispute{p, values})
 	return "", true, nil
@@ -91,7 +91,7 @@ func (c *Checker) judge(ctx context.Context, p *results.Point, trial check.Trial
 
 // failSizesThatWriteLess fails the agreed sizes if this one writes elements that they leave untouched.
 func (c *Checker) failSizesThatWriteLess(p *results.Point, differences []check.Difference) bool {
-	d, found := c.findUnwrittenElements(differences, helpers.Extra)
+	d, found := c.findUnwritten(differences, helpers.ExtraWrite)
 	if !found || c.settled {
 		return false
 	}
@@ -107,7 +107,7 @@ func (c *Checker) whyUnrepeatable(ctx context.Context, p *results.Point, first d
 	if reason := c.handleIllegalWrite(p, second); reason != "" || err != nil {
 		return reason, err
 	}
-	r := check.Reduction{Buffer: first.buffer, Kept: first.value}
+	r := check.Reduction{Buffer: first.buffer, Want: first.value}
 	if i := slices.IndexFunc(second.Reductions, func(r check.Reduction) bool { return r.Buffer == first.buffer }); i >= 0 {
 		r.Got = second.Reductions[i].Got
 	} else {
@@ -120,7 +120,7 @@ func (c *Checker) whyUnrepeatable(ctx context.Context, p *results.Point, first d
 	if c.reductionsAgree(r) {
 		return "", nil
 	}
-	return first.against(c.axis.Name(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
+	return first.textAgainst(c.axis.Name(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
 }
 
 func (w knownWrite) reason(c *Checker) string {

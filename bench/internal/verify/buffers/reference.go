@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	wholeUpTo   = 1 << 18 // elements; a longer output is sampled
-	endLength   = 4096    // at each end, where a missing guard or a short grid shows
-	sampleSpans = 256
-	spanLength  = 128
+	maxUnsampled = 1 << 18 // elements; a longer output is sampled
+	endLength    = 4096    // at each end, where a missing guard or a short grid shows
+	sampleSpans  = 256
+	spanLength   = 128
 )
 
 // expectation is one element of the CPU reference.
@@ -36,30 +36,30 @@ type reference struct {
 func newReference(b workload.Buffer, length int64, seed uint64) *reference {
 	r := &reference{Buffer: b}
 	if b.Check.Reduces() {
-		r.reduced = r.at(0).value
+		r.reduced = r.expectedAt(0).value
 		return r
 	}
-	if length <= wholeUpTo {
-		r.add(memory.Span{Length: length})
+	if length <= maxUnsampled {
+		r.addSpan(memory.Span{Length: length})
 		return r
 	}
-	r.add(memory.Span{Length: endLength})
-	r.add(memory.Span{Start: length - endLength, Length: endLength})
+	r.addSpan(memory.Span{Length: endLength})
+	r.addSpan(memory.Span{Start: length - endLength, Length: endLength})
 	random := rand.New(rand.NewPCG(seed, uint64(length)))
 	for range sampleSpans {
-		r.add(memory.Span{Start: random.Int64N(length - spanLength), Length: spanLength})
+		r.addSpan(memory.Span{Start: random.Int64N(length - spanLength), Length: spanLength})
 	}
 	return r
 }
 
-func (r *reference) add(span memory.Span) {
+func (r *reference) addSpan(span memory.Span) {
 	r.spans = append(r.spans, span)
 	for i := range span.Length {
-		r.expected = append(r.expected, r.at(span.Start+i))
+		r.expected = append(r.expected, r.expectedAt(span.Start+i))
 	}
 }
 
-func (r *reference) at(i int64) expectation {
+func (r *reference) expectedAt(i int64) expectation {
 	value, written := r.Expect(i)
 	return expectation{value, written}
 }
@@ -78,12 +78,12 @@ func (r *reference) firstError(e memory.Elements) string {
 	return ""
 }
 
-func (r *reference) near(got, want float64) bool { return element.Agree(got, want, r.Tolerance, 1) }
+func (r *reference) isClose(got, want float64) bool { return element.Agree(got, want, r.Tolerance, 1) }
 
 // whyWrong says what is wrong with one element, or returns "".
 func (r *reference) whyWrong(i int64, got float64, untouched bool, want expectation) string {
 	switch {
-	case want.written && r.near(got, want.value), untouched && !want.written:
+	case want.written && r.isClose(got, want.value), untouched && !want.written:
 		return ""
 	case untouched:
 		return fmt.Sprintf("%s[%d] was not written; the CPU reference gives %.7g", r.Name, i, want.value)
@@ -110,14 +110,14 @@ func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, dif
 				return "", err
 			}
 			for n, end := range firstAndLast(d) {
-				if found := r.whyWrong(end.Start, e.Values[n], e.Untouched[n], r.at(end.Start)); found != "" && *side.reason == "" {
+				if found := r.whyWrong(end.Start, e.Values[n], e.Untouched[n], r.expectedAt(end.Start)); found != "" && *side.reason == "" {
 					*side.reason = found + unlikeSuffix(d, side.other)
 				}
 			}
 		}
 		// Whichever size is kept next must be right here too.
 		for _, end := range firstAndLast(d) {
-			r.add(end)
+			r.addSpan(end)
 		}
 	}
 	if keptReason != "" {

@@ -31,18 +31,18 @@ func (c rules) whyDiffersFromReference(trial check.Trial) (reason string) {
 		switch {
 		case r.Got.Unwritten > 0 && c.job.ElementPerBlock[r.Buffer]:
 			return fmt.Sprintf("it left %s of %s unwritten, which has one for each block; check which thread writes it", count.Of(r.Got.Unwritten, "element"), b.Name)
-		case cpu != nil && !cpu.near(r.Got.Value, cpu.reduced):
+		case cpu != nil && !cpu.isClose(r.Got.Value, cpu.reduced):
 			return fmt.Sprintf("the %s of %s is %.12g; the CPU reference gives %.12g", b.Check, b.Name, r.Got.Value, cpu.reduced)
 		case c.job.HasKnownOutput(r.Buffer) && !c.reductionsAgree(r):
-			return fmt.Sprintf("the %s of %s is %.12g; %s gives %.12g", b.Check, b.Name, r.Got.Value, referenceName(b), r.Kept.Value)
+			return fmt.Sprintf("the %s of %s is %.12g; %s gives %.12g", b.Check, b.Name, r.Got.Value, referenceName(b), r.Want.Value)
 		}
 	}
 	for _, d := range trial.Differences {
 		if b := c.job.Buffers[d.Buffer]; c.job.HasKnownOutput(d.Buffer) {
-			got, want := "is "+formatElement(b, d.Got), "gives "+formatElement(b, d.Kept)
+			got, want := "is "+formatElement(b, d.Got), "gives "+formatElement(b, d.Want)
 			if d.Kind == helpers.Unwritten {
 				got = "was not written"
-			} else if d.Kind == helpers.Extra && b.Use == workload.Out {
+			} else if d.Kind == helpers.ExtraWrite && b.Use == workload.Out {
 				want = "leaves it alone"
 			}
 			return fmt.Sprintf("%s %s; %s %s (%s in all)%s", c.elementName(d), got, referenceName(b), want, count.Of(d.Count, "such element"), c.sumsAdvice(d))
@@ -52,11 +52,11 @@ func (c rules) whyDiffersFromReference(trial check.Trial) (reason string) {
 }
 
 func (c rules) reductionsAgree(r check.Reduction) bool {
-	b, got, kept := c.job.Buffers[r.Buffer], r.Got.Value, r.Kept.Value
+	b, got, kept := c.job.Buffers[r.Buffer], r.Got.Value, r.Want.Value
 	if b.Check == workload.Sum && b.Tolerance == 0 && !b.Type.Scalar.IsFloat() {
-		return r.Got.Whole == r.Kept.Whole
+		return r.Got.IntegerSum == r.Want.IntegerSum
 	}
-	return got == kept || math.IsNaN(got) && math.IsNaN(kept) || element.Agree(got, kept, b.Tolerance, min(r.Got.Scale, r.Kept.Scale))
+	return got == kept || math.IsNaN(got) && math.IsNaN(kept) || element.Agree(got, kept, b.Tolerance, min(r.Got.Scale, r.Want.Scale))
 }
 
 func referenceName(b workload.Buffer) string {
@@ -80,7 +80,7 @@ func formatElement(b workload.Buffer, v float64) string {
 // whyNotFinite fails a size whose output is NaN or infinite, since a wrong launch leaves that too. Only a file can say that it is meant.
 func (c rules) whyNotFinite(trial check.Trial) (reason string) {
 	const advice = ", so no error could show; use inputs that give finite values, or set `expected` or `check: none` on %s"
-	for i, survey := range trial.Surveys {
+	for i, survey := range trial.Stats {
 		b := c.job.Buffers[i]
 		switch {
 		case survey.NotFinite == 0 || b.Expected != nil:
@@ -88,7 +88,7 @@ func (c rules) whyNotFinite(trial check.Trial) (reason string) {
 			return fmt.Sprintf("all that it writes to %s is NaN or infinite"+advice, b.Name, b.Name)
 		case b.Check.Reduces():
 			for _, r := range trial.Reductions {
-				if r.Buffer == i && finite(r.Got.Value) == nil {
+				if r.Buffer == i && finiteOrNil(r.Got.Value) == nil {
 					return fmt.Sprintf("the %s of %s is %g"+advice, b.Check, b.Name, r.Got.Value, b.Name)
 				}
 			}
@@ -109,11 +109,11 @@ func (c rules) mayBeRounding(differences []check.Difference) (may bool) {
 
 // sumsAdvice follows the words for a difference that may be rounding, though nothing shows that.
 func (c rules) sumsAdvice(d check.Difference) string {
-	if d.SumsScale == 0 {
+	if d.SuggestedScale == 0 {
 		return ""
 	}
 	return fmt.Sprintf("; if %s holds sums that cancel, say how large their terms are, as with `scale: %g`",
-		c.job.Buffers[d.Buffer].Name, math.Exp2(math.Ceil(math.Log2(d.SumsScale))))
+		c.job.Buffers[d.Buffer].Name, math.Exp2(math.Ceil(math.Log2(d.SuggestedScale))))
 }
 
 // ComparesLaunches is as for an engine.Verifier.
@@ -126,8 +126,8 @@ func (c rules) ComparesLaunches() bool {
 	return false
 }
 
-// elementDiffsBetweenSizes returns the differences that are between sizes, element by element.
-func (c rules) elementDiffsBetweenSizes(differences []check.Difference) []check.Difference {
+// diffsBetweenSizes returns the differences that are between sizes, element by element.
+func (c rules) diffsBetweenSizes(differences []check.Difference) []check.Difference {
 	return lists.Filter(differences, func(d check.Difference) bool {
 		return !c.job.HasKnownOutput(d.Buffer) && !c.job.Buffers[d.Buffer].Check.Reduces()
 	})
@@ -141,19 +141,19 @@ func (c rules) firstDifference(trial check.Trial) (difference, bool) {
 	for _, r := range trial.Reductions {
 		if b := c.job.Buffers[r.Buffer]; c.isComparedBetweenSizes(r.Buffer) && !c.reductionsAgree(r) {
 			return difference{
-				what: fmt.Sprintf("the %s of %s", b.Check, b.Name), got: fmt.Sprintf("%.10g", r.Got.Value), kept: fmt.Sprintf("%.10g", r.Kept.Value),
+				valueName: fmt.Sprintf("the %s of %s", b.Check, b.Name), got: fmt.Sprintf("%.10g", r.Got.Value), want: fmt.Sprintf("%.10g", r.Want.Value),
 				buffer: r.Buffer, value: r.Got,
 			}, true
 		}
 	}
-	differences := c.elementDiffsBetweenSizes(trial.Differences)
+	differences := c.diffsBetweenSizes(trial.Differences)
 	if len(differences) == 0 {
 		return difference{}, false
 	}
 	d := differences[max(0, slices.IndexFunc(differences, func(d check.Difference) bool { return d.Kind == helpers.Changed }))]
 	b := c.job.Buffers[d.Buffer]
 	return difference{
-		what: c.elementName(d), got: formatElement(b, d.Got), kept: formatElement(b, d.Kept), extent: " (" + count.Of(d.Count, "such element") + ")" + c.sumsAdvice(d),
+		valueName: c.elementName(d), got: formatElement(b, d.Got), want: formatElement(b, d.Want), countText: " (" + count.Of(d.Count, "such element") + ")" + c.sumsAdvice(d),
 		buffer: d.Buffer, index: d.First, value: check.Reduced{Value: d.Got, Scale: d.Scale},
 	}, true
 }
@@ -162,12 +162,12 @@ func (c rules) isComparedBetweenSizes(buffer int) bool {
 	return c.job.Buffers[buffer].Check != workload.Nothing && c.job.Buffers[buffer].Expect == nil && !c.job.HasKnownOutput(buffer)
 }
 
-// findUnwrittenElements finds elements that one side left alone. Among many values that differ, some equal the content
+// findUnwritten finds elements that one side left alone. Among many values that differ, some equal the content
 // before the launch by chance, unless that is a poison which no kernel writes.
-func (c rules) findUnwrittenElements(differences []check.Difference, kind helpers.DifferenceKind) (check.Difference, bool) {
+func (c rules) findUnwritten(differences []check.Difference, kind helpers.DifferenceKind) (check.Difference, bool) {
 	for _, d := range differences {
 		own := lists.Filter(differences, func(other check.Difference) bool { return other.Buffer == d.Buffer })
-		if d.Kind == kind && (memory.CanDetectUnwritten(c.job.Buffers[d.Buffer]) || d.Count*agree.ByChance > countDifferingElements(own, helpers.Changed)) {
+		if d.Kind == kind && (memory.CanDetectUnwritten(c.job.Buffers[d.Buffer]) || d.Count*agree.ChanceMatchOdds > countElements(own, helpers.Changed)) {
 			return d, true
 		}
 	}

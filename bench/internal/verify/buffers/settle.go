@@ -12,9 +12,9 @@ func (c *Checker) failAgreed(reason string) {
 		p.Status, p.Reason = results.Wrong, reason
 	}
 	for _, d := range c.disputes {
-		c.again = append(c.again, d.point)
+		c.toRecheck = append(c.toRecheck, d.point)
 	}
-	c.agreed, c.keptIn, c.disputes = nil, 0, nil
+	c.agreed, c.keptInLoad, c.disputes = nil, 0, nil
 }
 
 // Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
@@ -23,9 +23,9 @@ func (c *Checker) Settle(ctx context.Context) error {
 		return nil
 	}
 	for failed := true; failed; {
-		for len(c.again) > 0 {
-			p := c.again[0]
-			c.again = c.again[1:]
+		for len(c.toRecheck) > 0 {
+			p := c.toRecheck[0]
+			c.toRecheck = c.toRecheck[1:]
 			if err := c.Check(ctx, p); err != nil {
 				return err
 			}
@@ -44,10 +44,10 @@ func (c *Checker) Settle(ctx context.Context) error {
 		keptName = c.axis.Name(c.agreed[0])
 	}
 	for _, d := range c.disputes {
-		d.point.Status, d.point.Reason = results.Wrong, d.against(keptName)+d.advice()
+		d.point.Status, d.point.Reason = results.Wrong, d.textAgainst(keptName)+d.advice()
 	}
-	first.got, first.kept, c.disputes = first.kept, first.got, nil
-	c.failAgreed(first.against(c.axis.Name(first.point)) + first.advice())
+	first.got, first.want, c.disputes = first.want, first.got, nil
+	c.failAgreed(first.textAgainst(c.axis.Name(first.point)) + first.advice())
 	return nil
 }
 
@@ -55,13 +55,13 @@ func (c *Checker) Settle(ctx context.Context) error {
 func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) {
 	for _, p := range c.incomplete {
 		if err := c.rebuildKeptOutput(ctx); err != nil || !c.hasKeptOutput() {
-			return len(c.again) > 0, err
+			return len(c.toRecheck) > 0, err
 		}
 		trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
 		if err := c.markFailure(p, err); err != nil {
 			return false, err
 		}
-		if c.handleIllegalWrite(p, trial) == "" && c.failSizesThatWriteLess(p, c.elementDiffsBetweenSizes(trial.Differences)) {
+		if c.handleIllegalWrite(p, trial) == "" && c.failSizesThatWriteLess(p, c.diffsBetweenSizes(trial.Differences)) {
 			return true, nil
 		}
 	}

@@ -10,21 +10,21 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// variableSums has a checksum for each __device__ variable that a launch changed. It goes by name, since a static one's symbol follows the compilation.
-type variableSums map[string]uint64
+// checksums has a checksum for each __device__ variable that a launch changed. It goes by name, since a static one's symbol follows the compilation.
+type checksums map[string]uint64
 
-func sumsOf(trial check.Trial) variableSums {
-	sums := variableSums{}
+func checksumsOf(trial check.Trial) checksums {
+	sums := checksums{}
 	for _, v := range trial.Variables {
 		sums[signature.VariableName(v.Symbol)] += v.Checksum
 	}
 	return sums
 }
 
-// judgeVariables is judge for a size whose buffers are right.
+// compareVariables is compareSizes for a size whose buffers are right.
 // Even a work queue's counter may be a result that the host reads, so only the spec exempts a variable.
-func (c *Checker) judgeVariables(p *results.Point, trial check.Trial) (reason string, disputed bool) {
-	sums := sumsOf(trial)
+func (c *Checker) compareVariables(p *results.Point, trial check.Trial) (reason string, disputed bool) {
+	sums := checksumsOf(trial)
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(sums)), slices.Sorted(maps.Keys(c.keptVariables))) {
 		mayDiffer := c.job.Codes[c.job.Setups[p.Base()].Code].Unchecked
 		if sums[name] == c.keptVariables[name] || slices.Contains(lists.Map(mayDiffer, signature.VariableName), name) {
@@ -32,7 +32,7 @@ func (c *Checker) judgeVariables(p *results.Point, trial check.Trial) (reason st
 		}
 		values := difference{variable: name}
 		if c.settled {
-			return values.against(c.axis.Name(c.agreed[0])) + values.advice(), false
+			return values.textAgainst(c.axis.Name(c.agreed[0])) + values.advice(), false
 		}
 		c.disputes = append(c.disputes, dispute{p, values})
 		return "", true

@@ -65,8 +65,8 @@ func (v verifier) CheckBounds(ctx context.Context, points []*results.Point) erro
 // BatchCopies returns the buffers that are restored, and for a cold cache all.
 func (v verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
 	job := v.job
-	if len(v.variables) > 0 {
-		return nil, engine.ChangedVariableReason(v.variables[0])
+	if len(v.changedVars) > 0 {
+		return nil, engine.ChangedVariableReason(v.changedVars[0])
 	}
 	for i, buffer := range job.Buffers {
 		if restored := buffer.Restore == workload.Always; restored || job.Cache == results.Cold {
@@ -100,7 +100,7 @@ func (v verifier) restored() (all []results.Restored) {
 			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(v.sweep.Build.RestoreReasons[i], results.RestoredBySpec)})
 		}
 	}
-	for _, symbol := range v.variables {
+	for _, symbol := range v.changedVars {
 		r := results.Restored{Name: signature.VariableName(symbol), Reason: "a __device__ variable that the kernel changes"}
 		if !slices.Contains(all, r) {
 			all = append(all, r)

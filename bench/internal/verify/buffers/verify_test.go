@@ -26,17 +26,17 @@ const tolerance = 1e-4
 type flaw string
 
 const (
-	right              flaw = "right"
-	off                flaw = "one value is off"
-	unsteady           flaw = "one value changes from launch to launch"
-	leavesOne          flaw = "one element is unwritten"
-	whyWritesTooLittle flaw = "it writes nothing"
-	faults             flaw = "it faults"
-	strays             flaw = "it writes past the end"
-	straysFar          flaw = "it writes far past the end"
+	right      flaw = "right"
+	off        flaw = "one value is off"
+	unsteady   flaw = "one value changes from launch to launch"
+	leavesOne  flaw = "one element is unwritten"
+	writesNone flaw = "it writes nothing"
+	faults     flaw = "it faults"
+	strays     flaw = "it writes past the end"
+	straysFar  flaw = "it writes far past the end"
 )
 
-var allFlaws = []flaw{off, unsteady, leavesOne, whyWritesTooLittle, faults, strays, straysFar}
+var allFlaws = []flaw{off, unsteady, leavesOne, writesNone, faults, strays, straysFar}
 
 // sweep is a kernel with flaws planted at some sizes.
 type sweep struct {
@@ -107,13 +107,13 @@ func plant(d *fakeDevice, f flaw, block, place int, times float64) behaviour {
 			values[place] += float64(launch) * max(times, 100) * tolerance * size(place)
 		case leavesOne:
 			values[place] = poison
-		case whyWritesTooLittle:
+		case writesNone:
 			values = slices.Repeat([]float64{poison}, len(values))
 		}
 		return values
 	}}
 	if f == strays || f == straysFar {
-		b.illegalWrite = &memory.IllegalWrite{Text: "wrote past the end", PastEnd: true, Far: f == straysFar}
+		b.illegalWrite = &memory.IllegalWrite{Text: "wrote past the end", PastEnd: true, FarOutside: f == straysFar}
 	}
 	return b
 }
@@ -159,7 +159,7 @@ func TestAReferencePinsEveryFlawOnItsSize(t *testing.T) {
 // The CPU sees a sample of such an output, so a size that is wrong elsewhere is kept until another differs from it.
 func TestAnErrorOutsideTheCPUsSampleIsPinnedToo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSweep(t, results.CPUReference, wholeUpTo+1000, []flaw{off, leavesOne, faults})
+		s := drawSweep(t, results.CPUReference, maxUnsampled+1000, []flaw{off, leavesOne, faults})
 		s.check(t)
 		s.assertPinned(t)
 	})

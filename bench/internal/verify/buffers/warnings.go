@@ -34,17 +34,17 @@ func specWarnings(ctx context.Context, b *build.Build) (warnings []string, _ err
 
 func (v verifier) Warn(run *results.Run) {
 	s := v.sweep
-	ofSpec := slices.Concat([]string{s.Warning(results.WarnSpec)}, v.weakChecks(), faultHints(s))
+	ofSpec := slices.Concat([]string{s.Warning(results.WarnSpec)}, v.sumWarnings(), faultHints(s))
 	s.Warn(results.WarnSpec, strings.Join(slices.DeleteFunc(ofSpec, func(message string) bool { return message == "" }), "; "))
 	s.Warn(results.WarnNoOutput, v.noOutputWarning(run))
 	s.Warn(results.WarnNotFinite, notFiniteWarning(run))
 	s.Warn(results.WarnThreadsVary, threadsVaryWarning(run))
 }
 
-// weakChecks lists what a pass does not prove.
-func (v verifier) weakChecks() (warnings []string) {
+// sumWarnings lists what a pass does not prove.
+func (v verifier) sumWarnings() (warnings []string) {
 	for i, b := range v.job.Buffers {
-		if hidden := v.hidden[i]; hidden > 0 {
+		if hidden := v.tinyTerms[i]; hidden > 0 {
 			warnings = append(warnings, fmt.Sprintf("the sum of %s cannot show an error in %s of it, beside others that are far larger; "+
 				"give the large ones a buffer of their own, or check each element", b.Name, count.Of(hidden, "element")))
 		}
@@ -93,7 +93,7 @@ func (v verifier) noOutputWarning(run *results.Run) string {
 		written += o.Written
 	}
 	switch {
-	case written == 0 && len(engine.Timed(v.sweep.Points)) > 0 && len(v.variables) == 0:
+	case written == 0 && len(engine.Timed(v.sweep.Points)) > 0 && len(v.changedVars) == 0:
 		return "the kernel writes nothing, so the times may be of no real work. Check its arguments, and which buffers are outputs"
 	case idle != nil:
 		return "the kernel writes nothing to " + strings.Join(idle, ", ") + ". Check its arguments, and which buffers are outputs"

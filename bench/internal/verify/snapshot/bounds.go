@@ -21,7 +21,7 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 		if err != nil {
 			return err
 		}
-		v.found.BoundsChecked = v.found.BoundsChecked || bounded.Checked
+		v.record.BoundsChecked = v.record.BoundsChecked || bounded.Checked
 		if o := bounded.Overrun; o.Threads > 0 {
 			p.Status, p.Reason = results.Wrong, "it "+o.Text+", unlike the program's launch"
 			if snapshot.DefaultSizes {
@@ -36,30 +36,30 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 			continue
 		}
 		usesShared := v.sweep.Facts.Kernel.Usage.StaticSharedBytes+p.SharedBytes > 0
-		edit := Edit{Launch: gpu.LaunchOf(p), Rule: v.grids.rule.Grid, BoundsChecked: bounded.Checked, UsesShared: usesShared}
+		edit := BlockEdit{Launch: gpu.LaunchOf(p), Rule: v.grids.rule.Grid, BoundsChecked: bounded.Checked, UsesShared: usesShared}
 		verdict, err := v.WhyUnsafe(ctx, edit)
 		if err != nil {
 			return err
 		}
 		if verdict != "" {
-			v.found.Unsafe = append(v.found.Unsafe, results.UnsafeBlock{Block: p.BlockDim(), Verdict: verdict})
+			v.record.Unsafe = append(v.record.Unsafe, results.UnsafeBlock{Block: p.BlockDim(), Verdict: verdict})
 		}
 	}
 	if !snapshot.MatchProgram {
 		return nil
 	}
-	return v.timeOutOfBounds(ctx)
+	return v.timeOverruns(ctx)
 }
 
-// timeOutOfBounds finds roughly what a bounds check would gain. These launches have run before without a fault.
-func (v *verifier) timeOutOfBounds(ctx context.Context) error {
+// timeOverruns finds roughly what a bounds check would gain. These launches have run before without a fault.
+func (v *verifier) timeOverruns(ctx context.Context) error {
 	const pairs = 3
 	own := v.job.CapturedLaunch()
 	for ; len(v.outOfBounds) > 0; v.outOfBounds = v.outOfBounds[1:] {
 		p := v.outOfBounds[0]
 		group, err := v.sweep.Worker.Time(ctx, slices.Repeat([]gpu.Launch{own, gpu.LaunchOf(p)}, pairs))
 		if err == nil { // a checked launch lets the worker see what it must put back
-			_, err = v.RoughUS(ctx, gpu.LaunchOf(p))
+			_, err = v.RoughTimeUS(ctx, gpu.LaunchOf(p))
 		}
 		if worker.KernelFailure(err) != nil {
 			v.outOfBounds = nil
@@ -71,7 +71,7 @@ func (v *verifier) timeOutOfBounds(ctx context.Context) error {
 		for pair := range slices.Chunk(group.TimeUS, 2) {
 			ratios = append(ratios, pair[1]/pair[0])
 		}
-		v.found.Unsafe = append(v.found.Unsafe, results.UnsafeBlock{Block: p.BlockDim(), Verdict: results.NeedsBoundsCheck, TimeRatio: stats.Median(ratios)})
+		v.record.Unsafe = append(v.record.Unsafe, results.UnsafeBlock{Block: p.BlockDim(), Verdict: results.NeedsBoundsCheck, TimeRatio: stats.Median(ratios)})
 	}
 	return nil
 }

@@ -19,18 +19,18 @@ import (
 type gridScaler struct {
 	build *build.Build
 	rule  workload.GeometryRule
-	// fixed is why no block but the program's own will do; empty if others may.
-	fixed string
-	// tiles has the sides of the grid that each tuned name divides.
-	tiles map[string][3]bool
+	// whyFixed is why no block but the program's own will do; empty if others may.
+	whyFixed string
+	// tiledSides has the sides of the grid that each tuned name divides.
+	tiledSides map[string][3]bool
 }
 
 // apply gives each size its grid, or rules it out, from now on. The worker needs to know neither.
 func (g *gridScaler) apply() {
 	b := g.build
-	b.Adjust = g.launch
+	b.Adjust = g.adjustLaunch
 	for c, setup := range b.Job.Setups {
-		b.Launches[c] = g.launch(c, setup.Launch)
+		b.Launches[c] = g.adjustLaunch(c, setup.Launch)
 		if b.Launches[c].Refused == "" {
 			setup.Launch = b.Launches[c]
 			b.Job.Setups[c] = setup
@@ -38,17 +38,17 @@ func (g *gridScaler) apply() {
 	}
 }
 
-func (g *gridScaler) launch(c results.Configuration, l workload.Launch) workload.Launch {
+func (g *gridScaler) adjustLaunch(c results.Configuration, l workload.Launch) workload.Launch {
 	snapshot := g.build.Job.Snapshot
 	switch {
 	case c.Block == snapshot.Launch.Block:
-	case g.fixed != "":
-		return workload.Launch{Block: c.Block, Refused: g.fixed}
+	case g.whyFixed != "":
+		return workload.Launch{Block: c.Block, Refused: g.whyFixed}
 	case snapshot.DefaultSizes && g.rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, snapshot.Launch):
 		return workload.Launch{Block: c.Block, Refused: "a side of it is far longer than the problem's"}
 	}
 	from := snapshot.Launch
-	from.Grid = g.gridForTunedValues(c.Tuned, g.tiles)
+	from.Grid = g.tunedGrid(c.Tuned, g.tiledSides)
 	return g.rule.Launch(from, l)
 }
 
@@ -57,8 +57,8 @@ func mostlyIdle(block dim.Dim, own workload.Geometry) bool {
 	return block.X >= 2*max(own.Grid.X*own.Block.X, occupancy.WarpSize) || block.Y >= 2*own.Grid.Y*own.Block.Y || block.Z >= 2*own.Grid.Z*own.Block.Z
 }
 
-// gridForTunedValues is the program's grid, with its own block and other values.
-func (g *gridScaler) gridForTunedValues(values tuning.Values, tiles map[string][3]bool) dim.Dim {
+// tunedGrid is the program's grid, with its own block and other values.
+func (g *gridScaler) tunedGrid(values tuning.Values, tiles map[string][3]bool) dim.Dim {
 	sides, now, untuned := g.build.Job.Snapshot.Launch.Grid.Sides(), values.Map(), g.build.Job.First.Tuned.Map()
 	for side := range sides {
 		work, each := float64(sides[side]), 1.0
@@ -72,8 +72,8 @@ func (g *gridScaler) gridForTunedValues(values tuning.Values, tiles map[string][
 	return dim.Of(sides[:]...)
 }
 
-// learnTiles finds the tuned names that give a thread more of the problem, by trying one other value of each on smaller grids.
-func (v *verifier) learnTiles(ctx context.Context) error {
+// findTileNames finds the tuned names that give a thread more of the problem, by trying one other value of each on smaller grids.
+func (v *verifier) findTileNames(ctx context.Context) error {
 	tiles := map[string][3]bool{}
 	untuned := v.job.First.Tuned.Map()
 	isNoCount := func(value string) bool { v := tuning.NumberOrNaN(value); return v < 1 || v != math.Trunc(v) }
@@ -83,18 +83,18 @@ func (v *verifier) learnTiles(ctx context.Context) error {
 		if name.Kind == workload.RegisterCap || len(others) == 0 || isNoCount(inUse) || slices.ContainsFunc(others, isNoCount) {
 			continue
 		}
-		distance := func(value string) float64 { // a larger one wins a tie
+		logDistance := func(value string) float64 { // a larger one wins a tie
 			return math.Abs(math.Log(tuning.NumberOrNaN(value) / tuning.NumberOrNaN(inUse) / 1.01))
 		}
 		values := v.job.First.Tuned.Map()
-		values[name.Name] = slices.MinFunc(others, lists.By(distance))
+		values[name.Name] = slices.MinFunc(others, lists.By(logDistance))
 		sides, err := v.gridSidesDividedBy(ctx, name.Name, results.Configuration{Block: v.job.First.Block, Tuned: tuning.Of(values)})
 		if err != nil {
 			return err
 		}
 		tiles[name.Name] = sides
 	}
-	v.grids.tiles = tiles
+	v.grids.tiledSides = tiles
 	v.grids.apply()
 	return nil
 }
@@ -106,7 +106,7 @@ func (v *verifier) gridSidesDividedBy(ctx context.Context, name string, c result
 		return none, err
 	}
 	gridWith := func(sides [3]bool) dim.Dim {
-		return v.grids.gridForTunedValues(c.Tuned, map[string][3]bool{name: sides})
+		return v.grids.tunedGrid(c.Tuned, map[string][3]bool{name: sides})
 	}
 	var candidates [][3]bool
 	for bits := range 1 << v.job.Snapshot.Launch.Grid.Rank() {

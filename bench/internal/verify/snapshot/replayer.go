@@ -21,7 +21,7 @@ type Replayer struct {
 	// wordsWritten counts the 32-bit words that the program's own size changes on the second input.
 	wordsWritten     int64
 	knowsOverwritten bool
-	harmlessSurplus  map[int]bool // by the side of the grid
+	spareBlocksSafe  map[int]bool // by the side of the grid
 }
 
 // Verdict is on one launch. Its Status is empty if the launch is right.
@@ -31,8 +31,8 @@ type Verdict struct {
 	TimeUS float64 // rough
 	// EndedWorker means that the launch failed in a way that takes a new worker, as a fault does.
 	EndedWorker bool
-	// ByMachine means that the worker was killed, which says nothing of the launch.
-	ByMachine bool
+	// WorkerKilled means that the worker was killed, which says nothing of the launch.
+	WorkerKilled bool
 	// OnlyOutOfBounds means that it gives the program's result, and uses global memory outside its allocations.
 	OnlyOutOfBounds bool
 }
@@ -42,7 +42,7 @@ func (v Verdict) Right() bool { return v.Status == "" }
 
 // NewReplayer is for a job that has a snapshot. Call Calibrate first.
 func NewReplayer(device worker.Caller, job *gpu.Job) *Replayer {
-	return &Replayer{worker: device, job: job, verdicts: map[gpu.Launch]Verdict{}, rules: replay.Rules{Slack: map[int]agree.Slack{}}, harmlessSurplus: map[int]bool{}}
+	return &Replayer{worker: device, job: job, verdicts: map[gpu.Launch]Verdict{}, rules: replay.Rules{Slack: map[int]agree.Slack{}}, spareBlocksSafe: map[int]bool{}}
 }
 
 // Calibrate replays the program's own launch.
@@ -91,7 +91,7 @@ func falseIfItFails(right bool, err error) (bool, error) {
 }
 
 // lacksSecondInput means that no launch but the program's can be shown to be right.
-func (r *Replayer) lacksSecondInput() bool { return r.rules.Level > replay.Levels }
+func (r *Replayer) lacksSecondInput() bool { return r.rules.Level > replay.LastLevel }
 
 const noSecondInput = "the kernel writes nothing, fails or varies on every other input that was tried, so nothing shows that another size does all of its work"
 
@@ -100,7 +100,7 @@ func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 	if v, known := r.verdicts[l]; known {
 		return v, nil
 	}
-	v, err := r.try(ctx, l, r.rules, false)
+	v, err := r.replayOnce(ctx, l, r.rules, false)
 	own := r.job.CapturedLaunch()
 	if err == nil && v.Right() && (l.Setup != own.Setup || l.Grid != own.Grid) {
 		timeUS := v.TimeUS
@@ -113,9 +113,9 @@ func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 	return v, err
 }
 
-// RoughUS launches once on the program's input. It returns 0 if that is wrong.
-func (r *Replayer) RoughUS(ctx context.Context, l gpu.Launch) (float64, error) {
-	v, err := r.try(ctx, l, r.rules, false)
+// RoughTimeUS launches once on the program's input. It returns 0 if that is wrong.
+func (r *Replayer) RoughTimeUS(ctx context.Context, l gpu.Launch) (float64, error) {
+	v, err := r.replayOnce(ctx, l, r.rules, false)
 	if !v.Right() {
 		r.verdicts[l] = v
 		return 0, err
@@ -123,20 +123,20 @@ func (r *Replayer) RoughUS(ctx context.Context, l gpu.Launch) (float64, error) {
 	return v.TimeUS, err
 }
 
-func (r *Replayer) try(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (Verdict, error) {
+func (r *Replayer) replayOnce(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (Verdict, error) {
 	trial, err := worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, Second: second})
 	if err == nil && trial.RightIfOverwritten && !r.knowsOverwritten {
 		if err = r.learnOverwritten(ctx); err == nil {
 			trial, err = worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, Second: second})
 		}
 	}
-	onlyOutside := trial.OnlyOutside && rules.Other == 0
+	onlyOutside := trial.OnlyOutside && rules.ArgumentSet == 0
 	switch failure := worker.KernelFailure(err); {
 	case failure != nil:
-		return Verdict{Status: failure.Status, Reason: failure.Message, EndedWorker: true, ByMachine: failure.WasKilled}, nil
+		return Verdict{Status: failure.Status, Reason: failure.Message, EndedWorker: true, WorkerKilled: failure.WasKilled}, nil
 	case trial.Difference == "":
 		return Verdict{TimeUS: trial.TimeUS}, err
-	case rules.Other > 0:
+	case rules.ArgumentSet > 0:
 		return Verdict{Status: results.Wrong, Reason: fmt.Sprintf("with the arguments of another launch it %s, unlike block %s", trial.Difference, r.job.Snapshot.Launch.Block)}, nil
 	case second:
 		return Verdict{Status: results.Wrong, Reason: fmt.Sprintf("on a second input it %s, unlike block %s", trial.Difference, r.job.Snapshot.Launch.Block), OnlyOutOfBounds: onlyOutside}, nil
@@ -158,7 +158,7 @@ func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, er
 	if r.lacksSecondInput() {
 		return Verdict{Status: results.Skipped, Reason: noSecondInput}, nil
 	}
-	return r.try(ctx, l, r.rules, true)
+	return r.replayOnce(ctx, l, r.rules, true)
 }
 
 // JudgeFunc gives the verdict on a launch. An error means that no size can go on.
@@ -169,12 +169,12 @@ type JudgeFunc func(ctx context.Context, l gpu.Launch) (Verdict, error)
 // with that set, as it may, since the memory is another launch's.
 func (r *Replayer) JudgeForOtherArguments(ctx context.Context, other int) (JudgeFunc, error) {
 	rules := r.rules
-	rules.Other = other
+	rules.ArgumentSet = other
 	written, err := worker.Call(ctx, r.worker, gpu.MakeSecondInput{Rules: rules})
 	if err != nil && worker.KernelFailure(err) == nil {
 		return nil, err
 	} else if err != nil || written == 0 {
 		return nil, nil //nolint:nilerr,nilnil // such a set is of no use, and no failure of the sweep
 	}
-	return func(ctx context.Context, l gpu.Launch) (Verdict, error) { return r.try(ctx, l, rules, true) }, nil
+	return func(ctx context.Context, l gpu.Launch) (Verdict, error) { return r.replayOnce(ctx, l, rules, true) }, nil
 }

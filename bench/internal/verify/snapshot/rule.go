@@ -15,8 +15,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Hints are what a kernel's PTX says. With no PTX, they are zero.
-type Hints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
+// PTXHints are what a kernel's PTX says. With no PTX, they are zero.
+type PTXHints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
 
 // ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
 type ruleSearch struct {
@@ -24,25 +24,25 @@ type ruleSearch struct {
 	ctx     context.Context
 	own     workload.Geometry
 	cluster dim.Dim // the least by which a grid can change
-	hints   Hints
+	hints   PTXHints
 	blocks  []dim.Dim
 
-	unprovable string // why a size that gives the program's result does not count
-	err        error  // after which nothing passes
+	whyUnproven string // why a size that gives the program's result does not count
+	err         error  // after which nothing passes
 }
 
 // FindRule finds by trial how the grid and the shared memory follow the block. blocks are the other sizes that can launch.
 // If none is shown to do the same work, it returns the reason.
-func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints Hints) (rule workload.GeometryRule, reason string, err error) {
+func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints) (rule workload.GeometryRule, reason string, err error) {
 	s := &ruleSearch{Replayer: r, ctx: ctx, own: r.job.Snapshot.Launch, hints: hints, blocks: blocks}
 	s.cluster = cmp.Or(r.job.Setups[r.job.First].Cluster, dim.Of(1))
 	for _, tried := range s.blocksToTry() {
-		if rule = s.ruleAt(tried); rule.Grid != "" || s.unprovable != "" {
+		if rule = s.ruleAt(tried); rule.Grid != "" || s.whyUnproven != "" {
 			break
 		}
 	}
 	if rule.Grid == "" {
-		reason = cmp.Or(s.unprovable, "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed")
+		reason = cmp.Or(s.whyUnproven, "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed")
 	}
 	return rule, reason, s.err
 }
@@ -50,7 +50,7 @@ func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints Hints) 
 // blocksToTry are the sizes that are likeliest to work: for each side the nearest that divides it, and then the nearest multiple.
 func (s *ruleSearch) blocksToTry() (blocksToTry []dim.Dim) {
 	own := s.own.Block
-	byDistance := slices.SortedFunc(slices.Values(s.blocks), func(a, b dim.Dim) int { return cmp.Compare(distance(a, own), distance(b, own)) })
+	byDistance := slices.SortedFunc(slices.Values(s.blocks), func(a, b dim.Dim) int { return cmp.Compare(logDistance(a, own), logDistance(b, own)) })
 	add := func(suits func(dim.Dim) bool) {
 		if i := slices.IndexFunc(byDistance, suits); i >= 0 {
 			blocksToTry = append(blocksToTry, byDistance[i])
@@ -73,7 +73,7 @@ func (s *ruleSearch) blocksToTry() (blocksToTry []dim.Dim) {
 	return blocksToTry
 }
 
-func distance(a, b dim.Dim) (sum float64) {
+func logDistance(a, b dim.Dim) (sum float64) {
 	for i, side := range a.Sides() {
 		sum += math.Abs(math.Log2(float64(side) / float64(b.Sides()[i])))
 	}
@@ -92,7 +92,7 @@ func (s *ruleSearch) judge(g workload.Geometry) (v Verdict) {
 		return Verdict{Status: results.NotRun}
 	}
 	if s.lacksSecondInput() {
-		s.unprovable = noSecondInput
+		s.whyUnproven = noSecondInput
 	}
 	return v
 }
@@ -102,7 +102,7 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
 	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
 	passes := func(grid workload.GridRule) bool {
 		g := workload.GeometryRule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, tried)
-		return s.unprovable == "" && !s.writesOutside(g) && s.judge(g).Right()
+		return s.whyUnproven == "" && !s.writesOutside(g) && s.judge(g).Right()
 	}
 	withThreads := func() workload.GridRule {
 		switch {
@@ -158,7 +158,7 @@ func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() wo
 	}
 	strides := (s.hints.ReadsGridDim || !s.hints.HasPTX) && s.hasGridStrideLoop(sides[side], with)
 	if !strides && !s.hints.HasPTX {
-		s.unprovable = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
+		s.whyUnproven = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
 		return ""
 	}
 	threads := withThreads()
@@ -176,7 +176,7 @@ func (s *ruleSearch) ruleForSingleBlock(withThreads func() workload.GridRule) wo
 	}
 	threads := withThreads()
 	if threads != "" && !s.hints.HasPTX {
-		s.unprovable = "its one block gives the same result with fewer threads and with more blocks, and with no PTX nothing shows which is safe"
+		s.whyUnproven = "its one block gives the same result with fewer threads and with more blocks, and with no PTX nothing shows which is safe"
 		return ""
 	}
 	return cmp.Or(threads, workload.GridFixed)
@@ -199,7 +199,7 @@ func (s *ruleSearch) hasGridStrideLoop(blocks int, with func(blocks int) workloa
 	const step, clearly = 16, 1.5
 	for us := math.SmallestNonzeroFloat64; blocks > 1 && us > 0 && s.err == nil; {
 		blocks /= step
-		if us, s.err = s.RoughUS(s.ctx, s.launch(with(blocks))); us > clearly*s.judge(s.own).TimeUS {
+		if us, s.err = s.RoughTimeUS(s.ctx, s.launch(with(blocks))); us > clearly*s.judge(s.own).TimeUS {
 			return true
 		}
 	}
@@ -229,7 +229,7 @@ func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
 				continue
 			}
 			var us float64
-			if us, s.err = s.RoughUS(s.ctx, s.launch(workload.GeometryRule{Grid: grid, SharedGrows: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
+			if us, s.err = s.RoughTimeUS(s.ctx, s.launch(workload.GeometryRule{Grid: grid, SharedGrows: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
 				break
 			}
 			least = min(least, us)

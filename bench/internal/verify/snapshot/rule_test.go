@@ -54,7 +54,7 @@ func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 			k.faults++
 			return nil, &worker.Failure{Status: results.Fault, Message: "an illegal address"}
 		}
-		if !k.isRight(l) || q.Second && l.Block.X == k.wrongOnSecond || q.Rules.Other > 0 && l.Block.X == k.wrongOnOthers {
+		if !k.isRight(l) || q.Second && l.Block.X == k.wrongOnSecond || q.Rules.ArgumentSet > 0 && l.Block.X == k.wrongOnOthers {
 			return replay.Trial{Difference: "changes 1 value"}, nil
 		}
 		return replay.Trial{TimeUS: 100 * max(1, ownThreads/float64(threads(l)))}, nil
@@ -82,11 +82,11 @@ func coversAll(l gpu.Launch) bool { return threads(l) >= ownThreads }
 func always(gpu.Launch) bool      { return true }
 
 func TestTheRuleIsFoundByTrial(t *testing.T) {
-	withPTX, readsGrid := Hints{HasPTX: true, ReadsBlockIdx: true}, Hints{HasPTX: true, ReadsBlockIdx: true, ReadsGridDim: true}
+	withPTX, readsGrid := PTXHints{HasPTX: true, ReadsBlockIdx: true}, PTXHints{HasPTX: true, ReadsBlockIdx: true, ReadsGridDim: true}
 	aRowABlock := func(l gpu.Launch) bool { return l.Grid.X == 64 }
 	for name, c := range map[string]struct {
 		kernel fakeKernel
-		hints  Hints
+		hints  PTXHints
 		rule   workload.GridRule
 		reason string
 	}{
@@ -147,14 +147,14 @@ func TestAKernelThatVariesByItselfIsNoMeasure(t *testing.T) {
 func TestWhichRightBlocksAreUnsafe(t *testing.T) {
 	for name, c := range map[string]struct {
 		faultsAbove int
-		edit        Edit
+		edit        BlockEdit
 		want        results.Verdict
 	}{
-		"a divisor":                          {ownThreads, Edit{Launch: launchAt(64, 256), Rule: workload.ThreadsFixed}, ""},
-		"surplus threads that fault":         {ownThreads, Edit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, BoundsChecked: true}, results.NeedsBoundsCheck},
-		"surplus threads that do nothing":    {0, Edit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, BoundsChecked: true}, ""},
-		"larger, with shared memory, no PTX": {0, Edit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, UsesShared: true}, results.NeedsPTX},
-		"larger, and wrong when fenced":      {0, Edit{Launch: launchAt(512, 64), Rule: workload.GridFixed}, results.NeedsPTX},
+		"a divisor":                          {ownThreads, BlockEdit{Launch: launchAt(64, 256), Rule: workload.ThreadsFixed}, ""},
+		"surplus threads that fault":         {ownThreads, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, BoundsChecked: true}, results.NeedsBoundsCheck},
+		"surplus threads that do nothing":    {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, BoundsChecked: true}, ""},
+		"larger, with shared memory, no PTX": {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, UsesShared: true}, results.NeedsPTX},
+		"larger, and wrong when fenced":      {0, BlockEdit{Launch: launchAt(512, 64), Rule: workload.GridFixed}, results.NeedsPTX},
 	} {
 		r, _ := replayerOf(t, &fakeKernel{isRight: coversAll, faultsAbove: c.faultsAbove})
 		got, err := r.WhyUnsafe(t.Context(), c.edit)

@@ -13,22 +13,22 @@ import (
 
 // sizeChange is how a size differs from the program's. Sizes of one direction tend to fault alike.
 type sizeChange struct {
-	larger     [3]bool
-	hasSpare   bool
-	moreInside bool // threads in a block
+	longerSides     [3]bool
+	hasSpareThreads bool
+	moreThreads     bool // threads in a block
 }
 
 func (v *verifier) sizeChangeOf(p *results.Point) sizeChange {
 	own := v.job.Snapshot.Launch.Block
-	d := sizeChange{hasSpare: v.sweep.Build.Launches[p.Base()].SpareThreads() > 0, moreInside: p.Block > own.Count()}
+	d := sizeChange{hasSpareThreads: v.sweep.Build.Launches[p.Base()].SpareThreads() > 0, moreThreads: p.Block > own.Count()}
 	for i, side := range p.BlockDim().Sides() {
-		d.larger[i] = side > own.Sides()[i]
+		d.longerSides[i] = side > own.Sides()[i]
 	}
 	return d
 }
 
-// mostFaults bounds what the sizes that nobody chose can cost with one set of arguments, since each fault takes a new worker.
-const mostFaults = 3
+// maxFaults bounds what the sizes that nobody chose can cost with one set of arguments, since each fault takes a new worker.
+const maxFaults = 3
 
 const onlyTheSavedLaunch = "the saved launch, but not another of the program's, whose arguments differ"
 
@@ -37,9 +37,9 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 	snapshot := v.job.Snapshot
 	risk := func(p *results.Point) float64 {
 		risk := math.Abs(math.Log2(float64(p.Block) / float64(snapshot.Launch.Block.Count())))
-		if d := v.sizeChangeOf(p); d.hasSpare {
+		if d := v.sizeChangeOf(p); d.hasSpareThreads {
 			risk += 200
-		} else if d.moreInside {
+		} else if d.moreThreads {
 			risk += 100
 		}
 		return risk
@@ -50,19 +50,19 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 	if len(passed) == 0 {
 		return err
 	}
-	v.found.CheckedArguments, v.found.UncheckedArguments = 0, 0
+	v.record.CheckedArguments, v.record.UncheckedArguments = 0, 0
 	for other := 1; other <= len(snapshot.OtherArguments) && len(passed) > 0 && err == nil; other++ {
 		var judge JudgeFunc
 		if judge, err = v.JudgeForOtherArguments(ctx, other); judge == nil {
-			v.found.UncheckedArguments++
+			v.record.UncheckedArguments++
 			continue
 		}
-		v.found.CheckedArguments++
+		v.record.CheckedArguments++
 		passed, err = v.judgeAll(ctx, passed, judge, new([]sizeChange), "it suits "+onlyTheSavedLaunch)
 	}
 	isFirstRound := len(v.sweep.Points) > 0 && len(engine.Timed(v.sweep.Points)) == 0 // screening is no round, and adds no Points
 	if len(passed) == 0 && err == nil && snapshot.DefaultSizes && isFirstRound {
-		v.found.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlyTheSavedLaunch, true
+		v.record.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlyTheSavedLaunch, true
 	}
 	return err
 }
@@ -75,8 +75,8 @@ func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge 
 		v.sweep.Report("checking", float64(i)/float64(len(points)))
 		d, guessed := v.sizeChangeOf(p), snapshot.DefaultSizes && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
 		exact := d
-		exact.hasSpare = false
-		if guessed && (len(*faulted) == mostFaults || slices.Contains(*faulted, d) || slices.Contains(*faulted, exact)) {
+		exact.hasSpareThreads = false
+		if guessed && (len(*faulted) == maxFaults || slices.Contains(*faulted, d) || slices.Contains(*faulted, exact)) {
 			p.Status, p.Reason = results.Skipped, "not tried, since a size like it faults"
 			continue
 		}
@@ -87,7 +87,7 @@ func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge 
 		case verdict.Right():
 			passed = append(passed, p)
 		case !guessed:
-			p.Status, p.Reason, p.ByMachine = verdict.Status, verdict.Reason, verdict.ByMachine
+			p.Status, p.Reason, p.ByMachine = verdict.Status, verdict.Reason, verdict.WorkerKilled
 		case verdict.EndedWorker:
 			p.Status, p.Reason, *faulted = results.Skipped, "it faults, or does not end", append(*faulted, d)
 		case verdict.OnlyOutOfBounds:

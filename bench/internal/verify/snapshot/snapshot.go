@@ -46,9 +46,9 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 type verifier struct {
 	engine.Defaults
 	*Replayer
-	sweep *engine.Sweep
-	grids gridScaler
-	found results.Replay
+	sweep  *engine.Sweep
+	grids  gridScaler
+	record results.Replay
 
 	faulted []sizeChange
 	// outOfBounds are the points that would be right with a bounds check, until they have been timed.
@@ -58,11 +58,11 @@ type verifier struct {
 func newVerifier(s *engine.Sweep) engine.Verifier {
 	job := &s.Build.Job
 	s.Batches.IfShort = job.Snapshot.MatchProgram
-	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, found: results.Replay{ProgramUS: job.Snapshot.ProgramUS}}
+	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, record: results.Replay{ProgramUS: job.Snapshot.ProgramUS}}
 }
 
 func (*verifier) ComparesLaunches() bool { return true }
 
 func (v *verifier) Record(run *results.Run) {
-	run.Replay, run.Kernel.CheckedAgainst = new(v.found), results.ProgramResult
+	run.Replay, run.Kernel.CheckedAgainst = new(v.record), results.ProgramResult
 }

@@ -20,28 +20,28 @@ func (v *verifier) Start(ctx context.Context) error {
 	snapshot := v.job.Snapshot
 	v.sweep.Report("replaying", 0)
 	result, own, err := v.Calibrate(ctx)
-	v.found.Result, v.found.Reason = result, own.Reason
+	v.record.Result, v.record.Reason = result, own.Reason
 	if err != nil {
 		return err
 	}
 	rule := snapshot.Rule
 	switch {
 	case !own.Right() && result != results.ReplayVaries && snapshot.Missing != "":
-		v.found.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; do without, or write a spec with `sweep init` (%s)", snapshot.Missing, own.Reason)
+		v.record.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; do without, or write a spec with `sweep init` (%s)", snapshot.Missing, own.Reason)
 	case !own.Right() && result != results.ReplayVaries && !workload.IsCUDA(v.sweep.Build.Plan.Workload.Source.Path):
-		v.found.Reason = "it may use memory that sweep cannot find, such as a kernel's malloc, or depend on the time or on uninitialised data; " +
+		v.record.Reason = "it may use memory that sweep cannot find, such as a kernel's malloc, or depend on the time or on uninitialised data; " +
 			"write a spec with `sweep init` (" + own.Reason + ")"
 	case own.Right() && rule.Grid == "" && (len(v.job.Setups) > 1 || snapshot.MatchProgram):
-		rule, v.found.Reason, err = v.findRule(ctx)
+		rule, v.record.Reason, err = v.findRule(ctx)
 	}
-	v.found.GridRule, v.found.SharedGrows = string(rule.Grid), rule.SharedGrows
-	v.grids.rule, v.grids.fixed, v.sweep.NothingToExplain = rule, v.found.Reason, v.found.Reason != ""
+	v.record.GridRule, v.record.SharedGrows = string(rule.Grid), rule.SharedGrows
+	v.grids.rule, v.grids.whyFixed, v.sweep.NothingToExplain = rule, v.record.Reason, v.record.Reason != ""
 	v.grids.apply()
 	if err == nil && own.Right() && snapshot.MatchProgram {
 		err = v.chooseCacheState(ctx)
 	}
 	if err == nil && own.Right() {
-		err = v.learnTiles(ctx)
+		err = v.findTileNames(ctx)
 	}
 	return err
 }
@@ -73,7 +73,7 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 	if err != nil || blocks == nil {
 		return rule, "no other size can launch", err
 	}
-	rule, reason, err = v.FindRule(ctx, blocks, Hints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim, ReadsBlockIdx: code.Uses.ReadsBlockIdx})
+	rule, reason, err = v.FindRule(ctx, blocks, PTXHints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim, ReadsBlockIdx: code.Uses.ReadsBlockIdx})
 	if !snapshot.DefaultSizes && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
 		return workload.GeometryRule{Grid: workload.ThreadsFixed}, "", err
 	}
@@ -83,7 +83,7 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 // chooseCacheState keeps the cold cache unless the warm one comes clearly nearer to the launch's time in the program.
 func (v *verifier) chooseCacheState(ctx context.Context) error {
 	const samples, clearly = 5, 0.01
-	found, own := &v.found, v.job.CapturedLaunch()
+	found, own := &v.record, v.job.CapturedLaunch()
 	median := func(cache results.Cache) (*float64, error) {
 		if _, err := worker.Call(ctx, v.worker, gpu.UseCache{Cache: cache}); err != nil {
 			return nil, err

@@ -12,8 +12,8 @@ import (
 
 // A block can give the program's result on the saved launch, and still be unsafe to put into the program.
 
-// Edit is a launch that has given the program's result, with what is known of its code.
-type Edit struct {
+// BlockEdit is a launch that has given the program's result, with what is known of its code.
+type BlockEdit struct {
 	Launch gpu.Launch
 	Rule   workload.GridRule
 	// BoundsChecked means that a copy of the code has checked the launch's addresses.
@@ -22,12 +22,12 @@ type Edit struct {
 }
 
 // WhyUnsafe returns the verdict that such an edit gets without a trial in the program, or none.
-func (r *Replayer) WhyUnsafe(ctx context.Context, e Edit) (results.Verdict, error) {
+func (r *Replayer) WhyUnsafe(ctx context.Context, e BlockEdit) (results.Verdict, error) {
 	block, isLonger := e.Launch.Block, false
 	for _, old := range append([]dim.Dim{r.job.Snapshot.Launch.Block}, r.job.Snapshot.OtherBlocks...) {
 		isLonger = isLonger || block.X > old.X || block.Y > old.Y || block.Z > old.Z
-		for _, side := range sidesWithSurplus(e.Rule, old, block) {
-			if harmless, err := r.surplusIsHarmless(ctx, side); err != nil || !harmless {
+		for _, side := range sidesWithSpare(e.Rule, old, block) {
+			if harmless, err := r.areSpareBlocksSafe(ctx, side); err != nil || !harmless {
 				return results.NeedsBoundsCheck, err
 			}
 		}
@@ -45,8 +45,8 @@ func (r *Replayer) WhyUnsafe(ctx context.Context, e Edit) (results.Verdict, erro
 	return "", nil
 }
 
-// sidesWithSurplus returns those of the grid along which the new blocks can have more threads than the old, for some problem's size.
-func sidesWithSurplus(rule workload.GridRule, own, block dim.Dim) (sides []int) {
+// sidesWithSpare returns those of the grid along which the new blocks can have more threads than the old, for some problem's size.
+func sidesWithSpare(rule workload.GridRule, own, block dim.Dim) (sides []int) {
 	if rule == workload.TotalFixed && own.Count()%block.Count() != 0 {
 		return []int{0}
 	}
@@ -58,12 +58,12 @@ func sidesWithSurplus(rule workload.GridRule, own, block dim.Dim) (sides []int) 
 	return sides
 }
 
-// surplusIsHarmless adds a row of blocks to the program's launch. They must change nothing, and read nothing out of bounds.
-func (r *Replayer) surplusIsHarmless(ctx context.Context, side int) (harmless bool, err error) {
-	if harmless, known := r.harmlessSurplus[side]; known {
+// areSpareBlocksSafe adds a row of blocks to the program's launch. They must change nothing, and read nothing out of bounds.
+func (r *Replayer) areSpareBlocksSafe(ctx context.Context, side int) (harmless bool, err error) {
+	if harmless, known := r.spareBlocksSafe[side]; known {
 		return harmless, nil
 	}
-	defer func() { r.harmlessSurplus[side] = harmless }()
+	defer func() { r.spareBlocksSafe[side] = harmless }()
 	l := r.job.CapturedLaunch()
 	sides := l.Grid.Sides()
 	sides[side] += max(1, r.job.Setups[r.job.First].Cluster.Sides()[side])

@@ -24,8 +24,8 @@ func (s *Histogram) Count() (total int64) {
 	return total
 }
 
-// magnitudeOfExponent is that of the middle of a power of two.
-func magnitudeOfExponent(exponent float64) float64 { return math.Exp2(exponent - 1023 + 0.5) }
+// ofExponent is that of the middle of a power of two.
+func ofExponent(exponent float64) float64 { return math.Exp2(exponent - 1023 + 0.5) }
 
 // ScaleNearZero returns the geometric mean size of the values that are spread around zero, as sums of terms of both signs are.
 // Each power of two then holds about as many as all below it. Larger values that break this pattern, however many, do not count.
@@ -58,8 +58,8 @@ func ScaleNearZero(values []float64) float64 {
 	for _, count := range sizes[:max(0, int(mean)-1)] {
 		near += count
 	}
-	scale := magnitudeOfExponent(mean)
-	if near < max(4, below/50) || magnitudeOfExponent(float64(lowest)) < scale/float64(below*lone) {
+	scale := ofExponent(mean)
+	if near < max(4, below/50) || ofExponent(float64(lowest)) < scale/float64(below*lone) {
 		return 0
 	}
 	return scale
@@ -92,8 +92,8 @@ func ScaleOfSteps(a, b []float64, tolerance float64) float64 {
 	return 0
 }
 
-// gap is the powers of two, about a factor of a thousand, that part small numbers from those that dwarf them.
-const gap = 10
+// exponentGap is the powers of two, about a factor of a thousand, that part small numbers from those that dwarf them.
+const exponentGap = 10
 
 // TypicalOfSmallest returns the geometric mean size of the values, without any that dwarf a hundredth of them or more.
 func TypicalOfSmallest(values []float64) float64 {
@@ -107,7 +107,7 @@ func TypicalOfSmallest(values []float64) float64 {
 		if count == 0 {
 			continue
 		}
-		if exponent-last > gap && 100*below >= total {
+		if exponent-last > exponentGap && 100*below >= total {
 			break
 		}
 		below, exponents, last = below+count, exponents+count*int64(exponent), exponent
@@ -115,7 +115,7 @@ func TypicalOfSmallest(values []float64) float64 {
 	if below == 0 {
 		return 0
 	}
-	return magnitudeOfExponent(float64(exponents) / float64(below))
+	return ofExponent(float64(exponents) / float64(below))
 }
 
 // CountNegligible counts the numbers that are a thousand times smaller than all the others, and together smaller than limit.
@@ -126,10 +126,10 @@ func (s *Histogram) CountNegligible(limit float64) (dwarfed int64) {
 		if count == 0 {
 			continue
 		}
-		if below > 1 && exponent-last > gap && total < limit {
+		if below > 1 && exponent-last > exponentGap && total < limit {
 			dwarfed = below
 		}
-		below, total, last = below+count, total+float64(count)*magnitudeOfExponent(float64(exponent)), exponent
+		below, total, last = below+count, total+float64(count)*ofExponent(float64(exponent)), exponent
 	}
 	return dwarfed
 }
