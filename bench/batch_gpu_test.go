@@ -34,9 +34,9 @@ func TestGPUABatchDoesTheCheckedWork(t *testing.T) {
 func TestGPUAColdBatchReadsFromMemory(t *testing.T) {
 	us := func(timing results.TimingMode, cache results.Cache) float64 {
 		run := sweepOnGPU(t, bench.Plan{Kernel: builtin(t, "saxpy-vec4"), Set: map[string]string{"n": "2^20"}, Blocks: kernels.Linear(64, 256), Timing: timing, Cache: cache})
-		assert.True(t, run.Timing.Gated)
+		assert.True(t, run.Timing.QueuedAhead)
 		assert.Positive(t, run.Timing.TickUS)
-		assert.False(t, run.Warned(results.WarnRate), run.Warnings)
+		assert.False(t, run.HasWarning(results.WarnImpossibleRate), run.Warnings)
 		return meanAt256(t, run)
 	}
 	cold := us(results.Batch, results.Cold)

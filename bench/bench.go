@@ -59,14 +59,14 @@ func (r *Runner) Close() {
 // Device returns the GPU that a Plan's Device selects. The worker that it asks holds no context, and stays for the next sweep or until Close.
 func (r *Runner) Device(ctx context.Context, selector string) (results.Device, error) {
 	selector = cmp.Or(selector, firstDevice)
-	if err := checkSelector(selector); err != nil {
+	if err := checkDeviceSelector(selector); err != nil {
 		return results.Device{}, build.BlameInput(err)
 	}
 	devices, err := r.client.Devices(ctx)
 	if err != nil {
 		return results.Device{}, err
 	}
-	i, err := gpu.Choose(devices, selector)
+	i, err := gpu.ChooseDevice(devices, selector)
 	if err != nil {
 		return results.Device{}, err
 	}
@@ -106,8 +106,8 @@ func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Ru
 
 func (r *Runner) sweep(q *queue, steadyMHz map[string]float64) (*results.Run, error) {
 	ctx, started := q.ctx, time.Now()
-	r.report("starting", 0)
-	p := q.next()
+	r.showProgress("starting", 0)
+	p := q.nextSweep()
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -117,19 +117,19 @@ func (r *Runner) sweep(q *queue, steadyMHz map[string]float64) (*results.Run, er
 	} else if err != nil {
 		return nil, err
 	}
-	run, err := p.sweep.Run(ctx, engine.Turn{
-		GPU: device, Started: started, Report: r.report, Status: r.Status, WaitForQuiet: q.background.Wait, EarlierMHz: steadyMHz[device.UUID],
+	run, err := p.sweep.Run(ctx, engine.GPUTurn{
+		GPU: device, Started: started, ReportProgress: r.showProgress, ShowStatus: r.Status, WaitForCompilers: q.background.Wait, PreviousSteadyMHz: steadyMHz[device.UUID],
 	})
 	if run != nil && run.Timing.SteadySMMHz != nil {
 		steadyMHz[device.UUID] = *run.Timing.SteadySMMHz
 		if run.Timing.ClockWanders {
-			steadyMHz[device.UUID] *= 1 - smclock.WanderShare
+			steadyMHz[device.UUID] *= 1 - smclock.BoostDriftShare
 		}
 	}
 	return run, err
 }
 
-func (r *Runner) report(stage string, share float64) {
+func (r *Runner) showProgress(stage string, share float64) {
 	if r.Progress != nil {
 		r.Progress(stage, share)
 	}

@@ -59,14 +59,14 @@ func TestGPUAQueueIsTimedFull(t *testing.T) {
 	for _, spec := range []string{"queue_pointer.yaml", "queue_global.yaml"} {
 		run := sweepOnGPU(t, casePlan(t, spec))
 		assert.InEpsilon(t, control, meanAt256(t, run), 0.05, spec)
-		assert.False(t, warned(run, results.WarnRate), spec)
+		assert.False(t, warned(run, results.WarnImpossibleRate), spec)
 		assert.Len(t, run.Timing.Restored, 1, spec)
 	}
 	text, err := testdata.ReadFile("testdata/cases/queue_restore.yaml")
 	require.NoError(t, err)
 	run := sweepOnGPU(t, casePlan(t, strings.Replace(string(text), "restore: true", "restore: false", 1)))
 	assert.Less(t, meanAt256(t, run), control/10)
-	assert.True(t, warned(run, results.WarnRate), run.Warnings)
+	assert.True(t, warned(run, results.WarnImpossibleRate), run.Warnings)
 	assert.NotContains(t, fmt.Sprint(explain.Run(run).Findings), "cache")
 }
 
@@ -141,6 +141,6 @@ func TestGPUMisleadingTimes(t *testing.T) {
 	for entry, rest := range map[string]string{"remembers": "", "runs_once": "unchecked_variables: finished"} {
 		run := sweepOnGPU(t, casePlan(t, misleading(entry, "type: f32, use: out, length: n", rest)))
 		t.Logf("%s: %.1f µs, restoring %v", entry, meanAt256(t, run), run.Timing.Restored)
-		assert.Greater(t, meanAt256(t, run), 5*run.Points[1].Empty.TimeUS[0], entry)
+		assert.Greater(t, meanAt256(t, run), 5*run.Points[1].EmptyKernel.TimeUS[0], entry)
 	}
 }

@@ -76,7 +76,7 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 			statuses, reasons := outcomes(run)
 			assert.Equal(t, c.statuses, statuses, reasons)
 			assert.Contains(t, reasons+fmt.Sprint(run.Warnings), c.says)
-			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchieved), run.Warnings)
+			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchievedOccupancy), run.Warnings)
 		})
 	}
 }
@@ -118,7 +118,7 @@ func TestGPUOutputsAreRecorded(t *testing.T) {
 	}
 	twice := record("twice", plainOut)
 	assert.Equal(t, []int64{25600, 25600, 0}, []int64{twice.Elements, twice.Written, twice.NotFinite})
-	assert.InEpsilon(t, 25601/2.718, twice.Typical, 0.1, "the geometric mean of 2 to 25,601")
+	assert.InEpsilon(t, 25601/2.718, twice.TypicalMagnitude, 0.1, "the geometric mean of 2 to 25,601")
 	assert.Len(t, twice.Sample, 16)
 	assert.NotEmpty(t, twice.Checksum)
 	assert.Equal(t, twice, record("twice_in_strides", plainOut))
@@ -126,5 +126,5 @@ func TestGPUOutputsAreRecorded(t *testing.T) {
 
 	assert.Empty(t, record("noisy_and_off_at_64", plainOut).Checksum, "no two launches give the same")
 	assert.Equal(t, int64(25600), record("root_of_a_negative", plainOut+", check: none").NotFinite)
-	assert.Equal(t, 163859200.0, *record("block_sums", "use: out, length: grid, check: sum").Reduced)
+	assert.Equal(t, 163859200.0, *record("block_sums", "use: out, length: grid, check: sum").ReducedValue)
 }

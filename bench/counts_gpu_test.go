@@ -50,7 +50,7 @@ func TestGPUConflictsAtomicsAndIdleLanesAreCounted(t *testing.T) {
 	assert.Equal(t, results.UnitSharedMemory, bound)
 
 	c, bound = unit("one_address")
-	assert.InEpsilon(t, n, c.HottestAtomics, 0.01)
+	assert.InEpsilon(t, n, c.BusiestSectorAtomics, 0.01)
 	assert.Equal(t, results.UnitAtomics, bound)
 
 	c, _ = unit("half_the_lanes")

@@ -33,13 +33,13 @@ func shaped(t *testing.T, entry string) *kernels.Spec {
 func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 	needGPU(t)
 	for _, entry := range []string{"leaves_early", "exits_in_a_call", "one_straggler"} {
-		w, err := (*workload.Kernel)(shaped(t, entry)).Resolve(workload.Choices{Threads: shapedThreads})
+		w, err := (*workload.Kernel)(shaped(t, entry)).NewWorkload(workload.Choices{Threads: shapedThreads})
 		require.NoError(t, err)
 		job := gpu.Job{Rules: check.Rules{Buffers: w.Buffers}, Codes: []gpu.Code{{PTX: shapesPTX, Entry: entry}}, Setups: map[results.Configuration]gpu.Setup{}}
-		for _, job.First.Block = range kernels.Linear(33, 256, 1024) {
-			launch, err := w.At(job.First.Block)
+		for _, job.FirstConfig.Block = range kernels.Linear(33, 256, 1024) {
+			launch, err := w.LaunchAt(job.FirstConfig.Block)
 			require.NoError(t, err)
-			job.Setups[job.First] = gpu.Setup{Launch: launch}
+			job.Setups[job.FirstConfig] = gpu.Setup{Launch: launch}
 		}
 		context, err := gpu.Connect("0")
 		require.NoError(t, err)
@@ -55,14 +55,14 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 			// y = a·x + y twice over: by the kernel both times, and with the copy as the second.
 			l := gpu.Launch{Setup: key, Block: key.Block, Grid: setup.Grid}
 			twice := func(second any) []float64 {
-				run(gpu.Try{Launch: l})
+				run(gpu.TryLaunch{Launch: l})
 				run(second)
 				return run(gpu.ReadOutput{Buffer: 1, Spans: []memory.Span{{Length: setup.Threads}}}).(memory.Elements).Values
 			}
-			want, got := twice(gpu.Time{Launches: []gpu.Launch{l}}), twice(gpu.StartActivity{Launch: l})
+			want, got := twice(gpu.TimeLaunches{Launches: []gpu.Launch{l}}), twice(gpu.StartActivity{Launch: l})
 			observed := run(gpu.FinishActivity{}).([]gpu.ActivityResult)[0]
 			assert.Empty(t, observed.Refused)
-			assert.Positive(t, observed.Activity.AchievedPct)
+			assert.Positive(t, observed.Activity.AchievedOccupancyPct)
 			assert.True(t, slices.Equal(want, got), "%s at block %s", entry, key.Block)
 		}
 		require.NoError(t, context.Close())
@@ -74,15 +74,15 @@ func TestGPUAKernelThatFillsConstantMemoryIsStillProbed(t *testing.T) {
 	spec.Source.PTX += "\n.visible .const .align 4 .b8 table[65536];\n"
 	run := sweepOnGPU(t, bench.Plan{Kernel: spec, Blocks: kernels.Linear(256), Repeats: 1})
 	require.NotNil(t, run.Points[0].Activity, run.Warnings)
-	assert.InDelta(t, 75, run.Points[0].Activity.AchievedPct, 15)
+	assert.InDelta(t, 75, run.Points[0].Activity.AchievedOccupancyPct, 15)
 }
 
 func TestGPUAWarpLivesUntilItsLastThreadEnds(t *testing.T) {
 	// One thread in each block spins, so about one warp of each is active.
 	run := sweepOnGPU(t, bench.Plan{Kernel: shaped(t, "one_straggler"), Threads: shapedThreads, Blocks: kernels.Linear(32, 1024), Repeats: 1})
 	assertAllOK(t, run)
-	assert.InDelta(t, run.Points[0].Occupancy.Percent, run.Points[0].Activity.AchievedPct, 5)
-	assert.Less(t, run.Points[1].Activity.AchievedPct, 60.0)
+	assert.InDelta(t, run.Points[0].Occupancy.Percent, run.Points[0].Activity.AchievedOccupancyPct, 5)
+	assert.Less(t, run.Points[1].Activity.AchievedOccupancyPct, 60.0)
 }
 
 func TestGPUBarrierWaitsAreSeen(t *testing.T) {
@@ -99,7 +99,7 @@ func TestGPUPaddingLowersTheResidentBlocks(t *testing.T) {
 			assert.Equal(t, run.Points[0].Occupancy.BlocksPerSM, run.Points[1].Occupancy.BlocksPerSM, "the control")
 			assert.Equal(t, 1, run.Points[len(run.Points)-1].Occupancy.BlocksPerSM)
 			for _, p := range run.Points {
-				assert.InEpsilon(t, 0.85*p.Occupancy.Percent, p.Activity.AchievedPct, 0.2, "%s: %s", kernel, results.VaryOccupancy.Name(&p))
+				assert.InEpsilon(t, 0.85*p.Occupancy.Percent, p.Activity.AchievedOccupancyPct, 0.2, "%s: %s", kernel, results.VaryOccupancy.PointName(&p))
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func TestGPURegisterCapsRaiseOccupancyAndSpill(t *testing.T) {
 	lowest := run.Points[len(run.Points)-1]
 	assert.Greater(t, lowest.Occupancy.Percent, run.Points[0].Occupancy.Percent)
 	assert.Positive(t, lowest.LocalBytes)
-	assert.True(t, run.Timing.Gated)
+	assert.True(t, run.Timing.QueuedAhead)
 }
 
 func TestGPUOneBlockBeyondAWaveCosts(t *testing.T) {

@@ -126,8 +126,8 @@ func TestGPUBuiltinsAreRight(t *testing.T) {
 			plan.Blocks, plan.Repeats, plan.Seed = kernels.Linear(1, 33, 96, 1024), 2, 7
 			run := sweepOnGPU(t, plan)
 			assertAllOK(t, run)
-			assert.True(t, run.Timing.Gated)
-			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchieved) || warned(run, results.WarnNoCounts) || warned(run, results.WarnOccupancy), run.Warnings)
+			assert.True(t, run.Timing.QueuedAhead)
+			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchievedOccupancy) || warned(run, results.WarnNoCounts) || warned(run, results.WarnOccupancy), run.Warnings)
 		})
 	}
 }
@@ -220,7 +220,7 @@ func TestGPUGateUnderDriverSettings(t *testing.T) {
 			t.Setenv(c.variable, c.value)
 			run := sweepOnGPU(t, bench.Plan{Kernel: builtin(t, "saxpy"), Blocks: kernels.Linear(64, 256), Repeats: 5})
 			assertAllOK(t, run)
-			assert.Equal(t, c.gated, run.Timing.Gated)
+			assert.Equal(t, c.gated, run.Timing.QueuedAhead)
 			assert.Equal(t, !c.gated, warned(run, results.WarnUngated))
 		})
 	}
@@ -232,13 +232,13 @@ func TestGPUGateWithManyRepeats(t *testing.T) {
 		Kernel: builtin(t, "saxpy"), Set: map[string]string{"n": "2^18"}, Blocks: kernels.Linear(1024), Repeats: repeats, Cache: results.Warm,
 	})
 	assert.Equal(t, repeats, len(run.Points[0].Samples.TimeUS))
-	assert.True(t, run.Timing.Gated)
+	assert.True(t, run.Timing.QueuedAhead)
 }
 
 func TestGPUGateWithAKernelOfASecond(t *testing.T) {
 	run := sweepOnGPU(t, bench.Plan{Kernel: planted(t), Threads: 1000, Blocks: kernels.Linear(224, 256), Repeats: 2})
 	assertAllOK(t, run)
-	assert.True(t, run.Timing.Gated)
+	assert.True(t, run.Timing.QueuedAhead)
 	assert.InEpsilon(t, 1e6, run.Summarize().Rows[0].Measured.MeanUS, 0.01, "the kernel spins for a second by the GPU's own timer")
 }
 

@@ -97,7 +97,7 @@ func TestGPUTheWalkthrough(t *testing.T) {
 	kernelUS := func(folder string) float64 {
 		p, err := results.LoadProfile(filepath.Join(s.dir, folder))
 		require.NoError(t, err)
-		return *p.Ranking.KernelUS
+		return *p.RankingRun.KernelUS
 	}
 	assert.Less(t, kernelUS("after"), 0.8*kernelUS("profile"))
 	code, output, _ := s.run(`test "$(./app)" = "$(./faster)"`)
@@ -116,7 +116,7 @@ func TestGPUTheManualsExamples(t *testing.T) {
 		}
 		runs[command] = run
 		assert.NotEmpty(t, explain.Run(run).Findings, output)
-		for _, code := range []results.WarningCode{results.WarnNoAchieved, results.WarnNoOutput, results.WarnNotFinite, results.WarnExperiment, results.WarnOccupancy, results.WarnSpec} {
+		for _, code := range []results.WarningCode{results.WarnNoAchievedOccupancy, results.WarnNoOutput, results.WarnNotFinite, results.WarnExperiment, results.WarnOccupancy, results.WarnSpec} {
 			assert.False(t, warned(run, code), output)
 		}
 	})
@@ -135,7 +135,7 @@ func TestGPUTheManualsExamples(t *testing.T) {
 
 	assert.Greater(t, *runs["sweep --kernel blur.yaml"].Summarize().GainPct, 20.0)
 	assert.True(t, runs["sweep --kernel blur.json"].Tuning.TriedAll())
-	assert.Greater(t, runs["sweep --kernel blur.yaml --tune TILE=1..40:1 --budget 60 --out tuned --resume"].Tuning.Resumed, 23)
+	assert.Greater(t, runs["sweep --kernel blur.yaml --tune TILE=1..40:1 --budget 60 --out tuned --resume"].Tuning.ResumedPoints, 23)
 	assert.Equal(t, "entry=copy4", runs["sweep --kernel copy.yaml"].Summarize().Best().Point.Tuned.String())
 	ragged := runs["sweep --kernel copy.yaml --set n=16_777_219  # exits 1"]
 	assert.Equal(t, "entry=copy", ragged.Summarize().Best().Point.Tuned.String())

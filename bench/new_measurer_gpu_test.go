@@ -19,7 +19,7 @@ func init() {
 		if s.Build.Plan.Workload.Name != "charged" {
 			return nil
 		}
-		for _, p := range engine.Timed(r.Requested) {
+		for _, p := range engine.TimedPoints(r.Requested) {
 			p.Energy = &results.Energy{Joules: float64(p.Grid)}
 		}
 		s.Warn("made-up", "the joules are a test's")

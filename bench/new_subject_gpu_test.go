@@ -25,13 +25,13 @@ func init() {
 }
 
 type anyOutput struct {
-	engine.Defaults
+	engine.VerifierDefaults
 	sweep *engine.Sweep
 }
 
 func (v anyOutput) Check(ctx context.Context, points []*results.Point) error {
 	for _, p := range points {
-		trial, err := worker.Call(ctx, v.sweep.Worker, gpu.Try{Launch: gpu.LaunchOf(p)})
+		trial, err := worker.Call(ctx, v.sweep.Worker, gpu.TryLaunch{Launch: gpu.LaunchOf(p)})
 		if err != nil {
 			return err
 		}

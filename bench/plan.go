@@ -21,7 +21,7 @@ const (
 
 var devicePattern = regexp.MustCompile(`^(?:\d{1,4}|(?i:GPU|MIG)-[0-9a-fA-F-]{1,36})$`)
 
-func checkSelector(device string) error {
+func checkDeviceSelector(device string) error {
 	if !devicePattern.MatchString(device) {
 		return fmt.Errorf("device %q is neither an index nor a UUID that starts with GPU- or MIG-; `sweep devices` lists both", device)
 	}

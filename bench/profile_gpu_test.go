@@ -109,7 +109,7 @@ func TestGPUProfileOfTheRuntime(t *testing.T) {
 	})
 	t.Run("a macro, and an edit", func(t *testing.T) {
 		p, out, _ := profileOnGPU(t, static, "macro")
-		assert.Equal(t, results.Fixed, p.Kernels[0].Status)
+		assert.Equal(t, results.BlockIsFixed, p.Kernels[0].Status)
 		again := []string{"--kernel", filepath.Join(out, "captures", "by_macro"), "--source", source, "--force", "--out", t.TempDir(), "--blocks", "256"}
 		assert.Regexp(t, `Block 256 saves \d\d% against block 32`, command(t, 0, "sweep", append(again, "-DBLOCK=block")...))
 		assert.Contains(t, command(t, 1, "sweep", append(again, "-DBLOCK=block", "-DFACTOR=3")...), "does not give the program's result")

@@ -146,7 +146,9 @@ func missesNothing(t *testing.T, p profiled) {
 	assert.Equal(t, 2, strings.Count(p.output, "checksum "+alone+" time"), p.output)
 }
 
-func isFixed(t *testing.T, p profiled) { assert.Equal(t, results.Fixed, p.kernel.Status, p.output) }
+func isFixed(t *testing.T, p profiled) {
+	assert.Equal(t, results.BlockIsFixed, p.kernel.Status, p.output)
+}
 
 func TestGPUProgramsDoAsTheirFirstCommentSays(t *testing.T) {
 	cases := map[string][]expectation{
@@ -246,7 +248,7 @@ func TestGPUTheCurrentLaunchIsProvedNoFaster(t *testing.T) {
 		for range 10 {
 			c := &results.Candidate{Launch: k.Current, Verdict: results.NotTried, ReplaySavedUS: 0.05 * k.TotalUS}
 			request.Edits = []*program.Edit{{
-				Kernel: g.Kernel, Block: k.Current.Block, Callers: g.Callers, Rule: saved.Found.Rule, Capture: saved, Run: k.Run, Candidates: []*results.Candidate{c},
+				Kernel: g.Kernel, Block: k.Current.Block, Callers: g.Callers, Rule: saved.FirstSweep.Rule, Capture: saved, Run: k.Run, Candidates: []*results.Candidate{c},
 			}}
 			_, _, err := bench.Prove(t.Context(), running, request)
 			require.NoError(t, err)

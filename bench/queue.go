@@ -25,11 +25,11 @@ type queue struct {
 	cancel func()
 	runner *Runner
 
-	plans      []Plan
-	started    int // of plans
-	ahead      []*pendingSweep
-	compiler   *compile.Compiler
-	background sync.WaitGroup
+	plans        []Plan
+	plansStarted int // of plans
+	pending      []*pendingSweep
+	compiler     *compile.Compiler
+	background   sync.WaitGroup
 }
 
 // pendingSweep is a sweep that may still be compiling. The first two fields are set before done is closed.
@@ -38,9 +38,9 @@ type pendingSweep struct {
 	err   error
 	done  chan struct{}
 
-	device      string      // as the plan selects it
-	compilesFor string      // the GPU's UUID, if there is source to compile
-	current     atomic.Bool // so its progress is the one to show
+	device     string      // as the plan selects it
+	targetUUID string      // the GPU's UUID, if there is source to compile
+	isCurrent  atomic.Bool // so its progress is the one to show
 }
 
 func newQueue(ctx context.Context, r *Runner, plans []Plan) *queue {
@@ -48,19 +48,19 @@ func newQueue(ctx context.Context, r *Runner, plans []Plan) *queue {
 	return &queue{ctx: ctx, cancel: cancel, runner: r, plans: plans}
 }
 
-// next waits for the next plan to be ready.
-func (q *queue) next() *pendingSweep {
-	for ; q.started < len(q.plans) && len(q.ahead) <= runtime.GOMAXPROCS(0); q.started++ {
-		if q.started%plansPerCompiler == 0 {
+// nextSweep waits for the next plan to be ready.
+func (q *queue) nextSweep() *pendingSweep {
+	for ; q.plansStarted < len(q.plans) && len(q.pending) <= runtime.GOMAXPROCS(0); q.plansStarted++ {
+		if q.plansStarted%plansPerCompiler == 0 {
 			q.compiler = &compile.Compiler{Program: q.runner.Compiler}
 		}
-		q.ahead = append(q.ahead, q.prepare(q.plans[q.started], len(q.ahead) == 0))
+		q.pending = append(q.pending, q.prepare(q.plans[q.plansStarted], len(q.pending) == 0))
 	}
-	p := q.ahead[0]
-	q.ahead = slices.Delete(q.ahead, 0, 1)
-	p.current.Store(true)
-	if p.compilesFor != "" {
-		_ = q.runner.client.Connect(q.ctx, p.compilesFor) // the sweep tries again, and reports a failure
+	p := q.pending[0]
+	q.pending = slices.Delete(q.pending, 0, 1)
+	p.isCurrent.Store(true)
+	if p.targetUUID != "" {
+		_ = q.runner.client.Connect(q.ctx, p.targetUUID) // the sweep tries again, and reports a failure
 	}
 	<-p.done
 	return p
@@ -74,7 +74,7 @@ func (q *queue) close() {
 // prepare starts no worker unless the code or the problem depends on the GPU, so most bad input is refused without one.
 func (q *queue) prepare(asked Plan, current bool) *pendingSweep {
 	p := &pendingSweep{done: make(chan struct{})}
-	p.current.Store(current)
+	p.isCurrent.Store(current)
 	plan, err := asked.resolve()
 	if err != nil {
 		p.err = err
@@ -86,14 +86,14 @@ func (q *queue) prepare(asked Plan, current bool) *pendingSweep {
 	var noDevice error
 	if w := plan.Workload; compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.WithSMs != nil {
 		device, noDevice = q.findDeviceAndPrecompile(plan, current)
-		if workload.IsCUDA(w.Source.Path) && !plan.Subject.Job.OwnWorker {
-			p.compilesFor = device.UUID
+		if workload.IsCUDA(w.Source.Path) && !plan.Subject.Job.NeedsOwnWorker {
+			p.targetUUID = device.UUID
 		}
 	}
 	t := build.NewToolchain(q.compiler, device)
-	t.Background, t.Ahead, t.Progress = &q.background, !current, func(share float64) {
-		if p.current.Load() {
-			q.runner.report("compiling", share)
+	t.Background, t.GPUIsBusy, t.Progress = &q.background, !current, func(share float64) {
+		if p.isCurrent.Load() {
+			q.runner.showProgress("compiling", share)
 		}
 	}
 	ctx := plan.WithCompileTimeout(q.ctx)

@@ -40,9 +40,9 @@ func (p *Plan) resolve() (r resolvedPlan, err error) {
 	description := kernel.Description()
 	p.fillDefaults(description)
 	r.device, r.Plan = p.Device, build.Plan{
-		Kernel: kernel, Blocks: p.Blocks, Current: p.Current, Cache: p.Cache, NoGuards: p.NoGuards,
-		Choices: workload.Choices{Threads: p.Threads, Set: p.Set, Seed: p.Seed, OwnSizes: !slices.Equal(p.Blocks, description.Blocks)},
-		Shaped:  slices.ContainsFunc(p.Blocks, func(block kernels.Dim) bool { return block.Rank() > 1 }),
+		Kernel: kernel, Blocks: p.Blocks, CurrentBlock: p.Current, Cache: p.Cache, NoGuards: p.NoGuards,
+		Choices:        workload.Choices{Threads: p.Threads, Parameters: p.Set, Seed: p.Seed, UserChoseBlocks: !slices.Equal(p.Blocks, description.Blocks)},
+		MultiDimBlocks: slices.ContainsFunc(p.Blocks, func(block kernels.Dim) bool { return block.Rank() > 1 }),
 	}
 	r.parts = engine.Parts{Measurers: measure.All, Settings: engine.Settings{
 		Vary: p.Vary, Timing: p.Timing, Seed: p.Seed, Repeats: p.Repeats, Timeout: p.Timeout, Exact: p.Exact, Energy: p.Energy, Counters: p.Counters,
@@ -53,14 +53,14 @@ func (p *Plan) resolve() (r resolvedPlan, err error) {
 	if err := p.chooseTunedNames(description, &r.Choices); err != nil {
 		return r, err
 	}
-	w, err := kernel.Resolve(r.Choices)
+	w, err := kernel.NewWorkload(r.Choices)
 	if err != nil {
 		return r, err
 	}
 	if err := p.validate(); err != nil {
 		return r, err
 	}
-	if r.Axis, r.Workload, err = strategy.Choose(p.Vary, p.choices(), w); err != nil {
+	if r.Axis, r.Workload, err = strategy.Choose(p.Vary, p.axisChoices(), w); err != nil {
 		return r, err
 	}
 	subject := verify.SubjectOf(w)
@@ -82,7 +82,7 @@ func (p *Plan) fillDefaults(description workload.Description) {
 }
 
 func (p *Plan) chooseStrategy(description workload.Description, plan *build.Plan) (engine.Strategy, error) {
-	budget := cmp.Or(p.Budget, description.Budget, Budget{Time: tuning.DefaultTime})
+	budget := cmp.Or(p.Budget, description.Budget, Budget{Time: tuning.DefaultBudgetTime})
 	switch tuned := p.Kind() == results.Tuned; {
 	case !tuned && (len(p.Tune) > 0 || p.Budget != Budget{}):
 		return nil, fmt.Errorf("names are tuned together with the block size, so the %s cannot vary too; leave out --vary", p.Vary)
@@ -95,33 +95,33 @@ func (p *Plan) chooseStrategy(description workload.Description, plan *build.Plan
 	case p.CompileTimeout < 0:
 		return nil, fmt.Errorf("the compile timeout %v is negative", p.CompileTimeout)
 	case !tuned:
-		return engine.AlongAxis{Choices: p.choices()}, nil
+		return engine.AxisStrategy{Choices: p.axisChoices()}, nil
 	}
 	p.Budget, p.CompileTimeout = budget, cmp.Or(p.CompileTimeout, defaultCompileTimeout)
 	plan.CompileTimeout = p.CompileTimeout
 	options := tuner.Options{Budget: budget, Seed: p.Seed, Favourites: p.Favourites, Repeats: p.Repeats}
 	if p.Energy {
-		options.Afterwards = measure.SustainTime
+		options.ExtraTimePerPoint = measure.EnergyRunTime
 	}
 	return tune.New(tune.Request{Options: options, Save: p.Save, Resume: p.Resume, MayStartAfresh: p.MayStartAfresh}, plan), nil
 }
 
 // chooseTunedNames also serves the other axes, along which a spec's tuned names keep their values in use.
 func (p *Plan) chooseTunedNames(description workload.Description, choices *workload.Choices) (err error) {
-	if choices.Tune, err = tuning.Merge(description.Tune, p.Tune); err != nil || len(choices.Tune) == 0 {
+	if choices.Tune, err = tuning.MergeAxes(description.Tune, p.Tune); err != nil || len(choices.Tune) == 0 {
 		return err
 	}
-	choices.SourceDefaults = compile.MacrosOfFile(p.Kernel.Source.Path).Defaults
+	choices.MacroDefaults = compile.MacrosOfFile(p.Kernel.Source.Path).Defaults
 	return tuner.Space{Blocks: p.Blocks, Names: choices.Tune}.Check()
 }
 
 // chooseBlocks gives the same again for a plan that it has been through.
 func (p *Plan) chooseBlocks(description workload.Description) {
 	none := kernels.Dim{}
-	p.Current = cmp.Or(p.Current, description.Current)
+	p.Current = cmp.Or(p.Current, description.CurrentBlock)
 	if strategy.TakesOneBlock(p.Vary) {
 		if len(p.Blocks) == 0 {
-			p.Blocks = []kernels.Dim{cmp.Or(p.Current, description.UsualBlock)}
+			p.Blocks = []kernels.Dim{cmp.Or(p.Current, description.DefaultBlock)}
 		}
 		p.Current = none
 	} else if len(p.Blocks) == 0 {
@@ -136,7 +136,7 @@ func (p *Plan) chooseBlocks(description workload.Description) {
 	}
 }
 
-func (p Plan) choices() strategy.Choices {
+func (p Plan) axisChoices() strategy.Choices {
 	return strategy.Choices{Blocks: p.Blocks, BlocksPerSM: p.BlocksPerSM, RegisterCaps: p.RegisterCaps}
 }
 
@@ -148,19 +148,19 @@ func (p Plan) validate() error {
 		return fmt.Errorf("timing %q is neither single nor batch", p.Timing)
 	case p.Repeats < 0 || p.Repeats > limit.Repeats:
 		return fmt.Errorf("%d repeats is outside 1 to %s", p.Repeats, count.Format(limit.Repeats))
-	case len(p.Blocks) > limit.Sizes:
-		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(p.Blocks), "block size"), count.Format(limit.Sizes))
-	case p.Repeats*p.mostPoints() > limit.Samples:
+	case len(p.Blocks) > limit.BlockSizes:
+		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(p.Blocks), "block size"), count.Format(limit.BlockSizes))
+	case p.Repeats*p.maxPoints() > limit.Samples:
 		return fmt.Errorf("%s of up to %s is more than the limit of %s; take fewer",
-			count.Of(p.Repeats, "repeat"), count.Of(p.mostPoints(), "point"), count.Of(limit.Samples, "sample"))
+			count.Of(p.Repeats, "repeat"), count.Of(p.maxPoints(), "point"), count.Of(limit.Samples, "sample"))
 	case p.Timeout < 0 || p.Timeout > maxTimeout:
 		return fmt.Errorf("timeout %v is outside 0 to %v", p.Timeout, maxTimeout)
 	}
-	return checkSelector(p.Device)
+	return checkDeviceSelector(p.Device)
 }
 
-// mostPoints allows for the axes whose points only the GPU decides.
-func (p Plan) mostPoints() int {
+// maxPoints allows for the axes whose points only the GPU decides.
+func (p Plan) maxPoints() int {
 	if !strategy.TakesOneBlock(p.Vary) {
 		return len(p.Blocks)
 	}
@@ -172,10 +172,10 @@ func (p Plan) mostPoints() int {
 func (p Plan) validateSizes(w *workload.Workload) error {
 	seen, launches, tooTall := map[kernels.Dim]bool{}, 0, []error{}
 	for _, block := range p.Blocks {
-		if min(block.X, block.Y, block.Z) < 1 || max(block.X, block.Y, block.Z) > dim.LongestSide {
-			return fmt.Errorf("block size %s has a side outside 1 to %s; an unused side is 1", block, count.Format(dim.LongestSide))
+		if min(block.X, block.Y, block.Z) < 1 || max(block.X, block.Y, block.Z) > dim.MaxSide {
+			return fmt.Errorf("block size %s has a side outside 1 to %s; an unused side is 1", block, count.Format(dim.MaxSide))
 		}
-		l, err := w.At(block)
+		l, err := w.LaunchAt(block)
 		switch {
 		case err != nil:
 			return err
@@ -186,7 +186,7 @@ func (p Plan) validateSizes(w *workload.Workload) error {
 				block, count.Format(int64(l.Grid.X)), count.Format(limit.GridX))
 		case engine.WhyGridTooTall(l.Grid) != "":
 			tooTall = append(tooTall, fmt.Errorf("block size %s %s; use taller blocks or a smaller problem", block, engine.WhyGridTooTall(l.Grid)))
-		case l.Refused == "":
+		case l.RefusedReason == "":
 			launches++
 		}
 		seen[block] = true

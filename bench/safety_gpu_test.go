@@ -125,7 +125,7 @@ func TestGPUSafety(t *testing.T) {
 			assert.Contains(t, reasons, c.reason)
 			assert.Equal(t, strings.Contains(c.statuses, "wrong") || c.statuses == "fault", run.Failed())
 			assert.Equal(t, strings.Contains(c.statuses, "ok"), run.Summarize().Best() != nil)
-			for _, code := range []results.WarningCode{results.WarnNoOutput, results.WarnNotFinite, results.WarnThreadsVary, results.WarnExperiment, results.WarnNoAchieved} {
+			for _, code := range []results.WarningCode{results.WarnNoOutput, results.WarnNotFinite, results.WarnThreadsVary, results.WarnExperiment, results.WarnNoAchievedOccupancy} {
 				assert.Equal(t, code == c.warning, warned(run, code), "%s: %v", code, run.Warnings)
 			}
 		})

@@ -33,14 +33,14 @@ func byHand(t *testing.T) *workload.Workload {
 	return &workload.Workload{
 		Name: "by hand", Source: workload.Source{Path: path},
 		Buffers: []workload.Buffer{
-			{Name: "x", Type: f32, Use: workload.In, Check: workload.Nothing, Fill: workload.Fill{Kind: workload.Ramp, A: 1, B: 1}},
-			{Name: "y", Type: f32, Use: workload.Out, Check: workload.Elements},
+			{Name: "x", Type: f32, Use: workload.In, Check: workload.CompareNothing, Fill: workload.Fill{Kind: workload.Ramp, A: 1, B: 1}},
+			{Name: "y", Type: f32, Use: workload.Out, Check: workload.CompareElements},
 		},
-		At: func(block dim.Dim) (workload.Launch, error) {
+		LaunchAt: func(block dim.Dim) (workload.Launch, error) {
 			entry := map[int]string{32: "twice", 64: "twice_in_strides", 128: "twice", 256: "idle"}[block.X]
 			return workload.Launch{
 				Block: block, Grid: dim.Of(n / block.X), Threads: n, Source: workload.Source{Path: path, Entry: entry},
-				Lengths: []int64{n + int64(block.X/128), n},
+				BufferLengths: []int64{n + int64(block.X/128), n},
 				Arguments: []workload.Value{
 					{Name: "n", Type: element.Type{Scalar: element.I32, Lanes: 1}, Bytes: binary.LittleEndian.AppendUint32(nil, n)}, pointer("x", 0), pointer("y", 1),
 				},
@@ -51,7 +51,7 @@ func byHand(t *testing.T) *workload.Workload {
 
 // This is all that a new axis takes. It doubles the block, in a round of its own each time, until a size is wrong.
 func init() {
-	strategy.Register(strategy.Axis{Name: "doubling", OneBlock: true, Sweep: func(ctx context.Context, e strategy.Engine, c strategy.Choices) error {
+	strategy.Register(strategy.Axis{Name: "doubling", OneBlockSize: true, Sweep: func(ctx context.Context, e strategy.Engine, c strategy.Choices) error {
 		for next := c.Configurations()[0]; ; next.Block.X *= 2 {
 			if err := e.Evaluate(ctx, []strategy.Proposal{{Configuration: next}}, nil); err != nil {
 				return err
@@ -86,13 +86,13 @@ func TestGPUANewAxisOverAWorkloadWithNoSpec(t *testing.T) {
 func TestGPUASessionLeavesNoMemory(t *testing.T) {
 	needGPU(t)
 	w, key := byHand(t), results.Configuration{Block: dim.Of(32)}
-	launch, err := w.At(key.Block)
+	launch, err := w.LaunchAt(key.Block)
 	require.NoError(t, err)
 	ptx, err := os.ReadFile(w.Source.Path)
 	require.NoError(t, err)
 	job := gpu.Job{
 		Rules: check.Rules{Buffers: w.Buffers}, Codes: []gpu.Code{{PTX: string(ptx), Entry: "twice"}},
-		Setups: map[results.Configuration]gpu.Setup{key: {Launch: launch}}, First: key,
+		Setups: map[results.Configuration]gpu.Setup{key: {Launch: launch}}, FirstConfig: key,
 	}
 	device, err := gpu.Connect("0")
 	require.NoError(t, err)
@@ -102,7 +102,7 @@ func TestGPUASessionLeavesNoMemory(t *testing.T) {
 		require.NoError(t, err)
 		_, err = session.Run(gpu.MakeInputsAndReference{})
 		require.NoError(t, err)
-		trial, err := session.Run(gpu.Try{Launch: gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}})
+		trial, err := session.Run(gpu.TryLaunch{Launch: gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}})
 		require.NoError(t, err)
 		assert.EqualValues(t, 1024, trial.(check.Trial).Stats[1].Written)
 		clean, err := session.Close()

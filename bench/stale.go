@@ -20,7 +20,7 @@ func (r *Runner) WhyStale() func(context.Context, Plan, *results.Run) string {
 		if calls.Add(1)%plansPerCompiler == 0 {
 			compiler.ClearMemoryCache()
 		}
-		if slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.ByMachine }) {
+		if slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.MachineAtFault }) {
 			return "the machine failed it"
 		}
 		checked, err := plan.resolve()
@@ -35,9 +35,9 @@ func (r *Runner) WhyStale() func(context.Context, Plan, *results.Run) string {
 		switch {
 		case err != nil:
 			return "its code cannot be made again"
-		case found.What == "" && len(found.CompileNow) > 0:
+		case found.Description == "" && len(found.NewlyCompiling) > 0:
 			return "what did not compile does now"
 		}
-		return found.What
+		return found.Description
 	}
 }

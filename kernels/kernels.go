@@ -61,11 +61,11 @@ func Builtins() []string {
 func Builtin(name string) (*Spec, error) {
 	for _, b := range reference.Builtins {
 		if strings.EqualFold(b.Name, name) {
-			return toPublicSpec(spec.Builtin(files, b.Name, b.Expect))
+			return toPublicSpec(spec.LoadBuiltin(files, b.Name, b.CPUReference))
 		}
 	}
 	return nil, fmt.Errorf("unknown kernel %q%s; choose one of %s, or name a .cu, .ptx, .cubin, .fatbin or .yaml file",
-		name, suggest.Hint(name, Builtins()), strings.Join(Builtins(), ", "))
+		name, suggest.DidYouMean(name, Builtins()), strings.Join(Builtins(), ", "))
 }
 
 // Name returns the spec's own name, or else its file's.

@@ -14,7 +14,7 @@ import (
 func resolve(t *testing.T, name string, choices workload.Choices) (*workload.Workload, error) {
 	spec, err := Builtin(name)
 	require.NoError(t, err)
-	return (*workload.Kernel)(spec).Resolve(choices)
+	return (*workload.Kernel)(spec).NewWorkload(choices)
 }
 
 func TestEveryBuiltinHasPortablePTXAndAReference(t *testing.T) {
@@ -27,7 +27,7 @@ func TestEveryBuiltinHasPortablePTXAndAReference(t *testing.T) {
 		assert.Contains(t, w.Source.PTX, ".version 8.0\n.target sm_50\n")
 		assert.NotEqual(t, workload.In, w.Buffers[len(w.Buffers)-1].Use)
 		for _, b := range w.Buffers {
-			assert.Equal(t, b.Use != workload.In, b.Expect != nil, "%s: %s", w.Name, b.Name)
+			assert.Equal(t, b.Use != workload.In, b.CPUReference != nil, "%s: %s", w.Name, b.Name)
 		}
 	}
 }
@@ -40,11 +40,11 @@ func TestProblemSize(t *testing.T) {
 		parameters map[string]float64
 	}{
 		{"saxpy", workload.Choices{}, 1 << 26, map[string]float64{"n": 1 << 26, "a": 2}},
-		{"SAXPY", workload.Choices{Threads: 1000, Set: map[string]string{"a": "-0.5"}}, 1000, map[string]float64{"n": 1000, "a": -0.5}},
-		{"saxpy-vec4", workload.Choices{Set: map[string]string{"n": "1001"}}, 251, map[string]float64{"n": 1001, "a": 2}},
+		{"SAXPY", workload.Choices{Threads: 1000, Parameters: map[string]string{"a": "-0.5"}}, 1000, map[string]float64{"n": 1000, "a": -0.5}},
+		{"saxpy-vec4", workload.Choices{Parameters: map[string]string{"n": "1001"}}, 251, map[string]float64{"n": 1001, "a": 2}},
 		{"saxpy-vec4", workload.Choices{Threads: 100}, 100, map[string]float64{"n": 400, "a": 2}},
 		{"moveout", workload.Choices{}, 5000 * 5120, map[string]float64{"jobs": 5000, "width": 5120, "fold": 64, "offset": 64}},
-		{"moveout", workload.Choices{Set: map[string]string{"jobs": "8000", "width": "2^13"}}, 8000 * 8192,
+		{"moveout", workload.Choices{Parameters: map[string]string{"jobs": "8000", "width": "2^13"}}, 8000 * 8192,
 			map[string]float64{"jobs": 8000, "width": 8192, "fold": 64, "offset": 64}},
 		{"moveout", workload.Choices{Threads: 6000}, 6000, map[string]float64{"jobs": 2, "width": 5120, "fold": 64, "offset": 64}},
 	} {
@@ -57,17 +57,17 @@ func TestProblemSize(t *testing.T) {
 
 func TestBadChoicesAreNamed(t *testing.T) {
 	for complaint, choices := range map[string]workload.Choices{
-		`no parameter "job" (did you mean jobs?); it has width, jobs`: {Set: map[string]string{"job": "1"}},
-		"jobs is 0; it must be at least 1":                            {Set: map[string]string{"jobs": "0"}},
-		"fold is 5000; it must be at most 1024":                       {Set: map[string]string{"fold": "5000"}},
-		`"2.5" is not a count`:                                        {Set: map[string]string{"fold": "2.5"}},
-		"give one of them":                                            {Threads: 5, Set: map[string]string{"jobs": "1"}},
+		`no parameter "job" (did you mean jobs?); it has width, jobs`: {Parameters: map[string]string{"job": "1"}},
+		"jobs is 0; it must be at least 1":                            {Parameters: map[string]string{"jobs": "0"}},
+		"fold is 5000; it must be at most 1024":                       {Parameters: map[string]string{"fold": "5000"}},
+		`"2.5" is not a count`:                                        {Parameters: map[string]string{"fold": "2.5"}},
+		"give one of them":                                            {Threads: 5, Parameters: map[string]string{"jobs": "1"}},
 		"(from 1,099,511,627,776 threads); it mu":                     {Threads: 1 << 40},
 	} {
 		_, err := resolve(t, "moveout", choices)
 		assert.ErrorContains(t, err, complaint)
 	}
-	_, err := resolve(t, "saxpy", workload.Choices{Set: map[string]string{"a": "NaN"}})
+	_, err := resolve(t, "saxpy", workload.Choices{Parameters: map[string]string{"a": "NaN"}})
 	assert.ErrorContains(t, err, `"NaN" is not a number`)
 }
 
@@ -75,14 +75,14 @@ func TestTheSeedChangesTheInputs(t *testing.T) {
 	first := func(seed uint64) float64 {
 		w, err := resolve(t, "saxpy", workload.Choices{Seed: seed})
 		require.NoError(t, err)
-		value, _ := w.Buffers[1].Expect(0)
+		value, _ := w.Buffers[1].CPUReference(0)
 		return value
 	}
 	assert.NotEqual(t, first(1), first(2))
 }
 
 func TestSharedMemoryFollowsTheBlock(t *testing.T) {
-	w, err := resolve(t, "reduce", workload.Choices{Set: map[string]string{"items": "2"}})
+	w, err := resolve(t, "reduce", workload.Choices{Parameters: map[string]string{"items": "2"}})
 	require.NoError(t, err)
 	assert.Equal(t, 132, at(t, w, 33).SharedBytes)
 
@@ -92,7 +92,7 @@ func TestSharedMemoryFollowsTheBlock(t *testing.T) {
 }
 
 func at(t *testing.T, w *workload.Workload, sides ...int) workload.Launch {
-	l, err := w.At(dim.Of(sides...))
+	l, err := w.LaunchAt(dim.Of(sides...))
 	require.NoError(t, err)
 	return l
 }
@@ -101,7 +101,7 @@ func TestAnotherFileTakesABuiltinsPlace(t *testing.T) {
 	spec, err := Builtin("saxpy")
 	require.NoError(t, err)
 	spec.Source.Path = "mine.cu"
-	w, err := (*workload.Kernel)(spec).Resolve(workload.Choices{})
+	w, err := (*workload.Kernel)(spec).NewWorkload(workload.Choices{})
 	require.NoError(t, err)
 	assert.Equal(t, Source{Path: "mine.cu", Entry: spec.Source.Entry}, w.Source)
 }

@@ -25,59 +25,59 @@ type AxisInfo struct {
 	Axis  Axis
 	Label string // with the unit, for a chart
 	// OneBlock means that all the points have one block size, and that the GPU decides which points there are.
-	OneBlock bool
+	FixedBlock bool
 	// WorkGrows means that the work follows the grid, so that the highest throughput wins and not the shortest time.
-	WorkGrows bool
+	WorkFollowsGrid bool
 
-	PositionOf func(*Point) int    // a point's place along the axis
-	Key        func(*Point) string // tells it from the others in a benchmark's name
+	PositionOf   func(*Point) int    // a point's place along the axis
+	BenchmarkKey func(*Point) string // tells it from the others in a benchmark's name
 
-	name  func(*Point) string
-	plain func(*Point) (name string, ok bool) // for the point that runs the kernel as it is; may be nil
+	pointName      func(*Point) string
+	unmodifiedName func(*Point) (name string, ok bool) // for the point that runs the kernel as it is; may be nil
 }
 
-var axes = []AxisInfo{{
-	Axis: VaryBlock, Label: "block size (threads per block)", name: launchName,
-	PositionOf: func(p *Point) int { return p.Block },
-	Key:        func(p *Point) string { return "block=" + p.Label() },
+var axisInfos = []AxisInfo{{
+	Axis: VaryBlock, Label: "block size (threads per block)", pointName: launchName,
+	PositionOf:   func(p *Point) int { return p.Block },
+	BenchmarkKey: func(p *Point) string { return "block=" + p.Label() },
 }, {
-	Axis: VaryGrid, Label: "blocks in the grid", OneBlock: true, WorkGrows: true,
-	PositionOf: func(p *Point) int { return int(p.Grid) },
-	Key:        func(p *Point) string { return fmt.Sprintf("grid=%d", p.Grid) },
-	name:       func(p *Point) string { return "a grid of " + count.Format(p.Grid) },
+	Axis: VaryGrid, Label: "blocks in the grid", FixedBlock: true, WorkFollowsGrid: true,
+	PositionOf:   func(p *Point) int { return int(p.Grid) },
+	BenchmarkKey: func(p *Point) string { return fmt.Sprintf("grid=%d", p.Grid) },
+	pointName:    func(p *Point) string { return "a grid of " + count.Format(p.Grid) },
 }, {
-	Axis: VaryOccupancy, Label: "blocks an SM", OneBlock: true, name: launchName,
+	Axis: VaryOccupancy, Label: "blocks an SM", FixedBlock: true, pointName: launchName,
 	PositionOf: func(p *Point) int { return p.Occupancy.BlocksPerSM },
-	Key: func(p *Point) string {
+	BenchmarkKey: func(p *Point) string {
 		return fmt.Sprintf("resident=%d/padded=%t", p.Occupancy.BlocksPerSM, p.Padded())
 	},
-	plain: func(p *Point) (string, bool) { return "block " + p.Label() + " with no padding", !p.Padded() },
+	unmodifiedName: func(p *Point) (string, bool) { return "block " + p.Label() + " with no padding", !p.Padded() },
 }, {
-	Axis: VaryRegisters, Label: "registers a thread", OneBlock: true, name: launchName,
-	PositionOf: func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
-	Key:        func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
-	plain:      func(p *Point) (string, bool) { return "no register cap", p.RegisterCap == 0 },
+	Axis: VaryRegisters, Label: "registers a thread", FixedBlock: true, pointName: launchName,
+	PositionOf:     func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
+	BenchmarkKey:   func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
+	unmodifiedName: func(p *Point) (string, bool) { return "no register cap", p.RegisterCap == 0 },
 }}
 
 // Axes lists every Axis.
-func Axes() []Axis { return lists.Map(axes, func(info AxisInfo) Axis { return info.Axis }) }
+func Axes() []Axis { return lists.Map(axisInfos, func(info AxisInfo) Axis { return info.Axis }) }
 
 // Info describes the axis. One that is not among Axes is read as VaryBlock.
 func (a Axis) Info() AxisInfo {
-	return axes[max(0, slices.IndexFunc(axes, func(info AxisInfo) bool { return info.Axis == a }))]
+	return axisInfos[max(0, slices.IndexFunc(axisInfos, func(info AxisInfo) bool { return info.Axis == a }))]
 }
 
-// Name tells a point from the others of a run along this axis.
-func (a Axis) Name(p *Point) string { return a.Info().name(p) }
+// PointName tells a point from the others of a run along this axis.
+func (a Axis) PointName(p *Point) string { return a.Info().pointName(p) }
 
-// BestName is Name, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
-func (a Axis) BestName(p *Point) string {
-	if plain := a.Info().plain; plain != nil {
+// BestPointName is Name, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
+func (a Axis) BestPointName(p *Point) string {
+	if plain := a.Info().unmodifiedName; plain != nil {
 		if name, ok := plain(p); ok {
 			return name
 		}
 	}
-	return a.Name(p)
+	return a.PointName(p)
 }
 
 func launchName(p *Point) string {

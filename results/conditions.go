@@ -6,10 +6,10 @@ import (
 )
 
 // belowNominal is beyond what the two ways of reading a clock differ by.
-const belowNominal = 0.05
+const clockDropTolerance = 0.05
 
-// Warned reports whether the run has a warning of this kind.
-func (r *Run) Warned(code WarningCode) bool {
+// HasWarning reports whether the run has a warning of this kind.
+func (r *Run) HasWarning(code WarningCode) bool {
 	return slices.ContainsFunc(r.Warnings, func(w Warning) bool { return w.Code == code })
 }
 
@@ -25,12 +25,12 @@ func (r *Run) LowClockReason() string {
 		if reading.SMMHz != nil {
 			nominal = max(nominal, *reading.SMMHz)
 		}
-		if i := slices.IndexFunc(reading.ThrottleReasons, isSlowdown); i >= 0 {
+		if i := slices.IndexFunc(reading.ThrottleReasons, isHardwareThrottle); i >= 0 {
 			slowed, reason = slowed+1, reading.ThrottleReasons[i]
 		}
 	}
 	switch {
-	case steady < (1-belowNominal)*nominal:
+	case steady < (1-clockDropTolerance)*nominal:
 		return fmt.Sprintf("the SM clock held only %.0f MHz, where the driver had set %.0f", steady, nominal)
 	case 2*slowed > len(r.Telemetry):
 		return fmt.Sprintf("the GPU was slowing itself down (%s), and its SM clock held %.0f MHz", reason, steady)
@@ -38,6 +38,6 @@ func (r *Run) LowClockReason() string {
 	return ""
 }
 
-func isSlowdown(reason string) bool {
+func isHardwareThrottle(reason string) bool {
 	return slices.Contains([]string{"thermal", "hardware-thermal", "hardware-slowdown", "power-brake"}, reason)
 }

@@ -21,7 +21,7 @@ func (p *Point) Base() Configuration { return p.Configuration(VaryBlock).Base() 
 // Configuration returns the identity of a point in a run along this axis.
 func (p *Point) Configuration(axis Axis) Configuration {
 	c := Configuration{Block: p.BlockDim(), RegisterCap: p.RegisterCap, Tuned: p.Tuned}
-	if axis.Info().WorkGrows {
+	if axis.Info().WorkFollowsGrid {
 		c.Grid = p.Grid
 	}
 	if p.Padded() {

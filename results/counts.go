@@ -13,11 +13,11 @@ const SectorBytes = 32
 // Instructions and requests are a warp's, and each figure is for the whole grid.
 type Counts struct {
 	// Instructions is an estimate of the machine's, from the PTX. The next four are parts of it.
-	Instructions int64 `json:"instructions"`
-	FP32         int64 `json:"fp32,omitempty"`
-	FP64         int64 `json:"fp64,omitempty"`
-	Integer      int64 `json:"integer,omitempty"` // with comparisons and logic, without multiplications
-	Special      int64 `json:"special,omitempty"` // roots, exponentials, sines and conversions
+	Instructions    int64 `json:"instructions"`
+	FP32            int64 `json:"fp32,omitempty"`
+	FP64            int64 `json:"fp64,omitempty"`
+	Integer         int64 `json:"integer,omitempty"` // with comparisons and logic, without multiplications
+	SpecialFunction int64 `json:"special,omitempty"` // roots, exponentials, sines and conversions
 	// LaneInstructions counts each instruction once for each active lane.
 	LaneInstructions int64 `json:"lane_instructions"`
 	FLOPs            int64 `json:"flops,omitempty"`
@@ -31,8 +31,8 @@ type Counts struct {
 	// WorkingWarps are those that touch memory at all.
 	WorkingWarps int64 `json:"working_warps"`
 	// LongestInstructions and LongestRoundTrips add up the most that one warp of each block has.
-	LongestInstructions int64 `json:"longest_instructions"`
-	LongestRoundTrips   int64 `json:"longest_round_trips,omitempty"`
+	LongestWarpInstructions int64 `json:"longest_instructions"`
+	LongestWarpRoundTrips   int64 `json:"longest_round_trips,omitempty"`
 
 	// Requests go to global memory. Sectors and Lines add up the 32 and the 128 bytes that each one touches.
 	Requests       int64 `json:"requests,omitempty"`
@@ -46,8 +46,8 @@ type Counts struct {
 	SharedWavefronts int64 `json:"shared_wavefronts,omitempty"`
 	SharedConflicts  int64 `json:"shared_conflicts,omitempty"`
 	// AtomicSectors counts a sector again for each lane that must take turns at an address. HottestAtomics is the most that go to one sector.
-	AtomicSectors  int64 `json:"atomic_sectors,omitempty"`
-	HottestAtomics int64 `json:"hottest_atomics,omitempty"`
+	AtomicSectors        int64 `json:"atomic_sectors,omitempty"`
+	BusiestSectorAtomics int64 `json:"hottest_atomics,omitempty"`
 
 	// These come from caches that the copy simulates: the sectors that loads ask of L2, all requests to it, and the sectors that L2 reads and writes.
 	L1Misses   int64 `json:"l1_misses,omitempty"`
@@ -56,7 +56,7 @@ type Counts struct {
 	DRAMWrites int64 `json:"dram_writes,omitempty"`
 
 	// Uncounted names an instruction whose work is missing here, such as tex or wgmma.
-	Uncounted string `json:"uncounted,omitempty"`
+	UncountedOpcode string `json:"uncounted,omitempty"`
 }
 
 // L2Sectors is the traffic between the SMs and L2.
@@ -72,18 +72,18 @@ func (c *Counts) DRAMSectors() int64 { return c.DRAMReads + c.DRAMWrites }
 type Ceilings struct {
 	SMMHz float64 `json:"sm_mhz"` // at which they were measured
 
-	FP32       float64 `json:"fp32"`
-	FP64       float64 `json:"fp64"`
-	Integer    float64 `json:"integer"`
-	Special    float64 `json:"special"`
-	Wavefronts float64 `json:"wavefronts"` // L1 and shared memory are one unit
+	FP32            float64 `json:"fp32"`
+	FP64            float64 `json:"fp64"`
+	Integer         float64 `json:"integer"`
+	SpecialFunction float64 `json:"special"`
+	Wavefronts      float64 `json:"wavefronts"` // L1 and shared memory are one unit
 
-	L2Sectors      float64 `json:"l2_sectors"`
-	L2Requests     float64 `json:"l2_requests"`
-	L2Packets      float64 `json:"l2_packets"`
-	DRAMSectors    float64 `json:"dram_sectors"`
-	AtomicSectors  float64 `json:"atomic_sectors"`
-	HottestAtomics float64 `json:"hottest_atomics"`
+	L2Sectors            float64 `json:"l2_sectors"`
+	L2Requests           float64 `json:"l2_requests"`
+	L2Packets            float64 `json:"l2_packets"`
+	DRAMSectors          float64 `json:"dram_sectors"`
+	AtomicSectors        float64 `json:"atomic_sectors"`
+	BusiestSectorAtomics float64 `json:"hottest_atomics"`
 }
 
 // Unit is what can bound a launch. The list may grow.
@@ -110,10 +110,10 @@ type Counters struct {
 	// it rises with the traffic to memory, and stays below its own peak when that is at its limit.
 	L2LinkPct float64 `json:"l2_link_pct,omitempty"`
 
-	L1HitPct    float64 `json:"l1_hit_pct"`
-	L2HitPct    float64 `json:"l2_hit_pct"`
-	AchievedPct float64 `json:"achieved_pct"`
-	ActivePct   float64 `json:"active_pct"` // of the time in which a scheduler has any warp
+	L1HitPct             float64 `json:"l1_hit_pct"`
+	L2HitPct             float64 `json:"l2_hit_pct"`
+	AchievedOccupancyPct float64 `json:"achieved_pct"`
+	SchedulerActivePct   float64 `json:"active_pct"` // of the time in which a scheduler has any warp
 
 	// These are in the units of Counts.
 	Instructions     int64 `json:"instructions"`
@@ -129,23 +129,23 @@ func (c *Ceilings) AllPlausible() bool {
 	if c == nil {
 		return false
 	}
-	rates := []float64{c.FP32, c.FP64, c.Integer, c.Special, c.Wavefronts, c.L2Sectors, c.L2Requests, c.L2Packets, c.DRAMSectors, c.AtomicSectors, c.HottestAtomics}
+	rates := []float64{c.FP32, c.FP64, c.Integer, c.SpecialFunction, c.Wavefronts, c.L2Sectors, c.L2Requests, c.L2Packets, c.DRAMSectors, c.AtomicSectors, c.BusiestSectorAtomics}
 	return slices.Min(rates) >= 1 && slices.Max(rates) <= 1e12 && (c.SMMHz == 0 || c.SMMHz >= 1 && c.SMMHz <= 1e6)
 }
 
 // mostCounted keeps sums of counts within 64 bits.
-const mostCounted = 1e15
+const maxCount = 1e15
 
-func (c *Counts) possible() bool {
+func (c *Counts) isPlausible() bool {
 	for _, field := range reflect.ValueOf(c).Elem().Fields() {
-		if field.CanInt() && (field.Int() < 0 || field.Int() > mostCounted) {
+		if field.CanInt() && (field.Int() < 0 || field.Int() > maxCount) {
 			return false
 		}
 	}
 	return c.SharedConflicts <= c.SharedWavefronts
 }
 
-func (c *Counters) possible() bool {
+func (c *Counters) isPlausible() bool {
 	shares := slices.Concat([]float64{c.L1HitPct, c.L2HitPct}, slices.Collect(maps.Values(c.BusyPct)), slices.Collect(maps.Values(c.StallPct)))
 	return slices.Min(shares) >= 0 && slices.Max(shares) <= 1e6 && min(c.Instructions, c.L2Sectors, c.DRAMSectors) >= 0 // passes can disagree, and give over 100%
 }

@@ -28,7 +28,7 @@ type Factor struct {
 	Name   string
 	Values []string
 	// Places has each point's place in Values, or -1 for a value outside the space.
-	Places []int
+	ValueIndexes []int
 }
 
 // Factors returns those of a run that have several values.
@@ -46,7 +46,7 @@ func Factors(r *Run) []Factor {
 		values := r.Points[i].Tuned.Map()
 		values[BlockName] = blocks[r.Points[i].BlockDim()]
 		for n, f := range factors {
-			factors[n].Places = append(factors[n].Places, slices.Index(f.Values, values[f.Name]))
+			factors[n].ValueIndexes = append(factors[n].ValueIndexes, slices.Index(f.Values, values[f.Name]))
 		}
 	}
 	return slices.DeleteFunc(factors, func(f Factor) bool { return len(f.Values) < 2 })
@@ -67,13 +67,13 @@ func Effects(r *Run) []Effect {
 	timed := slices.Sorted(maps.Keys(logs))
 	var effects []Effect
 	for a, one := range factors {
-		var alone differences
+		var alone pairDifferences
 		for _, group := range groupByOtherFactors(timed, factors, a, a) {
 			alone.add(lists.Map(group, func(i int) float64 { return logs[i] }))
 		}
 		effects = append(effects, alone.effect(one.Name))
 		for b, other := range factors[:a] {
-			var together differences
+			var together pairDifferences
 			for _, group := range groupByOtherFactors(timed, factors, a, b) {
 				together.addCrossed(group, logs, one, other)
 			}
@@ -92,20 +92,20 @@ func groupByOtherFactors(points []int, factors []Factor, a, b int) [][]int {
 	return lists.GroupBy(points, func(i int) (key uint64) {
 		for n, f := range factors {
 			if n != a && n != b {
-				key += maphash.Comparable(seed, [2]int{n, f.Places[i]})
+				key += maphash.Comparable(seed, [2]int{n, f.ValueIndexes[i]})
 			}
 		}
 		return key
 	})
 }
 
-// differences sums those between all pairs within each of some lists.
-type differences struct {
+// pairDifferences sums those between all pairs within each of some lists.
+type pairDifferences struct {
 	sum   float64
 	count int
 }
 
-func (d *differences) add(list []float64) {
+func (d *pairDifferences) add(list []float64) {
 	slices.Sort(list)
 	for i, v := range list {
 		d.sum, d.count = d.sum+v*float64(2*i-len(list)+1), d.count+i
@@ -113,16 +113,16 @@ func (d *differences) add(list []float64) {
 }
 
 // addCrossed takes each change of one factor, and adds how its effect differs along the other.
-func (d *differences) addCrossed(group []int, logs map[int]float64, one, other Factor) {
+func (d *pairDifferences) addCrossed(group []int, logs map[int]float64, one, other Factor) {
 	if len(one.Values) > len(other.Values) { // the sum is the same, and this way quicker
 		one, other = other, one
 	}
 	rows := map[int]map[int]float64{}
 	for _, i := range group {
-		if rows[one.Places[i]] == nil {
-			rows[one.Places[i]] = map[int]float64{}
+		if rows[one.ValueIndexes[i]] == nil {
+			rows[one.ValueIndexes[i]] = map[int]float64{}
 		}
-		rows[one.Places[i]][other.Places[i]] = logs[i]
+		rows[one.ValueIndexes[i]][other.ValueIndexes[i]] = logs[i]
 	}
 	places := slices.Sorted(maps.Keys(rows))
 	for n, to := range places {
@@ -138,6 +138,6 @@ func (d *differences) addCrossed(group []int, logs map[int]float64, one, other F
 	}
 }
 
-func (d differences) effect(names ...string) Effect {
+func (d pairDifferences) effect(names ...string) Effect {
 	return Effect{Names: names, Pct: 100 * math.Expm1(d.sum/float64(max(1, d.count))), Comparisons: d.count}
 }

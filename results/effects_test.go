@@ -20,7 +20,7 @@ func TestEffectsAreMeasuredBetweenConfigurationsThatDifferInNothingElse(t *testi
 		for i, v := range values {
 			tuned[run.Tuning.Names[i].Name] = strconv.Itoa(v)
 		}
-		run.Points = append(run.Points, Point{Block: block, Status: OK, Tuned: tuning.Of(tuned), Samples: Samples{TimeUS: []float64{us}}})
+		run.Points = append(run.Points, Point{Block: block, Status: OK, Tuned: tuning.ValuesOf(tuned), Samples: Samples{TimeUS: []float64{us}}})
 	}
 	for i := range 24 {
 		block, doubles, crossed := i%2, i/2%2, i/4%2

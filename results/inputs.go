@@ -21,22 +21,22 @@ type Inputs struct {
 
 // ChangeSince names what differs from an earlier run's inputs, in words. It is empty if they agree on all that both have.
 func (in Inputs) ChangeSince(earlier Inputs) string {
-	if name, differs := firstDifference(in.Files, earlier.Files); differs {
+	if name, differs := firstChangedDigest(in.Files, earlier.Files); differs {
 		return name + " has changed"
 	}
-	if name, differs := firstDifference(in.Data, earlier.Data); differs {
+	if name, differs := firstChangedDigest(in.Data, earlier.Data); differs {
 		return "the data file for " + name + " has changed"
 	}
 	if in.Flags != "" && earlier.Flags != "" && in.Flags != earlier.Flags {
 		return "the compiler or its options have changed"
 	}
-	if _, differs := firstDifference(in.Code, earlier.Code); differs {
+	if _, differs := firstChangedDigest(in.Code, earlier.Code); differs {
 		return "the compiled code has changed"
 	}
 	return ""
 }
 
-func firstDifference(a, b map[string]string) (name string, differs bool) {
+func firstChangedDigest(a, b map[string]string) (name string, differs bool) {
 	for _, name := range slices.Sorted(maps.Keys(b)) {
 		if digest, both := a[name]; both && digest != b[name] {
 			return name, true

@@ -65,7 +65,7 @@ func Load(path string) (*Run, error) {
 		return nil, err
 	}
 	var run Run
-	if err := decode(data, &run, &run.Format, "sweep result", FileName); err != nil {
+	if err := decodeRecord(data, &run, &run.Format, "sweep result", FileName); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &run, nil
@@ -73,8 +73,8 @@ func Load(path string) (*Run, error) {
 
 type record interface{ validate() error }
 
-// decode reads into a record, of which format is a field. The other two are what it is, and what the user should name.
-func decode(data []byte, into record, format *int, noun, source string) error {
+// decodeRecord reads into a record, of which format is a field. The other two are what it is, and what the user should name.
+func decodeRecord(data []byte, into record, format *int, noun, source string) error {
 	err := unmarshal(data, into)
 	if *format > Format {
 		return fmt.Errorf("has format %d, and this sweep reads up to %d; use a newer sweep", *format, Format)
@@ -90,7 +90,7 @@ func decode(data []byte, into record, format *int, noun, source string) error {
 
 // unmarshal keeps what it has read before an error. The format comes first, so a newer one is still recognised.
 func unmarshal(data []byte, into record) error {
-	data = plainfile.UTF8(data)
+	data = plainfile.ToUTF8(data)
 	if bytes.Count(data, []byte("{")) > limit.RecordObjects || bytes.Count(data, []byte(",")) > limit.RecordValues {
 		return fmt.Errorf("it has more than the limit of %s or %s", count.Of(limit.RecordObjects, "object"), count.Of(limit.RecordValues, "value"))
 	}

@@ -56,5 +56,5 @@ func TestDamagedRecordsAreRefused(t *testing.T) {
 
 func decodeRun(data []byte) (*Run, error) {
 	var run Run
-	return &run, decode(data, &run, &run.Format, "sweep result", FileName)
+	return &run, decodeRecord(data, &run, &run.Format, "sweep result", FileName)
 }

@@ -45,9 +45,9 @@ type Point struct {
 	LocalBytes   int   `json:"local_bytes"` // per thread, spills included
 
 	// These are for a tuned run. A Screened point was timed by itself, with few samples, and cannot win.
-	Tuned    TunedValues `json:"tuned,omitzero"`
-	Screened bool        `json:"screened,omitempty"`
-	Trial    *Trial      `json:"trial,omitempty"`
+	Tuned        TunedValues `json:"tuned,omitzero"`
+	BrieflyTimed bool        `json:"screened,omitempty"`
+	Trial        *Trial      `json:"trial,omitempty"`
 
 	// Build is nil in a run that has no tuned names, defines or template arguments, and in older records.
 	Build *Build `json:"build,omitempty"`
@@ -55,16 +55,16 @@ type Point struct {
 	Status Status `json:"status"`
 	Reason string `json:"reason"` // empty when OK
 	// ByMachine means that the status says nothing of the code: the worker was killed, or the GPU had no memory to spare.
-	ByMachine bool             `json:"by_machine,omitempty"`
-	Occupancy occupancy.Result `json:"occupancy"`
-	Samples   Samples          `json:"samples"` // not empty when OK
-	Retaken   Samples          `json:"retaken"` // set aside because the clock sagged
+	MachineAtFault  bool             `json:"by_machine,omitempty"`
+	Occupancy       occupancy.Result `json:"occupancy"`
+	Samples         Samples          `json:"samples"` // not empty when OK
+	LowClockSamples Samples          `json:"retaken"` // set aside because the clock sagged
 
-	Empty    Samples   `json:"empty"` // an empty kernel on the same grid
-	Activity *Activity `json:"activity"`
-	Counts   *Counts   `json:"counts,omitempty"`
-	Counters *Counters `json:"counters,omitempty"`
-	Energy   *Energy   `json:"energy,omitempty"`
+	EmptyKernel Samples   `json:"empty"` // an empty kernel on the same grid
+	Activity    *Activity `json:"activity"`
+	Counts      *Counts   `json:"counts,omitempty"`
+	Counters    *Counters `json:"counters,omitempty"`
+	Energy      *Energy   `json:"energy,omitempty"`
 }
 
 // Energy is what the whole GPU uses while it runs one launch after another.
@@ -105,7 +105,7 @@ func (p *Point) Label() string {
 }
 
 // MeanUS is 0 if the point has no time.
-func (p *Point) MeanUS() float64 { return p.Samples.describe().Mean }
+func (p *Point) MeanUS() float64 { return p.Samples.statistics().Mean }
 
 // Padded reports whether the point belongs to an occupancy experiment, be it as the control.
 func (p *Point) Padded() bool { return p.CarveOutPct > 0 }
@@ -120,13 +120,13 @@ func (p *Point) ReasonKind() string {
 // Activity is what an instrumented copy of the kernel saw.
 type Activity struct {
 	// AchievedPct is the share of an SM's warp slots that held a warp, from its first warp's start to its last one's end.
-	AchievedPct float64 `json:"achieved_pct"`
+	AchievedOccupancyPct float64 `json:"achieved_pct"`
 	// SteadyPct is the same until the SM's last block started, so without the tail. It is nil for a single wave.
-	SteadyPct *float64 `json:"steady_pct"`
+	SteadyOccupancyPct *float64 `json:"steady_pct"`
 	// BarrierPct is the share of the warps' lives spent waiting at the kernel's barriers.
 	BarrierPct float64 `json:"barrier_pct"`
 	// SpreadPct is the standard deviation of the warps' lives, against their mean.
-	SpreadPct float64 `json:"spread_pct"`
+	WarpTimeSpreadPct float64 `json:"spread_pct"`
 }
 
 // Samples are timed launches in the order taken, as columns of equal length.
@@ -139,4 +139,4 @@ type Samples struct {
 	TickUS float64 `json:"tick_us,omitempty"`
 }
 
-func (s Samples) describe() stats.Series { return stats.Describe(s.TimeUS, s.TickUS) }
+func (s Samples) statistics() stats.Series { return stats.Describe(s.TimeUS, s.TickUS) }

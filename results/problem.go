@@ -29,7 +29,7 @@ func ProblemKey(r *Run) string {
 	if len(parts) == 0 && r.Tuning == nil { // whose threads follow the values in use
 		parts = append(parts, "threads="+count.PowerOfTwoOrDigits(r.Kernel.Threads))
 	}
-	if r.Axis().OneBlock {
+	if r.Axis().FixedBlock {
 		parts = append(parts, "vary="+string(r.Settings.Vary), "block="+r.Points[0].Label())
 	}
 	if r.Settings.Cache == Warm {
@@ -60,7 +60,7 @@ func ProblemDifference(old, r *Run) string {
 		return differs("the axis", string(r.Settings.Vary), string(old.Settings.Vary))
 	case r.Settings.Cache != old.Settings.Cache:
 		return differs("the cache", string(r.Settings.Cache), string(old.Settings.Cache))
-	case r.Axis().OneBlock && r.Points[0].Label() != old.Points[0].Label():
+	case r.Axis().FixedBlock && r.Points[0].Label() != old.Points[0].Label():
 		return differs("the block", r.Points[0].Label(), old.Points[0].Label())
 	}
 	shared := false
@@ -68,7 +68,7 @@ func ProblemDifference(old, r *Run) string {
 		now := r.Kernel.Parameters[name]
 		before, both := old.Kernel.Parameters[name]
 		shared = shared || both
-		if both && before != now && !followsGrid(old, r, name) {
+		if both && before != now && !grewWithGrid(old, r, name) {
 			return differs(name, strconv.FormatFloat(now, 'f', -1, 64), strconv.FormatFloat(before, 'f', -1, 64))
 		}
 	}
@@ -86,11 +86,11 @@ func ProblemDifference(old, r *Run) string {
 	return ""
 }
 
-// followsGrid reports whether a parameter only grew with the largest grid, along which each grid is paired with its like.
-func followsGrid(old, r *Run, parameter string) bool {
+// grewWithGrid reports whether a parameter only grew with the largest grid, along which each grid is paired with its like.
+func grewWithGrid(old, r *Run, parameter string) bool {
 	const rounding = 0.05
 	grown := r.Kernel.Parameters[parameter] / old.Kernel.Parameters[parameter] * float64(old.Kernel.Threads) / float64(r.Kernel.Threads)
-	return r.Axis().WorkGrows && old.Kernel.Threads != r.Kernel.Threads && math.Abs(grown-1) < rounding
+	return r.Axis().WorkFollowsGrid && old.Kernel.Threads != r.Kernel.Threads && math.Abs(grown-1) < rounding
 }
 
 // firstGridMismatch goes by the grids, since a point's thread count is rounded up to suit the sweep's other sizes.

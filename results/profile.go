@@ -29,8 +29,8 @@ type Profile struct {
 	Label   string   `json:"label,omitempty"` // the user's name for this run
 
 	// Ranking is the first run of the program. The others are nil if they were not made.
-	Ranking      ProgramRun  `json:"ranking"`
-	Capturing    *ProgramRun `json:"capturing"`
+	RankingRun   ProgramRun  `json:"ranking"`
+	CaptureRun   *ProgramRun `json:"capturing"`
 	Confirmation *ProgramRun `json:"confirmation"` // one with all the advice in place
 	// Proof is nil if the candidates were not to be proved.
 	Proof *Proof `json:"proof,omitempty"`
@@ -38,7 +38,7 @@ type Profile struct {
 	Kernels  []ProgramKernel `json:"kernels"` // by their time, longest first
 	Warnings []string        `json:"warnings"`
 	// Unseen says why some of the program's launches are, or may be, missing.
-	Unseen []string `json:"unseen,omitempty"`
+	MissedLaunchReasons []string `json:"unseen,omitempty"`
 	// CapturesRemoved means that the folder has no `captures`.
 	CapturesRemoved bool `json:"captures_removed,omitempty"`
 }
@@ -57,10 +57,10 @@ type KernelStatus string
 
 // The statuses.
 const (
-	Swept       KernelStatus = "swept"
-	Fixed       KernelStatus = "fixed" // no other size is shown to give the same output
-	NotReplayed KernelStatus = "not-replayed"
-	Minor       KernelStatus = "minor" // too small a share, or not asked for
+	Swept        KernelStatus = "swept"
+	BlockIsFixed KernelStatus = "fixed" // no other size is shown to give the same output
+	NotReplayed  KernelStatus = "not-replayed"
+	MinorKernel  KernelStatus = "minor" // too small a share, or not asked for
 )
 
 // ProgramKernel is one of a program's kernels.
@@ -70,18 +70,18 @@ type ProgramKernel struct {
 	Launches int64   `json:"launches"`
 	TotalUS  float64 `json:"total_us"`
 
-	Status KernelStatus `json:"status"`
-	Reason string       `json:"reason"`           // when Swept, why a faster block is no advice, and which kernels share its line
-	Replay ReplayResult `json:"replay,omitempty"` // empty if none was tried
-	Owner  string       `json:"owner,omitempty"`  // a library, such as PyTorch; empty for the program's own, or one that was not captured
-	Site   string       `json:"site,omitempty"`   // FILE:LINE of the one among Sites that has most of its time
-	Sites  []Site       `json:"sites,omitempty"`  // by their time
+	Status  KernelStatus `json:"status"`
+	Reason  string       `json:"reason"`           // when Swept, why a faster block is no advice, and which kernels share its line
+	Replay  ReplayResult `json:"replay,omitempty"` // empty if none was tried
+	Library string       `json:"owner,omitempty"`  // a library, such as PyTorch; empty for the program's own, or one that was not captured
+	Site    string       `json:"site,omitempty"`   // FILE:LINE of the one among Sites that has most of its time
+	Sites   []Site       `json:"sites,omitempty"`  // by their time
 
 	// Current is the launch that stands for most of the time. Its time is a replay's if there is a Run, and otherwise the program's.
 	Current TimedLaunch `json:"current"`
 	// AlikeUS is the part of TotalUS in launches with that block, and a grid within a factor of two. A gain is counted only for them.
-	AlikeUS float64      `json:"alike_us"`
-	Best    *TimedLaunch `json:"best"` // the Advice, or else Current again; nil with no Run
+	SimilarLaunchesUS float64      `json:"alike_us"`
+	Best              *TimedLaunch `json:"best"` // the Advice, or else Current again; nil with no Run
 
 	// Candidates are the blocks that were faster in the replays, the fastest first.
 	Candidates []Candidate `json:"candidates,omitempty"`
@@ -98,11 +98,11 @@ type ProgramKernel struct {
 
 // ProblemSize is a kernel's launches with one block, and with grids within a factor of two. Its fields are like a ProgramKernel's.
 type ProblemSize struct {
-	AlikeUS float64     `json:"alike_us"`
-	Current TimedLaunch `json:"current"`
-	Best    TimedLaunch `json:"best"`
-	Folder  string      `json:"folder"`
-	Run     *Run        `json:"-"`
+	SimilarLaunchesUS float64     `json:"alike_us"`
+	Current           TimedLaunch `json:"current"`
+	Best              TimedLaunch `json:"best"`
+	Folder            string      `json:"folder"`
+	Run               *Run        `json:"-"`
 }
 
 // Sizes lists the problem sizes that were replayed, the kernel's own first.
@@ -110,7 +110,7 @@ func (k *ProgramKernel) Sizes() []ProblemSize {
 	if k.Best == nil {
 		return nil
 	}
-	return append([]ProblemSize{{k.AlikeUS, k.Current, *k.Best, k.Folder, k.Run}}, k.OtherSizes...)
+	return append([]ProblemSize{{k.SimilarLaunchesUS, k.Current, *k.Best, k.Folder, k.Run}}, k.OtherSizes...)
 }
 
 // GainPct returns the share of the current launch's time that the best one saves.
@@ -118,7 +118,7 @@ func (s ProblemSize) GainPct() float64 { return 100 * (1 - *s.Best.US / *s.Curre
 
 // SavedUS is what the best launch would save over all the launches of this size.
 func (s ProblemSize) SavedUS() float64 {
-	savedUS := s.GainPct() / 100 * s.AlikeUS
+	savedUS := s.GainPct() / 100 * s.SimilarLaunchesUS
 	// The program's times include a cost of each launch that a batch hides, and that no block size saves.
 	if run := s.Run; run != nil && run.Replay != nil && run.TimingMode() == Batch {
 		savedUS *= min(1, *s.Current.US/run.Replay.ProgramUS)
@@ -184,7 +184,7 @@ func (p *Profile) SharePct(us float64) float64 {
 	if us == 0 {
 		return 0
 	}
-	return 100 * us / *p.Ranking.KernelUS
+	return 100 * us / *p.RankingRun.KernelUS
 }
 
 // GainPct is the share of the GPU's busy time that all the advice saves in the program.
@@ -214,7 +214,7 @@ func LoadProfile(dir string) (*Profile, error) {
 		return nil, err
 	}
 	var p Profile
-	if err := decode(data, &p, &p.Format, "profile", "folder"); err != nil {
+	if err := decodeRecord(data, &p, &p.Format, "profile", "folder"); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	load := func(folder string) (run *Run) {
@@ -246,7 +246,7 @@ func (p *Profile) takeBestAsCandidate(k *ProgramKernel) {
 		c.ReplaySavedUS += size.SavedUS()
 	}
 	switch confirmed, run := k.Confirmed, p.Confirmation; {
-	case run != nil && run.Failure != "" && run.Failure != p.Ranking.Failure:
+	case run != nil && run.Failure != "" && run.Failure != p.RankingRun.Failure:
 		c.Verdict, c.Detail = Fails, "with all the faster blocks in place, the program failed ("+run.Failure+")"
 	case confirmed != nil && confirmed.Replaced > 0 && confirmed.TotalUS*float64(k.Launches) >= k.TotalUS*float64(confirmed.Launches):
 		c.Verdict, c.Detail = CannotBeChecked, "the kernel was no faster when the program was run with it"
@@ -255,21 +255,21 @@ func (p *Profile) takeBestAsCandidate(k *ProgramKernel) {
 }
 
 func (p *Profile) validate() error {
-	if p.Format < 1 || len(p.Command) == 0 || len(p.Kernels) == 0 || p.Ranking.KernelUS == nil || p.Confirmation != nil && p.Confirmation.KernelUS == nil {
+	if p.Format < 1 || len(p.Command) == 0 || len(p.Kernels) == 0 || p.RankingRun.KernelUS == nil || p.Confirmation != nil && p.Confirmation.KernelUS == nil {
 		return errors.New("its format, command, kernels or time is missing")
 	}
-	timed := func(l TimedLaunch) bool { return l.US != nil && possibleTime(*l.US) }
+	timed := func(l TimedLaunch) bool { return l.US != nil && isPlausibleTime(*l.US) }
 	for _, k := range p.Kernels {
 		// A folder names files that are written and removed.
 		impossible := func(s ProblemSize) bool {
-			return s.Folder != slug.Of(s.Folder) || !timed(s.Best) || !timed(s.Current) || s.AlikeUS < 0 || s.AlikeUS > 2*k.TotalUS
+			return s.Folder != slug.Of(s.Folder) || !timed(s.Best) || !timed(s.Current) || s.SimilarLaunchesUS < 0 || s.SimilarLaunchesUS > 2*k.TotalUS
 		}
 		incomplete := func(c Candidate) bool {
 			needsGain := slices.Contains([]Verdict{Proved, NoDifference, Slower}, c.Verdict)
 			return k.Best == nil || !timed(c.Launch) || needsGain && c.Gain == nil || c.Gain != nil && (p.Proof == nil || len(c.Gain.BeforeUS)*len(c.Gain.AfterUS) == 0)
 		}
 		if slices.ContainsFunc(k.Candidates, incomplete) || k.Folder != "" && k.Folder != slug.Of(k.Folder) || slices.ContainsFunc(k.Sizes(), impossible) ||
-			k.TotalUS < 0 || k.TotalUS > 2**p.Ranking.KernelUS || k.AlikeUS < 0 || k.AlikeUS > 2*k.TotalUS {
+			k.TotalUS < 0 || k.TotalUS > 2**p.RankingRun.KernelUS || k.SimilarLaunchesUS < 0 || k.SimilarLaunchesUS > 2*k.TotalUS {
 			return fmt.Errorf("%s has an impossible folder or time", k.Name)
 		}
 	}

@@ -35,30 +35,30 @@ const (
 	OutOfBounds Verdict = "out-of-bounds"
 	Fails       Verdict = "fails" // to launch, or with a fault, a hang or another exit code
 
-	TooSmall     Verdict = "too-small"
+	GainTooSmall Verdict = "too-small"
 	NoDifference Verdict = "no-difference"
 	Slower       Verdict = "slower"
 )
 
 // LeastGainPct is the share of a program's GPU time that an edit must save.
-const LeastGainPct = 1
+const MinGainPct = 1
 
 // Checks say how a candidate was compared with the program's own launch.
 type Checks struct {
 	// It was tried on the memory of Launches of the AllLaunches that it changes, with this many blocks, grids and sets of arguments among them.
-	Launches     int64 `json:"launches"`
-	AllLaunches  int64 `json:"all_launches"`
-	Blocks       int   `json:"blocks"`
-	GridsTried   int   `json:"grids"`
-	ArgumentSets int   `json:"argument_sets"`
-	Exact        bool  `json:"exact"`  // it left the same bits each time
-	Bounds       bool  `json:"bounds"` // a copy of the code checked its addresses each time
+	Launches      int64 `json:"launches"`
+	AllLaunches   int64 `json:"all_launches"`
+	Blocks        int   `json:"blocks"`
+	GridsTried    int   `json:"grids"`
+	ArgumentSets  int   `json:"argument_sets"`
+	BitExact      bool  `json:"exact"`  // it left the same bits each time
+	BoundsChecked bool  `json:"bounds"` // a copy of the code checked its addresses each time
 
 	// Of what the program copies from the GPU and prints, these were compared in whole runs. The rest varies, or has no sample.
-	ReadBacks    int `json:"read_backs"`
-	AllReadBacks int `json:"all_read_backs"`
-	Lines        int `json:"lines"`
-	AllLines     int `json:"all_lines"`
+	ReadBacks      int `json:"read_backs"`
+	AllReadBacks   int `json:"all_read_backs"`
+	OutputLines    int `json:"lines"`
+	AllOutputLines int `json:"all_lines"`
 	// UnseenCopies may have come from the GPU too, in a form that is not read.
 	UnseenCopies int64 `json:"unseen_copies,omitempty"`
 }
@@ -89,9 +89,9 @@ type Site struct {
 	TotalUS  float64 `json:"total_us"`
 
 	// Through is the launch's own line, if that launches other kernels too. Line is then the nearest caller that does not, if there is one.
-	Through string `json:"through,omitempty"`
+	SharedLaunchLine string `json:"through,omitempty"`
 	// Others names the kernels that the launch's own line launches too.
-	Others []string `json:"other_kernels,omitempty"`
+	OtherKernels []string `json:"other_kernels,omitempty"`
 	// Edited means that a candidate changes the launches from here.
 	Edited bool `json:"edited"`
 }
@@ -123,7 +123,7 @@ func (k *ProgramKernel) ProgramGainPct() float64 {
 // ExaminedPct is the share of the kernels' time in those that were replayed.
 func (p *Profile) ExaminedPct() (pct float64) {
 	for _, k := range p.Kernels {
-		if k.Status == Swept || k.Status == Fixed {
+		if k.Status == Swept || k.Status == BlockIsFixed {
 			pct += p.SharePct(k.TotalUS)
 		}
 	}

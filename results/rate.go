@@ -9,9 +9,9 @@ import (
 
 const (
 	// cacheSpeedup is more than any GPU's L2 gains over its memory.
-	cacheSpeedup = 16
+	maxL2Speedup = 16
 	// matrixSpeedup is more than any GPU's tensor cores gain over its FP32 lanes.
-	matrixSpeedup = 256
+	maxTensorCoreSpeedup = 256
 )
 
 // FP32PeakGFLOPPerS counts a fused multiply-add as two.
@@ -23,7 +23,7 @@ func (d Device) FP32PeakGFLOPPerS(smMHz float64) float64 {
 func countsArePlausible(r *Run, c *Counts, us float64) bool {
 	const leeway = 1.2 // the caches are simulated
 	top := r.Ceilings
-	return c.Uncounted == "" && (!top.AllPlausible() || float64(c.DRAMSectors()) <= leeway*top.DRAMSectors*us && float64(c.FP32) <= leeway*top.FP32*us)
+	return c.UncountedOpcode == "" && (!top.AllPlausible() || float64(c.DRAMSectors()) <= leeway*top.DRAMSectors*us && float64(c.FP32) <= leeway*top.FP32*us)
 }
 
 // ImpossibleRate describes a row's rate if the GPU cannot reach it. Otherwise it returns "".
@@ -34,19 +34,19 @@ func (r *Run) ImpossibleRate(row Row) string {
 	}
 	// A rate from the counts is no claim of the spec's.
 	work := cmp.Or(row.Point.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
-	if work.Bytes > 0 && s.PeakPct != nil && *s.PeakPct > mostPeakPct(r, work.Bytes) {
-		return fmt.Sprintf("%.0f%% of the memory's peak bandwidth", *s.PeakPct)
+	if work.Bytes > 0 && s.PeakBandwidthPct != nil && *s.PeakBandwidthPct > maxBandwidthPct(r, work.Bytes) {
+		return fmt.Sprintf("%.0f%% of the memory's peak bandwidth", *s.PeakBandwidthPct)
 	}
 	if work.FLOPs > 0 && s.GFLOPPerS != nil && s.SMMHz != nil {
-		if peak := r.Device.FP32PeakGFLOPPerS(*s.SMMHz); peak > 0 && *s.GFLOPPerS > matrixSpeedup*peak {
+		if peak := r.Device.FP32PeakGFLOPPerS(*s.SMMHz); peak > 0 && *s.GFLOPPerS > maxTensorCoreSpeedup*peak {
 			return fmt.Sprintf("%.0f times the FP32 peak", *s.GFLOPPerS/peak)
 		}
 	}
 	return ""
 }
 
-// mostPeakPct lets L2 take its size off the traffic. From a cold start it saves only writes, which are still in it when the kernel ends.
-func mostPeakPct(r *Run, bytes float64) float64 {
+// maxBandwidthPct lets L2 take its size off the traffic. From a cold start it saves only writes, which are still in it when the kernel ends.
+func maxBandwidthPct(r *Run, bytes float64) float64 {
 	cached := min(bytes, float64(r.Device.L2Bytes))
 	if r.Settings.Cache == Cold && r.Outputs != nil {
 		var written float64
@@ -56,5 +56,5 @@ func mostPeakPct(r *Run, bytes float64) float64 {
 		}
 		cached = min(cached, written)
 	}
-	return 100 * bytes / max(bytes-cached, bytes/cacheSpeedup)
+	return 100 * bytes / max(bytes-cached, bytes/maxL2Speedup)
 }

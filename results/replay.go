@@ -25,7 +25,7 @@ type Replay struct {
 	// BoundsChecked means that a copy of the code has checked the addresses of some size.
 	BoundsChecked bool `json:"bounds_checked,omitempty"`
 	// Unsafe has the blocks that a profile must not advise, though they give the program's result on this launch.
-	Unsafe []UnsafeBlock `json:"unsafe_blocks,omitempty"`
+	UnsafeBlocks []UnsafeBlock `json:"unsafe_blocks,omitempty"`
 
 	// ProgramUS is the launch's time inside the program. The other two are nil unless they chose the cache state.
 	ProgramUS float64  `json:"program_us"`
@@ -33,8 +33,8 @@ type Replay struct {
 	WarmUS    *float64 `json:"warm_us,omitempty"`
 }
 
-// Rule is the GridRule, or with none the given word, and says if shared memory grows.
-func (r Replay) Rule(none string) string {
+// GridRuleText is the GridRule, or with none the given word, and says if shared memory grows.
+func (r Replay) GridRuleText(none string) string {
 	if r.SharedGrows {
 		return cmp.Or(r.GridRule, none) + "+shared"
 	}
@@ -43,8 +43,8 @@ func (r Replay) Rule(none string) string {
 
 // UnsafeVerdict returns the verdict on a block that is Unsafe, and for any other "".
 func (r Replay) UnsafeVerdict(block Dim) Verdict {
-	if i := slices.IndexFunc(r.Unsafe, func(u UnsafeBlock) bool { return u.Block == block }); i >= 0 {
-		return r.Unsafe[i].Verdict
+	if i := slices.IndexFunc(r.UnsafeBlocks, func(u UnsafeBlock) bool { return u.Block == block }); i >= 0 {
+		return r.UnsafeBlocks[i].Verdict
 	}
 	return ""
 }
@@ -52,9 +52,9 @@ func (r Replay) UnsafeVerdict(block Dim) Verdict {
 // Capture is what a run took from a program. All of it is zero for a kernel that has a spec.
 type Capture struct {
 	Replay
-	Kernel string // the same for all of a kernel's captures
-	Memory string // names the saved data, which no other capture has
-	Launch string // the program's block and the rule, in words
+	Kernel        string // the same for all of a kernel's captures
+	SavedDataName string // names the saved data, which no other capture has
+	Launch        string // the program's block and the rule, in words
 }
 
 // Capture returns the run's.
@@ -62,8 +62,8 @@ func (r *Run) Capture() Capture {
 	if r.Replay == nil {
 		return Capture{}
 	}
-	launch := fmt.Sprintf("from block %s with the rule %s", *cmp.Or(r.Settings.Current, &Dim{}), r.Replay.Rule("none"))
-	return Capture{Replay: *r.Replay, Kernel: r.Kernel.Entry, Memory: r.Kernel.Name, Launch: launch}
+	launch := fmt.Sprintf("from block %s with the rule %s", *cmp.Or(r.Settings.Current, &Dim{}), r.Replay.GridRuleText("none"))
+	return Capture{Replay: *r.Replay, Kernel: r.Kernel.Entry, SavedDataName: r.Kernel.Name, Launch: launch}
 }
 
 // MisbehavedAt reports whether the kernel misbehaved at a point. A capture's sizes are tried on a guess, so there one that did is only skipped.

@@ -54,7 +54,7 @@ type Run struct {
 
 	Telemetry []TelemetryReading `json:"telemetry"` // empty without NVML
 
-	ofTuning bool // it is a tuned run's Curve
+	isTuningCurve bool // it is a tuned run's Curve
 }
 
 // Device is the GPU and its driver.
@@ -86,7 +86,7 @@ type Kernel struct {
 	FLOPs          float64            `json:"flops"`
 
 	// Written has the defines, and an entry with template arguments, before any name in them is replaced by its value. It is nil in older records.
-	Written *Build `json:"written,omitempty"`
+	UnexpandedBuild *Build `json:"written,omitempty"`
 	// The next three are for compiling several copies of the file. Macros are those that it defines itself,
 	// and MacrosInHeaders are those of them and of the defines that its headers use.
 	Macros          []string `json:"macros,omitempty"`
@@ -153,10 +153,10 @@ type Settings struct {
 
 // Timing describes the conditions of the samples.
 type Timing struct {
-	Gated         bool     `json:"gated"`         // every sample was queued before the GPU began it
+	QueuedAhead   bool     `json:"gated"`         // every sample was queued before the GPU began it
 	SteadySMMHz   *float64 `json:"steady_sm_mhz"` // the highest clock that the GPU held
 	RestedSeconds float64  `json:"rested_seconds"`
-	Floor         Samples  `json:"floor"` // an empty kernel of one block, timed like the sizes
+	EmptyKernel   Samples  `json:"floor"` // an empty kernel of one block, timed like the sizes
 
 	// Mode is how the times were taken, which may not be what was asked for. It is empty in older records, which are Single.
 	Mode          TimingMode `json:"mode,omitempty"`
@@ -178,7 +178,7 @@ func (r *Run) TimingMode() TimingMode { return cmp.Or(r.Timing.Mode, Single) }
 
 // ResolutionUS is the smallest difference that the timer's floor lets the run show.
 func (r *Run) ResolutionUS() float64 {
-	return stats.Resolution(r.Timing.Floor.describe().Mean, r.TimingMode() == Batch)
+	return stats.TimerResolution(r.Timing.EmptyKernel.statistics().Mean, r.TimingMode() == Batch)
 }
 
 // TelemetryReading is what NVML reported at one moment.
@@ -205,30 +205,30 @@ type WarningCode string
 
 // The kinds of warning.
 const (
-	WarnOccupancy    WarningCode = "occupancy-mismatch"
-	WarnUngated      WarningCode = "ungated"
-	WarnLowClock     WarningCode = "low-clock"
-	WarnSharedGPU    WarningCode = "shared-gpu"
-	WarnNoTelemetry  WarningCode = "no-telemetry"
-	WarnFloor        WarningCode = "timer-floor"
-	WarnSuggested    WarningCode = "suggested-size-failed"
-	WarnUnattributed WarningCode = "unattributed-failure"
-	WarnExperiment   WarningCode = "experiment-failed"
-	WarnNoAchieved   WarningCode = "no-achieved-occupancy"
-	WarnThreadsVary  WarningCode = "threads-vary"
-	WarnNoOutput     WarningCode = "writes-nothing"
-	WarnSpec         WarningCode = "doubtful-spec"
-	WarnNotFinite    WarningCode = "not-finite"
-	WarnDefine       WarningCode = "ineffective-define"
-	WarnDebugCode    WarningCode = "debug-code"
-	WarnRate         WarningCode = "impossible-rate"
-	WarnSlowLaunches WarningCode = "slow-launches"
-	WarnNoBatch      WarningCode = "no-batch"
-	WarnNoEnergy     WarningCode = "no-energy"
-	WarnNoCounts     WarningCode = "no-counts"
-	WarnNoCounters   WarningCode = "no-counters"
-	WarnReplayOnly   WarningCode = "replay-only"
-	WarnStartedAgain WarningCode = "started-again"
+	WarnOccupancy           WarningCode = "occupancy-mismatch"
+	WarnUngated             WarningCode = "ungated"
+	WarnLowClock            WarningCode = "low-clock"
+	WarnSharedGPU           WarningCode = "shared-gpu"
+	WarnNoTelemetry         WarningCode = "no-telemetry"
+	WarnTimerFloor          WarningCode = "timer-floor"
+	WarnSuggestedSizeFailed WarningCode = "suggested-size-failed"
+	WarnUnattributedFailure WarningCode = "unattributed-failure"
+	WarnExperiment          WarningCode = "experiment-failed"
+	WarnNoAchievedOccupancy WarningCode = "no-achieved-occupancy"
+	WarnThreadsVary         WarningCode = "threads-vary"
+	WarnNoOutput            WarningCode = "writes-nothing"
+	WarnSpec                WarningCode = "doubtful-spec"
+	WarnNotFinite           WarningCode = "not-finite"
+	WarnDefine              WarningCode = "ineffective-define"
+	WarnDebugCode           WarningCode = "debug-code"
+	WarnImpossibleRate      WarningCode = "impossible-rate"
+	WarnSlowLaunches        WarningCode = "slow-launches"
+	WarnNoBatch             WarningCode = "no-batch"
+	WarnNoEnergy            WarningCode = "no-energy"
+	WarnNoCounts            WarningCode = "no-counts"
+	WarnNoCounters          WarningCode = "no-counters"
+	WarnReplayOnly          WarningCode = "replay-only"
+	WarnStartedAgain        WarningCode = "started-again"
 )
 
 // ThreadRange returns the fewest and the most threads that any point has.
@@ -244,7 +244,7 @@ func (r *Run) ThreadRange() (least, most int64) {
 // Failed reports whether the kernel misbehaved at a requested size, or no size has a time.
 func (r *Run) Failed() bool {
 	ran := slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK })
-	return !ran || onlyUntunedRan(r) || r.Warned(WarnUnattributed) || len(r.FailedPoints()) > 0
+	return !ran || onlyUntunedRan(r) || r.HasWarning(WarnUnattributedFailure) || len(r.FailedPoints()) > 0
 }
 
 // FailedPoints returns the requested sizes at which the kernel misbehaved, in order.

@@ -21,12 +21,12 @@ type Suite struct {
 	// Baseline marks a folder of accepted runs. It may hold an ID again for another model of GPU, another problem or more sizes.
 	Baseline bool `json:"baseline"`
 
-	Shards int   `json:"shards"`      // that the suite is spread over; 1 if it is not
-	Held   []int `json:"shards_held"` // counted from 1, ascending
+	Shards     int   `json:"shards"`      // that the suite is spread over; 1 if it is not
+	HeldShards []int `json:"shards_held"` // counted from 1, ascending
 
 	Sweeps []Sweep `json:"sweeps"` // of every shard, in the suite's order
 
-	single bool
+	isSingleRun bool
 }
 
 // Sweep is one curve of a Suite.
@@ -97,7 +97,7 @@ func (s *Sweep) SetRun(run *Run) {
 
 // SingleRun returns the run if that is all that was loaded, and otherwise nil.
 func (s *Suite) SingleRun() *Run {
-	if !s.single {
+	if !s.isSingleRun {
 		return nil
 	}
 	return s.Sweeps[0].Run
@@ -108,21 +108,21 @@ func SuiteOf(run *Run) *Suite {
 	sweep := Sweep{Kernel: run.Kernel.Name, Size: ProblemKey(run), Shard: 1}
 	sweep.ID = slug.Of(sweep.Label())
 	sweep.SetRun(run)
-	return &Suite{Format: Format, ToolVersion: run.ToolVersion, Started: run.Started, Shards: 1, Held: []int{1}, Sweeps: []Sweep{sweep}, single: true}
+	return &Suite{Format: Format, ToolVersion: run.ToolVersion, Started: run.Started, Shards: 1, HeldShards: []int{1}, Sweeps: []Sweep{sweep}, isSingleRun: true}
 }
 
 // HeldSweeps returns the sweeps of the shards that are held.
 func (s *Suite) HeldSweeps() []Sweep {
-	return lists.Filter(s.Sweeps, func(sweep Sweep) bool { return slices.Contains(s.Held, sweep.Shard) })
+	return lists.Filter(s.Sweeps, func(sweep Sweep) bool { return slices.Contains(s.HeldShards, sweep.Shard) })
 }
 
-// Has reports whether a sweep has this ID.
-func (s *Suite) Has(id string) bool {
+// HasSweep reports whether a sweep has this ID.
+func (s *Suite) HasSweep(id string) bool {
 	return slices.ContainsFunc(s.Sweeps, func(own Sweep) bool { return own.ID == id })
 }
 
-// Winners returns the best configuration of each of a kernel's tuned sweeps.
-func (s *Suite) Winners(kernel string) (winners []Configuration) {
+// BestTunedConfigurations returns the best configuration of each of a kernel's tuned sweeps.
+func (s *Suite) BestTunedConfigurations(kernel string) (winners []Configuration) {
 	for _, sweep := range s.Sweeps {
 		if run := sweep.Run; run != nil && run.Tuning != nil && run.Kernel.Name == kernel {
 			if best := run.Summarize().Best(); best != nil {
@@ -136,7 +136,7 @@ func (s *Suite) Winners(kernel string) (winners []Configuration) {
 // MissingShards returns the shards that are not held.
 func (s *Suite) MissingShards() (missing []int) {
 	for shard := 1; shard <= s.Shards; shard++ {
-		if !slices.Contains(s.Held, shard) {
+		if !slices.Contains(s.HeldShards, shard) {
 			missing = append(missing, shard)
 		}
 	}
@@ -146,7 +146,7 @@ func (s *Suite) MissingShards() (missing []int) {
 // FailureReason says why the run Failed, or is empty.
 func (r *Run) FailureReason() string {
 	failed, noun := r.FailedPoints(), "size"
-	if r.Axis().OneBlock {
+	if r.Axis().FixedBlock {
 		noun = "point"
 	} else if r.Tuning != nil {
 		noun = "configuration"
@@ -156,12 +156,12 @@ func (r *Run) FailureReason() string {
 		return ""
 	case len(failed) > 0:
 		return fmt.Sprintf("%s failed at %d of %s, first at %s (%s): %s", r.Kernel.Name, len(failed),
-			count.Of(len(r.Points), noun), r.Settings.Vary.Name(&failed[0]), failed[0].Status, failed[0].Reason)
+			count.Of(len(r.Points), noun), r.Settings.Vary.PointName(&failed[0]), failed[0].Status, failed[0].Reason)
 	case onlyUntunedRan(r):
 		last := r.Points[len(r.Points)-1]
-		return fmt.Sprintf("every configuration that was tried was skipped (%s: %s); check the values, and that a tuned define is a macro in the source", r.Settings.Vary.Name(&last), last.Reason)
+		return fmt.Sprintf("every configuration that was tried was skipped (%s: %s); check the values, and that a tuned define is a macro in the source", r.Settings.Vary.PointName(&last), last.Reason)
 	case r.Summarize().Best() == nil && r.Tuning != nil:
-		return fmt.Sprintf("no configuration has a time (%s: %s)", r.Settings.Vary.Name(&first), first.Reason)
+		return fmt.Sprintf("no configuration has a time (%s: %s)", r.Settings.Vary.PointName(&first), first.Reason)
 	case r.Summarize().Best() == nil:
 		return fmt.Sprintf("every size was skipped (block %s: %s); choose other sizes", first.Label(), first.Reason)
 	}
@@ -178,8 +178,8 @@ func (r *Run) Digest() *Digest {
 		Batched: r.TimingMode() == Batch,
 	}
 	if best := summary.Best(); best != nil {
-		fastest := summary.fastest.scaled
-		d.Best, d.FastestUS = r.Settings.Vary.Name(best.Point), &fastest.Mean
+		fastest := summary.fastest.scaledUS
+		d.Best, d.FastestUS = r.Settings.Vary.PointName(best.Point), &fastest.Mean
 		if fastest.HasInterval() {
 			d.CI95US = &fastest.CI95
 		}

@@ -34,7 +34,7 @@ func LoadIndex(path string) (*Suite, error) {
 		return nil, err
 	}
 	var s Suite
-	if err := decode(data, &s, &s.Format, "suite", SuiteFileName); err != nil {
+	if err := decodeRecord(data, &s, &s.Format, "suite", SuiteFileName); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &s, nil
@@ -47,7 +47,7 @@ func (s *Suite) validate() error {
 		return errors.New(`no "format"`)
 	case len(s.Sweeps) == 0 && !s.Baseline:
 		return errors.New("no sweeps")
-	case s.Shards > limit.Shards || len(s.Held) == 0 || slices.ContainsFunc(s.Held, outside):
+	case s.Shards > limit.Shards || len(s.HeldShards) == 0 || slices.ContainsFunc(s.HeldShards, outside):
 		return errors.New("impossible shards")
 	}
 	for _, sweep := range s.Sweeps {
@@ -55,17 +55,17 @@ func (s *Suite) validate() error {
 		if sweep.ID != slug.Of(sweep.ID) || !filepath.IsLocal(sweep.Folder) || sweep.Folder != filepath.Base(sweep.Folder) || sweep.Folder == "." {
 			return fmt.Errorf("%q in %q is no plain name", sweep.ID, sweep.Folder)
 		}
-		if outside(sweep.Shard) || sweep.ThresholdPct < 0 || s.Baseline && sweep.State != Finished || !sweep.consistent() {
+		if outside(sweep.Shard) || sweep.ThresholdPct < 0 || s.Baseline && sweep.State != Finished || !sweep.stateFitsDigest() {
 			return fmt.Errorf("%s has an impossible shard, threshold, state or time", sweep.ID)
 		}
 	}
 	return nil
 }
 
-func (s Sweep) consistent() bool {
+func (s Sweep) stateFitsDigest() bool {
 	switch d := s.Digest; s.State {
 	case Finished:
-		return d != nil && !d.Started.IsZero() && d.FastestUS != nil && possibleTime(*d.FastestUS)
+		return d != nil && !d.Started.IsZero() && d.FastestUS != nil && isPlausibleTime(*d.FastestUS)
 	case KernelFailed, Stopped:
 		return d != nil
 	}
@@ -77,27 +77,27 @@ func (s Sweep) consistent() bool {
 func LoadSuite(paths ...string) (*Suite, error) {
 	var indexes []string
 	for _, path := range paths {
-		found, err := findIndexes(path)
+		found, err := findSuiteFiles(path)
 		switch {
 		case err != nil:
 			return nil, err
 		case found == nil && len(paths) > 1:
 			return nil, fmt.Errorf("%s is a single run, and only a suite's shards can be merged; name it alone", path)
 		case found == nil:
-			return loadSingle(path)
+			return loadSingleRun(path)
 		}
 		indexes = append(indexes, found...)
 	}
 	return loadShards(indexes)
 }
 
-func exists(path string) bool {
+func pathExists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
 
-// findIndexes returns nil for what may be a single run.
-func findIndexes(path string) (indexes []string, err error) {
+// findSuiteFiles returns nil for what may be a single run.
+func findSuiteFiles(path string) (indexes []string, err error) {
 	info, err := os.Stat(path)
 	switch own := filepath.Join(path, SuiteFileName); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -106,9 +106,9 @@ func findIndexes(path string) (indexes []string, err error) {
 		return nil, err
 	case !info.IsDir() && filepath.Base(path) == SuiteFileName:
 		return []string{path}, nil
-	case exists(own):
+	case pathExists(own):
 		return []string{own}, nil
-	case !info.IsDir() || exists(filepath.Join(path, FileName)):
+	case !info.IsDir() || pathExists(filepath.Join(path, FileName)):
 		return nil, nil
 	}
 	entries, err := os.ReadDir(path)
@@ -117,14 +117,14 @@ func findIndexes(path string) (indexes []string, err error) {
 	}
 	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), ".") })
 	for _, entry := range entries {
-		if index := filepath.Join(path, entry.Name(), SuiteFileName); exists(index) {
+		if index := filepath.Join(path, entry.Name(), SuiteFileName); pathExists(index) {
 			indexes = append(indexes, index)
 		}
 	}
 	switch {
 	case len(entries) == 0:
 		return nil, fmt.Errorf("%w in %s, which is empty; name the folder of a run or a suite", ErrNoResults, path)
-	case indexes == nil && exists(filepath.Join(path, entries[0].Name(), FileName)):
+	case indexes == nil && pathExists(filepath.Join(path, entries[0].Name(), FileName)):
 		return nil, fmt.Errorf("%s holds separate runs; name the folder of one, such as %s", path, filepath.Join(path, entries[0].Name()))
 	case indexes == nil:
 		return nil, fmt.Errorf("%s holds no %s, %s or shards; name the folder of one run or suite", path, FileName, SuiteFileName)
@@ -132,7 +132,7 @@ func findIndexes(path string) (indexes []string, err error) {
 	return indexes, nil
 }
 
-func loadSingle(path string) (*Suite, error) {
+func loadSingleRun(path string) (*Suite, error) {
 	run, err := Load(path)
 	if err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func loadShards(indexes []string) (*Suite, error) {
 		if part.Name != merged.Name || part.Shards != merged.Shards || !slices.EqualFunc(part.Sweeps, merged.Sweeps, sameIDAndShard) {
 			return nil, fmt.Errorf("%s and %s are not shards of one suite: their names, sweeps or shard counts differ; name one suite's folders", indexes[0], path)
 		}
-		for _, shard := range part.Held {
+		for _, shard := range part.HeldShards {
 			if other, twice := from[shard]; twice {
 				return nil, fmt.Errorf("%s and %s both hold shard %d of %d; name one night's folders, or use `sweep history` for many", other, path, shard, part.Shards)
 			}
@@ -174,7 +174,7 @@ func loadShards(indexes []string) (*Suite, error) {
 		return nil, fmt.Errorf("%w: no path was given", ErrNoResults)
 	}
 	for i := range merged.Sweeps {
-		if sweep := &merged.Sweeps[i]; !slices.Contains(merged.Held, sweep.Shard) {
+		if sweep := &merged.Sweeps[i]; !slices.Contains(merged.HeldShards, sweep.Shard) {
 			sweep.State, sweep.Reason = Pending, fmt.Sprintf("shard %d of %d is missing", sweep.Shard, merged.Shards)
 		}
 	}
@@ -185,11 +185,11 @@ func sameIDAndShard(a, b Sweep) bool { return a.ID == b.ID && a.Shard == b.Shard
 
 func (s *Suite) mergeShards(part *Suite) {
 	for i, sweep := range part.Sweeps {
-		if slices.Contains(part.Held, sweep.Shard) {
+		if slices.Contains(part.HeldShards, sweep.Shard) {
 			s.Sweeps[i] = sweep
 		}
 	}
-	s.Held = lists.SortedDistinct(slices.Concat(s.Held, part.Held))
+	s.HeldShards = lists.SortedDistinct(slices.Concat(s.HeldShards, part.HeldShards))
 	if part.Started.Before(s.Started) {
 		s.Started = part.Started
 	}

@@ -27,7 +27,7 @@ type Summary struct {
 	// GainPct is the share of its time that the recommendation saves: 0 if the two are tied, and nil if it has no time.
 	GainPct *float64 `json:"gain_pct,omitempty"`
 	// FrugalRow is the place in Rows of the least energy for the same work, if that was measured.
-	FrugalRow *int `json:"frugal_row,omitempty"`
+	LeastEnergyRow *int `json:"frugal_row,omitempty"`
 
 	fastest *Stats // the lowest mean; nil if no size has a time
 }
@@ -42,37 +42,37 @@ type Row struct {
 
 // Stats describes the samples of one block size.
 type Stats struct {
-	Samples   int      `json:"samples"`
-	Outliers  int      `json:"outliers"`          // among Samples, left out of the mean
-	LowClock  int      `json:"low_clock_samples"` // among Samples, kept although the clock sagged
-	MeanUS    float64  `json:"mean_us"`
-	MedianUS  float64  `json:"median_us"`
-	CI95US    *float64 `json:"ci95_us"`  // half-width; nil for a single sample
-	SMMHz     *float64 `json:"sm_mhz"`   // median
-	GBPerS    *float64 `json:"gb_per_s"` // from the spec's bytes, or else from the counts; nil with neither
-	GFLOPPerS *float64 `json:"gflop_per_s"`
-	PeakPct   *float64 `json:"peak_bandwidth_pct"`
+	Samples          int      `json:"samples"`
+	Outliers         int      `json:"outliers"`          // among Samples, left out of the mean
+	LowClockSamples  int      `json:"low_clock_samples"` // among Samples, kept although the clock sagged
+	MeanUS           float64  `json:"mean_us"`
+	MedianUS         float64  `json:"median_us"`
+	CI95US           *float64 `json:"ci95_us"`  // half-width; nil for a single sample
+	SMMHz            *float64 `json:"sm_mhz"`   // median
+	GBPerS           *float64 `json:"gb_per_s"` // from the spec's bytes, or else from the counts; nil with neither
+	GFLOPPerS        *float64 `json:"gflop_per_s"`
+	PeakBandwidthPct *float64 `json:"peak_bandwidth_pct"`
 	// VersusBestPct is how much longer than the recommendation it takes for the same work.
 	VersusBestPct float64 `json:"versus_best_pct"`
 
-	scaled stats.Series // the times, as if for all of the kernel's threads
+	scaledUS stats.Series // the times, as if for all of the kernel's threads
 }
 
 // Best returns the recommended row, or nil if no size has a time.
-func (s Summary) Best() *Row { return s.at(s.BestRow) }
+func (s Summary) Best() *Row { return s.rowAt(s.BestRow) }
 
 // Current returns the row of the block in use, or nil if none was named.
-func (s Summary) Current() *Row { return s.at(s.CurrentRow) }
+func (s Summary) Current() *Row { return s.rowAt(s.CurrentRow) }
 
 // LeastEnergy returns the row that takes the least energy, or nil if none was measured.
-func (s Summary) LeastEnergy() *Row { return s.at(s.FrugalRow) }
+func (s Summary) LeastEnergy() *Row { return s.rowAt(s.LeastEnergyRow) }
 
 // Timed returns the rows that have a time.
 func (s Summary) Timed() []Row {
 	return lists.Filter(s.Rows, func(r Row) bool { return r.Measured != nil })
 }
 
-func (s Summary) at(place *int) *Row {
+func (s Summary) rowAt(place *int) *Row {
 	if place == nil {
 		return nil
 	}
@@ -82,21 +82,21 @@ func (s Summary) at(place *int) *Row {
 // Summarize computes the statistics, the tied set and the recommendation.
 func (r *Run) Summarize() Summary {
 	summary := Summary{TiedBlocks: []int{}}
-	floor := r.Timing.Floor.describe()
+	floor := r.Timing.EmptyKernel.statistics()
 	if floor.Samples > 0 {
 		summary.FloorUS = &floor.Mean
 	}
 	var fastest *Stats
 	screenedToo := screenedMayWin(r)
 	mayWin := func(row *Row) bool {
-		return row != nil && row.Measured != nil && (screenedToo || !row.Point.Screened)
+		return row != nil && row.Measured != nil && (screenedToo || !row.Point.BrieflyTimed)
 	}
 	for i := range r.Points {
 		row := rowOf(r, &r.Points[i])
-		if mayWin(&row) && (fastest == nil || row.Measured.scaled.Mean < fastest.scaled.Mean) {
+		if mayWin(&row) && (fastest == nil || row.Measured.scaledUS.Mean < fastest.scaledUS.Mean) {
 			fastest = row.Measured
 		}
-		if isCurrent(r, row.Point) {
+		if isCurrentLaunch(r, row.Point) {
 			summary.CurrentRow = &i
 		}
 		summary.Rows = append(summary.Rows, row)
@@ -109,16 +109,16 @@ func (r *Run) Summarize() Summary {
 		return summary
 	}
 
-	margin := stats.TieMargin(fastest.scaled.Mean, r.ResolutionUS())
+	margin := stats.TieMargin(fastest.scaledUS.Mean, r.ResolutionUS())
 	tied := func(row *Row) bool {
-		return mayWin(row) && stats.Tied(row.Measured.scaled, fastest.scaled, margin)
+		return mayWin(row) && stats.Tied(row.Measured.scaledUS, fastest.scaledUS, margin)
 	}
 	var candidates []int
 	for i := range summary.Rows {
 		row := &summary.Rows[i]
 		if tied(row) {
 			row.Tied, summary.TiedBlocks = true, append(summary.TiedBlocks, row.Block)
-			if row.Measured.scaled.Mean-fastest.scaled.Mean <= candidateShare*max(margin, stats.TickMargin(row.Measured.scaled, fastest.scaled)) {
+			if row.Measured.scaledUS.Mean-fastest.scaledUS.Mean <= winnerShareOfMargin*max(margin, stats.TickMargin(row.Measured.scaledUS, fastest.scaledUS)) {
 				candidates = append(candidates, i)
 			}
 		}
@@ -130,10 +130,10 @@ func (r *Run) Summarize() Summary {
 	// Among rows of one block size a grid that loads the SMs evenly wins, and then the first: the smallest, or no padding or cap.
 	uneven := func(i int) int64 { return min(r.Points[i].Grid%int64(max(1, r.Device.SMs)), 1) }
 	best := slices.MinFunc(candidates, func(a, b int) int {
-		return cmp.Or(byConvention(r.Points[a].Block, r.Points[b].Block, 256),
-			byConvention(r.Points[a].BlockDim().X, r.Points[b].BlockDim().X, 32), cmp.Compare(uneven(a), uneven(b)))
+		return cmp.Or(comparePreferredSizes(r.Points[a].Block, r.Points[b].Block, 256),
+			comparePreferredSizes(r.Points[a].BlockDim().X, r.Points[b].BlockDim().X, 32), cmp.Compare(uneven(a), uneven(b)))
 	})
-	if r.Tuning != nil || r.ofTuning {
+	if r.Tuning != nil || r.isTuningCurve {
 		best = fastestOnCurve(r, summary.Rows, candidates)
 	}
 	if current := summary.Current(); current != nil && current.Measured != nil {
@@ -143,7 +143,7 @@ func (r *Run) Summarize() Summary {
 		summary.GainPct = new(100 * (1 - summary.Rows[best].Measured.MeanUS/current.Measured.MeanUS))
 	}
 	summary.BestRow, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
-	summary.FrugalRow = leastEnergyIndex(r)
+	summary.LeastEnergyRow = leastEnergyIndex(r)
 	summary.setVersusBest(summary.Suggested)
 	for i := range summary.Rows {
 		summary.setVersusBest(&summary.Rows[i])
@@ -151,9 +151,9 @@ func (r *Run) Summarize() Summary {
 	return summary
 }
 
-// wholeWorkScale scales a point's cost to all of the kernel's threads, where the grid varies.
-func wholeWorkScale(r *Run, p *Point) float64 {
-	if !r.Axis().WorkGrows {
+// scaleToAllThreads scales a point's cost to all of the kernel's threads, where the grid varies.
+func scaleToAllThreads(r *Run, p *Point) float64 {
+	if !r.Axis().WorkFollowsGrid {
 		return 1
 	}
 	return float64(r.Kernel.Threads) / float64(p.Threads)
@@ -162,8 +162,8 @@ func wholeWorkScale(r *Run, p *Point) float64 {
 func leastEnergyIndex(r *Run) (place *int) {
 	least := math.Inf(1)
 	for i := range r.Points {
-		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*wholeWorkScale(r, p) < least {
-			place, least = &i, p.Energy.Joules*wholeWorkScale(r, p)
+		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*scaleToAllThreads(r, p) < least {
+			place, least = &i, p.Energy.Joules*scaleToAllThreads(r, p)
 		}
 	}
 	return place
@@ -171,16 +171,16 @@ func leastEnergyIndex(r *Run) (place *int) {
 
 func (s Summary) setVersusBest(row *Row) {
 	if row != nil && row.Measured != nil {
-		row.Measured.VersusBestPct = 100 * (row.Measured.scaled.Mean/s.Best().Measured.scaled.Mean - 1)
+		row.Measured.VersusBestPct = 100 * (row.Measured.scaledUS.Mean/s.Best().Measured.scaledUS.Mean - 1)
 	}
 }
 
 // candidateShare keeps the recommendation well inside the margin, so that the next run finds it tied too.
-const candidateShare = 0.5
+const winnerShareOfMargin = 0.5
 
-// byConvention orders equally fast sizes without looking at their times, which noise would reorder:
+// comparePreferredSizes orders equally fast sizes without looking at their times, which noise would reorder:
 // powers of two first, then nearest to the usual size, then smallest.
-func byConvention(a, b, usual int) int {
+func comparePreferredSizes(a, b, usual int) int {
 	notPowerOfTwo := func(block int) int { return min(bits.OnesCount(uint(block))-1, 1) }
 	distance := func(block int) float64 { return math.Abs(math.Log2(float64(block) / float64(usual))) }
 	return cmp.Or(cmp.Compare(notPowerOfTwo(a), notPowerOfTwo(b)), cmp.Compare(distance(a), distance(b)), cmp.Compare(a, b))
@@ -191,21 +191,21 @@ func rowOf(r *Run, p *Point) Row {
 	if p.Status != OK {
 		return row
 	}
-	series := p.Samples.describe()
-	s := &Stats{Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median, scaled: series}
-	if r.Axis().WorkGrows {
+	series := p.Samples.statistics()
+	s := &Stats{Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median, scaledUS: series}
+	if r.Axis().WorkFollowsGrid {
 		times := slices.Clone(p.Samples.TimeUS)
-		floats.Scale(wholeWorkScale(r, p), times)
-		s.scaled = stats.Describe(times, wholeWorkScale(r, p)*p.Samples.TickUS)
+		floats.Scale(scaleToAllThreads(r, p), times)
+		s.scaledUS = stats.Describe(times, scaleToAllThreads(r, p)*p.Samples.TickUS)
 	}
 	work := cmp.Or(p.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
 	if work.Bytes > 0 {
-		s.GBPerS = new(work.Bytes / s.scaled.Mean / 1e3)
+		s.GBPerS = new(work.Bytes / s.scaledUS.Mean / 1e3)
 	}
 	if work.FLOPs > 0 {
-		s.GFLOPPerS = new(work.FLOPs / s.scaled.Mean / 1e3)
+		s.GFLOPPerS = new(work.FLOPs / s.scaledUS.Mean / 1e3)
 	}
-	if c := p.Counts; c != nil && !r.Axis().OneBlock && countsArePlausible(r, c, series.Mean) {
+	if c := p.Counts; c != nil && !r.Axis().FixedBlock && countsArePlausible(r, c, series.Mean) {
 		s.GBPerS = cmp.Or(s.GBPerS, new(float64(c.DRAMSectors())*SectorBytes/series.Mean/1e3))
 		if c.FLOPs > 0 {
 			s.GFLOPPerS = cmp.Or(s.GFLOPPerS, new(float64(c.FLOPs)/series.Mean/1e3))
@@ -215,14 +215,14 @@ func rowOf(r *Run, p *Point) Row {
 		s.CI95US = &series.CI95
 	}
 	if peak := r.Device.PeakGBPerS; peak != nil && *peak > 0 && s.GBPerS != nil {
-		s.PeakPct = new(100 * *s.GBPerS / *peak)
+		s.PeakBandwidthPct = new(100 * *s.GBPerS / *peak)
 	}
 	if len(p.Samples.SMMHz) > 0 {
 		s.SMMHz = new(stats.Median(p.Samples.SMMHz))
 	}
 	for _, mhz := range p.Samples.SMMHz {
-		if steady := r.Timing.SteadySMMHz; steady != nil && smclock.IsLowBeyondWander(mhz, *steady, r.Timing.ClockWanders) {
-			s.LowClock++
+		if steady := r.Timing.SteadySMMHz; steady != nil && smclock.IsLowBeyondDrift(mhz, *steady, r.Timing.ClockWanders) {
+			s.LowClockSamples++
 		}
 	}
 	row.Measured = s

@@ -54,7 +54,7 @@ func TestRatesComeFromTheMeanWithoutOutliers(t *testing.T) {
 	}
 	s := run.Summarize().Rows[0].Measured
 	assert.Equal(t, []int{6, 1}, []int{s.Samples, s.Outliers})
-	assert.Equal(t, []float64{100, 2000, 500, 50}, []float64{s.MeanUS, *s.GBPerS, *s.GFLOPPerS, *s.PeakPct})
+	assert.Equal(t, []float64{100, 2000, 500, 50}, []float64{s.MeanUS, *s.GBPerS, *s.GFLOPPerS, *s.PeakBandwidthPct})
 }
 
 func TestFailed(t *testing.T) {
@@ -62,5 +62,5 @@ func TestFailed(t *testing.T) {
 	assert.False(t, (&Run{Points: []Point{ok, skipped}}).Failed())
 	assert.True(t, (&Run{Points: []Point{skipped}}).Failed())
 	assert.True(t, (&Run{Points: []Point{ok, {Status: Timeout}}}).Failed())
-	assert.True(t, (&Run{Points: []Point{ok}, Warnings: []Warning{{Code: WarnUnattributed}}}).Failed())
+	assert.True(t, (&Run{Points: []Point{ok}, Warnings: []Warning{{Code: WarnUnattributedFailure}}}).Failed())
 }

@@ -21,8 +21,8 @@ type Tuning struct {
 	Constants map[string]string `json:"constants,omitempty"`
 
 	// Size counts the configurations that the constraints allow. It is from a sample if Estimated.
-	Size      int64 `json:"size"`
-	Estimated bool  `json:"size_estimated,omitempty"`
+	SpaceSize     int64 `json:"size"`
+	SizeEstimated bool  `json:"size_estimated,omitempty"`
 	// Tried counts those among them that have a point. The untuned kernel may be outside the space.
 	Tried int `json:"tried"`
 
@@ -30,7 +30,7 @@ type Tuning struct {
 	BudgetConfigurations int     `json:"budget_configurations,omitempty"`
 	BudgetSeconds        float64 `json:"budget_seconds,omitempty"`
 	SpentSeconds         float64 `json:"spent_seconds"`
-	Resumed              int     `json:"resumed,omitempty"` // the points that came from those runs
+	ResumedPoints        int     `json:"resumed,omitempty"` // the points that came from those runs
 
 	CompileTimeoutSeconds float64 `json:"compile_timeout_seconds"`
 
@@ -38,7 +38,7 @@ type Tuning struct {
 	UntunedBlock Dim         `json:"untuned_block"`
 	Untuned      TunedValues `json:"untuned"`
 	// Assumed are the names whose value in use is not known, so that one of their values stands in for it.
-	Assumed []string `json:"assumed,omitempty"`
+	AssumedNames []string `json:"assumed,omitempty"`
 
 	// CurveValues are those at which the block sizes are explained, and CurveKernel is the code there.
 	CurveValues TunedValues `json:"curve_values"`
@@ -63,7 +63,7 @@ type Trial struct {
 	CompileSeconds  float64 `json:"compile_seconds"`
 	CheckSeconds    float64 `json:"check_seconds"`
 	TimingSeconds   float64 `json:"timing_seconds"`
-	Uncompiled      bool    `json:"uncompiled,omitempty"`        // the compiler rejected it, or did not finish
+	CompileFailed   bool    `json:"uncompiled,omitempty"`        // the compiler rejected it, or did not finish
 	CompileTimedOut bool    `json:"compile_timed_out,omitempty"` // it did not finish
 }
 
@@ -105,8 +105,8 @@ func (k Kind) HasBudget() bool { return k == Tuned }
 // TuningOrEmpty is the Tuning of any run. That of a plain one has no names, and has TriedAll.
 func (r *Run) TuningOrEmpty() *Tuning { return cmp.Or(r.Tuning, &Tuning{}) }
 
-// HasOneCode reports whether all the points ran the code that Kernel describes.
-func (r *Run) HasOneCode() bool { return !r.Kernel.CodePerSize && r.Tuning == nil }
+// AllPointsShareCode reports whether all the points ran the code that Kernel describes.
+func (r *Run) AllPointsShareCode() bool { return !r.Kernel.CodePerSize && r.Tuning == nil }
 
 // NameList returns the names without their values.
 func (t *Tuning) NameList() []string {
@@ -114,7 +114,7 @@ func (t *Tuning) NameList() []string {
 }
 
 // TriedAll reports whether every configuration was tried.
-func (t *Tuning) TriedAll() bool { return !t.Estimated && int64(t.Tried) >= t.Size }
+func (t *Tuning) TriedAll() bool { return !t.SizeEstimated && int64(t.Tried) >= t.SpaceSize }
 
 // Curve returns a tuned run as a plain one over the block sizes, at the winning values. Any other run is its own curve.
 func (r *Run) Curve() *Run {
@@ -122,11 +122,11 @@ func (r *Run) Curve() *Run {
 		return r
 	}
 	curve := *r
-	curve.Tuning, curve.Kernel, curve.Points, curve.ofTuning = nil, r.Tuning.CurveKernel, nil, true
+	curve.Tuning, curve.Kernel, curve.Points, curve.isTuningCurve = nil, r.Tuning.CurveKernel, nil, true
 	screenedToo := screenedMayWin(r)
 	for _, p := range r.Points {
-		if p.Tuned == r.Tuning.CurveValues && (p.Status != OK || !p.Screened || screenedToo) {
-			p.Tuned, p.Screened = TunedValues{}, false
+		if p.Tuned == r.Tuning.CurveValues && (p.Status != OK || !p.BrieflyTimed || screenedToo) {
+			p.Tuned, p.BrieflyTimed = TunedValues{}, false
 			curve.Points = append(curve.Points, p)
 		}
 	}
@@ -145,20 +145,20 @@ func (r *Run) Curve() *Run {
 func onlyUntunedRan(r *Run) bool {
 	t := r.Tuning
 	return t != nil && t.Tried > 0 && t.Tried < len(r.Points) &&
-		!slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !isCurrent(r, &p) })
+		!slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !isCurrentLaunch(r, &p) })
 }
 
 // screenedMayWin reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.
 func screenedMayWin(r *Run) bool {
-	return r.Partial && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !p.Screened })
+	return r.Partial && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !p.BrieflyTimed })
 }
 
-// isCurrent reports whether the gain is stated against a point.
-func isCurrent(r *Run, p *Point) bool {
+// isCurrentLaunch reports whether the gain is stated against a point.
+func isCurrentLaunch(r *Run, p *Point) bool {
 	if t := r.Tuning; t != nil {
 		return p.BlockDim() == t.UntunedBlock && p.Tuned == t.Untuned
 	}
-	return r.Settings.Current != nil && !r.Axis().OneBlock && p.BlockDim() == *r.Settings.Current
+	return r.Settings.Current != nil && !r.Axis().FixedBlock && p.BlockDim() == *r.Settings.Current
 }
 
 // fastestOnCurve chooses among the rows that are nearly the fastest, where there is no convention to go by.

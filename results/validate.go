@@ -26,7 +26,7 @@ func (r *Run) validate() error {
 	case r.Device.SMs < 1 || r.Device.Limits.WarpsPerSM < 1:
 		return errors.New("its GPU has no SMs or no warps")
 	}
-	if err := r.Timing.Floor.validate(); err != nil {
+	if err := r.Timing.EmptyKernel.validate(); err != nil {
 		return fmt.Errorf("its floor %w", err)
 	}
 	if r.Ceilings != nil && !r.Ceilings.AllPlausible() {
@@ -37,7 +37,7 @@ func (r *Run) validate() error {
 		// The driver may keep as many blocks resident with two amounts of padding.
 		c := p.Configuration(r.Settings.Vary)
 		if seen[c] && !p.Padded() {
-			return fmt.Errorf("%s is listed twice", r.Settings.Vary.Name(&p))
+			return fmt.Errorf("%s is listed twice", r.Settings.Vary.PointName(&p))
 		}
 		seen[c] = true
 	}
@@ -63,33 +63,33 @@ func (p Point) validate() error {
 		return errors.New("is ok but has no samples")
 	case p.Status == OK && (p.Grid < 1 || p.Threads < 1 || p.Occupancy.BlocksPerSM < 1 || p.Occupancy.Percent <= 0):
 		return errors.New("is ok but has no grid, threads or resident blocks")
-	case p.Activity != nil && !p.Activity.possible():
+	case p.Activity != nil && !p.Activity.isPlausible():
 		return errors.New("has an impossible achieved occupancy")
-	case p.Counts != nil && !p.Counts.possible(), p.Counters != nil && !p.Counters.possible():
+	case p.Counts != nil && !p.Counts.isPlausible(), p.Counters != nil && !p.Counters.isPlausible():
 		return errors.New("has impossible counts")
-	case p.Energy != nil && !p.Energy.possible():
+	case p.Energy != nil && !p.Energy.isPlausible():
 		return errors.New("has an impossible energy")
 	}
-	return lists.RunUntilError(p.Samples.validate, p.Empty.validate)
+	return lists.RunUntilError(p.Samples.validate, p.EmptyKernel.validate)
 }
 
-func (a Activity) possible() bool {
-	shares := []float64{a.AchievedPct, a.BarrierPct, *cmp.Or(a.SteadyPct, new(0.0))}
-	return slices.Min(shares) >= 0 && slices.Max(shares) <= 100 && a.SpreadPct >= 0
+func (a Activity) isPlausible() bool {
+	shares := []float64{a.AchievedOccupancyPct, a.BarrierPct, *cmp.Or(a.SteadyOccupancyPct, new(0.0))}
+	return slices.Min(shares) >= 0 && slices.Max(shares) <= 100 && a.WarpTimeSpreadPct >= 0
 }
 
-func (e Energy) possible() bool {
+func (e Energy) isPlausible() bool {
 	return min(e.Joules, e.Watts) >= 1e-12 && max(e.Joules, e.Watts) <= 1e12
 }
 
-// possibleTime is wider than any real time, and narrow enough that no statistic or axis overflows.
-func possibleTime(us float64) bool { return us >= 1e-3 && us <= 1e12 }
+// isPlausibleTime is wider than any real time, and narrow enough that no statistic or axis overflows.
+func isPlausibleTime(us float64) bool { return us >= 1e-3 && us <= 1e12 }
 
 func (s Samples) validate() error {
 	switch times := s.TimeUS; {
 	case len(s.Round) != len(times), len(s.SMMHz) != 0 && len(s.SMMHz) != len(times):
 		return errors.New("has sample arrays of different lengths")
-	case slices.ContainsFunc(times, func(us float64) bool { return !possibleTime(us) }), s.TickUS < 0 || s.TickUS > 1e6:
+	case slices.ContainsFunc(times, func(us float64) bool { return !isPlausibleTime(us) }), s.TickUS < 0 || s.TickUS > 1e6:
 		return errors.New("has an impossible time")
 	}
 	return nil
@@ -98,11 +98,11 @@ func (s Samples) validate() error {
 func validateTuning(r *Run) error {
 	t := r.Tuning
 	switch {
-	case t == nil && slices.ContainsFunc(r.Points, func(p Point) bool { return p.Screened || !p.Tuned.IsZero() }):
+	case t == nil && slices.ContainsFunc(r.Points, func(p Point) bool { return p.BrieflyTimed || !p.Tuned.IsZero() }):
 		return errors.New(`it has tuned points, and no "tuning"`)
 	case t == nil:
 		return nil
-	case r.Axis().OneBlock || len(t.Names) > limit.TunedNames || len(r.Points) > 2*limit.Configurations || t.Tried < 0 || t.Size < 0:
+	case r.Axis().FixedBlock || len(t.Names) > limit.TunedNames || len(r.Points) > 2*limit.Configurations || t.Tried < 0 || t.SpaceSize < 0:
 		return errors.New("its tuning has an impossible space")
 	case t.CurveKernel.Threads < 1 || !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Tuned == t.CurveValues }):
 		return errors.New("its tuning has no curve")

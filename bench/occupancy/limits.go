@@ -34,29 +34,29 @@ func (l Limits) FP32Lanes() int {
 	return 128
 }
 
-// rules say how an SM hands out its resources. No device attribute reports them.
-type rules struct {
+// allocationRules say how an SM hands out its resources. No device attribute reports them.
+type allocationRules struct {
 	registerUnit         int // a warp's registers are rounded up to this
 	registersPerThread   int
 	partitions           int // parts of the register file
-	launchPartitions     int // the launch check rounds a block's warps up to this
-	sharedUnit           int // bytes
+	launchWarpUnit       int // the launch check rounds a block's warps up to this
+	sharedUnitBytes      int // bytes
 	barriersPerBlockSlot int // 0 where barriers never run out
 }
 
-// rules gives a GPU newer than the table those of the newest known; the live driver has the last word.
-func (l Limits) rules() rules {
-	r := rules{registerUnit: 256, registersPerThread: 255, partitions: 4, launchPartitions: 4, sharedUnit: 128}
+// allocationRules gives a GPU newer than the table those of the newest known; the live driver has the last word.
+func (l Limits) allocationRules() allocationRules {
+	r := allocationRules{registerUnit: 256, registersPerThread: 255, partitions: 4, launchWarpUnit: 4, sharedUnitBytes: 128}
 	switch cc := 10*l.Major + l.Minor; {
 	case cc < 30:
-		r.registerUnit, r.registersPerThread, r.partitions, r.launchPartitions = 64, 63, 2, 2
+		r.registerUnit, r.registersPerThread, r.partitions, r.launchWarpUnit = 64, 63, 2, 2
 	case cc == 30:
-		r.sharedUnit, r.registersPerThread = 256, 63
+		r.sharedUnitBytes, r.registersPerThread = 256, 63
 	case cc == 60:
 		// GP100 has two partitions but refuses what the other Pascal chips cannot run.
-		r.sharedUnit, r.partitions = 256, 2
+		r.sharedUnitBytes, r.partitions = 256, 2
 	case cc < 80:
-		r.sharedUnit = 256
+		r.sharedUnitBytes = 256
 	case cc == 90, cc == 100, cc == 103:
 		r.barriersPerBlockSlot = 2
 	case cc > 90:

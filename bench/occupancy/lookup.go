@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// cards lists common GPUs by architecture, without the brand words that plainName drops.
-var cards = map[string]string{
+// cardsByArch lists common GPUs by architecture, without the brand words that plainName drops.
+var cardsByArch = map[string]string{
 	"sm_20":  "GTX 470, GTX 480, GTX 570, GTX 580, C2050, C2070, C2075, M2050, M2070, M2090",
 	"sm_21":  "GTX 460, GTX 560, GTX 560 Ti",
 	"sm_30":  "GTX 660, GTX 670, GTX 680, GTX 760, GTX 770, K10, K5000",
@@ -42,7 +42,7 @@ var cards = map[string]string{
 var (
 	archPattern = regexp.MustCompile(`^(?:sm_?|compute_)?(\d{1,2})\.?(\d)[af]?$`)
 	// Brands, memory sizes and form factors, as nvidia-smi prints them around a model.
-	noisePattern = regexp.MustCompile(`\b(nvidia|geforce|tesla|quadro|jetson|super|generation|laptop|gpu|blackwell|server|workstation|edition|max-q|sff|sxm\d?|pcie|nvl|hbm\d?e?|\d+gb)\b|[^a-z0-9]`)
+	brandWordsPattern = regexp.MustCompile(`\b(nvidia|geforce|tesla|quadro|jetson|super|generation|laptop|gpu|blackwell|server|workstation|edition|max-q|sff|sxm\d?|pcie|nvl|hbm\d?e?|\d+gb)\b|[^a-z0-9]`)
 )
 
 // Lookup returns the limits of an architecture ("sm_52", "5.2") or a common card ("Quadro M5000").
@@ -53,10 +53,10 @@ func Lookup(name string) (Limits, error) {
 	}
 	var models []string
 	for _, arch := range known {
-		models = append(models, strings.Split(cards[arch], ", ")...)
+		models = append(models, strings.Split(cardsByArch[arch], ", ")...)
 	}
 	return Limits{}, fmt.Errorf("unknown GPU %q%s; name a common card such as \"RTX 4090\", or its compute capability: %s",
-		name, suggest.Hint(name, models), strings.Join(known, ", "))
+		name, suggest.DidYouMean(name, models), strings.Join(known, ", "))
 }
 
 func archOf(name string) string {
@@ -71,7 +71,7 @@ func archOf(name string) string {
 	if blackwell {
 		spellings = append(spellings, "rtxpro"+strings.TrimPrefix(wanted, "rtx"))
 	}
-	for arch, models := range cards {
+	for arch, models := range cardsByArch {
 		if blackwell && len(arch) < len("sm_100") {
 			continue
 		}
@@ -82,4 +82,6 @@ func archOf(name string) string {
 	return ""
 }
 
-func plainName(name string) string { return noisePattern.ReplaceAllString(strings.ToLower(name), "") }
+func plainName(name string) string {
+	return brandWordsPattern.ReplaceAllString(strings.ToLower(name), "")
+}

@@ -85,7 +85,7 @@ func (l Limits) Percent(blocksPerSM, block int) float64 {
 func WarpsIn(block int) int { return ceilDiv(block, WarpSize) }
 
 // Schedulers returns how many parts of an SM issue instructions, each for its own warps.
-func (l Limits) Schedulers() int { return l.rules().partitions }
+func (l Limits) Schedulers() int { return l.allocationRules().partitions }
 
 func (l Limits) blocksByWarps(block int) int {
 	if block > l.ThreadsPerBlock {
@@ -98,9 +98,9 @@ func (l Limits) blocksByRegisters(perThread, warps int) int {
 	if perThread == 0 {
 		return unlimited
 	}
-	rules := l.rules()
+	rules := l.allocationRules()
 	perWarp := roundUp(perThread*WarpSize, rules.registerUnit)
-	if perThread > rules.registersPerThread || perWarp*roundUp(warps, rules.launchPartitions) > l.RegistersPerBlock {
+	if perThread > rules.registersPerThread || perWarp*roundUp(warps, rules.launchWarpUnit) > l.RegistersPerBlock {
 		return 0
 	}
 	// A warp's registers all come from one partition, so each partition's remainder is lost.
@@ -109,7 +109,7 @@ func (l Limits) blocksByRegisters(perThread, warps int) int {
 }
 
 func (l Limits) blocksByShared(bytes int) int {
-	taken := roundUp(bytes+l.ReservedSharedBytes, l.rules().sharedUnit)
+	taken := roundUp(bytes+l.ReservedSharedBytes, l.allocationRules().sharedUnitBytes)
 	switch {
 	case taken == 0:
 		return unlimited
@@ -120,7 +120,7 @@ func (l Limits) blocksByShared(bytes int) int {
 }
 
 func (l Limits) blocksByBarriers(used int) int {
-	perSlot := l.rules().barriersPerBlockSlot
+	perSlot := l.allocationRules().barriersPerBlockSlot
 	if used == 0 || perSlot == 0 {
 		return unlimited
 	}

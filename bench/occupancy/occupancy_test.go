@@ -78,7 +78,7 @@ func TestLookup(t *testing.T) {
 
 func TestEveryCardHasOneArchitecture(t *testing.T) {
 	seen := map[string]bool{}
-	for arch, models := range cards {
+	for arch, models := range cardsByArch {
 		for model := range strings.SplitSeq(models, ",") {
 			bare := strings.TrimPrefix(strings.TrimPrefix(plainName(model), "gtx"), "rtx")
 			assert.False(t, seen[bare], model)

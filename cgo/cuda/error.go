@@ -33,8 +33,8 @@ func (e *Error) Is(target error) bool {
 	return target == ErrNoGPU && (e.Code == C.SW_CUDA_ERROR_NO_DEVICE || e.Code == C.SW_CUDA_ERROR_STUB_LIBRARY)
 }
 
-// Fault reports whether a kernel crashed. Every later call in this process fails too.
-func (e *Error) Fault() bool {
+// IsFault reports whether a kernel crashed. Every later call in this process fails too.
+func (e *Error) IsFault() bool {
 	switch e.Code {
 	case C.SW_CUDA_ERROR_ILLEGAL_ADDRESS, C.SW_CUDA_ERROR_ASSERT, C.SW_CUDA_ERROR_HARDWARE_STACK_ERROR,
 		C.SW_CUDA_ERROR_ILLEGAL_INSTRUCTION, C.SW_CUDA_ERROR_MISALIGNED_ADDRESS,
@@ -47,8 +47,8 @@ func (e *Error) Fault() bool {
 // Timeout reports whether the display's watchdog ended a kernel. Every later call in this process fails too.
 func (e *Error) Timeout() bool { return e.Code == C.SW_CUDA_ERROR_LAUNCH_TIMEOUT }
 
-// Refused reports whether a launch did not start, because its shape does not fit on an SM or does not suit the kernel.
-func (e *Error) Refused() bool {
+// IsLaunchRefused reports whether a launch did not start, because its shape does not fit on an SM or does not suit the kernel.
+func (e *Error) IsLaunchRefused() bool {
 	return e.Code == C.SW_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || e.Code == C.SW_CUDA_ERROR_INVALID_CLUSTER_SIZE ||
 		e.Code == C.SW_CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE || e.Code == C.SW_CUDA_ERROR_INVALID_VALUE && e.Call == "cuLaunchKernel"
 }
@@ -115,7 +115,7 @@ func likelyFix(e *Error) string {
 	if e.BadCode() {
 		return "Compile the kernel again, for this GPU's architecture or an older one"
 	}
-	if e.Fault() {
+	if e.IsFault() {
 		return "Run the same command under `compute-sanitizer --target-processes all` to find the place"
 	}
 	return ""

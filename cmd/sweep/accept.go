@@ -60,8 +60,8 @@ func runAccept(c *cli.Context) error {
 			return blameMachine(err)
 		}
 	}
-	if c.String("red") != "" && !slices.Equal(red, a.Red) {
-		if err := store.SaveRegressions(c.String("red"), a.Red); err != nil {
+	if c.String("red") != "" && !slices.Equal(red, a.Unresolved) {
+		if err := store.SaveRegressions(c.String("red"), a.Unresolved); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func describeAcceptance(a compare.Acceptance, path string) string {
 			}
 		}
 	}
-	for _, s := range a.Kept {
+	for _, s := range a.KeptOnOtherGPUs {
 		fmt.Fprintf(&text, "kept     %s on %q, whose old baseline stays: the same change will show there until a run on that model is accepted\n", s.ID, s.Digest.GPU)
 	}
 	for _, s := range a.Dropped {

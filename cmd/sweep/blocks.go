@@ -44,12 +44,12 @@ func (r *flagReader) blockShape(name string) dim.Dim {
 
 func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 	from, to, step := parseFlag(r, "from", dim.Parse), parseFlag(r, "to", dim.Parse), parseFlag(r, "step", dim.Parse)
-	ranges := []dim.Range{{From: 32, To: dim.LargestBlock, Step: 32}}
+	ranges := []dim.SideRange{{From: 32, To: dim.MaxBlockThreads, Step: 32}}
 	if rank := max(len(from), len(to), len(step)); rank > 1 {
 		if len(from) != rank || len(to) != rank || step != nil && len(step) != rank {
 			r.addError(errors.New("a range of shapes needs --from and --to, with as many sides in each and in --step, as in --from 8x1 --to 128x32"))
 		}
-		ranges = make([]dim.Range, rank)
+		ranges = make([]dim.SideRange, rank)
 	}
 	for i := range ranges {
 		side := &ranges[i]
@@ -65,7 +65,7 @@ func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 	if r.err != nil {
 		return nil, ""
 	}
-	blocks, err := dim.Expand(ranges...)
+	blocks, err := dim.ExpandRanges(ranges...)
 	if err != nil {
 		r.addError(err)
 	} else if only, last := ranges[0], blocks[len(blocks)-1].X; len(ranges) == 1 && last != only.To {

@@ -49,7 +49,7 @@ func TestACaptureIsAKernel(t *testing.T) {
 func TestAKilledReplaySaysNothingOfTheCode(t *testing.T) {
 	m, path := withCapture(t, "scale")
 	m.with("STANDIN_CRASH=64:1").do("--out out --blocks 64 --kernel "+path).exits(1, "signal: killed")
-	assert.True(t, m.record().Points[0].ByMachine)
+	assert.True(t, m.record().Points[0].MachineAtFault)
 }
 
 func TestACaptureRunsCodeFromItsSource(t *testing.T) {

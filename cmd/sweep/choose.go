@@ -108,12 +108,12 @@ func choiceFolder(c *cli.Context) string {
 }
 
 func checkAnswerComplete(a *choose.Answer) error {
-	if a.Incomplete {
+	if a.LacksShard {
 		return blameKernel(errors.New("a shard is missing, so the answer covers only the rest; run what is missing, or name its folder too"))
 	}
 	for _, k := range a.Kernels {
-		if len(k.Unanswered) > 0 {
-			return blameKernel(fmt.Errorf("nothing can be chosen for %s on %s, where no configuration has a time; see that sweep's report", k.Name, k.Unanswered[0]))
+		if len(k.UntimedProblems) > 0 {
+			return blameKernel(fmt.Errorf("nothing can be chosen for %s on %s, where no configuration has a time; see that sweep's report", k.Name, k.UntimedProblems[0]))
 		}
 	}
 	return nil

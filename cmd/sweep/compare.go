@@ -90,7 +90,7 @@ func (r *flagReader) readBaselineAt(path string) *baseline {
 	}
 	b.options.CardNoisePct = r.percent("card-noise")
 	var err error
-	b.options.Red, err = store.LoadRegressions(r.c.String("red"))
+	b.options.Unresolved, err = store.LoadRegressions(r.c.String("red"))
 	r.addFlagError("red", err)
 	b.suite, err = store.ReadBaseline(path, r.c.Bool("require-baseline"))
 	r.addError(err)
@@ -113,7 +113,7 @@ func checkKernelNames(flag string, names []string, sweeps []results.Sweep) error
 		if !slices.ContainsFunc(sweeps, func(s results.Sweep) bool { return s.Kernel == name || s.ID == name }) {
 			known := lists.Map(sweeps, func(s results.Sweep) string { return s.Kernel })
 			return fmt.Errorf("--%s: there is no kernel or sweep %q%s; the kernels are %s",
-				flag, name, suggest.Hint(name, known), strings.Join(lists.SortedDistinct(known), ", "))
+				flag, name, suggest.DidYouMean(name, known), strings.Join(lists.SortedDistinct(known), ", "))
 		}
 	}
 	return nil

@@ -93,7 +93,7 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 				o.exits(0, "the times include host latency", symbol)
 			default:
 				o.exits(3, symbol+": CUDA_ERROR_UNKNOWN", "nvidia-smi")
-				assert.True(t, store.Missing(o.path("out")) || o.record().Partial)
+				assert.True(t, store.IsMissing(o.path("out")) || o.record().Partial)
 			}
 		})
 		// A kernel's fault shows in whichever call next waits for the GPU.

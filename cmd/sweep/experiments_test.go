@@ -34,7 +34,7 @@ func TestASweepGathersItsEvidence(t *testing.T) {
 	assert.Equal(t, []float64{200, 200}, run.Padded[4].Samples.TimeUS)
 	assert.Less(t, run.Padded[0].CarveOutPct, 20, "most of L1 is left")
 	assert.Equal(t, []float64{196, 196}, run.Points[2].Samples.TimeUS, "padding does not outlast its own launches")
-	assert.InDelta(t, 90.9, run.Points[1].Activity.AchievedPct, 0.1)
+	assert.InDelta(t, 90.9, run.Points[1].Activity.AchievedOccupancyPct, 0.1)
 	assert.Empty(t, m.warnings())
 }
 
@@ -58,7 +58,7 @@ func TestTheCopyKeepsTheKernelsResidentBlocks(t *testing.T) {
 		t.Run(registers, func(t *testing.T) {
 			m := newMachine(t, "STANDIN_SET="+registers)
 			m.sweep(tenWaves + "--blocks 256").exits(0)
-			assert.InDelta(t, 45, m.record().Points[0].Activity.AchievedPct, 0.5)
+			assert.InDelta(t, 45, m.record().Points[0].Activity.AchievedOccupancyPct, 0.5)
 		})
 	}
 }
@@ -71,7 +71,7 @@ func TestACopyThatFailsCostsOnlyTheAchievedOccupancy(t *testing.T) {
 			assert.Equal(t, list("100 196"), m.column("mean_us"))
 			assert.Equal(t, []string{"", ""}, m.column("achieved_occupancy_pct"))
 			assert.NotContains(t, m.column("predicted_us"), "")
-			assert.Equal(t, []results.WarningCode{results.WarnNoAchieved}, m.warnings())
+			assert.Equal(t, []results.WarningCode{results.WarnNoAchievedOccupancy}, m.warnings())
 			assert.Equal(t, 100, m.record().Padded[0].CarveOutPct, "a small one could not be checked")
 		})
 	}

@@ -54,7 +54,7 @@ func TestOneBadSizeDoesNotSpoilTheOthers(t *testing.T) {
 			m.sweep("--blocks 256,64,128 --repeats 10 --timeout 1s").exits(1, "first at block 64", want.reason)
 			assert.Equal(t, []string{"ok", want.status, "ok"}, m.column("status"))
 			assert.Equal(t, []string{"10", "", "10"}, m.column("samples"))
-			assert.True(t, m.record().Timing.Gated)
+			assert.True(t, m.record().Timing.QueuedAhead)
 			assert.Zero(t, m.workersAlive())
 		})
 	}

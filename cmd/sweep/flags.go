@@ -97,7 +97,7 @@ func strayArgumentError(c *cli.Context) error {
 		if plainfile.HasExtension(first, slices.Concat(plainfile.CodeExtensions, plainfile.SpecExtensions)) || slices.Contains(kernels.Builtins(), strings.ToLower(first)) {
 			return fmt.Errorf("%q is neither a command nor a flag; to sweep it, write --kernel %s", first, shellescape.Quote(first))
 		}
-		hint = suggest.Hint(first, append(cmdline.CommandNames(c.App), "--version"))
+		hint = suggest.DidYouMean(first, append(cmdline.CommandNames(c.App), "--version"))
 	}
 	if first != "" && unicode.IsDigit(rune(first[0])) {
 		hint = " (a list has commas and no spaces)"

@@ -57,7 +57,7 @@ func runInit(c *cli.Context) error {
 	if path == "-" {
 		return printText(d.YAML)
 	}
-	if !store.Missing(path) && !c.Bool("force") {
+	if !store.IsMissing(path) && !c.Bool("force") {
 		return fmt.Errorf("%s exists; choose another --out, or replace it with --force", path)
 	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {
@@ -67,8 +67,8 @@ func runInit(c *cli.Context) error {
 		return err
 	}
 	next := "Check it, then run"
-	if len(d.Doubts) > 0 {
-		next = "Fill in the lines marked TODO:\n  " + strings.Join(d.Doubts, "\n  ") + "\nThen run"
+	if len(d.TODOs) > 0 {
+		next = "Fill in the lines marked TODO:\n  " + strings.Join(d.TODOs, "\n  ") + "\nThen run"
 	}
 	printNote(fmt.Sprintf("Saved %s. %s: sweep --kernel %s", path, next, shellescape.Quote(path)))
 	return nil

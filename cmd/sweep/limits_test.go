@@ -109,11 +109,11 @@ func TestTheManualStatesEveryLimit(t *testing.T) {
 	for what, most := range map[string]string{
 		"a spec, a suite or": count.Bytes(limit.YAMLBytes), "a `.cu` file": count.Bytes(limit.SourceBytes), "PTX": count.Bytes(limit.CodeBytes),
 		"`result.json`": count.Bytes(limit.RecordBytes), "objects": count.Format(limit.RecordObjects), "objects and": count.Format(limit.RecordValues),
-		"lines": count.Format(limit.Lines), "aliases": count.Format(limit.Values), "nesting": count.Format(limit.Nesting), "a key": count.Format(limit.KeyLength),
-		"one formula": count.Format(limit.FormulaLength), "terms": count.Format(limit.Terms), "derived names": count.Format(limit.Names),
-		"a kernel's parameters": count.Format(limit.ParameterBytes), "block sizes in a sweep": count.Format(limit.Sizes), "repeats": count.Format(limit.Repeats),
+		"lines": count.Format(limit.YAMLLines), "aliases": count.Format(limit.YAMLValues), "nesting": count.Format(limit.YAMLDepth), "a key": count.Format(limit.YAMLKeyLength),
+		"one formula": count.Format(limit.FormulaLength), "terms": count.Format(limit.FormulaTerms), "derived names": count.Format(limit.SpecNames),
+		"a kernel's parameters": count.Format(limit.ParameterBytes), "block sizes in a sweep": count.Format(limit.BlockSizes), "repeats": count.Format(limit.Repeats),
 		"samples": count.Format(limit.Samples), "blocks an SM": count.Format(limit.BlocksPerSM), "sweeps": count.Format(limit.Sweeps),
-		"block sizes in a suite": count.Format(limit.SuiteSizes), "shards": count.Format(limit.Shards),
+		"block sizes in a suite": count.Format(limit.SuiteBlockSizes), "shards": count.Format(limit.Shards),
 		"tuned names": count.Format(limit.TunedNames), "values of one": count.Format(limit.TunedValues), "a tuning tries": count.Format(limit.Configurations),
 	} {
 		assert.Regexp(t, `(?m)^\| [^|]*`+regexp.QuoteMeta(what)+`[^|]*\|[^|]* `+most+`[ ;]`, string(manual))

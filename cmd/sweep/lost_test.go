@@ -220,9 +220,9 @@ func TestTheProgramKeepsItsOtherDescriptors(t *testing.T) {
 
 func TestManySmallKernelsAreSaidToBeUntried(t *testing.T) {
 	m := newMachine(t)
-	p := results.Profile{Format: 1, Command: []string{"app"}, Ranking: results.ProgramRun{KernelUS: new(200.0)}}
+	p := results.Profile{Format: 1, Command: []string{"app"}, RankingRun: results.ProgramRun{KernelUS: new(200.0)}}
 	for i := range 200 {
-		p.Kernels = append(p.Kernels, results.ProgramKernel{Name: fmt.Sprint("k", i), TotalUS: 1, Status: results.Minor, Reason: "it has less than 1% of the time"})
+		p.Kernels = append(p.Kernels, results.ProgramKernel{Name: fmt.Sprint("k", i), TotalUS: 1, Status: results.MinorKernel, Reason: "it has less than 1% of the time"})
 	}
 	var text strings.Builder
 	require.NoError(t, p.WriteJSON(&text))

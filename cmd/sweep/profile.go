@@ -31,8 +31,8 @@ func (r *flagReader) profileOptions() profile.Options {
 		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTopKernels)), Sizes: int(cmp.Or(r.count("sizes", 1, limit.ProblemSizes), defaultProblemSizes)),
 		MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
 	}
-	if utf8.RuneCountInString(o.Label) > limit.LabelLetters || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
-		r.addError(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLetters))
+	if utf8.RuneCountInString(o.Label) > limit.LabelLength || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
+		r.addError(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLength))
 	}
 	o.Match, o.Duration = parseFlag(r, "match", regexp.Compile), parseFlag(r, "duration", parse.Duration)
 	if !c.Args().Present() {
@@ -72,7 +72,7 @@ func runProfile(c *cli.Context) (err error) {
 	if !errors.Is(err, profile.ErrNotSaved) {
 		printNote("Saved profile.json, profile.csv, profile.png, report.html and a folder for each replayed kernel in " + o.Out.Path)
 	}
-	if record.Capturing != nil && o.KeepCaptures {
+	if record.CaptureRun != nil && o.KeepCaptures {
 		printNote(filepath.Join(o.Out.Path, store.CapturesFolder) + " holds the program's data and code; keep it out of what you share")
 	}
 	return cmp.Or(err, printErr)

@@ -271,7 +271,7 @@ func TestEveryRunGetsTheSameInput(t *testing.T) {
 			cmd.Stdin = open(m)
 			require.NoError(t, cmd.Start())
 			assert.Equal(t, 2, strings.Count(outcome{machine: m, cmd: cmd}.wait().exits(0).stdout, text+"sum "))
-			assert.EqualValues(t, 20_001, m.profiled("scale").Candidates[0].Checks.Lines, "the proof's runs have it too")
+			assert.EqualValues(t, 20_001, m.profiled("scale").Candidates[0].Checks.OutputLines, "the proof's runs have it too")
 		})
 	}
 }

@@ -79,7 +79,7 @@ func reportProfile(c *cli.Context, dir, format string, formats []chart.Format) e
 		return err
 	}
 	if !c.IsSet("format") || c.IsSet("chart") {
-		err = store.RedrawProfile(dir, p, formats)
+		err = store.RewriteProfileReports(dir, p, formats)
 	}
 	printErr := errors.Join(printMeasuredDate(format, p.Started), store.PrintView(os.Stdout, store.ProfileViews(p), format))
 	return cmp.Or(err, blameMachine(printErr))

@@ -33,9 +33,9 @@ func TestSparseConstraintsAreEnumerated(t *testing.T) {
 			m := withSparse(t, c.blocks, c.constraints)
 			m.do("--kernel sparse.yaml --out out --budget 40").exits(0)
 			tuning := m.record().Tuning
-			assert.Equal(t, c.size, tuning.Size)
-			assert.False(t, tuning.Estimated)
-			assert.EqualValues(t, min(40, tuning.Size), tuning.Tried)
+			assert.Equal(t, c.size, tuning.SpaceSize)
+			assert.False(t, tuning.SizeEstimated)
+			assert.EqualValues(t, min(40, tuning.SpaceSize), tuning.Tried)
 		})
 	}
 }
@@ -44,7 +44,7 @@ func TestASparseSpaceThatIsTooLargeToListIsDrawnFrom(t *testing.T) {
 	m := withSparse(t, "64", "[a == b, c == d, e == f, g + h > 0]")
 	m.do("--kernel sparse.yaml --out out --budget 40").exits(0)
 	assert.Equal(t, 40, m.record().Tuning.Tried)
-	assert.InEpsilon(t, 1<<25, m.record().Tuning.Size, 0.2)
+	assert.InEpsilon(t, 1<<25, m.record().Tuning.SpaceSize, 0.2)
 }
 
 func TestNoCombinationIsSaidOnlyIfThereIsNone(t *testing.T) {

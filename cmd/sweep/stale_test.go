@@ -111,7 +111,7 @@ func (m machine) measured(folder string) map[string]string {
 	require.NoError(m.t, err)
 	found := map[string]string{"output": run.Outputs[0].Checksum}
 	for _, p := range run.Points {
-		found[results.VaryBlock.Name(&p)] = fmt.Sprintf("%s %.0f", p.Status, p.Samples.TimeUS[0])
+		found[results.VaryBlock.PointName(&p)] = fmt.Sprintf("%s %.0f", p.Status, p.Samples.TimeUS[0])
 	}
 	return found
 }
@@ -153,7 +153,7 @@ func TestWhatIsUnchangedIsNeitherMeasuredNorCompiledAgain(t *testing.T) {
 	m.write("beside.h", string(m.read("beside.h"))).do("run suite.yaml --compiler ./nvcc --out suite --resume").exits(0, "1 of 1 sweep kept")
 	assert.Len(t, m.logLines("launch"), launches)
 	m.tune("--compiler ./nvcc --resume").exits(0)
-	assert.Equal(t, 2, m.record().Tuning.Resumed)
+	assert.Equal(t, 2, m.record().Tuning.ResumedPoints)
 	assert.NotContains(t, string(m.read("calls")), "-cubin")
 
 	m.with("XDG_CACHE_HOME="+t.TempDir()).do("run suite.yaml --compiler ./nvcc --out suite --resume").exits(0, "1 of 1 sweep kept")
@@ -223,14 +223,14 @@ func TestWhatDidNotCompileIsTriedAgainOnceItDoes(t *testing.T) {
 	assert.Equal(t, "block 64 with TILE=4", m.winner())
 	m.write("late.h", "").tune("--blocks 64 --resume").exits(0)
 	assert.Equal(t, "block 64 with TILE=8", m.winner())
-	assert.Equal(t, 3, m.record().Tuning.Resumed)
+	assert.Equal(t, 3, m.record().Tuning.ResumedPoints)
 }
 
 func TestADefaultInAHeaderIsTheValueInUse(t *testing.T) {
 	m := withTiled(t).write("tiled.cu", "#include \"tile.h\"\n"+strings.Replace(tiledSource, "#ifndef TILE\n#define TILE 1\n#endif\n", "", 1))
 	m.write("tile.h", "#ifndef TILE\n#define TILE 4\n#endif\n").tune("--blocks 64").exits(0)
 	assert.Equal(t, "TILE=4", m.record().Tuning.Untuned.String())
-	assert.Empty(t, m.record().Tuning.Assumed)
+	assert.Empty(t, m.record().Tuning.AssumedNames)
 }
 
 func TestASweepThatLostItsWorkerRunsAgain(t *testing.T) {

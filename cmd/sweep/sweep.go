@@ -65,7 +65,7 @@ func (r *flagReader) sweepRequest() (asked request.Request, note string) {
 			r.addError(fmt.Errorf("--%s is for a kernel in a file, and %s is no file; leave it out", flag.Names()[0], asked.Kernel))
 		}
 	}
-	if plan.Vary.Info().WorkGrows && plan.Threads != 0 {
+	if plan.Vary.Info().WorkFollowsGrid && plan.Threads != 0 {
 		r.addError(errors.New("--vary grid sets the thread count itself; choose its largest grid with --blocks-per-sm, not --threads"))
 	}
 	if strings.EqualFold(plan.Device, allDevices) {

@@ -17,7 +17,7 @@ func TestASampleIsGatedFlushedAndClocked(t *testing.T) {
 	assert.Equal(t, list("50"), m.column("samples"))
 	assert.Equal(t, list("196"), m.column("mean_us"), "no host latency is in the time")
 	assert.GreaterOrEqual(t, strings.Count(strings.Join(m.driverLog(), "\n"), "launch flush_l2 2 256\n"+timed), 50)
-	assert.True(t, m.record().Timing.Gated)
+	assert.True(t, m.record().Timing.QueuedAhead)
 	assert.Equal(t, 2.0, *m.record().Summarize().FloorUS)
 }
 
@@ -39,7 +39,7 @@ func TestTheGateFallsBackAndSaysSo(t *testing.T) {
 			m := newMachine(t, env)
 			m.sweep("--blocks 64,256").exits(0, "the times include host latency", cause)
 			assert.Equal(t, list("131 107"), m.column("mean_us"))
-			assert.False(t, m.record().Timing.Gated)
+			assert.False(t, m.record().Timing.QueuedAhead)
 		})
 	}
 }
@@ -49,7 +49,7 @@ func TestSamplesFromASaggingClockAreRetaken(t *testing.T) {
 	m.sweep("--blocks 256,1024 --repeats 2000").exits(0)
 	run := m.record()
 	assert.Equal(t, 100.0, slices.Max(run.Points[0].Samples.TimeUS))
-	assert.Contains(t, run.Points[0].Retaken.TimeUS, 133.333)
+	assert.Contains(t, run.Points[0].LowClockSamples.TimeUS, 133.333)
 	assert.Equal(t, list("2000 2000"), m.column("samples"))
 	assert.Positive(t, run.Timing.RestedSeconds)
 	assert.Regexp(t, `, [1-9]\d* retaken for a low clock`, string(m.read("out", pageName)))
@@ -79,7 +79,7 @@ func TestARateBeyondTheHardwareIsAWarningAndNoExplanation(t *testing.T) {
 	for bytes, impossible := range map[string]bool{"8 * n": false, "2^20 * n": true} {
 		m.write("spec.yaml", twiceSpec+"bytes: "+bytes)
 		o := m.do("--kernel spec.yaml --set n=5000 --blocks 64,256 --out out --force").exits(0)
-		assert.Equal(t, impossible, m.record().Warned(results.WarnRate), o.stderr)
+		assert.Equal(t, impossible, m.record().HasWarning(results.WarnImpossibleRate), o.stderr)
 		assert.NotContains(t, o.prose(), "the cache")
 	}
 }

@@ -59,7 +59,7 @@ func prepareTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against 
 
 // backUpEarlierRun saves the run that could not be resumed, since only --force may replace measurements.
 func backUpEarlierRun(earlier, run *results.Run, out string) error {
-	if !run.Warned(results.WarnStartedAgain) {
+	if !run.HasWarning(results.WarnStartedAgain) {
 		return nil
 	}
 	dir := filepath.Join(out, "earlier-"+earlier.Started.Format("20060102-150405.000"))
@@ -78,5 +78,5 @@ func (b *baseline) bestConfigurations(kernel *kernels.Spec) []results.Configurat
 	if b == nil || b.suite == nil || kernel == nil {
 		return nil
 	}
-	return b.suite.Winners(kernel.Name())
+	return b.suite.BestTunedConfigurations(kernel.Name())
 }

@@ -55,12 +55,12 @@ func tiled(flags string) []string {
 func (m machine) tune(flags string) outcome { return m.run(tiled(flags)...) }
 
 func (m machine) winner() string {
-	return results.VaryBlock.Name(m.record().Summarize().Best().Point)
+	return results.VaryBlock.PointName(m.record().Summarize().Best().Point)
 }
 
 func (m machine) tried() (names []string) {
 	for _, p := range m.record().Points {
-		names = append(names, results.VaryBlock.Name(&p))
+		names = append(names, results.VaryBlock.PointName(&p))
 	}
 	return names
 }
@@ -91,7 +91,7 @@ func TestASpaceThatFitsIsMeasuredWhole(t *testing.T) {
 		assert.Equal(t, p.Tuned.Map()["TILE"], tiles[i])
 		assert.Equal(t, onCurve, causes[i] != "", p.Tuned)
 		assert.Equal(t, onCurve, p.Activity != nil, p.Tuned)
-		if p.Status == results.OK && p.Screened && p.Samples.TimeUS[0] > 450 {
+		if p.Status == results.OK && p.BrieflyTimed && p.Samples.TimeUS[0] > 450 {
 			assert.Equal(t, []string{"true", "1"}, []string{screened[i], samples[i]}, "one sample shows that it is slow")
 		}
 	}
@@ -202,7 +202,7 @@ func TestALargerSpaceIsSearchedWithinItsBudgetAndBySeed(t *testing.T) {
 	m.do("--kernel free.yaml --out out --budget 600 --resume").exits(0)
 	assert.Equal(t, first, m.tried()[:len(first)])
 	assert.Greater(t, len(m.tried()), 590, "and so its code has been freed twice")
-	assert.Equal(t, len(first), m.record().Tuning.Resumed)
+	assert.Equal(t, len(first), m.record().Tuning.ResumedPoints)
 
 	m.do("--kernel free.yaml --out out --force --budget 40 --seed 2").exits(0)
 	assert.NotEqual(t, first, m.tried())
@@ -217,7 +217,7 @@ func TestLongLaunchesAreScreenedWithFewSamples(t *testing.T) {
 	m := withFreeParameters(t).with("STANDIN_TIME=256:2000,128:2100,64:2400")
 	m.do("--kernel free.yaml --out out --blocks 64,128,256 --tune a=1..20:1 --tune b=1").exits(0)
 	for _, p := range m.record().Points {
-		if p.Screened {
+		if p.BrieflyTimed {
 			assert.Len(t, p.Samples.TimeUS, map[int]int{64: 1, 128: 2, 256: 2}[p.Block])
 		}
 	}
@@ -333,7 +333,7 @@ func TestResumingNoticesAnotherDataFile(t *testing.T) {
 	m.do("--kernel free.yaml --out out --budget 5").exits(0)
 	m.do("--kernel free.yaml --out out --budget 6 --resume").exits(0)
 	m.write("x.bin", strings.Repeat("dcba", 4096)).do("--kernel free.yaml --out out --budget 7 --resume").exits(0, "starts again")
-	assert.Zero(t, m.record().Tuning.Resumed)
+	assert.Zero(t, m.record().Tuning.ResumedPoints)
 }
 
 func TestASpecThatTunesCanVaryAnotherAxis(t *testing.T) {
@@ -370,7 +370,7 @@ func TestTunedSweepsInASuite(t *testing.T) {
 	require.NoError(t, partial.Run.WriteJSON(&text))
 	m.write(filepath.Join("same", partial.Folder, results.FileName), text.String())
 	night("same --resume").exits(0, "1 of 2 sweeps kept")
-	assert.Equal(t, 1, m.suite("same").Sweeps[1].Run.Tuning.Resumed)
+	assert.Equal(t, 1, m.suite("same").Sweeps[1].Run.Tuning.ResumedPoints)
 }
 
 func TestASearchWithLessLuckIsNoRegression(t *testing.T) {

@@ -91,7 +91,7 @@ func TestTileKernelsAreToldApartAndNamedAsSuch(t *testing.T) {
 	m.run("profile", "--out", "out", "--", "sh", "-c", "./app a.tilebc one_thread; ./app b.tilebc one_thread")
 	k := m.profiled("scale")
 	assert.Contains(t, k.Reason, "Tile IR, whose compiler chooses the block size")
-	assert.InEpsilon(t, k.TotalUS/2, k.AlikeUS, 0.01, "the two images are two kernels")
+	assert.InEpsilon(t, k.TotalUS/2, k.SimilarLaunchesUS, 0.01, "the two images are two kernels")
 
 	// What is compiled ahead of time requires a block of its own, and is launched with one thread all the same.
 	m.write("fixed.ptx", ".version 8.0\n.target sm_90\n.entry scale(.param .u32 n, .param .u64 x, .param .u64 y) .reqntid 128 { ret; }")

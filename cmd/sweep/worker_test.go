@@ -52,7 +52,7 @@ func TestAGateThatWasGivenUpIsTriedAgainInTheNextSweep(t *testing.T) {
 	m.do("run suite.yaml --out out").exits(0)
 	var gated []bool
 	for _, s := range m.suite("out").Sweeps {
-		gated = append(gated, s.Run.Timing.Gated)
+		gated = append(gated, s.Run.Timing.QueuedAhead)
 	}
 	assert.Equal(t, []bool{false, true, true}, gated)
 }

@@ -18,7 +18,7 @@ func FuzzParseList(f *testing.F) {
 		if err != nil {
 			return
 		}
-		require.True(t, len(shapes) >= 1 && len(shapes) <= limit.Sizes, len(shapes))
+		require.True(t, len(shapes) >= 1 && len(shapes) <= limit.BlockSizes, len(shapes))
 		var texts []string
 		for _, shape := range shapes {
 			texts = append(texts, shape.String())

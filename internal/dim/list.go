@@ -13,24 +13,24 @@ import (
 )
 
 const (
-	// LongestSide is far beyond any GPU, so that a size too large is skipped with its reason.
-	LongestSide = 1 << 16
-	// LargestBlock is the same on every GPU that CUDA 12 supports.
-	LargestBlock = 1024
+	// MaxSide is far beyond any GPU, so that a size too large is skipped with its reason.
+	MaxSide = 1 << 16
+	// MaxBlockThreads is the same on every GPU that CUDA 12 supports.
+	MaxBlockThreads = 1024
 )
 
-// Range is the values of one side. A Step of 0 doubles.
-type Range struct{ From, To, Step int }
+// SideRange is the values of one side. A Step of 0 doubles.
+type SideRange struct{ From, To, Step int }
 
-func (r Range) next(v int) int { return v + cmp.Or(r.Step, v) }
+func (r SideRange) next(v int) int { return v + cmp.Or(r.Step, v) }
 
-// Expand returns every shape of up to three ranges. With several, it leaves out those that no GPU takes,
+// ExpandRanges returns every shape of up to three ranges. With several, it leaves out those that no GPU takes,
 // since they would be most of them.
-func Expand(ranges ...Range) ([]Dim, error) {
+func ExpandRanges(ranges ...SideRange) ([]Dim, error) {
 	sides := [3][]int{{1}, {1}, {1}}
-	most := LongestSide * LongestSide * LongestSide
-	if len(ranges) > 1 && slices.ContainsFunc(ranges, func(r Range) bool { return r.next(r.From) <= r.To }) {
-		most = LargestBlock
+	most := MaxSide * MaxSide * MaxSide
+	if len(ranges) > 1 && slices.ContainsFunc(ranges, func(r SideRange) bool { return r.next(r.From) <= r.To }) {
+		most = MaxBlockThreads
 	}
 	for i, r := range ranges {
 		sides[i] = nil
@@ -53,15 +53,15 @@ func Expand(ranges ...Range) ([]Dim, error) {
 		}
 	}
 	if len(shapes) == 0 {
-		return nil, fmt.Errorf("every shape has more than %d threads; start from a smaller one", LargestBlock)
+		return nil, fmt.Errorf("every shape has more than %d threads; start from a smaller one", MaxBlockThreads)
 	}
 	slices.SortFunc(shapes, Compare)
 	return shapes, checkSizeCount(shapes)
 }
 
 func checkSizeCount(shapes []Dim) error {
-	if len(shapes) > limit.Sizes {
-		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(shapes), "block size"), count.Format(limit.Sizes))
+	if len(shapes) > limit.BlockSizes {
+		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(shapes), "block size"), count.Format(limit.BlockSizes))
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func ParseList(text string) ([]Dim, error) {
 		if err != nil {
 			return nil, err
 		}
-		more, err := Expand(ranges...)
+		more, err := ExpandRanges(ranges...)
 		if err != nil {
 			return nil, fmt.Errorf("%q: %w", item, err)
 		}
@@ -89,7 +89,7 @@ func ParseList(text string) ([]Dim, error) {
 	return shapes, nil
 }
 
-func parseSides[T int | Range](text string, read func(string) (T, error)) ([]T, error) {
+func parseSides[T int | SideRange](text string, read func(string) (T, error)) ([]T, error) {
 	var sides []T
 	for side := range strings.SplitSeq(strings.NewReplacer("X", "x", "×", "x").Replace(text), "x") {
 		value, err := read(side)
@@ -106,19 +106,19 @@ func parseSides[T int | Range](text string, read func(string) (T, error)) ([]T, 
 
 func parseSide(text string) (int, error) {
 	n, err := parse.Count(text)
-	if errors.Is(err, parse.ErrSyntax) {
+	if errors.Is(err, parse.ErrNotCount) {
 		return 0, fmt.Errorf("%q is not a whole number; write sizes as in 32,64 and shapes as in 16x16,32x8", text)
 	}
-	if n < 1 || n > LongestSide {
-		return 0, fmt.Errorf("%s is outside 1 to %s", strings.TrimSpace(text), count.Format(LongestSide))
+	if n < 1 || n > MaxSide {
+		return 0, fmt.Errorf("%s is outside 1 to %s", strings.TrimSpace(text), count.Format(MaxSide))
 	}
 	return int(n), nil
 }
 
-func parseRange(text string) (r Range, err error) {
+func parseRange(text string) (r SideRange, err error) {
 	from, rest, isRange := strings.Cut(text, "..")
 	if r.From, err = parseSide(from); err != nil || !isRange {
-		return Range{From: r.From, To: r.From}, err
+		return SideRange{From: r.From, To: r.From}, err
 	}
 	to, step, hasStep := strings.Cut(rest, ":")
 	if r.To, err = parseSide(to); err == nil && hasStep {

@@ -31,9 +31,9 @@ const (
 	F64
 )
 
-var names = []string{"", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64"}
+var scalarNames = []string{"", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64"}
 
-func (s Scalar) String() string { return names[s] }
+func (s Scalar) String() string { return scalarNames[s] }
 
 // Bytes returns the size.
 func (s Scalar) Bytes() int { return [...]int{0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8}[s] }
@@ -41,7 +41,7 @@ func (s Scalar) Bytes() int { return [...]int{0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4
 // IsFloat reports whether it is no integer.
 func (s Scalar) IsFloat() bool { return s >= F16 }
 
-func (s Scalar) signed() bool { return s.IsFloat() || s%2 == 1 }
+func (s Scalar) isSigned() bool { return s.IsFloat() || s%2 == 1 }
 
 // Limits returns the least and the greatest value. For 64-bit integers they are those that a float64 holds exactly.
 func (s Scalar) Limits() (least, most float64) {
@@ -60,7 +60,7 @@ func (s Scalar) Limits() (least, most float64) {
 		return 0, 1 << 53
 	}
 	values := math.Exp2(float64(8 * s.Bytes()))
-	if s.signed() {
+	if s.isSigned() {
 		return -values / 2, values/2 - 1
 	}
 	return 0, values - 1
@@ -118,7 +118,7 @@ func (s Scalar) Decode(data []byte) float64 {
 		return float64(math.Float32frombits(uint32(bits)))
 	case s == F64:
 		return math.Float64frombits(bits)
-	case s.signed():
+	case s.isSigned():
 		return float64(int64(bits<<spare) >> spare)
 	}
 	return float64(bits)
@@ -130,22 +130,22 @@ type Type struct {
 	Lanes  int
 }
 
-const mostLanes = 64
+const maxLanes = 64
 
 // Parse reads a name such as i32 or bf16x2.
 func Parse(text string) (Type, error) {
 	name, lanes, isVector := strings.Cut(strings.ToLower(strings.TrimSpace(text)), "x")
-	t := Type{Scalar(slices.Index(names, name)), 1}
+	t := Type{Scalar(slices.Index(scalarNames, name)), 1}
 	if isVector {
 		t.Lanes, _ = strconv.Atoi(lanes) // 0 on an error
 	}
-	if t.Scalar > 0 && t.Lanes >= 1 && t.Lanes <= mostLanes {
+	if t.Scalar > 0 && t.Lanes >= 1 && t.Lanes <= maxLanes {
 		return t, nil
 	}
 	if known, ok := FromC(text); ok {
 		return Type{}, fmt.Errorf("write the type %s as %s", text, known)
 	}
-	return Type{}, fmt.Errorf("unknown type %q; choose one of %s, or a vector such as f32x4", text, strings.Join(names[1:], ", "))
+	return Type{}, fmt.Errorf("unknown type %q; choose one of %s, or a vector such as f32x4", text, strings.Join(scalarNames[1:], ", "))
 }
 
 func (t Type) String() string {

@@ -20,11 +20,11 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// Formula is a parsed one. The zero value is the number 0, with a Size of 0.
+// Formula is a parsed one. The zero value is the number 0, with a NodeCount of 0.
 type Formula struct {
-	Size int // how many numbers, names and operations were written
-	// Names has those that each of its parts uses, where the parts are joined with `and`.
-	Names [][]string
+	NodeCount int // how many numbers, names and operations were written
+	// NamesByCondition has those that each of its parts uses, where the parts are joined with `and`.
+	NamesByCondition [][]string
 
 	root Term
 }
@@ -36,7 +36,7 @@ func Parse(text string) (Formula, error) {
 			count.Of(limit.FormulaLength, "character"))
 	}
 	if n, err := parse.Count(text); err == nil && !strings.Contains(text, "*") { // such as 1<<26
-		return Formula{Size: 1, Names: [][]string{nil}, root: Term{Number: float64(n)}}, nil
+		return Formula{NodeCount: 1, NamesByCondition: [][]string{nil}, root: Term{Number: float64(n)}}, nil
 	}
 	tree, err := parser.Parse(text)
 	switch {
@@ -49,8 +49,8 @@ func Parse(text string) (Formula, error) {
 	case err != nil:
 		return Formula{}, fmt.Errorf("%q is not a formula such as 48 * 1024 or block == 32", text)
 	}
-	f := Formula{root: termOf(tree.Node), Names: namesIn(tree.Node)}
-	ast.Find(tree.Node, func(ast.Node) bool { f.Size++; return false })
+	f := Formula{root: termOf(tree.Node), NamesByCondition: namesIn(tree.Node)}
+	ast.Find(tree.Node, func(ast.Node) bool { f.NodeCount++; return false })
 	return f, nil
 }
 
@@ -105,7 +105,7 @@ func binaryTerm(n *ast.BinaryNode) Term {
 	for _, sides := range [][2]ast.Node{{n.Left, n.Right}, {n.Right, n.Left}} {
 		name, isName := sides[0].(*ast.IdentifierNode)
 		if quoted, isWord := sides[1].(*ast.StringNode); isName && isWord && (n.Operator == "==" || n.Operator == "!=") {
-			return operationTerm(n.Operator, Term{Name: name.Value, word: &quoted.Value}, Term{Number: 1})
+			return operationTerm(n.Operator, Term{Name: name.Value, comparedWord: &quoted.Value}, Term{Number: 1})
 		}
 	}
 	if operationNamed(n.Operator) == nil {
@@ -116,7 +116,7 @@ func binaryTerm(n *ast.BinaryNode) Term {
 
 func callTerm(name string, arguments []ast.Node) Term {
 	operands := lists.Map(arguments, termOf)
-	ofOne, ofSeveral := namesOf(takesOne), namesOf(takesSeveral)
+	ofOne, ofSeveral := operationNames(unaryFunction), operationNames(variadicFunction)
 	switch {
 	case slices.Contains(ofOne, name) && len(operands) == 1:
 		return operationTerm(name, operands...)
@@ -127,7 +127,7 @@ func callTerm(name string, arguments []ast.Node) Term {
 		}
 		return t
 	}
-	hint := suggest.Hint(name, append(slices.Sorted(slices.Values(ofOne)), ofSeveral...))
+	hint := suggest.DidYouMean(name, append(slices.Sorted(slices.Values(ofOne)), ofSeveral...))
 	err := fmt.Errorf("there is no %s%s of %d values; %s take several, and %s one",
 		name, hint, len(operands), english.WordSeries(ofSeveral, "and"), english.WordSeries(ofOne, "and"))
 	return Term{err: err, operands: operands}

@@ -5,43 +5,43 @@ import "math"
 // operation is an operator or a function.
 type operation struct {
 	name, alias string
-	kind        kind
-	value       func(a, b float64) float64
-	// bound holds the values over two ranges that are not both single numbers. It may be too wide, and never too narrow.
-	bound func(op *operation, a, b span) span
+	kind        operationKind
+	apply       func(a, b float64) float64
+	// resultRange holds the values over two ranges that are not both single numbers. It may be too wide, and never too narrow.
+	resultRange func(op *operation, a, b interval) interval
 	// These are formats for the operands. With none, it is written as in a spec. The launch file's common.h has the sweep_ functions.
-	c, python string
+	cFormat, pythonFormat string
 }
 
-type kind int
+type operationKind int
 
 const (
-	arithmetic kind = iota
+	arithmetic operationKind = iota
 	comparison
 	logical
-	choice
-	takesOne
-	takesSeveral
+	conditional
+	unaryFunction
+	variadicFunction
 )
 
 var operations = []*operation{
-	{name: "+", value: func(a, b float64) float64 { return a + b }, bound: rangeFromCorners},
-	{name: "-", value: func(a, b float64) float64 { return a - b }, bound: rangeFromCorners},
-	{name: "*", value: func(a, b float64) float64 { return a * b }, bound: productRange},
-	{name: "/", value: func(a, b float64) float64 { return a / b }, bound: quotientRange},
-	{name: "%", value: math.Mod, bound: remainderRange, c: "sweep_remainder(%s, %s)", python: "fmod(%s, %s)"},
-	{name: "^", alias: "**", value: math.Pow, bound: powerRange, c: "pow(%s, %s)", python: "pow(%s, %s)"},
+	{name: "+", apply: func(a, b float64) float64 { return a + b }, resultRange: rangeFromCorners},
+	{name: "-", apply: func(a, b float64) float64 { return a - b }, resultRange: rangeFromCorners},
+	{name: "*", apply: func(a, b float64) float64 { return a * b }, resultRange: productRange},
+	{name: "/", apply: func(a, b float64) float64 { return a / b }, resultRange: quotientRange},
+	{name: "%", apply: math.Mod, resultRange: remainderRange, cFormat: "sweep_remainder(%s, %s)", pythonFormat: "fmod(%s, %s)"},
+	{name: "^", alias: "**", apply: math.Pow, resultRange: powerRange, cFormat: "pow(%s, %s)", pythonFormat: "pow(%s, %s)"},
 
-	{name: "==", kind: comparison, value: func(a, b float64) float64 { return OneIf(a == b) }, bound: equalityRange},
-	{name: "!=", kind: comparison, value: func(a, b float64) float64 { return OneIf(a != b) }, bound: equalityRange},
-	{name: "<", kind: comparison, value: func(a, b float64) float64 { return OneIf(a < b) }, bound: rangeFromCorners},
-	{name: "<=", kind: comparison, value: func(a, b float64) float64 { return OneIf(a <= b) }, bound: rangeFromCorners},
-	{name: ">", kind: comparison, value: func(a, b float64) float64 { return OneIf(a > b) }, bound: rangeFromCorners},
-	{name: ">=", kind: comparison, value: func(a, b float64) float64 { return OneIf(a >= b) }, bound: rangeFromCorners},
+	{name: "==", kind: comparison, apply: func(a, b float64) float64 { return OneIf(a == b) }, resultRange: equalityRange},
+	{name: "!=", kind: comparison, apply: func(a, b float64) float64 { return OneIf(a != b) }, resultRange: equalityRange},
+	{name: "<", kind: comparison, apply: func(a, b float64) float64 { return OneIf(a < b) }, resultRange: rangeFromCorners},
+	{name: "<=", kind: comparison, apply: func(a, b float64) float64 { return OneIf(a <= b) }, resultRange: rangeFromCorners},
+	{name: ">", kind: comparison, apply: func(a, b float64) float64 { return OneIf(a > b) }, resultRange: rangeFromCorners},
+	{name: ">=", kind: comparison, apply: func(a, b float64) float64 { return OneIf(a >= b) }, resultRange: rangeFromCorners},
 
-	{name: "&&", alias: "and", kind: logical, value: both, bound: rangeFromCorners, c: "%s != 0 && %s != 0", python: "%s != 0 and %s != 0"},
-	{name: "||", alias: "or", kind: logical, value: either, bound: rangeFromCorners, c: "%s != 0 || %s != 0", python: "%s != 0 or %s != 0"},
-	{name: "?:", kind: choice, c: "%s != 0 ? %s : %s", python: "%[2]s if %[1]s else %[3]s"},
+	{name: "&&", alias: "and", kind: logical, apply: logicalAnd, resultRange: rangeFromCorners, cFormat: "%s != 0 && %s != 0", pythonFormat: "%s != 0 and %s != 0"},
+	{name: "||", alias: "or", kind: logical, apply: logicalOr, resultRange: rangeFromCorners, cFormat: "%s != 0 || %s != 0", pythonFormat: "%s != 0 or %s != 0"},
+	{name: "?:", kind: conditional, cFormat: "%s != 0 ? %s : %s", pythonFormat: "%[2]s if %[1]s else %[3]s"},
 
 	unaryOperation("ceil", math.Ceil, rangeFromCorners, "sweep_ceil(%s)", "ceil(%s)"),
 	unaryOperation("floor", math.Floor, rangeFromCorners, "sweep_floor(%s)", "floor(%s)"),
@@ -50,12 +50,12 @@ var operations = []*operation{
 	unaryOperation("sqrt", math.Sqrt, rangeFromCorners, "sqrt(%s)", "sqrt(%s)"),
 	unaryOperation("log2", math.Log2, rangeFromCorners, "log2(%s)", "log2(%s)"),
 	unaryOperation("power_of_two", powerOfTwo, unboundedRange, "sweep_power_of_two(%s)", "%[1]s >= 1 and frexp(%[1]s)[0] == 0.5"),
-	{name: "min", kind: takesSeveral, value: least, bound: rangeFromCorners, c: "sweep_min(%s, %s)", python: "min(%s, %s)"},
-	{name: "max", kind: takesSeveral, value: greatest, bound: rangeFromCorners, c: "sweep_max(%s, %s)", python: "max(%s, %s)"},
+	{name: "min", kind: variadicFunction, apply: minOf, resultRange: rangeFromCorners, cFormat: "sweep_min(%s, %s)", pythonFormat: "min(%s, %s)"},
+	{name: "max", kind: variadicFunction, apply: maxOf, resultRange: rangeFromCorners, cFormat: "sweep_max(%s, %s)", pythonFormat: "max(%s, %s)"},
 }
 
-func unaryOperation(name string, of func(float64) float64, bound func(*operation, span, span) span, c, python string) *operation {
-	return &operation{name: name, kind: takesOne, value: func(a, _ float64) float64 { return of(a) }, bound: bound, c: c, python: python}
+func unaryOperation(name string, of func(float64) float64, bound func(*operation, interval, interval) interval, c, python string) *operation {
+	return &operation{name: name, kind: unaryFunction, apply: func(a, _ float64) float64 { return of(a) }, resultRange: bound, cFormat: c, pythonFormat: python}
 }
 
 // operationNamed is nil if there is none.
@@ -68,7 +68,7 @@ func operationNamed(name string) *operation {
 	return nil
 }
 
-func namesOf(k kind) (names []string) {
+func operationNames(k operationKind) (names []string) {
 	for _, op := range operations {
 		if op.kind == k {
 			names = append(names, op.name)
@@ -77,10 +77,10 @@ func namesOf(k kind) (names []string) {
 	return names
 }
 
-// Operator returns what an operator or a function makes of two numbers, or nil if formulas have none of that name.
-func Operator(name string) func(a, b float64) float64 {
+// OperatorFunc returns what an operator or a function makes of two numbers, or nil if formulas have none of that name.
+func OperatorFunc(name string) func(a, b float64) float64 {
 	if op := operationNamed(name); op != nil {
-		return op.value
+		return op.apply
 	}
 	return nil
 }
@@ -93,10 +93,10 @@ func OneIf(condition bool) float64 {
 	return 0
 }
 
-func both(a, b float64) float64     { return OneIf(a != 0 && b != 0) }
-func either(a, b float64) float64   { return OneIf(a != 0 || b != 0) }
-func least(a, b float64) float64    { return min(a, b) }
-func greatest(a, b float64) float64 { return max(a, b) }
+func logicalAnd(a, b float64) float64 { return OneIf(a != 0 && b != 0) }
+func logicalOr(a, b float64) float64  { return OneIf(a != 0 || b != 0) }
+func minOf(a, b float64) float64      { return min(a, b) }
+func maxOf(a, b float64) float64      { return max(a, b) }
 
 func powerOfTwo(v float64) float64 {
 	fraction, _ := math.Frexp(v)

@@ -6,103 +6,103 @@ import (
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
-type span = tuning.Range
+type interval = tuning.Range
 
-// Range holds every value that the formula can still have. It may be too wide, and never too narrow.
-func (f *Formula) Range(names Names[tuning.Range]) tuning.Range {
+// EvaluateRange holds every value that the formula can still have. It may be too wide, and never too narrow.
+func (f *Formula) EvaluateRange(names Names[tuning.Range]) tuning.Range {
 	r, _ := evaluate(rangeDomain{names}, &f.root) // what is not known can be anything
 	return r
 }
 
 var (
-	isFalse = tuning.RangeOf(0)
-	isTrue  = tuning.RangeOf(1)
-	unknown = tuning.RangeOf(0, 1)
+	alwaysFalse = tuning.RangeOf(0)
+	alwaysTrue  = tuning.RangeOf(1)
+	trueOrFalse = tuning.RangeOf(0, 1)
 )
 
-type rangeDomain struct{ Names[span] }
+type rangeDomain struct{ Names[interval] }
 
-func (rangeDomain) Number(v float64) span { return tuning.RangeOf(v) }
+func (rangeDomain) Number(v float64) interval { return tuning.RangeOf(v) }
 
-// Invalid rules nothing out, so that Value gets to report the error.
-func (rangeDomain) Invalid(*Term) (span, error) { return tuning.Anything, nil }
+// Invalid rules nothing out, so that Evaluate gets to report the error.
+func (rangeDomain) Invalid(*Term) (interval, error) { return tuning.UnboundedRange, nil }
 
-func (rangeDomain) Condition(r span) (holds, isKnown bool) {
+func (rangeDomain) Condition(r interval) (holds, isKnown bool) {
 	r = asCondition(r)
-	return r == isTrue, r != unknown
+	return r == alwaysTrue, r != trueOrFalse
 }
 
-func (rangeDomain) Operate(op *operation, r [3]span) span {
+func (rangeDomain) Operate(op *operation, r [3]interval) interval {
 	switch {
-	case op.kind == choice:
+	case op.kind == conditional:
 		return tuning.RangeOf(r[1].Low, r[1].High, r[2].Low, r[2].High)
 	case op.kind == logical:
-		return op.bound(op, asCondition(r[0]), asCondition(r[1]))
-	case isPoint(r[0]) && isPoint(r[1]):
+		return op.resultRange(op, asCondition(r[0]), asCondition(r[1]))
+	case isSingleValue(r[0]) && isSingleValue(r[1]):
 		return finiteOrAnything(rangeFromCorners(op, r[0], r[1]))
 	}
-	return finiteOrAnything(op.bound(op, r[0], r[1]))
+	return finiteOrAnything(op.resultRange(op, r[0], r[1]))
 }
 
 // finiteOrAnything knows nothing of what has no bound on one side, since that may be NaN too.
-func finiteOrAnything(r span) span {
+func finiteOrAnything(r interval) interval {
 	if math.IsInf(r.Low, 0) || math.IsInf(r.High, 0) {
-		return tuning.Anything
+		return tuning.UnboundedRange
 	}
 	return r
 }
 
-func isPoint(r span) bool { return r.Low == r.High }
+func isSingleValue(r interval) bool { return r.Low == r.High }
 
-func asCondition(r span) span {
+func asCondition(r interval) interval {
 	switch {
-	case r == isFalse:
-		return isFalse
+	case r == alwaysFalse:
+		return alwaysFalse
 	case r.Low > 0 || r.High < 0:
-		return isTrue
+		return alwaysTrue
 	}
-	return unknown
+	return trueOrFalse
 }
 
 // factorOf is 0 unless all the numbers are whole.
-func factorOf(r span) float64 {
-	if isPoint(r) && tuning.IsWhole(r.Low) {
+func factorOf(r interval) float64 {
+	if isSingleValue(r) && tuning.IsWhole(r.Low) {
 		return max(1, math.Abs(r.Low))
 	}
-	return r.Factor
+	return r.CommonFactor
 }
 
 // holdsNoDivisorOf reports whether a range cannot hold a number, nor any divisor of it.
-func holdsNoDivisorOf(r, number span) bool {
-	return isPoint(number) && factorOf(r) > 0 && tuning.IsWhole(number.Low) && math.Mod(number.Low, factorOf(r)) != 0
+func holdsNoDivisorOf(r, number interval) bool {
+	return isSingleValue(number) && factorOf(r) > 0 && tuning.IsWhole(number.Low) && math.Mod(number.Low, factorOf(r)) != 0
 }
 
 // rangeFromCorners bounds what only rises, or only falls, with each operand.
-func rangeFromCorners(op *operation, a, b span) span {
-	return tuning.RangeOf(op.value(a.Low, b.Low), op.value(a.Low, b.High), op.value(a.High, b.Low), op.value(a.High, b.High))
+func rangeFromCorners(op *operation, a, b interval) interval {
+	return tuning.RangeOf(op.apply(a.Low, b.Low), op.apply(a.Low, b.High), op.apply(a.High, b.Low), op.apply(a.High, b.High))
 }
 
-func unboundedRange(_ *operation, _, _ span) span { return tuning.Anything }
+func unboundedRange(_ *operation, _, _ interval) interval { return tuning.UnboundedRange }
 
-func productRange(op *operation, a, b span) span {
+func productRange(op *operation, a, b interval) interval {
 	r := rangeFromCorners(op, a, b)
-	if tuning.IsWhole(r.Low) && tuning.IsWhole(r.High) && !isPoint(r) {
-		r.Factor = factorOf(a) * factorOf(b)
+	if tuning.IsWhole(r.Low) && tuning.IsWhole(r.High) && !isSingleValue(r) {
+		r.CommonFactor = factorOf(a) * factorOf(b)
 	}
 	return r
 }
 
-func quotientRange(op *operation, a, b span) span {
-	if asCondition(b) == isTrue {
+func quotientRange(op *operation, a, b interval) interval {
+	if asCondition(b) == alwaysTrue {
 		return rangeFromCorners(op, a, b)
 	}
-	return tuning.Anything
+	return tuning.UnboundedRange
 }
 
-func remainderRange(_ *operation, a, b span) span {
+func remainderRange(_ *operation, a, b interval) interval {
 	switch {
 	case a.Low < 0 || b.Low <= 0:
-		return tuning.Anything
+		return tuning.UnboundedRange
 	case a.High < b.Low:
 		return a
 	case holdsNoDivisorOf(b, a):
@@ -111,21 +111,21 @@ func remainderRange(_ *operation, a, b span) span {
 	return tuning.RangeOf(0, min(a.High, b.High))
 }
 
-func powerRange(op *operation, a, b span) span {
+func powerRange(op *operation, a, b interval) interval {
 	if a.Low > 0 {
 		return rangeFromCorners(op, a, b)
 	}
-	return tuning.Anything
+	return tuning.UnboundedRange
 }
 
-func equalityRange(op *operation, a, b span) span {
+func equalityRange(op *operation, a, b interval) interval {
 	if a.High < b.Low || b.High < a.Low || holdsNoDivisorOf(a, b) || holdsNoDivisorOf(b, a) {
-		return tuning.RangeOf(op.value(0, 1))
+		return tuning.RangeOf(op.apply(0, 1))
 	}
-	return unknown
+	return trueOrFalse
 }
 
-func absRange(op *operation, a, b span) span {
+func absRange(op *operation, a, b interval) interval {
 	if a.Low < 0 && a.High > 0 {
 		return tuning.RangeOf(0, -a.Low, a.High)
 	}

@@ -12,8 +12,8 @@ import (
 
 type rangeMap map[string]tuning.Range
 
-func (m rangeMap) Lookup(name string) (span, error) { return m[name], nil }
-func (rangeMap) IsWord(_, _ string) (span, error)   { return unknown, nil }
+func (m rangeMap) Lookup(name string) (interval, error) { return m[name], nil }
+func (rangeMap) IsWord(_, _ string) (interval, error)   { return trueOrFalse, nil }
 
 func anyFormula(t *rapid.T, depth int) string {
 	if depth == 0 {
@@ -32,10 +32,10 @@ func TestABoundRulesOutNoValuesThatAConstraintAllows(t *testing.T) {
 		f, err := Parse(text)
 		require.NoError(t, err)
 		lowA, lowB := rapid.IntRange(-3, 4).Draw(t, "a"), rapid.IntRange(-3, 4).Draw(t, "b")
-		known := rangeMap{"a": {Low: float64(lowA), High: float64(lowA + 3), Factor: 1}, "b": tuning.RangeOf(float64(lowB))}
-		bound := f.Range(known)
+		known := rangeMap{"a": {Low: float64(lowA), High: float64(lowA + 3), CommonFactor: 1}, "b": tuning.RangeOf(float64(lowB))}
+		bound := f.EvaluateRange(known)
 		for a := lowA; a <= lowA+3; a++ {
-			value, err := f.Value(valueMap{"a": float64(a), "b": float64(lowB)})
+			value, err := f.Evaluate(valueMap{"a": float64(a), "b": float64(lowB)})
 			require.NoError(t, err)
 			require.False(t, value < bound.Low || value > bound.High, "%s is %v at a=%d, and bounded by %v", text, value, a, bound)
 		}
@@ -45,7 +45,7 @@ func TestABoundRulesOutNoValuesThatAConstraintAllows(t *testing.T) {
 func TestABadCallRulesNothingOut(t *testing.T) {
 	f, err := Parse("sqrt(a, b) > 100")
 	require.NoError(t, err)
-	require.Equal(t, unknown, f.Range(rangeMap{"a": tuning.RangeOf(4), "b": tuning.RangeOf(9)}))
-	_, err = f.Value(valueMap{"a": 4, "b": 9})
+	require.Equal(t, trueOrFalse, f.EvaluateRange(rangeMap{"a": tuning.RangeOf(4), "b": tuning.RangeOf(9)}))
+	_, err = f.Evaluate(valueMap{"a": 4, "b": 9})
 	require.ErrorContains(t, err, "there is no sqrt of 2 values")
 }

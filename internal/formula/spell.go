@@ -8,15 +8,15 @@ import (
 	"strings"
 )
 
-// C writes what a Substitution has left as a double. It needs no math library, but for a root, a logarithm or a power that is not whole.
-func (t Term) C(name func(string) string) string {
-	return language{CNumber, name, Term.cFormat}.spell(t)
+// ToC writes what a Substitution has left as a double. It needs no math library, but for a root, a logarithm or a power that is not whole.
+func (t Term) ToC(name func(string) string) string {
+	return language{CNumber, name, Term.cFormat}.termText(t)
 }
 
-// Python takes the names from a dict called p, since a parameter may have a keyword's name, and the functions from math.
-func (t Term) Python() string {
+// ToPython takes the names from a dict called p, since a parameter may have a keyword's name, and the functions from math.
+func (t Term) ToPython() string {
 	name := func(name string) string { return "p['" + name + "']" }
-	return language{PlainNumber, name, func(t Term) string { return t.op.formatOr(t.op.python) }}.spell(t)
+	return language{PlainNumber, name, func(t Term) string { return t.op.formatOr(t.op.pythonFormat) }}.termText(t)
 }
 
 func (op *operation) formatOr(own string) string { return cmp.Or(own, "%s "+op.name+" %s") }
@@ -25,31 +25,31 @@ func (t Term) cFormat() string {
 	last := t.operands[len(t.operands)-1]
 	switch {
 	case t.op.kind == comparison || t.op.kind == logical:
-		return t.op.formatOr(t.op.c) + " ? 1.0 : 0.0"
+		return t.op.formatOr(t.op.cFormat) + " ? 1.0 : 0.0"
 	case t.isOperation("^") && (last.IsNumber() && last.Number == math.Trunc(last.Number) || last.isOperation("ceil", "floor", "round")):
 		return "sweep_whole_power(%s, %s)"
 	}
-	return t.op.formatOr(t.op.c)
+	return t.op.formatOr(t.op.cFormat)
 }
 
 type language struct {
-	number func(float64) string
-	name   func(string) string
-	format func(Term) string
+	numberText func(float64) string
+	nameText   func(string) string
+	format     func(Term) string
 }
 
-func (l language) spell(t Term) string {
+func (l language) termText(t Term) string {
 	switch {
 	case t.IsNumber() && t.Number < 0:
-		return "(" + l.number(t.Number) + ")"
+		return "(" + l.numberText(t.Number) + ")"
 	case t.IsNumber():
-		return l.number(t.Number)
+		return l.numberText(t.Number)
 	case t.Name != "":
-		return l.name(t.Name)
+		return l.nameText(t.Name)
 	}
 	var operands []any // for Sprintf
 	for _, operand := range t.operands {
-		text := l.spell(operand)
+		text := l.termText(operand)
 		if !isCall(l.format(t)) && operand.op != nil && !isCall(l.format(operand)) {
 			text = "(" + text + ")"
 		}

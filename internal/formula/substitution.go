@@ -17,8 +17,8 @@ type Substitution struct {
 	Err error
 }
 
-// Of returns what is left of a formula.
-func (s *Substitution) Of(f Formula) Term {
+// Substitute returns what is left of a formula.
+func (s *Substitution) Substitute(f Formula) Term {
 	t, _ := evaluate(termDomain{s}, &f.root) // errors go to Err
 	return t
 }
@@ -32,8 +32,8 @@ func (s *Substitution) Fail(err error) Term {
 // Apply also bounds the size, which can double with each derived name.
 func (s *Substitution) Apply(operation string, operands ...Term) Term {
 	t := simplify(operationTerm(operation, operands...))
-	if t.size > limit.HeaderTerms {
-		return s.Fail(fmt.Errorf("a formula has more than the limit of %s once its names are written out", count.Of(limit.HeaderTerms, "term")))
+	if t.nodeCount > limit.HeaderFormulaTerms {
+		return s.Fail(fmt.Errorf("a formula has more than the limit of %s once its names are written out", count.Of(limit.HeaderFormulaTerms, "term")))
 	} else if math.IsNaN(t.Number) || math.IsInf(t.Number, 0) {
 		return s.Fail(errors.New("a formula has no finite value"))
 	}
@@ -53,7 +53,7 @@ func simplify(t Term) Term {
 		return last
 	}
 	for _, operand := range t.operands {
-		t.size += 1 + operand.size
+		t.nodeCount += 1 + operand.nodeCount
 	}
 	return t
 }
@@ -70,9 +70,9 @@ func (s termDomain) Invalid(*Term) (Term, error)          { return s.Fail(errNot
 
 func (s termDomain) Operate(op *operation, operands [3]Term) Term {
 	switch op.kind {
-	case takesOne:
+	case unaryFunction:
 		return s.Apply(op.name, operands[0])
-	case choice:
+	case conditional:
 		return s.Apply(op.name, operands[:]...)
 	}
 	return s.Apply(op.name, operands[:2]...)

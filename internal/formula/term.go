@@ -5,11 +5,11 @@ type Term struct {
 	Number float64
 	Name   string
 
-	word     *string // makes it the condition that Name stands for this word
-	op       *operation
-	operands []Term
-	err      error // why it is no arithmetic
-	size     int   // the terms in it, beside itself; only a Substitution counts them
+	comparedWord *string // makes it the condition that Name stands for this word
+	op           *operation
+	operands     []Term
+	err          error // why it is no arithmetic
+	nodeCount    int   // the terms in it, beside itself; only a Substitution counts them
 }
 
 // IsNumber reports whether it depends on nothing.
@@ -22,8 +22,8 @@ type Names[T any] interface {
 	IsWord(name, word string) (T, error)
 }
 
-// domain is what a formula is worked out in: numbers, ranges of numbers, or terms.
-type domain[T any] interface {
+// evaluationDomain is what a formula is worked out in: numbers, ranges of numbers, or terms.
+type evaluationDomain[T any] interface {
 	Names[T]
 	Number(float64) T
 	Condition(T) (holds, isKnown bool)
@@ -33,12 +33,12 @@ type domain[T any] interface {
 }
 
 // evaluate leaves out what a condition rules out, which then need not be valid, as in registers == 'none' or registers > 32.
-func evaluate[T any, D domain[T]](d D, t *Term) (result T, err error) {
+func evaluate[T any, D evaluationDomain[T]](d D, t *Term) (result T, err error) {
 	switch {
 	case t.err != nil:
 		return d.Invalid(t)
-	case t.word != nil:
-		return d.IsWord(t.Name, *t.word)
+	case t.comparedWord != nil:
+		return d.IsWord(t.Name, *t.comparedWord)
 	case t.Name != "":
 		return d.Lookup(t.Name)
 	case t.op == nil:
@@ -49,11 +49,11 @@ func evaluate[T any, D domain[T]](d D, t *Term) (result T, err error) {
 		return result, err
 	}
 	switch holds, isKnown := d.Condition(operands[0]); {
-	case isKnown && t.op.kind == choice && holds:
+	case isKnown && t.op.kind == conditional && holds:
 		return evaluate(d, &t.operands[1])
-	case isKnown && t.op.kind == choice:
+	case isKnown && t.op.kind == conditional:
 		return evaluate(d, &t.operands[2])
-	case isKnown && t.op.kind == logical && t.op.value(OneIf(holds), 0) == t.op.value(OneIf(holds), 1):
+	case isKnown && t.op.kind == logical && t.op.apply(OneIf(holds), 0) == t.op.apply(OneIf(holds), 1):
 		return d.Number(OneIf(holds)), nil
 	}
 	for i := 1; i < len(t.operands); i++ {

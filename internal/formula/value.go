@@ -2,8 +2,8 @@ package formula
 
 import "math"
 
-// Value works it out, and stops at the first error.
-func (f *Formula) Value(names Names[float64]) (float64, error) {
+// Evaluate works it out, and stops at the first error.
+func (f *Formula) Evaluate(names Names[float64]) (float64, error) {
 	return evaluate(numberDomain{names}, &f.root)
 }
 
@@ -28,7 +28,7 @@ type numberDomain struct{ Names[float64] }
 
 func (numberDomain) Number(v float64) float64                    { return v }
 func (numberDomain) Condition(v float64) (holds, isKnown bool)   { return v != 0, true }
-func (numberDomain) Operate(op *operation, v [3]float64) float64 { return op.value(v[0], v[1]) }
+func (numberDomain) Operate(op *operation, v [3]float64) float64 { return op.apply(v[0], v[1]) }
 
 // Invalid lets a mistake in the names among a call's arguments be reported first.
 func (n numberDomain) Invalid(t *Term) (float64, error) {

@@ -17,17 +17,17 @@ const (
 
 // YAML. The parser's time grows with the square of the lines, and its memory with the values times the length of their keys' path.
 const (
-	Lines     = 10_000
-	Values    = 50_000 // with every alias written out
-	Nesting   = 24
-	KeyLength = 128
+	YAMLLines     = 10_000
+	YAMLValues    = 50_000 // with every alias written out
+	YAMLDepth     = 24
+	YAMLKeyLength = 128
 )
 
 // A spec. Its formulas are worked out again for each size.
 const (
 	FormulaLength = 1000
-	Terms         = 40_000 // in all its formulas
-	Names         = 1000   // parameters and derived names; and arguments, fields and constants
+	FormulaTerms  = 40_000 // in all its formulas
+	SpecNames     = 1000   // parameters and derived names; and arguments, fields and constants
 )
 
 // ParameterBytes is CUDA's own limit for a kernel. Before CUDA 12.1 and Volta it is 4,096, which the compiler holds to.
@@ -38,8 +38,8 @@ const (
 	StackBytes  = 512 << 10
 	ClusterSide = 1024
 	// A register cap is from LeastRegisters to Registers.
-	LeastRegisters = 16
-	Registers      = 255
+	MinRegisters = 16
+	Registers    = 255
 )
 
 // A grid, in blocks, on every GPU that CUDA 12 supports.
@@ -50,36 +50,36 @@ const (
 
 // A sweep.
 const (
-	Sizes       = 4096
+	BlockSizes  = 4096
 	Repeats     = 1_000_000
 	Samples     = 4_000_000 // sizes times repeats
 	BlocksPerSM = 1024
 )
 
 // CountedLaunch is the longest that the best launch may take for its work to be counted.
-const CountedLaunch = 20 * time.Millisecond
+const CountedLaunchTime = 20 * time.Millisecond
 
 // A tuned sweep.
 const (
-	TunedNames     = 32
-	TunedValues    = 1024   // of one name
-	Combinations   = 1e18   // of the values and the blocks' sides, before any constraint
-	Configurations = 30_000 // that are tried
+	TunedNames        = 32
+	TunedValues       = 1024   // of one name
+	TunedCombinations = 1e18   // of the values and the blocks' sides, before any constraint
+	Configurations    = 30_000 // that are tried
 )
 
 // A suite.
 const (
-	Sweeps     = 10_000
-	SuiteSizes = 1_000_000 // in all its sweeps
-	Shards     = 10_000
+	Sweeps          = 10_000
+	SuiteBlockSizes = 1_000_000 // in all its sweeps
+	Shards          = 10_000
 )
 
 // A profile, and each of its captures.
 const (
-	LabelLetters = 100
-	Captures     = 1000
-	ProblemSizes = 64 // of one kernel
-	Allocations  = 10_000
+	LabelLength        = 100
+	Captures           = 1000
+	ProblemSizes       = 64 // of one kernel
+	CaptureAllocations = 10_000
 	// ComparedOutputBytes is how much of what a program prints is compared between its runs: half from the start, and half from the end.
 	ComparedOutputBytes = 8 << 20
 	ProofRuns           = 60 // of a program, to prove the advice of one profile
@@ -87,7 +87,7 @@ const (
 )
 
 // HeaderTerms bounds one formula of a launch in a header, with every name in it written out.
-const HeaderTerms = 2000
+const HeaderFormulaTerms = 2000
 
 // A record. An object of two bytes can take hundreds once it is loaded.
 const (

@@ -14,7 +14,7 @@ const (
 	// maxDispatchShare is the most that an anchor's empty kernel may take of its expected time.
 	maxDispatchShare = 0.9
 	// NearlyAsFull is the share of its lanes that a block must fill for the empty ones not to matter.
-	NearlyAsFull = 0.9
+	NearlyFullLaneShare = 0.9
 	// minOccupancyGap, in points, is how far apart the two upper anchors must be to give a slope each.
 	minOccupancyGap = 5
 )
@@ -75,7 +75,7 @@ func fitTrend(m *waveModel, s shapeModel, points []*results.Point) sizeTrend {
 func canBeAnchor(p, base *results.Point) bool {
 	const alike = 1.1
 	return (p.Shape == nil || dim.ShapeDistance(p.BlockDim(), base.BlockDim()) < alike) &&
-		p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyAsFull*LanesFilled(base.Block)
+		p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyFullLaneShare*LanesFilled(base.Block)
 }
 
 // LanesFilled is the share of its warps' lanes that a block uses.

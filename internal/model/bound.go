@@ -23,52 +23,52 @@ const (
 type Bound struct {
 	Unit results.Unit // empty if that is not known
 	// Busiest is the unit that is nearest to its ceiling, and Pct how near. Unit is the same, unless it is dispatch or latency.
-	Busiest results.Unit
-	Pct     float64
+	BusiestUnit results.Unit
+	BusyPct     float64
 	// Part tells the parts of a unit apart: L1 or L2 of the caches, and the pipe of the arithmetic. It may be empty.
-	Part Part
+	SubUnit SubUnit
 	// FromCounters means that Pct is of the peak that Nsight Compute gives.
 	FromCounters bool
 	// Whole means that all the work was seen. Otherwise any unit could be busier than Busiest.
-	Whole bool
+	AllWorkSeen bool
 }
 
-// Part is one of a unit's.
-type Part string
+// SubUnit is one of a unit's.
+type SubUnit string
 
 // The parts.
 const (
-	L1      Part = "L1"
-	L2      Part = "L2"
-	Issue   Part = "issue"
-	Integer Part = "integer"
-	Special Part = "special"
-	FP64    Part = "FP64"
+	L1               SubUnit = "L1"
+	L2               SubUnit = "L2"
+	InstructionIssue SubUnit = "issue"
+	Integer          SubUnit = "integer"
+	SpecialFunction  SubUnit = "special"
+	FP64             SubUnit = "FP64"
 )
 
 // BoundOf needs a point that has a time.
 func BoundOf(run *results.Run, p *results.Point) (b Bound) {
-	floorUS := MeanUS(run.Timing.Floor)
+	floorUS := MeanUS(run.Timing.EmptyKernel)
 	us := max(p.MeanUS()-floorUS, minKernelUS)
 	if p.Counts != nil && run.Ceilings.AllPlausible() {
 		b = busiestUnitByCounts(run, p, us)
-		b.Whole = b.Busiest != "" && p.Counts.Uncounted == ""
+		b.AllWorkSeen = b.BusiestUnit != "" && p.Counts.UncountedOpcode == ""
 	}
 	if p.Counters != nil && len(p.Counters.BusyPct) > 0 {
 		b = withCounters(b, p.Counters.BusyPct)
 	}
 	switch {
-	case b.Pct >= NearCeilingPct:
-		b.Unit = b.Busiest
-	case MeanUS(p.Empty) > maxDispatchShare*p.MeanUS(), floorUS > us:
+	case b.BusyPct >= NearCeilingPct:
+		b.Unit = b.BusiestUnit
+	case MeanUS(p.EmptyKernel) > maxDispatchShare*p.MeanUS(), floorUS > us:
 		b.Unit = results.UnitDispatch
-	case !b.Whole:
-	case b.Pct >= boundBusyPct:
-		b.Unit = b.Busiest
+	case !b.AllWorkSeen:
+	case b.BusyPct >= boundBusyPct:
+		b.Unit = b.BusiestUnit
 	case !hasWarpsToSpare(run, p):
 		b.Unit = results.UnitLatency
-	case b.Pct >= undercountedPct:
-		b.Unit = b.Busiest
+	case b.BusyPct >= undercountedPct:
+		b.Unit = b.BusiestUnit
 	}
 	return b
 }
@@ -77,10 +77,10 @@ func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 func withCounters(counted Bound, busy map[results.Unit]float64) Bound {
 	unit := slices.MaxFunc(slices.Sorted(maps.Keys(busy)), func(a, b results.Unit) int { return cmp.Compare(busy[a], busy[b]) })
 	_, hasMemory := busy[results.UnitDRAM]
-	if !hasMemory && counted.Busiest == results.UnitDRAM && counted.Pct > busy[unit] {
+	if !hasMemory && counted.BusiestUnit == results.UnitDRAM && counted.BusyPct > busy[unit] {
 		return counted
 	}
-	return Bound{Busiest: unit, Pct: busy[unit], FromCounters: true, Whole: hasMemory || counted.Whole}
+	return Bound{BusiestUnit: unit, BusyPct: busy[unit], FromCounters: true, AllWorkSeen: hasMemory || counted.AllWorkSeen}
 }
 
 // hasWarpsToSpare reports whether the padding shows that half of a point's resident warps would be nearly as fast.
@@ -88,7 +88,7 @@ func withCounters(counted Bound, busy map[results.Unit]float64) Bound {
 func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 	const aboutHalf, nearlyAsFast = 0.55, 1.3
 	series := paddedSeries(run)
-	if len(series) == 0 || run.Axis().OneBlock {
+	if len(series) == 0 || run.Axis().FixedBlock {
 		return false
 	}
 	control := series[0][0]
@@ -102,22 +102,22 @@ func hasWarpsToSpare(run *results.Run, p *results.Point) bool {
 func busiestUnitByCounts(run *results.Run, p *results.Point, us float64) Bound {
 	c, busy := p.Counts, unitBusyOf(run, p.Counts)
 	uneven := float64(BusiestSMLoadOf(run.Device, p).Blocks) * float64(run.Device.SMs) / float64(p.Grid)
-	l1 := Bound{Busiest: results.UnitCache, Part: L1}
+	l1 := Bound{BusiestUnit: results.UnitCache, SubUnit: L1}
 	if c.SharedWavefronts > c.L1Wavefronts {
-		l1 = Bound{Busiest: results.UnitSharedMemory}
+		l1 = Bound{BusiestUnit: results.UnitSharedMemory}
 	}
-	l1.Pct = busy.wavefronts * uneven
-	arithmetic := func(part Part, us float64) Bound {
-		return Bound{Busiest: results.UnitArithmetic, Part: part, Pct: us * uneven}
+	l1.BusyPct = busy.wavefronts * uneven
+	arithmetic := func(part SubUnit, us float64) Bound {
+		return Bound{BusiestUnit: results.UnitArithmetic, SubUnit: part, BusyPct: us * uneven}
 	}
 	b := slices.MaxFunc([]Bound{
-		{Busiest: results.UnitDRAM, Pct: busy.dram}, {Busiest: results.UnitCache, Part: L2, Pct: max(busy.l2, busy.l2Link*uneven)}, l1,
-		{Busiest: results.UnitAtomics, Pct: busy.atomics},
-		arithmetic(Issue, busy.issue), arithmetic(Integer, busy.integer), arithmetic(Special, busy.special), arithmetic(FP64, busy.fp64),
-	}, func(a, b Bound) int { return cmp.Compare(a.Pct, b.Pct) })
-	if b.Pct *= 100 / us; b.Pct > overcountedPct {
+		{BusiestUnit: results.UnitDRAM, BusyPct: busy.dram}, {BusiestUnit: results.UnitCache, SubUnit: L2, BusyPct: max(busy.l2, busy.l2Link*uneven)}, l1,
+		{BusiestUnit: results.UnitAtomics, BusyPct: busy.atomics},
+		arithmetic(InstructionIssue, busy.issue), arithmetic(Integer, busy.integer), arithmetic(SpecialFunction, busy.special), arithmetic(FP64, busy.fp64),
+	}, func(a, b Bound) int { return cmp.Compare(a.BusyPct, b.BusyPct) })
+	if b.BusyPct *= 100 / us; b.BusyPct > overcountedPct {
 		return Bound{}
 	}
-	b.Pct = min(100, b.Pct)
+	b.BusyPct = min(100, b.BusyPct)
 	return b
 }

@@ -17,6 +17,6 @@ func TestMemoryWithNoCounterIsNotTakenForIdle(t *testing.T) {
 	assert.Equal(t, results.UnitDRAM, BoundOf(run, best).Unit, "the counts tell")
 
 	best.Counts = nil
-	assert.False(t, BoundOf(run, best).Whole)
+	assert.False(t, BoundOf(run, best).AllWorkSeen)
 	assert.Empty(t, BoundOf(run, best).Unit, "nothing tells")
 }

@@ -19,7 +19,7 @@ func PointsForCounters(run *results.Run) []*results.Point {
 		return nil
 	}
 	best := summary.Best().Point
-	if run.Axis().OneBlock {
+	if run.Axis().FixedBlock {
 		return []*results.Point{best}
 	}
 	m, parts := New(run), map[*results.Point]map[Cause]float64{}

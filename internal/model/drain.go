@@ -12,9 +12,9 @@ type DrainSign int
 
 // The signs, from the most direct.
 const (
-	NoSign DrainSign = iota
-	LowerAchieved
-	FewerAtWork
+	NoDrainSign DrainSign = iota
+	LowerAchievedOccupancy
+	FewerBusyWarps
 	SlowerWhenPadded
 )
 
@@ -27,14 +27,14 @@ func (c Comparison) SignOfDrain() DrainSign {
 	inOneWave := !measured || !alsoMeasured
 	switch {
 	case (m.lifeSpreadPct > 0 || inOneWave) && AchievedPct(p)/m.residentWarps(p) < (1-fewer)*AchievedPct(best)/m.residentWarps(best):
-		return LowerAchieved
+		return LowerAchievedOccupancy
 	case !inOneWave && busy < bestBusy-fewer:
-		return FewerAtWork
+		return FewerBusyWarps
 	}
 	if large, _ := c.EqualOccupancyPair(); large != nil {
 		return SlowerWhenPadded
 	}
-	return NoSign
+	return NoDrainSign
 }
 
 // EqualOccupancyPair returns two padded sizes with the same work and as many resident warps, of which the larger is the slower.
@@ -62,7 +62,7 @@ func (c Comparison) EqualOccupancyPair() (large, small *results.Point) {
 // What a block's size costs is then assumed, and only the busy share was measured.
 func (c Comparison) maxDrainLogFactor() float64 {
 	m, p, best := c.model.waves, c.Point, c.Best
-	if m.workCounted || len(paddedSeries(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerAtWork {
+	if m.workCounted || len(paddedSeries(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerBusyWarps {
 		return math.Inf(1)
 	}
 	busy, _ := BusyShare(p)
@@ -79,6 +79,6 @@ func (c Comparison) hasDrainEvidence() bool {
 	const fuller = 0.05
 	busy, _ := BusyShare(p)
 	bestBusy, measured := BusyShare(best)
-	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.Empty) < nearDispatchShare*best.MeanUS()
-	return !contradicted && c.SignOfDrain() != NoSign
+	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.EmptyKernel) < nearDispatchShare*best.MeanUS()
+	return !contradicted && c.SignOfDrain() != NoDrainSign
 }

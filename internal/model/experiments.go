@@ -26,7 +26,7 @@ func PaddingFactors(p, against, plain, control *results.Point) LogFactors {
 // shows what its own occupancy gains, and the rest of the difference is the code's. It is nil where that experiment is missing.
 func RegisterCapFactors(run *results.Run, p, against *results.Point) LogFactors {
 	lowest := p.Occupancy.BlocksPerSM
-	for _, other := range Timed(run.Points) {
+	for _, other := range TimedPoints(run.Points) {
 		lowest = min(lowest, other.Occupancy.BlocksPerSM)
 	}
 	gain, known := occupancyFactor(run, p, lowest)
@@ -43,7 +43,7 @@ func occupancyFactor(run *results.Run, p *results.Point, blocksPerSM int) (logFa
 		return 0, true
 	}
 	us := map[int]float64{}
-	for _, padded := range Timed(run.Padded) {
+	for _, padded := range TimedPoints(run.Padded) {
 		if padded.RegisterCap == p.RegisterCap {
 			us[padded.Occupancy.BlocksPerSM] = padded.MeanUS()
 		}

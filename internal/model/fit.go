@@ -21,7 +21,7 @@ const endSizeWeight = 0.6
 
 // paddedSeries splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
 func paddedSeries(run *results.Run) [][]*results.Point {
-	return lists.GroupBy(Timed(run.Padded), geometryOf)
+	return lists.GroupBy(TimedPoints(run.Padded), geometryOf)
 }
 
 func geometryOf(p *results.Point) results.Configuration {

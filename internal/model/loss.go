@@ -79,10 +79,10 @@ const (
 // Comparison is the model's account of one point against the best.
 type Comparison struct {
 	Point, Best *results.Point
-	US          float64    // predicted
+	ModelUS     float64    // predicted
 	Factors     LogFactors // empty if one of the next two holds
 	// Missed means that the prediction is far off, and Cancels that the causes are large, and pull against each other or the loss.
-	Missed, Cancels bool
+	PredictionFarOff, CausesCancel bool
 
 	model *Model
 }
@@ -90,8 +90,8 @@ type Comparison struct {
 // CompareWithBest predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
 func (m *Model) CompareWithBest(point, best *results.Point) Comparison {
 	p := m.predict(point, point)
-	c := Comparison{Point: point, Best: best, US: p.us, Missed: math.Abs(p.us/point.MeanUS()-1) > maxPredictionError, model: m}
-	if c.Missed || point == best {
+	c := Comparison{Point: point, Best: best, ModelUS: p.us, PredictionFarOff: math.Abs(p.us/point.MeanUS()-1) > maxPredictionError, model: m}
+	if c.PredictionFarOff || point == best {
 		return c
 	}
 	factors := c.logFactors(p)
@@ -104,8 +104,8 @@ func (m *Model) CompareWithBest(point, best *results.Point) Comparison {
 	}
 	loss := math.Log(point.MeanUS() / m.waves.workScale(point) / (best.MeanUS() / m.waves.workScale(best)))
 	down += max(up-down-loss, 0) // what the causes overshoot by
-	c.Cancels = down > cancelMinLog && down > cancelMinShare*up
-	if !c.Cancels {
+	c.CausesCancel = down > cancelMinLog && down > cancelMinShare*up
+	if !c.CausesCancel {
 		c.Factors = factors
 	}
 	return c
@@ -114,8 +114,8 @@ func (m *Model) CompareWithBest(point, best *results.Point) Comparison {
 func (c Comparison) logFactors(p prediction) LogFactors {
 	m, point, best := c.model.waves, c.Point, c.Best
 	// While dispatch is the limit, curing any other cause gains nothing.
-	if p.dispatchBound && !m.run.Axis().WorkGrows {
-		return LogFactors{Dispatch: max(0, math.Log(MeanUS(point.Empty)/best.MeanUS()))}
+	if p.dispatchBound && !m.run.Axis().WorkFollowsGrid {
+		return LogFactors{Dispatch: max(0, math.Log(MeanUS(point.EmptyKernel)/best.MeanUS()))}
 	}
 	factors, ofBest := LogFactors{}, c.model.predict(best, point).logFactors
 	for _, cause := range Causes() {

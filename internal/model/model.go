@@ -19,8 +19,8 @@ type Model struct {
 // MeanUS is 0 if nothing was timed.
 func MeanUS(s results.Samples) float64 { return stats.Describe(s.TimeUS, s.TickUS).Mean }
 
-// Timed returns the points that have a time.
-func Timed(points []results.Point) (found []*results.Point) {
+// TimedPoints returns the points that have a time.
+func TimedPoints(points []results.Point) (found []*results.Point) {
 	for i := range points {
 		if points[i].Status == results.OK {
 			found = append(found, &points[i])
@@ -31,17 +31,17 @@ func Timed(points []results.Point) (found []*results.Point) {
 
 // New needs at least one timed point. With less evidence it blames less.
 func New(run *results.Run) *Model {
-	points := Timed(run.Points)
+	points := TimedPoints(run.Points)
 	waves := fitWaves(run, points)
 	shapes := fitShapes(waves, points)
 	return &Model{waves, shapes, fitTrend(waves, shapes, points)}
 }
 
-// Counted reports whether every size's work was counted. Otherwise it is taken to be the same at all of them.
-func (m *Model) Counted() bool { return m.waves.workCounted }
+// WorkCounted reports whether every size's work was counted. Otherwise it is taken to be the same at all of them.
+func (m *Model) WorkCounted() bool { return m.waves.workCounted }
 
-// SpreadPct is that of the warps' lives, or 0 if they are alike.
-func (m *Model) SpreadPct() float64 { return m.waves.lifeSpreadPct }
+// WarpLifeSpreadPct is that of the warps' lives, or 0 if they are alike.
+func (m *Model) WarpLifeSpreadPct() float64 { return m.waves.lifeSpreadPct }
 
 type prediction struct {
 	us            float64

@@ -72,7 +72,7 @@ func (s shapeModel) substitutePair(p, explained *results.Point) (like, likeBase 
 	if !slices.Contains(s.points, p) {
 		return nil, nil
 	}
-	points := slices.DeleteFunc(Timed(s.waves.run.Points), func(q *results.Point) bool {
+	points := slices.DeleteFunc(TimedPoints(s.waves.run.Points), func(q *results.Point) bool {
 		return q.Block == p.Block || q == explained || s.waves.emptyUS(q) > maxDispatchShare*s.waves.kernelUS(q)
 	})
 	away := func(q *results.Point) float64 { return math.Abs(math.Log(float64(q.Block) / float64(p.Block))) }

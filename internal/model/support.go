@@ -14,13 +14,13 @@ const nearDispatchShare = 0.7
 
 // Evidence is a quantity that a cause rests on, at a point and at the best.
 type Evidence struct {
-	Quantity    Quantity
-	Own, OfBest float64
-	Simulated   bool // by the counting copy's caches, which can be far off
+	Quantity        Quantity
+	OfPoint, OfBest float64
+	Simulated       bool // by the counting copy's caches, which can be far off
 }
 
 // Ratio is how many times as much the point has.
-func (e Evidence) Ratio() float64 { return e.Own / max(e.OfBest, 1) }
+func (e Evidence) Ratio() float64 { return e.OfPoint / max(e.OfBest, 1) }
 
 // Quantity names a field of results.Counts, or a sum of some.
 type Quantity int
@@ -32,7 +32,7 @@ const (
 	SharedAccesses
 	Requests
 	Atomics
-	Lines
+	CacheLines
 	Wavefronts
 	L2Requests
 	L2Sectors
@@ -53,7 +53,7 @@ func (q Quantity) fromCounters(c *results.Counters) float64 {
 
 var quantitiesByCause = map[Cause][]Quantity{
 	ExtraWork:    {Instructions, RoundTrips, SharedAccesses, Requests, Atomics},
-	MemoryAccess: {Lines, Wavefronts, L2Requests, L2Sectors},
+	MemoryAccess: {CacheLines, Wavefronts, L2Requests, L2Sectors},
 	L2Cache:      {DRAMSectors},
 }
 
@@ -111,7 +111,7 @@ func (c Comparison) hasEvidenceFor(cause Cause) bool {
 	paddingAgrees := near != nearBest && near.MeanUS() > nearBest.MeanUS()
 	switch cause {
 	case Dispatch:
-		return MeanUS(p.Empty) > nearDispatchShare*p.MeanUS()
+		return MeanUS(p.EmptyKernel) > nearDispatchShare*p.MeanUS()
 	case PartialWarps:
 		return LanesFilled(p.Block) < LanesFilled(best.Block)
 	case IdleThreads:

@@ -36,9 +36,9 @@ type waveModel struct {
 }
 
 func fitWaves(run *results.Run, points []*results.Point) *waveModel {
-	m := &waveModel{run: run, floorUS: MeanUS(run.Timing.Floor), busyShare: 1}
+	m := &waveModel{run: run, floorUS: MeanUS(run.Timing.EmptyKernel), busyShare: 1}
 	least, most := run.ThreadRange()
-	m.workIsSplit = !run.Axis().OneBlock && least < most
+	m.workIsSplit = !run.Axis().FixedBlock && least < most
 	series := paddedSeries(run)
 	if len(series) == 0 {
 		// With no padded size to start from, the base is the one least likely to be bound by dispatch.
@@ -54,7 +54,7 @@ func fitWaves(run *results.Run, points []*results.Point) *waveModel {
 	// Where the warps differ widely, a sample of blocks says less of the work than the grid does.
 	m.lifeSpreadPct = m.warpLifeSpreadPct(points, padded)
 	uncounted := func(p *results.Point) bool { return p.Counts == nil || p.Counts.Instructions <= 0 }
-	m.workCounted = (m.lifeSpreadPct == 0 || m.workIsSplit) && run.Ceilings.AllPlausible() && !slices.ContainsFunc(slices.Concat(points, Timed(run.Padded)), uncounted)
+	m.workCounted = (m.lifeSpreadPct == 0 || m.workIsSplit) && run.Ceilings.AllPlausible() && !slices.ContainsFunc(slices.Concat(points, TimedPoints(run.Padded)), uncounted)
 	for _, p := range slices.Backward(append([]*results.Point{m.base}, padded...)) {
 		m.busyShare = m.busyShareAt(p)
 	}
@@ -86,7 +86,7 @@ func (m *waveModel) kernelUS(p *results.Point) float64 {
 	return max(p.MeanUS()-m.floorUS, minKernelUS)
 }
 
-func (m *waveModel) emptyUS(p *results.Point) float64 { return max(MeanUS(p.Empty)-m.floorUS, 0) }
+func (m *waveModel) emptyUS(p *results.Point) float64 { return max(MeanUS(p.EmptyKernel)-m.floorUS, 0) }
 
 // withoutDispatchUS is an anchor's time, without what the starting of its blocks adds.
 func (m *waveModel) withoutDispatchUS(p *results.Point) float64 {
@@ -97,22 +97,22 @@ func (m *waveModel) withoutDispatchUS(p *results.Point) float64 {
 // BusyShare is the share of the resident warps that is at work while the SM is being refilled: running, and not at a barrier.
 func BusyShare(p *results.Point) (share float64, measured bool) {
 	a := p.Activity
-	if a == nil || a.SteadyPct == nil {
+	if a == nil || a.SteadyOccupancyPct == nil {
 		return 0, false
 	}
-	return max(*a.SteadyPct/p.Occupancy.Percent*(1-a.BarrierPct/100), minBusyShare), true
+	return max(*a.SteadyOccupancyPct/p.Occupancy.Percent*(1-a.BarrierPct/100), minBusyShare), true
 }
 
 func (m *waveModel) busyShareAt(p *results.Point) float64 {
 	a := p.Activity
-	if a == nil || a.SteadyPct == nil && !m.workCounted {
+	if a == nil || a.SteadyOccupancyPct == nil && !m.workCounted {
 		return m.busyShare
 	}
 	running, held := max(1-a.BarrierPct/100, minBusyShare), 1.0
-	if a.SteadyPct != nil {
-		held = *a.SteadyPct / p.Occupancy.Percent
-	} else if c := p.Counts; c.LongestInstructions > 0 { // a single wave lasts as long as its longest warps
-		held = float64(c.Instructions) / float64(occupancy.WarpsIn(p.Block)) / float64(c.LongestInstructions) / running
+	if a.SteadyOccupancyPct != nil {
+		held = *a.SteadyOccupancyPct / p.Occupancy.Percent
+	} else if c := p.Counts; c.LongestWarpInstructions > 0 { // a single wave lasts as long as its longest warps
+		held = float64(c.Instructions) / float64(occupancy.WarpsIn(p.Block)) / float64(c.LongestWarpInstructions) / running
 	}
 	return math.Pow(min(max(held, minBusyShare), 1), idleSlotExponent) * running
 }
@@ -120,7 +120,7 @@ func (m *waveModel) busyShareAt(p *results.Point) float64 {
 // WorkingShare is the share of a point's warps that have anything to do.
 func WorkingShare(p *results.Point) float64 {
 	share := float64(p.Threads) / float64(p.Grid) / float64(p.Block)
-	if c := p.Counts; c != nil && c.WorkingWarps > 0 && c.Uncounted == "" {
+	if c := p.Counts; c != nil && c.WorkingWarps > 0 && c.UncountedOpcode == "" {
 		share = float64(c.WorkingWarps) / warpsOf(p)
 	}
 	return min(max(share, minBusyShare), 1)
@@ -128,7 +128,7 @@ func WorkingShare(p *results.Point) float64 {
 
 // workScale is the factor on the base's demand if a point does the same work, or along the grid the same for each thread.
 func (m *waveModel) workScale(p *results.Point) float64 {
-	if m.run.Axis().WorkGrows {
+	if m.run.Axis().WorkFollowsGrid {
 		return float64(p.Threads) / float64(m.base.Threads)
 	}
 	return 1
@@ -174,16 +174,16 @@ func (m *waveModel) launchOf(p *results.Point) launch {
 const unevenSpreadPct = 75
 
 // AchievedPct is the achieved occupancy of a point that has an Activity. It is never zero.
-func AchievedPct(p *results.Point) float64 { return max(p.Activity.AchievedPct, minBusyShare) }
+func AchievedPct(p *results.Point) float64 { return max(p.Activity.AchievedOccupancyPct, minBusyShare) }
 
 // warpLifeSpreadPct returns 0 if the warps are alike, or if the evidence is not complete.
 func (m *waveModel) warpLifeSpreadPct(points, padded []*results.Point) float64 {
 	unseen := func(p *results.Point) bool { return p.Activity == nil }
-	if m.run.Axis().OneBlock || len(padded) < 2 || slices.ContainsFunc(slices.Concat(points, padded), unseen) {
+	if m.run.Axis().FixedBlock || len(padded) < 2 || slices.ContainsFunc(slices.Concat(points, padded), unseen) {
 		return 0
 	}
 	// With few warps resident, their lives differ by their work and not by their turns at the scheduler.
-	if spreadPct := padded[len(padded)-1].Activity.SpreadPct; spreadPct >= unevenSpreadPct {
+	if spreadPct := padded[len(padded)-1].Activity.WarpTimeSpreadPct; spreadPct >= unevenSpreadPct {
 		return spreadPct
 	}
 	return 0

@@ -34,7 +34,7 @@ func MissingPathHint(path string) string {
 			names = append(names, entry.Name())
 		}
 	}
-	return suggest.Hint(filepath.Base(path), names)
+	return suggest.DidYouMean(filepath.Base(path), names)
 }
 
 // Stat is os.Stat for a plain file. It refuses a pipe or a device, which might never end.

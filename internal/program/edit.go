@@ -62,9 +62,9 @@ type Replacement struct {
 }
 
 func changeOf(block dim.Dim, rule workload.GeometryRule) blockChange {
-	c := blockChange{Block: toDim3(block), LeastShared: workload.SurelyNoticedBytes}
-	c.GridRule = map[workload.GridRule]uint32{workload.TotalFixed: totalFixed, workload.GridFixed: gridFixed}[rule.Grid]
-	if rule.SharedGrows {
+	c := blockChange{Block: toDim3(block), LeastShared: workload.MinShrunkSharedBytes}
+	c.GridRule = map[workload.GridRule]uint32{workload.TotalThreadsFixed: totalFixed, workload.GridFixed: gridFixed}[rule.Grid]
+	if rule.SharedGrowsWithBlock {
 		c.SharedGrows = 1
 	}
 	return c

@@ -94,7 +94,7 @@ var foreignMemory = [...]string{
 // Allocation finds the one that holds an address.
 func (g *gpu) Allocation(address uint64) (capture.Allocation, error) {
 	a, err := g.ask(request{Verb: findAllocation, At: address})
-	return capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, Foreign: foreignMemory[a.Kind]}, err
+	return capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, UnsupportedKind: foreignMemory[a.Kind]}, err
 }
 
 // Read has the program fill one half of the window while visit has the other.

@@ -18,7 +18,7 @@ type Paused struct {
 	gpu
 
 	Geometry     workload.Geometry
-	Attributes   workload.Attributes
+	Attributes   workload.LaunchAttributes
 	UUID         string // of the GPU
 	MadeTextures bool   // at any time so far
 
@@ -46,7 +46,7 @@ func (p *Paused) readLaunchDescription() error {
 	d := &p.description
 	_, err = binary.Decode(p.window, binary.NativeEndian, d)
 	p.Geometry = workload.Geometry{Grid: d.Grid.dim(), Block: d.Block.dim(), SharedBytes: int(d.Shared)}
-	p.Attributes = workload.Attributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes), HeapBytes: int64(d.HeapBytes)}
+	p.Attributes = workload.LaunchAttributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes), HeapBytes: int64(d.HeapBytes)}
 	p.Attributes.JITOptions = d.JIT.byOption()
 	if d.Cluster.dim().Count() > 1 {
 		p.Attributes.Cluster = d.Cluster.dim()

@@ -46,7 +46,7 @@ func New(ctx context.Context, command []string, duration time.Duration, folder *
 		return nil, fmt.Errorf("a library cannot be preloaded from %s; set TMPDIR to a short path with no space or colon", folder.Path)
 	}
 	if p.library, err = preload.Install(ctx, folder.Path); err != nil {
-		return nil, errors.Join(err, folder.CheckRoom())
+		return nil, errors.Join(err, folder.CheckFreeSpace())
 	}
 	if err := checkLoadable(p.library); err != nil {
 		return nil, err
@@ -218,7 +218,7 @@ func (r *run) startAndWait() (o Outcome, err error) {
 		defer server.close()
 	}
 	r.starting.Lock()
-	r.supervisor, err = startSupervisor(cmd, stdin, r.scratch.Lifeline)
+	r.supervisor, err = startSupervisor(cmd, stdin, r.scratch.KeepAlivePipe)
 	r.starting.Unlock()
 	if err != nil {
 		return o, err

@@ -44,7 +44,7 @@ type Declaration struct {
 // Function is a kernel or a device function.
 type Function struct {
 	Name, Linkage       string
-	Kernel              bool
+	IsKernel            bool
 	Results, Parameters []Declaration
 	Directives          map[string]Directive
 	Start, NameEnd      int         // it starts at .entry or .func
@@ -65,7 +65,7 @@ func (m *Module) TextAt(s Span) string { return m.Text[s.Start:s.End] }
 // Kernel finds a kernel by its entry name.
 func (m *Module) Kernel(name string) (*Function, error) {
 	for _, f := range m.Functions {
-		if f.Kernel && f.Name == name {
+		if f.IsKernel && f.Name == name {
 			return f, nil
 		}
 	}

@@ -58,7 +58,7 @@ func (p *parser) linkage() string {
 
 func (p *parser) function(m *Module) {
 	f := &Function{Start: p.Start, Linkage: p.linkage(), Directives: map[string]Directive{}}
-	f.Kernel = p.next() == ".entry"
+	f.IsKernel = p.next() == ".entry"
 	f.Results, _ = p.parameters()
 	f.NameEnd = p.End
 	f.Name = p.next()
@@ -77,7 +77,7 @@ func (p *parser) function(m *Module) {
 	f.Body = Span{p.End, p.End + closingBrace(m.Text[p.End:])}
 	f.Code = sync.OnceValue(func() Code { return newParser(m.Text[:f.Body.End], f.Body.Start).code(m.files) })
 	m.Functions = append(m.Functions, f)
-	if !f.Kernel {
+	if !f.IsKernel {
 		m.deviceFunctions[f.Name] = f
 	}
 	p.seek(f.Body.End)

@@ -67,7 +67,7 @@ func TestParseFindsBodiesAndPassesOverDeclarations(t *testing.T) {
 .entry bare .pragma "nounroll"; { { a; } b; }`)
 	require.Len(t, m.Functions, 2)
 	assert.Equal(t, "helper", m.Functions[0].Name)
-	assert.False(t, m.Functions[0].Kernel)
+	assert.False(t, m.Functions[0].IsKernel)
 	bare, err := m.Kernel("bare")
 	require.NoError(t, err)
 	assert.Equal(t, " { a; } b; ", m.TextAt(bare.Body))

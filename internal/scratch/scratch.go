@@ -25,7 +25,7 @@ const (
 type Folder struct {
 	Path string // absolute
 	// Lifeline holds the guard back for as long as any process has it open.
-	Lifeline *os.File
+	KeepAlivePipe *os.File
 
 	lock  *os.File
 	guard *exec.Cmd
@@ -71,7 +71,7 @@ func (f *Folder) startGuard() error {
 	defer func() { _ = stdin.Close() }() // the guard has its own
 	guard := exec.Command("/bin/sh", "-c", guardScript, f.Path)
 	guard.Stdin, guard.Env, guard.Dir = stdin, []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, "/"
-	guard.SysProcAttr, f.Lifeline = &syscall.SysProcAttr{Setpgid: true}, lifeline
+	guard.SysProcAttr, f.KeepAlivePipe = &syscall.SysProcAttr{Setpgid: true}, lifeline
 	if err := guard.Start(); err != nil {
 		return err
 	}
@@ -89,8 +89,8 @@ func (f *Folder) Command(ctx context.Context, name string, arguments ...string) 
 
 func (f *Folder) killGroup() error { return syscall.Kill(-f.guard.Process.Pid, syscall.SIGKILL) }
 
-// CheckRoom tells whether the disk is full, which a program that has failed there may not have said.
-func (f *Folder) CheckRoom() error {
+// CheckFreeSpace tells whether the disk is full, which a program that has failed there may not have said.
+func (f *Folder) CheckFreeSpace() error {
 	probe := filepath.Join(f.Path, "probe")
 	if err := os.WriteFile(probe, make([]byte, 1<<20), 0o600); err != nil {
 		return fmt.Errorf("TMPDIR takes no more (%w); set it to a folder with room", errors.Unwrap(err))
@@ -106,7 +106,7 @@ func (f *Folder) Remove() {
 	}
 	_ = f.lock.Close() // first, since NFS keeps an open file in its folder
 	_ = os.RemoveAll(f.Path)
-	_ = f.Lifeline.Close()
+	_ = f.KeepAlivePipe.Close()
 }
 
 // RemoveAbandoned takes away this user's folders that no sweep holds.

@@ -5,11 +5,11 @@ package smclock
 const allowedDropShare = 0.014
 
 // WanderShare is how far a boost clock moves with no cause that a rest would cure.
-const WanderShare = 0.05
+const BoostDriftShare = 0.05
 
-// IsLowBeyondWander is IsBelowSteady, but lets a clock that wanders be as low as WanderShare.
-func IsLowBeyondWander(mhz, steadyMHz float64, wanders bool) bool {
-	return IsBelowSteady(mhz, steadyMHz) && (!wanders || mhz < (1-WanderShare)*steadyMHz)
+// IsLowBeyondDrift is IsBelowSteady, but lets a clock that wanders be as low as WanderShare.
+func IsLowBeyondDrift(mhz, steadyMHz float64, wanders bool) bool {
+	return IsBelowSteady(mhz, steadyMHz) && (!wanders || mhz < (1-BoostDriftShare)*steadyMHz)
 }
 
 // IsBelowSteady reports whether a clock reading is too far below the steady clock for a fair sample.

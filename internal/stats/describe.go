@@ -41,7 +41,7 @@ type Series struct {
 func (s Series) HasInterval() bool { return s.groupCount > 1 }
 
 // OutliersMatter reports whether the samples that were left out would raise the mean by more than the usual threshold.
-func (s Series) OutliersMatter() bool { return s.MeanOfAll > s.Mean*(1+UsualThresholdPct/100.0) }
+func (s Series) OutliersMatter() bool { return s.MeanOfAll > s.Mean*(1+DefaultThresholdPct/100.0) }
 
 // Describe summarises samples given in the order of their rounds, one from each round. tick is the step in which they move, or 0.
 func Describe(samples []float64, tick float64) Series {
@@ -71,7 +71,7 @@ func Median(values []float64) float64 {
 }
 
 // Strays is how many slow samples are put down to accidents, however slow they are.
-const Strays = 2
+const MaxStraySamples = 2
 
 // OutlierAbove returns the time beyond which a sample would be an outlier among these.
 func OutlierAbove(samples []float64, tick float64) float64 {

@@ -53,12 +53,12 @@ func TestIntervalCoversTheTrueMeanOfCorrelatedRounds(t *testing.T) {
 
 func TestTied(t *testing.T) {
 	fastest := Describe([]float64{100, 100.1, 99.9, 100}, 0)
-	margin := TieMargin(fastest.Mean, Resolution(3, false))
+	margin := TieMargin(fastest.Mean, TimerResolution(3, false))
 	assert.True(t, Tied(Describe([]float64{100.8, 100.8, 100.8}, 0), fastest, margin), "too small to matter")
 	assert.True(t, Tied(Describe([]float64{98, 108, 100, 106}, 0), fastest, margin), "not significant")
 	assert.False(t, Tied(Describe([]float64{103, 103.1, 102.9}, 0), fastest, margin))
 	assert.False(t, Tied(Describe([]float64{103}, 0), fastest, margin))
-	assert.InDelta(t, 0.3, TieMargin(5, Resolution(3, false)), 1e-9, "the floor rules short kernels")
+	assert.InDelta(t, 0.3, TieMargin(5, TimerResolution(3, false)), 1e-9, "the floor rules short kernels")
 }
 
 func TestASecondModeIsNotAnOutlier(t *testing.T) {

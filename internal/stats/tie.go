@@ -15,13 +15,13 @@ const (
 )
 
 // UsualThresholdPct is the smallest change between runs that matters, unless the user says otherwise.
-const UsualThresholdPct = 3
+const DefaultThresholdPct = 3
 
 // CardNoisePct is by how much two cards of one model may differ, likewise.
 const CardNoisePct = 2
 
-// Resolution is the smallest difference that means anything, given an empty kernel's time.
-func Resolution(floor float64, inBatch bool) float64 {
+// TimerResolution is the smallest difference that means anything, given an empty kernel's time.
+func TimerResolution(floor float64, inBatch bool) float64 {
 	if inBatch {
 		return batchResolutionShare * floor
 	}

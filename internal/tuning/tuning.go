@@ -22,8 +22,8 @@ import (
 const (
 	Registers = "registers"
 	Entry     = "entry"
-	// NoCap is a value of Registers.
-	NoCap = "none"
+	// NoRegisterCap is a value of Registers.
+	NoRegisterCap = "none"
 )
 
 // Axis is a name, and the values to try for it.
@@ -121,8 +121,8 @@ func (a Axis) Check() error {
 	return nil
 }
 
-// Merge returns the axes of both lists. Where they share a name, the later list's values count.
-func Merge(earlier, later []Axis) ([]Axis, error) {
+// MergeAxes returns the axes of both lists. Where they share a name, the later list's values count.
+func MergeAxes(earlier, later []Axis) ([]Axis, error) {
 	all := slices.Clone(earlier)
 	for i, a := range later {
 		named := func(other Axis) bool { return other.Name == a.Name }
@@ -158,12 +158,12 @@ type Budget struct {
 	Time           time.Duration
 }
 
-// DefaultTime is the budget unless another is given.
-const DefaultTime = time.Minute
+// DefaultBudgetTime is the budget unless another is given.
+const DefaultBudgetTime = time.Minute
 
 // ParseBudget reads 200 or 90s.
 func ParseBudget(text string) (Budget, error) {
-	if _, err := parse.Count(text); !errors.Is(err, parse.ErrSyntax) {
+	if _, err := parse.Count(text); !errors.Is(err, parse.ErrNotCount) {
 		n, err := parse.CountWithin(text, 1, limit.Configurations)
 		return Budget{Configurations: int(n)}, err
 	}

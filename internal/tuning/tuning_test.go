@@ -29,12 +29,12 @@ func TestValuesAreNumbersWordsOrRanges(t *testing.T) {
 }
 
 func TestValuesAreEqualInAnyOrderAndSurviveJSON(t *testing.T) {
-	values := Of(map[string]string{"b": "x = <1, 2>", "a": "1"})
+	values := ValuesOf(map[string]string{"b": "x = <1, 2>", "a": "1"})
 	var read Values
 	require.NoError(t, json.Unmarshal([]byte(`{"a": "1", "b": "x = <1, 2>"}`), &read))
 	assert.True(t, read == values)
 	assert.Equal(t, "x = <1, 2>", read.Map()["b"])
-	assert.True(t, Of(nil).IsZero())
+	assert.True(t, ValuesOf(nil).IsZero())
 }
 
 func TestABudgetIsACountOrATime(t *testing.T) {

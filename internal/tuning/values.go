@@ -13,8 +13,8 @@ type Values struct {
 	text string // NAME=VALUE, a line for each, in the names' order
 }
 
-// Of takes values by name.
-func Of(values map[string]string) Values {
+// ValuesOf takes values by name.
+func ValuesOf(values map[string]string) Values {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		lines = append(lines, name+"="+values[name])
@@ -45,7 +45,7 @@ func (v Values) MarshalJSON() ([]byte, error) { return json.Marshal(v.Map()) }
 func (v *Values) UnmarshalJSON(data []byte) error {
 	var values map[string]string
 	err := json.Unmarshal(data, &values)
-	*v = Of(values)
+	*v = ValuesOf(values)
 	return err
 }
 

@@ -11,13 +11,13 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// expander writes out aliases and << merges. The library resolves them only across a whole document, and without a bound.
-type expander struct {
+// aliasExpander writes out aliases and << merges. The library resolves them only across a whole document, and without a bound.
+type aliasExpander struct {
 	anchors          map[string]ast.Node // expanded already
 	nodeCount, bytes int
 }
 
-func (e *expander) expand(node ast.Node, depth int) (_ ast.Node, err error) {
+func (e *aliasExpander) expand(node ast.Node, depth int) (_ ast.Node, err error) {
 	e.nodeCount, e.bytes = e.nodeCount+1, e.bytes+len(scalarText(node))
 	if e.bytes > limit.YAMLBytes {
 		return nil, EmptyWordAt(node).Errorf("with its aliases written out, it is larger than the limit of %s; split it", count.Bytes(limit.YAMLBytes))
@@ -33,7 +33,7 @@ func (e *expander) expand(node ast.Node, depth int) (_ ast.Node, err error) {
 		name := n.Value.GetToken().Value
 		if e.anchors[name] == nil {
 			return nil, EmptyWordAt(n).Errorf("*%s%s names no anchor that ends above it; put a value that starts with * in quotes",
-				name, suggest.Hint(name, slices.Sorted(maps.Keys(e.anchors))))
+				name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(e.anchors))))
 		}
 		return e.expand(e.anchors[name], depth) // to count it again
 	case *ast.SequenceNode:
@@ -55,7 +55,7 @@ func scalarText(node ast.Node) string {
 	return node.GetToken().Value
 }
 
-func (e *expander) expandMapping(mapping *ast.MappingNode, depth int) error {
+func (e *aliasExpander) expandMapping(mapping *ast.MappingNode, depth int) error {
 	var own, merged []*ast.MappingValueNode
 	for _, entry := range mapping.Values {
 		key, err := e.expand(entry.Key, depth+1)
@@ -72,7 +72,7 @@ func (e *expander) expandMapping(mapping *ast.MappingNode, depth int) error {
 			own = append(own, entry)
 			continue
 		}
-		for _, item := range items(entry.Value) {
+		for _, item := range listItems(entry.Value) {
 			other, ok := item.(*ast.MappingNode)
 			if !ok {
 				return EmptyWordAt(entry).Errorf("<< takes a mapping, or a list of them")
@@ -90,8 +90,8 @@ func (e *expander) expandMapping(mapping *ast.MappingNode, depth int) error {
 	return nil
 }
 
-// items takes anything but a list for a list of one.
-func items(node ast.Node) []ast.Node {
+// listItems takes anything but a list for a list of one.
+func listItems(node ast.Node) []ast.Node {
 	if list, ok := node.(*ast.SequenceNode); ok {
 		return list.Values
 	}

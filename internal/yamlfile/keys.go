@@ -18,12 +18,12 @@ func checkKeys(node ast.Node, t reflect.Type, help string) (err error) {
 	switch {
 	case t.Kind() == reflect.Pointer:
 		return checkKeys(node, t.Elem(), help)
-	case t.Implements(reflect.TypeFor[named]()):
+	case t.Implements(reflect.TypeFor[anyOrderedMap]()):
 		for i := 0; mapping != nil && i < len(mapping.Values) && err == nil; i++ {
-			err = checkKeys(mapping.Values[i].Value, reflect.Zero(t).Interface().(named).valueType(), help)
+			err = checkKeys(mapping.Values[i].Value, reflect.Zero(t).Interface().(anyOrderedMap).valueType(), help)
 		}
 	case t.Kind() == reflect.Slice:
-		for _, item := range items(node) {
+		for _, item := range listItems(node) {
 			if err := checkKeys(item, t.Elem(), help); err != nil {
 				return err
 			}
@@ -36,11 +36,11 @@ func checkKeys(node ast.Node, t reflect.Type, help string) (err error) {
 			case keys[key] != nil:
 				err = checkKeys(entry.Value, keys[key], help)
 			case strings.Contains(key, ")"):
-				err = EmptyWordAt(entry.Key).Errorf("unknown key %q; %s", key, quoteCommas)
+				err = EmptyWordAt(entry.Key).Errorf("unknown key %q; %s", key, quoteCommasAdvice)
 			case entry.Key.Type() == ast.IntegerType:
 				err = EmptyWordAt(entry.Key).Errorf("unknown key %q; inside { }, a list needs its [ ]", key)
 			default:
-				err = EmptyWordAt(entry.Key).Errorf("unknown key %q%s; %s", key, suggest.Hint(key, slices.Sorted(maps.Keys(keys))), help)
+				err = EmptyWordAt(entry.Key).Errorf("unknown key %q%s; %s", key, suggest.DidYouMean(key, slices.Sorted(maps.Keys(keys))), help)
 			}
 		}
 	}
@@ -59,7 +59,7 @@ func keysOf(t reflect.Type) map[string]reflect.Type {
 	return keys
 }
 
-// named is any OrderedMap, whose keys are the user's to choose.
-type named interface{ valueType() reflect.Type }
+// anyOrderedMap is any OrderedMap, whose keys are the user's to choose.
+type anyOrderedMap interface{ valueType() reflect.Type }
 
 func (OrderedMap[T]) valueType() reflect.Type { return reflect.TypeFor[T]() }

@@ -12,20 +12,20 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-// checkText and checkTokens come before the parser, whose cost they bound.
-func checkText(text string) error {
+// checkTextLimits and checkTokenLimits come before the parser, whose cost they bound.
+func checkTextLimits(text string) error {
 	switch nul := strings.IndexByte(text, 0); {
 	case len(text) > limit.YAMLBytes:
 		return fmt.Errorf("it is larger than the limit of %s; split it", count.Bytes(limit.YAMLBytes))
 	case nul >= 0:
 		return fmt.Errorf("line %d: it has a zero byte, so it is no text; save it as UTF-8", plainfile.LineAt(text, nul))
-	case strings.Count(text, "\n") > limit.Lines:
-		return fmt.Errorf("it has more than the limit of %s; split it", count.Of(limit.Lines, "line"))
+	case strings.Count(text, "\n") > limit.YAMLLines:
+		return fmt.Errorf("it has more than the limit of %s; split it", count.Of(limit.YAMLLines, "line"))
 	}
 	return nil
 }
 
-func checkTokens(tokens token.Tokens) error {
+func checkTokenLimits(tokens token.Tokens) error {
 	var indents []int // of the lists and mappings that are open, outside brackets
 	brackets, values := 0, 0
 	open := func(column int) {
@@ -45,8 +45,8 @@ func checkTokens(tokens token.Tokens) error {
 		case token.SequenceEntryType, token.MappingKeyType:
 			open(t.Position.Column)
 		case token.MappingValueType:
-			if t.Prev != nil && len(t.Prev.Value) > limit.KeyLength {
-				return at.Errorf("a key is longer than the limit of %d bytes; shorten it", limit.KeyLength)
+			if t.Prev != nil && len(t.Prev.Value) > limit.YAMLKeyLength {
+				return at.Errorf("a key is longer than the limit of %d bytes; shorten it", limit.YAMLKeyLength)
 			} else if t.Prev != nil {
 				open(t.Prev.Position.Column)
 			}
@@ -63,10 +63,10 @@ func checkTokens(tokens token.Tokens) error {
 
 func checkDepthAndValueCount(at Word, depth, values int) error {
 	switch {
-	case depth > limit.Nesting:
-		return at.Errorf("it is nested deeper than the limit of %d; check the brackets and the indentation", limit.Nesting)
-	case values > limit.Values:
-		return at.Errorf("with its aliases written out, it has more than the limit of %s; split it", count.Of(limit.Values, "value"))
+	case depth > limit.YAMLDepth:
+		return at.Errorf("it is nested deeper than the limit of %d; check the brackets and the indentation", limit.YAMLDepth)
+	case values > limit.YAMLValues:
+		return at.Errorf("with its aliases written out, it has more than the limit of %s; split it", count.Of(limit.YAMLValues, "value"))
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ type OneOrMany[T any] []T
 
 // UnmarshalYAML takes a list or one item.
 func (s *OneOrMany[T]) UnmarshalYAML(node ast.Node) error {
-	nodes := items(node)
+	nodes := listItems(node)
 	*s = make([]T, len(nodes))
 	for i, item := range nodes {
 		if item.Type() == ast.NullType {

@@ -35,11 +35,11 @@ func Decode[T any](text, help string) (file T, err error) {
 
 // parse writes out the aliases. It returns nil for a text with nothing in it.
 func parse(text string) (ast.Node, error) {
-	if err := checkText(text); err != nil {
+	if err := checkTextLimits(text); err != nil {
 		return nil, err
 	}
 	tokens := lexer.Tokenize(text + "\n") // without the line's end it can lose the last token
-	if err := checkTokens(tokens); err != nil {
+	if err := checkTokenLimits(tokens); err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(tokens, 0)
@@ -50,7 +50,7 @@ func parse(text string) (ast.Node, error) {
 	case 0:
 		return nil, nil
 	case 1:
-		return (&expander{anchors: map[string]ast.Node{}}).expand(docs[0].Body, 0)
+		return (&aliasExpander{anchors: map[string]ast.Node{}}).expand(docs[0].Body, 0)
 	}
 	return nil, errors.New("it holds several documents, separated by ---; give each a file")
 }
@@ -59,14 +59,14 @@ func isBlank(doc *ast.DocumentNode) bool {
 	return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
 }
 
-const quoteCommas = "inside { } or [ ], put a formula that has a comma in quotes"
+const quoteCommasAdvice = "inside { } or [ ], put a formula that has a comma in quotes"
 
 func adviceOnSyntaxError(err yaml.Error, help string) string {
 	switch message := err.GetMessage(); {
 	case strings.Contains(message, "\t"):
 		return "indent with spaces, not tabs"
 	case strings.Contains(err.GetToken().Value, ")"):
-		return quoteCommas
+		return quoteCommasAdvice
 	case strings.Contains(message, "mapping value"):
 		return "check the indentation, and put a value that has a colon in quotes"
 	}

@@ -51,7 +51,7 @@ func Curve(w io.Writer, format Format, run *results.Run) error {
 		draw = defaultFigure
 	}
 	f := draw(run, x)
-	if x.Summary.Best() == nil && run.Axis().OneBlock {
+	if x.Summary.Best() == nil && run.Axis().FixedBlock {
 		f.title = run.Kernel.Name + ": no point has a time"
 	}
 	measured := []string{"measured " + words.Date(run.Started)}
@@ -70,7 +70,7 @@ var axisFigures = map[results.Axis]func(*results.Run, explain.Explanation) figur
 // defaultFigure is for an axis that has no figure of its own.
 func defaultFigure(run *results.Run, x explain.Explanation) figure {
 	points, axis := pointsAndAxis(run, x)
-	name := func(p point) string { return run.Settings.Vary.BestName(p.Point) }
+	name := func(p point) string { return run.Settings.Vary.BestPointName(p.Point) }
 	return stackedFigure(run.Kernel.Name, axis, timePanel(points, x.Summary, axis, name), occupancyPanel(points))
 }
 
@@ -100,7 +100,7 @@ func blockFigureTitle(kernel string, summary results.Summary) string {
 	if best == nil {
 		return kernel + ": no block size has a time"
 	}
-	if gain := words.Gain(summary); gain != "" {
+	if gain := words.GainSentence(summary); gain != "" {
 		return kernel + ": " + gain
 	}
 	if len(summary.Timed()) == 1 {
@@ -118,14 +118,14 @@ func blockFigureTitle(kernel string, summary results.Summary) string {
 
 // cautionTexts are the warnings that bear on the times, in a few words.
 var cautionTexts = map[results.WarningCode]string{
-	results.WarnLowClock:     "some samples ran at a low clock",
-	results.WarnSharedGPU:    words.SharedGPU,
-	results.WarnUngated:      "the times include host latency",
-	results.WarnFloor:        "the timer's floor hides small differences",
-	results.WarnUnattributed: "a launch failed at an unknown size",
-	results.WarnDebugCode:    "this is debug code",
-	results.WarnRate:         "a rate is beyond what the GPU can reach",
-	results.WarnSlowLaunches: "slow launches were left out",
+	results.WarnLowClock:            "some samples ran at a low clock",
+	results.WarnSharedGPU:           words.SharedGPU,
+	results.WarnUngated:             "the times include host latency",
+	results.WarnTimerFloor:          "the timer's floor hides small differences",
+	results.WarnUnattributedFailure: "a launch failed at an unknown size",
+	results.WarnDebugCode:           "this is debug code",
+	results.WarnImpossibleRate:      "a rate is beyond what the GPU can reach",
+	results.WarnSlowLaunches:        "slow launches were left out",
 }
 
 func cautionLine(run *results.Run) string {
@@ -158,6 +158,6 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 		title = "No block size can launch on " + limits.Arch()
 	}
 	f := stackedFigure(title, xAxis{title: results.VaryBlock.Info().Label, values: blocks, alwaysLabel: atPeak[0]}, occupancyPanel(curve))
-	f.details, f.height = []string{"Calculated, not measured", words.Usage(usage)}, 330
+	f.details, f.height = []string{"Calculated, not measured", words.ResourceUsage(usage)}, 330
 	return f.write(w, format)
 }

@@ -87,7 +87,7 @@ func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 			rank[p.Current.Configuration] = -2
 		}
 	}
-	for _, c := range m.Chosen() {
+	for _, c := range m.ChosenConfigurations() {
 		rank[c] = -3
 	}
 	if m.Overall != nil {
@@ -101,7 +101,7 @@ func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 func (m lossMap) problemLines(p *choose.Problem) (lines []string) {
 	rest := p.Label
 	if len(m.GPUs) > 1 {
-		lines, rest = []string{words.Shortened(strings.TrimPrefix(p.GPU, "NVIDIA "), 14)}, strings.TrimPrefix(rest, p.GPU)
+		lines, rest = []string{words.Truncate(strings.TrimPrefix(p.GPU, "NVIDIA "), 14)}, strings.TrimPrefix(rest, p.GPU)
 	}
 	if lines = append(lines, strings.Fields(rest)...); len(lines) > maxProblemLines {
 		lines = append(lines[:maxProblemLines-1], "…")

@@ -49,7 +49,7 @@ func Comparison(w io.Writer, format Format, s compare.Sweep) error {
 	occupancies.legend.add(oldGlyph, "theoretical: baseline")
 	occupancies.legend.add(newGlyph, "theoretical: new")
 
-	f := stackedFigure(s.Label+": "+headline.Sweep(s), axis, comparisonTimePanel(s, sizes), changePanel(sizes), occupancies)
+	f := stackedFigure(s.Label+": "+headline.SweepVerdict(s), axis, comparisonTimePanel(s, sizes), changePanel(sizes), occupancies)
 	f.details = []string{s.New.Device.Name, words.Workload(s.New), fmt.Sprintf("threshold %g%%", s.ThresholdPct)}
 	if len(s.Changes) > 0 {
 		f.caution = "Changed: " + headline.Changes(s.Changes)
@@ -72,10 +72,10 @@ func plainComparisonAxis(along results.AxisInfo, sizes []pairedSize) xAxis {
 	slices.SortStableFunc(sizes, func(a, b pairedSize) int {
 		return cmp.Or(a.x-b.x, dim.Compare(a.point().BlockDim(), b.point().BlockDim()))
 	})
-	if !along.OneBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
+	if !along.FixedBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
 		return placeOnOrdinalAxis(sizes, "block shape, by threads per block")
 	}
-	return xAxis{title: along.Label, linear: along.OneBlock}
+	return xAxis{title: along.Label, linear: along.FixedBlock}
 }
 
 // tunedComparisonAxis keeps the pair of winners first, and orders the rest by their times in the baseline.
@@ -103,7 +103,7 @@ func sizesAndAxis(s compare.Sweep) ([]pairedSize, xAxis) {
 	axis := chartsByKind[s.New.Kind()].placePairs(s.New.Axis(), sizes)
 	texts := map[int][]string{}
 	for _, size := range sizes {
-		axis.values, texts[size.x] = append(axis.values, size.x), append(texts[size.x], size.Name+": "+string(size.Verdict), headline.Size(size.Size))
+		axis.values, texts[size.x] = append(axis.values, size.x), append(texts[size.x], size.Name+": "+string(size.Verdict), headline.SizeChange(size.Size))
 	}
 	axis.values, axis.alwaysLabel = slices.Compact(axis.values), sizes[0].x
 	axis.hoverText = func(x int) string { return strings.Join(texts[x], "\n") }

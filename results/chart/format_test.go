@@ -79,7 +79,7 @@ func TestAnyTwoRecordingsCanBeDrawnTogether(t *testing.T) {
 func TestTheOverviewAndTheHistoryTakeEveryRecording(t *testing.T) {
 	paths, err := filepath.Glob("../examples/*/" + results.FileName)
 	require.NoError(t, err)
-	suite := &results.Suite{Name: "all", Shards: 2, Held: []int{1}, Sweeps: []results.Sweep{{Kernel: "broken", Shard: 1, State: results.Unmeasured}}}
+	suite := &results.Suite{Name: "all", Shards: 2, HeldShards: []int{1}, Sweeps: []results.Sweep{{Kernel: "broken", Shard: 1, State: results.Unmeasured}}}
 	for _, path := range paths {
 		s := example(t, filepath.Base(filepath.Dir(path))).Sweeps[0]
 		if s.Run.Settings.Vary != results.VaryBlock {

@@ -144,7 +144,7 @@ func occupancyCell(r explain.Row) cell {
 	theoretical := r.Point.Occupancy.Percent
 	c := cell{fill: gridGrey, text: "–", subtext: fmt.Sprintf("of %.0f%%", theoretical)}
 	if a := r.Point.Activity; a != nil {
-		c.fill, c.text = tintOf(green, a.AchievedPct/100), fmt.Sprintf("%.0f%%", a.AchievedPct)
+		c.fill, c.text = tintOf(green, a.AchievedOccupancyPct/100), fmt.Sprintf("%.0f%%", a.AchievedOccupancyPct)
 	}
 	return c
 }

@@ -29,9 +29,9 @@ func History(w io.Writer, format Format, trends []history.Trend) error {
 	if len(trends) == 0 {
 		return errors.New("there are no trends to draw")
 	}
-	first, last := headline.Span(trends)
+	first, last := headline.DateRange(trends)
 	shown, leftOut := chooseTiles(format, trends, "sweeps", func(t history.Trend) bool {
-		return len(t.Levels) > 1 || len(t.Nights) > 0 && !t.Nights[len(t.Nights)-1].Timed()
+		return len(t.Levels) > 1 || len(t.Nights) > 0 && !t.Nights[len(t.Nights)-1].HasTime()
 	})
 	f := tiledFigure(format, lists.Map(shown, func(t history.Trend) tile { return trendTile(t, first, last) }), 110)
 	f.title, f.caution = headline.Trends(trends), leftOut
@@ -47,7 +47,7 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 	for i, night := range trend.Nights {
 		xs[i] = int(night.Started.Sub(first).Seconds())
 		texts[xs[i]] = fmt.Sprintf("%s\n%s", night.Started.UTC().Format("2006-01-02 15:04 MST"), night.State)
-		if night.Timed() {
+		if night.HasTime() {
 			timed = append(timed, xyValue{xs[i], *night.FastestUS})
 			texts[xs[i]] += fmt.Sprintf(": %s, best at %s", words.Microseconds(*night.FastestUS), night.Best)
 		}
@@ -68,15 +68,15 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 		}
 		c.StrokeLines(solid(blue, 0.6), line)
 		for i, level := range trend.Levels {
-			c.StrokeLines(solid(black, 1), []vg.Point{at(xs[level.First], level.MedianUS), at(xs[level.Last], level.MedianUS)})
+			c.StrokeLines(solid(black, 1), []vg.Point{at(xs[level.FirstNight], level.MedianUS), at(xs[level.LastNight], level.MedianUS)})
 			if i > 0 {
 				style := dashed(changeGlyph(level).Color)
 				style.Width = 1.2
-				c.StrokeLines(style, []vg.Point{at(xs[level.First], bottom), at(xs[level.First], top)})
+				c.StrokeLines(style, []vg.Point{at(xs[level.FirstNight], bottom), at(xs[level.FirstNight], top)})
 			}
 		}
 		for i, night := range trend.Nights {
-			if !night.Timed() {
+			if !night.HasTime() {
 				c.DrawGlyph(glyph(cross, 2, vermilion), at(xs[i], bottom+0.05*(top-bottom)))
 			}
 		}
@@ -113,7 +113,7 @@ func trendLegend(trend history.Trend, untimed int) (l legend) {
 		}
 		l.add(glyph(solidLine, 4, black), text)
 		for _, level := range trend.Levels[max(1, n-maxListedLevels):] {
-			text := words.Date(trend.Nights[level.First].Started) + ": " + words.SignedPercent(level.ChangePct)
+			text := words.Date(trend.Nights[level.FirstNight].Started) + ": " + words.SignedPercent(level.ChangePct)
 			if len(level.Changes) > 0 {
 				text += "; " + headline.Changes(level.Changes)
 			}

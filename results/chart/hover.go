@@ -48,14 +48,14 @@ func (a xAxis) hoverColumns(plt *plot.Plot, c draw.Canvas, top vg.Length) (spots
 func describeRow(axis results.Axis, r explain.Row) string {
 	p, s := r.Point, r.Measured
 	if s == nil {
-		return fmt.Sprintf("%s\n%s: %s", axis.Name(p), p.Status, p.Reason)
+		return fmt.Sprintf("%s\n%s: %s", axis.PointName(p), p.Status, p.Reason)
 	}
-	lines := []string{axis.Name(p), words.Microseconds(s.MeanUS), fmt.Sprintf("occupancy %.0f%%", p.Occupancy.Percent)}
+	lines := []string{axis.PointName(p), words.Microseconds(s.MeanUS), fmt.Sprintf("occupancy %.0f%%", p.Occupancy.Percent)}
 	if s.CI95US != nil {
 		lines[1] += fmt.Sprintf(" ± %.2f", *s.CI95US)
 	}
 	if p.Activity != nil {
-		lines[2] += fmt.Sprintf(", achieved %.0f%%", p.Activity.AchievedPct)
+		lines[2] += fmt.Sprintf(", achieved %.0f%%", p.Activity.AchievedOccupancyPct)
 	}
 	if r.Tied {
 		return strings.Join(append(lines, "the best, or tied with it"), "\n")
@@ -64,5 +64,5 @@ func describeRow(axis results.Axis, r explain.Row) string {
 }
 
 func versusBestText(axis results.Axis, r results.Row) string {
-	return fmt.Sprintf("%s: %s (%s)", axis.Name(r.Point), words.MeanTime(r.Measured), words.SignedPercent(r.Measured.VersusBestPct))
+	return fmt.Sprintf("%s: %s (%s)", axis.PointName(r.Point), words.MeanTime(r.Measured), words.SignedPercent(r.Measured.VersusBestPct))
 }

@@ -50,7 +50,7 @@ func occupancyPanel(curve []point) panel {
 	measured := lists.Filter(curve, func(p point) bool { return p.Point.Activity != nil })
 	p.legend.addIf(measured != nil, resized(achievedGlyph, 3), "achieved")
 	p.draw = func(c draw.Canvas, at dataToCanvas) {
-		achieved := lists.Map(measured, func(p point) vg.Point { return at(p.x, p.Point.Activity.AchievedPct) })
+		achieved := lists.Map(measured, func(p point) vg.Point { return at(p.x, p.Point.Activity.AchievedOccupancyPct) })
 		for _, place := range achieved {
 			c.DrawGlyph(achievedGlyph, place)
 		}

@@ -73,7 +73,7 @@ func overviewTile(sweeps []results.Sweep) tile {
 		for _, row := range curve.rows {
 			high = max(high, min(row.Measured.VersusBestPct, maxLossPct))
 		}
-		text := fmt.Sprintf("%s: %s, %s", name, axis.BestName(best.Point), words.MeanTime(best.Measured))
+		text := fmt.Sprintf("%s: %s, %s", name, axis.BestPointName(best.Point), words.MeanTime(best.Measured))
 		if s.State != results.Finished {
 			text += " (" + string(s.State) + ")"
 		}

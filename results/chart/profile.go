@@ -36,8 +36,8 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 		bars = append(bars, shareBar{name: rest, sharePct: p.SharePct(restUS)})
 	}
 	f := figure{title: words.ProfileFinding(p), details: words.ProfileDetails(p), height: vg.Length(shareBarHeight*len(bars) + 104), drawBody: bars.draw}
-	if p.Ranking.Failure != "" {
-		f.caution, f.height = "Caution: the program failed ("+p.Ranking.Failure+")", f.height+cautionHeight
+	if p.RankingRun.Failure != "" {
+		f.caution, f.height = "Caution: the program failed ("+p.RankingRun.Failure+")", f.height+cautionHeight
 	}
 	return f.write(w, format)
 }
@@ -50,7 +50,7 @@ func outcomeText(p *results.Profile, k *results.ProgramKernel) string {
 		return words.WhyNotAdvised(p, *c)
 	case k.Status == results.Swept:
 		return fmt.Sprintf("block %s is fastest", k.Current.Block)
-	case k.Status == results.Fixed:
+	case k.Status == results.BlockIsFixed:
 		return fmt.Sprintf("fixed at block %s", k.Current.Block)
 	}
 	return string(k.Status)

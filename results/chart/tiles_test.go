@@ -31,7 +31,7 @@ func TestAThousandSweepsStayReadable(t *testing.T) {
 		kernels.Sweeps = append(kernels.Sweeps, results.Sweep{Kernel: fmt.Sprint("k", i), State: results.Pending})
 		sizes.Sweeps = append(sizes.Sweeps, results.Sweep{Kernel: "k", Size: fmt.Sprint(i), State: results.Pending})
 	}
-	kernels.Held, sizes.Held = []int{0}, []int{0}
+	kernels.HeldShards, sizes.HeldShards = []int{0}, []int{0}
 	for _, draw := range []func(io.Writer) error{
 		func(w io.Writer) error { return History(w, PNG, trends) },
 		func(w io.Writer) error { return Overview(w, PNG, &kernels) },

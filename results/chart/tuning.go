@@ -56,7 +56,7 @@ func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	if failed := len(run.FailedPoints()); failed > 0 {
 		f.title += "; " + count.Format(int64(failed)) + " failed"
 	}
-	f.details = []string{run.Device.Name, words.Coverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
+	f.details = []string{run.Device.Name, words.SearchCoverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
 	if run.Partial {
 		f.details = append(f.details, "stopped early")
 	}
@@ -76,13 +76,13 @@ func (t tunedChart) figure(format Format) figure {
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
 		t.untunedRow, t.yCutoff = t.summary.CurrentRow, max(t.yCutoff, t.logRatioToBest(*t.summary.CurrentRow))
 	}
-	alone, together := words.Effects(t.run)
+	alone, together := words.NotableEffects(t.run)
 	tiles, factors := []tile{t.rankingTile()}, results.Factors(t.run)
 	for _, e := range alone[:min(len(alone), maxFactorTiles)] {
 		tiles = append(tiles, t.factorTile(format, factors[slices.IndexFunc(factors, func(f results.Factor) bool { return f.Name == e.Names[0] })]))
 	}
 	f := tiledFigure(format, tiles, tunedPlotHeight)
-	drawTiles, answer := f.drawBody, format.escapeMissingGlyphs("Best: "+t.run.Settings.Vary.Name(t.summary.Best().Point))
+	drawTiles, answer := f.drawBody, format.escapeMissingGlyphs("Best: "+t.run.Settings.Vary.PointName(t.summary.Best().Point))
 	above := 2*legendHeight + tileTitleHeight + effectRowHeight*vg.Length(max(len(alone), len(together), 1)) + tileGap
 	f.height += above
 	f.drawBody = func(c draw.Canvas) []hoverArea {
@@ -199,7 +199,7 @@ func (t tunedChart) rankingTile() tile {
 func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 	own, fastest := tile{title: f.Name, panel: t.panel()}, map[int]int{}
 	for _, row := range slices.Backward(t.rowsByTime) {
-		fastest[f.Places[row]+1] = row
+		fastest[f.ValueIndexes[row]+1] = row
 	}
 	label := func(place int) string {
 		value := []rune(f.Values[place-1])
@@ -208,7 +208,7 @@ func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 		}
 		return format.escapeMissingGlyphs(string(value))
 	}
-	own.axis = xAxis{linear: true, alwaysLabel: max(1, f.Places[*t.summary.BestRow]+1), tickLabel: label}
+	own.axis = xAxis{linear: true, alwaysLabel: max(1, f.ValueIndexes[*t.summary.BestRow]+1), tickLabel: label}
 	for place := 1; place <= len(f.Values); place++ {
 		own.axis.values = append(own.axis.values, place)
 		own.axis.labelGapScale = max(own.axis.labelGapScale, float64(labelStyle.Width(label(place)+"  ")/labelStyle.Width("10240")))
@@ -221,14 +221,14 @@ func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 	}
 	own.panel.draw = func(c draw.Canvas, at dataToCanvas) {
 		mark, width := t.thinnedScatter(c), min(0.6*(at(2, 0).X-at(1, 0).X), 4*vg.Length(math.Sqrt(float64(len(t.rowsByTime)/len(f.Values)))))
-		for row, place := range f.Places {
+		for row, place := range f.ValueIndexes {
 			aside := vg.Point{X: width * vg.Length(math.Mod(float64(row)*math.Phi, 1)-0.5)}
 			if r := t.summary.Rows[row]; place >= 0 && r.Measured != nil {
 				mark(at(place+1, t.plottedValue(row)).Add(aside), row)
 			}
 		}
 		failedAt := map[int]bool{-1: true}
-		for row, place := range f.Places {
+		for row, place := range f.ValueIndexes {
 			if t.run.Points[row].Status.Failed() && !failedAt[place] {
 				failedAt[place] = true
 				c.DrawGlyph(failedGlyph, at(place+1, 1.07*t.yCutoff))
@@ -242,7 +242,7 @@ func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 			}
 		}
 		c.StrokeLines(solid(blue, 0.8), line)
-		t.markBestAndUntuned(c, at, func(row int) int { return f.Places[row] + 1 })
+		t.markBestAndUntuned(c, at, func(row int) int { return f.ValueIndexes[row] + 1 })
 	}
 	return own
 }

@@ -32,7 +32,7 @@ func madeUpTuning(t *testing.T, n int) *results.Run {
 			}
 		}
 		p := model
-		p.Block, p.Tuned = block, tuning.Of(values)
+		p.Block, p.Tuned = block, tuning.ValuesOf(values)
 		us := 100 * (1 + math.Abs(math.Log2(float64(block*(places[0]+1))/300))) * (1 + 0.3/float64(1+places[1])) * (1 + 0.1*float64(places[2]))
 		if p.Samples = (results.Samples{Round: []int{1, 2}, TimeUS: []float64{us, us}}); i%997 == 7 {
 			p.Status, p.Samples = results.Wrong, results.Samples{}
@@ -40,7 +40,7 @@ func madeUpTuning(t *testing.T, n int) *results.Run {
 		run.Points = append(run.Points, p)
 	}
 	first := run.Points[0]
-	run.Tuning = &results.Tuning{Names: names, Size: int64(n), Tried: n, UntunedBlock: first.BlockDim(), Untuned: first.Tuned, CurveValues: first.Tuned, CurveKernel: run.Kernel}
+	run.Tuning = &results.Tuning{Names: names, SpaceSize: int64(n), Tried: n, UntunedBlock: first.BlockDim(), Untuned: first.Tuned, CurveValues: first.Tuned, CurveKernel: run.Kernel}
 	return run
 }
 
@@ -51,7 +51,7 @@ func TestATuningsChartAtEverySize(t *testing.T) {
 		require.NoError(t, Sweep(&svg, SVG, run))
 		require.NoError(t, Sweep(&png, PNG, run))
 		require.NoError(t, Curve(new(bytes.Buffer), PDF, run))
-		assert.Contains(t, svg.String(), "Best: "+results.VaryBlock.Name(run.Summarize().Best().Point))
+		assert.Contains(t, svg.String(), "Best: "+results.VaryBlock.PointName(run.Summarize().Best().Point))
 		assert.Equal(t, n > 1, bytes.Contains(svg.Bytes(), []byte("block × tile")))
 		assert.NotContains(t, svg.String(), "<b>")
 		assert.Less(t, svg.Len(), 2<<20)

@@ -18,12 +18,12 @@ func (k *Kernel) setAssumptions() {
 	for _, name := range k.Parameters {
 		values := lists.Map(k.Problems, func(p *Problem) float64 { return p.Parameters[name] })
 		if least, most := slices.Min(values), slices.Max(values); least < most {
-			spans = append(spans, fmt.Sprintf("%s from %s to %s", name, words.Number(least), words.Number(most)))
+			spans = append(spans, fmt.Sprintf("%s from %s to %s", name, words.ParameterValue(least), words.ParameterValue(most)))
 		} else {
-			fixed = append(fixed, name+"="+words.Number(least))
+			fixed = append(fixed, name+"="+words.ParameterValue(least))
 		}
 	}
-	ranged := slices.DeleteFunc(slices.Clone(k.Table), Row.Exact)
+	ranged := slices.DeleteFunc(slices.Clone(k.Table), Row.IsForOneProblem)
 	measured := "Measured and checked only at " + strings.Join(slices.Concat(spans, fixed), ", ") + "."
 	switch {
 	case len(ranged) == 0:

@@ -16,12 +16,12 @@ type CacheLoss struct {
 }
 
 func (k *Kernel) findCacheLosses(withinPct float64) {
-	k.Caches = []CacheLoss{}
+	k.CacheLosses = []CacheLoss{}
 	for _, pair := range lists.GroupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters, p.Timing) }) {
 		for _, own := range pair {
 			for _, other := range pair {
-				if o := other.TimedOutcome(own.recommended.Configuration); other.Cache != own.Cache && o != nil && !o.Within(withinPct) {
-					k.Caches = append(k.Caches, CacheLoss{o.Configuration, own.index, other.index, o.LossPct})
+				if o := other.TimedOutcome(own.recommended.Configuration); other.Cache != own.Cache && o != nil && !o.LossWithin(withinPct) {
+					k.CacheLosses = append(k.CacheLosses, CacheLoss{o.Configuration, own.index, other.index, o.LossPct})
 				}
 			}
 		}

@@ -31,7 +31,7 @@ type Answer struct {
 	// LeftOut says, for people, which sweeps and shards count for nothing, and why.
 	LeftOut []string `json:"left_out"`
 	// Incomplete means that a suite lacks a shard.
-	Incomplete bool `json:"incomplete"`
+	LacksShard bool `json:"incomplete"`
 }
 
 // Kernel is the answer for one kernel.
@@ -44,17 +44,17 @@ type Kernel struct {
 	// Overall is nil if no configuration has a time on every problem.
 	Overall *Choice `json:"overall"`
 	// AsGood are the others whose worst loss is within the noise of Overall's, the best first.
-	AsGood []Configuration `json:"as_good"`
+	TiedWithOverall []Configuration `json:"as_good"`
 	// Table says what to launch: the first row that applies. It has one row, with no condition, if one configuration is enough.
 	Table []Row `json:"table"`
 	// Smallest is false if the search for a table with fewer rows was cut short.
-	Smallest bool `json:"smallest"`
+	TableIsSmallest bool `json:"smallest"`
 
 	Problems []*Problem  `json:"problems"`
 	Excluded []Exclusion `json:"excluded"` // the configurations that cannot be Overall
 	// Unanswered are the labels of the problems on which nothing has a time. They are not among Problems.
-	Unanswered []string    `json:"unanswered"`
-	Caches     []CacheLoss `json:"caches"`
+	UntimedProblems []string    `json:"unanswered"`
+	CacheLosses     []CacheLoss `json:"caches"`
 	// These two are for people.
 	Warnings    []string `json:"warnings"`
 	Assumptions []string `json:"assumptions"`
@@ -122,7 +122,7 @@ func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
 }
 
 func buildAnswer(sources []*reducedRun, options Options, suites []*results.Suite) *Answer {
-	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.UsualThresholdPct))), LeftOut: []string{}}
+	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.DefaultThresholdPct))), LeftOut: []string{}}
 	a.noteUnmeasured(suites, options)
 	a.Kernels = a.groupIntoKernels(sources, options)
 	_ = lists.InParallel(a.Kernels, func(_ int, k *Kernel) error { // none fails

@@ -104,7 +104,7 @@ func TestTheTableIsAsSmallAsThatOfBruteForce(t *testing.T) {
 			used[row] = true
 			assert.LessOrEqual(t, loss(p, k.Table[row].Block), withinPct)
 		}
-		assert.True(t, k.Smallest)
+		assert.True(t, k.TableIsSmallest)
 		assert.Len(t, used, fewestRows(problems, withinPct, map[string]int{}))
 		assert.LessOrEqual(t, len(k.Table), len(used)+1, "the only other row is for another GPU")
 		assert.GreaterOrEqual(t, k.RowFor("another", map[string]float64{"n": 0.5, "width": 1e9}), 0)
@@ -173,7 +173,7 @@ func TestRowsShareAConfiguration(t *testing.T) {
 	k := only(choose.Options{}, at(1, map[int]float64{32: 100, 64: 102, 96: 200, 128: 200}), at(2, map[int]float64{32: 200, 64: 200, 96: 100, 128: 200}),
 		at(3, map[int]float64{32: 200, 64: 102, 96: 200, 128: 100}))
 	assert.Len(t, k.Table, 3)
-	assert.Len(t, k.Chosen(), 2)
+	assert.Len(t, k.ChosenConfigurations(), 2)
 }
 
 func TestRunsOfOneProblemAreMerged(t *testing.T) {
@@ -192,7 +192,7 @@ func TestRunsOfOneProblemAreMerged(t *testing.T) {
 
 func TestOtherCodeOfOneNameIsAnotherKernel(t *testing.T) {
 	a, b := at(100, map[int]float64{32: 100}), at(100, map[int]float64{64: 50})
-	b.Kernel.Written = &results.Build{Defines: []string{"FAST=1"}}
+	b.Kernel.UnexpandedBuild = &results.Build{Defines: []string{"FAST=1"}}
 	answer := madeup.Choose(choose.Options{}, a, b)
 	require.Len(t, answer.Variants, 1)
 	assert.Equal(t, "k (FAST=1)", answer.Variants[0].Faster.Kernel)
@@ -219,7 +219,7 @@ func TestCacheStatesWithNoBlockInCommonAreNamed(t *testing.T) {
 	cold, warm := at(1, map[int]float64{32: 100}), at(1, map[int]float64{64: 100})
 	warm.Settings.Cache = results.Warm
 	k := only(choose.Options{}, cold, warm)
-	assert.Equal(t, 1, k.Table[0].Problems)
+	assert.Equal(t, 1, k.Table[0].ProblemCount)
 	assert.Contains(t, k.Warnings[0], "sweep the same blocks in both: warm")
 }
 
@@ -231,7 +231,7 @@ func TestAHardTableEndsAndSaysSo(t *testing.T) {
 		problems = append(problems, madeup.Problem{GPU: "A", N: 1 + i/30, Width: 1 + i%30, US: us})
 	}
 	k := only(choose.Options{}, madeup.Runs(problems)...)
-	assert.False(t, k.Smallest)
+	assert.False(t, k.TableIsSmallest)
 	for _, p := range k.Problems {
 		assert.Zero(t, p.Chosen.LossPct)
 	}

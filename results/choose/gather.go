@@ -27,7 +27,7 @@ func (a *Answer) groupIntoKernels(all []*reducedRun, options Options) []*Kernel 
 	for _, s := range all {
 		switch {
 		case !options.includesKernel(s.name) && !options.includesKernel(s.kernelName()):
-		case s.run.Axis().OneBlock:
+		case s.run.Axis().FixedBlock:
 			otherAxes = append(otherAxes, s.name+" along the "+string(s.run.Settings.Vary))
 		default:
 			sources = append(sources, s)
@@ -41,7 +41,7 @@ func (a *Answer) groupIntoKernels(all []*reducedRun, options Options) []*Kernel 
 	for _, named := range lists.GroupBy(sources, (*reducedRun).kernelName) {
 		alike := lists.GroupBy(named, (*reducedRun).identity)
 		for _, group := range alike {
-			kernels = append(kernels, &Kernel{Name: group[0].kernelName() + distinguishingSuffix(group[0], alike), Warnings: []string{}, Unanswered: []string{}})
+			kernels = append(kernels, &Kernel{Name: group[0].kernelName() + distinguishingSuffix(group[0], alike), Warnings: []string{}, UntimedProblems: []string{}})
 		}
 		groups = append(groups, alike...)
 	}
@@ -61,8 +61,8 @@ var numberPattern = regexp.MustCompile(`\b\d+\b`)
 
 func (s *reducedRun) identity() kernelIdentity {
 	k := s.run.Kernel
-	written, entry := cmp.Or(k.Written, &results.Build{}), k.Entry
-	if k.Written == nil && k.CodePerSize { // an older record, which has only its first size's
+	written, entry := cmp.Or(k.UnexpandedBuild, &results.Build{}), k.Entry
+	if k.UnexpandedBuild == nil && k.CodePerSize { // an older record, which has only its first size's
 		entry = numberPattern.ReplaceAllString(entry, "N")
 	}
 	names := s.run.TuningOrEmpty().NameList()
@@ -106,7 +106,7 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 	for i, label := range labelsOf(problems) {
 		p := problems[i]
 		if p.Label = label; p.Fastest == nil {
-			k.Unanswered = append(k.Unanswered, label)
+			k.UntimedProblems = append(k.UntimedProblems, label)
 		}
 		for c, o := range p.Outcomes {
 			if all[c] = true; o.misbehaved {
@@ -125,13 +125,13 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 }
 
 // problemAndCaptureKey keeps apart two captures whose launches are alike, since their data is not.
-func problemAndCaptureKey(s *reducedRun) string { return s.problemKey() + s.capture.Memory }
+func problemAndCaptureKey(s *reducedRun) string { return s.problemKey() + s.capture.SavedDataName }
 
 // normalizeParameters leaves out those of captures that say nothing, and adds the thread count where only that tells two problems apart.
 func normalizeParameters(sources []*reducedRun) {
 	byThreads := false
 	for _, group := range lists.GroupBy(sources, (*reducedRun).problemKey) {
-		differs := func(s *reducedRun) bool { return s.capture.Memory == "" && threadCountsDiffer(s, group[0]) } // a capture has its threads already
+		differs := func(s *reducedRun) bool { return s.capture.SavedDataName == "" && threadCountsDiffer(s, group[0]) } // a capture has its threads already
 		byThreads = byThreads || slices.ContainsFunc(group[1:], differs)
 	}
 	unused := func(name string, _ float64) bool {

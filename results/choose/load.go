@@ -78,7 +78,7 @@ func resultFilesAt(path string) ([]string, error) {
 	case err != nil || !info.IsDir():
 		return []string{path}, err
 	}
-	files, unreadable := stored.Under(path, results.SuiteFileName, results.ProfileFileName)
+	files, unreadable := stored.RecordsUnder(path, results.SuiteFileName, results.ProfileFileName)
 	if files == nil && unreadable == nil {
 		return nil, fmt.Errorf("%w in %s; name the folder of a run, a suite or a profile, or one that holds such folders", results.ErrNoResults, path)
 	}
@@ -141,7 +141,7 @@ func withSafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.R
 			return block != k.Current.Block && (advice == nil || block != advice.Launch.Block)
 		}
 		isRefuted := func(c results.Candidate) bool {
-			return c.Launch.Block == block && c.Verdict != results.NotTried && c.Verdict != results.TooSmall
+			return c.Launch.Block == block && c.Verdict != results.NotTried && c.Verdict != results.GainTooSmall
 		}
 		return slices.ContainsFunc(k.Candidates, isRefuted) || run.Capture().UnsafeVerdict(block) != ""
 	})
@@ -157,7 +157,7 @@ func checkKernelNames(wanted []string, sources []*reducedRun) error {
 	known = lists.SortedDistinct(known)
 	for _, name := range wanted {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("there is no kernel %q%s; the kernels are %s", name, suggest.Hint(name, known), cmp.Or(words.List(known), "none"))
+			return fmt.Errorf("there is no kernel %q%s; the kernels are %s", name, suggest.DidYouMean(name, known), cmp.Or(words.List(known), "none"))
 		}
 	}
 	return nil

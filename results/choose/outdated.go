@@ -50,18 +50,18 @@ func codeHashDiffers(a, b *reducedRun, sameProblem bool) bool {
 	if !sameProblem && (codeFollowsProblem(a) || codeFollowsProblem(b)) {
 		return false
 	}
-	oneCode := func(s *reducedRun) bool { return s.run.HasOneCode() && len(s.outcomes) > 1 }
+	oneCode := func(s *reducedRun) bool { return s.run.AllPointsShareCode() && len(s.outcomes) > 1 }
 	return oneCode(a) || oneCode(b) || a.outcomes[0].Configuration == b.outcomes[0].Configuration
 }
 
 // codeFollowsProblem reports whether a define or a template argument may hold one of the problem's parameters.
 func codeFollowsProblem(s *reducedRun) bool {
 	k := s.run.Kernel
-	if k.Written == nil {
+	if k.UnexpandedBuild == nil {
 		return k.CodePerSize || s.fastest != nil && s.fastest.Build != nil
 	}
 	// A derived name may stand between the two, so only a value that is plainly something else rules that out.
-	return k.Written.Entry != "" || slices.ContainsFunc(k.Written.Defines, func(define string) bool { return !plainDefinePattern.MatchString(define) })
+	return k.UnexpandedBuild.Entry != "" || slices.ContainsFunc(k.UnexpandedBuild.Defines, func(define string) bool { return !plainDefinePattern.MatchString(define) })
 }
 
 var plainDefinePattern = regexp.MustCompile(`^\w+(?:=(?:[-\d.]\w*|block(?:_[xyz])?))?$`)

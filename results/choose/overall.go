@@ -16,7 +16,7 @@ type Exclusion struct {
 	// Failed means that it misbehaved somewhere. A table then has it only for the very problems on which it was right.
 	Failed bool `json:"failed"`
 	// Missing counts the problems on which it has no time.
-	Missing int `json:"missing"`
+	UntimedCount int `json:"missing"`
 	// The next three are of the first problem on which it failed, or else has no time. One that never tried it has the status not-run.
 	Problem string         `json:"problem"` // its label
 	Status  results.Status `json:"status"`
@@ -92,12 +92,12 @@ func evaluateOn(c Configuration, problems []*Problem) Choice {
 
 func (k *Kernel) chooseOverall(scores []score) {
 	byConfiguration := map[Configuration]score{}
-	k.AsGood = []Configuration{}
+	k.TiedWithOverall = []Configuration{}
 	for i, s := range scores {
 		if everywhere := s.timedCount == len(k.Problems); everywhere && i == 0 {
 			k.Overall = new(k.Evaluate(s.Configuration))
 		} else if everywhere && s.worstPct <= scores[0].worstPct+lossNoisePct {
-			k.AsGood = append(k.AsGood, s.Configuration)
+			k.TiedWithOverall = append(k.TiedWithOverall, s.Configuration)
 		}
 		byConfiguration[s.Configuration] = s
 	}
@@ -107,9 +107,9 @@ func (k *Kernel) chooseOverall(scores []score) {
 		if where == nil && s.timedCount == len(k.Problems) {
 			continue
 		}
-		e := Exclusion{Configuration: c, Failed: where != nil, Missing: len(k.Problems) - s.timedCount, Status: results.NotRun, Reason: "it was not tried"}
+		e := Exclusion{Configuration: c, Failed: where != nil, UntimedCount: len(k.Problems) - s.timedCount, Status: results.NotRun, Reason: "it was not tried"}
 		if e.Failed {
-			e.Missing = lists.Count(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })
+			e.UntimedCount = lists.Count(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })
 		} else {
 			where = k.Problems[slices.IndexFunc(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })]
 			e.MayBeBetter = s.timedCount > 0 && (k.Overall == nil || s.worstPct < k.Overall.WorstLossPct)

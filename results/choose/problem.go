@@ -70,8 +70,8 @@ func (p *Problem) TimedOutcome(c Configuration) *Outcome {
 	return nil
 }
 
-// Within reports whether the loss is at most this, or is within the noise.
-func (o *Outcome) Within(pct float64) bool { return o.LossPct <= pct || o.Tied }
+// LossWithin reports whether the loss is at most this, or is within the noise.
+func (o *Outcome) LossWithin(pct float64) bool { return o.LossPct <= pct || o.Tied }
 
 // reducedRun is what is kept of a run, so that thousands fit in memory.
 type reducedRun struct {
@@ -89,7 +89,7 @@ type reducedRun struct {
 
 func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 	bare, summary := *run, run.Summarize()
-	bare.Points, bare.Suggested, bare.Padded, bare.Telemetry, bare.Timing.Floor = nil, nil, nil, nil, results.Samples{}
+	bare.Points, bare.Suggested, bare.Padded, bare.Telemetry, bare.Timing.EmptyKernel = nil, nil, nil, nil, results.Samples{}
 	s := &reducedRun{name: name, run: &bare, capture: run.Capture(), parameters: run.Kernel.Parameters, resolutionUS: run.ResolutionUS()}
 	s.outcomes = make([]Outcome, len(run.Points))
 	for i, row := range summary.Rows {
@@ -98,7 +98,7 @@ func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 		if row.Measured == nil {
 			continue
 		}
-		o.US, o.ci95US, o.Tied, o.Screened = row.Measured.MeanUS, *cmp.Or(row.Measured.CI95US, new(0.0)), row.Tied, p.Screened
+		o.US, o.ci95US, o.Tied, o.Screened = row.Measured.MeanUS, *cmp.Or(row.Measured.CI95US, new(0.0)), row.Tied, p.BrieflyTimed
 		o.Grid, o.SharedBytes, o.Cluster, o.Build = p.GridDim(), p.SharedBytes, p.Cluster, p.Build
 		if s.fastest == nil || byTime(o, s.fastest) < 0 {
 			s.fastest = o
@@ -109,7 +109,7 @@ func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 	}
 	if current := summary.Current(); current != nil {
 		s.current = s.outcomes[*summary.CurrentRow].Configuration
-		if s.capture.Memory != "" {
+		if s.capture.SavedDataName != "" {
 			s.parameters, s.defaultParameters = capturedParameters(s.capture.GridRule, current.Point), capturedDefaults
 		}
 	}
@@ -197,7 +197,7 @@ func mergeIntoProblem(sources []*reducedRun) *Problem {
 func (p *Problem) labelParts() []string {
 	all := []string{p.GPU}
 	for _, name := range slices.Sorted(maps.Keys(p.Parameters)) {
-		all = append(all, name+"="+words.Number(p.Parameters[name]))
+		all = append(all, name+"="+words.ParameterValue(p.Parameters[name]))
 	}
 	return append(all, string(p.Cache), string(p.Timing))
 }

@@ -17,7 +17,7 @@ type Row struct {
 	GPUs []string         `json:"gpus"` // nil for any
 	When map[string]Range `json:"when"` // by parameter; every one must hold
 	Choice
-	Problems int `json:"problems"`
+	ProblemCount int `json:"problems"`
 }
 
 // Range is a condition on a parameter. A nil bound is none.
@@ -28,8 +28,8 @@ type Range struct {
 	OnlyAt *float64 `json:"equals,omitempty"`
 }
 
-// Exact reports whether the row is for one measured problem alone.
-func (r Row) Exact() bool {
+// IsForOneProblem reports whether the row is for one measured problem alone.
+func (r Row) IsForOneProblem() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(r.When)), func(bounds Range) bool { return bounds.OnlyAt != nil })
 }
 
@@ -68,7 +68,7 @@ const lossNoisePct = 1
 // acceptableScores keeps the scores that are within the loss allowed on each problem. If none is, it keeps those that come nearest.
 func acceptableScores(scores []score, problems []*Problem, withinPct float64) (good []score, within bool) {
 	good = lists.Filter(scores, func(s score) bool {
-		return s.timedCount == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.TimedOutcome(s.Configuration).Within(withinPct) })
+		return s.timedCount == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.TimedOutcome(s.Configuration).LossWithin(withinPct) })
 	})
 	if good != nil {
 		return good, true
@@ -133,13 +133,13 @@ func (k *Kernel) orderAxes() {
 func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 	k.orderAxes()
 	groups, rows := k.groupsAndExactRows(withinPct)
-	k.Table, k.Smallest = append([]Row{}, rows...), true
+	k.Table, k.TableIsSmallest = append([]Row{}, rows...), true
 	if len(trusted) > 0 {
 		fallback := Row{When: map[string]Range{}, Choice: Choice{Configuration: trusted[0].Configuration}}
 		number := slices.Index(k.Configurations, fallback.Configuration)
 		if slices.ContainsFunc(groups, func(p *problemGroup) bool { return math.IsInf(p.lossOf(number), 1) }) {
 			var tree *treeNode
-			tree, k.Smallest = smallestTree(groups)
+			tree, k.TableIsSmallest = smallestTree(groups)
 			k.addRows(k.refineTree(tree, groups), Row{When: map[string]Range{}})
 		}
 		// That is the only row if it will do everywhere, and otherwise for a GPU that was not measured.
@@ -164,7 +164,7 @@ func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 			"sweep the same blocks in both: "+words.List(untried)+".")
 	}
 	for i := range k.Table {
-		k.Table[i].Choice, k.Table[i].Problems = evaluateOn(k.Table[i].Configuration, served[i]), len(served[i])
+		k.Table[i].Choice, k.Table[i].ProblemCount = evaluateOn(k.Table[i].Configuration, served[i]), len(served[i])
 	}
 }
 
@@ -193,8 +193,8 @@ func (k *Kernel) addRows(n *treeNode, parent Row) {
 	}
 }
 
-// Chosen lists the table's configurations, each once.
-func (k *Kernel) Chosen() []Configuration {
+// ChosenConfigurations lists the table's configurations, each once.
+func (k *Kernel) ChosenConfigurations() []Configuration {
 	groups := lists.GroupBy(k.Table, func(r Row) Configuration { return r.Configuration })
 	return lists.Map(groups, func(same []Row) Configuration { return same[0].Configuration })
 }

@@ -55,7 +55,7 @@ func compareVariants(kernels []*Kernel, picked bool) []VariantComparison {
 		for _, r := range rivals {
 			// A capture runs on data of its own, so it joins no set.
 			i := slices.IndexFunc(sets, func(set []kernelOnProblem) bool {
-				return r.Run.Capture().Memory == "" && (picked && len(kernels) == 2 || computeSameResult(set[0].Run, r.Run))
+				return r.Run.Capture().SavedDataName == "" && (picked && len(kernels) == 2 || computeSameResult(set[0].Run, r.Run))
 			})
 			if i < 0 {
 				i, sets = len(sets), append(sets, nil)

@@ -14,7 +14,7 @@ import (
 // timingWarnings are the warnings that bear on a run's times.
 var timingWarnings = []results.WarningCode{
 	results.WarnSharedGPU, results.WarnLowClock, results.WarnUngated, results.WarnNoOutput, results.WarnNotFinite, results.WarnDebugCode,
-	results.WarnRate, results.WarnUnattributed,
+	results.WarnImpossibleRate, results.WarnUnattributedFailure,
 }
 
 func (k *Kernel) addWarnings(problems []*Problem) {
@@ -27,10 +27,10 @@ func (k *Kernel) addWarnings(problems []*Problem) {
 	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.Run.Partial })
 	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return !p.Run.TuningOrEmpty().TriedAll() })
 	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
-		return p.Run.Warned(results.WarnFloor) && p.Timing == results.Single
+		return p.Run.HasWarning(results.WarnTimerFloor) && p.Timing == results.Single
 	})
 	for _, code := range timingWarnings {
-		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.Warned(code) })
+		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.HasWarning(code) })
 	}
 }
 
@@ -62,12 +62,12 @@ func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
 	for _, shards := range lists.GroupBy(suites, func(s *results.Suite) string { return fmt.Sprint(s.Name, "\n", s.Shards) }) {
 		held := make([]int, shards[0].Shards)
 		for _, suite := range shards {
-			for _, shard := range suite.Held {
+			for _, shard := range suite.HeldShards {
 				held[shard-1]++
 			}
 			for _, s := range suite.HeldSweeps() {
 				if s.Digest == nil && options.includesKernel(s.Kernel) {
-					sweeps = append(sweeps, fmt.Sprintf("%s (%s)", s.Label(), words.Shortened(strings.Join(strings.Fields(s.Reason), " "), 100)))
+					sweeps = append(sweeps, fmt.Sprintf("%s (%s)", s.Label(), words.Truncate(strings.Join(strings.Fields(s.Reason), " "), 100)))
 				}
 			}
 		}
@@ -79,7 +79,7 @@ func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
 			}
 		}
 		if missing != nil {
-			a.Incomplete, a.LeftOut = true, append(a.LeftOut, fmt.Sprintf("%s lacks %s.", shards[0].Name, words.MissingShards(missing, len(held))))
+			a.LacksShard, a.LeftOut = true, append(a.LeftOut, fmt.Sprintf("%s lacks %s.", shards[0].Name, words.MissingShards(missing, len(held))))
 		}
 	}
 	if sweeps != nil {

@@ -15,8 +15,8 @@ type Acceptance struct {
 	Dropped  []results.Sweep // they have left the suite
 	Refused  []results.Sweep // each with its Reason; their earlier baseline stays
 	// Kept are the baseline's runs of the pinned sweeps on other models of GPU, which were not replaced.
-	Kept []results.Sweep
-	Red  []UnresolvedRegression // what is red after this
+	KeptOnOtherGPUs []results.Sweep
+	Unresolved      []UnresolvedRegression // what is red after this
 }
 
 // Accept pins the sweeps that have one of these kernels or IDs, or with no names all of them. It changes neither suite, and a nil baseline starts one.
@@ -26,13 +26,13 @@ func Accept(baseline, suite *results.Suite, red []UnresolvedRegression, names []
 	if baseline == nil {
 		baseline = &results.Suite{
 			Format: results.Format, ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started,
-			Baseline: true, Shards: 1, Held: []int{1}, Sweeps: []results.Sweep{},
+			Baseline: true, Shards: 1, HeldShards: []int{1}, Sweeps: []results.Sweep{},
 		}
 	}
 	next := *baseline
 	next.Name, next.Sweeps = cmp.Or(suite.Name, baseline.Name), slices.Clone(baseline.Sweeps)
-	tonight := Suites(baseline, suite, Options{Red: red, OwnShards: true})
-	a := Acceptance{Baseline: &next, Red: tonight.UnresolvedRegressions()}
+	tonight := Suites(baseline, suite, Options{Unresolved: red, OwnShards: true})
+	a := Acceptance{Baseline: &next, Unresolved: tonight.UnresolvedRegressions()}
 	chosen := func(s results.Sweep) bool {
 		return len(names) == 0 || slices.Contains(names, s.Kernel) || slices.Contains(names, s.ID)
 	}
@@ -58,10 +58,12 @@ func Accept(baseline, suite *results.Suite, red []UnresolvedRegression, names []
 		return a
 	}
 	a.listOtherGPUs()
-	left := func(old results.Sweep) bool { return suite.SingleRun() == nil && chosen(old) && !suite.Has(old.ID) }
+	left := func(old results.Sweep) bool {
+		return suite.SingleRun() == nil && chosen(old) && !suite.HasSweep(old.ID)
+	}
 	a.Dropped = lists.Filter(next.Sweeps, left)
 	next.Sweeps = slices.DeleteFunc(next.Sweeps, left)
-	a.Red = stillUnresolved(a.Red, a.Baseline)
+	a.Unresolved = stillUnresolved(a.Unresolved, a.Baseline)
 	return a
 }
 
@@ -113,14 +115,14 @@ func isOfKernel(suite *results.Suite, id, kernel string) bool {
 }
 
 func (a *Acceptance) hasRegression(id string, on results.Sweep) bool {
-	return slices.ContainsFunc(a.Red, func(r UnresolvedRegression) bool { return r.ID == id && r.GPU == on.Digest.GPU })
+	return slices.ContainsFunc(a.Unresolved, func(r UnresolvedRegression) bool { return r.ID == id && r.GPU == on.Digest.GPU })
 }
 
 func (a *Acceptance) listOtherGPUs() {
 	for _, held := range a.Baseline.Sweeps {
 		same := func(s results.Sweep) bool { return s.ID == held.ID && s.Digest.GPU == held.Digest.GPU }
-		if slices.ContainsFunc(a.Pinned, func(s results.Sweep) bool { return s.ID == held.ID }) && !slices.ContainsFunc(a.Pinned, same) && !slices.ContainsFunc(a.Kept, same) {
-			a.Kept = append(a.Kept, held)
+		if slices.ContainsFunc(a.Pinned, func(s results.Sweep) bool { return s.ID == held.ID }) && !slices.ContainsFunc(a.Pinned, same) && !slices.ContainsFunc(a.KeptOnOtherGPUs, same) {
+			a.KeptOnOtherGPUs = append(a.KeptOnOtherGPUs, held)
 		}
 	}
 }

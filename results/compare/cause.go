@@ -83,7 +83,7 @@ func paddedAt(size Size) []results.Point {
 // paddingEvidence says what the baseline's code lost when only its occupancy was lowered about as far.
 func paddingEvidence(size Size) string {
 	series := paddedAt(size)
-	if len(series) < 2 || series[0].Occupancy.BlocksPerSM != size.Old.Occupancy.BlocksPerSM || size.oldRun.Axis().WorkGrows {
+	if len(series) < 2 || series[0].Occupancy.BlocksPerSM != size.Old.Occupancy.BlocksPerSM || size.oldRun.Axis().WorkFollowsGrid {
 		return ""
 	}
 	distance := func(p results.Point) float64 { return math.Abs(p.Occupancy.Percent - size.New.Occupancy.Percent) }

@@ -69,12 +69,12 @@ func changesBetween(old, run *results.Run) []NonTimingChange {
 	l := changeList{}
 	l.addResources(old, run)
 	a, b := old.Digest(), run.Digest()
-	l.add(Code, words.Hash(a.SHA256), words.Hash(b.SHA256))
+	l.add(Code, words.ShortHash(a.SHA256), words.ShortHash(b.SHA256))
 	l.add(Spec, specLabel(old), specLabel(run))
 	l.addOutputs(old, run)
 	// An older record does not say what its spec restored.
 	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.Restored.AutoDetected) {
-		l.add(Restoring, words.Restored(old.Timing.Restored), words.Restored(run.Timing.Restored))
+		l.add(Restoring, words.RestoredNames(old.Timing.Restored), words.RestoredNames(run.Timing.Restored))
 	}
 	l.add(Problem, a.Problem, b.Problem)
 	l.add(Compiler, old.Kernel.Compiler, run.Kernel.Compiler)

@@ -21,7 +21,7 @@ type Options struct {
 	JudgeAll     bool                   // even across models of GPU and problem sizes
 	OwnShards    bool                   // the shards that are not held are for others to compare
 	Strict       bool                   // see Comparison.Outcome
-	Red          []UnresolvedRegression // from the last night's Comparison.UnresolvedRegressions
+	Unresolved   []UnresolvedRegression // from the last night's Comparison.UnresolvedRegressions
 }
 
 // Verdict is the outcome for a size, a sweep or all of them.
@@ -131,15 +131,15 @@ func (s Sweep) With(verdict Verdict) []Size {
 // Every sweep fails against a baseline that stopped early.
 func Suites(baseline, suite *results.Suite, options Options) *Comparison {
 	c := &Comparison{Format: results.Format, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
-	options.Red = stillUnresolved(options.Red, baseline)
-	c.Strict, c.earlierRegressions = options.Strict, options.Red
+	options.Unresolved = stillUnresolved(options.Unresolved, baseline)
+	c.Strict, c.earlierRegressions = options.Strict, options.Unresolved
 	sweeps := suite.HeldSweeps()
 	if !options.OwnShards {
 		sweeps, c.MissingShards = suite.Sweeps, append(c.MissingShards, suite.MissingShards()...)
 	}
 	j := sweepJudge{Options: options}
 	for _, sweep := range sweeps {
-		j.sizeCount += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.Screened })
+		j.sizeCount += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.BrieflyTimed })
 	}
 	flaw := whyBaselineUnusable(baseline)
 	for _, sweep := range sweeps {
@@ -180,7 +180,7 @@ func removedSweeps(baseline, suite *results.Suite, compared []Sweep) (gone []Swe
 	}
 	for _, old := range baseline.Sweeps {
 		listed := func(s Sweep) bool { return s.ID == old.ID || s.Old == old.Run }
-		if old.Digest != nil && old.Digest.FastestUS != nil && !suite.Has(old.ID) &&
+		if old.Digest != nil && old.Digest.FastestUS != nil && !suite.HasSweep(old.ID) &&
 			!slices.ContainsFunc(compared, listed) && !slices.ContainsFunc(gone, listed) {
 			gone = append(gone, Sweep{
 				ID: old.ID, Label: old.Label(), Verdict: Failed, Old: old.Run, Changes: []NonTimingChange{}, Sizes: []Size{},
@@ -199,5 +199,5 @@ func (o Options) thresholdPct(olds []*results.Sweep, sweep results.Sweep) float6
 			sweep.Kernel = olds[0].Kernel
 		}
 	}
-	return cmp.Or(o.Thresholds[sweep.ID], o.Thresholds[sweep.Kernel], o.ThresholdPct, sweep.ThresholdPct, stats.UsualThresholdPct)
+	return cmp.Or(o.Thresholds[sweep.ID], o.Thresholds[sweep.Kernel], o.ThresholdPct, sweep.ThresholdPct, stats.DefaultThresholdPct)
 }

@@ -126,7 +126,7 @@ func TestVerdicts(t *testing.T) {
 func TestTheFloorIsAllowedFor(t *testing.T) {
 	at := func(us, floorUS float64) *results.Run {
 		run := eachSample(saxpy(t), func(float64) float64 { return us })
-		run.Timing.Floor.TimeUS = []float64{floorUS}
+		run.Timing.EmptyKernel.TimeUS = []float64{floorUS}
 		return run
 	}
 	s := runs(at(4, 3), at(4.2, 3), Options{})
@@ -157,7 +157,7 @@ func TestManyNoisySizesSeldomRaiseAnAlarm(t *testing.T) {
 		if s.Verdict == Slower {
 			alarms++
 		}
-		if slices.ContainsFunc(s.Sizes, func(size Size) bool { return math.Abs(*size.ChangePct) > stats.UsualThresholdPct }) {
+		if slices.ContainsFunc(s.Sizes, func(size Size) bool { return math.Abs(*size.ChangePct) > stats.DefaultThresholdPct }) {
 			beyondThreshold++
 		}
 	}
@@ -193,7 +193,7 @@ func TestEveryRecordingIsTheSameAsItself(t *testing.T) {
 		s := runs(load(t, path), load(t, path), Options{})
 		assert.Contains(t, []Verdict{Same, Inconclusive}, s.Verdict, path)
 		assert.Empty(t, s.Changes, path)
-		screened := slices.DeleteFunc(slices.Clone(s.New.Points), func(p results.Point) bool { return !p.Screened })
+		screened := slices.DeleteFunc(slices.Clone(s.New.Points), func(p results.Point) bool { return !p.BrieflyTimed })
 		assert.Len(t, s.Sizes, len(s.New.Points)-countSkipped(s.New)-len(screened), path)
 		assert.Equal(t, Slower, runs(load(t, path), scaled(load(t, path), 1.3), Options{}).Verdict, path)
 	}

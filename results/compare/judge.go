@@ -50,7 +50,7 @@ func (j sweepJudge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep
 		s.Verdict, s.Reason = Failed, notLoadedReason
 	}
 	s.NotJudgedBecause = s.whyNotJudged()
-	s.carryOverRegression(j.Red)
+	s.carryOverRegression(j.Unresolved)
 	return s
 }
 
@@ -79,7 +79,7 @@ func (j sweepJudge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]S
 			size.Verdict, size.Reason = Failed, lost
 		case !judged:
 			size.Verdict = NotJudged
-		case size.New == nil && run.Axis().OneBlock:
+		case size.New == nil && run.Axis().FixedBlock:
 			continue // there the kernel's own registers and occupancy choose the points
 		case size.New == nil:
 			size.Verdict, size.Reason = Failed, "it is no longer among the sizes"
@@ -179,9 +179,9 @@ type runConditions struct {
 func (j sweepJudge) conditions(old, run *results.Run) runConditions {
 	c := runConditions{
 		falseAlarmChance: falseAlarmChance / float64(max(1, j.sizeCount)), sameGPUModel: sameGPUModel(old, run),
-		floorRiseUS: model.MeanUS(run.Timing.Floor) - model.MeanUS(old.Timing.Floor), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
+		floorRiseUS: model.MeanUS(run.Timing.EmptyKernel) - model.MeanUS(old.Timing.EmptyKernel), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
 		floorReason: batchFloor, clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
-		oldShared: old.Warned(results.WarnSharedGPU), newShared: run.Warned(results.WarnSharedGPU),
+		oldShared: old.HasWarning(results.WarnSharedGPU), newShared: run.HasWarning(results.WarnSharedGPU),
 	}
 	if run.TimingMode() == results.Single {
 		c.floorReason = singleFloor

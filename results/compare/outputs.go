@@ -39,7 +39,7 @@ func describeLostOutput(old, run *results.Run) string {
 	}
 	// A record that does not describe its outputs still has these warnings.
 	for _, w := range run.Warnings {
-		if (w.Code == results.WarnNoOutput || w.Code == results.WarnNotFinite && old.Outputs == nil) && !old.Warned(w.Code) {
+		if (w.Code == results.WarnNoOutput || w.Code == results.WarnNotFinite && old.Outputs == nil) && !old.HasWarning(w.Code) {
 			return "unlike in the baseline, " + w.Message
 		}
 	}
@@ -100,7 +100,7 @@ func (l *changeList) addOutputs(old, run *results.Run) {
 		}
 	}
 	for _, p := range pairOutputs(old, run) {
-		if before, now := outputs.Change(p.old, p.now); now != "" {
+		if before, now := outputs.DescribeChange(p.old, p.now); now != "" {
 			l.add(Output, p.now.Name+before, now)
 		}
 	}

@@ -76,7 +76,7 @@ var rulesByKind = map[results.Kind]struct {
 	pair   func(old, run *results.Run) []Size
 	answer func(*results.Run) []*results.Point // those that a baseline must have
 }{
-	results.Plain: {pairPoints, func(run *results.Run) []*results.Point { return model.Timed(run.Points) }},
+	results.Plain: {pairPoints, func(run *results.Run) []*results.Point { return model.TimedPoints(run.Points) }},
 	results.Tuned: {pairTuned, func(run *results.Run) []*results.Point { return []*results.Point{winnerOf(run)} }},
 }
 
@@ -92,7 +92,7 @@ func pairPoints(old, run *results.Run) []Size {
 	place := func(run *results.Run, p *results.Point) *Size {
 		key := p.Configuration(run.Settings.Vary)
 		if _, known := places[key]; !known {
-			places[key], sizes = len(sizes), append(sizes, Size{Name: run.Settings.Vary.Name(p), configuration: key})
+			places[key], sizes = len(sizes), append(sizes, Size{Name: run.Settings.Vary.PointName(p), configuration: key})
 		}
 		return &sizes[places[key]]
 	}

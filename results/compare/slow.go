@@ -45,7 +45,7 @@ func slowLaunchesAreCommon(sizes []Size) bool {
 			slow, all = slow+s.newCount, all+len(s.now)
 		}
 	}
-	return slow > stats.Strays && float64(slow) >= oftenSlowShare*float64(all)
+	return slow > stats.MaxStraySamples && float64(slow) >= oftenSlowShare*float64(all)
 }
 
 func hasTime(p *results.Point) bool { return p != nil && p.Status == results.OK }
@@ -66,12 +66,12 @@ func (s slowLaunches) slowMedianUS() float64 { return stats.Median(s.now[len(s.n
 // judgeSlowLaunches may overturn a verdict that the means gave. limit is the change that the threshold and the conditions allow.
 func (c runConditions) judgeSlowLaunches(size *Size, limit float64) {
 	s := findSlowLaunches(*size)
-	if s.newCount < stats.Strays || !s.worseThanBefore() {
+	if s.newCount < stats.MaxStraySamples || !s.worseThanBefore() {
 		return
 	}
 	before, now := stat.Mean(s.old, nil), stat.Mean(s.now, nil)
-	withoutStrays := stat.Mean(s.now[:len(s.now)-stats.Strays], nil)
-	certain := s.newCount > stats.Strays && withoutStrays/before-1 > limit || c.oftenSlow
+	withoutStrays := stat.Mean(s.now[:len(s.now)-stats.MaxStraySamples], nil)
+	certain := s.newCount > stats.MaxStraySamples && withoutStrays/before-1 > limit || c.oftenSlow
 	if now/before-1 <= limit || !certain && float64(s.newCount) < oftenSlowShare*float64(len(s.now)) {
 		return
 	}

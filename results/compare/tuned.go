@@ -26,8 +26,8 @@ func pairTuned(old, run *results.Run) []Size {
 		before, now := &old.Points[i], tonight[old.Points[i].Base()]
 		isPaired := before == winners.Old && now == winners.New
 		// The baseline's winner may be in the user's code by now, so it counts even with few samples.
-		if now != nil && hasTime(before) && !before.Screened && !isPaired && (!now.Screened || !hasTime(now) || before == winners.Old) {
-			sizes = append(sizes, Size{Name: run.Settings.Vary.Name(now), Old: before, New: now, configuration: now.Base()})
+		if now != nil && hasTime(before) && !before.BrieflyTimed && !isPaired && (!now.BrieflyTimed || !hasTime(now) || before == winners.Old) {
+			sizes = append(sizes, Size{Name: run.Settings.Vary.PointName(now), Old: before, New: now, configuration: now.Base()})
 		}
 	}
 	return sizes

@@ -13,11 +13,11 @@ func whyUnfitAsBaseline(run *results.Run) string {
 		written, notFinite = written+o.Written, notFinite+o.NotFinite
 	}
 	switch {
-	case run.Warned(results.WarnSharedGPU):
+	case run.HasWarning(results.WarnSharedGPU):
 		return "another process was using the GPU"
-	case run.Warned(results.WarnLowClock) || run.LowClockReason() != "":
+	case run.HasWarning(results.WarnLowClock) || run.LowClockReason() != "":
 		return "the SM clock was low"
-	case run.Warned(results.WarnNoOutput) && written == 0:
+	case run.HasWarning(results.WarnNoOutput) && written == 0:
 		return "the kernel writes nothing"
 	case written > 0 && notFinite == written:
 		return "the kernel writes only NaN or infinities"
@@ -60,7 +60,7 @@ func (s *Sweep) whyNotJudged() string {
 		return "some sizes have no baseline, and none is pinned because " + whyUnfitAsBaseline(s.New)
 	case slices.ContainsFunc(s.Sizes, noWorse):
 		return ""
-	case s.Old.Warned(results.WarnSharedGPU):
+	case s.Old.HasWarning(results.WarnSharedGPU):
 		return "another process was using the GPU in the baseline"
 	}
 	return "too noisy or too short to tell"
@@ -78,7 +78,7 @@ func (s *Sweep) slowerForItsThreads() bool {
 
 // batchingRefusedInOne reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
 func (s *Sweep) batchingRefusedInOne() bool {
-	return sameGPUModel(s.Old, s.New) && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.Warned(results.WarnNoBatch) || s.New.Warned(results.WarnNoBatch))
+	return sameGPUModel(s.Old, s.New) && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.HasWarning(results.WarnNoBatch) || s.New.HasWarning(results.WarnNoBatch))
 }
 
 // MayBeSlower reports whether any size looks slower, although its verdict is Inconclusive.

@@ -12,38 +12,38 @@ import (
 )
 
 // reliableUS is the kernel time below which the timer's noise is as large as the effects.
-const reliableUS = 50
+const minReliableUS = 50
 
 // modelAccuracyNote says how far the inferred figures can be trusted.
 func (c *curve) modelAccuracyNote() string {
 	if c.model == nil || len(c.rows) == 1 {
 		return ""
 	}
-	text := "The model was given the times at block " + words.List(words.Labels(c.model.Anchors())) + "."
-	if c.run.Axis().OneBlock {
-		text = "The model was given the time of " + c.run.Settings.Vary.Name(c.model.Anchors()[0]) + "."
+	text := "The model was given the times at block " + words.List(words.BlockLabels(c.model.Anchors())) + "."
+	if c.run.Axis().FixedBlock {
+		text = "The model was given the time of " + c.run.Settings.Vary.PointName(c.model.Anchors()[0]) + "."
 	}
 	miss := func(r *Row) float64 { return 100 * math.Abs(*r.PredictedUS/r.Measured.MeanUS-1) }
-	if others := lists.Filter(c.rows, func(r *Row) bool { return !r.Anchor }); len(others) > 0 {
+	if others := lists.Filter(c.rows, func(r *Row) bool { return !r.GivenToModel }); len(others) > 0 {
 		worst := slices.MaxFunc(others, lists.By(miss))
 		text += fmt.Sprintf(" Elsewhere its error is %s at the median and %s at worst (%s).",
-			words.Percent(stats.Median(lists.Map(others, miss))), words.Percent(miss(worst)), c.run.Settings.Vary.Name(worst.Point))
+			words.Percent(stats.Median(lists.Map(others, miss))), words.Percent(miss(worst)), c.run.Settings.Vary.PointName(worst.Point))
 	}
-	if len(model.Timed(c.run.Padded)) < 2 {
+	if len(model.TimedPoints(c.run.Padded)) < 2 {
 		text += " It had no occupancy experiment."
 	}
-	if !c.model.Counted() && !c.run.Axis().OneBlock {
+	if !c.model.WorkCounted() && !c.run.Axis().FixedBlock {
 		text += " It takes every size to do the same work."
 	}
 	if slices.ContainsFunc(c.rows, func(r *Row) bool { return r.Point.Activity == nil }) {
 		text += " Where achieved occupancy is missing, it cannot see drain."
 	}
-	return sentences(text, c.shortKernelCaveat())
+	return joinSentences(text, c.shortKernelCaveat())
 }
 
 func (c *curve) shortKernelCaveat() string {
-	if c.model == nil || c.best.Measured.MeanUS >= reliableUS || !slices.ContainsFunc(c.rows, isNotablySlower) {
+	if c.model == nil || c.best.Measured.MeanUS >= minReliableUS || !slices.ContainsFunc(c.rows, isNotablySlower) {
 		return ""
 	}
-	return fmt.Sprintf("Below %d µs noise is as large as most causes, so take them as hints.", reliableUS)
+	return fmt.Sprintf("Below %d µs noise is as large as most causes, so take them as hints.", minReliableUS)
 }

@@ -30,7 +30,7 @@ var (
 // errorsPct leaves out the anchors.
 func errorsPct(x Explanation) (misses []float64) {
 	for _, row := range x.Rows {
-		if row.PredictedUS != nil && !row.Anchor {
+		if row.PredictedUS != nil && !row.GivenToModel {
 			misses = append(misses, 100*math.Abs(*row.PredictedUS/row.Measured.MeanUS-1))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // briefCauses is how many causes the short text gives, and briefSizes how many sizes or ranges it lists for each.
-const briefCauses, briefSizes = 3, 4
+const maxBriefCauses, maxBriefSizes = 3, 4
 
 // causes has a paragraph for each main cause, or for a part of the sizes that have it.
 var causes = []struct {
@@ -20,35 +20,35 @@ var causes = []struct {
 	about func(example slowerSize) causeText
 	only  func(slowerSize) bool
 }{
-	{model.Dispatch, slowerSize.dispatch, nil},
-	{model.PartialWarps, slowerSize.partialWarps, nil},
-	{model.IdleThreads, slowerSize.idleThreads, nil},
-	{model.ExtraWork, slowerSize.extraWork, nil},
-	{model.MemoryAccess, slowerSize.memoryAccess, nil},
-	{model.L2Cache, slowerSize.l2Cache, nil},
-	{model.Occupancy, slowerSize.occupancy, cannotFillSM}, // these need other advice than blocks that fit badly
-	{model.Occupancy, slowerSize.occupancy, func(l slowerSize) bool { return !cannotFillSM(l) }},
-	{model.Contention, slowerSize.contention, nil},
-	{model.Imbalance, slowerSize.imbalance, nil},
-	{model.Drain, slowerSize.drain, nil},
-	{model.Unexplained, slowerSize.modelMissText, func(l slowerSize) bool { return l.Missed }},
-	{model.Unexplained, slowerSize.cancellingCausesText, func(l slowerSize) bool { return l.Cancels }},
-	{model.Unexplained, slowerSize.unexplained, func(l slowerSize) bool { return !l.Missed && !l.Cancels }},
+	{model.Dispatch, slowerSize.dispatchText, nil},
+	{model.PartialWarps, slowerSize.partialWarpsText, nil},
+	{model.IdleThreads, slowerSize.idleThreadsText, nil},
+	{model.ExtraWork, slowerSize.extraWorkText, nil},
+	{model.MemoryAccess, slowerSize.memoryAccessText, nil},
+	{model.L2Cache, slowerSize.l2CacheText, nil},
+	{model.Occupancy, slowerSize.occupancyText, cannotFillSM}, // these need other advice than blocks that fit badly
+	{model.Occupancy, slowerSize.occupancyText, func(l slowerSize) bool { return !cannotFillSM(l) }},
+	{model.Contention, slowerSize.contentionText, nil},
+	{model.Imbalance, slowerSize.imbalanceText, nil},
+	{model.Drain, slowerSize.drainText, nil},
+	{model.Unexplained, slowerSize.modelMissText, func(l slowerSize) bool { return l.PredictionFarOff }},
+	{model.Unexplained, slowerSize.cancellingCausesText, func(l slowerSize) bool { return l.CausesCancel }},
+	{model.Unexplained, slowerSize.unexplainedText, func(l slowerSize) bool { return !l.PredictionFarOff && !l.CausesCancel }},
 }
 
 func cannotFillSM(l slowerSize) bool {
 	return limitedByBlocksPerSM(l.Point.Occupancy.Limiters) || gridTooSmall(l.run.Device, l.Point)
 }
 
-// group is sizes that one account covers.
-type group struct {
+// causeGroup is sizes that one account covers.
+type causeGroup struct {
 	cause Cause
 	rows  []*Row
 	causeText
 }
 
-// groups sorts the sizes that lose by their main cause. The example is the size in use, or else the one that loses most to it.
-func (c *curve) groups() (groups []group) {
+// groupByCause sorts the sizes that lose by their main cause. The example is the size in use, or else the one that loses most to it.
+func (c *curve) groupByCause() (groups []causeGroup) {
 	lossOf := func(r *Row) slowerSize { return slowerSize{r, r.versusBest, c.run, c.model} }
 	for _, kind := range causes {
 		rows := lists.Filter(c.rows, func(r *Row) bool {
@@ -61,7 +61,7 @@ func (c *curve) groups() (groups []group) {
 		if slices.Contains(rows, c.current) {
 			example = c.current
 		}
-		groups = append(groups, group{kind.cause, rows, kind.about(lossOf(example))})
+		groups = append(groups, causeGroup{kind.cause, rows, kind.about(lossOf(example))})
 	}
 	return groups
 }
@@ -74,40 +74,40 @@ func explainBlockSizes(c *curve) (findings []string) {
 	}
 	slices.SortFunc(c.rows, func(a, b *Row) int { return dim.Compare(a.Point.BlockDim(), b.Point.BlockDim()) })
 	if !slices.ContainsFunc(c.rows, isNotablySlower) {
-		c.brief = []string{c.noDifferenceFinding()}
-		return c.brief
+		c.briefFindings = []string{c.noDifferenceFinding()}
+		return c.briefFindings
 	}
-	if spreadPct := c.model.SpreadPct(); spreadPct > 0 {
+	if spreadPct := c.model.WarpLifeSpreadPct(); spreadPct > 0 {
 		findings = append(findings, fmt.Sprintf("Measured: this kernel's warps run for very different times (their standard deviation is %.0f%% of the mean), "+
 			"so single launches vary, and the model is less sure.", spreadPct))
 	}
-	groups := c.groups()
+	groups := c.groupByCause()
 	for _, g := range groups {
-		heading := fmt.Sprintf("%s (%s): %s.", words.List(c.ranges(g.rows)), g.cause, g.what)
-		findings = append(findings, sentences(heading, g.evidence.String(), g.more, g.advice))
+		heading := fmt.Sprintf("%s (%s): %s.", words.List(c.sizeRanges(g.rows)), g.cause, g.description)
+		findings = append(findings, joinSentences(heading, g.evidence.String(), g.details, g.advice))
 	}
 	if small := lists.Filter(c.rows, func(r *Row) bool { return !r.Tied && !isNotablySlower(r) }); len(small) > 0 {
-		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", words.List(c.ranges(small)), negligiblePct))
+		findings = append(findings, fmt.Sprintf("%s: within %d%% of the best.", words.List(c.sizeRanges(small)), negligiblePct))
 	}
 
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(c.groupPriority(b), c.groupPriority(a)) })
-	for _, g := range groups[:min(len(groups), briefCauses)] {
-		sizes := c.ranges(g.rows)
+	slices.SortStableFunc(groups, func(a, b causeGroup) int { return cmp.Compare(c.groupPriority(b), c.groupPriority(a)) })
+	for _, g := range groups[:min(len(groups), maxBriefCauses)] {
+		sizes := c.sizeRanges(g.rows)
 		list := words.List(sizes)
-		if len(sizes) > briefSizes {
-			list = words.List(sizes[:briefSizes-1]) + " and others"
+		if len(sizes) > maxBriefSizes {
+			list = words.List(sizes[:maxBriefSizes-1]) + " and others"
 		}
 		form := "Blocks %s, up to %s slower (%s): %s"
 		if len(g.rows) == 1 {
 			form = "Block %s, %s slower (%s): %s"
 		}
-		c.brief = append(c.brief, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, byLoss).Measured.VersusBestPct), g.cause, g.evidence.text))
+		c.briefFindings = append(c.briefFindings, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, compareLoss).Measured.VersusBestPct), g.cause, g.evidence.text))
 	}
 	return findings
 }
 
 // groupPriority puts the cause of the size in use first, and then those that lose most.
-func (c *curve) groupPriority(g group) (total float64) {
+func (c *curve) groupPriority(g causeGroup) (total float64) {
 	const first = 1e12
 	if slices.Contains(g.rows, c.current) {
 		return first
@@ -118,8 +118,8 @@ func (c *curve) groupPriority(g group) (total float64) {
 	return total
 }
 
-// ranges lists some sizes, three or more neighbours as "32–160".
-func (c *curve) ranges(chosen []*Row) (parts []string) {
+// sizeRanges lists some sizes, three or more neighbours as "32–160".
+func (c *curve) sizeRanges(chosen []*Row) (parts []string) {
 	for first := 0; first < len(c.rows); first++ {
 		if !slices.Contains(chosen, c.rows[first]) {
 			continue
@@ -140,7 +140,7 @@ func (c *curve) ranges(chosen []*Row) (parts []string) {
 // noDifferenceFinding is for a run in which no size is known to lose much.
 func (c *curve) noDifferenceFinding() string {
 	const tellingSizes = 4 // fewer say little of the others
-	most := max(0, slices.MaxFunc(c.rows, byLoss).Measured.VersusBestPct)
+	most := max(0, slices.MaxFunc(c.rows, compareLoss).Measured.VersusBestPct)
 	switch {
 	case most > negligiblePct:
 		return fmt.Sprintf("The sizes differ by up to %s, but noise or the timer's floor could account for that. Use more threads or more --repeats.", words.Percent(most))

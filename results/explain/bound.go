@@ -12,13 +12,13 @@ import (
 
 // unitName is the part's, where the unit has several.
 func unitName(b model.Bound) string {
-	return cmp.Or(map[model.Part]string{
-		model.L1: "L1", model.L2: "L2", model.Issue: "instruction issue", model.Integer: "the integer pipe",
-		model.Special: "the special-function unit", model.FP64: "the FP64 pipe",
-	}[b.Part], map[results.Unit]string{
+	return cmp.Or(map[model.SubUnit]string{
+		model.L1: "L1", model.L2: "L2", model.InstructionIssue: "instruction issue", model.Integer: "the integer pipe",
+		model.SpecialFunction: "the special-function unit", model.FP64: "the FP64 pipe",
+	}[b.SubUnit], map[results.Unit]string{
 		results.UnitDRAM: "memory", results.UnitCache: "the caches", results.UnitSharedMemory: "shared memory",
 		results.UnitArithmetic: "arithmetic", results.UnitAtomics: "atomics",
-	}[b.Busiest], string(b.Busiest))
+	}[b.BusiestUnit], string(b.BusiestUnit))
 }
 
 // adviceOnBound says what would ask less of the busiest unit.
@@ -26,23 +26,23 @@ func adviceOnBound(b model.Bound, c *results.Counts) string {
 	c = cmp.Or(c, &results.Counts{})
 	const scatteredLines = 4 // a request of 16 bytes a lane has this many
 	switch {
-	case b.Busiest == results.UnitDRAM:
+	case b.BusiestUnit == results.UnitDRAM:
 		return "move fewer bytes"
-	case b.Busiest == results.UnitCache && c.Lines > scatteredLines*c.Requests:
+	case b.BusiestUnit == results.UnitCache && c.Lines > scatteredLines*c.Requests:
 		return fmt.Sprintf("make a warp touch neighbouring addresses (a request now touches %.0f lines)", float64(c.Lines)/float64(c.Requests))
-	case b.Busiest == results.UnitCache && c.LocalSectors > c.Sectors:
+	case b.BusiestUnit == results.UnitCache && c.LocalSectors > c.Sectors:
 		return "keep arrays out of local memory"
-	case b.Busiest == results.UnitCache:
+	case b.BusiestUnit == results.UnitCache:
 		return "keep what is read again in registers or shared memory"
-	case b.Busiest == results.UnitSharedMemory && 4*c.SharedConflicts > c.SharedWavefronts:
+	case b.BusiestUnit == results.UnitSharedMemory && 4*c.SharedConflicts > c.SharedWavefronts:
 		return fmt.Sprintf("remove the bank conflicts, which are %.0f%% of its passes", 100*float64(c.SharedConflicts)/float64(c.SharedWavefronts))
-	case b.Busiest == results.UnitSharedMemory:
+	case b.BusiestUnit == results.UnitSharedMemory:
 		return "keep what is read again in registers"
-	case b.Busiest == results.UnitAtomics:
+	case b.BusiestUnit == results.UnitAtomics:
 		return "combine values in a warp or a block first"
-	case b.Part == model.Special:
+	case b.SubUnit == model.SpecialFunction:
 		return "use fewer divisions, roots and conversions"
-	case b.Part == model.FP64:
+	case b.SubUnit == model.FP64:
 		return "use fewer operations on doubles"
 	case 4*c.LaneInstructions < 3*32*c.Instructions:
 		return fmt.Sprintf("keep a warp's lanes together (on average %.0f of 32 are active)", float64(c.LaneInstructions)/float64(c.Instructions))
@@ -58,9 +58,9 @@ func boundFinding(run *results.Run, best *Row) string {
 	if b.FromCounters {
 		ceiling = "its peak, by Nsight Compute"
 	}
-	busiest := fmt.Sprintf("%s, at %.0f%% of %s", unitName(b), b.Pct, ceiling)
-	switch floorUS := model.MeanUS(run.Timing.Floor); {
-	case b.Unit == "" && b.Whole:
+	busiest := fmt.Sprintf("%s, at %.0f%% of %s", unitName(b), b.BusyPct, ceiling)
+	switch floorUS := model.MeanUS(run.Timing.EmptyKernel); {
+	case b.Unit == "" && b.AllWorkSeen:
 		return fmt.Sprintf("The bound is not known: the busiest unit is only %s, yet half the warps are nearly as fast.", busiest)
 	case b.Unit == "":
 		return boundFindingFromRates(run, best)
@@ -68,10 +68,10 @@ func boundFinding(run *results.Run, best *Row) string {
 		return fmt.Sprintf("Bound by dispatch: any launch takes %s here, which is most of its time. Give one launch more to do.", words.Microseconds(floorUS))
 	case b.Unit == results.UnitDispatch:
 		return fmt.Sprintf("Bound by dispatch: the best takes %s, and an empty kernel on its grid %s. Use fewer blocks, with more work for each.",
-			words.MeanTime(best.Measured), words.Microseconds(model.MeanUS(p.Empty)))
+			words.MeanTime(best.Measured), words.Microseconds(model.MeanUS(p.EmptyKernel)))
 	case b.Unit == results.UnitLatency:
 		return fmt.Sprintf("Bound by latency: the warps mostly wait, and the busiest unit is %s. %s", busiest, adviceOnLatency(run.Device, p))
-	case b.Pct >= model.NearCeilingPct:
+	case b.BusyPct >= model.NearCeilingPct:
 		return fmt.Sprintf("Bound by %s. Only less work for it can gain much: %s.", busiest, adviceOnBound(b, p.Counts))
 	case b.Unit == results.UnitDRAM:
 		return fmt.Sprintf("Bound mostly by %s. To gain more, keep more loads in flight, as with float4, or %s.", busiest, adviceOnBound(b, p.Counts))
@@ -81,7 +81,7 @@ func boundFinding(run *results.Run, best *Row) string {
 
 func adviceOnLatency(d results.Device, p *results.Point) string {
 	switch {
-	case model.LanesFilled(p.Block) < model.NearlyAsFull:
+	case model.LanesFilled(p.Block) < model.NearlyFullLaneShare:
 		return "It leaves lanes empty: try a multiple of 32."
 	case d.Limits.WarpsPerSM > 2*int(model.BusiestSMLoadOf(d, p).WarpsPerFullWave) && gridTooSmall(d, p):
 		return "The grid leaves most of the GPU empty: split the work among more threads."
@@ -97,8 +97,8 @@ func boundFindingFromRates(run *results.Run, best *Row) string {
 	s, d := best.Measured, run.Device
 	var rates []string
 	var bandwidthPct, arithmeticPct float64
-	if s.PeakPct != nil {
-		bandwidthPct = *s.PeakPct
+	if s.PeakBandwidthPct != nil {
+		bandwidthPct = *s.PeakBandwidthPct
 		rates = append(rates, fmt.Sprintf("%s of the memory's peak bandwidth (%s of %s GB/s)", words.Percent(bandwidthPct), words.Rate(*s.GBPerS), words.Rate(*d.PeakGBPerS)))
 	}
 	if s.SMMHz != nil && *s.SMMHz > 0 && s.GFLOPPerS != nil {
@@ -108,8 +108,8 @@ func boundFindingFromRates(run *results.Run, best *Row) string {
 	}
 	why := "The other units' work was not counted"
 	switch c := best.Point.Counts; {
-	case c != nil && c.Uncounted != "":
-		why = fmt.Sprintf("The work of the kernel's %s instructions cannot be counted", c.Uncounted)
+	case c != nil && c.UncountedOpcode != "":
+		why = fmt.Sprintf("The work of the kernel's %s instructions cannot be counted", c.UncountedOpcode)
 	case c != nil && run.Ceilings.AllPlausible():
 		why = "More work was counted than this GPU can do in that time"
 	case c != nil:
@@ -117,7 +117,7 @@ func boundFindingFromRates(run *results.Run, best *Row) string {
 	case len(rates) == 0:
 		return ""
 	}
-	advice := sentences(why+", so the bound is not known.", countersFlagHint(run))
+	advice := joinSentences(why+", so the bound is not known.", countersFlagHint(run))
 	switch {
 	case len(rates) == 0:
 		return advice

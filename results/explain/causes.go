@@ -22,9 +22,9 @@ type slowerSize struct {
 
 // causeText is what is said of a cause, with one size as the example. The short text has only the evidence.
 type causeText struct {
-	what         string
-	evidence     evidence
-	more, advice string
+	description     string
+	evidence        evidence
+	details, advice string
 }
 
 // basis is how a statement is known.
@@ -42,7 +42,7 @@ type evidence struct {
 	text  string // may be empty
 }
 
-func (b basis) say(format string, values ...any) evidence {
+func (b basis) evidencef(format string, values ...any) evidence {
 	return evidence{b, fmt.Sprintf(format, values...)}
 }
 
@@ -84,32 +84,32 @@ func (l slowerSize) adviceTowardsBest() string {
 	return fmt.Sprintf("Use a shape like %s.", l.Best.Label())
 }
 
-func (l slowerSize) dispatch() causeText {
+func (l slowerSize) dispatchText() causeText {
 	return causeText{
-		what: "starting the blocks takes about as long as running them, or longer",
-		evidence: measured.say("block %s takes %s, and an empty kernel on its grid %s.",
-			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(model.MeanUS(l.Point.Empty))),
+		description: "starting the blocks takes about as long as running them, or longer",
+		evidence: measured.evidencef("block %s takes %s, and an empty kernel on its grid %s.",
+			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(model.MeanUS(l.Point.EmptyKernel))),
 		advice: l.adviceTowardsBest() + " More work for each block helps too.",
 	}
 }
 
-func (l slowerSize) partialWarps() causeText {
+func (l slowerSize) partialWarpsText() causeText {
 	return causeText{
 		"lanes stand empty",
-		calculated.say("block %s fills %d of its %d lanes, so the same threads need %.2f times as many warps.",
+		calculated.evidencef("block %s fills %d of its %d lanes, so the same threads need %.2f times as many warps.",
 			l.Point.Label(), l.Block, occupancy.WarpsIn(l.Block)*occupancy.WarpSize, 1/model.LanesFilled(l.Block)),
 		l.lossShareSentence(), fmt.Sprintf("Use a multiple of %d.", occupancy.WarpSize),
 	}
 }
 
-func (l slowerSize) occupancy() causeText {
+func (l slowerSize) occupancyText() causeText {
 	perSM := l.run.Device.Limits.WarpsPerSM * occupancy.WarpSize
-	a := causeText{what: "too few warps are resident to hide latency", more: sentences(l.paddingEvidence().String(), l.lossShareSentence()), advice: l.adviceOnOccupancy()}
+	a := causeText{description: "too few warps are resident to hide latency", details: joinSentences(l.paddingEvidence().String(), l.lossShareSentence()), advice: l.adviceOnOccupancy()}
 	blocks, why := l.Point.Occupancy.BlocksPerSM, "an SM holds only"
 	if gridTooSmall(l.run.Device, l.Point) {
 		blocks, why, a.advice = int(model.BusiestSMLoadOf(l.run.Device, l.Point).Blocks), "the grid gives an SM only", l.adviceTowardsBest()+" A larger grid helps too."
 	}
-	a.evidence = calculated.say("at block %s %s %s, which is %d of its %d threads.",
+	a.evidence = calculated.evidencef("at block %s %s %s, which is %d of its %d threads.",
 		l.Point.Label(), why, count.Of(blocks, "block"), blocks*l.Block, perSM)
 	return a
 }
@@ -127,7 +127,7 @@ func (l slowerSize) paddingEvidence() evidence {
 	} else if from.Occupancy.Percent < to.Occupancy.Percent {
 		from, to = to, from
 	}
-	return measured.say("block %s padded from %.0f%% down to %.0f%% occupancy takes %s.",
+	return measured.evidencef("block %s padded from %.0f%% down to %.0f%% occupancy takes %s.",
 		from.Label(), from.Occupancy.Percent, to.Occupancy.Percent, words.LongerOrLessTime(to.MeanUS()/from.MeanUS()))
 }
 
@@ -151,7 +151,7 @@ func (l slowerSize) adviceOnOccupancy() string {
 	return advice
 }
 
-func (l slowerSize) contention() causeText {
+func (l slowerSize) contentionText() causeText {
 	return causeText{
 		"more warps are resident than is good for this kernel, as when they evict each other's data", l.paddingEvidence(), l.lossShareSentence(),
 		fmt.Sprintf("Use a size with fewer resident warps, such as %s (%.0f%% occupancy). --vary occupancy shows the whole curve.",
@@ -159,7 +159,7 @@ func (l slowerSize) contention() causeText {
 	}
 }
 
-func (l slowerSize) imbalance() causeText {
+func (l slowerSize) imbalanceText() causeText {
 	p, sms := l.Point, int64(l.run.Device.SMs)
 	load := model.BusiestSMLoadOf(l.run.Device, p)
 	shape := fmt.Sprintf("the busiest gets %s (%s) against a mean of %.1f",
@@ -170,32 +170,32 @@ func (l slowerSize) imbalance() causeText {
 		shape += fmt.Sprintf(", and the last of %.0f waves is %.0f%% full", load.FullWaves+1, 100*float64(p.Grid%wave)/float64(wave))
 	}
 	return causeText{
-		"the work does not divide evenly", calculated.say("block %s makes %s for %d SMs, so %s.", p.Label(), count.Of(p.Grid, "block"), sms, shape),
+		"the work does not divide evenly", calculated.evidencef("block %s makes %s for %d SMs, so %s.", p.Label(), count.Of(p.Grid, "block"), sms, shape),
 		l.lossShareSentence(), fmt.Sprintf("Use a size that divides it better, such as %s.", l.Best.Label()),
 	}
 }
 
-func (l slowerSize) drain() causeText {
+func (l slowerSize) drainText() causeText {
 	p, best := l.Point, l.Best
-	a := causeText{what: "a block's warps start together, and their slots stand idle until its last one ends", more: l.lossShareSentence(), advice: l.adviceTowardsBest()}
+	a := causeText{description: "a block's warps start together, and their slots stand idle until its last one ends", details: l.lossShareSentence(), advice: l.adviceTowardsBest()}
 	switch l.SignOfDrain() {
-	case model.LowerAchieved:
+	case model.LowerAchievedOccupancy:
 		kept := func(p *results.Point) float64 {
 			return min(100, model.AchievedPct(p)*float64(l.run.Device.Limits.WarpsPerSM)/model.BusiestSMLoadOf(l.run.Device, p).WarpsPerFullWave)
 		}
-		a.evidence = measured.say("on average block %s keeps %.0f%% of its warp slots filled, against %.0f%% at %s.",
+		a.evidence = measured.evidencef("on average block %s keeps %.0f%% of its warp slots filled, against %.0f%% at %s.",
 			p.Label(), kept(p), kept(best), best.Label())
-	case model.FewerAtWork:
+	case model.FewerBusyWarps:
 		busy, _ := model.BusyShare(p)
 		bestBusy, _ := model.BusyShare(best)
-		a.evidence = measured.say("at block %s, %.0f%% of the resident warp slots are at work, against %.0f%% at %s.",
+		a.evidence = measured.evidencef("at block %s, %.0f%% of the resident warp slots are at work, against %.0f%% at %s.",
 			p.Label(), 100*busy, 100*bestBusy, best.Label())
 		if p.Activity.BarrierPct >= best.Activity.BarrierPct+1 {
-			a.more = fmt.Sprintf("Its warps spend %.0f%% of their time at barriers, against %.0f%%. %s", p.Activity.BarrierPct, best.Activity.BarrierPct, a.more)
+			a.details = fmt.Sprintf("Its warps spend %.0f%% of their time at barriers, against %.0f%%. %s", p.Activity.BarrierPct, best.Activity.BarrierPct, a.details)
 		}
 	default:
 		large, small := l.EqualOccupancyPair()
-		a.evidence = measured.say("with both padded to about %.0f%% occupancy, block %s takes %s than block %s.",
+		a.evidence = measured.evidencef("with both padded to about %.0f%% occupancy, block %s takes %s than block %s.",
 			large.Occupancy.Percent, large.Label(), words.LongerOrLessTime(large.MeanUS()/small.MeanUS()), small.Label())
 	}
 	return a

@@ -33,11 +33,11 @@ func (c *curve) counterFindings() (findings []string) {
 		}
 		var busiest string
 		if b := model.BoundOf(c.run, r.Point); b.FromCounters {
-			busiest = fmt.Sprintf("the busiest unit is %s (%.0f%%), and ", unitName(b), b.Pct)
+			busiest = fmt.Sprintf("the busiest unit is %s (%.0f%%), and ", unitName(b), b.BusyPct)
 		}
 		// Hits and accesses are read in different passes, so a rate can come out above 100%.
 		text := fmt.Sprintf("Nsight Compute at %s: %s%.0f%% of the sectors hit in L1 and %.0f%% in L2.",
-			c.run.Settings.Vary.Name(r.Point), busiest, min(read.L1HitPct, 100), min(read.L2HitPct, 100))
+			c.run.Settings.Vary.PointName(r.Point), busiest, min(read.L1HitPct, 100), min(read.L2HitPct, 100))
 		if waits != nil {
 			text += fmt.Sprintf(" Of their time, warps wait %s.", strings.Join(waits, " and "))
 		}

@@ -48,7 +48,7 @@ func TestWhatASizeDoesMoreOfIsItsCause(t *testing.T) {
 func TestWarpsThatTouchNoMemoryAreIdleThreads(t *testing.T) {
 	run := countedSAXPY(t)
 	p := rowAt(Run(run), 512).Point
-	p.Grid, p.Activity.SteadyPct = 2*p.Grid, new(*p.Activity.SteadyPct/2)
+	p.Grid, p.Activity.SteadyOccupancyPct = 2*p.Grid, new(*p.Activity.SteadyOccupancyPct/2)
 	x := asPredicted(run, 512)
 	assert.Equal(t, model.IdleThreads, rowAt(x, 512).MainCause)
 	assert.Contains(t, prose(x), "at block 512, 50% of the warps touch no memory, against 0% at 256")
@@ -88,12 +88,12 @@ func TestTheBoundIsTheUnitNearestToItsCeiling(t *testing.T) {
 		{results.UnitCache, func(c *results.Counts) { c.L1Wavefronts, c.Lines = us*smCycles, 9*c.Requests }, "a request now touches 9 lines"},
 		{results.UnitSharedMemory, func(c *results.Counts) { c.SharedWavefronts, c.SharedConflicts = 190*smCycles, 95*smCycles }, "bank conflicts, which are 50%"},
 		{results.UnitArithmetic, func(c *results.Counts) { c.FP64 = us * 2 * smCycles }, "fewer operations on doubles"},
-		{results.UnitArithmetic, func(c *results.Counts) { c.Special = us * smCycles / 2 }, "fewer divisions"},
+		{results.UnitArithmetic, func(c *results.Counts) { c.SpecialFunction = us * smCycles / 2 }, "fewer divisions"},
 		{results.UnitArithmetic, func(c *results.Counts) { c.Instructions, c.LaneInstructions = us*4*smCycles, 8*us*4*smCycles }, "on average 8 of 32 are active"},
-		{results.UnitAtomics, func(c *results.Counts) { c.HottestAtomics = us * 1e3 }, "combine values in a warp"},
+		{results.UnitAtomics, func(c *results.Counts) { c.BusiestSectorAtomics = us * 1e3 }, "combine values in a warp"},
 		{results.UnitLatency, func(c *results.Counts) { c.DRAMReads = 0 }, "Bound by latency: the warps mostly wait, and the busiest unit is L2, at 36%"},
 		{"", func(c *results.Counts) { c.DRAMReads = 2 * us * 140e3 }, "More work was counted than this GPU can do in that time"},
-		{"", func(c *results.Counts) { c.DRAMReads, c.Uncounted = 0, "tex" }, "tex instructions cannot be counted, so the bound is not known"},
+		{"", func(c *results.Counts) { c.DRAMReads, c.UncountedOpcode = 0, "tex" }, "tex instructions cannot be counted, so the bound is not known"},
 	} {
 		run := countedSAXPY(t)
 		c.counts(rowAt(Run(run), 256).Point.Counts)

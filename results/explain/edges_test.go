@@ -18,8 +18,8 @@ func TestTheLowestOccupancyIsAnAnchorOnlyWhereItIsClearlyLower(t *testing.T) {
 			return !slices.Contains([]int{run.Padded[0].Block, 832, largest}, p.Block)
 		})
 		x := Run(run)
-		require.True(t, rowAt(x, largest).Anchor)
-		assert.Equal(t, want, rowAt(x, 832).Anchor, "beside %d", largest)
+		require.True(t, rowAt(x, largest).GivenToModel)
+		assert.Equal(t, want, rowAt(x, 832).GivenToModel, "beside %d", largest)
 	}
 }
 
@@ -37,9 +37,11 @@ func TestWithNoReadingOfTheClockPredictionsMoveByUnderATenth(t *testing.T) {
 
 func TestMeasurementsOfZeroGiveFiniteAnswers(t *testing.T) {
 	for name, change := range map[string]func(*results.Run, *results.Point){
-		"no time above the floor": func(run *results.Run, p *results.Point) { p.Samples = run.Timing.Floor },
+		"no time above the floor": func(run *results.Run, p *results.Point) { p.Samples = run.Timing.EmptyKernel },
 		"always at a barrier":     func(_ *results.Run, p *results.Point) { p.Activity.BarrierPct = 100 },
-		"no warp seen running":    func(_ *results.Run, p *results.Point) { p.Activity.AchievedPct, p.Activity.SteadyPct = 0, new(0.0) },
+		"no warp seen running": func(_ *results.Run, p *results.Point) {
+			p.Activity.AchievedOccupancyPct, p.Activity.SteadyOccupancyPct = 0, new(0.0)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := recording(t, "saxpy-32-sizes")

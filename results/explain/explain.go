@@ -16,7 +16,7 @@ import (
 type Cause = model.Cause
 
 // None is the main cause of a point that is tied with the best.
-const None Cause = "none"
+const NoCause Cause = "none"
 
 // Explanation is a run's summary with its reasons.
 type Explanation struct {
@@ -31,10 +31,10 @@ type Explanation struct {
 // Row is one point. The fields of its own are zero unless the point has a time, and in a tuned run is on the curve.
 type Row struct {
 	results.Row
-	PredictedUS *float64 // nil where the occupancy or the registers vary, since there the points are the experiment
-	Anchor      bool     // its time was given to the model
-	MainCause   Cause
-	BoundBy     results.Unit // empty if it is not known
+	PredictedUS  *float64 // nil where the occupancy or the registers vary, since there the points are the experiment
+	GivenToModel bool     // its time was given to the model
+	MainCause    Cause
+	BoundBy      results.Unit // empty if it is not known
 	// LossPct adds up to Measured.VersusBestPct. A part is negative where the point does better than the best.
 	LossPct map[Cause]float64
 
@@ -49,7 +49,7 @@ func Run(run *results.Run) Explanation {
 		return x
 	}
 	if plain := run.Curve(); plain != run {
-		x.takeFrom(Run(plain), run.TuningOrEmpty().CurveValues)
+		x.copyFromCurve(Run(plain), run.TuningOrEmpty().CurveValues)
 		return x
 	}
 	c := curve{run: run, best: &x.Rows[*x.Summary.BestRow]}
@@ -64,12 +64,12 @@ func Run(run *results.Run) Explanation {
 	if along, ok := axisFindings[run.Settings.Vary]; ok {
 		x.Findings = along(&c)
 	}
-	if run.Axis().OneBlock {
-		c.brief = x.Findings // these are few, and are the answer
+	if run.Axis().FixedBlock {
+		c.briefFindings = x.Findings // these are few, and are the answer
 	}
 	bound, counters := boundFinding(run, c.best), c.counterFindings()
 	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{bound}, counters, []string{c.modelAccuracyNote()}))
-	x.Brief = withoutEmpty(slices.Concat(c.brief, []string{c.shortKernelCaveat(), bound}, counters[:min(len(counters), 2)]))
+	x.Brief = withoutEmpty(slices.Concat(c.briefFindings, []string{c.shortKernelCaveat(), bound}, counters[:min(len(counters), 2)]))
 	return x
 }
 
@@ -78,10 +78,10 @@ var axisFindings = map[results.Axis]func(*curve) []string{
 	results.VaryBlock: explainBlockSizes, results.VaryGrid: explainGridSizes, results.VaryOccupancy: explainOccupancy, results.VaryRegisters: explainRegisterCaps,
 }
 
-// takeFrom explains the block sizes at the winning values. No other point of a tuned run has experiments.
-func (x *Explanation) takeFrom(curve Explanation, values results.TunedValues) {
+// copyFromCurve explains the block sizes at the winning values. No other point of a tuned run has experiments.
+func (x *Explanation) copyFromCurve(curve Explanation, values results.TunedValues) {
 	best := x.Summary.Best().Point
-	if best.Screened || curve.Summary.Best() == nil {
+	if best.BrieflyTimed || curve.Summary.Best() == nil {
 		return
 	}
 	x.Findings, x.Brief = curve.Findings, curve.Brief
@@ -102,19 +102,19 @@ func (x *Explanation) takeFrom(curve Explanation, values results.TunedValues) {
 
 // curve is the rows of a run that have a time.
 type curve struct {
-	run     *results.Run
-	rows    []*Row
-	best    *Row
-	current *Row         // nil unless the size in use is named
-	model   *model.Model // nil on the axes that need none
-	brief   []string     // the findings that matter most
+	run           *results.Run
+	rows          []*Row
+	best          *Row
+	current       *Row         // nil unless the size in use is named
+	model         *model.Model // nil on the axes that need none
+	briefFindings []string     // the findings that matter most
 }
 
 func (c *curve) predictAndSplitLosses() {
 	c.model = model.New(c.run)
 	for _, row := range c.rows {
 		row.versusBest = c.model.CompareWithBest(row.Point, c.best.Point)
-		row.PredictedUS, row.Anchor = new(row.versusBest.US), slices.Contains(c.model.Anchors(), row.Point)
+		row.PredictedUS, row.GivenToModel = new(row.versusBest.ModelUS), slices.Contains(c.model.Anchors(), row.Point)
 		row.splitLossByCause(row.versusBest.Factors)
 	}
 }
@@ -124,7 +124,7 @@ func (r *Row) splitLossByCause(factors model.LogFactors) {
 	r.LossPct = factors.Split(r.Measured.VersusBestPct)
 	r.MainCause = model.MainCause(r.LossPct)
 	if r.Tied {
-		r.MainCause = None
+		r.MainCause = NoCause
 	}
 }
 
@@ -132,10 +132,12 @@ const negligiblePct = model.NegligiblePct
 
 func isNotablySlower(r *Row) bool { return !r.Tied && r.Measured.VersusBestPct > negligiblePct }
 
-func byLoss(a, b *Row) int { return cmp.Compare(a.Measured.VersusBestPct, b.Measured.VersusBestPct) }
+func compareLoss(a, b *Row) int {
+	return cmp.Compare(a.Measured.VersusBestPct, b.Measured.VersusBestPct)
+}
 
 func withoutEmpty(texts []string) []string {
 	return slices.DeleteFunc(texts, func(s string) bool { return s == "" })
 }
 
-func sentences(texts ...string) string { return strings.Join(withoutEmpty(texts), " ") }
+func joinSentences(texts ...string) string { return strings.Join(withoutEmpty(texts), " ") }

@@ -13,9 +13,9 @@ import (
 
 func TestKnownCauses(t *testing.T) {
 	for name, want := range map[string]map[int]Cause{
-		"saxpy-32-sizes":         {32: model.Dispatch, 64: model.Dispatch, 96: model.Dispatch, 128: model.Dispatch, 256: None, 704: model.Occupancy, 1024: model.Drain},
-		"integrate-small-blocks": {8: model.PartialWarps, 48: model.PartialWarps, 32: None},
-		"integrate-300000":       {1024: model.Imbalance, 704: model.Imbalance, 768: None},
+		"saxpy-32-sizes":         {32: model.Dispatch, 64: model.Dispatch, 96: model.Dispatch, 128: model.Dispatch, 256: NoCause, 704: model.Occupancy, 1024: model.Drain},
+		"integrate-small-blocks": {8: model.PartialWarps, 48: model.PartialWarps, 32: NoCause},
+		"integrate-300000":       {1024: model.Imbalance, 704: model.Imbalance, 768: NoCause},
 		"moveout":                {32: model.Occupancy, 704: model.Occupancy},
 	} {
 		x := Run(recording(t, name))
@@ -46,7 +46,7 @@ func TestASlowerAnchorAddsNothingToAnyCause(t *testing.T) {
 	for _, name := range []string{"moveout", "saxpy-32-sizes"} {
 		run := recording(t, name)
 		before := rowAt(Run(run), 1024)
-		require.True(t, before.Anchor, name)
+		require.True(t, before.GivenToModel, name)
 		scale(before.Point, 1.25)
 		after := rowAt(Run(run), 1024)
 		assert.Equal(t, model.Unexplained, after.MainCause, name)

@@ -14,8 +14,8 @@ import (
 
 const (
 	// saturatedPct is the share of the best throughput from which more blocks count as no longer helping.
-	saturatedPct = 90
-	mostDrops    = 3
+	saturatedPct   = 90
+	maxDropsListed = 3
 )
 
 func throughputPct(r *Row) float64 { return 100 / (1 + r.Measured.VersusBestPct/100) }
@@ -23,7 +23,7 @@ func throughputPct(r *Row) float64 { return 100 / (1 + r.Measured.VersusBestPct/
 // gridCurve has its rows from the smallest grid up.
 type gridCurve struct {
 	*curve
-	sms, schedulers, wave int64 // a wave is in blocks
+	sms, schedulers, waveBlocks int64 // a wave is in blocks
 }
 
 func explainGridSizes(c *curve) []string {
@@ -32,8 +32,8 @@ func explainGridSizes(c *curve) []string {
 	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
 	g := gridCurve{c, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}
 	return []string{
-		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(g.wave, "block"), perSM, sms),
-		g.saturationFinding(), g.dropsAtWaves(), g.dropWithinAWave(), g.adviceOnGrid(),
+		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(g.waveBlocks, "block"), perSM, sms),
+		g.saturationFinding(), g.newWaveFinding(), g.dropWithinAWave(), g.adviceOnGrid(),
 	}
 }
 
@@ -71,7 +71,7 @@ func (g gridCurve) dropWithinAWave() string {
 	even := lists.Filter(g.rows, g.isMultipleOfSMs)
 	var before, after *Row
 	for i := 1; i < len(even); i++ {
-		if even[i-1].Point.Grid%g.wave != 0 && (before == nil || dropPct(even[i-1], even[i]) > dropPct(before, after)) {
+		if even[i-1].Point.Grid%g.waveBlocks != 0 && (before == nil || dropPct(even[i-1], even[i]) > dropPct(before, after)) {
 			before, after = even[i-1], even[i]
 		}
 	}
@@ -92,13 +92,13 @@ func (g gridCurve) adviceOnGrid() string {
 	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or a grid of many waves.", negligiblePct, grids)
 }
 
-// dropsAtWaves tells what the first block of each new wave costs.
-func (g gridCurve) dropsAtWaves() string {
+// newWaveFinding tells what the first block of each new wave costs.
+func (g gridCurve) newWaveFinding() string {
 	var steps []string
 	deepest := 0.0
 	for i, r := range g.rows[1:] {
 		before := g.rows[i]
-		if before.Point.Grid%g.wave == 0 && r.Point.Grid == before.Point.Grid+1 && len(steps) < mostDrops {
+		if before.Point.Grid%g.waveBlocks == 0 && r.Point.Grid == before.Point.Grid+1 && len(steps) < maxDropsListed {
 			deepest, steps = max(deepest, dropPct(before, r)), append(steps, describeDrop(before, r))
 		}
 	}

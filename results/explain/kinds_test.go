@@ -61,7 +61,7 @@ func TestUnevenWarpsAreSaidToBe(t *testing.T) {
 
 	run := recording(t, "uneven-warps")
 	for _, p := range allPoints(run) {
-		p.Activity.SpreadPct = 70
+		p.Activity.WarpTimeSpreadPct = 70
 	}
 	assert.NotContains(t, prose(Run(run)), uneven)
 }

@@ -30,7 +30,7 @@ func explainOccupancy(c *curve) []string {
 	}
 	ratio := control.Measured.MeanUS / plain.Measured.MeanUS
 	text := "Measured: the control, padded without losing a block, takes " + words.LongerOrLessTime(ratio)
-	finding, advice := curveFinding(levels)
+	finding, advice := occupancyCurveFinding(levels)
 	if gridTooSmall(c.run.Device, plain.Point) {
 		blocks := count.Of(model.BusiestSMLoadOf(c.run.Device, plain.Point).Blocks, "block")
 		advice = "But this grid puts at most " + blocks + " on an SM, so the levels above that remove nothing. Use more threads."
@@ -42,8 +42,8 @@ func explainOccupancy(c *curve) []string {
 		"A larger block needs less padding.", finding}
 }
 
-// curveFinding compares the levels with the control.
-func curveFinding(levels []*Row) (finding, advice string) {
+// occupancyCurveFinding compares the levels with the control.
+func occupancyCurveFinding(levels []*Row) (finding, advice string) {
 	control := levels[0]
 	versusControl := func(r *Row) float64 { return r.Measured.MeanUS / control.Measured.MeanUS }
 	percent := func(r *Row) float64 { return r.Point.Occupancy.Percent }

@@ -26,7 +26,7 @@ func residentWarps(run *results.Run, p *results.Point) int64 {
 
 // paddedAround returns the base's levels that enclose two counts of resident warps. With no padding, both are one empty point.
 func paddedAround(run *results.Run, fewerWarps, moreWarps int64) (fewer, more *results.Point) {
-	levels := model.Timed(run.Padded)
+	levels := model.TimedPoints(run.Padded)
 	if len(levels) == 0 {
 		levels = []*results.Point{{}}
 	}
@@ -56,7 +56,7 @@ func recordAllows(run *results.Run, cause Cause, p, best *results.Point) bool {
 	fewerAreFaster := model.MeanUS(fewer.Samples) < model.MeanUS(more.Samples)
 	switch cause {
 	case model.Dispatch:
-		return model.MeanUS(p.Empty) > 0.7*model.MeanUS(p.Samples)
+		return model.MeanUS(p.EmptyKernel) > 0.7*model.MeanUS(p.Samples)
 	case model.PartialWarps:
 		return p.Block%32 != 0
 	case model.Occupancy:
@@ -73,7 +73,7 @@ func recordAllows(run *results.Run, cause Cause, p, best *results.Point) bool {
 	case model.ExtraWork:
 		return countsMore(p, best, "Instructions", "RoundTrips", "SharedWavefronts", "Requests", "AtomicSectors") || best.Counts.SharedConflicts > 0
 	case model.MemoryAccess:
-		return p.Shape != nil && !model.New(run).Counted() || countsMore(p, best, "Lines", "L1Wavefronts", "SharedWavefronts", "L2Requests", "L1Misses", "WrittenSectors", "LocalSectors")
+		return p.Shape != nil && !model.New(run).WorkCounted() || countsMore(p, best, "Lines", "L1Wavefronts", "SharedWavefronts", "L2Requests", "L1Misses", "WrittenSectors", "LocalSectors")
 	case model.L2Cache:
 		return countsMore(p, best, "DRAMReads", "DRAMWrites")
 	}
@@ -96,7 +96,7 @@ func checkParts(t require.TestingT, run *results.Run, x Explanation) {
 			}
 		}
 		require.InDelta(t, r.Measured.VersusBestPct, sum, 0.01)
-		require.Equal(t, r.Tied, r.MainCause == None)
+		require.Equal(t, r.Tied, r.MainCause == NoCause)
 		if r.PredictedUS == nil {
 			continue
 		}
@@ -163,7 +163,7 @@ func damage(t *rapid.T, run *results.Run) {
 		case 2:
 			p.Activity = nil
 		case 3:
-			p.Empty = results.Samples{}
+			p.EmptyKernel = results.Samples{}
 		case 4:
 			scale(p, rapid.Float64Range(0.001, 100).Draw(t, "factor"))
 		case 5:
@@ -191,7 +191,7 @@ func TestNoRecordIsContradictedWhateverIsMissingOrChanged(t *testing.T) {
 		checkParts(t, run, x)
 		checkText(t, run, x)
 		for _, row := range x.Rows {
-			if row.Anchor {
+			if row.GivenToModel {
 				anchors[row.Block] = true
 			}
 		}
@@ -204,13 +204,13 @@ func TestPredictionsKnowNoTimeButTheAnchorsAndNoName(t *testing.T) {
 		before, run := Run(recording(t, name)), recording(t, name)
 		run.Kernel.Name, run.Kernel.Entry, run.Device.Name, run.Suggested = "other", "other", "other", nil
 		for i, row := range before.Rows {
-			if !row.Anchor {
+			if !row.GivenToModel {
 				scale(&run.Points[i], 0.3+float64(i%5))
 			}
 		}
 		for i, row := range Run(run).Rows {
 			assert.Equal(t, before.Rows[i].PredictedUS, row.PredictedUS, name)
-			assert.Equal(t, before.Rows[i].Anchor, row.Anchor, name)
+			assert.Equal(t, before.Rows[i].GivenToModel, row.GivenToModel, name)
 		}
 	}
 }

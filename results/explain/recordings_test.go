@@ -57,14 +57,14 @@ func withoutCounts(run *results.Run) *results.Run {
 func asSAXPY(run *results.Run) *results.Run {
 	const smCycles = 132 * 1980
 	run.Ceilings = &results.Ceilings{
-		FP32: 4 * smCycles, FP64: 2 * smCycles, Integer: 2 * smCycles, Special: smCycles / 2, Wavefronts: smCycles,
-		L2Sectors: 300e3, L2Requests: 150e3, L2Packets: 200e3, DRAMSectors: 140e3, AtomicSectors: 80e3, HottestAtomics: 1e3,
+		FP32: 4 * smCycles, FP64: 2 * smCycles, Integer: 2 * smCycles, SpecialFunction: smCycles / 2, Wavefronts: smCycles,
+		L2Sectors: 300e3, L2Requests: 150e3, L2Packets: 200e3, DRAMSectors: 140e3, AtomicSectors: 80e3, BusiestSectorAtomics: 1e3,
 	}
 	for _, p := range allPoints(withoutCounts(run)) {
 		w := p.Grid * int64((p.Block+31)/32)
 		p.Counts = &results.Counts{
 			Instructions: 14 * w, LaneInstructions: 14 * p.Threads, FP32: w, Integer: w, FLOPs: 2 * p.Threads, WorkingWarps: w,
-			RoundTrips: w, L2RoundTrips: w, DRAMRoundTrips: w, LongestInstructions: 14 * p.Grid, LongestRoundTrips: p.Grid,
+			RoundTrips: w, L2RoundTrips: w, DRAMRoundTrips: w, LongestWarpInstructions: 14 * p.Grid, LongestWarpRoundTrips: p.Grid,
 			Requests: 3 * w, Lines: 3 * w, L1Wavefronts: 3 * w, L2Requests: 3 * w,
 			Sectors: 12 * w, WrittenSectors: 4 * w, L1Misses: 8 * w, DRAMReads: 8 * w, DRAMWrites: 4 * w,
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // mostCapsTold keeps the text short. The table has every cap.
-const mostCapsTold = 8
+const maxCapsDescribed = 8
 
 func explainRegisterCaps(c *curve) (findings []string) {
 	for _, r := range c.rows {
@@ -25,8 +25,8 @@ func explainRegisterCaps(c *curve) (findings []string) {
 		findings = append(findings, fmt.Sprintf("The kernel has no time without a cap, so the caps are compared with that of %d.", first.Point.RegisterCap))
 	}
 	for i, r := range c.rows[1:] {
-		if i < mostCapsTold || r == c.best {
-			findings = append(findings, c.capFinding(r, model.RegisterCapFactors(c.run, r.Point, first.Point)))
+		if i < maxCapsDescribed || r == c.best {
+			findings = append(findings, c.registerCapFinding(r, model.RegisterCapFactors(c.run, r.Point, first.Point)))
 		}
 	}
 	switch best := c.best.Point.RegisterCap; {
@@ -39,7 +39,7 @@ func explainRegisterCaps(c *curve) (findings []string) {
 	return append(findings, "No cap that was timed is faster. Leave the registers to the compiler.")
 }
 
-func (c *curve) capFinding(r *Row, logFactors model.LogFactors) string {
+func (c *curve) registerCapFinding(r *Row, logFactors model.LogFactors) string {
 	first, kernel := c.rows[0], c.run.Kernel
 	p, other := r.Point, first.Point
 	spills := "reloads or recomputes what does not fit"

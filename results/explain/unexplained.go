@@ -18,7 +18,7 @@ func countersFlagHint(run *results.Run) string {
 func (l slowerSize) modelMissText() causeText {
 	return causeText{
 		"the model does not hold here, so it names no cause",
-		inferred.say("the model does not hold at block %s, which takes %s where it predicts %s.",
+		inferred.evidencef("the model does not hold at block %s, which takes %s where it predicts %s.",
 			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(*l.PredictedUS)),
 		"", countersFlagHint(l.run),
 	}
@@ -27,20 +27,20 @@ func (l slowerSize) modelMissText() causeText {
 func (l slowerSize) cancellingCausesText() causeText {
 	return causeText{
 		"the model's causes are large and do not add up to the loss",
-		inferred.say("at block %s the causes do not add up to the loss, so none is named.", l.Point.Label()),
+		inferred.evidencef("at block %s the causes do not add up to the loss, so none is named.", l.Point.Label()),
 		fmt.Sprintf("Measured: block %s takes %s, against %s at %s.",
 			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(l.Best.MeanUS()), l.Best.Label()),
 		countersFlagHint(l.run),
 	}
 }
 
-func (l slowerSize) unexplained() causeText {
-	a := causeText{what: "no experiment shows why", evidence: inferred.say("no cause was found for %s.", l.lossShareText()), advice: countersFlagHint(l.run)}
+func (l slowerSize) unexplainedText() causeText {
+	a := causeText{description: "no experiment shows why", evidence: inferred.evidencef("no cause was found for %s.", l.lossShareText()), advice: countersFlagHint(l.run)}
 	if 100*(l.model.TrendFactor(l.Point)-1) >= l.LossPct[model.Unexplained]/2 {
-		a.more = "The anchors show that the block size matters even at equal occupancy."
+		a.details = "The anchors show that the block size matters even at equal occupancy."
 	}
-	if l.run.Kernel.CodePerSize && !l.model.Counted() {
-		a.more = sentences(a.more, "Each size is compiled to its own code, which may do another amount of work.")
+	if l.run.Kernel.CodePerSize && !l.model.WorkCounted() {
+		a.details = joinSentences(a.details, "Each size is compiled to its own code, which may do another amount of work.")
 	}
 	return a
 }

@@ -17,7 +17,7 @@ import (
 
 var quantityNames = map[model.Quantity]string{
 	model.Instructions: "instructions", model.RoundTrips: "waits for memory", model.SharedAccesses: "accesses to shared memory",
-	model.Requests: "requests to global memory", model.Atomics: "atomics", model.Lines: "cache lines in its requests",
+	model.Requests: "requests to global memory", model.Atomics: "atomics", model.CacheLines: "cache lines in its requests",
 	model.Wavefronts: "passes through L1 and shared memory", model.L2Requests: "requests to L2", model.L2Sectors: "traffic with L2", model.DRAMSectors: "traffic with memory",
 }
 
@@ -43,28 +43,28 @@ func (l slowerSize) countedWorkEvidence(cause Cause) evidence {
 	if parts == nil {
 		return evidence{}
 	}
-	return counted.say("against %s, block %s has %s.", l.Best.Label(), l.Point.Label(), strings.Join(parts, " and "))
+	return counted.evidencef("against %s, block %s has %s.", l.Best.Label(), l.Point.Label(), strings.Join(parts, " and "))
 }
 
-func (l slowerSize) extraWork() causeText {
+func (l slowerSize) extraWorkText() causeText {
 	what := "this size executes more for the same result, as with a tile's halo, a block's reduction or a loop's last pass"
 	return causeText{what, l.countedWorkEvidence(model.ExtraWork), l.lossShareSentence(), l.adviceTowardsBest()}
 }
 
-func (l slowerSize) idleThreads() causeText {
+func (l slowerSize) idleThreadsText() causeText {
 	how, do := calculated, "have no element of the problem"
-	if c := l.Point.Counts; c != nil && c.Uncounted == "" {
+	if c := l.Point.Counts; c != nil && c.UncountedOpcode == "" {
 		how, do = counted, "touch no memory"
 	}
 	return causeText{
 		"warps with nothing to do, such as those beyond the problem's edge, hold their slots",
-		how.say("at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
+		how.evidencef("at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
 			l.Point.Label(), 100*(1-model.WorkingShare(l.Point)), do, 100*(1-model.WorkingShare(l.Best)), l.Best.Label()),
 		l.lossShareSentence(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.Best.Label()),
 	}
 }
 
-func (l slowerSize) l2Cache() causeText {
+func (l slowerSize) l2CacheText() causeText {
 	resident := func(p *results.Point) string {
 		return count.Format(min(p.Grid, int64(l.run.Device.SMs*p.Occupancy.BlocksPerSM)))
 	}
@@ -76,16 +76,16 @@ func (l slowerSize) l2Cache() causeText {
 	}
 }
 
-// memoryAccess also quotes the experiment's shapes that are most like this one and the best.
-func (l slowerSize) memoryAccess() causeText {
+// memoryAccessText also quotes the experiment's shapes that are most like this one and the best.
+func (l slowerSize) memoryAccessText() causeText {
 	a := causeText{"the block decides which addresses are touched together", l.countedWorkEvidence(model.MemoryAccess), l.lossShareSentence(), l.adviceTowardsBest()}
 	if slow, fast := l.ShapeEvidence(); slow != nil {
-		experiment := measured.say("with as many threads, %s takes %s than %s.",
+		experiment := measured.evidencef("with as many threads, %s takes %s than %s.",
 			slow.Label(), words.LongerOrLessTime(slow.MeanUS()/fast.MeanUS()), fast.Label())
 		if a.evidence.text == "" {
 			a.evidence = experiment
 		} else {
-			a.more = sentences(experiment.String(), a.more)
+			a.details = joinSentences(experiment.String(), a.details)
 		}
 	}
 	switch own, best := l.Point.BlockDim(), l.Best.BlockDim(); {

@@ -33,8 +33,8 @@ type Night struct {
 	State results.State
 }
 
-// Timed reports whether the night counts towards a level.
-func (n Night) Timed() bool { return n.State == results.Finished }
+// HasTime reports whether the night counts towards a level.
+func (n Night) HasTime() bool { return n.State == results.Finished }
 
 // ByGPU splits the trends by their model of GPU.
 func (h *History) ByGPU() [][]Trend {
@@ -48,10 +48,10 @@ func Load(dir string, thresholdPct float64) (*History, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return h, fmt.Errorf("%s is no folder; name the one that holds the nights' results", dir)
 	}
-	paths, unreadable := stored.Under(dir, results.SuiteFileName)
+	paths, unreadable := stored.RecordsUnder(dir, results.SuiteFileName)
 	sweeps, errs := make([][]results.Sweep, len(paths)), make([]error, len(paths))
 	_ = lists.InParallel(paths, func(i int, path string) error { // each file's error is kept beside it
-		sweeps[i], errs[i] = read(path)
+		sweeps[i], errs[i] = readSweeps(path)
 		return nil
 	})
 	h.Unreadable = lists.Filter(append(unreadable, errs...), func(err error) bool { return err != nil })
@@ -62,7 +62,7 @@ func Load(dir string, thresholdPct float64) (*History, error) {
 	return h, nil
 }
 
-func read(path string) ([]results.Sweep, error) {
+func readSweeps(path string) ([]results.Sweep, error) {
 	if filepath.Base(path) == results.SuiteFileName {
 		suite, err := results.LoadIndex(path)
 		return cmp.Or(suite, &results.Suite{}).Sweeps, err
@@ -89,7 +89,7 @@ func trendsOf(sweeps []results.Sweep, thresholdPct float64) (trends []Trend) {
 		nights := lists.Map(group, func(s results.Sweep) Night { return Night{*s.Digest, s.State} })
 		// A baseline, or a merged folder beside its shards, holds a copy of a night.
 		t.Nights = slices.CompactFunc(nights, func(a, b Night) bool { return a.Started.Equal(b.Started) && a.UUID == b.UUID })
-		t.Levels = findLevels(t.Nights, cmp.Or(thresholdPct, group[len(group)-1].ThresholdPct, stats.UsualThresholdPct)/100)
+		t.Levels = findLevels(t.Nights, cmp.Or(thresholdPct, group[len(group)-1].ThresholdPct, stats.DefaultThresholdPct)/100)
 		if problems[[2]string{t.GPU, t.ID}] > 1 {
 			t.Label += " (" + t.Nights[0].Problem + ")"
 		}

@@ -14,19 +14,19 @@ import (
 
 // Level is a stretch of nights with about one time.
 type Level struct {
-	First, Last int // places in Trend.Nights
-	MedianUS    float64
-	ChangePct   float64                   // from the level before; 0 for the first
-	Changes     []compare.NonTimingChange // between that level's last night and this one's first
+	FirstNight, LastNight int // places in Trend.Nights
+	MedianUS              float64
+	ChangePct             float64                   // from the level before; 0 for the first
+	Changes               []compare.NonTimingChange // between that level's last night and this one's first
 }
 
 func findLevels(nights []Night, threshold float64) (found []Level) {
 	var places []int
 	var times, resolutions []float64
 	for i, night := range nights {
-		if night.Timed() {
+		if night.HasTime() {
 			places, times = append(places, i), append(times, *night.FastestUS)
-			resolutions = append(resolutions, stats.Resolution(*cmp.Or(night.FloorUS, new(0.0)), night.Batched))
+			resolutions = append(resolutions, stats.TimerResolution(*cmp.Or(night.FloorUS, new(0.0)), night.Batched))
 		}
 	}
 	if len(times) == 0 {
@@ -35,20 +35,20 @@ func findLevels(nights []Night, threshold float64) (found []Level) {
 	threshold = max(threshold, stats.Median(resolutions)/stats.Median(times))
 	bounds := findSteps(times, math.Log1p(threshold))
 	for i, end := range bounds[1:] {
-		level := Level{First: places[bounds[i]], Last: places[end-1], MedianUS: stats.Median(times[bounds[i]:end])}
+		level := Level{FirstNight: places[bounds[i]], LastNight: places[end-1], MedianUS: stats.Median(times[bounds[i]:end])}
 		if i > 0 {
 			before := found[i-1]
-			level.ChangePct, level.Changes = 100*(level.MedianUS/before.MedianUS-1), changes(nights[before.Last], nights[level.First])
+			level.ChangePct, level.Changes = 100*(level.MedianUS/before.MedianUS-1), changesBetween(nights[before.LastNight], nights[level.FirstNight])
 		}
 		found = append(found, level)
 	}
 	return found
 }
 
-func changes(a, b Night) []compare.NonTimingChange {
+func changesBetween(a, b Night) []compare.NonTimingChange {
 	all := []compare.NonTimingChange{
 		{Aspect: compare.Registers, Old: strconv.Itoa(a.Registers), New: strconv.Itoa(b.Registers)},
-		{Aspect: compare.Code, Old: words.Hash(a.SHA256), New: words.Hash(b.SHA256)},
+		{Aspect: compare.Code, Old: words.ShortHash(a.SHA256), New: words.ShortHash(b.SHA256)},
 		{Aspect: compare.Driver, Old: a.Driver, New: b.Driver},
 		{Aspect: compare.Card, Old: a.UUID, New: b.UUID},
 		{Aspect: compare.BestSize, Old: a.Best, New: b.Best},

@@ -9,18 +9,18 @@ import (
 
 const (
 	// leastNoise keeps a series that happens to be flat from being split at every rounding.
-	leastNoise = 0.001
+	minLogNoise = 0.001
 	// A new level must lower the squared error by this many variances for each unit of the length's logarithm.
 	levelPenalty = 4
 	// shortestLevel makes one odd value a spike.
-	shortestLevel = 2
+	minLevelNights = 2
 )
 
 // findSteps splits positive values where their median moves by more than their noise, and by a logarithm of at least leastStep.
 // It returns where each level starts, and then the length.
 func findSteps(values []float64, leastStep float64) []int {
 	n := len(values)
-	if n < 2*shortestLevel {
+	if n < 2*minLevelNights {
 		return []int{0, n}
 	}
 	logs, steps := make([]float64, n), make([]float64, n-1)
@@ -30,22 +30,22 @@ func findSteps(values []float64, leastStep float64) []int {
 			steps[i-1] = math.Abs(logs[i] - logs[i-1])
 		}
 	}
-	noise := max(leastNoise, stats.SigmaPerMAD*stats.Median(steps)/math.Sqrt2)
+	noise := max(minLogNoise, stats.SigmaPerMAD*stats.Median(steps)/math.Sqrt2)
 	smooth := make([]float64, n)
 	for i := range smooth {
 		from := min(max(i-1, 0), n-3)
 		smooth[i] = stats.Median(logs[from : from+3])
 	}
-	return mergeNear(smooth, partition(smooth, levelPenalty*noise*noise*math.Log(float64(n))), leastStep)
+	return mergeCloseLevels(smooth, splitIntoLevels(smooth, levelPenalty*noise*noise*math.Log(float64(n))), leastStep)
 }
 
-// partition minimises the squared error about each level's mean, plus a penalty for each level.
-func partition(values []float64, penalty float64) []int {
+// splitIntoLevels minimises the squared error about each level's mean, plus a penalty for each level.
+func splitIntoLevels(values []float64, penalty float64) []int {
 	n := len(values)
 	sums, best, start := make([]float64, n+1), make([]float64, n+1), make([]int, n+1)
 	for end := 1; end <= n; end++ {
 		sums[end], best[end] = sums[end-1]+values[end-1], math.Inf(1)
-		for from := 0; from+shortestLevel <= end; from++ {
+		for from := 0; from+minLevelNights <= end; from++ {
 			// The sum of the squares is the same for every partition, so it is left out.
 			sum := sums[end] - sums[from]
 			if cost := best[from] + penalty - sum*sum/float64(end-from); cost < best[end] {
@@ -61,8 +61,8 @@ func partition(values []float64, penalty float64) []int {
 	return bounds
 }
 
-// mergeNear joins the closest neighbours first, so that a slow creep is left as a few steps.
-func mergeNear(values []float64, bounds []int, leastStep float64) []int {
+// mergeCloseLevels joins the closest neighbours first, so that a slow creep is left as a few steps.
+func mergeCloseLevels(values []float64, bounds []int, leastStep float64) []int {
 	medians := make([]float64, len(bounds)-1)
 	for i := range medians {
 		medians[i] = stats.Median(values[bounds[i]:bounds[i+1]])

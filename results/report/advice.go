@@ -14,7 +14,7 @@ import (
 
 // This file says what to do about one kernel of a program, and how that is known.
 
-func chevrons(l results.TimedLaunch) string {
+func launchSyntax(l results.TimedLaunch) string {
 	spell := func(d results.Dim) string {
 		if d.Rank() == 1 {
 			return d.String()
@@ -31,21 +31,21 @@ func chevrons(l results.TimedLaunch) string {
 func launchAdviceLines(k *results.ProgramKernel) []string {
 	switch c := k.LeadingCandidate(); {
 	case c == nil && len(k.OtherSizes) == 0:
-		return []string{strings.TrimSuffix("Keep "+chevrons(k.Current)+": no other size is faster for it"+ownerPhrase(k), ",") + "."}
+		return []string{strings.TrimSuffix("Keep "+launchSyntax(k.Current)+": no other size is faster for it"+ownerPhrase(k), ",") + "."}
 	case c != nil && c.Verdict == results.Proved:
-		return slices.Concat([]string{"Change " + chevrons(k.Current), "    to " + chevrons(c.Launch)}, editSiteLines(k))
+		return slices.Concat([]string{"Change " + launchSyntax(k.Current), "    to " + launchSyntax(c.Launch)}, editSiteLines(k))
 	case c != nil && c.Verdict == results.NotTried:
-		return slices.Concat([]string{"Not proved: " + chevrons(c.Launch), "is faster than " + chevrons(k.Current) + " in a replay"}, editSiteLines(k))
+		return slices.Concat([]string{"Not proved: " + launchSyntax(c.Launch), "is faster than " + launchSyntax(k.Current) + " in a replay"}, editSiteLines(k))
 	case len(k.OtherSizes) > 0:
 		return []string{"Keep block " + k.Current.Block.String() + "."}
 	}
-	return []string{"Keep " + chevrons(k.Current) + "."}
+	return []string{"Keep " + launchSyntax(k.Current) + "."}
 }
 
 // editSiteLines are the lines of an edit.
 func editSiteLines(k *results.ProgramKernel) (lines []string) {
-	if k.Owner != "" && k.Site == "" {
-		return []string{"The launch is " + k.Owner + "'s, so the change belongs there."}
+	if k.Library != "" && k.Site == "" {
+		return []string{"The launch is " + k.Library + "'s, so the change belongs there."}
 	}
 	edited := lists.Filter(k.Sites, func(s results.Site) bool { return s.Edited })
 	if len(k.Sites) == 0 && k.Site != "" { // a profile from before there were several
@@ -61,8 +61,8 @@ func editSiteLines(k *results.ProgramKernel) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
-	if k.Owner != "" {
-		lines = append(lines, "The launch is "+k.Owner+"'s, so the block is set through that.")
+	if k.Library != "" {
+		lines = append(lines, "The launch is "+k.Library+"'s, so the block is set through that.")
 	}
 	if len(edited) == 0 || slices.ContainsFunc(edited, func(s results.Site) bool { return s.Line == "" }) {
 		lines = append(lines, "Build with -g to get the line. Change it for this kernel alone.")
@@ -70,27 +70,27 @@ func editSiteLines(k *results.ProgramKernel) (lines []string) {
 	return lines
 }
 
-// sharedLines has a phrase for each line that launches other kernels too.
-func sharedLines(k *results.ProgramKernel) (phrases []string) {
+// sharedLaunchPhrases has a phrase for each line that launches other kernels too.
+func sharedLaunchPhrases(k *results.ProgramKernel) (phrases []string) {
 	for _, site := range k.Sites {
-		phrase := fmt.Sprintf("the launch at %s is also that of %s", site.Through, words.List(site.Others))
-		if site.Edited && site.Through != "" && !slices.Contains(phrases, phrase) {
+		phrase := fmt.Sprintf("the launch at %s is also that of %s", site.SharedLaunchLine, words.List(site.OtherKernels))
+		if site.Edited && site.SharedLaunchLine != "" && !slices.Contains(phrases, phrase) {
 			phrases = append(phrases, phrase)
 		}
 	}
 	return phrases
 }
 
-// Reason is a swept kernel's, in one line: why a faster block is no advice, and which kernels share its launch. It may be empty.
-func Reason(p *results.Profile, k *results.ProgramKernel) string {
-	phrases := sharedLines(k)
+// SweptKernelReason is a swept kernel's, in one line: why a faster block is no advice, and which kernels share its launch. It may be empty.
+func SweptKernelReason(p *results.Profile, k *results.ProgramKernel) string {
+	phrases := sharedLaunchPhrases(k)
 	if c := k.LeadingCandidate(); c != nil && c.Verdict != results.Proved {
 		phrases = slices.Insert(phrases, 0, fmt.Sprintf("block %s %s", c.Launch.Block, whyNotAdvised(p, *c)))
 	}
 	return strings.Join(phrases, "; ")
 }
 
-func interval(g *results.Gain, sign float64) string {
+func gainIntervalText(g *results.Gain, sign float64) string {
 	return fmt.Sprintf("%s to %s", words.Percent(min(sign*g.LowPct, sign*g.HighPct)), words.Percent(max(sign*g.LowPct, sign*g.HighPct)))
 }
 
@@ -117,15 +117,15 @@ func whyNotAdvised(p *results.Profile, c results.Candidate) string {
 		return "goes out of bounds: " + c.Detail
 	case results.Fails:
 		return "fails in the program: " + c.Detail
-	case results.TooSmall:
+	case results.GainTooSmall:
 		if c.Gain != nil {
 			hoped = words.Percent(c.Gain.Pct) + " of the GPU time"
 		}
 		return "saves only " + hoped + ", which is not worth an edit"
 	case results.NoDifference:
-		return inReplay + "in the program it makes no difference beyond noise (" + interval(c.Gain, 1) + ")"
+		return inReplay + "in the program it makes no difference beyond noise (" + gainIntervalText(c.Gain, 1) + ")"
 	case results.Slower:
-		return inReplay + "in the program the GPU is busy " + words.Percent(-c.Gain.Pct) + " longer (" + interval(c.Gain, -1) + ")"
+		return inReplay + "in the program the GPU is busy " + words.Percent(-c.Gain.Pct) + " longer (" + gainIntervalText(c.Gain, -1) + ")"
 	}
 	return inReplay + cmp.Or(c.Detail, "is "+string(c.Verdict))
 }
@@ -154,8 +154,8 @@ func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []stri
 		return []string{whyNotAdvisedSentences(p, k)}
 	}
 	text := fmt.Sprintf("That saves %s of the program's GPU time (%s at 99%% confidence, from %d runs with it and %d without).",
-		words.Percent(c.Gain.Pct), interval(c.Gain, 1), len(c.Gain.AfterUS), len(c.Gain.BeforeUS))
-	for _, phrase := range sharedLines(k) {
+		words.Percent(c.Gain.Pct), gainIntervalText(c.Gain, 1), len(c.Gain.AfterUS), len(c.Gain.BeforeUS))
+	for _, phrase := range sharedLaunchPhrases(k) {
 		text += " Pass the new block from the caller, and leave the others theirs: " + phrase + "."
 	}
 	if c.Checks != nil && c.Checks.Blocks > 1 {
@@ -167,7 +167,7 @@ func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []stri
 	return []string{text, describeChecks(c.Checks), whyNotAdvisedSentences(p, k)}
 }
 
-func someOf(n, all int64, noun string) string {
+func countOfTotal(n, all int64, noun string) string {
 	switch {
 	case n == 0:
 		return "none of " + count.Of(all, noun)
@@ -185,26 +185,26 @@ func describeChecks(c *results.Checks) string {
 		return ""
 	}
 	result, bounds := "the same result but for rounding or order", ""
-	if c.Exact {
+	if c.BitExact {
 		result = "the same bits"
 	}
-	if c.Bounds {
+	if c.BoundsChecked {
 		bounds = " and stayed in bounds"
 	}
 	text := fmt.Sprintf("In the program it gave %s%s at %s, with %s and %s of arguments.", result, bounds,
-		someOf(c.Launches, c.AllLaunches, "launch"), count.Of(c.GridsTried, "grid"), count.Of(c.ArgumentSets, "set"))
+		countOfTotal(c.Launches, c.AllLaunches, "launch"), count.Of(c.GridsTried, "grid"), count.Of(c.ArgumentSets, "set"))
 	var compared []string
 	if c.AllReadBacks > 0 {
-		compared = append(compared, someOf(int64(c.ReadBacks), int64(c.AllReadBacks), "transfer")+" from the GPU")
+		compared = append(compared, countOfTotal(int64(c.ReadBacks), int64(c.AllReadBacks), "transfer")+" from the GPU")
 	}
-	if c.AllLines > 0 {
-		compared = append(compared, someOf(int64(c.Lines), int64(c.AllLines), "line")+" of output")
+	if c.AllOutputLines > 0 {
+		compared = append(compared, countOfTotal(int64(c.OutputLines), int64(c.AllOutputLines), "line")+" of output")
 	}
 	text += " With every launch changed, the program ended as before"
 	if compared != nil {
 		text += ", with no difference in what was compared: " + strings.Join(compared, ", and ")
 	}
-	if c.ReadBacks < c.AllReadBacks || c.Lines < c.AllLines {
+	if c.ReadBacks < c.AllReadBacks || c.OutputLines < c.AllOutputLines {
 		text += ". The rest are times, differ between unchanged runs, or have no sample"
 	}
 	if c.UnseenCopies > 0 {

@@ -20,7 +20,7 @@ var axisLayouts = map[results.Axis]axisLayout{
 	results.VaryBlock:     {blockAnswer, blockCells},
 	results.VaryGrid:      {gridAnswer, gridCells},
 	results.VaryOccupancy: {paddingAnswer, paddingCells},
-	results.VaryRegisters: {capAnswer, capCells},
+	results.VaryRegisters: {registerCapAnswer, registerCapCells},
 }
 
 // axisLayoutOf gives an axis that has no form of its own a plain one.
@@ -31,10 +31,10 @@ func axisLayoutOf(run *results.Run) axisLayout {
 	}
 	return axisLayout{
 		func(s results.Summary) string {
-			return "Fastest at " + axis.BestName(s.Best().Point) + ": " + words.MeanTime(s.Best().Measured) + "."
+			return "Fastest at " + axis.BestPointName(s.Best().Point) + ": " + words.MeanTime(s.Best().Measured) + "."
 		},
 		func(r pointRow) (keys, rest []cell) {
-			return []cell{numberCell(string(axis), "%d", axis.Info().PositionOf(r.Point))}, append(r.times(), r.rates()...)
+			return []cell{numberCell(string(axis), "%d", axis.Info().PositionOf(r.Point))}, append(r.timeCells(), r.rateCells()...)
 		},
 	}
 }
@@ -42,7 +42,7 @@ func axisLayoutOf(run *results.Run) axisLayout {
 func blockAnswer(summary results.Summary) string {
 	best := summary.Best()
 	line := fmt.Sprintf("Use block %s: %s.", best.Point.Label(), words.MeanTime(best.Measured))
-	if gain := words.Gain(summary); gain != "" {
+	if gain := words.GainSentence(summary); gain != "" {
 		line = strings.ToUpper(gain[:1]) + gain[1:] + "."
 	} else if current := summary.Current(); current != nil {
 		line += fmt.Sprintf(" Block %s, which is in use, has no time.", current.Point.Label())
@@ -55,12 +55,12 @@ func blockAnswer(summary results.Summary) string {
 
 func blockCells(r pointRow) (keys, rest []cell) {
 	limiter := []cell{{"limiter", r.Point.Occupancy.Limiter(), "l"}}
-	return []cell{{"block", r.Point.Label(), "r"}}, slices.Concat(r.times(), r.rates(), r.occupancy(), r.cause(), limiter)
+	return []cell{{"block", r.Point.Label(), "r"}}, slices.Concat(r.timeCells(), r.rateCells(), r.occupancyCells(), r.causeCells(), limiter)
 }
 
 func gridAnswer(s results.Summary) string {
 	best := s.Best()
-	return fmt.Sprintf("Throughput is highest from %s: %s threads a µs.", results.VaryGrid.Name(best.Point), words.Rate(words.ThreadsPerUS(*best)))
+	return fmt.Sprintf("Throughput is highest from %s: %s threads a µs.", results.VaryGrid.PointName(best.Point), words.Rate(words.ThreadsPerUS(*best)))
 }
 
 func gridCells(r pointRow) (keys, rest []cell) {
@@ -68,7 +68,7 @@ func gridCells(r pointRow) (keys, rest []cell) {
 	waves := []cell{numberCell("waves", "%.3f", perSM/float64(r.Point.Occupancy.BlocksPerSM))}
 	throughput := []cell{{"threads/µs", words.Rate(words.ThreadsPerUS(r.Row.Row)), "r"}}
 	keys = []cell{numberCell("grid", "%d", r.Point.Grid), numberCell("blocks/SM", "%.2f", perSM)}
-	return keys, slices.Concat(waves, r.times(), throughput, r.rates(), r.occupancy()[1:], r.cause())
+	return keys, slices.Concat(waves, r.timeCells(), throughput, r.rateCells(), r.occupancyCells()[1:], r.causeCells())
 }
 
 func paddingAnswer(s results.Summary) string {
@@ -77,18 +77,18 @@ func paddingAnswer(s results.Summary) string {
 
 func paddingCells(r pointRow) (keys, rest []cell) {
 	keys = []cell{numberCell("padding", "%d", r.Point.PaddingBytes), numberCell("blocks/SM", "%d", r.Point.Occupancy.BlocksPerSM)}
-	return keys, slices.Concat(r.occupancy(), r.times(), r.rates(), r.cause())
+	return keys, slices.Concat(r.occupancyCells(), r.timeCells(), r.rateCells(), r.causeCells())
 }
 
-func capAnswer(s results.Summary) string {
+func registerCapAnswer(s results.Summary) string {
 	return fmt.Sprintf("Fastest with %s: %s.", count.Of(s.Best().Point.Registers, "register"), words.MeanTime(s.Best().Measured))
 }
 
-func capCells(r pointRow) (keys, rest []cell) {
+func registerCapCells(r pointRow) (keys, rest []cell) {
 	keys = []cell{numberCell("cap", "%d", r.Point.RegisterCap)}
 	if r.Point.RegisterCap == 0 {
 		keys[0].text = "-"
 	}
 	used := []cell{numberCell("registers", "%d", r.Point.Registers), numberCell("local bytes", "%d", r.Point.LocalBytes)}
-	return keys, slices.Concat(used, r.occupancy(), r.times(), r.rates(), r.cause())
+	return keys, slices.Concat(used, r.occupancyCells(), r.timeCells(), r.rateCells(), r.causeCells())
 }

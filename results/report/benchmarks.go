@@ -26,15 +26,15 @@ func Benchstat(w io.Writer, suite *results.Suite) error {
 			gpu = s.Digest.GPU
 			_, _ = fmt.Fprintf(out, "gpu: %s\n", printable.Text(strings.Join(strings.Fields(gpu), " "))) // Flush reports it
 		}
-		name := "BenchmarkSweep/kernel=" + namePart(s.Kernel)
+		name := "BenchmarkSweep/kernel=" + benchmarkNamePart(s.Kernel)
 		for _, setting := range strings.Fields(s.Size) {
-			name += "/" + namePart(setting)
+			name += "/" + benchmarkNamePart(setting)
 		}
 		if s.Range != "" {
-			name += "/range=" + namePart(s.Range)
+			name += "/range=" + benchmarkNamePart(s.Range)
 		}
 		for _, p := range s.Run.Points {
-			for i := 0; p.Status == results.OK && !p.Screened && i < len(p.Samples.TimeUS); i++ {
+			for i := 0; p.Status == results.OK && !p.BrieflyTimed && i < len(p.Samples.TimeUS); i++ {
 				_, _ = fmt.Fprintf(out, "%s/%s 1 %.1f ns/op\n", name, pointKey(s.Run.Axis(), &p), 1000*p.Samples.TimeUS[i])
 			}
 		}
@@ -42,19 +42,19 @@ func Benchstat(w io.Writer, suite *results.Suite) error {
 	return out.Flush()
 }
 
-func namePart(text string) string {
+func benchmarkNamePart(text string) string {
 	return printable.Text(strings.Join(strings.Fields(strings.ReplaceAll(text, "/", " ")), "_"))
 }
 
 func pointKey(axis results.AxisInfo, p *results.Point) string {
-	key, values := axis.Key(p), p.Tuned.Map()
+	key, values := axis.BenchmarkKey(p), p.Tuned.Map()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		key += "/" + namePart(name+"="+values[name])
+		key += "/" + benchmarkNamePart(name+"="+values[name])
 	}
 	return key
 }
 
-type actionEntry struct {
+type gitHubBenchmarkEntry struct {
 	Name  string  `json:"name"`
 	Unit  string  `json:"unit"`
 	Value float64 `json:"value"`
@@ -64,10 +64,10 @@ type actionEntry struct {
 
 // GitHubBenchmark writes the fastest time of each finished sweep, for github-action-benchmark's customSmallerIsBetter.
 func GitHubBenchmark(w io.Writer, suite *results.Suite) error {
-	entries := []actionEntry{}
+	entries := []gitHubBenchmarkEntry{}
 	for _, s := range suite.Sweeps {
 		if d := s.Digest; s.State == results.Finished {
-			entry := actionEntry{
+			entry := gitHubBenchmarkEntry{
 				Name: s.Label() + " on " + d.GPU, Unit: "us", Value: *d.FastestUS,
 				Extra: fmt.Sprintf("best at %s\n%s\ndriver %s", d.Best, count.Of(d.Registers, "register"), d.Driver),
 			}

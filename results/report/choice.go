@@ -18,7 +18,7 @@ import (
 )
 
 // A list has at most mostListed lines, and the JSON the rest.
-const mostListed, mostChoiceCharts = 40, 40
+const maxListedRows, maxChoiceCharts = 40, 40
 
 // Choice reports what to launch for each kernel, and which of its variants is faster.
 func Choice(a *choose.Answer) *Document {
@@ -34,8 +34,8 @@ func Choice(a *choose.Answer) *Document {
 	return d
 }
 
-// suiteChoice leaves out the kernels that have one problem, whose best the suite's table has already.
-func suiteChoice(suite *results.Suite) []part {
+// suiteChoiceParts leaves out the kernels that have one problem, whose best the suite's table has already.
+func suiteChoiceParts(suite *results.Suite) []part {
 	a := choose.Suites(choose.Options{}, suite)
 	several := lists.Filter(a.Kernels, func(k *choose.Kernel) bool { return len(k.Problems) > 1 })
 	return append(variantParts(a), choiceSections(several, a.WithinPct, false)...)
@@ -43,7 +43,7 @@ func suiteChoice(suite *results.Suite) []part {
 
 func choiceSections(kernels []*choose.Kernel, withinPct float64, withProblems bool) (sections []part) {
 	for i, k := range kernels {
-		parts := choiceParts(k, withinPct, withProblems, i < mostChoiceCharts)
+		parts := choiceParts(k, withinPct, withProblems, i < maxChoiceCharts)
 		sections = append(sections, part{Section: &section{ID: fmt.Sprint("choice-", i+1), Title: headline.Choice(k), Notable: true, Parts: parts}})
 	}
 	return sections
@@ -51,20 +51,20 @@ func choiceSections(kernels []*choose.Kernel, withinPct float64, withProblems bo
 
 func choiceParts(k *choose.Kernel, withinPct float64, withProblems, withChart bool) []part {
 	if len(k.Table) == 0 {
-		return append(paragraphParts(k.Warnings...), part{Items: exclusions(k)})
+		return append(paragraphParts(k.Warnings...), part{Items: exclusionLines(k)})
 	}
-	parts := append(paragraphParts(overallAnswer(k, withinPct)), tableParts(k, withinPct)...)
+	parts := append(paragraphParts(overallAnswer(k, withinPct)), choiceTableParts(k, withinPct)...)
 	if headline.NeedsTable(k) { // which is then the answer
 		parts = append(parts[1:], parts[0])
 	}
-	parts = append(parts, part{Items: cacheLosses(k)})
+	parts = append(parts, part{Items: cacheLossLines(k)})
 	if withChart {
 		parts = append(parts, chartPart(chart.Choice, k))
 	}
 	if withProblems {
 		parts = append(parts, problemParts(k)...)
 	}
-	return slices.Concat(parts, []part{{Items: exclusions(k)}}, paragraphParts(k.Warnings...), paragraphParts(strings.Join(k.Assumptions, " ")))
+	return slices.Concat(parts, []part{{Items: exclusionLines(k)}}, paragraphParts(k.Warnings...), paragraphParts(strings.Join(k.Assumptions, " ")))
 }
 
 func overallAnswer(k *choose.Kernel, withinPct float64) string {
@@ -87,7 +87,7 @@ func overallAnswer(k *choose.Kernel, withinPct float64) string {
 	if o.WorstLossPct > withinPct && worst.TimedOutcome(o.Configuration).Tied {
 		text += " That is within the noise there."
 	}
-	return text + gainOverCurrent(k, *o) + equallyGood(k)
+	return text + gainOverCurrent(k, *o) + equallyGoodSentence(k)
 }
 
 // currentIsTied reports whether one configuration is in use on all the problems, and is tied with the fastest on each.
@@ -122,11 +122,11 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 	return text + "."
 }
 
-// equallyGood names the others whose worst loss only noise tells from the chosen one's.
-func equallyGood(k *choose.Kernel) string {
+// equallyGoodSentence names the others whose worst loss only noise tells from the chosen one's.
+func equallyGoodSentence(k *choose.Kernel) string {
 	const most = 4
 	var names []string
-	for _, c := range k.AsGood {
+	for _, c := range k.TiedWithOverall {
 		if slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil && p.Current.Configuration == c }) {
 			return fmt.Sprintf(" The worst loss of %s is the same, within the noise.", headline.Configuration(c))
 		}
@@ -141,13 +141,13 @@ func equallyGood(k *choose.Kernel) string {
 	return " These have the same worst loss, within the noise: " + strings.Join(names, ", ") + "."
 }
 
-func tableParts(k *choose.Kernel, withinPct float64) []part {
+func choiceTableParts(k *choose.Kernel, withinPct float64) []part {
 	var beyond []string
 	noisy := false
 	for _, p := range k.Problems {
 		switch {
 		case p.Chosen == nil: // a warning has it
-		case !p.Chosen.Within(withinPct):
+		case !p.Chosen.LossWithin(withinPct):
 			beyond = append(beyond, p.Label)
 		case p.Chosen.LossPct > withinPct:
 			noisy = true
@@ -161,7 +161,7 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 		return paragraphParts(after...)
 	}
 	text := fmt.Sprintf("Use this table, the smallest that stays within %g%%", withinPct)
-	if !k.Smallest {
+	if !k.TableIsSmallest {
 		text = fmt.Sprintf("Use this table, the smallest found before the search was cut short. It stays within %g%%", withinPct)
 	}
 	if noisy {
@@ -170,7 +170,7 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 	if beyond != nil {
 		text += " wherever a table can"
 	}
-	if slices.ContainsFunc(k.Table, choose.Row.Exact) {
+	if slices.ContainsFunc(k.Table, choose.Row.IsForOneProblem) {
 		after = append(after, "A row with = has a configuration that failed on another problem, so it is used only where it was checked.")
 	}
 	return append([]part{{Paragraph: text + ". The first row that applies counts."}, {Table: choiceTable(k)}}, paragraphParts(after...)...)
@@ -178,20 +178,20 @@ func tableParts(k *choose.Kernel, withinPct float64) []part {
 
 func choiceTable(k *choose.Kernel) *table {
 	t := newTable("lllrrr", "GPU", "problem", "use", "measured", "worst loss", "gain")
-	for _, row := range k.Table[:min(len(k.Table), mostListed)] {
+	for _, row := range k.Table[:min(len(k.Table), maxListedRows)] {
 		worst, gain := "-", orDash(words.Percent, row.GainPct)
-		if row.Problems > 0 {
+		if row.ProblemCount > 0 {
 			worst = words.Percent(row.WorstLossPct)
 		}
-		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(int64(row.Problems)), worst, gain)
+		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(int64(row.ProblemCount)), worst, gain)
 	}
 	addOmittedCountRow(t, len(k.Table))
 	return t
 }
 
 func addOmittedCountRow(t *table, rows int) {
-	if rows > mostListed {
-		t.add("and "+count.Format(int64(rows-mostListed))+" more; --format json has them all", "")
+	if rows > maxListedRows {
+		t.add("and "+count.Format(int64(rows-maxListedRows))+" more; --format json has them all", "")
 	}
 }
 
@@ -200,7 +200,7 @@ func rowConditionText(row choose.Row) string {
 		if v == math.Trunc(v) && math.Abs(v) < 1e15 {
 			return count.Format(int64(v))
 		}
-		return words.Number(v)
+		return words.ParameterValue(v)
 	}
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(row.When)) {

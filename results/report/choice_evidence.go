@@ -29,7 +29,7 @@ func problemParts(k *choose.Kernel) []part {
 		titles, columns = append(titles, "in use"), append(columns, func(p *choose.Problem) *choose.Outcome { return p.Current })
 	}
 	t, screened := newTable("llr"+strings.Repeat("r", len(columns)), titles...), ""
-	for _, p := range k.Problems[:min(len(k.Problems), mostListed)] {
+	for _, p := range k.Problems[:min(len(k.Problems), maxListedRows)] {
 		cells := []string{p.Label, p.Fastest.String(), timeCell(&p.Fastest.US)}
 		for _, outcomeOf := range columns {
 			switch o := outcomeOf(p); {
@@ -49,8 +49,8 @@ func problemParts(k *choose.Kernel) []part {
 	return []part{{Table: t}, {Paragraph: screened}}
 }
 
-func cacheLosses(k *choose.Kernel) (lines []string) {
-	for _, c := range k.Caches[:min(len(k.Caches), mostListed)] {
+func cacheLossLines(k *choose.Kernel) (lines []string) {
+	for _, c := range k.CacheLosses[:min(len(k.CacheLosses), maxListedRows)] {
 		wins, loses := k.Problems[c.WinsOn], k.Problems[c.LosesOn]
 		lines = append(lines, fmt.Sprintf("The %s winner, %s, loses %s with a %s cache, where %s is the fastest (%s).",
 			wins.Cache, headline.Configuration(c.Configuration), words.Percent(c.LossPct), loses.Cache, headline.Configuration(loses.Fastest.Configuration), loses.Label))
@@ -58,16 +58,16 @@ func cacheLosses(k *choose.Kernel) (lines []string) {
 	return lines
 }
 
-var happened = map[results.Status]string{
+var statusPhrases = map[results.Status]string{
 	results.Wrong: "it was wrong", results.Fault: "it faulted", results.Timeout: "it timed out", results.Skipped: "it was skipped", results.NotRun: "it was not measured",
 }
 
-// exclusions gives a line to each problem and status that rules configurations out, with its first example.
-func exclusions(k *choose.Kernel) (lines []string) {
+// exclusionLines gives a line to each problem and status that rules configurations out, with its first example.
+func exclusionLines(k *choose.Kernel) (lines []string) {
 	const most = 6
 	// One that runs nowhere is missed nowhere.
 	missed := lists.Filter(k.Excluded, func(e choose.Exclusion) bool {
-		return e.Missing < len(k.Problems) || e.Status.Failed() || len(k.Table) == 0
+		return e.UntimedCount < len(k.Problems) || e.Status.Failed() || len(k.Table) == 0
 	})
 	kinds := lists.GroupBy(missed, func(e choose.Exclusion) [2]string { return [2]string{e.Problem, string(e.Status)} })
 	rank := func(e choose.Exclusion) int { return slices.Index([]bool{e.Failed, e.MayBeBetter, true}, true) }
@@ -80,10 +80,10 @@ func exclusions(k *choose.Kernel) (lines []string) {
 		if len(kind) > 1 {
 			others = " and " + count.Format(int64(len(kind)-1)) + " more"
 		}
-		line := fmt.Sprintf("Ruled out as the one configuration, since %s on %s: %s%s", happened[e.Status], e.Problem, headline.Configuration(e.Configuration), others)
+		line := fmt.Sprintf("Ruled out as the one configuration, since %s on %s: %s%s", statusPhrases[e.Status], e.Problem, headline.Configuration(e.Configuration), others)
 		switch {
 		case e.Status != results.NotRun:
-			line += " (" + words.Shortened(e.Reason, 160) + ")"
+			line += " (" + words.Truncate(e.Reason, 160) + ")"
 		case e.MayBeBetter:
 			line += ". It loses less where it was measured, so measure it there too"
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-var verdictTones = map[compare.Verdict]string{compare.Failed: bad, compare.Slower: bad, compare.Faster: good, compare.Inconclusive: doubtful}
+var verdictClasses = map[compare.Verdict]string{compare.Failed: badClass, compare.Slower: badClass, compare.Faster: goodClass, compare.Inconclusive: doubtfulClass}
 
 // Comparison reports the verdicts, what changed and the likely causes.
 func Comparison(c *compare.Comparison) *Document {
@@ -42,10 +42,10 @@ func Comparison(c *compare.Comparison) *Document {
 				note = strings.TrimSuffix("no baseline yet at "+count.Of(n, "size")+"; "+note, "; ")
 			}
 		}
-		notable := verdictTones[s.Verdict] == bad && most != nil || s.OutputChanged()
-		own := &section{ID: sectionID(i), Title: s.Label + ": " + headline.Sweep(s), Notable: notable, Parts: sweepParts(s)}
+		notable := verdictClasses[s.Verdict] == badClass && most != nil || s.OutputChanged()
+		own := &section{ID: sectionID(i), Title: s.Label + ": " + headline.SweepVerdict(s), Notable: notable, Parts: sweepParts(s)}
 		row := t.add(note, cells...)
-		sections, row.section, row.tone = append(sections, part{Section: own}), own.ID, verdictTones[s.Verdict]
+		sections, row.sectionID, row.cssClass = append(sections, part{Section: own}), own.ID, verdictClasses[s.Verdict]
 	}
 	if !c.HasBaseline && c.Verdict == compare.New {
 		d.parts = append(d.parts, comparisonAdviceParts(c)...)
@@ -90,7 +90,7 @@ func comparisonAdviceParts(c *compare.Comparison) []part {
 // curableByAccepting reports whether a sweep is red for a reason that accepting would cure.
 func curableByAccepting(suite *results.Suite, s compare.Sweep) bool {
 	broken := func(own results.Sweep) bool { return own.ID == s.ID && own.State != results.Finished }
-	return verdictTones[s.Verdict] == bad && !slices.ContainsFunc(suite.Sweeps, broken)
+	return verdictClasses[s.Verdict] == badClass && !slices.ContainsFunc(suite.Sweeps, broken)
 }
 
 func sweepParts(s compare.Sweep) (parts []part) {
@@ -122,7 +122,7 @@ func sweepParts(s compare.Sweep) (parts []part) {
 		}
 		row := t.add(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
 			orDash(words.SignedPercent, size.ChangePct), orDash(words.SignedPercent, size.SlowerPct), occupancy, string(size.Verdict))
-		row.tone = verdictTones[size.Verdict]
+		row.cssClass = verdictClasses[size.Verdict]
 	}
 	return append(parts, part{Items: changes}, chartPart(chart.Comparison, s), part{Table: t})
 }
@@ -131,7 +131,7 @@ func sweepParts(s compare.Sweep) (parts []part) {
 func ComparisonCSV(w io.Writer, c *compare.Comparison) error {
 	var rows [][]any
 	for _, s := range c.Sweeps {
-		for _, size := range sizesOrWhole(s) {
+		for _, size := range sizesOrWholeSweep(s) {
 			rows = append(rows, []any{
 				s.ID, size.Name, size.Verdict, size.OldUS, size.NewUS, size.ChangePct, size.SlowerPct, size.FasterPct, size.Cause, size.Reason,
 			})
@@ -140,8 +140,8 @@ func ComparisonCSV(w io.Writer, c *compare.Comparison) error {
 	return writeCSV(w, strings.Fields("sweep size verdict old_us new_us change_pct slower_above_pct faster_below_pct cause reason"), rows)
 }
 
-// sizesOrWhole adds a nameless size for a verdict that none of the sweep's own sizes has.
-func sizesOrWhole(s compare.Sweep) []compare.Size {
+// sizesOrWholeSweep adds a nameless size for a verdict that none of the sweep's own sizes has.
+func sizesOrWholeSweep(s compare.Sweep) []compare.Size {
 	if len(s.With(s.Verdict)) > 0 {
 		return s.Sizes
 	}

@@ -17,21 +17,21 @@ import (
 	"github.com/blocksweep/blocksweep/results/explain"
 )
 
-type field struct {
+type csvField struct {
 	name  string
 	value any // see csvText
 }
 
 // pointFields may gain columns at the end. Scripts rely on the rest.
-func pointFields(run *results.Run, row explain.Row) []field {
+func pointFields(run *results.Run, row explain.Row) []csvField {
 	p, s, block := row.Point, cmp.Or(row.Measured, &results.Stats{}), row.Point.BlockDim()
 	timed, energy, activity := row.Measured != nil, cmp.Or(p.Energy, &results.Energy{}), cmp.Or(p.Activity, &results.Activity{})
-	loss := func(cause explain.Cause) field {
+	loss := func(cause explain.Cause) csvField {
 		const places = 1e6                                      // beyond them lies only the rounding of logarithms
 		pct := math.Round(row.LossPct[cause]*places)/places + 0 // adding zero turns −0 into 0
-		return field{"loss_" + strings.ReplaceAll(string(cause), "-", "_") + "_pct", onlyIf(timed && (row.LossPct != nil || p.Trial == nil), pct)}
+		return csvField{"loss_" + strings.ReplaceAll(string(cause), "-", "_") + "_pct", onlyIf(timed && (row.LossPct != nil || p.Trial == nil), pct)}
 	}
-	return []field{
+	return []csvField{
 		{"kernel", run.Kernel.Name},
 		{"block", p.Block},
 		{"grid", onlyIf(p.Grid != 0, p.Grid)},
@@ -46,22 +46,22 @@ func pointFields(run *results.Run, row explain.Row) []field {
 		{"blocks_per_sm", p.Occupancy.BlocksPerSM},
 		{"occupancy_pct", p.Occupancy.Percent},
 		{"limiter", p.Occupancy.Limiter()},
-		{"achieved_occupancy_pct", onlyIf(p.Activity != nil, activity.AchievedPct)},
+		{"achieved_occupancy_pct", onlyIf(p.Activity != nil, activity.AchievedOccupancyPct)},
 		{"sm_mhz", s.SMMHz},
 		{"predicted_us", row.PredictedUS},
-		{"anchor", row.Anchor},
+		{"anchor", row.GivenToModel},
 		{"main_cause", row.MainCause},
 		{"gb_per_s", s.GBPerS},
 		{"gflop_per_s", s.GFLOPPerS},
-		{"peak_bandwidth_pct", s.PeakPct},
+		{"peak_bandwidth_pct", s.PeakBandwidthPct},
 		{"outliers", onlyIf(timed, s.Outliers)},
-		{"low_clock_samples", onlyIf(timed, s.LowClock)},
+		{"low_clock_samples", onlyIf(timed, s.LowClockSamples)},
 		{"registers", onlyIf(p.Registers != 0, p.Registers)},
 		{"register_cap", onlyIf(p.RegisterCap != 0, p.RegisterCap)},
 		{"local_bytes", p.LocalBytes},
 		{"dynamic_shared_bytes", p.SharedBytes},
 		{"padding_bytes", p.PaddingBytes},
-		{"empty_kernel_us", onlyIf(len(p.Empty.TimeUS) > 0, model.MeanUS(p.Empty))},
+		{"empty_kernel_us", onlyIf(len(p.EmptyKernel.TimeUS) > 0, model.MeanUS(p.EmptyKernel))},
 		{"loss_pct", onlyIf(timed, s.VersusBestPct)},
 		loss(model.Dispatch), loss(model.LaunchCost), loss(model.PartialWarps), loss(model.Occupancy), loss(model.Imbalance), loss(model.Drain),
 		loss(model.RegisterCap), loss(model.L1Cache), loss(model.L2Cache), loss(model.MemoryAccess), loss(model.PerThreadWork), loss(model.Unexplained),
@@ -84,14 +84,14 @@ type extraColumn struct {
 }
 
 func tunedColumns(run *results.Run) []extraColumn {
-	columns := []extraColumn{{"screened", func(p *results.Point) any { return p.Screened }}}
+	columns := []extraColumn{{"screened", func(p *results.Point) any { return p.BrieflyTimed }}}
 	for _, name := range run.Tuning.Names {
 		columns = append(columns, extraColumn{"tune_" + name.Name, func(p *results.Point) any {
 			value := p.Tuned.Map()[name.Name]
 			if math.IsNaN(tuning.NumberOrNaN(value)) {
 				return value
 			}
-			return number(value)
+			return csvNumber(value)
 		}})
 	}
 	return columns
@@ -102,26 +102,26 @@ func CSV(w io.Writer, suite *results.Suite) error {
 	sweeps := lists.Filter(suite.Sweeps, func(s results.Sweep) bool { return s.Run != nil })
 	var extra []extraColumn
 	for _, s := range sweeps {
-		extra = append(extra, kinds[s.Run.Kind()].csvColumns(s.Run)...)
+		extra = append(extra, layoutByKind[s.Run.Kind()].csvColumns(s.Run)...)
 	}
 	alike := lists.GroupBy(extra, func(c extraColumn) string { return c.name })
-	fieldsOf := func(s results.Sweep, row explain.Row) (fields []field) {
+	fieldsOf := func(s results.Sweep, row explain.Row) (fields []csvField) {
 		if suite.SingleRun() == nil {
-			fields = []field{{"sweep", s.ID}, {"gpu", s.Run.Device.Name}}
+			fields = []csvField{{"sweep", s.ID}, {"gpu", s.Run.Device.Name}}
 		}
 		fields = append(fields, pointFields(s.Run, row)...)
 		for _, column := range alike {
-			fields = append(fields, field{column[0].name, column[0].value(row.Point)})
+			fields = append(fields, csvField{column[0].name, column[0].value(row.Point)})
 		}
 		return fields
 	}
 	var rows [][]any
 	for _, s := range sweeps {
 		for _, row := range explain.Run(s.Run).Rows {
-			rows = append(rows, lists.Map(fieldsOf(s, row), func(f field) any { return f.value }))
+			rows = append(rows, lists.Map(fieldsOf(s, row), func(f csvField) any { return f.value }))
 		}
 	}
-	return writeCSV(w, lists.Map(fieldsOf(results.Sweep{Run: &results.Run{}}, blankRow), func(f field) string { return f.name }), rows)
+	return writeCSV(w, lists.Map(fieldsOf(results.Sweep{Run: &results.Run{}}, blankRow), func(f csvField) string { return f.name }), rows)
 }
 
 func writeCSV(w io.Writer, header []string, rows [][]any) error {
@@ -132,8 +132,8 @@ func writeCSV(w io.Writer, header []string, rows [][]any) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// number is text that may start with a sign.
-type number string
+// csvNumber is text that may start with a sign.
+type csvNumber string
 
 // csvText leaves a value that was not measured empty.
 func csvText(value any) string {
@@ -147,7 +147,7 @@ func csvText(value any) string {
 		return formatExactFloat(*v)
 	case float64:
 		return formatExactFloat(v)
-	case int, int64, number:
+	case int, int64, csvNumber:
 		return fmt.Sprint(v)
 	}
 	return escapeFormula(fmt.Sprint(value))

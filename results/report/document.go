@@ -16,11 +16,11 @@ type Document struct {
 	details []string
 	parts   []part
 
-	comparison string
+	comparisonURL string
 }
 
 // LinkComparison gives the HTML page a link to the page of a comparison, at a relative URL.
-func (d *Document) LinkComparison(url string) { d.comparison = url }
+func (d *Document) LinkComparison(url string) { d.comparisonURL = url }
 
 // part has one of its first five fields set, or is empty and shows nothing. They are exported for the page's template.
 type part struct {

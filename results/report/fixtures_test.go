@@ -25,7 +25,7 @@ func recorded(t testing.TB, name string) *results.Run {
 
 // suiteOf has a sweep for each recording, and one that could not run.
 func suiteOf(t testing.TB, names ...string) *results.Suite {
-	suite := &results.Suite{Format: results.Format, Name: "nightly", Shards: 1, Held: []int{1}}
+	suite := &results.Suite{Format: results.Format, Name: "nightly", Shards: 1, HeldShards: []int{1}}
 	for _, name := range names {
 		s := results.SuiteOf(recorded(t, name)).Sweeps[0]
 		s.Folder, suite.Started = s.ID, s.Run.Started

@@ -24,10 +24,10 @@ func FuzzRun(f *testing.F) {
 		run, err := results.Load("../examples/" + name)
 		require.NoError(f, err)
 		// With few samples and no summary, a mutation is likelier to hit what matters.
-		run.Points, run.Telemetry, run.Timing.Floor = run.Points[:min(4, len(run.Points))], run.Telemetry[:1], firstTwo(run.Timing.Floor)
+		run.Points, run.Telemetry, run.Timing.EmptyKernel = run.Points[:min(4, len(run.Points))], run.Telemetry[:1], firstTwo(run.Timing.EmptyKernel)
 		for _, points := range [][]results.Point{run.Points, run.Padded} {
 			for i, p := range points {
-				points[i].Samples, points[i].Empty, points[i].Retaken = firstTwo(p.Samples), firstTwo(p.Empty), results.Samples{}
+				points[i].Samples, points[i].EmptyKernel, points[i].LowClockSamples = firstTwo(p.Samples), firstTwo(p.EmptyKernel), results.Samples{}
 			}
 		}
 		run.Suggested, run.Padded = nil, run.Padded[:min(3, len(run.Padded))]

@@ -18,7 +18,7 @@ import (
 
 // History reports each trend's level, and where it changed.
 func History(h *history.History) *Document {
-	first, last := headline.Span(h.Trends)
+	first, last := headline.DateRange(h.Trends)
 	d := &Document{title: "History", details: []string{"each run's fastest time", words.Date(first) + " to " + words.Date(last)}}
 	for i, trends := range h.ByGPU() {
 		t := newTable("lrrrlr", "sweep", "runs", "last µs", "level µs", "since", "last vs level")
@@ -41,17 +41,17 @@ func addTrendRow(t *table, trend history.Trend) {
 	cells, note := []string{trend.Label, strconv.Itoa(len(trend.Nights))}, ""
 	if n := len(trend.Levels); n > 0 {
 		level := trend.Levels[n-1]
-		last := trend.Nights[level.Last].FastestUS
-		cells = append(cells, timeCell(last), timeCell(&level.MedianUS), words.Date(trend.Nights[level.First].Started), words.SignedPercent(100*(*last/level.MedianUS-1)))
+		last := trend.Nights[level.LastNight].FastestUS
+		cells = append(cells, timeCell(last), timeCell(&level.MedianUS), words.Date(trend.Nights[level.FirstNight].Started), words.SignedPercent(100*(*last/level.MedianUS-1)))
 	}
-	if last := trend.Nights[len(trend.Nights)-1]; !last.Timed() {
+	if last := trend.Nights[len(trend.Nights)-1]; !last.HasTime() {
 		note = "the last run: " + string(last.State)
 	}
 	t.add(note, cells...)
 }
 
 func describeStep(trend history.Trend, level history.Level) string {
-	date := words.Date(trend.Nights[level.First].Started)
+	date := words.Date(trend.Nights[level.FirstNight].Started)
 	step := fmt.Sprintf("%s, %s: %s to %s", date, trend.Label, words.SignedPercent(level.ChangePct), words.Microseconds(level.MedianUS))
 	return strings.Join(append([]string{step}, lists.Map(level.Changes, compare.NonTimingChange.String)...), "; ")
 }
@@ -62,11 +62,11 @@ func HistoryCSV(w io.Writer, h *history.History) error {
 	for _, trend := range h.Trends {
 		medians, steps := make([]*float64, len(trend.Nights)), make([]*float64, len(trend.Nights))
 		for i, level := range trend.Levels {
-			for night := level.First; night <= level.Last; night++ {
+			for night := level.FirstNight; night <= level.LastNight; night++ {
 				medians[night] = &level.MedianUS
 			}
 			if i > 0 {
-				steps[level.First] = &level.ChangePct
+				steps[level.FirstNight] = &level.ChangePct
 			}
 		}
 		for i, n := range trend.Nights {

@@ -25,8 +25,8 @@ var (
 
 // chartQueue draws a page's charts a few ahead of where it is being written, on all cores. A long suite's are never all in memory.
 type chartQueue struct {
-	charts         []func() (template.HTML, error)
-	started, taken int
+	charts           []func() (template.HTML, error)
+	started, written int
 }
 
 func (q *chartQueue) addAll(parts []part) {
@@ -44,12 +44,12 @@ func (q *chartQueue) addAll(parts []part) {
 }
 
 func (q *chartQueue) next() (template.HTML, error) {
-	for ; q.started < min(len(q.charts), q.taken+runtime.GOMAXPROCS(0)); q.started++ {
+	for ; q.started < min(len(q.charts), q.written+runtime.GOMAXPROCS(0)); q.started++ {
 		go q.charts[q.started]() //nolint:errcheck // its own call of next gets the same error
 	}
-	draw := q.charts[q.taken]
-	q.charts[q.taken] = nil
-	q.taken++
+	draw := q.charts[q.written]
+	q.charts[q.written] = nil
+	q.written++
 	return draw()
 }
 
@@ -75,21 +75,21 @@ func (d *Document) HTML(w io.Writer) error {
 	sum := sha256.Sum256([]byte(pageScript))
 	policy := fmt.Sprintf("default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(sum[:]))
 	return page.Execute(w, map[string]any{
-		"Title": d.title, "Details": strings.Join(d.details, " · "), "Comparison": d.comparison, "Parts": d.parts,
+		"Title": d.title, "Details": strings.Join(d.details, " · "), "Comparison": d.comparisonURL, "Parts": d.parts,
 		"Policy": policy, "Style": pageStyle, "Script": pageScript,
 	})
 }
 
 func htmlRows(t *table) (rows []htmlRow) {
-	align := t.alignWithRest()
+	align := t.alignWithNote()
 	for _, row := range t.rows {
-		view := htmlRow{Class: row.tone}
+		view := htmlRow{Class: row.cssClass}
 		for i, cell := range row.cells {
 			view.Cells = append(view.Cells, htmlCell{Text: cell, Class: align[i : i+1], Span: 1})
 		}
-		view.Cells[0].Link = row.section
+		view.Cells[0].Link = row.sectionID
 		if len(row.cells) < len(align) {
-			view.Cells = append(view.Cells, htmlCell{Text: row.rest, Class: "note", Span: len(align) - len(row.cells)})
+			view.Cells = append(view.Cells, htmlCell{Text: row.note, Class: "note", Span: len(align) - len(row.cells)})
 		}
 		rows = append(rows, view)
 	}

@@ -51,7 +51,7 @@ type junitOutcome struct {
 }
 
 // wholeSweep names the case for what befell no one size.
-const wholeSweep = "the sweep"
+const wholeSweepCase = "the sweep"
 
 func (f *junitFile) add(label string, cases []junitCase) {
 	for i := range cases {
@@ -72,7 +72,7 @@ func (f *junitFile) write(w io.Writer) error {
 	return err
 }
 
-func seconds(us *float64) string {
+func junitSeconds(us *float64) string {
 	if us == nil {
 		return ""
 	}
@@ -86,8 +86,8 @@ func JUnit(w io.Writer, suite *results.Suite) error {
 		var cases []junitCase
 		if s.Run != nil {
 			for _, row := range s.Run.Summarize().Rows {
-				if !row.Point.Screened || row.Point.Status.Failed() { // a search tries others each night
-					cases = append(cases, rowCase(s.Run.Settings.Vary, row))
+				if !row.Point.BrieflyTimed || row.Point.Status.Failed() { // a search tries others each night
+					cases = append(cases, junitCaseOf(s.Run.Settings.Vary, row))
 				}
 			}
 		}
@@ -95,21 +95,21 @@ func JUnit(w io.Writer, suite *results.Suite) error {
 		switch {
 		case s.State == results.Finished || slices.ContainsFunc(cases, func(c junitCase) bool { return c.Failure != nil }):
 		case s.State == results.KernelFailed:
-			cases = append(cases, junitCase{Name: wholeSweep, Failure: whole})
+			cases = append(cases, junitCase{Name: wholeSweepCase, Failure: whole})
 		default:
-			cases = append(cases, junitCase{Name: wholeSweep, Error: whole})
+			cases = append(cases, junitCase{Name: wholeSweepCase, Error: whole})
 		}
 		file.add(s.Label(), cases)
 	}
 	return file.write(w)
 }
 
-func rowCase(axis results.Axis, row results.Row) junitCase {
+func junitCaseOf(axis results.Axis, row results.Row) junitCase {
 	p := row.Point
-	c := junitCase{Name: axis.Name(p)}
+	c := junitCase{Name: axis.PointName(p)}
 	switch {
 	case row.Measured != nil:
-		c.Seconds, c.Output = seconds(&row.Measured.MeanUS), words.MeanTime(row.Measured)
+		c.Seconds, c.Output = junitSeconds(&row.Measured.MeanUS), words.MeanTime(row.Measured)
 	case p.Status.Failed():
 		c.Failure = &junitOutcome{string(p.Status), p.Reason, p.Reason}
 	default:
@@ -123,10 +123,10 @@ func ComparisonJUnit(w io.Writer, c *compare.Comparison) error {
 	file := junitFile{Name: cmp.Or(c.New.Name, "sweep")}
 	for _, s := range c.Sweeps {
 		var cases []junitCase
-		for _, size := range sizesOrWhole(s) {
-			one := junitCase{Name: cmp.Or(size.Name, wholeSweep), Seconds: seconds(size.NewUS)}
+		for _, size := range sizesOrWholeSweep(s) {
+			one := junitCase{Name: cmp.Or(size.Name, wholeSweepCase), Seconds: junitSeconds(size.NewUS)}
 			tooLittle := c.Strict && (size.MayBeSlower || s.NotJudgedBecause != "" && !s.MayBeSlower())
-			switch message := string(size.Verdict) + ": " + headline.Size(size); {
+			switch message := string(size.Verdict) + ": " + headline.SizeChange(size); {
 			case size.Verdict == compare.Failed || size.Verdict == compare.Slower || tooLittle:
 				one.Failure = &junitOutcome{string(size.Verdict), message, s.Reason}
 			case size.Verdict == compare.Inconclusive || size.Verdict == compare.NotJudged:

@@ -9,7 +9,7 @@ import (
 )
 
 // mostMarkdownBytes leaves room under the 1 MiB at which GitHub drops a step's summary.
-const mostMarkdownBytes = 400_000
+const maxMarkdownBytes = 400_000
 
 var (
 	markupPattern     = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$]")
@@ -30,8 +30,8 @@ func (d *Document) Markdown(w io.Writer) error {
 	out.WriteString("## " + escapeMarkdown(d.title) + "\n\n")
 	writeMarkdown(&out, append(paragraphParts(strings.Join(d.details, " · ")), d.parts...))
 	text := out.String()
-	if len(text) > mostMarkdownBytes {
-		text = text[:strings.LastIndexByte(text[:mostMarkdownBytes], '\n')+1] + "\nThe rest is left out here; report.html has it all.\n\n"
+	if len(text) > maxMarkdownBytes {
+		text = text[:strings.LastIndexByte(text[:maxMarkdownBytes], '\n')+1] + "\nThe rest is left out here; report.html has it all.\n\n"
 	}
 	_, err := io.WriteString(w, text)
 	return err
@@ -58,10 +58,10 @@ func writeMarkdown(out *strings.Builder, parts []part) {
 }
 
 func writeMarkdownTable(out *strings.Builder, t *table) {
-	align := t.alignWithRest()
+	align := t.alignWithNote()
 	for i, row := range t.rows {
 		cells := make([]string, len(align))
-		cells[len(align)-1] = row.rest
+		cells[len(align)-1] = row.note
 		copy(cells, row.cells)
 		for _, cell := range cells {
 			out.WriteString("| " + escapeMarkdown(cell) + " ")

@@ -32,8 +32,8 @@ type pointRow struct {
 	summary results.Summary
 }
 
-// times has as many decimals as the best time needs.
-func (r pointRow) times() []cell {
+// timeCells has as many decimals as the best time needs.
+func (r pointRow) timeCells() []cell {
 	format, s := "%.1f", r.Measured
 	if best := r.summary.Best(); best != nil {
 		format = fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
@@ -44,15 +44,15 @@ func (r pointRow) times() []cell {
 	return []cell{numberCell("mean µs", format, s.MeanUS), {"±95%", formatOrDash(format, s.CI95US), "r"}, numberCell("median", format, s.MedianUS)}
 }
 
-// rates leaves out what the run has no figures for.
-func (r pointRow) rates() []cell {
+// rateCells leaves out what the run has no figures for.
+func (r pointRow) rateCells() []cell {
 	s, best := r.Measured, cmp.Or(r.summary.Best(), &results.Row{Measured: &results.Stats{}})
 	cells := []cell{numberCell("vs best", "%+.1f%%", s.VersusBestPct)}
 	if r.Point == best.Point {
 		cells[0].text = ""
 	}
 	if r.run.Kernel.Bytes > 0 || best.Measured.GBPerS != nil {
-		cells = append(cells, cell{"GB/s", orDash(words.Rate, s.GBPerS), "r"}, cell{"of peak", formatOrDash("%.0f%%", s.PeakPct), "r"})
+		cells = append(cells, cell{"GB/s", orDash(words.Rate, s.GBPerS), "r"}, cell{"of peak", formatOrDash("%.0f%%", s.PeakBandwidthPct), "r"})
 	}
 	if r.run.Kernel.FLOPs > 0 || best.Measured.GFLOPPerS != nil {
 		cells = append(cells, cell{"GFLOP/s", orDash(words.Rate, s.GFLOPPerS), "r"})
@@ -68,17 +68,17 @@ func (r pointRow) rates() []cell {
 	return append(cells, numberCell(unit, "%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*own.Joules), numberCell("W", "%.0f", own.Watts))
 }
 
-// occupancy is the theoretical one, and then the achieved.
-func (r pointRow) occupancy() []cell {
+// occupancyCells is the theoretical one, and then the achieved.
+func (r pointRow) occupancyCells() []cell {
 	cells := []cell{numberCell("occupancy", "%.0f%%", r.Point.Occupancy.Percent), numberCell("achieved", "-")}
 	if a := r.Point.Activity; a != nil {
-		cells[1] = numberCell("achieved", "%.0f%%", a.AchievedPct)
+		cells[1] = numberCell("achieved", "%.0f%%", a.AchievedOccupancyPct)
 	}
 	return cells
 }
 
-func (r pointRow) cause() []cell {
-	if r.MainCause == explain.None {
+func (r pointRow) causeCells() []cell {
+	if r.MainCause == explain.NoCause {
 		r.MainCause = ""
 	}
 	return []cell{{"main cause", string(r.MainCause), "l"}}
@@ -108,32 +108,32 @@ func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 		align, titles = align+c.align, append(titles, c.title)
 	}
 	t := newTable(align, titles...)
-	rows, folded := foldSkipped(run, x.Rows)
+	rows, folded := groupSkippedSizes(run, x.Rows)
 	for _, row := range rows {
 		keys, rest := cellsOf(row)
 		note := ""
 		if row.Measured == nil {
 			rest, note = nil, fmt.Sprintf("%s: %s", row.Point.Status, row.Point.Reason)
-		} else if row.Measured.LowClock > 0 {
+		} else if row.Measured.LowClockSamples > 0 {
 			note = "low clock"
 		}
 		texts := lists.Map(append(keys, rest...), func(c cell) string { return c.text })
 		added := t.add(note, append([]string{rowMark(row.Row, x.Summary, "in use")}, texts...)...)
 		if row.Tied {
-			added.tone = good
+			added.cssClass = goodClass
 		} else if row.Point.Status.Failed() {
-			added.tone = bad
+			added.cssClass = badClass
 		}
 	}
 	return t, folded
 }
 
-// foldSkipped takes out the sizes that are skipped for a reason that many share, and gives each such reason a line.
-func foldSkipped(run *results.Run, rows []explain.Row) (rest []explain.Row, lines []string) {
+// groupSkippedSizes takes out the sizes that are skipped for a reason that many share, and gives each such reason a line.
+func groupSkippedSizes(run *results.Run, rows []explain.Row) (rest []explain.Row, lines []string) {
 	const many = 5
 	byReason := map[string][]*results.Point{}
 	for _, row := range rows {
-		if p := row.Point; p.Status == results.Skipped && !run.Axis().OneBlock {
+		if p := row.Point; p.Status == results.Skipped && !run.Axis().FixedBlock {
 			byReason[p.Reason] = append(byReason[p.Reason], p)
 		}
 	}
@@ -142,7 +142,7 @@ func foldSkipped(run *results.Run, rows []explain.Row) (rest []explain.Row, line
 		case len(group) < many:
 			rest = append(rest, row)
 		case group[0] == row.Point:
-			lines = append(lines, fmt.Sprintf("skipped %s: %s", words.List(words.Labels(group)), row.Point.Reason))
+			lines = append(lines, fmt.Sprintf("skipped %s: %s", words.List(words.BlockLabels(group)), row.Point.Reason))
 		}
 	}
 	return rest, lines

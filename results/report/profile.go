@@ -23,15 +23,15 @@ func Profile(p *results.Profile) *Document {
 	listed, rest, restUS := words.SplitListedKernels(p)
 	for i, k := range listed {
 		row := addKernelRow(t, p, k)
-		if k.Status == results.Fixed || k.Status == results.NotReplayed {
+		if k.Status == results.BlockIsFixed || k.Status == results.NotReplayed {
 			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), ownerPhrase(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, adviceOnFixedBlock(p, k)))
 		}
-		if k.Status == results.Fixed && k.LeadingCandidate() != nil {
+		if k.Status == results.BlockIsFixed && k.LeadingCandidate() != nil {
 			remarks[len(remarks)-1] += " " + whyNotAdvisedSentences(p, k)
 		}
 		if k.Status == results.Swept && k.Run != nil {
-			row.section = sectionID(i)
-			sections = append(sections, part{Section: kernelSection(p, k, row.section)})
+			row.sectionID = sectionID(i)
+			sections = append(sections, part{Section: kernelSection(p, k, row.sectionID)})
 		}
 	}
 	if rest != "" {
@@ -47,9 +47,9 @@ func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *table
 	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
 		row.cells = append(row.cells, k.Best.Block.String(), timeCell(k.Best.US), words.Percent(*k.GainPct()), words.Percent(c.Gain.Pct))
-		row.tone = good
+		row.cssClass = goodClass
 	case c != nil:
-		row.rest = words.WhyNotAdvised(p, *c)
+		row.note = words.WhyNotAdvised(p, *c)
 	case k.Status == results.Swept && k.Best != nil:
 		row.cells = append(row.cells, k.Current.Block.String(), timeCell(k.Current.US), words.Percent(0), words.Percent(0))
 	}
@@ -57,33 +57,33 @@ func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *table
 }
 
 func ownerPhrase(k *results.ProgramKernel) string {
-	if k.Owner == "" {
+	if k.Library == "" {
 		return ""
 	}
-	return ", a kernel of " + k.Owner + ","
+	return ", a kernel of " + k.Library + ","
 }
 
 func adviceOnFixedBlock(p *results.Profile, k *results.ProgramKernel) string {
 	switch {
-	case k.Status != results.Fixed:
-	case k.Owner == "Triton":
+	case k.Status != results.BlockIsFixed:
+	case k.Library == "Triton":
 		return " Its size is set by num_warps."
-	case k.Owner == "" && p.CapturesRemoved:
+	case k.Library == "" && p.CapturesRemoved:
 		return fmt.Sprintf(" If a macro sets the size, profile again with --keep-captures, and sweep captures/%s with --source FILE -D MACRO=block.", k.Folder)
-	case k.Owner == "":
+	case k.Library == "":
 		return fmt.Sprintf(" If a macro sets the size, sweep captures/%s with --source FILE -D MACRO=block.", k.Folder)
 	}
 	return ""
 }
 
 func profileWarnings(p *results.Profile) (warnings []string) {
-	if p.Ranking.Failure != "" {
-		warnings = append(warnings, "Warning: the program failed ("+p.Ranking.Failure+"), so this covers what it did until then.")
+	if p.RankingRun.Failure != "" {
+		warnings = append(warnings, "Warning: the program failed ("+p.RankingRun.Failure+"), so this covers what it did until then.")
 	}
 	if words.TriedNoKernel(p) {
 		warnings = append(warnings, words.KernelName(&p.Kernels[0])+" was not tried, since "+p.Kernels[0].Reason+".")
 	}
-	for _, warning := range slices.Concat(p.Unseen, p.Warnings) {
+	for _, warning := range slices.Concat(p.MissedLaunchReasons, p.Warnings) {
 		warnings = append(warnings, "Warning: "+warning+".")
 	}
 	return warnings
@@ -106,13 +106,13 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 	notes := []string{strings.Join(replayNotes(k.Run), " ")}
 	for _, warning := range k.Run.Warnings {
 		// Those are for the run's own report.
-		if !slices.Contains([]results.WarningCode{results.WarnNoTelemetry, results.WarnNoAchieved, results.WarnNoCounts, results.WarnReplayOnly}, warning.Code) {
+		if !slices.Contains([]results.WarningCode{results.WarnNoTelemetry, results.WarnNoAchievedOccupancy, results.WarnNoCounts, results.WarnReplayOnly}, warning.Code) {
 			notes = append(notes, "Warning: "+warning.Message+".")
 		}
 	}
 	every := &section{ID: id + "-sizes", Title: "Every size", Parts: []part{{Table: points}, {Items: folded}}}
-	return &section{ID: id, Title: words.Shortened(k.Name, 200), Notable: true, Parts: slices.Concat(
-		[]part{{Items: launchAdviceLines(k)}}, paragraphParts(gainAndCheckParagraphs(p, k)...), sizeParts(k), paragraphParts(notes...),
+	return &section{ID: id, Title: words.Truncate(k.Name, 200), Notable: true, Parts: slices.Concat(
+		[]part{{Items: launchAdviceLines(k)}}, paragraphParts(gainAndCheckParagraphs(p, k)...), problemSizeParts(k), paragraphParts(notes...),
 		[]part{chartPart(chart.Sweep, k.Run)}, explanationParts(x), []part{{Section: every}})}
 }
 
@@ -154,10 +154,10 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 			best = *k.Best
 		}
 		rows = append(rows, []any{
-			k.Name, k.Launches, p.SharePct(k.TotalUS), k.Status, k.Reason, run.Capture().Rule(""), k.Current.Block, k.Current.US,
+			k.Name, k.Launches, p.SharePct(k.TotalUS), k.Status, k.Reason, run.Capture().GridRuleText(""), k.Current.Block, k.Current.US,
 			onlyIf(swept, best.Block), onlyIf(swept, best.US), k.GainPct(), onlyIf(swept, k.ProgramGainPct()), k.TotalUS,
 			k.Current.Grid, onlyIf(swept, best.Grid), k.Current.SharedBytes, onlyIf(swept, best.SharedBytes),
-			run.Settings.Cache, k.Replay, k.Owner, k.Site, k.Folder,
+			run.Settings.Cache, k.Replay, k.Library, k.Site, k.Folder,
 			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.ConfirmedTiming{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.Sizes()),
 		})
 	}

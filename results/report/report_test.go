@@ -22,12 +22,12 @@ func smallRun() *results.Run {
 		return results.Point{Block: block, Grid: int64(4096 / block), Threads: 4096, Status: results.OK, Occupancy: full, Samples: results.Samples{TimeUS: us}}
 	}
 	small := timed(64, 150)
-	small.Empty, small.Activity = results.Samples{TimeUS: []float64{147}}, &results.Activity{AchievedPct: 27}
+	small.EmptyKernel, small.Activity = results.Samples{TimeUS: []float64{147}}, &results.Activity{AchievedOccupancyPct: 27}
 	return &results.Run{
 		Device:   results.Device{Name: "Test GPU", SMs: 2, Limits: occupancy.Limits{Major: 9, WarpsPerSM: 64}, PeakGBPerS: new(1000.0)},
 		Kernel:   results.Kernel{Name: "k", Threads: 4096, Bytes: 6e7, FLOPs: 3e6},
 		Settings: results.Settings{Vary: results.VaryBlock, Cache: results.Cold},
-		Timing:   results.Timing{Floor: results.Samples{TimeUS: []float64{2}}},
+		Timing:   results.Timing{EmptyKernel: results.Samples{TimeUS: []float64{2}}},
 		Points: []results.Point{
 			small, timed(128, 120, 120), timed(256, 120, 120),
 			{Block: 512, Grid: 8, Threads: 4096, Status: results.Wrong, Reason: "y[3] is 1, not 2", Occupancy: full},

@@ -13,11 +13,11 @@ import (
 )
 
 // worthSaying is the least that another course must add to the gain, in percentage points of the kernel's time.
-const worthSaying = 3
+const minExtraGainPct = 3
 
-// tradeOff is a sentence to append, about a block that would save more in all but slows some size. It may be empty.
-func tradeOff(k *results.ProgramKernel, leadingUS float64) (text string) {
-	sizes, mostUS := k.Sizes(), leadingUS+worthSaying/100.0*k.TotalUS
+// tradeOffSentence is a sentence to append, about a block that would save more in all but slows some size. It may be empty.
+func tradeOffSentence(k *results.ProgramKernel, leadingUS float64) (text string) {
+	sizes, mostUS := k.Sizes(), leadingUS+minExtraGainPct/100.0*k.TotalUS
 	savedUS, timed, slowest := map[results.Dim]float64{}, map[results.Dim]int{}, map[results.Dim]results.ProblemSize{}
 	for _, s := range sizes {
 		for _, row := range s.Run.Summarize().Timed() {
@@ -32,14 +32,14 @@ func tradeOff(k *results.ProgramKernel, leadingUS float64) (text string) {
 	for _, p := range k.Run.Points {
 		if block := p.BlockDim(); timed[block] == len(sizes) && savedUS[block] > mostUS && slowest[block].GainPct() < 0 {
 			mostUS, text = savedUS[block], fmt.Sprintf(" Block %s would save %s of the kernel's time in all, but %s would take %s.",
-				block, words.Percent(100*savedUS[block]/k.TotalUS), chevrons(slowest[block].Current), words.LongerOrLessTime(1-slowest[block].GainPct()/100))
+				block, words.Percent(100*savedUS[block]/k.TotalUS), launchSyntax(slowest[block].Current), words.LongerOrLessTime(1-slowest[block].GainPct()/100))
 		}
 	}
 	return text
 }
 
-// sizeParts are for a profiled kernel that was replayed at several problem sizes.
-func sizeParts(k *results.ProgramKernel) []part {
+// problemSizeParts are for a profiled kernel that was replayed at several problem sizes.
+func problemSizeParts(k *results.ProgramKernel) []part {
 	if len(k.OtherSizes) == 0 {
 		return nil
 	}
@@ -53,7 +53,7 @@ func sizeParts(k *results.ProgramKernel) []part {
 	slices.SortStableFunc(sizes, func(a, b results.ProblemSize) int { return a.Current.Grid.Count() - b.Current.Grid.Count() })
 	t := newTable("lrrlrrrr", "launch", "of its time", "µs", "becomes", "µs", "gain", "its own best", "gain")
 	for _, s := range sizes {
-		cells, own := []string{chevrons(s.Current), words.Percent(100 * s.AlikeUS / k.TotalUS), timeCell(s.Current.US), chevrons(s.Best), timeCell(s.Best.US), words.Percent(s.GainPct())}, s
+		cells, own := []string{launchSyntax(s.Current), words.Percent(100 * s.SimilarLaunchesUS / k.TotalUS), timeCell(s.Current.US), launchSyntax(s.Best), timeCell(s.Best.US), words.Percent(s.GainPct())}, s
 		if best := s.Run.Summarize().Best(); best != nil {
 			own.Best.US = &best.Measured.MeanUS
 			cells, eachOwnUS = append(cells, best.Point.Label(), words.Percent(own.GainPct())), eachOwnUS+own.SavedUS()
@@ -64,8 +64,8 @@ func sizeParts(k *results.ProgramKernel) []part {
 	if block == k.Current.Block {
 		verdict = "No other block is faster at one without being slower or wrong at another."
 	}
-	text := "It was replayed at " + count.Of(len(sizes), "problem size") + ". " + verdict + tradeOff(k, leadingUS)
-	if ownPct, pct := 100*eachOwnUS/k.TotalUS, 100*leadingUS/k.TotalUS; ownPct > pct+worthSaying {
+	text := "It was replayed at " + count.Of(len(sizes), "problem size") + ". " + verdict + tradeOffSentence(k, leadingUS)
+	if ownPct, pct := 100*eachOwnUS/k.TotalUS, 100*leadingUS/k.TotalUS; ownPct > pct+minExtraGainPct {
 		text += fmt.Sprintf(" A block for each size would save %s of the kernel's time in the replays, not %s; `sweep choose` on a profile made with --confirm=false "+
 			"writes that table, which is not proved.", words.Percent(ownPct), words.Percent(pct))
 	}

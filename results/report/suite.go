@@ -31,8 +31,8 @@ func Suite(suite *results.Suite) *Document {
 			remarks = append(remarks, s.Label()+": "+s.Reason)
 		}
 		if s.Run != nil {
-			row.section = sectionID(i)
-			sections, runs = append(sections, part{Section: &section{ID: row.section, Title: s.Label()}}), append(runs, s.Run)
+			row.sectionID = sectionID(i)
+			sections, runs = append(sections, part{Section: &section{ID: row.sectionID, Title: s.Label()}}), append(runs, s.Run)
 		}
 	}
 	_ = lists.InParallel(runs, func(i int, run *results.Run) error { // none fails
@@ -40,15 +40,15 @@ func Suite(suite *results.Suite) *Document {
 		sections[i].Section.Parts = append(paragraphParts(run.Device.Name+" · "+strings.Join(details, " · ")), parts...)
 		return nil
 	})
-	d.parts = slices.Concat([]part{{Paragraph: missingShards(suite)}, {Table: t}, {Items: remarks}, chartPart(chart.Overview, suite)},
-		sections, suiteChoice(suite))
+	d.parts = slices.Concat([]part{{Paragraph: missingShardsSentence(suite)}, {Table: t}, {Items: remarks}, chartPart(chart.Overview, suite)},
+		sections, suiteChoiceParts(suite))
 	return d
 }
 
 func sectionID(i int) string { return "sweep-" + strconv.Itoa(i+1) }
 
-// missingShards names the shards that are not held, and their sweeps.
-func missingShards(suite *results.Suite) string {
+// missingShardsSentence names the shards that are not held, and their sweeps.
+func missingShardsSentence(suite *results.Suite) string {
 	missing := suite.MissingShards()
 	if missing == nil {
 		return ""
@@ -60,15 +60,15 @@ func missingShards(suite *results.Suite) string {
 func addSweepRow(t *table, s results.Sweep) *tableRow {
 	row := t.add("", s.Label(), string(s.State))
 	if s.State != results.Finished {
-		row.tone = bad
+		row.cssClass = badClass
 	}
 	if s.Run != nil {
 		summary := s.Run.Summarize()
 		if best := summary.Best(); best != nil {
-			row.cells = append(row.cells, s.Run.Settings.Vary.BestName(best.Point), timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
+			row.cells = append(row.cells, s.Run.Settings.Vary.BestPointName(best.Point), timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
 				fmt.Sprintf("%.0f%%", best.Point.Occupancy.Percent), fmt.Sprintf("%d: %s", s.Run.Device.Index, s.Run.Device.Name))
 		}
-		row.rest = strings.Join(lists.Map(s.Run.Warnings, func(w results.Warning) string { return "warning: " + string(w.Code) }), ", ")
+		row.note = strings.Join(lists.Map(s.Run.Warnings, func(w results.Warning) string { return "warning: " + string(w.Code) }), ", ")
 	}
 	return row
 }
@@ -78,14 +78,14 @@ func timeCell(us *float64) string { return orDash(words.FourDigits, us) }
 func runParts(run *results.Run) (details []string, parts []part) {
 	warnings := lists.Map(run.Warnings, func(w results.Warning) string { return "Warning: " + w.Message })
 	digest := run.Digest()
-	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.Hash(digest.SHA256), digest.UUID, digest.Driver, digest.ToolVersion)
-	details, parts = kinds[run.Kind()].page(run, part{Items: warnings}, origin)
+	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.ShortHash(digest.SHA256), digest.UUID, digest.Driver, digest.ToolVersion)
+	details, parts = layoutByKind[run.Kind()].page(run, part{Items: warnings}, origin)
 	return append(details, "measured "+words.Date(run.Started)), append(paragraphParts(run.FailureReason()), parts...)
 }
 
 func curvePage(run *results.Run, warnings part, origin string) (details []string, parts []part) {
 	x := explain.Run(run)
-	lines := findings(run, x.Summary)
+	lines := findingLines(run, x.Summary)
 	t, folded := pointTable(run, x)
 	return append([]string{words.Workload(run), registerCountText(run)}, words.Conditions(run, x.Summary)...), slices.Concat(
 		[]part{{Paragraph: lines[0]}, warnings, chartPart(chart.Sweep, run)},

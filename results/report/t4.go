@@ -70,7 +70,7 @@ func T4(w io.Writer, run *results.Run) error {
 			for _, us := range p.Samples.TimeUS {
 				r.Times.Runtimes = append(r.Times.Runtimes, us/1e3)
 			}
-		case trial.Uncompiled:
+		case trial.CompileFailed:
 			r.Invalidity, value = "compile", "CompilationFailedConfig"
 		case p.Status == results.Skipped && p.Grid == 0:
 			r.Invalidity, value = "constraints", "InvalidConfig"

@@ -15,28 +15,28 @@ type table struct {
 
 type tableRow struct {
 	cells []string
-	rest  string // follows the cells and widens no column
+	note  string // follows the cells and widens no column
 
-	tone, section string // in HTML: its colour, and where its first cell leads
+	cssClass, sectionID string // in HTML: its colour, and where its first cell leads
 }
 
 // The tones are classes of page.css.
-const good, bad, doubtful = "good", "bad", "doubtful"
+const goodClass, badClass, doubtfulClass = "good", "bad", "doubtful"
 
 func newTable(align string, titles ...string) *table {
 	return &table{align, []*tableRow{{cells: titles}}}
 }
 
-// alignWithRest gives what follows the cells a last column, if any row has it.
-func (t *table) alignWithRest() string {
-	if slices.ContainsFunc(t.rows, func(row *tableRow) bool { return row.rest != "" }) {
+// alignWithNote gives what follows the cells a last column, if any row has it.
+func (t *table) alignWithNote() string {
+	if slices.ContainsFunc(t.rows, func(row *tableRow) bool { return row.note != "" }) {
 		return t.align + "l"
 	}
 	return t.align
 }
 
 func (t *table) add(rest string, cells ...string) *tableRow {
-	row := &tableRow{cells: cells, rest: rest}
+	row := &tableRow{cells: cells, note: rest}
 	t.rows = append(t.rows, row)
 	return row
 }
@@ -58,7 +58,7 @@ func (t *table) String() string {
 			}
 			fmt.Fprintf(&line, "%*s  ", width, cell)
 		}
-		text.WriteString(strings.TrimRight(line.String()+row.rest, " ") + "\n")
+		text.WriteString(strings.TrimRight(line.String()+row.note, " ") + "\n")
 	}
 	return text.String()
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // kinds has what differs between the reports of the kinds of run.
-var kinds = map[results.Kind]struct {
+var layoutByKind = map[results.Kind]struct {
 	text func(io.Writer, *results.Run) error
 	// page puts the warnings and the origin among its own parts.
 	page       func(run *results.Run, warnings part, origin string) (details []string, parts []part)
@@ -29,14 +29,14 @@ var kinds = map[results.Kind]struct {
 }
 
 // Text writes the recommendation, the main causes and the table for a terminal.
-func Text(w io.Writer, run *results.Run) error { return kinds[run.Kind()].text(w, run) }
+func Text(w io.Writer, run *results.Run) error { return layoutByKind[run.Kind()].text(w, run) }
 
 func curveText(w io.Writer, run *results.Run) error {
 	x := explain.Run(run)
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
 		strings.Join(append([]string{registerCountText(run)}, words.Conditions(run, x.Summary)...), ", "))
 	t, folded := pointTable(run, x)
-	lines := findings(run, x.Summary)
+	lines := findingLines(run, x.Summary)
 	text := heading + "\n" + wrapParagraphs(append(lines[:1:1], x.Brief...)...) + "\n" + t.String()
 	if notes := slices.Concat(folded, lines[1:]); len(notes) > 0 {
 		text += "\n" + strings.Join(notes, "\n") + "\n"
@@ -49,7 +49,7 @@ func curveText(w io.Writer, run *results.Run) error {
 func registerCountText(run *results.Run) string {
 	least, most := run.Kernel.Usage.Registers, run.Kernel.Usage.Registers
 	for _, p := range run.Points {
-		if !run.Axis().OneBlock && p.Registers > 0 {
+		if !run.Axis().FixedBlock && p.Registers > 0 {
 			least, most = min(least, p.Registers), max(most, p.Registers)
 		}
 	}
@@ -69,7 +69,7 @@ func Warnings(w io.Writer, run *results.Run) error {
 	return nil
 }
 
-func findings(run *results.Run, summary results.Summary) []string {
+func findingLines(run *results.Run, summary results.Summary) []string {
 	best := summary.Best()
 	if best == nil {
 		return []string{"No block size has a time, so none is recommended."}
@@ -111,21 +111,21 @@ func samplingNotes(run *results.Run, summary results.Summary) (lines []string) {
 	var samples, outliers, retaken int
 	for _, row := range summary.Timed() {
 		samples, outliers = samples+row.Measured.Samples, outliers+row.Measured.Outliers
-		retaken += len(row.Point.Retaken.TimeUS)
+		retaken += len(row.Point.LowClockSamples.TimeUS)
 	}
 	return append(lines, fmt.Sprintf("%s: %s left out of the means, %s retaken for a low clock.",
 		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.Format(int64(retaken))))
 }
 
 // notableTickUS is where the tick starts to widen the ties.
-const notableTickUS = 0.1
+const coarseTickUS = 0.1
 
 func timerNotes(run *results.Run, summary results.Summary) (lines []string) {
 	if summary.FloorUS != nil && run.TimingMode() == results.Batch {
 		lines = append(lines, fmt.Sprintf("Each time is that of one launch among %d, back to back in a graph. An empty kernel takes %s there; it is not subtracted.",
 			run.Timing.BatchLaunches, words.Microseconds(*summary.FloorUS)))
 	}
-	if run.Timing.Floor.TickUS >= notableTickUS {
+	if run.Timing.EmptyKernel.TickUS >= coarseTickUS {
 		lines = append(lines, fmt.Sprintf("This GPU's timer ticks every %s, which the intervals and the ties allow for.", words.Microseconds(run.Timing.TickUS)))
 	}
 	if run.Timing.ClockWanders {
@@ -159,7 +159,7 @@ func launchRequirementNotes(run *results.Run, best *results.Point) []string {
 // restoredBufferNotes gives a line for each reason.
 func restoredBufferNotes(run *results.Run) (lines []string) {
 	for _, group := range lists.GroupBy(run.Timing.Restored, func(r results.Restored) string { return r.Reason }) {
-		lines = append(lines, fmt.Sprintf("Restored before each sample, outside the timed span: %s (%s).", words.Restored(group), group[0].Reason))
+		lines = append(lines, fmt.Sprintf("Restored before each sample, outside the timed span: %s (%s).", words.RestoredNames(group), group[0].Reason))
 	}
 	return lines
 }

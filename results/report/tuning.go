@@ -33,10 +33,10 @@ func tunedPage(run *results.Run, warnings part, origin string) (details []string
 // tunedParts report on a tuned run, the answer first. The table has up to this many of the fastest configurations.
 func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 	summary := run.Summarize()
-	details = append([]string{words.Workload(run)}, words.Timing(run)...)
+	details = append([]string{words.Workload(run)}, words.TimingConditions(run)...)
 	parts = []part{
-		{Paragraph: tunedAnswer(run, summary)}, {Items: howToUse(run, summary)},
-		{Paragraph: coverage(run, summary)}, {Items: failuresAndSkips(run)}, chartPart(chart.Sweep, run),
+		{Paragraph: tunedAnswer(run, summary)}, {Items: compileAndLaunchLines(run, summary)},
+		{Paragraph: coverageSentence(run, summary)}, {Items: failuresAndSkips(run)}, chartPart(chart.Sweep, run),
 	}
 	if summary.Best() == nil {
 		return details, parts
@@ -45,14 +45,14 @@ func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 }
 
 func tunedAnswer(run *results.Run, summary results.Summary) string {
-	best, current, name := summary.Best(), summary.Current(), run.Settings.Vary.Name
+	best, current, name := summary.Best(), summary.Current(), run.Settings.Vary.PointName
 	if best == nil {
 		return "No configuration has a time, so none is recommended."
 	}
 	time := words.MeanTime(best.Measured)
 	text := fmt.Sprintf("Use %s: %s", name(best.Point), time)
 	switch {
-	case best.Point.Screened:
+	case best.Point.BrieflyTimed:
 		return fmt.Sprintf("The fastest so far is %s: %s. It has few samples, and was not timed beside the others.", name(best.Point), time)
 	case current == best:
 		text = fmt.Sprintf("Keep %s, %s: %s. Nothing that was tried is faster.", words.GainReferenceName(run), name(best.Point), time)
@@ -65,16 +65,16 @@ func tunedAnswer(run *results.Run, summary results.Summary) string {
 	if tied := len(words.TiedWithBest(summary)); tied > 0 {
 		text += " " + count.Of(tied, "other") + map[bool]string{true: " is", false: " are"}[tied == 1] + " tied with it."
 	}
-	if assumed := run.Tuning.Assumed; len(assumed) > 0 {
+	if assumed := run.Tuning.AssumedNames; len(assumed) > 0 {
 		text += " Nothing says which value of " + strings.Join(assumed, ", ") + " is in use, so one was assumed."
 	}
 	return text
 }
 
-// howToUse has what to paste.
-func howToUse(run *results.Run, summary results.Summary) (lines []string) {
+// compileAndLaunchLines has what to paste.
+func compileAndLaunchLines(run *results.Run, summary results.Summary) (lines []string) {
 	best := summary.Best()
-	if best == nil || best.Point.Screened {
+	if best == nil || best.Point.BrieflyTimed {
 		return nil
 	}
 	p, build := best.Point, cmp.Or(best.Point.Build, &results.Build{})
@@ -91,15 +91,15 @@ func howToUse(run *results.Run, summary results.Summary) (lines []string) {
 	if build.RegisterCap > 0 {
 		lines = append(lines, fmt.Sprintf("declare with  __maxnreg__(%d), in the place of any __launch_bounds__; or with none, compile with -maxrregcount=%[1]d", build.RegisterCap))
 	}
-	lines = append(lines, "launch as     "+cmp.Or(build.Entry, run.Kernel.Entry)+chevrons(best.Launch()))
+	lines = append(lines, "launch as     "+cmp.Or(build.Entry, run.Kernel.Entry)+launchSyntax(best.Launch()))
 	return append(lines, launchRequirementNotes(run, p)...)
 }
 
-func coverage(run *results.Run, summary results.Summary) string {
+func coverageSentence(run *results.Run, summary results.Summary) string {
 	t := run.Tuning
-	text := fmt.Sprintf("Tried %s in %.1f s", words.Coverage(t), t.SpentSeconds)
-	if t.Resumed > 0 {
-		text += fmt.Sprintf(", %s of them before it was resumed", count.Format(int64(t.Resumed)))
+	text := fmt.Sprintf("Tried %s in %.1f s", words.SearchCoverage(t), t.SpentSeconds)
+	if t.ResumedPoints > 0 {
+		text += fmt.Sprintf(", %s of them before it was resumed", count.Format(int64(t.ResumedPoints)))
 	}
 	switch {
 	case run.Partial:
@@ -120,7 +120,7 @@ func failuresAndSkips(run *results.Run) (lines []string) {
 		if n := len(group) - 1; n > 0 {
 			others = ", and " + count.Format(int64(n)) + " more like it"
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, run.Settings.Vary.Name(first), others, first.Reason))
+		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, run.Settings.Vary.PointName(first), others, first.Reason))
 	}
 	if len(groups) > most {
 		lines = append(lines, "and others; result.csv has each with its reason")
@@ -145,7 +145,7 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 		if row.Point == best.Point {
 			versus = ""
 		}
-		if row.Point.Screened {
+		if row.Point.BrieflyTimed {
 			note = "screened, " + count.Of(row.Measured.Samples, "sample")
 		}
 		cells, values := []string{rowMark(row, summary, "untuned"), row.Point.Label()}, row.Point.Tuned.Map()
@@ -155,14 +155,14 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 		added := t.add(note, append(cells, formatOrDash(format, &row.Measured.MeanUS), formatOrDash(format, row.Measured.CI95US), versus,
 			strconv.Itoa(row.Point.Registers), fmt.Sprintf("%.0f%%", row.Point.Occupancy.Percent))...)
 		if row.Tied {
-			added.tone = good
+			added.cssClass = goodClass
 		}
 	}
 	return t
 }
 
 func effectParts(run *results.Run) []part {
-	alone, together := words.Effects(run)
+	alone, together := words.NotableEffects(run)
 	if len(alone) < 2 {
 		return nil
 	}
@@ -188,7 +188,7 @@ func effectParts(run *results.Run) []part {
 func curveParts(run *results.Run, summary results.Summary) []part {
 	curve := run.Curve()
 	x := explain.Run(curve)
-	if summary.Best().Point.Screened || x.Summary.Best() == nil {
+	if summary.Best().Point.BrieflyTimed || x.Summary.Best() == nil {
 		return nil
 	}
 	title := "The block sizes"
@@ -201,6 +201,6 @@ func curveParts(run *results.Run, summary results.Summary) []part {
 	t, folded := pointTable(curve, x)
 	return []part{{Section: &section{Title: title, Notable: true, Parts: slices.Concat(
 		[]part{chartPart(chart.Curve, run), {Table: t}},
-		explanationParts(x), []part{{Items: append(folded, findings(curve, x.Summary)[1:]...)}},
+		explanationParts(x), []part{{Items: append(folded, findingLines(curve, x.Summary)[1:]...)}},
 	)}}}
 }

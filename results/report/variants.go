@@ -35,24 +35,24 @@ func variantsFinding(pair []choose.VariantComparison) string {
 }
 
 func variantParts(a *choose.Answer) (sections []part) {
-	pairs := lists.GroupBy(a.Variants, namesOf)
-	for i, pair := range pairs[:min(len(pairs), mostListed)] {
-		own := &section{ID: fmt.Sprint("variants-", i+1), Title: "Best against best: " + variantsFinding(pair), Notable: true, Parts: pairParts(pair)}
+	pairs := lists.GroupBy(a.Variants, kernelNamePair)
+	for i, pair := range pairs[:min(len(pairs), maxListedRows)] {
+		own := &section{ID: fmt.Sprint("variants-", i+1), Title: "Best against best: " + variantsFinding(pair), Notable: true, Parts: variantPairParts(pair)}
 		sections = append(sections, part{Section: own})
 	}
 	return sections
 }
 
-func namesOf(v choose.VariantComparison) [2]string {
+func kernelNamePair(v choose.VariantComparison) [2]string {
 	return [2]string{min(v.Faster.Kernel, v.Slower.Kernel), max(v.Faster.Kernel, v.Slower.Kernel)}
 }
 
 func outputsDiffer(v choose.VariantComparison) bool { return v.SameOutput != nil && !*v.SameOutput }
 
-func pairParts(pair []choose.VariantComparison) []part {
-	names := namesOf(pair[0])
+func variantPairParts(pair []choose.VariantComparison) []part {
+	names := kernelNamePair(pair[0])
 	t := newTable("llrlrlr", "problem", names[0], "µs", names[1], "µs", "faster", "saves")
-	for _, v := range pair[:min(len(pair), mostListed)] {
+	for _, v := range pair[:min(len(pair), maxListedRows)] {
 		first, second, faster := v.Faster, v.Slower, v.Faster.Kernel
 		if first.Kernel != names[0] {
 			first, second = second, first

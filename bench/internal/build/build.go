@@ -25,13 +25,13 @@ type Build struct {
 	Launches map[results.Configuration]workload.Launch // by base; also those that are Refused
 	Codes    []*compile.Code                           // as in Job.Codes
 	Copies   CopyAssembler
-	// Rejected has the compiler's error for each launch that is refused because of one.
-	Rejected map[results.Configuration]*compile.Error
-	// Adjust, if set, has the last word on a launch.
-	Adjust func(results.Configuration, workload.Launch) workload.Launch
+	// CompileErrors has the compiler's error for each launch that is refused because of one.
+	CompileErrors map[results.Configuration]*compile.Error
+	// AdjustLaunch, if set, has the last word on a launch.
+	AdjustLaunch func(results.Configuration, workload.Launch) workload.Launch
 
-	// Suggestable are the sizes that were not asked for, and that the driver may suggest.
-	Suggestable []results.Configuration
+	// SuggestableSizes are the sizes that were not asked for, and that the driver may suggest.
+	SuggestableSizes []results.Configuration
 	// RestoreReasons say, by buffer, why it is restored though the spec does not say so.
 	RestoreReasons []string
 	// Inputs are those of all the code so far.
@@ -57,23 +57,23 @@ func (e *NoSizeError) Error() string {
 func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 	b := &Build{
 		Toolchain: t, Plan: plan, Job: newJob(plan), RestoreReasons: make([]string, len(plan.Workload.Buffers)),
-		Launches: map[results.Configuration]workload.Launch{}, Rejected: map[results.Configuration]*compile.Error{},
+		Launches: map[results.Configuration]workload.Launch{}, CompileErrors: map[results.Configuration]*compile.Error{},
 		Copies:      CopyAssembler{t, map[kernelCopyKey]*pendingCubin{}},
 		dataDigests: sync.OnceValue(func() map[string]string { return dataDigests(plan.Workload) }),
 	}
 	configurations := plan.firstConfigurations()
 	added, rejection, err := b.addSetups(ctx, configurations)
 	first := configurations[0]
-	noSize := &NoSizeError{first, b.Launches[first].Refused}
+	noSize := &NoSizeError{first, b.Launches[first].RefusedReason}
 	switch {
 	case err != nil:
 		return nil, BlameInput(err)
 	case len(added) == 0:
 		return nil, BlameInput(cmp.Or(rejection, error(noSize)))
-	case added[0].Tuned != first.Tuned, first.Block == plan.Subject.RightBlock && added[0] != first:
+	case added[0].Tuned != first.Tuned, first.Block == plan.Subject.KnownGoodBlock && added[0] != first:
 		return nil, BlameInput(cmp.Or(rejection, errors.New(noSize.Error())))
 	}
-	b.Job.First = added[0]
+	b.Job.FirstConfig = added[0]
 	b.chooseBuffersToRestore(added)
 	if err := inspectSource(ctx, b); err != nil {
 		return nil, BlameInput(err)
@@ -97,7 +97,7 @@ func (b *Build) Add(ctx context.Context, configurations []results.Configuration)
 	more = gpu.AddSetups{Codes: b.Job.Codes[codes:], Setups: map[results.Configuration]gpu.Setup{}}
 	for _, c := range added {
 		more.Setups[c] = b.Job.Setups[c]
-		b.noteLengths(b.Launches[c])
+		b.noteBufferLengths(b.Launches[c])
 	}
 	return more, !slices.Equal(capacities, b.Job.Capacities()) || !slices.Equal(reasons, b.RestoreReasons), BlameInput(err)
 }
@@ -107,9 +107,9 @@ func newJob(plan Plan) gpu.Job {
 	job.Rules = check.Rules{Buffers: slices.Clone(w.Buffers), HasReference: w.Reference != nil}
 	job.Cache, job.NoGuards = plan.Cache, plan.NoGuards
 	job.Name, job.Constants, job.Snapshot, job.StackBytes, job.HeapBytes = w.Name, w.Constants, w.Snapshot, w.StackBytes, w.HeapBytes
-	job.Setups, job.Makers = map[results.Configuration]gpu.Setup{}, map[string]int{}
+	job.Setups, job.InputKernels = map[results.Configuration]gpu.Setup{}, map[string]int{}
 	for i, b := range job.Buffers {
-		if b.Expect != nil {
+		if b.CPUReference != nil {
 			// Two outputs that are each within the tolerance of the truth may be twice that apart.
 			job.Buffers[i].Tolerance, job.UnitScale = 2*b.Tolerance, true
 		}
@@ -128,7 +128,7 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 		if b.Launches[c], err = b.LaunchAt(c); err != nil && !b.skipIfBadTunedValues(c, err) {
 			return nil, nil, err
 		}
-		if b.Launches[c].Refused == "" {
+		if b.Launches[c].RefusedReason == "" {
 			allowed = append(allowed, c)
 		}
 	}
@@ -140,12 +140,12 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 		err := b.addSetup(c)
 		if e, ok := errors.AsType[*compile.Error](err); ok {
 			l := b.Launches[c]
-			l.Refused, rejection = "does not compile: "+e.Summary(), cmp.Or(rejection, err)
-			b.Launches[c], b.Rejected[c] = l, e
+			l.RefusedReason, rejection = "does not compile: "+e.Summary(), cmp.Or(rejection, err)
+			b.Launches[c], b.CompileErrors[c] = l, e
 		} else if err != nil && !b.skipIfBadTunedValues(c, err) {
 			return nil, nil, err
 		}
-		if b.Launches[c].Refused == "" {
+		if b.Launches[c].RefusedReason == "" {
 			added = append(added, c)
 		}
 	}
@@ -154,9 +154,9 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 
 // skipIfBadTunedValues rules out a configuration whose tuned values the spec or the code cannot take, since other values may do.
 func (b *Build) skipIfBadTunedValues(c results.Configuration, err error) bool {
-	skips := c.Tuned != b.Plan.Tuning().Untuned && errors.Is(BlameInput(err), blame.ErrInput)
+	skips := c.Tuned != b.Plan.Tuning().UntunedValues && errors.Is(BlameInput(err), blame.ErrInput)
 	if skips {
-		b.Launches[c] = workload.Launch{Block: c.Block, Refused: strings.Join(strings.Fields(err.Error()), " ")}
+		b.Launches[c] = workload.Launch{Block: c.Block, RefusedReason: strings.Join(strings.Fields(err.Error()), " ")}
 	}
 	return skips
 }
@@ -164,8 +164,8 @@ func (b *Build) skipIfBadTunedValues(c results.Configuration, err error) bool {
 // LaunchAt is the plan's, adjusted.
 func (b *Build) LaunchAt(c results.Configuration) (workload.Launch, error) {
 	l, err := b.Plan.LaunchAt(c)
-	if err == nil && b.Adjust != nil {
-		l = b.Adjust(c, l)
+	if err == nil && b.AdjustLaunch != nil {
+		l = b.AdjustLaunch(c, l)
 	}
 	return l, err
 }
@@ -173,7 +173,7 @@ func (b *Build) LaunchAt(c results.Configuration) (workload.Launch, error) {
 // addSetup follows compileAll.
 func (b *Build) addSetup(c results.Configuration) error {
 	l := b.Launches[c]
-	made, isTuned := b.Compiled(l), c.Tuned != b.Plan.Tuning().Untuned
+	made, isTuned := b.Compiled(l), c.Tuned != b.Plan.Tuning().UntunedValues
 	if made.Err != nil {
 		return made.Err
 	}
@@ -184,7 +184,7 @@ func (b *Build) addSetup(c results.Configuration) error {
 	if err != nil {
 		return err
 	}
-	if b.Launches[c] = l; l.Refused != "" { // a constraint on the grid
+	if b.Launches[c] = l; l.RefusedReason != "" { // a constraint on the grid
 		return nil
 	}
 	if isTuned {
@@ -206,7 +206,7 @@ func (b *Build) addCode(code *compile.Code, arguments []workload.Value, swept bo
 	if i := slices.Index(b.Codes, code); i >= 0 && err == nil {
 		return i, nil
 	}
-	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Uses.Barriers, Needs: code.Uses.Needs}
+	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Properties.Barriers, Needs: code.Properties.Needs}
 	added.Variables = code.Variables()
 	if accept := b.Plan.Subject.AcceptCode; accept != nil {
 		err = accept(code, &added, err)
@@ -215,18 +215,18 @@ func (b *Build) addCode(code *compile.Code, arguments []workload.Value, swept bo
 		return 0, err
 	}
 	for _, constant := range b.Job.Constants {
-		symbol, err := code.VariableSymbol(constant.Name, constant.Size)
+		symbol, err := code.VariableSymbol(constant.Name, constant.SizeBytes)
 		if err != nil && swept {
 			return 0, err
 		}
-		added.Symbols = append(added.Symbols, symbol)
+		added.ConstantSymbols = append(added.ConstantSymbols, symbol)
 	}
 	for _, name := range b.Plan.Workload.UncheckedVariables {
 		symbol, err := code.VariableSymbol(name, 0)
 		if err != nil && swept {
 			return 0, err
 		}
-		added.Unchecked = append(added.Unchecked, symbol)
+		added.UncheckedVariables = append(added.UncheckedVariables, symbol)
 	}
 	b.Codes, b.Job.Codes = append(b.Codes, code), append(b.Job.Codes, added)
 	return len(b.Codes) - 1, nil

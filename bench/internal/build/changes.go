@@ -17,9 +17,9 @@ import (
 
 // Changes are those since an earlier run.
 type Changes struct {
-	What string // in words; empty if each of its points has the same code and data now
-	// CompileNow are the configurations that the compiler rejected then, and takes now.
-	CompileNow map[results.Configuration]bool
+	Description string // in words; empty if each of its points has the same code and data now
+	// NewlyCompiling are the configurations that the compiler rejected then, and takes now.
+	NewlyCompiling map[results.Configuration]bool
 }
 
 // ChangesSince compiles each of an earlier run's configurations again, which the cache makes quick.
@@ -28,7 +28,7 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 		return changesWithoutInputs(ctx, earlier, plan, compiler)
 	}
 	arch, w := compile.Arch(earlier.Device.Limits), plan.Workload
-	now, found := results.Inputs{Data: dataDigests(w)}, Changes{CompileNow: map[results.Configuration]bool{}}
+	now, found := results.Inputs{Data: dataDigests(w)}, Changes{NewlyCompiling: map[results.Configuration]bool{}}
 	if w.Reference != nil {
 		code, err := compiler.Load(ctx, w.Reference.Source, arch)
 		if err != nil {
@@ -39,7 +39,7 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 	var mutex sync.Mutex
 	err := lists.InParallel(pointsBySource(earlier, plan), func(_ int, same pointsOfSource) error {
 		mutex.Lock()
-		known := found.What != ""
+		known := found.Description != ""
 		mutex.Unlock()
 		if known {
 			return nil
@@ -53,7 +53,7 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 		}
 		mutex.Lock()
 		defer mutex.Unlock()
-		if found.What == "" {
+		if found.Description == "" {
 			found.noteSourceChange(same, code, *earlier.Inputs)
 		}
 		return nil
@@ -61,8 +61,8 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 	if err != nil {
 		return Changes{}, err
 	}
-	if found.What == "" {
-		found.What = now.ChangeSince(*earlier.Inputs)
+	if found.Description == "" {
+		found.Description = now.ChangeSince(*earlier.Inputs)
 	}
 	return found, nil
 }
@@ -71,20 +71,20 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 func (c *Changes) noteSourceChange(same pointsOfSource, code *compile.Code, then results.Inputs) {
 	if code == nil {
 		if slices.ContainsFunc(same.points, func(p *results.Point) bool { return p.Status != results.Skipped }) {
-			c.What = "it does not compile any more"
+			c.Description = "it does not compile any more"
 		}
 		return
 	}
 	now := inputsOf(same.source, code)
-	c.What = now.ChangeSince(then)
+	c.Description = now.ChangeSince(then)
 	for build := range now.Code {
 		if _, compiledThen := then.Code[build]; compiledThen {
 			continue
 		}
 		for _, p := range same.points {
-			c.CompileNow[p.Base()] = true
-			if p.Status != results.Skipped && c.What == "" {
-				c.What = "its entry is another kernel now"
+			c.NewlyCompiling[p.Base()] = true
+			if p.Status != results.Skipped && c.Description == "" {
+				c.Description = "its entry is another kernel now"
 			}
 		}
 	}
@@ -102,15 +102,15 @@ func pointsBySource(run *results.Run, plan Plan) []pointsOfSource {
 		p := &run.Points[i]
 		l, err := plan.LaunchAt(p.Base())
 		l.RegisterCap = 0
-		if err == nil && l.Refused == "" && (p.Trial == nil || !p.Trial.CompileTimedOut) {
+		if err == nil && l.RefusedReason == "" && (p.Trial == nil || !p.Trial.CompileTimedOut) {
 			bySource[CodeKey(l)] = pointsOfSource{l.Source, append(bySource[CodeKey(l)].points, p)}
 		}
 	}
 	return slices.Collect(maps.Values(bySource))
 }
 
-// NoInputs is the change since a record that is too old to tell.
-const NoInputs = "an earlier release saved it, with too little to tell that its code and data are the same"
+// OldRecordReason is the change since a record that is too old to tell.
+const OldRecordReason = "an earlier release saved it, with too little to tell that its code and data are the same"
 
 // changesWithoutInputs is for a record that has only its first code's hash. The files' times must speak for the rest.
 func changesWithoutInputs(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
@@ -122,12 +122,12 @@ func changesWithoutInputs(ctx context.Context, earlier *results.Run, plan Plan, 
 	for _, source := range sources {
 		code, err := compiler.Load(ctx, source, compile.Arch(earlier.Device.Limits))
 		if err != nil {
-			return Changes{What: NoInputs}, ctx.Err()
+			return Changes{Description: OldRecordReason}, ctx.Err()
 		}
-		paths, sameHash = append(paths, code.Paths()...), sameHash || code.SHA256() == earlier.Kernel.SHA256
+		paths, sameHash = append(paths, code.FilePaths()...), sameHash || code.SHA256() == earlier.Kernel.SHA256
 	}
 	if !sameHash || slices.ContainsFunc(paths, func(path string) bool { return plainfile.ChangedSince(path, earlier.Started) }) {
-		return Changes{What: NoInputs}, nil
+		return Changes{Description: OldRecordReason}, nil
 	}
 	return Changes{}, nil
 }

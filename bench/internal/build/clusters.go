@@ -11,11 +11,11 @@ import (
 
 // withLaunchKindOf fills in what the workload leaves open.
 func withLaunchKindOf(l workload.Launch, code *compile.Code) (workload.Launch, error) {
-	l.Cooperative = cmp.Or(l.Cooperative, new(code.Uses.SyncsGrid))
+	l.Cooperative = cmp.Or(l.Cooperative, new(code.Properties.SyncsGrid))
 	switch required := code.RequiredCluster; {
 	case required.X > 0 && l.Cluster.X > 0 && l.Cluster != required:
 		return l, fmt.Errorf("%s requires a cluster of %s, not %s; leave `cluster` out", code.Name, required, l.Cluster)
-	case required.X == 0 && l.Cluster.X == 0 && code.Uses.InClusters:
+	case required.X == 0 && l.Cluster.X == 0 && code.Properties.InClusters:
 		return l, fmt.Errorf("%s must be launched in clusters, and its code does not give their size; add `cluster` to the spec, as in `cluster: 2`", code.Name)
 	case required.X > 0:
 		l.Cluster = required
@@ -28,7 +28,7 @@ func withClustersOf(b *Build, c results.Configuration, l workload.Launch, code *
 	switch isFinal := b.Plan.Subject.GridIsFinal; {
 	case isFinal != nil && isFinal(code):
 		return l, nil
-	case b.Plan.Workload.InClusters != nil && code.RequiredCluster.X > 0:
+	case b.Plan.Workload.LaunchInClusters != nil && code.RequiredCluster.X > 0:
 		if l, err = b.Plan.launchInClusters(c, code.RequiredCluster); err != nil {
 			return l, err
 		}

@@ -28,8 +28,8 @@ type Toolchain struct {
 	Progress func(share float64)
 	// Background has all work that goes on beside the GPU's.
 	Background *sync.WaitGroup
-	// Ahead means that the GPU still has other plans to run first.
-	Ahead bool
+	// GPUIsBusy means that the GPU still has other plans to run first.
+	GPUIsBusy bool
 
 	compiled map[string]*CompileResult // by CodeKey
 }
@@ -47,7 +47,7 @@ type CompileResult struct {
 	Code           *compile.Code
 	inputs         results.Inputs
 	restoreReasons []string // by buffer: why the kernel's time may depend on its content
-	Took           time.Duration
+	Duration       time.Duration
 	Err            error
 }
 
@@ -70,7 +70,7 @@ func (t Toolchain) CompileFuncFor(l workload.Launch, buffers []workload.Buffer) 
 			if made.Code, made.inputs, made.Err = t.load(ctx, l); made.Err == nil {
 				made.restoreReasons, made.Err = reasonsToRestoreBuffers(made.Code, l.Arguments, buffers)
 			}
-			made.Took, made.done = time.Since(began), !errors.Is(made.Err, context.Canceled)
+			made.Duration, made.done = time.Since(began), !errors.Is(made.Err, context.Canceled)
 		}
 		return made
 	}
@@ -132,13 +132,13 @@ func (b *Build) compileAll(ctx context.Context, configurations []results.Configu
 // KeepOnly forgets the other configurations, and their code. The worker must then load the job again.
 func (b *Build) KeepOnly(configurations []results.Configuration) {
 	kept, keys := map[results.Configuration]bool{}, map[string]bool{}
-	for _, c := range append(slices.Clone(configurations), b.Job.First) {
+	for _, c := range append(slices.Clone(configurations), b.Job.FirstConfig) {
 		l, _ := b.LaunchAt(c) // one that fails has no code
 		kept[c], keys[CodeKey(l)] = true, true
 	}
 	maps.DeleteFunc(b.Launches, func(c results.Configuration, _ workload.Launch) bool { return !kept[c] })
 	maps.DeleteFunc(b.Job.Setups, func(c results.Configuration, _ gpu.Setup) bool { return !kept[c] })
-	maps.DeleteFunc(b.Rejected, func(c results.Configuration, _ *compile.Error) bool { return !kept[c] })
+	maps.DeleteFunc(b.CompileErrors, func(c results.Configuration, _ *compile.Error) bool { return !kept[c] })
 	// A rejection stays, since it is small, and may have cost a whole deadline.
 	maps.DeleteFunc(b.compiled, func(key string, made *CompileResult) bool {
 		if keys[key] || !made.mutex.TryLock() {
@@ -161,8 +161,8 @@ func (b *Build) KeepOnly(configurations []results.Configuration) {
 		setup.Code = renumber(setup.Code)
 		b.Job.Setups[c] = setup
 	}
-	for entry, code := range b.Job.Makers {
-		b.Job.Makers[entry] = renumber(code)
+	for entry, code := range b.Job.InputKernels {
+		b.Job.InputKernels[entry] = renumber(code)
 	}
 	if b.Job.Reference != nil {
 		b.Job.Reference.Code = renumber(b.Job.Reference.Code)

@@ -8,16 +8,16 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 )
 
-// assembleLimit is far above what ptxas takes. Beyond it the driver gets its turn, under the worker's deadline.
-const assembleLimit = time.Minute
+// assembleTimeout is far above what ptxas takes. Beyond it the driver gets its turn, under the worker's deadline.
+const assembleTimeout = time.Minute
 
 type kernelCopyKey struct {
 	code *compile.Code
 	gpu.Copy
 }
 
-// keyOf ignores the cap of a copy that records warps, since a code has only one of those.
-func keyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
+// copyKeyOf ignores the cap of a copy that records warps, since a code has only one of those.
+func copyKeyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
 	if c.Purpose == gpu.ToRecordWarps {
 		c.RegisterCap = 0
 	}
@@ -27,8 +27,8 @@ func keyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
 // CopyAssembler assembles a kernel's rewritten copies while the GPU works. The driver would compile one at a time, on the thread that feeds the GPU.
 // The driver's linker can work in parallel, but makes relocatable code, whose achieved occupancy is not the kernel's.
 type CopyAssembler struct {
-	tools   Toolchain
-	started map[kernelCopyKey]*pendingCubin
+	tools  Toolchain
+	cubins map[kernelCopyKey]*pendingCubin
 }
 
 type pendingCubin struct {
@@ -38,15 +38,15 @@ type pendingCubin struct {
 
 // StartAssembling assembles a copy, unless that has been started.
 func (cs CopyAssembler) StartAssembling(ctx context.Context, code *compile.Code, c gpu.Copy) {
-	key := keyOf(code, c)
-	if cs.tools.Arch == 0 || cs.started[key] != nil || !cs.tools.Compiler.CanAssemble(code) {
+	key := copyKeyOf(code, c)
+	if cs.tools.Arch == 0 || cs.cubins[key] != nil || !cs.tools.Compiler.CanAssemble(code) {
 		return
 	}
 	a := &pendingCubin{done: make(chan struct{})}
-	cs.started[key] = a
+	cs.cubins[key] = a
 	cs.tools.Background.Go(func() {
 		defer close(a.done)
-		ctx, cancel := context.WithTimeout(compile.AtLowPriority(ctx), assembleLimit)
+		ctx, cancel := context.WithTimeout(compile.AtLowPriority(ctx), assembleTimeout)
 		defer cancel()
 		text, err := c.PTX(code.PTX, code.Entry)
 		if err != nil && key.Copy != c { // what takes no cap goes without
@@ -60,7 +60,7 @@ func (cs CopyAssembler) StartAssembling(ctx context.Context, code *compile.Code,
 
 // Cubin waits for a copy. It is nil if there is none.
 func (cs CopyAssembler) Cubin(ctx context.Context, code *compile.Code, c gpu.Copy) []byte {
-	if a := cs.started[keyOf(code, c)]; a != nil {
+	if a := cs.cubins[copyKeyOf(code, c)]; a != nil {
 		select {
 		case <-a.done:
 			return a.cubin

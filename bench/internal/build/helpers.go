@@ -36,16 +36,16 @@ func addReferenceAndInputMakers(ctx context.Context, b *Build) error {
 		b.Inputs.Add(referenceInputs(w.Reference.Source, b.Codes[r.Code]))
 	}
 	for _, buffer := range w.Buffers {
-		if buffer.Fill.Kind != workload.MadeBy {
+		if buffer.Fill.Kind != workload.MadeByKernel {
 			continue
 		}
-		maker := b.Launches[b.Job.First]
+		maker := b.Launches[b.Job.FirstConfig]
 		maker.Source.Entry = buffer.Fill.Entry
 		index, err := add(maker)
 		if err != nil {
 			return fmt.Errorf("the kernel that makes %s: %w", buffer.Name, err)
 		}
-		b.Job.Makers[buffer.Fill.Entry] = index
+		b.Job.InputKernels[buffer.Fill.Entry] = index
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func (b *Build) checkReferenceCovers(configurations ...results.Configuration) er
 
 func (b *Build) outputLongerThanReference(l workload.Launch) (bufferName string) {
 	for i, buffer := range b.Job.Buffers {
-		if b.Job.Reference != nil && buffer.Check == workload.Elements && buffer.Expected == nil && l.Lengths[i] > b.Job.Reference.Lengths[i] {
+		if b.Job.Reference != nil && buffer.Check == workload.CompareElements && buffer.ExpectedFile == nil && l.BufferLengths[i] > b.Job.Reference.BufferLengths[i] {
 			return buffer.Name
 		}
 	}

@@ -61,8 +61,8 @@ func dataFiles(w *workload.Workload) map[string]string {
 		if b.Fill.File != nil {
 			paths[b.Name] = b.Fill.File.Path
 		}
-		if b.Expected != nil {
-			paths["the expected "+b.Name] = b.Expected.Path
+		if b.ExpectedFile != nil {
+			paths["the expected "+b.Name] = b.ExpectedFile.Path
 		}
 	}
 	return paths

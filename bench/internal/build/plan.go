@@ -28,16 +28,16 @@ type Plan struct {
 	Subject  Subject
 	Axis     strategy.Axis
 
-	Blocks   []dim.Dim
-	Current  dim.Dim // the size in use, or zero
-	Shaped   bool    // some block has more than one dimension
-	Cache    results.Cache
-	NoGuards bool
+	Blocks         []dim.Dim
+	CurrentBlock   dim.Dim // the size in use, or zero
+	MultiDimBlocks bool    // some block has more than one dimension
+	Cache          results.Cache
+	NoGuards       bool
 
 	// A strategy may set the rest.
 
-	// First returns the configurations to build before the GPU is needed. If it is nil, they are all the Blocks.
-	First func(Plan) []results.Configuration
+	// ChooseFirst returns the configurations to build before the GPU is needed. If it is nil, they are all the Blocks.
+	ChooseFirst func(Plan) []results.Configuration
 	// VariesNames means that configurations carry values of the workload's tuned names. Only Tuning reads it.
 	VariesNames bool
 	// ManyCodes means that there may be thousands, of which most are never explained.
@@ -48,8 +48,8 @@ type Plan struct {
 
 // Subject is how one kind of workload is built. Each field may be zero.
 type Subject struct {
-	// RightBlock is a size whose result is known to be right. It is built first, and the others are held to it.
-	RightBlock dim.Dim
+	// KnownGoodBlock is a size whose result is known to be right. It is built first, and the others are held to it.
+	KnownGoodBlock dim.Dim
 	// Job has what the worker needs to know beyond the workload.
 	Job gpu.Job
 	// AcceptCode completes what the worker gets of a code. mismatch is how its parameters differ from the arguments, or nil.
@@ -72,25 +72,25 @@ func (p Plan) ResolveForGPU(ctx context.Context, sms int, t Toolchain) (_ Plan, 
 // WithHeaderDefaults asks the compiler for the source's headers, if a tuned define has no value in use so far.
 func (p Plan) WithHeaderDefaults(ctx context.Context, t Toolchain) (Plan, error) {
 	tuned, source := p.Workload.TuningOrEmpty(), p.Workload.Source
-	inUse := tuned.Untuned.Map()
+	inUse := tuned.UntunedValues.Map()
 	if !slices.ContainsFunc(tuned.Names, func(n workload.TunedName) bool {
-		return n.Kind == workload.Define && (inUse[n.Name] == "" || slices.Contains(tuned.Assumed, n.Name))
+		return n.Kind == workload.Define && (inUse[n.Name] == "" || slices.Contains(tuned.AssumedNames, n.Name))
 	}) {
 		return p, nil
 	}
 	source.Entry = ""
 	macros, err := t.Compiler.Macros(ctx, source, t.Arch, source.Defines)
-	if err != nil || maps.Equal(macros.Defaults, p.Choices.SourceDefaults) {
+	if err != nil || maps.Equal(macros.Defaults, p.Choices.MacroDefaults) {
 		return p, BlameInput(err)
 	}
-	p.Choices.SourceDefaults = macros.Defaults
-	return p.WithAssumedValues(p.Choices.Assume)
+	p.Choices.MacroDefaults = macros.Defaults
+	return p.WithAssumedValues(p.Choices.AssumedValues)
 }
 
 // WithAssumedValues gives these values to the tuned names that have none in use.
 func (p Plan) WithAssumedValues(values map[string]string) (_ Plan, err error) {
-	p.Choices.Assume = values
-	p.Workload, err = p.Kernel.Resolve(p.Choices)
+	p.Choices.AssumedValues = values
+	p.Workload, err = p.Kernel.NewWorkload(p.Choices)
 	return p, BlameInput(err)
 }
 
@@ -109,29 +109,29 @@ func (p Plan) LaunchAt(c results.Configuration) (workload.Launch, error) {
 
 // launchInClusters takes the cluster that the code fixes, or zero.
 func (p Plan) launchInClusters(c results.Configuration, cluster dim.Dim) (workload.Launch, error) {
-	if at := p.Tuning().At; at != nil {
+	if at := p.Tuning().LaunchAt; at != nil {
 		return at(c.Tuned, c.Block, cluster)
 	} else if cluster.X > 0 {
-		return p.Workload.InClusters(c.Block, cluster)
+		return p.Workload.LaunchInClusters(c.Block, cluster)
 	}
-	return p.Workload.At(c.Block)
+	return p.Workload.LaunchAt(c.Block)
 }
 
 func (p Plan) firstConfigurations() []results.Configuration {
 	switch {
-	case p.Subject.RightBlock != dim.Dim{}:
-		return AtBlocks(p.Tuning().Untuned, slices.Concat([]dim.Dim{p.Subject.RightBlock}, p.Blocks))
-	case p.First != nil:
-		return p.First(p)
+	case p.Subject.KnownGoodBlock != dim.Dim{}:
+		return AtBlocks(p.Tuning().UntunedValues, slices.Concat([]dim.Dim{p.Subject.KnownGoodBlock}, p.Blocks))
+	case p.ChooseFirst != nil:
+		return p.ChooseFirst(p)
 	}
-	return AtBlocks(p.Tuning().Untuned, p.Blocks)
+	return AtBlocks(p.Tuning().UntunedValues, p.Blocks)
 }
 
 // FirstSources returns up to n different ones of those that are built first.
 func (p Plan) FirstSources(n int) []workload.Source {
 	sources := map[string]workload.Source{}
 	for _, c := range p.firstConfigurations() {
-		if l, err := p.LaunchAt(c); err == nil && l.Refused == "" {
+		if l, err := p.LaunchAt(c); err == nil && l.RefusedReason == "" {
 			sources[CodeKey(l)] = l.Source
 		}
 		if len(sources) == n {

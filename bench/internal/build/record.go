@@ -11,15 +11,15 @@ import (
 
 // Record fills in what a run was made from.
 func (b *Build) Record(run *results.Run) {
-	w, first, code := b.Plan.Workload, b.Launches[b.Job.First], b.CodeOf(b.Job.First)
+	w, first, code := b.Plan.Workload, b.Launches[b.Job.FirstConfig], b.CodeOf(b.Job.FirstConfig)
 	run.Kernel = results.Kernel{
-		Name: w.Name, Spec: w.Spec, Parameters: w.Parameters, Written: &results.Build{Defines: w.Source.Defines},
-		Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, CodePerSize: b.CodePerSize(b.Job.First),
+		Name: w.Name, Spec: w.SpecYAML, Parameters: w.Parameters, UnexpandedBuild: &results.Build{Defines: w.Source.Defines},
+		Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, CodePerSize: b.CodePerSize(b.Job.FirstConfig),
 		Macros: b.macros, MacrosInHeaders: b.macrosInHeaders, ExternC: code.Entry == code.Name, ExternCNames: b.externC,
-		Bytes: first.Bytes, FLOPs: first.FLOPs, Cooperative: first.IsCooperative(),
+		Bytes: first.TrafficBytes, FLOPs: first.FLOPs, Cooperative: first.IsCooperative(),
 	}
 	if hasTemplateArguments(w.Source) {
-		run.Kernel.Written.Entry = w.Source.Entry
+		run.Kernel.UnexpandedBuild.Entry = w.Source.Entry
 	}
 	run.Inputs = &results.Inputs{Data: b.dataDigests()}
 	run.Inputs.Add(b.Inputs)
@@ -29,12 +29,12 @@ func hasTemplateArguments(source workload.Source) bool { return strings.Contains
 
 // NewPoint returns a configuration's point, with what is known of it without the driver.
 func (b *Build) NewPoint(c results.Configuration) *results.Point {
-	l, first := b.Launches[c.Base()], b.Launches[b.Job.First]
+	l, first := b.Launches[c.Base()], b.Launches[b.Job.FirstConfig]
 	p := &results.Point{
 		Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), Threads: l.Threads,
 		SharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap, Tuned: c.Tuned,
 	}
-	if b.Plan.Shaped || c.Block.Rank() > 1 {
+	if b.Plan.MultiDimBlocks || c.Block.Rank() > 1 {
 		p.Shape = &c.Block
 	}
 	if l.Grid.X > 0 && l.Grid.Rank() > 1 {
@@ -43,10 +43,10 @@ func (b *Build) NewPoint(c results.Configuration) *results.Point {
 	if l.Cluster.X > 0 {
 		p.Cluster = &l.Cluster
 	}
-	if l.Refused == "" && (l.Bytes != first.Bytes || l.FLOPs != first.FLOPs) {
-		p.Work = &results.Work{Bytes: l.Bytes, FLOPs: l.FLOPs}
+	if l.RefusedReason == "" && (l.TrafficBytes != first.TrafficBytes || l.FLOPs != first.FLOPs) {
+		p.Work = &results.Work{Bytes: l.TrafficBytes, FLOPs: l.FLOPs}
 	}
-	if source := b.Plan.Workload.Source; l.Refused == "" && (hasTemplateArguments(source) || source.Defines != nil) {
+	if source := b.Plan.Workload.Source; l.RefusedReason == "" && (hasTemplateArguments(source) || source.Defines != nil) {
 		p.Build = b.Plan.HowToCompile(l)
 	}
 	return p
@@ -55,7 +55,7 @@ func (b *Build) NewPoint(c results.Configuration) *results.Point {
 // HowToCompile is for a point's record.
 func (p Plan) HowToCompile(l workload.Launch) *results.Build {
 	b := &results.Build{RegisterCap: l.RegisterCap}
-	if l.Source.Entry != p.Workload.Source.Entry || p.Tuning().Has(tuning.Entry) {
+	if l.Source.Entry != p.Workload.Source.Entry || p.Tuning().IsTuned(tuning.Entry) {
 		b.Entry = l.Source.Entry
 	}
 	for _, define := range l.Source.Defines {

@@ -16,14 +16,14 @@ func (b *Build) chooseBuffersToRestore(added []results.Configuration) {
 	for _, c := range slices.SortedFunc(slices.Values(added), func(x, y results.Configuration) int { return dim.Compare(x.Block, y.Block) }) {
 		for i, reason := range b.Compiled(b.Launches[c]).restoreReasons {
 			if buffer := &b.Job.Buffers[i]; mayNeedRestoring(*buffer) && reason != "" {
-				buffer.Restore, b.RestoreReasons[i] = workload.Always, reason
+				buffer.Restore, b.RestoreReasons[i] = workload.RestoreAlways, reason
 			}
 		}
 	}
 }
 
 func mayNeedRestoring(buffer workload.Buffer) bool {
-	return buffer.Use != workload.In && buffer.Restore == workload.IfItDecidesWork
+	return buffer.Use != workload.In && buffer.Restore == workload.RestoreIfItDecidesWork
 }
 
 // reasonsToRestoreBuffers returns a reason for each buffer, which is empty if the time cannot depend on its content.

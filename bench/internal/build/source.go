@@ -13,14 +13,14 @@ import (
 
 // inspectSource asks the compiler how the source takes the defines, and the subject what else to warn of.
 func inspectSource(ctx context.Context, b *Build) error {
-	source, first, tuned := b.Plan.Workload.Source, b.CodeOf(b.Job.First), b.Plan.Tuning()
+	source, first, tuned := b.Plan.Workload.Source, b.CodeOf(b.Job.FirstConfig), b.Plan.Tuning()
 	var tunedDefines []string
 	for _, name := range tuned.Names {
 		if name.Kind != workload.Define {
 			continue
 		}
 		tunedDefines = append(tunedDefines, name.Name)
-		if err := b.Compiler.CheckTuned(ctx, first, name); err != nil {
+		if err := b.Compiler.CheckTunedDefine(ctx, first, name); err != nil {
 			return err
 		}
 	}
@@ -29,15 +29,15 @@ func inspectSource(ctx context.Context, b *Build) error {
 
 	written := lists.Filter(source.Defines, func(define string) bool {
 		name, _ := workload.SplitDefine(define)
-		return !tuned.Has(name)
+		return !tuned.IsTuned(name)
 	})
 	warnings, err := b.Compiler.CheckDefines(ctx, first, written)
 	if err != nil {
 		return err
 	}
-	hasAllBlocks, isOther := b.Plan.First == nil, func(code *compile.Code) bool { return !code.SameAs(first) }
+	hasAllBlocks, isOther := b.Plan.ChooseFirst == nil, func(code *compile.Code) bool { return !code.HasSamePTX(first) }
 	if warnings == nil && hasAllBlocks && len(b.Codes) > 1 && !slices.ContainsFunc(b.Codes, isOther) {
-		for _, define := range lists.Filter(source.Defines, workload.FollowsBlock) {
+		for _, define := range lists.Filter(source.Defines, workload.DependsOnBlockSize) {
 			warnings = append(warnings, fmt.Sprintf("the define %s gives the same code at every block size, "+
 				"so %s never uses it or overrides it; correct its name, or leave it out", define, source.Path))
 		}
@@ -52,7 +52,7 @@ func inspectSource(ctx context.Context, b *Build) error {
 		warnings, err = ofSubject(ctx, b)
 		warn(results.WarnSpec, warnings...)
 	}
-	if first.Uses.Debug {
+	if first.Properties.Debug {
 		warn(results.WarnDebugCode, "the kernel is debug code (-G), which is not optimised, "+
 			"so neither its times nor its best size hold for a release build. Compile it without -G; -lineinfo keeps the line numbers")
 	}

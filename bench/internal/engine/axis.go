@@ -12,25 +12,27 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// AlongAxis is the Strategy of a plain sweep.
-type AlongAxis struct{ Choices strategy.Choices }
+// AxisStrategy is the Strategy of a plain sweep.
+type AxisStrategy struct{ Choices strategy.Choices }
 
 //revive:disable:exported Strategy and strategy.Engine describe them.
 
-func (AlongAxis) Prepare(context.Context, build.Plan, build.Toolchain) error { return nil }
-func (AlongAxis) Start(context.Context, *Sweep) error                        { return nil }
-func (AlongAxis) Record(*results.Run)                                        {}
+func (AxisStrategy) Prepare(context.Context, build.Plan, build.Toolchain) error { return nil }
+func (AxisStrategy) Start(context.Context, *Sweep) error                        { return nil }
+func (AxisStrategy) Record(*results.Run)                                        {}
 
-func (AlongAxis) Build(ctx context.Context, plan build.Plan, t build.Toolchain) (*build.Build, error) {
+func (AxisStrategy) Build(ctx context.Context, plan build.Plan, t build.Toolchain) (*build.Build, error) {
 	return build.New(ctx, plan, t)
 }
 
-func (a AlongAxis) Run(ctx context.Context, s *Sweep) error {
+func (a AxisStrategy) Run(ctx context.Context, s *Sweep) error {
 	return s.Build.Plan.Axis.Sweep(ctx, s, a.Choices)
 }
 
 func (s *Sweep) Device() results.Device { return s.GPU }
-func (s *Sweep) Cooperative() bool      { return s.Build.Launches[s.Build.Job.First].IsCooperative() }
+func (s *Sweep) IsCooperative() bool {
+	return s.Build.Launches[s.Build.Job.FirstConfig].IsCooperative()
+}
 
 func (s *Sweep) SetThreads(ctx context.Context, threads int64) (err error) {
 	plan := s.Build.Plan
@@ -43,19 +45,19 @@ func (s *Sweep) SetThreads(ctx context.Context, threads int64) (err error) {
 	return s.loadJobInWorker(ctx)
 }
 
-// Suggestion is for one code and one dimension.
-func (s *Sweep) Suggestion() (results.Configuration, bool) {
+// SuggestedBlock is for one code and one dimension.
+func (s *Sweep) SuggestedBlock() (results.Configuration, bool) {
 	c := results.Configuration{Block: dim.Of(s.Facts.SuggestedBlock)}
 	_, isBuilt := s.Build.Job.Setups[c]
-	return c, (isBuilt || slices.Contains(s.Build.Suggestable, c)) && !s.Build.Plan.Shaped && !s.Build.CodePerSize(s.Build.Job.First)
+	return c, (isBuilt || slices.Contains(s.Build.SuggestableSizes, c)) && !s.Build.Plan.MultiDimBlocks && !s.Build.CodePerSize(s.Build.Job.FirstConfig)
 }
 
-func (s *Sweep) RoughUS(p *results.Point) float64 {
+func (s *Sweep) LastTimeUS(p *results.Point) float64 {
 	return float64(s.Worker.Estimate(gpu.LaunchOf(p))) / float64(time.Microsecond)
 }
 
 func (s *Sweep) DispatchUS(ctx context.Context, p *results.Point) (float64, error) {
-	group, err := s.Worker.Time(ctx, []gpu.Launch{gpu.Floor, gpu.LaunchOf(p).WithEmptyKernel()})
+	group, err := s.Worker.Time(ctx, []gpu.Launch{gpu.EmptyLaunch, gpu.LaunchOf(p).WithEmptyKernel()})
 	if err != nil {
 		return 0, err
 	}

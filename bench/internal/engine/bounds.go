@@ -11,7 +11,7 @@ import (
 // needsBoundsCopy is false for a built-in's point, and one that is known to be right.
 func needsBoundsCopy(s *Sweep, p *results.Point) bool {
 	b := s.Build
-	isRight := b.Plan.Workload.KnownGood || p.Base() == b.Job.First && p.BlockDim() == b.Plan.Subject.RightBlock
+	isRight := b.Plan.Workload.IsBuiltinCode || p.Base() == b.Job.FirstConfig && p.BlockDim() == b.Plan.Subject.KnownGoodBlock
 	return !isRight && !p.Padded() && b.CodeOf(p.Base()).PTX != ""
 }
 

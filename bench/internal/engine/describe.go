@@ -22,25 +22,25 @@ func (s *Sweep) Describe(ctx context.Context, configurations ...results.Configur
 	}
 	var points, fresh []*results.Point
 	for _, c := range configurations {
-		if s.described[c] == nil {
-			s.described[c] = s.Build.NewPoint(c)
-			fresh = append(fresh, s.described[c])
+		if s.describedPoints[c] == nil {
+			s.describedPoints[c] = s.Build.NewPoint(c)
+			fresh = append(fresh, s.describedPoints[c])
 		}
-		points = append(points, s.described[c])
+		points = append(points, s.describedPoints[c])
 	}
 	return points, s.FitOrSkipPoints(ctx, fresh)
 }
 
 // ForgetDescribed makes Describe give new points.
 func (s *Sweep) ForgetDescribed() {
-	s.described, s.Fits = map[results.Configuration]*results.Point{}, map[*results.Point]gpu.Fit{}
+	s.describedPoints, s.Fits = map[results.Configuration]*results.Point{}, map[*results.Point]gpu.Fit{}
 }
 
 // BuildMore gives the worker the configurations that it lacks.
 func (s *Sweep) BuildMore(ctx context.Context, configurations []results.Configuration) error {
 	more, buffersChanged, err := s.Build.Add(ctx, configurations)
 	switch {
-	case err != nil || len(more.Setups) == 0 || s.Worker.Loading() == 0:
+	case err != nil || len(more.Setups) == 0 || s.Worker.JobLoadNumber() == 0:
 		return err
 	case buffersChanged:
 		s.Worker.Unload(ctx) // so the next call loads the whole job again
@@ -54,7 +54,7 @@ func (s *Sweep) BuildMore(ctx context.Context, configurations []results.Configur
 func (s *Sweep) FitOrSkipPoints(ctx context.Context, points []*results.Point) error {
 	var asked []*results.Point
 	for _, p := range points {
-		p.Status, p.Reason = results.Skipped, s.Build.Launches[p.Base()].Refused
+		p.Status, p.Reason = results.Skipped, s.Build.Launches[p.Base()].RefusedReason
 		if p.Reason == "" {
 			asked = append(asked, p)
 		}

@@ -19,7 +19,7 @@ func (s *Sweep) Record(log telemetry.Log) *results.Run {
 			Vary: s.Vary, Cache: s.Build.Job.Cache, Seed: plan.Workload.Seed, Exact: s.Exact, TimeoutSeconds: s.Timeout.Seconds(),
 			Energy: s.Energy, Counters: s.Counters,
 		},
-		Timing: s.Sampled.Timing, Points: CopyPoints(s.Points), Suggested: s.Suggested, Padded: CopyPoints(s.Padded),
+		Timing: s.Sampling.Timing, Points: CopyPoints(s.Points), Suggested: s.Suggested, Padded: CopyPoints(s.Padded),
 		Warnings: []results.Warning{}, Telemetry: append([]results.TelemetryReading{}, log.Readings...),
 	}
 	s.Build.Record(run)
@@ -27,14 +27,14 @@ func (s *Sweep) Record(log telemetry.Log) *results.Run {
 	k.Usage, k.LocalBytes, k.LargestBlock = s.Facts.Kernel.Usage, s.Facts.Kernel.LocalBytes, s.Facts.Kernel.LargestBlock
 	k.Threads, k.StackBytes, k.HeapBytes = s.Threads, s.Facts.StackBytes, s.Facts.HeapBytes
 	timing.Mode, timing.TickUS, timing.SamplesPerGate = results.Single, s.Facts.Timer.TickUS, s.Facts.Timer.SamplesPerGate
-	if s.Batches.InSample > 0 {
-		timing.Mode, timing.BatchLaunches = results.Batch, s.Batches.InSample
+	if s.Batches.LaunchesPerSample > 0 {
+		timing.Mode, timing.BatchLaunches = results.Batch, s.Batches.LaunchesPerSample
 	}
 	if i := slices.Index(s.Points, s.Suggested); i >= 0 {
 		run.Suggested = &run.Points[i]
 	}
-	if plan.Current != (results.Dim{}) {
-		run.Settings.Current = &plan.Current
+	if plan.CurrentBlock != (results.Dim{}) {
+		run.Settings.Current = &plan.CurrentBlock
 	}
 	if s.Repeats > 0 {
 		run.Settings.Repeats = new(s.Repeats)

@@ -21,8 +21,8 @@ type Round struct {
 	Experiments strategy.Experiments             // may be nil
 }
 
-// Explained leaves out the rivals.
-func (r *Round) Explained() []*results.Point {
+// PointsToExplain leaves out the rivals.
+func (r *Round) PointsToExplain() []*results.Point {
 	return lists.Filter(r.Requested, func(p *results.Point) bool { return r.Roles[p] != strategy.Rival })
 }
 
@@ -40,7 +40,7 @@ func (s *Sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, exp
 		}
 	}
 	if err = s.ReadRestedClock(ctx); err == nil {
-		err = verify(ctx, s, r)
+		err = verifyRound(ctx, s, r)
 	}
 	for _, m := range s.Measurers {
 		if m.Measure != nil && err == nil {
@@ -58,7 +58,7 @@ func newRound(ctx context.Context, s *Sweep, proposals []strategy.Proposal) (*Ro
 	}
 	r := &Round{Roles: map[*results.Point]strategy.Role{}}
 	for i, p := range points {
-		if proposals[i].Role == strategy.Suggested {
+		if proposals[i].Role == strategy.DriverSuggestion {
 			s.Suggested = p
 		} else if !slices.Contains(s.Points, p) {
 			s.Points, r.Requested, r.Roles[p] = append(s.Points, p), append(r.Requested, p), proposals[i].Role
@@ -84,27 +84,27 @@ func (s *Sweep) ReadRestedClock(ctx context.Context) error {
 	if s.RestedMHz != nil {
 		return nil
 	}
-	readings, err := sampler.ReadClock(ctx, s.Worker, s.EarlierMHz)
+	readings, err := sampler.ReadClock(ctx, s.Worker, s.PreviousSteadyMHz)
 	s.RestedMHz = readings.SMMHz
-	if readings.Ungated != "" { // so a busy host would be in the times
-		s.WaitForQuiet()
+	if readings.WhyUngated != "" { // so a busy host would be in the times
+		s.WaitForCompilers()
 	}
 	return err
 }
 
-// verify leaves the driver's suggestion until the requested sizes have been judged among themselves.
-func verify(ctx context.Context, s *Sweep, r *Round) error {
+// verifyRound leaves the driver's suggestion until the requested sizes have been judged among themselves.
+func verifyRound(ctx context.Context, s *Sweep, r *Round) error {
 	if err := s.Verifier.Check(ctx, PendingPoints(r.Requested)); err != nil {
 		return err
 	}
-	if err := s.Verifier.Settle(ctx); err != nil {
+	if err := s.Verifier.FinalizeVerdicts(ctx); err != nil {
 		return err
 	}
 	if err := s.Verifier.CheckBounds(ctx, PendingPoints(r.Requested)); err != nil {
 		return err
 	}
 	suggested := PendingPoints(r.Suggested)
-	if len(suggested) > 0 && len(PendingPoints(s.Points))+len(Timed(s.Points)) == 0 {
+	if len(suggested) > 0 && len(PendingPoints(s.Points))+len(TimedPoints(s.Points)) == 0 {
 		suggested[0].Status, suggested[0].Reason = results.Skipped, "no requested size is left to compare it with"
 		return nil
 	}
@@ -121,7 +121,7 @@ func setThreadCounts(s *Sweep, values results.TunedValues) {
 	whole := func(p *results.Point) workload.Launch { return s.Build.Launches[p.Base()] }
 	needed, shared := int64(0), int64(math.MaxInt64)
 	for _, p := range points {
-		needed, shared = max(needed, whole(p).FewestThreads), min(shared, whole(p).Threads)
+		needed, shared = max(needed, whole(p).MinThreadsForGrid), min(shared, whole(p).Threads)
 	}
 	// A grid that is the same at every size was not rounded up to anything.
 	fixedGrid := !slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).Grid.Count() != whole(points[0]).Grid.Count() })
@@ -144,7 +144,7 @@ func PendingPoints(points []*results.Point) []*results.Point {
 	return lists.Filter(points, func(p *results.Point) bool { return p.Status == results.NotRun })
 }
 
-// Timed returns those that have their samples.
-func Timed(points []*results.Point) []*results.Point {
+// TimedPoints returns those that have their samples.
+func TimedPoints(points []*results.Point) []*results.Point {
 	return lists.Filter(points, func(p *results.Point) bool { return p.Status == results.OK })
 }

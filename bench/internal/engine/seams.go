@@ -33,19 +33,19 @@ type Subject struct {
 }
 
 // Verifier decides which points compute the right result. It gives the others their status and reason, and leaves the right ones alone.
-// An error means that no point can go on. Embed Defaults to leave out all but Check.
+// An error means that no point can go on. Embed VerifierDefaults to leave out all but Check.
 type Verifier interface {
 	// Start comes once the worker has the job.
 	Start(ctx context.Context) error
-	// Check may also fail points that it has passed before, until Settle.
+	// Check may also fail points that it has passed before, until FinalizeVerdicts.
 	Check(ctx context.Context, points []*results.Point) error
-	// Settle follows the Check of the requested points. No later one may overturn them.
-	Settle(ctx context.Context) error
+	// FinalizeVerdicts follows the Check of the requested points. No later one may overturn them.
+	FinalizeVerdicts(ctx context.Context) error
 	// CheckBounds is for points that have passed Check. See Sweep.RunBoundsCopy.
 	CheckBounds(ctx context.Context, points []*results.Point) error
 
-	// Pin makes the points that have agreed so far the measure of all later ones, which do not join them.
-	Pin()
+	// FreezeReference makes the points that have agreed so far the measure of all later ones, which do not join them.
+	FreezeReference()
 	// AgreedPoints returns the points that it may launch again.
 	AgreedPoints() []*results.Point
 	// ComparesLaunches reports whether some output has nothing to be checked against but another launch.
@@ -62,23 +62,23 @@ type Verifier interface {
 	Warn(run *results.Run)
 }
 
-// Defaults are those of a Verifier that judges each point by itself, and allows no batches.
-type Defaults struct{}
+// VerifierDefaults are those of a Verifier that judges each point by itself, and allows no batches.
+type VerifierDefaults struct{}
 
 //revive:disable:exported Verifier describes them.
 
-func (Defaults) Start(context.Context) error                         { return nil }
-func (Defaults) Settle(context.Context) error                        { return nil }
-func (Defaults) CheckBounds(context.Context, []*results.Point) error { return nil }
-func (Defaults) Pin()                                                {}
-func (Defaults) AgreedPoints() []*results.Point                      { return nil }
-func (Defaults) ComparesLaunches() bool                              { return false }
-func (Defaults) BatchCopies() ([]gpu.CopiedBuffer, string) {
+func (VerifierDefaults) Start(context.Context) error                         { return nil }
+func (VerifierDefaults) FinalizeVerdicts(context.Context) error              { return nil }
+func (VerifierDefaults) CheckBounds(context.Context, []*results.Point) error { return nil }
+func (VerifierDefaults) FreezeReference()                                    {}
+func (VerifierDefaults) AgreedPoints() []*results.Point                      { return nil }
+func (VerifierDefaults) ComparesLaunches() bool                              { return false }
+func (VerifierDefaults) BatchCopies() ([]gpu.CopiedBuffer, string) {
 	return nil, "nothing checks what a batch does"
 }
-func (Defaults) RightOnCopies(context.Context, int) (bool, error) { return true, nil }
-func (Defaults) Record(*results.Run)                              {}
-func (Defaults) Warn(*results.Run)                                {}
+func (VerifierDefaults) RightOnCopies(context.Context, int) (bool, error) { return true, nil }
+func (VerifierDefaults) Record(*results.Run)                              {}
+func (VerifierDefaults) Warn(*results.Run)                                {}
 
 //revive:enable:exported
 

@@ -36,51 +36,51 @@ type Parts struct {
 	Worker      *worker.Client
 }
 
-// Turn is what a sweep learns once the GPU is its own.
-type Turn struct {
-	GPU          results.Device
-	Started      time.Time
-	Report       func(stage string, share float64)
-	Status       func(line string) // may be nil
-	WaitForQuiet func()            // until nothing else is being compiled
-	EarlierMHz   float64           // the steady clock of the sweep before; 0 if there was none
+// GPUTurn is what a sweep learns once the GPU is its own.
+type GPUTurn struct {
+	GPU               results.Device
+	Started           time.Time
+	ReportProgress    func(stage string, share float64)
+	ShowStatus        func(line string) // may be nil
+	WaitForCompilers  func()            // until nothing else is being compiled
+	PreviousSteadyMHz float64           // the steady clock of the sweep before; 0 if there was none
 }
 
 // Sweep is one plan under way.
 type Sweep struct {
 	Parts
-	Turn
+	GPUTurn
 	Build    *build.Build
 	Verifier Verifier
-	Facts    gpu.Facts
+	Facts    gpu.DriverFacts
 	Fits     map[*results.Point]gpu.Fit // what the driver said, beyond what the record holds
 
 	// These go into the record.
 	Points, Padded []*results.Point
 	Suggested      *results.Point // may be among Points too
 	Threads        int64          // the most that a whole grid has
-	Sampled        sampler.Outcome
+	Sampling       sampler.Outcome
 
 	RestedMHz []float64
 	Batches   Batches
 	// NothingToExplain means that there can be no loss, so that no evidence is gathered. A Verifier may set it.
 	NothingToExplain bool
-	// CopyFailed means that the instrumented copy has failed. Each further try could cost a new worker and a timeout.
-	CopyFailed bool
+	// ActivityCopyFailed means that the instrumented copy has failed. Each further try could cost a new worker and a timeout.
+	ActivityCopyFailed bool
 
-	described        map[results.Configuration]*results.Point
+	describedPoints  map[results.Configuration]*results.Point
 	boundsCopyFailed bool
 	warnings         map[results.WarningCode]string
 }
 
 // Batches is what is known of timing the kernel back to back.
 type Batches struct {
-	// IfShort asks for them if the kernel is too short for single launches. A Verifier may set it.
-	IfShort bool
-	Planned bool
+	// ForShortKernel asks for them if the kernel is too short for single launches. A Verifier may set it.
+	ForShortKernel bool
+	Planned        bool
 	gpu.BatchSize
-	// InSample is how many launches a timed sample has, or 0 for a single one.
-	InSample int
+	// LaunchesPerSample is how many launches a timed sample has, or 0 for a single one.
+	LaunchesPerSample int
 }
 
 // New does all that needs no worker.
@@ -102,8 +102,8 @@ func (s *Sweep) build(ctx context.Context, plan build.Plan, t build.Toolchain) (
 }
 
 // Run returns no record if it fails before the first point is proposed.
-func (s *Sweep) Run(ctx context.Context, turn Turn) (*results.Run, error) {
-	ctx, s.Turn = s.Build.Plan.WithCompileTimeout(ctx), turn
+func (s *Sweep) Run(ctx context.Context, turn GPUTurn) (*results.Run, error) {
+	ctx, s.GPUTurn = s.Build.Plan.WithCompileTimeout(ctx), turn
 	if err := s.Strategy.Start(ctx, s); err != nil {
 		return nil, err
 	}
@@ -134,26 +134,26 @@ func (s *Sweep) Run(ctx context.Context, turn Turn) (*results.Run, error) {
 		}
 	}
 	run.WallSeconds, run.Partial = wall.Round(time.Millisecond).Seconds(), err != nil
-	run.Warnings = append(warningsOn(s, run.Curve(), log.Err), run.Warnings...)
+	run.Warnings = append(listWarnings(s, run.Curve(), log.Err), run.Warnings...)
 	return run, err
 }
 
 // loadJobInWorker blames the input for code that the driver refuses, unless that is known to be good.
 func (s *Sweep) loadJobInWorker(ctx context.Context) (err error) {
 	s.Facts, err = s.Worker.LoadJob(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
-	if failure, ok := errors.AsType[*worker.Failure](err); !ok || !failure.Input || s.Build.Plan.Workload.KnownGood {
+	if failure, ok := errors.AsType[*worker.Failure](err); !ok || !failure.BadInput || s.Build.Plan.Workload.IsBuiltinCode {
 		return err
 	}
 	// A driver loads the cubins of any toolkit up to its own major version.
-	if compiler := s.Build.CodeOf(s.Build.Job.First).Compiler; majorOf(compiler) > majorOf(s.GPU.CUDAVersion) {
+	if compiler := s.Build.CodeOf(s.Build.Job.FirstConfig).Compiler; majorVersion(compiler) > majorVersion(s.GPU.CUDAVersion) {
 		return fmt.Errorf("%s is too new for this driver, which supports CUDA %s; update the driver, or name an older nvcc with --compiler (%w)",
 			compiler, s.GPU.CUDAVersion, err)
 	}
 	return build.BlameInput(err)
 }
 
-// majorOf reads 13 from "13.0" or "nvcc 13.0.88", and 0 from "".
-func majorOf(version string) int {
+// majorVersion reads 13 from "13.0" or "nvcc 13.0.88", and 0 from "".
+func majorVersion(version string) int {
 	text, _, _ := strings.Cut(version[strings.LastIndex(version, " ")+1:], ".")
 	major, _ := strconv.Atoi(text)
 	return major

@@ -16,18 +16,18 @@ import (
 )
 
 const (
-	// floorShare is the part of the best time above which the timer's floor gets a warning.
-	floorShare = 0.2
-	// floorShareWanted is where the suggested thread count would bring it.
-	floorShareWanted = 0.05
+	// maxTimerFloorShare is the part of the best time above which the timer's floor gets a warning.
+	maxTimerFloorShare = 0.2
+	// targetFloorShare is where the suggested thread count would bring it.
+	targetFloorShare = 0.05
 )
 
 // warningOrder has the gravest first. Other codes come last.
 var warningOrder = []results.WarningCode{
-	results.WarnUnattributed, results.WarnSuggested, results.WarnOccupancy, results.WarnSpec, results.WarnDefine, results.WarnDebugCode,
-	results.WarnRate, results.WarnNoOutput, results.WarnNotFinite, results.WarnThreadsVary, results.WarnUngated, results.WarnLowClock,
-	results.WarnSlowLaunches, results.WarnSharedGPU, results.WarnFloor, results.WarnNoBatch, results.WarnNoEnergy, results.WarnExperiment,
-	results.WarnNoAchieved, results.WarnNoCounts, results.WarnNoCounters, results.WarnNoTelemetry,
+	results.WarnUnattributedFailure, results.WarnSuggestedSizeFailed, results.WarnOccupancy, results.WarnSpec, results.WarnDefine, results.WarnDebugCode,
+	results.WarnImpossibleRate, results.WarnNoOutput, results.WarnNotFinite, results.WarnThreadsVary, results.WarnUngated, results.WarnLowClock,
+	results.WarnSlowLaunches, results.WarnSharedGPU, results.WarnTimerFloor, results.WarnNoBatch, results.WarnNoEnergy, results.WarnExperiment,
+	results.WarnNoAchievedOccupancy, results.WarnNoCounts, results.WarnNoCounters, results.WarnNoTelemetry,
 }
 
 // Warn sets the run's one warning with this code. An empty message takes it back.
@@ -36,8 +36,8 @@ func (s *Sweep) Warn(code results.WarningCode, message string) { s.warnings[code
 // Warning returns the message that a code has so far.
 func (s *Sweep) Warning(code results.WarningCode) string { return s.warnings[code] }
 
-// warningsOn lists the caveats on a finished run.
-func warningsOn(s *Sweep, run *results.Run, telemetryErr error) []results.Warning {
+// listWarnings lists the caveats on a finished run.
+func listWarnings(s *Sweep, run *results.Run, telemetryErr error) []results.Warning {
 	for _, w := range s.Build.Warnings {
 		separator := "; "
 		if w.Code == results.WarnDefine { // whose messages hold semicolons
@@ -47,16 +47,16 @@ func warningsOn(s *Sweep, run *results.Run, telemetryErr error) []results.Warnin
 	}
 	summary := run.Summarize()
 	maps.Copy(s.warnings, map[results.WarningCode]string{
-		results.WarnUnattributed: WrapIfNotEmpty("a group of several sizes failed, and no size failed again alone: ", s.Sampled.Unattributed, ""),
-		results.WarnSuggested:    failedSuggestionWarning(run),
-		results.WarnOccupancy:    occupancyMismatchWarning(s),
-		results.WarnRate:         impossibleRateWarning(run, summary),
-		results.WarnUngated:      WrapIfNotEmpty("the times include host latency, because samples could not be queued ahead (", s.Sampled.Ungated, ")"),
-		results.WarnLowClock:     lowClockWarning(run, summary),
-		results.WarnSlowLaunches: slowLaunchesWarning(run, summary),
-		results.WarnSharedGPU:    SharedGPUWarning(run),
-		results.WarnFloor:        timerFloorWarning(s, run, summary),
-		results.WarnExperiment:   failedPaddingWarning(run),
+		results.WarnUnattributedFailure: WrapIfNotEmpty("a group of several sizes failed, and no size failed again alone: ", s.Sampling.GroupFailure, ""),
+		results.WarnSuggestedSizeFailed: failedSuggestionWarning(run),
+		results.WarnOccupancy:           occupancyMismatchWarning(s),
+		results.WarnImpossibleRate:      impossibleRateWarning(run, summary),
+		results.WarnUngated:             WrapIfNotEmpty("the times include host latency, because samples could not be queued ahead (", s.Sampling.WhyUngated, ")"),
+		results.WarnLowClock:            lowClockWarning(run, summary),
+		results.WarnSlowLaunches:        slowLaunchesWarning(run, summary),
+		results.WarnSharedGPU:           SharedGPUWarning(run),
+		results.WarnTimerFloor:          timerFloorWarning(s, run, summary),
+		results.WarnExperiment:          failedPaddingWarning(run),
 	})
 	if telemetryErr != nil {
 		s.Warn(results.WarnNoTelemetry, fmt.Sprintf("power, temperature and other processes were not recorded (%v); the timings do not need them", telemetryErr))
@@ -89,7 +89,7 @@ func failedSuggestionWarning(run *results.Run) string {
 func failedPaddingWarning(run *results.Run) string {
 	for _, p := range run.Padded {
 		if p.Status.Failed() {
-			return fmt.Sprintf("the explanation lacks part of its occupancy experiment: %s has the status %s: %s", results.VaryOccupancy.Name(&p), p.Status, p.Reason)
+			return fmt.Sprintf("the explanation lacks part of its occupancy experiment: %s has the status %s: %s", results.VaryOccupancy.PointName(&p), p.Status, p.Reason)
 		}
 	}
 	return ""
@@ -118,8 +118,8 @@ func lowClockWarning(run *results.Run, summary results.Summary) string {
 			continue
 		}
 		total += row.Measured.Samples
-		if row.Measured.LowClock > 0 {
-			low, lowest = low+row.Measured.LowClock, min(lowest, slices.Min(row.Point.Samples.SMMHz))
+		if row.Measured.LowClockSamples > 0 {
+			low, lowest = low+row.Measured.LowClockSamples, min(lowest, slices.Min(row.Point.Samples.SMMHz))
 		}
 	}
 	if low == 0 {
@@ -140,11 +140,11 @@ func slowLaunchesWarning(run *results.Run, summary results.Summary) string {
 		return ""
 	}
 	s := stats.Describe(best.Point.Samples.TimeUS, best.Point.Samples.TickUS)
-	if s.Outliers <= stats.Strays || !s.OutliersMatter() {
+	if s.Outliers <= stats.MaxStraySamples || !s.OutliersMatter() {
 		return ""
 	}
 	return fmt.Sprintf("%d of the %d launches at %s were left out of its mean as outliers, and with them it is %.1f µs, not %.1f. "+
-		"Look for work that the kernel does only now and then, or another process on the GPU", s.Outliers, s.Samples, run.Settings.Vary.Name(best.Point), s.MeanOfAll, s.Mean)
+		"Look for work that the kernel does only now and then, or another process on the GPU", s.Outliers, s.Samples, run.Settings.Vary.PointName(best.Point), s.MeanOfAll, s.Mean)
 }
 
 // SharedGPUWarning is empty for a GPU that sweep has to itself. It counts processes, not their IDs, which in a container belong to another namespace.
@@ -166,18 +166,18 @@ func SharedGPUWarning(run *results.Run) string {
 
 func timerFloorWarning(s *Sweep, run *results.Run, summary results.Summary) string {
 	best := summary.Best()
-	if best == nil || run.TimingMode() == results.Batch || summary.FloorUS == nil || *summary.FloorUS < floorShare*best.Measured.MeanUS {
+	if best == nil || run.TimingMode() == results.Batch || summary.FloorUS == nil || *summary.FloorUS < maxTimerFloorShare*best.Measured.MeanUS {
 		return ""
 	}
 	floor, mean := *summary.FloorUS, best.Measured.MeanUS
 	// Below the floor itself, the kernel's own share of the time is mostly start-up and says little about scaling.
-	growth := floor / floorShareWanted / max(mean-floor, floor/2)
+	growth := floor / targetFloorShare / max(mean-floor, floor/2)
 	threads := max(float64(run.Kernel.Threads), float64(run.Device.SMs*run.Device.Limits.WarpsPerSM*occupancy.WarpSize)) * growth
 	advice := fmt.Sprintf("Use more threads, such as --threads 2^%.0f", math.Ceil(math.Log2(threads)))
-	if !s.Build.Plan.Workload.TakesThreads {
+	if !s.Build.Plan.Workload.AcceptsThreadCount {
 		advice = "Use a larger problem"
 	}
-	advice = cmp.Or(s.Build.Plan.Axis.FloorAdvice, advice)
+	advice = cmp.Or(s.Build.Plan.Axis.ShortKernelAdvice, advice)
 	if s.Batches.Refused == "" {
 		advice = "Use --timing batch. Or " + strings.ToLower(advice[:1]) + advice[1:]
 	}
@@ -188,7 +188,7 @@ func impossibleRateWarning(run *results.Run, summary results.Summary) string {
 	for _, row := range summary.Rows {
 		if rate := run.ImpossibleRate(row); rate != "" {
 			return fmt.Sprintf("%s would reach %s, which this GPU cannot. Either the timed launches do less work than the spec says, "+
-				"or its `bytes` or `flops` are too high; check those, and any `restore: false`", run.Settings.Vary.Name(row.Point), rate)
+				"or its `bytes` or `flops` are too high; check those, and any `restore: false`", run.Settings.Vary.PointName(row.Point), rate)
 		}
 	}
 	return ""

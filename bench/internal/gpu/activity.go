@@ -16,9 +16,9 @@ import (
 
 // ActivityResult is the outcome of running the instrumented copy. It holds no time, because the copy is slower.
 type ActivityResult struct {
-	Activity   results.Activity
-	MostBlocks int    // seen at once on an SM; counted only for a padded launch
-	Refused    string // why there is no Activity
+	Activity       results.Activity
+	MaxBlocksPerSM int    // seen at once on an SM; counted only for a padded launch
+	Refused        string // why there is no Activity
 }
 
 // recordReaders is how many launches' records are summed up at once, while the GPU runs the next.
@@ -103,7 +103,7 @@ func startActivity(s *Session, l Launch, observed *ActivityResult) error {
 		if observed.Activity, err = sampling.Activity(records, d.Limits.WarpsPerSM); err != nil {
 			observed.Refused = err.Error()
 		} else if l.CarveOutPct > 0 {
-			observed.MostBlocks = sampling.MaxBlocksPerSM(records)
+			observed.MaxBlocksPerSM = sampling.MaxBlocksPerSM(records)
 		}
 	})
 	return nil

@@ -40,13 +40,13 @@ func (s *Session) rangesOf(copied []CopiedBuffer) []memory.Range {
 
 // SizeBatch finds the largest power of two of launches, up to Wanted, for which the copies fit.
 type SizeBatch struct {
-	Copied []CopiedBuffer
-	Wanted int
+	Copied      []CopiedBuffer
+	MaxLaunches int
 }
 
 func (q SizeBatch) run(s *Session) (BatchSize, error) {
 	s.job.Copied = q.Copied
-	ranges, wanted := s.rangesOf(q.Copied), q.Wanted
+	ranges, wanted := s.rangesOf(q.Copied), q.MaxLaunches
 	each := memory.CopyBytes(ranges)
 	if each == 0 {
 		return BatchSize{Launches: wanted}, nil

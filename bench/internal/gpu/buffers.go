@@ -20,7 +20,7 @@ func (d bufferData) allocation(index int) (cuda.Address, int64) {
 }
 
 func (d bufferData) checkBounds(q CheckBounds, copied *loadedCode) (BoundsResult, error) {
-	if err := d.s.memory.Reset(d.s.job.Setups[q.Launch.Setup].Lengths); err != nil {
+	if err := d.s.memory.Reset(d.s.job.Setups[q.Launch.Setup].BufferLengths); err != nil {
 		return BoundsResult{}, err
 	}
 	var allocations []bounds.Allocation
@@ -31,26 +31,26 @@ func (d bufferData) checkBounds(q CheckBounds, copied *loadedCode) (BoundsResult
 	return BoundsResult{true, bounds.FirstOverrun(found)}, err
 }
 
-// Try is check.Checker.Try.
-type Try struct {
+// TryLaunch is check.Checker.Try.
+type TryLaunch struct {
 	Launch  Launch
 	Compare bool
 }
 
-func (q Try) run(s *Session) (check.Trial, error) { return s.checker.Try(q.kernel(s), q.Compare) }
+func (q TryLaunch) run(s *Session) (check.Trial, error) { return s.checker.Try(q.kernel(s), q.Compare) }
 
-func (q Try) kernel(s *Session) check.Kernel {
+func (q TryLaunch) kernel(s *Session) check.Kernel {
 	setup := s.job.Setups[q.Launch.Setup]
-	return check.Kernel{Setup: q.Launch.Setup, Lengths: setup.Lengths, Run: func() (float64, []memory.ChangedVariable, error) {
+	return check.Kernel{Setup: q.Launch.Setup, Lengths: setup.BufferLengths, Run: func() (float64, []memory.ChangedVariable, error) {
 		return s.runOnce(s.job.variantOf(q.Launch), q.Launch, setup.Launch)
 	}}
 }
 
 // RetryWithScales is check.Checker.RetryWithScales.
-type RetryWithScales Try
+type RetryWithScales TryLaunch
 
 func (q RetryWithScales) run(s *Session) (check.Trial, error) {
-	return s.checker.RetryWithScales(Try(q).kernel(s), q.Compare)
+	return s.checker.RetryWithScales(TryLaunch(q).kernel(s), q.Compare)
 }
 
 // KeepOutputs is check.Checker.KeepOutputs.

@@ -30,7 +30,7 @@ func Connect(selector string, addresses ...replay.Span) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	i, err := Choose(described, selector)
+	i, err := ChooseDevice(described, selector)
 	if err == nil {
 		err = replay.Reserve(devices[i], addresses)
 	}

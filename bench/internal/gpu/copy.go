@@ -9,12 +9,12 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite/counting"
 )
 
-// Purpose is what a copy of a kernel is rewritten for.
-type Purpose int
+// CopyPurpose is what a copy of a kernel is rewritten for.
+type CopyPurpose int
 
 // The purposes.
 const (
-	ToTime Purpose = iota // only its registers are capped
+	ToTime CopyPurpose = iota // only its registers are capped
 	ToRecordWarps
 	ToCount
 	ToCheckBounds
@@ -22,13 +22,13 @@ const (
 
 // Copy says how a kernel's PTX is rewritten. The zero Copy is the kernel itself.
 type Copy struct {
-	Purpose     Purpose
+	Purpose     CopyPurpose
 	RegisterCap int          // 0 for none
 	Scope       bounds.Scope // of a check of bounds
 }
 
 // CopyFor returns the copy that counts or checks a kernel with this many registers.
-func CopyFor(purpose Purpose, registers int) Copy {
+func CopyFor(purpose CopyPurpose, registers int) Copy {
 	return Copy{Purpose: purpose, RegisterCap: counting.RegisterCapFor(registers), Scope: bounds.OwnArray}
 }
 

@@ -65,7 +65,7 @@ func (q CountWork) run(s *Session) (CountResult, error) {
 	if c.uncountedOpcode == nil {
 		c.uncountedOpcode = new(counting.UncountedInstruction(c.source.PTX, c.source.Entry))
 	}
-	counts.Uncounted = *c.uncountedOpcode
+	counts.UncountedOpcode = *c.uncountedOpcode
 	return CountResult{Counts: counts}, nil
 }
 

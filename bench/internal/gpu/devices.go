@@ -37,8 +37,8 @@ func listDevices() ([]cuda.Device, []results.Device, error) {
 	return devices, described, nil
 }
 
-// Choose takes an index, or a UUID or the start of one.
-func Choose(devices []results.Device, selector string) (int, error) {
+// ChooseDevice takes an index, or a UUID or the start of one.
+func ChooseDevice(devices []results.Device, selector string) (int, error) {
 	index, indexErr := strconv.Atoi(selector)
 	prefix := strings.Replace(strings.ToLower(selector), "mig-", "gpu-", 1)
 	var matches []int

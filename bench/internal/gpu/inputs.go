@@ -27,17 +27,17 @@ func (MakeInputsAndReference) run(s *Session) (Done, error) {
 }
 
 func (s *Session) makeInputsAndReference() error {
-	first := s.job.Setups[s.job.First]
+	first := s.job.Setups[s.job.FirstConfig]
 	for _, b := range s.memory.Buffers {
-		if b.Fill.Kind != workload.MadeBy {
+		if b.Fill.Kind != workload.MadeByKernel {
 			continue
 		}
 		g := helpers.Geometry(b.Capacity / int64(b.Type.Lanes))
-		if _, _, err := s.runOnce(variant{code: s.job.Makers[b.Fill.Entry]}, Launch{Block: g.Block, Grid: g.Grid}, workload.Launch{Arguments: first.Arguments}); err != nil {
+		if _, _, err := s.runOnce(variant{code: s.job.InputKernels[b.Fill.Entry]}, Launch{Block: g.Block, Grid: g.Grid}, workload.Launch{Arguments: first.Arguments}); err != nil {
 			return err
 		}
 	}
-	err := s.memory.SaveInitial(first.Lengths)
+	err := s.memory.SaveInitial(first.BufferLengths)
 	if err == nil && s.job.Reference != nil {
 		err = s.runReference(*s.job.Reference)
 	}
@@ -53,7 +53,7 @@ type ReferenceError string
 func (e ReferenceError) Error() string { return "the reference kernel " + string(e) }
 
 func (s *Session) runReference(r Setup) error {
-	if err := s.memory.Reset(r.Lengths); err != nil {
+	if err := s.memory.Reset(r.BufferLengths); err != nil {
 		return err
 	}
 	v, l := variant{code: r.Code}, Launch{Block: r.Block, Grid: r.Grid, SharedBytes: r.SharedBytes}

@@ -19,19 +19,19 @@ type Job struct {
 	ExactLimits bool
 	JITOptions  map[uint32]uint32 // by their CUjit_option
 	// OwnWorker means that the job needs a worker with no context yet, and leaves it unfit for any other job.
-	OwnWorker bool
-	Addresses []replay.Span // which that worker reserves first
+	NeedsOwnWorker bool
+	Addresses      []replay.Span // which that worker reserves first
 	// NoSuggestion leaves the driver unasked for a block size.
 	NoSuggestion bool
 
-	Name      string
-	Constants []workload.Constant
-	Snapshot  *workload.Snapshot // nil unless the workload has one
-	Codes     []Code
-	Setups    map[results.Configuration]Setup // by Point.Base
-	First     results.Configuration           // whose code Facts describes, and whose arguments the Makers get
-	Reference *Setup
-	Makers    map[string]int // from a Fill's Entry to an index into Codes
+	Name         string
+	Constants    []workload.Constant
+	Snapshot     *workload.Snapshot // nil unless the workload has one
+	Codes        []Code
+	Setups       map[results.Configuration]Setup // by Point.Base
+	FirstConfig  results.Configuration           // whose code Facts describes, and whose arguments the Makers get
+	Reference    *Setup
+	InputKernels map[string]int // from a Fill's Entry to an index into Codes
 
 	// Copied is set once batches are wanted.
 	Copied []CopiedBuffer
@@ -39,25 +39,25 @@ type Job struct {
 	// SharedBytesByBlock is the dynamic shared memory at each 1D size, for the driver's suggestion.
 	SharedBytesByBlock []int
 	// RoomFor is the least capacity of each buffer, so that the size that the driver suggests fits. It may be nil.
-	RoomFor []int64
+	MinCapacities []int64
 	// ElementPerBlock says of each buffer whether its length is the grid's at every size.
 	ElementPerBlock []bool
 }
 
 // Code is a kernel in a form that the driver loads.
 type Code struct {
-	Image    []byte // nil if the driver is to compile the PTX
-	PTX      string
-	Entry    string
-	Barriers int
-	Needs    ptx.Needs
-	Symbols  []string // for each of Job.Constants; empty for one that this code lacks
+	Image           []byte // nil if the driver is to compile the PTX
+	PTX             string
+	Entry           string
+	Barriers        int
+	Needs           ptx.Needs
+	ConstantSymbols []string // for each of Job.Constants; empty for one that this code lacks
 	// Regions has a symbol for each of the Snapshot's; empty for an allocation, or a variable that this code lacks.
-	Regions []string
+	RegionSymbols []string
 	// Variables are the symbols of the __device__ variables, which a launch may change.
 	Variables []string
 	// Unchecked are those of them that the spec lets differ between sizes.
-	Unchecked []string
+	UncheckedVariables []string
 }
 
 // Setup is a launch, with its code.
@@ -69,16 +69,16 @@ type Setup struct {
 // Capacities returns the most elements that any launch gives each buffer.
 func (j *Job) Capacities() []int64 {
 	capacities := make([]int64, len(j.Buffers))
-	copy(capacities, j.RoomFor)
+	copy(capacities, j.MinCapacities)
 	for i, b := range j.Buffers {
 		for _, setup := range j.Setups {
-			capacities[i] = max(capacities[i], setup.Lengths[i])
+			capacities[i] = max(capacities[i], setup.BufferLengths[i])
 		}
 		if j.Reference != nil {
-			capacities[i] = max(capacities[i], j.Reference.Lengths[i])
+			capacities[i] = max(capacities[i], j.Reference.BufferLengths[i])
 		}
-		if b.Expected != nil {
-			capacities[i] = max(capacities[i], b.Expected.Length)
+		if b.ExpectedFile != nil {
+			capacities[i] = max(capacities[i], b.ExpectedFile.Length)
 		}
 	}
 	return capacities

@@ -39,7 +39,7 @@ func (l Launch) InBatch(launches int) Launch {
 }
 
 // Floor is the launch that shows what the timer reads for no work.
-var Floor = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
+var EmptyLaunch = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
 
 // readyLaunch is a launch that is ready to be queued.
 type readyLaunch struct {
@@ -66,7 +66,7 @@ func (p readyLaunch) onBufferCopy(copies *memory.Copies, nth int) readyLaunch {
 func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (readyLaunch, error) {
 	c, err := s.modules.code(v)
 	if err == nil && c.variables == nil {
-		if err = s.memory.SetConstants(c.module, c.source.Symbols, s.job.Constants); err == nil {
+		if err = s.memory.SetConstants(c.module, c.source.ConstantSymbols, s.job.Constants); err == nil {
 			c.variables, err = s.memory.SaveVariables(c.module, c.source.Variables)
 		}
 		if err == nil {
@@ -126,7 +126,7 @@ func (s *Session) runRestored(v variant, l Launch) error {
 // LaunchOnce runs the kernel for a profiler to watch.
 type LaunchOnce struct {
 	Launch Launch
-	US     float64 // that it takes with no profiler
+	TimeUS float64 // that it takes with no profiler
 }
 
 func (q LaunchOnce) run(s *Session) (Done, error) {

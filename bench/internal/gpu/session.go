@@ -17,8 +17,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Facts are what the driver says of the kernel on this device.
-type Facts struct {
+// DriverFacts are what the driver says of the kernel on this device.
+type DriverFacts struct {
 	Kernel         Fit // with no dynamic shared memory, and no BlocksPerSM
 	SuggestedBlock int
 	Timer          clock.EventTraits
@@ -28,7 +28,7 @@ type Facts struct {
 
 // Session is a Job loaded on a GPU.
 type Session struct {
-	Facts Facts
+	Facts DriverFacts
 
 	context *Context
 	job     Job
@@ -67,13 +67,13 @@ func (c *Context) Load(job Job) (*Session, error) {
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	s.data = bufferData{s}
 	if job.Snapshot != nil {
-		arguments := s.arguments(job.Setups[job.First].Launch)
+		arguments := s.arguments(job.Setups[job.FirstConfig].Launch)
 		s.data, s.replay = snapshotData{s}, &replay.Scrambler{Memory: replay.New(job.Snapshot, arguments, c.kernels, &s.memory.Allocator)}
 	}
 	if err := lists.RunUntilError(s.setStackAndHeap, s.loadKernel, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}
-	err := s.warmUp(Floor)
+	err := s.warmUp(EmptyLaunch)
 	if err == nil {
 		s.Facts.Timer, err = c.timer.Calibrate()
 	}
@@ -81,7 +81,7 @@ func (c *Context) Load(job Job) (*Session, error) {
 }
 
 func (s *Session) loadKernel() error {
-	kernel, err := s.modules.code(variant{code: s.job.Setups[s.job.First].Code})
+	kernel, err := s.modules.code(variant{code: s.job.Setups[s.job.FirstConfig].Code})
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", s.job.Name, err)
 	}
@@ -152,5 +152,5 @@ func (s *Session) Close() (clean bool, err error) {
 	stackBytes, err := cuda.StackBytes()
 	mayKeepState := s.Facts.HeapBytes > 0 || slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
 	// With no guard zones, a stray write would not have been seen.
-	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards && !s.job.OwnWorker, err
+	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards && !s.job.NeedsOwnWorker, err
 }

@@ -24,7 +24,7 @@ func (d snapshotData) queueRestore(c *loadedCode) error {
 }
 
 func (d snapshotData) findVariables(c *loadedCode) (err error) {
-	c.snapshotVars, err = d.s.replay.FindVariables(c.module, c.source.Regions)
+	c.snapshotVars, err = d.s.replay.FindVariables(c.module, c.source.RegionSymbols)
 	return err
 }
 
@@ -61,7 +61,7 @@ func (d snapshotData) checkBounds(q CheckBounds, _ *loadedCode) (BoundsResult, e
 // CapturedLaunch is the program's.
 func (j *Job) CapturedLaunch() Launch {
 	own := j.Snapshot.Launch
-	return Launch{Setup: j.First, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
+	return Launch{Setup: j.FirstConfig, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
 }
 
 // replayOf passes the saved arguments if other is 0, and otherwise that set of Snapshot.OtherArguments, counted from 1.
@@ -115,9 +115,9 @@ func (q MakeSecondInput) run(s *Session) (written int64, err error) {
 
 // Replay tries a launch on the program's input, or on the second.
 type Replay struct {
-	Launch Launch
-	Rules  replay.Rules
-	Second bool
+	Launch        Launch
+	Rules         replay.Rules
+	OnSecondInput bool
 }
 
 func (q Replay) run(s *Session) (replay.Trial, error) {
@@ -129,7 +129,7 @@ func (q Replay) run(s *Session) (replay.Trial, error) {
 	switch {
 	case err != nil:
 		return replay.Trial{}, err
-	case q.Second:
+	case q.OnSecondInput:
 		return s.replay.TryOnSecondInput(tried, own, q.Rules)
 	case q.Launch != s.job.CapturedLaunch():
 		return s.replay.TryWithScales(tried, own, q.Rules)
@@ -176,7 +176,7 @@ func (q TryWithGuardPages) run(s *Session) (right bool, _ error) {
 			copied = append(copied, CopiedBuffer{Index: i})
 		}
 		ranges, arguments := s.rangesOf(copied), s.arguments(s.job.Setups[q.Launch.Setup].Launch)
-		isIndirect := func(r workload.Region) bool { return r.Symbol == "" && r.ArgumentInto(arguments) < 0 }
+		isIndirect := func(r workload.Region) bool { return r.Symbol == "" && r.ArgumentPointingInto(arguments) < 0 }
 		free, err := s.context.freeBytes()
 		if err != nil || memory.CopyBytes(ranges) > free/2 || slices.ContainsFunc(s.job.Snapshot.Regions, isIndirect) {
 			return false, err

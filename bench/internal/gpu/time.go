@@ -26,10 +26,10 @@ func (s *Session) warmUp(l Launch) error {
 	return s.context.timer.WarmUp(s.sample(l))
 }
 
-// Time takes one sample of each of up to clock.MaxGroup launches. A batch's time is that of all its launches.
-type Time struct{ Launches []Launch }
+// TimeLaunches takes one sample of each of up to clock.MaxGroup launches. A batch's time is that of all its launches.
+type TimeLaunches struct{ Launches []Launch }
 
-func (q Time) run(s *Session) (clock.Group, error) {
+func (q TimeLaunches) run(s *Session) (clock.Group, error) {
 	if len(s.graphs) > maxGraphs {
 		if err := s.destroyGraphs(); err != nil {
 			return clock.Group{}, err
@@ -45,16 +45,16 @@ func (q Time) run(s *Session) (clock.Group, error) {
 	return s.context.timer.Time(samples)
 }
 
-// Sustain is clock.Timer.Sustain.
-type Sustain struct {
+// RunSustained is clock.Timer.Sustain.
+type RunSustained struct {
 	Launch        Launch
 	Duration      time.Duration
 	WithoutKernel bool // only what surrounds the launch is run
 }
 
-func (q Sustain) run(s *Session) (clock.Sustained, error) {
+func (q RunSustained) run(s *Session) (clock.SustainedRun, error) {
 	if err := s.warmUp(q.Launch); err != nil {
-		return clock.Sustained{}, err
+		return clock.SustainedRun{}, err
 	}
 	sample := s.sample(q.Launch)
 	return s.context.timer.Sustain(func() (launch func() error, err error) {

@@ -15,21 +15,21 @@ func addActivity(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if s.NothingToExplain {
 		return nil // a library's PTX would be slow to compile for nothing
 	}
-	points := slices.DeleteFunc(engine.Timed(slices.Concat(r.Explained(), r.Padded)), func(p *results.Point) bool { return p.Activity != nil })
-	_, err := measureActivity(ctx, s, points, func(share float64) { s.Report("probing", share) })
+	points := slices.DeleteFunc(engine.TimedPoints(slices.Concat(r.PointsToExplain(), r.Padded)), func(p *results.Point) bool { return p.Activity != nil })
+	_, err := measureActivity(ctx, s, points, func(share float64) { s.ReportProgress("probing", share) })
 	return err
 }
 
-// groupUS bounds the GPU's work whose outcomes an interrupt can lose.
-const groupUS = 30_000
+// activityGroupUS bounds the GPU's work whose outcomes an interrupt can lose.
+const activityGroupUS = 30_000
 
 // measureActivity runs the instrumented copy of each point, and sets its Activity if it can. It stops at a copy that fails.
 func measureActivity(ctx context.Context, s *engine.Sweep, points []*results.Point, progress func(share float64)) (all []gpu.ActivityResult, err error) {
-	for len(all) < len(points) && !s.CopyFailed && err == nil {
+	for len(all) < len(points) && !s.ActivityCopyFailed && err == nil {
 		progress(float64(len(all)) / float64(len(points)))
 		end := len(all)
-		for us := 0.0; end < len(points) && us < groupUS; end++ {
-			us += s.RoughUS(points[end]) + 300 // for the host's part
+		for us := 0.0; end < len(points) && us < activityGroupUS; end++ {
+			us += s.LastTimeUS(points[end]) + 300 // for the host's part
 		}
 		var group []gpu.ActivityResult
 		group, err = measureGroupActivity(ctx, s, points[len(all):end])
@@ -48,7 +48,7 @@ func measureGroupActivity(ctx context.Context, s *engine.Sweep, points []*result
 		_, err := worker.Call(ctx, s.Worker, gpu.StartActivity{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if failure := worker.KernelFailure(err); failure != nil {
 			observed, err := measureGroupActivity(ctx, s, points[:i]) // their outcomes went with the worker
-			giveUpObserving(s, p, failure)
+			giveUpActivity(s, p, failure)
 			return observed, err
 		} else if err != nil {
 			return nil, err
@@ -56,11 +56,11 @@ func measureGroupActivity(ctx context.Context, s *engine.Sweep, points []*result
 	}
 	all, err := worker.Call(ctx, s.Worker, gpu.FinishActivity{})
 	if failure := worker.KernelFailure(err); failure != nil {
-		giveUpObserving(s, points[len(points)-1], failure)
+		giveUpActivity(s, points[len(points)-1], failure)
 		return nil, nil
 	}
 	for i, observed := range all {
-		warnOnce(s, results.WarnNoAchieved, noActivityWarning(observed.Refused))
+		warnOnce(s, results.WarnNoAchievedOccupancy, noActivityWarning(observed.Refused))
 		if observed.Refused == "" {
 			points[i].Activity = &observed.Activity
 		}
@@ -68,9 +68,9 @@ func measureGroupActivity(ctx context.Context, s *engine.Sweep, points []*result
 	return all, err
 }
 
-func giveUpObserving(s *engine.Sweep, p *results.Point, failure *worker.Failure) {
-	s.CopyFailed = true
-	s.Warn(results.WarnNoAchieved, noActivityWarning("the instrumented copy failed at "+s.Vary.Name(p)+": "+failure.Message))
+func giveUpActivity(s *engine.Sweep, p *results.Point, failure *worker.Failure) {
+	s.ActivityCopyFailed = true
+	s.Warn(results.WarnNoAchievedOccupancy, noActivityWarning("the instrumented copy failed at "+s.Vary.PointName(p)+": "+failure.Message))
 }
 
 func noActivityWarning(cause string) string {

@@ -15,30 +15,30 @@ import (
 
 const (
 	// A batch takes up to batchUS, so that the few microseconds of its events are lost in it.
-	batchUS      = 2000
-	mostLaunches = 256
-	// shortFloors is the time, in floors of the timer, below which a program's kernel is timed in batches.
-	shortFloors = 8
+	batchUS          = 2000
+	maxBatchLaunches = 256
+	// shortKernelFloors is the time, in floors of the timer, below which a program's kernel is timed in batches.
+	shortKernelFloors = 8
 )
 
 // PlanBatches decides once, after the checks, which show what the kernel changes.
 func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) error {
 	b, isAsked := &s.Batches, s.Timing == results.Batch
 	points = engine.PendingPoints(points)
-	if b.Planned || len(points) == 0 || !isAsked && !s.Energy && !b.IfShort {
+	if b.Planned || len(points) == 0 || !isAsked && !s.Energy && !b.ForShortKernel {
 		return nil
 	}
 	b.Planned = true
 	us, floorUS, err := timeFastest(ctx, s, points)
-	isShort := us < shortFloors*floorUS
+	isShort := us < shortKernelFloors*floorUS
 	if err != nil || !isAsked && !s.Energy && !isShort {
 		return err
 	}
-	b.BatchSize, err = sizeBatch(ctx, s, min(mostLaunches, 1<<bits.Len(max(2, uint(batchUS/us))/2)))
-	if isAsked || b.IfShort && isShort {
-		b.InSample = b.Launches
+	b.BatchSize, err = sizeBatch(ctx, s, min(maxBatchLaunches, 1<<bits.Len(max(2, uint(batchUS/us))/2)))
+	if isAsked || b.ForShortKernel && isShort {
+		b.LaunchesPerSample = b.Launches
 	}
-	if isAsked || b.IfShort {
+	if isAsked || b.ForShortKernel {
 		s.Warn(results.WarnNoBatch, engine.WrapIfNotEmpty("single launches were timed, not batches, because ", b.Refused, ""))
 	}
 	return err
@@ -47,7 +47,7 @@ func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) 
 // ForgetBatches makes PlanBatches decide again. The worker loads the job anew, without its copies.
 func ForgetBatches(ctx context.Context, s *engine.Sweep) {
 	s.Worker.Unload(ctx)
-	s.Batches, s.Build.Job.Copied = engine.Batches{IfShort: s.Batches.IfShort}, nil
+	s.Batches, s.Build.Job.Copied = engine.Batches{ForShortKernel: s.Batches.ForShortKernel}, nil
 	s.Warn(results.WarnNoBatch, "")
 }
 
@@ -57,7 +57,7 @@ func sizeBatch(ctx context.Context, s *engine.Sweep, wanted int) (gpu.BatchSize,
 		return gpu.BatchSize{Refused: refused}, nil
 	}
 	s.Build.Job.Copied = copied // for a new worker
-	size, err := worker.Call(ctx, s.Worker, gpu.SizeBatch{Copied: copied, Wanted: wanted})
+	size, err := worker.Call(ctx, s.Worker, gpu.SizeBatch{Copied: copied, MaxLaunches: wanted})
 	if err != nil || size.Launches == 0 || copied == nil {
 		return size, err
 	}
@@ -71,10 +71,10 @@ func sizeBatch(ctx context.Context, s *engine.Sweep, wanted int) (gpu.BatchSize,
 // timeFastest samples the size that its check showed to be fastest, and the floor, since a check's time includes the host's.
 func timeFastest(ctx context.Context, s *engine.Sweep, points []*results.Point) (us, floorUS float64, err error) {
 	const samples = 5
-	p := slices.MinFunc(points, lists.By(s.RoughUS))
-	taken, err := s.Worker.Time(ctx, slices.Concat(slices.Repeat([]gpu.Launch{gpu.LaunchOf(p)}, samples), slices.Repeat([]gpu.Launch{gpu.Floor}, samples)))
+	p := slices.MinFunc(points, lists.By(s.LastTimeUS))
+	taken, err := s.Worker.Time(ctx, slices.Concat(slices.Repeat([]gpu.Launch{gpu.LaunchOf(p)}, samples), slices.Repeat([]gpu.Launch{gpu.EmptyLaunch}, samples)))
 	if worker.KernelFailure(err) != nil { // sampling meets it again, and finds its size
-		return max(1, s.RoughUS(p)), 0, nil
+		return max(1, s.LastTimeUS(p)), 0, nil
 	} else if err != nil {
 		return 0, 0, err
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// ceilingsKept bounds the harm of a measurement that something disturbed.
-const ceilingsKept = 7 * 24 * time.Hour
+// ceilingsMaxAge bounds the harm of a measurement that something disturbed.
+const ceilingsMaxAge = 7 * 24 * time.Hour
 
 // ceilingsPath names a file for this GPU, its driver and the kernels that measure it.
 func ceilingsPath(d results.Device) (string, error) {
@@ -33,7 +33,7 @@ func ceilingsPath(d results.Device) (string, error) {
 func readCeilings(path string) *results.Ceilings {
 	var c results.Ceilings
 	info, err := os.Stat(path)
-	if err != nil || time.Since(info.ModTime()) > ceilingsKept {
+	if err != nil || time.Since(info.ModTime()) > ceilingsMaxAge {
 		return nil
 	}
 	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &c) != nil || !c.AllPlausible() {
@@ -52,7 +52,7 @@ func addCeilings(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 	if run.Ceilings != nil {
 		return nil
 	}
-	s.Report("measuring the GPU", 0)
+	s.ReportProgress("measuring the GPU", 0)
 	measured, err := worker.Call(ctx, s.Worker, gpu.MeasureCeilings{})
 	if err != nil {
 		warnOnce(s, results.WarnNoCounts, noCountsWarning("the GPU's ceilings could not be measured: "+err.Error()))
@@ -63,7 +63,7 @@ func addCeilings(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 	}
 	run.Ceilings = &measured
 	// Keeping them only saves time, so a failure to is not reported.
-	if data, _ := json.Marshal(measured); noCache == nil && run.Timing.Gated && engine.SharedGPUWarning(run) == "" && run.LowClockReason() == "" {
+	if data, _ := json.Marshal(measured); noCache == nil && run.Timing.QueuedAhead && engine.SharedGPUWarning(run) == "" && run.LowClockReason() == "" {
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
 		_ = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 	}

@@ -21,7 +21,7 @@ import (
 
 // pointsToProfile finds the points that the model chooses from the run's curve, which has copies with no tuned values.
 func pointsToProfile(run *results.Run) (points []*results.Point) {
-	timed, vary := model.Timed(run.Points), run.Settings.Vary
+	timed, vary := model.TimedPoints(run.Points), run.Settings.Vary
 	for _, chosen := range model.PointsForCounters(run.Curve()) {
 		c := chosen.Configuration(vary)
 		c.Tuned = run.TuningOrEmpty().CurveValues
@@ -39,7 +39,7 @@ func addCounters(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 	if len(points) == 0 {
 		return nil
 	}
-	s.Report("reading counters", 0)
+	s.ReportProgress("reading counters", 0)
 	all, err := readNsightCounters(ctx, s, points, run.Settings.Cache)
 	if err != nil {
 		s.Warn(results.WarnNoCounters, "no hardware counters were read: "+err.Error())
@@ -69,7 +69,7 @@ func readNsightCounters(ctx context.Context, s *engine.Sweep, points []*results.
 	s.Worker.Restart()
 	_, err = profiled.LoadJob(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
 	for i := 0; i < len(points) && err == nil; i++ {
-		_, err = worker.Call(ctx, &profiled, gpu.LaunchOnce{Launch: gpu.LaunchOf(points[i]), US: model.MeanUS(points[i].Samples)})
+		_, err = worker.Call(ctx, &profiled, gpu.LaunchOnce{Launch: gpu.LaunchOf(points[i]), TimeUS: model.MeanUS(points[i].Samples)})
 	}
 	profiled.Restart()
 

@@ -16,46 +16,48 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// canCount is false where there is no loss to explain, or the GPU is too old.
-func canCount(s *engine.Sweep) bool {
-	return compile.Arch(s.GPU.Limits) >= counting.LeastArch && !s.NothingToExplain
+// canCountWork is false where there is no loss to explain, or the GPU is too old.
+func canCountWork(s *engine.Sweep) bool {
+	return compile.Arch(s.GPU.Limits) >= counting.MinArch && !s.NothingToExplain
 }
 
 func startCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) {
-	if !canCount(s) || !s.Build.Plan.Axis.CountsAll {
+	if !canCountWork(s) || !s.Build.Plan.Axis.CountsEveryPoint {
 		return
 	}
-	for _, p := range engine.PendingPoints(r.Explained()) {
+	for _, p := range engine.PendingPoints(r.PointsToExplain()) {
 		s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
 	}
 }
 
 // addCounts runs the counting copy.
 func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
-	points := engine.Timed(slices.Concat(r.Explained(), r.Padded))
-	if !canCount(s) || s.CopyFailed || len(points) == 0 {
+	points := engine.TimedPoints(slices.Concat(r.PointsToExplain(), r.Padded))
+	if !canCountWork(s) || s.ActivityCopyFailed || len(points) == 0 {
 		return nil
 	}
-	if !s.Build.Plan.Axis.CountsAll {
+	if !s.Build.Plan.Axis.CountsEveryPoint {
 		best := s.Record(telemetry.Log{}).Summarize().BestRow
 		if best == nil {
 			return nil
 		}
 		points = []*results.Point{s.Points[*best]}
 	}
-	isShort := func(p *results.Point) bool { return s.RoughUS(p) <= float64(limit.CountedLaunch/time.Microsecond) }
+	isShort := func(p *results.Point) bool {
+		return s.LastTimeUS(p) <= float64(limit.CountedLaunchTime/time.Microsecond)
+	}
 	if !slices.ContainsFunc(points, isShort) {
-		cause := fmt.Sprintf("the fastest launch takes over %v, and the counting copy is many times slower", limit.CountedLaunch)
+		cause := fmt.Sprintf("the fastest launch takes over %v, and the counting copy is many times slower", limit.CountedLaunchTime)
 		s.Warn(results.WarnNoCounts, noCountsWarning(cause))
 		return nil
 	}
 	for i, p := range points {
-		s.Report("counting", float64(i)/float64(len(points)))
+		s.ReportProgress("counting", float64(i)/float64(len(points)))
 		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
 		counted, err := worker.Call(ctx, s.Worker, gpu.CountWork{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if err != nil {
 			// The times stand without it, and each further try could cost a new worker and a timeout.
-			s.Warn(results.WarnNoCounts, noCountsWarning(fmt.Sprintf("the counting copy failed at %s: %v", s.Vary.Name(p), err)))
+			s.Warn(results.WarnNoCounts, noCountsWarning(fmt.Sprintf("the counting copy failed at %s: %v", s.Vary.PointName(p), err)))
 			return ctx.Err()
 		}
 		warnOnce(s, results.WarnNoCounts, noCountsWarning(counted.Refused))

@@ -17,34 +17,34 @@ import (
 )
 
 const (
-	// SustainTime is how long each size runs. The counter is read from its first step after settleTime, in which the power reaches its level.
-	SustainTime = 440 * time.Millisecond
-	settleTime  = 30 * time.Millisecond
-	// A counter with slower steps gets runs that double, up to longestSustain.
-	longestSustain = 8 * SustainTime
+	// EnergyRunTime is how long each size runs. The counter is read from its first step after settleTime, in which the power reaches its level.
+	EnergyRunTime = 440 * time.Millisecond
+	settleTime    = 30 * time.Millisecond
+	// A counter with slower steps gets runs that double, up to maxEnergyRunTime.
+	maxEnergyRunTime = 8 * EnergyRunTime
 	// Above this share of its power limit a GPU swings its clock down and up, and a run must be long enough to hold a whole swing.
-	nearLimit    = 0.9
-	swingingTime = 3 * SustainTime
+	powerLimitShare     = 0.9
+	runTimeAtPowerLimit = 3 * EnergyRunTime
 	// Over this long, the lag of the power's readings matters little though the sizes change.
-	comparableTime = 3 * telemetry.PowerLag
+	minPowerCheckTime = 3 * telemetry.PowerLag
 
 	// These are shares of a run's time that the launches take. Above the first, what surrounds them is too little to be measured apart.
 	// Below the second, it is too much to be taken off.
-	nearlyAll, tooLittle = 0.95, 0.25
+	fullKernelShare, minKernelShare = 0.95, 0.25
 )
 
 // energyRun measures one point after another.
 type energyRun struct {
 	*engine.Sweep
-	meter       *telemetry.Meter
-	duration    time.Duration
-	atLimit     bool    // the last run was near the power limit, so the clock is still swinging when the next starts
-	aroundWatts float64 // of flushing and restoring alone; 0 until it is needed
+	meter         *telemetry.Meter
+	duration      time.Duration
+	atPowerLimit  bool    // the last run was near the power limit, so the clock is still swinging when the next starts
+	overheadWatts float64 // of flushing and restoring alone; 0 until it is needed
 }
 
 // addEnergy gives each timed point its Energy.
 func addEnergy(ctx context.Context, s *engine.Sweep) error {
-	if !s.Energy || len(engine.Timed(s.Points)) == 0 {
+	if !s.Energy || len(engine.TimedPoints(s.Points)) == 0 {
 		return nil
 	}
 	whyNot, err := measureEnergy(ctx, s)
@@ -60,7 +60,7 @@ func measureEnergy(ctx context.Context, s *engine.Sweep) (whyNot string, _ error
 	if err != nil {
 		return err.Error(), ctx.Err()
 	}
-	e, began := energyRun{Sweep: s, meter: meter, duration: SustainTime}, time.Now()
+	e, began := energyRun{Sweep: s, meter: meter, duration: EnergyRunTime}, time.Now()
 	whyNot, err = e.measureAll(ctx)
 	if err != nil || !e.energyCounterReadsLow(ctx, began) {
 		return whyNot, cmp.Or(err, ctx.Err())
@@ -69,34 +69,34 @@ func measureEnergy(ctx context.Context, s *engine.Sweep) (whyNot string, _ error
 	for _, p := range s.Points {
 		p.Energy = nil
 	}
-	e = energyRun{Sweep: s, meter: meter, duration: SustainTime}
+	e = energyRun{Sweep: s, meter: meter, duration: EnergyRunTime}
 	return e.measureAll(ctx)
 }
 
 // energyCounterReadsLow holds the counter against the power, since on some GPUs it loses energy.
 // Where the runs so far leave a doubt, a long run of one size settles it.
 func (e *energyRun) energyCounterReadsLow(ctx context.Context, began time.Time) bool {
-	points := slices.DeleteFunc(engine.Timed(e.Points), func(p *results.Point) bool { return p.Energy == nil })
-	if len(points) == 0 || time.Since(began) >= comparableTime && !e.meter.EnergyCounterReadsLow(began, time.Now()) {
+	points := slices.DeleteFunc(engine.TimedPoints(e.Points), func(p *results.Point) bool { return p.Energy == nil })
+	if len(points) == 0 || time.Since(began) >= minPowerCheckTime && !e.meter.EnergyCounterReadsLow(began, time.Now()) {
 		return false
 	}
 	l := gpu.LaunchOf(points[0]).InBatch(e.Batches.Launches)
-	run, err := worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: telemetry.PowerLag + e.duration})
+	run, err := worker.Call(ctx, e.Worker, gpu.RunSustained{Launch: l, Duration: telemetry.PowerLag + e.duration})
 	// If that run fails, nothing speaks for the counter. The next runs meet the failure too, and report it.
 	return ctx.Err() == nil && (err != nil || e.meter.EnergyCounterReadsLow(run.Began.Add(settleTime), run.Ended))
 }
 
 func (e *energyRun) measureAll(ctx context.Context) (whyNot string, _ error) {
-	points := engine.Timed(e.Points)
+	points := engine.TimedPoints(e.Points)
 	// The GPU warms as it goes, and that must not pass for a trend along the sizes.
 	for done, i := range rand.New(rand.NewPCG(e.Seed, 0)).Perm(len(points)) {
-		e.Report("measuring energy", float64(done)/float64(len(points)))
+		e.ReportProgress("measuring energy", float64(done)/float64(len(points)))
 		why, err := e.measure(ctx, points[i])
 		if failure := worker.KernelFailure(err); failure != nil {
-			failure.Mark(points[i], "in its sustained run: ")
+			failure.MarkPoint(points[i], "in its sustained run: ")
 			continue
 		}
-		if whyNot = cmp.Or(whyNot, why); err != nil || e.duration > longestSustain {
+		if whyNot = cmp.Or(whyNot, why); err != nil || e.duration > maxEnergyRunTime {
 			return whyNot, err
 		}
 	}
@@ -105,45 +105,45 @@ func (e *energyRun) measureAll(ctx context.Context) (whyNot string, _ error) {
 
 func (e *energyRun) measure(ctx context.Context, p *results.Point) (whyNot string, err error) {
 	l := gpu.LaunchOf(p).InBatch(e.Batches.Launches)
-	swinging := e.atLimit
-	run, watts, err := e.sustain(ctx, l, false)
-	if err == nil && e.atLimit && !swinging {
-		run, watts, err = e.sustain(ctx, l, false)
+	swinging := e.atPowerLimit
+	run, watts, err := e.runForWatts(ctx, l, false)
+	if err == nil && e.atPowerLimit && !swinging {
+		run, watts, err = e.runForWatts(ctx, l, false)
 	}
 	share := run.TimedUS / run.SpanUS
-	if watts > 0 && share >= tooLittle && share < nearlyAll && e.aroundWatts == 0 {
-		_, e.aroundWatts, err = e.sustain(ctx, l, true)
+	if watts > 0 && share >= minKernelShare && share < fullKernelShare && e.overheadWatts == 0 {
+		_, e.overheadWatts, err = e.runForWatts(ctx, l, true)
 	}
 	switch {
 	case err != nil:
 		return "", err
-	case e.duration > longestSustain:
-		return fmt.Sprintf("NVML's energy counter did not rise twice in %v", longestSustain), nil
-	case share < nearlyAll:
-		watts = (watts - (1-share)*e.aroundWatts) / share
+	case e.duration > maxEnergyRunTime:
+		return fmt.Sprintf("NVML's energy counter did not rise twice in %v", maxEnergyRunTime), nil
+	case share < fullKernelShare:
+		watts = (watts - (1-share)*e.overheadWatts) / share
 	}
-	if share < tooLittle || watts <= 0 {
-		return fmt.Sprintf("at %s the kernel has only %.0f%% of a sustained run, beside flushing and restoring; use a larger problem or a warm cache", e.Vary.Name(p), 100*share), nil
+	if share < minKernelShare || watts <= 0 {
+		return fmt.Sprintf("at %s the kernel has only %.0f%% of a sustained run, beside flushing and restoring; use a larger problem or a warm cache", e.Vary.PointName(p), 100*share), nil
 	}
 	p.Energy = &results.Energy{Watts: watts, Joules: watts * run.TimedUS / 1e6 / float64(run.Samples*max(1, l.Batch)), Seconds: run.Ended.Sub(run.Began).Seconds()}
 	return "", nil
 }
 
-// sustain returns no watts if the counter does not rise.
-func (e *energyRun) sustain(ctx context.Context, l gpu.Launch, withoutKernel bool) (run clock.Sustained, watts float64, err error) {
-	for ; e.duration <= longestSustain; e.duration *= 2 {
+// runForWatts returns no watts if the counter does not rise.
+func (e *energyRun) runForWatts(ctx context.Context, l gpu.Launch, withoutKernel bool) (run clock.SustainedRun, watts float64, err error) {
+	for ; e.duration <= maxEnergyRunTime; e.duration *= 2 {
 		duration := e.duration
-		if e.atLimit {
-			duration = max(duration, swingingTime)
+		if e.atPowerLimit {
+			duration = max(duration, runTimeAtPowerLimit)
 		}
 		if e.meter.UsesPowerReadings() {
 			duration += telemetry.PowerLag
 		}
-		if run, err = worker.Call(ctx, e.Worker, gpu.Sustain{Launch: l, Duration: duration, WithoutKernel: withoutKernel}); err != nil {
+		if run, err = worker.Call(ctx, e.Worker, gpu.RunSustained{Launch: l, Duration: duration, WithoutKernel: withoutKernel}); err != nil {
 			return run, 0, err
 		}
 		if watts = e.meter.Watts(run.Began.Add(settleTime), run.Ended); watts > 0 {
-			e.atLimit = e.meter.LimitWatts != nil && watts > nearLimit**e.meter.LimitWatts
+			e.atPowerLimit = e.meter.LimitWatts != nil && watts > powerLimitShare**e.meter.LimitWatts
 			return run, watts, nil
 		}
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// addPadded makes the strategy's experiments, and has them checked.
-func addPadded(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
+// addPaddedPoints makes the strategy's experiments, and has them checked.
+func addPaddedPoints(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if r.Experiments == nil {
 		return nil
 	}
-	wanted, err := r.Experiments(engine.PendingPoints(r.Explained()))
+	wanted, err := r.Experiments(engine.PendingPoints(r.PointsToExplain()))
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func paddingLimitsBlocks(ctx context.Context, s *engine.Sweep, series []*results
 	points := engine.PendingPoints(series)
 	all, err := measureActivity(ctx, s, points, func(float64) {})
 	for i, p := range points {
-		if i >= len(all) || all[i].MostBlocks == 0 || all[i].MostBlocks > p.Occupancy.BlocksPerSM {
+		if i >= len(all) || all[i].MaxBlocksPerSM == 0 || all[i].MaxBlocksPerSM > p.Occupancy.BlocksPerSM {
 			return false, err
 		}
 	}

@@ -15,16 +15,16 @@ func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	requested := engine.PendingPoints(r.Requested)
 	var entries []sampler.Entry
 	for i, p := range slices.Concat(requested, engine.PendingPoints(r.Suggested)) {
-		role := sampler.Contender
-		if i >= len(requested) || r.Roles[p] == strategy.OnCurve {
-			role = sampler.Reference
+		role := sampler.MayBeFastest
+		if i >= len(requested) || r.Roles[p] == strategy.CurveOnly {
+			role = sampler.CannotWin
 		}
 		entries = append(entries, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: role})
 	}
 	if len(entries) == 0 {
 		return nil
 	}
-	explained := engine.PendingPoints(r.Explained())
+	explained := engine.PendingPoints(r.PointsToExplain())
 	empties := make([]results.Point, len(explained))
 	for i, p := range explained {
 		entries = append(entries, sampler.Entry{Launch: gpu.LaunchOf(p).WithEmptyKernel(), Point: &empties[i], Role: sampler.Experiment})
@@ -33,22 +33,22 @@ func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 		entries = append(entries, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
 	}
 	outcome, err := sampler.Run(ctx, s.Worker, entries, SamplerConfig(s))
-	s.Sampled.Add(outcome)
+	s.Sampling.Add(outcome)
 	for i, p := range explained {
-		p.Empty = empties[i].Samples
+		p.EmptyKernel = empties[i].Samples
 	}
 	return err
 }
 
-// EntryOf returns a point as a contender.
-func EntryOf(p *results.Point) sampler.Entry {
+// SamplerEntry returns a point as a contender.
+func SamplerEntry(p *results.Point) sampler.Entry {
 	return sampler.Entry{Launch: gpu.LaunchOf(p), Point: p}
 }
 
 // SamplerConfig is how the sweep takes its samples.
 func SamplerConfig(s *engine.Sweep) sampler.Config {
 	return sampler.Config{
-		Repeats: s.Repeats, Seed: s.Build.Plan.Workload.Seed, RestedMHz: s.RestedMHz, BatchLaunches: s.Batches.InSample, TickUS: s.Facts.Timer.TickUS,
-		Progress: func(share float64) { s.Report("timing", share) },
+		Repeats: s.Repeats, Seed: s.Build.Plan.Workload.Seed, RestedMHz: s.RestedMHz, BatchLaunches: s.Batches.LaunchesPerSample, TickUS: s.Facts.Timer.TickUS,
+		Progress: func(share float64) { s.ReportProgress("timing", share) },
 	}
 }

@@ -34,7 +34,7 @@ func NewCopy(text, entry string, registers int) (*Copy, error) {
 	}
 	c, mentions := &Copy{Module: m, Kernel: kernel}, ptx.CountWords(m.Text)
 	for _, f := range m.Functions {
-		if !f.Kernel || f == kernel || f.Body.End == len(m.Text) || mentions[f.Name] > 1 {
+		if !f.IsKernel || f == kernel || f.Body.End == len(m.Text) || mentions[f.Name] > 1 {
 			c.Kept = append(c.Kept, f)
 			continue
 		}

@@ -14,52 +14,52 @@ const (
 	firstRest = 25 * time.Millisecond
 	maxRests  = 6
 	// A clock that is only a little low after this many, 175 ms, is not low because of the load.
-	wanderRests = 3
-	// Each sag adds paceStep to the share of its running time that the GPU idles after every group.
-	paceStep = 0.2
-	maxPace  = 2
+	restsBeforeWander = 3
+	// Each sag adds idleShareStep to the share of its running time that the GPU idles after every group.
+	idleShareStep = 0.2
+	maxIdleShare  = 2
 )
 
 // clockWatcher watches the SM clock, and says how long to rest the GPU so that it stays steady.
 type clockWatcher struct {
-	steadyMHz float64
-	window    []float64
-	rests     int // in a row, without the clock coming back
-	pace      float64
-	lowMHz    float64 // the last reading that was rejected
-	wanders   bool    // so only a deeper sag counts
-	gaveUp    bool
+	steadyMHz     float64
+	recentMHz     []float64
+	rests         int // in a row, without the clock coming back
+	idleShare     float64
+	lowMHz        float64 // the last reading that was rejected
+	wanders       bool    // so only a deeper sag counts
+	gaveUpResting bool
 }
 
-// observe takes a group's readings and reports whether they raised the steady clock.
-func (g *clockWatcher) observe(readings []float64) (raised bool) {
+// addReadings takes a group's readings and reports whether they raised the steady clock.
+func (g *clockWatcher) addReadings(readings []float64) (raised bool) {
 	for _, mhz := range readings {
-		if g.window = append(g.window, mhz); len(g.window) < clockWindow {
+		if g.recentMHz = append(g.recentMHz, mhz); len(g.recentMHz) < clockWindow {
 			continue
 		}
-		if median := stats.Median(g.window); median > g.steadyMHz {
+		if median := stats.Median(g.recentMHz); median > g.steadyMHz {
 			g.steadyMHz, raised = median, true
 		}
-		g.window = g.window[:0]
+		g.recentMHz = g.recentMHz[:0]
 	}
 	return raised
 }
 
 // isTooSlow reports whether a sample at this clock must be retaken.
 func (g *clockWatcher) isTooSlow(mhz float64) bool {
-	return !g.gaveUp && smclock.IsLowBeyondWander(mhz, g.steadyMHz, g.wanders)
+	return !g.gaveUpResting && smclock.IsLowBeyondDrift(mhz, g.steadyMHz, g.wanders)
 }
 
 func (g *clockWatcher) dipIsWithinWander() bool {
-	return !g.wanders && !smclock.IsLowBeyondWander(g.lowMHz, g.steadyMHz, true)
+	return !g.wanders && !smclock.IsLowBeyondDrift(g.lowMHz, g.steadyMHz, true)
 }
 
 // stopResting is for when resting does not help. It accepts a clock that wanders, and beyond that any.
 func (g *clockWatcher) stopResting() {
 	if g.dipIsWithinWander() {
-		g.wanders, g.rests, g.pace = true, 0, 0
+		g.wanders, g.rests, g.idleShare = true, 0, 0
 	} else {
-		g.gaveUp = true
+		g.gaveUpResting = true
 	}
 }
 
@@ -69,16 +69,16 @@ func (g *clockWatcher) restAfter(busy time.Duration, lastMHz float64) time.Durat
 		g.lowMHz = lastMHz
 	}
 	switch {
-	case g.gaveUp:
+	case g.gaveUpResting:
 		return 0
 	case !g.isTooSlow(lastMHz):
 		g.rests = 0
-		return time.Duration(g.pace * float64(busy))
-	case g.rests == maxRests, g.rests >= wanderRests && g.dipIsWithinWander():
+		return time.Duration(g.idleShare * float64(busy))
+	case g.rests == maxRests, g.rests >= restsBeforeWander && g.dipIsWithinWander():
 		g.stopResting()
 		return 0
 	case g.rests == 0:
-		g.pace = min(g.pace+paceStep, maxPace)
+		g.idleShare = min(g.idleShare+idleShareStep, maxIdleShare)
 	}
 	g.rests++
 	return firstRest << (g.rests - 1)

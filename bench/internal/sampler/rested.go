@@ -17,7 +17,7 @@ const restsBetweenSweeps = 4
 // would pass for the steady one. For the same reason it lets the GPU get back to earlierMHz, that of the sweep before, or 0.
 func ReadClock(ctx context.Context, device Device, earlierMHz float64) (clock.Group, error) {
 	for rests := 0; ; rests++ {
-		group, err := device.Time(ctx, slices.Repeat([]gpu.Launch{gpu.Floor}, clockWindow-1))
+		group, err := device.Time(ctx, slices.Repeat([]gpu.Launch{gpu.EmptyLaunch}, clockWindow-1))
 		if err != nil || rests == restsBetweenSweeps || !smclock.IsBelowSteady(stats.Median(group.SMMHz), earlierMHz) {
 			return group, err
 		}

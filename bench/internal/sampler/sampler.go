@@ -23,7 +23,7 @@ const (
 	groupTime  = 30 * time.Millisecond
 	warmUpTime = 10 * time.Millisecond
 	// Retaking stops when the sagging samples outnumber the kept ones by this many rounds.
-	spareRounds = 10
+	maxRetakeRounds = 10
 )
 
 // Device is the part of worker.Client that sampling uses.
@@ -37,9 +37,9 @@ type Role int
 
 // The roles.
 const (
-	Contender  Role = iota // may be the fastest
-	Reference              // is a result, but cannot win
-	Experiment             // is evidence for the explanation
+	MayBeFastest Role = iota // may be the fastest
+	CannotWin                // is a result, but cannot win
+	Experiment               // is evidence for the explanation
 )
 
 // Entry is a launch to time, and the point that gets its samples and status.
@@ -64,17 +64,17 @@ type Config struct {
 // Outcome is what sampling found beside the points' samples.
 type Outcome struct {
 	Timing       results.Timing
-	Ungated      string // why the gate was given up, if it was
-	Unattributed string // a failure in a group of several sizes that none repeated alone
+	WhyUngated   string // why the gate was given up, if it was
+	GroupFailure string // a failure in a group of several sizes that none repeated alone
 }
 
 // Add takes in the outcome of sampling more launches.
 func (o *Outcome) Add(later Outcome) {
-	o.Ungated, o.Unattributed = cmp.Or(o.Ungated, later.Ungated), cmp.Or(o.Unattributed, later.Unattributed)
-	o.Timing.Gated, o.Timing.SteadySMMHz = o.Ungated == "", cmp.Or(o.Timing.SteadySMMHz, later.Timing.SteadySMMHz)
+	o.WhyUngated, o.GroupFailure = cmp.Or(o.WhyUngated, later.WhyUngated), cmp.Or(o.GroupFailure, later.GroupFailure)
+	o.Timing.QueuedAhead, o.Timing.SteadySMMHz = o.WhyUngated == "", cmp.Or(o.Timing.SteadySMMHz, later.Timing.SteadySMMHz)
 	o.Timing.ClockWanders = o.Timing.ClockWanders || later.Timing.ClockWanders
-	if o.Timing.RestedSeconds += later.Timing.RestedSeconds; len(later.Timing.Floor.TimeUS) > len(o.Timing.Floor.TimeUS) {
-		o.Timing.Floor = later.Timing.Floor
+	if o.Timing.RestedSeconds += later.Timing.RestedSeconds; len(later.Timing.EmptyKernel.TimeUS) > len(o.Timing.EmptyKernel.TimeUS) {
+		o.Timing.EmptyKernel = later.Timing.EmptyKernel
 	}
 }
 
@@ -85,15 +85,15 @@ type sampler struct {
 	sleep  func(context.Context, time.Duration)
 	random *rand.Rand
 
-	sizes      []*series
-	floor      *series
-	watcher    clockWatcher
-	round      int // 0 while warming up
-	began      time.Time
-	rested     time.Duration
-	alone      bool // one size a group, so that a failure names its size
-	lostWorker bool // the last group failed
-	outcome    Outcome
+	sizes           []*series
+	floor           *series
+	watcher         clockWatcher
+	round           int // 0 while warming up
+	began           time.Time
+	restTime        time.Duration
+	oneSizePerGroup bool // one size a group, so that a failure names its size
+	lostWorker      bool // the last group failed
+	outcome         Outcome
 }
 
 // Run times launches that have passed their check, and sets their samples and status.
@@ -106,13 +106,13 @@ func newSampler(device Device, entries []Entry, config Config) *sampler {
 	s := &sampler{Config: config, device: device, now: time.Now, sleep: sleep, random: rand.New(rand.NewPCG(config.Seed, 0))}
 	newSeries := func(entry Entry) *series {
 		entry.Launch = entry.Launch.InBatch(config.BatchLaunches)
-		return &series{Entry: entry, tickUS: s.perLaunch(config.TickUS)}
+		return &series{Entry: entry, tickUS: s.perLaunchUS(config.TickUS)}
 	}
-	s.floor, s.sizes = newSeries(Entry{Launch: gpu.Floor}), lists.Map(entries, newSeries)
+	s.floor, s.sizes = newSeries(Entry{Launch: gpu.EmptyLaunch}), lists.Map(entries, newSeries)
 	return s
 }
 
-func (s *sampler) perLaunch(us float64) float64 {
+func (s *sampler) perLaunchUS(us float64) float64 {
 	const places = 1e6 // beyond them, the record would only grow
 	return math.Round(places*us/float64(max(1, s.BatchLaunches))) / places
 }
@@ -126,22 +126,22 @@ func sleep(ctx context.Context, d time.Duration) {
 
 func (s *sampler) run(ctx context.Context) (Outcome, error) {
 	s.began = s.now()
-	s.watcher.observe(s.RestedMHz)
-	err := s.rounds(ctx)
+	s.watcher.addReadings(s.RestedMHz)
+	err := s.runRounds(ctx)
 	for _, size := range s.sizes {
 		size.store()
 	}
 	timing := &s.outcome.Timing
-	timing.Gated, timing.Floor = s.outcome.Ungated == "", s.floor.columns(s.floor.kept)
+	timing.QueuedAhead, timing.EmptyKernel = s.outcome.WhyUngated == "", s.floor.toRecord(s.floor.kept)
 	timing.ClockWanders = s.watcher.wanders
-	timing.RestedSeconds = s.rested.Round(time.Millisecond).Seconds()
+	timing.RestedSeconds = s.restTime.Round(time.Millisecond).Seconds()
 	if s.watcher.steadyMHz > 0 {
 		timing.SteadySMMHz = new(s.watcher.steadyMHz)
 	}
 	return s.outcome, err
 }
 
-func (s *sampler) rounds(ctx context.Context) error {
+func (s *sampler) runRounds(ctx context.Context) error {
 	for wanting := s.needingSamples(); len(wanting) > 0; wanting = s.needingSamples() {
 		if s.round > 0 || s.spent() >= warmUpTime {
 			s.nextRound()
@@ -172,18 +172,18 @@ func (s *sampler) nextRound() {
 	s.round++
 	surplus := 0
 	for _, size := range s.nonExperimentSeries() {
-		surplus += size.sagged - len(size.kept) - spareRounds
+		surplus += size.lowClockCount - len(size.kept) - maxRetakeRounds
 	}
 	if surplus > 0 {
 		s.watcher.stopResting()
 		for _, size := range s.sizes {
-			size.sagged = 0
+			size.lowClockCount = 0
 		}
 	}
 }
 
 func (s *sampler) groupLength(order []*series) int {
-	if s.alone {
+	if s.oneSizePerGroup {
 		return 1
 	}
 	var total time.Duration
@@ -209,11 +209,11 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 	if s.lostWorker = err != nil; err != nil {
 		return s.handleFailure(sizes, err)
 	}
-	if group.Ungated != "" {
-		s.outcome.Ungated = group.Ungated
+	if group.WhyUngated != "" {
+		s.outcome.WhyUngated = group.WhyUngated
 	}
 
-	if s.watcher.observe(group.SMMHz) {
+	if s.watcher.addReadings(group.SMMHz) {
 		// The GPU was still speeding up, so earlier samples may be too slow.
 		for _, size := range s.sizes {
 			size.discardLowClockSamples(&s.watcher)
@@ -224,13 +224,13 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 		return nil
 	}
 	for i, size := range sizes {
-		x := sample{round: s.round, us: s.perLaunch(group.TimeUS[i]), mhz: lowerReading(group.SMMHz[i], group.SMMHz[i+1])}
+		x := sample{round: s.round, us: s.perLaunchUS(group.TimeUS[i]), mhz: lowerMHz(group.SMMHz[i], group.SMMHz[i+1])}
 		if size.Role == Experiment {
 			s.began = s.began.Add(time.Duration(group.TimeUS[i] * float64(time.Microsecond))) // the budget is the sizes'
 		}
 		if s.watcher.isTooSlow(x.mhz) {
 			size.retaken = append(size.retaken, x)
-			size.sagged++
+			size.lowClockCount++
 			s.watcher.lowMHz = x.mhz
 		} else {
 			size.kept = append(size.kept, x)
@@ -238,13 +238,13 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 	}
 	if rest := s.watcher.restAfter(took, group.SMMHz[len(sizes)]); rest > 0 {
 		s.sleep(ctx, rest)
-		s.rested += rest
+		s.restTime += rest
 	}
 	return nil
 }
 
-// lowerReading passes over a reading that failed.
-func lowerReading(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+// lowerMHz passes over a reading that failed.
+func lowerMHz(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // handleFailure handles a failed group. It returns an error only if no size can go on.
 func (s *sampler) handleFailure(sizes []*series, err error) error {
@@ -253,14 +253,14 @@ func (s *sampler) handleFailure(sizes []*series, err error) error {
 	case failure == nil, len(sizes) == 1 && sizes[0] == s.floor:
 		return err
 	case len(sizes) > 1:
-		s.alone, s.outcome.Unattributed = true, failure.Message
+		s.oneSizePerGroup, s.outcome.GroupFailure = true, failure.Message
 	case sizes[0].Launch.Empty: // it has no status to show, and explains no earlier failure
-		sizes[0].failed, s.outcome.Unattributed = true, failure.Message
+		sizes[0].failed, s.outcome.GroupFailure = true, failure.Message
 	default:
 		size := sizes[0]
 		size.failed = true
-		failure.Mark(size.Point, "")
-		s.outcome.Unattributed = ""
+		failure.MarkPoint(size.Point, "")
+		s.outcome.GroupFailure = ""
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ type fakeGPU struct {
 }
 
 func newFake(us map[int]float64) *fakeGPU {
-	us[gpu.Floor.Block.X] = 2
+	us[gpu.EmptyLaunch.Block.X] = 2
 	return &fakeGPU{
 		us: us, random: rand.New(rand.NewPCG(1, 2)),
 		mhz: func(*fakeGPU) float64 { return 2000 }, fail: func([]int) error { return nil },
@@ -100,7 +100,7 @@ func TestRoundsAreShuffledByTheSeed(t *testing.T) {
 	assert.NotEqual(t, first, orders(2))
 	leaders := map[int]bool{}
 	for _, round := range first {
-		assert.ElementsMatch(t, []int{gpu.Floor.Block.X, 1, 2, 3}, round)
+		assert.ElementsMatch(t, []int{gpu.EmptyLaunch.Block.X, 1, 2, 3}, round)
 		leaders[round[0]] = true
 	}
 	assert.Len(t, leaders, 4)
@@ -115,8 +115,8 @@ func TestOutliersThatWouldMoveTheMeanGetMoreSamples(t *testing.T) {
 		return nil
 	}
 	points, _ := g.sample(t, Config{}, 1, 2)
-	assert.GreaterOrEqual(t, len(points[0].Samples.TimeUS), doubtSamples)
-	assert.Less(t, len(points[0].Samples.TimeUS), 2*doubtSamples)
+	assert.GreaterOrEqual(t, len(points[0].Samples.TimeUS), samplesForOutliers)
+	assert.Less(t, len(points[0].Samples.TimeUS), 2*samplesForOutliers)
 }
 
 func TestSamplesGoToSizesThatMayBeTheBest(t *testing.T) {
@@ -124,21 +124,21 @@ func TestSamplesGoToSizesThatMayBeTheBest(t *testing.T) {
 	g.noise = 0.006
 	points, _ := g.sample(t, Config{}, 1, 2, 3)
 	for _, contender := range points[:2] {
-		assert.Greater(t, len(contender.Samples.TimeUS), 3*usualSamples)
+		assert.Greater(t, len(contender.Samples.TimeUS), 3*samplesForCI)
 		assert.Less(t, stats.Describe(contender.Samples.TimeUS, 0).CI95, 0.13)
 	}
-	assert.Len(t, points[2].Samples.TimeUS, usualSamples)
+	assert.Len(t, points[2].Samples.TimeUS, samplesForCI)
 }
 
 func TestTheBudgetEndsSampling(t *testing.T) {
 	noisy := newFake(map[int]float64{1: 500, 2: 500})
 	noisy.noise = 0.1
 	noisy.sample(t, Config{}, 1, 2)
-	assert.InDelta(t, warmUpTime+leastBudget, noisy.elapsed, float64(5*time.Millisecond))
+	assert.InDelta(t, warmUpTime+minBudget, noisy.elapsed, float64(5*time.Millisecond))
 
 	slow := newFake(map[int]float64{1: 1e6, 2: 1e6})
 	points, _ := slow.sample(t, Config{}, 1, 2)
-	assert.Equal(t, []int{leastSamples, leastSamples}, counts(points))
+	assert.Equal(t, []int{minSamples, minSamples}, counts(points))
 	for _, group := range slow.groups {
 		assert.Len(t, group, 1, "a long launch has a group to itself")
 	}
@@ -167,7 +167,7 @@ func TestAPowerCapInventsNoSlowSize(t *testing.T) {
 	for _, p := range points {
 		assert.Len(t, p.Samples.TimeUS, 2000)
 		assert.Equal(t, 800.0, slices.Max(p.Samples.TimeUS))
-		retaken += len(p.Retaken.TimeUS)
+		retaken += len(p.LowClockSamples.TimeUS)
 	}
 	assert.Positive(t, retaken)
 	assert.Less(t, retaken, 100, "pacing keeps the GPU under the cap")
@@ -179,9 +179,9 @@ func TestSamplesFromBeforeTheClockRoseAreRetaken(t *testing.T) {
 	g.mhz = func(g *fakeGPU) float64 { return min(2000, 1000+g.elapsed.Seconds()*50_000) }
 	points, outcome := g.sample(t, Config{Repeats: 300}, 1)
 	assert.Equal(t, 2000.0, *outcome.Timing.SteadySMMHz)
-	assert.NotEmpty(t, points[0].Retaken.TimeUS)
+	assert.NotEmpty(t, points[0].LowClockSamples.TimeUS)
 	assert.Less(t, slices.Max(points[0].Samples.TimeUS), 101.5)
-	assert.Less(t, slices.Max(outcome.Timing.Floor.TimeUS), 2.03)
+	assert.Less(t, slices.Max(outcome.Timing.EmptyKernel.TimeUS), 2.03)
 }
 
 func TestRetakingIsBounded(t *testing.T) {
@@ -201,7 +201,7 @@ func TestRetakingIsBounded(t *testing.T) {
 		points, outcome := g.sample(t, Config{Repeats: 20}, 1)
 		assert.Equal(t, []int{20}, counts(points), name)
 		assert.Equal(t, 1500.0, points[0].Samples.SMMHz[19], name)
-		assert.LessOrEqual(t, len(points[0].Retaken.TimeUS), spareRounds+1, name)
+		assert.LessOrEqual(t, len(points[0].LowClockSamples.TimeUS), maxRetakeRounds+1, name)
 		assert.Less(t, outcome.Timing.RestedSeconds, 2.0, name)
 	}
 }
@@ -225,7 +225,7 @@ func TestAFailureThatNoSizeRepeatsIsStillReported(t *testing.T) {
 	}
 	points, outcome := g.sample(t, Config{Repeats: 5}, 1, 2)
 	assert.Equal(t, []int{5, 5}, counts(points))
-	assert.Equal(t, "once", outcome.Unattributed)
+	assert.Equal(t, "once", outcome.GroupFailure)
 }
 
 func TestAFailureOfTheEmptyKernelIsReported(t *testing.T) {
@@ -237,18 +237,18 @@ func TestAFailureOfTheEmptyKernelIsReported(t *testing.T) {
 		return nil
 	}
 	size, empty := &results.Point{Block: 1}, &results.Point{Block: 2}
-	subjects := []Entry{{gpu.LaunchOf(size), size, Contender}, {gpu.LaunchOf(empty).WithEmptyKernel(), empty, Experiment}}
+	subjects := []Entry{{gpu.LaunchOf(size), size, MayBeFastest}, {gpu.LaunchOf(empty).WithEmptyKernel(), empty, Experiment}}
 	outcome, err := Run(t.Context(), g, subjects, Config{Repeats: 2, Progress: func(float64) {}})
 	require.NoError(t, err)
-	assert.Equal(t, "always", outcome.Unattributed)
+	assert.Equal(t, "always", outcome.GroupFailure)
 }
 
 func TestAFasterReferenceDoesNotStarveTheContenders(t *testing.T) {
 	g := newFake(map[int]float64{1: 100, 2: 100.2, 3: 80})
 	g.noise = 0.008
-	g.roles = map[int]Role{3: Reference}
+	g.roles = map[int]Role{3: CannotWin}
 	points, _ := g.sample(t, Config{}, 1, 2, 3)
-	assert.Greater(t, len(points[0].Samples.TimeUS), 5*usualSamples)
+	assert.Greater(t, len(points[0].Samples.TimeUS), 5*samplesForCI)
 }
 
 func TestAFailureDoesNotSpendTheOthersBudget(t *testing.T) {
@@ -267,15 +267,15 @@ func TestAFailureDoesNotSpendTheOthersBudget(t *testing.T) {
 	}
 	points, _ := g.sample(t, Config{}, 1, 2)
 	assert.Equal(t, results.Fault, points[1].Status)
-	assert.Greater(t, len(points[0].Samples.TimeUS), 5*usualSamples)
+	assert.Greater(t, len(points[0].Samples.TimeUS), 5*samplesForCI)
 }
 
 func TestOneFailedReadingHidesNoLowClock(t *testing.T) {
-	assert.Equal(t, []float64{1500, 1500, 1500}, []float64{lowerReading(0, 1500), lowerReading(1500, 0), lowerReading(2000, 1500)})
+	assert.Equal(t, []float64{1500, 1500, 1500}, []float64{lowerMHz(0, 1500), lowerMHz(1500, 0), lowerMHz(2000, 1500)})
 }
 
 func TestExperimentsTakeFewSamplesBesideTheSizes(t *testing.T) {
-	for repeats, want := range map[int][]int{0: {usualSamples, 2, 1}, 1: {1, 1, 1}, 40: {40, 2, 1}} {
+	for repeats, want := range map[int][]int{0: {samplesForCI, 2, 1}, 1: {1, 1, 1}, 40: {40, 2, 1}} {
 		g := newFake(map[int]float64{1: 100, 2: 50, 3: 1e6})
 		g.roles = map[int]Role{2: Experiment, 3: Experiment}
 		points, _ := g.sample(t, Config{Repeats: repeats}, 1, 2, 3)
@@ -288,7 +288,7 @@ func TestAnExperimentStopsEarlyOnlyIfItIsSteady(t *testing.T) {
 	for name, c := range map[string]struct {
 		noise, tickUS float64
 		want          int
-	}{"steady": {0.0005, 0, 2}, "noisy": {0.1, 0, leastSamples}, "equal only because the tick is coarse": {0, 1, leastSamples}} {
+	}{"steady": {0.0005, 0, 2}, "noisy": {0.1, 0, minSamples}, "equal only because the tick is coarse": {0, 1, minSamples}} {
 		g := newFake(map[int]float64{1: 100, 2: 50})
 		g.roles, g.noise, g.tickUS = map[int]Role{2: Experiment}, c.noise, c.tickUS
 		points, _ := g.sample(t, Config{Repeats: 40, TickUS: c.tickUS}, 1, 2)

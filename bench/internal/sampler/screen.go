@@ -11,7 +11,7 @@ import (
 )
 
 // A launch gets no more samples once it is this much slower than the best: after its first, and after its second.
-const farFactor, nearFactor = 1.5, 1.1
+const firstSampleCutoff, secondSampleCutoff = 1.5, 1.1
 
 // TimeUnlessClearlySlower times one launch by itself, and stops as soon as it is clearly slower than the best so far. It sets the samples and the status.
 // It takes no rests, and gives a sample at a low clock the benefit of the doubt.
@@ -20,17 +20,17 @@ func TimeUnlessClearlySlower(ctx context.Context, device Device, entry Entry, co
 	size, steadyMHz := s.sizes[0], stats.Median(config.RestedMHz)
 	defer size.store()
 	fastest := 0.0
-	for len(size.kept) < leastSamples {
+	for len(size.kept) < minSamples {
 		launches := []gpu.Launch{size.Launch}
 		if len(size.kept) >= 2 {
-			launches = slices.Repeat(launches, leastSamples-len(size.kept))
+			launches = slices.Repeat(launches, minSamples-len(size.kept))
 		}
 		group, err := device.Time(ctx, launches)
 		if err != nil {
 			return s.handleFailure(s.sizes, err)
 		}
 		for i, us := range group.TimeUS {
-			x := sample{round: len(size.kept) + 1, us: s.perLaunch(us), mhz: lowerReading(group.SMMHz[i], group.SMMHz[i+1])}
+			x := sample{round: len(size.kept) + 1, us: s.perLaunchUS(us), mhz: lowerMHz(group.SMMHz[i], group.SMMHz[i+1])}
 			if size.kept, us = append(size.kept, x), x.us-size.tickUS; smclock.IsBelowSteady(x.mhz, steadyMHz) {
 				us *= x.mhz / steadyMHz
 			}
@@ -40,7 +40,7 @@ func TimeUnlessClearlySlower(ctx context.Context, device Device, entry Entry, co
 		}
 		// A long launch is steady by itself, so one sample of it counts as two, and two are enough.
 		isLong, isFirst := device.Estimate(size.Launch) >= time.Millisecond, len(size.kept) == 1
-		if fastest > farFactor*bestUS || fastest > nearFactor*bestUS && (isLong || !isFirst) || isLong && !isFirst {
+		if fastest > firstSampleCutoff*bestUS || fastest > secondSampleCutoff*bestUS && (isLong || !isFirst) || isLong && !isFirst {
 			break
 		}
 	}

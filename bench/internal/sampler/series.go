@@ -18,21 +18,21 @@ type series struct {
 	Entry
 	kept    []sample
 	retaken []sample
-	// sagged counts those of retaken that were low when taken. The rest date from a GPU that was still
+	// lowClockCount counts those of retaken that were low when taken. The rest date from a GPU that was still
 	// speeding up, which ends by itself and is no reason to give up.
-	sagged int
-	failed bool
-	tickUS float64 // of its samples
+	lowClockCount int
+	failed        bool
+	tickUS        float64 // of its samples
 
-	described stats.Series // of kept, if their counts agree
+	statistics stats.Series // of kept, if their counts agree
 }
 
 // describe is called for every size after every round, though few sizes change in the later ones.
 func (s *series) describe() stats.Series {
-	if s.described.Samples != len(s.kept) {
-		s.described = stats.Describe(lists.Map(s.kept, func(x sample) float64 { return x.us }), s.tickUS)
+	if s.statistics.Samples != len(s.kept) {
+		s.statistics = stats.Describe(lists.Map(s.kept, func(x sample) float64 { return x.us }), s.tickUS)
 	}
-	return s.described
+	return s.statistics
 }
 
 // discardLowClockSamples sets aside the kept samples that the watcher now rejects.
@@ -44,11 +44,11 @@ func (s *series) discardLowClockSamples(g *clockWatcher) {
 		}
 		return rejected
 	})
-	s.described = stats.Series{}
+	s.statistics = stats.Series{}
 	slices.SortFunc(s.retaken, func(a, b sample) int { return a.round - b.round })
 }
 
-func (s *series) columns(samples []sample) results.Samples {
+func (s *series) toRecord(samples []sample) results.Samples {
 	var c results.Samples
 	if len(samples) > 0 {
 		c.TickUS = s.tickUS
@@ -67,7 +67,7 @@ func (s *series) store() {
 	if s.failed {
 		return
 	}
-	s.Point.Samples, s.Point.Retaken = s.columns(s.kept), s.columns(s.retaken)
+	s.Point.Samples, s.Point.LowClockSamples = s.toRecord(s.kept), s.toRecord(s.retaken)
 	if len(s.kept) > 0 {
 		s.Point.Status, s.Point.Reason = results.OK, ""
 	}

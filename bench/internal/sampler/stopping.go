@@ -10,21 +10,21 @@ import (
 )
 
 const (
-	leastSamples = 5  // whatever the budget
-	usualSamples = 10 // before an interval is believed
-	mostSamples  = 1000
-	// doubtSamples is enough to tell launches that are slow now and then from a stray one.
-	doubtSamples = 50
+	minSamples   = 5  // whatever the budget
+	samplesForCI = 10 // before an interval is believed
+	maxSamples   = 1000
+	// samplesForOutliers is enough to tell launches that are slow now and then from a stray one.
+	samplesForOutliers = 50
 
 	// longExperiment is where one sample is steady enough for the explanation.
 	longExperiment = 10 * time.Millisecond
-	// steadyExperiment is the share by which two samples may differ, for more to be of no use to the explanation.
-	steadyExperiment = 0.005
+	// steadyPairShare is the share by which two samples may differ, for more to be of no use to the explanation.
+	steadyPairShare = 0.005
 
 	budgetPerSize = 10 * time.Millisecond
-	leastBudget   = 300 * time.Millisecond
-	// batchBudgets is how many of those a sweep of batches gets, whose samples are long and whose graphs take time to make.
-	batchBudgets = 3
+	minBudget     = 300 * time.Millisecond
+	// batchBudgetFactor is how many of those a sweep of batches gets, whose samples are long and whose graphs take time to make.
+	batchBudgetFactor = 3
 
 	// Intervals that are tight enough: for a size that may be the best, a share of the tie margin;
 	// for any other, the margin that it would have if it were the best.
@@ -50,32 +50,32 @@ func (s *sampler) experimentSamples(e *series) int {
 	if s.device.Estimate(e.Launch) > longExperiment {
 		return 1
 	}
-	if k := e.kept; len(k) == 2 && math.Abs(k[0].us-k[1].us)+e.tickUS <= steadyExperiment*k[0].us {
+	if k := e.kept; len(k) == 2 && math.Abs(k[0].us-k[1].us)+e.tickUS <= steadyPairShare*k[0].us {
 		return len(k)
 	}
-	return min(leastSamples, cmp.Or(s.Repeats, leastSamples))
+	return min(minSamples, cmp.Or(s.Repeats, minSamples))
 }
 
 func (s *sampler) unfinished(live []*series) []*series {
 	if s.Repeats > 0 {
-		return fewerThan(live, s.Repeats)
+		return withFewerSamples(live, s.Repeats)
 	}
 	if s.spent() >= s.budget() {
-		return fewerThan(live, leastSamples)
+		return withFewerSamples(live, minSamples)
 	}
-	if short := fewerThan(live, usualSamples); len(short) > 0 || len(live) == 0 {
+	if short := withFewerSamples(live, samplesForCI); len(short) > 0 || len(live) == 0 {
 		return short
 	}
-	return fewerThan(s.seriesNeedingPrecision(live), mostSamples)
+	return withFewerSamples(s.seriesNeedingPrecision(live), maxSamples)
 }
 
 // spent is the time since the warm-up began or ended, less the rests and failures.
-func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.rested }
+func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.restTime }
 
 func (s *sampler) budget() time.Duration {
-	budget := max(leastBudget, budgetPerSize*time.Duration(len(s.nonExperimentSeries())))
+	budget := max(minBudget, budgetPerSize*time.Duration(len(s.nonExperimentSeries())))
 	if s.BatchLaunches > 0 {
-		return batchBudgets * budget
+		return batchBudgetFactor * budget
 	}
 	return budget
 }
@@ -84,7 +84,7 @@ func (s *sampler) nonExperimentSeries() []*series {
 	return lists.Filter(s.sizes, func(size *series) bool { return size.Role != Experiment })
 }
 
-func fewerThan(sizes []*series, n int) []*series {
+func withFewerSamples(sizes []*series, n int) []*series {
 	return lists.Filter(sizes, func(size *series) bool { return len(size.kept) < n })
 }
 
@@ -93,11 +93,11 @@ func (s *sampler) seriesNeedingPrecision(sizes []*series) []*series {
 	described := lists.Map(sizes, (*series).describe)
 	var fastest *stats.Series
 	for i, size := range sizes {
-		if size.Role == Contender && (fastest == nil || described[i].Mean < fastest.Mean) {
+		if size.Role == MayBeFastest && (fastest == nil || described[i].Mean < fastest.Mean) {
 			fastest = &described[i]
 		}
 	}
-	resolution := stats.Resolution(s.floor.describe().Mean, s.BatchLaunches > 0)
+	resolution := stats.TimerResolution(s.floor.describe().Mean, s.BatchLaunches > 0)
 
 	var wide []*series
 	for i, d := range described {
@@ -108,7 +108,7 @@ func (s *sampler) seriesNeedingPrecision(sizes []*series) []*series {
 				target = contenderShareOfMargin * margin
 			}
 		}
-		if d.CI95 > target || d.OutliersMatter() && d.Samples < doubtSamples {
+		if d.CI95 > target || d.OutliersMatter() && d.Samples < samplesForOutliers {
 			wide = append(wide, sizes[i])
 		}
 	}
@@ -117,7 +117,7 @@ func (s *sampler) seriesNeedingPrecision(sizes []*series) []*series {
 
 // progress estimates the share of the sampling that is done.
 func (s *sampler) progress() float64 {
-	each := cmp.Or(s.Repeats, leastSamples)
+	each := cmp.Or(s.Repeats, minSamples)
 	done, sizes := 0, s.nonExperimentSeries()
 	for _, size := range sizes {
 		if size.failed {

@@ -84,7 +84,7 @@ func TestAWanderingClockInventsNothingAndHidesNoSlowdown(t *testing.T) {
 			wandered++
 		}
 		for _, row := range run.Summarize().Rows {
-			assert.Zero(t, row.Measured.LowClock)
+			assert.Zero(t, row.Measured.LowClockSamples)
 		}
 		assert.Less(t, run.Timing.RestedSeconds, 3.0)
 		return run
@@ -107,5 +107,5 @@ func TestADeepSagIsNoWandering(t *testing.T) {
 		}
 	})
 	assert.False(t, run.Timing.ClockWanders)
-	assert.Positive(t, run.Summarize().Rows[0].Measured.LowClock)
+	assert.Positive(t, run.Summarize().Rows[0].Measured.LowClockSamples)
 }

@@ -10,23 +10,23 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func init() { Register(Axis{Name: results.VaryBlock, Sweep: sweepBlocks, CountsAll: true}) }
+func init() { Register(Axis{Name: results.VaryBlock, Sweep: sweepBlocks, CountsEveryPoint: true}) }
 
 // A size may be the one that is padded if it keeps this share of the most threads resident that any size does,
 // and its empty kernel takes less than this share of its time.
-const nearlyFull, mostDispatch = 0.9, 0.8
+const minResidentShare, maxDispatchShare = 0.9, 0.8
 
 func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
-	proposals := propose(Contender, c.Configurations()...)
-	if suggested, ok := e.Suggestion(); ok {
-		proposals = append(proposals, Proposal{suggested, Suggested})
+	proposals := propose(MayBeFastest, c.Configurations()...)
+	if suggested, ok := e.SuggestedBlock(); ok {
+		proposals = append(proposals, Proposal{suggested, DriverSuggestion})
 	}
 	return e.Evaluate(ctx, proposals, paddingExperiments(ctx, e, c.Configurations()))
 }
 
-// SweepBeside is a sweep over block sizes that is timed in turns with some rivals, which it does not explain.
-func SweepBeside(ctx context.Context, e Engine, sizes, rivals []results.Configuration) error {
-	return e.Evaluate(ctx, append(propose(Contender, sizes...), propose(Rival, rivals...)...), paddingExperiments(ctx, e, sizes))
+// SweepWithRivals is a sweep over block sizes that is timed in turns with some rivals, which it does not explain.
+func SweepWithRivals(ctx context.Context, e Engine, sizes, rivals []results.Configuration) error {
+	return e.Evaluate(ctx, append(propose(MayBeFastest, sizes...), propose(Rival, rivals...)...), paddingExperiments(ctx, e, sizes))
 }
 
 func paddingExperiments(ctx context.Context, e Engine, sizes []results.Configuration) Experiments {
@@ -60,7 +60,7 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 		return float64(p.Block) * blocks
 	}
 	most := slices.Max(lists.Map(points, resident))
-	points = lists.Filter(points, func(p *results.Point) bool { return resident(p) >= nearlyFull*most })
+	points = lists.Filter(points, func(p *results.Point) bool { return resident(p) >= minResidentShare*most })
 	awkwardness := func(p *results.Point) float64 {
 		distance := math.Abs(math.Log2(float64(p.Block) / 256))
 		if p.Block%(occupancy.WarpSize*e.Device().Limits.Schedulers()) != 0 {
@@ -83,7 +83,7 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 		if err != nil {
 			return nil, err
 		}
-		if dispatch < mostDispatch*e.RoughUS(p) {
+		if dispatch < maxDispatchShare*e.LastTimeUS(p) {
 			return p, nil
 		}
 		passedOver = p.Block
@@ -95,7 +95,7 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 func fasterShapeOfSameSize(e Engine, p *results.Point, points []*results.Point) *results.Point {
 	const muchFaster = 0.8 // than a single launch's noise could make it
 	for _, other := range points {
-		if other.Block == p.Block && e.RoughUS(other) < muchFaster*e.RoughUS(p) {
+		if other.Block == p.Block && e.LastTimeUS(other) < muchFaster*e.LastTimeUS(p) {
 			p = other
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 func init() {
 	Register(Axis{
-		Name: results.VaryGrid, Sweep: sweepGrids, OneBlock: true, Check: checkGrids, FloorAdvice: "Give each thread more work, or raise --blocks-per-sm",
+		Name: results.VaryGrid, Sweep: sweepGrids, OneBlockSize: true, Check: checkGrids, ShortKernelAdvice: "Give each thread more work, or raise --blocks-per-sm",
 		CheckWhenUnused: func(c Choices) error {
 			if c.BlocksPerSM != 0 {
 				return errors.New("a count of blocks an SM applies only when the grid varies; add --vary grid")
@@ -27,8 +27,8 @@ func init() {
 
 const (
 	defaultWaves = 3
-	// stepsAtBoundary is how many single blocks are tried on each side of a whole wave, for the first few waves.
-	stepsAtBoundary, steppedWaves = 2, 8
+	// gridsAroundWave is how many single blocks are tried on each side of a whole wave, for the first few waves.
+	gridsAroundWave, wavesInDetail = 2, 8
 )
 
 // checkGrids starts with the problem of one block, since only the GPU can tell the largest grid.
@@ -51,7 +51,7 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 		return err
 	}
 	blocksPerSM := cmp.Or(c.BlocksPerSM, defaultWaves*described[0].Occupancy.BlocksPerSM+1)
-	if c.BlocksPerSM == 0 && e.Cooperative() {
+	if c.BlocksPerSM == 0 && e.IsCooperative() {
 		blocksPerSM = max(1, described[0].Occupancy.BlocksPerSM)
 	}
 	if err := e.SetThreads(ctx, int64(blocksPerSM)*sms*int64(whole.Block.Count())); err != nil {
@@ -61,12 +61,12 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 		return err
 	}
 	if described[0].Status == results.Skipped {
-		return e.Evaluate(ctx, propose(OnCurve, whole), nil)
+		return e.Evaluate(ctx, propose(CurveOnly, whole), nil)
 	}
 	// The shortest time is only the least work, so no grid is a contender.
 	var proposals []Proposal
 	for _, grid := range gridsUpTo(described[0], sms) {
-		proposals = append(proposals, Proposal{results.Configuration{Block: whole.Block, Grid: grid}, OnCurve})
+		proposals = append(proposals, Proposal{results.Configuration{Block: whole.Block, Grid: grid}, CurveOnly})
 	}
 	return e.Evaluate(ctx, proposals, ifSeveralPass(func(passed []*results.Point) ([]Padding, error) {
 		return occupancyCurvePadding(passed[len(passed)-1]), nil
@@ -80,8 +80,8 @@ func gridsUpTo(largest *results.Point, sms int64) []int64 {
 		grids = append(grids, grid)
 	}
 	wave := sms * int64(largest.Occupancy.BlocksPerSM)
-	for boundary := wave; boundary <= steppedWaves*wave; boundary += wave {
-		for grid := max(1, boundary-stepsAtBoundary); grid <= min(largest.Grid, boundary+stepsAtBoundary); grid++ {
+	for boundary := wave; boundary <= wavesInDetail*wave; boundary += wave {
+		for grid := max(1, boundary-gridsAroundWave); grid <= min(largest.Grid, boundary+gridsAroundWave); grid++ {
 			grids = append(grids, grid)
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func init() { Register(Axis{Name: results.VaryOccupancy, Sweep: sweepOccupancy, OneBlock: true}) }
+func init() { Register(Axis{Name: results.VaryOccupancy, Sweep: sweepOccupancy, OneBlockSize: true}) }
 
 // sweepOccupancy pads the one size down to every count of resident blocks.
 func sweepOccupancy(ctx context.Context, e Engine, c Choices) error {
-	return e.Evaluate(ctx, propose(Contender, c.Configurations()...), func(passed []*results.Point) ([]Padding, error) {
+	return e.Evaluate(ctx, propose(MayBeFastest, c.Configurations()...), func(passed []*results.Point) ([]Padding, error) {
 		if len(passed) == 0 {
 			return nil, nil
 		}

@@ -10,14 +10,14 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// curveLevels is how many points a sweep takes on the kernel's curve of time against occupancy.
-const curveLevels = 8
+// occupancyLevels is how many points a sweep takes on the kernel's curve of time against occupancy.
+const occupancyLevels = 8
 
 // occupancyCurvePadding pads a point to levels that are spread from its own occupancy down.
 func occupancyCurvePadding(base *results.Point) []Padding {
 	var levels []int
-	for step := curveLevels; step > 0; step-- {
-		levels = append(levels, max(1, (base.Occupancy.BlocksPerSM*step+curveLevels/2)/curveLevels))
+	for step := occupancyLevels; step > 0; step-- {
+		levels = append(levels, max(1, (base.Occupancy.BlocksPerSM*step+occupancyLevels/2)/occupancyLevels))
 	}
 	return []Padding{{Base: base, BlocksPerSM: slices.Compact(levels)}}
 }
@@ -35,7 +35,7 @@ func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, p
 	}
 	points = slices.DeleteFunc(slices.Clone(points), func(p *results.Point) bool {
 		dispatchUS := baseDispatchUS * float64(p.Grid) / float64(base.Grid)
-		return resident(p) < 2 || p.Block <= occupancy.WarpSize || dispatchUS > mostDispatch*e.RoughUS(p)
+		return resident(p) < 2 || p.Block <= occupancy.WarpSize || dispatchUS > maxDispatchShare*e.LastTimeUS(p)
 	})
 	if len(points) == 0 {
 		return nil, nil

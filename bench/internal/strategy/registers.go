@@ -14,7 +14,7 @@ import (
 
 func init() {
 	Register(Axis{
-		Name: results.VaryRegisters, Sweep: sweepRegisters, OneBlock: true, Check: checkCaps, NeedsPTXFor: "compiled under register caps",
+		Name: results.VaryRegisters, Sweep: sweepRegisters, OneBlockSize: true, Check: checkRegisterCaps, NeedsPTXFor: "compiled under register caps",
 		CheckWhenUnused: func(c Choices) error {
 			if len(c.RegisterCaps) > 0 {
 				return errors.New("register caps apply only when the registers vary; add --vary registers")
@@ -24,13 +24,13 @@ func init() {
 	})
 }
 
-// firstCap is the fewest registers that the compiler accepts for recent GPUs.
-const firstCap, capStep = 24, 8
+// minRegisterCap is the fewest registers that the compiler accepts for recent GPUs.
+const minRegisterCap, registerCapStep = 24, 8
 
-func checkCaps(c Choices, w *workload.Workload) (*workload.Workload, error) {
+func checkRegisterCaps(c Choices, w *workload.Workload) (*workload.Workload, error) {
 	for i, registers := range c.RegisterCaps {
-		if registers < limit.LeastRegisters || registers > limit.Registers {
-			return nil, fmt.Errorf("a cap of %d registers is outside %d to %d", registers, limit.LeastRegisters, limit.Registers)
+		if registers < limit.MinRegisters || registers > limit.Registers {
+			return nil, fmt.Errorf("a cap of %d registers is outside %d to %d", registers, limit.MinRegisters, limit.Registers)
 		}
 		if slices.Contains(c.RegisterCaps[:i], registers) {
 			return nil, fmt.Errorf("the cap of %d registers is listed twice; list it once and raise the repeats", registers)
@@ -47,18 +47,18 @@ func sweepRegisters(ctx context.Context, e Engine, c Choices) error {
 		return err
 	}
 	if len(caps) == 0 {
-		for registers := (uncapped[0].Registers - 1) / capStep * capStep; registers >= firstCap; registers -= capStep {
+		for registers := (uncapped[0].Registers - 1) / registerCapStep * registerCapStep; registers >= minRegisterCap; registers -= registerCapStep {
 			caps = append(caps, registers)
 		}
 	}
 	for _, registers := range caps {
 		configurations = append(configurations, results.Configuration{Block: c.Blocks[0], RegisterCap: registers})
 	}
-	return e.Evaluate(ctx, propose(Contender, configurations...), ifSeveralPass(padToLowest))
+	return e.Evaluate(ctx, propose(MayBeFastest, configurations...), ifSeveralPass(padToLowestOccupancy))
 }
 
-// padToLowest pads each cap back down to the lowest occupancy, where only the code differs.
-func padToLowest(passed []*results.Point) (series []Padding, _ error) {
+// padToLowestOccupancy pads each cap back down to the lowest occupancy, where only the code differs.
+func padToLowestOccupancy(passed []*results.Point) (series []Padding, _ error) {
 	lowest := slices.Min(lists.Map(passed, func(p *results.Point) int { return p.Occupancy.BlocksPerSM }))
 	for _, p := range passed {
 		series = append(series, Padding{Base: p, BlocksPerSM: slices.Compact([]int{p.Occupancy.BlocksPerSM, lowest})})

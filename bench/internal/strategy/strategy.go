@@ -28,18 +28,18 @@ type Axis struct {
 	// Sweep calls Engine.Evaluate, once or more.
 	Sweep func(ctx context.Context, e Engine, c Choices) error
 
-	// OneBlock means that it keeps one block size, and that only the GPU decides how many points there are.
-	OneBlock bool
-	// CountsAll means that the model needs each point's counts. Otherwise only the best is counted, for its bound.
-	CountsAll bool
+	// OneBlockSize means that it keeps one block size, and that only the GPU decides how many points there are.
+	OneBlockSize bool
+	// CountsEveryPoint means that the model needs each point's counts. Otherwise only the best is counted, for its bound.
+	CountsEveryPoint bool
 	// Check needs no GPU. It returns the workload to start with.
 	Check func(c Choices, w *workload.Workload) (*workload.Workload, error)
 	// CheckWhenUnused refuses this axis's own choices when another axis is swept.
 	CheckWhenUnused func(c Choices) error
 	// NeedsPTXFor completes "it holds no PTX, so it cannot be …".
 	NeedsPTXFor string
-	// FloorAdvice takes the usual advice's place when the kernel is too short for the timer.
-	FloorAdvice string
+	// ShortKernelAdvice takes the usual advice's place when the kernel is too short for the timer.
+	ShortKernelAdvice string
 }
 
 // Engine is a sweep under way.
@@ -47,18 +47,18 @@ type Engine interface {
 	Device() results.Device
 	// Describe compiles configurations and asks the driver about them, with no launch. It gives the same point for one each time.
 	Describe(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error)
-	// Suggestion returns the block size that the driver picks for the highest occupancy, if it can be compared with the others.
-	Suggestion() (c results.Configuration, ok bool)
-	// Cooperative reports whether the kernel's whole grid must be resident.
-	Cooperative() bool
+	// SuggestedBlock returns the block size that the driver picks for the highest occupancy, if it can be compared with the others.
+	SuggestedBlock() (c results.Configuration, ok bool)
+	// IsCooperative reports whether the kernel's whole grid must be resident.
+	IsCooperative() bool
 	// SetThreads resizes the problem. It must come before Evaluate, and forgets what has been described.
 	SetThreads(ctx context.Context, threads int64) error
 
 	// Evaluate checks the proposals, and times those that pass beside the experiments, which may be nil. All go into the record.
 	Evaluate(ctx context.Context, proposals []Proposal, experiments Experiments) error
 
-	// RoughUS is the time of a point's check or last sample.
-	RoughUS(p *results.Point) float64
+	// LastTimeUS is the time of a point's check or last sample.
+	LastTimeUS(p *results.Point) float64
 	// DispatchUS times the start of a point's blocks once, with an empty kernel.
 	DispatchUS(ctx context.Context, p *results.Point) (float64, error)
 }
@@ -74,10 +74,10 @@ type Role int
 
 // The roles.
 const (
-	Contender Role = iota // may be the fastest, so it is sampled until that is clear
-	OnCurve               // is a point of the run, but a short time is no win
-	Suggested             // is the driver's suggestion, and is judged by the others
-	Rival                 // is a Contender with no part in the experiments
+	MayBeFastest     Role = iota // may be the fastest, so it is sampled until that is clear
+	CurveOnly                    // is a point of the run, but a short time is no win
+	DriverSuggestion             // is the driver's suggestion, and is judged by the others
+	Rival                        // is a MayBeFastest with no part in the experiments
 )
 
 // Experiments chooses what to pad, once the checks have shown which of the proposed points are right.
@@ -105,7 +105,7 @@ func Choose(name results.Axis, c Choices, w *workload.Workload) (Axis, *workload
 		return Axis{}, nil, fmt.Errorf("cannot vary %q; choose %s or %s", name, strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
 	}
 	axis := axes[i]
-	if axis.OneBlock && len(c.Blocks) > 1 {
+	if axis.OneBlockSize && len(c.Blocks) > 1 {
 		return axis, nil, fmt.Errorf("varying the %s takes one block size, not %d; give one, as in --blocks 256", name, len(c.Blocks))
 	}
 	for _, other := range axes {
@@ -124,7 +124,7 @@ func Choose(name results.Axis, c Choices, w *workload.Workload) (Axis, *workload
 
 // TakesOneBlock is false for a name that is no axis.
 func TakesOneBlock(name results.Axis) bool {
-	return slices.ContainsFunc(axes, func(a Axis) bool { return a.Name == name && a.OneBlock })
+	return slices.ContainsFunc(axes, func(a Axis) bool { return a.Name == name && a.OneBlockSize })
 }
 
 // Configurations returns the block sizes that were asked for.

@@ -19,12 +19,12 @@ const (
 	powerInterval    = 50 * time.Millisecond
 	// PowerLag is how far back a reading of the power can reach, since most GPUs from Ampere on give the mean of the last second.
 	PowerLag = time.Second
-	// leastShare is the least of the power that a counter must show to be believed.
-	leastShare = 0.9
+	// minCounterShare is the least of the power that a counter must show to be believed.
+	minCounterShare = 0.9
 )
 
-// step is a moment at which the counter moved.
-type step struct {
+// energyStep is a moment at which the counter moved.
+type energyStep struct {
 	at     time.Time
 	joules float64
 }
@@ -38,10 +38,10 @@ type powerReading struct {
 type Meter struct {
 	LimitWatts *float64 // the GPU's power limit; nil if NVML does not tell
 
-	mutex    sync.Mutex
-	steps    []step
-	readings []powerReading
-	byPower  atomic.Bool // the counter has fallen short
+	mutex       sync.Mutex
+	energySteps []energyStep
+	readings    []powerReading
+	byPower     atomic.Bool // the counter has fallen short
 }
 
 // StartMeter watches the GPU with this UUID until ctx ends.
@@ -68,7 +68,7 @@ func (m *Meter) watchCounter(ctx context.Context, device nvml.Device, last float
 		if joules := device.EnergyJoules(); joules != nil && *joules != last {
 			last = *joules
 			m.mutex.Lock()
-			m.steps = append(m.steps, step{time.Now(), last})
+			m.energySteps = append(m.energySteps, energyStep{time.Now(), last})
 			m.mutex.Unlock()
 		}
 	}
@@ -93,7 +93,7 @@ func (m *Meter) SwitchToPowerReadings() { m.byPower.Store(true) }
 // EnergyCounterReadsLow reports whether the counter has shown clearly less than the power, in a stretch that is longer than PowerLag.
 func (m *Meter) EnergyCounterReadsLow(from, to time.Time) bool {
 	counted := m.wattsFromEnergyCounter(from, to)
-	return counted > 0 && counted < leastShare*m.wattsFromPowerReadings(from, to)
+	return counted > 0 && counted < minCounterShare*m.wattsFromPowerReadings(from, to)
 }
 
 // Watts returns the mean power in a stretch of steady work, or 0 if too little of it was seen.
@@ -121,7 +121,7 @@ func (m *Meter) wattsFromPowerReadings(from, to time.Time) float64 {
 func (m *Meter) wattsFromEnergyCounter(from, to time.Time) float64 {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	within := lists.Filter(m.steps, func(s step) bool { return !s.at.Before(from) && !s.at.After(to) })
+	within := lists.Filter(m.energySteps, func(s energyStep) bool { return !s.at.Before(from) && !s.at.After(to) })
 	if len(within) == 0 || within[len(within)-1].at.Sub(within[0].at) < minCounterWindow {
 		return 0
 	}

@@ -16,8 +16,8 @@ const (
 	firstInterval = 100 * time.Millisecond
 	// A long run is read less often: the interval grows to this share of the time so far.
 	intervalShare = 0.01
-	// patience bounds each wait for an NVML that hangs.
-	patience = 2 * time.Second
+	// nvmlTimeout bounds each wait for an NVML that hangs.
+	nvmlTimeout = 2 * time.Second
 )
 
 // Log is what a Recorder saw.
@@ -89,7 +89,7 @@ func (r *Recorder) Stop() Log {
 	close(r.stop)
 	select {
 	case <-r.done:
-	case <-time.After(patience):
+	case <-time.After(nvmlTimeout):
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -131,7 +131,7 @@ func queryNVML[T string | int | float64](ctx context.Context, query func(*nvml.L
 	select {
 	case value := <-answer:
 		return value
-	case <-time.After(patience):
+	case <-time.After(nvmlTimeout):
 	case <-ctx.Done():
 	}
 	return nil

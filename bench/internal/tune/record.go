@@ -31,7 +31,7 @@ func (t *Strategy) Record(run *results.Run) {
 	if run.Kernel.CheckedAgainst == results.OtherSizes {
 		run.Kernel.CheckedAgainst = results.UntunedKernel
 	}
-	run.Kernel.Threads = t.sweep.Build.Launches[t.sweep.Build.Job.First].Threads
+	run.Kernel.Threads = t.sweep.Build.Launches[t.sweep.Build.Job.FirstConfig].Threads
 	if t.whyNotResumed != "" {
 		run.Warnings = append(run.Warnings, results.Warning{Code: results.WarnStartedAgain, Message: "the tuning was not resumed but started again, since " + t.whyNotResumed})
 	}
@@ -42,11 +42,11 @@ func (t *Strategy) Record(run *results.Run) {
 func (t *Strategy) tuningRecord() *results.Tuning {
 	r := &results.Tuning{
 		Names: []results.TunedName{}, Constants: map[string]string{}, CompileTimeoutSeconds: t.plan().CompileTimeout.Seconds(),
-		Tried: t.tuner.Tried, Resumed: t.resumed, Identity: t.identity,
+		Tried: t.tuner.Tried, ResumedPoints: t.resumedPoints, Identity: t.resumeKey,
 		BudgetConfigurations: t.Budget.Configurations, BudgetSeconds: t.Budget.Time.Seconds(), SpentSeconds: seconds(t.spent()),
-		UntunedBlock: t.untuned.Block, Untuned: t.untuned.Tuned, Assumed: t.plan().Tuning().Assumed,
+		UntunedBlock: t.untuned.Block, Untuned: t.untuned.Tuned, AssumedNames: t.plan().Tuning().AssumedNames,
 	}
-	r.Size, r.Estimated = t.tuner.Size()
+	r.SpaceSize, r.SizeEstimated = t.tuner.Size()
 	for _, name := range t.plan().Tuning().Names {
 		r.Names = append(r.Names, results.TunedName{Name: name.Name, Kind: string(name.Kind), Values: name.Values})
 	}
@@ -54,7 +54,7 @@ func (t *Strategy) tuningRecord() *results.Tuning {
 		name, value := workload.SplitDefine(define)
 		if side := slices.Index([]string{"block_x", "block_y", "block_z"}, value); side >= 0 {
 			r.BlockNames[side] = name
-		} else if value == "block" && !t.plan().Shaped {
+		} else if value == "block" && !t.plan().MultiDimBlocks {
 			r.BlockNames[0] = name
 		}
 	}
@@ -68,8 +68,8 @@ func (t *Strategy) tuningRecord() *results.Tuning {
 
 // curveValuesAndKernel describes the code at the winning values. Before those have been timed, it has only the untuned kernel's to go by.
 func (t *Strategy) curveValuesAndKernel(k results.Kernel) (results.TunedValues, results.Kernel) {
-	k.Spec, k.Written, k.Macros, k.MacrosInHeaders = "", nil, nil, nil
-	i := slices.IndexFunc(t.sweep.Points, func(p *results.Point) bool { return p.Tuned == *t.tuner.Curve && p.Status == results.OK })
+	k.Spec, k.UnexpandedBuild, k.Macros, k.MacrosInHeaders = "", nil, nil, nil
+	i := slices.IndexFunc(t.sweep.Points, func(p *results.Point) bool { return p.Tuned == *t.tuner.CurveValues && p.Status == results.OK })
 	if i < 0 {
 		return cmp.Or(t.tuner.Best(), t.tuner.Points[0]).Tuned, k
 	}

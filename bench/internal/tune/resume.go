@@ -19,7 +19,7 @@ func resumeKeyOf(s *engine.Sweep) string {
 	w, plan := s.Build.Plan.Workload, s.Build.Plan
 	names := lists.SortedDistinct(lists.Map(plan.Tuning().Names, func(n workload.TunedName) string { return n.Name }))
 	return build.ShortDigest(fmt.Sprintf("%q", []string{
-		w.Name, w.Spec, plan.Kernel.Description().Identity, s.GPU.Name,
+		w.Name, w.SpecYAML, plan.Kernel.Description().DataFingerprint, s.GPU.Name,
 		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names),
 		fmt.Sprint(plan.Choices.Threads, s.Seed, plan.Cache, s.Timing, s.Exact, plan.NoGuards),
 	}))
@@ -32,26 +32,26 @@ func (t *Strategy) resume(ctx context.Context) error {
 		return nil
 	}
 	if earlier.Tuning != nil && earlier.Inputs == nil {
-		t.whyNotResumed = build.NoInputs
+		t.whyNotResumed = build.OldRecordReason
 		return nil
 	}
 	if err := t.checkResumable(earlier); err != nil {
 		return t.errorUnlessMayStartAfresh(fmt.Errorf("%w; to start again, give --force in the place of --resume, or another --out", err))
 	}
-	t.sweep.Report("comparing the code", 0)
+	t.sweep.ReportProgress("comparing the code", 0)
 	found, err := build.ChangesSince(ctx, earlier, t.plan(), t.sweep.Build.Compiler)
 	if err != nil {
 		return build.BlameInput(err)
 	}
-	t.earlier = -time.Since(began) // which is no part of the budget
-	t.whyNotResumed = found.What
-	if found.What != "" {
+	t.spentEarlier = -time.Since(began) // which is no part of the budget
+	t.whyNotResumed = found.Description
+	if found.Description != "" {
 		return nil
 	}
 	if earlier.Tuning.Untuned != t.untuned.Tuned {
 		return t.errorUnlessMayStartAfresh(fmt.Errorf("the run to resume took %s for the values in use; list those first, or start again with --force", earlier.Tuning.Untuned))
 	}
-	t.earlier += time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
+	t.spentEarlier += time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
 	t.sweep.Build.Inputs.Add(*earlier.Inputs)
 	for _, p := range earlier.Points {
 		if p.Trial == nil {
@@ -59,10 +59,10 @@ func (t *Strategy) resume(ctx context.Context) error {
 		}
 		hasMoreTime := p.Status == results.Timeout && t.sweep.Timeout.Seconds() > earlier.Settings.TimeoutSeconds ||
 			p.Trial.CompileTimedOut && t.plan().CompileTimeout.Seconds() > earlier.Tuning.CompileTimeoutSeconds
-		if p.Status != results.NotRun && !hasMoreTime && !p.ByMachine && !found.CompileNow[p.Base()] {
-			p.Screened, p.Empty, p.Activity, p.Counts, p.Counters, p.Energy = true, results.Samples{}, nil, nil, nil, nil
+		if p.Status != results.NotRun && !hasMoreTime && !p.MachineAtFault && !found.NewlyCompiling[p.Base()] {
+			p.BrieflyTimed, p.EmptyKernel, p.Activity, p.Counts, p.Counters, p.Energy = true, results.Samples{}, nil, nil, nil, nil
 			t.tuner.Add(&p)
-			t.resumed++
+			t.resumedPoints++
 		}
 	}
 	return nil
@@ -79,12 +79,12 @@ func (t *Strategy) checkResumable(earlier *results.Run) error {
 	switch {
 	case earlier.Tuning == nil:
 		return errors.New("the run to resume was not tuned")
-	case earlier.Tuning.Identity != t.identity:
+	case earlier.Tuning.Identity != t.resumeKey:
 		return errors.New("the run to resume had another spec, options, problem, seed or model of GPU, or tuned other names")
 	}
 	for _, p := range earlier.Points {
-		if p.Trial != nil && !t.tuner.Has(p.Base()) && !t.mayBeUntuned(p.Base(), earlier.Tuning) {
-			return fmt.Errorf("the run to resume has %s, which is no longer in the space", results.VaryBlock.Name(&p))
+		if p.Trial != nil && !t.tuner.InSpace(p.Base()) && !t.mayBeUntuned(p.Base(), earlier.Tuning) {
+			return fmt.Errorf("the run to resume has %s, which is no longer in the space", results.VaryBlock.PointName(&p))
 		}
 	}
 	return nil

@@ -50,29 +50,29 @@ func (s *screener) describeIfItFits(ctx context.Context, c results.Configuration
 		return points, err
 	}
 	delete(job.Setups, c)
-	job.RoomFor, s.Build.Launches[c] = before, workload.Launch{Block: c.Block, Refused: err.Error()}
+	job.MinCapacities, s.Build.Launches[c] = before, workload.Launch{Block: c.Block, RefusedReason: err.Error()}
 	if points, err = s.describeAfresh(ctx, c); err == nil {
-		points[0].ByMachine = true
+		points[0].MachineAtFault = true
 	}
 	return points, err
 }
 
-func (s *screener) Compiler(c results.Configuration) func(context.Context) {
+func (s *screener) CompileFunc(c results.Configuration) func(context.Context) {
 	l, err := s.Build.LaunchAt(c)
-	if err != nil || l.Refused != "" {
+	if err != nil || l.RefusedReason != "" {
 		return func(context.Context) {}
 	}
 	compileIt := s.Build.CompileFuncFor(l, s.Build.Plan.Workload.Buffers)
 	return func(ctx context.Context) {
-		defer context.AfterFunc(ctx, s.tuning.stopHeadStart)() // which may be at work on the same code
+		defer context.AfterFunc(ctx, s.tuning.stopPrecompiling)() // which may be at work on the same code
 		compileIt(compile.AtLowPriority(ctx))
 	}
 }
 
 func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS float64) (*results.Point, error) {
-	report := s.Report
-	s.Report = func(string, float64) {} // Note shows the whole
-	defer func() { s.Report = report }()
+	report := s.ReportProgress
+	s.ReportProgress = func(string, float64) {} // ReportAndSave shows the whole
+	defer func() { s.ReportProgress = report }()
 
 	began := time.Now()
 	points, err := s.describeIfItFits(ctx, c)
@@ -90,18 +90,18 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 	}
 	p, checked := points[0], time.Now()
 	if p.Status == results.NotRun {
-		if err := sampler.TimeUnlessClearlySlower(ctx, s.Worker, measure.EntryOf(p), measure.SamplerConfig(s.Sweep), bestUS); err != nil {
+		if err := sampler.TimeUnlessClearlySlower(ctx, s.Worker, measure.SamplerEntry(p), measure.SamplerConfig(s.Sweep), bestUS); err != nil {
 			return nil, err
 		}
 	}
-	l, rejection := s.Build.Launches[c], s.Build.Rejected[c]
-	p.Screened, p.Build = true, s.Build.Plan.HowToCompile(l)
+	l, rejection := s.Build.Launches[c], s.Build.CompileErrors[c]
+	p.BrieflyTimed, p.Build = true, s.Build.Plan.HowToCompile(l)
 	p.Trial = &results.Trial{
 		EndSeconds: seconds(s.tuning.spent()), CheckSeconds: seconds(checked.Sub(began)), TimingSeconds: seconds(time.Since(checked)),
-		Uncompiled: rejection != nil, CompileTimedOut: rejection != nil && rejection.TimedOut,
+		CompileFailed: rejection != nil, CompileTimedOut: rejection != nil && rejection.TimedOut,
 	}
 	if made := s.Build.Compiled(l); made != nil {
-		p.Trial.CompileSeconds, p.Build.Target = seconds(made.Took), cmp.Or(made.Code, &compile.Code{}).Target
+		p.Trial.CompileSeconds, p.Build.Target = seconds(made.Duration), cmp.Or(made.Code, &compile.Code{}).ArchOption
 	}
 	return p, nil
 }
@@ -119,9 +119,9 @@ func (s *screener) Race(ctx context.Context, configurations []results.Configurat
 	if err != nil {
 		return nil, err
 	}
-	entries := lists.Map(engine.PendingPoints(points), measure.EntryOf)
+	entries := lists.Map(engine.PendingPoints(points), measure.SamplerEntry)
 	outcome, err := sampler.Run(ctx, s.Worker, entries, measure.SamplerConfig(s.Sweep))
-	s.Sampled.Unattributed = outcome.Unattributed
+	s.Sampling.GroupFailure = outcome.GroupFailure
 	return points, err
 }
 
@@ -149,7 +149,7 @@ func (s *screener) registerCapOfCopy(p *results.Point) int {
 	for usage.Registers++; usage.Registers <= limit.Registers && s.GPU.Limits.At(usage, p.Block).BlocksPerSM >= p.Occupancy.BlocksPerSM; {
 		usage.Registers++
 	}
-	return max(usage.Registers-1, limit.LeastRegisters)
+	return max(usage.Registers-1, limit.MinRegisters)
 }
 
 func (s *screener) KeepOnly(ctx context.Context, configurations []results.Configuration) {
@@ -173,14 +173,14 @@ func (s *screener) replanBatches(ctx context.Context, points []*results.Point) e
 	return err
 }
 
-// Note saves as often as it can while that takes no more than a twentieth of the time.
-func (s *screener) Note() error {
+// ReportAndSave saves as often as it can while that takes no more than a twentieth of the time.
+func (s *screener) ReportAndSave() error {
 	const leastGap, share = 200 * time.Millisecond, 20
 	tried, save := s.tuning.tuner, s.tuning.Save
 	line := progressOf(tried)
-	s.Report(line, tried.FractionDone())
-	if s.Status != nil {
-		s.Status(line)
+	s.ReportProgress(line, tried.FractionDone())
+	if s.ShowStatus != nil {
+		s.ShowStatus(line)
 	}
 	if save == nil || s.savedPoints == len(tried.Points) || time.Now().Before(s.nextSave) {
 		return nil
@@ -199,7 +199,7 @@ func progressOf(t *tuner.Tuner) string {
 		text = fmt.Sprintf("tuning: %s of about %.1e", count.Format(int64(t.Tried)), float64(size))
 	}
 	if best := t.Best(); best != nil {
-		text += fmt.Sprintf(", best so far %.5g µs at %s", t.BestUS(), results.VaryBlock.Name(best))
+		text += fmt.Sprintf(", best so far %.5g µs at %s", t.BestUS(), results.VaryBlock.PointName(best))
 	}
 	return text
 }

@@ -30,23 +30,23 @@ type Strategy struct {
 	Request
 	sweep *engine.Sweep
 	tuner *tuner.Tuner
-	// stopHeadStart ends the compiling that began before the tuner did.
-	stopHeadStart func()
+	// stopPrecompiling ends the compiling that began before the tuner did.
+	stopPrecompiling func()
 
 	untuned results.Configuration
-	// unconfirmed are the assumed names for which no other value has been compared yet.
-	unconfirmed []string
+	// unconfirmedNames are the assumed names for which no other value has been compared yet.
+	unconfirmedNames []string
 
-	identity      string
-	earlier       time.Duration // that the runs before this one spent
-	resumed       int
+	resumeKey     string
+	spentEarlier  time.Duration // that the runs before this one spent
+	resumedPoints int
 	whyNotResumed string // why the run to resume is of no use
 }
 
 // New sets a plan up for tuning.
 func New(r Request, plan *build.Plan) *Strategy {
 	plan.VariesNames, plan.ManyCodes = true, true
-	plan.First = func(p build.Plan) []results.Configuration { return referenceLaunchesOf(p).toBuildFirst() }
+	plan.ChooseFirst = func(p build.Plan) []results.Configuration { return referenceLaunchesOf(p).toBuildFirst() }
 	return &Strategy{Request: r}
 }
 
@@ -54,15 +54,15 @@ func New(r Request, plan *build.Plan) *Strategy {
 func (t *Strategy) Prepare(ctx context.Context, plan build.Plan, tools build.Toolchain) error {
 	t.Cores, t.Spent = runtime.GOMAXPROCS(0), t.spent
 	t.tuner = tuner.New(spaceOf(plan), t.Options)
-	if _, found := t.tuner.Any(); !found {
+	if _, found := t.tuner.AnyConfiguration(); !found {
 		if _, estimated := t.tuner.Size(); estimated {
 			return build.BlameInput(errors.New("the constraints allow too few combinations to find one, if any; " +
 				"tune fewer values, or put a name that the others decide under `derived`"))
 		}
 		return build.BlameInput(errors.New("no combination of the block sizes and the tuned values meets the constraints; choose others"))
 	}
-	ctx, t.stopHeadStart = context.WithCancel(compile.AtLowPriority(ctx))
-	if t.Resume != nil || tools.Ahead {
+	ctx, t.stopPrecompiling = context.WithCancel(compile.AtLowPriority(ctx))
+	if t.Resume != nil || tools.GPUIsBusy {
 		return nil
 	}
 	for _, c := range t.tuner.ChooseFirstConfigurations(t.Cores - len(plan.FirstSources(t.Cores))) {
@@ -76,13 +76,13 @@ func (t *Strategy) Prepare(ctx context.Context, plan build.Plan, tools build.Too
 
 // Start takes over the run to resume.
 func (t *Strategy) Start(ctx context.Context, s *engine.Sweep) error {
-	t.sweep, t.untuned, t.identity = s, s.Build.Job.First, resumeKeyOf(s)
+	t.sweep, t.untuned, t.resumeKey = s, s.Build.Job.FirstConfig, resumeKeyOf(s)
 	return t.resume(ctx)
 }
 
 // Run checks the untuned kernel, and then spends the budget.
 func (t *Strategy) Run(ctx context.Context, s *engine.Sweep) error {
-	defer t.stopHeadStart()
+	defer t.stopPrecompiling()
 	if err := s.ReadRestedClock(ctx); err != nil {
 		return err
 	}
@@ -91,22 +91,22 @@ func (t *Strategy) Run(ctx context.Context, s *engine.Sweep) error {
 	if trusted, err := t.checkUntuned(ctx, screen); !trusted || err != nil {
 		return err
 	}
-	if err := t.tuner.Run(ctx, screen, t.untuned); !errors.Is(err, errDistrusted) { // of which the points tell
+	if err := t.tuner.Run(ctx, screen, t.untuned); !errors.Is(err, errUntunedInDoubt) { // of which the points tell
 		return err
 	}
 	return nil
 }
 
 func (t *Strategy) plan() build.Plan     { return t.sweep.Build.Plan }
-func (t *Strategy) spent() time.Duration { return t.earlier + time.Since(t.sweep.Started) }
+func (t *Strategy) spent() time.Duration { return t.spentEarlier + time.Since(t.sweep.Started) }
 
 func spaceOf(plan build.Plan) tuner.Space {
 	t := plan.Tuning()
-	s := tuner.Space{Blocks: plan.Blocks, Names: plan.Choices.Tune, Allows: t.Allows, MayAllow: t.MayAllow, Linked: t.Linked}
+	s := tuner.Space{Blocks: plan.Blocks, Names: plan.Choices.Tune, Allows: t.MeetsConstraints, MayAllow: t.MayMeetConstraints, Linked: t.NamesPerConstraint}
 	if s.Allows == nil {
 		s.Allows = func(_ map[string]string, block dim.Dim) bool {
-			l, _ := plan.Workload.At(block) // the plan's check has reported an error
-			return l.Refused == ""
+			l, _ := plan.Workload.LaunchAt(block) // the plan's check has reported an error
+			return l.RefusedReason == ""
 		}
 	}
 	return s

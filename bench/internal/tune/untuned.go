@@ -39,30 +39,30 @@ func buildUntuned(ctx context.Context, plan build.Plan, tools build.Toolchain) (
 func (t *Strategy) Build(ctx context.Context, plan build.Plan, tools build.Toolchain) (*build.Build, error) {
 	b, err := buildUntuned(ctx, plan, tools)
 	tuned := plan.Tuning()
-	if !errors.Is(err, blame.ErrInput) || len(tuned.Untuned.Map())-len(tuned.Assumed) == len(tuned.Names) {
+	if !errors.Is(err, blame.ErrInput) || len(tuned.UntunedValues.Map())-len(tuned.AssumedNames) == len(tuned.Names) {
 		return b, err
 	}
 	buildAssuming := func(values map[string]string) {
-		before := plan.Tuning().Untuned
-		if assumed, assumeErr := plan.WithAssumedValues(values); assumeErr == nil && assumed.Tuning().Untuned != before {
+		before := plan.Tuning().UntunedValues
+		if assumed, assumeErr := plan.WithAssumedValues(values); assumeErr == nil && assumed.Tuning().UntunedValues != before {
 			plan = assumed
 			b, err = buildUntuned(ctx, plan, tools)
 		}
 	}
 	buildAssuming(map[string]string{})
-	if c, found := tuner.New(spaceOf(plan), tuner.Options{Seed: t.Seed}).Any(); found && errors.Is(err, errNoUntunedSize) {
+	if c, found := tuner.New(spaceOf(plan), tuner.Options{Seed: t.Seed}).AnyConfiguration(); found && errors.Is(err, errNoUntunedSize) {
 		buildAssuming(c.Tuned.Map())
 	}
 	if _, rejected := errors.AsType[*compile.Error](err); rejected {
 		err = fmt.Errorf("%w\nThat is with %s, where the value of %s is only assumed; list another first, or give the one in use with -D",
-			err, plan.Tuning().Untuned, strings.Join(plan.Tuning().Assumed, ", "))
+			err, plan.Tuning().UntunedValues, strings.Join(plan.Tuning().AssumedNames, ", "))
 	}
 	return b, err
 }
 
 // referenceLaunches are the launches that a tuning takes its right output from. The one in use needs no other.
 type referenceLaunches struct {
-	all         []results.Configuration // which must agree
+	mustAgree   []results.Configuration // which must agree
 	assumptions []assumption
 }
 
@@ -73,7 +73,7 @@ type assumption struct {
 }
 
 func (r referenceLaunches) toBuildFirst() []results.Configuration {
-	first := slices.Clone(r.all)
+	first := slices.Clone(r.mustAgree)
 	for _, a := range r.assumptions {
 		first = append(first, a.configurations[:min(1, len(a.configurations))]...)
 	}
@@ -81,37 +81,37 @@ func (r referenceLaunches) toBuildFirst() []results.Configuration {
 }
 
 func referenceLaunchesOf(plan build.Plan) (r referenceLaunches) {
-	if right := plan.Subject.RightBlock; right != (dim.Dim{}) {
-		return referenceLaunches{all: build.AtBlocks(plan.Tuning().Untuned, []dim.Dim{right})}
+	if right := plan.Subject.KnownGoodBlock; right != (dim.Dim{}) {
+		return referenceLaunches{mustAgree: build.AtBlocks(plan.Tuning().UntunedValues, []dim.Dim{right})}
 	}
 	const mostTries = 8
 	t, allows := plan.Tuning(), spaceOf(plan).Allows
-	usual := cmp.Or(plan.Current, plan.Kernel.Description().UsualBlock)
+	usual := cmp.Or(plan.CurrentBlock, plan.Kernel.Description().DefaultBlock)
 	far := func(a, b int) float64 { return math.Abs(math.Log2(float64(a) / float64(b))) }
 	distance := func(b dim.Dim) float64 {
 		return 2*far(b.Count(), usual.Count()) + far(b.X, usual.X) + far(b.Z, usual.Z)
 	}
 	nearest := slices.SortedStableFunc(slices.Values(plan.Blocks), lists.By(distance))
 	sizesWith := func(values map[string]string) []results.Configuration {
-		return build.AtBlocks(tuning.Of(values), lists.Filter(nearest, func(block dim.Dim) bool { return allows(values, block) }))
+		return build.AtBlocks(tuning.ValuesOf(values), lists.Filter(nearest, func(block dim.Dim) bool { return allows(values, block) }))
 	}
 	codeOf := func(c results.Configuration) string {
 		l, _ := plan.LaunchAt(c) // the plan's check has reported an error
 		return build.CodeKey(l)
 	}
-	switch r.all = sizesWith(t.Untuned.Map()); {
-	case len(r.all) == 0:
-		return referenceLaunches{all: build.AtBlocks(t.Untuned, []dim.Dim{usual})} // for its reason
-	case r.all[0].Block == plan.Current:
-		r.all = r.all[:1]
-	case codeOf(r.all[0]) != codeOf(r.all[len(r.all)-1]):
-		r.all, r.assumptions = r.all[:1], []assumption{{configurations: r.all[1:min(len(r.all), mostTries)]}}
+	switch r.mustAgree = sizesWith(t.UntunedValues.Map()); {
+	case len(r.mustAgree) == 0:
+		return referenceLaunches{mustAgree: build.AtBlocks(t.UntunedValues, []dim.Dim{usual})} // for its reason
+	case r.mustAgree[0].Block == plan.CurrentBlock:
+		r.mustAgree = r.mustAgree[:1]
+	case codeOf(r.mustAgree[0]) != codeOf(r.mustAgree[len(r.mustAgree)-1]):
+		r.mustAgree, r.assumptions = r.mustAgree[:1], []assumption{{configurations: r.mustAgree[1:min(len(r.mustAgree), mostTries)]}}
 	}
 	for _, name := range t.Names {
-		if !slices.Contains(t.Assumed, name.Name) {
+		if !slices.Contains(t.AssumedNames, name.Name) {
 			continue
 		}
-		a, values := assumption{name: name.Name}, t.Untuned.Map()
+		a, values := assumption{name: name.Name}, t.UntunedValues.Map()
 		assumed := values[name.Name]
 		for _, values[name.Name] = range name.Values {
 			if values[name.Name] != assumed && len(a.configurations) < mostTries {
@@ -136,7 +136,7 @@ func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener)
 		}
 		return t.sweep.Verifier.Check(ctx, engine.PendingPoints(more))
 	}
-	if err := add(r.all...); err != nil {
+	if err := add(r.mustAgree...); err != nil {
 		return nil, err
 	}
 	for _, a := range r.assumptions {
@@ -152,10 +152,10 @@ func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener)
 			}
 		}
 		if !compared && a.name != "" && t.sweep.Verifier.ComparesLaunches() {
-			t.unconfirmed = append(t.unconfirmed, a.name)
+			t.unconfirmedNames = append(t.unconfirmedNames, a.name)
 		}
 	}
-	return points, t.sweep.Verifier.Settle(ctx)
+	return points, t.sweep.Verifier.FinalizeVerdicts(ctx)
 }
 
 // checkUntuned is false if nothing can be trusted to give the right output.
@@ -164,9 +164,9 @@ func (t *Strategy) checkUntuned(ctx context.Context, screen *screener) (trusted 
 	if err != nil {
 		return false, err
 	}
-	t.sweep.Verifier.Pin()
+	t.sweep.Verifier.FreezeReference()
 	right := slices.IndexFunc(points, func(p *results.Point) bool { return p.Status == results.NotRun && p.Tuned == t.untuned.Tuned })
-	t.untuned.Block = cmp.Or(t.plan().Current, points[max(0, right)].BlockDim())
+	t.untuned.Block = cmp.Or(t.plan().CurrentBlock, points[max(0, right)].BlockDim())
 	if len(engine.PendingPoints(points)) == 0 && t.sweep.Verifier.ComparesLaunches() {
 		for _, p := range points {
 			if p.Status == results.Wrong && len(points) > 1 {
@@ -184,18 +184,18 @@ func (t *Strategy) checkUntuned(ctx context.Context, screen *screener) (trusted 
 	return true, err
 }
 
-var errDistrusted = errors.New("the untuned kernel is in doubt")
+var errUntunedInDoubt = errors.New("the untuned kernel is in doubt")
 
 // checkAssumed ends the tuning if the first other value of an assumed name that can be compared gives another output.
 func (t *Strategy) checkAssumed(p *results.Point) error {
 	values, untuned := p.Tuned.Map(), t.untuned.Tuned.Map()
 	differs := func(name string) bool { return values[name] != untuned[name] }
 	if p.Status == results.NotRun {
-		t.unconfirmed = slices.DeleteFunc(t.unconfirmed, differs)
-	} else if p.Status == results.Wrong && slices.ContainsFunc(t.unconfirmed, differs) {
-		reason := fmt.Sprintf("%s disagrees (%s), and nothing tells which is right; %s", results.VaryBlock.Name(p), p.Reason, sayWhichIsInUse)
+		t.unconfirmedNames = slices.DeleteFunc(t.unconfirmedNames, differs)
+	} else if p.Status == results.Wrong && slices.ContainsFunc(t.unconfirmedNames, differs) {
+		reason := fmt.Sprintf("%s disagrees (%s), and nothing tells which is right; %s", results.VaryBlock.PointName(p), p.Reason, sayWhichIsInUse)
 		t.tuner.MarkAllWrong(reason)
-		return errDistrusted
+		return errUntunedInDoubt
 	}
 	return nil
 }

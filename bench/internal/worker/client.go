@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// setupLimit covers driver start-up, which can take many seconds on a cold machine with several GPUs.
-	setupLimit = 2 * time.Minute
-	// compileLimit covers compiling a copy of the kernel.
-	compileLimit = 10 * time.Second
+	// setupTimeout covers driver start-up, which can take many seconds on a cold machine with several GPUs.
+	setupTimeout = 2 * time.Minute
+	// compileTimeout covers compiling a copy of the kernel.
+	compileTimeout = 10 * time.Second
 	// callSlack covers a call's work beside its launches, such as resetting outputs and giving up on the gate.
-	callSlack = time.Second + clock.GateTries*clock.GatePatience
+	callSlack = time.Second + clock.GateTries*clock.GateTimeout
 )
 
 // Client drives one worker through one job after another. When a call fails the worker is gone, and the next call starts another.
@@ -29,19 +29,19 @@ type Client struct {
 	Profiler []string
 
 	process     *process
-	leaving     *process // the last one that was asked to exit
-	inherited   string   // when devices were listed
+	exiting     *process // the last one that was asked to exit
+	environment string   // when devices were listed
 	devices     []results.Device
-	connectedTo string // the UUID of the process's context
-	loadings    int
+	contextUUID string // the UUID of the process's context
+	jobLoads    int
 
 	// These are the current job's.
-	job     *gpu.Job
-	device  string
-	timeout time.Duration
-	took    map[gpu.Launch]time.Duration // each launch's trial or last sample
-	primed  time.Duration                // how long the last loading took
-	loaded  bool                         // into process
+	job          *gpu.Job
+	device       string
+	timeout      time.Duration
+	launchTimes  map[gpu.Launch]time.Duration // each launch's trial or last sample
+	lastLoadTime time.Duration                // how long the last loading took
+	loaded       bool                         // into process
 }
 
 // folderAndEnvironment is the folder and the environment that a new worker would get.
@@ -52,9 +52,9 @@ func folderAndEnvironment() string {
 
 // Devices lists the visible GPUs. The worker that it asks has no context yet, and stays for the first job.
 func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
-	if now := folderAndEnvironment(); now != c.inherited {
+	if now := folderAndEnvironment(); now != c.environment {
 		c.Stop()
-		c.inherited, c.devices = now, nil
+		c.environment, c.devices = now, nil
 	}
 	if c.devices == nil {
 		devices, err := c.sendSetupRequest(ctx, listDevices{})
@@ -70,13 +70,13 @@ func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
 func (c *Client) sendSetupRequest(ctx context.Context, q any) (r any, err error) {
 	if c.process == nil {
 		c.Wait()
-		if c.process, err = start(c.Profiler); err != nil {
+		if c.process, err = startProcess(c.Profiler); err != nil {
 			return nil, err
 		}
 	}
-	r, err = c.send(ctx, q, setupLimit)
+	r, err = c.send(ctx, q, setupTimeout)
 	if errors.Is(err, errDeadline) {
-		err = fmt.Errorf("the CUDA driver did not start within %v. Check the GPU with nvidia-smi", setupLimit)
+		err = fmt.Errorf("the CUDA driver did not start within %v. Check the GPU with nvidia-smi", setupTimeout)
 	}
 	if failure := KernelFailure(err); failure != nil {
 		failure.Status = ""
@@ -87,7 +87,7 @@ func (c *Client) sendSetupRequest(ctx context.Context, q any) (r any, err error)
 func (c *Client) send(ctx context.Context, q any, limit time.Duration) (any, error) {
 	r, err := c.process.call(ctx, q, limit)
 	if failure, ok := errors.AsType[*Failure](err); ok && !failure.died {
-		c.leaving = c.process
+		c.exiting = c.process
 	}
 	if err != nil {
 		c.forgetProcess()
@@ -96,29 +96,29 @@ func (c *Client) send(ctx context.Context, q any, limit time.Duration) (any, err
 }
 
 func (c *Client) forgetProcess() {
-	c.process, c.connectedTo, c.loaded = nil, "", false
+	c.process, c.contextUUID, c.loaded = nil, "", false
 }
 
 // Connect gives the worker a context on a GPU, unless it has one there.
 func (c *Client) Connect(ctx context.Context, uuid string) error {
-	if c.connectedTo == uuid {
+	if c.contextUUID == uuid {
 		return nil
 	}
-	if c.connectedTo != "" {
+	if c.contextUUID != "" {
 		c.Stop()
 	}
 	_, err := c.sendSetupRequest(ctx, connect{UUID: uuid})
 	if err == nil {
-		c.connectedTo = uuid
+		c.contextUUID = uuid
 	}
 	return err
 }
 
 // LoadJob loads a job in the place of any other. A launch may take as long as timeout.
 // A new worker gets the job as it is then, so send gpu.AddSetups for whatever is added to it.
-func (c *Client) LoadJob(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.Facts, error) {
+func (c *Client) LoadJob(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.DriverFacts, error) {
 	c.Unload(ctx)
-	c.job, c.device, c.timeout, c.took = job, uuid, timeout, map[gpu.Launch]time.Duration{}
+	c.job, c.device, c.timeout, c.launchTimes = job, uuid, timeout, map[gpu.Launch]time.Duration{}
 	idled := c.process != nil
 	facts, err := c.load(ctx)
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.died && idled { // most likely before this job
@@ -127,30 +127,30 @@ func (c *Client) LoadJob(ctx context.Context, uuid string, job *gpu.Job, timeout
 	return facts, err
 }
 
-func (c *Client) load(ctx context.Context) (gpu.Facts, error) {
-	defer func(started time.Time) { c.primed = time.Since(started) }(time.Now())
+func (c *Client) load(ctx context.Context) (gpu.DriverFacts, error) {
+	defer func(started time.Time) { c.lastLoadTime = time.Since(started) }(time.Now())
 	if err := c.connectForJob(ctx); err != nil {
-		return gpu.Facts{}, err
+		return gpu.DriverFacts{}, err
 	}
-	facts, err := c.sendSetupRequest(ctx, open{*c.job})
+	facts, err := c.sendSetupRequest(ctx, loadJob{*c.job})
 	if err != nil {
-		return gpu.Facts{}, err
+		return gpu.DriverFacts{}, err
 	}
-	c.loaded, c.loadings = true, c.loadings+1
+	c.loaded, c.jobLoads = true, c.jobLoads+1
 	_, err = Call(ctx, c, gpu.MakeInputsAndReference{})
 	if failure := KernelFailure(err); failure != nil {
 		failure.Message = "a kernel that makes an input or the reference output failed: " + failure.Message
-		failure.Status, failure.Input = "", true
+		failure.Status, failure.BadInput = "", true
 	}
-	return facts.(gpu.Facts), err
+	return facts.(gpu.DriverFacts), err
 }
 
-// Loading is as for a Caller.
-func (c *Client) Loading() int {
+// JobLoadNumber is as for a Caller.
+func (c *Client) JobLoadNumber() int {
 	if !c.loaded {
 		return 0
 	}
-	return c.loadings
+	return c.jobLoads
 }
 
 // Unload unloads the job, which the next call for it loads again. The worker stays only if nothing of the job is left in it.
@@ -159,7 +159,7 @@ func (c *Client) Unload(ctx context.Context) {
 		return
 	}
 	c.loaded = false
-	clean, _ := c.send(ctx, unload{}, compileLimit)
+	clean, _ := c.send(ctx, unload{}, compileTimeout)
 	if clean != true { // after a failure, too, the next job gets a new worker
 		c.Stop()
 	}
@@ -175,16 +175,16 @@ func (c *Client) Restart() {
 func (c *Client) Stop() {
 	if c.process != nil {
 		c.process.stop()
-		c.leaving = c.process
+		c.exiting = c.process
 		c.forgetProcess()
 	}
 }
 
 // Wait returns once a worker that was stopped has left the GPU.
 func (c *Client) Wait() {
-	if c.leaving != nil {
-		c.leaving.wait()
-		c.leaving = nil
+	if c.exiting != nil {
+		c.exiting.wait()
+		c.exiting = nil
 	}
 }
 
@@ -193,14 +193,14 @@ const addressTries = 5
 
 // connectForJob starts another worker if the job needs its own.
 func (c *Client) connectForJob(ctx context.Context) (err error) {
-	if !c.job.OwnWorker {
+	if !c.job.NeedsOwnWorker {
 		return c.Connect(ctx, c.device)
 	}
-	if c.connectedTo != "" {
+	if c.contextUUID != "" {
 		c.Stop()
 	}
 	for range addressTries {
-		if err := c.startWhileOneLeaves(ctx); err != nil {
+		if err := c.startWhileOldExits(ctx); err != nil {
 			return err
 		}
 		_, err = c.sendSetupRequest(ctx, connect{c.device, c.job.Addresses})
@@ -209,19 +209,19 @@ func (c *Client) connectForJob(ctx context.Context) (err error) {
 		}
 	}
 	if err == nil {
-		c.connectedTo = c.device
+		c.contextUUID = c.device
 	}
 	return err
 }
 
-// startWhileOneLeaves hides the driver's start, which takes no GPU memory. A replay may need a new worker several times.
-func (c *Client) startWhileOneLeaves(ctx context.Context) error {
-	leaving := c.leaving
+// startWhileOldExits hides the driver's start, which takes no GPU memory. A replay may need a new worker several times.
+func (c *Client) startWhileOldExits(ctx context.Context) error {
+	leaving := c.exiting
 	if leaving == nil || c.process != nil {
 		return nil
 	}
 	defer leaving.wait()
-	c.leaving = nil
+	c.exiting = nil
 	_, err := c.sendSetupRequest(ctx, listDevices{})
 	return err
 }

@@ -20,15 +20,15 @@ type Failure struct {
 	Status       results.Status // what it makes of the size being launched; empty if the environment is to blame
 	NoGPU        bool
 	AddressTaken bool // this process cannot have a snapshot's addresses
-	Input        bool // the kernel's code or its spec is to blame, at any size
+	BadInput     bool // the kernel's code or its spec is to blame, at any size
 	WasKilled    bool // the worker was, from outside, as by the OOM killer
 
 	died bool // the process did, with no reply
 }
 
-// Mark gives a point the failure's status. The prefix starts its reason.
-func (f *Failure) Mark(p *results.Point, prefix string) {
-	p.Status, p.Reason, p.ByMachine = f.Status, prefix+f.Message, f.WasKilled
+// MarkPoint gives a point the failure's status. The prefix starts its reason.
+func (f *Failure) MarkPoint(p *results.Point, prefix string) {
+	p.Status, p.Reason, p.MachineAtFault = f.Status, prefix+f.Message, f.WasKilled
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -46,15 +46,15 @@ func KernelFailure(err error) *Failure {
 
 func failureOf(err error) *Failure {
 	failure := &Failure{Message: err.Error(), NoGPU: errors.Is(err, ErrNoGPU), AddressTaken: errors.Is(err, replay.ErrAddressTaken)}
-	_, failure.Input = errors.AsType[gpu.ReferenceError](err)
+	_, failure.BadInput = errors.AsType[gpu.ReferenceError](err)
 	if e, ok := errors.AsType[*cuda.Error](err); ok {
-		failure.Input = e.BadCode()
+		failure.BadInput = e.BadCode()
 		switch {
-		case e.Fault():
+		case e.IsFault():
 			failure.Status = results.Fault
 		case e.Timeout():
 			failure.Status = results.Timeout
-		case e.Refused():
+		case e.IsLaunchRefused():
 			failure.Status = results.Skipped
 		}
 	}

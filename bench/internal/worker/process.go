@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// exitPatience bounds the wait for a worker that is stuck in the kernel driver, where even SIGKILL must wait.
-	exitPatience = 30 * time.Second
+	// exitTimeout bounds the wait for a worker that is stuck in the kernel driver, where even SIGKILL must wait.
+	exitTimeout  = 30 * time.Second
 	deadlineTick = 100 * time.Millisecond
 )
 
@@ -33,7 +33,7 @@ type process struct {
 	state    *os.ProcessState // set before exited is closed
 }
 
-func start(profiler []string) (*process, error) {
+func startProcess(profiler []string) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func start(profiler []string) (*process, error) {
 		return nil, fmt.Errorf("starting the worker process: %w", err)
 	}
 	p := &process{child: child, requests: requests, encoder: gob.NewEncoder(requests), replies: make(chan reply, 1), exited: make(chan struct{})}
-	go p.listen(replies)
+	go p.readReplies(replies)
 	return p, nil
 }
 
@@ -81,7 +81,7 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (p *process) listen(replies *os.File) {
+func (p *process) readReplies(replies *os.File) {
 	decoder := gob.NewDecoder(replies)
 	for {
 		var r reply
@@ -150,7 +150,7 @@ func (p *process) wait() (exited bool) {
 	select {
 	case <-p.exited:
 		return true
-	case <-time.After(exitPatience):
+	case <-time.After(exitTimeout):
 		_ = p.child.Kill() // a profiler can outlast its worker
 		return false
 	}

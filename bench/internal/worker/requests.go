@@ -17,8 +17,8 @@ import (
 // Caller is what runs requests: a Client, or a test's fake.
 type Caller interface {
 	Do(ctx context.Context, request any) (result any, err error)
-	// Loading numbers the loadings of a job, from 1. It is 0 while none is loaded. What the worker keeps lasts for one loading.
-	Loading() int
+	// JobLoadNumber numbers the loadings of a job, from 1. It is 0 while none is loaded. What the worker keeps lasts for one loading.
+	JobLoadNumber() int
 	Restart()
 }
 
@@ -51,41 +51,41 @@ func (c *Client) Do(ctx context.Context, request any) (any, error) {
 const (
 	// countingSlowdown is more than the counting copy's launches take together, against one of the kernel.
 	countingSlowdown = 500
-	// profiledLaunches is more than a profiler repeats a launch, and profileLimit covers its saving and restoring of memory.
-	profiledLaunches, profileLimit = 50, time.Minute
+	// profiledLaunches is more than a profiler repeats a launch, and profilerTimeout covers its saving and restoring of memory.
+	profiledLaunches, profilerTimeout = 50, time.Minute
 )
 
 // extraTime is what a request may take beyond one launch's timeout.
 func (c *Client) extraTime(request any) (extra time.Duration) {
 	switch q := request.(type) {
 	case gpu.MakeInputsAndReference:
-		return compileLimit + c.timeout*time.Duration(len(c.job.Makers))
+		return compileTimeout + c.timeout*time.Duration(len(c.job.InputKernels))
 	case gpu.FitLaunches: // it may compile
-		return setupLimit
+		return setupTimeout
 	case gpu.FindPadding, gpu.FinishActivity, gpu.MeasureCeilings:
-		return compileLimit
+		return compileTimeout
 	case gpu.RetryWithScales: // it makes the inputs again, and the reference's output
-		return check.RetryLaunches*c.took[q.Launch] + c.primed
-	case gpu.Time: // at worst a new worker warms up, loses the gate on each try, and runs the group ungated
+		return check.RetryLaunches*c.launchTimes[q.Launch] + c.lastLoadTime
+	case gpu.TimeLaunches: // at worst a new worker warms up, loses the gate on each try, and runs the group ungated
 		for _, l := range q.Launches {
 			extra += (clock.GateTries + 2) * c.Estimate(l)
 		}
-	case gpu.Sustain:
+	case gpu.RunSustained:
 		return q.Duration + 2*c.Estimate(q.Launch)
 	case gpu.StartActivity:
-		return compileLimit + c.took[q.Launch]
+		return compileTimeout + c.launchTimes[q.Launch]
 	case gpu.CountWork:
-		return compileLimit + countingSlowdown*c.took[q.Launch]
+		return compileTimeout + countingSlowdown*c.launchTimes[q.Launch]
 	case gpu.CheckBounds:
-		return compileLimit + countingSlowdown*c.took[q.Launch]
+		return compileTimeout + countingSlowdown*c.launchTimes[q.Launch]
 	case gpu.LaunchOnce:
-		return profileLimit + profiledLaunches*microseconds(q.US)
+		return profilerTimeout + profiledLaunches*microseconds(q.TimeUS)
 	case gpu.Calibrate:
-		return replay.Replays * microseconds(c.job.Snapshot.ProgramUS)
+		return replay.MaxReplays * microseconds(c.job.Snapshot.ProgramUS)
 	case gpu.FindOverwritten, gpu.MakeSecondInput:
-		return c.took[c.job.CapturedLaunch()]
+		return c.launchTimes[c.job.CapturedLaunch()]
 	case gpu.Replay: // a new worker makes the second input again
-		return 2 * c.took[c.job.CapturedLaunch()]
+		return 2 * c.launchTimes[c.job.CapturedLaunch()]
 	}
 	return extra
 }
@@ -93,22 +93,22 @@ func (c *Client) extraTime(request any) (extra time.Duration) {
 // noteTimes keeps how long launches took, for later deadlines. It returns the time of one that was being checked.
 func (c *Client) noteTimes(request, result any) (checked time.Duration) {
 	switch q := request.(type) {
-	case gpu.Try:
+	case gpu.TryLaunch:
 		trial, _ := result.(check.Trial)
 		checked = microseconds(trial.TimeUS)
-		c.took[q.Launch] = checked
+		c.launchTimes[q.Launch] = checked
 	case gpu.Replay:
 		trial, _ := result.(replay.Trial)
-		if checked = microseconds(trial.TimeUS); !q.Second {
-			c.took[q.Launch] = checked
+		if checked = microseconds(trial.TimeUS); !q.OnSecondInput {
+			c.launchTimes[q.Launch] = checked
 		}
 	case gpu.Calibrate:
 		calibration, _ := result.(replay.Calibration)
-		c.took[c.job.CapturedLaunch()] = microseconds(calibration.TimeUS)
-	case gpu.Time:
+		c.launchTimes[c.job.CapturedLaunch()] = microseconds(calibration.TimeUS)
+	case gpu.TimeLaunches:
 		group, _ := result.(clock.Group)
 		for i, us := range group.TimeUS {
-			c.took[q.Launches[i]] = microseconds(us)
+			c.launchTimes[q.Launches[i]] = microseconds(us)
 		}
 	}
 	return checked
@@ -118,10 +118,10 @@ func microseconds(us float64) time.Duration { return time.Duration(us * float64(
 
 // Estimate returns roughly how long a launch or its batch takes, or 0 if it has not run.
 func (c *Client) Estimate(l gpu.Launch) time.Duration {
-	return cmp.Or(c.took[l], c.took[l.InBatch(0)]*time.Duration(l.Batch))
+	return cmp.Or(c.launchTimes[l], c.launchTimes[l.InBatch(0)]*time.Duration(l.Batch))
 }
 
 // Time is for a sampler.
 func (c *Client) Time(ctx context.Context, launches []gpu.Launch) (clock.Group, error) {
-	return Call(ctx, c, gpu.Time{Launches: launches})
+	return Call(ctx, c, gpu.TimeLaunches{Launches: launches})
 }

@@ -25,7 +25,7 @@ const (
 
 // Becoming the worker here, before main, lets any program that imports bench be its own worker.
 func init() {
-	for _, value := range []any{listDevices{}, connect{}, open{}, unload{}, []results.Device{}, gpu.Facts{}} {
+	for _, value := range []any{listDevices{}, connect{}, loadJob{}, unload{}, []results.Device{}, gpu.DriverFacts{}} {
 		gob.Register(value)
 	}
 	if os.Getenv(workerVariable) != "" {
@@ -41,8 +41,8 @@ type (
 		UUID      string
 		Addresses []replay.Span
 	}
-	open   struct{ Job gpu.Job }
-	unload struct{}
+	loadJob struct{ Job gpu.Job }
+	unload  struct{}
 )
 
 type reply struct {
@@ -62,7 +62,7 @@ func (s *server) run(request any) (_ any, err error) {
 	case connect:
 		s.context, err = gpu.Connect(q.UUID, q.Addresses...)
 		return nil, err
-	case open:
+	case loadJob:
 		if s.session, err = s.context.Load(q.Job); err != nil {
 			return nil, err
 		}

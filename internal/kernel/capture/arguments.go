@@ -9,22 +9,22 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
-// mostOtherArguments bounds the checks, since each set costs a launch of every size.
-const mostOtherArguments = 8
+// maxOtherArgumentSets bounds the checks, since each set costs a launch of every size.
+const maxOtherArgumentSets = 8
 
 // AddOtherArguments keeps the first few sets that differ from the launch's own. In each, an argument starts at a multiple of 8 bytes.
 func (c *Capture) AddOtherArguments(packed [][]byte) {
 	for _, data := range packed {
-		other := c.unpack(data)
+		other := c.unpackArguments(data)
 		same := func(known [][]byte) bool { return slices.EqualFunc(known, other, bytes.Equal) }
-		if len(c.OtherArguments) < mostOtherArguments && !same(c.Arguments) && !slices.ContainsFunc(c.OtherArguments, same) {
+		if len(c.OtherArguments) < maxOtherArgumentSets && !same(c.Arguments) && !slices.ContainsFunc(c.OtherArguments, same) {
 			c.OtherArguments = append(c.OtherArguments, other)
 		}
 	}
 }
 
-// unpack leaves the launch's own pointers in place, since no other memory was saved, and its own bytes where the data ends.
-func (c *Capture) unpack(data []byte) (arguments [][]byte) {
+// unpackArguments leaves the launch's own pointers in place, since no other memory was saved, and its own bytes where the data ends.
+func (c *Capture) unpackArguments(data []byte) (arguments [][]byte) {
 	for _, own := range c.Arguments {
 		argument := slices.Clone(own)
 		for word := range slices.Chunk(argument, 8) {

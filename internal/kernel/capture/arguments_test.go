@@ -26,5 +26,5 @@ func TestOtherArgumentsKeepTheSavedPointers(t *testing.T) {
 	for n := range uint64(20) {
 		c.AddOtherArguments([][]byte{word(n)})
 	}
-	assert.Len(t, c.OtherArguments, mostOtherArguments)
+	assert.Len(t, c.OtherArguments, maxOtherArgumentSets)
 }

@@ -27,23 +27,23 @@ const Format = 1
 
 // The files of a capture. The manifest is written last.
 const (
-	ManifestName          = "capture.json"
-	codeName              = "code.bin"
-	beforeName, afterName = "before.bin", "after.bin"
+	ManifestName                  = "capture.json"
+	codeFileName                  = "code.bin"
+	beforeFileName, afterFileName = "before.bin", "after.bin"
 )
 
 // Capture is a saved launch.
 type Capture struct {
 	Dir string `json:"-"`
 
-	Symbol     string              `json:"symbol"`
-	Launch     workload.Geometry   `json:"launch"`
-	Attributes workload.Attributes `json:"attributes"`
-	Arguments  [][]byte            `json:"arguments"`
-	Regions    []workload.Region   `json:"regions"`
-	Missing    string              `json:"missing,omitempty"`
-	ProgramUS  float64             `json:"program_us"`
-	Files      map[string]fileSum  `json:"files"`
+	Symbol      string                    `json:"symbol"`
+	Launch      workload.Geometry         `json:"launch"`
+	Attributes  workload.LaunchAttributes `json:"attributes"`
+	Arguments   [][]byte                  `json:"arguments"`
+	Regions     []workload.Region         `json:"regions"`
+	NotCaptured string                    `json:"missing,omitempty"`
+	ProgramUS   float64                   `json:"program_us"`
+	Files       map[string]fileSum        `json:"files"`
 
 	// IgnoresSide has the sides of threadIdx that the code is known never to read.
 	IgnoresSide [3]bool `json:"ignores_side,omitzero"`
@@ -51,8 +51,8 @@ type Capture struct {
 	OtherArguments [][][]byte `json:"other_arguments,omitempty"`
 	// OtherBlocks are those that the same lines launch the kernel with. Only a profile needs them.
 	OtherBlocks []dim.Dim `json:"-"`
-	// Found is nil until the launch has been swept.
-	Found *Findings `json:"found,omitempty"`
+	// FirstSweep is nil until the launch has been swept.
+	FirstSweep *Findings `json:"found,omitempty"`
 }
 
 // Findings are what the first sweep learned, so that every later one measures the same.
@@ -108,7 +108,7 @@ func Load(path string) (*Capture, error) {
 		return nil, err
 	}
 	var m manifest
-	if err = json.Unmarshal(plainfile.UTF8(data), &m); m.Format > Format {
+	if err = json.Unmarshal(plainfile.ToUTF8(data), &m); m.Format > Format {
 		return nil, fmt.Errorf("the capture %s has format %d, and this sweep reads up to %d; use a newer sweep", c.Dir, m.Format, Format)
 	}
 	if err == nil {
@@ -131,7 +131,7 @@ func (c *Capture) decode(m manifest) error {
 	if !c.isValid() {
 		return errors.New(ManifestName + " describes no possible launch")
 	}
-	for _, name := range []string{codeName, beforeName, afterName} {
+	for _, name := range []string{codeFileName, beforeFileName, afterFileName} {
 		if err := c.checkFile(name); err != nil {
 			return err
 		}
@@ -144,9 +144,9 @@ func (c *Capture) isValid() bool {
 	fits := func(d dim.Dim, most int) bool { return min(d.X, d.Y, d.Z) >= 1 && max(d.X, d.Y, d.Z) <= most }
 	var end uint64
 	for _, r := range c.Regions {
-		if !within(r.Offset, r.Bytes, c.Files[beforeName].Bytes) || r.Float != 0 && (!r.Float.IsFloat() || r.Float > element.F64) ||
-			slices.ContainsFunc(r.Changes, func(d workload.Change) bool {
-				return !within(d.At, d.Bytes, r.Bytes) || !within(d.Offset, d.Bytes, c.Files[afterName].Bytes)
+		if !within(r.FileOffset, r.Bytes, c.Files[beforeFileName].Bytes) || r.FloatType != 0 && (!r.FloatType.IsFloat() || r.FloatType > element.F64) ||
+			slices.ContainsFunc(r.Changes, func(d workload.ChangedRange) bool {
+				return !within(d.RegionOffset, d.Bytes, r.Bytes) || !within(d.FileOffset, d.Bytes, c.Files[afterFileName].Bytes)
 			}) {
 			return false
 		}
@@ -163,14 +163,14 @@ func (c *Capture) isValid() bool {
 		}
 	}
 	for option := range c.Attributes.JITOptions {
-		if !slices.Contains(workload.JITNumbers, option) {
+		if !slices.Contains(workload.NumericJITOptions, option) {
 			return false
 		}
 	}
 	if cluster := c.Attributes.Cluster; cluster != (dim.Dim{}) && !fits(cluster, limit.ClusterSide) {
 		return false
 	}
-	return c.Symbol != "" && fits(c.Launch.Block, dim.LargestBlock) && fits(c.Launch.Grid, 1<<31-1) && c.Launch.SharedBytes >= 0
+	return c.Symbol != "" && fits(c.Launch.Block, dim.MaxBlockThreads) && fits(c.Launch.Grid, 1<<31-1) && c.Launch.SharedBytes >= 0
 }
 
 func (c *Capture) checkFile(name string) error {
@@ -197,7 +197,7 @@ func (c *Capture) checkFile(name string) error {
 
 // Remove takes away a capture's files, and then its folder if nothing else is in it.
 func Remove(dir string) {
-	for _, name := range []string{ManifestName, codeName, beforeName, afterName, ""} {
+	for _, name := range []string{ManifestName, codeFileName, beforeFileName, afterFileName, ""} {
 		_ = os.Remove(filepath.Join(dir, name)) // whoever needs the name reports what is left
 	}
 }

@@ -20,14 +20,14 @@ func GuessFloatType(data []byte) element.Scalar {
 	for chunk := range slices.Chunk(data, chunkBytes) {
 		votes.add(chunk)
 	}
-	return votes.result()
+	return votes.likelyType()
 }
 
 // parametersPointingInto returns the parameters whose arguments point into a span.
 func parametersPointingInto(span Span, symbol string, arguments [][]byte) (declared []signature.Parameter) {
-	parameters, _ := signature.Types(symbol)
+	parameters, _ := signature.ParameterTypes(symbol)
 	for i, argument := range arguments {
-		if len(parameters) == len(arguments) && parameters[i].Pointer && len(argument) == 8 && (spans{span}).hold(binary.LittleEndian.Uint64(argument)) {
+		if len(parameters) == len(arguments) && parameters[i].Pointer && len(argument) == 8 && (spans{span}).contains(binary.LittleEndian.Uint64(argument)) {
 			declared = append(declared, parameters[i])
 		}
 	}
@@ -49,7 +49,7 @@ func declaredFloatType(declared []signature.Parameter, guess element.Scalar) ele
 }
 
 // floatVotes guesses from samples whether memory holds floats. Integers and pointers, read as floats, are tiny or wild.
-type floatVotes struct{ words, singles, doubles, shortDoubles int }
+type floatVotes struct{ nonzeroWords, likeFloat, likeDouble, likeRoundDouble int }
 
 func (v *floatVotes) add(data []byte) {
 	const samples = 64
@@ -62,27 +62,27 @@ func (v *floatVotes) add(data []byte) {
 		if word == 0 {
 			continue
 		}
-		v.words++
+		v.nonzeroWords++
 		low, high := math.Float32frombits(uint32(word)), math.Float32frombits(uint32(word>>32))
 		if ordinary(float64(low)) && ordinary(float64(high)) {
-			v.singles++
+			v.likeFloat++
 		}
 		if size := math.Abs(math.Float64frombits(word)); size > 1e-60 && size < 1e60 {
-			v.doubles++
+			v.likeDouble++
 			if uint32(word)<<3 == 0 { // a whole number, or a float that was widened
-				v.shortDoubles++
+				v.likeRoundDouble++
 			}
 		}
 	}
 }
 
-// result is zero for integers, and for memory that is all zeros.
-func (v *floatVotes) result() element.Scalar {
-	most := func(votes int) bool { return v.words > 0 && 10*votes >= 9*v.words }
+// likelyType is zero for integers, and for memory that is all zeros.
+func (v *floatVotes) likelyType() element.Scalar {
+	most := func(votes int) bool { return v.nonzeroWords > 0 && 10*votes >= 9*v.nonzeroWords }
 	switch {
-	case most(v.singles) && !most(v.shortDoubles):
+	case most(v.likeFloat) && !most(v.likeRoundDouble):
 		return element.F32
-	case most(v.doubles):
+	case most(v.likeDouble):
 		return element.F64
 	}
 	return 0

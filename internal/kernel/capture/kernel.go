@@ -24,48 +24,48 @@ const longKernelUS = 2000
 // With matchProgram, the sweep chooses the cache state and the timing.
 func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel {
 	name, _ := filepath.Abs(c.Dir) // if it fails, so did reading the capture
-	description := workload.Description{Name: filepath.Base(name), Blocks: c.sizesToTry(), UsualBlock: c.Launch.Block, Current: c.Launch.Block}
-	description.Identity = fmt.Sprint(c.Files, c.Launch, c.Arguments, c.Found)
+	description := workload.Description{Name: filepath.Base(name), Blocks: c.sizesToTry(), DefaultBlock: c.Launch.Block, CurrentBlock: c.Launch.Block}
+	description.DataFingerprint = fmt.Sprint(c.Files, c.Launch, c.Arguments, c.FirstSweep)
 	if len(c.Attributes.JITOptions) > 0 {
-		description.Identity += fmt.Sprint(c.Attributes.JITOptions)
+		description.DataFingerprint += fmt.Sprint(c.Attributes.JITOptions)
 	}
 	snapshot := workload.Snapshot{
-		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, Before: filepath.Join(c.Dir, beforeName), After: filepath.Join(c.Dir, afterName),
-		DefaultSizes: true, ProgramUS: c.ProgramUS, MatchProgram: matchProgram, Missing: c.Missing, OtherBlocks: c.OtherBlocks,
+		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, BeforePath: filepath.Join(c.Dir, beforeFileName), AfterPath: filepath.Join(c.Dir, afterFileName),
+		BlocksAreDefaults: true, ProgramUS: c.ProgramUS, MatchProgramTiming: matchProgram, NotCaptured: c.NotCaptured, OtherBlocks: c.OtherBlocks,
 		OtherArguments: lists.Map(c.OtherArguments, valuesOf),
 	}
-	if c.Found != nil {
-		description.WarmCache, description.Batched = c.Found.WarmCache, c.Found.Batched
+	if c.FirstSweep != nil {
+		description.WarmCache, description.Batched = c.FirstSweep.WarmCache, c.FirstSweep.Batched
 	}
-	if c.Found != nil && sourcePath == "" { // other code may take other sizes
-		description.Blocks, snapshot.Rule, snapshot.DefaultSizes = c.Found.Blocks, c.Found.Rule, false
+	if c.FirstSweep != nil && sourcePath == "" { // other code may take other sizes
+		description.Blocks, snapshot.Rule, snapshot.BlocksAreDefaults = c.FirstSweep.Blocks, c.FirstSweep.Rule, false
 	}
-	source := workload.Source{Path: filepath.Join(c.Dir, codeName), Entry: c.Symbol}
+	source := workload.Source{Path: filepath.Join(c.Dir, codeFileName), Entry: c.Symbol}
 	if sourcePath != "" { // whose symbols may differ; a template is instantiated by its name alone
 		if source = (workload.Source{Path: sourcePath, Entry: signature.DemangledName(c.Symbol)}); !strings.HasSuffix(source.Entry, ">") {
 			source.Entry = signature.NameWithParameters(c.Symbol)
 		}
 	}
 	return workload.NewKernel(source, description, func(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
-		if choices.Threads != 0 || len(choices.Set) > 0 {
+		if choices.Threads != 0 || len(choices.Parameters) > 0 {
 			return nil, fmt.Errorf("%s is a capture, whose problem is the program's own; leave out the thread count and the parameters, or profile another run", c.Dir)
 		}
 		own := snapshot
-		own.DefaultSizes = own.DefaultSizes && !choices.OwnSizes
-		return c.workload(description.Name, source, &own, choices)
+		own.BlocksAreDefaults = own.BlocksAreDefaults && !choices.UserChoseBlocks
+		return c.newWorkload(description.Name, source, &own, choices)
 	})
 }
 
-func (c *Capture) workload(name string, source workload.Source, snapshot *workload.Snapshot, choices workload.Choices) (*workload.Workload, error) {
+func (c *Capture) newWorkload(name string, source workload.Source, snapshot *workload.Snapshot, choices workload.Choices) (*workload.Workload, error) {
 	tuned, err := workload.NewTuning(source, choices, workload.SpecNames{})
 	if err != nil {
 		return nil, err
 	}
 	arguments := valuesOf(c.Arguments)
-	tuned.Allows = func(map[string]string, dim.Dim) bool { return true }
-	tuned.At = func(values tuning.Values, block, _ dim.Dim) (workload.Launch, error) {
+	tuned.MeetsConstraints = func(map[string]string, dim.Dim) bool { return true }
+	tuned.LaunchAt = func(values tuning.Values, block, _ dim.Dim) (workload.Launch, error) {
 		source, registerCap := tuned.Apply(source, values.Map())
-		return snapshot.Rule.Launch(c.Launch, workload.Launch{
+		return snapshot.Rule.ApplyToLaunch(c.Launch, workload.Launch{
 			Block: block, Cluster: c.Attributes.Cluster, Cooperative: new(c.Attributes.Cooperative), Arguments: arguments,
 			Source: workload.SubstituteBlock(source, block), RegisterCap: registerCap,
 		}), nil
@@ -73,7 +73,9 @@ func (c *Capture) workload(name string, source workload.Source, snapshot *worklo
 	w := &workload.Workload{
 		Name: name, Source: source, Seed: choices.Seed, Snapshot: snapshot, Parameters: map[string]float64{},
 		StackBytes: c.Attributes.StackBytes, HeapBytes: c.Attributes.HeapBytes,
-		At: func(block dim.Dim) (workload.Launch, error) { return tuned.At(tuned.Untuned, block, dim.Dim{}) },
+		LaunchAt: func(block dim.Dim) (workload.Launch, error) {
+			return tuned.LaunchAt(tuned.UntunedValues, block, dim.Dim{})
+		},
 		WithThreads: func(int64) (*workload.Workload, error) {
 			return nil, errors.New("a capture has the program's own problem")
 		},
@@ -109,7 +111,7 @@ func (c *Capture) sizesToTry() []dim.Dim {
 		for i, side := range free {
 			sides[side] = shape.Sides()[i]
 		}
-		if block := dim.Of(sides[:]...); block.Count() >= 32 && block.Count() <= dim.LargestBlock {
+		if block := dim.Of(sides[:]...); block.Count() >= 32 && block.Count() <= dim.MaxBlockThreads {
 			blocks = append(blocks, block)
 		}
 	}
@@ -123,7 +125,7 @@ func (c *Capture) sizesToTry() []dim.Dim {
 
 // PTX returns the kernel's for a GPU of this architecture, as in 90. It is empty if there is none.
 func (c *Capture) PTX(arch int) (string, error) {
-	data, err := plainfile.Read(filepath.Join(c.Dir, codeName), limit.CodeBytes)
+	data, err := plainfile.Read(filepath.Join(c.Dir, codeFileName), limit.CodeBytes)
 	if err != nil {
 		return "", err
 	}

@@ -24,7 +24,7 @@ func (s spans) search(address uint64) (int, bool) {
 	})
 }
 
-func (s spans) hold(address uint64) bool {
+func (s spans) contains(address uint64) bool {
 	_, found := s.search(address)
 	return found
 }

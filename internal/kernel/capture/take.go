@@ -19,8 +19,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-// Paused is a program that waits at a launch, with an idle GPU.
-type Paused interface {
+// PausedProgram is a program that waits at a launch, with an idle GPU.
+type PausedProgram interface {
 	Code() ([]byte, error)
 	Arguments() ([][]byte, error)
 	// AddressSpace lists, ascending, what the process has mapped or reserved. That includes the GPU's memory.
@@ -40,8 +40,8 @@ type Paused interface {
 // Allocation is what lies at an address. Its span is empty if that is nothing of CUDA's.
 type Allocation struct {
 	Span
-	// Foreign names memory that cannot be replayed, such as "managed memory". It is empty for the GPU's own.
-	Foreign string
+	// UnsupportedKind names memory that cannot be replayed, such as "managed memory". It is empty for the GPU's own.
+	UnsupportedKind string
 }
 
 // MemoryLimits is the most memory that a capture may hold, by each of its limits. The disk's is asked for.
@@ -52,21 +52,21 @@ type MemoryLimits struct {
 // copiesOnGPU are the live memory and its first content, and for what is written two results to compare with.
 const copiesOnGPU = 3
 
-// Take saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
+// SaveLaunch saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
 // arch is the GPU's, as in 90. After an error the folder is gone, and the launch may or may not have been made.
-func (c *Capture) Take(p Paused, arch int, room MemoryLimits) error {
+func (c *Capture) SaveLaunch(p PausedProgram, arch int, room MemoryLimits) error {
 	if err := os.Mkdir(c.Dir, 0o700); err != nil {
 		return err
 	}
-	code := createDataFile(c.Dir, codeName)
-	t := &captureWriter{Capture: c, program: p, room: room, before: createDataFile(c.Dir, beforeName), after: createDataFile(c.Dir, afterName), seed: maphash.MakeSeed()}
-	err := t.take(code, arch)
-	for _, file := range []*dataFile{code, t.before, t.after} {
+	code := createDataFile(c.Dir, codeFileName)
+	t := &captureWriter{Capture: c, program: p, limits: room, beforeFile: createDataFile(c.Dir, beforeFileName), afterFile: createDataFile(c.Dir, afterFileName), hashSeed: maphash.MakeSeed()}
+	err := t.saveLaunch(code, arch)
+	for _, file := range []*dataFile{code, t.beforeFile, t.afterFile} {
 		closeErr := file.close()
 		err = cmp.Or(err, closeErr)
 	}
 	if err == nil {
-		c.Files = map[string]fileSum{codeName: code.fileSum, beforeName: t.before.fileSum, afterName: t.after.fileSum}
+		c.Files = map[string]fileSum{codeFileName: code.fileSum, beforeFileName: t.beforeFile.fileSum, afterFileName: t.afterFile.fileSum}
 		err = c.Save()
 	}
 	if err != nil {
@@ -77,35 +77,35 @@ func (c *Capture) Take(p Paused, arch int, room MemoryLimits) error {
 
 type captureWriter struct {
 	*Capture
-	program       Paused
-	room          MemoryLimits
-	before, after *dataFile
-	seed          maphash.Seed
+	program               PausedProgram
+	limits                MemoryLimits
+	beforeFile, afterFile *dataFile
+	hashSeed              maphash.Seed
 
-	mapped, known spans
-	rewound       []Span
-	regions       []*region
-	totalBytes    int64
-	diskBytes     int64
+	addressSpace, allocations spans
+	rewoundSpans              []Span
+	regions                   []*regionBeingSaved
+	totalBytes                int64
+	freeDiskBytes             int64
 }
 
-type region struct {
+type regionBeingSaved struct {
 	workload.Region
-	span          Span
-	hashes        []uint64 // of each chunk before the launch
-	held, written floatVotes
+	span                                 Span
+	chunkHashes                          []uint64 // of each chunk before the launch
+	initialFloatVotes, writtenFloatVotes floatVotes
 }
 
-func (t *captureWriter) take(code *dataFile, arch int) (err error) {
+func (t *captureWriter) saveLaunch(code *dataFile, arch int) (err error) {
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(t.Dir, &disk); err != nil {
 		return err
 	}
-	t.diskBytes = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between systems
+	t.freeDiskBytes = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between systems
 	if t.Arguments, err = t.program.Arguments(); err != nil {
 		return err
 	}
-	if t.mapped, err = t.program.AddressSpace(); err != nil {
+	if t.addressSpace, err = t.program.AddressSpace(); err != nil {
 		return err
 	}
 	if err := t.followArguments(); err != nil {
@@ -116,7 +116,7 @@ func (t *captureWriter) take(code *dataFile, arch int) (err error) {
 		return err
 	}
 	if t.program.InGraph() {
-		putBack, rewindErr := t.rewind(variables)
+		putBack, rewindErr := t.rewindGraphMemory(variables)
 		if rewindErr != nil {
 			return rewindErr
 		}
@@ -128,26 +128,26 @@ func (t *captureWriter) take(code *dataFile, arch int) (err error) {
 	return t.saveMemory()
 }
 
-// rewind gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
-func (t *captureWriter) rewind(variables []workload.Region) (putBack func() error, err error) {
-	reached, err := FindReachableMemory(t.program, t.Arguments, variables, t.room.AllowedBytes)
-	if foreign := cmp.Or(reached.Foreign, t.Missing); err == nil && foreign != "" && foreign != PointersToCode {
+// rewindGraphMemory gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
+func (t *captureWriter) rewindGraphMemory(variables []workload.Region) (putBack func() error, err error) {
+	reached, err := FindReachableMemory(t.program, t.Arguments, variables, t.limits.AllowedBytes)
+	if foreign := cmp.Or(reached.UnsupportedKind, t.NotCaptured); err == nil && foreign != "" && foreign != PointersToCode {
 		err = fmt.Errorf("it is part of a graph, and may use %s; profile the program without its graphs", foreign)
 	}
 	if err != nil {
 		return nil, err
 	}
-	t.rewound = lists.Map(reached.Regions, SpanOf)
-	return t.program.Rewind(t.rewound)
+	t.rewoundSpans = lists.Map(reached.Regions, SpanOf)
+	return t.program.Rewind(t.rewoundSpans)
 }
 
 func (t *captureWriter) saveMemory() error {
 	for i := 0; i < len(t.regions); i++ { //nolint:intrange // it grows as pointers are found
-		if err := t.saveBefore(t.regions[i]); err != nil {
+		if err := t.saveBeforeLaunch(t.regions[i]); err != nil {
 			return err
 		}
 	}
-	if t.program.InGraph() && slices.ContainsFunc(t.regions, func(r *region) bool { return !slices.Contains(t.rewound, r.span) }) {
+	if t.program.InGraph() && slices.ContainsFunc(t.regions, func(r *regionBeingSaved) bool { return !slices.Contains(t.rewoundSpans, r.span) }) {
 		return errors.New("it follows pointers that its graph writes; profile the program without its graphs")
 	}
 	if err := t.program.Launch(); err != nil {
@@ -164,7 +164,7 @@ func (t *captureWriter) saveMemory() error {
 
 func (t *captureWriter) followArguments() error {
 	for i, argument := range t.Arguments {
-		for _, address := range pointersIn(argument, t.mapped) {
+		for _, address := range pointersIn(argument, t.addressSpace) {
 			foreign, err := t.addAllocationAt(address)
 			if err != nil {
 				return err
@@ -180,35 +180,35 @@ func (t *captureWriter) followArguments() error {
 
 // addAllocationAt adds the allocation at an address, if there is one and it is new.
 func (t *captureWriter) addAllocationAt(address uint64) (foreign string, err error) {
-	if t.known.hold(address) {
+	if t.allocations.contains(address) {
 		return "", nil
 	}
 	a, err := t.program.Allocation(address)
 	if err != nil || a == (Allocation{}) {
 		return "", err
 	}
-	if a.Foreign != "" {
-		t.Missing = a.Foreign
-		return a.Foreign, nil
+	if a.UnsupportedKind != "" {
+		t.NotCaptured = a.UnsupportedKind
+		return a.UnsupportedKind, nil
 	}
-	t.known.add(a.Span)
-	return "", t.add(&region{span: a.Span, Region: workload.Region{Address: a.Start}})
+	t.allocations.add(a.Span)
+	return "", t.addRegion(&regionBeingSaved{span: a.Span, Region: workload.Region{Address: a.Start}})
 }
 
-func (t *captureWriter) add(r *region) error {
+func (t *captureWriter) addRegion(r *regionBeingSaved) error {
 	r.Bytes = int64(r.span.End - r.span.Start)
 	t.regions, t.totalBytes = append(t.regions, r), t.totalBytes+r.Bytes
 	reaches := "it reaches at least " + count.Bytes(t.totalBytes)
 	switch {
-	case len(t.regions) > limit.Allocations:
+	case len(t.regions) > limit.CaptureAllocations:
 		return errTooManyAllocations
-	case t.totalBytes > t.room.AllowedBytes:
-		return fmt.Errorf("%s, and the limit is %s; raise --max-bytes, or profile a smaller problem", reaches, count.Bytes(t.room.AllowedBytes))
-	case copiesOnGPU*t.totalBytes > t.room.GPUBytes:
+	case t.totalBytes > t.limits.AllowedBytes:
+		return fmt.Errorf("%s, and the limit is %s; raise --max-bytes, or profile a smaller problem", reaches, count.Bytes(t.limits.AllowedBytes))
+	case copiesOnGPU*t.totalBytes > t.limits.GPUBytes:
 		return fmt.Errorf("%s, and the GPU has no room for the %d copies that checking takes; profile a smaller problem", reaches, copiesOnGPU)
-	case 2*t.totalBytes > t.diskBytes:
+	case 2*t.totalBytes > t.freeDiskBytes:
 		return fmt.Errorf("%s, to be saved before and after, and the disk has %s free; "+
-			"set TMPDIR to a folder with room, or give --keep-captures and an --out that has it", reaches, count.Bytes(t.diskBytes))
+			"set TMPDIR to a folder with room, or give --keep-captures and an --out that has it", reaches, count.Bytes(t.freeDiskBytes))
 	}
 	return nil
 }
@@ -240,7 +240,7 @@ func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload
 		return nil, fmt.Errorf("its code %w", object.ErrTileIR)
 	}
 	if t.IgnoresSide = entry.IgnoresSide; loaded.CallsThroughPointers {
-		t.Missing = cmp.Or(t.Missing, PointersToCode)
+		t.NotCaptured = cmp.Or(t.NotCaptured, PointersToCode)
 	}
 	for _, v := range loaded.Variables {
 		// Strings and tables of functions hold addresses that a new module has its own of.
@@ -257,29 +257,29 @@ func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload
 
 func (t *captureWriter) addVariable(v workload.Region) error {
 	a, err := t.program.Allocation(v.Address)
-	if err != nil || a.Foreign != "" {
-		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.VariableName(v.Symbol), a.Foreign))
+	if err != nil || a.UnsupportedKind != "" {
+		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.VariableName(v.Symbol), a.UnsupportedKind))
 	}
-	return t.add(&region{span: SpanOf(v), Region: workload.Region{Symbol: v.Symbol, ReadOnly: v.ReadOnly}})
+	return t.addRegion(&regionBeingSaved{span: SpanOf(v), Region: workload.Region{Symbol: v.Symbol, ReadOnly: v.ReadOnly}})
 }
 
-// saveBefore writes each piece while it is searched. The pointers are followed afterwards, when the program is free to answer.
-func (t *captureWriter) saveBefore(r *region) error {
-	r.Offset = t.before.Bytes
+// saveBeforeLaunch writes each piece while it is searched. The pointers are followed afterwards, when the program is free to answer.
+func (t *captureWriter) saveBeforeLaunch(r *regionBeingSaved) error {
+	r.FileOffset = t.beforeFile.Bytes
 	unknown := map[uint64]bool{} // to the 256 bytes that allocations are aligned to
 	err := t.program.Read(r.span, func(piece []byte) error {
 		var writing sync.WaitGroup
 		defer writing.Wait()
 		writing.Go(func() {
 			for chunk := range slices.Chunk(piece, chunkBytes) {
-				t.before.append(chunk)
+				t.beforeFile.append(chunk)
 			}
 		})
 		for chunk := range slices.Chunk(piece, chunkBytes) {
-			r.hashes = append(r.hashes, maphash.Bytes(t.seed, chunk))
-			r.held.add(chunk)
-			for _, address := range pointersIn(chunk, t.mapped) {
-				if !t.known.hold(address) && len(unknown) < mostUnknown {
+			r.chunkHashes = append(r.chunkHashes, maphash.Bytes(t.hashSeed, chunk))
+			r.initialFloatVotes.add(chunk)
+			for _, address := range pointersIn(chunk, t.addressSpace) {
+				if !t.allocations.contains(address) && len(unknown) < maxUnknownPointers {
 					unknown[address&^255] = true
 				}
 			}
@@ -291,25 +291,25 @@ func (t *captureWriter) saveBefore(r *region) error {
 			_, err = t.addAllocationAt(address)
 		}
 	}
-	if len(unknown) == mostUnknown && err == nil {
+	if len(unknown) == maxUnknownPointers && err == nil {
 		err = t.followSavedPointers(r)
 	}
-	return cmp.Or(err, t.before.err)
+	return cmp.Or(err, t.beforeFile.err)
 }
 
-// mostUnknown bounds the host's memory for an array of pointers.
-const mostUnknown = 1 << 14
+// maxUnknownPointers bounds the host's memory for an array of pointers.
+const maxUnknownPointers = 1 << 14
 
 // followSavedPointers follows each pointer of a region as it is met. Most are known by now.
-func (t *captureWriter) followSavedPointers(r *region) error {
+func (t *captureWriter) followSavedPointers(r *regionBeingSaved) error {
 	chunk, refused := make([]byte, chunkBytes), 0
-	for at := int64(0); at < r.Bytes && refused < mostUnknown; at += chunkBytes {
-		n, _ := t.before.file.ReadAt(chunk[:min(chunkBytes, r.Bytes-at)], r.Offset+at) // zeros at the end are not written yet
-		for _, address := range pointersIn(chunk[:n], t.mapped) {
+	for at := int64(0); at < r.Bytes && refused < maxUnknownPointers; at += chunkBytes {
+		n, _ := t.beforeFile.file.ReadAt(chunk[:min(chunkBytes, r.Bytes-at)], r.FileOffset+at) // zeros at the end are not written yet
+		for _, address := range pointersIn(chunk[:n], t.addressSpace) {
 			if _, err := t.addAllocationAt(address); err != nil {
 				return err
 			}
-			if !t.known.hold(address) { // so these are the host's pointers, or no pointers at all
+			if !t.allocations.contains(address) { // so these are the host's pointers, or no pointers at all
 				refused++
 			}
 		}
@@ -317,33 +317,33 @@ func (t *captureWriter) followSavedPointers(r *region) error {
 	return nil
 }
 
-func (t *captureWriter) saveChanges(r *region) error {
+func (t *captureWriter) saveChanges(r *regionBeingSaved) error {
 	var at int64
 	return t.program.Read(r.span, func(piece []byte) error {
 		for chunk := range slices.Chunk(piece, chunkBytes) {
-			if maphash.Bytes(t.seed, chunk) != r.hashes[at/chunkBytes] {
-				r.written.add(chunk)
-				offset, last := t.after.append(chunk), len(r.Changes)-1
-				if last < 0 || r.Changes[last].At+r.Changes[last].Bytes != at {
-					r.Changes, last = append(r.Changes, workload.Change{At: at, Offset: offset}), last+1
+			if maphash.Bytes(t.hashSeed, chunk) != r.chunkHashes[at/chunkBytes] {
+				r.writtenFloatVotes.add(chunk)
+				offset, last := t.afterFile.append(chunk), len(r.Changes)-1
+				if last < 0 || r.Changes[last].RegionOffset+r.Changes[last].Bytes != at {
+					r.Changes, last = append(r.Changes, workload.ChangedRange{RegionOffset: at, FileOffset: offset}), last+1
 				}
 				r.Changes[last].Bytes += int64(len(chunk))
 			}
 			at += int64(len(chunk))
 		}
-		return t.after.err
+		return t.afterFile.err
 	})
 }
 
 // recordRegionsWithTypes takes a region's type from the kernel's signature where it can, and otherwise from its content.
 func (t *captureWriter) recordRegionsWithTypes() {
 	for _, r := range t.regions {
-		if r.Float = r.held.result(); r.written.words > 0 {
-			r.Float = r.written.result()
+		if r.FloatType = r.initialFloatVotes.likelyType(); r.writtenFloatVotes.nonzeroWords > 0 {
+			r.FloatType = r.writtenFloatVotes.likelyType()
 		}
 		if declared := parametersPointingInto(r.span, t.Symbol, t.Arguments); declared != nil {
-			r.ReadOnly = r.Changes == nil && !slices.ContainsFunc(declared, func(p signature.Parameter) bool { return !p.Const })
-			r.Float = declaredFloatType(declared, r.Float)
+			r.ReadOnly = r.Changes == nil && !slices.ContainsFunc(declared, func(p signature.Parameter) bool { return !p.PointsToConst })
+			r.FloatType = declaredFloatType(declared, r.FloatType)
 		}
 		t.Regions = append(t.Regions, r.Region)
 	}

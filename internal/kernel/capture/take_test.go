@@ -65,13 +65,13 @@ func (p *program) Launch() error {
 
 func take(t *testing.T, p *program, room MemoryLimits) (*Capture, error) {
 	c := &Capture{Dir: filepath.Join(t.TempDir(), "k"), Symbol: "k", Launch: workload.Geometry{Grid: dim.Of(1), Block: dim.Of(32)}}
-	return c, c.Take(p, 90, room)
+	return c, c.SaveLaunch(p, 90, room)
 }
 
 func TestTakeFollowsPointersAndKeepsWhatChanged(t *testing.T) {
 	// The last pointer comes after more different ones than are gathered at once.
 	var table []uint64
-	for i := range uint64(2 * mostUnknown) {
+	for i := range uint64(2 * maxUnknownPointers) {
 		table = append(table, addressOf(1)+256*i)
 	}
 	p := &program{memory: [][]byte{
@@ -85,13 +85,13 @@ func TestTakeFollowsPointersAndKeepsWhatChanged(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, c.Regions, 4, "nothing points to the fifth")
 	output := c.Regions[3]
-	assert.Equal(t, []workload.Change{{At: chunkBytes, Bytes: 2 * chunkBytes}, {At: 5 * chunkBytes, Bytes: 3, Offset: 2 * chunkBytes}}, output.Changes)
-	first, _ := os.ReadFile(filepath.Join(c.Dir, beforeName))
-	changes, _ := os.ReadFile(filepath.Join(c.Dir, afterName))
-	rebuilt := first[output.Offset:][:output.Bytes]
+	assert.Equal(t, []workload.ChangedRange{{RegionOffset: chunkBytes, Bytes: 2 * chunkBytes}, {RegionOffset: 5 * chunkBytes, Bytes: 3, FileOffset: 2 * chunkBytes}}, output.Changes)
+	first, _ := os.ReadFile(filepath.Join(c.Dir, beforeFileName))
+	changes, _ := os.ReadFile(filepath.Join(c.Dir, afterFileName))
+	rebuilt := first[output.FileOffset:][:output.Bytes]
 	assert.True(t, bytes.Equal(before, rebuilt))
 	for _, change := range output.Changes {
-		copy(rebuilt[change.At:], changes[change.Offset:][:change.Bytes])
+		copy(rebuilt[change.RegionOffset:], changes[change.FileOffset:][:change.Bytes])
 	}
 	assert.True(t, bytes.Equal(p.memory[3], rebuilt))
 }
@@ -101,8 +101,8 @@ func TestTakeChecksForRoomBeforeTheLaunch(t *testing.T) {
 	require.ErrorContains(t, err, "the GPU has no room")
 	assert.NoDirExists(t, c.Dir)
 
-	full := &captureWriter{room: MemoryLimits{1 << 20, 1 << 20}, diskBytes: 2000}
-	assert.ErrorContains(t, full.add(&region{span: Span{base, base + 1024}}), "the disk has 2 KiB free")
+	full := &captureWriter{limits: MemoryLimits{1 << 20, 1 << 20}, freeDiskBytes: 2000}
+	assert.ErrorContains(t, full.addRegion(&regionBeingSaved{span: Span{base, base + 1024}}), "the disk has 2 KiB free")
 }
 
 func TestContentTellsFloatsFromIntegers(t *testing.T) {
@@ -125,6 +125,6 @@ func TestContentTellsFloatsFromIntegers(t *testing.T) {
 		}
 		var votes floatVotes
 		votes.add(data)
-		assert.Equal(t, c.want, votes.result(), name)
+		assert.Equal(t, c.want, votes.likelyType(), name)
 	}
 }

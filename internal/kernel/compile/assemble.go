@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// assembling is apart from cores, since the sweep under way must not wait behind those that are compiled ahead.
-var assembling = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
+// assemblerSlots is apart from compilerSlots, since the sweep under way must not wait behind those that are compiled ahead.
+var assemblerSlots = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
 // CanAssemble reports whether nvcc made the code's cubin.
 func (c *Compiler) CanAssemble(code *Code) bool {
@@ -24,7 +24,7 @@ func (c *Compiler) CanAssemble(code *Code) bool {
 // Assemble makes a cubin of a changed copy of a code's PTX, with the same nvcc and options. CanAssemble must hold.
 func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte, error) {
 	n, _ := c.backend.(nvcc)
-	u := unit{source: code.unit.source, text: ptx, options: code.unit.options}
+	u := compileUnit{source: code.unit.source, text: ptx, options: code.unit.options}
 	key, _, err := c.cacheKey(ctx, u)
 	if err != nil {
 		return nil, err
@@ -32,10 +32,10 @@ func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte
 	if made, ok := readCache(key); ok {
 		return made.Cubin, nil
 	}
-	if err := assembling.Acquire(ctx, 1); err != nil {
+	if err := assemblerSlots.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer assembling.Release(1)
+	defer assemblerSlots.Release(1)
 	made, err := compileWithRetries(ctx, u, func(ctx context.Context) (artifact, error) { return n.assemble(ctx, u) })
 	if err == nil {
 		writeCache(key, made)
@@ -43,7 +43,7 @@ func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte
 	return made.Cubin, err
 }
 
-func (n nvcc) assemble(ctx context.Context, u unit) (made artifact, err error) {
+func (n nvcc) assemble(ctx context.Context, u compileUnit) (made artifact, err error) {
 	w, err := n.newFolder(u, "copy.ptx")
 	if err != nil {
 		return made, err

@@ -16,32 +16,32 @@ import (
 )
 
 const (
-	// keptUnused is how long an entry stays without being used.
-	keptUnused = 30 * 24 * time.Hour
-	mostBytes  = 2 << 30
+	// cacheMaxAge is how long an entry stays without being used.
+	cacheMaxAge   = 30 * 24 * time.Hour
+	cacheMaxBytes = 2 << 30
 )
 
 // The cache only saves time, so none of its failures is reported.
 
 // cacheKey also returns the options of ptxas.
-func (c *Compiler) cacheKey(ctx context.Context, u unit) (key, ptxas string, err error) {
-	id, err := c.identities.get(ctx, fmt.Sprintf("%q", u.options), func() (toolchainIdentity, error) { return c.backend.identity(ctx, u.options) })
-	return digestOf([]byte(id.whole + u.key())), id.ptxas, err
+func (c *Compiler) cacheKey(ctx context.Context, u compileUnit) (key, ptxas string, err error) {
+	id, err := c.toolchains.getOrCompute(ctx, fmt.Sprintf("%q", u.options), func() (toolchainIdentity, error) { return c.backend.identity(ctx, u.options) })
+	return sha256Hex([]byte(id.digest + u.key())), id.ptxasOptions, err
 }
 
 // readsSameSources reports whether the compiler would read the same again. Only its preprocessor can tell that no new header
 // has taken another's place. One answer serves all the units that read the same files, as a tuning's do.
-func (c *Compiler) readsSameSources(ctx context.Context, u unit, then filesRead) bool {
+func (c *Compiler) readsSameSources(ctx context.Context, u compileUnit, then filesRead) bool {
 	files := then.files()
-	alike := fmt.Appendf(nil, "%q %q", u.include, u.options)
+	alike := fmt.Appendf(nil, "%q %q", u.includeDirs, u.options)
 	for _, f := range files {
 		alike = append(alike, f.Path+f.SHA256...)
 	}
 	if then.MayDependOnMore {
 		alike = append(alike, u.key()...)
 	}
-	same, _ := c.vouched.get(ctx, digestOf(alike), func() (bool, error) {
-		if slices.ContainsFunc(files, func(f file) bool { return !f.unchanged() }) {
+	same, _ := c.sourcesUnchanged.getOrCompute(ctx, sha256Hex(alike), func() (bool, error) {
+		if slices.ContainsFunc(files, func(f sourceFile) bool { return !f.isUnchanged() }) {
 			return false, nil
 		}
 		now, err := c.backend.preprocess(ctx, u)
@@ -73,14 +73,14 @@ func writeCache(key string, made artifact) {
 		return
 	}
 	_ = renameio.WriteFile(path, data.Bytes(), 0o600, renameio.WithTempDir(folder))
-	if written := writtenBytes.Add(int64(data.Len())); written == int64(data.Len()) || written > mostBytes/8 {
-		writtenBytes.Store(1)
+	if written := bytesSinceTrim.Add(int64(data.Len())); written == int64(data.Len()) || written > cacheMaxBytes/8 {
+		bytesSinceTrim.Store(1)
 		trimCache(folder)
 	}
 }
 
-// writtenBytes is 0 until this process has trimmed the cache, and then counts from the last time.
-var writtenBytes atomic.Int64
+// bytesSinceTrim is 0 until this process has trimmed the cache, and then counts from the last time.
+var bytesSinceTrim atomic.Int64
 
 // trimCache removes what has not been used for long, and then the oldest of what is too much.
 func trimCache(folder string) {
@@ -94,7 +94,7 @@ func trimCache(folder string) {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var bytes int64
 	for _, file := range files {
-		if bytes += file.Size(); bytes > mostBytes || time.Since(file.ModTime()) > keptUnused {
+		if bytes += file.Size(); bytes > cacheMaxBytes || time.Since(file.ModTime()) > cacheMaxAge {
 			_ = os.Remove(filepath.Join(folder, file.Name()))
 		}
 	}

@@ -19,24 +19,24 @@ import (
 
 // Code is a kernel that is ready to load.
 type Code struct {
-	Image    []byte // a cubin or a fatbin; nil if the driver is to compile the PTX
-	PTX      string // empty for a bare cubin
-	Entry    string // the symbol
-	Name     string // as the source spells it
-	Compiler string // empty if the file came compiled
-	Target   string // an option such as -arch=sm_90a, if the code needed one
+	Image      []byte // a cubin or a fatbin; nil if the driver is to compile the PTX
+	PTX        string // empty for a bare cubin
+	Entry      string // the symbol
+	Name       string // as the source spells it
+	Compiler   string // empty if the file came compiled
+	ArchOption string // an option such as -arch=sm_90a, if the code needed one
 
 	RequiredBlock   dim.Dim // zero if any will do
 	RequiredCluster dim.Dim // likewise
 	Parameters      []signature.Parameter
-	Typed           bool // the Parameters' types are the compiler's, and not read off the PTX
-	Uses            ptx.Entry
+	HasSourceTypes  bool // the Parameters' types are the compiler's, and not read off the PTX
+	Properties      ptx.Entry
 
-	variables     []ptx.Variable
-	unit          *unit // nil if the file came compiled
-	read          filesRead
-	assembledWith string
-	overridden    []string // the defines that the source gives another value
+	variables       []ptx.Variable
+	unit            *compileUnit // nil if the file came compiled
+	filesRead       filesRead
+	ptxasOptions    string
+	redefinedMacros []string // the defines that the source gives another value
 }
 
 func newCode(o *object.Object, source workload.Source, declared []signature.Declaration) (*Code, error) {
@@ -48,7 +48,7 @@ func newCode(o *object.Object, source workload.Source, declared []signature.Decl
 	if err != nil {
 		return nil, err
 	}
-	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.DemangledName(symbol), Uses: entry, variables: o.Variables}
+	c := &Code{Image: o.Image, PTX: o.PTX, Entry: symbol, Name: signature.DemangledName(symbol), Properties: entry, variables: o.Variables}
 	if entry.RequiredBlock != nil {
 		c.RequiredBlock = dim.Of(entry.RequiredBlock...)
 	}
@@ -76,17 +76,17 @@ func newCode(o *object.Object, source workload.Source, declared []signature.Decl
 			c.Parameters[n].Name = name
 		}
 	}
-	if types, ok := signature.Types(symbol); ok {
+	if types, ok := signature.ParameterTypes(symbol); ok {
 		c.setTypes(types)
 	}
 	return c, nil
 }
 
 func (c *Code) setTypes(types []signature.Parameter) {
-	if c.Typed = len(types) == len(c.Parameters); c.Typed {
+	if c.HasSourceTypes = len(types) == len(c.Parameters); c.HasSourceTypes {
 		for i, p := range types {
 			p.Name, p.Bytes = c.Parameters[i].Name, c.Parameters[i].Bytes
-			if p.Enum = !p.Pointer && p.Type.Lanes == 0 && c.Parameters[i].Type.Lanes > 0; p.Enum {
+			if p.IsEnum = !p.Pointer && p.Type.Lanes == 0 && c.Parameters[i].Type.Lanes > 0; p.IsEnum {
 				p.Type = c.Parameters[i].Type // the PTX passes a struct as bytes, and an enum as an integer
 			}
 			c.Parameters[i] = p
@@ -97,9 +97,9 @@ func (c *Code) setTypes(types []signature.Parameter) {
 // SHA256 is the hash of the PTX, or of a bare cubin.
 func (c *Code) SHA256() string {
 	if c.PTX == "" {
-		return digestOf(c.Image)
+		return sha256Hex(c.Image)
 	}
-	return digestOf([]byte(c.PTX))
+	return sha256Hex([]byte(c.PTX))
 }
 
 // CheckArguments checks arguments against the kernel's parameters, because the driver would read wrong ones without complaint.
@@ -112,7 +112,7 @@ func (c *Code) CheckArguments(arguments []workload.Value, buffers []workload.Buf
 		if takes, gives := argumentMismatch(c.Parameters[i], given); takes != "" {
 			return fmt.Errorf("argument %d of %s is %s, and the spec's %s is %s%s", i+1, c.Name, takes, given.Name, gives, fix)
 		}
-		if c.Parameters[i].Const && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out {
+		if c.Parameters[i].PointsToConst && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out {
 			return fmt.Errorf("argument %d of %s points to const, and the spec's %s is an output; check the arguments' order", i+1, c.Name, given.Name)
 		}
 	}
@@ -147,9 +147,9 @@ func (c *Code) VariableSymbol(name string, bytes int64) (string, error) {
 			names = append(names, signature.DemangledName(v.Name))
 		}
 	}
-	found := signature.Match(symbols, name)
+	found := signature.MatchSymbols(symbols, name)
 	if len(found) != 1 {
-		return "", fmt.Errorf("the code of %s has no single variable %s%s; it has %s", c.Name, name, suggest.Hint(name, names), cmp.Or(strings.Join(names, ", "), "none"))
+		return "", fmt.Errorf("the code of %s has no single variable %s%s; it has %s", c.Name, name, suggest.DidYouMean(name, names), cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	if room := c.variables[slices.Index(symbols, found[0])].Bytes; bytes > int64(room) {
 		return "", fmt.Errorf("the variable %s holds %s, and the spec gives it %s; check its type and length", name, count.Of(room, "byte"), count.Format(bytes))
@@ -181,7 +181,7 @@ func (c *Code) Variables() (symbols []string) {
 
 // UnsetConstants names the constants that the kernel reads and that have no content, apart from these symbols.
 func (c *Code) UnsetConstants(set []string) (names []string) {
-	for _, v := range c.Uses.UnsetConstants {
+	for _, v := range c.Properties.UnsetConstants {
 		if !slices.Contains(set, v.Name) {
 			names = append(names, signature.DemangledName(v.Name))
 		}

@@ -37,9 +37,9 @@ type Compiler struct {
 	mutex   sync.Mutex
 	backend backend
 
-	units      once[artifact]
-	identities once[toolchainIdentity] // of the backend, by options
-	vouched    once[bool]              // see readsSameSources
+	artifacts        onceMap[artifact]
+	toolchains       onceMap[toolchainIdentity] // of the backend, by options
+	sourcesUnchanged onceMap[bool]              // see readsSameSources
 }
 
 type backend interface {
@@ -47,13 +47,13 @@ type backend interface {
 	// identity changes with the programs that these options would run, and with all that they are told beside the source.
 	identity(ctx context.Context, options []string) (toolchainIdentity, error)
 	// preprocess reads what compile would, and goes no further. The source may have errors.
-	preprocess(ctx context.Context, u unit) (filesRead, error)
-	compile(ctx context.Context, u unit) (artifact, error)
+	preprocess(ctx context.Context, u compileUnit) (filesRead, error)
+	compile(ctx context.Context, u compileUnit) (artifact, error)
 }
 
 type toolchainIdentity struct {
-	whole string
-	ptxas string // its options, which decide what becomes of the PTX
+	digest       string
+	ptxasOptions string // its options, which decide what becomes of the PTX
 }
 
 type artifact struct {
@@ -116,8 +116,8 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 	if err != nil {
 		return nil, err
 	}
-	if u.tuned = ctx.Value(forTuning{}) != nil; isTemplateInstance(source.Entry) {
-		u.instance = strings.Join(strings.Fields(source.Entry), " ")
+	if u.isTuning = ctx.Value(tuningDeadlineKey{}) != nil; isTemplateInstance(source.Entry) {
+		u.templateInstance = strings.Join(strings.Fields(source.Entry), " ")
 	}
 	made, err := c.compile(ctx, u)
 	if err != nil {
@@ -133,8 +133,8 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 	o.Image, source.Entry = made.Cubin, cmp.Or(made.Instance, source.Entry)
 	code, err := newCode(o, source, made.Read.declarations())
 	if err == nil {
-		code.Compiler, code.Target, code.assembledWith = made.Compiler, made.Target, made.AssembledWith
-		code.unit, code.read, code.overridden = &u, made.Read, made.Redefined
+		code.Compiler, code.ArchOption, code.ptxasOptions = made.Compiler, made.Target, made.AssembledWith
+		code.unit, code.filesRead, code.redefinedMacros = &u, made.Read, made.Redefined
 	}
 	return code, err
 }
@@ -145,7 +145,7 @@ func (c *Compiler) LoadWithTypes(ctx context.Context, source workload.Source, ar
 	if err != nil || code.unit == nil {
 		return code, err
 	}
-	if !code.Typed {
+	if !code.HasSourceTypes {
 		u := *code.unit
 		u.addSignature(code.Entry)
 		// It fails for a kernel in a namespace, which is then no worse off than its PTX.
@@ -155,7 +155,7 @@ func (c *Compiler) LoadWithTypes(ctx context.Context, source workload.Source, ar
 		}
 	}
 	if slices.ContainsFunc(code.Parameters, isStruct) {
-		for i, fields := range c.layouts(ctx, code).Parameters {
+		for i, fields := range c.structLayouts(ctx, code).Parameters {
 			code.Parameters[i].Fields = fields
 		}
 	}
@@ -171,25 +171,25 @@ func (c *Compiler) ensureBackend() (err error) {
 	return err
 }
 
-func (c *Compiler) compile(ctx context.Context, u unit) (artifact, error) {
+func (c *Compiler) compile(ctx context.Context, u compileUnit) (artifact, error) {
 	if err := c.ensureBackend(); err != nil {
 		return artifact{}, err
 	}
-	return c.units.get(ctx, u.key(), func() (artifact, error) { return c.compileWithDiskCache(ctx, u) })
+	return c.artifacts.getOrCompute(ctx, u.key(), func() (artifact, error) { return c.compileWithDiskCache(ctx, u) })
 }
 
 // ClearMemoryCache frees the code that has been compiled so far.
-func (c *Compiler) ClearMemoryCache() { c.units.results.Clear() }
+func (c *Compiler) ClearMemoryCache() { c.artifacts.results.Clear() }
 
-func (c *Compiler) compileWithDiskCache(ctx context.Context, u unit) (artifact, error) {
+func (c *Compiler) compileWithDiskCache(ctx context.Context, u compileUnit) (artifact, error) {
 	key, ptxas, err := c.cacheKey(ctx, u)
 	if err != nil {
 		return artifact{}, err
 	}
-	if err := cores.Acquire(ctx, 1); err != nil {
+	if err := compilerSlots.Acquire(ctx, 1); err != nil {
 		return artifact{}, err
 	}
-	defer cores.Release(1)
+	defer compilerSlots.Release(1)
 	if made, ok := readCache(key); ok && c.readsSameSources(ctx, u, made.Read) {
 		return made, nil
 	}

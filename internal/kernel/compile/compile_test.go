@@ -60,7 +60,7 @@ func write(t *testing.T, dir, name, text string) string {
 func spell(code *Code) string {
 	var parts []string
 	for _, p := range code.Parameters {
-		parts = append(parts, fmt.Sprintf("%s %s%s%s", p.Name, map[bool]string{true: "const "}[p.Const], p.CType, map[bool]string{true: "*"}[p.Pointer]))
+		parts = append(parts, fmt.Sprintf("%s %s%s%s", p.Name, map[bool]string{true: "const "}[p.PointsToConst], p.CType, map[bool]string{true: "*"}[p.Pointer]))
 	}
 	return code.Name + "(" + strings.Join(parts, ", ") + ")"
 }
@@ -210,7 +210,7 @@ func TestCompiledFilesSayWhatTheirPTXDoes(t *testing.T) {
 			for name, hasPTX := range map[string]bool{"k.cubin": false, "k.fatbin": true, "bare.fatbin": false} {
 				got := load(name)
 				assert.Equal(t, hasPTX, got.PTX != "", name)
-				assert.Equal(t, []int{want.Uses.Barriers, want.RequiredBlock.Y}, []int{got.Uses.Barriers, got.RequiredBlock.Y}, name)
+				assert.Equal(t, []int{want.Properties.Barriers, want.RequiredBlock.Y}, []int{got.Properties.Barriers, got.RequiredBlock.Y}, name)
 				require.Len(t, got.Parameters, len(want.Parameters))
 				for i, p := range want.Parameters {
 					assert.Equal(t, p.Bytes, got.Parameters[i].Bytes)
@@ -243,7 +243,7 @@ func TestNVRTCsCacheSeesEveryHeader(t *testing.T) {
 			require.NoError(t, err)
 			assert.Contains(t, code.PTX, step[2])
 			assert.Contains(t, code.FileDigests(source), "empty.h")
-			assert.NotEmpty(t, code.read.Text, "so it is cached")
+			assert.NotEmpty(t, code.filesRead.Text, "so it is cached")
 		}
 	}
 }

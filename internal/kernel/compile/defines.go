@@ -14,23 +14,23 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// definedAgain is the file name under which a unit repeats its defines after the source.
+// repeatedDefinesFile is the file name under which a unit repeats its defines after the source.
 // A compiler warns there if the source has left one of them with another value.
-const definedAgain = "sweep-defines"
+const repeatedDefinesFile = "sweep-defines"
 
 var (
-	redefinedPattern = regexp.MustCompile(`(?m)^` + definedAgain + `\W.*(?:["'‘](\w+)["'’] (?:macro )?redefined|redefinition of macro "(\w+)")`)
+	redefinedPattern = regexp.MustCompile(`(?m)^` + repeatedDefinesFile + `\W.*(?:["'‘](\w+)["'’] (?:macro )?redefined|redefinition of macro "(\w+)")`)
 	commentPattern   = regexp.MustCompile(`//[^\n]*|(?s:/\*.*?\*/)`)
 )
 
-func redefinedIn(log string) []string {
+func redefinedMacrosIn(log string) []string {
 	return lists.Map(redefinedPattern.FindAllStringSubmatch(log, -1), func(match []string) string { return match[1] + match[2] })
 }
 
-// withoutRedefined drops those warnings from a log, since they are about sweep's own text.
-func withoutRedefined(log string) string {
+// dropRedefinitionWarnings drops those warnings from a log, since they are about sweep's own text.
+func dropRedefinitionWarnings(log string) string {
 	lines := strings.SplitAfter(log, "\n")
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, definedAgain) }), "")
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, repeatedDefinesFile) }), "")
 }
 
 func defineName(define string) string {
@@ -44,23 +44,23 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 	if code.unit == nil || len(written) == 0 {
 		return nil, nil
 	}
-	path, text := code.unit.source.Path, textWithoutComments(code.read.Own...)
-	words := wordsIn(text)
+	path, text := code.unit.source.Path, textWithoutComments(code.filesRead.Own...)
+	words := identifiersIn(text)
 	var names []string
 	for _, define := range written {
 		name := defineName(define)
-		followsBlock := func(other string) bool { return defineName(other) == name && workload.FollowsBlock(other) }
+		followsBlock := func(other string) bool { return defineName(other) == name && workload.DependsOnBlockSize(other) }
 		switch {
 		case slices.Contains(names, name), define == workload.KernelTunerDefine:
 		case c.isOverridden(ctx, code, text, name):
 			if slices.ContainsFunc(written, followsBlock) {
-				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrideMessage(path, name), guardAdvice(name))
+				return nil, fmt.Errorf("%s, so it would be the same at every block size; %s", overrideMessage(path, name), ifndefAdvice(name))
 			}
-			warnings = append(warnings, overrideMessage(path, name)+"; "+guardAdvice(name))
-		case slices.Contains(code.overridden, name):
+			warnings = append(warnings, overrideMessage(path, name)+"; "+ifndefAdvice(name))
+		case slices.Contains(code.redefinedMacros, name):
 			warnings = append(warnings, overrideMessage(path, name)+" part of the way through; check that the kernel comes before that")
 		case !slices.Contains(words, name) && c.sameCodeWithDefine(ctx, code, name):
-			warnings = append(warnings, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", path, name, suggest.Hint(name, words)))
+			warnings = append(warnings, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", path, name, suggest.DidYouMean(name, words)))
 		}
 		names = append(names, name)
 	}
@@ -73,7 +73,7 @@ func (c *Compiler) isOverridden(ctx context.Context, code *Code, text, name stri
 	has := func(directive string) bool {
 		return regexp.MustCompile(`(?m)^\s*#\s*` + directive + regexp.QuoteMeta(name) + `\b`).MatchString(text)
 	}
-	suspect := slices.Contains(code.overridden, name) || has(`define\s+`) && (!has(`if.*\b`) || has(`undef\s+`))
+	suspect := slices.Contains(code.redefinedMacros, name) || has(`define\s+`) && (!has(`if.*\b`) || has(`undef\s+`))
 	return suspect && c.sameCodeWithDefine(ctx, code, name, name+"=]") && c.sameCodeWithDefine(ctx, code, name)
 }
 
@@ -81,14 +81,16 @@ func overrideMessage(path, name string) string {
 	return fmt.Sprintf("%s overrides the define %s with a #define of its own", path, name)
 }
 
-func guardAdvice(name string) string { return "put that between #ifndef " + name + " and #endif" }
+func ifndefAdvice(name string) string { return "put that between #ifndef " + name + " and #endif" }
 
 // textWithoutComments joins files, and leaves out their comments.
-func textWithoutComments(files ...file) string {
-	return strings.Join(lists.Map(files, func(f file) string { return commentPattern.ReplaceAllString(plainfile.NormalizedText(f.Content), " ") }), "\n")
+func textWithoutComments(files ...sourceFile) string {
+	return strings.Join(lists.Map(files, func(f sourceFile) string {
+		return commentPattern.ReplaceAllString(plainfile.NormalizedText(f.Content), " ")
+	}), "\n")
 }
 
-func wordsIn(text string) []string {
+func identifiersIn(text string) []string {
 	return lists.SortedDistinct(workload.NamePattern.FindAllString(text, -1))
 }
 
@@ -98,5 +100,5 @@ func (c *Compiler) sameCodeWithDefine(ctx context.Context, code *Code, name stri
 	source.Defines = slices.DeleteFunc(slices.Clone(source.Defines), func(define string) bool { return defineName(define) == name })
 	source.Defines = append(source.Defines, others...)
 	changed, err := c.loadCUDA(ctx, source, code.unit.arch)
-	return err == nil && code.SameAs(changed)
+	return err == nil && code.HasSamePTX(changed)
 }

@@ -23,7 +23,7 @@ func chooseKernelSymbol(symbols []string, source workload.Source, declared []sig
 	})
 	var templates []string // that nothing instantiates
 	for _, d := range declared {
-		if d.Template != "" && signature.Match(symbols, d.Name) == nil && !slices.Contains(templates, d.Name+d.Template) {
+		if d.Template != "" && signature.MatchSymbols(symbols, d.Name) == nil && !slices.Contains(templates, d.Name+d.Template) {
 			templates = append(templates, d.Name+d.Template)
 		}
 	}
@@ -31,13 +31,13 @@ func chooseKernelSymbol(symbols []string, source workload.Source, declared []sig
 	if source.Entry != "" {
 		base := signature.BaseName(source.Entry)
 		named := lists.Filter(templates, func(t string) bool { return signature.BaseName(t) == base })
-		switch found = signature.Match(symbols, source.Entry); {
+		switch found = signature.MatchSymbols(symbols, source.Entry); {
 		case found != nil:
 			templates, problem = nil, fmt.Sprintf("has several kernels named %s; choose one with --entry", source.Entry)
 		case len(named) > 0:
 			templates = named
-		case signature.Match(symbols, base) != nil:
-			return "", fmt.Errorf("%s has no kernel %s; give --entry one of these, as it is spelled here:%s", source.Path, source.Entry, listKernels(signature.Match(symbols, base), nil))
+		case signature.MatchSymbols(symbols, base) != nil:
+			return "", fmt.Errorf("%s has no kernel %s; give --entry one of these, as it is spelled here:%s", source.Path, source.Entry, listKernels(signature.MatchSymbols(symbols, base), nil))
 		case len(symbols)+len(templates) > 0:
 			return "", fmt.Errorf("%s has no kernel %s%s; choose one of these with --entry:%s", source.Path, source.Entry, kernelNameHint(base, own, templates), listKernels(own, templates))
 		}
@@ -55,7 +55,7 @@ func chooseKernelSymbol(symbols []string, source workload.Source, declared []sig
 
 func kernelNameHint(name string, symbols, templates []string) string {
 	base := func(symbol string) string { return signature.BaseName(signature.DemangledName(symbol)) }
-	return suggest.Hint(name, lists.Map(slices.Concat(symbols, templates), base))
+	return suggest.DidYouMean(name, lists.Map(slices.Concat(symbols, templates), base))
 }
 
 func listKernels(symbols, templates []string) string {
@@ -63,7 +63,7 @@ func listKernels(symbols, templates []string) string {
 	var lines []string
 	for _, symbol := range symbols[:min(most, len(symbols))] {
 		name := signature.DemangledName(symbol)
-		if len(signature.Match(symbols, name)) > 1 {
+		if len(signature.MatchSymbols(symbols, name)) > 1 {
 			name = signature.NameWithParameters(symbol)
 		}
 		lines = append(lines, name)

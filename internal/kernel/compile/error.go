@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// errMayPass is for a compiler that was stopped from outside, or ran out of memory or disk. That says nothing of the source.
-var errMayPass = fmt.Errorf("%w for now", ErrToolkit)
+// errTransient is for a compiler that was stopped from outside, or ran out of memory or disk. That says nothing of the source.
+var errTransient = fmt.Errorf("%w for now", ErrToolkit)
 
 // Error is a compiler's rejection of a source.
 type Error struct {

@@ -36,7 +36,7 @@ func FuzzCode(f *testing.F) {
 		for _, kernel := range o.Kernels[:min(len(o.Kernels), 3)] {
 			if code, err := newCode(o, workload.Source{Entry: kernel}, nil); err == nil {
 				assert.Contains(t, o.Kernels, code.Entry)
-				assert.Len(t, code.Parameters, len(code.Uses.Parameters))
+				assert.Len(t, code.Parameters, len(code.Properties.Parameters))
 			}
 		}
 	})

@@ -23,8 +23,8 @@ func withoutPathHashes(line string) string {
 	return pathHashPattern.ReplaceAllString(line, "")
 }
 
-// SameAs reports whether two compilations of one source made the same code.
-func (c *Code) SameAs(other *Code) bool {
+// HasSamePTX reports whether two compilations of one source made the same code.
+func (c *Code) HasSamePTX(other *Code) bool {
 	return slices.EqualFunc(strings.Split(c.PTX, "\n"), strings.Split(other.PTX, "\n"), func(a, b string) bool {
 		return a == b || withoutPathHashes(a) == withoutPathHashes(b)
 	})
@@ -47,42 +47,42 @@ func (c *Code) Digest() string {
 			_, _ = io.WriteString(hash, withoutPathHashes(line))
 		}
 	}
-	_, _ = io.WriteString(hash, c.assembledWith) // the cubin itself changes with the paths
+	_, _ = io.WriteString(hash, c.ptxasOptions) // the cubin itself changes with the paths
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// headerPattern matches what says which toolkit made some PTX, and for which GPUs.
-var headerPattern = regexp.MustCompile(`(?m)^\.version (\S+)\s+\.target (\w+)`)
+// ptxHeaderPattern matches what says which toolkit made some PTX, and for which GPUs.
+var ptxHeaderPattern = regexp.MustCompile(`(?m)^\.version (\S+)\s+\.target (\w+)`)
 
 // FileDigests has a digest of the source and of each of its own headers, by a name that stays when the project moves.
 // For PTX that came compiled it has that, under a name that tells the builds for different GPUs apart.
 func (c *Code) FileDigests(source workload.Source) map[string]string {
 	files := map[string]string{}
 	if c.unit == nil {
-		if header := headerPattern.FindStringSubmatch(c.PTX); header != nil {
+		if header := ptxHeaderPattern.FindStringSubmatch(c.PTX); header != nil {
 			files[fmt.Sprintf("%s (PTX %s for %s)", filepath.Base(source.Path), header[1], header[2])] = c.SHA256()
 		}
 		return files
 	}
-	for _, f := range c.read.Own {
-		files[c.unit.nameOf(f.Path)] = f.SHA256
+	for _, f := range c.filesRead.Own {
+		files[c.unit.portableFileName(f.Path)] = f.SHA256
 	}
 	return files
 }
 
-// nameOf goes from an include folder where it can, so that another folder's header of that name counts as an edit.
-func (u unit) nameOf(path string) string {
+// portableFileName goes from an include folder where it can, so that another folder's header of that name counts as an edit.
+func (u compileUnit) portableFileName(path string) string {
 	path, _ = filepath.Abs(path) // the compiler has found it from this folder
-	for i, folder := range u.include {
-		if name, found := strings.CutPrefix(path, folder+"/"); found && path != u.main.Path {
+	for i, folder := range u.includeDirs {
+		if name, found := strings.CutPrefix(path, folder+"/"); found && path != u.mainFile.Path {
 			return fmt.Sprintf("%s in include folder %d", name, i+1)
 		}
 	}
-	name, _ := filepath.Rel(filepath.Dir(u.main.Path), path)
+	name, _ := filepath.Rel(filepath.Dir(u.mainFile.Path), path)
 	return name
 }
 
-// Paths are those of all the files that the compiler read.
-func (c *Code) Paths() []string {
-	return lists.Map(c.read.files(), func(f file) string { return f.Path })
+// FilePaths are those of all the files that the compiler read.
+func (c *Code) FilePaths() []string {
+	return lists.Map(c.filesRead.files(), func(f sourceFile) string { return f.Path })
 }

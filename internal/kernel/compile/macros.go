@@ -19,7 +19,7 @@ import (
 
 // Macros is what the text of a source and its own headers says of them. It is empty for a file that cannot be read, which Load reports.
 type Macros struct {
-	Words []string // every name in the source and its headers
+	Identifiers []string // every name in the source and its headers
 	// Defaults are the values of those that it defines just once, as a single word or number, under their own #ifndef.
 	Defaults map[string]string
 }
@@ -27,7 +27,7 @@ type Macros struct {
 var (
 	macroPattern         = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)`)
 	quotedIncludePattern = regexp.MustCompile(`#[ \t]*include[ \t]*"`)
-	defaultPattern       = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
+	macroDefaultPattern  = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
 )
 
 // timesDefined counts each macro's #define lines.
@@ -40,8 +40,8 @@ func timesDefined(text string) map[string]int {
 }
 
 func macrosIn(text string) Macros {
-	m, times := Macros{Words: wordsIn(text), Defaults: map[string]string{}}, timesDefined(text)
-	for _, match := range defaultPattern.FindAllStringSubmatch(text, -1) {
+	m, times := Macros{Identifiers: identifiersIn(text), Defaults: map[string]string{}}, timesDefined(text)
+	for _, match := range macroDefaultPattern.FindAllStringSubmatch(text, -1) {
 		if match[1] == match[2] && times[match[1]] == 1 {
 			m.Defaults[match[1]] = match[3]
 		}
@@ -71,7 +71,7 @@ func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int,
 	} else if err != nil {
 		return macrosIn(own), nil
 	}
-	var all []file
+	var all []sourceFile
 	for _, source.Defines = range defines {
 		u, err := newUnit(source, cmp.Or(arch, likelyArchs[0]))
 		if err != nil {
@@ -82,7 +82,7 @@ func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int,
 			return Macros{}, err
 		}
 		for _, f := range read.Own {
-			if !slices.ContainsFunc(all, func(known file) bool { return known.Path == f.Path }) {
+			if !slices.ContainsFunc(all, func(known sourceFile) bool { return known.Path == f.Path }) {
 				all = append(all, f)
 			}
 		}
@@ -95,12 +95,12 @@ func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
 	if c.unit == nil {
 		return nil, nil
 	}
-	own = slices.Sorted(maps.Keys(timesDefined(textWithoutComments(c.unit.main))))
+	own = slices.Sorted(maps.Keys(timesDefined(textWithoutComments(c.unit.mainFile))))
 	names = slices.Concat(names, own, lists.Map(c.unit.source.Defines, defineName))
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return own, lists.Filter(wordsIn(textWithoutComments(c.read.Own[1:]...)), func(word string) bool { return slices.Contains(names, word) })
+	return own, lists.Filter(identifiersIn(textWithoutComments(c.filesRead.Own[1:]...)), func(word string) bool { return slices.Contains(names, word) })
 }
 
 // ExternCNames lists what the kernel's file itself defines as extern "C".
@@ -108,19 +108,19 @@ func (c *Code) ExternCNames() []string {
 	if c.unit == nil {
 		return nil
 	}
-	return signature.ExternC(plainfile.NormalizedText(c.unit.main.Content))
+	return signature.ExternCNames(plainfile.NormalizedText(c.unit.mainFile.Content))
 }
 
-// CheckTuned refuses a tuned define that can have no effect, since all its values would then be timed as one code.
-func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.TunedName) error {
+// CheckTunedDefine refuses a tuned define that can have no effect, since all its values would then be timed as one code.
+func (c *Compiler) CheckTunedDefine(ctx context.Context, code *Code, tuned workload.TunedName) error {
 	if code.unit == nil {
 		return nil
 	}
-	path, text, name := code.unit.source.Path, textWithoutComments(code.read.Own...), tuned.Name
+	path, text, name := code.unit.source.Path, textWithoutComments(code.filesRead.Own...), tuned.Name
 	if c.isOverridden(ctx, code, text, name) || timesDefined(text)[name] > 1 && c.sameCodeWithDefine(ctx, code, name, name+"=]") && c.sameCodeWithDefine(ctx, code, name) {
-		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrideMessage(path, name), guardAdvice(name))
+		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrideMessage(path, name), ifndefAdvice(name))
 	}
-	words := wordsIn(text)
+	words := identifiersIn(text)
 	if tuned.InFormulas || slices.Contains(words, name) {
 		return nil
 	}
@@ -129,5 +129,5 @@ func (c *Compiler) CheckTuned(ctx context.Context, code *Code, tuned workload.Tu
 			return nil
 		}
 	}
-	return fmt.Errorf("%s is no parameter, and %s never uses it%s; correct its name, or do not tune it", name, path, suggest.Hint(name, words))
+	return fmt.Errorf("%s is no parameter, and %s never uses it%s; correct its name, or do not tune it", name, path, suggest.DidYouMean(name, words))
 }

@@ -18,12 +18,12 @@ type nvcc struct{ path, version string }
 var (
 	releasePattern = regexp.MustCompile(`release [\d.]+, V([\d.]+)`)
 	// A virtual architecture leaves the rest of the work to the driver.
-	virtualPattern  = regexp.MustCompile(`(?:^|^--?(?:arch|gpu-architecture)=|\bcode=)compute_\w+$`)
-	instancePattern = regexp.MustCompile(`\bsweep_instance\s*=\s*(?:generic\()?([\w$]+)`)
+	virtualArchPattern = regexp.MustCompile(`(?:^|^--?(?:arch|gpu-architecture)=|\bcode=)compute_\w+$`)
+	instancePattern    = regexp.MustCompile(`\bsweep_instance\s*=\s*(?:generic\()?([\w$]+)`)
 
 	// These are for the lines of --dryrun.
-	settingPattern   = regexp.MustCompile(`^#\$ (\w+)=(.*)`)
-	temporaryPattern = regexp.MustCompile(`tmpxft_\w+`)
+	dryrunVariablePattern = regexp.MustCompile(`^#\$ (\w+)=(.*)`)
+	temporaryPattern      = regexp.MustCompile(`tmpxft_\w+`)
 )
 
 func findNVCC(program string, toolkits []string) (backend, error) {
@@ -45,7 +45,7 @@ func (n nvcc) name() string { return "nvcc " + n.version }
 
 // identity goes by the steps that nvcc would take. They show what a wrapper, nvcc.profile, an options file and the environment add.
 func (n nvcc) identity(ctx context.Context, options []string) (id toolchainIdentity, _ error) {
-	w, err := n.newFolder(unit{options: options}, "steps.cu")
+	w, err := n.newFolder(compileUnit{options: options}, "steps.cu")
 	if err != nil {
 		return id, err
 	}
@@ -56,13 +56,13 @@ func (n nvcc) identity(ctx context.Context, options []string) (id toolchainIdent
 	}
 	parts, variables := []string{n.name()}, map[string]string{}
 	for line := range strings.Lines(log) {
-		if match := settingPattern.FindStringSubmatch(line); match != nil {
+		if match := dryrunVariablePattern.FindStringSubmatch(line); match != nil {
 			variables[match[1]] = strings.TrimSpace(match[2])
 		} else {
 			parts = append(parts, temporaryPattern.ReplaceAllString(line, ""))
 		}
 		if options, isPTXAS := strings.CutPrefix(line, "#$ ptxas "); isPTXAS {
-			id.ptxas = temporaryPattern.ReplaceAllString(options, "")
+			id.ptxasOptions = temporaryPattern.ReplaceAllString(options, "")
 		}
 	}
 	// A toolkit may be replaced where it lies.
@@ -71,7 +71,7 @@ func (n nvcc) identity(ctx context.Context, options []string) (id toolchainIdent
 			parts = append(parts, fileStamp(filepath.Join(folder, name))...)
 		}
 	}
-	id.whole = digestOf(fmt.Appendf(nil, "%q", parts))
+	id.digest = sha256Hex(fmt.Appendf(nil, "%q", parts))
 	return id, nil
 }
 
@@ -84,7 +84,7 @@ func fileStamp(path string) []string {
 	return []string{fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())}
 }
 
-func (n nvcc) preprocess(ctx context.Context, u unit) (filesRead, error) {
+func (n nvcc) preprocess(ctx context.Context, u compileUnit) (filesRead, error) {
 	began := time.Now()
 	w, err := n.newFolder(u, "sweep.cu")
 	if err != nil {
@@ -97,10 +97,10 @@ func (n nvcc) preprocess(ctx context.Context, u unit) (filesRead, error) {
 	if _, err := w.run(ctx, u.options, "-E"); err != nil && !errors.Is(err, errRejected) {
 		return filesRead{}, err
 	}
-	return parseFilesRead(u, w.names.Replace(text.String()), nil, began), nil
+	return parseFilesRead(u, w.pathReplacer.Replace(text.String()), nil, began), nil
 }
 
-func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
+func (n nvcc) compile(ctx context.Context, u compileUnit) (made artifact, err error) {
 	began := time.Now()
 	w, err := n.newFolder(u, "sweep.cu")
 	if err != nil {
@@ -111,15 +111,15 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 
 	// The PTX and the preprocessor's output are among the files that nvcc keeps, which spares running it again.
 	step := []string{"-cubin", "-o", cubin}
-	virtual := slices.ContainsFunc(u.options, virtualPattern.MatchString)
+	virtual := slices.ContainsFunc(u.options, virtualArchPattern.MatchString)
 	if virtual {
 		step = []string{"-ptx", "-o", ptx}
 	}
 	log, err := w.run(ctx, u.options, append(step, "--keep", "--keep-dir", w.Path)...)
 	preprocessed, _ := os.ReadFile(filepath.Join(w.Path, "sweep.cpp1.ii")) // with none, nothing is cached
-	made.Read = parseFilesRead(u, w.names.Replace(string(preprocessed)), nil, began)
+	made.Read = parseFilesRead(u, w.pathReplacer.Replace(string(preprocessed)), nil, began)
 	if target := u.archOptionForSharedLimit(log); errors.Is(err, errRejected) && target != "" {
-		w.source = ptx
+		w.sourcePath = ptx
 		if _, again := w.run(ctx, slices.Concat([]string{target}, u.options[1:]), step...); !errors.Is(again, errRejected) {
 			made.Target, err = target, again
 		}
@@ -129,7 +129,7 @@ func (n nvcc) compile(ctx context.Context, u unit) (made artifact, err error) {
 	} else if err != nil {
 		return made, err
 	}
-	made.Redefined = redefinedIn(log)
+	made.Redefined = redefinedMacrosIn(log)
 	text, err := os.ReadFile(ptx)
 	if match := instancePattern.FindSubmatch(text); match != nil {
 		made.Instance = string(match[1])

@@ -17,7 +17,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
-type runtimeCompiler struct {
+type nvrtcCompiler struct {
 	library *nvrtc.Library
 	include []string // the toolkit's
 }
@@ -33,7 +33,7 @@ func findNVRTC(toolkits []string) (backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w; put the toolkit in CUDA_HOME, or the library's folder in LD_LIBRARY_PATH", ErrToolkit, err)
 	}
-	r := runtimeCompiler{library: library}
+	r := nvrtcCompiler{library: library}
 	path, _ := filepath.EvalSymlinks(library.Path)
 	for _, root := range append([]string{filepath.Dir(filepath.Dir(path))}, toolkits...) {
 		include := filepath.Join(root, "include")
@@ -45,37 +45,37 @@ func findNVRTC(toolkits []string) (backend, error) {
 	return r, nil
 }
 
-func (r runtimeCompiler) name() string {
+func (r nvrtcCompiler) name() string {
 	return fmt.Sprintf("NVRTC %d.%d", r.library.Major, r.library.Minor)
 }
 
-func (r runtimeCompiler) identity(context.Context, []string) (toolchainIdentity, error) {
-	return toolchainIdentity{whole: fmt.Sprint(r.name(), fileStamp(r.library.Path), r.include)}, nil
+func (r nvrtcCompiler) identity(context.Context, []string) (toolchainIdentity, error) {
+	return toolchainIdentity{digest: fmt.Sprint(r.name(), fileStamp(r.library.Path), r.include)}, nil
 }
 
 // preprocess hands options to NVRTC's front end that its manual does not list. If they give no output, nothing is cached.
-func (r runtimeCompiler) preprocess(ctx context.Context, u unit) (filesRead, error) {
+func (r nvrtcCompiler) preprocess(ctx context.Context, u compileUnit) (filesRead, error) {
 	began := time.Now()
 	// NVRTC reads no file by itself, and this pass would add half to the time of a small kernel.
-	if all := fmt.Sprint(u.source.Defines, u.options) + string(u.main.Content); !strings.Contains(all, "include") && !strings.Contains(all, "embed") {
+	if all := fmt.Sprint(u.source.Defines, u.options) + string(u.mainFile.Content); !strings.Contains(all, "include") && !strings.Contains(all, "embed") {
 		return parseFilesRead(u, u.text, nil, began), nil
 	}
 	folder, err := scratch.New()
 	if err != nil {
-		return filesRead{}, fmt.Errorf("%w: %w", errMayPass, err)
+		return filesRead{}, fmt.Errorf("%w: %w", errTransient, err)
 	}
 	defer folder.Remove()
 	path := filepath.Join(folder.Path, "sweep.ii")
 	_, _ = r.run(ctx, u, "-Xcudafe=--preprocess", "-Xcudafe=--output="+path) // it fails even if all is well, since it makes no code
-	if err := folder.CheckRoom(); err != nil {
-		return filesRead{}, fmt.Errorf("%w: %w", errMayPass, err)
+	if err := folder.CheckFreeSpace(); err != nil {
+		return filesRead{}, fmt.Errorf("%w: %w", errTransient, err)
 	}
 	toolkitFolders := lists.Map(r.include, func(include string) string { return include + "/" })
 	preprocessed, _ := os.ReadFile(path)
 	return parseFilesRead(u, string(preprocessed), toolkitFolders, began), ctx.Err()
 }
 
-func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) {
+func (r nvrtcCompiler) compile(ctx context.Context, u compileUnit) (artifact, error) {
 	began := time.Now()
 	read, err := r.preprocess(ctx, u)
 	if err != nil {
@@ -83,11 +83,11 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 	}
 	output, err := r.run(ctx, u)
 	rejected := errors.Is(err, nvrtc.ErrRejected)
-	switch untidy := slices.IndexFunc(read.Own[1:], file.needsCleaningForNVRTC); {
+	switch untidy := slices.IndexFunc(read.Own[1:], sourceFile.needsCleaningForNVRTC); {
 	case ctx.Err() != nil:
 		return artifact{}, ctx.Err()
-	case rejected && blamesMachine(output.Log):
-		return artifact{}, fmt.Errorf("%w: %s", errMayPass, output.Log)
+	case rejected && showsMachineFailure(output.Log):
+		return artifact{}, fmt.Errorf("%w: %s", errTransient, output.Log)
 	case rejected && untidy >= 0:
 		hint := read.Own[1+untidy].Path + ": line 1: NVRTC takes no header with a byte-order mark or bare CRs; save it as plain UTF-8, or use nvcc."
 		return artifact{}, u.rejectionError(output.Log, hint)
@@ -98,29 +98,29 @@ func (r runtimeCompiler) compile(ctx context.Context, u unit) (artifact, error) 
 	case err != nil:
 		return artifact{}, fmt.Errorf("%w: %w\n%s\nCheck that libnvrtc-builtins.so is beside %s, in LD_LIBRARY_PATH", ErrToolkit, err, output.Log, r.library.Path)
 	}
-	if slices.ContainsFunc(read.Own, func(f file) bool { return plainfile.ChangedSince(f.Path, began) }) {
+	if slices.ContainsFunc(read.Own, func(f sourceFile) bool { return plainfile.ChangedSince(f.Path, began) }) {
 		read.Text = ""
 	}
-	return artifact{PTX: output.PTX, Cubin: output.Cubin, Instance: output.Symbol, Redefined: redefinedIn(output.Log), Read: read}, nil
+	return artifact{PTX: output.PTX, Cubin: output.Cubin, Instance: output.Symbol, Redefined: redefinedMacrosIn(output.Log), Read: read}, nil
 }
 
-func (r runtimeCompiler) run(ctx context.Context, u unit, more ...string) (nvrtc.Output, error) {
+func (r nvrtcCompiler) run(ctx context.Context, u compileUnit, more ...string) (nvrtc.Output, error) {
 	options := slices.Concat(u.options, more)
 	// From 12.9 on, NVRTC would start the driver for a cache of its own, in this process and with no deadline.
 	if r.library.Major*100+r.library.Minor >= 1209 {
 		options = append(options, "--no-cache")
 	}
-	for _, folder := range slices.Concat(u.include, r.include) {
+	for _, folder := range slices.Concat(u.includeDirs, r.include) {
 		options = append(options, "-I"+folder)
 	}
 	// The source goes by its full path. A header does not, so a clean copy could take another's place.
 	cleaned := map[string]string{}
-	if u.main.needsCleaningForNVRTC() && !slices.Contains(u.main.Content, 0) { // the copy is a C string, which a zero byte would cut short
-		cleaned[u.main.Path] = u.main.cleanedForNVRTC()
+	if u.mainFile.needsCleaningForNVRTC() && !slices.Contains(u.mainFile.Content, 0) { // the copy is a C string, which a zero byte would cut short
+		cleaned[u.mainFile.Path] = u.mainFile.cleanedForNVRTC()
 	}
 	var output nvrtc.Output
 	done := onOwnThread(ctx, func() (err error) {
-		output, err = r.library.Compile(nvrtc.Input{Source: u.text, Name: "sweep", Kernel: u.instance, Headers: cleaned, Options: options})
+		output, err = r.library.Compile(nvrtc.Input{Source: u.text, Name: "sweep", Kernel: u.templateInstance, Headers: cleaned, Options: options})
 		return err
 	})
 	select {
@@ -132,10 +132,10 @@ func (r runtimeCompiler) run(ctx context.Context, u unit, more ...string) (nvrtc
 }
 
 // needsCleaningForNVRTC is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.
-func (f file) needsCleaningForNVRTC() bool {
+func (f sourceFile) needsCleaningForNVRTC() bool {
 	return f.cleanedForNVRTC() != strings.ReplaceAll(string(f.Content), "\r\n", "\n")
 }
 
-func (f file) cleanedForNVRTC() string {
-	return plainfile.UnixLines(strings.TrimPrefix(string(f.Content), "\ufeff"))
+func (f sourceFile) cleanedForNVRTC() string {
+	return plainfile.UnixLineEnds(strings.TrimPrefix(string(f.Content), "\ufeff"))
 }

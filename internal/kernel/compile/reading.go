@@ -18,40 +18,40 @@ import (
 
 // filesRead is what a compiler read for a unit, as its own preprocessor tells.
 type filesRead struct {
-	Text     string // a digest of the preprocessor's output; empty if there is none, or a file was edited meanwhile
-	Own      []file // the source, and then the headers that are neither the toolkit's nor the system's
-	Toolkits []file // with no Content
+	Text     string       // a digest of the preprocessor's output; empty if there is none, or a file was edited meanwhile
+	Own      []sourceFile // the source, and then the headers that are neither the toolkit's nor the system's
+	Toolkits []sourceFile // with no Content
 	// MayDependOnMore means that the same files need not give the same text again.
 	MayDependOnMore bool
 }
 
-type file struct {
+type sourceFile struct {
 	Path, SHA256 string
 	Content      []byte
 }
 
-func digestOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+func sha256Hex(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-func readFile(path string, most int64) (file, error) {
+func readFile(path string, most int64) (sourceFile, error) {
 	content, err := plainfile.Read(path, most)
-	return file{path, digestOf(content), content}, err
+	return sourceFile{path, sha256Hex(content), content}, err
 }
 
-// markerPattern matches the line that a preprocessor writes as it enters a file. gcc's flag 3 marks a system header.
-var markerPattern = regexp.MustCompile(`^#(?: 1 (".*") 1( 3)?[ \d]*|line 1 (".*"))$`)
+// lineMarkerPattern matches the line that a preprocessor writes as it enters a file. gcc's flag 3 marks a system header.
+var lineMarkerPattern = regexp.MustCompile(`^#(?: 1 (".*") 1( 3)?[ \d]*|line 1 (".*"))$`)
 
 // parseFilesRead takes a preprocessor's output, which it began to make at the given time.
-func parseFilesRead(u unit, output string, toolkitFolders []string, began time.Time) filesRead {
-	r := filesRead{Own: []file{u.main}}
-	if output != "" && !plainfile.ChangedSince(u.main.Path, began) && u.main.unchanged() {
-		r.Text = digestOf([]byte(output))
+func parseFilesRead(u compileUnit, output string, toolkitFolders []string, began time.Time) filesRead {
+	r := filesRead{Own: []sourceFile{u.mainFile}}
+	if output != "" && !plainfile.ChangedSince(u.mainFile.Path, began) && u.mainFile.isUnchanged() {
+		r.Text = sha256Hex([]byte(output))
 	}
-	seen, inSource := map[string]bool{u.main.Path: true}, false
+	seen, inSource := map[string]bool{u.mainFile.Path: true}, false
 	for line := range strings.SplitSeq(output, "\n") {
 		if !strings.HasPrefix(line, "# 1 ") && !strings.HasPrefix(line, "#line 1 ") {
 			continue
 		}
-		match := markerPattern.FindStringSubmatch(line)
+		match := lineMarkerPattern.FindStringSubmatch(line)
 		if match == nil {
 			continue
 		}
@@ -61,16 +61,16 @@ func parseFilesRead(u unit, output string, toolkitFolders []string, began time.T
 			path = quoted
 		}
 		// nvcc includes the runtime's and the system's headers before the source, which shows where those are.
-		inSource = inSource || path == u.main.Path
+		inSource = inSource || path == u.mainFile.Path
 		if !inSource && (match[2] != "" || filepath.Base(path) == "cuda_runtime.h") && !isUnder(path, toolkitFolders) {
 			toolkitFolders = append(toolkitFolders, path[:strings.LastIndex(path, "/")+1])
 		}
 		if !seen[path] {
 			seen[path] = true
-			r.add(path, isUnder(path, toolkitFolders), began)
+			r.addFile(path, isUnder(path, toolkitFolders), began)
 		}
 	}
-	r.MayDependOnMore = r.MayDependOnMore || slices.ContainsFunc(r.Own, func(f file) bool { return bytes.Contains(f.Content, []byte("__has_include")) })
+	r.MayDependOnMore = r.MayDependOnMore || slices.ContainsFunc(r.Own, func(f sourceFile) bool { return bytes.Contains(f.Content, []byte("__has_include")) })
 	return r
 }
 
@@ -78,14 +78,14 @@ func isUnder(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return folder != "" && strings.HasPrefix(path, folder) })
 }
 
-func (r *filesRead) add(path string, isToolkits bool, began time.Time) {
+func (r *filesRead) addFile(path string, isToolkits bool, began time.Time) {
 	f, err := readFile(path, limit.CodeBytes)
 	switch {
 	case err != nil: // with no folder, it is a name of the compiler's own
 		r.MayDependOnMore = r.MayDependOnMore || strings.Contains(path, "/")
 		return
 	case isToolkits:
-		r.Toolkits = append(r.Toolkits, file{Path: f.Path, SHA256: f.SHA256})
+		r.Toolkits = append(r.Toolkits, sourceFile{Path: f.Path, SHA256: f.SHA256})
 	default:
 		r.Own = append(r.Own, f)
 	}
@@ -94,12 +94,12 @@ func (r *filesRead) add(path string, isToolkits bool, began time.Time) {
 	}
 }
 
-func (f file) unchanged() bool {
+func (f sourceFile) isUnchanged() bool {
 	now, err := readFile(f.Path, limit.CodeBytes)
 	return err == nil && now.SHA256 == f.SHA256
 }
 
-func (r filesRead) files() []file { return slices.Concat(r.Own, r.Toolkits) }
+func (r filesRead) files() []sourceFile { return slices.Concat(r.Own, r.Toolkits) }
 
 func (r filesRead) declarations() (found []signature.Declaration) {
 	for _, f := range r.Own {

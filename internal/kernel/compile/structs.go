@@ -12,15 +12,15 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
-// layouts compiles the source once more, with -G, since only debug information has a struct's fields.
+// structLayouts compiles the source once more, with -G, since only debug information has a struct's fields.
 // It is empty for a source that does not compile that way.
-func (c *Compiler) layouts(ctx context.Context, code *Code) object.Layouts {
+func (c *Compiler) structLayouts(ctx context.Context, code *Code) object.StructLayouts {
 	u := *code.unit
 	u.options = append(slices.DeleteFunc(slices.Clone(u.options), isDebugInfoOption), "-G")
 	made, _ := c.compile(ctx, u) // a failure leaves no cubin to read
-	l, err := object.ReadLayouts(made.Cubin, code.Entry)
+	l, err := object.ReadStructLayouts(made.Cubin, code.Entry)
 	if err != nil || len(l.Parameters) != len(code.Parameters) {
-		return object.Layouts{}
+		return object.StructLayouts{}
 	}
 	return l
 }
@@ -38,25 +38,25 @@ func (c *Compiler) CheckStructs(ctx context.Context, code *Code, arguments []wor
 	if code.unit == nil || !slices.ContainsFunc(code.Parameters, isStruct) && !slices.ContainsFunc(w.Constants, hasFields) {
 		return nil, nil
 	}
-	l := c.layouts(ctx, code)
+	l := c.structLayouts(ctx, code)
 	if l.Variables == nil {
 		return []string{"the spec's structs were not held against the source's, which gives no debug information with -G; check their fields"}, ctx.Err()
 	}
 	values, layouts := slices.Clone(arguments), l.Parameters
 	for _, constant := range w.Constants {
-		if symbol, err := code.VariableSymbol(constant.Name, constant.Size); err == nil && hasFields(constant) {
+		if symbol, err := code.VariableSymbol(constant.Name, constant.SizeBytes); err == nil && hasFields(constant) {
 			values, layouts = append(values, constant.Value), append(layouts, l.Variables[symbol])
 		}
 	}
 	for i, v := range values {
-		s := structCheck{name: v.Name, declared: layouts[i], given: v.Fields}
-		if s.given == nil {
-			s.given = []workload.Field{{Value: v}}
+		s := structCheck{name: v.Name, sourceFields: layouts[i], specFields: v.Fields}
+		if s.specFields == nil {
+			s.specFields = []workload.Field{{Value: v}}
 		}
 		if err := s.check(w.Buffers); err != nil {
 			return nil, fmt.Errorf("%w; `sweep init` lists the struct's fields", err)
 		}
-		if missing := s.missing(); missing != nil {
+		if missing := s.missingFields(); missing != nil {
 			warnings = append(warnings, fmt.Sprintf("the spec's %s leaves out %s, so the kernel reads zero there", v.Name, strings.Join(missing, ", ")))
 		}
 	}
@@ -65,22 +65,22 @@ func (c *Compiler) CheckStructs(ctx context.Context, code *Code, arguments []wor
 
 // structCheck is one struct, as the source declares it and as the spec gives it.
 type structCheck struct {
-	name     string
-	declared []signature.Field
-	given    []workload.Field
+	name         string
+	sourceFields []signature.Field
+	specFields   []workload.Field
 }
 
 func (s structCheck) check(buffers []workload.Buffer) error {
-	for _, given := range s.given {
-		for _, declared := range s.declared {
-			if !overlap(declared, given) || isZerosOrRawBytes(given) || isStruct(declared.Parameter) {
+	for _, given := range s.specFields {
+		for _, declared := range s.sourceFields {
+			if !fieldsOverlap(declared, given) || isZerosOrRawBytes(given) || isStruct(declared.Parameter) {
 				continue
 			}
 			takes, gives := fieldMismatch(declared, given)
 			switch {
 			case takes != "":
 				return fmt.Errorf("the field %s of %s, at byte %d, is %s, and the spec's %s there is %s", declared.Name, s.name, declared.Offset, takes, given.Name, gives)
-			case declared.Const && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out:
+			case declared.PointsToConst && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out:
 				return fmt.Errorf("the field %s of %s points to const, and the spec's %s there is an output", declared.Name, s.name, given.Name)
 			case s.namesAreSwapped(declared, given):
 				return fmt.Errorf("%s has its field %s at byte %d, and the spec has %s there and %[2]s elsewhere", s.name, declared.Name, declared.Offset, given.Name)
@@ -90,7 +90,7 @@ func (s structCheck) check(buffers []workload.Buffer) error {
 	return nil
 }
 
-func overlap(declared signature.Field, given workload.Field) bool {
+func fieldsOverlap(declared signature.Field, given workload.Field) bool {
 	return given.Offset < declared.Offset+declared.Count*declared.Bytes && declared.Offset < given.Offset+len(given.Bytes)
 }
 
@@ -112,18 +112,18 @@ func fieldMismatch(declared signature.Field, given workload.Field) (takes, gives
 	}
 	shift := declared.Offset - given.Offset
 	if shift%p.Bytes != 0 && shift < 0 || shift%step != 0 && shift > 0 {
-		return spellField(p), "a part of " + v.Type.String() + ", which starts at another byte"
+		return fieldTypeText(p), "a part of " + v.Type.String() + ", which starts at another byte"
 	}
 	if p.Bytes != step && !p.Pointer && !v.IsBuffer() && !p.Type.Scalar.IsFloat() && !v.Type.Scalar.IsFloat() {
 		return "", "" // an integer of another width, with padding beside it
 	}
 	if takes, gives = argumentMismatch(p, v); p.Bytes != step {
-		takes, gives = spellField(p), spellField(signature.Parameter{Pointer: v.IsBuffer(), Type: element.Type{Scalar: v.Type.Scalar, Lanes: 1}})
+		takes, gives = fieldTypeText(p), fieldTypeText(signature.Parameter{Pointer: v.IsBuffer(), Type: element.Type{Scalar: v.Type.Scalar, Lanes: 1}})
 	}
 	return takes, gives
 }
 
-func spellField(p signature.Parameter) string {
+func fieldTypeText(p signature.Parameter) string {
 	if p.Pointer {
 		return "a pointer"
 	}
@@ -133,13 +133,13 @@ func spellField(p signature.Parameter) string {
 // namesAreSwapped is true if both names are in both lists. Other names that differ are only the spec's own.
 func (s structCheck) namesAreSwapped(declared signature.Field, given workload.Field) bool {
 	return declared.Name != given.Name && declared.Offset == given.Offset &&
-		slices.ContainsFunc(s.given, func(f workload.Field) bool { return f.Name == declared.Name }) &&
-		slices.ContainsFunc(s.declared, func(f signature.Field) bool { return f.Name == given.Name })
+		slices.ContainsFunc(s.specFields, func(f workload.Field) bool { return f.Name == declared.Name }) &&
+		slices.ContainsFunc(s.sourceFields, func(f signature.Field) bool { return f.Name == given.Name })
 }
 
-func (s structCheck) missing() (names []string) {
-	for _, declared := range s.declared {
-		if !slices.ContainsFunc(s.given, func(given workload.Field) bool { return overlap(declared, given) }) {
+func (s structCheck) missingFields() (names []string) {
+	for _, declared := range s.sourceFields {
+		if !slices.ContainsFunc(s.specFields, func(given workload.Field) bool { return fieldsOverlap(declared, given) }) {
 			names = append(names, declared.Name)
 		}
 	}

@@ -12,17 +12,17 @@ import (
 	"github.com/blocksweep/blocksweep/internal/limit"
 )
 
-// unit is one compilation. The compiler gets a few lines that include the user's file, which itself is never changed.
+// compileUnit is one compilation. The compiler gets a few lines that include the user's file, which itself is never changed.
 // That also keeps paths and defines off nvcc's command line, which it hands to a shell.
-type unit struct {
-	source   workload.Source
-	text     string
-	instance string // a template to instantiate, if not empty
-	include  []string
-	options  []string
-	arch     int  // the GPU's; 0 if the user's options name one, and otherwise the first option names it
-	tuned    bool // see ForTuning
-	main     file // the source as it was before the compiler ran
+type compileUnit struct {
+	source           workload.Source
+	text             string
+	templateInstance string // a template to instantiate, if not empty
+	includeDirs      []string
+	options          []string
+	arch             int        // the GPU's; 0 if the user's options name one, and otherwise the first option names it
+	isTuning         bool       // see ForTuning
+	mainFile         sourceFile // the source as it was before the compiler ran
 }
 
 var (
@@ -31,8 +31,8 @@ var (
 	unknownArchPattern = regexp.MustCompile(`(?i)unsupported gpu architecture|not defined for option 'gpu-architecture'|invalid value for --gpu-architecture`)
 )
 
-func newUnit(source workload.Source, arch int) (unit, error) {
-	u := unit{source: source, options: source.Options}
+func newUnit(source workload.Source, arch int) (compileUnit, error) {
+	u := compileUnit{source: source, options: source.Options}
 	if !slices.ContainsFunc(u.options, archPattern.MatchString) {
 		u.arch = arch
 		u.options = append([]string{fmt.Sprintf("-arch=sm_%d", arch)}, u.options...)
@@ -42,7 +42,7 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		if info, _ := os.Stat(absolute); err != nil || info == nil || !info.IsDir() {
 			return u, fmt.Errorf("the include folder %s does not exist; check its path", folder)
 		}
-		u.include = append(u.include, absolute)
+		u.includeDirs = append(u.includeDirs, absolute)
 	}
 	var again string
 	for i, define := range source.Defines {
@@ -56,7 +56,7 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		}
 		u.text += fmt.Sprintf("#undef %s\n#define %s %s\n", defineName(define), name, value)
 		if !slices.ContainsFunc(source.Defines[i+1:], func(later string) bool { return defineName(later) == defineName(define) }) {
-			again += fmt.Sprintf("#line 1 %q\n#define %s %s\n", definedAgain, name, value)
+			again += fmt.Sprintf("#line 1 %q\n#define %s %s\n", repeatedDefinesFile, name, value)
 		}
 	}
 	path, err := filepath.Abs(source.Path)
@@ -67,26 +67,26 @@ func newUnit(source workload.Source, arch int) (unit, error) {
 		return u, fmt.Errorf("a compiler cannot include %q, whose path has a quotation mark or a line break; rename it", path)
 	}
 	u.text += "#include \"" + path + "\"\n" + again
-	u.main, err = readFile(path, limit.SourceBytes)
+	u.mainFile, err = readFile(path, limit.SourceBytes)
 	return u, err
 }
 
 // key covers all that sweep hands to the compiler.
-func (u unit) key() string {
-	return digestOf(fmt.Appendf(nil, "%q %q %q %q %t %s", u.text, u.instance, u.include, u.options, u.tuned, u.main.SHA256))
+func (u compileUnit) key() string {
+	return sha256Hex(fmt.Appendf(nil, "%q %q %q %q %t %s", u.text, u.templateInstance, u.includeDirs, u.options, u.isTuning, u.mainFile.SHA256))
 }
 
 // isTemplateInstance is false for a name with parameters, which picks one of the overloads that the file has already.
 func isTemplateInstance(entry string) bool { return strings.HasSuffix(strings.TrimSpace(entry), ">") }
 
 // addSignature makes the instance a kernel whose symbol has a function's type mangled into it.
-func (u *unit) addSignature(entry string) {
+func (u *compileUnit) addSignature(entry string) {
 	u.text += "template <class F> __global__ void sweep_signature() {}\n"
-	u.instance = "sweep_signature<decltype(" + entry + ")>"
+	u.templateInstance = "sweep_signature<decltype(" + entry + ")>"
 }
 
 // rejectionError adds the likely next step to a compiler's log.
-func (u unit) rejectionError(log, hint string) error {
+func (u compileUnit) rejectionError(log, hint string) error {
 	if u.arch != 0 && unknownArchPattern.MatchString(log) {
 		fix := "Install a newer toolkit, or leave the rest to the driver with --compiler-option=-arch=compute_80"
 		if u.arch < 75 {
@@ -98,12 +98,12 @@ func (u unit) rejectionError(log, hint string) error {
 	case hint != "":
 	case strings.Contains(log, "No such file") || strings.Contains(log, "open source file"):
 		hint = "Name the header's folder with --include, or under `include` in a spec."
-	case u.instance != "" && (strings.Contains(log, "entry(1)") || strings.Contains(log, "__nv_name_map")):
+	case u.templateInstance != "" && (strings.Contains(log, "entry(1)") || strings.Contains(log, "__nv_name_map")):
 		hint = "Give the entry with its namespace and all its template arguments, as in 'ns::reduce<float, 256>'."
 	case slices.ContainsFunc(u.options, func(option string) bool { return strings.Contains(option, " -") }):
 		hint = "Give each compiler option by itself: repeat the flag, or write a list in the spec."
 	case strings.Contains(log, "is undefined"):
 		hint = "A macro is set with --define NAME=VALUE; --define NAME=block gives it each block size."
 	}
-	return &Error{Path: u.source.Path, Log: withoutRedefined(log), Hint: hint}
+	return &Error{Path: u.source.Path, Log: dropRedefinitionWarnings(log), Hint: hint}
 }

@@ -21,72 +21,72 @@ import (
 type Draft struct {
 	Name string // fit for a file's name
 	YAML string
-	// Assumed says what each argument gets. Doubts are the places where the spec is only a placeholder.
-	Assumed, Doubts []string
+	// Assumptions say what each argument gets. TODOs are the places where the spec is only a placeholder.
+	Assumptions, TODOs []string
 }
 
 // argument is one line of the spec.
 type argument struct {
-	name, keys     string
-	assumed, doubt string
-	guessed        bool       // its type
-	fields         []argument // of a struct
+	name, yamlKeys   string
+	assumption, todo string
+	typeIsGuess      bool       // its type
+	fields           []argument // of a struct
 }
 
 var (
-	f32                = element.Type{Scalar: element.F32, Lanes: 1}
-	punctuationPattern = regexp.MustCompile(`\W+`)
-	unfitPattern       = regexp.MustCompile(`[^\w.-]+`)
+	f32                  = element.Type{Scalar: element.F32, Lanes: 1}
+	punctuationPattern   = regexp.MustCompile(`\W+`)
+	notInFileNamePattern = regexp.MustCompile(`[^\w.-]+`)
 )
 
 // New drafts a spec. The source's paths are written as they are, so they must be relative to where the spec will be.
 func New(code *compile.Code, source workload.Source) Draft {
-	d := Draft{Name: cmp.Or(unfitPattern.ReplaceAllString(signature.BaseName(code.Name), "_"), "kernel")}
+	d := Draft{Name: cmp.Or(notInFileNamePattern.ReplaceAllString(signature.BaseName(code.Name), "_"), "kernel")}
 	parameters := slices.Clone(code.Parameters)
 	for i := range parameters {
 		p := &parameters[i]
 		p.Name = cmp.Or(p.Name, fmt.Sprintf("arg%d", i+1))
-		if code.PTX == "" && !code.Typed { // a bare cubin gives only sizes
+		if code.PTX == "" && !code.HasSourceTypes { // a bare cubin gives only sizes
 			if p.Pointer = p.Bytes == 8; p.Bytes == 4 {
 				p.Type = element.Type{Scalar: element.I32, Lanes: 1}
 			}
 		}
 	}
-	integers := slices.Concat(lists.Map(parameters, integersIn)...)
+	integers := slices.Concat(lists.Map(parameters, integerNamesIn)...)
 	t := yamlWriter{source: source, code: code, name: d.Name}
 	for _, p := range parameters {
 		a := draftArgument(p, len(integers) == 1)
 		t.arguments = append(t.arguments, a)
-		d.addDoubtOrAssumption("", a)
+		d.addTODOOrAssumption("", a)
 	}
 	if len(integers) > 1 {
-		t.integers = integers
-		d.Doubts = append(d.Doubts, "nothing says how "+strings.Join(integers, ", ")+" size the problem")
+		t.integerNames = integers
+		d.TODOs = append(d.TODOs, "nothing says how "+strings.Join(integers, ", ")+" size the problem")
 	}
 	if code.PTX == "" {
-		d.Assumed = append(d.Assumed, "it is one-dimensional, with no dynamic shared memory or constants to set (a bare cubin does not say)")
+		d.Assumptions = append(d.Assumptions, "it is one-dimensional, with no dynamic shared memory or constants to set (a bare cubin does not say)")
 	}
-	if code.PTX == "" && !code.Typed {
-		d.Assumed = append(d.Assumed, "parameters of 8 bytes are pointers, and those of 4 integers (nor does its name)")
+	if code.PTX == "" && !code.HasSourceTypes {
+		d.Assumptions = append(d.Assumptions, "parameters of 8 bytes are pointers, and those of 4 integers (nor does its name)")
 	}
-	d.Doubts = append(d.Doubts, launchDoubts(code)...)
+	d.TODOs = append(d.TODOs, launchTODOs(code)...)
 	d.YAML = t.String()
 	return d
 }
 
-func (d *Draft) addDoubtOrAssumption(prefix string, a argument) {
-	if a.doubt != "" {
-		d.Doubts = append(d.Doubts, prefix+a.name+" "+a.doubt)
-	} else if a.assumed != "" {
-		d.Assumed = append(d.Assumed, prefix+a.name+" "+a.assumed)
+func (d *Draft) addTODOOrAssumption(prefix string, a argument) {
+	if a.todo != "" {
+		d.TODOs = append(d.TODOs, prefix+a.name+" "+a.todo)
+	} else if a.assumption != "" {
+		d.Assumptions = append(d.Assumptions, prefix+a.name+" "+a.assumption)
 	}
 	for _, field := range a.fields {
-		d.addDoubtOrAssumption(a.name+".", field)
+		d.addTODOOrAssumption(a.name+".", field)
 	}
 }
 
 func isInteger(p signature.Parameter) bool {
-	return !p.Pointer && !p.Enum && p.Type.Lanes == 1 && !p.Type.Scalar.IsFloat() && p.Bytes >= 4
+	return !p.Pointer && !p.IsEnum && p.Type.Lanes == 1 && !p.Type.Scalar.IsFloat() && p.Bytes >= 4
 }
 
 func draftArgument(p signature.Parameter, oneInteger bool) argument {
@@ -97,16 +97,16 @@ func draftArgument(p signature.Parameter, oneInteger bool) argument {
 	case canListFields(p):
 		a.fields = describeFields(p, oneInteger)
 	case isInteger(p) && oneInteger:
-		a.keys, a.assumed = fmt.Sprintf("type: %s, value: n", p.Type), "is the count of threads"
+		a.yamlKeys, a.assumption = fmt.Sprintf("type: %s, value: n", p.Type), "is the count of threads"
 	case isInteger(p):
-		a.keys = fmt.Sprintf("type: %s, value: %s", p.Type, parameterName(p.Name))
+		a.yamlKeys = fmt.Sprintf("type: %s, value: %s", p.Type, parameterName(p.Name))
 	case p.Type.Scalar.IsFloat():
-		a.keys, a.assumed = fmt.Sprintf("type: %s, value: 2", p.Type), "is 2"
+		a.yamlKeys, a.assumption = fmt.Sprintf("type: %s, value: 2", p.Type), "is 2"
 	case p.Type.Lanes > 0:
-		a.keys, a.doubt = fmt.Sprintf("type: %s, value: 0", p.Type), "("+cmp.Or(p.CType, p.Type.String())+") has no obvious value"
+		a.yamlKeys, a.todo = fmt.Sprintf("type: %s, value: 0", p.Type), "("+cmp.Or(p.CType, p.Type.String())+") has no obvious value"
 	default:
-		a.keys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: %s}]", zeroListYAML(p.Bytes))
-		a.doubt = fmt.Sprintf("(%s of %d bytes) needs its fields listed", cmp.Or(p.CType, "a struct"), p.Bytes)
+		a.yamlKeys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: %s}]", zeroListYAML(p.Bytes))
+		a.todo = fmt.Sprintf("(%s of %d bytes) needs its fields listed", cmp.Or(p.CType, "a struct"), p.Bytes)
 	}
 	return a
 }
@@ -114,11 +114,11 @@ func draftArgument(p signature.Parameter, oneInteger bool) argument {
 func describeBuffer(p signature.Parameter) argument {
 	a, t, guess := argument{name: p.Name}, p.Type, ""
 	if t.Lanes == 0 {
-		t, guess, a.guessed = f32, " (a guess: the code does not give the type)", true
+		t, guess, a.typeIsGuess = f32, " (a guess: the code does not give the type)", true
 		if strings.HasSuffix(p.CType, "*") {
-			a.doubt = "points to pointers, which a spec cannot make; write a kernel that takes the buffers themselves"
+			a.todo = "points to pointers, which a spec cannot make; write a kernel that takes the buffers themselves"
 		} else if p.CType != "" && p.CType != "void" {
-			a.doubt = "points to " + p.CType + ", which needs a type of its size, such as f32x3 for three floats"
+			a.todo = "points to " + p.CType + ", which needs a type of its size, such as f32x3 for three floats"
 		}
 	}
 	fill, content := "uniform: [0, 1]", "from 0 to 1"
@@ -130,37 +130,37 @@ func describeBuffer(p signature.Parameter) argument {
 		fill, content = "indices: [0, n]", "whole numbers below the count"
 	}
 	use := "use: in"
-	if a.assumed = fmt.Sprintf("has one %s a thread%s, %s", t, guess, content); !p.Const {
-		use, a.assumed = "use: in-out, restore: true", a.assumed+"; it may be read and written, so it is restored before each launch"
+	if a.assumption = fmt.Sprintf("has one %s a thread%s, %s", t, guess, content); !p.PointsToConst {
+		use, a.assumption = "use: in-out, restore: true", a.assumption+"; it may be read and written, so it is restored before each launch"
 	}
-	a.keys = fmt.Sprintf("type: %s, %s, length: n, %s", t, use, fill)
+	a.yamlKeys = fmt.Sprintf("type: %s, %s, length: n, %s", t, use, fill)
 	return a
 }
 
-func launchDoubts(code *compile.Code) (doubts []string) {
-	if rank := max(code.Uses.BlockRank, code.Uses.GridRank); rank > 1 {
+func launchTODOs(code *compile.Code) (doubts []string) {
+	if rank := max(code.Properties.BlockRank, code.Properties.GridRank); rank > 1 {
 		doubts = append(doubts, fmt.Sprintf("it is indexed in %d dimensions, whose sizes are not known", rank))
 	}
-	if code.Uses.DynamicShared {
+	if code.Properties.DynamicShared {
 		doubts = append(doubts, "it uses dynamic shared memory, of a size that is not known")
 	}
 	if needsClusterSize(code) {
 		doubts = append(doubts, "it runs in clusters, of a size that is not known")
 	}
-	for _, v := range code.Uses.UnsetConstants {
+	for _, v := range code.Properties.UnsetConstants {
 		doubts = append(doubts, "the constant "+signature.DemangledName(v.Name)+" has no content")
 	}
 	return doubts
 }
 
 func needsClusterSize(code *compile.Code) bool {
-	return code.Uses.InClusters && code.RequiredCluster.X == 0
+	return code.Properties.InClusters && code.RequiredCluster.X == 0
 }
 
 // parameterName avoids the names that formulas already have.
 func parameterName(name string) string {
 	name = punctuationPattern.ReplaceAllString(name, "_")
-	if spec.Reserved(name) {
+	if spec.IsReservedName(name) {
 		return name + "_"
 	}
 	return name

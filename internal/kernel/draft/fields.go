@@ -9,16 +9,16 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 )
 
-// mostFields keeps a draft readable, and within a spec's limits.
-const mostFields = 200
+// maxListedFields keeps a draft readable, and within a spec's limits.
+const maxListedFields = 200
 
 // canListFields reports whether a spec's own layout can put each of a struct's fields in its place, which in a packed one it cannot.
 func canListFields(p signature.Parameter) bool {
-	return p.Type.Lanes == 0 && len(p.Fields) > 0 && len(p.Fields) <= mostFields &&
-		!slices.ContainsFunc(p.Fields, func(f signature.Field) bool { return f.Offset%alignment(f) != 0 || p.Bytes%alignment(f) != 0 })
+	return p.Type.Lanes == 0 && len(p.Fields) > 0 && len(p.Fields) <= maxListedFields &&
+		!slices.ContainsFunc(p.Fields, func(f signature.Field) bool { return f.Offset%fieldAlignment(f) != 0 || p.Bytes%fieldAlignment(f) != 0 })
 }
 
-func alignment(f signature.Field) int {
+func fieldAlignment(f signature.Field) int {
 	switch {
 	case f.Pointer:
 		return f.Bytes
@@ -28,8 +28,8 @@ func alignment(f signature.Field) int {
 	return f.Type.Alignment()
 }
 
-// integersIn names the numbers that may size the problem.
-func integersIn(p signature.Parameter) (names []string) {
+// integerNamesIn names the numbers that may size the problem.
+func integerNamesIn(p signature.Parameter) (names []string) {
 	if isInteger(p) {
 		return []string{p.Name}
 	}
@@ -46,22 +46,22 @@ func describeFields(p signature.Parameter, oneInteger bool) (fields []argument) 
 	end, widest := 0, 1
 	padTo := func(offset, unit int) {
 		if offset-end >= unit {
-			fields = append(fields, argument{name: fmt.Sprint("padding_", end), keys: "type: u8, value: " + zeroListYAML(offset-end)})
+			fields = append(fields, argument{name: fmt.Sprint("padding_", end), yamlKeys: "type: u8, value: " + zeroListYAML(offset-end)})
 		}
 	}
 	for _, f := range p.Fields {
-		padTo(f.Offset, alignment(f))
+		padTo(f.Offset, fieldAlignment(f))
 		name := cmp.Or(f.Name, fmt.Sprint("bytes_", f.Offset))
 		f.Name = p.Name + "." + name
 		a := draftArgument(f.Parameter, oneInteger)
 		switch {
 		case !f.Pointer && f.Type.Lanes == 0:
-			a = argument{keys: "type: u8, value: " + zeroListYAML(f.Bytes), doubt: "is a union or a bit field, so it is given as bytes"}
+			a = argument{yamlKeys: "type: u8, value: " + zeroListYAML(f.Bytes), todo: "is a union or a bit field, so it is given as bytes"}
 		case f.Count > 1:
-			a = argument{keys: fmt.Sprintf("type: %s, value: %s", f.Type, zeroListYAML(f.Count*f.Type.Lanes)), doubt: fmt.Sprintf("(%s[%d]) has no obvious values", f.CType, f.Count)}
+			a = argument{yamlKeys: fmt.Sprintf("type: %s, value: %s", f.Type, zeroListYAML(f.Count*f.Type.Lanes)), todo: fmt.Sprintf("(%s[%d]) has no obvious values", f.CType, f.Count)}
 		}
 		a.name = name
-		fields, end, widest = append(fields, a), f.Offset+f.Count*f.Bytes, max(widest, alignment(f))
+		fields, end, widest = append(fields, a), f.Offset+f.Count*f.Bytes, max(widest, fieldAlignment(f))
 	}
 	padTo(p.Bytes, widest)
 	return fields

@@ -16,23 +16,23 @@ import (
 
 // yamlWriter lays out the YAML, with its comments.
 type yamlWriter struct {
-	name      string
-	source    workload.Source
-	code      *compile.Code
-	integers  []string // that become parameters
-	arguments []argument
+	name         string
+	source       workload.Source
+	code         *compile.Code
+	integerNames []string // that become parameters
+	arguments    []argument
 
 	out strings.Builder
 }
 
 var (
-	plainPattern   = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
-	keywordPattern = regexp.MustCompile(`(?i)^(?:null|true|false)$`)
+	unquotedYAMLPattern = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
+	keywordPattern      = regexp.MustCompile(`(?i)^(?:null|true|false)$`)
 )
 
-// quoted keeps users' text as text. Go's escapes are YAML's too.
-func quoted(s string) string {
-	if plainPattern.MatchString(s) && !keywordPattern.MatchString(s) {
+// quoteForYAML keeps users' text as text. Go's escapes are YAML's too.
+func quoteForYAML(s string) string {
+	if unquotedYAMLPattern.MatchString(s) && !keywordPattern.MatchString(s) {
 		return s
 	}
 	return strconv.Quote(s)
@@ -43,7 +43,7 @@ func (t *yamlWriter) line(format string, args ...any) { fmt.Fprintf(&t.out, form
 func (t *yamlWriter) String() string {
 	t.line("# A spec for %s", strings.Join(strings.Fields(signature.NameWithParameters(t.code.Entry)), " "))
 	t.line("# Check the lines that are marked, and the buffers' lengths. `sweep schema` prints a JSON Schema for your editor.")
-	t.line("name: %s", quoted(t.name))
+	t.line("name: %s", quoteForYAML(t.name))
 	t.writeSource()
 	t.writeLaunch()
 	t.writeArguments()
@@ -52,10 +52,10 @@ func (t *yamlWriter) String() string {
 }
 
 func (t *yamlWriter) writeSource() {
-	t.line("file: %s\nentry: %s", quoted(t.source.Path), quoted(cmp.Or(t.source.Entry, t.code.Name)))
+	t.line("file: %s\nentry: %s", quoteForYAML(t.source.Path), quoteForYAML(cmp.Or(t.source.Entry, t.code.Name)))
 	list := func(key string, items []string) {
 		if len(items) > 0 {
-			t.line("%s: [%s]", key, strings.Join(lists.Map(items, quoted), ", "))
+			t.line("%s: [%s]", key, strings.Join(lists.Map(items, quoteForYAML), ", "))
 		}
 	}
 	list("include", t.source.Include)
@@ -65,23 +65,23 @@ func (t *yamlWriter) writeSource() {
 	}
 	for _, define := range t.source.Defines {
 		name, value := workload.SplitDefine(define)
-		t.line("  %s: %s", quoted(name), quoted(value))
+		t.line("  %s: %s", quoteForYAML(name), quoteForYAML(value))
 	}
 }
 
 func (t *yamlWriter) writeLaunch() {
 	t.line("\n# --set NAME=VALUE changes these. Formulas may use them, and block, block_x, block_y, block_z, grid, threads and sms.")
-	if t.code.Uses.SyncsGrid {
+	if t.code.Properties.SyncsGrid {
 		t.line("parameters:\n  n: 512 * sms  # the kernel calls grid.sync(), so its whole grid must be resident")
 	} else {
 		t.line("parameters:\n  n: 2^24")
 	}
 	// In two or three dimensions the integers are most likely the sides, whose product is then n.
-	block, grid, side := t.code.Uses.BlockRank, t.code.Uses.GridRank, 1024
+	block, grid, side := t.code.Properties.BlockRank, t.code.Properties.GridRank, 1024
 	if block > 1 && grid > 1 {
 		side = []int{4096, 256}[max(block, grid)-2]
 	}
-	for _, name := range t.integers {
+	for _, name := range t.integerNames {
 		if name != "n" {
 			t.line("  %s: %d  # TODO", parameterName(name), side)
 		}
@@ -95,12 +95,12 @@ func (t *yamlWriter) writeLaunch() {
 		t.line("grid: %s  # TODO: the grid has %d dimensions, and the block one", []string{"[128, 128]", "[32, 32, 16]"}[grid-2], grid)
 	case block > 1 && t.code.RequiredBlock.X == 0:
 		t.line("threads: n  # TODO\nblocks: 32x1..32  # TODO: the block has %d dimensions, and the grid one", block)
-	case t.integers != nil:
+	case t.integerNames != nil:
 		t.line("threads: n  # TODO")
 	default:
 		t.line("threads: n")
 	}
-	if t.code.Uses.DynamicShared {
+	if t.code.Properties.DynamicShared {
 		t.line("dynamic_shared: 4 * block  # TODO: bytes a block")
 	}
 	if needsClusterSize(t.code) {
@@ -122,10 +122,10 @@ func (t *yamlWriter) writeArguments() {
 	for _, a := range t.arguments {
 		t.writeArgument("  ", a)
 	}
-	if len(t.code.Uses.UnsetConstants) > 0 {
+	if len(t.code.Properties.UnsetConstants) > 0 {
 		t.line("constants:")
 	}
-	for _, v := range t.code.Uses.UnsetConstants {
+	for _, v := range t.code.Properties.UnsetConstants {
 		// The PTX gives a scalar's type, and an array or a struct only as bytes.
 		keys := fmt.Sprintf("type: %s, value: 1}  # TODO", ptx.TypeName(v.Class, v.Bytes))
 		if v.Class == 'b' && v.Bytes%4 == 0 {
@@ -133,13 +133,13 @@ func (t *yamlWriter) writeArguments() {
 		} else if v.Class == 'b' || v.Bytes > 8 {
 			keys = fmt.Sprintf("type: u8, length: %d, constant: 0}  # TODO: the content, and the type, which is a guess", v.Bytes)
 		}
-		t.line("  - {name: %s, %s", quoted(signature.DemangledName(v.Name)), keys)
+		t.line("  - {name: %s, %s", quoteForYAML(signature.DemangledName(v.Name)), keys)
 	}
 }
 
 func (t *yamlWriter) writeArgument(indent string, a argument) {
 	if a.fields != nil {
-		t.line("%s- name: %s\n%[1]s  fields:", indent, quoted(a.name))
+		t.line("%s- name: %s\n%[1]s  fields:", indent, quoteForYAML(a.name))
 		for _, field := range a.fields {
 			t.writeArgument(indent+"    ", field)
 		}
@@ -147,12 +147,12 @@ func (t *yamlWriter) writeArgument(indent string, a argument) {
 	}
 	todo := ""
 	switch {
-	case a.doubt != "":
-		todo = "  # TODO: it " + a.doubt
-	case a.guessed:
+	case a.todo != "":
+		todo = "  # TODO: it " + a.todo
+	case a.typeIsGuess:
 		todo = "  # TODO: the type is a guess"
-	case t.integers != nil && strings.Contains(a.keys, "length:"):
+	case t.integerNames != nil && strings.Contains(a.yamlKeys, "length:"):
 		todo = "  # TODO: the length"
 	}
-	t.line("%s- {name: %s, %s}%s", indent, quoted(a.name), a.keys, strings.Replace(todo, "it (", "(", 1))
+	t.line("%s- {name: %s, %s}%s", indent, quoteForYAML(a.name), a.yamlKeys, strings.Replace(todo, "it (", "(", 1))
 }

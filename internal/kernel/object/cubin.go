@@ -14,9 +14,9 @@ import (
 
 // NVIDIA does not document these. The tests hold them against the PTX of the same kernels.
 const (
-	entryFlag = 0x10 // in a symbol's st_other
+	kernelSymbolFlag = 0x10 // in a symbol's st_other
 
-	sizedFormat                 = 4 // an attribute whose value is a length, followed by that many bytes
+	sizedAttributeFormat        = 4 // an attribute whose value is a length, followed by that many bytes
 	requiredBlockAttribute      = 0x10
 	parameterAttribute          = 0x17
 	clusterAttribute            = 0x3d
@@ -65,7 +65,7 @@ func readCubin(data []byte) (*Object, error) {
 			constant := int(symbol.Section) < len(file.Sections) && strings.HasPrefix(file.Sections[symbol.Section].Name, ".nv.constant")
 			toCode := slices.ContainsFunc(code[symbol.Section], func(at uint64) bool { return at-symbol.Value < symbol.Size })
 			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size), Constant: constant, PointsToCode: toCode})
-		case kind == elf.STT_FUNC && symbol.Other&entryFlag != 0:
+		case kind == elf.STT_FUNC && symbol.Other&kernelSymbolFlag != 0:
 			o.Kernels = append(o.Kernels, symbol.Name)
 			if o.entries[symbol.Name], err = cubinEntry(file, symbol.Name, allocates); err != nil {
 				return nil, fmt.Errorf(damaged, err)
@@ -90,7 +90,7 @@ func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) 
 		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))
 		var payload []byte
 		data = data[4:]
-		if format == sizedFormat {
+		if format == sizedAttributeFormat {
 			if value > len(data) {
 				return entry, fmt.Errorf("an attribute of %s is cut short", name)
 			}
@@ -105,9 +105,9 @@ func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) 
 			entry.GridCountsClusters = true
 		case len(payload) < 12:
 		case attribute == clusterAttribute:
-			entry.Cluster = sides(payload)
+			entry.Cluster = decodeDim3(payload)
 		case attribute == requiredBlockAttribute:
-			entry.RequiredBlock = sides(payload)
+			entry.RequiredBlock = decodeDim3(payload)
 		case attribute == parameterAttribute, attribute == wideParameterAttribute:
 			ordinal, size := int(le.Uint16(payload[4:])), le.Uint32(payload[8:])>>18
 			if attribute == wideParameterAttribute {
@@ -120,6 +120,6 @@ func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) 
 	return entry, err
 }
 
-func sides(payload []byte) []int {
+func decodeDim3(payload []byte) []int {
 	return []int{int(le.Uint32(payload)), int(le.Uint32(payload[4:])), int(le.Uint32(payload[8:]))}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/limit"
 )
 
-// Layouts are the fields of a kernel's structs. What is no struct, or has too many fields, has none.
-type Layouts struct {
+// StructLayouts are the fields of a kernel's structs. What is no struct, or has too many fields, has none.
+type StructLayouts struct {
 	Parameters [][]signature.Field
 	Variables  map[string][]signature.Field // by symbol
 }
@@ -19,9 +19,9 @@ type Layouts struct {
 // attrLinkageName is DW_AT_MIPS_linkage_name, where NVIDIA's compilers put the symbol.
 const attrLinkageName dwarf.Attr = 0x2007
 
-// ReadLayouts reads the debug information of a cubin that was compiled with -G.
-func ReadLayouts(cubin []byte, entry string) (Layouts, error) {
-	l := Layouts{Variables: map[string][]signature.Field{}}
+// ReadStructLayouts reads the debug information of a cubin that was compiled with -G.
+func ReadStructLayouts(cubin []byte, entry string) (StructLayouts, error) {
+	l := StructLayouts{Variables: map[string][]signature.Field{}}
 	data, err := debugInfo(cubin)
 	if err != nil {
 		return l, err
@@ -73,7 +73,7 @@ func fieldsOf(data *dwarf.Data, e *dwarf.Entry) []signature.Field {
 	}
 	var fields []signature.Field
 	addFields(&fields, "", 0, t)
-	if len(fields) > limit.Names {
+	if len(fields) > limit.SpecNames {
 		return nil
 	}
 	return fields
@@ -108,7 +108,7 @@ func addFields(fields *[]signature.Field, name string, offset int, t dwarf.Type)
 	case f.Type.Lanes > 0 && !f.Pointer, f.Pointer && items == 1:
 		*fields = append(*fields, f)
 	case item != t:
-		for i := 0; i < items && len(*fields) <= limit.Names; i++ {
+		for i := 0; i < items && len(*fields) <= limit.SpecNames; i++ {
 			addFields(fields, fmt.Sprintf("%s[%d]", name, i), offset+i*f.Bytes, item)
 		}
 	case record != nil && record.Kind != "union":
@@ -145,14 +145,14 @@ func addBitField(fields *[]signature.Field, name string, offset int, member *dwa
 func parameterOfType(t dwarf.Type) signature.Parameter {
 	p := signature.Parameter{Bytes: int(t.Size())}
 	if pointer, ok := t.(*dwarf.PtrType); ok {
-		t, p.Const = underlyingType(pointer.Type)
+		t, p.PointsToConst = underlyingType(pointer.Type)
 		p.Pointer, p.Bytes = true, 8
 	}
 	switch t := t.(type) {
 	case *dwarf.StructType:
 		p.CType = t.StructName
 	case *dwarf.EnumType:
-		p.CType, p.Enum = t.EnumName, true
+		p.CType, p.IsEnum = t.EnumName, true
 		p.Type, _ = element.Parse(fmt.Sprint("i", 8*t.Size()))
 		return p
 	case *dwarf.PtrType:

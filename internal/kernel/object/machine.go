@@ -9,9 +9,9 @@ import (
 
 // From compute capability 7.0 on, an instruction has 16 bytes. One opcode reads a special register, whose number is in a fixed place.
 const (
-	instructionBytes, opcodeMask = 16, 0xfff
-	readSpecial, specialAt       = 0x919, 9
-	threadIdxX                   = 0x21
+	instructionBytes, opcodeMask           = 16, 0xfff
+	readSpecialOpcode, specialRegisterByte = 0x919, 9
+	threadIdxXRegister                     = 0x21
 )
 
 func uncompressedData(section *elf.Section) []byte {
@@ -31,7 +31,7 @@ func unreadThreadIdxSides(file *elf.File, kernel *elf.Section) (ignored [3]bool)
 			continue
 		}
 		for code := uncompressedData(section); len(code) >= instructionBytes; code = code[instructionBytes:] {
-			if side := int(code[specialAt]) - threadIdxX; le.Uint16(code)&opcodeMask == readSpecial && side >= 0 && side < len(read) {
+			if side := int(code[specialRegisterByte]) - threadIdxXRegister; le.Uint16(code)&opcodeMask == readSpecialOpcode && side >= 0 && side < len(read) {
 				read[side] = true
 			}
 		}

@@ -55,7 +55,7 @@ func ReadPTX(text string) (*Object, error) {
 			line := plainfile.LineAt(o.module.Text, f.Body.Start)
 			return nil, fmt.Errorf("is cut short: the { of %s on line %d is never closed; compile or copy it again", f.Name, line)
 		}
-		if f.Kernel {
+		if f.IsKernel {
 			o.Kernels = append(o.Kernels, f.Name)
 		}
 	}

@@ -12,14 +12,14 @@ var (
 	tokenPattern = regexp.MustCompile(`"C"|'(?:[^'\\]|\\.)+'|::|\w+|\S`)
 	wordPattern  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// What has one of these words defines nothing that the linker knows by its plain name.
-	unlinkedWords = []string{"static", "typedef", "using", "template", "constexpr", "__shared__"}
-	deviceSpaces  = []string{"__device__", "__constant__", "__managed__"}
+	noLinkageKeywords = []string{"static", "typedef", "using", "template", "constexpr", "__shared__"}
+	deviceQualifiers  = []string{"__device__", "__constant__", "__managed__"}
 )
 
-// ExternC lists the variables and functions that source text defines as extern "C", each with its namespaces, and a function with () after it.
+// ExternCNames lists the variables and functions that source text defines as extern "C", each with its namespaces, and a function with () after it.
 // It does not expand macros.
-func ExternC(source string) []string {
-	code := notCode.ReplaceAllStringFunc(source, func(text string) string {
+func ExternCNames(source string) []string {
+	code := nonCodePattern.ReplaceAllStringFunc(source, func(text string) string {
 		if text == `"C"` {
 			return text
 		}
@@ -29,10 +29,10 @@ func ExternC(source string) []string {
 	for len(r.tokens) > 0 { // the branches of an #if may close more braces than they open
 		r.readScope("", false)
 	}
-	return lists.SortedDistinct(r.found)
+	return lists.SortedDistinct(r.externCNames)
 }
 
-type linkageReader struct{ tokens, found []string }
+type linkageReader struct{ tokens, externCNames []string }
 
 func (r *linkageReader) next() (token string) {
 	if len(r.tokens) > 0 {
@@ -41,8 +41,8 @@ func (r *linkageReader) next() (token string) {
 	return token
 }
 
-// skip goes past the bracket that closes one already open.
-func (r *linkageReader) skip() {
+// skipBrackets goes past the bracket that closes one already open.
+func (r *linkageReader) skipBrackets() {
 	for depth := 1; depth > 0 && len(r.tokens) > 0; {
 		switch r.next() {
 		case "(", "[", "{":
@@ -57,17 +57,17 @@ func (r *linkageReader) skip() {
 func (r *linkageReader) readScope(prefix string, isExternC bool) {
 	var words []string
 	for token := r.next(); token != "" && token != "}"; token = r.next() {
-		isC := (isExternC || slices.Contains(words, `"C"`)) && !hasAny(words, unlinkedWords)
+		isC := (isExternC || slices.Contains(words, `"C"`)) && !hasAny(words, noLinkageKeywords)
 		switch {
 		case token == "{" && slices.Equal(words, []string{"extern", `"C"`}):
 			r.readScope(prefix, true)
 		case token == "{" && slices.Contains(words, "namespace"):
 			name := strings.Join(words[slices.Index(words, "namespace")+1:], "")
 			r.readScope(strings.TrimPrefix(strings.TrimSuffix(prefix+name, "::")+"::", "::"), isExternC)
-		case token == "{" && functionIn(words) != "":
-			r.skip()
+		case token == "{" && functionNameIn(words) != "":
+			r.skipBrackets()
 			if isC {
-				r.found = append(r.found, prefix+functionIn(words)+"()")
+				r.externCNames = append(r.externCNames, prefix+functionNameIn(words)+"()")
 			}
 		case token == ";":
 			if isC {
@@ -75,7 +75,7 @@ func (r *linkageReader) readScope(prefix string, isExternC bool) {
 			}
 		default:
 			if token == "(" || token == "[" || token == "{" {
-				r.skip()
+				r.skipBrackets()
 			}
 			words = append(words, token)
 			continue
@@ -93,8 +93,8 @@ func isName(word string) bool {
 	return wordPattern.MatchString(word) && !strings.HasPrefix(word, "__") && word != "alignas" && word != "noexcept"
 }
 
-// functionIn returns the name before a declaration's parameters, or "". Any before it is a macro's.
-func functionIn(words []string) (name string) {
+// functionNameIn returns the name before a declaration's parameters, or "". Any before it is a macro's.
+func functionNameIn(words []string) (name string) {
 	for i := 1; i < len(words) && words[i] != "="; i++ {
 		if words[i] == "(" && isName(words[i-1]) {
 			name = words[i-1]
@@ -105,9 +105,9 @@ func functionIn(words []string) (name string) {
 
 // addVariables takes each name that ends a declarator. A host's variable is left out if it is const, or only declared.
 func (r *linkageReader) addVariables(prefix string, words []string) {
-	isHosts := !hasAny(words, deviceSpaces)
+	isHosts := !hasAny(words, deviceQualifiers)
 	isDeclared := slices.Contains(words, "extern") && !slices.Contains(words, "=")
-	if functionIn(words) != "" || isHosts && (isDeclared || slices.Contains(words, "const")) {
+	if functionNameIn(words) != "" || isHosts && (isDeclared || slices.Contains(words, "const")) {
 		return
 	}
 	words = append(words, ",")
@@ -124,7 +124,7 @@ func (r *linkageReader) addVariables(prefix string, words []string) {
 		case word == ">":
 			angles--
 		case angles == 0 && isName(word) && !isTag && slices.Contains([]string{",", "=", "[", "{"}, words[i+1]):
-			r.found = append(r.found, prefix+word)
+			r.externCNames = append(r.externCNames, prefix+word)
 		}
 	}
 }

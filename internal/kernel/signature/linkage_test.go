@@ -20,6 +20,6 @@ func TestExternCListsWhatTheLinkerKnowsByAPlainName(t *testing.T) {
 		"#ifdef __cplusplus\nextern \"C\" {\n#endif\n// int no;\n__device__ int yes;\n}":            "yes",
 		`} extern "C" { __device__ int (`: "",
 	} {
-		assert.Equal(t, want, strings.Join(ExternC(source), " "), source)
+		assert.Equal(t, want, strings.Join(ExternCNames(source), " "), source)
 	}
 }

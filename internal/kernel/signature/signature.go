@@ -14,13 +14,13 @@ import (
 
 // Parameter is one of a kernel's. What is not known is zero.
 type Parameter struct {
-	Name    string
-	CType   string       // of the value, or of what a pointer points to
-	Type    element.Type // likewise; zero for a struct or void
-	Bytes   int
-	Pointer bool
-	Enum    bool
-	Const   bool // what it points to is
+	Name          string
+	CType         string       // of the value, or of what a pointer points to
+	Type          element.Type // likewise; zero for a struct or void
+	Bytes         int
+	Pointer       bool
+	IsEnum        bool
+	PointsToConst bool // what it points to is
 
 	Fields []Field // of a struct, with those of the structs in it
 }
@@ -58,12 +58,12 @@ func withoutArguments(name string) string {
 	return strings.TrimSpace(name[:strings.IndexAny(name+"<", "<(")])
 }
 
-// noise is what may differ between two spellings of one name: spaces, and the suffix of 256u.
-var noise = regexp.MustCompile(`\s+|\b(\d+)[uUlL]+\b`)
+// spaceOrSuffixPattern is what may differ between two spellings of one name: spaces, and the suffix of 256u.
+var spaceOrSuffixPattern = regexp.MustCompile(`\s+|\b(\d+)[uUlL]+\b`)
 
-// Match returns the symbols that a mangled, plain, namespaced or template name stands for. The closest kind of match wins.
-func Match(symbols []string, name string) []string {
-	tidy := func(text string) string { return noise.ReplaceAllString(text, "$1") }
+// MatchSymbols returns the symbols that a mangled, plain, namespaced or template name stands for. The closest kind of match wins.
+func MatchSymbols(symbols []string, name string) []string {
+	tidy := func(text string) string { return spaceOrSuffixPattern.ReplaceAllString(text, "$1") }
 	want := strings.TrimPrefix(tidy(name), "::")
 	spellings := func(symbol string) []string {
 		return []string{symbol, tidy(NameWithParameters(symbol)), tidy(DemangledName(symbol)), withoutArguments(DemangledName(symbol))}
@@ -80,8 +80,10 @@ func Match(symbols []string, name string) []string {
 	return nil
 }
 
-// Types reads a mangled function's parameters. ok is false if the symbol is not mangled.
-func Types(symbol string) (parameters []Parameter, ok bool) { return demangleParameters(symbol, false) }
+// ParameterTypes reads a mangled function's parameters. ok is false if the symbol is not mangled.
+func ParameterTypes(symbol string) (parameters []Parameter, ok bool) {
+	return demangleParameters(symbol, false)
+}
 
 // TypesInTemplate reads those of the function type that is a mangled template's argument.
 func TypesInTemplate(symbol string) (parameters []Parameter, ok bool) {
@@ -112,18 +114,18 @@ func demangleParameters(symbol string, inName bool) (parameters []Parameter, ok 
 	return parameters, true
 }
 
-var qualifiers = regexp.MustCompile(`\s*\b(?:const|volatile|restrict)\b`)
+var qualifierPattern = regexp.MustCompile(`\s*\b(?:const|volatile|restrict)\b`)
 
 func parameterOfType(argument demangle.AST) Parameter {
 	text := demangle.ASTToString(argument)
 	var p Parameter
-	if pointee, _, _ := strings.Cut(text, "*"); strings.HasSuffix(qualifiers.ReplaceAllString(text, ""), "*") {
-		p.Pointer, p.Const = true, strings.HasSuffix(pointee, " const")
+	if pointee, _, _ := strings.Cut(text, "*"); strings.HasSuffix(qualifierPattern.ReplaceAllString(text, ""), "*") {
+		p.Pointer, p.PointsToConst = true, strings.HasSuffix(pointee, " const")
 	}
 	if pointee, _, toArray := strings.Cut(text, " (*"); toArray { // float x[][4]
-		text, p.Pointer, p.Const = pointee, true, strings.HasSuffix(pointee, " const")
+		text, p.Pointer, p.PointsToConst = pointee, true, strings.HasSuffix(pointee, " const")
 	}
-	p.CType = strings.TrimSuffix(qualifiers.ReplaceAllString(text, ""), "*")
+	p.CType = strings.TrimSuffix(qualifierPattern.ReplaceAllString(text, ""), "*")
 	p.Type, _ = element.FromC(p.CType)
 	return p
 }

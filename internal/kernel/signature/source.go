@@ -16,17 +16,17 @@ type Declaration struct {
 }
 
 var (
-	notCode         = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\n]*|(?s:/\*.*?\*/)|(?m:^[ \t]*#(?:\\\r?\n|[^\n])*)`)
+	nonCodePattern  = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\n]*|(?s:/\*.*?\*/)|(?m:^[ \t]*#(?:\\\r?\n|[^\n])*)`)
 	globalPattern   = regexp.MustCompile(`\b__global__\b`)
 	callPattern     = regexp.MustCompile(`^[^;{(]*?(\w+)\s*(<[^;{(]*>)?\s*\(`)
 	templatePattern = regexp.MustCompile(`(?s)\btemplate\s*(<\s*[^\s>].*>)`)
 	namePattern     = regexp.MustCompile(`[\s*&](\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$`)
-	typeWords       = regexp.MustCompile(`^(?:int|long|short|char|float|double|const|__restrict(?:__)?)$`)
+	typeWordPattern = regexp.MustCompile(`^(?:int|long|short|char|float|double|const|__restrict(?:__)?)$`)
 )
 
 // Declarations lists the kernels that source text defines. It does not expand macros.
 func Declarations(source string) (found []Declaration) {
-	code := notCode.ReplaceAllString(source, " ")
+	code := nonCodePattern.ReplaceAllString(source, " ")
 	for _, at := range globalPattern.FindAllStringIndex(code, -1) {
 		head := code[strings.LastIndexAny(code[:at[0]], ";{}")+1 : at[0]]
 		for rest := code[at[1]:]; ; {
@@ -78,7 +78,7 @@ func splitArguments(text string) (arguments []string, rest string) {
 }
 
 func parameterName(text string) string {
-	if match := namePattern.FindStringSubmatch(text); match != nil && !typeWords.MatchString(match[1]) {
+	if match := namePattern.FindStringSubmatch(text); match != nil && !typeWordPattern.MatchString(match[1]) {
 		return match[1]
 	}
 	return ""

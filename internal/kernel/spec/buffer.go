@@ -15,10 +15,10 @@ import (
 // bufferReader gathers the buffers among a spec's arguments and constants.
 type bufferReader struct {
 	*scope
-	spec    *Spec
-	seed    uint64
-	buffers []workload.Buffer
-	lengths []specFormula
+	spec           *Spec
+	seed           uint64
+	buffers        []workload.Buffer
+	lengthFormulas []specFormula
 }
 
 // addBuffers also checks the keys of the values that are no buffers.
@@ -36,7 +36,7 @@ func (r *bufferReader) addBuffers(prefix string, values []specValue) {
 		case slices.ContainsFunc(values[:i], func(other specValue) bool { return other.Name.Text == v.Name.Text }):
 			r.fail(v.Name.Errorf("%s is listed twice; give each its own name", name))
 		case v.isBuffer():
-			r.buffers, r.lengths = append(r.buffers, r.buffer(name, v)), append(r.lengths, v.Length)
+			r.buffers, r.lengthFormulas = append(r.buffers, r.readBuffer(name, v)), append(r.lengthFormulas, v.Length)
 		case !reflect.ValueOf(rest).IsZero() || v.Value != nil && v.Fields != nil:
 			r.fail(v.Name.Errorf("%s mixes keys: a number has a `value`, a struct has `fields`, and only a buffer has the others", name))
 		}
@@ -44,49 +44,49 @@ func (r *bufferReader) addBuffers(prefix string, values []specValue) {
 	}
 }
 
-func (r *bufferReader) buffer(name string, v specValue) workload.Buffer {
+func (r *bufferReader) readBuffer(name string, v specValue) workload.Buffer {
 	b := workload.Buffer{
 		Name: name, Type: v.elementType(r.scope),
-		Use:   oneOf(r.scope, v.Use, "use", workload.In, workload.Out, workload.InOut),
-		Check: oneOf(r.scope, v.Check, "check", workload.Elements, workload.Sum, workload.Min, workload.Max, workload.Nothing),
+		Use:   parseChoice(r.scope, v.Use, "use", workload.In, workload.Out, workload.InOut),
+		Check: parseChoice(r.scope, v.Check, "check", workload.CompareElements, workload.CompareSum, workload.CompareMin, workload.CompareMax, workload.CompareNothing),
 	}
 	if r.err != nil {
 		return b
 	}
 	if v.Restore != nil {
-		b.Restore = map[bool]workload.Restore{true: workload.Always, false: workload.Never}[*v.Restore]
+		b.Restore = map[bool]workload.RestorePolicy{true: workload.RestoreAlways, false: workload.RestoreNever}[*v.Restore]
 	}
 	b.Tolerance = b.Type.Scalar.Tolerance()
-	if v.Tolerance.given() {
+	if v.Tolerance.isSet() {
 		b.Tolerance = r.evaluateNonNegative("tolerance", v.Tolerance)
-	} else if all := r.spec.file.Tolerance; all.given() && b.Type.Scalar.IsFloat() {
+	} else if all := r.spec.file.Tolerance; all.isSet() && b.Type.Scalar.IsFloat() {
 		b.Tolerance = r.evaluateNonNegative("tolerance", all)
 	}
-	b.Scale = r.evaluateNonNegative("scale", v.Scale)
-	if b.Fill = r.fill(b, v); v.CopyOf.Text == "" {
-		b.Fill.Stream = seeded.BufferSeed(r.seed, len(r.buffers))
+	b.ToleranceScale = r.evaluateNonNegative("scale", v.Scale)
+	if b.Fill = r.readFill(b, v); v.CopyOf.Text == "" {
+		b.Fill.Seed = seeded.BufferSeed(r.seed, len(r.buffers))
 	}
 	if v.Expected.Text != "" {
-		b.Expected = r.dataFile(v.Expected, b.Type)
+		b.ExpectedFile = r.readDataFile(v.Expected, b.Type)
 	}
 	switch {
-	case !v.Length.given() && b.Fill.File == nil && b.Expected == nil:
+	case !v.Length.isSet() && b.Fill.File == nil && b.ExpectedFile == nil:
 		r.fail(v.Name.Errorf("%s needs a `length` if it is a buffer, or a `value` if it is a number", name))
-	case b.Use == workload.In && (v.Check.Text != "" || b.Expected != nil || v.Tolerance.given() || v.Scale.given()):
+	case b.Use == workload.In && (v.Check.Text != "" || b.ExpectedFile != nil || v.Tolerance.isSet() || v.Scale.isSet()):
 		r.fail(v.Name.Errorf("%s is an input, so it is not checked; add `use: out` or `use: in-out`", name))
-	case b.Restore == workload.Always && b.Use != workload.InOut:
+	case b.Restore == workload.RestoreAlways && b.Use != workload.InOut:
 		r.fail(v.Name.Errorf("%s is restored only if it has `use: in-out`", name))
-	case b.Check == workload.Nothing && b.Expected != nil:
+	case b.Check == workload.CompareNothing && b.ExpectedFile != nil:
 		r.fail(v.Name.Errorf("%s has both `expected` and `check: none`; remove one", name))
 	}
 	if b.Use == workload.In {
-		b.Check = workload.Nothing
+		b.Check = workload.CompareNothing
 	}
 	return b
 }
 
-// oneOf returns the first choice for a key that is absent.
-func oneOf[T ~string](sc *scope, w word, key string, choices ...T) T {
+// parseChoice returns the first choice for a key that is absent.
+func parseChoice[T ~string](sc *scope, w word, key string, choices ...T) T {
 	chosen := cmp.Or(T(strings.ToLower(w.Text)), choices[0])
 	if !slices.Contains(choices, chosen) {
 		sc.fail(w.Errorf("%s is %q; choose one of %v", key, w.Text, choices))
@@ -94,15 +94,15 @@ func oneOf[T ~string](sc *scope, w word, key string, choices ...T) T {
 	return chosen
 }
 
-// length is that of the buffer's file, unless the spec gives one.
-func (w *problem) length(sc *scope, index int) int64 {
-	b, f := w.Buffers[index], w.lengths[index]
+// bufferLength is that of the buffer's file, unless the spec gives one.
+func (w *problem) bufferLength(sc *scope, index int) int64 {
+	b, f := w.Buffers[index], w.lengthFormulas[index]
 	files := []*workload.DataFile{b.Fill.File}
-	if !b.Check.Reduces() || !f.given() {
-		files = append(files, b.Expected)
+	if !b.Check.IsReduction() || !f.isSet() {
+		files = append(files, b.ExpectedFile)
 	}
 	var length int64
-	if f.given() {
+	if f.isSet() {
 		length = sc.evaluateWhole("the length of "+b.Name, f, 1, limit.Count/int64(b.Type.Bytes()))
 	}
 	for _, file := range files {

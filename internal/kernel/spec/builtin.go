@@ -8,7 +8,7 @@ import (
 )
 
 // CPUReference returns each output buffer by name, computed in float64.
-type CPUReference func(Inputs) map[string]Output
+type CPUReference func(Inputs) map[string]OutputElementAt
 
 // Inputs are the values before the launch.
 type Inputs struct {
@@ -16,12 +16,12 @@ type Inputs struct {
 	RandomElementAt map[string]func(i int64) float64 // the randomly filled ones
 }
 
-// Output gives one element after one launch. It works an element at a time so that checking a sample
+// OutputElementAt gives one element after one launch. It works an element at a time so that checking a sample
 // of a large buffer costs no memory. Where written is false, the kernel must leave the element alone.
-type Output func(i int64) (value float64, written bool)
+type OutputElementAt func(i int64) (value float64, written bool)
 
-// Builtin reads the spec.yaml in a folder, and the PTX that it names.
-func Builtin(files fs.FS, folder string, expect CPUReference) (*Spec, error) {
+// LoadBuiltin reads the spec.yaml in a folder, and the PTX that it names.
+func LoadBuiltin(files fs.FS, folder string, expect CPUReference) (*Spec, error) {
 	name := folder + "/spec.yaml"
 	text, err := fs.ReadFile(files, name)
 	if err != nil {
@@ -32,24 +32,24 @@ func Builtin(files fs.FS, folder string, expect CPUReference) (*Spec, error) {
 		return nil, err
 	}
 	ptx, err := fs.ReadFile(files, spec.Source.Path)
-	spec.BuiltinSpec, spec.Spec = spec.Spec, ""
-	spec.Source.PTX, spec.expect, spec.origin = string(ptx), expect, spec.Name
+	spec.BuiltinYAML, spec.SpecYAML = spec.SpecYAML, ""
+	spec.Source.PTX, spec.cpuReference, spec.nameInErrors = string(ptx), expect, spec.Name
 	return spec, err
 }
 
 func (w *problem) attachCPUReference(sc *scope) {
-	sc.get("threads")
+	sc.valueOf("threads")
 	for _, d := range w.spec.file.Derived {
-		sc.get(d.Name.Text)
+		sc.valueOf(d.Name.Text)
 	}
 	inputs := Inputs{Parameters: sc.values, RandomElementAt: map[string]func(int64) float64{}}
 	for _, b := range w.Buffers {
 		if f := b.Fill; f.Kind == workload.Uniform {
-			inputs.RandomElementAt[b.Name] = func(i int64) float64 { return float64(seeded.Uniform(f.Stream, i, float32(f.A), float32(f.B))) }
+			inputs.RandomElementAt[b.Name] = func(i int64) float64 { return float64(seeded.Uniform(f.Seed, i, float32(f.A), float32(f.B))) }
 		}
 	}
-	expected := w.spec.expect(inputs)
+	expected := w.spec.cpuReference(inputs)
 	for i := range w.Buffers {
-		w.Buffers[i].Expect = expected[w.Buffers[i].Name]
+		w.Buffers[i].CPUReference = expected[w.Buffers[i].Name]
 	}
 }

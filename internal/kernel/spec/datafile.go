@@ -13,8 +13,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/count"
 )
 
-func (r *bufferReader) dataFile(name word, t element.Type) *workload.DataFile {
-	file, err := readDataFileHeader(r.spec.path(name.Text), t)
+func (r *bufferReader) readDataFile(name word, t element.Type) *workload.DataFile {
+	file, err := readDataFileHeader(r.spec.resolvePath(name.Text), t)
 	if err != nil {
 		r.fail(name.Errorf("%w", err))
 	}
@@ -40,7 +40,7 @@ func readDataFileHeader(path string, t element.Type) (workload.DataFile, error) 
 	}
 	bytes := info.Size()
 	if strings.HasPrefix(string(start), npyMagic) || strings.EqualFold(filepath.Ext(path), ".npy") {
-		if d.Offset, bytes, err = npyData(start, t); err != nil {
+		if d.Offset, bytes, err = findNPYData(start, t); err != nil {
 			return d, fmt.Errorf("%s %w", path, err)
 		}
 		if bytes > info.Size()-d.Offset {

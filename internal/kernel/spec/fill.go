@@ -5,7 +5,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
-func (r *bufferReader) fill(b workload.Buffer, v specValue) workload.Fill {
+func (r *bufferReader) readFill(b workload.Buffer, v specValue) workload.Fill {
 	var fills []workload.Fill
 	for _, key := range []struct {
 		name, form string
@@ -26,11 +26,11 @@ func (r *bufferReader) fill(b workload.Buffer, v specValue) workload.Fill {
 		}
 		fills = append(fills, numericFill(r.scope, b, key.name, key.kind, key.values))
 	}
-	if v.From.Text != "" {
-		fills = append(fills, workload.Fill{Kind: workload.FromFile, File: r.dataFile(v.From, b.Type)})
+	if v.FromFile.Text != "" {
+		fills = append(fills, workload.Fill{Kind: workload.FromFile, File: r.readDataFile(v.FromFile, b.Type)})
 	}
-	if v.MadeBy.Text != "" {
-		fills = append(fills, workload.Fill{Kind: workload.MadeBy, Entry: v.MadeBy.Text})
+	if v.MadeByKernel.Text != "" {
+		fills = append(fills, workload.Fill{Kind: workload.MadeByKernel, Entry: v.MadeByKernel.Text})
 	}
 	if v.CopyOf.Text != "" {
 		fills = append(fills, r.copiedFill(b, v.CopyOf))
@@ -45,7 +45,7 @@ func (r *bufferReader) fill(b workload.Buffer, v specValue) workload.Fill {
 	case b.Use == workload.Out:
 	case b.Type.Scalar.IsFloat():
 		return workload.Fill{Kind: workload.Uniform, B: 1}
-	case v.Length.given():
+	case v.Length.isSet():
 		r.fail(v.Name.Errorf("%s holds integers, which may be indices, so say how to fill it: `indices: [0, n]`, `constant`, `ramp` or `from`", b.Name))
 	}
 	return workload.Fill{}
@@ -53,7 +53,7 @@ func (r *bufferReader) fill(b workload.Buffer, v specValue) workload.Fill {
 
 func (r *bufferReader) copiedFill(b workload.Buffer, of word) workload.Fill {
 	for _, other := range r.buffers {
-		if other.Name == of.Text && other.Type == b.Type && other.Use != workload.Out && other.Fill.Kind != workload.MadeBy {
+		if other.Name == of.Text && other.Type == b.Type && other.Use != workload.Out && other.Fill.Kind != workload.MadeByKernel {
 			return other.Fill
 		}
 	}
@@ -73,12 +73,12 @@ func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKin
 	f.B = sc.evaluate(what, values[1])
 	switch last := f.B - formula.OneIf(kind == workload.Indices); {
 	case kind == workload.Normal && f.B < 0:
-		sc.reject("the standard deviation of "+b.Name, values[1], f.B, "it cannot be negative")
+		sc.rejectValue("the standard deviation of "+b.Name, values[1], f.B, "it cannot be negative")
 	case kind == workload.Normal, kind == workload.Ramp:
 	case last < f.A:
-		sc.reject("the end of "+what, values[1], f.B, "it must be above the start")
+		sc.rejectValue("the end of "+what, values[1], f.B, "it must be above the start")
 	case scalar.Check(last) != nil:
-		sc.reject("the end of "+what, values[1], f.B, scalar.Check(last).Error())
+		sc.rejectValue("the end of "+what, values[1], f.B, scalar.Check(last).Error())
 	}
 	return f
 }

@@ -17,39 +17,39 @@ type Configuration struct {
 	Cluster dim.Dim // zero unless the code fixes one
 	Entry   string
 	Tuned   map[string]string
-	// Exact means that the threads must fill the grid.
-	Exact bool
+	// NoSpareThreads means that the threads must fill the grid.
+	NoSpareThreads bool
 }
 
 // Formulas give one configuration's launch for any problem.
 type Formulas struct {
 	Grid, Cluster [3]formula.Term
 	SharedBytes   formula.Term
-	// Requires are the conditions on the problem.
-	Requires []formula.Term
+	// Constraints are the conditions on the problem.
+	Constraints []formula.Term
 }
 
-// LaunchFormulas leaves these names open, and puts in what every other name stands for. It follows problem.scope.
+// LaunchFormulas leaves these names open, and puts in what every other name stands for. It follows problem.launchScope.
 func (s *Spec) LaunchFormulas(c Configuration, open []string) (Formulas, error) {
 	w := s.substitution(c, open)
-	f := Formulas{SharedBytes: w.Of(s.file.Shared.Formula)}
+	f := Formulas{SharedBytes: w.Substitute(s.file.SharedBytes.Formula)}
 	for i, suffix := range sideSuffixes {
 		f.Grid[i], f.Cluster[i] = w.cachedTermFor("grid"+suffix), w.clusterSide(i)
 	}
 	for _, constraint := range s.file.Constraints {
-		f.Requires = append(f.Requires, w.Of(constraint.Formula))
+		f.Constraints = append(f.Constraints, w.Substitute(constraint.Formula))
 	}
-	if c.Exact {
-		f.Requires = append(f.Requires, w.Apply("<=", w.Apply("*", w.cachedTermFor("grid"), w.cachedTermFor("block")), w.cachedTermFor("threads")))
+	if c.NoSpareThreads {
+		f.Constraints = append(f.Constraints, w.Apply("<=", w.Apply("*", w.cachedTermFor("grid"), w.cachedTermFor("block")), w.cachedTermFor("threads")))
 	}
-	f.Requires = slices.DeleteFunc(f.Requires, func(t formula.Term) bool { return t.IsNumber() && t.Number != 0 })
+	f.Constraints = slices.DeleteFunc(f.Constraints, func(t formula.Term) bool { return t.IsNumber() && t.Number != 0 })
 	return f, w.Err
 }
 
 // CodeDependsOnProblem reports whether a define or a template argument follows one of the open names.
 func (s *Spec) CodeDependsOnProblem(c Configuration, open []string, source workload.Source) (follows bool) {
 	w := s.substitution(c, open)
-	workload.Substitute(source, func(name string) string {
+	workload.SubstituteNames(source, func(name string) string {
 		follows = follows || !w.cachedTermFor(name).IsNumber() // a name that is not the spec's comes back as a number
 		return name
 	})
@@ -59,13 +59,13 @@ func (s *Spec) CodeDependsOnProblem(c Configuration, open []string, source workl
 type substitution struct {
 	formula.Substitution
 	Configuration
-	file  specFile
-	open  []string
-	known map[string]*formula.Term // nil while it is being worked out
+	file        specFile
+	openNames   []string
+	termsByName map[string]*formula.Term // nil while it is being worked out
 }
 
 func (s *Spec) substitution(c Configuration, open []string) *substitution {
-	w := &substitution{file: s.file, Configuration: c, open: open, known: map[string]*formula.Term{}}
+	w := &substitution{file: s.file, Configuration: c, openNames: open, termsByName: map[string]*formula.Term{}}
 	w.Names = w
 	return w
 }
@@ -81,14 +81,14 @@ func (w *substitution) IsWord(name, word string) (formula.Term, error) {
 }
 
 func (w *substitution) cachedTermFor(name string) formula.Term {
-	if t, begun := w.known[name]; t != nil {
+	if t, begun := w.termsByName[name]; t != nil {
 		return *t
 	} else if begun {
 		return w.Fail(fmt.Errorf("%s depends on itself", name))
 	}
-	w.known[name] = nil
-	w.known[name] = new(w.computeTermFor(name))
-	return *w.known[name]
+	w.termsByName[name] = nil
+	w.termsByName[name] = new(w.computeTermFor(name))
+	return *w.termsByName[name]
 }
 
 func (w *substitution) computeTermFor(name string) formula.Term {
@@ -104,45 +104,45 @@ func (w *substitution) computeTermFor(name string) formula.Term {
 		}
 	}
 	switch threads := w.file.Threads; {
-	case name == "sms" || slices.Contains(w.open, name):
+	case name == "sms" || slices.Contains(w.openNames, name):
 		return formula.Term{Name: name}
 	case name == "block" || name == "grid":
 		return w.Apply("*", w.Apply("*", w.cachedTermFor(name+"_x"), w.cachedTermFor(name+"_y")), w.cachedTermFor(name+"_z"))
 	case name == "threads" && len(threads) == 0:
 		return w.Apply("*", w.cachedTermFor("grid"), w.cachedTermFor("block"))
 	case name == "threads":
-		return w.Apply("*", w.Apply("*", w.side(threads, 0), w.side(threads, 1)), w.side(threads, 2))
+		return w.Apply("*", w.Apply("*", w.sideTerm(threads, 0), w.sideTerm(threads, 1)), w.sideTerm(threads, 2))
 	}
 	if f := w.file.derivedFormula(name); f != nil {
-		return w.Of(f.Formula)
+		return w.Substitute(f.Formula)
 	}
 	for _, p := range w.file.Parameters {
 		if p.Name.Text == name { // it follows a tuned one
-			return w.Of(p.Value.Default.Formula)
+			return w.Substitute(p.Value.Default.Formula)
 		}
 	}
 	return w.Fail(fmt.Errorf("%s is not defined", name))
 }
 
-func (w *substitution) side(sides several[specFormula], i int) formula.Term {
+func (w *substitution) sideTerm(sides several[specFormula], i int) formula.Term {
 	if i >= len(sides) {
 		return formula.Term{Number: 1}
 	}
-	return w.Of(sides[i].Formula)
+	return w.Substitute(sides[i].Formula)
 }
 
 func (w *substitution) clusterSide(i int) formula.Term {
 	if len(w.file.Cluster) == 0 {
 		return formula.Term{Number: float64(max(1, w.Cluster.Sides()[i]))}
 	}
-	return w.side(w.file.Cluster, i)
+	return w.sideTerm(w.file.Cluster, i)
 }
 
 func (w *substitution) gridSide(i int) formula.Term {
 	if len(w.file.Grid) > 0 {
-		return w.side(w.file.Grid, i)
+		return w.sideTerm(w.file.Grid, i)
 	}
-	threads, block, cluster := w.side(w.file.Threads, i), w.cachedTermFor("block"+sideSuffixes[i]), w.clusterSide(i)
+	threads, block, cluster := w.sideTerm(w.file.Threads, i), w.cachedTermFor("block"+sideSuffixes[i]), w.clusterSide(i)
 	if len(w.file.Threads) == 1 && i == 0 {
 		threads, block = w.cachedTermFor("threads"), w.cachedTermFor("block")
 	}

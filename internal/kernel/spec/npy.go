@@ -29,8 +29,8 @@ var (
 	errDamagedNPY = errors.New("is not a whole .npy file; write it with numpy.save, or give raw data another extension")
 )
 
-// npyData finds the array in a file that starts with these bytes. Its errors follow the file's name.
-func npyData(start []byte, t element.Type) (offset, bytes int64, err error) {
+// findNPYData finds the array in a file that starts with these bytes. Its errors follow the file's name.
+func findNPYData(start []byte, t element.Type) (offset, bytes int64, err error) {
 	if len(start) < 12 || string(start[:len(npyMagic)]) != npyMagic {
 		return 0, 0, errDamagedNPY
 	}

@@ -20,31 +20,31 @@ import (
 
 func (s *Spec) parameterValues(choices workload.Choices) (map[string]float64, error) {
 	names := lists.Map(s.Parameters, func(p workload.Parameter) string { return p.Name })
-	for _, name := range slices.Sorted(maps.Keys(choices.Set)) {
+	for _, name := range slices.Sorted(maps.Keys(choices.Parameters)) {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("there is no parameter %q%s; it has %s", name, suggest.Hint(name, names), orNone(names))
+			return nil, fmt.Errorf("there is no parameter %q%s; it has %s", name, suggest.DidYouMean(name, names), joinOrNone(names))
 		}
 	}
 	sc := newScope(map[string]float64{"sms": float64(choices.SMs)})
 	if choices.Threads != 0 {
 		if err := s.checkThreadsCanBeSet(choices.Threads); err != nil {
-			return nil, fmt.Errorf("%w; its parameters are %s", err, orNone(names))
+			return nil, fmt.Errorf("%w; its parameters are %s", err, joinOrNone(names))
 		}
 		sc.values["threads"] = float64(choices.Threads)
 	}
 	for _, p := range s.file.Parameters {
-		if p.Name.Text == s.threadsFormula().Text && !p.Value.FromThreads.given() && choices.Threads > 0 {
+		if p.Name.Text == s.threadsFormula().Text && !p.Value.FromThreads.isSet() && choices.Threads > 0 {
 			p.Value.FromThreads = generatedFormula("threads")
 		}
-		sc.pending[p.Name.Text] = func() float64 { return p.Value.value(p.Name.Text, sc, choices) }
+		sc.unevaluated[p.Name.Text] = func() float64 { return p.Value.evaluate(p.Name.Text, sc, choices) }
 	}
 	for _, name := range names {
-		sc.get(name)
+		sc.valueOf(name)
 	}
 	return sc.values, sc.err
 }
 
-func orNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
+func joinOrNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
 // threadsFormula is absent unless the spec gives its threads as one number.
 func (s *Spec) threadsFormula() specFormula {
@@ -57,38 +57,38 @@ func (s *Spec) threadsFormula() specFormula {
 // checkThreadsCanBeSet refuses where the buffers would not follow the new count.
 func (s *Spec) checkThreadsCanBeSet(threads int64) error {
 	f := s.threadsFormula()
-	follows := func(p yamlfile.Pair[specParameter]) bool { return p.Value.FromThreads.given() || p.Name.Text == f.Text }
+	follows := func(p yamlfile.Pair[specParameter]) bool { return p.Value.FromThreads.isSet() || p.Name.Text == f.Text }
 	switch {
 	case threads < 0:
 		return fmt.Errorf("the thread count %d is negative", threads)
-	case !f.given() || workload.NamePattern.MatchString(f.Text) && !slices.ContainsFunc(s.file.Parameters, follows):
+	case !f.isSet() || workload.NamePattern.MatchString(f.Text) && !slices.ContainsFunc(s.file.Parameters, follows):
 		return errors.New("the spec does not say how a thread count sizes its problem, so set a parameter instead, as with --set")
 	}
 	return nil
 }
 
-func (p specParameter) value(name string, sc *scope, choices workload.Choices) float64 {
-	text, set := choices.Set[name]
-	followsThreads := choices.Threads > 0 && p.FromThreads.given()
+func (p specParameter) evaluate(name string, sc *scope, choices workload.Choices) float64 {
+	text, set := choices.Parameters[name]
+	followsThreads := choices.Threads > 0 && p.FromThreads.isSet()
 	value, origin := sc.evaluate(name, p.Default), ""
 	switch {
 	case set && followsThreads:
 		sc.failf("the thread count and the parameter %s both set the problem's size; give one of them", name)
 	case set:
-		value = parseSetting(sc, name, text, p.Real || value < 0 || value != math.Trunc(value) || strings.Contains(p.Default.Text, "."))
+		value = parseParameterValue(sc, name, text, p.AllowsFractions || value < 0 || value != math.Trunc(value) || strings.Contains(p.Default.Text, "."))
 	case followsThreads:
 		value, origin = sc.evaluate(name, p.FromThreads), " (from "+count.Of(choices.Threads, "thread")+")"
 	}
-	if least := sc.evaluate("min", p.Min); p.Min.given() && value < least {
+	if least := sc.evaluate("min", p.Min); p.Min.isSet() && value < least {
 		sc.failf("parameter %s is %.15g%s; it must be at least %.15g", name, value, origin, least)
 	}
-	if most := sc.evaluate("max", p.Max); p.Max.given() && value > most {
+	if most := sc.evaluate("max", p.Max); p.Max.isSet() && value > most {
 		sc.failf("parameter %s is %.15g%s; it must be at most %.15g", name, value, origin, most)
 	}
 	return value
 }
 
-func parseSetting(sc *scope, name, text string, anyNumber bool) float64 {
+func parseParameterValue(sc *scope, name, text string, anyNumber bool) float64 {
 	n, err := parse.Count(text)
 	if err == nil {
 		return float64(n)

@@ -20,13 +20,13 @@ const typicalSMs = 128
 // problem is a Workload with the formulas that give its launches.
 type problem struct {
 	*workload.Workload
-	spec    *Spec
-	choices workload.Choices
-	values  map[string]float64
-	lengths []specFormula // of the buffers
+	spec            *Spec
+	choices         workload.Choices
+	parameterValues map[string]float64
+	lengthFormulas  []specFormula // of the buffers
 
-	untuned map[string]string // the tuned names' values in use
-	varying []string          // the tuned names, and the parameters that follow them
+	untunedValues    map[string]string // the tuned names' values in use
+	tuningDependents []string          // the tuned names, and the parameters that follow them
 }
 
 // Kernel returns the spec as the rest of sweep sees it.
@@ -36,23 +36,25 @@ func (s *Spec) Kernel() *workload.Kernel {
 
 func (s *Spec) newWorkload(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
 	choices.SMs = cmp.Or(choices.SMs, typicalSMs)
-	if s.expect != nil && source.Path != s.Source.Path {
+	if s.cpuReference != nil && source.Path != s.Source.Path {
 		source.PTX = "" // a program has put its own file in a built-in's place
 	}
 	w := &problem{spec: s, choices: choices, Workload: &workload.Workload{
-		Name: s.Name, Spec: s.Spec, Source: source, Seed: choices.Seed,
-		KnownGood: s.expect != nil && source.PTX == s.Source.PTX, TakesThreads: s.checkThreadsCanBeSet(1) == nil,
+		Name: s.Name, SpecYAML: s.SpecYAML, Source: source, Seed: choices.Seed,
+		IsBuiltinCode: s.cpuReference != nil && source.PTX == s.Source.PTX, AcceptsThreadCount: s.checkThreadsCanBeSet(1) == nil,
 	}}
-	w.At = func(block dim.Dim) (workload.Launch, error) { return w.launchIfAllowed(w.untuned, block, dim.Dim{}) }
-	w.InClusters = func(block, cluster dim.Dim) (workload.Launch, error) {
-		return w.launchIfAllowed(w.untuned, block, cluster)
+	w.LaunchAt = func(block dim.Dim) (workload.Launch, error) {
+		return w.launchIfAllowed(w.untunedValues, block, dim.Dim{})
+	}
+	w.LaunchInClusters = func(block, cluster dim.Dim) (workload.Launch, error) {
+		return w.launchIfAllowed(w.untunedValues, block, cluster)
 	}
 	w.WithThreads = w.withThreads
-	if s.namesSMs || mentionsSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
+	if s.usesSMs || mentionsSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
 		w.WithSMs = w.withSMs
 	}
-	if err := w.resolve(); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.origin, err)
+	if err := w.fillWorkload(); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.nameInErrors, err)
 	}
 	return w.Workload, nil
 }
@@ -72,11 +74,11 @@ func (w *problem) withSMs(sms int) (*workload.Workload, error) {
 	return w.spec.newWorkload(w.Source, choices)
 }
 
-func (w *problem) resolve() (err error) {
-	if w.values, err = w.spec.parameterValues(w.choices); err != nil {
+func (w *problem) fillWorkload() (err error) {
+	if w.parameterValues, err = w.spec.parameterValues(w.choices); err != nil {
 		return err
 	}
-	w.Parameters = maps.Clone(w.values)
+	w.Parameters = maps.Clone(w.parameterValues)
 	delete(w.Parameters, "threads")
 	delete(w.Parameters, "sms")
 
@@ -88,30 +90,30 @@ func (w *problem) resolve() (err error) {
 	for _, d := range file.Derived {
 		w.DerivedFormulas = append(w.DerivedFormulas, d.Name.Text+"="+d.Value.Text)
 	}
-	sc := w.scope(file.geometry(), nil, nil)
-	if file.Stack.given() {
+	sc := w.launchScope(file.geometry(), nil, nil)
+	if file.Stack.isSet() {
 		w.StackBytes = sc.evaluateWhole("stack", file.Stack, 1, limit.StackBytes)
 	}
-	if file.Heap.given() {
+	if file.Heap.isSet() {
 		w.HeapBytes = sc.evaluateWhole("heap", file.Heap, 1, limit.Count)
 	}
 	r := bufferReader{scope: sc, spec: w.spec, seed: w.Seed}
 	r.addBuffers("", file.Arguments)
-	e := encoder{scope: sc, next: len(r.buffers)}
+	e := argumentEncoder{scope: sc, nextBuffer: len(r.buffers)}
 	r.addBuffers("", file.Constants)
-	w.Buffers, w.lengths = r.buffers, r.lengths
+	w.Buffers, w.lengthFormulas = r.buffers, r.lengthFormulas
 	for _, c := range file.Constants {
-		constant := workload.Constant{Value: e.value(c), Array: c.isBuffer()}
-		if constant.Size = int64(len(constant.Bytes)); constant.Array && sc.err == nil {
-			constant.Size = w.length(sc, e.next-1) * int64(constant.Type.Bytes())
+		constant := workload.Constant{Value: e.encode(c), IsArray: c.isBuffer()}
+		if constant.SizeBytes = int64(len(constant.Bytes)); constant.IsArray && sc.err == nil {
+			constant.SizeBytes = w.bufferLength(sc, e.nextBuffer-1) * int64(constant.Type.Bytes())
 		}
 		w.Constants = append(w.Constants, constant)
 	}
-	w.UncheckedVariables = yamlfile.Texts(file.Unchecked)
+	w.UncheckedVariables = yamlfile.Texts(file.UncheckedVariables)
 	if sc.err != nil {
 		return sc.err
 	}
-	if w.spec.expect != nil {
+	if w.spec.cpuReference != nil {
 		w.attachCPUReference(sc)
 	}
 	if file.Reference != nil {
@@ -121,8 +123,8 @@ func (w *problem) resolve() (err error) {
 }
 
 func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
-	block, shared := w.spec.UsualBlock, w.spec.file.Shared
-	source, _ := w.Tuning.Apply(w.Source, w.untuned)
+	block, shared := w.spec.DefaultBlock, w.spec.file.SharedBytes
+	source, _ := w.Tuning.Apply(w.Source, w.untunedValues)
 	if r.Block.Text != "" {
 		sides, err := dim.Parse(r.Block.Text)
 		if err != nil {
@@ -135,23 +137,23 @@ func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 	if r.File != "" || r.Entry != "" { // another kernel, which is launched as its own code tells
 		g.cluster, cooperative = nil, nil
 	}
-	sc := w.scope(g, &block, w.untuned)
+	sc := w.launchScope(g, &block, w.untunedValues)
 	if len(r.Threads) > 0 || len(r.Grid) > 0 {
-		own := w.scope(geometry{threads: r.Threads, grid: r.Grid, cluster: g.cluster}, &block, w.untuned)
+		own := w.launchScope(geometry{threads: r.Threads, grid: r.Grid, cluster: g.cluster}, &block, w.untunedValues)
 		delete(own.values, "threads")
-		for i, blocks := range own.grid().Sides() {
+		for i, blocks := range own.evaluateGrid().Sides() {
 			sc.values["grid"+sideSuffixes[i]] = float64(blocks)
 		}
 		sc.fail(own.err)
 	}
-	if r.Shared.given() {
-		shared = r.Shared
+	if r.SharedBytes.isSet() {
+		shared = r.SharedBytes
 	}
 	if r.File != "" {
-		source.Path, source.Entry = w.spec.path(r.File), ""
+		source.Path, source.Entry = w.spec.resolvePath(r.File), ""
 	}
 	source.Entry = cmp.Or(r.Entry, source.Entry)
-	launch, err := w.evaluateLaunch(sc, block, g.clusterIn(sc), shared, source)
+	launch, err := w.evaluateLaunch(sc, block, g.evaluateCluster(sc), shared, source)
 	launch.Cooperative = cooperative
 	return &launch, err
 }

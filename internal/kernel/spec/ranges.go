@@ -12,10 +12,10 @@ import (
 // all the combinations that begin in a hopeless way.
 
 // mayMeetConstraints is false if a constraint fails whatever the other values are.
-func (w *problem) mayMeetConstraints(p tuning.Partial) bool {
+func (w *problem) mayMeetConstraints(p tuning.PartialConfiguration) bool {
 	b, constraints := &nameRanges{w, p, map[string]tuning.Range{}}, w.spec.file.Constraints
 	for i := range constraints {
-		if constraints[i].Range(b) == tuning.RangeOf(0) {
+		if constraints[i].EvaluateRange(b) == tuning.RangeOf(0) {
 			return false
 		}
 	}
@@ -23,27 +23,27 @@ func (w *problem) mayMeetConstraints(p tuning.Partial) bool {
 }
 
 type nameRanges struct {
-	problem *problem
-	partial tuning.Partial
-	derived map[string]tuning.Range
+	problem       *problem
+	partial       tuning.PartialConfiguration
+	derivedRanges map[string]tuning.Range
 }
 
 func (b *nameRanges) Lookup(name string) (tuning.Range, error) {
 	if r, isTuned := b.partial.Ranges[name]; isTuned {
 		return r, nil
 	}
-	if r, known := b.derived[name]; known {
+	if r, known := b.derivedRanges[name]; known {
 		return r, nil
 	}
 	if f := b.problem.spec.file.derivedFormula(name); f != nil {
-		b.derived[name] = tuning.Anything // in case it depends on itself
-		b.derived[name] = f.Range(b)
-		return b.derived[name], nil
+		b.derivedRanges[name] = tuning.UnboundedRange // in case it depends on itself
+		b.derivedRanges[name] = f.EvaluateRange(b)
+		return b.derivedRanges[name], nil
 	}
-	if value, known := b.problem.values[name]; known && !b.problem.dependsOnTuning(name) {
+	if value, known := b.problem.parameterValues[name]; known && !b.problem.dependsOnTuning(name) {
 		return tuning.RangeOf(value), nil
 	}
-	return tuning.Anything, nil
+	return tuning.UnboundedRange, nil
 }
 
 func (b *nameRanges) IsWord(name, word string) (tuning.Range, error) {
@@ -53,12 +53,12 @@ func (b *nameRanges) IsWord(name, word string) (tuning.Range, error) {
 	return tuning.RangeOf(0, 1), nil
 }
 
-var blockThreads = generatedFormula("block_x * block_y * block_z")
+var blockThreadsFormula = generatedFormula("block_x * block_y * block_z")
 
 // derivedFormula is nil unless a name follows from others.
 func (f *specFile) derivedFormula(name string) *specFormula {
 	if name == "block" {
-		return &blockThreads
+		return &blockThreadsFormula
 	}
 	for i := range f.Derived {
 		if f.Derived[i].Name.Text == name {
@@ -71,7 +71,7 @@ func (f *specFile) derivedFormula(name string) *specFormula {
 // namesPerConstraint has the names that each condition depends on. A constraint counts as the conditions that it joins with `and`.
 func (f *specFile) namesPerConstraint() (groups [][]string) {
 	for _, constraint := range f.Constraints {
-		for _, names := range constraint.Names {
+		for _, names := range constraint.NamesByCondition {
 			groups = append(groups, f.addWithDependencies(nil, names))
 		}
 	}
@@ -86,7 +86,7 @@ func (f *specFile) addWithDependencies(all, names []string) []string {
 		}
 		all = append(all, name)
 		if derived := f.derivedFormula(name); derived != nil {
-			all = f.addWithDependencies(all, slices.Concat(derived.Names...))
+			all = f.addWithDependencies(all, slices.Concat(derived.NamesByCondition...))
 		}
 	}
 	return all

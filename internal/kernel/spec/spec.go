@@ -30,11 +30,11 @@ type Spec struct {
 	workload.Description
 	Source workload.Source
 
-	file     specFile
-	origin   string // for messages
-	dir      string
-	expect   CPUReference
-	namesSMs bool // in the YAML
+	file         specFile
+	nameInErrors string // for messages
+	dir          string
+	cpuReference CPUReference
+	usesSMs      bool // in the YAML
 }
 
 // Load reads a spec from a YAML file.
@@ -51,7 +51,7 @@ var suitePattern = regexp.MustCompile(`(?m)^kernels:`)
 // Parse reads a spec as if it were in this file. The paths in it are relative to that file's folder.
 func Parse(data []byte, path string) (*Spec, error) {
 	text := plainfile.NormalizedText(data)
-	s := &Spec{origin: path, dir: filepath.Dir(path), namesSMs: mentionsSMs(text)}
+	s := &Spec{nameInErrors: path, dir: filepath.Dir(path), usesSMs: mentionsSMs(text)}
 	var err error
 	s.file, err = yamlfile.Decode[specFile](text, "docs/spec.md lists the keys, and `sweep init FILE` writes a spec to start from")
 	if err != nil && suitePattern.MatchString(text) {
@@ -62,19 +62,19 @@ func Parse(data []byte, path string) (*Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	s.Name, s.About, s.Spec = cmp.Or(s.file.Name, plainfile.Stem(path)), s.file.About, text
-	s.UsualBlock = usualBlock(s.Blocks)
+	s.Name, s.About, s.SpecYAML = cmp.Or(s.file.Name, plainfile.Stem(path)), s.file.About, text
+	s.DefaultBlock = defaultBlock(s.Blocks)
 	for _, p := range s.file.Parameters {
 		s.Parameters = append(s.Parameters, workload.Parameter{Name: p.Name.Text, About: p.Value.About, Default: p.Value.Default.Text})
 	}
 	s.Source = workload.Source{
-		Path: s.path(s.file.File), Entry: s.file.Entry, Include: lists.Map(yamlfile.Texts(s.file.Include), s.path),
+		Path: s.resolvePath(s.file.File), Entry: s.file.Entry, Include: lists.Map(yamlfile.Texts(s.file.Include), s.resolvePath),
 		Defines: yamlfile.Defines(s.file.Defines), Options: yamlfile.Texts(s.file.Options),
 	}
 	return s, nil
 }
 
-func (s *Spec) path(name string) string { return plainfile.ResolvePath(s.dir, name) }
+func (s *Spec) resolvePath(name string) string { return plainfile.ResolvePath(s.dir, name) }
 
 func (s *Spec) readBlocks() (err error) {
 	if current := s.file.Current; current.Line > 0 {
@@ -82,7 +82,7 @@ func (s *Spec) readBlocks() (err error) {
 		if err != nil {
 			return current.Errorf("current: %w", err)
 		}
-		s.Current = dim.Of(sides...)
+		s.CurrentBlock = dim.Of(sides...)
 	}
 	if len(s.file.Blocks) > 0 {
 		if s.Blocks, err = dim.ParseList(strings.Join(yamlfile.Texts(s.file.Blocks), ",")); err != nil {
@@ -95,8 +95,8 @@ func (s *Spec) readBlocks() (err error) {
 	return err
 }
 
-// usualBlock is 256, 32x8, or what is nearest to those.
-func usualBlock(blocks []dim.Dim) dim.Dim {
+// defaultBlock is 256, 32x8, or what is nearest to those.
+func defaultBlock(blocks []dim.Dim) dim.Dim {
 	far := func(a, b int) int { return 1000 * max(a, b) / min(a, b) }
 	return slices.MinFunc(blocks, func(a, b dim.Dim) int {
 		return cmp.Or(far(a.Count(), 256)-far(b.Count(), 256), far(a.X, 32)-far(b.X, 32))

@@ -28,11 +28,11 @@ func launchOf(text, dir string, choices workload.Choices, sides ...int) (workloa
 	if err != nil {
 		return workload.Launch{}, err
 	}
-	w, err := spec.Kernel().Resolve(choices)
+	w, err := spec.Kernel().NewWorkload(choices)
 	if err != nil {
 		return workload.Launch{}, err
 	}
-	return w.At(dim.Of(sides...))
+	return w.LaunchAt(dim.Of(sides...))
 }
 
 func TestGeometry(t *testing.T) {
@@ -82,13 +82,13 @@ arguments:
 	assert.Equal(t, []int{0, 4, 8, 16, 24}, offsets)
 	assert.Equal(t, workload.Value{Name: "s", Fields: l.Arguments[1].Fields, Pointers: []workload.Pointer{{Offset: 16, Buffer: 1}}, Bytes: slices.Concat(
 		[]byte{0xff, 0, 0, 0, 0, 0x3c, 0, 0xc0, 1, 0, 2, 0, 3, 0, 0, 0}, make([]byte, 8), []byte{0x80, 0x3f, 0, 0, 0, 0, 0, 0})}, l.Arguments[1])
-	assert.Equal(t, []int64{1, 64}, l.Lengths)
+	assert.Equal(t, []int64{1, 64}, l.BufferLengths)
 }
 
 func TestThreadsFollowOnlyWhereTheBuffersDo(t *testing.T) {
 	l, err := launchOf("parameters: {n: 5}\nthreads: n\narguments: [{name: x, type: f32, length: 2 * n}]", ".", workload.Choices{Threads: 70}, 32)
 	require.NoError(t, err)
-	assert.Equal(t, []int64{140}, l.Lengths)
+	assert.Equal(t, []int64{140}, l.BufferLengths)
 	_, err = launchOf("parameters: {rows: 5}\nthreads: 32 * rows", ".", workload.Choices{Threads: 70}, 32)
 	assert.ErrorContains(t, err, "as with --set; its parameters are rows")
 }
@@ -213,14 +213,14 @@ func TestTheSchemaAndTheManualHaveEveryKey(t *testing.T) {
 }
 
 func TestABuiltinMayAskForTheSMs(t *testing.T) {
-	spec, err := Builtin(fstest.MapFS{"k/spec.yaml": {Data: []byte("file: k.ptx\ngrid: 2 * sms")}, "k/k.ptx": {}}, "k", nil)
+	spec, err := LoadBuiltin(fstest.MapFS{"k/spec.yaml": {Data: []byte("file: k.ptx\ngrid: 2 * sms")}, "k/k.ptx": {}}, "k", nil)
 	require.NoError(t, err)
-	w, err := spec.Kernel().Resolve(workload.Choices{})
+	w, err := spec.Kernel().NewWorkload(workload.Choices{})
 	require.NoError(t, err)
 	require.NotNil(t, w.WithSMs)
 	w, err = w.WithSMs(7)
 	require.NoError(t, err)
-	l, err := w.At(dim.Of(32))
+	l, err := w.LaunchAt(dim.Of(32))
 	require.NoError(t, err)
 	assert.Equal(t, 14, l.Grid.X)
 }

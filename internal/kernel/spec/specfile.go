@@ -45,19 +45,19 @@ type specFile struct {
 	Constraints several[specFormula] `yaml:"constraints"`
 	Threads     several[specFormula] `yaml:"threads"`
 	Grid        several[specFormula] `yaml:"grid"`
-	Shared      specFormula          `yaml:"dynamic_shared"`
+	SharedBytes specFormula          `yaml:"dynamic_shared"`
 	Cluster     several[specFormula] `yaml:"cluster"`
 	Cooperative *bool                `yaml:"cooperative"`
 	Stack       specFormula          `yaml:"stack"`
 	Heap        specFormula          `yaml:"heap"`
 
-	Arguments []specValue    `yaml:"arguments"`
-	Constants []specValue    `yaml:"constants"`
-	Unchecked several[word]  `yaml:"unchecked_variables"`
-	Reference *specReference `yaml:"reference"`
-	Tolerance specFormula    `yaml:"tolerance"`
-	Bytes     specFormula    `yaml:"bytes"`
-	FLOPs     specFormula    `yaml:"flops"`
+	Arguments          []specValue    `yaml:"arguments"`
+	Constants          []specValue    `yaml:"constants"`
+	UncheckedVariables several[word]  `yaml:"unchecked_variables"`
+	Reference          *specReference `yaml:"reference"`
+	Tolerance          specFormula    `yaml:"tolerance"`
+	Bytes              specFormula    `yaml:"bytes"`
+	FLOPs              specFormula    `yaml:"flops"`
 }
 
 // specFormula is a key whose value is a formula.
@@ -66,7 +66,7 @@ type specFormula struct {
 	formula.Formula
 }
 
-func (f specFormula) given() bool { return f.Size > 0 }
+func (f specFormula) isSet() bool { return f.NodeCount > 0 }
 
 func (f *specFormula) UnmarshalYAML(node ast.Node) (err error) {
 	if err := f.word.UnmarshalYAML(node); err != nil {
@@ -85,12 +85,12 @@ func generatedFormula(text string) specFormula {
 }
 
 type specParameter struct {
-	Default     specFormula `yaml:"default"`
-	About       string      `yaml:"about"`
-	FromThreads specFormula `yaml:"from_threads"` // takes the default's place when the thread count is given
-	Real        bool        `yaml:"real"`
-	Min         specFormula `yaml:"min"`
-	Max         specFormula `yaml:"max"`
+	Default         specFormula `yaml:"default"`
+	About           string      `yaml:"about"`
+	FromThreads     specFormula `yaml:"from_threads"` // takes the default's place when the thread count is given
+	AllowsFractions bool        `yaml:"real"`
+	Min             specFormula `yaml:"min"`
+	Max             specFormula `yaml:"max"`
 }
 
 // UnmarshalYAML also takes the default alone.
@@ -117,26 +117,26 @@ type specValue struct {
 	Tolerance specFormula `yaml:"tolerance"`
 	Scale     specFormula `yaml:"scale"`
 
-	Constant several[specFormula] `yaml:"constant"`
-	Ramp     several[specFormula] `yaml:"ramp"`
-	Uniform  several[specFormula] `yaml:"uniform"`
-	Normal   several[specFormula] `yaml:"normal"`
-	Indices  several[specFormula] `yaml:"indices"`
-	From     word                 `yaml:"from"`
-	MadeBy   word                 `yaml:"made_by"`
-	CopyOf   word                 `yaml:"copy_of"`
+	Constant     several[specFormula] `yaml:"constant"`
+	Ramp         several[specFormula] `yaml:"ramp"`
+	Uniform      several[specFormula] `yaml:"uniform"`
+	Normal       several[specFormula] `yaml:"normal"`
+	Indices      several[specFormula] `yaml:"indices"`
+	FromFile     word                 `yaml:"from"`
+	MadeByKernel word                 `yaml:"made_by"`
+	CopyOf       word                 `yaml:"copy_of"`
 }
 
 func (v specValue) isBuffer() bool { return v.Value == nil && v.Fields == nil }
 
 // specReference is a kernel that takes the same arguments and is known to be right.
 type specReference struct {
-	File    string               `yaml:"file"`
-	Entry   string               `yaml:"entry"`
-	Block   word                 `yaml:"block"`
-	Threads several[specFormula] `yaml:"threads"`
-	Grid    several[specFormula] `yaml:"grid"`
-	Shared  specFormula          `yaml:"dynamic_shared"`
+	File        string               `yaml:"file"`
+	Entry       string               `yaml:"entry"`
+	Block       word                 `yaml:"block"`
+	Threads     several[specFormula] `yaml:"threads"`
+	Grid        several[specFormula] `yaml:"grid"`
+	SharedBytes specFormula          `yaml:"dynamic_shared"`
 }
 
 // checkLaunchKeys finds what is wrong whatever the parameters.
@@ -159,14 +159,14 @@ func (f specFile) checkLaunchKeys() error {
 
 func (f specFile) checkSizeLimits() error {
 	terms, values := 0, 0
-	visitFormulasAndValues(reflect.ValueOf(f), func(f specFormula) { terms += f.Size }, func() { values++ })
+	visitFormulasAndValues(reflect.ValueOf(f), func(f specFormula) { terms += f.NodeCount }, func() { values++ })
 	switch {
-	case terms > limit.Terms:
-		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.Format(limit.Terms))
-	case values > limit.Names:
-		return fmt.Errorf("it has more than the limit of %s arguments, fields and constants; pass them in a buffer", count.Format(limit.Names))
-	case len(f.Parameters)+len(f.Derived) > limit.Names:
-		return fmt.Errorf("it has more than the limit of %s parameters and derived names; use fewer", count.Format(limit.Names))
+	case terms > limit.FormulaTerms:
+		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.Format(limit.FormulaTerms))
+	case values > limit.SpecNames:
+		return fmt.Errorf("it has more than the limit of %s arguments, fields and constants; pass them in a buffer", count.Format(limit.SpecNames))
+	case len(f.Parameters)+len(f.Derived) > limit.SpecNames:
+		return fmt.Errorf("it has more than the limit of %s parameters and derived names; use fewer", count.Format(limit.SpecNames))
 	}
 	return nil
 }
@@ -194,12 +194,12 @@ func visitFormulasAndValues(v reflect.Value, onFormula func(specFormula), onValu
 func (f specFile) checkNames() error {
 	var names []word
 	for _, p := range f.Parameters {
-		if names = append(names, p.Name); !p.Value.Default.given() {
+		if names = append(names, p.Name); !p.Value.Default.isSet() {
 			return p.Name.Errorf("the parameter %s has no default; write `%[1]s: 1024`", p.Name.Text)
 		}
 	}
 	for _, d := range f.Derived {
-		if names = append(names, d.Name); !d.Value.given() {
+		if names = append(names, d.Name); !d.Value.isSet() {
 			return d.Name.Errorf("%s has no value", d.Name.Text)
 		}
 	}
@@ -207,7 +207,7 @@ func (f specFile) checkNames() error {
 		switch {
 		case workload.NamePattern.FindString(name.Text) != name.Text || name.Text == "":
 			return name.Errorf("%q cannot be a name; use letters, digits and _", name.Text)
-		case Reserved(name.Text):
+		case IsReservedName(name.Text):
 			return name.Errorf("sweep itself defines %s; choose another name", name.Text)
 		case slices.ContainsFunc(names[:i], func(w word) bool { return w.Text == name.Text }):
 			return name.Errorf("%s is defined twice", name.Text)
@@ -216,8 +216,8 @@ func (f specFile) checkNames() error {
 	return nil
 }
 
-// Reserved reports whether formulas have a meaning for a name already.
-func Reserved(name string) bool {
-	return slices.Contains(blockNames, name) ||
+// IsReservedName reports whether formulas have a meaning for a name already.
+func IsReservedName(name string) bool {
+	return slices.Contains(blockAndGridNames, name) ||
 		slices.Contains(strings.Fields("threads sms in not and or let if else nil null matches contains startsWith endsWith true false"), name)
 }

@@ -9,25 +9,25 @@ import (
 
 const pointerBytes = 8
 
-// encoder must meet the values in the order of Workload.Buffers.
-type encoder struct {
+// argumentEncoder must meet the values in the order of Workload.Buffers.
+type argumentEncoder struct {
 	*scope
-	next int
+	nextBuffer int
 }
 
-func (e *encoder) value(v specValue) workload.Value {
+func (e *argumentEncoder) encode(v specValue) workload.Value {
 	value, _ := e.encodeWithAlignment(v)
 	return value
 }
 
-func (e *encoder) encodeWithAlignment(v specValue) (value workload.Value, alignment int) {
+func (e *argumentEncoder) encodeWithAlignment(v specValue) (value workload.Value, alignment int) {
 	if v.Fields != nil {
-		return e.layOut(v)
+		return e.encodeStruct(v)
 	}
 	value = workload.Value{Name: v.Name.Text, Type: v.elementType(e.scope)}
 	if v.isBuffer() {
-		value.Bytes, value.Pointers = make([]byte, pointerBytes), []workload.Pointer{{Buffer: e.next}}
-		e.next++
+		value.Bytes, value.Pointers = make([]byte, pointerBytes), []workload.Pointer{{Buffer: e.nextBuffer}}
+		e.nextBuffer++
 		return value, pointerBytes
 	}
 	if e.err != nil {
@@ -47,8 +47,8 @@ func (e *encoder) encodeWithAlignment(v specValue) (value workload.Value, alignm
 	return value, value.Type.Alignment()
 }
 
-// layOut places a struct's fields as C does.
-func (e *encoder) layOut(v specValue) (value workload.Value, alignment int) {
+// encodeStruct places a struct's fields as C does.
+func (e *argumentEncoder) encodeStruct(v specValue) (value workload.Value, alignment int) {
 	value, alignment = workload.Value{Name: v.Name.Text}, 1
 	padTo := func(unit int) { value.Bytes = append(value.Bytes, make([]byte, -len(value.Bytes)&(unit-1))...) }
 	for _, field := range v.Fields {
@@ -73,7 +73,7 @@ func (e *encoder) layOut(v specValue) (value workload.Value, alignment int) {
 func (s *scope) evaluateAsType(what string, f specFormula, scalar element.Scalar) float64 {
 	value := s.evaluate(what, f)
 	if err := scalar.Check(value); err != nil {
-		s.reject(what, f, value, err.Error())
+		s.rejectValue(what, f, value, err.Error())
 	}
 	return value
 }

@@ -11,7 +11,7 @@ import (
 
 type argument struct {
 	Name, TargetName, Type, MemoryType, MemType, AccessType, FillType, DataSource string
-	Size, FillValue, Output                                                       python
+	Size, FillValue, Output                                                       pythonExpr
 }
 
 // specValueKeys are those of a spec's argument or constant.
@@ -34,7 +34,7 @@ var (
 	integerPattern = regexp.MustCompile(`^(u?)int(8|16|32|64)$`)
 )
 
-func typeOf(a argument) (string, error) {
+func specTypeOf(a argument) (string, error) {
 	if match := floatPattern.FindStringSubmatch(a.Type); match != nil {
 		return map[string]string{"half": "f16", "float": "f32", "double": "f64"}[match[1]] + map[string]string{"2": "x2", "4": "x4"}[match[2]], nil
 	} else if match := integerPattern.FindStringSubmatch(a.Type); match != nil {
@@ -48,7 +48,7 @@ func typeOf(a argument) (string, error) {
 func (c *converter) readArguments() error {
 	for i, a := range c.KernelSpecification.Arguments {
 		a.Name = cmp.Or(a.Name, fmt.Sprint("arg", i+1))
-		v, err := c.argument(a)
+		v, err := c.convertArgument(a)
 		switch {
 		case err != nil:
 			return err
@@ -70,13 +70,13 @@ func (c *converter) readArguments() error {
 			return fmt.Errorf("the reference %s must have the FillType BinaryRaw, and an argument as its TargetName; "+
 				"or remove it, and sweep checks against the default configuration", r.Name)
 		}
-		c.spec.Arguments[i].Expected = plainfile.RelativeTo(c.folder, c.findFile(r.DataSource))
+		c.spec.Arguments[i].Expected = plainfile.RelativeTo(c.specFolder, c.findFile(r.DataSource))
 	}
 	return nil
 }
 
-func (c *converter) argument(a argument) (v specValueKeys, err error) {
-	if v.Type, err = typeOf(a); err != nil {
+func (c *converter) convertArgument(a argument) (v specValueKeys, err error) {
+	if v.Type, err = specTypeOf(a); err != nil {
 		return v, err
 	}
 	fill, err := c.formulaOf("the FillValue of "+a.Name, cmp.Or(a.FillValue, "0"))
@@ -104,7 +104,7 @@ func (c *converter) argument(a argument) (v specValueKeys, err error) {
 	case a.FillType == "Constant":
 		v.Constant = fill
 	case a.FillType == "BinaryRaw":
-		v.From = plainfile.RelativeTo(c.folder, c.findFile(a.DataSource))
+		v.From = plainfile.RelativeTo(c.specFolder, c.findFile(a.DataSource))
 	case a.FillType == "Random" && floatPattern.MatchString(a.Type):
 		v.Normal = []int{0, 1}
 	case a.FillType == "Random": // they may be indices

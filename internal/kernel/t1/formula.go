@@ -13,22 +13,22 @@ import (
 type precedence int
 
 const (
-	loosest precedence = iota
-	disjoined
-	conjoined
-	compared
-	added
-	multiplied
-	tightest
+	lowestPrecedence precedence = iota
+	orPrecedence
+	andPrecedence
+	comparePrecedence
+	addPrecedence
+	multiplyPrecedence
+	topPrecedence
 )
 
-var bindings = map[string]precedence{
-	"or": disjoined, "and": conjoined, "+": added, "-": added, "*": multiplied, "/": multiplied, "%": multiplied,
-	"==": compared, "!=": compared, "<": compared, "<=": compared, ">": compared, ">=": compared,
+var operatorPrecedence = map[string]precedence{
+	"or": orPrecedence, "and": andPrecedence, "+": addPrecedence, "-": addPrecedence, "*": multiplyPrecedence, "/": multiplyPrecedence, "%": multiplyPrecedence,
+	"==": comparePrecedence, "!=": comparePrecedence, "<": comparePrecedence, "<=": comparePrecedence, ">": comparePrecedence, ">=": comparePrecedence,
 }
 
-// formula writes a Python expression as a spec's formula. A parameter's name stands for its value, but in min and max alone for all its values.
-func (e *evaluator) formula(n node) string { return e.formulaAtPrecedence(loosest, n) }
+// toFormula writes a Python expression as a spec's formula. A parameter's name stands for its value, but in min and max alone for all its values.
+func (e *evaluator) toFormula(n node) string { return e.formulaAtPrecedence(lowestPrecedence, n) }
 
 func (e *evaluator) formulaAtPrecedence(around precedence, n node) string {
 	text, own := e.translate(n)
@@ -44,28 +44,28 @@ func (e *evaluator) formulaAtPrecedence(around precedence, n node) string {
 func (e *evaluator) translate(n node) (string, precedence) {
 	switch {
 	case e.err != nil:
-		return "0", tightest
+		return "0", topPrecedence
 	case n.kind == number:
-		return n.text, tightest
-	case n.kind == word:
-		return strconv.Quote(n.text), tightest
-	case n.kind == name && n.text != problemSize && e.lists[n.text] != nil:
-		return n.text, tightest
-	case n.kind == choice:
-		return e.formulaAtPrecedence(disjoined, n.operands[0]) + " ? " + e.formulaAtPrecedence(disjoined, n.operands[1]) + " : " + e.formula(n.operands[2]), loosest
+		return n.text, topPrecedence
+	case n.kind == quotedString:
+		return strconv.Quote(n.text), topPrecedence
+	case n.kind == name && n.text != problemSize && e.valueLists[n.text] != nil:
+		return n.text, topPrecedence
+	case n.kind == conditional:
+		return e.formulaAtPrecedence(orPrecedence, n.operands[0]) + " ? " + e.formulaAtPrecedence(orPrecedence, n.operands[1]) + " : " + e.toFormula(n.operands[2]), lowestPrecedence
 	case n.kind == operator && len(n.operands) == 1:
-		return strings.Replace(n.text, "not", "not ", 1) + e.formulaAtPrecedence(tightest, n.operands[0]), multiplied
+		return strings.Replace(n.text, "not", "not ", 1) + e.formulaAtPrecedence(topPrecedence, n.operands[0]), multiplyPrecedence
 	case n.kind == operator:
 		return e.translateBinary(n.text, n.operands[0], n.operands[1])
 	case n.kind == call && len(n.operands) > 1 && (n.text == "min" || n.text == "max"), n.kind == call && slices.Contains([]string{"abs", "ceil", "floor", "sqrt", "log2"}, n.text):
-		return n.text + "(" + strings.Join(lists.Map(n.operands, e.formula), ", ") + ")", tightest
+		return n.text + "(" + strings.Join(lists.Map(n.operands, e.toFormula), ", ") + ")", topPrecedence
 	case n.kind == call && n.text == "int" && len(n.operands) == 1:
-		return "floor(" + e.formula(n.operands[0]) + ")", tightest
+		return "floor(" + e.toFormula(n.operands[0]) + ")", topPrecedence
 	}
-	if value := e.value(n, nil); strings.HasPrefix(value, "-") {
-		return value, multiplied
+	if value := e.evalText(n, nil); strings.HasPrefix(value, "-") {
+		return value, multiplyPrecedence
 	}
-	return e.value(n, nil), tightest
+	return e.evalText(n, nil), topPrecedence
 }
 
 func (e *evaluator) translateBinary(op string, left, right node) (string, precedence) {
@@ -73,7 +73,7 @@ func (e *evaluator) translateBinary(op string, left, right node) (string, preced
 	two := node{kind: number, text: "2"}
 	switch op {
 	case "**":
-		return e.formulaAtPrecedence(tightest, left) + " ^ " + e.formulaAtPrecedence(tightest, right), multiplied
+		return e.formulaAtPrecedence(topPrecedence, left) + " ^ " + e.formulaAtPrecedence(topPrecedence, right), multiplyPrecedence
 	case "//":
 		return e.translate(floor(operatorNode("/", left, right)))
 	case "<<":
@@ -85,7 +85,7 @@ func (e *evaluator) translateBinary(op string, left, right node) (string, preced
 	case "in":
 		if right.kind != list || len(right.operands) == 0 {
 			e.fail(op + " must be followed by a list in brackets")
-			return "0", tightest
+			return "0", topPrecedence
 		}
 		anyOf := operatorNode("==", left, right.operands[0])
 		for _, item := range right.operands[1:] {
@@ -93,13 +93,13 @@ func (e *evaluator) translateBinary(op string, left, right node) (string, preced
 		}
 		return e.translate(anyOf)
 	case "%":
-		if strings.Contains(e.formula(left), "-") { // Python's remainder has the divisor's sign
+		if strings.Contains(e.toFormula(left), "-") { // Python's remainder has the divisor's sign
 			return e.translate(operatorNode("-", left, operatorNode("*", right, operatorNode("//", left, right))))
 		}
 	}
-	own := bindings[op]
+	own := operatorPrecedence[op]
 	leftAround := own
-	if own == compared {
+	if own == comparePrecedence {
 		leftAround++
 	}
 	return e.formulaAtPrecedence(leftAround, left) + " " + op + " " + e.formulaAtPrecedence(own+1, right), own

@@ -15,22 +15,22 @@ import (
 
 // node is an operator, a call or a list with its operands, or with none a number, a name or a quoted word.
 type node struct {
-	kind     kind
+	kind     nodeKind
 	text     string
 	operands []node
 }
 
-type kind int
+type nodeKind int
 
 const (
-	number kind = iota
+	number nodeKind = iota
 	name
-	word
-	operator // one operand or two
-	choice   // the condition, and the two outcomes
+	quotedString
+	operator    // one operand or two
+	conditional // the condition, and the two outcomes
 	call
 	list
-	element       // the list, and the place
+	subscript     // the list, and the place
 	comprehension // the value, the list and perhaps a condition; the text is the variable
 )
 
@@ -38,8 +38,8 @@ var (
 	tokenPattern = regexp.MustCompile(`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\w+|'[^'\\]*'|"[^"\\]*"|\*\*|//|<<|>>|[<>=!]=|&&|\|\||\S`)
 	namePattern  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-	comparisons = []string{"==", "!=", "<", "<=", ">", ">=", "in", "not in"}
-	inWords     = map[string]string{"||": "or", "&&": "and"}
+	comparisons      = []string{"==", "!=", "<", "<=", ">", ">=", "in", "not in"}
+	operatorKeywords = map[string]string{"||": "or", "&&": "and"}
 )
 
 type parser struct {
@@ -52,7 +52,7 @@ func parsePython(text string) (node, error) {
 		return node{}, fmt.Errorf("it is longer than the limit of %d characters", 8*limit.FormulaLength)
 	}
 	p := parser{tokens: tokenPattern.FindAllString(text, -1)}
-	n := p.expression()
+	n := p.parseExpression()
 	if len(p.tokens) > 0 {
 		p.fail()
 	}
@@ -67,8 +67,8 @@ func (p *parser) fail() {
 	}
 }
 
-// take returns the next tokens if they are one of these, and otherwise "".
-func (p *parser) take(choices ...string) string {
+// accept returns the next tokens if they are one of these, and otherwise "".
+func (p *parser) accept(choices ...string) string {
 	for _, choice := range choices {
 		if words := strings.Fields(choice); slices.Equal(words, p.tokens[:min(len(words), len(p.tokens))]) {
 			p.tokens = p.tokens[len(words):]
@@ -79,47 +79,47 @@ func (p *parser) take(choices ...string) string {
 }
 
 func (p *parser) expect(token string) {
-	if p.take(token) == "" {
+	if p.accept(token) == "" {
 		p.fail()
 	}
 }
 
 func operatorNode(op string, operands ...node) node { return node{operator, op, operands} }
 
-func (p *parser) expression() node {
-	n := p.disjunction()
-	if p.take("if") == "" {
+func (p *parser) parseExpression() node {
+	n := p.parseOr()
+	if p.accept("if") == "" {
 		return n
 	}
-	condition := p.disjunction()
+	condition := p.parseOr()
 	p.expect("else")
-	return node{choice, "", []node{condition, n, p.expression()}}
+	return node{conditional, "", []node{condition, n, p.parseExpression()}}
 }
 
-func (p *parser) disjunction() node { return p.chain(p.conjunction, "or", "||") }
-func (p *parser) conjunction() node { return p.chain(p.comparison, "and", "&&") }
-func (p *parser) shift() node       { return p.chain(p.sum, "<<", ">>") }
-func (p *parser) sum() node         { return p.chain(p.product, "+", "-") }
-func (p *parser) product() node     { return p.chain(p.signed, "*", "/", "//", "%") }
+func (p *parser) parseOr() node      { return p.parseOperatorChain(p.parseAnd, "or", "||") }
+func (p *parser) parseAnd() node     { return p.parseOperatorChain(p.parseComparison, "and", "&&") }
+func (p *parser) parseShift() node   { return p.parseOperatorChain(p.parseSum, "<<", ">>") }
+func (p *parser) parseSum() node     { return p.parseOperatorChain(p.parseProduct, "+", "-") }
+func (p *parser) parseProduct() node { return p.parseOperatorChain(p.parseUnary, "*", "/", "//", "%") }
 
-// chain reads operands with these operators between them, and joins them from the left.
-func (p *parser) chain(operand func() node, operators ...string) node {
+// parseOperatorChain reads operands with these operators between them, and joins them from the left.
+func (p *parser) parseOperatorChain(operand func() node, operators ...string) node {
 	n := operand()
-	for op := p.take(operators...); op != ""; op = p.take(operators...) {
-		n = operatorNode(cmp.Or(inWords[op], op), n, operand())
+	for op := p.accept(operators...); op != ""; op = p.accept(operators...) {
+		n = operatorNode(cmp.Or(operatorKeywords[op], op), n, operand())
 	}
 	return n
 }
 
-// comparison reads a < b < c as a < b and b < c.
-func (p *parser) comparison() node {
-	if p.take("not") != "" {
-		return operatorNode("not", p.comparison())
+// parseComparison reads a < b < c as a < b and b < c.
+func (p *parser) parseComparison() node {
+	if p.accept("not") != "" {
+		return operatorNode("not", p.parseComparison())
 	}
-	left := p.shift()
+	left := p.parseShift()
 	n := left
-	for first, op := true, p.take(comparisons...); op != ""; first, op = false, p.take(comparisons...) {
-		right := p.shift()
+	for first, op := true, p.accept(comparisons...); op != ""; first, op = false, p.accept(comparisons...) {
+		right := p.parseShift()
 		if first {
 			n = operatorNode(op, left, right)
 		} else {
@@ -130,28 +130,28 @@ func (p *parser) comparison() node {
 	return n
 }
 
-func (p *parser) signed() node {
-	if sign := p.take("-", "+"); sign != "" {
-		return operatorNode(sign, p.signed())
+func (p *parser) parseUnary() node {
+	if sign := p.accept("-", "+"); sign != "" {
+		return operatorNode(sign, p.parseUnary())
 	}
-	n := p.atom()
-	for p.take("[") != "" {
-		n = node{element, "", []node{n, p.expression()}}
+	n := p.parseAtom()
+	for p.accept("[") != "" {
+		n = node{subscript, "", []node{n, p.parseExpression()}}
 		p.expect("]")
 	}
-	if p.take("**") != "" {
-		return operatorNode("**", n, p.signed())
+	if p.accept("**") != "" {
+		return operatorNode("**", n, p.parseUnary())
 	}
 	return n
 }
 
-func (p *parser) atom() node {
-	if p.take("[") != "" {
-		return p.items("]")
+func (p *parser) parseAtom() node {
+	if p.accept("[") != "" {
+		return p.parseListItems("]")
 	}
-	if p.take("(") != "" {
+	if p.accept("(") != "" {
 		rest := p.tokens
-		n := p.items(")")
+		n := p.parseListItems(")")
 		// A comma before the bracket makes a tuple of one.
 		if p.err == nil && n.kind == list && len(n.operands) == 1 && rest[len(rest)-len(p.tokens)-2] != "," {
 			return n.operands[0]
@@ -161,21 +161,21 @@ func (p *parser) atom() node {
 	token := strings.Join(p.tokens[:min(1, len(p.tokens))], "")
 	switch {
 	case strings.IndexAny(token, `'"`) == 0 && len(token) > 1:
-		return node{kind: word, text: p.pop()[1 : len(token)-1]}
+		return node{kind: quotedString, text: p.pop()[1 : len(token)-1]}
 	case strings.IndexAny(token, "0123456789.") == 0 && token != ".":
 		return node{kind: number, text: p.pop()}
-	case p.take("True", "true") != "":
+	case p.accept("True", "true") != "":
 		return node{kind: number, text: "1"}
-	case p.take("False", "false") != "":
+	case p.accept("False", "false") != "":
 		return node{kind: number, text: "0"}
 	case !namePattern.MatchString(token):
 		p.fail()
 		return node{}
 	}
-	if p.pop(); p.take("(") == "" {
+	if p.pop(); p.accept("(") == "" {
 		return node{kind: name, text: token}
 	}
-	arguments := p.items(")")
+	arguments := p.parseListItems(")")
 	if arguments.kind == comprehension {
 		return node{call, token, []node{arguments}}
 	}
@@ -187,18 +187,18 @@ func (p *parser) pop() (token string) {
 	return token
 }
 
-// items reads a list or a comprehension, up to its closing bracket.
-func (p *parser) items(closing string) node {
+// parseListItems reads a list or a comprehension, up to its closing bracket.
+func (p *parser) parseListItems(closing string) node {
 	n := node{kind: list}
-	for p.err == nil && p.take(closing) == "" {
-		if n.operands = append(n.operands, p.expression()); len(n.operands) == 1 && p.take("for") != "" {
-			n.kind, n.text = comprehension, p.shift().text
+	for p.err == nil && p.accept(closing) == "" {
+		if n.operands = append(n.operands, p.parseExpression()); len(n.operands) == 1 && p.accept("for") != "" {
+			n.kind, n.text = comprehension, p.parseShift().text
 			p.expect("in")
-			if n.operands = append(n.operands, p.disjunction()); p.take("if") != "" {
-				n.operands = append(n.operands, p.disjunction())
+			if n.operands = append(n.operands, p.parseOr()); p.accept("if") != "" {
+				n.operands = append(n.operands, p.parseOr())
 			}
 		}
-		if n.kind == comprehension || p.take(",") == "" {
+		if n.kind == comprehension || p.accept(",") == "" {
 			p.expect(closing)
 			break
 		}

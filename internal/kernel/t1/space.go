@@ -19,15 +19,15 @@ import (
 
 var sideNames = [3]string{"x", "y", "z"}
 
-func (c *converter) localSizes() [3]python {
+func (c *converter) localSizes() [3]pythonExpr {
 	local := c.KernelSpecification.LocalSize
-	return [3]python{cmp.Or(local.X, "1"), cmp.Or(local.Y, "1"), cmp.Or(local.Z, "1")}
+	return [3]pythonExpr{cmp.Or(local.X, "1"), cmp.Or(local.Y, "1"), cmp.Or(local.Z, "1")}
 }
 
-// sideOf returns the first side of the block that a parameter is, or -1.
-func (c *converter) sideOf(parameter string) int {
+// blockSideOf returns the first side of the block that a parameter is, or -1.
+func (c *converter) blockSideOf(parameter string) int {
 	sizes := c.localSizes()
-	return slices.IndexFunc(sizes[:], func(size python) bool { return strings.TrimSpace(string(size)) == parameter })
+	return slices.IndexFunc(sizes[:], func(size pythonExpr) bool { return strings.TrimSpace(string(size)) == parameter })
 }
 
 // distinct keeps the first of each value.
@@ -43,13 +43,13 @@ func distinct(values []string) (kept []string) {
 
 func (c *converter) readParameters() error {
 	if size := c.KernelSpecification.ProblemSize; size != "" {
-		if err := c.parseAndUse("the ProblemSize", size, func(n node) { c.lists[problemSize] = c.values(n, nil) }); err != nil {
+		if err := c.parseAndUse("the ProblemSize", size, func(n node) { c.valueLists[problemSize] = c.evalList(n, nil) }); err != nil {
 			return err
 		}
 	}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
 		var values []string
-		if err := c.parseAndUse("the Values of "+p.Name, p.Values, func(n node) { values = distinct(c.values(n, nil)) }); err != nil {
+		if err := c.parseAndUse("the Values of "+p.Name, p.Values, func(n node) { values = distinct(c.evalList(n, nil)) }); err != nil {
 			return err
 		}
 		if err := (tuning.Axis{Name: p.Name, Values: values}).Check(); err != nil {
@@ -62,28 +62,28 @@ func (c *converter) readParameters() error {
 		if i := slices.IndexFunc(values, isDefault); i >= 0 || len(values) == 1 {
 			c.defaults[p.Name] = values[max(i, 0)]
 		}
-		c.lists[p.Name] = values
+		c.valueLists[p.Name] = values
 	}
 	if err := c.readSourceIdentifiers(); err != nil {
 		return err
 	}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
-		if !slices.Contains(c.words, p.Name) && c.mentions[p.Name] == 1 { // it can make no difference
-			c.defaults[p.Name] = cmp.Or(c.defaults[p.Name], c.lists[p.Name][0])
-			c.lists[p.Name] = []string{c.defaults[p.Name]}
+		if !slices.Contains(c.identifiers, p.Name) && c.nameCounts[p.Name] == 1 { // it can make no difference
+			c.defaults[p.Name] = cmp.Or(c.defaults[p.Name], c.valueLists[p.Name][0])
+			c.valueLists[p.Name] = []string{c.defaults[p.Name]}
 		}
 	}
 	if !c.defaultsAreAllowed() {
-		maps.DeleteFunc(c.defaults, func(name, _ string) bool { return len(c.lists[name]) > 1 })
+		maps.DeleteFunc(c.defaults, func(name, _ string) bool { return len(c.valueLists[name]) > 1 })
 	}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
-		c.addParameter(p.Name, c.lists[p.Name])
+		c.addParameter(p.Name, c.valueLists[p.Name])
 	}
 	for _, side := range sideNames {
 		c.defineIfUsed("grid_size_"+side, "grid_"+side)
 	}
-	unrolls := slices.ContainsFunc(c.words, func(word string) bool { return strings.Contains(word, "loop_unroll_factor") })
-	if name, value, _ := strings.Cut(workload.KernelTunerDefine, "="); unrolls || slices.Contains(c.words, name) {
+	unrolls := slices.ContainsFunc(c.identifiers, func(word string) bool { return strings.Contains(word, "loop_unroll_factor") })
+	if name, value, _ := strings.Cut(workload.KernelTunerDefine, "="); unrolls || slices.Contains(c.identifiers, name) {
 		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
 	}
 	return nil
@@ -93,18 +93,18 @@ func (c *converter) readParameters() error {
 func (c *converter) readSourceIdentifiers() (err error) {
 	first, last := []string{workload.KernelTunerDefine}, []string{workload.KernelTunerDefine}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
-		values := c.lists[p.Name]
+		values := c.valueLists[p.Name]
 		first, last = append(first, p.Name+"="+values[0]), append(last, p.Name+"="+values[len(values)-1])
 	}
-	c.words, err = c.wordsWith(first, last)
+	c.identifiers, err = c.findIdentifiers(first, last)
 	return err
 }
 
 // defaultsAreAllowed passes over a condition that it cannot work out.
 func (c *converter) defaultsAreAllowed() bool {
 	for _, condition := range c.ConfigurationSpace.Conditions {
-		e := evaluator{lists: c.lists}
-		if n, err := parsePython(string(condition.Expression)); err == nil && e.number(n, c.defaults) == 0 && e.err == nil {
+		e := evaluator{valueLists: c.valueLists}
+		if n, err := parsePython(string(condition.Expression)); err == nil && e.evalNumber(n, c.defaults) == 0 && e.err == nil {
 			return false
 		}
 	}
@@ -113,7 +113,7 @@ func (c *converter) defaultsAreAllowed() bool {
 
 func (c *converter) addParameter(name string, values []string) {
 	derive := func(formula string) { c.spec.Derived = append(c.spec.Derived, yaml.MapItem{Key: name, Value: formula}) }
-	switch side := c.sideOf(name); {
+	switch side := c.blockSideOf(name); {
 	case side >= 0:
 		derive("block_" + sideNames[side])
 		c.defineIfUsed(name, "block_"+sideNames[side])
@@ -123,7 +123,7 @@ func (c *converter) addParameter(name string, values []string) {
 	default:
 		c.spec.Tune = append(c.spec.Tune, yaml.MapItem{Key: name, Value: strings.Join(values, ", ")})
 		inUse := cmp.Or(c.defaults[name], values[0])
-		if !slices.Contains(c.words, name) && !math.IsNaN(tuning.NumberOrNaN(inUse)) {
+		if !slices.Contains(c.identifiers, name) && !math.IsNaN(tuning.NumberOrNaN(inUse)) {
 			c.spec.Parameters = append(c.spec.Parameters, yaml.MapItem{Key: name, Value: inUse})
 		} else if c.defaults[name] != "" {
 			c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: inUse})
@@ -138,11 +138,11 @@ func (c *converter) readBlocks() error {
 	for side, size := range c.localSizes() {
 		err := c.parseAndUse("the LocalSize", size, func(n node) {
 			lengths[side] = c.sideLengths(n)
-			if n.kind != number && (n.kind != name || c.sideOf(n.text) != side) {
-				c.spec.Constraints = append(c.spec.Constraints, c.formula(operatorNode("==", node{kind: number, text: "block_" + sideNames[side]}, n)))
+			if n.kind != number && (n.kind != name || c.blockSideOf(n.text) != side) {
+				c.spec.Constraints = append(c.spec.Constraints, c.toFormula(operatorNode("==", node{kind: number, text: "block_" + sideNames[side]}, n)))
 			}
 			if !slices.ContainsFunc(namesIn(n), func(name string) bool { return c.defaults[name] == "" }) {
-				current = append(current, int(c.number(n, c.defaults)))
+				current = append(current, int(c.evalNumber(n, c.defaults)))
 			}
 		})
 		if err != nil {
@@ -152,7 +152,7 @@ func (c *converter) readBlocks() error {
 	var blocks []string
 	for _, x := range lengths[0] {
 		for _, y := range lengths[1] {
-			for i := 0; i < len(lengths[2]) && x*y*lengths[2][i] <= dim.LargestBlock && len(blocks) <= limit.Sizes; i++ {
+			for i := 0; i < len(lengths[2]) && x*y*lengths[2][i] <= dim.MaxBlockThreads && len(blocks) <= limit.BlockSizes; i++ {
 				blocks = append(blocks, dim.Of(x, y, lengths[2][i]).String())
 			}
 		}
@@ -182,16 +182,16 @@ func (c *converter) sideLengths(n node) (lengths []int) {
 	var each func(names []string)
 	each = func(names []string) {
 		if len(names) == 0 {
-			if v := c.number(n, values); v >= 1 && v <= dim.LargestBlock && v == math.Trunc(v) && !slices.Contains(lengths, int(v)) {
+			if v := c.evalNumber(n, values); v >= 1 && v <= dim.MaxBlockThreads && v == math.Trunc(v) && !slices.Contains(lengths, int(v)) {
 				lengths = append(lengths, int(v))
 			}
 			return
 		}
-		if c.lists[names[0]] == nil {
+		if c.valueLists[names[0]] == nil {
 			c.fail(names[0] + " is no parameter")
 		}
-		for i := 0; i < len(c.lists[names[0]]) && c.err == nil; i++ {
-			values[names[0]] = c.lists[names[0]][i]
+		for i := 0; i < len(c.valueLists[names[0]]) && c.err == nil; i++ {
+			values[names[0]] = c.valueLists[names[0]][i]
 			each(names[1:])
 		}
 	}
@@ -214,17 +214,17 @@ func (c *converter) readConditions() error {
 // readGrid goes by the ProblemSize, as Kernel Tuner does, and with none by the GlobalSize.
 // Where every side is divided by the block's, what is left of it is the threads that have work.
 func (c *converter) readGrid() (err error) {
-	k, problem, hasThreads := c.KernelSpecification, c.lists[problemSize], true
-	for side, divisors := range [3][]python{k.GridDivX, k.GridDivY, k.GridDivZ} {
-		size, local := cmp.Or([3]python{k.GlobalSize.X, k.GlobalSize.Y, k.GlobalSize.Z}[side], "1"), c.localSizes()[side]
+	k, problem, hasThreads := c.KernelSpecification, c.valueLists[problemSize], true
+	for side, divisors := range [3][]pythonExpr{k.GridDivX, k.GridDivY, k.GridDivZ} {
+		size, local := cmp.Or([3]pythonExpr{k.GlobalSize.X, k.GlobalSize.Y, k.GlobalSize.Z}[side], "1"), c.localSizes()[side]
 		switch {
 		case problem == nil && k.GlobalSizeType != "OpenCL": // it counts blocks
 			divisors = nil
 		case problem == nil || len(divisors) == 0:
-			divisors = []python{local}
+			divisors = []pythonExpr{local}
 		}
 		if problem != nil {
-			size = python(append(slices.Clone(problem), "1", "1")[side])
+			size = pythonExpr(append(slices.Clone(problem), "1", "1")[side])
 		}
 		own := slices.Index(divisors, local)
 		for i, divisor := range divisors {
@@ -253,7 +253,7 @@ func (c *converter) readGrid() (err error) {
 		c.spec.Threads = nil
 	}
 	if k.SharedMemory != "" && k.SharedMemory != "0" {
-		c.spec.Shared, err = c.formulaOf("the SharedMemory", k.SharedMemory)
+		c.spec.SharedBytes, err = c.formulaOf("the SharedMemory", k.SharedMemory)
 	}
 	return err
 }

@@ -29,9 +29,9 @@ type file struct {
 	ConfigurationSpace struct {
 		TuningParameters []struct {
 			Name            string
-			Values, Default python
+			Values, Default pythonExpr
 		}
-		Conditions []struct{ Expression python }
+		Conditions []struct{ Expression pythonExpr }
 	}
 	Budget []struct {
 		Type        string
@@ -40,21 +40,21 @@ type file struct {
 	KernelSpecification struct {
 		Language, KernelName, KernelFile, GlobalSizeType string
 		CompilerOptions                                  []string
-		SharedMemory, ProblemSize                        python
-		GlobalSize, LocalSize                            struct{ X, Y, Z python }
-		GridDivX, GridDivY, GridDivZ                     []python
+		SharedMemory, ProblemSize                        pythonExpr
+		GlobalSize, LocalSize                            struct{ X, Y, Z pythonExpr }
+		GridDivX, GridDivY, GridDivZ                     []pythonExpr
 		Arguments, ReferenceArguments                    []argument
 	}
 }
 
-// python is an expression. A number or a list may stand in JSON itself.
-type python string
+// pythonExpr is an expression. A number or a list may stand in JSON itself.
+type pythonExpr string
 
-func (p *python) UnmarshalJSON(data []byte) error {
+func (p *pythonExpr) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' || data[0] == 'n' {
 		return json.Unmarshal(data, (*string)(p))
 	}
-	*p = python(data)
+	*p = pythonExpr(data)
 	return nil
 }
 
@@ -67,11 +67,11 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 	if err != nil {
 		return nil, err
 	}
-	c := converter{evaluator: evaluator{lists: map[string][]string{}}, dir: filepath.Dir(path), folder: folder}
-	c.wordsWith = func(defines ...[]string) ([]string, error) {
+	c := converter{evaluator: evaluator{valueLists: map[string][]string{}}, t1Folder: filepath.Dir(path), specFolder: folder}
+	c.findIdentifiers = func(defines ...[]string) ([]string, error) {
 		source := workload.Source{Path: c.kernelPath, Include: include, Options: c.spec.Options}
 		macros, err := compiler.Macros(ctx, source, 0, defines...)
-		return macros.Words, err
+		return macros.Identifiers, err
 	}
 	text := plainfile.NormalizedText(data)
 	if err := json.Unmarshal([]byte(text), &c.file); err != nil {
@@ -80,9 +80,9 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 		}
 		return nil, fmt.Errorf("%s: %w; a .json kernel is a tuning problem in the T1 format", path, err)
 	}
-	c.mentions, c.defaults = map[string]int{}, map[string]string{}
+	c.nameCounts, c.defaults = map[string]int{}, map[string]string{}
 	for _, word := range workload.NamePattern.FindAllString(text, -1) {
-		c.mentions[word]++
+		c.nameCounts[word]++
 	}
 	err = lists.RunUntilError(c.readCode, c.readParameters, c.readBlocks, c.readConditions, c.readGrid, c.readArguments, c.readBudget)
 	if err != nil {
@@ -106,7 +106,7 @@ type specKeys struct {
 	Constraints []string        `yaml:"constraints,omitempty"`
 	Threads     []string        `yaml:"threads,omitempty"`
 	Grid        []string        `yaml:"grid"`
-	Shared      string          `yaml:"dynamic_shared,omitempty"`
+	SharedBytes string          `yaml:"dynamic_shared,omitempty"`
 	Arguments   []specValueKeys `yaml:"arguments"`
 	Constants   []specValueKeys `yaml:"constants,omitempty"`
 }
@@ -114,17 +114,17 @@ type specKeys struct {
 type converter struct {
 	file
 	evaluator
-	dir, folder string
-	kernelPath  string // of the file that is compiled
-	wordsWith   func(defines ...[]string) ([]string, error)
-	words       []string          // of the source and its headers
-	mentions    map[string]int    // how often the file has each word
-	defaults    map[string]string // by parameter, for those that have one among their values
-	spec        specKeys
+	t1Folder, specFolder string
+	kernelPath           string // of the file that is compiled
+	findIdentifiers      func(defines ...[]string) ([]string, error)
+	identifiers          []string          // of the source and its headers
+	nameCounts           map[string]int    // how often the file has each word
+	defaults             map[string]string // by parameter, for those that have one among their values
+	spec                 specKeys
 }
 
 // parseAndUse parses an expression, and hands it on.
-func (c *converter) parseAndUse(what string, text python, use func(node)) error {
+func (c *converter) parseAndUse(what string, text pythonExpr, use func(node)) error {
 	n, err := parsePython(string(text))
 	if err == nil {
 		use(n)
@@ -135,19 +135,19 @@ func (c *converter) parseAndUse(what string, text python, use func(node)) error 
 	return nil
 }
 
-func (c *converter) formulaOf(what string, text python) (formula string, err error) {
-	err = c.parseAndUse(what, text, func(n node) { formula = c.formula(n) })
+func (c *converter) formulaOf(what string, text pythonExpr) (formula string, err error) {
+	err = c.parseAndUse(what, text, func(n node) { formula = c.toFormula(n) })
 	return formula, err
 }
 
 // findFile looks where Kernel Tuner does: beside the T1 file, in the folder above it, and in the current one.
 func (c *converter) findFile(name string) string {
-	for _, dir := range []string{c.dir, filepath.Join(c.dir, ".."), "."} {
+	for _, dir := range []string{c.t1Folder, filepath.Join(c.t1Folder, ".."), "."} {
 		if _, err := os.Stat(plainfile.ResolvePath(dir, name)); err == nil {
 			return plainfile.ResolvePath(dir, name)
 		}
 	}
-	return plainfile.ResolvePath(c.dir, name)
+	return plainfile.ResolvePath(c.t1Folder, name)
 }
 
 func (c *converter) readCode() error {
@@ -165,14 +165,14 @@ func (c *converter) readCode() error {
 		return err
 	}
 	c.kernelPath = path
-	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RelativeTo(c.folder, path), k.KernelName, k.CompilerOptions
+	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RelativeTo(c.specFolder, path), k.KernelName, k.CompilerOptions
 	_, err = plainfile.Stat(path)
 	return err
 }
 
 // defineIfUsed leaves out what the source never names, which could only cost compilations.
 func (c *converter) defineIfUsed(name, value string) {
-	if slices.Contains(c.words, name) {
+	if slices.Contains(c.identifiers, name) {
 		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
 	}
 }

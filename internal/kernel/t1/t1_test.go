@@ -40,31 +40,31 @@ func convert(t testing.TB, text string) (*workload.Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Kernel().Resolve(workload.Choices{Tune: s.Kernel().Description().Tune})
+	return s.Kernel().NewWorkload(workload.Choices{Tune: s.Kernel().Description().Tune})
 }
 
 func TestAProblemBecomesTheLaunchThatKernelTunerMakes(t *testing.T) {
 	w, err := convert(t, problem)
 	require.NoError(t, err)
-	assert.Equal(t, "a=2 b=1 kind=half", w.Tuning.Untuned.String())
-	l, err := w.Tuning.At(tuning.Of(map[string]string{"a": "3", "b": "4", "kind": "float"}), dim.Of(32), dim.Dim{})
+	assert.Equal(t, "a=2 b=1 kind=half", w.Tuning.UntunedValues.String())
+	l, err := w.Tuning.LaunchAt(tuning.ValuesOf(map[string]string{"a": "3", "b": "4", "kind": "float"}), dim.Of(32), dim.Dim{})
 	require.NoError(t, err)
 	assert.Equal(t, dim.Of(11, 3), l.Grid)
-	assert.Equal(t, []int64{5000, 5, 5}, l.Lengths)
+	assert.Equal(t, []int64{5000, 5, 5}, l.BufferLengths)
 	assert.ElementsMatch(t, strings.Fields("x=32 a=3 b=4 width=5 kind=float loop_unroll_factor=0 grid_size_x=11 kernel_tuner=1"), l.Source.Defines)
 	assert.Equal(t, w.Buffers[1].Fill, w.Buffers[2].Fill, "the constant has the argument's content")
 
 	w, err = convert(t, strings.NewReplacer(`"X": "x"`, `"X": "x * b"`, `"ProblemSize": [1000, 3],`, `"GlobalSize": {"X": "1000 // a"},`, "ProblemSize[0]", "9").Replace(problem))
 	require.NoError(t, err)
 	values := map[string]string{"x": "32", "a": "3", "b": "4", "kind": "float"}
-	assert.False(t, w.Tuning.Allows(values, dim.Of(64)))
-	l, err = w.Tuning.At(tuning.Of(values), dim.Of(128), dim.Dim{})
+	assert.False(t, w.Tuning.MeetsConstraints(values, dim.Of(64)))
+	l, err = w.Tuning.LaunchAt(tuning.ValuesOf(values), dim.Of(128), dim.Dim{})
 	require.NoError(t, err)
 	assert.Equal(t, dim.Of(333), l.Grid)
 
 	w, err = convert(t, strings.Replace(problem, "True", "a != 2", 1))
 	require.NoError(t, err)
-	assert.Contains(t, w.Tuning.Assumed, "a", "its default breaks the condition")
+	assert.Contains(t, w.Tuning.AssumedNames, "a", "its default breaks the condition")
 }
 
 func runPython(t *testing.T, program string) string {
@@ -87,9 +87,9 @@ func TestConditionsMeanWhatTheyDoInPython(t *testing.T) {
 		got := ""
 		for i := range 30 {
 			values := map[string]string{"a": fmt.Sprint(i/6 + 1), "b": fmt.Sprint(1 << (i / 2 % 3)), "kind": []string{"float", "half"}[i%2]}
-			l, err := w.Tuning.At(tuning.Of(values), dim.Of(32), dim.Dim{})
+			l, err := w.Tuning.LaunchAt(tuning.ValuesOf(values), dim.Of(32), dim.Dim{})
 			require.NoError(t, err, condition)
-			got += fmt.Sprint(int(formula.OneIf(l.Refused == "")))
+			got += fmt.Sprint(int(formula.OneIf(l.RefusedReason == "")))
 		}
 		assert.Equal(t, runPython(t, "x, width = 32, 5\nprint(''.join(str(int("+condition+")) for a in range(1, 6) for b in (1, 2, 4) for kind in ('float', 'half')))"), got, condition)
 	}
@@ -103,7 +103,7 @@ func TestListsAreThoseOfPython(t *testing.T) {
 		n, err := parsePython(text)
 		require.NoError(t, err)
 		e := evaluator{}
-		assert.Equal(t, runPython(t, "print(*"+text+")"), strings.Join(e.values(n, nil), " "), text)
+		assert.Equal(t, runPython(t, "print(*"+text+")"), strings.Join(e.evalList(n, nil), " "), text)
 		require.NoError(t, e.err)
 	}
 }
@@ -113,7 +113,7 @@ func TestAListIsNeverTakenForItsOneItem(t *testing.T) {
 		n, err := parsePython(text)
 		require.NoError(t, err)
 		e := evaluator{}
-		e.values(n, nil)
+		e.evalList(n, nil)
 		assert.Error(t, e.err, text)
 	}
 }
@@ -121,7 +121,7 @@ func TestAListIsNeverTakenForItsOneItem(t *testing.T) {
 func TestARepeatedListIsAProblemsSidesOrOneValue(t *testing.T) {
 	w, err := convert(t, strings.NewReplacer("[1000, 3]", `"[64] * 2"`, "[1, 2, 4]", "[1] * 3 + [4]").Replace(problem))
 	require.NoError(t, err)
-	l, err := w.Tuning.At(tuning.Of(map[string]string{"a": "1", "b": "4", "kind": "float"}), dim.Of(32), dim.Dim{})
+	l, err := w.Tuning.LaunchAt(tuning.ValuesOf(map[string]string{"a": "1", "b": "4", "kind": "float"}), dim.Of(32), dim.Dim{})
 	require.NoError(t, err)
 	assert.Equal(t, dim.Of(2, 64), l.Grid)
 }

@@ -13,7 +13,7 @@ type Kernel struct {
 	Source Source
 
 	description Description
-	produce     Producer
+	newWorkload Producer
 }
 
 // Producer works out all that does not depend on the block size.
@@ -21,18 +21,18 @@ type Producer func(Source, Choices) (*Workload, error)
 
 // Description is what is known of a Kernel before anything is chosen.
 type Description struct {
-	Name, About string
-	Spec        string // the user's text; may be empty
-	BuiltinSpec string // a built-in's, which records leave out
-	Parameters  []Parameter
-	Blocks      []dim.Dim // to sweep unless the user chooses
-	UsualBlock  dim.Dim   // for when one size is needed and none is chosen
-	Current     dim.Dim   // the size in use; zero if none is known
-	Identity    string    // changes with any data that is neither in the code nor in the spec
-	WarmCache   bool      // unless the user chooses
-	Batched     bool      // likewise
-	Tune        []tuning.Axis
-	Budget      tuning.Budget
+	Name, About     string
+	SpecYAML        string // the user's text; may be empty
+	BuiltinYAML     string // a built-in's, which records leave out
+	Parameters      []Parameter
+	Blocks          []dim.Dim // to sweep unless the user chooses
+	DefaultBlock    dim.Dim   // for when one size is needed and none is chosen
+	CurrentBlock    dim.Dim   // the size in use; zero if none is known
+	DataFingerprint string    // changes with any data that is neither in the code nor in the spec
+	WarmCache       bool      // unless the user chooses
+	Batched         bool      // likewise
+	Tune            []tuning.Axis
+	Budget          tuning.Budget
 }
 
 // Parameter is a number that users may set.
@@ -43,18 +43,18 @@ type Parameter struct {
 
 // Choices are what a user decides about a Kernel. The zero value takes every default.
 type Choices struct {
-	Threads int64             // 0 leaves it to the parameters
-	Set     map[string]string // parameters by name: a count such as 2^26, or a decimal number where one is allowed
-	Seed    uint64
-	SMs     int // of the GPU, for a spec that asks; a sweep sets it
-	// OwnSizes means that the user has chosen the block sizes.
-	OwnSizes bool
+	Threads    int64             // 0 leaves it to the parameters
+	Parameters map[string]string // parameters by name: a count such as 2^26, or a decimal number where one is allowed
+	Seed       uint64
+	SMs        int // of the GPU, for a spec that asks; a sweep sets it
+	// UserChoseBlocks means that the user has chosen the block sizes.
+	UserChoseBlocks bool
 
 	Tune []tuning.Axis // the kernel's own among them
-	// SourceDefaults are the values that the source gives its macros.
-	SourceDefaults map[string]string
-	// Assume has values for the tuned names that have none in use.
-	Assume map[string]string
+	// MacroDefaults are the values that the source gives its macros.
+	MacroDefaults map[string]string
+	// AssumedValues has values for the tuned names that have none in use.
+	AssumedValues map[string]string
 }
 
 // NewKernel keeps all but the Source private, since kernels.Spec shows a Kernel's fields to every program.
@@ -69,5 +69,7 @@ func (k *Kernel) Description() Description {
 	return d
 }
 
-// Resolve decides the problem. An error names the choice or the line that caused it.
-func (k *Kernel) Resolve(choices Choices) (*Workload, error) { return k.produce(k.Source, choices) }
+// NewWorkload decides the problem. An error names the choice or the line that caused it.
+func (k *Kernel) NewWorkload(choices Choices) (*Workload, error) {
+	return k.newWorkload(k.Source, choices)
+}

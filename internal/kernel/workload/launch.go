@@ -5,8 +5,8 @@ import "github.com/blocksweep/blocksweep/internal/dim"
 // Launch is a workload at one block size, with every value decided.
 type Launch struct {
 	Block dim.Dim
-	// Refused names the constraint that rules the size out. The other fields are then zero.
-	Refused string
+	// RefusedReason names the constraint that rules the size out. The other fields are then zero.
+	RefusedReason string
 
 	Grid    dim.Dim // in blocks
 	Cluster dim.Dim // likewise; zero for none
@@ -14,16 +14,16 @@ type Launch struct {
 	Cooperative *bool
 	// Threads is how many have work. Where the spec gives only a grid, that is all of them.
 	Threads int64
-	// FewestThreads is the smallest problem that would round up to this grid.
-	FewestThreads int64
-	SharedBytes   int // dynamic
-	Source        Source
-	RegisterCap   int // a tuned one; 0 for none
-	Arguments     []Value
-	Lengths       []int64 // in elements, for each of Workload.Buffers
+	// MinThreadsForGrid is the smallest problem that would round up to this grid.
+	MinThreadsForGrid int64
+	SharedBytes       int // dynamic
+	Source            Source
+	RegisterCap       int // a tuned one; 0 for none
+	Arguments         []Value
+	BufferLengths     []int64 // in elements, for each of Workload.Buffers
 
-	Bytes float64 // the least that it moves to and from device memory; 0 if the spec does not say
-	FLOPs float64 // likewise
+	TrafficBytes float64 // the least that it moves to and from device memory; 0 if the spec does not say
+	FLOPs        float64 // likewise
 }
 
 // SpareThreads returns how many threads are launched beyond those that have work.

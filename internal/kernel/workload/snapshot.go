@@ -12,10 +12,10 @@ import (
 // Its data may hold pointers, so each allocation must lie at its own address.
 type Snapshot struct {
 	Launch     Geometry
-	Attributes Attributes
+	Attributes LaunchAttributes
 	Regions    []Region // the allocations by address, and then the variables
-	// Before and After are the files that the regions' offsets are in.
-	Before, After string
+	// BeforePath and AfterPath are the files that the regions' offsets are in.
+	BeforePath, AfterPath string
 	// OtherArguments are sets that the kernel is also launched with, and that a size must suit too.
 	OtherArguments [][]Value
 	// OtherBlocks are those that a new block would also take the place of in the program.
@@ -23,18 +23,18 @@ type Snapshot struct {
 
 	// Rule is found by trial if it is zero.
 	Rule GeometryRule
-	// DefaultSizes means that nobody has chosen the sizes, so one that fails is only no use.
-	DefaultSizes bool
-	// ProgramUS is the launch's time where it was made. With MatchProgram, the sweep takes the cache state that comes nearer to it,
+	// BlocksAreDefaults means that nobody has chosen the sizes, so one that fails is only no use.
+	BlocksAreDefaults bool
+	// ProgramUS is the launch's time where it was made. With MatchProgramTiming, the sweep takes the cache state that comes nearer to it,
 	// and times a short kernel in batches.
-	ProgramUS    float64
-	MatchProgram bool
-	// Missing names what the launch may use and the snapshot lacks, such as "textures". It explains a replay that fails.
-	Missing string
+	ProgramUS          float64
+	MatchProgramTiming bool
+	// NotCaptured names what the launch may use and the snapshot lacks, such as "textures". It explains a replay that fails.
+	NotCaptured string
 }
 
-// Attributes are the rest of how a kernel is launched.
-type Attributes struct {
+// LaunchAttributes are the rest of how a kernel is launched.
+type LaunchAttributes struct {
 	Cluster     dim.Dim `json:"cluster,omitzero"`
 	Cooperative bool    `json:"cooperative,omitempty"`
 	StackBytes  int64   `json:"stack_bytes"`          // of each thread
@@ -49,24 +49,24 @@ const (
 	JITOverrideDirectives = 33
 )
 
-// JITNumbers are the options that a replay can pass on: each shapes the code, and its value is a number and no pointer.
-var JITNumbers = []uint32{0, 1, 7, 10, 11, 14, 30, 31, 32, JITOverrideDirectives}
+// NumericJITOptions are the options that a replay can pass on: each shapes the code, and its value is a number and no pointer.
+var NumericJITOptions = []uint32{0, 1, 7, 10, 11, 14, 30, 31, 32, JITOverrideDirectives}
 
 // Region is an allocation, or a __device__ or __constant__ variable.
 type Region struct {
-	Address uint64 `json:"address,omitempty"`
-	Symbol  string `json:"symbol,omitempty"`
-	Bytes   int64  `json:"bytes"`
-	Offset  int64  `json:"offset"` // in Before
-	// Float is the type that its content seems to have. Zero means integers, or unknown.
-	Float element.Scalar `json:"float,omitempty"`
+	Address    uint64 `json:"address,omitempty"`
+	Symbol     string `json:"symbol,omitempty"`
+	Bytes      int64  `json:"bytes"`
+	FileOffset int64  `json:"offset"` // in BeforePath
+	// FloatType is the type that its content seems to have. Zero means integers, or unknown.
+	FloatType element.Scalar `json:"float,omitempty"`
 	// ReadOnly means that the code declares it const.
-	ReadOnly bool     `json:"read_only,omitempty"`
-	Changes  []Change `json:"changes,omitempty"`
+	ReadOnly bool           `json:"read_only,omitempty"`
+	Changes  []ChangedRange `json:"changes,omitempty"`
 }
 
-// ArgumentInto returns the first argument that holds a pointer into an allocation, or -1.
-func (r Region) ArgumentInto(arguments [][]byte) int {
+// ArgumentPointingInto returns the first argument that holds a pointer into an allocation, or -1.
+func (r Region) ArgumentPointingInto(arguments [][]byte) int {
 	return slices.IndexFunc(arguments, func(argument []byte) bool {
 		for word := range slices.Chunk(argument, 8) {
 			if len(word) == 8 && binary.LittleEndian.Uint64(word)-r.Address < uint64(r.Bytes) {
@@ -77,9 +77,9 @@ func (r Region) ArgumentInto(arguments [][]byte) int {
 	})
 }
 
-// Change is a part of a region that holds all that the launch changed there.
-type Change struct {
-	At     int64 `json:"at"` // in the region
-	Bytes  int64 `json:"bytes"`
-	Offset int64 `json:"offset"` // in After
+// ChangedRange is a part of a region that holds all that the launch changed there.
+type ChangedRange struct {
+	RegionOffset int64 `json:"at"` // in the region
+	Bytes        int64 `json:"bytes"`
+	FileOffset   int64 `json:"offset"` // in AfterPath
 }

@@ -47,8 +47,8 @@ func IsCUDA(path string) bool {
 // NamePattern matches a name, in a formula as in C++.
 var NamePattern = regexp.MustCompile(`\b[A-Za-z_]\w*\b`)
 
-// Substitute replaces each name in the defines' values and in the entry's template arguments.
-func Substitute(s Source, replace func(name string) string) Source {
+// SubstituteNames replaces each name in the defines' values and in the entry's template arguments.
+func SubstituteNames(s Source, replace func(name string) string) Source {
 	after := func(text, separator string) string {
 		if before, rest, found := strings.Cut(text, separator); found {
 			return before + separator + NamePattern.ReplaceAllStringFunc(rest, replace)
@@ -65,7 +65,7 @@ func Substitute(s Source, replace func(name string) string) Source {
 // SubstituteBlock puts this block's size in the place of block, block_x, block_y and block_z.
 func SubstituteBlock(s Source, block dim.Dim) Source {
 	sizes := map[string]int{"block": block.Count(), "block_x": block.X, "block_y": block.Y, "block_z": block.Z}
-	return Substitute(s, func(name string) string {
+	return SubstituteNames(s, func(name string) string {
 		if size, ok := sizes[name]; ok {
 			return strconv.Itoa(size)
 		}
@@ -73,7 +73,7 @@ func SubstituteBlock(s Source, block dim.Dim) Source {
 	})
 }
 
-// FollowsBlock reports whether a define's value names the block or one of its sides.
-func FollowsBlock(define string) bool {
+// DependsOnBlockSize reports whether a define's value names the block or one of its sides.
+func DependsOnBlockSize(define string) bool {
 	return SubstituteBlock(Source{Defines: []string{define}}, dim.Of(1)).Defines[0] != define
 }

@@ -13,42 +13,42 @@ import (
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
-// Kind is what a tuned name changes.
-type Kind string
+// TunedKind is what a tuned name changes.
+type TunedKind string
 
 // The kinds.
 const (
-	SpecParameter Kind = "parameter"
-	Define        Kind = "define"
+	SpecParameter TunedKind = "parameter"
+	Define        TunedKind = "define"
 	// Placeholder stands in the template arguments, in a define's value or in formulas, and is no macro itself.
-	Placeholder Kind = "placeholder"
-	RegisterCap Kind = "registers"
-	Variant     Kind = "entry"
+	Placeholder  TunedKind = "placeholder"
+	RegisterCap  TunedKind = "registers"
+	EntryVariant TunedKind = "entry"
 )
 
 // TunedName is a name with its values.
 type TunedName struct {
 	tuning.Axis
-	Kind       Kind
+	Kind       TunedKind
 	InFormulas bool
 }
 
 // Tuning is the part of a Workload that depends on tuned names.
 type Tuning struct {
 	Names []TunedName
-	// Untuned has the values in use, at which Workload.At launches. It lacks a macro that is left to the source.
-	Untuned tuning.Values
-	// Assumed are the names whose value in use is not known, so that one of their values stands in for it.
-	Assumed []string
+	// UntunedValues has the values in use, at which Workload.LaunchAt launches. It lacks a macro that is left to the source.
+	UntunedValues tuning.Values
+	// AssumedNames are the names whose value in use is not known, so that one of their values stands in for it.
+	AssumedNames []string
 
-	// At is Workload.At with other values. The cluster is zero unless the code fixes one.
-	At func(values tuning.Values, block, cluster dim.Dim) (Launch, error)
-	// Allows is false where At would refuse by a constraint, and is much quicker. Several goroutines may call it at once.
-	Allows func(values map[string]string, block dim.Dim) bool
-	// MayAllow is false if Allows is, whatever the values that are not chosen. Linked has the names that each condition depends on.
+	// LaunchAt is Workload.LaunchAt with other values. The cluster is zero unless the code fixes one.
+	LaunchAt func(values tuning.Values, block, cluster dim.Dim) (Launch, error)
+	// MeetsConstraints is false where LaunchAt would refuse by a constraint, and is much quicker. Several goroutines may call it at once.
+	MeetsConstraints func(values map[string]string, block dim.Dim) bool
+	// MayMeetConstraints is false if MeetsConstraints is, whatever the values that are not chosen. NamesPerConstraint has the names that each condition depends on.
 	// Both are nil with no constraints.
-	MayAllow func(tuning.Partial) bool
-	Linked   [][]string
+	MayMeetConstraints func(tuning.PartialConfiguration) bool
+	NamesPerConstraint [][]string
 }
 
 // SpecNames is what a producer knows of the names that may be tuned.
@@ -66,14 +66,14 @@ func NewTuning(source Source, choices Choices, known SpecNames) (*Tuning, error)
 		if err != nil {
 			return nil, err
 		}
-		if value == "" && (choices.Assume != nil || name.Kind == Placeholder || name.InFormulas) {
-			value, t.Assumed = cmp.Or(choices.Assume[axis.Name], axis.Values[0]), append(t.Assumed, axis.Name)
+		if value == "" && (choices.AssumedValues != nil || name.Kind == Placeholder || name.InFormulas) {
+			value, t.AssumedNames = cmp.Or(choices.AssumedValues[axis.Name], axis.Values[0]), append(t.AssumedNames, axis.Name)
 		}
 		if t.Names = append(t.Names, name); value != "" {
 			untuned[axis.Name] = value
 		}
 	}
-	t.Untuned = tuning.Of(untuned)
+	t.UntunedValues = tuning.ValuesOf(untuned)
 	return t, nil
 }
 
@@ -81,20 +81,20 @@ func NewTuning(source Source, choices Choices, known SpecNames) (*Tuning, error)
 func (n *TunedName) setKindAndFindValue(source Source, choices Choices, known SpecNames) (inUse string, err error) {
 	defined, isDefined := source.defineValue(n.Name)
 	switch value, isParameter := known.Parameters[n.Name]; {
-	case isParameter && !n.InFormulas && !source.mentions(n.Name, choices.Tune):
+	case isParameter && !n.InFormulas && !source.usesName(n.Name, choices.Tune):
 		return "", fmt.Errorf("nothing uses the parameter %s, so tuning it would change nothing; to make it a macro, add `%[1]s: %[1]s` under `defines`", n.Name)
 	case isParameter:
 		n.Kind = SpecParameter
 		return value, nil
 	case n.Name == tuning.Registers:
 		n.Kind = RegisterCap
-		return tuning.NoCap, checkCaps(n.Values)
+		return tuning.NoRegisterCap, checkRegisterCaps(n.Values)
 	case n.Name == tuning.Entry:
-		n.Kind = Variant
+		n.Kind = EntryVariant
 		return source.Entry, nil
-	case FollowsBlock("_=" + n.Name):
+	case DependsOnBlockSize("_=" + n.Name):
 		return "", fmt.Errorf("%s is tuned already; choose its sizes with --blocks, or `blocks` in a spec", n.Name)
-	case isDefined && FollowsBlock("_="+defined):
+	case isDefined && DependsOnBlockSize("_="+defined):
 		return "", fmt.Errorf("%s follows the block size, which is tuned already; choose its sizes with --blocks", n.Name)
 	case isDefined:
 		for _, other := range NamePattern.FindAllString(defined, -1) {
@@ -104,7 +104,7 @@ func (n *TunedName) setKindAndFindValue(source Source, choices Choices, known Sp
 		}
 		n.Kind = Define
 		return defined, nil
-	case source.mentions(n.Name, choices.Tune), n.InFormulas && !IsCUDA(source.Path):
+	case source.usesName(n.Name, choices.Tune), n.InFormulas && !IsCUDA(source.Path):
 		n.Kind = Placeholder
 		return "", nil
 	case !IsCUDA(source.Path):
@@ -112,13 +112,13 @@ func (n *TunedName) setKindAndFindValue(source Source, choices Choices, known Sp
 			"name the .cu file (for a capture with --source), or tune registers or entry", n.Name)
 	}
 	n.Kind = Define
-	return choices.SourceDefaults[n.Name], nil
+	return choices.MacroDefaults[n.Name], nil
 }
 
-func checkCaps(values []string) error {
+func checkRegisterCaps(values []string) error {
 	for _, value := range values {
-		if n, err := strconv.Atoi(value); value != tuning.NoCap && (err != nil || n < limit.LeastRegisters || n > limit.Registers) {
-			return fmt.Errorf("registers cannot be %s; a cap is from %d to %d, or %s", value, limit.LeastRegisters, limit.Registers, tuning.NoCap)
+		if n, err := strconv.Atoi(value); value != tuning.NoRegisterCap && (err != nil || n < limit.MinRegisters || n > limit.Registers) {
+			return fmt.Errorf("registers cannot be %s; a cap is from %d to %d, or %s", value, limit.MinRegisters, limit.Registers, tuning.NoRegisterCap)
 		}
 	}
 	return nil
@@ -140,14 +140,14 @@ func (s Source) defineValue(name string) (value string, found bool) {
 	return "", false
 }
 
-// mentions reports whether a name stands in a define's value, or in the template arguments of the entry or of a variant.
-func (s Source) mentions(name string, axes []tuning.Axis) (found bool) {
+// usesName reports whether a name stands in a define's value, or in the template arguments of the entry or of a variant.
+func (s Source) usesName(name string, axes []tuning.Axis) (found bool) {
 	entries := []string{s.Entry}
 	if i := slices.IndexFunc(axes, func(a tuning.Axis) bool { return a.Name == tuning.Entry }); i >= 0 {
 		entries = append(entries, axes[i].Values...)
 	}
 	for _, s.Entry = range entries {
-		Substitute(s, func(word string) string {
+		SubstituteNames(s, func(word string) string {
 			found = found || word == name
 			return word
 		})
@@ -165,7 +165,7 @@ func (t *Tuning) Apply(source Source, values map[string]string) (_ Source, regis
 	for _, n := range t.Names {
 		switch value := values[n.Name]; {
 		case value == "" || n.Kind == SpecParameter:
-		case n.Kind == Variant:
+		case n.Kind == EntryVariant:
 			source.Entry = value
 		case n.Kind == RegisterCap:
 			registerCap, _ = strconv.Atoi(value) // 0 for none
@@ -177,10 +177,10 @@ func (t *Tuning) Apply(source Source, values map[string]string) (_ Source, regis
 			words[n.Name] = value
 		}
 	}
-	return Substitute(source, func(name string) string { return cmp.Or(words[name], name) }), registerCap
+	return SubstituteNames(source, func(name string) string { return cmp.Or(words[name], name) }), registerCap
 }
 
-// Has reports whether a name is tuned.
-func (t *Tuning) Has(name string) bool {
+// IsTuned reports whether a name is tuned.
+func (t *Tuning) IsTuned(name string) bool {
 	return slices.ContainsFunc(t.Names, func(n TunedName) bool { return n.Name == name })
 }

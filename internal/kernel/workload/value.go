@@ -29,7 +29,7 @@ func (v Value) IsBuffer() bool { return v.Type.Lanes > 0 && len(v.Pointers) > 0 
 // Constant is a __constant__ or __device__ variable, and its content.
 type Constant struct {
 	Value
-	// Array is true if the variable gets the elements of the Value's buffer, not their address.
-	Array bool
-	Size  int64 // in bytes
+	// IsArray is true if the variable gets the elements of the Value's buffer, not their address.
+	IsArray   bool
+	SizeBytes int64 // in bytes
 }

@@ -11,7 +11,7 @@ import (
 // Workload is a kernel with its problem decided. Only the block size is left open.
 type Workload struct {
 	Name            string
-	Spec            string // text for the record; may be empty
+	SpecYAML        string // text for the record; may be empty
 	Source          Source
 	Parameters      map[string]float64
 	DerivedFormulas []string // a spec's, as NAME=FORMULA
@@ -26,18 +26,18 @@ type Workload struct {
 	Snapshot *Snapshot
 	// StackBytes is each thread's, and HeapBytes is for malloc. Each is 0 where the code is to tell.
 	StackBytes, HeapBytes int64
-	// KnownGood means that the code is sound, so a driver that refuses it is itself at fault.
-	KnownGood bool
-	// TakesThreads means that Choices.Threads can size the problem.
-	TakesThreads bool
+	// IsBuiltinCode means that the code is sound, so a driver that refuses it is itself at fault.
+	IsBuiltinCode bool
+	// AcceptsThreadCount means that Choices.Threads can size the problem.
+	AcceptsThreadCount bool
 
 	// Tuning is nil if no name is tuned.
 	Tuning *Tuning
 
-	// At works out the launch at one block size, with any tuned names at their values in use.
-	At func(block dim.Dim) (Launch, error)
-	// InClusters is At for code that fixes its cluster: it rounds the grid up to whole clusters. It is nil if no grid may change.
-	InClusters func(block, cluster dim.Dim) (Launch, error)
+	// LaunchAt works out the launch at one block size, with any tuned names at their values in use.
+	LaunchAt func(block dim.Dim) (Launch, error)
+	// LaunchInClusters is LaunchAt for code that fixes its cluster: it rounds the grid up to whole clusters. It is nil if no grid may change.
+	LaunchInClusters func(block, cluster dim.Dim) (Launch, error)
 	// WithThreads returns the same workload at another thread count, with a grid of ceil(threads / block), or says why it cannot.
 	WithThreads func(threads int64) (*Workload, error)
 	// WithSMs returns the same workload for a GPU with this many SMs. It is nil if they make no difference.

@@ -48,7 +48,7 @@ func (p Problem) Run() *results.Run {
 	run := &results.Run{
 		Format: results.Format, Started: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
 		Device:   results.Device{Name: p.GPU, SMs: 2, Limits: occupancy.Limits{WarpsPerSM: 64, SharedBytesPerBlock: 64 << 10}},
-		Kernel:   results.Kernel{Name: "k", Entry: "k", Spec: Spec, Written: &results.Build{}, Parameters: p.Parameters(), Threads: threads},
+		Kernel:   results.Kernel{Name: "k", Entry: "k", Spec: Spec, UnexpandedBuild: &results.Build{}, Parameters: p.Parameters(), Threads: threads},
 		Settings: results.Settings{Vary: results.VaryBlock, Cache: results.Cold},
 	}
 	for _, block := range slices.Sorted(maps.Keys(p.US)) {

@@ -16,7 +16,7 @@ import (
 var (
 	factorPattern = regexp.MustCompile(`^\s*(\d+(?:_\d+)*)\s*(?:(\^|<<)\s*(\d+)\s*)?$`)
 	// ErrSyntax matches the error for text that is no count at all.
-	ErrSyntax   = errors.New("is not a count; write a whole number such as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26")
+	ErrNotCount = errors.New("is not a count; write a whole number such as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26")
 	errTooLarge = errors.New("is too large; a count is at most 2^53")
 )
 
@@ -38,7 +38,7 @@ func Count(text string) (int64, error) {
 func parseFactor(text string) (*big.Int, error) {
 	match := factorPattern.FindStringSubmatch(text)
 	if match == nil {
-		return nil, ErrSyntax
+		return nil, ErrNotCount
 	}
 	base, err := strconv.ParseInt(strings.ReplaceAll(match[1], "_", ""), 10, 64)
 	if err != nil {

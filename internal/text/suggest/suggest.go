@@ -33,8 +33,8 @@ func Nearest(typed string, names []string) (nearest string) {
 	return nearest
 }
 
-// Hint follows a name in a message. It is empty if no other is near.
-func Hint(typed string, names []string) string {
+// DidYouMean follows a name in a message. It is empty if no other is near.
+func DidYouMean(typed string, names []string) string {
 	if nearest := Nearest(typed, names); nearest != "" && nearest != typed {
 		return " (did you mean " + nearest + "?)"
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/spec"
 )
 
-func reduce(in spec.Inputs) map[string]spec.Output {
+func reduce(in spec.Inputs) map[string]spec.OutputElementAt {
 	length, x := int64(in.Parameters["n"]*in.Parameters["items"]), in.RandomElementAt["x"]
 	// A sum cannot be sampled, so every core takes a part.
-	return map[string]spec.Output{"sums": func(int64) (float64, bool) {
+	return map[string]spec.OutputElementAt{"sums": func(int64) (float64, bool) {
 		sums := make([]float64, runtime.GOMAXPROCS(0))
 		var adding sync.WaitGroup
 		for part := range sums {

@@ -5,8 +5,8 @@ import "github.com/blocksweep/blocksweep/internal/kernel/spec"
 
 // Builtin is a kernel that ships with sweep. Its folder in kernels has its name.
 type Builtin struct {
-	Name   string
-	Expect spec.CPUReference
+	Name         string
+	CPUReference spec.CPUReference
 }
 
 // Builtins are in the order that `sweep kernels` lists them.

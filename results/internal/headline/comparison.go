@@ -28,8 +28,8 @@ func MostChangedSize(s compare.Sweep) *compare.Size {
 	return most
 }
 
-// Sweep is the verdict in a few words.
-func Sweep(s compare.Sweep) string {
+// SweepVerdict is the verdict in a few words.
+func SweepVerdict(s compare.Sweep) string {
 	share := fmt.Sprintf("%d of %s", len(s.With(s.Verdict)), count.Of(len(s.Sizes), "size"))
 	if s.StillRed {
 		return "still " + string(s.Verdict) + ", until that is accepted"
@@ -53,8 +53,8 @@ func Sweep(s compare.Sweep) string {
 	return "failed at " + share
 }
 
-// Size gives its times and what is known of their difference.
-func Size(s compare.Size) string {
+// SizeChange gives its times and what is known of their difference.
+func SizeChange(s compare.Size) string {
 	var parts []string
 	if s.ChangePct != nil {
 		parts = append(parts, fmt.Sprintf("%s → %s (%s)", words.Microseconds(*s.OldUS), words.Microseconds(*s.NewUS), words.SignedPercent(*s.ChangePct)))
@@ -85,7 +85,7 @@ func Comparison(c *compare.Comparison) string {
 	}
 	counted := fmt.Sprintf("%s of %s", strings.Join(parts, ", "), count.Of(len(c.Sweeps), "sweep"))
 	if len(c.Sweeps) == 1 {
-		counted = c.Sweeps[0].Label + ", " + Sweep(c.Sweeps[0])
+		counted = c.Sweeps[0].Label + ", " + SweepVerdict(c.Sweeps[0])
 	}
 	counted += notJudgedSentence(c) + changedOutputSentence(c)
 	unpinned := func(s compare.Sweep) bool { return s.Verdict == compare.New && s.Reason != "" }

@@ -8,8 +8,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/history"
 )
 
-// Span returns when the first and the last of some trends' runs started.
-func Span(trends []history.Trend) (first, last time.Time) {
+// DateRange returns when the first and the last of some trends' runs started.
+func DateRange(trends []history.Trend) (first, last time.Time) {
 	for i, t := range trends {
 		if from := t.Nights[0].Started; i == 0 || from.Before(first) {
 			first = from

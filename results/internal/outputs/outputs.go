@@ -14,12 +14,12 @@ func Agree(a, b results.Output) bool {
 	if a.Checksum != b.Checksum { // which rounding alone can cause
 		a.Checksum = ""
 	}
-	_, change := Change(a, b)
+	_, change := DescribeChange(a, b)
 	return change == "" && (a.Check != "elements" || a.Elements == b.Elements)
 }
 
-// Change says how a buffer was and how it is now, to follow its name. Both are empty if nothing shows a change.
-func Change(old, now results.Output) (before, after string) {
+// DescribeChange says how a buffer was and how it is now, to follow its name. Both are empty if nothing shows a change.
+func DescribeChange(old, now results.Output) (before, after string) {
 	tolerance := max(old.Tolerance, now.Tolerance)
 	differ := func(a, b *float64, scale float64) bool {
 		return (a == nil) != (b == nil) || a != nil && !element.Agree(*a, *b, tolerance, scale)
@@ -27,8 +27,8 @@ func Change(old, now results.Output) (before, after string) {
 	switch {
 	case old.Check != now.Check || old.Type != now.Type:
 		return fmt.Sprintf(", %s with `check: %s`", old.Type, old.Check), fmt.Sprintf("%s with `check: %s`", now.Type, now.Check)
-	case old.Reduced != nil && now.Reduced != nil && differ(old.Reduced, now.Reduced, min(old.Typical, now.Typical)):
-		return fmt.Sprintf(" with the %s %.7g", old.Check, *old.Reduced), fmt.Sprintf("other values, with the %s %.7g", now.Check, *now.Reduced)
+	case old.ReducedValue != nil && now.ReducedValue != nil && differ(old.ReducedValue, now.ReducedValue, min(old.TypicalMagnitude, now.TypicalMagnitude)):
+		return fmt.Sprintf(" with the %s %.7g", old.Check, *old.ReducedValue), fmt.Sprintf("other values, with the %s %.7g", now.Check, *now.ReducedValue)
 	case now.Check != "elements" || old.Elements != now.Elements || len(old.Sample) != len(now.Sample), old.Checksum != "" && old.Checksum == now.Checksum:
 		return "", ""
 	}
@@ -43,8 +43,8 @@ func Change(old, now results.Output) (before, after string) {
 	switch {
 	case len(changed) > len(now.Sample)/8:
 		return " with a value such as " + formatSample(old.Sample[changed[0]]), "other values, such as " + formatSample(now.Sample[changed[0]]) + " there"
-	case differ(&old.Typical, &now.Typical, 0) && math.Abs(now.Typical-old.Typical) > typicalStep*old.Typical:
-		return fmt.Sprintf(" with values of about %.5g", old.Typical), fmt.Sprintf("other values, of about %.5g", now.Typical)
+	case differ(&old.TypicalMagnitude, &now.TypicalMagnitude, 0) && math.Abs(now.TypicalMagnitude-old.TypicalMagnitude) > typicalStep*old.TypicalMagnitude:
+		return fmt.Sprintf(" with values of about %.5g", old.TypicalMagnitude), fmt.Sprintf("other values, of about %.5g", now.TypicalMagnitude)
 	case old.Checksum != "" && now.Checksum != "" && old.Block == now.Block:
 		return "", "other values in a few elements, or only in their rounding"
 	}

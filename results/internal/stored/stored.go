@@ -11,9 +11,9 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Under returns the paths of the runs' records and of these kinds of index, with an error for each folder that it cannot read.
+// RecordsUnder returns the paths of the runs' records and of these kinds of index, with an error for each folder that it cannot read.
 // It stops at an index, which speaks for the runs beneath it. It follows no links below dir, which could form a loop.
-func Under(dir string, indexNames ...string) (paths []string, unreadable []error) {
+func RecordsUnder(dir string, indexNames ...string) (paths []string, unreadable []error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		unreadable = append(unreadable, err)
@@ -29,7 +29,7 @@ func Under(dir string, indexNames ...string) (paths []string, unreadable []error
 	}
 	for _, entry := range entries {
 		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-			more, errs := Under(filepath.Join(dir, entry.Name()), indexNames...)
+			more, errs := RecordsUnder(filepath.Join(dir, entry.Name()), indexNames...)
 			paths, unreadable = append(paths, more...), append(unreadable, errs...)
 		}
 	}

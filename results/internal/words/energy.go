@@ -32,18 +32,18 @@ func LeastEnergySentence(run *results.Run, summary results.Summary) string {
 	if frugal == nil {
 		return ""
 	}
-	e, name := frugal.Point.Energy, run.Settings.Vary.BestName(frugal.Point)
+	e, name := frugal.Point.Energy, run.Settings.Vary.BestPointName(frugal.Point)
 	uses := fmt.Sprintf("%s a launch at %.0f W", Joules(e.Joules), e.Watts)
 	switch {
 	case frugal == best:
 		return "The fastest is also the most frugal: " + uses + "."
 	case best.Point.Energy == nil:
 		return fmt.Sprintf("The most frugal of those that have a figure is %s: %s.", name, uses)
-	case run.Axis().WorkGrows:
+	case run.Axis().WorkFollowsGrid:
 		return fmt.Sprintf("The most frugal for its work is %s: %s.", name, uses)
 	}
 	savedPct := 100 * (1 - e.Joules/best.Point.Energy.Joules)
-	text := fmt.Sprintf("The most frugal is %s: %s, which is %s less than at %s", name, uses, Percent(savedPct), run.Settings.Vary.BestName(best.Point))
+	text := fmt.Sprintf("The most frugal is %s: %s, which is %s less than at %s", name, uses, Percent(savedPct), run.Settings.Vary.BestPointName(best.Point))
 	if savedPct < energyNoisePct {
 		return text + " and within the measurement's noise."
 	}

@@ -22,8 +22,8 @@ func Duration(us float64) string {
 	return Microseconds(us)
 }
 
-// Shortened cuts a text to this many characters.
-func Shortened(text string, most int) string {
+// Truncate cuts a text to this many characters.
+func Truncate(text string, most int) string {
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most-1]) + "…"
 	}
@@ -39,14 +39,14 @@ func KernelName(k *results.ProgramKernel) string {
 	case k.Folder != "" && len(k.Folder) <= most:
 		return k.Folder
 	}
-	return Shortened(k.Name[strings.LastIndex(k.Name[:strings.IndexAny(k.Name+"<", "<(")], ":")+1:], most)
+	return Truncate(k.Name[strings.LastIndex(k.Name[:strings.IndexAny(k.Name+"<", "<(")], ":")+1:], most)
 }
 
 // SplitListedKernels splits a profile's kernels into those that get a row, and sums up the rest, which is empty if there is none.
 func SplitListedKernels(p *results.Profile) (listed []*results.ProgramKernel, rest string, restUS float64) {
 	const leastRows = 8
 	for i := range p.Kernels {
-		if k := &p.Kernels[i]; i < leastRows || k.Folder != "" || k.Status != results.Minor && k.TotalUS > 0 {
+		if k := &p.Kernels[i]; i < leastRows || k.Folder != "" || k.Status != results.MinorKernel && k.TotalUS > 0 {
 			listed = append(listed, k)
 		} else {
 			restUS += k.TotalUS
@@ -82,7 +82,7 @@ func ProfileFinding(p *results.Profile) string {
 		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.Format(int64(len(p.Kernels))), Percent(p.SharePct(p.Kernels[0].TotalUS)))
 	}
 	examined := Percent(p.ExaminedPct()) + " examined"
-	if p.Unseen != nil {
+	if p.MissedLaunchReasons != nil {
 		examined = "not all launches were seen; of the rest, " + examined
 	}
 	return fmt.Sprintf("%s: %s (%s)", cmp.Or(p.Label, p.Program()), finding, examined)
@@ -90,7 +90,7 @@ func ProfileFinding(p *results.Profile) string {
 
 // TriedNoKernel reports whether there are kernels, and all are minor.
 func TriedNoKernel(p *results.Profile) bool {
-	return len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.Minor })
+	return len(p.Kernels) > 0 && !slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status != results.MinorKernel })
 }
 
 // WhyNotAdvised says in a few words why a candidate is no advice.
@@ -99,7 +99,7 @@ func WhyNotAdvised(p *results.Profile, c results.Candidate) string {
 		results.NotTried: "is not proved", results.NeedsBoundsCheck: "needs a bounds check", results.NeedsPTX: "needs PTX to be checked",
 		results.GridTooLarge: "needs too large a grid", results.SharedLine: "needs a line of its own", results.CannotBeChecked: "cannot be proved",
 		results.OtherResult: "changes the result", results.OutOfBounds: "goes out of bounds", results.Fails: "fails",
-		results.TooSmall: "saves under 1%", results.NoDifference: "makes no difference", results.Slower: "slows the program",
+		results.GainTooSmall: "saves under 1%", results.NoDifference: "makes no difference", results.Slower: "slows the program",
 	}[c.Verdict]
 	if c.Verdict == results.NotTried {
 		text += " (" + Percent(p.SharePct(c.ReplaySavedUS)) + " in a replay)"
@@ -122,18 +122,18 @@ func ProfileDetails(p *results.Profile) []string {
 			break
 		}
 	}
-	details = append(details, Duration(*p.Ranking.KernelUS)+" in "+count.Of(len(p.Kernels), "kernel"))
-	if p.Ranking.Stopped {
-		details = append(details, fmt.Sprintf("stopped after %.1f s", p.Ranking.WallSeconds))
+	details = append(details, Duration(*p.RankingRun.KernelUS)+" in "+count.Of(len(p.Kernels), "kernel"))
+	if p.RankingRun.Stopped {
+		details = append(details, fmt.Sprintf("stopped after %.1f s", p.RankingRun.WallSeconds))
 	}
-	if slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Run != nil && k.Run.Warned(results.WarnSharedGPU) }) {
+	if slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Run != nil && k.Run.HasWarning(results.WarnSharedGPU) }) {
 		details = append(details, SharedGPU)
 	}
 	return append(details, "measured "+Date(p.Started))
 }
 
-// Gain says what a run's recommendation saves against the block in use. It is empty if none was named, or it has no time.
-func Gain(summary results.Summary) string {
+// GainSentence says what a run's recommendation saves against the block in use. It is empty if none was named, or it has no time.
+func GainSentence(summary results.Summary) string {
 	current, best := summary.Current(), summary.Best()
 	switch {
 	case summary.GainPct == nil:

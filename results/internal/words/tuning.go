@@ -12,7 +12,7 @@ import (
 
 // GainReferenceName names what a tuned run's gain is stated against.
 func GainReferenceName(run *results.Run) string {
-	if run.Settings.Current != nil && len(run.Tuning.Assumed) == 0 {
+	if run.Settings.Current != nil && len(run.Tuning.AssumedNames) == 0 {
 		return "the one in use"
 	}
 	return "the untuned kernel"
@@ -38,17 +38,17 @@ func TunedFinding(run *results.Run, summary results.Summary) string {
 	}
 }
 
-// Coverage says how much of the space was tried.
-func Coverage(t *results.Tuning) string {
+// SearchCoverage says how much of the space was tried.
+func SearchCoverage(t *results.Tuning) string {
 	if t.TriedAll() {
-		return "the whole space of " + count.Of(t.Size, "configuration")
+		return "the whole space of " + count.Of(t.SpaceSize, "configuration")
 	}
-	if t.Estimated && int64(t.Tried) >= t.Size*9/10 { // so the estimate was only what had been found
+	if t.SizeEstimated && int64(t.Tried) >= t.SpaceSize*9/10 { // so the estimate was only what had been found
 		return count.Of(t.Tried, "configuration") + " (the constraints may allow more than could be found)"
 	}
-	size, share := count.Format(t.Size), 100*float64(t.Tried)/float64(max(1, t.Size))
-	if t.Estimated {
-		size = fmt.Sprintf("about %.1e", float64(t.Size))
+	size, share := count.Format(t.SpaceSize), 100*float64(t.Tried)/float64(max(1, t.SpaceSize))
+	if t.SizeEstimated {
+		size = fmt.Sprintf("about %.1e", float64(t.SpaceSize))
 	}
 	pct := Percent(min(share, 99))
 	if share < 0.1 {
@@ -65,8 +65,8 @@ func Budget(t *results.Tuning) string {
 	return fmt.Sprintf("%g s", t.BudgetSeconds)
 }
 
-// Effects returns each name's, and the few interactions that are large and rest on enough comparisons.
-func Effects(run *results.Run) (alone, together []results.Effect) {
+// NotableEffects returns each name's, and the few interactions that are large and rest on enough comparisons.
+func NotableEffects(run *results.Run) (alone, together []results.Effect) {
 	const notablePct, fewestComparisons, most = 5, 4, 5
 	all := results.Effects(run)
 	alone = lists.Filter(all, func(e results.Effect) bool { return len(e.Names) == 1 })

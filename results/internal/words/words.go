@@ -49,16 +49,16 @@ func Workload(run *results.Run) string {
 		parameters = append(parameters, name+"="+strconv.FormatFloat(k.Parameters[name], 'f', -1, 64))
 	}
 	text := count.Of(k.Threads, "thread")
-	if least, most := run.ThreadRange(); !run.Axis().OneBlock && least < most {
+	if least, most := run.ThreadRange(); !run.Axis().FixedBlock && least < most {
 		text = count.Format(least) + " to " + count.Of(most, "thread")
 	}
 	if len(parameters) > 0 {
 		text += " (" + strings.Join(parameters, ", ") + ")"
 	}
-	if run.Axis().WorkGrows {
+	if run.Axis().WorkFollowsGrid {
 		text = "up to " + text
 	}
-	if run.Axis().OneBlock {
+	if run.Axis().FixedBlock {
 		text = "block " + run.Points[0].Label() + ", " + text
 	}
 	return text
@@ -68,21 +68,21 @@ func Workload(run *results.Run) string {
 func Conditions(run *results.Run, summary results.Summary) []string {
 	counts := lists.Map(summary.Timed(), func(r results.Row) int { return r.Measured.Samples })
 	if counts == nil {
-		return Timing(run)
+		return TimingConditions(run)
 	}
 	noun := "size"
-	if run.Axis().OneBlock {
+	if run.Axis().FixedBlock {
 		noun = "point"
 	}
 	text := count.Of(slices.Max(counts), "repeat") + " a " + noun
 	if least := slices.Min(counts); least < slices.Max(counts) {
 		text = count.Format(int64(least)) + " to " + text
 	}
-	return append([]string{text}, Timing(run)...)
+	return append([]string{text}, TimingConditions(run)...)
 }
 
-// Timing is Conditions without the sampling.
-func Timing(run *results.Run) []string {
+// TimingConditions is Conditions without the sampling.
+func TimingConditions(run *results.Run) []string {
 	parts := []string{string(run.Settings.Cache) + " L2"}
 	if run.TimingMode() == results.Batch {
 		parts = append(parts, fmt.Sprintf("batches of %d", run.Timing.BatchLaunches))
@@ -93,8 +93,8 @@ func Timing(run *results.Run) []string {
 	return parts
 }
 
-// Usage names what a kernel asks of an SM.
-func Usage(u occupancy.Usage) string {
+// ResourceUsage names what a kernel asks of an SM.
+func ResourceUsage(u occupancy.Usage) string {
 	registers := "registers not counted"
 	if u.Registers > 0 {
 		registers = count.Of(u.Registers, "register") + " a thread"
@@ -127,8 +127,8 @@ func Rate(v float64) string {
 	return fmt.Sprintf("%.0f", v)
 }
 
-// Number spells a parameter's value for people: 2^26, 5000 or 0.5.
-func Number(value float64) string {
+// ParameterValue spells a parameter's value for people: 2^26, 5000 or 0.5.
+func ParameterValue(value float64) string {
 	if math.Abs(value) < 1<<62 && value == math.Trunc(value) {
 		return count.PowerOfTwoOrDigits(int64(value))
 	}
@@ -155,11 +155,11 @@ func TiedWithBest(summary results.Summary) []string {
 			tied = append(tied, row.Point)
 		}
 	}
-	return Labels(tied)
+	return BlockLabels(tied)
 }
 
-// Labels names the points' blocks, in ascending order.
-func Labels(points []*results.Point) []string {
+// BlockLabels names the points' blocks, in ascending order.
+func BlockLabels(points []*results.Point) []string {
 	sorted := slices.SortedFunc(slices.Values(points), func(a, b *results.Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) })
 	return lists.Map(sorted, (*results.Point).Label)
 }
@@ -167,8 +167,8 @@ func Labels(points []*results.Point) []string {
 // ThreadsPerUS is a row's throughput.
 func ThreadsPerUS(row results.Row) float64 { return float64(row.Point.Threads) / row.Measured.MeanUS }
 
-// Hash cuts a digest short, as git does.
-func Hash(hex string) string { return hex[:min(len(hex), 12)] }
+// ShortHash cuts a digest short, as git does.
+func ShortHash(hex string) string { return hex[:min(len(hex), 12)] }
 
 // SignedPercent prints a change in percent.
 func SignedPercent(pct float64) string { return fmt.Sprintf("%+.1f%%", math.Round(10*pct)/10+0) } // adding zero turns −0 into 0
@@ -176,7 +176,7 @@ func SignedPercent(pct float64) string { return fmt.Sprintf("%+.1f%%", math.Roun
 // Date is the day in UTC, as records store it.
 func Date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
-// Restored lists buffers and variables by name.
-func Restored(all []results.Restored) string {
+// RestoredNames lists buffers and variables by name.
+func RestoredNames(all []results.Restored) string {
 	return cmp.Or(strings.Join(lists.Map(all, func(r results.Restored) string { return r.Name }), ", "), "nothing")
 }

@@ -63,8 +63,8 @@ func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock
 	for _, l := range []microbenchmark{
 		{"reads", beyondL2 / 16, sectorsOfVectors, &c.DRAMSectors}, {"reads", inL2 / 16, sectorsOfVectors, &c.L2Sectors},
 		{"requests", inL2 / 4, occupancy.WarpSize, &c.L2Requests}, {"writes", inL2 / 4, 1 + sectorsOfFloats, &c.L2Packets},
-		{"atomics", inL2 / 4, sectorsOfFloats, &c.AtomicSectors}, {"hottest", 1, 1.0 / warpsPerBlock, &c.HottestAtomics},
-		{"wavefronts", 1, 2, &c.Wavefronts}, {"special", 1, 1, &c.Special}, {"integer", 1, 1, &c.Integer}, {"fp64", 1, 1, &c.FP64}, {"fp32", 1, 1, &c.FP32},
+		{"atomics", inL2 / 4, sectorsOfFloats, &c.AtomicSectors}, {"hottest", 1, 1.0 / warpsPerBlock, &c.BusiestSectorAtomics},
+		{"wavefronts", 1, 2, &c.Wavefronts}, {"special", 1, 1, &c.SpecialFunction}, {"integer", 1, 1, &c.Integer}, {"fp64", 1, 1, &c.FP64}, {"fp32", 1, 1, &c.FP32},
 	} {
 		if err := m.measure(l); err != nil {
 			return c, err

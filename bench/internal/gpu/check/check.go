@@ -50,7 +50,7 @@ func New(rules Rules, set *memory.Set, kernels *helpers.Kernels, remakeInputs fu
 }
 
 func (b *buffer) keptBytes() int64 {
-	if b.Check == workload.Nothing {
+	if b.Check == workload.CompareNothing {
 		return 0
 	}
 	return b.AllocatedBytes()
@@ -75,11 +75,11 @@ func (c *Checker) Allocate() (err error) {
 // LoadExpected keeps the outputs that files give.
 func (c *Checker) LoadExpected() error {
 	for _, b := range c.buffers {
-		if b.Expected == nil {
+		if b.ExpectedFile == nil {
 			continue
 		}
-		b.keptLength = b.Expected.Length * int64(b.Type.Lanes)
-		if err := b.Upload(b.kept, b.Expected); err != nil {
+		b.keptLength = b.ExpectedFile.Length * int64(b.Type.Lanes)
+		if err := b.Upload(b.kept, b.ExpectedFile); err != nil {
 			return fmt.Errorf("filling %s: %w", b.Name, err)
 		}
 	}
@@ -91,7 +91,7 @@ func (c *Checker) KeepReferenceOutputs() (err error) {
 	for i, b := range c.buffers {
 		switch {
 		case err != nil, !c.rules.HasKnownOutput(i):
-		case b.Expected == nil:
+		case b.ExpectedFile == nil:
 			err = c.keepOutput(b)
 		default:
 			err = b.reduceKept()
@@ -101,7 +101,7 @@ func (c *Checker) KeepReferenceOutputs() (err error) {
 }
 
 func (b *buffer) reduceKept() (err error) {
-	if b.Check.Reduces() {
+	if b.Check.IsReduction() {
 		b.keptValue, err = b.reduce(b.kept, b.keptLength)
 	}
 	return err

@@ -27,7 +27,7 @@ type Difference struct {
 // compareOutput adds to a trial how one output differs from the kept one.
 func (c *Checker) compareOutput(index int, trial *Trial) error {
 	b := c.buffers[index]
-	t := helpers.Tolerance{Relative: b.Tolerance, Scale: b.Scale}
+	t := helpers.Tolerance{Relative: b.Tolerance, Scale: b.ToleranceScale}
 	if c.rules.UnitScale {
 		t.Scale = 1
 	}
@@ -65,7 +65,7 @@ func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (_ helpers.Slot
 	// Where sums are taken in another order, most of the values that differ agree by their own size.
 	changed, _, _ := found.Differences(helpers.Changed)
 	reordered := found.CountClose() >= max(1, changed)
-	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scale: b.Scale, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
+	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scale: b.ToleranceScale, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
 	if !reordered && b.scales == 0 {
 		return found, t, 0, nil
 	}

@@ -26,16 +26,16 @@ type Reduced struct {
 // reduce works on the host, a piece at a time.
 func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) {
 	const piece = 1 << 18
-	r.Value = map[workload.Check]float64{workload.Min: math.Inf(1), workload.Max: math.Inf(-1)}[b.Check]
+	r.Value = map[workload.OutputCheck]float64{workload.CompareMin: math.Inf(1), workload.CompareMax: math.Inf(-1)}[b.Check]
 	poisoned, wide := memory.CanDetectUnwritten(b.Buffer.Buffer), b.Scalar.Bytes() == 8
 	var sizes magnitude.Histogram
 	add := func(data []byte, untouched bool) {
 		switch v := b.Scalar.Decode(data); {
 		case poisoned && untouched:
 			r.Unwritten++
-		case b.Check == workload.Min:
+		case b.Check == workload.CompareMin:
 			r.Value = min(r.Value, v)
-		case b.Check == workload.Max:
+		case b.Check == workload.CompareMax:
 			r.Value = max(r.Value, v)
 		default:
 			r.Value, r.Scale = r.Value+v, r.Scale+v*v

@@ -18,13 +18,13 @@ type Rules struct {
 // HasKnownOutput reports whether a buffer's right content is known before any size has run.
 func (r Rules) HasKnownOutput(buffer int) bool {
 	b := r.Buffers[buffer]
-	return b.Check != workload.Nothing && (b.Expected != nil || r.HasReference)
+	return b.Check != workload.CompareNothing && (b.ExpectedFile != nil || r.HasReference)
 }
 
 // HasScales reports whether RetryWithScales measures a buffer's scales.
 func (r Rules) HasScales(buffer int) bool {
 	b := r.Buffers[buffer]
-	return b.Check == workload.Elements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, r.isInputToDisturb)
+	return b.Check == workload.CompareElements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, r.isInputToDisturb)
 }
 
 // isInputToDisturb takes integers only if there are no floats, as with quantised data. Beside floats they are mostly indices.

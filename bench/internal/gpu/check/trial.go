@@ -57,7 +57,7 @@ func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 		}
 	}
 	for i, b := range c.buffers {
-		if b.Check.Reduces() {
+		if b.Check.IsReduction() {
 			got, err := b.reduce(b.Data, b.Length)
 			if err != nil {
 				return Trial{}, err
@@ -66,7 +66,7 @@ func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 		}
 		// An element for each block can be compared only at the same block size.
 		sameSetup := compare && l.Setup == c.keptConfig && !c.rules.HasKnownOutput(i)
-		if b.Check == workload.Elements && (compare || c.rules.HasKnownOutput(i)) || b.Check.Reduces() && sameSetup {
+		if b.Check == workload.CompareElements && (compare || c.rules.HasKnownOutput(i)) || b.Check.IsReduction() && sameSetup {
 			if err := c.compareOutput(i, &trial); err != nil {
 				return Trial{}, err
 			}

@@ -9,7 +9,7 @@ import (
 
 const (
 	// GatePatience is thousands of times what queueing takes.
-	GatePatience = 250 * time.Millisecond
+	GateTimeout = 250 * time.Millisecond
 	// GateTries is more than one because a busy host can be late once.
 	GateTries = 2
 )
@@ -56,7 +56,7 @@ func (g *gate) queueBlocked(stream cuda.Stream, queue func() error) (valid bool,
 	}
 	g.openValue++
 	flag, ticket, forced := g.flag, g.openValue, make(chan struct{})
-	deadline := time.AfterFunc(GatePatience, func() {
+	deadline := time.AfterFunc(GateTimeout, func() {
 		flag.Set(ticket)
 		close(forced)
 	})

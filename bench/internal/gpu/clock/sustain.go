@@ -2,8 +2,8 @@ package clock
 
 import "time"
 
-// Sustained is a stretch in which the GPU ran one sample after another.
-type Sustained struct {
+// SustainedRun is a stretch in which the GPU ran one sample after another.
+type SustainedRun struct {
 	Began, Ended time.Time
 	Samples      int
 	// TimedUS is the part of SpanUS that lay between the samples' events. The rest went to flushing and restoring.
@@ -14,8 +14,8 @@ type Sustained struct {
 const queueDepth = 3
 
 // Sustain repeats a sample with no gate and no pause, for about this long. Its kernels must have been launched before.
-func (t *Timer) Sustain(sample Sample, duration time.Duration) (Sustained, error) {
-	origin, queued, s := t.starts[queueDepth], 0, Sustained{Began: time.Now()}
+func (t *Timer) Sustain(sample Sample, duration time.Duration) (SustainedRun, error) {
+	origin, queued, s := t.starts[queueDepth], 0, SustainedRun{Began: time.Now()}
 	err := t.kernels.Stream.Record(origin)
 	for err == nil {
 		// Only one is queued until its length is known, so that a long kernel runs no more often than it must.

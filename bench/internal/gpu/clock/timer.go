@@ -28,7 +28,7 @@ type Group struct {
 	TimeUS []float64
 	SMMHz  []float64 // one more than TimeUS: before the first launch and after each; 0 if a reading failed
 	// Ungated says why host latency may be in the times. It is empty if the gate held.
-	Ungated string
+	WhyUngated string
 }
 
 // Sample queues all that must come before a launch, and returns a function that queues the launch itself,
@@ -121,7 +121,7 @@ func (t *Timer) Time(samples []Sample) (Group, error) {
 		}
 	}
 
-	group := Group{Ungated: t.WhyUngated()}
+	group := Group{WhyUngated: t.WhyUngated()}
 	clocks := make([]byte, clockBytes*(len(samples)+1))
 	if err := t.clocks.Read(clocks); err != nil {
 		return Group{}, err

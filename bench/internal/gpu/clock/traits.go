@@ -46,7 +46,7 @@ func (t *Timer) Calibrate() (EventTraits, error) {
 	if err != nil {
 		return EventTraits{}, err
 	}
-	if t.traits.TickUS = tickOf(group.TimeUS); group.Ungated == "" && queuePositionAffectsTime(group.TimeUS) {
+	if t.traits.TickUS = tickOf(group.TimeUS); group.WhyUngated == "" && queuePositionAffectsTime(group.TimeUS) {
 		t.traits.SamplesPerGate = 1
 	}
 	return t.traits, nil
@@ -85,7 +85,7 @@ func queuePositionAffectsTime(timesUS []float64) bool {
 		differences = append(differences, pair[1]-pair[0])
 	}
 	d := stats.Describe(differences, tickOf(timesUS))
-	return math.Abs(d.Mean) > max(d.CI95, stats.Resolution(slices.Min(timesUS), false))
+	return math.Abs(d.Mean) > max(d.CI95, stats.TimerResolution(slices.Min(timesUS), false))
 }
 
 // queueRandomDelay keeps a coarse tick's rounding fair. A clock reading ends on a tick, so the next launch would always start at one phase.

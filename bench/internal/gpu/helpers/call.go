@@ -27,7 +27,7 @@ const (
 var helpersWithSlot = []string{"compare", "survey", "digest", "checksum"}
 
 // Callable has the helpers that a paused program needs.
-var Callable = []string{"fill", "disturb", "note_movement", "compare", "survey", "digest"}
+var InProgramKernels = []string{"fill", "disturb", "note_movement", "compare", "survey", "digest"}
 
 // ArgsWith adds the slot, if the helper takes one.
 func (c Call) ArgsWith(slot cuda.Address) []cuda.Arg {

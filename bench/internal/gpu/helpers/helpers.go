@@ -36,7 +36,7 @@ func Load(device results.Device) (k *Kernels, err error) {
 	if k.Module, err = cuda.LoadPTX(PTX); err != nil {
 		return nil, fmt.Errorf("loading sweep's helper kernels: %w", err)
 	}
-	for _, name := range append([]string{"flush_l2", "widen_scales", "checksum", "scramble", "read_clock", "spin"}, Callable...) {
+	for _, name := range append([]string{"flush_l2", "widen_scales", "checksum", "scramble", "read_clock", "spin"}, InProgramKernels...) {
 		if k.functions[name], err = k.Module.Function(name); err != nil {
 			return nil, err
 		}

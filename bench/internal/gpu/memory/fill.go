@@ -16,7 +16,7 @@ func (s *Set) Fill() error {
 		case err != nil:
 		case kind == workload.FromFile:
 			err = b.Upload(b.Data, b.Fill.File)
-		case kind == 0, kind == workload.MadeBy:
+		case kind == 0, kind == workload.MadeByKernel:
 			err = s.kernels.Stream.Fill(b.Data, 0, b.words())
 		default:
 			err = s.kernels.Queue(helpers.FillCall(b.Data, b.Scalar, b.Capacity, b.Fill))

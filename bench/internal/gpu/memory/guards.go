@@ -44,7 +44,7 @@ func (s *Set) fillGuardPattern(b *Buffer) error {
 	} else if least, _ := b.Scalar.Limits(); least < 0 && b.Use != workload.In {
 		f.A = -100
 	}
-	f.Stream = ^b.Fill.Stream
+	f.Seed = ^b.Fill.Seed
 	return s.kernels.Queue(helpers.FillCall(b.guardPattern, b.Scalar, b.guardLength, f))
 }
 

@@ -111,7 +111,7 @@ func (s *Set) restore(b *Buffer) error {
 // QueueRestore comes before a sample's flush, which then evicts what it wrote.
 func (s *Set) QueueRestore() (err error) {
 	for _, b := range s.Buffers {
-		if b.Restore == workload.Always && err == nil {
+		if b.Restore == workload.RestoreAlways && err == nil {
 			err = s.restore(b)
 		}
 	}

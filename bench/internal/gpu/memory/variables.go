@@ -34,7 +34,7 @@ func (s *Set) SetConstants(module cuda.Module, symbols []string, constants []wor
 		if err != nil {
 			return err
 		}
-		if constant := constants[i]; constant.Array {
+		if constant := constants[i]; constant.IsArray {
 			b := s.Buffers[constant.Pointers[0].Buffer]
 			err = s.kernels.Stream.Copy(address, b.Data, b.Bytes(b.Capacity))
 		} else {

@@ -10,7 +10,7 @@ import (
 )
 
 // Replays is how often Calibrate launches, at most.
-const Replays = 6
+const MaxReplays = 6
 
 // Calibration is what repeated launches at the program's own size show.
 type Calibration struct {
@@ -26,7 +26,7 @@ func (m *Memory) Calibrate(own Kernel, known Rules, upset func() error) (c Calib
 	var first []helpers.Digest
 	varies, differences := map[int]bool{}, make([]string, len(m.pieces))
 	// Two launches that are right to the last bit leave nothing to learn.
-	for round := 0; round < Replays && (round < 2 || c.Result != results.ReplayIdentical); round++ {
+	for round := 0; round < MaxReplays && (round < 2 || c.Result != results.ReplayIdentical); round++ {
 		if round%2 == 1 {
 			if err := upset(); err != nil {
 				return c, err

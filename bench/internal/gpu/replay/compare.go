@@ -64,7 +64,7 @@ func (m *Memory) tryOnInput(in input, l Kernel, rules Rules) (trial Trial, err e
 // forComparison is the piece as a launch has left it.
 func (p *piece) forComparison(got helpers.Digest, right contents) agree.Memory {
 	return agree.Memory{
-		Name: p.name, Bytes: p.live.bytes(), Float: p.Float, Scales: right.scales,
+		Name: p.name, Bytes: p.live.bytes(), Float: p.FloatType, Scales: right.scales,
 		Before: right.before, Right: right.after, Got: agree.Content{At: p.live.Start, Digest: got},
 	}
 }
@@ -73,7 +73,7 @@ func (p *piece) forComparison(got helpers.Digest, right contents) agree.Memory {
 func (m *Memory) FindOverwritten(own Kernel) (pieces []int, err error) {
 	_, once, err := m.launchOnOwnInput(own)
 	for _, p := range m.pieces {
-		if p.Float == 0 && p.dirty && err == nil {
+		if p.FloatType == 0 && p.dirty && err == nil {
 			err = m.copy(p, p.live.Start, p.own.before.At)
 		}
 	}
@@ -82,7 +82,7 @@ func (m *Memory) FindOverwritten(own Kernel) (pieces []int, err error) {
 	}
 	_, twice, err := m.launch(own)
 	for i := range twice {
-		if m.pieces[i].Float != 0 && once[i] == twice[i] {
+		if m.pieces[i].FloatType != 0 && once[i] == twice[i] {
 			pieces = append(pieces, i)
 		}
 	}

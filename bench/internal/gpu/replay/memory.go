@@ -128,13 +128,13 @@ func (m *Memory) Load(device cuda.Device) error {
 
 func (m *Memory) upload(p *piece) error {
 	start := cuda.Address(p.Address % 8)
-	err := m.allocator.Upload(p.own.before.At+start, m.snapshot.Before, p.Offset, p.Bytes)
+	err := m.allocator.Upload(p.own.before.At+start, m.snapshot.BeforePath, p.FileOffset, p.Bytes)
 	if p.Changes != nil && err == nil {
 		err = m.copy(p, p.own.after.At, p.own.before.At)
 	}
 	for _, change := range p.Changes {
 		if err == nil {
-			err = m.allocator.Upload(p.own.after.At+start+cuda.Address(change.At), m.snapshot.After, change.Offset, change.Bytes)
+			err = m.allocator.Upload(p.own.after.At+start+cuda.Address(change.RegionOffset), m.snapshot.AfterPath, change.FileOffset, change.Bytes)
 		}
 	}
 	return err
@@ -200,8 +200,8 @@ func (m *Memory) QueueRestore(v *Variables) (err error) {
 		case p.dirty:
 			err, p.dirty = m.copy(p, p.live.Start, p.own.before.At), false
 		case p.Changes != nil:
-			first, last := cuda.Address(p.Changes[0].At)+cuda.Address(p.Address%8), p.Changes[len(p.Changes)-1]
-			err = stream.Copy(p.live.Start+first, p.own.before.At+first, last.At+last.Bytes-p.Changes[0].At)
+			first, last := cuda.Address(p.Changes[0].RegionOffset)+cuda.Address(p.Address%8), p.Changes[len(p.Changes)-1]
+			err = stream.Copy(p.live.Start+first, p.own.before.At+first, last.RegionOffset+last.Bytes-p.Changes[0].RegionOffset)
 		}
 		if err != nil {
 			return err

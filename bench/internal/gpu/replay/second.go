@@ -37,7 +37,7 @@ func (l Level) leavesUnscrambled(p *piece) bool {
 	switch {
 	case p.isGap:
 		return false
-	case l == KeepIndices && p.ReadOnly && p.Float == 0, l == OnlyOutputs && p.Changes == nil, l == onlyGaps:
+	case l == KeepIndices && p.ReadOnly && p.FloatType == 0, l == OnlyOutputs && p.Changes == nil, l == onlyGaps:
 		return true
 	}
 	return p.Symbol != "" && p.ReadOnly // constants are mostly sizes and strides
@@ -60,7 +60,7 @@ func (m *Scrambler) scramble(level Level) (err error) {
 			err = m.copy(p, p.live.Start, p.own.before.At)
 			continue
 		}
-		float, signs := p.Float, uint32(0)
+		float, signs := p.FloatType, uint32(0)
 		if p.isGap && level != OnlyOutputs { // so that an update in place shows there
 			float = element.F32
 		}

@@ -13,14 +13,14 @@ import (
 const (
 	ofPeak = ".avg.pct_of_peak_sustained_elapsed"
 
-	dram, l2, l1        = "dram__throughput" + ofPeak, "lts__throughput" + ofPeak, "l1tex__throughput" + ofPeak
-	atomics             = "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"
-	wavefronts, shared  = "l1tex__data_pipe_lsu_wavefronts.sum", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
-	l1Hits, l2Hits      = "l1tex__t_sector_hit_rate.pct", "lts__t_sector_hit_rate.pct"
-	achieved            = "sm__warps_active.avg.pct_of_peak_sustained_active"
-	active              = "smsp__cycles_active" + ofPeak
-	instructions, lanes = "smsp__inst_executed.sum", "smsp__thread_inst_executed.sum"
-	l2Sectors           = "lts__t_sectors_srcunit_tex.sum"
+	dramPct, l2Pct, l1Pct          = "dram__throughput" + ofPeak, "lts__throughput" + ofPeak, "l1tex__throughput" + ofPeak
+	atomicsPct                     = "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"
+	wavefronts, sharedWavefronts   = "l1tex__data_pipe_lsu_wavefronts.sum", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
+	l1Hits, l2Hits                 = "l1tex__t_sector_hit_rate.pct", "lts__t_sector_hit_rate.pct"
+	occupancyPct                   = "sm__warps_active.avg.pct_of_peak_sustained_active"
+	activeCyclesPct                = "smsp__cycles_active" + ofPeak
+	instructions, laneInstructions = "smsp__inst_executed.sum", "smsp__thread_inst_executed.sum"
+	l2Sectors                      = "lts__t_sectors_srcunit_tex.sum"
 )
 
 func metricNames(format string, names ...string) []string {
@@ -28,20 +28,20 @@ func metricNames(format string, names ...string) []string {
 }
 
 var (
-	arithmetic = metricNames("sm__%s"+ofPeak,
+	arithmeticMetrics = metricNames("sm__%s"+ofPeak,
 		"issue_active", "pipe_alu_cycles_active", "pipe_fma_cycles_active", "pipe_fp64_cycles_active", "inst_executed_pipe_xu", "pipe_tensor_cycles_active")
-	sectors   = metricNames("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", "ld", "st", "atom", "red")
-	dramMoves = metricNames("dram__sectors_%s.sum", "read", "write")
+	sectors     = metricNames("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", "ld", "st", "atom", "red")
+	dramSectors = metricNames("dram__sectors_%s.sum", "read", "write")
 	// From compute capability 12.0 on they have these names.
-	newerDRAMMoves = metricNames("dram__sectors_op_%s.sum", "read", "write")
+	newerDRAMSectors = metricNames("dram__sectors_op_%s.sum", "read", "write")
 	// Orin and Thor count in the memory controller that the GPU shares with the CPU.
-	controller = metricNames("mcc__dram_throughput_op_%s"+ofPeak, "read", "write")
+	tegraDRAMMetrics = metricNames("mcc__dram_throughput_op_%s"+ofPeak, "read", "write")
 	// With "selected", which is no stall, these make up a warp's time.
-	reasons = []string{
+	stallReasons = []string{
 		"barrier", "branch_resolving", "dispatch_stall", "drain", "gmma", "imc_miss", "lg_throttle", "long_scoreboard", "math_pipe_throttle",
 		"membar", "mio_throttle", "misc", "no_instruction", "not_selected", "selected", "short_scoreboard", "sleeping", "tex_throttle", "wait",
 	}
-	stalls = metricNames("smsp__warps_issue_stalled_%s.sum", reasons...)
+	stalls = metricNames("smsp__warps_issue_stalled_%s.sum", stallReasons...)
 )
 
 // metricsFor returns those that a GPU has, as `ncu --query-metrics --chips` lists them. Asking for another can fail the whole run.
@@ -50,16 +50,16 @@ func metricsFor(gpu results.Device) []string {
 	var memory []string
 	switch {
 	case arch == 87, arch == 101, arch == 110:
-		memory = controller
+		memory = tegraDRAMMetrics
 	case gpu.Integrated: // Xavier and GB10 count nothing beyond L2
 	case arch >= 120:
-		memory = append([]string{dram}, newerDRAMMoves...)
+		memory = append([]string{dramPct}, newerDRAMSectors...)
 	default:
-		memory = append([]string{dram}, dramMoves...)
+		memory = append([]string{dramPct}, dramSectors...)
 	}
 	ownStalls := slices.DeleteFunc(slices.Clone(stalls), func(name string) bool {
 		return strings.Contains(name, "imc_miss") && arch >= 100 || strings.Contains(name, "gmma") && arch != 90
 	})
-	others := []string{l2, "breakdown:" + l2, l1, atomics, wavefronts, shared, l1Hits, l2Hits, achieved, active, instructions, lanes, l2Sectors}
-	return slices.Concat(others, arithmetic, sectors, memory, ownStalls)
+	others := []string{l2Pct, "breakdown:" + l2Pct, l1Pct, atomicsPct, wavefronts, sharedWavefronts, l1Hits, l2Hits, occupancyPct, activeCyclesPct, instructions, laneInstructions, l2Sectors}
+	return slices.Concat(others, arithmeticMetrics, sectors, memory, ownStalls)
 }

@@ -61,5 +61,5 @@ func TestMemoryIsReadUnderEachOfItsNames(t *testing.T) {
 	assert.Equal(t, int64(7), read(map[string]string{"dram__sectors_op_read.sum": "3", "dram__sectors_op_write.sum": "4"}).DRAMSectors)
 	tegra := read(map[string]string{"mcc__dram_throughput_op_read" + ofPeak: "60", "mcc__dram_throughput_op_write" + ofPeak: "25"})
 	assert.Equal(t, 85.0, tegra.BusyPct[results.UnitDRAM])
-	assert.NotContains(t, read(map[string]string{dram: "n/a"}).BusyPct, results.UnitDRAM)
+	assert.NotContains(t, read(map[string]string{dramPct: "n/a"}).BusyPct, results.UnitDRAM)
 }

@@ -91,20 +91,20 @@ func (m metrics) sum(names ...string) (total int64) {
 
 func (m metrics) counters() results.Counters {
 	c := results.Counters{
-		BusyPct:  map[results.Unit]float64{results.UnitAtomics: m[atomics]},
-		StallPct: map[string]float64{}, L1HitPct: m[l1Hits], L2HitPct: m[l2Hits], AchievedPct: m[achieved], ActivePct: m[active],
-		Instructions: m.sum(instructions), LaneInstructions: m.sum(lanes), Sectors: m.sum(sectors...), Wavefronts: m.sum(wavefronts),
-		L2Sectors: m.sum(l2Sectors), DRAMSectors: m.sum(dramMoves...) + m.sum(newerDRAMMoves...),
+		BusyPct:  map[results.Unit]float64{results.UnitAtomics: m[atomicsPct]},
+		StallPct: map[string]float64{}, L1HitPct: m[l1Hits], L2HitPct: m[l2Hits], AchievedOccupancyPct: m[occupancyPct], SchedulerActivePct: m[activeCyclesPct],
+		Instructions: m.sum(instructions), LaneInstructions: m.sum(laneInstructions), Sectors: m.sum(sectors...), Wavefronts: m.sum(wavefronts),
+		L2Sectors: m.sum(l2Sectors), DRAMSectors: m.sum(dramSectors...) + m.sum(newerDRAMSectors...),
 	}
 	// A GPU with no counter for its memory gets no figure, since zero would say that the memory is idle.
-	for _, name := range append([]string{dram}, controller...) {
+	for _, name := range append([]string{dramPct}, tegraDRAMMetrics...) {
 		if pct, isRead := m[name]; isRead {
 			c.BusyPct[results.UnitDRAM] += pct
 		}
 	}
 	for name, pct := range m {
 		switch part, ofL2 := strings.CutPrefix(name, "lts__"); {
-		case !ofL2 || !strings.HasSuffix(name, ofPeak) || name == l2 || strings.Contains(part, "atomic"):
+		case !ofL2 || !strings.HasSuffix(name, ofPeak) || name == l2Pct || strings.Contains(part, "atomic"):
 		case strings.Contains(part, "ltcfabric"):
 			c.L2LinkPct = max(c.L2LinkPct, pct)
 		default:
@@ -113,14 +113,14 @@ func (m metrics) counters() results.Counters {
 	}
 	// L1 and shared memory are one unit, which goes by the name of its larger part.
 	unit := results.UnitCache
-	if 2*m[shared] > m[wavefronts] {
+	if 2*m[sharedWavefronts] > m[wavefronts] {
 		unit = results.UnitSharedMemory
 	}
-	c.BusyPct[unit] = max(c.BusyPct[unit], m[l1])
-	for _, name := range arithmetic {
+	c.BusyPct[unit] = max(c.BusyPct[unit], m[l1Pct])
+	for _, name := range arithmeticMetrics {
 		c.BusyPct[results.UnitArithmetic] = max(c.BusyPct[results.UnitArithmetic], m[name])
 	}
-	for i, reason := range reasons {
+	for i, reason := range stallReasons {
 		if pct := math.Round(1000*m[stalls[i]]/float64(max(1, m.sum(stalls...)))) / 10; pct >= 1 && reason != "selected" {
 			c.StallPct[reason] = pct
 		}

@@ -31,16 +31,16 @@ func logOf(launches ...map[string]string) string {
 
 func launch() map[string]string {
 	return map[string]string{
-		"Kernel Name": "k(int, float*)", instructions: "1,234,567", lanes: "100", dram: "81.5", l1: "30", l2: "95", atomics: "n/a",
-		"lts__t_sectors" + ofPeak: "44", "lts__ltcfabric2lts_cycles_active" + ofPeak: "95", wavefronts: "100", shared: "10",
-		arithmetic[0]: "20", arithmetic[3]: "25", sectors[0]: "8", sectors[1]: "4", dramMoves[0]: "3", dramMoves[1]: "2", l1Hits: "nan", l2Hits: "50",
+		"Kernel Name": "k(int, float*)", instructions: "1,234,567", laneInstructions: "100", dramPct: "81.5", l1Pct: "30", l2Pct: "95", atomicsPct: "n/a",
+		"lts__t_sectors" + ofPeak: "44", "lts__ltcfabric2lts_cycles_active" + ofPeak: "95", wavefronts: "100", sharedWavefronts: "10",
+		arithmeticMetrics[0]: "20", arithmeticMetrics[3]: "25", sectors[0]: "8", sectors[1]: "4", dramSectors[0]: "3", dramSectors[1]: "2", l1Hits: "nan", l2Hits: "50",
 		"smsp__warps_issue_stalled_long_scoreboard.sum": "745", "smsp__warps_issue_stalled_selected.sum": "250", "smsp__warps_issue_stalled_misc.sum": "5",
 	}
 }
 
 func TestReadTakesTheLastLaunches(t *testing.T) {
 	maker, inShared := launch(), launch()
-	maker[instructions], inShared[shared] = "1", "60"
+	maker[instructions], inShared[sharedWavefronts] = "1", "60"
 	all, err := Read(logOf(maker, launch(), inShared), 2)
 	require.NoError(t, err)
 	assert.Equal(t, results.Counters{

@@ -43,12 +43,12 @@ func (s Sampling) Activity(records *Records, warpsPerSM int) (results.Activity, 
 		return results.Activity{}, errors.New("no warp left a record")
 	}
 	percent := func(warpCycles, cycles float64) float64 { return min(100, 100*warpCycles/cycles/float64(warpsPerSM)) }
-	activity := results.Activity{AchievedPct: percent(active, busy), BarrierPct: min(100, 100*waited/active)}
+	activity := results.Activity{AchievedOccupancyPct: percent(active, busy), BarrierPct: min(100, 100*waited/active)}
 	if lives > 0 {
-		activity.SpreadPct = 100 * math.Sqrt(max(0, warps*squares/(lives*lives)-1))
+		activity.WarpTimeSpreadPct = 100 * math.Sqrt(max(0, warps*squares/(lives*lives)-1))
 	}
 	if s.manyWaves && refilling > 0 {
-		activity.SteadyPct = new(percent(steady, refilling))
+		activity.SteadyOccupancyPct = new(percent(steady, refilling))
 	}
 	return activity, nil
 }

@@ -71,7 +71,7 @@ func TestTheCopiesCompile(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "copy.ptx")
 	for _, source := range sources {
 		for _, f := range ptx.Parse(source).Functions {
-			if !f.Kernel {
+			if !f.IsKernel {
 				continue
 			}
 			text, err := rewrite.CapRegisters(source, f.Name, 32)
@@ -109,8 +109,8 @@ func TestActivityOfTwoWaves(t *testing.T) {
 	require.EqualValues(t, len(records.Data), s.Bytes())
 	a, err := s.Activity(records, 4)
 	require.NoError(t, err)
-	assert.Equal(t, []float64{37.5, 37.5, 25}, []float64{a.AchievedPct, *a.SteadyPct, a.BarrierPct})
-	assert.InDelta(t, 31.4, a.SpreadPct, 0.1, "of 500, 900, 500 and 1000 cycles")
+	assert.Equal(t, []float64{37.5, 37.5, 25}, []float64{a.AchievedOccupancyPct, *a.SteadyOccupancyPct, a.BarrierPct})
+	assert.InDelta(t, 31.4, a.WarpTimeSpreadPct, 0.1, "of 500, 900, 500 and 1000 cycles")
 	assert.Equal(t, 1, s.MaxBlocksPerSM(records))
 
 	clear(records.Data)
@@ -122,8 +122,8 @@ func TestOneWaveHasNoSteadyState(t *testing.T) {
 	s, records := NewSampling(3, 2, 2, 1), encode(record{start: 10, end: 20}, record{start: 7e9, end: 7e9 + 10, sm: 1}, record{start: 15, end: 20})
 	a, err := s.Activity(records, 2)
 	require.NoError(t, err)
-	assert.Equal(t, 62.5, a.AchievedPct)
-	assert.Nil(t, a.SteadyPct)
+	assert.Equal(t, 62.5, a.AchievedOccupancyPct)
+	assert.Nil(t, a.SteadyOccupancyPct)
 	assert.Equal(t, 2, s.MaxBlocksPerSM(records))
 }
 
@@ -131,7 +131,7 @@ func TestAStarvedBlockCountsFromWhenItHadRoom(t *testing.T) {
 	const late = 50_000
 	a, err := NewSampling(2, 1, 1, 1).Activity(encode(record{start: 1, end: 100_001}, record{start: 100_001 + late, end: 200_001}), 1)
 	require.NoError(t, err)
-	assert.InDelta(t, 100-100.0*blockStartCycles/200_000, a.AchievedPct, 1e-9)
+	assert.InDelta(t, 100-100.0*blockStartCycles/200_000, a.AchievedOccupancyPct, 1e-9)
 }
 
 // Another GPU may start a block sooner than blockStartCycles, or later.
@@ -144,7 +144,7 @@ func TestTheTimeToStartABlockMovesAchievedOccupancyLittle(t *testing.T) {
 		}
 		a, err := NewSampling(blocks, 1, 1, 1).Activity(encode(warps...), 1)
 		require.NoError(t, err)
-		assert.InDelta(t, 100.0*blocks*life/float64(warps[blocks-1].end-1), a.AchievedPct, points+1e-9, start)
+		assert.InDelta(t, 100.0*blocks*life/float64(warps[blocks-1].end-1), a.AchievedOccupancyPct, points+1e-9, start)
 	}
 }
 

@@ -49,7 +49,7 @@ func InstrumentPTX(text, entry string) (string, error) {
 	start := prologue
 	for _, f := range c.Kept {
 		// A device function cannot see the kernel's registers, so where one may end the thread, the entry is stored at once.
-		if !f.Kernel && ptx.HasInstruction([]*ptx.Function{f}, "exit") {
+		if !f.IsKernel && ptx.HasInstruction([]*ptx.Function{f}, "exit") {
 			start = prologue + timestampCode(entryPart, "")
 			stampExits(c, f, exitPart, "exit")
 		}

@@ -61,7 +61,7 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 			return nil, err
 		}
 	}
-	bytes := w.CountBytes() + rangeBytes*limit.Allocations
+	bytes := w.CountBytes() + rangeBytes*limit.CaptureAllocations
 	text, err = c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", Variable, bytes, &hoisted, searchHeader), true)
 	if err != nil {
 		return nil, err

@@ -108,7 +108,7 @@ func TestTheCopiesOfCompiledKernelsAssemble(t *testing.T) {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		for _, f := range ptx.Parse(string(text)).Functions {
-			if f.Kernel {
+			if f.IsKernel {
 				checked, err := NewCheckedCopy(string(text), f.Name, 64, OwnArray)
 				require.NoError(t, err)
 				assemble(t, checked.PTX)

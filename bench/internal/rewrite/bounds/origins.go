@@ -92,7 +92,7 @@ func (o origins) ofResult(in *ptx.Instruction, nth int) origin {
 	sources := in.Operands[1:]
 	source := func(i int) origin { return o.of(sources[i].Base) }
 	switch index := o.function.ParameterIndex(sources[0].Base); {
-	case in.Is("ld") && in.Has("param") && in.Has("u64", "b64") && o.function.Kernel && index >= 0:
+	case in.Is("ld") && in.Has("param") && in.Has("u64", "b64") && o.function.IsKernel && index >= 0:
 		return origin{kind: parameter, place: ptx.PointerPlace{Parameter: index, Offset: sources[0].Offset + 8*nth}}
 	case slices.ContainsFunc(sources, ptx.Operand.IsAddress), in.Is("call"):
 		return origin{kind: number}

@@ -64,7 +64,7 @@ sweep_halve:
 func trackLocalArrays(c *rewrite.Copy) {
 	takesList := map[string]bool{}
 	for _, f := range slices.Concat(c.Kept, c.Prototypes) {
-		if !f.Kernel && f.Linkage != ".extern" {
+		if !f.IsKernel && f.Linkage != ".extern" {
 			takesList[f.Name] = true
 			c.Replace(ptx.Span{Start: f.NameEnd, End: f.ParameterList.End}, prependItem(".reg .b64 %sweep_callers", c.TextAt(f.ParameterList)))
 		}
@@ -91,7 +91,7 @@ func prependItem(item, list string) string {
 func listOwnArrays(c *rewrite.Copy, f *ptx.Function) {
 	const entryBytes = 24
 	entries, start := 0, " .reg .b64 %sweep_arrays; mov.u64 %sweep_arrays, %sweep_callers;"
-	if f.Kernel {
+	if f.IsKernel {
 		start = " .reg .b64 %sweep_arrays; mov.u64 %sweep_arrays, 0;"
 	}
 	// The entry is linked at the function's start, and filled in where the array's name is known.
@@ -107,7 +107,7 @@ func listOwnArrays(c *rewrite.Copy, f *ptx.Function) {
 	parameters := slices.Concat(f.Results, f.Parameters)
 	for _, in := range f.Code().Instructions {
 		for _, d := range parameters {
-			if !f.Kernel && in.Is("mov") && d.Space == "param" && in.Operand(1).Text == d.Name {
+			if !f.IsKernel && in.Is("mov") && d.Space == "param" && in.Operand(1).Text == d.Name {
 				enter(d, in.End)
 			}
 		}

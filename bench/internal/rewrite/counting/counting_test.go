@@ -184,7 +184,7 @@ func TestTheCopiesCompile(t *testing.T) {
 	}
 	for _, text := range texts {
 		for _, f := range ptx.Parse(string(text)).Functions {
-			if !f.Kernel {
+			if !f.IsKernel {
 				continue
 			}
 			counting, err := Rewrite(string(text), f.Name, RegisterCapFor(1))
@@ -233,7 +233,7 @@ func TestTalliesAreScaledToTheGrid(t *testing.T) {
 	counts, err := p.Counts(data, results.Warm)
 	require.NoError(t, err)
 	assert.Equal(t, results.Counts{
-		Instructions: 4e6, LongestInstructions: 3e6, WorkingWarps: 1e5, RoundTrips: 4e5, LongestRoundTrips: 4e5, L2RoundTrips: 2e5, DRAMRoundTrips: 1e5, DRAMWrites: 640_000,
+		Instructions: 4e6, LongestWarpInstructions: 3e6, WorkingWarps: 1e5, RoundTrips: 4e5, LongestWarpRoundTrips: 4e5, L2RoundTrips: 2e5, DRAMRoundTrips: 1e5, DRAMWrites: 640_000,
 	}, counts)
 
 	cold, err := p.Counts(data, results.Cold)

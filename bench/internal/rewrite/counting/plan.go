@@ -186,12 +186,12 @@ func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 	}
 	return results.Counts{
 		L2RoundTrips: tripsTo(l2Waits), DRAMRoundTrips: tripsTo(dramWaits),
-		Instructions: all(sum[instructions]), FP32: all(sum[fp32]), FP64: all(sum[fp64]), Integer: all(sum[integer]), Special: all(sum[special]),
+		Instructions: all(sum[instructions]), FP32: all(sum[fp32]), FP64: all(sum[fp64]), Integer: all(sum[integer]), SpecialFunction: all(sum[special]),
 		LaneInstructions: all(sum[laneInstructions]), FLOPs: all(sum[flops]), RoundTrips: all(sum[roundTrips]), Barriers: all(sum[barriers]),
-		WorkingWarps: all(working), LongestInstructions: all(longestInstructions), LongestRoundTrips: all(longestTrips),
+		WorkingWarps: all(working), LongestWarpInstructions: all(longestInstructions), LongestWarpRoundTrips: all(longestTrips),
 		Requests: all(sum[requests]), Sectors: all(sum[sectors]), Lines: all(sum[lines]), WrittenSectors: all(sum[writtenSectors]),
 		L1Wavefronts: all(sum[l1Wavefronts]), SharedWavefronts: all(sum[sharedWavefronts]), SharedConflicts: all(sum[sharedConflicts]),
-		AtomicSectors: all(sum[atomicSectors]), HottestAtomics: all(hottest - allAtomics/atomicSlots), // many sectors share a slot
+		AtomicSectors: all(sum[atomicSectors]), BusiestSectorAtomics: all(hottest - allAtomics/atomicSlots), // many sectors share a slot
 		LocalSectors: all(sum[localSectors]), L2Requests: cache[l2Requests] + all(sum[localLines]),
 		L1Misses: cache[l1Misses], DRAMReads: cache[dramReads], DRAMWrites: cache[dramWrites],
 	}, nil

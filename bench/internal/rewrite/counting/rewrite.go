@@ -15,7 +15,7 @@ import (
 const Variable = "sweep_counting"
 
 // LeastArch is the first compute capability whose warps can compare their lanes' addresses in one step.
-const LeastArch = 70
+const MinArch = 70
 
 //go:embed count.ptx
 var countPTX string
@@ -48,7 +48,7 @@ func Rewrite(text, entry string, registers int) (string, error) {
 	raiseTarget(c)
 	symbols := c.VariablesIn(c.Kept, "shared", "local")
 	for _, f := range c.Kept {
-		if !f.Kernel || f == c.Kernel {
+		if !f.IsKernel || f == c.Kernel {
 			c.Insert(f.Body.Start, prologue)
 			addCounts(c, f, symbols)
 		}
@@ -78,8 +78,8 @@ func UncountedInstruction(text, entry string) string {
 // raiseTarget makes the header of PTX for a GPU before Volta valid for LeastArch.
 func raiseTarget(c *rewrite.Copy) {
 	for _, target := range c.Target.Values {
-		if arch, ok := ptx.ParseInt(strings.TrimPrefix(target, "sm_")); ok && arch < LeastArch {
-			c.Replace(c.Target.Span, strings.Replace(c.TextAt(c.Target.Span), target, fmt.Sprint("sm_", LeastArch), 1))
+		if arch, ok := ptx.ParseInt(strings.TrimPrefix(target, "sm_")); ok && arch < MinArch {
+			c.Replace(c.Target.Span, strings.Replace(c.TextAt(c.Target.Span), target, fmt.Sprint("sm_", MinArch), 1))
 		}
 	}
 	if version, err := strconv.ParseFloat(strings.Join(c.Version.Values, ""), 64); err == nil && version < 6.2 { // activemask came with it

@@ -17,15 +17,15 @@ const (
 	byOrder     = iota // how far apart its two values stand in the sorted list
 	byIdentity         // whether they differ at all
 	byAlignment        // how often 2 divides each, since a GPU is built of powers of two
-	ways
+	distanceKinds
 )
 
-var usualWeights = [ways]float64{byOrder: 0.2, byIdentity: 0.04, byAlignment: 0.25}
+var priorWeights = [distanceKinds]float64{byOrder: 0.2, byIdentity: 0.04, byAlignment: 0.25}
 
 const (
 	// weightSpread is how far the logarithm of a weight is expected to stray from the usual one's.
 	weightSpread = 0.8
-	noise        = 0.001 // a share of the speeds' variance
+	noiseShare   = 0.001 // a share of the speeds' variance
 )
 
 // feature is what the model knows of one value.
@@ -53,22 +53,22 @@ func featuresOf(values []float64) []feature {
 
 type model struct {
 	features [][]feature // by parameter and place
-	weights  [][ways]float64
+	weights  [][distanceKinds]float64
 
-	known  [][]int
-	factor [][]float64 // the rows of the Cholesky factor of their covariance
-	pull   []float64   // the covariance's inverse times their speeds
-	scale  float64     // the speeds' variance, as the model sees it
+	trainingSet [][]int
+	cholesky    [][]float64 // the rows of the Cholesky factor of their covariance
+	meanWeights []float64   // the covariance's inverse times their speeds
+	variance    float64     // the speeds' variance, as the model sees it
 }
 
 func newModel(space Space) *model {
-	return &model{features: lists.Map(space.Values, featuresOf), weights: slices.Repeat([][ways]float64{usualWeights}, len(space.Values))}
+	return &model{features: lists.Map(space.Values, featuresOf), weights: slices.Repeat([][distanceKinds]float64{priorWeights}, len(space.Values))}
 }
 
-func (m *model) distances(parameter, a, b int) (d [ways]float64) {
+func (m *model) distances(parameter, a, b int) (d [distanceKinds]float64) {
 	if a != b {
 		x, y := m.features[parameter][a], m.features[parameter][b]
-		d = [ways]float64{byOrder: math.Abs(x.order - y.order), byIdentity: 1, byAlignment: math.Abs(x.alignment - y.alignment)}
+		d = [distanceKinds]float64{byOrder: math.Abs(x.order - y.order), byIdentity: 1, byAlignment: math.Abs(x.alignment - y.alignment)}
 	}
 	return d
 }
@@ -100,43 +100,43 @@ func (m *model) covariances(others [][]int) func(places []int) []float64 {
 // solveInPlace multiplies by the factor's inverse, in place.
 func (m *model) solveInPlace(v []float64) []float64 {
 	for i := range v {
-		v[i] = (v[i] - floats.Dot(m.factor[i][:i], v[:i])) / m.factor[i][i]
+		v[i] = (v[i] - floats.Dot(m.cholesky[i][:i], v[:i])) / m.cholesky[i][i]
 	}
 	return v
 }
 
 // fit takes the speeds of the first combinations. The rest are under way, and are taken to come out as predicted.
 func (m *model) fit(known [][]int, speeds []float64) {
-	m.known, m.factor = known, make([][]float64, len(known))
+	m.trainingSet, m.cholesky = known, make([][]float64, len(known))
 	covariances := m.covariances(known)
 	for i, places := range known {
 		row := covariances(places)[:i+1]
 		m.solveInPlace(row[:i])
-		row[i] = math.Sqrt(max(1+noise-floats.Dot(row[:i], row[:i]), noise))
-		m.factor[i] = row
+		row[i] = math.Sqrt(max(1+noiseShare-floats.Dot(row[:i], row[:i]), noiseShare))
+		m.cholesky[i] = row
 	}
 	solved := m.solveInPlace(slices.Clone(speeds))
-	m.scale, m.pull = floats.Dot(solved, solved)/float64(len(speeds)), solved
-	for i := range slices.Backward(m.pull) {
-		m.pull[i] /= m.factor[i][i]
-		floats.AddScaled(m.pull[:i], -m.pull[i], m.factor[i][:i])
+	m.variance, m.meanWeights = floats.Dot(solved, solved)/float64(len(speeds)), solved
+	for i := range slices.Backward(m.meanWeights) {
+		m.meanWeights[i] /= m.cholesky[i][i]
+		floats.AddScaled(m.meanWeights[:i], -m.meanWeights[i], m.cholesky[i][:i])
 	}
 }
 
 // deviation uses up a combination's covariances.
 func (m *model) deviation(covariances []float64) float64 {
 	v := m.solveInPlace(covariances)
-	return math.Sqrt(m.scale * max(1-floats.Dot(v, v), 0))
+	return math.Sqrt(m.variance * max(1-floats.Dot(v, v), 0))
 }
 
-// learn takes steps towards the weights under which the speeds are most likely.
-func (m *model) learn(known [][]int, speeds []float64, steps int) {
+// learnWeights takes steps towards the weights under which the speeds are most likely.
+func (m *model) learnWeights(known [][]int, speeds []float64, steps int) {
 	const longestStep = 0.4 // in a weight's logarithm
 	for step := range steps {
 		m.fit(known, speeds)
 		for p, slopes := range m.likelihoodGradient() {
 			for way, slope := range slopes {
-				slope -= math.Log(m.weights[p][way]/usualWeights[way]) / (weightSpread * weightSpread)
+				slope -= math.Log(m.weights[p][way]/priorWeights[way]) / (weightSpread * weightSpread)
 				m.weights[p][way] *= math.Exp(longestStep * math.Tanh(slope) * float64(steps-step) / float64(steps))
 			}
 		}
@@ -144,22 +144,22 @@ func (m *model) learn(known [][]int, speeds []float64, steps int) {
 }
 
 // likelihoodGradient returns the slopes of the log-likelihood along each weight's logarithm.
-func (m *model) likelihoodGradient() [][ways]float64 {
-	n := len(m.known)
+func (m *model) likelihoodGradient() [][distanceKinds]float64 {
+	n := len(m.trainingSet)
 	factor := mat.NewTriDense(n, mat.Lower, nil)
-	for i, row := range m.factor {
+	for i, row := range m.cholesky {
 		copy(factor.RawTriangular().Data[i*n:], row)
 	}
 	var cholesky mat.Cholesky
 	var inverse mat.SymDense
 	cholesky.SetFromU(factor.TTri())
 	_ = cholesky.InverseTo(&inverse) // the noise keeps it far from singular
-	slopes, covariances := make([][ways]float64, len(m.weights)), m.covariances(m.known)
-	for i, a := range m.known {
+	slopes, covariances := make([][distanceKinds]float64, len(m.weights)), m.covariances(m.trainingSet)
+	for i, a := range m.trainingSet {
 		for j, covariance := range covariances(a)[:i] {
-			change := (inverse.At(i, j) - m.pull[i]*m.pull[j]/m.scale) * covariance * math.Sqrt(covariance)
+			change := (inverse.At(i, j) - m.meanWeights[i]*m.meanWeights[j]/m.variance) * covariance * math.Sqrt(covariance)
 			for p, place := range a {
-				for way, d := range m.distances(p, place, m.known[j][p]) {
+				for way, d := range m.distances(p, place, m.trainingSet[j][p]) {
 					slopes[p][way] += change * d * m.weights[p][way]
 				}
 			}

@@ -53,8 +53,8 @@ func explore(s *Searcher, n int, time func([]int) float64) (order []Index, best 
 		if !ok {
 			break
 		}
-		s.RecordTime(i, time(s.Places(i)))
-		order, best = append(order, i), min(best, time(s.Places(i)))
+		s.RecordTime(i, time(s.ValueIndices(i)))
+		order, best = append(order, i), min(best, time(s.ValueIndices(i)))
 	}
 	return order, best
 }
@@ -65,7 +65,7 @@ func TestTheSearchBeatsChanceOnMadeUpSpaces(t *testing.T) {
 		space, time := madeUp(seed)
 		var times []float64
 		for _, i := range New(space, seed).UntriedCombinations(math.MaxInt) {
-			times = append(times, time(space.Places(i)))
+			times = append(times, time(space.ValueIndices(i)))
 		}
 		_, best := explore(New(space, seed), 80, time)
 		searched, drawn = append(searched, slices.Min(times)/best), append(drawn, slices.Min(times)/slices.Min(times[:80]))
@@ -94,7 +94,7 @@ func TestEachAllowedCombinationComesOnceAndBySeed(t *testing.T) {
 func TestAHugeSpaceIsNotListed(t *testing.T) {
 	var asked atomic.Int64
 	s := New(Space{Values: slices.Repeat([][]float64{counting(10)}, 12), Allowed: func(p []int) bool { asked.Add(1); return p[0] < p[1] }}, 1)
-	assert.False(t, s.Listed)
+	assert.False(t, s.SizeIsExact)
 	assert.InEpsilon(t, 0.45e12, s.Size, 0.02)
 	time := func(places []int) (sum float64) {
 		for p, place := range places {
@@ -104,7 +104,7 @@ func TestAHugeSpaceIsNotListed(t *testing.T) {
 	}
 	drawn := math.Inf(1)
 	for _, i := range s.UntriedCombinations(150) {
-		drawn = min(drawn, time(s.Places(i)))
+		drawn = min(drawn, time(s.ValueIndices(i)))
 	}
 	order, best := explore(s, 150, time)
 	require.Len(t, order, 150)

@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// listedUpTo is the most combinations that are each put to the constraints. A larger space is only sampled.
-	listedUpTo = 1 << 20
-	sizeDraws  = 1 << 17
-	// drawTries bounds the search for one allowed combination in a space that is not listed.
-	drawTries = 1 << 17
+	// maxSizeToList is the most combinations that are each put to the constraints. A larger space is only sampled.
+	maxSizeToList     = 1 << 20
+	sizeEstimateDraws = 1 << 17
+	// maxRandomDraws bounds the search for one allowed combination in a space that is not listed.
+	maxRandomDraws = 1 << 17
 )
 
 // Index numbers a combination of values. The last parameter changes fastest.
@@ -27,12 +27,12 @@ type Space struct {
 	// MayAllow takes places of which some are Unchosen, and is false if no choice of those is allowed. It may be nil.
 	// Only one goroutine calls it.
 	MayAllow func(places []int) bool
-	// Linked has the parameters that each constraint depends on.
-	Linked [][]int
+	// ConstraintGroups has the parameters that each constraint depends on.
+	ConstraintGroups [][]int
 }
 
-// Places returns where each of a combination's values stands in its list.
-func (s Space) Places(i Index) []int {
+// ValueIndices returns where each of a combination's values stands in its list.
+func (s Space) ValueIndices(i Index) []int {
 	places := make([]int, len(s.Values))
 	for p, values := range slices.Backward(s.Values) {
 		places[p], i = int(i)%len(values), i/Index(len(values))
@@ -40,7 +40,7 @@ func (s Space) Places(i Index) []int {
 	return places
 }
 
-// Index is the inverse of Places.
+// Index is the inverse of ValueIndices.
 func (s Space) Index(places []int) (i Index) {
 	for p, values := range s.Values {
 		i = i*Index(len(values)) + Index(places[p])
@@ -60,10 +60,10 @@ func (s Space) combinations() int64 {
 // Where a large space allows many, it returns only a sample, and an estimate.
 func (s Space) listAllowed(random *rand.Rand) (allowed []Index, size int64, whole bool) {
 	all := s.combinations()
-	whole = all <= listedUpTo
-	drawn := make([]Index, min(all, listedUpTo))
+	whole = all <= maxSizeToList
+	drawn := make([]Index, min(all, maxSizeToList))
 	if !whole {
-		drawn = drawn[:sizeDraws]
+		drawn = drawn[:sizeEstimateDraws]
 	}
 	for i := range drawn {
 		if drawn[i] = Index(i); !whole {
@@ -75,7 +75,7 @@ func (s Space) listAllowed(random *rand.Rand) (allowed []Index, size int64, whol
 	for part := range slices.Chunk(drawn, len(drawn)/runtime.GOMAXPROCS(0)+1) {
 		group.Go(func() {
 			for i, combination := range part {
-				if !s.Allowed(s.Places(combination)) {
+				if !s.Allowed(s.ValueIndices(combination)) {
 					part[i] = refused
 				}
 			}
@@ -87,8 +87,8 @@ func (s Space) listAllowed(random *rand.Rand) (allowed []Index, size int64, whol
 	if size = int64(len(allowed)); !whole {
 		size = int64(float64(all) * float64(len(allowed)) / float64(tried))
 	}
-	if !whole && s.MayAllow != nil && len(allowed) < wantedDraws {
-		if more, better, listed := s.surveySparse(random); listed || len(more) > len(allowed) {
+	if !whole && s.MayAllow != nil && len(allowed) < wantedCombinations {
+		if more, better, listed := s.listSparse(random); listed || len(more) > len(allowed) {
 			allowed, size, whole = more, better, listed
 		}
 	}

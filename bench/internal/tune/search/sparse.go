@@ -14,21 +14,21 @@ import (
 const Unchosen = -1
 
 const (
-	// mostSteps bounds the values that a walk tries, and so its time to a few seconds.
-	mostSteps = 1 << 21
-	// wantedDraws is enough for the search to choose among.
-	wantedDraws = 1 << 11
+	// maxWalkSteps bounds the values that a walk tries, and so its time to a few seconds.
+	maxWalkSteps = 1 << 21
+	// wantedCombinations is enough for the search to choose among.
+	wantedCombinations = 1 << 11
 )
 
-type walk struct {
+type treeWalk struct {
 	Space
-	order  []int // of the parameters
-	places []int
-	steps  int
+	order        []int // of the parameters
+	valueIndices []int
+	steps        int
 }
 
-func (s Space) newWalk() *walk {
-	w := &walk{Space: s, places: slices.Repeat([]int{Unchosen}, len(s.Values))}
+func (s Space) newWalk() *treeWalk {
+	w := &treeWalk{Space: s, valueIndices: slices.Repeat([]int{Unchosen}, len(s.Values))}
 	left := func(group []int) float64 {
 		n := 1.0
 		for _, p := range group {
@@ -39,7 +39,7 @@ func (s Space) newWalk() *walk {
 		return n
 	}
 	// Next comes the condition with the fewest combinations left to choose, so that each is decided early.
-	for groups := slices.Clone(s.Linked); len(groups) > 0; {
+	for groups := slices.Clone(s.ConstraintGroups); len(groups) > 0; {
 		next := slices.MinFunc(groups, lists.By(left))
 		w.appendToOrder(next...)
 		groups = slices.DeleteFunc(groups, func(group []int) bool { return slices.Equal(group, next) })
@@ -50,7 +50,7 @@ func (s Space) newWalk() *walk {
 	return w
 }
 
-func (w *walk) appendToOrder(parameters ...int) {
+func (w *treeWalk) appendToOrder(parameters ...int) {
 	for _, p := range parameters {
 		if !slices.Contains(w.order, p) {
 			w.order = append(w.order, p)
@@ -58,62 +58,62 @@ func (w *walk) appendToOrder(parameters ...int) {
 	}
 }
 
-// choices are the places that may hold for the parameter at this depth, given those before it.
-func (w *walk) choices(depth int) (places []int) {
+// allowedValues are the places that may hold for the parameter at this depth, given those before it.
+func (w *treeWalk) allowedValues(depth int) (places []int) {
 	p, holds := w.order[depth], w.MayAllow
 	if depth == len(w.order)-1 {
 		holds = func(places []int) bool { return w.MayAllow(places) && w.Allowed(places) }
 	}
-	for w.places[p] = range w.Values[p] {
-		if w.steps++; holds(w.places) {
-			places = append(places, w.places[p])
+	for w.valueIndices[p] = range w.Values[p] {
+		if w.steps++; holds(w.valueIndices) {
+			places = append(places, w.valueIndices[p])
 		}
 	}
-	w.places[p] = Unchosen
+	w.valueIndices[p] = Unchosen
 	return places
 }
 
-// list is false if it ran out of steps.
-func (w *walk) list(depth int, found *[]Index) bool {
+// listAll is false if it ran out of steps.
+func (w *treeWalk) listAll(depth int, found *[]Index) bool {
 	if depth == len(w.order) {
-		*found = append(*found, w.Index(w.places))
+		*found = append(*found, w.Index(w.valueIndices))
 		return true
 	}
-	defer func() { w.places[w.order[depth]] = Unchosen }()
-	for _, w.places[w.order[depth]] = range w.choices(depth) {
-		if w.steps > mostSteps || !w.list(depth+1, found) {
+	defer func() { w.valueIndices[w.order[depth]] = Unchosen }()
+	for _, w.valueIndices[w.order[depth]] = range w.allowedValues(depth) {
+		if w.steps > maxWalkSteps || !w.listAll(depth+1, found) {
 			return false
 		}
 	}
 	return true
 }
 
-// draw goes down once at random. The mean weight of many draws is how many combinations are allowed (Knuth's estimate); a dead end has none.
-func (w *walk) draw(random *rand.Rand) (_ Index, weight float64) {
-	defer func() { w.places = slices.Repeat([]int{Unchosen}, len(w.places)) }()
+// drawAtRandom goes down once at random. The mean weight of many draws is how many combinations are allowed (Knuth's estimate); a dead end has none.
+func (w *treeWalk) drawAtRandom(random *rand.Rand) (_ Index, weight float64) {
+	defer func() { w.valueIndices = slices.Repeat([]int{Unchosen}, len(w.valueIndices)) }()
 	weight = 1
 	for depth, p := range w.order {
-		choices := w.choices(depth)
+		choices := w.allowedValues(depth)
 		if len(choices) == 0 {
 			return 0, 0
 		}
-		w.places[p], weight = choices[random.IntN(len(choices))], weight*float64(len(choices))
+		w.valueIndices[p], weight = choices[random.IntN(len(choices))], weight*float64(len(choices))
 	}
-	return w.Index(w.places), weight
+	return w.Index(w.valueIndices), weight
 }
 
-// surveySparse is like listAllowed. It lists the space if the draws promise that to be quick.
-func (s Space) surveySparse(random *rand.Rand) (allowed []Index, size int64, whole bool) {
+// listSparse is like listAllowed. It lists the space if the draws promise that to be quick.
+func (s Space) listSparse(random *rand.Rand) (allowed []Index, size int64, whole bool) {
 	w, draws, weights := s.newWalk(), 0.0, 0.0
-	for ; len(allowed) < wantedDraws && w.steps < mostSteps/4; draws++ {
-		if i, weight := w.draw(random); weight > 0 {
+	for ; len(allowed) < wantedCombinations && w.steps < maxWalkSteps/4; draws++ {
+		if i, weight := w.drawAtRandom(random); weight > 0 {
 			allowed, weights = append(allowed, i), weights+weight
 		}
 	}
-	if size = int64(weights / draws); size < listedUpTo {
+	if size = int64(weights / draws); size < maxSizeToList {
 		w.steps = 0
 		var listed []Index
-		if whole = w.list(0, &listed); whole || len(allowed) < wantedDraws {
+		if whole = w.listAll(0, &listed); whole || len(allowed) < wantedCombinations {
 			allowed = append(allowed, listed...)
 		}
 	}

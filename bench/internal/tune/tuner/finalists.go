@@ -15,36 +15,36 @@ import (
 
 const (
 	// A finalist is among the fastest few, and within this factor of the fastest.
-	mostFinalists, finalistFactor = 8, 1.1
+	maxFinalists, maxFinalistRatio = 8, 1.1
 	// timingShare is the most of a budget of time that timing the finalists may take, and the curve as much again.
 	timingShare = 0.1
 
 	// These are for planning: what timing some points takes at least, what each adds, and its launches, with its check.
-	leastTiming, timingEach, launchesEach = 300 * time.Millisecond, 10 * time.Millisecond, 8
+	minTimingTime, timePerPoint, launchesPerPoint = 300 * time.Millisecond, 10 * time.Millisecond, 8
 	// countingLaunches is how many of a configuration's launches take as long as counting its work.
 	countingLaunches = 20
 )
 
-func (t *Tuner) estimateTimingDuration(configurations []results.Configuration) time.Duration {
-	total := leastTiming
+func (t *Tuner) timeToMeasure(configurations []results.Configuration) time.Duration {
+	total := minTimingTime
 	for _, c := range configurations {
-		total += timingEach + t.Afterwards + time.Duration(max(launchesEach, t.Repeats))*t.launchTime(c)
+		total += timePerPoint + t.ExtraTimePerPoint + time.Duration(max(launchesPerPoint, t.Repeats))*t.launchTime(c)
 	}
 	return total
 }
 
 func (t *Tuner) timeToFinish(winner results.Configuration) time.Duration {
 	curve := t.curveConfigurations(winner)
-	return t.estimateTimingDuration(t.finalists()) + t.estimateTimingDuration(curve) + t.timeToExplain(winner, len(curve)+len(t.untriedBlocksAt(winner.Tuned)))
+	return t.timeToMeasure(t.finalists()) + t.timeToMeasure(curve) + t.timeToExplain(winner, len(curve)+len(t.untriedBlocksAt(winner.Tuned)))
 }
 
 // timeToExplain estimates the time to build and run the instrumented and counting copies at this many block sizes.
 // Each size costs about one more compilation: half to assemble its two copies, and half to load them and run its experiments.
 func (t *Tuner) timeToExplain(winner results.Configuration, sizes int) (total time.Duration) {
 	if i, inSpace := t.space.index(winner); inSpace {
-		total = t.costs.of(i) * time.Duration((sizes+t.Cores-1)/t.Cores)
+		total = t.costs.predict(i) * time.Duration((sizes+t.Cores-1)/t.Cores)
 	}
-	if launch := t.launchTime(winner); launch <= limit.CountedLaunch {
+	if launch := t.launchTime(winner); launch <= limit.CountedLaunchTime {
 		total += time.Duration(sizes*countingLaunches) * launch
 	}
 	return total
@@ -52,9 +52,9 @@ func (t *Tuner) timeToExplain(winner results.Configuration, sizes int) (total ti
 
 // prefixWithinBudget returns the start of a list that can be timed within its share of the budget, and at least its first few.
 func (t *Tuner) prefixWithinBudget(list []results.Configuration, least int) []results.Configuration {
-	allowed := max(time.Duration(timingShare*float64(t.Budget.Time)), 3*leastTiming) - leastTiming
+	allowed := max(time.Duration(timingShare*float64(t.Budget.Time)), 3*minTimingTime) - minTimingTime
 	for n, c := range list {
-		if allowed -= t.estimateTimingDuration([]results.Configuration{c}) - leastTiming; t.Budget.Time > 0 && allowed < 0 && n >= least {
+		if allowed -= t.timeToMeasure([]results.Configuration{c}) - minTimingTime; t.Budget.Time > 0 && allowed < 0 && n >= least {
 			return list[:n]
 		}
 	}
@@ -64,7 +64,7 @@ func (t *Tuner) prefixWithinBudget(list []results.Configuration, least int) []re
 // finalists are the fastest, those that a low clock may have kept from being so, the favourites, and the untuned kernel.
 func (t *Tuner) finalists() []results.Configuration {
 	const lookedAt = 256
-	near := lists.Filter(t.fastest[:min(len(t.fastest), lookedAt)], func(s screened) bool { return s.restedUS <= finalistFactor*t.BestUS() })
+	near := lists.Filter(t.fastest[:min(len(t.fastest), lookedAt)], func(s screened) bool { return s.restedUS <= maxFinalistRatio*t.BestUS() })
 	var finalists []results.Configuration
 	add := func(c results.Configuration) {
 		if p := t.byKey[c]; p != nil && p.Status == results.OK && !slices.Contains(finalists, c) {
@@ -72,7 +72,7 @@ func (t *Tuner) finalists() []results.Configuration {
 		}
 	}
 	for range 2 {
-		for _, s := range near[:min(len(near), mostFinalists)] {
+		for _, s := range near[:min(len(near), maxFinalists)] {
 			add(s.Configuration)
 		}
 		slices.SortStableFunc(near, func(a, b screened) int { return cmp.Compare(a.restedUS, b.restedUS) })
@@ -84,8 +84,8 @@ func (t *Tuner) finalists() []results.Configuration {
 	return finalists
 }
 
-// race puts the fastest of the finalists first, and leaves out those that fail.
-func (t *Tuner) race(ctx context.Context, finalists []results.Configuration) ([]results.Configuration, error) {
+// raceFinalists puts the fastest of the finalists first, and leaves out those that fail.
+func (t *Tuner) raceFinalists(ctx context.Context, finalists []results.Configuration) ([]results.Configuration, error) {
 	racing := lists.Filter(finalists, func(c results.Configuration) bool { return stats.Median(t.byKey[c].Samples.TimeUS) <= 2*t.BestUS() })
 	// The race only chooses the values for the curve. All the finalists are timed again with that.
 	const clearLead = 1.03
@@ -111,7 +111,7 @@ func (t *Tuner) race(ctx context.Context, finalists []results.Configuration) ([]
 	if len(t.fastest) == 0 {
 		return nil, nil
 	} else if len(means) < len(points) {
-		return t.race(ctx, t.finalists())
+		return t.raceFinalists(ctx, t.finalists())
 	}
 	winner := slices.MinFunc(racing, func(a, b results.Configuration) int { return cmp.Compare(means[a], means[b]) })
 	return slices.Insert(slices.DeleteFunc(finalists, func(c results.Configuration) bool { return c == winner }), 0, winner), nil

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	// curveShare is the most of a budget that is kept for the block sizes that the search has not tried at the winning values.
-	curveShare = 0.2
-	// mostCompared bounds the configurations among which the slowest to compile is looked for.
-	mostCompared = 512
+	// curveBudgetShare is the most of a budget that is kept for the block sizes that the search has not tried at the winning values.
+	curveBudgetShare = 0.2
+	// maxCostsCompared bounds the configurations among which the slowest to compile is looked for.
+	maxCostsCompared = 512
 )
 
 // isRepeatable holds for a search under a count, which the same seed and times must repeat.
 func (t *Tuner) isRepeatable() bool { return t.Budget.Configurations > 0 && !t.spaceFitsCountBudget() }
 
 func (t *Tuner) spaceFitsCountBudget() bool {
-	return t.searcher.Listed && t.searcher.Size <= int64(t.configurationBudget())
+	return t.searcher.SizeIsExact && t.searcher.Size <= int64(t.configurationBudget())
 }
 
 // ChooseFirstConfigurations chooses up to n configurations to try first, so that they can compile before the GPU is ready.
@@ -31,22 +31,22 @@ func (t *Tuner) ChooseFirstConfigurations(n int) []results.Configuration {
 	const small = 8 // configurations for each core
 	list := t.searcher.UntriedCombinations(max(n, small*t.Cores))
 	if t.spaceFitsCountBudget() && t.searcher.Size <= int64(small*t.Cores) {
-		slowest := slices.SortedStableFunc(slices.Values(list), func(a, b search.Index) int { return cmp.Compare(t.costs.of(b), t.costs.of(a)) })[:min(len(list), t.Cores/4)]
+		slowest := slices.SortedStableFunc(slices.Values(list), func(a, b search.Index) int { return cmp.Compare(t.costs.predict(b), t.costs.predict(a)) })[:min(len(list), t.Cores/4)]
 		list = slices.Concat(slowest, slices.DeleteFunc(list, func(i search.Index) bool { return slices.Contains(slowest, i) }))
 	} else if t.Budget.Configurations > 0 {
 		n = min(n, search.MaxInFlight(0), t.Budget.Configurations)
 	}
-	t.opening = lists.Map(list[:max(0, min(n, len(list)))], t.space.configuration)
-	return t.opening
+	t.precompiled = lists.Map(list[:max(0, min(n, len(list)))], t.space.configuration)
+	return t.precompiled
 }
 
 // timeToScreen is that of the cores or of the GPU, whichever is longer.
 func (t *Tuner) timeToScreen(list []search.Index) time.Duration {
 	var sum, longest time.Duration
 	for _, i := range list {
-		sum, longest = sum+t.costs.of(i), max(longest, t.costs.of(i))
+		sum, longest = sum+t.costs.predict(i), max(longest, t.costs.predict(i))
 	}
-	return max(longest, sum/time.Duration(t.Cores), t.gpuTime*time.Duration(len(list))/time.Duration(max(1, t.screens)))
+	return max(longest, sum/time.Duration(t.Cores), t.gpuTime*time.Duration(len(list))/time.Duration(max(1, t.screenedCount)))
 }
 
 // untriedBlocksAt returns the block sizes that are open at these values, in an order whose every start is spread over them all.
@@ -78,9 +78,9 @@ func curvePhase(t *Tuner, winner results.Configuration) phase {
 	timeLeft := func() time.Duration { return t.Budget.Time - t.Spent() - finishing }
 	return phase{
 		inOrder: t.isRepeatable(),
-		over:    func() bool { return t.Budget.Time > 0 && timeLeft() <= 0 },
+		isOver:  func() bool { return t.Budget.Time > 0 && timeLeft() <= 0 },
 		next: func(underWay int) (search.Index, bool) {
-			missing = slices.DeleteFunc(missing, func(i search.Index) bool { return t.Budget.Time > 0 && t.costs.of(i) > timeLeft() })
+			missing = slices.DeleteFunc(missing, func(i search.Index) bool { return t.Budget.Time > 0 && t.costs.predict(i) > timeLeft() })
 			if len(missing) == 0 || t.Tried+underWay >= t.configurationBudget() {
 				return 0, false
 			}

@@ -12,50 +12,50 @@ import (
 )
 
 const (
-	noteEvery = 100 * time.Millisecond
-	// mostWaiting is how much may be compiled ahead of a GPU that is the slower of the two. More would be chosen on older news.
-	mostWaiting = 4
-	// freeEvery is how many configurations' code gathers, in this process and on the GPU, before most of it is freed.
-	freeEvery = 256
+	reportInterval = 100 * time.Millisecond
+	// maxCompiledAhead is how much may be compiled ahead of a GPU that is the slower of the two. More would be chosen on older news.
+	maxCompiledAhead = 4
+	// freeCodeEvery is how many configurations' code gathers, in this process and on the GPU, before most of it is freed.
+	freeCodeEvery = 256
 )
 
 // phase is a stretch of screening.
 type phase struct {
 	// next takes a configuration from the searcher. underWay have been taken before, and have no point yet.
 	next func(underWay int) (search.Index, bool)
-	// over ends the phase at once, and drops what is still compiling.
-	over func() bool
+	// isOver ends the phase at once, and drops what is still compiling.
+	isOver func() bool
 	// inOrder makes the choices depend on the times alone, and not on which compiler finishes first.
 	inOrder bool
 }
 
-type job struct {
+type compileJob struct {
 	search.Index
 	results.Configuration
-	took time.Duration // to compile
+	compileTime time.Duration // to compile
 }
 
 // pipeline compiles on all cores, while the goroutine that runs it feeds the GPU.
 type pipeline struct {
 	*Tuner
 	phase
-	underWay  []*job // in the order started
-	waiting   []*job // those that are compiled
-	compiled  chan *job
-	compiling atomic.Int32
-	compilers sync.WaitGroup
+	inFlight    []*compileJob // in the order started
+	readyForGPU []*compileJob // those that are compiled
+	compiled    chan *compileJob
+	compiling   atomic.Int32
+	compilers   sync.WaitGroup
 }
 
 func (t *Tuner) screen(ctx context.Context, ph phase) error {
-	p := &pipeline{Tuner: t, phase: ph, compiled: make(chan *job, t.Cores+search.MostAhead)}
+	p := &pipeline{Tuner: t, phase: ph, compiled: make(chan *compileJob, t.Cores+search.InFlightLimit)}
 	compiling, cancel := context.WithCancel(ctx)
-	defer p.dropUnderWay()
+	defer p.dropInFlight()
 	defer cancel()
-	ticker := time.NewTicker(noteEvery)
+	ticker := time.NewTicker(reportInterval)
 	defer ticker.Stop()
-	for !p.over() && ctx.Err() == nil {
+	for !p.isOver() && ctx.Err() == nil {
 		p.startCompiles(compiling)
-		if len(p.underWay) == 0 {
+		if len(p.inFlight) == 0 {
 			break
 		}
 		if j := p.nextCompiled(); j != nil {
@@ -65,40 +65,40 @@ func (t *Tuner) screen(ctx context.Context, ph phase) error {
 		} else {
 			select {
 			case j := <-p.compiled:
-				p.waiting = append(p.waiting, j)
+				p.readyForGPU = append(p.readyForGPU, j)
 			case <-ticker.C:
 			case <-ctx.Done():
 			}
 		}
-		if err := t.engine.Note(); err != nil {
+		if err := t.engine.ReportAndSave(); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-func (p *pipeline) hasRoom() bool {
+func (p *pipeline) mayStartCompile() bool {
 	if p.inOrder {
-		return len(p.underWay) < search.MaxInFlight(p.Tried)
+		return len(p.inFlight) < search.MaxInFlight(p.Tried)
 	}
 	compiling := int(p.compiling.Load())
-	return compiling < p.Cores && len(p.underWay)-compiling < mostWaiting
+	return compiling < p.Cores && len(p.inFlight)-compiling < maxCompiledAhead
 }
 
 func (p *pipeline) startCompiles(ctx context.Context) {
-	for p.hasRoom() {
-		i, ok := p.next(len(p.underWay))
+	for p.mayStartCompile() {
+		i, ok := p.next(len(p.inFlight))
 		if !ok {
 			return
 		}
-		j := &job{Index: i, Configuration: p.space.configuration(i)}
-		compile := p.engine.Compiler(j.Configuration)
-		p.underWay = append(p.underWay, j)
+		j := &compileJob{Index: i, Configuration: p.space.configuration(i)}
+		compile := p.engine.CompileFunc(j.Configuration)
+		p.inFlight = append(p.inFlight, j)
 		p.compiling.Add(1)
 		p.compilers.Go(func() {
 			began := time.Now()
 			compile(ctx)
-			j.took = time.Since(began)
+			j.compileTime = time.Since(began)
 			p.compiling.Add(-1)
 			p.compiled <- j
 		})
@@ -106,33 +106,33 @@ func (p *pipeline) startCompiles(ctx context.Context) {
 }
 
 // nextCompiled returns nil if the GPU must wait.
-func (p *pipeline) nextCompiled() *job {
+func (p *pipeline) nextCompiled() *compileJob {
 	for len(p.compiled) > 0 {
-		p.waiting = append(p.waiting, <-p.compiled)
+		p.readyForGPU = append(p.readyForGPU, <-p.compiled)
 	}
 	switch {
-	case p.inOrder && slices.Contains(p.waiting, p.underWay[0]):
-		return p.underWay[0]
-	case p.inOrder || len(p.waiting) == 0:
+	case p.inOrder && slices.Contains(p.readyForGPU, p.inFlight[0]):
+		return p.inFlight[0]
+	case p.inOrder || len(p.readyForGPU) == 0:
 		return nil
 	}
-	return p.waiting[0]
+	return p.readyForGPU[0]
 }
 
-func (p *pipeline) screenOne(ctx context.Context, j *job) error {
+func (p *pipeline) screenOne(ctx context.Context, j *compileJob) error {
 	began := time.Now()
 	point, err := p.engine.Screen(ctx, j.Configuration, p.BestUS())
 	if err != nil {
 		return err
 	}
-	p.gpuTime, p.screens = p.gpuTime+time.Since(began), p.screens+1
-	isJob := func(other *job) bool { return other == j }
-	p.underWay, p.waiting = slices.DeleteFunc(p.underWay, isJob), slices.DeleteFunc(p.waiting, isJob)
-	p.costs.note(j.Index, j.took)
+	p.gpuTime, p.screenedCount = p.gpuTime+time.Since(began), p.screenedCount+1
+	isJob := func(other *compileJob) bool { return other == j }
+	p.inFlight, p.readyForGPU = slices.DeleteFunc(p.inFlight, isJob), slices.DeleteFunc(p.readyForGPU, isJob)
+	p.costs.learn(j.Index, j.compileTime)
 	p.Add(point)
-	if p.screens%freeEvery == 0 {
+	if p.screenedCount%freeCodeEvery == 0 {
 		keep := p.worthKeeping()
-		for _, j := range p.underWay {
+		for _, j := range p.inFlight {
 			keep = append(keep, j.Configuration)
 		}
 		p.engine.KeepOnly(ctx, keep)
@@ -140,10 +140,10 @@ func (p *pipeline) screenOne(ctx context.Context, j *job) error {
 	return nil
 }
 
-func (p *pipeline) dropUnderWay() {
+func (p *pipeline) dropInFlight() {
 	p.compilers.Wait()
-	for _, j := range p.underWay {
-		p.searcher.Release(j.Index)
+	for _, j := range p.inFlight {
+		p.searcher.MarkUntried(j.Index)
 	}
 }
 

@@ -24,7 +24,7 @@ type Ranking struct {
 // screened is a configuration that has a time.
 type screened struct {
 	results.Configuration
-	us float64
+	medianUS float64
 	// restedUS is what it might take at the steady clock.
 	restedUS float64
 }
@@ -42,7 +42,7 @@ func (r *Ranking) BestUS() float64 {
 	if len(r.fastest) == 0 {
 		return math.Inf(1)
 	}
-	return r.fastest[0].us
+	return r.fastest[0].medianUS
 }
 
 // MarkAllWrong makes every point that has a time a wrong one.
@@ -58,16 +58,16 @@ func (r *Ranking) launchTime(c results.Configuration) time.Duration {
 	return time.Duration(stats.Median(r.byKey[c].Samples.TimeUS) * float64(time.Microsecond))
 }
 
-func (r *Ranking) rank(p *results.Point) screened {
+func (r *Ranking) addPoint(p *results.Point) screened {
 	r.Points, r.byKey[p.Base()] = append(r.Points, p), p
-	s := screened{Configuration: p.Base(), us: math.Inf(1)}
+	s := screened{Configuration: p.Base(), medianUS: math.Inf(1)}
 	if p.Status == results.OK {
-		s.us = stats.Median(p.Samples.TimeUS)
-		s.restedUS = s.us
+		s.medianUS = stats.Median(p.Samples.TimeUS)
+		s.restedUS = s.medianUS
 		if len(p.Samples.SMMHz) > 0 && r.SteadyMHz > 0 {
 			s.restedUS *= min(1, stats.Median(p.Samples.SMMHz)/r.SteadyMHz)
 		}
-		at, _ := slices.BinarySearchFunc(r.fastest, s.us, func(other screened, us float64) int { return cmp.Compare(other.us, us) })
+		at, _ := slices.BinarySearchFunc(r.fastest, s.medianUS, func(other screened, us float64) int { return cmp.Compare(other.medianUS, us) })
 		r.fastest = slices.Insert(r.fastest, at, s)
 	}
 	return s

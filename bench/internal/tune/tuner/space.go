@@ -20,7 +20,7 @@ type Space struct {
 	// Allows holds the constraints. Several goroutines may call it at once.
 	Allows func(values map[string]string, block dim.Dim) bool
 	// MayAllow and Linked are as in a workload.Tuning, and may be nil.
-	MayAllow func(tuning.Partial) bool
+	MayAllow func(tuning.PartialConfiguration) bool
 	Linked   [][]string
 }
 
@@ -41,8 +41,8 @@ func (s Space) Check() error {
 	for _, name := range s.Names {
 		combinations *= float64(len(name.Values))
 	}
-	if combinations > limit.Combinations {
-		return fmt.Errorf("the space has %.3g combinations, and the limit is %.3g; tune fewer names or values", combinations, limit.Combinations)
+	if combinations > limit.TunedCombinations {
+		return fmt.Errorf("the space has %.3g combinations, and the limit is %.3g; tune fewer names or values", combinations, limit.TunedCombinations)
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func newIndexedSpace(s Space) *indexedSpace {
 		listed[block] = true
 	}
 	n.search.Allowed = func(places []int) bool {
-		all := n.everyPlace(places)
+		all := n.allValueIndices(places)
 		return listed[n.block(all)] && s.Allows(n.values(all), n.block(all))
 	}
 	if s.MayAllow != nil {
@@ -94,12 +94,12 @@ func (n *indexedSpace) addPartialConstraints() {
 		numbers[slot] = lists.Map(axis.Values, tuning.NumberOrNaN)
 		whole[slot] = tuning.RangeOf(numbers[slot]...)
 		if !slices.ContainsFunc(numbers[slot], func(n float64) bool { return !tuning.IsWhole(n) }) {
-			whole[slot].Factor = 1
+			whole[slot].CommonFactor = 1
 		}
 	}
-	partial := tuning.Partial{Ranges: map[string]tuning.Range{}, Chosen: map[string]string{}}
+	partial := tuning.PartialConfiguration{Ranges: map[string]tuning.Range{}, Chosen: map[string]string{}}
 	n.search.MayAllow = func(places []int) bool {
-		for slot, place := range n.everyPlace(places) {
+		for slot, place := range n.allValueIndices(places) {
 			if name := axes[slot].Name; place == search.Unchosen {
 				partial.Ranges[name] = whole[slot]
 				delete(partial.Chosen, name)
@@ -116,11 +116,11 @@ func (n *indexedSpace) addPartialConstraints() {
 				parameters = append(parameters, p)
 			}
 		}
-		n.search.Linked = append(n.search.Linked, parameters)
+		n.search.ConstraintGroups = append(n.search.ConstraintGroups, parameters)
 	}
 }
 
-func (n *indexedSpace) everyPlace(places []int) []int {
+func (n *indexedSpace) allValueIndices(places []int) []int {
 	all := make([]int, len(n.sides)+len(n.Names))
 	for i, slot := range n.slots {
 		all[slot] = places[i]
@@ -141,8 +141,8 @@ func (n *indexedSpace) values(all []int) map[string]string {
 }
 
 func (n *indexedSpace) configuration(i search.Index) results.Configuration {
-	all := n.everyPlace(n.search.Places(i))
-	return results.Configuration{Block: n.block(all), Tuned: tuning.Of(n.values(all))}
+	all := n.allValueIndices(n.search.ValueIndices(i))
+	return results.Configuration{Block: n.block(all), Tuned: tuning.ValuesOf(n.values(all))}
 }
 
 // index is false for a configuration outside the space.

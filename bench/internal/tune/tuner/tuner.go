@@ -18,16 +18,16 @@ import (
 // Engine is a tuned sweep under way.
 type Engine interface {
 	strategy.Engine
-	// Compiler returns a function that compiles a configuration. It alone may be called from another goroutine.
-	Compiler(c results.Configuration) func(ctx context.Context)
+	// CompileFunc returns a function that compiles a configuration. It alone may be called from another goroutine.
+	CompileFunc(c results.Configuration) func(ctx context.Context)
 	// Screen checks a configuration, and takes the samples that tell whether it is near the best time so far.
 	Screen(ctx context.Context, c results.Configuration, bestUS float64) (*results.Point, error)
 	// Race times configurations in turns that have passed their check. Nothing of it goes into the record.
 	Race(ctx context.Context, configurations []results.Configuration) ([]*results.Point, error)
 	// KeepOnly frees the code of the other configurations.
 	KeepOnly(ctx context.Context, configurations []results.Configuration)
-	// Note is called after each configuration, and often in between, to show and save the progress.
-	Note() error
+	// ReportAndSave is called after each configuration, and often in between, to show and save the progress.
+	ReportAndSave() error
 }
 
 // Options are how to tune.
@@ -35,9 +35,9 @@ type Options struct {
 	Budget tuning.Budget // one of its fields is set
 	Seed   uint64
 	Cores  int
-	// Repeats are the samples that each point gets at the end, or 0. Afterwards is what it takes beyond those.
-	Repeats    int
-	Afterwards time.Duration
+	// Repeats are the samples that each point gets at the end, or 0. ExtraTimePerPoint is what it takes beyond those.
+	Repeats           int
+	ExtraTimePerPoint time.Duration
 	// Spent is how much of a budget of time has gone.
 	Spent func() time.Duration
 	// Favourites are tried first, and are among the finalists.
@@ -49,19 +49,19 @@ type Tuner struct {
 	Ranking
 	// Tried counts the points that are in the space.
 	Tried int
-	// Curve is nil until the values have been chosen at which the block sizes are timed.
-	Curve *tuning.Values
+	// CurveValues is nil until the values have been chosen at which the block sizes are timed.
+	CurveValues *tuning.Values
 
 	Options
-	engine   Engine
-	space    *indexedSpace
-	searcher *search.Searcher
-	costs    *compileCosts
-	untuned  results.Configuration
-	opening  []results.Configuration
+	engine      Engine
+	space       *indexedSpace
+	searcher    *search.Searcher
+	costs       *compileCosts
+	untuned     results.Configuration
+	precompiled []results.Configuration
 
-	gpuTime time.Duration // that this run's screening has taken
-	screens int
+	gpuTime       time.Duration // that this run's screening has taken
+	screenedCount int
 }
 
 // New needs no GPU.
@@ -72,19 +72,19 @@ func New(space Space, o Options) *Tuner {
 
 // Size returns how many configurations the constraints allow.
 func (t *Tuner) Size() (size int64, estimated bool) {
-	return max(t.searcher.Size, int64(t.Tried)), !t.searcher.Listed
+	return max(t.searcher.Size, int64(t.Tried)), !t.searcher.SizeIsExact
 }
 
-// Any returns a configuration of the space. It is false if none is found.
-func (t *Tuner) Any() (results.Configuration, bool) {
+// AnyConfiguration returns a configuration of the space. It is false if none is found.
+func (t *Tuner) AnyConfiguration() (results.Configuration, bool) {
 	if left := t.searcher.UntriedCombinations(1); len(left) > 0 {
 		return t.space.configuration(left[0]), true
 	}
 	return results.Configuration{}, false
 }
 
-// Has reports whether a configuration is in the space.
-func (t *Tuner) Has(c results.Configuration) bool {
+// InSpace reports whether a configuration is in the space.
+func (t *Tuner) InSpace(c results.Configuration) bool {
 	_, inSpace := t.space.index(c)
 	return inSpace
 }
@@ -107,9 +107,9 @@ func (t *Tuner) Add(p *results.Point) {
 	if t.byKey[p.Base()] != nil {
 		return
 	}
-	s := t.rank(p)
+	s := t.addPoint(p)
 	if i, inSpace := t.space.index(s.Configuration); inSpace {
-		t.searcher.RecordTime(i, s.us)
+		t.searcher.RecordTime(i, s.medianUS)
 		t.Tried++
 	}
 }
@@ -120,14 +120,14 @@ func (t *Tuner) Run(ctx context.Context, e Engine, untuned results.Configuration
 	if err := t.screen(ctx, searchPhase(t)); err != nil || len(t.fastest) == 0 {
 		return err
 	}
-	finalists, err := t.race(ctx, t.finalists())
+	finalists, err := t.raceFinalists(ctx, t.finalists())
 	if err != nil || len(finalists) == 0 {
 		return err
 	}
-	t.Curve = new(finalists[0].Tuned)
+	t.CurveValues = new(finalists[0].Tuned)
 	if err := t.screen(ctx, curvePhase(t, finalists[0])); err != nil {
 		return err
 	}
 	curve := t.curveConfigurations(finalists[0])
-	return strategy.SweepBeside(ctx, e, curve, slices.DeleteFunc(finalists, func(c results.Configuration) bool { return slices.Contains(curve, c) }))
+	return strategy.SweepWithRivals(ctx, e, curve, slices.DeleteFunc(finalists, func(c results.Configuration) bool { return slices.Contains(curve, c) }))
 }

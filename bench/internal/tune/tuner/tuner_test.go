@@ -40,7 +40,7 @@ func pointAt(c results.Configuration, us func(block, tile int) float64) *results
 	return p
 }
 
-func (f *fake) Compiler(c results.Configuration) func(context.Context) {
+func (f *fake) CompileFunc(c results.Configuration) func(context.Context) {
 	return func(ctx context.Context) {
 		if f.compile != nil {
 			f.compile(ctx, tileOf(c))
@@ -66,7 +66,7 @@ func (f *fake) Evaluate(_ context.Context, proposals []strategy.Proposal, _ stra
 }
 
 func (*fake) KeepOnly(context.Context, []results.Configuration) {}
-func (*fake) Note() error                                       { return nil }
+func (*fake) ReportAndSave() error                              { return nil }
 
 func (f *fake) tune(t *testing.T, tiles string, budget tuning.Budget) *Tuner {
 	axis, err := tuning.ParseAxis("tile", tiles)
@@ -74,7 +74,7 @@ func (f *fake) tune(t *testing.T, tiles string, budget tuning.Budget) *Tuner {
 	blocks, _ := dim.ParseList("32..256:32")
 	tuner := New(Space{Blocks: blocks, Names: []tuning.Axis{axis}, Allows: func(map[string]string, dim.Dim) bool { return true }},
 		Options{Budget: budget, Seed: 1, Cores: 4, Spent: func() time.Duration { return f.clock }})
-	untuned := results.Configuration{Block: dim.Of(256), Tuned: tuning.Of(map[string]string{"tile": "1"})}
+	untuned := results.Configuration{Block: dim.Of(256), Tuned: tuning.ValuesOf(map[string]string{"tile": "1"})}
 	tuner.Add(pointAt(untuned, f.screenedUS))
 	require.NoError(t, tuner.Run(t.Context(), f, untuned))
 	assert.True(t, slices.ContainsFunc(f.timed, func(p strategy.Proposal) bool { return p.Configuration == untuned }), "the untuned kernel is timed again")
@@ -91,7 +91,7 @@ func TestALuckyDrawDoesNotWin(t *testing.T) {
 		return bestAt4(block, tile)
 	}
 	f := &fake{screenedUS: lucky, racedUS: bestAt4}
-	assert.Equal(t, "tile=4", f.tune(t, "1..8", tuning.Budget{Configurations: 32}).Curve.String())
+	assert.Equal(t, "tile=4", f.tune(t, "1..8", tuning.Budget{Configurations: 32}).CurveValues.String())
 	for _, p := range f.timed {
 		assert.Equal(t, tileOf(p.Configuration) != 4, p.Role == strategy.Rival)
 	}
@@ -105,7 +105,7 @@ func TestAFinalistThatFailsItsRaceIsOut(t *testing.T) {
 		return bestAt4(block, tile)
 	}}
 	tuner := f.tune(t, "1..8", tuning.Budget{Configurations: 32})
-	assert.Equal(t, "tile=2", tuner.Curve.String())
+	assert.Equal(t, "tile=2", tuner.CurveValues.String())
 	assert.Equal(t, "tile=2", tuner.Best().Tuned.String())
 }
 
@@ -127,7 +127,7 @@ func TestABudgetOfTimeLeavesRoomForCounting(t *testing.T) {
 	f := &fake{screenedUS: slow, racedUS: slow}
 	f.tune(t, "1..100:1", tuning.Budget{Time: budget})
 	for _, p := range f.timed {
-		if f.clock += launchesEach * launch; p.Role != strategy.Rival {
+		if f.clock += launchesPerPoint * launch; p.Role != strategy.Rival {
 			f.clock += 17 * launch // what counting moveout takes on an H200
 		}
 	}
@@ -140,7 +140,7 @@ func TestTheEndIsPlannedWithBothCopiesOfEverySize(t *testing.T) {
 	only := results.Configuration{Block: dim.Of(32)}
 	tuner.Add(pointAt(only, bestAt4))
 	i, _ := tuner.space.index(only)
-	tuner.costs.note(i, 2*time.Second)
+	tuner.costs.learn(i, 2*time.Second)
 	// Each core assembles eight sizes' copies, which take ptxas about 0.3 and 0.6 s.
 	assert.Greater(t, tuner.timeToFinish(only).Seconds(), 8*0.9)
 }

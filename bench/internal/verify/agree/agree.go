@@ -46,7 +46,7 @@ func RegionName(r workload.Region, arguments [][]byte) string {
 	if r.Symbol != "" {
 		return "the variable " + signature.VariableName(r.Symbol)
 	}
-	if i := r.ArgumentInto(arguments); i >= 0 {
+	if i := r.ArgumentPointingInto(arguments); i >= 0 {
 		return fmt.Sprint("the memory of argument ", i+1)
 	}
 	return "memory that it reaches through a pointer"

@@ -35,7 +35,7 @@ type Checker struct {
 	sizeComparison
 
 	topWriter sizeWithWrites // the first of the sizes that wrote the most
-	pinned    bool           // see Pin
+	pinned    bool           // see FreezeReference
 }
 
 // New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
@@ -43,10 +43,10 @@ func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.
 	c := &Checker{axis: axis, referencesDone: make(chan struct{})}
 	c.launcher = launcher{rules: rules{job, make([]*reference, len(w.Buffers))}, worker: device}
 	var computing sync.WaitGroup
-	lengths := job.Setups[job.First].Lengths
+	lengths := job.Setups[job.FirstConfig].BufferLengths
 	compute := func(reduced bool) {
 		for i, b := range w.Buffers {
-			if b.Expect != nil && b.Check.Reduces() == reduced {
+			if b.CPUReference != nil && b.Check.IsReduction() == reduced {
 				computing.Go(func() { c.references[i] = newReference(b, lengths[i], w.Seed) })
 			}
 		}
@@ -81,8 +81,8 @@ func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 	return c.checkAndMark(ctx, p)
 }
 
-// Pin follows Settle. It makes the points that have agreed so far the measure of all later ones, which do not join them.
-func (c *Checker) Pin() { c.pinned = true }
+// FreezeReference follows FinalizeVerdicts. It makes the points that have agreed so far the measure of all later ones, which do not join them.
+func (c *Checker) FreezeReference() { c.pinned = true }
 
 // AgreedPoints returns the points that may be launched again, to bring the kept output back.
 func (c *Checker) AgreedPoints() []*results.Point { return c.agreed }
@@ -151,7 +151,7 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 		p.Status, p.Reason = results.Skipped, "cannot be checked, because the largest grid failed"
 		return "", nil
 	}
-	whole := c.axis.Name(c.agreed[0])
+	whole := c.axis.PointName(c.agreed[0])
 	if c.written == 0 {
 		// An empty kernel leaves all of the whole grid's elements unwritten.
 		nothing, err := c.tryOnce(ctx, gpu.LaunchOf(p).WithEmptyKernel(), true)
@@ -173,7 +173,7 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 	// What all blocks add to is rightly smaller.
 	differences := slices.DeleteFunc(trial.Differences, func(d check.Difference) bool {
 		b := c.job.Buffers[d.Buffer]
-		return d.Kind == helpers.Unwritten || b.Check.Reduces() && b.Use == workload.InOut
+		return d.Kind == helpers.Unwritten || b.Check.IsReduction() && b.Use == workload.InOut
 	})
 	switch {
 	case len(differences) == 0:
@@ -214,7 +214,7 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check
 		err = c.describeOutputs(ctx, p, trial, again)
 	}
 	if reason == "" && err == nil {
-		c.keptInLoad = c.worker.Loading()
+		c.keptInLoad = c.worker.JobLoadNumber()
 	}
 	return reason, err
 }

@@ -44,11 +44,11 @@ func (d *fakeDevice) Restart() {
 	d.live, d.kept, d.measured, d.restarts = nil, nil, false, d.restarts+1
 }
 
-func (d *fakeDevice) Loading() int { return d.restarts + 1 }
+func (d *fakeDevice) JobLoadNumber() int { return d.restarts + 1 }
 
 func (d *fakeDevice) Do(ctx context.Context, request any) (any, error) {
 	switch q := request.(type) {
-	case gpu.Try:
+	case gpu.TryLaunch:
 		return d.Try(ctx, q.Launch, q.Compare)
 	case gpu.RetryWithScales:
 		return d.Retry(ctx, q.Launch, q.Compare)

@@ -26,7 +26,7 @@ func (c *Checker) whyWritesTooLittle(p *results.Point, trial check.Trial) (reaso
 	if c.job.UnitScale {
 		return "" // the CPU reference says more
 	}
-	own := sizeWithWrites{name: c.axis.Name(p)}
+	own := sizeWithWrites{name: c.axis.PointName(p)}
 	if trial.WroteBuffer() {
 		own.writes = writesBuffers
 	} else if len(trial.Variables) > 0 {

@@ -19,7 +19,7 @@ import (
 type launcher struct {
 	rules
 	worker     worker.Caller
-	keptInLoad int  // the worker's Loading that holds the agreed sizes' output, or 0
+	keptInLoad int  // the worker's JobLoadNumber that holds the agreed sizes' output, or 0
 	noRetries  bool // the kernel has failed on disturbed inputs
 
 	changedVars []string         // the symbols of the __device__ variables that any size changed
@@ -28,11 +28,11 @@ type launcher struct {
 }
 
 func (c *launcher) hasKeptOutput() bool {
-	return c.keptInLoad != 0 && c.keptInLoad == c.worker.Loading()
+	return c.keptInLoad != 0 && c.keptInLoad == c.worker.JobLoadNumber()
 }
 
 func (c *launcher) tryOnce(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
-	return worker.Call(ctx, c.worker, gpu.Try{Launch: l, Compare: compare})
+	return worker.Call(ctx, c.worker, gpu.TryLaunch{Launch: l, Compare: compare})
 }
 
 func (c *launcher) read(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
@@ -67,7 +67,7 @@ func (c *launcher) markFailure(p *results.Point, err error) error {
 	if failure == nil {
 		return err
 	}
-	failure.Mark(p, "")
+	failure.MarkPoint(p, "")
 	c.keptInLoad = 0
 	return nil
 }
@@ -95,7 +95,7 @@ func (c *launcher) handleIllegalWrite(p *results.Point, trial check.Trial) strin
 func (c *launcher) checkRepeatable(ctx context.Context, p *results.Point) (trial check.Trial, reason string, err error) {
 	needed := false
 	for i, b := range c.job.Buffers {
-		needed = needed || b.Check != workload.Nothing && c.references[i] == nil
+		needed = needed || b.Check != workload.CompareNothing && c.references[i] == nil
 	}
 	if !needed {
 		return trial, "", nil

@@ -27,10 +27,10 @@ func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first,
 		survey := first.Stats[i]
 		o := results.Output{
 			Name: b.Name, Type: b.Type.String(), Check: string(b.Check), Tolerance: b.Tolerance, Block: p.Label(),
-			Elements: c.job.Setups[p.Base()].Lengths[i] * int64(b.Type.Lanes), InPlace: b.Use == workload.InOut,
+			Elements: c.job.Setups[p.Base()].BufferLengths[i] * int64(b.Type.Lanes), InPlace: b.Use == workload.InOut,
 			Written: survey.Written, NotFinite: survey.NotFinite,
 		}
-		if b.Check == workload.Elements {
+		if b.Check == workload.CompareElements {
 			if second.Stats != nil && second.Stats[i].Checksum == survey.Checksum {
 				o.Checksum = fmt.Sprintf("%016x", survey.Checksum)
 			}
@@ -38,13 +38,13 @@ func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first,
 			if err != nil {
 				return err
 			}
-			o.Typical, o.Sample = survey.Magnitude, lists.Map(e.Values, finiteOrNil)
+			o.TypicalMagnitude, o.Sample = survey.Magnitude, lists.Map(e.Values, finiteOrNil)
 		}
 		if n := slices.IndexFunc(first.Reductions, func(r check.Reduction) bool { return r.Buffer == i }); n >= 0 {
 			reduced := first.Reductions[n].Got
-			o.Reduced, c.tinyTerms[i] = finiteOrNil(reduced.Value), reduced.TinyTerms
+			o.ReducedValue, c.tinyTerms[i] = finiteOrNil(reduced.Value), reduced.TinyTerms
 			if finiteOrNil(reduced.Scale) != nil {
-				o.Typical = reduced.Scale
+				o.TypicalMagnitude = reduced.Scale
 			}
 		}
 		c.outputs = append(c.outputs, o)

@@ -64,14 +64,14 @@ const unrepeatableAdvice = "; look for a race, or raise `tolerance` if atomics r
 
 const unwrittenAdvice = "; look for a size that is fixed in the code, or check the grid"
 
-// compareSizes compares a trial with the agreed sizes. A size that only disputes them gets no status until Settle.
+// compareSizes compares a trial with the agreed sizes. A size that only disputes them gets no status until FinalizeVerdicts.
 func (c *Checker) compareSizes(ctx context.Context, p *results.Point, trial check.Trial) (reason string, disputed bool, err error) {
 	values, differs := c.firstDifference(trial)
 	if !differs {
 		reason, disputed = c.compareVariables(p, trial)
 		return reason, disputed, nil
 	}
-	keptName, differences := c.axis.Name(c.agreed[0]), c.diffsBetweenSizes(trial.Differences)
+	keptName, differences := c.axis.PointName(c.agreed[0]), c.diffsBetweenSizes(trial.Differences)
 	if d, found := c.findUnwritten(differences, helpers.Unwritten); found {
 		w := knownWrite{d, keptName}
 		reason, c.knownWrites, c.incomplete = w.reason(c), append(c.knownWrites, w), append(c.incomplete, p)
@@ -95,7 +95,7 @@ func (c *Checker) failSizesThatWriteLess(p *results.Point, differences []check.D
 	if !found || c.settled {
 		return false
 	}
-	w := knownWrite{d, c.axis.Name(p)}
+	w := knownWrite{d, c.axis.PointName(p)}
 	c.knownWrites, c.incomplete = append(c.knownWrites, w), append(c.incomplete, c.agreed[0])
 	c.failAgreed(w.reason(c))
 	return true
@@ -120,7 +120,7 @@ func (c *Checker) whyUnrepeatable(ctx context.Context, p *results.Point, first d
 	if c.reductionsAgree(r) {
 		return "", nil
 	}
-	return first.textAgainst(c.axis.Name(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
+	return first.textAgainst(c.axis.PointName(c.agreed[0])) + ", and it changes from launch to launch" + unrepeatableAdvice, nil
 }
 
 func (w knownWrite) reason(c *Checker) string {
@@ -130,7 +130,7 @@ func (w knownWrite) reason(c *Checker) string {
 // whyMissesKnownWrites holds a size that is about to be kept against what earlier sizes were seen to write.
 func (c *Checker) whyMissesKnownWrites(ctx context.Context, p *results.Point) (reason string, err error) {
 	for _, w := range c.knownWrites {
-		if w.Last >= c.job.Setups[p.Base()].Lengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
+		if w.Last >= c.job.Setups[p.Base()].BufferLengths[w.Buffer]*int64(c.job.Buffers[w.Buffer].Type.Lanes) {
 			continue
 		}
 		e, err := c.read(ctx, w.Buffer, false, firstAndLast(w.Difference))

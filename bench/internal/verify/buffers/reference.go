@@ -35,7 +35,7 @@ type reference struct {
 
 func newReference(b workload.Buffer, length int64, seed uint64) *reference {
 	r := &reference{Buffer: b}
-	if b.Check.Reduces() {
+	if b.Check.IsReduction() {
 		r.reduced = r.expectedAt(0).value
 		return r
 	}
@@ -60,7 +60,7 @@ func (r *reference) addSpan(span memory.Span) {
 }
 
 func (r *reference) expectedAt(i int64) expectation {
-	value, written := r.Expect(i)
+	value, written := r.CPUReference(i)
 	return expectation{value, written}
 }
 
@@ -96,7 +96,7 @@ func (r *reference) whyWrong(i int64, got float64, untouched bool, want expectat
 // askCPUReference asks the CPU reference about the elements in which two sizes differ. It returns what is wrong
 // with the size just tried, if anything, and fails the agreed sizes if they are wrong.
 func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, differences []check.Difference) (string, error) {
-	triedName, keptName := c.axis.Name(tried), c.axis.Name(c.agreed[0])
+	triedName, keptName := c.axis.PointName(tried), c.axis.PointName(c.agreed[0])
 	var triedReason, keptReason string
 	for _, d := range differences {
 		r := c.references[d.Buffer]

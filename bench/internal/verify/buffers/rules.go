@@ -53,15 +53,15 @@ func (c rules) whyDiffersFromReference(trial check.Trial) (reason string) {
 
 func (c rules) reductionsAgree(r check.Reduction) bool {
 	b, got, kept := c.job.Buffers[r.Buffer], r.Got.Value, r.Want.Value
-	if b.Check == workload.Sum && b.Tolerance == 0 && !b.Type.Scalar.IsFloat() {
+	if b.Check == workload.CompareSum && b.Tolerance == 0 && !b.Type.Scalar.IsFloat() {
 		return r.Got.IntegerSum == r.Want.IntegerSum
 	}
 	return got == kept || math.IsNaN(got) && math.IsNaN(kept) || element.Agree(got, kept, b.Tolerance, min(r.Got.Scale, r.Want.Scale))
 }
 
 func referenceName(b workload.Buffer) string {
-	if b.Expected != nil {
-		return filepath.Base(b.Expected.Path)
+	if b.ExpectedFile != nil {
+		return filepath.Base(b.ExpectedFile.Path)
 	}
 	return "the reference kernel"
 }
@@ -83,10 +83,10 @@ func (c rules) whyNotFinite(trial check.Trial) (reason string) {
 	for i, survey := range trial.Stats {
 		b := c.job.Buffers[i]
 		switch {
-		case survey.NotFinite == 0 || b.Expected != nil:
-		case b.Check == workload.Elements && survey.NotFinite == survey.Written:
+		case survey.NotFinite == 0 || b.ExpectedFile != nil:
+		case b.Check == workload.CompareElements && survey.NotFinite == survey.Written:
 			return fmt.Sprintf("all that it writes to %s is NaN or infinite"+advice, b.Name, b.Name)
-		case b.Check.Reduces():
+		case b.Check.IsReduction():
 			for _, r := range trial.Reductions {
 				if r.Buffer == i && finiteOrNil(r.Got.Value) == nil {
 					return fmt.Sprintf("the %s of %s is %g"+advice, b.Check, b.Name, r.Got.Value, b.Name)
@@ -99,7 +99,7 @@ func (c rules) whyNotFinite(trial check.Trial) (reason string) {
 
 func (c rules) mayBeRounding(differences []check.Difference) (may bool) {
 	for _, d := range differences {
-		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.Changed && memory.CanDetectUnwritten(b) && !b.Check.Reduces() {
+		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.Changed && memory.CanDetectUnwritten(b) && !b.Check.IsReduction() {
 			return false
 		}
 		may = may || c.job.HasScales(d.Buffer)
@@ -129,7 +129,7 @@ func (c rules) ComparesLaunches() bool {
 // diffsBetweenSizes returns the differences that are between sizes, element by element.
 func (c rules) diffsBetweenSizes(differences []check.Difference) []check.Difference {
 	return lists.Filter(differences, func(d check.Difference) bool {
-		return !c.job.HasKnownOutput(d.Buffer) && !c.job.Buffers[d.Buffer].Check.Reduces()
+		return !c.job.HasKnownOutput(d.Buffer) && !c.job.Buffers[d.Buffer].Check.IsReduction()
 	})
 }
 
@@ -159,7 +159,7 @@ func (c rules) firstDifference(trial check.Trial) (difference, bool) {
 }
 
 func (c rules) isComparedBetweenSizes(buffer int) bool {
-	return c.job.Buffers[buffer].Check != workload.Nothing && c.job.Buffers[buffer].Expect == nil && !c.job.HasKnownOutput(buffer)
+	return c.job.Buffers[buffer].Check != workload.CompareNothing && c.job.Buffers[buffer].CPUReference == nil && !c.job.HasKnownOutput(buffer)
 }
 
 // findUnwritten finds elements that one side left alone. Among many values that differ, some equal the content

@@ -17,8 +17,8 @@ func (c *Checker) failAgreed(reason string) {
 	c.agreed, c.keptInLoad, c.disputes = nil, 0, nil
 }
 
-// Settle ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
-func (c *Checker) Settle(ctx context.Context) error {
+// FinalizeVerdicts ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
+func (c *Checker) FinalizeVerdicts(ctx context.Context) error {
 	if c.pinned {
 		return nil
 	}
@@ -41,13 +41,13 @@ func (c *Checker) Settle(ctx context.Context) error {
 	}
 	first, keptName := c.disputes[0], "another size"
 	if len(c.agreed) > 0 {
-		keptName = c.axis.Name(c.agreed[0])
+		keptName = c.axis.PointName(c.agreed[0])
 	}
 	for _, d := range c.disputes {
 		d.point.Status, d.point.Reason = results.Wrong, d.textAgainst(keptName)+d.advice()
 	}
 	first.got, first.want, c.disputes = first.want, first.got, nil
-	c.failAgreed(first.textAgainst(c.axis.Name(first.point)) + first.advice())
+	c.failAgreed(first.textAgainst(c.axis.PointName(first.point)) + first.advice())
 	return nil
 }
 

@@ -26,13 +26,13 @@ func checksumsOf(trial check.Trial) checksums {
 func (c *Checker) compareVariables(p *results.Point, trial check.Trial) (reason string, disputed bool) {
 	sums := checksumsOf(trial)
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(sums)), slices.Sorted(maps.Keys(c.keptVariables))) {
-		mayDiffer := c.job.Codes[c.job.Setups[p.Base()].Code].Unchecked
+		mayDiffer := c.job.Codes[c.job.Setups[p.Base()].Code].UncheckedVariables
 		if sums[name] == c.keptVariables[name] || slices.Contains(lists.Map(mayDiffer, signature.VariableName), name) {
 			continue
 		}
 		values := difference{variable: name}
 		if c.settled {
-			return values.textAgainst(c.axis.Name(c.agreed[0])) + values.advice(), false
+			return values.textAgainst(c.axis.PointName(c.agreed[0])) + values.advice(), false
 		}
 		c.disputes = append(c.disputes, dispute{p, values})
 		return "", true

@@ -36,7 +36,7 @@ func (v verifier) Check(ctx context.Context, points []*results.Point) error {
 	chosenGrid := func(p *results.Point) int64 { return p.Configuration(v.axis).Grid }
 	slices.SortStableFunc(points, func(a, b *results.Point) int { return cmp.Compare(chosenGrid(b), chosenGrid(a)) })
 	for i, p := range points {
-		v.sweep.Report("checking", float64(i)/float64(len(points)))
+		v.sweep.ReportProgress("checking", float64(i)/float64(len(points)))
 		if err := v.Checker.Check(ctx, p); err != nil {
 			return err
 		}
@@ -69,13 +69,13 @@ func (v verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
 		return nil, engine.ChangedVariableReason(v.changedVars[0])
 	}
 	for i, buffer := range job.Buffers {
-		if restored := buffer.Restore == workload.Always; restored || job.Cache == results.Cold {
+		if restored := buffer.Restore == workload.RestoreAlways; restored || job.Cache == results.Cold {
 			copied = append(copied, gpu.CopiedBuffer{Index: i, Restored: restored})
 		}
 	}
 	for _, constant := range job.Constants {
 		for _, p := range constant.Pointers {
-			if !constant.Array && slices.ContainsFunc(copied, func(c gpu.CopiedBuffer) bool { return c.Index == p.Buffer }) {
+			if !constant.IsArray && slices.ContainsFunc(copied, func(c gpu.CopiedBuffer) bool { return c.Index == p.Buffer }) {
 				return nil, "each launch needs its own copy of " + job.Buffers[p.Buffer].Name + ", whose address is in a constant; pass it as an argument"
 			}
 		}
@@ -88,7 +88,7 @@ func (verifier) RightOnCopies(context.Context, int) (bool, error) { return true,
 
 func (v verifier) Record(run *results.Run) {
 	run.Kernel.CheckedAgainst, run.Timing.Restored = checkedAgainst(v.job.Rules), v.restored()
-	if len(engine.Timed(v.sweep.Points)) > 0 {
+	if len(engine.TimedPoints(v.sweep.Points)) > 0 {
 		run.Outputs = v.outputs
 	}
 }
@@ -96,7 +96,7 @@ func (v verifier) Record(run *results.Run) {
 // restored lists the buffers, and the variables that the checks saw change.
 func (v verifier) restored() (all []results.Restored) {
 	for i, buffer := range v.job.Buffers {
-		if buffer.Restore == workload.Always {
+		if buffer.Restore == workload.RestoreAlways {
 			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(v.sweep.Build.RestoreReasons[i], results.RestoredBySpec)})
 		}
 	}
@@ -114,8 +114,8 @@ func checkedAgainst(rules check.Rules) results.OutputReference {
 	standard := results.Unchecked
 	for i, b := range rules.Buffers {
 		switch {
-		case b.Check == workload.Nothing:
-		case b.Expect != nil:
+		case b.Check == workload.CompareNothing:
+		case b.CPUReference != nil:
 			standard = results.CPUReference
 		case !rules.HasKnownOutput(i):
 			return results.OtherSizes

@@ -65,17 +65,17 @@ func drawSweep(t *rapid.T, standard results.OutputReference, length int, flaws [
 	f32 := element.Type{Scalar: element.F32, Lanes: 1}
 	d := &fakeDevice{sizes: map[int]behaviour{}, fussy: rapid.Bool().Draw(t, "fussy")}
 	d.truth, d.scales = drawTruth(t, length, !d.fussy)
-	y := workload.Buffer{Name: "y", Type: f32, Use: workload.Out, Check: workload.Elements, Tolerance: tolerance}
+	y := workload.Buffer{Name: "y", Type: f32, Use: workload.Out, Check: workload.CompareElements, Tolerance: tolerance}
 	d.job = gpu.Job{
-		Rules:  check.Rules{Buffers: []workload.Buffer{{Name: "x", Type: f32, Use: workload.In, Check: workload.Nothing}, y}},
-		Setups: map[results.Configuration]gpu.Setup{}, First: results.Configuration{Block: dim.Of(32)},
+		Rules:  check.Rules{Buffers: []workload.Buffer{{Name: "x", Type: f32, Use: workload.In, Check: workload.CompareNothing}, y}},
+		Setups: map[results.Configuration]gpu.Setup{}, FirstConfig: results.Configuration{Block: dim.Of(32)},
 	}
 	switch standard {
 	case results.OwnReference:
 		d.job.HasReference = true
 	case results.CPUReference:
 		d.job.UnitScale, d.job.Buffers[1].Tolerance = true, 2*tolerance
-		d.job.Buffers[1].Expect = func(i int64) (float64, bool) { return d.truth[i], true }
+		d.job.Buffers[1].CPUReference = func(i int64) (float64, bool) { return d.truth[i], true }
 	}
 	s := sweep{device: d, flaws: rapid.SliceOfN(rapid.SampledFrom(append([]flaw{right, right, right}, flaws...)), 0, 8).Draw(t, "flaws")}
 	s.flaws = slices.Insert(s.flaws, rapid.IntRange(0, len(s.flaws)).Draw(t, "a right size's place"), right)
@@ -84,7 +84,7 @@ func drawSweep(t *rapid.T, standard results.OutputReference, length int, flaws [
 	for i, f := range s.flaws {
 		block := 32 * (i + 1)
 		d.sizes[block] = plant(d, f, block, rapid.SampledFrom(places).Draw(t, "place"), rapid.Float64Range(10, 1e6).Draw(t, "times the tolerance"))
-		d.job.Setups[results.Configuration{Block: dim.Of(block)}] = gpu.Setup{Launch: workload.Launch{Block: dim.Of(block), Grid: dim.Of(1), Threads: int64(block), Lengths: []int64{1, int64(length)}}}
+		d.job.Setups[results.Configuration{Block: dim.Of(block)}] = gpu.Setup{Launch: workload.Launch{Block: dim.Of(block), Grid: dim.Of(1), Threads: int64(block), BufferLengths: []int64{1, int64(length)}}}
 		s.points = append(s.points, &results.Point{Block: block, Grid: 1, Status: results.NotRun})
 	}
 	return s
@@ -125,7 +125,7 @@ func (s sweep) check(t *rapid.T) *Checker {
 	for _, p := range s.points {
 		require.NoError(t, c.Check(context.Background(), p))
 	}
-	require.NoError(t, c.Settle(context.Background()))
+	require.NoError(t, c.FinalizeVerdicts(context.Background()))
 	return c
 }
 

@@ -14,15 +14,15 @@ import (
 
 // specWarnings lists what the code seems to need and the spec does not give. A kernel may well run without, and do something else.
 func specWarnings(ctx context.Context, b *build.Build) (warnings []string, _ error) {
-	first := b.Job.Setups[b.Job.First]
+	first := b.Job.Setups[b.Job.FirstConfig]
 	code := b.Codes[first.Code]
-	if code.Uses.DynamicShared && first.SharedBytes == 0 {
+	if code.Properties.DynamicShared && first.SharedBytes == 0 {
 		warnings = append(warnings, "the kernel uses dynamic shared memory, and the spec gives it no `dynamic_shared`")
 	}
-	for _, name := range code.UnsetConstants(b.Job.Codes[first.Code].Symbols) {
+	for _, name := range code.UnsetConstants(b.Job.Codes[first.Code].ConstantSymbols) {
 		warnings = append(warnings, "the kernel reads the constant "+name+", which stays zero unless the spec's `constants` set it")
 	}
-	if code.PTX != "" && b.Plan.Shaped && !strings.Contains(code.PTX, "%tid.y") {
+	if code.PTX != "" && b.Plan.MultiDimBlocks && !strings.Contains(code.PTX, "%tid.y") {
 		warnings = append(warnings, "the kernel never reads threadIdx.y, so a block's rows all do the same; use one-dimensional sizes")
 	}
 	if swapped := code.SwappedArguments(first.Arguments); swapped != nil {
@@ -57,14 +57,14 @@ func faultHints(s *engine.Sweep) (hints []string) {
 	if !slices.ContainsFunc(s.Points, func(p *results.Point) bool { return p.Status == results.Fault }) {
 		return nil
 	}
-	code := s.Build.CodeOf(s.Build.Job.First)
-	if code.Uses.UnboundedStack {
+	code := s.Build.CodeOf(s.Build.Job.FirstConfig)
+	if code.Properties.UnboundedStack {
 		hints = append(hints, "the kernel is recursive or calls alloca, and may need more than its stack of "+count.Bytes(s.Facts.StackBytes)+" a thread; raise `stack`")
 	}
-	if code.Uses.Allocates {
+	if code.Properties.Allocates {
 		hints = append(hints, "the kernel calls malloc, which returns null once its heap of "+count.Bytes(s.Facts.HeapBytes)+" is used up; raise `heap`")
 	}
-	if code.Uses.SyncsGrid && !s.Cooperative() {
+	if code.Properties.SyncsGrid && !s.IsCooperative() {
 		hints = append(hints, "the kernel calls grid.sync(), which faults unless the launch is cooperative; leave `cooperative` out")
 	}
 	if code.PTX == "" {
@@ -93,7 +93,7 @@ func (v verifier) noOutputWarning(run *results.Run) string {
 		written += o.Written
 	}
 	switch {
-	case written == 0 && len(engine.Timed(v.sweep.Points)) > 0 && len(v.changedVars) == 0:
+	case written == 0 && len(engine.TimedPoints(v.sweep.Points)) > 0 && len(v.changedVars) == 0:
 		return "the kernel writes nothing, so the times may be of no real work. Check its arguments, and which buffers are outputs"
 	case idle != nil:
 		return "the kernel writes nothing to " + strings.Join(idle, ", ") + ". Check its arguments, and which buffers are outputs"

@@ -53,7 +53,7 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, 
 		for _, r := range e.Capture.Regions {
 			if r.Symbol != "" {
 				s.variables = append(s.variables, r)
-			} else if r.ArgumentInto(e.Capture.Arguments) < 0 {
+			} else if r.ArgumentPointingInto(e.Capture.Arguments) < 0 {
 				s.searchedBytes = math.MaxInt64
 			}
 		}
@@ -176,7 +176,7 @@ func (c *launchChecker) recordChecks(isCovered bool) {
 		for _, candidate := range untriedCandidates(s.Edit) {
 			candidate.Checks = &results.Checks{
 				Launches: s.launches, AllLaunches: all.Launches, Blocks: len(s.blocks), GridsTried: len(s.grids), ArgumentSets: len(s.argumentSets),
-				Exact: !s.roundsDifferently[candidate], Bounds: s.ptx != "",
+				BitExact: !s.roundsDifferently[candidate], BoundsChecked: s.ptx != "",
 			}
 		}
 	}

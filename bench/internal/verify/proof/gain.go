@@ -55,11 +55,11 @@ func verdictOn(g results.Gain, hopedPct float64) results.Verdict {
 	case g.HighPct < 0:
 		return results.Slower
 	// Each look at the runs is another chance to be fooled, so an early one must be clearer.
-	case g.Pct >= results.LeastGainPct && (isLast && g.LowPct > 0 || g.LowPct > g.Pct/2 && slices.Max(g.AfterUS) < slices.Min(g.BeforeUS)):
+	case g.Pct >= results.MinGainPct && (isLast && g.LowPct > 0 || g.LowPct > g.Pct/2 && slices.Max(g.AfterUS) < slices.Min(g.BeforeUS)):
 		return results.Proved
-	case g.LowPct > 0 && (isLast || g.HighPct < results.LeastGainPct):
-		return results.TooSmall
-	case isLast, g.Pct < results.LeastGainPct/2.0 && (runs > leastRuns || g.HighPct < hopedPct && g.Pct > -hopedPct):
+	case g.LowPct > 0 && (isLast || g.HighPct < results.MinGainPct):
+		return results.GainTooSmall
+	case isLast, g.Pct < results.MinGainPct/2.0 && (runs > leastRuns || g.HighPct < hopedPct && g.Pct > -hopedPct):
 		return results.NoDifference
 	}
 	return results.NotTried

@@ -19,7 +19,7 @@ import (
 
 func (c *launchChecker) helpersIn(paused *program.Paused) (map[string]program.Function, error) {
 	if c.helpers[paused.Context()] == nil {
-		_, functions, err := paused.LoadPTX(helpers.PTX, helpers.Callable...)
+		_, functions, err := paused.LoadPTX(helpers.PTX, helpers.InProgramKernels...)
 		if err != nil {
 			return nil, err
 		}

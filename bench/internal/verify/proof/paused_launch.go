@@ -85,8 +85,8 @@ func (m *pausedLaunch) findRegions() error {
 	reached, err := capture.FindReachableMemory(m.paused, m.arguments, m.module.variables, m.edit.searchedBytes)
 	if err != nil {
 		return err
-	} else if reached.Foreign != "" {
-		return fmt.Errorf("it may use %s, which cannot be put back after a trial", reached.Foreign)
+	} else if reached.UnsupportedKind != "" {
+		return fmt.Errorf("it may use %s, which cannot be put back after a trial", reached.UnsupportedKind)
 	}
 	for _, r := range reached.Regions {
 		m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: agree.RegionName(r, m.arguments), Bytes: r.Bytes}, span: capture.SpanOf(r), isVariable: r.Symbol != ""})
@@ -105,7 +105,7 @@ func (m *pausedLaunch) addGuard(end uint64) error {
 		if err != nil || slices.ContainsFunc(m.regions, func(p *watchedRegion) bool { return p.span.Start == next.Start }) {
 			return err
 		}
-		if next.Start >= end && next.Foreign == "" && !m.paused.IsScratch(next.Start) {
+		if next.Start >= end && next.UnsupportedKind == "" && !m.paused.IsScratch(next.Start) {
 			span := capture.Span{Start: next.Start, End: min(next.End, next.Start+guardBytes)}
 			m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: "another allocation", Bytes: int64(span.End - span.Start)}, span: span, isGuard: true, isFloatTypeKnown: true})
 			return nil

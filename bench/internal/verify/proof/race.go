@@ -149,7 +149,7 @@ type trialRun struct {
 func (r trialRun) isRight() bool { return r.verdict == "" && r.NotAbandonedOrHung() }
 
 func areExact(trials []trial) bool {
-	return !slices.ContainsFunc(trials, func(t trial) bool { return !t.Checks.Exact })
+	return !slices.ContainsFunc(trials, func(t trial) bool { return !t.Checks.BitExact })
 }
 
 // runTrial can return a verdict along with an error.

@@ -147,5 +147,5 @@ func (u *unchangedRuns) judgeTrial(o program.Outcome, isExact bool) (_ results.V
 func (u *unchangedRuns) recordComparedCounts(c *results.Checks, isExact bool) {
 	copies := learnReadBacks(u.later)
 	c.ReadBacks, c.AllReadBacks, c.UnseenCopies = copies.countCompared(isExact), copies.total, u.unseenCopies()
-	c.Lines, c.AllLines = learnOutput(u.lines()).comparedLines()
+	c.OutputLines, c.AllOutputLines = learnOutput(u.lines()).comparedLines()
 }

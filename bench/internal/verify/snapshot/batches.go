@@ -44,7 +44,7 @@ func (v *verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
 // pointersByRegion finds the words of the arguments that point into each of the snapshot's regions.
 func (v *verifier) pointersByRegion() map[int][]ptx.PointerPlace {
 	places := map[int][]ptx.PointerPlace{}
-	for parameter, argument := range v.sweep.Build.Launches[v.job.First].Arguments {
+	for parameter, argument := range v.sweep.Build.Launches[v.job.FirstConfig].Arguments {
 		for offset := 0; offset+8 <= len(argument.Bytes); offset += 8 {
 			at := binary.LittleEndian.Uint64(argument.Bytes[offset:])
 			if i := slices.IndexFunc(v.job.Snapshot.Regions, func(r workload.Region) bool { return r.Symbol == "" && at-r.Address < uint64(r.Bytes) }); i >= 0 {

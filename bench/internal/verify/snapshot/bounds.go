@@ -14,7 +14,7 @@ import (
 func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) error {
 	snapshot := v.job.Snapshot
 	for _, p := range points {
-		if p.Base() == v.job.First || p.Padded() {
+		if p.Base() == v.job.FirstConfig || p.Padded() {
 			continue
 		}
 		bounded, err := v.sweep.RunBoundsCopy(ctx, p)
@@ -24,7 +24,7 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 		v.record.BoundsChecked = v.record.BoundsChecked || bounded.Checked
 		if o := bounded.Overrun; o.Threads > 0 {
 			p.Status, p.Reason = results.Wrong, "it "+o.Text+", unlike the program's launch"
-			if snapshot.DefaultSizes {
+			if snapshot.BlocksAreDefaults {
 				p.Status = results.Skipped
 			}
 			if !o.Declared {
@@ -32,7 +32,7 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 			}
 			continue
 		}
-		if !snapshot.MatchProgram {
+		if !snapshot.MatchProgramTiming {
 			continue
 		}
 		usesShared := v.sweep.Facts.Kernel.Usage.StaticSharedBytes+p.SharedBytes > 0
@@ -42,10 +42,10 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 			return err
 		}
 		if verdict != "" {
-			v.record.Unsafe = append(v.record.Unsafe, results.UnsafeBlock{Block: p.BlockDim(), Verdict: verdict})
+			v.record.UnsafeBlocks = append(v.record.UnsafeBlocks, results.UnsafeBlock{Block: p.BlockDim(), Verdict: verdict})
 		}
 	}
-	if !snapshot.MatchProgram {
+	if !snapshot.MatchProgramTiming {
 		return nil
 	}
 	return v.timeOverruns(ctx)
@@ -71,7 +71,7 @@ func (v *verifier) timeOverruns(ctx context.Context) error {
 		for pair := range slices.Chunk(group.TimeUS, 2) {
 			ratios = append(ratios, pair[1]/pair[0])
 		}
-		v.record.Unsafe = append(v.record.Unsafe, results.UnsafeBlock{Block: p.BlockDim(), Verdict: results.NeedsBoundsCheck, TimeRatio: stats.Median(ratios)})
+		v.record.UnsafeBlocks = append(v.record.UnsafeBlocks, results.UnsafeBlock{Block: p.BlockDim(), Verdict: results.NeedsBoundsCheck, TimeRatio: stats.Median(ratios)})
 	}
 	return nil
 }

@@ -28,10 +28,10 @@ type gridScaler struct {
 // apply gives each size its grid, or rules it out, from now on. The worker needs to know neither.
 func (g *gridScaler) apply() {
 	b := g.build
-	b.Adjust = g.adjustLaunch
+	b.AdjustLaunch = g.adjustLaunch
 	for c, setup := range b.Job.Setups {
 		b.Launches[c] = g.adjustLaunch(c, setup.Launch)
-		if b.Launches[c].Refused == "" {
+		if b.Launches[c].RefusedReason == "" {
 			setup.Launch = b.Launches[c]
 			b.Job.Setups[c] = setup
 		}
@@ -43,13 +43,13 @@ func (g *gridScaler) adjustLaunch(c results.Configuration, l workload.Launch) wo
 	switch {
 	case c.Block == snapshot.Launch.Block:
 	case g.whyFixed != "":
-		return workload.Launch{Block: c.Block, Refused: g.whyFixed}
-	case snapshot.DefaultSizes && g.rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, snapshot.Launch):
-		return workload.Launch{Block: c.Block, Refused: "a side of it is far longer than the problem's"}
+		return workload.Launch{Block: c.Block, RefusedReason: g.whyFixed}
+	case snapshot.BlocksAreDefaults && g.rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, snapshot.Launch):
+		return workload.Launch{Block: c.Block, RefusedReason: "a side of it is far longer than the problem's"}
 	}
 	from := snapshot.Launch
 	from.Grid = g.tunedGrid(c.Tuned, g.tiledSides)
-	return g.rule.Launch(from, l)
+	return g.rule.ApplyToLaunch(from, l)
 }
 
 // mostlyIdle reports whether a block only adds whole warps with no work to a smaller one.
@@ -59,7 +59,7 @@ func mostlyIdle(block dim.Dim, own workload.Geometry) bool {
 
 // tunedGrid is the program's grid, with its own block and other values.
 func (g *gridScaler) tunedGrid(values tuning.Values, tiles map[string][3]bool) dim.Dim {
-	sides, now, untuned := g.build.Job.Snapshot.Launch.Grid.Sides(), values.Map(), g.build.Job.First.Tuned.Map()
+	sides, now, untuned := g.build.Job.Snapshot.Launch.Grid.Sides(), values.Map(), g.build.Job.FirstConfig.Tuned.Map()
 	for side := range sides {
 		work, each := float64(sides[side]), 1.0
 		for name, divides := range tiles {
@@ -75,7 +75,7 @@ func (g *gridScaler) tunedGrid(values tuning.Values, tiles map[string][3]bool) d
 // findTileNames finds the tuned names that give a thread more of the problem, by trying one other value of each on smaller grids.
 func (v *verifier) findTileNames(ctx context.Context) error {
 	tiles := map[string][3]bool{}
-	untuned := v.job.First.Tuned.Map()
+	untuned := v.job.FirstConfig.Tuned.Map()
 	isNoCount := func(value string) bool { v := tuning.NumberOrNaN(value); return v < 1 || v != math.Trunc(v) }
 	for _, name := range v.sweep.Build.Plan.Tuning().Names {
 		inUse := untuned[name.Name]
@@ -86,9 +86,9 @@ func (v *verifier) findTileNames(ctx context.Context) error {
 		logDistance := func(value string) float64 { // a larger one wins a tie
 			return math.Abs(math.Log(tuning.NumberOrNaN(value) / tuning.NumberOrNaN(inUse) / 1.01))
 		}
-		values := v.job.First.Tuned.Map()
+		values := v.job.FirstConfig.Tuned.Map()
 		values[name.Name] = slices.MinFunc(others, lists.By(logDistance))
-		sides, err := v.gridSidesDividedBy(ctx, name.Name, results.Configuration{Block: v.job.First.Block, Tuned: tuning.Of(values)})
+		sides, err := v.gridSidesDividedBy(ctx, name.Name, results.Configuration{Block: v.job.FirstConfig.Block, Tuned: tuning.ValuesOf(values)})
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (v *verifier) findTileNames(ctx context.Context) error {
 // gridSidesDividedBy tries the smallest grid first, since one that is too small only leaves work undone.
 func (v *verifier) gridSidesDividedBy(ctx context.Context, name string, c results.Configuration) (none [3]bool, _ error) {
 	b := v.sweep.Build
-	if err := v.sweep.BuildMore(ctx, []results.Configuration{c}); err != nil || b.Launches[c].Refused != "" {
+	if err := v.sweep.BuildMore(ctx, []results.Configuration{c}); err != nil || b.Launches[c].RefusedReason != "" {
 		return none, err
 	}
 	gridWith := func(sides [3]bool) dim.Dim {
@@ -113,7 +113,7 @@ func (v *verifier) gridSidesDividedBy(ctx context.Context, name string, c result
 		candidates = append(candidates, [3]bool{bits&1 != 0, bits&2 != 0, bits&4 != 0})
 	}
 	slices.SortStableFunc(candidates, func(x, y [3]bool) int { return gridWith(x).Count() - gridWith(y).Count() })
-	if b.CodeOf(c).Uses.ReadsGridDim { // it may be right on any grid, and then keeps the program's
+	if b.CodeOf(c).Properties.ReadsGridDim { // it may be right on any grid, and then keeps the program's
 		candidates = slices.Insert(candidates, 0, none)
 	}
 	for _, sides := range candidates {

@@ -124,10 +124,10 @@ func (r *Replayer) RoughTimeUS(ctx context.Context, l gpu.Launch) (float64, erro
 }
 
 func (r *Replayer) replayOnce(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (Verdict, error) {
-	trial, err := worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, Second: second})
+	trial, err := worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, OnSecondInput: second})
 	if err == nil && trial.RightIfOverwritten && !r.knowsOverwritten {
 		if err = r.learnOverwritten(ctx); err == nil {
-			trial, err = worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, Second: second})
+			trial, err = worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, OnSecondInput: second})
 		}
 	}
 	onlyOutside := trial.OnlyOutside && rules.ArgumentSet == 0

@@ -35,7 +35,7 @@ type ruleSearch struct {
 // If none is shown to do the same work, it returns the reason.
 func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints) (rule workload.GeometryRule, reason string, err error) {
 	s := &ruleSearch{Replayer: r, ctx: ctx, own: r.job.Snapshot.Launch, hints: hints, blocks: blocks}
-	s.cluster = cmp.Or(r.job.Setups[r.job.First].Cluster, dim.Of(1))
+	s.cluster = cmp.Or(r.job.Setups[r.job.FirstConfig].Cluster, dim.Of(1))
 	for _, tried := range s.blocksToTry() {
 		if rule = s.ruleAt(tried); rule.Grid != "" || s.whyUnproven != "" {
 			break
@@ -101,15 +101,15 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
 	smaller := tried.Count() < s.own.Block.Count()
 	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
 	passes := func(grid workload.GridRule) bool {
-		g := workload.GeometryRule{Grid: grid, SharedGrows: !smaller}.Apply(s.own, tried)
+		g := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: !smaller}.Apply(s.own, tried)
 		return s.whyUnproven == "" && !s.writesOutside(g) && s.judge(g).Right()
 	}
 	withThreads := func() workload.GridRule {
 		switch {
 		case passes(workload.ThreadsFixed):
 			return workload.ThreadsFixed
-		case s.own.Block.Rank() > 1 && s.own.Grid.Rank() == 1 && passes(workload.TotalFixed):
-			return workload.TotalFixed
+		case s.own.Block.Rank() > 1 && s.own.Grid.Rank() == 1 && passes(workload.TotalThreadsFixed):
+			return workload.TotalThreadsFixed
 		}
 		return ""
 	}
@@ -125,8 +125,8 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
 			grid = workload.GridFixed
 		}
 	}
-	rule := workload.GeometryRule{Grid: grid, SharedGrows: true}
-	rule.SharedGrows = grid != "" && s.own.SharedBytes > 0 && s.judge(rule.Apply(s.own, tried)).Right()
+	rule := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: true}
+	rule.SharedGrowsWithBlock = grid != "" && s.own.SharedBytes > 0 && s.judge(rule.Apply(s.own, tried)).Right()
 	return rule
 }
 
@@ -229,7 +229,7 @@ func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
 				continue
 			}
 			var us float64
-			if us, s.err = s.RoughTimeUS(s.ctx, s.launch(workload.GeometryRule{Grid: grid, SharedGrows: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
+			if us, s.err = s.RoughTimeUS(s.ctx, s.launch(workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
 				break
 			}
 			least = min(least, us)

@@ -31,8 +31,8 @@ const ownThreads = 64 * 256
 
 func threads(l gpu.Launch) int { return l.Grid.Count() * l.Block.Count() }
 
-func (*fakeKernel) Loading() int { return 1 }
-func (*fakeKernel) Restart()     {}
+func (*fakeKernel) JobLoadNumber() int { return 1 }
+func (*fakeKernel) Restart()           {}
 
 func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 	switch q := request.(type) {
@@ -54,7 +54,7 @@ func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 			k.faults++
 			return nil, &worker.Failure{Status: results.Fault, Message: "an illegal address"}
 		}
-		if !k.isRight(l) || q.Second && l.Block.X == k.wrongOnSecond || q.Rules.ArgumentSet > 0 && l.Block.X == k.wrongOnOthers {
+		if !k.isRight(l) || q.OnSecondInput && l.Block.X == k.wrongOnSecond || q.Rules.ArgumentSet > 0 && l.Block.X == k.wrongOnOthers {
 			return replay.Trial{Difference: "changes 1 value"}, nil
 		}
 		return replay.Trial{TimeUS: 100 * max(1, ownThreads/float64(threads(l)))}, nil
@@ -72,7 +72,7 @@ func launchAt(block, grid int) gpu.Launch {
 
 func replayerOf(t *testing.T, k *fakeKernel) (*Replayer, Verdict) {
 	own := launchAt(256, 64)
-	r := NewReplayer(k, &gpu.Job{First: own.Setup, Snapshot: &workload.Snapshot{Launch: workload.Geometry{Block: own.Block, Grid: own.Grid}}})
+	r := NewReplayer(k, &gpu.Job{FirstConfig: own.Setup, Snapshot: &workload.Snapshot{Launch: workload.Geometry{Block: own.Block, Grid: own.Grid}}})
 	_, verdict, err := r.Calibrate(t.Context())
 	require.NoError(t, err)
 	return r, verdict

@@ -46,7 +46,7 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 	}
 	slices.SortStableFunc(points, lists.By(risk))
 	passed, err := v.judgeAll(ctx, points, v.Judge, &v.faulted, "it does other work than the program's launch")
-	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.Base() == v.job.First || p.Padded() })
+	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.Base() == v.job.FirstConfig || p.Padded() })
 	if len(passed) == 0 {
 		return err
 	}
@@ -60,8 +60,8 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 		v.record.CheckedArguments++
 		passed, err = v.judgeAll(ctx, passed, judge, new([]sizeChange), "it suits "+onlyTheSavedLaunch)
 	}
-	isFirstRound := len(v.sweep.Points) > 0 && len(engine.Timed(v.sweep.Points)) == 0 // screening is no round, and adds no Points
-	if len(passed) == 0 && err == nil && snapshot.DefaultSizes && isFirstRound {
+	isFirstRound := len(v.sweep.Points) > 0 && len(engine.TimedPoints(v.sweep.Points)) == 0 // screening is no round, and adds no Points
+	if len(passed) == 0 && err == nil && snapshot.BlocksAreDefaults && isFirstRound {
 		v.record.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlyTheSavedLaunch, true
 	}
 	return err
@@ -72,8 +72,8 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge JudgeFunc, faulted *[]sizeChange, wrong string) (passed []*results.Point, err error) {
 	snapshot := v.job.Snapshot
 	for i, p := range points {
-		v.sweep.Report("checking", float64(i)/float64(len(points)))
-		d, guessed := v.sizeChangeOf(p), snapshot.DefaultSizes && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
+		v.sweep.ReportProgress("checking", float64(i)/float64(len(points)))
+		d, guessed := v.sizeChangeOf(p), snapshot.BlocksAreDefaults && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
 		exact := d
 		exact.hasSpareThreads = false
 		if guessed && (len(*faulted) == maxFaults || slices.Contains(*faulted, d) || slices.Contains(*faulted, exact)) {
@@ -87,7 +87,7 @@ func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge 
 		case verdict.Right():
 			passed = append(passed, p)
 		case !guessed:
-			p.Status, p.Reason, p.ByMachine = verdict.Status, verdict.Reason, verdict.WorkerKilled
+			p.Status, p.Reason, p.MachineAtFault = verdict.Status, verdict.Reason, verdict.WorkerKilled
 		case verdict.EndedWorker:
 			p.Status, p.Reason, *faulted = results.Skipped, "it faults, or does not end", append(*faulted, d)
 		case verdict.OnlyOutOfBounds:

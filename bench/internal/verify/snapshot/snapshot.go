@@ -21,13 +21,13 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 		return engine.Subject{}, false
 	}
 	return engine.Subject{NewVerifier: newVerifier, Subject: build.Subject{
-		RightBlock: saved.Launch.Block,
+		KnownGoodBlock: saved.Launch.Block,
 		Job: gpu.Job{
-			OwnWorker: true, Addresses: replay.Reservations(saved), // its pages stay mapped
+			NeedsOwnWorker: true, Addresses: replay.Reservations(saved), // its pages stay mapped
 			ExactLimits: true, JITOptions: saved.Attributes.JITOptions, // so that a replay times what the program runs
 			NoSuggestion: true, // a size that nobody asked for could cost a fault
 		},
-		GridIsFinal: func(code *compile.Code) bool { return code.Uses.GridCountsClusters },
+		GridIsFinal: func(code *compile.Code) bool { return code.Properties.GridCountsClusters },
 		AcceptCode: func(code *compile.Code, forWorker *gpu.Code, mismatch error) error {
 			if mismatch != nil {
 				return fmt.Errorf("the parameters of %s are not those that were captured, in number or in size; "+
@@ -35,7 +35,7 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 			}
 			forWorker.Variables = nil // the snapshot restores them
 			for _, region := range saved.Regions {
-				forWorker.Regions = append(forWorker.Regions, code.MatchingSymbol(region.Symbol))
+				forWorker.RegionSymbols = append(forWorker.RegionSymbols, code.MatchingSymbol(region.Symbol))
 			}
 			return nil
 		},
@@ -44,7 +44,7 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 
 // verifier puts a Replayer at a sweep's service.
 type verifier struct {
-	engine.Defaults
+	engine.VerifierDefaults
 	*Replayer
 	sweep  *engine.Sweep
 	grids  gridScaler
@@ -57,7 +57,7 @@ type verifier struct {
 
 func newVerifier(s *engine.Sweep) engine.Verifier {
 	job := &s.Build.Job
-	s.Batches.IfShort = job.Snapshot.MatchProgram
+	s.Batches.ForShortKernel = job.Snapshot.MatchProgramTiming
 	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, record: results.Replay{ProgramUS: job.Snapshot.ProgramUS}}
 }
 

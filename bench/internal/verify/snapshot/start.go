@@ -18,7 +18,7 @@ import (
 // Start replays the program's launch, and finds the launch rule and the cache state.
 func (v *verifier) Start(ctx context.Context) error {
 	snapshot := v.job.Snapshot
-	v.sweep.Report("replaying", 0)
+	v.sweep.ReportProgress("replaying", 0)
 	result, own, err := v.Calibrate(ctx)
 	v.record.Result, v.record.Reason = result, own.Reason
 	if err != nil {
@@ -26,18 +26,18 @@ func (v *verifier) Start(ctx context.Context) error {
 	}
 	rule := snapshot.Rule
 	switch {
-	case !own.Right() && result != results.ReplayVaries && snapshot.Missing != "":
-		v.record.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; do without, or write a spec with `sweep init` (%s)", snapshot.Missing, own.Reason)
+	case !own.Right() && result != results.ReplayVaries && snapshot.NotCaptured != "":
+		v.record.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; do without, or write a spec with `sweep init` (%s)", snapshot.NotCaptured, own.Reason)
 	case !own.Right() && result != results.ReplayVaries && !workload.IsCUDA(v.sweep.Build.Plan.Workload.Source.Path):
 		v.record.Reason = "it may use memory that sweep cannot find, such as a kernel's malloc, or depend on the time or on uninitialised data; " +
 			"write a spec with `sweep init` (" + own.Reason + ")"
-	case own.Right() && rule.Grid == "" && (len(v.job.Setups) > 1 || snapshot.MatchProgram):
+	case own.Right() && rule.Grid == "" && (len(v.job.Setups) > 1 || snapshot.MatchProgramTiming):
 		rule, v.record.Reason, err = v.findRule(ctx)
 	}
-	v.record.GridRule, v.record.SharedGrows = string(rule.Grid), rule.SharedGrows
+	v.record.GridRule, v.record.SharedGrows = string(rule.Grid), rule.SharedGrowsWithBlock
 	v.grids.rule, v.grids.whyFixed, v.sweep.NothingToExplain = rule, v.record.Reason, v.record.Reason != ""
 	v.grids.apply()
-	if err == nil && own.Right() && snapshot.MatchProgram {
+	if err == nil && own.Right() && snapshot.MatchProgramTiming {
 		err = v.chooseCacheState(ctx)
 	}
 	if err == nil && own.Right() {
@@ -47,19 +47,19 @@ func (v *verifier) Start(ctx context.Context) error {
 }
 
 func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, reason string, err error) {
-	snapshot, code := v.job.Snapshot, v.sweep.Build.CodeOf(v.job.First)
+	snapshot, code := v.job.Snapshot, v.sweep.Build.CodeOf(v.job.FirstConfig)
 	switch {
-	case v.sweep.Build.CodePerSize(v.job.First):
+	case v.sweep.Build.CodePerSize(v.job.FirstConfig):
 	case code.RequiredBlock.X > 0:
 		return rule, "its code requires a block of " + code.RequiredBlock.String(), nil
-	case snapshot.MatchProgram && code.Uses.IgnoresSide == [3]bool{true, true, true}:
+	case snapshot.MatchProgramTiming && code.Properties.IgnoresSide == [3]bool{true, true, true}:
 		return rule, "its code never reads threadIdx, so more threads would only repeat its work", nil
-	case code.PTX != "" && !code.Uses.ReadsBlockDim:
+	case code.PTX != "" && !code.Properties.ReadsBlockDim:
 		return rule, "its code never reads blockDim, so the size is compiled in", nil
 	}
 	var launches []gpu.Launch
-	for _, c := range build.AtBlocks(v.job.First.Tuned, v.sweep.Build.Plan.Blocks) {
-		if _, isBuilt := v.job.Setups[c]; isBuilt && c != v.job.First {
+	for _, c := range build.AtBlocks(v.job.FirstConfig.Tuned, v.sweep.Build.Plan.Blocks) {
+		if _, isBuilt := v.job.Setups[c]; isBuilt && c != v.job.FirstConfig {
 			launches = append(launches, gpu.Launch{Setup: c, Block: c.Block, SharedBytes: snapshot.Launch.SharedBytes})
 		}
 	}
@@ -73,8 +73,8 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 	if err != nil || blocks == nil {
 		return rule, "no other size can launch", err
 	}
-	rule, reason, err = v.FindRule(ctx, blocks, PTXHints{HasPTX: code.PTX != "", ReadsGridDim: code.Uses.ReadsGridDim, ReadsBlockIdx: code.Uses.ReadsBlockIdx})
-	if !snapshot.DefaultSizes && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
+	rule, reason, err = v.FindRule(ctx, blocks, PTXHints{HasPTX: code.PTX != "", ReadsGridDim: code.Properties.ReadsGridDim, ReadsBlockIdx: code.Properties.ReadsBlockIdx})
+	if !snapshot.BlocksAreDefaults && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
 		return workload.GeometryRule{Grid: workload.ThreadsFixed}, "", err
 	}
 	return rule, reason, err

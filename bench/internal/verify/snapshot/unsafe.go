@@ -47,7 +47,7 @@ func (r *Replayer) WhyUnsafe(ctx context.Context, e BlockEdit) (results.Verdict,
 
 // sidesWithSpare returns those of the grid along which the new blocks can have more threads than the old, for some problem's size.
 func sidesWithSpare(rule workload.GridRule, own, block dim.Dim) (sides []int) {
-	if rule == workload.TotalFixed && own.Count()%block.Count() != 0 {
+	if rule == workload.TotalThreadsFixed && own.Count()%block.Count() != 0 {
 		return []int{0}
 	}
 	for side, threads := range own.Sides() {
@@ -66,7 +66,7 @@ func (r *Replayer) areSpareBlocksSafe(ctx context.Context, side int) (harmless b
 	defer func() { r.spareBlocksSafe[side] = harmless }()
 	l := r.job.CapturedLaunch()
 	sides := l.Grid.Sides()
-	sides[side] += max(1, r.job.Setups[r.job.First].Cluster.Sides()[side])
+	sides[side] += max(1, r.job.Setups[r.job.FirstConfig].Cluster.Sides()[side])
 	l.Grid = dim.Of(sides[:]...)
 	bounded, err := worker.Call(ctx, r.worker, gpu.CheckBounds{Launch: l})
 	if worker.KernelFailure(err) != nil || bounded.Overrun.Threads > 0 {

@@ -25,9 +25,9 @@ func (k *kernel) captureSpec() string {
 	}
 	for i, side := range []string{"_x", "_y", "_z"} {
 		name, from, to := "threads"+side, own.Sides()[i], "block"+side
-		if rule == workload.TotalFixed && i == 0 {
+		if rule == workload.TotalThreadsFixed && i == 0 {
 			from, to = own.Count(), "block"
-		} else if rule == workload.TotalFixed || rule == workload.GridFixed {
+		} else if rule == workload.TotalThreadsFixed || rule == workload.GridFixed {
 			name, from, to = "blocks"+side, 1, "1"
 		}
 		length := parameter(name, 1)
@@ -39,7 +39,7 @@ func (k *kernel) captureSpec() string {
 	shared := parameter("shared_bytes", 0)
 	if k.run.Replay.SharedGrows {
 		shared = fmt.Sprintf("max(%[1]s >= %[2]d ? floor(%[1]s / %[2]d) * block + %[1]s %% %[2]d : 4 * ceil(%[1]s * block / (4 * %[2]d)), min(%[1]s, %[3]d))",
-			shared, own.Count(), workload.SurelyNoticedBytes)
+			shared, own.Count(), workload.MinShrunkSharedBytes)
 	}
 	return fmt.Sprintf("file: capture\nparameters: {%s}\ngrid: [%s]\ndynamic_shared: %q\n", strings.Join(parameters, ", "), strings.Join(grid, ", "), shared)
 }
@@ -61,7 +61,7 @@ func changesGrid(p *choose.Problem, name string, side int) bool {
 		if delete(others, name); o == nil {
 			continue
 		}
-		c.Tuned = tuning.Of(others)
+		c.Tuned = tuning.ValuesOf(others)
 		if blocks, known := seen[c]; known && blocks != o.Grid.Sides()[side] {
 			return true
 		}

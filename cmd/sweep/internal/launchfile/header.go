@@ -75,7 +75,7 @@ func (h *headerWriter) writeComment(paragraphs ...string) {
 func (h *headerWriter) worstLossSentence() string {
 	worst, problems := 0.0, 0
 	for _, row := range h.Table {
-		worst, problems = max(worst, row.WorstLossPct), problems+row.Problems
+		worst, problems = max(worst, row.WorstLossPct), problems+row.ProblemCount
 	}
 	text := fmt.Sprintf("%s: at most %.1f%% slower than the fastest configuration, on %s.", h.Name, worst, count.Of(problems, "measured problem"))
 	if h.run.Kernel.Cooperative {
@@ -91,7 +91,7 @@ func (h *headerWriter) formulasInC(terms ...formula.Term) string {
 		}
 		return "(double)gpu->sms"
 	}
-	return strings.Join(lists.Map(terms, func(t formula.Term) string { return t.C(name) }), ", ")
+	return strings.Join(lists.Map(terms, func(t formula.Term) string { return t.ToC(name) }), ", ")
 }
 
 // tunedValueInC gives a name one type for all its values, so that the struct stays the same when the choice changes.
@@ -162,7 +162,7 @@ func (h *headerWriter) writeConfigure() {
 		}
 		steps := []string{fmt.Sprintf("sweep_set_dim(&launch->block, %d, %d, %d)", l.Shape.X, l.Shape.Y, l.Shape.Z)}
 		if h.whyNoGrid == nil {
-			for _, condition := range l.Requires {
+			for _, condition := range l.Constraints {
 				steps = append(steps, "("+h.formulasInC(condition)+") != 0")
 			}
 			steps = append(steps, "sweep_set_dim(&launch->grid, "+h.formulasInC(l.Grid[:]...)+")", "sweep_set_bytes(&launch->shared_bytes, "+h.formulasInC(l.SharedBytes)+", room)")

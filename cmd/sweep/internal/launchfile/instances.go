@@ -19,7 +19,7 @@ func (h *headerWriter) macroArguments(l *launch) (string, bool) {
 		switch {
 		case value == "" || !isSafeCExpression(value):
 			return "", false
-		case n.Name == tuning.Registers && value == tuning.NoCap:
+		case n.Name == tuning.Registers && value == tuning.NoRegisterCap:
 			value = "0"
 		case strings.Contains(value, ","):
 			value = "SWEEP_WHOLE(" + value + ")"

@@ -47,7 +47,7 @@ type launchJSON struct {
 
 // formulasInPython is never nil, which JSON would write as null.
 func formulasInPython(terms ...formula.Term) []string {
-	return append([]string{}, lists.Map(terms, formula.Term.Python)...)
+	return append([]string{}, lists.Map(terms, formula.Term.ToPython)...)
 }
 
 // WriteJSON writes the whole answer.
@@ -65,7 +65,7 @@ func (f *File) WriteJSON(w io.Writer) error {
 			launch := launchJSON{Configuration: l.Configuration, Build: l.build, IsFallback: l.isFallback, Requires: []string{}}
 			if k.whyNoGrid == nil {
 				launch.Grid, launch.Cluster = formulasInPython(l.Grid[:]...), formulasInPython(l.Cluster[:]...)
-				launch.SharedBytes, launch.Requires = new(l.SharedBytes.Python()), formulasInPython(l.Requires...)
+				launch.SharedBytes, launch.Requires = new(l.SharedBytes.ToPython()), formulasInPython(l.Constraints...)
 			}
 			own.Launches = append(own.Launches, launch)
 		}

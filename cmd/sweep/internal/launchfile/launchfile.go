@@ -63,7 +63,7 @@ func New(a *choose.Answer) *File {
 				k.run = p.Run
 			}
 		}
-		for _, c := range k.Chosen() {
+		for _, c := range k.ChosenConfigurations() {
 			k.addLaunch(c)
 		}
 		if k.whyNoGrid = k.findFormulas(); k.whyNoGrid == nil && k.hasConstraints() {
@@ -93,7 +93,7 @@ func (k *kernel) launchIndex(c choose.Configuration) int {
 }
 
 func (k *kernel) hasConstraints() bool {
-	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Requires) > 0 || !l.SharedBytes.IsNumber() })
+	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Constraints) > 0 || !l.SharedBytes.IsNumber() })
 }
 
 // maxSharedBytesByGPU is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
@@ -132,7 +132,7 @@ func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
 		own := *cmp.Or(o.Build, &results.Build{})
 		own.Entry, own.Target = cmp.Or(own.Entry, p.Run.Kernel.Entry), cmp.Or(cmp.Or(common, &own).Target, own.Target)
 		differs := common != nil && (own.Entry != common.Entry || !slices.Equal(own.Defines, common.Defines) || !slices.Equal(own.Constexprs, common.Constexprs))
-		if differs || p.Run.Kernel.Written == nil {
+		if differs || p.Run.Kernel.UnexpandedBuild == nil {
 			return nil
 		}
 		common = &own
@@ -141,14 +141,14 @@ func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
 }
 
 func (k *kernel) specText() string {
-	if k.run.Capture().Memory != "" {
+	if k.run.Capture().SavedDataName != "" {
 		return k.captureSpec()
 	} else if k.run.Kernel.Spec != "" {
 		return k.run.Kernel.Spec
 	}
 	for _, name := range kernels.Builtins() {
 		if builtin, err := kernels.Builtin(name); err == nil && builtin.Source.Entry == k.run.Kernel.Entry {
-			return (*workload.Kernel)(builtin).Description().BuiltinSpec
+			return (*workload.Kernel)(builtin).Description().BuiltinYAML
 		}
 	}
 	return ""
@@ -178,9 +178,9 @@ func (k *kernel) findFormulas() error {
 }
 
 func (k *kernel) setFormulas(s *spec.Spec, open []string) (err error) {
-	written := cmp.Or(k.run.Kernel.Written, &results.Build{})
+	written := cmp.Or(k.run.Kernel.UnexpandedBuild, &results.Build{})
 	for _, l := range k.launches {
-		c := spec.Configuration{Block: l.Shape, Entry: cmp.Or(s.Source.Entry, k.run.Kernel.Entry), Tuned: l.Tuned.Map(), Exact: k.run.Settings.Exact}
+		c := spec.Configuration{Block: l.Shape, Entry: cmp.Or(s.Source.Entry, k.run.Kernel.Entry), Tuned: l.Tuned.Map(), NoSpareThreads: k.run.Settings.Exact}
 		for _, p := range k.Problems {
 			if o := p.TimedOutcome(l.Configuration); o != nil && o.Cluster != nil {
 				c.Cluster = *o.Cluster
@@ -211,7 +211,7 @@ func (l *launch) checkAgainstMeasured(p *choose.Problem) error {
 	whole := func(t formula.Term) int { return int(math.Ceil(t.Value(values))) }
 	grid, cluster := dim.Of(whole(l.Grid[0]), whole(l.Grid[1]), whole(l.Grid[2])), dim.Of(whole(l.Cluster[0]), whole(l.Cluster[1]), whole(l.Cluster[2]))
 	if grid != o.Grid || whole(l.SharedBytes) != o.SharedBytes || cluster != *cmp.Or(o.Cluster, new(dim.Of(1))) ||
-		slices.ContainsFunc(l.Requires, func(t formula.Term) bool { return t.Value(values) == 0 }) {
+		slices.ContainsFunc(l.Constraints, func(t formula.Term) bool { return t.Value(values) == 0 }) {
 		return fmt.Errorf("the newest run's spec does not give the launch that was measured for %s on %s; measure every problem with one spec", l.Configuration, p.Label)
 	}
 	return nil

@@ -171,9 +171,9 @@ func TestTheHeaderAgreesWithTheJSON(t *testing.T) {
 func launchOf(t *testing.T, text string, width, n, sms int, block dim.Dim) workload.Launch {
 	s, err := spec.Parse([]byte(text), "k.yaml")
 	require.NoError(t, err)
-	w, err := s.Kernel().Resolve(workload.Choices{SMs: sms, Set: map[string]string{"width": fmt.Sprint(width), "n": fmt.Sprint(n)}})
+	w, err := s.Kernel().NewWorkload(workload.Choices{SMs: sms, Parameters: map[string]string{"width": fmt.Sprint(width), "n": fmt.Sprint(n)}})
 	require.NoError(t, err)
-	l, err := w.At(block)
+	l, err := w.LaunchAt(block)
 	require.NoError(t, err)
 	return l
 }
@@ -206,7 +206,7 @@ func TestFormulasGiveTheSpecsLaunchForAnyProblem(t *testing.T) {
 		for _, n := range []int{1, 7, 95, 96, 97, 4096, 1_000_003, 1 << 24} {
 			for width := 1; width < 12; width += 3 {
 				l := launchOf(t, runs[kernel].Kernel.Spec, width, n, 132, block)
-				if fmt.Fprintln(&queries, kernel, "A", 132, width, n); l.Refused != "" {
+				if fmt.Fprintln(&queries, kernel, "A", 132, width, n); l.RefusedReason != "" {
 					l.Block = dim.Dim{}
 				}
 				fmt.Fprintln(&want, l.Block.X, l.Block.Y, l.Block.Z, l.Grid.X, l.Grid.Y, l.Grid.Z, l.SharedBytes)
@@ -291,7 +291,7 @@ func tunedRuns(names []results.TunedName, winners []results.Point) (runs []*resu
 
 func TestTemplatesAreDispatched(t *testing.T) {
 	b := newBuild(t, tunedRuns([]results.TunedName{{Name: "TILE", Values: []string{"2", "8"}}, {Name: "T", Values: []string{"char", "pair<int, int>"}}}, []results.Point{
-		{Tuned: tuning.Of(map[string]string{"TILE": "2", "T": "char"})}, {Tuned: tuning.Of(map[string]string{"TILE": "8", "T": "pair<int, int>"})},
+		{Tuned: tuning.ValuesOf(map[string]string{"TILE": "2", "T": "char"})}, {Tuned: tuning.ValuesOf(map[string]string{"TILE": "8", "T": "pair<int, int>"})},
 	})...)
 	b.write("main.cpp", `#include <cstdio>
 #define TILE 1
@@ -316,8 +316,8 @@ int main() {
 func TestMacrosGetACopyOfTheSourceEach(t *testing.T) {
 	compiler := nvcc(t, "SWEEP_NVCC13")
 	b := newBuild(t, tunedRuns([]results.TunedName{{Name: "TILE", Values: []string{"2", "8"}}, {Name: "registers", Values: []string{"24", "none"}}}, []results.Point{
-		{Tuned: tuning.Of(map[string]string{"TILE": "8", "registers": "24"}), Build: &results.Build{Defines: []string{"TILE=8"}, RegisterCap: 24}},
-		{Tuned: tuning.Of(map[string]string{"TILE": "9", "registers": "none"}), Build: &results.Build{Defines: []string{"TILE=9"}, Constexprs: []string{"unroll=3"}}},
+		{Tuned: tuning.ValuesOf(map[string]string{"TILE": "8", "registers": "24"}), Build: &results.Build{Defines: []string{"TILE=8"}, RegisterCap: 24}},
+		{Tuned: tuning.ValuesOf(map[string]string{"TILE": "9", "registers": "none"}), Build: &results.Build{Defines: []string{"TILE=9"}, Constexprs: []string{"unroll=3"}}},
 	})...)
 	b.write("k.cu", `#if TILE == 8
 #define WIDE 1000
@@ -361,12 +361,12 @@ extern "C" __global__ void k(int *y) { *y = twice(weights[1]) + count++ + inner:
 	var winners []results.Point
 	for _, tile := range []string{"2", "8"} {
 		build := &results.Build{Defines: []string{"TILE=" + tile}}
-		winners = append(winners, results.Point{Tuned: tuning.Of(map[string]string{"TILE": tile}), Build: build})
+		winners = append(winners, results.Point{Tuned: tuning.ValuesOf(map[string]string{"TILE": tile}), Build: build})
 	}
 	for copies, variable := range map[int]string{1: "weights[8]", 2: "sweep_k_1_copy_weights[32]"} {
 		runs := tunedRuns([]results.TunedName{{Name: "TILE", Values: []string{"2", "8"}}}, winners[:copies])
 		for _, run := range runs {
-			run.Kernel.ExternCNames = signature.ExternC(source)
+			run.Kernel.ExternCNames = signature.ExternCNames(source)
 		}
 		b := newBuild(t, runs...)
 		b.write("k.cu", source).write("main.cu", `#define SWEEP_K_SOURCE "k.cu"
@@ -388,14 +388,14 @@ int main(int, char **y) {
 func TestAProblemThatIsCompiledInGetsNoCopy(t *testing.T) {
 	for written, copied := range map[string]bool{"WIDTH=width": false, "WIDTH=block": true} {
 		run := madeup.Problem{GPU: "A", N: 4096, Width: 32, US: map[int]float64{32: 200}}.Run()
-		run.Kernel.Written, run.Points[0].Build = &results.Build{Defines: []string{written}}, &results.Build{Defines: []string{"WIDTH=32"}}
+		run.Kernel.UnexpandedBuild, run.Points[0].Build = &results.Build{Defines: []string{written}}, &results.Build{Defines: []string{"WIDTH=32"}}
 		assert.Equal(t, copied, strings.Contains(newBuild(t, run).header, "#define WIDTH 32"), written)
 	}
 }
 
 func TestACapturesLaunchFollowsItsRule(t *testing.T) {
-	for _, grid := range []workload.GridRule{workload.ThreadsFixed, workload.TotalFixed, workload.GridFixed} {
-		rule, own, better := workload.GeometryRule{Grid: grid, SharedGrows: true}, dim.Of(32, 4), dim.Of(48, 8)
+	for _, grid := range []workload.GridRule{workload.ThreadsFixed, workload.TotalThreadsFixed, workload.GridFixed} {
+		rule, own, better := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: true}, dim.Of(32, 4), dim.Of(48, 8)
 		var runs []*results.Run
 		for _, from := range []workload.Geometry{{Grid: dim.Of(7, 3), Block: own, SharedBytes: 16}, {Grid: dim.Of(100, 5), Block: own, SharedBytes: 2056}} {
 			run := madeup.Problem{GPU: "A", N: 1, Width: 1, US: map[int]float64{own.Count(): 200, better.Count(): 100}}.Run()

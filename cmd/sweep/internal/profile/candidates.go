@@ -31,8 +31,8 @@ func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 		switch {
 		case c.Verdict != results.NotTried:
 			ruledOut = append(ruledOut, c)
-		case profile.SharePct(c.ReplaySavedUS) < results.LeastGainPct:
-			c.Verdict = results.TooSmall
+		case profile.SharePct(c.ReplaySavedUS) < results.MinGainPct:
+			c.Verdict = results.GainTooSmall
 			ruledOut = append(ruledOut, c)
 		default:
 			open = append(open, c)
@@ -42,7 +42,7 @@ func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 	// Of the rest, the fastest of each kind is worth a word, unless an open one is about as fast.
 	for _, c := range ruledOut {
 		isSaid := slices.ContainsFunc(k.Candidates, func(other results.Candidate) bool { return other.Verdict == c.Verdict })
-		if !isSaid && (len(open) == 0 || profile.SharePct(c.ReplaySavedUS-open[0].ReplaySavedUS) >= results.LeastGainPct) {
+		if !isSaid && (len(open) == 0 || profile.SharePct(c.ReplaySavedUS-open[0].ReplaySavedUS) >= results.MinGainPct) {
 			k.Candidates = append(k.Candidates, c)
 		}
 	}
@@ -58,7 +58,7 @@ func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidat
 		if dim.Divides(a, b) || dim.Divides(b, a) {
 			return float64(max(a.Count(), b.Count())) / float64(min(a.Count(), b.Count()))
 		}
-		return dim.LargestBlock
+		return dim.MaxBlockThreads
 	}
 	nearest := slices.MinFunc(open[mostCandidates-1:], lists.By(distance))
 	return append(open[:mostCandidates-1:mostCandidates-1], nearest)
@@ -74,7 +74,7 @@ func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (
 	for _, o := range edited {
 		longest := o.group.Typical
 		longest.Grid = o.caller.LongestGrid
-		for side, blocks := range k.capture.Found.Rule.Apply(longest, block).Grid.Sides() {
+		for side, blocks := range k.capture.FirstSweep.Rule.Apply(longest, block).Grid.Sides() {
 			if blocks > []int{limit.GridX, limit.GridYZ, limit.GridYZ}[side] {
 				return results.GridTooLarge, fmt.Sprintf("one of its launches would need %s along %c", count.Of(blocks, "block"), "xyz"[side])
 			}
@@ -102,7 +102,7 @@ func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
 	candidates = append(candidates, k.fasterOutOfBounds()...)
 	weight := func(c results.Candidate) float64 {
 		if c.Launch.Block == recommended {
-			return c.ReplaySavedUS + stats.TieMargin(k.AlikeUS, 0)
+			return c.ReplaySavedUS + stats.TieMargin(k.SimilarLaunchesUS, 0)
 		}
 		return c.ReplaySavedUS
 	}
@@ -113,12 +113,12 @@ func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
 // fasterOutOfBounds are those that the sweep did not time, since they leave their bounds on the saved launch itself.
 func (k *kernel) fasterOutOfBounds() (candidates []results.Candidate) {
 	const clearly = 0.97 // for so few samples
-	for _, u := range k.Run.Replay.Unsafe {
+	for _, u := range k.Run.Replay.UnsafeBlocks {
 		if u.TimeRatio > 0 && u.TimeRatio < clearly {
-			g := k.capture.Found.Rule.Apply(k.capture.Launch, u.Block)
+			g := k.capture.FirstSweep.Rule.Apply(k.capture.Launch, u.Block)
 			candidates = append(candidates, results.Candidate{
 				Launch:  results.TimedLaunch{Grid: g.Grid, Block: g.Block, SharedBytes: g.SharedBytes, US: new(u.TimeRatio * *k.Current.US)},
-				Verdict: u.Verdict, ReplaySavedUS: (1 - u.TimeRatio) * k.AlikeUS,
+				Verdict: u.Verdict, ReplaySavedUS: (1 - u.TimeRatio) * k.SimilarLaunchesUS,
 			})
 		}
 	}

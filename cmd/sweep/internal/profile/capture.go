@@ -52,12 +52,12 @@ func (p *profiler) capture(ctx context.Context) error {
 	}
 	outcome, err := p.program.PauseAtTypicalLaunches(groups, func(g *program.LaunchGroup, paused *program.Paused) {
 		k := all[slices.Index(groups, g)]
-		k.Owner = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
+		k.Library = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
 		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.folderName)); err != nil {
 			k.Reason, k.captureFailed = err.Error(), true
 		}
 	})
-	p.saving, p.record.Capturing = outcome, runOf(outcome, false)
+	p.saving, p.record.CaptureRun = outcome, runOf(outcome, false)
 	for _, k := range all {
 		switch {
 		case k.capture != nil:
@@ -76,7 +76,7 @@ func (p *profiler) capture(ctx context.Context) error {
 func unusedFolderName(wanted, dir string, all []*kernel) string {
 	stem := strings.ReplaceAll(slug.Of(wanted), ".", "_")
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
-		if store.Missing(filepath.Join(dir, name)) && store.Missing(filepath.Join(dir, store.CapturesFolder, name)) &&
+		if store.IsMissing(filepath.Join(dir, name)) && store.IsMissing(filepath.Join(dir, store.CapturesFolder, name)) &&
 			!slices.ContainsFunc(all, func(k *kernel) bool { return strings.EqualFold(k.folderName, name) }) {
 			return name
 		}
@@ -92,14 +92,14 @@ func (p *profiler) saveCapture(ctx context.Context, k *kernel, paused *program.P
 		return fmt.Errorf("it runs on a GPU that sweep cannot use (%w); give sweep the program's CUDA_VISIBLE_DEVICES", err)
 	}
 	// No work that is queued can take much longer than the whole first run did.
-	if err := paused.WaitUntilIdle(5*time.Second + time.Duration(p.record.Ranking.WallSeconds*float64(time.Second))); err != nil {
+	if err := paused.WaitUntilIdle(5*time.Second + time.Duration(p.record.RankingRun.WallSeconds*float64(time.Second))); err != nil {
 		return err
 	}
 	c := &capture.Capture{Dir: dir, Symbol: k.Symbol, Launch: paused.Geometry, Attributes: paused.Attributes, ProgramUS: k.group.TypicalUS}
 	if paused.MadeTextures {
-		c.Missing = "textures or surfaces"
+		c.NotCaptured = "textures or surfaces"
 	}
-	if err := c.Take(paused, compile.Arch(device.Limits), capture.MemoryLimits{AllowedBytes: p.MaxBytes, GPUBytes: device.MemoryBytes}); err != nil {
+	if err := c.SaveLaunch(paused, compile.Arch(device.Limits), capture.MemoryLimits{AllowedBytes: p.MaxBytes, GPUBytes: device.MemoryBytes}); err != nil {
 		return err
 	}
 	k.capture, k.uuid = c, device.UUID

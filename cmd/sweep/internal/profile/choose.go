@@ -20,7 +20,7 @@ func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
 	for _, g := range groups {
 		if largest[g.Symbol] == nil {
 			largest[g.Symbol], index[g.Symbol] = g, len(kernels)
-			kernels = append(kernels, results.ProgramKernel{Name: signature.DemangledName(g.Symbol), Symbol: g.Symbol, AlikeUS: g.TotalUS, Current: typicalLaunch(g)})
+			kernels = append(kernels, results.ProgramKernel{Name: signature.DemangledName(g.Symbol), Symbol: g.Symbol, SimilarLaunchesUS: g.TotalUS, Current: typicalLaunch(g)})
 			names[kernels[len(kernels)-1].Name]++
 		}
 		k := &kernels[index[g.Symbol]]
@@ -56,15 +56,15 @@ func typicalLaunch(g *program.LaunchGroup) results.TimedLaunch {
 func (p *profiler) whyNotCaptured(k *results.ProgramKernel) (results.KernelStatus, string) {
 	switch {
 	case p.Match != nil && !p.Match.MatchString(k.Name):
-		return results.Minor, "its name does not match --match"
+		return results.MinorKernel, "its name does not match --match"
 	case k.Current.US == nil:
 		return results.NotReplayed, "no launch of it was seen to end; find out whether it faults, with compute-sanitizer"
 	case p.Match == nil && p.record.SharePct(k.TotalUS) < leastSharePct:
-		return results.Minor, fmt.Sprintf("it has less than %d%% of the time; name it with --match", leastSharePct)
+		return results.MinorKernel, fmt.Sprintf("it has less than %d%% of the time; name it with --match", leastSharePct)
 	case strings.HasPrefix(k.Name, "nccl"):
 		return results.NotReplayed, "it is NCCL's, and waits for other GPUs; tune it with NCCL's own variables"
 	case len(p.chosen) == p.Top:
-		return results.Minor, "it is beyond --top"
+		return results.MinorKernel, "it is beyond --top"
 	}
 	return "", ""
 }

@@ -111,7 +111,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 			return p.record, notSaved(err)
 		}
 	}
-	if err := store.DrawProfile(o.Out.Path, p.record, o.Formats); err != nil {
+	if err := store.WriteProfileReports(o.Out.Path, p.record, o.Formats); err != nil {
 		return p.record, notSaved(err)
 	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
@@ -177,8 +177,8 @@ func (p *profiler) rank(ctx context.Context) error {
 	case len(outcome.Groups) == 0:
 		return noLaunchesError(outcome)
 	}
-	p.ranking, p.record.Ranking = outcome, *runOf(outcome, true)
-	p.record.Command, p.record.Unseen = []string{outcome.Program}, whyLaunchesUnseen(outcome)
+	p.ranking, p.record.RankingRun = outcome, *runOf(outcome, true)
+	p.record.Command, p.record.MissedLaunchReasons = []string{outcome.Program}, whyLaunchesUnseen(outcome)
 	p.listAndPickKernels(outcome.Groups)
 	return nil
 }
@@ -206,13 +206,13 @@ func (p *profiler) replaceEarlierProfile() error {
 // failedOrIncompleteError is the program's own, or else that some of it was not seen.
 func failedOrIncompleteError(r *results.Profile) error {
 	switch {
-	case r.Ranking.Failure != "":
-		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s), so the profile covers what it did until then", r.Ranking.Failure))
-	case r.Capturing != nil && r.Capturing.Failure != "":
+	case r.RankingRun.Failure != "":
+		return blame.On(blame.Kernel, fmt.Errorf("the program failed (%s), so the profile covers what it did until then", r.RankingRun.Failure))
+	case r.CaptureRun != nil && r.CaptureRun.Failure != "":
 		return blame.On(blame.Kernel,
-			fmt.Errorf("the program failed (%s) in its second run, though not in its first; check that it can run twice", r.Capturing.Failure))
-	case r.Unseen != nil:
-		return blame.On(blame.Machine, errors.New("the profile is not of the whole program: "+r.Unseen[0]))
+			fmt.Errorf("the program failed (%s) in its second run, though not in its first; check that it can run twice", r.CaptureRun.Failure))
+	case r.MissedLaunchReasons != nil:
+		return blame.On(blame.Machine, errors.New("the profile is not of the whole program: "+r.MissedLaunchReasons[0]))
 	}
 	return nil
 }

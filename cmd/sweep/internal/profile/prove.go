@@ -24,7 +24,7 @@ func (k *kernel) editToProve(l kernelsByLine) *program.Edit {
 	if e.Candidates == nil {
 		return nil
 	}
-	e.Rule = k.capture.Found.Rule
+	e.Rule = k.capture.FirstSweep.Rule
 	edited, _ := l.launchesChangedByEdit(k.group)
 	for _, o := range edited {
 		if !slices.Contains(e.Callers, o.caller) {
@@ -71,7 +71,7 @@ func (p *profiler) prove(ctx context.Context) error {
 func (p *profiler) fillInReasons() {
 	for _, k := range p.chosen {
 		if k.Status == results.Swept {
-			k.Reason = report.Reason(p.record, k.ProgramKernel)
+			k.Reason = report.SweptKernelReason(p.record, k.ProgramKernel)
 		}
 		k.Reason = p.hideScratchPath(k.Reason)
 		for i := range k.Candidates {

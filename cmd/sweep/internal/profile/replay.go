@@ -100,13 +100,13 @@ func (k *kernel) recordReplayResult(run *results.Run, err error) {
 		return
 	}
 	found := &capture.Findings{
-		Rule: workload.GeometryRule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrows: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
+		Rule: workload.GeometryRule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrowsWithBlock: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
 		Batched: run.TimingMode() == results.Batch,
 	}
 	found.Blocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })
-	k.Run, k.Folder, k.capture.Found, k.Status, k.Reason = run, k.folderName, found, results.Swept, ""
+	k.Run, k.Folder, k.capture.FirstSweep, k.Status, k.Reason = run, k.folderName, found, results.Swept, ""
 	k.Current, k.Best = current.Launch(), new(current.Launch())
 	if len(found.Blocks) == 1 {
-		k.Status, k.Reason = results.Fixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
+		k.Status, k.Reason = results.BlockIsFixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
 	}
 }

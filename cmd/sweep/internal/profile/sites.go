@@ -111,10 +111,10 @@ func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) st
 		site.Edited = site.Edited || slices.ContainsFunc(edited, func(e launchPath) bool { return e.caller == o.caller })
 		for kernel, symbol := range l.kernels[o.path[0].Key()] {
 			if kernel != g.Kernel && o.path[0].File != "" {
-				site.Through, site.Others = o.path[0].FileAndLine(), append(site.Others, name(symbol))
+				site.SharedLaunchLine, site.OtherKernels = o.path[0].FileAndLine(), append(site.OtherKernels, name(symbol))
 			}
 		}
-		site.Others = lists.SortedDistinct(site.Others)
+		site.OtherKernels = lists.SortedDistinct(site.OtherKernels)
 	}
 	sites := lists.Map(slices.Sorted(maps.Keys(byPlace)), func(key string) results.Site { return *byPlace[key] })
 	slices.SortStableFunc(sites, func(a, b results.Site) int { return cmp.Compare(b.TotalUS, a.TotalUS) })

@@ -47,7 +47,7 @@ func TestLinesAreListedByTheirTime(t *testing.T) {
 func TestAWrappersLineIsNeverTheEdit(t *testing.T) {
 	sites, isAlone := sitesOfFirst(launched("a", 64, 10, 1, 5, 9), launched("b", 64, 10, 1, 6, 9))
 	assert.True(t, isAlone)
-	assert.Equal(t, []results.Site{{Line: "a.cu:5", Launches: 1, TotalUS: 10, Through: "a.cu:1", Others: []string{"b"}, Edited: true}}, sites)
+	assert.Equal(t, []results.Site{{Line: "a.cu:5", Launches: 1, TotalUS: 10, SharedLaunchLine: "a.cu:1", OtherKernels: []string{"b"}, Edited: true}}, sites)
 
 	_, isAlone = sitesOfFirst(launched("a", 64, 10, 1, 5), launched("b", 64, 10, 1, 5))
 	assert.False(t, isAlone)

@@ -33,7 +33,7 @@ func prepareOtherSizes(chosen []*kernel) (others []*kernel) {
 			switch {
 			case other.capture == nil:
 			case k.Status == results.Swept:
-				other.capture.Found, others = &capture.Findings{Rule: k.capture.Found.Rule, Blocks: k.capture.Found.Blocks}, append(others, other)
+				other.capture.FirstSweep, others = &capture.Findings{Rule: k.capture.FirstSweep.Rule, Blocks: k.capture.FirstSweep.Blocks}, append(others, other)
 			default:
 				capture.Remove(other.capture.Dir)
 			}
@@ -46,7 +46,7 @@ func prepareOtherSizes(chosen []*kernel) (others []*kernel) {
 func (k *kernel) addOtherSizes() {
 	for _, other := range k.otherSizes {
 		if other.Run != nil {
-			k.OtherSizes = append(k.OtherSizes, results.ProblemSize{AlikeUS: other.group.TotalUS, Current: other.Current, Best: other.Current, Folder: other.Folder, Run: other.Run})
+			k.OtherSizes = append(k.OtherSizes, results.ProblemSize{SimilarLaunchesUS: other.group.TotalUS, Current: other.Current, Best: other.Current, Folder: other.Folder, Run: other.Run})
 		}
 	}
 }

@@ -30,11 +30,11 @@ func (p Planner) Fingerprint(r Request, kernel *kernels.Spec) string {
 		r.Source = filepath.Base(r.Source)
 	}
 	description := (*workload.Kernel)(kernel).Description()
-	code = append(code, description.Identity...)
+	code = append(code, description.DataFingerprint...)
 	r.IfTuned = r.defaultLimitsFor(kernel)
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonicalFields(reflect.ValueOf(r)), compiler, description.Spec))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonicalFields(reflect.ValueOf(r)), compiler, description.SpecYAML))
 	return fmt.Sprintf("%x", sum[:8])
 }
 

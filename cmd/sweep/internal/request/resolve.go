@@ -62,7 +62,7 @@ func (p Planner) loadSpec(ctx context.Context, r Request) (spec *kernels.Spec, n
 		}
 		return spec, "", err
 	case plainfile.HasExtension(name, plainfile.SpecExtensions):
-		if spec, err = kernels.Load(name); err == nil && strings.Contains((*workload.Kernel)(spec).Description().Spec, "# TODO") {
+		if spec, err = kernels.Load(name); err == nil && strings.Contains((*workload.Kernel)(spec).Description().SpecYAML, "# TODO") {
 			note = "note: " + name + " still has lines marked TODO"
 		}
 	case t1.IsT1Path(name):
@@ -149,11 +149,11 @@ func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.C
 
 // sourcesToTry are the source as it is, and then with the first of each tuned name's values, which it may not compile without.
 func sourcesToTry(source workload.Source, tune []bench.Tuned) []workload.Source {
-	t, err := workload.NewTuning(source, workload.Choices{Tune: tune, Assume: map[string]string{}}, workload.SpecNames{})
+	t, err := workload.NewTuning(source, workload.Choices{Tune: tune, AssumedValues: map[string]string{}}, workload.SpecNames{})
 	if err != nil || len(tune) == 0 { // the plan's check reports the error
 		return []workload.Source{source}
 	}
-	assumed, _ := t.Apply(source, t.Untuned.Map())
+	assumed, _ := t.Apply(source, t.UntunedValues.Map())
 	return []workload.Source{source, assumed}
 }
 
@@ -164,15 +164,15 @@ func (p Planner) inferSpec(ctx context.Context, r Request) (*kernels.Spec, strin
 		return nil, "", err
 	}
 	d := draft.New(code, source)
-	if len(d.Doubts) > 0 {
-		return nil, "", fmt.Errorf("%s needs a spec:\n  %s\nWrite one to fill in with: %s", code.Name, strings.Join(d.Doubts, "\n  "), p.initCommandLine(r))
+	if len(d.TODOs) > 0 {
+		return nil, "", fmt.Errorf("%s needs a spec:\n  %s\nWrite one to fill in with: %s", code.Name, strings.Join(d.TODOs, "\n  "), p.initCommandLine(r))
 	}
 	spec, err := kernels.Parse([]byte(d.YAML), "the spec that `sweep init` would write")
 	if err != nil {
 		return nil, "", err
 	}
 	return spec, fmt.Sprintf("note: %s has no spec, so sweep assumes one element a thread:\n  %s\nTo change that: %s",
-		code.Name, strings.Join(d.Assumed, "\n  "), p.initCommandLine(r)), nil
+		code.Name, strings.Join(d.Assumptions, "\n  "), p.initCommandLine(r)), nil
 }
 
 // initCommandLine can be pasted into a shell.

@@ -73,7 +73,7 @@ func (b *Baseline) loadIntactRuns(cause error) (*results.Suite, error) {
 }
 
 func haveCommonSweep(a, b *results.Suite) bool {
-	return slices.ContainsFunc(a.Sweeps, func(s results.Sweep) bool { return b.Has(s.ID) })
+	return slices.ContainsFunc(a.Sweeps, func(s results.Sweep) bool { return b.HasSweep(s.ID) })
 }
 
 // Replace writes new records into new folders and switches the index last, so that a kill leaves one baseline or the other.

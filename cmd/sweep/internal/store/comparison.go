@@ -26,7 +26,7 @@ func ComparisonViews(d *report.Document, c *compare.Comparison) []View {
 // LinkComparison writes the page of the results in a folder again, if there is one, so that it leads to their comparison.
 func LinkComparison(dir string, suite *results.Suite) error {
 	page := filepath.Join(dir, PageName)
-	if Missing(page) {
+	if IsMissing(page) {
 		return nil
 	}
 	return WriteFile(page, folderReport(dir, suite).HTML)

@@ -87,7 +87,7 @@ func removeFolder(dir string, names []string) error {
 // withSavedFormats adds the formats that a folder has a chart in already, so that none is left stale.
 func withSavedFormats(formats []chart.Format, dir, stem string) []chart.Format {
 	return slices.DeleteFunc(chart.Formats(), func(f chart.Format) bool {
-		return !slices.Contains(formats, f) && Missing(filepath.Join(dir, stem+"."+string(f)))
+		return !slices.Contains(formats, f) && IsMissing(filepath.Join(dir, stem+"."+string(f)))
 	})
 }
 
@@ -98,8 +98,8 @@ func SameFolder(a, b string) bool {
 	return oneErr == nil && otherErr == nil && os.SameFile(one, other)
 }
 
-// Missing is false for a link that leads nowhere.
-func Missing(path string) bool {
+// IsMissing is false for a link that leads nowhere.
+func IsMissing(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist)
 }

@@ -29,7 +29,7 @@ var (
 )
 
 // ExistsIn reports whether a folder has a record of this kind.
-func (k FolderKind) ExistsIn(dir string) bool { return !Missing(filepath.Join(dir, k.recordFile)) }
+func (k FolderKind) ExistsIn(dir string) bool { return !IsMissing(filepath.Join(dir, k.recordFile)) }
 
 // Folder is a place for results that is known to be writable, and locked against other sweeps.
 type Folder struct {
@@ -59,7 +59,7 @@ var ErrHasResults = fmt.Errorf("%w, or replace it with --force", errFolderTaken)
 
 func lockFolder(path string, k FolderKind, force bool) (*Folder, error) {
 	f := &Folder{Path: path, kind: k}
-	for dir := filepath.Clean(path); Missing(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Clean(path); IsMissing(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		f.createdDirs = append(f.createdDirs, dir)
 	}
 	if err := f.createAndLock(force); err != nil {
@@ -120,7 +120,7 @@ func (f *Folder) checkNoOtherResults(force bool) error {
 // RefuseUnownedFiles protects files that are about to be replaced, and that no record in the folder accounts for.
 func (f *Folder) RefuseUnownedFiles(names []string) error {
 	for _, name := range names {
-		if !f.HoldsRecord() && !Missing(filepath.Join(f.Path, name)) {
+		if !f.HoldsRecord() && !IsMissing(filepath.Join(f.Path, name)) {
 			return fmt.Errorf("%s has a %s that belongs to no %s there; %w", f.Path, name, f.kind.noun, errFolderTaken)
 		}
 	}

@@ -41,13 +41,13 @@ func SaveProfile(dir string, p *results.Profile) error {
 	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeReports(dir, ProfileFileNames) })
 }
 
-// DrawProfile writes the table, the chart and the page.
-func DrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
+// WriteProfileReports writes the table, the chart and the page.
+func WriteProfileReports(dir string, p *results.Profile, formats []chart.Format) error {
 	return SaveViews(dir, append(ProfileViews(p), ChartViews("profile", withSavedFormats(formats, dir, "profile"), chart.Profile, p)...))
 }
 
-// RedrawProfile draws a saved profile and its runs again, where they are.
-func RedrawProfile(dir string, p *results.Profile, formats []chart.Format) error {
+// RewriteProfileReports draws a saved profile and its runs again, where they are.
+func RewriteProfileReports(dir string, p *results.Profile, formats []chart.Format) error {
 	out, err := lockFolder(dir, ProfileKind, true)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func RedrawProfile(dir string, p *results.Profile, formats []chart.Format) error
 			errs = append(errs, writeRunReports(filepath.Join(dir, size.Folder), size.Run, formats))
 		}
 	}
-	errs = append(errs, DrawProfile(dir, p, formats))
+	errs = append(errs, WriteProfileReports(dir, p, formats))
 	return cmp.Or(errs...)
 }
 

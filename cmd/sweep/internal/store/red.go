@@ -20,7 +20,7 @@ type regressionsFile struct {
 
 // LoadRegressions takes a file that does not exist yet as an empty list.
 func LoadRegressions(path string) ([]compare.UnresolvedRegression, error) {
-	if path == "" || Missing(path) {
+	if path == "" || IsMissing(path) {
 		return nil, nil
 	}
 	data, err := plainfile.Read(path, limit.RecordBytes)
@@ -28,7 +28,7 @@ func LoadRegressions(path string) ([]compare.UnresolvedRegression, error) {
 		return nil, err
 	}
 	var file regressionsFile
-	if json.Unmarshal(plainfile.UTF8(data), &file) != nil || file.Regressions == nil || file.Format > results.Format {
+	if json.Unmarshal(plainfile.ToUTF8(data), &file) != nil || file.Regressions == nil || file.Format > results.Format {
 		return nil, fmt.Errorf("%s is no list of red sweeps that this sweep can read; name another file, or delete it to start the list afresh", path)
 	}
 	return file.Regressions, nil

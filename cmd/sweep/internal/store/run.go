@@ -72,7 +72,7 @@ func writeRunReports(dir string, run *results.Run, formats []chart.Format) error
 
 // WriteMissingReports writes the files that a kill has left missing beside a record.
 func WriteMissingReports(dir string, run *results.Run, formats []chart.Format) error {
-	return SaveViews(dir, slices.DeleteFunc(runViews(dir, run, formats), func(v View) bool { return !Missing(filepath.Join(dir, v.fileName)) }))
+	return SaveViews(dir, slices.DeleteFunc(runViews(dir, run, formats), func(v View) bool { return !IsMissing(filepath.Join(dir, v.fileName)) }))
 }
 
 func removeRun(dir string) error {

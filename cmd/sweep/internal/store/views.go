@@ -71,7 +71,7 @@ func PrintView(w io.Writer, views []View, format string) error {
 // folderReport is the report that belongs in a folder, whose page links to the comparison there.
 func folderReport(dir string, suite *results.Suite) *report.Document {
 	d := report.Suite(suite)
-	if !Missing(filepath.Join(dir, ComparisonFolder, PageName)) {
+	if !IsMissing(filepath.Join(dir, ComparisonFolder, PageName)) {
 		d.LinkComparison(ComparisonFolder + "/" + PageName)
 	}
 	return d

@@ -63,7 +63,7 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 	}
 	s := &Suite{Options: o, planner: planner, Index: &results.Suite{
 		Format: results.Format, ToolVersion: version.String(), Name: file.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
-		Shards: o.Shards, Held: []int{o.Shard}, Sweeps: make([]results.Sweep, len(file.Sweeps)),
+		Shards: o.Shards, HeldShards: []int{o.Shard}, Sweeps: make([]results.Sweep, len(file.Sweeps)),
 	}}
 	noted := map[string]bool{}
 	for i, asked := range file.Sweeps {

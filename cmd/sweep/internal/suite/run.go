@@ -90,7 +90,7 @@ func (q *gpuQueue) saveJob(j *Job, run *results.Run, sweepErr error) error {
 	if err != nil {
 		return err
 	}
-	if !run.Timing.Gated { // a busy host would be in the next sweep's times
+	if !run.Timing.QueuedAhead { // a busy host would be in the next sweep's times
 		return draw()
 	}
 	q.reportWriters.Go(draw)

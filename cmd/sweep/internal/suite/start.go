@@ -59,9 +59,9 @@ func (s *Suite) loadEarlierIndex() (*results.Suite, error) {
 		return nil, nil // it is to be replaced
 	case held.Baseline:
 		return nil, store.BaselineOverwriteError(s.out.Path)
-	case s.Resume && (held.Name != s.Index.Name || held.Shards != s.Index.Shards || !slices.Equal(held.Held, s.Index.Held)):
+	case s.Resume && (held.Name != s.Index.Name || held.Shards != s.Index.Shards || !slices.Equal(held.HeldShards, s.Index.HeldShards)):
 		return nil, fmt.Errorf("%s holds shard %d/%d of %q, so there is nothing of this one to resume; give the same suite and --shard, or choose another --out",
-			s.out.Path, held.Held[0], held.Shards, held.Name)
+			s.out.Path, held.HeldShards[0], held.Shards, held.Name)
 	}
 	return held, nil
 }

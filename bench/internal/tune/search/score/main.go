@@ -17,7 +17,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
-var marks = [...]int{50, 100, 200}
+var evaluationCounts = [...]int{50, 100, 200}
 
 func main() {
 	log.SetFlags(0)
@@ -28,8 +28,8 @@ func main() {
 	if flag.Arg(0) == "" || len(paths) == 0 {
 		log.Fatalf("%q holds no .csv file; name a folder of recorded spaces, as in make bench-search SPACES=DIR", flag.Arg(0))
 	}
-	fmt.Printf("Optimum time ÷ best time found after %v evaluations: the median of %d seeds\n", marks, *seeds)
-	var means [len(marks)]float64
+	fmt.Printf("Optimum time ÷ best time found after %v evaluations: the median of %d seeds\n", evaluationCounts, *seeds)
+	var means [len(evaluationCounts)]float64
 	for _, path := range paths {
 		space, err := load(path)
 		if err != nil {
@@ -45,7 +45,7 @@ func main() {
 }
 
 // score also returns the search's own time for one evaluation.
-func (r recorded) score(first, seeds, ahead int) (medians [len(marks)]float64, each time.Duration) {
+func (r recordedSpace) score(first, seeds, ahead int) (medians [len(evaluationCounts)]float64, each time.Duration) {
 	found, took := make([][]float64, seeds), make([]float64, seeds)
 	_ = lists.InParallel(found, func(i int, _ []float64) error { // none fails
 		began := time.Now()
@@ -53,17 +53,17 @@ func (r recorded) score(first, seeds, ahead int) (medians [len(marks)]float64, e
 		took[i] = float64(time.Since(began)) / float64(len(found[i]))
 		return nil
 	})
-	for i, mark := range marks {
+	for i, mark := range evaluationCounts {
 		medians[i] = stats.Median(lists.Map(found, func(best []float64) float64 { return r.optimum / best[min(mark, len(best))-1] }))
 	}
 	return medians, time.Duration(stats.Median(took))
 }
 
 // search returns the best time after each evaluation. As in a sweep, a time comes in only after later configurations have been chosen.
-func (r recorded) search(seed uint64, ahead int) (best []float64) {
+func (r recordedSpace) search(seed uint64, ahead int) (best []float64) {
 	s, fastest := search.New(r.Space, seed), math.Inf(1)
 	var underWay []search.Index
-	for len(best) < marks[len(marks)-1] {
+	for len(best) < evaluationCounts[len(evaluationCounts)-1] {
 		for len(underWay) < cmp.Or(ahead, search.MaxInFlight(len(best))) {
 			next, ok := s.Next(func(search.Index) bool { return true })
 			if !ok {

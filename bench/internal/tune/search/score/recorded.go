@@ -15,16 +15,16 @@ import (
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
-// recorded is a space with the time of every allowed combination.
-type recorded struct {
+// recordedSpace is a space with the time of every allowed combination.
+type recordedSpace struct {
 	search.Space
 	times   map[search.Index]float64 // +Inf for one that failed
 	optimum float64
 }
 
 // load reads a column for each parameter, and then time_ms and status.
-func load(path string) (recorded, error) {
-	r := recorded{times: map[search.Index]float64{}, optimum: math.Inf(1)}
+func load(path string) (recordedSpace, error) {
+	r := recordedSpace{times: map[search.Index]float64{}, optimum: math.Inf(1)}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return r, err

@@ -189,8 +189,8 @@ func (e *sweepBuilder) blockRanges(k kernelKeys, sweepsEach int) (ranges yamlfil
 		var blocks []dim.Dim
 		if len(r.Value) > 0 && e.err == nil {
 			blocks = e.parseBlocks(r.Value)
-			if e.blockSizeCount += len(blocks) * len(k.Sizes) * sweepsEach; e.blockSizeCount > limit.SuiteSizes {
-				e.addError(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteSizes, "block size")))
+			if e.blockSizeCount += len(blocks) * len(k.Sizes) * sweepsEach; e.blockSizeCount > limit.SuiteBlockSizes {
+				e.addError(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteBlockSizes, "block size")))
 			}
 		}
 		ranges = append(ranges, yamlfile.Pair[[]dim.Dim]{Name: word{Text: strings.TrimSpace(axis + " " + r.Name.Text)}, Value: blocks})
@@ -221,7 +221,7 @@ func (e *sweepBuilder) setProblem(s *Sweep, fixed yamlfile.OrderedMap[word], pro
 			s.Request.Plan.Set[p.Name.Text] = p.Value.Text
 		}
 	}
-	if s.Request.Plan.Vary.Info().WorkGrows && s.Request.Plan.Threads != 0 {
+	if s.Request.Plan.Vary.Info().WorkFollowsGrid && s.Request.Plan.Threads != 0 {
 		e.addError(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
 	}
 	labels := map[string]string{}
