@@ -183,7 +183,7 @@ func (p Plan) validateSizes(w *workload.Workload) error {
 			return fmt.Errorf("block size %s is listed twice; list it once and raise the repeats", block)
 		case l.Grid.X > limit.GridX:
 			return fmt.Errorf("block size %s needs a grid of %s blocks, and a GPU takes %s; use larger blocks or fewer threads",
-				block, count.Format(int64(l.Grid.X)), count.Format(limit.GridX))
+				block, count.Format(l.Grid.X), count.Format(limit.GridX))
 		case engine.WhyGridTooTall(l.Grid) != "":
 			tooTall = append(tooTall, fmt.Errorf("block size %s %s; use taller blocks or a smaller problem", block, engine.WhyGridTooTall(l.Grid)))
 		case l.RefusedReason == "":

@@ -24,9 +24,9 @@ const (
 type AxisInfo struct {
 	Axis  Axis
 	Label string // with the unit, for a chart
-	// OneBlock means that all the points have one block size, and that the GPU decides which points there are.
+	// FixedBlock means that all the points have one block size, and that the GPU decides which points there are.
 	FixedBlock bool
-	// WorkGrows means that the work follows the grid, so that the highest throughput wins and not the shortest time.
+	// WorkFollowsGrid means that the work follows the grid, so that the highest throughput wins and not the shortest time.
 	WorkFollowsGrid bool
 
 	PositionOf   func(*Point) int    // a point's place along the axis

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// belowNominal is beyond what the two ways of reading a clock differ by.
+// clockDropTolerance is beyond what the two ways of reading a clock differ by.
 const clockDropTolerance = 0.05
 
 // HasWarning reports whether the run has a warning of this kind.

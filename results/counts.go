@@ -30,7 +30,7 @@ type Counts struct {
 
 	// WorkingWarps are those that touch memory at all.
 	WorkingWarps int64 `json:"working_warps"`
-	// LongestInstructions and LongestRoundTrips add up the most that one warp of each block has.
+	// LongestWarpInstructions and LongestWarpRoundTrips add up the most that one warp of each block has.
 	LongestWarpInstructions int64 `json:"longest_instructions"`
 	LongestWarpRoundTrips   int64 `json:"longest_round_trips,omitempty"`
 
@@ -45,7 +45,7 @@ type Counts struct {
 	// SharedWavefronts is the same for shared memory and shuffles. SharedConflicts is the part that bank conflicts add.
 	SharedWavefronts int64 `json:"shared_wavefronts,omitempty"`
 	SharedConflicts  int64 `json:"shared_conflicts,omitempty"`
-	// AtomicSectors counts a sector again for each lane that must take turns at an address. HottestAtomics is the most that go to one sector.
+	// AtomicSectors counts a sector again for each lane that must take turns at an address. BusiestSectorAtomics is the most that go to one sector.
 	AtomicSectors        int64 `json:"atomic_sectors,omitempty"`
 	BusiestSectorAtomics int64 `json:"hottest_atomics,omitempty"`
 
@@ -55,7 +55,7 @@ type Counts struct {
 	DRAMReads  int64 `json:"dram_reads,omitempty"`
 	DRAMWrites int64 `json:"dram_writes,omitempty"`
 
-	// Uncounted names an instruction whose work is missing here, such as tex or wgmma.
+	// UncountedOpcode names an instruction whose work is missing here, such as tex or wgmma.
 	UncountedOpcode string `json:"uncounted,omitempty"`
 }
 
@@ -133,7 +133,7 @@ func (c *Ceilings) AllPlausible() bool {
 	return slices.Min(rates) >= 1 && slices.Max(rates) <= 1e12 && (c.SMMHz == 0 || c.SMMHz >= 1 && c.SMMHz <= 1e6)
 }
 
-// mostCounted keeps sums of counts within 64 bits.
+// maxCount keeps sums of counts within 64 bits.
 const maxCount = 1e15
 
 func (c *Counts) isPlausible() bool {

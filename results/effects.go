@@ -27,7 +27,7 @@ type Effect struct {
 type Factor struct {
 	Name   string
 	Values []string
-	// Places has each point's place in Values, or -1 for a value outside the space.
+	// ValueIndexes has each point's place in Values, or -1 for a value outside the space.
 	ValueIndexes []int
 }
 

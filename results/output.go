@@ -15,7 +15,7 @@ type Output struct {
 
 	// Checksum covers every bit. It is empty unless two launches gave the same.
 	Checksum string `json:"checksum,omitempty"`
-	// Typical is about the geometric mean size of the elements, or for a sum the root of its terms' squares.
+	// TypicalMagnitude is about the geometric mean size of the elements, or for a sum the root of its terms' squares.
 	TypicalMagnitude float64    `json:"typical"`
 	Sample           []*float64 `json:"sample,omitempty"`  // at places that depend only on Elements; nil for a value that is not finite
 	ReducedValue     *float64   `json:"reduced,omitempty"` // the sum, minimum or maximum, if that is what is checked and it is finite

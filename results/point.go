@@ -44,7 +44,7 @@ type Point struct {
 	Registers    int   `json:"registers"`
 	LocalBytes   int   `json:"local_bytes"` // per thread, spills included
 
-	// These are for a tuned run. A Screened point was timed by itself, with few samples, and cannot win.
+	// These are for a tuned run. A BrieflyTimed point was timed by itself, with few samples, and cannot win.
 	Tuned        TunedValues `json:"tuned,omitzero"`
 	BrieflyTimed bool        `json:"screened,omitempty"`
 	Trial        *Trial      `json:"trial,omitempty"`
@@ -54,7 +54,7 @@ type Point struct {
 
 	Status Status `json:"status"`
 	Reason string `json:"reason"` // empty when OK
-	// ByMachine means that the status says nothing of the code: the worker was killed, or the GPU had no memory to spare.
+	// MachineAtFault means that the status says nothing of the code: the worker was killed, or the GPU had no memory to spare.
 	MachineAtFault  bool             `json:"by_machine,omitempty"`
 	Occupancy       occupancy.Result `json:"occupancy"`
 	Samples         Samples          `json:"samples"` // not empty when OK
@@ -119,13 +119,13 @@ func (p *Point) ReasonKind() string {
 
 // Activity is what an instrumented copy of the kernel saw.
 type Activity struct {
-	// AchievedPct is the share of an SM's warp slots that held a warp, from its first warp's start to its last one's end.
+	// AchievedOccupancyPct is the share of an SM's warp slots that held a warp, from its first warp's start to its last one's end.
 	AchievedOccupancyPct float64 `json:"achieved_pct"`
-	// SteadyPct is the same until the SM's last block started, so without the tail. It is nil for a single wave.
+	// SteadyOccupancyPct is the same until the SM's last block started, so without the tail. It is nil for a single wave.
 	SteadyOccupancyPct *float64 `json:"steady_pct"`
 	// BarrierPct is the share of the warps' lives spent waiting at the kernel's barriers.
 	BarrierPct float64 `json:"barrier_pct"`
-	// SpreadPct is the standard deviation of the warps' lives, against their mean.
+	// WarpTimeSpreadPct is the standard deviation of the warps' lives, against their mean.
 	WarpTimeSpreadPct float64 `json:"spread_pct"`
 }
 

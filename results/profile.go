@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/internal/text/slug"
 	"github.com/blocksweep/blocksweep/results/internal/indented"
@@ -28,7 +29,7 @@ type Profile struct {
 	Command []string `json:"command"`
 	Label   string   `json:"label,omitempty"` // the user's name for this run
 
-	// Ranking is the first run of the program. The others are nil if they were not made.
+	// RankingRun is the first run of the program. The others are nil if they were not made.
 	RankingRun   ProgramRun  `json:"ranking"`
 	CaptureRun   *ProgramRun `json:"capturing"`
 	Confirmation *ProgramRun `json:"confirmation"` // one with all the advice in place
@@ -37,7 +38,7 @@ type Profile struct {
 
 	Kernels  []ProgramKernel `json:"kernels"` // by their time, longest first
 	Warnings []string        `json:"warnings"`
-	// Unseen says why some of the program's launches are, or may be, missing.
+	// MissedLaunchReasons says why some of the program's launches are, or may be, missing.
 	MissedLaunchReasons []string `json:"unseen,omitempty"`
 	// CapturesRemoved means that the folder has no `captures`.
 	CapturesRemoved bool `json:"captures_removed,omitempty"`
@@ -79,7 +80,7 @@ type ProgramKernel struct {
 
 	// Current is the launch that stands for most of the time. Its time is a replay's if there is a Run, and otherwise the program's.
 	Current TimedLaunch `json:"current"`
-	// AlikeUS is the part of TotalUS in launches with that block, and a grid within a factor of two. A gain is counted only for them.
+	// SimilarLaunchesUS is the part of TotalUS in launches with that block, and a grid within a factor of two. A gain is counted only for them.
 	SimilarLaunchesUS float64      `json:"alike_us"`
 	Best              *TimedLaunch `json:"best"` // the Advice, or else Current again; nil with no Run
 
@@ -242,9 +243,7 @@ func (p *Profile) takeBestAsCandidate(k *ProgramKernel) {
 		return
 	}
 	c := Candidate{Launch: *k.Best, Verdict: NotTried}
-	for _, size := range k.Sizes() {
-		c.ReplaySavedUS += size.SavedUS()
-	}
+	c.ReplaySavedUS += lists.Sum(k.Sizes(), ProblemSize.SavedUS)
 	switch confirmed, run := k.Confirmed, p.Confirmation; {
 	case run != nil && run.Failure != "" && run.Failure != p.RankingRun.Failure:
 		c.Verdict, c.Detail = Fails, "with all the faster blocks in place, the program failed ("+run.Failure+")"

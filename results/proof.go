@@ -40,7 +40,7 @@ const (
 	Slower       Verdict = "slower"
 )
 
-// LeastGainPct is the share of a program's GPU time that an edit must save.
+// MinGainPct is the share of a program's GPU time that an edit must save.
 const MinGainPct = 1
 
 // Checks say how a candidate was compared with the program's own launch.
@@ -88,9 +88,9 @@ type Site struct {
 	Launches int64   `json:"launches"`
 	TotalUS  float64 `json:"total_us"`
 
-	// Through is the launch's own line, if that launches other kernels too. Line is then the nearest caller that does not, if there is one.
+	// SharedLaunchLine is the launch's own line, if that launches other kernels too. Line is then the nearest caller that does not, if there is one.
 	SharedLaunchLine string `json:"through,omitempty"`
-	// Others names the kernels that the launch's own line launches too.
+	// OtherKernels names the kernels that the launch's own line launches too.
 	OtherKernels []string `json:"other_kernels,omitempty"`
 	// Edited means that a candidate changes the launches from here.
 	Edited bool `json:"edited"`

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// cacheSpeedup is more than any GPU's L2 gains over its memory.
+	// maxL2Speedup is more than any GPU's L2 gains over its memory.
 	maxL2Speedup = 16
-	// matrixSpeedup is more than any GPU's tensor cores gain over its FP32 lanes.
+	// maxTensorCoreSpeedup is more than any GPU's tensor cores gain over its FP32 lanes.
 	maxTensorCoreSpeedup = 256
 )
 

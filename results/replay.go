@@ -24,7 +24,7 @@ type Replay struct {
 
 	// BoundsChecked means that a copy of the code has checked the addresses of some size.
 	BoundsChecked bool `json:"bounds_checked,omitempty"`
-	// Unsafe has the blocks that a profile must not advise, though they give the program's result on this launch.
+	// UnsafeBlocks has the blocks that a profile must not advise, though they give the program's result on this launch.
 	UnsafeBlocks []UnsafeBlock `json:"unsafe_blocks,omitempty"`
 
 	// ProgramUS is the launch's time inside the program. The other two are nil unless they chose the cache state.
@@ -41,7 +41,7 @@ func (r Replay) GridRuleText(none string) string {
 	return cmp.Or(r.GridRule, none)
 }
 
-// UnsafeVerdict returns the verdict on a block that is Unsafe, and for any other "".
+// UnsafeVerdict returns the verdict on a block among UnsafeBlocks, and for any other "".
 func (r Replay) UnsafeVerdict(block Dim) Verdict {
 	if i := slices.IndexFunc(r.UnsafeBlocks, func(u UnsafeBlock) bool { return u.Block == block }); i >= 0 {
 		return r.UnsafeBlocks[i].Verdict

@@ -85,7 +85,7 @@ type Kernel struct {
 	Bytes          float64            `json:"bytes"`   // the least that a launch moves to and from device memory; 0 if the spec does not say
 	FLOPs          float64            `json:"flops"`
 
-	// Written has the defines, and an entry with template arguments, before any name in them is replaced by its value. It is nil in older records.
+	// UnexpandedBuild has the defines, and an entry with template arguments, before any name in them is replaced by its value. It is nil in older records.
 	UnexpandedBuild *Build `json:"written,omitempty"`
 	// The next three are for compiling several copies of the file. Macros are those that it defines itself,
 	// and MacrosInHeaders are those of them and of the defines that its headers use.

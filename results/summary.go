@@ -26,7 +26,7 @@ type Summary struct {
 	CurrentRow *int `json:"current_row,omitempty"`
 	// GainPct is the share of its time that the recommendation saves: 0 if the two are tied, and nil if it has no time.
 	GainPct *float64 `json:"gain_pct,omitempty"`
-	// FrugalRow is the place in Rows of the least energy for the same work, if that was measured.
+	// LeastEnergyRow is the place in Rows of the least energy for the same work, if that was measured.
 	LeastEnergyRow *int `json:"frugal_row,omitempty"`
 
 	fastest *Stats // the lowest mean; nil if no size has a time
@@ -175,7 +175,7 @@ func (s Summary) setVersusBest(row *Row) {
 	}
 }
 
-// candidateShare keeps the recommendation well inside the margin, so that the next run finds it tied too.
+// winnerShareOfMargin keeps the recommendation well inside the margin, so that the next run finds it tied too.
 const winnerShareOfMargin = 0.5
 
 // comparePreferredSizes orders equally fast sizes without looking at their times, which noise would reorder:

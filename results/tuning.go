@@ -20,7 +20,7 @@ type Tuning struct {
 	// Constants are the spec's derived names that are plain numbers, as a T1 file's parameters with one value become.
 	Constants map[string]string `json:"constants,omitempty"`
 
-	// Size counts the configurations that the constraints allow. It is from a sample if Estimated.
+	// SpaceSize counts the configurations that the constraints allow. It is from a sample if SizeEstimated.
 	SpaceSize     int64 `json:"size"`
 	SizeEstimated bool  `json:"size_estimated,omitempty"`
 	// Tried counts those among them that have a point. The untuned kernel may be outside the space.
@@ -37,7 +37,7 @@ type Tuning struct {
 	// The gain is stated against the untuned kernel, at the size in use or else at a usual one.
 	UntunedBlock Dim         `json:"untuned_block"`
 	Untuned      TunedValues `json:"untuned"`
-	// Assumed are the names whose value in use is not known, so that one of their values stands in for it.
+	// AssumedNames are the names whose value in use is not known, so that one of their values stands in for it.
 	AssumedNames []string `json:"assumed,omitempty"`
 
 	// CurveValues are those at which the block sizes are explained, and CurveKernel is the code there.

@@ -30,7 +30,7 @@ func (numberDomain) Number(v float64) float64                    { return v }
 func (numberDomain) Condition(v float64) (holds, isKnown bool)   { return v != 0, true }
 func (numberDomain) Operate(op *operation, v [3]float64) float64 { return op.apply(v[0], v[1]) }
 
-// Invalid lets a mistake in the names among a call's arguments be reported first.
+// Invalid lets a mistake in the definition of one of a call's arguments be reported first.
 func (n numberDomain) Invalid(t *Term) (float64, error) {
 	for i := range t.operands {
 		if _, err := evaluate(n, &t.operands[i]); err != nil {

@@ -37,7 +37,7 @@ const ParameterBytes = 32_764
 const (
 	StackBytes  = 512 << 10
 	ClusterSide = 1024
-	// A register cap is from LeastRegisters to Registers.
+	// A register cap is from MinRegisters to Registers.
 	MinRegisters = 16
 	Registers    = 255
 )
@@ -56,7 +56,7 @@ const (
 	BlocksPerSM = 1024
 )
 
-// CountedLaunch is the longest that the best launch may take for its work to be counted.
+// CountedLaunchTime is the longest that the best launch may take for its work to be counted.
 const CountedLaunchTime = 20 * time.Millisecond
 
 // A tuned sweep.
@@ -86,7 +86,7 @@ const (
 	ManifestBytes       = 64 << 20
 )
 
-// HeaderTerms bounds one formula of a launch in a header, with every name in it written out.
+// HeaderFormulaTerms bounds one formula of a launch in a header, with every name in it written out.
 const HeaderFormulaTerms = 2000
 
 // A record. An object of two bytes can take hundreds once it is loaded.

@@ -1,4 +1,4 @@
-// Package lists has what the standard package slices lacks. Nothing here changes its argument, and an empty result is nil.
+// Package lists has what the standard package slices lacks. Nothing here changes its argument, and a new list that is empty is nil.
 package lists
 
 import (
@@ -29,6 +29,17 @@ func Map[T, V any](items []T, value func(T) V) (values []V) {
 	}
 	return values
 }
+
+// Sum adds up a value of each item, in their order.
+func Sum[T any, V ~int | ~int64 | ~uint64 | ~float64](items []T, value func(T) V) (sum V) {
+	for _, item := range items {
+		sum += value(item)
+	}
+	return sum
+}
+
+// First returns n items, or all if there are fewer.
+func First[List ~[]T, T any](items List, n int) List { return items[:min(len(items), n)] }
 
 // GroupBy keeps the order in which the keys first come.
 func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {

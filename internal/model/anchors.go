@@ -13,7 +13,7 @@ import (
 const (
 	// maxDispatchShare is the most that an anchor's empty kernel may take of its expected time.
 	maxDispatchShare = 0.9
-	// NearlyAsFull is the share of its lanes that a block must fill for the empty ones not to matter.
+	// NearlyFullLaneShare is the share of its lanes that a block must fill for the empty ones not to matter.
 	NearlyFullLaneShare = 0.9
 	// minOccupancyGap, in points, is how far apart the two upper anchors must be to give a slope each.
 	minOccupancyGap = 5

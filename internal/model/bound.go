@@ -22,14 +22,14 @@ const (
 // Bound is what limits a launch.
 type Bound struct {
 	Unit results.Unit // empty if that is not known
-	// Busiest is the unit that is nearest to its ceiling, and Pct how near. Unit is the same, unless it is dispatch or latency.
+	// BusiestUnit is the unit that is nearest to its ceiling, and BusyPct how near. Unit is the same, unless it is dispatch or latency.
 	BusiestUnit results.Unit
 	BusyPct     float64
-	// Part tells the parts of a unit apart: L1 or L2 of the caches, and the pipe of the arithmetic. It may be empty.
+	// SubUnit tells the parts of a unit apart: L1 or L2 of the caches, and the pipe of the arithmetic. It may be empty.
 	SubUnit SubUnit
 	// FromCounters means that Pct is of the peak that Nsight Compute gives.
 	FromCounters bool
-	// Whole means that all the work was seen. Otherwise any unit could be busier than Busiest.
+	// AllWorkSeen means that all the work was seen. Otherwise any unit could be busier than BusiestUnit.
 	AllWorkSeen bool
 }
 

@@ -36,7 +36,7 @@ func PointsForCounters(run *results.Run) []*results.Point {
 			group, most = lists.Filter(slower, func(p *results.Point) bool { return parts[p][cause] > NegligiblePct }), 2
 		}
 		slices.SortStableFunc(group, func(a, b *results.Point) int { return cmp.Compare(parts[b][cause], parts[a][cause]) })
-		for _, p := range group[:min(len(group), most)] {
+		for _, p := range lists.First(group, most) {
 			if !slices.Contains(points, p) {
 				points = append(points, p)
 			}

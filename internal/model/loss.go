@@ -3,6 +3,7 @@ package model
 import (
 	"math"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -42,10 +43,7 @@ type LogFactors map[Cause]float64
 // Split turns factors against the best into parts of a loss. Factors multiply and parts must add,
 // so each gets its logarithm's share of their product's excess, whatever their order. The rest is unexplained.
 func (f LogFactors) Split(lossPct float64) map[Cause]float64 {
-	total := 0.0
-	for _, cause := range Causes() {
-		total += f[cause]
-	}
+	total := lists.Sum(Causes(), func(cause Cause) float64 { return f[cause] })
 	perLog := 100.0
 	if total != 0 {
 		perLog *= math.Expm1(total) / total
@@ -81,7 +79,7 @@ type Comparison struct {
 	Point, Best *results.Point
 	ModelUS     float64    // predicted
 	Factors     LogFactors // empty if one of the next two holds
-	// Missed means that the prediction is far off, and Cancels that the causes are large, and pull against each other or the loss.
+	// PredictionFarOff means that the prediction is far off, and CausesCancel that the causes are large, and pull against each other or the loss.
 	PredictionFarOff, CausesCancel bool
 
 	model *Model
@@ -151,10 +149,7 @@ func (c Comparison) attributeContention(factors LogFactors) {
 
 // capByDispatch shrinks the causes by what they cannot gain at the best, whose blocks start no faster.
 func (f LogFactors) capByDispatch() {
-	up, held := 0.0, -f[Dispatch]
-	for _, cause := range Causes() {
-		up += max(f[cause], 0)
-	}
+	up, held := lists.Sum(Causes(), func(cause Cause) float64 { return max(f[cause], 0) }), -f[Dispatch]
 	if held <= 0 || up <= held {
 		return
 	}

@@ -13,7 +13,7 @@ type connection struct {
 	window []byte // for the data of both
 }
 
-// ErrGone means that the program has ended during a pause.
+// ErrProgramEnded means that the program has ended during a pause.
 var ErrProgramEnded = errors.New("the program ended while the launch was being saved; run it again, with a longer --duration if you gave one")
 
 func (c *connection) send(r request) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -35,11 +36,8 @@ type ProofRequest struct {
 }
 
 // Launches is how many the ranking run had.
-func (e *Edit) Launches() (launches int64) {
-	for _, c := range e.Callers {
-		launches += c.Launches
-	}
-	return launches
+func (e *Edit) Launches() int64 {
+	return lists.Sum(e.Callers, func(c *Caller) int64 { return c.Launches })
 }
 
 // TallyIn sums up the edit's launches in another run.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // This file keeps copies of a launch's memory, so that other launches can be tried on it.
@@ -12,7 +13,7 @@ import (
 // deviceAllocation is memory that sweep has allocated in the program.
 type deviceAllocation struct{ at, bytes uint64 }
 
-// mostSpareBytes is what stays allocated from one pause to the next. The program may need the rest.
+// mostKeptBytes is what stays allocated from one pause to the next. The program may need the rest.
 const mostKeptBytes = 256 << 20
 
 // ErrNoRoom means that the GPU cannot hold the copies of a launch's memory.
@@ -64,10 +65,7 @@ func Aligned(bytes uint64) uint64 { return (bytes + 255) &^ 255 }
 // SnapshotMemory makes the spans hold what the launch finds in them, and copies that. A graph runs to its end first, with its branches side by side,
 // and makes the copies as it gets to the kernel. Call it once in a pause, and then PutBack.
 func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*MemorySnapshot, error) {
-	var each uint64
-	for _, span := range spans {
-		each += Aligned(span.End - span.Start)
-	}
+	each := lists.Sum(spans, func(s capture.Span) uint64 { return Aligned(s.End - s.Start) })
 	all := each
 	if p.InGraph() {
 		all += each

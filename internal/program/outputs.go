@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // ReadBack is one copy from the GPU to the host.
@@ -62,11 +63,8 @@ func readBusy(folder string) (BusyIntervals, error) {
 }
 
 // Launches is how many were timed.
-func (b BusyIntervals) Launches() (launches uint64) {
-	for _, s := range b {
-		launches += s.Launches
-	}
-	return launches
+func (b BusyIntervals) Launches() uint64 {
+	return lists.Sum(b, func(s busyInterval) uint64 { return s.Launches })
 }
 
 // US is how long the GPUs were busy with this many launches from the start. Time in which several streams of one GPU work counts once.

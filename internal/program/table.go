@@ -14,6 +14,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program/callsite"
 )
 
@@ -24,7 +25,7 @@ type Launches struct {
 	Program string
 	// LackedRoom means that a process could not record all that it did.
 	LackedRoom bool
-	// Lost counts launches beyond the tables' room, and UntimedGraphs those of graphs that could not be followed.
+	// LostLaunches counts launches beyond the tables' room, and UntimedGraphs those of graphs that could not be followed.
 	LostLaunches, UntimedGraphs int64
 	// Failures counts the launches that the driver refused, and the faults that the program was told of.
 	Failures     int64
@@ -42,19 +43,13 @@ type Launches struct {
 type KernelID uint64
 
 // Count is how many launches there were.
-func (l Launches) Count() (launches int64) {
-	for _, g := range l.Groups {
-		launches += g.Launches
-	}
-	return launches
+func (l Launches) Count() int64 {
+	return lists.Sum(l.Groups, func(g *LaunchGroup) int64 { return g.Launches })
 }
 
 // TotalUS is the sum of the kernels' times.
-func (l Launches) TotalUS() (us float64) {
-	for _, g := range l.Groups {
-		us += g.TotalUS
-	}
-	return us
+func (l Launches) TotalUS() float64 {
+	return lists.Sum(l.Groups, func(g *LaunchGroup) float64 { return g.TotalUS })
 }
 
 // MayHaveUnseen reports whether some of a kernel's launches may be missing from the groups.

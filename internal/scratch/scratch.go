@@ -24,7 +24,7 @@ const (
 // Folder is in TMPDIR. If sweep is killed, a guard process removes it; if that is killed too, the next sweep does.
 type Folder struct {
 	Path string // absolute
-	// Lifeline holds the guard back for as long as any process has it open.
+	// KeepAlivePipe holds the guard back for as long as any process has it open.
 	KeepAlivePipe *os.File
 
 	lock  *os.File

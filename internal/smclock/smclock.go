@@ -4,10 +4,10 @@ package smclock
 // allowedDropShare lets a 2 GHz clock drop one step (15 MHz) even if the reading is 0.5% low, but not two steps.
 const allowedDropShare = 0.014
 
-// WanderShare is how far a boost clock moves with no cause that a rest would cure.
+// BoostDriftShare is how far a boost clock moves with no cause that a rest would cure.
 const BoostDriftShare = 0.05
 
-// IsLowBeyondDrift is IsBelowSteady, but lets a clock that wanders be as low as WanderShare.
+// IsLowBeyondDrift is IsBelowSteady, but lets a clock that wanders be as low as BoostDriftShare.
 func IsLowBeyondDrift(mhz, steadyMHz float64, wanders bool) bool {
 	return IsBelowSteady(mhz, steadyMHz) && (!wanders || mhz < (1-BoostDriftShare)*steadyMHz)
 }

@@ -70,7 +70,7 @@ func Median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// Strays is how many slow samples are put down to accidents, however slow they are.
+// MaxStraySamples is how many slow samples are put down to accidents, however slow they are.
 const MaxStraySamples = 2
 
 // OutlierAbove returns the time beyond which a sample would be an outlier among these.

@@ -14,7 +14,7 @@ const (
 	tickSigmas = 4.5
 )
 
-// UsualThresholdPct is the smallest change between runs that matters, unless the user says otherwise.
+// DefaultThresholdPct is the smallest change between runs that matters, unless the user says otherwise.
 const DefaultThresholdPct = 3
 
 // CardNoisePct is by how much two cards of one model may differ, likewise.

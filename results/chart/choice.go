@@ -94,7 +94,7 @@ func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 		rank[m.Overall.Configuration] = -4
 	}
 	best := slices.SortedStableFunc(slices.Values(rows), lists.By(func(c choose.Configuration) float64 { return rank[c] }))
-	best, all = best[:min(len(best), maxLossRows)], len(rows)
+	best, all = lists.First(best, maxLossRows), len(rows)
 	return slices.DeleteFunc(rows, func(c choose.Configuration) bool { return !slices.Contains(best, c) }), all
 }
 

@@ -74,7 +74,7 @@ func spillsPanel(points []point, ownBytes int) panel {
 		for i, point := range points {
 			top := at(point.x, float64(spilled[i]))
 			drawBar(c, at(point.x, 0), top, width, purple)
-			drawText(c, centred(labelStyle, text.YBottom), top.X, top.Y+2, count.Format(int64(spilled[i])))
+			drawText(c, centred(labelStyle, text.YBottom), top.X, top.Y+2, count.Format(spilled[i]))
 		}
 	}
 	return p

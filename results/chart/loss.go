@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/results/explain"
 )
@@ -74,10 +75,7 @@ func lossPanel(points []point) panel {
 
 // drawStack squeezes a stack that is taller than top, so that each cause keeps its share of the bar.
 func drawStack(causes []explain.Cause, p point, top float64, segment func(from, to float64, cause explain.Cause)) {
-	total := 0.0
-	for _, cause := range causes {
-		total += max(p.LossPct[cause], 0)
-	}
+	total := lists.Sum(causes, func(cause explain.Cause) float64 { return max(p.LossPct[cause], 0) })
 	up, down := 0.0, 0.0
 	for _, cause := range causes {
 		part, end := p.LossPct[cause]*top/max(total, top), &up

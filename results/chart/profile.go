@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -29,7 +30,7 @@ type shareBars []shareBar
 func Profile(w io.Writer, format Format, p *results.Profile) error {
 	listed, rest, restUS := words.SplitListedKernels(p)
 	var bars shareBars
-	for _, k := range listed[:min(len(listed), maxShareBars)] {
+	for _, k := range lists.First(listed, maxShareBars) {
 		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.KernelName(k)), outcomeText(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
 	}
 	if rest != "" {

@@ -32,7 +32,7 @@ func chooseTiles[T any](format Format, all []T, plural string, notable func(T) b
 		return all, ""
 	}
 	shown = append(lists.Filter(all, notable), lists.Filter(all, func(one T) bool { return !notable(one) })...)[:maxTiles]
-	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", maxTiles, count.Format(int64(len(all))), plural)
+	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", maxTiles, count.Format(len(all)), plural)
 }
 
 func (t *tile) fitToFormat(format Format) {

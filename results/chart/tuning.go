@@ -54,7 +54,7 @@ func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	}
 	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), cautionLine(run)
 	if failed := len(run.FailedPoints()); failed > 0 {
-		f.title += "; " + count.Format(int64(failed)) + " failed"
+		f.title += "; " + count.Format(failed) + " failed"
 	}
 	f.details = []string{run.Device.Name, words.SearchCoverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
 	if run.Partial {
@@ -78,7 +78,7 @@ func (t tunedChart) figure(format Format) figure {
 	}
 	alone, together := words.NotableEffects(t.run)
 	tiles, factors := []tile{t.rankingTile()}, results.Factors(t.run)
-	for _, e := range alone[:min(len(alone), maxFactorTiles)] {
+	for _, e := range lists.First(alone, maxFactorTiles) {
 		tiles = append(tiles, t.factorTile(format, factors[slices.IndexFunc(factors, func(f results.Factor) bool { return f.Name == e.Names[0] })]))
 	}
 	f := tiledFigure(format, tiles, tunedPlotHeight)

@@ -30,7 +30,7 @@ type Answer struct {
 	Variants  []VariantComparison `json:"variants"`
 	// LeftOut says, for people, which sweeps and shards count for nothing, and why.
 	LeftOut []string `json:"left_out"`
-	// Incomplete means that a suite lacks a shard.
+	// LacksShard is about any suite that was read.
 	LacksShard bool `json:"incomplete"`
 }
 
@@ -43,16 +43,16 @@ type Kernel struct {
 
 	// Overall is nil if no configuration has a time on every problem.
 	Overall *Choice `json:"overall"`
-	// AsGood are the others whose worst loss is within the noise of Overall's, the best first.
+	// TiedWithOverall are the others whose worst loss is within the noise of Overall's, the best first.
 	TiedWithOverall []Configuration `json:"as_good"`
 	// Table says what to launch: the first row that applies. It has one row, with no condition, if one configuration is enough.
 	Table []Row `json:"table"`
-	// Smallest is false if the search for a table with fewer rows was cut short.
+	// TableIsSmallest is false if the search for a table with fewer rows was cut short.
 	TableIsSmallest bool `json:"smallest"`
 
 	Problems []*Problem  `json:"problems"`
 	Excluded []Exclusion `json:"excluded"` // the configurations that cannot be Overall
-	// Unanswered are the labels of the problems on which nothing has a time. They are not among Problems.
+	// UntimedProblems are the labels of the problems on which nothing has a time. They are not among Problems.
 	UntimedProblems []string    `json:"unanswered"`
 	CacheLosses     []CacheLoss `json:"caches"`
 	// These two are for people.

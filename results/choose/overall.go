@@ -15,7 +15,7 @@ type Exclusion struct {
 	Configuration
 	// Failed means that it misbehaved somewhere. A table then has it only for the very problems on which it was right.
 	Failed bool `json:"failed"`
-	// Missing counts the problems on which it has no time.
+	// UntimedCount counts the problems on which it has no time.
 	UntimedCount int `json:"missing"`
 	// The next three are of the first problem on which it failed, or else has no time. One that never tried it has the status not-run.
 	Problem string         `json:"problem"` // its label

@@ -14,7 +14,7 @@ type Acceptance struct {
 	Pinned   []results.Sweep
 	Dropped  []results.Sweep // they have left the suite
 	Refused  []results.Sweep // each with its Reason; their earlier baseline stays
-	// Kept are the baseline's runs of the pinned sweeps on other models of GPU, which were not replaced.
+	// KeptOnOtherGPUs are the baseline's runs of the pinned sweeps on other models of GPU, which were not replaced.
 	KeptOnOtherGPUs []results.Sweep
 	Unresolved      []UnresolvedRegression // what is red after this
 }

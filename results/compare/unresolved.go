@@ -52,7 +52,7 @@ func (s *Sweep) carryOverRegression(earlier []UnresolvedRegression) {
 	s.Reason = fmt.Sprintf("it has been red since %s, nobody has accepted that, and tonight's run cannot clear it (%s)", words.Date(earlier[i].Since), why)
 }
 
-// UnresolvedRegressions returns the sweeps that are red after this comparison, for Options.Red on the next night.
+// UnresolvedRegressions returns the sweeps that are red after this comparison, for Options.Unresolved on the next night.
 func (c *Comparison) UnresolvedRegressions() []UnresolvedRegression {
 	red := append([]UnresolvedRegression{}, c.earlierRegressions...)
 	for _, s := range c.Sweeps {

@@ -11,7 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// reliableUS is the kernel time below which the timer's noise is as large as the effects.
+// minReliableUS is the kernel time below which the timer's noise is as large as the effects.
 const minReliableUS = 50
 
 // modelAccuracyNote says how far the inferred figures can be trusted.

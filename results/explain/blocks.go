@@ -11,7 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// briefCauses is how many causes the short text gives, and briefSizes how many sizes or ranges it lists for each.
+// maxBriefCauses is how many causes the short text gives, and maxBriefSizes how many sizes or ranges it lists for each.
 const maxBriefCauses, maxBriefSizes = 3, 4
 
 // causes has a paragraph for each main cause, or for a part of the sizes that have it.
@@ -91,7 +91,7 @@ func explainBlockSizes(c *curve) (findings []string) {
 	}
 
 	slices.SortStableFunc(groups, func(a, b causeGroup) int { return cmp.Compare(c.groupPriority(b), c.groupPriority(a)) })
-	for _, g := range groups[:min(len(groups), maxBriefCauses)] {
+	for _, g := range lists.First(groups, maxBriefCauses) {
 		sizes := c.sizeRanges(g.rows)
 		list := words.List(sizes)
 		if len(sizes) > maxBriefSizes {

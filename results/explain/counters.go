@@ -28,7 +28,7 @@ func (c *curve) counterFindings() (findings []string) {
 		reasons := slices.Sorted(maps.Keys(read.StallPct))
 		slices.SortStableFunc(reasons, func(a, b string) int { return cmp.Compare(read.StallPct[b], read.StallPct[a]) })
 		var waits []string
-		for _, reason := range reasons[:min(len(reasons), 2)] {
+		for _, reason := range lists.First(reasons, 2) {
 			waits = append(waits, fmt.Sprintf("%.0f%% for %s", read.StallPct[reason], cmp.Or(stallNames[reason], reason)))
 		}
 		var busiest string

@@ -15,7 +15,7 @@ import (
 // Cause is a reason for lost time, such as "occupancy". docs/explanations.md has the list, which may grow.
 type Cause = model.Cause
 
-// None is the main cause of a point that is tied with the best.
+// NoCause is the main cause of a point that is tied with the best.
 const NoCause Cause = "none"
 
 // Explanation is a run's summary with its reasons.
@@ -69,7 +69,7 @@ func Run(run *results.Run) Explanation {
 	}
 	bound, counters := boundFinding(run, c.best), c.counterFindings()
 	x.Findings = withoutEmpty(slices.Concat(x.Findings, []string{bound}, counters, []string{c.modelAccuracyNote()}))
-	x.Brief = withoutEmpty(slices.Concat(c.briefFindings, []string{c.shortKernelCaveat(), bound}, counters[:min(len(counters), 2)]))
+	x.Brief = withoutEmpty(slices.Concat(c.briefFindings, []string{c.shortKernelCaveat(), bound}, lists.First(counters, 2)))
 	return x
 }
 

@@ -88,7 +88,7 @@ func (g gridCurve) dropWithinAWave() string {
 func (g gridCurve) adviceOnGrid() string {
 	const most = 5
 	good := lists.Filter(g.rows, func(r *Row) bool { return r == g.best || g.isMultipleOfSMs(r) && !isNotablySlower(r) })
-	grids := words.IntList(lists.Map(good[:min(len(good), most)], func(r *Row) int { return int(r.Point.Grid) }))
+	grids := words.IntList(lists.Map(lists.First(good, most), func(r *Row) int { return int(r.Point.Grid) }))
 	return fmt.Sprintf("Use a grid within %d%% of the best throughput, such as %s, or a grid of many waves.", negligiblePct, grids)
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// mostCapsTold keeps the text short. The table has every cap.
+// maxCapsDescribed keeps the text short. The table has every cap.
 const maxCapsDescribed = 8
 
 func explainRegisterCaps(c *curve) (findings []string) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/model"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
@@ -26,7 +27,7 @@ func (l slowerSize) countedWorkEvidence(cause Cause) evidence {
 	more := model.CountsAboveBest(cause, l.Point, l.Best)
 	slices.SortStableFunc(more, func(a, b model.Evidence) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
 	var parts []string
-	for _, e := range more[:min(len(more), 2)] {
+	for _, e := range lists.First(more, 2) {
 		name := quantityNames[e.Quantity]
 		if e.Simulated {
 			name = "simulated " + name

@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// leastNoise keeps a series that happens to be flat from being split at every rounding.
+	// minLogNoise keeps a series that happens to be flat from being split at every rounding.
 	minLogNoise = 0.001
 	// A new level must lower the squared error by this many variances for each unit of the length's logarithm.
 	levelPenalty = 4
-	// shortestLevel makes one odd value a spike.
+	// minLevelNights makes one odd value a spike.
 	minLevelNights = 2
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// A list has at most mostListed lines, and the JSON the rest.
+// A list has at most maxListedRows lines, and the JSON the rest.
 const maxListedRows, maxChoiceCharts = 40, 40
 
 // Choice reports what to launch for each kernel, and which of its variants is faster.
@@ -112,7 +112,7 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 	} else if !differs {
 		return " It is in use already."
 	}
-	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(names[:min(3, len(names))], " or "), words.LongerOrLessTime(1-*c.GainPct/100))
+	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(lists.First(names, 3), " or "), words.LongerOrLessTime(1-*c.GainPct/100))
 	if best, worst := words.LongerOrLessTime(1-*c.MostGainPct/100), words.LongerOrLessTime(1-*c.LeastGainPct/100); best != worst {
 		text += fmt.Sprintf(" on average: %s at best, and %s at worst", best, worst)
 	}
@@ -178,12 +178,12 @@ func choiceTableParts(k *choose.Kernel, withinPct float64) []part {
 
 func choiceTable(k *choose.Kernel) *table {
 	t := newTable("lllrrr", "GPU", "problem", "use", "measured", "worst loss", "gain")
-	for _, row := range k.Table[:min(len(k.Table), maxListedRows)] {
+	for _, row := range lists.First(k.Table, maxListedRows) {
 		worst, gain := "-", orDash(words.Percent, row.GainPct)
 		if row.ProblemCount > 0 {
 			worst = words.Percent(row.WorstLossPct)
 		}
-		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(int64(row.ProblemCount)), worst, gain)
+		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(row.ProblemCount), worst, gain)
 	}
 	addOmittedCountRow(t, len(k.Table))
 	return t
@@ -191,7 +191,7 @@ func choiceTable(k *choose.Kernel) *table {
 
 func addOmittedCountRow(t *table, rows int) {
 	if rows > maxListedRows {
-		t.add("and "+count.Format(int64(rows-maxListedRows))+" more; --format json has them all", "")
+		t.add("and "+count.Format(rows-maxListedRows)+" more; --format json has them all", "")
 	}
 }
 

@@ -29,7 +29,7 @@ func problemParts(k *choose.Kernel) []part {
 		titles, columns = append(titles, "in use"), append(columns, func(p *choose.Problem) *choose.Outcome { return p.Current })
 	}
 	t, screened := newTable("llr"+strings.Repeat("r", len(columns)), titles...), ""
-	for _, p := range k.Problems[:min(len(k.Problems), maxListedRows)] {
+	for _, p := range lists.First(k.Problems, maxListedRows) {
 		cells := []string{p.Label, p.Fastest.String(), timeCell(&p.Fastest.US)}
 		for _, outcomeOf := range columns {
 			switch o := outcomeOf(p); {
@@ -50,7 +50,7 @@ func problemParts(k *choose.Kernel) []part {
 }
 
 func cacheLossLines(k *choose.Kernel) (lines []string) {
-	for _, c := range k.CacheLosses[:min(len(k.CacheLosses), maxListedRows)] {
+	for _, c := range lists.First(k.CacheLosses, maxListedRows) {
 		wins, loses := k.Problems[c.WinsOn], k.Problems[c.LosesOn]
 		lines = append(lines, fmt.Sprintf("The %s winner, %s, loses %s with a %s cache, where %s is the fastest (%s).",
 			wins.Cache, headline.Configuration(c.Configuration), words.Percent(c.LossPct), loses.Cache, headline.Configuration(loses.Fastest.Configuration), loses.Label))
@@ -75,10 +75,10 @@ func exclusionLines(k *choose.Kernel) (lines []string) {
 		slices.SortStableFunc(kind, lists.By(rank))
 	}
 	slices.SortStableFunc(kinds, func(a, b []choose.Exclusion) int { return rank(a[0]) - rank(b[0]) })
-	for _, kind := range kinds[:min(len(kinds), most)] {
+	for _, kind := range lists.First(kinds, most) {
 		e, others := kind[0], ""
 		if len(kind) > 1 {
-			others = " and " + count.Format(int64(len(kind)-1)) + " more"
+			others = " and " + count.Format(len(kind)-1) + " more"
 		}
 		line := fmt.Sprintf("Ruled out as the one configuration, since %s on %s: %s%s", statusPhrases[e.Status], e.Problem, headline.Configuration(e.Configuration), others)
 		switch {

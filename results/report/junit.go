@@ -50,7 +50,7 @@ type junitOutcome struct {
 	Text    string `xml:",chardata"`
 }
 
-// wholeSweep names the case for what befell no one size.
+// wholeSweepCase names the case for what befell no one size.
 const wholeSweepCase = "the sweep"
 
 func (f *junitFile) add(label string, cases []junitCase) {

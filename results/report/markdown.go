@@ -8,7 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/printable"
 )
 
-// mostMarkdownBytes leaves room under the 1 MiB at which GitHub drops a step's summary.
+// maxMarkdownBytes leaves room under the 1 MiB at which GitHub drops a step's summary.
 const maxMarkdownBytes = 400_000
 
 var (

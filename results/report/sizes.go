@@ -12,7 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// worthSaying is the least that another course must add to the gain, in percentage points of the kernel's time.
+// minExtraGainPct is the least that another course must add to the gain, in percentage points of the kernel's time.
 const minExtraGainPct = 3
 
 // tradeOffSentence is a sentence to append, about a block that would save more in all but slows some size. It may be empty.

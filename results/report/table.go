@@ -20,7 +20,7 @@ type tableRow struct {
 	cssClass, sectionID string // in HTML: its colour, and where its first cell leads
 }
 
-// The tones are classes of page.css.
+// These are classes of page.css.
 const goodClass, badClass, doubtfulClass = "good", "bad", "doubtful"
 
 func newTable(align string, titles ...string) *table {

@@ -17,7 +17,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// kinds has what differs between the reports of the kinds of run.
+// layoutByKind has what differs between the reports of the kinds of run.
 var layoutByKind = map[results.Kind]struct {
 	text func(io.Writer, *results.Run) error
 	// page puts the warnings and the origin among its own parts.
@@ -114,10 +114,10 @@ func samplingNotes(run *results.Run, summary results.Summary) (lines []string) {
 		retaken += len(row.Point.LowClockSamples.TimeUS)
 	}
 	return append(lines, fmt.Sprintf("%s: %s left out of the means, %s retaken for a low clock.",
-		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.Format(int64(retaken))))
+		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.Format(retaken)))
 }
 
-// notableTickUS is where the tick starts to widen the ties.
+// coarseTickUS is where the tick starts to widen the ties.
 const coarseTickUS = 0.1
 
 func timerNotes(run *results.Run, summary results.Summary) (lines []string) {

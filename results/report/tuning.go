@@ -99,7 +99,7 @@ func coverageSentence(run *results.Run, summary results.Summary) string {
 	t := run.Tuning
 	text := fmt.Sprintf("Tried %s in %.1f s", words.SearchCoverage(t), t.SpentSeconds)
 	if t.ResumedPoints > 0 {
-		text += fmt.Sprintf(", %s of them before it was resumed", count.Format(int64(t.ResumedPoints)))
+		text += fmt.Sprintf(", %s of them before it was resumed", count.Format(t.ResumedPoints))
 	}
 	switch {
 	case run.Partial:
@@ -115,10 +115,10 @@ func failuresAndSkips(run *results.Run) (lines []string) {
 	const most = 6
 	skipped := lists.Filter(run.Points, func(p results.Point) bool { return p.Status != results.OK && !p.Status.Failed() })
 	groups := lists.GroupBy(append(run.FailedPoints(), skipped...), func(p results.Point) string { return p.ReasonKind() })
-	for _, group := range groups[:min(len(groups), most)] {
+	for _, group := range lists.First(groups, most) {
 		first, others := &group[0], ""
 		if n := len(group) - 1; n > 0 {
-			others = ", and " + count.Format(int64(n)) + " more like it"
+			others = ", and " + count.Format(n) + " more like it"
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, run.Settings.Vary.PointName(first), others, first.Reason))
 	}
@@ -171,7 +171,7 @@ func effectParts(run *results.Run) []part {
 		if e.Comparisons == 0 {
 			t.add("no two configurations differ in it alone", e.Names[0], "-", "0")
 		} else {
-			t.add("", e.Names[0], words.Percent(e.Pct), count.Format(int64(e.Comparisons)))
+			t.add("", e.Names[0], words.Percent(e.Pct), count.Format(e.Comparisons))
 		}
 	}
 	pairs := lists.Map(together, func(e results.Effect) string { return words.EffectName(e) + " (" + words.Percent(e.Pct) + ")" })

@@ -36,7 +36,7 @@ func variantsFinding(pair []choose.VariantComparison) string {
 
 func variantParts(a *choose.Answer) (sections []part) {
 	pairs := lists.GroupBy(a.Variants, kernelNamePair)
-	for i, pair := range pairs[:min(len(pairs), maxListedRows)] {
+	for i, pair := range lists.First(pairs, maxListedRows) {
 		own := &section{ID: fmt.Sprint("variants-", i+1), Title: "Best against best: " + variantsFinding(pair), Notable: true, Parts: variantPairParts(pair)}
 		sections = append(sections, part{Section: own})
 	}
@@ -52,7 +52,7 @@ func outputsDiffer(v choose.VariantComparison) bool { return v.SameOutput != nil
 func variantPairParts(pair []choose.VariantComparison) []part {
 	names := kernelNamePair(pair[0])
 	t := newTable("llrlrlr", "problem", names[0], "µs", names[1], "µs", "faster", "saves")
-	for _, v := range pair[:min(len(pair), maxListedRows)] {
+	for _, v := range lists.First(pair, maxListedRows) {
 		first, second, faster := v.Faster, v.Slower, v.Faster.Kernel
 		if first.Kernel != names[0] {
 			first, second = second, first

@@ -99,7 +99,7 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 	case p.Block > fit.LargestBlock:
 		p.Reason = fmt.Sprintf("the kernel's launch bounds allow at most %d threads a block", fit.LargestBlock)
 	case shared > limits.SharedBytesPerBlock:
-		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.Format(int64(limits.SharedBytesPerBlock)))
+		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.Format(limits.SharedBytesPerBlock))
 	case fit.BlocksPerSM == 0:
 		p.Reason = "the driver finds no room for one block on an SM"
 	case byKind != "":

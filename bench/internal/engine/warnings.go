@@ -131,7 +131,7 @@ func lowClockWarning(run *results.Run, summary results.Summary) string {
 	}
 	return fmt.Sprintf("resting did not keep the SM clock at %.0f MHz%s, so %s of %s ran slower, down to %.0f MHz, and were kept. "+
 		"Let the GPU cool, or use fewer threads", *run.Timing.SteadySMMHz,
-		WrapIfNotEmpty(" (", strings.Join(lists.SortedDistinct(reasons), ", "), ")"), count.Format(int64(low)), count.Of(total, "sample"), lowest)
+		WrapIfNotEmpty(" (", strings.Join(lists.SortedDistinct(reasons), ", "), ")"), count.Format(low), count.Of(total, "sample"), lowest)
 }
 
 func slowLaunchesWarning(run *results.Run, summary results.Summary) string {

@@ -31,7 +31,7 @@ func (d bufferData) checkBounds(q CheckBounds, copied *loadedCode) (BoundsResult
 	return BoundsResult{true, bounds.FirstOverrun(found)}, err
 }
 
-// TryLaunch is check.Checker.Try.
+// TryLaunch is check.Checker.TryLaunch.
 type TryLaunch struct {
 	Launch  Launch
 	Compare bool

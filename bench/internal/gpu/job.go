@@ -18,7 +18,7 @@ type Job struct {
 	// ExactLimits means that those two hold whatever the code seems to need.
 	ExactLimits bool
 	JITOptions  map[uint32]uint32 // by their CUjit_option
-	// OwnWorker means that the job needs a worker with no context yet, and leaves it unfit for any other job.
+	// NeedsOwnWorker means that the job needs a worker with no context yet, and leaves it unfit for any other job.
 	NeedsOwnWorker bool
 	Addresses      []replay.Span // which that worker reserves first
 	// NoSuggestion leaves the driver unasked for a block size.
@@ -38,7 +38,7 @@ type Job struct {
 
 	// SharedBytesByBlock is the dynamic shared memory at each 1D size, for the driver's suggestion.
 	SharedBytesByBlock []int
-	// RoomFor is the least capacity of each buffer, so that the size that the driver suggests fits. It may be nil.
+	// MinCapacities is the least capacity of each buffer, so that the size that the driver suggests fits. It may be nil.
 	MinCapacities []int64
 	// ElementPerBlock says of each buffer whether its length is the grid's at every size.
 	ElementPerBlock []bool
@@ -52,11 +52,11 @@ type Code struct {
 	Barriers        int
 	Needs           ptx.Needs
 	ConstantSymbols []string // for each of Job.Constants; empty for one that this code lacks
-	// Regions has a symbol for each of the Snapshot's; empty for an allocation, or a variable that this code lacks.
+	// RegionSymbols has a symbol for each of the Snapshot's; empty for an allocation, or a variable that this code lacks.
 	RegionSymbols []string
 	// Variables are the symbols of the __device__ variables, which a launch may change.
 	Variables []string
-	// Unchecked are those of them that the spec lets differ between sizes.
+	// UncheckedVariables are those of them that the spec lets differ between sizes.
 	UncheckedVariables []string
 }
 

@@ -38,7 +38,7 @@ func (l Launch) InBatch(launches int) Launch {
 	return l
 }
 
-// Floor is the launch that shows what the timer reads for no work.
+// EmptyLaunch is the launch that shows what the timer reads for no work.
 var EmptyLaunch = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
 
 // readyLaunch is a launch that is ready to be queued.

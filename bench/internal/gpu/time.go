@@ -45,7 +45,7 @@ func (q TimeLaunches) run(s *Session) (clock.Group, error) {
 	return s.context.timer.Time(samples)
 }
 
-// RunSustained is clock.Timer.Sustain.
+// RunSustained is clock.Timer.RunSustained.
 type RunSustained struct {
 	Launch        Launch
 	Duration      time.Duration

@@ -194,9 +194,9 @@ func (s *screener) ReportAndSave() error {
 
 func progressOf(t *tuner.Tuner) string {
 	size, estimated := t.Size()
-	text := fmt.Sprintf("tuning: %s of %s", count.Format(int64(t.Tried)), count.Format(size))
+	text := fmt.Sprintf("tuning: %s of %s", count.Format(t.Tried), count.Format(size))
 	if estimated {
-		text = fmt.Sprintf("tuning: %s of about %.1e", count.Format(int64(t.Tried)), float64(size))
+		text = fmt.Sprintf("tuning: %s of about %.1e", count.Format(t.Tried), float64(size))
 	}
 	if best := t.Best(); best != nil {
 		text += fmt.Sprintf(", best so far %.5g µs at %s", t.BestUS(), results.VaryBlock.PointName(best))

@@ -75,7 +75,7 @@ type assumption struct {
 func (r referenceLaunches) toBuildFirst() []results.Configuration {
 	first := slices.Clone(r.mustAgree)
 	for _, a := range r.assumptions {
-		first = append(first, a.configurations[:min(1, len(a.configurations))]...)
+		first = append(first, lists.First(a.configurations, 1)...)
 	}
 	return first
 }
@@ -116,7 +116,7 @@ func referenceLaunchesOf(plan build.Plan) (r referenceLaunches) {
 		for _, values[name.Name] = range name.Values {
 			if values[name.Name] != assumed && len(a.configurations) < mostTries {
 				sizes := sizesWith(values)
-				a.configurations = append(a.configurations, sizes[:min(1, len(sizes))]...)
+				a.configurations = append(a.configurations, lists.First(sizes, 1)...)
 			}
 		}
 		r.assumptions = append(r.assumptions, a)

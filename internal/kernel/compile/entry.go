@@ -61,7 +61,7 @@ func kernelNameHint(name string, symbols, templates []string) string {
 func listKernels(symbols, templates []string) string {
 	const most = 40
 	var lines []string
-	for _, symbol := range symbols[:min(most, len(symbols))] {
+	for _, symbol := range lists.First(symbols, most) {
 		name := signature.DemangledName(symbol)
 		if len(signature.MatchSymbols(symbols, name)) > 1 {
 			name = signature.NameWithParameters(symbol)

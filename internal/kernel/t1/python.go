@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // A T1 file holds Python expressions. This file parses the part of Python that they use, and nothing is ever run.
@@ -158,7 +159,7 @@ func (p *parser) parseAtom() node {
 		}
 		return n
 	}
-	token := strings.Join(p.tokens[:min(1, len(p.tokens))], "")
+	token := strings.Join(lists.First(p.tokens, 1), "")
 	switch {
 	case strings.IndexAny(token, `'"`) == 0 && len(token) > 1:
 		return node{kind: quotedString, text: p.pop()[1 : len(token)-1]}

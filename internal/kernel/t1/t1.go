@@ -178,7 +178,7 @@ func (c *converter) defineIfUsed(name, value string) {
 }
 
 func (c *converter) readBudget() error {
-	for _, b := range c.Budget[:min(1, len(c.Budget))] {
+	for _, b := range lists.First(c.Budget, 1) {
 		switch b.Type {
 		case "ConfigurationCount":
 			c.spec.Budget = formatNumber(min(b.BudgetValue, limit.Configurations))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Address is where a call returns to, as a module's file counts it.
@@ -80,7 +81,7 @@ func (f *Finder) Paths(stack []Address, symbol string) [][]Frame {
 			}
 		}
 		const mostPaths = 16
-		paths = longer[:min(len(longer), mostPaths)]
+		paths = lists.First(longer, mostPaths)
 	}
 	for i := range paths {
 		paths[i] = dropToolkitFrames(paths[i], signature.BaseName(signature.DemangledName(symbol)))

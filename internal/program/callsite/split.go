@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"path/filepath"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
@@ -92,7 +93,7 @@ func (t addressTables) readDWO(skeleton *dwarf.Entry, path string) *dwarf.Data {
 func unitID(info []byte, head *dwarf.Entry) any {
 	const idBytes = 8
 	id := bytesFrom(info, int64(head.Offset)-idBytes)
-	return cmp.Or(head.Val(attrGNUDwoID), any(string(id[:min(idBytes, len(id))])))
+	return cmp.Or(head.Val(attrGNUDwoID), any(string(lists.First(id, idBytes))))
 }
 
 // withStandardForms replaces gcc's two forms of index by DWARF 5's, which are read alike. Each keeps its two bytes.

@@ -11,7 +11,7 @@ import (
 )
 
 // Format groups the digits of a count in threes: 67,108,864.
-func Format(n int64) string { return humanize.Comma(n) }
+func Format[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // Of joins a count to a noun whose plural ends in s or es: "1 sample", "1,200 launches".
 func Of[N int | int64](n N, noun string) string {
@@ -21,7 +21,7 @@ func Of[N int | int64](n N, noun string) string {
 	if strings.HasSuffix(noun, "ch") {
 		noun += "e"
 	}
-	return Format(int64(n)) + " " + noun + "s"
+	return Format(n) + " " + noun + "s"
 }
 
 // Bytes prints a size in KiB, MiB or GiB.

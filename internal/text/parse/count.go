@@ -15,7 +15,7 @@ import (
 
 var (
 	factorPattern = regexp.MustCompile(`^\s*(\d+(?:_\d+)*)\s*(?:(\^|<<)\s*(\d+)\s*)?$`)
-	// ErrSyntax matches the error for text that is no count at all.
+	// ErrNotCount matches the error for text that is no count at all.
 	ErrNotCount = errors.New("is not a count; write a whole number such as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26")
 	errTooLarge = errors.New("is too large; a count is at most 2^53")
 )

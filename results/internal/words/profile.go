@@ -79,7 +79,7 @@ func ProfileFinding(p *results.Profile) string {
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status == results.Swept }):
 		finding = "no other block size is faster"
 	case TriedNoKernel(p):
-		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.Format(int64(len(p.Kernels))), Percent(p.SharePct(p.Kernels[0].TotalUS)))
+		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.Format(len(p.Kernels)), Percent(p.SharePct(p.Kernels[0].TotalUS)))
 	}
 	examined := Percent(p.ExaminedPct()) + " examined"
 	if p.MissedLaunchReasons != nil {

@@ -26,7 +26,7 @@ func TunedFinding(run *results.Run, summary results.Summary) string {
 	}
 	among := "best of all " + count.Of(run.Tuning.Tried, "configuration")
 	if !run.Tuning.TriedAll() {
-		among = "best of " + count.Format(int64(run.Tuning.Tried)) + " tried"
+		among = "best of " + count.Format(run.Tuning.Tried) + " tried"
 	}
 	switch time := MeanTime(best.Measured); {
 	case best == summary.Current():
@@ -54,7 +54,7 @@ func SearchCoverage(t *results.Tuning) string {
 	if share < 0.1 {
 		pct = "under 0.1%"
 	}
-	return fmt.Sprintf("%s of %s configurations (%s)", count.Format(int64(t.Tried)), size, pct)
+	return fmt.Sprintf("%s of %s configurations (%s)", count.Format(t.Tried), size, pct)
 }
 
 // Budget prints a tuning's budget.
@@ -73,7 +73,7 @@ func NotableEffects(run *results.Run) (alone, together []results.Effect) {
 	together = slices.DeleteFunc(all[len(alone):], func(e results.Effect) bool {
 		return e.Pct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.TriedAll()
 	})
-	return alone, together[:min(len(together), most)]
+	return alone, lists.First(together, most)
 }
 
 // EffectName joins an interaction's two names.

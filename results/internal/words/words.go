@@ -76,7 +76,7 @@ func Conditions(run *results.Run, summary results.Summary) []string {
 	}
 	text := count.Of(slices.Max(counts), "repeat") + " a " + noun
 	if least := slices.Min(counts); least < slices.Max(counts) {
-		text = count.Format(int64(least)) + " to " + text
+		text = count.Format(least) + " to " + text
 	}
 	return append([]string{text}, TimingConditions(run)...)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -57,12 +58,7 @@ func (b *buffer) keptBytes() int64 {
 }
 
 // NeededBytes is what Allocate takes.
-func (c *Checker) NeededBytes() (bytes int64) {
-	for _, b := range c.buffers {
-		bytes += b.keptBytes()
-	}
-	return bytes
-}
+func (c *Checker) NeededBytes() int64 { return lists.Sum(c.buffers, (*buffer).keptBytes) }
 
 // Allocate makes room for the kept outputs.
 func (c *Checker) Allocate() (err error) {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// GatePatience is thousands of times what queueing takes.
+	// GateTimeout is thousands of times what queueing takes.
 	GateTimeout = 250 * time.Millisecond
 	// GateTries is more than one because a busy host can be late once.
 	GateTries = 2

@@ -27,7 +27,7 @@ const (
 type Group struct {
 	TimeUS []float64
 	SMMHz  []float64 // one more than TimeUS: before the first launch and after each; 0 if a reading failed
-	// Ungated says why host latency may be in the times. It is empty if the gate held.
+	// WhyUngated says why host latency may be in the times. It is empty if the gate held.
 	WhyUngated string
 }
 

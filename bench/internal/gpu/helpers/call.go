@@ -26,7 +26,7 @@ const (
 
 var helpersWithSlot = []string{"compare", "survey", "digest", "checksum"}
 
-// Callable has the helpers that a paused program needs.
+// InProgramKernels has the helpers that a paused program needs.
 var InProgramKernels = []string{"fill", "disturb", "note_movement", "compare", "survey", "digest"}
 
 // ArgsWith adds the slot, if the helper takes one.

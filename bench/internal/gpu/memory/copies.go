@@ -7,6 +7,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Range is memory that a kernel gets through its arguments.
@@ -31,11 +32,8 @@ type Copies struct {
 }
 
 // CopyBytes is what each copy of the ranges takes.
-func CopyBytes(ranges []Range) (bytes int64) {
-	for _, r := range ranges {
-		bytes += r.stride()
-	}
-	return bytes
+func CopyBytes(ranges []Range) int64 {
+	return lists.Sum(ranges, Range.stride)
 }
 
 // NewCopies fills them with what the ranges hold now.

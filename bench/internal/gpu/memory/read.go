@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/blocksweep/blocksweep/cgo/cuda"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Span is a run of elements. It counts lanes.
@@ -64,9 +65,6 @@ func (b *Buffer) download(base cuda.Address, spans []Span) (data []byte, err err
 	return data, err
 }
 
-func totalLength(spans []Span) (total int64) {
-	for _, span := range spans {
-		total += span.Length
-	}
-	return total
+func totalLength(spans []Span) int64 {
+	return lists.Sum(spans, func(s Span) int64 { return s.Length })
 }

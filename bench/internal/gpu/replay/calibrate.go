@@ -9,7 +9,7 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Replays is how often Calibrate launches, at most.
+// MaxReplays is how often Calibrate launches, at most.
 const MaxReplays = 6
 
 // Calibration is what repeated launches at the program's own size show.

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -82,11 +83,8 @@ func Read(log string, launches int) ([]results.Counters, error) {
 // metrics lacks those that a GPU does not have.
 type metrics map[string]float64
 
-func (m metrics) sum(names ...string) (total int64) {
-	for _, name := range names {
-		total += int64(m[name])
-	}
-	return total
+func (m metrics) sum(names ...string) int64 {
+	return lists.Sum(names, func(name string) int64 { return int64(m[name]) })
 }
 
 func (m metrics) counters() results.Counters {

@@ -14,7 +14,7 @@ import (
 // Variable holds a copy's Plan.
 const Variable = "sweep_counting"
 
-// LeastArch is the first compute capability whose warps can compare their lanes' addresses in one step.
+// MinArch is the first compute capability whose warps can compare their lanes' addresses in one step.
 const MinArch = 70
 
 //go:embed count.ptx
@@ -75,7 +75,7 @@ func UncountedInstruction(text, entry string) string {
 	return ""
 }
 
-// raiseTarget makes the header of PTX for a GPU before Volta valid for LeastArch.
+// raiseTarget makes the header of PTX for a GPU before Volta valid for MinArch.
 func raiseTarget(c *rewrite.Copy) {
 	for _, target := range c.Target.Values {
 		if arch, ok := ptx.ParseInt(strings.TrimPrefix(target, "sm_")); ok && arch < MinArch {

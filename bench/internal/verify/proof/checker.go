@@ -11,6 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
@@ -68,11 +69,8 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, 
 	return c, nil
 }
 
-func (c *launchChecker) untriedCandidateCount() (n int) {
-	for _, s := range c.underCheck {
-		n += len(untriedCandidates(s.Edit))
-	}
-	return n
+func (c *launchChecker) untriedCandidateCount() int {
+	return lists.Sum(c.underCheck, func(s *editUnderCheck) int { return len(untriedCandidates(s.Edit)) })
 }
 
 // checkPaused reports whether the program may go on.

@@ -87,7 +87,7 @@ func (s *editUnderCheck) moduleIn(paused *program.Paused) (*kernelModule, error)
 	return s.modules[paused.Context()], nil
 }
 
-// errNoCopy is no fault of the candidate's.
+// errNoBoundsCopy is no fault of the candidate's.
 var errNoBoundsCopy = errors.New("the copy that checks its addresses could not be loaded")
 
 // boundsCopy loads one when it is first needed.

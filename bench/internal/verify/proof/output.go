@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/blocksweep/blocksweep/internal/element"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 )
 
@@ -136,7 +137,7 @@ func learnOutput(runs [][]outputLine) usualStdout {
 		o.sameWords = o.sameWords && len(other) == len(o.byWords)
 		for words, lines := range o.byWords {
 			o.sameCount[words] = o.sameCount[words] && len(other[words]) == len(lines)
-			if lines = lines[:min(len(lines), len(other[words]))]; len(lines) == 0 {
+			if lines = lists.First(lines, len(other[words])); len(lines) == 0 {
 				delete(o.byWords, words)
 				o.sameWords = false
 				continue
@@ -194,7 +195,7 @@ func (o usualStdout) difference(trial []outputLine, isExact bool) string {
 }
 
 func (l outputLine) agrees(trial outputLine, isExact bool) bool {
-	for i, value := range l.values[:min(len(l.values), len(trial.values))] {
+	for i, value := range lists.First(l.values, len(trial.values)) {
 		if other := trial.values[i]; value != "" && value != other && (isExact || !roundsAlike(value, other, errorPattern.MatchString(l.words))) {
 			return false
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/program"
 )
 
-// stepsOfRounding is how much more rounding a whole run may gather than one launch.
+// wholeRunToleranceFactor is how much more rounding a whole run may gather than one launch.
 const wholeRunToleranceFactor = 10
 
 // readBacks are what unchanged runs copy from the GPU, by key.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
@@ -66,7 +67,7 @@ func (u *unchangedRuns) lines(trial ...[]outputLine) [][]outputLine {
 		}
 	}
 	for i, lines := range runs {
-		runs[i] = lines[:min(len(lines), shortest)]
+		runs[i] = lists.First(lines, shortest)
 	}
 	return runs
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/choose"
 )
 
-// mostTried bounds what each checked launch costs.
+// mostCandidates bounds what each checked launch costs.
 const mostCandidates = 3
 
 // findCandidates lists the blocks that the replays speak for, and gives a verdict to those that need no trial.
@@ -93,9 +93,7 @@ func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
 	for _, configuration := range answer.Configurations {
 		if sizes, isTimed := k.SizesAt(configuration.Shape); isTimed && helpsWithoutHarm(answer, configuration) {
 			c := results.Candidate{Launch: sizes[0].Best, Verdict: results.NotTried}
-			for _, size := range sizes {
-				c.ReplaySavedUS += size.SavedUS()
-			}
+			c.ReplaySavedUS += lists.Sum(sizes, results.ProblemSize.SavedUS)
 			candidates = append(candidates, c)
 		}
 	}

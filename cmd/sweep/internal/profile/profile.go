@@ -66,7 +66,7 @@ type kernel struct {
 	uuid          string           // of its GPU
 	captureFailed bool             // its launch was reached, and could not be saved
 
-	// others are its other problem sizes. Their ProgramKernel is not in the record.
+	// otherSizes are its other problem sizes. Their ProgramKernel is not in the record.
 	otherSizes []*kernel
 }
 

@@ -19,7 +19,7 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// slowestSize is how many times the program's own time a launch may take before it counts as hung.
+// hangTimeFactor is how many times the program's own time a launch may take before it counts as hung.
 const hangTimeFactor = 100
 
 func (p *profiler) sweep(ctx context.Context) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/draft"
 	"github.com/blocksweep/blocksweep/internal/kernel/t1"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
@@ -127,7 +128,7 @@ func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.C
 	compiler := compile.Compiler{Program: p.Runner.Compiler}
 	var firstErr error
 	// A tile's side, which init cannot know of, may be too large at the usual size.
-	blocks := append(slices.Clone(r.Plan.Blocks[:min(1, len(r.Plan.Blocks))]), dim.Of(256), dim.Of(16, 16))
+	blocks := append(slices.Clone(lists.First(r.Plan.Blocks, 1)), dim.Of(256), dim.Of(16, 16))
 	if !strings.Contains(source.Entry+strings.Join(source.Defines, " "), "block") {
 		blocks = blocks[:1]
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/slug"
 	"github.com/blocksweep/blocksweep/results/chart"
 	"github.com/blocksweep/blocksweep/results/choose"
@@ -26,7 +27,7 @@ func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View 
 
 // choiceCharts are those of the first kernels. Each starts with its number, so that no two have one name.
 func choiceCharts(a *choose.Answer, formats []chart.Format) (views []View) {
-	for i, k := range a.Kernels[:min(len(a.Kernels), maxChoiceCharts)] {
+	for i, k := range lists.First(a.Kernels, maxChoiceCharts) {
 		stem := choiceStem
 		if len(a.Kernels) > 1 {
 			stem = fmt.Sprintf("%s-%02d-%s", choiceStem, i+1, slug.Of(k.Name))
