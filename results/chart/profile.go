@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -28,9 +27,9 @@ type shareBars []shareBar
 
 // Profile draws each kernel's share of a program's GPU time, and the part of it that the best launch saves.
 func Profile(w io.Writer, format Format, p *results.Profile) error {
-	listed, rest, restUS := words.SplitListedKernels(p)
+	listed, rest, restUS := words.SplitListedKernels(p, maxShareBars)
 	var bars shareBars
-	for _, k := range lists.First(listed, maxShareBars) {
+	for _, k := range listed {
 		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.KernelName(k)), outcomeText(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
 	}
 	if rest != "" {

@@ -20,7 +20,7 @@ func Profile(p *results.Profile) *Document {
 	t := newTable("lrrlrrrrrr", "kernel", "share", "launches", "status", "block", "µs", "best", "µs", "gain", "of all")
 	var remarks []string
 	var sections []part
-	listed, rest, restUS := words.SplitListedKernels(p)
+	listed, rest, restUS := words.SplitListedKernels(p, len(p.Kernels))
 	for i, k := range listed {
 		row := addKernelRow(t, p, k)
 		if k.Status == results.BlockIsFixed || k.Status == results.NotReplayed {

@@ -42,11 +42,12 @@ func KernelName(k *results.ProgramKernel) string {
 	return Truncate(k.Name[strings.LastIndex(k.Name[:strings.IndexAny(k.Name+"<", "<(")], ":")+1:], most)
 }
 
-// SplitListedKernels splits a profile's kernels into those that get a row, and sums up the rest, which is empty if there is none.
-func SplitListedKernels(p *results.Profile) (listed []*results.ProgramKernel, rest string, restUS float64) {
+// SplitListedKernels splits a profile's kernels into those that get a row, at most maxRows, and sums up the rest, which is empty if there is none.
+func SplitListedKernels(p *results.Profile, maxRows int) (listed []*results.ProgramKernel, rest string, restUS float64) {
 	const leastRows = 8
 	for i := range p.Kernels {
-		if k := &p.Kernels[i]; i < leastRows || k.Folder != "" || k.Status != results.MinorKernel && k.TotalUS > 0 {
+		k := &p.Kernels[i]
+		if len(listed) < maxRows && (i < leastRows || k.Folder != "" || k.Status != results.MinorKernel && k.TotalUS > 0) {
 			listed = append(listed, k)
 		} else {
 			restUS += k.TotalUS
