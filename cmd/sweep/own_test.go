@@ -95,6 +95,8 @@ extern "C" __global__ void plain(const double x[][4], Mode mode, void *y) { *(in
 func TestWhatTheCodeSeemsToNeedIsAWarning(t *testing.T) {
 	m := newMachine(t).withPTX()
 	m.sweep("--kernel own.ptx --entry twice --blocks 16x16").exits(0, "never reads threadIdx.y")
+	m.write("both.ptx", string(m.read("own.ptx"))+".visible .entry rows() { .reg .b32 %r; mov.u32 %r, %tid.y; ret; }\n")
+	m.sweep("--kernel both.ptx --entry twice --blocks 16x16 --force").exits(0, "never reads threadIdx.y")
 	m.write("k.yaml", "file: own.ptx\nentry: by_value\nthreads: 1\narguments: [{name: p, type: u8x64, value: 0}, {name: y, type: f32, length: 1, use: out}]")
 	m.run("--kernel", "k.yaml", "--blocks", "32").exits(0, "reads the constant weights")
 }

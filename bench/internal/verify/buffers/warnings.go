@@ -22,7 +22,7 @@ func specWarnings(ctx context.Context, b *build.Build) (warnings []string, _ err
 	for _, name := range code.UnsetConstants(b.Job.Codes[first.Code].ConstantSymbols) {
 		warnings = append(warnings, "the kernel reads the constant "+name+", which stays zero unless the spec's `constants` set it")
 	}
-	if code.PTX != "" && b.Plan.MultiDimBlocks && !strings.Contains(code.PTX, "%tid.y") {
+	if code.PTX != "" && b.Plan.MultiDimBlocks && code.Properties.IgnoresSide[1] {
 		warnings = append(warnings, "the kernel never reads threadIdx.y, so a block's rows all do the same; use one-dimensional sizes")
 	}
 	if swapped := code.SwappedArguments(first.Arguments); swapped != nil {
