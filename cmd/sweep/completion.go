@@ -35,6 +35,8 @@ func completionChoices(app *cli.App) (list []cmdline.CompletionWords) {
 	add("", "--kernel", kernels.Builtins()...)
 	add("", "--vary", lists.Map(results.Axes(), func(axis results.Axis) string { return string(axis) })...)
 	add("", "--cache", "cold", "warm")
+	add("", "--timing", "single", "batch")
+	add("choose", "--format", choiceFormats...)
 	add("run", "--device", "all")
 	add("completion", "completion", cmdline.Shells...)
 	add("report", "--format", suiteFormats...)

@@ -87,7 +87,7 @@ func TestCompletion(t *testing.T) {
 			m := newMachine(t, "HOME="+t.TempDir())
 			for line, want := range map[string]string{
 				"sweep hist": "history", "sweep --kernel move": "moveout", "sweep run suite.yaml --resu": "--resume",
-				"sweep report out --format jun": "junit", "sweep completion z": "zsh",
+				"sweep report out --format jun": "junit", "sweep completion z": "zsh", "sweep choose out --format hea": "header", "sweep --timing bat": "batch",
 			} {
 				assert.Equal(t, want+"\n", m.exec(shell, "-c", script, binary, line).exits(0).stdout, line)
 			}
