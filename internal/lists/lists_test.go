@@ -18,6 +18,8 @@ func TestListsKeepTheirOrder(t *testing.T) {
 	assert.Equal(t, [][]int{{3, 5}, {2, 2}}, GroupBy(items, odd))
 	assert.Equal(t, []int{2, 3, 5}, SortedDistinct(items))
 	assert.Equal(t, 5, slices.MinFunc(items, By(func(n int) int { return -n })))
+	assert.Equal(t, 24, Sum(items, func(n int) int { return 2 * n }))
+	assert.Equal(t, [][]int{{3}, items}, [][]int{First(items, 1), First(items, 9)})
 	assert.Equal(t, []int{3, 2, 5, 2}, items)
 }
 
