@@ -116,12 +116,12 @@ type Counters struct {
 	SchedulerActivePct   float64 `json:"active_pct"` // of the time in which a scheduler has any warp
 
 	// These are in the units of Counts.
-	Instructions     int64 `json:"instructions"`
-	LaneInstructions int64 `json:"lane_instructions"`
-	Sectors          int64 `json:"sectors"`
-	Wavefronts       int64 `json:"wavefronts"`
-	L2Sectors        int64 `json:"l2_sectors"`
-	DRAMSectors      int64 `json:"dram_sectors"`
+	Instructions          int64 `json:"instructions"`
+	LaneInstructions      int64 `json:"lane_instructions"`
+	Sectors               int64 `json:"sectors"`
+	L1AndSharedWavefronts int64 `json:"wavefronts"`
+	L2Sectors             int64 `json:"l2_sectors"`
+	DRAMSectors           int64 `json:"dram_sectors"`
 }
 
 // AllPlausible reports whether every unit has a ceiling that a GPU could have.

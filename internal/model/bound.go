@@ -111,7 +111,7 @@ func busiestUnitByCounts(run *results.Run, p *results.Point, us float64) Bound {
 		return Bound{BusiestUnit: results.UnitArithmetic, SubUnit: part, BusyPct: us * uneven}
 	}
 	b := slices.MaxFunc([]Bound{
-		{BusiestUnit: results.UnitDRAM, BusyPct: busy.dram}, {BusiestUnit: results.UnitCache, SubUnit: L2, BusyPct: max(busy.l2, busy.l2Link*uneven)}, l1,
+		{BusiestUnit: results.UnitDRAM, BusyPct: busy.dram}, {BusiestUnit: results.UnitCache, SubUnit: L2, BusyPct: max(busy.l2, busy.smToL2Link*uneven)}, l1,
 		{BusiestUnit: results.UnitAtomics, BusyPct: busy.atomics},
 		arithmetic(InstructionIssue, busy.issue), arithmetic(Integer, busy.integer), arithmetic(SpecialFunction, busy.special), arithmetic(FP64, busy.fp64),
 	}, func(a, b Bound) int { return cmp.Compare(a.BusyPct, b.BusyPct) })

@@ -47,7 +47,7 @@ func (d demand) burstUS() float64 {
 // unitBusyUS is how long some counts keep each unit busy, at its ceiling.
 type unitBusyUS struct {
 	issue, integer, special, fp64 float64
-	wavefronts, l2Link            float64 // an SM's L1 and shared memory, and its link to L2
+	wavefronts, smToL2Link        float64 // an SM's L1 and shared memory, and its link to L2
 	l2, atomics, dram             float64
 }
 
@@ -69,7 +69,7 @@ func unitBusyOf(run *results.Run, c *results.Counts) unitBusyUS {
 			at(c.Instructions, top.FP32*clock*float64(run.Device.Limits.Schedulers()*occupancy.WarpSize)/float64(run.Device.Limits.FP32Lanes()))),
 		integer: at(c.Integer, top.Integer*clock), special: at(c.SpecialFunction, top.SpecialFunction*clock), fp64: at(c.FP64, top.FP64*clock),
 		wavefronts: at(c.L1Wavefronts+c.SharedWavefronts, top.Wavefronts*clock),
-		l2Link:     at(max(c.L2Sectors()/2, c.L2Packets()), top.Wavefronts*clock), // two sectors in a cycle, and one packet out
+		smToL2Link: at(max(c.L2Sectors()/2, c.L2Packets()), top.Wavefronts*clock), // two sectors in a cycle, and one packet out
 		l2:         max(at(c.L2Sectors(), top.L2Sectors), at(c.L2Requests, top.L2Requests), at(c.L2Packets(), top.L2Packets)),
 		atomics:    max(at(c.AtomicSectors, top.AtomicSectors), at(c.BusiestSectorAtomics, top.BusiestSectorAtomics)),
 		dram:       at(c.DRAMSectors(), top.DRAMSectors),
@@ -82,7 +82,7 @@ func demandOf(run *results.Run, c *results.Counts, warps float64) demand {
 		wavefrontCycles*(c.L1Wavefronts+c.SharedWavefronts) + l2RequestCycles*c.L2Requests
 	return demand{
 		issueUS: smoothMax(unitsExponent, b.issue, b.integer, b.special, b.fp64),
-		smUS:    max(b.wavefronts, b.l2Link), l2US: max(b.l2, b.atomics), dramUS: b.dram,
+		smUS:    max(b.wavefronts, b.smToL2Link), l2US: max(b.l2, b.atomics), dramUS: b.dram,
 		latencyUS: (warpOverheadCycles*warps + float64(cycles)) / smMHz(run), tripsPerBarrier: float64(c.RoundTrips) / (warps + float64(c.Barriers)),
 	}
 }

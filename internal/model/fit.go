@@ -30,7 +30,7 @@ func geometryOf(p *results.Point) results.Configuration {
 
 // fitSample is a launch whose time the fit is given.
 type fitSample struct {
-	launch
+	predictionInputs
 	load        BusiestSMLoad
 	us, emptyUS float64
 	weight      float64

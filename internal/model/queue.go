@@ -54,8 +54,8 @@ func smoothMax(exponent float64, times ...float64) float64 {
 // and the knee between latency and demand.
 type fitFactors struct{ latency, demand, burst, kneeExponent float64 }
 
-// launch is all that a time is worked out from.
-type launch struct {
+// predictionInputs is all that a time is worked out from.
+type predictionInputs struct {
 	demand
 	fitFactors
 	sms, warps    float64
@@ -66,26 +66,26 @@ type launch struct {
 }
 
 // slotUS is how long a warp holds its slot when no unit is saturated, on an SM whose share of the grid is this many blocks.
-func (l launch) slotUS(blocks float64) float64 {
+func (l predictionInputs) slotUS(blocks float64) float64 {
 	life := l.latency * (l.latencyUS/l.warps + l.startUS*l.warpsPerBlock)
 	return (life + l.burst*l.burstUS()/blocks) / l.busyShare
 }
 
 // steadyUS is the time with the work spread evenly, and as many warps resident throughout (Little's law).
-func (l launch) steadyUS() float64 {
+func (l predictionInputs) steadyUS() float64 {
 	blocks := max(1, l.warps/l.warpsPerBlock/l.sms) // that some SMs get none is imbalance
 	return smoothMax(l.kneeExponent, l.slotUS(blocks)*l.warps/l.sms/l.residentWarps, l.unitsUS(l.issueUS, l.smUS, l.l2US, l.dramUS))
 }
 
 // unitsUS is how long the units take together. The fit corrects the counts least where they are surest:
 // instructions are an estimate, but the bytes to and from memory are not.
-func (l launch) unitsUS(schedulers, sm, l2, dram float64) float64 {
+func (l predictionInputs) unitsUS(schedulers, sm, l2, dram float64) float64 {
 	factor := l.fitFactors.demand
 	return smoothMax(unitsExponent, factor*schedulers, factor*sm, math.Sqrt(factor*expectedDemandFactor)*l2, expectedDemandFactor*dram)
 }
 
 // wavesUS is the time of the busiest SM. L2 and memory serve all the SMs, so their work is the same however the blocks are dealt out.
-func (l launch) wavesUS(load BusiestSMLoad) float64 {
+func (l predictionInputs) wavesUS(load BusiestSMLoad) float64 {
 	grid, waves := l.warps/l.warpsPerBlock, 1.0
 	if load.FullWaves > 0 {
 		waves = load.FullWaves + lastWaveShare

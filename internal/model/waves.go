@@ -147,8 +147,8 @@ func (m *waveModel) demandAt(p *results.Point) demand {
 }
 
 // launchOf describes a point by its own counts, geometry and busy share.
-func (m *waveModel) launchOf(p *results.Point) launch {
-	l := launch{
+func (m *waveModel) launchOf(p *results.Point) predictionInputs {
+	l := predictionInputs{
 		demand: m.demandAt(p), fitFactors: m.fit, sms: float64(m.run.Device.SMs), warps: warpsOf(p), warpsPerBlock: float64(occupancy.WarpsIn(p.Block)),
 		startUS: warpStartCycles / smMHz(m.run), busyShare: m.busyShareAt(p),
 	}

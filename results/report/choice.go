@@ -183,7 +183,7 @@ func choiceTable(k *choose.Kernel) *table {
 		if row.ProblemCount > 0 {
 			worst = words.Percent(row.WorstLossPct)
 		}
-		t.add("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(row.ProblemCount), worst, gain)
+		t.addRow("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(row.ProblemCount), worst, gain)
 	}
 	addOmittedCountRow(t, len(k.Table))
 	return t
@@ -191,7 +191,7 @@ func choiceTable(k *choose.Kernel) *table {
 
 func addOmittedCountRow(t *table, rows int) {
 	if rows > maxListedRows {
-		t.add("and "+count.Format(rows-maxListedRows)+" more; --format json has them all", "")
+		t.addRow("and "+count.Format(rows-maxListedRows)+" more; --format json has them all", "")
 	}
 }
 

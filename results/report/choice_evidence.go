@@ -43,7 +43,7 @@ func problemParts(k *choose.Kernel) []part {
 				cells = append(cells, words.SignedPercent(o.LossPct))
 			}
 		}
-		t.add("", cells...)
+		t.addRow("", cells...)
 	}
 	addOmittedCountRow(t, len(k.Problems))
 	return []part{{Table: t}, {Paragraph: screened}}

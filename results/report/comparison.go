@@ -44,7 +44,7 @@ func Comparison(c *compare.Comparison) *Document {
 		}
 		notable := verdictClasses[s.Verdict] == badClass && most != nil || s.OutputChanged()
 		own := &section{ID: sectionID(i), Title: s.Label + ": " + headline.SweepVerdict(s), Notable: notable, Parts: sweepParts(s)}
-		row := t.add(note, cells...)
+		row := t.addRow(note, cells...)
 		sections, row.sectionID, row.cssClass = append(sections, part{Section: own}), own.ID, verdictClasses[s.Verdict]
 	}
 	if !c.HasBaseline && c.Verdict == compare.New {
@@ -120,7 +120,7 @@ func sweepParts(s compare.Sweep) (parts []part) {
 				occupancy = fmt.Sprintf("%.0f%% → %s", size.Old.Occupancy.Percent, occupancy)
 			}
 		}
-		row := t.add(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
+		row := t.addRow(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
 			orDash(words.SignedPercent, size.ChangePct), orDash(words.SignedPercent, size.SlowerPct), occupancy, string(size.Verdict))
 		row.cssClass = verdictClasses[size.Verdict]
 	}

@@ -47,7 +47,7 @@ func addTrendRow(t *table, trend history.Trend) {
 	if last := trend.Nights[len(trend.Nights)-1]; !last.HasTime() {
 		note = "the last run: " + string(last.State)
 	}
-	t.add(note, cells...)
+	t.addRow(note, cells...)
 }
 
 func describeStep(trend history.Trend, level history.Level) string {

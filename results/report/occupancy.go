@@ -18,7 +18,7 @@ func OccupancyText(w io.Writer, limits occupancy.Limits, usage occupancy.Usage, 
 		if r.BlocksPerSM == 0 {
 			note = "cannot launch"
 		}
-		t.add(note, strconv.Itoa(block), strconv.Itoa(r.BlocksPerSM), strconv.Itoa(r.BlocksPerSM*block), fmt.Sprintf("%.0f%%", r.Percent), r.Limiter())
+		t.addRow(note, strconv.Itoa(block), strconv.Itoa(r.BlocksPerSM), strconv.Itoa(r.BlocksPerSM*block), fmt.Sprintf("%.0f%%", r.Percent), r.Limiter())
 	}
 	_, err := fmt.Fprintf(w, "Theoretical occupancy on %s (calculated): %s\n\n%s", limits.Arch(), words.ResourceUsage(usage), t)
 	return err

@@ -118,7 +118,7 @@ func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 			note = "low clock"
 		}
 		texts := lists.Map(append(keys, rest...), func(c cell) string { return c.text })
-		added := t.add(note, append([]string{rowMark(row.Row, x.Summary, "in use")}, texts...)...)
+		added := t.addRow(note, append([]string{rowMark(row.Row, x.Summary, "in use")}, texts...)...)
 		if row.Tied {
 			added.cssClass = goodClass
 		} else if row.Point.Status.Failed() {

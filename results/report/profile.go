@@ -35,7 +35,7 @@ func Profile(p *results.Profile) *Document {
 		}
 	}
 	if rest != "" {
-		t.add("", rest, words.Percent(p.SharePct(restUS)))
+		t.addRow("", rest, words.Percent(p.SharePct(restUS)))
 	}
 	d.parts = slices.Concat([]part{{Table: t}, chartPart(chart.Profile, p)},
 		paragraphParts(slices.Concat(profileWarnings(p), []string{proofSentence(p)}, remarks)...), sections)
@@ -43,7 +43,7 @@ func Profile(p *results.Profile) *Document {
 }
 
 func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *tableRow {
-	row := t.add("", words.KernelName(k), words.Percent(p.SharePct(k.TotalUS)), count.Format(k.Launches), string(k.Status), k.Current.Block.String(), timeCell(k.Current.US))
+	row := t.addRow("", words.KernelName(k), words.Percent(p.SharePct(k.TotalUS)), count.Format(k.Launches), string(k.Status), k.Current.Block.String(), timeCell(k.Current.US))
 	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
 		row.cells = append(row.cells, k.Best.Block.String(), timeCell(k.Best.US), words.Percent(*k.GainPct()), words.Percent(c.Gain.Pct))

@@ -58,7 +58,7 @@ func problemSizeParts(k *results.ProgramKernel) []part {
 			own.Best.US = &best.Measured.MeanUS
 			cells, eachOwnUS = append(cells, best.Point.Label(), words.Percent(own.GainPct())), eachOwnUS+own.SavedUS()
 		}
-		t.add("", cells...)
+		t.addRow("", cells...)
 	}
 	verdict := fmt.Sprintf("Block %s is slower at none of them.", block)
 	if block == k.Current.Block {

@@ -58,7 +58,7 @@ func missingShardsSentence(suite *results.Suite) string {
 }
 
 func addSweepRow(t *table, s results.Sweep) *tableRow {
-	row := t.add("", s.Label(), string(s.State))
+	row := t.addRow("", s.Label(), string(s.State))
 	if s.State != results.Finished {
 		row.cssClass = badClass
 	}

@@ -35,8 +35,8 @@ func (t *table) alignWithNote() string {
 	return t.align
 }
 
-func (t *table) add(rest string, cells ...string) *tableRow {
-	row := &tableRow{cells: cells, note: rest}
+func (t *table) addRow(note string, cells ...string) *tableRow {
+	row := &tableRow{cells: cells, note: note}
 	t.rows = append(t.rows, row)
 	return row
 }

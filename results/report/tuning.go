@@ -152,7 +152,7 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 		for _, name := range names {
 			cells = append(cells, cmp.Or(values[name], "-"))
 		}
-		added := t.add(note, append(cells, formatOrDash(format, &row.Measured.MeanUS), formatOrDash(format, row.Measured.CI95US), versus,
+		added := t.addRow(note, append(cells, formatOrDash(format, &row.Measured.MeanUS), formatOrDash(format, row.Measured.CI95US), versus,
 			strconv.Itoa(row.Point.Registers), fmt.Sprintf("%.0f%%", row.Point.Occupancy.Percent))...)
 		if row.Tied {
 			added.cssClass = goodClass
@@ -169,9 +169,9 @@ func effectParts(run *results.Run) []part {
 	t := newTable("lrr", "changing only", "moves the time by", "comparisons")
 	for _, e := range alone {
 		if e.Comparisons == 0 {
-			t.add("no two configurations differ in it alone", e.Names[0], "-", "0")
+			t.addRow("no two configurations differ in it alone", e.Names[0], "-", "0")
 		} else {
-			t.add("", e.Names[0], words.Percent(e.Pct), count.Format(e.Comparisons))
+			t.addRow("", e.Names[0], words.Percent(e.Pct), count.Format(e.Comparisons))
 		}
 	}
 	pairs := lists.Map(together, func(e results.Effect) string { return words.EffectName(e) + " (" + words.Percent(e.Pct) + ")" })

@@ -16,7 +16,7 @@ func (bufferData) findVariables(*loadedCode) error  { return nil }
 func (d bufferData) queueRestore(*loadedCode) error { return d.s.memory.QueueRestore() }
 
 func (d bufferData) allocation(index int) (cuda.Address, int64) {
-	return d.s.memory.Buffers[index].Data, d.s.memory.Buffers[index].AllocatedBytes()
+	return d.s.memory.Buffers[index].Data, d.s.memory.Buffers[index].CapacityBytes()
 }
 
 func (d bufferData) checkBounds(q CheckBounds, copied *loadedCode) (BoundsResult, error) {

@@ -66,10 +66,7 @@ func (c *Context) Load(job Job) (*Session, error) {
 	s.memory = memory.New(c.kernels, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	s.data = bufferData{s}
-	if job.Snapshot != nil {
-		arguments := s.arguments(job.Setups[job.FirstConfig].Launch)
-		s.data, s.replay = snapshotData{s}, &replay.Scrambler{Memory: replay.New(job.Snapshot, arguments, c.kernels, &s.memory.Allocator)}
-	}
+	s.useAnySnapshot()
 	if err := lists.RunUntilError(s.setStackAndHeap, s.loadKernel, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}

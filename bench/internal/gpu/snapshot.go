@@ -15,6 +15,13 @@ import (
 // snapshotData is the kernelData of a Job that has a Snapshot. This file's requests are for such a job alone.
 type snapshotData struct{ s *Session }
 
+func (s *Session) useAnySnapshot() {
+	if s.job.Snapshot != nil {
+		arguments := s.arguments(s.job.Setups[s.job.FirstConfig].Launch)
+		s.data, s.replay = snapshotData{s}, &replay.Scrambler{Memory: replay.New(s.job.Snapshot, arguments, s.context.kernels, &s.memory.Allocator)}
+	}
+}
+
 func (d snapshotData) extraBytes() (int64, string) {
 	return d.s.replay.NeededBytes(), "Profile a smaller problem"
 }

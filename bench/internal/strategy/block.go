@@ -30,7 +30,7 @@ func SweepWithRivals(ctx context.Context, e Engine, sizes, rivals []results.Conf
 }
 
 func paddingExperiments(ctx context.Context, e Engine, sizes []results.Configuration) Experiments {
-	return ifSeveralPass(func(passed []*results.Point) ([]Padding, error) {
+	return ifSeveralPass(func(passed []*results.Point) ([]PaddingSeries, error) {
 		all, err := e.Describe(ctx, sizes...)
 		if err != nil {
 			return nil, err

@@ -68,7 +68,7 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 	for _, grid := range gridsUpTo(described[0], sms) {
 		proposals = append(proposals, Proposal{results.Configuration{Block: whole.Block, Grid: grid}, CurveOnly})
 	}
-	return e.Evaluate(ctx, proposals, ifSeveralPass(func(passed []*results.Point) ([]Padding, error) {
+	return e.Evaluate(ctx, proposals, ifSeveralPass(func(passed []*results.Point) ([]PaddingSeries, error) {
 		return occupancyCurvePadding(passed[len(passed)-1]), nil
 	}))
 }

@@ -10,14 +10,14 @@ func init() { Register(Axis{Name: results.VaryOccupancy, Sweep: sweepOccupancy, 
 
 // sweepOccupancy pads the one size down to every count of resident blocks.
 func sweepOccupancy(ctx context.Context, e Engine, c Choices) error {
-	return e.Evaluate(ctx, propose(MayBeFastest, c.Configurations()...), func(passed []*results.Point) ([]Padding, error) {
+	return e.Evaluate(ctx, propose(MayBeFastest, c.Configurations()...), func(passed []*results.Point) ([]PaddingSeries, error) {
 		if len(passed) == 0 {
 			return nil, nil
 		}
-		series := Padding{Base: passed[0], AsPoints: true}
+		series := PaddingSeries{Base: passed[0], AsPoints: true}
 		for blocks := series.Base.Occupancy.BlocksPerSM; blocks > 0; blocks-- {
 			series.BlocksPerSM = append(series.BlocksPerSM, blocks)
 		}
-		return []Padding{series}, nil
+		return []PaddingSeries{series}, nil
 	})
 }

@@ -14,17 +14,17 @@ import (
 const occupancyLevels = 8
 
 // occupancyCurvePadding pads a point to levels that are spread from its own occupancy down.
-func occupancyCurvePadding(base *results.Point) []Padding {
+func occupancyCurvePadding(base *results.Point) []PaddingSeries {
 	var levels []int
 	for step := occupancyLevels; step > 0; step-- {
 		levels = append(levels, max(1, (base.Occupancy.BlocksPerSM*step+occupancyLevels/2)/occupancyLevels))
 	}
-	return []Padding{{Base: base, BlocksPerSM: slices.Compact(levels)}}
+	return []PaddingSeries{{Base: base, BlocksPerSM: slices.Compact(levels)}}
 }
 
 // padExtremeSizesToHalf pads the largest size and the smallest to half their resident blocks. With less to contend with,
 // their times show how long such blocks take by themselves, which the base's padding cannot.
-func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, points []*results.Point) ([]Padding, error) {
+func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, points []*results.Point) ([]PaddingSeries, error) {
 	baseDispatchUS, err := e.DispatchUS(ctx, base)
 	if err != nil {
 		return nil, err
@@ -42,18 +42,18 @@ func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, p
 	}
 	slices.SortStableFunc(points, lists.By(func(p *results.Point) float64 { return dim.ShapeDistance(p.BlockDim(), base.BlockDim()) }))
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
-	var ends []Padding
+	var ends []PaddingSeries
 	for _, p := range []*results.Point{slices.MaxFunc(points, byBlock), slices.MinFunc(points, byBlock)} {
 		if p.Block >= 2*base.Block || 2*p.Block <= base.Block {
-			ends = append(ends, Padding{Base: p, BlocksPerSM: []int{p.Occupancy.BlocksPerSM, resident(p) / 2}})
+			ends = append(ends, PaddingSeries{Base: p, BlocksPerSM: []int{p.Occupancy.BlocksPerSM, resident(p) / 2}})
 		}
 	}
-	return slices.CompactFunc(ends, func(a, b Padding) bool { return a.Base == b.Base }), nil
+	return slices.CompactFunc(ends, func(a, b PaddingSeries) bool { return a.Base == b.Base }), nil
 }
 
 // ifSeveralPass leaves out experiments where fewer than two points are right, since there is no loss then.
 func ifSeveralPass(experiments Experiments) Experiments {
-	return func(passed []*results.Point) ([]Padding, error) {
+	return func(passed []*results.Point) ([]PaddingSeries, error) {
 		if len(passed) < 2 {
 			return nil, nil
 		}

@@ -58,10 +58,10 @@ func sweepRegisters(ctx context.Context, e Engine, c Choices) error {
 }
 
 // padToLowestOccupancy pads each cap back down to the lowest occupancy, where only the code differs.
-func padToLowestOccupancy(passed []*results.Point) (series []Padding, _ error) {
+func padToLowestOccupancy(passed []*results.Point) (series []PaddingSeries, _ error) {
 	lowest := slices.Min(lists.Map(passed, func(p *results.Point) int { return p.Occupancy.BlocksPerSM }))
 	for _, p := range passed {
-		series = append(series, Padding{Base: p, BlocksPerSM: slices.Compact([]int{p.Occupancy.BlocksPerSM, lowest})})
+		series = append(series, PaddingSeries{Base: p, BlocksPerSM: slices.Compact([]int{p.Occupancy.BlocksPerSM, lowest})})
 	}
 	return series, nil
 }

@@ -81,10 +81,10 @@ const (
 )
 
 // Experiments chooses what to pad, once the checks have shown which of the proposed points are right.
-type Experiments func(passed []*results.Point) ([]Padding, error)
+type Experiments func(passed []*results.Point) ([]PaddingSeries, error)
 
-// Padding repeats a point with unused shared memory.
-type Padding struct {
+// PaddingSeries repeats a point with unused shared memory.
+type PaddingSeries struct {
 	Base *results.Point
 	// BlocksPerSM are the resident blocks to leave, from the base's own down.
 	BlocksPerSM []int

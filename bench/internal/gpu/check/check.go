@@ -54,7 +54,7 @@ func (b *buffer) keptBytes() int64 {
 	if b.Check == workload.CompareNothing {
 		return 0
 	}
-	return b.AllocatedBytes()
+	return b.CapacityBytes()
 }
 
 // NeededBytes is what Allocate takes.

@@ -29,8 +29,8 @@ type Buffer struct {
 // Bytes returns the size of this many elements.
 func (b *Buffer) Bytes(length int64) int64 { return length * int64(b.Scalar.Bytes()) }
 
-// AllocatedBytes is the capacity, rounded up to whole words.
-func (b *Buffer) AllocatedBytes() int64 { return 4 * b.words() }
+// CapacityBytes is the capacity, rounded up to whole words.
+func (b *Buffer) CapacityBytes() int64 { return 4 * b.words() }
 
 func (b *Buffer) words() int64 { return (b.Bytes(b.Capacity) + 3) / 4 }
 

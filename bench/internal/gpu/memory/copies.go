@@ -123,8 +123,8 @@ func (c *Copies) Redirect(args []cuda.Arg, nth int) []cuda.Arg {
 func (s *Set) BufferPointingTo(ranges []Range) (*Buffer, error) {
 	const pieceBytes = 16 << 20
 	for _, b := range s.Buffers {
-		for done := int64(0); b.Fill.Kind == workload.MadeByKernel && done < b.AllocatedBytes(); done += pieceBytes {
-			piece := make([]byte, min(pieceBytes, b.AllocatedBytes()-done))
+		for done := int64(0); b.Fill.Kind == workload.MadeByKernel && done < b.CapacityBytes(); done += pieceBytes {
+			piece := make([]byte, min(pieceBytes, b.CapacityBytes()-done))
 			if err := (cmp.Or(b.Initial, b.Data) + cuda.Address(done)).Read(piece); err != nil {
 				return nil, err
 			}

@@ -39,8 +39,8 @@ func New(kernels *helpers.Kernels, buffers []workload.Buffer, capacities []int64
 func (s *Set) NeededBytes() int64 {
 	bytes := int64(stagingBytes)
 	for _, b := range s.Buffers {
-		if bytes += b.AllocatedBytes() + 3*b.Bytes(b.guardLength); b.Use == workload.InOut {
-			bytes += b.AllocatedBytes()
+		if bytes += b.CapacityBytes() + 3*b.Bytes(b.guardLength); b.Use == workload.InOut {
+			bytes += b.CapacityBytes()
 		}
 	}
 	return bytes
@@ -50,11 +50,11 @@ func (s *Set) NeededBytes() int64 {
 func (s *Set) Allocate() (err error) {
 	for _, b := range s.Buffers {
 		margin := b.Bytes(b.guardLength)
-		if b.Data, err = s.Allocator.allocWithMargins(b.AllocatedBytes(), margin); err == nil {
+		if b.Data, err = s.Allocator.allocWithMargins(b.CapacityBytes(), margin); err == nil {
 			b.guardPattern, err = s.Allocator.Alloc(margin)
 		}
 		if err == nil && b.Use == workload.InOut {
-			b.Initial, err = s.Allocator.Alloc(b.AllocatedBytes())
+			b.Initial, err = s.Allocator.Alloc(b.CapacityBytes())
 		}
 		if err != nil {
 			return err

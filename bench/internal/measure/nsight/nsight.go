@@ -91,7 +91,7 @@ func (m metrics) counters() results.Counters {
 	c := results.Counters{
 		BusyPct:  map[results.Unit]float64{results.UnitAtomics: m[atomicsPct]},
 		StallPct: map[string]float64{}, L1HitPct: m[l1Hits], L2HitPct: m[l2Hits], AchievedOccupancyPct: m[occupancyPct], SchedulerActivePct: m[activeCyclesPct],
-		Instructions: m.sum(instructions), LaneInstructions: m.sum(laneInstructions), Sectors: m.sum(sectors...), Wavefronts: m.sum(wavefronts),
+		Instructions: m.sum(instructions), LaneInstructions: m.sum(laneInstructions), Sectors: m.sum(sectors...), L1AndSharedWavefronts: m.sum(wavefronts),
 		L2Sectors: m.sum(l2Sectors), DRAMSectors: m.sum(dramSectors...) + m.sum(newerDRAMSectors...),
 	}
 	// A GPU with no counter for its memory gets no figure, since zero would say that the memory is idle.

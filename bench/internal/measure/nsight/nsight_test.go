@@ -46,7 +46,7 @@ func TestReadTakesTheLastLaunches(t *testing.T) {
 	assert.Equal(t, results.Counters{
 		BusyPct:  map[results.Unit]float64{results.UnitDRAM: 81.5, results.UnitCache: 44, results.UnitArithmetic: 25, results.UnitAtomics: 0},
 		StallPct: map[string]float64{"long_scoreboard": 74.5}, L2LinkPct: 95, L2HitPct: 50,
-		Instructions: 1234567, LaneInstructions: 100, Sectors: 12, Wavefronts: 100, DRAMSectors: 5,
+		Instructions: 1234567, LaneInstructions: 100, Sectors: 12, L1AndSharedWavefronts: 100, DRAMSectors: 5,
 	}, all[0])
 	assert.Equal(t, 30.0, all[1].BusyPct[results.UnitSharedMemory])
 }

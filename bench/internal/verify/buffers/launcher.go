@@ -22,9 +22,9 @@ type launcher struct {
 	keptInLoad int  // the worker's JobLoadNumber that holds the agreed sizes' output, or 0
 	noRetries  bool // the kernel has failed on disturbed inputs
 
-	changedVars []string         // the symbols of the __device__ variables that any size changed
-	outputs     []results.Output // of the size that was kept last; nil until one is
-	tinyTerms   map[int]int64    // by buffer, the terms of a sum that are too small to show in it
+	changedVars      []string         // the symbols of the __device__ variables that any size changed
+	outputs          []results.Output // of the size that was kept last; nil until one is
+	uncheckableTerms map[int]int64    // by buffer, the terms of a sum that are too small to show in it
 }
 
 func (c *launcher) hasKeptOutput() bool {

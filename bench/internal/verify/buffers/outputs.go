@@ -19,7 +19,7 @@ const sampledElements = 16
 
 // describeOutputs is for the record. The second trial, which may be empty, is of the same launch as the first.
 func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first, second check.Trial) error {
-	c.outputs, c.tinyTerms = []results.Output{}, map[int]int64{}
+	c.outputs, c.uncheckableTerms = []results.Output{}, map[int]int64{}
 	for i, b := range c.job.Buffers {
 		if b.Use == workload.In {
 			continue
@@ -42,7 +42,7 @@ func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first,
 		}
 		if n := slices.IndexFunc(first.Reductions, func(r check.Reduction) bool { return r.Buffer == i }); n >= 0 {
 			reduced := first.Reductions[n].Got
-			o.ReducedValue, c.tinyTerms[i] = finiteOrNil(reduced.Value), reduced.TinyTerms
+			o.ReducedValue, c.uncheckableTerms[i] = finiteOrNil(reduced.Value), reduced.TinyTerms
 			if finiteOrNil(reduced.Scale) != nil {
 				o.TypicalMagnitude = reduced.Scale
 			}

@@ -44,7 +44,7 @@ func (v verifier) Warn(run *results.Run) {
 // sumWarnings lists what a pass does not prove.
 func (v verifier) sumWarnings() (warnings []string) {
 	for i, b := range v.job.Buffers {
-		if hidden := v.tinyTerms[i]; hidden > 0 {
+		if hidden := v.uncheckableTerms[i]; hidden > 0 {
 			warnings = append(warnings, fmt.Sprintf("the sum of %s cannot show an error in %s of it, beside others that are far larger; "+
 				"give the large ones a buffer of their own, or check each element", b.Name, count.Of(hidden, "element")))
 		}
