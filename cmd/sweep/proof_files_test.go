@@ -75,36 +75,60 @@ func TestALastRunThatGoesWrongIsAWarning(t *testing.T) {
 	o.exits(0).stdoutHas("Warning: the last run was unchanged, and did not end as the first did").keeps("scale")
 }
 
-func TestAProgramThatWritesPastTheLibraryGetsNoTrials(t *testing.T) {
-	const inC = `#include <stdio.h>
+const (
+	appenderInC = `#include <stdio.h>
 		int main(void) { return fputs("line\n", fopen("log", "a")) < 0; }`
-	const inGo = `package main; import ("os"; _ "runtime/cgo")
+	appenderInGo = `package main; import ("os"; _ "runtime/cgo")
 		func main() { f, _ := os.OpenFile("log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); f.WriteString("line\n") }`
-	for _, c := range []struct{ build, start, detail string }{
-		{"gcc -static -o tool tool.c", "./tool", "tool is linked statically"},
-		{"gcc -static-pie -o tool tool.c", "env PATH=/none:. tool", "tool is linked statically"},
-		{"go build -o tool tool.go", "./tool", "tool is written in Go"},
-		{"gcc -o tool tool.c", "env -i ./tool", "tool is started without LD_PRELOAD"},
+)
+
+// starter is a script that builds ./start from these statements of C.
+func starter(statements string) string {
+	return `echo 'int main(void) { int pid; ` + statements + `; }' | gcc -D_GNU_SOURCE -include stdio.h -include stdlib.h -include unistd.h ` +
+		`-include spawn.h -include sys/wait.h -xc -o start -`
+}
+
+func TestAProgramThatWritesPastTheLibraryGetsNoTrials(t *testing.T) {
+	const static, without = "gcc -static -o tool tool.c; ", "tool runs without sweep's library"
+	for name, c := range map[string]struct{ build, start, detail string }{
+		"static":          {static, "./tool", without},
+		"found in PATH":   {"gcc -static-pie -o tool tool.c", "env PATH=/none:. tool", without},
+		"Go":              {"go build -o tool tool.go", "./tool", "tool is written in Go"},
+		"no environment":  {"gcc -o tool tool.c", "env -i ./tool", without},
+		"removed":         {static, "cp tool own-tool; ./own-tool; rm own-tool", without},
+		"an interpreter":  {static + "echo '#!./tool' >in-tool; chmod +x in-tool", "./in-tool", without},
+		"from run 3 on":   {static, "[ $run -lt 3 ] || ./tool", without},
+		"execl":           {static + starter(`execl("./tool", "tool", NULL)`), "./start", without},
+		"posix_spawn":     {static + starter(`posix_spawn(&pid, "./tool", 0, 0, environ, environ); wait(0)`), "./start", without},
+		"system, dropped": {starter(`unsetenv("LD_PRELOAD"); system("echo line >>log")`), "./start", "sh runs without sweep's library"},
 	} {
-		t.Run(c.build, func(t *testing.T) {
-			m := withProgram(t).write("tool.c", inC).write("tool.go", inGo)
-			m.withGo().exec("sh", "-c", c.build).exits(0)
+		t.Run(name, func(t *testing.T) {
+			m := withProgram(t).write("tool.c", appenderInC).write("tool.go", appenderInGo)
+			m.withGo().exec("sh", "-ec", c.build).exits(0)
 			m.profileScript("./app scale:30; " + c.start).exits(0).keeps("scale")
-			assert.Equal(t, "line\nline\n", string(m.read("log")))
+			assert.Equal(t, "line\nline\n", string(m.read("log")), "from two unchanged runs")
 			assert.Contains(t, m.profiled("scale").Candidates[0].Detail, c.detail)
 		})
 	}
 }
 
 func TestAStaticCommandGetsNoTrials(t *testing.T) {
-	m := withProgram(t).write("tool.c", `int system(const char *); int main(void) { return system("./app scale:30"); }`)
-	m.exec("gcc", "-static", "-o", "tool", "tool.c").exits(0)
-	m.do("profile --out out -- ./tool").exits(0).keeps("scale")
-	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "tool is linked statically")
+	m := withProgram(t)
+	m.exec("sh", "-c", starter(`system("./app scale:30")`)+" -static").exits(0)
+	m.do("profile --out out -- ./start").exits(0).keeps("scale")
+	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "start runs without sweep's library")
 }
 
-func TestLookingForALibraryCostsNoAdvice(t *testing.T) {
-	m := withProgram(t)
-	o := m.profileScript("env -i /sbin/ldconfig -p >/dev/null && ldd /bin/sh >/dev/null && ./app scale:30").exits(0)
+func TestOrdinaryChildrenCostNoAdvice(t *testing.T) {
+	m := withProgram(t).write("tool.c", appenderInC)
+	const starts = `if (!fork()) execl("/bin/sh", "sh", "-c", "echo $0 $1", "l", "1", NULL); wait(0);
+		if (!fork()) execlp("echo", "echo", "lp", NULL); wait(0);
+		if (!fork()) execle("/bin/sh", "sh", "-c", "echo $run", NULL, environ); wait(0);
+		if (!posix_spawnp(&pid, "missing", 0, 0, environ, environ) || execl("missing", "", NULL) != -1) return 1;
+		return system("true") || pclose(popen("true", "r"))`
+	m.exec("sh", "-ec", "gcc -static -o tool tool.c; echo true >bare; chmod +x bare; "+starter(starts)).exits(0)
+	o := m.profileScript(`set -e; export run; [ $run -gt 1 ] || ./tool; ./start >>started; ./bare; env ./bare
+		env -i /sbin/ldconfig -p >/dev/null; ldd /bin/sh >/dev/null; ./app scale:30`).exits(0)
 	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
+	assert.Equal(t, "l 1\nlp\n1\nl 1\nlp\n2\n", string(m.read("started")))
 }

@@ -82,7 +82,7 @@ type Outcome struct {
 	WithoutLibrary []string
 	// RemoteLaunchers are the programs of the ranking run that have a server start processes, as docker does.
 	RemoteLaunchers []string
-	// UnhookedProgram tells of one in the ranking run that could change files behind the library's back, as in "tool is written in Go".
+	// UnhookedProgram tells of one that could change files behind the library's back, as in "tool is written in Go".
 	UnhookedProgram string
 	// LeftRunning is one that outlived the program, and was stopped after it had long been idle.
 	LeftRunning string
@@ -125,7 +125,7 @@ func (p *Program) runWith(s runSetup) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest
-	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expected), "started": nil}
+	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expected), "programs": nil}
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
 			return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
@@ -161,9 +161,7 @@ func (r *run) readFiles(o *Outcome) (err error) {
 	if o.Busy, err = readBusy(r.folder); err != nil {
 		return err
 	}
-	if r.Purpose == rankingRun {
-		command, _ := exec.LookPath(r.command[0]) // it has run
-		o.UnhookedProgram, err = findUnhookedProgram(r.folder, command)
+	if o.UnhookedProgram, err = findUnhookedProgram(r.folder, r.command[0]); err != nil {
 		return err
 	}
 	return readExtremeArguments(r.folder, r.argumentsOf)

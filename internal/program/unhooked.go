@@ -2,45 +2,49 @@ package program
 
 import (
 	"debug/elf"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
-// This file finds the programs of a run whose calls on files do not go through the library. The library's note_start lists those that start.
+// harmlessPattern matches what Python, ldd and the driver start to learn about the machine.
+var harmlessPattern = regexp.MustCompile(`^(?:ldconfig(?:\.real)?|ld-linux.*|nvidia-smi|nvidia-modprobe)$`)
 
-// findUnhookedProgram names one, and says why it is. command is the first of the run.
+// findUnhookedProgram names one of a run whose calls on files do not go through the library, and says why. command is the run's first.
 func findUnhookedProgram(folder, command string) (string, error) {
-	listed, err := os.ReadFile(filepath.Join(folder, "started"))
-	for _, entry := range lists.SortedDistinct(strings.Split(string(listed)+"+"+command, "\x00")) {
-		name := filepath.Base(entry[1:])
-		if strings.HasPrefix(name, "ldconfig") || strings.HasPrefix(name, "ld-") { // Python and ldd ask these where a library is
-			continue
+	listed, err := os.ReadFile(filepath.Join(folder, "programs"))
+	withoutLibrary, files := map[string]int{filepath.Base(command): 1}, map[string]bool{}
+	for entry := range strings.FieldsFuncSeq(string(listed), func(r rune) bool { return r == 0 }) {
+		switch path := entry[1:]; entry[0] {
+		case programStarting:
+			withoutLibrary[filepath.Base(path)]++
+		case programSafe:
+			withoutLibrary[filepath.Base(path)]--
+		case programFile:
+			files[path] = true
 		}
-		if entry[0] == '-' {
-			return name + " is started without LD_PRELOAD", err
+	}
+	for _, name := range slices.Sorted(maps.Keys(withoutLibrary)) {
+		if withoutLibrary[name] > 0 && !harmlessPattern.MatchString(name) {
+			return name + " runs without sweep's library (it is static or setuid, or has no LD_PRELOAD)", err
 		}
-		if why := whyOwnSystemCalls(entry[1:]); why != "" {
-			return name + why, err
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		if isGoProgram(path) {
+			return filepath.Base(path) + " is written in Go", err
 		}
 	}
 	return "", err
 }
 
-func whyOwnSystemCalls(path string) string {
+func isGoProgram(path string) bool {
 	file, err := elf.Open(path)
-	if err != nil { // a script
-		return ""
+	if err != nil {
+		return false
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	switch {
-	case file.Section(".go.buildinfo") != nil:
-		return " is written in Go"
-	case !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }):
-		return " is linked statically"
-	}
-	return ""
+	return file.Section(".go.buildinfo") != nil
 }

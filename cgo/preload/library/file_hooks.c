@@ -155,14 +155,38 @@ FILE_HOOK(int, renameat2, (int at, const char *path, int to_at, const char *to, 
 }
 FILE_HOOK(int, rename, (const char *path, const char *to)) { return hook_renameat(AT_FDCWD, path, AT_FDCWD, to); }
 
-// The C library's own calls of these, as in system, do not come here.
-#define STARTS(name, searches, environment, parameters, ...) \
-    FILE_HOOK(int, name, parameters) { return note_start(path, searches, environment), NEXT(name)(__VA_ARGS__); }
-STARTS(execv, false, environ, (const char *path, char **words), path, words)
-STARTS(execvp, true, environ, (const char *path, char **words), path, words)
-STARTS(execve, false, env, (const char *path, char **words, char **env), path, words, env)
-STARTS(execvpe, true, env, (const char *path, char **words, char **env), path, words, env)
-STARTS(posix_spawn, false, env, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
-STARTS(posix_spawnp, true, env, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
+// A program is listed before it starts. The C library's own calls of execve do not come here, so each caller has a hook.
+#define STARTS(name, parameters, ...)                   \
+    FILE_HOOK(int, name, parameters) {                  \
+        list_program(PROGRAM_STARTING, path);           \
+        int failure = NEXT(name)(__VA_ARGS__);          \
+        if (failure) list_program(PROGRAM_SAFE, path);  \
+        return failure;                                 \
+    }
+STARTS(execve, (const char *path, char **words, char **env), path, words, env)
+STARTS(execvpe, (const char *path, char **words, char **env), path, words, env)
+STARTS(posix_spawn, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
+STARTS(posix_spawnp, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
+FILE_HOOK(int, execv, (const char *path, char **words)) { return hook_execve(path, words, environ); }
+FILE_HOOK(int, execvp, (const char *path, char **words)) { return hook_execvpe(path, words, environ); }
+
+#define STARTS_WITH_LIST(name, exec, env)                                     \
+    FILE_HOOK(int, name, (const char *path, char *first, ...)) {              \
+        va_list rest;                                                         \
+        size_t count = 1;                                                     \
+        va_start(rest, first);                                                \
+        for (char *word = first; word; word = va_arg(rest, char *)) count++;  \
+        va_end(rest);                                                         \
+        char *words[count];                                                   \
+        va_start(rest, first);                                                \
+        for (size_t i = 0; i < count; i++) words[i] = i ? va_arg(rest, char *) : first; \
+        char **environment = env;                                             \
+        va_end(rest);                                                         \
+        return exec(path, words, environment);                                \
+    }
+STARTS_WITH_LIST(execl, hook_execve, environ) STARTS_WITH_LIST(execlp, hook_execvpe, environ) STARTS_WITH_LIST(execle, hook_execve, va_arg(rest, char **))
+
+FILE_HOOK(int, system, (const char *command)) { return list_program(PROGRAM_STARTING, "sh"), NEXT(system)(command); }
+FILE_HOOK(FILE *, popen, (const char *command, const char *mode)) { return list_program(PROGRAM_STARTING, "sh"), NEXT(popen)(command, mode); }
 
 // NOLINTEND(bugprone-macro-parentheses)

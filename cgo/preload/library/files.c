@@ -168,25 +168,3 @@ void end_file_call(struct file_call *call, bool succeeded, bool opens) {
     if (call->journal >= 0) flock(call->journal, LOCK_UN), close(call->journal);  // a child may have the descriptor too
     is_inside = false, errno = error;
 }
-
-static bool find_in_path(char path[PATH_MAX], const char *name) {
-    const char *folders = getenv("PATH");
-    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
-        int length = (int)strcspn(at, ":");
-        if (snprintf(path, PATH_MAX, "%.*s%s%s", length, at, length ? "/" : "", name) < PATH_MAX && !access(path, X_OK)) return true;
-        at += length;
-        if (!*at) return false;
-    }
-}
-
-// It may run after vfork, so it allocates nothing. Each entry is a path, after a + if the program gets the library and a - if not.
-void note_start(const char *name, bool searches, char **environment) {
-    char list[OWN_PATH_BYTES], found[PATH_MAX], entry[1 + PATH_MAX] = "-";
-    int file = name && path_in_folder(list, sizeof list, "started") ? open(list, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    if (file < 0) return;
-    for (char **variable = environment; variable && *variable; variable++)
-        if (starts_with(*variable, "LD_PRELOAD=") && strstr(*variable, "/libsweep.so")) *entry = '+';
-    if (searches && !strchr(name, '/') && find_in_path(found, name)) name = found;
-    if (users_path(entry + 1, AT_FDCWD, name) && !access(name, X_OK) && write(file, entry, strlen(entry) + 1) < 0) report_no_room();
-    close(file);
-}

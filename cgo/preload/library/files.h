@@ -23,6 +23,3 @@ void before_renaming(struct file_call *call, int to_at, const char *to_path);
 bool may_call(struct file_call *call);
 // Ends every hook. opens says that the call may have made a new file, and not just a new name.
 void end_file_call(struct file_call *call, bool succeeded, bool opens);
-
-// Tells sweep of a program that is about to start, since one that does without these hooks could spoil files. searches is for a name in PATH.
-void note_start(const char *name, bool searches, char **environment);

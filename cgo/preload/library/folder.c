@@ -1,11 +1,13 @@
 // The files that the library shares with sweep.
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,7 +42,7 @@ void *map_from_folder(const char *name, size_t *bytes) {
     return data;
 }
 
-void report_no_room(void) {
+static void report_no_room(void) {
     size_t bytes = 0;
     struct run_plan *plan = map_from_folder("plan", &bytes);
     if (!plan) return;
@@ -87,4 +89,24 @@ bool append(struct log *log, const void *record, size_t bytes) {
     }
     pthread_mutex_unlock(&lock);
     return has_room;
+}
+
+void list_program(enum program_mark mark, const char *path) {
+    char text[PATH_MAX];
+    int earlier_errno = errno;
+    int file = path && path_in_folder(text, sizeof text, "programs") ? open(text, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    if (file >= 0) {
+        (void)snprintf(text, sizeof text, "%c%s", mark, path);
+        if (write(file, text, strlen(text) + 1) < 0) report_no_room();
+        close(file);
+    }
+    errno = earlier_errno;
+}
+
+__attribute__((constructor)) static void list_this_program(int count, char **words) {
+    char whole[PATH_MAX];
+    const char *path = (const char *)getauxval(AT_EXECFN);  // as execve got it
+    list_program(PROGRAM_SAFE, path);
+    if (count > 1 && path && strcmp(path, "/bin/sh") == 0) list_program(PROGRAM_SAFE, words[1]);  // execvp runs a script with no #! so
+    if (realpath("/proc/self/exe", whole)) list_program(PROGRAM_FILE, whole);
 }

@@ -55,7 +55,8 @@ void *map_new_file(const char *name, size_t bytes);
 // The same, but only the file's start takes room on the disk. Reserve any other part before it is used.
 void *map_file_with_holes(char path[PATH_MAX], const char *name, size_t bytes, size_t reserved_bytes);
 bool reserve(const char *path, size_t at, size_t bytes);
-void report_no_room(void);
+// It keeps errno, and may run after vfork.
+void list_program(enum program_mark mark, const char *path);
 
 struct log {
     const char *name;  // as for map_new_file

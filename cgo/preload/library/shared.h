@@ -178,3 +178,7 @@ enum file_change {
     REMOVED_FOLDER = 'D',  // with this mode, in octal
     REMOVED_LINK = 'L',    // to this target
 };
+
+// The file "programs" gets one of these letters, a path and a zero. A program is safe once it has the library, or has failed to start.
+// One that has the library also lists the file that it runs.
+enum program_mark { PROGRAM_STARTING = '?', PROGRAM_SAFE = '+', PROGRAM_FILE = 'F' };

@@ -112,8 +112,8 @@ func (p *prover) hangTimeout() time.Duration {
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
 func (p *prover) checkLaunches() error {
-	if p.Ranking.UnhookedProgram != "" {
-		return cannotProveError(p.Ranking.UnhookedProgram + ", so a wrong trial could spoil the files that it writes; profile a command that does without it")
+	if err := checkFilesAreKept(p.Saving); err != nil { // the first run may have started more, as to fetch its data
+		return err
 	}
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20

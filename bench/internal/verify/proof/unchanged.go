@@ -24,7 +24,14 @@ func (u *unchangedRuns) add(o program.Outcome) error {
 		return err
 	}
 	u.later, u.printed = append(u.later, o), append(u.printed, linesOf(o))
-	return nil
+	return checkFilesAreKept(o)
+}
+
+func checkFilesAreKept(o program.Outcome) error {
+	if o.UnhookedProgram == "" {
+		return nil
+	}
+	return cannotProveError(o.UnhookedProgram + ", so a wrong trial could spoil the files that it writes; profile a command that does without it")
 }
 
 // checkEndsLikeFirst is nil for an unchanged run that ends as the first did.
