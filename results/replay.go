@@ -3,7 +3,8 @@ package results
 import (
 	"cmp"
 	"fmt"
-	"slices"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Replay is what a sweep of a captured launch found out by trial.
@@ -43,10 +44,7 @@ func (r Replay) GridRuleText(none string) string {
 
 // UnsafeVerdict returns the verdict on a block among UnsafeBlocks, and for any other "".
 func (r Replay) UnsafeVerdict(block Dim) Verdict {
-	if i := slices.IndexFunc(r.UnsafeBlocks, func(u UnsafeBlock) bool { return u.Block == block }); i >= 0 {
-		return r.UnsafeBlocks[i].Verdict
-	}
-	return ""
+	return lists.Find(r.UnsafeBlocks, func(u UnsafeBlock) bool { return u.Block == block }).Verdict
 }
 
 // Capture is what a run took from a program. All of it is zero for a kernel that has a spec.

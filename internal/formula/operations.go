@@ -1,6 +1,10 @@
 package formula
 
-import "math"
+import (
+	"math"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
+)
 
 // operation is an operator or a function.
 type operation struct {
@@ -60,12 +64,7 @@ func unaryOperation(name string, of func(float64) float64, bound func(*operation
 
 // operationNamed is nil if there is none.
 func operationNamed(name string) *operation {
-	for _, op := range operations {
-		if op.name == name || op.alias == name && name != "" {
-			return op
-		}
-	}
-	return nil
+	return lists.Find(operations, func(op *operation) bool { return op.name == name || op.alias == name && name != "" })
 }
 
 func operationNames(k operationKind) (names []string) {

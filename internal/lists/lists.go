@@ -19,6 +19,14 @@ func Filter[T any](items []T, keep func(T) bool) (kept []T) {
 	return kept
 }
 
+// Find returns the first item that matches, or the zero value.
+func Find[T any](items []T, matches func(T) bool) (found T) {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		found = items[i]
+	}
+	return found
+}
+
 // Count returns how many items match.
 func Count[T any](items []T, matches func(T) bool) int { return len(Filter(items, matches)) }
 

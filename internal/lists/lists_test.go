@@ -13,6 +13,7 @@ func TestListsKeepTheirOrder(t *testing.T) {
 	items, odd := []int{3, 2, 5, 2}, func(n int) bool { return n%2 == 1 }
 	assert.Equal(t, []int{3, 5}, Filter(items, odd))
 	assert.Nil(t, Filter([]int{2}, odd))
+	assert.Equal(t, []int{3, 0}, []int{Find(items, odd), Find([]int{2}, odd)})
 	assert.Equal(t, 2, Count(items, odd))
 	assert.Equal(t, []string{"3", "2", "5", "2"}, Map(items, strconv.Itoa))
 	assert.Equal(t, [][]int{{3, 5}, {2, 2}}, GroupBy(items, odd))

@@ -5,11 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program/callsite"
 )
 
@@ -58,10 +58,7 @@ type Origin struct {
 func (p *Paused) Origin(stack []callsite.Address) Origin {
 	all, _ := p.mappings() // with none, nothing is said of the origin
 	find := func(address uint64) string {
-		if i := slices.IndexFunc(all, func(m mapping) bool { return address >= m.Start && address < m.End }); i >= 0 {
-			return all[i].path
-		}
-		return ""
+		return lists.Find(all, func(m mapping) bool { return address >= m.Start && address < m.End }).path
 	}
 	return Origin{codeFile: find(p.description.CodeAddress), loaderFile: find(p.description.LoaderAddress), stack: stack}
 }
@@ -94,10 +91,7 @@ func (o Origin) Owner(symbol string) string {
 
 // launchingModule is the first caller beyond the shared CUDA runtime.
 func launchingModule(stack []callsite.Address) string {
-	if i := slices.IndexFunc(stack, func(call callsite.Address) bool { return !strings.HasPrefix(filepath.Base(call.Module), "libcudart") }); i >= 0 {
-		return stack[i].Module
-	}
-	return ""
+	return lists.Find(stack, func(call callsite.Address) bool { return !strings.HasPrefix(filepath.Base(call.Module), "libcudart") }).Module
 }
 
 // IsFromKnownLibrary reports whether a known library makes the launch, so that no line of the user's does.

@@ -206,8 +206,8 @@ func (l *Launches) add(t usedTable, groups map[uint64]*LaunchGroup) {
 			g = &LaunchGroup{key: r.Key, Kernel: KernelID(r.Kernel), Symbol: t.name(r.NameAt), Typical: workload.Geometry{Grid: r.Grid.dim(), Block: r.Block.dim()}}
 			groups[r.Key], l.Groups = g, append(l.Groups, g)
 		}
-		if i := slices.IndexFunc(g.Callers, func(c *Caller) bool { return c.key == caller.key }); i >= 0 {
-			caller = g.Callers[i]
+		if known := lists.Find(g.Callers, func(c *Caller) bool { return c.key == caller.key }); known != nil {
+			caller = known
 		} else {
 			g.Callers = append(g.Callers, caller)
 		}

@@ -84,11 +84,7 @@ func (m *Module) Entry(name string) (Entry, error) {
 	for _, d := range m.VariablesIn(functions, "shared") {
 		entry.DynamicShared = entry.DynamicShared || d.Unsized && mentions[d.Name] > 0
 	}
-	for _, v := range m.Variables() {
-		if v.Constant && !v.Initialised && mentions[v.Name] > 0 {
-			entry.UnsetConstants = append(entry.UnsetConstants, v)
-		}
-	}
+	entry.UnsetConstants = lists.Filter(m.Variables(), func(v Variable) bool { return v.Constant && !v.Initialised && mentions[v.Name] > 0 })
 	return entry, nil
 }
 

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Values are those of the tuned names in one configuration. Compare two with ==. The zero value has none.
@@ -15,10 +17,7 @@ type Values struct {
 
 // ValuesOf takes values by name.
 func ValuesOf(values map[string]string) Values {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		lines = append(lines, name+"="+values[name])
-	}
+	lines := lists.Map(slices.Sorted(maps.Keys(values)), func(name string) string { return name + "=" + values[name] })
 	return Values{strings.Join(lines, "\n")}
 }
 

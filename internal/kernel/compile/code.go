@@ -12,6 +12,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/ptx"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
@@ -163,10 +164,7 @@ func (c *Code) MatchingSymbol(symbol string) string {
 	if c.unit == nil || symbol == "" || slices.ContainsFunc(c.variables, func(v ptx.Variable) bool { return v.Name == symbol }) {
 		return symbol
 	}
-	if i := slices.IndexFunc(c.variables, func(v ptx.Variable) bool { return signature.VariableName(v.Name) == signature.VariableName(symbol) }); i >= 0 {
-		return c.variables[i].Name
-	}
-	return ""
+	return lists.Find(c.variables, func(v ptx.Variable) bool { return signature.VariableName(v.Name) == signature.VariableName(symbol) }).Name
 }
 
 // Variables lists the symbols of the __device__ variables. Those with a $ are the compiler's own, such as printf's formats.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 // Variable tells the copy its bounds, and takes its counts. It holds the number of allocations, then each target's range
@@ -101,10 +102,7 @@ func (c *Copy) Overruns(b Bounds, data []byte) []Overrun {
 
 // FirstOverrun returns the first with any threads, or the zero value.
 func FirstOverrun(overruns []Overrun) Overrun {
-	if i := slices.IndexFunc(overruns, func(o Overrun) bool { return o.Threads > 0 }); i >= 0 {
-		return overruns[i]
-	}
-	return Overrun{}
+	return lists.Find(overruns, func(o Overrun) bool { return o.Threads > 0 })
 }
 
 // FindNewOverrun returns an overrun of a launch that the program's own launch does not have, or the zero value. run makes one or the other.

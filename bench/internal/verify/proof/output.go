@@ -162,11 +162,7 @@ func (l *outputLine) blankDifferingValues(values []string) {
 
 func (o usualStdout) comparedLines() (compared, all int) {
 	for _, lines := range o.byWords {
-		for _, l := range lines {
-			if len(l.values) == 0 || slices.Max(l.values) != "" {
-				compared++
-			}
-		}
+		compared += lists.Count(lines, func(l outputLine) bool { return len(l.values) == 0 || slices.Max(l.values) != "" })
 	}
 	return compared, o.allLines
 }

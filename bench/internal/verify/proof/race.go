@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -157,10 +158,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	if err := p.checkRunLimit(); err != nil {
 		return r, err
 	}
-	var replacements []program.Replacement
-	for _, t := range trials {
-		replacements = append(replacements, program.Replacement{Edit: t.edit, With: t.Launch.Block})
-	}
+	replacements := lists.Map(trials, func(t trial) program.Replacement { return program.Replacement{Edit: t.edit, With: t.Launch.Block} })
 	newest, isExact := trials[len(trials)-1], areExact(trials)
 	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.Name))
 	r.trials = trials

@@ -91,12 +91,7 @@ func isFlag(arg string) bool { return arg != "-" && strings.TrimLeft(arg, "-â€“â
 
 func flagNamed(flags []cli.Flag, arg string) cli.Flag {
 	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(arg, "-"), "-"), "=")
-	for _, flag := range flags {
-		if slices.Contains(flag.Names(), name) {
-			return flag
-		}
-	}
-	return nil
+	return lists.Find(flags, func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) })
 }
 
 func unknownFlagMessage(app *cli.App, known []cli.Flag, arg string) string {
