@@ -33,10 +33,10 @@ func TestGPUAProfileReplaysEachProblemSize(t *testing.T) {
 	command(t, 0, "nvcc", "-arch=native", "-o", program, filepath.Join(filepath.Dir(tunedCase(t, ".cu")), "sizes.cu"))
 	p, out, output := profileOnGPU(t, program)
 	k := p.Kernels[0]
-	require.Len(t, k.Sizes(), 3, output)
+	require.Len(t, k.ProblemSizes(), 3, output)
 	require.NotNil(t, k.Advice(), output)
 	assert.Greater(t, *k.GainPct(), 30.0, output)
-	for _, size := range k.Sizes() {
+	for _, size := range k.ProblemSizes() {
 		assert.Equal(t, k.Best.Block, size.Best.Block)
 		assert.Greater(t, size.GainPct(), -3.0, output)
 	}

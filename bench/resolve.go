@@ -111,7 +111,7 @@ func (p *Plan) chooseTunedNames(description workload.Description, choices *workl
 	if choices.Tune, err = tuning.MergeAxes(description.Tune, p.Tune); err != nil || len(choices.Tune) == 0 {
 		return err
 	}
-	choices.MacroDefaults = compile.MacrosOfFile(p.Kernel.Source.Path).Defaults
+	choices.MacroDefaults = compile.SourceNamesOfFile(p.Kernel.Source.Path).MacroDefaults
 	return tuner.Space{Blocks: p.Blocks, Names: choices.Tune}.Check()
 }
 

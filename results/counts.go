@@ -13,11 +13,11 @@ const SectorBytes = 32
 // Instructions and requests are a warp's, and each figure is for the whole grid.
 type Counts struct {
 	// Instructions is an estimate of the machine's, from the PTX. The next four are parts of it.
-	Instructions    int64 `json:"instructions"`
-	FP32            int64 `json:"fp32,omitempty"`
-	FP64            int64 `json:"fp64,omitempty"`
-	Integer         int64 `json:"integer,omitempty"` // with comparisons and logic, without multiplications
-	SpecialFunction int64 `json:"special,omitempty"` // roots, exponentials, sines and conversions
+	Instructions        int64 `json:"instructions"`
+	FP32Instructions    int64 `json:"fp32,omitempty"`
+	FP64Instructions    int64 `json:"fp64,omitempty"`
+	IntegerInstructions int64 `json:"integer,omitempty"` // with comparisons and logic, without multiplications
+	SpecialInstructions int64 `json:"special,omitempty"` // roots, exponentials, sines and conversions
 	// LaneInstructions counts each instruction once for each active lane.
 	LaneInstructions int64 `json:"lane_instructions"`
 	FLOPs            int64 `json:"flops,omitempty"`

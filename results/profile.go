@@ -106,8 +106,8 @@ type ProblemSize struct {
 	Run               *Run        `json:"-"`
 }
 
-// Sizes lists the problem sizes that were replayed, the kernel's own first.
-func (k *ProgramKernel) Sizes() []ProblemSize {
+// ProblemSizes lists the problem sizes that were replayed, the kernel's own first.
+func (k *ProgramKernel) ProblemSizes() []ProblemSize {
 	if k.Best == nil {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (k *ProgramKernel) GainPct() *float64 {
 	if k.Advice() == nil {
 		return new(0.0)
 	}
-	return new(k.Sizes()[0].GainPct())
+	return new(k.ProblemSizes()[0].GainPct())
 }
 
 // SavedUS is what the advice saves over the whole run, in the program.
@@ -163,7 +163,7 @@ func (k *ProgramKernel) SavedUS() float64 {
 
 // SizesAt is Sizes with another block as the best. It is false unless that has a time at each.
 func (k *ProgramKernel) SizesAt(block Dim) (sizes []ProblemSize, ok bool) {
-	for _, size := range k.Sizes() {
+	for _, size := range k.ProblemSizes() {
 		rows := size.Run.Summarize().Timed()
 		i := slices.IndexFunc(rows, func(row Row) bool { return row.Point.BlockDim() == block })
 		if i < 0 {
@@ -243,7 +243,7 @@ func (p *Profile) takeBestAsCandidate(k *ProgramKernel) {
 		return
 	}
 	c := Candidate{Launch: *k.Best, Verdict: NotTried}
-	c.ReplaySavedUS += lists.Sum(k.Sizes(), ProblemSize.SavedUS)
+	c.ReplaySavedUS += lists.Sum(k.ProblemSizes(), ProblemSize.SavedUS)
 	switch confirmed, run := k.Confirmed, p.Confirmation; {
 	case run != nil && run.Failure != "" && run.Failure != p.RankingRun.Failure:
 		c.Verdict, c.Detail = Fails, "with all the faster blocks in place, the program failed ("+run.Failure+")"
@@ -267,7 +267,7 @@ func (p *Profile) validate() error {
 			needsGain := slices.Contains([]Verdict{Proved, NoDifference, Slower}, c.Verdict)
 			return k.Best == nil || !timed(c.Launch) || needsGain && c.Gain == nil || c.Gain != nil && (p.Proof == nil || len(c.Gain.BeforeUS)*len(c.Gain.AfterUS) == 0)
 		}
-		if slices.ContainsFunc(k.Candidates, incomplete) || k.Folder != "" && k.Folder != slug.Of(k.Folder) || slices.ContainsFunc(k.Sizes(), impossible) ||
+		if slices.ContainsFunc(k.Candidates, incomplete) || k.Folder != "" && k.Folder != slug.Of(k.Folder) || slices.ContainsFunc(k.ProblemSizes(), impossible) ||
 			k.TotalUS < 0 || k.TotalUS > 2**p.RankingRun.KernelUS || k.SimilarLaunchesUS < 0 || k.SimilarLaunchesUS > 2*k.TotalUS {
 			return fmt.Errorf("%s has an impossible folder or time", k.Name)
 		}

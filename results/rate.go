@@ -23,7 +23,7 @@ func (d Device) FP32PeakGFLOPPerS(smMHz float64) float64 {
 func countsArePlausible(r *Run, c *Counts, us float64) bool {
 	const leeway = 1.2 // the caches are simulated
 	top := r.Ceilings
-	return c.UncountedOpcode == "" && (!top.AllPlausible() || float64(c.DRAMSectors()) <= leeway*top.DRAMSectors*us && float64(c.FP32) <= leeway*top.FP32*us)
+	return c.UncountedOpcode == "" && (!top.AllPlausible() || float64(c.DRAMSectors()) <= leeway*top.DRAMSectors*us && float64(c.FP32Instructions) <= leeway*top.FP32*us)
 }
 
 // ImpossibleRate describes a row's rate if the GPU cannot reach it. Otherwise it returns "".

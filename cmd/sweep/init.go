@@ -34,9 +34,9 @@ func draftSpec(c *cli.Context, folder string) (draft.Draft, error) {
 	if bar.Clear(); err != nil {
 		return draft.Draft{}, err
 	}
-	source.Path = plainfile.RelativeTo(folder, source.Path)
+	source.Path = plainfile.RebaseIfRelative(folder, source.Path)
 	for i := range source.Include {
-		source.Include[i] = plainfile.RelativeTo(folder, source.Include[i])
+		source.Include[i] = plainfile.RebaseIfRelative(folder, source.Include[i])
 	}
 	return draft.New(code, source), nil
 }

@@ -65,9 +65,9 @@ func unitBusyOf(run *results.Run, c *results.Counts) unitBusyUS {
 	at := func(count int64, ceiling float64) float64 { return float64(count) / ceiling }
 	return unitBusyUS{
 		// Every scheduler can start a multiply-add in each cycle, except where the SM has only half the lanes for it.
-		issue: max(at(c.FP32, top.FP32*clock),
+		issue: max(at(c.FP32Instructions, top.FP32*clock),
 			at(c.Instructions, top.FP32*clock*float64(run.Device.Limits.Schedulers()*occupancy.WarpSize)/float64(run.Device.Limits.FP32Lanes()))),
-		integer: at(c.Integer, top.Integer*clock), special: at(c.SpecialFunction, top.SpecialFunction*clock), fp64: at(c.FP64, top.FP64*clock),
+		integer: at(c.IntegerInstructions, top.Integer*clock), special: at(c.SpecialInstructions, top.SpecialFunction*clock), fp64: at(c.FP64Instructions, top.FP64*clock),
 		wavefronts: at(c.L1Wavefronts+c.SharedWavefronts, top.Wavefronts*clock),
 		smToL2Link: at(max(c.L2Sectors()/2, c.L2Packets()), top.Wavefronts*clock), // two sectors in a cycle, and one packet out
 		l2:         max(at(c.L2Sectors(), top.L2Sectors), at(c.L2Requests, top.L2Requests), at(c.L2Packets(), top.L2Packets)),
@@ -91,7 +91,7 @@ func demandOf(run *results.Run, c *results.Counts, warps float64) demand {
 func withMemoryLikeBase(c, base *results.Counts) *results.Counts {
 	like := func(n, of, ofBase int64) int64 { return int64(float64(n) * float64(of) / float64(max(1, ofBase))) }
 	mixed := *base
-	mixed.Instructions, mixed.FP32, mixed.FP64, mixed.Integer, mixed.SpecialFunction = c.Instructions, c.FP32, c.FP64, c.Integer, c.SpecialFunction
+	mixed.Instructions, mixed.FP32Instructions, mixed.FP64Instructions, mixed.IntegerInstructions, mixed.SpecialInstructions = c.Instructions, c.FP32Instructions, c.FP64Instructions, c.IntegerInstructions, c.SpecialInstructions
 	mixed.Barriers, mixed.AtomicSectors, mixed.BusiestSectorAtomics = c.Barriers, c.AtomicSectors, c.BusiestSectorAtomics
 	mixed.RoundTrips = c.RoundTrips
 	mixed.L2RoundTrips, mixed.DRAMRoundTrips = like(base.L2RoundTrips, c.RoundTrips, base.RoundTrips), like(base.DRAMRoundTrips, c.RoundTrips, base.RoundTrips)

@@ -22,9 +22,9 @@ func PaddingFactors(p, against, plain, control *results.Point) LogFactors {
 	return LogFactors{Occupancy: occupancy - otherOccupancy, L1Cache: l1 - otherL1}
 }
 
-// RegisterCapFactors separates the two things that a register cap does. Padding its code back down to the run's lowest occupancy
+// SplitRegisterCapLoss separates the two things that a register cap does. Padding its code back down to the run's lowest occupancy
 // shows what its own occupancy gains, and the rest of the difference is the code's. It is nil where that experiment is missing.
-func RegisterCapFactors(run *results.Run, p, against *results.Point) LogFactors {
+func SplitRegisterCapLoss(run *results.Run, p, against *results.Point) LogFactors {
 	lowest := p.Occupancy.BlocksPerSM
 	for _, other := range TimedPoints(run.Points) {
 		lowest = min(lowest, other.Occupancy.BlocksPerSM)

@@ -114,7 +114,7 @@ func Suites(options Options, suites ...*results.Suite) *Answer {
 func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
 	var sources []*reducedRun
 	for _, k := range kernels {
-		for _, size := range k.Sizes() {
+		for _, size := range k.ProblemSizes() {
 			sources = append(sources, reduceRun(k.Name, size.Run, options))
 		}
 	}

@@ -122,7 +122,7 @@ func lazyRunsIn(file string) (records []lazyRun, _ *results.Suite, _ error) {
 // replaysOf returns all of a profile's, or the one in a folder.
 func replaysOf(profile *results.Profile, folder string) (records []lazyRun) {
 	for _, k := range profile.Kernels {
-		for _, size := range k.Sizes() {
+		for _, size := range k.ProblemSizes() {
 			if folder == "" || folder == size.Folder {
 				records = append(records, lazyRun{k.Name, func() (*results.Run, error) { return withSafeBlocks(profile, &k, size.Run), nil }, profile.Proof == nil})
 			}

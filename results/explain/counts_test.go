@@ -87,8 +87,8 @@ func TestTheBoundIsTheUnitNearestToItsCeiling(t *testing.T) {
 		{results.UnitCache, func(c *results.Counts) { c.L1Misses = us*300e3 - c.WrittenSectors }, "Bound by L2, at 90%"},
 		{results.UnitCache, func(c *results.Counts) { c.L1Wavefronts, c.Lines = us*smCycles, 9*c.Requests }, "a request now touches 9 lines"},
 		{results.UnitSharedMemory, func(c *results.Counts) { c.SharedWavefronts, c.SharedConflicts = 190*smCycles, 95*smCycles }, "bank conflicts, which are 50%"},
-		{results.UnitArithmetic, func(c *results.Counts) { c.FP64 = us * 2 * smCycles }, "fewer operations on doubles"},
-		{results.UnitArithmetic, func(c *results.Counts) { c.SpecialFunction = us * smCycles / 2 }, "fewer divisions"},
+		{results.UnitArithmetic, func(c *results.Counts) { c.FP64Instructions = us * 2 * smCycles }, "fewer operations on doubles"},
+		{results.UnitArithmetic, func(c *results.Counts) { c.SpecialInstructions = us * smCycles / 2 }, "fewer divisions"},
 		{results.UnitArithmetic, func(c *results.Counts) { c.Instructions, c.LaneInstructions = us*4*smCycles, 8*us*4*smCycles }, "on average 8 of 32 are active"},
 		{results.UnitAtomics, func(c *results.Counts) { c.BusiestSectorAtomics = us * 1e3 }, "combine values in a warp"},
 		{results.UnitLatency, func(c *results.Counts) { c.DRAMReads = 0 }, "Bound by latency: the warps mostly wait, and the busiest unit is L2, at 36%"},
@@ -109,9 +109,9 @@ func TestAKernelThatIsAsFastWithHalfItsWarpsIsNotBoundByLatency(t *testing.T) {
 	assert.Empty(t, rowAt(Run(run), 256).BoundBy)
 	assert.Contains(t, prose(Run(run)), "yet half the warps are nearly as fast")
 	best := rowAt(Run(run), 256)
-	best.Point.Counts.FP64 = int64(0.35 * run.Ceilings.FP64 * best.Measured.MeanUS)
+	best.Point.Counts.FP64Instructions = int64(0.35 * run.Ceilings.FP64 * best.Measured.MeanUS)
 	assert.Empty(t, rowAt(Run(run), 256).BoundBy)
-	best.Point.Counts.FP64 = int64(0.45 * run.Ceilings.FP64 * best.Measured.MeanUS)
+	best.Point.Counts.FP64Instructions = int64(0.45 * run.Ceilings.FP64 * best.Measured.MeanUS)
 	assert.Equal(t, results.UnitArithmetic, rowAt(Run(run), 256).BoundBy)
 	run.Padded = run.Padded[:5] // down to half
 	assert.Equal(t, results.UnitArithmetic, rowAt(Run(run), 256).BoundBy)

@@ -63,7 +63,7 @@ func asSAXPY(run *results.Run) *results.Run {
 	for _, p := range allPoints(withoutCounts(run)) {
 		w := p.Grid * int64((p.Block+31)/32)
 		p.Counts = &results.Counts{
-			Instructions: 14 * w, LaneInstructions: 14 * p.Threads, FP32: w, Integer: w, FLOPs: 2 * p.Threads, WorkingWarps: w,
+			Instructions: 14 * w, LaneInstructions: 14 * p.Threads, FP32Instructions: w, IntegerInstructions: w, FLOPs: 2 * p.Threads, WorkingWarps: w,
 			RoundTrips: w, L2RoundTrips: w, DRAMRoundTrips: w, LongestWarpInstructions: 14 * p.Grid, LongestWarpRoundTrips: p.Grid,
 			Requests: 3 * w, Lines: 3 * w, L1Wavefronts: 3 * w, L2Requests: 3 * w,
 			Sectors: 12 * w, WrittenSectors: 4 * w, L1Misses: 8 * w, DRAMReads: 8 * w, DRAMWrites: 4 * w,

@@ -14,7 +14,7 @@ const maxCapsDescribed = 8
 
 func explainRegisterCaps(c *curve) (findings []string) {
 	for _, r := range c.rows {
-		r.splitLossByCause(model.RegisterCapFactors(c.run, r.Point, c.best.Point))
+		r.splitLossByCause(model.SplitRegisterCapLoss(c.run, r.Point, c.best.Point))
 	}
 
 	first := c.rows[0]
@@ -26,7 +26,7 @@ func explainRegisterCaps(c *curve) (findings []string) {
 	}
 	for i, r := range c.rows[1:] {
 		if i < maxCapsDescribed || r == c.best {
-			findings = append(findings, c.registerCapFinding(r, model.RegisterCapFactors(c.run, r.Point, first.Point)))
+			findings = append(findings, c.registerCapFinding(r, model.SplitRegisterCapLoss(c.run, r.Point, first.Point)))
 		}
 	}
 	switch best := c.best.Point.RegisterCap; {

@@ -158,7 +158,7 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 			onlyIf(swept, best.Block), onlyIf(swept, best.US), k.GainPct(), onlyIf(swept, k.ProgramGainPct()), k.TotalUS,
 			k.Current.Grid, onlyIf(swept, best.Grid), k.Current.SharedBytes, onlyIf(swept, best.SharedBytes),
 			run.Settings.Cache, k.Replay, k.Library, k.Site, k.Folder,
-			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.ConfirmedTiming{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.Sizes()),
+			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.ConfirmedTiming{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.ProblemSizes()),
 		})
 	}
 	return writeCSV(w, strings.Fields(header), rows)

@@ -17,7 +17,7 @@ const minExtraGainPct = 3
 
 // tradeOffSentence is a sentence to append, about a block that would save more in all but slows some size. It may be empty.
 func tradeOffSentence(k *results.ProgramKernel, leadingUS float64) (text string) {
-	sizes, mostUS := k.Sizes(), leadingUS+minExtraGainPct/100.0*k.TotalUS
+	sizes, mostUS := k.ProblemSizes(), leadingUS+minExtraGainPct/100.0*k.TotalUS
 	savedUS, timed, slowest := map[results.Dim]float64{}, map[results.Dim]int{}, map[results.Dim]results.ProblemSize{}
 	for _, s := range sizes {
 		for _, row := range s.Run.Summarize().Timed() {

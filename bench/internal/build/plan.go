@@ -79,11 +79,11 @@ func (p Plan) WithHeaderDefaults(ctx context.Context, t Toolchain) (Plan, error)
 		return p, nil
 	}
 	source.Entry = ""
-	macros, err := t.Compiler.Macros(ctx, source, t.Arch, source.Defines)
-	if err != nil || maps.Equal(macros.Defaults, p.Choices.MacroDefaults) {
+	macros, err := t.Compiler.SourceNames(ctx, source, t.Arch, source.Defines)
+	if err != nil || maps.Equal(macros.MacroDefaults, p.Choices.MacroDefaults) {
 		return p, BlameInput(err)
 	}
-	p.Choices.MacroDefaults = macros.Defaults
+	p.Choices.MacroDefaults = macros.MacroDefaults
 	return p.WithAssumedValues(p.Choices.AssumedValues)
 }
 

@@ -23,8 +23,8 @@ const (
 
 	budgetPerSize = 10 * time.Millisecond
 	minBudget     = 300 * time.Millisecond
-	// batchBudgetFactor is how many of those a sweep of batches gets, whose samples are long and whose graphs take time to make.
-	batchBudgetFactor = 3
+	// batchModeBudgetFactor is how many of those a sweep of batches gets, whose samples are long and whose graphs take time to make.
+	batchModeBudgetFactor = 3
 
 	// Intervals that are tight enough: for a size that may be the best, a share of the tie margin;
 	// for any other, the margin that it would have if it were the best.
@@ -75,7 +75,7 @@ func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.restTi
 func (s *sampler) budget() time.Duration {
 	budget := max(minBudget, budgetPerSize*time.Duration(len(s.nonExperimentSeries())))
 	if s.BatchLaunches > 0 {
-		return batchBudgetFactor * budget
+		return batchModeBudgetFactor * budget
 	}
 	return budget
 }

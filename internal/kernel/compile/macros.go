@@ -17,11 +17,11 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// Macros is what the text of a source and its own headers says of them. It is empty for a file that cannot be read, which Load reports.
-type Macros struct {
+// SourceNames are what the text of a source and its own headers shows. It is empty for a file that cannot be read, which Load reports.
+type SourceNames struct {
 	Identifiers []string // every name in the source and its headers
-	// Defaults are the values of those that it defines just once, as a single word or number, under their own #ifndef.
-	Defaults map[string]string
+	// MacroDefaults are the values of the macros that it defines just once, as a single word or number, under their own #ifndef.
+	MacroDefaults map[string]string
 }
 
 var (
@@ -39,11 +39,11 @@ func timesDefined(text string) map[string]int {
 	return times
 }
 
-func macrosIn(text string) Macros {
-	m, times := Macros{Identifiers: identifiersIn(text), Defaults: map[string]string{}}, timesDefined(text)
+func sourceNamesIn(text string) SourceNames {
+	m, times := SourceNames{Identifiers: identifiersIn(text), MacroDefaults: map[string]string{}}, timesDefined(text)
 	for _, match := range macroDefaultPattern.FindAllStringSubmatch(text, -1) {
 		if match[1] == match[2] && times[match[1]] == 1 {
-			m.Defaults[match[1]] = match[3]
+			m.MacroDefaults[match[1]] = match[3]
 		}
 	}
 	return m
@@ -57,29 +57,29 @@ func cudaFileText(path string) string {
 	return textWithoutComments(f)
 }
 
-// MacrosOfFile leaves out the headers, and so needs no compiler.
-func MacrosOfFile(path string) Macros { return macrosIn(cudaFileText(path)) }
+// SourceNamesOfFile leaves out the headers, and so needs no compiler.
+func SourceNamesOfFile(path string) SourceNames { return sourceNamesIn(cudaFileText(path)) }
 
-// Macros covers the headers that the source reads with any of these lists of defines. Only a source that includes something needs a compiler.
-func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int, defines ...[]string) (Macros, error) {
+// SourceNames covers the headers that the source reads with any of these lists of defines. Only a source that includes something needs a compiler.
+func (c *Compiler) SourceNames(ctx context.Context, source workload.Source, arch int, defines ...[]string) (SourceNames, error) {
 	own := cudaFileText(source.Path)
 	if !strings.Contains(own, "include") && len(source.Options) == 0 {
-		return macrosIn(own), nil
+		return sourceNamesIn(own), nil
 	}
 	if err := c.ensureBackend(); err != nil && quotedIncludePattern.MatchString(own) {
-		return Macros{}, err
+		return SourceNames{}, err
 	} else if err != nil {
-		return macrosIn(own), nil
+		return sourceNamesIn(own), nil
 	}
 	var all []sourceFile
 	for _, source.Defines = range defines {
 		u, err := newUnit(source, cmp.Or(arch, likelyArchs[0]))
 		if err != nil {
-			return Macros{}, err
+			return SourceNames{}, err
 		}
 		read, err := c.backend.preprocess(ctx, u)
 		if err != nil {
-			return Macros{}, err
+			return SourceNames{}, err
 		}
 		for _, f := range read.Own {
 			if !slices.ContainsFunc(all, func(known sourceFile) bool { return known.Path == f.Path }) {
@@ -87,7 +87,7 @@ func (c *Compiler) Macros(ctx context.Context, source workload.Source, arch int,
 			}
 		}
 	}
-	return macrosIn(textWithoutComments(all...)), nil
+	return sourceNamesIn(textWithoutComments(all...)), nil
 }
 
 // OwnMacros lists those that the kernel's file itself defines. inHeaders are those of them, of the defines and of these names that its headers use.

@@ -66,7 +66,7 @@ func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKin
 	if (kind == workload.Uniform || kind == workload.Normal) && !scalar.IsFloat() {
 		sc.fail(values[0].Errorf("%s holds integers, so fill it with `indices: [first, end]`", b.Name))
 	}
-	f := workload.Fill{Kind: kind, A: sc.evaluateAsType(what, values[0], scalar)}
+	f := workload.Fill{Kind: kind, A: sc.evaluateAndCheckFits(what, values[0], scalar)}
 	if len(values) == 1 {
 		return f
 	}

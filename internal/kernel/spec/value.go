@@ -42,7 +42,7 @@ func (e *argumentEncoder) encodeWithAlignment(v specValue) (value workload.Value
 		e.fail(v.Name.Errorf("%s has %d numbers, and a %s takes %d", value.Name, len(formulas), value.Type, value.Type.Lanes))
 	}
 	for _, f := range formulas {
-		value.Bytes = value.Type.Scalar.Append(value.Bytes, e.evaluateAsType(value.Name, f, value.Type.Scalar))
+		value.Bytes = value.Type.Scalar.Append(value.Bytes, e.evaluateAndCheckFits(value.Name, f, value.Type.Scalar))
 	}
 	return value, value.Type.Alignment()
 }
@@ -70,7 +70,7 @@ func (e *argumentEncoder) encodeStruct(v specValue) (value workload.Value, align
 	return value, alignment
 }
 
-func (s *scope) evaluateAsType(what string, f specFormula, scalar element.Scalar) float64 {
+func (s *scope) evaluateAndCheckFits(what string, f specFormula, scalar element.Scalar) float64 {
 	value := s.evaluate(what, f)
 	if err := scalar.Check(value); err != nil {
 		s.rejectValue(what, f, value, err.Error())

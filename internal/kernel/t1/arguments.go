@@ -70,7 +70,7 @@ func (c *converter) readArguments() error {
 			return fmt.Errorf("the reference %s must have the FillType BinaryRaw, and an argument as its TargetName; "+
 				"or remove it, and sweep checks against the default configuration", r.Name)
 		}
-		c.spec.Arguments[i].Expected = plainfile.RelativeTo(c.specFolder, c.findFile(r.DataSource))
+		c.spec.Arguments[i].Expected = plainfile.RebaseIfRelative(c.specFolder, c.findFile(r.DataSource))
 	}
 	return nil
 }
@@ -104,7 +104,7 @@ func (c *converter) convertArgument(a argument) (v specValueKeys, err error) {
 	case a.FillType == "Constant":
 		v.Constant = fill
 	case a.FillType == "BinaryRaw":
-		v.From = plainfile.RelativeTo(c.specFolder, c.findFile(a.DataSource))
+		v.From = plainfile.RebaseIfRelative(c.specFolder, c.findFile(a.DataSource))
 	case a.FillType == "Random" && floatPattern.MatchString(a.Type):
 		v.Normal = []int{0, 1}
 	case a.FillType == "Random": // they may be indices

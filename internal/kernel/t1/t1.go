@@ -70,7 +70,7 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 	c := converter{evaluator: evaluator{valueLists: map[string][]string{}}, t1Folder: filepath.Dir(path), specFolder: folder}
 	c.findIdentifiers = func(defines ...[]string) ([]string, error) {
 		source := workload.Source{Path: c.kernelPath, Include: include, Options: c.spec.Options}
-		macros, err := compiler.Macros(ctx, source, 0, defines...)
+		macros, err := compiler.SourceNames(ctx, source, 0, defines...)
 		return macros.Identifiers, err
 	}
 	text := plainfile.NormalizedText(data)
@@ -165,7 +165,7 @@ func (c *converter) readCode() error {
 		return err
 	}
 	c.kernelPath = path
-	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RelativeTo(c.specFolder, path), k.KernelName, k.CompilerOptions
+	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RebaseIfRelative(c.specFolder, path), k.KernelName, k.CompilerOptions
 	_, err = plainfile.Stat(path)
 	return err
 }

@@ -103,7 +103,7 @@ func estimateScale(got, kept []float64, scales []elementScale, tolerance float64
 			values = append(values, v)
 		}
 	}
-	guess := max(magnitude.ScaleNearZero(values), magnitude.ScaleOfSteps(got, kept, tolerance))
+	guess := max(magnitude.TypicalSizeNearZero(values), magnitude.ScaleOfSteps(got, kept, tolerance))
 	var nearZero []float64
 	for i, v := range kept {
 		if v != got[i] && math.Abs(v) < guess/4 {

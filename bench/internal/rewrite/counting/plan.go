@@ -186,7 +186,7 @@ func (p Plan) Counts(data []byte, state results.Cache) (results.Counts, error) {
 	}
 	return results.Counts{
 		L2RoundTrips: tripsTo(l2Waits), DRAMRoundTrips: tripsTo(dramWaits),
-		Instructions: all(sum[instructions]), FP32: all(sum[fp32]), FP64: all(sum[fp64]), Integer: all(sum[integer]), SpecialFunction: all(sum[special]),
+		Instructions: all(sum[instructions]), FP32Instructions: all(sum[fp32]), FP64Instructions: all(sum[fp64]), IntegerInstructions: all(sum[integer]), SpecialInstructions: all(sum[special]),
 		LaneInstructions: all(sum[laneInstructions]), FLOPs: all(sum[flops]), RoundTrips: all(sum[roundTrips]), Barriers: all(sum[barriers]),
 		WorkingWarps: all(working), LongestWarpInstructions: all(longestInstructions), LongestWarpRoundTrips: all(longestTrips),
 		Requests: all(sum[requests]), Sectors: all(sum[sectors]), Lines: all(sum[lines]), WrittenSectors: all(sum[writtenSectors]),

@@ -66,7 +66,7 @@ func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidat
 
 // whyNotTried is NotTried if there is none.
 func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (_ results.Verdict, detail string) {
-	for _, size := range k.Sizes() {
+	for _, size := range k.ProblemSizes() {
 		if verdict := size.Run.Replay.UnsafeVerdict(block); verdict != "" {
 			return verdict, ""
 		}

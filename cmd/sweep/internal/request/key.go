@@ -25,7 +25,7 @@ func (p Planner) Fingerprint(r Request, kernel *kernels.Spec) string {
 		compiler = p.Runner.Compiler
 	}
 	// Paths are as seen from the kernel, so that a suite resumes from any folder.
-	r.Include = lists.Map(r.Include, func(folder string) string { return plainfile.RelativeTo(filepath.Dir(r.Kernel), folder) })
+	r.Include = lists.Map(r.Include, func(folder string) string { return plainfile.RebaseIfRelative(filepath.Dir(r.Kernel), folder) })
 	if r.Source != "" {
 		r.Source = filepath.Base(r.Source)
 	}

@@ -55,7 +55,7 @@ func RewriteProfileReports(dir string, p *results.Profile, formats []chart.Forma
 	defer out.Unlock()
 	var errs []error // all that can be drawn is, and the first failure is told
 	for _, k := range p.Kernels {
-		for _, size := range k.Sizes() {
+		for _, size := range k.ProblemSizes() {
 			errs = append(errs, writeRunReports(filepath.Join(dir, size.Folder), size.Run, formats))
 		}
 	}

@@ -27,10 +27,10 @@ func (s *Histogram) Count() (total int64) {
 // ofExponent is that of the middle of a power of two.
 func ofExponent(exponent float64) float64 { return math.Exp2(exponent - 1023 + 0.5) }
 
-// ScaleNearZero returns the geometric mean size of the values that are spread around zero, as sums of terms of both signs are.
+// TypicalSizeNearZero returns the geometric mean size of the values that are spread around zero, as sums of terms of both signs are.
 // Each power of two then holds about as many as all below it. Larger values that break this pattern, however many, do not count.
 // It returns 0 if the smallest values show no such spread.
-func ScaleNearZero(values []float64) float64 {
+func TypicalSizeNearZero(values []float64) float64 {
 	const (
 		enough = 32   // values, to tell the pattern from chance
 		lone   = 1000 // times smaller than the smallest of so many is expected to be
